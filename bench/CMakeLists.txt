@@ -8,3 +8,6 @@ target_link_libraries(kerf_bare_binds PRIVATE kerf_live)
 
 add_executable(kerf_policy_bench policy_bench.cpp)
 target_link_libraries(kerf_policy_bench PRIVATE kerf_sim kerf_trace)
+
+add_executable(kerf_sharing_bench sharing_bench.cpp)
+target_link_libraries(kerf_sharing_bench PRIVATE kerf_engine)

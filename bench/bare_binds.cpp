@@ -21,7 +21,7 @@ Result<> bind_all(const std::string& kubeconfig, std::size_t nodes, std::size_t 
         notice_about(pod, true, "Successfully assigned " + pod.full_name() + " to " + node);
     notice.uid = pod.pod.name;
     binds.push(
-        {[request = binding_request(pod, node, grants, {})] { return std::optional(request); },
+        {[request = binding_request(pod, node, grants, {}, {})] { return std::optional(request); },
          [&events, notice](const HttpResponse& response) {
            if (!response.ok()) return WriteQueue::Verdict::kTryAgain;
            events.record(notice);

@@ -97,8 +97,8 @@ void compare_on_odd_clusters(bool shifting) {
 double with_departures(const Experiment& setting, const std::string& policy, double load,
                        std::uint64_t seed) {
   const std::vector<Pod>& pods = setting.workloads.front().pods;
-  Engine engine(
-      {.policy = policy, .mix = policy == "kerf" ? std::nullopt : std::optional(mix_of(pods))});
+  Engine engine({.policy = policy,
+                 .mix = is_told_the_workload(policy) ? std::optional(mix_of(pods)) : std::nullopt});
   Random random(seed, Random::Stream::kArrivals);
   std::vector<Node> nodes = setting.nodes;
   random.shuffle(nodes);

@@ -5,6 +5,345 @@ metadata:
   name: kerf-system
   labels: { pod-security.kubernetes.io/enforce: privileged } # For the agent.
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: queues.kerf.dev
+spec:
+  group: kerf.dev
+  scope: Cluster
+  names:
+    kind: Queue
+    listKind: QueueList
+    plural: queues
+    singular: queue
+    shortNames: [kq]
+    categories: [kerf]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: { status: {} }
+      additionalPrinterColumns:
+        - { name: Parent, type: string, jsonPath: '.spec.parent' }
+        - { name: Guarantee, type: string, jsonPath: '.status.guarantee.nvidia\.com/gpu' }
+        - { name: Limit, type: string, jsonPath: '.spec.limit.nvidia\.com/gpu' }
+        - { name: Used, type: string, jsonPath: '.status.used.nvidia\.com/gpu' }
+        - { name: Borrowed, type: string, jsonPath: '.status.borrowed.nvidia\.com/gpu' }
+        - { name: Waiting, type: string, jsonPath: '.status.waiting.nvidia\.com/gpu' }
+        - { name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status' }
+        - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+      schema:
+        openAPIV3Schema:
+          description: A team's part of the cluster. Queues form a tree.
+          type: object
+          x-kubernetes-validations:
+            - rule: "!has(self.spec.parent) || self.spec.parent != self.metadata.name"
+              message: a queue cannot be its own parent
+          properties:
+            apiVersion: { type: string }
+            kind: { type: string }
+            metadata: { type: object }
+            spec:
+              type: object
+              default: {}
+              x-kubernetes-validations:
+                - rule: >-
+                    !has(self.guarantee) || !has(self.limit) || self.guarantee.all(name, !(name in self.limit) ||
+                    quantity(string(self.guarantee[name])).compareTo(quantity(string(self.limit[name]))) <= 0)
+                  message: a guarantee cannot be above its limit
+              properties:
+                parent:
+                  description: The queue above it.
+                  type: string
+                  maxLength: 253
+                guarantee:
+                  description: What it can always take back, such as cpu, nvidia.com/gpu or nvidia.com/gpu-a100.
+                  type: object
+                  maxProperties: 64
+                  additionalProperties:
+                    x-kubernetes-int-or-string: true
+                    anyOf: [{ type: integer }, { type: string }]
+                    pattern: '^[+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
+                    maxLength: 40
+                    minimum: 0
+                limit:
+                  description: What it may hold at most.
+                  type: object
+                  maxProperties: 64
+                  additionalProperties:
+                    x-kubernetes-int-or-string: true
+                    anyOf: [{ type: integer }, { type: string }]
+                    pattern: '^[+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
+                    maxLength: 40
+                    minimum: 0
+                weight:
+                  description: Its part of what nobody is guaranteed, against its siblings'.
+                  type: integer
+                  format: int32
+                  default: 1
+                  minimum: 1
+                  maximum: 1000000
+                lend:
+                  description: Whether others may borrow its idle guarantee.
+                  type: boolean
+                  default: true
+                namespaces:
+                  description: >-
+                    The namespaces that may use it, and whose pods it gets if they name no queue.
+                    Without this and namespaceSelector, any may use it.
+                  type: array
+                  maxItems: 10000
+                  items: { type: string, maxLength: 63 }
+                namespaceSelector:
+                  description: Further namespaces that may use it.
+                  type: object
+                  properties:
+                    matchLabels: { type: object, additionalProperties: { type: string } }
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: { type: string }
+                          operator: { type: string, enum: [In, NotIn, Exists, DoesNotExist] }
+                          values: { type: array, items: { type: string } }
+                minRunTime:
+                  description: How long its pods run before they may be preempted. By default its parent's.
+                  type: string
+                  maxLength: 40
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('0s') && duration(self) <= duration('87600h')
+                      message: must be a duration such as 90s or 1h30m, up to 87600h
+            status:
+              type: object
+              properties:
+                guarantee:
+                  description: The guarantee that holds, after any scaling.
+                  type: object
+                  additionalProperties: { type: string }
+                used:
+                  description: What its pods and reservations hold, with those of the queues under it.
+                  type: object
+                  additionalProperties: { type: string }
+                borrowed:
+                  description: What it uses beyond its guarantee.
+                  type: object
+                  additionalProperties: { type: string }
+                waiting:
+                  description: What its waiting pods ask for.
+                  type: object
+                  additionalProperties: { type: string }
+                fairShare:
+                  description: What it would hold if all that is asked for were shared out anew.
+                  type: object
+                  additionalProperties: { type: string }
+                runningPods: { type: integer, format: int64 }
+                waitingPods: { type: integer, format: int64 }
+                conditions:
+                  description: Ready, GuaranteeScaled and ReclaimBlocked.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: { type: string }
+                      status: { type: string, enum: ["True", "False", Unknown] }
+                      reason: { type: string }
+                      message: { type: string }
+                      observedGeneration: { type: integer, format: int64 }
+                      lastTransitionTime: { type: string, format: date-time }
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: reservations.kerf.dev
+spec:
+  group: kerf.dev
+  scope: Namespaced
+  names:
+    kind: Reservation
+    listKind: ReservationList
+    plural: reservations
+    singular: reservation
+    shortNames: [kr]
+    categories: [kerf]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: { status: {} }
+      additionalPrinterColumns:
+        - { name: Phase, type: string, jsonPath: '.status.phase' }
+        - { name: Node, type: string, jsonPath: '.status.nodeName' }
+        - { name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason' }
+        - { name: Lifetime, type: string, jsonPath: '.spec.lifetime' }
+        - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+      schema:
+        openAPIV3Schema:
+          description: Room on one node that is kept for certain pods of its namespace.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: { type: string }
+            kind: { type: string }
+            metadata: { type: object }
+            spec:
+              type: object
+              required: [template, owners]
+              properties:
+                owners:
+                  description: A pod may take it if it meets all that one of these says.
+                  type: array
+                  minItems: 1
+                  maxItems: 32
+                  x-kubernetes-validations:
+                    - { rule: self == oldSelf, message: owners cannot be changed }
+                  items:
+                    type: object
+                    minProperties: 1
+                    properties:
+                      pod: { description: A pod's name., type: string, minLength: 1, maxLength: 253 }
+                      controller:
+                        description: The pod's own controller, such as a Job or a ReplicaSet.
+                        type: object
+                        required: [kind, name]
+                        properties:
+                          kind: { type: string, maxLength: 63 }
+                          name: { type: string, maxLength: 253 }
+                      labelSelector:
+                        type: object
+                        properties:
+                          matchLabels: { type: object, additionalProperties: { type: string } }
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              required: [key, operator]
+                              properties:
+                                key: { type: string }
+                                operator: { type: string, enum: [In, NotIn, Exists, DoesNotExist] }
+                                values: { type: array, items: { type: string } }
+                lifetime:
+                  description: From its creation. 0s is for ever.
+                  default: 24h
+                  type: string
+                  maxLength: 40
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('0s') && duration(self) <= duration('87600h')
+                      message: must be a duration such as 90s or 1h30m, up to 87600h
+                allocateOnce:
+                  description: Whether its first pod uses it up. Otherwise pods share it, and it outlives them.
+                  type: boolean
+                  default: true
+                  x-kubernetes-validations:
+                    - { rule: self == oldSelf, message: allocateOnce cannot be changed }
+                unschedulable:
+                  description: It keeps its room, but takes no new pod.
+                  type: boolean
+                  default: false
+                template:
+                  description: The parts of a pod's template that say how much room, and where.
+                  type: object
+                  required: [spec]
+                  x-kubernetes-validations:
+                    - { rule: self == oldSelf, message: template cannot be changed }
+                  properties:
+                    metadata:
+                      type: object
+                      properties:
+                        labels: { type: object, additionalProperties: { type: string } }
+                        annotations: { type: object, additionalProperties: { type: string } }
+                    spec:
+                      type: object
+                      required: [containers]
+                      properties:
+                        containers:
+                          type: array
+                          minItems: 1
+                          maxItems: 32
+                          x-kubernetes-list-type: map
+                          x-kubernetes-list-map-keys: [name]
+                          items:
+                            type: object
+                            required: [name, resources]
+                            properties:
+                              name: { type: string, maxLength: 63 }
+                              image: { description: Not used., type: string }
+                              resources:
+                                type: object
+                                properties:
+                                  requests:
+                                    description: As in a pod.
+                                    type: object
+                                    maxProperties: 64
+                                    additionalProperties:
+                                      x-kubernetes-int-or-string: true
+                                      anyOf: [{ type: integer }, { type: string }]
+                                      pattern: '^[+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
+                                      maxLength: 40
+                                      minimum: 0
+                                  limits:
+                                    description: As in a pod.
+                                    type: object
+                                    maxProperties: 64
+                                    additionalProperties:
+                                      x-kubernetes-int-or-string: true
+                                      anyOf: [{ type: integer }, { type: string }]
+                                      pattern: '^[+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
+                                      maxLength: 40
+                                      minimum: 0
+                        nodeSelector: { type: object, additionalProperties: { type: string } }
+                        tolerations:
+                          type: array
+                          maxItems: 64
+                          items:
+                            type: object
+                            properties:
+                              key: { type: string }
+                              operator: { type: string, enum: [Equal, Exists] }
+                              value: { type: string }
+                              effect: { type: string }
+            status:
+              type: object
+              properties:
+                phase: { type: string, enum: [Pending, Available, Used, Expired, Reclaimed] }
+                nodeName: { type: string }
+                term: { description: Of the leader that placed it., type: string }
+                gpus:
+                  description: Its GPUs, as in a pod's annotation kerf.dev/gpus.
+                  type: object
+                  properties:
+                    version: { type: integer, format: int32 }
+                    containers:
+                      type: object
+                      additionalProperties:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            uuid: { type: string }
+                            milli: { type: integer, format: int32 }
+                            memoryMiB: { type: integer, format: int64 }
+                conditions:
+                  description: Ready, which says why not.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: { type: string }
+                      status: { type: string, enum: ["True", "False", Unknown] }
+                      reason: { type: string }
+                      message: { type: string }
+                      observedGeneration: { type: integer, format: int64 }
+                      lastTransitionTime: { type: string, format: date-time }
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -96,11 +435,38 @@ rules:
     resources: [resourcequotas]
     verbs: [list]
   - apiGroups: [""]
-    resources: [pods/binding, events]
+    resources: [pods/binding, pods/eviction, events]
     verbs: [create]
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [kerf.dev]
+    resources: [queues, reservations]
+    verbs: [list, watch]
+  - apiGroups: [kerf.dev]
+    resources: [queues/status, reservations/status]
+    verbs: [patch]
+  # Other systems' gangs and quotas.
+  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
+    resources: [podgroups, elasticquotas]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups, podgroups/status]
+    verbs: [patch]
+---
+# Whoever may edit a namespace's pods may reserve room there, which is charged to a queue as they are.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kerf-reserve
+  labels: { rbac.authorization.k8s.io/aggregate-to-edit: "true" }
+rules:
+  - apiGroups: [kerf.dev]
+    resources: [reservations]
+    verbs: [get, list, watch, create, update, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -150,13 +516,13 @@ rules:
     resources: [leases]
     resourceNames: [kerf-scheduler]
     verbs: [get, update]
-  # What the policy has learnt of the workload.
+  # What it has learnt of the workload, and of the queues' use.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-mix]
+    resourceNames: [kerf-scheduler-mix, kerf-scheduler-use]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -397,6 +763,7 @@ webhooks:
             one.?resources.?limits.orValue({}).exists(name, amount, name.startsWith('kerf.dev/gpu-') ||
               amount != '0' &&
               name.matches('^(nvidia[.]com/(gpu|mig-)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)'))) ||
+          object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
           object.metadata.?annotations.orValue({}).exists(name, name in [
             'gpu-fraction', 'gpu-memory', 'alibabacloud.com/gpu-milli', 'alibabacloud.com/gpu-count'])
 ---
@@ -430,6 +797,7 @@ webhooks:
             one.?resources.?limits.orValue({}).exists(name, amount, name.startsWith('kerf.dev/gpu-') ||
               amount != '0' &&
               name.matches('^(nvidia[.]com/(gpu|mig-)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)'))) ||
+          object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
           object.metadata.?annotations.orValue({}).exists(name, name in [
             'gpu-fraction', 'gpu-memory', 'alibabacloud.com/gpu-milli', 'alibabacloud.com/gpu-count'])
 ---
@@ -505,6 +873,28 @@ spec:
           (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?'kerf.dev/gpus']) ||
         object.?spec.?schedulerName.orValue('') == 'kerf' && object.spec.?nodeName.orValue('') == ''
 ---
+# A queue is charged by these labels, so a pod that has its room must not change them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-queue
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status] }
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [UPDATE], resources: [reservations] }
+  matchConditions:
+    - name: placed-by-kerf
+      expression: >-
+        oldObject.?status.?nodeName.hasValue() ||
+        oldObject.spec.?nodeName.hasValue() && oldObject.spec.?schedulerName.orValue('') == 'kerf'
+  validations:
+    - message: the queue of a pod or reservation that has a node cannot be changed
+      expression: >-
+        ['kerf.dev/queue', 'quota.scheduling.koordinator.sh/name', 'kai.scheduler/queue', 'volcano.sh/queue-name'
+        ].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key])
+---
 # Stops a bind that a leader decided on, then froze, and sends after another has taken over. It
 # refuses only on proof of a later term, so an API server whose copy of the Lease lags does no harm.
 apiVersion: admissionregistration.k8s.io/v1
@@ -517,9 +907,13 @@ spec:
   matchConstraints:
     resourceRules:
       - { apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding] }
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [UPDATE], resources: [reservations/status] }
   variables:
     - name: term
-      expression: object.metadata.?annotations[?'kerf.dev/term'].orValue('/').split('/')
+      expression: >-
+        (request.subResource == 'binding' ? object.metadata.?annotations[?'kerf.dev/term']
+          : oldObject.?status.?nodeName.hasValue() ? optional.none() : object.?status.?term
+        ).orValue('/').split('/')
   validations:
     - message: this scheduler is no longer the leader
       expression: >-
@@ -557,6 +951,14 @@ metadata:
   name: kerf-gpus
 spec:
   policyName: kerf-gpus
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-queue
+spec:
+  policyName: kerf-queue
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

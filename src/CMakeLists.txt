@@ -23,7 +23,9 @@ kerf_layer(model USES base)
 kerf_layer(cluster USES model)
 kerf_layer(constraints USES cluster)
 kerf_layer(placement USES constraints)
-kerf_layer(engine USES placement)
+kerf_layer(fairness USES constraints)
+kerf_layer(planning USES placement fairness)
+kerf_layer(engine USES planning)
 
 # Translate
 kerf_layer(codec USES model

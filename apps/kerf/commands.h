@@ -8,6 +8,8 @@ namespace kerf {
 
 std::unique_ptr<Command> make_simulate_command();
 std::unique_ptr<Command> make_compare_command();
+std::unique_ptr<Command> make_replay_command();
+std::unique_ptr<Command> make_crds_command();
 std::unique_ptr<Command> make_generate_command();
 std::unique_ptr<Command> make_scheduler_command();
 std::unique_ptr<Command> make_webhook_command();

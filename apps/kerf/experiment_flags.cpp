@@ -30,18 +30,6 @@ std::string workload_name(const std::string& path, std::span<const std::string> 
   return std::ranges::count(all, stem(path), stem) == 1 ? stem(path).string() : path;
 }
 
-Result<> check_outputs(const ExperimentFlags& flags) {
-  std::vector<std::string> taken = flags.pods;
-  taken.insert(taken.end(), {flags.nodes, flags.mix});
-  std::erase(taken, "");
-  for (const std::string& output : {flags.placements, flags.curves, flags.report}) {
-    if (output.empty()) continue;
-    KERF_TRY(check_writable(output, taken));
-    taken.push_back(output);
-  }
-  return {};
-}
-
 Result<> read_files(const ExperimentFlags& flags, Experiment& experiment, Findings& findings) {
   Warnings& warnings = findings.warnings;
   if (flags.nodes.empty() || flags.pods.empty()) return bad_input("give both --nodes and --pods.");
@@ -89,7 +77,9 @@ void ExperimentFlags::declare(Flags& flags) {
 }
 
 Result<> ExperimentFlags::read_into(Experiment& experiment) const {
-  KERF_TRY(check_outputs(*this));
+  std::vector<std::string> inputs = pods;
+  inputs.insert(inputs.end(), {nodes, mix});
+  KERF_TRY(check_outputs({placements, curves, report}, std::move(inputs)));
   Findings findings;
   experiment.shuffle = shuffle;
   if (nodes.empty() && pods.empty()) {

@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
       NamedCommand{"simulate", "Place a list of pods on a list of nodes", make_simulate_command()},
       NamedCommand{"compare", "Simulate several workloads, policies and seeds",
                    make_compare_command()},
+      NamedCommand{"replay", "Run a trace with a clock, and see who waits", make_replay_command()},
       NamedCommand{"generate", "Make up a cluster and a workload", make_generate_command()},
       NamedCommand{"scheduler", "Schedule the pods of a live cluster", make_scheduler_command()},
       NamedCommand{"webhook", "Complete and check GPU pods as they are created",
@@ -18,6 +19,7 @@ int main(int argc, char** argv) {
                    make_cordon_command(CordonVerb::kDrain)},
       NamedCommand{"uncordon", "Put GPUs back in service",
                    make_cordon_command(CordonVerb::kUncordon)},
+      NamedCommand{"crds", "Print the CustomResourceDefinitions", make_crds_command()},
       NamedCommand{"completion", "Print a shell's completion script", make_completion_command()},
   };
   return run_program("kerf", "Kerf: a GPU scheduler for Kubernetes, and its simulator.", commands,

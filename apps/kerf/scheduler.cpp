@@ -8,6 +8,7 @@
 #include "kerf/cluster_flags.h"
 #include "kerf/commands.h"
 #include "kerf/console.h"
+#include "kerf/sharing_flags.h"
 #include "live/main_loop.h"
 #include "trace/input_files.h"
 
@@ -24,12 +25,12 @@ class Schedule final : public Command {
  public:
   void declare(Flags& flags) override {
     cluster_.declare(flags);
-    flags.choice("--policy", policy_names(), options_.engine.policy,
+    flags.choice("--policy", policy_names(), options_.driver.engine.policy,
                  "How to choose among the nodes that fit");
     flags.text("--mix", "FILE", mix_,
                "The pods that the policy should expect; by default, those seen");
-    flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(), options_.engine.seed,
-                 "The seed of the policy `random`");
+    flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(),
+                 options_.driver.engine.seed, "The seed of the policy `random`");
     flags.text("--listen", "HOST:PORT", listen_, "Serve /healthz, /readyz and /metrics there");
     flags.toggle("--leader-elect", leader_elect_,
                  "Bind only while holding a Lease. With =false, run one replica only");
@@ -39,21 +40,23 @@ class Schedule final : public Command {
                  "How long a standby waits for a silent leader");
     flags.number("--events-per-second", 0, 1'000'000, events_per_second_,
                  "The most events to write; 0 for no limit");
+    sharing_.declare(flags);
+    flags.toggle("--enqueue-volcano-groups", options_.driver.lets_in_volcano_groups,
+                 "Set Volcano's PodGroups to Inqueue. Give =false if Volcano's scheduler runs too");
     daemon_.declare(flags);
   }
 
   Result<> run() override {
     if (!mix_.empty()) {
       Findings findings;
-      options_.engine.mix = KERF_TRY(read_pods(mix_, findings).map(mix_of));
+      options_.driver.engine.mix = KERF_TRY(read_pods(mix_, findings).map(mix_of));
       print_warnings(findings.warnings);
     }
     lease_.candidate = name_of_this_process();
     lease_.duration = Millis(1000 * static_cast<std::int64_t>(lease_seconds_));
     if (leader_elect_) options_.lease = lease_;
-    if (options_.engine.policy == kDefaultPolicy) {
-      options_.mix_place = {lease_.name_space, lease_.name + "-mix"};
-    }
+    options_.driver.keeping_place = {lease_.name_space, lease_.name};
+    KERF_TRY(sharing_.apply_to(options_.driver.engine));
     options_.events_per_second = static_cast<std::int64_t>(events_per_second_);
     ClusterAccess access = KERF_TRY(cluster_.access());
 
@@ -67,6 +70,7 @@ class Schedule final : public Command {
 
  private:
   ClusterFlags cluster_;
+  SharingFlags sharing_;
   Daemon daemon_;
   std::string mix_;
   std::string listen_;

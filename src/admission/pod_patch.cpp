@@ -98,6 +98,7 @@ std::string patch_for(const Json& object, const PodObject& pod, const WebhookOpt
   for (const std::string_view key : {names::kGpusAnnotation, names::kTermAnnotation}) {
     if (object["metadata"]["annotations"][key].exists()) patch.remove("/metadata/annotations", key);
   }
+  if (pod.gpu_containers.empty()) return patch.text();
   const Toleration toleration{options.toleration, std::nullopt, "NoSchedule"};
   const auto covers_it = [&toleration](const Toleration& own) {
     return (own.key.empty() || own.key == toleration.key) && !own.value &&

@@ -21,16 +21,22 @@ bool has_dialect_filter(const GpuExtras& extras) {
          !extras.uuids.empty() || !extras.banned_uuids.empty();
 }
 
+bool is_of_own_gang(const PodObject& pod) {
+  return pod.pod.traits->labels.find(names::kGangLabel) != nullptr;
+}
+
 bool is_for_kerf(const PodObject& pod, const WebhookOptions& options) {
   const std::string scheduler =
       pod.scheduler_name.empty() ? "default-scheduler" : pod.scheduler_name;
   if (scheduler == names::kScheduler) return true;
   const bool is_listed = std::ranges::count(options.take_from, scheduler) > 0;
-  if (pod.dialect() != nullptr || has_share(pod) || has_dialect_filter(*pod.pod.request.extras)) {
+  if (pod.dialect() != nullptr || has_share(pod) || is_of_own_gang(pod) ||
+      has_dialect_filter(*pod.pod.request.extras)) {
     return is_listed || scheduler == "default-scheduler" || is_dialect_scheduler(scheduler);
   }
-  // Where it is, a pod that Kerf would keep waiting can run.
-  return is_listed && !pod.pod.hold;
+  // Where it is, a pod that Kerf would keep waiting can run. And another system's gang may have
+  // members without GPUs, which would stay behind.
+  return is_listed && !pod.pod.hold && pod.pod.traits->tenancy->gang.empty();
 }
 
 // Absent for a pod that is none of Kerf's business.
@@ -38,7 +44,7 @@ std::optional<Review> check(const Json& object, const PodObject& pod,
                             const WebhookOptions& options) {
   const auto problem = object.take_problem();
   const bool asks_badly = problem && problem->message.find("gpu") != std::string::npos;
-  if (pod.gpu_containers.empty() && !asks_badly) return std::nullopt;
+  if (pod.gpu_containers.empty() && !asks_badly && !is_of_own_gang(pod)) return std::nullopt;
   if (!is_for_kerf(pod, options)) {
     if (!has_share(pod) || pod.dialect() != nullptr) return std::nullopt;
     return Review{

@@ -36,7 +36,7 @@ const GpuContainer* next_container(const AdmissionClues& clues, const LocalPod& 
 
 }  // namespace
 
-const std::vector<GpuGrant>* Admission::chosen() const {
+const std::vector<GpuGrant>* KubeletAdmission::chosen() const {
   if (!pod) return nullptr;
   const auto grants = pod->chosen.find(container->name);
   if (grants == pod->chosen.end()) return nullptr;
@@ -49,11 +49,11 @@ const std::vector<GpuGrant>* Admission::chosen() const {
   return std::ssize(uuids) == container->ask.demand.count ? &grants->second : nullptr;
 }
 
-Admission identify_admission(const AdmissionClues& clues, const std::string& resource,
-                             std::size_t count) {
-  std::vector<Admission> fresh;
+KubeletAdmission identify_admission(const AdmissionClues& clues, const std::string& resource,
+                                    std::size_t count) {
+  std::vector<KubeletAdmission> fresh;
   // These are being admitted again, or never got their devices, or have a successor by that name.
-  std::vector<Admission> seen_before;
+  std::vector<KubeletAdmission> seen_before;
   bool knows_all = clues.news->is_current;
   for (const std::string& name : clues.listing->pods) {
     const auto known = clues.news->pods.find(name);

@@ -10,7 +10,7 @@
 namespace kerf {
 
 // The container that the kubelet is getting devices for.
-struct Admission {
+struct KubeletAdmission {
   std::shared_ptr<const LocalPod> pod;  // Null if it is not known.
   const GpuContainer* container = nullptr;
   // Whether more news could change the answer.
@@ -30,7 +30,7 @@ struct AdmissionClues {
 // The kubelet's calls name no pod. But it admits one pod at a time, and that pod's containers in
 // order, so the call is for the one listed pod that still lacks some of `resource`. Where several
 // do, none is named.
-Admission identify_admission(const AdmissionClues& clues, const std::string& resource,
-                             std::size_t count);
+KubeletAdmission identify_admission(const AdmissionClues& clues, const std::string& resource,
+                                    std::size_t count);
 
 }  // namespace kerf

@@ -83,7 +83,8 @@ bool DeviceDesk::has_preferences(const std::string& resource) const {
   return resource != names::kShareResource;
 }
 
-Admission DeviceDesk::await_admission(Lock& lock, const std::string& resource, std::size_t count) {
+KubeletAdmission DeviceDesk::await_admission(Lock& lock, const std::string& resource,
+                                             std::size_t count) {
   const bool is_share = resource == names::kShareResource;
   if (!is_share && (!news_.was_ever_current || !pool_of_resource(resource))) return {};
   const Millis deadline = steady_now() + kPatience;
@@ -96,7 +97,7 @@ Admission DeviceDesk::await_admission(Lock& lock, const std::string& resource, s
       listing = list_pod_resources(socket);
       lock.lock();
     }
-    Admission admission;
+    KubeletAdmission admission;
     if (listing) {
       admission = identify_admission({&*listing, &news_, &book_, &refused_uids_}, resource, count);
     }
@@ -108,7 +109,7 @@ DeviceIds DeviceDesk::prefer(const std::string& resource, const DeviceIds& avail
                              const DeviceIds& required, std::size_t size) {
   const std::set<std::string> available_ids(available.begin(), available.end());
   Lock lock(mutex_);
-  const Admission admission = await_admission(lock, resource, size);
+  const KubeletAdmission admission = await_admission(lock, resource, size);
   const std::shared_ptr<const Offering> offering = offering_;
   const Offers own = chosen_offers(admission, resource);
   Offers chosen;
@@ -145,7 +146,7 @@ DeviceIds DeviceDesk::prefer(const std::string& resource, const DeviceIds& avail
 Result<Grant> DeviceDesk::allocate(const std::string& resource, const DeviceIds& ids) {
   if (ids.empty()) return Grant();
   Lock lock(mutex_);
-  const Admission admission = await_admission(lock, resource, ids.size());
+  const KubeletAdmission admission = await_admission(lock, resource, ids.size());
   Result<Grant> grant = resource == names::kShareResource
                             ? allocate_shares(lock, admission)
                             : allocate_whole(admission, resource, ids);
@@ -159,7 +160,7 @@ Result<Grant> DeviceDesk::allocate(const std::string& resource, const DeviceIds&
   return grant;
 }
 
-Result<Grant> DeviceDesk::allocate_shares(Lock& lock, const Admission& admission) {
+Result<Grant> DeviceDesk::allocate_shares(Lock& lock, const KubeletAdmission& admission) {
   const auto taken_whole = [&]() -> const GpuGrant* {
     if (admission.chosen() == nullptr) return nullptr;
     const auto taken = std::ranges::find_if(*admission.chosen(), [this](const GpuGrant& grant) {
@@ -177,8 +178,8 @@ Result<Grant> DeviceDesk::allocate_shares(Lock& lock, const Admission& admission
   return grant_for_shares(*offering_, shares);
 }
 
-Result<Grant> DeviceDesk::allocate_whole(const Admission& admission, const std::string& resource,
-                                         const DeviceIds& ids) {
+Result<Grant> DeviceDesk::allocate_whole(const KubeletAdmission& admission,
+                                         const std::string& resource, const DeviceIds& ids) {
   const std::vector<Offer>& offers = offers_of(resource);
   Offers given;
   for (const std::string& id : ids) {
@@ -200,8 +201,8 @@ Result<Grant> DeviceDesk::allocate_whole(const Admission& admission, const std::
   return grant_for(*offering_, granted);
 }
 
-Result<Offers> DeviceDesk::honour_choice(const Admission& admission, const std::string& resource,
-                                         const Offers& given) const {
+Result<Offers> DeviceDesk::honour_choice(const KubeletAdmission& admission,
+                                         const std::string& resource, const Offers& given) const {
   Offers own = chosen_offers(admission, resource);
   if (own.empty()) return given;
   const LocalPod& pod = *admission.pod;
@@ -235,7 +236,8 @@ Result<Offers> DeviceDesk::honour_choice(const Admission& admission, const std::
   return given;
 }
 
-Offers DeviceDesk::chosen_offers(const Admission& admission, const std::string& resource) const {
+Offers DeviceDesk::chosen_offers(const KubeletAdmission& admission,
+                                 const std::string& resource) const {
   if (admission.chosen() == nullptr) return {};
   const std::vector<Offer>& offers = offers_of(resource);
   Offers chosen;

@@ -47,14 +47,14 @@ class DeviceDesk final : public DeviceSource {
   using Lock = std::unique_lock<std::mutex>;
 
   // All of these need `mutex_` held, and those that take the lock let go of it for a while.
-  Admission await_admission(Lock& lock, const std::string& resource, std::size_t count);
-  Result<Grant> allocate_shares(Lock& lock, const Admission& admission);
-  Result<Grant> allocate_whole(const Admission& admission, const std::string& resource,
+  KubeletAdmission await_admission(Lock& lock, const std::string& resource, std::size_t count);
+  Result<Grant> allocate_shares(Lock& lock, const KubeletAdmission& admission);
+  Result<Grant> allocate_whole(const KubeletAdmission& admission, const std::string& resource,
                                const DeviceIds& ids);
-  Result<Offers> honour_choice(const Admission& admission, const std::string& resource,
+  Result<Offers> honour_choice(const KubeletAdmission& admission, const std::string& resource,
                                const Offers& given) const;
   // Empty unless Kerf chose GPUs that are offered under that name.
-  Offers chosen_offers(const Admission& admission, const std::string& resource) const;
+  Offers chosen_offers(const KubeletAdmission& admission, const std::string& resource) const;
   const std::vector<Offer>& offers_of(const std::string& resource) const;
   bool is_open(const Offer& offer, const std::string& resource) const;
   void update_lists();

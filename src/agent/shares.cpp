@@ -15,8 +15,8 @@ std::vector<ListedDevice> share_tokens(std::size_t gpus) {
   return tokens;
 }
 
-Result<std::vector<GpuGrant>> check_shares(const Admission& admission, const Offering& offering,
-                                           const GrantBook& book) {
+Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
+                                           const Offering& offering, const GrantBook& book) {
   if (!admission.pod) return failed("the agent cannot tell which pod this share is for");
   if (admission.pod->chosen.empty()) {
     return failed(

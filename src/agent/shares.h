@@ -12,8 +12,8 @@ std::vector<ListedDevice> share_tokens(std::size_t gpus);
 
 // The shares for a container, on the GPUs chosen for it. The amounts come from its limits, which
 // its author cannot change, and they must fit beside those in `book`.
-Result<std::vector<GpuGrant>> check_shares(const Admission& admission, const Offering& offering,
-                                           const GrantBook& book);
+Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
+                                           const Offering& offering, const GrantBook& book);
 
 // REQUIRES: `shares` are from check_shares().
 Grant grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares);

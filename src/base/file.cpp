@@ -97,6 +97,16 @@ Result<> check_writable(const std::string& output, std::span<const std::string> 
   return {};
 }
 
+Result<> check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs) {
+  std::erase(inputs, "");
+  for (const std::string& output : outputs) {
+    if (output.empty()) continue;
+    KERF_TRY(check_writable(output, inputs));
+    inputs.push_back(output);
+  }
+  return {};
+}
+
 Result<> write_files(std::span<const OutputFile> files) {
   std::vector<std::pair<std::string, fs::path>> drafts;
   const absl::Cleanup remove_drafts = [&drafts] {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 
@@ -21,6 +22,9 @@ Result<std::string> read_text_file(const std::string& path);
 // Fails if a file cannot be made at `output`, or if that would destroy one of `taken`. Lets a
 // command refuse before it does its work.
 Result<> check_writable(const std::string& output, std::span<const std::string> taken);
+
+// The same for several, which must not destroy each other either. Empty names are passed over.
+Result<> check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs);
 
 struct OutputFile {
   std::string path;

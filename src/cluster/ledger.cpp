@@ -68,16 +68,24 @@ std::optional<NodeId> Ledger::find_node(const std::string& name) const {
   return entry->second;
 }
 
+bool Ledger::is_before(NodeId a, NodeId b) const {
+  return order_ == NodeOrder::kByName
+             ? node(a).name < node(b).name
+             : accounts_[a.index()].added_at < accounts_[b.index()].added_at;
+}
+
 std::vector<NodeId> Ledger::nodes_in_order() const {
   std::vector<NodeId> nodes;
   nodes.reserve(ids_by_name_.size());
   for_each_node([&nodes](NodeId id) { nodes.push_back(id); });
-  std::ranges::sort(nodes, [this](NodeId a, NodeId b) {
-    return order_ == NodeOrder::kByName
-               ? node(a).name < node(b).name
-               : accounts_[a.index()].added_at < accounts_[b.index()].added_at;
-  });
+  std::ranges::sort(nodes, [this](NodeId a, NodeId b) { return is_before(a, b); });
   return nodes;
+}
+
+const Booking* Ledger::find_booking(NodeId id, PodId pod) const {
+  const auto all = bookings(id);
+  const auto place = std::ranges::lower_bound(all, pod, {}, &Booking::pod);
+  return place != all.end() && place->pod == pod ? &*place : nullptr;
 }
 
 Shape Ledger::shape_of(const Request& request) const {
@@ -109,7 +117,7 @@ void Ledger::add_booking(NodeId id, const Booking& booking) {
   KERF_CHECK(place == account.bookings.end() || place->pod != booking.pod);
   account.bookings.insert(place, booking);
   account.state.take(booking);
-  count_repeller(id, booking, 1);
+  count(id, booking, 1);
   mark_changed(id);
 }
 
@@ -119,7 +127,7 @@ Booking Ledger::remove_booking(NodeId id, PodId pod) {
   KERF_CHECK(place != account.bookings.end() && place->pod == pod);
   Booking removed = std::move(*place);
   account.bookings.erase(place);
-  count_repeller(id, removed, -1);
+  count(id, removed, -1);
   // Adding the booking back would be wrong on a node that others have over-committed.
   account.state = account.empty;
   for (const Booking& booking : account.bookings) account.state.take(booking);
@@ -129,17 +137,18 @@ Booking Ledger::remove_booking(NodeId id, PodId pod) {
 
 void Ledger::clear_bookings(NodeId id) {
   Account& account = accounts_[id.index()];
+  for (const Booking& booking : account.bookings) count(id, booking, -1);
   account.bookings.clear();
   account.state = account.empty;
-  repelling_nodes_.erase(id);
   mark_changed(id);
 }
 
-void Ledger::count_repeller(NodeId id, const Booking& booking, int change) {
+void Ledger::count(NodeId id, const Booking& booking, int change) {
+  if (observer_ != nullptr) observer_->count(id, booking, change);
   if (booking.traits->affinity->away_from.empty()) return;
-  int& count = repelling_nodes_[id];
-  count += change;
-  if (count == 0) repelling_nodes_.erase(id);
+  int& repellers = repelling_nodes_[id];
+  repellers += change;
+  if (repellers == 0) repelling_nodes_.erase(id);
 }
 
 void Ledger::mark_changed(NodeId id) {

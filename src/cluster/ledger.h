@@ -18,6 +18,18 @@ namespace kerf {
 // Which node comes first when several score the same.
 enum class NodeOrder : std::uint8_t { kAsAdded, kByName };
 
+// Is told of every booking that a transaction adds or removes, also as it undoes them.
+class LedgerObserver {
+ public:
+  LedgerObserver() = default;
+  LedgerObserver(const LedgerObserver&) = delete;
+  LedgerObserver& operator=(const LedgerObserver&) = delete;
+  virtual ~LedgerObserver() = default;
+
+  // `sign` is 1 or -1.
+  virtual void count(NodeId node, const Booking& booking, int sign) = 0;
+};
+
 // The one account of every node, GPU by GPU, and of which pod holds what.
 //
 // A node's state is always its empty state less its bookings. Bookings change only through a
@@ -25,6 +37,9 @@ enum class NodeOrder : std::uint8_t { kAsAdded, kByName };
 class Ledger {
  public:
   explicit Ledger(NodeOrder order) : order_(order) {}
+
+  // It is not told of the bookings that a change of the layout drops.
+  void set_observer(LedgerObserver* observer) { observer_ = observer; }
 
   // Adds a node, or replaces the one of that name and drops its bookings.
   NodeId put_node(Node node);
@@ -36,6 +51,8 @@ class Ledger {
   void remove_node(NodeId id);
 
   std::optional<NodeId> find_node(const std::string& name) const;
+  bool has_node(NodeId id) const { return accounts_[id.index()].added_at != 0; }
+  bool is_before(NodeId a, NodeId b) const;
   std::vector<NodeId> nodes_in_order() const;
   std::size_t node_id_limit() const { return accounts_.size(); }
 
@@ -44,6 +61,9 @@ class Ledger {
   const NodeState& empty_state(NodeId id) const { return accounts_[id.index()].empty; }
   // Sorted by pod.
   std::span<const Booking> bookings(NodeId id) const { return accounts_[id.index()].bookings; }
+
+  // Null if there is none.
+  const Booking* find_booking(NodeId id, PodId pod) const;
 
   // Calls visit(id) for every node, in no order that could matter to a decision.
   template <typename Visit>
@@ -81,13 +101,14 @@ class Ledger {
   void add_booking(NodeId id, const Booking& booking);
   Booking remove_booking(NodeId id, PodId pod);
   void clear_bookings(NodeId id);
-  void count_repeller(NodeId id, const Booking& booking, int change);
+  void count(NodeId id, const Booking& booking, int change);
   void mark_changed(NodeId id);
   // A node's empty state holds the ids of its models and taints.
   NodeState acquire_names(const Node& node);
   void release_names(const NodeState& empty);
 
   NodeOrder order_;
+  LedgerObserver* observer_ = nullptr;
   std::vector<Account> accounts_;
   std::vector<NodeId> unused_ids_;
   absl::node_hash_map<std::string, NodeId> ids_by_name_;

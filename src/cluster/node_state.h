@@ -35,6 +35,16 @@ using Slices = absl::InlinedVector<Slice, 1>;
 
 GpuSet gpus_of(const Slices& slices);
 
+// Why room is booked. From kReserved on, no pod is on it.
+enum class Tenure : std::uint8_t {
+  kRunning,
+  kLeaving,    // The pod is terminating, or about to be evicted.
+  kPlanned,    // It stands in for the pod while a plan is made, and never after.
+  kReserved,   // What is left of a reservation.
+  kNominated,  // For a waiting pod that has a right to it. Others may still be on the same room.
+  kEarmarked,  // The same for the first waiting job, which has none but its place in line.
+};
+
 // What one pod holds on its node.
 struct Booking {
   // Stands for pods that the node's agent knows of and the engine does not.
@@ -45,7 +55,12 @@ struct Booking {
   Bytes memory;
   Slices gpus;
   Shared<Traits> traits;
+  Millis since;
+  std::int32_t priority = 0;
+  Tenure tenure = Tenure::kRunning;
 
+  bool is_a_pod() const { return tenure < Tenure::kReserved && pod != kStrangers; }
+  bool is_for_a_waiting_pod() const { return tenure > Tenure::kReserved; }
   bool operator==(const Booking&) const = default;
 };
 

@@ -4,8 +4,8 @@
 
 namespace kerf {
 
-Transaction::~Transaction() {
-  for (; !undo_log_.empty(); undo_log_.pop_back()) {
+void Transaction::undo_to(std::size_t mark) {
+  for (; undo_log_.size() > mark; undo_log_.pop_back()) {
     const Change& change = undo_log_.back();
     if (change.added) {
       ledger_->remove_booking(change.node, change.booking.pod);

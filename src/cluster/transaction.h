@@ -13,7 +13,7 @@ class Transaction {
   explicit Transaction(Ledger& ledger) : ledger_(&ledger) {}
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
-  ~Transaction();
+  ~Transaction() { undo_to(0); }
 
   // REQUIRES: ledger.state(node).has_room_for(booking).
   void place(NodeId node, const Booking& booking);
@@ -24,6 +24,10 @@ class Transaction {
   // REQUIRES: `pod` is booked on `node`.
   void release(PodId pod, NodeId node);
   void release_all(NodeId node);
+
+  // Undoes the changes made since mark() returned `mark`.
+  std::size_t mark() const { return undo_log_.size(); }
+  void undo_to(std::size_t mark);
 
   // Keeps every change made so far.
   void commit() { undo_log_.clear(); }

@@ -40,7 +40,7 @@ int read_gpu_count(const Json& count) {
   return std::max(value, 1);
 }
 
-std::optional<GpuAsk> take_hami_ask(const HamiNames& name, Amounts& amounts) {
+std::optional<GpuAsk> take_hami_ask(const HamiNames& name, ResourceAmounts& amounts) {
   std::vector<std::string> taken;
   const auto mebibytes = take(amounts, name.mebibytes, taken);
   const auto percent = take(amounts, name.memory_percent, taken);
@@ -76,7 +76,7 @@ MilliGpu percent_of_each(const Json& total, int count) {
   return std::clamp(MilliGpu(10 * percent / count), kLeastShare, kWholeGpu);
 }
 
-std::optional<GpuAsk> take_koordinator_ask(Amounts& amounts) {
+std::optional<GpuAsk> take_koordinator_ask(ResourceAmounts& amounts) {
   std::vector<std::string> taken;
   const auto both = take(amounts, "koordinator.sh/gpu", taken);
   auto core = take(amounts, "koordinator.sh/gpu-core", taken);
@@ -153,7 +153,7 @@ void add_listed(const std::string& text, std::vector<std::string>& list) {
 
 }  // namespace
 
-std::vector<GpuAsk> take_dialect_asks(Amounts& amounts) {
+std::vector<GpuAsk> take_dialect_asks(ResourceAmounts& amounts) {
   std::vector<GpuAsk> asks;
   for (const HamiNames& name : kHamiNames) {
     if (auto ask = take_hami_ask(name, amounts)) asks.push_back(std::move(*ask));

@@ -11,7 +11,7 @@ namespace kerf {
 // How pods written for other GPU schedulers ask. Nothing else in Kerf knows these names.
 
 // HAMi's, Volcano's and Koordinator's resources, which are taken out of `amounts`.
-std::vector<GpuAsk> take_dialect_asks(Amounts& amounts);
+std::vector<GpuAsk> take_dialect_asks(ResourceAmounts& amounts);
 
 struct AnnotatedAsk {
   GpuAsk ask;

@@ -20,6 +20,7 @@ class DocumentFile {
   // Fails if a problem was noted while reading `object`. `subject` names it, as in `Pod "a"`.
   Result<> check(const Json& object, std::string_view subject = {}) const;
 
+  const std::string& name() const { return name_; }
   std::size_t line_of(const Json& value) const { return value.line_in(json_); }
 
  private:

@@ -6,7 +6,10 @@
 #include <absl/strings/str_split.h>
 
 #include "codec/disk_codec.h"
+#include "codec/gang_codec.h"
+#include "codec/names.h"
 #include "codec/quantity.h"
+#include "codec/queue_codec.h"
 #include "codec/selector_codec.h"
 
 namespace kerf {
@@ -53,7 +56,8 @@ std::vector<std::vector<NodeTerm>> decode_zones(const Json& labels) {
 }
 
 Fact decode_namespace(const Json& object) {
-  return Namespace{name_of(object), decode_labels(object["metadata"]["labels"])};
+  return Namespace{name_of(object), decode_labels(object["metadata"]["labels"]),
+                   object["metadata"]["labels"][names::kQueueLabel].text()};
 }
 
 Fact decode_claim(const Json& object) {
@@ -148,6 +152,33 @@ Fact named(std::string name) {
   return T{std::move(name)};
 }
 
+Fact decode_budget(const Json& object) {
+  const Json status = object["status"];
+  // The API server refuses evictions until the controller has caught up with the spec.
+  const bool is_current = status["observedGeneration"].integer(0, 1LL << 62) >=
+                          object["metadata"]["generation"].integer(0, 1LL << 62);
+  return DisruptionBudget{full_name_of(object), decode_label_selector(object["spec"]["selector"]),
+                          is_current ? status["disruptionsAllowed"].integer(0, 1LL << 31) : 0};
+}
+
+// The letter tells apart the PodGroups of one name that several systems may have.
+template <char System>
+constexpr FactKind pod_groups_at(std::string_view path) {
+  const auto decode = [](const Json& object) -> Fact {
+    PodGroup group = decode_pod_group(object);
+    group.name += {'@', System};
+    return group;
+  };
+  return {"PodGroup", path, decode,
+          [](std::string name) -> Fact { return PodGroup{std::move(name) + '@' + System}; }, true};
+}
+
+constexpr FactKind elastic_quotas_at(std::string_view path) {
+  return {"ElasticQuota", path,
+          [](const Json& object) -> Fact { return decode_elastic_quota(object); }, named<Queue>,
+          true};
+}
+
 constexpr std::array kFactKinds = {
     FactKind{"Namespace", "/api/v1/namespaces", decode_namespace, named<Namespace>},
     FactKind{"PersistentVolumeClaim", "/api/v1/persistentvolumeclaims", decode_claim, named<Claim>},
@@ -162,10 +193,28 @@ constexpr std::array kFactKinds = {
              named<AttachLimits>},
     FactKind{"VolumeAttachment", "/apis/storage.k8s.io/v1/volumeattachments", decode_attachment,
              named<Attachment>},
+    FactKind{"PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", decode_budget,
+             named<DisruptionBudget>},
+    FactKind{"Queue", kQueuesPath, [](const Json& object) -> Fact { return decode_queue(object); },
+             named<Queue>, true},
+    elastic_quotas_at("/apis/scheduling.x-k8s.io/v1alpha1/elasticquotas"),
+    elastic_quotas_at("/apis/scheduling.sigs.k8s.io/v1alpha1/elasticquotas"),
+    pod_groups_at<'x'>("/apis/scheduling.x-k8s.io/v1alpha1/podgroups"),
+    pod_groups_at<'s'>("/apis/scheduling.sigs.k8s.io/v1alpha1/podgroups"),
+    pod_groups_at<'v'>(kVolcanoGroupsPath),
+    pod_groups_at<'k'>("/apis/scheduling.run.ai/v2alpha2/podgroups"),
 };
 
 }  // namespace
 
 std::span<const FactKind> fact_kinds() { return kFactKinds; }
+
+const FactKind* find_fact_kind(std::string_view kind, std::string_view api_version) {
+  const std::string group = fmt::format("/apis/{}/", api_version.substr(0, api_version.find('/')));
+  const auto* found = std::ranges::find_if(kFactKinds, [&](const FactKind& one) {
+    return one.kind == kind && (!one.is_custom || one.path.starts_with(group));
+  });
+  return found != kFactKinds.end() ? found : nullptr;
+}
 
 }  // namespace kerf

@@ -16,9 +16,16 @@ struct FactKind {
   Fact (*decode)(const Json& object);
   // One of which only the name is known.
   Fact (*named)(std::string name);
+  bool is_custom = false;  // The cluster may lack its definition.
 };
 
 std::span<const FactKind> fact_kinds();
+// Null if Kerf does not read it. Only custom kinds are told apart by `api_version`.
+const FactKind* find_fact_kind(std::string_view kind, std::string_view api_version);
+
+inline constexpr std::string_view kQueuesPath = "/apis/kerf.dev/v1alpha1/queues";
+inline constexpr std::string_view kVolcanoGroupsPath =
+    "/apis/scheduling.volcano.sh/v1beta1/podgroups";
 
 inline constexpr std::string_view kSelectedNodeAnnotation = "volume.kubernetes.io/selected-node";
 

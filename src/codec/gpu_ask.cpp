@@ -24,7 +24,7 @@ MilliGpu read_thousandths(const Json& total, int count) {
   return MilliGpu(std::clamp<std::int64_t>(milli / count, 1, kWholeGpu.count()));
 }
 
-std::optional<GpuAsk> take_share(Amounts& amounts) {
+std::optional<GpuAsk> take_share(ResourceAmounts& amounts) {
   GpuAsk ask{.resource = std::string(names::kShareResource)};
   const auto milli = take(amounts, names::kShareResource, ask.written_as);
   const auto memory = take(amounts, names::kMemoryResource, ask.written_as);
@@ -51,8 +51,8 @@ std::optional<GpuAsk> take_share(Amounts& amounts) {
 
 }  // namespace
 
-Amounts requested_amounts(const Json& resources) {
-  Amounts amounts;
+ResourceAmounts requested_amounts(const Json& resources) {
+  ResourceAmounts amounts;
   for (const std::string_view section : {"requests", "limits"}) {
     for (const auto& [name, amount] : resources[section].fields()) {
       if (!amount.exists()) amount.reject("has no value.");
@@ -103,7 +103,8 @@ std::optional<std::string> pool_of_resource(std::string_view resource) {
   return std::nullopt;
 }
 
-std::optional<Json> take(Amounts& amounts, std::string_view name, std::vector<std::string>& taken) {
+std::optional<Json> take(ResourceAmounts& amounts, std::string_view name,
+                         std::vector<std::string>& taken) {
   const auto entry = amounts.extract(name);
   if (entry.empty()) return std::nullopt;
   taken.emplace_back(name);
@@ -119,10 +120,10 @@ Bytes read_gpu_mebibytes(const Json& mebibytes) {
   return kMebibyte * std::clamp<std::int64_t>(count, 1, kMaxGpuMebibytes);
 }
 
-std::vector<GpuAsk> take_native_asks(Amounts& amounts) {
+std::vector<GpuAsk> take_native_asks(ResourceAmounts& amounts) {
   std::vector<GpuAsk> asks;
   if (auto share = take_share(amounts)) asks.push_back(std::move(*share));
-  std::erase_if(amounts, [&asks](const Amounts::value_type& entry) {
+  std::erase_if(amounts, [&asks](const ResourceAmounts::value_type& entry) {
     if (!pool_of_resource(entry.first)) return false;
     const std::string resource(entry.first);
     const auto count = static_cast<int>(read_count(entry.second, kMaxGpusPerPod));

@@ -12,8 +12,8 @@
 namespace kerf {
 
 // A container's resources. Kubernetes takes a limit for the request where there is none.
-using Amounts = std::map<std::string_view, Json>;
-Amounts requested_amounts(const Json& resources);
+using ResourceAmounts = std::map<std::string_view, Json>;
+ResourceAmounts requested_amounts(const Json& resources);
 
 // The GPUs that one container asks for under one name.
 struct GpuAsk {
@@ -37,10 +37,11 @@ struct GpuAsk {
 std::optional<std::string> pool_of_resource(std::string_view resource);
 
 // Those in Kerf's own terms and NVIDIA's. What they use is taken out of `amounts`.
-std::vector<GpuAsk> take_native_asks(Amounts& amounts);
+std::vector<GpuAsk> take_native_asks(ResourceAmounts& amounts);
 
 // Takes a resource out of `amounts`, and notes its name in `taken`. Absent if it is not there.
-std::optional<Json> take(Amounts& amounts, std::string_view name, std::vector<std::string>& taken);
+std::optional<Json> take(ResourceAmounts& amounts, std::string_view name,
+                         std::vector<std::string>& taken);
 
 // Checks that `mebibytes` is a number of them that a GPU could have.
 Bytes read_gpu_mebibytes(const Json& mebibytes);

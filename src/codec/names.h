@@ -21,6 +21,11 @@ inline constexpr std::string_view kMinMemoryAnnotation = "kerf.dev/gpu-min-memor
 inline constexpr std::string_view kTermAnnotation = "kerf.dev/term";
 inline constexpr std::string_view kCordonAnnotation = "kerf.dev/cordoned-gpus";
 inline constexpr std::string_view kGpusAnnotation = "kerf.dev/gpus";
+inline constexpr std::string_view kAdmissionAnnotation = "kerf.dev/admission";
+inline constexpr std::string_view kQueueLabel = "kerf.dev/queue";
+inline constexpr std::string_view kGangLabel = "kerf.dev/gang";
+inline constexpr std::string_view kRunTimeAnnotation = "kerf.dev/run-time";
+inline constexpr std::string_view kApi = "apis/kerf.dev/v1alpha1";
 inline constexpr std::string_view kInventoryAnnotation = "kerf.dev/inventory";
 
 inline constexpr std::string_view kProductLabel = "nvidia.com/gpu.product";

@@ -7,6 +7,7 @@
 
 #include "codec/names.h"
 #include "codec/pod_constraints.h"
+#include "codec/tenancy_codec.h"
 #include "codec/timestamp.h"
 #include "codec/traits_codec.h"
 
@@ -37,16 +38,34 @@ std::optional<Hold> hold_for(const std::vector<std::string>& unsupported) {
                           fmt::join(unsupported, " and "))};
 }
 
-Explanation decode_why_unscheduled(const Json& conditions) {
-  for (const Json& condition : conditions.items()) {
+Explanation decode_why_unscheduled(const Json& status) {
+  for (const Json& condition : status["conditions"].items()) {
     if (condition["type"].text() == "PodScheduled" && condition["status"].text() == "False") {
-      return {condition["reason"].text(), condition["message"].text()};
+      return {condition["reason"].text(), condition["message"].text(),
+              status["nominatedNodeName"].text()};
     }
   }
   return {};
 }
 
+Millis decode_bound_at(const Json& pod) {
+  std::string time = pod["status"]["startTime"].text();
+  for (const Json& condition : pod["status"]["conditions"].items()) {
+    if (condition["type"].text() == "PodScheduled") time = condition["lastTransitionTime"].text();
+  }
+  if (time.empty()) time = pod["metadata"]["creationTimestamp"].text();
+  return parse_timestamp(time).value_or(Millis());
+}
+
 }  // namespace
+
+Resident PodObject::as_resident() const {
+  Resident resident{node_name,  pod.request, uuids_by_part(gpu_containers, grants),
+                    pod.traits, false,       pod.priority,
+                    bound_at,   admission};
+  resident.starting = !gpu_containers.empty() && resident.gpu_uuids.empty() && pending;
+  return resident;
+}
 
 const std::string* PodObject::dialect() const {
   for (const GpuContainer& container : gpu_containers) {
@@ -86,7 +105,10 @@ PodObject decode_pod(const Json& object) {
       .gated = !spec["schedulingGates"].items().empty(),
       .gpu_containers = std::move(asked.gpu_containers),
       .grants = decode_gpus_annotation(metadata["annotations"][names::kGpusAnnotation].text()),
-      .why_unscheduled = decode_why_unscheduled(status["conditions"]),
+      .why_unscheduled = decode_why_unscheduled(status),
+      .bound_at = spec["nodeName"].exists() ? decode_bound_at(object) : Millis(),
+      .admission =
+          Shared(decode_admission(metadata["annotations"][names::kAdmissionAnnotation].text())),
   };
 }
 

@@ -10,15 +10,17 @@
 
 namespace kerf {
 
-// A condition's reason and message.
+// Why a pod waits, as its status has it.
 struct Explanation {
   std::string reason;
   std::string message;
+  std::string nominated_node;
 
   bool operator==(const Explanation&) const = default;
 };
 
-// A Kubernetes Pod: what the engine needs in `pod`, and what its drivers need around it.
+// A Kubernetes Pod, or a Reservation: what the engine needs in `pod`, and what its drivers need
+// around it.
 struct PodObject {
   Pod pod;
   std::string uid;
@@ -32,6 +34,12 @@ struct PodObject {
   std::vector<GpuContainer> gpu_containers;
   GpuGrants grants;
   Explanation why_unscheduled;  // From its PodScheduled condition.
+  Millis bound_at;
+  Shared<Admission> admission;
+
+  bool is_a_reservation() const { return pod.traits->tenancy->reservation.has_value(); }
+  // REQUIRES: it has a node.
+  Resident as_resident() const;
 
   const std::string& name_space() const { return pod.traits->name_space; }
   std::string full_name() const { return name_space() + '/' + pod.name; }

@@ -16,7 +16,7 @@ namespace {
 class Usage {
  public:
   Usage() = default;
-  explicit Usage(const Amounts& amounts) {
+  explicit Usage(const ResourceAmounts& amounts) {
     for (const auto& [name, amount] : amounts) (*this)[name] = read(name, amount);
   }
   explicit Usage(const Json& map) {
@@ -103,7 +103,7 @@ class RequestDecoder {
 
   Usage usage_of(const Json& container, ContainerRole role, std::size_t position) {
     const std::string name = container["name"].text();
-    Amounts amounts = requested_amounts(container["resources"]);
+    ResourceAmounts amounts = requested_amounts(container["resources"]);
     std::vector<GpuAsk> asks = take_dialect_asks(amounts);
     std::ranges::move(take_native_asks(amounts), std::back_inserter(asks));
     const bool is_first = role == ContainerRole::kApp && position == 0;

@@ -5,6 +5,7 @@
 #include "codec/affinity_codec.h"
 #include "codec/disk_codec.h"
 #include "codec/selector_codec.h"
+#include "codec/tenancy_codec.h"
 
 namespace kerf {
 namespace {
@@ -60,6 +61,7 @@ Traits decode_traits(const Json& pod) {
     add_volume(volume, metadata["name"].text(), traits);
   }
   traits.affinity = Shared(decode_affinity(spec, traits));
+  traits.tenancy = Shared(decode_tenancy(pod));
   return traits;
 }
 

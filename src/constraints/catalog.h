@@ -23,12 +23,23 @@ class Catalog {
     return std::get<ByName<T>>(facts_);
   }
 
+  // Calls visit(fact) for those whose names start with `prefix`, in order.
+  template <typename T, typename Visit>
+  void for_each_under(const std::string& prefix, Visit visit) const {
+    for (auto entry = all<T>().lower_bound(prefix);
+         entry != all<T>().end() && entry->first.starts_with(prefix); ++entry) {
+      visit(entry->second);
+    }
+  }
+
   // Null if there is none.
   template <typename T>
   const T* find(const std::string& name) const {
     const auto entry = all<T>().find(name);
     return entry != all<T>().end() ? &entry->second : nullptr;
   }
+
+  Labels labels_of_namespace(const std::string& name) const;
 
  private:
   template <typename Kinds>

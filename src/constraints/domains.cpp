@@ -9,12 +9,7 @@ bool selects_pod(const PodTerm& term, const Traits& pod, const Catalog& catalog)
   if ((!listed && !term.more_namespaces) || !term.pods || !term.pods->matches(pod.labels)) {
     return false;
   }
-  if (listed) return true;
-  const auto* name_space = catalog.find<Namespace>(pod.name_space);
-  // Every namespace has this label, also one that the input leaves out.
-  return term.more_namespaces->matches(
-      name_space != nullptr ? name_space->labels
-                            : Labels({{"kubernetes.io/metadata.name", pod.name_space}}));
+  return listed || term.more_namespaces->matches(catalog.labels_of_namespace(pod.name_space));
 }
 
 void Domains::add(const Node& node, std::int64_t amount) {

@@ -40,7 +40,7 @@ template <typename Test>
 std::int64_t count_pods(const Ledger& ledger, NodeId node, Test counts) {
   std::int64_t count = 0;
   for (const Booking& booking : ledger.bookings(node)) {
-    if (booking.pod != Booking::kStrangers && counts(*booking.traits)) ++count;
+    if (booking.is_a_pod() && counts(*booking.traits)) ++count;
   }
   return count;
 }

@@ -38,7 +38,7 @@ const std::string* lacking_resource(const Ledger& ledger, NodeId node, const Tra
   for (const ResourceUse& wanted : pod.resources) {
     const auto capacity = listed.find(wanted.name);
     if (capacity == listed.end() && wanted.only_where_listed) continue;
-    WideInt left = capacity != listed.end() ? capacity->second : 0;
+    WideInt left = capacity != listed.end() ? capacity->second : wanted.per_node;
     for (const Booking& booking : ledger.bookings(node)) {
       for (const ResourceUse& held : booking.traits->resources) {
         if (held.name == wanted.name) left -= held.amount;

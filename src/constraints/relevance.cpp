@@ -51,7 +51,10 @@ bool change_could_help(const Traits& waiting, const Fact& fact) {
     return name_space->name == waiting.name_space || !waiting.affinity->near.empty() ||
            !waiting.affinity->away_from.empty();
   }
-  return !waiting.claims.empty() || !waiting.disks.empty();
+  const bool is_of_storage = !std::holds_alternative<Queue>(fact) &&
+                             !std::holds_alternative<PodGroup>(fact) &&
+                             !std::holds_alternative<DisruptionBudget>(fact);
+  return is_of_storage && (!waiting.claims.empty() || !waiting.disks.empty());
 }
 
 }  // namespace kerf

@@ -1,173 +1,254 @@
 #include "engine/engine.h"
 
 #include <algorithm>
+#include <utility>
+#include <variant>
 
-#include "constraints/node_rules.h"
-#include "constraints/relevance.h"
-#include "engine/epochs.h"
-#include "engine/residents.h"
-#include "engine/waiting_line.h"
+#include "cluster/set_aside.h"
+#include "engine/reporting.h"
+#include "engine/turns.h"
+#include "engine/waking.h"
 
 namespace kerf {
 
-class Engine::State {
+class Engine::State : public Books {
  public:
-  explicit State(EngineOptions options)
-      : ledger_(options.node_order),
-        residents_(ledger_),
-        placer_(ledger_, catalog_, make_policy(options.policy, options.seed), options.count_nodes),
-        epochs_(ledger_, placer_.index(), std::move(options.mix)) {}
+  explicit State(EngineOptions given) : Books(std::move(given)) {}
 
-  std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t max_turns) {
-    now_ = now;
+  std::vector<Action> step(Millis time, std::vector<Event> events, std::size_t max_turns) {
+    now = time;
+    if (quota.is_current()) order.advance(now);
     for (Event& event : events) std::visit([this](auto& one) { apply(one); }, event);
-    wake_for_pods_and_nodes();
-    line_.wake_due(now);
-    std::vector<Action> actions;
-    if (max_turns > 0) give_turns(max_turns, actions);
-    return actions;
+    if (!events.empty()) preemption_.note_change();
+    if (std::exchange(residents.changes().quota_is_stale, false)) quota.forget_sums();
+    for (const PodId id : std::exchange(residents.changes().lost_earmarks, {})) unmark(id);
+    waking_.for_pods_and_nodes();
+    line.wake_due(now);
+    has_news_ |= !events.empty();
+    if (max_turns == 0) return {};
+    has_news_ = false;
+    give_turns(max_turns);
+    return std::exchange(actions, {});
   }
 
   std::optional<Millis> next_step_at() {
-    const bool has_work = line_.has_ready() || !residents_.changes().openings.empty();
-    return has_work ? now_ : line_.next_due();
+    if (has_news_ || line.has_ready() || waking_.has_an_offer()) return now;
+    std::optional<Millis> first = line.next_due();
+    advance_to(first, gangs.next_deadline());
+    advance_to(first, backfill_.election_at());
+    if (line.has_parked()) advance_to(first, preemption_.review_at());
+    if (const auto expiry = reservations.next_to_expire()) advance_to(first, expiry->first);
+    return first ? std::optional(std::max(*first, now)) : first;
   }
 
-  const Ledger& ledger() const { return ledger_; }
-  const Catalog& catalog() const { return catalog_; }
-  const Mix* learnt_mix() const { return epochs_.learnt(); }
-  const WaitingLine& line() const { return line_; }
+  SharingReport report() {
+    refresh_quota();
+    waking_.for_gangs();
+    return make_report(*this, backfill_);
+  }
 
  private:
-  void give_turns(std::size_t max_turns, std::vector<Action>& actions) {
-    const std::set<NodeId> openings = std::exchange(residents_.changes().openings, {});
-    const WaitingLine::Room room = room_on(openings);
-    if (!openings.empty()) line_.offer(room);
-    for (; max_turns > 0 && line_.has_ready(); --max_turns) {
-      const WaitingLine::Turn turn = *line_.next();
-      take_turn(turn.id, *turn.pod, actions);
-      line_.pass_on(turn, room);
-      wake_for_pods_and_nodes();
+  void give_turns(std::size_t max_turns) {
+    for (auto first = reservations.next_to_expire(); first && first->first <= now;
+         first = reservations.next_to_expire()) {
+      backfill_.forget(first->second);
+      end_reservation(first->second, action::Release::Cause::kExpired);
     }
-    if (!openings.empty()) line_.end_offer(room);
+    // Counting the quota looks at every node, which loading a cluster must not do for each.
+    if (line.empty() && gangs.is_settled() && !gangs.next_deadline() && !quota.is_on()) {
+      backfill_.elect_if_due();
+      return waking_.drop_offer();
+    }
+    refresh_quota();
+    catch_up();
+    preemption_.review_if_due();
+    const WaitingLine::Offer& offer = waking_.make_offer();
+    for (; max_turns > 0; --max_turns) {
+      const std::optional<Turn> turn = line.next(offer);
+      if (!turn) break;
+      turns_.take(turn->id);
+      catch_up();
+      line.pass_on(offer);
+    }
+    line.end_offer(offer);
+    if (residents.anybody_declares_a_run_time()) backfill_.bring_up_to_date();
+    roll_back_gangs();
+    waking_.collect_relief();
   }
 
-  void take_turn(PodId id, const Pod& pod, std::vector<Action>& actions) {
-    epochs_.advance();
-    if (auto decision = placer_.place(pod)) {
-      residents_.place(id, pod, *decision);
-      line_.assume(id);
-      epochs_.count_placed(pod.request);
-      actions.emplace_back(action::Bind{id, decision->node, std::move(decision->gpus),
-                                        std::move(decision->volumes)});
-    } else if (line_.park(id, decision.error(), now_)) {
-      actions.emplace_back(action::Wait{id, std::move(decision.error())});
-    }
+  void refresh_quota() {
+    if (std::exchange(residents.changes().quota_is_stale, false)) quota.forget_sums();
+    if (!quota.is_current()) quota.refresh(residents.strays());
+    if (std::exchange(queues_changed_, false)) waking_.for_new_queues();
   }
 
-  WaitingLine::Room room_on(const std::set<NodeId>& nodes) {
-    const auto has_room = [this, &nodes](const Request& request) {
-      const Shape& shape = placer_.index().shape_of(request);
-      return std::ranges::any_of(nodes, [&](NodeId id) { return fits(ledger_.state(id), shape); });
-    };
-    const auto suits = [this, &nodes](const Pod& pod) {
-      const Shape& shape = placer_.index().shape_of(pod.request);
-      return std::ranges::any_of(nodes, [&](NodeId id) {
-        return fits(ledger_.state(id), shape) &&
-               selects_node(*pod.traits->affinity, ledger_.node(id)) &&
-               !clash_on_node(ledger_, id, *pod.traits);
-      });
-    };
-    return {has_room, suits};
+  // With what the last turn or the events have changed.
+  void catch_up() {
+    waking_.for_gangs();
+    waking_.for_pods_and_nodes();
+    backfill_.elect_if_due();
   }
 
-  // For constraints that reach across nodes. Room on a node is offered separately.
-  void wake_for_pods_and_nodes() {
-    Changes& changes = residents_.changes();
-    if (std::exchange(changes.nodes_changed, false)) {
-      // A node that changes its labels takes its pods to another domain.
-      const bool any_repel = !ledger_.repelling_nodes().empty();
-      line_.wake_constrained(
-          [any_repel](const Pod& pod) { return any_repel || depends_on_other_pods(*pod.traits); });
+  void roll_back_gangs() {
+    for (const PodId id : gangs.roll_back_overdue(now)) {
+      preemption_.evict(id, action::Evict::Cause::kRollback,
+                        residents.traits_of(id)->tenancy->gang);
     }
-    for (const Shared<Traits>& other : changes.arrived) {
-      line_.wake_watchful(
-          [&](const Pod& pod) { return arrival_could_help(*pod.traits, *other, catalog_); });
-    }
-    for (const Shared<Traits>& other : changes.departed) {
-      const auto helps = [&](const Pod& pod) {
-        return departure_could_help(*pod.traits, *other, catalog_);
-      };
-      other->affinity->away_from.empty() ? line_.wake_watchful(helps)
-                                         : line_.wake_constrained(helps);
-    }
-    changes.arrived.clear();
-    changes.departed.clear();
+    waking_.for_gangs();
   }
 
-  void wake_for(const Fact& fact) {
-    line_.wake_constrained(
-        [&fact](const Pod& pod) { return change_could_help(*pod.traits, fact); });
-  }
-
-  void apply(event::NodeChanged& event) { residents_.put_node(std::move(event.node)); }
-
-  void apply(const event::NodeRemoved& event) { residents_.remove_node(event.name); }
+  void apply(event::NodeChanged& event) { residents.put_node(std::move(event.node)); }
+  void apply(const event::NodeRemoved& event) { residents.remove_node(event.name); }
 
   void apply(event::PodPending& event) {
-    const bool waiting = line_.contains(event.id);
+    const Pod* old = line.find(event.id);
+    const Pod& pod = event.pod;
     // A pod never loses its node, so this news is older than its binding.
-    if (!waiting && residents_.contains(event.id)) return;
-    if (!waiting && !event.pod.hold) epochs_.observe(event.pod.request);
-    line_.put(event.id, std::move(event.pod));
+    if (old == nullptr && (residents.contains(event.id) || reservations.is_retired(event.id)))
+      return;
+    if (old == nullptr && !pod.hold) epochs.observe(pod.request);
+    if (old != nullptr && (old->request != pod.request || old->traits != pod.traits || pod.hold)) {
+      unmark(event.id);
+      backfill_.forget(event.id);
+    }
+    if (!line.is_assumed(event.id)) gangs.put(event.id, {Gangs::State::kWaiting, pod.traits});
+    if (pod.traits->tenancy->reservation) reservations.put(event.id, pod.traits, false);
+    // An earlier engine had pods evicted for it, whose room nobody else is to get.
+    const bool was_nominated = old == nullptr && !pod.nominated_node.empty();
+    const QueueId queue = quota.tree().membership_of(*pod.traits).queue;
+    line.put(event.id, std::move(event.pod), queue);
+    if (was_nominated) line.hurry(event.id);
   }
 
   void apply(event::PodBound& event) {
+    const PodId id = event.id;
+    if (reservations.is_retired(id)) return;
     const Request& request = event.resident.request;
-    const bool is_new = !line_.contains(event.id) && !residents_.contains(event.id);
+    const bool is_known = residents.contains(id);
     // System pods on every node would drown the workload, so only running GPU pods count.
-    if (is_new && !request.gpu.is_none()) epochs_.observe(request);
-    line_.erase(event.id);
-    residents_.put(event.id, std::move(event.resident));
+    if (!is_known && line.find(id) == nullptr && !request.gpu.is_none()) epochs.observe(request);
+    const bool is_news =
+        !is_known || line.find(id) != nullptr || residents.traits_of(id) != event.resident.traits;
+    stop_waiting(id);
+    Gangs::Fellow fellow{Gangs::State::kRunning, event.resident.traits, event.resident.node,
+                         event.resident.admission};
+    residents.put(id, std::move(event.resident));
+    if (residents.is_leaving(id)) fellow.state = Gangs::State::kLeaving;
+    gangs.put(id, std::move(fellow));
+    if (is_news) confirm(id);
   }
-
-  void apply(const event::PodRemoved& event) {
-    line_.erase(event.id);
-    if (residents_.contains(event.id)) epochs_.count_left(residents_.request_of(event.id));
-    residents_.erase(event.id);
-  }
-
-  void apply(const event::FactChanged& event) {
-    if (catalog_.put(event.fact)) wake_for(event.fact);
-  }
-
-  void apply(const event::FactRemoved& event) {
-    if (catalog_.erase(event.fact)) wake_for(event.fact);
-  }
-
-  void apply(event::MixRestored& event) { epochs_.restore(std::move(event.mix)); }
 
   void apply(const event::BindSucceeded& event) {
-    if (line_.is_assumed(event.id)) line_.erase(event.id);
+    if (!line.is_assumed(event.id)) return;
+    line.erase(event.id);
+    gangs.set_state(event.id, Gangs::State::kRunning);
+    confirm(event.id);
   }
 
   void apply(const event::BindFailed& event) {
-    if (!line_.is_assumed(event.id)) return;
-    residents_.erase(event.id);
-    line_.back_off(event.id, now_);
+    if (!line.is_assumed(event.id)) return;
+    const auto node = ledger.find_node(residents.node_of(event.id));
+    const Booking* booking = node ? ledger.find_booking(*node, event.id) : nullptr;
+    std::optional<Earmark> retry;
+    if (booking != nullptr && residents.admission_of(event.id).start) {
+      retry = {.kind = Earmark::Kind::kRetry, .plan = {{{*node, *booking}}}};
+    }
+    leave(event.id);
+    if (retry) earmarks.put(std::move(*retry));
+    const Pod& pod = *line.find(event.id);
+    gangs.put(event.id, {Gangs::State::kWaiting, pod.traits});
+    line.back_off(event.id, now);
+    line.move_to(event.id, quota.tree().membership_of(*pod.traits).queue);
   }
 
-  Ledger ledger_;
-  Catalog catalog_;
-  Residents residents_;
-  Placer placer_;
-  Epochs epochs_;
-  WaitingLine line_;
-  Millis now_;
+  void apply(const event::PodLeaving& event) {
+    if (!residents.contains(event.id) || line.find(event.id) != nullptr) return;
+    preemption_.forget(event.id);
+    doom(event.id, true);
+  }
+
+  void apply(const event::PodRemoved& event) {
+    stop_waiting(event.id);
+    gangs.erase(event.id);
+    reservations.erase(event.id);
+    if (!residents.contains(event.id)) return;
+    epochs.count_left(residents.request_of(event.id));
+    leave(event.id);
+  }
+
+  void apply(const event::EvictionFailed& event) { preemption_.note_failed(event.id); }
+
+  void apply(const event::FactChanged& event) {
+    if (catalog.put(event.fact)) note_changed(event.fact);
+  }
+
+  void apply(const event::FactRemoved& event) {
+    if (catalog.erase(event.fact)) note_changed(event.fact);
+  }
+
+  void apply(event::MixRestored& event) { epochs.restore(std::move(event.mix)); }
+  void apply(event::UseRestored& event) { order.restore(std::move(event.use)); }
+
+  void note_changed(const Fact& fact) {
+    waking_.for_fact(fact);
+    if (const auto* group = std::get_if<PodGroup>(&fact)) gangs.note_changed(*group);
+    if (std::holds_alternative<Queue>(fact) || std::holds_alternative<Namespace>(fact)) {
+      quota.forget_queues();
+      queues_changed_ = true;
+    }
+  }
+
+  void stop_waiting(PodId id) {
+    if (line.find(id) == nullptr) return;
+    unmark(id);
+    backfill_.forget(id);
+    line.erase(id);
+  }
+
+  // A pod or a reservation is now known to have its node.
+  void confirm(PodId id) {
+    const Shared<Traits> traits = residents.traits_of(id);
+    std::optional<PodId> reservation = reservation_of(id);
+    if (traits->tenancy->reservation) {
+      reservation = id;
+      reservations.put(id, traits, true);
+      waking_.for_owners_of(*traits);
+    }
+    if (!reservation) return;
+    const Traits& reserved = *residents.traits_of(*reservation);
+    const auto has_taken_it = [&](PodId pod) {
+      return !line.is_assumed(pod) &&
+             has_taken(*residents.traits_of(pod), residents.admission_of(pod), reserved);
+    };
+    if (reserved.tenancy->reservation->once &&
+        std::ranges::any_of(residents.neighbours_of(*reservation), has_taken_it)) {
+      end_reservation(*reservation, action::Release::Cause::kUsedUp);
+    }
+  }
+
+  std::optional<PodId> reservation_of(PodId pod) const {
+    const std::string& uid = residents.admission_of(pod).reservation;
+    const auto found = uid.empty() ? std::nullopt : reservations.find_by_uid(uid);
+    return found && residents.contains(*found) ? found : std::nullopt;
+  }
+
+  void leave(PodId id) {
+    if (const auto reservation = reservation_of(id))
+      waking_.for_owners_of(*residents.traits_of(*reservation));
+    for (const PodId nominee : earmarks.waiting_for(id)) line.wake(nominee);
+    preemption_.forget(id);
+    residents.erase(id);
+  }
+
+  Backfill backfill_{*this};
+  Preemption preemption_{*this};
+  Waking waking_{*this, backfill_};
+  Turns turns_{*this, backfill_, preemption_};
+  bool queues_changed_ = false;
+  bool has_news_ = false;  // That no step with turns has seen.
 };
 
 Engine::Engine(EngineOptions options) : state_(std::make_unique<State>(std::move(options))) {}
-
 Engine::~Engine() = default;
 
 std::vector<Action> Engine::step(Millis now, std::vector<Event> events, std::size_t max_turns) {
@@ -175,13 +256,11 @@ std::vector<Action> Engine::step(Millis now, std::vector<Event> events, std::siz
 }
 
 std::optional<Millis> Engine::next_step_at() const { return state_->next_step_at(); }
-
-const Ledger& Engine::ledger() const { return state_->ledger(); }
-
-const Catalog& Engine::catalog() const { return state_->catalog(); }
-
-const Mix* Engine::learnt_mix() const { return state_->learnt_mix(); }
-
-const WaitingCounts& Engine::counts() const { return state_->line().counts(); }
+const Ledger& Engine::ledger() const { return state_->ledger; }
+const Catalog& Engine::catalog() const { return state_->catalog; }
+const Mix* Engine::learnt_mix() const { return state_->epochs.learnt(); }
+const WaitingCounts& Engine::counts() const { return state_->line.counts(); }
+SharingReport Engine::report() { return state_->report(); }
+const RecentUse& Engine::recent_use() const { return state_->order.recent_use(); }
 
 }  // namespace kerf

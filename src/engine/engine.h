@@ -10,21 +10,12 @@
 #include "cluster/ledger.h"
 #include "constraints/catalog.h"
 #include "engine/events.h"
+#include "engine/options.h"
+#include "engine/report.h"
 #include "engine/waiting_counts.h"
 #include "model/mix.h"
-#include "placement/policy_registry.h"
 
 namespace kerf {
-
-struct EngineOptions {
-  std::string policy{kDefaultPolicy};
-  std::uint64_t seed = 1;
-  NodeOrder node_order = NodeOrder::kAsAdded;
-  // The workload to expect. Without one, the engine learns it from the pods that it sees.
-  std::optional<Mix> mix;
-  // Whether a Wait says how many nodes have each obstacle, which takes a look at every node.
-  bool count_nodes = false;
-};
 
 // Makes every scheduling decision, for the simulator and the live scheduler alike.
 //
@@ -35,7 +26,8 @@ struct EngineOptions {
 //                     ▲                   │
 //                     └─ after a pause ◄──┘ BindFailed
 //
-// Assumed and bound pods hold their room. PodRemoved ends any state.
+// Assumed and bound pods hold their room. PodRemoved ends any state. A reservation goes the same
+// way as a pod, and the pods of a gang get their Binds in one step.
 class Engine {
  public:
   // REQUIRES: check_policy_name(options.policy).
@@ -57,6 +49,10 @@ class Engine {
   const Ledger& ledger() const;
   const Catalog& catalog() const;
   const WaitingCounts& counts() const;
+
+  // It looks at every waiting pod, and decides nothing.
+  SharingReport report();
+  const RecentUse& recent_use() const;
   // Null if it was given a mix.
   const Mix* learnt_mix() const;
 

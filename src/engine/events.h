@@ -36,6 +36,11 @@ struct PodBound {
   Resident resident;
 };
 
+// A pod will soon be removed, though its traits do not say so.
+struct PodLeaving {
+  PodId id;
+};
+
 // A pod has finished or was deleted.
 struct PodRemoved {
   PodId id;
@@ -55,6 +60,15 @@ struct MixRestored {
   Mix mix;
 };
 
+struct UseRestored {
+  RecentUse use;
+};
+
+// The driver has given up on an Evict.
+struct EvictionFailed {
+  PodId id;
+};
+
 struct BindSucceeded {
   PodId id;
 };
@@ -69,7 +83,8 @@ struct BindFailed {
 using Event =
     std::variant<event::NodeChanged, event::NodeRemoved, event::PodPending, event::PodBound,
                  event::PodRemoved, event::FactChanged, event::FactRemoved, event::MixRestored,
-                 event::BindSucceeded, event::BindFailed>;
+                 event::BindSucceeded, event::BindFailed, event::PodLeaving, event::UseRestored,
+                 event::EvictionFailed>;
 
 // What the engine asks of its driver.
 namespace action {
@@ -80,6 +95,7 @@ struct Bind {
   NodeId node;
   Slices gpus;
   std::vector<VolumeChoice> volumes;  // To be bound to their claims before the pod is.
+  Shared<Admission> admission;
 
   bool operator==(const Bind&) const = default;
 };
@@ -92,8 +108,30 @@ struct Wait {
   bool operator==(const Wait&) const = default;
 };
 
+// The pod holds its room until it is removed.
+struct Evict {
+  enum class Cause : std::uint8_t { kPriority, kReclaim, kRollback };
+
+  PodId pod;
+  Cause cause = Cause::kPriority;
+  std::string for_whom;  // The pod or queue that needs its room, or its own gang.
+
+  bool operator==(const Evict&) const = default;
+};
+
+// A reservation has ended, and nothing but its removal is heeded any more. One that is reclaimed
+// holds its room until then, since a later engine could not tell that it has ended.
+struct Release {
+  enum class Cause : std::uint8_t { kUsedUp, kExpired, kReclaimed };
+
+  PodId pod;
+  Cause cause = Cause::kUsedUp;
+
+  bool operator==(const Release&) const = default;
+};
+
 }  // namespace action
 
-using Action = std::variant<action::Bind, action::Wait>;
+using Action = std::variant<action::Bind, action::Wait, action::Evict, action::Release>;
 
 }  // namespace kerf

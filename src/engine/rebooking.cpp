@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "cluster/set_aside.h"
 #include "cluster/transaction.h"
 
 namespace kerf {
@@ -50,10 +51,12 @@ class Rebooking {
         has_agent_(holders != nullptr),
         unmatched_(has_agent_ ? *holders : GpuHolders()) {}
 
-  void run(std::span<const Lodger> lodgers) {
+  void run(std::span<const Lodger> lodgers, std::span<const Booking> earmarks) {
+    lodgers_ = lodgers;
     transaction_.release_all(id_);
     std::vector<Lodger> unknown;
     for (const Lodger& lodger : lodgers) {
+      if (lodger.tenure == Tenure::kReserved) continue;
       if (!book_reported(lodger) && !book_recorded(lodger, false)) unknown.push_back(lodger);
     }
     Booking strangers{Booking::kStrangers};
@@ -64,6 +67,10 @@ class Rebooking {
     for (const Lodger& lodger : unknown) {
       if (!book_starting(lodger)) book_recorded(lodger, true);
     }
+    for (const Lodger& lodger : lodgers) {
+      if (lodger.tenure == Tenure::kReserved) book_recorded(lodger, true);
+    }
+    for (const Booking& earmark : earmarks) transaction_.record(id_, earmark);
     transaction_.commit();
   }
 
@@ -75,8 +82,17 @@ class Rebooking {
   }
 
   void record(const Lodger& lodger, Slices slices) {
-    transaction_.record(id_, {lodger.id, lodger.request->cpu, lodger.request->memory,
-                              std::move(slices), *lodger.traits});
+    std::optional<Booking> booking =
+        Booking{lodger.id,      lodger.request->cpu, lodger.request->memory, std::move(slices),
+                *lodger.traits, lodger.since,        lodger.priority,        lodger.tenure};
+    if (lodger.tenure == Tenure::kReserved) {
+      for (const Lodger& other : lodgers_) {
+        if (booking && has_taken(**other.traits, *other.admission, **lodger.traits)) {
+          booking = left_beside(*booking, *ledger_->find_booking(id_, other.id));
+        }
+      }
+    }
+    if (booking) transaction_.record(id_, *booking);
   }
 
   bool book_reported(const Lodger& lodger) {
@@ -125,15 +141,16 @@ class Rebooking {
   Ledger* ledger_;
   NodeId id_;
   Transaction transaction_;
+  std::span<const Lodger> lodgers_;
   bool has_agent_;
   GpuHolders unmatched_;
 };
 
 }  // namespace
 
-void rebook(Ledger& ledger, NodeId node, std::span<const Lodger> lodgers,
-            const GpuHolders* holders) {
-  Rebooking(ledger, node, holders).run(lodgers);
+void rebook(Ledger& ledger, NodeId node, std::span<const Lodger> lodgers, const GpuHolders* holders,
+            std::span<const Booking> earmarks) {
+  Rebooking(ledger, node, holders).run(lodgers, earmarks);
 }
 
 }  // namespace kerf

@@ -13,6 +13,10 @@ struct Lodger {
   std::span<const std::string> gpu_uuids;
   const Shared<Traits>* traits = nullptr;
   bool starting = false;
+  std::int32_t priority = 0;
+  Millis since;
+  Tenure tenure = Tenure::kRunning;
+  const Admission* admission = nullptr;
 };
 
 // Replaces the bookings of `node` with those of `lodgers`, whether or not there is room for them.
@@ -20,7 +24,8 @@ struct Lodger {
 // What the node's agent reports in `holders` overrules a pod's own record, and counts for pods that
 // are not known too. A pod whose GPUs nobody has named is booked last, on the likeliest ones. While
 // it is starting and a report is to come, it is booked on every idle GPU, as it may get any.
-void rebook(Ledger& ledger, NodeId node, std::span<const Lodger> lodgers,
-            const GpuHolders* holders);
+// After the pods come what they leave of reservations, and `earmarks`.
+void rebook(Ledger& ledger, NodeId node, std::span<const Lodger> lodgers, const GpuHolders* holders,
+            std::span<const Booking> earmarks);
 
 }  // namespace kerf

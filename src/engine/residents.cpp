@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "cluster/set_aside.h"
 #include "cluster/transaction.h"
 #include "engine/rebooking.h"
 
@@ -14,10 +15,11 @@ void Residents::put_node(Node node) {
   bool changed = false;
   if (id && ledger_->node(*id).resources != node.resources) {
     ledger_->set_resources(*id, node.resources);
-    changed = true;
+    changed = changes_.quota_is_stale = true;
   }
   if (!id || ledger_->node(*id) != node) {
     id = ledger_->put_node(std::move(node));
+    lose_earmarks(*id);
     changed = changes_.nodes_changed = true;
   }
   const auto known = holders_.extract(*id);
@@ -36,47 +38,70 @@ void Residents::remove_node(const std::string& name) {
   }
   ledger_->remove_node(*node);
   holders_.erase(*node);
+  lose_earmarks(*node);
   changes_.openings.erase(*node);
   changes_.nodes_changed = true;
 }
 
-void Residents::place(PodId id, const Pod& pod, const Decision& decision) {
-  const Node& node = ledger_->node(decision.node);
-  Entry resident{node.name, {}, pod.traits, requests_.acquire(pod.request)};
-  for (const Slice& slice : decision.gpus) resident.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
-  if (!decision.volumes.empty()) {
-    Traits traits = *pod.traits;
-    traits.volume_choices = decision.volumes;
-    resident.traits = Shared(std::move(traits));
-  }
+void Residents::lose_earmarks(NodeId node) {
+  for (const Booking& earmark : earmarks_on(node)) changes_.lost_earmarks.push_back(earmark.pod);
+  earmarks_.erase(node);
+}
 
+void Residents::add(PodId id, Entry entry) {
+  with_run_time_ += entry.traits->tenancy->run_time ? 1 : 0;
+  changes_.arrived.push_back(entry.traits);
+  by_node_name_[entry.node].insert(id);
+  residents_.emplace(id, std::move(entry));
+}
+
+void Residents::place(PodId id, const Pod& pod, const Decision& decision,
+                      Shared<Admission> admission, Millis now) {
+  const Node& node = ledger_->node(decision.node);
+  Booking booking = booking_for(id, pod, decision);
+  booking.since = now;
+  Entry entry{
+      node.name,   {}, booking.traits, std::move(admission), now, requests_.acquire(pod.request),
+      pod.priority};
+  for (const Slice& slice : decision.gpus) entry.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+
+  std::vector<PodId> in_the_way;
+  for (const Booking& other : ledger_->bookings(decision.node)) {
+    if (other.tenure == Tenure::kEarmarked ||
+        (other.tenure == Tenure::kReserved &&
+         has_taken(*pod.traits, *entry.admission, *other.traits))) {
+      in_the_way.push_back(other.pod);
+    }
+  }
   Transaction transaction(*ledger_);
-  transaction.place(decision.node,
-                    {id, pod.request.cpu, pod.request.memory, decision.gpus, resident.traits});
+  for (const PodId other : in_the_way) transaction.release(other, decision.node);
+  transaction.place(decision.node, booking);
   transaction.commit();
-  changes_.arrived.push_back(resident.traits);
-  residents_.emplace(id, std::move(resident));
-  by_node_name_[node.name].insert(id);
+  add(id, std::move(entry));
+  if (!in_the_way.empty()) book_again(decision.node);
 }
 
 void Residents::put(PodId id, Resident resident) {
-  const auto known = residents_.find(id);
-  if (known != residents_.end()) {
+  bool doomed = false;
+  if (const auto known = residents_.find(id); known != residents_.end()) {
     const Entry& old = known->second;
-    if (std::tie(old.node, requests_[old.request], old.gpu_uuids, old.traits, old.starting) ==
+    if (std::tie(old.node, requests_[old.request], old.gpu_uuids, old.traits, old.starting,
+                 old.priority, old.admission) ==
         std::tie(resident.node, resident.request, resident.gpu_uuids, resident.traits,
-                 resident.starting)) {
+                 resident.starting, resident.priority, resident.admission)) {
       return;
     }
+    doomed = old.doomed;
+    if (old.node == resident.node) resident.since = old.since;
   }
   erase(id);
   const auto node = ledger_->find_node(resident.node);
-  changes_.arrived.push_back(resident.traits);
-  by_node_name_[resident.node].insert(id);
-  residents_[id] = {std::move(resident.node), std::move(resident.gpu_uuids),
-                    std::move(resident.traits), requests_.acquire(resident.request),
-                    resident.starting};
+  add(id, {std::move(resident.node), std::move(resident.gpu_uuids), std::move(resident.traits),
+           std::move(resident.admission), resident.since, requests_.acquire(resident.request),
+           resident.priority, resident.starting, doomed});
+  changes_.quota_is_stale |= !node;
   if (!node) return;
+
   const NodeState before = ledger_->state(*node);
   book_again(*node);
   // A guess may have moved off a GPU to make way.
@@ -92,14 +117,55 @@ void Residents::erase(PodId id) {
   const auto known = residents_.extract(id);
   if (known.empty()) return;
   requests_.release(known.mapped().request);
+  with_run_time_ -= known.mapped().traits->tenancy->run_time ? 1 : 0;
+  changes_.departed.push_back(known.mapped().traits);
   const auto neighbours = by_node_name_.find(known.mapped().node);
   neighbours->second.erase(id);
   if (neighbours->second.empty()) by_node_name_.erase(neighbours);
   const auto node = ledger_->find_node(known.mapped().node);
+  changes_.quota_is_stale |= !node;
   if (!node) return;
   book_again(*node);
   changes_.openings.insert(*node);
-  changes_.departed.push_back(known.mapped().traits);
+}
+
+void Residents::set_doomed(PodId id, bool doomed) {
+  residents_.at(id).doomed = doomed;
+  if (const auto node = ledger_->find_node(node_of(id))) book_again(*node);
+}
+
+std::vector<Quota::Stray> Residents::strays() const {
+  std::vector<Quota::Stray> strays;
+  // In hash order, but they are only summed.
+  for (const auto& [node, pods] : by_node_name_) {
+    if (ledger_->find_node(node)) continue;
+    for (const PodId id : pods) strays.push_back({&request_of(id), &*traits_of(id)});
+  }
+  return strays;
+}
+
+void Residents::add_earmark(NodeId node, Booking booking) {
+  Transaction transaction(*ledger_);
+  transaction.record(node, booking);
+  transaction.commit();
+  earmarks_[node].push_back(std::move(booking));
+}
+
+void Residents::remove_earmark(NodeId node, PodId pod) {
+  const auto on_node = earmarks_.find(node);
+  const auto is_its_own = [pod](const Booking& earmark) { return earmark.pod == pod; };
+  if (on_node == earmarks_.end() || std::erase_if(on_node->second, is_its_own) == 0) return;
+  if (on_node->second.empty()) earmarks_.erase(on_node);
+  Transaction transaction(*ledger_);
+  changes_.departed.push_back(ledger_->find_booking(node, pod)->traits);
+  transaction.release(pod, node);
+  transaction.commit();
+  changes_.openings.insert(node);
+}
+
+std::span<const Booking> Residents::earmarks_on(NodeId node) const {
+  const auto on_node = earmarks_.find(node);
+  return on_node != earmarks_.end() ? std::span(on_node->second) : std::span<const Booking>();
 }
 
 void Residents::book_again(NodeId node) {
@@ -107,11 +173,16 @@ void Residents::book_again(NodeId node) {
   if (const auto pods = by_node_name_.find(ledger_->node(node).name); pods != by_node_name_.end()) {
     for (const PodId id : pods->second) {
       const Entry& pod = residents_.at(id);
-      lodgers.push_back({id, &requests_[pod.request], pod.gpu_uuids, &pod.traits, pod.starting});
+      const Tenure staying =
+          pod.traits->tenancy->reservation ? Tenure::kReserved : Tenure::kRunning;
+      lodgers.push_back({id, &requests_[pod.request], pod.gpu_uuids, &pod.traits, pod.starting,
+                         pod.priority, pod.since, pod.is_leaving() ? Tenure::kLeaving : staying,
+                         &*pod.admission});
     }
   }
   const auto holders = holders_.find(node);
-  rebook(*ledger_, node, lodgers, holders != holders_.end() ? &holders->second : nullptr);
+  rebook(*ledger_, node, lodgers, holders != holders_.end() ? &holders->second : nullptr,
+         earmarks_on(node));
 }
 
 }  // namespace kerf

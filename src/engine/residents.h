@@ -9,6 +9,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
+#include "fairness/quota.h"
 #include "placement/placer.h"
 
 namespace kerf {
@@ -19,6 +20,8 @@ struct Changes {
   bool nodes_changed = false;
   std::vector<Shared<Traits>> arrived;
   std::vector<Shared<Traits>> departed;
+  bool quota_is_stale = false;       // By a change that the ledger's observer is not told of.
+  std::vector<PodId> lost_earmarks;  // Their nodes were replaced or removed.
 };
 
 // Keeps the ledger true to the pods that have a node, in whatever order it hears of them.
@@ -32,15 +35,34 @@ class Residents {
   void put_node(Node node);
   void remove_node(const std::string& name);
 
-  // Books a decision of the engine. REQUIRES: it fits, and !contains(id).
-  void place(PodId id, const Pod& pod, const Decision& decision);
+  // Books a decision of the engine. REQUIRES: !contains(id), and it fits, if need be on the
+  // reservation that it takes or on what is kEarmarked.
+  void place(PodId id, const Pod& pod, const Decision& decision, Shared<Admission> admission,
+             Millis now);
   // Books a fact, in place of anything known of that pod before.
   void put(PodId id, Resident resident);
   void erase(PodId id);
 
   bool contains(PodId id) const { return residents_.contains(id); }
-  // REQUIRES: contains(id).
+  // These REQUIRE: contains(id).
   const Request& request_of(PodId id) const { return requests_[residents_.at(id).request]; }
+  const Shared<Traits>& traits_of(PodId id) const { return residents_.at(id).traits; }
+  const Admission& admission_of(PodId id) const { return *residents_.at(id).admission; }
+  const std::string& node_of(PodId id) const { return residents_.at(id).node; }
+  const absl::btree_set<PodId>& neighbours_of(PodId id) const {
+    return by_node_name_.at(node_of(id));
+  }
+  bool is_leaving(PodId id) const { return residents_.at(id).is_leaving(); }
+  void set_doomed(PodId id, bool doomed);
+
+  std::vector<Quota::Stray> strays() const;
+  bool anybody_declares_a_run_time() const { return with_run_time_ > 0; }
+
+  // Room for a waiting pod, which is booked whether or not others are still on it.
+  void add_earmark(NodeId node, Booking booking);
+  // Does nothing if it has been lost.
+  void remove_earmark(NodeId node, PodId pod);
+  std::span<const Booking> earmarks_on(NodeId node) const;
 
   // For the caller to clear as it deals with them.
   Changes& changes() { return changes_; }
@@ -53,10 +75,18 @@ class Residents {
     std::string node;
     std::vector<std::string> gpu_uuids;
     Shared<Traits> traits;
+    Shared<Admission> admission;
+    Millis since;
     RequestId request;
+    std::int32_t priority = 0;
     bool starting = false;
+    bool doomed = false;
+
+    bool is_leaving() const { return doomed || traits->terminating; }
   };
 
+  void add(PodId id, Entry entry);
+  void lose_earmarks(NodeId node);
   void book_again(NodeId node);
 
   Ledger* ledger_;
@@ -65,6 +95,8 @@ class Residents {
   absl::flat_hash_map<std::string, absl::btree_set<PodId>> by_node_name_;
   // Kept from the ledger, where every change of theirs would be a new layout.
   std::map<NodeId, GpuHolders> holders_;
+  std::map<NodeId, std::vector<Booking>> earmarks_;
+  std::int64_t with_run_time_ = 0;
   Changes changes_;
 };
 

@@ -1,6 +1,7 @@
 #include "kube/api.h"
 
 #include "codec/json.h"
+#include "codec/json_text.h"
 
 namespace kerf {
 
@@ -11,6 +12,15 @@ HttpRequest json_request(std::string method, std::string path, std::string body)
 HttpRequest merge_patch(std::string path, std::string body) {
   return {
       "PATCH", std::move(path), {"Content-Type: application/merge-patch+json"}, std::move(body)};
+}
+
+HttpRequest eviction_request(std::string_view name_space, std::string_view name,
+                             std::string_view uid) {
+  return json_request(
+      "POST", path_in_namespace(name_space, "pods", name) + "/eviction",
+      fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":{{"name":{}}},)"
+                  R"("deleteOptions":{{"preconditions":{{"uid":{}}}}}}})",
+                  json_string(name), json_string(uid)));
 }
 
 std::string path_in_namespace(std::string_view name_space, std::string_view resource,

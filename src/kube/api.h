@@ -19,13 +19,17 @@ class Api {
   virtual HttpClient::Ticket send(HttpRequest request, HttpClient::Callback on_done) = 0;
   virtual void cancel(HttpClient::Ticket ticket) = 0;
 
-  // Never goes backwards.
+  // Since 1970, but it never goes backwards.
   virtual Millis now() const = 0;
 };
 
 // POST and PUT with a JSON `body`, and a merge patch.
 HttpRequest json_request(std::string method, std::string path, std::string body);
 HttpRequest merge_patch(std::string path, std::string body);
+
+// Through the Eviction API, which heeds disruption budgets, and only of the pod with this UID.
+HttpRequest eviction_request(std::string_view name_space, std::string_view name,
+                             std::string_view uid);
 
 // Such as /api/v1/namespaces/NAMESPACE/pods/NAME. With no name, the collection.
 std::string path_in_namespace(std::string_view name_space, std::string_view resource,

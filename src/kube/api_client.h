@@ -16,7 +16,7 @@ class ApiClient final : public Api {
 
   HttpClient::Ticket send(HttpRequest request, HttpClient::Callback on_done) override;
   void cancel(HttpClient::Ticket ticket) override { http_.cancel(ticket); }
-  Millis now() const override { return steady_now(); }
+  Millis now() const override { return steady_now() + since_1970_; }
 
   // Waits for traffic, no longer than `patience`, and runs the callbacks that are due.
   void poll(Millis patience) { http_.poll(patience); }
@@ -25,6 +25,7 @@ class ApiClient final : public Api {
   HttpResponse call(HttpRequest request);
 
  private:
+  Millis since_1970_ = wall_now() - steady_now();
   void renew_credentials();
   // Returns how long they may be used.
   Result<Millis> fetch_credentials();

@@ -42,10 +42,10 @@ void EventRecorder::pump() {
 }
 
 HttpRequest EventRecorder::request_for(const Notice& notice, Millis time) const {
-  const std::string about =
-      fmt::format(R"({{"apiVersion":"v1","kind":{},"namespace":{},"name":{},"uid":{}}})",
-                  json_string(notice.kind), json_string(notice.name_space),
-                  json_string(notice.name), json_string(notice.uid));
+  const std::string about = fmt::format(
+      R"({{"apiVersion":"{}","kind":{},"namespace":{},"name":{},"uid":{}}})",
+      notice.kind == "Reservation" ? "kerf.dev/v1alpha1" : "v1", json_string(notice.kind),
+      json_string(notice.name_space), json_string(notice.name), json_string(notice.uid));
   return json_request(
       "POST",
       path_in_namespace(notice.name_space.empty() ? "default" : notice.name_space, "events"),

@@ -11,6 +11,7 @@ namespace {
 constexpr int kPageSize = 500;
 constexpr int kWatchSeconds = 300;
 constexpr int kGone = 410;
+constexpr Millis kBetweenLooksForADefinition{3000};
 
 }  // namespace
 
@@ -20,7 +21,7 @@ Reflector::~Reflector() {
 
 void Reflector::pump() {
   if (request_ || api_->now() < not_before_) return;
-  if (listed_) {
+  if (listed_ && !is_undefined_) {
     watch();
   } else {
     list_page();
@@ -54,7 +55,15 @@ void Reflector::list_page() {
 
 void Reflector::on_page(const HttpResponse& response) {
   request_.reset();
-  if (response.status == kGone) start_over();
+  if (response.status == 404 && options_.may_be_undefined) {
+    is_undefined_ = true;
+    next_page_.clear();
+    unconfirmed_ = known_;
+    not_before_ = api_->now() + kBetweenLooksForADefinition;
+    return finish_list();
+  }
+  if (response.status == kGone || (response.ok() && std::exchange(is_undefined_, false)))
+    start_over();
   if (!response.ok()) return pause(describe_failure(response), response.retry_after);
   const auto page = document_.parse(response.body);
   if (!page) return pause("the list is not JSON: " + page.error().cause);

@@ -23,6 +23,7 @@ class Reflector {
     bool by_uid = false;         // Otherwise a key is the name, after "namespace/" if there is one.
     std::function<void(const Json& object)> on_change;
     std::function<void(const std::string& key)> on_remove;
+    bool may_be_undefined = false;  // It then counts as empty, and is looked for now and again.
   };
 
   Reflector(Api& api, Options options) : api_(&api), options_(std::move(options)) {}
@@ -61,6 +62,7 @@ class Reflector {
   int failures_ = 0;
 
   bool listed_ = false;
+  bool is_undefined_ = false;
   std::string next_page_;
   std::string resource_version_;
   absl::btree_set<std::string> known_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/log.h"
+#include "live/reservation_requests.h"
 
 namespace kerf {
 
@@ -21,7 +22,12 @@ void Binder::bind(const action::Bind& action, const Fence& fence) {
   std::string message = fmt::format("Successfully assigned {} to {}", pod.full_name(), node.name);
   if (!gpus.empty()) message += fmt::format(", on GPU {}", fmt::join(indexes, ", "));
 
-  HttpRequest request = binding_request(pod, node.name, grants_on(pod.gpu_containers, gpus), fence);
+  const auto request = [api = api_, node = node.name, grants = grants_on(pod.gpu_containers, gpus),
+                        admission = action.admission, fence](const PodObject& latest) {
+    return latest.is_a_reservation()
+               ? reservation_placed_request(latest, node, grants, fence, api->now())
+               : binding_request(latest, node, grants, *admission, fence);
+  };
   Attempt attempt{action.pod, node.name, notice_about(pod, true, std::move(message)),
                   pending->seen_at, fence.timeout};
   if (action.volumes.empty()) return send(request, std::move(attempt));
@@ -35,9 +41,10 @@ void Binder::pump() {
   queue_.pump();
 }
 
-void Binder::send(const HttpRequest& request, Attempt attempt) {
+void Binder::send(const std::function<HttpRequest(const PodObject&)>& request, Attempt attempt) {
   const auto prepare = [this, id = attempt.pod, request] {
-    return to_.view->find_pending(id) != nullptr ? std::optional(request) : std::nullopt;
+    const PendingPod* pending = to_.view->find_pending(id);
+    return pending != nullptr ? std::optional(request(pending->object)) : std::nullopt;
   };
   queue_.push({prepare, [this, attempt = std::move(attempt)](const HttpResponse& response) mutable {
                  return judge(attempt, response);

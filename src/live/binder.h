@@ -46,7 +46,8 @@ class Binder {
     bool in_doubt = false;
   };
 
-  void send(const HttpRequest& request, Attempt attempt);
+  // `request` gets the latest version of the pod.
+  void send(const std::function<HttpRequest(const PodObject&)>& request, Attempt attempt);
   WriteQueue::Verdict judge(Attempt& attempt, const HttpResponse& response);
   void give_up(const Attempt& attempt, const std::string& cause) const;
 

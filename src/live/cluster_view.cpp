@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "codec/names.h"
 #include "codec/node_codec.h"
+#include "codec/reservation_codec.h"
 
 namespace kerf {
 
@@ -33,7 +34,17 @@ void ClusterView::pod_changed(const Json& object) {
                     "pod again.",
                     *dialect)};
   }
+  note(std::move(pod));
+}
 
+void ClusterView::reservation_changed(const Json& object) {
+  PodObject reservation = decode_reservation(object);
+  if (const auto problem = object.take_problem())
+    reservation.pod.hold = {Reason::kInvalid, problem->message};
+  note(std::move(reservation));
+}
+
+void ClusterView::note(PodObject pod) {
   const bool bound = !pod.node_name.empty();
   const auto known = pods_by_uid_.find(pod.uid);
   // A pod never loses its node, so this news is old.
@@ -45,8 +56,13 @@ void ClusterView::pod_changed(const Json& object) {
 
   const auto [entry, is_new] = pods_by_uid_.try_emplace(pod.uid, KnownPod{PodId(ids_given_)});
   if (is_new) ++ids_given_;
-  bound ? note_bound(entry->second, std::move(pod))
-        : note_pending(entry->second.id, std::move(pod));
+  if (pod.pod.traits->terminating) {
+    addresses_.erase(entry->second.id);
+  } else {
+    addresses_[entry->second.id] = {pod.name_space(), pod.pod.name, pod.uid,
+                                    pod.is_a_reservation() ? pod.resource_version : ""};
+  }
+  bound ? note_bound(entry->second, pod) : note_pending(entry->second.id, std::move(pod));
 }
 
 void ClusterView::pod_removed(const std::string& uid) {
@@ -54,22 +70,20 @@ void ClusterView::pod_removed(const std::string& uid) {
   if (known.empty()) return;
   const PodId id = known.mapped().id;
   pending_.erase(id);
+  addresses_.erase(id);
   if (nodes_with_agent_.contains(known.mapped().gpu_node)) {
+    add(event::PodLeaving{id});
     leaving_.emplace_back(clock_->now() + kHandover, id);
   } else {
     add(event::PodRemoved{id});
   }
 }
 
-void ClusterView::note_bound(KnownPod& known, PodObject pod) {
+void ClusterView::note_bound(KnownPod& known, const PodObject& pod) {
   known.bound = true;
   pending_.erase(known.id);
-  const bool has_gpus = !pod.gpu_containers.empty();
-  if (has_gpus) known.gpu_node = pod.node_name;
-  Resident resident{std::move(pod.node_name), std::move(pod.pod.request),
-                    uuids_by_part(pod.gpu_containers, pod.grants), std::move(pod.pod.traits)};
-  resident.starting = has_gpus && resident.gpu_uuids.empty() && pod.pending;
-  add(event::PodBound{known.id, std::move(resident)});
+  if (!pod.gpu_containers.empty() && !pod.is_a_reservation()) known.gpu_node = pod.node_name;
+  add(event::PodBound{known.id, pod.as_resident()});
 }
 
 void ClusterView::note_pending(PodId id, PodObject pod) {
@@ -85,6 +99,11 @@ void ClusterView::fact_changed(const FactKind& kind, const Json& object) {
     log::warn("ignoring {} {}: {}", kind.kind, object["metadata"]["name"].text(), problem->message);
     add(event::FactRemoved{std::move(fact)});
   } else {
+    // Another system's quota has no status of Kerf's to say so in.
+    const auto* queue = std::get_if<Queue>(&fact);
+    if (queue != nullptr && !queue->problem.empty() && kind.path != kQueuesPath) {
+      log::warn("{} {} is invalid: {}", kind.kind, queue->name, queue->problem);
+    }
     add(event::FactChanged{std::move(fact)});
   }
 }
@@ -98,6 +117,11 @@ std::vector<Event> ClusterView::take_events() {
     add(event::PodRemoved{leaving_.front().second});
   }
   return std::exchange(events_, {});
+}
+
+const Address* ClusterView::find_address(PodId id) const {
+  const auto entry = addresses_.find(id);
+  return entry != addresses_.end() ? &entry->second : nullptr;
 }
 
 PendingPod* ClusterView::find_pending(PodId id) {

@@ -19,6 +19,16 @@ struct PendingPod {
   PodObject object;
   Millis seen_at;
   std::optional<std::pair<Reason, Millis>> last_told;
+  Explanation why;    // As it was last to be told, but without
+  std::string place;  // its place in line.
+};
+
+// What it takes to write to a bound pod or to a reservation.
+struct Address {
+  std::string name_space;
+  std::string name;
+  std::string uid;
+  std::string resource_version;  // Of a reservation only.
 };
 
 // Turns what the API server says into the engine's events, and remembers the pods that are waiting
@@ -34,7 +44,8 @@ class ClusterView {
   void node_changed(const Json& object);
   void node_removed(const std::string& name);
   void pod_changed(const Json& object);
-  void pod_removed(const std::string& uid);
+  void reservation_changed(const Json& object);
+  void pod_removed(const std::string& uid);  // Or a reservation.
   void fact_changed(const FactKind& kind, const Json& object);
   void fact_removed(const FactKind& kind, const std::string& name);
 
@@ -43,6 +54,8 @@ class ClusterView {
 
   // The latest version of a pod that the API server does not show as bound or gone; else null.
   PendingPod* find_pending(PodId id);
+  // Null once it is gone, has finished or is terminating.
+  const Address* find_address(PodId id) const;
 
  private:
   struct KnownPod {
@@ -51,7 +64,8 @@ class ClusterView {
     std::string gpu_node;  // Its node, if it has GPUs there.
   };
 
-  void note_bound(KnownPod& known, PodObject pod);
+  void note(PodObject pod);
+  void note_bound(KnownPod& known, const PodObject& pod);
   void note_pending(PodId id, PodObject pod);
 
   const Api* clock_;
@@ -59,6 +73,7 @@ class ClusterView {
   absl::flat_hash_map<std::string, KnownPod> pods_by_uid_;
   std::size_t ids_given_ = 0;
   absl::node_hash_map<PodId, PendingPod> pending_;
+  absl::node_hash_map<PodId, Address> addresses_;
   absl::flat_hash_set<std::string> nodes_with_agent_;
   std::deque<std::pair<Millis, PodId>> leaving_;
 };

@@ -4,7 +4,11 @@
 
 #include "kube/reflector.h"
 #include "live/binder.h"
-#include "live/mix_keeper.h"
+#include "live/driver_options.h"
+#include "live/evictor.h"
+#include "live/keeper.h"
+#include "live/queue_statuses.h"
+#include "live/volcano_groups.h"
 
 namespace kerf {
 
@@ -12,10 +16,10 @@ namespace kerf {
 // start, and leads for one term at most: what it assumed as leader dies with it.
 class Driver {
  public:
-  Driver(Api& api, EngineOptions options, EventRecorder& events, SchedulerMetrics& metrics);
+  Driver(Api& api, DriverOptions options, EventRecorder& events, SchedulerMetrics& metrics);
 
   // From now on it decides, once it has seen all that an earlier leader bound.
-  void lead(Fence fence, const std::optional<MixPlace>& mix_place);
+  void lead(Fence fence);
   bool leads() const { return fence_.has_value(); }
 
   // Reads, and tells the engine. Returns whether there is more to decide at once.
@@ -29,16 +33,29 @@ class Driver {
   const Engine& engine() const { return engine_; }
   const Binder& binder() const { return binder_; }
 
+  const std::vector<QueueReport>& queues() const { return queues_; }
+
  private:
+  void follow(const FactKind& kind);
+  void start_keeping(const KeepingPlace& place);
+  void report_if_due();
+
   Api* api_;
+  DriverOptions options_;
   Engine engine_;
   ClusterView view_;
   Explainer explainer_;
   Binder binder_;
-  std::list<Reflector> reflectors_;  // That of the pods is first.
+  Evictor evictor_;
+  QueueStatuses queue_statuses_;
+  VolcanoGroups volcano_groups_;
+  std::list<Reflector> reflectors_;  // Those of the pods and the reservations are first.
   std::optional<Fence> fence_;
-  std::optional<MixKeeper> keeper_;
+  std::list<Keeper> keepers_;
   bool has_saved_last_ = false;
+  std::vector<QueueReport> queues_;
+  bool has_news_to_report_ = false;
+  Millis next_report_;
 };
 
 }  // namespace kerf

@@ -1,8 +1,10 @@
 #include "live/explainer.h"
 
-#include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "codec/timestamp.h"
 #include "live/pod_requests.h"
+#include "live/reservation_requests.h"
 
 namespace kerf {
 namespace {
@@ -13,7 +15,31 @@ const char* condition_reason(Reason reason) {
   if (reason == Reason::kInvalid) return "InvalidRequest";
   if (reason == Reason::kVolumeNotReady) return "VolumeNotReady";
   if (reason == Reason::kMissedWebhook) return "MissedWebhook";
+  if (reason == Reason::kNoQueue) return "QueueNotReady";
+  if (reason == Reason::kQueueAtLimit) return "QueueAtLimit";
+  if (reason == Reason::kGangIncomplete) return "GangIncomplete";
+  if (reason == Reason::kGangTimedOut) return "GangTimedOut";
+  if (reason == Reason::kPreempting) return "Preempting";
   return "Unschedulable";
+}
+
+constexpr std::string_view kPlaceOpens = " In line";
+
+// Far back it is rounded, so that one start does not rewrite every waiting pod.
+std::string words_for(const PlaceInLine& place) {
+  std::size_t passed = 0;
+  for (std::size_t tens = 10; tens < place.position; tens *= 10) {
+    for (const std::size_t step : {2 * tens, 5 * tens, 10 * tens}) {
+      if (step < place.position) passed = step;
+    }
+  }
+  return fmt::format("{}{}, it is {}.{}", kPlaceOpens,
+                     place.queue.empty() ? "" : " in the queue " + in_quotes(place.queue),
+                     passed > 0 ? fmt::format("beyond number {}", passed)
+                                : fmt::format("number {}", place.position),
+                     place.expected_start ? " It is expected to start by " +
+                                                format_timestamp(*place.expected_start) + '.'
+                                          : "");
 }
 
 }  // namespace
@@ -22,24 +48,56 @@ void Explainer::explain(PodId id, const Refusal& refusal) {
   PendingPod* pod = view_->find_pending(id);
   if (pod == nullptr) return;
   if (!refusal.nodes.empty() && pod->last_told && pod->last_told->first == refusal.reason &&
-      api_->now() < pod->last_told->second + kQuietTime && !tasks_.contains(id)) {
+      refusal.budget.empty() && api_->now() < pod->last_told->second + kQuietTime &&
+      !tasks_.contains(id)) {
     return;
   }
-  explain(id, {condition_reason(refusal.reason), kerf::explain(refusal, pod->object.pod.request)});
+  if (!has_a_place_in_line(refusal.reason)) pod->place.clear();
+  explain(id, {condition_reason(refusal.reason), kerf::explain(refusal, pod->object.pod.request),
+               pod->object.is_a_reservation() ? "" : refusal.nominated_node});
   pod->last_told = {refusal.reason, api_->now()};
 }
 
 void Explainer::explain(PodId id, Explanation why) {
+  PendingPod* pod = view_->find_pending(id);
+  if (pod == nullptr) return;
+  pod->why = std::move(why);
+  // An earlier leader's word on its place stands until this one has its own.
+  const std::string& told = pod->object.why_unscheduled.message;
+  if (pod->place.empty() && told.starts_with(pod->why.message + std::string(kPlaceOpens))) {
+    pod->place = told.substr(pod->why.message.size());
+  }
+  write_soon(id, *pod).is_worth_an_event = true;
+}
+
+bool Explainer::tell_place(const PlaceInLine& place) {
+  PendingPod* pod = view_->find_pending(place.pod);
+  if (pod == nullptr || pod->why.reason.empty()) return false;
+  std::string words = words_for(place);
+  if (pod->place == words) return false;
+  pod->place = std::move(words);
+  write_soon(place.pod, *pod);
+  return true;
+}
+
+Explainer::Task& Explainer::write_soon(PodId id, const PendingPod& pod) {
   const auto [task, is_new] = tasks_.try_emplace(id);
-  task->second.wanted = std::move(why);
-  if (!is_new) return;
-  queue_.push({[this, id] { return prepare(id); },
-               [this, id](const HttpResponse& response) { return judge(id, response); }});
+  task->second.wanted = pod.why;
+  task->second.wanted->message += pod.place;
+  if (is_new) {
+    queue_.push({[this, id] { return prepare(id); },
+                 [this, id](const HttpResponse& response) { return judge(id, response); }});
+  }
+  return task->second;
 }
 
 void Explainer::withdraw(PodId id) {
   if (const auto task = tasks_.find(id); task != tasks_.end()) task->second.wanted.reset();
-  if (PendingPod* pod = view_->find_pending(id)) pod->last_told.reset();
+  if (PendingPod* pod = view_->find_pending(id)) {
+    pod->last_told.reset();
+    pod->why = {};
+    pod->place.clear();
+  }
 }
 
 std::optional<HttpRequest> Explainer::prepare(PodId id) {
@@ -50,13 +108,16 @@ std::optional<HttpRequest> Explainer::prepare(PodId id) {
     return std::nullopt;
   }
   task.sent = *task.wanted;
-  return unscheduled_condition_request(pod->object, task.sent, wall_now());
+  const auto request =
+      pod->object.is_a_reservation() ? reservation_waits_request : unscheduled_condition_request;
+  return request(pod->object, task.sent, api_->now());
 }
 
 WriteQueue::Verdict Explainer::judge(PodId id, const HttpResponse& response) {
-  const Task& task = tasks_.at(id);
+  Task& task = tasks_.at(id);
   const PendingPod* pod = view_->find_pending(id);
-  if (pod != nullptr && response.ok()) {
+  if (pod != nullptr && response.ok() && task.is_worth_an_event) {
+    task.is_worth_an_event = task.wanted != task.sent;
     log::write(log::Level::kInfo, "a pod waits",
                {{"pod", pod->object.full_name()},
                 {"reason", task.sent.reason},

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/report.h"
 #include "kube/event_recorder.h"
 #include "live/cluster_view.h"
 
@@ -16,6 +17,8 @@ class Explainer {
 
   void explain(PodId id, const Refusal& refusal);
   void explain(PodId id, Explanation why);
+  // Adds to its explanation where the pod is in line. Returns whether that takes a write.
+  bool tell_place(const PlaceInLine& place);
   // The pod waits no longer.
   void withdraw(PodId id);
 
@@ -29,8 +32,10 @@ class Explainer {
   struct Task {
     std::optional<Explanation> wanted;
     Explanation sent;
+    bool is_worth_an_event = false;
   };
 
+  Task& write_soon(PodId id, const PendingPod& pod);
   std::optional<HttpRequest> prepare(PodId id);
   WriteQueue::Verdict judge(PodId id, const HttpResponse& response);
 

@@ -29,7 +29,8 @@ void warn_of_leaky_quota(const Json& quota) {
 
 void run_scheduler(ClusterAccess access, SchedulerOptions options, StatusPage& page,
                    const std::atomic<bool>& stop) {
-  log::info("scheduling for {} with the policy {}", access.endpoint.url, options.engine.policy);
+  log::info("scheduling for {} with the policy {}", access.endpoint.url,
+            options.driver.engine.policy);
   ApiClient api(std::move(access));
   Scheduler scheduler(api, std::move(options));
   // Read once. Quotas that come later get their warning from an admission policy.

@@ -5,6 +5,7 @@
 #include "codec/fact_codec.h"
 #include "codec/json_text.h"
 #include "codec/names.h"
+#include "codec/tenancy_codec.h"
 #include "codec/timestamp.h"
 
 namespace kerf {
@@ -28,9 +29,14 @@ std::pair<std::string, std::string> namespace_and_name(const Claim& claim) {
 }  // namespace
 
 HttpRequest binding_request(const PodObject& pod, const std::string& node, const GpuGrants& grants,
-                            const Fence& fence) {
+                            const Admission& admission, const Fence& fence) {
   std::string annotations = fmt::format(R"("{}":{})", names::kGpusAnnotation,
                                         json_string(encode_gpus_annotation(grants)));
+  // A restored copy of a pod may have an old one.
+  if (admission != Admission() || !pod.admission.is_default()) {
+    annotations += fmt::format(R"(,"{}":{})", names::kAdmissionAnnotation,
+                               json_string(encode_admission(admission)));
+  }
   if (!fence.term.empty()) {
     annotations += fmt::format(R"(,"{}":{})", names::kTermAnnotation, json_string(fence.term));
   }
@@ -50,11 +56,13 @@ HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanatio
                      {"reason", why.reason},
                      {"message", why.message}};
   if (pod.why_unscheduled.reason.empty()) condition["lastTransitionTime"] = format_timestamp(now);
+  Value status = {{"conditions", Value::array({condition})}};
+  if (why.nominated_node != pod.pod.nominated_node)
+    status["nominatedNodeName"] = why.nominated_node;
   return {"PATCH",
           path_of(pod) + "/status",
           {"Content-Type: application/strategic-merge-patch+json"},
-          text_of({{"metadata", {{"resourceVersion", pod.resource_version}}},
-                   {"status", {{"conditions", Value::array({condition})}}}})};
+          text_of({{"metadata", {{"resourceVersion", pod.resource_version}}}, {"status", status}})};
 }
 
 HttpRequest reserve_volume_request(const Volume& volume, const Claim& claim) {
@@ -81,7 +89,7 @@ HttpRequest select_node_request(const Claim& claim, const std::string& node) {
 }
 
 Notice notice_about(const PodObject& pod, bool scheduled, std::string message) {
-  return {"Pod",
+  return {pod.is_a_reservation() ? "Reservation" : "Pod",
           pod.name_space(),
           pod.pod.name,
           pod.uid,

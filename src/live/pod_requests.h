@@ -18,7 +18,7 @@ struct Fence {
 
 // The API server sets the node and the annotations in one step, and only on the pod with this UID.
 HttpRequest binding_request(const PodObject& pod, const std::string& node, const GpuGrants& grants,
-                            const Fence& fence);
+                            const Admission& admission, const Fence& fence);
 
 // Sets PodScheduled=False, but only on this version of the pod, so it can never follow a binding.
 HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanation& why, Millis now);

@@ -13,11 +13,11 @@ class Scheduler::Parts {
         options_(std::move(options)),
         events_(api, std::string(names::kScheduler), options_.events_per_second),
         reported_at_(api.now()) {
-    options_.engine.node_order = NodeOrder::kByName;
-    options_.engine.count_nodes = true;
+    options_.driver.engine.node_order = NodeOrder::kByName;
+    options_.driver.engine.count_nodes = true;
     if (options_.lease) election_.emplace(api, *options_.lease);
     start_over();
-    if (!election_) driver_->lead({}, options_.mix_place);
+    if (!election_) driver_->lead({});
   }
 
   bool pump() {
@@ -49,6 +49,7 @@ class Scheduler::Parts {
     Metrics page;
     const Millis elapsed = api_->now() - std::exchange(reported_at_, api_->now());
     metrics_.report(driver_->engine(), driver_->leads() ? elapsed : Millis(), page);
+    report_queues(driver_->queues(), page);
     page.gauge("kerf_leader", "1 on the replica that binds pods.", driver_->leads() ? 1 : 0);
     page.gauge("kerf_unsent_binds", "Pods that have a place and wait for the API server.",
                static_cast<double>(driver_->binder().unsent()));
@@ -60,7 +61,7 @@ class Scheduler::Parts {
   }
 
  private:
-  void start_over() { driver_.emplace(*api_, options_.engine, events_, metrics_); }
+  void start_over() { driver_.emplace(*api_, options_.driver, events_, metrics_); }
 
   void follow_election() {
     if (!election_) return;
@@ -73,7 +74,7 @@ class Scheduler::Parts {
     }
     if (term.empty()) return;
     log::write(log::Level::kInfo, "leading", {{"identity", election_->identity()}, {"term", term}});
-    driver_->lead({term, options_.lease->longest_write()}, options_.mix_place);
+    driver_->lead({term, options_.lease->longest_write()});
   }
 
   Api* api_;

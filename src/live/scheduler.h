@@ -4,16 +4,14 @@
 #include <optional>
 #include <string>
 
-#include "engine/engine.h"
 #include "kube/leader_election.h"
-#include "live/mix_keeper.h"
+#include "live/driver_options.h"
 
 namespace kerf {
 
 struct SchedulerOptions {
-  EngineOptions engine;
+  DriverOptions driver;
   std::optional<LeaseOptions> lease;  // Without one it leads at once, and must be the only replica.
-  std::optional<MixPlace> mix_place;  // Where to keep what is learnt.
   std::int64_t events_per_second = 100;
 };
 

@@ -51,7 +51,26 @@ void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
                static_cast<double>(engine.counts().waiting[kind]),
                {{"reason", std::string(kReasonKindNames[kind])}});
   }
+  constexpr std::array kCauses = {"priority", "reclaim", "rollback"};
+  for (std::size_t cause = 0; cause < kCauses.size(); ++cause) {
+    page.counter("kerf_evictions_total", "Pods evicted.", evictions_[cause],
+                 {{"cause", kCauses[cause]}});
+  }
   report_gpus(engine, led, page);
+}
+
+void report_queues(std::span<const QueueReport> queues, Metrics& page) {
+  for (const QueueReport& queue : queues) {
+    for (const auto& [state, amounts] : {std::pair("guarantee", &queue.guarantee),
+                                         {"used", &queue.used},
+                                         {"borrowed", &queue.borrowed},
+                                         {"waiting", &queue.waiting}}) {
+      const auto gpus = amounts->find({QuotaKey::Kind::kGpu});
+      page.gauge("kerf_queue_gpus", "GPUs of each queue, as in its status.",
+                 gpus != amounts->end() ? static_cast<double>(gpus->second) / 1000 : 0,
+                 {{"queue", queue.name}, {"state", state}});
+    }
+  }
 }
 
 void SchedulerMetrics::report_gpus(const Engine& engine, Millis led, Metrics& page) {
@@ -69,7 +88,7 @@ void SchedulerMetrics::report_gpus(const Engine& engine, Millis led, Metrics& pa
     }
     for (const Booking& booking : ledger.bookings(id)) {
       for (const Slice& slice : booking.gpus) {
-        if (booking.pod == Booking::kStrangers) continue;
+        if (!booking.is_a_pod()) continue;
         allocated[{booking.traits->name_space, model_of(slice.gpu)}] +=
             gpus_in(slice, gpus[slice.gpu]);
       }

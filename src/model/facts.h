@@ -9,6 +9,8 @@
 
 #include "base/units.h"
 #include "model/labels.h"
+#include "model/queue.h"
+#include "model/tenancy.h"
 
 namespace kerf {
 
@@ -18,6 +20,7 @@ namespace kerf {
 struct Namespace {
   std::string name;
   Labels labels;
+  std::string queue;  // Of its pods that name none.
 
   bool operator==(const Namespace&) const = default;
 };
@@ -107,7 +110,24 @@ struct Attachment {
   bool operator==(const Attachment&) const = default;
 };
 
+// A gang's rules, where an object of their own gives them.
+struct PodGroup {
+  std::string name;  // "namespace/name@SYSTEM", as several systems have this kind.
+  GangRules rules;
+  std::string problem;  // A sentence, if it cannot be honoured.
+
+  bool operator==(const PodGroup&) const = default;
+};
+
+struct DisruptionBudget {
+  std::string name;
+  std::optional<Selector> pods;  // Absent: none.
+  std::int64_t allowed = 0;
+
+  bool operator==(const DisruptionBudget&) const = default;
+};
+
 using Fact = std::variant<Namespace, Claim, Volume, StorageClass, StorageDriver, StorageCapacity,
-                          AttachLimits, Attachment>;
+                          AttachLimits, Attachment, Queue, PodGroup, DisruptionBudget>;
 
 }  // namespace kerf

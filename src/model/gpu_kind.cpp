@@ -23,7 +23,9 @@ bool GpuKind::suits(const Request& request) const {
   if (!any_model_covers(request.models, product) ||
       memory < std::max(extras.min_memory, request.gpu.memory) ||
       (!extras.name_fragments.empty() && !has_any_fragment(product, extras.name_fragments)) ||
-      has_any_fragment(product, extras.banned_name_fragments)) {
+      has_any_fragment(product, extras.banned_name_fragments) ||
+      (!extras.model_names.empty() &&
+       !std::ranges::binary_search(extras.model_names, model_name(product, memory)))) {
     return false;
   }
   const std::string_view pool = request.gpu.is_share() ? kSharePool : request.pool;

@@ -28,6 +28,8 @@ class GpuSet {
 
   void insert(std::size_t position) { bits_ |= std::uint64_t{1} << position; }
   bool contains(std::size_t position) const { return ((bits_ >> position) & 1) != 0; }
+  bool includes(GpuSet other) const { return (other.bits_ & ~bits_) == 0; }
+  bool overlaps(GpuSet other) const { return (other.bits_ & bits_) != 0; }
   int size() const { return std::popcount(bits_); }
   bool empty() const { return bits_ == 0; }
 

@@ -44,6 +44,9 @@ struct Resident {
   std::vector<std::string> gpu_uuids;  // Part by part. Empty if nobody recorded which GPUs it has.
   Shared<Traits> traits;
   bool starting = false;  // It has no `gpu_uuids`, and may be getting its GPUs just now.
+  std::int32_t priority = 0;
+  Millis since;  // When it got its node.
+  Shared<Admission> admission;
 
   bool operator==(const Resident&) const = default;
 };

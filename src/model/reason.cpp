@@ -47,9 +47,13 @@ ReasonKind kind_of(Reason reason) {
     case Reason::kNoSuchModel:
     case Reason::kTooLarge:
     case Reason::kTainted:
+    case Reason::kGangTooLarge:
       return ReasonKind::kNeverFits;
     case Reason::kGpuFull:
     case Reason::kHostFull:
+    case Reason::kKeptForOthers:
+    case Reason::kGangLacksRoom:
+    case Reason::kPreempting:
       return ReasonKind::kFull;
     case Reason::kGpuFragmented:
     case Reason::kGpuStranded:
@@ -61,9 +65,19 @@ ReasonKind kind_of(Reason reason) {
     case Reason::kInvalid:
     case Reason::kVolumeNotReady:
     case Reason::kMissedWebhook:
+    case Reason::kNoQueue:
+    case Reason::kQueueAtLimit:
+    case Reason::kGangIncomplete:
+    case Reason::kGangTimedOut:
       break;
   }
   return ReasonKind::kHeld;
+}
+
+bool has_a_place_in_line(Reason reason) {
+  const ReasonKind kind = kind_of(reason);
+  return reason == Reason::kQueueAtLimit ||
+         (kind != ReasonKind::kHeld && kind != ReasonKind::kNeverFits);
 }
 
 std::string explain(Reason reason, const Request& request) {
@@ -99,13 +113,9 @@ std::string explain(Reason reason, const Request& request) {
           host);
     case Reason::kConstrained:
       return fmt::format("No node that the pod may use has room for {}.", all);
-    case Reason::kUnsupported:
-    case Reason::kInvalid:
-    case Reason::kVolumeNotReady:
-    case Reason::kMissedWebhook:
-      break;
+    default:
+      return "No node can take this pod as it is.";
   }
-  return "No node can take this pod as it is.";
 }
 
 }  // namespace kerf

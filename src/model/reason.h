@@ -25,6 +25,14 @@ enum class Reason : std::uint8_t {
   kConstrained,     // There is room, but only on nodes that its constraints rule out.
   kVolumeNotReady,  // One of its claims is missing, unbound or taken, whatever the node.
   kMissedWebhook,   // It asks for GPUs in a way that the kubelet would not act on.
+  kNoQueue,         // Its queue does not exist, is invalid, or is closed to it.
+  kQueueAtLimit,
+  kKeptForOthers,   // What is free is the guarantee of queues that do not lend.
+  kGangIncomplete,  // Too few members exist, or one of them is held.
+  kGangTimedOut,    // The same, for longer than its timeout.
+  kGangTooLarge,    // The nodes could not hold its gang, even when empty.
+  kGangLacksRoom,
+  kPreempting,  // Pods are being evicted for it.
 };
 
 // Reasons grouped by their remedy.
@@ -32,7 +40,7 @@ enum class ReasonKind : std::uint8_t {
   kNeverFits,    // Only another sort of node helps.
   kFull,         // More nodes help, or pods ending.
   kFragmented,   // Better packing could help too.
-  kHeld,         // No node helps: the pod or its claim has to change.
+  kHeld,         // No node helps: the pod, its claim, gang or queue has to change.
   kConstrained,  // A node that its constraints allow would help.
 };
 
@@ -40,6 +48,9 @@ inline constexpr std::array<std::string_view, 5> kReasonKindNames = {
     "never_fits", "full", "fragmented", "held", "constrained"};
 
 ReasonKind kind_of(Reason reason);
+
+// Whether it waits for room or quota that other pods have.
+bool has_a_place_in_line(Reason reason);
 
 // A sentence for the owner of a pod that asks for `request`.
 std::string explain(Reason reason, const Request& request);

@@ -53,16 +53,21 @@ std::string describe(Obstacle obstacle, const std::string& resource) {
 }  // namespace
 
 std::string explain(const Refusal& refusal, const Request& request) {
-  if (kind_of(refusal.reason) == ReasonKind::kHeld) return refusal.detail;
-  std::string sentence = explain(refusal.reason, request);
-  if (refusal.nodes.empty()) return sentence;
+  std::string text = refusal.words.empty() ? explain(refusal.reason, request) : refusal.words;
   std::size_t total = 0;
   std::vector<std::string> counts;
   for (const auto& [obstacle, count] : refusal.nodes) {
     total += count;
-    counts.push_back(fmt::format("{} {}", count, describe(obstacle, refusal.detail)));
+    counts.push_back(fmt::format("{} {}", count, describe(obstacle, refusal.resource)));
   }
-  return fmt::format("{} Of {}: {}.", sentence, count_of(total, "node"), fmt::join(counts, ", "));
+  if (total > 0) {
+    text += fmt::format(" Of {}: {}.", count_of(total, "node"), fmt::join(counts, ", "));
+  }
+  if (!refusal.budget.empty()) {
+    text += fmt::format(" It would preempt, but for the disruption budget {}.",
+                        in_quotes(refusal.budget));
+  }
+  return text;
 }
 
 }  // namespace kerf

@@ -33,8 +33,12 @@ enum class Obstacle : std::uint8_t {
 struct Refusal {
   Reason reason = Reason::kTooLarge;
   std::map<Obstacle, std::size_t> nodes;  // Empty unless the engine was asked to count them.
-  // For kVolumeNotReady and a Hold, all there is to say. Otherwise a resource that nodes lack.
-  std::string detail;
+  std::string words;     // All there is to say, where the reason and the request do not tell it.
+  std::string resource;  // Of Obstacle::kResource.
+  std::string budget;    // A disruption budget, but for which it would preempt.
+  std::string nominated_node;
+
+  static Refusal of(Reason reason, std::string words) { return {reason, {}, std::move(words)}; }
 
   bool operator==(const Refusal&) const = default;
 };

@@ -15,6 +15,14 @@ MilliGpu Request::total_gpu() const {
   return total;
 }
 
+Request Request::only_on(std::vector<std::string> model_names) const {
+  GpuExtras narrowed = *extras;
+  narrowed.model_names = std::move(model_names);
+  Request request = *this;
+  request.extras = Shared(std::move(narrowed));
+  return request;
+}
+
 std::vector<Request> Request::by_gpu_part() const {
   std::vector<Request> requests(1 + extras->more_parts.size(), *this);
   for (std::size_t i = 1; i < requests.size(); ++i) {

@@ -57,7 +57,8 @@ struct GpuExtras {
   std::vector<std::string> banned_name_fragments;
   std::vector<std::string> uuids;  // Or their placeholders.
   std::vector<std::string> banned_uuids;
-  std::vector<GpuPart> more_parts;  // Of containers that ask differently.
+  std::vector<std::string> model_names;  // Sorted, and exact. Only the engine sets them.
+  std::vector<GpuPart> more_parts;       // Of containers that ask differently.
 
   auto operator<=>(const GpuExtras&) const = default;
 };
@@ -76,6 +77,9 @@ struct Request {
 
   // Itself, then the same for each further part, in place of `gpu` and `pool`.
   std::vector<Request> by_gpu_part() const;
+
+  // The same, on GPUs with one of these model_name()s only.
+  Request only_on(std::vector<std::string> model_names) const;
 
   auto operator<=>(const Request&) const = default;
 

@@ -7,6 +7,7 @@
 
 #include "base/shared.h"
 #include "model/labels.h"
+#include "model/tenancy.h"
 
 namespace kerf {
 
@@ -65,7 +66,8 @@ struct HostPort {
 struct ResourceUse {
   std::string name;
   std::int64_t amount = 0;
-  bool only_where_listed = false;  // Otherwise a node that does not list it has none.
+  bool only_where_listed = false;  // Otherwise a node that does not list it has `per_node`.
+  std::int64_t per_node = 0;
 
   bool operator==(const ResourceUse&) const = default;
 };
@@ -106,6 +108,7 @@ struct Traits {
   std::vector<Disk> disks;
   std::vector<VolumeChoice> volume_choices;  // Only while its bind is assumed.
   Shared<Affinity> affinity;
+  Shared<Tenancy> tenancy;
 
   bool operator==(const Traits&) const = default;
 };

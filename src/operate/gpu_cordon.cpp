@@ -70,11 +70,7 @@ Result<std::vector<Tenant>> tenants_of(ApiClient& api, const std::string& name,
 
 // Says what came of it.
 Result<std::string> evict(ApiClient& api, const PodObject& pod) {
-  const HttpResponse response = api.call(json_request(
-      "POST", path_in_namespace(pod.name_space(), "pods", pod.pod.name) + "/eviction",
-      fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":{{"name":{}}},)"
-                  R"("deleteOptions":{{"preconditions":{{"uid":{}}}}}}})",
-                  json_string(pod.pod.name), json_string(pod.uid))));
+  const HttpResponse response = api.call(eviction_request(pod.name_space(), pod.pod.name, pod.uid));
   if (response.ok() || response.status == 404) return "evicted " + pod.full_name();
   const std::string cause = fmt::format("{}: {}", pod.full_name(), describe_failure(response));
   if (is_final_refusal(response)) return failed("cannot evict {}", cause);

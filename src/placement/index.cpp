@@ -57,14 +57,26 @@ tl::expected<Index::Found, Reason> Index::find(const Request& request, const Sie
   return Found{decide(cache_->nodes[*best.node], ranking, sieve), &shape};
 }
 
+bool Index::fits_anywhere(const Request& request) {
+  follow_ledger();
+  return cache_->rankings.of(request)
+      .best(cache_->classes, *policy_, cache_->epoch)
+      .node.has_value();
+}
+
 const Shape& Index::shape_of(const Request& request) {
   follow_ledger();
   return cache_->rankings.of(request).shape();
 }
 
 // A class has its GPUs sorted, so their real positions have to come from the node.
-GpuSet Index::gpus_on(NodeId node, const Shape& shape) const {
-  return policy_->rate(ledger_->state(node), shape, cache_->epoch).gpus;
+Rating Index::rate(NodeId node, const Shape& shape) const {
+  return policy_->rate(ledger_->state(node), shape, cache_->epoch);
+}
+
+std::span<const NodeId> Index::nodes() {
+  follow_ledger();
+  return cache_->nodes;
 }
 
 std::optional<Rank> Index::best_that_passes(const Ranking& ranking, const Sieve& sieve) const {
@@ -87,7 +99,7 @@ std::optional<Rank> Index::best_that_passes(const Ranking& ranking, const Sieve&
 }
 
 Placement Index::decide(NodeId best, const Ranking& ranking, const Sieve* sieve) {
-  const Placement by_score{best, gpus_on(best, ranking.shape())};
+  const Placement by_score{best, rate(best, ranking.shape()).gpus};
   const auto all = [this, &ranking] {
     std::vector<NodeId> nodes;
     for (const Rank rank : ranking.all(cache_->classes)) nodes.push_back(cache_->nodes[rank]);

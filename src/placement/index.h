@@ -51,11 +51,17 @@ class Index {
   // Books nothing. It sees only the first part of the request's GPUs.
   tl::expected<Found, Reason> find(const Request& request, const Sieve* sieve = nullptr);
 
+  // Unlike find(), it leaves a policy's dice alone.
+  bool fits_anywhere(const Request& request);
+
   // Good until the next call.
   const Shape& shape_of(const Request& request);
 
-  // The GPUs that the policy would take there. REQUIRES: `shape` is from the last call, and fits.
-  GpuSet gpus_on(NodeId node, const Shape& shape) const;
+  // REQUIRES: `shape` is from the last call, and fits.
+  Rating rate(NodeId node, const Shape& shape) const;
+
+  // In tie-breaking order. Good until the epoch ends.
+  std::span<const NodeId> nodes();
 
  private:
   struct EpochCache;

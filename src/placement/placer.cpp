@@ -7,6 +7,18 @@
 
 namespace kerf {
 
+Booking booking_for(PodId id, const Pod& pod, const Decision& decision) {
+  Booking booking{id, pod.request.cpu, pod.request.memory, decision.gpus, pod.traits};
+  booking.priority = pod.priority;
+  if (pod.traits->tenancy->reservation) booking.tenure = Tenure::kReserved;
+  if (!decision.volumes.empty()) {
+    Traits traits = *pod.traits;
+    traits.volume_choices = decision.volumes;
+    booking.traits = Shared(std::move(traits));
+  }
+  return booking;
+}
+
 // One pod, against the ledger as it is.
 class Placer::Candidate {
  public:
@@ -61,8 +73,8 @@ class Placer::Candidate {
       ++refusal.nodes[*found];
       if (found != Obstacle::kResource) return;
       const std::string& name = *lacking_resource(*ledger_, node, *pod_->traits);
-      const bool is_the_only_one = refusal.detail.empty() || refusal.detail == name;
-      refusal.detail = is_the_only_one ? name : "other resources";
+      const bool is_the_only_one = refusal.resource.empty() || refusal.resource == name;
+      refusal.resource = is_the_only_one ? name : "other resources";
     });
   }
 
@@ -78,16 +90,16 @@ class Placer::Candidate {
 };
 
 tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
-  if (pod.hold) return tl::unexpected(Refusal{pod.hold->reason, {}, pod.hold->message});
+  if (pod.hold) return tl::unexpected(Refusal::of(pod.hold->reason, pod.hold->message));
   const Candidate candidate(*ledger_, *catalog_, pod);
   if (const auto& problem = candidate.filter().volumes().problem()) {
-    return tl::unexpected(Refusal{Reason::kVolumeNotReady, {}, *problem});
+    return tl::unexpected(Refusal::of(Reason::kVolumeNotReady, *problem));
   }
   if (const auto node =
           pod.nominated_node.empty() ? std::nullopt : ledger_->find_node(pod.nominated_node)) {
     const Shape& shape = index_.shape_of(pod.request);
     if (!candidate.obstacle(*node, shape)) {
-      return candidate.decision({*node, index_.gpus_on(*node, shape)}, shape);
+      return candidate.decision({*node, index_.rate(*node, shape).gpus}, shape);
     }
   }
 
@@ -98,6 +110,57 @@ tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
   Refusal refusal{found.error()};
   if (count_nodes_) candidate.count_nodes(index_.shape_of(pod.request), refusal);
   return tl::unexpected(std::move(refusal));
+}
+
+std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
+  const Candidate candidate(*ledger_, *catalog_, pod);
+  if (pod.hold || candidate.filter().volumes().problem()) return std::nullopt;
+  const Shape& shape = index_.shape_of(pod.request);
+  const auto add = [&](std::ptrdiff_t earliness) {
+    const NodeId node = list.nodes_[static_cast<std::size_t>(-earliness)];
+    if (!fits(ledger_->state(node), shape)) return;
+    list.best_first_.push(
+        {index_.rate(node, shape).score, candidate.filter().preference(node), earliness});
+  };
+  if (list.request_ != pod.request) {
+    list.request_ = pod.request;
+    list.best_first_ = {};
+    for (std::ptrdiff_t position = 0; position < std::ssize(list.nodes_); ++position)
+      add(-position);
+  }
+
+  std::optional<Decision> decision;
+  std::vector<Shortlist::Entry> ruled_out;
+  while (!decision && !list.best_first_.empty()) {
+    const Shortlist::Entry best = list.best_first_.top();
+    const NodeId node = list.nodes_[static_cast<std::size_t>(-best.earliness)];
+    const bool has_room = fits(ledger_->state(node), shape);
+    const Rating rating = has_room ? index_.rate(node, shape) : Rating();
+    if (!has_room || rating.score != best.score) {
+      list.best_first_.pop();
+      add(best.earliness);
+    } else if (candidate.obstacle(node, shape)) {
+      list.best_first_.pop();
+      ruled_out.push_back(best);
+    } else {
+      decision = candidate.decision({node, rating.gpus}, shape);
+    }
+  }
+  for (const Shortlist::Entry& entry : ruled_out) list.best_first_.push(entry);
+  return decision;
+}
+
+std::optional<Decision> Placer::place_on(const Pod& pod, NodeId node, GpuSet favourites) {
+  const Shape& shape = index_.shape_of(pod.request);
+  if (pod.hold || !fits(ledger_->state(node), shape)) return std::nullopt;
+  const Candidate candidate(*ledger_, *catalog_, pod);
+  if (candidate.filter().volumes().problem() || candidate.obstacle(node, shape))
+    return std::nullopt;
+  Decision decision = candidate.decision({node, index_.rate(node, shape).gpus}, shape);
+  if (favourites.includes(gpus_of(decision.gpus)) || favourites.empty()) return decision;
+  auto favoured = GpuPlanner(*ledger_, pod.request).plan(node, ledger_->state(node), favourites);
+  if (favoured) decision.gpus = std::move(*favoured);
+  return decision;
 }
 
 }  // namespace kerf

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <queue>
+#include <span>
 
 #include "constraints/catalog.h"
 #include "model/refusal.h"
@@ -12,6 +14,31 @@ struct Decision {
   NodeId node;
   Slices gpus;
   std::vector<VolumeChoice> volumes;
+};
+
+Booking booking_for(PodId id, const Pod& pod, const Decision& decision);
+
+// Some of the nodes, and how they rate for the request that was last placed among them. It is good
+// while the ledger only gains bookings.
+class Shortlist {
+ public:
+  // `nodes` are in tie-breaking order, and must outlive this.
+  explicit Shortlist(std::span<const NodeId> nodes) : nodes_(nodes) {}
+
+ private:
+  friend class Placer;
+
+  struct Entry {
+    std::int64_t score = 0;
+    std::int64_t preference = 0;
+    std::ptrdiff_t earliness = 0;  // Its position, negated.
+
+    auto operator<=>(const Entry&) const = default;
+  };
+
+  std::span<const NodeId> nodes_;
+  std::optional<Request> request_;
+  std::priority_queue<Entry> best_first_;
 };
 
 // Chooses one pod's node, GPUs and volumes: the policy's best among the nodes that have the room
@@ -27,8 +54,11 @@ class Placer {
 
   Index& index() { return index_; }
 
-  // Books nothing.
+  // None of these books anything.
   tl::expected<Decision, Refusal> place(const Pod& pod);
+  std::optional<Decision> place_among(const Pod& pod, Shortlist& list);
+  // It takes `favourites` as far as it can.
+  std::optional<Decision> place_on(const Pod& pod, NodeId node, GpuSet favourites = {});
 
  private:
   class Candidate;

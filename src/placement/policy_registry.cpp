@@ -14,15 +14,13 @@ namespace {
 struct Entry {
   std::string_view name;
   std::unique_ptr<Policy> (*make)(std::uint64_t seed);
+  bool learns = false;
 };
 
 constexpr std::array kPolicies = {
-    Entry{"kerf", make_kerf},
-    Entry{"fgd", make_fgd},
-    Entry{"best-fit", make_best_fit},
-    Entry{"dot-product", make_dot_product},
-    Entry{"gpu-packing", make_gpu_packing},
-    Entry{"gpu-clustering", make_gpu_clustering},
+    Entry{"kerf", make_kerf, true},         Entry{"fgd", make_fgd},
+    Entry{"best-fit", make_best_fit},       Entry{"dot-product", make_dot_product},
+    Entry{"gpu-packing", make_gpu_packing}, Entry{"gpu-clustering", make_gpu_clustering},
     Entry{"random", make_random},
 };
 
@@ -32,6 +30,11 @@ std::vector<std::string> policy_names() {
   std::vector<std::string> names(kPolicies.size());
   std::ranges::transform(kPolicies, names.begin(), &Entry::name);
   return names;
+}
+
+bool is_told_the_workload(std::string_view name) {
+  return std::ranges::none_of(kPolicies,
+                              [name](const Entry& one) { return one.name == name && one.learns; });
 }
 
 Result<> check_policy_name(std::string_view name) {

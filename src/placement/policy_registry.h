@@ -16,6 +16,10 @@ inline constexpr std::string_view kDefaultPolicy = "kerf";
 
 std::vector<std::string> policy_names();
 
+// Whether it is one of the published policies, which an experiment tells the whole workload
+// beforehand. Kerf's own never sees the future.
+bool is_told_the_workload(std::string_view name);
+
 // Fails with the list of policies if `name` is not among them.
 Result<> check_policy_name(std::string_view name);
 

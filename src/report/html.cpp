@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "report/assets.h"
+#include "report/page.h"
 #include "report/page_data.h"
 #include "report/report.h"
 
@@ -15,7 +16,7 @@ constexpr std::string_view kPage = R"(<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
-<title>Kerf simulation report</title>
+<title>{}</title>
 <style>{}</style>
 </head>
 <body>
@@ -28,12 +29,16 @@ constexpr std::string_view kPage = R"(<!doctype html>
 
 }  // namespace
 
-std::string results_as_html(const Experiment& experiment, std::span<const RunResult> runs) {
+std::string page_of(std::string_view title, const std::string& table, const std::string& json) {
   // With no "<" left in them, users' names cannot end the element that they stand in.
-  const std::string table =
-      absl::StrReplaceAll(results_as_table(experiment, runs), {{"&", "&amp;"}, {"<", "&lt;"}});
-  const std::string data = absl::StrReplaceAll(page_data(experiment, runs), {{"<", "\\u003c"}});
-  return fmt::format(kPage, report_styles(), table, data, report_script());
+  return fmt::format(kPage, title, report_styles(),
+                     absl::StrReplaceAll(table, {{"&", "&amp;"}, {"<", "&lt;"}}),
+                     absl::StrReplaceAll(json, {{"<", "\\u003c"}}), report_script());
+}
+
+std::string results_as_html(const Experiment& experiment, std::span<const RunResult> runs) {
+  return page_of("Kerf simulation report", results_as_table(experiment, runs),
+                 page_data(experiment, runs));
 }
 
 }  // namespace kerf

@@ -60,10 +60,14 @@ void simulate(const Experiment& experiment, const Mix& workload_mix, bool keep_p
   const std::vector<Pod>& pods = experiment.workloads[run.workload].pods;
   const auto arrivals =
       plan_arrivals(pods, experiment.shuffle, experiment.target_demand(), run.seed);
-  // The paper's policies are told the whole workload beforehand. Kerf's never sees the future.
-  const bool is_told = !experiment.mix && run.policy != kDefaultPolicy;
-  Engine engine(
-      {run.policy, run.seed, NodeOrder::kAsAdded, is_told ? workload_mix : experiment.mix});
+  const bool is_told = !experiment.mix && is_told_the_workload(run.policy);
+  // Nobody waits here, and nobody leaves.
+  Engine engine({.policy = run.policy,
+                 .seed = run.seed,
+                 .mix = is_told ? workload_mix : experiment.mix,
+                 .refresh_after = std::nullopt,
+                 .preempts = false,
+                 .keep_room_after = std::nullopt});
   const std::vector<std::uint32_t> node_positions = add_nodes(experiment, run.seed, engine);
   for (const Fact& fact : experiment.facts) tell(engine, event::FactChanged{fact});
   Recorder recorder(

@@ -110,7 +110,8 @@ bool CsvTable::Row::is_missing(std::size_t column) const {
   return std::ranges::count(kNoValue, absl::AsciiStrToLower(std::string(text(column)))) > 0;
 }
 
-Result<std::int64_t> CsvTable::Row::count(std::size_t column, std::int64_t most) const {
+Result<Decimal::Whole> CsvTable::Row::number(std::size_t column, std::int64_t most, int tens,
+                                             int twos) const {
   const std::string_view cell = text(column);
   const auto refuse = [&](std::string_view cause) {
     return reject(column, fmt::format("is {}, {}", in_quotes(cell), cause));
@@ -126,8 +127,18 @@ Result<std::int64_t> CsvTable::Row::count(std::size_t column, std::int64_t most)
   if (number->is_negative()) return refuse("but it cannot be negative.");
   const auto whole = number->scaled();
   if (!whole || whole->magnitude > most) return refuse(fmt::format("but the limit is {}.", most));
-  if (whole->has_fraction) return refuse("not a whole number.");
-  return whole->magnitude;
+  return *number->scaled(tens, twos);
+}
+
+Result<std::int64_t> CsvTable::Row::count(std::size_t column, std::int64_t most) const {
+  const Decimal::Whole whole = KERF_TRY(number(column, most, 0, 0));
+  if (!whole.has_fraction) return whole.magnitude;
+  return reject(column, fmt::format("is {}, not a whole number.", in_quotes(text(column))));
+}
+
+Result<std::int64_t> CsvTable::Row::amount(std::size_t column, std::int64_t most, int tens,
+                                           int twos) const {
+  return KERF_TRY(number(column, most, tens, twos)).magnitude;
 }
 
 Failure CsvTable::Row::reject(std::size_t column, std::string_view cause) const {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "trace/csv_header.h"
 
@@ -26,12 +27,19 @@ class CsvTable {
     // A whole number from 0 to `most`.
     Result<std::int64_t> count(std::size_t column, std::int64_t most) const;
 
+    // A number from 0 to `most`, times 10^tens and 2^twos, and without what is left of its
+    // fraction. REQUIRES: `most`, so scaled, is below 10^18.
+    Result<std::int64_t> amount(std::size_t column, std::int64_t most, int tens,
+                                int twos = 0) const;
+
     // `cause` follows the column's name in a sentence.
     Failure reject(std::size_t column, std::string_view cause) const;
 
    private:
     friend class CsvTable;
     Row(const CsvTable& table, std::size_t index) : table_(&table), index_(index) {}
+
+    Result<Decimal::Whole> number(std::size_t column, std::int64_t most, int tens, int twos) const;
 
     const CsvTable* table_;
     std::size_t index_;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "model/facts.h"
+#include "model/pod.h"
 #include "trace/warnings.h"
 
 namespace kerf {
@@ -11,6 +12,7 @@ namespace kerf {
 struct Findings {
   Warnings warnings;
   std::vector<Fact> facts;
+  std::vector<Pod> reservations;
 };
 
 }  // namespace kerf

@@ -11,6 +11,7 @@
 #include "model/gpu_model.h"
 #include "trace/manifests.h"
 #include "trace/openb.h"
+#include "trace/timed_traces.h"
 
 namespace kerf {
 namespace {
@@ -42,6 +43,47 @@ std::string list_of(const std::set<std::string>& products) {
   return fmt::format("{}{}", fmt::join(shown, ", "), products.size() > kMostListed ? ", ..." : "");
 }
 
+std::vector<TimedJob> jobs_of(std::vector<Pod> pods) {
+  std::vector<TimedJob> jobs;
+  std::map<std::string, std::size_t> by_gang;
+  for (Pod& pod : pods) {
+    const Tenancy& tenancy = *pod.traits->tenancy;
+    const std::size_t position = tenancy.gang.empty()
+                                     ? jobs.size()
+                                     : by_gang.try_emplace(tenancy.gang, jobs.size()).first->second;
+    if (position == jobs.size()) jobs.push_back({tenancy.gang.empty() ? pod.name : tenancy.gang});
+    TimedJob& job = jobs[position];
+    job.submitted = std::max(job.submitted, pod.created);
+    job.duration = std::max(job.duration, tenancy.run_time);
+    job.pods.push_back(std::move(pod));
+  }
+  return jobs;
+}
+
+// Times count from the first submission. An object that gives none is there from the start.
+void start_the_clock(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations,
+                     bool zero_is_none) {
+  std::optional<Millis> first;
+  for (const TimedJob& job : jobs) {
+    if (!zero_is_none || job.submitted != Millis())
+      first = std::min(job.submitted, first.value_or(job.submitted));
+  }
+  const auto shifted = [&first](Millis time) {
+    return std::max(time - first.value_or(Millis()), Millis());
+  };
+  for (TimedJob& job : jobs) job.submitted = shifted(job.submitted);
+  for (Pod& reservation : reservations) {
+    Traits traits = *reservation.traits;
+    Tenancy tenancy = *traits.tenancy;
+    if (auto& expires = tenancy.reservation->expires; expires && reservation.created != Millis()) {
+      expires = shifted(*expires);
+    }
+    reservation.created = shifted(reservation.created);
+    traits.tenancy = Shared(std::move(tenancy));
+    reservation.traits = Shared(std::move(traits));
+  }
+}
+
 }  // namespace
 
 Result<std::vector<Node>> read_nodes(const std::string& path, Findings& findings) {
@@ -56,6 +98,33 @@ Result<std::vector<Pod>> read_pods(const std::string& path, Findings& findings) 
   return refuse_if_empty(is_manifest(path, text) ? parse_pod_manifests(path, text, findings)
                                                  : parse_openb_pods(path, text, findings.warnings),
                          path, "pods to place");
+}
+
+Result<std::vector<TimedJob>> read_jobs(const std::string& path, Findings& findings) {
+  const std::string text = KERF_TRY(read_text_file(path));
+  const bool of_pods = is_manifest(path, text);
+  std::vector<TimedJob> jobs =
+      KERF_TRY(refuse_if_empty(of_pods ? parse_pod_manifests(path, text, findings).map(jobs_of)
+                                       : parse_timed_trace(path, text, findings.warnings),
+                               path, "jobs"));
+  start_the_clock(jobs, findings.reservations, of_pods);
+  return jobs;
+}
+
+Result<> read_queues(const std::string& path, Findings& findings) {
+  const auto count = [&findings] {
+    return std::ssize(findings.reservations) +
+           std::ranges::count_if(findings.facts, [](const Fact& fact) {
+             return std::holds_alternative<Queue>(fact);
+           });
+  };
+  const auto before = count();
+  const std::string text = KERF_TRY(read_text_file(path));
+  KERF_TRY(parse_other_manifests(path, text, findings));
+  if (count() > before) return {};
+  return bad_input(
+      "{}:1: the file has no Queue or Reservation of kerf.dev/v1alpha1, and no ElasticQuota.",
+      path);
 }
 
 void warn_of_absent_models(std::string_view file, std::span<const Pod> pods,
@@ -94,6 +163,14 @@ void warn_of_held_pods(std::string_view file, std::span<const Pod> pods, Finding
   std::set<std::string_view> claims;
   for (const Fact& fact : findings.facts) {
     if (const auto* claim = std::get_if<Claim>(&fact)) claims.insert(claim->name);
+  }
+  if (!findings.reservations.empty() || std::ranges::any_of(pods, [](const Pod& pod) {
+        return !pod.traits->tenancy->gang.empty();
+      })) {
+    findings.warnings.push_back(
+        fmt::format("{}: pods arrive one by one here, so gangs are refused and reservations left "
+                    "out. `kerf replay` runs both.",
+                    file));
   }
   std::string first;
   std::size_t held = 0;

@@ -11,6 +11,8 @@
 #include "codec/fact_codec.h"
 #include "codec/node_codec.h"
 #include "codec/pod_codec.h"
+#include "codec/reservation_codec.h"
+#include "codec/selector_codec.h"
 #include "model/limits.h"
 
 namespace kerf {
@@ -79,32 +81,65 @@ class NameChecker {
   std::map<std::string, Json> seen_;
 };
 
-Result<> read_other_kinds(std::string_view name, const DocumentFile& file,
-                          const ObjectsByKind& objects, Findings& findings) {
-  for (const auto& [kind, list] : objects) {
-    if (kind == "Pod" || kind == "Node") continue;
-    const auto known = std::ranges::find(fact_kinds(), kind, &FactKind::kind);
-    if (known == fact_kinds().end()) {
-      findings.warnings.push_back(fmt::format(
-          "{}: left out {} of kind {}. Only Nodes, Pods, Namespaces and storage are read.", name,
-          count_of(list.size(), "object"), in_quotes(kind)));
-      continue;
+// Returns whether Kerf reads its kind.
+Result<bool> read_other(const DocumentFile& file, const std::string& kind, const Json& object,
+                        Findings& findings) {
+  const std::string version = object["apiVersion"].text();
+  const bool is_own = version.starts_with("kerf.dev/");
+  if (kind == "Reservation" && is_own) {
+    PodObject reservation = decode_reservation(object);
+    if (!reservation.finished) findings.reservations.push_back(std::move(reservation.pod));
+  } else if (const FactKind* known = find_fact_kind(kind, version)) {
+    findings.facts.push_back(known->decode(object));
+    if (const auto* queue = std::get_if<Queue>(&findings.facts.back());
+        queue != nullptr && !queue->problem.empty()) {
+      return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
+                       in_quotes(queue->name), queue->problem);
     }
-    for (const Json& object : list) {
-      findings.facts.push_back(known->decode(object));
-      KERF_TRY(file.check(object, kind + ' ' + in_quotes(object["metadata"]["name"].text())));
-    }
+  } else {
+    return false;
   }
-  return {};
+  KERF_TRY(file.check(object, kind + ' ' + in_quotes(object["metadata"]["name"].text())));
+  return true;
+}
+
+struct Manifests {
+  DocumentFile file;
+  ObjectsByKind objects;
+};
+
+// Puts all but the Nodes and Pods into `findings`.
+Result<Manifests> read_manifests(std::string_view name, std::string_view text, Findings& findings) {
+  Manifests manifests{KERF_TRY(DocumentFile::parse(text, std::string(name)))};
+  manifests.objects = KERF_TRY(objects_of(manifests.file));
+  for (const auto& [kind, list] : manifests.objects) {
+    if (kind == "Pod" || kind == "Node") continue;
+    NameChecker names(manifests.file, kMaxPods);
+    std::size_t left_out = 0;
+    for (const Json& object : list) {
+      const std::string version = object["apiVersion"].text();
+      if (version.starts_with("kerf.dev/")) names.check(object, namespace_of(object));
+      left_out += KERF_TRY(read_other(manifests.file, kind, object, findings)) ? 0 : 1;
+    }
+    if (left_out == 0) continue;
+    findings.warnings.push_back(
+        fmt::format("{}: left out {} of kind {}, which Kerf does not read{}.", name,
+                    count_of(left_out, "object"), in_quotes(kind),
+                    kind == "Queue" || kind == "Reservation" ? " but of kerf.dev/v1alpha1" : ""));
+  }
+  return manifests;
 }
 
 }  // namespace
 
+Result<> parse_other_manifests(std::string_view file, std::string_view text, Findings& findings) {
+  KERF_TRY(read_manifests(file, text, findings));
+  return {};
+}
+
 Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::string_view text,
                                                Findings& findings) {
-  const DocumentFile manifests = KERF_TRY(DocumentFile::parse(text, std::string(file)));
-  ObjectsByKind objects = KERF_TRY(objects_of(manifests));
-  KERF_TRY(read_other_kinds(file, manifests, objects, findings));
+  auto [manifests, objects] = KERF_TRY(read_manifests(file, text, findings));
   NameChecker names(manifests, kMaxNodes);
   std::vector<Node> nodes;
   for (const Json& object : objects["Node"]) {
@@ -121,9 +156,7 @@ Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::strin
 
 Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_view text,
                                              Findings& findings) {
-  const DocumentFile manifests = KERF_TRY(DocumentFile::parse(text, std::string(file)));
-  ObjectsByKind objects = KERF_TRY(objects_of(manifests));
-  KERF_TRY(read_other_kinds(file, manifests, objects, findings));
+  auto [manifests, objects] = KERF_TRY(read_manifests(file, text, findings));
 
   NameChecker names(manifests, kMaxPods);
   std::vector<Pod> pods;

@@ -21,4 +21,7 @@ Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::strin
 Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_view text,
                                              Findings& findings);
 
+// Only the objects besides Nodes and Pods.
+Result<> parse_other_manifests(std::string_view file, std::string_view text, Findings& findings);
+
 }  // namespace kerf

@@ -110,8 +110,10 @@ class Driver {
 };
 
 RC_GTEST_PROP(Engine, NeverOverCommitsNorKeepsAFittingPodWaitingAndRepeatsItself, ()) {
-  Driver driver(
-      {.policy = AnyOf(policy_names()), .mix = OneIn(2) ? std::optional(AnyMix()) : std::nullopt});
+  Driver driver({.policy = AnyOf(policy_names()),
+                 .mix = OneIn(2) ? std::optional(AnyMix()) : std::nullopt,
+                 .preempts = false,
+                 .keep_room_after = std::nullopt});
   driver.add_node();
   for (int left = Between(1, 150); left > 0; --left) {
     driver.do_anything();

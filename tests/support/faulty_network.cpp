@@ -1,6 +1,8 @@
 #include "support/faulty_network.h"
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 namespace kerf::test {
 
@@ -27,7 +29,7 @@ HttpClient::Ticket FaultyConnection::send(HttpRequest request, HttpClient::Callb
 
 void FaultyConnection::dispatch(const std::shared_ptr<Call>& call) {
   FaultyNetwork& network = *network_;
-  const bool is_bind = call->request.path.find("/binding") != std::string::npos;
+  const bool is_bind = call->request.path.find("timeout=") != std::string::npos;
   const int risk = is_bind ? 100 : 15;
   if (network.is_down() || network.fault(risk)) {
     constexpr std::array kStatuses = {0, 401, 403, 429, 500, 503};
@@ -55,7 +57,12 @@ void FaultyConnection::feed_watch(HttpClient::Ticket ticket, Call& call) {
   const auto& history = network.store().history();
   if (network.is_down()) call.response = HttpResponse();
   if (call.response || now() < call.stalled_until || call.next_change == history.size()) return;
-  if (call.collection != "/api/v1/pods" && call.collection != "/api/v1/nodes") {
+  const auto is_watched = [&call](const SimulatedStore::Change& one) {
+    return one.collection == call.collection;
+  };
+  // Faults in each of many idle watches would keep the scheduler listing all the time.
+  const bool is_busy = call.collection == "/api/v1/pods" || call.collection == "/api/v1/nodes";
+  if (!is_busy && std::ranges::none_of(std::span(history).subspan(call.next_change), is_watched)) {
     call.next_change = history.size();
   } else if (network.fault(40)) {
     call.stalled_until = now() + Millis(network.below(25'000));

@@ -40,9 +40,8 @@ std::vector<std::string> ManifestCluster::apply(const std::string& object) {
     auto known = std::ranges::find(pods_, pod.pod.name, &Pod::name);
     if (known == pods_.end()) known = pods_.insert(known, pod.pod);
     const PodId id(static_cast<std::size_t>(known - pods_.begin()));
-    const Resident resident{pod.node_name, pod.pod.request,
-                            uuids_by_part(pod.gpu_containers, pod.grants), pod.pod.traits,
-                            pod.pending};
+    Resident resident = pod.as_resident();
+    resident.starting = pod.pending;
     event = pod.node_name.empty() ? Event(event::PodPending{id, pod.pod})
                                   : event::PodBound{id, resident};
   } else {

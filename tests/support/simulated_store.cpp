@@ -4,10 +4,22 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
+#include "codec/fact_codec.h"
 #include "codec/gpus_annotation.h"
 #include "codec/json_text.h"
 
 namespace kerf::test {
+
+namespace {
+
+constexpr const char* kReservations = "/apis/kerf.dev/v1alpha1/reservations";
+
+const char* CollectionOf(const SimulatedStore::StoredPod& pod) {
+  return pod.spec.is_reservation ? kReservations : "/api/v1/pods";
+}
+
+}  // namespace
 
 std::string Parameter(const std::string& path, const std::string& name) {
   const std::size_t start = path.find(name + '=');
@@ -27,14 +39,58 @@ void SimulatedStore::remove_node(const std::string& name) {
 
 void SimulatedStore::create_pod(const std::string& name, PodSpec spec) {
   remove_pod(name);
-  pods_[name] = {spec, fmt::format("uid-{}", history_.size())};
-  announce("/api/v1/pods", "ADDED", pod_json(name));
+  pods_[name] = {std::move(spec), fmt::format("uid-{}", history_.size())};
+  announce_pod(name, "ADDED");
 }
 
 void SimulatedStore::remove_pod(const std::string& name) {
   if (!pods_.contains(name)) return;
-  announce("/api/v1/pods", "DELETED", pod_json(name));
+  pods_.at(name).terminating = true;
+  announce_pod(name, "DELETED");
   pods_.erase(name);
+}
+
+void SimulatedStore::announce_pod(const std::string& name, const char* type) {
+  StoredPod& pod = pods_.at(name);
+  pod.version = history_.size() + 2;
+  announce(CollectionOf(pod), type, pod_json(name));
+  if (pod.spec.gang.empty()) return;
+  int bound = 0;
+  int staying = 0;
+  for (const auto& [other_name, other] : pods_) {
+    if (other.spec.gang != pod.spec.gang || other.node.empty()) continue;
+    ++bound;
+    staying += other.terminating ? 0 : 1;
+  }
+  if (bound >= pod.spec.gang_size) started_gangs_.insert(pod.spec.gang);
+  if (staying == 0) started_gangs_.erase(pod.spec.gang);
+}
+
+void SimulatedStore::put_object(const std::string& collection, const std::string& name,
+                                const std::string& body) {
+  const char* name_space = collection == kQueuesPath ? "" : "default";
+  announce(collection, "MODIFIED",
+           objects_[collection][name] = fmt::format(
+               R"({{"metadata":{{"name":"{}","namespace":"{}","resourceVersion":"{}"}},{}}})", name,
+               name_space, history_.size() + 2, body));
+}
+
+void SimulatedStore::put_queue(const std::string& name, int guarantee, int limit) {
+  limits_[name] = 1000 * limit;
+  put_object(
+      std::string(kQueuesPath), name,
+      fmt::format(
+          R"("spec":{{"guarantee":{{"nvidia.com/gpu":{}}},"limit":{{"nvidia.com/gpu":{}}}}})",
+          guarantee, limit));
+}
+
+void SimulatedStore::set_budget(bool is_open) {
+  budget_is_open_ = is_open;
+  put_object(
+      "/apis/policy/v1/poddisruptionbudgets", "budget",
+      fmt::format(
+          R"("spec":{{"selector":{{"matchLabels":{{"guarded":"true"}}}}}},"status":{{"disruptionsAllowed":{}}})",
+          is_open ? 99 : 0));
 }
 
 void SimulatedStore::announce(const std::string& collection, const char* type,
@@ -56,20 +112,40 @@ std::string SimulatedStore::pod_json(const std::string& name) const {
   const std::string gpus = pod.spec.milli < 1000
                                ? fmt::format(R"("kerf.dev/gpu-milli":{})", pod.spec.milli)
                                : fmt::format(R"("nvidia.com/gpu":{})", pod.spec.gpus);
+  const PodSpec& spec = pod.spec;
+  const std::string containers = fmt::format(
+      R"("containers":[{{"name":"main","ports":[{{"hostPort":{}}}],"resources":{{"limits":{{"cpu":{},{}}}}}}}])",
+      spec.host_port ? 80 : 0, spec.cores, gpus);
+  const std::string metadata = fmt::format(
+      R"("metadata":{{"name":"{}","uid":"{}","resourceVersion":"{}",{})"
+      R"("labels":{{"kerf.dev/queue":"{}","guarded":"{}"{}}},)"
+      R"("annotations":{{"kerf.dev/gpus":{},"kerf.dev/admission":{}{}}}}})",
+      name, pod.uid, pod.version, pod.terminating ? R"("deletionTimestamp":"soon",)" : "",
+      spec.queue, spec.guarded,
+      spec.gang.empty() ? "" : fmt::format(R"(,"kerf.dev/gang":"{}")", spec.gang),
+      json_string(pod.annotation), json_string(pod.admission),
+      spec.gang.empty() ? "" : fmt::format(R"(,"kerf.dev/gang-size":"{}")", spec.gang_size));
+  if (!spec.is_reservation) {
+    return fmt::format(
+        R"({{{},"spec":{{"schedulerName":"kerf","priority":{},"nodeName":"{}",{}}}}})", metadata,
+        spec.priority, pod.node, containers);
+  }
   return fmt::format(
-      R"({{"metadata":{{"name":"{}","uid":"{}","resourceVersion":"{}","annotations":{{"kerf.dev/gpus":{}}}}},)"
-      R"("spec":{{"schedulerName":"kerf","nodeName":"{}","containers":[{{"name":"main",)"
-      R"("ports":[{{"hostPort":{}}}],"resources":{{"limits":{{"cpu":{},{}}}}}}}]}}}})",
-      name, pod.uid, history_.size() + 2, json_string(pod.annotation), pod.node,
-      pod.spec.host_port ? 80 : 0, pod.spec.cores, gpus);
+      R"({{{},"spec":{{"owners":[{{"labelSelector":{{"matchLabels":{{"guarded":"true"}}}}}}],)"
+      R"("template":{{"spec":{{{}}}}}}},"status":{{"phase":"{}","nodeName":"{}","gpus":{}}}}})",
+      metadata, containers, pod.phase, pod.node, pod.annotation.empty() ? "null" : pod.annotation);
 }
 
 HttpResponse SimulatedStore::handle(const HttpRequest& request) {
   const std::string path = request.path.substr(0, request.path.find('?'));
   if (path.find("/leases") != std::string::npos) return use_lease(request);
   if (path.ends_with("/binding")) return bind(*document_.parse(request.body));
+  if (path.ends_with("/eviction")) return evict(*document_.parse(request.body));
   if (request.method == "GET") return list(path, Parameter(request.path, "continue"));
-  return {200, "{}"};
+  const std::vector<std::string> parts = split_list(path, '/');
+  if (path.starts_with(kQueuesPath)) statuses_[parts[parts.size() - 2]] = request.body;
+  if (path.find("/reservations/") == std::string::npos) return {200, "{}"};
+  return patch_reservation(parts[parts.size() - 2], *document_.parse(request.body));
 }
 
 HttpResponse SimulatedStore::list(const std::string& collection, const std::string& token) {
@@ -79,8 +155,9 @@ HttpResponse SimulatedStore::list(const std::string& collection, const std::stri
     if (collection == "/api/v1/nodes" && is_there) items.push_back(node_json(name));
   }
   for (const auto& [name, pod] : pods_) {
-    if (collection == "/api/v1/pods") items.push_back(pod_json(name));
+    if (collection == CollectionOf(pod)) items.push_back(pod_json(name));
   }
+  for (const auto& [name, object] : objects_[collection]) items.push_back(object);
   const auto page = [this](auto first, auto last, const std::string& next) {
     return fmt::format(R"({{"metadata":{{"resourceVersion":"{}","continue":"{}"}},"items":[{}]}})",
                        history_.size() + 1, next, fmt::join(first, last, ","));
@@ -92,28 +169,86 @@ HttpResponse SimulatedStore::list(const std::string& collection, const std::stri
   return {200, page(items.begin(), middle, next)};
 }
 
+bool SimulatedStore::is_deposed(const std::string& term) const {
+  return fenced_ && std::stoi(term.substr(1)) < lease_transitions_;
+}
+
+void SimulatedStore::take_gpus(StoredPod& pod, const GpuGrants& grants) {
+  pod.annotation = encode_gpus_annotation(grants);
+  for (const auto& [container, own] : grants) {
+    for (const GpuGrant& grant : own) pod.gpus.push_back(std::stoi(grant.uuid));
+  }
+  if (std::ssize(pod.gpus) != pod.spec.gpus) violation_ = pod.uid + " has the wrong number of GPUs";
+}
+
 HttpResponse SimulatedStore::bind(const Json& binding) {
   const Json metadata = binding["metadata"];
-  if (fenced_ &&
-      std::stoi(metadata["annotations"]["kerf.dev/term"].text().substr(1)) < lease_transitions_) {
-    return {422};
-  }
+  if (is_deposed(metadata["annotations"]["kerf.dev/term"].text())) return {422};
   const auto entry = pods_.find(metadata["name"].text());
   if (entry == pods_.end()) return {404};
   StoredPod& pod = entry->second;
   if (pod.uid != metadata["uid"].text() || !pod.node.empty()) return {409};
   pod.node = binding["target"]["name"].text();
-  pod.annotation = metadata["annotations"]["kerf.dev/gpus"].text();
-  GpuGrants grants = decode_gpus_annotation(pod.annotation);
-  for (const GpuGrant& grant : grants["main"]) pod.gpus.push_back(std::stoi(grant.uuid));
-  const Free left = free_on(pod.node);
-  if (left.cores < 0 || left.ports < 0 || std::ranges::min(left.milli) < 0 ||
-      std::ssize(pod.gpus) != pod.spec.gpus) {
+  pod.admission = metadata["annotations"]["kerf.dev/admission"].text();
+  take_gpus(pod, decode_gpus_annotation(metadata["annotations"]["kerf.dev/gpus"].text()));
+  if (is_over_committed(pod.node, false))
     violation_ = fmt::format("{} over-commits {}", entry->first, pod.node);
+  if (limits_.contains(pod.spec.queue) &&
+      use_of(pod.spec.queue, false) > limits_.at(pod.spec.queue)) {
+    violation_ = fmt::format("{} passes the limit of {}", entry->first, pod.spec.queue);
   }
   ++binds_;
-  announce("/api/v1/pods", "MODIFIED", pod_json(entry->first));
+  announce_pod(entry->first, "MODIFIED");
   return {201, "{}"};
+}
+
+HttpResponse SimulatedStore::evict(const Json& eviction) {
+  const auto entry = pods_.find(eviction["metadata"]["name"].text());
+  if (entry == pods_.end()) return {404};
+  StoredPod& pod = entry->second;
+  if (pod.uid != eviction["deleteOptions"]["preconditions"]["uid"].text()) return {409};
+  if (pod.spec.guarded && !budget_is_open_ && !pod.terminating) return {429};
+  if (pod.node.empty()) violation_ = entry->first + " is evicted while it waits";
+  evictions_ += std::exchange(pod.terminating, true) ? 0 : 1;
+  announce_pod(entry->first, "MODIFIED");
+  return {201, "{}"};
+}
+
+HttpResponse SimulatedStore::patch_reservation(const std::string& name, const Json& patch) {
+  const auto entry = pods_.find(name);
+  if (entry == pods_.end()) return {404};
+  StoredPod& reservation = entry->second;
+  if (patch["metadata"]["resourceVersion"].text() != std::to_string(reservation.version))
+    return {409};
+  const Json status = patch["status"];
+  if (status["nodeName"].exists()) {
+    if (is_deposed(status["term"].text())) return {422};
+    reservation.node = status["nodeName"].text();
+    take_gpus(reservation, decode_gpu_grants(status["gpus"]));
+  }
+  reservation.phase = status["phase"].text();
+  announce_pod(name, "MODIFIED");
+  return {200, "{}"};
+}
+
+int SimulatedStore::use_of(const std::string& queue, bool with_reservations) const {
+  int milli = 0;
+  for (const auto& [name, pod] : pods_) {
+    if (pod.spec.queue != queue || !pod.holds_room() ||
+        (pod.spec.is_reservation && !with_reservations))
+      continue;
+    milli += pod.spec.gpus * pod.spec.milli;
+  }
+  return milli;
+}
+
+bool SimulatedStore::is_over_committed(const std::string& node, bool with_reservations) const {
+  const Free left = free_on(node, with_reservations);
+  return left.cores < 0 || left.ports < 0 || std::ranges::min(left.milli) < 0;
+}
+
+std::string SimulatedStore::status_of_queue(const std::string& name) const {
+  return statuses_.contains(name) ? statuses_.at(name) : "";
 }
 
 HttpResponse SimulatedStore::use_lease(const HttpRequest& request) {
@@ -134,10 +269,12 @@ HttpResponse SimulatedStore::use_lease(const HttpRequest& request) {
           lease_version_, lease_holder_, lease_transitions_)};
 }
 
-SimulatedStore::Free SimulatedStore::free_on(const std::string& node) const {
+SimulatedStore::Free SimulatedStore::free_on(const std::string& node,
+                                             bool with_reservations) const {
   Free left;
   for (const auto& [name, pod] : pods_) {
-    if (pod.node != node) continue;
+    if (pod.node != node || !pod.holds_room() || (pod.spec.is_reservation && !with_reservations))
+      continue;
     left.cores -= pod.spec.cores;
     left.ports -= pod.spec.host_port ? 1 : 0;
     for (const int gpu : pod.gpus) left.milli.at(static_cast<std::size_t>(gpu)) -= pod.spec.milli;

@@ -2,16 +2,18 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "codec/gpus_annotation.h"
 #include "codec/json.h"
 #include "net/http_client.h"
 
 namespace kerf::test {
 
-// What an API server would hold of nodes, pods and one Lease, with no faults. It checks every bind
-// against plain sums of its own.
+// What an API server would hold of nodes, pods, reservations, other objects and one Lease, with no
+// faults. It checks every bind against plain sums of its own.
 class SimulatedStore {
  public:
   struct PodSpec {
@@ -19,6 +21,28 @@ class SimulatedStore {
     int gpus = 0;
     int milli = 1000;  // Of each.
     bool host_port = false;
+    std::string queue;
+    std::string gang;
+    int gang_size = 0;
+    int priority = 0;
+    bool guarded = false;         // By the disruption budget.
+    bool is_reservation = false;  // For the guarded pods.
+  };
+
+  struct StoredPod {
+    PodSpec spec;
+    std::string uid;
+    std::string node;
+    std::string annotation;
+    std::string admission;
+    std::vector<int> gpus;
+    bool terminating = false;
+    std::string phase;  // Of a reservation.
+    std::size_t version = 0;
+
+    bool holds_room() const {
+      return !node.empty() && (!spec.is_reservation || phase == "Available");
+    }
   };
 
   struct Change {
@@ -35,6 +59,12 @@ class SimulatedStore {
   void create_pod(const std::string& name, PodSpec spec);
   void remove_pod(const std::string& name);
 
+  // `body` is the inside of a JSON object.
+  void put_object(const std::string& collection, const std::string& name, const std::string& body);
+  void put_queue(const std::string& name, int guarantee, int limit);
+  // Whether it allows any eviction of the guarded pods.
+  void set_budget(bool is_open);
+
   // Anything but a watch.
   HttpResponse handle(const HttpRequest& request);
 
@@ -44,18 +74,19 @@ class SimulatedStore {
   const std::optional<std::string>& violation() const { return violation_; }
   std::optional<std::string> placeable_pod() const;
   int binds() const { return binds_; }
+  int evictions() const { return evictions_; }
+  const std::map<std::string, StoredPod>& pods() const { return pods_; }
+  // In thousandths of a GPU.
+  int use_of(const std::string& queue, bool with_reservations) const;
+  bool is_over_committed(const std::string& node, bool with_reservations) const;
+  // As it was last written.
+  std::string status_of_queue(const std::string& name) const;
+  // The gangs that have had all their members bound since they last had none.
+  const std::set<std::string>& started_gangs() const { return started_gangs_; }
 
  private:
   static constexpr int kCores = 16;
   static constexpr int kGpus = 4;
-
-  struct StoredPod {
-    PodSpec spec;
-    std::string uid;
-    std::string node;
-    std::string annotation;
-    std::vector<int> gpus;
-  };
 
   struct Free {
     int cores = kCores;
@@ -65,11 +96,16 @@ class SimulatedStore {
 
   HttpResponse list(const std::string& collection, const std::string& token);
   HttpResponse bind(const Json& binding);
+  HttpResponse evict(const Json& eviction);
+  HttpResponse patch_reservation(const std::string& name, const Json& patch);
+  bool is_deposed(const std::string& term) const;
+  void take_gpus(StoredPod& pod, const GpuGrants& grants);
+  void announce_pod(const std::string& name, const char* type);
   HttpResponse use_lease(const HttpRequest& request);
   void announce(const std::string& collection, const char* type, const std::string& object);
   std::string node_json(const std::string& name) const;
   std::string pod_json(const std::string& name) const;
-  Free free_on(const std::string& node) const;
+  Free free_on(const std::string& node, bool with_reservations = false) const;
 
   bool fenced_;
   JsonDocument document_;
@@ -80,7 +116,13 @@ class SimulatedStore {
   std::string lease_holder_;
   int lease_version_ = 0;
   int lease_transitions_ = 0;
+  std::map<std::string, std::map<std::string, std::string>> objects_;  // By collection and name.
+  std::map<std::string, int> limits_;
+  std::map<std::string, std::string> statuses_;
+  std::set<std::string> started_gangs_;
+  bool budget_is_open_ = true;
   int binds_ = 0;
+  int evictions_ = 0;
   std::optional<std::string> violation_;
 };
 

@@ -49,9 +49,9 @@ TEST(Manifests, WhatIsLeftOutIsWarnedOf) {
                         R"({"kind": "Deployment"} {"kind": "Node"})",
                     findings),
             "a ");
-  EXPECT_EQ(findings.warnings, (Warnings{"f: left out 1 object of kind \"Deployment\". Only Nodes, "
-                                         "Pods, Namespaces and storage are read.",
-                                         "f: left out 1 finished pod."}));
+  EXPECT_EQ(findings.warnings,
+            (Warnings{"f: left out 1 object of kind \"Deployment\", which Kerf does not read.",
+                      "f: left out 1 finished pod."}));
 }
 
 TEST(Manifests, AMistypedKindIsNotPassedOver) {

@@ -1,20 +1,33 @@
 import uPlot from "uplot";
-import { colour, policyColour } from "./colours";
-import type { Figure, Summary } from "./data";
+import { colour } from "./colours";
 import { element, key, onWidth } from "./dom";
-import { decimal, percent } from "./format";
 import { hideTooltip, showTooltip } from "./tooltip";
+
+export interface Line {
+  label: string;
+  colour: string;
+  x: number[];
+  y: number[];
+}
+
+export interface Axis {
+  label?: string;
+  tick: (value: number) => string;
+  /** For the tooltip. */
+  exact: (value: number) => string;
+}
 
 export interface ChartOptions {
   title: string;
   note: string;
-  figure: Figure;
   height: number;
-  /** Leaves out lower loads, and lets the vertical axis start above zero. */
-  fromLoad?: number;
+  x: Axis;
+  y: Axis;
+  /** Lets the vertical axis start above zero. */
+  closeUp?: boolean;
 }
 
-function axis(label?: string): uPlot.Axis {
+function axis({ label, tick }: Axis): uPlot.Axis {
   return {
     label,
     labelFont: "12px system-ui, sans-serif",
@@ -24,60 +37,54 @@ function axis(label?: string): uPlot.Axis {
     stroke: colour("muted"),
     grid: { stroke: colour("line"), width: 1 },
     ticks: { show: false },
-    values: (_plot, ticks): string[] => ticks.map((tick) => `${+tick.toFixed(2)}%`),
+    values: (_plot, ticks): string[] => ticks.map((value) => tick(+value.toFixed(2))),
   };
 }
 
-function describeCursor(plot: uPlot, summaries: Summary[]): void {
+function describeCursor(plot: uPlot, lines: Line[], { x, y }: ChartOptions): void {
   const { idx: index, left = 0, top = 0 } = plot.cursor;
   if (index == null) return hideTooltip();
-  const rows = summaries
-    .map(({ policy }, i) => ({ policy, value: plot.data[i + 1]?.[index] }))
-    .flatMap(({ policy, value }) => (value == null ? [] : [{ policy, value }]))
+  const rows = lines
+    .map((line, i) => ({ line, value: plot.data[i + 1]?.[index] }))
+    .flatMap(({ line, value }) => (value == null ? [] : [{ line, value }]))
     .sort((a, b) => b.value - a.value);
   const area = plot.over.getBoundingClientRect();
   showTooltip(
     area.left + left,
     area.top + top,
-    `At ${decimal(plot.data[0][index] ?? 0)}% load`,
-    rows.map(({ policy, value }) => [key(policyColour(policy), policy), percent(value, 2)]),
+    x.exact(plot.data[0][index] ?? 0),
+    rows.map(({ line, value }) => [key(line.colour, line.label), y.exact(value)]),
   );
 }
 
-/** One figure against load, with a line for each policy. */
-export function chart(summaries: Summary[], options: ChartOptions): HTMLElement {
-  const { title, note, figure, height, fromLoad } = options;
-  const data = uPlot.join(
-    summaries.map(({ curve }): uPlot.AlignedData => {
-      const first = curve.load_percent.findIndex((load) => load >= (fromLoad ?? 0));
-      return [curve.load_percent.slice(first), curve[figure].slice(first)];
-    }),
-  );
+export function lineChart(lines: Line[], options: ChartOptions): HTMLElement {
+  const { title, note, height } = options;
+  const data = uPlot.join(lines.map(({ x, y }): uPlot.AlignedData => [x, y]));
   const fromZero: uPlot.Range.Function = (_plot, _min, max) => [0, 1.05 * max || 1];
   const settings: Omit<uPlot.Options, "width"> = {
     height,
     padding: [8, 20, 0, 0],
     legend: { show: false },
     cursor: { y: false },
-    scales: { x: { time: false }, y: fromLoad === undefined ? { range: fromZero } : {} },
-    axes: [axis("Load: GPU asked for so far"), axis()],
+    scales: { x: { time: false }, y: options.closeUp ? {} : { range: fromZero } },
+    axes: [axis(options.x), axis(options.y)],
     series: [
       {},
-      ...summaries.map(({ policy }) => ({
-        label: policy,
-        stroke: policyColour(policy),
-        width: 2,
+      ...lines.map((line) => ({
+        label: line.label,
+        stroke: line.colour,
+        width: line.x.length > 500 ? 1.25 : 2,
         spanGaps: true,
         points: { show: false },
       })),
     ],
-    hooks: { setCursor: [(plot): void => describeCursor(plot, summaries)] },
+    hooks: { setCursor: [(plot): void => describeCursor(plot, lines, options)] },
   };
 
   const box = element("div", "plot");
   box.style.height = `${height}px`;
   box.setAttribute("role", "img");
-  box.setAttribute("aria-label", `${title} against load`);
+  box.setAttribute("aria-label", `${title}. ${options.x.label ?? ""}`);
   let plot: uPlot | undefined;
   onWidth(box, (width) => {
     if (plot) plot.setSize({ width, height });

@@ -1,7 +1,37 @@
-import { chart } from "./chart";
+import { lineChart } from "./chart";
 import { policyColour } from "./colours";
-import { causes, type Summary } from "./data";
+import { causes, type Figure, type Summary } from "./data";
 import { element, key, section } from "./dom";
+import { decimal, percent } from "./format";
+
+interface CurveOptions {
+  title: string;
+  note: string;
+  figure: Figure;
+  height: number;
+  /** Leaves out lower loads, and lets the vertical axis start above zero. */
+  fromLoad?: number;
+}
+
+/** One figure against load, with a line for each policy. */
+function chart(summaries: Summary[], { figure, fromLoad, ...rest }: CurveOptions): HTMLElement {
+  const lines = summaries.map(({ policy, curve }) => {
+    const first = curve.load_percent.findIndex((load) => load >= (fromLoad ?? 0));
+    return {
+      label: policy,
+      colour: policyColour(policy),
+      x: curve.load_percent.slice(first),
+      y: curve[figure].slice(first),
+    };
+  });
+  const tick = (value: number): string => `${value}%`;
+  return lineChart(lines, {
+    ...rest,
+    closeUp: fromLoad !== undefined,
+    x: { label: "Load: GPU asked for so far", tick, exact: (load) => `At ${decimal(load)}% load` },
+    y: { tick, exact: (value) => percent(value, 2) },
+  });
+}
 
 function policyLegend(summaries: Summary[]): HTMLElement {
   return element("div", "legend", ...summaries.map((s) => key(policyColour(s.policy), s.policy)));

@@ -10,3 +10,9 @@ export function count(amount: number, noun: string): string {
 export function decimal(value: number): string {
   return value.toLocaleString("en", { maximumFractionDigits: 1 });
 }
+
+export function duration(seconds: number): string {
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  if (seconds < 7200) return `${decimal(seconds / 60)} min`;
+  return seconds < 172_800 ? `${decimal(seconds / 3600)} h` : `${decimal(seconds / 86_400)} d`;
+}

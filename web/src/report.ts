@@ -7,6 +7,7 @@ import { allocationSection, fragmentationSection } from "./curves";
 import type { Report, Summary } from "./data";
 import { element } from "./dom";
 import { count, percent } from "./format";
+import { type Replay, replayView } from "./replay";
 import { rankingSection, refusalSection } from "./tables";
 
 function headline(report: Report, [best, second]: Summary[]): string {
@@ -51,23 +52,30 @@ function workloadView(report: Report, workload: string): HTMLElement[] {
   ];
 }
 
-function showPage(report: Report): void {
-  const workloads = [...new Set(report.summaries.map((summary) => summary.workload))];
-  const picker = element("select", "", ...workloads.map((name) => new Option(name, name)));
+/** Returns the function that draws it anew. */
+function showPage(beside: HTMLElement, view: () => HTMLElement[]): () => void {
   const main = element("main");
-  const draw = (): void => main.replaceChildren(...workloadView(report, picker.value));
-  picker.addEventListener("change", draw);
+  const draw = (): void => main.replaceChildren(...view());
   // A canvas does not follow the style sheet.
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
-
-  const workload = workloads.length > 1 ? picker : element("strong", "", workloads[0] ?? "none");
   const credit = element("summary", "", "Plots are drawn with uPlot");
   document.body.append(
-    element("header", "", element("b", "", "Kerf"), element("label", "", "Workload ", workload)),
+    element("header", "", element("b", "", "Kerf"), beside),
     main,
     element("footer", "", element("details", "", credit, element("pre", "", uplotLicence))),
   );
   draw();
+  return draw;
 }
 
-showPage(JSON.parse(document.getElementById("data")?.textContent ?? "") as Report);
+function showSimulation(report: Report): void {
+  const workloads = [...new Set(report.summaries.map((summary) => summary.workload))];
+  const picker = element("select", "", ...workloads.map((name) => new Option(name, name)));
+  const workload = workloads.length > 1 ? picker : element("strong", "", workloads[0] ?? "none");
+  const view = (): HTMLElement[] => workloadView(report, picker.value);
+  picker.addEventListener("change", showPage(element("label", "", "Workload ", workload), view));
+}
+
+const data = JSON.parse(document.getElementById("data")?.textContent ?? "") as Report | Replay;
+if ("kind" in data) showPage(element("span", "", "Replay"), () => replayView(data));
+else showSimulation(data);

@@ -86,6 +86,36 @@ spec:
   policyName: kerf-gpus
   validationActions: [Deny]
 ---
+# A queue is charged by these labels, so a pod that has its room must not change them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-queue
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status] }
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [UPDATE], resources: [reservations] }
+  matchConditions:
+    - name: placed-by-kerf
+      expression: >-
+        oldObject.?status.?nodeName.hasValue() ||
+        oldObject.spec.?nodeName.hasValue() && oldObject.spec.?schedulerName.orValue('') == 'kerf'
+  validations:
+    - message: the queue of a pod or reservation that has a node cannot be changed
+      expression: >-
+        ['kerf.dev/queue', 'quota.scheduling.koordinator.sh/name', 'kai.scheduler/queue', 'volcano.sh/queue-name'
+        ].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key])
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-queue
+spec:
+  policyName: kerf-queue
+  validationActions: [Deny]
+---
 # Stops a bind that a leader decided on, then froze, and sends after another has taken over. It
 # refuses only on proof of a later term, so an API server whose copy of the Lease lags does no harm.
 apiVersion: admissionregistration.k8s.io/v1
@@ -98,9 +128,13 @@ spec:
   matchConstraints:
     resourceRules:
       - { apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding] }
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [UPDATE], resources: [reservations/status] }
   variables:
     - name: term
-      expression: object.metadata.?annotations[?'kerf.dev/term'].orValue('/').split('/')
+      expression: >-
+        (request.subResource == 'binding' ? object.metadata.?annotations[?'kerf.dev/term']
+          : oldObject.?status.?nodeName.hasValue() ? optional.none() : object.?status.?term
+        ).orValue('/').split('/')
   validations:
     - message: this scheduler is no longer the leader
       expression: >-

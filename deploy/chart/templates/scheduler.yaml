@@ -18,11 +18,38 @@ rules:
     resources: [resourcequotas]
     verbs: [list]
   - apiGroups: [""]
-    resources: [pods/binding, events]
+    resources: [pods/binding, pods/eviction, events]
     verbs: [create]
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [kerf.dev]
+    resources: [queues, reservations]
+    verbs: [list, watch]
+  - apiGroups: [kerf.dev]
+    resources: [queues/status, reservations/status]
+    verbs: [patch]
+  # Other systems' gangs and quotas.
+  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
+    resources: [podgroups, elasticquotas]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups, podgroups/status]
+    verbs: [patch]
+---
+# Whoever may edit a namespace's pods may reserve room there, which is charged to a queue as they are.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kerf-reserve
+  labels: { rbac.authorization.k8s.io/aggregate-to-edit: "true" }
+rules:
+  - apiGroups: [kerf.dev]
+    resources: [reservations]
+    verbs: [get, list, watch, create, update, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -36,13 +63,13 @@ rules:
     resources: [leases]
     resourceNames: [kerf-scheduler]
     verbs: [get, update]
-  # What the policy has learnt of the workload.
+  # What it has learnt of the workload, and of the queues' use.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-mix]
+    resourceNames: [kerf-scheduler-mix, kerf-scheduler-use]
     verbs: [get, update]
 ---
 {{ include "kerf.deployment" $it }}

@@ -85,6 +85,7 @@ webhooks:
             one.?resources.?limits.orValue({}).exists(name, amount, name.startsWith('kerf.dev/gpu-') ||
               amount != '0' &&
               name.matches('^(nvidia[.]com/(gpu|mig-)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)'))) ||
+          object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
           object.metadata.?annotations.orValue({}).exists(name, name in [
             'gpu-fraction', 'gpu-memory', 'alibabacloud.com/gpu-milli', 'alibabacloud.com/gpu-count'])
 {{- end }}

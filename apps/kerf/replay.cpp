@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/decimal.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "kerf/commands.h"
+#include "kerf/console.h"
+#include "kerf/sharing_flags.h"
+#include "report/replay_report.h"
+#include "trace/input_files.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::size_t kMostNeverStartedShown = 3;
+
+Result<> speed_up(std::vector<TimedJob>& jobs, const std::string& text) {
+  const auto number = Decimal::parse(text);
+  const auto thousandths = number && !number->is_negative() ? number->scaled(3) : std::nullopt;
+  if (!thousandths || thousandths->magnitude < 1 || thousandths->magnitude > 1'000'000'000) {
+    return bad_input("--arrival-rate is {}, but it takes a number from 0.001 to 1000000.",
+                     in_quotes(text));
+  }
+  for (TimedJob& job : jobs)
+    job.submitted = Millis(job.submitted.count() * 1000 / thousandths->magnitude);
+  return {};
+}
+
+void tell_who_never_started(const Replay& replay, const ReplayRun& run) {
+  std::size_t shown = 0;
+  for (const auto& [job, why] : run.why_never) {
+    if (++shown > kMostNeverStartedShown) break;
+    print_note(fmt::format("warning: the job {} still waited at the end. {}",
+                           in_quotes(replay.jobs[job].name), why));
+  }
+}
+
+class ReplayCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.text("--nodes", "FILE", nodes_,
+               "The nodes: openb CSV, or Node manifests in YAML or JSON");
+    flags.text("--jobs", "FILE", jobs_, "The trace: philly, dlrm or openb CSV, or Pod manifests");
+    flags.texts("--queues", "FILE", queues_, "Queue, ElasticQuota and Reservation manifests");
+    flags.choice("--order", {"kerf", "fifo", "both"}, order_, "Kerf's, or strictly by submission");
+    flags.choice("--policy", policy_names(), replay_.engine.policy,
+                 "How to choose among the nodes that fit");
+    flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(), replay_.engine.seed,
+                 "The seed of the policy `random`");
+    flags.toggle("--tell-durations", replay_.tells_durations,
+                 "Let each job declare its true run time");
+    flags.text("--arrival-rate", "X", rate_,
+               "Submit the jobs X times as fast; they run as long as before");
+    sharing_.declare(flags);
+    flags.text("--grace", "TIME", grace_, "How long an evicted pod takes to end");
+    flags.text("--checkpoint-every", "TIME", checkpoints_,
+               "By default an evicted job starts all over");
+    flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The form of the result");
+    flags.text("--placements", "FILE", placements_, "Write where and when each pod ran, as CSV");
+    flags.text("--report", "FILE.html", report_, "Write a page with plots");
+    flags.choice("--progress", {"auto", "always", "never"}, progress_,
+                 "When to show a progress bar");
+  }
+
+  Result<> run() override {
+    KERF_TRY(read_flags());
+    KERF_TRY(read_files());
+    const Millis started = steady_now();
+    std::vector<ReplaySummary> summaries;
+    std::vector<OutputFile> files;
+    for (const auto& [order, other] :
+         {std::pair(Replay::Order::kKerf, "fifo"), {Replay::Order::kFifo, "kerf"}}) {
+      if (order_ == other) continue;
+      const ReplayRun run = play(order);
+      tell_who_never_started(replay_, run);
+      summaries.push_back(summarise(replay_, run));
+      if (!placements_.empty())
+        files.push_back({placements_, replay_placements_as_csv(replay_, run)});
+    }
+    const double seconds = static_cast<double>((steady_now() - started).count()) / 1000;
+    if (!report_.empty()) files.push_back({report_, replay_as_html(summaries)});
+    KERF_TRY(write_files(files));
+    const auto format = output_ == "json"  ? replay_as_json
+                        : output_ == "csv" ? replay_as_csv
+                                           : replay_as_table;
+    KERF_TRY(write_to_stdout(format(summaries)));
+    print_note(
+        fmt::format("Replayed {} in {:.3f} s.", count_of(replay_.jobs.size(), "job"), seconds));
+    for (const OutputFile& file : files) print_note("Wrote " + file.path);
+    return {};
+  }
+
+ private:
+  Result<> read_flags() {
+    if (nodes_.empty() || jobs_.empty()) return bad_input("give both --nodes and --jobs.");
+    if (order_ == "both" && !placements_.empty())
+      return bad_input("--placements needs one --order, not both.");
+    KERF_TRY(sharing_.apply_to(replay_.engine));
+    replay_.grace = KERF_TRY(parse_duration_flag("--grace", grace_));
+    if (!checkpoints_.empty()) {
+      replay_.checkpoints =
+          std::max(KERF_TRY(parse_duration_flag("--checkpoint-every", checkpoints_)), Millis(1));
+    }
+    std::vector<std::string> inputs = queues_;
+    inputs.insert(inputs.end(), {nodes_, jobs_});
+    return check_outputs({placements_, report_}, std::move(inputs));
+  }
+
+  Result<> read_files() {
+    Findings findings;
+    replay_.nodes = KERF_TRY(read_nodes(nodes_, findings));
+    for (const std::string& path : queues_) KERF_TRY(read_queues(path, findings));
+    replay_.jobs = KERF_TRY(read_jobs(jobs_, findings));
+    KERF_TRY(speed_up(replay_.jobs, rate_));
+    KERF_TRY(split_large_jobs(replay_.jobs, replay_.nodes));
+    replay_.facts = std::move(findings.facts);
+    // One file may have been read for several things.
+    std::set<std::string> seen;
+    for (Pod& reservation : findings.reservations) {
+      if (seen.insert(reservation.traits->uid).second)
+        replay_.reservations.push_back(std::move(reservation));
+    }
+    std::ranges::move(doubts_about_queues(replay_), std::back_inserter(findings.warnings));
+    print_warnings(findings.warnings);
+    return {};
+  }
+
+  ReplayRun play(Replay::Order order) const {
+    ProgressBar bar(progress_);
+    return run_replay(replay_, order, [&bar](double fraction) { bar.show(fraction); });
+  }
+
+  Replay replay_;
+  SharingFlags sharing_;
+  std::string nodes_;
+  std::string jobs_;
+  std::vector<std::string> queues_;
+  std::string order_ = "kerf";
+  std::string rate_ = "1";
+  std::string grace_ = "30s";
+  std::string checkpoints_;
+  std::string output_ = "table";
+  std::string placements_;
+  std::string report_;
+  std::string progress_ = "auto";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_replay_command() { return std::make_unique<ReplayCommand>(); }
+
+}  // namespace kerf

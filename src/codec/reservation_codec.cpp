@@ -1,0 +1,77 @@
+#include "codec/reservation_codec.h"
+
+#include <algorithm>
+#include <string>
+
+#include "codec/names.h"
+#include "codec/selector_codec.h"
+#include "codec/timestamp.h"
+
+namespace kerf {
+namespace {
+
+constexpr Millis kDefaultLifetime{24 * 3'600'000};
+
+Owner decode_owner(const Json& item) {
+  item.reject_keys_other_than({"pod", "controller", "labelSelector"});
+  Owner owner{.pod = item["pod"].text(), .labels = decode_label_selector(item["labelSelector"])};
+  if (const Json controller = item["controller"]; controller.exists()) {
+    owner.controller = {controller["kind"].text(), controller["name"].text()};
+  }
+  if (owner == Owner()) item.reject("names no pod, controller or labelSelector.");
+  return owner;
+}
+
+ReservationTerms decode_terms(const Json& spec, Millis created) {
+  spec.reject_keys_other_than({"template", "owners", "lifetime", "allocateOnce", "unschedulable"});
+  ReservationTerms terms{.once = spec["allocateOnce"].boolean(true),
+                         .unschedulable = spec["unschedulable"].boolean()};
+  std::ranges::transform(spec["owners"].items(), std::back_inserter(terms.owners), decode_owner);
+  if (terms.owners.empty()) spec["owners"].reject("is missing or empty.");
+  const Millis lifetime = read_duration(spec["lifetime"]).value_or(kDefaultLifetime);
+  if (lifetime > Millis()) terms.expires = created + lifetime;
+  return terms;
+}
+
+}  // namespace
+
+PodObject decode_reservation(const Json& object) {
+  const Json metadata = object["metadata"];
+  const Json status = object["status"];
+  const Json pod_template = object["spec"]["template"];
+  PodObject result = decode_pod(pod_template);
+  Pod& pod = result.pod;
+  if (pod.request.cpu == MilliCpu() && pod.request.memory == Bytes() &&
+      pod.traits->resources.empty()) {
+    pod_template.reject("asks for nothing.");
+  }
+  pod.name = metadata["name"].text();
+  pod.created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis());
+  result.uid = metadata["uid"].text();
+  // One in a file has none.
+  if (result.uid.empty()) result.uid = namespace_of(object) + '/' + pod.name;
+
+  Traits traits = *pod.traits;
+  traits.name_space = namespace_of(object);
+  traits.uid = result.uid;
+  Tenancy tenancy{.queue = metadata["labels"][names::kQueueLabel].text(),
+                  .reservation = decode_terms(object["spec"], pod.created)};
+  if (tenancy.queue.empty()) tenancy.queue = traits.tenancy->queue;
+  traits.tenancy = Shared(std::move(tenancy));
+  pod.traits = Shared(std::move(traits));
+
+  const std::string phase = status["phase"].text();
+  result.resource_version = metadata["resourceVersion"].text();
+  result.scheduler_name = names::kScheduler;
+  result.node_name = status["nodeName"].text();
+  result.finished = !phase.empty() && phase != "Pending" && phase != "Available";
+  result.bound_at = pod.created;
+  if (status["gpus"].exists()) result.grants = decode_gpu_grants(status["gpus"]);
+  for (const Json& condition : status["conditions"].items()) {
+    if (condition["status"].text() != "False") continue;
+    result.why_unscheduled = {condition["reason"].text(), condition["message"].text()};
+  }
+  return result;
+}
+
+}  // namespace kerf

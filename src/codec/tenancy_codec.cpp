@@ -1,0 +1,87 @@
+#include "codec/tenancy_codec.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "codec/gang_codec.h"
+#include "codec/json_text.h"
+#include "codec/names.h"
+#include "codec/timestamp.h"
+
+namespace kerf {
+namespace {
+
+void read_queue(const Json& metadata, Tenancy& tenancy) {
+  const Json labels = metadata["labels"];
+  const Json annotations = metadata["annotations"];
+  tenancy.queue = labels[names::kQueueLabel].text();
+  if (!tenancy.queue.empty()) return;
+  if (annotations[names::kQueueLabel].exists())
+    annotations[names::kQueueLabel].reject("has to be a label.");
+  for (const Json& hint : {labels["quota.scheduling.koordinator.sh/name"],
+                           labels["kai.scheduler/queue"], labels["volcano.sh/queue-name"]}) {
+    if (tenancy.queue.empty()) tenancy.queue = hint.text();
+  }
+  tenancy.queue_is_a_hint = !tenancy.queue.empty();
+}
+
+Lifespan lifespan_under(const std::string& kind) {
+  if (kind == "DaemonSet" || kind == "Node") return Lifespan::kPartOfNode;
+  const bool is_a_service =
+      kind == "ReplicaSet" || kind == "StatefulSet" || kind == "ReplicationController";
+  return is_a_service ? Lifespan::kService : Lifespan::kEnds;
+}
+
+}  // namespace
+
+Tenancy decode_tenancy(const Json& pod) {
+  const Json metadata = pod["metadata"];
+  const Json spec = pod["spec"];
+  Tenancy tenancy{.run_time = read_duration(metadata["annotations"][names::kRunTimeAnnotation]),
+                  .may_preempt = spec["preemptionPolicy"].text() != "Never",
+                  .foreign = spec["schedulerName"].text() != names::kScheduler};
+  if (spec["activeDeadlineSeconds"].exists()) {
+    const Millis deadline(1000 * spec["activeDeadlineSeconds"].integer(0, 1LL << 32));
+    tenancy.run_time = std::min(tenancy.run_time.value_or(deadline), deadline);
+  }
+  read_queue(metadata, tenancy);
+  decode_gang_of_pod(pod, tenancy);
+  for (const Json& owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].boolean())
+      tenancy.controller = {owner["kind"].text(), owner["name"].text()};
+  }
+  tenancy.lifespan = metadata["annotations"]["kubernetes.io/config.mirror"].exists()
+                         ? Lifespan::kPartOfNode
+                         : lifespan_under(tenancy.controller.kind);
+  return tenancy;
+}
+
+std::string encode_admission(const Admission& admission) {
+  std::string text = R"({"version":1)";
+  if (!admission.reservation.empty())
+    text += R"(,"reservation":)" + json_string(admission.reservation);
+  if (const auto& start = admission.start) {
+    std::vector<std::string> next;
+    std::ranges::transform(start->next, std::back_inserter(next), json_string);
+    text += fmt::format(R"(,"gangStart":{{"id":{},"size":{},"next":[{}]}})", json_string(start->id),
+                        start->size, fmt::join(next, ","));
+  }
+  return text + '}';
+}
+
+Admission decode_admission(const std::string& annotation) {
+  if (annotation.empty()) return {};
+  JsonDocument document;
+  const auto root = document.parse(annotation);
+  if (!root || (*root)["version"].text() != "1") return {};
+  Admission admission{(*root)["reservation"].text()};
+  if (const Json start = (*root)["gangStart"]; start.exists()) {
+    admission.start = {start["id"].text(), static_cast<int>(start["size"].integer(1, kMaxGangSize)),
+                       start["next"].texts()};
+  }
+  return root->take_problem() ? Admission() : admission;
+}
+
+}  // namespace kerf

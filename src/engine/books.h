@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/earmarks.h"
+#include "engine/epochs.h"
+#include "engine/events.h"
+#include "engine/options.h"
+#include "engine/reservations.h"
+#include "engine/waiting_line.h"
+
+namespace kerf {
+
+// All that an engine knows, for its parts to work on.
+struct Books {
+  explicit Books(EngineOptions given);
+
+  Workbench bench() { return {&ledger, &catalog, &placer, &quota}; }
+
+  // Takes a pod to be leaving, or no longer.
+  void doom(PodId id, bool doomed);
+  void end_reservation(PodId id, action::Release::Cause cause);
+  // Drops the earmark of this pod and its fellows, if there is one, and gives them a turn.
+  void unmark(PodId id);
+
+  EngineOptions options;
+  Millis now;
+  Ledger ledger;
+  Catalog catalog;
+  Quota quota;
+  FairOrder order;
+  Residents residents;
+  Placer placer;
+  Epochs epochs;
+  WaitingLine line;
+  Gangs gangs;
+  Reservations reservations;
+  Earmarks earmarks;
+  std::vector<Action> actions;  // For the next step that gives turns.
+};
+
+// Sets `alarm` to `time`, unless it is set to an earlier one.
+inline void advance_to(std::optional<Millis>& alarm, std::optional<Millis> time) {
+  if (time && (!alarm || *time < *alarm)) alarm = time;
+}
+
+}  // namespace kerf

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/pod.h"
+#include "model/queue.h"
+
+namespace kerf {
+
+struct PlaceInLine {
+  PodId pod;
+  std::string queue;         // Empty if it has none.
+  std::size_t position = 0;  // From 1, among the jobs of its queue that wait for room or quota.
+  std::optional<Millis> expected_start;
+
+  bool operator==(const PlaceInLine&) const = default;
+};
+
+struct SharingReport {
+  std::vector<QueueReport> queues;  // Each parent before its children.
+  std::vector<PlaceInLine> places;  // By queue and position.
+};
+
+}  // namespace kerf

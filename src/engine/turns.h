@@ -1,0 +1,43 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "engine/backfill.h"
+#include "engine/preemption.h"
+
+namespace kerf {
+
+// What happens in a job's turn: it starts, or has pods evicted for it, or waits.
+class Turns {
+ public:
+  Turns(Books& books, Backfill& backfill, Preemption& preemption)
+      : books_(&books), backfill_(&backfill), preemption_(&preemption) {}
+
+  void take(PodId id);
+
+ private:
+  using Handles = std::vector<Earmarks::Handle>;
+
+  struct Attempt {
+    tl::expected<Seats, Refusal> seats;
+    Handles own;
+    Handles outranked;  // Earmarks of others that give way to it.
+    bool is_behind_another = false;
+  };
+
+  Attempt attempt(const Lineup& lineup);
+  Handles own_earmarks(const Lineup& lineup) const;
+  Handles outranked_by(const Job& job) const;
+  void displace(const Handles& earmarks, const std::set<NodeId>& nodes);
+  void start(const Lineup& lineup, const Attempt& attempt);
+  // Returns the nomination, if there is one now.
+  Earmarks::Handle preempt(const Lineup& lineup, const Attempt& attempt, Refusal& why);
+  void wait(const Lineup& lineup, const Refusal& why, const Earmarks::Handle& nomination);
+
+  Books* books_;
+  Backfill* backfill_;
+  Preemption* preemption_;
+};
+
+}  // namespace kerf

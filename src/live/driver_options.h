@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/options.h"
+
+namespace kerf {
+
+// Where what is learnt is kept: in ConfigMaps whose names start with `prefix`.
+struct KeepingPlace {
+  std::string name_space;
+  std::string prefix;
+};
+
+struct DriverOptions {
+  EngineOptions engine;
+  std::optional<KeepingPlace> keeping_place;
+  bool lets_in_volcano_groups = true;
+};
+
+}  // namespace kerf

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/shared.h"
+#include "base/units.h"
+#include "model/labels.h"
+
+namespace kerf {
+
+// Which members count toward a gang's size.
+enum class MatchPolicy : std::uint8_t {
+  kOnceSatisfied,      // Running and waiting ones, until it has started. Later ones go alone.
+  kWaitingAndRunning,  // Running and waiting ones, always.
+  kOnlyWaiting,
+};
+
+struct GangRules {
+  int size = 0;  // Zero where they are not given.
+  std::map<std::string, int> size_by_role;
+  MatchPolicy policy = MatchPolicy::kOnceSatisfied;
+  std::optional<Millis> timeout;
+  std::vector<std::string> group;  // Sorted: the gangs that start together, with this one; or none.
+  // Node labels, of which all members must have, or would rather have, one value.
+  std::string required_level;
+  std::string preferred_level;
+  bool one_model = false;
+
+  bool operator==(const GangRules&) const = default;
+};
+
+struct Controller {
+  std::string kind;
+  std::string name;
+
+  bool operator==(const Controller&) const = default;
+};
+
+// The pods that meet all of what is set.
+struct Owner {
+  std::string pod;
+  std::optional<Controller> controller;
+  std::optional<Selector> labels;
+
+  bool operator==(const Owner&) const = default;
+};
+
+struct ReservationTerms {
+  std::vector<Owner> owners;
+  std::optional<Millis> expires;
+  bool once = true;  // Its first pod uses it up.
+  bool unschedulable = false;
+
+  bool operator==(const ReservationTerms&) const = default;
+};
+
+enum class Lifespan : std::uint8_t {
+  kEnds,
+  kService,     // Nobody may count on its end.
+  kPartOfNode,  // Nor would evicting it help, as it would come back.
+};
+
+// On what terms a pod shares the cluster.
+struct Tenancy {
+  std::string queue;             // Empty: its namespace's.
+  bool queue_is_a_hint = false;  // If there is no such queue, its namespace's will do.
+  std::string gang;              // "namespace/name".
+  std::string role;
+  Shared<GangRules> gang_rules;    // If it states them itself.
+  std::optional<Millis> run_time;  // At most, as declared.
+  Controller controller;
+  Lifespan lifespan = Lifespan::kEnds;
+  bool may_preempt = true;
+  bool foreign = false;  // It is another scheduler's.
+  // Set if this is no pod, but room that is reserved for pods. It is placed like one.
+  std::optional<ReservationTerms> reservation;
+
+  bool operator==(const Tenancy&) const = default;
+};
+
+// Marks the pods of a gang that are bound in one go, so that a later engine can tell whether all of
+// them were.
+struct GangStart {
+  std::string id;
+  int size = 0;
+  std::vector<std::string> next;  // The UIDs of a few others. If one still waits, some were not.
+
+  bool operator==(const GangStart&) const = default;
+};
+
+// What was decided for a pod besides its place. It is stored with the binding.
+struct Admission {
+  std::string reservation;  // The UID of the one that it took.
+  std::optional<GangStart> start;
+
+  bool operator==(const Admission&) const = default;
+};
+
+}  // namespace kerf
