@@ -8,20 +8,21 @@
 
 namespace kerf {
 
-struct Index::EpochCache {
-  EpochCache(const Ledger& ledger, const Mix& mix, std::size_t cache_bytes)
-      : layout_version(ledger.layout_version()),
-        nodes(ledger.nodes_in_order()),
-        epoch(Epoch::of(ledger, mix, nodes)),
-        classes(ledger, nodes),
-        diagnosis(ledger, nodes),
-        rankings(ledger, cache_bytes) {}
+struct Index::LayoutCache {
+  explicit LayoutCache(const Ledger& ledger)
+      : version(ledger.layout_version()), nodes(ledger.nodes_in_order()), classes(ledger, nodes), diagnosis(ledger, nodes) {}
 
-  std::uint64_t layout_version;
+  std::uint64_t version;
   std::vector<NodeId> nodes;  // By rank.
-  Epoch epoch;
   NodeClasses classes;
   Diagnosis diagnosis;
+};
+
+struct Index::EpochCache {
+  EpochCache(const Ledger& ledger, const Mix& mix, std::span<const NodeId> nodes, std::size_t cache_bytes)
+      : epoch(Epoch::of(ledger, mix, nodes)), rankings(ledger, cache_bytes) {}
+
+  Epoch epoch;
   RankingCache rankings;
 };
 
@@ -44,23 +45,23 @@ tl::expected<Index::Found, Reason> Index::find(const Request& request, const Sie
   follow_ledger();
   Ranking& ranking = cache_->rankings.of(request);
   const Shape& shape = ranking.shape();
-  Ranking::Best best = ranking.best(cache_->classes, *policy_, cache_->epoch);
+  Ranking::Best best = ranking.best(layout_->classes, *policy_, cache_->epoch);
   if (!best.node) {
     return tl::unexpected(
-        cache_->diagnosis.why_refused(shape, cache_->classes.supply(), best.gpus_stranded));
+        layout_->diagnosis.why_refused(shape, layout_->classes.supply(), best.gpus_stranded));
   }
   if (sieve != nullptr &&
-      sieve->preference(cache_->nodes[*best.node]) != sieve->highest_preference) {
+      sieve->preference(layout_->nodes[*best.node]) != sieve->highest_preference) {
     best.node = best_that_passes(ranking, *sieve);
     if (!best.node) return tl::unexpected(Reason::kConstrained);
   }
-  return Found{decide(cache_->nodes[*best.node], ranking, sieve), &shape};
+  return Found{decide(layout_->nodes[*best.node], ranking, sieve), &shape};
 }
 
 bool Index::fits_anywhere(const Request& request) {
   follow_ledger();
   return cache_->rankings.of(request)
-      .best(cache_->classes, *policy_, cache_->epoch)
+      .best(layout_->classes, *policy_, cache_->epoch)
       .node.has_value();
 }
 
@@ -76,18 +77,18 @@ Rating Index::rate(NodeId node, const Shape& shape) const {
 
 std::span<const NodeId> Index::nodes() {
   follow_ledger();
-  return cache_->nodes;
+  return layout_->nodes;
 }
 
 std::optional<Rank> Index::best_that_passes(const Ranking& ranking, const Sieve& sieve) const {
   std::optional<Rank> best;
   std::int64_t best_score = 0;
   std::int64_t best_preference = 0;
-  for (const auto& [score, id] : ranking.by_merit(cache_->classes)) {
+  for (const auto& [score, id] : ranking.by_merit(layout_->classes)) {
     if (best && score < best_score) break;
-    for (const Rank rank : cache_->classes.members(id)) {
+    for (const Rank rank : layout_->classes.members(id)) {
       if (best && best_preference == sieve.highest_preference && rank > *best) break;
-      const auto preference = sieve.preference(cache_->nodes[rank]);
+      const auto preference = sieve.preference(layout_->nodes[rank]);
       if (preference && (!best || std::tie(*preference, *best) > std::tie(best_preference, rank))) {
         best = rank;
         best_score = score;
@@ -102,7 +103,7 @@ Placement Index::decide(NodeId best, const Ranking& ranking, const Sieve* sieve)
   const Placement by_score{best, rate(best, ranking.shape()).gpus};
   const auto all = [this, &ranking] {
     std::vector<NodeId> nodes;
-    for (const Rank rank : ranking.all(cache_->classes)) nodes.push_back(cache_->nodes[rank]);
+    for (const Rank rank : ranking.all(layout_->classes)) nodes.push_back(layout_->nodes[rank]);
     return nodes;
   };
   const Placement decided = policy_->decide(by_score, all, ranking.shape(), cache_->epoch);
@@ -121,12 +122,15 @@ Placement Index::decide(NodeId best, const Ranking& ranking, const Sieve* sieve)
 
 void Index::follow_ledger() {
   ledger_->take_changed_nodes(changed_nodes_);
-  if (cache_ && cache_->layout_version == ledger_->layout_version()) {
-    for (const NodeId node : changed_nodes_) cache_->classes.update(node, ledger_->state(node));
-    return;
+  if (layout_ && layout_->version == ledger_->layout_version()) {
+    for (const NodeId node : changed_nodes_) layout_->classes.update(node, ledger_->state(node));
+  } else {
+    cache_.reset();
+    layout_.reset();
+    layout_ = std::make_unique<LayoutCache>(*ledger_);
   }
-  cache_.reset();
-  cache_ = std::make_unique<EpochCache>(*ledger_, mix_, cache_bytes_);
+  if (cache_) return;
+  cache_ = std::make_unique<EpochCache>(*ledger_, mix_, layout_->nodes, cache_bytes_);
   cache_->epoch.turnover = turnover_;
   policy_->prepare(cache_->epoch);
 }

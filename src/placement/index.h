@@ -60,10 +60,11 @@ class Index {
   // REQUIRES: `shape` is from the last call, and fits.
   Rating rate(NodeId node, const Shape& shape) const;
 
-  // In tie-breaking order. Good until the epoch ends.
+  // In tie-breaking order. Good until the ledger's layout changes.
   std::span<const NodeId> nodes();
 
  private:
+  struct LayoutCache;
   struct EpochCache;
 
   void follow_ledger();
@@ -75,6 +76,7 @@ class Index {
   std::size_t cache_bytes_;
   Mix mix_;
   double turnover_ = 0;
+  std::unique_ptr<LayoutCache> layout_;
   std::unique_ptr<EpochCache> cache_;
   std::vector<NodeId> changed_nodes_;
 };

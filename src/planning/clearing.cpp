@@ -155,7 +155,8 @@ class Clearing {
     for (const Victims::Victim& victim : victims) nodes.insert(victim.node);
     std::vector<std::pair<std::size_t, std::pair<NodeId, Booking>>> lifted;
     for (std::size_t member = 0; member < seats_.size(); ++member) {
-      if (!nodes.contains(seats_[member].first)) continue;
+      const NodeId node = seats_[member].first;
+      if (node < *nodes.begin() || node > *nodes.rbegin() || !nodes.contains(node)) continue;
       lifted.emplace_back(member, seats_[member]);
       transaction.release(seats_[member].second.pod, seats_[member].first);
     }

@@ -66,7 +66,25 @@ class LeaverSearch {
       const auto is_on_it = [gpu](const Booking* one) { return gpus_of(one->gpus).contains(gpu); };
       if (std::ranges::any_of(leavers_[i].bookings, is_on_it)) tenants.push_back(i);
     }
+    if (!pod_->gpu.is_share()) return all_of(tenants, gpu);
     return cover(tenants, [this, gpu] { return pod_->can_use(room_.gpus[gpu]); });
+  }
+
+  // A whole GPU takes no search: all its tenants have to leave.
+  std::optional<LeaverChoice> all_of(const Positions& tenants, std::size_t gpu) const {
+    GpuState state = room_.gpus[gpu];
+    LeaverChoice choice{tenants};
+    for (const std::size_t position : tenants) {
+      choice.loss += leavers_[position].loss;
+      for (const Booking* booking : leavers_[position].bookings) {
+        for (const Slice& slice : booking->gpus) {
+          if (slice.gpu != gpu) continue;
+          state.free += slice.compute;
+          state.free_mebibytes += slice.mebibytes;
+        }
+      }
+    }
+    return pod_->can_use(state) ? std::optional(std::move(choice)) : std::nullopt;
   }
 
   std::optional<LeaverChoice> take_in_order(std::span<const LeaverChoice> ways) {

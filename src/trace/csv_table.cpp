@@ -127,7 +127,7 @@ Result<Decimal::Whole> CsvTable::Row::number(std::size_t column, std::int64_t mo
   if (number->is_negative()) return refuse("but it cannot be negative.");
   const auto whole = number->scaled();
   if (!whole || whole->magnitude > most) return refuse(fmt::format("but the limit is {}.", most));
-  return *number->scaled(tens, twos);
+  return tens + twos == 0 ? *whole : *number->scaled(tens, twos);
 }
 
 Result<std::int64_t> CsvTable::Row::count(std::size_t column, std::int64_t most) const {

@@ -14,6 +14,7 @@ from support.project import KERF, missing
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kerf-system/leases/kerf-scheduler"
 MIX = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-mix"
+USE = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-use"
 
 
 class Cluster(ControlPlane):
@@ -76,7 +77,7 @@ def cluster(plane):
         plane.daemons.pop().kill()
     plane.call("DELETE", PODS, {"gracePeriodSeconds": 0})
     plane.call("DELETE", NODES)
-    for path in (LEASE, MIX):
+    for path in (LEASE, MIX, USE):
         plane.send("DELETE", path)
 
 

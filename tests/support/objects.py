@@ -32,6 +32,32 @@ def pod(name, gpus=0, milli=0, models="", limits=None, labels=None, **spec):
     }
 
 
+def gang(gang_name, size, name="", gpus=1, timeout=""):
+    member = pod(name, gpus=gpus, labels={"kerf.dev/gang": gang_name})
+    member["metadata"]["annotations"] = {"kerf.dev/gang-size": str(size)}
+    if timeout:
+        member["metadata"]["annotations"]["kerf.dev/gang-timeout"] = timeout
+    return member
+
+
+def job(name, pods, like):
+    template = {"metadata": like["metadata"], "spec": {**like["spec"], "restartPolicy": "Never"}}
+    spec = {"parallelism": pods, "completions": pods, "template": template}
+    # Otherwise the Job controller waits ever longer before it replaces a pod.
+    spec |= {"completionMode": "Indexed", "backoffLimitPerIndex": 9}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec}
+
+
+def queue(name, **spec):
+    return {"apiVersion": "kerf.dev/v1alpha1", "kind": "Queue", "metadata": {"name": name}, "spec": spec}
+
+
+def reservation(name, limits, **spec):
+    template = {"spec": {"containers": [{"name": "main", "resources": {"limits": limits}}]}}
+    owners = [{"labelSelector": {"matchLabels": {"app": "vip"}}}]
+    return queue(name, **{"template": template, "owners": owners, **spec}) | {"kind": "Reservation"}
+
+
 def grants(pod):
     return json.loads(pod["metadata"]["annotations"]["kerf.dev/gpus"])["containers"].get("main", [])
 

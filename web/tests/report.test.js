@@ -15,9 +15,9 @@ const onPath = process.env.PATH.split(":")
 const executablePath = process.env.KERF_CHROMIUM ?? onPath;
 after(() => rmSync(folder, { recursive: true }));
 
-/** Opens the report of a comparison, and fails on any error in it or any request that it makes. */
+/** Opens the report of a comparison or a replay, and fails on any error in it or any request that it makes. */
 async function withReport(flags, check, pageOptions = {}) {
-  const words = ["compare", ...flags, "--report", "report.html", "--output", "json"];
+  const words = [...(flags[0] === "replay" ? [] : ["compare"]), ...flags, "--report", "report.html", "--output", "json"];
   const result = JSON.parse(execFileSync(kerf, words, { cwd: folder, stdio: "pipe" }));
   const browser = await chromium.launch({ executablePath });
   try {
@@ -119,4 +119,26 @@ test("a cluster with no GPUs and a shard with no runs still make a page", async 
   await withReport([...flags, "--shard", "7/8"], async (page) =>
     assert.equal(await page.innerText("h1"), "No run falls in this shard."),
   );
+});
+
+test("a replay shows both orders' waits and plots, and tenants' names stay text", () => {
+  const tenant = "<img src=x onerror=alert(1)></script>";
+  writeInputs("a,8000,8192,4,T4\n", {});
+  writeFileSync(
+    join(folder, "jobs.csv"),
+    `timestamp,duration,num_gpus,cluster\n0,90,2,x\n1,10,4,x\n2,10,1,${tenant}\n`,
+  );
+  const flags = ["replay", "--nodes", "nodes.csv", "--jobs", "jobs.csv", "--order", "both"];
+  return withReport(flags, async (page) => {
+    assert.equal(
+      await page.locator("h1").innerText(),
+      "Jobs wait 30 s on average under kerf, and 62 s under fifo.",
+    );
+    await page.locator("canvas").nth(3).waitFor();
+    assert.equal(await page.locator("img").count(), 0);
+    const row = page.locator("table").last().locator("tr", { hasText: tenant });
+    assert.match(await row.innerText(), /0 s, kerf/);
+    await page.locator(".u-over").first().hover();
+    await page.getByText(/^After \d+ s/).waitFor();
+  });
 });

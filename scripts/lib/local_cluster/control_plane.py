@@ -24,7 +24,7 @@ CHART = Path(__file__).resolve().parents[3] / "deploy/chart"
 def collection_of(one: Object) -> str:
     version, kind = one["apiVersion"], one["kind"].lower()
     path = f"/apis/{version}" if "/" in version else f"/api/{version}"
-    if kind in ("pod", "persistentvolumeclaim", "csistoragecapacity"):
+    if kind in ("pod", "job", "reservation", "persistentvolumeclaim", "csistoragecapacity"):
         path += "/namespaces/" + one["metadata"].get("namespace", "default")
     plural = {"s": kind + "es", "y": kind[:-1] + "ies"}.get(kind[-1], kind + "s")
     return f"{path}/{plural}"
