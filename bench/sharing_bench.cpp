@@ -48,8 +48,9 @@ class Bench {
     for (int i = 0; i < 24 * kTeams; ++i) submit(i % kTeams, 1, "A100");
     step();
     // Half wait for their queue's limit, and half for room.
-    for (int i = 0; i < kWaiting; ++i)
+    for (int i = 0; i < kWaiting; ++i) {
       submit(i % kTeams, 1 + (i / kTeams % 2), i % 2 == 0 ? "" : "T4");
+    }
     step();
     std::int64_t waiting = 0;
     for (const std::int64_t count : engine_.counts().waiting) waiting += count;
@@ -80,12 +81,14 @@ class Bench {
       std::size_t binds = 0;
       for (const Action& action : actions) {
         binds += std::holds_alternative<action::Bind>(action) ? 1 : 0;
-        if (const auto* evict = std::get_if<action::Evict>(&action))
+        if (const auto* evict = std::get_if<action::Evict>(&action)) {
           events_.emplace_back(event::EvictionFailed{evict->pod});
+        }
       }
       KERF_CHECK(binds == one.binds && events_.empty() != one.evicts);
-      for (std::size_t id = first; id < next_id_; ++id)
+      for (std::size_t id = first; id < next_id_; ++id) {
         events_.emplace_back(event::PodRemoved{PodId(id)});
+      }
       step();
       now_ += Millis(61'000);
       step();
@@ -97,8 +100,9 @@ class Bench {
  private:
   void add_queues() {
     const auto gpus = [](std::int64_t count) { return Quantities{{QuotaKey(), 1000 * count}}; };
-    for (int i = 0; i < kDepartments; ++i)
+    for (int i = 0; i < kDepartments; ++i) {
       events_.emplace_back(event::FactChanged{Queue{fmt::format("department-{}", i)}});
+    }
     for (int i = 0; i < kTeams; ++i) {
       const int running = i < 8000 % kTeams ? 33 : 32;
       events_.emplace_back(event::FactChanged{Queue{fmt::format("team-{}", i),
@@ -124,8 +128,9 @@ class Bench {
   void step() {
     do {
       for (const Action& action : engine_.step(now_, std::exchange(events_, {}))) {
-        if (const auto* bind = std::get_if<action::Bind>(&action))
+        if (const auto* bind = std::get_if<action::Bind>(&action)) {
           events_.emplace_back(event::BindSucceeded{bind->pod});
+        }
       }
     } while (!events_.empty() || engine_.next_step_at() == now_);
   }

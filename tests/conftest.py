@@ -1,10 +1,8 @@
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from support.project import KERF, ROOT, missing
+from support.project import KERF, trace
 
 pytest_plugins = ["support.cluster_fixtures", "support.agent_fixtures", "support.webhook_fixtures"]
 
@@ -24,7 +22,4 @@ def kerf(tmp_path):
 
 @pytest.fixture(scope="session")
 def openb():
-    folder = Path(os.environ.get("KERF_TRACES", ROOT.parent / "shared/traces")) / "openb"
-    if not folder.is_dir():
-        missing(f"the openb trace is not in {folder}; set KERF_TRACES (see docs/results.md)")
-    return folder.resolve()
+    return trace("openb")

@@ -32,8 +32,9 @@ Result<> speed_up(std::vector<TimedJob>& jobs, const std::string& text) {
     return bad_input("--arrival-rate is {}, but it takes a number from 0.001 to 1000000.",
                      in_quotes(text));
   }
-  for (TimedJob& job : jobs)
+  for (TimedJob& job : jobs) {
     job.submitted = Millis(job.submitted.count() * 1000 / thousandths->magnitude);
+  }
   return {};
 }
 
@@ -85,8 +86,9 @@ class ReplayCommand final : public Command {
       const ReplayRun run = play(order);
       tell_who_never_started(replay_, run);
       summaries.push_back(summarise(replay_, run));
-      if (!placements_.empty())
+      if (!placements_.empty()) {
         files.push_back({placements_, replay_placements_as_csv(replay_, run)});
+      }
     }
     const double seconds = static_cast<double>((steady_now() - started).count()) / 1000;
     if (!report_.empty()) files.push_back({report_, replay_as_html(summaries)});
@@ -104,8 +106,9 @@ class ReplayCommand final : public Command {
  private:
   Result<> read_flags() {
     if (nodes_.empty() || jobs_.empty()) return bad_input("give both --nodes and --jobs.");
-    if (order_ == "both" && !placements_.empty())
+    if (order_ == "both" && !placements_.empty()) {
       return bad_input("--placements needs one --order, not both.");
+    }
     KERF_TRY(sharing_.apply_to(replay_.engine));
     replay_.grace = KERF_TRY(parse_duration_flag("--grace", grace_));
     if (!checkpoints_.empty()) {
@@ -128,8 +131,9 @@ class ReplayCommand final : public Command {
     // One file may have been read for several things.
     std::set<std::string> seen;
     for (Pod& reservation : findings.reservations) {
-      if (seen.insert(reservation.traits->uid).second)
+      if (seen.insert(reservation.traits->uid).second) {
         replay_.reservations.push_back(std::move(reservation));
+      }
     }
     std::ranges::move(doubts_about_queues(replay_), std::back_inserter(findings.warnings));
     print_warnings(findings.warnings);

@@ -98,8 +98,9 @@ void read_roles(const Json& spec, GangRules& rules) {
   if (spec["networkTopology"].exists() && spec["networkTopology"]["mode"].text() != "soft") {
     spec["networkTopology"].reject("is one that Kerf cannot judge. Use kerf.dev/gang-topology.");
   }
-  if (!spec["subGroupPolicy"].items().empty())
+  if (!spec["subGroupPolicy"].items().empty()) {
     spec["subGroupPolicy"].reject("is one that Kerf cannot judge.");
+  }
 }
 
 }  // namespace
@@ -124,8 +125,9 @@ void decode_gang_of_pod(const Json& pod, Tenancy& tenancy) {
     labels["kerf.dev/gang-size"].reject("has to be an annotation.");
   }
   if (name.empty()) {
-    if (annotations[names::kGangLabel].exists())
+    if (annotations[names::kGangLabel].exists()) {
       annotations[names::kGangLabel].reject("has to be a label.");
+    }
     if (size.exists()) size.reject("needs the label kerf.dev/gang, which names the gang.");
     return;
   }
@@ -151,11 +153,13 @@ PodGroup decode_pod_group(const Json& object) {
   }
   const Json topology = spec["topologyConstraint"];
   if (rules.required_level.empty()) rules.required_level = topology["requiredTopologyLevel"].text();
-  if (rules.preferred_level.empty())
+  if (rules.preferred_level.empty()) {
     rules.preferred_level = topology["preferredTopologyLevel"].text();
+  }
   read_roles(spec, rules);
-  if (const auto problem = object.take_problem())
+  if (const auto problem = object.take_problem()) {
     group.problem = "In its PodGroup, " + problem->message;
+  }
   return group;
 }
 

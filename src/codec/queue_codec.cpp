@@ -65,8 +65,9 @@ Quantities read_quantities(const Json& map) {
         key.is_in_thousandths()
             ? parse_quantity(value.text(), tens, key.is_gpu() ? kMaxQuotaGpus * 1000 : kMaxAmount)
             : Result<std::int64_t>(read_amount(value));
-    if (!amount)
+    if (!amount) {
       value.reject(fmt::format("is {}, {}", in_quotes(value.text()), amount.error().message));
+    }
     // Of two names for one thing, the smaller amount holds.
     std::int64_t& known = quantities.try_emplace(key, amount.value_or(0)).first->second;
     known = std::min(known, amount.value_or(0));
@@ -93,8 +94,9 @@ void read_embedded(const Json& annotation, Read read) {
   const auto root = document.parse(annotation.text());
   if (!root) return annotation.reject("is not JSON: " + root.error().cause);
   read(*root);
-  if (const auto problem = root->take_problem())
+  if (const auto problem = root->take_problem()) {
     annotation.reject("is faulty: " + problem->message);
+  }
 }
 
 Queue with_its_problem(Queue queue, const Json& object) {
@@ -169,8 +171,9 @@ std::string format_quantity(const QuotaKey& key, std::int64_t amount) {
     return text.ends_with('.') ? text.substr(0, text.size() - 1) : text;
   }
   for (const auto& [unit, suffix] : {std::pair(kGibibyte, "Gi"), {kMebibyte, "Mi"}}) {
-    if (amount > 0 && amount % unit.count() == 0)
+    if (amount > 0 && amount % unit.count() == 0) {
       return fmt::format("{}{}", amount / unit.count(), suffix);
+    }
   }
   return std::to_string(amount);
 }

@@ -10,7 +10,7 @@
 namespace kerf {
 namespace {
 
-constexpr Millis kDefaultLifetime{24 * 3'600'000};
+constexpr Millis kDefaultLifetime{86'400'000};
 
 Owner decode_owner(const Json& item) {
   item.reject_keys_other_than({"pod", "controller", "labelSelector"});

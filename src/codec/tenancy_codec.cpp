@@ -18,8 +18,9 @@ void read_queue(const Json& metadata, Tenancy& tenancy) {
   const Json annotations = metadata["annotations"];
   tenancy.queue = labels[names::kQueueLabel].text();
   if (!tenancy.queue.empty()) return;
-  if (annotations[names::kQueueLabel].exists())
+  if (annotations[names::kQueueLabel].exists()) {
     annotations[names::kQueueLabel].reject("has to be a label.");
+  }
   for (const Json& hint : {labels["quota.scheduling.koordinator.sh/name"],
                            labels["kai.scheduler/queue"], labels["volcano.sh/queue-name"]}) {
     if (tenancy.queue.empty()) tenancy.queue = hint.text();
@@ -49,8 +50,9 @@ Tenancy decode_tenancy(const Json& pod) {
   read_queue(metadata, tenancy);
   decode_gang_of_pod(pod, tenancy);
   for (const Json& owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].boolean())
+    if (owner["controller"].boolean()) {
       tenancy.controller = {owner["kind"].text(), owner["name"].text()};
+    }
   }
   tenancy.lifespan = metadata["annotations"]["kubernetes.io/config.mirror"].exists()
                          ? Lifespan::kPartOfNode
@@ -60,8 +62,9 @@ Tenancy decode_tenancy(const Json& pod) {
 
 std::string encode_admission(const Admission& admission) {
   std::string text = R"({"version":1)";
-  if (!admission.reservation.empty())
+  if (!admission.reservation.empty()) {
     text += R"(,"reservation":)" + json_string(admission.reservation);
+  }
   if (const auto& start = admission.start) {
     std::vector<std::string> next;
     std::ranges::transform(start->next, std::back_inserter(next), json_string);

@@ -29,8 +29,9 @@ bool Backfill::could_get_quota(const Job& job) const {
   const QueueId queue = job.first().queue;
   if (!quota.holds_anything_that_ends(quota.tree()[queue].path.back())) return false;
   const Request& request = job.first().pod->request;
-  if (job.required.size() > 1 || request.gpu.is_none())
+  if (job.required.size() > 1 || request.gpu.is_none()) {
     return quota.allows_in_the_end(queue, job.cost(books_->bench()));
+  }
   return std::ranges::any_of(quota.measure().cards(), [&](const Measure::Card& card) {
     return books_->placer.index().shape_of(request).accepts(card.id) &&
            quota.allows_in_the_end(queue, job.cost(books_->bench(), &card));
@@ -103,8 +104,9 @@ void Backfill::elect_if_due() {
   const Contender* head = head_ ? contenders_.find(*head_) : nullptr;
   const Contender* best = nullptr;
   contenders_.for_each_first([&](const Contender& first) {
-    if (!is_ripe(first))
+    if (!is_ripe(first)) {
       return advance_to(election_at_, first.since + *books_->options.keep_room_after);
+    }
     // Fair order changes all the time, so it takes more than that to displace a head.
     const bool may_be_head =
         head == nullptr ||
@@ -167,8 +169,9 @@ bool Backfill::bring_up_to_date() {
     return own && own->kind != Earmark::Kind::kBackfill;
   };
   std::optional<Plan> plan;
-  if (!lineup.refusal && std::ranges::none_of(lineup.pods, has_its_own))
+  if (!lineup.refusal && std::ranges::none_of(lineup.pods, has_its_own)) {
     plan = plan_for(lineup.job, old);
+  }
   opened_.clear();
   planned_at_ = books_->now;
   if (!plan && !old) excuse(*head_);

@@ -17,8 +17,9 @@ void Earmarks::put(Earmark earmark) {
   if (is_backfill) backfill_ = handle;
   if (handle->kind != Earmark::Kind::kNomination) return;
   nominations_.emplace(handle->queue, handle->priority, handle->first());
-  for (const auto& victim : handle->plan.victims)
+  for (const auto& victim : handle->plan.victims) {
     by_victim_.emplace(victim.booking.pod, handle->first());
+  }
 }
 
 Earmarks::Handle Earmarks::drop(PodId pod) {
@@ -30,8 +31,9 @@ Earmarks::Handle Earmarks::drop(PodId pod) {
   }
   if (handle == backfill_) backfill_.reset();
   nominations_.erase({handle->queue, handle->priority, handle->first()});
-  for (const auto& victim : handle->plan.victims)
+  for (const auto& victim : handle->plan.victims) {
     by_victim_.erase({victim.booking.pod, handle->first()});
+  }
   return handle;
 }
 

@@ -104,8 +104,9 @@ class Engine::State : public Books {
     const Pod* old = line.find(event.id);
     const Pod& pod = event.pod;
     // A pod never loses its node, so this news is older than its binding.
-    if (old == nullptr && (residents.contains(event.id) || reservations.is_retired(event.id)))
+    if (old == nullptr && (residents.contains(event.id) || reservations.is_retired(event.id))) {
       return;
+    }
     if (old == nullptr && !pod.hold) epochs.observe(pod.request);
     if (old != nullptr && (old->request != pod.request || old->traits != pod.traits || pod.hold)) {
       unmark(event.id);
@@ -233,8 +234,9 @@ class Engine::State : public Books {
   }
 
   void leave(PodId id) {
-    if (const auto reservation = reservation_of(id))
+    if (const auto reservation = reservation_of(id)) {
       waking_.for_owners_of(*residents.traits_of(*reservation));
+    }
     for (const PodId nominee : earmarks.waiting_for(id)) line.wake(nominee);
     preemption_.forget(id);
     residents.erase(id);

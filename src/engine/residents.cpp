@@ -48,7 +48,7 @@ void Residents::lose_earmarks(NodeId node) {
   earmarks_.erase(node);
 }
 
-void Residents::add(PodId id, Entry entry) {
+void Residents::add(PodId id, Entry&& entry) {
   with_run_time_ += entry.traits->tenancy->run_time ? 1 : 0;
   changes_.arrived.push_back(entry.traits);
   by_node_name_[entry.node].insert(id);

@@ -85,7 +85,7 @@ class Residents {
     bool is_leaving() const { return doomed || traits->terminating; }
   };
 
-  void add(PodId id, Entry entry);
+  void add(PodId id, Entry&& entry);
   void lose_earmarks(NodeId node);
   void book_again(NodeId node);
 

@@ -107,8 +107,9 @@ void Turns::displace(const Handles& earmarks, const std::set<NodeId>& nodes) {
   for (const Earmarks::Handle& earmark : earmarks) {
     // A nomination also holds quota, which may be what was taken.
     const bool holds_quota = books_->quota.is_on() && earmark->kind == Earmark::Kind::kNomination;
-    if (holds_quota || std::ranges::any_of(earmark->plan.seats, is_taken))
+    if (holds_quota || std::ranges::any_of(earmark->plan.seats, is_taken)) {
       books_->unmark(earmark->first());
+    }
   }
 }
 
@@ -204,8 +205,9 @@ void Turns::wait(const Lineup& lineup, const Refusal& why, const Earmarks::Handl
     last_like_it = &turn;
     const auto seat = nominated.find(turn.id);
     told.nominated_node = seat != nominated.end() ? books_->ledger.node(seat->second).name : "";
-    if (books_->line.park(turn.id, told, hopes))
+    if (books_->line.park(turn.id, told, hopes)) {
       books_->actions.emplace_back(action::Wait{turn.id, told});
+    }
   }
 
   if (!nomination && has_a_place_in_line(why.reason) && books_->options.keep_room_after) {

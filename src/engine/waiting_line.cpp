@@ -23,8 +23,9 @@ void WaitingLine::enter(PodId id, Entry& entry, State state) {
   if (state == State::kReady) ready_.insert(entry.queue, turn);
   if (state != State::kParked && state != State::kBackingOff) return;
   if (hopes.due) by_due_time_.emplace(*hopes.due, id);
-  if (hopes.want != Want::kNothing)
+  if (hopes.want != Want::kNothing) {
     parked_[entry.pod.request][{entry.queue, hopes.want}].insert(turn);
+  }
   if (hopes.constraint) constrained_.insert(turn);
   if (hopes.constraint && looks_beyond_a_node(*entry.pod.traits)) watchful_.insert(turn);
 }
@@ -228,11 +229,13 @@ void WaitingLine::pass_on(const Offer& offer) {
 void WaitingLine::end_offer(const Offer& offer) {
   for (const auto& [id, key] : std::exchange(passing_on_, {})) {
     entries_.at(id).is_only_offered = false;
-    for (std::optional<Turn> last = Turn{id, find(id)}; last;)
+    for (std::optional<Turn> last = Turn{id, find(id)}; last;) {
       last = offer_behind(*last, key, offer);
+    }
   }
-  for (const auto& [id, key] : std::exchange(passing_on_, {}))
+  for (const auto& [id, key] : std::exchange(passing_on_, {})) {
     entries_.at(id).is_only_offered = false;
+  }
   done_passing_.clear();
 }
 
@@ -279,8 +282,9 @@ void WaitingLine::wake_claimants_like(const Pod& pod, QueueId queue,
   std::vector<PodId> found;
   for (const Want want : {Want::kRoom, Want::kQuota}) {
     const auto lane = alike->second.find({queue, want});
-    if (lane != alike->second.end())
+    if (lane != alike->second.end()) {
       find_claimants(lane->first, lane->second, might_preempt, found);
+    }
   }
   for (const PodId id : found) wake(id);
 }

@@ -51,7 +51,7 @@ class WaitingLine {
   struct Waiter {
     Turn turn;
     QueueId queue;
-    const Refusal* why;  // Null before its first turn.
+    const Refusal* why = nullptr;  // Null before its first turn.
   };
 
   explicit WaitingLine(const FairOrder& order) : ready_(order) {}

@@ -116,8 +116,9 @@ const WaitingLine::Offer& Waking::make_offer() {
   const bool is_timed = backfill_->expected_start().has_value();
   for (const NodeId node : openings_) {
     // Its own earmark hides the opening from a pod.
-    for (const Booking& earmark : books_->residents.earmarks_on(node))
+    for (const Booking& earmark : books_->residents.earmarks_on(node)) {
       books_->line.wake(earmark.pod);
+    }
     if (!is_timed || books_->residents.earmarks_on(node).empty()) continue;
     NodeState& state = beneath_earmark_.emplace_back(books_->ledger.empty_state(node));
     for (const Booking& booking : books_->ledger.bookings(node)) {

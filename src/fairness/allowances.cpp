@@ -75,6 +75,7 @@ std::set<QuotaKey> keys_named_in(const QueueTree& tree) {
 
 std::vector<Allowance> allowances_in(const QueueTree& tree, const Measure& measure) {
   std::vector<Allowance> all;
+  all.reserve(tree.id_limit());
   for (std::size_t id = 0; id < tree.id_limit(); ++id) {
     all.push_back(as_given(tree[QueueId(id)].spec, measure));
   }

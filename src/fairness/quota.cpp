@@ -54,7 +54,9 @@ void Quota::count(NodeId node, const Booking& booking, int sign) {
   const QueueId id = is_on() ? queue_of(booking) : QueueTree::kUnqueued;
   if (booking.is_a_pod()) {
     auto& census = sums_[id.index()].pods_by_priority;
-    if ((census[booking.priority] += sign) == 0) census.erase(booking.priority);
+    std::int64_t& pods = census[booking.priority];
+    pods += sign;
+    if (pods == 0) census.erase(booking.priority);
   }
   if (is_on()) charge(id, measure_->of(node, booking), *booking.traits, booking.tenure, sign);
 }

@@ -62,8 +62,9 @@ void Reflector::on_page(const HttpResponse& response) {
     not_before_ = api_->now() + kBetweenLooksForADefinition;
     return finish_list();
   }
-  if (response.status == kGone || (response.ok() && std::exchange(is_undefined_, false)))
+  if (response.status == kGone || (response.ok() && std::exchange(is_undefined_, false))) {
     start_over();
+  }
   if (!response.ok()) return pause(describe_failure(response), response.retry_after);
   const auto page = document_.parse(response.body);
   if (!page) return pause("the list is not JSON: " + page.error().cause);

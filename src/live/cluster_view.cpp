@@ -39,8 +39,9 @@ void ClusterView::pod_changed(const Json& object) {
 
 void ClusterView::reservation_changed(const Json& object) {
   PodObject reservation = decode_reservation(object);
-  if (const auto problem = object.take_problem())
+  if (const auto problem = object.take_problem()) {
     reservation.pod.hold = {Reason::kInvalid, problem->message};
+  }
   note(std::move(reservation));
 }
 

@@ -126,8 +126,9 @@ bool Driver::think() {
   const bool knows_all = is_current() && std::ranges::all_of(keepers_, &Keeper::has_read);
   // After the pods of the first list, which it has counted already.
   for (Keeper& keeper : keepers_) {
-    if (auto read = knows_all ? keeper.take_what_was_read() : std::nullopt)
+    if (auto read = knows_all ? keeper.take_what_was_read() : std::nullopt) {
       view_.add(std::move(*read));
+    }
   }
   const bool may_decide = leads() && knows_all && binder_.unsent() < kMostUnsentBinds;
 
@@ -154,8 +155,9 @@ void Driver::report_if_due() {
   // Time alone can make an expected start known.
   const bool is_stale = api_->now() >= next_report_ + (kBetweenStatuses * 10);
   if (api_->now() < next_report_ || queue_statuses_.is_busy() ||
-      (!has_news_to_report_ && !is_stale))
+      (!has_news_to_report_ && !is_stale)) {
     return;
+  }
   SharingReport report = engine_.report();
   std::int64_t places = 0;
   std::ranges::stable_sort(report.places, {}, &PlaceInLine::position);

@@ -57,8 +57,9 @@ HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanatio
                      {"message", why.message}};
   if (pod.why_unscheduled.reason.empty()) condition["lastTransitionTime"] = format_timestamp(now);
   Value status = {{"conditions", Value::array({condition})}};
-  if (why.nominated_node != pod.pod.nominated_node)
+  if (why.nominated_node != pod.pod.nominated_node) {
     status["nominatedNodeName"] = why.nominated_node;
+  }
   return {"PATCH",
           path_of(pod) + "/status",
           {"Content-Type: application/strategic-merge-patch+json"},

@@ -10,7 +10,10 @@ namespace kerf {
 
 struct Index::LayoutCache {
   explicit LayoutCache(const Ledger& ledger)
-      : version(ledger.layout_version()), nodes(ledger.nodes_in_order()), classes(ledger, nodes), diagnosis(ledger, nodes) {}
+      : version(ledger.layout_version()),
+        nodes(ledger.nodes_in_order()),
+        classes(ledger, nodes),
+        diagnosis(ledger, nodes) {}
 
   std::uint64_t version;
   std::vector<NodeId> nodes;  // By rank.
@@ -19,7 +22,8 @@ struct Index::LayoutCache {
 };
 
 struct Index::EpochCache {
-  EpochCache(const Ledger& ledger, const Mix& mix, std::span<const NodeId> nodes, std::size_t cache_bytes)
+  EpochCache(const Ledger& ledger, const Mix& mix, std::span<const NodeId> nodes,
+             std::size_t cache_bytes)
       : epoch(Epoch::of(ledger, mix, nodes)), rankings(ledger, cache_bytes) {}
 
   Epoch epoch;

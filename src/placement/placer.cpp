@@ -125,8 +125,9 @@ std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
   if (list.request_ != pod.request) {
     list.request_ = pod.request;
     list.best_first_ = {};
-    for (std::ptrdiff_t position = 0; position < std::ssize(list.nodes_); ++position)
+    for (std::ptrdiff_t position = 0; position < std::ssize(list.nodes_); ++position) {
       add(-position);
+    }
   }
 
   std::optional<Decision> decision;
@@ -154,8 +155,9 @@ std::optional<Decision> Placer::place_on(const Pod& pod, NodeId node, GpuSet fav
   const Shape& shape = index_.shape_of(pod.request);
   if (pod.hold || !fits(ledger_->state(node), shape)) return std::nullopt;
   const Candidate candidate(*ledger_, *catalog_, pod);
-  if (candidate.filter().volumes().problem() || candidate.obstacle(node, shape))
+  if (candidate.filter().volumes().problem() || candidate.obstacle(node, shape)) {
     return std::nullopt;
+  }
   Decision decision = candidate.decision({node, index_.rate(node, shape).gpus}, shape);
   if (favourites.includes(gpus_of(decision.gpus)) || favourites.empty()) return decision;
   auto favoured = GpuPlanner(*ledger_, pod.request).plan(node, ledger_->state(node), favourites);

@@ -99,8 +99,9 @@ class Clearing {
       std::set<NodeId> changed{nodes_[prospect.position]};
       for (const Victims::Victim& victim : victims_.since(mark)) changed.insert(victim.node);
       for (const NodeId node : changed) {
-        if (const auto known = positions_.find(node); known != positions_.end())
+        if (const auto known = positions_.find(node); known != positions_.end()) {
           rate(known->second);
+        }
       }
       return true;
     }
@@ -235,8 +236,9 @@ class Clearing {
     for (std::size_t member = 0; member < seats_.size(); ++member) {
       auto& [node, booking] = seats_[member];
       if (emptied.contains(node) && emptied.at(node).includes(gpus_of(booking.gpus))) continue;
-      if (member > 0 && pods_[member].request != pods_[member - 1].request)
+      if (member > 0 && pods_[member].request != pods_[member - 1].request) {
         target = emptied.begin();
+      }
       victims_.transaction().release(booking.pod, node);
       for (; target != emptied.end(); ++target) {
         auto moved = booking_on(member, target->first, target->second);

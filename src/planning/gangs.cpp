@@ -123,8 +123,9 @@ void Gangs::read_rules(Gang& gang) const {
   const GangRules* rules = nullptr;
   for (const auto& [id, fellow] : gang.fellows) {
     const GangRules& own = *fellow.traits->tenancy->gang_rules;
-    if (fellow.state != State::kLeaving && (rules == nullptr || own.size > rules->size))
+    if (fellow.state != State::kLeaving && (rules == nullptr || own.size > rules->size)) {
       rules = &own;
+    }
   }
   gang.rules = rules != nullptr ? *rules : GangRules();
   gang.problem.clear();

@@ -19,8 +19,9 @@ std::int64_t copies_on(const NodeState& node, const Shape& pod) {
   if (!fits(node, pod)) return 0;
   std::int64_t copies = std::min<std::int64_t>(node.free_pod_slots, kMaxPods);
   if (pod.cpu > MilliCpu()) copies = std::min(copies, node.free_cpu.count() / pod.cpu.count());
-  if (pod.memory > Bytes())
+  if (pod.memory > Bytes()) {
     copies = std::min(copies, node.free_memory.count() / pod.memory.count());
+  }
   if (pod.gpu.is_none()) return copies;
   std::int64_t slices = 0;
   for (const GpuState& gpu : node.gpus) {
@@ -136,8 +137,9 @@ std::set<std::vector<std::string>> model_choices(const Workbench& bench, const J
     return {{model_name(gpu.product, gpu.memory)}};
   }
   std::set<std::vector<std::string>> choices;
-  for (const Measure::Card& card : bench.quota->measure().cards())
+  for (const Measure::Card& card : bench.quota->measure().cards()) {
     choices.insert({card.model_name});
+  }
   return choices;
 }
 

@@ -144,8 +144,9 @@ class Seating {
     // The tiers before this one had no room for the last member, if that was like this one.
     if (!seats_.empty() && seats_.back().member->pod->request != pod.request) tier_ = 0;
     for (; tier_ < tiers_.size(); ++tier_) {
-      if (auto decision = bench_.placer->place_among(pod, tiers_[tier_]))
+      if (auto decision = bench_.placer->place_among(pod, tiers_[tier_])) {
         return std::move(*decision);
+      }
     }
     tier_ = 0;
     return tl::unexpected(Refusal{Reason::kConstrained});
@@ -173,8 +174,9 @@ std::string wishes_of(const Job& job) {
 // `cause` is that of the member that found no room, if it came to trying.
 Refusal refusal_of_gang(const Workbench& bench, const Job& job, std::optional<Refusal> cause) {
   if (!cause) {
-    if (auto alone = bench.placer->place(*job.first().pod); !alone)
+    if (auto alone = bench.placer->place(*job.first().pod); !alone) {
       cause = std::move(alone.error());
+    }
   }
   const auto with_cause = [&](Reason reason, const std::string& words) {
     const Request& request = job.first().pod->request;
@@ -215,8 +217,9 @@ std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amoun
 tl::expected<Seats, Refusal> find_seats(const Workbench& bench, const Job& job, const Ahead* ahead,
                                         std::span<const std::pair<NodeId, Booking>> plan) {
   const Scope anywhere;
-  if (job.gang.empty() && job.is_free_to_spread())
+  if (job.gang.empty() && job.is_free_to_spread()) {
     return Seating(bench, job, ahead, anywhere).run();
+  }
 
   // The limit comes first, since no node would help with that.
   const auto has_reservations = [](const Member& member) { return !member.reservations.empty(); };

@@ -39,8 +39,9 @@ std::string table_of(const ReplaySummary& run) {
       "GPU-hours lost",
       name_of(run.order), count_of(run.all.jobs, "job"), run.gpus, as_duration(run.seconds),
       run.allocated_percent, run.fairness, count_of(run.evictions, "eviction"), run.gpu_hours_lost);
-  if (run.all.never_started > 0)
+  if (run.all.never_started > 0) {
     text += fmt::format(", {} never started", count_of(run.all.never_started, "job"));
+  }
 
   std::vector<TableRow> sizes{{"SIZE", "JOBS", "MEAN WAIT", "MEDIAN", "P99"}, row_of(run.all)};
   std::ranges::transform(run.by_size, std::back_inserter(sizes), row_of);
@@ -143,8 +144,9 @@ std::string replay_placements_as_csv(const Replay& replay, const ReplayRun& run)
   std::string text = "job,node,gpus,submit,start,end\n";
   for (const PodRun& pod : run.pods) {
     std::vector<int> indexes;
-    for (const std::size_t gpu : pod.gpus)
+    for (const std::size_t gpu : pod.gpus) {
       indexes.push_back(replay.nodes[pod.node].gpus[gpu].index);
+    }
     text += fmt::format("{},{},{},{},{},{}\n", csv_text(replay.jobs[pod.job].name),
                         pod.started ? csv_text(replay.nodes[pod.node].name) : "",
                         fmt::join(indexes, "|"), seconds_cell(pod.submitted),

@@ -56,8 +56,9 @@ class Player {
                              [&replay](std::uint32_t job) { return replay.jobs[job].submitted; });
     for (const Node& node : replay.nodes) events_.emplace_back(event::NodeChanged{node});
     for (const Fact& fact : replay.facts) events_.emplace_back(event::FactChanged{fact});
-    for (std::size_t i = 0; i < replay.reservations.size(); ++i)
+    for (std::size_t i = 0; i < replay.reservations.size(); ++i) {
       reservations_.emplace(replay.reservations[i].created, i);
+    }
   }
 
   ReplayRun play(const std::function<void(double)>& observe) && {
@@ -74,8 +75,9 @@ class Player {
       if (!next && !give_up_on_the_first()) break;
       now_ = next.value_or(now_);
     }
-    for (const auto& [id, why] : why_waiting_)
+    for (const auto& [id, why] : why_waiting_) {
       run_.why_never.try_emplace(run_.pods[id].job, explain(why, pod_of(id).request));
+    }
     return std::move(run_);
   }
 
@@ -99,15 +101,17 @@ class Player {
       events_.emplace_back(
           event::PodPending{PodId(kFirstReservation + position), std::move(reservation)});
     }
-    while (!ends_.empty() && ends_.begin()->first <= now_)
+    while (!ends_.empty() && ends_.begin()->first <= now_) {
       end(ends_.extract(ends_.begin()).value().second);
+    }
     while (next_arrival_ < arrivals_.size() && !is_held_back()) {
       const std::uint32_t job = arrivals_[next_arrival_];
       const TimedJob& timed = replay_->jobs[job];
       if (timed.submitted > now_) break;
       ++next_arrival_;
-      for (std::uint32_t pod = 0; pod < timed.pods.size(); ++pod)
+      for (std::uint32_t pod = 0; pod < timed.pods.size(); ++pod) {
         submit({job, pod, timed.submitted}, timed.duration);
+      }
     }
   }
 
@@ -183,8 +187,9 @@ class Player {
     };
     if (!ends_.empty()) consider(ends_.begin()->first);
     if (!reservations_.empty()) consider(reservations_.begin()->first);
-    if (next_arrival_ < arrivals_.size() && !is_held_back())
+    if (next_arrival_ < arrivals_.size() && !is_held_back()) {
       consider(replay_->jobs[arrivals_[next_arrival_]].submitted);
+    }
     return next;
   }
 
@@ -220,8 +225,9 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
     TimedJob& job = jobs[position];
     const Request& request = job.pods.front().request;
     if (job.pods.size() > 1 || request.gpu.count < 2 ||
-        !job.pods.front().traits->tenancy.is_default())
+        !job.pods.front().traits->tenancy.is_default()) {
       continue;
+    }
     const auto [known, is_new] = largest_by_models.try_emplace(request.models);
     for (const Node& node : is_new ? nodes : std::span<const Node>()) {
       const auto suits = [&](const Gpu& gpu) {

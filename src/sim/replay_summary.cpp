@@ -71,16 +71,19 @@ class JobQueues {
     std::set<std::string> homeless;
     for (const TimedJob& job : replay.jobs) {
       const Traits& traits = *job.pods.front().traits;
-      if (tree_.membership_of(traits).queue == QueueTree::kUnqueued)
+      if (tree_.membership_of(traits).queue == QueueTree::kUnqueued) {
         homeless.insert(traits.name_space);
+      }
     }
     for (const std::string& name : homeless) {
-      if (!name.empty() && catalog_.find<Queue>(name) == nullptr)
+      if (!name.empty() && catalog_.find<Queue>(name) == nullptr) {
         catalog_.put(Queue{.name = name, .home_of = {name}});
+      }
     }
     tree_.rebuild();
-    for (const TimedJob& job : replay.jobs)
+    for (const TimedJob& job : replay.jobs) {
       of_job_.push_back(tree_.membership_of(*job.pods.front().traits).queue);
+    }
   }
 
   const QueueTree& tree() const { return tree_; }
@@ -112,8 +115,9 @@ class Timeline {
 
   // Turns the changes into amounts.
   void finish() {
-    for (std::vector<std::int64_t>& row : rows_)
+    for (std::vector<std::int64_t>& row : rows_) {
       std::partial_sum(row.begin(), row.end(), row.begin());
+    }
   }
 
   std::int64_t at(QueueId queue, std::size_t sample) const {
@@ -145,8 +149,9 @@ void add_samples(const Replay& replay, const QueueTree& tree, const Timeline& ru
       queue.allocated.push_back(whole_gpus(running.at(id, sample)));
       all_running += queue.allocated.back();
       all_waiting += whole_gpus(waiting.at(id, sample));
-      for (const QueueId one : tree[id].path)
+      for (const QueueId one : tree[id].path) {
         demands[one.index()][Measure::kGpu] += running.at(id, sample) + waiting.at(id, sample);
+      }
     }
     const std::vector<Amounts> shares = fair_shares(tree, allowances, demands);
     for (const auto& [id, queue] : queues) {
@@ -163,8 +168,9 @@ void add_samples(const Replay& replay, const QueueTree& tree, const Timeline& ru
     sum += received;
     squares += received * received;
   }
-  if (squares > 0)
+  if (squares > 0) {
     summary.fairness = sum * sum / (static_cast<double>(got_and_due.size()) * squares);
+  }
 }
 
 void add_waits(const Replay& replay, const ReplayRun& run, const JobQueues& tenants,
@@ -182,11 +188,12 @@ void add_waits(const Replay& replay, const ReplayRun& run, const JobQueues& tena
     by_queue[tenants.of_job(job)].push_back(waits[job]);
   }
   summary.all = waits_of("all", waits);
-  for (auto& [bracket, list] : by_size)
+  for (auto& [bracket, list] : by_size) {
     summary.by_size.push_back(waits_of(kJobSizes[bracket].second, std::move(list)));
+  }
   for (auto& [id, list] : by_queue) {
-    queues[id].waits =
-        waits_of(id == QueueTree::kUnqueued ? "(none)" : tenants.tree()[id].name, std::move(list));
+    queues[id].waits = waits_of(
+        id == QueueTree::kUnqueued ? "(none)" : tenants.tree()[id].spec.name, std::move(list));
   }
 }
 
@@ -218,8 +225,9 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
     summary.evictions += pod.was_evicted ? 1 : 0;
     summary.gpu_hours_lost += gpus * seconds_in(pod.lost) / 3600;
   }
-  if (window > Millis() && summary.gpus > 0)
+  if (window > Millis() && summary.gpus > 0) {
     summary.allocated_percent = 100 * gpu_seconds / (summary.gpus * seconds_in(window));
+  }
   running.finish();
   waiting.finish();
   add_samples(replay, tenants.tree(), running, waiting, queues, summary);

@@ -65,8 +65,9 @@ void start_the_clock(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations
                      bool zero_is_none) {
   std::optional<Millis> first;
   for (const TimedJob& job : jobs) {
-    if (!zero_is_none || job.submitted != Millis())
+    if (!zero_is_none || job.submitted != Millis()) {
       first = std::min(job.submitted, first.value_or(job.submitted));
+    }
   }
   const auto shifted = [&first](Millis time) {
     return std::max(time - first.value_or(Millis()), Millis());

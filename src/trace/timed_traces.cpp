@@ -96,7 +96,17 @@ class JobList {
   Millis last_time_;
 };
 
-Result<std::vector<TimedJob>> parse_philly(std::string_view file, std::string_view text) {
+// A spreadsheet may save a date as days since 1900. These are the years 2000 to 2099.
+bool looks_like_days(const std::vector<TimedJob>& jobs) {
+  const auto is_in_range = [](const TimedJob& job) {
+    return job.submitted >= Millis(36'526'000) && job.submitted < Millis(73'051'000);
+  };
+  const auto has_a_fraction = [](const TimedJob& job) { return job.submitted.count() % 1000 != 0; };
+  return std::ranges::all_of(jobs, is_in_range) && std::ranges::any_of(jobs, has_a_fraction);
+}
+
+Result<std::vector<TimedJob>> parse_philly(std::string_view file, std::string_view text,
+                                           Warnings& warnings) {
   enum Field : std::uint8_t { kTime, kDuration, kGpus, kTenant, kPriority, kJob };
   static constexpr std::array kColumns = {
       CsvColumn{.name = "timestamp"},
@@ -118,7 +128,14 @@ Result<std::vector<TimedJob>> parse_philly(std::string_view file, std::string_vi
     const Millis submitted = KERF_TRY(read_time(row, kTime));
     jobs.set_times(submitted, KERF_TRY(read_seconds(row, kDuration)));
   }
-  return std::move(jobs).finish();
+  std::vector<TimedJob> all = std::move(jobs).finish();
+  if (looks_like_days(all)) {
+    warnings.push_back(fmt::format(
+        "{}: timestamp is read as seconds, but looks like a spreadsheet's day numbers. If it is, "
+        "save it as 2017-10-09 07:01:55.",
+        file));
+  }
+  return all;
 }
 
 Result<std::vector<TimedJob>> parse_dlrm(std::string_view file, std::string_view text) {
@@ -192,8 +209,9 @@ Result<std::vector<TimedJob>> parse_timed_openb(std::string_view file, std::stri
   };
   const CsvTable table = KERF_TRY(CsvTable::parse(file, text, kColumns, kMaxPods));
   std::vector<Pod> pods = KERF_TRY(parse_openb_pods(file, text, warnings));
-  if (pods.size() != table.size())
+  if (pods.size() != table.size()) {
     return bad_input("{}:1: the file has more than one header.", file);
+  }
   JobList jobs;
   for (std::size_t i = 0; i < table.size(); ++i) {
     Pod* pod =
@@ -213,7 +231,7 @@ Result<std::vector<TimedJob>> parse_timed_trace(std::string_view file, std::stri
   };
   if (has("instance_sn")) return parse_dlrm(file, text);
   if (has("cpu_milli")) return parse_timed_openb(file, text, warnings);
-  if (has("duration") || has("timestamp")) return parse_philly(file, text);
+  if (has("duration") || has("timestamp")) return parse_philly(file, text, warnings);
   return bad_input(
       "{}:1: there is no header of a trace. The simplest has timestamp, duration, num_gpus.", file);
 }

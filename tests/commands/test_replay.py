@@ -62,6 +62,11 @@ def test_a_faulty_trace_is_refused_with_the_place_and_cause(replay, jobs, words)
     assert words in replay(jobs, status=2)
 
 
+def test_a_spreadsheets_day_numbers_are_warned_of(replay):
+    assert "day numbers" in replay(PHILLY + "43017.29,1,1,1,a\n43018.5,1,1,1,a\n").stderr
+    assert "day numbers" not in replay(PHILLY + "0,1,1,1,a\n43018.5,1,1,1,a\n").stderr
+
+
 def test_dlrm_keeps_to_instances_per_node_and_fills_in_open_ends(replay):
     header = "instance_sn,app_name,cpu_request,gpu_request,memory_request,max_instance_per_node"
     jobs = "i0,x,8,1,40.0,1,,,\ni1,x,8,1,40.0,1,,,50.0\ni2,x,8,1,37.5,1,10.0,20.0,100.0\n"
@@ -82,13 +87,19 @@ def test_queues_reclaim_and_each_run_of_a_pod_has_its_row(replay, tmp_path):
     (tmp_path / "queues.yaml").write_text(queues)
     jobs = PHILLY + "0,3600,4,0,a\n870,100,1,0,b\n"
     result = replay(jobs, "--queues", "queues.yaml", nodes=1)
-    assert [row.split(",", 3)[3] for row in result.rows[1:]] == ["0,0,900", "870,900,1000", "900,1000,4600"]
+    assert [row.split(",", 3)[3] for row in result.rows[1:]] == [
+        "0,0,900",
+        "870,900,1000",
+        "900,1000,4600",
+    ]
     assert (result.run["evictions"], result.run["gpu_hours_lost"]) == (1, 1)
     assert 'no job is in the queue "typo"' in result.stderr
     assert replay(jobs, "--queues", "queues.yaml", "--preempt=false", nodes=1).run["evictions"] == 0
 
     (tmp_path / "queues.yaml").write_text(queue % ("b", "limit: {cpu: many}"))
-    assert 'queues.yaml:1: Queue "b": spec.limit.cpu' in replay(jobs, "--queues", "queues.yaml", status=2)
+    assert 'queues.yaml:1: Queue "b": spec.limit.cpu' in replay(
+        jobs, "--queues", "queues.yaml", status=2
+    )
 
 
 def test_the_example_runs_its_gang_and_uses_its_reservation(replay):
@@ -100,7 +111,8 @@ def test_the_example_runs_its_gang_and_uses_its_reservation(replay):
 
 def test_philly_waits_half_as_long_as_under_fifo_and_no_gpu_is_shared(replay):
     kerf, fifo = (
-        replay(trace("philly/philly.csv"), "--order", order, nodes=100, gpus=8) for order in ("kerf", "fifo")
+        replay(trace("philly/philly.csv"), "--order", order, nodes=100, gpus=8)
+        for order in ("kerf", "fifo")
     )
     mean = "mean_wait_seconds"
     assert kerf.run["all"][mean] <= 0.5 * fifo.run["all"][mean]

@@ -68,8 +68,8 @@ def test_bad_calls_are_refused_and_stop_nothing(webhook):
     twins["metadata"]["annotations"] = {"gpu-fraction": "0.5"}
     twins["spec"]["containers"].insert(0, {"name": "main"})
     assert not review(webhook, twins)["allowed"]
-    gang = review(webhook, pod("p", gpus=1, labels={"kerf.dev/gang": "g"}), "/validate")
-    assert gang["allowed"] and "cannot judge" in gang["warnings"][0]
+    claiming = review(webhook, pod("p", gpus=1, resourceClaims=[{"name": "c"}]), "/validate")
+    assert claiming["allowed"] and "cannot judge" in claiming["warnings"][0]
 
 
 def test_it_does_not_start_without_a_certificate(kerf, tmp_path):

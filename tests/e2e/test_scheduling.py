@@ -85,9 +85,7 @@ def test_a_pod_that_no_node_would_help_is_not_called_unschedulable(cluster, star
         pod("stored", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}])
     )
     start_scheduler()
-    cluster.await_reason(
-        "member", 'UnsupportedConstraint: Kerf cannot judge the label "kerf.dev/gang"'
-    )
+    cluster.await_reason("member", 'GangIncomplete: The gang "default/g" is not ready')
     cluster.await_reason("hami", "MissedWebhook: It asks for a GPU by HAMi's nvidia.com/gpumem")
     cluster.await_reason("stored", 'VolumeNotReady: Its PersistentVolumeClaim "default/c"')
 

@@ -127,7 +127,8 @@ def test_a_guarantee_is_lent_and_taken_back_within_the_budget(cluster, teams, st
     teams.set_budget("x", min_available=1)
     teams.await_bound("x", 2)
     eventually(
-        lambda: [one["status"].get("nominatedNodeName") for one in teams.pods_of("y")].count("a") == 2,
+        lambda: [one["status"].get("nominatedNodeName") for one in teams.pods_of("y")].count("a")
+        == 2,
         "two nominations",
     )
     teams.await_event("Preempted")
@@ -135,7 +136,9 @@ def test_a_guarantee_is_lent_and_taken_back_within_the_budget(cluster, teams, st
     teams.await_bound("y", 2)
     teams.await_condition("queue", "y", "ReclaimBlocked", "False")
     teams.await_status("x", used="2", borrowed="0", waiting="2")
-    eventually(lambda: any("QueueAtLimit" in why_waiting(one) for one in teams.pods_of("y")), "the limit")
+    eventually(
+        lambda: any("QueueAtLimit" in why_waiting(one) for one in teams.pods_of("y")), "the limit"
+    )
     assert cluster.kubectl("get", "queue", "y", "--no-headers").split()[:6] == "y 2 2 2 0 1".split()
 
     name = teams.pods_of("x", bound=True)[0]["metadata"]["name"]
@@ -170,10 +173,14 @@ def test_invalid_objects_are_refused_or_say_why_and_harm_no_other(cluster, teams
     ]:
         with pytest.raises(RuntimeError, match=words):
             cluster.create(faulty)
-    cluster.create(node("a", ["T4"] * 2), queue("orphan", parent="gone"), queue("good", guarantee={GPU: 4}))
+    cluster.create(
+        node("a", ["T4"] * 2), queue("orphan", parent="gone"), queue("good", guarantee={GPU: 4})
+    )
     cluster.create(reservation("r", {"kerf.dev/gpu-milli": 1500}))
     start_scheduler()
-    cluster.create(*(pod(name, gpus=1, labels={"kerf.dev/queue": name}) for name in ("orphan", "good")))
+    cluster.create(
+        *(pod(name, gpus=1, labels={"kerf.dev/queue": name}) for name in ("orphan", "good"))
+    )
     teams.await_condition("queue", "orphan", "Ready", "False", 'no queue "gone"')
     teams.await_condition("reservation", "r", "Ready", "False", "kerf.dev/gpu-milli")
     teams.await_condition("queue", "good", "GuaranteeScaled", "True")
@@ -181,7 +188,9 @@ def test_invalid_objects_are_refused_or_say_why_and_harm_no_other(cluster, teams
     cluster.await_placement("good")
 
 
-def test_a_reservation_outlives_its_leader_and_is_used_up_or_expires(cluster, teams, start_scheduler):
+def test_a_reservation_outlives_its_leader_and_is_used_up_or_expires(
+    cluster, teams, start_scheduler
+):
     cluster.create(node("a", ["T4"]), reservation("r", {"kerf.dev/gpu-milli": 600}))
     leader = start_scheduler("--lease-seconds=2")
     teams.await_condition("reservation", "r", "Ready", "True", "kept on a")
@@ -226,7 +235,9 @@ def test_recent_use_survives_a_restart(cluster, teams, start_scheduler):
     cluster.create(node("n", ["T4"]), queue("a"), queue("b"))
     saved = '{"version":1,"queues":{"a":500000000}}'
     maps = "/api/v1/namespaces/kerf-system/configmaps"
-    cluster.call("POST", maps, {"metadata": {"name": "kerf-scheduler-use"}, "data": {"use.json": saved}})
+    cluster.call(
+        "POST", maps, {"metadata": {"name": "kerf-scheduler-use"}, "data": {"use.json": saved}}
+    )
     cluster.create(*(pod(name, gpus=1, labels={"kerf.dev/queue": name}) for name in "ab"))
     scheduler = start_scheduler()
     cluster.await_placement("b")

@@ -78,6 +78,9 @@ def test_it_explains_a_refusal_and_leaves_others_pods_alone(cluster, start_webho
     assert "Keep one" in admitted(foreign("p", gpus=1, milli=1))
     assert admitted(foreign("p", "volcano", gpus=1))["schedulerName"] == "volcano"
 
+    in_a_gang = foreign("p", annotations={"kerf.dev/gang-size": "2"}, labels={"kerf.dev/gang": "g"})
+    assert admitted(in_a_gang)["schedulerName"] == "kerf"
+
     with_sidecar = foreign("p", gpus=1)
     with_sidecar["spec"]["containers"].append({"name": "proxy", "image": "none"})
     spec = admitted(with_sidecar)

@@ -129,8 +129,9 @@ TEST(Backfill, NumbersTheWaitingJobsOfEachQueue) {
   cluster.apply({P("never").gpus(3).yaml(), P("last").yaml(), P("high").priority(1).yaml(),
                  P("theirs").in("q").yaml()});
   std::vector<std::size_t> positions;
-  for (const char* name : {"high", "first", "g-0", "g-1", "last", "theirs"})
+  for (const char* name : {"high", "first", "g-0", "g-1", "last", "theirs"}) {
     positions.push_back(cluster.place_of(name)->position);
+  }
   EXPECT_THAT(positions, ElementsAre(1, 2, 3, 3, 4, 1));
   EXPECT_EQ(cluster.place_of("never"), std::nullopt);
 }

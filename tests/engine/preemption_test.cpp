@@ -149,8 +149,9 @@ TEST(Preemption, ForAGangSparesWhatAWholeVictimMakesNeedless) {
 TEST(Preemption, ForAGangKeepsToItsTopology) {
   TeamCluster cluster({GpuNode("a1", 1, "rack: a"), GpuNode("a2", 1, "rack: a"),
                        GpuNode("b1", 1, "rack: b"), GpuNode("b2", 1, "rack: b")});
-  for (const auto& [name, priority] : {std::pair("w", 1), {"x", 7}, {"y", 3}, {"z", 2}})
+  for (const auto& [name, priority] : {std::pair("w", 1), {"x", 7}, {"y", 3}, {"z", 2}}) {
     cluster.apply(P(name).priority(priority));
+  }
   cluster.apply(P("g").priority(9).gang("g", 2).note("kerf.dev/gang-topology: rack").times(2));
   EXPECT_THAT(cluster.evicted(), ElementsAre("y", "z"));
 }

@@ -201,8 +201,9 @@ TEST(Queues, AreOpenToTheNamespacesThatTheAdministratorChooses) {
            "q",
            "parent: top, namespaces: [listed, bad], namespaceSelector: {matchLabels: {team: ml}}"),
        "kind: Namespace\nmetadata: {name: bad, labels: {banned: 'yes'}}"});
-  for (const char* name : {"listed", "late", "bad"})
+  for (const char* name : {"listed", "late", "bad"}) {
     cluster.apply(P(name).of_namespace(name).in("q"));
+  }
   EXPECT_EQ(cluster.running("listed"), 1);
   EXPECT_THAT(cluster.state("late"), HasSubstr("not open to the namespace \"late\""));
   cluster.apply({"kind: Namespace\nmetadata: {name: late, labels: {team: ml}}"});
@@ -215,8 +216,9 @@ TEST(Queues, GetThePodsOfTheirNamespacesByDefault) {
       {GpuNode("n", 8), AQueue("namesake", ""), AQueue("lister", "namespaces: [listed]"),
        AQueue("chosen", ""),
        "kind: Namespace\nmetadata: {name: labelled, labels: {kerf.dev/queue: chosen}}"});
-  for (const char* name : {"namesake", "listed", "labelled", "other"})
+  for (const char* name : {"namesake", "listed", "labelled", "other"}) {
     cluster.apply(P(name).of_namespace(name));
+  }
   cluster.apply(P("hinted").of_namespace("listed").label("kai.scheduler/queue: chosen"));
   cluster.apply(P("misled").of_namespace("listed").label("kai.scheduler/queue: absent"));
   EXPECT_EQ(cluster.free_gpu(), kWholeGpu * 2);

@@ -45,8 +45,9 @@ class Teams {
     if (network.chance(1)) network.cut_off_for(Millis(network.below(20'000)));
     if (network.chance(20)) remove("pod-" + std::to_string(network.below(12)));
     if (network.chance(10)) remove("gang-" + std::to_string(network.below(3)));
-    if (network.chance(70))
+    if (network.chance(70)) {
       store_->create_pod(fmt::format("pod-{}.", network.below(12)), any_spec());
+    }
     if (network.chance(8)) {
       SimulatedStore::PodSpec spec = any_spec();
       spec.is_reservation = true;
@@ -72,8 +73,9 @@ class Teams {
     }
     for (const std::string& name : large) remove(name);
     for (const char* queue : kGuaranteed) {
-      for (int i = 0; i < 3; ++i)
+      for (int i = 0; i < 3; ++i) {
         store_->create_pod(fmt::format("late-{}-{}.", queue, i), {.gpus = 1, .queue = queue});
+      }
     }
   }
 
@@ -145,8 +147,9 @@ class Teams {
   bool could_free_a_gpu(const std::string& claimant, bool heeding_budget) const {
     std::map<std::pair<std::string, int>, std::vector<const StoredPod*>> tenants;
     for (const auto& [name, pod] : store_->pods()) {
-      for (const int gpu : pod.holds_room() ? pod.gpus : std::vector<int>())
+      for (const int gpu : pod.holds_room() ? pod.gpus : std::vector<int>()) {
         tenants[{pod.node, gpu}].push_back(&pod);
+      }
     }
     return tenants.size() < 12 ||
            std::ranges::any_of(
@@ -195,8 +198,9 @@ TEST(LiveDriver, UnderFaultsLeavesNoGangHalfStartedNoLimitPassedAndNoGuaranteeUn
     EXPECT_EQ(store.violation(), std::nullopt);
     evictions += static_cast<std::uint64_t>(evicted);
     if (!testing::Test::HasFailure() ||
-        environment("KERF_FAULT_SEEDS") != fmt::format("{},1", seed))
+        environment("KERF_FAULT_SEEDS") != fmt::format("{},1", seed)) {
       return;
+    }
     for (const auto& change : store.history()) std::cout << change.line << '\n';
   });
   if (seeds < 100) return;

@@ -27,8 +27,9 @@ RC_GTEST_PROP(Victims, AreEnoughNoneIsNeedlessAndForOneGpuTheyAreTheCheapest, ()
   for (std::size_t pod = 0; pod < 9; ++pod) {
     const Shape shape = any_shape();
     const NodeState& state = ledger.state(node);
-    if (fits(state, shape))
+    if (fits(state, shape)) {
       transaction.place(node, BookingOf(pod, shape, state, tightest_gpus(state, shape)));
+    }
   }
   std::vector<Leaver> leavers;
   for (const Booking& booking : ledger.bookings(node)) {
@@ -43,8 +44,9 @@ RC_GTEST_PROP(Victims, AreEnoughNoneIsNeedlessAndForOneGpuTheyAreTheCheapest, ()
     NodeState state = ledger.empty_state(node);
     for (const Booking& booking : ledger.bookings(node)) {
       bool is_gone = false;
-      for (std::size_t i = 0; i < leavers.size(); ++i)
+      for (std::size_t i = 0; i < leavers.size(); ++i) {
         is_gone |= ((subset >> i) & 1U) != 0 && leavers[i].bookings[0] == &booking;
+      }
       if (!is_gone) state.take(booking);
     }
     return fits(state, wanted);
@@ -52,8 +54,9 @@ RC_GTEST_PROP(Victims, AreEnoughNoneIsNeedlessAndForOneGpuTheyAreTheCheapest, ()
   std::optional<Loss> cheapest;
   for (unsigned subset = 0; subset < 1U << leavers.size(); ++subset) {
     Loss loss;
-    for (std::size_t i = 0; i < leavers.size(); ++i)
+    for (std::size_t i = 0; i < leavers.size(); ++i) {
       loss += ((subset >> i) & 1U) != 0 ? leavers[i].loss : Loss();
+    }
     if (fits_without(subset)) cheapest = std::min(loss, cheapest.value_or(loss));
   }
 
@@ -63,8 +66,9 @@ RC_GTEST_PROP(Victims, AreEnoughNoneIsNeedlessAndForOneGpuTheyAreTheCheapest, ()
   unsigned chosen = 0;
   for (const std::size_t position : choice->positions) chosen |= 1U << position;
   RC_ASSERT(fits_without(chosen));
-  for (const std::size_t position : choice->positions)
+  for (const std::size_t position : choice->positions) {
     RC_ASSERT_FALSE(fits_without(chosen & ~(1U << position)));
+  }
   RC_ASSERT(choice->loss.top_priority == cheapest->top_priority);
   if (wanted.gpu.count == 1 && !with_cpu) RC_ASSERT(choice->loss == *cheapest);
 }

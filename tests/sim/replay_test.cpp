@@ -29,8 +29,10 @@ TimedJob AJob(int submitted, int duration, Pod pod, const std::string& tenant = 
 
 std::vector<std::int64_t> StartsOf(const ReplayRun& run) {
   std::vector<std::int64_t> starts;
-  for (const PodRun& pod : run.pods)
+  starts.reserve(run.pods.size());
+  for (const PodRun& pod : run.pods) {
     starts.push_back(pod.started.value_or(kSecond * -1).count() / 1000);
+  }
   return starts;
 }
 
@@ -95,13 +97,14 @@ constexpr std::array<const char*, 4> kTenants = {"a", "b", "c", "none"};
 
 Replay AnyReplay() {
   Replay replay{.engine = {.policy = OneIn(8) ? AnyOf(policy_names()) : "best-fit",
-                           .min_run_time = kSecond * (20 * Between(0, 1))},
+                           .min_run_time = kSecond * 20 * Between(0, 1)},
                 .tells_durations = OneIn(2),
                 .grace = kSecond * Between(0, 20)};
-  for (const char* name : {"m", "n", "o"})
+  for (const char* name : {"m", "n", "o"}) {
     replay.nodes.push_back(ANode(name).with_gpus(4, OneIn(2) ? "T4" : "A100").cores(8));
+  }
   replay.facts.emplace_back(
-      Queue{.name = "top", .limit = {{{QuotaKey::Kind::kGpu}, 1000 * Between(8, 12)}}});
+      Queue{.name = "top", .limit = {{{QuotaKey::Kind::kGpu}, 1000LL * Between(8, 12)}}});
   for (const std::string name : {"a", "b", "c"}) {
     const QuotaKey key = OneIn(4) ? QuotaKey{QuotaKey::Kind::kModel, "a100"} : QuotaKey();
     replay.facts.emplace_back(Queue{.name = name,
@@ -150,8 +153,9 @@ RC_GTEST_PROP(Replay, RunsEveryJobThatCouldRunAloneWithinEveryLimitAndGangsToget
     CheckTheBooksAt(*pod.started, replay, run);
     ++started_together[{pod.job, *pod.started}];
   }
-  for (const auto& [start, pods] : started_together)
+  for (const auto& [start, pods] : started_together) {
     RC_ASSERT(pods == replay.jobs[start.first].pods.size());
+  }
   for (const auto& [job, why] : run.why_never) {
     Replay alone = replay;
     alone.jobs = {replay.jobs[job]};

@@ -61,7 +61,9 @@ class FaultyProxy(ThreadingHTTPServer):
 
     def spoil(self, part_of_path, *faults):
         """Each fault spoils one request: an HTTP status answers it, or "lose the reply" lets it
-        through; "pass" leaves it alone. For "event PATH", any fault replaces the next event of a watch with 410 Gone."""
+        through; "pass" leaves it alone. For "event PATH", any fault replaces the next event
+        of a watch with 410 Gone.
+        """
         with self._lock:
             self._faults += [(part_of_path, fault) for fault in faults]
 

@@ -49,7 +49,12 @@ def job(name, pods, like):
 
 
 def queue(name, **spec):
-    return {"apiVersion": "kerf.dev/v1alpha1", "kind": "Queue", "metadata": {"name": name}, "spec": spec}
+    return {
+        "apiVersion": "kerf.dev/v1alpha1",
+        "kind": "Queue",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
 
 
 def reservation(name, limits, **spec):

@@ -17,3 +17,11 @@ def missing(what):
 def read_csv(path):
     with open(path, newline="") as file:
         return list(csv.DictReader(file))
+
+
+def trace(name):
+    """A file or folder of a public trace, which is not part of the project."""
+    path = Path(os.environ.get("KERF_TRACES", ROOT.parent / "shared/traces")) / name
+    if not path.exists():
+        missing(f"there is no {path}; set KERF_TRACES (see docs/results.md)")
+    return path.resolve()

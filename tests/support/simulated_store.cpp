@@ -191,8 +191,9 @@ HttpResponse SimulatedStore::bind(const Json& binding) {
   pod.node = binding["target"]["name"].text();
   pod.admission = metadata["annotations"]["kerf.dev/admission"].text();
   take_gpus(pod, decode_gpus_annotation(metadata["annotations"]["kerf.dev/gpus"].text()));
-  if (is_over_committed(pod.node, false))
+  if (is_over_committed(pod.node, false)) {
     violation_ = fmt::format("{} over-commits {}", entry->first, pod.node);
+  }
   if (limits_.contains(pod.spec.queue) &&
       use_of(pod.spec.queue, false) > limits_.at(pod.spec.queue)) {
     violation_ = fmt::format("{} passes the limit of {}", entry->first, pod.spec.queue);
@@ -218,8 +219,9 @@ HttpResponse SimulatedStore::patch_reservation(const std::string& name, const Js
   const auto entry = pods_.find(name);
   if (entry == pods_.end()) return {404};
   StoredPod& reservation = entry->second;
-  if (patch["metadata"]["resourceVersion"].text() != std::to_string(reservation.version))
+  if (patch["metadata"]["resourceVersion"].text() != std::to_string(reservation.version)) {
     return {409};
+  }
   const Json status = patch["status"];
   if (status["nodeName"].exists()) {
     if (is_deposed(status["term"].text())) return {422};
@@ -235,8 +237,9 @@ int SimulatedStore::use_of(const std::string& queue, bool with_reservations) con
   int milli = 0;
   for (const auto& [name, pod] : pods_) {
     if (pod.spec.queue != queue || !pod.holds_room() ||
-        (pod.spec.is_reservation && !with_reservations))
+        (pod.spec.is_reservation && !with_reservations)) {
       continue;
+    }
     milli += pod.spec.gpus * pod.spec.milli;
   }
   return milli;
@@ -273,8 +276,9 @@ SimulatedStore::Free SimulatedStore::free_on(const std::string& node,
                                              bool with_reservations) const {
   Free left;
   for (const auto& [name, pod] : pods_) {
-    if (pod.node != node || !pod.holds_room() || (pod.spec.is_reservation && !with_reservations))
+    if (pod.node != node || !pod.holds_room() || (pod.spec.is_reservation && !with_reservations)) {
       continue;
+    }
     left.cores -= pod.spec.cores;
     left.ports -= pod.spec.host_port ? 1 : 0;
     for (const int gpu : pod.gpus) left.milli.at(static_cast<std::size_t>(gpu)) -= pod.spec.milli;

@@ -24,6 +24,7 @@ std::string GpuNode(const std::string& name, int gpus, const std::string& labels
   // `model` may name one for each GPU.
   const std::vector<std::string> models = split_list(model, '|');
   std::vector<std::string> inventory;
+  inventory.reserve(static_cast<std::size_t>(gpus));
   for (std::size_t i = 0; i < static_cast<std::size_t>(gpus); ++i) {
     inventory.push_back(fmt::format(R"({{"uuid":"{}-{}","product":"{}","memoryMiB":16000}})", name,
                                     i, models[i % models.size()]));
@@ -84,8 +85,9 @@ void TeamCluster::read(const std::string& object) {
   const std::string kind = json["kind"].text();
   if (kind == "Pod" || kind == "Reservation") {
     PodObject decoded = kind == "Pod" ? decode_pod(json) : decode_reservation(json);
-    if (const auto problem = json.take_problem())
+    if (const auto problem = json.take_problem()) {
       decoded.pod.hold = {Reason::kInvalid, problem->message};
+    }
     const auto [entry, is_new] = pods_.try_emplace(decoded.pod.name, Stored{PodId(names_.size())});
     if (is_new) names_.push_back(decoded.pod.name);
     Stored& stored = entry->second;
@@ -119,8 +121,9 @@ std::vector<std::string> TeamCluster::named(const std::string& name) const {
 }
 
 void TeamCluster::end(const std::string& name) {
-  for (const std::string& one : named(name))
+  for (const std::string& one : named(name)) {
     events_.emplace_back(event::PodRemoved{pods_.extract(one).mapped().id});
+  }
   rest();
 }
 
@@ -183,11 +186,13 @@ void TeamCluster::carry_out(const Action& action) {
     stored.state =
         std::array{"used", "expired", "reclaimed"}.at(static_cast<std::size_t>(release->cause));
     stored.resident.reset();
-    if (release->cause == action::Release::Cause::kReclaimed)
+    if (release->cause == action::Release::Cause::kReclaimed) {
       events_.emplace_back(event::PodRemoved{id});
+    }
   } else if (std::holds_alternative<action::Evict>(action)) {
-    if (std::exchange(stored.is_evicted, true))
+    if (std::exchange(stored.is_evicted, true)) {
       throw std::runtime_error(name + " is evicted twice");
+    }
     evicted_.insert(name);
   } else if (refused_.contains(name)) {
     events_.emplace_back(event::BindFailed{id});

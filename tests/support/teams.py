@@ -13,7 +13,9 @@ class CustomKind:
         self.path = f"/apis/{version}/namespaces/default/{kind.lower()}s"
 
     def create(self, name, spec):
-        self.cluster.call("POST", self.path, {**self.head, "metadata": {"name": name}, "spec": spec})
+        self.cluster.call(
+            "POST", self.path, {**self.head, "metadata": {"name": name}, "spec": spec}
+        )
 
     def status(self, name):
         return self.cluster.call("GET", f"{self.path}/{name}").get("status", {})
@@ -32,7 +34,9 @@ class Teams:
         ]
 
     def start_controllers(self):
-        self.controllers = self.cluster.start_stock("kube-controller-manager", "--controllers=job,disruption")
+        self.controllers = self.cluster.start_stock(
+            "kube-controller-manager", "--controllers=job,disruption"
+        )
 
     def clean_up(self):
         if self.controllers:
@@ -83,7 +87,9 @@ class Teams:
 
     def status_of(self, kind, name):
         scope = "" if kind == "queue" else "/namespaces/default"
-        return self.cluster.call("GET", f"/apis/kerf.dev/v1alpha1{scope}/{kind}s/{name}").get("status", {})
+        return self.cluster.call("GET", f"/apis/kerf.dev/v1alpha1{scope}/{kind}s/{name}").get(
+            "status", {}
+        )
 
     def await_status(self, queue, **gpus):
         def matches():
@@ -123,7 +129,9 @@ class Teams:
         """Another system's kind, with no schema and no subresource."""
         group, version = api_version.split("/")
         plural = kind.lower() + "s"
-        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        schema = {
+            "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        }
         spec = {
             "group": group,
             "scope": "Namespaced",

@@ -17,7 +17,14 @@ after(() => rmSync(folder, { recursive: true }));
 
 /** Opens the report of a comparison or a replay, and fails on any error in it or any request that it makes. */
 async function withReport(flags, check, pageOptions = {}) {
-  const words = [...(flags[0] === "replay" ? [] : ["compare"]), ...flags, "--report", "report.html", "--output", "json"];
+  const words = [
+    ...(flags[0] === "replay" ? [] : ["compare"]),
+    ...flags,
+    "--report",
+    "report.html",
+    "--output",
+    "json",
+  ];
   const result = JSON.parse(execFileSync(kerf, words, { cwd: folder, stdio: "pipe" }));
   const browser = await chromium.launch({ executablePath });
   try {
