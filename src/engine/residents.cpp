@@ -130,8 +130,17 @@ void Residents::erase(PodId id) {
 }
 
 void Residents::set_doomed(PodId id, bool doomed) {
-  residents_.at(id).doomed = doomed;
-  if (const auto node = ledger_->find_node(node_of(id))) book_again(*node);
+  Entry& pod = residents_.at(id);
+  pod.doomed = doomed;
+  const auto node = ledger_->find_node(pod.node);
+  if (!node) return;
+  if (pod.traits->tenancy->reservation) return book_again(*node);
+  Booking booking = *ledger_->find_booking(*node, id);
+  booking.tenure = pod.is_leaving() ? Tenure::kLeaving : Tenure::kRunning;
+  Transaction transaction(*ledger_);
+  transaction.release(id, *node);
+  transaction.record(*node, booking);
+  transaction.commit();
 }
 
 std::vector<Quota::Stray> Residents::strays() const {

@@ -149,8 +149,23 @@ class Clearing {
     return true;
   }
 
+  // Whether members are on its GPUs, and its node has too little free for them to move aside.
+  bool is_surely_needed(const Victims::Victim& victim) const {
+    GpuSet planned;
+    for (const Booking& booking : bench_.ledger->bookings(victim.node)) {
+      if (booking.tenure != Tenure::kPlanned) continue;
+      for (const Slice& slice : booking.gpus) planned.insert(slice.gpu);
+    }
+    MilliGpu taken;
+    for (const Slice& slice : victim.booking.gpus) {
+      if (planned.contains(slice.gpu) && slice.compute == kWholeGpu) taken += slice.compute;
+    }
+    return taken > bench_.ledger->state(victim.node).free_gpu;
+  }
+
   // The members on their nodes make way, and then have to find room again.
   bool put_back(std::span<const Victims::Victim> victims) {
+    if (refuges_.empty() && victims.size() == 1 && is_surely_needed(victims.front())) return false;
     Transaction& transaction = victims_.transaction();
     std::set<NodeId> nodes;
     for (const Victims::Victim& victim : victims) nodes.insert(victim.node);
