@@ -13,7 +13,7 @@ foreach(file IN LISTS crd_files)
 endforeach()
 file(CONFIGURE OUTPUT crds.inc CONTENT [[R"yaml(@crds@)yaml"]] @ONLY)
 target_include_directories(kerf PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(kerf PRIVATE kerf_admission kerf_cli kerf_live kerf_operate kerf_report kerf_trace)
+target_link_libraries(kerf PRIVATE kerf_admission kerf_cli kerf_dashboard kerf_operate)
 
 if(KERF_BUILD_AGENT)
   add_executable(kerf-agent kerf-agent/main.cpp)

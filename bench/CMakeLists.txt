@@ -11,3 +11,6 @@ target_link_libraries(kerf_policy_bench PRIVATE kerf_sim kerf_trace)
 
 add_executable(kerf_sharing_bench sharing_bench.cpp)
 target_link_libraries(kerf_sharing_bench PRIVATE kerf_engine)
+
+add_executable(kerf_defrag_bench defrag_bench.cpp)
+target_link_libraries(kerf_defrag_bench PRIVATE kerf_insight)

@@ -9,4 +9,6 @@ endfunction()
 
 embed(report_script report.js)
 embed(report_styles report.css)
+embed(dashboard_script dashboard.js)
+embed(dashboard_styles dashboard.css)
 file(WRITE "${FOLDER}/assets.cpp" "${code}")

@@ -8,6 +8,79 @@ metadata:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: migrations.kerf.dev
+spec:
+  group: kerf.dev
+  scope: Namespaced
+  names:
+    kind: Migration
+    listKind: MigrationList
+    plural: migrations
+    singular: migration
+    shortNames: [km]
+    categories: [kerf]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: { status: {} }
+      additionalPrinterColumns:
+        - { name: Pod, type: string, jsonPath: .spec.pod }
+        - { name: To, type: string, jsonPath: .spec.node }
+        - { name: Phase, type: string, jsonPath: .status.phase }
+        - { name: Reason, type: string, jsonPath: .spec.reason }
+        - { name: Message, type: string, jsonPath: .status.message, priority: 1 }
+        - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+      schema:
+        openAPIV3Schema:
+          description: The move of one pod, which kerf defrag --apply carries out.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: { type: string }
+            kind: { type: string }
+            metadata: { type: object }
+            spec:
+              type: object
+              required: [pod, node]
+              x-kubernetes-validations:
+                - { rule: self == oldSelf, message: a migration cannot be changed }
+              properties:
+                pod: { description: The pod's name., type: string, minLength: 1, maxLength: 253 }
+                podUID: { description: By default that of the pod when the move starts., type: string, maxLength: 63 }
+                node: { description: Where its replacement is to run., type: string, minLength: 1, maxLength: 253 }
+                gpus:
+                  description: The UUIDs of the GPUs there. By default the scheduler chooses.
+                  type: array
+                  maxItems: 64
+                  items: { type: string, maxLength: 253 }
+                reason: { description: For people to read., type: string, maxLength: 1024 }
+                timeout:
+                  description: For coming to the eviction, and again for the replacement to land.
+                  type: string
+                  default: 10m
+                  maxLength: 40
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+                      message: must be a duration from 1s to 168h
+            status:
+              type: object
+              properties:
+                phase: { type: string, enum: [Pending, Reserving, Evicting, Landing, Succeeded, Failed] }
+                since: { description: When it entered that phase., type: string, format: date-time }
+                message: { type: string }
+                podUID: { type: string }
+                controller:
+                  type: object
+                  properties:
+                    kind: { type: string }
+                    name: { type: string }
+                reservationUID: { type: string }
+                replacement: { description: The name of the pod that took its place., type: string }
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: queues.kerf.dev
 spec:
   group: kerf.dev
@@ -194,6 +267,13 @@ spec:
             spec:
               type: object
               required: [template, owners]
+              x-kubernetes-validations:
+                - rule: >-
+                    (has(self.node) ? has(oldSelf.node) && self.node == oldSelf.node : !has(oldSelf.node)) &&
+                    (has(self.gpus) ? has(oldSelf.gpus) && self.gpus == oldSelf.gpus : !has(oldSelf.gpus)) &&
+                    (has(self.movingFrom) ? has(oldSelf.movingFrom) && self.movingFrom == oldSelf.movingFrom
+                      : !has(oldSelf.movingFrom))
+                  message: node, gpus and movingFrom cannot be changed
               properties:
                 owners:
                   description: A pod may take it if it meets all that one of these says.
@@ -245,6 +325,20 @@ spec:
                   description: It keeps its room, but takes no new pod.
                   type: boolean
                   default: false
+                node:
+                  description: The only node that it may be on.
+                  type: string
+                  minLength: 1
+                  maxLength: 253
+                gpus:
+                  description: The UUIDs of the only GPUs that it may be on.
+                  type: array
+                  maxItems: 64
+                  items: { type: string, maxLength: 253 }
+                movingFrom:
+                  description: Set for a Migration, to the node that its pod leaves.
+                  type: string
+                  maxLength: 253
                 template:
                   description: The parts of a pod's template that say how much room, and where.
                   type: object
@@ -307,6 +401,7 @@ spec:
                               operator: { type: string, enum: [Equal, Exists] }
                               value: { type: string }
                               effect: { type: string }
+                              tolerationSeconds: { description: Not used., type: integer, format: int64 }
             status:
               type: object
               properties:
@@ -420,6 +515,58 @@ rules:
     resources: [events]
     verbs: [create]
 ---
+# All that kerf top, explain, what-if, snapshot and dashboard read, and kerf defrag to make a plan.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kerf-view
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
+  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations], verbs: [list, watch] }
+  # Other systems' gangs and quotas.
+  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
+    resources: [podgroups, elasticquotas]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    verbs: [get]
+---
+# What kerf defrag --apply takes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kerf-defrag
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
+  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations], verbs: [list, watch] }
+  # Other systems' gangs and quotas.
+  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
+    resources: [podgroups, elasticquotas]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    verbs: [get]
+  - { apiGroups: [""], resources: [pods], verbs: [get] }
+  - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
+  - { apiGroups: [kerf.dev], resources: [migrations, reservations], verbs: [get, list, create, delete] }
+  - { apiGroups: [kerf.dev], resources: [migrations/status], verbs: [patch] }
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -431,6 +578,17 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
+  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations], verbs: [list, watch] }
+  # Other systems' gangs and quotas.
+  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
+    resources: [podgroups, elasticquotas]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    verbs: [get]
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list]
@@ -440,19 +598,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
-    verbs: [list, watch]
-  - apiGroups: [kerf.dev]
-    resources: [queues, reservations]
-    verbs: [list, watch]
   - apiGroups: [kerf.dev]
     resources: [queues/status, reservations/status]
     verbs: [patch]
-  # Other systems' gangs and quotas.
-  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
-    resources: [podgroups, elasticquotas]
-    verbs: [list, watch]
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status]
     verbs: [patch]
@@ -516,13 +664,13 @@ rules:
     resources: [leases]
     resourceNames: [kerf-scheduler]
     verbs: [get, update]
-  # What it has learnt of the workload, and of the queues' use.
+  # Its settings, and what it has learnt of the workload and of the queues' use.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-mix, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -895,6 +1043,22 @@ spec:
         ['kerf.dev/queue', 'quota.scheduling.koordinator.sh/name', 'kai.scheduler/queue', 'volcano.sh/queue-name'
         ].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key])
 ---
+# The reservation of a move goes ahead of the first waiting job, so not everybody may make one.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-move
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [CREATE], resources: [reservations] }
+  validations:
+    - message: only those who may create Migrations may set movingFrom
+      expression: >-
+        !has(object.spec.movingFrom) ||
+        authorizer.group('kerf.dev').resource('migrations').namespace(request.namespace).check('create').allowed()
+---
 # Stops a bind that a leader decided on, then froze, and sends after another has taken over. It
 # refuses only on proof of a later term, so an API server whose copy of the Lease lags does no harm.
 apiVersion: admissionregistration.k8s.io/v1
@@ -959,6 +1123,14 @@ metadata:
   name: kerf-queue
 spec:
   policyName: kerf-queue
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-move
+spec:
+  policyName: kerf-move
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -26,24 +26,30 @@ kerf_layer(placement USES constraints)
 kerf_layer(fairness USES constraints)
 kerf_layer(planning USES placement fairness)
 kerf_layer(engine USES planning)
+kerf_layer(defrag USES engine)
 
 # Translate
 kerf_layer(codec USES model
   PRIVATE absl::time nlohmann_json::nlohmann_json simdjson::simdjson ${YAML_LIBRARY})
 kerf_layer(trace USES codec PRIVATE ${CSV_LIBRARY})
+kerf_layer(record USES trace engine PRIVATE nlohmann_json::nlohmann_json)
 
 # Offline
 kerf_layer(sim USES engine PRIVATE ${CLP_LIBRARY} ${COIN_UTILS_LIBRARY})
 kerf_layer(report USES sim PRIVATE kerf_web nlohmann_json::nlohmann_json)
+kerf_layer(insight USES record sim defrag)
 
 # Online
 kerf_layer(net USES base PRIVATE CURL::libcurl OpenSSL::SSL Threads::Threads)
 kerf_layer(telemetry USES net PUBLIC prometheus-cpp::core)
 kerf_layer(kube USES net codec)
-kerf_layer(live USES kube telemetry engine PRIVATE nlohmann_json::nlohmann_json)
+kerf_layer(live USES kube telemetry record PRIVATE nlohmann_json::nlohmann_json)
 kerf_layer(admission USES kube telemetry PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
-kerf_layer(operate USES kube)
+kerf_layer(operate USES live insight PRIVATE nlohmann_json::nlohmann_json)
+kerf_layer(dashboard USES kube insight report)
 
+# Its templates are slow to compile, and seldom change.
+set_source_files_properties(record/formats.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Boost.Beast is slow to compile, so it is not compiled again for a change next to it.
 set_source_files_properties(net/http_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(kerf_net SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})

@@ -13,6 +13,13 @@ std::unique_ptr<Command> make_crds_command();
 std::unique_ptr<Command> make_generate_command();
 std::unique_ptr<Command> make_scheduler_command();
 std::unique_ptr<Command> make_webhook_command();
+std::unique_ptr<Command> make_top_command();
+std::unique_ptr<Command> make_explain_command();
+std::unique_ptr<Command> make_what_if_command();
+std::unique_ptr<Command> make_defrag_command();
+std::unique_ptr<Command> make_snapshot_command();
+std::unique_ptr<Command> make_journal_command();
+std::unique_ptr<Command> make_dashboard_command();
 std::unique_ptr<Command> make_completion_command();
 
 enum class CordonVerb : std::uint8_t { kCordon, kUncordon, kDrain };

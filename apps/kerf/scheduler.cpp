@@ -40,6 +40,8 @@ class Schedule final : public Command {
                  "How long a standby waits for a silent leader");
     flags.number("--events-per-second", 0, 1'000'000, events_per_second_,
                  "The most events to write; 0 for no limit");
+    flags.text("--journal", "FOLDER", journal_, "Keep a journal there, for kerf journal to replay");
+    flags.number("--journal-mib", 1, 2048, journal_mebibytes_, "The most that it takes");
     sharing_.declare(flags);
     flags.toggle("--enqueue-volcano-groups", options_.driver.lets_in_volcano_groups,
                  "Set Volcano's PodGroups to Inqueue. Give =false if Volcano's scheduler runs too");
@@ -58,6 +60,10 @@ class Schedule final : public Command {
     options_.driver.keeping_place = {lease_.name_space, lease_.name};
     KERF_TRY(sharing_.apply_to(options_.driver.engine));
     options_.events_per_second = static_cast<std::int64_t>(events_per_second_);
+    if (!journal_.empty()) {
+      options_.driver.journal = {journal_, journal_mebibytes_ << 20};
+      KERF_TRY(Journal::prepare(*options_.driver.journal));
+    }
     ClusterAccess access = KERF_TRY(cluster_.access());
 
     const std::atomic<bool>& stop = daemon_.start();
@@ -74,6 +80,8 @@ class Schedule final : public Command {
   Daemon daemon_;
   std::string mix_;
   std::string listen_;
+  std::string journal_;
+  std::uint64_t journal_mebibytes_ = 512;
   bool leader_elect_ = true;
   LeaseOptions lease_;
   std::uint64_t lease_seconds_ = 15;

@@ -9,6 +9,7 @@ logFormat: json
 scheduler:
   replicas: 2 # One leads, and the others stand by.
   policy: "" # By default, the program's.
+  journalMiB: 0 # Above 0, each replica keeps a journal of that size in /journal.
   extraArgs: []
   resources:
     requests: { cpu: 100m, memory: 256Mi }
@@ -28,6 +29,16 @@ webhook:
   extraArgs: []
   resources:
     requests: { cpu: 20m, memory: 64Mi }
+  nodeSelector: {}
+  tolerations: []
+
+defrag:
+  enabled: false # It evicts pods, to move them.
+  every: 5m
+  goal: pods # Only for waiting pods; or also to free "gpus"; or "all", with whole nodes.
+  extraArgs: []
+  resources:
+    requests: { cpu: 50m, memory: 256Mi }
   nodeSelector: {}
   tolerations: []
 

@@ -91,3 +91,16 @@ install_nvml_header() {
   fi
   export KERF_NVML_INCLUDE=${KERF_NVML_INCLUDE:-$folder/targets/x86_64-linux/include}
 }
+
+# Debian has it only in the package of the whole server, which installing would start.
+install_promtool() {
+  local folder=${tools:?}/prometheus
+  PATH=$PATH:$folder/usr/bin
+  if have promtool || ! have apt-get; then return; fi
+  say "Fetching promtool"
+  update_package_lists
+  mkdir -p "$folder"
+  local package=promtool
+  apt-cache show promtool 2>/dev/null | grep -q ^Version || package=prometheus
+  (cd "$folder" && apt-get download -qq "$package" 2>/dev/null && dpkg-deb --extract ./*.deb . && rm ./*.deb)
+}

@@ -67,6 +67,7 @@ Result<std::string> read_file(const std::string& path) {
   const auto known_size =
       static_cast<std::size_t>(fstat(descriptor, &status) == 0 ? status.st_size : 0);
   std::string bytes;
+  bytes.reserve(std::min(known_size, kMaxFileBytes));
   std::array<char, 1 << 16> chunk{};
   while (known_size <= kMaxFileBytes && bytes.size() <= kMaxFileBytes) {
     const ssize_t size = read(descriptor, chunk.data(), chunk.size());

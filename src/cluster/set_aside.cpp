@@ -5,6 +5,10 @@
 
 namespace kerf {
 
+bool is_of_a_move(const Traits& traits) {
+  return traits.tenancy->reservation && !traits.tenancy->reservation->moving_from.empty();
+}
+
 bool has_taken(const Traits& pod, const Admission& admission, const Traits& reservation) {
   return !admission.reservation.empty() && admission.reservation == reservation.uid &&
          pod.name_space == reservation.name_space && !pod.tenancy->reservation;

@@ -8,6 +8,9 @@ namespace kerf {
 
 // Bookings of room that no pod is on.
 
+// Whether it is the reservation of a migration.
+bool is_of_a_move(const Traits& traits);
+
 bool has_taken(const Traits& pod, const Admission& admission, const Traits& reservation);
 
 // What is left of a reservation beside a pod that has taken it, if anything. The two together are

@@ -80,6 +80,7 @@ std::vector<Json> Json::items() const {
   std::vector<Json> items;
   if (!exists_) return items;
   if (simdjson::dom::array list; JsonStorage::unwrap(*this).get(list) == simdjson::SUCCESS) {
+    items.reserve(list.size());
     for (const Element item : list) items.push_back(storage_->wrap(item));
   } else {
     reject("should be a list.");
@@ -91,6 +92,7 @@ std::vector<std::pair<std::string_view, Json>> Json::fields() const {
   std::vector<std::pair<std::string_view, Json>> fields;
   if (!exists_) return fields;
   if (simdjson::dom::object object; JsonStorage::unwrap(*this).get(object) == simdjson::SUCCESS) {
+    fields.reserve(object.size());
     for (const auto [key, value] : object) fields.emplace_back(key, storage_->wrap(value));
   } else {
     reject("should be a map of keys and values.");
@@ -102,6 +104,10 @@ std::vector<std::string> Json::texts() const {
   std::vector<std::string> texts;
   for (const Json& item : items()) texts.push_back(item.text());
   return texts;
+}
+
+std::string Json::dump() const {
+  return exists_ ? simdjson::minify(JsonStorage::unwrap(*this)) : "null";
 }
 
 std::string Json::text() const {
@@ -125,6 +131,10 @@ std::string Json::text() const {
 
 std::int64_t Json::integer(std::int64_t least, std::int64_t most) const {
   if (!exists_) return 0;
+  if (const Element element = JsonStorage::unwrap(*this); element.type() == ElementType::INT64) {
+    const std::int64_t value = element.get_int64().value_unsafe();
+    if (value >= least && value <= most) return value;
+  }
   const std::string written = text();
   const auto number = Decimal::parse(written);
   const auto whole = number ? number->scaled() : std::nullopt;

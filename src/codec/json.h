@@ -37,6 +37,8 @@ class Json {
 
   std::vector<std::string> texts() const;  // Of a list.
 
+  std::string dump() const;  // As JSON.
+
   // These convert between scalars, as YAML leaves their types open.
   std::string text() const;
   std::int64_t integer(std::int64_t least, std::int64_t most) const;

@@ -50,9 +50,9 @@ Request decode_request(const Json& entry) {
 
 }  // namespace
 
-std::string encode_mix(const Mix& mix) {
+std::string encode_mix(const Lessons& lessons) {
   std::vector<const Mix::value_type*> heaviest;
-  for (const auto& entry : mix) heaviest.push_back(&entry);
+  for (const auto& entry : lessons.mix) heaviest.push_back(&entry);
   std::ranges::stable_sort(heaviest, std::greater(), &Mix::value_type::second);
   heaviest.resize(std::min(heaviest.size(), kMostRequestsKept));
   std::string lines;
@@ -60,20 +60,33 @@ std::string encode_mix(const Mix& mix) {
     const std::string line = encode_request(entry->first, entry->second);
     if (lines.size() + line.size() <= kMostMixBytes) lines += (lines.empty() ? "\n" : ",\n") + line;
   }
-  return R"({"version":1,"requests":[)" + lines + "]}\n";
+  const std::string pace =
+      lessons.pods_seen
+          ? fmt::format(R"("podsSeen":{},"placedNow":{},"placedLately":{},"leftLately":{},)",
+                        *lessons.pods_seen, lessons.placed_now.count(),
+                        lessons.placed_lately.count(), lessons.left_lately.count())
+          : "";
+  return R"({"version":1,)" + pace + R"("requests":[)" + lines + "]}\n";
 }
 
-Result<Mix> decode_mix(const std::string& text) {
+Result<Lessons> decode_mix(const std::string& text) {
   JsonDocument document;
   const auto root = document.parse(text);
   if (!root) return bad_input("line {}: {}", root.error().line, root.error().cause);
   if ((*root)["version"].text() != "1") (*root)["version"].reject("should be 1.");
-  Mix mix;
+  const auto number = [&root](std::string_view key) { return (*root)[key].integer(0, 1LL << 52); };
+  Lessons lessons{{},
+                  {},
+                  MilliGpu(number("placedNow")),
+                  MilliGpu(number("placedLately")),
+                  MilliGpu(number("leftLately"))};
+  if ((*root)["podsSeen"].exists()) lessons.pods_seen = number("podsSeen");
   for (const Json& entry : (*root)["requests"].items()) {
-    mix[decode_request(entry)] += std::max<std::int64_t>(entry["weight"].integer(1, 1LL << 32), 1);
+    lessons.mix[decode_request(entry)] +=
+        std::max<std::int64_t>(entry["weight"].integer(1, 1LL << 32), 1);
   }
   if (const auto problem = root->take_problem()) return bad_input("{}", problem->message);
-  return mix;
+  return lessons;
 }
 
 }  // namespace kerf

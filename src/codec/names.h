@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 // The names in Kubernetes objects that Kerf reads and writes. Users rely on them.
@@ -23,6 +24,11 @@ inline constexpr std::string_view kCordonAnnotation = "kerf.dev/cordoned-gpus";
 inline constexpr std::string_view kGpusAnnotation = "kerf.dev/gpus";
 inline constexpr std::string_view kAdmissionAnnotation = "kerf.dev/admission";
 inline constexpr std::string_view kQueueLabel = "kerf.dev/queue";
+// Kerf's own, then those of other systems.
+inline constexpr std::array<std::string_view, 4> kQueueLabels = {
+    kQueueLabel, "quota.scheduling.koordinator.sh/name", "kai.scheduler/queue",
+    "volcano.sh/queue-name"};
+inline constexpr std::string_view kMovableAnnotation = "kerf.dev/movable";
 inline constexpr std::string_view kGangLabel = "kerf.dev/gang";
 inline constexpr std::string_view kRunTimeAnnotation = "kerf.dev/run-time";
 inline constexpr std::string_view kApi = "apis/kerf.dev/v1alpha1";

@@ -62,7 +62,7 @@ Millis decode_bound_at(const Json& pod) {
 Resident PodObject::as_resident() const {
   Resident resident{node_name,  pod.request, uuids_by_part(gpu_containers, grants),
                     pod.traits, false,       pod.priority,
-                    bound_at,   admission};
+                    bound_at,   admission,   pod.name};
   resident.starting = !gpu_containers.empty() && resident.gpu_uuids.empty() && pending;
   return resident;
 }
@@ -72,6 +72,11 @@ const std::string* PodObject::dialect() const {
     if (!container.ask.dialect.empty()) return &container.ask.dialect;
   }
   return nullptr;
+}
+
+Hold hold_by_gates() {
+  return {Reason::kUnsupported,
+          "It has scheduling gates. No scheduler looks at it until they are removed."};
 }
 
 PodObject decode_pod(const Json& object) {

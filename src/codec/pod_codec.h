@@ -48,6 +48,9 @@ struct PodObject {
   const std::string* dialect() const;
 };
 
+// For those who look at a pod that no scheduler would yet.
+Hold hold_by_gates();
+
 // A pod with a constraint that the engine cannot judge gets a Hold that names it. The caller must
 // check object.take_problem().
 PodObject decode_pod(const Json& object);

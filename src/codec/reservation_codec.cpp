@@ -23,14 +23,30 @@ Owner decode_owner(const Json& item) {
 }
 
 ReservationTerms decode_terms(const Json& spec, Millis created) {
-  spec.reject_keys_other_than({"template", "owners", "lifetime", "allocateOnce", "unschedulable"});
+  spec.reject_keys_other_than({"template", "owners", "lifetime", "allocateOnce", "unschedulable",
+                               "node", "gpus", "movingFrom"});
   ReservationTerms terms{.once = spec["allocateOnce"].boolean(true),
-                         .unschedulable = spec["unschedulable"].boolean()};
+                         .unschedulable = spec["unschedulable"].boolean(),
+                         .moving_from = spec["movingFrom"].text()};
   std::ranges::transform(spec["owners"].items(), std::back_inserter(terms.owners), decode_owner);
   if (terms.owners.empty()) spec["owners"].reject("is missing or empty.");
   const Millis lifetime = read_duration(spec["lifetime"]).value_or(kDefaultLifetime);
   if (lifetime > Millis()) terms.expires = created + lifetime;
   return terms;
+}
+
+void pin_down(const Json& spec, Request& request, Traits& traits) {
+  if (spec["node"].exists()) {
+    Affinity affinity = *traits.affinity;
+    affinity.node_terms = {
+        NodeTerm{.name = {{"metadata.name", Requirement::Test::kIn, {spec["node"].text()}}}}};
+    traits.affinity = Shared(std::move(affinity));
+  }
+  if (!spec["gpus"].items().empty()) {
+    GpuExtras extras = *request.extras;
+    extras.uuids = spec["gpus"].texts();
+    request.extras = Shared(std::move(extras));
+  }
 }
 
 }  // namespace
@@ -56,7 +72,12 @@ PodObject decode_reservation(const Json& object) {
   traits.uid = result.uid;
   Tenancy tenancy{.queue = metadata["labels"][names::kQueueLabel].text(),
                   .reservation = decode_terms(object["spec"], pod.created)};
-  if (tenancy.queue.empty()) tenancy.queue = traits.tenancy->queue;
+  if (tenancy.queue.empty()) {
+    tenancy.queue = traits.tenancy->queue;
+    tenancy.queue_is_a_hint = traits.tenancy->queue_is_a_hint;
+  }
+  tenancy.may_preempt = tenancy.reservation->moving_from.empty();
+  pin_down(object["spec"], pod.request, traits);
   traits.tenancy = Shared(std::move(tenancy));
   pod.traits = Shared(std::move(traits));
 

@@ -21,9 +21,8 @@ void read_queue(const Json& metadata, Tenancy& tenancy) {
   if (annotations[names::kQueueLabel].exists()) {
     annotations[names::kQueueLabel].reject("has to be a label.");
   }
-  for (const Json& hint : {labels["quota.scheduling.koordinator.sh/name"],
-                           labels["kai.scheduler/queue"], labels["volcano.sh/queue-name"]}) {
-    if (tenancy.queue.empty()) tenancy.queue = hint.text();
+  for (const std::string_view key : names::kQueueLabels) {
+    if (tenancy.queue.empty()) tenancy.queue = labels[key].text();
   }
   tenancy.queue_is_a_hint = !tenancy.queue.empty();
 }
@@ -33,6 +32,26 @@ Lifespan lifespan_under(const std::string& kind) {
   const bool is_a_service =
       kind == "ReplicaSet" || kind == "StatefulSet" || kind == "ReplicationController";
   return is_a_service ? Lifespan::kService : Lifespan::kEnds;
+}
+
+// A service expects to be evicted now and then, unless it keeps data on its node.
+std::optional<bool> consent_to_move(const Json& pod, Lifespan lifespan) {
+  const Json annotations = pod["metadata"]["annotations"];
+  // A typing error in it must not keep the pod from running.
+  if (const Json own = annotations[names::kMovableAnnotation]; own.exists()) {
+    return own.text() == "true";
+  }
+  const std::string is_safe = annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"].text();
+  if (is_safe == "false" || annotations["karpenter.sh/do-not-disrupt"].text() == "true") {
+    return false;
+  }
+  const auto is_on_the_node = [](const Json& volume) {
+    return volume["hostPath"].exists() ||
+           (volume["emptyDir"].exists() && volume["emptyDir"]["medium"].text() != "Memory");
+  };
+  const bool loses_nothing = lifespan == Lifespan::kService &&
+                             std::ranges::none_of(pod["spec"]["volumes"].items(), is_on_the_node);
+  return is_safe == "true" || loses_nothing ? std::optional(true) : std::nullopt;
 }
 
 }  // namespace
@@ -57,6 +76,7 @@ Tenancy decode_tenancy(const Json& pod) {
   tenancy.lifespan = metadata["annotations"]["kubernetes.io/config.mirror"].exists()
                          ? Lifespan::kPartOfNode
                          : lifespan_under(tenancy.controller.kind);
+  tenancy.consent_to_move = consent_to_move(pod, tenancy.lifespan);
   return tenancy;
 }
 
@@ -65,6 +85,7 @@ std::string encode_admission(const Admission& admission) {
   if (!admission.reservation.empty()) {
     text += R"(,"reservation":)" + json_string(admission.reservation);
   }
+  if (!admission.moved_from.empty()) text += R"(,"movedFrom":)" + json_string(admission.moved_from);
   if (const auto& start = admission.start) {
     std::vector<std::string> next;
     std::ranges::transform(start->next, std::back_inserter(next), json_string);
@@ -79,7 +100,7 @@ Admission decode_admission(const std::string& annotation) {
   JsonDocument document;
   const auto root = document.parse(annotation);
   if (!root || (*root)["version"].text() != "1") return {};
-  Admission admission{(*root)["reservation"].text()};
+  Admission admission{(*root)["reservation"].text(), {}, (*root)["movedFrom"].text()};
   if (const Json start = (*root)["gangStart"]; start.exists()) {
     admission.start = {start["id"].text(), static_cast<int>(start["size"].integer(1, kMaxGangSize)),
                        start["next"].texts()};

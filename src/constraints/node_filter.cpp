@@ -32,6 +32,18 @@ std::optional<Obstacle> NodeFilter::obstacle(NodeId id) const {
   return affinity_.obstacle(node);
 }
 
+std::vector<Obstacle> NodeFilter::obstacles(NodeId id) const {
+  const Node& node = ledger_->node(id);
+  std::vector<Obstacle> all;
+  if (!selects_node(*pod_->traits->affinity, node)) all.push_back(Obstacle::kNodeAffinity);
+  if (const auto clash = clash_on_node(*ledger_, id, *pod_->traits)) all.push_back(*clash);
+  if (const auto plan = volumes_.plan(node); !plan) all.push_back(plan.error());
+  if (!attachments_.fit(id)) all.push_back(Obstacle::kAttachLimit);
+  if (!spread_.allows(node)) all.push_back(Obstacle::kSpread);
+  if (const auto repulsion = affinity_.obstacle(node)) all.push_back(*repulsion);
+  return all;
+}
+
 std::int64_t NodeFilter::preference(NodeId id) const {
   const Node& node = ledger_->node(id);
   std::int64_t sum = affinity_.preference(node) - (kWeightOfAFellow * spread_.crowding(node));

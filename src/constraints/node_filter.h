@@ -17,6 +17,9 @@ class NodeFilter {
   // REQUIRES: !volumes().problem().
   std::optional<Obstacle> obstacle(NodeId id) const;
 
+  // The same, but one for each of its kinds of constraint that is in the way.
+  std::vector<Obstacle> obstacles(NodeId id) const;
+
   // Higher is better. It only breaks ties between nodes that the policy scores the same.
   std::int64_t preference(NodeId id) const;
   // No node's preference is above this.

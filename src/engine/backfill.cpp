@@ -4,6 +4,8 @@
 #include <tuple>
 #include <vector>
 
+#include "cluster/set_aside.h"
+
 namespace kerf {
 namespace {
 
@@ -128,6 +130,7 @@ void Backfill::elect_if_due() {
 std::optional<Loss> Backfill::wait_for(const Booking& booking) const {
   const Tenancy& tenancy = *booking.traits->tenancy;
   if (booking.tenure == Tenure::kLeaving) return Loss{.gone_by = books_->now};
+  if (is_of_a_move(*booking.traits)) return std::nullopt;
   std::optional<Millis> end = tenancy.reservation ? tenancy.reservation->expires : std::nullopt;
   if (tenancy.run_time) end = booking.since + *tenancy.run_time;
   if (!end && (tenancy.reservation || tenancy.lifespan != Lifespan::kEnds)) return std::nullopt;

@@ -187,7 +187,7 @@ class Engine::State : public Books {
     if (catalog.erase(event.fact)) note_changed(event.fact);
   }
 
-  void apply(event::MixRestored& event) { epochs.restore(std::move(event.mix)); }
+  void apply(event::MixRestored& event) { epochs.restore(std::move(event.lessons)); }
   void apply(event::UseRestored& event) { order.restore(std::move(event.use)); }
 
   void note_changed(const Fact& fact) {
@@ -260,7 +260,9 @@ std::vector<Action> Engine::step(Millis now, std::vector<Event> events, std::siz
 std::optional<Millis> Engine::next_step_at() const { return state_->next_step_at(); }
 const Ledger& Engine::ledger() const { return state_->ledger; }
 const Catalog& Engine::catalog() const { return state_->catalog; }
-const Mix* Engine::learnt_mix() const { return state_->epochs.learnt(); }
+std::optional<Lessons> Engine::lessons() const { return state_->epochs.lessons(); }
+
+Books& Engine::books() { return *state_; }
 const WaitingCounts& Engine::counts() const { return state_->line.counts(); }
 SharingReport Engine::report() { return state_->report(); }
 const RecentUse& Engine::recent_use() const { return state_->order.recent_use(); }

@@ -17,6 +17,8 @@
 
 namespace kerf {
 
+struct Books;
+
 // Makes every scheduling decision, for the simulator and the live scheduler alike.
 //
 // It is a pure state machine, with no I/O, clock, thread or global: the same options and steps
@@ -53,8 +55,11 @@ class Engine {
   // It looks at every waiting pod, and decides nothing.
   SharingReport report();
   const RecentUse& recent_use() const;
-  // Null if it was given a mix.
-  const Mix* learnt_mix() const;
+  // Absent if it was given a mix.
+  std::optional<Lessons> lessons() const;
+
+  // For the tools that plan on an engine of their own. No driver uses it.
+  Books& books();
 
  private:
   class State;

@@ -13,8 +13,19 @@ void Epochs::observe(const Request& request) {
   if (learner_) learner_->observe(request);
 }
 
-void Epochs::restore(Mix mix) {
-  if (learner_) learner_->restore(std::move(mix));
+void Epochs::restore(Lessons lessons) {
+  if (!learner_) return;
+  learner_->restore(std::move(lessons.mix), lessons.pods_seen);
+  placed_ = lessons.placed_now;
+  placed_lately_ = lessons.placed_lately;
+  left_lately_ = lessons.left_lately;
+  measured_layout_.reset();
+  is_restored_ = true;
+}
+
+std::optional<Lessons> Epochs::lessons() const {
+  if (!learner_) return std::nullopt;
+  return Lessons{learner_->mix(), learner_->seen(), placed_, placed_lately_, left_lately_};
 }
 
 void Epochs::advance() {
@@ -25,11 +36,14 @@ void Epochs::advance() {
   if (!(learner_ && learner_->is_due(longest)) && !(follows_room && placed_ > most_placed_)) return;
   if (learner_) index_->set_mix(learner_->publish());
   if (!follows_room) return;
-  placed_lately_ += std::exchange(placed_, MilliGpu());
-  index_->set_turnover(
-      static_cast<double>(left_lately_.count()) /
-      static_cast<double>(std::max({placed_lately_, left_lately_, kWholeGpu}).count()));
-  for (MilliGpu* amount : {&placed_lately_, &left_lately_}) *amount = MilliGpu(amount->count() / 2);
+  const MilliGpu placed = placed_lately_ + placed_;
+  index_->set_turnover(static_cast<double>(left_lately_.count()) /
+                       static_cast<double>(std::max({placed, left_lately_, kWholeGpu}).count()));
+  if (!std::exchange(is_restored_, false) || placed_ > most_placed_) {
+    placed_ = MilliGpu();
+    placed_lately_ = MilliGpu(placed.count() / 2);
+    left_lately_ = MilliGpu(left_lately_.count() / 2);
+  }
   measure_cluster();
 }
 

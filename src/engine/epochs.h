@@ -16,7 +16,8 @@ class Epochs {
 
   // Both do nothing if a mix was given.
   void observe(const Request& request);
-  void restore(Mix mix);
+  // Two engines with equal ledgers that restore the same go on to decide alike.
+  void restore(Lessons lessons);
 
   void count_placed(const Request& request) { placed_ += request.total_gpu(); }
   void count_left(const Request& request) { left_lately_ += request.total_gpu(); }
@@ -24,8 +25,8 @@ class Epochs {
   // To be called before each turn.
   void advance();
 
-  // Null if a mix was given.
-  const Mix* learnt() const { return learner_ ? &learner_->mix() : nullptr; }
+  // Absent if a mix was given.
+  std::optional<Lessons> lessons() const;
 
  private:
   void measure_cluster();
@@ -38,6 +39,7 @@ class Epochs {
   MilliGpu most_placed_;
   MilliGpu placed_lately_;  // Both are halved with each epoch.
   MilliGpu left_lately_;
+  bool is_restored_ = false;  // The epoch that is due for that alone forgets nothing.
 };
 
 }  // namespace kerf

@@ -57,7 +57,7 @@ struct FactRemoved {
 
 // What an earlier engine had learnt, in place of what this one has so far.
 struct MixRestored {
-  Mix mix;
+  Lessons lessons;
 };
 
 struct UseRestored {

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "cluster/set_aside.h"
 
 namespace kerf {
 namespace {
@@ -171,6 +172,10 @@ Lineup line_up(const Books& books, PodId id) {
   }
   lineup.pods = {turn};
   lineup.job.required.push_back(member_of(books, turn));
+  lineup.is_a_move = is_of_a_move(*turn.pod->traits) ||
+                     std::ranges::any_of(lineup.job.first().reservations, [&books](Lodging one) {
+                       return is_of_a_move(*books.residents.traits_of(one.pod));
+                     });
   if (gang != nullptr) GangLineup(books, *gang, lineup).go_alone();
   return lineup;
 }

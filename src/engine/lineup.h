@@ -14,6 +14,7 @@ struct Lineup {
   absl::InlinedVector<Turn, 1> pods;
   bool is_a_gang = false;
   bool is_half_started = false;
+  bool is_a_move = false;          // It is a migration's reservation, or may take one.
   Job job;                         // Unless there is a `refusal`.
   std::optional<Refusal> refusal;  // Why no room would help.
   std::optional<Millis> times_out_at;

@@ -22,11 +22,11 @@ void MixLearner::observe(const Request& request) {
   if (++seen_ % kPodsBetweenFades == 0) fade(weights_, 8);
 }
 
-void MixLearner::restore(Mix mix) {
+void MixLearner::restore(Mix mix, std::optional<std::int64_t> seen) {
   weights_ = std::move(mix);
   seen_ = 0;
   for (const auto& [request, weight] : weights_) seen_ += weight;
-  seen_ /= kWeightOfAPod;
+  seen_ = seen.value_or(seen_ / kWeightOfAPod);
   published_at_.reset();
 }
 

@@ -122,7 +122,11 @@ class Rebooking {
   bool book_recorded(const Lodger& lodger, bool may_guess) {
     std::span<const std::string> uuids = lodger.gpu_uuids;
     Slices slices;
-    for (const Request& part : lodger.request->by_gpu_part()) {
+    // Nearly every pod has one part, and copying its request would take most of the time.
+    const bool has_several = !lodger.request->extras->more_parts.empty();
+    const std::vector<Request> several =
+        has_several ? lodger.request->by_gpu_part() : std::vector<Request>();
+    for (const Request& part : has_several ? std::span(several) : std::span(lodger.request, 1)) {
       const std::size_t count = std::min(uuids.size(), static_cast<std::size_t>(part.gpu.count));
       GpuSet gpus = known_gpus(node(), uuids.first(count));
       uuids = uuids.subspan(count);

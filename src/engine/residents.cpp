@@ -43,6 +43,12 @@ void Residents::remove_node(const std::string& name) {
   changes_.nodes_changed = true;
 }
 
+void Residents::forget_holder(NodeId node, const std::string& uid) {
+  if (const auto holders = holders_.find(node); holders != holders_.end()) {
+    holders->second.erase(uid);
+  }
+}
+
 void Residents::lose_earmarks(NodeId node) {
   for (const Booking& earmark : earmarks_on(node)) changes_.lost_earmarks.push_back(earmark.pod);
   earmarks_.erase(node);

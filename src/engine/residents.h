@@ -34,6 +34,8 @@ class Residents {
 
   void put_node(Node node);
   void remove_node(const std::string& name);
+  // As the node's agent would, once the pod with this UID has gone.
+  void forget_holder(NodeId node, const std::string& uid);
 
   // Books a decision of the engine. REQUIRES: !contains(id), and it fits, if need be on the
   // reservation that it takes or on what is kEarmarked.

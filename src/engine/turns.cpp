@@ -76,7 +76,7 @@ Turns::Attempt Turns::attempt(const Lineup& lineup) {
   Handles own = own_earmarks(lineup);
   Transaction lifted(books_->ledger);
   std::span<const std::pair<NodeId, Booking>> plan;
-  bool has_a_right = lineup.is_half_started;
+  bool has_a_right = lineup.is_half_started || lineup.is_a_move;
   for (const Earmarks::Handle& earmark : own) {
     Earmarks::lift(*earmark, lifted);
     plan = earmark->plan.seats;
@@ -131,7 +131,11 @@ void Turns::start(const Lineup& lineup, const Attempt& attempt) {
       lineup.is_a_gang ? marks_for(*books_, seats) : std::vector<GangStart>();
   for (std::size_t i = 0; i < seats.size(); ++i) {
     const auto& [member, decision, reservation] = seats[i];
-    Admission decided{reservation ? books_->residents.traits_of(*reservation)->uid : ""};
+    Admission decided;
+    if (reservation) {
+      const Traits& reserved = *books_->residents.traits_of(*reservation);
+      decided = {reserved.uid, {}, reserved.tenancy->reservation->moving_from};
+    }
     if (lineup.is_a_gang) decided.start = std::move(marks[i]);
     const Shared<Admission> admission(std::move(decided));
     const Pod& pod = *member->pod;

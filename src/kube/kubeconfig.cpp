@@ -150,7 +150,7 @@ Result<ClusterAccess> read_kubeconfig(std::span<const std::string> paths, std::s
   const std::string cluster = chosen.value["cluster"].text();
   const std::string user = chosen.value["user"].text();
   KERF_TRY(chosen.check());
-  ClusterAccess access;
+  ClusterAccess access{.name_space = chosen.value["namespace"].text()};
   access.endpoint =
       KERF_TRY(find_section(files, "clusters", "cluster", cluster).and_then(read_cluster));
   if (!user.empty()) {

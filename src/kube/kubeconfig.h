@@ -15,6 +15,7 @@ struct ClusterAccess {
   std::string token;
   std::string token_file;  // Read again from time to time, since tokens rotate.
   std::optional<CredentialPlugin> plugin;
+  std::string name_space;  // Of the context; may be empty.
 };
 
 // The current context, or `context` if given. As with kubectl, the first file to define a name

@@ -55,7 +55,9 @@ void Reflector::list_page() {
 
 void Reflector::on_page(const HttpResponse& response) {
   request_.reset();
-  if (response.status == 404 && options_.may_be_undefined) {
+  const bool is_forbidden = response.status == 403 && options_.on_forbidden;
+  if (is_forbidden || (response.status == 404 && options_.may_be_undefined)) {
+    if (is_forbidden) options_.on_forbidden();
     is_undefined_ = true;
     next_page_.clear();
     unconfirmed_ = known_;
@@ -137,6 +139,7 @@ void Reflector::pause(std::string_view problem, Millis at_least) {
   if (api_->now() - not_before_ > Millis(60'000)) failures_ = 0;
   const Millis delay = std::max(backoff_after(++failures_), at_least);
   not_before_ = api_->now() + delay;
+  problem_ = problem;
   log::warn("cannot follow {}, trying again in {} ms: {}", options_.path, delay.count(), problem);
 }
 

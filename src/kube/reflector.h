@@ -24,6 +24,7 @@ class Reflector {
     std::function<void(const Json& object)> on_change;
     std::function<void(const std::string& key)> on_remove;
     bool may_be_undefined = false;  // It then counts as empty, and is looked for now and again.
+    std::function<void()> on_forbidden;  // With this, so does one that may not be listed.
   };
 
   Reflector(Api& api, Options options) : api_(&api), options_(std::move(options)) {}
@@ -41,6 +42,7 @@ class Reflector {
   // failed since.
   bool is_current() const { return listed_; }
   bool has_failed() const { return failures_ > 0; }
+  const std::string& problem() const { return problem_; }  // Of the last failure.
 
  private:
   void list_page();
@@ -60,6 +62,7 @@ class Reflector {
   std::optional<HttpClient::Ticket> request_;
   Millis not_before_;
   int failures_ = 0;
+  std::string problem_;
 
   bool listed_ = false;
   bool is_undefined_ = false;

@@ -36,6 +36,7 @@ class WriteQueue {
   std::size_t in_flight() const { return tickets_.size(); }
   std::size_t unsent() const { return fresh_.size(); }
   std::size_t to_repeat() const { return by_due_time_.size(); }
+  bool is_idle() const { return in_flight() + unsent() + to_repeat() == 0; }
 
  private:
   void send(Write write);

@@ -29,6 +29,7 @@ class Binder {
   void pump();
 
   std::size_t unsent() const { return queue_.unsent(); }
+  bool is_idle() const { return queue_.is_idle(); }
   // Whether no bind that has been sent could still happen.
   bool is_settled() const {
     return queue_.in_flight() == 0 && (queue_.to_repeat() == 0 || api_->now() >= in_doubt_until_);

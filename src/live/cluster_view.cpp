@@ -26,7 +26,10 @@ void ClusterView::pod_changed(const Json& object) {
   PodObject pod = decode_pod(object);
   if (const auto problem = object.take_problem()) {
     pod.pod.hold = {Reason::kInvalid, problem->message};
-  } else if (const std::string* dialect = pod.dialect()) {
+  } else if (pod.gated) {
+    pod.pod.hold = hold_by_gates();
+  } else if (const std::string* dialect =
+                 pod.pod.traits->tenancy->foreign ? nullptr : pod.dialect()) {
     pod.pod.hold = {
         Reason::kMissedWebhook,
         fmt::format("It asks for a GPU by {}, which Kerf's webhook has to rewrite when the "
@@ -51,7 +54,8 @@ void ClusterView::note(PodObject pod) {
   // A pod never loses its node, so this news is old.
   if (!bound && known != pods_by_uid_.end() && known->second.bound) return;
   const bool wants_kerf =
-      pod.scheduler_name == names::kScheduler && !pod.pod.traits->terminating && !pod.gated;
+      !pod.pod.traits->terminating &&
+      (scope_ == Scope::kEveryPod || (pod.scheduler_name == names::kScheduler && !pod.gated));
   // A bound pod that is terminating still holds its room.
   if (pod.finished || (!bound && !wants_kerf)) return pod_removed(pod.uid);
 

@@ -39,7 +39,11 @@ class ClusterView {
   // has noticed, the kubelet would fail a pod that asks for that GPU under another name.
   static constexpr Millis kHandover{3000};
 
-  explicit ClusterView(const Api& clock) : clock_(&clock) {}
+  // With kEveryPod it also tells of the waiting pods that are gated, or other schedulers'.
+  enum class Scope : std::uint8_t { kKerfsPods, kEveryPod };
+
+  explicit ClusterView(const Api& clock, Scope scope = Scope::kKerfsPods)
+      : clock_(&clock), scope_(scope) {}
 
   void node_changed(const Json& object);
   void node_removed(const std::string& name);
@@ -69,6 +73,7 @@ class ClusterView {
   void note_pending(PodId id, PodObject pod);
 
   const Api* clock_;
+  Scope scope_;
   std::vector<Event> events_;
   absl::flat_hash_map<std::string, KnownPod> pods_by_uid_;
   std::size_t ids_given_ = 0;

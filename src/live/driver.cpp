@@ -11,10 +11,12 @@
 #include <fmt/format.h>
 
 #include "base/log.h"
+#include "base/overloaded.h"
 #include "base/text.h"
 #include "codec/mix_codec.h"
-#include "codec/names.h"
 #include "codec/queue_codec.h"
+#include "live/collections.h"
+#include "record/formats.h"
 
 namespace kerf {
 namespace {
@@ -29,12 +31,10 @@ constexpr Millis kBetweenStatuses{1000};
 constexpr Millis kPerReportedWrite{20};
 constexpr std::int64_t kMostPlacesPerReport = 200;
 
-template <typename... Visitors>
-struct Overloaded : Visitors... {
-  using Visitors::operator()...;
-};
-template <typename... Visitors>
-Overloaded(Visitors...) -> Overloaded<Visitors...>;
+// Past use fades with time alone.
+constexpr Millis kLongestRest{10'000};
+// After this, kerf what-if knows what the leader knows.
+constexpr Millis kBetweenSavesOfTheMix{10'000};
 
 }  // namespace
 
@@ -48,41 +48,30 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       evictor_(api, view_, events, metrics),
       queue_statuses_(api),
       volcano_groups_(api) {
-  using Options = Reflector::Options;
-  reflectors_.emplace_back(
-      api, Options{.path = "/api/v1/pods",
-                   .field_selector = "status.phase!=Succeeded,status.phase!=Failed",
-                   .by_uid = true,
-                   .on_change = std::bind_front(&ClusterView::pod_changed, &view_),
-                   .on_remove = std::bind_front(&ClusterView::pod_removed, &view_)});
-  reflectors_.emplace_back(
-      api, Options{.path = fmt::format("/{}/reservations", names::kApi),
-                   .by_uid = true,
-                   .on_change = std::bind_front(&ClusterView::reservation_changed, &view_),
-                   .on_remove = std::bind_front(&ClusterView::pod_removed, &view_),
-                   .may_be_undefined = true});
-  reflectors_.emplace_back(
-      api, Options{.path = "/api/v1/nodes",
-                   .on_change = std::bind_front(&ClusterView::node_changed, &view_),
-                   .on_remove = std::bind_front(&ClusterView::node_removed, &view_)});
-  for (const FactKind& kind : fact_kinds()) follow(kind);
+  if (options_.journal) journal_.emplace(*options_.journal, options_.engine);
+  for (Reflector::Options& collection : collections_for(view_)) follow(std::move(collection));
 }
 
-void Driver::follow(const FactKind& kind) {
-  const auto on_change = [this, &kind](const Json& object) {
-    view_.fact_changed(kind, object);
-    if (kind.path == kQueuesPath) queue_statuses_.object_changed(object);
-    if (kind.path == kVolcanoGroupsPath) volcano_groups_.object_changed(object);
+void Driver::follow(Reflector::Options collection) {
+  const auto also_tell = [&collection](auto* writer) {
+    collection.on_change = [writer, tell_view = collection.on_change](const Json& object) {
+      tell_view(object);
+      writer->object_changed(object);
+    };
+    collection.on_remove = [writer, tell_view = collection.on_remove](const std::string& name) {
+      tell_view(name);
+      writer->object_removed(name);
+    };
   };
-  const auto on_remove = [this, &kind](const std::string& name) {
-    view_.fact_removed(kind, name);
-    if (kind.path == kQueuesPath) queue_statuses_.object_removed(name);
-    if (kind.path == kVolcanoGroupsPath) volcano_groups_.object_removed(name);
-  };
-  reflectors_.emplace_back(*api_, Reflector::Options{.path = std::string(kind.path),
-                                                     .on_change = on_change,
-                                                     .on_remove = on_remove,
-                                                     .may_be_undefined = kind.is_custom});
+  if (collection.path == kQueuesPath) also_tell(&queue_statuses_);
+  if (collection.path == kVolcanoGroupsPath) also_tell(&volcano_groups_);
+  reflectors_.emplace_back(*api_, std::move(collection));
+}
+
+void Driver::take_over(Fence fence) {
+  // The last driver may have known of GPUs that a pod has only just left.
+  decides_from_ = api_->now() + ClusterView::kHandover;
+  lead(std::move(fence));
 }
 
 void Driver::lead(Fence fence) {
@@ -104,18 +93,48 @@ void Driver::start_keeping(const KeepingPlace& place) {
   keepers_.emplace_back(*api_, Keeper::Subject{place.name_space, place.prefix + "-use", "use.json",
                                                read_use, write_use});
 
-  if (engine_.learnt_mix() == nullptr || is_told_the_workload(options_.engine.policy)) return;
+  keepers_.emplace_back(
+      *api_, Keeper::Subject{place.name_space,
+                             place.prefix + "-settings",
+                             "settings.json",
+                             {},
+                             [text = encode_settings(options_.engine)] { return text; }});
+  if (!options_.engine.mix && !is_told_the_workload(options_.engine.policy)) keep_the_mix(place);
+}
+
+void Driver::keep_the_mix(const KeepingPlace& place) {
   const auto read_mix = [](const std::string& text) -> Result<Event> {
-    Mix mix = KERF_TRY(decode_mix(text));
-    log::info("going on from a learnt mix of {}", count_of(mix.size(), "request"));
-    return event::MixRestored{std::move(mix)};
+    Lessons lessons = KERF_TRY(decode_mix(text));
+    log::info("going on from a learnt mix of {}", count_of(lessons.mix.size(), "request"));
+    return event::MixRestored{std::move(lessons)};
   };
-  const auto write_mix = [this]() -> std::optional<std::string> {
-    if (engine_.learnt_mix()->empty()) return std::nullopt;
-    return encode_mix(*engine_.learnt_mix());
+  const auto write_mix = [this, last = std::string()]() mutable -> std::optional<std::string> {
+    const Lessons lessons = engine_.lessons().value();
+    if (lessons.mix.empty()) return std::nullopt;
+    const std::string text = encode_mix(lessons);
+    // It goes on from what it publishes, so that whoever reads that decides as it does.
+    if (auto saved = decode_mix(text); saved && std::exchange(last, text) != text) {
+      view_.add(event::MixRestored{std::move(*saved)});
+    }
+    return text;
   };
   keepers_.emplace_back(*api_, Keeper::Subject{place.name_space, place.prefix + "-mix", "mix.json",
-                                               read_mix, write_mix});
+                                               read_mix, write_mix, kBetweenSavesOfTheMix});
+}
+
+std::vector<Action> Driver::step(Millis now, std::vector<Event> events, std::size_t turns) {
+  const std::optional<Millis> due = turns > 0 ? engine_.next_step_at() : std::nullopt;
+  if (events.empty() && (!due || *due > now) && now < stepped_at_ + kLongestRest) return {};
+  stepped_at_ = now;
+  if (!journal_ || !journal_->is_open()) return engine_.step(now, std::move(events), turns);
+  std::vector<Action> actions = engine_.step(now, events, turns);
+  journal_->write({now, false, turns, std::move(events), deeds_among(actions, engine_.ledger())});
+  return actions;
+}
+
+bool Driver::should_be_replaced() {
+  return journal_ && journal_->wants_a_new_file() && binder_.is_idle() && evictor_.is_idle() &&
+         save_for_the_last_time();
 }
 
 bool Driver::is_current() const { return std::ranges::all_of(reflectors_, &Reflector::is_current); }
@@ -135,8 +154,7 @@ bool Driver::think() {
   const Millis now = api_->now();
   std::vector<Event> events = view_.take_events();
   has_news_to_report_ |= !events.empty();
-  for (const Action& action :
-       engine_.step(now, std::move(events), may_decide ? kTurnsPerStep : 0)) {
+  for (const Action& action : step(now, std::move(events), may_decide ? kTurnsPerStep : 0)) {
     has_news_to_report_ = true;
     std::visit(
         Overloaded{[this](const action::Bind& bind) { binder_.bind(bind, *fence_); },
@@ -145,6 +163,7 @@ bool Driver::think() {
                    [this](const action::Release& release) { evictor_.release(release); }},
         action);
   }
+  if (journal_ && knows_all) journal_->note_caught_up();
   if (may_decide) report_if_due();
   const auto due = engine_.next_step_at();
   return may_decide && due && *due <= now;
@@ -158,6 +177,7 @@ void Driver::report_if_due() {
       (!has_news_to_report_ && !is_stale)) {
     return;
   }
+  if (journal_) journal_->write({.at = stepped_at_, .is_a_report = true});
   SharingReport report = engine_.report();
   std::int64_t places = 0;
   std::ranges::stable_sort(report.places, {}, &PlaceInLine::position);

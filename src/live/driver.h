@@ -20,6 +20,9 @@ class Driver {
 
   // From now on it decides, once it has seen all that an earlier leader bound.
   void lead(Fence fence);
+  // The same, in the term of a driver that this process has just ended.
+  void take_over(Fence fence);
+  const std::optional<Fence>& fence() const { return fence_; }
   bool leads() const { return fence_.has_value(); }
 
   // Reads, and tells the engine. Returns whether there is more to decide at once.
@@ -29,6 +32,9 @@ class Driver {
   // Returns whether what it has learnt is saved, or cannot be.
   bool save_for_the_last_time();
 
+  // Whether its journal is nearly full, and nothing would be lost with it.
+  bool should_be_replaced();
+
   bool is_current() const;
   const Engine& engine() const { return engine_; }
   const Binder& binder() const { return binder_; }
@@ -36,8 +42,10 @@ class Driver {
   const std::vector<QueueReport>& queues() const { return queues_; }
 
  private:
-  void follow(const FactKind& kind);
+  void follow(Reflector::Options collection);
   void start_keeping(const KeepingPlace& place);
+  void keep_the_mix(const KeepingPlace& place);
+  std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t turns);
   void report_if_due();
 
   Api* api_;
@@ -50,7 +58,10 @@ class Driver {
   QueueStatuses queue_statuses_;
   VolcanoGroups volcano_groups_;
   std::list<Reflector> reflectors_;  // Those of the pods and the reservations are first.
+  std::optional<Journal> journal_;
   std::optional<Fence> fence_;
+  Millis decides_from_;
+  Millis stepped_at_;
   std::list<Keeper> keepers_;
   bool has_saved_last_ = false;
   std::vector<QueueReport> queues_;

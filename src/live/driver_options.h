@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/options.h"
+#include "live/journal.h"
 
 namespace kerf {
 
@@ -16,6 +17,7 @@ struct KeepingPlace {
 struct DriverOptions {
   EngineOptions engine;
   std::optional<KeepingPlace> keeping_place;
+  std::optional<JournalOptions> journal;
   bool lets_in_volcano_groups = true;
 };
 

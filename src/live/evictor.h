@@ -27,6 +27,7 @@ class Evictor {
   void evict(const action::Evict& action);
   void release(const action::Release& action);
   void pump() { queue_.pump(); }
+  bool is_idle() const { return queue_.is_idle(); }
 
  private:
   static constexpr std::size_t kMostInFlight = 16;

@@ -9,7 +9,7 @@ Keeper::Keeper(Api& api, Subject subject)
     : api_(&api),
       subject_(std::move(subject)),
       queue_(api, 1),
-      next_save_(api.now() + kBetweenSaves) {
+      next_save_(api.now() + subject_.between_saves) {
   const HttpRequest request{
       .path = path_in_namespace(subject_.name_space, "configmaps", subject_.name),
       .timeout = Millis(5000)};
@@ -21,6 +21,10 @@ WriteQueue::Verdict Keeper::on_read(const HttpResponse& response) {
   has_read_ = true;
   exists_ = response.ok();
   may_write_ = response.status == 404;
+  if (!subject_.decode && (exists_ || may_write_)) {
+    may_write_ = true;
+    next_save_ = api_->now();
+  }
   if (may_write_) return WriteQueue::Verdict::kDone;
   JsonDocument document;
   const auto object = document.parse(response.body);
@@ -39,7 +43,7 @@ void Keeper::pump() {
 }
 
 void Keeper::save() {
-  next_save_ = api_->now() + kBetweenSaves;
+  next_save_ = api_->now() + subject_.between_saves;
   const std::string text = may_write_ && !read_ ? subject_.encode().value_or(saved_) : saved_;
   if (text == saved_) return;
   const auto prepare = [this, text] {

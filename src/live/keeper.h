@@ -15,14 +15,14 @@ namespace kerf {
 // writes it when it has changed. Scheduling does not depend on it, so every failure is only logged.
 class Keeper {
  public:
-  static constexpr Millis kBetweenSaves{60'000};
-
   struct Subject {
     std::string name_space;
     std::string name;
     std::string key;
-    std::function<Result<Event>(const std::string&)> decode;
+    std::function<Result<Event>(const std::string&)>
+        decode;                                          // Without it, what was kept is dropped.
     std::function<std::optional<std::string>()> encode;  // Absent while there is nothing to keep.
+    Millis between_saves{60'000};
   };
 
   Keeper(Api& api, Subject subject);

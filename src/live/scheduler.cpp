@@ -22,6 +22,12 @@ class Scheduler::Parts {
 
   bool pump() {
     follow_election();
+    if (driver_->should_be_replaced()) {
+      const std::optional<Fence> fence = driver_->fence();
+      log::info("listing the cluster again, for a new file of the journal");
+      start_over();
+      if (fence) driver_->take_over(*fence);
+    }
     const bool has_more = driver_->think();
     // Thinking takes time, in which the term may have ended.
     if (driver_->leads() && (!election_ || election_->is_leading())) driver_->write();

@@ -20,10 +20,7 @@ class ModelNames {
  public:
   const std::string& of(const Gpu& gpu, ModelId model) {
     std::string& name = names_[{model, gpu.mig_profile}];
-    if (name.empty()) {
-      name = model_name(gpu.product, gpu.memory);
-      if (!gpu.mig_profile.empty()) name += "-mig-" + gpu.mig_profile;
-    }
+    if (name.empty()) name = model_name(gpu);
     return name;
   }
 

@@ -88,6 +88,11 @@ std::string model_name(std::string_view product, Bytes memory) {
   return shortened(name + size_suffix(name, memory), kMaxModelNameBytes);
 }
 
+std::string model_name(const Gpu& gpu) {
+  return model_name(gpu.product, gpu.memory) +
+         (gpu.mig_profile.empty() ? "" : "-mig-" + gpu.mig_profile);
+}
+
 std::string shortened(std::string name, std::size_t most) {
   if (name.size() <= most) return name;
   std::uint32_t hash = 2166136261;  // FNV-1a.

@@ -17,6 +17,7 @@ class Labels {
 
   // Null if there is no such label.
   const std::string* find(std::string_view key) const;
+  const std::vector<Entry>& entries() const { return entries_; }
 
   bool operator==(const Labels&) const = default;
 

@@ -47,6 +47,7 @@ struct Resident {
   std::int32_t priority = 0;
   Millis since;  // When it got its node.
   Shared<Admission> admission;
+  std::string name;
 
   bool operator==(const Resident&) const = default;
 };

@@ -7,9 +7,7 @@
 #include "base/text.h"
 
 namespace kerf {
-namespace {
 
-// Follows a number of nodes.
 std::string describe(Obstacle obstacle, const std::string& resource) {
   switch (obstacle) {
     case Obstacle::kTaint:
@@ -49,8 +47,6 @@ std::string describe(Obstacle obstacle, const std::string& resource) {
   }
   return "near a pod that must avoid it";
 }
-
-}  // namespace
 
 std::string explain(const Refusal& refusal, const Request& request) {
   std::string text = refusal.words.empty() ? explain(refusal.reason, request) : refusal.words;

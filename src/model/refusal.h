@@ -29,6 +29,9 @@ enum class Obstacle : std::uint8_t {
   kRepelled,
 };
 
+// Follows a number of nodes. `resource` is that of kResource.
+std::string describe(Obstacle obstacle, const std::string& resource);
+
 // Why a pod is not placed.
 struct Refusal {
   Reason reason = Reason::kTooLarge;

@@ -54,6 +54,7 @@ struct ReservationTerms {
   std::optional<Millis> expires;
   bool once = true;  // Its first pod uses it up.
   bool unschedulable = false;
+  std::string moving_from;  // A node, if it is the destination of a migration.
 
   bool operator==(const ReservationTerms&) const = default;
 };
@@ -78,6 +79,7 @@ struct Tenancy {
   bool foreign = false;  // It is another scheduler's.
   // Set if this is no pod, but room that is reserved for pods. It is placed like one.
   std::optional<ReservationTerms> reservation;
+  std::optional<bool> consent_to_move;  // Absent if it does not say, and would lose by a move.
 
   bool operator==(const Tenancy&) const = default;
 };
@@ -96,6 +98,7 @@ struct GangStart {
 struct Admission {
   std::string reservation;  // The UID of the one that it took.
   std::optional<GangStart> start;
+  std::string moved_from;  // A node, if that reservation was a migration's.
 
   bool operator==(const Admission&) const = default;
 };

@@ -101,6 +101,13 @@ void HttpClient::poll(Millis patience) {
   for (const auto& [ticket, request] : std::map(state_->pending)) state_->deliver(ticket, *request);
 }
 
+std::string url_unescape(const std::string& text) {
+  int size = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> plain(
+      curl_easy_unescape(nullptr, text.c_str(), 0, &size), curl_free);
+  return plain ? std::string(plain.get(), static_cast<std::size_t>(size)) : text;
+}
+
 std::string url_escape(std::string_view text) {
   std::string escaped;
   for (const char c : text) {

@@ -73,5 +73,6 @@ class HttpClient {
 
 // `text` as one path segment or query value.
 std::string url_escape(std::string_view text);
+std::string url_unescape(const std::string& text);
 
 }  // namespace kerf

@@ -14,6 +14,7 @@
 #include <boost/beast/http/write.hpp>
 
 #include "base/text.h"
+#include "net/http_client.h"
 
 namespace kerf {
 namespace {
@@ -80,8 +81,11 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
   void answer(const http::request<http::string_body>& request) {
     const auto view = [](auto text) { return std::string_view(text.data(), text.size()); };
     const std::string_view target = view(request.target());
-    write(service_->handler(
-              {view(request.method_string()), target.substr(0, target.find('?')), request.body()}),
+    const std::size_t mark = std::min(target.find('?'), target.size());
+    write(service_->handler({view(request.method_string()), target.substr(0, mark), request.body(),
+                             target.substr(std::min(mark + 1, target.size())),
+                             view(request[http::field::host]),
+                             view(request[http::field::authorization])}),
           request.keep_alive());
   }
 
@@ -90,6 +94,7 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
     response_ = {};
     response_.result(reply.status);
     response_.set(http::field::content_type, std::string(reply.type));
+    for (const auto& [name, value] : reply.headers) response_.set(name, value);
     response_.keep_alive(keep_alive);
     response_.body() = std::move(reply.body);
     response_.prepare_payload();
@@ -178,6 +183,15 @@ class HttpServer::Listener {
   unsigned port_ = 0;
   std::jthread thread_;
 };
+
+std::string HttpCall::parameter(std::string_view name) const {
+  for (const std::string& pair : split_list(query, '&')) {
+    if (pair.starts_with(name) && pair[name.size()] == '=') {
+      return url_unescape(pair.substr(name.size() + 1));
+    }
+  }
+  return "";
+}
 
 Result<HttpServer> HttpServer::start(const Options& options, Handler handler) {
   const std::string& address = options.address;

@@ -4,6 +4,8 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 
@@ -13,12 +15,19 @@ struct HttpCall {
   std::string_view method;
   std::string_view path;  // Without its query.
   std::string_view body;
+  std::string_view query;
+  std::string_view host;  // These two are headers.
+  std::string_view authorization;
+
+  // Of the query, unescaped. Empty if there is none.
+  std::string parameter(std::string_view name) const;
 };
 
 struct TextReply {
   unsigned status = 200;
   std::string body;
   std::string_view type = "text/plain; charset=utf-8";
+  std::vector<std::pair<const char*, const char*>> headers;
 };
 
 // Answers requests on a thread of its own, until it is destroyed. It serves up to 256 connections

@@ -50,6 +50,28 @@ class Placer::Candidate {
     return filter_.obstacle(id);
   }
 
+  std::vector<Obstacle> obstacles(NodeId id, const Shape& shape) const {
+    const NodeState& state = ledger_->state(id);
+    std::vector<Obstacle> all = filter_.obstacles(id);
+    if (!shape.tolerates(state.taints)) all.push_back(Obstacle::kTaint);
+    if (!has_gpus(id, state, shape)) {
+      // The kubelet's count of GPUs is then short too, which is no further obstacle.
+      const std::string* lacking = lacking_resource(*ledger_, id, *pod_->traits);
+      const auto is_of_gpus = [lacking](const ResourceUse& use) {
+        return &use.name == lacking && use.only_where_listed;
+      };
+      if (std::ranges::any_of(pod_->traits->resources, is_of_gpus)) {
+        std::erase(all, Obstacle::kResource);
+      }
+      all.push_back(has_gpus(id, ledger_->empty_state(id), shape) ? Obstacle::kGpu
+                                                                  : Obstacle::kNoSuchGpu);
+    }
+    if (state.free_cpu < shape.cpu) all.push_back(Obstacle::kCpu);
+    if (state.free_memory < shape.memory) all.push_back(Obstacle::kMemory);
+    if (state.free_pod_slots == 0) all.push_back(Obstacle::kPodSlots);
+    return all;
+  }
+
   // REQUIRES: !obstacle(placement.node, shape).
   Decision decision(Placement placement, const Shape& shape) const {
     const NodeId node = placement.node;
@@ -149,6 +171,15 @@ std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
   }
   for (const Shortlist::Entry& entry : ruled_out) list.best_first_.push(entry);
   return decision;
+}
+
+std::vector<std::pair<NodeId, std::vector<Obstacle>>> Placer::obstacles_to(const Pod& pod) {
+  const Candidate candidate(*ledger_, *catalog_, pod);
+  const Shape shape = ledger_->shape_of(pod.request);
+  std::vector<std::pair<NodeId, std::vector<Obstacle>>> all;
+  if (candidate.filter().volumes().problem()) return all;
+  for (const NodeId node : index_.nodes()) all.emplace_back(node, candidate.obstacles(node, shape));
+  return all;
 }
 
 std::optional<Decision> Placer::place_on(const Pod& pod, NodeId node, GpuSet favourites) {

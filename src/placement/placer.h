@@ -59,6 +59,8 @@ class Placer {
   std::optional<Decision> place_among(const Pod& pod, Shortlist& list);
   // It takes `favourites` as far as it can.
   std::optional<Decision> place_on(const Pod& pod, NodeId node, GpuSet favourites = {});
+  // All that keeps the pod off each node, in tie-breaking order. Empty if a claim is of no use.
+  std::vector<std::pair<NodeId, std::vector<Obstacle>>> obstacles_to(const Pod& pod);
 
  private:
   class Candidate;

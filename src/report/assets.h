@@ -4,8 +4,10 @@
 
 namespace kerf {
 
-// The report's script and styles, which the build bundles from web/.
+// The scripts and styles of the report and the dashboard, which the build bundles from web/.
 std::string_view report_script();
 std::string_view report_styles();
+std::string_view dashboard_script();
+std::string_view dashboard_styles();
 
 }  // namespace kerf

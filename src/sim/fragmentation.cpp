@@ -115,12 +115,29 @@ std::array<double, kCauses> FragmentationMeter::measure() {
   return milli_gpu;
 }
 
-std::vector<std::optional<Cause>> FragmentationMeter::main_causes(NodeId node) const {
+std::vector<FragmentationMeter::Counts> FragmentationMeter::stopped_by_gpu(NodeId node) const {
   const NodeState& state = ledger_->state(node);
   std::vector<Counts> stopped(state.gpus.size());
   for_each_stop(state, [&stopped](std::size_t gpu, Cause cause, std::int64_t pods) {
     stopped[gpu][index_of(cause)] += pods;
   });
+  return stopped;
+}
+
+std::vector<std::optional<Cause>> FragmentationMeter::causes_among_takers(NodeId node) const {
+  std::vector<std::optional<Cause>> causes;
+  for (const auto& [refusers, too_small, stranded] : stopped_by_gpu(node)) {
+    std::optional<Cause>& cause = causes.emplace_back();
+    if (2 * (too_small + stranded) > pods_ - refusers) {
+      cause = too_small >= stranded ? Cause::kTooSmall : Cause::kStranded;
+    }
+    if (refusers == pods_ && pods_ > 0) cause = Cause::kWrongModel;
+  }
+  return causes;
+}
+
+std::vector<std::optional<Cause>> FragmentationMeter::main_causes(NodeId node) const {
+  const std::vector<Counts> stopped = stopped_by_gpu(node);
   std::vector<std::optional<Cause>> causes(stopped.size());
   for (std::size_t gpu = 0; gpu < stopped.size(); ++gpu) {
     const Counts& counts = stopped[gpu];

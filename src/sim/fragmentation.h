@@ -39,6 +39,9 @@ class FragmentationMeter {
 
   // For each GPU of a node, what stops most of the pods that cannot use it, if most cannot.
   std::vector<std::optional<Cause>> main_causes(NodeId node) const;
+  // The same among the pods that accept that GPU. If there are pods and none does, that is the
+  // cause.
+  std::vector<std::optional<Cause>> causes_among_takers(NodeId node) const;
 
  private:
   using Counts = std::array<std::int64_t, kCauses>;
@@ -60,6 +63,7 @@ class FragmentationMeter {
   // Calls stop(gpu position, cause, number of pods).
   template <typename Stop>
   void for_each_stop(const NodeState& node, Stop stop) const;
+  std::vector<Counts> stopped_by_gpu(NodeId node) const;
   Counts counts_of(const NodeState& node) const;
 
   const Ledger* ledger_;

@@ -7,7 +7,6 @@
 #include <absl/strings/ascii.h>
 
 #include "base/text.h"
-#include "codec/document_file.h"
 #include "codec/fact_codec.h"
 #include "codec/node_codec.h"
 #include "codec/pod_codec.h"
@@ -29,7 +28,7 @@ bool is_spelt_as_a_kind(const std::string& kind) {
 
 // The items of a PodList or NodeList do not repeat their kind.
 Result<> collect(const DocumentFile& file, const Json& value, std::string kind,
-                 ObjectsByKind& objects) {
+                 std::vector<KindAndObject>& objects) {
   if (value.is_list()) {
     for (const Json& item : value.items()) KERF_TRY(collect(file, item, kind, objects));
     return {};
@@ -43,7 +42,7 @@ Result<> collect(const DocumentFile& file, const Json& value, std::string kind,
   }
   KERF_TRY(file.check(value));
   if (!kind.ends_with("List")) {
-    objects[kind].push_back(value);
+    objects.push_back({kind, value});
     return {};
   }
   kind.resize(kind.size() - 4);
@@ -52,7 +51,7 @@ Result<> collect(const DocumentFile& file, const Json& value, std::string kind,
 
 Result<ObjectsByKind> objects_of(const DocumentFile& file) {
   ObjectsByKind objects;
-  for (const Json& document : file.documents()) KERF_TRY(collect(file, document, "", objects));
+  for (const auto& [kind, object] : KERF_TRY(objects_in(file))) objects[kind].push_back(object);
   return objects;
 }
 
@@ -131,6 +130,12 @@ Result<Manifests> read_manifests(std::string_view name, std::string_view text, F
 }
 
 }  // namespace
+
+Result<std::vector<KindAndObject>> objects_in(const DocumentFile& file) {
+  std::vector<KindAndObject> objects;
+  for (const Json& document : file.documents()) KERF_TRY(collect(file, document, "", objects));
+  return objects;
+}
 
 Result<> parse_other_manifests(std::string_view file, std::string_view text, Findings& findings) {
   KERF_TRY(read_manifests(file, text, findings));

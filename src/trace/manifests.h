@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "codec/document_file.h"
 #include "model/node.h"
 #include "model/pod.h"
 #include "trace/findings.h"
@@ -12,6 +13,14 @@ namespace kerf {
 
 // Kubernetes manifests in YAML or JSON: single objects, lists, or several of either in a row. One
 // file may hold Nodes, Pods, and the objects that their constraints refer to.
+
+struct KindAndObject {
+  std::string kind;
+  Json object;
+};
+
+// In the order of the file, with lists taken apart.
+Result<std::vector<KindAndObject>> objects_in(const DocumentFile& file);
 
 Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::string_view text,
                                                Findings& findings);

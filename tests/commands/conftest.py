@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 NODES = """sn,cpu_milli,memory_mib,gpu,model
@@ -20,3 +22,24 @@ def inputs(tmp_path):
     (tmp_path / "nodes.csv").write_text(NODES)
     (tmp_path / "pods.csv").write_text(PODS)
     return ["--nodes", "nodes.csv", "--pods", "pods.csv"]
+
+
+@pytest.fixture
+def ask(kerf, tmp_path):
+    """Runs an operator's command on a cluster of `objects`. Other arguments that are objects, or
+    lists of them, become files."""
+
+    def save(name, objects):
+        (tmp_path / name).write_text(json.dumps(objects))
+        return name
+
+    def run(objects, *arguments, status=0):
+        words = [
+            save(f"{i}.json", one) if isinstance(one, (dict, list)) else one
+            for i, one in enumerate(arguments)
+        ]
+        flags = ["--snapshot", save("cluster.json", objects), "--output", "json"]
+        result = kerf(*words, *flags, status=status)
+        return result.stderr if status else json.loads(result.stdout)
+
+    return run

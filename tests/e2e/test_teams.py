@@ -9,16 +9,8 @@ from local_cluster.control_plane import PODS
 from local_cluster.processes import eventually
 from support.faulty_proxy import FaultyProxy
 from support.objects import gang, job, node, placement, pod, queue, reservation, why_waiting
-from support.teams import Teams
 
 GPU = "nvidia.com/gpu"
-
-
-@pytest.fixture
-def teams(cluster):
-    teams = Teams(cluster)
-    yield teams
-    teams.clean_up()
 
 
 def test_of_two_gangs_one_runs_and_the_other_follows(cluster, teams, start_scheduler):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support.project import ROOT
+from support.project import KERF, ROOT
 
 
 def manifests(*values, check=True):
@@ -54,15 +54,26 @@ def test_the_agent_takes_the_daemonsets_arguments_and_config(plane, machine):
     machine.kubelet.await_counts({"gpu": 3, "gpu-3070": 3, "mig-1g.5gb": 1})
 
 
-def test_the_scheduler_and_the_webhook_pass_as_restricted_pods(plane):
+def test_the_deployments_pass_as_restricted_pods(plane):
     plane.kubectl("create", "namespace", "strict")
     plane.kubectl("label", "namespace", "strict", "pod-security.kubernetes.io/enforce=restricted")
-    plane.install_chart()
-    for part in ("scheduler", "webhook"):
+    plane.install_chart("defrag.enabled=true", "scheduler.journalMiB=64")
+    for part in ("scheduler", "webhook", "defrag"):
         path = f"/apis/apps/v1/namespaces/kerf-system/deployments/kerf-{part}"
         pod = {
             "metadata": {"name": part},
             "spec": plane.call("GET", path)["spec"]["template"]["spec"],
         }
         plane.call("POST", "/api/v1/namespaces/strict/pods?dryRun=All", pod)
+    plane.install_chart("webhook.enabled=false")
+
+
+def test_the_defrag_controller_runs_under_its_account(plane):
+    plane.install_chart("webhook.enabled=false", "defrag.enabled=true", "defrag.every=1s")
+    old = {"metadata": {"name": "old"}, "spec": {"pod": "gone", "node": "a"}}
+    plane.create({"apiVersion": "kerf.dev/v1alpha1", "kind": "Migration", **old})
+    controller = plane.run(plane.command_of("defrag", KERF), "defrag")
+    controller.await_log("There is no such pod")
+    assert controller.stop() == 0 and "cannot" not in controller.log()
+    plane.kubectl("delete", "migration", "old")
     plane.install_chart("webhook.enabled=false")

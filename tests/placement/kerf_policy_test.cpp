@@ -106,8 +106,10 @@ TEST(MixCodec, VersionOneIsReadWholeAndWrittenTheSame) {
 )";
   const Mix mix = {{APod().cores(4).gib(1).share(250).gpu_gib(2).of("T4").request, 512},
                    {APod().gpus(3).from("3070").request, 7}};
-  EXPECT_TRUE(ValueOf(decode_mix(text)) == mix);
-  EXPECT_EQ(encode_mix(mix), text);
+  EXPECT_TRUE(ValueOf(decode_mix(text)) == Lessons{mix});
+  EXPECT_EQ(encode_mix({mix}), text);
+  const Lessons all{mix, 9, MilliGpu(1), MilliGpu(2), MilliGpu(3)};
+  EXPECT_TRUE(ValueOf(decode_mix(encode_mix(all))) == all);
   EXPECT_EQ(ErrorOf(decode_mix(R"({"version":1,"requests":[{"gpus":1}]})")),
             "requests[0].gpuMilli does not go with gpus.");
 }

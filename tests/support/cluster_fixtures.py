@@ -11,10 +11,12 @@ from local_cluster.control_plane import NODES, PODS, PROGRAMS, ControlPlane
 from support.objects import placement, pod, why_waiting
 from local_cluster.processes import Daemon, eventually
 from support.project import KERF, missing
+from support.teams import Teams
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kerf-system/leases/kerf-scheduler"
 MIX = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-mix"
 USE = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-use"
+SETTINGS = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-settings"
 
 
 class Cluster(ControlPlane):
@@ -77,8 +79,31 @@ def cluster(plane):
         plane.daemons.pop().kill()
     plane.call("DELETE", PODS, {"gracePeriodSeconds": 0})
     plane.call("DELETE", NODES)
-    for path in (LEASE, MIX, USE):
+    for path in (LEASE, MIX, USE, SETTINGS):
         plane.send("DELETE", path)
+
+
+@pytest.fixture
+def teams(cluster):
+    teams = Teams(cluster)
+    yield teams
+    teams.clean_up()
+
+
+@pytest.fixture
+def account(cluster, tmp_path):
+    """Makes a service account with one ClusterRole or none, and gives its token and kubeconfig."""
+
+    def make(role=None):
+        name = f"user-{secrets.token_hex(4)}"
+        cluster.kubectl("create", "serviceaccount", name)
+        if role:
+            binding = [name, "--clusterrole", role, f"--serviceaccount=default:{name}"]
+            cluster.kubectl("create", "clusterrolebinding", *binding)
+        token = cluster.kubectl("create", "token", name).strip()
+        return token, cluster.kubeconfig(tmp_path / name, {"token": token})
+
+    return make
 
 
 @pytest.fixture

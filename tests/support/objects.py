@@ -48,6 +48,36 @@ def job(name, pods, like):
     return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec}
 
 
+def running(name, node_name, gpus, milli=1000, owner="ReplicaSet", cpu=0, labels=None, **notes):
+    """As a file has it. `notes` are annotations of kerf.dev."""
+    asked = {"milli": milli} if milli < 1000 else {"gpus": len(gpus)}
+    one = pod(name, limits={"cpu": cpu}, labels=labels, nodeName=node_name, **asked)
+    given = [{"uuid": f"GPU-{node_name}-{gpu}", "milli": milli} for gpu in gpus]
+    notes["gpus"] = json.dumps({"version": 1, "containers": {"main": given}})
+    one["metadata"]["annotations"] = {f"kerf.dev/{key}": value for key, value in notes.items()}
+    one["metadata"]["uid"] = f"uid-{name}"
+    if owner:
+        one["metadata"]["ownerReferences"] = [{"kind": owner, "name": name, "controller": True}]
+    return one | {"status": {"phase": "Running"}}
+
+
+def replica_set(name, replicas, like):
+    labels = {"app": name}
+    template = {"metadata": {"labels": labels}, "spec": like["spec"]}
+    spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
+    return {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": name}, "spec": spec}
+
+
+def budget(name, allowed):
+    return {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": name},
+        "spec": {"selector": {"matchLabels": {"app": name}}},
+        "status": {"disruptionsAllowed": allowed},
+    }
+
+
 def queue(name, **spec):
     return {
         "apiVersion": "kerf.dev/v1alpha1",

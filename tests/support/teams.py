@@ -27,6 +27,8 @@ class Teams:
         self.controllers = None
         self.to_delete = [
             "/apis/batch/v1/namespaces/default/jobs?propagationPolicy=Background",
+            "/apis/apps/v1/namespaces/default/replicasets",
+            "/apis/kerf.dev/v1alpha1/namespaces/default/migrations",
             "/apis/policy/v1/namespaces/default/poddisruptionbudgets",
             "/apis/kerf.dev/v1alpha1/queues",
             "/apis/kerf.dev/v1alpha1/namespaces/default/reservations",
@@ -35,7 +37,7 @@ class Teams:
 
     def start_controllers(self):
         self.controllers = self.cluster.start_stock(
-            "kube-controller-manager", "--controllers=job,disruption"
+            "kube-controller-manager", "--controllers=job,replicaset,disruption"
         )
 
     def clean_up(self):

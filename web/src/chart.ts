@@ -57,6 +57,14 @@ function describeCursor(plot: uPlot, lines: Line[], { x, y }: ChartOptions): voi
   );
 }
 
+const plots: uPlot[] = [];
+
+/** uPlot listens to the window, and so keeps a plot alive until it is told. */
+export function discardCharts(): void {
+  for (const plot of plots.splice(0)) plot.destroy();
+  hideTooltip();
+}
+
 export function lineChart(lines: Line[], options: ChartOptions): HTMLElement {
   const { title, note, height } = options;
   const data = uPlot.join(lines.map(({ x, y }): uPlot.AlignedData => [x, y]));
@@ -88,7 +96,7 @@ export function lineChart(lines: Line[], options: ChartOptions): HTMLElement {
   let plot: uPlot | undefined;
   onWidth(box, (width) => {
     if (plot) plot.setSize({ width, height });
-    else plot = new uPlot({ ...settings, width }, data, box);
+    else plots.push((plot = new uPlot({ ...settings, width }, data, box)));
   });
   const caption = element("figcaption", "", element("h3", "", title), element("p", "", note));
   return element("figure", "", caption, box);

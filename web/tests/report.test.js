@@ -1,19 +1,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
-
-const kerf = process.env.KERF ?? fileURLToPath(new URL("../../build/bin/kerf", import.meta.url));
-const folder = mkdtempSync(join(tmpdir(), "kerf-"));
-const onPath = process.env.PATH.split(":")
-  .map((dir) => join(dir, "chromium"))
-  .find(existsSync);
-const executablePath = process.env.KERF_CHROMIUM ?? onPath;
-after(() => rmSync(folder, { recursive: true }));
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { folder, kerf, launch } from "./browser.js";
 
 /** Opens the report of a comparison or a replay, and fails on any error in it or any request that it makes. */
 async function withReport(flags, check, pageOptions = {}) {
@@ -26,7 +17,7 @@ async function withReport(flags, check, pageOptions = {}) {
     "json",
   ];
   const result = JSON.parse(execFileSync(kerf, words, { cwd: folder, stdio: "pipe" }));
-  const browser = await chromium.launch({ executablePath });
+  const browser = await launch();
   try {
     const page = await browser.newPage(pageOptions);
     const url = pathToFileURL(join(folder, "report.html")).href;

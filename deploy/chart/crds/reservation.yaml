@@ -35,6 +35,13 @@ spec:
             spec:
               type: object
               required: [template, owners]
+              x-kubernetes-validations:
+                - rule: >-
+                    (has(self.node) ? has(oldSelf.node) && self.node == oldSelf.node : !has(oldSelf.node)) &&
+                    (has(self.gpus) ? has(oldSelf.gpus) && self.gpus == oldSelf.gpus : !has(oldSelf.gpus)) &&
+                    (has(self.movingFrom) ? has(oldSelf.movingFrom) && self.movingFrom == oldSelf.movingFrom
+                      : !has(oldSelf.movingFrom))
+                  message: node, gpus and movingFrom cannot be changed
               properties:
                 owners:
                   description: A pod may take it if it meets all that one of these says.
@@ -86,6 +93,20 @@ spec:
                   description: It keeps its room, but takes no new pod.
                   type: boolean
                   default: false
+                node:
+                  description: The only node that it may be on.
+                  type: string
+                  minLength: 1
+                  maxLength: 253
+                gpus:
+                  description: The UUIDs of the only GPUs that it may be on.
+                  type: array
+                  maxItems: 64
+                  items: { type: string, maxLength: 253 }
+                movingFrom:
+                  description: Set for a Migration, to the node that its pod leaves.
+                  type: string
+                  maxLength: 253
                 template:
                   description: The parts of a pod's template that say how much room, and where.
                   type: object
@@ -148,6 +169,7 @@ spec:
                               operator: { type: string, enum: [Equal, Exists] }
                               value: { type: string }
                               effect: { type: string }
+                              tolerationSeconds: { description: Not used., type: integer, format: int64 }
             status:
               type: object
               properties:

@@ -78,7 +78,7 @@ kind: Deployment
 metadata:
   {{- include "kerf.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ (index .root.Values .part).replicas }}
+  replicas: {{ dig "replicas" 1 (index .root.Values .part) }}
   selector:
     matchLabels: {{ include "kerf.labels" . }}
   template:
@@ -101,4 +101,24 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: { drop: [ALL] }
             seccompProfile: { type: RuntimeDefault }
+{{- end }}
+
+{{- define "kerf.viewRules" -}}
+- apiGroups: [""]
+  resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims]
+  verbs: [list, watch]
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+  verbs: [list, watch]
+- { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
+- { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+- { apiGroups: [kerf.dev], resources: [queues, reservations], verbs: [list, watch] }
+# Other systems' gangs and quotas.
+- apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
+  resources: [podgroups, elasticquotas]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+  verbs: [get]
 {{- end }}

@@ -116,6 +116,30 @@ spec:
   policyName: kerf-queue
   validationActions: [Deny]
 ---
+# The reservation of a move goes ahead of the first waiting job, so not everybody may make one.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-move
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [CREATE], resources: [reservations] }
+  validations:
+    - message: only those who may create Migrations may set movingFrom
+      expression: >-
+        !has(object.spec.movingFrom) ||
+        authorizer.group('kerf.dev').resource('migrations').namespace(request.namespace).check('create').allowed()
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-move
+spec:
+  policyName: kerf-move
+  validationActions: [Deny]
+---
 # Stops a bind that a leader decided on, then froze, and sends after another has taken over. It
 # refuses only on proof of a later term, so an API server whose copy of the Lease lags does no harm.
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,5 +1,6 @@
 {{- $args := list "scheduler" (printf "--lease-namespace=%s" .Release.Namespace) }}
 {{- with .Values.scheduler.policy }}{{ $args = append $args (printf "--policy=%s" .) }}{{ end }}
+{{- with .Values.scheduler.journalMiB }}{{ $args = concat $args (list "--journal=/journal" (printf "--journal-mib=%d" (int .))) }}{{ end }}
 {{- $it := dict "root" . "part" "scheduler" "role" true "args" $args "scheme" "HTTP" "port" 8080 -}}
 {{ include "kerf.account" $it }}
 ---
@@ -8,12 +9,7 @@ kind: ClusterRole
 metadata:
   name: kerf-scheduler
 rules:
-  - apiGroups: [""]
-    resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims]
-    verbs: [list, watch]
-  - apiGroups: [storage.k8s.io]
-    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
-    verbs: [list, watch]
+  {{- include "kerf.viewRules" . | nindent 2 }}
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list]
@@ -23,19 +19,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
-    verbs: [list, watch]
-  - apiGroups: [kerf.dev]
-    resources: [queues, reservations]
-    verbs: [list, watch]
   - apiGroups: [kerf.dev]
     resources: [queues/status, reservations/status]
     verbs: [patch]
-  # Other systems' gangs and quotas.
-  - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
-    resources: [podgroups, elasticquotas]
-    verbs: [list, watch]
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status]
     verbs: [patch]
@@ -63,13 +49,17 @@ rules:
     resources: [leases]
     resourceNames: [kerf-scheduler]
     verbs: [get, update]
-  # What it has learnt of the workload, and of the queues' use.
+  # Its settings, and what it has learnt of the workload and of the queues' use.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-mix, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get, update]
 ---
 {{ include "kerf.deployment" $it }}
+{{- with .Values.scheduler.journalMiB }}
+          volumeMounts: [{ name: journal, mountPath: /journal }]
+      volumes: [{ name: journal, emptyDir: {} }]
+{{- end }}

@@ -18,13 +18,15 @@ Object = dict[str, Any]
 PODS = "/api/v1/namespaces/default/pods"
 NODES = "/api/v1/nodes"
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm", "openssl")
+NAMESPACED = """csistoragecapacity job migration persistentvolumeclaim pod poddisruptionbudget
+    replicaset reservation""".split()
 CHART = Path(__file__).resolve().parents[3] / "deploy/chart"
 
 
 def collection_of(one: Object) -> str:
     version, kind = one["apiVersion"], one["kind"].lower()
     path = f"/apis/{version}" if "/" in version else f"/api/{version}"
-    if kind in ("pod", "job", "reservation", "persistentvolumeclaim", "csistoragecapacity"):
+    if kind in NAMESPACED:
         path += "/namespaces/" + one["metadata"].get("namespace", "default")
     plural = {"s": kind + "es", "y": kind[:-1] + "ies"}.get(kind[-1], kind + "s")
     return f"{path}/{plural}"

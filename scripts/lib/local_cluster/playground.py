@@ -38,7 +38,9 @@ In another terminal:
   kubectl apply -f {examples}/pods.yaml
   kubectl get pods -o wide
   kubectl get pod quarter -o 'jsonpath={{.metadata.annotations}}'
-  kubectl describe pod too-large
+  kubectl kerf explain too-large
+  kubectl kerf top
+  kubectl kerf dashboard
   kubectl kerf drain workstation 1 --force
   curl -s http://127.0.0.1:{port}/metrics
 

@@ -1,0 +1,70 @@
+#include "kerf/cluster_source.h"
+
+#include <cstddef>
+#include <limits>
+#include <utility>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "kerf/console.h"
+#include "record/snapshot_files.h"
+
+namespace kerf {
+
+void ClusterSource::declare(Flags& flags) {
+  cluster_.declare(flags);
+  flags.text("--snapshot", "FILE", file_,
+             "Read this in place of a cluster: from kerf snapshot, or kubectl get -o yaml");
+  flags.text("-n,--namespace", "NAME", name_space_, "The namespace to look at");
+  flags.text("--scheduler", "NAMESPACE/NAME", scheduler_,
+             "The scheduler's Lease, if that is not kerf-scheduler in kerf-system or kube-system");
+}
+
+Result<> ClusterSource::connect() {
+  if (mirror_) return {};
+  if (!scheduler_.empty() && split_list(scheduler_, '/').size() != 2) {
+    return bad_input("--scheduler is {}, not NAMESPACE/NAME.", in_quotes(scheduler_));
+  }
+  ClusterAccess access = KERF_TRY(cluster_.access());
+  if (!access.name_space.empty()) home_ = access.name_space;
+  api_.emplace(std::move(access));
+  return mirror_.emplace(*api_, scheduler_).catch_up();
+}
+
+Result<Snapshot> ClusterSource::snapshot() {
+  if (is_a_file()) {
+    Warnings warnings;
+    Result<Snapshot> snapshot = read_snapshot(file_, warnings);
+    print_warnings(warnings);
+    return snapshot;
+  }
+  KERF_TRY(connect());
+  Snapshot snapshot = mirror_->snapshot();
+  print_warnings(mirror_->take_warnings());
+  return snapshot;
+}
+
+Result<PodId> ClusterSource::find_pod(const Snapshot& snapshot, const std::string& text) const {
+  const std::size_t slash = text.find('/');
+  const std::string name = text.substr(slash + 1);
+  const std::string prefix = slash != std::string::npos ? text.substr(0, slash) : home();
+  if (const auto id = find_in(snapshot, prefix, name)) return *id;
+  if (const auto id = prefix == "pod" ? find_in(snapshot, home(), name) : std::nullopt) return *id;
+  return bad_input("no pod {} runs or waits in the namespace {}.", in_quotes(name),
+                   in_quotes(prefix == "pod" ? home() : prefix));
+}
+
+void AnswerFlags::declare(Flags& flags) {
+  flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The form of the result");
+  flags.toggle("--all", all_, "Show every row of a long table");
+}
+
+Result<> AnswerFlags::print(const Answer& answer) const {
+  constexpr std::size_t kMostRows = 30;
+  if (output_ == "json") return write_to_stdout(answer_as_json(answer));
+  if (output_ == "csv") return write_to_stdout(answer_as_csv(answer));
+  return write_to_stdout(
+      answer_as_text(answer, all_ ? std::numeric_limits<std::size_t>::max() : kMostRows));
+}
+
+}  // namespace kerf

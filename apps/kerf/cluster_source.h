@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "insight/answer.h"
+#include "insight/trial.h"
+#include "kerf/cluster_flags.h"
+#include "operate/mirror.h"
+
+namespace kerf {
+
+// Where an operator's command gets its cluster from: the API server, or a file.
+class ClusterSource {
+ public:
+  void declare(Flags& flags);
+
+  bool is_a_file() const { return !file_.empty(); }
+  const std::string& file() const { return file_; }
+  // Empty unless -n was given.
+  const std::string& name_space() const { return name_space_; }
+  // The same, or else the kubeconfig's, or else "default".
+  const std::string& home() const { return name_space_.empty() ? home_ : name_space_; }
+  Result<ClusterAccess> access() const { return cluster_.access(); }
+
+  // The pod that a user means by NAME, NAMESPACE/NAME or kubectl's pod/NAME, as its id in a Trial.
+  Result<PodId> find_pod(const Snapshot& snapshot, const std::string& text) const;
+
+  // Prints its warnings.
+  Result<Snapshot> snapshot();
+  Result<> connect();
+  // These REQUIRE: connect() has succeeded.
+  ApiClient& api() { return *api_; }
+  Mirror& mirror() { return *mirror_; }
+
+ private:
+  ClusterFlags cluster_;
+  std::string file_;
+  std::string name_space_;
+  std::string home_ = "default";
+  std::string scheduler_;
+  std::optional<ApiClient> api_;
+  std::optional<Mirror> mirror_;
+};
+
+// How an Answer is printed.
+class AnswerFlags {
+ public:
+  void declare(Flags& flags);
+  Result<> print(const Answer& answer) const;
+
+ private:
+  std::string output_ = "table";
+  bool all_ = false;
+};
+
+}  // namespace kerf

@@ -1,0 +1,108 @@
+#include "dashboard/dashboard.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/daemon.h"
+#include "kerf/cluster_source.h"
+#include "kerf/commands.h"
+
+namespace kerf {
+namespace {
+
+class ServeDashboard final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.text("--listen", "HOST:PORT", listen_,
+               "Beyond loopback, visitors need a Kubernetes token");
+    flags.toggle("--require-token", requires_token_, "On loopback too, as behind a proxy");
+    flags.text("--tls-cert", "FILE", certificate_, "The certificate, as PEM");
+    flags.text("--tls-key", "FILE", key_, "Its key");
+    flags.toggle("--plain-http", is_plain_,
+                 "Go without TLS beyond loopback, since a proxy adds it");
+    source_.declare(flags);
+    daemon_.declare(flags);
+  }
+
+  Result<> run() override {
+    if (certificate_.empty() != key_.empty()) {
+      return bad_input("give both --tls-cert and --tls-key.");
+    }
+    const bool uses_tls = !certificate_.empty();
+    if (!is_loopback(listen_) && !uses_tls && !is_plain_) {
+      return bad_input(
+          "beyond loopback, visitors send their tokens. Give --tls-cert and --tls-key, or "
+          "--plain-http.");
+    }
+    if (!source_.name_space().empty()) {
+      return bad_input("the dashboard shows all namespaces. Use its filter in place of -n.");
+    }
+    std::unique_ptr<Gatekeeper> gatekeeper;
+    if (requires_token_ || !is_loopback(listen_)) {
+      gatekeeper = std::make_unique<Gatekeeper>(KERF_TRY(source_.access()).endpoint);
+    }
+    Dashboard dashboard(std::move(gatekeeper), !source_.is_a_file());
+    dashboard.show(std::make_shared<Picture>(KERF_TRY(source_.snapshot())));
+
+    const std::atomic<bool>& stop = daemon_.start();
+    HttpServer server = KERF_TRY(
+        HttpServer::start({listen_, uses_tls}, std::bind_front(&Dashboard::answer, &dashboard)));
+    if (uses_tls) {
+      const std::string certificate = KERF_TRY(read_text_file(certificate_));
+      const std::string key = KERF_TRY(read_text_file(key_));
+      KERF_TRY(server.set_certificate(certificate, key));
+    }
+    log::info("serving on {}://{}:{}", uses_tls ? "https" : "http",
+              listen_.substr(0, listen_.rfind(':')), server.port());
+    if (!source_.is_a_file()) follow(dashboard, stop);
+    while (!stop) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    return {};
+  }
+
+ private:
+  // Drawing takes at most a quarter of a core, and hardly any while nobody looks.
+  void follow(Dashboard& dashboard, const std::atomic<bool>& stop) {
+    constexpr Millis kAtMostEvery{1000};
+    constexpr Millis kAtLeastEvery{30'000};
+    Mirror& mirror = source_.mirror();
+    std::uint64_t drawn = mirror.version();
+    Millis drawn_at = steady_now();
+    for (Millis pause = kAtMostEvery; !stop; mirror.poll(Millis(100))) {
+      dashboard.note_progress(mirror.is_current());
+      const Millis began = steady_now();
+      const bool is_wanted = mirror.version() != drawn && dashboard.is_watched();
+      if (!mirror.is_current() ||
+          began < drawn_at + std::max(pause, is_wanted ? Millis() : kAtLeastEvery)) {
+        continue;
+      }
+      drawn = mirror.version();
+      dashboard.show(std::make_shared<Picture>(mirror.snapshot()));
+      drawn_at = steady_now();
+      pause = std::max((drawn_at - began) * 3, kAtMostEvery);
+    }
+  }
+
+  std::string listen_ = "127.0.0.1:8484";
+  bool requires_token_ = false;
+  std::string certificate_;
+  std::string key_;
+  bool is_plain_ = false;
+  ClusterSource source_;
+  Daemon daemon_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_dashboard_command() { return std::make_unique<ServeDashboard>(); }
+
+}  // namespace kerf

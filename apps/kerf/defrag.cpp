@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/daemon.h"
+#include "insight/defrag_report.h"
+#include "kerf/cluster_source.h"
+#include "kerf/commands.h"
+#include "kerf/console.h"
+#include "kerf/sharing_flags.h"
+#include "operate/migrator.h"
+#include "telemetry/status_page.h"
+
+namespace kerf {
+namespace {
+
+class Defrag final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.choice("--goal", {"pods", "gpus", "all"}, goal_,
+                 "Let waiting pods run; also free GPUs; also free nodes");
+    flags.text("--max-moves", "N|N%", most_moves_, "Of all pods; a percentage allows at least 10");
+    flags.toggle("--assume-movable", rules_.assumes_consent,
+                 "Also plan with Jobs' and other schedulers' pods");
+    flags.text("--rest", "TIME", rest_, "How long a pod stays after a move, or after a failed one");
+    flags.toggle("--apply", applies_, "Make the moves, one at a time");
+    flags.number("--moves-per-minute", 1, 600, moves_per_minute_, "At most");
+    flags.text("--timeout", "TIME", timeout_,
+               "For a move to come to its eviction, and again to land");
+    flags.text("--every", "TIME", period_, "With --apply: keep running, and plan again this often");
+    flags.text("--listen", "HOST:PORT", listen_, "With --every: serve /healthz and /readyz there");
+    source_.declare(flags);
+    output_.declare(flags);
+    daemon_.declare(flags);
+  }
+
+  Result<> run() override {
+    rules_.name_space = source_.name_space();
+    rules_.rest = KERF_TRY(parse_duration_flag("--rest", rest_));
+    move_timeout_ = KERF_TRY(parse_duration_flag("--timeout", timeout_));
+    KERF_TRY(most_moves_among(0));
+    if (!applies_) {
+      if (!period_.empty()) return bad_input("--every needs --apply.");
+      return plan().map([](const std::vector<Migration>& /*moves*/) {});
+    }
+    if (source_.is_a_file()) return bad_input("--apply needs a cluster, not a snapshot.");
+    if (rules_.assumes_consent) {
+      return bad_input("--assume-movable only shows a plan, so it cannot go with --apply.");
+    }
+    const Millis period =
+        period_.empty() ? Millis() : KERF_TRY(parse_duration_flag("--every", period_));
+    const std::atomic<bool>& stop = daemon_.start();
+    StatusPage page;
+    std::optional<HttpServer> server;
+    if (!listen_.empty()) server = KERF_TRY(page.serve(listen_));
+    KERF_TRY(source_.connect());
+    const auto should_stop = [&] {
+      page.set_readiness(source_.mirror().is_current() ? "" : "not in step with the API server");
+      return stop.load();
+    };
+    const auto tell = [this](const std::string& news) {
+      period_.empty() ? print_note(printable(news)) : log::info("{}", news);
+    };
+    const Millis between_moves(60'000 / static_cast<std::int64_t>(moves_per_minute_));
+    Migrator migrator(source_.api(), source_.mirror(),
+                      {rules_.name_space, between_moves, rules_.rest, tell, should_stop});
+    if (period_.empty()) return plan_and_apply(migrator);
+    do {
+      if (const Result<> done = plan_and_apply(migrator); !done) {
+        log::warn("{}", done.error().message);
+      }
+    } while (migrator.pause(std::max(period, Millis(1000))));
+    return {};
+  }
+
+ private:
+  Result<std::size_t> most_moves_among(std::size_t pods) const {
+    const bool is_a_part = most_moves_.ends_with('%');
+    const auto number =
+        parse_unsigned(most_moves_.substr(0, most_moves_.size() - (is_a_part ? 1 : 0)));
+    if (!number || *number > (is_a_part ? 100 : 10'000'000)) {
+      return bad_input("--max-moves is {}, not a number such as 20 or 5%.", in_quotes(most_moves_));
+    }
+    return is_a_part && *number > 0 ? std::max<std::size_t>(pods * *number / 100, 10) : *number;
+  }
+
+  // Prints it too.
+  Result<std::vector<Migration>> plan() {
+    const Snapshot snapshot = KERF_TRY(source_.snapshot());
+    Trial trial(snapshot);
+    trial.catch_up();
+    rules_.first_unplaced = PodId(snapshot.running.size());
+    const DefragGoals goals{pods_that_want_room(trial.books()), goal_ != "pods", goal_ == "all"};
+    const DefragPlan plan = plan_defrag(trial.books(), goals, rules_,
+                                        KERF_TRY(most_moves_among(snapshot.running.size())));
+    const Answer answer = describe_plan(trial, plan);
+    if (period_.empty()) KERF_TRY(output_.print(answer));
+    if (!period_.empty() && !plan.gains.empty()) log::info("{}", answer.summary.front());
+    std::vector<Migration> migrations;
+    for (const Gain& gain : plan.gains) {
+      for (const Move& move : gain.moves) {
+        const Resident& pod = snapshot.running[move.pod.index()];
+        const Node& node = trial.ledger().node(move.to);
+        Migration& migration =
+            migrations.emplace_back(Migration{.name_space = pod.traits->name_space,
+                                              .pod = pod.name,
+                                              .pod_uid = pod.traits->uid,
+                                              .node = node.name,
+                                              .reason = describe_gain(trial, gain),
+                                              .timeout = move_timeout_});
+        for (const std::size_t gpu : move.to_gpus) {
+          migration.gpu_uuids.push_back(node.gpus[gpu].uuid);
+        }
+      }
+    }
+    return migrations;
+  }
+
+  Result<> plan_and_apply(Migrator& migrator) {
+    KERF_TRY(migrator.finish_open_ones());
+    // So that the plan sees how those have ended.
+    if (!migrator.pause(Millis(500))) return {};
+    if (!source_.mirror().is_current()) return failed("not in step with the API server.");
+    rules_.resting_controllers = migrator.resting_controllers();
+    const std::vector<Migration> migrations = KERF_TRY(plan());
+    for (const Migration& migration : migrations) KERF_TRY(migrator.carry_out(migration));
+    return {};
+  }
+
+  std::string goal_ = "all";
+  std::string most_moves_ = "5%";
+  std::string rest_ = "24h";
+  bool applies_ = false;
+  std::uint64_t moves_per_minute_ = 6;
+  std::string timeout_ = "10m";
+  Millis move_timeout_;
+  std::string period_;
+  std::string listen_;
+  MobilityRules rules_;
+  ClusterSource source_;
+  AnswerFlags output_;
+  Daemon daemon_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_defrag_command() { return std::make_unique<Defrag>(); }
+
+}  // namespace kerf

@@ -1,0 +1,39 @@
+#include "insight/explain.h"
+
+#include <memory>
+#include <string>
+
+#include "kerf/cluster_source.h"
+#include "kerf/commands.h"
+
+namespace kerf {
+namespace {
+
+class Explain final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.text("POD", "", pod_, "A pod or a reservation, as NAME or NAMESPACE/NAME");
+    source_.declare(flags);
+    output_.declare(flags);
+  }
+
+  Result<> run() override {
+    if (pod_.empty()) return bad_input("name a pod.");
+    const Snapshot snapshot = KERF_TRY(source_.snapshot());
+    const PodId id = KERF_TRY(source_.find_pod(snapshot, pod_));
+    Trial trial(snapshot);
+    trial.catch_up();
+    return output_.print(explain_pod(trial, id));
+  }
+
+ private:
+  std::string pod_;
+  ClusterSource source_;
+  AnswerFlags output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_explain_command() { return std::make_unique<Explain>(); }
+
+}  // namespace kerf

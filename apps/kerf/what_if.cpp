@@ -1,0 +1,130 @@
+#include "insight/what_if.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "insight/capacity.h"
+#include "kerf/cluster_source.h"
+#include "kerf/commands.h"
+#include "kerf/console.h"
+#include "record/snapshot_files.h"
+#include "trace/input_files.h"
+
+namespace kerf {
+namespace {
+
+class WhatIf final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.texts("-f,--submit", "FILE", submitted_,
+                "Manifests of workloads, queues, reservations or nodes, new or changed");
+    flags.texts("--add-nodes", "[COUNT:]NODE|FILE", added_,
+                "More nodes like one of the cluster's, or like those of a file");
+    flags.texts("--drain", "NODE", scenario_.drained_nodes,
+                "Cordon these nodes, and evict their pods");
+    flags.choice("--policy", policy_names(), scenario_.policy,
+                 "Use this policy in place of the scheduler's");
+    flags.toggle("--from-scratch", scenario_.from_scratch,
+                 "Place every pod anew, with the changes and without");
+    flags.text("--how-many", "POD|FILE", how_many_,
+               "Count how many more of this pod would then fit");
+    flags.text("--nodes-needed", "NODE|FILE", how_few_,
+               "Count how few such nodes would run what then waits");
+    source_.declare(flags);
+    output_.declare(flags);
+  }
+
+  Result<> run() override {
+    if (submitted_.empty() && added_.empty() && scenario_.drained_nodes.empty() &&
+        scenario_.policy.empty() && !scenario_.from_scratch && how_many_.empty() &&
+        how_few_.empty()) {
+      return bad_input("give a change or a question. See --help.");
+    }
+    snapshot_ = KERF_TRY(source_.snapshot());
+    for (const std::string& text : added_) KERF_TRY(add_nodes(text));
+    for (const std::string& path : submitted_) {
+      Snapshot added =
+          KERF_TRY(read_submission(path, snapshot_, source_.home(), findings_.warnings));
+      std::ranges::move(added.nodes, std::back_inserter(scenario_.nodes));
+      std::ranges::move(added.facts, std::back_inserter(scenario_.facts));
+      std::ranges::move(added.waiting, std::back_inserter(scenario_.pods));
+      std::ranges::move(added.priority_classes, std::back_inserter(snapshot_.priority_classes));
+    }
+    if (!how_many_.empty()) scenario_.how_many_of = KERF_TRY(pod_called(how_many_));
+    if (!how_few_.empty()) {
+      const std::vector<Node> nodes = KERF_TRY(nodes_called(how_few_));
+      if (nodes.size() > 1) {
+        return bad_input("{} has {} nodes, but --nodes-needed takes one.", how_few_, nodes.size());
+      }
+      scenario_.how_few_of = nodes.front();
+    }
+    print_warnings(findings_.warnings);
+    return output_.print(KERF_TRY(what_if(snapshot_, scenario_)));
+  }
+
+ private:
+  Result<std::vector<Node>> nodes_called(const std::string& text) {
+    const auto node = std::ranges::find(snapshot_.nodes, text, &Node::name);
+    if (node != snapshot_.nodes.end()) return std::vector{*node};
+    if (text != "-" && !is_there(text)) {
+      return bad_input("{} is neither a node nor a file.", in_quotes(text));
+    }
+    return read_nodes(text, findings_);
+  }
+
+  Result<Pod> pod_called(const std::string& text) {
+    if (text != "-" && !is_there(text)) {
+      return created_again(snapshot_, KERF_TRY(source_.find_pod(snapshot_, text)));
+    }
+    const Snapshot added =
+        KERF_TRY(read_submission(text, snapshot_, source_.home(), findings_.warnings));
+    const auto differs = [](const Pod& a, const Pod& b) { return a.request != b.request; };
+    if (added.waiting.empty() ||
+        std::ranges::adjacent_find(added.waiting, differs) != added.waiting.end()) {
+      return bad_input("{} should have pods of one size, for --how-many.", text);
+    }
+    return added.waiting.front();
+  }
+
+  Result<> add_nodes(const std::string& text) {
+    const std::size_t mark = text.find(':');
+    const auto given =
+        mark != std::string::npos ? parse_unsigned(text.substr(0, mark)) : std::nullopt;
+    const std::vector<Node> kinds = KERF_TRY(nodes_called(given ? text.substr(mark + 1) : text));
+    const std::size_t count = given.value_or(1);
+    if (count > NodesNeeded::kMostCounted ||
+        scenario_.nodes.size() + (count * kinds.size()) > NodesNeeded::kMostCounted) {
+      return bad_input("--add-nodes adds more than the limit of {} nodes.",
+                       NodesNeeded::kMostCounted);
+    }
+    for (const Node& kind : kinds) {
+      for (std::size_t i = 0; i < count; ++i) {
+        scenario_.nodes.push_back(another_like(kind, scenario_.nodes.size() + 1));
+      }
+    }
+    return {};
+  }
+
+  std::vector<std::string> submitted_;
+  std::vector<std::string> added_;
+  std::string how_many_;
+  std::string how_few_;
+  ClusterSource source_;
+  AnswerFlags output_;
+  Scenario scenario_;
+  Snapshot snapshot_;
+  Findings findings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_what_if_command() { return std::make_unique<WhatIf>(); }
+
+}  // namespace kerf

@@ -1,0 +1,138 @@
+// The GPUs that a plan wins back with 5% of the pods, beside what a full repack would, once the
+// pods of a cluster have been replaced five times over. Fails if that is ever less than half.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "defrag/defrag.h"
+#include "engine/engine.h"
+#include "sim/packing_lp.h"
+#include "trace/input_files.h"
+
+namespace kerf {
+namespace {
+
+constexpr int kTurnovers = 5;
+constexpr std::size_t kPercentMoved = 5;
+
+// A cluster that is kept at a load, while random pods leave and others drawn from a list arrive.
+class Churn {
+ public:
+  Churn(const std::vector<Node>& nodes, const std::vector<Pod>& pods, const std::string& policy,
+        std::uint64_t seed)
+      : pods_(&pods),
+        random_(seed, Random::Stream::kArrivals),
+        engine_({.policy = policy, .seed = seed, .keep_room_after = std::nullopt}) {
+    std::vector<Event> events;
+    for (const Node& node : nodes) {
+      events.emplace_back(event::NodeChanged{node});
+      capacity_ += gpu_capacity(node);
+    }
+    engine_.step(Millis(), std::move(events));
+  }
+
+  void run(int percent) {
+    fill(percent);
+    for (std::size_t left = kTurnovers * running_.size(); left > 0; --left) {
+      std::swap(running_[random_.below(running_.size())], running_.back());
+      allocated_ -= running_.back().second.total();
+      engine_.step(Millis(), {event::PodRemoved{running_.back().first}});
+      running_.pop_back();
+      fill(percent);
+    }
+  }
+
+  Books& books() { return engine_.books(); }
+  std::size_t pods() const { return running_.size(); }
+
+  // A bound from linear programming, with no heed to nodes, CPU or memory: no repack does better.
+  std::int64_t idle_gpus_after_a_repack() const {
+    PackingLp program;
+    const std::size_t all = program.add_gpus(static_cast<double>(running_.size()));
+    std::map<int, double> shares;
+    std::int64_t idle = capacity_.count() / kWholeGpu.count();
+    for (const auto& [id, gpu] : running_) {
+      gpu.is_share() ? void(shares[program.share_row(all, gpu.each.count())] += 1)
+                     : void(idle -= gpu.count);
+    }
+    if (shares.empty()) return idle;
+    // How many times over those shares fit into that many GPUs.
+    program.add_column(1, {shares.begin(), shares.end()});
+    return idle - std::llround(static_cast<double>(running_.size()) / program.upper_bound());
+  }
+
+ private:
+  void fill(int percent) {
+    for (int refused = 0; allocated_ * 100 < capacity_ * percent && refused < 3;) {
+      Pod pod = (*pods_)[random_.below(pods_->size())];
+      pod.traits = traits_;
+      const PodId id(next_id_++);
+      const GpuDemand gpu = pod.request.gpu;
+      const bool is_placed = std::holds_alternative<action::Bind>(
+          engine_.step(Millis(), {event::PodPending{id, std::move(pod)}}).at(0));
+      engine_.step(Millis(), {is_placed ? Event(event::BindSucceeded{id}) : event::PodRemoved{id}});
+      refused += is_placed ? 0 : 1;
+      if (!is_placed) continue;
+      running_.emplace_back(id, gpu);
+      allocated_ += gpu.total();
+    }
+  }
+
+  const std::vector<Pod>* pods_;
+  Shared<Traits> traits_{Traits{
+      .tenancy = Shared(Tenancy{.controller = {"ReplicaSet", "r"}, .consent_to_move = true})}};
+  Random random_;
+  Engine engine_;
+  MilliGpu capacity_;
+  MilliGpu allocated_;
+  std::vector<std::pair<PodId, GpuDemand>> running_;
+  std::size_t next_id_ = 0;
+};
+
+bool meets_the_target(const std::vector<Node>& nodes, const std::vector<Pod>& pods) {
+  bool is_met = true;
+  fmt::print("POLICY    LOAD  SEED   PODS  REPACK WINS  MOVES  PLAN WINS  OF REPACK  SECONDS\n");
+  for (const char* policy : {"kerf", "fgd", "best-fit", "random"}) {
+    for (const auto& [percent, seed] : {std::pair(70, 1U), {80, 2U}, {90, 3U}}) {
+      Churn churn(nodes, pods, policy, seed);
+      churn.run(percent);
+      const Millis began = steady_now();
+      const DefragPlan plan =
+          plan_defrag(churn.books(), {.gpus = true}, {}, churn.pods() * kPercentMoved / 100);
+      const std::int64_t possible = churn.idle_gpus_after_a_repack() - plan.before.gpus;
+      const std::int64_t won = plan.after.gpus - plan.before.gpus;
+      fmt::print("{:<8}{:5}%{:6}{:7}{:13}{:7}{:11}{:10}%{:9.2f}\n", policy, percent, seed,
+                 churn.pods(), possible, plan.moves(), won,
+                 100 * won / std::max<std::int64_t>(possible, 1),
+                 static_cast<double>((steady_now() - began).count()) / 1000);
+      is_met &= 2 * won >= possible;
+    }
+  }
+  return is_met;
+}
+
+}  // namespace
+
+}  // namespace kerf
+
+int main(int argc, char** argv) {
+  kerf::Findings findings;
+  const auto nodes =
+      argc == 3 ? kerf::read_nodes(argv[1], findings) : kerf::bad_input("give NODES and PODS.");
+  const auto pods =
+      nodes.and_then([&](const auto& /*nodes*/) { return kerf::read_pods(argv[2], findings); });
+  if (!pods) fmt::print(stderr, "{}\n", pods.error().message);
+  return pods && kerf::meets_the_target(*nodes, *pods) ? 0 : 1;
+}

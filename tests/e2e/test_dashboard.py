@@ -1,0 +1,78 @@
+import http.client
+import json
+import ssl
+
+import pytest
+
+from local_cluster.processes import Daemon, eventually, free_port
+from support.objects import node, pod
+from support.project import KERF
+
+
+@pytest.fixture
+def dashboard(cluster, tmp_path):
+    started = []
+
+    def start(host, *flags, config):
+        port = free_port()
+        command = [KERF, "dashboard", f"--listen={host}:{port}", "--kubeconfig", config, *flags]
+        started.append(Daemon(command, tmp_path / "dashboard.log"))
+        started[-1].await_log("serving on")
+
+        def call(path, method="GET", **headers):
+            if flags:
+                context = ssl.create_default_context(cafile=cluster.certificate)
+                connection = http.client.HTTPSConnection("127.0.0.1", port, context=context)
+            else:
+                connection = http.client.HTTPConnection("127.0.0.1", port)
+            connection.request(method, path, headers=headers)
+            response = connection.getresponse()
+            return response.status, response.read()
+
+        return call
+
+    yield start
+    assert all(daemon.stop() == 0 for daemon in started)
+
+
+def test_on_loopback_it_follows_the_cluster_and_only_reads(cluster, dashboard, account):
+    call = dashboard("127.0.0.1", config=account("kerf-view")[1])
+    assert json.loads(call("/api/cluster")[1])["top"]["gpus"] == 0
+    cluster.create(node("a", ["T4"] * 2), pod("p", gpus=4))
+    eventually(lambda: json.loads(call("/api/cluster")[1])["waiting"]["count"], "the pod")
+    assert b"Ask for 2 GPUs" in call("/api/explain?namespace=default&name=%70")[1]
+    assert json.loads(call("/api/trend")[1])["samples"][-1][1:] == [0, 0, 2000, 4000]
+    assert call("/api/node?name=b")[0] == 404
+    assert call("/api/cluster", "DELETE")[0] == 405
+    assert call("/api/cluster", Host="127.0.0.1.example")[0] == 403
+
+
+def test_beyond_loopback_a_visitor_needs_a_token_that_may_list_pods_and_nodes(
+    cluster, dashboard, account, kerf, tmp_path
+):
+    # Its own certificate is an administrator's, which must not rub off on visitors.
+    user = {
+        "client-certificate": str(cluster.folder / "client.crt"),
+        "client-key": str(cluster.folder / "client.key"),
+    }
+    config = cluster.kubeconfig(tmp_path / "admin", user)
+    assert "--tls-cert" in kerf("dashboard", "--listen=:0", "--kubeconfig", config, status=2).stderr
+    tls = ["--tls-cert", cluster.certificate, "--tls-key", cluster.folder / "server.key"]
+    call = dashboard("0.0.0.0", *tls, config=config)
+    cluster.kubectl("create", "clusterrole", "pods-only", "--verb=list", "--resource=pods")
+
+    def status(token):
+        return call("/api/cluster", Authorization=f"Bearer {token}")[0]
+
+    assert call("/")[0] == 200
+    routes = ("status", "cluster", "trend", "node?name=a", "explain?name=p")
+    assert {call(f"/api/{route}")[0] for route in routes} == {401}
+    assert (status("made-up"), status(account()[0]), status(account("pods-only")[0])) == (
+        401,
+        403,
+        403,
+    )
+    viewer = account("kerf-view")[0]
+    assert status(viewer) == 200
+    eventually(lambda: status("made-up") == 429, "the limit on checks", every=0)
+    assert status(viewer) == 200

@@ -1,0 +1,107 @@
+/** A row of one of Kerf's tables. */
+export type Row = Record<string, string | number | null>;
+
+export interface Answer {
+  summary: string[];
+}
+
+export interface Usage {
+  gpus: number;
+  allocated: number;
+  reserved: number;
+  out_of_service: number;
+  free: number;
+  unusable: number;
+  too_small: number;
+  stranded: number;
+  wrong_model: number;
+}
+
+export interface Queue {
+  queue: string;
+  guarantee: number;
+  limit: number | null;
+  allocated: number;
+  borrowed: number;
+  waiting: number;
+}
+
+export interface WaitingPod {
+  pod: string;
+  gpus: number;
+  seconds: number;
+  reason: string;
+  why: string;
+}
+
+/** Texts are positions in the map's `names`. The tenants are pairs of a namespace and a share. */
+export type MappedGpu = [model: number, rest: number, reserved: number, ...tenants: number[]];
+export type MappedNode = [name: string, gpus: MappedGpu[]];
+
+export interface GpuMap {
+  names: string[];
+  nodes: MappedNode[];
+}
+
+export interface Cluster {
+  taken_at: number;
+  top: Usage & { waiting: number; models: (Usage & { model: string })[]; queues: Queue[] };
+  map: GpuMap;
+  waiting: { count: number; pods: WaitingPod[] };
+}
+
+export interface Status {
+  taken_at: number;
+  live: boolean;
+  current: boolean;
+}
+
+export type Sample = [
+  at: number,
+  allocated: number,
+  usable: number,
+  unusable: number,
+  waiting: number,
+];
+
+export interface NodeDetails extends Answer {
+  tenants: {
+    position: number;
+    gpu: number;
+    pod: string | null;
+    milli: number;
+    is_a_reservation: number;
+  }[];
+}
+
+export interface Explanation extends Answer {
+  constraints?: Row[];
+  remedies?: { remedy: string }[];
+}
+
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** It is kept in memory only, so that no other page or later visitor finds it. */
+let token = "";
+
+export function useToken(given: string): void {
+  token = given.trim();
+}
+
+export async function get<T>(route: string, query: Record<string, string> = {}): Promise<T> {
+  const parameters = Object.entries(query).map(
+    ([key, value]) => `${key}=${encodeURIComponent(value)}`,
+  );
+  const response = await fetch(`api/${route}?${parameters.join("&")}`, {
+    headers: token ? { Authorization: `Bearer ${token}` } : {},
+  });
+  if (!response.ok) throw new Refusal(response.status, await response.text());
+  return (await response.json()) as T;
+}

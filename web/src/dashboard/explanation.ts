@@ -1,0 +1,58 @@
+import { element, table } from "../dom";
+import { type Explanation, get } from "./api";
+
+const body = element("div");
+const close = element("button", "", "Close");
+const dialog = element("dialog", "", body, close);
+close.addEventListener("click", () => dialog.close());
+
+function contentOf({ summary, remedies = [], constraints = [] }: Explanation): HTMLElement[] {
+  const content: HTMLElement[] = summary.map((sentence) => element("p", "", sentence));
+  if (remedies.length > 0) {
+    content.push(
+      element("h3", "", "Any of these would let it run, the smallest first"),
+      element("ol", "", ...remedies.map(({ remedy }) => element("li", "", remedy))),
+    );
+  }
+  if (constraints.length > 0) {
+    const rows = constraints.map((row) =>
+      Object.values(row).map((value) => element("td", "", String(value))),
+    );
+    content.push(table(["Ruled out", "Nodes", "By this alone"], rows));
+  }
+  return content;
+}
+
+async function explain(pod: string): Promise<void> {
+  const title = element("h2", "", pod);
+  dialog.setAttribute("aria-label", pod);
+  body.replaceChildren(title, element("p", "", "Working it out…"));
+  document.body.append(dialog);
+  dialog.showModal();
+  const slash = pod.indexOf("/");
+  const content = await get<Explanation>("explain", {
+    namespace: pod.slice(0, slash),
+    name: pod.slice(slash + 1),
+  }).then(contentOf, (error: Error) => [element("p", "", error.message)]);
+  if (title.isConnected) body.replaceChildren(title, ...content);
+}
+
+/** It gives the focus back to the very button that opened it, which must then still be there. */
+export function isExplaining(): boolean {
+  return dialog.open;
+}
+
+/** A pod's "namespace/name", which opens its explanation. */
+export function podButton(pod: string): HTMLElement {
+  const button = element("button", "link", pod);
+  button.addEventListener("click", () => void explain(pod));
+  return button;
+}
+
+/** Replaces what is in `box`, and keeps the focus on the button that had it. */
+export function refill(box: HTMLElement, ...children: HTMLElement[]): void {
+  const focused = box.contains(document.activeElement) ? document.activeElement?.textContent : null;
+  box.replaceChildren(...children);
+  const buttons = Array.from(box.querySelectorAll("button"));
+  buttons.find((button) => button.textContent === focused)?.focus({ preventScroll: true });
+}

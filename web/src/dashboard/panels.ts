@@ -1,0 +1,204 @@
+import { lineChart } from "../chart";
+import { colour } from "../colours";
+import { element, key, table } from "../dom";
+import { count, decimal, duration, percent } from "../format";
+import type { Cluster, MappedNode, NodeDetails, Queue, Sample, Usage } from "./api";
+import { podButton } from "./explanation";
+import { gpus, type State, stateNames, states } from "./states";
+
+const mostQueuesShown = 100;
+
+function cell(...children: (Node | string)[]): HTMLTableCellElement {
+  return element("td", "", ...children);
+}
+
+function bar(parts: [colour: string, amount: number][], whole: number): HTMLElement {
+  const pieces = parts.map(([name, amount]) => {
+    const piece = element("i");
+    piece.style.background = `var(--${name})`;
+    piece.style.width = `${(100 * amount) / (whole || 1)}%`;
+    return piece;
+  });
+  return element("div", "bar", ...pieces);
+}
+
+function partsOf(usage: Usage): [State, number][] {
+  return stateNames.map((state) => [
+    state,
+    state === "usable" ? usage.free - usage.unusable : usage[state],
+  ]);
+}
+
+export function legend(): HTMLElement {
+  return element(
+    "div",
+    "legend",
+    ...stateNames.map((state) => key(`var(--${state})`, states[state])),
+  );
+}
+
+export function figures({ top, waiting, map }: Cluster): HTMLElement[] {
+  const figure = (value: string, words: string): HTMLElement =>
+    element("div", "", element("b", "", value), element("span", "", words));
+  return [
+    figure(gpus(top.gpus), `GPUs on ${count(map.nodes.length, "node")}`),
+    figure(percent((100 * top.allocated) / (top.gpus || 1)), "allocated"),
+    figure(gpus(top.free - top.unusable), "free and usable"),
+    figure(gpus(top.unusable), "free but unusable"),
+    figure(gpus(top.waiting), `asked for, with ${count(waiting.count, "pod")} waiting`),
+  ];
+}
+
+export function models({ top }: Cluster): HTMLElement {
+  const rows = top.models.map((model) => [
+    element("th", "", model.model),
+    ...[model.gpus, model.allocated, model.free, model.unusable].map((amount) =>
+      cell(gpus(amount)),
+    ),
+    element("td", "wide", bar(partsOf(model), model.gpus)),
+  ]);
+  return table(["Model", "GPUs", "Allocated", "Free", "Unusable", "Of its GPUs"], rows);
+}
+
+export function queues(all: Queue[]): HTMLElement[] {
+  if (all.length === 0) return [element("p", "lead", "There are no queues.")];
+  const shown = all.slice(0, mostQueuesShown);
+  const largest = Math.max(
+    ...shown.map((one) => Math.max(one.guarantee, one.allocated + one.waiting)),
+  );
+  const rows = shown.map((queue) => {
+    const parts = bar(
+      [
+        ["allocated", queue.allocated - queue.borrowed],
+        ["borrowed", queue.borrowed],
+        ["waiting", queue.waiting],
+      ],
+      largest,
+    );
+    const mark = element("u");
+    mark.style.left = `${(100 * queue.guarantee) / (largest || 1)}%`;
+    parts.append(mark);
+    return [
+      element("th", "", queue.queue),
+      cell(gpus(queue.guarantee)),
+      cell(queue.limit === null ? "none" : gpus(queue.limit)),
+      ...[queue.allocated, queue.borrowed, queue.waiting].map((amount) => cell(gpus(amount))),
+      element("td", "wide", parts),
+    ];
+  });
+  const keys = {
+    allocated: "Within its guarantee",
+    borrowed: "Borrowed",
+    waiting: "Waiting",
+    text: "Guarantee",
+  };
+  return [
+    element(
+      "div",
+      "legend",
+      ...Object.entries(keys).map(([name, label]) => key(`var(--${name})`, label)),
+    ),
+    table(["Queue", "Guarantee", "Limit", "Allocated", "Borrowed", "Waiting", "GPUs"], rows),
+    ...more(all.length - shown.length, "queue", "The filter finds them."),
+  ];
+}
+
+function more(left: number, noun: string, advice: string): HTMLElement[] {
+  return left > 0 ? [element("p", "lead", `And ${count(left, `more ${noun}`)}. ${advice}`)] : [];
+}
+
+export function waitingPods({ waiting }: Cluster, filter: string): HTMLElement[] {
+  if (waiting.count === 0) return [element("p", "lead", "No pod waits.")];
+  const rows = waiting.pods
+    .filter(({ pod }) => pod.toLowerCase().includes(filter))
+    .map(({ pod, gpus: amount, seconds, why }) => [
+      element("th", "", podButton(pod)),
+      cell(gpus(amount)),
+      cell(duration(seconds)),
+      element("td", "prose", why),
+    ]);
+  return [
+    table(["Pod", "GPUs", "For", "Why"], rows),
+    ...more(waiting.count - waiting.pods.length, "pod", "kerf explain tells of any."),
+  ];
+}
+
+export function nodeDetails(
+  [name, cards]: MappedNode,
+  names: string[],
+  { summary, tenants }: NodeDetails,
+): HTMLElement[] {
+  const rows = cards.map(([model, rest], position) => {
+    const own = tenants.filter((tenant) => tenant.position === position);
+    const free = 1000 - own.reduce((sum, { milli }) => sum + milli, 0);
+    const lines = own.map(({ pod, milli, is_a_reservation: isReserved }) =>
+      element(
+        "div",
+        "",
+        pod === null ? "A pod that only the agent sees" : podButton(pod),
+        ` ${decimal(milli / 10)}%${isReserved ? ", reserved" : ""}`,
+      ),
+    );
+    const state = names[rest] as State;
+    if (free > 0)
+      lines.push(
+        element(
+          "div",
+          "",
+          key(
+            `var(--${state})`,
+            `${decimal(free / 10)}% ${states[state].replace(/^./, (first) => first.toLowerCase())}`,
+          ),
+        ),
+      );
+    return element(
+      "li",
+      "",
+      element("small", "", `${own[0]?.gpu ?? position} · ${names[model] ?? ""}`),
+      element("div", "", ...lines),
+    );
+  });
+  return [
+    element("h3", "", name),
+    element("p", "lead", summary.join(" ")),
+    element("ul", "", ...rows),
+  ];
+}
+
+export function trends(samples: Sample[]): HTMLElement[] {
+  const now = samples[samples.length - 1]?.[0] ?? 0;
+  if (samples.length < 2)
+    return [element("p", "lead", "Trends show once a live cluster has been followed for a while.")];
+  const chart = (
+    title: string,
+    note: string,
+    series: [label: string, colour: string, field: number][],
+  ): HTMLElement =>
+    lineChart(
+      series.map(([label, name, field]) => ({
+        label,
+        colour: colour(name),
+        x: samples.map(([at]) => (at - now) / 1000),
+        y: samples.map((sample) => (sample[field] ?? 0) / 1000),
+      })),
+      {
+        title,
+        note,
+        height: 180,
+        x: {
+          label: "Ago",
+          tick: (time) => duration(-time),
+          exact: (time) => `${duration(-time)} ago`,
+        },
+        y: { tick: decimal, exact: gpus },
+      },
+    );
+  return [
+    chart("Allocated", "GPUs held by pods.", [["Allocated", "allocated", 1]]),
+    chart("Free", "Usable in green, and unusable in amber.", [
+      ["Usable", "usable", 2],
+      ["Unusable", "too_small", 3],
+    ]),
+    chart("Waiting", "GPUs that waiting pods ask for.", [["Waiting", "borrowed", 4]]),
+  ];
+}

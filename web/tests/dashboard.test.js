@@ -1,0 +1,231 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { test } from "node:test";
+import { folder, kerf, launch } from "./browser.js";
+
+function node(name, gpus = 2, product = "T4") {
+  const allocatable = {
+    cpu: 64,
+    memory: "256Gi",
+    "nvidia.com/gpu": gpus,
+    "kerf.dev/gpu-milli": 1000 * gpus,
+  };
+  return {
+    kind: "Node",
+    metadata: { name, labels: { "nvidia.com/gpu.product": product } },
+    status: { allocatable },
+  };
+}
+
+function pod(name, milli, nodeName, namespace = "team") {
+  const containers = [{ name: "main", resources: { limits: { "kerf.dev/gpu-milli": milli } } }];
+  return {
+    kind: "Pod",
+    metadata: { name, namespace },
+    spec: { schedulerName: "kerf", nodeName, containers },
+  };
+}
+
+const queue = {
+  apiVersion: "kerf.dev/v1alpha1",
+  kind: "Queue",
+  metadata: { name: "team" },
+  spec: { guarantee: { "nvidia.com/gpu": 1 } },
+};
+const small = [
+  ...[node("a"), node("b", 1), queue],
+  ...[pod("x", 600, "a"), pod("y", 600, "a"), pod("z", 700, "b", "other"), pod("stuck", 500)],
+];
+
+/** Serves a snapshot of `objects`, and fails on any error in the page or request to elsewhere. */
+async function withDashboard(objects, check, { prepare, ...pageOptions } = {}) {
+  writeFileSync(join(folder, "cluster.json"), JSON.stringify(objects));
+  const server = spawn(kerf, ["dashboard", "--snapshot=cluster.json", "--listen=127.0.0.1:0"], {
+    cwd: folder,
+  });
+  const browser = await launch();
+  try {
+    const [line] = await once(createInterface(server.stderr), "line");
+    const [url] = line.match(/http:\S+/);
+    const page = await browser.newPage(pageOptions);
+    const complaints = [];
+    page.on("pageerror", (error) => complaints.push(error.message));
+    page.on(
+      "console",
+      (message) => /Failed to load/.test(message.text()) || complaints.push(message.text()),
+    );
+    page.on(
+      "request",
+      (request) => request.url().startsWith(url) || complaints.push(request.url()),
+    );
+    await prepare?.(page);
+    await page.goto(url);
+    await check(page, server);
+    assert.deepEqual(complaints, []);
+  } finally {
+    server.kill();
+    await browser.close();
+  }
+}
+
+/** How many pixels of the map have each of these colours of the style sheet. */
+function pixelsOf(page, ...names) {
+  return page.evaluate(async (names) => {
+    await new Promise(requestAnimationFrame);
+    const canvas = document.querySelector(".map canvas");
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const pixels = new Uint32Array(data.buffer);
+    return names.map((name) => {
+      const hex = getComputedStyle(canvas).getPropertyValue(`--${name}`).trim();
+      const value = parseInt(`ff${hex.slice(5, 7)}${hex.slice(3, 5)}${hex.slice(1, 3)}`, 16);
+      return pixels.filter((pixel) => pixel === value).length;
+    });
+  }, names);
+}
+
+const chosen = (page, name) => page.locator("aside h3").getByText(name, { exact: true }).waitFor();
+
+for (const colorScheme of ["light", "dark"]) {
+  test(`in the ${colorScheme} it shows the figures, the map, the queues and who waits`, () =>
+    withDashboard(
+      small,
+      async (page) => {
+        await chosen(page, "a");
+        assert.deepEqual(await page.locator(".figures b").allInnerTexts(), [
+          "3",
+          "63.3%",
+          "0",
+          "1.1",
+          "0.5",
+        ]);
+        const [allocated, tooSmall, usable] = await pixelsOf(
+          page,
+          "allocated",
+          "too_small",
+          "usable",
+        );
+        assert.ok(Math.abs(allocated / (allocated + tooSmall) - 1.9 / 3) < 0.05 && usable === 0);
+        assert.match(
+          await page.locator("aside").innerText(),
+          /team\/x 60%\s+40% unusable: too small/,
+        );
+        assert.match(await page.getByRole("row", { name: "team/stuck" }).innerText(), /fragmented/);
+        assert.match(
+          await page.getByRole("row", { name: /^team 1/ }).innerText(),
+          /1\s+none\s+1.2\s+0.2\s+0.5/,
+        );
+        const background = await page.evaluate(
+          () => getComputedStyle(document.body).backgroundColor,
+        );
+        assert.equal(background === "rgb(255, 255, 255)", colorScheme === "light");
+      },
+      { colorScheme },
+    ));
+}
+
+test("the keyboard reaches every node and every explanation", () =>
+  withDashboard(small, async (page) => {
+    const press = async (...keys) => {
+      for (const key of keys) await page.keyboard.press(key);
+    };
+    const focused = () => page.evaluate(() => document.activeElement.textContent);
+    await chosen(page, "a");
+    await press("Tab", "Tab", "ArrowRight");
+    await chosen(page, "b");
+    await press("Tab", "Enter");
+    await page.getByRole("dialog").getByText("other/z is on b").waitFor();
+    await press("Escape");
+    assert.equal(await focused(), "other/z");
+    await press("Tab", "Enter");
+    await page.getByText("Ask for 400/1000 of a GPU instead of 500/1000.").waitFor();
+    await press("Escape");
+    await page.getByLabel("Filter").fill("other");
+    await page.getByLabel("Map of 1 node.").waitFor();
+    assert.equal(await page.getByRole("row", { name: "team/stuck" }).count(), 0);
+  }));
+
+test("names and messages stay text", () => {
+  const evil = "<img src=x onerror=alert(1)> & #+%";
+  const named = { ...queue, metadata: { name: evil } };
+  const objects = [
+    node(evil, 1, evil),
+    named,
+    pod(evil, 600, evil, evil),
+    pod(`${evil}2`, 600, undefined, evil),
+  ];
+  return withDashboard(objects, async (page) => {
+    await chosen(page, evil);
+    await page.locator(".map canvas").hover({ position: { x: 10, y: 25 } });
+    await page.locator(".tooltip").getByText(`${evil} 60%`).waitFor();
+    await page.getByRole("button", { name: `${evil}/${evil}2` }).click();
+    await page.getByText(`Wait for the end of ${evil}/${evil}.`).waitFor();
+    assert.equal(await page.locator("img").count(), 0);
+  });
+});
+
+test("at 5,000 nodes it draws only what is in view, and reaches the last", () => {
+  const nodes = Array.from({ length: 5000 }, (_, i) => node(`n${String(i).padStart(4, "0")}`, 8));
+  const countRectangles = () => {
+    const { rect } = Path2D.prototype;
+    Path2D.prototype.rect = function (...where) {
+      window.rectangles = (window.rectangles ?? 0) + 1;
+      rect.apply(this, where);
+    };
+  };
+  return withDashboard(
+    nodes,
+    async (page) => {
+      await chosen(page, "n0000");
+      await pixelsOf(page, "usable");
+      await page.evaluate(() => (window.rectangles = 0));
+      await page.getByRole("application").press("End");
+      await chosen(page, "n4999");
+      const drawn = await page.evaluate(() => window.rectangles);
+      assert.ok(drawn > 0 && drawn < 20_000, `${drawn} rectangles for 40,000 GPUs`);
+      assert.ok((await page.locator("*").count()) < 500);
+    },
+    { prepare: (page) => page.addInitScript(countRectangles) },
+  );
+});
+
+test("it takes up news without losing the focus, plots trends, and says when it is cut off", () =>
+  withDashboard(small, async (page, server) => {
+    await page.getByRole("button", { name: "team/stuck" }).focus();
+    const later = async (route) => {
+      const json = await (await route.fetch()).json();
+      if (json.top) json.top.gpus = 4;
+      json.samples?.push([60_000, 1000, 0, 0, 0]);
+      await route.fulfill({ json: { ...json, taken_at: 60_000, live: true } });
+    };
+    await page.route("**/api/*", later);
+    await page.getByRole("status").getByText("Live").waitFor();
+    assert.equal(await page.locator(".figures b").first().innerText(), "4");
+    assert.equal(await page.evaluate(() => document.activeElement.textContent), "team/stuck");
+    await page.locator(".plot canvas").nth(2).waitFor();
+    await page.unrouteAll({ behavior: "wait" });
+    server.kill();
+    await page.getByText("Kerf does not answer").waitFor();
+  }));
+
+test("it asks for a token where one is needed, and sends it as a header", () => {
+  const guard = (route) =>
+    route.request().headers().authorization === "Bearer good"
+      ? route.continue()
+      : route.fulfill({ status: 401, body: "Not that one." });
+  return withDashboard(
+    small,
+    async (page) => {
+      await page.getByText("Not that one.").waitFor();
+      await page.getByLabel("Token").fill("good");
+      await page.keyboard.press("Enter");
+      await chosen(page, "a");
+      assert.ok(!page.url().includes("good"));
+      assert.ok(await page.evaluate(() => document.body.scrollWidth <= innerWidth));
+    },
+    { prepare: (page) => page.route("**/api/*", guard), viewport: { width: 380, height: 700 } },
+  );
+});
