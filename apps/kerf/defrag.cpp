@@ -29,6 +29,8 @@ class Defrag final : public Command {
     flags.text("--max-moves", "N|N%", most_moves_, "Of all pods; a percentage allows at least 10");
     flags.toggle("--assume-movable", rules_.assumes_consent,
                  "Also plan with Jobs' and other schedulers' pods");
+    flags.toggle("--change-models", rules_.changes_models,
+                 "Let a pod move to any GPU model that it accepts");
     flags.text("--rest", "TIME", rest_, "How long a pod stays after a move, or after a failed one");
     flags.toggle("--apply", applies_, "Make the moves, one at a time");
     flags.number("--moves-per-minute", 1, 600, moves_per_minute_, "At most");

@@ -32,7 +32,9 @@ struct MobilityRules {
   std::string name_space;  // Empty: any.
   // For a plan that only shows what could be won. A pod that forbids a move still stays.
   bool assumes_consent = false;
-  Millis rest{24 * 3'600'000};  // After a move.
+  // Otherwise a pod keeps its model, though it asked for none: it may need what it has.
+  bool changes_models = false;
+  Millis rest{86'400'000};  // After a move.
   // Pods from this id on have a node only in the engine, and not yet in the cluster.
   PodId first_unplaced = Booking::kStrangers;
   // As "namespace/kind/name": those whose pods lately failed to move.

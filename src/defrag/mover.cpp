@@ -4,6 +4,7 @@
 
 #include "cluster/set_aside.h"
 #include "constraints/node_rules.h"
+#include "model/gpu_name.h"
 
 namespace kerf {
 namespace {
@@ -52,12 +53,30 @@ Mover::Mover(Books& books, const MobilityRules& rules)
     for (const Booking& booking : books.ledger.bookings(node)) {
       if (!booking.is_a_pod()) continue;
       if (const auto pin = pin_of(books, rules, node, booking); !pin) {
-        movable_[booking.pod] = &books.residents.request_of(booking.pod);
+        movable_[booking.pod] = rules.changes_models ? &books.residents.request_of(booking.pod)
+                                                     : kept_to_its_models(node, booking);
       } else if (!booking.gpus.empty()) {
         ++pins_[*pin];
       }
     }
   }
+}
+
+const Request* Mover::kept_to_its_models(NodeId node, const Booking& booking) {
+  const Request& request = books_->residents.request_of(booking.pod);
+  if (booking.gpus.empty()) return &request;
+  std::set<ModelId> ids;
+  for (const Slice& slice : booking.gpus) {
+    ids.insert(books_->ledger.state(node).gpus[slice.gpu].model);
+  }
+  const auto [entry, is_new] = kept_requests_.try_emplace({&request, std::move(ids)});
+  if (!is_new) return &entry->second;
+  std::set<std::string> names;
+  for (const Slice& slice : booking.gpus) {
+    const Gpu& gpu = books_->ledger.node(node).gpus[slice.gpu];
+    names.insert(model_name(gpu.product, gpu.memory));
+  }
+  return &(entry->second = request.only_on({names.begin(), names.end()}));
 }
 
 const Shape& Mover::shape_of(PodId pod) {

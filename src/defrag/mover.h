@@ -73,6 +73,7 @@ class Mover {
     std::optional<PodId> in_the_way;
   };
 
+  const Request* kept_to_its_models(NodeId node, const Booking& booking);
   const Shape& shape_of(PodId pod);
   std::optional<Spot> spot_on(std::size_t order, const NodeState& state, Lodging pod,
                               const Shape& shape, const OffLimits& limits) const;
@@ -84,6 +85,7 @@ class Mover {
   Books* books_;
   std::vector<NodeId> nodes_;
   Transaction transaction_;
+  absl::node_hash_map<std::pair<const Request*, std::set<ModelId>>, Request> kept_requests_;
   absl::flat_hash_map<PodId, const Request*> movable_;
   std::map<Pin, std::size_t> pins_;
   absl::node_hash_map<const Request*, Shape> shapes_;

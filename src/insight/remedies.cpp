@@ -65,8 +65,8 @@ std::optional<Remedy> by_waiting(Trial& trial, const Job& job) {
   Books& books = trial.books();
   const auto loss_of = [](NodeId /*node*/, const Booking& booking) -> std::optional<Loss> {
     if (booking.traits->tenancy->lifespan == Lifespan::kPartOfNode) return std::nullopt;
-    Loss loss{.pods = 1};
-    for (const Slice& slice : booking.gpus) loss.gpu += slice.compute;
+    Loss loss{.pods = 1};  // The fewest, and then the smallest.
+    for (const Slice& slice : booking.gpus) loss.seconds_run += slice.compute.count();
     return loss;
   };
   const auto plan = plan_clearing(books.bench(), books.gangs, job, books.placer.index().nodes(),

@@ -61,9 +61,12 @@ Standing standing_of(Trial& trial) {
   }
   const ClusterUsage usage(trial);
   const GpuUsage& total = usage.total();
-  standing.figures = {{"GPUs", total.gpus},     {"allocated", total.allocated},
-                      {"free", total.free()},   {"unusable", total.unusable()},
-                      {"waited for", wanted},   {"running pods", running},
+  standing.figures = {{"GPUs", total.gpus - total.out_of_service},
+                      {"allocated", total.allocated},
+                      {"free", total.free()},
+                      {"unusable", total.unusable()},
+                      {"waited for", wanted},
+                      {"running pods", running},
                       {"waiting pods", waiting}};
   return standing;
 }

@@ -91,6 +91,12 @@ def test_it_never_goes_back_and_keeps_to_its_constraints(ask):
     assert moves(ask([*NODES, STAYS, share()], "defrag", "-n", "other")) == []
 
 
+def test_a_pod_keeps_its_model_unless_told_otherwise(ask):
+    cluster = [node("a", ["A100"]), node("b", ["T4"]), STAYS, share()]
+    assert moves(ask(cluster, "defrag")) == []
+    assert len(moves(ask(cluster, "defrag", "--change-models"))) == 1
+
+
 def test_a_plan_for_a_cluster_of_another_scheduler_cannot_be_applied(ask, kerf):
     cluster = [*NODES, STAYS, share(owner="Job", spec={"schedulerName": "x"}), pod("p", gpus=1)]
     assert moves(ask(cluster, "defrag", "--assume-movable"))[0][3] == "lets default/p run"

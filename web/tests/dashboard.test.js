@@ -170,10 +170,10 @@ test("names and messages stay text", () => {
 test("at 5,000 nodes it draws only what is in view, and reaches the last", () => {
   const nodes = Array.from({ length: 5000 }, (_, i) => node(`n${String(i).padStart(4, "0")}`, 8));
   const countRectangles = () => {
-    const { rect } = Path2D.prototype;
-    Path2D.prototype.rect = function (...where) {
+    const { fillRect } = CanvasRenderingContext2D.prototype;
+    CanvasRenderingContext2D.prototype.fillRect = function (...where) {
       window.rectangles = (window.rectangles ?? 0) + 1;
-      rect.apply(this, where);
+      fillRect.apply(this, where);
     };
   };
   return withDashboard(

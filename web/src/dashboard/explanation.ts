@@ -16,7 +16,7 @@ function contentOf({ summary, remedies = [], constraints = [] }: Explanation): H
   }
   if (constraints.length > 0) {
     const rows = constraints.map((row) =>
-      Object.values(row).map((value) => element("td", "", String(value))),
+      Object.values(row).map((value, i) => element(i ? "td" : "th", "", String(value))),
     );
     content.push(table(["Ruled out", "Nodes", "By this alone"], rows));
   }
@@ -49,10 +49,12 @@ export function podButton(pod: string): HTMLElement {
   return button;
 }
 
-/** Replaces what is in `box`, and keeps the focus on the button that had it. */
+/** Replaces what is in `box`, and keeps how far its table is scrolled and which button has the focus. */
 export function refill(box: HTMLElement, ...children: HTMLElement[]): void {
   const focused = box.contains(document.activeElement) ? document.activeElement?.textContent : null;
+  const { scrollLeft = 0, scrollTop = 0 } = box.querySelector(".scrolls") ?? {};
   box.replaceChildren(...children);
+  box.querySelector(".scrolls")?.scrollTo(scrollLeft, scrollTop);
   const buttons = Array.from(box.querySelectorAll("button"));
   buttons.find((button) => button.textContent === focused)?.focus({ preventScroll: true });
 }

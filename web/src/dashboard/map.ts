@@ -7,6 +7,8 @@ import { type State, stateNames, states } from "./states";
 
 const gpusPerColumn = 8;
 
+type Box = [x: number, y: number, width: number, height: number];
+
 interface Layout {
   cell: number;
   tileWidth: number;
@@ -107,8 +109,8 @@ export class MapView {
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = "12px system-ui, sans-serif";
     pen.fillStyle = pen.strokeStyle = colour("text");
-    // One path for each colour is many times faster than a colour for each rectangle.
-    const paths = new Map<string, Path2D>(stateNames.map((state) => [state, new Path2D()]));
+    // Setting a colour takes longer than filling a rectangle, so they are sorted by colour.
+    const boxes = new Map<string, Box[]>(stateNames.map((state) => [state, []]));
     const first = perRow * Math.floor(scrollTop / tileHeight);
     const last = perRow * Math.ceil((scrollTop + height) / tileHeight);
     const current = this.current();
@@ -121,16 +123,16 @@ export class MapView {
       } else if (node === current) {
         pen.strokeRect(x - 1, y - 1, tileWidth, tileHeight - this.layout.cell / 2);
       }
-      node[1].forEach((gpu, position) => this.addGpu(paths, gpu, position, x, y + caption));
+      node[1].forEach((gpu, position) => this.addGpu(boxes, gpu, position, x, y + caption));
     });
-    for (const [state, path] of paths) {
+    for (const [state, all] of boxes) {
       pen.fillStyle = colour(state);
-      pen.fill(path);
+      for (const box of all) pen.fillRect(...box);
     }
   }
 
   private addGpu(
-    paths: Map<string, Path2D>,
+    boxes: Map<string, Box[]>,
     gpu: MappedGpu,
     position: number,
     left: number,
@@ -147,7 +149,7 @@ export class MapView {
       const part = Math.min((side * milli) / 1000, side - filled);
       const gap = filled > 0 && part > 2 ? seam : 0;
       filled += part;
-      if (part > 0) paths.get(state)?.rect(x, y + side - filled, side, part - gap);
+      if (part > 0) boxes.get(state)?.push([x, y + side - filled, side, part - gap]);
     };
     for (const [, milli] of tenantsOf(gpu)) add("allocated", milli);
     add("reserved", gpu[2]);

@@ -128,6 +128,7 @@ export function nodeDetails(
   names: string[],
   { summary, tenants }: NodeDetails,
 ): HTMLElement[] {
+  const models = [...new Set(cards.map(([model]) => names[model]))];
   const rows = cards.map(([model, rest], position) => {
     const own = tenants.filter((tenant) => tenant.position === position);
     const free = 1000 - own.reduce((sum, { milli }) => sum + milli, 0);
@@ -154,13 +155,17 @@ export function nodeDetails(
     return element(
       "li",
       "",
-      element("small", "", `${own[0]?.gpu ?? position} · ${names[model] ?? ""}`),
+      element(
+        "small",
+        "",
+        models.length > 1 ? (names[model] ?? "") : `GPU ${own[0]?.gpu ?? position}`,
+      ),
       element("div", "", ...lines),
     );
   });
   return [
     element("h3", "", name),
-    element("p", "lead", summary.join(" ")),
+    element("p", "lead", `${models.join(", ")}. ${summary.join(" ")}`),
     element("ul", "", ...rows),
   ];
 }
