@@ -14,3 +14,6 @@ target_link_libraries(kerf_sharing_bench PRIVATE kerf_engine)
 
 add_executable(kerf_defrag_bench defrag_bench.cpp)
 target_link_libraries(kerf_defrag_bench PRIVATE kerf_insight)
+
+add_executable(kerf_history_bench history_bench.cpp)
+target_link_libraries(kerf_history_bench PRIVATE kerf_meter)

@@ -8,6 +8,61 @@ metadata:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: colocationprofiles.kerf.dev
+spec:
+  group: kerf.dev
+  scope: Cluster
+  names:
+    kind: ColocationProfile
+    listKind: ColocationProfileList
+    plural: colocationprofiles
+    singular: colocationprofile
+    shortNames: [kcp]
+    categories: [kerf]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - { name: Tier, type: string, jsonPath: .spec.tier }
+        - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+      schema:
+        openAPIV3Schema:
+          description: Puts new pods into a tier that runs on reclaimed CPU and memory.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: { type: string }
+            kind: { type: string }
+            metadata: { type: object }
+            spec:
+              type: object
+              required: [tier, selector]
+              properties:
+                tier: { type: string, enum: [mid, batch] }
+                namespaces:
+                  description: By default, all that have the label kerf.dev/tiers=true.
+                  type: array
+                  maxItems: 10000
+                  items: { type: string, maxLength: 63 }
+                selector:
+                  description: Of the pods. An empty one selects all.
+                  type: object
+                  properties:
+                    matchLabels: { type: object, additionalProperties: { type: string } }
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: { type: string }
+                          operator: { type: string, enum: [In, NotIn, Exists, DoesNotExist] }
+                          values: { type: array, items: { type: string } }
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: migrations.kerf.dev
 spec:
   group: kerf.dev
@@ -77,6 +132,113 @@ spec:
                     name: { type: string }
                 reservationUID: { type: string }
                 replacement: { description: The name of the pod that took its place., type: string }
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodeusages.kerf.dev
+spec:
+  group: kerf.dev
+  scope: Cluster
+  names:
+    kind: NodeUsage
+    listKind: NodeUsageList
+    plural: nodeusages
+    singular: nodeusage
+    shortNames: [knu]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - { name: CPU, type: integer, jsonPath: .status.mean.cpuMilli }
+        - { name: Memory, type: integer, jsonPath: .status.mean.memoryBytes }
+        - { name: Batch-CPU, type: integer, jsonPath: .status.batch.cpuMilli }
+        - { name: Mid-CPU, type: integer, jsonPath: .status.mid.cpuMilli }
+        - { name: Measured, type: date, jsonPath: .status.measuredAt }
+      schema:
+        openAPIV3Schema:
+          description: What the agent has measured on the Node of this name.
+          type: object
+          properties:
+            apiVersion: { type: string }
+            kind: { type: string }
+            metadata: { type: object }
+            status:
+              type: object
+              properties:
+                measuredAt: { description: It counts for 180 seconds., type: string, format: date-time }
+                windowSeconds: { description: That the statistics are of., type: integer, format: int64, minimum: 0 }
+                mean:
+                  description: The node's use. With tiers, that of batch pods is left out.
+                  type: object
+                  properties:
+                    cpuMilli: { type: integer, format: int64, minimum: 0 }
+                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                p50:
+                  description: Its 50th percentile.
+                  type: object
+                  properties:
+                    cpuMilli: { type: integer, format: int64, minimum: 0 }
+                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                p90:
+                  description: Its 90th percentile.
+                  type: object
+                  properties:
+                    cpuMilli: { type: integer, format: int64, minimum: 0 }
+                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                p95:
+                  description: Its 95th percentile.
+                  type: object
+                  properties:
+                    cpuMilli: { type: integer, format: int64, minimum: 0 }
+                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                p99:
+                  description: Its 99th percentile.
+                  type: object
+                  properties:
+                    cpuMilli: { type: integer, format: int64, minimum: 0 }
+                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                mid:
+                  description: The capacity of the mid tier.
+                  type: object
+                  properties:
+                    cpuMilli: { type: integer, format: int64, minimum: 0 }
+                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                batch:
+                  description: The capacity of the batch tier.
+                  type: object
+                  properties:
+                    cpuMilli: { type: integer, format: int64, minimum: 0 }
+                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                evict:
+                  description: The UIDs of tier pods that have to go for want of memory.
+                  type: array
+                  maxItems: 1024
+                  items: { type: string, maxLength: 63 }
+                pods:
+                  description: Those with GPUs, and the five largest by CPU and by memory.
+                  type: array
+                  maxItems: 1024
+                  items:
+                    type: object
+                    properties:
+                      uid: { type: string, maxLength: 63 }
+                      cpuMilli: { type: integer, format: int64, minimum: 0 }
+                      memoryBytes: { type: integer, format: int64, minimum: 0 }
+                      gpu:
+                        description: Of all its GPUs together, over the last day.
+                        type: object
+                        properties:
+                          observedSeconds: { type: integer, format: int64 }
+                          meanMilli: { type: integer, format: int64 }
+                          peakMilli: { type: integer, format: int64 }
+                          peakMemoryMiB: { type: integer, format: int64 }
+                          history:
+                            description: The mean of each hour, oldest first.
+                            type: array
+                            maxItems: 48
+                            items: { type: integer, format: int64 }
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -529,7 +691,7 @@ rules:
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
-  - { apiGroups: [kerf.dev], resources: [queues, reservations], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
   # Other systems' gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas]
@@ -553,7 +715,7 @@ rules:
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
-  - { apiGroups: [kerf.dev], resources: [queues, reservations], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
   # Other systems' gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas]
@@ -580,7 +742,7 @@ rules:
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
-  - { apiGroups: [kerf.dev], resources: [queues, reservations], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
   # Other systems' gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas]
@@ -996,6 +1158,26 @@ spec:
           variables.annotations.all(side, side.all(key, key == 'kerf.dev/inventory' ||
             variables.annotations[0][?key] == variables.annotations[1][?key])))
 ---
+# It may report on its own node, and resize the pods there.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-agent-usage
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [nodeusages] }
+      - { apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/resize] }
+  matchConditions:
+    - name: from-the-agent
+      expression: request.userInfo.username == 'system:serviceaccount:kerf-system:kerf-agent'
+  validations:
+    - message: an agent may write only about its own node
+      expression: >-
+        request.userInfo.extra[?'authentication.kubernetes.io/node-name'][?0].orValue('/') ==
+          (request.resource.resource == 'pods' ? oldObject.spec.?nodeName.orValue('') : object.metadata.name)
+---
 # The scheduler and the agent go by a pod's kerf.dev/gpus, so only the scheduler may set it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1107,6 +1289,14 @@ metadata:
   name: kerf-agent
 spec:
   policyName: kerf-agent
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-agent-usage
+spec:
+  policyName: kerf-agent-usage
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

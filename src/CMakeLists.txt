@@ -20,6 +20,7 @@ kerf_layer(base
 kerf_layer(model USES base)
 
 # Decide
+kerf_layer(tiers USES model)
 kerf_layer(cluster USES model)
 kerf_layer(constraints USES cluster)
 kerf_layer(placement USES constraints)
@@ -35,7 +36,7 @@ kerf_layer(trace USES codec PRIVATE ${CSV_LIBRARY})
 kerf_layer(record USES trace engine PRIVATE nlohmann_json::nlohmann_json)
 
 # Offline
-kerf_layer(sim USES engine PRIVATE ${CLP_LIBRARY} ${COIN_UTILS_LIBRARY})
+kerf_layer(sim USES engine tiers PRIVATE ${CLP_LIBRARY} ${COIN_UTILS_LIBRARY})
 kerf_layer(report USES sim PRIVATE kerf_web nlohmann_json::nlohmann_json)
 kerf_layer(insight USES record sim defrag)
 
@@ -61,7 +62,10 @@ endif()
 kerf_layer(gpu USES codec PUBLIC nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 kerf_layer(emulator USES gpu SHARED)
 kerf_layer(kubelet USES codec PRIVATE kerf_proto)
-kerf_layer(agent USES gpu kubelet kube telemetry)
+find_package(SQLite3 REQUIRED)
+kerf_layer(meter USES codec PRIVATE SQLite::SQLite3)
+kerf_layer(colocation USES meter tiers kube)
+kerf_layer(agent USES gpu kubelet colocation telemetry)
 
 # In a folder of its own, so that it is never found in place of the real one.
 set_target_properties(kerf_emulator PROPERTIES

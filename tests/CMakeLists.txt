@@ -12,6 +12,10 @@ target_compile_options(kerf_tests PRIVATE -O0)
 
 # Property tests take their seed from here. For a longer search, run build/bin/kerf_tests with
 # another, such as RC_PARAMS="seed=7 max_success=100000".
+set(cases 1000)
+if(KERF_SANITIZE) # Each case takes some thirty times as long.
+  set(cases 100)
+endif()
 include(GoogleTest)
 gtest_discover_tests(kerf_tests DISCOVERY_MODE PRE_TEST
-  PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=1000" TIMEOUT 300)
+  PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=${cases}" TIMEOUT 300)

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/daemon.h"
+#include "meter/history.h"
 
 namespace kerf {
 namespace {
@@ -84,6 +85,29 @@ class Inspect final : public Command {
   std::string output_ = "table";
 };
 
+class PrintHistory final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.text("POD", "", pod_, "As NAMESPACE/NAME; by default, the node");
+    flags.text("--history", "FILE", path_, "Where the agent keeps it");
+    flags.toggle("--periods", of_periods_,
+                 "Print each hour's summaries in place of the recent samples");
+    flags.toggle("--facts", of_facts_, "Print the node's facts in their place");
+  }
+
+  Result<> run() override {
+    if (!pod_.empty() && pod_.find('/') == std::string::npos) pod_.insert(0, "default/");
+    return (of_facts_ ? print_facts(path_) : print_history(path_, pod_, of_periods_))
+        .and_then(write_to_stdout);
+  }
+
+ private:
+  std::string pod_;
+  std::string path_ = "/var/lib/kerf/history.db";
+  bool of_periods_ = false;
+  bool of_facts_ = false;
+};
+
 // NVIDIA's plugin is written in Go, where -mig-strategy is as good as --mig-strategy.
 std::vector<std::string> with_two_dashes(std::vector<std::string> arguments) {
   for (std::string& argument : arguments) {
@@ -108,6 +132,7 @@ int main(int argc, char** argv) {
       NamedCommand{"", "", std::make_unique<Serve>(sources)},
       NamedCommand{"inspect", "Print the GPUs and the resources they would get",
                    std::make_unique<Inspect>(sources)},
+      NamedCommand{"history", "Print what was measured, as CSV", std::make_unique<PrintHistory>()},
   };
   return run_program("kerf-agent", "Offers a node's GPUs to its kubelet.", commands,
                      with_two_dashes({argv + 1, argv + argc}));

@@ -26,6 +26,7 @@ class Defrag final : public Command {
   void declare(Flags& flags) override {
     flags.choice("--goal", {"pods", "gpus", "all"}, goal_,
                  "Let waiting pods run; also free GPUs; also free nodes");
+    flags.toggle("--relieve", relieves_, "Also move pods off nodes whose measured load is high");
     flags.text("--max-moves", "N|N%", most_moves_, "Of all pods; a percentage allows at least 10");
     flags.toggle("--assume-movable", rules_.assumes_consent,
                  "Also plan with Jobs' and other schedulers' pods");
@@ -99,7 +100,8 @@ class Defrag final : public Command {
     Trial trial(snapshot);
     trial.catch_up();
     rules_.first_unplaced = PodId(snapshot.running.size());
-    const DefragGoals goals{pods_that_want_room(trial.books()), goal_ != "pods", goal_ == "all"};
+    const DefragGoals goals{pods_that_want_room(trial.books()), goal_ != "pods", goal_ == "all",
+                            relieves_};
     const DefragPlan plan = plan_defrag(trial.books(), goals, rules_,
                                         KERF_TRY(most_moves_among(snapshot.running.size())));
     const Answer answer = describe_plan(trial, plan);
@@ -139,6 +141,7 @@ class Defrag final : public Command {
   std::string goal_ = "all";
   std::string most_moves_ = "5%";
   std::string rest_ = "24h";
+  bool relieves_ = false;
   bool applies_ = false;
   std::uint64_t moves_per_minute_ = 6;
   std::string timeout_ = "10m";

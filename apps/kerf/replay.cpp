@@ -19,6 +19,7 @@
 #include "kerf/sharing_flags.h"
 #include "report/replay_report.h"
 #include "trace/input_files.h"
+#include "trace/usage_file.h"
 
 namespace kerf {
 namespace {
@@ -67,6 +68,12 @@ class ReplayCommand final : public Command {
     flags.text("--grace", "TIME", grace_, "How long an evicted pod takes to end");
     flags.text("--checkpoint-every", "TIME", checkpoints_,
                "By default an evicted job starts all over");
+    flags.text("--usage", "FILE|generated", usage_file_,
+               "What the jobs really use; then it also reports on the tiers");
+    flags.number("--batch-cpu-percent", 5, 100, tier_percents_[0],
+                 "With --usage, as the agent's flag");
+    flags.number("--batch-memory-percent", 5, 100, tier_percents_[1], "Likewise");
+    flags.number("--evict-memory-percent", 5, 100, tier_percents_[2], "Likewise");
     flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The form of the result");
     flags.text("--placements", "FILE", placements_, "Write where and when each pod ran, as CSV");
     flags.text("--report", "FILE.html", report_, "Write a page with plots");
@@ -86,6 +93,13 @@ class ReplayCommand final : public Command {
       const ReplayRun run = play(order);
       tell_who_never_started(replay_, run);
       summaries.push_back(summarise(replay_, run));
+      const auto percent = [this](std::size_t which) {
+        return static_cast<int>(tier_percents_[which]);
+      };
+      if (!usage_file_.empty()) {
+        summaries.back().tiers =
+            study_tiers(replay_, run, usage_, {percent(0), percent(1), percent(2)});
+      }
       if (!placements_.empty()) {
         files.push_back({placements_, replay_placements_as_csv(replay_, run)});
       }
@@ -116,7 +130,7 @@ class ReplayCommand final : public Command {
           std::max(KERF_TRY(parse_duration_flag("--checkpoint-every", checkpoints_)), Millis(1));
     }
     std::vector<std::string> inputs = queues_;
-    inputs.insert(inputs.end(), {nodes_, jobs_});
+    inputs.insert(inputs.end(), {nodes_, jobs_, usage_file_});
     return check_outputs({placements_, report_}, std::move(inputs));
   }
 
@@ -127,6 +141,9 @@ class ReplayCommand final : public Command {
     replay_.jobs = KERF_TRY(read_jobs(jobs_, findings));
     KERF_TRY(speed_up(replay_.jobs, rate_));
     KERF_TRY(split_large_jobs(replay_.jobs, replay_.nodes));
+    if (!usage_file_.empty() && usage_file_ != "generated") {
+      KERF_TRY(read_series(findings.warnings));
+    }
     replay_.facts = std::move(findings.facts);
     // One file may have been read for several things.
     std::set<std::string> seen;
@@ -137,6 +154,17 @@ class ReplayCommand final : public Command {
     }
     std::ranges::move(doubts_about_queues(replay_), std::back_inserter(findings.warnings));
     print_warnings(findings.warnings);
+    return {};
+  }
+
+  Result<> read_series(Warnings& warnings) {
+    usage_ = KERF_TRY(read_usage(usage_file_));
+    std::set<std::string_view> unknown;
+    for (const auto& [job, series] : usage_) unknown.insert(job);
+    for (const TimedJob& job : replay_.jobs) unknown.erase(job.name);
+    if (unknown.empty()) return {};
+    warnings.push_back(fmt::format("{}: the trace lacks {} of these, such as {}.", usage_file_,
+                                   count_of(unknown.size(), "job"), in_quotes(*unknown.begin())));
     return {};
   }
 
@@ -154,6 +182,9 @@ class ReplayCommand final : public Command {
   std::string rate_ = "1";
   std::string grace_ = "30s";
   std::string checkpoints_;
+  std::string usage_file_;
+  UsageByJob usage_;
+  std::array<std::uint64_t, 3> tier_percents_{60, 65, 85};
   std::string output_ = "table";
   std::string placements_;
   std::string report_;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <random>
@@ -42,6 +43,13 @@ class Schedule final : public Command {
                  "The most events to write; 0 for no limit");
     flags.text("--journal", "FOLDER", journal_, "Keep a journal there, for kerf journal to replay");
     flags.number("--journal-mib", 1, 2048, journal_mebibytes_, "The most that it takes");
+    flags.toggle("--load-aware", is_load_aware_, "Keep pods off nodes whose measured load is high");
+    flags.number("--hot-cpu-percent", 1, 100, hot_cpu_percent_, "Of a node's allocatable");
+    flags.number("--hot-memory-percent", 1, 100, hot_memory_percent_, "Likewise");
+    flags.choice("--load-statistic", {kStatisticNames.begin(), kStatisticNames.end()}, statistic_,
+                 "Of the agent's recent samples");
+    flags.toggle("--tiers", options_.driver.keeps_tiers,
+                 "Advertise the mid and batch capacity that agents reclaim");
     sharing_.declare(flags);
     flags.toggle("--enqueue-volcano-groups", options_.driver.lets_in_volcano_groups,
                  "Set Volcano's PodGroups to Inqueue. Give =false if Volcano's scheduler runs too");
@@ -60,6 +68,13 @@ class Schedule final : public Command {
     options_.driver.keeping_place = {lease_.name_space, lease_.name};
     KERF_TRY(sharing_.apply_to(options_.driver.engine));
     options_.events_per_second = static_cast<std::int64_t>(events_per_second_);
+    if (is_load_aware_) {
+      const auto statistic =
+          std::ranges::find(kStatisticNames, statistic_) - kStatisticNames.begin();
+      options_.driver.engine.load_rules = {static_cast<int>(hot_cpu_percent_),
+                                           static_cast<int>(hot_memory_percent_),
+                                           static_cast<Statistic>(statistic)};
+    }
     if (!journal_.empty()) {
       options_.driver.journal = {journal_, journal_mebibytes_ << 20};
       KERF_TRY(Journal::prepare(*options_.driver.journal));
@@ -80,6 +95,10 @@ class Schedule final : public Command {
   Daemon daemon_;
   std::string mix_;
   std::string listen_;
+  bool is_load_aware_ = false;
+  std::uint64_t hot_cpu_percent_ = 65;
+  std::uint64_t hot_memory_percent_ = 95;
+  std::string statistic_ = "mean";
   std::string journal_;
   std::uint64_t journal_mebibytes_ = 512;
   bool leader_elect_ = true;

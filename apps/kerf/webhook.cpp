@@ -29,6 +29,8 @@ class Webhook final : public Command {
                "The schedulers whose pods go to Kerf even for whole GPUs");
     flags.text("--runtime-class", "NAME", options_.runtime_class, "For GPU pods that name none");
     flags.text("--toleration", "KEY|none", options_.toleration, "The taint that GPU pods tolerate");
+    flags.toggle("--tiers", applies_profiles_,
+                 "Put pods into the tiers that ColocationProfiles have for them");
     daemon_.declare(flags);
   }
 
@@ -39,9 +41,12 @@ class Webhook final : public Command {
     if (has_files == !secret_.empty()) {
       return bad_input("give either --tls-cert and --tls-key, or --tls-secret.");
     }
+    std::optional<ApiClient> api;
+    if (applies_profiles_) api.emplace(KERF_TRY(cluster_.access()));
+    ApiClient* profiles_from = applies_profiles_ ? &*api : nullptr;
     if (has_files) {
       return run_webhook(listen_, options_, {[this] { return read_files(); }, Millis(1000), true},
-                         daemon_.start());
+                         profiles_from, daemon_.start());
     }
 
     const std::vector<std::string> secret = split_list(secret_, '/');
@@ -53,10 +58,10 @@ class Webhook final : public Command {
     rotation_.secret = secret[1];
     rotation_.period = Millis(1000 * static_cast<std::int64_t>(rotate_seconds_));
     KERF_TRY(make_certificate(rotation_.hosts, rotation_.period));  // Checks the names.
-    ApiClient api(KERF_TRY(cluster_.access()));
+    if (!api) api.emplace(KERF_TRY(cluster_.access()));
     const Millis every = std::min(Millis(10'000), Millis(rotation_.period.count() / 8));
     return run_webhook(listen_, options_,
-                       {[&] { return rotate_certificates(api, rotation_); }, every},
+                       {[&] { return rotate_certificates(*api, rotation_); }, every}, profiles_from,
                        daemon_.start());
   }
 
@@ -72,6 +77,7 @@ class Webhook final : public Command {
   std::string certificate_file_;
   std::string key_file_;
   std::string secret_;
+  bool applies_profiles_ = false;
   RotationOptions rotation_{.configuration = "kerf"};
   std::uint64_t rotate_seconds_ = 30ULL * 86'400;
   std::string take_from_ = "default-scheduler";

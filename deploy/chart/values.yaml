@@ -19,7 +19,7 @@ scheduler:
 webhook:
   enabled: true
   replicas: 2
-  # While it is down, Fail refuses GPU pods and Ignore admits them unchanged. It sees no other pod.
+  # While it is down, Fail refuses GPU pods and Ignore admits them unchanged.
   failurePolicy: Fail
   takeFrom: [default-scheduler] # Whose pods go to Kerf even if they ask only for whole GPUs.
   runtimeClass: "" # For GPU pods that name none, such as "nvidia".
@@ -31,6 +31,13 @@ webhook:
     requests: { cpu: 20m, memory: 64Mi }
   nodeSelector: {}
   tolerations: []
+
+# Scheduling by measured use. Each of the last three turns the first on too.
+usage:
+  measure: false
+  loadAware: false
+  tiers: false
+  cpuBurstPercent: 100 # Above 100, how far a throttled container's CPU limit may be raised.
 
 defrag:
   enabled: false # It evicts pods, to move them.

@@ -48,7 +48,7 @@ install_kerf_packages() {
 
 install_agent_packages() {
   install_kerf_packages
-  install_packages libgrpc++-dev libprotobuf-dev pkg-config protobuf-compiler-grpc
+  install_packages libgrpc++-dev libprotobuf-dev libsqlite3-dev pkg-config protobuf-compiler-grpc
 }
 
 # What it takes to build everything.

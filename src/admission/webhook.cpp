@@ -1,12 +1,17 @@
 #include "admission/webhook.h"
 
+#include <algorithm>
+#include <list>
 #include <map>
 #include <thread>
 
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
 
+#include "admission/tier_patch.h"
 #include "base/recurring_problem.h"
+#include "codec/selector_codec.h"
+#include "kube/reflector.h"
 #include "telemetry/metrics.h"
 #include "telemetry/status_page.h"
 
@@ -34,9 +39,28 @@ class Reviewer {
  public:
   Reviewer(const WebhookOptions& options, StatusPage& page) : options_(&options), page_(&page) {}
 
+  // These are for the main thread.
+  std::list<Reflector> follow_profiles(Api& api) {
+    std::list<Reflector> all;
+    all.emplace_back(api,
+                     Reflector::Options{
+                         .path = "/apis/kerf.dev/v1alpha1/colocationprofiles",
+                         .on_change = std::bind_front(&TierRuleBook::profile_changed, &tier_rules_),
+                         .on_remove = std::bind_front(&TierRuleBook::profile_removed, &tier_rules_),
+                         .may_be_undefined = true});
+    all.emplace_back(
+        api, Reflector::Options{
+                 .path = "/api/v1/limitranges",
+                 .on_change = std::bind_front(&TierRuleBook::limit_range_changed, &tier_rules_),
+                 .on_remove = std::bind_front(&TierRuleBook::limit_range_removed, &tier_rules_)});
+    return all;
+  }
+
   TextReply answer(const HttpCall& call) {
     if (call.path == "/metrics") page_->set_metrics(metrics());
-    if (call.path != "/mutate" && call.path != "/validate") return page_->answer(call);
+    if (call.path != "/mutate" && call.path != "/validate" && call.path != "/colocate") {
+      return page_->answer(call);
+    }
     if (call.method != "POST") return {405, "POST an AdmissionReview\n"};
     const auto root = document_.parse(call.body);
     if (!root) return {400, fmt::format("not JSON: {}\n", root.error().cause)};
@@ -45,7 +69,12 @@ class Reviewer {
     if (uid.empty()) return {400, "not an AdmissionReview: request.uid is missing\n"};
 
     Review review;
-    if (is_new_pod(request)) {
+    if (is_new_pod(request) && call.path == "/colocate") {
+      const std::string name_space = request["namespace"].exists()
+                                         ? request["namespace"].text()
+                                         : namespace_of(request["object"]);
+      review.patch = tier_patch_for(request["object"], name_space, tier_rules_);
+    } else if (is_new_pod(request)) {
       review = (call.path == "/mutate" ? mutate_pod : validate_pod)(request["object"], *options_);
     }
     const char* outcome = review.patch.empty() ? "allowed" : "patched";
@@ -74,13 +103,15 @@ class Reviewer {
   const WebhookOptions* options_;
   StatusPage* page_;
   JsonDocument document_;
+  TierRuleBook tier_rules_;
   std::map<std::pair<std::string, std::string>, double> counts_;
 };
 
 }  // namespace
 
 Result<> run_webhook(const std::string& address, const WebhookOptions& options,
-                     const CertificateSource& certificates, const std::atomic<bool>& stop) {
+                     const CertificateSource& certificates, ApiClient* profiles_from,
+                     const std::atomic<bool>& stop) {
   StatusPage page;
   Reviewer reviewer(options, page);
   HttpServer server =
@@ -96,8 +127,18 @@ Result<> run_webhook(const std::string& address, const WebhookOptions& options,
   };
 
   RecurringProblem problem;
-  for (Millis next_look; !stop; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
-    page.set_readiness("");  // Without a certificate nobody can ask.
+  std::list<Reflector> reflectors =
+      profiles_from != nullptr ? reviewer.follow_profiles(*profiles_from) : std::list<Reflector>();
+  const auto nap = [&] {
+    for (Reflector& reflector : reflectors) reflector.pump();
+    profiles_from != nullptr ? profiles_from->poll(Millis(100))
+                             : std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  };
+  bool has_listed = false;
+  for (Millis next_look; !stop; nap()) {
+    has_listed |= std::ranges::all_of(reflectors, &Reflector::is_current);
+    // Not by the certificate: without one nobody can ask.
+    page.set_readiness(has_listed ? "" : "the profiles are not read yet");
     if (steady_now() < next_look) continue;
     Result<> outcome = certificates.fetch().and_then(serve);
     if (!outcome && !served && certificates.must_work_at_once) return outcome;

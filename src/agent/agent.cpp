@@ -11,6 +11,7 @@
 #include "agent/metrics.h"
 #include "agent/node_publisher.h"
 #include "base/clock.h"
+#include "colocation/colocator.h"
 #include "telemetry/status_page.h"
 
 namespace kerf {
@@ -67,6 +68,7 @@ class Agent {
     }
     renew_offering();
     kubelet_.maintain();
+    measure_gpus();
     if (publisher_) publisher_->publish(offering_, kubelet_.holders());
     if (!server_) return;
     const auto usage_of = [this](const std::string& uuid) { return monitor_.usage(uuid); };
@@ -94,8 +96,13 @@ class Agent {
     if (!config().node_name.empty()) access = find_cluster_access(config().kubeconfig, "");
     if (access) {
       publisher_.emplace(*access, config().node_name);
+      if (config().colocation.is_on()) {
+        colocator_.emplace(config().colocation, *access, config().node_name);
+      }
       watch_.emplace(std::move(*access), config().node_name,
-                     [this](const NodeNews& news) { kubelet_.desk().set_news(news); });
+                     std::bind_front(&Agent::pass_on, this));
+    } else if (config().colocation.is_on()) {
+      return bad_input("measuring needs the API server: {}", access.error().message);
     } else if (config().kubeconfig.empty()) {
       log::warn("the Node will get no inventory, labels, events or shares: {}",
                 access.error().message);
@@ -103,6 +110,30 @@ class Agent {
       return Failure(access.error());
     }
     return {};
+  }
+
+  // On the watch's thread.
+  void pass_on(const NodeNews& news) {
+    kubelet_.desk().set_news(news);
+    if (!colocator_ || !news.was_ever_current || news.node_uid.empty()) return;
+    Colocator::NodeView node{news.node_uid, news.allocatable};
+    for (const auto& [name, pod] : news.pods) {
+      if (!pod->finished) node.pods.push_back(pod->metered);
+    }
+    colocator_->set_node(std::move(node));
+  }
+
+  void measure_gpus() {
+    const Millis interval = config().colocation.interval;
+    if (!colocator_ || steady_now() < next_gpu_sample_) return;
+    next_gpu_sample_ = steady_now() + interval;
+    colocator_->set_gpu_processes(monitor_.processes(wall_now() - interval));
+    std::map<std::string, std::string> facts{
+        {"driver_version", monitor_.discovery().driver_version}};
+    for (const Device& gpu : monitor_.discovery().gpus) {
+      facts[fmt::format("gpu_{}", gpu.index)] = gpu.product;
+    }
+    colocator_->set_facts(std::move(facts));
   }
 
   void reload_config() {
@@ -149,6 +180,8 @@ class Agent {
   Millis next_search_;
   KubeletLink kubelet_;
   std::optional<NodePublisher> publisher_;
+  std::optional<Colocator> colocator_;
+  Millis next_gpu_sample_;
   std::optional<NodeWatch> watch_;
   StatusPage page_;
   std::optional<HttpServer> server_;

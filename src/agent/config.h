@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "colocation/options.h"
 
 namespace kerf {
 
@@ -81,6 +82,8 @@ struct AgentConfig {
   std::string kubeconfig;
   std::string listen;
   bool node_labels = true;
+
+  ColocationOptions colocation;
 
   bool uses(ListStrategy strategy) const { return list_strategies.contains(strategy); }
   std::string pod_resources_socket() const {

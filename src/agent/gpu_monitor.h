@@ -33,6 +33,9 @@ class GpuMonitor {
 
   const Discovery& discovery() const { return discovery_; }
   const Faults& faults() const { return health_.faults(); }
+  std::optional<std::vector<GpuProcess>> processes(Millis since) const {
+    return session_ ? session_->processes(since) : std::nullopt;
+  }
   GpuUsage usage(const std::string& uuid) const {
     return session_ ? session_->usage(uuid) : GpuUsage();
   }

@@ -4,6 +4,7 @@
 
 #include "codec/inventory_codec.h"
 #include "codec/pod_codec.h"
+#include "codec/quantity.h"
 #include "kube/api_client.h"
 #include "kube/reflector.h"
 
@@ -15,10 +16,12 @@ std::shared_ptr<const LocalPod> decode_local_pod(const Json& object) {
   const GpuExtras& extras = *pod.pod.request.extras;
   // Kerf never binds a pod whose request makes no sense, so what it claims is not Kerf's choice.
   if (object.take_problem()) pod.grants.clear();
-  return std::make_shared<LocalPod>(LocalPod{pod.full_name(), pod.pod.traits->uid, pod.started,
-                                             pod.finished,
-                                             !extras.uuids.empty() || !extras.banned_uuids.empty(),
-                                             std::move(pod.gpu_containers), std::move(pod.grants)});
+  auto metered = std::make_shared<const MeteredPod>(decode_metered_pod(object, pod));
+  object.take_problem();
+  return std::make_shared<LocalPod>(
+      LocalPod{pod.full_name(), pod.pod.traits->uid, pod.started, pod.finished,
+               !extras.uuids.empty() || !extras.banned_uuids.empty(), std::move(pod.gpu_containers),
+               std::move(pod.grants), std::move(metered)});
 }
 
 void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& node_name,
@@ -30,19 +33,22 @@ void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& 
     news.pods[pod->name] = pod;
     changed = true;
   };
-  const auto set_cordoned = [&](const std::vector<std::string>& cordoned) {
-    changed |= std::exchange(news.cordoned, cordoned) != cordoned;
+  const auto put_node = [&](const Json& object) {
+    const Json amounts = object["status"]["allocatable"];
+    const auto now = std::tuple(decode_cordoned_gpus(object), object["metadata"]["uid"].text(),
+                                Load{read_cpu(amounts["cpu"]), read_memory(amounts["memory"])});
+    changed |= std::tie(news.cordoned, news.node_uid, news.allocatable) != now;
+    std::tie(news.cordoned, news.node_uid, news.allocatable) = now;
   };
   Reflector pods(
       api, {.path = "/api/v1/pods",
             .field_selector = "spec.nodeName=" + node_name,
             .on_change = put_pod,
             .on_remove = [&](const std::string& name) { changed |= news.pods.erase(name) > 0; }});
-  Reflector node(
-      api, {.path = "/api/v1/nodes",
-            .field_selector = "metadata.name=" + node_name,
-            .on_change = [&](const Json& object) { set_cordoned(decode_cordoned_gpus(object)); },
-            .on_remove = [](const std::string& /*name*/) {}});
+  Reflector node(api, {.path = "/api/v1/nodes",
+                       .field_selector = "metadata.name=" + node_name,
+                       .on_change = put_node,
+                       .on_remove = [](const std::string& /*name*/) {}});
   const auto has_tried = [](const Reflector& one) { return one.is_current() || one.has_failed(); };
   while (!stop.stop_requested()) {
     pods.pump();

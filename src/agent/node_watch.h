@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "codec/gpus_annotation.h"
+#include "codec/metered_pod.h"
 #include "kube/kubeconfig.h"
 
 namespace kerf {
@@ -19,6 +20,7 @@ struct LocalPod {
   bool names_its_gpus = false;  // No other GPU of the same model will do.
   std::vector<GpuContainer> containers;
   GpuGrants chosen;  // By Kerf's scheduler, unless its author forged this.
+  std::shared_ptr<const MeteredPod> metered;
 
   bool has_chosen(const std::string& gpu) const;
 };
@@ -30,6 +32,8 @@ struct NodeNews {
   bool is_current = false;
   std::map<std::string, std::shared_ptr<const LocalPod>> pods;  // By name.
   std::vector<std::string> cordoned;
+  std::string node_uid;  // Empty until the Node has been seen.
+  Load allocatable;
 
   const LocalPod* find_by_uid(const std::string& uid) const;
 };

@@ -28,13 +28,16 @@ Setting::Apply one_of(Field Config::* field, const Words& words) {
   };
 }
 
+Result<bool> parse_truth(const std::string& value) {
+  const auto word = position_among({"false", "true", "0", "1", "f", "t", "no", "yes", "off", "on"},
+                                   absl::AsciiStrToLower(value));
+  if (!word) return bad_input("not true or false.");
+  return *word % 2 == 1;
+}
+
 Setting::Apply yes_or_no(bool Config::* field) {
   return [field](const std::string& value, Config& config) -> Result<> {
-    const auto word =
-        position_among({"false", "true", "0", "1", "f", "t", "no", "yes", "off", "on"},
-                       absl::AsciiStrToLower(value));
-    if (!word) return bad_input("not true or false.");
-    config.*field = *word % 2 == 1;
+    config.*field = KERF_TRY(parse_truth(value));
     return {};
   };
 }
@@ -82,6 +85,38 @@ Result<> set_recovery_time(const std::string& value, Config& config) {
   return {};
 }
 
+template <typename Set>
+Setting::Apply a_number(std::uint64_t least, std::uint64_t most, Set set) {
+  return [=](const std::string& value, Config& config) -> Result<> {
+    const auto number = parse_unsigned(value);
+    if (!number || *number < least || *number > most) {
+      return bad_input("not a whole number from {} to {}.", least, most);
+    }
+    set(config.colocation, static_cast<int>(*number));
+    return {};
+  };
+}
+
+Setting::Apply a_percent(int TierRules::* field) {
+  return a_number(5, 100, [field](ColocationOptions& options, int percent) {
+    options.tier_rules.*field = percent;
+  });
+}
+
+Setting::Apply any_text(std::string ColocationOptions::* field) {
+  return [field](const std::string& value, Config& config) {
+    config.colocation.*field = value;
+    return Result<>();
+  };
+}
+
+Setting::Apply yes_or_no(bool ColocationOptions::* field) {
+  return [field](const std::string& value, Config& config) -> Result<> {
+    config.colocation.*field = KERF_TRY(parse_truth(value));
+    return {};
+  };
+}
+
 Result<> check_discovery_strategy(const std::string& value, Config& /*config*/) {
   KERF_TRY(position_among({"auto", "nvml"}, value));
   return {};
@@ -115,6 +150,37 @@ std::vector<Setting> kerf_settings() {
      yes_or_no(&Config::pass_driver_files), "Give containers device nodes and driver libraries"},
     {"--cdi-spec-dir", "CDI_SPEC_DIR", "", "FOLDER", "/var/run/cdi", any_text(&Config::cdi_folder),
      "Where to write the CDI spec"},
+  };
+}
+
+// They are read once, so the config file has no keys for them.
+std::vector<Setting> colocation_settings() {
+  using Options = ColocationOptions;
+  return {
+    {"--measure", "", "", "BOOL", "false", yes_or_no(&Options::measures),
+     "Keep a history of what the node and its pods use, and write its NodeUsage"},
+    {"--sample-seconds", "", "", "N", "15",
+     a_number(1, 60, [](Options& all, int seconds) { all.interval = Millis(1000) * seconds; }),
+     "How often to measure"},
+    {"--history", "", "", "FILE", "/var/lib/kerf/history.db", any_text(&Options::history),
+     "Where to keep the history"},
+    {"--history-mib", "", "", "N", "180",
+     a_number(1, 100'000, [](Options& all, int size) { all.history_bytes = (kMebibyte * size).count(); }),
+     "The most that it takes"},
+    {"--cgroup-root", "", "", "FOLDER", "/sys/fs/cgroup", any_text(&Options::cgroup_root),
+     "Where the agent has the host's cgroups"},
+    {"--proc-root", "", "", "FOLDER", "/proc", any_text(&Options::proc_root), "And its /proc"},
+    {"--tiers", "", "", "BOOL", "false", yes_or_no(&Options::tiers),
+     "Reclaim unused CPU and memory for mid and batch pods, and make those give way"},
+    {"--batch-cpu-percent", "", "", "N", "60", a_percent(&TierRules::batch_cpu_percent),
+     "How far batch pods may fill the node"},
+    {"--batch-memory-percent", "", "", "N", "65", a_percent(&TierRules::batch_memory_percent),
+     "The same for memory"},
+    {"--evict-memory-percent", "", "", "N", "85", a_percent(&TierRules::evict_memory_percent),
+     "Past this, batch and then mid pods are evicted"},
+    {"--cpu-burst-percent", "", "", "N", "100",
+     a_number(100, 1000, [](Options& all, int percent) { all.burst_percent = percent; }),
+     "How far a throttled container's CPU limit may be raised"},
   };
 }
 
@@ -181,7 +247,8 @@ std::vector<Setting> host_settings() {
 const std::vector<Setting>& agent_settings() {
   static const std::vector<Setting> settings = [] {
     std::vector<Setting> all;
-    for (const auto& group : {kerf_settings(), allocation_settings(), host_settings()}) {
+    for (const auto& group :
+         {kerf_settings(), colocation_settings(), allocation_settings(), host_settings()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     return all;

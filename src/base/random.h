@@ -12,7 +12,14 @@ namespace kerf {
 class Random {
  public:
   // Each use of one seed draws from its own stream, so that changing one leaves the others alone.
-  enum class Stream : std::uint8_t { kNodeOrder, kArrivals, kPolicy, kNodeTypes, kPodTypes };
+  enum class Stream : std::uint8_t {
+    kNodeOrder,
+    kArrivals,
+    kPolicy,
+    kNodeTypes,
+    kPodTypes,
+    kUsage
+  };
 
   Random(std::uint64_t seed, Stream stream) : state_(seed) {
     state_ = next() + static_cast<std::uint64_t>(stream);

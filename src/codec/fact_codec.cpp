@@ -7,6 +7,7 @@
 
 #include "codec/disk_codec.h"
 #include "codec/gang_codec.h"
+#include "codec/load_codec.h"
 #include "codec/names.h"
 #include "codec/quantity.h"
 #include "codec/queue_codec.h"
@@ -197,6 +198,9 @@ constexpr std::array kFactKinds = {
              named<DisruptionBudget>},
     FactKind{"Queue", kQueuesPath, [](const Json& object) -> Fact { return decode_queue(object); },
              named<Queue>, true},
+    FactKind{"NodeUsage", kNodeUsagesPath,
+             [](const Json& object) -> Fact { return decode_node_usage(object); }, named<NodeLoad>,
+             true},
     elastic_quotas_at("/apis/scheduling.x-k8s.io/v1alpha1/elasticquotas"),
     elastic_quotas_at("/apis/scheduling.sigs.k8s.io/v1alpha1/elasticquotas"),
     pod_groups_at<'x'>("/apis/scheduling.x-k8s.io/v1alpha1/podgroups"),

@@ -7,6 +7,7 @@
 
 #include "codec/gang_codec.h"
 #include "codec/json_text.h"
+#include "codec/load_codec.h"
 #include "codec/names.h"
 #include "codec/timestamp.h"
 
@@ -76,6 +77,13 @@ Tenancy decode_tenancy(const Json& pod) {
   tenancy.lifespan = metadata["annotations"]["kubernetes.io/config.mirror"].exists()
                          ? Lifespan::kPartOfNode
                          : lifespan_under(tenancy.controller.kind);
+  for (const Json& container : spec["containers"].items()) {
+    const Json resources = container["resources"];
+    const auto [tier, amounts] =
+        read_tier_amounts(resources[resources["requests"].exists() ? "requests" : "limits"]);
+    tenancy.tier = std::max(tenancy.tier, tier);
+    tenancy.tier_request += amounts;
+  }
   tenancy.consent_to_move = consent_to_move(pod, tenancy.lifespan);
   return tenancy;
 }

@@ -39,6 +39,10 @@ class Catalog {
     return entry != all<T>().end() ? &entry->second : nullptr;
   }
 
+  // How its NodeLoads count. Without rules, they do not.
+  const std::optional<LoadRules>& load_rules() const { return load_rules_; }
+  void set_load_rules(std::optional<LoadRules> rules) { load_rules_ = rules; }
+
   Labels labels_of_namespace(const std::string& name) const;
 
  private:
@@ -50,6 +54,7 @@ class Catalog {
   };
 
   Tables<Fact>::Type facts_;
+  std::optional<LoadRules> load_rules_;
 };
 
 }  // namespace kerf

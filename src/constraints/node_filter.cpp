@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "constraints/heat.h"
 #include "constraints/node_rules.h"
 
 namespace kerf {
@@ -16,6 +17,7 @@ constexpr std::int64_t kWeightOfAFellow = 10;
 
 NodeFilter::NodeFilter(const Ledger& ledger, const Catalog& catalog, const Pod& pod)
     : ledger_(&ledger),
+      catalog_(&catalog),
       pod_(&pod),
       volumes_(ledger, catalog, *pod.traits),
       attachments_(ledger, catalog, *pod.traits),
@@ -29,6 +31,7 @@ std::optional<Obstacle> NodeFilter::obstacle(NodeId id) const {
   if (const auto plan = volumes_.plan(node); !plan) return plan.error();
   if (!attachments_.fit(id)) return Obstacle::kAttachLimit;
   if (!spread_.allows(node)) return Obstacle::kSpread;
+  if (is_too_hot(*ledger_, *catalog_, id, *pod_)) return Obstacle::kHot;
   return affinity_.obstacle(node);
 }
 
@@ -40,6 +43,7 @@ std::vector<Obstacle> NodeFilter::obstacles(NodeId id) const {
   if (const auto plan = volumes_.plan(node); !plan) all.push_back(plan.error());
   if (!attachments_.fit(id)) all.push_back(Obstacle::kAttachLimit);
   if (!spread_.allows(node)) all.push_back(Obstacle::kSpread);
+  if (is_too_hot(*ledger_, *catalog_, id, *pod_)) all.push_back(Obstacle::kHot);
   if (const auto repulsion = affinity_.obstacle(node)) all.push_back(*repulsion);
   return all;
 }

@@ -27,6 +27,7 @@ class NodeFilter {
 
  private:
   const Ledger* ledger_;
+  const Catalog* catalog_;
   const Pod* pod_;
   Volumes volumes_;
   Attachments attachments_;

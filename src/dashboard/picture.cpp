@@ -17,7 +17,7 @@
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostWaitingListed = 500;
+constexpr std::size_t kMostPodsListed = 500;
 
 // Gives each text a number, since a few names are repeated for every GPU.
 class Numbering {
@@ -78,7 +78,7 @@ Answer waiting_pods_of(const Trial& trial) {
   std::ranges::sort(all);
   Answer answer{"waiting", {}, {{"count", all.size()}}};
   Answer::Table& table = answer.add_table("pods", "", {"pod", "gpus", "seconds", "reason", "why"});
-  for (const auto& [created, id] : std::span(all).first(std::min(all.size(), kMostWaitingListed))) {
+  for (const auto& [created, id] : std::span(all).first(std::min(all.size(), kMostPodsListed))) {
     const std::optional<Refusal>& why = trial.life_of(id).why;
     table.rows.push_back(
         {trial.name_of(id), trial.request_of(id).total_gpu(),
@@ -99,6 +99,9 @@ Picture::Picture(Snapshot snapshot) : snapshot_(std::move(snapshot)), trial_(sna
   for (const Pod& pod : snapshot_.waiting) waiting_ += pod.request.total_gpu();
   Answer top = top_of(trial_, usage, "");
   std::erase_if(top.tables, [](const Answer::Table& table) { return table.key == "nodes"; });
+  for (Answer::Table& table : top.tables) {
+    if (table.key == "idle_pods") table.rows.resize(std::min(table.rows.size(), kMostPodsListed));
+  }
   const std::string map = map_of(trial_.ledger(), usage);
   trial_.catch_up();
   overview_ = fmt::format(R"({{"version":1,"taken_at":{},"top":{},"map":{},"waiting":{}}})",

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "defrag/relief.h"
 #include "engine/lineup.h"
 #include "planning/seating.h"
 
@@ -31,6 +32,11 @@ class Defragmenter {
     // The reservation of a move outranks the room that is kept for the first job.
     if (const auto& kept = books_->earmarks.backfill()) Earmarks::lift(*kept, mover_.transaction());
     start_pods(goals.pods);
+    for (Relief& relief :
+         goals.relief ? relieve_hot_nodes(*books_, mover_, moves_left()) : std::vector<Relief>()) {
+      plan_.gains.push_back(
+          {.kind = Gain::Kind::kRelief, .node = relief.node, .moves = std::move(relief.moves)});
+    }
     for (std::size_t cost = 1; goals.gpus && cost <= kMostMovesForAGpu; ++cost) {
       while (free_gpus(cost)) {
       }

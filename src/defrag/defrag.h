@@ -13,11 +13,12 @@ struct DefragGoals {
   std::vector<PodId> pods;  // Waiting ones that are to run, with their gangs; the first first.
   bool gpus = false;        // That shared GPUs become idle.
   bool nodes = false;       // That all GPUs of a node do.
+  bool relief = false;      // That hot nodes come below the limits on load. It goes after `pods`.
 };
 
 // Moves that are of use only together.
 struct Gain {
-  enum class Kind : std::uint8_t { kPod, kGpu, kNode };
+  enum class Kind : std::uint8_t { kPod, kGpu, kNode, kRelief };
 
   Kind kind = Kind::kPod;
   PodId pod;  // For kPod. The next two are for the others.

@@ -108,7 +108,10 @@ bool Mover::has_room_elsewhere(Lodging pod) {
 std::optional<Mover::Spot> Mover::spot_on(std::size_t order, const NodeState& state, Lodging pod,
                                           const Shape& shape, const OffLimits& limits) const {
   const NodeId node = nodes_[order];
-  if (!fits(state, shape) || limits.node == node) return std::nullopt;
+  if (!fits(state, shape) || limits.node == node ||
+      (limits.other_nodes && limits.other_nodes(node))) {
+    return std::nullopt;
+  }
   const Ledger& ledger = books_->ledger;
   const Booking& booking = *ledger.find_booking(pod.node, pod.pod);
   const bool is_idle =

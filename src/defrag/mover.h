@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -30,6 +31,7 @@ struct OffLimits {
   std::optional<NodeId> node;
   bool idle_gpus = false;
   bool idle_nodes = false;  // Those with no GPU in use.
+  std::function<bool(NodeId)> other_nodes;
 };
 
 // Tries moves on a ledger, and undoes them all when it ends.

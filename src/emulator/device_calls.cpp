@@ -1,5 +1,7 @@
 // The stand-in's functions that are about one GPU or MIG instance.
 
+#include <utility>
+
 #include "emulator/exports.h"
 
 namespace kerf::nvml {
@@ -160,6 +162,34 @@ Status nvmlDeviceGetRemappedRows(Handle handle, unsigned* corrected, unsigned* u
   return on_device(__func__, handle, [&](Target it) {
     *corrected = *uncorrected = *failure = 0;
     return give(pending, it.gpu->needs_reset);
+  });
+}
+
+Status nvmlDeviceGetComputeRunningProcesses_v3(Handle handle, unsigned* count, ProcessInfo* infos) {
+  return on_device(__func__, handle, [&](Target it) {
+    const auto& all = it.gpu->processes;
+    if (std::exchange(*count, static_cast<unsigned>(all.size())) < all.size()) {
+      return Status::kInsufficientSize;
+    }
+    for (const GpuProcess& one : all) {
+      *infos++ = {
+          one.pid, static_cast<std::uint64_t>(one.memory.count()), {kNoInstance, kNoInstance}};
+    }
+    return Status::kSuccess;
+  });
+}
+
+Status nvmlDeviceGetProcessUtilization(Handle handle, ProcessSample* samples, unsigned* count,
+                                       std::uint64_t since) {
+  return on_device(__func__, handle, [&](Target it) {
+    const unsigned room = std::exchange(*count, 0);
+    for (const GpuProcess& one : it.gpu->processes) {
+      if (one.busy > MilliGpu() && ++*count <= room) {
+        *samples++ = {one.pid, since + 1, static_cast<unsigned>(one.busy.count() / 10)};
+      }
+    }
+    if (*count > room) return Status::kInsufficientSize;
+    return *count > 0 ? Status::kSuccess : Status::kNotFound;
   });
 }
 

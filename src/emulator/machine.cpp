@@ -51,6 +51,11 @@ EmulatedGpu decode_emulated_gpu(const Json& entry, int position) {
   for (const Json& peer : entry["nvlinks"].items()) {
     gpu.nvlinks.push_back(static_cast<int>(peer.integer(0, 9999)));
   }
+  for (const Json& process : entry["processes"].items()) {
+    gpu.processes.push_back({static_cast<unsigned>(process["pid"].integer(1, 1 << 30)),
+                             MilliGpu(10 * process["busyPercent"].integer(0, 100)),
+                             kMebibyte * process["memoryUsedMiB"].integer(0, 1 << 30)});
+  }
   for (const Json& xid : entry["xids"].items()) gpu.xids.push_back(decode_xid(xid));
   for (const Json& name : entry["unsupported"].items()) gpu.unsupported.insert(name.text());
   return gpu;
@@ -66,7 +71,7 @@ void warn_of_unknown_key(const DocumentFile& file, const Json& entry) {
                                 "memoryUsedMiB", "lost",          "needsReset",
                                 "xids",          "unsupported",   "old",
                                 "resources",     "model",         "fault",
-                                "links"});
+                                "links",         "processes"});
   if (const auto known = file.check(entry); !known) {
     fmt::print(stderr, "warning: {}\n", printable(known.error().message));
   }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "gpu/device.h"
+#include "model/load.h"
 
 namespace kerf {
 
@@ -24,6 +25,7 @@ struct EmulatedGpu {
   int busy_percent = 0;
   Bytes memory_used;
 
+  std::vector<GpuProcess> processes;
   bool lost = false;
   bool needs_reset = false;
   bool healthy = true;

@@ -14,7 +14,9 @@ Books::Books(EngineOptions given)
       epochs(ledger, placer.index(), std::exchange(options.mix, std::nullopt)),
       line(order),
       gangs(catalog),
-      earmarks(residents) {}
+      earmarks(residents) {
+  catalog.set_load_rules(options.load_rules);
+}
 
 void Books::doom(PodId id, bool doomed) {
   residents.set_doomed(id, doomed);

@@ -191,6 +191,11 @@ class Engine::State : public Books {
   void apply(event::UseRestored& event) { order.restore(std::move(event.use)); }
 
   void note_changed(const Fact& fact) {
+    if (const auto* load = std::get_if<NodeLoad>(&fact)) {
+      const auto node = ledger.find_node(load->name);
+      if (node && options.load_rules) residents.changes().openings.insert(*node);
+      return;
+    }
     waking_.for_fact(fact);
     if (const auto* group = std::get_if<PodGroup>(&fact)) gangs.note_changed(*group);
     if (std::holds_alternative<Queue>(fact) || std::holds_alternative<Namespace>(fact)) {

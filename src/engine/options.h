@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cluster/ledger.h"
+#include "model/load.h"
 #include "model/mix.h"
 #include "placement/policy_registry.h"
 
@@ -24,7 +25,8 @@ struct EngineOptions {
   Millis min_run_time;  // Before a pod may be preempted, where its queue does not say.
   // How long the first job waits before room is kept for it. Without this, none is.
   std::optional<Millis> keep_room_after = Millis(30'000);
-  Millis use_half_life{3'600'000};  // Of what a queue has borrowed, in fair order.
+  Millis use_half_life{3'600'000};      // Of what a queue has borrowed, in fair order.
+  std::optional<LoadRules> load_rules;  // Without them, placement goes by requests alone.
 };
 
 }  // namespace kerf

@@ -76,6 +76,42 @@ bool DriverSession::awaits_reset(const std::string& uuid) const {
   return rows[2] != 0 || rows[3] != 0;
 }
 
+std::optional<std::vector<GpuProcess>> DriverSession::processes(Millis since) const {
+  constexpr unsigned kMostEntries = 4096;
+  std::vector<GpuProcess> all;
+  for (const Device& gpu : discovery_.gpus) {
+    const auto handle = handles_.find(gpu.uuid);
+    if (handle == handles_.end() || gpu.mig_enabled) continue;
+    std::vector<nvml::ProcessInfo> running(kMostEntries);
+    unsigned count = kMostEntries;
+    if (api_.nvmlDeviceGetComputeRunningProcesses_v3(handle->second, &count, running.data()) !=
+        Status::kSuccess) {
+      return std::nullopt;
+    }
+    running.resize(count);
+    if (running.empty()) continue;
+    std::vector<nvml::ProcessSample> samples(count = kMostEntries);
+    const Status status = api_.nvmlDeviceGetProcessUtilization(
+        handle->second, samples.data(), &count, static_cast<std::uint64_t>(1000 * since.count()));
+    // It keeps no sample of a process that did nothing.
+    if (status != Status::kSuccess && status != Status::kNotFound) return std::nullopt;
+    samples.resize(status == Status::kSuccess ? count : 0);
+    for (const nvml::ProcessInfo& process : running) {
+      std::int64_t sum = 0;
+      std::int64_t seen = 0;
+      for (const nvml::ProcessSample& sample : samples) {
+        sum += sample.pid == process.pid ? std::min(sample.busy_percent, 100U) : 0;
+        seen += sample.pid == process.pid ? 1 : 0;
+      }
+      const auto memory =
+          std::min(process.used_memory, static_cast<std::uint64_t>(gpu.memory.count()));
+      all.push_back({process.pid, MilliGpu(10 * sum / std::max<std::int64_t>(seen, 1)),
+                     Bytes(static_cast<std::int64_t>(memory))});
+    }
+  }
+  return all;
+}
+
 GpuUsage DriverSession::usage(const std::string& uuid) const {
   const auto entry = handles_.find(uuid);
   if (entry == handles_.end()) return {};

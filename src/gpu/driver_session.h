@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpu/discovery.h"
+#include "model/load.h"
 
 namespace kerf {
 
@@ -45,6 +46,8 @@ class DriverSession {
   bool awaits_reset(const std::string& uuid) const;
 
   GpuUsage usage(const std::string& uuid) const;
+  // Of all GPUs that are not split by MIG, since that time of day. Absent if one cannot tell.
+  std::optional<std::vector<GpuProcess>> processes(Millis since) const;
 
  private:
   explicit DriverSession(const nvml::Api& api) : api_(api) {}

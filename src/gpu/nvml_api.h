@@ -53,6 +53,19 @@ struct Utilization {
   unsigned memory;
 };
 
+struct ProcessInfo {
+  unsigned pid;
+  std::uint64_t used_memory;  // All ones if it is not known.
+  std::array<unsigned, 2> instances;
+};
+
+struct ProcessSample {
+  unsigned pid;
+  std::uint64_t micros;  // Since 1970.
+  unsigned busy_percent;
+  std::array<unsigned, 3> other_percents;
+};
+
 struct Event {
   Handle device;
   std::uint64_t type;
@@ -71,37 +84,39 @@ struct FieldValue {
 };
 
 // Calls X(name, parameter types...) for each function. All return a Status.
-#define KERF_NVML_FUNCTIONS(X)                                                     \
-  X(nvmlInit_v2, void)                                                             \
-  X(nvmlShutdown, void)                                                            \
-  X(nvmlSystemGetDriverVersion, char*, unsigned)                                   \
-  X(nvmlSystemGetCudaDriverVersion, int*)                                          \
-  X(nvmlDeviceGetCount_v2, unsigned*)                                              \
-  X(nvmlDeviceGetHandleByIndex_v2, unsigned, Handle*)                              \
-  X(nvmlDeviceGetUUID, Handle, char*, unsigned)                                    \
-  X(nvmlDeviceGetName, Handle, char*, unsigned)                                    \
-  X(nvmlDeviceGetMinorNumber, Handle, unsigned*)                                   \
-  X(nvmlDeviceGetPciInfo_v3, Handle, PciInfo*)                                     \
-  X(nvmlDeviceGetMemoryInfo, Handle, Memory*)                                      \
-  X(nvmlDeviceGetCudaComputeCapability, Handle, int*, int*)                        \
-  X(nvmlDeviceGetMemoryAffinity, Handle, unsigned, std::uint64_t*, unsigned)       \
-  X(nvmlDeviceGetTopologyCommonAncestor, Handle, Handle, unsigned*)                \
-  X(nvmlDeviceGetNvLinkState, Handle, unsigned, unsigned*)                         \
-  X(nvmlDeviceGetNvLinkRemotePciInfo_v2, Handle, unsigned, PciInfo*)               \
-  X(nvmlDeviceGetNvLinkRemoteDeviceType, Handle, unsigned, unsigned*)              \
-  X(nvmlDeviceGetMigMode, Handle, unsigned*, unsigned*)                            \
-  X(nvmlDeviceGetMaxMigDeviceCount, Handle, unsigned*)                             \
-  X(nvmlDeviceGetMigDeviceHandleByIndex, Handle, unsigned, Handle*)                \
-  X(nvmlDeviceGetGpuInstanceId, Handle, unsigned*)                                 \
-  X(nvmlDeviceGetComputeInstanceId, Handle, unsigned*)                             \
-  X(nvmlDeviceGetUtilizationRates, Handle, Utilization*)                           \
-  X(nvmlDeviceGetTemperature, Handle, unsigned, unsigned*)                         \
-  X(nvmlDeviceGetPowerUsage, Handle, unsigned*)                                    \
-  X(nvmlDeviceGetRemappedRows, Handle, unsigned*, unsigned*, unsigned*, unsigned*) \
-  X(nvmlDeviceGetFieldValues, Handle, int, FieldValue*)                            \
-  X(nvmlDeviceRegisterEvents, Handle, std::uint64_t, EventSet)                     \
-  X(nvmlEventSetCreate, EventSet*)                                                 \
-  X(nvmlEventSetWait_v2, EventSet, Event*, unsigned)                               \
+#define KERF_NVML_FUNCTIONS(X)                                                         \
+  X(nvmlInit_v2, void)                                                                 \
+  X(nvmlShutdown, void)                                                                \
+  X(nvmlSystemGetDriverVersion, char*, unsigned)                                       \
+  X(nvmlSystemGetCudaDriverVersion, int*)                                              \
+  X(nvmlDeviceGetCount_v2, unsigned*)                                                  \
+  X(nvmlDeviceGetHandleByIndex_v2, unsigned, Handle*)                                  \
+  X(nvmlDeviceGetUUID, Handle, char*, unsigned)                                        \
+  X(nvmlDeviceGetName, Handle, char*, unsigned)                                        \
+  X(nvmlDeviceGetMinorNumber, Handle, unsigned*)                                       \
+  X(nvmlDeviceGetPciInfo_v3, Handle, PciInfo*)                                         \
+  X(nvmlDeviceGetMemoryInfo, Handle, Memory*)                                          \
+  X(nvmlDeviceGetCudaComputeCapability, Handle, int*, int*)                            \
+  X(nvmlDeviceGetMemoryAffinity, Handle, unsigned, std::uint64_t*, unsigned)           \
+  X(nvmlDeviceGetTopologyCommonAncestor, Handle, Handle, unsigned*)                    \
+  X(nvmlDeviceGetNvLinkState, Handle, unsigned, unsigned*)                             \
+  X(nvmlDeviceGetNvLinkRemotePciInfo_v2, Handle, unsigned, PciInfo*)                   \
+  X(nvmlDeviceGetNvLinkRemoteDeviceType, Handle, unsigned, unsigned*)                  \
+  X(nvmlDeviceGetMigMode, Handle, unsigned*, unsigned*)                                \
+  X(nvmlDeviceGetMaxMigDeviceCount, Handle, unsigned*)                                 \
+  X(nvmlDeviceGetMigDeviceHandleByIndex, Handle, unsigned, Handle*)                    \
+  X(nvmlDeviceGetGpuInstanceId, Handle, unsigned*)                                     \
+  X(nvmlDeviceGetComputeInstanceId, Handle, unsigned*)                                 \
+  X(nvmlDeviceGetUtilizationRates, Handle, Utilization*)                               \
+  X(nvmlDeviceGetComputeRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)          \
+  X(nvmlDeviceGetProcessUtilization, Handle, ProcessSample*, unsigned*, std::uint64_t) \
+  X(nvmlDeviceGetTemperature, Handle, unsigned, unsigned*)                             \
+  X(nvmlDeviceGetPowerUsage, Handle, unsigned*)                                        \
+  X(nvmlDeviceGetRemappedRows, Handle, unsigned*, unsigned*, unsigned*, unsigned*)     \
+  X(nvmlDeviceGetFieldValues, Handle, int, FieldValue*)                                \
+  X(nvmlDeviceRegisterEvents, Handle, std::uint64_t, EventSet)                         \
+  X(nvmlEventSetCreate, EventSet*)                                                     \
+  X(nvmlEventSetWait_v2, EventSet, Event*, unsigned)                                   \
   X(nvmlEventSetFree, EventSet)
 
 // Every entry can be called: one that an old driver lacks answers kFunctionNotFound.

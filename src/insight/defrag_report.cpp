@@ -14,6 +14,7 @@ std::string describe_gain(const Trial& trial, const Gain& gain) {
                        gain.pods_started > 1 ? " with its gang" : "");
   }
   const Node& node = trial.ledger().node(gain.node);
+  if (gain.kind == Gain::Kind::kRelief) return "takes load off " + node.name;
   if (gain.kind == Gain::Kind::kNode) return "frees all GPUs of " + node.name;
   return fmt::format("frees GPU {} of {}", node.gpus[gain.gpu].index, node.name);
 }

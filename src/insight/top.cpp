@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "insight/idle_gpus.h"
 
 namespace kerf {
 namespace {
@@ -144,6 +145,7 @@ Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_s
   for (const auto& [name, demand] : tenantry.by_namespace) {
     namespaces.rows.push_back({name, demand.allocated, demand.waiting});
   }
+  add_idle_gpus(trial, name_space, answer);
   return answer;
 }
 

@@ -88,6 +88,9 @@ void ClusterView::note_bound(KnownPod& known, const PodObject& pod) {
   known.bound = true;
   pending_.erase(known.id);
   if (!pod.gpu_containers.empty() && !pod.is_a_reservation()) known.gpu_node = pod.node_name;
+  if (pod.pod.traits->tenancy->tier != Tier::kProduction && !pod.is_a_reservation()) {
+    known.tier_node = pod.node_name;
+  }
   add(event::PodBound{known.id, pod.as_resident()});
 }
 
@@ -103,6 +106,12 @@ void ClusterView::fact_changed(const FactKind& kind, const Json& object) {
   if (const auto problem = object.take_problem()) {
     log::warn("ignoring {} {}: {}", kind.kind, object["metadata"]["name"].text(), problem->message);
     add(event::FactRemoved{std::move(fact)});
+  } else if (auto* load = std::get_if<NodeLoad>(&fact)) {
+    // A clock that is ahead must not keep it fresh.
+    load->measured_at = std::min(load->measured_at, clock_->now());
+    const Millis expiry = loads_expire_at_[load->name] = load->measured_at + kLoadExpiry;
+    expiry > clock_->now() ? add(event::FactChanged{std::move(fact)})
+                           : add(event::FactRemoved{std::move(fact)});
   } else {
     // Another system's quota has no status of Kerf's to say so in.
     const auto* queue = std::get_if<Queue>(&fact);
@@ -121,12 +130,26 @@ std::vector<Event> ClusterView::take_events() {
   for (; !leaving_.empty() && leaving_.front().first <= clock_->now(); leaving_.pop_front()) {
     add(event::PodRemoved{leaving_.front().second});
   }
+  if (const Millis now = clock_->now(); now >= next_expiry_check_) {
+    next_expiry_check_ = now + Millis(1000);
+    std::erase_if(loads_expire_at_, [&](const auto& entry) {
+      if (entry.second <= now) add(event::FactRemoved{NodeLoad{entry.first}});
+      return entry.second <= now;
+    });
+  }
   return std::exchange(events_, {});
 }
 
 const Address* ClusterView::find_address(PodId id) const {
   const auto entry = addresses_.find(id);
   return entry != addresses_.end() ? &entry->second : nullptr;
+}
+
+const Address* ClusterView::find_tier_pod(const std::string& uid, const std::string& node) const {
+  const auto known = pods_by_uid_.find(uid);
+  return known != pods_by_uid_.end() && known->second.tier_node == node
+             ? find_address(known->second.id)
+             : nullptr;
 }
 
 PendingPod* ClusterView::find_pending(PodId id) {

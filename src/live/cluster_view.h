@@ -60,12 +60,15 @@ class ClusterView {
   PendingPod* find_pending(PodId id);
   // Null once it is gone, has finished or is terminating.
   const Address* find_address(PodId id) const;
+  // The same, but only for a pod of the mid or batch tier on that node.
+  const Address* find_tier_pod(const std::string& uid, const std::string& node) const;
 
  private:
   struct KnownPod {
     PodId id;
     bool bound = false;
-    std::string gpu_node;  // Its node, if it has GPUs there.
+    std::string gpu_node;   // Its node, if it has GPUs there.
+    std::string tier_node;  // The same, if it is in a tier.
   };
 
   void note(PodObject pod);
@@ -81,6 +84,8 @@ class ClusterView {
   absl::node_hash_map<PodId, Address> addresses_;
   absl::flat_hash_set<std::string> nodes_with_agent_;
   std::deque<std::pair<Millis, PodId>> leaving_;
+  std::map<std::string, Millis> loads_expire_at_;  // By node.
+  Millis next_expiry_check_;
 };
 
 }  // namespace kerf

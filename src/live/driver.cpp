@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "codec/load_codec.h"
 #include "codec/mix_codec.h"
 #include "codec/queue_codec.h"
 #include "live/collections.h"
@@ -47,24 +48,43 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       binder_(api, {&engine_, &view_, &explainer_, &events, &metrics}),
       evictor_(api, view_, events, metrics),
       queue_statuses_(api),
-      volcano_groups_(api) {
+      volcano_groups_(api),
+      tier_keeper_(api, view_, events) {
   if (options_.journal) journal_.emplace(*options_.journal, options_.engine);
   for (Reflector::Options& collection : collections_for(view_)) follow(std::move(collection));
 }
 
 void Driver::follow(Reflector::Options collection) {
-  const auto also_tell = [&collection](auto* writer) {
-    collection.on_change = [writer, tell_view = collection.on_change](const Json& object) {
+  const auto also_tell = [&collection](auto* writer, auto changed, auto removed) {
+    collection.on_change = [=, tell_view = collection.on_change](const Json& object) {
       tell_view(object);
-      writer->object_changed(object);
+      (writer->*changed)(object);
     };
-    collection.on_remove = [writer, tell_view = collection.on_remove](const std::string& name) {
+    collection.on_remove = [=, tell_view = collection.on_remove](const std::string& name) {
       tell_view(name);
-      writer->object_removed(name);
+      (writer->*removed)(name);
     };
   };
-  if (collection.path == kQueuesPath) also_tell(&queue_statuses_);
-  if (collection.path == kVolcanoGroupsPath) also_tell(&volcano_groups_);
+  const std::string& path = collection.path;
+  if (path == kNodeUsagesPath && !options_.engine.load_rules) {
+    if (!options_.keeps_tiers) return;
+    collection.on_change = [](const Json& /*object*/) {};
+    collection.on_remove = [](const std::string& /*name*/) {};
+  }
+  if (path == kQueuesPath) {
+    also_tell(&queue_statuses_, &QueueStatuses::object_changed, &QueueStatuses::object_removed);
+  }
+  if (path == kVolcanoGroupsPath) {
+    also_tell(&volcano_groups_, &VolcanoGroups::object_changed, &VolcanoGroups::object_removed);
+  }
+  if (options_.keeps_tiers) {
+    if (path == "/api/v1/nodes") {
+      also_tell(&tier_keeper_, &TierKeeper::node_changed, &TierKeeper::node_removed);
+    }
+    if (path == kNodeUsagesPath) {
+      also_tell(&tier_keeper_, &TierKeeper::usage_changed, &TierKeeper::usage_removed);
+    }
+  }
   reflectors_.emplace_back(*api_, std::move(collection));
 }
 
@@ -199,6 +219,7 @@ void Driver::write() {
   explainer_.pump();
   queue_statuses_.pump();
   if (options_.lets_in_volcano_groups) volcano_groups_.pump();
+  if (options_.keeps_tiers && is_current()) tier_keeper_.pump();
   for (Keeper& keeper : keepers_) keeper.pump();
 }
 

@@ -8,6 +8,7 @@
 #include "live/evictor.h"
 #include "live/keeper.h"
 #include "live/queue_statuses.h"
+#include "live/tier_keeper.h"
 #include "live/volcano_groups.h"
 
 namespace kerf {
@@ -57,6 +58,7 @@ class Driver {
   Evictor evictor_;
   QueueStatuses queue_statuses_;
   VolcanoGroups volcano_groups_;
+  TierKeeper tier_keeper_;
   std::list<Reflector> reflectors_;  // Those of the pods and the reservations are first.
   std::optional<Journal> journal_;
   std::optional<Fence> fence_;

@@ -18,6 +18,7 @@ struct DriverOptions {
   EngineOptions engine;
   std::optional<KeepingPlace> keeping_place;
   std::optional<JournalOptions> journal;
+  bool keeps_tiers = false;
   bool lets_in_volcano_groups = true;
 };
 

@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "model/labels.h"
+#include "model/load.h"
 #include "model/queue.h"
 #include "model/tenancy.h"
 
@@ -128,6 +129,6 @@ struct DisruptionBudget {
 };
 
 using Fact = std::variant<Namespace, Claim, Volume, StorageClass, StorageDriver, StorageCapacity,
-                          AttachLimits, Attachment, Queue, PodGroup, DisruptionBudget>;
+                          AttachLimits, Attachment, Queue, PodGroup, DisruptionBudget, NodeLoad>;
 
 }  // namespace kerf

@@ -42,6 +42,8 @@ std::string describe(Obstacle obstacle, const std::string& resource) {
       return "away from the pods that it must be near";
     case Obstacle::kPodAntiAffinity:
       return "near a pod that it must avoid";
+    case Obstacle::kHot:
+      return "under too much measured load";
     case Obstacle::kRepelled:
       break;
   }

@@ -27,6 +27,7 @@ enum class Obstacle : std::uint8_t {
   kPodAffinity,
   kPodAntiAffinity,
   kRepelled,
+  kHot,
 };
 
 // Follows a number of nodes. `resource` is that of kResource.

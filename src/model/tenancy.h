@@ -9,6 +9,7 @@
 #include "base/shared.h"
 #include "base/units.h"
 #include "model/labels.h"
+#include "model/load.h"
 
 namespace kerf {
 
@@ -80,6 +81,8 @@ struct Tenancy {
   // Set if this is no pod, but room that is reserved for pods. It is placed like one.
   std::optional<ReservationTerms> reservation;
   std::optional<bool> consent_to_move;  // Absent if it does not say, and would lose by a move.
+  Tier tier = Tier::kProduction;
+  Load tier_request;  // It is among its counted resources too.
 
   bool operator==(const Tenancy&) const = default;
 };

@@ -92,6 +92,15 @@ KERF_STRUCT(ClaimUse, claim, must_own_it);
 KERF_STRUCT(Disk, driver, id, exclusive);
 KERF_STRUCT(VolumeChoice, claim, volume);
 
+KERF_STRUCT(Load, cpu, memory);
+KERF_CHOICE(Tier, production, mid, batch);
+KERF_CHOICE(Statistic, mean, p50, p90, p95, p99);
+KERF_STRUCT(GpuUse, observed, mean, peak, peak_memory, history);
+KERF_STRUCT(PodLoad, uid, load, gpu);
+KERF_STRUCT(Reclaimed, mid, batch);
+KERF_STRUCT(NodeLoad, name, measured_at, window, statistics, pods, reclaimed, to_evict);
+KERF_STRUCT(LoadRules, cpu_percent, memory_percent, statistic);
+
 KERF_CHOICE(MatchPolicy, once_satisfied, waiting_and_running, only_waiting);
 KERF_STRUCT(GangRules, size, size_by_role, policy, timeout, group, required_level, preferred_level,
             one_model);
@@ -100,7 +109,7 @@ KERF_STRUCT(Owner, pod, controller, labels);
 KERF_STRUCT(ReservationTerms, owners, expires, once, unschedulable, moving_from);
 KERF_CHOICE(Lifespan, ends, service, part_of_node);
 KERF_STRUCT(Tenancy, queue, queue_is_a_hint, gang, role, gang_rules, run_time, controller, lifespan,
-            may_preempt, foreign, reservation, consent_to_move);
+            may_preempt, foreign, reservation, consent_to_move, tier, tier_request);
 KERF_STRUCT(GangStart, id, size, next);
 KERF_STRUCT(Admission, reservation, gang_start, moved_from);
 KERF_STRUCT(Traits, ns, uid, labels, terminating, resources, ports, claims, disks, volume_choices,
@@ -132,11 +141,11 @@ KERF_STRUCT(Queue, name, parent, guarantee, limit, weight, lends, namespaces, na
 KERF_STRUCT(PodGroup, name, rules, problem);
 KERF_STRUCT(DisruptionBudget, name, pods, allowed);
 KERF_CHOICE(Fact, namespace, claim, volume, storage_class, storage_driver, storage_capacity,
-            attach_limits, attachment, queue, pod_group, disruption_budget);
+            attach_limits, attachment, queue, pod_group, disruption_budget, node_load);
 
 KERF_CHOICE(NodeOrder, as_added, by_name);
 KERF_STRUCT(EngineOptions, policy_name, seed, node_order, mix, count_nodes, refresh_after, preempts,
-            min_run_time, keep_room_after, use_half_life);
+            min_run_time, keep_room_after, use_half_life, load_rules);
 KERF_STRUCT(Lessons, mix, pods_seen, placed_now, placed_lately, left_lately);
 KERF_STRUCT(PriorityClass, name, value, preempts, is_default);
 KERF_STRUCT(Snapshot, taken_at, settings, lessons, recent_use, priority_classes, nodes, facts,

@@ -87,6 +87,21 @@ void check_value(const Json& where, GangRules& rules) {
   std::ranges::sort(rules.group);
 }
 
+void check_value(const Json& where, Load& load) {
+  check_range(where, "memory", load.memory.count(), 0, kMaxMemory.count());
+}
+
+void check_value(const Json& where, NodeLoad& load) {
+  if (load.statistics.size() != kStatisticNames.size()) {
+    where["statistics"].reject("should have five items.");
+  }
+}
+
+void check_value(const Json& where, LoadRules& rules) {
+  check_range(where, "cpu_percent", rules.cpu_percent, 1, 100);
+  check_range(where, "memory_percent", rules.memory_percent, 1, 100);
+}
+
 void check_value(const Json& where, Queue& queue) {
   check_range(where, "weight", queue.weight, 1, 1'000'000);
   for (const auto& [field, amounts] :

@@ -53,7 +53,7 @@ class ValueWriter {
   template <typename T>
   static bool is_default(const T& value, const T& fallback) {
     if constexpr (kIsA<T, std::vector>) {
-      return value.empty();
+      return value.empty() && fallback.empty();
     } else if constexpr (std::equality_comparable<T>) {
       return value == fallback;
     }

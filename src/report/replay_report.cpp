@@ -33,6 +33,26 @@ TableRow row_of(const Waits& waits) {
   return row;
 }
 
+std::vector<std::string> sentences_of(const TierStudy& tiers) {
+  return {fmt::format("Usage series: {} given, and {} generated. The batch pods are generated too. "
+                      "Steps are {} apart.",
+                      with_commas(static_cast<std::int64_t>(tiers.given_series)),
+                      with_commas(static_cast<std::int64_t>(tiers.generated_series)),
+                      as_duration(tiers.step_seconds)),
+          fmt::format("Gain: {:.1f}% of the CPU is requested, and {:.1f}% used; with batch pods "
+                      "{:.1f}%, which is {} core-hours. Memory goes from {:.1f}% to {:.1f}%. "
+                      "The mid tier offers {:.0f} cores.",
+                      tiers.cpu_requested_percent, tiers.cpu_used_percent,
+                      tiers.cpu_used_with_tiers_percent,
+                      with_commas(std::llround(tiers.batch_core_hours)), tiers.memory_used_percent,
+                      tiers.memory_used_with_tiers_percent, tiers.mid_cores),
+          fmt::format("Risk: of the steps with batch pods on a node, {:.2f}% overload its CPU and "
+                      "{:.2f}% its memory before the agent acts, and {:.1f}% throttle them. "
+                      "A node evicts {:.2f} a day.",
+                      tiers.cpu_overload_percent, tiers.memory_overload_percent,
+                      tiers.throttled_percent, tiers.evictions_per_node_day)};
+}
+
 std::string table_of(const ReplaySummary& run) {
   std::string text = fmt::format(
       "Order {}: {} on {:g} GPUs, over {}\n{:.1f}% allocated, fairness {:.3f}, {}, {:.1f} "
@@ -46,6 +66,7 @@ std::string table_of(const ReplaySummary& run) {
   std::vector<TableRow> sizes{{"SIZE", "JOBS", "MEAN WAIT", "MEDIAN", "P99"}, row_of(run.all)};
   std::ranges::transform(run.by_size, std::back_inserter(sizes), row_of);
   text += "\n\n" + align_table(sizes, 1);
+  if (run.tiers) text += fmt::format("\n{}\n", fmt::join(sentences_of(*run.tiers), "\n"));
   if (run.by_queue.size() < 2) return text;
   std::vector<TableRow> queues{
       {"QUEUE", "JOBS", "MEAN WAIT", "MEDIAN", "P99", "GPU-HOURS", "OF FAIR SHARE"}};
@@ -75,6 +96,28 @@ nlohmann::ordered_json json_of(const Waits& waits) {
           {"max_wait_seconds", waits.most}};
 }
 
+nlohmann::ordered_json json_of(const TierStudy& tiers) {
+  nlohmann::ordered_json json = {{"summary", sentences_of(tiers)},
+                                 {"given_series", tiers.given_series},
+                                 {"generated_series", tiers.generated_series}};
+  for (const auto& [key, value] :
+       {std::pair("step_seconds", tiers.step_seconds),
+        {"cpu_requested_percent", tiers.cpu_requested_percent},
+        {"cpu_used_percent", tiers.cpu_used_percent},
+        {"cpu_used_with_tiers_percent", tiers.cpu_used_with_tiers_percent},
+        {"memory_used_percent", tiers.memory_used_percent},
+        {"memory_used_with_tiers_percent", tiers.memory_used_with_tiers_percent},
+        {"batch_core_hours", tiers.batch_core_hours},
+        {"mid_cores", tiers.mid_cores},
+        {"throttled_percent", tiers.throttled_percent},
+        {"evictions_per_node_day", tiers.evictions_per_node_day},
+        {"cpu_overload_percent", tiers.cpu_overload_percent},
+        {"memory_overload_percent", tiers.memory_overload_percent}}) {
+    json[key] = to_thousandths(value);
+  }
+  return json;
+}
+
 nlohmann::ordered_json json_of(const ReplaySummary& run) {
   nlohmann::ordered_json json = {{"order", name_of(run.order)},
                                  {"gpus", run.gpus},
@@ -92,6 +135,7 @@ nlohmann::ordered_json json_of(const ReplaySummary& run) {
     entry["allocated_gpus"] = json_of(queue.allocated);
     json["by_queue"].push_back(std::move(entry));
   }
+  if (run.tiers) json["tiers"] = json_of(*run.tiers);
   json["timeline"] = {{"seconds", json_of(run.times)},
                       {"allocated_gpus", json_of(run.allocated)},
                       {"waiting_gpus", json_of(run.waiting)}};

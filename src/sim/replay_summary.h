@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/replay.h"
+#include "sim/tier_study.h"
 
 namespace kerf {
 
@@ -44,6 +44,7 @@ struct ReplaySummary {
   std::vector<double> times;  // Evenly spaced, in seconds.
   std::vector<double> allocated;
   std::vector<double> waiting;
+  std::optional<TierStudy> tiers;
 };
 
 ReplaySummary summarise(const Replay& replay, const ReplayRun& run);

@@ -34,6 +34,12 @@ static_assert(offsetof(ours::PciInfo, bus_id) == offsetof(nvmlPciInfo_t, busId))
 static_assert(offsetof(ours::Memory, total) == offsetof(nvmlMemory_t, total));
 static_assert(offsetof(ours::Memory, used) == offsetof(nvmlMemory_t, used));
 static_assert(offsetof(ours::Utilization, gpu) == offsetof(nvmlUtilization_t, gpu));
+static_assert(offsetof(ours::ProcessInfo, used_memory) ==
+              offsetof(nvmlProcessInfo_t, usedGpuMemory));
+static_assert(offsetof(ours::ProcessSample, micros) ==
+              offsetof(nvmlProcessUtilizationSample_t, timeStamp));
+static_assert(offsetof(ours::ProcessSample, busy_percent) ==
+              offsetof(nvmlProcessUtilizationSample_t, smUtil));
 static_assert(offsetof(ours::Event, type) == offsetof(nvmlEventData_t, eventType));
 static_assert(offsetof(ours::Event, data) == offsetof(nvmlEventData_t, eventData));
 static_assert(offsetof(ours::Event, gpu_instance) == offsetof(nvmlEventData_t, gpuInstanceId));

@@ -66,7 +66,8 @@ def test_quota(ask):
     )
     first, *others = remedies(answer)
     assert first.startswith(
-        'Raise the limit of the queue "default" to 5 GPUs and raise the limit of the queue "top" to 5'
+        'Raise the limit of the queue "default" to 5 GPUs'
+        ' and raise the limit of the queue "top" to 5'
     )
     assert others == ["Ask for 1 GPU instead of 3.", "Wait for the end of default/x."]
 

@@ -14,7 +14,9 @@ JOURNAL = ROOT / "tests/record/journal_v1.jsonl"
 
 def test_version_1_is_read_whole(kerf):
     saved = json.loads(kerf("snapshot", "--snapshot", SNAPSHOT).stdout)
-    assert saved == json.loads(SNAPSHOT.read_text())
+    stored = json.loads(SNAPSHOT.read_text())
+    # Later releases may have more settings.
+    assert saved.pop("settings").items() >= stored.pop("settings").items() and saved == stored
     answer = json.loads(kerf("journal", JOURNAL, "-o", "json").stdout)
     assert answer["decisions"] > 0 and answer["first_difference"] is None
 

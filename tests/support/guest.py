@@ -47,7 +47,7 @@ def image_of(busybox):
 class Guest:
     """Inside, `folder` is /shared, the build is /build, and the kubelet's folder is /kubernetes."""
 
-    def __init__(self, folder, api_port):
+    def __init__(self, folder, api_port, cgroup_version=2):
         self.parts = Path(os.environ.get("KERF_GUEST", "/nowhere"))
         kubelet = shutil.which("kubelet")
         if platform.machine() != "x86_64" or not self.parts.is_dir() or not kubelet:
@@ -71,7 +71,8 @@ class Guest:
             "-initrd",
             self._initramfs(kernel),
         ]
-        command += ["-append", "console=ttyS0 quiet mitigations=off panic=-1 no_timer_check"]
+        options = "console=ttyS0 quiet mitigations=off panic=-1 no_timer_check"
+        command += ["-append", f"{options} kerf.cgroup={cgroup_version}"]
         command += ["-nic", f"user,model=virtio-net-pci,restrict=on,{forward}"]
         for tag, path in shares.items():
             access = "" if tag == "shared" else ",readonly=on"

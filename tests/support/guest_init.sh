@@ -27,7 +27,17 @@ fi
 
 mount -t proc proc /proc
 mount -t sysfs sys /sys
-mount -t cgroup2 cgroup /sys/fs/cgroup
+if grep -q kerf.cgroup=1 /proc/cmdline; then
+  mount -t tmpfs cgroup /sys/fs/cgroup
+  for controller in cpu,cpuacct cpuset memory pids devices freezer blkio hugetlb; do
+    mkdir "/sys/fs/cgroup/$controller"
+    mount -t cgroup -o "$controller" cgroup "/sys/fs/cgroup/$controller"
+  done
+  ln -s cpu,cpuacct /sys/fs/cgroup/cpu
+  ln -s cpu,cpuacct /sys/fs/cgroup/cpuacct
+else
+  mount -t cgroup2 cgroup /sys/fs/cgroup
+fi
 mkdir -p /dev/pts /dev/shm
 mount -t devpts pts /dev/pts
 mount --make-rshared /

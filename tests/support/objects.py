@@ -1,6 +1,7 @@
 """Makes Kubernetes objects, and reads what the scheduler wrote into them."""
 
 import json
+import time
 
 
 def node(name, models=(), cpu="64", memory="256Gi", **spec):
@@ -109,3 +110,16 @@ def why_waiting(pod):
         if condition["type"] == "PodScheduled" and condition["status"] == "False":
             return f"{condition['reason']}: {condition['message']}"
     return ""
+
+
+def node_usage(name, cpu=0, pods=(), age=0, **status):
+    """A flat load in thousandths of a core, measured `age` seconds ago."""
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - age))
+    load = {"cpuMilli": cpu, "memoryBytes": 0}
+    flat = dict.fromkeys(("mean", "p50", "p90", "p95", "p99"), load)
+    return {
+        "apiVersion": "kerf.dev/v1alpha1",
+        "kind": "NodeUsage",
+        "metadata": {"name": name},
+        "status": {"measuredAt": now, "windowSeconds": 300, "pods": list(pods), **flat, **status},
+    }

@@ -104,7 +104,7 @@ class RealNode:
     def submit(
         self, name, resources, script=PRINT_GPUS, in_init_container=False, variables=None, **spec
     ):
-        limits = {key if "/" in key else f"nvidia.com/{key}": n for key, n in resources.items()}
+        limits = {f"nvidia.com/{k}" if k.startswith("gpu") else k: n for k, n in resources.items()}
         spec = {
             "schedulerName": "default-scheduler",
             "hostNetwork": True,

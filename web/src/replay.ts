@@ -26,6 +26,7 @@ interface Run {
   fairness: number;
   evictions: number;
   gpu_hours_lost: number;
+  tiers?: { summary: string[] };
   all: Waits;
   by_size: Waits[];
   by_queue: Queue[];
@@ -188,6 +189,17 @@ export function replayView({ runs }: Replay): HTMLElement[] {
       waitTable("Size", runs, (run) => [run.all, ...run.by_size]),
     ),
     timeSection(runs),
+    ...runs.flatMap(({ order, tiers }) =>
+      tiers
+        ? [
+            section(
+              `Tiers, under ${order}`,
+              tiers.summary[0] ?? "",
+              ...tiers.summary.slice(1).map((text) => element("p", "", text)),
+            ),
+          ]
+        : [],
+    ),
     ...(first.by_queue.length > 1 ? [queueSection(runs)] : []),
   ];
 }

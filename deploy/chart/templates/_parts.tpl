@@ -112,7 +112,7 @@ spec:
   verbs: [list, watch]
 - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
 - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
-- { apiGroups: [kerf.dev], resources: [queues, reservations], verbs: [list, watch] }
+- { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
 # Other systems' gangs and quotas.
 - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
   resources: [podgroups, elasticquotas]
@@ -121,4 +121,16 @@ spec:
   resources: [configmaps]
   resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
   verbs: [get]
+{{- end }}
+
+{{/* Takes "root", and "verb", the webhook's route. */}}
+{{- define "kerf.webhookTarget" -}}
+clientConfig:
+  {{- with .root.Values.webhook.url }}
+  url: {{ printf "%s/%s" . $.verb | quote }}
+  {{- else }}
+  service: { name: kerf-webhook, namespace: {{ .root.Release.Namespace }}, path: /{{ .verb }} }
+  {{- end }}
+rules:
+  - { apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods] }
 {{- end }}

@@ -2,6 +2,13 @@
 {{- $args := list (printf "--model-resources=%s" $own.modelResources) (printf "--shares=%t" $own.shares) }}
 {{- $args = concat $args (list (printf "--kubelet-dir=%s" $own.kubeletDir) (printf "--nvidia-driver-root=%s" $own.driverRoot)) }}
 {{- $args = concat $args (list "--config-file=/etc/kerf/config.yaml" "--fail-on-init-error=false") }}
+{{- $usage := .Values.usage }}
+{{- $bursts := gt (int $usage.cpuBurstPercent) 100 }}
+{{- $measures := or $usage.measure $usage.loadAware $usage.tiers $bursts }}
+{{- if $measures }}
+{{- $args = concat $args (list "--measure" "--cgroup-root=/host-cgroup" (printf "--tiers=%t" $usage.tiers)) }}
+{{- $args = append $args (printf "--cpu-burst-percent=%d" (int $usage.cpuBurstPercent)) }}
+{{- end }}
 {{- $it := dict "root" . "part" "agent" "args" $args "scheme" "HTTP" "port" 8080 -}}
 {{ include "kerf.account" $it }}
 ---
@@ -20,6 +27,11 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  {{- if $measures }}
+  - { apiGroups: [kerf.dev], resources: [nodeusages], verbs: [create, patch] }
+  # Also without bursts, to take earlier ones back.
+  - { apiGroups: [""], resources: [pods/resize], verbs: [patch] }
+  {{- end }}
 {{- if $own.enabled }}
 ---
 apiVersion: v1
@@ -52,7 +64,14 @@ spec:
       {{- end }}
       {{- $plugins := printf "%s/device-plugins" $own.kubeletDir | quote }}
       {{- $listing := printf "%s/pod-resources" $own.kubeletDir | quote }}
+      {{- if $measures }}
+      hostPID: true # The driver names a GPU's users by their process ids on the host.
+      {{- end }}
       volumes:
+        {{- if $measures }}
+        - { name: cgroup, hostPath: { path: /sys/fs/cgroup } }
+        - { name: history, hostPath: { path: /var/lib/kerf, type: DirectoryOrCreate } }
+        {{- end }}
         - { name: plugins, hostPath: { path: {{ $plugins }} } }
         - { name: pod-resources, hostPath: { path: {{ $listing }} } }
         - { name: driver, hostPath: { path: {{ quote $own.driverRoot }} } }
@@ -65,6 +84,10 @@ spec:
           # For the GPUs' device nodes and the kubelet's sockets.
           securityContext: { privileged: true, runAsUser: 0 }
           volumeMounts:
+            {{- if $measures }}
+            - { name: cgroup, mountPath: /host-cgroup }
+            - { name: history, mountPath: /var/lib/kerf }
+            {{- end }}
             - { name: plugins, mountPath: {{ $plugins }} }
             - { name: pod-resources, mountPath: {{ $listing }} }
             - { name: driver, mountPath: /driver-root, readOnly: true, mountPropagation: HostToContainer }

@@ -53,6 +53,34 @@ spec:
   policyName: kerf-agent
   validationActions: [Deny]
 ---
+# It may report on its own node, and resize the pods there.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-agent-usage
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [nodeusages] }
+      - { apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/resize] }
+  matchConditions:
+    - name: from-the-agent
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:kerf-agent'
+  validations:
+    - message: an agent may write only about its own node
+      expression: >-
+        request.userInfo.extra[?'authentication.kubernetes.io/node-name'][?0].orValue('/') ==
+          (request.resource.resource == 'pods' ? oldObject.spec.?nodeName.orValue('') : object.metadata.name)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-agent-usage
+spec:
+  policyName: kerf-agent-usage
+  validationActions: [Deny]
+---
 # The scheduler and the agent go by a pod's kerf.dev/gpus, so only the scheduler may set it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

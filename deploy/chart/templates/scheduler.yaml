@@ -1,6 +1,8 @@
 {{- $args := list "scheduler" (printf "--lease-namespace=%s" .Release.Namespace) }}
 {{- with .Values.scheduler.policy }}{{ $args = append $args (printf "--policy=%s" .) }}{{ end }}
 {{- with .Values.scheduler.journalMiB }}{{ $args = concat $args (list "--journal=/journal" (printf "--journal-mib=%d" (int .))) }}{{ end }}
+{{- if .Values.usage.loadAware }}{{ $args = append $args "--load-aware" }}{{ end }}
+{{- if .Values.usage.tiers }}{{ $args = append $args "--tiers" }}{{ end }}
 {{- $it := dict "root" . "part" "scheduler" "role" true "args" $args "scheme" "HTTP" "port" 8080 -}}
 {{ include "kerf.account" $it }}
 ---
@@ -10,6 +12,9 @@ metadata:
   name: kerf-scheduler
 rules:
   {{- include "kerf.viewRules" . | nindent 2 }}
+  {{- if .Values.usage.tiers }}
+  - { apiGroups: [""], resources: [nodes/status], verbs: [patch] }
+  {{- end }}
   - apiGroups: [""]
     resources: [resourcequotas]
     verbs: [list]

@@ -6,6 +6,7 @@
 {{- $args = append $args (printf "--take-from=%s" (join "," $own.takeFrom | default "none")) }}
 {{- $args = append $args (printf "--toleration=%s" (default "none" $own.toleration)) }}
 {{- with $own.runtimeClass }}{{ $args = append $args (printf "--runtime-class=%s" .) }}{{ end }}
+{{- if .Values.usage.tiers }}{{ $args = append $args "--tiers" }}{{ end }}
 {{- $it := dict "root" . "part" "webhook" "role" true "args" $args "scheme" "HTTPS" "port" 8443 -}}
 {{ include "kerf.account" $it }}
 ---
@@ -18,6 +19,10 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [kerf]
     verbs: [get, patch]
+  {{- if .Values.usage.tiers }}
+  - { apiGroups: [kerf.dev], resources: [colocationprofiles], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [limitranges], verbs: [list, watch] }
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -61,14 +66,7 @@ webhooks:
     {{- if eq $kind "Mutating" }}
     reinvocationPolicy: IfNeeded
     {{- end }}
-    clientConfig:
-      {{- if $own.url }}
-      url: {{ printf "%s/%s" $own.url $verb | quote }}
-      {{- else }}
-      service: { name: kerf-webhook, namespace: {{ $.Release.Namespace }}, path: /{{ $verb }} }
-      {{- end }}
-    rules:
-      - { apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods] }
+    {{- include "kerf.webhookTarget" (dict "root" $ "verb" $verb) | nindent 4 }}
     namespaceSelector:
       matchExpressions:
         - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
@@ -88,5 +86,22 @@ webhooks:
           object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
           object.metadata.?annotations.orValue({}).exists(name, name in [
             'gpu-fraction', 'gpu-memory', 'alibabacloud.com/gpu-milli', 'alibabacloud.com/gpu-count'])
+  {{- if and $.Values.usage.tiers (eq $kind "Mutating") }}
+  # While it is down, a pod merely runs as production.
+  - name: tiers.kerf.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    reinvocationPolicy: IfNeeded
+    {{- include "kerf.webhookTarget" (dict "root" $ "verb" "colocate") | nindent 4 }}
+    namespaceSelector:
+      matchLabels: { kerf.dev/tiers: "true" }
+      matchExpressions:
+        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+    objectSelector:
+      matchExpressions:
+        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+  {{- end }}
 {{- end }}
 {{- end }}

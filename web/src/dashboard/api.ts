@@ -26,6 +26,17 @@ export interface Queue {
   waiting: number;
 }
 
+export interface IdlePod {
+  pod: string;
+  queue: string;
+  history: string;
+  held: number;
+  mean: number;
+  peak: number;
+  would_do: number;
+  hours: number;
+}
+
 export interface WaitingPod {
   pod: string;
   gpus: number;
@@ -45,7 +56,13 @@ export interface GpuMap {
 
 export interface Cluster {
   taken_at: number;
-  top: Usage & { waiting: number; models: (Usage & { model: string })[]; queues: Queue[] };
+  top: Usage & {
+    waiting: number;
+    models: (Usage & { model: string })[];
+    queues: Queue[];
+    idle_pods: IdlePod[];
+    idle_queues: { queue: string; held: number; would_do: number }[];
+  };
   map: GpuMap;
   waiting: { count: number; pods: WaitingPod[] };
 }

@@ -29,6 +29,7 @@ const boxes = {
   models: element("div"),
   queues: element("div"),
   waiting: element("div"),
+  idle: element("div"),
   trends: element("div", "charts"),
 };
 const map = new MapView((node) => void showNode(node));
@@ -54,6 +55,7 @@ function draw(): void {
   const queues = cluster.top.queues.filter(({ queue }) => queue.toLowerCase().includes(words));
   refill(boxes.queues, ...(queues.length === 0 && words ? [] : panels.queues(queues)));
   refill(boxes.waiting, ...panels.waitingPods(cluster, words));
+  refill(boxes.idle, ...panels.idleGpus(cluster, words));
   discardCharts();
   refill(boxes.trends, ...panels.trends(samples));
   void showNode(map.current());
@@ -68,6 +70,7 @@ const parts = [
   part("GPUs", panels.legend(), element("div", "beside", map.root, boxes.node)),
   part("Waiting pods", boxes.waiting),
   part("Queues", boxes.queues),
+  part("Held but hardly used", boxes.idle),
   part("Models", boxes.models),
   part("Trends", boxes.trends),
 ];

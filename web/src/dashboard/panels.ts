@@ -123,6 +123,26 @@ export function waitingPods({ waiting }: Cluster, filter: string): HTMLElement[]
   ];
 }
 
+export function idleGpus({ top }: Cluster, filter: string): HTMLElement[] {
+  if (top.idle_pods.length === 0)
+    return [element("p", "lead", "None that is measured. Agents measure with --measure.")];
+  const rows = top.idle_pods
+    .filter(({ pod, queue }) => `${pod} ${queue}`.toLowerCase().includes(filter))
+    .map((one) => [
+      element("th", "", podButton(one.pod)),
+      cell(one.queue),
+      ...[one.held, one.mean, one.peak, one.would_do].map((amount) => cell(gpus(amount))),
+      cell(`${one.history} ${duration(3600 * one.hours)}`),
+    ]);
+  const sums = top.idle_queues.map(
+    ({ queue, held, would_do: enough }) => `${queue || "no queue"}: ${gpus(held - enough)}`,
+  );
+  return [
+    element("p", "lead", `GPUs that could be given back, by queue. ${sums.join(" · ")}`),
+    table(["Pod", "Queue", "Held", "Mean", "Peak", "Would do", "History"], rows),
+  ];
+}
+
 export function nodeDetails(
   [name, cards]: MappedNode,
   names: string[],

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "admission/tier_rules.h"
+
+namespace kerf {
+
+// The JSON patch that puts a pod into the tier that a profile has for it. Empty if there is nothing
+// to change, as for a pod that has been patched.
+std::string tier_patch_for(const Json& pod, const std::string& name_space,
+                           const TierRuleBook& rules);
+
+}  // namespace kerf
