@@ -18,7 +18,7 @@ from support.real_node import RealNode
 # The loops are children, so that a test can end them and leave the pod running.
 BUSY = "/busybox yes {0} >/dev/null & echo started"
 # The emulated processors are slow, and the kubelet alone takes a good part of them.
-FLAGS = "--sample-seconds 1 --batch-cpu-percent 95"
+FLAGS = "--sample-seconds 1 --batch-cpu-percent 80"
 
 
 @pytest.fixture(scope="module", params=[2, 1], ids=["v2", "v1"])
@@ -58,7 +58,7 @@ def cgroup_file(node, name, controller, new_name, old_name):
 
 
 def quota_of(node, name):
-    eventually(lambda: node.plane.pod(name)["status"]["phase"] == "Running", "its status", 300)
+    eventually(lambda: node.plane.pod(name)["status"]["phase"] == "Running", "its status", 120)
     return int(cgroup_file(node, name, "cpu", "cpu.max", "cpu.cfs_quota_us").replace("max", "-1"))
 
 
@@ -78,7 +78,7 @@ def history_of(node, name):
 
 def test_a_busy_containers_cpu_is_measured_within_a_tenth(node):
     start_busy(node, "busy", {"cpu": "400m"})
-    eventually(lambda: history_of(node, "busy"), "the first sample", 300)
+    eventually(lambda: history_of(node, "busy"), "the first sample", 120)
     counted = cores_of(node, "busy", 10)
     rows = history_of(node, "busy")[-11:]
     measured = statistics.mean(int(row["cpu_milli"]) for row in rows) / 1000
@@ -91,28 +91,28 @@ def test_a_busy_containers_cpu_is_measured_within_a_tenth(node):
 def test_a_batch_pod_runs_on_reclaimed_capacity_and_yields(node):
     asked = {"kubernetes.io/batch-cpu": 300, "kubernetes.io/batch-memory": 64 << 20}
     start_busy(node, "batch", asked)
-    eventually(lambda: quota_of(node, "batch") == 30000, "its own limit", 300)
+    eventually(lambda: quota_of(node, "batch") == 30000, "its own limit", 120)
     assert cgroup_file(node, "batch", "memory", "memory.max", "memory.limit_in_bytes") == "67108864"
-    eventually(lambda: 0.2 < cores_of(node, "batch") < 0.35, "it to use its limit", 300)
-    start_busy(node, "production", {}, loops=2)
-    eventually(lambda: quota_of(node, "batch") < 15000, "it to be throttled", 300)
-    eventually(lambda: cores_of(node, "batch") < 0.1, "it to yield", 300)
+    eventually(lambda: 0.2 < cores_of(node, "batch") < 0.35, "it to use its limit", 120)
+    start_busy(node, "production", {"cpu": "1900m"}, loops=2)
+    eventually(lambda: quota_of(node, "batch") < 15000, "it to be throttled", 120)
+    eventually(lambda: cores_of(node, "batch") < 0.1, "it to yield", 120)
     node.plane.call("DELETE", f"{PODS}/production")
-    eventually(lambda: quota_of(node, "batch") == 30000, "its limit to be back", 300)
+    eventually(lambda: quota_of(node, "batch") == 30000, "its limit to be back", 120)
 
 
 def test_a_full_disk_leaves_a_gap_in_the_history(node):
     node.guest.run("mkdir /small; mount -t tmpfs -o size=1m small /small")
     node.guest.run("dd if=/dev/zero of=/small/other bs=1k count=800")
     node.start_agent(f"--measure {FLAGS} --history /small/history.db", {"gpu": 4})
-    eventually(lambda: "disk is full" in (node.folder / "agent.log").read_text(), "a warning", 300)
+    eventually(lambda: "disk is full" in (node.folder / "agent.log").read_text(), "a warning", 120)
 
     def samples():
         return node.guest.run("kerf-agent history --history /small/history.db").count("\n")
 
     node.guest.run("rm /small/other")
     before = samples()
-    eventually(lambda: samples() > before > 1, "the history to go on", 300)
+    eventually(lambda: samples() > before > 1, "the history to go on", 120)
 
 
 def test_a_throttled_pod_is_resized_and_restored_also_by_the_next_agent(node):
@@ -121,11 +121,11 @@ def test_a_throttled_pod_is_resized_and_restored_also_by_the_next_agent(node):
 
     node.start_agent(f"--cpu-burst-percent 200 {FLAGS}", {"gpu": 4})
     start_busy(node, "tight", {"cpu": "100m", "memory": "64Mi"})
-    eventually(lambda: quota_of(node, "tight") == 20000, "twice the limit", 300)
+    eventually(lambda: quota_of(node, "tight") == 20000, "twice the limit", 120)
     assert resources()["limits"]["cpu"] == resources()["requests"]["cpu"] == "200m"
     node.start_agent(f"--cpu-burst-percent 200 {FLAGS}", {"gpu": 4})
     node.guest.run("pkill -f 'yes tight$'")
-    eventually(lambda: quota_of(node, "tight") == 10000, "its own limit", 300)
+    eventually(lambda: quota_of(node, "tight") == 10000, "its own limit", 120)
     assert resources()["requests"]["cpu"] == "100m"
     status = node.plane.pod("tight")["status"]
     assert (status["qosClass"], status["containerStatuses"][0]["restartCount"]) == ("Guaranteed", 0)
