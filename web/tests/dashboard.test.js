@@ -229,3 +229,19 @@ test("it asks for a token where one is needed, and sends it as a header", () => 
     { prepare: (page) => page.route("**/api/*", guard), viewport: { width: 380, height: 700 } },
   );
 });
+
+test("a GPU that is held but hardly used is listed with the share that would do", async () => {
+  const idle = pod("notebook", 1000, "a");
+  idle.metadata.uid = "u";
+  const gpu = { observedSeconds: 7200, meanMilli: 50, peakMilli: 200, history: [0, 200] };
+  const usage = {
+    apiVersion: "kerf.dev/v1alpha1",
+    kind: "NodeUsage",
+    metadata: { name: "a" },
+    status: { windowSeconds: 300, pods: [{ uid: "u", gpu }] },
+  };
+  await withDashboard([node("a"), queue, idle, usage], async (page) => {
+    const row = await page.locator("tr", { hasText: "team/notebook" }).innerText();
+    assert.match(row, /team\s+1\s+0\.05\s+0\.2\s+0\.25\s+▁▂/);
+  });
+});
