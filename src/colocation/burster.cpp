@@ -52,6 +52,7 @@ void Burster::load() {
 
 bool Burster::save() {
   std::vector<std::string> entries;
+  entries.reserve(bursts_.size());
   for (const auto& [key, burst] : bursts_) {
     entries.push_back(fmt::format(R"({}:{{"base":{},"seen":{},"asked":{}}})", json_string(key),
                                   burst.base.count(), burst.seen.count(), burst.asked.count()));

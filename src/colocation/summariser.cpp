@@ -20,6 +20,7 @@ Load statistic_of(const std::deque<Load>& window, Statistic statistic) {
   constexpr std::array<std::size_t, 5> kPercents = {0, 50, 90, 95, 99};
   const auto of = [&](auto member) -> std::int64_t {
     std::vector<std::int64_t> values;
+    values.reserve(window.size());
     for (const Load& load : window) values.push_back((load.*member).count());
     if (values.empty()) return 0;
     if (statistic == Statistic::kMean) {

@@ -72,6 +72,7 @@ std::string map_of(const Ledger& ledger, const ClusterUsage& usage) {
 Answer waiting_pods_of(const Trial& trial) {
   const Snapshot& snapshot = trial.snapshot();
   std::vector<std::pair<Millis, PodId>> all;
+  all.reserve(snapshot.waiting.size());
   for (std::size_t i = 0; i < snapshot.waiting.size(); ++i) {
     all.emplace_back(snapshot.waiting[i].created, PodId(snapshot.running.size() + i));
   }

@@ -246,8 +246,10 @@ class Knobs {
     }
     const std::vector<std::string> raises = raises_for(cost);
     if (raises.empty()) return;
-    const std::string words = fmt::format("{}", fmt::join(raises, " and "));
-    knobs_.push_back({0, 1, turn, [words](std::int64_t /*to*/) { return words; }, 0.1});
+    const auto say = [raises](std::int64_t /*to*/) {
+      return fmt::format("{}", fmt::join(raises, " and "));
+    };
+    knobs_.push_back({0, 1, turn, say, 0.1});
   }
 
   std::vector<std::string> raises_for(const Amounts& cost) const {

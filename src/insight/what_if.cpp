@@ -185,7 +185,7 @@ class Comparison {
           change_between(i < submitted_.size() ? Outcome() : before_.pods[ids[i].index()], now);
       ++counts[change];
       std::string why = trial_->life_of(ids[i]).evicted_for;
-      if (!why.empty()) why = "Evicted: " + why + '.';
+      if (!why.empty()) why = fmt::format("Evicted: {}.", why);
       if (const auto& refusal = trial_->life_of(last_replacement_of(*trial_, ids[i])).why) {
         why += (why.empty() ? "" : " ") + explain(*refusal, trial_->request_of(ids[i]));
       }

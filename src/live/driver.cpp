@@ -131,7 +131,7 @@ void Driver::keep_the_mix(const KeepingPlace& place) {
   const auto write_mix = [this, last = std::string()]() mutable -> std::optional<std::string> {
     const Lessons lessons = engine_.lessons().value();
     if (lessons.mix.empty()) return std::nullopt;
-    const std::string text = encode_mix(lessons);
+    std::string text = encode_mix(lessons);
     // It goes on from what it publishes, so that whoever reads that decides as it does.
     if (auto saved = decode_mix(text); saved && std::exchange(last, text) != text) {
       view_.add(event::MixRestored{std::move(*saved)});

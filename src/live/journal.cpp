@@ -51,11 +51,11 @@ Journal::Journal(JournalOptions options, const EngineOptions& settings)
     : options_(std::move(options)) {
   const auto files = journals_in(options_.folder);
   std::uintmax_t total = options_.most_bytes / kFilesKept;
-  for (auto file = files.rbegin(); file != files.rend(); ++file) {
+  for (const auto& [older, path] : std::views::reverse(files)) {
     std::error_code error;
-    const std::uintmax_t size = fs::file_size(file->second, error);
+    const std::uintmax_t size = fs::file_size(path, error);
     total += error ? 0 : size;
-    if (total > options_.most_bytes) fs::remove(file->second, error);
+    if (total > options_.most_bytes) fs::remove(path, error);
   }
   const std::uint64_t number = files.empty() ? 1 : files.rbegin()->first + 1;
   path_ = fs::path(options_.folder) / fmt::format("{}{:06}.jsonl", kFilePrefix, number);

@@ -78,7 +78,7 @@ Result<std::string> read_history(const std::string& path, Read read) {
   }
   Database database(path, true);
   const std::int64_t version = database.number("PRAGMA user_version");
-  const std::string text = version == kVersion ? read(database) : "";
+  std::string text = version == kVersion ? read(database) : "";
   if (const auto fault = database.take_fault()) return bad_input("{}: {}.", path, fault->message);
   if (version != kVersion) return bad_input("{}: it is no history of version {}.", path, kVersion);
   return text;

@@ -23,10 +23,17 @@ def test_all_that_it_suggests_works_and_it_leaves_nothing_behind(tmp_path):
         shell(lines[2])
         shell("kubectl create deployment plain --image=none")
         eventually(lambda: len(running()) == 5, "all but the one too large", every=0.5)
-        outputs = "".join(map(shell, lines[3:]))
+        outputs = "".join(map(shell, lines[3:-1]))
         for words in ("kerf.dev/gpus", "Can never fit", "drained", "kerf_gpu_hours_total"):
             assert words in outputs
         assert "three-3070s" not in running()
+        # The last one serves until it is stopped.
+        script = "\n".join([*lines[:2], f"exec {lines[-1]} --listen 127.0.0.1:0"])
+        dashboard = Daemon(["sh", "-c", script], tmp_path / "dashboard.log")
+        try:
+            dashboard.await_log("http://127.0.0.1:")
+        finally:
+            dashboard.stop()
     finally:
         assert playground.stop() == 0
     assert not Path(re.search(r"logs are in (\S+)\. ", playground.log())[1]).exists()

@@ -40,9 +40,9 @@ In another terminal:
   kubectl get pod quarter -o 'jsonpath={{.metadata.annotations}}'
   kubectl kerf explain too-large
   kubectl kerf top
-  kubectl kerf dashboard
   kubectl kerf drain workstation 1 --force
   curl -s http://127.0.0.1:{port}/metrics
+  kubectl kerf dashboard
 
 The logs are in {folder}. Ctrl-C stops it all, and removes that folder."""
 
