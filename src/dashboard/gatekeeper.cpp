@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "codec/json.h"
 #include "kube/api.h"
 
@@ -62,6 +63,7 @@ std::optional<TextReply> Gatekeeper::check(const std::string& token, std::string
   JsonDocument document;
   const auto review = document.parse(response->body);
   if (response->status != 403 && (!response->ok() || !review)) {
+    log::warn("cannot check a token: {}", describe_failure(*response));
     return TextReply{503, "The token cannot be checked just now."};
   }
   if (response->ok() && (*review)["status"]["allowed"].boolean()) return std::nullopt;

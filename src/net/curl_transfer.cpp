@@ -105,7 +105,8 @@ std::string CurlTransfer::take_whole_lines() {
 }
 
 HttpResponse CurlTransfer::take_response(CURLcode outcome) {
-  if (outcome != CURLE_OK) {
+  // An API server hangs up on a stranger, often before the body of its refusal has been read.
+  if (outcome != CURLE_OK && status() != 401) {
     return {.transport_error =
                 error_.front() != '\0' ? error_.data() : curl_easy_strerror(outcome)};
   }

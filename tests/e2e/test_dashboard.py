@@ -1,6 +1,7 @@
 import http.client
 import json
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -74,5 +75,9 @@ def test_beyond_loopback_a_visitor_needs_a_token_that_may_list_pods_and_nodes(
     )
     viewer = account("kerf-view")[0]
     assert status(viewer) == 200
-    eventually(lambda: status("made-up") == 429, "the limit on checks", every=0)
+    seen = set()
+    with ThreadPoolExecutor(8) as pool:
+        flood = ["made-up"] * 24
+        eventually(lambda: seen.update(pool.map(status, flood)) or 429 in seen, "the limit")
+    assert seen == {401, 429}
     assert status(viewer) == 200
