@@ -184,7 +184,10 @@ class ReplayCommand final : public Command {
   std::string checkpoints_;
   std::string usage_file_;
   UsageByJob usage_;
-  std::array<std::uint64_t, 3> tier_percents_{60, 65, 85};
+  static constexpr TierRules kUsualTiers{};
+  std::array<std::uint64_t, 3> tier_percents_{kUsualTiers.batch_cpu_percent,
+                                              kUsualTiers.batch_memory_percent,
+                                              kUsualTiers.evict_memory_percent};
   std::string output_ = "table";
   std::string placements_;
   std::string report_;
