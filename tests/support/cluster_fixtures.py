@@ -48,7 +48,7 @@ class Cluster(ControlPlane):
 
 
 @contextlib.contextmanager
-def running_cluster():
+def running_cluster(gates=()):
     """With the chart installed, so that Kerf runs under the chart's service accounts."""
     for program in PROGRAMS:
         if not shutil.which(program):
@@ -57,7 +57,7 @@ def running_cluster():
     with tempfile.TemporaryDirectory(
         dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
     ) as folder:
-        plane = Cluster(Path(folder))
+        plane = Cluster(Path(folder), gates)
         try:
             plane.start()
             plane.install_chart("webhook.enabled=false")

@@ -19,7 +19,7 @@ PODS = "/api/v1/namespaces/default/pods"
 NODES = "/api/v1/nodes"
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm", "openssl")
 NAMESPACED = """csistoragecapacity job migration persistentvolumeclaim pod poddisruptionbudget
-    replicaset reservation""".split()
+    replicaset reservation resourceclaim resourceclaimtemplate""".split()
 CHART = Path(__file__).resolve().parents[3] / "deploy/chart"
 
 
@@ -33,8 +33,9 @@ def collection_of(one: Object) -> str:
 
 
 class ControlPlane:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, gates: Iterable[str] = ()) -> None:
         self.folder = folder
+        self.gate_flags = [f"--feature-gates={gate}=true" for gate in gates]
         self.port, self.etcd_port = free_port(), free_port()
         self.tokens = {"admin": secrets.token_hex()}
         self.certificate = folder / "server.crt"
@@ -69,7 +70,7 @@ class ControlPlane:
             --service-account-key-file=server.key --service-account-signing-key-file=server.key
             --service-account-issuer=https://api.kerf.test --service-cluster-ip-range=10.0.0.0/24
             --allow-privileged --disable-admission-plugins=ServiceAccount,TaintNodesByCondition"""
-        self.api_server = self.run(command.split(), "api")
+        self.api_server = self.run([*command.split(), *self.gate_flags], "api")
         eventually(self._is_ready, "the API server", 120)
 
     def _is_ready(self) -> bool:
@@ -85,9 +86,8 @@ class ControlPlane:
     def start_stock(self, program: str, *flags: str) -> Daemon:
         """kube-scheduler or kube-controller-manager, with its limit on requests lifted."""
         common = "--secure-port=0 --leader-elect=false --kube-api-qps=5000 --kube-api-burst=5000"
-        return self.run(
-            [program, "--kubeconfig", self.admin_config, *common.split(), *flags], program
-        )
+        arguments = [*common.split(), *self.gate_flags, *flags]
+        return self.run([program, "--kubeconfig", self.admin_config, *arguments], program)
 
     def stop(self) -> None:
         for daemon in reversed(self.daemons):
