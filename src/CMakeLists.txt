@@ -21,6 +21,7 @@ kerf_layer(model USES base)
 
 # Decide
 kerf_layer(tiers USES model)
+kerf_layer(cel USES model PRIVATE ${RE2_LIBRARY})
 kerf_layer(cluster USES model)
 kerf_layer(constraints USES cluster)
 kerf_layer(placement USES constraints)

@@ -40,7 +40,7 @@ install_kerf_packages() {
     ca-certificates ccache cmake g++ ninja-build
     libabsl-dev libboost-dev libcli11-dev libcsv-dev libcurl4-openssl-dev libexpected-dev
     libfmt-dev libsimdjson-dev libspdlog-dev libssl-dev libyaml-dev nlohmann-json3-dev
-    coinor-libclp-dev prometheus-cpp-dev
+    coinor-libclp-dev libre2-dev prometheus-cpp-dev
   )
   have npm || packages+=(npm)
   install_packages "${packages[@]}"

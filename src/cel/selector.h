@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+#include "model/device_slice.h"
+
+namespace kerf::cel {
+
+struct Program;
+
+// A CEL expression that picks DRA devices. docs/selectors.md has the language and its limits.
+// Copies share one immutable program, which any number of threads may run.
+//
+// An error is a cause, to follow words such as "selector 1 of request gpu: ".
+class DeviceSelector {
+ public:
+  static Result<DeviceSelector> compile(std::string_view expression);
+
+  // An error where Kubernetes' evaluation gives one (missing attribute, wrong type, overflow,
+  // cost), and wherever Kerf cannot be sure of giving Kubernetes' answer.
+  Result<bool> matches(std::string_view driver, const PublishedDevice& device) const;
+
+ private:
+  explicit DeviceSelector(std::shared_ptr<const Program> program) : program_(std::move(program)) {}
+
+  std::shared_ptr<const Program> program_;
+};
+
+}  // namespace kerf::cel
