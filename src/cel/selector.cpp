@@ -1,14 +1,28 @@
 #include "cel/selector.h"
 
-namespace kerf::cel {
+#include "cel/evaluator.h"
+#include "cel/parser.h"
 
-Result<DeviceSelector> DeviceSelector::compile(std::string_view /*expression*/) {
-  return DeviceSelector(nullptr);
+namespace kerf::cel {
+namespace {
+
+Result<bool> verdict_of(const Value& result) {
+  if (result.is(Kind::kBool)) return result.as<bool>();
+  return bad_input("the result is {}, not bool", name_of(result.kind()));
 }
 
-Result<bool> DeviceSelector::matches(std::string_view /*driver*/,
-                                     const PublishedDevice& /*device*/) const {
-  return bad_input("Kerf does not support this expression");
+}  // namespace
+
+Result<DeviceSelector> DeviceSelector::compile(std::string_view expression) {
+  Program program = KERF_TRY(parse(expression));
+  if (program.root.op == Op::kConstant) KERF_TRY(verdict_of(program.root.constant));
+  return DeviceSelector(std::make_shared<const Program>(std::move(program)));
+}
+
+Result<bool> DeviceSelector::matches(std::string_view driver, const PublishedDevice& device) const {
+  Budget budget;
+  const Value result = KERF_TRY(evaluate(program_->root, DeviceView(driver, device), budget));
+  return verdict_of(result);
 }
 
 }  // namespace kerf::cel

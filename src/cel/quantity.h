@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace kerf::cel {
+
+// A Kubernetes quantity: exact to nine decimal places, and of a size that fits an int64.
+//
+// Some of Kubernetes' answers depend on how it holds the number, so that is kept too. For one,
+// "1000m" and "1.5Gi" are not integers there.
+class Quantity {
+ public:
+  static Result<Quantity> parse(std::string_view text);
+  static Quantity of_integer(std::int64_t number);
+  // As the API server writes that amount.
+  static Quantity of_thousandths(std::int64_t thousandths);
+
+  // -1, 0 or 1.
+  int compare(const Quantity& other) const;
+
+  Quantity negated() const;
+  Result<Quantity> plus(const Quantity& other) const;
+  bool is_sum() const { return is_sum_; }
+
+  Result<std::optional<std::int64_t>> as_integer() const;
+  Result<double> as_double() const;
+
+ private:
+  __extension__ using Wide = __int128;
+  // Kubernetes has digits × 10^scale, with the digits in an int64 or in a number of any size.
+  // A sum has the later form of its two terms.
+  enum class Form : std::uint8_t { kSmall, kBig, kUnknown };
+
+  Quantity(Wide billionths, int scale, Form form)
+      : billionths_(billionths), scale_(scale), form_(form) {}
+
+  Wide digits() const;
+  Result<> check_form_known() const;
+
+  Wide billionths_;
+  int scale_;  // From -9 to 18.
+  Form form_;
+  bool is_sum_ = false;
+};
+
+}  // namespace kerf::cel
