@@ -3,6 +3,7 @@ find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX nvml_conformance) # It needs NVIDIA's header.
+list(FILTER sources EXCLUDE REGEX "_fuzzer\\.cpp$") # For scripts/fuzz.
 add_executable(kerf_tests ${sources})
 target_include_directories(kerf_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kerf_tests PRIVATE

@@ -34,7 +34,8 @@ std::optional<Value> literal_value(std::string_view text, Base... base) {
 Result<Expression> number_literal(const Token& token, bool negative) {
   const bool is_hex = token.spelling.starts_with("0x");
   const int base = is_hex ? 16 : 10;
-  const std::string text = std::string(negative ? "-" : "").append(token.spelling.substr(is_hex ? 2 : 0));
+  const std::string text =
+      std::string(negative ? "-" : "").append(token.spelling.substr(is_hex ? 2 : 0));
   std::optional<Value> value;
   if (token.type == Token::Type::kDouble) {
     value = literal_value<double>(text);
@@ -44,7 +45,8 @@ Result<Expression> number_literal(const Token& token, bool negative) {
     value = literal_value<std::int64_t>(text, base);
   }
   if (!value) {
-    return at(token.place, unsupported("the number {}, which is out of range", in_quotes(token.spelling)));
+    return at(token.place,
+              unsupported("the number {}, which is out of range", in_quotes(token.spelling)));
   }
   return constant_at(token.place, *std::move(value));
 }
@@ -57,7 +59,8 @@ Result<Expression> Builder::make(Op op, Place place, Operands operands) {
   return finish({.op = op, .place = place, .operands = std::move(operands)});
 }
 
-Result<Expression> Builder::call(std::string_view name, Style style, Place place, Operands arguments) {
+Result<Expression> Builder::call(std::string_view name, Style style, Place place,
+                                 Operands arguments) {
   Expression call{.op = Op::kCall, .place = place, .operands = std::move(arguments)};
   for (const Overload& overload : functions_) {
     if (overload.name == name && overload.style == style &&

@@ -96,7 +96,8 @@ class Equality {
     Result<bool> same = of(left, right);
     --depth_;
     if (same || is_fatal(same.error())) return same;
-    return unsupported("comparing elements of {} and {}", name_of(left.kind()), name_of(right.kind()));
+    return unsupported("comparing elements of {} and {}", name_of(left.kind()),
+                       name_of(right.kind()));
   }
 
   Result<bool> of_lists(const List& left, const List& right) {

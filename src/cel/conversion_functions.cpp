@@ -56,15 +56,15 @@ Result<Value> string_to_uint(const Call& call) {
 Result<Value> string_to_double(const Call& call) {
   const std::string_view text = without_plus(call[0].text());
   double number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
   if (error == std::errc::invalid_argument) return unreadable_as(Kind::kDouble, call[0].text());
-  // Go has its own rules for hexadecimal, underscores, underflow, and the names of NaN and infinity.
+  // Go has its own rules for hexadecimal, underscores, underflow, and the names of NaN and
+  // infinity.
   if (error != std::errc() || !std::isfinite(number) ||
       text.find_first_of("xX_") != std::string_view::npos) {
     return unsupported("reading {} as double", in_quotes(call[0].text()));
   }
-  if (stop != end) return unreadable_as(Kind::kDouble, call[0].text());
+  if (stop != text.end()) return unreadable_as(Kind::kDouble, call[0].text());
   return number;
 }
 
@@ -90,8 +90,9 @@ Result<Value> double_to_string(const Call& call) {
   if (std::isinf(number)) return borrowed(number > 0 ? "+Inf" : "-Inf");
   const bool is_plain = number == 0 || (std::abs(number) >= 1e-4 && std::abs(number) < 1e6);
   std::array<char, 32> digits{};
-  const auto written = std::to_chars(digits.data(), digits.data() + digits.size(), number,
-                                     is_plain ? std::chars_format::fixed : std::chars_format::scientific);
+  const auto written =
+      std::to_chars(digits.data(), digits.data() + digits.size(), number,
+                    is_plain ? std::chars_format::fixed : std::chars_format::scientific);
   return std::string(digits.data(), written.ptr);
 }
 

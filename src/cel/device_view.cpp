@@ -53,7 +53,9 @@ Result<std::optional<Value>> find_published(const Entries& entries, std::string_
     const auto [domain, name] = qualified(published, driver);
     if (name != wanted.name || domain != wanted.domain) continue;
     // Kubernetes picks one at random.
-    if (found) return unsupported("a device with {} both with and without its domain", in_quotes(name));
+    if (found) {
+      return unsupported("a device with {} both with and without its domain", in_quotes(name));
+    }
     found = KERF_TRY(published_value(entry));
   }
   return found;

@@ -21,10 +21,12 @@ Failure missing_key(const Value& container, const Value& key) {
   if (key.is(Kind::kInt)) shown = std::to_string(key.as<std::int64_t>());
   if (key.is(Kind::kUint)) shown = std::to_string(key.as<std::uint64_t>());
   if (key.is(Kind::kBool)) shown = key.as<bool>() ? "true" : "false";
-  if (container.is(Kind::kDevicePart) && container.as<DevicePart>().level == DevicePart::Level::kNames) {
+  if (container.is(Kind::kDevicePart) &&
+      container.as<DevicePart>().level == DevicePart::Level::kNames) {
     const auto& part = container.as<DevicePart>();
     return bad_input("the device has no {} {} in the domain {}",
-                     part.of_capacity ? "capacity" : "attribute", shown, in_quotes(part.domain.view));
+                     part.of_capacity ? "capacity" : "attribute", shown,
+                     in_quotes(part.domain.view));
   }
   return bad_input("the {} has no {} {}", name_of(container.kind()),
                    container.is(Kind::kList) ? "index" : "key", shown);
@@ -32,8 +34,9 @@ Failure missing_key(const Value& container, const Value& key) {
 
 Result<std::optional<Value>> element_at(const List& list, const Value& index) {
   if (index.is(Kind::kInt) || index.is(Kind::kUint)) {
-    const std::uint64_t offset = index.is(Kind::kUint) ? index.as<std::uint64_t>()
-                                                       : static_cast<std::uint64_t>(index.as<std::int64_t>());
+    const std::uint64_t offset = index.is(Kind::kUint)
+                                     ? index.as<std::uint64_t>()
+                                     : static_cast<std::uint64_t>(index.as<std::int64_t>());
     if (offset < list.size()) return list[offset];
     if (index.is(Kind::kInt) || std::in_range<std::int64_t>(offset)) return std::nullopt;
   }
@@ -98,7 +101,9 @@ class Evaluator {
 
   Result<Value> list(const Expression& expression) {
     List elements;
-    for (const Expression& operand : expression.operands) elements.push_back(KERF_TRY(value(operand)));
+    for (const Expression& operand : expression.operands) {
+      elements.push_back(KERF_TRY(value(operand)));
+    }
     return elements;
   }
 
@@ -119,7 +124,9 @@ class Evaluator {
   Result<Value> call(const Expression& expression) {
     std::array<Value, kMostArguments> arguments;
     const std::size_t count = expression.operands.size();
-    for (std::size_t i = 0; i < count; ++i) arguments.at(i) = KERF_TRY(value(expression.operands[i]));
+    for (std::size_t i = 0; i < count; ++i) {
+      arguments.at(i) = KERF_TRY(value(expression.operands[i]));
+    }
     const Call details{std::span(arguments).first(count), budget_, expression.regex};
     return at(expression.place, dispatch(expression.overloads, details));
   }
@@ -148,7 +155,9 @@ class Evaluator {
 
   Result<std::optional<Value>> look_up(const Value& container, const Value& key) {
     KERF_TRY(check_key(key));
-    if (container.is(Kind::kDevicePart)) return device_.find(container.as<DevicePart>(), key, budget_);
+    if (container.is(Kind::kDevicePart)) {
+      return device_.find(container.as<DevicePart>(), key, budget_);
+    }
     if (container.is(Kind::kList)) return element_at(container.list(), key);
     if (container.is(Kind::kOptional)) return unsupported("selecting from an optional in another");
     if (!container.is(Kind::kMap)) return std::nullopt;
@@ -160,7 +169,9 @@ class Evaluator {
 
   Result<Value> optional(std::optional<Value> found) {
     if (!found) return Optional{};
-    if (found->is(Kind::kDevicePart)) found = KERF_TRY(device_.build(found->as<DevicePart>(), budget_));
+    if (found->is(Kind::kDevicePart)) {
+      found = KERF_TRY(device_.build(found->as<DevicePart>(), budget_));
+    }
     return optional_of(*std::move(found));
   }
 
@@ -219,7 +230,8 @@ class Evaluator {
     Value range = KERF_TRY(value(expression));
     if (range.is(Kind::kList)) return range;
     if (!range.is(Kind::kMap)) {
-      return at(expression.place, bad_input("a macro ranges over {}, not a list or a map", name_of(range.kind())));
+      return at(expression.place,
+                bad_input("a macro ranges over {}, not a list or a map", name_of(range.kind())));
     }
     KERF_TRY(budget_.spend(range.weight()));
     List keys;
@@ -240,7 +252,9 @@ class Evaluator {
     for (const Value& element : range) {
       if (!KERF_TRY(passes(element))) continue;
       ++passed;
-      if (expression.op == Op::kCollect) collected.push_back(KERF_TRY(value(expression.operands[2])));
+      if (expression.op == Op::kCollect) {
+        collected.push_back(KERF_TRY(value(expression.operands[2])));
+      }
     }
     if (expression.op == Op::kExistsOne) return passed == 1;
     return collected;

@@ -10,8 +10,9 @@ namespace kerf::cel {
 namespace {
 
 bool fits(const Overload& overload, std::span<const Value> arguments) {
-  return std::equal(arguments.begin(), arguments.end(), overload.parameters.begin(),
-                    [](const Value& value, Kind kind) { return kind == Kind::kAny || value.is(kind); });
+  return std::equal(
+      arguments.begin(), arguments.end(), overload.parameters.begin(),
+      [](const Value& value, Kind kind) { return kind == Kind::kAny || value.is(kind); });
 }
 
 Failure no_overload(std::string_view name, std::span<const Value> arguments) {
@@ -26,8 +27,9 @@ Failure no_overload(std::string_view name, std::span<const Value> arguments) {
 
 Overloads all_functions() {
   Overloads all;
-  for (const auto group : {operator_functions, conversion_functions, string_functions, regex_functions,
-                           list_functions, optional_functions, quantity_functions, version_functions}) {
+  for (const auto group :
+       {operator_functions, conversion_functions, string_functions, regex_functions, list_functions,
+        optional_functions, quantity_functions, version_functions}) {
     Overloads some = group();
     std::move(some.begin(), some.end(), std::back_inserter(all));
   }

@@ -77,7 +77,8 @@ class Lexer {
       if (skip_if(symbol)) return Token::Type::kSymbol;
     }
     if (!is_among(ahead(0), "<>[]{}().,-!?:+*/%")) {
-      return bad_input("{} is not part of CEL", in_quotes(rest_.substr(0, next_code_point(rest_, 0))));
+      return bad_input("{} is not part of CEL",
+                       in_quotes(rest_.substr(0, next_code_point(rest_, 0))));
     }
     skip(1);
     return Token::Type::kSymbol;
@@ -111,7 +112,8 @@ class Lexer {
   }
 
   bool starts_string(std::size_t offset) const {
-    return is_quote(ahead(offset)) || (is_among(ahead(offset), "rR") && is_quote(ahead(offset + 1)));
+    return is_quote(ahead(offset)) ||
+           (is_among(ahead(offset), "rR") && is_quote(ahead(offset + 1)));
   }
 
   Result<std::string> scan_string() {
@@ -154,7 +156,9 @@ class Lexer {
 
   Result<std::string> scan_code_point(std::size_t digits, int base) {
     const auto code = parse_number<std::uint32_t>(rest_.substr(0, digits), base);
-    if (!code || !is_scalar_value(*code)) return bad_input("a string has an escape of no character");
+    if (!code || !is_scalar_value(*code)) {
+      return bad_input("a string has an escape of no character");
+    }
     skip(digits);
     return encode_code_point(*code);
   }

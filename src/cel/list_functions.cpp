@@ -64,7 +64,9 @@ Result<Value> index_in_list(const Call& call) {
   const List& list = call[0].list();
   for (std::size_t step = 0; step < list.size(); ++step) {
     const std::size_t index = Backwards ? list.size() - 1 - step : step;
-    if (KERF_TRY(known_equal(list[index], call[1], call.budget))) return static_cast<std::int64_t>(index);
+    if (KERF_TRY(known_equal(list[index], call[1], call.budget))) {
+      return static_cast<std::int64_t>(index);
+    }
   }
   return std::int64_t{-1};
 }

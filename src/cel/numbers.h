@@ -31,9 +31,8 @@ inline std::string_view without_plus(std::string_view text) {
 template <typename Number, typename... Base>
 std::optional<Number> parse_number(std::string_view text, Base... base) {
   Number number{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number, base...);
-  if (error != std::errc() || stop != end) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number, base...);
+  if (error != std::errc() || stop != text.end()) return std::nullopt;
   return number;
 }
 

@@ -41,7 +41,8 @@ std::optional<Value> keyword_value(std::string_view word) {
 std::optional<Value> global_named(std::string_view name) {
   using enum Kind;
   if (name == "device") return DevicePart{};
-  for (const Kind type : {kNull, kBool, kInt, kUint, kDouble, kString, kList, kMap, kOptional, kType}) {
+  for (const Kind type :
+       {kNull, kBool, kInt, kUint, kDouble, kString, kList, kMap, kOptional, kType}) {
     if (name == name_of(type)) return type;
   }
   return std::nullopt;
@@ -85,8 +86,8 @@ class Parser {
 
   Failure expected(std::string_view what) const {
     const bool ended = peek().type == Token::Type::kEnd;
-    return at(peek().place,
-              bad_input("expected {}, but found {}", what, ended ? "the end" : in_quotes(peek().spelling)));
+    return at(peek().place, bad_input("expected {}, but found {}", what,
+                                      ended ? "the end" : in_quotes(peek().spelling)));
   }
 
   Result<> expect(std::string_view spelling) {
@@ -154,7 +155,8 @@ class Parser {
     while (accept(symbol.spelling)) applies = !applies;
     Expression operand = KERF_TRY(member());
     if (!applies) return operand;
-    return builder_.call(symbol.spelling, Style::kFunction, symbol.place, operands_of(std::move(operand)));
+    return builder_.call(symbol.spelling, Style::kFunction, symbol.place,
+                         operands_of(std::move(operand)));
   }
 
   Result<Expression> member() {
@@ -197,7 +199,8 @@ class Parser {
     }
     Operands operands = KERF_TRY(arguments(operands_of(std::move(receiver))));
     if (is_or && operands.size() == 2) {
-      return builder_.make(called == "or" ? Op::kOrOptional : Op::kOrValue, place, std::move(operands));
+      return builder_.make(called == "or" ? Op::kOrOptional : Op::kOrValue, place,
+                           std::move(operands));
     }
     return builder_.call(called, Style::kMethod, place, std::move(operands));
   }
@@ -307,7 +310,9 @@ class Parser {
   }
 
   Result<Expression> named(const Token& word) {
-    if (auto value = keyword_value(word.spelling)) return constant_at(word.place, *std::move(value));
+    if (auto value = keyword_value(word.spelling)) {
+      return constant_at(word.place, *std::move(value));
+    }
     if (sees("(")) return function(word.spelling, word.place);
     std::optional<Expression> known = variable_or_global(word);
     if (sees(".") && sees("(", 2)) {
@@ -351,7 +356,8 @@ class Parser {
 
 Result<Program> parse(std::string_view expression) {
   if (expression.size() > kMostBytes) {
-    return bad_input("the expression has {}, but at most 10 KiB are allowed", count_of(expression.size(), "byte"));
+    return bad_input("the expression has {}, but at most 10 KiB are allowed",
+                     count_of(expression.size(), "byte"));
   }
   if (!is_utf8(expression)) return bad_input("the expression is not UTF-8");
   Parser parser(KERF_TRY(tokenize(expression)));

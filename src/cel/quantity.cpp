@@ -90,11 +90,14 @@ Result<Quantity> Quantity::parse(std::string_view text) {
   const int before = std::max(1, static_cast<int>(whole.size()));
   const int after = static_cast<int>(fraction.size());
   const int scale = static_cast<int>(multiplier->tens) - after;
-  const Int128 number = *parse_number<std::uint64_t>(std::string("0").append(whole).append(fraction));
+  const Int128 number =
+      *parse_number<std::uint64_t>(std::string("0").append(whole).append(fraction));
   const auto size = billionths_of(number << multiplier->twos, scale);
   if (!size) return beyond();
   const Int128 billionths = text.starts_with('-') ? -*size : *size;
-  if (is_read_as_small(before, after, *multiplier)) return Quantity(billionths, scale, Form::kSmall);
+  if (is_read_as_small(before, after, *multiplier)) {
+    return Quantity(billionths, scale, Form::kSmall);
+  }
   return Quantity(billionths, -kPlaces, billionths == 0 ? Form::kUnknown : Form::kBig);
 }
 

@@ -52,7 +52,8 @@ Result<std::optional<Regex::Match>> Regex::find(std::string_view text, std::size
                                                 Budget& budget) const {
   KERF_TRY(pay_for_scan(text.size() - from, budget));
   re2::StringPiece found;
-  if (!compiled_->Match({text.data(), text.size()}, from, text.size(), re2::RE2::UNANCHORED, &found, 1)) {
+  if (!compiled_->Match({text.data(), text.size()}, from, text.size(), re2::RE2::UNANCHORED, &found,
+                        1)) {
     return std::nullopt;
   }
   return Match{static_cast<std::size_t>(found.data() - text.data()), found.size()};

@@ -123,7 +123,8 @@ Result<Value> split_string(const Call& call) {
   if (most == 0 || (text.empty() && separator.empty())) return parts;
   std::size_t start = 0;
   while (std::ssize(parts) + 1 != most) {
-    const std::size_t end = separator.empty() ? next_code_point(text, start) : text.find(separator, start);
+    const std::size_t end =
+        separator.empty() ? next_code_point(text, start) : text.find(separator, start);
     if (end >= text.size()) break;
     KERF_TRY(call.budget.spend(1));
     parts.push_back(slice_of(call[0], start, end - start));
@@ -138,7 +139,9 @@ Result<Value> join_strings(const Call& call) {
   std::string result;
   std::string_view before;
   for (const Value& part : call[0].list()) {
-    if (!part.is(Kind::kString)) return bad_input("\"join\" needs strings, not {}", name_of(part.kind()));
+    if (!part.is(Kind::kString)) {
+      return bad_input("\"join\" needs strings, not {}", name_of(part.kind()));
+    }
     KERF_TRY(call.budget.spend(part.weight() + before.size() / kBytesPerStep));
     result.append(before).append(part.text());
     before = separator;

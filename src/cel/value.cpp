@@ -8,8 +8,8 @@ namespace kerf::cel {
 
 std::string_view name_of(Kind kind) {
   constexpr std::array<std::string_view, 14> kNames{
-      "null_type", "bool", "int", "uint", "double", "string", "list", "map", "optional_type", "type",
-      "quantity", "semver", "map", "dyn"};
+      "null_type", "bool",          "int",  "uint",     "double", "string", "list",
+      "map",       "optional_type", "type", "quantity", "semver", "map",    "dyn"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

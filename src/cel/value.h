@@ -16,8 +16,20 @@ namespace kerf::cel {
 
 // In the order of Value's alternatives. kAny is only for the parameters of functions.
 enum class Kind : std::uint8_t {
-  kNull, kBool, kInt, kUint, kDouble, kString, kList, kMap, kOptional, kType, kQuantity, kVersion,
-  kDevicePart, kAny,
+  kNull,
+  kBool,
+  kInt,
+  kUint,
+  kDouble,
+  kString,
+  kList,
+  kMap,
+  kOptional,
+  kType,
+  kQuantity,
+  kVersion,
+  kDevicePart,
+  kAny,
 };
 
 // As CEL spells it.
