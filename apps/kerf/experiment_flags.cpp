@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 
 #include "base/clock.h"
 #include "base/decimal.h"
@@ -9,6 +10,7 @@
 #include "base/text.h"
 #include "kerf/console.h"
 #include "report/report.h"
+#include "sim/claims.h"
 #include "sim/simulator.h"
 #include "trace/generator.h"
 #include "trace/input_files.h"
@@ -34,15 +36,23 @@ Result<> read_files(const ExperimentFlags& flags, Experiment& experiment, Findin
   Warnings& warnings = findings.warnings;
   if (flags.nodes.empty() || flags.pods.empty()) return bad_input("give both --nodes and --pods.");
   experiment.nodes = KERF_TRY(read_nodes(flags.nodes, findings));
-  if (experiment.capacity() == MilliGpu()) {
-    warnings.push_back(flags.nodes + ": no node has a healthy GPU.");
-  }
   for (const std::string& path : flags.pods) {
     if (std::ranges::count(flags.pods, path) > 1) return bad_input("--pods names {} twice.", path);
     std::vector<Pod> pods = KERF_TRY(read_pods(path, findings));
     warn_of_absent_models(path, pods, experiment.nodes, warnings);
     warn_of_held_pods(path, pods, findings);
     experiment.workloads.push_back({workload_name(path, flags.pods), std::move(pods)});
+  }
+  for (Workload& workload : experiment.workloads) {
+    std::vector<Pod*> pods;
+    for (Pod& pod : workload.pods) {
+      if (!pod.traits->device_claims.empty()) pods.push_back(&pod);
+    }
+    std::ranges::move(count_in_claims(experiment.nodes, findings.facts, pods),
+                      std::back_inserter(warnings));
+  }
+  if (experiment.capacity() == MilliGpu()) {
+    warnings.push_back(flags.nodes + ": no node has a healthy GPU.");
   }
   return {};
 }

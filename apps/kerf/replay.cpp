@@ -18,6 +18,7 @@
 #include "kerf/console.h"
 #include "kerf/sharing_flags.h"
 #include "report/replay_report.h"
+#include "sim/claims.h"
 #include "trace/input_files.h"
 #include "trace/usage_file.h"
 
@@ -139,6 +140,12 @@ class ReplayCommand final : public Command {
     replay_.nodes = KERF_TRY(read_nodes(nodes_, findings));
     for (const std::string& path : queues_) KERF_TRY(read_queues(path, findings));
     replay_.jobs = KERF_TRY(read_jobs(jobs_, findings));
+    std::vector<Pod*> pods;
+    for (TimedJob& job : replay_.jobs) {
+      for (Pod& pod : job.pods) pods.push_back(&pod);
+    }
+    std::ranges::move(count_in_claims(replay_.nodes, findings.facts, pods),
+                      std::back_inserter(findings.warnings));
     KERF_TRY(speed_up(replay_.jobs, rate_));
     KERF_TRY(split_large_jobs(replay_.jobs, replay_.nodes));
     if (!usage_file_.empty() && usage_file_ != "generated") {

@@ -64,6 +64,8 @@ class WhatIf final : public Command {
         return bad_input("{} has {} nodes, but --nodes-needed takes one.", how_few_, nodes.size());
       }
       scenario_.how_few_of = nodes.front();
+      std::ranges::move(slices_for(nodes.front(), nodes.front(), findings_.facts),
+                        std::back_inserter(scenario_.facts));
     }
     print_warnings(findings_.warnings);
     return output_.print(KERF_TRY(what_if(snapshot_, scenario_)));
@@ -105,8 +107,13 @@ class WhatIf final : public Command {
                        NodesNeeded::kMostCounted);
     }
     for (const Node& kind : kinds) {
+      const bool is_of_the_cluster = std::ranges::count(snapshot_.nodes, kind) > 0;
+      const std::vector<Fact> slices =
+          slices_for(kind, kind, is_of_the_cluster ? snapshot_.facts : findings_.facts);
       for (std::size_t i = 0; i < count; ++i) {
         scenario_.nodes.push_back(another_like(kind, scenario_.nodes.size() + 1));
+        std::ranges::move(slices_for(scenario_.nodes.back(), kind, slices),
+                          std::back_inserter(scenario_.facts));
       }
     }
     return {};

@@ -31,6 +31,8 @@ class Budget {
     return {};
   }
 
+  std::size_t spent() const { return kMostSteps - left_; }
+
  private:
   std::size_t left_ = kMostSteps;
 };

@@ -19,10 +19,12 @@ Result<DeviceSelector> DeviceSelector::compile(std::string_view expression) {
   return DeviceSelector(std::make_shared<const Program>(std::move(program)));
 }
 
-Result<bool> DeviceSelector::matches(std::string_view driver, const PublishedDevice& device) const {
+Result<bool> DeviceSelector::matches(std::string_view driver, const PublishedDevice& device,
+                                     std::size_t* steps) const {
   Budget budget;
-  const Value result = KERF_TRY(evaluate(program_->root, DeviceView(driver, device), budget));
-  return verdict_of(result);
+  const Result<Value> result = evaluate(program_->root, DeviceView(driver, device), budget);
+  if (steps != nullptr) *steps += budget.spent();
+  return result.and_then(verdict_of);
 }
 
 }  // namespace kerf::cel

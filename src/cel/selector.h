@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -20,8 +21,9 @@ class DeviceSelector {
   static Result<DeviceSelector> compile(std::string_view expression);
 
   // An error where Kubernetes' evaluation gives one (missing attribute, wrong type, overflow,
-  // cost), and wherever Kerf cannot be sure of giving Kubernetes' answer.
-  Result<bool> matches(std::string_view driver, const PublishedDevice& device) const;
+  // cost), and wherever Kerf cannot be sure of giving Kubernetes' answer. Adds its cost to `steps`.
+  Result<bool> matches(std::string_view driver, const PublishedDevice& device,
+                       std::size_t* steps = nullptr) const;
 
  private:
   explicit DeviceSelector(std::shared_ptr<const Program> program) : program_(std::move(program)) {}

@@ -26,6 +26,7 @@ NodeId Ledger::put_node(Node node) {
   }
   account.empty = acquire_names(node);
   account.state = account.empty;
+  drop_held_devices(account);
   account.bookings.clear();
   repelling_nodes_.erase(entry->second);
   account.node = std::move(node);
@@ -38,6 +39,7 @@ void Ledger::remove_node(NodeId id) {
   release_names(account.empty);
   ids_by_name_.erase(account.node.name);
   if (account.changed) std::erase(changed_, id);
+  drop_held_devices(account);
   account = Account();
   repelling_nodes_.erase(id);
   unused_ids_.push_back(id);
@@ -116,8 +118,13 @@ void Ledger::add_booking(NodeId id, const Booking& booking) {
   const auto place = std::ranges::lower_bound(account.bookings, booking.pod, {}, &Booking::pod);
   KERF_CHECK(place == account.bookings.end() || place->pod != booking.pod);
   account.bookings.insert(place, booking);
-  account.state.take(booking);
   count(id, booking, 1);
+  if (booking.traits->device_claims.empty()) {
+    account.state.take(booking);
+  } else {
+    deal_out_claimed_gpus(id);
+    account.add_up();
+  }
   mark_changed(id);
 }
 
@@ -128,9 +135,9 @@ Booking Ledger::remove_booking(NodeId id, PodId pod) {
   Booking removed = std::move(*place);
   account.bookings.erase(place);
   count(id, removed, -1);
+  if (removed.claimed > 0) deal_out_claimed_gpus(id);
   // Adding the booking back would be wrong on a node that others have over-committed.
-  account.state = account.empty;
-  for (const Booking& booking : account.bookings) account.state.take(booking);
+  account.add_up();
   mark_changed(id);
   return removed;
 }
@@ -143,7 +150,51 @@ void Ledger::clear_bookings(NodeId id) {
   mark_changed(id);
 }
 
+void Ledger::Account::add_up() {
+  state = empty;
+  for (const Booking& booking : bookings) state.take(booking);
+}
+
+void Ledger::deal_out_claimed_gpus(NodeId id) {
+  Account& account = accounts_[id.index()];
+  std::vector<const DeviceClaimUse*> dealt;
+  const auto deal_to = [&](Booking& booking) {
+    Slices gpus(booking.gpus.begin(), booking.gpus.end() - booking.claimed);
+    const std::size_t own = gpus.size();
+    for (const DeviceClaimUse& use : booking.traits->device_claims) {
+      const auto is_the_same = [&use](const DeviceClaimUse* other) {
+        return other->claim == use.claim &&
+               (*other->allocation)->has_the_devices_of(**use.allocation);
+      };
+      if (!use.allocation || (use.is_real() && std::ranges::any_of(dealt, is_the_same))) continue;
+      if (use.is_real()) dealt.push_back(&use);
+      add_claimed_slices(account.node, **use.allocation, gpus);
+    }
+    if (gpus == booking.gpus) return;
+    if (observer_ != nullptr) observer_->count(id, booking, -1);
+    booking.claimed = static_cast<std::uint16_t>(gpus.size() - own);
+    booking.gpus = std::move(gpus);
+    if (observer_ != nullptr) observer_->count(id, booking, 1);
+  };
+  // Pods come first, so that their queue is charged.
+  for (const bool pods : {true, false}) {
+    for (Booking& booking : account.bookings) {
+      if (booking.is_a_pod() == pods && !booking.traits->device_claims.empty()) deal_to(booking);
+    }
+  }
+}
+
+void Ledger::drop_held_devices(const Account& account) {
+  for (const Booking& booking : account.bookings) held_devices_.count(booking, -1);
+}
+
+void Ledger::hold_unbooked(const DeviceClaimUse& use, int sign) {
+  held_devices_.count(
+      {.pod = Booking::kStrangers, .traits = Shared(Traits{.device_claims = {use}})}, sign);
+}
+
 void Ledger::count(NodeId id, const Booking& booking, int change) {
+  held_devices_.count(booking, change);
   if (observer_ != nullptr) observer_->count(id, booking, change);
   if (booking.traits->affinity->away_from.empty()) return;
   int& repellers = repelling_nodes_[id];

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/interner.h"
+#include "cluster/held_devices.h"
 #include "cluster/node_state.h"
 #include "cluster/shape.h"
 #include "model/gpu_kind.h"
@@ -75,6 +76,10 @@ class Ledger {
   // The nodes with a pod that keeps other pods away, each with the number of those.
   const std::map<NodeId, int>& repelling_nodes() const { return repelling_nodes_; }
 
+  const HeldDevices& held_devices() const { return held_devices_; }
+  // For an allocated claim that is tied to no node and that no booking carries. `sign` is 1 or -1.
+  void hold_unbooked(const DeviceClaimUse& use, int sign);
+
   Shape shape_of(const Request& request) const;
   std::size_t model_id_limit() const { return models_.id_limit(); }
   std::size_t taint_set_id_limit() const { return taint_sets_.id_limit(); }
@@ -96,12 +101,16 @@ class Ledger {
     std::vector<Booking> bookings;
     std::uint64_t added_at = 0;  // A layout version; zero for an id not in use.
     bool changed = false;
+
+    void add_up();
   };
 
   void add_booking(NodeId id, const Booking& booking);
   Booking remove_booking(NodeId id, PodId pod);
   void clear_bookings(NodeId id);
   void count(NodeId id, const Booking& booking, int change);
+  void deal_out_claimed_gpus(NodeId id);
+  void drop_held_devices(const Account& account);
   void mark_changed(NodeId id);
   // A node's empty state holds the ids of its models and taints.
   NodeState acquire_names(const Node& node);
@@ -115,6 +124,7 @@ class Ledger {
   Interner<GpuKind, ModelId> models_;
   Interner<std::vector<Taint>, TaintSetId> taint_sets_;
   std::map<NodeId, int> repelling_nodes_;
+  HeldDevices held_devices_;
   std::vector<NodeId> changed_;
   std::uint64_t layout_version_ = 0;
 };

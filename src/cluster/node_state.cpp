@@ -30,18 +30,23 @@ void NodeState::summarise_gpus() {
   }
 }
 
-bool NodeState::has_room_for(const Booking& booking) const {
-  for (const Slice& slice : booking.gpus) {
+bool NodeState::has_room_for(const Slices& slices) const {
+  for (const Slice& slice : slices) {
     if (slice.gpu >= gpus.size()) return false;
     GpuState left = gpus[slice.gpu];
-    for (const Slice& other : booking.gpus) {
+    for (const Slice& other : slices) {
       if (other.gpu != slice.gpu) continue;
       left.free -= other.compute;
       left.free_mebibytes -= other.mebibytes;
       if (left.free < MilliGpu() || left.free_mebibytes < 0) return false;
     }
   }
-  return booking.cpu <= free_cpu && booking.memory <= free_memory && free_pod_slots > 0;
+  return true;
+}
+
+bool NodeState::has_room_for(const Booking& booking) const {
+  return has_room_for(booking.gpus) && booking.cpu <= free_cpu && booking.memory <= free_memory &&
+         free_pod_slots > 0;
 }
 
 void NodeState::take(const Booking& booking) {

@@ -58,6 +58,9 @@ struct Booking {
   Millis since;
   std::int32_t priority = 0;
   Tenure tenure = Tenure::kRunning;
+  // How many of `gpus`, at their end, are those of its claims. The ledger sets these, so that of
+  // the bookings that share a claim only one has its GPUs.
+  std::uint16_t claimed = 0;
 
   bool is_a_pod() const { return tenure < Tenure::kReserved && pod != kStrangers; }
   bool is_for_a_waiting_pod() const { return tenure > Tenure::kReserved; }
@@ -109,6 +112,7 @@ struct NodeState {
 
   void summarise_gpus();
 
+  bool has_room_for(const Slices& slices) const;
   bool has_room_for(const Booking& booking) const;
 
   // Subtracts what `booking` holds, stopping at zero.

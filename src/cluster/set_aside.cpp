@@ -49,7 +49,8 @@ Booking placeholder_for(Booking pod, Tenure tenure) {
   pod.traits = Shared(Traits{.name_space = pod.traits->name_space,
                              .resources = pod.traits->resources,
                              .ports = pod.traits->ports,
-                             .tenancy = pod.traits->tenancy});
+                             .tenancy = pod.traits->tenancy,
+                             .device_claims = pod.traits->device_claims});
   return pod;
 }
 

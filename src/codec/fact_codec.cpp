@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_split.h>
 
+#include "codec/claim_codec.h"
 #include "codec/disk_codec.h"
 #include "codec/gang_codec.h"
 #include "codec/load_codec.h"
@@ -12,6 +13,7 @@
 #include "codec/quantity.h"
 #include "codec/queue_codec.h"
 #include "codec/selector_codec.h"
+#include "codec/slice_codec.h"
 
 namespace kerf {
 namespace {
@@ -180,6 +182,13 @@ constexpr FactKind elastic_quotas_at(std::string_view path) {
           true};
 }
 
+// A cluster before Kubernetes 1.34 lacks these.
+template <auto Decode>
+constexpr FactKind dra_kind(std::string_view kind, std::string_view path) {
+  using T = decltype(Decode(Json()));
+  return {kind, path, [](const Json& object) -> Fact { return Decode(object); }, named<T>, true};
+}
+
 constexpr std::array kFactKinds = {
     FactKind{"Namespace", "/api/v1/namespaces", decode_namespace, named<Namespace>},
     FactKind{"PersistentVolumeClaim", "/api/v1/persistentvolumeclaims", decode_claim, named<Claim>},
@@ -201,6 +210,11 @@ constexpr std::array kFactKinds = {
     FactKind{"NodeUsage", kNodeUsagesPath,
              [](const Json& object) -> Fact { return decode_node_usage(object); }, named<NodeLoad>,
              true},
+    dra_kind<decode_device_slice>("ResourceSlice", "/apis/resource.k8s.io/v1/resourceslices"),
+    dra_kind<decode_device_class>("DeviceClass", kDeviceClassesPath),
+    dra_kind<decode_device_claim>("ResourceClaim", kResourceClaimsPath),
+    dra_kind<decode_claim_template>("ResourceClaimTemplate",
+                                    "/apis/resource.k8s.io/v1/resourceclaimtemplates"),
     elastic_quotas_at("/apis/scheduling.x-k8s.io/v1alpha1/elasticquotas"),
     elastic_quotas_at("/apis/scheduling.sigs.k8s.io/v1alpha1/elasticquotas"),
     pod_groups_at<'x'>("/apis/scheduling.x-k8s.io/v1alpha1/podgroups"),

@@ -24,6 +24,8 @@ std::span<const FactKind> fact_kinds();
 const FactKind* find_fact_kind(std::string_view kind, std::string_view api_version);
 
 inline constexpr std::string_view kQueuesPath = "/apis/kerf.dev/v1alpha1/queues";
+inline constexpr std::string_view kDeviceClassesPath = "/apis/resource.k8s.io/v1/deviceclasses";
+inline constexpr std::string_view kResourceClaimsPath = "/apis/resource.k8s.io/v1/resourceclaims";
 inline constexpr std::string_view kVolcanoGroupsPath =
     "/apis/scheduling.volcano.sh/v1beta1/podgroups";
 

@@ -29,6 +29,7 @@ std::string encode_request(const Request& request, std::int64_t weight) {
   add("minMemoryBytes", request.extras->min_memory.count());
   add("nameFragments", request.extras->name_fragments);
   add("bannedNameFragments", request.extras->banned_name_fragments);
+  add("modelNames", request.extras->model_names);
   return entry.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -45,7 +46,10 @@ Request decode_request(const Json& entry) {
           .pool = entry["pool"].text(),
           .extras = Shared(GpuExtras{Bytes(entry["minMemoryBytes"].integer(0, kMaxMemory.count())),
                                      entry["nameFragments"].texts(),
-                                     entry["bannedNameFragments"].texts()})};
+                                     entry["bannedNameFragments"].texts(),
+                                     {},
+                                     {},
+                                     entry["modelNames"].texts()})};
 }
 
 }  // namespace

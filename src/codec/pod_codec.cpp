@@ -7,28 +7,13 @@
 
 #include "codec/names.h"
 #include "codec/pod_constraints.h"
+#include "codec/selector_codec.h"
 #include "codec/tenancy_codec.h"
 #include "codec/timestamp.h"
 #include "codec/traits_codec.h"
 
 namespace kerf {
 namespace {
-
-std::vector<Toleration> decode_tolerations(const Json& list) {
-  std::vector<Toleration> tolerations;
-  for (const Json& item : list.items()) {
-    Toleration toleration{.key = item["key"].text(), .effect = item["effect"].text()};
-    const std::string operation = item["operator"].text();
-    if (operation.empty() || operation == "Equal") {
-      toleration.value = item["value"].text();
-    } else if (operation != "Exists") {
-      continue;  // An operator that Kerf does not know tolerates nothing.
-    }
-    tolerations.push_back(std::move(toleration));
-  }
-  std::ranges::sort(tolerations);
-  return tolerations;
-}
 
 std::optional<Hold> hold_for(const std::vector<std::string>& unsupported) {
   if (unsupported.empty()) return std::nullopt;
@@ -97,7 +82,7 @@ PodObject decode_pod(const Json& object) {
               .priority = static_cast<std::int32_t>(
                   spec["priority"].integer(Priority::min(), Priority::max())),
               .created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis()),
-              .hold = hold_for(unsupported_constraints(object, asked.gpu_containers)),
+              .hold = hold_for(unsupported_constraints(asked.gpu_containers)),
               .traits = Shared(std::move(traits)),
               .nominated_node = status["nominatedNodeName"].text()},
       .uid = metadata["uid"].text(),

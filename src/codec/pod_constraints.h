@@ -5,13 +5,11 @@
 #include <vector>
 
 #include "codec/gpu_layout.h"
-#include "codec/json.h"
 
 namespace kerf {
 
 // The hard constraints of a Kubernetes Pod that the engine cannot judge, in words. A pod that has
 // any must wait: ignoring one would put it where its owner forbade.
-std::vector<std::string> unsupported_constraints(const Json& pod,
-                                                 std::span<const GpuContainer> gpu_containers);
+std::vector<std::string> unsupported_constraints(std::span<const GpuContainer> gpu_containers);
 
 }  // namespace kerf

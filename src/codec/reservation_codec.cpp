@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "codec/names.h"
 #include "codec/selector_codec.h"
@@ -68,6 +69,11 @@ PodObject decode_reservation(const Json& object) {
   if (result.uid.empty()) result.uid = namespace_of(object) + '/' + pod.name;
 
   Traits traits = *pod.traits;
+  if (!std::exchange(traits.device_claims, {}).empty()) {
+    pod.hold = {Reason::kUnsupported,
+                "A Reservation cannot have resourceClaims. Reserve the GPUs in its containers' "
+                "limits; a pod with a claim can take those."};
+  }
   traits.name_space = namespace_of(object);
   traits.uid = result.uid;
   Tenancy tenancy{.queue = metadata["labels"][names::kQueueLabel].text(),

@@ -71,6 +71,26 @@ std::optional<std::vector<NodeTerm>> decode_node_selector(const Json& selector) 
   return terms;
 }
 
+std::vector<Toleration> decode_tolerations(const Json& list) {
+  std::vector<Toleration> tolerations;
+  for (const Json& item : list.items()) {
+    Toleration toleration{.key = item["key"].text(), .effect = item["effect"].text()};
+    const std::string operation = item["operator"].text();
+    if (operation.empty() || operation == "Equal") {
+      toleration.value = item["value"].text();
+    } else if (operation != "Exists") {
+      continue;  // An operator that Kerf does not know tolerates nothing.
+    }
+    tolerations.push_back(std::move(toleration));
+  }
+  std::ranges::sort(tolerations);
+  return tolerations;
+}
+
+std::string_view operator_name(Requirement::Test test) {
+  return kOperators.at(static_cast<std::size_t>(test));
+}
+
 std::string namespace_of(const Json& object) {
   std::string name = object["metadata"]["namespace"].text();
   return name.empty() ? "default" : name;

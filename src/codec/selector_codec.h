@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "codec/json.h"
 #include "model/labels.h"
+#include "model/taint.h"
 
 namespace kerf {
 
@@ -18,6 +20,12 @@ std::optional<Selector> decode_label_selector(const Json& selector);
 std::optional<std::vector<NodeTerm>> decode_node_selector(const Json& selector);
 
 NodeTerm decode_node_term(const Json& term);
+
+// Sorted.
+std::vector<Toleration> decode_tolerations(const Json& list);
+
+// The name of an operator in a selector.
+std::string_view operator_name(Requirement::Test test);
 
 // "default" for an object that names none.
 std::string namespace_of(const Json& object);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codec/affinity_codec.h"
+#include "codec/claim_codec.h"
 #include "codec/disk_codec.h"
 #include "codec/selector_codec.h"
 #include "codec/tenancy_codec.h"
@@ -62,6 +63,7 @@ Traits decode_traits(const Json& pod) {
   }
   traits.affinity = Shared(decode_affinity(spec, traits));
   traits.tenancy = Shared(decode_tenancy(pod));
+  traits.device_claims = decode_claim_uses(pod);
   return traits;
 }
 

@@ -1,13 +1,22 @@
 #include "constraints/catalog.h"
 
+#include <type_traits>
+
 namespace kerf {
 
 bool Catalog::put(const Fact& fact) {
   const auto put_one = [this]<typename T>(const T& one) {
     const T* known = find<T>(one.name);
     if (known != nullptr && *known == one) return false;
+    bool is_news = true;
+    if constexpr (std::is_same_v<T, DeviceSlice>) {
+      const bool has_moved =
+          known != nullptr && (known->driver != one.driver || known->pool != one.pool);
+      is_news = has_moved && devices_.erase(*known);
+      is_news |= devices_.put(one);
+    }
     std::get<ByName<T>>(facts_).insert_or_assign(one.name, one);
-    return true;
+    return is_news;
   };
   return std::visit(put_one, fact);
 }
@@ -20,6 +29,9 @@ Labels Catalog::labels_of_namespace(const std::string& name) const {
 
 bool Catalog::erase(const Fact& fact) {
   const auto erase_one = [this]<typename T>(const T& one) {
+    if constexpr (std::is_same_v<T, DeviceSlice>) {
+      if (const T* known = find<T>(one.name)) devices_.erase(*known);
+    }
     return std::get<ByName<T>>(facts_).erase(one.name) > 0;
   };
   return std::visit(erase_one, fact);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 
+#include "devices/device_index.h"
 #include "model/facts.h"
 
 namespace kerf {
@@ -43,6 +45,9 @@ class Catalog {
   const std::optional<LoadRules>& load_rules() const { return load_rules_; }
   void set_load_rules(std::optional<LoadRules> rules) { load_rules_ = rules; }
 
+  const DeviceIndex& devices() const { return devices_; }
+  std::set<std::string> take_nodes_with_new_devices() { return devices_.take_changed_nodes(); }
+
   Labels labels_of_namespace(const std::string& name) const;
 
  private:
@@ -54,6 +59,7 @@ class Catalog {
   };
 
   Tables<Fact>::Type facts_;
+  DeviceIndex devices_;
   std::optional<LoadRules> load_rules_;
 };
 

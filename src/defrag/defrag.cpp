@@ -88,7 +88,8 @@ class Defragmenter {
       if (lineup.refusal) continue;
       const Pod& pod = *lineup.job.first().pod;
       const bool is_plain = !lineup.is_a_gang && pod.traits->affinity.is_default() &&
-                            pod.traits->claims.empty() && pod.traits->ports.empty();
+                            pod.traits->claims.empty() && pod.traits->ports.empty() &&
+                            pod.traits->device_claims.empty();
       if ((is_plain && hopeless.contains(pod.request)) ||
           !has_quota_and_enough_in_all(lineup.job)) {
         continue;

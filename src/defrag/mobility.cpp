@@ -26,14 +26,15 @@ bool has_no_budget_left(const Catalog& catalog, const Traits& pod) {
 }  // namespace
 
 std::string_view describe(Pin pin) {
-  constexpr std::array<std::string_view, 11> kWords = {
+  constexpr std::array<std::string_view, 12> kWords = {
       "it is in another namespace",
       "no controller would create it again elsewhere",
       "it forbids a move",
       "it would lose work or local data, and lacks kerf.dev/movable=true",
       "it is another scheduler's",
-      "it is starting or ending",
+      "it has a ResourceClaim, for which no room can be reserved",
       "its containers ask for GPUs in different ways",
+      "it is starting or ending",
       "it was moved lately, or a move of its controller's failed",
       "its gang needs it where it is",
       "its disruption budget allows no eviction",
@@ -57,6 +58,7 @@ std::optional<Pin> pin_of(const Books& books, const MobilityRules& rules, NodeId
   if (tenancy.consent_to_move == false) return Pin::kForbidden;
   if (!tenancy.consent_to_move && !rules.assumes_consent) return Pin::kNoConsent;
   if (tenancy.foreign && !rules.assumes_consent) return Pin::kOtherScheduler;
+  if (!traits.device_claims.empty()) return Pin::kClaims;
   const Request& request = books.residents.request_of(booking.pod);
   if (!request.extras->more_parts.empty()) return Pin::kSeveralParts;
   if (booking.tenure != Tenure::kRunning || booking.pod >= rules.first_unplaced ||

@@ -10,6 +10,7 @@ Books::Books(EngineOptions given)
       quota(ledger, catalog),
       order(quota, options.use_half_life),
       residents(ledger),
+      claimants(ledger, catalog, residents),
       placer(ledger, catalog, make_policy(options.policy, options.seed), options.count_nodes),
       epochs(ledger, placer.index(), std::exchange(options.mix, std::nullopt)),
       line(order),

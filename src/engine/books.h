@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/claimants.h"
 #include "engine/earmarks.h"
 #include "engine/epochs.h"
 #include "engine/events.h"
@@ -31,6 +32,7 @@ struct Books {
   Quota quota;
   FairOrder order;
   Residents residents;
+  Claimants claimants;
   Placer placer;
   Epochs epochs;
   WaitingLine line;

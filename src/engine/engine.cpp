@@ -1,6 +1,8 @@
 #include "engine/engine.h"
 
 #include <algorithm>
+#include <set>
+#include <string>
 #include <utility>
 #include <variant>
 
@@ -18,7 +20,8 @@ class Engine::State : public Books {
   std::vector<Action> step(Millis time, std::vector<Event> events, std::size_t max_turns) {
     now = time;
     if (quota.is_current()) order.advance(now);
-    for (Event& event : events) std::visit([this](auto& one) { apply(one); }, event);
+    apply_all(events);
+    if (!events.empty()) catch_up_with_claims();
     if (!events.empty()) preemption_.note_change();
     if (std::exchange(residents.changes().quota_is_stale, false)) quota.forget_sums();
     for (const PodId id : std::exchange(residents.changes().lost_earmarks, {})) unmark(id);
@@ -48,6 +51,28 @@ class Engine::State : public Books {
   }
 
  private:
+  void apply_all(std::vector<Event>& events) {
+    for (Event& event : events) std::visit([this](auto& one) { apply(one); }, event);
+  }
+
+  void catch_up_with_claims() {
+    const std::set<std::string> names = catalog.take_nodes_with_new_devices();
+    for (const std::string& name : names) {
+      if (const auto node = ledger.find_node(name)) put_node(residents.copy_of(*node));
+      claimants.note_changed_on(name);
+    }
+    if (!names.empty()) waking_.for_fact(DeviceSlice());
+    std::vector<Event> stale = claimants.take_stale_pods();
+    apply_all(stale);
+    claimants.hold_unused_claims();
+  }
+
+  void put_node(Node node) {
+    if (!ledger.find_node(node.name)) claimants.note_changed_on("");
+    catalog.devices().add_gpus_to(node);
+    residents.put_node(std::move(node));
+  }
+
   void give_turns(std::size_t max_turns) {
     for (auto first = reservations.next_to_expire(); first && first->first <= now;
          first = reservations.next_to_expire()) {
@@ -97,8 +122,12 @@ class Engine::State : public Books {
     waking_.for_gangs();
   }
 
-  void apply(event::NodeChanged& event) { residents.put_node(std::move(event.node)); }
-  void apply(const event::NodeRemoved& event) { residents.remove_node(event.name); }
+  void apply(event::NodeChanged& event) { put_node(std::move(event.node)); }
+
+  void apply(const event::NodeRemoved& event) {
+    residents.remove_node(event.name);
+    claimants.note_changed_on("");
+  }
 
   void apply(event::PodPending& event) {
     const Pod* old = line.find(event.id);
@@ -107,7 +136,10 @@ class Engine::State : public Books {
     if (old == nullptr && (residents.contains(event.id) || reservations.is_retired(event.id))) {
       return;
     }
-    if (old == nullptr && !pod.hold) epochs.observe(pod.request);
+    claimants.resolve(event.id, event.pod);
+    // What a pod's claims ask for is known only once they exist.
+    const bool is_first_seen = old == nullptr || (old->hold && !pod.traits->device_claims.empty());
+    if (is_first_seen && !pod.hold) epochs.observe(pod.request);
     if (old != nullptr && (old->request != pod.request || old->traits != pod.traits || pod.hold)) {
       unmark(event.id);
       backfill_.forget(event.id);
@@ -124,6 +156,7 @@ class Engine::State : public Books {
   void apply(event::PodBound& event) {
     const PodId id = event.id;
     if (reservations.is_retired(id)) return;
+    claimants.resolve(id, event.resident);
     const Request& request = event.resident.request;
     const bool is_known = residents.contains(id);
     // System pods on every node would drown the workload, so only running GPU pods count.
@@ -141,6 +174,7 @@ class Engine::State : public Books {
 
   void apply(const event::BindSucceeded& event) {
     if (!line.is_assumed(event.id)) return;
+    claimants.note_bind_succeeded(event.id);
     line.erase(event.id);
     gangs.set_state(event.id, Gangs::State::kRunning);
     confirm(event.id);
@@ -155,6 +189,7 @@ class Engine::State : public Books {
       retry = {.kind = Earmark::Kind::kRetry, .plan = {{{*node, *booking}}}};
     }
     leave(event.id);
+    claimants.note_bind_failed(event.id);
     if (retry) earmarks.put(std::move(*retry));
     const Pod& pod = *line.find(event.id);
     gangs.put(event.id, {Gangs::State::kWaiting, pod.traits});
@@ -170,6 +205,7 @@ class Engine::State : public Books {
 
   void apply(const event::PodRemoved& event) {
     stop_waiting(event.id);
+    claimants.forget(event.id);
     gangs.erase(event.id);
     reservations.erase(event.id);
     if (!residents.contains(event.id)) return;
@@ -196,6 +232,7 @@ class Engine::State : public Books {
       if (node && options.load_rules) residents.changes().openings.insert(*node);
       return;
     }
+    if (claimants.note_changed(fact)) return;
     waking_.for_fact(fact);
     if (const auto* group = std::get_if<PodGroup>(&fact)) gangs.note_changed(*group);
     if (std::holds_alternative<Queue>(fact) || std::holds_alternative<Namespace>(fact)) {
@@ -266,6 +303,8 @@ std::optional<Millis> Engine::next_step_at() const { return state_->next_step_at
 const Ledger& Engine::ledger() const { return state_->ledger; }
 const Catalog& Engine::catalog() const { return state_->catalog; }
 std::optional<Lessons> Engine::lessons() const { return state_->epochs.lessons(); }
+
+const Pod* Engine::find_waiting(PodId id) const { return state_->line.find(id); }
 
 Books& Engine::books() { return *state_; }
 const WaitingCounts& Engine::counts() const { return state_->line.counts(); }

@@ -51,6 +51,8 @@ class Engine {
   const Ledger& ledger() const;
   const Catalog& catalog() const;
   const WaitingCounts& counts() const;
+  // With what its claims come to. Null unless it waits or is assumed.
+  const Pod* find_waiting(PodId id) const;
 
   // It looks at every waiting pod, and decides nothing.
   SharingReport report();

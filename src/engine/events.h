@@ -96,6 +96,8 @@ struct Bind {
   Slices gpus;
   std::vector<VolumeChoice> volumes;  // To be bound to their claims before the pod is.
   Shared<Admission> admission;
+  // Likewise, each is to have its allocation and be reserved for the pod.
+  std::vector<DeviceClaimUse> claims;
 
   bool operator==(const Bind&) const = default;
 };
@@ -130,8 +132,18 @@ struct Release {
   bool operator==(const Release&) const = default;
 };
 
+// A claim has devices where its only pod cannot run. It is to give them up, so that the pod can get
+// others. This is said again in each of the pod's turns.
+struct Deallocate {
+  std::string claim;
+  std::vector<std::string> users;  // The UIDs of the pods that it is reserved for.
+
+  bool operator==(const Deallocate&) const = default;
+};
+
 }  // namespace action
 
-using Action = std::variant<action::Bind, action::Wait, action::Evict, action::Release>;
+using Action =
+    std::variant<action::Bind, action::Wait, action::Evict, action::Release, action::Deallocate>;
 
 }  // namespace kerf

@@ -44,12 +44,13 @@ GpuSet with_guesses(GpuSet gpus, const NodeState& node, const Shape& pod) {
 
 class Rebooking {
  public:
-  Rebooking(Ledger& ledger, NodeId id, const GpuHolders* holders)
+  Rebooking(Ledger& ledger, NodeId id, const Strangers& strangers)
       : ledger_(&ledger),
         id_(id),
         transaction_(ledger),
-        has_agent_(holders != nullptr),
-        unmatched_(has_agent_ ? *holders : GpuHolders()) {}
+        unused_claims_(strangers.claims),
+        has_agent_(strangers.holders != nullptr),
+        unmatched_(has_agent_ ? *strangers.holders : GpuHolders()) {}
 
   void run(std::span<const Lodger> lodgers, std::span<const Booking> earmarks) {
     lodgers_ = lodgers;
@@ -59,11 +60,12 @@ class Rebooking {
       if (lodger.tenure == Tenure::kReserved) continue;
       if (!book_reported(lodger) && !book_recorded(lodger, false)) unknown.push_back(lodger);
     }
-    Booking strangers{Booking::kStrangers};
+    Booking strangers{.pod = Booking::kStrangers, .traits = unused_claims_};
     for (const auto& [uid, uuids] : unmatched_) {
       add_whole(known_gpus(node(), uuids), strangers.gpus);
     }
-    if (!strangers.gpus.empty()) transaction_.record(id_, strangers);
+    if (!strangers.gpus.empty() || !unused_claims_.is_default())
+      transaction_.record(id_, strangers);
     for (const Lodger& lodger : unknown) {
       if (!book_starting(lodger)) book_recorded(lodger, true);
     }
@@ -127,6 +129,7 @@ class Rebooking {
     const std::vector<Request> several =
         has_several ? lodger.request->by_gpu_part() : std::vector<Request>();
     for (const Request& part : has_several ? std::span(several) : std::span(lodger.request, 1)) {
+      if (part.pool == kClaimPool) continue;  // The ledger adds the GPUs of claims.
       const std::size_t count = std::min(uuids.size(), static_cast<std::size_t>(part.gpu.count));
       GpuSet gpus = known_gpus(node(), uuids.first(count));
       uuids = uuids.subspan(count);
@@ -146,15 +149,16 @@ class Rebooking {
   NodeId id_;
   Transaction transaction_;
   std::span<const Lodger> lodgers_;
+  Shared<Traits> unused_claims_;
   bool has_agent_;
   GpuHolders unmatched_;
 };
 
 }  // namespace
 
-void rebook(Ledger& ledger, NodeId node, std::span<const Lodger> lodgers, const GpuHolders* holders,
-            std::span<const Booking> earmarks) {
-  Rebooking(ledger, node, holders).run(lodgers, earmarks);
+void rebook(Ledger& ledger, NodeId node, std::span<const Lodger> lodgers,
+            const Strangers& strangers, std::span<const Booking> earmarks) {
+  Rebooking(ledger, node, strangers).run(lodgers, earmarks);
 }
 
 }  // namespace kerf

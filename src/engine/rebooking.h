@@ -19,13 +19,19 @@ struct Lodger {
   const Admission* admission = nullptr;
 };
 
+// What is in use on a node, though by no pod that is known there.
+struct Strangers {
+  const GpuHolders* holders = nullptr;  // The report of its agent, if it has one.
+  Shared<Traits> claims;
+};
+
 // Replaces the bookings of `node` with those of `lodgers`, whether or not there is room for them.
 //
-// What the node's agent reports in `holders` overrules a pod's own record, and counts for pods that
+// What the node's agent reports overrules a pod's own record, and counts for pods that
 // are not known too. A pod whose GPUs nobody has named is booked last, on the likeliest ones. While
 // it is starting and a report is to come, it is booked on every idle GPU, as it may get any.
 // After the pods come what they leave of reservations, and `earmarks`.
-void rebook(Ledger& ledger, NodeId node, std::span<const Lodger> lodgers, const GpuHolders* holders,
-            std::span<const Booking> earmarks);
+void rebook(Ledger& ledger, NodeId node, std::span<const Lodger> lodgers,
+            const Strangers& strangers, std::span<const Booking> earmarks);
 
 }  // namespace kerf

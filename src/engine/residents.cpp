@@ -43,6 +43,39 @@ void Residents::remove_node(const std::string& name) {
   changes_.nodes_changed = true;
 }
 
+Node Residents::copy_of(NodeId node) const {
+  Node copy = ledger_->node(node);
+  if (const auto holders = holders_.find(node); holders != holders_.end())
+    copy.holders = holders->second;
+  return copy;
+}
+
+void Residents::set_unused_claim(const std::string& claim, const MaybeAllocation& allocation) {
+  const auto old = unused_claims_.find(claim);
+  if (old != unused_claims_.end()) {
+    if (old->second == allocation) return;
+    count_unused({.claim = claim, .allocation = old->second}, -1);
+    unused_claims_.erase(old);
+  }
+  if (!allocation) return;
+  unused_claims_.emplace(claim, *allocation);
+  count_unused({.claim = claim, .allocation = allocation}, 1);
+}
+
+void Residents::count_unused(const DeviceClaimUse& use, int sign) {
+  if (sign < 0) changes_.departed.emplace_back(Traits{.device_claims = {use}});
+  const std::string& name = (*use.allocation)->reach.node;
+  if (name.empty()) return ledger_->hold_unbooked(use, sign);
+  Traits traits = *unused_by_node_name_[name];
+  sign > 0 ? traits.device_claims.push_back(use) : void(std::erase(traits.device_claims, use));
+  unused_by_node_name_[name] = Shared(std::move(traits));
+  if (unused_by_node_name_[name].is_default()) unused_by_node_name_.erase(name);
+  const auto node = ledger_->find_node(name);
+  if (!node) return;
+  book_again(*node);
+  if (sign < 0) changes_.openings.insert(*node);
+}
+
 void Residents::forget_holder(NodeId node, const std::string& uid) {
   if (const auto holders = holders_.find(node); holders != holders_.end()) {
     holders->second.erase(uid);
@@ -69,7 +102,10 @@ void Residents::place(PodId id, const Pod& pod, const Decision& decision,
   Entry entry{
       node.name,   {}, booking.traits, std::move(admission), now, requests_.acquire(pod.request),
       pod.priority};
-  for (const Slice& slice : decision.gpus) entry.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+  for (const Slice& slice :
+       std::span(decision.gpus).first(decision.gpus.size() - decision.claimed)) {
+    entry.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+  }
 
   std::vector<PodId> in_the_way;
   for (const Booking& other : ledger_->bookings(decision.node)) {
@@ -196,7 +232,10 @@ void Residents::book_again(NodeId node) {
     }
   }
   const auto holders = holders_.find(node);
-  rebook(*ledger_, node, lodgers, holders != holders_.end() ? &holders->second : nullptr,
+  const auto unused = unused_by_node_name_.find(ledger_->node(node).name);
+  rebook(*ledger_, node, lodgers,
+         {holders != holders_.end() ? &holders->second : nullptr,
+          unused != unused_by_node_name_.end() ? unused->second : Shared<Traits>()},
          earmarks_on(node));
 }
 

@@ -34,6 +34,10 @@ class Residents {
 
   void put_node(Node node);
   void remove_node(const std::string& name);
+  // As put_node() was given it.
+  Node copy_of(NodeId node) const;
+  // Holds an allocation that no pod's booking carries, or with none no longer.
+  void set_unused_claim(const std::string& claim, const MaybeAllocation& allocation);
   // As the node's agent would, once the pod with this UID has gone.
   void forget_holder(NodeId node, const std::string& uid);
 
@@ -89,6 +93,7 @@ class Residents {
 
   void add(PodId id, Entry&& entry);
   void lose_earmarks(NodeId node);
+  void count_unused(const DeviceClaimUse& use, int sign);
   void book_again(NodeId node);
 
   Ledger* ledger_;
@@ -98,6 +103,8 @@ class Residents {
   // Kept from the ledger, where every change of theirs would be a new layout.
   std::map<NodeId, GpuHolders> holders_;
   std::map<NodeId, std::vector<Booking>> earmarks_;
+  std::map<std::string, Shared<DeviceAllocation>> unused_claims_;
+  std::map<std::string, Shared<Traits>> unused_by_node_name_;
   std::int64_t with_run_time_ = 0;
   Changes changes_;
 };

@@ -47,6 +47,19 @@ void Turns::take(PodId id) {
   Refusal why = std::move(tried.seats.error());
   const Earmarks::Handle nomination = preempt(lineup, tried, why);
   wait(lineup, why, nomination);
+  if (!nomination) give_up_devices(lineup);
+}
+
+void Turns::give_up_devices(const Lineup& lineup) {
+  const auto has_claims = [](const Turn& turn) { return !turn.pod->traits->device_claims.empty(); };
+  if (std::ranges::none_of(lineup.pods, has_claims)) return;
+  std::set<std::string> uids;
+  for (const Turn& turn : lineup.pods) uids.insert(turn.pod->traits->uid);
+  for (const Turn& turn : lineup.pods) {
+    for (action::Deallocate& one : books_->claimants.claims_in_the_way(*turn.pod->traits, uids)) {
+      books_->actions.emplace_back(std::move(one));
+    }
+  }
 }
 
 Turns::Handles Turns::own_earmarks(const Lineup& lineup) const {
@@ -147,7 +160,8 @@ void Turns::start(const Lineup& lineup, const Attempt& attempt) {
                                      books_->ledger.node(decision.node).name, admission});
     }
     books_->actions.emplace_back(
-        action::Bind{member->id, decision.node, decision.gpus, decision.volumes, admission});
+        action::Bind{member->id, decision.node, decision.gpus, decision.volumes, admission,
+                     books_->residents.traits_of(member->id)->device_claims});
   }
 }
 

@@ -33,6 +33,7 @@ class Turns {
   void start(const Lineup& lineup, const Attempt& attempt);
   // Returns the nomination, if there is one now.
   Earmarks::Handle preempt(const Lineup& lineup, const Attempt& attempt, Refusal& why);
+  void give_up_devices(const Lineup& lineup);
   void wait(const Lineup& lineup, const Refusal& why, const Earmarks::Handle& nomination);
 
   Books* books_;

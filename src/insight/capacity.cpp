@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include <fmt/format.h>
@@ -28,6 +29,9 @@ class NodeTrials {
       pods_.push_back(trial.pod_of(id));
       trial.remove(id);
     }
+    for (const auto& [name, slice] : trial.engine().catalog().all<DeviceSlice>()) {
+      if (slice.reach.node == kind.name) slices_.emplace_back(slice);
+    }
   }
 
   std::size_t waiting() const { return pods_.size(); }
@@ -38,7 +42,12 @@ class NodeTrials {
     const auto node = [this](std::size_t number) {
       return another_like(*kind_, 1'000'000 + number);
     };
-    for (; nodes_ < nodes; ++nodes_) trial_->tell(event::NodeChanged{node(nodes_)});
+    for (; nodes_ < nodes; ++nodes_) {
+      Node added = node(nodes_);
+      for (Fact& slice : slices_for(added, *kind_, slices_))
+        trial_->tell(event::FactChanged{std::move(slice)});
+      trial_->tell(event::NodeChanged{std::move(added)});
+    }
     for (; nodes_ > nodes; --nodes_) trial_->tell(event::NodeRemoved{node(nodes_ - 1).name});
     const std::size_t first = trial_->pod_count();
     for (const Pod& pod : pods_) trial_->submit(pod, pod.created);
@@ -61,6 +70,7 @@ class NodeTrials {
  private:
   Trial* trial_;
   const Node* kind_;
+  std::vector<Fact> slices_;
   std::vector<Pod> pods_;
   std::size_t nodes_ = 0;
 };
@@ -83,6 +93,23 @@ Node another_like(const Node& node, std::size_t number) {
   return copy;
 }
 
+std::vector<Fact> slices_for(const Node& copy, const Node& node, std::span<const Fact> facts) {
+  std::vector<Fact> slices;
+  for (const Fact& fact : facts) {
+    const auto* original = std::get_if<DeviceSlice>(&fact);
+    if (original == nullptr || original->reach.node != node.name) continue;
+    DeviceSlice slice = *original;
+    std::vector<PublishedDevice> devices = *slice.devices;
+    slice.reach = {copy.name};
+    for (PublishedDevice& device : devices) device.reach = slice.reach;
+    slice.devices = Shared(std::move(devices));
+    slice.name = fmt::format("{}-{}", copy.name, slice.name);
+    slice.pool = fmt::format("{}-{}", copy.name, slice.pool);
+    slices.emplace_back(std::move(slice));
+  }
+  return slices;
+}
+
 RoomForMore how_many_fit(Trial& trial, const Pod& pod) {
   trial.books().options.preempts = false;
   const std::size_t first = trial.pod_count();
@@ -97,7 +124,8 @@ RoomForMore how_many_fit(Trial& trial, const Pod& pod) {
     for (std::size_t i = first + room.pods; i < first + submitted; ++i) {
       const Trial::Life& life = trial.life_of(PodId(i));
       room.pods += life.state == Trial::State::kRunning ? 1 : 0;
-      if (life.why && room.why_no_more.empty()) room.why_no_more = explain(*life.why, pod.request);
+      if (life.why && room.why_no_more.empty())
+        room.why_no_more = explain(*life.why, trial.request_of(PodId(i)));
     }
   }
   for (std::size_t i = first; i < trial.pod_count(); ++i) trial.remove(PodId(i));

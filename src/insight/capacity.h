@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "insight/trial.h"
 
@@ -30,5 +32,7 @@ NodesNeeded how_few_nodes(Trial& trial, const Node& kind);
 
 // An empty node of the same kind, named "new-NAME-NUMBER".
 Node another_like(const Node& node, std::size_t number);
+// The slices that such a `copy` would have, by those of `node` among `facts`.
+std::vector<Fact> slices_for(const Node& copy, const Node& node, std::span<const Fact> facts);
 
 }  // namespace kerf

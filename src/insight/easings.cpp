@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "constraints/node_rules.h"
+#include "devices/gpu_guide.h"
 #include "planning/seating.h"
 
 namespace kerf {
@@ -46,6 +47,7 @@ class Knobs {
   // What a job can least do without comes first.
   std::vector<Knob> all() && {
     add_gpu_amounts();
+    add_claims();
     add_gang();
     add_gpu_filters();
     add_constraints();
@@ -75,6 +77,7 @@ class Knobs {
   }
 
   void add_gpu_amounts() {
+    if (first_->request.pool == kClaimPool) return;
     const GpuDemand gpu = first_->request.gpu;
     add_amount(
         1, gpu.count,
@@ -109,6 +112,50 @@ class Knobs {
         [](std::int64_t to) { return fmt::format("ask for {}/1000 of a GPU's memory", to); });
   }
 
+  // For the requests of claims that are yet to be allocated.
+  void add_claims() {
+    const auto for_each_spec = [](Pod& pod, const std::function<void(ClaimSpec&)>& change) {
+      pod.request = without_guide(std::move(pod.request));
+      edit(pod.traits, [&change](Traits& traits) {
+        for (DeviceClaimUse& use : traits.device_claims) edit(use.spec, change);
+      });
+    };
+    const auto for_each_ask = [=](Pod& pod, const std::function<void(DeviceAsk&)>& change) {
+      for_each_spec(pod, [&change](ClaimSpec& spec) {
+        for (std::vector<DeviceAsk>& asks : spec.requests) std::ranges::for_each(asks, change);
+      });
+    };
+    std::size_t most = 0;
+    bool selects = false;
+    bool has_rules = false;
+    for (const DeviceClaimUse& use : first_->traits->device_claims) {
+      if (use.allocation) continue;
+      has_rules |= !use.spec->rules.empty();
+      for (const std::vector<DeviceAsk>& asks : use.spec->requests) {
+        most = std::max(most, asks.back().count);
+        selects |= !asks.back().selectors.empty();
+      }
+    }
+    const auto lower = [=](Draft& draft, std::int64_t to) {
+      for (Pod& pod : draft.pods) {
+        for_each_ask(pod, [to](DeviceAsk& ask) {
+          ask.count = std::min(ask.count, static_cast<std::size_t>(to));
+        });
+      }
+    };
+    if (most > 1) {
+      knobs_.push_back({1, static_cast<std::int64_t>(most), lower, [most](std::int64_t to) {
+                          return fmt::format("claim {} in a request instead of {}",
+                                             count_of(static_cast<std::size_t>(to), "device"),
+                                             most);
+                        }});
+    }
+    add_switch(selects, "drop its claims' selectors",
+               [=](Pod& pod) { for_each_ask(pod, [](DeviceAsk& ask) { ask.selectors.clear(); }); });
+    add_switch(has_rules, "drop its claims' constraints",
+               [=](Pod& pod) { for_each_spec(pod, [](ClaimSpec& spec) { spec.rules.clear(); }); });
+  }
+
   void add_gang() {
     const auto shrink = [](Draft& draft, std::int64_t to) {
       draft.job.required.resize(static_cast<std::size_t>(to));
@@ -141,6 +188,7 @@ class Knobs {
     };
     GpuExtras filters = *request.extras;
     filters.more_parts.clear();
+    if (request.pool == kClaimPool) filters.model_names.clear();
     add_switch(!request.models.empty() || is_a_model(request.pool) || filters != GpuExtras(),
                "accept any GPU model", [is_a_model](Pod& pod) {
                  pod.request.models.clear();

@@ -22,13 +22,20 @@ namespace {
 
 constexpr std::size_t kAlternativesShown = 5;
 
+Pod as_the_engine_has_it(Trial& trial, PodId id) {
+  Pod pod = trial.pod_of(id);
+  if (pod.traits->device_claims.empty()) return pod;
+  const Pod* waiting = trial.books().line.find(id);
+  return waiting != nullptr ? *waiting : trial.books().claimants.resolved(std::move(pod));
+}
+
 class PodInquiry {
  public:
   PodInquiry(Trial& trial, PodId id)
       : trial_(&trial),
         books_(&trial.books()),
         id_(id),
-        pod_(trial.pod_of(id)),
+        pod_(as_the_engine_has_it(trial, id)),
         name_(trial.name_of(id)) {}
 
   Answer make() && {
@@ -158,9 +165,24 @@ class PodInquiry {
         say("It took a reservation there.");
       }
     }
+    tell_of_its_devices(*booking.traits);
+    if (pod_.hold && !pod_.traits->device_claims.empty()) return;
     Transaction lifted(books_->ledger);
     lifted.release(id_, lodging.node);
     compare_with(add_constraints(), lodging.node);
+  }
+
+  void tell_of_its_devices(const Traits& traits) {
+    if (traits.device_claims.empty()) return;
+    Answer::Table& table = answer_.add_table("devices", "Its claims' devices",
+                                             {"claim", "request", "driver", "device"});
+    for (const DeviceClaimUse& use : traits.device_claims) {
+      if (!use.allocation) continue;
+      for (const AllocatedDevice& one : (*use.allocation)->devices) {
+        table.rows.push_back(
+            {use.is_real() ? use.claim : use.pattern, one.request, one.driver, one.device});
+      }
+    }
   }
 
   // REQUIRES: the pod is off the ledger.

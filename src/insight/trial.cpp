@@ -70,7 +70,8 @@ void Trial::take_note(const Action& action) {
                        is_rollback ? "its gang is half started" : "preempted for " + evict.for_whom;
                    leaving_.push_back(evict.pod);
                  },
-                 [this](const action::Release& release) { remove(release.pod); }},
+                 [this](const action::Release& release) { remove(release.pod); },
+                 [this](const action::Deallocate& one) { release_claim(one.claim, one.users); }},
       action);
 }
 
@@ -124,6 +125,18 @@ void Trial::remove(PodId id) {
   }
   lives_[id.index()].state = State::kGone;
   tell(event::PodRemoved{id});
+  for (const DeviceClaimUse& use : traits_of(id).device_claims) {
+    if (use.is_real()) release_claim(use.claim, {traits_of(id).uid});
+  }
+}
+
+void Trial::release_claim(const std::string& name, const std::vector<std::string>& users) {
+  const auto* stored = engine_.catalog().find<DeviceClaim>(name);
+  if (stored == nullptr || !stored->allocation) return;
+  DeviceClaim& claim = released_claims_.try_emplace(name, *stored).first->second;
+  for (const std::string& uid : users) std::erase(claim.users, uid);
+  if (claim.users.empty() && !claim.has_other_users) claim.allocation.reset();
+  tell(event::FactChanged{claim});
 }
 
 void Trial::evict(PodId id, std::string why) {
@@ -147,6 +160,11 @@ Pod Trial::pod_of(PodId id) const {
 }
 
 const Request& Trial::request_of(PodId id) const {
+  // Only the engine knows what claims come to.
+  if (!traits_of(id).device_claims.empty()) {
+    if (const Pod* waiting = books_->line.find(id)) return waiting->request;
+    if (books_->residents.contains(id)) return books_->residents.request_of(id);
+  }
   return resident_of(id) != nullptr ? resident_of(id)->request : newcomer(id).request;
 }
 
@@ -197,10 +215,11 @@ Pod created_again(const Snapshot& snapshot, PodId id) {
   if (id.index() >= snapshot.running.size()) {
     Pod pod = snapshot.waiting[id.index() - snapshot.running.size()];
     pod.nominated_node.clear();
+    pod.traits = with_new_claims(pod.traits);
     return pod;
   }
   const Resident& old = snapshot.running[id.index()];
-  return {old.name, old.request, old.priority, old.since, {}, old.traits};
+  return {old.name, old.request, old.priority, old.since, {}, with_new_claims(old.traits)};
 }
 
 std::string indexes_of(const Node& node, GpuSet gpus) {

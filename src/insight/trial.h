@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -70,6 +71,8 @@ class Trial {
   const Pod& newcomer(PodId id) const;
   const std::string& short_name_of(PodId id) const;
   void take_note(const Action& action);
+  // As Kubernetes does once these pods are done with it.
+  void release_claim(const std::string& name, const std::vector<std::string>& users);
 
   const Snapshot* snapshot_;
   Engine engine_;
@@ -79,6 +82,7 @@ class Trial {
   std::vector<Life> lives_;  // By PodId.
   std::deque<Pod> submitted_;
   std::vector<PodId> leaving_;
+  std::map<std::string, DeviceClaim> released_claims_;  // The engine may not have been told yet.
 };
 
 // Both go by the ids of a trial. Of a pod and a reservation of one name, it finds the pod.

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <set>
 #include <string_view>
 #include <utility>
+#include <variant>
 
 #include <fmt/format.h>
 
@@ -76,11 +78,21 @@ Snapshot emptied(Snapshot snapshot) {
   std::erase_if(snapshot.running, [&snapshot](const Resident& pod) {
     if (pod.traits->tenancy->lifespan == Lifespan::kPartOfNode) return false;
     if (!pod.traits->terminating) {
-      snapshot.waiting.push_back({pod.name, pod.request, pod.priority, pod.since, {}, pod.traits});
+      snapshot.waiting.push_back(
+          {pod.name, pod.request, pod.priority, pod.since, {}, with_new_claims(pod.traits)});
     }
     return true;
   });
   for (Node& node : snapshot.nodes) node.holders.reset();
+  std::set<std::string> staying;
+  for (const Resident& pod : snapshot.running) staying.insert(pod.traits->uid);
+  for (Fact& fact : snapshot.facts) {
+    auto* claim = std::get_if<DeviceClaim>(&fact);
+    if (claim == nullptr) continue;
+    std::erase_if(claim->users,
+                  [&staying](const std::string& uid) { return !staying.contains(uid); });
+    if (claim->users.empty() && !claim->has_other_users) claim->allocation.reset();
+  }
   snapshot.settings.keep_room_after.reset();
   return snapshot;
 }

@@ -1,5 +1,8 @@
 #include "live/binder.h"
 
+#include <memory>
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "base/log.h"
@@ -30,13 +33,20 @@ void Binder::bind(const action::Bind& action, const Fence& fence) {
   };
   Attempt attempt{action.pod, node.name, notice_about(pod, true, std::move(message)),
                   pending->seen_at, fence.timeout};
-  if (action.volumes.empty()) return send(request, std::move(attempt));
-  volumes_.bind(node.name, action.volumes, [this, request, attempt](const Result<>& bound) {
-    bound ? send(request, attempt) : give_up(attempt, bound.error().message);
-  });
+  const std::size_t waits_for = (action.volumes.empty() ? 0 : 1) + (action.claims.empty() ? 0 : 1);
+  if (waits_for == 0) return send(request, std::move(attempt));
+  const auto left = std::make_shared<std::pair<std::size_t, Result<>>>(waits_for, Result<>());
+  const auto when_ready = [this, request, attempt, left](const Result<>& one) {
+    auto& [count, all] = *left;
+    if (all) all = one;
+    if (--count == 0) all ? send(request, attempt) : give_up(attempt, all.error().message);
+  };
+  if (!action.claims.empty()) claims_.bind(pod, action.claims, fence.timeout, when_ready);
+  if (!action.volumes.empty()) volumes_.bind(node.name, action.volumes, when_ready);
 }
 
 void Binder::pump() {
+  claims_.pump();
   volumes_.pump();
   queue_.pump();
 }

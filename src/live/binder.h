@@ -1,5 +1,6 @@
 #pragma once
 
+#include "live/claim_binder.h"
 #include "live/explainer.h"
 #include "live/pod_requests.h"
 #include "live/scheduler_metrics.h"
@@ -23,16 +24,22 @@ class Binder {
   };
 
   Binder(Api& api, Neighbours neighbours)
-      : api_(&api), to_(neighbours), volumes_(api, *to_.engine), queue_(api, kMostInFlight) {}
+      : api_(&api),
+        to_(neighbours),
+        claims_(api, *to_.view),
+        volumes_(api, *to_.engine),
+        queue_(api, kMostInFlight) {}
 
   void bind(const action::Bind& action, const Fence& fence);
+  void deallocate(const action::Deallocate& action) { claims_.deallocate(action); }
   void pump();
 
-  std::size_t unsent() const { return queue_.unsent(); }
-  bool is_idle() const { return queue_.is_idle(); }
+  std::size_t unsent() const { return queue_.unsent() + claims_.unsent(); }
+  bool is_idle() const { return queue_.is_idle() && claims_.is_idle(); }
   // Whether no bind that has been sent could still happen.
   bool is_settled() const {
-    return queue_.in_flight() == 0 && (queue_.to_repeat() == 0 || api_->now() >= in_doubt_until_);
+    return claims_.is_settled() && queue_.in_flight() == 0 &&
+           (queue_.to_repeat() == 0 || api_->now() >= in_doubt_until_);
   }
 
  private:
@@ -54,6 +61,7 @@ class Binder {
 
   const Api* api_;
   Neighbours to_;
+  ClaimBinder claims_;
   VolumeBinder volumes_;
   WriteQueue queue_;
   Millis in_doubt_until_;

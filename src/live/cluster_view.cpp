@@ -1,6 +1,7 @@
 #include "live/cluster_view.h"
 
 #include "base/log.h"
+#include "codec/claim_codec.h"
 #include "codec/names.h"
 #include "codec/node_codec.h"
 #include "codec/reservation_codec.h"
@@ -76,7 +77,7 @@ void ClusterView::pod_removed(const std::string& uid) {
   const PodId id = known.mapped().id;
   pending_.erase(id);
   addresses_.erase(id);
-  if (nodes_with_agent_.contains(known.mapped().gpu_node)) {
+  if (known.mapped().has_claims || nodes_with_agent_.contains(known.mapped().gpu_node)) {
     add(event::PodLeaving{id});
     leaving_.emplace_back(clock_->now() + kHandover, id);
   } else {
@@ -86,6 +87,7 @@ void ClusterView::pod_removed(const std::string& uid) {
 
 void ClusterView::note_bound(KnownPod& known, const PodObject& pod) {
   known.bound = true;
+  known.has_claims = !pod.pod.traits->device_claims.empty();
   pending_.erase(known.id);
   if (!pod.gpu_containers.empty() && !pod.is_a_reservation()) known.gpu_node = pod.node_name;
   if (pod.pod.traits->tenancy->tier != Tier::kProduction && !pod.is_a_reservation()) {
@@ -106,6 +108,8 @@ void ClusterView::fact_changed(const FactKind& kind, const Json& object) {
   if (const auto problem = object.take_problem()) {
     log::warn("ignoring {} {}: {}", kind.kind, object["metadata"]["name"].text(), problem->message);
     add(event::FactRemoved{std::move(fact)});
+  } else if (auto* claim = std::get_if<DeviceClaim>(&fact)) {
+    tell_of(claims_.put_watched(std::move(*claim), object));
   } else if (auto* load = std::get_if<NodeLoad>(&fact)) {
     // A clock that is ahead must not keep it fresh.
     load->measured_at = std::min(load->measured_at, clock_->now());
@@ -113,6 +117,7 @@ void ClusterView::fact_changed(const FactKind& kind, const Json& object) {
     expiry > clock_->now() ? add(event::FactChanged{std::move(fact)})
                            : add(event::FactRemoved{std::move(fact)});
   } else {
+    if (kind.path == kDeviceClassesPath) claims_.put_class(object);
     // Another system's quota has no status of Kerf's to say so in.
     const auto* queue = std::get_if<Queue>(&fact);
     if (queue != nullptr && !queue->problem.empty() && kind.path != kQueuesPath) {
@@ -123,7 +128,23 @@ void ClusterView::fact_changed(const FactKind& kind, const Json& object) {
 }
 
 void ClusterView::fact_removed(const FactKind& kind, const std::string& name) {
+  if (kind.path == kResourceClaimsPath) claims_.erase(name);
+  if (kind.path == kDeviceClassesPath) claims_.erase_class(name);
   add(event::FactRemoved{kind.named(name)});
+}
+
+void ClusterView::claim_written(const Json& object) {
+  DeviceClaim claim = decode_device_claim(object);
+  if (!object.take_problem()) tell_of(claims_.put_written(std::move(claim), object));
+}
+
+void ClusterView::claim_is_being_written(const std::string& name,
+                                         const MaybeAllocation& allocation) {
+  tell_of(claims_.set_being_written(name, allocation));
+}
+
+void ClusterView::tell_of(const ClaimRecords::Record* claim) {
+  if (claim != nullptr) add(event::FactChanged{claim->for_the_engine()});
 }
 
 std::vector<Event> ClusterView::take_events() {

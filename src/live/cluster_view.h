@@ -12,6 +12,7 @@
 #include "codec/pod_codec.h"
 #include "engine/events.h"
 #include "kube/api.h"
+#include "live/claim_records.h"
 
 namespace kerf {
 
@@ -37,6 +38,7 @@ class ClusterView {
  public:
   // A GPU that a pod has left stays booked this long, on a node with Kerf's agent. Until the agent
   // has noticed, the kubelet would fail a pod that asks for that GPU under another name.
+  // So do a claim's devices, which Kubernetes takes back only after the pod has gone.
   static constexpr Millis kHandover{3000};
 
   // With kEveryPod it also tells of the waiting pods that are gated, or other schedulers'.
@@ -53,6 +55,11 @@ class ClusterView {
   void fact_changed(const FactKind& kind, const Json& object);
   void fact_removed(const FactKind& kind, const std::string& name);
 
+  const ClaimRecords& claims() const { return claims_; }
+  // With the API server's answer.
+  void claim_written(const Json& object);
+  void claim_is_being_written(const std::string& name, const MaybeAllocation& allocation);
+
   void add(Event event) { events_.push_back(std::move(event)); }
   std::vector<Event> take_events();
 
@@ -67,10 +74,12 @@ class ClusterView {
   struct KnownPod {
     PodId id;
     bool bound = false;
+    bool has_claims = false;
     std::string gpu_node;   // Its node, if it has GPUs there.
     std::string tier_node;  // The same, if it is in a tier.
   };
 
+  void tell_of(const ClaimRecords::Record* claim);
   void note(PodObject pod);
   void note_bound(KnownPod& known, const PodObject& pod);
   void note_pending(PodId id, PodObject pod);
@@ -78,6 +87,7 @@ class ClusterView {
   const Api* clock_;
   Scope scope_;
   std::vector<Event> events_;
+  ClaimRecords claims_;
   absl::flat_hash_map<std::string, KnownPod> pods_by_uid_;
   std::size_t ids_given_ = 0;
   absl::node_hash_map<PodId, PendingPod> pending_;

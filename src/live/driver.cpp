@@ -85,7 +85,9 @@ void Driver::follow(Reflector::Options collection) {
       also_tell(&tier_keeper_, &TierKeeper::usage_changed, &TierKeeper::usage_removed);
     }
   }
+  const bool is_of_claims = path == kResourceClaimsPath;
   reflectors_.emplace_back(*api_, std::move(collection));
+  if (is_of_claims) claims_reflector_ = &reflectors_.back();
 }
 
 void Driver::take_over(Fence fence) {
@@ -99,6 +101,7 @@ void Driver::lead(Fence fence) {
   fence_ = std::move(fence);
   reflectors_.front().list_again();
   std::next(reflectors_.begin())->list_again();
+  claims_reflector_->list_again();
   has_news_to_report_ = true;
 }
 
@@ -176,12 +179,14 @@ bool Driver::think() {
   has_news_to_report_ |= !events.empty();
   for (const Action& action : step(now, std::move(events), may_decide ? kTurnsPerStep : 0)) {
     has_news_to_report_ = true;
-    std::visit(
-        Overloaded{[this](const action::Bind& bind) { binder_.bind(bind, *fence_); },
-                   [this](const action::Wait& wait) { explainer_.explain(wait.pod, wait.why); },
-                   [this](const action::Evict& evict) { evictor_.evict(evict); },
-                   [this](const action::Release& release) { evictor_.release(release); }},
-        action);
+    std::visit(Overloaded{[this](const action::Bind& bind) { binder_.bind(bind, *fence_); },
+                          [this](const action::Wait& wait) {
+                            explainer_.explain(wait.pod, wait.why, engine_.find_waiting(wait.pod));
+                          },
+                          [this](const action::Deallocate& one) { binder_.deallocate(one); },
+                          [this](const action::Evict& evict) { evictor_.evict(evict); },
+                          [this](const action::Release& release) { evictor_.release(release); }},
+               action);
   }
   if (journal_ && knows_all) journal_->note_caught_up();
   if (may_decide) report_if_due();

@@ -60,6 +60,7 @@ class Driver {
   VolcanoGroups volcano_groups_;
   TierKeeper tier_keeper_;
   std::list<Reflector> reflectors_;  // Those of the pods and the reservations are first.
+  Reflector* claims_reflector_ = nullptr;
   std::optional<Journal> journal_;
   std::optional<Fence> fence_;
   Millis decides_from_;

@@ -14,6 +14,7 @@ const char* condition_reason(Reason reason) {
   if (reason == Reason::kUnsupported) return "UnsupportedConstraint";
   if (reason == Reason::kInvalid) return "InvalidRequest";
   if (reason == Reason::kVolumeNotReady) return "VolumeNotReady";
+  if (reason == Reason::kClaimNotReady) return "ClaimNotReady";
   if (reason == Reason::kMissedWebhook) return "MissedWebhook";
   if (reason == Reason::kNoQueue) return "QueueNotReady";
   if (reason == Reason::kQueueAtLimit) return "QueueAtLimit";
@@ -44,18 +45,38 @@ std::string words_for(const PlaceInLine& place) {
 
 }  // namespace
 
-void Explainer::explain(PodId id, const Refusal& refusal) {
+void Explainer::explain(PodId id, const Refusal& refusal, const Pod* judged) {
   PendingPod* pod = view_->find_pending(id);
+  held_back_.erase(id);
   if (pod == nullptr) return;
-  if (!refusal.nodes.empty() && pod->last_told && pod->last_told->first == refusal.reason &&
-      refusal.budget.empty() && api_->now() < pod->last_told->second + kQuietTime &&
+  if (refusal.reason == Reason::kClaimNotReady && api_->now() < pod->seen_at + kTimeForAClaim) {
+    held_back_[id] = refusal;
+    return;
+  }
+  tell(id, *pod, refusal, (judged != nullptr ? *judged : pod->object.pod).request);
+}
+
+void Explainer::tell(PodId id, PendingPod& pod, const Refusal& refusal, const Request& request) {
+  if (!refusal.nodes.empty() && pod.last_told && pod.last_told->first == refusal.reason &&
+      refusal.budget.empty() && api_->now() < pod.last_told->second + kQuietTime &&
       !tasks_.contains(id)) {
     return;
   }
-  if (!has_a_place_in_line(refusal.reason)) pod->place.clear();
-  explain(id, {condition_reason(refusal.reason), kerf::explain(refusal, pod->object.pod.request),
-               pod->object.is_a_reservation() ? "" : refusal.nominated_node});
-  pod->last_told = {refusal.reason, api_->now()};
+  if (!has_a_place_in_line(refusal.reason)) pod.place.clear();
+  explain(id, {condition_reason(refusal.reason), kerf::explain(refusal, request),
+               pod.object.is_a_reservation() ? "" : refusal.nominated_node});
+  pod.last_told = {refusal.reason, api_->now()};
+}
+
+void Explainer::pump() {
+  for (; !held_back_.empty(); held_back_.erase(held_back_.begin())) {
+    const auto& [id, refusal] = *held_back_.begin();
+    PendingPod* pod = view_->find_pending(id);
+    if (pod == nullptr) continue;
+    if (api_->now() < pod->seen_at + kTimeForAClaim) break;
+    tell(id, *pod, refusal, pod->object.pod.request);
+  }
+  queue_.pump();
 }
 
 void Explainer::explain(PodId id, Explanation why) {
@@ -92,6 +113,7 @@ Explainer::Task& Explainer::write_soon(PodId id, const PendingPod& pod) {
 }
 
 void Explainer::withdraw(PodId id) {
+  held_back_.erase(id);
   if (const auto task = tasks_.find(id); task != tasks_.end()) task->second.wanted.reset();
   if (PendingPod* pod = view_->find_pending(id)) {
     pod->last_told.reset();

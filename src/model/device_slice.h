@@ -4,10 +4,13 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
+#include "base/shared.h"
 #include "model/labels.h"
+#include "model/node.h"
 #include "model/taint.h"
 
 namespace kerf {
@@ -22,6 +25,10 @@ struct SemanticVersion {
 
 using DeviceAttribute = std::variant<std::int64_t, bool, std::string, SemanticVersion>;
 using DeviceAmounts = std::map<std::string, std::int64_t>;
+
+// The capacities of a GPU that the ledger accounts for too.
+inline constexpr std::string_view kComputeCapacity = "milli";
+inline constexpr std::string_view kMemoryCapacity = "memory";
 
 struct DeviceCapacity {
   std::int64_t amount = 0;
@@ -40,6 +47,11 @@ struct Reach {
   std::string node;
   std::optional<std::vector<NodeTerm>> terms;  // Any of these.
 
+  bool includes(const Node& one) const {
+    return (node.empty() || node == one.name) &&
+           (!terms || any_matches(*terms, one.name, one.labels));
+  }
+
   bool operator==(const Reach&) const = default;
 };
 
@@ -54,8 +66,29 @@ struct PublishedDevice {
   Reach reach;
   bool binds_to_node = false;
   bool needs_attaching = false;  // It has binding conditions.
+  std::optional<Gpu> gpu;        // If it is one of its node's, which the ledger then books.
 
   bool operator==(const PublishedDevice&) const = default;
+};
+
+struct DeviceSlice {
+  std::string name;
+  std::string driver;
+  std::string pool;
+  std::int64_t generation = 0;  // Only the slices of a pool's latest count.
+  std::int64_t slices_in_pool = 1;
+  Reach reach;
+  Shared<std::vector<PublishedDevice>> devices;
+  std::map<std::string, DeviceAmounts> counters;  // By their set.
+
+  bool operator==(const DeviceSlice&) const = default;
+};
+
+struct DeviceClass {
+  std::string name;
+  std::vector<std::string> selectors;  // In CEL. A device must pass all.
+
+  bool operator==(const DeviceClass&) const = default;
 };
 
 }  // namespace kerf

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "model/device_claim.h"
 #include "model/labels.h"
 #include "model/load.h"
 #include "model/queue.h"
@@ -129,6 +130,7 @@ struct DisruptionBudget {
 };
 
 using Fact = std::variant<Namespace, Claim, Volume, StorageClass, StorageDriver, StorageCapacity,
-                          AttachLimits, Attachment, Queue, PodGroup, DisruptionBudget, NodeLoad>;
+                          AttachLimits, Attachment, Queue, PodGroup, DisruptionBudget, NodeLoad,
+                          DeviceSlice, DeviceClass, DeviceClaim, DeviceClaimTemplate>;
 
 }  // namespace kerf

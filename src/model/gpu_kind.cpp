@@ -28,6 +28,7 @@ bool GpuKind::suits(const Request& request) const {
        !std::ranges::binary_search(extras.model_names, model_name(product, memory)))) {
     return false;
   }
+  if (request.pool == kClaimPool) return claimable;
   const std::string_view pool = request.gpu.is_share() ? kSharePool : request.pool;
   // A kubelet starts a pod without the GPU if its node does not offer the name that it asked by.
   if (pools) return std::ranges::count(*pools, pool) > 0;

@@ -15,8 +15,9 @@ struct GpuKind {
   std::string product;
   Bytes memory;
   std::optional<std::vector<std::string>> pools;
+  bool claimable = false;
 
-  static GpuKind of(const Gpu& gpu) { return {gpu.product, gpu.memory, gpu.pools}; }
+  static GpuKind of(const Gpu& gpu) { return {gpu.product, gpu.memory, gpu.pools, gpu.claimable}; }
 
   bool suits(const Request& request) const;
 

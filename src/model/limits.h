@@ -12,7 +12,8 @@ inline constexpr MilliCpu kMaxCpu{10'000'000'000};         // Ten million cores.
 inline constexpr Bytes kMaxMemory{std::int64_t{1} << 56};  // 64 PiB.
 inline constexpr std::size_t kMaxGpusPerNode = 64;
 inline constexpr int kMaxGpusPerPod = 100'000;  // Above a node's limit it merely never fits.
-inline constexpr std::int64_t kMaxGpuMebibytes = std::int64_t{1} << 24;  // 16 TiB.
+inline constexpr std::int64_t kMaxGpuMebibytes = std::int64_t{1} << 24;      // 16 TiB.
+inline constexpr std::int64_t kMaxDeviceAmount = 1'000'000'000'000'000'000;  // In thousandths.
 inline constexpr std::size_t kMaxModelsPerPod = 64;
 inline constexpr std::size_t kMaxNameBytes = 253;  // Kubernetes' own limit.
 

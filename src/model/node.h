@@ -25,6 +25,7 @@ struct Gpu {
   // be offered whole, by its model and in shares.
   std::optional<std::vector<std::string>> pools;
   std::string mig_profile;  // Set if it is a MIG instance, of the GPU with this index and product.
+  bool claimable = false;   // A DRA driver publishes it. Only the engine sets this.
 
   bool operator==(const Gpu&) const = default;
 };

@@ -21,7 +21,10 @@ std::string describe_amount(const GpuDemand& demand) {
 
 std::string describe_gpus(const Request& request) {
   std::string amount = describe_amount(request.gpu);
-  if (!request.pool.empty() && request.pool != kSharePool) {
+  if (request.pool == kClaimPool) {
+    const std::vector<std::string>& names = request.extras->model_names;
+    amount += names.empty() ? " by claim" : fmt::format(" ({}) by claim", fmt::join(names, " or "));
+  } else if (!request.pool.empty() && request.pool != kSharePool) {
     amount += " offered as " + in_quotes(request.pool.substr(request.pool.find('/') + 1));
   }
   if (const Bytes least = request.extras->min_memory; least > Bytes()) {
@@ -64,6 +67,7 @@ ReasonKind kind_of(Reason reason) {
     case Reason::kUnsupported:
     case Reason::kInvalid:
     case Reason::kVolumeNotReady:
+    case Reason::kClaimNotReady:
     case Reason::kMissedWebhook:
     case Reason::kNoQueue:
     case Reason::kQueueAtLimit:

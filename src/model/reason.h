@@ -32,7 +32,8 @@ enum class Reason : std::uint8_t {
   kGangTimedOut,    // The same, for longer than its timeout.
   kGangTooLarge,    // The nodes could not hold its gang, even when empty.
   kGangLacksRoom,
-  kPreempting,  // Pods are being evicted for it.
+  kPreempting,     // Pods are being evicted for it.
+  kClaimNotReady,  // One of its ResourceClaims or their classes is missing or of no use to it.
 };
 
 // Reasons grouped by their remedy.

@@ -18,6 +18,12 @@ std::string describe(Obstacle obstacle, const std::string& resource) {
       return "without such GPUs";
     case Obstacle::kGpu:
       return "short of free GPU";
+    case Obstacle::kClaimElsewhere:
+      return "out of reach of the devices that its claim already has";
+    case Obstacle::kNoSuchDevice:
+      return "without the devices that it claims";
+    case Obstacle::kDevice:
+      return "short of free devices for its claims";
     case Obstacle::kCpu:
       return "short of CPU";
     case Obstacle::kMemory:

@@ -41,6 +41,8 @@ struct GpuDemand {
 // whole GPUs of any model, or this one for shares.
 inline constexpr std::string_view kSharePool = "/shares";
 inline constexpr std::string_view kMigPoolPrefix = "/mig-";
+// A request in this pool is the engine's own: the least that a pod's claims will take of GPUs.
+inline constexpr std::string_view kClaimPool = "/claims";
 
 // GPUs that a pod asks for in one way.
 struct GpuPart {

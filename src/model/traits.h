@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/shared.h"
+#include "model/device_claim.h"
 #include "model/labels.h"
 #include "model/tenancy.h"
 
@@ -109,8 +110,12 @@ struct Traits {
   std::vector<VolumeChoice> volume_choices;  // Only while its bind is assumed.
   Shared<Affinity> affinity;
   Shared<Tenancy> tenancy;
+  std::vector<DeviceClaimUse> device_claims;
 
   bool operator==(const Traits&) const = default;
 };
+
+// Those of a new pod like this one, offline: its claims from templates are imagined.
+Shared<Traits> with_new_claims(const Shared<Traits>& traits);
 
 }  // namespace kerf

@@ -81,13 +81,16 @@ std::optional<Slices> GpuPlanner::plan(NodeId node, const NodeState& state,
                                        GpuSet favourites) const {
   NodeState open = state;
   for (std::size_t position = 0; position < open.gpus.size(); ++position) {
-    const Gpu& gpu = ledger_->node(node).gpus[position];
-    if ((!extras_->uuids.empty() && !is_listed(gpu, extras_->uuids)) ||
-        is_listed(gpu, extras_->banned_uuids)) {
+    if (!is_within_uuid_lists(ledger_->node(node).gpus[position], *extras_)) {
       open.gpus[position].free = MilliGpu();
     }
   }
   return SliceSearch(parts_, std::move(open), favourites).run();
+}
+
+bool is_within_uuid_lists(const Gpu& gpu, const GpuExtras& extras) {
+  return (extras.uuids.empty() || is_listed(gpu, extras.uuids)) &&
+         !is_listed(gpu, extras.banned_uuids);
 }
 
 GpuSet well_connected(const Ledger& ledger, NodeId node, const Shape& pod, GpuSet chosen) {

@@ -27,6 +27,8 @@ class GpuPlanner {
   std::vector<Shape> parts_;
 };
 
+bool is_within_uuid_lists(const Gpu& gpu, const GpuExtras& extras);
+
 // `chosen`, or the best-connected GPUs that could serve instead, where the node's links are known.
 GpuSet well_connected(const Ledger& ledger, NodeId node, const Shape& pod, GpuSet chosen);
 

@@ -6,17 +6,12 @@
 
 #include "constraints/catalog.h"
 #include "model/refusal.h"
+#include "placement/decision.h"
 #include "placement/index.h"
 
 namespace kerf {
 
-struct Decision {
-  NodeId node;
-  Slices gpus;
-  std::vector<VolumeChoice> volumes;
-};
-
-Booking booking_for(PodId id, const Pod& pod, const Decision& decision);
+class Candidate;
 
 // Some of the nodes, and how they rate for the request that was last placed among them. It is good
 // while the ledger only gains bookings.
@@ -41,8 +36,8 @@ class Shortlist {
   std::priority_queue<Entry> best_first_;
 };
 
-// Chooses one pod's node, GPUs and volumes: the policy's best among the nodes that have the room
-// and that the pod's constraints allow.
+// Chooses one pod's node, GPUs, devices and volumes: the policy's best among the nodes that have
+// the room and that the pod's constraints allow.
 class Placer {
  public:
   // If `count_nodes`, a refusal looks at every node, to say how many have each obstacle.
@@ -63,7 +58,7 @@ class Placer {
   std::vector<std::pair<NodeId, std::vector<Obstacle>>> obstacles_to(const Pod& pod);
 
  private:
-  class Candidate;
+  std::optional<Decision> place_by_variants(const Candidate& candidate);
 
   Ledger* ledger_;
   const Catalog* catalog_;

@@ -58,6 +58,7 @@ class Seating {
     const Traits& theirs = *member.pod->traits;
     const bool would_fail_too = spare.pod->request == member.pod->request &&
                                 ours.affinity == theirs.affinity && ours.claims == theirs.claims &&
+                                ours.device_claims.empty() && theirs.device_claims.empty() &&
                                 spare.reservations.empty();
     return !would_fail_too && ours.tenancy->gang == theirs.tenancy->gang &&
            (!member.fills_a_role || ours.tenancy->role == theirs.tenancy->role);
@@ -182,7 +183,8 @@ Refusal refusal_of_gang(const Workbench& bench, const Job& job, std::optional<Re
     const Request& request = job.first().pod->request;
     return Refusal::of(reason, fmt::format("{}. {}", words, explain(*cause, request)));
   };
-  if (cause && !cause->words.empty()) return with_cause(cause->reason, wishes_of(job));
+  if (cause && !cause->words.empty() && cause->reason != Reason::kConstrained)
+    return with_cause(cause->reason, wishes_of(job));
   if (scopes_for(bench, job, bench.placer->index().nodes(), Room::kWhenEmpty).empty()) {
     return Refusal::of(Reason::kGangTooLarge,
                        fmt::format("Can never fit. {}, which the nodes could not hold even when "

@@ -27,10 +27,13 @@ bool is_well_known(std::string_view text) {
 }  // namespace
 
 bool Pseudonyms::is_plain(std::string_view field) {
-  constexpr std::array<std::string_view, 14> kFields = {
-      "access_modes", "banned_products", "counted",     "effect",  "kind",
-      "mig_profile",  "models",          "policy_name", "pool",    "pools",
-      "product",      "products",        "protocol",    "resource"};
+  // What selectors say and what they read stays too, since they are programs.
+  constexpr std::array<std::string_view, 22> kFields = {
+      "access_modes", "attribute",   "attributes", "banned_products", "capacity",
+      "consumes",     "counted",     "counters",   "device_driver",   "effect",
+      "kind",         "mig_profile", "models",     "policy_name",     "pool",
+      "pools",        "product",     "products",   "protocol",        "resource",
+      "selectors",    "share"};
   return std::ranges::binary_search(kFields, field);
 }
 

@@ -59,10 +59,12 @@ template <>
 inline constexpr std::string_view kTableOf<Shared<Affinity>> = "affinities";
 template <>
 inline constexpr std::string_view kTableOf<Shared<Tenancy>> = "tenancies";
+template <>
+inline constexpr std::string_view kTableOf<Shared<ClaimSpec>> = "claim_specs";
 
-using Tables =
-    std::tuple<std::vector<Request>, std::vector<Labels>, std::vector<std::vector<ResourceUse>>,
-               std::vector<Shared<Affinity>>, std::vector<Shared<Tenancy>>>;
+using Tables = std::tuple<std::vector<Request>, std::vector<Labels>,
+                          std::vector<std::vector<ResourceUse>>, std::vector<Shared<Affinity>>,
+                          std::vector<Shared<Tenancy>>, std::vector<Shared<ClaimSpec>>>;
 
 KERF_CHOICE(Requirement::Test, in, not_in, exists, does_not_exist, above, below);
 KERF_STRUCT(Requirement, key, test, values);
@@ -70,7 +72,7 @@ KERF_STRUCT(Selector, requirements);
 KERF_STRUCT(NodeTerm, labels, name);
 KERF_STRUCT(Taint, key, value, effect);
 KERF_STRUCT(Toleration, key, value, effect);
-KERF_STRUCT(Gpu, index, uuid, product, memory, healthy, pools, mig_profile);
+KERF_STRUCT(Gpu, index, uuid, product, memory, healthy, pools, mig_profile, claimable);
 KERF_STRUCT(Node, name, cpu, memory, max_pods, gpus, taints, soft_taints, labels, counted,
             closeness, holders);
 
@@ -79,6 +81,25 @@ KERF_STRUCT(GpuPart, demand, pool);
 KERF_STRUCT(GpuExtras, min_memory, products, banned_products, uuids, banned_uuids, models,
             more_parts);
 KERF_STRUCT(Request, cpu, memory, gpu, models, tolerations, pool, extras);
+
+KERF_STRUCT(SemanticVersion, text);
+KERF_CHOICE(DeviceAttribute, int, bool, string, version);
+KERF_STRUCT(DeviceCapacity, amount, unasked, valid, least, most, step);
+KERF_STRUCT(Reach, node, terms);
+KERF_STRUCT(PublishedDevice, name, attributes, capacity, shareable, consumes, taints, reach,
+            binds_to_node, needs_attaching, gpu);
+KERF_STRUCT(DeviceSlice, name, device_driver, device_pool, generation, slices_in_pool, reach,
+            devices, counters);
+KERF_STRUCT(DeviceClass, name, selectors);
+KERF_STRUCT(DeviceAsk, name, device_class, selectors, count, all, admin, tolerations, capacity);
+KERF_STRUCT(DeviceRule, of, attribute, distinct);
+KERF_STRUCT(ClaimSpec, asks, rules);
+KERF_STRUCT(AllocatedDevice, request, device_driver, device_pool, device, admin, share, gpu, part);
+KERF_STRUCT(DeviceAllocation, devices, reach, has_remote_devices);
+KERF_STRUCT(DeviceClaim, name, spec, allocation, users, has_other_users, owner_uid, terminating,
+            problem);
+KERF_STRUCT(DeviceClaimTemplate, name, spec);
+KERF_STRUCT(DeviceClaimUse, claim, pattern, imagined, spec, allocation);
 
 KERF_STRUCT(PodTerm, topology_key, pods, namespaces, more_namespaces);
 KERF_STRUCT(SpreadRule, term, required, max_skew, min_domains, only_selected_nodes,
@@ -113,12 +134,12 @@ KERF_STRUCT(Tenancy, queue, queue_is_a_hint, gang, role, gang_rules, run_time, c
 KERF_STRUCT(GangStart, id, size, next);
 KERF_STRUCT(Admission, reservation, gang_start, moved_from);
 KERF_STRUCT(Traits, ns, uid, labels, terminating, resources, ports, claims, disks, volume_choices,
-            affinity, tenancy);
+            affinity, tenancy, device_claims);
 
 KERF_CHOICE(Reason, no_such_model, too_large, tainted, gpu_full, host_full, gpu_fragmented,
             gpu_stranded, host_fragmented, unsupported, invalid, constrained, volume_not_ready,
             missed_webhook, no_queue, queue_at_limit, kept_for_others, gang_incomplete,
-            gang_timed_out, gang_too_large, gang_lacks_room, preempting);
+            gang_timed_out, gang_too_large, gang_lacks_room, preempting, claim_not_ready);
 KERF_STRUCT(Hold, reason, problem);
 KERF_STRUCT(Pod, name, request, priority, created, hold, traits, nominated_node);
 KERF_STRUCT(Resident, node, request, gpu_uuids, traits, starting, priority, since, admission, name);
@@ -141,7 +162,8 @@ KERF_STRUCT(Queue, name, parent, guarantee, limit, weight, lends, namespaces, na
 KERF_STRUCT(PodGroup, name, rules, problem);
 KERF_STRUCT(DisruptionBudget, name, pods, allowed);
 KERF_CHOICE(Fact, namespace, claim, volume, storage_class, storage_driver, storage_capacity,
-            attach_limits, attachment, queue, pod_group, disruption_budget, node_load);
+            attach_limits, attachment, queue, pod_group, disruption_budget, node_load, device_slice,
+            device_class, device_claim, device_claim_template);
 
 KERF_CHOICE(NodeOrder, as_added, by_name);
 KERF_STRUCT(EngineOptions, policy_name, seed, node_order, mix, count_nodes, refresh_after, preempts,

@@ -42,6 +42,10 @@ void add_pod(PodObject pod, Snapshot& snapshot) {
     snapshot.running.push_back(pod.as_resident());
   } else if (!pod.pod.traits->terminating) {
     if (pod.gated) pod.pod.hold = hold_by_gates();
+    const auto is_yet_to_be_made = [](const DeviceClaimUse& use) { return use.claim.empty(); };
+    if (std::ranges::any_of(pod.pod.traits->device_claims, is_yet_to_be_made)) {
+      pod.pod.traits = with_new_claims(pod.pod.traits);
+    }
     snapshot.waiting.push_back(std::move(pod.pod));
   }
 }
@@ -109,7 +113,7 @@ class Submission {
       add_pods(object, object["spec"]["template"], replicas_of(kind, object["spec"]), controller);
     } else {
       nlohmann::json created = nlohmann::json::parse(object.dump());
-      if (is_a_reservation(one)) created.erase("status");
+      if (is_a_reservation(one) || kind == "ResourceClaim") created.erase("status");
       stamp(created["metadata"], object, name_of(object), is_a_reservation(one));
       return reread(created, object,
                     [&](const Json& json) { return add_object({kind, json}, added_); });
@@ -254,6 +258,11 @@ Result<Snapshot> read_submission(const std::string& path, const Snapshot& cluste
   KERF_TRY(for_each_object(file, warnings, std::bind_front(&Submission::add, &submission)));
   Snapshot added = std::move(submission).take();
   for (const Fact& fact : added.facts) {
+    if (const auto* claim = std::get_if<DeviceClaim>(&fact);
+        claim != nullptr && !claim->problem.empty()) {
+      return bad_input("{}: the ResourceClaim {}: {}", path, in_quotes(claim->name),
+                       claim->problem);
+    }
     if (const auto* queue = std::get_if<Queue>(&fact);
         queue != nullptr && !queue->problem.empty()) {
       return bad_input("{}: the queue {}: {}", path, in_quotes(queue->name), queue->problem);

@@ -67,6 +67,39 @@ void check_value(const Json& where, Request& request) {
   std::ranges::sort(request.tolerations);
 }
 
+void check_value(const Json& where, DeviceCapacity& capacity) {
+  std::ranges::sort(capacity.valid);
+  check_range(where, "amount", capacity.amount, 0, kMaxDeviceAmount);
+  for (const auto& [field, amount] : {std::pair("unasked", capacity.unasked),
+                                      {"least", capacity.least},
+                                      {"step", capacity.step}}) {
+    check_range(where, field, amount.value_or(0), 0, kMaxDeviceAmount);
+  }
+}
+
+void check_value(const Json& where, DeviceAsk& ask) {
+  if (ask.count == 0 || ask.count > 1U << 20) where["count"].reject("is out of range.");
+  for (const auto& [name, amount] : ask.capacity)
+    check_range(where, "capacity", amount, 0, kMaxDeviceAmount);
+}
+
+void check_value(const Json& where, ClaimSpec& spec) {
+  check_range(where, "asks", std::ssize(spec.requests), 0, kMaxRequestsPerClaim);
+  for (const std::vector<DeviceAsk>& alternatives : spec.requests) {
+    check_range(where, "asks", std::ssize(alternatives), 1, kMaxAlternatives);
+  }
+}
+
+void check_value(const Json& where, AllocatedDevice& device) {
+  for (const auto& [name, amount] : device.share.value_or(DeviceAmounts())) {
+    check_range(where, "share", amount, 0, kMaxDeviceAmount);
+  }
+}
+
+void check_value(const Json& where, DeviceAllocation& allocation) {
+  check_range(where, "devices", std::ssize(allocation.devices), 0, kMaxDevicesPerClaim);
+}
+
 void check_value(const Json& where, SpreadRule& rule) {
   check_range(where, "max_skew", rule.max_skew, 1, 1LL << 31);
 }

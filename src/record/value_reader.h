@@ -85,6 +85,14 @@ class ValueReader {
     ((next++ == position ? read(inner, value.template emplace<Kinds>()) : void()), ...);
   }
 
+  // Unlike the engine's own numbers, a driver's may be anything.
+  void read_in_full(const Json& json, DeviceAttribute& value) {
+    using Limits = std::numeric_limits<std::int64_t>;
+    if (!json["int"].exists())
+      return read_in_full<std::int64_t, bool, std::string, SemanticVersion>(json, value);
+    value = json["int"].integer(Limits::min(), Limits::max());
+  }
+
   template <typename Key, typename Value>
   void read_in_full(const Json& json, std::map<Key, Value>& map) {
     if constexpr (std::is_same_v<Key, std::string>) {

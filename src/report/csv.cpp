@@ -20,7 +20,7 @@ std::string sample_headings() {
                      fmt::join(kCauseNames, "_percent,"));
 }
 
-std::string sample_cells(const Sample& sample) {
+std::string sample_cells(const CurvePoint& sample) {
   return fmt::format("{:.4f},{:.4f},{:.4f}", sample.load, sample.allocated,
                      fmt::join(sample.fragmented, ","));
 }
@@ -58,7 +58,8 @@ std::string curves_as_csv(const Experiment& experiment, std::span<const RunResul
   std::string csv = fmt::format("workload,policy,seed,{}\n", sample_headings());
   for (const RunResult& run : runs) {
     const std::string start = run_cells(experiment, run);
-    for (const Sample& point : run.curve) csv += fmt::format("{},{}\n", start, sample_cells(point));
+    for (const CurvePoint& point : run.curve)
+      csv += fmt::format("{},{}\n", start, sample_cells(point));
   }
   return csv;
 }

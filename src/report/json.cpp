@@ -17,7 +17,7 @@ Value to_value(const Spread& spread) {
   return {{"mean", to_value(spread.mean)}, {"deviation", to_value(spread.deviation)}};
 }
 
-Value to_value(const Sample& sample) {
+Value to_value(const CurvePoint& sample) {
   Value value = {{"load_percent", to_value(sample.load)},
                  {"allocated_percent", to_value(sample.allocated)}};
   for (std::size_t cause = 0; cause < kCauses; ++cause) {
@@ -27,9 +27,9 @@ Value to_value(const Sample& sample) {
 }
 
 // A list for each figure, ready to plot.
-Value to_value(const std::vector<Sample>& curve) {
+Value to_value(const std::vector<CurvePoint>& curve) {
   Value lists = Value::object();
-  for (const Sample& sample : curve) {
+  for (const CurvePoint& sample : curve) {
     const Value point = to_value(sample);
     for (const auto& figure : point.items()) lists[figure.key()].push_back(figure.value());
   }

@@ -39,9 +39,9 @@ void Recorder::arrived(const Request& request) {
   }
 }
 
-Sample Recorder::sample() {
-  Sample sample{percent(now_.arrived.gpu), percent(now_.arrived.gpu - now_.refused.gpu),
-                meter_.measure()};
+CurvePoint Recorder::sample() {
+  CurvePoint sample{percent(now_.arrived.gpu), percent(now_.arrived.gpu - now_.refused.gpu),
+                    meter_.measure()};
   for (double& amount : sample.fragmented) amount = percent(amount);
   return sample;
 }

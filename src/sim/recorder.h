@@ -22,7 +22,7 @@ class Recorder {
 
  private:
   void arrived(const Request& request);
-  Sample sample();
+  CurvePoint sample();
   double percent(double milli_gpu) const;
   double percent(MilliGpu gpu) const { return percent(static_cast<double>(gpu.count())); }
 
@@ -31,7 +31,7 @@ class Recorder {
   std::int64_t next_percent_ = 1;
   std::int64_t last_percent_;
   Checkpoint now_;
-  std::vector<Sample> curve_;
+  std::vector<CurvePoint> curve_;
   std::optional<Checkpoint> at_full_load_;
   std::optional<double> first_refusal_load_;
 };

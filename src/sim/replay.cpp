@@ -179,6 +179,9 @@ class Player {
     events_.emplace_back(event::PodRemoved{release.pod});
   }
 
+  // Claims have no devices here but while their pods run.
+  static void carry_out(const action::Deallocate& /*deallocate*/) {}
+
   std::optional<Millis> next_time() const {
     if (!events_.empty()) return now_;
     std::optional<Millis> next = engine_.next_step_at();
@@ -225,7 +228,7 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
     TimedJob& job = jobs[position];
     const Request& request = job.pods.front().request;
     if (job.pods.size() > 1 || request.gpu.count < 2 ||
-        !job.pods.front().traits->tenancy.is_default()) {
+        !job.pods.front().traits->tenancy.is_default() || request.pool == kClaimPool) {
       continue;
     }
     const auto [known, is_new] = largest_by_models.try_emplace(request.models);

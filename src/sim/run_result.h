@@ -33,15 +33,15 @@ struct Demand {
 };
 
 // The cluster at one moment, in percent of its GPUs.
-struct Sample {
+struct CurvePoint {
   double load = 0;  // Asked for by the pods that have arrived.
   double allocated = 0;
   std::array<double, kCauses> fragmented{};
 };
 
-// A Sample, and what has become of the arrivals until then.
+// A CurvePoint, and what has become of the arrivals until then.
 struct Checkpoint {
-  Sample sample;
+  CurvePoint sample;
   Demand arrived;
   Demand refused;
   std::array<Demand, kPodSizes> arrived_by_size;
@@ -70,7 +70,7 @@ struct RunResult {
 
   // At each whole percent of load, and more thinly past 200. A point's `load` is that percent; its
   // figures are from just after the arrival that reached it.
-  std::vector<Sample> curve;
+  std::vector<CurvePoint> curve;
   std::optional<Checkpoint> at_full_load;
   Checkpoint end;
   // The load when the first pod that an empty cluster could hold was refused, that pod included.

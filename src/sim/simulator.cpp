@@ -54,6 +54,21 @@ std::vector<std::uint32_t> add_nodes(const Experiment& experiment, std::uint64_t
   return positions;
 }
 
+// What claims take is known only once they are allocated.
+Request as_booked(Request request, const Slices& gpus) {
+  request.gpu = {};
+  GpuExtras extras;
+  for (const Slice& slice : gpus) {
+    if (request.gpu.is_none() || slice.compute == request.gpu.each) {
+      request.gpu = {request.gpu.count + 1, slice.compute};
+    } else {
+      extras.more_parts.push_back({{1, slice.compute}});
+    }
+  }
+  request.extras = Shared(std::move(extras));
+  return request;
+}
+
 // Fills in `run`, of which the workload, policy and seed are set.
 void simulate(const Experiment& experiment, const Mix& workload_mix, bool keep_picture,
               RunResult& run, const std::function<void(double)>& add_progress) {
@@ -85,7 +100,8 @@ void simulate(const Experiment& experiment, const Mix& workload_mix, bool keep_p
     KERF_CHECK(actions.size() == 1);
     if (const auto* bind = std::get_if<action::Bind>(&actions.front())) {
       tell(engine, event::BindSucceeded{id});
-      recorder.placed(pod.request, bind->node);
+      recorder.placed(bind->claims.empty() ? pod.request : as_booked(pod.request, bind->gpus),
+                      bind->node);
       outcome.node = node_positions[bind->node.index()];
       outcome.gpus = gpus_of(bind->gpus);
     } else {

@@ -23,11 +23,11 @@ std::optional<Spread> spread_of(std::span<const RunResult> runs, Figure figure) 
 }
 
 template <typename Pick>
-Sample mean_sample(std::span<const RunResult> runs, Pick pick) {
+CurvePoint mean_sample(std::span<const RunResult> runs, Pick pick) {
   const auto count = static_cast<double>(runs.size());
-  Sample mean;
+  CurvePoint mean;
   for (const RunResult& run : runs) {
-    const Sample sample = pick(run);
+    const CurvePoint sample = pick(run);
     mean.load += sample.load / count;
     mean.allocated += sample.allocated / count;
     for (std::size_t i = 0; i < kCauses; ++i) mean.fragmented[i] += sample.fragmented[i] / count;

@@ -21,8 +21,8 @@ struct Summary {
   std::optional<Spread> allocated_at_full_load;
   Spread allocated_at_end;
   std::optional<Spread> first_refusal_load;  // Over the runs that refused a pod.
-  Sample end;
-  std::vector<Sample> curve;
+  CurvePoint end;
+  std::vector<CurvePoint> curve;
   // Of each size's GPU demand, or for pods with no GPU, of their number. Absent if none arrived.
   std::array<std::optional<double>, kPodSizes> refused_by_size;
 

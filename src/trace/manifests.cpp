@@ -95,6 +95,14 @@ Result<bool> read_other(const DocumentFile& file, const std::string& kind, const
       return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
                        in_quotes(queue->name), queue->problem);
     }
+    if (auto* claim = std::get_if<DeviceClaim>(&findings.facts.back())) {
+      if (!claim->problem.empty()) {
+        return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
+                         in_quotes(claim->name), claim->problem);
+      }
+      // Every pod arrives anew.
+      *claim = {.name = claim->name, .spec = claim->spec};
+    }
   } else {
     return false;
   }
@@ -117,7 +125,8 @@ Result<Manifests> read_manifests(std::string_view name, std::string_view text, F
     std::size_t left_out = 0;
     for (const Json& object : list) {
       const std::string version = object["apiVersion"].text();
-      if (version.starts_with("kerf.dev/")) names.check(object, namespace_of(object));
+      if (version.starts_with("kerf.dev/") || version.starts_with("resource.k8s.io/"))
+        names.check(object, namespace_of(object));
       left_out += KERF_TRY(read_other(manifests.file, kind, object, findings)) ? 0 : 1;
     }
     if (left_out == 0) continue;
@@ -174,6 +183,7 @@ Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_
     KERF_TRY(manifests.check(object, "Pod " + in_quotes(decoded.pod.name)));
     if (decoded.finished) continue;
     namespaces.push_back(decoded.name_space());
+    decoded.pod.traits = with_new_claims(decoded.pod.traits);
     pods.push_back(std::move(decoded.pod));
   }
 

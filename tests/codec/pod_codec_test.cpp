@@ -77,7 +77,6 @@ TEST(PodCodec, ASenselessRequestIsAProblemAndNeverAFreeGpu) {
 
 TEST(PodCodec, EveryConstraintThatCannotBeJudgedHoldsThePodByName) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"spec: {resourceClaims: [{name: a}]}", "resourceClaims"},
       {WithLimits("kerf.dev/gpu-milli: 5, nvidia.com/gpu: 1"), "more than one resource name"},
       {WithLimits("nvidia.com/gpu-3070: 1, nvidia.com/gpu: 1"), "more than one resource name"},
   };

@@ -68,8 +68,8 @@ def test_bad_calls_are_refused_and_stop_nothing(webhook):
     twins["metadata"]["annotations"] = {"gpu-fraction": "0.5"}
     twins["spec"]["containers"].insert(0, {"name": "main"})
     assert not review(webhook, twins)["allowed"]
-    claiming = review(webhook, pod("p", gpus=1, resourceClaims=[{"name": "c"}]), "/validate")
-    assert claiming["allowed"] and "cannot judge" in claiming["warnings"][0]
+    claiming = pod("p", gpus=1, resourceClaims=[{"name": "c", "resourceClaimName": "c"}])
+    assert review(webhook, claiming, "/validate") == {"uid": "1", "allowed": True}
 
 
 def test_it_does_not_start_without_a_certificate(kerf, tmp_path):

@@ -31,6 +31,7 @@ std::string Parameter(const std::string& path, const std::string& name) {
 void SimulatedStore::put_node(const std::string& name) {
   nodes_[name] = true;
   announce("/api/v1/nodes", "MODIFIED", node_json(name));
+  if (!objects_[std::string(kDeviceClassesPath)].empty()) put_slice(name);
 }
 
 void SimulatedStore::remove_node(const std::string& name) {
@@ -41,6 +42,12 @@ void SimulatedStore::create_pod(const std::string& name, PodSpec spec) {
   remove_pod(name);
   pods_[name] = {std::move(spec), fmt::format("uid-{}", history_.size())};
   announce_pod(name, "ADDED");
+  const StoredPod& pod = pods_.at(name);
+  if (!pod.spec.by_claim) return;
+  claims_[pod.uid] = {pod.spec};
+  put_claim(pod.uid);
+  if (!objects_[std::string(kDeviceClassesPath)].empty()) return;
+  for (const auto& [node, is_there] : nodes_) put_slice(node);
 }
 
 void SimulatedStore::remove_pod(const std::string& name) {
@@ -68,7 +75,8 @@ void SimulatedStore::announce_pod(const std::string& name, const char* type) {
 
 void SimulatedStore::put_object(const std::string& collection, const std::string& name,
                                 const std::string& body) {
-  const char* name_space = collection == kQueuesPath ? "" : "default";
+  const char* name_space =
+      collection == kQueuesPath || collection.starts_with("/apis/resource") ? "" : "default";
   announce(collection, "MODIFIED",
            objects_[collection][name] = fmt::format(
                R"({{"metadata":{{"name":"{}","namespace":"{}","resourceVersion":"{}"}},{}}})", name,
@@ -115,7 +123,7 @@ std::string SimulatedStore::pod_json(const std::string& name) const {
   const PodSpec& spec = pod.spec;
   const std::string containers = fmt::format(
       R"("containers":[{{"name":"main","ports":[{{"hostPort":{}}}],"resources":{{"limits":{{"cpu":{},{}}}}}}}])",
-      spec.host_port ? 80 : 0, spec.cores, gpus);
+      spec.host_port ? 80 : 0, spec.cores, spec.by_claim ? R"("memory":0)" : gpus);
   const std::string metadata = fmt::format(
       R"("metadata":{{"name":"{}","uid":"{}","resourceVersion":"{}",{})"
       R"("labels":{{"kerf.dev/queue":"{}","guarded":"{}"{}}},)"
@@ -127,8 +135,9 @@ std::string SimulatedStore::pod_json(const std::string& name) const {
       spec.gang.empty() ? "" : fmt::format(R"(,"kerf.dev/gang-size":"{}")", spec.gang_size));
   if (!spec.is_reservation) {
     return fmt::format(
-        R"({{{},"spec":{{"schedulerName":"kerf","priority":{},"nodeName":"{}",{}}}}})", metadata,
-        spec.priority, pod.node, containers);
+        R"({{{},"spec":{{"schedulerName":"kerf","priority":{},"nodeName":"{}",{},"resourceClaims":[{}]}}}})",
+        metadata, spec.priority, pod.node, containers,
+        spec.by_claim ? fmt::format(R"({{"name":"c","resourceClaimName":"{}"}})", pod.uid) : "");
   }
   return fmt::format(
       R"({{{},"spec":{{"owners":[{{"labelSelector":{{"matchLabels":{{"guarded":"true"}}}}}}],)"
@@ -143,6 +152,10 @@ HttpResponse SimulatedStore::handle(const HttpRequest& request) {
   if (path.ends_with("/eviction")) return evict(*document_.parse(request.body));
   if (request.method == "GET") return list(path, Parameter(request.path, "continue"));
   const std::vector<std::string> parts = split_list(path, '/');
+  if (path.find("/resourceclaims/") != std::string::npos) {
+    return patch_claim(parts[parts.size() - (path.ends_with("/status") ? 2 : 1)],
+                       *document_.parse(request.body));
+  }
   if (path.starts_with(kQueuesPath)) statuses_[parts[parts.size() - 2]] = request.body;
   if (path.find("/reservations/") == std::string::npos) return {200, "{}"};
   return patch_reservation(parts[parts.size() - 2], *document_.parse(request.body));
@@ -190,6 +203,7 @@ HttpResponse SimulatedStore::bind(const Json& binding) {
   if (pod.uid != metadata["uid"].text() || !pod.node.empty()) return {409};
   pod.node = binding["target"]["name"].text();
   pod.admission = metadata["annotations"]["kerf.dev/admission"].text();
+  if (pod.spec.by_claim) take_claimed_gpus(pod);
   take_gpus(pod, decode_gpus_annotation(metadata["annotations"]["kerf.dev/gpus"].text()));
   if (is_over_committed(pod.node, false)) {
     violation_ = fmt::format("{} over-commits {}", entry->first, pod.node);

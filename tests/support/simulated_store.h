@@ -27,6 +27,7 @@ class SimulatedStore {
     int priority = 0;
     bool guarded = false;         // By the disruption budget.
     bool is_reservation = false;  // For the guarded pods.
+    bool by_claim = false;        // It asks for its GPUs in a ResourceClaim of its own.
   };
 
   struct StoredPod {
@@ -58,6 +59,9 @@ class SimulatedStore {
   // In place of any pod of that name.
   void create_pod(const std::string& name, PodSpec spec);
   void remove_pod(const std::string& name);
+
+  // As Kubernetes does in time: it deletes the claims whose pods have gone.
+  void collect_claims();
 
   // `body` is the inside of a JSON object.
   void put_object(const std::string& collection, const std::string& name, const std::string& body);
@@ -94,6 +98,21 @@ class SimulatedStore {
     int ports = 1;
   };
 
+  struct StoredClaim {
+    PodSpec spec;
+    bool has_finalizer = false;
+    std::string allocation;  // JSON.
+    std::string user;
+    std::string node;
+    std::vector<int> gpus;
+    std::size_t version = 0;
+  };
+
+  void put_slice(const std::string& node);
+  std::string put_claim(const std::string& name);
+  HttpResponse patch_claim(const std::string& name, const Json& patch);
+  void take_claimed_gpus(StoredPod& pod);
+
   HttpResponse list(const std::string& collection, const std::string& token);
   HttpResponse bind(const Json& binding);
   HttpResponse evict(const Json& eviction);
@@ -121,6 +140,7 @@ class SimulatedStore {
   std::map<std::string, std::string> statuses_;
   std::set<std::string> started_gangs_;
   bool budget_is_open_ = true;
+  std::map<std::string, StoredClaim> claims_;  // By the UID of their pod.
   int binds_ = 0;
   int evictions_ = 0;
   std::optional<std::string> violation_;

@@ -9,7 +9,9 @@
 
 #include <fmt/format.h>
 
+#include "base/overloaded.h"
 #include "base/text.h"
+#include "codec/claim_codec.h"
 #include "codec/document_file.h"
 #include "codec/fact_codec.h"
 #include "codec/node_codec.h"
@@ -99,6 +101,11 @@ void TeamCluster::read(const std::string& object) {
                                       : event::PodPending{stored.id, stored.pod});
     return;
   }
+  if (kind == "ResourceClaim") {
+    const DeviceClaim claim = decode_device_claim(json);
+    events_.emplace_back(event::FactChanged{claims_[claim.name] = claim});
+    return;
+  }
   nodes_and_facts_.push_back(
       kind == "Node"
           ? Event(event::NodeChanged{decode_live_node(json)})
@@ -120,17 +127,37 @@ std::vector<std::string> TeamCluster::named(const std::string& name) const {
   return found;
 }
 
-void TeamCluster::end(const std::string& name) {
-  for (const std::string& one : named(name)) {
-    events_.emplace_back(event::PodRemoved{pods_.extract(one).mapped().id});
+void TeamCluster::remove(const std::string& name) {
+  events_.emplace_back(event::PodRemoved{pods_.extract(name).mapped().id});
+  for (auto& [key, claim] : claims_) {
+    if (std::ranges::count(claim.users, name) > 0) release(claim, {name});
   }
+}
+
+void TeamCluster::release(DeviceClaim& claim, const std::vector<std::string>& users) {
+  for (const std::string& uid : users) std::erase(claim.users, uid);
+  if (claim.users.empty()) claim.allocation.reset();
+  events_.emplace_back(event::FactChanged{claim});
+}
+
+std::vector<std::string> TeamCluster::devices_of(const std::string& name) const {
+  const Shared<DeviceAllocation> allocation =
+      claim(name).allocation.value_or(Shared<DeviceAllocation>());
+  std::vector<std::string> devices(allocation->devices.size());
+  std::ranges::transform(allocation->devices, devices.begin(),
+                         [](const AllocatedDevice& one) { return one.pool + '/' + one.device; });
+  return devices;
+}
+
+void TeamCluster::end(const std::string& name) {
+  for (const std::string& one : named(name)) remove(one);
   rest();
 }
 
 void TeamCluster::end_the_evicted() {
   for (const std::string& name : evicted_) {
     if (!pods_.contains(name) || !pods_.at(name).is_evicted) continue;
-    events_.emplace_back(event::PodRemoved{pods_.extract(name).mapped().id});
+    remove(name);
   }
   rest();
 }
@@ -154,6 +181,7 @@ void TeamCluster::tell(Event event) {
 void TeamCluster::change_leader() {
   engine_.emplace(options_);
   events_ = nodes_and_facts_;
+  for (const auto& [name, claim] : claims_) events_.emplace_back(event::FactChanged{claim});
   for (auto [name, stored] : pods_) {
     stored.pod.nominated_node = stored.why.nominated_node;
     if (stored.is_evicted) {
@@ -176,17 +204,24 @@ void TeamCluster::rest() {
 }
 
 void TeamCluster::carry_out(const Action& action) {
-  const PodId id = std::visit([](const auto& one) { return one.pod; }, action);
+  if (const auto* deallocate = std::get_if<action::Deallocate>(&action)) {
+    return release(claims_.at(deallocate->claim), deallocate->users);
+  }
+  const PodId id = std::visit(Overloaded{[](const auto& one) { return one.pod; },
+                                         [](const action::Deallocate&) { return PodId(); }},
+                              action);
   const std::string& name = names_[id.index()];
   Stored& stored = pods_.at(name);
   if (const auto* wait = std::get_if<action::Wait>(&action)) {
     stored.why = wait->why;
-    stored.state = "waits: " + explain(wait->why, stored.pod.request);
-  } else if (const auto* release = std::get_if<action::Release>(&action)) {
+    stored.state = "waits: " + explain(wait->why, engine_->find_waiting(id) != nullptr
+                                                      ? engine_->find_waiting(id)->request
+                                                      : stored.pod.request);
+  } else if (const auto* ended = std::get_if<action::Release>(&action)) {
     stored.state =
-        std::array{"used", "expired", "reclaimed"}.at(static_cast<std::size_t>(release->cause));
+        std::array{"used", "expired", "reclaimed"}.at(static_cast<std::size_t>(ended->cause));
     stored.resident.reset();
-    if (release->cause == action::Release::Cause::kReclaimed) {
+    if (ended->cause == action::Release::Cause::kReclaimed) {
       events_.emplace_back(event::PodRemoved{id});
     }
   } else if (std::holds_alternative<action::Evict>(action)) {
@@ -197,20 +232,32 @@ void TeamCluster::carry_out(const Action& action) {
   } else if (refused_.contains(name)) {
     events_.emplace_back(event::BindFailed{id});
   } else if (!delayed_.contains(name)) {
-    const auto& bind = std::get<action::Bind>(action);
-    const Node& node = engine_->ledger().node(bind.node);
-    const Pod& pod = stored.pod;
-    stored.resident = {node.name, pod.request,  {},   pod.traits,
-                       false,     pod.priority, now_, bind.admission};
-    std::vector<std::size_t> gpus;
-    for (const Slice& slice : bind.gpus) {
-      gpus.push_back(slice.gpu);
-      stored.resident->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
-    }
-    stored.state = RunsOn(node.name, gpus);
-    stored.why = {};
-    events_.emplace_back(event::PodBound{id, *stored.resident});
+    bind(std::get<action::Bind>(action), stored);
   }
+}
+
+void TeamCluster::bind(const action::Bind& bind, Stored& stored) {
+  const Node& node = engine_->ledger().node(bind.node);
+  const Pod& pod = stored.pod;
+  stored.resident = {node.name, pod.request,  {},   pod.traits,
+                     false,     pod.priority, now_, bind.admission};
+  std::vector<std::size_t> gpus;
+  for (const Slice& slice : bind.gpus) {
+    gpus.push_back(slice.gpu);
+    stored.resident->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+  }
+  for (const DeviceClaimUse& use : bind.claims) {
+    DeviceClaim& claim = claims_.at(use.claim);
+    if (claim.allocation && !(*claim.allocation)->has_the_devices_of(**use.allocation)) {
+      throw std::runtime_error(use.claim + " is allocated twice");
+    }
+    claim.allocation = use.allocation;
+    claim.users.push_back(pod.traits->uid);
+    events_.emplace_back(event::FactChanged{claim});
+  }
+  stored.state = RunsOn(node.name, gpus);
+  stored.why = {};
+  events_.emplace_back(event::PodBound{bind.pod, *stored.resident});
 }
 
 int TeamCluster::running(const std::string& name) const {

@@ -36,6 +36,10 @@ struct PodYaml {
   PodYaml& of_namespace(const std::string& one) {
     return metadata += "namespace: " + one + ", ", *this;
   }
+  // By a claim of this name, in place of any other GPUs.
+  PodYaml& claiming(const std::string& claim) {
+    return asking("").with("resourceClaims: [{name: c, resourceClaimName: " + claim + "}]");
+  }
   PodYaml& owned_by(const std::string& kind, const std::string& owner);
   PodYaml& gang(const std::string& gang_name, int size);
 
@@ -71,6 +75,9 @@ class TeamCluster {
 
   // As end() names them. Evicted pods do not count.
   int running(const std::string& name) const;
+  bool has_a_node(const std::string& name) const {
+    return pods_.contains(name) && pods_.at(name).resident;
+  }
   std::set<std::string> nodes_of(const std::string& name) const;
   // "NODE:GPUS", "waits: WHY", or of a reservation "used", "expired" or "reclaimed".
   std::string state(const std::string& name) const { return pods_.at(name).state; }
@@ -78,6 +85,10 @@ class TeamCluster {
   const kerf::Refusal& refusal(const std::string& name) const { return pods_.at(name).why; }
   // All so far.
   const std::set<std::string>& evicted() const { return evicted_; }
+
+  // As it is stored. Its devices are "POOL/DEVICE", in the order of its requests.
+  const DeviceClaim& claim(const std::string& name) const { return claims_.at("default/" + name); }
+  std::vector<std::string> devices_of(const std::string& name) const;
 
   PodId id_of(const std::string& name) const { return pods_.at(name).id; }
   QueueReport queue(const std::string& name);
@@ -98,7 +109,10 @@ class TeamCluster {
   std::vector<std::string> named(const std::string& name) const;
   void read(const std::string& object);
   void rest();
+  void remove(const std::string& name);
+  void release(DeviceClaim& claim, const std::vector<std::string>& users);
   void carry_out(const Action& action);
+  void bind(const action::Bind& bind, Stored& stored);
 
   EngineOptions options_;
   std::optional<Engine> engine_;
@@ -106,6 +120,7 @@ class TeamCluster {
   std::vector<Event> events_;
   std::vector<Event> nodes_and_facts_;
   std::map<std::string, Stored> pods_;
+  std::map<std::string, DeviceClaim> claims_;
   std::vector<std::string> names_;  // By id.
   std::set<std::string> refused_;
   std::set<std::string> delayed_;

@@ -31,7 +31,8 @@ void TestCluster::run(const std::vector<Pod>& pods) {
 std::vector<std::string> TestCluster::step(std::vector<Event> events, Millis now) {
   std::vector<std::string> actions;
   for (const Action& action : engine_.step(now, std::move(events))) {
-    const PodId pod = std::visit([](const auto& one) { return one.pod; }, action);
+    const auto* wait = std::get_if<action::Wait>(&action);
+    const PodId pod = wait != nullptr ? wait->pod : std::get<action::Bind>(action).pod;
     actions.push_back(fmt::format("{} {}", pod.index(), outcome_of(action)));
   }
   return actions;

@@ -1,0 +1,128 @@
+#include "live/claim_binder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "live/claim_requests.h"
+
+namespace kerf {
+
+void ClaimBinder::bind(const PodObject& pod, const std::vector<DeviceClaimUse>& claims,
+                       Millis timeout, Done done) {
+  const auto job =
+      std::make_shared<Job>(pod.pod.name, pod.uid, timeout, std::move(done), claims.size());
+  for (const DeviceClaimUse& use : claims) {
+    const ClaimRecords::Record* record = view_->claims().find(use.claim);
+    std::deque<Errand>& errands = errands_[use.claim];
+    errands.push_back({job, record != nullptr ? record->uid : "", use.allocation.value()});
+    if (errands.size() > 1) continue;
+    view_->claim_is_being_written(use.claim, use.allocation);
+    send_next(use.claim);
+  }
+}
+
+void ClaimBinder::send_next(const std::string& claim) {
+  queue_.push({[this, claim] { return prepare(claim); },
+               [this, claim](const HttpResponse& response) { return judge(claim, response); }});
+}
+
+std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
+  Errand& errand = errands_.at(claim).front();
+  const ClaimRecords::Record* record = view_->claims().find(claim);
+  const auto stop = [&](const Result<>& outcome) {
+    finish(claim, outcome);
+    return std::nullopt;
+  };
+  if (record == nullptr || record->uid != errand.claim_uid)
+    return stop(failed("the claim {} has gone", claim));
+  const DeviceClaim& stored = record->stored;
+  if (stored.allocation && !(*stored.allocation)->has_the_devices_of(*errand.allocation)) {
+    return stop(failed("the claim {} has been given other devices", claim));
+  }
+  if (std::ranges::count(stored.users, errand.job->pod_uid) > 0) return stop({});
+  if (stored.terminating) return stop(failed("the claim {} is being deleted", claim));
+
+  // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
+  HttpRequest request = stored.allocation || record->has_finalizer
+                            ? reserve_claim_request(*record, view_->claims(), *errand.allocation,
+                                                    errand.job->pod_name, errand.job->pod_uid)
+                            : protect_claim_request(*record);
+  request.path += fmt::format("?timeout={}ms", errand.job->timeout.count());
+  request.timeout = errand.job->timeout + Millis(1000);
+  errand.version_sent = record->version;
+  return request;
+}
+
+WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpResponse& response) {
+  Errand& errand = errands_.at(claim).front();
+  if (const auto written =
+          response.ok() ? scratch_.parse(response.body) : tl::unexpected(SyntaxError())) {
+    view_->claim_written(*written);
+    const ClaimRecords::Record* record = view_->claims().find(claim);
+    // If nothing has changed, a webhook undoes the write, and repeating it at once would not help.
+    if (record != nullptr && record->version == errand.version_sent) {
+      finish(claim, failed("the claim {} stays as it was", claim));
+    } else {
+      send_next(claim);
+    }
+    return WriteQueue::Verdict::kDone;
+  }
+  const std::string cause = describe_failure(response);
+  log::write(log::Level::kWarning, "cannot write to a claim", {{"claim", claim}, {"error", cause}});
+  if (response.status < 400 || response.status >= 500) {
+    errand.version_in_doubt = errand.version_sent;
+    in_doubt_until_ = api_->now() + errand.job->timeout;
+  }
+  if (errand.version_in_doubt == errand.version_sent || !is_final_refusal(response)) {
+    return WriteQueue::Verdict::kTryAgain;
+  }
+  finish(claim, failed("the claim {} cannot be allocated: {}", claim, cause));
+  return WriteQueue::Verdict::kDone;
+}
+
+void ClaimBinder::finish(const std::string& claim, const Result<>& outcome) {
+  std::deque<Errand>& errands = errands_.at(claim);
+  const std::shared_ptr<Job> job = errands.front().job;
+  errands.pop_front();
+  if (errands.empty()) {
+    view_->claim_is_being_written(claim, std::nullopt);
+    errands_.erase(claim);
+  } else {
+    view_->claim_is_being_written(claim, errands.front().allocation);
+    send_next(claim);
+  }
+  if (job->outcome) job->outcome = outcome;
+  if (--job->claims_left == 0) job->done(job->outcome);
+}
+
+void ClaimBinder::deallocate(const action::Deallocate& action) {
+  if (!deallocating_.insert(action.claim).second) return;
+  const ClaimRecords::Record* seen = view_->claims().find(action.claim);
+  const auto prepare = [this, name = action.claim,
+                        version =
+                            seen != nullptr ? seen->version : 0]() -> std::optional<HttpRequest> {
+    const ClaimRecords::Record* record = view_->claims().find(name);
+    // After any change, the engine judges it anew.
+    if (record != nullptr && record->version == version && record->stored.allocation &&
+        !errands_.contains(name)) {
+      return deallocate_claim_request(*record);
+    }
+    deallocating_.erase(name);
+    return std::nullopt;
+  };
+  queue_.push({prepare, [this, name = action.claim](const HttpResponse& response) {
+                 log::write(
+                     response.ok() ? log::Level::kInfo : log::Level::kWarning,
+                     "taking back the devices of a claim whose pod cannot run there",
+                     {{"claim", name}, {"error", response.ok() ? "" : describe_failure(response)}});
+                 if (!response.ok() && !is_final_refusal(response))
+                   return WriteQueue::Verdict::kTryAgain;
+                 deallocating_.erase(name);
+                 return WriteQueue::Verdict::kDone;
+               }});
+}
+
+}  // namespace kerf

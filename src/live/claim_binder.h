@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kube/write_queue.h"
+#include "live/cluster_view.h"
+
+namespace kerf {
+
+// Gives a pod's ResourceClaims their allocations and reserves them for it, before the pod is bound.
+//
+// Each write is on condition of the claim's version, and one claim has one write under way at a
+// time. So a write in doubt can be repeated, and is settled as soon as the version moves on.
+class ClaimBinder {
+ public:
+  // Given the cause if a claim will not be as chosen.
+  using Done = std::function<void(const Result<>&)>;
+
+  ClaimBinder(Api& api, ClusterView& view) : api_(&api), view_(&view), queue_(api, kMostInFlight) {}
+
+  void bind(const PodObject& pod, const std::vector<DeviceClaimUse>& claims, Millis timeout,
+            Done done);
+  void deallocate(const action::Deallocate& action);
+  void pump() { queue_.pump(); }
+
+  std::size_t unsent() const { return queue_.unsent(); }
+  bool is_idle() const { return queue_.is_idle(); }
+  // Whether no write that has been sent could still happen.
+  bool is_settled() const {
+    return queue_.in_flight() == 0 && (queue_.to_repeat() == 0 || api_->now() >= in_doubt_until_);
+  }
+
+ private:
+  static constexpr std::size_t kMostInFlight = 32;
+
+  struct Job {
+    std::string pod_name;
+    std::string pod_uid;
+    Millis timeout;
+    Done done;
+    std::size_t claims_left = 0;
+    Result<> outcome;
+  };
+
+  struct Errand {
+    std::shared_ptr<Job> job;
+    std::string claim_uid;
+    Shared<DeviceAllocation> allocation;
+    std::optional<std::uint64_t> version_in_doubt;
+    std::uint64_t version_sent = 0;
+  };
+
+  void send_next(const std::string& claim);
+  std::optional<HttpRequest> prepare(const std::string& claim);
+  WriteQueue::Verdict judge(const std::string& claim, const HttpResponse& response);
+  void finish(const std::string& claim, const Result<>& outcome);
+
+  const Api* api_;
+  ClusterView* view_;
+  WriteQueue queue_;
+  JsonDocument scratch_;
+  std::map<std::string, std::deque<Errand>> errands_;  // By claim. The first is under way.
+  std::set<std::string> deallocating_;
+  Millis in_doubt_until_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "live/claim_records.h"
+#include "net/http_client.h"
+
+namespace kerf {
+
+// Each changes a ResourceClaim only if it is still as `claim` has it.
+
+HttpRequest protect_claim_request(const ClaimRecords::Record& claim);
+
+// Gives it `allocation` unless it has one, and reserves it for the pod.
+HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const ClaimRecords& records,
+                                  const DeviceAllocation& allocation, const std::string& pod_name,
+                                  const std::string& pod_uid);
+
+HttpRequest deallocate_claim_request(const ClaimRecords::Record& claim);
+
+}  // namespace kerf
