@@ -7,7 +7,7 @@ find_program(GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
 set(generated ${PROJECT_BINARY_DIR}/proto)
 file(MAKE_DIRECTORY ${generated})
 add_library(kerf_proto STATIC)
-foreach(name device_plugin pod_resources)
+foreach(name device_plugin dra_plugin plugin_registration pod_resources)
   set(outputs ${name}.pb.cc ${name}.pb.h ${name}.grpc.pb.cc ${name}.grpc.pb.h)
   list(TRANSFORM outputs PREPEND ${generated}/)
   add_custom_command(

@@ -1,11 +1,13 @@
 #include "agent/agent.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <thread>
 
 #include <malloc.h>
 
 #include "agent/cdi_spec.h"
+#include "agent/dra_link.h"
 #include "agent/gpu_monitor.h"
 #include "agent/kubelet_link.h"
 #include "agent/metrics.h"
@@ -43,7 +45,7 @@ class Agent {
       return failed("IMEX channel 0 is required, but its device node is missing.");
     }
     if (!config().listen.empty()) server_ = KERF_TRY(page_.serve(config().listen));
-    kubelet_.desk().open_book(state_file("grants.json"));
+    kubelet_.desk().open_books(state_file("grants.json"), state_file("claims.json"));
     KERF_TRY(connect_to_cluster());
     loaded_.config.shares &= watch_.has_value();
     const Millis deadline = steady_now() + kPatienceForPods;
@@ -68,16 +70,18 @@ class Agent {
     }
     renew_offering();
     kubelet_.maintain();
+    if (dra_) dra_->maintain();
     measure_gpus();
     if (publisher_) publisher_->publish(offering_, kubelet_.holders());
     if (!server_) return;
     const auto usage_of = [this](const std::string& uuid) { return monitor_.usage(uuid); };
-    page_.set_metrics(
-        gpu_metrics(*offering_, kubelet_.listed(), kubelet_.desk().granted(), usage_of));
+    page_.set_metrics(gpu_metrics(*offering_, kubelet_.listed(), kubelet_.desk().granted(),
+                                  kubelet_.desk().prepared(), usage_of));
     page_.set_readiness(kubelet_.is_registered() ? "" : "not registered with the kubelet");
   }
 
   void nap() {
+    if (dra_) dra_->pump();
     if (publisher_) return publisher_->poll(kNap);
     std::this_thread::sleep_for(std::chrono::milliseconds(kNap.count()));
   }
@@ -96,15 +100,16 @@ class Agent {
     if (!config().node_name.empty()) access = find_cluster_access(config().kubeconfig, "");
     if (access) {
       publisher_.emplace(*access, config().node_name);
+      dra_.emplace(kubelet_.desk(), publisher_->api(), *access);
       if (config().colocation.is_on()) {
         colocator_.emplace(config().colocation, *access, config().node_name);
       }
-      watch_.emplace(std::move(*access), config().node_name,
+      watch_.emplace(std::move(*access), config().node_name, colocator_.has_value(),
                      std::bind_front(&Agent::pass_on, this));
     } else if (config().colocation.is_on()) {
       return bad_input("measuring needs the API server: {}", access.error().message);
     } else if (config().kubeconfig.empty()) {
-      log::warn("the Node will get no inventory, labels, events or shares: {}",
+      log::warn("the Node will get no inventory, labels, events, shares or claims: {}",
                 access.error().message);
     } else {
       return Failure(access.error());
@@ -117,8 +122,15 @@ class Agent {
     kubelet_.desk().set_news(news);
     if (!colocator_ || !news.was_ever_current || news.node_uid.empty()) return;
     Colocator::NodeView node{news.node_uid, news.allocatable};
+    const std::set<std::string> on_gpus = kubelet_.desk().claims_on_gpus();
+    const auto is_on_a_gpu = [&](const std::string& claim) { return on_gpus.contains(claim); };
     for (const auto& [name, pod] : news.pods) {
-      if (!pod->finished) node.pods.push_back(pod->metered);
+      if (pod->finished) continue;
+      node.pods.push_back(pod->metered);
+      if (std::ranges::none_of(pod->claims, is_on_a_gpu)) continue;
+      auto with_gpus = std::make_shared<MeteredPod>(*pod->metered);
+      with_gpus->has_gpus = true;
+      node.pods.back() = std::move(with_gpus);
     }
     colocator_->set_node(std::move(node));
   }
@@ -128,6 +140,9 @@ class Agent {
     if (!colocator_ || steady_now() < next_gpu_sample_) return;
     next_gpu_sample_ = steady_now() + interval;
     colocator_->set_gpu_processes(monitor_.processes(wall_now() - interval));
+  }
+
+  void tell_facts() {
     std::map<std::string, std::string> facts{
         {"driver_version", monitor_.discovery().driver_version}};
     for (const Device& gpu : monitor_.discovery().gpus) {
@@ -169,6 +184,7 @@ class Agent {
     for (const std::string& folder : next->mps_folders_down) {
       log::warn("waiting for the MPS control daemon of {}", folder);
     }
+    if (colocator_ && (!offering_ || next->discovery != offering_->discovery)) tell_facts();
     offering_ = std::move(next);
     kubelet_.offer(offering_);
   }
@@ -180,6 +196,7 @@ class Agent {
   Millis next_search_;
   KubeletLink kubelet_;
   std::optional<NodePublisher> publisher_;
+  std::optional<DraLink> dra_;
   std::optional<Colocator> colocator_;
   Millis next_gpu_sample_;
   std::optional<NodeWatch> watch_;

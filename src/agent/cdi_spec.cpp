@@ -5,10 +5,17 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/file.h"
+#include "agent/claimable.h"
+#include "agent/grant.h"
+#include "agent/saved_state.h"
+#include "agent/shares.h"
 
 namespace kerf {
 namespace {
+
+constexpr std::string_view kClaimKind = "gpu.kerf.dev/claim";
+// No request can have this name, so only a container that takes a whole claim gets such a device.
+constexpr std::string_view kEveryRequest = "*";
 
 nlohmann::json cdi_nodes(const std::vector<HostFile>& nodes) {
   auto list = nlohmann::json::array();
@@ -18,31 +25,25 @@ nlohmann::json cdi_nodes(const std::vector<HostFile>& nodes) {
   return list;
 }
 
-void add_cdi_device(const Offering& offering, const std::string& uuid, const std::string& index,
-                    nlohmann::json& devices) {
-  std::string variable = "KERF_GPU_" + index;
-  std::ranges::replace(variable, ':', '_');
-  // CDI refuses a device that changes nothing, as one without nodes otherwise would.
-  nlohmann::json edits = {{"env", {variable + '=' + uuid}}};
-  const auto nodes = offering.files.nodes_by_uuid.find(uuid);
-  if (nodes != offering.files.nodes_by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
-  for (const std::string& name : {uuid, index}) {
-    devices.push_back({{"name", name}, {"containerEdits", edits}});
+void add_cdi_variables(const Variables& variables, nlohmann::json& edits) {
+  for (const auto& [name, value] : variables) {
+    edits["env"].push_back(fmt::format("{}={}", name, value));
   }
 }
 
-}  // namespace
+nlohmann::json device_edits(const Offering& offering, const Claimable& device) {
+  std::string variable = "KERF_GPU_" + device.index;
+  std::ranges::replace(variable, ':', '_');
+  // CDI refuses a device that changes nothing, as one without nodes otherwise would.
+  nlohmann::json edits = {{"env", {variable + '=' + device.uuid}}};
+  const auto nodes = offering.files.nodes_by_uuid.find(device.uuid);
+  if (nodes != offering.files.nodes_by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
+  return edits;
+}
 
-Result<> write_cdi_spec(const Offering& offering) {
-  if (offering.discovery.gpus.empty()) return {};  // A spec needs a device.
-  nlohmann::json spec = {{"cdiVersion", "0.5.0"}, {"kind", kCdiKind}};
-  for (const Device& gpu : offering.discovery.gpus) {
-    add_cdi_device(offering, gpu.uuid, std::to_string(gpu.index), spec["devices"]);
-    for (const MigInstance& instance : gpu.mig_instances) {
-      add_cdi_device(offering, instance.uuid, fmt::format("{}:{}", gpu.index, instance.index),
-                     spec["devices"]);
-    }
-  }
+// With what a container needs for any GPU, but no devices yet.
+nlohmann::json spec_of_kind(const Offering& offering, std::string_view kind) {
+  nlohmann::json spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
   std::vector<HostFile> shared_nodes = offering.files.control_nodes;
   shared_nodes.insert(shared_nodes.end(), offering.imex_nodes.begin(), offering.imex_nodes.end());
   nlohmann::json& edits = spec["containerEdits"];
@@ -54,12 +55,100 @@ Result<> write_cdi_spec(const Offering& offering) {
                                {"containerPath", file.container_path},
                                {"options", {"ro", "nosuid", "nodev", "bind"}}});
   }
+  return spec;
+}
 
+Result<> save_spec(const std::string& path, const nlohmann::json& spec) {
   std::error_code ignored;
-  std::filesystem::create_directories(offering.config.cdi_folder, ignored);
-  const OutputFile file{offering.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json",
-                        spec.dump(1, ' ', false, nlohmann::json::error_handler_t::replace)};
-  return write_files({&file, 1});
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
+  return write_state_file(
+      {path, spec.dump(1, ' ', false, nlohmann::json::error_handler_t::replace)});
+}
+
+bool is_part_of_device(const GpuGrant& amount, const Claimable& device) {
+  return amount.milli > MilliGpu() &&
+         (amount.milli < kWholeGpu || amount.mebibytes < device.mebibytes);
+}
+
+// The sizes of what a request has of each GPU, if any of them is a share.
+Variables sizes_of_request(AllocatedClaim claim, std::string_view request,
+                           const std::vector<Claimable>& known) {
+  std::erase_if(claim.devices, [request](const ClaimedDevice& device) {
+    return request != kEveryRequest && device.request != request;
+  });
+  std::vector<GpuGrant> amounts;
+  bool has_share = false;
+  for (const Claimable& device : known) {
+    const auto is_it = [&](const ClaimedDevice& one) { return one.amount.uuid == device.uuid; };
+    if (std::ranges::none_of(claim.devices, is_it)) continue;
+    amounts.push_back(claim.use_of(device.uuid));
+    has_share |= std::ranges::any_of(claim.devices, [&](const ClaimedDevice& one) {
+      return is_it(one) && is_part_of_device(one.amount, device);
+    });
+  }
+  return has_share ? share_variables(amounts) : Variables();
+}
+
+}  // namespace
+
+Result<> write_cdi_spec(const Offering& offering) {
+  if (offering.discovery.gpus.empty()) return {};  // A spec needs a device.
+  nlohmann::json spec = spec_of_kind(offering, kCdiKind);
+  for (const Claimable& device : claimables_of(offering)) {
+    for (const std::string& name : {device.uuid, device.index}) {
+      spec["devices"].push_back(
+          {{"name", name}, {"containerEdits", device_edits(offering, device)}});
+    }
+  }
+  return save_spec(offering.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json", spec);
+}
+
+// A runtime applies a container's devices in order, and of two values for a variable the last wins.
+Result<std::vector<PreparedDevice>> write_claim_spec(const Offering& offering,
+                                                     const std::string& uid,
+                                                     const AllocatedClaim& claim) {
+  const std::vector<Claimable> known = claimables_of(offering);
+  nlohmann::json spec = spec_of_kind(offering, kClaimKind);
+  add_cdi_variables(feature_variables(offering.config), spec["containerEdits"]);
+  std::vector<PreparedDevice> prepared;
+  const auto add = [&](std::string_view request, std::string device, nlohmann::json edits) {
+    const std::string name = fmt::format("{}-{}", uid, prepared.size());
+    add_cdi_variables(sizes_of_request(claim, request, known), edits);
+    if (edits.is_null()) return;
+    spec["devices"].push_back({{"name", name}, {"containerEdits", std::move(edits)}});
+    prepared.push_back({std::string(request), offering.config.node_name, std::move(device),
+                        fmt::format("{}={}", kClaimKind, name)});
+  };
+  std::set<std::string> requests;
+  for (const auto& [request, amount] : claim.devices) {
+    const auto device = std::ranges::find(known, amount.uuid, &Claimable::uuid);
+    if (device == known.end()) return failed("this node has no GPU {}", amount.uuid);
+    nlohmann::json edits = device_edits(offering, *device);
+    if (is_part_of_device(amount, *device)) {
+      // Under a name of its own, so that a container with several claims has them all.
+      std::string name = fmt::format("KERF_SHARE_{}_{}", uid, prepared.size());
+      std::erase(name, '-');
+      add_cdi_variables(
+          {{name, fmt::format("{},{},{}", amount.uuid, amount.milli.count(), amount.mebibytes)}},
+          edits);
+    }
+    add(request, device->name, std::move(edits));
+    requests.insert(request);
+  }
+  if (requests.size() > 1) add(kEveryRequest, prepared.back().name, nullptr);
+  KERF_TRY(save_spec(claim_spec_path(offering.config, uid), spec));
+  return prepared;
+}
+
+Result<> remove_claim_spec(const AgentConfig& config, const std::string& uid) {
+  const std::string path = claim_spec_path(config, uid);
+  std::error_code error;
+  if (is_there(path)) std::filesystem::remove(path, error);
+  return error ? failed("{}: cannot remove: {}.", path, error.message()) : Result<>();
+}
+
+std::string claim_spec_path(const AgentConfig& config, const std::string& uid) {
+  return fmt::format("{}/gpu.kerf.dev-claim_{}.json", config.cdi_folder, uid);
 }
 
 }  // namespace kerf

@@ -51,6 +51,7 @@ struct AgentConfig {
   Sharing sharing;
   bool pack_replicas = false;
   bool shares = true;
+  bool dra = true;
 
   std::set<ListStrategy> list_strategies;
   bool ids_are_indexes = false;
@@ -89,6 +90,7 @@ struct AgentConfig {
   std::string pod_resources_socket() const {
     return kubelet_folder + "/pod-resources/kubelet.sock";
   }
+  std::string plugin_registry() const { return kubelet_folder + "/plugins_registry"; }
   bool uses_cdi() const {
     return uses(ListStrategy::kCdiAnnotations) || uses(ListStrategy::kCdiCri);
   }

@@ -19,9 +19,10 @@ std::chrono::milliseconds as_duration(Millis time) {
 
 }  // namespace
 
-void DeviceDesk::open_book(std::string path) {
+void DeviceDesk::open_books(std::string grants_path, std::string claims_path) {
   const Lock lock(mutex_);
-  book_.open(std::move(path));
+  book_.open(std::move(grants_path));
+  prepared_.open(std::move(claims_path));
   claims_.set_pods(news_, book_);
 }
 
@@ -50,6 +51,11 @@ void DeviceDesk::resend() {
   const Lock lock(mutex_);
   ++version_;
   changed_.notify_all();
+}
+
+std::shared_ptr<const Offering> DeviceDesk::offering() {
+  const Lock lock(mutex_);
+  return offering_;
 }
 
 NodeNews DeviceDesk::news() {
@@ -164,7 +170,7 @@ Result<Grant> DeviceDesk::allocate_shares(Lock& lock, const KubeletAdmission& ad
   const auto taken_whole = [&]() -> const GpuGrant* {
     if (admission.chosen() == nullptr) return nullptr;
     const auto taken = std::ranges::find_if(*admission.chosen(), [this](const GpuGrant& grant) {
-      return claims_.rival_of(grant.uuid, std::string(names::kShareResource)).has_value();
+      return rival_of(grant.uuid, std::string(names::kShareResource)).has_value();
     });
     return taken != admission.chosen()->end() ? &*taken : nullptr;
   };
@@ -173,7 +179,8 @@ Result<Grant> DeviceDesk::allocate_shares(Lock& lock, const KubeletAdmission& ad
     return failed("GPU {} was just taken whole; a new pod will be placed elsewhere",
                   taken_whole()->uuid);
   }
-  const std::vector<GpuGrant> shares = KERF_TRY(check_shares(admission, *offering_, book_));
+  const std::vector<GpuGrant> shares =
+      KERF_TRY(check_shares(admission, *offering_, book_, prepared_));
   book_.record(*admission.pod, *admission.container, shares);
   return grant_for_shares(*offering_, shares);
 }
@@ -185,7 +192,7 @@ Result<Grant> DeviceDesk::allocate_whole(const KubeletAdmission& admission,
   for (const std::string& id : ids) {
     const auto offer = std::ranges::find(offers, id, &Offer::id);
     if (offer == offers.end()) return failed("{} has no device {}", resource, in_quotes(id));
-    if (const auto rival = claims_.rival_of(offer->uuid, resource)) {
+    if (const auto rival = rival_of(offer->uuid, resource)) {
       return failed("GPU {} ({}) was just taken as {}; a new pod will be placed elsewhere",
                     offer->index, offer->uuid, *rival);
     }
@@ -216,9 +223,9 @@ Result<Offers> DeviceDesk::honour_choice(const KubeletAdmission& admission,
   };
   if (std::ranges::all_of(given, is_the_pods) && std::ranges::all_of(own, was_its_inits)) {
     return own;
-
-    // Another scheduler's pod was first, or the kubelet wants another NUMA node.
   }
+
+  // Another scheduler's pod was first, or the kubelet wants another NUMA node.
   const auto will_do = [&](const Offer* offer) {
     const Device& gpu = offering_->discovery.gpus[offer->gpu];
     const auto is_alike = [&](const Offer* other) {
@@ -255,6 +262,15 @@ const std::vector<Offer>& DeviceDesk::offers_of(const std::string& resource) con
   return offers != offering_->plan.resources.end() ? offers->second : none;
 }
 
+std::optional<std::string> DeviceDesk::rival_of(const std::string& uuid,
+                                                const std::string& resource) const {
+  const MilliGpu claimed = prepared_.use_of(uuid).milli;
+  if (resource == names::kShareResource ? claimed >= kWholeGpu : claimed > MilliGpu()) {
+    return "a claim";
+  }
+  return claims_.rival_of(uuid, resource);
+}
+
 bool DeviceDesk::is_open(const Offer& offer, const std::string& resource) const {
   const Device& gpu = offering_->discovery.gpus[offer.gpu];
   const bool cordoned = is_among(news_.cordoned, gpu.uuid, gpu.index) ||
@@ -262,7 +278,7 @@ bool DeviceDesk::is_open(const Offer& offer, const std::string& resource) const 
   // Closing one that a pod holds would take it from the allocatable, though the pod still counts.
   const bool is_spoken_for =
       claims_.is_held_as(offer.uuid, resource) || claims_.is_promised(offer.uuid);
-  return offering_->is_healthy(offer) && !claims_.rival_of(offer.uuid, resource) &&
+  return offering_->is_healthy(offer) && !rival_of(offer.uuid, resource) &&
          (!cordoned || is_spoken_for);
 }
 

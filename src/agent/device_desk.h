@@ -6,9 +6,12 @@
 #include <set>
 
 #include "agent/admission.h"
+#include "agent/claim_book.h"
 #include "agent/gpu_claims.h"
 #include "agent/offering.h"
 #include "agent/preference.h"
+#include "agent/resource_slices.h"
+#include "kubelet/claim_source.h"
 #include "kubelet/device_source.h"
 
 namespace kerf {
@@ -19,12 +22,14 @@ namespace kerf {
 // The kubelet keeps its books by resource name, and does not know that two names are one GPU. So a
 // GPU held under one name is listed as unhealthy under the others, which also takes it out of the
 // node's allocatable. If the kubelet asks for it before it has heard that, it is refused.
+//
+// A claim is one more name. Only shares, of pods and of claims alike, are ever on a GPU together.
 class DeviceDesk final : public DeviceSource {
  public:
   // The longest that a call of the kubelet's waits for the API server's news, or for a GPU.
   static constexpr Millis kPatience{3000};
 
-  void open_book(std::string path);
+  void open_books(std::string grants_path, std::string claims_path);
   void set_offering(std::shared_ptr<const Offering> offering);
   void set_books(const std::vector<Holding>& books, std::optional<Millis> asked_at);
   void set_news(const NodeNews& news);
@@ -32,6 +37,7 @@ class DeviceDesk final : public DeviceSource {
   // Has the lists of whole GPUs sent again, which makes the kubelet write its checkpoint.
   void resend();
 
+  std::shared_ptr<const Offering> offering();
   NodeNews news();
   std::map<std::string, GrantBook::Entry> granted();
 
@@ -42,6 +48,18 @@ class DeviceDesk final : public DeviceSource {
   DeviceIds prefer(const std::string& resource, const DeviceIds& available,
                    const DeviceIds& required, std::size_t size) override;
   Result<Grant> allocate(const std::string& resource, const DeviceIds& ids) override;
+
+  // Both can be repeated. A claim that is refused holds nothing. REQUIRES: is_plain_uid(uid).
+  Result<std::vector<PreparedDevice>> prepare(const std::string& uid, const AllocatedClaim& claim);
+  Result<> unprepare(const std::string& uid);
+  // Renews CDI specs that are missing or out of date, and releases claims that are abandoned.
+  Result<> tend_claims();
+
+  bool has_claims();
+  std::map<std::string, AllocatedClaim> prepared();
+  // The names of the claims that hold a GPU or a share of one, which a MIG instance is not.
+  std::set<std::string> claims_on_gpus();
+  PoolState pool_state();
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -56,8 +74,12 @@ class DeviceDesk final : public DeviceSource {
   // Empty unless Kerf chose GPUs that are offered under that name.
   Offers chosen_offers(const KubeletAdmission& admission, const std::string& resource) const;
   const std::vector<Offer>& offers_of(const std::string& resource) const;
+  // Another name under which it is in use, that of a claim included.
+  std::optional<std::string> rival_of(const std::string& uuid, const std::string& resource) const;
   bool is_open(const Offer& offer, const std::string& resource) const;
   void update_lists();
+  Result<> check_room(const std::string& uid, const AllocatedClaim& claim) const;
+  Result<> release(const std::string& uid);
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -67,6 +89,8 @@ class DeviceDesk final : public DeviceSource {
   NodeNews news_;
   GrantBook book_;
   GpuClaims claims_;
+  ClaimBook prepared_;
+  std::shared_ptr<const Offering> specs_follow_;  // What the claims' specs were last made from.
   std::set<std::string> refused_uids_;
 };
 

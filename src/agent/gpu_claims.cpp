@@ -61,4 +61,11 @@ bool GpuClaims::is_promised(const std::string& uuid, const LocalPod* except_to) 
          (except_to == nullptr || promise->second != except_to->uid);
 }
 
+std::set<std::string> GpuClaims::spoken_for() const {
+  std::set<std::string> uuids = shared_;
+  for (const auto& [uuid, resource] : whole_) uuids.insert(uuid);
+  for (const auto& [uuid, pod_uid] : promised_to_uid_) uuids.insert(uuid);
+  return uuids;
+}
+
 }  // namespace kerf

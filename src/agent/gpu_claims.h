@@ -10,7 +10,8 @@
 
 namespace kerf {
 
-// Under which resource names each GPU is in use, or is about to be.
+// Under which of the device plugin's resource names each GPU is in use, or is about to be.
+// ResourceClaims are in the ClaimBook.
 class GpuClaims {
  public:
   // How long an allocation counts even though the kubelet's books do not show it.
@@ -30,6 +31,9 @@ class GpuClaims {
 
   // Whether Kerf has chosen it whole for a container that has yet to get it, of another pod.
   bool is_promised(const std::string& uuid, const LocalPod* except_to = nullptr) const;
+
+  // The UUIDs of all that are held or promised, whole or in part.
+  std::set<std::string> spoken_for() const;
 
  private:
   using Claim = std::pair<std::string, std::string>;  // A UUID, and the resource it is held as.

@@ -88,10 +88,16 @@ Grant grant_for(const Offering& offering, const Offers& offers) {
     add_host_files(offering, in_order, grant);
   }
   if (!in_order.front()->mps_folder.empty()) add_mps(config, in_order.front()->mps_folder, grant);
-  if (config.gdrcopy) grant.variables["NVIDIA_GDRCOPY"] = "enabled";
-  if (config.gds) grant.variables["NVIDIA_GDS"] = "enabled";
-  if (config.mofed) grant.variables["NVIDIA_MOFED"] = "enabled";
+  grant.variables.merge(feature_variables(config));
   return grant;
+}
+
+Variables feature_variables(const AgentConfig& config) {
+  Variables variables;
+  if (config.gdrcopy) variables["NVIDIA_GDRCOPY"] = "enabled";
+  if (config.gds) variables["NVIDIA_GDS"] = "enabled";
+  if (config.mofed) variables["NVIDIA_MOFED"] = "enabled";
+  return variables;
 }
 
 }  // namespace kerf

@@ -12,4 +12,7 @@ namespace kerf {
 // UUIDs and fixed paths, device nodes aside. REQUIRES: !offers.empty().
 Grant grant_for(const Offering& offering, const Offers& offers);
 
+// Those of a grant that do not depend on its devices.
+Variables feature_variables(const AgentConfig& config);
+
 }  // namespace kerf

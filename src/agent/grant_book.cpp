@@ -6,6 +6,7 @@
 
 #include "agent/saved_state.h"
 #include "base/file.h"
+#include "codec/names.h"
 
 namespace kerf {
 namespace {
@@ -114,6 +115,22 @@ GpuGrant GrantBook::use_with(const LocalPod& pod, const GpuContainer& container,
   }
   add_container(container, {share}, own);
   add_use(own, total);
+  return total;
+}
+
+GpuGrant GrantBook::use_with_promises(const std::string& uuid, const NodeNews& news) const {
+  std::map<std::string, Entry> entries = entries_;
+  for (const auto& [name, pod] : news.pods) {
+    for (const GpuContainer& container : pod->containers) {
+      const auto chosen = pod->chosen.find(container.name);
+      if (!pod->finished && chosen != pod->chosen.end() &&
+          container.ask.resource == names::kShareResource && !has_served(*pod, container)) {
+        add_container(container, chosen->second, entries[pod->uid]);
+      }
+    }
+  }
+  GpuGrant total{uuid};
+  for (const auto& [uid, entry] : entries) add_use(entry, total);
   return total;
 }
 

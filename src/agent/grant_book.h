@@ -9,6 +9,11 @@
 
 namespace kerf {
 
+inline void add_to(GpuGrant& total, const GpuGrant& more) {
+  total.milli += more.milli;
+  total.mebibytes += more.mebibytes;
+}
+
 // The agent's own record of the containers that it has served, kept in a file. The ids of a share
 // are mere tokens, so the kubelet's books do not say which GPU it is on.
 class GrantBook {
@@ -35,6 +40,8 @@ class GrantBook {
   // What would be in use of the GPU of `share` if the container got that.
   GpuGrant use_with(const LocalPod& pod, const GpuContainer& container,
                     const GpuGrant& share) const;
+  // What shares will use of a GPU once all the node's pods have those chosen for them.
+  GpuGrant use_with_promises(const std::string& uuid, const NodeNews& news) const;
 
   const std::map<std::string, Entry>& by_uid() const { return entries_; }
 

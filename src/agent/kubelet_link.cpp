@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "agent/dra_link.h"
 #include "base/clock.h"
 #include "codec/names.h"
 
@@ -24,8 +25,9 @@ bool KubeletLink::is_registered() const {
 
 void KubeletLink::read_books() {
   const AgentConfig& config = offering_->config;
-  const bool one_name =
-      config.model_resources == ModelResources::kOff && offering_->plan.shareable.empty();
+  const bool one_name = config.model_resources == ModelResources::kOff &&
+                        offering_->plan.shareable.empty() &&
+                        !(config.dra && check_dra_folders(config));
   const Millis asked_at = steady_now();
   const auto listed = list_pod_resources(config.pod_resources_socket());
   if (listing_.check(listed, one_name ? "metrics will name no pods"

@@ -41,10 +41,23 @@ bool is_part_of(const Device& gpu, const std::string& uuid) {
   return gpu.uuid == uuid || std::ranges::count(gpu.mig_instances, uuid, &MigInstance::uuid) > 0;
 }
 
+void add_claim(const Device& gpu, const AllocatedClaim& claim, Gauges& gauges) {
+  MilliGpu held;
+  for (const ClaimedDevice& device : claim.devices) {
+    if (is_part_of(gpu, device.amount.uuid)) held += device.amount.milli;
+  }
+  if (held == MilliGpu()) return;
+  const std::size_t slash = claim.name.find('/');
+  gauges.add("claimed_devices", "How much of it, or how many of its MIG instances, a claim holds.",
+             gpu, static_cast<double>(held.count()) / 1000,
+             {{"namespace", claim.name.substr(0, slash)}, {"claim", claim.name.substr(slash + 1)}});
+}
+
 }  // namespace
 
 std::string gpu_metrics(const Offering& offering, const std::vector<Holding>& holdings,
                         const std::map<std::string, GrantBook::Entry>& granted,
+                        const std::map<std::string, AllocatedClaim>& prepared,
                         const std::function<GpuUsage(const std::string& uuid)>& usage_of) {
   Gauges gauges;
   for (const Device& gpu : offering.discovery.gpus) {
@@ -61,6 +74,7 @@ std::string gpu_metrics(const Offering& offering, const std::vector<Holding>& ho
     gauges.add("temperature_celsius", "Its temperature.", gpu, usage.celsius);
     gauges.add("power_watts", "The power that it draws.", gpu, usage.watts);
     for (const auto& [uid, entry] : granted) add_shares(gpu, entry, gauges);
+    for (const auto& [uid, claim] : prepared) add_claim(gpu, claim, gauges);
 
     std::map<Holding, int> holders;
     for (Holding holding : holdings) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/grant_book.h"
+#include "agent/claim_book.h"
 #include "agent/offering.h"
 #include "gpu/driver_session.h"
 #include "kubelet/kubelet_books.h"
@@ -14,6 +14,7 @@ namespace kerf {
 // In Prometheus' text format. Every series has the labels `gpu` and `uuid` to join on.
 std::string gpu_metrics(const Offering& offering, const std::vector<Holding>& holdings,
                         const std::map<std::string, GrantBook::Entry>& granted,
+                        const std::map<std::string, AllocatedClaim>& prepared,
                         const std::function<GpuUsage(const std::string& uuid)>& usage_of);
 
 }  // namespace kerf

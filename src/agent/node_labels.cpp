@@ -33,16 +33,6 @@ std::string label_value(std::string text) {
   return text.erase(text.find_last_not_of("-._") + 1);
 }
 
-std::string family_of(const Device& gpu) {
-  if (gpu.compute_major == 7) return gpu.compute_minor < 5 ? "volta" : "turing";
-  if (gpu.compute_major == 8) return gpu.compute_minor < 9 ? "ampere" : "ada-lovelace";
-  const std::map<int, std::string> families = {{1, "tesla"},      {2, "fermi"},      {3, "kepler"},
-                                               {5, "maxwell"},    {6, "pascal"},     {9, "hopper"},
-                                               {10, "blackwell"}, {12, "blackwell"}, {13, "rubin"}};
-  const auto family = families.find(gpu.compute_major);
-  return family != families.end() ? family->second : "undefined";
-}
-
 // Of GPUs of one model, the one with the least memory stands for all.
 void describe_model(const std::string& prefix, const std::vector<const Device*>& gpus,
                     LabelMap& labels) {
@@ -104,6 +94,16 @@ void describe_slicing(const Offering& offering, const Device& gpu, LabelMap& lab
 }
 
 }  // namespace
+
+std::string family_of(const Device& gpu) {
+  if (gpu.compute_major == 7) return gpu.compute_minor < 5 ? "volta" : "turing";
+  if (gpu.compute_major == 8) return gpu.compute_minor < 9 ? "ampere" : "ada-lovelace";
+  const std::map<int, std::string> families = {{1, "tesla"},      {2, "fermi"},      {3, "kepler"},
+                                               {5, "maxwell"},    {6, "pascal"},     {9, "hopper"},
+                                               {10, "blackwell"}, {12, "blackwell"}, {13, "rubin"}};
+  const auto family = families.find(gpu.compute_major);
+  return family != families.end() ? family->second : "undefined";
+}
 
 LabelMap node_labels(const Offering& offering) {
   std::map<std::string, std::vector<const Device*>> by_model;

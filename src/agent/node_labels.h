@@ -8,6 +8,9 @@
 
 namespace kerf {
 
+// Its architecture, such as "ampere", or "undefined".
+std::string family_of(const Device& gpu);
+
 // A set gpu.kerf.dev/MODEL.* for each model, and unless switched off, the labels of NVIDIA's GPU
 // feature discovery, which describe the commonest model. Neither health nor order changes them.
 std::map<std::string, std::string> node_labels(const Offering& offering);

@@ -24,6 +24,9 @@ class NodePublisher {
   // Does what is due, and waits for the API server no longer than `patience`.
   void poll(Millis patience);
 
+  // For other requests of the same thread, which poll() then serves too.
+  Api& api() { return api_; }
+
  private:
   struct State {
     std::shared_ptr<const Offering> offering;

@@ -11,25 +11,39 @@
 namespace kerf {
 namespace {
 
-std::shared_ptr<const LocalPod> decode_local_pod(const Json& object) {
+std::vector<std::string> claims_named_by(const Json& pod) {
+  std::vector<Json> entries = pod["status"]["resourceClaimStatuses"].items();
+  std::ranges::copy(pod["spec"]["resourceClaims"].items(), std::back_inserter(entries));
+  entries.push_back(pod["status"]["extendedResourceClaimStatus"]);
+  std::vector<std::string> claims;
+  for (const Json& entry : entries) {
+    const std::string name = entry["resourceClaimName"].text();
+    if (!name.empty()) claims.push_back(pod["metadata"]["namespace"].text() + '/' + name);
+  }
+  return claims;
+}
+
+std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool measures) {
   PodObject pod = decode_pod(object);
   const GpuExtras& extras = *pod.pod.request.extras;
   // Kerf never binds a pod whose request makes no sense, so what it claims is not Kerf's choice.
   if (object.take_problem()) pod.grants.clear();
-  auto metered = std::make_shared<const MeteredPod>(decode_metered_pod(object, pod));
+  auto metered =
+      measures ? std::make_shared<const MeteredPod>(decode_metered_pod(object, pod)) : nullptr;
+  std::vector<std::string> claims = claims_named_by(object);
   object.take_problem();
   return std::make_shared<LocalPod>(
       LocalPod{pod.full_name(), pod.pod.traits->uid, pod.started, pod.finished,
                !extras.uuids.empty() || !extras.banned_uuids.empty(), std::move(pod.gpu_containers),
-               std::move(pod.grants), std::move(metered)});
+               std::move(pod.grants), std::move(claims), std::move(metered)});
 }
 
 void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& node_name,
-                const std::function<void(const NodeNews&)>& tell) {
+                bool measures, const std::function<void(const NodeNews&)>& tell) {
   NodeNews news;
   bool changed = false;
   const auto put_pod = [&](const Json& object) {
-    const auto pod = decode_local_pod(object);
+    const auto pod = decode_local_pod(object, measures);
     news.pods[pod->name] = pod;
     changed = true;
   };
@@ -75,11 +89,11 @@ const LocalPod* NodeNews::find_by_uid(const std::string& uid) const {
   return pod != pods.end() ? pod->second.get() : nullptr;
 }
 
-NodeWatch::NodeWatch(ClusterAccess access, std::string node_name,
+NodeWatch::NodeWatch(ClusterAccess access, std::string node_name, bool measures,
                      std::function<void(const NodeNews&)> tell)
     : thread_([api = std::make_unique<ApiClient>(std::move(access)), name = std::move(node_name),
-               tell = std::move(tell)](const std::stop_token& stop) {
-        watch_node(stop, *api, name, tell);
+               measures, tell = std::move(tell)](const std::stop_token& stop) {
+        watch_node(stop, *api, name, measures, tell);
       }) {}
 
 }  // namespace kerf

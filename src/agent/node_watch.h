@@ -19,8 +19,9 @@ struct LocalPod {
   bool finished = false;
   bool names_its_gpus = false;  // No other GPU of the same model will do.
   std::vector<GpuContainer> containers;
-  GpuGrants chosen;  // By Kerf's scheduler, unless its author forged this.
-  std::shared_ptr<const MeteredPod> metered;
+  GpuGrants chosen;                           // By Kerf's scheduler, unless its author forged this.
+  std::vector<std::string> claims;            // Its ResourceClaims, as "namespace/name".
+  std::shared_ptr<const MeteredPod> metered;  // Null unless the agent measures.
 
   bool has_chosen(const std::string& gpu) const;
 };
@@ -42,7 +43,8 @@ struct NodeNews {
 // and the main loop may be stuck in the driver.
 class NodeWatch {
  public:
-  NodeWatch(ClusterAccess access, std::string node_name, std::function<void(const NodeNews&)> tell);
+  NodeWatch(ClusterAccess access, std::string node_name, bool measures,
+            std::function<void(const NodeNews&)> tell);
 
  private:
   std::jthread thread_;

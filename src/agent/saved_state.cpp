@@ -1,6 +1,7 @@
 #include "agent/saved_state.h"
 
 #include <filesystem>
+#include <mutex>
 
 #include <nlohmann/json.hpp>
 
@@ -54,6 +55,9 @@ void set_aside(const std::string& path, const Error& why) {
 }
 
 Result<> write_state_file(const OutputFile& file) {
+  // Two threads that write into one folder would use the same name for their drafts.
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
   std::error_code ignored;
   std::filesystem::create_directory(std::filesystem::path(file.path).parent_path(), ignored);
   return write_files({&file, 1});

@@ -97,10 +97,15 @@ Setting::Apply a_number(std::uint64_t least, std::uint64_t most, Set set) {
   };
 }
 
-Setting::Apply a_percent(int TierRules::* field) {
-  return a_number(5, 100, [field](ColocationOptions& options, int percent) {
+Setting tier_percent(std::string flag, int TierRules::* field, std::string help) {
+  const auto set = [field](ColocationOptions& options, int percent) {
     options.tier_rules.*field = percent;
-  });
+  };
+  return {.flags = std::move(flag),
+          .type = "N",
+          .default_value = std::to_string(TierRules().*field),
+          .apply = a_number(5, 100, set),
+          .help = std::move(help)};
 }
 
 Setting::Apply any_text(std::string ColocationOptions::* field) {
@@ -132,10 +137,12 @@ std::vector<Setting> kerf_settings() {
      "Offer each GPU as nvidia.com/gpu, under its model's name, or as both"},
     {"--shares", "GPU_SHARES", "flags.shares", "BOOL", "true", yes_or_no(&Config::shares),
      "Offer kerf.dev/gpu-milli, which needs --node-name and an API server"},
+    {"--dra", "DRA_DRIVER", "flags.dra", "BOOL", "true", yes_or_no(&Config::dra),
+     "Offer the GPUs to ResourceClaims too, where the cluster and the agent's rights allow"},
     {"--emulate", "", "", "FILE", "", any_text(&Config::emulate),
      "Use a stand-in for the driver, with the GPUs of this file"},
     {"--kubelet-dir", "KUBELET_DIR", "", "FOLDER", "/var/lib/kubelet",
-     any_text(&Config::kubelet_folder), "The folder with device-plugins and pod-resources"},
+     any_text(&Config::kubelet_folder), "The folder with the kubelet's sockets"},
     {"--node-name", "NODE_NAME", "", "NAME", "", any_text(&Config::node_name),
      "The Node to write the inventory, labels and events on"},
     {"--kubeconfig", "", "", "FILE", "", any_text(&Config::kubeconfig),
@@ -149,7 +156,7 @@ std::vector<Setting> kerf_settings() {
     {"--pass-driver-files", "PASS_DRIVER_FILES", "flags.plugin.passDriverFiles", "BOOL", "false",
      yes_or_no(&Config::pass_driver_files), "Give containers device nodes and driver libraries"},
     {"--cdi-spec-dir", "CDI_SPEC_DIR", "", "FOLDER", "/var/run/cdi", any_text(&Config::cdi_folder),
-     "Where to write the CDI spec"},
+     "Where to write CDI specs"},
   };
 }
 
@@ -172,12 +179,11 @@ std::vector<Setting> colocation_settings() {
     {"--proc-root", "", "", "FOLDER", "/proc", any_text(&Options::proc_root), "And its /proc"},
     {"--tiers", "", "", "BOOL", "false", yes_or_no(&Options::tiers),
      "Reclaim unused CPU and memory for mid and batch pods, and make those give way"},
-    {"--batch-cpu-percent", "", "", "N", "60", a_percent(&TierRules::batch_cpu_percent),
-     "How far batch pods may fill the node"},
-    {"--batch-memory-percent", "", "", "N", "65", a_percent(&TierRules::batch_memory_percent),
-     "The same for memory"},
-    {"--evict-memory-percent", "", "", "N", "85", a_percent(&TierRules::evict_memory_percent),
-     "Past this, batch and then mid pods are evicted"},
+    tier_percent("--batch-cpu-percent", &TierRules::batch_cpu_percent,
+                 "How far batch pods may fill the node"),
+    tier_percent("--batch-memory-percent", &TierRules::batch_memory_percent, "The same for memory"),
+    tier_percent("--evict-memory-percent", &TierRules::evict_memory_percent,
+                 "Past this, batch and then mid pods are evicted"),
     {"--cpu-burst-percent", "", "", "N", "100",
      a_number(100, 1000, [](Options& all, int percent) { all.burst_percent = percent; }),
      "How far a throttled container's CPU limit may be raised"},

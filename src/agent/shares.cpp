@@ -16,7 +16,8 @@ std::vector<ListedDevice> share_tokens(std::size_t gpus) {
 }
 
 Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
-                                           const Offering& offering, const GrantBook& book) {
+                                           const Offering& offering, const GrantBook& book,
+                                           const ClaimBook& claims) {
   if (!admission.pod) return failed("the agent cannot tell which pod this share is for");
   if (admission.pod->chosen.empty()) {
     return failed(
@@ -34,7 +35,8 @@ Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
     }
     const Bytes memory = offering.discovery.gpus[offer->gpu].memory;
     shares.push_back({chosen.uuid, demand.each, demand.mebibytes_of(memory)});
-    const GpuGrant use = book.use_with(*admission.pod, *admission.container, shares.back());
+    GpuGrant use = book.use_with(*admission.pod, *admission.container, shares.back());
+    add_to(use, claims.use_of(chosen.uuid));
     if (use.milli > kWholeGpu || kMebibyte * use.mebibytes > memory) {
       return failed("GPU {} has no room for this share", offer->index);
     }
@@ -44,20 +46,27 @@ Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
 
 Grant grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares) {
   Offers offers;
-  std::vector<std::int64_t> millis;
-  std::vector<std::int64_t> mebibytes;
-  // In the order in which the container will see its GPUs.
+  std::vector<GpuGrant> in_order;  // In which the container will see its GPUs.
   for (const Offer& offer : offering.plan.shareable) {
     const auto share = std::ranges::find(shares, offer.uuid, &GpuGrant::uuid);
     if (share == shares.end()) continue;
     offers.push_back(&offer);
-    millis.push_back(share->milli.count());
-    mebibytes.push_back(share->mebibytes);
+    in_order.push_back(*share);
   }
   Grant grant = grant_for(offering, offers);
-  grant.variables["KERF_GPU_MILLI"] = fmt::format("{}", fmt::join(millis, ","));
-  grant.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
+  grant.variables.merge(share_variables(in_order));
   return grant;
+}
+
+Variables share_variables(const std::vector<GpuGrant>& shares) {
+  std::vector<std::int64_t> millis;
+  std::vector<std::int64_t> mebibytes;
+  for (const GpuGrant& share : shares) {
+    millis.push_back(share.milli.count());
+    mebibytes.push_back(share.mebibytes);
+  }
+  return {{"KERF_GPU_MILLI", fmt::format("{}", fmt::join(millis, ","))},
+          {"KERF_GPU_MEMORY_MIB", fmt::format("{}", fmt::join(mebibytes, ","))}};
 }
 
 }  // namespace kerf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/admission.h"
+#include "agent/claim_book.h"
 #include "agent/offering.h"
 #include "kubelet/device_source.h"
 
@@ -11,11 +12,15 @@ namespace kerf {
 std::vector<ListedDevice> share_tokens(std::size_t gpus);
 
 // The shares for a container, on the GPUs chosen for it. The amounts come from its limits, which
-// its author cannot change, and they must fit beside those in `book`.
+// its author cannot change, and they must fit beside those in both books.
 Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
-                                           const Offering& offering, const GrantBook& book);
+                                           const Offering& offering, const GrantBook& book,
+                                           const ClaimBook& claims);
 
 // REQUIRES: `shares` are from check_shares().
 Grant grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares);
+
+// What tells a container the sizes of its shares, which are in the order of its GPUs.
+Variables share_variables(const std::vector<GpuGrant>& shares);
 
 }  // namespace kerf

@@ -37,6 +37,11 @@ Status nvmlDeviceGetMinorNumber(Handle handle, unsigned* minor) {
                    [&](Target it) { return give(minor, it.gpu->device.minor_number.value_or(0)); });
 }
 
+Status kerf_pcie_root(Handle handle, char* root, unsigned size) {
+  return on_device("nvmlDeviceGetPciInfo_v3", handle,
+                   [&](Target it) { return give_text(root, size, it.gpu->device.pcie_root); });
+}
+
 Status nvmlDeviceGetPciInfo_v3(Handle handle, PciInfo* pci) {
   return on_device(__func__, handle, [&](Target it) { return give_pci(pci, it.gpu->device); });
 }

@@ -19,6 +19,8 @@ const char* nvmlErrorString(Status status);  // NOLINT(readability-identifier-na
 
 // Chooses the file, which is otherwise $KERF_EMULATE. Returns what is wrong with it, or null.
 const char* kerf_emulate(const char* file);
+// What sysfs would say of a real GPU.
+Status kerf_pcie_root(Handle handle, char* root, unsigned size);
 }
 #pragma GCC visibility pop
 

@@ -71,7 +71,7 @@ void warn_of_unknown_key(const DocumentFile& file, const Json& entry) {
                                 "memoryUsedMiB", "lost",          "needsReset",
                                 "xids",          "unsupported",   "old",
                                 "resources",     "model",         "fault",
-                                "links",         "processes"});
+                                "links",         "processes",     "pcieRoot"});
   if (const auto known = file.check(entry); !known) {
     fmt::print(stderr, "warning: {}\n", printable(known.error().message));
   }

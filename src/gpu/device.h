@@ -41,6 +41,7 @@ struct Device {
   int compute_minor = 0;
   std::optional<int> minor_number;  // The N of /dev/nvidiaN.
   std::string pci_bus_id;
+  std::string pcie_root;  // Such as "pci0000:00".
   std::optional<int> numa_node;
   bool mig_capable = false;
   bool mig_enabled = false;

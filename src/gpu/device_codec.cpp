@@ -39,6 +39,7 @@ nlohmann::ordered_json encode_device(const Device& device) {
   }
   if (device.minor_number) entry["minorNumber"] = *device.minor_number;
   if (!device.pci_bus_id.empty()) entry["pciBusId"] = device.pci_bus_id;
+  if (!device.pcie_root.empty()) entry["pcieRoot"] = device.pcie_root;
   if (device.numa_node) entry["numaNode"] = *device.numa_node;
   if (device.mig_capable) entry["migCapable"] = true;
   if (device.mig_enabled) entry["mig"] = nlohmann::ordered_json::array();
@@ -60,6 +61,7 @@ Device decode_device(const Json& entry, int position) {
                 .memory = memory_of(entry),
                 .minor_number = optional_number(entry["minorNumber"], 254),
                 .pci_bus_id = entry["pciBusId"].text(),
+                .pcie_root = entry["pcieRoot"].text(),
                 .numa_node = optional_number(entry["numaNode"], 255),
                 .mig_capable = entry["migCapable"].boolean() || entry["mig"].exists(),
                 .mig_enabled = entry["mig"].exists()};

@@ -5,6 +5,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "gpu/pcie_root.h"
 #include "model/limits.h"
 
 namespace kerf {
@@ -46,6 +47,9 @@ class Reader {
     if (nvml::PciInfo pci{}; ok(api_.nvmlDeviceGetPciInfo_v3(handle, &pci))) {
       device.pci_bus_id = bus_id(pci);
     }
+    device.pcie_root = api_.emulated_pcie_root != nullptr
+                           ? text(api_.emulated_pcie_root, handle).value_or("")
+                           : find_pcie_root(device.pci_bus_id);
     unsigned mig_mode = 0;
     unsigned pending_mode = 0;
     device.mig_capable = ok(api_.nvmlDeviceGetMigMode(handle, &mig_mode, &pending_mode));

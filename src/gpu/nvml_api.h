@@ -125,6 +125,8 @@ struct Api {
   KERF_NVML_FUNCTIONS(KERF_NVML_ENTRY)
 #undef KERF_NVML_ENTRY
   const char* (*nvmlErrorString)(Status) = nullptr;
+  // Only the stand-in has this, in place of sysfs.
+  Status (*emulated_pcie_root)(Handle, char*, unsigned) = nullptr;
 };
 
 }  // namespace kerf::nvml

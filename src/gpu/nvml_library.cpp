@@ -73,7 +73,9 @@ Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file) {
     return failed("{}/lib/kerf/{} is not Kerf's stand-in.", prefix.string(), kLibraryName);
   }
   if (const char* problem = play(gpu_file.c_str())) return bad_input("{}", problem);
-  return api_of(library);
+  nvml::Api api = api_of(library);
+  find_function(library, "kerf_pcie_root", api.emulated_pcie_root);
+  return api;
 }
 
 }  // namespace kerf

@@ -12,6 +12,7 @@
 namespace kerf {
 
 using DeviceIds = std::vector<std::string>;
+using Variables = std::map<std::string, std::string>;
 
 struct ListedDevice {
   std::string id;
@@ -29,7 +30,7 @@ struct Grant {
     bool read_only = false;
   };
 
-  std::map<std::string, std::string> variables;
+  Variables variables;
   std::vector<Mount> mounts;
   std::vector<Mount> device_nodes;
   std::map<std::string, std::string> annotations;

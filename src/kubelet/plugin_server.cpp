@@ -1,14 +1,13 @@
 #include "kubelet/plugin_server.h"
 
 #include <filesystem>
-#include <tuple>
 
 #include <device_plugin.grpc.pb.h>
 #include <grpcpp/server_builder.h>
-#include <sys/stat.h>
 
 #include "codec/names.h"
 #include "kubelet/channel.h"
+#include "kubelet/file_identity.h"
 #include "model/gpu_name.h"
 
 namespace kerf {
@@ -100,15 +99,6 @@ class PluginService final : public api::DevicePlugin::Service {
   std::string resource_;
   DeviceSource* source_;
 };
-
-// Tells a file from a later one of the same name, which may well get the same inode.
-using FileIdentity = std::tuple<ino_t, time_t, long>;
-
-FileIdentity identity_of(const std::string& path) {
-  struct stat status{};
-  stat(path.c_str(), &status);
-  return {status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-}
 
 Result<> announce(const std::string& kubelet_socket, const std::string& socket_name,
                   const std::string& resource, bool has_preferences) {
