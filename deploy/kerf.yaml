@@ -676,6 +676,9 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # Also with the DRA driver off, to withdraw its slices and see its last claims out.
+  - { apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch, create, update, delete] }
+  - { apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get] }
 ---
 # All that kerf top, explain, what-if, snapshot and dashboard read, and kerf defrag to make a plan.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -692,6 +695,9 @@ rules:
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
   - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses]
+    verbs: [get, list, watch]
   # Other systems' gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas]
@@ -716,6 +722,9 @@ rules:
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
   - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses]
+    verbs: [get, list, watch]
   # Other systems' gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas]
@@ -743,6 +752,9 @@ rules:
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
   - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses]
+    verbs: [get, list, watch]
   # Other systems' gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas]
@@ -760,6 +772,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaims/status]
+    verbs: [update, patch]
   - apiGroups: [kerf.dev]
     resources: [queues/status, reservations/status]
     verbs: [patch]
@@ -898,6 +913,7 @@ spec:
       volumes:
         - { name: plugins, hostPath: { path: "/var/lib/kubelet/device-plugins" } }
         - { name: pod-resources, hostPath: { path: "/var/lib/kubelet/pod-resources" } }
+        - { name: registry, hostPath: { path: "/var/lib/kubelet/plugins_registry" } }
         - { name: driver, hostPath: { path: "/" } }
         - { name: cdi, hostPath: { path: /var/run/cdi, type: DirectoryOrCreate } }
         - { name: config, configMap: { name: kerf-agent } }
@@ -923,6 +939,7 @@ spec:
             - "--nvidia-driver-root=/"
             - "--config-file=/etc/kerf/config.yaml"
             - "--fail-on-init-error=false"
+            - "--dra=true"
             - "--listen=:8080"
             - "--log-format=json"
           command: [kerf-agent]
@@ -933,6 +950,7 @@ spec:
           volumeMounts:
             - { name: plugins, mountPath: "/var/lib/kubelet/device-plugins" }
             - { name: pod-resources, mountPath: "/var/lib/kubelet/pod-resources" }
+            - { name: registry, mountPath: "/var/lib/kubelet/plugins_registry" }
             - { name: driver, mountPath: /driver-root, readOnly: true, mountPropagation: HostToContainer }
             - { name: cdi, mountPath: /var/run/cdi }
             - { name: config, mountPath: /etc/kerf, readOnly: true }
@@ -1178,6 +1196,35 @@ spec:
         request.userInfo.extra[?'authentication.kubernetes.io/node-name'][?0].orValue('/') ==
           (request.resource.resource == 'pods' ? oldObject.spec.?nodeName.orValue('') : object.metadata.name)
 ---
+# It may publish the devices of its own node, under Kerf's driver.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-agent-slices
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: [resourceslices] }
+  matchConditions:
+    - name: from-the-agent
+      expression: request.userInfo.username == 'system:serviceaccount:kerf-system:kerf-agent'
+  variables:
+    - name: ownNode
+      expression: request.userInfo.extra[?'authentication.kubernetes.io/node-name'][?0].orValue('/')
+    # The node, the driver and the pool of a slice cannot be changed.
+    - name: slice
+      expression: "oldObject == null ? object : oldObject"
+  validations:
+    - message: an agent may write only the slices of its own node and driver
+      expression: >-
+        variables.slice.spec.?nodeName.orValue('') == variables.ownNode &&
+        variables.slice.spec.driver == 'gpu.kerf.dev'
+    - message: an agent's pool and slices are named after its node
+      expression: >-
+        oldObject != null || object.spec.pool.name == variables.ownNode &&
+        (size(variables.ownNode) > 230 || object.metadata.name.startsWith(variables.ownNode + '-gpu.kerf.dev-'))
+---
 # The scheduler and the agent go by a pod's kerf.dev/gpus, so only the scheduler may set it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1297,6 +1344,14 @@ metadata:
   name: kerf-agent-usage
 spec:
   policyName: kerf-agent-usage
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-agent-slices
+spec:
+  policyName: kerf-agent-slices
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

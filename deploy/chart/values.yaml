@@ -53,6 +53,7 @@ agent:
   enabled: true
   modelResources: both
   shares: true
+  dra: true # Offer the GPUs to ResourceClaims too, from Kubernetes 1.34 on.
   config: {} # The config file of NVIDIA's device plugin, which is read again when it changes.
   driverRoot: / # /run/nvidia/driver under the GPU Operator's driver container.
   kubeletDir: /var/lib/kubelet

@@ -113,6 +113,9 @@ spec:
 - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
 - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
 - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses]
+  verbs: [get, list, watch]
 # Other systems' gangs and quotas.
 - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
   resources: [podgroups, elasticquotas]

@@ -2,6 +2,8 @@
 {{- $args := list (printf "--model-resources=%s" $own.modelResources) (printf "--shares=%t" $own.shares) }}
 {{- $args = concat $args (list (printf "--kubelet-dir=%s" $own.kubeletDir) (printf "--nvidia-driver-root=%s" $own.driverRoot)) }}
 {{- $args = concat $args (list "--config-file=/etc/kerf/config.yaml" "--fail-on-init-error=false") }}
+{{- /* `helm upgrade --reuse-values` from a release without the value leaves it unset. */}}
+{{- $args = append $args (printf "--dra=%t" (default false $own.dra)) }}
 {{- $usage := .Values.usage }}
 {{- $bursts := gt (int $usage.cpuBurstPercent) 100 }}
 {{- $measures := or $usage.measure $usage.loadAware $usage.tiers $bursts }}
@@ -27,6 +29,9 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # Also with the DRA driver off, to withdraw its slices and see its last claims out.
+  - { apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch, create, update, delete] }
+  - { apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get] }
   {{- if $measures }}
   - { apiGroups: [kerf.dev], resources: [nodeusages], verbs: [create, patch] }
   # Also without bursts, to take earlier ones back.
@@ -64,6 +69,7 @@ spec:
       {{- end }}
       {{- $plugins := printf "%s/device-plugins" $own.kubeletDir | quote }}
       {{- $listing := printf "%s/pod-resources" $own.kubeletDir | quote }}
+      {{- $registry := printf "%s/plugins_registry" $own.kubeletDir | quote }}
       {{- if $measures }}
       hostPID: true # The driver names a GPU's users by their process ids on the host.
       {{- end }}
@@ -74,6 +80,7 @@ spec:
         {{- end }}
         - { name: plugins, hostPath: { path: {{ $plugins }} } }
         - { name: pod-resources, hostPath: { path: {{ $listing }} } }
+        - { name: registry, hostPath: { path: {{ $registry }} } }
         - { name: driver, hostPath: { path: {{ quote $own.driverRoot }} } }
         - { name: cdi, hostPath: { path: /var/run/cdi, type: DirectoryOrCreate } }
         - { name: config, configMap: { name: kerf-agent } }
@@ -90,6 +97,7 @@ spec:
             {{- end }}
             - { name: plugins, mountPath: {{ $plugins }} }
             - { name: pod-resources, mountPath: {{ $listing }} }
+            - { name: registry, mountPath: {{ $registry }} }
             - { name: driver, mountPath: /driver-root, readOnly: true, mountPropagation: HostToContainer }
             - { name: cdi, mountPath: /var/run/cdi }
             - { name: config, mountPath: /etc/kerf, readOnly: true }

@@ -81,6 +81,43 @@ spec:
   policyName: kerf-agent-usage
   validationActions: [Deny]
 ---
+# It may publish the devices of its own node, under Kerf's driver.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-agent-slices
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [resource.k8s.io], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: [resourceslices] }
+  matchConditions:
+    - name: from-the-agent
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:kerf-agent'
+  variables:
+    - name: ownNode
+      expression: request.userInfo.extra[?'authentication.kubernetes.io/node-name'][?0].orValue('/')
+    # The node, the driver and the pool of a slice cannot be changed.
+    - name: slice
+      expression: "oldObject == null ? object : oldObject"
+  validations:
+    - message: an agent may write only the slices of its own node and driver
+      expression: >-
+        variables.slice.spec.?nodeName.orValue('') == variables.ownNode &&
+        variables.slice.spec.driver == 'gpu.kerf.dev'
+    - message: an agent's pool and slices are named after its node
+      expression: >-
+        oldObject != null || object.spec.pool.name == variables.ownNode &&
+        (size(variables.ownNode) > 230 || object.metadata.name.startsWith(variables.ownNode + '-gpu.kerf.dev-'))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-agent-slices
+spec:
+  policyName: kerf-agent-slices
+  validationActions: [Deny]
+---
 # The scheduler and the agent go by a pod's kerf.dev/gpus, so only the scheduler may set it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
