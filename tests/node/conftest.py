@@ -3,9 +3,16 @@ import json
 import pytest
 
 from support.agent_fixtures import WORKSTATION
+from support.cluster_fixtures import running_cluster
 from support.guest import Guest
 from support.project import KERF
 from support.real_node import RealNode
+
+
+@pytest.fixture(scope="session")
+def plane():
+    with running_cluster(gates=["DRAConsumableCapacity"]) as plane:
+        yield plane
 
 
 @pytest.fixture(scope="session")

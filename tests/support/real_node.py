@@ -3,6 +3,7 @@
 import json
 
 from local_cluster.control_plane import NODES, PODS
+from support.claims import CLAIMS, with_claims
 from support.guest import API_SERVER, IMAGE
 from support.objects import pod
 from local_cluster.processes import eventually
@@ -38,6 +39,8 @@ ctr -n k8s.io images import /shared/image.tar
 """
 
 PRINT_GPUS = 'echo "gpus=$NVIDIA_VISIBLE_DEVICES"'
+# The same for GPUs that come through CDI, as a claim's do.
+PRINT_CDI_GPUS = 'set -- $KERF_GPU_0 $KERF_GPU_1 $KERF_GPU_2 $KERF_GPU_3; (IFS=,; echo "gpus=$*")'
 
 
 class RealNode:
@@ -87,6 +90,15 @@ class RealNode:
         self.guest.start("agent", f"kerf-agent {flags}")
         self.await_allocatable(allocatable)
 
+    def await_dra_driver(self):
+        """The kubelet takes over a minute to try again for a claim that came before its driver."""
+
+        def look():
+            log = (self.folder / "agent.log").read_text()
+            return "registered the DRA driver" in log.split("the GPUs are emulated")[-1]
+
+        eventually(look, "the DRA driver", 300)
+
     def node(self):
         return self.plane.call("GET", f"{NODES}/guest")
 
@@ -102,8 +114,16 @@ class RealNode:
         eventually(look, f"allocatable to be {expected}", 300)
 
     def submit(
-        self, name, resources, script=PRINT_GPUS, in_init_container=False, variables=None, **spec
+        self,
+        name,
+        resources,
+        script=PRINT_GPUS,
+        in_init_container=False,
+        variables=None,
+        claims=(),
+        **spec,
     ):
+        """`claims` are as for with_claims(). For Kerf's scheduler, give schedulerName="kerf"."""
         limits = {f"nvidia.com/{k}" if k.startswith("gpu") else k: n for k, n in resources.items()}
         spec = {
             "schedulerName": "default-scheduler",
@@ -115,6 +135,8 @@ class RealNode:
         command = ["/busybox", "sh", "-c", f"{script}; echo done; exec /busybox sleep 86400"]
         env = [{"name": key, "value": value} for key, value in (variables or {}).items()]
         manifest["spec"]["containers"][0] |= {"image": IMAGE, "command": command, "env": env}
+        if claims:
+            with_claims(manifest, claims)
         if in_init_container:
             manifest["spec"]["initContainers"] = manifest["spec"]["containers"]
             manifest["spec"]["containers"] = [{"name": "never", "image": IMAGE}]
@@ -142,3 +164,10 @@ class RealNode:
         # With a grace period, a pod goes only once the kubelet has stopped it.
         self.plane.call("DELETE", PODS, {"gracePeriodSeconds": 1})
         eventually(lambda: not self.plane.pods(), "the pods to go", 300)
+        self.remove_claims()
+
+    def remove_claims(self):
+        # No controller runs that would take their finalizers off.
+        for claim in self.plane.call("DELETE", CLAIMS)["items"] or []:
+            path = f"{CLAIMS}/{claim['metadata']['name']}"
+            self.plane.send("PATCH", path, {"metadata": {"finalizers": None}})

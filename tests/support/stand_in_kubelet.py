@@ -1,4 +1,4 @@
-"""The kubelet's side of the device plugin and PodResources APIs, over real gRPC sockets."""
+"""The kubelet's side of the device plugin, PodResources and DRA APIs, over real gRPC sockets."""
 
 import contextlib
 import functools
@@ -62,6 +62,42 @@ class Plugin:
         return self.allocate_for_each(ids)[0]
 
 
+class DraDriver:
+    """A driver whose socket the kubelet has found in plugins_registry."""
+
+    def __init__(self, socket, refusal):
+        self.api, registry = messages("dra_plugin"), messages("plugin_registration")
+        options = [("grpc.default_authority", "localhost"), ("grpc.use_local_subchannel_pool", 1)]
+        self.channel = grpc.insecure_channel(f"unix:{socket}", options)
+        reply = self.channel.unary_unary("/pluginregistration.Registration/GetInfo")(b"")
+        self.introduction = registry.Introduction.FromString(reply)
+        self.channel.unary_unary("/pluginregistration.Registration/NotifyRegistrationStatus")(
+            registry.Verdict(is_registered=not refusal, error=refusal).SerializeToString()
+        )
+
+    def _call(self, method, claims, reply_type):
+        names = [one["metadata"] for one in claims]
+        request = self.api.Claims(
+            claims=[
+                {"name_space": one["namespace"], "name": one["name"], "uid": one["uid"]}
+                for one in names
+            ]
+        )
+        call = self.channel.unary_unary(f"/k8s.io.kubelet.pkg.apis.dra.v1.DRAPlugin/{method}")
+        outcomes = reply_type.FromString(call(request.SerializeToString())).by_uid
+        assert set(outcomes) == {one["uid"] for one in names}
+        return [outcomes[one["uid"]] for one in names]
+
+    def prepare_each(self, *claims):
+        return self._call("NodePrepareResources", claims, self.api.Preparations)
+
+    def prepare(self, claim):
+        return self.prepare_each(claim)[0]
+
+    def unprepare(self, claim):
+        return self._call("NodeUnprepareResources", [claim], self.api.Releases)[0]
+
+
 class StandInKubelet:
     def __init__(self, folder):
         self.folder = folder
@@ -94,6 +130,16 @@ class StandInKubelet:
         socket = self.folder / "device-plugins" / announcement.socket_name
         self.plugins[announcement.resource.removeprefix("nvidia.com/")] = Plugin(socket)
         return b""
+
+    def find_dra_driver(self, refusal=""):
+        """REQUIRES: the folder plugins_registry has been made, without which there is none."""
+
+        def look():
+            for socket in self.folder.glob("plugins_registry/*"):
+                with contextlib.suppress(grpc.RpcError):
+                    return DraDriver(socket, refusal)
+
+        return eventually(look, "a DRA driver")
 
     def _list(self, _request, _context):
         pods = [
