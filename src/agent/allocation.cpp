@@ -63,8 +63,9 @@ Result<AllocatedClaim> decode_allocation(const Json& object, const Offering& off
     claim.devices.push_back({without_subrequest(request), amount_consumed(result, *device)});
   }
   if (const auto problem = object.take_problem()) return failed("{}", problem->message);
-  if (claim.devices.empty())
+  if (claim.devices.empty()) {
     return failed("it has been allocated nothing of {}", names::kDraDriver);
+  }
   return claim;
 }
 

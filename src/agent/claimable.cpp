@@ -27,8 +27,9 @@ std::vector<Claimable> claimables_of(const Offering& offering) {
   std::set<std::string> exclusive;
   for (const auto& [resource, offers] : offering.plan.resources) {
     for (const Offer& offer : offers) {
-      if (!offer.is_replica && offer.uuid.size() <= kMaxAttributeBytes)
+      if (!offer.is_replica && offer.uuid.size() <= kMaxAttributeBytes) {
         exclusive.insert(offer.uuid);
+      }
     }
   }
   std::vector<Claimable> all;

@@ -36,8 +36,8 @@ class GpuMonitor {
   std::optional<std::vector<GpuProcess>> processes(Millis since) const {
     return session_ ? session_->processes(since) : std::nullopt;
   }
-  GpuUsage usage(const std::string& uuid) const {
-    return session_ ? session_->usage(uuid) : GpuUsage();
+  GpuReadings usage(const std::string& uuid) const {
+    return session_ ? session_->usage(uuid) : GpuReadings();
   }
 
  private:

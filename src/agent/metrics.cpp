@@ -58,10 +58,10 @@ void add_claim(const Device& gpu, const AllocatedClaim& claim, Gauges& gauges) {
 std::string gpu_metrics(const Offering& offering, const std::vector<Holding>& holdings,
                         const std::map<std::string, GrantBook::Entry>& granted,
                         const std::map<std::string, AllocatedClaim>& prepared,
-                        const std::function<GpuUsage(const std::string& uuid)>& usage_of) {
+                        const std::function<GpuReadings(const std::string& uuid)>& usage_of) {
   Gauges gauges;
   for (const Device& gpu : offering.discovery.gpus) {
-    const GpuUsage usage = usage_of(gpu.uuid);
+    const GpuReadings usage = usage_of(gpu.uuid);
     gauges.add("info", "What the GPU is; always 1.", gpu, 1,
                {{"product", gpu.product}, {"model", model_name(gpu.product, gpu.memory)}});
     gauges.add("healthy", "1 unless the GPU has a fault.", gpu,

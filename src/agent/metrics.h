@@ -15,6 +15,6 @@ namespace kerf {
 std::string gpu_metrics(const Offering& offering, const std::vector<Holding>& holdings,
                         const std::map<std::string, GrantBook::Entry>& granted,
                         const std::map<std::string, AllocatedClaim>& prepared,
-                        const std::function<GpuUsage(const std::string& uuid)>& usage_of);
+                        const std::function<GpuReadings(const std::string& uuid)>& usage_of);
 
 }  // namespace kerf

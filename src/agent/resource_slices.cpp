@@ -77,8 +77,9 @@ std::string attributes_json(const Claimable& device, const PoolState& pool) {
 std::string capacity_json(std::string_view name, std::int64_t amount, std::string_view unit,
                           bool is_shared) {
   // The API server refuses a range that has no second step.
-  if (!is_shared || amount < 2)
+  if (!is_shared || amount < 2) {
     return fmt::format(R"("{}":{{"value":"{}{}"}})", name, amount, unit);
+  }
   return fmt::format(R"("{0}":{{"value":"{1}{2}","requestPolicy":{{"default":"{1}{2}",)"
                      R"("validRange":{{"min":"1{2}","step":"1{2}"}}}}}})",
                      name, amount, unit);

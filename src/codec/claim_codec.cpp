@@ -53,8 +53,9 @@ std::vector<DeviceAsk> decode_alternatives(const Json& request) {
   for (const Json& one : at_most(kMaxAlternatives, request["firstAvailable"])) {
     alternatives.push_back(decode_device_ask(one, fmt::format("{}/{}", name, one["name"].text())));
   }
-  if (alternatives.empty())
+  if (alternatives.empty()) {
     request.reject("should have `exactly` or `firstAvailable`, as in resource.k8s.io/v1.");
+  }
   return alternatives;
 }
 
@@ -65,8 +66,9 @@ Shared<ClaimSpec> decode_claim_spec(const Json& json) {
   std::set<std::string> names;
   for (const Json& request : at_most(kMaxRequestsPerClaim, devices["requests"])) {
     if (request["name"].text().empty()) request["name"].reject("is missing.");
-    if (!names.insert(request["name"].text()).second)
+    if (!names.insert(request["name"].text()).second) {
       request["name"].reject("is that of another request too.");
+    }
     std::vector<DeviceAsk> alternatives = decode_alternatives(request);
     if (!alternatives.empty()) spec.requests.push_back(std::move(alternatives));
   }
@@ -84,8 +86,9 @@ Reach decode_allocation_reach(const Json& selector) {
   if (terms && terms->size() == 1 && terms->front().labels.requirements.empty() &&
       terms->front().name.size() == 1) {
     const Requirement& name = terms->front().name.front();
-    if (name.test == Requirement::Test::kIn && name.values.size() == 1)
+    if (name.test == Requirement::Test::kIn && name.values.size() == 1) {
       return {name.values.front()};
+    }
   }
   return {"", std::move(terms)};
 }

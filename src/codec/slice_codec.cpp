@@ -26,8 +26,9 @@ constexpr std::size_t kMostSelectors = 32;
 
 std::int64_t read_thousandths(const Json& quantity) {
   const auto amount = parse_quantity(quantity.text(), 3, kMaxDeviceAmount);
-  if (!amount)
+  if (!amount) {
     quantity.reject(fmt::format("is {}, {}", in_quotes(quantity.text()), amount.error().message));
+  }
   return amount.value_or(0);
 }
 
@@ -37,8 +38,9 @@ std::optional<std::int64_t> read_thousandths_if_any(const Json& quantity) {
 
 DeviceAmounts decode_counters(const Json& map) {
   DeviceAmounts counters;
-  for (const auto& [name, one] : map.fields())
+  for (const auto& [name, one] : map.fields()) {
     counters.emplace(name, read_thousandths(one["value"]));
+  }
   return counters;
 }
 
@@ -50,8 +52,9 @@ DeviceCapacity decode_capacity(const Json& json) {
                           .least = read_thousandths_if_any(range["min"]),
                           .most = read_thousandths_if_any(range["max"]),
                           .step = read_thousandths_if_any(range["step"])};
-  for (const Json& one : policy["validValues"].items())
+  for (const Json& one : policy["validValues"].items()) {
     capacity.valid.push_back(read_thousandths(one));
+  }
   std::ranges::sort(capacity.valid);
   return capacity;
 }
@@ -111,15 +114,17 @@ PublishedDevice decode_published_device(const Json& json, const DeviceSlice& sli
     const bool is_moot = slice.driver == names::kDraDriver && name == names::kHeldByPluginAttribute;
     device.attributes.emplace(name, is_moot ? DeviceAttribute(false) : decode_attribute(one));
   }
-  for (const auto& [name, one] : json["capacity"].fields())
+  for (const auto& [name, one] : json["capacity"].fields()) {
     device.capacity.emplace(name, decode_capacity(one));
+  }
   for (const Json& one : json["consumesCounters"].items()) {
     device.consumes[one["counterSet"].text()] = decode_counters(one["counters"]);
   }
   for (const Json& one : json["taints"].items()) {
     Taint taint{one["key"].text(), one["value"].text(), one["effect"].text()};
-    if (taint.effect == "NoSchedule" || taint.effect == "NoExecute")
+    if (taint.effect == "NoSchedule" || taint.effect == "NoExecute") {
       device.taints.push_back(std::move(taint));
+    }
   }
   device.gpu = as_a_gpu(device, slice.driver);
   return device;
@@ -137,12 +142,14 @@ std::vector<std::string> decode_device_selectors(const Json& list) {
   std::vector<std::string> selectors;
   for (const Json& one : list.items()) {
     const Json expression = one["cel"]["expression"];
-    if (!expression.exists())
+    if (!expression.exists()) {
       one.reject("has no cel.expression, the only kind that Kerf can judge.");
+    }
     selectors.push_back(expression.text());
   }
-  if (selectors.size() > kMostSelectors)
+  if (selectors.size() > kMostSelectors) {
     list.reject(fmt::format("has more than {} items.", kMostSelectors));
+  }
   return selectors;
 }
 

@@ -49,7 +49,8 @@ GpuDemand gpu_part_of(const std::optional<DeviceAmounts>& share, Bytes gpu_memor
   const auto memory = share->find(std::string(kMemoryCapacity));
   const auto compute = share->find(std::string(kComputeCapacity));
   if (memory != share->end()) {
-    const std::int64_t mebibytes = divide_rounding_up(memory->second, kMebibyte.count() * kPerUnit);
+    const std::int64_t mebibytes =
+        divide_rounding_up(memory->second, WideInt{kMebibyte.count()} * kPerUnit);
     part.memory = kMebibyte * std::min(mebibytes, kMaxGpuMebibytes);
   }
   std::int64_t milli = kWholeGpu.count();

@@ -119,8 +119,9 @@ std::vector<Gpu> DeviceIndex::gpus_of(const std::string& node) const {
 void DeviceIndex::add_gpus_to(Node& node) const {
   const std::vector<Gpu> published = gpus_of(node.name);
   const std::size_t before = node.gpus.size();
-  for (Gpu& gpu : node.gpus)
+  for (Gpu& gpu : node.gpus) {
     gpu.claimable = std::ranges::count(published, gpu.uuid, &Gpu::uuid) > 0;
+  }
   std::erase_if(node.gpus,
                 [](const Gpu& gpu) { return !gpu.claimable && gpu.pools == only_by_claim(); });
   for (Gpu gpu : published) {

@@ -161,11 +161,13 @@ std::vector<action::Deallocate> Claimants::claims_in_the_way(
   std::vector<action::Deallocate> all;
   for (const DeviceClaimUse& use : pod.device_claims) {
     const auto* claim = use.is_real() ? catalog_->find<DeviceClaim>(use.claim) : nullptr;
-    if (claim == nullptr || !claim->allocation || claim->has_other_users || is_carried(*claim))
+    if (claim == nullptr || !claim->allocation || claim->has_other_users || is_carried(*claim)) {
       continue;
+    }
     const auto is_one_of_them = [&pods](const std::string& uid) { return pods.contains(uid); };
-    if (std::ranges::all_of(claim->users, is_one_of_them))
+    if (std::ranges::all_of(claim->users, is_one_of_them)) {
       all.push_back({claim->name, claim->users});
+    }
   }
   return all;
 }

@@ -64,8 +64,9 @@ class Rebooking {
     for (const auto& [uid, uuids] : unmatched_) {
       add_whole(known_gpus(node(), uuids), strangers.gpus);
     }
-    if (!strangers.gpus.empty() || !unused_claims_.is_default())
+    if (!strangers.gpus.empty() || !unused_claims_.is_default()) {
       transaction_.record(id_, strangers);
+    }
     for (const Lodger& lodger : unknown) {
       if (!book_starting(lodger)) book_recorded(lodger, true);
     }

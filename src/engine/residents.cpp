@@ -45,8 +45,9 @@ void Residents::remove_node(const std::string& name) {
 
 Node Residents::copy_of(NodeId node) const {
   Node copy = ledger_->node(node);
-  if (const auto holders = holders_.find(node); holders != holders_.end())
+  if (const auto holders = holders_.find(node); holders != holders_.end()) {
     copy.holders = holders->second;
+  }
   return copy;
 }
 

@@ -57,12 +57,15 @@ void WaitingLine::put(PodId id, Pod pod, QueueId queue) {
   const auto [slot, added] = entries_.try_emplace(id);
   Entry& entry = slot->second;
   if (!added && entry.pod == pod) return;
-  const bool is_assumed = entry.state == State::kAssumed;
+  // A failed bind itself changes what a pod's claims have, which must not end its pause.
+  const bool stays = entry.state == State::kAssumed ||
+                     (entry.state == State::kBackingOff && !pod.traits->device_claims.empty());
+  const State state = stays ? entry.state : State::kReady;
   leave(id, entry);
   entry.pod = std::move(pod);
   entry.queue = queue;
   set_why(entry, std::nullopt);
-  enter(id, entry, is_assumed ? State::kAssumed : State::kReady);
+  enter(id, entry, state);
 }
 
 void WaitingLine::erase(PodId id) {

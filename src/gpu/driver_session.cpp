@@ -112,11 +112,11 @@ std::optional<std::vector<GpuProcess>> DriverSession::processes(Millis since) co
   return all;
 }
 
-GpuUsage DriverSession::usage(const std::string& uuid) const {
+GpuReadings DriverSession::usage(const std::string& uuid) const {
   const auto entry = handles_.find(uuid);
   if (entry == handles_.end()) return {};
   const nvml::Handle handle = entry->second;
-  GpuUsage usage;
+  GpuReadings usage;
   if (nvml::Utilization busy{};
       api_.nvmlDeviceGetUtilizationRates(handle, &busy) == Status::kSuccess) {
     usage.busy_ratio = busy.gpu / 100.0;

@@ -17,7 +17,7 @@ struct XidEvent {
 };
 
 // Each is absent if the card does not report it.
-struct GpuUsage {
+struct GpuReadings {
   std::optional<double> busy_ratio;
   std::optional<double> memory_used_bytes;
   std::optional<double> celsius;
@@ -45,7 +45,7 @@ class DriverSession {
   // Whether the driver says that the GPU should be reset or replaced before further use.
   bool awaits_reset(const std::string& uuid) const;
 
-  GpuUsage usage(const std::string& uuid) const;
+  GpuReadings usage(const std::string& uuid) const;
   // Of all GPUs that are not split by MIG, since that time of day. Absent if one cannot tell.
   std::optional<std::vector<GpuProcess>> processes(Millis since) const;
 

@@ -44,8 +44,9 @@ class NodeTrials {
     };
     for (; nodes_ < nodes; ++nodes_) {
       Node added = node(nodes_);
-      for (Fact& slice : slices_for(added, *kind_, slices_))
+      for (Fact& slice : slices_for(added, *kind_, slices_)) {
         trial_->tell(event::FactChanged{std::move(slice)});
+      }
       trial_->tell(event::NodeChanged{std::move(added)});
     }
     for (; nodes_ > nodes; --nodes_) trial_->tell(event::NodeRemoved{node(nodes_ - 1).name});
@@ -124,8 +125,9 @@ RoomForMore how_many_fit(Trial& trial, const Pod& pod) {
     for (std::size_t i = first + room.pods; i < first + submitted; ++i) {
       const Trial::Life& life = trial.life_of(PodId(i));
       room.pods += life.state == Trial::State::kRunning ? 1 : 0;
-      if (life.why && room.why_no_more.empty())
+      if (life.why && room.why_no_more.empty()) {
         room.why_no_more = explain(*life.why, trial.request_of(PodId(i)));
+      }
     }
   }
   for (std::size_t i = first; i < trial.pod_count(); ++i) trial.remove(PodId(i));

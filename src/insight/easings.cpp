@@ -33,7 +33,7 @@ struct Knob {
 };
 
 template <typename T, typename Change>
-void edit(Shared<T>& shared, Change change) {
+void edit(Shared<T>& shared, const Change& change) {
   T copy = *shared;
   change(copy);
   shared = Shared(std::move(copy));

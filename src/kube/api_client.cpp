@@ -1,5 +1,7 @@
 #include "kube/api_client.h"
 
+#include <algorithm>
+
 #include "base/file.h"
 #include "base/log.h"
 
@@ -20,7 +22,10 @@ ApiClient::ApiClient(ClusterAccess access)
 
 HttpClient::Ticket ApiClient::send(HttpRequest request, HttpClient::Callback on_done) {
   renew_credentials();
-  request.headers.emplace_back("Accept: application/json");
+  const auto is_accept = [](const std::string& header) { return header.starts_with("Accept:"); };
+  if (std::ranges::none_of(request.headers, is_accept)) {
+    request.headers.emplace_back("Accept: application/json");
+  }
   request.headers.emplace_back("User-Agent: kerf");
   if (!token_.empty()) request.headers.push_back("Authorization: Bearer " + token_);
   return http_.send(std::move(request),

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/log.h"
+#include "kube/protobuf.h"
 #include "live/claim_requests.h"
 
 namespace kerf {
@@ -36,8 +37,9 @@ std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
     finish(claim, outcome);
     return std::nullopt;
   };
-  if (record == nullptr || record->uid != errand.claim_uid)
+  if (record == nullptr || record->uid != errand.claim_uid) {
     return stop(failed("the claim {} has gone", claim));
+  }
   const DeviceClaim& stored = record->stored;
   if (stored.allocation && !(*stored.allocation)->has_the_devices_of(*errand.allocation)) {
     return stop(failed("the claim {} has been given other devices", claim));
@@ -45,19 +47,38 @@ std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
   if (std::ranges::count(stored.users, errand.job->pod_uid) > 0) return stop({});
   if (stored.terminating) return stop(failed("the claim {} is being deleted", claim));
 
+  errand.is_fetching = false;
   // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
   HttpRequest request = stored.allocation || record->has_finalizer
                             ? reserve_claim_request(*record, view_->claims(), *errand.allocation,
                                                     errand.job->pod_name, errand.job->pod_uid)
-                            : protect_claim_request(*record);
+                            : protect(*record, errand);
   request.path += fmt::format("?timeout={}ms", errand.job->timeout.count());
   request.timeout = errand.job->timeout + Millis(1000);
   errand.version_sent = record->version;
   return request;
 }
 
+HttpRequest ClaimBinder::protect(const ClaimRecords::Record& record, Errand& errand) {
+  if (record.config.empty()) return protect_claim_request(record);
+  errand.is_fetching = errand.verbatim.empty();
+  return errand.is_fetching ? fetch_verbatim_request(record)
+                            : replace_verbatim_request(record, std::exchange(errand.verbatim, {}));
+}
+
+void ClaimBinder::take_fetched(const std::string& claim, const std::string& object) {
+  auto changed = with_finalizer(object, kClaimFinalizer);
+  if (!changed) return finish(claim, failed("the claim {} did not come as protobuf", claim));
+  errands_.at(claim).front().verbatim = std::move(*changed);
+  send_next(claim);
+}
+
 WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpResponse& response) {
   Errand& errand = errands_.at(claim).front();
+  if (errand.is_fetching && response.ok()) {
+    take_fetched(claim, response.body);
+    return WriteQueue::Verdict::kDone;
+  }
   if (const auto written =
           response.ok() ? scratch_.parse(response.body) : tl::unexpected(SyntaxError())) {
     view_->claim_written(*written);
@@ -118,8 +139,9 @@ void ClaimBinder::deallocate(const action::Deallocate& action) {
                      response.ok() ? log::Level::kInfo : log::Level::kWarning,
                      "taking back the devices of a claim whose pod cannot run there",
                      {{"claim", name}, {"error", response.ok() ? "" : describe_failure(response)}});
-                 if (!response.ok() && !is_final_refusal(response))
+                 if (!response.ok() && !is_final_refusal(response)) {
                    return WriteQueue::Verdict::kTryAgain;
+                 }
                  deallocating_.erase(name);
                  return WriteQueue::Verdict::kDone;
                }});

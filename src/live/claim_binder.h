@@ -54,10 +54,14 @@ class ClaimBinder {
     Shared<DeviceAllocation> allocation;
     std::optional<std::uint64_t> version_in_doubt;
     std::uint64_t version_sent = 0;
+    bool is_fetching = false;
+    std::string verbatim;  // What was fetched, with the finalizer. It is sent once.
   };
 
   void send_next(const std::string& claim);
   std::optional<HttpRequest> prepare(const std::string& claim);
+  static HttpRequest protect(const ClaimRecords::Record& record, Errand& errand);
+  void take_fetched(const std::string& claim, const std::string& object);
   WriteQueue::Verdict judge(const std::string& claim, const HttpResponse& response);
   void finish(const std::string& claim, const Result<>& outcome);
 

@@ -12,23 +12,27 @@
 #include "codec/claim_codec.h"
 #include "codec/selector_codec.h"
 #include "kube/api.h"
+#include "kube/protobuf.h"
 
 namespace kerf {
 namespace {
 
 using Tree = nlohmann::json;
 
-HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part, Tree patch) {
+std::string path_of_claim(const ClaimRecords::Record& claim) {
   const std::string& name = claim.stored.name;
   const std::size_t slash = name.find('/');
+  return path_in_namespace(name.substr(0, slash), "resourceclaims", name.substr(slash + 1),
+                           kDraApi);
+}
+
+HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part, Tree patch) {
   patch["metadata"]["resourceVersion"] = std::to_string(claim.version);
   // Unlike a merge patch, it adds to the lists of finalizers and users.
-  return {
-      "PATCH",
-      path_in_namespace(name.substr(0, slash), "resourceclaims", name.substr(slash + 1), kDraApi) +
-          std::string(part),
-      {"Content-Type: application/strategic-merge-patch+json"},
-      patch.dump(-1, ' ', false, Tree::error_handler_t::replace)};
+  return {"PATCH",
+          path_of_claim(claim).append(part),
+          {"Content-Type: application/strategic-merge-patch+json"},
+          patch.dump(-1, ' ', false, Tree::error_handler_t::replace)};
 }
 
 Tree parsed_list(const std::string& text) {
@@ -72,8 +76,9 @@ Tree encode_result(const AllocatedDevice& device, const std::string& claim_uid,
   if (!device.share) return result;
   // A UUID of its own: the claim's, with the position as its last digits.
   result["shareID"] = fmt::format("{:.34}{:02x}", claim_uid, position);
-  for (const auto& [name, amount] : *device.share)
+  for (const auto& [name, amount] : *device.share) {
     result["consumedCapacity"][name] = as_quantity(amount);
+  }
   return result;
 }
 
@@ -111,8 +116,9 @@ Tree tolerations_of(const Tree& requests, const std::string& name) {
     const std::string own = request.value("name", "");
     if (own == name) return request.value("exactly", Tree::object()).value("tolerations", Tree());
     for (const Tree& one : request.value("firstAvailable", Tree::array())) {
-      if (fmt::format("{}/{}", own, one.value("name", "")) == name)
+      if (fmt::format("{}/{}", own, one.value("name", "")) == name) {
         return one.value("tolerations", Tree());
+      }
     }
   }
   return {};
@@ -130,8 +136,9 @@ Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& re
   std::vector<const DeviceAsk*> chosen;
   for (const std::vector<DeviceAsk>& alternatives : claim.stored.spec->requests) {
     for (const DeviceAsk& ask : alternatives) {
-      if (std::ranges::count(allocation.devices, ask.name, &AllocatedDevice::request) > 0)
+      if (std::ranges::count(allocation.devices, ask.name, &AllocatedDevice::request) > 0) {
         chosen.push_back(&ask);
+      }
     }
   }
   Tree encoded = {
@@ -148,14 +155,26 @@ HttpRequest protect_claim_request(const ClaimRecords::Record& claim) {
   return claim_patch(claim, "", std::move(patch));
 }
 
+HttpRequest fetch_verbatim_request(const ClaimRecords::Record& claim) {
+  return {"GET", path_of_claim(claim), {fmt::format("Accept: {}", kProtobufType)}};
+}
+
+HttpRequest replace_verbatim_request(const ClaimRecords::Record& claim, std::string object) {
+  return {"PUT",
+          path_of_claim(claim),
+          {fmt::format("Content-Type: {}", kProtobufType)},
+          std::move(object)};
+}
+
 HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const ClaimRecords& records,
                                   const DeviceAllocation& allocation, const std::string& pod_name,
                                   const std::string& pod_uid) {
   Tree patch;
   patch["status"]["reservedFor"] =
       Tree::array({{{"resource", "pods"}, {"name", pod_name}, {"uid", pod_uid}}});
-  if (!claim.stored.allocation)
+  if (!claim.stored.allocation) {
     patch["status"]["allocation"] = encode_allocation(claim, records, allocation);
+  }
   return claim_patch(claim, "/status", std::move(patch));
 }
 

@@ -11,6 +11,12 @@ namespace kerf {
 
 HttpRequest protect_claim_request(const ClaimRecords::Record& claim);
 
+// The same for a claim with drivers' config. The API server compares that byte by byte, and JSON
+// does not keep the bytes, so it would refuse a patch as a change to the spec. This takes two
+// calls.
+HttpRequest fetch_verbatim_request(const ClaimRecords::Record& claim);
+HttpRequest replace_verbatim_request(const ClaimRecords::Record& claim, std::string object);
+
 // Gives it `allocation` unless it has one, and reserves it for the pod.
 HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const ClaimRecords& records,
                                   const DeviceAllocation& allocation, const std::string& pod_name,

@@ -24,6 +24,7 @@ CurlTransfer::CurlTransfer(const HttpEndpoint& endpoint, const HttpRequest& requ
   set_address(endpoint, request.path);
   set_tls(endpoint);
   if (request.method != "GET") {
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     set(CURLOPT_COPYPOSTFIELDS, request.body.c_str());
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
   }

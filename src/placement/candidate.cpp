@@ -94,8 +94,9 @@ std::vector<Obstacle> Candidate::obstacles(NodeId id, const Shape& shape) const 
     const auto is_of_gpus = [lacking](const ResourceUse& use) {
       return &use.name == lacking && use.only_where_listed;
     };
-    if (std::ranges::any_of(pod_->traits->resources, is_of_gpus))
+    if (std::ranges::any_of(pod_->traits->resources, is_of_gpus)) {
       std::erase(all, Obstacle::kResource);
+    }
     all.push_back(*lack);
   }
   if (state.free_cpu < shape.cpu) all.push_back(Obstacle::kCpu);

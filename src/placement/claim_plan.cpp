@@ -223,8 +223,9 @@ void ClaimPlanner::write_down(const Node& node, const DeviceSearch& search, Plan
       plan.allocations[claim] =
           catalog_->devices().with_gpus(Shared(std::move(allocations[claim])));
     }
-    if (!given_[claim] || !given_[claim]->is_booked)
+    if (!given_[claim] || !given_[claim]->is_booked) {
       add_claimed_slices(node, *plan.allocations[claim], plan.gpus);
+    }
   }
 }
 

@@ -183,8 +183,9 @@ Refusal refusal_of_gang(const Workbench& bench, const Job& job, std::optional<Re
     const Request& request = job.first().pod->request;
     return Refusal::of(reason, fmt::format("{}. {}", words, explain(*cause, request)));
   };
-  if (cause && !cause->words.empty() && cause->reason != Reason::kConstrained)
+  if (cause && !cause->words.empty() && cause->reason != Reason::kConstrained) {
     return with_cause(cause->reason, wishes_of(job));
+  }
   if (scopes_for(bench, job, bench.placer->index().nodes(), Room::kWhenEmpty).empty()) {
     return Refusal::of(Reason::kGangTooLarge,
                        fmt::format("Can never fit. {}, which the nodes could not hold even when "

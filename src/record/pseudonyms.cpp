@@ -27,14 +27,29 @@ bool is_well_known(std::string_view text) {
 }  // namespace
 
 bool Pseudonyms::is_plain(std::string_view field) {
-  // What selectors say and what they read stays too, since they are programs.
-  constexpr std::array<std::string_view, 22> kFields = {
-      "access_modes", "attribute",   "attributes", "banned_products", "capacity",
-      "consumes",     "counted",     "counters",   "device_driver",   "effect",
-      "kind",         "mig_profile", "models",     "policy_name",     "pool",
-      "pools",        "product",     "products",   "protocol",        "resource",
-      "selectors",    "share"};
+  constexpr std::array<std::string_view, 20> kFields = {
+      "access_modes", "attribute", "banned_products", "capacity", "consumes",
+      "counted",      "counters",  "device_driver",   "effect",   "kind",
+      "mig_profile",  "models",    "policy_name",     "pool",     "pools",
+      "product",      "products",  "protocol",        "resource", "share"};
   return std::ranges::binary_search(kFields, field);
+}
+
+bool Pseudonyms::is_program(std::string_view field) {
+  return field == "attributes" || field == "selectors";
+}
+
+std::string Pseudonyms::replace_uuids(std::string_view text) {
+  std::string result;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find_first_of("'\"", start), text.size());
+    const std::string word(text.substr(start, end - start));
+    const bool is_uuid = word.size() > 4 && (word.starts_with("GPU-") || word.starts_with("MIG-"));
+    result += is_uuid ? words_[word] : word;
+    result += text.substr(end, 1);
+    start = end + 1;
+  }
+  return result;
 }
 
 std::string Pseudonyms::replace(std::string_view field, std::string_view text) {

@@ -14,8 +14,11 @@ class Pseudonyms {
  public:
   // Whether all within a field of this name tells of hardware or of Kubernetes, and so stays.
   static bool is_plain(std::string_view field);
+  // Whether it holds selectors or what they read, in which only UUIDs can be replaced.
+  static bool is_program(std::string_view field);
 
   std::string replace(std::string_view field, std::string_view text);
+  std::string replace_uuids(std::string_view text);
   void settle();
 
  private:

@@ -79,8 +79,9 @@ void check_value(const Json& where, DeviceCapacity& capacity) {
 
 void check_value(const Json& where, DeviceAsk& ask) {
   if (ask.count == 0 || ask.count > 1U << 20) where["count"].reject("is out of range.");
-  for (const auto& [name, amount] : ask.capacity)
+  for (const auto& [name, amount] : ask.capacity) {
     check_range(where, "capacity", amount, 0, kMaxDeviceAmount);
+  }
 }
 
 void check_value(const Json& where, ClaimSpec& spec) {

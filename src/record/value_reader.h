@@ -88,8 +88,9 @@ class ValueReader {
   // Unlike the engine's own numbers, a driver's may be anything.
   void read_in_full(const Json& json, DeviceAttribute& value) {
     using Limits = std::numeric_limits<std::int64_t>;
-    if (!json["int"].exists())
+    if (!json["int"].exists()) {
       return read_in_full<std::int64_t, bool, std::string, SemanticVersion>(json, value);
+    }
     value = json["int"].integer(Limits::min(), Limits::max());
   }
 

@@ -58,8 +58,9 @@ std::string curves_as_csv(const Experiment& experiment, std::span<const RunResul
   std::string csv = fmt::format("workload,policy,seed,{}\n", sample_headings());
   for (const RunResult& run : runs) {
     const std::string start = run_cells(experiment, run);
-    for (const CurvePoint& point : run.curve)
+    for (const CurvePoint& point : run.curve) {
       csv += fmt::format("{},{}\n", start, sample_cells(point));
+    }
   }
   return csv;
 }

@@ -26,8 +26,9 @@ std::vector<std::string> count_in_claims(std::span<Node> nodes, std::span<const 
       return first_users.try_emplace(claim, pod).first->second != pod;
     });
     pod->request = resolved.request;
-    if (resolved.hold && ++held == 1)
+    if (resolved.hold && ++held == 1) {
       first = fmt::format("{}: {}", in_quotes(pod->name), resolved.hold->message);
+    }
   }
   if (held == 0) return {};
   return {

@@ -69,6 +69,15 @@ Request as_booked(Request request, const Slices& gpus) {
   return request;
 }
 
+// It counts towards the load as the first did, so it cannot share the first one's claims.
+Pod further_copy(Pod pod) {
+  if (pod.request.pool != kClaimPool) return pod;
+  Traits traits = *pod.traits;
+  for (DeviceClaimUse& use : traits.device_claims) use.imagined = true;
+  pod.traits = Shared(std::move(traits));
+  return pod;
+}
+
 // Fills in `run`, of which the workload, policy and seed are set.
 void simulate(const Experiment& experiment, const Mix& workload_mix, bool keep_picture,
               RunResult& run, const std::function<void(double)>& add_progress) {
@@ -92,11 +101,14 @@ void simulate(const Experiment& experiment, const Mix& workload_mix, bool keep_p
   const auto fraction = [&](std::size_t count) {
     return static_cast<double>(count) / static_cast<double>(arrivals.size());
   };
+  std::vector<bool> has_come(pods.size());
   for (std::size_t number = 0; number < arrivals.size(); ++number) {
     const PodId id(number);
     const Pod& pod = pods[arrivals[number]];
     ArrivalOutcome outcome{.pod = arrivals[number]};
-    const std::vector<Action> actions = tell(engine, event::PodPending{id, pod});
+    const std::vector<Action> actions =
+        tell(engine, event::PodPending{id, has_come[outcome.pod] ? further_copy(pod) : pod});
+    has_come[outcome.pod] = true;
     KERF_CHECK(actions.size() == 1);
     if (const auto* bind = std::get_if<action::Bind>(&actions.front())) {
       tell(engine, event::BindSucceeded{id});

@@ -125,8 +125,9 @@ Result<Manifests> read_manifests(std::string_view name, std::string_view text, F
     std::size_t left_out = 0;
     for (const Json& object : list) {
       const std::string version = object["apiVersion"].text();
-      if (version.starts_with("kerf.dev/") || version.starts_with("resource.k8s.io/"))
+      if (version.starts_with("kerf.dev/") || version.starts_with("resource.k8s.io/")) {
         names.check(object, namespace_of(object));
+      }
       left_out += KERF_TRY(read_other(manifests.file, kind, object, findings)) ? 0 : 1;
     }
     if (left_out == 0) continue;

@@ -13,9 +13,9 @@ import pytest
 from local_cluster.control_plane import NODES, PODS
 from local_cluster.processes import eventually, free_port
 from support.agent_bench import SHARES, Bench
+from support.agent_claims import SLICES, held_by_plugin, published, request, slices_of, with_claims
 from support.agent_fixtures import THE_3070S, THE_3090, WORKSTATION
-from support.claims import CLAIMS, DRIVER, SLICES, claim, held_by_plugin, published, request
-from support.claims import slices_of, with_claims
+from support.claims import CLAIMS, KERF_DRIVER, claim
 from support.cluster_fixtures import running_cluster
 from support.kernel_files import KernelFiles
 from support.objects import node, pod
@@ -28,7 +28,13 @@ def given(gpu, request="gpus", milli=0, memory="1Gi", **fields):
     if milli:
         consumed = {"milli": str(milli), "memory": memory}
         fields |= {"shareID": str(uuid.uuid4()), "consumedCapacity": consumed}
-    return {"request": request, "driver": DRIVER, "pool": "mine", "device": gpu.lower(), **fields}
+    return {
+        "request": request,
+        "driver": KERF_DRIVER,
+        "pool": "mine",
+        "device": gpu.lower(),
+        **fields,
+    }
 
 
 class ClaimBench(Bench):
@@ -56,7 +62,7 @@ class ClaimBench(Bench):
             main, _, sub = result["request"].partition("/")
             requests[main] = request(main)
             if sub:
-                choices = [{"name": sub, "deviceClassName": DRIVER}]
+                choices = [{"name": sub, "deviceClassName": KERF_DRIVER}]
                 requests[main] = {"name": main, "firstAvailable": choices}
         path = CLAIMS.replace("default", namespace)
         made = self.cluster.call("POST", path, claim(name, *requests.values()))
@@ -140,7 +146,7 @@ def lay_driver_files(machine):
 
 def test_the_slice_describes_each_gpu_and_follows_its_health(bench, machine):
     introduction = bench.driver.introduction
-    assert (introduction.type, introduction.name) == ("DRAPlugin", DRIVER)
+    assert (introduction.type, introduction.name) == ("DRAPlugin", KERF_DRIVER)
     first = WORKSTATION[0] | {"numaNode": 1, "pcieRoot": "pci0000:3a"}
     machine.set_gpus([first, *WORKSTATION[1:]], driverVersion="535.104.05")
     bench.start_agent(gpu=4)
@@ -252,7 +258,9 @@ def test_each_request_has_its_own_devices_and_other_drivers_are_passed_over(benc
 
 
 def test_a_claim_that_cannot_be_honoured_is_refused_with_the_cause_and_holds_nothing(bench):
-    config = [{"source": "FromClass", "opaque": {"driver": DRIVER, "parameters": {"mps": True}}}]
+    config = [
+        {"source": "FromClass", "opaque": {"driver": KERF_DRIVER, "parameters": {"mps": True}}}
+    ]
     good = bench.allocated("good", given(C))
 
     def renamed(**fields):
@@ -456,7 +464,7 @@ def test_an_agent_may_write_only_its_own_slices(bench):
     cluster = bench.cluster
     token = cluster.agent_token("mine")
 
-    def a_slice(name, node_name="mine", pool="mine", driver=DRIVER):
+    def a_slice(name, node_name="mine", pool="mine", driver=KERF_DRIVER):
         pool = {"name": pool, "generation": 1, "resourceSliceCount": 1}
         spec = {"driver": driver, "nodeName": node_name, "pool": pool}
         return {"metadata": {"name": name}, "spec": spec}
@@ -464,12 +472,12 @@ def test_an_agent_may_write_only_its_own_slices(bench):
     def status(body):
         return cluster.send("POST", f"{SLICES}?dryRun=All", body, token)[0]
 
-    own = f"mine-{DRIVER}-7"
+    own = f"mine-{KERF_DRIVER}-7"
     eventually(lambda: status(a_slice(own, node_name="other")) == 422, "the policy")
     assert status(a_slice(own)) == 201
     assert status(a_slice(own, pool="other")) == 422
     assert status(a_slice(own, driver="nic.test")) == 422
-    assert status(a_slice(f"other-{DRIVER}-0")) == 422
+    assert status(a_slice(f"other-{KERF_DRIVER}-0")) == 422
     theirs = cluster.call("POST", SLICES, a_slice("theirs", "other", "other"))
     assert cluster.send("PUT", f"{SLICES}/theirs", theirs, token)[0] == 422
     assert cluster.send("DELETE", f"{SLICES}/theirs", None, token)[0] == 422

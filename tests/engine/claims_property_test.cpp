@@ -47,8 +47,9 @@ class ClaimStory {
     for (const auto& [name, milli] : plugin_pods_) {
       if (!cluster_.has_a_node(name)) continue;
       const std::string state = cluster_.state(name);
-      for (const std::string& gpu : split_list(state.substr(2), ','))
+      for (const std::string& gpu : split_list(state.substr(2), ',')) {
         sums[fmt::format("{}/g{}", state[0], gpu)] += milli;
+      }
     }
     return sums;
   }
@@ -65,8 +66,9 @@ class ClaimStory {
   int below(int limit) { return static_cast<int>(random_.below(static_cast<std::size_t>(limit))); }
 
   void end_one() {
-    if (!pods_.empty())
+    if (!pods_.empty()) {
       cluster_.end(pods_[static_cast<std::size_t>(below(static_cast<int>(pods_.size())))]);
+    }
   }
 
   std::string any_request(const std::string& name) {
@@ -127,12 +129,14 @@ TEST(Claims, WhateverHappensNoDeviceIsGivenTwiceAndNothingLeaks) {
     ClaimStory story(seed);
     for (int step = 0; step < 50; ++step) {
       story.go_on();
-      for (const auto& [device, milli] : story.use())
+      for (const auto& [device, milli] : story.use()) {
         ASSERT_LE(milli, 1000) << device << " at step " << step;
+      }
     }
     MilliGpu all = story.free_once_nobody_waits();
-    for (const auto& [device, milli] : story.use())
+    for (const auto& [device, milli] : story.use()) {
       all += MilliGpu(device.starts_with("remote") ? 0 : milli);
+    }
     EXPECT_EQ(all, kWholeGpu * 8);
   }
 }

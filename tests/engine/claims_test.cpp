@@ -156,8 +156,9 @@ TEST(Claims, ASharedClaimCountsOnceAndLastsAsLongAsItsLastPod) {
 TEST(Claims, AGangOfClaimsStartsWholeOrNotAtAll) {
   TeamCluster cluster = OneClaimNode(3);
   cluster.apply(P("plugin"));
-  for (const char* name : {"m-0", "m-1", "m-2"})
+  for (const char* name : {"m-0", "m-1", "m-2"}) {
     Claiming(cluster, P(name).gang("g", 3), Exactly("gpu"));
+  }
   EXPECT_EQ(cluster.running("m"), 0);
   EXPECT_THAT(cluster.devices_of("m-0"), IsEmpty());
   cluster.end("plugin");

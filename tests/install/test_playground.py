@@ -22,9 +22,15 @@ def test_all_that_it_suggests_works_and_it_leaves_nothing_behind(tmp_path):
 
         shell(lines[2])
         shell("kubectl create deployment plain --image=none")
-        eventually(lambda: len(running()) == 5, "all but the one too large", every=0.5)
+        eventually(lambda: len(running()) == 8, "all but the one too large", every=0.5)
         outputs = "".join(map(shell, lines[3:-1]))
-        for words in ("kerf.dev/gpus", "Can never fit", "drained", "kerf_gpu_hours_total"):
+        for words in (
+            "kerf.dev/gpus",
+            "allocated,reserved",
+            "Can never fit",
+            "drained",
+            "kerf_gpu_hours_total",
+        ):
             assert words in outputs
         assert "three-3070s" not in running()
         # The last one serves until it is stopped.

@@ -4,8 +4,9 @@ import pytest
 
 from local_cluster.control_plane import PODS
 from local_cluster.processes import eventually
+from support.agent_claims import held_by_plugin, request, slices_of
 from support.agent_fixtures import THE_3070S, THE_3090
-from support.claims import claim, held_by_plugin, request, slices_of
+from support.claims import claim
 from support.real_node import PRINT_CDI_GPUS
 
 FLAGS = "--model-resources both"
@@ -13,7 +14,7 @@ ALL_FREE = {"gpu": 4, "gpu-3090": 1, "gpu-3070": 3}
 ONLY_THE_3090 = {"gpu": 1, "gpu-3090": 1}
 
 
-@pytest.fixture(params=["default-scheduler"])
+@pytest.fixture(params=["default-scheduler", "kerf"])
 def scheduler(request, start_kerf):
     if request.param == "kerf":
         start_kerf()
@@ -62,6 +63,7 @@ def test_a_claim_for_three_3070s_and_a_plugin_pod_never_share_a_gpu(node, schedu
     node.await_allocatable(ALL_FREE)
 
 
+@pytest.mark.parametrize("scheduler", ["kerf"], indirect=True)
 def test_a_container_is_told_the_sizes_of_the_shares_that_it_names(node, scheduler):
     node.start_agent(FLAGS, ALL_FREE)
     node.await_dra_driver()

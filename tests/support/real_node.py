@@ -3,7 +3,8 @@
 import json
 
 from local_cluster.control_plane import NODES, PODS
-from support.claims import CLAIMS, with_claims
+from support.agent_claims import with_claims
+from support.claims import CLAIMS
 from support.guest import API_SERVER, IMAGE
 from support.objects import pod
 from local_cluster.processes import eventually

@@ -70,8 +70,9 @@ HttpResponse SimulatedStore::patch_claim(const std::string& name, const Json& pa
 
 void SimulatedStore::take_claimed_gpus(StoredPod& pod) {
   const StoredClaim& claim = claims_.at(pod.uid);
-  if (claim.user != pod.uid || claim.node != pod.node)
+  if (claim.user != pod.uid || claim.node != pod.node) {
     violation_ = pod.uid + " is bound without its claim";
+  }
   pod.gpus = claim.gpus;
 }
 

@@ -33,6 +33,35 @@ def emulated_node(name: str, cards: list[tuple[str, int, str]], zone: str) -> Ob
     }
 
 
+def emulated_slice(node: Object) -> Object:
+    """Its GPUs for claims, with the attributes that the inventory gives."""
+    name = node["metadata"]["name"]
+    models = {product: model for product, _, model in (A100, T4, RTX_3090, RTX_3070)}
+    devices = [
+        {
+            "name": gpu["uuid"].lower(),
+            "attributes": {
+                "type": {"string": "gpu"},
+                "uuid": {"string": gpu["uuid"]},
+                "productName": {"string": gpu["product"]},
+                "model": {"string": models[gpu["product"]]},
+                "index": {"int": gpu["index"]},
+                "healthy": {"bool": True},
+                "heldByPlugin": {"bool": False},
+            },
+            "capacity": {"memory": {"value": f"{gpu['memoryMiB']}Mi"}},
+        }
+        for gpu in json.loads(node["metadata"]["annotations"]["kerf.dev/inventory"])["gpus"]
+    ]
+    pool = {"name": name, "generation": 1, "resourceSliceCount": 1}
+    return {
+        "apiVersion": "resource.k8s.io/v1",
+        "kind": "ResourceSlice",
+        "metadata": {"name": name},
+        "spec": {"driver": "gpu.kerf.dev", "nodeName": name, "pool": pool, "devices": devices},
+    }
+
+
 def play_the_kubelets(plane: ControlPlane) -> None:
     """Reports bound pods as running, and finishes the deletion of those that are terminating."""
     now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -15,12 +15,14 @@ from local_cluster.emulated_nodes import (
     RTX_3090,
     T4,
     emulated_node,
+    emulated_slice,
     play_the_kubelets,
 )
 from local_cluster.processes import eventually, free_port
 
 CONTROLLERS = (
-    "deployment,replicaset,job,statefulset,garbagecollector,namespace,resourcequota,disruption"
+    "deployment,replicaset,job,statefulset,garbagecollector,namespace,resourcequota,disruption,"
+    "resource-claim-controller"
 )
 NODES = [
     emulated_node("a100-0", [A100] * 8, "east"),
@@ -35,8 +37,8 @@ In another terminal:
   export KUBECONFIG={config}
   export PATH={path}:"$PATH"
 
-  kubectl apply -f {examples}/pods.yaml
-  kubectl get pods -o wide
+  kubectl apply -f {examples}/pods.yaml -f {examples}/claims.yaml
+  kubectl get pods,resourceclaims -o wide
   kubectl get pod quarter -o 'jsonpath={{.metadata.annotations}}'
   kubectl kerf explain too-large
   kubectl kerf top
@@ -57,7 +59,7 @@ def start(plane: ControlPlane, kerf: str) -> str:
     """Returns what to tell the user."""
     webhook_port, metrics_port = free_port(), free_port()
     plane.start()
-    plane.create(*NODES)
+    plane.create(*NODES, *map(emulated_slice, NODES))
     no_pods = ("agent.enabled=false", "scheduler.replicas=0", "webhook.replicas=0")
     plane.install_chart(*no_pods, "logFormat=text", f"webhook.url=https://127.0.0.1:{webhook_port}")
     plane.start_stock("kube-controller-manager", f"--controllers={CONTROLLERS}")
