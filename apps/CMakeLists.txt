@@ -20,5 +20,10 @@ if(KERF_BUILD_AGENT)
   target_link_libraries(kerf-agent PRIVATE kerf_cli kerf_agent)
   # It runs on every node, and needs little of the layers that it shares with `kerf`.
   target_link_options(kerf-agent PRIVATE -Wl,--as-needed -Wl,--gc-sections)
-  add_dependencies(kerf-agent kerf_emulator)
+
+  add_executable(kerf-probe kerf-probe/gpu.cpp kerf-probe/main.cpp kerf-probe/ways.cpp)
+  target_include_directories(kerf-probe PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(kerf-probe PRIVATE kerf_abi ${CMAKE_DL_LIBS})
+  set_target_properties(kerf-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
+  add_dependencies(kerf-agent kerf-probe kerf_emulator kerf_limit kerf_simcuda)
 endif()

@@ -2,8 +2,9 @@
 install(TARGETS kerf DESTINATION bin)
 if(KERF_BUILD_AGENT)
   install(TARGETS kerf-agent DESTINATION bin)
-  # The agent looks for it at ../lib/kerf, whatever the system calls its library folder.
-  install(TARGETS kerf_emulator LIBRARY DESTINATION lib/kerf NAMELINK_SKIP)
+  # The agent looks for them at ../lib/kerf, whatever the system calls its library folder.
+  install(TARGETS kerf_emulator kerf_limit kerf_simcuda LIBRARY DESTINATION lib/kerf NAMELINK_SKIP)
+  install(TARGETS kerf-probe DESTINATION lib/kerf)
 endif()
 
 set(extras ${PROJECT_BINARY_DIR}/extras)

@@ -910,7 +910,9 @@ spec:
             nodeSelectorTerms:
               - matchExpressions: [{ key: "nvidia.com/gpu.present", operator: In, values: ["true"] }]
               - matchExpressions: [{ key: "feature.node.kubernetes.io/pci-10de.present", operator: In, values: ["true"] }]
+      hostPID: true # The driver names a GPU's users by their process ids on the host.
       volumes:
+        - { name: cgroup, hostPath: { path: /sys/fs/cgroup } }
         - { name: plugins, hostPath: { path: "/var/lib/kubelet/device-plugins" } }
         - { name: pod-resources, hostPath: { path: "/var/lib/kubelet/pod-resources" } }
         - { name: registry, hostPath: { path: "/var/lib/kubelet/plugins_registry" } }
@@ -940,6 +942,9 @@ spec:
             - "--config-file=/etc/kerf/config.yaml"
             - "--fail-on-init-error=false"
             - "--dra=true"
+            - "--enforce=auto"
+            - "--watchdog=report"
+            - "--cgroup-root=/host-cgroup"
             - "--listen=:8080"
             - "--log-format=json"
           command: [kerf-agent]
@@ -948,6 +953,7 @@ spec:
           # For the GPUs' device nodes and the kubelet's sockets.
           securityContext: { privileged: true, runAsUser: 0 }
           volumeMounts:
+            - { name: cgroup, mountPath: /host-cgroup }
             - { name: plugins, mountPath: "/var/lib/kubelet/device-plugins" }
             - { name: pod-resources, mountPath: "/var/lib/kubelet/pod-resources" }
             - { name: registry, mountPath: "/var/lib/kubelet/plugins_registry" }
@@ -1129,7 +1135,8 @@ webhooks:
           object.metadata.?annotations.orValue({}).exists(name, name in [
             'gpu-fraction', 'gpu-memory', 'alibabacloud.com/gpu-milli', 'alibabacloud.com/gpu-count'])
 ---
-# An agent may write only its own parts of its own Node.
+# An agent may write only its own parts of its own Node. An event does not say where a pod runs, so
+# of those about pods it may write one kind.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1163,7 +1170,8 @@ spec:
     - message: an agent may write only about its own node
       expression: >-
         variables.ownNode != '' && (variables.isEvent
-          ? object.involvedObject.kind == 'Node' && object.involvedObject.name == variables.ownNode
+          ? object.involvedObject.kind == 'Node' && object.involvedObject.name == variables.ownNode ||
+            object.involvedObject.kind == 'Pod' && object.?reason.orValue('') == 'GpuShareExceeded'
           : object.metadata.name == variables.ownNode)
     - message: an agent may change only its inventory and its GPU labels
       expression: >-

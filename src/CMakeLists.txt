@@ -3,7 +3,11 @@
 function(kerf_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "SHARED" "" "USES;PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(layer_SHARED)
+  if(NOT sources)
+    add_library(kerf_${name} INTERFACE)
+    target_include_directories(kerf_${name} INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+    return()
+  elseif(layer_SHARED)
     add_library(kerf_${name} SHARED ${sources})
   else()
     add_library(kerf_${name} STATIC ${sources})
@@ -61,14 +65,31 @@ target_include_directories(kerf_net SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 if(NOT KERF_BUILD_AGENT)
   return()
 endif()
+kerf_layer(abi)
+kerf_layer(limit USES abi SHARED)
+kerf_layer(simcuda USES abi SHARED PRIVATE Threads::Threads)
 kerf_layer(gpu USES codec PUBLIC nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 kerf_layer(emulator USES gpu SHARED)
 kerf_layer(kubelet USES codec PRIVATE kerf_proto)
 find_package(SQLite3 REQUIRED)
 kerf_layer(meter USES codec PRIVATE SQLite::SQLite3)
 kerf_layer(colocation USES meter tiers kube)
-kerf_layer(agent USES gpu kubelet colocation telemetry)
+kerf_layer(agent USES abi gpu kubelet colocation telemetry)
 
-# In a folder of its own, so that it is never found in place of the real one.
+# In a folder of their own, so that they are never found in place of the real ones.
 set_target_properties(kerf_emulator PROPERTIES
   OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
+set_target_properties(kerf_simcuda PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
+# As in the real ones, their calls to their own functions cannot be caught.
+target_link_options(kerf_emulator PRIVATE -Wl,-Bsymbolic-functions)
+target_link_options(kerf_simcuda PRIVATE -Wl,-Bsymbolic-functions)
+
+# It is loaded into other people's programs, so it needs nothing but a glibc of 2.17 or later. There,
+# dlopen() and the mutexes are in libraries of their own.
+set_target_properties(kerf_limit PROPERTIES
+  OUTPUT_NAME kerf-limit LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
+target_compile_options(kerf_limit PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics
+  -fno-sanitize=all -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
+target_link_options(kerf_limit PRIVATE -nodefaultlibs -fno-sanitize=all -Wl,-z,defs -Wl,-Bsymbolic-functions)
+target_link_libraries(kerf_limit PRIVATE -Wl,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0 c gcc)

@@ -4,6 +4,7 @@ find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX nvml_conformance) # It needs NVIDIA's header.
 list(FILTER sources EXCLUDE REGEX "_fuzzer\\.cpp$") # For scripts/fuzz.
+list(FILTER sources EXCLUDE REGEX "/limit/[a-z_]+\\.cpp$") # Programs of their own.
 add_executable(kerf_tests ${sources})
 target_include_directories(kerf_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kerf_tests PRIVATE
@@ -20,3 +21,17 @@ endif()
 include(GoogleTest)
 gtest_discover_tests(kerf_tests DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=${cases}" TIMEOUT 300)
+
+if(KERF_SANITIZE)
+  return()
+endif()
+add_executable(kerf_limit_riot limit/riot.cpp)
+target_link_libraries(kerf_limit_riot PRIVATE kerf_simcuda Threads::Threads)
+# With the library built in, but for its dlsym(), which ThreadSanitizer calls before it is ready.
+get_target_property(limit_sources kerf_limit SOURCES)
+list(FILTER limit_sources EXCLUDE REGEX "dlsym\\.cpp$")
+add_executable(kerf_limit_riot_tsan limit/riot.cpp ${limit_sources})
+target_link_libraries(kerf_limit_riot_tsan PRIVATE kerf_simcuda Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(kerf_limit_riot_tsan PRIVATE -fsanitize=thread -g1 -O1)
+target_link_options(kerf_limit_riot_tsan PRIVATE -fsanitize=thread)
+set_source_files_properties(limit/riot.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

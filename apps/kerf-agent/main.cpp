@@ -6,6 +6,7 @@
 #include "agent/agent.h"
 #include "agent/description.h"
 #include "agent/gpu_monitor.h"
+#include "agent/limit_folder.h"
 #include "agent/settings.h"
 #include "base/environment.h"
 #include "base/file.h"
@@ -53,6 +54,24 @@ class Serve final : public Command {
   Daemon daemon_;
 };
 
+// What the agent would offer, found without changing anything.
+Offering offering_of(const LoadedConfig& loaded, const DriverSession& driver) {
+  const AgentConfig& config = loaded.config;
+  Faults faults;
+  for (const Device& gpu : driver.discovery().gpus) {
+    if (const auto fault = driver.probe(gpu.uuid)) faults[gpu.uuid] = *fault;
+  }
+  Offering offering = Offering::of(config, driver.discovery(), faults,
+                                   choose_enforcement(config, check_driver_limits(config, &driver),
+                                                      check_limit_library(config)));
+  for (const auto& warnings : {loaded.warnings, offering.discovery.problems, offering.plan.warnings,
+                               offering.enforcement.warnings}) {
+    for (const std::string& warning : warnings)
+      fmt::print(stderr, "warning: {}\n", printable(warning));
+  }
+  return offering;
+}
+
 class Inspect final : public Command {
  public:
   explicit Inspect(ConfigSources& sources) : sources_(&sources) {}
@@ -65,17 +84,7 @@ class Inspect final : public Command {
   Result<> run() override {
     LoadedConfig loaded = KERF_TRY(load_config(*sources_));
     const auto session = KERF_TRY(open_driver(loaded.config));
-    Faults faults;
-    for (const Device& gpu : session->discovery().gpus) {
-      if (const auto fault = session->probe(gpu.uuid)) faults[gpu.uuid] = *fault;
-    }
-    const Offering offering = Offering::of(loaded.config, session->discovery(), faults);
-    for (const auto& warnings :
-         {loaded.warnings, offering.discovery.problems, offering.plan.warnings}) {
-      for (const std::string& warning : warnings) {
-        fmt::print(stderr, "warning: {}\n", printable(warning));
-      }
-    }
+    const Offering offering = offering_of(loaded, *session);
     return write_to_stdout(output_ == "json" ? inspection_json(offering)
                                              : inspection_table(offering));
   }
@@ -83,6 +92,45 @@ class Inspect final : public Command {
  private:
   ConfigSources* sources_;
   std::string output_ = "table";
+};
+
+class Check final : public Command {
+ public:
+  explicit Check(ConfigSources& sources) : sources_(&sources) {}
+
+  void declare(Flags& flags) override {
+    flags.choice("-o,--output", {"table", "json"}, output_, "The form of the result");
+    flags.number("--gpu", 0, 9999, gpu_, "The index of the GPU to try, which should be idle");
+    flags.number("--seconds", 0, 60, seconds_, "For each test of GPU time; 0 leaves them out");
+    declare_settings(flags, *sources_);
+  }
+
+  Result<> run() override {
+    LoadedConfig loaded = KERF_TRY(load_config(*sources_));
+    loaded.config.node_name = "check";  // Only a node with a name offers shares.
+    const auto session = KERF_TRY(open_driver(loaded.config));
+    std::vector<Finding> findings;
+    const Result<> outcome =
+        check_machine(offering_of(loaded, *session), *session, static_cast<int>(gpu_),
+                      Millis(1000) * static_cast<std::int64_t>(seconds_),
+                      [&](const Finding& one) { findings.push_back(one); });
+    if (findings.empty()) return outcome;
+    if (!outcome)
+      findings.push_back({"the rest", Finding::Verdict::kFailed, outcome.error().message});
+    KERF_TRY(
+        write_to_stdout(output_ == "json" ? findings_json(findings) : findings_table(findings)));
+    const auto failures =
+        std::ranges::count(findings, Finding::Verdict::kFailed, &Finding::verdict);
+    return failures == 0
+               ? Result<>()
+               : failed("{} failed.", count_of(static_cast<std::size_t>(failures), "check"));
+  }
+
+ private:
+  ConfigSources* sources_;
+  std::string output_ = "table";
+  std::uint64_t gpu_ = 0;
+  std::uint64_t seconds_ = 10;
 };
 
 class PrintHistory final : public Command {
@@ -132,6 +180,8 @@ int main(int argc, char** argv) {
       NamedCommand{"", "", std::make_unique<Serve>(sources)},
       NamedCommand{"inspect", "Print the GPUs and the resources they would get",
                    std::make_unique<Inspect>(sources)},
+      NamedCommand{"check", "Try discovery, allocation and the limits of shares on a GPU",
+                   std::make_unique<Check>(sources)},
       NamedCommand{"history", "Print what was measured, as CSV", std::make_unique<PrintHistory>()},
   };
   return run_program("kerf-agent", "Offers a node's GPUs to its kubelet.", commands,

@@ -53,6 +53,9 @@ agent:
   enabled: true
   modelResources: both
   shares: true
+  enforce: auto # What holds a container to its share: auto, driver, mps, library or "off".
+  watchdog: report # A pod with more GPU memory than its share: report, evict or "off".
+  mpsRoot: "" # The folder of MPS control daemons on the host, such as /run/nvidia/mps.
   dra: true # Offer the GPUs to ResourceClaims too, from Kubernetes 1.34 on.
   config: {} # The config file of NVIDIA's device plugin, which is read again when it changes.
   driverRoot: / # /run/nvidia/driver under the GPU Operator's driver container.

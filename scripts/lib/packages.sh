@@ -82,14 +82,26 @@ install_browser() {
   fi
 }
 
+# unpack_from_conda FOLDER PACKAGE, unless it is there already or there is no micromamba.
+unpack_from_conda() {
+  if [[ ! -d $1/conda-meta ]] && have micromamba; then
+    micromamba create --yes --quiet --no-deps --prefix "$1" --override-channels \
+      --channel conda-forge "$2" >&2
+  fi
+}
+
 # NVIDIA's own nvml.h, which a test compares Kerf's declarations with. Without it that test skips.
 install_nvml_header() {
-  local folder=${tools:?}/nvml
-  if [[ ! -d $folder/targets ]] && have micromamba; then
-    micromamba create --yes --quiet --no-deps --prefix "$folder" --override-channels \
-      --channel conda-forge 'cuda-nvml-dev>=12.8' >&2
-  fi
-  export KERF_NVML_INCLUDE=${KERF_NVML_INCLUDE:-$folder/targets/x86_64-linux/include}
+  unpack_from_conda "${tools:?}/nvml" 'cuda-nvml-dev>=12.8'
+  export KERF_NVML_INCLUDE=${KERF_NVML_INCLUDE:-$tools/nvml/targets/x86_64-linux/include}
+}
+
+# The same for cuda.h, and a glibc 2.17 to load libkerf-limit.so with.
+install_limit_references() {
+  unpack_from_conda "${tools:?}/cuda" 'cuda-cudart-dev_linux-64>=13.2'
+  unpack_from_conda "$tools/old-glibc" 'sysroot_linux-64=2.17'
+  export KERF_CUDA_INCLUDE=${KERF_CUDA_INCLUDE:-$tools/cuda/targets/x86_64-linux/include}
+  export KERF_OLD_SYSROOT=${KERF_OLD_SYSROOT:-$tools/old-glibc/x86_64-conda-linux-gnu/sysroot}
 }
 
 # Debian has it only in the package of the whole server, which installing would start.

@@ -12,6 +12,7 @@
 #include "agent/kubelet_link.h"
 #include "agent/metrics.h"
 #include "agent/node_publisher.h"
+#include "agent/share_guard.h"
 #include "base/clock.h"
 #include "colocation/colocator.h"
 #include "telemetry/status_page.h"
@@ -59,6 +60,7 @@ class Agent {
     reload_config();
     driver_.check(monitor_.reopen(config()), "waiting for the driver");
     next_search_ = Millis();
+    guard_.try_driver_again();
     kubelet_.register_anew();
   }
 
@@ -72,7 +74,8 @@ class Agent {
     kubelet_.maintain();
     if (dra_) dra_->maintain();
     measure_gpus();
-    if (publisher_) publisher_->publish(offering_, kubelet_.holders());
+    guard_shares();
+    if (publisher_) publisher_->publish(offering_, kubelet_.holders(), guard_.to_evict());
     if (!server_) return;
     const auto usage_of = [this](const std::string& uuid) { return monitor_.usage(uuid); };
     page_.set_metrics(gpu_metrics(*offering_, kubelet_.listed(), kubelet_.desk().granted(),
@@ -135,6 +138,17 @@ class Agent {
     colocator_->set_node(std::move(node));
   }
 
+  void guard_shares() {
+    if (!publisher_) return;
+    for (Notice& notice : guard_.do_round(kubelet_.desk(), monitor_.session())) {
+      log::write(log::Level::kWarning, "a pod is over its share",
+                 {{"pod", notice.name_space + '/' + notice.name}, {"why", notice.message}});
+      publisher_->record(std::move(notice));
+    }
+    if (guard_.has_lost_driver_limits() && offering_->enforcement.means == Means::kDriver)
+      next_search_ = Millis();
+  }
+
   void measure_gpus() {
     const Millis interval = config().colocation.interval;
     if (!colocator_ || steady_now() < next_gpu_sample_) return;
@@ -172,7 +186,8 @@ class Agent {
                              offering_->mps_folders_down.empty();
     if (same_inputs && steady_now() < next_search_) return;
     auto next = std::make_shared<const Offering>(
-        Offering::of(config(), monitor_.discovery(), monitor_.faults()));
+        Offering::of(config(), monitor_.discovery(), monitor_.faults(),
+                     guard_.choose(config(), monitor_.session())));
     // The spec must be there before a container is told of a device in it.
     const bool has_spec = !config().uses_cdi() ||
                           spec_.check(write_cdi_spec(*next), "containers will not find their GPUs");
@@ -180,6 +195,10 @@ class Agent {
     if (offering_ && *next == *offering_) return;
     if (!offering_ || next->plan.warnings != offering_->plan.warnings) {
       for (const std::string& warning : next->plan.warnings) log::warn("{}", warning);
+    }
+    if (config().shares && (!offering_ || next->enforcement != offering_->enforcement)) {
+      for (const std::string& warning : next->enforcement.warnings) log::warn("{}", warning);
+      log::info("enforcement of shares: {}", name_of(next->enforcement.means));
     }
     for (const std::string& folder : next->mps_folders_down) {
       log::warn("waiting for the MPS control daemon of {}", folder);
@@ -195,6 +214,7 @@ class Agent {
   std::shared_ptr<const Offering> offering_;
   Millis next_search_;
   KubeletLink kubelet_;
+  ShareGuard guard_;
   std::optional<NodePublisher> publisher_;
   std::optional<DraLink> dra_;
   std::optional<Colocator> colocator_;

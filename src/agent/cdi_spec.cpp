@@ -7,6 +7,7 @@
 
 #include "agent/claimable.h"
 #include "agent/grant.h"
+#include "agent/limit_folder.h"
 #include "agent/saved_state.h"
 #include "agent/shares.h"
 
@@ -31,6 +32,13 @@ void add_cdi_variables(const Variables& variables, nlohmann::json& edits) {
   }
 }
 
+void add_cdi_mount(const Grant::Mount& mount, nlohmann::json& edits) {
+  edits["mounts"].push_back(
+      {{"hostPath", mount.host_path},
+       {"containerPath", mount.container_path},
+       {"options", {mount.read_only ? "ro" : "rw", "nosuid", "nodev", "bind"}}});
+}
+
 nlohmann::json device_edits(const Offering& offering, const Claimable& device) {
   std::string variable = "KERF_GPU_" + device.index;
   std::ranges::replace(variable, ':', '_');
@@ -51,9 +59,7 @@ nlohmann::json spec_of_kind(const Offering& offering, std::string_view kind) {
   edits["env"] = {"NVIDIA_VISIBLE_DEVICES=void"};
   edits["deviceNodes"] = cdi_nodes(shared_nodes);
   for (const HostFile& file : offering.files.libraries_and_programs) {
-    edits["mounts"].push_back({{"hostPath", file.host_path},
-                               {"containerPath", file.container_path},
-                               {"options", {"ro", "nosuid", "nodev", "bind"}}});
+    add_cdi_mount({file.host_path, file.container_path, true}, edits);
   }
   return spec;
 }
@@ -65,28 +71,23 @@ Result<> save_spec(const std::string& path, const nlohmann::json& spec) {
       {path, spec.dump(1, ' ', false, nlohmann::json::error_handler_t::replace)});
 }
 
-bool is_part_of_device(const GpuGrant& amount, const Claimable& device) {
-  return amount.milli > MilliGpu() &&
-         (amount.milli < kWholeGpu || amount.mebibytes < device.mebibytes);
-}
-
 // The sizes of what a request has of each GPU, if any of them is a share.
-Variables sizes_of_request(AllocatedClaim claim, std::string_view request,
-                           const std::vector<Claimable>& known) {
+void add_sizes_of_request(const Offering& offering, AllocatedClaim claim, std::string_view request,
+                          Grant& grant) {
   std::erase_if(claim.devices, [request](const ClaimedDevice& device) {
     return request != kEveryRequest && device.request != request;
   });
   std::vector<GpuGrant> amounts;
   bool has_share = false;
-  for (const Claimable& device : known) {
+  for (const Claimable& device : claimables_of(offering)) {
     const auto is_it = [&](const ClaimedDevice& one) { return one.amount.uuid == device.uuid; };
     if (std::ranges::none_of(claim.devices, is_it)) continue;
     amounts.push_back(claim.use_of(device.uuid));
     has_share |= std::ranges::any_of(claim.devices, [&](const ClaimedDevice& one) {
-      return is_it(one) && is_part_of_device(one.amount, device);
+      return is_it(one) && is_a_part(one.amount, offering);
     });
   }
-  return has_share ? share_variables(amounts) : Variables();
+  if (has_share) add_share_sizes(offering, amounts, grant);
 }
 
 }  // namespace
@@ -111,9 +112,12 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const Offering& offering,
   nlohmann::json spec = spec_of_kind(offering, kClaimKind);
   add_cdi_variables(feature_variables(offering.config), spec["containerEdits"]);
   std::vector<PreparedDevice> prepared;
-  const auto add = [&](std::string_view request, std::string device, nlohmann::json edits) {
+  const auto add = [&](std::string_view request, std::string device, nlohmann::json edits,
+                       Grant more) {
     const std::string name = fmt::format("{}-{}", uid, prepared.size());
-    add_cdi_variables(sizes_of_request(claim, request, known), edits);
+    add_sizes_of_request(offering, claim, request, more);
+    add_cdi_variables(more.variables, edits);
+    for (const Grant::Mount& mount : more.mounts) add_cdi_mount(mount, edits);
     if (edits.is_null()) return;
     spec["devices"].push_back({{"name", name}, {"containerEdits", std::move(edits)}});
     prepared.push_back({std::string(request), offering.config.node_name, std::move(device),
@@ -123,19 +127,19 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const Offering& offering,
   for (const auto& [request, amount] : claim.devices) {
     const auto device = std::ranges::find(known, amount.uuid, &Claimable::uuid);
     if (device == known.end()) return failed("this node has no GPU {}", amount.uuid);
-    nlohmann::json edits = device_edits(offering, *device);
-    if (is_part_of_device(amount, *device)) {
+    Grant more;
+    if (is_a_part(amount, offering)) {
       // Under a name of its own, so that a container with several claims has them all.
       std::string name = fmt::format("KERF_SHARE_{}_{}", uid, prepared.size());
       std::erase(name, '-');
-      add_cdi_variables(
-          {{name, fmt::format("{},{},{}", amount.uuid, amount.milli.count(), amount.mebibytes)}},
-          edits);
+      more.variables[name] =
+          fmt::format("{},{},{}", amount.uuid, amount.milli.count(), amount.mebibytes);
+      KERF_TRY(add_limit(offering, HeldShare::of_claim(uid, claim, prepared.size()), more));
     }
-    add(request, device->name, std::move(edits));
+    add(request, device->name, device_edits(offering, *device), std::move(more));
     requests.insert(request);
   }
-  if (requests.size() > 1) add(kEveryRequest, prepared.back().name, nullptr);
+  if (requests.size() > 1) add(kEveryRequest, prepared.back().name, nullptr, {});
   KERF_TRY(save_spec(claim_spec_path(offering.config, uid), spec));
   return prepared;
 }

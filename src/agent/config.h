@@ -13,6 +13,9 @@ namespace kerf {
 enum class ModelResources : std::uint8_t { kOff, kSplit, kBoth };
 enum class MigStrategy : std::uint8_t { kNone, kSingle, kMixed };
 enum class ListStrategy : std::uint8_t { kVariable, kMounts, kCdiAnnotations, kCdiCri };
+// What holds a container to its share. Only a config says kAuto.
+enum class Means : std::uint8_t { kAuto, kDriver, kMps, kLibrary, kOff };
+enum class OnExcess : std::uint8_t { kIgnore, kReport, kEvict };
 
 // Gives the GPUs or MIG profiles that match a pattern, in which * stands for anything, a resource.
 struct NamingRule {
@@ -52,6 +55,13 @@ struct AgentConfig {
   bool pack_replicas = false;
   bool shares = true;
   bool dra = true;
+
+  Means enforce = Means::kAuto;
+  bool borrow_time = true;
+  Bytes context_memory;
+  std::string limit_folder;
+  OnExcess watchdog = OnExcess::kReport;
+  Bytes watchdog_margin;
 
   std::set<ListStrategy> list_strategies;
   bool ids_are_indexes = false;

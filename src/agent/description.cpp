@@ -60,6 +60,7 @@ Tree inventory_of(const Offering& offering) {
                {"driverVersion", offering.discovery.driver_version},
                {"gpus", Tree::array()}};
   if (!offering.config.emulate.empty()) root["emulated"] = true;
+  if (!offering.plan.shareable.empty()) root["enforcement"] = name_of(offering.enforcement.means);
   for (const Device& gpu : offering.discovery.gpus) {
     Tree entry = encode_device(gpu);
     entry["model"] = model_name(gpu.product, gpu.memory);
@@ -91,11 +92,18 @@ TableRow device_row(const Offering& offering, const std::string& index, const st
           printable(fmt::format("{}", fmt::join(resources_of(offering, uuid, true), ", ")))};
 }
 
+std::string verdict_of(const Finding& finding) {
+  constexpr std::array kWords = {"passed", "failed", "not tried"};
+  return kWords.at(static_cast<std::size_t>(finding.verdict));
+}
+
 }  // namespace
 
-std::string inventory_json(const Offering& offering, const std::optional<GpuHolders>& holders) {
+std::string inventory_json(const Offering& offering, const std::optional<GpuHolders>& holders,
+                           const std::set<std::string>& to_evict) {
   Tree root = inventory_of(offering);
   if (holders) root["holders"] = *holders;
+  if (!to_evict.empty()) root["evict"] = to_evict;
   return root.dump(-1, ' ', false, Tree::error_handler_t::replace);
 }
 
@@ -137,9 +145,29 @@ std::string inspection_table(const Offering& offering) {
                          std::to_string(1000 * healthy_count(offering, gpus)),
                          std::to_string(1000 * gpus.size())});
   }
-  return fmt::format("Driver {}{}\n\n{}\n{}", printable(offering.discovery.driver_version),
-                     offering.config.emulate.empty() ? "" : ", emulated",
-                     align_table(devices, devices.front().size()), align_table(resources, 1));
+  return fmt::format(
+      "Driver {}{}\n\n{}\n{}{}", printable(offering.discovery.driver_version),
+      offering.config.emulate.empty() ? "" : ", emulated",
+      align_table(devices, devices.front().size()), align_table(resources, 1),
+      offering.plan.shareable.empty()
+          ? ""
+          : fmt::format("\nEnforcement of shares: {}\n", name_of(offering.enforcement.means)));
+}
+
+std::string findings_json(const std::vector<Finding>& findings) {
+  Tree root = {{"version", 1}};
+  for (const Finding& one : findings) {
+    root["checks"].push_back(
+        {{"check", one.subject}, {"result", verdict_of(one)}, {"detail", one.detail}});
+  }
+  return root.dump(2, ' ', false, Tree::error_handler_t::replace) + '\n';
+}
+
+std::string findings_table(const std::vector<Finding>& findings) {
+  std::vector<TableRow> rows = {{"CHECK", "RESULT", "DETAIL"}};
+  for (const Finding& one : findings)
+    rows.push_back({one.subject, verdict_of(one), printable(one.detail)});
+  return align_table(rows, 3);
 }
 
 }  // namespace kerf

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "agent/offering.h"
+#include "agent/self_check.h"
 #include "model/node.h"
 
 namespace kerf {
@@ -10,10 +11,15 @@ namespace kerf {
 // What the agent says of its node, to the cluster and to a person.
 
 // The annotation kerf.dev/inventory.
-std::string inventory_json(const Offering& offering, const std::optional<GpuHolders>& holders);
+std::string inventory_json(const Offering& offering, const std::optional<GpuHolders>& holders,
+                           const std::set<std::string>& to_evict);
 
 // The inventory, with the links between GPUs and the count of each resource.
 std::string inspection_json(const Offering& offering);
 std::string inspection_table(const Offering& offering);
+
+// What `kerf-agent check` prints.
+std::string findings_json(const std::vector<Finding>& findings);
+std::string findings_table(const std::vector<Finding>& findings);
 
 }  // namespace kerf

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/grant.h"
+#include "agent/limit_folder.h"
 #include "agent/shares.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -66,6 +67,16 @@ NodeNews DeviceDesk::news() {
 std::map<std::string, GrantBook::Entry> DeviceDesk::granted() {
   const Lock lock(mutex_);
   return book_.by_uid();
+}
+
+std::vector<HeldShare> DeviceDesk::shares() {
+  const Lock lock(mutex_);
+  return held_shares(book_, prepared_);
+}
+
+Result<> DeviceDesk::tend_shares() {
+  const Lock lock(mutex_);
+  return tend_share_files(*offering_, held_shares(book_, prepared_));
 }
 
 std::uint64_t DeviceDesk::await_change(const std::string& resource, std::uint64_t seen,
@@ -181,8 +192,10 @@ Result<Grant> DeviceDesk::allocate_shares(Lock& lock, const KubeletAdmission& ad
   }
   const std::vector<GpuGrant> shares =
       KERF_TRY(check_shares(admission, *offering_, book_, prepared_));
+  Grant grant =
+      KERF_TRY(grant_for_shares(*offering_, shares, admission.pod->uid, admission.container->name));
   book_.record(*admission.pod, *admission.container, shares);
-  return grant_for_shares(*offering_, shares);
+  return grant;
 }
 
 Result<Grant> DeviceDesk::allocate_whole(const KubeletAdmission& admission,

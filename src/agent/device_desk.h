@@ -8,6 +8,7 @@
 #include "agent/admission.h"
 #include "agent/claim_book.h"
 #include "agent/gpu_claims.h"
+#include "agent/held_shares.h"
 #include "agent/offering.h"
 #include "agent/preference.h"
 #include "agent/resource_slices.h"
@@ -40,6 +41,9 @@ class DeviceDesk final : public DeviceSource {
   std::shared_ptr<const Offering> offering();
   NodeNews news();
   std::map<std::string, GrantBook::Entry> granted();
+  std::vector<HeldShare> shares();
+  // Keeps the files of the shares true to both books.
+  Result<> tend_shares();
 
   std::uint64_t await_change(const std::string& resource, std::uint64_t seen,
                              Millis patience) override;

@@ -39,6 +39,8 @@ class GpuMonitor {
   GpuReadings usage(const std::string& uuid) const {
     return session_ ? session_->usage(uuid) : GpuReadings();
   }
+  // Null while there is no driver.
+  const DriverSession* session() const { return session_.get(); }
 
  private:
   void adopt(Discovery found);

@@ -51,14 +51,14 @@ void add_cdi_devices(const AgentConfig& config, const std::vector<std::string>& 
   if (config.uses(ListStrategy::kCdiCri)) grant.cdi_devices = std::move(devices);
 }
 
+}  // namespace
+
 void add_mps(const AgentConfig& config, const std::string& folder, Grant& grant) {
   const std::string pipe = folder + "/pipe";
   grant.variables["CUDA_MPS_PIPE_DIRECTORY"] = below("/mps", pipe);
   grant.mounts.push_back({below(config.mps_root, pipe), below("/mps", pipe)});
   grant.mounts.push_back({below(config.mps_root, "shm"), "/dev/shm"});
 }
-
-}  // namespace
 
 Grant grant_for(const Offering& offering, const Offers& offers) {
   const AgentConfig& config = offering.config;

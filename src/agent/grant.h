@@ -12,6 +12,9 @@ namespace kerf {
 // UUIDs and fixed paths, device nodes aside. REQUIRES: !offers.empty().
 Grant grant_for(const Offering& offering, const Offers& offers);
 
+// Makes the container a client of the MPS control daemon of that folder.
+void add_mps(const AgentConfig& config, const std::string& folder, Grant& grant);
+
 // Those of a grant that do not depend on its devices.
 Variables feature_variables(const AgentConfig& config);
 

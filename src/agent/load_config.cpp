@@ -1,6 +1,7 @@
 #include "agent/load_config.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include <fmt/format.h>
 
@@ -147,6 +148,14 @@ Result<LoadedConfig> load_config(const ConfigSources& sources) {
   if (config.kubelet_socket.empty()) {
     config.kubelet_socket = config.kubelet_folder + "/device-plugins/kubelet.sock";
   }
+  if (config.limit_folder.empty()) {
+    config.limit_folder =
+        std::filesystem::path(config.kubelet_socket).replace_filename("kerf/limit");
+  }
+  std::error_code ignored;
+  config.limit_folder = std::filesystem::absolute(config.limit_folder, ignored);
+  if (config.enforce == Means::kMps && config.mps_root.empty())
+    return bad_input("--enforce mps needs --mps-root.");
   if (config.sharing.mps && config.mps_root.empty()) {
     return bad_input("{}: sharing.mps needs --mps-root.", config.config_file);
   }

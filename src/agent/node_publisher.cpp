@@ -14,9 +14,8 @@ namespace {
 
 // A merge patch of `metadata`; null if there is nothing to change.
 nlohmann::json changes_to(const Json& metadata, const Offering& offering,
-                          const std::optional<GpuHolders>& holders) {
+                          const std::string& inventory) {
   nlohmann::json changes;
-  const std::string inventory = inventory_json(offering, holders);
   if (metadata["annotations"][names::kInventoryAnnotation].text() != inventory) {
     changes["annotations"][std::string(names::kInventoryAnnotation)] = inventory;
   }
@@ -40,8 +39,9 @@ NodePublisher::NodePublisher(ClusterAccess access, std::string node_name)
     : api_(std::move(access)), node_name_(std::move(node_name)) {}
 
 void NodePublisher::publish(const std::shared_ptr<const Offering>& offering,
-                            const std::optional<GpuHolders>& holders) {
-  const State state{offering, holders};
+                            const std::optional<GpuHolders>& holders,
+                            const std::set<std::string>& to_evict) {
+  const State state{offering, holders, to_evict};
   if (std::exchange(wanted_, state) != state && failures_ == 0) next_look_ = Millis();
 }
 
@@ -58,9 +58,10 @@ void NodePublisher::poll(Millis patience) {
 void NodePublisher::on_node(const HttpResponse& response) {
   JsonDocument document;
   const auto node = document.parse(response.body);
+  const auto& [offering, holders, to_evict] = *being_published_;
   const nlohmann::json changes =
       response.ok() && node
-          ? changes_to((*node)["metadata"], *being_published_->offering, being_published_->holders)
+          ? changes_to((*node)["metadata"], *offering, inventory_json(*offering, holders, to_evict))
           : nullptr;
   if (changes.is_null()) return finish(response);
   api_.send(merge_patch("/api/v1/nodes/" + url_escape(node_name_),

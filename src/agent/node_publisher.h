@@ -18,8 +18,9 @@ class NodePublisher {
   NodePublisher(ClusterAccess access, std::string node_name);
 
   void publish(const std::shared_ptr<const Offering>& offering,
-               const std::optional<GpuHolders>& holders);
+               const std::optional<GpuHolders>& holders, const std::set<std::string>& to_evict);
   void record_event(bool healthy, const std::string& message);
+  void record(Notice notice) { events_.record(std::move(notice)); }
 
   // Does what is due, and waits for the API server no longer than `patience`.
   void poll(Millis patience);
@@ -31,6 +32,7 @@ class NodePublisher {
   struct State {
     std::shared_ptr<const Offering> offering;
     std::optional<GpuHolders> holders;
+    std::set<std::string> to_evict;
 
     bool operator==(const State&) const = default;
   };

@@ -28,9 +28,10 @@ std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool measur
   const GpuExtras& extras = *pod.pod.request.extras;
   // Kerf never binds a pod whose request makes no sense, so what it claims is not Kerf's choice.
   if (object.take_problem()) pod.grants.clear();
-  auto metered =
-      measures ? std::make_shared<const MeteredPod>(decode_metered_pod(object, pod)) : nullptr;
   std::vector<std::string> claims = claims_named_by(object);
+  auto metered = measures || !claims.empty() || !pod.gpu_containers.empty()
+                     ? std::make_shared<const MeteredPod>(decode_metered_pod(object, pod))
+                     : nullptr;
   object.take_problem();
   return std::make_shared<LocalPod>(
       LocalPod{pod.full_name(), pod.pod.traits->uid, pod.started, pod.finished,

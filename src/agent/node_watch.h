@@ -21,7 +21,7 @@ struct LocalPod {
   std::vector<GpuContainer> containers;
   GpuGrants chosen;                           // By Kerf's scheduler, unless its author forged this.
   std::vector<std::string> claims;            // Its ResourceClaims, as "namespace/name".
-  std::shared_ptr<const MeteredPod> metered;  // Null unless the agent measures.
+  std::shared_ptr<const MeteredPod> metered;  // May be null if it has no GPU.
 
   bool has_chosen(const std::string& gpu) const;
 };

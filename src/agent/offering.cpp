@@ -17,8 +17,10 @@ bool is_mps_running(const AgentConfig& config, const std::string& mps_folder) {
   return is_there(below("/mps", mark)) || is_there(below(config.mps_root, mark));
 }
 
-Offering Offering::of(AgentConfig config, Discovery discovery, Faults faults) {
+Offering Offering::of(AgentConfig config, Discovery discovery, Faults faults,
+                      Enforcement enforcement) {
   Offering offering{std::move(config), std::move(discovery), std::move(faults)};
+  offering.enforcement = std::move(enforcement);
   const DriverRoots roots = driver_roots(offering.config);
   offering.plan = plan_resources(offering.discovery.gpus, offering.config);
   offering.files = find_driver_files(roots, offering.discovery);

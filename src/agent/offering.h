@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/config.h"
+#include "agent/enforcement.h"
 #include "agent/resources.h"
 #include "gpu/driver_files.h"
 
@@ -22,8 +23,10 @@ struct Offering {
   DriverFiles files;
   std::vector<HostFile> imex_nodes;
   std::set<std::string> mps_folders_down;
+  Enforcement enforcement;
 
-  static Offering of(AgentConfig config, Discovery discovery, Faults faults);
+  static Offering of(AgentConfig config, Discovery discovery, Faults faults,
+                     Enforcement enforcement = {});
 
   bool is_healthy(const Offer& offer) const;
 

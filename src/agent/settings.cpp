@@ -97,6 +97,15 @@ Setting::Apply a_number(std::uint64_t least, std::uint64_t most, Set set) {
   };
 }
 
+Setting::Apply in_mebibytes(Bytes Config::* field) {
+  return [field](const std::string& value, Config& config) -> Result<> {
+    const auto number = parse_unsigned(value);
+    if (!number || *number > 1'000'000) return bad_input("not a whole number from 0 to 1000000.");
+    config.*field = kMebibyte * static_cast<std::int64_t>(*number);
+    return {};
+  };
+}
+
 Setting tier_percent(std::string flag, int TierRules::* field, std::string help) {
   const auto set = [field](ColocationOptions& options, int percent) {
     options.tier_rules.*field = percent;
@@ -157,6 +166,25 @@ std::vector<Setting> kerf_settings() {
      yes_or_no(&Config::pass_driver_files), "Give containers device nodes and driver libraries"},
     {"--cdi-spec-dir", "CDI_SPEC_DIR", "", "FOLDER", "/var/run/cdi", any_text(&Config::cdi_folder),
      "Where to write CDI specs"},
+  };
+}
+
+std::vector<Setting> limit_settings() {
+  return {
+    {"--enforce", "", "flags.enforce", "auto|driver|mps|library|off", "auto",
+     one_of(&Config::enforce, {"auto", "driver", "mps", "library", "off"}),
+     "What holds a container to its share; auto is the strongest that the node offers"},
+    {"--borrow-time", "", "flags.borrowTime", "BOOL", "true", yes_or_no(&Config::borrow_time),
+     "Let a share use GPU time that nobody else wants"},
+    {"--context-mib", "", "flags.contextMiB", "N", "256", in_mebibytes(&Config::context_memory),
+     "What the library charges each process for its CUDA context"},
+    {"--limit-dir", "", "", "FOLDER", "", any_text(&Config::limit_folder),
+     "For the library and its accounts, at the same path on the host; by default beside the books"},
+    {"--watchdog", "", "flags.watchdog", "off|report|evict", "report",
+     one_of(&Config::watchdog, {"off", "report", "evict"}),
+     "What to do about a pod that has more GPU memory than its share"},
+    {"--watchdog-margin-mib", "", "flags.watchdogMarginMiB", "N", "512",
+     in_mebibytes(&Config::watchdog_margin), "By more than this"},
   };
 }
 
@@ -253,8 +281,8 @@ std::vector<Setting> host_settings() {
 const std::vector<Setting>& agent_settings() {
   static const std::vector<Setting> settings = [] {
     std::vector<Setting> all;
-    for (const auto& group :
-         {kerf_settings(), colocation_settings(), allocation_settings(), host_settings()}) {
+    for (const auto& group : {kerf_settings(), limit_settings(), colocation_settings(),
+                              allocation_settings(), host_settings()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     return all;

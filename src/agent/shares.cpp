@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "agent/grant.h"
+#include "agent/limit_folder.h"
 #include "base/text.h"
 
 namespace kerf {
@@ -44,7 +45,8 @@ Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
   return shares;
 }
 
-Grant grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares) {
+Result<Grant> grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares,
+                               const std::string& pod_uid, const std::string& container) {
   Offers offers;
   std::vector<GpuGrant> in_order;  // In which the container will see its GPUs.
   for (const Offer& offer : offering.plan.shareable) {
@@ -54,19 +56,33 @@ Grant grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& sh
     in_order.push_back(*share);
   }
   Grant grant = grant_for(offering, offers);
-  grant.variables.merge(share_variables(in_order));
+  add_share_sizes(offering, in_order, grant);
+  for (const GpuGrant& share : in_order) {
+    KERF_TRY(add_limit(offering, HeldShare::of_container(pod_uid, container, share), grant));
+  }
   return grant;
 }
 
-Variables share_variables(const std::vector<GpuGrant>& shares) {
+void add_share_sizes(const Offering& offering, const std::vector<GpuGrant>& shares, Grant& grant) {
   std::vector<std::int64_t> millis;
   std::vector<std::int64_t> mebibytes;
+  std::vector<std::string> mps_limits;
   for (const GpuGrant& share : shares) {
+    if (share.mebibytes > 0)
+      mps_limits.push_back(fmt::format("{}={}M", millis.size(), share.mebibytes));
     millis.push_back(share.milli.count());
     mebibytes.push_back(share.mebibytes);
   }
-  return {{"KERF_GPU_MILLI", fmt::format("{}", fmt::join(millis, ","))},
-          {"KERF_GPU_MEMORY_MIB", fmt::format("{}", fmt::join(mebibytes, ","))}};
+  grant.variables["KERF_GPU_MILLI"] = fmt::format("{}", fmt::join(millis, ","));
+  grant.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
+  if (offering.enforcement.means != Means::kMps) return;
+  add_mps(offering.config, kSharesMpsFolder, grant);
+  // MPS has one figure for all of a process's GPUs.
+  grant.variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] =
+      std::to_string((std::ranges::max(millis) + 9) / 10);
+  if (mps_limits.empty()) return;
+  grant.variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] =
+      fmt::format("{}", fmt::join(mps_limits, ","));
 }
 
 }  // namespace kerf

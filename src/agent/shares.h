@@ -18,9 +18,11 @@ Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
                                            const ClaimBook& claims);
 
 // REQUIRES: `shares` are from check_shares().
-Grant grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares);
+Result<Grant> grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares,
+                               const std::string& pod_uid, const std::string& container);
 
-// What tells a container the sizes of its shares, which are in the order of its GPUs.
-Variables share_variables(const std::vector<GpuGrant>& shares);
+// Tells a container, and MPS if that is in force, the sizes of its shares. They are in the order of
+// its GPUs.
+void add_share_sizes(const Offering& offering, const std::vector<GpuGrant>& shares, Grant& grant);
 
 }  // namespace kerf

@@ -31,6 +31,7 @@ class InventoryDecoder {
     gpus_.resize(std::min(gpus_.size(), kMaxGpusPerNode));  // MIG instances may be more.
     node.closeness = closeness();
     for (Listed& one : gpus_) node.gpus.push_back(std::move(one.gpu));
+    node.enforcement = root_["enforcement"].text();
     if (root_["holders"].exists()) node.holders.emplace();
     for (const auto& [uid, uuids] : root_["holders"].fields()) {
       node.holders->emplace(uid, uuids.texts());
@@ -135,6 +136,14 @@ std::vector<std::string> decode_inventory(const Json& annotation,
     annotation.reject("is faulty: " + problem->message);
   }
   return resources;
+}
+
+std::vector<std::string> decode_share_offenders(const Json& node) {
+  const std::string text = node["metadata"]["annotations"][names::kInventoryAnnotation].text();
+  if (text.find("\"evict\"") == std::string::npos) return {};  // As nearly always.
+  JsonDocument document;
+  const auto inventory = document.parse(text);
+  return inventory ? (*inventory)["evict"].texts() : std::vector<std::string>();
 }
 
 std::vector<std::string> decode_cordoned_gpus(const Json& node) {

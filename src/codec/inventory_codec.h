@@ -14,6 +14,9 @@ namespace kerf {
 std::vector<std::string> decode_inventory(const Json& annotation,
                                           const std::vector<std::string>& cordoned, Node& node);
 
+// The UIDs of the pods that a Node's agent wants evicted for passing their shares.
+std::vector<std::string> decode_share_offenders(const Json& node);
+
 // The GPUs in a Node's annotation kerf.dev/cordoned-gpus.
 std::vector<std::string> decode_cordoned_gpus(const Json& node);
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/file.h"
 #include "emulator/exports.h"
 
 namespace kerf::nvml {
@@ -53,6 +54,30 @@ Status nvmlDeviceGetMemoryInfo(Handle handle, Memory* memory) {
     const auto total = static_cast<std::uint64_t>(size.count());
     const auto used = static_cast<std::uint64_t>(std::min(size, it.gpu->memory_used).count());
     return give(memory, Memory{total, total - used, used});
+  });
+}
+
+Status nvmlDeviceGetMemoryInfo_v2(Handle handle, MemoryInDetail* memory) {
+  Memory plain{};
+  const Status status = nvmlDeviceGetMemoryInfo(handle, &plain);
+  *memory = {memory->version, plain.total, 0, plain.free, plain.used};
+  return status;
+}
+
+Status nvmlDeviceGetMemoryLimits_v1(Handle handle, MemoryLimitsAndUse* /*limits*/) {
+  return on_device(__func__, handle, [](Target it) {
+    return it.gpu->limits_memory ? Status::kNotFound : Status::kNotSupported;
+  });
+}
+
+// It notes the limit in the cgroup's folder, and holds nobody to it.
+Status nvmlDeviceSetMemoryLimits_v1(Handle handle, MemoryLimits* limits) {
+  return on_device(__func__, handle, [&](Target it) {
+    if (!it.gpu->limits_memory) return Status::kNotSupported;
+    const std::array file = {
+        OutputFile{fmt::format("{}/{}.max", limits->cgroup, it.gpu->device.uuid),
+                   std::to_string(limits->hard)}};
+    return write_files(file) ? Status::kSuccess : Status::kNotFound;
   });
 }
 
@@ -182,6 +207,16 @@ Status nvmlDeviceGetComputeRunningProcesses_v3(Handle handle, unsigned* count, P
     }
     return Status::kSuccess;
   });
+}
+
+Status nvmlDeviceGetGraphicsRunningProcesses_v3(Handle handle, unsigned* count,
+                                                ProcessInfo* /*infos*/) {
+  return on_device(__func__, handle, [&](Target /*it*/) { return give(count, 0); });
+}
+
+Status nvmlDeviceGetMPSComputeRunningProcesses_v3(Handle handle, unsigned* count,
+                                                  ProcessInfo* /*infos*/) {
+  return on_device(__func__, handle, [&](Target /*it*/) { return give(count, 0); });
 }
 
 Status nvmlDeviceGetProcessUtilization(Handle handle, ProcessSample* samples, unsigned* count,

@@ -37,6 +37,7 @@ EmulatedGpu decode_emulated_gpu(const Json& entry, int position) {
       .nvswitch_links = static_cast<int>(entry["nvswitchLinks"].integer(0, nvml::kMaxNvLinks)),
       .busy_percent = static_cast<int>(entry["busyPercent"].integer(0, 100)),
       .memory_used = kMebibyte * entry["memoryUsedMiB"].integer(0, 1 << 30),
+      .limits_memory = entry["limitsMemory"].boolean(),
       .lost = entry["lost"].boolean(),
       .needs_reset = entry["needsReset"].boolean(),
       .healthy = entry["healthy"].boolean(true),
@@ -71,7 +72,8 @@ void warn_of_unknown_key(const DocumentFile& file, const Json& entry) {
                                 "memoryUsedMiB", "lost",          "needsReset",
                                 "xids",          "unsupported",   "old",
                                 "resources",     "model",         "fault",
-                                "links",         "processes",     "pcieRoot"});
+                                "links",         "processes",     "pcieRoot",
+                                "limitsMemory"});
   if (const auto known = file.check(entry); !known) {
     fmt::print(stderr, "warning: {}\n", printable(known.error().message));
   }

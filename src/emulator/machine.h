@@ -26,6 +26,7 @@ struct EmulatedGpu {
   Bytes memory_used;
 
   std::vector<GpuProcess> processes;
+  bool limits_memory = false;
   bool lost = false;
   bool needs_reset = false;
   bool healthy = true;

@@ -1,8 +1,13 @@
 #include "gpu/driver_session.h"
 
+#include <algorithm>
+#include <span>
+
 namespace kerf {
 
 using nvml::Status;
+
+constexpr unsigned kMostEntries = 4096;  // Of a list of processes.
 
 Result<std::unique_ptr<DriverSession>> DriverSession::open(const nvml::Api& api) {
   if (const Status status = api.nvmlInit_v2(); status != Status::kSuccess) {
@@ -77,7 +82,6 @@ bool DriverSession::awaits_reset(const std::string& uuid) const {
 }
 
 std::optional<std::vector<GpuProcess>> DriverSession::processes(Millis since) const {
-  constexpr unsigned kMostEntries = 4096;
   std::vector<GpuProcess> all;
   for (const Device& gpu : discovery_.gpus) {
     const auto handle = handles_.find(gpu.uuid);
@@ -110,6 +114,43 @@ std::optional<std::vector<GpuProcess>> DriverSession::processes(Millis since) co
     }
   }
   return all;
+}
+
+std::map<unsigned, Bytes> DriverSession::memory_by_process(const std::string& uuid) const {
+  std::map<unsigned, Bytes> all;
+  const auto handle = handles_.find(uuid);
+  if (handle == handles_.end()) return all;
+  std::vector<nvml::ProcessInfo> running(kMostEntries);
+  for (const auto list :
+       {api_.nvmlDeviceGetComputeRunningProcesses_v3, api_.nvmlDeviceGetGraphicsRunningProcesses_v3,
+        api_.nvmlDeviceGetMPSComputeRunningProcesses_v3}) {
+    unsigned count = kMostEntries;
+    if (list(handle->second, &count, running.data()) != Status::kSuccess) continue;
+    for (const nvml::ProcessInfo& one : std::span(running).first(count)) {
+      // One that is in two lists has all its memory in each. What is not known comes out negative.
+      all[one.pid] = std::max(all[one.pid], Bytes(static_cast<std::int64_t>(one.used_memory)));
+    }
+  }
+  return all;
+}
+
+bool DriverSession::can_limit_memory(const std::string& uuid, const std::string& cgroup) const {
+  const auto handle = handles_.find(uuid);
+  if (handle == handles_.end()) return false;
+  nvml::MemoryLimitsAndUse answer{{cgroup.c_str()}};
+  const Status status = api_.nvmlDeviceGetMemoryLimits_v1(handle->second, &answer);
+  return status == Status::kSuccess || status == Status::kNotFound;
+}
+
+Result<> DriverSession::limit_memory(const std::string& uuid, const std::string& cgroup,
+                                     Bytes most) const {
+  const auto handle = handles_.find(uuid);
+  if (handle == handles_.end()) return failed("the driver cannot find {}", uuid);
+  // A soft limit would be added to the ancestors', and stay there when the container has gone.
+  nvml::MemoryLimits limits{cgroup.c_str(), 0, static_cast<std::uint64_t>(most.count())};
+  const Status status = api_.nvmlDeviceSetMemoryLimits_v1(handle->second, &limits);
+  return status == Status::kSuccess ? Result<>()
+                                    : failed("{}: {}", cgroup, api_.nvmlErrorString(status));
 }
 
 GpuReadings DriverSession::usage(const std::string& uuid) const {

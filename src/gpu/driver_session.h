@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -48,6 +49,13 @@ class DriverSession {
   GpuReadings usage(const std::string& uuid) const;
   // Of all GPUs that are not split by MIG, since that time of day. Absent if one cannot tell.
   std::optional<std::vector<GpuProcess>> processes(Millis since) const;
+  // By process, of every kind of client. Empty if the driver cannot tell.
+  std::map<unsigned, Bytes> memory_by_process(const std::string& uuid) const;
+
+  // Whether the driver can hold a cgroup to an amount of the GPU's memory. `cgroup` is any one's
+  // folder.
+  bool can_limit_memory(const std::string& uuid, const std::string& cgroup) const;
+  Result<> limit_memory(const std::string& uuid, const std::string& cgroup, Bytes most) const;
 
  private:
   explicit DriverSession(const nvml::Api& api) : api_(api) {}

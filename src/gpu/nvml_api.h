@@ -48,6 +48,25 @@ struct Memory {
   std::uint64_t used;
 };
 
+struct MemoryInDetail {
+  unsigned version;
+  std::uint64_t total;
+  std::uint64_t reserved;
+  std::uint64_t free;
+  std::uint64_t used;
+};
+
+struct MemoryLimits {
+  const char* cgroup;  // Its folder.
+  std::uint64_t soft;
+  std::uint64_t hard;
+};
+
+struct MemoryLimitsAndUse {
+  MemoryLimits limits;
+  std::uint64_t used;
+};
+
 struct Utilization {
   unsigned gpu;
   unsigned memory;
@@ -84,7 +103,14 @@ struct FieldValue {
 };
 
 // Calls X(name, parameter types...) for each function. All return a Status.
-#define KERF_NVML_FUNCTIONS(X)                                                         \
+#define KERF_NVML_FUNCTIONS(X) KERF_NVML_OLDER_FUNCTIONS(X) KERF_NVML_NEWEST_FUNCTIONS(X)
+
+// From the driver 615 on.
+#define KERF_NVML_NEWEST_FUNCTIONS(X)                          \
+  X(nvmlDeviceGetMemoryLimits_v1, Handle, MemoryLimitsAndUse*) \
+  X(nvmlDeviceSetMemoryLimits_v1, Handle, MemoryLimits*)
+
+#define KERF_NVML_OLDER_FUNCTIONS(X)                                                   \
   X(nvmlInit_v2, void)                                                                 \
   X(nvmlShutdown, void)                                                                \
   X(nvmlSystemGetDriverVersion, char*, unsigned)                                       \
@@ -96,6 +122,7 @@ struct FieldValue {
   X(nvmlDeviceGetMinorNumber, Handle, unsigned*)                                       \
   X(nvmlDeviceGetPciInfo_v3, Handle, PciInfo*)                                         \
   X(nvmlDeviceGetMemoryInfo, Handle, Memory*)                                          \
+  X(nvmlDeviceGetMemoryInfo_v2, Handle, MemoryInDetail*)                               \
   X(nvmlDeviceGetCudaComputeCapability, Handle, int*, int*)                            \
   X(nvmlDeviceGetMemoryAffinity, Handle, unsigned, std::uint64_t*, unsigned)           \
   X(nvmlDeviceGetTopologyCommonAncestor, Handle, Handle, unsigned*)                    \
@@ -109,6 +136,8 @@ struct FieldValue {
   X(nvmlDeviceGetComputeInstanceId, Handle, unsigned*)                                 \
   X(nvmlDeviceGetUtilizationRates, Handle, Utilization*)                               \
   X(nvmlDeviceGetComputeRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)          \
+  X(nvmlDeviceGetGraphicsRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)         \
+  X(nvmlDeviceGetMPSComputeRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)       \
   X(nvmlDeviceGetProcessUtilization, Handle, ProcessSample*, unsigned*, std::uint64_t) \
   X(nvmlDeviceGetTemperature, Handle, unsigned, unsigned*)                             \
   X(nvmlDeviceGetPowerUsage, Handle, unsigned*)                                        \

@@ -63,15 +63,17 @@ Result<nvml::Api> load_nvml(const std::string& driver_root) {
       library.error().message);
 }
 
-Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file) {
+std::string own_library_file(const std::string& name) {
   std::error_code ignored;
-  const auto prefix =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-  void* library = KERF_TRY(open_library(prefix / "lib/kerf" / kLibraryName));
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
+         "lib/kerf" / name;
+}
+
+Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file) {
+  const std::string path = own_library_file(kLibraryName);
+  void* library = KERF_TRY(open_library(path));
   const auto play = reinterpret_cast<const char* (*)(const char*)>(dlsym(library, "kerf_emulate"));
-  if (play == nullptr) {
-    return failed("{}/lib/kerf/{} is not Kerf's stand-in.", prefix.string(), kLibraryName);
-  }
+  if (play == nullptr) return failed("{} is not Kerf's stand-in.", path);
   if (const char* problem = play(gpu_file.c_str())) return bad_input("{}", problem);
   nvml::Api api = api_of(library);
   find_function(library, "kerf_pcie_root", api.emulated_pcie_root);

@@ -15,7 +15,10 @@ std::vector<std::string> driver_library_folders();
 // The error says where it looked. A library is never unloaded.
 Result<nvml::Api> load_nvml(const std::string& driver_root);
 
-// Loads the stand-in library from ../lib/kerf beside this program, and has it play `gpu_file`.
+// A file of ../lib/kerf beside this program.
+std::string own_library_file(const std::string& name);
+
+// Loads the stand-in library from there, and has it play `gpu_file`.
 Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file);
 
 }  // namespace kerf

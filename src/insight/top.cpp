@@ -128,9 +128,12 @@ Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_s
                            [](const NodeUsage* node) { return node->sum.unusable(); });
   Answer::Table& nodes = answer.add_table("nodes", "By node, the most unusable first",
                                           usage_columns({"node", "model"}));
-  for (const NodeUsage* node : worst_first) {
-    nodes.rows.push_back(
-        usage_row({trial.ledger().node(node->node).name, models_of(*node)}, node->sum));
+  nodes.columns.emplace_back("enforcement");
+  for (const NodeUsage* usage_of_node : worst_first) {
+    const Node& node = trial.ledger().node(usage_of_node->node);
+    nodes.rows.push_back(usage_row({node.name, models_of(*usage_of_node)}, usage_of_node->sum));
+    Cell& enforcement = nodes.rows.back().emplace_back();
+    if (!node.enforcement.empty()) enforcement = node.enforcement;
   }
 
   std::erase_if(queues, [&](const QueueReport& one) {

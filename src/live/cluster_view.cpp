@@ -89,7 +89,9 @@ void ClusterView::note_bound(KnownPod& known, const PodObject& pod) {
   known.bound = true;
   known.has_claims = !pod.pod.traits->device_claims.empty();
   pending_.erase(known.id);
-  if (!pod.gpu_containers.empty() && !pod.is_a_reservation()) known.gpu_node = pod.node_name;
+  if ((known.has_claims || !pod.gpu_containers.empty()) && !pod.is_a_reservation()) {
+    known.gpu_node = pod.node_name;
+  }
   if (pod.pod.traits->tenancy->tier != Tier::kProduction && !pod.is_a_reservation()) {
     known.tier_node = pod.node_name;
   }
@@ -169,6 +171,13 @@ const Address* ClusterView::find_address(PodId id) const {
 const Address* ClusterView::find_tier_pod(const std::string& uid, const std::string& node) const {
   const auto known = pods_by_uid_.find(uid);
   return known != pods_by_uid_.end() && known->second.tier_node == node
+             ? find_address(known->second.id)
+             : nullptr;
+}
+
+const Address* ClusterView::find_gpu_pod(const std::string& uid, const std::string& node) const {
+  const auto known = pods_by_uid_.find(uid);
+  return known != pods_by_uid_.end() && known->second.gpu_node == node
              ? find_address(known->second.id)
              : nullptr;
 }

@@ -69,13 +69,15 @@ class ClusterView {
   const Address* find_address(PodId id) const;
   // The same, but only for a pod of the mid or batch tier on that node.
   const Address* find_tier_pod(const std::string& uid, const std::string& node) const;
+  // And only for one with GPUs or claims there.
+  const Address* find_gpu_pod(const std::string& uid, const std::string& node) const;
 
  private:
   struct KnownPod {
     PodId id;
     bool bound = false;
     bool has_claims = false;
-    std::string gpu_node;   // Its node, if it has GPUs there.
+    std::string gpu_node;   // Its node, if it has GPUs or claims there.
     std::string tier_node;  // The same, if it is in a tier.
   };
 

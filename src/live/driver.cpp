@@ -49,7 +49,8 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       evictor_(api, view_, events, metrics),
       queue_statuses_(api),
       volcano_groups_(api),
-      tier_keeper_(api, view_, events) {
+      tier_keeper_(api, view_, events),
+      share_keeper_(api, view_, events) {
   if (options_.journal) journal_.emplace(*options_.journal, options_.engine);
   for (Reflector::Options& collection : collections_for(view_)) follow(std::move(collection));
 }
@@ -76,6 +77,9 @@ void Driver::follow(Reflector::Options collection) {
   }
   if (path == kVolcanoGroupsPath) {
     also_tell(&volcano_groups_, &VolcanoGroups::object_changed, &VolcanoGroups::object_removed);
+  }
+  if (path == "/api/v1/nodes") {
+    also_tell(&share_keeper_, &ShareKeeper::node_changed, &ShareKeeper::node_removed);
   }
   if (options_.keeps_tiers) {
     if (path == "/api/v1/nodes") {
@@ -225,6 +229,7 @@ void Driver::write() {
   queue_statuses_.pump();
   if (options_.lets_in_volcano_groups) volcano_groups_.pump();
   if (options_.keeps_tiers && is_current()) tier_keeper_.pump();
+  if (is_current()) share_keeper_.pump();
   for (Keeper& keeper : keepers_) keeper.pump();
 }
 

@@ -8,6 +8,7 @@
 #include "live/evictor.h"
 #include "live/keeper.h"
 #include "live/queue_statuses.h"
+#include "live/share_keeper.h"
 #include "live/tier_keeper.h"
 #include "live/volcano_groups.h"
 
@@ -59,6 +60,7 @@ class Driver {
   QueueStatuses queue_statuses_;
   VolcanoGroups volcano_groups_;
   TierKeeper tier_keeper_;
+  ShareKeeper share_keeper_;
   std::list<Reflector> reflectors_;  // Those of the pods and the reservations are first.
   Reflector* claims_reflector_ = nullptr;
   std::optional<Journal> journal_;

@@ -17,6 +17,15 @@ constexpr Millis kBetweenPatchesOfANode{2000};
 
 }  // namespace
 
+TierKeeper::TierKeeper(Api& api, const ClusterView& view, EventRecorder& events)
+    : api_(&api),
+      view_(&view),
+      patches_(api, 4),
+      evictions_(
+          api, events,
+          {"Reclaimed", "Evicted because its node needs back the memory that it had borrowed.",
+           std::bind_front(&TierKeeper::find_wanted, this)}) {}
+
 void TierKeeper::node_changed(const Json& object) {
   nodes_[object["metadata"]["name"].text()].amounts =
       read_reclaimed(object["status"]["allocatable"]);
@@ -46,7 +55,7 @@ void TierKeeper::pump() {
       const NodeLoad* usage = fresh_usage_of(name);
       for (const std::string& uid :
            usage != nullptr ? usage->to_evict : std::vector<std::string>()) {
-        evict(name, uid);
+        evictions_.evict(name, uid);
       }
       const Reclaimed wanted = usage != nullptr ? usage->reclaimed : Reclaimed();
       if (!may_patch || wanted == node.amounts || api_->now() < node.not_before) continue;
@@ -74,32 +83,11 @@ void TierKeeper::advertise(const std::string& node) {
                  }});
 }
 
-void TierKeeper::evict(const std::string& node, const std::string& uid) {
-  const Address* found = view_->find_tier_pod(uid, node);
-  if (found == nullptr || !evicting_.insert(uid).second) return;
-  const auto prepare = [this, node, pod = *found]() -> std::optional<HttpRequest> {
-    const NodeLoad* usage = fresh_usage_of(node);
-    if (usage != nullptr && std::ranges::count(usage->to_evict, pod.uid) > 0 &&
-        view_->find_tier_pod(pod.uid, node) != nullptr) {
-      return eviction_request(pod.name_space, pod.name, pod.uid);
-    }
-    evicting_.erase(pod.uid);
-    return std::nullopt;
-  };
-  evictions_.push(
-      {prepare, [this, pod = *found](const HttpResponse& response) {
-         const std::string name = pod.name_space + '/' + pod.name;
-         if (!response.ok()) {
-           log::write(log::Level::kWarning, "cannot evict a pod",
-                      {{"pod", name}, {"error", describe_failure(response)}});
-           return WriteQueue::Verdict::kTryAgain;
-         }
-         const char* why = "Evicted because its node needs back the memory that it had borrowed.";
-         log::write(log::Level::kInfo, "evicted a pod", {{"pod", name}, {"why", why}});
-         events_->record({"Pod", pod.name_space, pod.name, pod.uid, false, "Reclaimed", why});
-         evicting_.erase(pod.uid);
-         return WriteQueue::Verdict::kDone;
-       }});
+const Address* TierKeeper::find_wanted(const std::string& node, const std::string& uid) const {
+  const NodeLoad* usage = fresh_usage_of(node);
+  return usage != nullptr && std::ranges::count(usage->to_evict, uid) > 0
+             ? view_->find_tier_pod(uid, node)
+             : nullptr;
 }
 
 }  // namespace kerf

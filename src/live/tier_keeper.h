@@ -1,12 +1,10 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
 #include "base/recurring_problem.h"
-#include "kube/event_recorder.h"
-#include "live/cluster_view.h"
+#include "live/agents_evictions.h"
 
 namespace kerf {
 
@@ -16,8 +14,7 @@ namespace kerf {
 // A node whose measurement is missing or stale gets none, which a dead agent could not see to.
 class TierKeeper {
  public:
-  TierKeeper(Api& api, const ClusterView& view, EventRecorder& events)
-      : api_(&api), view_(&view), events_(&events), patches_(api, 4), evictions_(api, 16) {}
+  TierKeeper(Api& api, const ClusterView& view, EventRecorder& events);
 
   void node_changed(const Json& object);
   void node_removed(const std::string& name) { nodes_.erase(name); }
@@ -35,18 +32,16 @@ class TierKeeper {
 
   const NodeLoad* fresh_usage_of(const std::string& node) const;
   void advertise(const std::string& node);
-  void evict(const std::string& node, const std::string& uid);
+  const Address* find_wanted(const std::string& node, const std::string& uid) const;
 
   Api* api_;
   const ClusterView* view_;
-  EventRecorder* events_;
   std::map<std::string, Advertised> nodes_;
   std::map<std::string, NodeLoad> usages_;
-  std::set<std::string> evicting_;
   Millis next_look_;
   RecurringProblem problem_;
   WriteQueue patches_;
-  WriteQueue evictions_;
+  AgentsEvictions evictions_;
 };
 
 }  // namespace kerf

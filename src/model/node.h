@@ -48,6 +48,7 @@ struct Node {
   std::vector<std::int32_t> closeness;            // Of each GPU to each, row by row; or empty.
   // As its agent sees them, where no decision of Kerf's says so. Absent if it has no such agent.
   std::optional<GpuHolders> holders;
+  std::string enforcement;  // What holds pods to their shares, as its agent names it; or empty.
 
   bool operator==(const Node&) const = default;
 };

@@ -27,11 +27,12 @@ bool is_well_known(std::string_view text) {
 }  // namespace
 
 bool Pseudonyms::is_plain(std::string_view field) {
-  constexpr std::array<std::string_view, 20> kFields = {
-      "access_modes", "attribute", "banned_products", "capacity", "consumes",
-      "counted",      "counters",  "device_driver",   "effect",   "kind",
-      "mig_profile",  "models",    "policy_name",     "pool",     "pools",
-      "product",      "products",  "protocol",        "resource", "share"};
+  constexpr std::array<std::string_view, 21> kFields = {
+      "access_modes", "attribute",   "banned_products", "capacity",    "consumes",
+      "counted",      "counters",    "device_driver",   "effect",      "enforcement",
+      "kind",         "mig_profile", "models",          "policy_name", "pool",
+      "pools",        "product",     "products",        "protocol",    "resource",
+      "share"};
   return std::ranges::binary_search(kFields, field);
 }
 

@@ -74,7 +74,7 @@ KERF_STRUCT(Taint, key, value, effect);
 KERF_STRUCT(Toleration, key, value, effect);
 KERF_STRUCT(Gpu, index, uuid, product, memory, healthy, pools, mig_profile, claimable);
 KERF_STRUCT(Node, name, cpu, memory, max_pods, gpus, taints, soft_taints, labels, counted,
-            closeness, holders);
+            closeness, holders, enforcement);
 
 KERF_STRUCT(GpuDemand, count, each, memory, memory_part);
 KERF_STRUCT(GpuPart, demand, pool);

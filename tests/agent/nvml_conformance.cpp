@@ -6,6 +6,7 @@
 #include <nvml.h>
 
 #include "gpu/nvml_api.h"
+#include "limit/nvml_calls.h"
 
 namespace {
 
@@ -28,8 +29,17 @@ constexpr bool agree(ours::Status (*)(Ours...), nvmlReturn_t (*)(Theirs...)) {
 }
 
 #define CHECK_FUNCTION(name, ...) static_assert(agree(ours::Api().name, &::name), #name);
-KERF_NVML_FUNCTIONS(CHECK_FUNCTION)
+KERF_NVML_OLDER_FUNCTIONS(CHECK_FUNCTION)
+#ifdef HAS_NEWEST_FUNCTIONS
+KERF_NVML_NEWEST_FUNCTIONS(CHECK_FUNCTION)
+static_assert(offsetof(ours::MemoryLimits, hard) == offsetof(nvmlSetMemoryLimits_v1_t, hardLimit));
+#endif
 
+static_assert(sizeof(kerf::limit::NvmlMemory) == sizeof(nvmlMemory_t));
+static_assert(sizeof(kerf::limit::NvmlMemory2) == sizeof(nvmlMemory_v2_t));
+static_assert(offsetof(kerf::limit::NvmlMemory, free) == offsetof(nvmlMemory_t, free));
+static_assert(offsetof(kerf::limit::NvmlMemory2, free) == offsetof(nvmlMemory_v2_t, free));
+static_assert(offsetof(kerf::limit::NvmlMemory2, used) == offsetof(nvmlMemory_v2_t, used));
 static_assert(offsetof(ours::PciInfo, bus_id) == offsetof(nvmlPciInfo_t, busId));
 static_assert(offsetof(ours::Memory, total) == offsetof(nvmlMemory_t, total));
 static_assert(offsetof(ours::Memory, used) == offsetof(nvmlMemory_t, used));

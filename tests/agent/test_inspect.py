@@ -24,6 +24,8 @@ def test_kerfs_declarations_agree_with_nvidias_header():
     if not (folder / "nvml.h").exists():
         missing(f"nvml.h is not in {folder}; set KERF_NVML_INCLUDE")
     command = ["g++", "-std=c++20", "-fsyntax-only", "-w", "-I", ROOT / "src", "-I", folder]
+    if "nvmlDeviceSetMemoryLimits_v1" in Path(folder, "nvml.h").read_text():
+        command.append("-DHAS_NEWEST_FUNCTIONS")
     result = subprocess.run(
         [*command, Path(__file__).with_name("nvml_conformance.cpp")], capture_output=True, text=True
     )

@@ -239,6 +239,8 @@ def test_a_claim_gets_what_the_device_plugin_gives(bench, machine):
     share = bench.allocated("share", given(A, milli=250))
     own = "KERF_SHARE_" + share["metadata"]["uid"].replace("-", "") + "_0"
     expected = variables | granted | {own: f"{A},250,1024"}
+    paths |= {"/etc/ld.so.preload", "/.kerf/libkerf-limit.so", f"/.kerf/gpus/{A}"}
+    paths.add(f"/.kerf/shares/{share['metadata']['uid']}_0")
     assert bench.edits(bench.driver.prepare(share)) == (expected, paths)
     assert {"/dev/nvidia1", "/usr/lib64/libcuda.so.550.54.15"} < paths
 

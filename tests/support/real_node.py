@@ -122,6 +122,8 @@ class RealNode:
         in_init_container=False,
         variables=None,
         claims=(),
+        folders=None,
+        models="",
         **spec,
     ):
         """`claims` are as for with_claims(). For Kerf's scheduler, give schedulerName="kerf"."""
@@ -132,10 +134,15 @@ class RealNode:
             "terminationGracePeriodSeconds": 0,
             **spec,
         }
-        manifest = pod(name, limits=limits, **spec)
+        manifest = pod(name, limits=limits, models=models, **spec)
         command = ["/busybox", "sh", "-c", f"{script}; echo done; exec /busybox sleep 86400"]
         env = [{"name": key, "value": value} for key, value in (variables or {}).items()]
         manifest["spec"]["containers"][0] |= {"image": IMAGE, "command": command, "env": env}
+        for number, (outside, inside) in enumerate((folders or {}).items()):
+            volume = {"name": f"v{number}", "hostPath": {"path": outside}}
+            manifest["spec"].setdefault("volumes", []).append(volume)
+            mount = {"name": f"v{number}", "mountPath": inside}
+            manifest["spec"]["containers"][0].setdefault("volumeMounts", []).append(mount)
         if claims:
             with_claims(manifest, claims)
         if in_init_container:

@@ -177,7 +177,8 @@ class StandInKubelet:
                         ids = self._choose(
                             plugin, resource, int(count.replace("k", "000")), reusable
                         )
-                        variables[container["name"]] = dict(plugin.allocate(*ids).variables)
+                        self.last_grant = plugin.allocate(*ids)
+                        variables[container["name"]] = dict(self.last_grant.variables)
                         held[container["name"]] = (resource, ids)
                         is_init = container in spec.get("initContainers", [])
                         reusable = sorted({*reusable, *ids} if is_init else {*reusable} - {*ids})

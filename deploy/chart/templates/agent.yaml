@@ -7,8 +7,18 @@
 {{- $usage := .Values.usage }}
 {{- $bursts := gt (int $usage.cpuBurstPercent) 100 }}
 {{- $measures := or $usage.measure $usage.loadAware $usage.tiers $bursts }}
+{{- $enforce := default "auto" $own.enforce }}
+{{- $watchdog := default "report" $own.watchdog }}
+{{- $args = concat $args (list (printf "--enforce=%s" $enforce) (printf "--watchdog=%s" $watchdog)) }}
+{{- $cgroups := or $measures (and $own.shares (has $enforce (list "auto" "driver"))) }}
+{{- if $cgroups }}
+{{- $args = append $args "--cgroup-root=/host-cgroup" }}
+{{- end }}
+{{- with $own.mpsRoot }}
+{{- $args = append $args (printf "--mps-root=%s" .) }}
+{{- end }}
 {{- if $measures }}
-{{- $args = concat $args (list "--measure" "--cgroup-root=/host-cgroup" (printf "--tiers=%t" $usage.tiers)) }}
+{{- $args = concat $args (list "--measure" (printf "--tiers=%t" $usage.tiers)) }}
 {{- $args = append $args (printf "--cpu-burst-percent=%d" (int $usage.cpuBurstPercent)) }}
 {{- end }}
 {{- $it := dict "root" . "part" "agent" "args" $args "scheme" "HTTP" "port" 8080 -}}
@@ -70,12 +80,17 @@ spec:
       {{- $plugins := printf "%s/device-plugins" $own.kubeletDir | quote }}
       {{- $listing := printf "%s/pod-resources" $own.kubeletDir | quote }}
       {{- $registry := printf "%s/plugins_registry" $own.kubeletDir | quote }}
-      {{- if $measures }}
+      {{- if or $measures (and $own.shares (ne $watchdog "off")) }}
       hostPID: true # The driver names a GPU's users by their process ids on the host.
       {{- end }}
       volumes:
-        {{- if $measures }}
+        {{- with $own.mpsRoot }}
+        - { name: mps, hostPath: { path: {{ quote . }}, type: DirectoryOrCreate } }
+        {{- end }}
+        {{- if $cgroups }}
         - { name: cgroup, hostPath: { path: /sys/fs/cgroup } }
+        {{- end }}
+        {{- if $measures }}
         - { name: history, hostPath: { path: /var/lib/kerf, type: DirectoryOrCreate } }
         {{- end }}
         - { name: plugins, hostPath: { path: {{ $plugins }} } }
@@ -91,8 +106,13 @@ spec:
           # For the GPUs' device nodes and the kubelet's sockets.
           securityContext: { privileged: true, runAsUser: 0 }
           volumeMounts:
-            {{- if $measures }}
+            {{- if $own.mpsRoot }}
+            - { name: mps, mountPath: /mps, readOnly: true }
+            {{- end }}
+            {{- if $cgroups }}
             - { name: cgroup, mountPath: /host-cgroup }
+            {{- end }}
+            {{- if $measures }}
             - { name: history, mountPath: /var/lib/kerf }
             {{- end }}
             - { name: plugins, mountPath: {{ $plugins }} }

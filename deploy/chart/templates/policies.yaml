@@ -1,4 +1,5 @@
-# An agent may write only its own parts of its own Node.
+# An agent may write only its own parts of its own Node. An event does not say where a pod runs, so
+# of those about pods it may write one kind.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -32,7 +33,8 @@ spec:
     - message: an agent may write only about its own node
       expression: >-
         variables.ownNode != '' && (variables.isEvent
-          ? object.involvedObject.kind == 'Node' && object.involvedObject.name == variables.ownNode
+          ? object.involvedObject.kind == 'Node' && object.involvedObject.name == variables.ownNode ||
+            object.involvedObject.kind == 'Pod' && object.?reason.orValue('') == 'GpuShareExceeded'
           : object.metadata.name == variables.ownNode)
     - message: an agent may change only its inventory and its GPU labels
       expression: >-

@@ -1,0 +1,105 @@
+// A small CUDA program that plays a tenant, for `kerf-agent check` and for trying a share in a pod.
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+
+#include "kerf-probe/gpu.h"
+
+namespace kerf::probe {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr const char* kUsage = R"(Usage: kerf-probe STEP...
+  info               Print the GPU's UUID, its free and total MiB, and NVML's total
+  take MIB           Allocate that and keep it. Print CUDA's status: 0, or 2 for out of memory
+  fill MIB           In each way, allocate up to that and free it. Print the MiB and the status
+  work MILLIS LOOPS  Run kernels of so many loops for so long. Print the loops done in a microsecond
+  launch COUNT       Launch so many empty kernels. Print the nanoseconds for each
+  sleep MILLIS
+)";
+
+void print_info(const Gpu& gpu) {
+  cuda::Size free = 0;
+  cuda::Size total = 0;
+  Gpu::insist(gpu.cuMemGetInfo_v2(&free, &total), "cuMemGetInfo");
+  std::printf("info %s %zu %zu %zu\n", gpu.uuid().c_str(), free / kMebibyte, total / kMebibyte,
+              gpu.total_by_nvml() / kMebibyte);
+}
+
+void work(const Gpu& gpu, std::chrono::milliseconds time, std::uint64_t loops) {
+  constexpr std::uint64_t kLoopsBetweenWaits = 20'000'000;
+  const cuda::Function kernel = gpu.load_kernel();
+  void* argument = &loops;
+  const Clock::time_point start = Clock::now();
+  std::uint64_t done = 0;
+  while (Clock::now() < start + time) {
+    for (const std::uint64_t goal = done + kLoopsBetweenWaits; done < goal; done += loops) {
+      Gpu::insist(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr),
+                  "cuLaunchKernel");
+    }
+    Gpu::insist(gpu.cuCtxSynchronize(), "cuCtxSynchronize");
+  }
+  const std::chrono::duration<double, std::micro> taken = Clock::now() - start;
+  std::printf("work %.1f\n", static_cast<double>(done) / taken.count());
+}
+
+void launch(const Gpu& gpu, std::uint64_t count) {
+  const cuda::Function kernel = gpu.load_kernel();
+  std::uint64_t loops = 0;
+  void* argument = &loops;
+  const Clock::time_point start = Clock::now();
+  for (std::uint64_t i = 0; i < count; ++i) {
+    Gpu::insist(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr),
+                "cuLaunchKernel");
+  }
+  const std::chrono::duration<double, std::nano> taken = Clock::now() - start;
+  std::printf("launch %.1f\n", taken.count() / static_cast<double>(count));
+}
+
+// With no `gpu`, it only checks the words. Returns whether they make sense.
+bool do_steps(char** words, const Gpu* gpu) {
+  while (*words != nullptr) {
+    const std::string_view step = *words++;
+    bool is_valid = true;
+    const auto number = [&] {
+      char* end = nullptr;
+      const std::uint64_t value = *words != nullptr ? std::strtoull(*words++, &end, 10) : 0;
+      is_valid &= value > 0 && value < 1'000'000'000 && *end == '\0';
+      return value;
+    };
+    const std::uint64_t first = step != "info" ? number() : 0;
+    const std::uint64_t second = step == "work" ? number() : 0;
+    constexpr std::array kSteps = {"info", "take", "fill", "work", "launch", "sleep"};
+    if (!is_valid || std::ranges::count(kSteps, step) == 0) return false;
+    if (gpu == nullptr) continue;
+    cuda::Address address = 0;
+    if (step == "info") print_info(*gpu);
+    if (step == "take")
+      std::printf("take %d\n", static_cast<int>(gpu->cuMemAlloc_v2(&address, first * kMebibyte)));
+    if (step == "fill") fill_in_every_way(*gpu, first);
+    if (step == "work") work(*gpu, std::chrono::milliseconds(first), second);
+    if (step == "launch") launch(*gpu, first);
+    if (step == "sleep") std::this_thread::sleep_for(std::chrono::milliseconds(first));
+    std::fflush(stdout);
+  }
+  return true;
+}
+
+}  // namespace
+}  // namespace kerf::probe
+
+int main(int argc, char** argv) {
+  using namespace kerf::probe;
+  if (argc < 2 || !do_steps(argv + 1, nullptr)) {
+    std::fputs(kUsage, stderr);
+    return 2;
+  }
+  const Gpu gpu;
+  do_steps(argv + 1, &gpu);
+}

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "agent/offering.h"
+#include "gpu/driver_session.h"
+
+namespace kerf {
+
+struct Finding {
+  enum class Verdict : std::uint8_t { kPassed, kFailed, kNotTried };
+
+  std::string subject;
+  Verdict verdict = Verdict::kNotTried;
+  std::string detail;
+};
+
+// Tries discovery, allocation and the library on one GPU, by running kerf-probe under the grants
+// that containers would get. It needs no cluster, and leaves nothing behind. Each test of GPU time
+// takes `duration`, and with zero they are left out.
+Result<> check_machine(Offering offering, const DriverSession& driver, int gpu_index,
+                       Millis duration, const std::function<void(const Finding&)>& tell);
+
+}  // namespace kerf

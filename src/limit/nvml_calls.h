@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+// The two functions by which NVML tells of a GPU's memory.
+namespace kerf::limit {
+
+inline constexpr const char* kNvmlLibrary = "libnvidia-ml.so.1";
+
+struct NvmlMemory {
+  std::uint64_t total;
+  std::uint64_t free;
+  std::uint64_t used;
+};
+
+struct NvmlMemory2 {
+  unsigned version;
+  std::uint64_t total;
+  std::uint64_t reserved;
+  std::uint64_t free;
+  std::uint64_t used;
+};
+
+#ifndef NVML_API_VERSION  // A test compares the above with NVIDIA's header, which declares these
+                          // too.
+extern "C" [[gnu::visibility("default")]] int nvmlDeviceGetMemoryInfo(void* gpu,
+                                                                      NvmlMemory* memory);
+extern "C" [[gnu::visibility("default")]] int nvmlDeviceGetMemoryInfo_v2(void* gpu,
+                                                                         NvmlMemory2* memory);
+#endif
+
+}  // namespace kerf::limit
