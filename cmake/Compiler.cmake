@@ -19,6 +19,8 @@ endif()
 # the last digit of a report depend on the processor.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
                     -ffp-contract=off)
+# So that the linker can leave out of the agent what only `kerf` uses.
+add_compile_options(-ffunction-sections -fdata-sections)
 if(KERF_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()

@@ -75,6 +75,10 @@ find_package(SQLite3 REQUIRED)
 kerf_layer(meter USES codec PRIVATE SQLite::SQLite3)
 kerf_layer(colocation USES meter tiers kube)
 kerf_layer(agent USES abi gpu kubelet colocation telemetry)
+# They run on every node and mostly wait, so their size matters more than their speed.
+foreach(layer gpu emulator kubelet meter colocation agent)
+  target_compile_options(kerf_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
 
 # In a folder of their own, so that they are never found in place of the real ones.
 set_target_properties(kerf_emulator PROPERTIES
@@ -82,7 +86,7 @@ set_target_properties(kerf_emulator PROPERTIES
 set_target_properties(kerf_simcuda PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
 # As in the real ones, their calls to their own functions cannot be caught.
-target_link_options(kerf_emulator PRIVATE -Wl,-Bsymbolic-functions)
+target_link_options(kerf_emulator PRIVATE -Wl,-Bsymbolic-functions -Wl,--gc-sections)
 target_link_options(kerf_simcuda PRIVATE -Wl,-Bsymbolic-functions)
 
 # It is loaded into other people's programs, so it needs nothing but a glibc of 2.17 or later. There,
