@@ -1,4 +1,4 @@
-"""libkerf-limit.so against NVIDIA's headers, an old glibc, and programs that know nothing of CUDA."""
+"""libkerf-limit.so against NVIDIA's headers, an old glibc, and programs that use no CUDA."""
 
 import json
 import os
@@ -19,8 +19,8 @@ NOT_COUNTED = {
     "is charged to whoever allocated it": r"cu\w*(Import|IpcOpen)\w+|cuMemMapArrayAsync",
     "is another API's memory": r"cuGraphicsMapResources|cuGraphicsResourceSetMapFlags",
     "is charged with its graph": "cuGraph(AddMemAllocNode|Upload|Create|ConditionalHandleCreate)",
-    "is part of the context's flat charge": r"cu(Green)?Ctx\w*Create|cu(Module|Library|Func)Load\w*",
-    "has no memory to speak of": "cu(Stream|Event|Link|Multicast|(Tex|Surf)Object|TexRef|UserObject)"
+    "is in the context's flat charge": r"cu(Green)?Ctx\w*Create|cu(Module|Library|Func)Load\w*",
+    "has next to no memory": "cu(Stream|Event|Link|Multicast|(Tex|Surf)Object|TexRef|UserObject)"
     r"Create\w*|cuMemAddressReserve|cu\w*UserObject\w*|cuTensorMap\w+|cu\w+Register\w+",
 }
 
