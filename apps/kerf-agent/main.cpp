@@ -24,7 +24,7 @@ void declare_settings(Flags& flags, ConfigSources& sources) {
   for (const Setting& setting : agent_settings()) {
     const auto take = [&sources, &setting](const std::string& value) {
       std::string& all = sources.flags[setting.flags];
-      all = setting.type == "LIST" && !all.empty() ? all + ',' + value : value;
+      all = setting.type == "LIST" && !all.empty() ? fmt::format("{},{}", all, value) : value;
     };
     std::string help = setting.help;
     if (!setting.default_value.empty()) help += fmt::format(" [{}]", setting.default_value);
@@ -66,8 +66,9 @@ Offering offering_of(const LoadedConfig& loaded, const DriverSession& driver) {
                                                       check_limit_library(config)));
   for (const auto& warnings : {loaded.warnings, offering.discovery.problems, offering.plan.warnings,
                                offering.enforcement.warnings}) {
-    for (const std::string& warning : warnings)
+    for (const std::string& warning : warnings) {
       fmt::print(stderr, "warning: {}\n", printable(warning));
+    }
   }
   return offering;
 }
@@ -110,13 +111,14 @@ class Check final : public Command {
     loaded.config.node_name = "check";  // Only a node with a name offers shares.
     const auto session = KERF_TRY(open_driver(loaded.config));
     std::vector<Finding> findings;
-    const Result<> outcome =
+    Result<> outcome =
         check_machine(offering_of(loaded, *session), *session, static_cast<int>(gpu_),
                       Millis(1000) * static_cast<std::int64_t>(seconds_),
                       [&](const Finding& one) { findings.push_back(one); });
     if (findings.empty()) return outcome;
-    if (!outcome)
+    if (!outcome) {
       findings.push_back({"the rest", Finding::Verdict::kFailed, outcome.error().message});
+    }
     KERF_TRY(
         write_to_stdout(output_ == "json" ? findings_json(findings) : findings_table(findings)));
     const auto failures =

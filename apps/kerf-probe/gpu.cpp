@@ -81,8 +81,9 @@ std::uint64_t Gpu::total_by_nvml() const {
     std::array<char, 96> name{};
     std::array<std::uint64_t, 3> memory{};
     call(library, "nvmlDeviceGetUUID", gpu, name.data(), unsigned{sizeof name});
-    if (name.data() == uuid() && call(library, "nvmlDeviceGetMemoryInfo", gpu, &memory) == 0)
+    if (name.data() == uuid() && call(library, "nvmlDeviceGetMemoryInfo", gpu, &memory) == 0) {
       return memory[0];
+    }
   }
   return 0;
 }

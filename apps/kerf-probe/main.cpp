@@ -80,8 +80,9 @@ bool do_steps(char** words, const Gpu* gpu) {
     if (gpu == nullptr) continue;
     cuda::Address address = 0;
     if (step == "info") print_info(*gpu);
-    if (step == "take")
+    if (step == "take") {
       std::printf("take %d\n", static_cast<int>(gpu->cuMemAlloc_v2(&address, first * kMebibyte)));
+    }
     if (step == "fill") fill_in_every_way(*gpu, first);
     if (step == "work") work(*gpu, std::chrono::milliseconds(first), second);
     if (step == "launch") launch(*gpu, first);

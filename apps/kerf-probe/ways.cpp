@@ -34,10 +34,12 @@ Status take_in_a_graph(const Gpu& gpu, Piece& piece) {
   GraphNode second = nullptr;
   AllocationNode allocation{.pool = kOnTheGpu, .bytes = kPiece};
   Status status = gpu.cuGraphCreate(&graph, 0);
-  if (status == Status::kSuccess)
+  if (status == Status::kSuccess) {
     status = gpu.cuGraphAddMemAllocNode(&first, graph, nullptr, 0, &allocation);
-  if (status == Status::kSuccess)
+  }
+  if (status == Status::kSuccess) {
     status = gpu.cuGraphAddMemFreeNode(&second, graph, &first, 1, allocation.address);
+  }
   if (status == Status::kSuccess) status = gpu.cuGraphInstantiateWithFlags(&piece.graph, graph, 0);
   return status == Status::kSuccess ? gpu.cuGraphLaunch(piece.graph, nullptr) : status;
 }
@@ -81,8 +83,9 @@ void fill_in_every_way(const Gpu& gpu, std::uint64_t most_mib) {
   // It keeps what is freed, as those of frameworks do.
   Pool pool = nullptr;
   std::uint64_t keep = UINT64_MAX;
-  if (gpu.cuMemPoolCreate(&pool, &kOnTheGpu) == Status::kSuccess)
+  if (gpu.cuMemPoolCreate(&pool, &kOnTheGpu) == Status::kSuccess) {
     gpu.cuMemPoolSetAttribute(pool, kPoolReleaseThreshold, &keep);
+  }
   for (const Way& way : ways_of(gpu, pool)) {
     std::vector<Piece> pieces;
     Status status = Status::kSuccess;

@@ -145,8 +145,9 @@ class Agent {
                  {{"pod", notice.name_space + '/' + notice.name}, {"why", notice.message}});
       publisher_->record(std::move(notice));
     }
-    if (guard_.has_lost_driver_limits() && offering_->enforcement.means == Means::kDriver)
+    if (guard_.has_lost_driver_limits() && offering_->enforcement.means == Means::kDriver) {
       next_search_ = Millis();
+    }
   }
 
   void measure_gpus() {

@@ -165,8 +165,9 @@ std::string findings_json(const std::vector<Finding>& findings) {
 
 std::string findings_table(const std::vector<Finding>& findings) {
   std::vector<TableRow> rows = {{"CHECK", "RESULT", "DETAIL"}};
-  for (const Finding& one : findings)
+  for (const Finding& one : findings) {
     rows.push_back({one.subject, verdict_of(one), printable(one.detail)});
+  }
   return align_table(rows, 3);
 }
 

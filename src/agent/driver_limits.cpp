@@ -29,8 +29,9 @@ Result<> DriverLimits::apply(const Offering& offering, const std::vector<HeldSha
       const std::string folder = root + *cgroup;
       for (const auto& [uuid, bytes] : allowed) {
         // The container may just have ended.
-        if (auto set = driver.limit_memory(uuid, folder, bytes); !set && is_there(folder))
+        if (auto set = driver.limit_memory(uuid, folder, bytes); !set && is_there(folder)) {
           return set;
+        }
       }
       limited_.insert(container.id);
     }

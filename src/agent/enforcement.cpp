@@ -41,15 +41,17 @@ Enforcement choose_enforcement(const AgentConfig& config, const Result<>& driver
                                const Result<>& library) {
   if (config.enforce == Means::kOff) return {};
   Enforcement chosen{.has_library = library.has_value()};
-  if (!library)
+  if (!library) {
     chosen.warnings.push_back("libkerf-limit.so cannot be given to containers: " +
                               library.error().message);
+  }
   const std::array<std::pair<Means, Result<>>, 3> weakest_first = {
       {{Means::kLibrary, library}, {Means::kMps, check_mps(config)}, {Means::kDriver, driver}}};
   for (const auto& [means, offered] : weakest_first) {
     const bool is_asked_for = config.enforce == means;
-    if (offered && (is_asked_for || config.enforce == Means::kAuto || means == Means::kLibrary))
+    if (offered && (is_asked_for || config.enforce == Means::kAuto || means == Means::kLibrary)) {
       chosen.means = means;
+    }
     if (!offered && is_asked_for) {
       chosen.warnings.push_back(
           fmt::format("--enforce {} is not in force: {}", name_of(means), offered.error().message));

@@ -22,8 +22,9 @@ std::vector<HeldShare> held_shares(const GrantBook& book, const ClaimBook& claim
   std::vector<HeldShare> all;
   for (const auto& [uid, entry] : book.by_uid()) {
     for (const auto& [container, shares] : entry.shares) {
-      for (const GpuGrant& share : shares)
+      for (const GpuGrant& share : shares) {
         all.push_back(HeldShare::of_container(uid, container, share));
+      }
     }
   }
   for (const auto& [uid, claim] : claims.by_uid()) {

@@ -68,8 +68,9 @@ Result<> write_share_file(const Offering& offering, const HeldShare& share) {
   // With its blocks allotted, a full disk cannot kill a process that writes to the mapping.
   int error = file >= 0 ? posix_fallocate(file, 0, sizeof(ShareFile)) : errno;
   if (error == 0 &&
-      (fchmod(file, 0666) != 0 || pwrite(file, &terms, sizeof terms, 0) != sizeof terms))
+      (fchmod(file, 0666) != 0 || pwrite(file, &terms, sizeof terms, 0) != sizeof terms)) {
     error = errno;
+  }
   if (file >= 0) close(file);
   return error == 0
              ? Result<>()
@@ -79,12 +80,14 @@ Result<> write_share_file(const Offering& offering, const HeldShare& share) {
 }  // namespace
 
 Result<> check_limit_library(const AgentConfig& config) {
-  if (const std::string own = own_library_file(kLimitLibrary); !is_there(own))
+  if (const std::string own = own_library_file(kLimitLibrary); !is_there(own)) {
     return failed("there is no {}", own);
+  }
   fs::path folder = config.limit_folder;
   struct statvfs system{};
-  while (statvfs(folder.c_str(), &system) != 0 && folder.has_relative_path())
+  while (statvfs(folder.c_str(), &system) != 0 && folder.has_relative_path()) {
     folder = folder.parent_path();
+  }
   if ((system.f_flag & ST_NOEXEC) == 0) return {};
   return failed("{} is mounted noexec; give another --limit-dir", folder.string());
 }

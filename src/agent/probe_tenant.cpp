@@ -27,8 +27,9 @@ Result<ProbeTenant> ProbeTenant::make(const Offering& offering, const std::strin
     std::filesystem::create_symlink(mount.host_path, link, error);
     if (error) return failed("cannot make {}: {}", link.string(), error.message());
   }
-  if (is_a_part(share, offering))
+  if (is_a_part(share, offering)) {
     tenant.variables_.push_back("LD_PRELOAD=" + own_library_file(kLimitLibrary));
+  }
   if (offering.config.emulate.empty()) return tenant;
   const Bytes memory =
       std::ranges::find(offering.discovery.gpus, share.uuid, &Device::uuid)->memory;

@@ -68,8 +68,9 @@ void add_share_sizes(const Offering& offering, const std::vector<GpuGrant>& shar
   std::vector<std::int64_t> mebibytes;
   std::vector<std::string> mps_limits;
   for (const GpuGrant& share : shares) {
-    if (share.mebibytes > 0)
+    if (share.mebibytes > 0) {
       mps_limits.push_back(fmt::format("{}={}M", millis.size(), share.mebibytes));
+    }
     millis.push_back(share.milli.count());
     mebibytes.push_back(share.mebibytes);
   }

@@ -32,8 +32,9 @@ std::vector<Notice> Watchdog::look(const Offering& offering, const std::vector<H
   std::vector<Notice> notices;
   for (const auto& [name, pod] : news.pods) {
     for (const auto& [uuid, allowed] : memory_allowed(shares, offering, *pod)) {
-      if (!used.contains(uuid))
+      if (!used.contains(uuid)) {
         used[uuid] = memory_by_pod(uuid, config.colocation.proc_root, driver);
+      }
       const Bytes has = used[uuid][pod->uid];
       if (has <= allowed + config.watchdog_margin) continue;
       const int looks = looks_over_[pod->uid] = std::min(before[pod->uid], kLooksToBeSure) + 1;

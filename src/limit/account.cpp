@@ -82,8 +82,9 @@ void Account::clear_the_dead() {
 
 std::uint64_t Account::sum() const {
   std::uint64_t total = 0;
-  for (std::size_t slot = 0; slot < count_slots(*file_); ++slot)
+  for (std::size_t slot = 0; slot < count_slots(*file_); ++slot) {
     total += Shared(file_->slots[slot]);
+  }
   return total;
 }
 

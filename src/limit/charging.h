@@ -37,8 +37,9 @@ cuda::Status refunded(Holdings::Kind kind, Handle handle, Free free) {
   Holdings& holdings = Tenant::get().holdings();
   const auto holding = holdings.take(kind, key_of(handle));
   const cuda::Status status = free();
-  if (holding)
+  if (holding) {
     ok(status) ? holdings.refund(*holding) : holdings.put(kind, key_of(handle), *holding);
+  }
   return status;
 }
 

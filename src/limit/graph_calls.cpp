@@ -34,14 +34,17 @@ class GraphNeeds {
     Graph child = nullptr;
     AllocationNode allocation{};
     driver().cuGraphNodeGetType(node, &type);
-    if (type == kChildGraphNode && ok(driver().cuGraphChildGraphNodeGetGraph(node, &child)))
+    if (type == kChildGraphNode && ok(driver().cuGraphChildGraphNodeGetGraph(node, &child))) {
       add(child);
-    if (type == kFreeNode && ok(driver().cuGraphMemFreeNodeGetParams(node, &allocation.address))) {
-      if (const auto freed = live_.take(allocation.address))
-        now_[position_of(*freed)] -= freed->bytes;
     }
-    if (type != kAllocationNode || !ok(driver().cuGraphMemAllocNodeGetParams(node, &allocation)))
+    if (type == kFreeNode && ok(driver().cuGraphMemFreeNodeGetParams(node, &allocation.address))) {
+      if (const auto freed = live_.take(allocation.address)) {
+        now_[position_of(*freed)] -= freed->bytes;
+      }
+    }
+    if (type != kAllocationNode || !ok(driver().cuGraphMemAllocNodeGetParams(node, &allocation))) {
       return;
+    }
     const std::size_t device = position_of(allocation);
     if (allocation.pool.location.type != kOnDevice || device >= now_.size()) return;
     if (live_.find(allocation.address) == nullptr) live_.put(allocation.address, allocation);
@@ -120,8 +123,9 @@ Status cuGraphInstantiateWithParams_ptsz(GraphExec* exec, Graph graph, void* mor
 Status cuGraphExecDestroy(GraphExec exec) {
   Holdings& holdings = Tenant::get().holdings();
   for (Device device = 0; device < Tenant::kMostDevices; ++device) {
-    if (const auto holding = holdings.take(Holdings::Kind::kGraph, graph_key(exec, device)))
+    if (const auto holding = holdings.take(Holdings::Kind::kGraph, graph_key(exec, device))) {
       holdings.refund(*holding);
+    }
   }
   return driver().cuGraphExecDestroy(exec);
 }

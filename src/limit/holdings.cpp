@@ -119,8 +119,9 @@ cuda::Status Holdings::unmap(cuda::Address address, std::uint64_t bytes) {
   if (!ok(status)) return status;
   const auto let_go = [this](const Mapping& mapping) {
     Holding* block = table(Kind::kBlock).find(mapping.block);
-    if (block != nullptr && --block->references == 0)
+    if (block != nullptr && --block->references == 0) {
       release(*table(Kind::kBlock).take(mapping.block));
+    }
     return true;
   };
   // One call may cover several mappings, mostly in a row.
@@ -138,8 +139,9 @@ cuda::Status Holdings::unmap(cuda::Address address, std::uint64_t bytes) {
 Cache* Holdings::find_pool(cuda::Pool pool) {
   const Locked locked(mutex_);
   Cache* cache = caches_;
-  while (cache != nullptr && (cache->kind != Cache::Kind::kPool || cache->pool != pool))
+  while (cache != nullptr && (cache->kind != Cache::Kind::kPool || cache->pool != pool)) {
     cache = cache->next;
+  }
   return cache;
 }
 
@@ -147,8 +149,10 @@ Cache& Holdings::cache_like(const Cache& wanted) {
   const Locked locked(mutex_);
   Cache* spare = nullptr;
   for (Cache* cache = caches_; cache != nullptr; cache = cache->next) {
-    if (cache->kind == wanted.kind && cache->pool == wanted.pool && cache->device == wanted.device)
+    if (cache->kind == wanted.kind && cache->pool == wanted.pool &&
+        cache->device == wanted.device) {
       return *cache;
+    }
     if (cache->kind == Cache::Kind::kDestroyedPool && cache->charged == 0) spare = cache;
   }
   if (spare == nullptr) {

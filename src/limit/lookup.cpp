@@ -71,8 +71,9 @@ namespace kerf::cuda {
 
 Status cuGetProcAddress(const char* name, void** function, int version, std::uint64_t flags) {
   const Status status = limit::driver().cuGetProcAddress(name, function, version, flags);
-  if (limit::ok(status) && *function != nullptr)
+  if (limit::ok(status) && *function != nullptr) {
     *function = limit::in_place_of_address(name, *function, flags);
+  }
   return status;
 }
 
@@ -80,8 +81,9 @@ Status cuGetProcAddress_v2(const char* name, void** function, int version, std::
                            int* outcome) {
   const Status status =
       limit::driver().cuGetProcAddress_v2(name, function, version, flags, outcome);
-  if (limit::ok(status) && *function != nullptr)
+  if (limit::ok(status) && *function != nullptr) {
     *function = limit::in_place_of_address(name, *function, flags);
+  }
   return status;
 }
 

@@ -31,8 +31,9 @@ Status cuMemGetInfo_v2(Size* free, Size* total) {
   Account* account = ok(status) ? Tenant::get().current_account() : nullptr;
   if (account == nullptr) return status;
   const std::uint64_t limit = account->terms().memory_bytes;
-  if (free != nullptr)
+  if (free != nullptr) {
     *free = std::min(*free, limit - Tenant::get().holdings().in_use(*account, true));
+  }
   if (total != nullptr) *total = std::min(*total, limit);
   return status;
 }
@@ -60,8 +61,9 @@ Status cuMemAllocPitch_v2(Address* address, Size* pitch, Size width, Size height
   if (!ok(status) || holding.account == nullptr || *pitch == guess) return status;
   Holdings& holdings = Tenant::get().holdings();
   holding.bytes = *pitch * height;
-  if (const auto guessed = holdings.take(Holdings::Kind::kAddress, *address))
+  if (const auto guessed = holdings.take(Holdings::Kind::kAddress, *address)) {
     holdings.refund(*guessed);
+  }
   const Status again =
       charged(Holdings::Kind::kAddress, holding, address, [] { return Status::kSuccess; });
   if (!ok(again)) driver().cuMemFree_v2(*address);

@@ -83,8 +83,9 @@ void Pacer::charge(Nanos amount, Nanos time) {
     RecentUse use(word, time);
     use.add(amount);
     // Time that nobody else wanted is no debt.
-    if (terms_->pacing == Pacing::kBorrow && neighbours_.active == 0)
+    if (terms_->pacing == Pacing::kBorrow && neighbours_.active == 0) {
       use.forgive_beyond(terms_->milli);
+    }
     if (shared.compare_exchange_weak(word, use.word())) return;
   }
 }
@@ -169,8 +170,9 @@ Pacer::Turn Pacer::await_turn(Work work, cuda::Context context, cuda::Stream str
       catch_up(time);
       was_held = is_ahead(time, was_held);
       if (was_held) since = time;
-      if (!was_held && !has_too_much_queued(time - since))
+      if (!was_held && !has_too_much_queued(time - since)) {
         return begin_batch(work, context, stream);
+      }
     }
     nap(kPause);
   }

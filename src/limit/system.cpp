@@ -46,8 +46,9 @@ void* open_library(const char* name, bool load) {
 
 Dlsym real_dlsym() {
   static constinit std::atomic<Dlsym> found = nullptr;
-  if (found == nullptr)
+  if (found == nullptr) {
     found = reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", KERF_FIRST_GLIBC));
+  }
   return found;
 }
 

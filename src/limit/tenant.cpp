@@ -41,9 +41,9 @@ Tenant& Tenant::get() {
 }
 
 void Tenant::open_shares() {
+  const bool is_mounted = access(kLimitFolder, F_OK) == 0;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): a library can only trust its program in this.
-  const char* folder =
-      access(kLimitFolder, F_OK) == 0 ? kLimitFolder : std::getenv(kLimitFolderVariable);
+  const char* folder = is_mounted ? kLimitFolder : std::getenv(kLimitFolderVariable);
   if (folder == nullptr) return;
   // In order, so that all processes keep two shares of one GPU in the same account.
   const auto by_name = [](const dirent** a, const dirent** b) {
@@ -78,8 +78,9 @@ void Tenant::open_share(const char* folder, const char* name) {
 
 Share* Tenant::share_of(const char* uuid) const {
   Share* share = shares_;
-  while (share != nullptr && strcasecmp(share->account.terms().gpu.data(), uuid) != 0)
+  while (share != nullptr && strcasecmp(share->account.terms().gpu.data(), uuid) != 0) {
     share = share->next;
+  }
   return share;
 }
 

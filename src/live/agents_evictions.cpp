@@ -10,8 +10,9 @@ void AgentsEvictions::evict(const std::string& node, const std::string& uid) {
   const Address* found = kind_.find_wanted(node, uid);
   if (found == nullptr || !evicting_.insert(uid).second) return;
   const auto prepare = [this, node, pod = *found]() -> std::optional<HttpRequest> {
-    if (kind_.find_wanted(node, pod.uid) != nullptr)
+    if (kind_.find_wanted(node, pod.uid) != nullptr) {
       return eviction_request(pod.name_space, pod.name, pod.uid);
+    }
     evicting_.erase(pod.uid);
     return std::nullopt;
   };

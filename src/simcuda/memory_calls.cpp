@@ -82,8 +82,9 @@ Status cuMemRelease(Block block) { return cuMemFree_v2(block); }
 Status cuMemMap(Address address, Size /*bytes*/, Size /*offset*/, Block block,
                 std::uint64_t /*flags*/) {
   return locked([&](Process& it) {
-    if (!it.allocations.contains(block) || !it.mappings.emplace(address, block).second)
+    if (!it.allocations.contains(block) || !it.mappings.emplace(address, block).second) {
       return Status::kInvalidValue;
+    }
     ++it.allocations[block].references;
     return Status::kSuccess;
   });
