@@ -65,11 +65,23 @@ build_programs() {
 }
 
 install_lint_packages() {
-  install_packages black clang-format-19 clang-tidy-19 flake8 git mypy shellcheck shfmt
+  install_packages black clang-format-19 flake8 git mypy shellcheck shfmt
   if [[ ! ${root:?}/web/node_modules/.package-lock.json -nt $root/web/package-lock.json ]]; then
     say "Installing the tools for web/"
     npm ci --prefix "$root/web" --ignore-scripts --no-audit --no-fund --silent >&2
   fi
+}
+
+# Version 22 does not walk the system's headers, which makes it four times as fast as Debian's.
+install_clang_tidy() {
+  local folder=${tools:?}/clang
+  if [[ ! -x $folder/bin/clang-tidy-22 ]] && ! have clang-tidy-22 && have micromamba; then
+    say "Fetching clang-tidy"
+    micromamba create --yes --quiet --prefix "$folder" --override-channels \
+      --channel conda-forge clang-tools=22.1 clang-22 >&2
+  fi
+  KERF_CLANG_TIDY=$(PATH=$PATH:$folder/bin command -v clang-tidy-22) || install_packages clang-tidy-19
+  export KERF_CLANG_TIDY
 }
 
 # Ubuntu has Chromium only as a snap, so there Playwright fetches its own.

@@ -19,6 +19,8 @@ from support.real_node import RealNode
 BUSY = "/busybox yes {0} >/dev/null & echo started"
 # The emulated processors are slow, and the kubelet alone takes a good part of them.
 FLAGS = "--sample-seconds 1 --batch-cpu-percent 80"
+# For what reads and writes no other cgroup files than the tests that run on both versions.
+on_v2_only = pytest.mark.parametrize("measured_node", [2], ids=["v2"], indirect=True)
 
 
 @pytest.fixture(scope="module", params=[2, 1], ids=["v2", "v1"])
@@ -101,6 +103,7 @@ def test_a_batch_pod_runs_on_reclaimed_capacity_and_yields(node):
     eventually(lambda: quota_of(node, "batch") == 30000, "its limit to be back", 120)
 
 
+@on_v2_only
 def test_a_full_disk_leaves_a_gap_in_the_history(node):
     node.guest.run("mkdir /small; mount -t tmpfs -o size=1m small /small")
     node.guest.run("dd if=/dev/zero of=/small/other bs=1k count=800")
@@ -115,6 +118,7 @@ def test_a_full_disk_leaves_a_gap_in_the_history(node):
     eventually(lambda: samples() > before > 1, "the history to go on", 120)
 
 
+@on_v2_only
 def test_a_throttled_pod_is_resized_and_restored_also_by_the_next_agent(node):
     def resources():
         return node.plane.pod("tight")["spec"]["containers"][0]["resources"]
