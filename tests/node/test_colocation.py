@@ -48,8 +48,17 @@ def node(measured_node):
 
 
 def start_busy(node, name, limits, loops=1):
-    node.submit(name, limits, "; ".join([BUSY.format(name)] * loops), schedulerName="kerf")
-    node.output_of(name)
+    def is_admitted():
+        node.submit(name, limits, "; ".join([BUSY.format(name)] * loops), schedulerName="kerf")
+        output = node.output_of(name)
+        # Batch capacity follows the load, so the kubelet may see less than the scheduler did.
+        if "enough resource: kubernetes.io/batch-" in output:
+            node.plane.delete_pod(name)
+            return False
+        assert not output.startswith("rejected: "), output
+        return True
+
+    eventually(is_admitted, f"the kubelet to admit {name}", 120, every=2)
 
 
 def cgroup_file(node, name, controller, new_name, old_name):
