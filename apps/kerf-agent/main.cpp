@@ -113,8 +113,7 @@ class Check final : public Command {
     std::vector<Finding> findings;
     Result<> outcome =
         check_machine(offering_of(loaded, *session), *session, static_cast<int>(gpu_),
-                      Millis(1000) * static_cast<std::int64_t>(seconds_),
-                      [&](const Finding& one) { findings.push_back(one); });
+                      Millis(1000) * static_cast<std::int64_t>(seconds_), findings);
     if (findings.empty()) return outcome;
     if (!outcome) {
       findings.push_back({"the rest", Finding::Verdict::kFailed, outcome.error().message});

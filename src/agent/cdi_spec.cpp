@@ -73,13 +73,13 @@ Result<> save_spec(const std::string& path, const nlohmann::json& spec) {
 
 // The sizes of what a request has of each GPU, if any of them is a share.
 void add_sizes_of_request(const Offering& offering, AllocatedClaim claim, std::string_view request,
-                          Grant& grant) {
+                          const std::vector<Claimable>& known, Grant& grant) {
   std::erase_if(claim.devices, [request](const ClaimedDevice& device) {
     return request != kEveryRequest && device.request != request;
   });
   std::vector<GpuGrant> amounts;
   bool has_share = false;
-  for (const Claimable& device : claimables_of(offering)) {
+  for (const Claimable& device : known) {
     const auto is_it = [&](const ClaimedDevice& one) { return one.amount.uuid == device.uuid; };
     if (std::ranges::none_of(claim.devices, is_it)) continue;
     amounts.push_back(claim.use_of(device.uuid));
@@ -115,7 +115,7 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const Offering& offering,
   const auto add = [&](std::string_view request, std::string device, nlohmann::json edits,
                        Grant more) {
     const std::string name = fmt::format("{}-{}", uid, prepared.size());
-    add_sizes_of_request(offering, claim, request, more);
+    add_sizes_of_request(offering, claim, request, known, more);
     add_cdi_variables(more.variables, edits);
     for (const Grant::Mount& mount : more.mounts) add_cdi_mount(mount, edits);
     if (edits.is_null()) return;

@@ -1,6 +1,5 @@
 #include "agent/limit_folder.h"
 
-#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <set>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "abi/share_file.h"
+#include "agent/saved_state.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "gpu/nvml_library.h"
@@ -33,8 +33,7 @@ void open_to_all(const fs::path& path) {
 
 Result<> put_unless_there(const std::string& path, const std::string& contents) {
   if (!is_there(path) || read_file(path).value_or("") != contents) {
-    const std::array file = {OutputFile{path, contents, true}};
-    KERF_TRY(write_files(file));
+    KERF_TRY(write_state_file({path, contents, true}));
   }
   open_to_all(path);
   return {};

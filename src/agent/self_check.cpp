@@ -29,11 +29,11 @@ double figure(const ProbeTenant::Report& report, const std::string& line, std::s
 class MachineCheck {
  public:
   MachineCheck(const Offering& offering, const Device& gpu, const DriverSession& driver,
-               const std::function<void(const Finding&)>& tell)
+               std::vector<Finding>& findings)
       : offering_(&offering),
         gpu_(&gpu),
         driver_(&driver),
-        tell_(&tell),
+        findings_(&findings),
         context_mib_(offering.config.context_memory.count() / kMebibyte.count()),
         share_mib_(context_mib_ + 1024) {}
 
@@ -48,13 +48,13 @@ class MachineCheck {
     KERF_TRY(check_memory(small));
     KERF_TRY(check_processes(small));
     if (duration > Millis()) return check_time(whole, small, large, duration);
-    (*tell_)({"time", Verdict::kNotTried, "left out"});
+    findings_->push_back({"time", Verdict::kNotTried, "left out"});
     return {};
   }
 
  private:
   void note(std::string subject, bool has_passed, std::string detail) const {
-    (*tell_)(
+    findings_->push_back(
         {std::move(subject), has_passed ? Verdict::kPassed : Verdict::kFailed, std::move(detail)});
   }
 
@@ -90,7 +90,7 @@ class MachineCheck {
       const double status = figure(report, way, 1);
       const auto room = static_cast<double>(share_mib_ - context_mib_);
       if (got == 0 && status == 801) {
-        (*tell_)({way + " memory", Verdict::kNotTried, "this GPU or driver has none"});
+        findings_->push_back({way + " memory", Verdict::kNotTried, "this GPU or driver has none"});
       } else {
         note(way + " memory", status == 2 && got <= room && got >= room - (2 * kPieceMib),
              fmt::format("{} of {} MiB, and then {}", got, room,
@@ -151,7 +151,7 @@ class MachineCheck {
   const Offering* offering_;
   const Device* gpu_;
   const DriverSession* driver_;
-  const std::function<void(const Finding&)>* tell_;
+  std::vector<Finding>* findings_;
   std::int64_t context_mib_;
   std::int64_t share_mib_;
   Millis start_up_;
@@ -160,7 +160,7 @@ class MachineCheck {
 }  // namespace
 
 Result<> check_machine(Offering offering, const DriverSession& driver, int gpu_index,
-                       Millis duration, const std::function<void(const Finding&)>& tell) {
+                       Millis duration, std::vector<Finding>& findings) {
   const std::vector<Device>& gpus = offering.discovery.gpus;
   const auto gpu = std::ranges::find(gpus, gpu_index, &Device::index);
   if (gpu == gpus.end() ||
@@ -169,22 +169,24 @@ Result<> check_machine(Offering offering, const DriverSession& driver, int gpu_i
                      gpu_index);
   }
   const bool is_sound = offering.faults.empty() && offering.discovery.problems.empty();
-  tell({"discovery", is_sound ? Verdict::kPassed : Verdict::kFailed,
-        fmt::format("{}, {} faulty, with the {}driver {}; trying {}", count_of(gpus.size(), "GPU"),
-                    offering.faults.size(), offering.config.emulate.empty() ? "" : "emulated ",
-                    offering.discovery.driver_version, gpu->product)});
+  findings.push_back(
+      {"discovery", is_sound ? Verdict::kPassed : Verdict::kFailed,
+       fmt::format("{}, {} faulty, with the {}driver {}; trying {}", count_of(gpus.size(), "GPU"),
+                   offering.faults.size(), offering.config.emulate.empty() ? "" : "emulated ",
+                   offering.discovery.driver_version, gpu->product)});
   for (const auto& [means, offered] :
        {std::pair("driver's limits", check_driver_limits(offering.config, &driver)),
         {"MPS", check_mps(offering.config)}}) {
-    tell({means, Verdict::kNotTried,
-          offered ? "offered; try it with kerf-probe in a pod" : offered.error().message});
+    findings.push_back(
+        {means, Verdict::kNotTried,
+         offered ? "offered; try it with kerf-probe in a pod" : offered.error().message});
   }
   std::error_code error;
   std::string folder = std::filesystem::temp_directory_path(error) / "kerf-check-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return failed("cannot make a folder like {}", folder);
   offering.config.limit_folder = folder;
   offering.enforcement = {Means::kLibrary, true};
-  Result<> outcome = MachineCheck(offering, *gpu, driver, tell).run(duration);
+  Result<> outcome = MachineCheck(offering, *gpu, driver, findings).run(duration);
   std::filesystem::remove_all(folder, error);
   return outcome;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
+#include <vector>
 
 #include "agent/offering.h"
 #include "gpu/driver_session.h"
@@ -19,8 +19,9 @@ struct Finding {
 
 // Tries discovery, allocation and the library on one GPU, by running kerf-probe under the grants
 // that containers would get. It needs no cluster, and leaves nothing behind. Each test of GPU time
-// takes `duration`, and with zero they are left out.
+// takes `duration`, and with zero they are left out. What it has found stays in `findings` if it
+// fails.
 Result<> check_machine(Offering offering, const DriverSession& driver, int gpu_index,
-                       Millis duration, const std::function<void(const Finding&)>& tell);
+                       Millis duration, std::vector<Finding>& findings);
 
 }  // namespace kerf

@@ -78,30 +78,34 @@ Result<> set_imex_channels(const std::string& value, Config& config) {
   return bad_input("but only channel 0 can be given to containers.");
 }
 
+Result<std::int64_t> whole_number(const std::string& value, std::uint64_t least,
+                                  std::uint64_t most) {
+  const auto number = parse_unsigned(value);
+  if (!number || *number < least || *number > most) {
+    return bad_input("not a whole number from {} to {}.", least, most);
+  }
+  return static_cast<std::int64_t>(*number);
+}
+
 Result<> set_recovery_time(const std::string& value, Config& config) {
-  const auto seconds = parse_unsigned(value);
-  if (!seconds || *seconds > 86'400) return bad_input("not a whole number from 0 to 86400.");
-  config.recovery_time = Millis(1000 * static_cast<std::int64_t>(*seconds));
+  const std::int64_t seconds = KERF_TRY(whole_number(value, 0, 86'400));
+  config.recovery_time = Millis(1000 * seconds);
   return {};
 }
 
 template <typename Set>
 Setting::Apply a_number(std::uint64_t least, std::uint64_t most, Set set) {
   return [=](const std::string& value, Config& config) -> Result<> {
-    const auto number = parse_unsigned(value);
-    if (!number || *number < least || *number > most) {
-      return bad_input("not a whole number from {} to {}.", least, most);
-    }
-    set(config.colocation, static_cast<int>(*number));
+    const std::int64_t number = KERF_TRY(whole_number(value, least, most));
+    set(config.colocation, static_cast<int>(number));
     return {};
   };
 }
 
 Setting::Apply in_mebibytes(Bytes Config::* field) {
   return [field](const std::string& value, Config& config) -> Result<> {
-    const auto number = parse_unsigned(value);
-    if (!number || *number > 1'000'000) return bad_input("not a whole number from 0 to 1000000.");
-    config.*field = kMebibyte * static_cast<std::int64_t>(*number);
+    const std::int64_t mebibytes = KERF_TRY(whole_number(value, 0, 1'000'000));
+    config.*field = kMebibyte * mebibytes;
     return {};
   };
 }
