@@ -18,6 +18,11 @@ have() { command -v "$1" >/dev/null; }
 
 cores() { echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
 
+# from_conda FOLDER [OPTION...] PACKAGE...
+from_conda() {
+  micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@" >&2
+}
+
 # configure PRESET [CMAKE_ARGUMENT...]
 configure() {
   cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null

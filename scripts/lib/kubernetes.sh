@@ -43,8 +43,7 @@ install_helm() {
   say "Fetching Helm"
   rm -rf "$folder"
   if have micromamba; then
-    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
-      kubernetes-helm >&2
+    from_conda "$folder" kubernetes-helm
   else
     url=https://get.helm.sh/helm-v$helm_version-linux-$(dpkg --print-architecture).tar.gz
     download_checked "$url" "$folder/bin/helm.tar.gz"
@@ -63,9 +62,8 @@ install_control_plane() {
   say "Fetching Kubernetes $kubernetes_version"
   if have micromamba; then
     rm -rf "$folder"
-    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
-      "kubernetes-server=$kubernetes_version" "kubernetes-node=$kubernetes_version" \
-      "kubernetes-client=$kubernetes_version" >&2
+    from_conda "$folder" "kubernetes-server=$kubernetes_version" "kubernetes-node=$kubernetes_version" \
+      "kubernetes-client=$kubernetes_version"
   else
     local url
     url=https://dl.k8s.io/release/v$kubernetes_version/bin/linux/$(dpkg --print-architecture)

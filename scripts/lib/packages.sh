@@ -77,8 +77,7 @@ install_clang_tidy() {
   local folder=${tools:?}/clang
   if [[ ! -x $folder/bin/clang-tidy-22 ]] && ! have clang-tidy-22 && have micromamba; then
     say "Fetching clang-tidy"
-    micromamba create --yes --quiet --prefix "$folder" --override-channels \
-      --channel conda-forge clang-tools=22.1 clang-22 >&2
+    from_conda "$folder" clang-tools=22.1 clang-22
   fi
   KERF_CLANG_TIDY=$(PATH=$PATH:$folder/bin command -v clang-tidy-22) || install_packages clang-tidy-19
   export KERF_CLANG_TIDY
@@ -97,8 +96,7 @@ install_browser() {
 # unpack_from_conda FOLDER PACKAGE, unless it is there already or there is no micromamba.
 unpack_from_conda() {
   if [[ ! -d $1/conda-meta ]] && have micromamba; then
-    micromamba create --yes --quiet --no-deps --prefix "$1" --override-channels \
-      --channel conda-forge "$2" >&2
+    from_conda "$1" --no-deps "$2"
   fi
 }
 
