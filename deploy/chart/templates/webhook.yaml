@@ -79,13 +79,7 @@ webhooks:
     matchConditions:
       - name: asks-for-a-gpu
         expression: >-
-          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
-            one.?resources.?limits.orValue({}).exists(name, amount, name.startsWith('kerf.dev/gpu-') ||
-              amount != '0' &&
-              name.matches('^(nvidia[.]com/(gpu|mig-)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)'))) ||
-          object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
-          object.metadata.?annotations.orValue({}).exists(name, name in [
-            'gpu-fraction', 'gpu-memory', 'alibabacloud.com/gpu-milli', 'alibabacloud.com/gpu-count'])
+          {{- include "kerf.matchCondition" $ | nindent 10 }}
   {{- if and $.Values.usage.tiers (eq $kind "Mutating") }}
   # While it is down, a pod merely runs as production.
   - name: tiers.kerf.dev
