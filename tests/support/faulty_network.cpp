@@ -20,6 +20,7 @@ HttpClient::Ticket FaultyConnection::send(HttpRequest request, HttpClient::Callb
   if (call->request.on_line) {
     call->collection = path.substr(0, path.find('?'));
     call->next_change = std::stoul(Parameter(path, "resourceVersion")) - 1;
+    call->ends_at = now() + (Millis(1000) * std::stol(Parameter(path, "timeoutSeconds")));
   } else {
     dispatch(call);
   }
@@ -85,6 +86,9 @@ void FaultyConnection::poll() {
   for (auto entry = calls_.begin(); entry != calls_.end();) {
     const auto [ticket, call] = *entry;
     if (call->request.on_line) feed_watch(ticket, *call);
+    if (call->request.on_line && !call->response && now() >= call->ends_at) {
+      call->response = {.status = 200};
+    }
     if (!call->response && now() >= call->deadline) call->response = HttpResponse();
     if (call->response && calls_.erase(ticket) > 0) call->on_done(*call->response);
     entry = calls_.upper_bound(ticket);

@@ -62,6 +62,7 @@ class FaultyConnection final : public Api {
     std::string collection;
     std::size_t next_change = 0;
     Millis stalled_until;
+    Millis ends_at;  // When the server ends it.
   };
 
   void dispatch(const std::shared_ptr<Call>& call);
