@@ -1,12 +1,10 @@
-# One image for the scheduler, the webhook and the agent.
+# One image for the scheduler, the webhook and the agent: the same as scripts/image writes.
 FROM debian:12 AS build
 COPY . /kerf
-RUN /kerf/scripts/package
+RUN /kerf/scripts/image
 
-FROM debian:12-slim
-COPY --from=build /kerf/build/packages/*.deb /tmp/
-RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates /tmp/*.deb \
-  && rm -rf /tmp/*.deb /var/lib/apt/lists/*
+FROM scratch
+COPY --from=build /kerf/build/image/ /
+ENV PATH=/usr/bin
 USER 65532:65532
 ENTRYPOINT ["kerf"]

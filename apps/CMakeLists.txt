@@ -24,6 +24,8 @@ if(KERF_BUILD_AGENT)
   add_executable(kerf-probe kerf-probe/gpu.cpp kerf-probe/main.cpp kerf-probe/ways.cpp)
   target_include_directories(kerf-probe PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(kerf-probe PRIVATE kerf_abi ${CMAKE_DL_LIBS})
+  # It is copied into other images and onto GPU hosts, where it can count on glibc alone.
+  target_link_options(kerf-probe PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
   set_target_properties(kerf-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
   add_dependencies(kerf-agent kerf-probe kerf_emulator kerf_limit kerf_simcuda)
 endif()

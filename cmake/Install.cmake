@@ -1,4 +1,4 @@
-# `cmake --install`, and the packages that CPack makes of the same files.
+# `cmake --install`, and the .deb that CPack makes of the same files.
 install(TARGETS kerf DESTINATION bin)
 if(KERF_BUILD_AGENT)
   install(TARGETS kerf-agent DESTINATION bin)
@@ -26,7 +26,7 @@ install(DIRECTORY deploy examples DESTINATION share/kerf)
 install(DIRECTORY docs DESTINATION share/doc/kerf)
 install(FILES README.md LICENSE DESTINATION share/doc/kerf)
 
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The Kerf project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "GPU scheduler for Kubernetes, with its node agent")
 set(CPACK_STRIP_FILES ON)

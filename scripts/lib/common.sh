@@ -27,3 +27,5 @@ from_conda() {
 configure() {
   cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null
 }
+
+version() { sed -n 's/^project(kerf VERSION \([0-9.]*\).*/\1/p' "$root/CMakeLists.txt"; }
