@@ -73,7 +73,8 @@ class Guest:
         ]
         options = "console=ttyS0 quiet mitigations=off panic=-1 no_timer_check"
         command += ["-append", f"{options} kerf.cgroup={cgroup_version}"]
-        command += ["-nic", f"user,model=virtio-net-pci,restrict=on,{forward}"]
+        command += ["-netdev", f"user,id=net,restrict=on,{forward}"]
+        command += ["-device", "virtio-net-pci,netdev=net,romfile=", "-nodefaults", "-serial", "stdio"]
         for tag, path in shares.items():
             access = "" if tag == "shared" else ",readonly=on"
             command += [
