@@ -282,11 +282,6 @@ spec:
             spec:
               type: object
               default: {}
-              x-kubernetes-validations:
-                - rule: >-
-                    !has(self.guarantee) || !has(self.limit) || self.guarantee.all(name, !(name in self.limit) ||
-                    quantity(string(self.guarantee[name])).compareTo(quantity(string(self.limit[name]))) <= 0)
-                  message: a guarantee cannot be above its limit
               properties:
                 parent:
                   description: The queue above it.
@@ -696,7 +691,7 @@ rules:
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
   - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses]
+    resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
   # Other systems' gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
@@ -723,7 +718,7 @@ rules:
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
   - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses]
+    resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
   # Other systems' gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
@@ -753,7 +748,7 @@ rules:
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
   - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses]
+    resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
   # Other systems' gangs and quotas.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
@@ -772,8 +767,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
+  # From Kubernetes 1.36 on, setting a claim's allocation also takes resourceclaims/binding.
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaims/status]
+    resources: [resourceclaims, resourceclaims/status, resourceclaims/binding]
     verbs: [update, patch]
   - apiGroups: [kerf.dev]
     resources: [queues/status, reservations/status]
@@ -781,6 +777,11 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status]
     verbs: [patch]
+  # To see whether the job that owns one of Volcano's PodGroups names Kerf as its scheduler.
+  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get] }
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs]
+    verbs: [get]
 ---
 # Whoever may edit a namespace's pods may reserve room there, which is charged to a queue as they are.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -802,6 +803,8 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [kerf]
     verbs: [get, patch]
+  # To learn which pods Kerf could not place, and leave those to their scheduler.
+  - { apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -928,12 +931,20 @@ spec:
           imagePullPolicy: IfNotPresent
           resources: {"requests":{"cpu":"20m","memory":"96Mi"}}
           ports: [{ name: http, containerPort: 8080 }]
+          # A node that is starting many pods answers slowly, which is no reason to kill one.
+          startupProbe:
+            httpGet: { path: /healthz, port: 8080, scheme: HTTP }
+            periodSeconds: 3
+            timeoutSeconds: 10
+            failureThreshold: 100
           readinessProbe:
             httpGet: { path: /readyz, port: 8080, scheme: HTTP }
             periodSeconds: 5
+            timeoutSeconds: 10
           livenessProbe:
             httpGet: { path: /healthz, port: 8080, scheme: HTTP }
             periodSeconds: 20
+            timeoutSeconds: 15
           args:
             - "--model-resources=both"
             - "--shares=true"
@@ -991,12 +1002,20 @@ spec:
           imagePullPolicy: IfNotPresent
           resources: {"requests":{"cpu":"100m","memory":"256Mi"}}
           ports: [{ name: http, containerPort: 8080 }]
+          # A node that is starting many pods answers slowly, which is no reason to kill one.
+          startupProbe:
+            httpGet: { path: /healthz, port: 8080, scheme: HTTP }
+            periodSeconds: 3
+            timeoutSeconds: 10
+            failureThreshold: 100
           readinessProbe:
             httpGet: { path: /readyz, port: 8080, scheme: HTTP }
             periodSeconds: 5
+            timeoutSeconds: 10
           livenessProbe:
             httpGet: { path: /healthz, port: 8080, scheme: HTTP }
             periodSeconds: 20
+            timeoutSeconds: 15
           args:
             - "scheduler"
             - "--lease-namespace=kerf-system"
@@ -1041,12 +1060,20 @@ spec:
           imagePullPolicy: IfNotPresent
           resources: {"requests":{"cpu":"20m","memory":"64Mi"}}
           ports: [{ name: https, containerPort: 8443 }]
+          # A node that is starting many pods answers slowly, which is no reason to kill one.
+          startupProbe:
+            httpGet: { path: /healthz, port: 8443, scheme: HTTPS }
+            periodSeconds: 3
+            timeoutSeconds: 10
+            failureThreshold: 100
           readinessProbe:
             httpGet: { path: /readyz, port: 8443, scheme: HTTPS }
             periodSeconds: 5
+            timeoutSeconds: 10
           livenessProbe:
             httpGet: { path: /healthz, port: 8443, scheme: HTTPS }
             periodSeconds: 20
+            timeoutSeconds: 15
           args:
             - "webhook"
             - "--tls-secret=kerf-system/kerf-webhook"
@@ -1070,6 +1097,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: kerf
+  # AKS would rewrite the namespace selectors, and the next upgrade would conflict with that.
+  annotations: { admissions.enforcer/disabled: "true" }
 webhooks:
   - name: mutate.kerf.dev
     admissionReviewVersions: [v1]
@@ -1105,6 +1134,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: kerf
+  # AKS would rewrite the namespace selectors, and the next upgrade would conflict with that.
+  annotations: { admissions.enforcer/disabled: "true" }
 webhooks:
   - name: validate.kerf.dev
     admissionReviewVersions: [v1]
@@ -1280,6 +1311,25 @@ spec:
         ['kerf.dev/queue', 'quota.scheduling.koordinator.sh/name', 'kai.scheduler/queue', 'volcano.sh/queue-name'
         ].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key])
 ---
+# This rule is not in the CRD because Kubernetes before 1.34 overestimates its cost and refuses it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-guarantee
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [queues] }
+  variables:
+    - { name: guarantee, expression: "dyn(object.spec).?guarantee.orValue({})" }
+    - { name: limit, expression: "dyn(object.spec).?limit.orValue({})" }
+  validations:
+    - message: a guarantee cannot be above its limit
+      expression: >-
+        variables.guarantee.all(name, !(name in variables.limit) ||
+          quantity(string(variables.guarantee[name])).compareTo(quantity(string(variables.limit[name]))) <= 0)
+---
 # The reservation of a move goes ahead of the first waiting job, so not everybody may make one.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1376,6 +1426,14 @@ metadata:
   name: kerf-queue
 spec:
   policyName: kerf-queue
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-guarantee
+spec:
+  policyName: kerf-guarantee
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,8 +1,11 @@
 image:
-  repository: kerf # Build it from the Dockerfile, and push it where your nodes can pull it.
+  repository: kerf # Build it with scripts/image, and push it where your nodes can pull it.
   tag: "" # By default, the chart's appVersion.
   pullPolicy: IfNotPresent
   pullSecrets: []
+
+# One of gke, eks, aks and openshift, for what that platform needs. See docs/platforms.md.
+platform: ""
 
 logFormat: json
 
@@ -25,6 +28,9 @@ webhook:
   runtimeClass: "" # For GPU pods that name none, such as "nvidia".
   toleration: nvidia.com/gpu # The key of the taint on your GPU nodes.
   ignoredNamespaces: [kube-system]
+  port: 8443 # Of its pods. The firewall of a private GKE cluster lets the API server reach 10250.
+  hostNetwork: false # For an API server that cannot reach pods, as on EKS with an overlay network.
+  ipFamilies: [] # Of its Service, such as [IPv6]. By default, the cluster's first.
   url: "" # For a webhook that runs outside the cluster, as https://HOST:PORT.
   extraArgs: []
   resources:
@@ -58,6 +64,11 @@ agent:
   mpsRoot: "" # The folder of MPS control daemons on the host, such as /run/nvidia/mps.
   dra: true # Offer the GPUs to ResourceClaims too, from Kubernetes 1.34 on.
   config: {} # The config file of NVIDIA's device plugin, which is read again when it changes.
+  # How a container gets its GPUs: envvar, through NVIDIA's runtime, or cdi-cri. By default, what
+  # `config` says, and otherwise envvar, or cdi-cri under the GPU Operator.
+  deviceListStrategy: ""
+  gpuOperator: false # NVIDIA's GPU Operator manages the nodes' drivers and container toolkit.
+  cdiHookPath: "" # The toolkit's nvidia-cdi-hook on the host, if it is not in a usual place.
   driverRoot: / # /run/nvidia/driver under the GPU Operator's driver container.
   kubeletDir: /var/lib/kubelet
   # It runs on nodes that have any of these labels set to "true".
@@ -67,3 +78,8 @@ agent:
     requests: { cpu: 20m, memory: 96Mi }
   nodeSelector: {}
   tolerations: [{ operator: Exists }]
+
+# The pod of `helm test`.
+test:
+  limits: {} # By default, a share of 250, or one whole GPU if shares are off.
+  env: {} # More variables for it, by name.

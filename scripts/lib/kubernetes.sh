@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # The real control plane for the tests and the playground. Source common.sh and packages.sh first.
 
-kubernetes_version=1.34.3
+kubernetes_version=${KERF_KUBERNETES:-1.34.3}
+# shellcheck disable=SC2034 # scripts/test --long tries these too.
+older_kubernetes_versions=(1.32.3 1.33.4)
 helm_version=3.19.0
 
 # download_checked URL FILE, where URL.sha256 has its checksum.
@@ -51,14 +53,20 @@ install_helm() {
   fi
 }
 
-# Puts etcd, Helm and the programs of Kubernetes on PATH, unless they are there.
+# Puts etcd, Helm and the programs of Kubernetes on PATH. Those that are there already are used,
+# unless KERF_KUBERNETES asks for a version.
 install_control_plane() {
   local folder=${tools:?}/kubernetes-$kubernetes_version program
+  local programs=(kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubelet kubectl)
   PATH=$PATH:$folder/bin:$tools/etcd/usr/bin
   have etcd || unpack_packages "$tools/etcd" etcd-server
   install_helm
-  local programs=(kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl)
-  type "${programs[@]}" &>/dev/null && return
+  if [[ -n ${KERF_KUBERNETES:-} ]]; then
+    PATH=$folder/bin:$PATH
+    [[ -x $folder/bin/kubectl ]] && return
+  elif type "${programs[@]}" &>/dev/null; then
+    return
+  fi
   say "Fetching Kubernetes $kubernetes_version"
   if have micromamba; then
     rm -rf "$folder"

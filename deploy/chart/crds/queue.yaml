@@ -40,11 +40,6 @@ spec:
             spec:
               type: object
               default: {}
-              x-kubernetes-validations:
-                - rule: >-
-                    !has(self.guarantee) || !has(self.limit) || self.guarantee.all(name, !(name in self.limit) ||
-                    quantity(string(self.guarantee[name])).compareTo(quantity(string(self.limit[name]))) <= 0)
-                  message: a guarantee cannot be above its limit
               properties:
                 parent:
                   description: The queue above it.

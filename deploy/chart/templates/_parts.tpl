@@ -31,31 +31,57 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* A pod template up to its one container's command. "scheme" is that of its probes. */}}
-{{- define "kerf.pod" -}}
-{{- $own := index .root.Values .part -}}
+{{/* The start of a pod's one container, with what it takes to pull the image. */}}
+{{- define "kerf.container" -}}
 {{- $image := .root.Values.image -}}
-serviceAccountName: kerf-{{ .part }}
-nodeSelector: {{ toJson $own.nodeSelector }}
-tolerations: {{ toJson $own.tolerations }}
-{{- with $image.pullSecrets }}
+{{- with $image.pullSecrets -}}
 imagePullSecrets:
   {{- range . }}
   - name: {{ quote . }}
   {{- end }}
-{{- end }}
+{{ end -}}
 containers:
   - name: {{ .part }}
     image: {{ printf "%s:%s" $image.repository (default .root.Chart.AppVersion $image.tag) | quote }}
     imagePullPolicy: {{ $image.pullPolicy }}
+{{- end }}
+
+{{- define "kerf.unprivileged" -}}
+securityContext:
+  runAsNonRoot: true
+  {{- /* OpenShift gives each namespace its own range of user ids. */}}
+  {{- if ne (default "" .root.Values.platform) "openshift" }}
+  runAsUser: 65532
+  {{- end }}
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+  seccompProfile: { type: RuntimeDefault }
+{{- end }}
+
+{{/* A pod template up to its one container's command. "scheme" is that of its probes. */}}
+{{- define "kerf.pod" -}}
+{{- $own := index .root.Values .part -}}
+serviceAccountName: kerf-{{ .part }}
+nodeSelector: {{ toJson $own.nodeSelector }}
+tolerations: {{ toJson $own.tolerations }}
+{{ include "kerf.container" . }}
     resources: {{ toJson $own.resources }}
     ports: [{ name: {{ lower .scheme }}, containerPort: {{ .port }} }]
+    # A node that is starting many pods answers slowly, which is no reason to kill one.
+    startupProbe:
+      httpGet: { path: /healthz, port: {{ .port }}, scheme: {{ .scheme }} }
+      periodSeconds: 3
+      timeoutSeconds: 10
+      failureThreshold: 100
     readinessProbe:
       httpGet: { path: /readyz, port: {{ .port }}, scheme: {{ .scheme }} }
       periodSeconds: 5
+      timeoutSeconds: 10
     livenessProbe:
       httpGet: { path: /healthz, port: {{ .port }}, scheme: {{ .scheme }} }
       periodSeconds: 20
+      timeoutSeconds: 15
     args:
       {{- range concat .args (list (printf "--listen=:%d" .port) (printf "--log-format=%s" .root.Values.logFormat)) $own.extraArgs }}
       - {{ quote . }}
@@ -78,7 +104,12 @@ kind: Deployment
 metadata:
   {{- include "kerf.metadata" . | nindent 2 }}
 spec:
-  replicas: {{ dig "replicas" 1 (index .root.Values .part) }}
+  {{- $own := index .root.Values .part }}
+  replicas: {{ dig "replicas" 1 $own }}
+  {{- if $own.hostNetwork }}
+  # A new pod cannot start beside an old one that has the node's port.
+  strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } }
+  {{- end }}
   selector:
     matchLabels: {{ include "kerf.labels" . }}
   template:
@@ -86,6 +117,9 @@ spec:
       labels: {{ include "kerf.labels" . }}
     spec:
       priorityClassName: system-cluster-critical
+      {{- if $own.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -94,13 +128,7 @@ spec:
             matchLabels: {{ include "kerf.labels" . }}
       {{- include "kerf.pod" . | nindent 6 }}
           command: [kerf]
-          securityContext:
-            runAsNonRoot: true
-            runAsUser: 65532
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
-            seccompProfile: { type: RuntimeDefault }
+          {{- include "kerf.unprivileged" . | nindent 10 }}
 {{- end }}
 
 {{- define "kerf.viewRules" -}}
@@ -114,7 +142,7 @@ spec:
 - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
 - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
 - apiGroups: [resource.k8s.io]
-  resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses]
+  resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
   verbs: [get, list, watch]
 # Other systems' gangs and quotas.
 - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]

@@ -21,6 +21,12 @@
 {{- $args = concat $args (list "--measure" (printf "--tiers=%t" $usage.tiers)) }}
 {{- $args = append $args (printf "--cpu-burst-percent=%d" (int $usage.cpuBurstPercent)) }}
 {{- end }}
+{{- with default (ternary "cdi-cri" "" (default false $own.gpuOperator)) $own.deviceListStrategy }}
+{{- $args = append $args (printf "--device-list-strategy=%s" .) }}
+{{- end }}
+{{- with $own.cdiHookPath }}
+{{- $args = append $args (printf "--nvidia-cdi-hook-path=%s" .) }}
+{{- end }}
 {{- $it := dict "root" . "part" "agent" "args" $args "scheme" "HTTP" "port" 8080 -}}
 {{ include "kerf.account" $it }}
 ---

@@ -183,6 +183,33 @@ spec:
   policyName: kerf-queue
   validationActions: [Deny]
 ---
+# This rule is not in the CRD because Kubernetes before 1.34 overestimates its cost and refuses it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-guarantee
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [kerf.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [queues] }
+  variables:
+    - { name: guarantee, expression: "dyn(object.spec).?guarantee.orValue({})" }
+    - { name: limit, expression: "dyn(object.spec).?limit.orValue({})" }
+  validations:
+    - message: a guarantee cannot be above its limit
+      expression: >-
+        variables.guarantee.all(name, !(name in variables.limit) ||
+          quantity(string(variables.guarantee[name])).compareTo(quantity(string(variables.limit[name]))) <= 0)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-guarantee
+spec:
+  policyName: kerf-guarantee
+  validationActions: [Deny]
+---
 # The reservation of a move goes ahead of the first waiting job, so not everybody may make one.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -24,8 +24,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
+  # From Kubernetes 1.36 on, setting a claim's allocation also takes resourceclaims/binding.
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims, resourceclaims/status]
+    resources: [resourceclaims, resourceclaims/status, resourceclaims/binding]
     verbs: [update, patch]
   - apiGroups: [kerf.dev]
     resources: [queues/status, reservations/status]
@@ -33,6 +34,11 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status]
     verbs: [patch]
+  # To see whether the job that owns one of Volcano's PodGroups names Kerf as its scheduler.
+  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get] }
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs]
+    verbs: [get]
 ---
 # Whoever may edit a namespace's pods may reserve room there, which is charged to a queue as they are.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -7,7 +7,7 @@
 {{- $args = append $args (printf "--toleration=%s" (default "none" $own.toleration)) }}
 {{- with $own.runtimeClass }}{{ $args = append $args (printf "--runtime-class=%s" .) }}{{ end }}
 {{- if .Values.usage.tiers }}{{ $args = append $args "--tiers" }}{{ end }}
-{{- $it := dict "root" . "part" "webhook" "role" true "args" $args "scheme" "HTTPS" "port" 8443 -}}
+{{- $it := dict "root" . "part" "webhook" "role" true "args" $args "scheme" "HTTPS" "port" (int (default 8443 $own.port)) -}}
 {{ include "kerf.account" $it }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -19,6 +19,8 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [kerf]
     verbs: [get, patch]
+  # To learn which pods Kerf could not place, and leave those to their scheduler.
+  - { apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch] }
   {{- if .Values.usage.tiers }}
   - { apiGroups: [kerf.dev], resources: [colocationprofiles], verbs: [list, watch] }
   - { apiGroups: [""], resources: [limitranges], verbs: [list, watch] }
@@ -47,6 +49,10 @@ metadata:
 spec:
   selector: {{ include "kerf.labels" $it }}
   ports: [{ name: https, port: 443, targetPort: https }]
+  {{- with $own.ipFamilies }}
+  ipFamilies: {{ toJson . }}
+  ipFamilyPolicy: {{ ternary "SingleStack" "RequireDualStack" (eq (len .) 1) }}
+  {{- end }}
 ---
 {{ include "kerf.deployment" $it }}
           # It goes on serving until the Service has stopped sending it calls.
@@ -57,6 +63,8 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}WebhookConfiguration
 metadata:
   name: kerf
+  # AKS would rewrite the namespace selectors, and the next upgrade would conflict with that.
+  annotations: { admissions.enforcer/disabled: "true" }
 webhooks:
   - name: {{ $verb }}.kerf.dev
     admissionReviewVersions: [v1]
