@@ -48,7 +48,13 @@ class InventoryDecoder {
   // What a GPU and a MIG instance both have.
   void decode_device(const Json& entry, Gpu& gpu) {
     gpu.uuid = entry["uuid"].text();
-    gpu.memory = kMebibyte * entry["memoryMiB"].integer(0, kMaxGpuMebibytes);
+    const Bytes total = kMebibyte * entry["memoryMiB"].integer(0, kMaxGpuMebibytes);
+    gpu.reserved_memory = kMebibyte * entry["reservedMiB"].integer(0, kMaxGpuMebibytes);
+    if (gpu.reserved_memory > Bytes() && gpu.reserved_memory >= total) {
+      entry["reservedMiB"].reject("should be less than memoryMiB.");
+      gpu.reserved_memory = Bytes();
+    }
+    gpu.memory = total - gpu.reserved_memory;
     if (gpu.uuid.empty()) gpu.uuid = placeholder_uuid(gpu.index);
     gpu.healthy &= entry["healthy"].boolean(true) && !is_among(*cordoned_, gpu.uuid, gpu.index);
     if (!uuids_.insert(gpu.uuid).second) entry["uuid"].reject("is that of another GPU too.");

@@ -87,6 +87,7 @@ Node decode_any_node(const Json& object, bool live) {
     if (read_amount(amount) > 0) node.resources.emplace(name, read_amount(amount));
   }
   decode_taints(object["spec"], node);
+  node.declared_features = status["declaredFeatures"].texts();
 
   const std::vector<std::string> cordoned = decode_cordoned_gpus(object);
   const Json inventory = metadata["annotations"][names::kInventoryAnnotation];

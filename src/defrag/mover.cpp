@@ -74,7 +74,7 @@ const Request* Mover::kept_to_its_models(NodeId node, const Booking& booking) {
   std::set<std::string> names;
   for (const Slice& slice : booking.gpus) {
     const Gpu& gpu = books_->ledger.node(node).gpus[slice.gpu];
-    names.insert(model_name(gpu.product, gpu.memory));
+    names.insert(model_name(gpu.product, gpu.total_memory()));
   }
   return &(entry->second = request.only_on({names.begin(), names.end()}));
 }

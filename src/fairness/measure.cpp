@@ -45,7 +45,8 @@ Measure::Measure(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
 }
 
 void Measure::add_card(const Gpu& gpu, ModelId id) {
-  Card& card = cards_.emplace_back(Card{id, model_name(gpu.product, gpu.memory), gpu.memory});
+  Card& card =
+      cards_.emplace_back(Card{id, model_name(gpu.product, gpu.total_memory()), gpu.memory});
   if (!gpu.mig_profile.empty()) return;
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     const QuotaKey& key = keys_[i];

@@ -20,12 +20,12 @@ bool has_any_fragment(const std::string& product, const std::vector<std::string>
 
 bool GpuKind::suits(const Request& request) const {
   const GpuExtras& extras = *request.extras;
-  if (!any_model_covers(request.models, product) ||
-      memory < std::max(extras.min_memory, request.gpu.memory) ||
+  if (!any_model_covers(request.models, product) || total_memory < extras.min_memory ||
+      memory < request.gpu.memory ||
       (!extras.name_fragments.empty() && !has_any_fragment(product, extras.name_fragments)) ||
       has_any_fragment(product, extras.banned_name_fragments) ||
       (!extras.model_names.empty() &&
-       !std::ranges::binary_search(extras.model_names, model_name(product, memory)))) {
+       !std::ranges::binary_search(extras.model_names, model_name(product, total_memory)))) {
     return false;
   }
   if (request.pool == kClaimPool) return claimable;
@@ -33,7 +33,7 @@ bool GpuKind::suits(const Request& request) const {
   // A kubelet starts a pod without the GPU if its node does not offer the name that it asked by.
   if (pools) return std::ranges::count(*pools, pool) > 0;
   if (pool.starts_with(kMigPoolPrefix)) return false;
-  return pool.empty() || pool == kSharePool || pool == model_name(product, memory) ||
+  return pool.empty() || pool == kSharePool || pool == model_name(product, total_memory) ||
          model_covers(pool, product);
 }
 

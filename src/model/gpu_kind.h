@@ -16,8 +16,11 @@ struct GpuKind {
   Bytes memory;
   std::optional<std::vector<std::string>> pools;
   bool claimable = false;
+  Bytes total_memory;
 
-  static GpuKind of(const Gpu& gpu) { return {gpu.product, gpu.memory, gpu.pools, gpu.claimable}; }
+  static GpuKind of(const Gpu& gpu) {
+    return {gpu.product, gpu.memory, gpu.pools, gpu.claimable, gpu.total_memory()};
+  }
 
   bool suits(const Request& request) const;
 

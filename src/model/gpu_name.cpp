@@ -89,7 +89,7 @@ std::string model_name(std::string_view product, Bytes memory) {
 }
 
 std::string model_name(const Gpu& gpu) {
-  return model_name(gpu.product, gpu.memory) +
+  return model_name(gpu.product, gpu.total_memory()) +
          (gpu.mig_profile.empty() ? "" : "-mig-" + gpu.mig_profile);
 }
 

@@ -6,6 +6,12 @@ namespace kerf {
 
 std::string placeholder_uuid(int index) { return "index:" + std::to_string(index); }
 
+std::string replica_uuid(std::string_view uuid, int number) {
+  return std::string(uuid) + "::" + std::to_string(number);
+}
+
+std::string_view physical_uuid(std::string_view uuid) { return uuid.substr(0, uuid.find("::")); }
+
 std::vector<Gpu> identical_gpus(int count, std::string_view product, Bytes memory) {
   std::vector<Gpu> gpus;
   gpus.reserve(static_cast<std::size_t>(count));
@@ -17,6 +23,10 @@ std::vector<Gpu> identical_gpus(int count, std::string_view product, Bytes memor
 
 bool is_called(const Gpu& gpu, std::string_view uuid_or_placeholder) {
   return gpu.uuid == uuid_or_placeholder || placeholder_uuid(gpu.index) == uuid_or_placeholder;
+}
+
+bool is_listed_in(const Gpu& gpu, std::string_view pool) {
+  return gpu.pools && std::ranges::count(*gpu.pools, pool) > 0;
 }
 
 std::optional<std::size_t> find_gpu(const Node& node, std::string_view uuid) {

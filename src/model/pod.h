@@ -48,6 +48,7 @@ struct Resident {
   Millis since;  // When it got its node.
   Shared<Admission> admission;
   std::string name;
+  bool pending = false;  // Its phase is still Pending, so no disruption budget protects it.
 
   bool operator==(const Resident&) const = default;
 };

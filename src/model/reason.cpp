@@ -73,6 +73,7 @@ ReasonKind kind_of(Reason reason) {
     case Reason::kQueueAtLimit:
     case Reason::kGangIncomplete:
     case Reason::kGangTimedOut:
+    case Reason::kAwaitingKubelet:
       break;
   }
   return ReasonKind::kHeld;

@@ -32,8 +32,9 @@ enum class Reason : std::uint8_t {
   kGangTimedOut,    // The same, for longer than its timeout.
   kGangTooLarge,    // The nodes could not hold its gang, even when empty.
   kGangLacksRoom,
-  kPreempting,     // Pods are being evicted for it.
-  kClaimNotReady,  // One of its ResourceClaims or their classes is missing or of no use to it.
+  kPreempting,       // Pods are being evicted for it.
+  kClaimNotReady,    // One of its ResourceClaims or their classes is missing or of no use to it.
+  kAwaitingKubelet,  // Its room is free and kept for it, but the kubelet would not admit it yet.
 };
 
 // Reasons grouped by their remedy.
@@ -41,7 +42,7 @@ enum class ReasonKind : std::uint8_t {
   kNeverFits,    // Only another sort of node helps.
   kFull,         // More nodes help, or pods ending.
   kFragmented,   // Better packing could help too.
-  kHeld,         // No node helps: the pod, its claim, gang or queue has to change.
+  kHeld,         // No node helps: the pod, its claim, gang, queue or kubelet has to change.
   kConstrained,  // A node that its constraints allow would help.
 };
 

@@ -14,6 +14,8 @@ std::string describe(Obstacle obstacle, const std::string& resource) {
       return "cordoned or with a taint that it does not tolerate";
     case Obstacle::kNodeAffinity:
       return "outside its node selector or affinity";
+    case Obstacle::kNodeFeature:
+      return "whose kubelet lacks a feature that it needs";
     case Obstacle::kNoSuchGpu:
       return "without such GPUs";
     case Obstacle::kGpu:
@@ -28,6 +30,8 @@ std::string describe(Obstacle obstacle, const std::string& resource) {
       return "short of CPU";
     case Obstacle::kMemory:
       return "short of memory";
+    case Obstacle::kOverbooked:
+      return "overbooked";
     case Obstacle::kPodSlots:
       return "at the limit of pods";
     case Obstacle::kResource:
@@ -50,6 +54,10 @@ std::string describe(Obstacle obstacle, const std::string& resource) {
       return "near a pod that it must avoid";
     case Obstacle::kHot:
       return "under too much measured load";
+    case Obstacle::kNominatedPod:
+      return "against the constraints of a pod for which room is kept";
+    case Obstacle::kKubelet:
+      return "whose kubelet does not advertise its free GPUs yet";
     case Obstacle::kRepelled:
       break;
   }

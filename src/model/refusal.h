@@ -12,6 +12,7 @@ namespace kerf {
 enum class Obstacle : std::uint8_t {
   kTaint,
   kNodeAffinity,
+  kNodeFeature,
   kNoSuchGpu,
   kGpu,
   kClaimElsewhere,
@@ -19,6 +20,7 @@ enum class Obstacle : std::uint8_t {
   kDevice,
   kCpu,
   kMemory,
+  kOverbooked,
   kPodSlots,
   kResource,
   kHostPort,
@@ -31,6 +33,8 @@ enum class Obstacle : std::uint8_t {
   kPodAntiAffinity,
   kRepelled,
   kHot,
+  kNominatedPod,
+  kKubelet,
 };
 
 // Follows a number of nodes. `resource` is that of kResource.

@@ -134,7 +134,7 @@ std::set<std::vector<std::string>> model_choices(const Workbench& bench, const J
       job.anchor ? bench.ledger->find_booking(job.anchor->node, job.anchor->pod) : nullptr;
   if (anchor != nullptr && !anchor->gpus.empty()) {
     const Gpu& gpu = bench.ledger->node(job.anchor->node).gpus[anchor->gpus.front().gpu];
-    return {{model_name(gpu.product, gpu.memory)}};
+    return {{model_name(gpu.product, gpu.total_memory())}};
   }
   std::set<std::vector<std::string>> choices;
   for (const Measure::Card& card : bench.quota->measure().cards()) {

@@ -7,9 +7,11 @@
 // The stored names of the engine's nodes, pods, settings and events.
 namespace kerf {
 
-KERF_STRUCT(Gpu, index, uuid, product, memory, healthy, pools, mig_profile, claimable);
+KERF_STRUCT(Gpu, index, uuid, product, memory, healthy, pools, mig_profile, claimable,
+            reserved_memory, faulty);
+KERF_STRUCT(GpuResource, pool, allocatable);
 KERF_STRUCT(Node, name, cpu, memory, max_pods, gpus, taints, soft_taints, labels, counted,
-            closeness, holders, enforcement);
+            closeness, holders, enforcement, gpu_resources, omitted_gpus, declared_features);
 
 KERF_STRUCT(GpuDemand, count, each, memory, memory_part);
 KERF_STRUCT(GpuPart, demand, pool);
@@ -20,10 +22,12 @@ KERF_STRUCT(Request, cpu, memory, gpu, models, tolerations, pool, extras);
 KERF_CHOICE(Reason, no_such_model, too_large, tainted, gpu_full, host_full, gpu_fragmented,
             gpu_stranded, host_fragmented, unsupported, invalid, constrained, volume_not_ready,
             missed_webhook, no_queue, queue_at_limit, kept_for_others, gang_incomplete,
-            gang_timed_out, gang_too_large, gang_lacks_room, preempting, claim_not_ready);
+            gang_timed_out, gang_too_large, gang_lacks_room, preempting, claim_not_ready,
+            awaiting_kubelet);
 KERF_STRUCT(Hold, reason, problem);
 KERF_STRUCT(Pod, name, request, priority, created, hold, traits, nominated_node);
-KERF_STRUCT(Resident, node, request, gpu_uuids, traits, starting, priority, since, admission, name);
+KERF_STRUCT(Resident, node, request, gpu_uuids, traits, starting, priority, since, admission, name,
+            pending);
 
 KERF_CHOICE(NodeOrder, as_added, by_name);
 KERF_STRUCT(EngineOptions, policy_name, seed, node_order, mix, count_nodes, refresh_after, preempts,
