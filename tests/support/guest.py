@@ -10,12 +10,14 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-from local_cluster.processes import Daemon, eventually
+from local_cluster.processes import Daemon, eventually, free_port
 from support.project import AGENT, missing
 
 MODULES = ["virtio_pci", "virtio_net", "9pnet_virtio", "9p", "overlay"]
 IMAGE = "kerf.test/busybox:1"
-API_SERVER = "https://10.0.2.100:6443"
+API_ADDRESS, API_PORT = "10.0.2.100", 6443
+API_SERVER = f"https://{API_ADDRESS}:{API_PORT}"
+INBOUND_PORT = 9000
 
 
 def tar_of(files):
@@ -45,9 +47,12 @@ def image_of(busybox):
 
 
 class Guest:
-    """Inside, `folder` is /shared, the build is /build, and the kubelet's folder is /kubernetes."""
+    """Inside, `folder` is /shared, the build is /build, and the kubelet's folder is /kubernetes.
 
-    def __init__(self, folder, api_port, cgroup_version=2):
+    What connects to `inbound_port` on the host's loopback arrives at the guest's INBOUND_PORT.
+    """
+
+    def __init__(self, folder, api_port, cgroup_version=2, more_modules=(), processors=2):
         self.parts = Path(os.environ.get("KERF_GUEST", "/nowhere"))
         kubelet = shutil.which("kubelet")
         if platform.machine() != "x86_64" or not self.parts.is_dir() or not kubelet:
@@ -55,26 +60,29 @@ class Guest:
         self.folder = folder
         self.busybox = next(self.parts.glob("**/bin/busybox"))
         self.commands = 0
+        self.inbound_port = free_port()
         (folder / "commands").mkdir()
         (folder / "image.tar").write_bytes(image_of(self.busybox))
         (kernel,) = self.parts.glob("boot/vmlinuz-*")
         shares = {"usr": "/usr", "parts": self.parts, "build": Path(AGENT).parents[1]}
         shares |= {"kubernetes": Path(kubelet).resolve().parent, "shared": folder}
-        forward = f"guestfwd=tcp:10.0.2.100:6443-cmd:{self.busybox} nc 127.0.0.1 {api_port}"
-
-        command = "qemu-system-x86_64 -accel tcg,thread=multi -cpu max -smp 2 -m 3072".split()
-        command += [
-            "-nographic",
-            "-no-reboot",
-            "-kernel",
-            kernel,
-            "-initrd",
-            self._initramfs(kernel),
+        network = [
+            "user,id=net,restrict=on",
+            f"guestfwd=tcp:{API_ADDRESS}:{API_PORT}-cmd:{self.busybox} nc 127.0.0.1 {api_port}",
+            f"hostfwd=tcp:127.0.0.1:{self.inbound_port}-10.0.2.15:{INBOUND_PORT}",
         ]
-        options = "console=ttyS0 quiet mitigations=off panic=-1 no_timer_check"
+        # With fixed addresses, QEMU can reuse its translation of a program each time that it runs.
+        options = "console=ttyS0 quiet mitigations=off norandmaps panic=-1 no_timer_check"
+
+        # One thread emulates all processors. With a thread each, one can keep a stale translation
+        # of the breakpoint that the kernel puts in its own code while rewriting it, and trap there
+        # for ever. The vector instructions of newer models are slower to emulate than plain code.
+        command = "qemu-system-x86_64 -accel tcg,thread=single -cpu Nehalem -m 5120".split()
+        command += ["-smp", processors]
+        command += "-nodefaults -display none -serial stdio -no-reboot".split()
+        command += ["-kernel", kernel, "-initrd", self._initramfs(kernel, more_modules)]
         command += ["-append", f"{options} kerf.cgroup={cgroup_version}"]
-        command += ["-netdev", f"user,id=net,restrict=on,{forward}"]
-        command += ["-device", "virtio-net-pci,netdev=net,romfile=", "-nodefaults", "-serial", "stdio"]
+        command += ["-netdev", ",".join(network), "-device", "virtio-net-pci,netdev=net,romfile="]
         for tag, path in shares.items():
             access = "" if tag == "shared" else ",readonly=on"
             command += [
@@ -83,7 +91,7 @@ class Guest:
             ]
         self.qemu = Daemon(command, folder / "console.log")
 
-    def _initramfs(self, kernel):
+    def _initramfs(self, kernel, more_modules):
         root = self.folder / "initramfs"
         (root / "modules").mkdir(parents=True)
         shutil.copy(self.busybox, root)
@@ -91,7 +99,7 @@ class Guest:
         version = kernel.name.removeprefix("vmlinuz-")
         modprobe = shutil.which("modprobe", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
         command = [modprobe, "-d", self.parts, "-S", version, "--show-depends", "-a", *MODULES]
-        lines = subprocess.check_output(command, text=True).splitlines()
+        lines = subprocess.check_output([*command, *more_modules], text=True).splitlines()
         modules = dict.fromkeys(line.split()[1] for line in lines if line.startswith("insmod"))
         for number, module in enumerate(modules):
             unpack = {".xz": "xzcat", ".zst": "zstdcat"}.get(Path(module).suffix, "cat")
