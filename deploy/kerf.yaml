@@ -961,6 +961,8 @@ spec:
           command: [kerf-agent]
           env:
             - { name: NODE_NAME, valueFrom: { fieldRef: { fieldPath: spec.nodeName } } }
+            # Otherwise a container loses its GPUs when the kubelet's CPU manager updates it.
+            - { name: PASS_DEVICE_SPECS, value: "true" }
           # For the GPUs' device nodes and the kubelet's sockets.
           securityContext: { privileged: true, runAsUser: 0 }
           volumeMounts:
@@ -1123,8 +1125,8 @@ webhooks:
       - name: asks-for-a-gpu
         expression: >-
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
-            one.?resources.?limits.orValue({}).exists(name, amount, name.startsWith('kerf.dev/gpu-') ||
-              amount != '0' &&
+            one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-') ||
+              one.resources.limits[name] != '0' &&
               name.matches('^(nvidia[.]com/(gpu|mig-)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)'))) ||
           object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
           object.metadata.?annotations.orValue({}).exists(name, name in [
@@ -1159,8 +1161,8 @@ webhooks:
       - name: asks-for-a-gpu
         expression: >-
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
-            one.?resources.?limits.orValue({}).exists(name, amount, name.startsWith('kerf.dev/gpu-') ||
-              amount != '0' &&
+            one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-') ||
+              one.resources.limits[name] != '0' &&
               name.matches('^(nvidia[.]com/(gpu|mig-)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)'))) ||
           object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
           object.metadata.?annotations.orValue({}).exists(name, name in [

@@ -1,6 +1,11 @@
 {{- $own := .Values.agent }}
+{{- $platform := default "" .Values.platform }}
+{{- $underOperator := default false $own.gpuOperator }}
+{{- /* GKE installs the driver in a folder of its own, and has no container toolkit. */}}
+{{- $googlesDriver := and (eq $platform "gke") (eq $own.driverRoot "/") (not $underOperator) }}
+{{- $driverRoot := ternary "/home/kubernetes/bin/nvidia" $own.driverRoot $googlesDriver }}
 {{- $args := list (printf "--model-resources=%s" $own.modelResources) (printf "--shares=%t" $own.shares) }}
-{{- $args = concat $args (list (printf "--kubelet-dir=%s" $own.kubeletDir) (printf "--nvidia-driver-root=%s" $own.driverRoot)) }}
+{{- $args = concat $args (list (printf "--kubelet-dir=%s" $own.kubeletDir) (printf "--nvidia-driver-root=%s" $driverRoot)) }}
 {{- $args = concat $args (list "--config-file=/etc/kerf/config.yaml" "--fail-on-init-error=false") }}
 {{- /* `helm upgrade --reuse-values` from a release without the value leaves it unset. */}}
 {{- $args = append $args (printf "--dra=%t" (default false $own.dra)) }}
@@ -21,8 +26,11 @@
 {{- $args = concat $args (list "--measure" (printf "--tiers=%t" $usage.tiers)) }}
 {{- $args = append $args (printf "--cpu-burst-percent=%d" (int $usage.cpuBurstPercent)) }}
 {{- end }}
-{{- with default (ternary "cdi-cri" "" (default false $own.gpuOperator)) $own.deviceListStrategy }}
+{{- with default (ternary "cdi-cri" "" $underOperator) $own.deviceListStrategy }}
 {{- $args = append $args (printf "--device-list-strategy=%s" .) }}
+{{- end }}
+{{- if $googlesDriver }}
+{{- $args = append $args "--pass-driver-files" }}
 {{- end }}
 {{- with $own.cdiHookPath }}
 {{- $args = append $args (printf "--nvidia-cdi-hook-path=%s" .) }}
@@ -82,6 +90,13 @@ spec:
               {{- range . }}
               - matchExpressions: [{ key: {{ quote . }}, operator: In, values: ["true"] }]
               {{- end }}
+              {{- /* On GKE, the label that keeps Google's own device plugin off a node. */}}
+              {{- with get (dict
+                "gke" "{ key: gke-no-default-nvidia-gpu-device-plugin, operator: In, values: ['true'] }"
+                "eks" "{ key: karpenter.k8s.aws/instance-gpu-manufacturer, operator: In, values: [nvidia] }"
+                "aks" "{ key: kubernetes.azure.com/accelerator, operator: In, values: [nvidia] }") $platform }}
+              - matchExpressions: [{{ . }}]
+              {{- end }}
       {{- end }}
       {{- $plugins := printf "%s/device-plugins" $own.kubeletDir | quote }}
       {{- $listing := printf "%s/pod-resources" $own.kubeletDir | quote }}
@@ -102,13 +117,17 @@ spec:
         - { name: plugins, hostPath: { path: {{ $plugins }} } }
         - { name: pod-resources, hostPath: { path: {{ $listing }} } }
         - { name: registry, hostPath: { path: {{ $registry }} } }
-        - { name: driver, hostPath: { path: {{ quote $own.driverRoot }} } }
+        - { name: driver, hostPath: { path: {{ quote $driverRoot }} } }
         - { name: cdi, hostPath: { path: /var/run/cdi, type: DirectoryOrCreate } }
         - { name: config, configMap: { name: kerf-agent } }
       {{- include "kerf.pod" $it | nindent 6 }}
           command: [kerf-agent]
           env:
             - { name: NODE_NAME, valueFrom: { fieldRef: { fieldPath: spec.nodeName } } }
+            {{- if not (hasKey (dig "flags" "plugin" dict $own.config) "passDeviceSpecs") }}
+            # Otherwise a container loses its GPUs when the kubelet's CPU manager updates it.
+            - { name: PASS_DEVICE_SPECS, value: "true" }
+            {{- end }}
           # For the GPUs' device nodes and the kubelet's sockets.
           securityContext: { privileged: true, runAsUser: 0 }
           volumeMounts:
