@@ -7,6 +7,17 @@ from support.project import KERF, trace
 pytest_plugins = ["support.cluster_fixtures", "support.agent_fixtures", "support.webhook_fixtures"]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests that are marked long")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        slow = [item for item in items if item.get_closest_marker("long")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
+
+
 @pytest.fixture
 def kerf(tmp_path):
     """Runs kerf in the test's own folder, and insists on its exit status."""

@@ -1,76 +1,23 @@
 """A node with a real kubelet and containerd, and kerf-agent on emulated GPUs."""
 
-import json
-
 from local_cluster.control_plane import NODES, PODS
 from support.agent_claims import with_claims
 from support.claims import CLAIMS
-from support.guest import API_SERVER, IMAGE
+from support.guest import IMAGE
+from support.guest_node import GuestNode
 from support.objects import pod
 from local_cluster.processes import eventually
-
-CONTAINERD = f"""version = 2
-[plugins."io.containerd.grpc.v1.cri"]
-  sandbox_image = "{IMAGE}"
-  enable_cdi = true
-  disable_apparmor = true
-"""
-
-KUBELET = {
-    "apiVersion": "kubelet.config.k8s.io/v1beta1",
-    "kind": "KubeletConfiguration",
-    "enableServer": False,
-    "healthzPort": 0,
-    "makeIPTablesUtilChains": False,
-    "localStorageCapacityIsolation": False,
-    "podLogsDir": "/shared/pods",
-    "nodeStatusUpdateFrequency": "2s",
-    "authentication": {"webhook": {"enabled": False}},
-    "authorization": {"mode": "AlwaysAllow"},
-}
-
-# Device nodes with the numbers of /dev/null, and a library with a link to it, as a driver has.
-PREPARE = """mkdir -p /etc/cni/net.d /driver/dev /driver/usr/lib64
-echo '{"cniVersion": "1.0.0", "name": "lo", "type": "loopback"}' >/etc/cni/net.d/lo.conf
-for node in nvidiactl nvidia0 nvidia1 nvidia2 nvidia3; do mknod /driver/dev/$node c 1 3; done
-echo the-driver >/driver/usr/lib64/libcuda.so.550.54.15
-ln -s libcuda.so.550.54.15 /driver/usr/lib64/libcuda.so.1
-until [ -S /run/containerd/containerd.sock ]; do sleep 0.5; done
-ctr -n k8s.io images import /shared/image.tar
-"""
 
 PRINT_GPUS = 'echo "gpus=$NVIDIA_VISIBLE_DEVICES"'
 # The same for GPUs that come through CDI, as a claim's do.
 PRINT_CDI_GPUS = 'set -- $KERF_GPU_0 $KERF_GPU_1 $KERF_GPU_2 $KERF_GPU_3; (IFS=,; echo "gpus=$*")'
 
 
-class RealNode:
+class RealNode(GuestNode):
     def __init__(self, plane, guest):
-        self.plane, self.guest, self.folder = plane, guest, guest.folder
+        super().__init__(plane, guest)
         self.agent_runs = False
-        (self.folder / "containerd.toml").write_text(CONTAINERD)
-        (self.folder / "kubelet.json").write_text(json.dumps(KUBELET))
-        self._write_kubeconfig("kubelet", plane.tokens["admin"])
-        guest.start("containerd", "containerd --config /shared/containerd.toml")
-        guest.run(PREPARE)
-        self.start_kubelet()
-        eventually(lambda: plane.send("GET", f"{NODES}/guest")[0] == 200, "the node", 300)
-        self._write_kubeconfig("agent", plane.agent_token("guest"))
-
-    def _write_kubeconfig(self, name, token):
-        server = {
-            "server": API_SERVER,
-            "certificate-authority": "/shared/server.crt",
-            "tls-server-name": "api.kerf.test",
-        }
-        (self.folder / "server.crt").write_text(self.plane.certificate.read_text())
-        self.plane.kubeconfig(self.folder / f"{name}.kubeconfig", {"token": token}, **server)
-
-    def start_kubelet(self):
-        self.guest.start(
-            "kubelet",
-            "kubelet --config /shared/kubelet.json --kubeconfig /shared/kubelet.kubeconfig",
-        )
+        self.write_kubeconfig("agent", plane.agent_token("guest"))
 
     def restart_kubelet(self, allocatable):
         self.guest.kill("kubelet")

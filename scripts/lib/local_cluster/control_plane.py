@@ -20,6 +20,7 @@ NODES = "/api/v1/nodes"
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl", "helm", "openssl")
 NAMESPACED = """csistoragecapacity job migration persistentvolumeclaim pod poddisruptionbudget
     replicaset reservation resourceclaim resourceclaimtemplate""".split()
+SERVICE_IP = "10.0.0.1"  # Of the Service `kubernetes`, through which pods reach the API server.
 CHART = Path(__file__).resolve().parents[3] / "deploy/chart"
 
 
@@ -33,9 +34,13 @@ def collection_of(one: Object) -> str:
 
 
 class ControlPlane:
+    # Without their controllers, these would refuse every pod and taint every node.
+    disabled_plugins = "ServiceAccount,TaintNodesByCondition"
+
     def __init__(self, folder: Path, gates: Iterable[str] = ()) -> None:
         self.folder = folder
         self.gate_flags = [f"--feature-gates={gate}=true" for gate in gates]
+        self.api_flags: list[str] = []
         self.port, self.etcd_port = free_port(), free_port()
         self.tokens = {"admin": secrets.token_hex()}
         self.certificate = folder / "server.crt"
@@ -52,7 +57,7 @@ class ControlPlane:
         for name, subject in (("server", "/CN=api"), ("client", "/CN=kerf/O=system:masters")):
             command = "openssl req -x509 -newkey rsa:2048 -nodes -days 30".split()
             command += ["-subj", subject, "-keyout", f"{name}.key", "-out", f"{name}.crt"]
-            command += ["-addext", "subjectAltName=IP:127.0.0.1,DNS:api.kerf.test"]
+            command += ["-addext", f"subjectAltName=IP:127.0.0.1,IP:{SERVICE_IP},DNS:api.kerf.test"]
             subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
         (self.folder / "tokens.csv").write_text(f"{self.tokens['admin']},admin,1,system:masters\n")
         url, peer_url = f"http://127.0.0.1:{self.etcd_port}", f"http://127.0.0.1:{free_port()}"
@@ -69,8 +74,8 @@ class ControlPlane:
             --token-auth-file=tokens.csv --authorization-mode=RBAC --endpoint-reconciler-type=none
             --service-account-key-file=server.key --service-account-signing-key-file=server.key
             --service-account-issuer=https://api.kerf.test --service-cluster-ip-range=10.0.0.0/24
-            --allow-privileged --disable-admission-plugins=ServiceAccount,TaintNodesByCondition"""
-        self.api_server = self.run([*command.split(), *self.gate_flags], "api")
+            --allow-privileged --disable-admission-plugins={self.disabled_plugins}"""
+        self.api_server = self.run([*command.split(), *self.gate_flags, *self.api_flags], "api")
         eventually(self._is_ready, "the API server", 120)
 
     def _is_ready(self) -> bool:
