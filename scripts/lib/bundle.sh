@@ -9,14 +9,13 @@ system_library() { realpath --no-symlinks "$(g++ -print-file-name="$1")"; }
 
 # libraries_of FILE... prints the paths of the loader and of the libraries that the files load.
 libraries_of() {
-  local folder name
+  local folder
   folder=$(dirname "$(system_library libc.so.6)")
-  {
-    # The system may prefer an optimised LAPACK, which is ten times as large as the reference one.
-    LD_LIBRARY_PATH=$folder/lapack:$folder/blas ldd "$@" | sed -n 's|^\t[^/]*\(/.*\) (0x.*|\1|p'
-    # NVIDIA's libraries are loaded later, and ask for these parts of glibc by their old names.
-    for name in libdl.so.2 libm.so.6 libpthread.so.0 librt.so.1; do system_library $name; done
-  } | sort -u
+  # NVIDIA's libraries are loaded later, and ask for these parts of glibc by their old names.
+  local for_nvidia="libdl.so.2 libm.so.6 libpthread.so.0 librt.so.1"
+  # The system may prefer an optimised LAPACK, which is ten times as large as the reference one.
+  LD_PRELOAD=$for_nvidia LD_LIBRARY_PATH=$folder/lapack:$folder/blas ldd "$@" |
+    sed -n 's|^\t[^/]*\(/.*\) (0x.*|\1|p' | sort -u
 }
 
 # copy_encodings FOLDER
@@ -32,12 +31,12 @@ copy_encodings() {
 
 # copy_licences FOLDER LIBRARY... copies the copyright file of each package that a library is from.
 copy_licences() {
-  local folder=$1 library package patterns=()
+  local folder=$1 package paths
   shift
-  # A package may list a file under /lib or under /usr/lib, which are one folder.
-  for library in $(realpath "$@"); do patterns+=("*${library#/usr}"); done
+  mapfile -t paths < <(realpath "$@")
   mkdir -p "$folder"
-  for package in $(dpkg-query --search "${patterns[@]}" | cut -d: -f1 | sort -u); do
+  # A package lists a library under either /usr/lib or /lib, which are one folder.
+  for package in $(dpkg-query --search "${paths[@]}" "${paths[@]#/usr}" 2>/dev/null | cut -d: -f1); do
     cp "/usr/share/doc/$package/copyright" "$folder/$package"
   done
 }
@@ -51,7 +50,7 @@ make_portable() {
   find "$prefix/bin" -maxdepth 1 \( -name kerf -o -name kerf-agent \) -exec mv {} "$runtime" \;
   local programs=("$runtime"/*)
   mapfile -t libraries < <(libraries_of "${programs[@]}" "$prefix"/lib/kerf/*)
-  cp --dereference --force "${libraries[@]}" "$runtime"
+  cp --dereference "${libraries[@]}" "$runtime"
   copy_encodings "$runtime/gconv"
   copy_licences "$prefix/share/doc/kerf/licences" "${libraries[@]}"
   loader=$(basename "$runtime"/ld-linux*)
@@ -69,15 +68,19 @@ END
 
 # make_image_root BUILD ROOT fills ROOT with the files of the image, from the programs in BUILD.
 make_image_root() {
-  local build=$1 image=$2 libraries
+  local build=$1 image=$2 libraries folder loader
+  folder=$(dirname "$(system_library libc.so.6)")
   rm -rf "$image"
-  mkdir -p "$image"/{etc/ssl/certs,tmp,usr/lib,usr/lib64}
-  ln -s usr/bin usr/lib usr/lib64 "$image"
+  mkdir -p "$image"/{etc/ssl/certs,tmp} "$image$folder"
+  ln -s usr/bin usr/lib "$image"
   cmake --install "$build" --prefix "$image/usr" --strip >/dev/null
-  rm -r "$image/usr/share" "$image"/usr/bin/kubectl*
+  rm -r "${image:?}/usr/share" "$image"/usr/bin/kubectl*
   mapfile -t libraries < <(libraries_of "$image"/usr/bin/* "$image"/usr/lib/kerf/*)
-  cp --dereference --parents --force "${libraries[@]}" "$image"
-  copy_encodings "$image$(system_library gconv)"
+  cp --dereference "${libraries[@]}" "$image$folder"
+  loader=$(printf '%s\n' "${libraries[@]}" | grep /ld-linux)
+  mkdir -p "$image${loader%/*}"
+  ln -s "$folder/${loader##*/}" "$image$loader"
+  copy_encodings "$image$folder/gconv"
   copy_licences "$image/usr/share/doc/licences" "${libraries[@]}"
   cp "${root:?}/LICENSE" "$image/usr/share/doc/licences/kerf"
   cp /etc/ssl/certs/ca-certificates.crt "$image/etc/ssl/certs"

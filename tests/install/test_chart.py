@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from local_cluster.processes import eventually
 from support.project import KERF, ROOT
 
 
@@ -77,3 +78,59 @@ def test_the_defrag_controller_runs_under_its_account(plane):
     assert controller.stop() == 0 and "cannot" not in controller.log()
     plane.kubectl("delete", "migration", "old")
     plane.install_chart("webhook.enabled=false")
+
+
+def spec_of(plane, workload):
+    found = json.loads(plane.kubectl("-n=kerf-system", "get", workload, "-o=json"))
+    return found["spec"]["template"]["spec"]
+
+
+@pytest.fixture
+def install(plane):
+    yield plane.install_chart
+    plane.install_chart("webhook.enabled=false")
+
+
+def test_on_gke_critical_pods_have_a_quota_and_the_agent_finds_googles_driver(plane, install):
+    install("platform=gke", "webhook.port=10250")
+    quota = plane.kubectl(*"-n kerf-system get resourcequota/kerf-critical-pods -o json".split())
+    (scope,) = json.loads(quota)["spec"]["scopeSelector"]["matchExpressions"]
+    agent, webhook = spec_of(plane, "ds/kerf-agent"), spec_of(plane, "deploy/kerf-webhook")
+    assert set(scope["values"]) == {agent["priorityClassName"], webhook["priorityClassName"]}
+    assert "--nvidia-driver-root=/home/kubernetes/bin/nvidia" in agent["containers"][0]["args"]
+    assert "--listen=:10250" in webhook["containers"][0]["args"]
+    assert webhook["containers"][0]["ports"][0]["containerPort"] == 10250
+
+
+def test_on_openshift_no_user_id_is_fixed_and_the_agent_may_be_privileged(plane, install):
+    rule = {"apiGroups": ["security.openshift.io"], "resources": ["securitycontextconstraints"]}
+    rule |= {"resourceNames": ["privileged"], "verbs": ["use"]}
+    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "rules": [rule]}
+    plane.create(role | {"metadata": {"name": "system:openshift:scc:privileged"}})
+    install("platform=openshift")
+    assert "runAsUser" not in json.dumps(spec_of(plane, "deploy/kerf-scheduler"))
+
+    def may_be_privileged(part):
+        use = {"namespace": "kerf-system", "verb": "use", "name": "privileged"}
+        use |= {"group": rule["apiGroups"][0], "resource": rule["resources"][0]}
+        spec = {"user": f"system:serviceaccount:kerf-system:kerf-{part}", "resourceAttributes": use}
+        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+        return plane.call("POST", path, {"spec": spec})["status"]["allowed"]
+
+    eventually(lambda: may_be_privileged("agent"), "the binding to hold")
+    assert not may_be_privileged("scheduler")
+
+
+def test_a_webhook_on_the_hosts_network_can_be_rolled_on_a_full_cluster(plane, install):
+    install("platform=eks", "webhook.hostNetwork=true", "webhook.ipFamilies={IPv4}")
+    path = "/apis/apps/v1/namespaces/kerf-system/deployments/kerf-webhook"
+    spec = plane.call("GET", path)["spec"]
+    assert spec["template"]["spec"]["hostNetwork"]
+    assert spec["strategy"]["rollingUpdate"] == {"maxSurge": 0, "maxUnavailable": 1}
+
+
+def test_the_scheduler_has_the_right_that_kubernetes_1_36_asks_of_an_allocation(plane):
+    account = "--as=system:serviceaccount:kerf-system:kerf-scheduler"
+    for verb in ("update", "patch"):
+        question = f"auth can-i {verb} resourceclaims.resource.k8s.io --subresource=binding"
+        assert plane.kubectl(*question.split(), account) == "yes\n"

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from support.objects import node, pod
-from support.project import ROOT
+from support.project import ROOT, read_csv
 
 
 def output_of(*command, **options):
@@ -15,8 +17,8 @@ def output_of(*command, **options):
 
 
 @pytest.fixture(scope="module")
-def packages():
-    return {path.rsplit(".")[-1]: path for path in output_of(ROOT / "scripts/package").split()}
+def packages(release):
+    return {"deb": next(release.glob("*.deb")), "gz": next(release.glob("*.tar.gz"))}
 
 
 @pytest.fixture(params=["deb", "tarball", "install"])
@@ -53,3 +55,19 @@ def test_it_does_its_main_jobs(prefix, cluster, tmp_path):
         COMP_WORDS=(kerf scheduler --policy gpu-p) COMP_CWORD=3; _kerf; echo "${{COMPREPLY[@]}}" """
     assert shell(complete) == "gpu-packing\n"
     assert shell("kubectl __complete kerf dr 2>/dev/null").split() == ["drain", ":4"]
+
+
+def test_the_tarball_needs_nothing_of_the_system_but_a_shell(packages, tmp_path):
+    (tmp_path / "bin").mkdir()
+    shutil.copy(next(Path(os.environ["KERF_GUEST"]).glob("**/bin/busybox")), tmp_path / "bin")
+    for name in ("sh", "dirname", "readlink"):
+        (tmp_path / "bin" / name).symlink_to("busybox")
+    output_of("tar", "-xf", packages["gz"], "-C", tmp_path)
+    # A plugin manager links to the program from a folder of its own.
+    (plugin,) = tmp_path.glob("kerf-*/bin/kubectl-kerf")
+    (tmp_path / "bin/kubectl-kerf").symlink_to(Path("/", plugin.relative_to(tmp_path)))
+    (tmp_path / "pods.yaml").write_text(json.dumps(pod("one", gpus=1)), encoding="utf-16")
+    (tmp_path / "nodes.yaml").write_text(json.dumps(node("a", ["T4"])))
+    script = "kubectl-kerf simulate --nodes nodes.yaml --pods pods.yaml --placements placed.csv"
+    output_of("unshare", "--map-root-user", f"--root={tmp_path}", "/bin/sh", "-c", script)
+    assert read_csv(tmp_path / "placed.csv")[0]["node"] == "a"
