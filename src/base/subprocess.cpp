@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,8 +28,15 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 }
 
 // Returns an errno.
-int spawn(std::vector<std::string>& command, std::vector<std::string>& variables, int output,
-          pid_t& child) {
+int spawn(std::vector<std::string>& command, std::vector<std::string>& variables,
+          const ChildStreams& streams, int output, pid_t& child) {
+  // Unlike a pipe, a file in memory takes the whole input without waiting for its reader.
+  const int input = memfd_create("input", MFD_CLOEXEC);
+  if (input < 0) return errno;
+  if (pwrite(input, streams.input.data(), streams.input.size(), 0) != std::ssize(streams.input)) {
+    close(input);
+    return EIO;
+  }
   const std::size_t given = variables.size();
   for (char** own = environ; *own != nullptr; ++own) {
     const std::string_view entry(*own);
@@ -41,23 +49,27 @@ int spawn(std::vector<std::string>& command, std::vector<std::string>& variables
   }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!streams.inherits_input) posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+  if (!streams.shows_errors) {
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  }
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   const int error = posix_spawnp(&child, command.front().c_str(), &actions, nullptr,
                                  pointers_to(command).data(), pointers_to(variables).data());
   posix_spawn_file_actions_destroy(&actions);
+  close(input);
   return error;
 }
 
 }  // namespace
 
 Result<std::string> output_of(std::vector<std::string> command, std::vector<std::string> variables,
-                              Millis patience) {
+                              Millis patience, const ChildStreams& streams) {
   const std::string name = in_quotes(command.front());
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return failed("cannot make a pipe for {}", name);
   pid_t child = 0;
-  const int error = spawn(command, variables, ends[1], child);
+  const int error = spawn(command, variables, streams, ends[1], child);
   close(ends[1]);
   if (error != 0) {
     close(ends[0]);
@@ -86,7 +98,9 @@ Result<std::string> output_of(std::vector<std::string> command, std::vector<std:
     waitpid(child, &status, 0);
     return failed("{} took over {} ms, or printed over 1 MiB", name, patience.count());
   }
-  if (!WIFEXITED(status) || WEXITSTATUS(status) != 0) return failed("{} failed", name);
+  if (!WIFEXITED(status)) return failed("{} failed with signal {}", name, WTERMSIG(status));
+  if (WEXITSTATUS(status) != 0)
+    return failed("{} failed with status {}", name, WEXITSTATUS(status));
   return output;
 }
 
