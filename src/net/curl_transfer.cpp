@@ -21,12 +21,14 @@ std::string url_part(CURLU* url, CURLUPart part) {
 CurlTransfer::CurlTransfer(const HttpEndpoint& endpoint, const HttpRequest& request)
     : handle_(curl_easy_init()) {
   KERF_CHECK(handle_ != nullptr);
-  set_address(endpoint, request.path);
+  const bool is_to_the_server_itself = request.path == "*";
+  set_address(endpoint, is_to_the_server_itself ? "" : request.path);
+  if (is_to_the_server_itself) set(CURLOPT_REQUEST_TARGET, "*");
   set_tls(endpoint);
-  if (request.method != "GET") {
+  if (request.method != "GET") set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (request.method != "GET" && request.method != "OPTIONS") {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     set(CURLOPT_COPYPOSTFIELDS, request.body.c_str());
-    set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
   }
   for (const std::string& header : request.headers) {
     headers_ = curl_slist_append(headers_, header.c_str());
@@ -41,6 +43,10 @@ CurlTransfer::CurlTransfer(const HttpEndpoint& endpoint, const HttpRequest& requ
   set(CURLOPT_CONNECTTIMEOUT, 10L);
   set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
   set(CURLOPT_ERRORBUFFER, error_.data());
+  set(CURLOPT_PREREQFUNCTION, &CurlTransfer::on_connected);
+  set(CURLOPT_PREREQDATA, this);
+  set(CURLOPT_HEADERFUNCTION, &CurlTransfer::on_header);
+  set(CURLOPT_HEADERDATA, this);
   set(CURLOPT_WRITEFUNCTION, &CurlTransfer::on_bytes);
   set(CURLOPT_WRITEDATA, this);
 }
@@ -83,8 +89,21 @@ void CurlTransfer::set_tls(const HttpEndpoint& endpoint) {
   }
 }
 
+int CurlTransfer::on_connected(void* context, char* /*remote_address*/, char* /*local_address*/,
+                               int /*remote_port*/, int local_port) {
+  static_cast<CurlTransfer*>(context)->local_port_ = local_port;
+  return CURL_PREREQFUNC_OK;
+}
+
+std::size_t CurlTransfer::on_header(char* /*bytes*/, std::size_t size, std::size_t count,
+                                    void* context) {
+  static_cast<CurlTransfer*>(context)->has_news_ = true;
+  return size * count;
+}
+
 std::size_t CurlTransfer::on_bytes(char* bytes, std::size_t size, std::size_t count,
                                    void* context) {
+  static_cast<CurlTransfer*>(context)->has_news_ = true;
   std::string& received = static_cast<CurlTransfer*>(context)->received_;
   if (received.size() > HttpClient::kMaxBufferedBytes) return 0;
   received.append(bytes, size * count);
@@ -105,7 +124,7 @@ std::string CurlTransfer::take_whole_lines() {
   return lines;
 }
 
-HttpResponse CurlTransfer::take_response(CURLcode outcome) {
+HttpResponse CurlTransfer::take_response(CURLcode outcome, bool is_a_stream) {
   // An API server hangs up on a stranger, often before the body of its refusal has been read.
   if (outcome != CURLE_OK && status() != 401) {
     return {.transport_error =
@@ -114,7 +133,7 @@ HttpResponse CurlTransfer::take_response(CURLcode outcome) {
   curl_off_t seconds = 0;
   curl_easy_getinfo(handle_, CURLINFO_RETRY_AFTER, &seconds);
   return {.status = status(),
-          .body = std::move(received_),
+          .body = is_a_stream && status() == 200 ? std::string() : std::move(received_),
           .retry_after = Millis(1000 * std::clamp<curl_off_t>(seconds, 0, 60))};
 }
 

@@ -23,10 +23,10 @@ struct HttpEndpoint {
 
 struct HttpRequest {
   std::string method = "GET";
-  std::string path;  // With any query, escaped.
+  std::string path;  // With any query, escaped. "*" means the server itself.
   std::vector<std::string> headers;
   std::string body;
-  Millis timeout{30'000};
+  Millis timeout{30'000};  // Zero means none.
   // If set, a 200 response is passed here line by line as it arrives.
   std::function<void(std::string_view)> on_line;
 };
@@ -36,12 +36,17 @@ struct HttpResponse {
   std::string body;
   std::string transport_error;
   Millis retry_after;
+  bool went_silent = false;  // Its connection was given up, and the next request gets a new one.
 
   bool ok() const { return status >= 200 && status < 300; }
 };
 
 // Many requests at once to one server, from one thread, over HTTP/2 where it is offered.
 // Callbacks run only inside poll(), and may send and cancel.
+//
+// When a connection has been silent for 20 seconds and does not answer a ping, every request fails
+// and later ones get new connections. A stream whose connection cannot be pinged is ended after 20
+// quiet seconds, as if the server had ended it. See SilenceDetector.
 class HttpClient {
  public:
   using Ticket = std::uint64_t;
@@ -56,6 +61,9 @@ class HttpClient {
   ~HttpClient();
 
   Ticket send(HttpRequest request, Callback on_done);
+
+  // Stands in for a request that cannot be sent. It fails in the next poll(), with this `cause`.
+  Ticket fail(std::string cause, Callback on_done);
 
   // For the requests from now on.
   void set_client_certificate(std::string certificate_pem, std::string key_pem);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
@@ -125,8 +126,13 @@ class HttpServer::Listener {
 
   // Throws, as Asio does.
   void listen(const std::string& host, const std::string& port) {
-    const auto flags = tcp::resolver::passive | tcp::resolver::numeric_service;
-    acceptor_ = {context_, tcp::resolver(context_).resolve(host, port, flags).begin()->endpoint()};
+    const tcp::endpoint endpoint = resolve(host, port);
+    acceptor_.open(endpoint.protocol());
+    acceptor_.set_option(tcp::acceptor::reuse_address(true));
+    // The unspecified IPv6 address then takes IPv4 too, whatever the system's default is.
+    if (endpoint.address().is_v6()) acceptor_.set_option(asio::ip::v6_only(false));
+    acceptor_.bind(endpoint);
+    acceptor_.listen();
     port_ = acceptor_.local_endpoint().port();
     accept();
     thread_ = std::jthread([this] { context_.run(); });
@@ -149,6 +155,18 @@ class HttpServer::Listener {
   }
 
  private:
+  tcp::endpoint resolve(std::string host, const std::string& port) {
+    if (host.empty()) host = has_ipv6() ? "::" : "0.0.0.0";
+    const auto flags = tcp::resolver::passive | tcp::resolver::numeric_service;
+    return tcp::resolver(context_).resolve(host, port, flags).begin()->endpoint();
+  }
+
+  bool has_ipv6() {
+    tcp::acceptor trial(context_);
+    ErrorCode error;
+    return !trial.open(tcp::v6(), error) && !trial.bind({tcp::v6(), 0}, error);
+  }
+
   void serve(tcp::socket socket) {
     ErrorCode ignored;
     ignored = socket.set_option(tcp::no_delay(true), ignored);

@@ -38,8 +38,9 @@ class HttpServer {
   using Handler = std::function<TextReply(const HttpCall&)>;
 
   struct Options {
-    std::string address;  // HOST:PORT. No host means every interface, and port 0 any free port.
-    bool tls = false;     // Connections are then dropped until there is a certificate.
+    // HOST:PORT. No host means every address, of IPv4 and of IPv6. Port 0 means any free port.
+    std::string address;
+    bool tls = false;  // Connections are then dropped until there is a certificate.
     std::size_t max_body_bytes = 0;
   };
 
