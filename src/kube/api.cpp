@@ -29,6 +29,11 @@ std::string path_in_namespace(std::string_view name_space, std::string_view reso
                      name.empty() ? "" : "/", url_escape(name));
 }
 
+bool invites_a_retry(const HttpResponse& response) {
+  return response.status == 429 || (response.status >= 500 && response.retry_after > Millis()) ||
+         response.went_silent;
+}
+
 std::string describe_failure(const HttpResponse& response) {
   if (response.status == 0) return response.transport_error;
   JsonDocument document;

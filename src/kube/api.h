@@ -35,6 +35,12 @@ HttpRequest eviction_request(std::string_view name_space, std::string_view name,
 std::string path_in_namespace(std::string_view name_space, std::string_view resource,
                               std::string_view name = {}, std::string_view group = "api/v1");
 
+// Whether a read that was answered so is worth repeating, after `retry_after`: the server is busy,
+// or the connection has just been replaced.
+bool invites_a_retry(const HttpResponse& response);
+// How often a command repeats such a read, which is as often as kubectl does.
+inline constexpr int kMostRetries = 10;
+
 // What went wrong, in the server's own words if it gave any.
 std::string describe_failure(const HttpResponse& response);
 

@@ -9,7 +9,8 @@
 
 namespace kerf {
 
-// Speaks to a real API server as its user, and renews that user's credentials.
+// Speaks to a real API server as its user, and renews that user's credentials. While they cannot be
+// had, each request fails with the cause, and none is sent anonymously.
 class ApiClient final : public Api {
  public:
   explicit ApiClient(ClusterAccess access);
@@ -23,11 +24,15 @@ class ApiClient final : public Api {
 
   // Polls until the answer has come.
   HttpResponse call(HttpRequest request);
+  // The same, but it repeats the request while the answer invites a retry. That can take minutes,
+  // so it is for commands, and only for requests that change nothing.
+  HttpResponse read(const HttpRequest& request);
 
  private:
   Millis since_1970_ = wall_now() - steady_now();
-  void renew_credentials();
-  // Returns how long they may be used.
+  // Fails if there are none that could still be valid.
+  Result<> renew_credentials();
+  // Returns the time until they should be renewed.
   Result<Millis> fetch_credentials();
 
   HttpClient http_;
@@ -36,6 +41,8 @@ class ApiClient final : public Api {
   std::optional<CredentialPlugin> plugin_;
   Millis renewed_at_;
   std::optional<Millis> renew_at_;
+  Millis valid_until_;  // Of the credentials at hand.
+  Result<> last_renewal_;
 };
 
 }  // namespace kerf

@@ -8,9 +8,16 @@
 namespace kerf {
 
 Result<Credentials> run_credential_plugin(const CredentialPlugin& plugin) {
-  const std::string output = KERF_TRY(output_of(plugin.command, plugin.variables, Millis(30'000)));
+  // Even a plugin without a terminal may be waiting for a login in a browser.
+  constexpr Millis kTimeToLogIn{15 * 60'000};
+  const Result<std::string> output = output_of(plugin.command, plugin.variables, kTimeToLogIn,
+                                               {.inherits_input = plugin.is_interactive});
+  if (!output) {
+    if (plugin.install_hint.empty()) return Failure(output.error());
+    return failed("{}. If it is not installed: {}", output.error().message, plugin.install_hint);
+  }
   JsonDocument document;
-  if (const auto root = document.parse(output)) {
+  if (const auto root = document.parse(*output)) {
     const Json status = (*root)["status"];
     Credentials credentials{status["token"].text(), status["clientCertificateData"].text(),
                             status["clientKeyData"].text(),

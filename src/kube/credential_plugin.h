@@ -13,6 +13,8 @@ namespace kerf {
 struct CredentialPlugin {
   std::vector<std::string> command;
   std::vector<std::string> variables;  // NAME=VALUE.
+  bool is_interactive = false;         // It may prompt, and gets our standard input.
+  std::string install_hint;            // What to tell a user who lacks the program.
 };
 
 struct Credentials {
@@ -22,7 +24,7 @@ struct Credentials {
   std::optional<Millis> expires;  // Since 1970.
 };
 
-// Waits for it up to 30 seconds. No error shows what it printed.
+// Waits long enough for a person to log in. No error shows what the program printed.
 Result<Credentials> run_credential_plugin(const CredentialPlugin& plugin);
 
 }  // namespace kerf

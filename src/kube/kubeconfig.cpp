@@ -7,6 +7,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <unistd.h>
 
 #include "base/environment.h"
 #include "base/file.h"
@@ -77,8 +78,22 @@ Result<HttpEndpoint> read_cluster(const Section& cluster) {
   return endpoint;
 }
 
+// Whether the plugin is to get the terminal, by its `interactiveMode`.
+bool read_interactive_mode(const Json& mode) {
+  const std::string word = mode.exists() ? mode.text() : "IfAvailable";
+  const bool has_terminal = isatty(STDIN_FILENO) == 1;
+  if (word == "Always" && !has_terminal) {
+    mode.reject("is Always, but standard input is not a terminal.");
+  } else if (word != "Always" && word != "IfAvailable" && word != "Never") {
+    mode.reject("should be Never, IfAvailable or Always.");
+  }
+  return has_terminal && word != "Never";
+}
+
 CredentialPlugin read_plugin(const Section& exec, const HttpEndpoint& cluster) {
-  CredentialPlugin plugin{exec.value["args"].texts()};
+  CredentialPlugin plugin{.command = exec.value["args"].texts(),
+                          .is_interactive = read_interactive_mode(exec.value["interactiveMode"]),
+                          .install_hint = std::string(trimmed(exec.value["installHint"].text()))};
   const std::string program = exec.value["command"].text();
   if (program.empty()) exec.value["command"].reject("is missing.");
   // A bare name is looked for on PATH, and a relative path starts from the kubeconfig.
@@ -91,8 +106,8 @@ CredentialPlugin read_plugin(const Section& exec, const HttpEndpoint& cluster) {
       fmt::format(R"(,"cluster":{{"server":{},"certificate-authority-data":"{}"}})",
                   json_string(cluster.url), absl::Base64Escape(cluster.ca_pem));
   plugin.variables.push_back(fmt::format(
-      R"(KUBERNETES_EXEC_INFO={{"kind":"ExecCredential","apiVersion":{},"spec":{{"interactive":false{}}}}})",
-      json_string(exec.value["apiVersion"].text()),
+      R"(KUBERNETES_EXEC_INFO={{"kind":"ExecCredential","apiVersion":{},"spec":{{"interactive":{}{}}}}})",
+      json_string(exec.value["apiVersion"].text()), plugin.is_interactive,
       exec.value["provideClusterInfo"].boolean() ? about_cluster : ""));
   return plugin;
 }
@@ -114,16 +129,16 @@ Result<> read_user(const Section& user, ClusterAccess& access) {
   return user.check();
 }
 
-Result<ClusterAccess> read_service_account(const std::string& host, const std::string& port) {
-  const std::string folder = "/var/run/secrets/kubernetes.io/serviceaccount/";
+}  // namespace
+
+Result<ClusterAccess> read_service_account(const std::string& folder, const std::string& host,
+                                           const std::string& port) {
   const bool ipv6 = host.find(':') != std::string::npos;
-  ClusterAccess access{.token_file = folder + "token"};
+  ClusterAccess access{.token_file = folder + "/token"};
   access.endpoint.url = fmt::format("https://{}:{}", ipv6 ? '[' + host + ']' : host, port);
-  access.endpoint.ca_pem = KERF_TRY(read_file(folder + "ca.crt"));
+  access.endpoint.ca_pem = KERF_TRY(read_file(folder + "/ca.crt"));
   return access;
 }
-
-}  // namespace
 
 Result<std::string> clean_token(std::string_view token, std::string_view source) {
   token = trimmed(token);
@@ -170,9 +185,17 @@ Result<ClusterAccess> find_cluster_access(const std::string& kubeconfig,
   }
   const std::string host = environment("KUBERNETES_SERVICE_HOST");
   const std::string port = environment("KUBERNETES_SERVICE_PORT");
-  if (!host.empty() && !port.empty()) return read_service_account(host, port);
+  // A service account has no contexts, and its cluster may not be the one that was meant.
+  if (context.empty() && !host.empty() && !port.empty()) {
+    return read_service_account("/var/run/secrets/kubernetes.io/serviceaccount", host, port);
+  }
   const std::string usual = environment("HOME") + "/.kube/config";
   if (is_there(usual)) return read_kubeconfig({&usual, 1}, context);
+  if (!context.empty()) {
+    return bad_input(
+        "there is no kubeconfig to find the context {} in. Give --kubeconfig, or set KUBECONFIG.",
+        in_quotes(context));
+  }
   return bad_input("no cluster to connect to. Give --kubeconfig, set KUBECONFIG, or run in a pod.");
 }
 

@@ -22,8 +22,12 @@ struct ClusterAccess {
 // wins.
 Result<ClusterAccess> read_kubeconfig(std::span<const std::string> paths, std::string context);
 
+// As a pod has it: `folder` holds the files `token` and `ca.crt`. `host` may be an IPv6 address.
+Result<ClusterAccess> read_service_account(const std::string& folder, const std::string& host,
+                                           const std::string& port);
+
 // From the first of these that there is: `kubeconfig`, $KUBECONFIG, the pod's service account,
-// ~/.kube/config.
+// ~/.kube/config. The service account is passed over if a `context` is given.
 Result<ClusterAccess> find_cluster_access(const std::string& kubeconfig,
                                           const std::string& context);
 

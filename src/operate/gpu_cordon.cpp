@@ -20,7 +20,7 @@ namespace {
 std::string node_path(const std::string& name) { return "/api/v1/nodes/" + url_escape(name); }
 
 Result<Json> get(ApiClient& api, const std::string& path, JsonDocument& document) {
-  const HttpResponse response = api.call({.path = path});
+  const HttpResponse response = api.read({.path = path});
   if (response.status == 404) return bad_input("{}", describe_failure(response));
   const auto object = document.parse(response.body);
   if (!response.ok() || !object) {

@@ -58,14 +58,18 @@ void Mirror::poll(Millis patience) {
 }
 
 Result<> Mirror::catch_up() {
+  for (Reflector& reflector : reflectors_) reflector.set_quiet(true);
   while (!is_current()) {
     // Watching is not needed yet, and may not be allowed.
     for (Reflector& reflector : reflectors_) {
-      if (reflector.has_failed()) return failed("cannot read the cluster: {}", reflector.problem());
+      if (reflector.failing_since() && !reflector.is_worth_waiting_for()) {
+        return failed("cannot read the cluster: {}", reflector.problem());
+      }
       if (!reflector.is_current()) reflector.pump();
     }
     api_->poll(Millis(100));
   }
+  for (Reflector& reflector : reflectors_) reflector.set_quiet(false);
   for (Event& event : view_.take_events()) observations_.apply(std::move(event));
   return {};
 }
@@ -73,7 +77,7 @@ Result<> Mirror::catch_up() {
 std::string Mirror::fetch_kept(const std::string& place, const std::string& subject) {
   const std::size_t slash = place.find('/');
   const HttpResponse response =
-      api_->call({.path = path_in_namespace(place.substr(0, slash), "configmaps",
+      api_->read({.path = path_in_namespace(place.substr(0, slash), "configmaps",
                                             place.substr(slash + 1) + '-' + subject),
                   .timeout = Millis(5000)});
   JsonDocument document;

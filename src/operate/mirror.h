@@ -26,7 +26,8 @@ class Mirror {
   // is empty, it looks where the chart and the flags' defaults put it.
   Mirror(ApiClient& api, const std::string& scheduler);
 
-  // Polls until it is current, and fails if a request does.
+  // Polls until it is current, and fails if a request does. A busy server is asked again, as
+  // often as ApiClient::read() would.
   Result<> catch_up();
   // Polls once. A request that fails is repeated later.
   void poll(Millis patience);

@@ -44,5 +44,15 @@ TEST(Kubeconfig, WhatCannotBeUsedIsNamedWithoutShowingSecrets) {
             ": the token has a line break or another unprintable character.");
 }
 
+TEST(Kubeconfig, AServiceAccountReachesAnIpv6Address) {
+  const TempFolder folder;
+  const std::string path = folder.write("ca.crt", "CA");
+  const std::string mount = path.substr(0, path.rfind('/'));
+  EXPECT_EQ(ValueOf(read_service_account(mount, "fd00:10::1", "443")).endpoint.url,
+            "https://[fd00:10::1]:443");
+  EXPECT_EQ(ValueOf(read_service_account(mount, "10.96.0.1", "443")).endpoint.url,
+            "https://10.96.0.1:443");
+}
+
 }  // namespace
 }  // namespace kerf::test
