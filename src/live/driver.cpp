@@ -50,7 +50,8 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       queue_statuses_(api),
       volcano_groups_(api),
       tier_keeper_(api, view_, events),
-      share_keeper_(api, view_, events) {
+      share_keeper_(api, view_, events),
+      watches_(api) {
   if (options_.journal) journal_.emplace(*options_.journal, options_.engine);
   for (Reflector::Options& collection : collections_for(view_)) follow(std::move(collection));
 }
@@ -89,23 +90,13 @@ void Driver::follow(Reflector::Options collection) {
       also_tell(&tier_keeper_, &TierKeeper::usage_changed, &TierKeeper::usage_removed);
     }
   }
-  const bool is_of_claims = path == kResourceClaimsPath;
-  reflectors_.emplace_back(*api_, std::move(collection));
-  if (is_of_claims) claims_reflector_ = &reflectors_.back();
-}
-
-void Driver::take_over(Fence fence) {
-  // The last driver may have known of GPUs that a pod has only just left.
-  decides_from_ = api_->now() + ClusterView::kHandover;
-  lead(std::move(fence));
+  watches_.add(std::move(collection));
 }
 
 void Driver::lead(Fence fence) {
   if (options_.keeping_place) start_keeping(*options_.keeping_place);
   fence_ = std::move(fence);
-  reflectors_.front().list_again();
-  std::next(reflectors_.begin())->list_again();
-  claims_reflector_->list_again();
+  watches_.list_what_leaders_write();
   has_news_to_report_ = true;
 }
 
@@ -164,10 +155,22 @@ bool Driver::should_be_replaced() {
          save_for_the_last_time();
 }
 
-bool Driver::is_current() const { return std::ranges::all_of(reflectors_, &Reflector::is_current); }
+// A pod that left just before the first list is not in it, although its node's agent or its claim
+// may hold its GPUs for the rest of the handover. So a new driver waits that long.
+bool Driver::is_past_handover(const std::vector<Event>& events, bool knows_all) {
+  if (knows_all && !listed_at_) listed_at_ = api_->now();
+  if (listed_at_ && api_->now() >= *listed_at_ + ClusterView::kHandover) return true;
+  has_handovers_ |= std::ranges::any_of(events, [](const Event& event) {
+    const auto* node = std::get_if<event::NodeChanged>(&event);
+    const auto* fact = std::get_if<event::FactChanged>(&event);
+    return (node != nullptr && node->node.holders) ||
+           (fact != nullptr && std::holds_alternative<DeviceSlice>(fact->fact));
+  });
+  return !has_handovers_;
+}
 
 bool Driver::think() {
-  for (Reflector& reflector : reflectors_) reflector.pump();
+  watches_.pump();
   // Deciding on half a list would hand out GPUs that pods further down it hold.
   const bool knows_all = is_current() && std::ranges::all_of(keepers_, &Keeper::has_read);
   // After the pods of the first list, which it has counted already.
@@ -176,10 +179,14 @@ bool Driver::think() {
       view_.add(std::move(*read));
     }
   }
-  const bool may_decide = leads() && knows_all && binder_.unsent() < kMostUnsentBinds;
+  std::vector<Event> events = view_.take_events();
+  // While nothing is decided, as in an outage, the holds stay as they are.
+  if (knows_all) holds_.set_unreadable(watches_.failing_paths());
+  holds_.apply(events, view_);
+  const bool may_decide = is_past_handover(events, knows_all) && leads() && knows_all &&
+                          binder_.unsent() < kMostUnsentBinds;
 
   const Millis now = api_->now();
-  std::vector<Event> events = view_.take_events();
   has_news_to_report_ |= !events.empty();
   for (const Action& action : step(now, std::move(events), may_decide ? kTurnsPerStep : 0)) {
     has_news_to_report_ = true;
@@ -228,7 +235,9 @@ void Driver::write() {
   explainer_.pump();
   queue_statuses_.pump();
   if (options_.lets_in_volcano_groups) volcano_groups_.pump();
-  if (options_.keeps_tiers && is_current()) tier_keeper_.pump();
+  if (options_.keeps_tiers && is_current() && watches_.is_current(kNodeUsagesPath)) {
+    tier_keeper_.pump();
+  }
   if (is_current()) share_keeper_.pump();
   for (Keeper& keeper : keepers_) keeper.pump();
 }

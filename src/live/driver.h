@@ -2,7 +2,6 @@
 
 #include <list>
 
-#include "kube/reflector.h"
 #include "live/binder.h"
 #include "live/driver_options.h"
 #include "live/evictor.h"
@@ -11,6 +10,8 @@
 #include "live/share_keeper.h"
 #include "live/tier_keeper.h"
 #include "live/volcano_groups.h"
+#include "live/watch_holds.h"
+#include "live/watches.h"
 
 namespace kerf {
 
@@ -22,8 +23,6 @@ class Driver {
 
   // From now on it decides, once it has seen all that an earlier leader bound.
   void lead(Fence fence);
-  // The same, in the term of a driver that this process has just ended.
-  void take_over(Fence fence);
   const std::optional<Fence>& fence() const { return fence_; }
   bool leads() const { return fence_.has_value(); }
 
@@ -37,7 +36,9 @@ class Driver {
   // Whether its journal is nearly full, and nothing would be lost with it.
   bool should_be_replaced();
 
-  bool is_current() const;
+  // Whether it knows enough of the cluster to decide. Some pods may be held even so.
+  bool is_current() const { return watches_.allow_decisions(); }
+  const Watches& watches() const { return watches_; }
   const Engine& engine() const { return engine_; }
   const Binder& binder() const { return binder_; }
 
@@ -48,6 +49,7 @@ class Driver {
   void start_keeping(const KeepingPlace& place);
   void keep_the_mix(const KeepingPlace& place);
   std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t turns);
+  bool is_past_handover(const std::vector<Event>& events, bool knows_all);
   void report_if_due();
 
   Api* api_;
@@ -61,11 +63,12 @@ class Driver {
   VolcanoGroups volcano_groups_;
   TierKeeper tier_keeper_;
   ShareKeeper share_keeper_;
-  std::list<Reflector> reflectors_;  // Those of the pods and the reservations are first.
-  Reflector* claims_reflector_ = nullptr;
+  Watches watches_;
+  WatchHolds holds_;
   std::optional<Journal> journal_;
   std::optional<Fence> fence_;
-  Millis decides_from_;
+  std::optional<Millis> listed_at_;  // When it first knew the cluster.
+  bool has_handovers_ = false;       // Whether the cluster has an agent or published devices.
   Millis stepped_at_;
   std::list<Keeper> keepers_;
   bool has_saved_last_ = false;

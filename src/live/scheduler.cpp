@@ -26,7 +26,7 @@ class Scheduler::Parts {
       const std::optional<Fence> fence = driver_->fence();
       log::info("listing the cluster again, for a new file of the journal");
       start_over();
-      if (fence) driver_->take_over(*fence);
+      if (fence) driver_->lead(*fence);
     }
     const bool has_more = driver_->think();
     // Thinking takes time, in which the term may have ended.
@@ -57,6 +57,8 @@ class Scheduler::Parts {
     metrics_.report(driver_->engine(), driver_->leads() ? elapsed : Millis(), page);
     report_queues(driver_->queues(), page);
     page.gauge("kerf_leader", "1 on the replica that binds pods.", driver_->leads() ? 1 : 0);
+    page.gauge("kerf_failing_watches", "Kinds of object that cannot be read just now.",
+               static_cast<double>(driver_->watches().failing_paths().size()));
     page.gauge("kerf_unsent_binds", "Pods that have a place and wait for the API server.",
                static_cast<double>(driver_->binder().unsent()));
     page.gauge("kerf_unsent_events", "Events that wait to be written.",
