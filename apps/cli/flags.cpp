@@ -122,6 +122,10 @@ void Flags::raw(const std::string& names, const std::string& type,
   option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->each(take);
 }
 
+void Flags::examples(const std::vector<std::string>& lines) {
+  command_->footer(fmt::format("Examples:\n  {}", fmt::join(lines, "\n  ")));
+}
+
 int run_program(const std::string& name, const std::string& summary,
                 std::span<const NamedCommand> commands,
                 std::vector<std::string> arguments) noexcept {

@@ -35,6 +35,8 @@ class Flags {
   // `type` of "BOOL" that is given bare.
   void raw(const std::string& names, const std::string& type,
            const std::function<void(const std::string&)>& take, const std::string& help);
+  // Ends the command's help with these lines.
+  void examples(const std::vector<std::string>& lines);
 
  private:
   CLI::App* command_;

@@ -13,6 +13,7 @@ std::unique_ptr<Command> make_crds_command();
 std::unique_ptr<Command> make_generate_command();
 std::unique_ptr<Command> make_scheduler_command();
 std::unique_ptr<Command> make_webhook_command();
+std::unique_ptr<Command> make_doctor_command();
 std::unique_ptr<Command> make_top_command();
 std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_what_if_command();

@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
       NamedCommand{"scheduler", "Schedule the pods of a live cluster", make_scheduler_command()},
       NamedCommand{"webhook", "Complete and check GPU pods as they are created",
                    make_webhook_command()},
+      NamedCommand{"doctor", "Check a cluster before or after the install", make_doctor_command()},
       NamedCommand{"top", "Show which GPUs are allocated, free, or free but unusable",
                    make_top_command()},
       NamedCommand{"explain", "Say why a pod waits, or why it is where it is",

@@ -1,0 +1,51 @@
+#include "base/file.h"
+#include "base/text.h"
+#include "kerf/cluster_flags.h"
+#include "kerf/commands.h"
+#include "operate/doctor/checks.h"
+#include "operate/doctor/report.h"
+#include "operate/doctor/surveyor.h"
+
+namespace kerf {
+namespace {
+
+class Doctor final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    cluster_.declare(flags);
+    flags.text("-n,--namespace", "NAME", options_.name_space,
+               "Kerf's namespace. By default, where Kerf is found, or else kerf-system");
+    flags.text("--trial-namespace", "NAME", options_.trial_namespace,
+               "Where to try the webhook, with a dry run of a GPU pod");
+    flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The form of the result");
+    flags.examples({"kerf doctor                            # before or after helm install",
+                    "kerf doctor --trial-namespace team-a   # try the webhook as a team meets it",
+                    "kerf doctor -o json | jq '.findings[] | select(.status != \"ok\")'"});
+  }
+
+  Result<> run() override {
+    ApiClient api(KERF_TRY(cluster_.access()));
+    const doctor::Findings findings = diagnose(KERF_TRY(survey_cluster(api, options_)));
+    KERF_TRY(write_to_stdout(format(findings)));
+    const std::size_t failures = count_with(findings, doctor::Status::kFailure);
+    if (failures > 0) return failed("the doctor found {}.", count_of(failures, "failure"));
+    return {};
+  }
+
+ private:
+  std::string format(const doctor::Findings& findings) const {
+    if (output_ == "json") return answer_as_json(findings_as_answer(findings));
+    if (output_ == "csv") return answer_as_csv(findings_as_answer(findings));
+    return findings_as_text(findings);
+  }
+
+  ClusterFlags cluster_;
+  doctor::SurveyOptions options_;
+  std::string output_ = "table";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_doctor_command() { return std::make_unique<Doctor>(); }
+
+}  // namespace kerf
