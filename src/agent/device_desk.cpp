@@ -134,7 +134,7 @@ DeviceIds DeviceDesk::prefer(const std::string& resource, const DeviceIds& avail
   for (const Offer& offer : offers_of(resource)) {
     if (std::ranges::count(required, offer.id) > 0) {
       chosen.push_back(&offer);
-    } else if (available_ids.contains(offer.id) && is_open(offer, resource) &&
+    } else if (available_ids.contains(offer.id) && availability().is_open(offer, resource) &&
                !claims_.is_promised(offer.uuid, admission.pod.get())) {
       free.push_back(&offer);
     }
@@ -181,7 +181,7 @@ Result<Grant> DeviceDesk::allocate_shares(Lock& lock, const KubeletAdmission& ad
   const auto taken_whole = [&]() -> const GpuGrant* {
     if (admission.chosen() == nullptr) return nullptr;
     const auto taken = std::ranges::find_if(*admission.chosen(), [this](const GpuGrant& grant) {
-      return rival_of(grant.uuid, std::string(names::kShareResource)).has_value();
+      return availability().rival_of(grant.uuid, std::string(names::kShareResource)).has_value();
     });
     return taken != admission.chosen()->end() ? &*taken : nullptr;
   };
@@ -205,7 +205,7 @@ Result<Grant> DeviceDesk::allocate_whole(const KubeletAdmission& admission,
   for (const std::string& id : ids) {
     const auto offer = std::ranges::find(offers, id, &Offer::id);
     if (offer == offers.end()) return failed("{} has no device {}", resource, in_quotes(id));
-    if (const auto rival = rival_of(offer->uuid, resource)) {
+    if (const auto rival = availability().rival_of(offer->uuid, resource)) {
       return failed("GPU {} ({}) was just taken as {}; a new pod will be placed elsewhere",
                     offer->index, offer->uuid, *rival);
     }
@@ -275,35 +275,12 @@ const std::vector<Offer>& DeviceDesk::offers_of(const std::string& resource) con
   return offers != offering_->plan.resources.end() ? offers->second : none;
 }
 
-std::optional<std::string> DeviceDesk::rival_of(const std::string& uuid,
-                                                const std::string& resource) const {
-  const MilliGpu claimed = prepared_.use_of(uuid).milli;
-  if (resource == names::kShareResource ? claimed >= kWholeGpu : claimed > MilliGpu()) {
-    return "a claim";
-  }
-  return claims_.rival_of(uuid, resource);
-}
-
-bool DeviceDesk::is_open(const Offer& offer, const std::string& resource) const {
-  const Device& gpu = offering_->discovery.gpus[offer.gpu];
-  const bool cordoned = is_among(news_.cordoned, gpu.uuid, gpu.index) ||
-                        is_among(news_.cordoned, offer.uuid, gpu.index);
-  // Closing one that a pod holds would take it from the allocatable, though the pod still counts.
-  const bool is_spoken_for =
-      claims_.is_held_as(offer.uuid, resource) || claims_.is_promised(offer.uuid);
-  return offering_->is_healthy(offer) && !rival_of(offer.uuid, resource) &&
-         (!cordoned || is_spoken_for);
+DeviceAvailability DeviceDesk::availability() const {
+  return {offering_.get(), &claims_, &prepared_.by_uid(), &news_.cordoned};
 }
 
 void DeviceDesk::update_lists() {
-  std::map<std::string, std::vector<ListedDevice>> lists;
-  for (const auto& [resource, offers] : offering_->plan.resources) {
-    std::vector<ListedDevice>& list = lists[resource];
-    for (const Offer& offer : offers) {
-      list.push_back(
-          {offer.id, is_open(offer, resource), offering_->discovery.gpus[offer.gpu].numa_node});
-    }
-  }
+  std::map<std::string, std::vector<ListedDevice>> lists = availability().lists();
   if (lists != lists_) ++version_;
   lists_ = std::move(lists);
   changed_.notify_all();

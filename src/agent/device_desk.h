@@ -7,6 +7,7 @@
 
 #include "agent/admission.h"
 #include "agent/claim_book.h"
+#include "agent/device_availability.h"
 #include "agent/gpu_claims.h"
 #include "agent/held_shares.h"
 #include "agent/offering.h"
@@ -78,9 +79,7 @@ class DeviceDesk final : public DeviceSource {
   // Empty unless Kerf chose GPUs that are offered under that name.
   Offers chosen_offers(const KubeletAdmission& admission, const std::string& resource) const;
   const std::vector<Offer>& offers_of(const std::string& resource) const;
-  // Another name under which it is in use, that of a claim included.
-  std::optional<std::string> rival_of(const std::string& uuid, const std::string& resource) const;
-  bool is_open(const Offer& offer, const std::string& resource) const;
+  DeviceAvailability availability() const;
   void update_lists();
   Result<> check_room(const std::string& uid, const AllocatedClaim& claim) const;
   Result<> release(const std::string& uid);

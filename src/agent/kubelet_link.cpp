@@ -59,32 +59,8 @@ void KubeletLink::read_books() {
   std::vector<Holding> books = std::move(unlisted);
   books.insert(books.end(), listed_.begin(), listed_.end());
   desk_.set_books(books, listed ? std::optional(asked_at) : std::nullopt);
-  listed&& checkpointed ? find_holders() : holders_.reset();
-}
-
-void KubeletLink::find_holders() {
-  GpuHolders all;
-  for (const Holding& holding : checkpointed_) {
-    std::vector<std::string>& uuids = all[holding.pod_uid];
-    // A pod with nothing but replicas is named too, or the scheduler would wait for word of it.
-    if (holding.device_id == uuid_of(holding.device_id)) uuids.push_back(holding.device_id);
-  }
-  const NodeNews news = desk_.news();
-  std::set<std::string> as_chosen;
-  for (auto& [uid, uuids] : all) {
-    std::ranges::sort(uuids);
-    uuids.erase(std::unique(uuids.begin(), uuids.end()), uuids.end());
-    const LocalPod* pod = news.find_by_uid(uid);
-    const auto was_chosen = [pod](const std::string& uuid) { return pod->has_chosen(uuid); };
-    // The checkpoint outlasts a pod by a moment, which is not worth two writes to the Node.
-    if (pod != nullptr ? !uuids.empty() && std::ranges::all_of(uuids, was_chosen)
-                       : as_chosen_.contains(uid)) {
-      as_chosen.insert(uid);
-    }
-  }
-  std::erase_if(all, [&as_chosen](const auto& holder) { return as_chosen.contains(holder.first); });
-  as_chosen_ = std::move(as_chosen);
-  holders_ = std::move(all);
+  holders_.reset();
+  if (listed && checkpointed) holders_ = holder_finder_.find(checkpointed_, desk_.news());
 }
 
 std::map<std::string, std::size_t> KubeletLink::device_counts() const {

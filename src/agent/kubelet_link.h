@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "agent/device_desk.h"
+#include "agent/holder_finder.h"
 #include "base/recurring_problem.h"
 #include "kubelet/plugin_server.h"
 
@@ -31,7 +32,6 @@ class KubeletLink {
 
  private:
   void read_books();
-  void find_holders();
   void serve_resources();
   std::map<std::string, std::size_t> device_counts() const;
 
@@ -42,7 +42,7 @@ class KubeletLink {
   std::vector<Holding> checkpointed_;
   std::vector<Holding> unlisted_;  // In the checkpoint only.
   std::optional<GpuHolders> holders_;
-  std::set<std::string> as_chosen_;  // The UIDs of pods that hold what Kerf chose.
+  HolderFinder holder_finder_;
   Millis next_resend_;
   RecurringProblem listing_;
   RecurringProblem checkpoint_;

@@ -23,22 +23,6 @@ std::vector<std::string> claims_named_by(const Json& pod) {
   return claims;
 }
 
-std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool measures) {
-  PodObject pod = decode_pod(object);
-  const GpuExtras& extras = *pod.pod.request.extras;
-  // Kerf never binds a pod whose request makes no sense, so what it claims is not Kerf's choice.
-  if (object.take_problem()) pod.grants.clear();
-  std::vector<std::string> claims = claims_named_by(object);
-  auto metered = measures || !claims.empty() || !pod.gpu_containers.empty()
-                     ? std::make_shared<const MeteredPod>(decode_metered_pod(object, pod))
-                     : nullptr;
-  object.take_problem();
-  return std::make_shared<LocalPod>(
-      LocalPod{pod.full_name(), pod.pod.traits->uid, pod.started, pod.finished,
-               !extras.uuids.empty() || !extras.banned_uuids.empty(), std::move(pod.gpu_containers),
-               std::move(pod.grants), std::move(claims), std::move(metered)});
-}
-
 void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& node_name,
                 bool measures, const std::function<void(const NodeNews&)>& tell) {
   NodeNews news;
@@ -77,6 +61,22 @@ void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& 
 }
 
 }  // namespace
+
+std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool measures) {
+  PodObject pod = decode_pod(object);
+  const GpuExtras& extras = *pod.pod.request.extras;
+  // Kerf never binds a pod whose request makes no sense, so what it claims is not Kerf's choice.
+  if (object.take_problem()) pod.grants.clear();
+  std::vector<std::string> claims = claims_named_by(object);
+  auto metered = measures || !claims.empty() || !pod.gpu_containers.empty()
+                     ? std::make_shared<const MeteredPod>(decode_metered_pod(object, pod))
+                     : nullptr;
+  object.take_problem();
+  return std::make_shared<LocalPod>(
+      LocalPod{pod.full_name(), pod.pod.traits->uid, pod.started, pod.finished,
+               !extras.uuids.empty() || !extras.banned_uuids.empty(), std::move(pod.gpu_containers),
+               std::move(pod.grants), std::move(claims), std::move(metered)});
+}
 
 bool LocalPod::has_chosen(const std::string& gpu) const {
   return std::ranges::any_of(chosen, [&gpu](const auto& container) {

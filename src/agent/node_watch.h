@@ -26,6 +26,9 @@ struct LocalPod {
   bool has_chosen(const std::string& gpu) const;
 };
 
+// If the agent `measures`, every pod gets its `metered` part.
+std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool measures);
+
 // What the API server says of the agent's node.
 struct NodeNews {
   bool has_tried = false;  // A first list has come or has failed.

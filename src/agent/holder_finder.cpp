@@ -1,0 +1,33 @@
+#include "agent/holder_finder.h"
+
+#include <algorithm>
+
+#include "agent/resources.h"
+
+namespace kerf {
+
+GpuHolders HolderFinder::find(const std::vector<Holding>& checkpointed, const NodeNews& news) {
+  GpuHolders all;
+  for (const Holding& holding : checkpointed) {
+    std::vector<std::string>& uuids = all[holding.pod_uid];
+    // A pod with nothing but replicas is named too, or the scheduler would wait for word of it.
+    if (holding.device_id == uuid_of(holding.device_id)) uuids.push_back(holding.device_id);
+  }
+  std::set<std::string> as_chosen;
+  for (auto& [uid, uuids] : all) {
+    std::ranges::sort(uuids);
+    uuids.erase(std::unique(uuids.begin(), uuids.end()), uuids.end());
+    const LocalPod* pod = news.find_by_uid(uid);
+    const auto was_chosen = [pod](const std::string& uuid) { return pod->has_chosen(uuid); };
+    // The checkpoint outlasts a pod by a moment, which is not worth two writes to the Node.
+    if (pod != nullptr ? !uuids.empty() && std::ranges::all_of(uuids, was_chosen)
+                       : as_chosen_.contains(uid)) {
+      as_chosen.insert(uid);
+    }
+  }
+  std::erase_if(all, [&as_chosen](const auto& holder) { return as_chosen.contains(holder.first); });
+  as_chosen_ = std::move(as_chosen);
+  return all;
+}
+
+}  // namespace kerf
