@@ -96,4 +96,4 @@ set_target_properties(kerf_limit PROPERTIES
 target_compile_options(kerf_limit PRIVATE -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics
   -fno-sanitize=all -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
 target_link_options(kerf_limit PRIVATE -nodefaultlibs -fno-sanitize=all -Wl,-z,defs -Wl,-Bsymbolic-functions)
-target_link_libraries(kerf_limit PRIVATE -Wl,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0 c gcc)
+target_link_libraries(kerf_limit PRIVATE c gcc)

@@ -6,18 +6,44 @@
 
 #include <dlfcn.h>
 
-// glibc 2.34 gave these new versions. Every glibc has the first ones.
+// The version of dlsym() that every glibc has.
 #if defined(__aarch64__)
 #define KERF_FIRST_GLIBC "GLIBC_2.17"
 #else
 #define KERF_FIRST_GLIBC "GLIBC_2.2.5"
 #endif
+
+// Before glibc 2.34 these two are in libdl.so.2, and later images need not have that file. So the
+// library does not link it, and they are null in a program of an older glibc that does not either.
+// They must have no version, or the loader would insist on finding them in libc.so.6.
+#pragma weak dlopen
+#pragma weak dlvsym
 #ifndef __SANITIZE_THREAD__
-asm(".symver dlopen,dlopen@" KERF_FIRST_GLIBC);
-asm(".symver dlvsym,dlvsym@" KERF_FIRST_GLIBC);
+asm(".symver dlopen,dlopen@");
+asm(".symver dlvsym,dlvsym@");
 #endif
 
 namespace kerf::limit {
+
+// The same older glibcs have these two in libc.so.6, where they load modules such as those of NSS.
+[[gnu::weak]] void* libc_dlopen(const char* name, int mode) asm("__libc_dlopen_mode");
+[[gnu::weak]] void* libc_dlsym(void* library, const char* symbol) asm("__libc_dlsym");
+
+namespace {
+
+// A program without libdl.so.2 can still come to call dlsym(), from a module that glibc loads.
+template <typename Function>
+Function load_from_libdl(const char* symbol) {
+  void* library = libc_dlopen != nullptr ? libc_dlopen("libdl.so.2", RTLD_LAZY) : nullptr;
+  void* function = library != nullptr ? libc_dlsym(library, symbol) : nullptr;
+  if (function == nullptr) {
+    complain("cannot find this function in libdl.so.2", symbol);
+    std::abort();
+  }
+  return reinterpret_cast<Function>(function);
+}
+
+}  // namespace
 
 Nanos now() {
   timespec time{};
@@ -41,13 +67,16 @@ Path path_of(const char* folder, const char* name) {
 }
 
 void* open_library(const char* name, bool load) {
-  return dlopen(name, RTLD_LAZY | (load ? 0 : RTLD_NOLOAD));
+  const auto open = dlopen != nullptr ? dlopen : load_from_libdl<decltype(&dlopen)>("dlopen");
+  return open(name, RTLD_LAZY | (load ? 0 : RTLD_NOLOAD));
 }
 
 Dlsym real_dlsym() {
   static constinit std::atomic<Dlsym> found = nullptr;
   if (found == nullptr) {
-    found = reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", KERF_FIRST_GLIBC));
+    found = dlvsym != nullptr
+                ? reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", KERF_FIRST_GLIBC))
+                : load_from_libdl<Dlsym>("dlsym");
   }
   return found;
 }
