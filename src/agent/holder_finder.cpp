@@ -3,12 +3,25 @@
 #include <algorithm>
 
 #include "agent/resources.h"
+#include "base/text.h"
 
 namespace kerf {
+namespace {
+
+// HAMi's and Volcano's plugins list a GPU several times as "GPU-UUID-N". Such an id need not be of
+// the GPU that the container really got, so only the pod's annotations can tell that.
+bool is_id_of_another_plugin(std::string_view id) {
+  constexpr std::size_t kUuidLength = 40;
+  return id.starts_with("GPU-") && id.size() > kUuidLength && id[kUuidLength] == '-' &&
+         parse_unsigned(id.substr(kUuidLength + 1)).has_value();
+}
+
+}  // namespace
 
 GpuHolders HolderFinder::find(const std::vector<Holding>& checkpointed, const NodeNews& news) {
   GpuHolders all;
   for (const Holding& holding : checkpointed) {
+    if (is_id_of_another_plugin(holding.device_id)) continue;
     std::vector<std::string>& uuids = all[holding.pod_uid];
     // A pod with nothing but replicas is named too, or the scheduler would wait for word of it.
     if (holding.device_id == uuid_of(holding.device_id)) uuids.push_back(holding.device_id);
