@@ -6,6 +6,7 @@
 #include "agent/agent.h"
 #include "agent/description.h"
 #include "agent/gpu_monitor.h"
+#include "agent/gpu_operator.h"
 #include "agent/limit_folder.h"
 #include "agent/settings.h"
 #include "base/environment.h"
@@ -54,6 +55,16 @@ class Serve final : public Command {
   Daemon daemon_;
 };
 
+// For a command that runs once, and so cannot wait for the GPU Operator.
+Result<LoadedConfig> load_config_now(const ConfigSources& sources) {
+  LoadedConfig loaded = KERF_TRY(load_config(sources));
+  GpuOperator gpu_operator;
+  const std::string cause = gpu_operator.update(loaded.config, "");
+  if (!cause.empty()) return failed("{}.", cause);
+  gpu_operator.apply_roots(loaded.config);
+  return loaded;
+}
+
 // What the agent would offer, found without changing anything.
 Offering offering_of(const LoadedConfig& loaded, const DriverSession& driver) {
   const AgentConfig& config = loaded.config;
@@ -64,8 +75,7 @@ Offering offering_of(const LoadedConfig& loaded, const DriverSession& driver) {
   Offering offering = Offering::of(config, driver.discovery(), faults,
                                    choose_enforcement(config, check_driver_limits(config, &driver),
                                                       check_limit_library(config)));
-  for (const auto& warnings : {loaded.warnings, offering.discovery.problems, offering.plan.warnings,
-                               offering.enforcement.warnings}) {
+  for (const auto& warnings : {loaded.warnings, offering.discovery.problems, offering.warnings()}) {
     for (const std::string& warning : warnings) {
       fmt::print(stderr, "warning: {}\n", printable(warning));
     }
@@ -83,7 +93,7 @@ class Inspect final : public Command {
   }
 
   Result<> run() override {
-    LoadedConfig loaded = KERF_TRY(load_config(*sources_));
+    LoadedConfig loaded = KERF_TRY(load_config_now(*sources_));
     const auto session = KERF_TRY(open_driver(loaded.config));
     const Offering offering = offering_of(loaded, *session);
     return write_to_stdout(output_ == "json" ? inspection_json(offering)
@@ -107,7 +117,7 @@ class Check final : public Command {
   }
 
   Result<> run() override {
-    LoadedConfig loaded = KERF_TRY(load_config(*sources_));
+    LoadedConfig loaded = KERF_TRY(load_config_now(*sources_));
     loaded.config.node_name = "check";  // Only a node with a name offers shares.
     const auto session = KERF_TRY(open_driver(loaded.config));
     std::vector<Finding> findings;

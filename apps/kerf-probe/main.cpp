@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <string_view>
 #include <thread>
+#include <vector>
 
 #include "kerf-probe/gpu.h"
 
@@ -16,11 +17,13 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr const char* kUsage = R"(Usage: kerf-probe STEP...
-  info               Print the GPU's UUID, its free and total MiB, and NVML's total
-  take MIB           Allocate that and keep it. Print CUDA's status: 0, or 2 for out of memory
-  fill MIB           In each way, allocate up to that and free it. Print the MiB and the status
-  work MILLIS LOOPS  Run kernels of so many loops for so long. Print the loops done in a microsecond
-  launch COUNT       Launch so many empty kernels. Print the nanoseconds for each
+  info                  Print the GPU's UUID, its free and total MiB, and NVML's total
+  take MIB              Allocate that and keep it. Print CUDA's status: 0, or 2 for out of memory
+  fill MIB              In each way, allocate up to that and free it. Print the MiB and the status
+  work MILLIS LOOPS     Run kernels of so many loops for so long. Print the loops per microsecond
+  overlap MILLIS LOOPS  As work, but in four streams at once
+  pause MILLIS LOOPS    As work, but after each kernel wait for it, and then for 200 microseconds
+  launch COUNT          Launch so many empty kernels. Print the nanoseconds for each
   sleep MILLIS
 )";
 
@@ -32,21 +35,32 @@ void print_info(const Gpu& gpu) {
               gpu.total_by_nvml() / kMebibyte);
 }
 
-void work(const Gpu& gpu, std::chrono::milliseconds time, std::uint64_t loops) {
-  constexpr std::uint64_t kLoopsBetweenWaits = 20'000'000;
+// `step` is "work", "overlap" or "pause".
+void work(const Gpu& gpu, const std::string& step, std::chrono::milliseconds time,
+          std::uint64_t loops) {
+  const bool pauses = step == "pause";
+  const std::uint64_t loops_between_waits = pauses ? loops : 20'000'000;
+  std::vector<cuda::Stream> streams(step == "overlap" ? 4 : 1);
+  if (streams.size() > 1) {
+    for (cuda::Stream& stream : streams) {
+      Gpu::insist(gpu.cuStreamCreate(&stream, cuda::kNonBlockingStream), "cuStreamCreate");
+    }
+  }
   const cuda::Function kernel = gpu.load_kernel();
   void* argument = &loops;
   const Clock::time_point start = Clock::now();
   std::uint64_t done = 0;
   while (Clock::now() < start + time) {
-    for (const std::uint64_t goal = done + kLoopsBetweenWaits; done < goal; done += loops) {
-      Gpu::insist(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr),
+    for (const std::uint64_t goal = done + loops_between_waits; done < goal; done += loops) {
+      const cuda::Stream stream = streams[done / loops % streams.size()];
+      Gpu::insist(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, &argument, nullptr),
                   "cuLaunchKernel");
     }
     Gpu::insist(gpu.cuCtxSynchronize(), "cuCtxSynchronize");
+    if (pauses) std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   const std::chrono::duration<double, std::micro> taken = Clock::now() - start;
-  std::printf("work %.1f\n", static_cast<double>(done) / taken.count());
+  std::printf("%s %.3f\n", step.c_str(), static_cast<double>(done) / taken.count());
 }
 
 void launch(const Gpu& gpu, std::uint64_t count) {
@@ -74,9 +88,10 @@ bool do_steps(char** words, const Gpu* gpu) {
       return value;
     };
     const std::uint64_t first = step != "info" ? number() : 0;
-    const std::uint64_t second = step == "work" ? number() : 0;
-    constexpr std::array kSteps = {"info", "take", "fill", "work", "launch", "sleep"};
-    if (!is_valid || std::ranges::count(kSteps, step) == 0) return false;
+    const bool is_work = step == "work" || step == "overlap" || step == "pause";
+    const std::uint64_t second = is_work ? number() : 0;
+    constexpr std::array kOtherSteps = {"info", "take", "fill", "launch", "sleep"};
+    if (!is_valid || (!is_work && std::ranges::count(kOtherSteps, step) == 0)) return false;
     if (gpu == nullptr) continue;
     cuda::Address address = 0;
     if (step == "info") print_info(*gpu);
@@ -84,7 +99,7 @@ bool do_steps(char** words, const Gpu* gpu) {
       std::printf("take %d\n", static_cast<int>(gpu->cuMemAlloc_v2(&address, first * kMebibyte)));
     }
     if (step == "fill") fill_in_every_way(*gpu, first);
-    if (step == "work") work(*gpu, std::chrono::milliseconds(first), second);
+    if (is_work) work(*gpu, std::string(step), std::chrono::milliseconds(first), second);
     if (step == "launch") launch(*gpu, first);
     if (step == "sleep") std::this_thread::sleep_for(std::chrono::milliseconds(first));
     std::fflush(stdout);

@@ -46,6 +46,7 @@ inline constexpr int kRelaxedCapture = 2;
 inline constexpr int kChildGraphNode = 4;
 inline constexpr int kAllocationNode = 10;
 inline constexpr int kFreeNode = 11;
+inline constexpr unsigned kNonBlockingStream = 1;
 inline constexpr unsigned kLayeredArray = 0x01;
 inline constexpr unsigned kCubemapArray = 0x04;
 inline constexpr unsigned kSparseArray = 0x40;
@@ -196,6 +197,7 @@ struct DeviceLaunch {
   X(cuGraphChildGraphNodeGetGraph, cuGraphChildGraphNodeGetGraph, 10000, GraphNode, Graph*) \
   X(cuGraphMemAllocNodeGetParams, cuGraphMemAllocNodeGetParams, 11040, GraphNode, AllocationNode*) \
   X(cuGraphMemFreeNodeGetParams, cuGraphMemFreeNodeGetParams, 11040, GraphNode, Address*) \
+  X(cuStreamCreate, cuStreamCreate, 2000, Stream*, unsigned) \
   X(cuStreamIsCapturing, cuStreamIsCapturing, 10000, Stream, int*) \
   X(cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, 10010, int*) \
   X(cuEventCreate, cuEventCreate, 2000, Event*, unsigned) \

@@ -77,7 +77,12 @@ Result<> check_claimed_devices(const AllocatedClaim& claim, const Offering& offe
     if (device == known.end()) return failed("this node has no GPU {}", claimed.amount.uuid);
     if (claimed.is_admin_access()) continue;
     // Also for an old claim: after a reboot, only the driver can say which device node is whose.
-    if (!device->is_healthy) return failed("GPU {} ({}) is faulty", device->index, device->uuid);
+    if (!offering.missing_node.empty()) return failed("{}", offering.missing_node);
+    if (!device->is_healthy) {
+      const auto fault = offering.faults.find(device->gpu->uuid);
+      return failed("GPU {} ({}) is faulty{}", device->index, device->uuid,
+                    fault != offering.faults.end() ? ": " + fault->second : "");
+    }
     if (is_new && !device->is_offered) {
       return failed("GPU {} ({}) is not offered to claims", device->index, device->uuid);
     }

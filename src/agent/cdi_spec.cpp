@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/claimable.h"
+#include "agent/driver_edits.h"
 #include "agent/grant.h"
 #include "agent/limit_folder.h"
 #include "agent/saved_state.h"
@@ -18,10 +19,14 @@ constexpr std::string_view kClaimKind = "gpu.kerf.dev/claim";
 // No request can have this name, so only a container that takes a whole claim gets such a device.
 constexpr std::string_view kEveryRequest = "*";
 
-nlohmann::json cdi_nodes(const std::vector<HostFile>& nodes) {
+nlohmann::json cdi_nodes(const std::vector<DeviceNode>& nodes) {
   auto list = nlohmann::json::array();
-  for (const HostFile& node : nodes) {
+  for (const DeviceNode& node : nodes) {
     list.push_back({{"path", node.container_path}, {"hostPath", node.host_path}});
+    if (!node.number) continue;
+    list.back().update({{"type", "c"},
+                        {"major", node.number->major_number},
+                        {"minor", node.number->minor_number}});
   }
   return list;
 }
@@ -44,22 +49,28 @@ nlohmann::json device_edits(const Offering& offering, const Claimable& device) {
   std::ranges::replace(variable, ':', '_');
   // CDI refuses a device that changes nothing, as one without nodes otherwise would.
   nlohmann::json edits = {{"env", {variable + '=' + device.uuid}}};
-  const auto nodes = offering.files.nodes_by_uuid.find(device.uuid);
-  if (nodes != offering.files.nodes_by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
+  const auto nodes = offering.nodes.by_uuid.find(device.uuid);
+  if (nodes != offering.nodes.by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
   return edits;
 }
 
 // With what a container needs for any GPU, but no devices yet.
 nlohmann::json spec_of_kind(const Offering& offering, std::string_view kind) {
   nlohmann::json spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
-  std::vector<HostFile> shared_nodes = offering.files.control_nodes;
-  shared_nodes.insert(shared_nodes.end(), offering.imex_nodes.begin(), offering.imex_nodes.end());
   nlohmann::json& edits = spec["containerEdits"];
   // Otherwise NVIDIA's runtime would add every GPU for an image that sets this to "all".
   edits["env"] = {"NVIDIA_VISIBLE_DEVICES=void"};
-  edits["deviceNodes"] = cdi_nodes(shared_nodes);
-  for (const HostFile& file : offering.files.libraries_and_programs) {
+  edits["deviceNodes"] = cdi_nodes(offering.nodes.control);
+  const DriverEdits driver = driver_edits(offering.config, offering.files,
+                                          offering.discovery.driver_version, offering.cdi_hook);
+  for (const HostFile& file : driver.mounts) {
     add_cdi_mount({file.host_path, file.container_path, true}, edits);
+  }
+  for (const std::vector<std::string>& arguments : driver.hooks) {
+    edits["hooks"].push_back({{"hookName", "createContainer"},
+                              {"path", offering.cdi_hook},
+                              {"args", arguments},
+                              {"env", {"NVIDIA_CTK_DEBUG=false"}}});
   }
   return spec;
 }

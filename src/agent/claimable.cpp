@@ -35,7 +35,9 @@ std::vector<Claimable> claimables_of(const Offering& offering) {
   std::vector<Claimable> all;
   for (const Device& gpu : offering.discovery.gpus) {
     const auto add = [&](const std::string& uuid, std::string index, const MigInstance* instance) {
-      const Bytes memory = instance != nullptr ? instance->memory : gpu.memory;
+      const bool is_shareable = std::ranges::count(offering.plan.shareable, uuid, &Offer::uuid) > 0;
+      const Bytes of_gpu = is_shareable ? gpu.usable_memory() : gpu.memory;
+      const Bytes memory = instance != nullptr ? instance->memory : of_gpu;
       all.push_back(
           {.name = claimable_name(uuid),
            .uuid = uuid,
@@ -43,9 +45,10 @@ std::vector<Claimable> claimables_of(const Offering& offering) {
            .gpu = &gpu,
            .instance = instance,
            .mebibytes = memory.count() / kMebibyte.count(),
-           .is_healthy = !offering.faults.contains(uuid) && !offering.faults.contains(gpu.uuid),
+           .is_healthy = !offering.faults.contains(uuid) && !offering.faults.contains(gpu.uuid) &&
+                         offering.missing_node.empty(),
            .is_offered = exclusive.contains(uuid) && (instance != nullptr || !gpu.mig_enabled),
-           .is_shareable = std::ranges::count(offering.plan.shareable, uuid, &Offer::uuid) > 0});
+           .is_shareable = is_shareable});
     };
     add(gpu.uuid, std::to_string(gpu.index), nullptr);
     for (const MigInstance& instance : gpu.mig_instances) {

@@ -17,7 +17,7 @@ struct Claimable {
   std::string index;  // As in an Offer.
   const Device* gpu = nullptr;
   const MigInstance* instance = nullptr;
-  std::int64_t mebibytes = 0;
+  std::int64_t mebibytes = 0;  // Of a GPU that can be shared, without what the driver reserves.
   bool is_healthy = false;
   // Not if the device plugin leaves it out or deals out replicas of it, nor if it is split by MIG.
   bool is_offered = false;

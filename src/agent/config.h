@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -58,7 +59,7 @@ struct AgentConfig {
 
   Means enforce = Means::kAuto;
   bool borrow_time = true;
-  Bytes context_memory;
+  std::optional<Bytes> context_memory;  // If absent, it is measured.
   std::string limit_folder;
   OnExcess watchdog = OnExcess::kReport;
   Bytes watchdog_margin;
@@ -69,6 +70,8 @@ struct AgentConfig {
   bool pass_driver_files = false;
   std::string cdi_annotation_prefix;
   std::string cdi_folder;
+  std::string cdi_hook_path;  // If empty, the usual places are searched.
+  std::set<std::string> disabled_hooks;
   bool gdrcopy = false;
   bool gds = false;
   bool mofed = false;
@@ -76,7 +79,9 @@ struct AgentConfig {
   bool imex_required = false;
 
   std::string driver_root;
-  std::string dev_root;
+  std::string dev_root;   // If empty, it follows from what the driver's root has.
+  std::string host_root;  // Empty if the agent does not see the host's root.
+  bool gpu_operator = false;
   std::string container_driver_root;
   std::string mps_root;
   bool fail_on_init_error = true;
@@ -103,6 +108,12 @@ struct AgentConfig {
   std::string plugin_registry() const { return kubelet_folder + "/plugins_registry"; }
   bool uses_cdi() const {
     return uses(ListStrategy::kCdiAnnotations) || uses(ListStrategy::kCdiCri);
+  }
+  bool serves_claims() const { return dra && !node_name.empty(); }
+  // Whether the device plugin's answers name device nodes.
+  bool passes_device_specs() const {
+    return (uses(ListStrategy::kVariable) || uses(ListStrategy::kMounts)) &&
+           (pass_device_specs || pass_driver_files);
   }
 
   bool operator==(const AgentConfig&) const = default;

@@ -4,9 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "base/file.h"
+#include "agent/mps.h"
 #include "gpu/driver_session.h"
-#include "gpu/rooted_path.h"
 #include "meter/cgroups.h"
 
 namespace kerf {
@@ -32,9 +31,7 @@ Result<> check_driver_limits(const AgentConfig& config, const DriverSession* dri
 
 Result<> check_mps(const AgentConfig& config) {
   if (config.mps_root.empty()) return failed("--mps-root is not given");
-  const std::string socket = fmt::format("{}/pipe/control", kSharesMpsFolder);
-  if (is_there(below("/mps", socket)) || is_there(below(config.mps_root, socket))) return {};
-  return failed("no MPS control daemon has made {}", below(config.mps_root, socket));
+  return check_mps_daemon(config, kSharesMpsFolder);
 }
 
 Enforcement choose_enforcement(const AgentConfig& config, const Result<>& driver,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/host_paths.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -24,9 +25,13 @@ GpuMonitor::GpuMonitor(std::string state_path)
       discovery_{.gpus = saved_.gpus},
       health_(saved_.faults) {}
 
-Result<> GpuMonitor::reopen(const AgentConfig& config) {
+void GpuMonitor::close(const AgentConfig& config) {
   heed_xids(config);
   session_.reset();
+}
+
+Result<> GpuMonitor::reopen(const AgentConfig& config) {
+  close(config);
   next_reopening_ = steady_now() + std::clamp(config.recovery_time, Millis(1000), Millis(30'000));
   session_ = KERF_TRY(open_driver(config));
   adopt(session_->discovery());

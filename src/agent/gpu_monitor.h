@@ -28,7 +28,10 @@ class GpuMonitor {
   // Starts a new session with the driver. If that fails, check() keeps trying.
   Result<> reopen(const AgentConfig& config);
 
-  // To be called about once a second.
+  // Lets go of the driver, so that its kernel module can be unloaded. The GPUs stay known.
+  void close(const AgentConfig& config);
+
+  // To be called about once a second, but not between close() and the next reopen().
   std::vector<HealthChange> check(const AgentConfig& config);
 
   const Discovery& discovery() const { return discovery_; }

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "agent/cdi_spec.h"
+#include "agent/driver_edits.h"
 #include "gpu/rooted_path.h"
 
 namespace kerf {
@@ -13,26 +14,25 @@ namespace {
 constexpr const char* kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
 constexpr const char* kMountsFolder = "/var/run/nvidia-container-devices";
 
-void add_device_nodes(const std::vector<HostFile>& nodes, Grant& grant) {
-  for (const HostFile& node : nodes) {
-    if (std::ranges::count(grant.device_nodes, node.container_path, &Grant::Mount::container_path) >
-        0) {
-      continue;
-    }
-    grant.device_nodes.push_back({node.host_path, node.container_path});
+void add_device_nodes(const std::vector<DeviceNode>& nodes, Grant& grant) {
+  for (const DeviceNode& node : nodes) {
+    const bool is_new = std::ranges::count(grant.device_nodes, node.container_path,
+                                           &Grant::Mount::container_path) == 0;
+    if (node.exists && is_new) grant.device_nodes.push_back({node.host_path, node.container_path});
   }
 }
 
 void add_host_files(const Offering& offering, const Offers& offers, Grant& grant) {
-  if (!offering.config.pass_device_specs && !offering.config.pass_driver_files) return;
-  add_device_nodes(offering.files.control_nodes, grant);
-  add_device_nodes(offering.imex_nodes, grant);
+  add_device_nodes(offering.nodes.control, grant);
   for (const Offer* offer : offers) {
-    const auto nodes = offering.files.nodes_by_uuid.find(offer->uuid);
-    if (nodes != offering.files.nodes_by_uuid.end()) add_device_nodes(nodes->second, grant);
+    const auto nodes = offering.nodes.by_uuid.find(offer->uuid);
+    if (nodes != offering.nodes.by_uuid.end()) add_device_nodes(nodes->second, grant);
   }
   if (!offering.config.pass_driver_files) return;
-  for (const HostFile& file : offering.files.libraries_and_programs) {
+  // The kubelet's device plugin API has no hooks.
+  const DriverEdits edits =
+      driver_edits(offering.config, offering.files, offering.discovery.driver_version, "");
+  for (const HostFile& file : edits.mounts) {
     grant.mounts.push_back({file.host_path, file.container_path, true});
   }
 }
@@ -71,7 +71,7 @@ Grant grant_for(const Offering& offering, const Offers& offers) {
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 
   Grant grant;
-  const bool imex = !offering.imex_nodes.empty();
+  const bool imex = offering.has_imex_channel;
   if (config.uses_cdi()) add_cdi_devices(config, ids, grant);
   if (config.uses(ListStrategy::kVariable)) {
     grant.variables[kVisibleDevices] = fmt::format("{}", fmt::join(ids, ","));
@@ -84,9 +84,7 @@ Grant grant_for(const Offering& offering, const Offers& offers) {
       grant.mounts.push_back({"/dev/null", below(kMountsFolder, id)});
     }
   }
-  if (config.uses(ListStrategy::kVariable) || config.uses(ListStrategy::kMounts)) {
-    add_host_files(offering, in_order, grant);
-  }
+  if (config.passes_device_specs()) add_host_files(offering, in_order, grant);
   if (!in_order.front()->mps_folder.empty()) add_mps(config, in_order.front()->mps_folder, grant);
   grant.variables.merge(feature_variables(config));
   return grant;

@@ -38,7 +38,7 @@ std::vector<HeldShare> held_shares(const GrantBook& book, const ClaimBook& claim
 bool is_a_part(const GpuGrant& amount, const Offering& offering) {
   const auto gpu = std::ranges::find(offering.discovery.gpus, amount.uuid, &Device::uuid);
   return gpu != offering.discovery.gpus.end() && amount.milli > MilliGpu() &&
-         (amount.milli < kWholeGpu || kMebibyte * (amount.mebibytes + 1) <= gpu->memory);
+         (amount.milli < kWholeGpu || kMebibyte * (amount.mebibytes + 1) <= gpu->usable_memory());
 }
 
 std::map<std::string, Bytes> memory_allowed(const std::vector<HeldShare>& shares,

@@ -1,6 +1,8 @@
 #include "agent/limit_folder.h"
 
+#include <array>
 #include <cerrno>
+#include <cstddef>
 #include <filesystem>
 #include <set>
 
@@ -8,6 +10,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "abi/share_file.h"
@@ -25,26 +28,57 @@ fs::path share_path(const AgentConfig& config, const HeldShare& share) {
   return fs::path(config.limit_folder) / "gpus" / share.amount.uuid / share.name;
 }
 
-// Containers run as any user. On the host, the folder above all of them keeps others out.
-void open_to_all(const fs::path& path) {
-  std::error_code ignored;
-  fs::permissions(path, static_cast<fs::perms>(0755), ignored);
+// Under SELinux, containers may use only files of this type. Where it is on, every file has a
+// label.
+Result<> label_for_containers(const AgentConfig& config, const fs::path& path) {
+  constexpr const char* kAttribute = "security.selinux";
+  constexpr std::string_view kLabel = "system_u:object_r:container_file_t:s0";
+  if (getxattr(config.limit_folder.c_str(), kAttribute, nullptr, 0) <= 0) return {};
+  std::array<char, 256> label{};
+  lgetxattr(path.c_str(), kAttribute, label.data(), label.size() - 1);
+  if (std::string_view(label.data()).ends_with(":container_file_t:s0") ||
+      lsetxattr(path.c_str(), kAttribute, kLabel.data(), kLabel.size(), 0) == 0) {
+    return {};
+  }
+  return failed("cannot give {} the SELinux label {}: {}; give another --limit-dir", path.string(),
+                kLabel, std::generic_category().message(errno));
 }
 
-Result<> put_unless_there(const std::string& path, const std::string& contents) {
+// Containers run as any user. On the host, the folder above all of them keeps others out.
+Result<> open_to_all(const AgentConfig& config, const fs::path& path) {
+  std::error_code ignored;
+  fs::permissions(path, static_cast<fs::perms>(0755), ignored);
+  return label_for_containers(config, path);
+}
+
+Result<> put_unless_there(const AgentConfig& config, const std::string& name,
+                          const std::string& contents) {
+  const std::string path = fs::path(config.limit_folder) / name;
   if (!is_there(path) || read_file(path).value_or("") != contents) {
     KERF_TRY(write_state_file({path, contents, true}));
   }
-  open_to_all(path);
-  return {};
+  return open_to_all(config, path);
 }
 
+// Whether the file leaves the share's time to MPS although MPS is no longer in force.
+bool lacks_pacing(const Offering& offering, const fs::path& path) {
+  if (offering.enforcement.means == Means::kMps) return false;
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+  if (file < 0) return false;
+  Pacing pacing = Pacing::kBorrow;
+  const bool was_read = pread(file, &pacing, sizeof pacing, offsetof(ShareTerms, pacing)) > 0;
+  close(file);
+  return was_read && pacing == Pacing::kOff;
+}
+
+// REQUIRES: the offering has the share's GPU.
 ShareTerms terms_of(const Offering& offering, const GpuGrant& amount) {
+  const Device& gpu = *std::ranges::find(offering.discovery.gpus, amount.uuid, &Device::uuid);
   ShareTerms terms{
       .milli = static_cast<std::uint16_t>(amount.milli.count()),
       .pacing = offering.config.borrow_time ? Pacing::kBorrow : Pacing::kStrict,
       .memory_bytes = static_cast<std::uint64_t>((kMebibyte * amount.mebibytes).count()),
-      .context_bytes = static_cast<std::uint64_t>(offering.config.context_memory.count())};
+      .context_bytes = static_cast<std::uint64_t>(offering.context_charge(gpu).count())};
   // Under MPS tenants run side by side, each on its part of the cores.
   if (offering.enforcement.means == Means::kMps) terms.pacing = Pacing::kOff;
   amount.uuid.copy(terms.gpu.data(), terms.gpu.size() - 1);
@@ -59,7 +93,7 @@ Result<> write_share_file(const Offering& offering, const HeldShare& share) {
   const fs::path path = share_path(offering.config, share);
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
-  open_to_all(path.parent_path());
+  KERF_TRY(open_to_all(offering.config, path.parent_path()));
   // A runtime makes a folder where it finds nothing to mount.
   if (fs::is_directory(path, ignored)) fs::remove(path, ignored);
   const ShareTerms terms = terms_of(offering, share.amount);
@@ -72,7 +106,7 @@ Result<> write_share_file(const Offering& offering, const HeldShare& share) {
   }
   if (file >= 0) close(file);
   return error == 0
-             ? Result<>()
+             ? label_for_containers(offering.config, path)
              : failed("cannot write {}: {}", path.string(), std::generic_category().message(error));
 }
 
@@ -98,8 +132,8 @@ Result<> install_limit_library(const AgentConfig& config) {
   fs::create_directories(folder / "gpus", ignored);
   fs::permissions(folder / "gpus", fs::perms::owner_all, ignored);
   const std::string library = KERF_TRY(read_file(own_library_file(kLimitLibrary)));
-  KERF_TRY(put_unless_there(folder / kLimitLibrary, library));
-  return put_unless_there(folder / "ld.so.preload",
+  KERF_TRY(put_unless_there(config, kLimitLibrary, library));
+  return put_unless_there(config, "ld.so.preload",
                           fmt::format("{}/{}\n", kLimitFolder, kLimitLibrary));
 }
 
@@ -132,7 +166,7 @@ Result<> tend_share_files(const Offering& offering, const std::vector<HeldShare>
     // Its tenant can write to it, but is not to fill the node's disk that way.
     const std::uintmax_t size = fs::file_size(path, error);
     if (!error && size > sizeof(ShareFile)) fs::resize_file(path, sizeof(ShareFile), error);
-    if (size == sizeof(ShareFile)) continue;
+    if (size == sizeof(ShareFile) && !lacks_pacing(offering, path)) continue;
     if (auto written = write_share_file(offering, share); !written) outcome = std::move(written);
   }
   for (const auto& gpu :

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "agent/config_rules.h"
+#include "agent/host_paths.h"
 #include "agent/settings.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -144,7 +145,14 @@ Result<LoadedConfig> load_config(const ConfigSources& sources) {
 
   if (config.model_resources == ModelResources::kOff) drop_custom_names(loaded);
   if (config.driver_root.empty()) config.driver_root = "/";
-  if (config.dev_root.empty()) config.dev_root = config.driver_root;
+  if (config.host_root.empty()) config.host_root = find_host_root(config);
+  if (config.gpu_operator && config.host_root.empty()) {
+    return bad_input("--gpu-operator needs the host's root: mount it, and give --host-root.");
+  }
+  if (!config.host_root.empty() && !is_there(config.host_root)) {
+    return bad_input("--host-root is {}, but nothing is mounted there.",
+                     in_quotes(config.host_root));
+  }
   if (config.kubelet_socket.empty()) {
     config.kubelet_socket = config.kubelet_folder + "/device-plugins/kubelet.sock";
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/gpu_operator.h"
 #include "codec/inventory_codec.h"
 #include "codec/pod_codec.h"
 #include "codec/quantity.h"
@@ -35,9 +36,11 @@ void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& 
   const auto put_node = [&](const Json& object) {
     const Json amounts = object["status"]["allocatable"];
     const auto now = std::tuple(decode_cordoned_gpus(object), object["metadata"]["uid"].text(),
-                                Load{read_cpu(amounts["cpu"]), read_memory(amounts["memory"])});
-    changed |= std::tie(news.cordoned, news.node_uid, news.allocatable) != now;
-    std::tie(news.cordoned, news.node_uid, news.allocatable) = now;
+                                Load{read_cpu(amounts["cpu"]), read_memory(amounts["memory"])},
+                                find_operator_pause(object["metadata"]["labels"]));
+    auto known = std::tie(news.cordoned, news.node_uid, news.allocatable, news.operator_pause);
+    changed |= known != now;
+    known = now;
   };
   Reflector pods(
       api, {.path = "/api/v1/pods",

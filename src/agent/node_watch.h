@@ -38,6 +38,7 @@ struct NodeNews {
   std::vector<std::string> cordoned;
   std::string node_uid;  // Empty until the Node has been seen.
   Load allocatable;
+  std::string operator_pause;  // From find_operator_pause().
 
   const LocalPod* find_by_uid(const std::string& uid) const;
 };

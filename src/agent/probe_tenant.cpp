@@ -5,12 +5,38 @@
 #include <fmt/format.h>
 
 #include "abi/share_file.h"
+#include "agent/host_paths.h"
 #include "agent/shares.h"
+#include "base/environment.h"
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "gpu/nvml_library.h"
+#include "gpu/rooted_path.h"
 
 namespace kerf {
+namespace {
+
+// It replaces what an earlier run may have left.
+Result<> make_link(const std::string& target, const std::filesystem::path& link) {
+  std::error_code error;
+  std::filesystem::create_directories(link.parent_path(), error);
+  std::filesystem::remove(link, error);
+  std::filesystem::create_symlink(std::filesystem::absolute(target, error), link, error);
+  return error ? failed("cannot make {}: {}", link.string(), error.message()) : Result<>();
+}
+
+// The driver's own folder cannot go on the library path, since it has the host's C library too.
+Result<> link_driver_libraries(const Offering& offering, const std::filesystem::path& folder) {
+  const std::string root = driver_roots(offering.config).seen_by_agent;
+  for (const DriverLibrary& library : offering.files.libraries) {
+    const std::string file = below(root, library.path);
+    KERF_TRY(make_link(file, folder / library.name));
+    for (const std::string& name : library.links) KERF_TRY(make_link(file, folder / name));
+  }
+  return {};
+}
+
+}  // namespace
 
 Result<ProbeTenant> ProbeTenant::make(const Offering& offering, const std::string& name,
                                       const GpuGrant& share) {
@@ -21,18 +47,24 @@ Result<ProbeTenant> ProbeTenant::make(const Offering& offering, const std::strin
                        fmt::format("{}={}{}", kLimitFolderVariable, root, kLimitFolder)};
   for (const Grant::Mount& mount : grant.mounts) {
     if (!mount.container_path.starts_with(kLimitFolder)) continue;
-    const std::filesystem::path link = root + mount.container_path;
-    std::error_code error;
-    std::filesystem::create_directories(link.parent_path(), error);
-    std::filesystem::create_symlink(mount.host_path, link, error);
-    if (error) return failed("cannot make {}: {}", link.string(), error.message());
+    KERF_TRY(make_link(mount.host_path, root + mount.container_path));
   }
   if (is_a_part(share, offering)) {
-    tenant.variables_.push_back("LD_PRELOAD=" + own_library_file(kLimitLibrary));
+    // That variable cannot hold a space, which the folder of an unpacked tarball may have.
+    const std::string library = fmt::format("{}/{}", root, kLimitLibrary);
+    KERF_TRY(make_link(own_library_file(kLimitLibrary), library));
+    tenant.variables_.push_back("LD_PRELOAD=" + library);
   }
-  if (offering.config.emulate.empty()) return tenant;
+  if (offering.config.emulate.empty()) {
+    const std::string libraries = root + "/driver";
+    KERF_TRY(link_driver_libraries(offering, libraries));
+    const std::string others = environment("LD_LIBRARY_PATH");
+    tenant.variables_.push_back("LD_LIBRARY_PATH=" + libraries +
+                                (others.empty() ? "" : ":" + others));
+    return tenant;
+  }
   const Bytes memory =
-      std::ranges::find(offering.discovery.gpus, share.uuid, &Device::uuid)->memory;
+      std::ranges::find(offering.discovery.gpus, share.uuid, &Device::uuid)->usable_memory();
   tenant.variables_.insert(
       tenant.variables_.end(),
       {"LD_LIBRARY_PATH=" + own_library_file(""), "KERF_EMULATE=" + offering.config.emulate,

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "agent/context_sizes.h"
 #include "agent/limit_folder.h"
 #include "agent/probe_tenant.h"
 #include "base/clock.h"
@@ -28,13 +29,11 @@ double figure(const ProbeTenant::Report& report, const std::string& line, std::s
 
 class MachineCheck {
  public:
-  MachineCheck(const Offering& offering, const Device& gpu, const DriverSession& driver,
-               std::vector<Finding>& findings)
+  MachineCheck(const Offering& offering, const Device& gpu, std::vector<Finding>& findings)
       : offering_(&offering),
         gpu_(&gpu),
-        driver_(&driver),
         findings_(&findings),
-        context_mib_(offering.config.context_memory.count() / kMebibyte.count()),
+        context_mib_(offering.context_charge(gpu).count() / kMebibyte.count()),
         share_mib_(context_mib_ + 1024) {}
 
   Result<> run(Millis duration) {
@@ -47,9 +46,12 @@ class MachineCheck {
     KERF_TRY(check_allocation(whole));
     KERF_TRY(check_memory(small));
     KERF_TRY(check_processes(small));
-    if (duration > Millis()) return check_time(whole, small, large, duration);
-    findings_->push_back({"time", Verdict::kNotTried, "left out"});
-    return {};
+    if (duration == Millis()) {
+      findings_->push_back({"time", Verdict::kNotTried, "left out"});
+      return {};
+    }
+    KERF_TRY(check_time(whole, small, large, duration));
+    return check_charges(whole, duration);
   }
 
  private:
@@ -59,22 +61,18 @@ class MachineCheck {
   }
 
   Result<> check_allocation(const ProbeTenant& whole) {
-    const DriverFiles& files = offering_->files;
-    const auto nodes = files.nodes_by_uuid.find(gpu_->uuid);
-    const std::size_t own = nodes != files.nodes_by_uuid.end() ? nodes->second.size() : 0;
-    if (offering_->config.emulate.empty()) {
-      note("driver files",
-           own > 0 && !files.control_nodes.empty() && !files.libraries_and_programs.empty(),
-           fmt::format("{} and {} for a container",
-                       count_of(own + files.control_nodes.size(), "device node"),
-                       count_of(files.libraries_and_programs.size(), "file")));
-    }
     const Millis start = steady_now();
     ProbeTenant::Report report = KERF_TRY(whole.run("info"));
     start_up_ = steady_now() - start;
     const std::string seen = report["info"].empty() ? "nothing" : report["info"].front();
     note("allocation", seen == gpu_->uuid,
          fmt::format("a tenant of GPU {} gets {}", gpu_->index, seen));
+    // Otherwise a tenant could run out of memory within its share.
+    const std::int64_t usable = gpu_->usable_memory().count() / kMebibyte.count();
+    note("reserved memory", static_cast<double>(usable) <= figure(report, "info", 2) + 2,
+         fmt::format("the driver keeps {} MiB, shares divide {}, and CUDA has {}",
+                     gpu_->reserved_memory.count() / kMebibyte.count(), usable,
+                     figure(report, "info", 2)));
     return {};
   }
 
@@ -102,7 +100,6 @@ class MachineCheck {
 
   Result<> check_processes(const ProbeTenant& tenant) const {
     constexpr int kTaken = 512;
-    const double idle = driver_->usage(gpu_->uuid).memory_used_bytes.value_or(0);
     auto holder = std::async(std::launch::async, [&] {
       return tenant.run(fmt::format("take {} sleep 999999", kTaken),
                         Millis(1000) + (start_up_ * 6));
@@ -111,7 +108,6 @@ class MachineCheck {
     double least = room;
     // Not at once, lest the two race for the room.
     holder.wait_for(std::chrono::milliseconds(300 + (2 * start_up_.count())));
-    const double busy = driver_->usage(gpu_->uuid).memory_used_bytes.value_or(0);
     while (least > room - kTaken &&
            holder.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
       least = figure(KERF_TRY(tenant.run("info")), "info", 1);
@@ -121,11 +117,6 @@ class MachineCheck {
     holder.wait();
     const double after = figure(KERF_TRY(tenant.run("info")), "info", 1);
     note("killed process", after == room, fmt::format("{} of {} MiB are free again", after, room));
-    if (!offering_->config.emulate.empty()) return {};
-    const double context = ((busy - idle) / (1 << 20)) - kTaken;
-    const Bytes tolerated = offering_->config.context_memory + offering_->config.watchdog_margin;
-    note("context", context * (1 << 20) <= static_cast<double>(tolerated.count()),
-         fmt::format("one takes {:.0f} MiB here, and --context-mib is {}", context, context_mib_));
     return {};
   }
 
@@ -148,14 +139,71 @@ class MachineCheck {
     return {};
   }
 
+  // A share that may not borrow is held back until the library has charged it exactly its part of
+  // the time. What it really used follows from how much work it got done, against a tenant that
+  // keeps the GPU busy with the same kernels.
+  Result<> check_charges(const ProbeTenant& whole, Millis duration) const {
+    constexpr int kPercent = 10;
+    Offering strict = *offering_;
+    strict.config.borrow_time = false;
+    const ProbeTenant held = KERF_TRY(
+        ProbeTenant::make(strict, "strict", {gpu_->uuid, MilliGpu(10 * kPercent), share_mib_}));
+    const auto rate = [duration](const ProbeTenant& tenant, const std::string& step) {
+      // The first step uses up the credit that an idle share has.
+      const std::string steps =
+          fmt::format("{0} {1} 200000 {0} {2} 200000", step,
+                      std::min(duration, Millis(2000)).count(), duration.count());
+      return tenant.run(steps).map([&](const auto& report) { return figure(report, step, 0); });
+    };
+    const double one_stream = KERF_TRY(rate(whole, "work"));
+    const double four_streams = KERF_TRY(rate(whole, "overlap"));
+    for (const auto& [subject, step, full] : {std::tuple("charge, steady", "work", one_stream),
+                                              {"charge, with waits", "pause", one_stream},
+                                              {"charge, four streams", "overlap", four_streams}}) {
+      const double used = 100 * KERF_TRY(rate(held, step)) / full;
+      note(subject, std::abs(used - kPercent) <= kPercent / 4.0,
+           fmt::format("charged {}% of the GPU's time, and really used {:.1f}%", kPercent, used));
+    }
+    return {};
+  }
+
   const Offering* offering_;
   const Device* gpu_;
-  const DriverSession* driver_;
   std::vector<Finding>* findings_;
   std::int64_t context_mib_;
   std::int64_t share_mib_;
   Millis start_up_;
 };
+
+Finding check_driver_files(const Offering& offering, const Device& gpu) {
+  const auto own = offering.nodes.by_uuid.find(gpu.uuid);
+  const std::size_t nodes = own != offering.nodes.by_uuid.end() ? own->second.size() : 0;
+  const auto is_cuda = [](const DriverLibrary& one) { return one.links.contains("libcuda.so.1"); };
+  std::string lacking = offering.missing_node;
+  if (nodes == 0) lacking = "the GPU has no device node";
+  if (std::ranges::none_of(offering.files.libraries, is_cuda)) {
+    lacking = fmt::format("there is no libcuda.so.{} below {}", offering.discovery.driver_version,
+                          offering.config.driver_root);
+  }
+  if (!lacking.empty()) return {"driver files", Verdict::kFailed, lacking};
+  return {
+      "driver files", Verdict::kPassed,
+      fmt::format("{} and {} for a container, with {}",
+                  count_of(nodes + offering.nodes.control.size(), "device node"),
+                  count_of(offering.files.libraries.size() + offering.files.others.size(), "file"),
+                  offering.cdi_hook.empty() ? "no CDI hooks" : offering.cdi_hook)};
+}
+
+// The rest of the check then charges what the agent would.
+Finding check_context(Offering& offering, const Device& gpu, const DriverSession& driver) {
+  const Result<Bytes> size = measure_context(offering, gpu, driver);
+  if (!size) return {"context", Verdict::kFailed, "not measured: " + size.error().message};
+  offering.context_sizes[gpu.product] = *size;
+  const Bytes charge = offering.context_charge(gpu);
+  return {"context", *size <= charge ? Verdict::kPassed : Verdict::kFailed,
+          fmt::format("one takes {} MiB, and each process is charged {}",
+                      size->count() / kMebibyte.count(), charge.count() / kMebibyte.count())};
+}
 
 }  // namespace
 
@@ -186,7 +234,11 @@ Result<> check_machine(Offering offering, const DriverSession& driver, int gpu_i
   if (mkdtemp(folder.data()) == nullptr) return failed("cannot make a folder like {}", folder);
   offering.config.limit_folder = folder;
   offering.enforcement = {Means::kLibrary, true};
-  Result<> outcome = MachineCheck(offering, *gpu, driver, findings).run(duration);
+  if (offering.config.emulate.empty()) {
+    findings.push_back(check_driver_files(offering, *gpu));
+    findings.push_back(check_context(offering, *gpu, driver));
+  }
+  Result<> outcome = MachineCheck(offering, *gpu, findings).run(duration);
   std::filesystem::remove_all(folder, error);
   return outcome;
 }

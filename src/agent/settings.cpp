@@ -110,6 +110,22 @@ Setting::Apply in_mebibytes(Bytes Config::* field) {
   };
 }
 
+Result<> set_context_memory(const std::string& value, Config& config) {
+  config.context_memory.reset();
+  if (value == "auto") return {};
+  const Result<std::int64_t> mebibytes = whole_number(value, 0, 1'000'000);
+  if (!mebibytes) return bad_input("not auto, and {}", mebibytes.error().message);
+  config.context_memory = kMebibyte * *mebibytes;
+  return {};
+}
+
+// A runtime refuses the whole spec for a hook whose path is not absolute.
+Result<> set_cdi_hook_path(const std::string& value, Config& config) {
+  if (!value.empty() && !value.starts_with('/')) return bad_input("not an absolute path.");
+  config.cdi_hook_path = value;
+  return {};
+}
+
 Setting tier_percent(std::string flag, int TierRules::* field, std::string help) {
   const auto set = [field](ColocationOptions& options, int percent) {
     options.tier_rules.*field = percent;
@@ -180,8 +196,8 @@ std::vector<Setting> limit_settings() {
      "What holds a container to its share; auto is the strongest that the node offers"},
     {"--borrow-time", "", "flags.borrowTime", "BOOL", "true", yes_or_no(&Config::borrow_time),
      "Let a share use GPU time that nobody else wants"},
-    {"--context-mib", "", "flags.contextMiB", "N", "256", in_mebibytes(&Config::context_memory),
-     "What the library charges each process for its CUDA context"},
+    {"--context-mib", "", "flags.contextMiB", "N|auto", "auto", set_context_memory,
+     "What the library charges each process for its CUDA context; auto measures it for each model"},
     {"--limit-dir", "", "", "FOLDER", "", any_text(&Config::limit_folder),
      "For the library and its accounts, at the same path on the host; by default beside the books"},
     {"--watchdog", "", "flags.watchdog", "off|report|evict", "report",
@@ -259,7 +275,11 @@ std::vector<Setting> host_settings() {
     {"--nvidia-driver-root,--driver-root", "NVIDIA_DRIVER_ROOT", "flags.nvidiaDriverRoot", "FOLDER",
      "/", any_text(&Config::driver_root), "The driver's root on the host"},
     {"--nvidia-dev-root,--dev-root", "NVIDIA_DEV_ROOT", "flags.nvidiaDevRoot", "FOLDER", "",
-     any_text(&Config::dev_root), "Where the host has /dev; by default, the driver's root"},
+     any_text(&Config::dev_root), "Where the host has /dev; by default the driver's root if that has one, else /"},
+    {"--host-root", "", "", "FOLDER", "", any_text(&Config::host_root),
+     "Where the agent has the host's root mounted, in place of --container-driver-root"},
+    {"--gpu-operator", "", "", "BOOL", "false", yes_or_no(&Config::gpu_operator),
+     "Wait until NVIDIA's GPU Operator has validated the node, and use the driver that it names"},
     {"--container-driver-root,--driver-root-ctr-path", "DRIVER_ROOT_CTR_PATH,CONTAINER_DRIVER_ROOT",
      "flags.plugin.containerDriverRoot", "FOLDER", "/driver-root",
      any_text(&Config::container_driver_root), "Where the agent has the driver's root mounted"},
@@ -273,9 +293,12 @@ std::vector<Setting> host_settings() {
      any_words(&Config::enabled_checks), "The numbers of Xids to heed all the same"},
     {"--device-discovery-strategy", "DEVICE_DISCOVERY_STRATEGY", "flags.deviceDiscoveryStrategy",
      "auto|nvml", "auto", check_discovery_strategy, "Both mean NVML"},
-    {"--nvidia-cdi-hook-path,--nvidia-ctk-path", "", "flags.plugin.nvidiaCTKPath", "FILE", "", ignore,
-     "Ignored: Kerf's CDI spec has no hooks"},
-    {"--cdi-feature-flags,--cdi-disable-hooks", "", "", "LIST", "", ignore, "Ignored, likewise"},
+    {"--nvidia-cdi-hook-path,--nvidia-ctk-path", "NVIDIA_CDI_HOOK_PATH,NVIDIA_CTK_PATH",
+     "flags.plugin.nvidiaCTKPath", "FILE", "", set_cdi_hook_path,
+     "The host's nvidia-cdi-hook or nvidia-ctk; by default it is sought in the usual places"},
+    {"--cdi-disable-hooks", "CDI_DISABLE_HOOKS", "", "LIST", "", any_words(&Config::disabled_hooks),
+     "all, or any of create-symlinks, enable-cuda-compat and update-ldcache"},
+    {"--cdi-feature-flags", "", "", "LIST", "", ignore, "Accepted for NVIDIA's plugin, and ignored"},
   };
 }
 // clang-format on

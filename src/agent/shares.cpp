@@ -34,7 +34,7 @@ Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
     if (offer == offering.plan.shareable.end() || !offering.is_healthy(*offer)) {
       return failed("GPU {} is faulty, or is not offered for shares", in_quotes(chosen.uuid));
     }
-    const Bytes memory = offering.discovery.gpus[offer->gpu].memory;
+    const Bytes memory = offering.discovery.gpus[offer->gpu].usable_memory();
     shares.push_back({chosen.uuid, demand.each, demand.mebibytes_of(memory)});
     GpuGrant use = book.use_with(*admission.pod, *admission.container, shares.back());
     add_to(use, claims.use_of(chosen.uuid));

@@ -15,6 +15,16 @@ Status give_pci(PciInfo* pci, const Device& device) {
   return give_text(pci->bus_id.data(), sizeof pci->bus_id, device.pci_bus_id);
 }
 
+MemoryInDetail memory_in_detail(Target it) {
+  const auto count = [](Bytes bytes) { return static_cast<std::uint64_t>(bytes.count()); };
+  const Device& gpu = it.gpu->device;
+  const Bytes total = it.instance != nullptr ? it.instance->memory : gpu.memory;
+  const Bytes reserved = it.instance != nullptr ? Bytes() : gpu.reserved_memory;
+  const Bytes used = std::min(total - reserved, it.gpu->memory_used);
+  return {kMemoryInDetailVersion, count(total), count(reserved), count(total - reserved - used),
+          count(used)};
+}
+
 bool is_switch_link(const EmulatedGpu& gpu, unsigned link) { return link >= gpu.nvlinks.size(); }
 
 }  // namespace
@@ -47,21 +57,20 @@ Status nvmlDeviceGetPciInfo_v3(Handle handle, PciInfo* pci) {
   return on_device(__func__, handle, [&](Target it) { return give_pci(pci, it.gpu->device); });
 }
 
+// Unlike the second version, this one counts reserved memory as used.
 Status nvmlDeviceGetMemoryInfo(Handle handle, Memory* memory) {
   return on_device(__func__, handle, [&](Target it) {
-    const Bytes size = it.instance != nullptr ? it.instance->memory : it.gpu->device.memory;
-    if (size == Bytes()) return Status::kNotSupported;
-    const auto total = static_cast<std::uint64_t>(size.count());
-    const auto used = static_cast<std::uint64_t>(std::min(size, it.gpu->memory_used).count());
-    return give(memory, Memory{total, total - used, used});
+    const MemoryInDetail detail = memory_in_detail(it);
+    if (detail.total == 0) return Status::kNotSupported;
+    return give(memory, Memory{detail.total, detail.free, detail.reserved + detail.used});
   });
 }
 
 Status nvmlDeviceGetMemoryInfo_v2(Handle handle, MemoryInDetail* memory) {
-  Memory plain{};
-  const Status status = nvmlDeviceGetMemoryInfo(handle, &plain);
-  *memory = {memory->version, plain.total, 0, plain.free, plain.used};
-  return status;
+  return on_device(__func__, handle, [&](Target it) {
+    const MemoryInDetail detail = memory_in_detail(it);
+    return detail.total == 0 ? Status::kNotSupported : give(memory, detail);
+  });
 }
 
 Status nvmlDeviceGetMemoryLimits_v1(Handle handle, MemoryLimitsAndUse* /*limits*/) {

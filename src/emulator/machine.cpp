@@ -73,7 +73,7 @@ void warn_of_unknown_key(const DocumentFile& file, const Json& entry) {
                                 "xids",          "unsupported",   "old",
                                 "resources",     "model",         "fault",
                                 "links",         "processes",     "pcieRoot",
-                                "limitsMemory"});
+                                "limitsMemory",  "reservedMiB"});
   if (const auto known = file.check(entry); !known) {
     fmt::print(stderr, "warning: {}\n", printable(known.error().message));
   }

@@ -36,7 +36,8 @@ struct Device {
   int index = 0;
   std::string uuid;
   std::string product;
-  Bytes memory;
+  Bytes memory;           // In all, which is what the model is named by.
+  Bytes reserved_memory;  // The part of that which the driver keeps for itself.
   int compute_major = 0;
   int compute_minor = 0;
   std::optional<int> minor_number;  // The N of /dev/nvidiaN.
@@ -47,6 +48,9 @@ struct Device {
   bool mig_enabled = false;
   std::vector<MigInstance> mig_instances;
   std::map<std::string, Link> links;  // By the other GPU's UUID.
+
+  // What programs can have, and so what shares divide.
+  Bytes usable_memory() const { return memory - reserved_memory; }
 
   Link link_to(const Device& other) const {
     const auto link = links.find(other.uuid);

@@ -34,6 +34,7 @@ nlohmann::ordered_json encode_device(const Device& device) {
                                   {"uuid", device.uuid},
                                   {"product", device.product},
                                   {"memoryMiB", mebibytes(device.memory)}};
+  if (device.reserved_memory > Bytes()) entry["reservedMiB"] = mebibytes(device.reserved_memory);
   if (device.compute_major > 0) {
     entry["computeCapability"] = fmt::format("{}.{}", device.compute_major, device.compute_minor);
   }
@@ -59,6 +60,7 @@ Device decode_device(const Json& entry, int position) {
                 .uuid = entry["uuid"].text(),
                 .product = entry["product"].text(),
                 .memory = memory_of(entry),
+                .reserved_memory = kMebibyte * entry["reservedMiB"].integer(0, 1 << 30),
                 .minor_number = optional_number(entry["minorNumber"], 254),
                 .pci_bus_id = entry["pciBusId"].text(),
                 .pcie_root = entry["pcieRoot"].text(),
@@ -66,6 +68,9 @@ Device decode_device(const Json& entry, int position) {
                 .mig_capable = entry["migCapable"].boolean() || entry["mig"].exists(),
                 .mig_enabled = entry["mig"].exists()};
   decode_compute_capability(entry["computeCapability"], device);
+  if (device.reserved_memory > Bytes() && device.reserved_memory >= device.memory) {
+    entry["reservedMiB"].reject("should be less than memoryMiB.");
+  }
   for (const Json& instance : entry["mig"].items()) {
     const auto next = static_cast<int>(device.mig_instances.size());
     device.mig_instances.push_back(

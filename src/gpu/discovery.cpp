@@ -22,7 +22,7 @@ std::string text_in(const std::array<char, Size>& buffer) {
 
 class Reader {
  public:
-  explicit Reader(const nvml::Api& api) : api_(api) {}
+  explicit Reader(nvml::Api api) : api_(std::move(api)) {}
 
   Result<std::string> text(nvml::Status (*get)(Handle, char*, unsigned), Handle handle) const {
     std::array<char, nvml::kTextSize> buffer{};
@@ -39,6 +39,7 @@ class Reader {
     // Without its name, a GPU would be offered under the wrong one.
     device.product = KERF_TRY(text(api_.nvmlDeviceGetName, handle));
     device.memory = memory(handle);
+    device.reserved_memory = reserved_memory(handle, device.memory);
     device.numa_node = numa_node(handle);
     api_.nvmlDeviceGetCudaComputeCapability(handle, &device.compute_major, &device.compute_minor);
     if (unsigned minor = 0; ok(api_.nvmlDeviceGetMinorNumber(handle, &minor))) {
@@ -87,6 +88,14 @@ class Reader {
     nvml::Memory memory{};
     if (!ok(api_.nvmlDeviceGetMemoryInfo(handle, &memory))) return {};
     return kMebibyte * static_cast<std::int64_t>(memory.total >> 20);
+  }
+
+  // Rounded up. Drivers before 510 do not tell.
+  Bytes reserved_memory(Handle handle, Bytes total) const {
+    nvml::MemoryInDetail memory{.version = nvml::kMemoryInDetailVersion};
+    if (!ok(api_.nvmlDeviceGetMemoryInfo_v2(handle, &memory))) return {};
+    const auto mebibytes = static_cast<std::int64_t>((memory.reserved + (1 << 20) - 1) >> 20);
+    return mebibytes < total.count() / kMebibyte.count() ? kMebibyte * mebibytes : Bytes();
   }
 
   // Only if the GPU is near exactly one.

@@ -1,101 +1,162 @@
 #include "gpu/driver_files.h"
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
-#include <set>
+#include <fstream>
+#include <map>
 
+#include <elf.h>
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
 #include "base/file.h"
-#include "base/text.h"
-#include "gpu/nvml_library.h"
 #include "gpu/rooted_path.h"
 
 namespace kerf {
 namespace {
 
-// CUDA's images have this on their library path, so no hook has to run ldconfig.
-constexpr const char* kImageLibraryFolder = "/usr/local/nvidia/lib64/";
+// Programs open these names, but a host need not have them.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kExpectedLinks = {{
+    {"libcuda.so.", "libcuda.so"},
+    {"libcuda.so.", "libcuda.so.1"},
+    {"libGLX_nvidia.so.", "libGLX_indirect.so.0"},
+    {"libnvidia-opticalflow.so.", "libnvidia-opticalflow.so"},
+}};
 
-// The driver's libraries end in its version. Each is mounted under every name that links to it.
-void add_libraries(const DriverRoots& roots, const std::string& version,
-                   std::map<std::string, std::string>& sources) {
-  std::set<std::string> folders;
-  for (const std::string& folder : driver_library_folders()) {
-    folders.insert(resolve_below(roots.seen_by_agent, folder));
+std::optional<std::string> existing_below(const std::string& root, const std::string& path) {
+  std::string resolved = resolve_below(root, path);
+  return is_there(below(root, resolved)) ? std::optional(std::move(resolved)) : std::nullopt;
+}
+
+std::set<std::string> names_in(const std::string& root, const std::string& folder) {
+  std::set<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(below(root, folder), ignored)) {
+    names.insert(entry.path().filename());
   }
-  for (const std::string& folder : folders) {
-    std::error_code ignored;
-    for (const auto& entry :
-         std::filesystem::directory_iterator(below(roots.seen_by_agent, folder), ignored)) {
-      const std::string name = entry.path().filename();
+  return names;
+}
+
+bool is_32_bit(const std::string& file) {
+  std::array<char, EI_NIDENT> header{};
+  std::ifstream(file, std::ios::binary).read(header.data(), header.size());
+  return std::string_view(header.data(), SELFMAG) == ELFMAG && header[EI_CLASS] == ELFCLASS32;
+}
+
+// All of the driver's libraries but one end in its version.
+bool is_of_driver(const std::string& name, const std::string& version) {
+  return name.ends_with(".so." + version) || name.starts_with("libnvidia-nvvm70.so.");
+}
+
+std::vector<DriverLibrary> find_libraries(const std::string& root, const std::string& version) {
+  std::map<std::string, DriverLibrary> by_name;
+  std::set<std::string> searched;
+  std::set<std::string> links;
+  for (const std::string& candidate : driver_library_folders()) {
+    const std::string folder = resolve_below(root, candidate);
+    if (!searched.insert(folder).second) continue;
+    for (const std::string& name : names_in(root, folder)) {
       if (name.find("nv") == std::string::npos && name.find("cuda") == std::string::npos) continue;
-      const std::string path = below(folder, name);
-      const std::string file = resolve_below(roots.seen_by_agent, path);
-      if (!file.ends_with(".so." + version) || !is_there(below(roots.seen_by_agent, file))) {
-        continue;
-      }
-      sources.emplace(path, file);
-      sources.emplace(kImageLibraryFolder + name, file);
+      const auto path = existing_below(root, below(folder, name));
+      if (!path) continue;
+      const std::string own_name = std::filesystem::path(*path).filename();
+      if (!is_of_driver(own_name, version) || is_32_bit(below(root, *path))) continue;
+      DriverLibrary& library =
+          by_name.try_emplace(own_name, DriverLibrary{*path, folder, own_name}).first->second;
+      if (name != own_name && links.insert(name).second) library.links.insert(name);
+    }
+  }
+  std::vector<DriverLibrary> libraries;
+  for (auto& [name, library] : by_name) {
+    for (const auto& [prefix, link] : kExpectedLinks) {
+      if (name.starts_with(prefix)) library.links.emplace(link);
+    }
+    libraries.push_back(std::move(library));
+  }
+  return libraries;
+}
+
+void add_programs(const DriverRoots& roots, std::vector<HostFile>& files) {
+  for (const std::string name :
+       {"nvidia-smi", "nvidia-debugdump", "nvidia-persistenced", "nvidia-cuda-mps-control",
+        "nvidia-cuda-mps-server", "nvidia-imex", "nvidia-imex-ctl"}) {
+    if (const auto path = find_driver_program(roots.seen_by_agent, name)) {
+      files.push_back({below(roots.on_host, *path), "/usr/bin/" + name});
     }
   }
 }
 
-// Lines such as "gpu0/gi1/access 12" give the minor numbers of the nodes in /dev/nvidia-caps.
-std::map<std::string, std::string> mig_capability_nodes(const DriverRoots& roots) {
-  const std::string table = "/proc/driver/nvidia-caps/mig-minors";
-  const std::string text =
-      read_file(is_there(table) ? table : below(roots.seen_by_agent, table)).value_or("");
-  std::map<std::string, std::string> nodes;
-  for (const std::string& line : split_list(text, '\n')) {
-    const std::vector<std::string> words = split_list(line, ' ');
-    if (words.size() == 2) nodes[words[0]] = "/dev/nvidia-caps/nvidia-cap" + words[1];
+void add_sockets(const DriverRoots& roots, std::vector<HostFile>& files) {
+  for (const std::string socket :
+       {"/run/nvidia-persistenced/socket", "/run/nvidia-fabricmanager/socket"}) {
+    auto path = existing_below(roots.seen_by_agent, socket);
+    if (!path) path = existing_below(roots.seen_by_agent, "/var" + socket);
+    if (path) files.push_back({below(roots.on_host, *path), socket});
   }
-  return nodes;
+}
+
+// The folders are in the order in which the kernel searches them.
+void add_firmware(const DriverRoots& roots, const std::string& version,
+                  std::vector<HostFile>& files) {
+  utsname system{};
+  uname(&system);
+  const std::string release = system.release;
+  std::set<std::string> found;
+  for (const std::string& place :
+       {"updates/" + release, std::string("updates"), release, std::string()}) {
+    const std::string folder = below("/lib/firmware/" + place, "nvidia/" + version);
+    const std::string& root = roots.seen_by_agent;
+    for (const std::string& name : names_in(root, resolve_below(root, folder))) {
+      if (!name.starts_with("gsp") || !name.ends_with(".bin")) continue;
+      const auto path = existing_below(root, below(folder, name));
+      if (path && found.insert(name).second) {
+        files.push_back({below(roots.on_host, *path), below(folder, name)});
+      }
+    }
+  }
 }
 
 }  // namespace
 
-std::vector<HostFile> find_device_nodes(const DriverRoots& roots,
-                                        const std::vector<std::string>& paths) {
-  std::vector<HostFile> nodes;
-  for (const std::string& path : paths) {
-    if (!path.empty() && (is_there(below(roots.seen_by_agent, path)) || is_there(path))) {
-      nodes.push_back({below(roots.dev_on_host, path), path});
-    }
-  }
-  return nodes;
+DriverFiles find_driver_files(const DriverRoots& roots, const std::string& driver_version) {
+  DriverFiles files;
+  add_programs(roots, files.others);
+  add_sockets(roots, files.others);
+  if (driver_version.empty()) return files;
+  files.libraries = find_libraries(roots.seen_by_agent, driver_version);
+  add_firmware(roots, driver_version, files.others);
+  return files;
 }
 
-DriverFiles find_driver_files(const DriverRoots& roots, const Discovery& discovery) {
-  std::map<std::string, std::string> sources;  // By the path in the container.
-  if (!discovery.driver_version.empty()) add_libraries(roots, discovery.driver_version, sources);
-  for (const std::string name :
-       {"nvidia-smi", "nvidia-debugdump", "nvidia-cuda-mps-control", "nvidia-cuda-mps-server"}) {
-    const std::string file = resolve_below(roots.seen_by_agent, "/usr/bin/" + name);
-    if (is_there(below(roots.seen_by_agent, file))) sources.emplace("/usr/bin/" + name, file);
-  }
+std::vector<std::string> driver_library_folders() {
+  return {"/usr/lib64",
+          "/usr/lib/x86_64-linux-gnu",
+          "/usr/lib/aarch64-linux-gnu",
+          "/usr/lib",
+          "/lib64",
+          "/lib/x86_64-linux-gnu",
+          "/lib/aarch64-linux-gnu",
+          "/usr/lib/x86_64-linux-gnu/nvidia/current",  // Debian
+          "/usr/lib/aarch64-linux-gnu/nvidia/current",
+          "/usr/local/glibc/usr/lib",  // Talos
+          "/usr/lib/wsl/lib"};
+}
 
-  DriverFiles files;
-  for (const auto& [path, file] : sources) {
-    files.libraries_and_programs.push_back({below(roots.on_host, file), path});
+std::optional<std::string> find_driver_library(const std::string& root, const std::string& name) {
+  for (const std::string& folder : driver_library_folders()) {
+    auto path = existing_below(root, below(folder, name));
+    if (path && !is_32_bit(below(root, *path))) return path;
   }
-  files.control_nodes =
-      find_device_nodes(roots, {"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools",
-                                "/dev/nvidia-modeset", "/dev/dxg"});
-  auto capabilities = mig_capability_nodes(roots);
-  for (const Device& gpu : discovery.gpus) {
-    if (!gpu.minor_number) continue;
-    const std::string node = fmt::format("/dev/nvidia{}", *gpu.minor_number);
-    files.nodes_by_uuid[gpu.uuid] = find_device_nodes(roots, {node});
-    for (const MigInstance& instance : gpu.mig_instances) {
-      const std::string parent =
-          fmt::format("gpu{}/gi{}", *gpu.minor_number, instance.gpu_instance);
-      files.nodes_by_uuid[instance.uuid] = find_device_nodes(
-          roots, {node, capabilities[parent + "/access"],
-                  capabilities[fmt::format("{}/ci{}/access", parent, instance.compute_instance)]});
-    }
+  return std::nullopt;
+}
+
+std::optional<std::string> find_driver_program(const std::string& root, const std::string& name) {
+  for (const char* folder : {"/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/local/bin", "/opt/bin",
+                             "/usr/lib/nvidia/current"}) {
+    if (auto path = existing_below(root, below(folder, name))) return path;
   }
-  return files;
+  return std::nullopt;
 }
 
 }  // namespace kerf

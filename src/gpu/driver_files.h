@@ -1,18 +1,13 @@
 #pragma once
 
-#include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "gpu/device.h"
+#include "gpu/driver_roots.h"
 
 namespace kerf {
-
-struct DriverRoots {
-  std::string seen_by_agent = "/";  // Where the agent finds the driver's files.
-  std::string on_host = "/";        // Where the container runtime finds them.
-  std::string dev_on_host = "/";    // Where the container runtime finds /dev.
-};
 
 // A file of the host, and where a container should have it.
 struct HostFile {
@@ -22,20 +17,31 @@ struct HostFile {
   bool operator==(const HostFile&) const = default;
 };
 
-// What a container needs of the host to use a GPU, for runtimes that lack NVIDIA's toolkit. Only
-// files that exist are listed, since a runtime fails a container for one that does not.
+struct DriverLibrary {
+  std::string path;    // Of the file itself below the driver's root, with all links followed.
+  std::string folder;  // Where the host's programs find it, below the same root.
+  std::string name;    // Such as "libcuda.so.550.54.15".
+  std::set<std::string> links;  // Its other names, such as "libcuda.so.1".
+
+  bool operator==(const DriverLibrary&) const = default;
+};
+
+// The parts of the driver that a container needs, device nodes aside. Only files that exist are
+// listed, since a runtime fails a container for one that does not.
 struct DriverFiles {
-  std::vector<HostFile> libraries_and_programs;
-  std::vector<HostFile> control_nodes;
-  std::map<std::string, std::vector<HostFile>> nodes_by_uuid;  // Of GPUs and of MIG instances.
+  std::vector<DriverLibrary> libraries;
+  std::vector<HostFile> others;  // Programs, sockets and firmware.
 
   bool operator==(const DriverFiles&) const = default;
 };
 
-DriverFiles find_driver_files(const DriverRoots& roots, const Discovery& discovery);
+DriverFiles find_driver_files(const DriverRoots& roots, const std::string& driver_version);
 
-// Those of `paths`, such as "/dev/nvidia0", that the host has.
-std::vector<HostFile> find_device_nodes(const DriverRoots& roots,
-                                        const std::vector<std::string>& paths);
+// The folders below a driver's root that may have its libraries, in the order of the search.
+std::vector<std::string> driver_library_folders();
+
+// Both return a path below `root`, with all links followed. A 32-bit library is passed over.
+std::optional<std::string> find_driver_library(const std::string& root, const std::string& name);
+std::optional<std::string> find_driver_program(const std::string& root, const std::string& name);
 
 }  // namespace kerf

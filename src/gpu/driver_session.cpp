@@ -153,6 +153,16 @@ Result<> DriverSession::limit_memory(const std::string& uuid, const std::string&
                                     : failed("{}: {}", cgroup, api_.nvmlErrorString(status));
 }
 
+Bytes DriverSession::free_memory(const std::string& uuid) const {
+  const auto handle = handles_.find(uuid);
+  nvml::Memory memory{};
+  if (handle == handles_.end() ||
+      api_.nvmlDeviceGetMemoryInfo(handle->second, &memory) != Status::kSuccess) {
+    return {};
+  }
+  return Bytes(static_cast<std::int64_t>(memory.free));
+}
+
 GpuReadings DriverSession::usage(const std::string& uuid) const {
   const auto entry = handles_.find(uuid);
   if (entry == handles_.end()) return {};

@@ -47,6 +47,8 @@ class DriverSession {
   bool awaits_reset(const std::string& uuid) const;
 
   GpuReadings usage(const std::string& uuid) const;
+  // Zero if the driver cannot tell.
+  Bytes free_memory(const std::string& uuid) const;
   // Of all GPUs that are not split by MIG, since that time of day. Absent if one cannot tell.
   std::optional<std::vector<GpuProcess>> processes(Millis since) const;
   // By process, of every kind of client. Empty if the driver cannot tell.
@@ -58,7 +60,7 @@ class DriverSession {
   Result<> limit_memory(const std::string& uuid, const std::string& cgroup, Bytes most) const;
 
  private:
-  explicit DriverSession(const nvml::Api& api) : api_(api) {}
+  explicit DriverSession(nvml::Api api) : api_(std::move(api)) {}
 
   nvml::Api api_;
   nvml::EventSet events_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 
 // The part of NVML's C interface that Kerf calls, declared here so that Kerf builds with no driver
 // or toolkit. tests/agent/nvml_conformance.cpp holds it to NVIDIA's own header.
@@ -55,6 +56,8 @@ struct MemoryInDetail {
   std::uint64_t free;
   std::uint64_t used;
 };
+
+inline constexpr unsigned kMemoryInDetailVersion = sizeof(MemoryInDetail) | (2U << 24);
 
 struct MemoryLimits {
   const char* cgroup;  // Its folder.
@@ -156,6 +159,8 @@ struct Api {
   const char* (*nvmlErrorString)(Status) = nullptr;
   // Only the stand-in has this, in place of sysfs.
   Status (*emulated_pcie_root)(Handle, char*, unsigned) = nullptr;
+  // The last copy of this unloads the driver's library.
+  std::shared_ptr<void> library;
 };
 
 }  // namespace kerf::nvml

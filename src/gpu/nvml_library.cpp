@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include "base/file.h"
+#include "gpu/driver_files.h"
 #include "gpu/rooted_path.h"
 
 namespace kerf {
@@ -38,27 +38,24 @@ Result<void*> open_library(const std::string& path) {
                 dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps one for each thread.
 }
 
-}  // namespace
-
-std::vector<std::string> driver_library_folders() {
-  return {
-      "/usr/lib64", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib",
-      "/lib64",     "/lib/x86_64-linux-gnu",     "/lib/aarch64-linux-gnu",     "/usr/lib/wsl/lib"};
+nvml::Api api_that_unloads(void* library) {
+  nvml::Api api = api_of(library);
+  api.library = std::shared_ptr<void>(library, dlclose);
+  return api;
 }
 
+}  // namespace
+
 Result<nvml::Api> load_nvml(const std::string& driver_root) {
-  for (const std::string& folder : driver_library_folders()) {
-    const std::string path =
-        below(driver_root, resolve_below(driver_root, folder + '/' + kLibraryName));
-    if (is_there(path)) return open_library(path).map(api_of);
+  if (const auto path = find_driver_library(driver_root, kLibraryName)) {
+    return open_library(below(driver_root, *path)).map(api_that_unloads);
   }
   const auto library = open_library(kLibraryName);
-  if (library) return api_of(*library);
+  if (library) return api_that_unloads(*library);
   return failed(
       "the NVIDIA driver's {} is missing. It is not in {} below {}, nor on the library path ({}). "
-      "Install the driver; in a pod, use the nvidia runtime or mount the host's root at "
-      "/driver-root. "
-      "To try Kerf without a GPU, give --emulate FILE.",
+      "Install the driver, or name its root with --nvidia-driver-root; in a pod, also mount the "
+      "host's root and give --host-root. To try Kerf without a GPU, give --emulate FILE.",
       kLibraryName, fmt::join(driver_library_folders(), ", "), driver_root,
       library.error().message);
 }

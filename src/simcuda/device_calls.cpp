@@ -56,6 +56,9 @@ Status cuDeviceTotalMem_v2(Size* bytes, Device device) {
 
 Status cuDevicePrimaryCtxRetain(Context* context, Device device) {
   return on_gpu(device, [&](Gpu& gpu) {
+    if (gpu.context.references == 0 && !gpu.card->take(gpu.context.bytes)) {
+      return Status::kOutOfMemory;
+    }
     ++gpu.context.references;
     return give(context, &gpu.context);
   });
@@ -77,7 +80,8 @@ Status cuDevicePrimaryCtxReset_v2(Device device) {
 
 Status cuDevicePrimaryCtxRelease_v2(Device device) {
   return on_gpu(device, [&](Gpu& gpu) {
-    return --gpu.context.references > 0 ? Status::kSuccess : cuDevicePrimaryCtxReset_v2(device);
+    if (--gpu.context.references == 0) gpu.card->give_back(gpu.context.bytes);
+    return gpu.context.references > 0 ? Status::kSuccess : cuDevicePrimaryCtxReset_v2(device);
   });
 }
 

@@ -24,17 +24,25 @@ Process* start_process() {
   // NOLINTBEGIN(concurrency-mt-unsafe)
   const char* folder = std::getenv("KERF_CUDA_DIR");
   const char* gpus = std::getenv("KERF_CUDA_GPUS");
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   // NOLINTEND(concurrency-mt-unsafe)
+  const std::string_view only = visible != nullptr ? visible : "";
   auto* process = new Process;
   std::istringstream list(folder != nullptr && gpus != nullptr ? gpus : "");
   std::string uuid;
   for (std::uint64_t mebibytes = 0; std::getline(list, uuid, '=') && list >> mebibytes;
        list.ignore()) {
+    std::uint64_t context_mebibytes = 0;
+    if (list.peek() == ':') list.ignore() >> context_mebibytes;
+    if (only.starts_with("GPU-") && only.find(uuid) == std::string_view::npos) continue;
     const auto device = static_cast<cuda::Device>(process->gpus.size());
     auto card =
         std::make_unique<Card>(std::string(folder).append("/").append(uuid), mebibytes << 20);
-    Gpu& gpu = process->gpus.emplace_back(
-        Gpu{parse_uuid(uuid), std::move(card), {device}, {device}, {device}});
+    Gpu& gpu = process->gpus.emplace_back(Gpu{parse_uuid(uuid),
+                                              std::move(card),
+                                              {.device = device, .bytes = context_mebibytes << 20},
+                                              {device},
+                                              {device}});
     process->pools.push_back(&gpu.pool);
   }
   return process;

@@ -33,6 +33,7 @@ struct OpaquePool {
 struct OpaqueContext {
   Device device = 0;
   int references = 0;
+  std::uint64_t bytes = 0;  // What it takes of the GPU's memory while it is retained.
 };
 
 struct OpaqueEvent {

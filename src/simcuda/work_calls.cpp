@@ -42,6 +42,9 @@ Status cuModuleGetFunction(Function* function, Module /*module*/, const char* /*
   return give(function, nullptr);
 }
 
+// A process's kernels run one after another whatever their streams, so the default one will do.
+Status cuStreamCreate(Stream* stream, unsigned /*flags*/) { return give(stream, nullptr); }
+
 Status cuLaunchKernel(Function, KERF_CUDA_LAUNCH_SIZES, Stream stream, void** arguments, void**) {
   return run_kernel(stream, arguments);
 }

@@ -24,11 +24,11 @@ constexpr bool is_passed_alike() {
 }
 
 template <typename... Ours, typename... Theirs>
-constexpr bool agree(ours::Status (*)(Ours...), nvmlReturn_t (*)(Theirs...)) {
+constexpr bool agree(ours::Status (*ours::Api::*)(Ours...), nvmlReturn_t (*)(Theirs...)) {
   return (is_passed_alike<Ours, Theirs>() && ...);
 }
 
-#define CHECK_FUNCTION(name, ...) static_assert(agree(ours::Api().name, &::name), #name);
+#define CHECK_FUNCTION(name, ...) static_assert(agree(&ours::Api::name, &::name), #name);
 KERF_NVML_OLDER_FUNCTIONS(CHECK_FUNCTION)
 #ifdef HAS_NEWEST_FUNCTIONS
 KERF_NVML_NEWEST_FUNCTIONS(CHECK_FUNCTION)
@@ -43,6 +43,8 @@ static_assert(offsetof(kerf::limit::NvmlMemory2, used) == offsetof(nvmlMemory_v2
 static_assert(offsetof(ours::PciInfo, bus_id) == offsetof(nvmlPciInfo_t, busId));
 static_assert(offsetof(ours::Memory, total) == offsetof(nvmlMemory_t, total));
 static_assert(offsetof(ours::Memory, used) == offsetof(nvmlMemory_t, used));
+static_assert(offsetof(ours::MemoryInDetail, reserved) == offsetof(nvmlMemory_v2_t, reserved));
+static_assert(ours::kMemoryInDetailVersion == nvmlMemory_v2);
 static_assert(offsetof(ours::Utilization, gpu) == offsetof(nvmlUtilization_t, gpu));
 static_assert(offsetof(ours::ProcessInfo, used_memory) ==
               offsetof(nvmlProcessInfo_t, usedGpuMemory));

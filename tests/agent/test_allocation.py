@@ -6,6 +6,7 @@ import grpc
 import pytest
 
 from support.agent_fixtures import THE_3070S, THE_3090
+from support.drivers import debian_driver, mps_daemon
 from local_cluster.processes import eventually
 
 BOTH = {"gpu": 4, "gpu-3090": 1, "gpu-3070": 3}
@@ -34,7 +35,7 @@ def test_the_variable_names_uuids_or_indexes(machine):
 
 def test_mounts_and_device_specs(machine):
     (machine.folder / "root/dev").mkdir(parents=True)
-    for name in ("nvidiactl", "nvidia0", "nvidia1"):
+    for name in ("nvidiactl", "nvidia-uvm", "nvidia0", "nvidia1"):
         (machine.folder / "root/dev" / name).touch()
     flags = "--device-list-strategy volume-mounts --pass-device-specs --container-driver-root root"
     grant = serve(machine, {"gpu": 4}, flags, NVIDIA_DRIVER_ROOT="/run/driver")["gpu"].allocate(
@@ -124,19 +125,20 @@ def test_two_replicas_are_of_two_gpus_unless_packed(machine):
     eventually(lambda: plugin.prefer(1, available) == [f"{THE_3070S[0]}::2"], "the fullest GPU")
 
 
-def test_mps_waits_for_its_daemon_and_gives_one_replica(machine):
+def test_mps_replicas_are_offered_while_their_daemon_answers_and_one_at_a_time(machine):
     root = machine.folder / "mps"
-    plugin = serve(machine, {"gpu": 0}, f"--mps-root {root}", SLICES.replace("timeSlicing", "mps"))[
-        "gpu"
-    ]
-    (root / "nvidia.com/gpu").mkdir(parents=True)
-    (root / "nvidia.com/gpu/.started").touch()
-    machine.kubelet.await_counts({"gpu": 12})
+    flags = f"--mps-root {root} --driver-root {debian_driver()}"
+    plugin = serve(machine, {"gpu": 0}, flags, SLICES.replace("timeSlicing", "mps"))["gpu"]
+    with mps_daemon(root / "nvidia.com/gpu"):
+        (root / "nvidia.com/gpu/.started").touch()
+        machine.kubelet.await_counts({"gpu": 12})
     grant = plugin.allocate(f"{THE_3090}::1")
     pipe = grant.variables["CUDA_MPS_PIPE_DIRECTORY"]
     assert mounts(grant) == {pipe: f"{root}/nvidia.com/gpu/pipe", "/dev/shm": f"{root}/shm"}
     with pytest.raises(grpc.RpcError, match="may ask for 1, not 2"):
         plugin.allocate(f"{THE_3090}::1", f"{THE_3090}::2")
+    machine.agents[0].await_log("pipe/control does not answer; start it again")
+    machine.kubelet.await_counts({"gpu": 0})
 
 
 def test_a_gpu_is_never_given_under_two_names(machine):

@@ -136,7 +136,7 @@ def ungated_bench(cluster, machine):
 
 
 def lay_driver_files(machine):
-    for name in ("ctl", "0", "1", "2", "3"):
+    for name in ("ctl", "-uvm", "0", "1", "2", "3"):
         (machine.folder / "driver/dev").mkdir(parents=True, exist_ok=True)
         (machine.folder / f"driver/dev/nvidia{name}").touch()
     (machine.folder / "driver/usr/lib64").mkdir(parents=True)
@@ -243,6 +243,23 @@ def test_a_claim_gets_what_the_device_plugin_gives(bench, machine):
     paths.add(f"/.kerf/shares/{share['metadata']['uid']}_0")
     assert bench.edits(bench.driver.prepare(share)) == (expected, paths)
     assert {"/dev/nvidia1", "/usr/lib64/libcuda.so.550.54.15"} < paths
+
+
+def test_claims_divide_what_the_driver_leaves_and_wait_for_nvidia_uvm(bench, machine):
+    machine.change_gpu(0, reservedMiB=376)
+    flags = lay_driver_files(machine)
+    uvm = machine.folder / "driver/dev/nvidia-uvm"
+    uvm.unlink()
+    bench.start_agent(gpu=4, flags=flags)  # NVIDIA's runtime serves the device plugin's pods.
+    eventually(lambda: not bench.await_published()[THE_3090]["healthy"], "it to be withheld")
+    (only,) = slices_of(bench.cluster, "mine")
+    assert only["spec"]["devices"][0]["capacity"]["memory"]["value"] == "24200Mi"
+    whole = bench.allocated("whole", given(THE_3090))
+    assert "nvidia-uvm is missing" in bench.driver.prepare(whole).error
+    uvm.touch()
+    eventually(lambda: bench.await_published()[THE_3090]["healthy"], "it to be offered")
+    _, paths = bench.edits(bench.driver.prepare(whole))
+    assert "/dev/nvidia-uvm" in paths and "/etc/ld.so.preload" not in paths
 
 
 def test_each_request_has_its_own_devices_and_other_drivers_are_passed_over(bench):

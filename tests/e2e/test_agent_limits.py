@@ -10,8 +10,10 @@ from local_cluster.control_plane import NODES
 from local_cluster.processes import eventually
 from support.agent_bench import Bench
 from support.agent_fixtures import THE_3070S, THE_3090, WORKSTATION
+from support.drivers import debian_driver, mps_daemon
 from support.kernel_files import KernelFiles
 from support.objects import node, pod
+from support.project import missing
 from support.tenants import LIMIT, STRICT, UNPACED, share_file
 
 A = THE_3070S[0]
@@ -76,26 +78,58 @@ def test_a_share_gets_the_library_and_a_file_that_lasts_as_long_as_it_does(bench
     eventually(lambda: not file.exists(), "it to go")
 
 
-def test_mps_is_used_once_its_daemon_is_there_unless_the_operator_says_otherwise(bench):
+def test_mps_is_used_while_its_daemon_answers_unless_the_operator_says_otherwise(bench):
     root = bench.machine.folder / "mps"
-    bench.start_agent(gpu=4, flags=f"--mps-root {root} --enforce mps")
+    flags = f"--mps-root {root} --driver-root {debian_driver()}"
+    bench.start_agent(gpu=4, flags=f"{flags} --enforce mps")
     bench.agent.await_log("--enforce mps is not in force: no MPS control daemon has made")
-    (root / "shares/pipe").mkdir(parents=True)
-    (root / "shares/pipe/control").touch()
-    bench.start_agent(gpu=4, flags=f"--mps-root {root}")
-    await_means(bench, "mps")
-    variables = bench.run(pod("p", milli=255), main={A: 255})["main"]
-    assert variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] == "0=2088M"
-    assert variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] == "26"
-    assert mounts(bench)[variables["CUDA_MPS_PIPE_DIRECTORY"]].host_path == f"{root}/shares/pipe"
-    assert own_file(bench).read_bytes() == share_file(A, 255, 2088, UNPACED, 256)
+    with mps_daemon(root / "shares"):
+        for means, whole in (("library", 4), ("off", 3)):
+            bench.start_agent(gpu=whole, flags=f"{flags} --enforce {means}")
+            await_means(bench, means)
+            variables = bench.run(pod(means, milli=100), main={A: 100})["main"]
+            assert "CUDA_MPS_PIPE_DIRECTORY" not in variables
+            assert bool(mounts(bench)) == (means == "library")
 
-    for means in ("library", "off"):
-        bench.start_agent(gpu=3, flags=f"--mps-root {root} --enforce {means}")
-        await_means(bench, means)
-        variables = bench.run(pod(means, milli=100), main={A: 100})["main"]
-        assert "CUDA_MPS_PIPE_DIRECTORY" not in variables
-        assert bool(mounts(bench)) == (means == "library")
+        bench.start_agent(gpu=3, flags=flags)
+        await_means(bench, "mps")
+        variables = bench.run(pod("p", milli=255), main={A: 255})["main"]
+        assert variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] == "0=2088M"
+        assert variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] == "26"
+        pipe = mounts(bench)[variables["CUDA_MPS_PIPE_DIRECTORY"]].host_path
+        assert pipe == f"{root}/shares/pipe"
+        assert own_file(bench).read_bytes() == share_file(A, 255, 2088, UNPACED, 256)
+
+    assert (root / "shares/pipe/control").exists()
+    await_means(bench, "library")
+    paced = share_file(A, 255, 2088, context_mib=256)
+    eventually(lambda: own_file(bench).read_bytes() == paced, "the library to take over")
+
+
+def test_shares_divide_what_the_driver_does_not_reserve(bench):
+    bench.machine.change_gpu(0, reservedMiB=376)
+    bench.start_agent(gpu=4)
+    gpu = eventually(
+        lambda: "reservedMiB" in (one := inventory(bench.cluster)["gpus"][0]) and one, "it"
+    )
+    assert (gpu["memoryMiB"], gpu["reservedMiB"], gpu["model"]) == (24576, 376, "3090")
+    variables = bench.run(pod("p", milli=250), main={THE_3090: 250})["main"]
+    assert variables["KERF_GPU_MEMORY_MIB"] == "6050"
+    rest = pod("rest", milli=1, limits={"kerf.dev/gpu-memory": 24200 - 6050 + 1})
+    assert "no room" in bench.run(rest, main={THE_3090: 1})
+
+
+def test_where_files_have_selinux_labels_those_for_containers_get_the_containers_type(bench):
+    folder = bench.machine.folder / "labelled"
+    folder.mkdir()
+    try:
+        os.setxattr(folder, "security.selinux", b"system_u:object_r:var_lib_t:s0")
+    except OSError as error:
+        missing(f"cannot label a file: {error}")
+    bench.start_agent(gpu=4, flags=f"--limit-dir {folder}")
+    bench.run(pod("p", milli=250), main={A: 250})
+    labels = [os.getxattr(one.host_path, "security.selinux") for one in mounts(bench).values()]
+    assert [one.split(b":")[2] for one in labels] == [b"container_file_t"] * 4
 
 
 def test_the_driver_limits_each_container_and_is_given_up_if_it_refuses(bench, kernel):

@@ -65,6 +65,7 @@ static_assert(ours::kRelaxedCapture == CU_STREAM_CAPTURE_MODE_RELAXED);
 static_assert(ours::kChildGraphNode == CU_GRAPH_NODE_TYPE_GRAPH);
 static_assert(ours::kAllocationNode == CU_GRAPH_NODE_TYPE_MEM_ALLOC);
 static_assert(ours::kFreeNode == CU_GRAPH_NODE_TYPE_MEM_FREE);
+static_assert(ours::kNonBlockingStream == CU_STREAM_NON_BLOCKING);
 static_assert(ours::kLayeredArray == CUDA_ARRAY3D_LAYERED);
 static_assert(ours::kCubemapArray == CUDA_ARRAY3D_CUBEMAP);
 static_assert(ours::kSparseArray == CUDA_ARRAY3D_SPARSE);

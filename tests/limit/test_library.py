@@ -3,12 +3,15 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.project import AGENT, ROOT, missing
+from support.centos_image import compile_for_old_glibc, run_in_root
+from support.drivers import fetched, lay_out
+from support.project import AGENT, ROOT
 from support.tenants import LIMIT
 
 SUSPECT = "Alloc|Create|Launch|Instantiate|Upload|Map|Load|Import|IpcOpen|Reserve|Retain|Regist"
@@ -29,13 +32,6 @@ def output_of(*command, **options):
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stderr
     return result.stdout
-
-
-def fetched(variable, file):
-    folder = Path(os.environ.get(variable, "/nowhere"))
-    if not (folder / file).exists():
-        missing(f"{file} is not in {folder}; set {variable}")
-    return folder
 
 
 @pytest.fixture
@@ -89,18 +85,56 @@ int main() {
 
 
 def test_it_limits_a_program_on_glibc_2_17_with_no_cxx_runtime(host):
-    system = fetched("KERF_OLD_SYSROOT", "lib64/libc.so.6")
-    needed = re.findall(r"NEEDED\s+(\S+)", output_of("objdump", "-p", LIMIT))
-    assert set(needed) <= {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
-    gcc = ["gcc", f"--sysroot={system}", f"-B{system}/usr/lib64", f"-L{system}/lib64", "-xc", "-"]
-    output_of(*gcc, "-shared", "-fPIC", "-o", host.folder / "libcuda.so.1", input=OLD_DRIVER)
-    output_of(*gcc, "-ldl", "-o", host.folder / "old", input=OLD_PROGRAM)
+    compile_for_old_glibc(OLD_DRIVER, host.folder / "libcuda.so.1", "-shared", "-fPIC")
+    compile_for_old_glibc(OLD_PROGRAM, host.folder / "old", "-ldl")
     gpu = "GPU-11111111-1111-1111-1111-111111111111"
     (host.folder / "gpus" / gpu).mkdir()
+    assert run_on_old_glibc(host, "old", gpu) == "2.17 0 2"
+
+
+def run_on_old_glibc(host, program, gpu):
+    system = fetched("KERF_OLD_SYSROOT", "lib64/libc.so.6")
     variables = host.tenant("a", gpu=gpu).variables | {"LD_BIND_NOW": "1"}
     (loader,) = (system / "lib64").glob("ld-linux*")
-    command = [loader, "--library-path", f"{system}/lib64:{host.folder}", host.folder / "old"]
-    assert output_of(*command, env=variables) == "2.17 0 2"
+    command = [loader, "--library-path", f"{system}/lib64:{host.folder}", host.folder / program]
+    return output_of(*command, env=variables)
+
+
+LINKED_PROGRAM = """#include <stdio.h>
+int cuMemAlloc_v2(unsigned long*, unsigned long);
+int main() {
+  unsigned long address;
+  int first = cuMemAlloc_v2(&address, 1000 << 20);
+  printf("%d %d", first, cuMemAlloc_v2(&address, 100 << 20));
+}
+"""
+
+
+def test_it_limits_a_program_on_glibc_2_17_that_has_not_loaded_libdl(host):
+    driver = host.folder / "libcuda.so.1"
+    compile_for_old_glibc(OLD_DRIVER, driver, "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1")
+    compile_for_old_glibc(LINKED_PROGRAM, host.folder / "linked", driver)
+    gpu = "GPU-11111111-1111-1111-1111-111111111111"
+    (host.folder / "gpus" / gpu).mkdir()
+    assert run_on_old_glibc(host, "linked", gpu) == "0 2"
+
+
+@pytest.mark.parametrize("glibc", ["2.17", "this machine's"])
+def test_programs_start_in_an_image_that_has_only_libc(tmp_path, glibc):
+    source = '#include <stdio.h>\nint main() { puts("started"); }'
+    if glibc == "2.17":
+        compile_for_old_glibc(source, tmp_path / "program")
+        folder = fetched("KERF_OLD_SYSROOT", "lib64/libc.so.6") / "lib64"
+    else:
+        output_of("gcc", "-xc", "-", "-o", tmp_path / "program", input=source)
+        folder = Path(output_of("gcc", "-print-file-name=libc.so.6").strip()).parent
+    (tmp_path / "lib64").mkdir()
+    (loader,) = folder.glob("ld-linux*")
+    for file in (loader, folder / "libc.so.6", LIMIT):
+        shutil.copy(file, tmp_path / "lib64")
+    lay_out(tmp_path, {"lib": "-> lib64", "etc/ld.so.preload": f"/lib64/{LIMIT.name}\n"})
+    result = run_in_root(tmp_path, "/program")
+    assert (result.stdout, result.stderr) == ("started\n", "")
 
 
 # Loaded after the library, it would find itself if the library did its looking up for it.
@@ -129,7 +163,7 @@ def test_the_check_of_a_machine_passes_on_the_stand_in_and_can_fail(tmp_path):
         return result.returncode, {one["check"]: one["result"] for one in checks}
 
     status, results = check(ROOT / "examples/gpus.yaml", "--gpu=1")
-    assert status == 0 and list(results.values()).count("passed") == 15, results
+    assert status == 0 and list(results.values()).count("passed") == 16, results
     assert check(ROOT / "examples/gpus.yaml", "--gpu=4") == (2, {})
     assert not list(tmp_path.iterdir())
     # CUDA's UUIDs are numbers, so it knows this one by another.
