@@ -49,7 +49,7 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       evictor_(api, view_, events, metrics),
       queue_statuses_(api),
       volcano_groups_(api),
-      tier_keeper_(api, view_, events),
+      tier_keeper_(api, view_, events, engine_.ledger()),
       share_keeper_(api, view_, events),
       watches_(api) {
   if (options_.journal) journal_.emplace(*options_.journal, options_.engine);
@@ -97,6 +97,8 @@ void Driver::lead(Fence fence) {
   if (options_.keeping_place) start_keeping(*options_.keeping_place);
   fence_ = std::move(fence);
   watches_.list_what_leaders_write();
+  // The last leader may have lowered a tier's capacity.
+  if (options_.keeps_tiers) watches_.list_again("/api/v1/nodes");
   has_news_to_report_ = true;
 }
 
@@ -180,6 +182,7 @@ bool Driver::think() {
     }
   }
   std::vector<Event> events = view_.take_events();
+  if (options_.keeps_tiers) tier_keeper_.limit_capacity(events);
   // While nothing is decided, as in an outage, the holds stay as they are.
   if (knows_all) holds_.set_unreadable(watches_.failing_paths());
   holds_.apply(events, view_);
@@ -248,7 +251,7 @@ bool Driver::save_for_the_last_time() {
     keeper.pump();
   }
   has_saved_last_ = true;
-  return std::ranges::all_of(keepers_, &Keeper::is_idle);
+  return std::ranges::all_of(keepers_, &Keeper::is_idle) && tier_keeper_.is_settled();
 }
 
 }  // namespace kerf

@@ -30,7 +30,8 @@ class Driver {
   bool think();
   // Sends the writes that are due.
   void write();
-  // Returns whether what it has learnt is saved, or cannot be.
+  // Returns whether what it has learnt is saved, or cannot be, and no write of a tier's capacity
+  // could still take the next driver by surprise.
   bool save_for_the_last_time();
 
   // Whether its journal is nearly full, and nothing would be lost with it.

@@ -46,6 +46,12 @@ void Watches::list_what_leaders_write() {
   }
 }
 
+void Watches::list_again(std::string_view path) {
+  for (Reflector& reflector : reflectors_) {
+    if (reflector.path() == path) reflector.list_again();
+  }
+}
+
 bool Watches::allow_decisions() const {
   return std::ranges::all_of(reflectors_, [this](const Reflector& one) {
     if (one.is_current()) return true;

@@ -25,6 +25,7 @@ class Watches {
   void pump();
   // For a new leader, which must see every pod, reservation and claim that the last one bound.
   void list_what_leaders_write();
+  void list_again(std::string_view path);
 
   bool allow_decisions() const;
   bool is_current(std::string_view path) const;

@@ -90,7 +90,7 @@ def test_a_reservation_counts_at_its_estimate_and_a_percentile_may_decide(
     cluster.await_placement("p")
 
 
-def test_a_stale_node_offers_no_tier(cluster, start_scheduler):
+def test_a_stale_node_offers_no_more_of_a_tier_than_its_pods_hold(cluster, start_scheduler):
     def offered():
         return cluster.call("GET", f"{NODES}/a")["status"]["allocatable"].get(BATCH_CPU)
 
@@ -103,7 +103,10 @@ def test_a_stale_node_offers_no_tier(cluster, start_scheduler):
     cluster.await_reason("waits", BATCH_CPU)
     assert offered() == "1500"
     report(cluster, "a", age=178)
-    eventually(lambda: offered() == "0", "the capacity to go")
+    eventually(lambda: offered() == "1000", "the free capacity to go")
+    cluster.delete_pod("fits")
+    eventually(lambda: offered() == "0", "the rest to go")
+    assert "nodeName" not in cluster.pod("waits")["spec"]
 
 
 def test_an_agent_reports_on_its_own_node_only(cluster):
