@@ -167,21 +167,26 @@ bool Cgroups::limit_memory(const std::string& cgroup, Bytes limit) const {
 }
 
 std::optional<NodeCounters> read_node(const std::string& proc) {
-  const std::string statistics = read_kernel_file(proc + "/stat");
+  const std::string statistics = read_file(proc + "/stat").value_or("");
+  const Millis read_at = steady_now();
   const std::vector<std::string> ticks =
       split_list(statistics.substr(0, statistics.find('\n')), ' ');
   const std::string memory = read_kernel_file(proc + "/meminfo");
   const auto total = number_after(memory, "MemTotal:");
   const auto available = number_after(memory, "MemAvailable:");
   if (ticks.size() < 8 || !total || !available) return std::nullopt;
-  std::int64_t busy = 0;
+  const auto micros_in = [&ticks](std::initializer_list<std::size_t> fields) {
+    std::int64_t sum = 0;
+    for (const std::size_t field : fields) sum += number_after(ticks[field]).value_or(0);
+    return sum * (1'000'000 / sysconf(_SC_CLK_TCK));
+  };
   // User, nice, system, and the two kinds of interrupt.
-  for (const std::size_t field : {1U, 2U, 3U, 6U, 7U}) {
-    busy += number_after(ticks[field]).value_or(0);
-  }
-  NodeCounters node{{steady_now(), busy * (1'000'000 / sysconf(_SC_CLK_TCK)),
-                     Bytes(1024 * (*total - *available))},
+  NodeCounters node{{read_at, micros_in({1, 2, 3, 6, 7}), Bytes(1024 * (*total - *available))},
                     Bytes(1024 * *total)};
+  node.counters.idle_micros = micros_in({4, 5});  // With the time spent waiting for I/O.
+  for (const std::string& line : split_list(statistics, '\n')) {
+    if (line.starts_with("cpu") && !line.starts_with("cpu ")) ++node.counters.cpus;
+  }
   for (std::size_t i = 0; i < kPressures.size(); ++i) {
     node.counters.stalled_micros[i] =
         stalled_micros_in(fmt::format("{}/pressure/{}", proc, kPressures[i]));

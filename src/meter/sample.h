@@ -20,6 +20,9 @@ struct Counters {
   std::optional<std::int64_t> periods;
   std::optional<std::int64_t> throttled_periods;
   std::array<std::optional<std::int64_t>, 3> stalled_micros;  // For CPU, memory and I/O.
+  // Only the node has these two: how many CPUs are online, and for how long they have been idle.
+  std::int64_t cpus = 0;
+  std::optional<std::int64_t> idle_micros;
 };
 
 // One subject over one interval. A value is absent where the node does not measure it.

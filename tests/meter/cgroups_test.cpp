@@ -103,5 +103,32 @@ TEST(Sample, IsARateAndIsAbsentWhenTheCountersStartOver) {
   EXPECT_FALSE(Sample::between(after, after));
 }
 
+// The node's CPU use over ten seconds, in which its counters grow from zero. They are in hundredths
+// of a second.
+MilliCpu NodeUseOf(int busy, int idle, int iowait, int cpus_before, int cpus_after) {
+  const auto counters = [](const std::string& totals, int cpus, Millis at) {
+    std::string statistics = "cpu  " + totals + '\n';
+    for (int i = 0; i < cpus; ++i) statistics += fmt::format("cpu{} {:60}\n", i, totals);
+    const TempFolder proc;
+    proc.write("stat", statistics + "intr 1 2\n");
+    proc.write("meminfo", "MemTotal: 8 kB\nMemAvailable: 4 kB\n");
+    Counters read = read_node(proc / "").value_or(NodeCounters()).counters;
+    read.read_at = at;
+    return read;
+  };
+  const Counters before = counters("0 0 0 0 0 0 0 0", cpus_before, Millis());
+  const Counters after =
+      counters(fmt::format("{} 0 0 {} {} 0 0 0", busy, idle, iowait), cpus_after, Millis(10'000));
+  return Sample::between(before, after).value_or(Sample()).load().cpu;
+}
+
+TEST(Sample, ANodeIsBusyWheneverItIsNotIdleThoughItMissesTicks) {
+  EXPECT_EQ(NodeUseOf(500, 1400, 100, 2, 2), MilliCpu(500));
+  EXPECT_EQ(NodeUseOf(900, 0, 0, 2, 2), MilliCpu(2000));
+  EXPECT_EQ(NodeUseOf(900, 300, 100, 2, 2), MilliCpu(1600));
+  EXPECT_EQ(NodeUseOf(900, 250'000, 0, 256, 256), MilliCpu(6000));
+  EXPECT_EQ(NodeUseOf(500, 1500, 0, 2, 4), MilliCpu(500)) << "CPUs that came online were not busy";
+}
+
 }  // namespace
 }  // namespace kerf::test

@@ -18,7 +18,7 @@ from support.real_node import RealNode
 # The loops are children, so that a test can end them and leave the pod running.
 BUSY = "/busybox yes {0} >/dev/null & echo started"
 # The emulated processors are slow, and the kubelet alone takes a good part of them.
-FLAGS = "--sample-seconds 1 --batch-cpu-percent 80"
+FLAGS = "--sample-seconds 1 --batch-cpu-percent 85"
 # For what reads and writes no other cgroup files than the tests that run on both versions.
 on_v2_only = pytest.mark.parametrize("measured_node", [2], ids=["v2"], indirect=True)
 
@@ -48,29 +48,33 @@ def node(measured_node):
 
 
 def start_busy(node, name, limits, loops=1):
-    def is_admitted():
-        node.submit(name, limits, "; ".join([BUSY.format(name)] * loops), schedulerName="kerf")
-        output = node.output_of(name)
-        # Batch capacity follows the load, so the kubelet may see less than the scheduler did.
-        if "enough resource: kubernetes.io/batch-" in output:
-            node.plane.delete_pod(name)
-            return False
-        assert not output.startswith("rejected: "), output
-        return True
+    node.submit(name, limits, "; ".join([BUSY.format(name)] * loops), schedulerName="kerf")
+    assert node.output_of(name).startswith("started")
+    eventually(lambda: node.plane.pod(name)["status"]["phase"] == "Running", "its status", 120)
 
-    eventually(is_admitted, f"the kubelet to admit {name}", 120, every=2)
+
+def in_the_guest(look, what):
+    """Each look starts programs there, and many would themselves be the measured load."""
+    return eventually(look, what, 300, every=2)
 
 
 def cgroup_file(node, name, controller, new_name, old_name):
+    """The words in a file of the container's cgroup."""
     (status,) = node.plane.pod(name)["status"]["containerStatuses"]
     root, file = (controller, old_name) if node.cgroup_version == 1 else ("", new_name)
     container = status["containerID"].split("//")[1]
-    return node.guest.run(f"cat $(find /sys/fs/cgroup/{root}/ -name {container})/{file}").split()[0]
+    return node.guest.run(f"cat $(find /sys/fs/cgroup/{root}/ -name {container})/{file}").split()
 
 
 def quota_of(node, name):
-    eventually(lambda: node.plane.pod(name)["status"]["phase"] == "Running", "its status", 120)
-    return int(cgroup_file(node, name, "cpu", "cpu.max", "cpu.cfs_quota_us").replace("max", "-1"))
+    return int(
+        cgroup_file(node, name, "cpu", "cpu.max", "cpu.cfs_quota_us")[0].replace("max", "-1")
+    )
+
+
+def times_throttled(node, name):
+    words = cgroup_file(node, name, "cpu", "cpu.stat", "cpu.stat")
+    return int(words[words.index("nr_throttled") + 1])
 
 
 def cores_of(node, name, seconds=3):
@@ -100,16 +104,18 @@ def test_a_busy_containers_cpu_is_measured_within_a_tenth(node):
 
 
 def test_a_batch_pod_runs_on_reclaimed_capacity_and_yields(node):
-    asked = {"kubernetes.io/batch-cpu": 300, "kubernetes.io/batch-memory": 64 << 20}
+    """It asks only what holds at any speed: limits, and that two busy loops leave no idle time."""
+    asked = {"kubernetes.io/batch-cpu": 200, "kubernetes.io/batch-memory": 64 << 20}
     start_busy(node, "batch", asked)
-    eventually(lambda: quota_of(node, "batch") == 30000, "its own limit", 120)
-    assert cgroup_file(node, "batch", "memory", "memory.max", "memory.limit_in_bytes") == "67108864"
-    eventually(lambda: 0.2 < cores_of(node, "batch") < 0.35, "it to use its limit", 120)
+    in_the_guest(lambda: quota_of(node, "batch") == 20000, "its own limit")
+    memory_limit = cgroup_file(node, "batch", "memory", "memory.max", "memory.limit_in_bytes")
+    assert memory_limit == [str(64 << 20)]
+    in_the_guest(lambda: times_throttled(node, "batch") > 0, "it to run into its limit")
     start_busy(node, "production", {"cpu": "1900m"}, loops=2)
-    eventually(lambda: quota_of(node, "batch") < 15000, "it to be throttled", 120)
-    eventually(lambda: cores_of(node, "batch") < 0.1, "it to yield", 120)
+    in_the_guest(lambda: quota_of(node, "batch") <= 5000, "its limit to be cut")
+    in_the_guest(lambda: cores_of(node, "batch") < 0.1, "it to yield")
     node.plane.call("DELETE", f"{PODS}/production")
-    eventually(lambda: quota_of(node, "batch") == 30000, "its limit to be back", 120)
+    in_the_guest(lambda: quota_of(node, "batch") == 20000, "its limit to be back")
 
 
 @on_v2_only
@@ -134,11 +140,11 @@ def test_a_throttled_pod_is_resized_and_restored_also_by_the_next_agent(node):
 
     node.start_agent(f"--cpu-burst-percent 200 {FLAGS}", {"gpu": 4})
     start_busy(node, "tight", {"cpu": "100m", "memory": "64Mi"})
-    eventually(lambda: quota_of(node, "tight") == 20000, "twice the limit", 120)
+    in_the_guest(lambda: quota_of(node, "tight") == 20000, "twice the limit")
     assert resources()["limits"]["cpu"] == resources()["requests"]["cpu"] == "200m"
     node.start_agent(f"--cpu-burst-percent 200 {FLAGS}", {"gpu": 4})
     node.guest.run("pkill -f 'yes tight$'")
-    eventually(lambda: quota_of(node, "tight") == 10000, "its own limit", 120)
+    in_the_guest(lambda: quota_of(node, "tight") == 10000, "its own limit")
     assert resources()["requests"]["cpu"] == "100m"
     status = node.plane.pod("tight")["status"]
     assert (status["qosClass"], status["containerStatuses"][0]["restartCount"]) == ("Guaranteed", 0)
