@@ -11,7 +11,7 @@ import urllib.request
 import pytest
 
 from local_cluster.control_plane import NODES
-from local_cluster.processes import Daemon, eventually
+from local_cluster.processes import Daemon, eventually, free_port
 from support.faulty_proxy import FaultyProxy, Tunnel
 from support.objects import node, pod
 from support.probes import get
@@ -36,7 +36,8 @@ def test_every_program_replaces_a_silent_connection(cluster, start_scheduler, ma
     cluster.create(node("a", ["T4"]), node("mine"))
     admin = cluster.tokens["admin"]
     with Tunnel(cluster) as tunnel, Tunnel(cluster) as healthy:
-        scheduler = start_scheduler("--listen=127.0.0.1:0", server=tunnel.url)
+        scheduler = start_scheduler("--listen=127.0.0.1:0", "--lease-seconds=15", server=tunnel.url)
+        scheduler.await_log("leading")
         agent_config = config("agent", cluster.agent_token("mine"), tunnel)
         agent = machine.start(f"--kubeconfig {agent_config} --listen 127.0.0.1:0", NODE_NAME="mine")
         tls = [f"--tls-cert={cluster.certificate}", f"--tls-key={cluster.folder}/server.key"]
@@ -77,9 +78,47 @@ def test_every_program_replaces_a_silent_connection(cluster, start_scheduler, ma
             assert top.process.wait(60) == 0, top.log()
             assert first_silent.accepted > 1
         assert cluster.await_placement("late") == ("a", "0")
+        assert "not ready" in scheduler.log().split("lost the Lease")[1]
         eventually(lambda: machine.kubelet.counts()["gpu"] == 3, "the agent to see the cordon")
         # A connection that is merely quiet has answered its pings.
         assert healthy.accepted == 1 and "cannot" not in undisturbed.log()
+
+
+@pytest.mark.long
+def test_a_watch_that_cannot_be_pinged_is_reopened(cluster, start_scheduler):
+    """This proxy speaks HTTP/1, so each watch has a connection of its own."""
+
+    def count(request):
+        return sum("/api/v1/pods?" in path and request in path for path in proxy.paths)
+
+    with FaultyProxy(cluster) as proxy:
+        scheduler = start_scheduler(server=proxy.url)
+        eventually(lambda: count("&watch=") == 2, "a second watch")
+        assert count("&limit=") == 1 and "cannot" not in scheduler.log()
+        proxy.shutdown()
+
+
+@pytest.mark.long
+def test_a_client_without_watches_drops_a_silent_connection_at_its_first_timeout(
+    cluster, account, tmp_path
+):
+    def status_for(token):
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        connection.request("GET", "/api/cluster", headers={"Authorization": f"Bearer {token}"})
+        return connection.getresponse().status
+
+    (tmp_path / "cluster.json").write_text(json.dumps([node("a", ["T4"])]))
+    with Tunnel(cluster) as tunnel:
+        config = cluster.kubeconfig(tmp_path / "config", {}, server=tunnel.url)
+        port = free_port()
+        flags = ["--require-token", f"--listen=127.0.0.1:{port}", f"--kubeconfig={config}"]
+        command = [KERF, "dashboard", "--snapshot", tmp_path / "cluster.json", *flags]
+        cluster.run(command, "dashboard").await_log("serving")
+        token = account()[0]
+        eventually(lambda: status_for(token) == 403, "a first check of the token")
+        tunnel.go_silent()
+        assert status_for(token) == 503
+        eventually(lambda: status_for(token) == 403, "a check on a new connection")
 
 
 def test_it_listens_on_both_families_and_connects_over_ipv6(cluster, start_scheduler):
