@@ -69,7 +69,7 @@ agent:
   deviceListStrategy: ""
   gpuOperator: false # NVIDIA's GPU Operator manages the nodes' drivers and container toolkit.
   cdiHookPath: "" # The toolkit's nvidia-cdi-hook on the host, if it is not in a usual place.
-  driverRoot: / # /run/nvidia/driver under the GPU Operator's driver container.
+  driverRoot: / # Where the host has the driver. With gpuOperator, the Operator says where.
   kubeletDir: /var/lib/kubelet
   # It runs on nodes that have any of these labels set to "true".
   gpuNodeLabels: [nvidia.com/gpu.present, feature.node.kubernetes.io/pci-10de.present]

@@ -48,7 +48,7 @@ def test_the_agent_takes_the_daemonsets_arguments_and_config(plane, machine):
     flags = [
         one
         for one in arguments
-        if not one.startswith(("--config-file", "--listen", "--kubelet-dir"))
+        if not one.startswith(("--config-file", "--listen", "--kubelet-dir", "--host-root"))
     ]
     machine.change_gpu(0, mig=[{"profile": "1g.5gb"}])
     machine.start(" ".join(flags), config)
@@ -85,6 +85,16 @@ def spec_of(plane, workload):
     return found["spec"]["template"]["spec"]
 
 
+def may(plane, part, verb, **resource):
+    """Also of a kind that this server does not have."""
+    spec = {
+        "user": f"system:serviceaccount:kerf-system:kerf-{part}",
+        "resourceAttributes": {"namespace": "kerf-system", "verb": verb, **resource},
+    }
+    path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+    return plane.call("POST", path, {"spec": spec})["status"]["allowed"]
+
+
 @pytest.fixture
 def install(plane):
     yield plane.install_chart
@@ -109,16 +119,9 @@ def test_on_openshift_no_user_id_is_fixed_and_the_agent_may_be_privileged(plane,
     plane.create(role | {"metadata": {"name": "system:openshift:scc:privileged"}})
     install("platform=openshift")
     assert "runAsUser" not in json.dumps(spec_of(plane, "deploy/kerf-scheduler"))
-
-    def may_be_privileged(part):
-        use = {"namespace": "kerf-system", "verb": "use", "name": "privileged"}
-        use |= {"group": rule["apiGroups"][0], "resource": rule["resources"][0]}
-        spec = {"user": f"system:serviceaccount:kerf-system:kerf-{part}", "resourceAttributes": use}
-        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-        return plane.call("POST", path, {"spec": spec})["status"]["allowed"]
-
-    eventually(lambda: may_be_privileged("agent"), "the binding to hold")
-    assert not may_be_privileged("scheduler")
+    use = {"group": rule["apiGroups"][0], "resource": rule["resources"][0], "name": "privileged"}
+    eventually(lambda: may(plane, "agent", "use", **use), "the binding to hold")
+    assert not may(plane, "scheduler", "use", **use)
 
 
 def test_a_webhook_on_the_hosts_network_can_be_rolled_on_a_full_cluster(plane, install):
@@ -130,7 +133,14 @@ def test_a_webhook_on_the_hosts_network_can_be_rolled_on_a_full_cluster(plane, i
 
 
 def test_the_scheduler_has_the_right_that_kubernetes_1_36_asks_of_an_allocation(plane):
-    account = "--as=system:serviceaccount:kerf-system:kerf-scheduler"
-    for verb in ("update", "patch"):
-        question = f"auth can-i {verb} resourceclaims.resource.k8s.io --subresource=binding"
-        assert plane.kubectl(*question.split(), account) == "yes\n"
+    binding = {"group": "resource.k8s.io", "resource": "resourceclaims", "subresource": "binding"}
+    assert may(plane, "scheduler", "update", **binding) and may(plane, "scheduler", "patch", **binding)
+    assert not may(plane, "agent", "patch", **binding)
+
+
+def test_under_the_gpu_operator_containers_get_their_gpus_by_cdi(plane, install):
+    install("agent.gpuOperator=true")
+    (agent,) = spec_of(plane, "ds/kerf-agent")["containers"]
+    assert {"--gpu-operator", "--device-list-strategy=cdi-cri"} <= set(agent["args"])
+    assert "/driver-root" not in [mount["mountPath"] for mount in agent["volumeMounts"]]
+    assert "--runtime-class" not in json.dumps(spec_of(plane, "deploy/kerf-webhook"))

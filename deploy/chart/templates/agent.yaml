@@ -6,7 +6,7 @@
 {{- $driverRoot := ternary "/home/kubernetes/bin/nvidia" $own.driverRoot $googlesDriver }}
 {{- $args := list (printf "--model-resources=%s" $own.modelResources) (printf "--shares=%t" $own.shares) }}
 {{- $args = concat $args (list (printf "--kubelet-dir=%s" $own.kubeletDir) (printf "--nvidia-driver-root=%s" $driverRoot)) }}
-{{- $args = concat $args (list "--config-file=/etc/kerf/config.yaml" "--fail-on-init-error=false") }}
+{{- $args = concat $args (list "--config-file=/etc/kerf/config.yaml" "--fail-on-init-error=false" "--host-root=/host") }}
 {{- /* `helm upgrade --reuse-values` from a release without the value leaves it unset. */}}
 {{- $args = append $args (printf "--dra=%t" (default false $own.dra)) }}
 {{- $usage := .Values.usage }}
@@ -28,6 +28,9 @@
 {{- end }}
 {{- with default (ternary "cdi-cri" "" $underOperator) $own.deviceListStrategy }}
 {{- $args = append $args (printf "--device-list-strategy=%s" .) }}
+{{- end }}
+{{- if $underOperator }}
+{{- $args = append $args "--gpu-operator" }}
 {{- end }}
 {{- if $googlesDriver }}
 {{- $args = append $args "--pass-driver-files" }}
@@ -117,7 +120,11 @@ spec:
         - { name: plugins, hostPath: { path: {{ $plugins }} } }
         - { name: pod-resources, hostPath: { path: {{ $listing }} } }
         - { name: registry, hostPath: { path: {{ $registry }} } }
+        - { name: host, hostPath: { path: / } }
+        {{- /* The Operator unmounts its driver to upgrade it, and names the root itself. */}}
+        {{- if not $underOperator }}
         - { name: driver, hostPath: { path: {{ quote $driverRoot }} } }
+        {{- end }}
         - { name: cdi, hostPath: { path: /var/run/cdi, type: DirectoryOrCreate } }
         - { name: config, configMap: { name: kerf-agent } }
       {{- include "kerf.pod" $it | nindent 6 }}
@@ -143,7 +150,10 @@ spec:
             - { name: plugins, mountPath: {{ $plugins }} }
             - { name: pod-resources, mountPath: {{ $listing }} }
             - { name: registry, mountPath: {{ $registry }} }
+            - { name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer }
+            {{- if not $underOperator }}
             - { name: driver, mountPath: /driver-root, readOnly: true, mountPropagation: HostToContainer }
+            {{- end }}
             - { name: cdi, mountPath: /var/run/cdi }
             - { name: config, mountPath: /etc/kerf, readOnly: true }
 {{- end }}
