@@ -36,6 +36,11 @@ void add_standing(const Offering& offering, Tree& entry) {
   entry["healthy"] = fault == offering.faults.end();
   if (fault != offering.faults.end()) entry["fault"] = fault->second;
   entry["resources"] = resources_of(offering, uuid, false);
+  for (const auto& [resource, offers] : offering.plan.resources) {
+    const auto replicas = std::ranges::count_if(
+        offers, [&uuid](const Offer& offer) { return offer.is_replica && offer.uuid == uuid; });
+    if (replicas > 0) entry["replicas"][resource] = replicas;
+  }
 }
 
 // Null where any set of GPUs is as good as another.
@@ -60,6 +65,7 @@ Tree inventory_of(const Offering& offering) {
                {"driverVersion", offering.discovery.driver_version},
                {"gpus", Tree::array()}};
   if (!offering.config.emulate.empty()) root["emulated"] = true;
+  if (offering.config.pack_replicas) root["packReplicas"] = true;
   if (!offering.plan.shareable.empty()) root["enforcement"] = name_of(offering.enforcement.means);
   for (const Device& gpu : offering.discovery.gpus) {
     Tree entry = encode_device(gpu);

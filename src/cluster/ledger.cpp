@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "cluster/set_aside.h"
 #include "model/limits.h"
 
 namespace kerf {
 
 NodeId Ledger::put_node(Node node) {
-  KERF_CHECK(node.gpus.size() <= kMaxGpusPerNode);
+  KERF_CHECK(node.gpus.size() <= kMaxDevicesPerNode);
   ++layout_version_;
   const auto [entry, added] = ids_by_name_.try_emplace(node.name, accounts_.size());
   if (added && unused_ids_.empty()) {
@@ -26,9 +27,7 @@ NodeId Ledger::put_node(Node node) {
   }
   account.empty = acquire_names(node);
   account.state = account.empty;
-  drop_held_devices(account);
-  account.bookings.clear();
-  repelling_nodes_.erase(entry->second);
+  drop_bookings(entry->second);
   account.node = std::move(node);
   return entry->second;
 }
@@ -39,9 +38,8 @@ void Ledger::remove_node(NodeId id) {
   release_names(account.empty);
   ids_by_name_.erase(account.node.name);
   if (account.changed) std::erase(changed_, id);
-  drop_held_devices(account);
+  drop_bookings(id);
   account = Account();
-  repelling_nodes_.erase(id);
   unused_ids_.push_back(id);
 }
 
@@ -84,6 +82,11 @@ std::vector<NodeId> Ledger::nodes_in_order() const {
   return nodes;
 }
 
+Overbooking Ledger::overbooking(NodeId id) const {
+  const Account& account = accounts_[id.index()];
+  return account.overbooked ? Overbooking::of(account.empty, account.bookings) : Overbooking();
+}
+
 const Booking* Ledger::find_booking(NodeId id, PodId pod) const {
   const auto all = bookings(id);
   const auto place = std::ranges::lower_bound(all, pod, {}, &Booking::pod);
@@ -120,10 +123,13 @@ void Ledger::add_booking(NodeId id, const Booking& booking) {
   account.bookings.insert(place, booking);
   count(id, booking, 1);
   if (booking.traits->device_claims.empty()) {
+    const bool had_room = account.state.has_room_for(booking);
     account.state.take(booking);
+    if (!had_room) account.close_if_overbooked();
   } else {
     deal_out_claimed_gpus(id);
     account.add_up();
+    account.close_if_overbooked();
   }
   mark_changed(id);
 }
@@ -138,6 +144,7 @@ Booking Ledger::remove_booking(NodeId id, PodId pod) {
   if (removed.claimed > 0) deal_out_claimed_gpus(id);
   // Adding the booking back would be wrong on a node that others have over-committed.
   account.add_up();
+  if (account.overbooked || removed.claimed > 0) account.close_if_overbooked();
   mark_changed(id);
   return removed;
 }
@@ -147,12 +154,19 @@ void Ledger::clear_bookings(NodeId id) {
   for (const Booking& booking : account.bookings) count(id, booking, -1);
   account.bookings.clear();
   account.state = account.empty;
+  account.overbooked = false;
   mark_changed(id);
 }
 
 void Ledger::Account::add_up() {
   state = empty;
   for (const Booking& booking : bookings) state.take(booking);
+}
+
+void Ledger::Account::close_if_overbooked() {
+  const Overbooking overbooking = Overbooking::of(empty, bookings);
+  overbooked = overbooking.exists();
+  if (overbooked) overbooking.close(state);
 }
 
 void Ledger::deal_out_claimed_gpus(NodeId id) {
@@ -184,8 +198,13 @@ void Ledger::deal_out_claimed_gpus(NodeId id) {
   }
 }
 
-void Ledger::drop_held_devices(const Account& account) {
+// The observer is not told, since the node that these bookings refer to is being replaced.
+void Ledger::drop_bookings(NodeId id) {
+  Account& account = accounts_[id.index()];
   for (const Booking& booking : account.bookings) held_devices_.count(booking, -1);
+  account.bookings.clear();
+  account.overbooked = false;
+  for (auto* nodes : {&repelling_nodes_, &stand_in_nodes_, &guarded_nodes_}) nodes->erase(id);
 }
 
 void Ledger::hold_unbooked(const DeviceClaimUse& use, int sign) {
@@ -196,10 +215,15 @@ void Ledger::hold_unbooked(const DeviceClaimUse& use, int sign) {
 void Ledger::count(NodeId id, const Booking& booking, int change) {
   held_devices_.count(booking, change);
   if (observer_ != nullptr) observer_->count(id, booking, change);
-  if (booking.traits->affinity->away_from.empty()) return;
-  int& repellers = repelling_nodes_[id];
-  repellers += change;
-  if (repellers == 0) repelling_nodes_.erase(id);
+  const auto count_in = [id, change](std::map<NodeId, int>& nodes) {
+    int& bookings = nodes[id];
+    bookings += change;
+    if (bookings == 0) nodes.erase(id);
+  };
+  if (!booking.traits->affinity->away_from.empty()) count_in(repelling_nodes_);
+  if (!booking.is_a_stand_in()) return;
+  count_in(stand_in_nodes_);
+  if (can_be_thwarted(*booking.traits)) count_in(guarded_nodes_);
 }
 
 void Ledger::mark_changed(NodeId id) {

@@ -10,6 +10,7 @@
 #include "base/interner.h"
 #include "cluster/held_devices.h"
 #include "cluster/node_state.h"
+#include "cluster/overbooking.h"
 #include "cluster/shape.h"
 #include "model/gpu_kind.h"
 #include "model/node.h"
@@ -33,8 +34,9 @@ class LedgerObserver {
 
 // The one account of every node, GPU by GPU, and of which pod holds what.
 //
-// A node's state is always its empty state less its bookings. Bookings change only through a
-// Transaction. Nodes may not be added or removed while one is open.
+// A node's state is always its empty state less its bookings, with no room left where it is
+// overbooked. Bookings change only through a Transaction. Nodes may not be added or removed while
+// one is open.
 class Ledger {
  public:
   explicit Ledger(NodeOrder order) : order_(order) {}
@@ -44,9 +46,12 @@ class Ledger {
 
   // Adds a node, or replaces the one of that name and drops its bookings.
   NodeId put_node(Node node);
-  // Changes what placement's caches do not depend on, and so keeps the layout.
+  // These two change what placement's caches do not depend on, and so keep the layout.
   void set_resources(NodeId id, std::map<std::string, std::int64_t> resources) {
     accounts_[id.index()].node.resources = std::move(resources);
+  }
+  void set_gpu_resources(NodeId id, GpuResources resources) {
+    accounts_[id.index()].node.gpu_resources = std::move(resources);
   }
   // Drops its bookings too. The id may then be given to another node.
   void remove_node(NodeId id);
@@ -63,6 +68,9 @@ class Ledger {
   // Sorted by pod.
   std::span<const Booking> bookings(NodeId id) const { return accounts_[id.index()].bookings; }
 
+  // It does not exist() on most nodes.
+  Overbooking overbooking(NodeId id) const;
+
   // Null if there is none.
   const Booking* find_booking(NodeId id, PodId pod) const;
 
@@ -75,6 +83,9 @@ class Ledger {
   }
   // The nodes with a pod that keeps other pods away, each with the number of those.
   const std::map<NodeId, int>& repelling_nodes() const { return repelling_nodes_; }
+  bool has_stand_ins() const { return !stand_in_nodes_.empty(); }
+  // The nodes with a stand-in that can_be_thwarted(), each with the number of those.
+  const std::map<NodeId, int>& guarded_nodes() const { return guarded_nodes_; }
 
   const HeldDevices& held_devices() const { return held_devices_; }
   // For an allocated claim that is tied to no node and that no booking carries. `sign` is 1 or -1.
@@ -101,8 +112,10 @@ class Ledger {
     std::vector<Booking> bookings;
     std::uint64_t added_at = 0;  // A layout version; zero for an id not in use.
     bool changed = false;
+    bool overbooked = false;
 
     void add_up();
+    void close_if_overbooked();
   };
 
   void add_booking(NodeId id, const Booking& booking);
@@ -110,7 +123,7 @@ class Ledger {
   void clear_bookings(NodeId id);
   void count(NodeId id, const Booking& booking, int change);
   void deal_out_claimed_gpus(NodeId id);
-  void drop_held_devices(const Account& account);
+  void drop_bookings(NodeId id);
   void mark_changed(NodeId id);
   // A node's empty state holds the ids of its models and taints.
   NodeState acquire_names(const Node& node);
@@ -124,6 +137,8 @@ class Ledger {
   Interner<GpuKind, ModelId> models_;
   Interner<std::vector<Taint>, TaintSetId> taint_sets_;
   std::map<NodeId, int> repelling_nodes_;
+  std::map<NodeId, int> stand_in_nodes_;
+  std::map<NodeId, int> guarded_nodes_;
   HeldDevices held_devices_;
   std::vector<NodeId> changed_;
   std::uint64_t layout_version_ = 0;

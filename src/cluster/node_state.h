@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <limits>
@@ -61,21 +62,26 @@ struct Booking {
   // How many of `gpus`, at their end, are those of its claims. The ledger sets these, so that of
   // the bookings that share a claim only one has its GPUs.
   std::uint16_t claimed = 0;
+  bool pending = false;  // The pod is bound, but its phase is still Pending.
 
   bool is_a_pod() const { return tenure < Tenure::kReserved && pod != kStrangers; }
   bool is_for_a_waiting_pod() const { return tenure > Tenure::kReserved; }
+  // Whether it keeps room for a pod to come, which later pods have to treat as present.
+  bool is_a_stand_in() const { return tenure >= Tenure::kReserved; }
+  // The Eviction API consults no disruption budget for a pod that is Pending or terminating.
+  bool counts_against_budgets() const { return tenure == Tenure::kRunning && !pending; }
   bool operator==(const Booking&) const = default;
 };
 
 // Which sizes of GPU pod a node holds: shares, one whole GPU, two, and so on.
 struct Tenants {
   bool shares = false;
-  std::uint64_t whole_counts = 0;  // Bit n - 1 stands for pods of n GPUs.
+  std::uint64_t whole_counts = 0;  // Bit n - 1 is for pods of n GPUs; the last also for more.
 
-  // REQUIRES: 1 <= demand.count <= kMaxGpusPerNode.
+  // REQUIRES: demand.count >= 1.
   static Tenants only(GpuDemand demand) {
     if (demand.is_share()) return {.shares = true};
-    return {.whole_counts = std::uint64_t{1} << (demand.count - 1)};
+    return {.whole_counts = std::uint64_t{1} << (std::min(demand.count, 64) - 1)};
   }
 
   bool empty() const { return *this == Tenants(); }

@@ -5,6 +5,23 @@
 
 namespace kerf {
 
+bool can_be_thwarted(const Traits& traits) {
+  return !traits.affinity->near.empty() ||
+         std::ranges::any_of(traits.affinity->spread, &SpreadRule::required);
+}
+
+bool is_owner(const Pod& pod, const Traits& reservation) {
+  const Traits& traits = *pod.traits;
+  const auto matches = [&](const Owner& owner) {
+    return (owner.pod.empty() || owner.pod == pod.name) &&
+           (!owner.controller || owner.controller == traits.tenancy->controller) &&
+           (!owner.labels || owner.labels->matches(traits.labels));
+  };
+  const ReservationTerms& terms = *reservation.tenancy->reservation;
+  return !terms.unschedulable && !traits.tenancy->reservation &&
+         traits.name_space == reservation.name_space && std::ranges::any_of(terms.owners, matches);
+}
+
 bool is_of_a_move(const Traits& traits) {
   return traits.tenancy->reservation && !traits.tenancy->reservation->moving_from.empty();
 }
@@ -42,16 +59,6 @@ std::optional<Booking> left_beside(Booking reservation, const Booking& taker) {
   }
   reservation.traits = Shared(std::move(traits));
   return reservation;
-}
-
-Booking placeholder_for(Booking pod, Tenure tenure) {
-  pod.tenure = tenure;
-  pod.traits = Shared(Traits{.name_space = pod.traits->name_space,
-                             .resources = pod.traits->resources,
-                             .ports = pod.traits->ports,
-                             .tenancy = pod.traits->tenancy,
-                             .device_claims = pod.traits->device_claims});
-  return pod;
 }
 
 }  // namespace kerf

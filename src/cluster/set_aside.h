@@ -6,7 +6,15 @@
 
 namespace kerf {
 
-// Bookings of room that no pod is on.
+// Bookings of room that no pod is on. Each stands in for the pod that the room is kept for: it has
+// that pod's labels, ports and constraints.
+
+// Whether a later pod could break this pod's affinity or spread without breaking any of its own.
+// Unlike anti-affinity, those two bind only the pod that states them.
+bool can_be_thwarted(const Traits& traits);
+
+// Whether the pod may take the reservation.
+bool is_owner(const Pod& pod, const Traits& reservation);
 
 // Whether it is the reservation of a migration.
 bool is_of_a_move(const Traits& traits);
@@ -16,8 +24,5 @@ bool has_taken(const Traits& pod, const Admission& admission, const Traits& rese
 // What is left of a reservation beside a pod that has taken it, if anything. The two together are
 // no more than the larger of them, so the pod counts once.
 std::optional<Booking> left_beside(Booking reservation, const Booking& taker);
-
-// Keeps a pod's room, but does not stand in for the pod where others look for it or avoid it.
-Booking placeholder_for(Booking pod, Tenure tenure);
 
 }  // namespace kerf

@@ -9,9 +9,9 @@
 namespace kerf {
 
 // Sets the node's GPUs, their closeness and their holders from the annotation kerf.dev/inventory.
-// A GPU that is split into MIG instances is replaced by those. Returns the resources that the
-// inventory says its GPUs are offered as. `cordoned` has UUIDs and indexes.
-std::vector<std::string> decode_inventory(const Json& annotation,
+// A GPU that is split into MIG instances or time-sliced replicas is replaced by those. Returns the
+// resources that its GPUs are offered as. `status` is the Node's. `cordoned` has UUIDs and indexes.
+std::vector<std::string> decode_inventory(const Json& annotation, const Json& status,
                                           const std::vector<std::string>& cordoned, Node& node);
 
 // The UIDs of the pods that a Node's agent wants evicted for passing their shares.

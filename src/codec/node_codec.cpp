@@ -14,8 +14,10 @@ namespace kerf {
 namespace {
 
 void add_counted_gpus(const Json& count, const Gpu& sample, Node& node) {
-  const auto room = static_cast<std::int64_t>(kMaxGpusPerNode - node.gpus.size());
-  for (std::int64_t left = read_count(count, room); left > 0; --left) {
+  const std::int64_t all = read_count(count, 1'000'000'000);
+  const auto room = static_cast<std::int64_t>(kMaxDevicesPerNode - node.gpus.size());
+  node.omitted_gpus += std::max<std::int64_t>(all - room, 0);
+  for (std::int64_t left = std::min(all, room); left > 0; --left) {
     Gpu& gpu = node.gpus.emplace_back(sample);
     gpu.index = static_cast<int>(node.gpus.size()) - 1;
     gpu.uuid = placeholder_uuid(gpu.index);
@@ -96,9 +98,13 @@ Node decode_any_node(const Json& object, bool live) {
     for (Gpu& gpu : node.gpus) gpu.healthy = !is_among(cordoned, gpu.uuid, gpu.index);
     return node;
   }
-  // The kubelet fails a pod for good unless its own count has room, and that lags behind the agent.
-  for (const std::string& resource : decode_inventory(inventory, cordoned, node)) {
-    if (live) node.resources[resource] = read_amount(allocatable[resource]);
+  for (const std::string& resource : decode_inventory(inventory, status, cordoned, node)) {
+    const std::int64_t advertised = read_amount(allocatable[resource]);
+    if (const auto pool = pool_of_resource(resource)) {
+      node.gpu_resources[resource] = {*pool, live ? std::optional(advertised) : std::nullopt};
+    } else if (live) {
+      node.resources[resource] = advertised;
+    }
   }
   // The simulator starts from empty nodes.
   if (!live) node.holders.reset();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cluster/set_aside.h"
+
 namespace kerf {
 
 bool selects_pod(const PodTerm& term, const Traits& pod, const Catalog& catalog) {
@@ -10,6 +12,16 @@ bool selects_pod(const PodTerm& term, const Traits& pod, const Catalog& catalog)
     return false;
   }
   return listed || term.more_namespaces->matches(catalog.labels_of_namespace(pod.name_space));
+}
+
+bool all_select_pod(const std::vector<PodTerm>& terms, const Traits& pod, const Catalog& catalog) {
+  return std::ranges::all_of(terms,
+                             [&](const PodTerm& term) { return selects_pod(term, pod, catalog); });
+}
+
+bool is_present_for(const Pod& pod, const Booking& booking) {
+  if (!booking.is_a_stand_in()) return booking.is_a_pod();
+  return !booking.traits->tenancy->reservation || !is_owner(pod, *booking.traits);
 }
 
 void Domains::add(const Node& node, std::int64_t amount) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
 
@@ -12,6 +14,9 @@
 namespace kerf {
 
 bool selects_pod(const PodTerm& term, const Traits& pod, const Catalog& catalog);
+
+// Whether one and the same pod satisfies every term, as kube-scheduler asks of required affinity.
+bool all_select_pod(const std::vector<PodTerm>& terms, const Traits& pod, const Catalog& catalog);
 
 // A number for each domain: each value of one node label. Good while the nodes stay as they are.
 class Domains {
@@ -35,14 +40,14 @@ class Domains {
   absl::flat_hash_map<std::string_view, std::int64_t> amounts_;
 };
 
-// How many of the pods on a node satisfy `counts`.
+// Whether `pod` has to treat the booking as a pod: it is one, or stands in for one. A reservation
+// that `pod` may take stands in for `pod` itself, and so does not count.
+bool is_present_for(const Pod& pod, const Booking& booking);
+
+// How many of a node's bookings satisfy `counts`.
 template <typename Test>
-std::int64_t count_pods(const Ledger& ledger, NodeId node, Test counts) {
-  std::int64_t count = 0;
-  for (const Booking& booking : ledger.bookings(node)) {
-    if (booking.is_a_pod() && counts(*booking.traits)) ++count;
-  }
-  return count;
+std::int64_t count_bookings(const Ledger& ledger, NodeId node, const Test& counts) {
+  return std::ranges::count_if(ledger.bookings(node), counts);
 }
 
 }  // namespace kerf

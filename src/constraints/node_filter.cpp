@@ -22,7 +22,8 @@ NodeFilter::NodeFilter(const Ledger& ledger, const Catalog& catalog, const Pod& 
       volumes_(ledger, catalog, *pod.traits),
       attachments_(ledger, catalog, *pod.traits),
       spread_(ledger, catalog, pod),
-      affinity_(ledger, catalog, *pod.traits) {}
+      affinity_(ledger, catalog, pod),
+      stand_ins_(ledger, catalog, pod) {}
 
 std::optional<Obstacle> NodeFilter::obstacle(NodeId id) const {
   const Node& node = ledger_->node(id);
@@ -32,6 +33,7 @@ std::optional<Obstacle> NodeFilter::obstacle(NodeId id) const {
   if (!attachments_.fit(id)) return Obstacle::kAttachLimit;
   if (!spread_.allows(node)) return Obstacle::kSpread;
   if (is_too_hot(*ledger_, *catalog_, id, *pod_)) return Obstacle::kHot;
+  if (!stand_ins_.allow(node)) return Obstacle::kNominatedPod;
   return affinity_.obstacle(node);
 }
 
@@ -44,6 +46,7 @@ std::vector<Obstacle> NodeFilter::obstacles(NodeId id) const {
   if (!attachments_.fit(id)) all.push_back(Obstacle::kAttachLimit);
   if (!spread_.allows(node)) all.push_back(Obstacle::kSpread);
   if (is_too_hot(*ledger_, *catalog_, id, *pod_)) all.push_back(Obstacle::kHot);
+  if (!stand_ins_.allow(node)) all.push_back(Obstacle::kNominatedPod);
   if (const auto repulsion = affinity_.obstacle(node)) all.push_back(*repulsion);
   return all;
 }

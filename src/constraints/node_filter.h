@@ -2,6 +2,7 @@
 
 #include "constraints/attach_limits.h"
 #include "constraints/pod_affinity.h"
+#include "constraints/stand_in_constraints.h"
 #include "constraints/topology_spread.h"
 #include "constraints/volumes.h"
 
@@ -33,6 +34,7 @@ class NodeFilter {
   Attachments attachments_;
   TopologySpread spread_;
   PodAffinity affinity_;
+  StandInConstraints stand_ins_;
 };
 
 }  // namespace kerf

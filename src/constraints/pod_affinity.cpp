@@ -9,7 +9,7 @@ template <typename Test>
 Domains pods_by_domain(const Ledger& ledger, std::string_view key, std::int64_t weight, Test test) {
   Domains domains(key);
   ledger.for_each_node([&](NodeId node) {
-    const std::int64_t count = count_pods(ledger, node, test);
+    const std::int64_t count = count_bookings(ledger, node, test);
     if (count > 0) domains.add(ledger.node(node), weight * count);
   });
   return domains;
@@ -21,36 +21,47 @@ bool any_has_pods(const std::vector<Domains>& all, const Node& node) {
 
 }  // namespace
 
-PodAffinity::PodAffinity(const Ledger& ledger, const Catalog& catalog, const Traits& pod) {
-  const Affinity& rules = *pod.affinity;
-  const auto selected_by = [&catalog](const PodTerm& term) {
-    return [&](const Traits& other) { return selects_pod(term, other, catalog); };
-  };
-  // As in kube-scheduler, one and the same pod has to satisfy every required term.
-  const auto selected_by_all = [&](const Traits& other) {
-    return std::ranges::all_of(
-        rules.near, [&](const PodTerm& term) { return selects_pod(term, other, catalog); });
-  };
-  for (const PodTerm& term : rules.near) {
-    near_.push_back(pods_by_domain(ledger, term.topology_key, 1, selected_by_all));
-  }
-  is_first_of_its_group_ =
-      selected_by_all(pod) &&
-      std::ranges::all_of(near_, [](const Domains& domains) { return domains.size() == 0; });
+PodAffinity::PodAffinity(const Ledger& ledger, const Catalog& catalog, const Pod& pod) {
+  const Affinity& rules = *pod.traits->affinity;
+  if (!rules.near.empty()) find_companions(ledger, catalog, pod);
   for (const PodTerm& term : rules.away_from) {
-    away_from_.push_back(pods_by_domain(ledger, term.topology_key, 1, selected_by(term)));
+    away_from_.push_back(pods_by_domain(ledger, term.topology_key, 1, [&](const Booking& other) {
+      return is_present_for(pod, other) && selects_pod(term, *other.traits, catalog);
+    }));
   }
-  for (const auto& [term, weight] : rules.liked_pods) {
-    liked_.push_back(pods_by_domain(ledger, term.topology_key, weight, selected_by(term)));
+  for (const Weighted<PodTerm>& wish : rules.liked_pods) {
+    liked_.push_back(
+        pods_by_domain(ledger, wish.term.topology_key, wish.weight, [&](const Booking& other) {
+          return other.is_a_pod() && selects_pod(wish.term, *other.traits, catalog);
+        }));
   }
   find_repellers(ledger, catalog, pod);
 }
 
-void PodAffinity::find_repellers(const Ledger& ledger, const Catalog& catalog, const Traits& pod) {
+void PodAffinity::find_companions(const Ledger& ledger, const Catalog& catalog, const Pod& pod) {
+  const std::vector<PodTerm>& terms = pod.traits->affinity->near;
+  const auto count = [&](bool with_stand_ins) {
+    near_.clear();
+    for (const PodTerm& term : terms) {
+      near_.push_back(pods_by_domain(ledger, term.topology_key, 1, [&](const Booking& other) {
+        return (with_stand_ins ? is_present_for(pod, other) : other.is_a_pod()) &&
+               all_select_pod(terms, *other.traits, catalog);
+      }));
+    }
+    is_first_of_its_group_ =
+        all_select_pod(terms, *pod.traits, catalog) &&
+        std::ranges::all_of(near_, [](const Domains& domains) { return domains.size() == 0; });
+  };
+  count(false);
+  // A stand-in satisfies no term, but it does settle where a group that has no pod yet will be.
+  if (is_first_of_its_group_ && ledger.has_stand_ins()) count(true);
+}
+
+void PodAffinity::find_repellers(const Ledger& ledger, const Catalog& catalog, const Pod& pod) {
   for (const auto& [node, count] : ledger.repelling_nodes()) {
     for (const Booking& booking : ledger.bookings(node)) {
       for (const PodTerm& term : booking.traits->affinity->away_from) {
-        if (!selects_pod(term, pod, catalog)) continue;
+        if (!selects_pod(term, *pod.traits, catalog) || !is_present_for(pod, booking)) continue;
         auto domains = std::ranges::find(repellers_, term.topology_key, &Domains::key);
         if (domains == repellers_.end()) domains = repellers_.emplace(domains, term.topology_key);
         domains->add(ledger.node(node), 1);

@@ -85,7 +85,11 @@ class Defragmenter {
       if (moves_left() == 0 || tried.contains(id)) continue;
       const Lineup lineup = line_up(*books_, id);
       for (const Turn& turn : lineup.pods) tried.insert(turn.id);
-      if (lineup.refusal) continue;
+      const auto is_nominated = [this](const Turn& turn) {
+        const Earmarks::Handle own = books_->earmarks.of(turn.id);
+        return own && own->kind != Earmark::Kind::kBackfill;
+      };
+      if (lineup.refusal || std::ranges::any_of(lineup.pods, is_nominated)) continue;
       const Pod& pod = *lineup.job.first().pod;
       const bool is_plain = !lineup.is_a_gang && pod.traits->affinity.is_default() &&
                             pod.traits->claims.empty() && pod.traits->ports.empty() &&

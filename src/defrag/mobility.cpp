@@ -73,7 +73,9 @@ std::optional<Pin> pin_of(const Books& books, const MobilityRules& rules, NodeId
   }
   const Gangs::Gang* gang = tenancy.gang.empty() ? nullptr : books.gangs.find(tenancy.gang);
   if (gang != nullptr && !can_spare_one(*gang)) return Pin::kGang;
-  if (has_no_budget_left(books.catalog, traits)) return Pin::kBudget;
+  if (booking.counts_against_budgets() && has_no_budget_left(books.catalog, traits)) {
+    return Pin::kBudget;
+  }
   const Quota& quota = books.quota;
   if (!quota.is_on()) return std::nullopt;
   const bool may_start = quota.tree().membership_of(traits).problem.empty() &&

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cluster/set_aside.h"
 #include "constraints/node_rules.h"
 #include "model/gpu_name.h"
 
@@ -15,6 +14,16 @@ constexpr PodId kShadow{Booking::kStrangers.index() - 1};
 constexpr std::size_t kMostSpotsTried = 16;
 constexpr std::size_t kMostChainsTried = 6;
 constexpr std::size_t kMostChainsCompared = 256;
+
+// It keeps the pod's room, ports and quota, but has none of its labels or affinity.
+Booking shadow_of(Booking pod) {
+  pod.pod = kShadow;
+  pod.traits = Shared(Traits{.name_space = pod.traits->name_space,
+                             .resources = pod.traits->resources,
+                             .ports = pod.traits->ports,
+                             .tenancy = pod.traits->tenancy});
+  return pod;
+}
 
 NodeState state_without(const Ledger& ledger, NodeId node, PodId pod) {
   NodeState state = ledger.empty_state(node);
@@ -201,10 +210,8 @@ bool Mover::take(Lodging pod, const Spot& spot) {
   const std::size_t before = transaction_.mark();
   // The reservation is charged beside the pod, but only the replacement has to meet the
   // constraints.
-  Booking shadow = placeholder_for(old, Tenure::kRunning);
-  shadow.pod = kShadow;
   transaction_.release(pod.pod, pod.node);
-  transaction_.record(pod.node, shadow);
+  transaction_.record(pod.node, shadow_of(old));
   if (const auto decision = books_->placer.place_on(replacement, spot.node, spot.gpus);
       decision && gpus_of(decision->gpus) == spot.gpus && decision->volumes.empty()) {
     const Booking booking = booking_for(pod.pod, replacement, *decision);

@@ -27,6 +27,7 @@ void Books::doom(PodId id, bool doomed) {
 void Books::end_reservation(PodId id, action::Release::Cause cause) {
   earmarks.drop(id);
   line.erase(id);
+  gangs.erase(id);
   cause == action::Release::Cause::kReclaimed ? residents.set_doomed(id, true)
                                               : residents.erase(id);
   reservations.retire(id);

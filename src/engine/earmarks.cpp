@@ -2,16 +2,14 @@
 
 #include <limits>
 
-#include "cluster/set_aside.h"
-
 namespace kerf {
 
 void Earmarks::put(Earmark earmark) {
   const auto handle = std::make_shared<const Earmark>(std::move(earmark));
   const bool is_backfill = handle->kind == Earmark::Kind::kBackfill;
-  for (const auto& [node, booking] : handle->plan.seats) {
-    residents_->add_earmark(
-        node, placeholder_for(booking, is_backfill ? Tenure::kEarmarked : Tenure::kNominated));
+  for (auto [node, booking] : handle->plan.seats) {
+    booking.tenure = is_backfill ? Tenure::kEarmarked : Tenure::kNominated;
+    residents_->add_earmark(node, booking);
     by_pod_[booking.pod] = handle;
   }
   if (is_backfill) backfill_ = handle;

@@ -19,7 +19,7 @@ namespace kerf {
 struct Earmark {
   enum class Kind : std::uint8_t {
     kBackfill,    // It is first in line, and waits for `plan.victims` to end.
-    kNomination,  // They are being evicted for it.
+    kNomination,  // They are being evicted for it, or it waits only for a kubelet.
     kRetry,       // Its bind failed, and the rest of its gang has started.
   };
 
@@ -27,6 +27,8 @@ struct Earmark {
   QueueId queue;
   std::int32_t priority = 0;
   Plan plan;
+  // Set on a nomination whose room is free, while a kubelet would not admit one of its pods.
+  std::optional<Millis> awaits_kubelet_since;
 
   PodId first() const { return plan.seats.front().second.pod; }
 };

@@ -24,7 +24,7 @@ class Engine::State : public Books {
     if (!events.empty()) catch_up_with_claims();
     if (!events.empty()) preemption_.note_change();
     if (std::exchange(residents.changes().quota_is_stale, false)) quota.forget_sums();
-    for (const PodId id : std::exchange(residents.changes().lost_earmarks, {})) unmark(id);
+    for (const PodId id : std::exchange(residents.changes().lost_earmarks, {})) plan_again(id);
     waking_.for_pods_and_nodes();
     line.wake_due(now);
     has_news_ |= !events.empty();
@@ -53,6 +53,14 @@ class Engine::State : public Books {
  private:
   void apply_all(std::vector<Event>& events) {
     for (Event& event : events) std::visit([this](auto& one) { apply(one); }, event);
+  }
+
+  // The node of this pod's earmark has changed. A nominee goes first, so that no other pod takes
+  // the room that was cleared for it.
+  void plan_again(PodId id) {
+    const Earmarks::Handle lost = earmarks.of(id);
+    unmark(id);
+    if (lost && lost->kind == Earmark::Kind::kNomination) line.hurry(id);
   }
 
   void catch_up_with_claims() {

@@ -105,12 +105,13 @@ Budgets Preemption::budgets_left() const {
   Budgets budgets(books_->catalog);
   for (const PodId id : evicting_) {
     const Traits& traits = *books_->residents.traits_of(id);
-    if (!traits.terminating) budgets.spend(traits);
+    if (!traits.terminating && !books_->residents.is_pending(id)) budgets.spend(traits);
   }
   return budgets;
 }
 
-std::optional<Plan> Preemption::cheapest(const Job& job, std::span<const Grounds> all,
+std::optional<Plan> Preemption::cheapest(const Job& job, std::span<const NodeId> nodes,
+                                         std::span<const Grounds> all,
                                          const std::optional<Budgets>& budgets) {
   const std::int32_t priority = job.priority();
   std::optional<Plan> best;
@@ -122,14 +123,14 @@ std::optional<Plan> Preemption::cheapest(const Job& job, std::span<const Grounds
     const auto loss = [&](NodeId node, const Booking& booking) {
       return loss_of(job, priority, grounds.rights, node, booking);
     };
-    auto plan = plan_clearing(books_->bench(), books_->gangs, job, books_->placer.index().nodes(),
+    auto plan = plan_clearing(books_->bench(), books_->gangs, job, nodes,
                               {loss, budgets, grounds.model_names, true});
     if (plan && (!best || plan->loss < best->loss)) best = std::move(plan);
   }
   return best;
 }
 
-tl::expected<Plan, std::string> Preemption::plan(const Job& job) {
+tl::expected<Plan, std::string> Preemption::plan(const Job& job, std::span<const NodeId> nodes) {
   const auto may_preempt = [](const Member& member) {
     return member.pod->traits->tenancy->may_preempt;
   };
@@ -139,10 +140,11 @@ tl::expected<Plan, std::string> Preemption::plan(const Job& job) {
   const std::vector<Grounds> grounds = grounds_of(job);
   const bool has_budgets = !books_->catalog.all<DisruptionBudget>().empty();
   std::optional<Budgets> budgets = has_budgets ? std::optional(budgets_left()) : std::nullopt;
-  if (auto plan = cheapest(job, grounds, budgets)) return std::move(*plan);
-  if (const auto reckless = has_budgets ? cheapest(job, grounds, std::nullopt) : std::nullopt) {
+  if (auto plan = cheapest(job, nodes, grounds, budgets)) return std::move(*plan);
+  if (const auto reckless =
+          has_budgets ? cheapest(job, nodes, grounds, std::nullopt) : std::nullopt) {
     for (const Victims::Victim& victim : reckless->victims) {
-      if (victim.booking.tenure != Tenure::kRunning) continue;
+      if (!victim.booking.counts_against_budgets()) continue;
       budgets->spend(*victim.booking.traits);
       if (const auto* broken = budgets->broken_for(*victim.booking.traits)) {
         return tl::unexpected(broken->name);

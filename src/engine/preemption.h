@@ -22,8 +22,9 @@ class Preemption {
   bool might_help(const WaitingLine::Waiter& waiter) const;
   bool is_within_guarantee(const Job& job) const;
 
-  // On the ledger as it is. Without a plan, the disruption budget that is to blame, if one is.
-  tl::expected<Plan, std::string> plan(const Job& job);
+  // A plan among `nodes`, on the ledger as it is. Without one, the disruption budget that is to
+  // blame, if one is.
+  tl::expected<Plan, std::string> plan(const Job& job, std::span<const NodeId> nodes);
   // Evicts the victims and keeps their room for the job.
   void carry_out(const Job& job, Plan plan);
 
@@ -47,8 +48,8 @@ class Preemption {
   std::vector<Grounds> grounds_of(const Job& job) const;
   std::optional<Loss> loss_of(const Job& job, std::int32_t priority, Quota::Rights rights,
                               NodeId node, const Booking& booking);
-  std::optional<Plan> cheapest(const Job& job, std::span<const Grounds> all,
-                               const std::optional<Budgets>& budgets);
+  std::optional<Plan> cheapest(const Job& job, std::span<const NodeId> nodes,
+                               std::span<const Grounds> all, const std::optional<Budgets>& budgets);
   Budgets budgets_left() const;
 
   Books* books_;

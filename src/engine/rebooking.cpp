@@ -1,6 +1,7 @@
 #include "engine/rebooking.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "cluster/set_aside.h"
@@ -25,11 +26,14 @@ GpuSet known_gpus(const Node& node, std::span<const std::string> uuids) {
   return gpus;
 }
 
-// Adds to `gpus` until the pod has its number: the tightest that fit, then the emptiest.
-GpuSet with_guesses(GpuSet gpus, const NodeState& node, const Shape& pod) {
+// Adds to `gpus` until the pod has its number: the tightest that fit, then the emptiest. Among
+// those that fit, it first takes the ones where it would also fit in `preferred`.
+GpuSet with_guesses(GpuSet gpus, const NodeState& node, const NodeState& preferred,
+                    const Shape& pod) {
   const auto unlikeliness = [&](std::size_t position) {
     const GpuState& gpu = node.gpus[position];
     return std::tuple(gpus.contains(position), !pod.can_use(gpu),
+                      !pod.can_use(preferred.gpus[position]),
                       pod.can_use(gpu) ? gpu.free : kWholeGpu - gpu.free);
   };
   while (gpus.size() < std::min(pod.gpu.count, static_cast<int>(node.gpus.size()))) {
@@ -54,6 +58,7 @@ class Rebooking {
 
   void run(std::span<const Lodger> lodgers, std::span<const Booking> earmarks) {
     lodgers_ = lodgers;
+    earmarks_ = earmarks;
     transaction_.release_all(id_);
     std::vector<Lodger> unknown;
     for (const Lodger& lodger : lodgers) {
@@ -88,6 +93,7 @@ class Rebooking {
     std::optional<Booking> booking =
         Booking{lodger.id,      lodger.request->cpu, lodger.request->memory, std::move(slices),
                 *lodger.traits, lodger.since,        lodger.priority,        lodger.tenure};
+    booking->pending = lodger.pending;
     if (lodger.tenure == Tenure::kReserved) {
       for (const Lodger& other : lodgers_) {
         if (booking && has_taken(**other.traits, *other.admission, **lodger.traits)) {
@@ -103,6 +109,11 @@ class Rebooking {
     if (!lodger.gpu_uuids.empty() && !lodger.request->extras->more_parts.empty()) return false;
     const auto report = unmatched_.extract((*lodger.traits)->uid);
     if (report.empty()) return false;
+    // The agent names a pod that holds replicas, but not which ones.
+    if (report.mapped().empty() && std::ranges::any_of(node().gpus, is_replica)) {
+      on_replicas_.insert(lodger.id);
+      return false;
+    }
     Slices slices;
     add_whole(known_gpus(node(), report.mapped()), slices);
     record(lodger, std::move(slices));
@@ -110,7 +121,7 @@ class Rebooking {
   }
 
   bool book_starting(const Lodger& lodger) {
-    if (!has_agent_ || !lodger.starting) return false;
+    if (!has_agent_ || !lodger.starting || on_replicas_.contains(lodger.id)) return false;
     GpuSet idle;
     const auto& gpus = ledger_->state(id_).gpus;
     for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
@@ -120,6 +131,22 @@ class Rebooking {
     add_whole(idle, slices);
     record(lodger, std::move(slices));
     return true;
+  }
+
+  // What is left of `state` beside the room that is kept for others. A guess that took that room
+  // would leave another GPU looking free, for any pod to take.
+  NodeState open_to_a_guess(NodeState state, const Lodger& lodger) const {
+    for (const Booking& earmark : earmarks_) state.take(earmark);
+    for (const Lodger& other : lodgers_) {
+      if (other.tenure != Tenure::kReserved || other.id == lodger.id) continue;
+      Slices reserved;
+      add_slices(node(), other.request->gpu, known_gpus(node(), other.gpu_uuids), reserved);
+      state.take({.gpus = reserved});
+    }
+    for (std::size_t gpu = 0; gpu < state.gpus.size() && on_replicas_.contains(lodger.id); ++gpu) {
+      if (!is_replica(node().gpus[gpu])) state.gpus[gpu].free = MilliGpu();
+    }
+    return state;
   }
 
   bool book_recorded(const Lodger& lodger, bool may_guess) {
@@ -138,7 +165,7 @@ class Rebooking {
         if (!may_guess) return false;
         NodeState left = ledger_->state(id_);
         left.take({.gpus = slices});
-        gpus = with_guesses(gpus, left, ledger_->shape_of(part));
+        gpus = with_guesses(gpus, left, open_to_a_guess(left, lodger), ledger_->shape_of(part));
       }
       add_slices(node(), part.gpu, gpus, slices);
     }
@@ -150,6 +177,8 @@ class Rebooking {
   NodeId id_;
   Transaction transaction_;
   std::span<const Lodger> lodgers_;
+  std::span<const Booking> earmarks_;
+  std::set<PodId> on_replicas_;
   Shared<Traits> unused_claims_;
   bool has_agent_;
   GpuHolders unmatched_;

@@ -18,9 +18,18 @@ struct PlaceInLine {
   bool operator==(const PlaceInLine&) const = default;
 };
 
+// Something about a node that its operator should mend. Kerf goes on meanwhile.
+struct NodeProblem {
+  std::string node;
+  std::string message;  // Whole sentences.
+
+  auto operator<=>(const NodeProblem&) const = default;
+};
+
 struct SharingReport {
-  std::vector<QueueReport> queues;  // Each parent before its children.
-  std::vector<PlaceInLine> places;  // By queue and position.
+  std::vector<QueueReport> queues;         // Each parent before its children.
+  std::vector<PlaceInLine> places;         // By queue and position.
+  std::vector<NodeProblem> node_problems;  // Sorted.
 };
 
 }  // namespace kerf

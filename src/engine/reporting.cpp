@@ -7,6 +7,11 @@
 #include <string>
 #include <vector>
 
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "model/limits.h"
+
 namespace kerf {
 namespace {
 
@@ -86,13 +91,32 @@ std::vector<QueueReport> queues_of(Books& books, std::span<const Waiter> waiters
   return reports;
 }
 
+std::vector<NodeProblem> problems_of_nodes(const Ledger& ledger) {
+  std::vector<NodeProblem> problems;
+  ledger.for_each_node([&](NodeId id) {
+    const Node& node = ledger.node(id);
+    if (const Overbooking overbooking = ledger.overbooking(id); overbooking.exists()) {
+      problems.push_back({node.name, describe(overbooking, node)});
+    }
+    if (node.omitted_gpus == 0) return;
+    problems.push_back(
+        {node.name,
+         fmt::format("Kerf uses only {} of its GPUs, MIG instances and replicas, and leaves out "
+                     "the last {}. Configure fewer replicas.",
+                     kMaxDevicesPerNode, with_commas(node.omitted_gpus))});
+  });
+  std::ranges::sort(problems);
+  return problems;
+}
+
 }  // namespace
 
 SharingReport make_report(Books& books, const Backfill& backfill) {
   std::vector<Waiter> waiters = books.line.waiters();
   std::vector<QueueReport> queues =
       books.quota.is_on() ? queues_of(books, waiters) : std::vector<QueueReport>();
-  return {std::move(queues), places_of(books, backfill, std::move(waiters))};
+  return {std::move(queues), places_of(books, backfill, std::move(waiters)),
+          problems_of_nodes(books.ledger)};
 }
 
 }  // namespace kerf

@@ -1,8 +1,9 @@
 #include "engine/reservations.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <limits>
+
+#include "cluster/set_aside.h"
 
 namespace kerf {
 namespace {
@@ -39,18 +40,6 @@ void Reservations::erase(PodId id) {
 void Reservations::retire(PodId id) {
   erase(id);
   retired_.insert(id);
-}
-
-bool Reservations::is_owner(const Pod& pod, const Traits& reservation) {
-  const Traits& traits = *pod.traits;
-  const auto matches = [&](const Owner& owner) {
-    return (owner.pod.empty() || owner.pod == pod.name) &&
-           (!owner.controller || owner.controller == traits.tenancy->controller) &&
-           (!owner.labels || owner.labels->matches(traits.labels));
-  };
-  const ReservationTerms& terms = *reservation.tenancy->reservation;
-  return !terms.unschedulable && !traits.tenancy->reservation &&
-         traits.name_space == reservation.name_space && std::ranges::any_of(terms.owners, matches);
 }
 
 std::vector<PodId> Reservations::open_to(const Pod& pod) const {

@@ -30,8 +30,6 @@ class Reservations {
 
   std::optional<std::pair<Millis, PodId>> next_to_expire() const;
 
-  static bool is_owner(const Pod& pod, const Traits& reservation);
-
  private:
   std::map<PodId, Shared<Traits>> all_;
   std::map<std::string, PodId> by_uid_;

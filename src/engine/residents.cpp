@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "cluster/set_aside.h"
-#include "cluster/transaction.h"
 #include "engine/rebooking.h"
 
 namespace kerf {
@@ -16,6 +15,10 @@ void Residents::put_node(Node node) {
   if (id && ledger_->node(*id).resources != node.resources) {
     ledger_->set_resources(*id, node.resources);
     changed = changes_.quota_is_stale = true;
+  }
+  if (id && ledger_->node(*id).gpu_resources != node.gpu_resources) {
+    ledger_->set_gpu_resources(*id, node.gpu_resources);
+    changed = true;
   }
   if (!id || ledger_->node(*id) != node) {
     id = ledger_->put_node(std::move(node));
@@ -95,11 +98,41 @@ void Residents::add(PodId id, Entry&& entry) {
   residents_.emplace(id, std::move(entry));
 }
 
-void Residents::place(PodId id, const Pod& pod, const Decision& decision,
-                      Shared<Admission> admission, Millis now) {
-  const Node& node = ledger_->node(decision.node);
-  Booking booking = booking_for(id, pod, decision);
+void Residents::place(std::span<const Seat> seats, std::span<const Shared<Admission>> admissions,
+                      Millis now) {
+  Transaction transaction(*ledger_);
+  std::set<NodeId> to_book_again;
+  for (std::size_t i = 0; i < seats.size(); ++i) {
+    const NodeId node = seats[i].decision.node;
+    if (seats[i].reservation) to_book_again.insert(node);
+    for (const Booking& earmark : earmarks_on(node)) {
+      if (earmark.tenure != Tenure::kEarmarked) continue;
+      if (ledger_->find_booking(node, earmark.pod) != nullptr)
+        transaction.release(earmark.pod, node);
+      to_book_again.insert(node);
+    }
+    book_seat(seats[i], admissions[i], now, transaction);
+  }
+  transaction.commit();
+  // This may move a guess, so it must not come between two seats.
+  for (const NodeId node : to_book_again) book_again(node);
+}
+
+void Residents::book_seat(const Seat& seat, Shared<Admission> admission, Millis now,
+                          Transaction& transaction) {
+  const auto& [member, decision, reservation] = seat;
+  const Pod& pod = *member->pod;
+  Booking booking = booking_for(member->id, pod, decision);
   booking.since = now;
+  std::optional<Booking> left;
+  if (reservation) {
+    left = left_beside(*ledger_->find_booking(decision.node, *reservation), booking);
+    transaction.release(*reservation, decision.node);
+  }
+  transaction.place(decision.node, booking);
+  if (left) transaction.record(decision.node, *left);
+
+  const Node& node = ledger_->node(decision.node);
   Entry entry{
       node.name,   {}, booking.traits, std::move(admission), now, requests_.acquire(pod.request),
       pod.priority};
@@ -107,31 +140,21 @@ void Residents::place(PodId id, const Pod& pod, const Decision& decision,
        std::span(decision.gpus).first(decision.gpus.size() - decision.claimed)) {
     entry.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
   }
-
-  std::vector<PodId> in_the_way;
-  for (const Booking& other : ledger_->bookings(decision.node)) {
-    if (other.tenure == Tenure::kEarmarked ||
-        (other.tenure == Tenure::kReserved &&
-         has_taken(*pod.traits, *entry.admission, *other.traits))) {
-      in_the_way.push_back(other.pod);
-    }
-  }
-  Transaction transaction(*ledger_);
-  for (const PodId other : in_the_way) transaction.release(other, decision.node);
-  transaction.place(decision.node, booking);
-  transaction.commit();
-  add(id, std::move(entry));
-  if (!in_the_way.empty()) book_again(decision.node);
+  add(member->id, std::move(entry));
 }
 
 void Residents::put(PodId id, Resident resident) {
   bool doomed = false;
   if (const auto known = residents_.find(id); known != residents_.end()) {
-    const Entry& old = known->second;
+    Entry& old = known->second;
     if (std::tie(old.node, requests_[old.request], old.gpu_uuids, old.traits, old.starting,
                  old.priority, old.admission) ==
         std::tie(resident.node, resident.request, resident.gpu_uuids, resident.traits,
                  resident.starting, resident.priority, resident.admission)) {
+      // A change of its phase frees no room, so nobody has to hear of it.
+      const bool is_news = std::exchange(old.pending, resident.pending) != resident.pending;
+      if (const auto node = is_news ? ledger_->find_node(old.node) : std::nullopt)
+        book_again(*node);
       return;
     }
     doomed = old.doomed;
@@ -141,7 +164,7 @@ void Residents::put(PodId id, Resident resident) {
   const auto node = ledger_->find_node(resident.node);
   add(id, {std::move(resident.node), std::move(resident.gpu_uuids), std::move(resident.traits),
            std::move(resident.admission), resident.since, requests_.acquire(resident.request),
-           resident.priority, resident.starting, doomed});
+           resident.priority, resident.starting, doomed, resident.pending});
   changes_.quota_is_stale |= !node;
   if (!node) return;
 
@@ -229,7 +252,7 @@ void Residents::book_again(NodeId node) {
           pod.traits->tenancy->reservation ? Tenure::kReserved : Tenure::kRunning;
       lodgers.push_back({id, &requests_[pod.request], pod.gpu_uuids, &pod.traits, pod.starting,
                          pod.priority, pod.since, pod.is_leaving() ? Tenure::kLeaving : staying,
-                         &*pod.admission});
+                         &*pod.admission, pod.pending});
     }
   }
   const auto holders = holders_.find(node);

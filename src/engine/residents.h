@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,8 +10,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
-#include "fairness/quota.h"
-#include "placement/placer.h"
+#include "cluster/transaction.h"
+#include "planning/job.h"
 
 namespace kerf {
 
@@ -41,9 +42,11 @@ class Residents {
   // As the node's agent would, once the pod with this UID has gone.
   void forget_holder(NodeId node, const std::string& uid);
 
-  // Books a decision of the engine. REQUIRES: !contains(id), and it fits, if need be on the
+  // Books the seats of one job in one transaction, so that the ledger passes through the states in
+  // which they were found. `admissions` has one for each seat.
+  // REQUIRES: none of its pods is here yet, and each fits beside those before it, if need be on the
   // reservation that it takes or on what is kEarmarked.
-  void place(PodId id, const Pod& pod, const Decision& decision, Shared<Admission> admission,
+  void place(std::span<const Seat> seats, std::span<const Shared<Admission>> admissions,
              Millis now);
   // Books a fact, in place of anything known of that pod before.
   void put(PodId id, Resident resident);
@@ -58,6 +61,7 @@ class Residents {
   const absl::btree_set<PodId>& neighbours_of(PodId id) const {
     return by_node_name_.at(node_of(id));
   }
+  bool is_pending(PodId id) const { return residents_.at(id).pending; }
   bool is_leaving(PodId id) const { return residents_.at(id).is_leaving(); }
   void set_doomed(PodId id, bool doomed);
 
@@ -87,11 +91,14 @@ class Residents {
     std::int32_t priority = 0;
     bool starting = false;
     bool doomed = false;
+    bool pending = false;
 
     bool is_leaving() const { return doomed || traits->terminating; }
   };
 
   void add(PodId id, Entry&& entry);
+  void book_seat(const Seat& seat, Shared<Admission> admission, Millis now,
+                 Transaction& transaction);
   void lose_earmarks(NodeId node);
   void count_unused(const DeviceClaimUse& use, int sign);
   void book_again(NodeId node);

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "constraints/relevance.h"
+#include "engine/kubelet_wait.h"
 
 namespace kerf {
 namespace {
@@ -22,9 +23,23 @@ bool is_for_quota(Reason reason) {
 Hopes hopes_for(Reason reason) {
   if (is_for_quota(reason)) return {Hopes::Want::kQuota};
   if (reason == Reason::kVolumeNotReady) return {.constraint = true};
+  if (reason == Reason::kAwaitingKubelet) return {Hopes::Want::kRoom, true};
   if (kind_of(reason) == ReasonKind::kHeld) return {};
   return {Hopes::Want::kRoom, reason == Reason::kConstrained || reason == Reason::kGangLacksRoom ||
                                   reason == Reason::kPreempting};
+}
+
+Earmarks::Handle nomination_among(std::span<const Earmarks::Handle> earmarks) {
+  const auto found = std::ranges::find(earmarks, Earmark::Kind::kNomination, &Earmark::kind);
+  return found != earmarks.end() ? *found : nullptr;
+}
+
+Plan plan_of(const Seats& seats) {
+  Plan plan;
+  for (const auto& [member, decision, reservation] : seats) {
+    plan.seats.emplace_back(decision.node, booking_for(member->id, *member->pod, decision));
+  }
+  return plan;
 }
 
 }  // namespace
@@ -42,6 +57,9 @@ void Turns::take(PodId id) {
   Attempt tried = attempt(lineup);
   if (tried.seats && !backfill_->is_head(lineup) && backfill_->bring_up_to_date()) {
     tried = attempt(lineup);
+  }
+  if (tried.seats && lagging_kubelet(books_->ledger, *tried.seats)) {
+    return await_kubelet(lineup, tried);
   }
   if (tried.seats) return start(lineup, tried);
   Refusal why = std::move(tried.seats.error());
@@ -98,7 +116,10 @@ Turns::Attempt Turns::attempt(const Lineup& lineup) {
   const Ahead* ahead = has_a_right ? nullptr : backfill_->ahead_in(job.first().queue, &lineup);
   Attempt result{
       find_seats(books_->bench(), job, ahead, plan), std::move(own), {}, ahead != nullptr};
-  if (result.seats || !has_a_place_in_line(result.seats.error().reason)) return result;
+  if (result.seats) return result;
+  // An earmark also holds its pod's volumes.
+  const Reason reason = result.seats.error().reason;
+  if (!has_a_place_in_line(reason) && reason != Reason::kVolumeNotReady) return result;
 
   result.outranked = outranked_by(job);
   std::erase_if(result.outranked,
@@ -142,17 +163,21 @@ void Turns::start(const Lineup& lineup, const Attempt& attempt) {
 
   std::vector<GangStart> marks =
       lineup.is_a_gang ? marks_for(*books_, seats) : std::vector<GangStart>();
+  absl::InlinedVector<Shared<Admission>, 1> admissions;
   for (std::size_t i = 0; i < seats.size(); ++i) {
-    const auto& [member, decision, reservation] = seats[i];
     Admission decided;
-    if (reservation) {
+    if (const std::optional<PodId> reservation = seats[i].reservation) {
       const Traits& reserved = *books_->residents.traits_of(*reservation);
       decided = {reserved.uid, {}, reserved.tenancy->reservation->moving_from};
     }
     if (lineup.is_a_gang) decided.start = std::move(marks[i]);
-    const Shared<Admission> admission(std::move(decided));
+    admissions.emplace_back(std::move(decided));
+  }
+  books_->residents.place(seats, admissions, books_->now);
+  for (std::size_t i = 0; i < seats.size(); ++i) {
+    const auto& [member, decision, reservation] = seats[i];
+    const Shared<Admission>& admission = admissions[i];
     const Pod& pod = *member->pod;
-    books_->residents.place(member->id, pod, decision, admission, books_->now);
     books_->line.assume(member->id);
     books_->epochs.count_placed(pod.request);
     if (!pod.traits->tenancy->gang.empty()) {
@@ -165,32 +190,79 @@ void Turns::start(const Lineup& lineup, const Attempt& attempt) {
   }
 }
 
-Earmarks::Handle Turns::preempt(const Lineup& lineup, const Attempt& attempt, Refusal& why) {
-  Earmarks::Handle old;
-  for (const Earmarks::Handle& own : attempt.own) {
-    if (own->kind == Earmark::Kind::kNomination) old = own;
+void Turns::await_kubelet(const Lineup& lineup, const Attempt& tried) {
+  const Ledger& ledger = books_->ledger;
+  const Earmarks::Handle old = nomination_among(tried.own);
+  const bool keeps_old_room = old && lagging_kubelet(ledger, old->plan);
+  const bool overdue = old && is_overdue(*old, books_->now);
+  // A reservation is worth waiting for. Any other room is no better than room that is ready.
+  const auto takes_a_reservation = [](const Seat& seat) { return seat.reservation.has_value(); };
+  if (overdue || (old && !keeps_old_room) ||
+      std::ranges::none_of(*tried.seats, takes_a_reservation)) {
+    const Placer::ReadyKubeletsOnly ready_only(books_->placer);
+    if (const Attempt ready = attempt(lineup); ready.seats) return start(lineup, ready);
   }
+  Earmarks::Handle preempting = old && books_->earmarks.loss_to_come(*old) ? old : nullptr;
+  if (overdue) preempting = preempt_elsewhere(lineup, tried, *old);
+  if (preempting) return wait(lineup, {Reason::kPreempting}, preempting);
+
+  if (!keeps_old_room || !old->awaits_kubelet_since) {
+    keep_for_kubelet(lineup, tried, keeps_old_room ? Plan{old->plan.seats} : plan_of(*tried.seats));
+  }
+  const Earmarks::Handle kept = nomination_among(own_earmarks(lineup));
+  wait(lineup,
+       refusal_for(ledger, *lagging_kubelet(ledger, kept->plan), is_overdue(*kept, books_->now)),
+       kept);
+}
+
+void Turns::keep_for_kubelet(const Lineup& lineup, const Attempt& tried, Plan plan) {
+  make_way(lineup, tried, plan);
+  books_->earmarks.put({Earmark::Kind::kNomination, lineup.job.first().queue, lineup.job.priority(),
+                        std::move(plan), books_->now});
+}
+
+// Drops the job's own earmarks, and those that give way to it on the nodes of `plan`.
+void Turns::make_way(const Lineup& lineup, const Attempt& attempt, const Plan& plan) {
+  for (const Earmarks::Handle& own : own_earmarks(lineup)) books_->earmarks.drop(own->first());
+  std::set<NodeId> nodes;
+  for (const auto& [node, booking] : plan.seats) nodes.insert(node);
+  displace(attempt.outranked, nodes);
+}
+
+Earmarks::Handle Turns::preempt_elsewhere(const Lineup& lineup, const Attempt& attempt,
+                                          const Earmark& overdue) {
+  auto plan = [&] {
+    Transaction lifted(books_->ledger);
+    for (const Earmarks::Handle& earmark : attempt.own) Earmarks::lift(*earmark, lifted);
+    return preemption_->plan(lineup.job,
+                             nodes_worth_clearing(books_->bench(), lineup.job, overdue));
+  }();
+  if (!plan || plan->victims.empty()) return nullptr;
+  make_way(lineup, attempt, *plan);
+  preemption_->carry_out(lineup.job, std::move(*plan));
+  return books_->earmarks.of(lineup.job.first().id);
+}
+
+Earmarks::Handle Turns::preempt(const Lineup& lineup, const Attempt& attempt, Refusal& why) {
+  const Earmarks::Handle old = nomination_among(attempt.own);
   const bool might_help =
       has_a_place_in_line(why.reason) && !(attempt.is_behind_another && is_for_quota(why.reason));
   if (old && might_help && books_->earmarks.loss_to_come(*old)) return old;
   if (old) books_->earmarks.drop(old->first());
   if (!might_help) return nullptr;
 
-  Handles own = own_earmarks(lineup);
+  const Handles own = own_earmarks(lineup);
   auto plan = [&] {
     Transaction lifted(books_->ledger);
     for (const Earmarks::Handle& earmark : own) Earmarks::lift(*earmark, lifted);
     for (const Earmarks::Handle& earmark : attempt.outranked) Earmarks::lift(*earmark, lifted);
-    return preemption_->plan(lineup.job);
+    return preemption_->plan(lineup.job, books_->placer.index().nodes());
   }();
   if (!plan) why.budget = std::move(plan.error());
   // With no victim, the plan is one that seating missed, and that is worth one try.
   if (!plan || (plan->victims.empty() && (old || !lineup.is_a_gang))) return nullptr;
 
-  for (const Earmarks::Handle& earmark : own) books_->earmarks.drop(earmark->first());
-  std::set<NodeId> nodes;
-  for (const auto& [node, booking] : plan->seats) nodes.insert(node);
-  displace(attempt.outranked, nodes);
+  make_way(lineup, attempt, *plan);
   preemption_->carry_out(lineup.job, std::move(*plan));
   return books_->earmarks.of(lineup.job.first().id);
 }
@@ -198,11 +270,17 @@ Earmarks::Handle Turns::preempt(const Lineup& lineup, const Attempt& attempt, Re
 void Turns::wait(const Lineup& lineup, const Refusal& why, const Earmarks::Handle& nomination) {
   Refusal told = why;
   std::map<PodId, NodeId> nominated;
+  std::optional<Millis> due = lineup.times_out_at;
   if (nomination) {
-    told = Refusal::of(Reason::kPreempting,
-                       fmt::format("Room is being made for it: it waits for {} to end.",
-                                   count_of(nomination->plan.victims.size(), "pod")));
     for (const auto& [node, booking] : nomination->plan.seats) nominated[booking.pod] = node;
+    if (!nomination->awaits_kubelet_since) {
+      told = Refusal::of(Reason::kPreempting,
+                         fmt::format("Room is being made for it: it waits for {} to end.",
+                                     count_of(nomination->plan.victims.size(), "pod")));
+      if (!books_->earmarks.loss_to_come(*nomination)) due = books_->now;
+    } else if (!is_overdue(*nomination, books_->now)) {
+      due = *nomination->awaits_kubelet_since + kKubeletPatience;
+    }
   }
   const Hopes shared = hopes_for(told.reason);
   const Turn* last_like_it = nullptr;
@@ -212,8 +290,7 @@ void Turns::wait(const Lineup& lineup, const Refusal& why, const Earmarks::Handl
     if (last_like_it == nullptr) {
       const auto refresh = books_->options.refresh_after;
       if (refresh && !turn.pod->hold) hopes.due = books_->now + *refresh;
-      advance_to(hopes.due, lineup.times_out_at);
-      if (nomination && !books_->earmarks.loss_to_come(*nomination)) hopes.due = books_->now;
+      advance_to(hopes.due, due);
     }
     // One member of each size is enough to wake a gang.
     if (last_like_it != nullptr && last_like_it->pod->request == turn.pod->request) {

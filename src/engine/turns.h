@@ -8,7 +8,8 @@
 
 namespace kerf {
 
-// What happens in a job's turn: it starts, or has pods evicted for it, or waits.
+// What happens in a job's turn: it starts, or has pods evicted for it, or waits for a kubelet to
+// advertise its room, or just waits.
 class Turns {
  public:
   Turns(Books& books, Backfill& backfill, Preemption& preemption)
@@ -31,8 +32,15 @@ class Turns {
   Handles outranked_by(const Job& job) const;
   void displace(const Handles& earmarks, const std::set<NodeId>& nodes);
   void start(const Lineup& lineup, const Attempt& attempt);
-  // Returns the nomination, if there is one now.
+  // For a job that has seats, some of which a kubelet would not admit yet.
+  void await_kubelet(const Lineup& lineup, const Attempt& tried);
+  // Keeps the room of `plan` for the job, in place of its own earmarks.
+  void keep_for_kubelet(const Lineup& lineup, const Attempt& tried, Plan plan);
+  // These two return the nomination, if there is one now.
   Earmarks::Handle preempt(const Lineup& lineup, const Attempt& attempt, Refusal& why);
+  Earmarks::Handle preempt_elsewhere(const Lineup& lineup, const Attempt& attempt,
+                                     const Earmark& overdue);
+  void make_way(const Lineup& lineup, const Attempt& attempt, const Plan& plan);
   void give_up_devices(const Lineup& lineup);
   void wait(const Lineup& lineup, const Refusal& why, const Earmarks::Handle& nomination);
 

@@ -5,8 +5,10 @@
 #include <string>
 #include <utility>
 
+#include "cluster/set_aside.h"
 #include "constraints/node_rules.h"
 #include "constraints/relevance.h"
+#include "constraints/stand_in_constraints.h"
 
 namespace kerf {
 
@@ -22,7 +24,7 @@ void Waking::for_pods_and_nodes() {
   const Catalog& catalog = books_->catalog;
   if (std::exchange(changes.nodes_changed, false)) {
     // A node that changes its labels takes its pods to another domain.
-    const bool any_repel = !books_->ledger.repelling_nodes().empty();
+    const bool any_repel = !books_->ledger.repelling_nodes().empty() || had_guarded_nodes_;
     line.wake_constrained(
         [any_repel](const Pod& pod) { return any_repel || depends_on_other_pods(*pod.traits); });
   }
@@ -37,8 +39,43 @@ void Waking::for_pods_and_nodes() {
     other->affinity->away_from.empty() ? line.wake_watchful(helps) : line.wake_constrained(helps);
     if (books_->quota.is_on()) relieve(books_->quota.tree().membership_of(*other).queue);
   }
+  for_stand_ins(changes);
   changes.arrived.clear();
   changes.departed.clear();
+}
+
+// A pod that would break a stand-in's affinity or spread may go once that stand-in has gone, or the
+// pods that it counts have changed.
+void Waking::for_stand_ins(const Changes& changes) {
+  const Ledger& ledger = books_->ledger;
+  const bool had_any = std::exchange(had_guarded_nodes_, !ledger.guarded_nodes().empty());
+  if (!had_any || (changes.arrived.empty() && changes.departed.empty())) return;
+
+  const Catalog& catalog = books_->catalog;
+  std::vector<Shared<Traits>> relaxed;
+  const auto add = [&relaxed](const Shared<Traits>& traits) {
+    if (relaxed.empty() || relaxed.back()->affinity != traits->affinity) relaxed.push_back(traits);
+  };
+  for (const Shared<Traits>& other : changes.departed) {
+    if (can_be_thwarted(*other)) add(other);
+  }
+  for (const auto& [node, count] : ledger.guarded_nodes()) {
+    for (const Booking& booking : ledger.bookings(node)) {
+      const auto is_counted = [&](const Shared<Traits>& other) {
+        return could_thwart(*other, *booking.traits, catalog);
+      };
+      if (booking.is_a_stand_in() && (std::ranges::any_of(changes.arrived, is_counted) ||
+                                      std::ranges::any_of(changes.departed, is_counted))) {
+        add(booking.traits);
+      }
+    }
+  }
+  if (relaxed.empty()) return;
+  books_->line.wake_constrained([&](const Pod& pod) {
+    return std::ranges::any_of(relaxed, [&](const Shared<Traits>& stand_in) {
+      return could_thwart(*pod.traits, *stand_in, catalog);
+    });
+  });
 }
 
 void Waking::relieve(QueueId queue) {
@@ -65,7 +102,7 @@ void Waking::for_fact(const Fact& fact) {
 
 void Waking::for_owners_of(const Traits& reservation) {
   for (const WaitingLine::Waiter& waiter : books_->line.waiters()) {
-    if (Reservations::is_owner(*waiter.turn.pod, reservation)) books_->line.wake(waiter.turn.id);
+    if (is_owner(*waiter.turn.pod, reservation)) books_->line.wake(waiter.turn.id);
   }
 }
 

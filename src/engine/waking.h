@@ -35,9 +35,11 @@ class Waking {
   bool suits(const Pod& pod) const;
   bool admits(QueueId queue, const Request& request, bool fits_an_opening) const;
   void relieve(QueueId queue);
+  void for_stand_ins(const Changes& changes);
 
   Books* books_;
   Backfill* backfill_;
+  bool had_guarded_nodes_ = false;  // When for_stand_ins() last looked.
   // Queues that have had quota returned, each by the top of its branch of the tree.
   std::set<QueueId> relieved_;
   // Of the present offer.

@@ -20,6 +20,17 @@ void add_slice(Amounts& amounts, const Measure::Card& card, MilliGpu compute,
   for (const std::size_t key : card.keys) amounts[key] += size;
 }
 
+// MIG instances are counted in the inventory, since the kubelet's count lags behind it.
+std::int64_t amount_on(const Node& node, const std::string& resource) {
+  if (const auto offered = node.gpu_resources.find(resource); offered != node.gpu_resources.end()) {
+    return std::ranges::count_if(node.gpus, [&offered](const Gpu& gpu) {
+      return gpu.healthy && is_listed_in(gpu, offered->second.pool);
+    });
+  }
+  const auto listed = node.resources.find(resource);
+  return listed != node.resources.end() ? listed->second : 0;
+}
+
 }  // namespace
 
 Measure::Measure(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
@@ -67,10 +78,7 @@ void Measure::add_capacity(NodeId id) {
   }
   for (std::size_t key = kMemory + 1; key < keys_.size(); ++key) {
     if (keys_[key].kind == Kind::kPods) capacity_[key] += node.max_pods;
-    const auto listed = node.resources.find(keys_[key].name);
-    if (keys_[key].kind == Kind::kCounted && listed != node.resources.end()) {
-      capacity_[key] += listed->second;
-    }
+    if (keys_[key].kind == Kind::kCounted) capacity_[key] += amount_on(node, keys_[key].name);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,8 +15,10 @@
 
 #include "base/text.h"
 #include "codec/timestamp.h"
+#include "insight/recorded_nodes.h"
 #include "insight/remedies.h"
 #include "insight/top.h"
+#include "placement/kubelet_counts.h"
 
 namespace kerf {
 namespace {
@@ -144,6 +147,17 @@ class PodInquiry {
     return open;
   }
 
+  // By the counts that the node had in the snapshot. REQUIRES: the pod is booked on it.
+  std::optional<KubeletShortfall> shortfall_on(NodeId node) {
+    const std::vector<Node>& recorded = trial_->snapshot().nodes;
+    const auto found = std::ranges::find(recorded, books_->ledger.node(node).name, &Node::name);
+    if (found == recorded.end() || trial_->is_a_reservation(id_)) return std::nullopt;
+    Transaction lifted(books_->ledger);
+    lifted.release(id_, node);
+    return kubelet_shortfall(books_->ledger, node, brought_up_to_date(*found).gpu_resources,
+                             pod_.traits->resources);
+  }
+
   void tell_where(Lodging lodging, bool is_bound) {
     const Node& node = books_->ledger.node(lodging.node);
     const Booking booking = *books_->ledger.find_booking(lodging.node, id_);
@@ -152,7 +166,10 @@ class PodInquiry {
     answer_.figures.insert(answer_.figures.end(), {{"node", node.name}, {"gpus", gpus}});
     const Admission& admission = books_->residents.admission_of(id_);
     const bool is_foreign = pod_.traits->tenancy->foreign;
-    if (!is_bound) {
+    if (const auto shortfall = is_bound ? std::nullopt : shortfall_on(lodging.node)) {
+      say("{} waits, but has room on {}. {}", name_, place, describe(*shortfall, node.name));
+      say("If that lasts more than a few seconds, check that Kerf's agent runs on that node.");
+    } else if (!is_bound) {
       say("{} waits, but Kerf would start it now on {}.", name_, place);
       say(is_foreign ? "It is another scheduler's pod."
                      : "If it goes on waiting, look at whether the scheduler runs.");

@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "engine/books.h"
 #include "engine/engine.h"
+#include "insight/recorded_nodes.h"
 #include "record/formats.h"
 
 namespace kerf {
@@ -25,6 +26,13 @@ namespace {
 
 // Kubernetes' default.
 constexpr Millis kGracePeriod{30'000};
+
+void change_nodes(std::vector<Event>& events, Node (*change)(Node)) {
+  for (Event& event : events) {
+    if (auto* one = std::get_if<event::NodeChanged>(&event))
+      one->node = change(std::move(one->node));
+  }
+}
 
 // Runs an engine, and keeps the figures that two runs are compared by.
 class Playback {
@@ -132,6 +140,7 @@ class Alternative {
     leads_ |= entry.turns > 0;
     for (auto due = next_due(); due && *due < entry.at; due = next_due()) step(*due, {});
     std::erase_if(entry.events, [this](const Event& event) { return is_of_the_past(event); });
+    change_nodes(entry.events, with_a_prompt_kubelet);
     step(entry.at, std::move(entry.events));
   }
 
@@ -234,6 +243,7 @@ Result<JournalReplay> replay_journal(const std::string& path, const std::string&
   std::optional<std::size_t> first_difference;
   KERF_TRY(file.for_each([&](JournalEntry entry, std::size_t line) {
     if (entry.is_a_report) return void(original.engine().report());
+    change_nodes(entry.events, brought_up_to_date);
     const bool is_same =
         original.step(entry.at, std::move(entry.events), entry.turns) == entry.deeds;
     if (!is_same && !first_difference) first_difference = line;

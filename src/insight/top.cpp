@@ -95,6 +95,16 @@ void add_queues(Trial& trial, std::span<const QueueReport> queues, const GpuUsag
   }
 }
 
+void add_node_problems(std::span<const NodeProblem> problems, Answer& answer) {
+  constexpr std::size_t kMostShown = 10;
+  for (const auto& [node, message] : problems.first(std::min(problems.size(), kMostShown))) {
+    answer.summary.push_back(fmt::format("The node {} has a problem. {}", node, message));
+  }
+  if (problems.size() <= kMostShown) return;
+  answer.summary.push_back(fmt::format("The scheduler's log names {}.",
+                                       count_of(problems.size() - kMostShown, "more problem")));
+}
+
 }  // namespace
 
 MilliGpu gpus_in(const Quantities& amounts) {
@@ -103,7 +113,8 @@ MilliGpu gpus_in(const Quantities& amounts) {
 }
 
 Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_space) {
-  std::vector<QueueReport> queues = trial.engine().report().queues;
+  SharingReport report = trial.engine().report();
+  std::vector<QueueReport>& queues = report.queues;
   const Tenantry tenantry = tenantry_of(trial, name_space);
   const GpuUsage& total = usage.total();
   Answer answer{"top"};
@@ -113,6 +124,7 @@ Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_s
                   in_gpus(total.free()), in_gpus(total.unusable())),
       fmt::format("Waiting: {} for {}.", count_of(tenantry.total.waiting_pods, "pod"),
                   in_gpus(tenantry.total.waiting))};
+  add_node_problems(report.node_problems, answer);
   const std::vector<std::string> keys = usage_columns({"waiting"});
   const std::vector<Cell> figures = usage_row({tenantry.total.waiting}, total);
   for (std::size_t i = 0; i < keys.size(); ++i) answer.figures.emplace_back(keys[i], figures[i]);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/overloaded.h"
+#include "insight/recorded_nodes.h"
 
 namespace kerf {
 namespace {
@@ -51,6 +52,13 @@ Trial::Trial(const Snapshot& snapshot, EngineOptions settings)
   tell(event::UseRestored{snapshot.recent_use});
   restore_lessons();
   engine_.step(now_, std::exchange(events_, {}), 0);
+}
+
+void Trial::tell(Event event) {
+  if (auto* changed = std::get_if<event::NodeChanged>(&event)) {
+    changed->node = with_a_prompt_kubelet(std::move(changed->node));
+  }
+  events_.push_back(std::move(event));
 }
 
 void Trial::restore_lessons() {

@@ -16,7 +16,7 @@
 namespace kerf {
 
 // An engine on a snapshot, with a stand-in for the cluster around it: every bind succeeds, and a
-// controller replaces its evicted pod.
+// controller replaces its evicted pod. No kubelet is waited for.
 class Trial {
  public:
   enum class State : std::uint8_t { kRunning, kWaiting, kGone };
@@ -39,7 +39,7 @@ class Trial {
   void settle();
 
   // These take effect with the next turns.
-  void tell(Event event) { events_.push_back(std::move(event)); }
+  void tell(Event event);
   PodId submit(Pod pod, std::optional<Millis> created = {});  // By default, now.
   void remove(PodId id);
   void evict(PodId id, std::string why);

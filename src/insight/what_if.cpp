@@ -164,7 +164,9 @@ class Comparison {
       }
       Budgets budgets(trial_->engine().catalog());
       budgets.spend(*booking.traits);
-      if (const DisruptionBudget* budget = budgets.broken_for(*booking.traits)) {
+      const DisruptionBudget* budget =
+          booking.counts_against_budgets() ? budgets.broken_for(*booking.traits) : nullptr;
+      if (budget != nullptr) {
         answer_.summary.push_back(
             fmt::format("The drain would stop at {}: the disruption budget {} allows no eviction.",
                         trial_->name_of(booking.pod), in_quotes(budget->name)));

@@ -12,7 +12,8 @@ namespace kerf {
 
 void Binder::bind(const action::Bind& action, const Fence& fence) {
   const PendingPod* pending = to_.view->find_pending(action.pod);
-  KERF_CHECK(pending != nullptr);
+  // The pod has been bound or deleted since the events on which the engine decided.
+  if (pending == nullptr) return to_.view->add(event::BindFailed{action.pod});
   const PodObject& pod = pending->object;
   to_.explainer->withdraw(action.pod);
   const Node& node = to_.engine->ledger().node(action.node);

@@ -21,6 +21,7 @@ const char* condition_reason(Reason reason) {
   if (reason == Reason::kGangIncomplete) return "GangIncomplete";
   if (reason == Reason::kGangTimedOut) return "GangTimedOut";
   if (reason == Reason::kPreempting) return "Preempting";
+  if (reason == Reason::kAwaitingKubelet) return "WaitingForKubelet";
   return "Unschedulable";
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "constraints/node_rules.h"
+#include "placement/kubelet_counts.h"
 
 namespace kerf {
 namespace {
@@ -15,10 +16,18 @@ NodeState less_gpus(NodeState state, const Slices& gpus) {
   return state;
 }
 
+Obstacle why_no_slot(const Ledger& ledger, NodeId node) {
+  return ledger.overbooking(node).is_of_the_host() ? Obstacle::kOverbooked : Obstacle::kPodSlots;
+}
+
 }  // namespace
 
-Candidate::Candidate(const Ledger& ledger, const Catalog& catalog, const Pod& pod)
-    : ledger_(&ledger), pod_(&pod), filter_(ledger, catalog, pod) {
+Candidate::Candidate(const Ledger& ledger, const Catalog& catalog, const Pod& pod,
+                     bool needs_ready_kubelet)
+    : ledger_(&ledger),
+      pod_(&pod),
+      needs_ready_kubelet_(needs_ready_kubelet),
+      filter_(ledger, catalog, pod) {
   const Request& request = pod.request;
   if (!pod.traits->device_claims.empty()) claims_.emplace(ledger, catalog, pod);
   if (claims_ ? !request.gpu.is_none() && request.pool != kClaimPool
@@ -48,13 +57,19 @@ tl::expected<Decision, Obstacle> Candidate::with_claims(NodeId node, const NodeS
 }
 
 std::optional<std::int64_t> Candidate::preference(NodeId node, const Variant* variant) const {
-  if (filter_.obstacle(node)) return std::nullopt;
+  if (filter_.obstacle(node) || is_kept_off_by_kubelet(node)) return std::nullopt;
   const NodeState& state = ledger_->state(node);
   if (claims_ ? !with_claims(node, state, {.variant = variant})
               : planner_ && !planner_->plan(node, state)) {
     return std::nullopt;
   }
   return filter_.preference(node);
+}
+
+bool Candidate::is_kept_off_by_kubelet(NodeId node) const {
+  return needs_ready_kubelet_ &&
+         kubelet_shortfall(*ledger_, node, ledger_->node(node).gpu_resources,
+                           pod_->traits->resources);
 }
 
 bool Candidate::has_gpus(NodeId node, const NodeState& state, const Shape& shape) const {
@@ -80,7 +95,8 @@ std::optional<Obstacle> Candidate::obstacle(NodeId id, const Shape& shape) const
   if (const auto lack = lack_of_gpus(id, shape)) return lack;
   if (state.free_cpu < shape.cpu) return Obstacle::kCpu;
   if (state.free_memory < shape.memory) return Obstacle::kMemory;
-  if (state.free_pod_slots == 0) return Obstacle::kPodSlots;
+  if (state.free_pod_slots == 0) return why_no_slot(*ledger_, id);
+  if (is_kept_off_by_kubelet(id)) return Obstacle::kKubelet;
   return filter_.obstacle(id);
 }
 
@@ -101,7 +117,7 @@ std::vector<Obstacle> Candidate::obstacles(NodeId id, const Shape& shape) const 
   }
   if (state.free_cpu < shape.cpu) all.push_back(Obstacle::kCpu);
   if (state.free_memory < shape.memory) all.push_back(Obstacle::kMemory);
-  if (state.free_pod_slots == 0) all.push_back(Obstacle::kPodSlots);
+  if (state.free_pod_slots == 0) all.push_back(why_no_slot(*ledger_, id));
   return all;
 }
 
@@ -117,19 +133,19 @@ void Candidate::count_nodes(const Shape& shape, Refusal& refusal) const {
   });
 }
 
-Decision Candidate::decision_with_claims(NodeId node, GpuSet favourites,
-                                         const Variant* variant) const {
+std::optional<Decision> Candidate::decision_with_claims(NodeId node, GpuSet favourites,
+                                                        const Variant* variant) const {
   const NodeState& state = ledger_->state(node);
   auto decision = with_claims(node, state, {favourites, variant, false, true});
   // In that order the search ran out of steps.
   if (!decision) decision = with_claims(node, state, {{}, variant, false, true});
-  KERF_CHECK(decision.has_value());
+  if (!decision) return std::nullopt;
   decision->volumes = *filter_.volumes().plan(ledger_->node(node));
   return std::move(*decision);
 }
 
-Decision Candidate::decision(Placement placement, const Shape& shape,
-                             const Variant* variant) const {
+std::optional<Decision> Candidate::decision(Placement placement, const Shape& shape,
+                                            const Variant* variant) const {
   const NodeId node = placement.node;
   const GpuSet gpus = well_connected(*ledger_, node, shape, placement.gpus);
   if (claims_) return decision_with_claims(node, gpus, variant);
@@ -145,14 +161,14 @@ Decision Candidate::decision(Placement placement, const Shape& shape,
   return decision;
 }
 
-Decision Candidate::decision_favouring(Placement placement, const Shape& shape,
-                                       GpuSet favourites) const {
+std::optional<Decision> Candidate::decision_favouring(Placement placement, const Shape& shape,
+                                                      GpuSet favourites) const {
   const NodeId node = placement.node;
-  Decision result = decision(placement, shape);
-  if (favourites.includes(gpus_of(result.gpus)) || favourites.empty()) return result;
+  std::optional<Decision> result = decision(placement, shape);
+  if (!result || favourites.includes(gpus_of(result->gpus)) || favourites.empty()) return result;
   if (claims_) return decision_with_claims(node, favourites, nullptr);
   auto favoured = GpuPlanner(*ledger_, pod_->request).plan(node, ledger_->state(node), favourites);
-  if (favoured) result.gpus = std::move(*favoured);
+  if (favoured) result->gpus = std::move(*favoured);
   return result;
 }
 

@@ -17,7 +17,8 @@ class Candidate {
  public:
   using Variant = ClaimPlanner::Variant;
 
-  Candidate(const Ledger& ledger, const Catalog& catalog, const Pod& pod);
+  // If `needs_ready_kubelet`, a node is ruled out while its kubelet would not admit the pod.
+  Candidate(const Ledger& ledger, const Catalog& catalog, const Pod& pod, bool needs_ready_kubelet);
 
   const NodeFilter& filter() const { return filter_; }
   std::vector<Variant> variants() const {
@@ -33,21 +34,26 @@ class Candidate {
   // REQUIRES: every node has an obstacle.
   void count_nodes(const Shape& shape, Refusal& refusal) const;
 
-  // REQUIRES: the node has no obstacle.
-  Decision decision(Placement placement, const Shape& shape,
-                    const Variant* variant = nullptr) const;
+  // REQUIRES: the node has no obstacle. It is absent only if the bounded search for the devices of
+  // its claims, which has more steps this time, takes another way and fails.
+  std::optional<Decision> decision(Placement placement, const Shape& shape,
+                                   const Variant* variant = nullptr) const;
   // The same, but on `favourites` as far as it can.
-  Decision decision_favouring(Placement placement, const Shape& shape, GpuSet favourites) const;
+  std::optional<Decision> decision_favouring(Placement placement, const Shape& shape,
+                                             GpuSet favourites) const;
 
  private:
+  bool is_kept_off_by_kubelet(NodeId node) const;
   bool has_gpus(NodeId node, const NodeState& state, const Shape& shape) const;
   std::optional<Obstacle> lack_of_gpus(NodeId id, const Shape& shape) const;
   tl::expected<Decision, Obstacle> with_claims(NodeId node, const NodeState& state,
                                                const ClaimPlanner::Wishes& wishes) const;
-  Decision decision_with_claims(NodeId node, GpuSet favourites, const Variant* variant) const;
+  std::optional<Decision> decision_with_claims(NodeId node, GpuSet favourites,
+                                               const Variant* variant) const;
 
   const Ledger* ledger_;
   const Pod* pod_;
+  bool needs_ready_kubelet_;
   NodeFilter filter_;
   std::optional<GpuPlanner> planner_;  // For the GPUs that it does not get by claim.
   std::optional<ClaimPlanner> claims_;

@@ -9,7 +9,9 @@ namespace kerf {
 namespace {
 
 bool is_listed(const Gpu& gpu, const std::vector<std::string>& uuids) {
-  return std::ranges::any_of(uuids, [&gpu](const std::string& one) { return is_called(gpu, one); });
+  return std::ranges::any_of(uuids, [&gpu](const std::string& one) {
+    return is_called(gpu, one) || physical_uuid(gpu.uuid) == one;
+  });
 }
 
 // Takes one slice after another, each from the tightest GPU, and backs up when one does not fit.

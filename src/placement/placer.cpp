@@ -17,7 +17,7 @@ std::optional<Decision> Placer::place_by_variants(const Candidate& candidate) {
 
 tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
   if (pod.hold) return tl::unexpected(Refusal::of(pod.hold->reason, pod.hold->message));
-  const Candidate candidate(*ledger_, *catalog_, pod);
+  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
   if (const auto& problem = candidate.filter().volumes().problem()) {
     return tl::unexpected(Refusal::of(Reason::kVolumeNotReady, *problem));
   }
@@ -25,7 +25,8 @@ tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
           pod.nominated_node.empty() ? std::nullopt : ledger_->find_node(pod.nominated_node)) {
     const Shape& shape = index_.shape_of(pod.request);
     if (!candidate.obstacle(*node, shape)) {
-      return candidate.decision({*node, index_.rate(*node, shape).gpus}, shape);
+      auto decision = candidate.decision({*node, index_.rate(*node, shape).gpus}, shape);
+      if (decision) return std::move(*decision);
     }
   }
 
@@ -33,7 +34,14 @@ tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
   const Sieve sieve{[&candidate](NodeId node) { return candidate.preference(node); },
                     candidate.filter().highest_preference()};
   const auto found = index_.find(pod.request, &sieve);
-  if (found) return candidate.decision(found->placement, *found->shape);
+  if (found) {
+    if (auto decision = candidate.decision(found->placement, *found->shape)) {
+      return std::move(*decision);
+    }
+    return tl::unexpected(
+        Refusal::of(Reason::kConstrained,
+                    "Kerf gave up the search for devices for its claims. Simplify them."));
+  }
   Refusal refusal{found.error()};
   if (refusal.reason == Reason::kConstrained && !pod.traits->device_claims.empty()) {
     refusal.words = "No node that the pod may use has both room for it and devices for its claims.";
@@ -44,7 +52,7 @@ tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
 
 std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
   if (pod.hold) return std::nullopt;
-  const Candidate candidate(*ledger_, *catalog_, pod);
+  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
   if (candidate.filter().volumes().problem()) return std::nullopt;
   const Shape& shape = index_.shape_of(pod.request);
   const auto add = [&](std::ptrdiff_t earliness) {
@@ -63,7 +71,7 @@ std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
 
   std::optional<Decision> decision;
   std::vector<Shortlist::Entry> ruled_out;
-  while (!decision && !list.best_first_.empty()) {
+  while (!list.best_first_.empty()) {
     const Shortlist::Entry best = list.best_first_.top();
     const NodeId node = list.nodes_[static_cast<std::size_t>(-best.earliness)];
     const bool has_room = fits(ledger_->state(node), shape);
@@ -71,19 +79,19 @@ std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
     if (!has_room || rating.score != best.score) {
       list.best_first_.pop();
       add(best.earliness);
-    } else if (candidate.obstacle(node, shape)) {
-      list.best_first_.pop();
-      ruled_out.push_back(best);
-    } else {
-      decision = candidate.decision({node, rating.gpus}, shape);
+      continue;
     }
+    if (!candidate.obstacle(node, shape)) decision = candidate.decision({node, rating.gpus}, shape);
+    if (decision) break;
+    list.best_first_.pop();
+    ruled_out.push_back(best);
   }
   for (const Shortlist::Entry& entry : ruled_out) list.best_first_.push(entry);
   return decision;
 }
 
 std::vector<std::pair<NodeId, std::vector<Obstacle>>> Placer::obstacles_to(const Pod& pod) {
-  const Candidate candidate(*ledger_, *catalog_, pod);
+  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
   const Shape shape = ledger_->shape_of(pod.request);
   std::vector<std::pair<NodeId, std::vector<Obstacle>>> all;
   if (candidate.filter().volumes().problem()) return all;
@@ -94,7 +102,7 @@ std::vector<std::pair<NodeId, std::vector<Obstacle>>> Placer::obstacles_to(const
 std::optional<Decision> Placer::place_on(const Pod& pod, NodeId node, GpuSet favourites) {
   const Shape& shape = index_.shape_of(pod.request);
   if (pod.hold || !fits(ledger_->state(node), shape)) return std::nullopt;
-  const Candidate candidate(*ledger_, *catalog_, pod);
+  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
   if (candidate.filter().volumes().problem() || candidate.obstacle(node, shape)) {
     return std::nullopt;
   }

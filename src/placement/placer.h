@@ -40,6 +40,21 @@ class Shortlist {
 // the room and that the pod's constraints allow.
 class Placer {
  public:
+  // While one of these exists, the placer also rules out each node whose kubelet would not admit
+  // the pod yet. Otherwise it goes by the ledger alone.
+  class ReadyKubeletsOnly {
+   public:
+    explicit ReadyKubeletsOnly(Placer& placer) : placer_(&placer) {
+      placer.needs_ready_kubelets_ = true;
+    }
+    ReadyKubeletsOnly(const ReadyKubeletsOnly&) = delete;
+    ReadyKubeletsOnly& operator=(const ReadyKubeletsOnly&) = delete;
+    ~ReadyKubeletsOnly() { placer_->needs_ready_kubelets_ = false; }
+
+   private:
+    Placer* placer_;
+  };
+
   // If `count_nodes`, a refusal looks at every node, to say how many have each obstacle.
   Placer(Ledger& ledger, const Catalog& catalog, std::unique_ptr<Policy> policy, bool count_nodes)
       : ledger_(&ledger),
@@ -64,6 +79,7 @@ class Placer {
   const Catalog* catalog_;
   Index index_;
   bool count_nodes_;
+  bool needs_ready_kubelets_ = false;
 };
 
 }  // namespace kerf

@@ -126,10 +126,12 @@ class Clearing {
     for (const auto& [candidate, loss] : victims_.all_on(node)) victims_.take(candidate);
     if (!book(member, node)) return false;
     has_searched_ = true;
+    auto before = seats_;  // Sparing a victim may move earlier members to other GPUs.
     victims_.reprieve(mark, std::bind_front(&Clearing::put_back, this));
     const Loss loss = loss_of_all(victims_.since(mark));
     if (prospect.is_searched || loss <= prospect.loss) return true;
     prospects_.push({loss, prospect.position, true});
+    seats_ = std::move(before);
     return false;
   }
 
@@ -261,7 +263,8 @@ class Clearing {
         seats_[member] = {target->first, std::move(*moved)};
         break;
       }
-      victims_.transaction().place(node, booking);
+      // A member that stays gets back what it had, which a fellow that shares its claim now shows.
+      victims_.transaction().record(node, booking);
     }
   }
 

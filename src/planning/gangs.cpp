@@ -141,6 +141,12 @@ void Gangs::read_rules(Gang& gang) const {
     }
     gang.rules.one_model |= of_pods.one_model;
   }
+  // A gang is in its own group exactly once, whatever its objects say.
+  std::vector<std::string>& group = gang.rules.group;
+  if (group.empty()) return;
+  group.push_back(gang.name);
+  std::ranges::sort(group);
+  group.erase(std::ranges::unique(group).begin(), group.end());
 }
 
 std::set<std::string> Gangs::settle(Millis now) {

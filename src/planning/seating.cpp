@@ -97,7 +97,9 @@ class Seating {
   bool take(Lodging reservation, const Member& member) {
     const auto [node, id] = reservation;
     const Booking* found = bench_.ledger->find_booking(node, id);
-    if (found == nullptr || !scope_->contains(node)) return false;
+    if (found == nullptr || found->tenure != Tenure::kReserved || !scope_->contains(node)) {
+      return false;
+    }
     const Booking reserved = *found;
     const std::size_t mark = transaction_.mark();
     transaction_.release(id, node);

@@ -45,7 +45,7 @@ std::optional<Loss> Victims::loss_alone(NodeId node, const Booking& booking) {
     return std::nullopt;
   }
   auto loss = loss_of_(node, booking);
-  if (!loss || !budgets_ || booking.tenure != Tenure::kRunning) return loss;
+  if (!loss || !budgets_ || !booking.counts_against_budgets()) return loss;
   budgets_->spend(*booking.traits);
   if (budgets_->broken_for(*booking.traits) != nullptr) loss.reset();
   budgets_->spend(*booking.traits, -1);
@@ -134,7 +134,7 @@ bool Victims::take(Candidate candidate) {
   }
   count(taken, 1);
   for (const Victim& victim : taken.victims) {
-    is_allowed &= !budgets_ || victim.booking.tenure != Tenure::kRunning ||
+    is_allowed &= !budgets_ || !victim.booking.counts_against_budgets() ||
                   budgets_->broken_for(*victim.booking.traits) == nullptr;
   }
   if (!is_allowed) {
@@ -151,7 +151,7 @@ bool Victims::take(Candidate candidate) {
 void Victims::count(const Taken& taken, int sign) {
   if (taken.crew != nullptr && !taken.whole) taken.crew->spare -= sign;
   for (const Victim& victim : taken.victims) {
-    if (budgets_ && victim.booking.tenure == Tenure::kRunning) {
+    if (budgets_ && victim.booking.counts_against_budgets()) {
       budgets_->spend(*victim.booking.traits, sign);
     }
   }

@@ -109,7 +109,7 @@ void simulate(const Experiment& experiment, const Mix& workload_mix, bool keep_p
     const std::vector<Action> actions =
         tell(engine, event::PodPending{id, has_come[outcome.pod] ? further_copy(pod) : pod});
     has_come[outcome.pod] = true;
-    KERF_CHECK(actions.size() == 1);
+    KERF_CHECK(!actions.empty());  // A Wait may be followed by a Deallocate.
     if (const auto* bind = std::get_if<action::Bind>(&actions.front())) {
       tell(engine, event::BindSucceeded{id});
       recorder.placed(bind->claims.empty() ? pod.request : as_booked(pod.request, bind->gpus),

@@ -32,7 +32,13 @@ TEST(NodeCodec, AnInventoryBeatsTheCountAndIsSortedByIndex) {
     {"index": 3, "uuid": "b", "product": "B", "memoryMiB": 1024, "healthy": false, "new": 1},
     {"index": 0, "uuid": "a", "product": "A"}]})"));
   EXPECT_EQ(problem, "");
-  EXPECT_TRUE(node.gpus == (std::vector<Gpu>{{0, "a", "A"}, {3, "b", "B", kGibibyte, false}}));
+  EXPECT_TRUE(node.gpus == (std::vector<Gpu>{{0, "a", "A"},
+                                             {.index = 3,
+                                              .uuid = "b",
+                                              .product = "B",
+                                              .memory = kGibibyte,
+                                              .healthy = false,
+                                              .faulty = true}}));
 }
 
 TEST(NodeCodec, AFaultyInventoryIsNamed) {
@@ -45,8 +51,20 @@ TEST(NodeCodec, AFaultyInventoryIsNamed) {
   EXPECT_EQ(problem(R"({"version": 1, "gpus": [{"uuid": "a"}, {"uuid": "a"}]})"),
             place + "is faulty: gpus[1].uuid is that of another GPU too.");
   EXPECT_EQ(problem("[1"), place + "is not JSON: unexpected end of input; expected ']'.");
-  EXPECT_EQ(Decode(decode_node, "status: {allocatable: {nvidia.com/gpu: 65}}").problem,
-            "status.allocatable[\"nvidia.com/gpu\"] is \"65\", but the limit is 64.");
+  EXPECT_EQ(problem(R"({"version": 1, "gpus": [{"memoryMiB": 64, "reservedMiB": 64}]})"),
+            place + "is faulty: gpus[0].reservedMiB should be less than memoryMiB.");
+}
+
+TEST(NodeCodec, GpusBeyondTheLimitAreCountedAndCostTheNodeNothingElse) {
+  const auto [node, problem] = Decode(decode_node, "status: {allocatable: {nvidia.com/gpu: 515}}");
+  EXPECT_EQ(problem, "");
+  EXPECT_EQ(node.gpus.size(), 512U);
+  EXPECT_EQ(node.omitted_gpus, 3);
+}
+
+TEST(NodeCodec, ReadsTheFeaturesThatItsKubeletDeclares) {
+  EXPECT_EQ(Decode(decode_node, "status: {declaredFeatures: [One, Two]}").value.declared_features,
+            (std::vector<std::string>{"One", "Two"}));
 }
 
 TEST(NodeCodec, ACordonIsATaintAndAPreferenceIsNot) {

@@ -99,7 +99,7 @@ TEST(WithAnAgent, APodWaitsUntilTheKubeletsOwnCountHasRoom) {
   const std::string gpu = R"({"resources": ["nvidia.com/gpu"]})";
   ManifestCluster cluster({NodeWith(gpu)});
   EXPECT_THAT(cluster.submit("p", Limits("nvidia.com/gpu: 1")),
-              HasSubstr("short of nvidia.com/gpu"));
+              HasSubstr("its allocatable nvidia.com/gpu is 0"));
   EXPECT_THAT(cluster.apply(NodeWith(gpu, "", "nvidia.com/gpu: 1")), ElementsAre("p a:0"));
 }
 

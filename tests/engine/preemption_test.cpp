@@ -171,6 +171,16 @@ TEST(Preemption, StaysWithinDisruptionBudgets) {
   EXPECT_EQ(cluster.running("web"), 0);
 }
 
+TEST(Preemption, TakesAPendingVictimWhateverItsBudgetAllows) {
+  const std::string web = P("web").label("app: web").with("nodeName: a").yaml();
+  for (const auto& [phase, evictions] : {std::pair("Pending", 1U), {"Running", 0U}}) {
+    TeamCluster cluster({GpuNode("a", 1), ABudget("web", 0), web + "\nstatus: {phase: Pending}"});
+    cluster.apply(
+        {web + fmt::format("\nstatus: {{phase: {}}}", phase), P("high").priority(9).yaml()});
+    EXPECT_THAT(cluster.evicted(), SizeIs(evictions)) << phase;
+  }
+}
+
 TEST(Preemption, LooksElsewhereOnceAnEvictionHasFailed) {
   TeamCluster cluster({GpuNode("a", 2), P("stubborn").yaml(), P("dear").priority(5).yaml()});
   cluster.apply(P("high").priority(9));

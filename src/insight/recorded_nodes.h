@@ -1,0 +1,15 @@
+#pragma once
+
+#include "model/node.h"
+
+namespace kerf {
+
+// A node from a snapshot or a journal, as today's engine expects it. The first release kept the
+// kubelet's counts of an inventory's GPUs among the resources that limit a plan.
+Node brought_up_to_date(Node node);
+
+// The same, for a run that departs from what was recorded. The kubelet's counts echo decisions that
+// such a run does not make, so its kubelets are taken to follow the ledger at once.
+Node with_a_prompt_kubelet(Node node);
+
+}  // namespace kerf
