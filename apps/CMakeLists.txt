@@ -15,6 +15,17 @@ file(CONFIGURE OUTPUT crds.inc CONTENT [[R"yaml(@crds@)yaml"]] @ONLY)
 target_include_directories(kerf PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(kerf PRIVATE kerf_admission kerf_cli kerf_dashboard kerf_operate)
 
+# For the playground and the tests, and never installed. It links no more of the agent than its rules,
+# and the linker drops those of their functions that would need the rest.
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/emulated_node/*.cpp)
+add_executable(kerf-emulated-nodes kerf-emulated-nodes/main.cpp ${sources}
+  ${PROJECT_SOURCE_DIR}/src/gpu/device_codec.cpp)
+target_link_libraries(kerf-emulated-nodes PRIVATE kerf_agent_rules)
+target_compile_options(kerf-emulated-nodes PRIVATE $<$<CONFIG:Release>:-Os>)
+target_link_options(kerf-emulated-nodes PRIVATE -Wl,--gc-sections)
+set_target_properties(kerf-emulated-nodes PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
+
 if(KERF_BUILD_AGENT)
   add_executable(kerf-agent kerf-agent/main.cpp)
   target_link_libraries(kerf-agent PRIVATE kerf_cli kerf_agent)

@@ -62,6 +62,18 @@ set_source_files_properties(net/http_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCL
 target_include_directories(kerf_net SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 
 # Node
+# The agent's rules for what to offer, which need no gRPC. The playground's emulated nodes run them,
+# so they are compiled apart from the rest of their folder, and also where no agent is built.
+set(agent_rules admission allocation claim_book claimable description device_availability
+  enforcement gpu_claims grant_book holder_finder node_labels node_watch offering resource_slices
+  resources shares slice_publisher)
+list(TRANSFORM agent_rules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/agent/)
+list(TRANSFORM agent_rules APPEND .cpp)
+add_library(kerf_agent_rules OBJECT ${agent_rules})
+target_link_libraries(kerf_agent_rules PUBLIC kerf_kube nlohmann_json::nlohmann_json)
+target_compile_options(kerf_agent_rules PRIVATE $<$<CONFIG:Release>:-Os>)
+set_target_properties(kerf_agent_rules PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
 if(NOT KERF_BUILD_AGENT)
   return()
 endif()
@@ -75,6 +87,11 @@ find_package(SQLite3 REQUIRED)
 kerf_layer(meter USES codec PRIVATE SQLite::SQLite3)
 kerf_layer(colocation USES meter tiers kube)
 kerf_layer(agent USES abi gpu kubelet colocation telemetry)
+get_target_property(agent_sources kerf_agent SOURCES)
+list(REMOVE_ITEM agent_sources ${agent_rules})
+set_target_properties(kerf_agent PROPERTIES SOURCES "${agent_sources}")
+target_link_libraries(kerf_agent PRIVATE kerf_agent_rules)
+kerf_layer(emulated_node USES agent)
 # They run on every node and mostly wait, so their size matters more than their speed.
 foreach(layer gpu emulator kubelet meter colocation agent)
   target_compile_options(kerf_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)

@@ -8,7 +8,7 @@ list(FILTER sources EXCLUDE REGEX "/limit/[a-z_]+\\.cpp$") # Programs of their o
 add_executable(kerf_tests ${sources})
 target_include_directories(kerf_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kerf_tests PRIVATE
-  kerf_admission kerf_agent kerf_cel kerf_operate
+  kerf_admission kerf_cel kerf_emulated_node kerf_operate
   nlohmann_json::nlohmann_json GTest::gmock_main ${RAPIDCHECK_LIBRARY})
 # Tests are many and short: compiling them takes longer than running them.
 target_compile_options(kerf_tests PRIVATE -O0)

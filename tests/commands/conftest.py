@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from local_cluster.emulated_nodes import with_agents_reports
+
 NODES = """sn,cpu_milli,memory_mib,gpu,model
 small,16000,65536,2,T4
 mixed,64000,262144,4,RTX 3090|RTX 3070|RTX 3070|RTX 3070
@@ -38,7 +40,12 @@ def ask(kerf, tmp_path):
             save(f"{i}.json", one) if isinstance(one, (dict, list)) else one
             for i, one in enumerate(arguments)
         ]
-        flags = ["--snapshot", save("cluster.json", objects), "--output", "json"]
+        flags = [
+            "--snapshot",
+            save("cluster.json", with_agents_reports(objects)),
+            "--output",
+            "json",
+        ]
         result = kerf(*words, *flags, status=status)
         return result.stderr if status else json.loads(result.stdout)
 

@@ -22,6 +22,7 @@ void ChangeTheCluster(FaultyNetwork& network, bool with_claims = false) {
                                  is_share ? 100 * (1 + network.below(9)) : 1000,
                                  network.chance(100)};
     spec.by_claim = with_claims && spec.gpus > 0 && network.chance(700);
+    spec.by_model = network.chance(300);
     store.create_pod(pod, spec);
   }
   if (with_claims && network.chance(200)) store.collect_claims();

@@ -124,7 +124,8 @@ class Teams {
         .milli = is_share ? 100 * (1 + network.below(9)) : 1000,
         .queue = std::array{"a", "b", "c", "", ""}.at(static_cast<std::size_t>(network.below(5))),
         .priority = network.chance(300) ? network.below(3) : 0,
-        .guarded = network.chance(350)};
+        .guarded = network.chance(350),
+        .by_model = network.chance(300)};
   }
 
   void create_gang() {

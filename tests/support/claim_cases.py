@@ -270,7 +270,7 @@ class Case:
         models = self.random.sample(CARDS, 1 if alike else 2)
         cards = [self.any(*models) for _ in range(self.any(*sizes))]
         if driver == KERF_DRIVER:
-            node, one = claims.kerf_node(name, cards, shares)
+            node, one = claims.kerf_node(name, cards, shares, follows_pods=False)
             if self.maybe(0.3, "withheld GPU"):
                 self.withhold(node, self.any(*one["spec"]["devices"])["attributes"])
         else:

@@ -1,6 +1,5 @@
 """Makes the objects of dynamic resource allocation, and reads what a scheduler wrote into them."""
 
-import json
 from collections import namedtuple
 
 from support import objects
@@ -113,12 +112,8 @@ def resource_slice(driver, pool, devices, part=0, of=1, generation=1, **spec):
 
 def kerf_node(name, cards, shares=False, **resources):
     """A node with its inventory, and the slice of the same GPUs."""
-    node = objects.node(name, [card.product for card in cards], **resources)
-    notes = node["metadata"]["annotations"]
-    inventory = json.loads(notes["kerf.dev/inventory"])
-    for gpu, card in zip(inventory["gpus"], cards):
-        gpu["memoryMiB"] = card.mebibytes
-    notes["kerf.dev/inventory"] = json.dumps(inventory)
+    models = [{"product": card.product, "memoryMiB": card.mebibytes} for card in cards]
+    node = objects.node(name, models, **resources)
     gpus = [kerf_gpu(name, index, card, shares) for index, card in enumerate(cards)]
     return node, resource_slice(KERF_DRIVER, name, gpus)
 
@@ -126,7 +121,7 @@ def kerf_node(name, cards, shares=False, **resources):
 def plain_node(name, **resources):
     """Whatever devices it has are known only from slices."""
     node = objects.node(name, **resources)
-    del node["metadata"]["annotations"], node["status"]["capacity"]["nvidia.com/gpu"]
+    del node["metadata"]["annotations"]
     return node
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from local_cluster.control_plane import NODES, PODS, PROGRAMS, ControlPlane
+from local_cluster.emulated_nodes import play_the_agents
 from support.objects import placement, pod, why_waiting
 from local_cluster.processes import Daemon, eventually
 from support.project import KERF, missing
@@ -56,14 +57,14 @@ def running_cluster(gates=()):
     # etcd is several times faster in memory.
     with tempfile.TemporaryDirectory(
         dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    ) as folder:
+    ) as folder, contextlib.ExitStack() as stack:
         plane = Cluster(Path(folder), gates)
-        try:
-            plane.start()
-            plane.install_chart("webhook.enabled=false")
-            yield plane
-        finally:
-            plane.stop()
+        stack.callback(plane.stop)
+        plane.start()
+        plane.install_chart("webhook.enabled=false")
+        plane.agents = play_the_agents(plane)
+        stack.callback(plane.agents.kill)
+        yield plane
 
 
 @pytest.fixture(scope="session")
@@ -81,6 +82,7 @@ def cluster(plane):
     plane.call("DELETE", NODES)
     for path in (LEASE, MIX, USE, SETTINGS):
         plane.send("DELETE", path)
+    plane.agents.check_alive()
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ namespace kerf::test {
 
 void FaultyNetwork::advance(Millis time) {
   now_ += time;
+  store_.run_nodes(now_);
   while (!agenda_.empty() && agenda_.begin()->first <= now_) {
     agenda_.extract(agenda_.begin()).mapped()();
   }

@@ -13,7 +13,9 @@ namespace kerf::test {
 class FaultyNetwork {
  public:
   explicit FaultyNetwork(std::uint64_t seed)
-      : random_(seed, Random::Stream::kArrivals), fenced_(chance(500)), store_(fenced_) {}
+      : random_(seed, Random::Stream::kArrivals), fenced_(chance(500)), store_(fenced_, seed) {
+    store_.run_nodes(now_);
+  }
 
   void advance(Millis time);
   void at(Millis time, std::function<void()> action) { agenda_.emplace(time, std::move(action)); }

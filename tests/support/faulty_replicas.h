@@ -17,6 +17,9 @@ class FaultyReplicas {
   FaultyReplicas(FaultyNetwork& network, EngineOptions options)
       : network_(&network), options_(std::move(options)) {}
 
+  // As with --tiers. REQUIRES: none has run yet.
+  void keep_tiers() { keeps_tiers_ = true; }
+
   // Calls `change` five times a second.
   void run_for(Millis time, const std::function<void()>& change);
 
@@ -33,6 +36,7 @@ class FaultyReplicas {
   FaultyNetwork* network_;
   EngineOptions options_;
   std::array<Replica, 2> replicas_;
+  bool keeps_tiers_ = false;
   int started_ = 0;
 };
 

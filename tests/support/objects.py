@@ -3,21 +3,21 @@
 import json
 import time
 
+from local_cluster.emulated_nodes import EMULATE, node_with_agent
 
-def node(name, models=(), cpu="64", memory="256Gi", **spec):
-    gpus = [
-        {"index": index, "uuid": f"GPU-{name}-{index}", "product": model, "memoryMiB": 16000}
-        for index, model in enumerate(models)
-    ]
-    inventory = json.dumps({"version": 1, "gpus": gpus})
-    capacity = {"cpu": cpu, "memory": memory, "pods": "1000", "nvidia.com/gpu": str(len(gpus))}
-    return {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {"name": name, "annotations": {"kerf.dev/inventory": inventory}},
-        "spec": spec,
-        "status": {"capacity": capacity},
-    }
+
+def node(name, models=(), cpu="64", memory="256Gi", follows_pods=True, **spec):
+    """With Kerf's agent. Each of `models` is a product, or a GPU as in an emulation file.
+
+    In the `cluster` and `ask` fixtures its allocatable and holders follow its pods as a real node's
+    do. A test that writes those by itself turns that off.
+    """
+    cards = [one if isinstance(one, dict) else {"product": one} for one in models]
+    cards = [{"memoryMiB": 16000, **card} for card in cards]
+    made = node_with_agent(name, cards, {"cpu": cpu, "memory": memory, "pods": "1000"})
+    if not follows_pods:
+        made["metadata"]["annotations"].pop(EMULATE, None)
+    return made | {"spec": spec}
 
 
 def pod(name, gpus=0, milli=0, models="", limits=None, labels=None, **spec):

@@ -2,7 +2,6 @@
 
 #include <set>
 #include <string>
-#include <vector>
 
 #include <fmt/format.h>
 
@@ -12,19 +11,13 @@
 namespace kerf::test {
 
 void SimulatedStore::put_slice(const std::string& node) {
-  std::vector<std::string> devices(kGpus);
-  for (std::size_t gpu = 0; gpu < devices.size(); ++gpu) {
-    devices[gpu] = fmt::format(
-        R"({{"name":"{0}","attributes":{{"type":{{"string":"gpu"}},"uuid":{{"string":"{0}"}}}},)"
-        R"("allowMultipleAllocations":true,"capacity":{{"milli":{{"value":"1000"}}}}}})",
-        gpu);
-  }
-  put_object(std::string(kDeviceClassesPath), "gpu", R"("spec":{})");
+  const std::string classes(kDeviceClassesPath);
+  if (objects_[classes].empty()) put_object(classes, "gpu", R"("spec":{})");
   put_object(
       "/apis/resource.k8s.io/v1/resourceslices", node,
       fmt::format(
-          R"("spec":{{"driver":"gpu.kerf.dev","nodeName":"{0}","pool":{{"name":"{0}"}},"devices":[{1}]}})",
-          node, fmt::join(devices, ",")));
+          R"("spec":{{"driver":"gpu.kerf.dev","nodeName":"{0}","pool":{{"name":"{0}"}},"devices":{1}}})",
+          node, nodes_.at(node).report.devices));
 }
 
 std::string SimulatedStore::put_claim(const std::string& name) {
@@ -62,7 +55,7 @@ HttpResponse SimulatedStore::patch_claim(const std::string& name, const Json& pa
     claim.allocation = allocation.dump();
     for (const Json& result : allocation["devices"]["results"].items()) {
       claim.node = result["pool"].text();
-      claim.gpus.push_back(std::stoi(result["device"].text()));
+      claim.gpus.push_back(IndexOfGpu(result["device"].text()));
     }
   }
   return {200, put_claim(name)};

@@ -28,16 +28,6 @@ std::string Parameter(const std::string& path, const std::string& name) {
   return rest.substr(0, rest.find('&'));
 }
 
-void SimulatedStore::put_node(const std::string& name) {
-  nodes_[name] = true;
-  announce("/api/v1/nodes", "MODIFIED", node_json(name));
-  if (!objects_[std::string(kDeviceClassesPath)].empty()) put_slice(name);
-}
-
-void SimulatedStore::remove_node(const std::string& name) {
-  if (std::exchange(nodes_[name], false)) announce("/api/v1/nodes", "DELETED", node_json(name));
-}
-
 void SimulatedStore::create_pod(const std::string& name, PodSpec spec) {
   remove_pod(name);
   pods_[name] = {std::move(spec), fmt::format("uid-{}", history_.size())};
@@ -47,7 +37,7 @@ void SimulatedStore::create_pod(const std::string& name, PodSpec spec) {
   claims_[pod.uid] = {pod.spec};
   put_claim(pod.uid);
   if (!objects_[std::string(kDeviceClassesPath)].empty()) return;
-  for (const auto& [node, is_there] : nodes_) put_slice(node);
+  for (const auto& [node, stored] : nodes_) put_slice(node);
 }
 
 void SimulatedStore::remove_pod(const std::string& name) {
@@ -60,7 +50,14 @@ void SimulatedStore::remove_pod(const std::string& name) {
 void SimulatedStore::announce_pod(const std::string& name, const char* type) {
   StoredPod& pod = pods_.at(name);
   pod.version = history_.size() + 2;
-  announce(CollectionOf(pod), type, pod_json(name));
+  const std::string object = pod_json(name);
+  announce(CollectionOf(pod), type, object);
+  if (!pod.node.empty() && !pod.spec.is_reservation) {
+    const bool is_gone = type == std::string_view("DELETED");
+    const std::string claim =
+        pod.spec.by_claim && !is_gone ? objects_[std::string(kResourceClaimsPath)][pod.uid] : "";
+    nodes_.at(pod.node).machine.send({object, claim, pod.spec.batch_cpu, is_gone}, now_);
+  }
   if (pod.spec.gang.empty()) return;
   int bound = 0;
   int staying = 0;
@@ -75,8 +72,7 @@ void SimulatedStore::announce_pod(const std::string& name, const char* type) {
 
 void SimulatedStore::put_object(const std::string& collection, const std::string& name,
                                 const std::string& body) {
-  const char* name_space =
-      collection == kQueuesPath || collection.starts_with("/apis/resource") ? "" : "default";
+  const char* name_space = collection.starts_with("/apis/policy") ? "default" : "";
   announce(collection, "MODIFIED",
            objects_[collection][name] = fmt::format(
                R"({{"metadata":{{"name":"{}","namespace":"{}","resourceVersion":"{}"}},{}}})", name,
@@ -106,26 +102,19 @@ void SimulatedStore::announce(const std::string& collection, const char* type,
   history_.push_back({collection, fmt::format(R"({{"type":"{}","object":{}}})", type, object)});
 }
 
-std::string SimulatedStore::node_json(const std::string& name) const {
-  return fmt::format(
-      R"({{"metadata":{{"name":"{}","resourceVersion":"{}","annotations":{{"kerf.dev/inventory":{}}}}},)"
-      R"("status":{{"allocatable":{{"cpu":"{}"}}}}}})",
-      name, history_.size() + 2,
-      json_string(R"({"version":1,"gpus":[{"uuid":"0"},{"uuid":"1"},{"uuid":"2"},{"uuid":"3"}]})"),
-      kCores);
-}
-
 std::string SimulatedStore::pod_json(const std::string& name) const {
   const StoredPod& pod = pods_.at(name);
-  const std::string gpus = pod.spec.milli < 1000
-                               ? fmt::format(R"("kerf.dev/gpu-milli":{})", pod.spec.milli)
-                               : fmt::format(R"("nvidia.com/gpu":{})", pod.spec.gpus);
+  const std::string gpus =
+      pod.spec.milli < 1000
+          ? fmt::format(R"("kerf.dev/gpu-milli":{})", pod.spec.milli)
+          : fmt::format(R"("nvidia.com/gpu{}":{})", pod.spec.by_model ? "-t4" : "", pod.spec.gpus);
   const PodSpec& spec = pod.spec;
   const std::string containers = fmt::format(
-      R"("containers":[{{"name":"main","ports":[{{"hostPort":{}}}],"resources":{{"limits":{{"cpu":{},{}}}}}}}])",
-      spec.host_port ? 80 : 0, spec.cores, spec.by_claim ? R"("memory":0)" : gpus);
+      R"("containers":[{{"name":"main","ports":[{{"hostPort":{}}}],"resources":{{"limits":{{"cpu":{},{}{}}}}}}}])",
+      spec.host_port ? 80 : 0, spec.cores, spec.by_claim ? R"("memory":0)" : gpus,
+      spec.batch_cpu > 0 ? fmt::format(R"(,"{}":{})", kBatchCpu, spec.batch_cpu) : "");
   const std::string metadata = fmt::format(
-      R"("metadata":{{"name":"{}","uid":"{}","resourceVersion":"{}",{})"
+      R"("metadata":{{"namespace":"default","name":"{}","uid":"{}","resourceVersion":"{}",{})"
       R"("labels":{{"kerf.dev/queue":"{}","guarded":"{}"{}}},)"
       R"("annotations":{{"kerf.dev/gpus":{},"kerf.dev/admission":{}{}}}}})",
       name, pod.uid, pod.version, pod.terminating ? R"("deletionTimestamp":"soon",)" : "",
@@ -156,6 +145,9 @@ HttpResponse SimulatedStore::handle(const HttpRequest& request) {
     return patch_claim(parts[parts.size() - (path.ends_with("/status") ? 2 : 1)],
                        *document_.parse(request.body));
   }
+  if (path.starts_with("/api/v1/nodes/")) {
+    return patch_node(parts[parts.size() - 2], *document_.parse(request.body));
+  }
   if (path.starts_with(kQueuesPath)) statuses_[parts[parts.size() - 2]] = request.body;
   if (path.find("/reservations/") == std::string::npos) return {200, "{}"};
   return patch_reservation(parts[parts.size() - 2], *document_.parse(request.body));
@@ -164,8 +156,8 @@ HttpResponse SimulatedStore::handle(const HttpRequest& request) {
 HttpResponse SimulatedStore::list(const std::string& collection, const std::string& token) {
   if (!token.empty()) return {200, pages_.at(token)};
   std::vector<std::string> items;
-  for (const auto& [name, is_there] : nodes_) {
-    if (collection == "/api/v1/nodes" && is_there) items.push_back(node_json(name));
+  for (const auto& [name, node] : nodes_) {
+    if (collection == "/api/v1/nodes" && node.is_there) items.push_back(node_json(name));
   }
   for (const auto& [name, pod] : pods_) {
     if (collection == CollectionOf(pod)) items.push_back(pod_json(name));
@@ -189,7 +181,7 @@ bool SimulatedStore::is_deposed(const std::string& term) const {
 void SimulatedStore::take_gpus(StoredPod& pod, const GpuGrants& grants) {
   pod.annotation = encode_gpus_annotation(grants);
   for (const auto& [container, own] : grants) {
-    for (const GpuGrant& grant : own) pod.gpus.push_back(std::stoi(grant.uuid));
+    for (const GpuGrant& grant : own) pod.gpus.push_back(IndexOfGpu(grant.uuid));
   }
   if (std::ssize(pod.gpus) != pod.spec.gpus) violation_ = pod.uid + " has the wrong number of GPUs";
 }
@@ -301,14 +293,14 @@ SimulatedStore::Free SimulatedStore::free_on(const std::string& node,
 }
 
 std::optional<std::string> SimulatedStore::placeable_pod() const {
-  for (const auto& [node, is_there] : nodes_) {
+  for (const auto& [node, stored] : nodes_) {
     const Free left = free_on(node);
     for (const auto& entry : pods_) {
       const PodSpec& spec = entry.second.spec;
       const auto gpus =
           std::ranges::count_if(left.milli, [&](int milli) { return milli >= spec.milli; });
-      if (is_there && entry.second.node.empty() && spec.cores <= left.cores && gpus >= spec.gpus &&
-          (!spec.host_port || left.ports > 0)) {
+      if (stored.is_there && entry.second.node.empty() && spec.cores <= left.cores &&
+          gpus >= spec.gpus && (!spec.host_port || left.ports > 0)) {
         return entry.first;
       }
     }

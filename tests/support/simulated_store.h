@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -9,11 +10,13 @@
 #include "codec/gpus_annotation.h"
 #include "codec/json.h"
 #include "net/http_client.h"
+#include "support/simulated_node.h"
 
 namespace kerf::test {
 
 // What an API server would hold of nodes, pods, reservations, other objects and one Lease, with no
-// faults. It checks every bind against plain sums of its own.
+// faults. It checks every bind against plain sums of its own, and each node's kubelet admits or
+// refuses the pods that are bound to it.
 class SimulatedStore {
  public:
   struct PodSpec {
@@ -28,6 +31,8 @@ class SimulatedStore {
     bool guarded = false;         // By the disruption budget.
     bool is_reservation = false;  // For the guarded pods.
     bool by_claim = false;        // It asks for its GPUs in a ResourceClaim of its own.
+    bool by_model = false;        // It asks for whole GPUs under the name of their model.
+    int batch_cpu = 0;
   };
 
   struct StoredPod {
@@ -52,7 +57,10 @@ class SimulatedStore {
   };
 
   // If `fenced`, a bind must be of the Lease's latest term, as the chart's admission policy has it.
-  explicit SimulatedStore(bool fenced) : fenced_(fenced) {}
+  SimulatedStore(bool fenced, std::uint64_t seed) : fenced_(fenced), seed_(seed) {}
+
+  // Lets the nodes hear their news, admit pods and report. It is the only call that moves time.
+  void run_nodes(Millis now);
 
   void put_node(const std::string& name);
   void remove_node(const std::string& name);
@@ -66,6 +74,8 @@ class SimulatedStore {
   // `body` is the inside of a JSON object.
   void put_object(const std::string& collection, const std::string& name, const std::string& body);
   void put_queue(const std::string& name, int guarantee, int limit);
+  // What the node's agent has measured to be free for batch pods, in thousandths of a core.
+  void put_usage(const std::string& node, int batch_cpu);
   // Whether it allows any eviction of the guarded pods.
   void set_budget(bool is_open);
 
@@ -77,6 +87,8 @@ class SimulatedStore {
 
   const std::optional<std::string>& violation() const { return violation_; }
   std::optional<std::string> placeable_pod() const;
+  // What the Node's allocatable has of a resource.
+  std::int64_t allocatable(const std::string& node, const std::string& resource) const;
   int binds() const { return binds_; }
   int evictions() const { return evictions_; }
   const std::map<std::string, StoredPod>& pods() const { return pods_; }
@@ -90,7 +102,15 @@ class SimulatedStore {
 
  private:
   static constexpr int kCores = 16;
-  static constexpr int kGpus = 4;
+  static constexpr int kGpus = SimulatedNode::kGpus;
+
+  struct StoredNode {
+    SimulatedNode machine;  // It runs on while its Node is gone.
+    SimulatedNode::Report report;
+    std::int64_t batch_cpu = 0;
+    bool is_there = false;
+    std::size_t version = 0;
+  };
 
   struct Free {
     int cores = kCores;
@@ -108,6 +128,8 @@ class SimulatedStore {
     std::size_t version = 0;
   };
 
+  void announce_node(const std::string& name, const char* type);
+  HttpResponse patch_node(const std::string& name, const Json& patch);
   void put_slice(const std::string& node);
   std::string put_claim(const std::string& name);
   HttpResponse patch_claim(const std::string& name, const Json& patch);
@@ -127,9 +149,11 @@ class SimulatedStore {
   Free free_on(const std::string& node, bool with_reservations = false) const;
 
   bool fenced_;
+  std::uint64_t seed_;
+  Millis now_;
   JsonDocument document_;
   std::vector<Change> history_;
-  std::map<std::string, bool> nodes_;  // Whether each is there now.
+  std::map<std::string, StoredNode> nodes_;
   std::map<std::string, StoredPod> pods_;
   std::map<std::string, std::string> pages_;  // By the token that continues a list.
   std::string lease_holder_;

@@ -1,65 +1,100 @@
-"""Nodes that exist only on the API server, and a stand-in for their kubelets."""
+"""Nodes that exist only on the API server, and a stand-in for their kubelets.
 
+What they report of their GPUs comes from the agent's own code, which kerf-emulated-nodes runs.
+"""
+
+import functools
 import json
+import subprocess
+import threading
+from collections.abc import Iterable
 from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
 
 from local_cluster.control_plane import ControlPlane, Object
+from local_cluster.processes import Daemon
 
-# A product, its MiB, and the name under which the agent would offer it.
-A100 = ("NVIDIA A100-SXM4-40GB", 40960, "a100-sxm4-40gb")
-T4 = ("Tesla T4", 15360, "t4")
-RTX_3090 = ("NVIDIA GeForce RTX 3090", 24576, "3090")
-RTX_3070 = ("NVIDIA GeForce RTX 3070", 8192, "3070")
+EMULATOR = Path(__file__).resolve().parents[3] / "build/lib/kerf/kerf-emulated-nodes"
+# On a node that follows its pods. With the value "dra", its ResourceSlices are published too.
+EMULATE = "kerf.dev/emulate"
+
+# Each as in an emulation file.
+A100 = {"product": "NVIDIA A100-SXM4-40GB", "memoryMiB": 40960, "computeCapability": "8.0"}
+T4 = {"product": "Tesla T4", "memoryMiB": 15360, "computeCapability": "7.5"}
+RTX_3090 = {"product": "NVIDIA GeForce RTX 3090", "memoryMiB": 24576, "computeCapability": "8.6"}
+RTX_3070 = {"product": "NVIDIA GeForce RTX 3070", "memoryMiB": 8192, "computeCapability": "8.6"}
+
+_one_question_at_a_time = threading.Lock()
 
 
-def emulated_node(name: str, cards: list[tuple[str, int, str]], zone: str) -> Object:
-    capacity = {"cpu": "64", "memory": "512Gi", "pods": "110", "ephemeral-storage": "1Ti"}
-    capacity |= {"nvidia.com/gpu": str(len(cards)), "kerf.dev/gpu-milli": str(1000 * len(cards))}
-    capacity |= {f"nvidia.com/gpu-{card[2]}": str(cards.count(card)) for card in cards}
-    gpus = [
-        {"index": index, "uuid": f"GPU-{name}-{index}", "product": product, "memoryMiB": memory}
-        for index, (product, memory, _) in enumerate(cards)
-    ]
-    inventory = {"version": 1, "emulated": True, "gpus": gpus}
+@functools.cache
+def _emulator() -> "subprocess.Popen[str]":
+    """It ends when this program does, as its input is closed then."""
+    return subprocess.Popen([EMULATOR], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def _ask(question: Object) -> Any:
+    with _one_question_at_a_time:
+        process = _emulator()
+        assert process.stdin and process.stdout
+        print(json.dumps(question), file=process.stdin, flush=True)
+        return json.loads(process.stdout.readline())
+
+
+def describe(name: str, cards: Iterable[Object]) -> Any:
+    """The inventory, labels, capacity and slices that an agent would publish of an empty node."""
+    gpus = [{"uuid": f"GPU-{name}-{index}", **card} for index, card in enumerate(cards)]
+    return _ask({"name": name, "gpus": gpus})
+
+
+def node_with_agent(name: str, cards: list[Object], host: dict[str, str]) -> Object:
+    """An empty node. `host` is its capacity of all but GPUs."""
+    agent = describe(name, cards)
+    notes = {"kerf.dev/inventory": agent["inventory"]} | ({EMULATE: "plugin"} if cards else {})
+    gpus = {resource: str(count) for resource, count in agent["capacity"].items()}
     return {
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": {
-            "name": name,
-            "labels": {"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": zone},
-            "annotations": {"kerf.dev/inventory": json.dumps(inventory)},
-        },
-        "status": {"capacity": capacity, "conditions": [{"type": "Ready", "status": "True"}]},
+        "metadata": {"name": name, "labels": agent["labels"], "annotations": notes},
+        "status": {"capacity": host | gpus},
     }
 
 
-def emulated_slice(node: Object) -> Object:
-    """Its GPUs for claims, with the attributes that the inventory gives."""
-    name = node["metadata"]["name"]
-    models = {product: model for product, _, model in (A100, T4, RTX_3090, RTX_3070)}
-    devices = [
-        {
-            "name": gpu["uuid"].lower(),
-            "attributes": {
-                "type": {"string": "gpu"},
-                "uuid": {"string": gpu["uuid"]},
-                "productName": {"string": gpu["product"]},
-                "model": {"string": models[gpu["product"]]},
-                "index": {"int": gpu["index"]},
-                "healthy": {"bool": True},
-                "heldByPlugin": {"bool": False},
-            },
-            "capacity": {"memory": {"value": f"{gpu['memoryMiB']}Mi"}},
+def emulated_node(name: str, cards: list[Object], zone: str, dra: bool = False) -> Object:
+    host = {"cpu": "64", "memory": "512Gi", "pods": "110", "ephemeral-storage": "1Ti"}
+    node = node_with_agent(name, cards, host)
+    node["metadata"]["labels"] |= {"kubernetes.io/hostname": name}
+    node["metadata"]["labels"] |= {"topology.kubernetes.io/zone": zone}
+    node["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
+    if dra:
+        node["metadata"]["annotations"][EMULATE] = "dra"
+    return node
+
+
+def play_the_agents(plane: ControlPlane) -> Daemon:
+    """Keeps the allocatable, holders and slices of emulated nodes true to the pods on them."""
+    return Daemon([EMULATOR, plane.admin_config], plane.folder / "emulated-nodes.log")
+
+
+def with_agents_reports(objects: list[Object]) -> list[Object]:
+    """The same for a cluster in a file: each emulated node as it would be with the pods on it."""
+    patches = _ask({"objects": objects})
+
+    def patched(node: Object) -> Object:
+        metadata, status = node["metadata"], node["status"]
+        patch = patches[metadata["name"]]
+        notes = metadata["annotations"] | patch["metadata"]["annotations"]
+        amounts = status.get("allocatable", status["capacity"]) | patch["status"]["allocatable"]
+        return node | {
+            "metadata": metadata | {"annotations": notes},
+            "status": status | {"allocatable": amounts},
         }
-        for gpu in json.loads(node["metadata"]["annotations"]["kerf.dev/inventory"])["gpus"]
+
+    return [
+        patched(one) if one.get("kind") == "Node" and one["metadata"]["name"] in patches else one
+        for one in objects
     ]
-    pool = {"name": name, "generation": 1, "resourceSliceCount": 1}
-    return {
-        "apiVersion": "resource.k8s.io/v1",
-        "kind": "ResourceSlice",
-        "metadata": {"name": name},
-        "spec": {"driver": "gpu.kerf.dev", "nodeName": name, "pool": pool, "devices": devices},
-    }
 
 
 def play_the_kubelets(plane: ControlPlane) -> None:

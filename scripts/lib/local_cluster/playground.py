@@ -15,7 +15,7 @@ from local_cluster.emulated_nodes import (
     RTX_3090,
     T4,
     emulated_node,
-    emulated_slice,
+    play_the_agents,
     play_the_kubelets,
 )
 from local_cluster.processes import eventually, free_port
@@ -25,10 +25,10 @@ CONTROLLERS = (
     "resource-claim-controller"
 )
 NODES = [
-    emulated_node("a100-0", [A100] * 8, "east"),
-    emulated_node("a100-1", [A100] * 8, "west"),
-    emulated_node("t4-0", [T4] * 4, "east"),
-    emulated_node("workstation", [RTX_3090, RTX_3070, RTX_3070, RTX_3070], "west"),
+    ("a100-0", [A100] * 8, "east"),
+    ("a100-1", [A100] * 8, "west"),
+    ("t4-0", [T4] * 4, "east"),
+    ("workstation", [RTX_3090, RTX_3070, RTX_3070, RTX_3070], "west"),
 ]
 
 ADVICE = """Kerf is running on a real API server, with four emulated nodes. No container runs.
@@ -59,7 +59,8 @@ def start(plane: ControlPlane, kerf: str) -> str:
     """Returns what to tell the user."""
     webhook_port, metrics_port = free_port(), free_port()
     plane.start()
-    plane.create(*NODES, *map(emulated_slice, NODES))
+    plane.create(*(emulated_node(*node, dra=True) for node in NODES))
+    plane.daemons.append(play_the_agents(plane))
     no_pods = ("agent.enabled=false", "scheduler.replicas=0", "webhook.replicas=0")
     plane.install_chart(*no_pods, "logFormat=text", f"webhook.url=https://127.0.0.1:{webhook_port}")
     plane.start_stock("kube-controller-manager", f"--controllers={CONTROLLERS}")

@@ -1,0 +1,124 @@
+// Plays the agents and the kubelets' device managers of emulated nodes, for the playground, the
+// tests and the benchmarks. scripts/lib/local_cluster/emulated_nodes.py is its only caller.
+//
+//   kerf-emulated-nodes KUBECONFIG   keeps the emulated nodes of a cluster true to their pods
+//   kerf-emulated-nodes              answers each line of JSON on stdin with one on stdout
+
+#include <functional>
+#include <iostream>
+#include <map>
+#include <span>
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include "agent/description.h"
+#include "agent/node_labels.h"
+#include "agent/slice_publisher.h"
+#include "base/log.h"
+#include "codec/fact_codec.h"
+#include "emulated_node/emulated_fleet.h"
+#include "kube/api_client.h"
+#include "kube/write_queue.h"
+
+namespace kerf {
+namespace {
+
+// {"name": NAME, "gpus": [...]} gives what the agent would publish of that node while it is empty.
+nlohmann::json describe_node(const Json& machine) {
+  const EmulatedNode node(machine["name"].text(), machine);
+  nlohmann::json slices = nlohmann::json::array();
+  for (const std::string& devices : devices_by_slice(node.pool_state(""))) {
+    slices.push_back(nlohmann::json::parse(devices));
+  }
+  return {{"inventory", inventory_json(*node.offering(), std::nullopt, {})},
+          {"labels", node_labels(*node.offering())},
+          {"capacity", node.capacity()},
+          {"slices", slices}};
+}
+
+// {"objects": [...]} gives, by name, a patch for each emulated node that its pods have changed.
+nlohmann::json settle_nodes(const Json& objects) {
+  EmulatedFleet fleet;
+  for (const Json& object : objects.items()) {
+    const std::string kind = object["kind"].text();
+    if (kind == "Node") fleet.node_changed(object);
+    if (kind == "Pod") fleet.pod_changed(object);
+    if (kind == "ResourceClaim") fleet.claim_changed(object);
+  }
+  nlohmann::json patches = nlohmann::json::object();
+  for (const EmulatedFleet::Report& report : fleet.take_reports()) {
+    if (!report.patch.empty()) patches[report.node] = nlohmann::json::parse(report.patch);
+  }
+  return patches;
+}
+
+Result<> answer_questions() {
+  log::set_format(log::Format::kNothing);
+  JsonDocument document;
+  for (std::string line; std::getline(std::cin, line);) {
+    const auto question = document.parse(line);
+    if (!question) return bad_input("a line is not JSON: {}", question.error().cause);
+    const Json objects = (*question)["objects"];
+    std::cout << (objects.exists() ? settle_nodes(objects) : describe_node(*question)) << '\n'
+              << std::flush;
+  }
+  return {};
+}
+
+Result<> follow_cluster(const std::string& kubeconfig) {
+  ApiClient api(KERF_TRY(find_cluster_access(kubeconfig, "")));
+  EmulatedFleet fleet;
+  std::map<std::string, SlicePublisher> publishers;
+  Reflector nodes(api, {.path = "/api/v1/nodes",
+                        .on_change = std::bind_front(&EmulatedFleet::node_changed, &fleet),
+                        .on_remove = [&](const std::string& name) {
+                          fleet.node_removed(name);
+                          publishers.erase(name);
+                        }});
+  Reflector pods(api, {.path = "/api/v1/pods",
+                       .field_selector = "spec.nodeName!=",
+                       .by_uid = true,
+                       .on_change = std::bind_front(&EmulatedFleet::pod_changed, &fleet),
+                       .on_remove = std::bind_front(&EmulatedFleet::pod_removed, &fleet)});
+  Reflector claims(api, {.path = std::string(kResourceClaimsPath),
+                         .on_change = std::bind_front(&EmulatedFleet::claim_changed, &fleet),
+                         .on_remove = std::bind_front(&EmulatedFleet::claim_removed, &fleet),
+                         .may_be_undefined = true});
+  WriteQueue patches(api, 8);
+  const auto send = [&](const EmulatedFleet::Report& report) {
+    const std::string path = "/api/v1/nodes/" + url_escape(report.node) + "/status";
+    patches.push({[path, patch = report.patch] { return merge_patch(path, patch); },
+                  [](const HttpResponse& response) {
+                    // After a conflict the watch brings a newer Node, and with it a new report.
+                    const bool is_settled =
+                        response.ok() || response.status == 409 || is_final_refusal(response);
+                    return is_settled ? WriteQueue::Verdict::kDone : WriteQueue::Verdict::kTryAgain;
+                  }});
+  };
+  for (;; api.poll(Millis(250))) {
+    for (Reflector* reflector : {&nodes, &pods, &claims}) reflector->pump();
+    if (!nodes.is_current() || !pods.is_current()) continue;
+    for (const EmulatedFleet::Report& report : fleet.take_reports()) {
+      if (!report.patch.empty()) send(report);
+      if (!report.pool) continue;
+      publishers.try_emplace(report.node, api, report.node).first->second.publish(*report.pool);
+    }
+    patches.pump();
+    for (auto& [name, publisher] : publishers) publisher.pump();
+  }
+}
+
+}  // namespace
+}  // namespace kerf
+
+int main(int argc, char** argv) try {
+  const std::span arguments(argv + 1, argv + argc);
+  const kerf::Result<> outcome =
+      arguments.empty() ? kerf::answer_questions() : kerf::follow_cluster(arguments.front());
+  if (!outcome) std::cerr << "kerf-emulated-nodes: " << outcome.error().message << '\n';
+  return outcome ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << "kerf-emulated-nodes: " << error.what() << '\n';
+  return 1;
+}
