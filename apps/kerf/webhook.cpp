@@ -2,6 +2,7 @@
 
 #include "admission/certificate_rotation.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/daemon.h"
 #include "kerf/cluster_flags.h"
@@ -41,14 +42,26 @@ class Webhook final : public Command {
     if (has_files == !secret_.empty()) {
       return bad_input("give either --tls-cert and --tls-key, or --tls-secret.");
     }
-    std::optional<ApiClient> api;
-    if (applies_profiles_) api.emplace(KERF_TRY(cluster_.access()));
-    ApiClient* profiles_from = applies_profiles_ ? &*api : nullptr;
-    if (has_files) {
-      return run_webhook(listen_, options_, {[this] { return read_files(); }, Millis(1000), true},
-                         profiles_from, daemon_.start());
-    }
+    return has_files ? run_with_files() : run_with_secret();
+  }
 
+ private:
+  Result<> run_with_files() {
+    const std::atomic<bool>& stop = daemon_.start();
+    std::optional<ApiClient> api;
+    if (Result<ClusterAccess> access = cluster_.access(); access || applies_profiles_) {
+      api.emplace(KERF_TRY(std::move(access)));
+    } else {
+      log::warn(
+          "going on without reading the cluster's DeviceClasses, so pods with claims keep their "
+          "scheduler: {}",
+          access.error().message);
+    }
+    return run_webhook(listen_, options_, {[this] { return read_files(); }, Millis(1000), true},
+                       {api ? &*api : nullptr, applies_profiles_}, stop);
+  }
+
+  Result<> run_with_secret() {
     const std::vector<std::string> secret = split_list(secret_, '/');
     if (secret.size() != 2) {
       return bad_input("--tls-secret is {}, not NAMESPACE/NAME.", in_quotes(secret_));
@@ -58,14 +71,13 @@ class Webhook final : public Command {
     rotation_.secret = secret[1];
     rotation_.period = Millis(1000 * static_cast<std::int64_t>(rotate_seconds_));
     KERF_TRY(make_certificate(rotation_.hosts, rotation_.period));  // Checks the names.
-    if (!api) api.emplace(KERF_TRY(cluster_.access()));
+    ApiClient api(KERF_TRY(cluster_.access()));
     const Millis every = std::min(Millis(10'000), Millis(rotation_.period.count() / 8));
     return run_webhook(listen_, options_,
-                       {[&] { return rotate_certificates(*api, rotation_); }, every}, profiles_from,
-                       daemon_.start());
+                       {[&] { return rotate_certificates(api, rotation_); }, every},
+                       {&api, applies_profiles_}, daemon_.start());
   }
 
- private:
   Result<KeyPair> read_files() const {
     KeyPair pair;
     pair.certificate_pem = KERF_TRY(read_text_file(certificate_file_));

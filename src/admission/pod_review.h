@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codec/json.h"
+#include "codec/pod_constraints.h"
 
 namespace kerf {
 
@@ -23,7 +24,12 @@ struct Review {
 
 // Both are for a Pod that is being created, and leave alone one that asks for no GPU or belongs to
 // another scheduler. Mutating a pod twice changes nothing more.
-Review mutate_pod(const Json& object, const WebhookOptions& options);
-Review validate_pod(const Json& object, const WebhookOptions& options);
+//
+// A pod is taken from its scheduler only if limitation_for() does not rule it out. It is refused
+// only if it names Kerf, uses Kerf's names, or asks for GPUs in another GPU scheduler's terms.
+Review mutate_pod(const Json& object, const WebhookOptions& options,
+                  const ClusterFeatures& cluster);
+Review validate_pod(const Json& object, const WebhookOptions& options,
+                    const ClusterFeatures& cluster);
 
 }  // namespace kerf

@@ -53,14 +53,26 @@ void move_to_tier(const Json& given, const std::string& name, const std::string&
   resources["requests"][name] = fmt::format("{}{}", least, name == "cpu" ? "m" : "");
 }
 
+// A note such as `gpu-memory: 24Gi` becomes a request once its pod names Kerf.
+bool asks_for_the_same_gpus(const nlohmann::json& after, const PodObject& before) {
+  JsonDocument document;
+  const auto object = document.parse(after.dump());
+  return object && decode_pod(*object).pod.request.gpu == before.pod.request.gpu &&
+         !object->take_problem();
+}
+
 }  // namespace
 
 std::string tier_patch_for(const Json& pod, const std::string& name_space,
-                           const TierRuleBook& rules) {
+                           const TierRuleBook& rules, const ClusterFeatures& cluster) {
   const Json spec = pod["spec"];
   const auto tier = rules.tier_of(name_space, decode_labels(pod["metadata"]["labels"]));
   if (!tier || spec["resources"].exists() || spec["nodeName"].exists()) return "";
-  if (decode_pod(pod).pod.hold) return "";  // Kerf would keep it waiting.
+  const PodObject decoded = decode_pod(pod);
+  if (const auto limitation = limitation_for(decoded.pod, cluster);
+      limitation && (limitation->is_certain || decoded.scheduler_name != names::kScheduler)) {
+    return "";
+  }
   const TierResources& own = *std::ranges::find(kTierResources, *tier, &TierResources::tier);
   const auto floors = rules.floors_in(name_space);
   const nlohmann::json before = nlohmann::json::parse(pod.dump());
@@ -82,6 +94,7 @@ std::string tier_patch_for(const Json& pod, const std::string& name_space,
   if (pod.take_problem() || spec["containers"].items().empty()) return "";
   if (scheduler.empty() || scheduler == "default-scheduler") {
     after["spec"]["schedulerName"] = names::kScheduler;
+    if (!asks_for_the_same_gpus(after, decoded)) return "";
   }
   const nlohmann::json steps = nlohmann::json::diff(before, after);
   return steps.empty() ? "" : steps.dump();

@@ -8,6 +8,7 @@
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
 
+#include "admission/feature_watch.h"
 #include "admission/tier_patch.h"
 #include "base/recurring_problem.h"
 #include "codec/selector_codec.h"
@@ -40,8 +41,12 @@ class Reviewer {
   Reviewer(const WebhookOptions& options, StatusPage& page) : options_(&options), page_(&page) {}
 
   // These are for the main thread.
-  std::list<Reflector> follow_profiles(Api& api) {
+  std::list<Reflector> follow(const WebhookCluster& cluster) {
     std::list<Reflector> all;
+    if (cluster.api == nullptr) return all;
+    Api& api = *cluster.api;
+    all.emplace_back(api, features_.collection());
+    if (!cluster.applies_profiles) return all;
     all.emplace_back(api,
                      Reflector::Options{
                          .path = "/apis/kerf.dev/v1alpha1/colocationprofiles",
@@ -73,9 +78,11 @@ class Reviewer {
       const std::string name_space = request["namespace"].exists()
                                          ? request["namespace"].text()
                                          : namespace_of(request["object"]);
-      review.patch = tier_patch_for(request["object"], name_space, tier_rules_);
+      review.patch =
+          tier_patch_for(request["object"], name_space, tier_rules_, features_.features());
     } else if (is_new_pod(request)) {
-      review = (call.path == "/mutate" ? mutate_pod : validate_pod)(request["object"], *options_);
+      review = (call.path == "/mutate" ? mutate_pod : validate_pod)(request["object"], *options_,
+                                                                    features_.features());
     }
     const char* outcome = review.patch.empty() ? "allowed" : "patched";
     ++counts_[{std::string(call.path.substr(1)), review.denial ? "denied" : outcome}];
@@ -104,13 +111,14 @@ class Reviewer {
   StatusPage* page_;
   JsonDocument document_;
   TierRuleBook tier_rules_;
+  FeatureWatch features_;
   std::map<std::pair<std::string, std::string>, double> counts_;
 };
 
 }  // namespace
 
 Result<> run_webhook(const std::string& address, const WebhookOptions& options,
-                     const CertificateSource& certificates, ApiClient* profiles_from,
+                     const CertificateSource& certificates, WebhookCluster cluster,
                      const std::atomic<bool>& stop) {
   StatusPage page;
   Reviewer reviewer(options, page);
@@ -127,18 +135,18 @@ Result<> run_webhook(const std::string& address, const WebhookOptions& options,
   };
 
   RecurringProblem problem;
-  std::list<Reflector> reflectors =
-      profiles_from != nullptr ? reviewer.follow_profiles(*profiles_from) : std::list<Reflector>();
+  std::list<Reflector> reflectors = reviewer.follow(cluster);
   const auto nap = [&] {
     for (Reflector& reflector : reflectors) reflector.pump();
-    profiles_from != nullptr ? profiles_from->poll(Millis(100))
-                             : std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    cluster.api != nullptr ? cluster.api->poll(Millis(100))
+                           : std::this_thread::sleep_for(std::chrono::milliseconds(100));
   };
   bool has_listed = false;
   for (Millis next_look; !stop; nap()) {
-    has_listed |= std::ranges::all_of(reflectors, &Reflector::is_current);
+    // A kind that cannot be read must not keep GPU pods out. The log has the remedy.
+    has_listed |= std::ranges::all_of(reflectors, &Reflector::is_settled);
     // Not by the certificate: without one nobody can ask.
-    page.set_readiness(has_listed ? "" : "the profiles are not read yet");
+    page.set_readiness(has_listed ? "" : "the cluster is not read yet");
     if (steady_now() < next_look) continue;
     Result<> outcome = certificates.fetch().and_then(serve);
     if (!outcome && !served && certificates.must_work_at_once) return outcome;

@@ -16,10 +16,15 @@ struct CertificateSource {
   bool must_work_at_once = false;
 };
 
-// Serves POST /mutate and /validate, the probes and the metrics over TLS, until `stop` is set. With
-// `profiles_from`, /colocate applies that cluster's ColocationProfiles.
+struct WebhookCluster {
+  ApiClient* api = nullptr;       // Null if the webhook has no credentials for its cluster.
+  bool applies_profiles = false;  // Whether /colocate applies the cluster's ColocationProfiles.
+};
+
+// Serves POST /mutate, /validate and /colocate, the probes and the metrics over TLS, until `stop`
+// is set.
 Result<> run_webhook(const std::string& address, const WebhookOptions& options,
-                     const CertificateSource& certificates, ApiClient* profiles_from,
+                     const CertificateSource& certificates, WebhookCluster cluster,
                      const std::atomic<bool>& stop);
 
 }  // namespace kerf

@@ -140,6 +140,12 @@ DeviceClaimTemplate decode_claim_template(const Json& object) {
           decode_claim_spec(object["spec"]["spec"])};
 }
 
+Json extended_resource_claim_of(const Json& pod) {
+  // Until the pod is bound, kube-scheduler may yet delete that claim and choose another node.
+  const Json node = pod["spec"]["nodeName"];
+  return node.exists() ? pod["status"]["extendedResourceClaimStatus"] : node;
+}
+
 std::vector<DeviceClaimUse> decode_claim_uses(const Json& pod) {
   const auto full_name = [&pod](const Json& name) {
     return name.exists() ? namespace_of(pod) + '/' + name.text() : std::string();
@@ -158,6 +164,9 @@ std::vector<DeviceClaimUse> decode_claim_uses(const Json& pod) {
       is_needed = !use.claim.empty();
     }
     if (is_needed) uses.push_back(std::move(use));
+  }
+  if (const Json made = extended_resource_claim_of(pod); made.exists()) {
+    uses.push_back({full_name(made["resourceClaimName"])});
   }
   return uses;
 }

@@ -17,6 +17,10 @@ inline constexpr std::string_view kDraApi = "apis/resource.k8s.io/v1";
 DeviceClaim decode_device_claim(const Json& object);
 DeviceClaimTemplate decode_claim_template(const Json& object);
 
+// A bound pod's status.extendedResourceClaimStatus, which may be absent. It names the claim by
+// which kube-scheduler has served resources such as nvidia.com/gpu in place of a device plugin.
+Json extended_resource_claim_of(const Json& pod);
+
 std::vector<DeviceClaimUse> decode_claim_uses(const Json& pod);
 
 }  // namespace kerf

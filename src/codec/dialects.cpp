@@ -18,6 +18,10 @@ namespace {
 // These systems set no compute aside for a pod that asks for none. A share cannot be smaller.
 constexpr MilliGpu kLeastShare{1};
 
+// Only HAMi's own library reads it. No node advertises it, so the kubelet passes it over.
+constexpr std::string_view kHamiPriority = "nvidia.com/priority";
+constexpr std::string_view kFgdGpuMilli = "alibabacloud.com/gpu-milli";
+
 // Volcano's vGPUs are HAMi's under other names. All amounts are per GPU.
 struct HamiNames {
   std::string_view system;
@@ -50,7 +54,7 @@ std::optional<GpuAsk> take_hami_ask(const HamiNames& name, ResourceAmounts& amou
   if (taken.empty() || (taken.size() == 1 && count && read_amount(*count) == 0)) {
     return std::nullopt;
   }
-  take(amounts, "nvidia.com/priority", taken);  // Only HAMi's own library reads it.
+  take(amounts, kHamiPriority, taken);
 
   GpuDemand demand{count ? read_gpu_count(*count) : 1};
   if (mebibytes && read_amount(*mebibytes) > 0) {
@@ -112,30 +116,69 @@ std::optional<GpuAsk> take_koordinator_ask(ResourceAmounts& amounts) {
   return ask;
 }
 
-std::optional<AnnotatedAsk> decode_kai_ask(const Json& annotations) {
+// Zero unless it is a number above 0 and up to 1.
+std::int64_t thousandths_in(const Json& fraction) {
+  return parse_quantity(fraction.text(), 3, kWholeGpu.count()).value_or(0);
+}
+
+bool has_gpu_resources(const Json& spec) {
+  const auto has_some = [](const Json& container) {
+    ResourceAmounts amounts = requested_amounts(container["resources"]);
+    return !take_dialect_asks(amounts).empty() || !take_native_asks(amounts).empty();
+  };
+  return std::ranges::any_of(spec["containers"].items(), has_some) ||
+         std::ranges::any_of(spec["initContainers"].items(), has_some);
+}
+
+// Which of KAI's two annotations a pod means as a request.
+struct KaiAnnotations {
+  bool fraction = false;
+  bool memory = false;
+
+  bool any() const { return fraction || memory; }
+};
+
+KaiAnnotations kai_annotations_of(const Json& pod) {
+  const Json fraction = pod["metadata"]["annotations"]["gpu-fraction"];
+  const Json memory = pod["metadata"]["annotations"]["gpu-memory"];
+  const KaiAnnotations present{fraction.exists(), memory.exists()};
+  const std::string scheduler = pod["spec"]["schedulerName"].text();
+  if (!present.any() || scheduler == "kai-scheduler") return present;
+  // Only a pod in a file has no scheduler, since the API server fills in the default.
+  const bool names_kerf = scheduler == names::kScheduler || scheduler.empty() ||
+                          pod["metadata"]["labels"][names::kGangLabel].exists();
+  const bool is_addressed_to_kerf = names_kerf && !has_gpu_resources(pod["spec"]);
+  return {present.fraction && (is_addressed_to_kerf || thousandths_in(fraction) > 0),
+          present.memory && is_addressed_to_kerf &&
+              (!scheduler.empty() || parse_unsigned(memory.text()).has_value())};
+}
+
+std::optional<AnnotatedAsk> decode_kai_ask(const Json& pod) {
+  const KaiAnnotations meant = kai_annotations_of(pod);
+  if (!meant.any()) return std::nullopt;
+  const Json annotations = pod["metadata"]["annotations"];
   const Json fraction = annotations["gpu-fraction"];
   const Json mebibytes = annotations["gpu-memory"];
   const Json count = annotations["gpu-fraction-num-devices"];
-  if (!fraction.exists() && !mebibytes.exists()) return std::nullopt;
   GpuDemand demand{count.exists() ? read_gpu_count(count) : 1, kLeastShare};
-  if (fraction.exists()) {
-    const std::int64_t milli = parse_quantity(fraction.text(), 3, kWholeGpu.count()).value_or(0);
+  if (meant.fraction) {
+    const std::int64_t milli = thousandths_in(fraction);
     if (milli == 0) {
       fraction.reject(
           fmt::format("is {}, not a number above 0 and up to 1.", in_quotes(fraction.text())));
     }
     demand.each = std::max(MilliGpu(milli), kLeastShare);
-    if (mebibytes.exists()) mebibytes.reject("cannot stand beside gpu-fraction.");
+    if (meant.memory) mebibytes.reject("cannot stand beside gpu-fraction.");
   } else {
     demand.memory = read_gpu_mebibytes(mebibytes);
   }
   return AnnotatedAsk{
-      GpuAsk::of(demand, fraction.exists() ? "KAI's gpu-fraction" : "KAI's gpu-memory"),
-      annotations["gpu-fraction-container-name"].text(), fraction.exists() ? fraction : mebibytes};
+      GpuAsk::of(demand, meant.fraction ? "KAI's gpu-fraction" : "KAI's gpu-memory"),
+      annotations["gpu-fraction-container-name"].text(), meant.fraction ? fraction : mebibytes};
 }
 
 std::optional<AnnotatedAsk> decode_fgd_ask(const Json& annotations) {
-  const Json milli = annotations["alibabacloud.com/gpu-milli"];
+  const Json milli = annotations[kFgdGpuMilli];
   const Json count = annotations[kFgdGpuCount];
   const MilliGpu each(read_count(milli, kWholeGpu.count()));
   const auto gpus = count.exists() ? static_cast<int>(read_count(count, kMaxGpusPerPod))
@@ -159,14 +202,29 @@ std::vector<GpuAsk> take_dialect_asks(ResourceAmounts& amounts) {
     if (auto ask = take_hami_ask(name, amounts)) asks.push_back(std::move(*ask));
   }
   if (auto ask = take_koordinator_ask(amounts)) asks.push_back(std::move(*ask));
+  amounts.erase(kHamiPriority);
   return asks;
 }
 
-std::optional<AnnotatedAsk> decode_annotated_ask(const Json& annotations) {
-  auto kai = decode_kai_ask(annotations);
-  auto fgd = decode_fgd_ask(annotations);
+std::optional<AnnotatedAsk> decode_annotated_ask(const Json& pod) {
+  auto kai = decode_kai_ask(pod);
+  auto fgd = decode_fgd_ask(pod["metadata"]["annotations"]);
   if (kai && fgd) fgd->where.reject("cannot stand beside " + kai->ask.dialect + '.');
   return kai ? kai : fgd;
+}
+
+bool has_annotated_ask(const Json& pod) {
+  const Json annotations = pod["metadata"]["annotations"];
+  return kai_annotations_of(pod).any() || annotations[kFgdGpuMilli].exists() ||
+         annotations[kFgdGpuCount].exists();
+}
+
+bool is_hami_resource(std::string_view name) {
+  return name != names::kGpuResource &&
+         std::ranges::any_of(kHamiNames, [name](const HamiNames& one) {
+           return name == one.count || name == one.mebibytes || name == one.memory_percent ||
+                  name == one.core_percent;
+         });
 }
 
 void add_dialect_filters(const Json& annotations, std::vector<std::string>& models,

@@ -125,7 +125,8 @@ Fact decode_storage_class(const Json& object) {
 }
 
 Fact decode_storage_driver(const Json& object) {
-  return StorageDriver{name_of(object), object["spec"]["storageCapacity"].boolean()};
+  return StorageDriver{name_of(object), object["spec"]["storageCapacity"].boolean(),
+                       object["spec"]["preventPodSchedulingIfMissing"].boolean()};
 }
 
 Fact decode_storage_capacity(const Json& object) {
@@ -138,6 +139,7 @@ Fact decode_storage_capacity(const Json& object) {
 Fact decode_attach_limits(const Json& object) {
   AttachLimits limits{name_of(object)};
   for (const Json& driver : object["spec"]["drivers"].items()) {
+    limits.drivers.push_back(driver["name"].text());
     const Json count = driver["allocatable"]["count"];
     if (count.exists()) limits.by_driver[driver["name"].text()] = count.integer(0, 1LL << 31);
   }
@@ -177,9 +179,26 @@ constexpr FactKind pod_groups_at(std::string_view path) {
 }
 
 constexpr FactKind elastic_quotas_at(std::string_view path) {
-  return {"ElasticQuota", path,
-          [](const Json& object) -> Fact { return decode_elastic_quota(object); }, named<Queue>,
-          true};
+  return {
+      "ElasticQuota", path, [](const Json& object) -> Fact { return decode_elastic_quota(object); },
+      named<Queue>,   true, elastic_quota_warning};
+}
+
+// The letter tells apart the copies of one rule that a cluster serves in several API versions, so
+// that the rule still holds when an upgrade stops serving one of them.
+template <char Version>
+constexpr FactKind device_taint_rules_at(std::string_view path) {
+  const auto decode = [](const Json& object) -> Fact {
+    DeviceTaintRule rule = decode_device_taint_rule(object);
+    rule.name += {'@', Version};
+    return rule;
+  };
+  return {"DeviceTaintRule",
+          path,
+          decode,
+          [](std::string name) -> Fact { return DeviceTaintRule{std::move(name) + '@' + Version}; },
+          true,
+          device_taint_rule_warning};
 }
 
 // A cluster before Kubernetes 1.34 lacks these.
@@ -210,11 +229,14 @@ constexpr std::array kFactKinds = {
     FactKind{"NodeUsage", kNodeUsagesPath,
              [](const Json& object) -> Fact { return decode_node_usage(object); }, named<NodeLoad>,
              true},
-    dra_kind<decode_device_slice>("ResourceSlice", "/apis/resource.k8s.io/v1/resourceslices"),
+    dra_kind<decode_device_slice>("ResourceSlice", kResourceSlicesPath),
     dra_kind<decode_device_class>("DeviceClass", kDeviceClassesPath),
     dra_kind<decode_device_claim>("ResourceClaim", kResourceClaimsPath),
     dra_kind<decode_claim_template>("ResourceClaimTemplate",
                                     "/apis/resource.k8s.io/v1/resourceclaimtemplates"),
+    device_taint_rules_at<'1'>("/apis/resource.k8s.io/v1/devicetaintrules"),
+    device_taint_rules_at<'b'>("/apis/resource.k8s.io/v1beta2/devicetaintrules"),
+    device_taint_rules_at<'a'>("/apis/resource.k8s.io/v1alpha3/devicetaintrules"),
     elastic_quotas_at("/apis/scheduling.x-k8s.io/v1alpha1/elasticquotas"),
     elastic_quotas_at("/apis/scheduling.sigs.k8s.io/v1alpha1/elasticquotas"),
     pod_groups_at<'x'>("/apis/scheduling.x-k8s.io/v1alpha1/podgroups"),

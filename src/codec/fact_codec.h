@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "codec/json.h"
@@ -17,6 +18,8 @@ struct FactKind {
   // One of which only the name is known.
   Fact (*named)(std::string name);
   bool is_custom = false;  // The cluster may lack its definition.
+  // Says in a sentence which part of a usable object Kerf ignores, or returns "".
+  std::string (*warning)(const Json& object) = [](const Json& /*object*/) { return std::string(); };
 };
 
 std::span<const FactKind> fact_kinds();
@@ -25,6 +28,7 @@ const FactKind* find_fact_kind(std::string_view kind, std::string_view api_versi
 
 inline constexpr std::string_view kQueuesPath = "/apis/kerf.dev/v1alpha1/queues";
 inline constexpr std::string_view kDeviceClassesPath = "/apis/resource.k8s.io/v1/deviceclasses";
+inline constexpr std::string_view kResourceSlicesPath = "/apis/resource.k8s.io/v1/resourceslices";
 inline constexpr std::string_view kResourceClaimsPath = "/apis/resource.k8s.io/v1/resourceclaims";
 inline constexpr std::string_view kVolcanoGroupsPath =
     "/apis/scheduling.volcano.sh/v1beta1/podgroups";

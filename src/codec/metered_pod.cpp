@@ -52,8 +52,7 @@ MeteredPod decode_metered_pod(const Json& object, const PodObject& pod) {
       const Json resources = container["resources"];
       const std::string name = container["name"].text();
       metered.containers.push_back(
-          {name, running_id(object["status"][statuses], name),
-           read_cpu(resources["requests"]["cpu"]), read_cpu(resources["limits"]["cpu"]),
+          {name, running_id(object["status"][statuses], name), read_cpu(resources["limits"]["cpu"]),
            read_memory(resources["limits"]["memory"]),
            read_tier_amounts(resources["limits"]).second,
            may_burst && list == std::string_view("containers") && !restarts_for_cpu(container)});

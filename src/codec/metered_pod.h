@@ -10,8 +10,7 @@ namespace kerf {
 
 struct MeteredContainer {
   std::string name;
-  std::string id;  // The runtime's. Empty unless it runs.
-  MilliCpu cpu_request;
+  std::string id;      // The runtime's. Empty unless it runs.
   MilliCpu cpu_limit;  // Zero: none, as in the next two.
   Bytes memory_limit;
   Load tier_limit;

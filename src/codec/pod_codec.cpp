@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include <fmt/format.h>
-
 #include "codec/names.h"
 #include "codec/pod_constraints.h"
 #include "codec/selector_codec.h"
@@ -14,14 +12,6 @@
 
 namespace kerf {
 namespace {
-
-std::optional<Hold> hold_for(const std::vector<std::string>& unsupported) {
-  if (unsupported.empty()) return std::nullopt;
-  return Hold{Reason::kUnsupported,
-              fmt::format("Kerf cannot judge {}, and will not ignore a constraint. Remove it, or "
-                          "use another scheduler for this pod.",
-                          fmt::join(unsupported, " and "))};
-}
 
 Explanation decode_why_unscheduled(const Json& status) {
   for (const Json& condition : status["conditions"].items()) {
@@ -44,11 +34,17 @@ Millis decode_bound_at(const Json& pod) {
 
 }  // namespace
 
+std::vector<std::string> PodObject::gpu_uuids() const {
+  std::vector<std::string> granted = uuids_by_part(gpu_containers, grants);
+  if (granted.empty()) return peer_gpus.uuids;
+  return granted;
+}
+
 Resident PodObject::as_resident() const {
-  Resident resident{node_name,  pod.request, uuids_by_part(gpu_containers, grants),
-                    pod.traits, false,       pod.priority,
-                    bound_at,   admission,   pod.name};
+  Resident resident{node_name,    pod.request, gpu_uuids(), pod.traits, false,
+                    pod.priority, bound_at,    admission,   pod.name};
   resident.starting = !gpu_containers.empty() && resident.gpu_uuids.empty() && pending;
+  resident.pending = pending;
   return resident;
 }
 
@@ -73,6 +69,8 @@ PodObject decode_pod(const Json& object) {
 
   PodRequest asked = decode_pod_request(object);
   asked.request.tolerations = decode_tolerations(spec["tolerations"]);
+  std::optional<Hold> hold = hold_for_unsupported(object, asked);
+  PeerGpus peer_gpus = decode_peer_gpus(object, asked.gpu_containers);
   Traits traits = decode_traits(object);
   traits.resources = std::move(asked.resources);
 
@@ -82,7 +80,7 @@ PodObject decode_pod(const Json& object) {
               .priority = static_cast<std::int32_t>(
                   spec["priority"].integer(Priority::min(), Priority::max())),
               .created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis()),
-              .hold = hold_for(unsupported_constraints(asked.gpu_containers)),
+              .hold = std::move(hold),
               .traits = Shared(std::move(traits)),
               .nominated_node = status["nominatedNodeName"].text()},
       .uid = metadata["uid"].text(),
@@ -99,6 +97,7 @@ PodObject decode_pod(const Json& object) {
       .bound_at = spec["nodeName"].exists() ? decode_bound_at(object) : Millis(),
       .admission =
           Shared(decode_admission(metadata["annotations"][names::kAdmissionAnnotation].text())),
+      .peer_gpus = std::move(peer_gpus),
   };
 }
 

@@ -5,6 +5,7 @@
 
 #include "codec/gpus_annotation.h"
 #include "codec/json.h"
+#include "codec/peer_gpus.h"
 #include "codec/pod_request.h"
 #include "model/pod.h"
 
@@ -36,9 +37,12 @@ struct PodObject {
   Explanation why_unscheduled;  // From its PodScheduled condition.
   Millis bound_at;
   Shared<Admission> admission;
+  PeerGpus peer_gpus;
 
   bool is_a_reservation() const { return pod.traits->tenancy->reservation.has_value(); }
-  // REQUIRES: it has a node.
+  // The GPUs that Kerf, or else another GPU scheduler, has recorded for it, part by part.
+  std::vector<std::string> gpu_uuids() const;
+  // REQUIRES: it has a node. A pod for which KaiGpuGroups::concerns() holds is asked for there.
   Resident as_resident() const;
 
   const std::string& name_space() const { return pod.traits->name_space; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "codec/claim_codec.h"
 #include "codec/dialects.h"
 #include "codec/names.h"
 #include "codec/quantity.h"
@@ -59,13 +60,19 @@ class RequestDecoder {
   explicit RequestDecoder(const Json& pod)
       : pod_(pod),
         annotations_(pod["metadata"]["annotations"]),
-        annotated_(decode_annotated_ask(annotations_)) {}
+        annotated_(decode_annotated_ask(pod)),
+        runs_as_written_(pod["spec"]["nodeName"].exists() &&
+                         pod["spec"]["schedulerName"].exists()) {}
 
   PodRequest decode() && {
     const Json spec = pod_["spec"];
     Usage peak = peak_of_containers(spec);
     if (annotated_) annotated_->where.reject("is for a container that the pod does not have.");
+    for (const Json& claim : pod_["status"]["nodeAllocatableResourceClaimStatuses"].items()) {
+      peak.add(Usage(claim["resources"]));
+    }
     apply_pod_level(spec["resources"], peak);
+    apply_pod_level_resize(spec["resources"]["requests"], peak);
     peak.add(Usage(spec["overhead"]));
 
     result_.request.cpu = std::min(MilliCpu(std::exchange(peak["cpu"], 0)), kMaxCpu);
@@ -104,6 +111,10 @@ class RequestDecoder {
   Usage usage_of(const Json& container, ContainerRole role, std::size_t position) {
     const std::string name = container["name"].text();
     ResourceAmounts amounts = requested_amounts(container["resources"]);
+    // The pod's claim accounts for these, and the kubelet does not count them.
+    for (const Json& mapping : extended_resource_claim_of(pod_)["requestMappings"].items()) {
+      if (mapping["containerName"].text() == name) amounts.erase(mapping["resourceName"].text());
+    }
     std::vector<GpuAsk> asks = take_dialect_asks(amounts);
     std::ranges::move(take_native_asks(amounts), std::back_inserter(asks));
     const bool is_first = role == ContainerRole::kApp && position == 0;
@@ -114,7 +125,12 @@ class RequestDecoder {
     Usage usage(amounts);
     if (role != ContainerRole::kInit) apply_resize(name, role, usage);
     for (GpuAsk& ask : asks) {
-      usage[ask.resource] += ask.units();
+      if (ask.dialect.empty() || !runs_as_written_) {
+        usage[ask.resource] += ask.units();
+      } else if (std::ranges::count(ask.written_as, names::kGpuResource) > 0) {
+        // The kubelet counts each of HAMi's shares as one of these.
+        usage[names::kGpuResource] += ask.demand.count;
+      }
       result_.gpu_containers.push_back({name, role, position, std::move(ask)});
     }
     return usage;
@@ -156,6 +172,18 @@ class RequestDecoder {
     }
   }
 
+  // The same holds for the amounts that a pod requests as a whole.
+  void apply_pod_level_resize(const Json& requests, Usage& peak) const {
+    const Json status = pod_["status"];
+    if (!requests.exists() || !status["resources"].exists()) return;
+    Usage held(status["resources"]["requests"]);
+    held.raise_to(Usage(status["allocatedResources"]));
+    const bool is_off = is_resize_infeasible(status);
+    for (const auto& [name, amount] : requests.fields()) {
+      peak[name] = is_off ? held[name] : std::max(peak[name], held[name]);
+    }
+  }
+
   void set_gpus() {
     Request& request = result_.request;
     std::vector<GpuPart> parts = lay_out_gpus(result_.gpu_containers);
@@ -187,6 +215,7 @@ class RequestDecoder {
   Json pod_;
   Json annotations_;
   std::optional<AnnotatedAsk> annotated_;  // Until its container has been seen.
+  bool runs_as_written_;  // It is a real, bound pod, so no webhook will rewrite its dialect.
   PodRequest result_;
 };
 

@@ -1,12 +1,14 @@
 #include "codec/queue_codec.h"
 
 #include <algorithm>
+#include <set>
 #include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "codec/dialects.h"
 #include "codec/json_text.h"
 #include "codec/names.h"
 #include "codec/quantity.h"
@@ -45,32 +47,55 @@ ScaledKey key_of_resource(std::string_view name) {
   return {{Kind::kCounted, std::string(name)}};
 }
 
-Quantities read_quantities(const Json& map) {
+// A pod is never charged for the others, so a limit on one of those would limit nothing.
+bool is_countable(std::string_view name) {
+  if (key_of_resource(name).key.kind != QuotaKey::Kind::kCounted) return true;
+  const bool is_a_name = name.find('/') != std::string_view::npos || name == "ephemeral-storage" ||
+                         name.starts_with("hugepages-");
+  return is_a_name && !name.starts_with("requests.") && !name.starts_with("limits.") &&
+         !name.starts_with("kerf.dev/") && !name.starts_with("koordinator.sh/gpu");
+}
+
+// HAMi's and Volcano's resources are rewritten before a pod is charged.
+bool is_countable_in_a_foreign_quota(std::string_view name) {
+  return is_countable(name) && !is_hami_resource(name);
+}
+
+std::int64_t largest_quota_of(const QuotaKey& key) {
+  return key.is_gpu() ? kMaxQuotaGpus * 1000 : kMaxAmount;
+}
+
+// Kerf's own Queues are held to what Kerf can count. Other systems' quotas were not written for
+// Kerf, so their uncountable keys are skipped and their huge amounts are cut down.
+enum class Strictness : std::uint8_t { kStrict, kLenient };
+
+std::int64_t read_quota_amount(const Json& value, const ScaledKey& scaled, Strictness strictness) {
+  if (!scaled.key.is_in_thousandths()) return read_amount(value);
+  const std::int64_t most = largest_quota_of(scaled.key);
+  const auto amount = parse_quantity(value.text(), scaled.tens, most);
+  if (amount) return *amount;
+  // read_amount() rejects whatever is wrong with the value apart from its size.
+  if (strictness == Strictness::kLenient) return read_amount(value) > 0 ? most : 0;
+  value.reject(fmt::format("is {}, {}", in_quotes(value.text()), amount.error().message));
+  return 0;
+}
+
+Quantities read_quantities(const Json& map, Strictness strictness = Strictness::kStrict) {
   Quantities quantities;
   if (map.fields().size() > kMostQuotaKeys) {
     map.reject(fmt::format("has more than the limit of {} resources.", kMostQuotaKeys));
     return quantities;
   }
   for (const auto& [name, value] : map.fields()) {
-    const auto [key, tens] = key_of_resource(name);
-    // A pod could never be charged for these, so a limit on one would limit nothing.
-    const bool is_a_name = name.find('/') != std::string_view::npos ||
-                           name == "ephemeral-storage" || name.starts_with("hugepages-");
-    if (key.kind == QuotaKey::Kind::kCounted &&
-        (!is_a_name || name.starts_with("requests.") || name.starts_with("limits.") ||
-         name.starts_with("kerf.dev/") || name.starts_with("koordinator.sh/gpu"))) {
+    if (strictness == Strictness::kLenient && !is_countable_in_a_foreign_quota(name)) continue;
+    if (!is_countable(name)) {
       value.reject("is no resource that a queue can count. Write nvidia.com/gpu, cpu or the like.");
     }
-    auto amount =
-        key.is_in_thousandths()
-            ? parse_quantity(value.text(), tens, key.is_gpu() ? kMaxQuotaGpus * 1000 : kMaxAmount)
-            : Result<std::int64_t>(read_amount(value));
-    if (!amount) {
-      value.reject(fmt::format("is {}, {}", in_quotes(value.text()), amount.error().message));
-    }
+    const ScaledKey scaled = key_of_resource(name);
+    const std::int64_t amount = read_quota_amount(value, scaled, strictness);
     // Of two names for one thing, the smaller amount holds.
-    std::int64_t& known = quantities.try_emplace(key, amount.value_or(0)).first->second;
-    known = std::min(known, amount.value_or(0));
+    std::int64_t& known = quantities.try_emplace(scaled.key, amount).first->second;
+    known = std::min(known, amount);
   }
   return quantities;
 }
@@ -132,18 +157,35 @@ Queue decode_elastic_quota(const Json& object) {
   if (name == kKoordinatorRoot) return queue;
   queue.parent = labels["quota.scheduling.koordinator.sh/parent"].text();
   if (queue.parent == kKoordinatorRoot) queue.parent.clear();
-  queue.guarantee = read_quantities(object["spec"]["min"]);
-  queue.limit = read_quantities(object["spec"]["max"]);
+  queue.guarantee = read_quantities(object["spec"]["min"], Strictness::kLenient);
+  queue.limit = read_quantities(object["spec"]["max"], Strictness::kLenient);
+  // Koordinator writes "no limit" as a huge amount.
+  std::erase_if(queue.limit,
+                [](const auto& limit) { return limit.second == largest_quota_of(limit.first); });
   queue.weight = weight_among(queue.limit);
   queue.lends = labels["quota.scheduling.koordinator.sh/allow-lent-resource"].text() != "false";
   read_embedded(annotations["quota.scheduling.koordinator.sh/shared-weight"],
-                [&queue](const Json& map) { queue.weight = weight_among(read_quantities(map)); });
+                [&queue](const Json& map) {
+                  queue.weight = weight_among(read_quantities(map, Strictness::kLenient));
+                });
   read_embedded(annotations["quota.scheduling.koordinator.sh/namespaces"],
                 [&queue](const Json& list) { queue.home_of = list.texts(); });
   if (labels["quota.scheduling.koordinator.sh/is-parent"].text() != "true") {
     queue.home_of.push_back(namespace_of(object));
   }
   return with_its_problem(std::move(queue), object);
+}
+
+std::string elastic_quota_warning(const Json& object) {
+  std::set<std::string> skipped;
+  for (const std::string_view section : {"min", "max"}) {
+    for (const auto& [name, value] : object["spec"][section].fields()) {
+      if (!is_countable_in_a_foreign_quota(name)) skipped.insert(printable(name));
+    }
+  }
+  if (skipped.empty()) return "";
+  return fmt::format("Kerf cannot count {}, and applies only the rest of the quota.",
+                     fmt::join(skipped, " or "));
 }
 
 std::string resource_name(const QuotaKey& key) {

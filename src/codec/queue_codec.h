@@ -13,6 +13,8 @@ namespace kerf {
 Queue decode_queue(const Json& object);
 // Of Koordinator or scheduler-plugins.
 Queue decode_elastic_quota(const Json& object);
+// Names the resources of an ElasticQuota that Kerf skips, in a sentence; or is empty.
+std::string elastic_quota_warning(const Json& object);
 
 // As a Queue's spec has them.
 std::string resource_name(const QuotaKey& key);

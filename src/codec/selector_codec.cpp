@@ -78,6 +78,10 @@ std::vector<Toleration> decode_tolerations(const Json& list) {
     const std::string operation = item["operator"].text();
     if (operation.empty() || operation == "Equal") {
       toleration.value = item["value"].text();
+    } else if (operation == "Gt" || operation == "Lt") {
+      toleration.value = item["value"].text();
+      toleration.comparison =
+          operation == "Gt" ? Toleration::Operator::kGreater : Toleration::Operator::kLess;
     } else if (operation != "Exists") {
       continue;  // An operator that Kerf does not know tolerates nothing.
     }

@@ -1,6 +1,7 @@
 #include "codec/slice_codec.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -68,6 +69,18 @@ DeviceAttribute decode_attribute(const Json& json) {
   return json["string"].text();
 }
 
+bool is_a_list_attribute(const Json& json) {
+  return std::ranges::any_of(std::array{"ints", "bools", "strings", "versions"},
+                             [&json](const char* kind) { return json[kind].exists(); });
+}
+
+// Absent unless its effect keeps new claims away. Kubernetes takes an unknown effect for None.
+std::optional<Taint> decode_device_taint(const Json& json) {
+  Taint taint{json["key"].text(), json["value"].text(), json["effect"].text()};
+  if (taint.effect != "NoSchedule" && taint.effect != "NoExecute") return std::nullopt;
+  return taint;
+}
+
 Reach decode_reach(const Json& json) {
   Reach reach{json["nodeName"].text(), decode_node_selector(json["nodeSelector"])};
   if (reach == Reach() && !json["allNodes"].boolean()) {
@@ -103,13 +116,17 @@ std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& dr
 
 PublishedDevice decode_published_device(const Json& json, const DeviceSlice& slice,
                                         bool has_own_reach) {
-  PublishedDevice device{.name = json["name"].text(),
-                         .shareable = json["allowMultipleAllocations"].boolean(),
-                         .reach = has_own_reach ? decode_reach(json) : slice.reach,
-                         .binds_to_node = json["bindsToNode"].boolean(),
-                         .needs_attaching = !json["bindingConditions"].items().empty()};
+  PublishedDevice device{
+      .name = json["name"].text(),
+      .shareable = json["allowMultipleAllocations"].boolean(),
+      .reach = has_own_reach ? decode_reach(json) : slice.reach,
+      .binds_to_node = json["bindsToNode"].boolean(),
+      .needs_attaching = !json["bindingConditions"].items().empty(),
+      .takes_node_resources = !json["nodeAllocatableResourceMappings"].fields().empty()};
   if (device.name.empty()) json["name"].reject("is missing.");
   for (const auto& [name, one] : json["attributes"].fields()) {
+    // Selectors and constraints that name it then rule this device out, but no others do.
+    if (is_a_list_attribute(one)) continue;
     // It is there for other schedulers. The ledger knows better, and may free the GPU for a claim.
     const bool is_moot = slice.driver == names::kDraDriver && name == names::kHeldByPluginAttribute;
     device.attributes.emplace(name, is_moot ? DeviceAttribute(false) : decode_attribute(one));
@@ -121,10 +138,7 @@ PublishedDevice decode_published_device(const Json& json, const DeviceSlice& sli
     device.consumes[one["counterSet"].text()] = decode_counters(one["counters"]);
   }
   for (const Json& one : json["taints"].items()) {
-    Taint taint{one["key"].text(), one["value"].text(), one["effect"].text()};
-    if (taint.effect == "NoSchedule" || taint.effect == "NoExecute") {
-      device.taints.push_back(std::move(taint));
-    }
+    if (auto taint = decode_device_taint(one)) device.taints.push_back(std::move(*taint));
   }
   device.gpu = as_a_gpu(device, slice.driver);
   return device;
@@ -183,6 +197,20 @@ DeviceSlice decode_device_slice(const Json& object) {
 
 DeviceClass decode_device_class(const Json& object) {
   return {object["metadata"]["name"].text(), decode_device_selectors(object["spec"]["selectors"])};
+}
+
+DeviceTaintRule decode_device_taint_rule(const Json& object) {
+  const Json selector = object["spec"]["deviceSelector"];
+  return {object["metadata"]["name"].text(), selector["driver"].text(), selector["pool"].text(),
+          selector["device"].text(),
+          selector.exists() ? decode_device_taint(object["spec"]["taint"]) : std::nullopt};
+}
+
+std::string device_taint_rule_warning(const Json& object) {
+  const Json selector = object["spec"]["deviceSelector"];
+  if (!selector["deviceClassName"].exists() && selector["selectors"].items().empty()) return "";
+  return "Kerf ignores its deviceClassName and selectors, which Kubernetes 1.35 removed, and so "
+         "may taint more devices than it means. Select them by driver, pool and device.";
 }
 
 }  // namespace kerf

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <absl/time/time.h>
 #include <fmt/format.h>
 
 #include "codec/gang_codec.h"
@@ -35,6 +36,27 @@ Lifespan lifespan_under(const std::string& kind) {
   return is_a_service ? Lifespan::kService : Lifespan::kEnds;
 }
 
+// Karpenter's annotation protects a pod for good, or for some time after it has started. Like
+// Karpenter, Kerf ignores a value that is neither "true" nor a positive duration.
+struct DisruptionBan {
+  bool is_open_ended = false;
+  Millis until;
+};
+
+DisruptionBan disruption_ban_of(const Json& pod) {
+  const Json annotations = pod["metadata"]["annotations"];
+  if (annotations[names::kMovableAnnotation].exists()) return {};
+  const std::string value = annotations["karpenter.sh/do-not-disrupt"].text();
+  absl::Duration duration;
+  if (!absl::ParseDuration(value, &duration) || duration <= absl::ZeroDuration()) {
+    return {value == "true"};
+  }
+  const auto start = parse_timestamp(pod["status"]["startTime"].text());
+  constexpr absl::Duration kCentury = absl::Hours(876'000);
+  if (!start || duration > kCentury) return {true};
+  return {false, *start + Millis(absl::ToInt64Milliseconds(duration))};
+}
+
 // A service expects to be evicted now and then, unless it keeps data on its node.
 std::optional<bool> consent_to_move(const Json& pod, Lifespan lifespan) {
   const Json annotations = pod["metadata"]["annotations"];
@@ -43,9 +65,7 @@ std::optional<bool> consent_to_move(const Json& pod, Lifespan lifespan) {
     return own.text() == "true";
   }
   const std::string is_safe = annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"].text();
-  if (is_safe == "false" || annotations["karpenter.sh/do-not-disrupt"].text() == "true") {
-    return false;
-  }
+  if (is_safe == "false" || is_safe == "on-completion") return false;
   const auto is_on_the_node = [](const Json& volume) {
     return volume["hostPath"].exists() ||
            (volume["emptyDir"].exists() && volume["emptyDir"]["medium"].text() != "Memory");
@@ -84,7 +104,10 @@ Tenancy decode_tenancy(const Json& pod) {
     tenancy.tier = std::max(tenancy.tier, tier);
     tenancy.tier_request += amounts;
   }
-  tenancy.consent_to_move = consent_to_move(pod, tenancy.lifespan);
+  const DisruptionBan ban = disruption_ban_of(pod);
+  tenancy.consent_to_move =
+      ban.is_open_ended ? std::optional(false) : consent_to_move(pod, tenancy.lifespan);
+  tenancy.protected_until = ban.until;
   return tenancy;
 }
 

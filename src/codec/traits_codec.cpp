@@ -46,6 +46,25 @@ void add_volume(const Json& volume, const std::string& pod_name, Traits& traits)
   if (std::ranges::count(traits.claims, use) == 0) traits.claims.push_back(std::move(use));
 }
 
+// kube-scheduler infers these from a pod's spec, and the kubelet rejects a pod that needs one which
+// its node does not declare.
+std::vector<std::string> decode_node_features(const Json& spec) {
+  const auto restarts_all = [](const Json& container) {
+    return std::ranges::any_of(container["restartPolicyRules"].items(), [](const Json& rule) {
+      return rule["action"].text() == "RestartAllContainers";
+    });
+  };
+  std::vector<std::string> features;
+  if (std::ranges::any_of(spec["containers"].items(), restarts_all) ||
+      std::ranges::any_of(spec["initContainers"].items(), restarts_all)) {
+    features.emplace_back("RestartAllContainersOnContainerExits");
+  }
+  if (spec["hostNetwork"].boolean() && !spec["hostUsers"].boolean(true)) {
+    features.emplace_back("UserNamespacesHostNetworkSupport");
+  }
+  return features;
+}
+
 }  // namespace
 
 Traits decode_traits(const Json& pod) {
@@ -64,6 +83,7 @@ Traits decode_traits(const Json& pod) {
   traits.affinity = Shared(decode_affinity(spec, traits));
   traits.tenancy = Shared(decode_tenancy(pod));
   traits.device_claims = decode_claim_uses(pod);
+  traits.node_features = decode_node_features(spec);
   return traits;
 }
 

@@ -1,5 +1,7 @@
 #include "constraints/attach_limits.h"
 
+#include <algorithm>
+
 namespace kerf {
 
 Attachments::Attachments(const Ledger& ledger, const Catalog& catalog, const Traits& pod)
@@ -24,6 +26,15 @@ void Attachments::collect(const Traits& pod, IdsByDriver& volumes) const {
       volumes[origin->provisioner].insert(claim->name);
     }
   }
+}
+
+bool Attachments::have_drivers_on(const Node& node) const {
+  return std::ranges::all_of(wanted_, [&](const auto& wanted) {
+    const auto* driver = catalog_->find<StorageDriver>(std::string(wanted.first));
+    if (driver == nullptr || !driver->must_be_installed) return true;
+    const auto* installed = catalog_->find<AttachLimits>(node.name);
+    return installed != nullptr && std::ranges::count(installed->drivers, driver->name) > 0;
+  });
 }
 
 bool Attachments::fit(NodeId node) const {

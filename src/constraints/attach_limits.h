@@ -17,6 +17,8 @@ class Attachments {
   Attachments(const Ledger& ledger, const Catalog& catalog, const Traits& pod);
 
   bool fit(NodeId node) const;
+  // False if the node lacks the CSI driver of one of them, and that driver insists on being there.
+  bool have_drivers_on(const Node& node) const;
 
  private:
   using IdsByDriver = std::map<std::string_view, std::set<std::string_view>>;

@@ -14,6 +14,8 @@ bool Catalog::put(const Fact& fact) {
           known != nullptr && (known->driver != one.driver || known->pool != one.pool);
       is_news = has_moved && devices_.erase(*known);
       is_news |= devices_.put(one);
+    } else if constexpr (std::is_same_v<T, DeviceTaintRule>) {
+      is_news = devices_.put(one);
     }
     std::get<ByName<T>>(facts_).insert_or_assign(one.name, one);
     return is_news;
@@ -29,7 +31,7 @@ Labels Catalog::labels_of_namespace(const std::string& name) const {
 
 bool Catalog::erase(const Fact& fact) {
   const auto erase_one = [this]<typename T>(const T& one) {
-    if constexpr (std::is_same_v<T, DeviceSlice>) {
+    if constexpr (std::is_same_v<T, DeviceSlice> || std::is_same_v<T, DeviceTaintRule>) {
       if (const T* known = find<T>(one.name)) devices_.erase(*known);
     }
     return std::get<ByName<T>>(facts_).erase(one.name) > 0;

@@ -28,8 +28,10 @@ NodeFilter::NodeFilter(const Ledger& ledger, const Catalog& catalog, const Pod& 
 std::optional<Obstacle> NodeFilter::obstacle(NodeId id) const {
   const Node& node = ledger_->node(id);
   if (!selects_node(*pod_->traits->affinity, node)) return Obstacle::kNodeAffinity;
+  if (!has_node_features(node, *pod_->traits)) return Obstacle::kNodeFeature;
   if (const auto clash = clash_on_node(*ledger_, id, *pod_->traits)) return clash;
   if (const auto plan = volumes_.plan(node); !plan) return plan.error();
+  if (!attachments_.have_drivers_on(node)) return Obstacle::kVolumeElsewhere;
   if (!attachments_.fit(id)) return Obstacle::kAttachLimit;
   if (!spread_.allows(node)) return Obstacle::kSpread;
   if (is_too_hot(*ledger_, *catalog_, id, *pod_)) return Obstacle::kHot;
@@ -41,8 +43,13 @@ std::vector<Obstacle> NodeFilter::obstacles(NodeId id) const {
   const Node& node = ledger_->node(id);
   std::vector<Obstacle> all;
   if (!selects_node(*pod_->traits->affinity, node)) all.push_back(Obstacle::kNodeAffinity);
+  if (!has_node_features(node, *pod_->traits)) all.push_back(Obstacle::kNodeFeature);
   if (const auto clash = clash_on_node(*ledger_, id, *pod_->traits)) all.push_back(*clash);
-  if (const auto plan = volumes_.plan(node); !plan) all.push_back(plan.error());
+  if (const auto plan = volumes_.plan(node); !plan) {
+    all.push_back(plan.error());
+  } else if (!attachments_.have_drivers_on(node)) {
+    all.push_back(Obstacle::kVolumeElsewhere);
+  }
   if (!attachments_.fit(id)) all.push_back(Obstacle::kAttachLimit);
   if (!spread_.allows(node)) all.push_back(Obstacle::kSpread);
   if (is_too_hot(*ledger_, *catalog_, id, *pod_)) all.push_back(Obstacle::kHot);

@@ -33,6 +33,12 @@ bool selects_node(const Affinity& pod, const Node& node) {
          (!pod.node_terms || any_matches(*pod.node_terms, node.name, node.labels));
 }
 
+bool has_node_features(const Node& node, const Traits& pod) {
+  return std::ranges::all_of(pod.node_features, [&node](const std::string& feature) {
+    return std::ranges::count(node.declared_features, feature) > 0;
+  });
+}
+
 const std::string* lacking_resource(const Ledger& ledger, NodeId node, const Traits& pod) {
   const auto& listed = ledger.node(node).resources;
   for (const ResourceUse& wanted : pod.resources) {

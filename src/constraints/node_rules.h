@@ -12,6 +12,9 @@ namespace kerf {
 
 bool selects_node(const Affinity& pod, const Node& node);
 
+// Whether the node declares every feature of the kubelet that the pod needs.
+bool has_node_features(const Node& node, const Traits& pod);
+
 // The first counted resource of which the node has too little left; else null.
 const std::string* lacking_resource(const Ledger& ledger, NodeId node, const Traits& pod);
 

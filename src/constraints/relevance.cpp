@@ -63,7 +63,9 @@ bool change_could_help(const Traits& waiting, const Fact& fact) {
   if (const auto* claim = std::get_if<Claim>(&fact)) {
     return std::ranges::count(waiting.claims, claim->name, &ClaimUse::claim) > 0;
   }
-  if (std::holds_alternative<DeviceSlice>(fact)) return !waiting.device_claims.empty();
+  if (std::holds_alternative<DeviceSlice>(fact) || std::holds_alternative<DeviceTaintRule>(fact)) {
+    return !waiting.device_claims.empty();
+  }
   if (const auto* name_space = std::get_if<Namespace>(&fact)) {
     return name_space->name == waiting.name_space || !waiting.affinity->near.empty() ||
            !waiting.affinity->away_from.empty();

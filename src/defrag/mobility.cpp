@@ -55,7 +55,9 @@ std::optional<Pin> pin_of(const Books& books, const MobilityRules& rules, NodeId
   if (tenancy.controller.kind.empty() || tenancy.lifespan == Lifespan::kPartOfNode) {
     return Pin::kNoController;
   }
-  if (tenancy.consent_to_move == false) return Pin::kForbidden;
+  if (tenancy.consent_to_move == false || books.now < tenancy.protected_until) {
+    return Pin::kForbidden;
+  }
   if (!tenancy.consent_to_move && !rules.assumes_consent) return Pin::kNoConsent;
   if (tenancy.foreign && !rules.assumes_consent) return Pin::kOtherScheduler;
   if (!traits.device_claims.empty()) return Pin::kClaims;

@@ -25,10 +25,24 @@ void resize_closeness(Node& node, std::size_t before) {
   node.closeness = std::move(cells);
 }
 
+bool selects_pool_of(const DeviceTaintRule& rule, const DeviceSlice& slice) {
+  return rule.taint && (rule.driver.empty() || rule.driver == slice.driver) &&
+         (rule.pool.empty() || rule.pool == slice.pool);
+}
+
+void apply_taint_rule(const DeviceTaintRule& rule, DeviceSlice& slice) {
+  if (!selects_pool_of(rule, slice)) return;
+  std::vector<PublishedDevice> devices = *slice.devices;
+  for (PublishedDevice& device : devices) {
+    if (rule.device.empty() || rule.device == device.name) device.taints.push_back(*rule.taint);
+  }
+  slice.devices = Shared(std::move(devices));
+}
+
 }  // namespace
 
 struct DeviceIndex::PoolEntry {
-  DevicePool::Slices slices;
+  DevicePool::Slices slices;  // As published, without the taints of rules.
   std::optional<DevicePool> pool;
 };
 
@@ -49,14 +63,37 @@ bool DeviceIndex::erase(const DeviceSlice& slice) {
   return rebuild(key);
 }
 
+bool DeviceIndex::put(const DeviceTaintRule& rule) {
+  const DeviceTaintRule old = std::exchange(taint_rules_[rule.name], rule);
+  const bool has_changed = rebuild_pools_selected_by(old);
+  return rebuild_pools_selected_by(rule) || has_changed;
+}
+
+bool DeviceIndex::erase(const DeviceTaintRule& rule) {
+  const auto old = taint_rules_.extract(rule.name);
+  return !old.empty() && rebuild_pools_selected_by(old.mapped());
+}
+
+bool DeviceIndex::rebuild_pools_selected_by(const DeviceTaintRule& rule) {
+  bool has_changed = false;
+  for (const auto& [key, entry] : pools_) {
+    if (selects_pool_of(rule, entry->slices.begin()->second)) has_changed |= rebuild(key);
+  }
+  return has_changed;
+}
+
 bool DeviceIndex::rebuild(const std::string& key) {
   PoolEntry& entry = *pools_.at(key);
-  if (entry.pool && entry.pool->is_made_of(entry.slices)) return false;
+  DevicePool::Slices tainted = entry.slices;
+  for (auto& [name, slice] : tainted) {
+    for (const auto& [rule_name, rule] : taint_rules_) apply_taint_rule(rule, slice);
+  }
+  if (entry.pool && entry.pool->is_made_of(tainted)) return false;
   if (entry.pool) count(key, *entry.pool, -1);
   if (entry.slices.empty()) {
     pools_.erase(key);
   } else {
-    count(key, entry.pool.emplace(entry.slices), 1);
+    count(key, entry.pool.emplace(tainted), 1);
   }
   return true;
 }
@@ -125,7 +162,7 @@ void DeviceIndex::add_gpus_to(Node& node) const {
   std::erase_if(node.gpus,
                 [](const Gpu& gpu) { return !gpu.claimable && gpu.pools == only_by_claim(); });
   for (Gpu gpu : published) {
-    if (find_gpu(node, gpu.uuid) || node.gpus.size() == kMaxGpusPerNode) continue;
+    if (find_gpu(node, gpu.uuid) || node.gpus.size() >= kMaxDevicesPerNode) continue;
     gpu.index = node.gpus.empty() ? 0 : node.gpus.back().index + 1;
     gpu.pools = only_by_claim();
     gpu.claimable = true;

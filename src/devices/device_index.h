@@ -25,9 +25,11 @@ class DeviceIndex {
   DeviceIndex& operator=(const DeviceIndex&) = delete;
   ~DeviceIndex();
 
-  // Both return whether any device has changed.
+  // These return whether any device has changed.
   bool put(const DeviceSlice& slice);
   bool erase(const DeviceSlice& slice);
+  bool put(const DeviceTaintRule& rule);
+  bool erase(const DeviceTaintRule& rule);
   // The nodes whose devices have changed since the last call.
   std::set<std::string> take_changed_nodes() { return std::exchange(changed_nodes_, {}); }
 
@@ -48,11 +50,13 @@ class DeviceIndex {
   struct PoolEntry;
 
   bool rebuild(const std::string& key);
+  bool rebuild_pools_selected_by(const DeviceTaintRule& rule);
   void count(const std::string& key, const DevicePool& pool, int sign);
   std::vector<Gpu> gpus_of(const std::string& node) const;
 
   std::map<std::string, std::unique_ptr<PoolEntry>> pools_;  // By key.
   std::map<std::string, std::map<std::string, const DevicePool*>> by_node_;
+  std::map<std::string, DeviceTaintRule> taint_rules_;  // By name.
   std::map<std::string, int> gpus_by_model_;
   std::set<std::string> changed_nodes_;
   mutable std::map<std::vector<std::string>, std::shared_ptr<Selection>> selections_;

@@ -53,9 +53,9 @@ void Selection::count(const DevicePool& pool, int sign) {
     return std::tie(match.device->pool->driver(), match.device->pool->name());
   };
   for (const DevicePool::Device& device : pool.devices()) {
-    // Kerf does not wait for a device to be attached, so it passes such a one over.
+    // Kerf would overbook a node if it allocated a device that takes the node's CPU or memory.
     const Result<bool> passes =
-        device.published->needs_attaching ? false : judge(device, &steps_spent_);
+        device.published->takes_node_resources ? false : judge(device, &steps_spent_);
     steps_allowed_ += kStepsPerDevice;
     if (steps_spent_ > steps_allowed_) {
       fault_ = fmt::format("its selectors cost more than {} steps for each device",

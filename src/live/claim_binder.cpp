@@ -7,22 +7,31 @@
 
 #include "base/log.h"
 #include "kube/protobuf.h"
-#include "live/claim_requests.h"
+#include "live/pod_requests.h"
 
 namespace kerf {
 
-void ClaimBinder::bind(const PodObject& pod, const std::vector<DeviceClaimUse>& claims,
-                       Millis timeout, Done done) {
+void ClaimBinder::bind(const PodObject& pod, const std::string& node,
+                       const std::vector<DeviceClaimUse>& claims, Millis timeout, Done done) {
   const auto job =
       std::make_shared<Job>(pod.pod.name, pod.uid, timeout, std::move(done), claims.size());
+  job->nomination = nomination_request(pod, node);
   for (const DeviceClaimUse& use : claims) {
     const ClaimRecords::Record* record = view_->claims().find(use.claim);
     std::deque<Errand>& errands = errands_[use.claim];
-    errands.push_back({job, record != nullptr ? record->uid : "", use.allocation.value()});
+    const Shared<DeviceAllocation>& chosen = use.allocation.value();
+    errands.push_back({job,
+                       record != nullptr ? record->uid : "",
+                       {chosen, view_->claims().binding_conditions_of(*chosen), api_->now()}});
     if (errands.size() > 1) continue;
     view_->claim_is_being_written(use.claim, use.allocation);
     send_next(use.claim);
   }
+}
+
+void ClaimBinder::pump() {
+  std::erase_if(awaiting_, [this](const std::string& claim) { return check_devices(claim); });
+  queue_.pump();
 }
 
 void ClaimBinder::send_next(const std::string& claim) {
@@ -33,30 +42,81 @@ void ClaimBinder::send_next(const std::string& claim) {
 std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
   Errand& errand = errands_.at(claim).front();
   const ClaimRecords::Record* record = view_->claims().find(claim);
-  const auto stop = [&](const Result<>& outcome) {
-    finish(claim, outcome);
-    return std::nullopt;
-  };
   if (record == nullptr || record->uid != errand.claim_uid) {
-    return stop(failed("the claim {} has gone", claim));
+    finish(claim, failed("the claim {} has gone", claim));
+    return std::nullopt;
   }
-  const DeviceClaim& stored = record->stored;
-  if (stored.allocation && !(*stored.allocation)->has_the_devices_of(*errand.allocation)) {
-    return stop(failed("the claim {} has been given other devices", claim));
-  }
-  if (std::ranges::count(stored.users, errand.job->pod_uid) > 0) return stop({});
-  if (stored.terminating) return stop(failed("the claim {} is being deleted", claim));
-
   errand.is_fetching = false;
-  // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
-  HttpRequest request = stored.allocation || record->has_finalizer
-                            ? reserve_claim_request(*record, view_->claims(), *errand.allocation,
-                                                    errand.job->pod_name, errand.job->pod_uid)
-                            : protect(*record, errand);
-  request.path += fmt::format("?timeout={}ms", errand.job->timeout.count());
-  request.timeout = errand.job->timeout + Millis(1000);
+  std::optional<HttpRequest> request = next_change(*record, errand);
+  if (!request) return std::nullopt;
+  request->path += fmt::format("?timeout={}ms", errand.job->timeout.count());
+  request->timeout = errand.job->timeout + Millis(1000);
   errand.version_sent = record->version;
   return request;
+}
+
+// If there is nothing to write, it finishes the errand or sets it waiting.
+std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& record,
+                                                    Errand& errand) {
+  const DeviceClaim& stored = record.stored;
+  const std::string& claim = stored.name;
+  const std::string& pod_uid = errand.job->pod_uid;
+  const auto stop = [&](Result<> outcome) {
+    finish(claim, std::move(outcome));
+    return std::nullopt;
+  };
+  const bool is_reserved = std::ranges::count(stored.users, pod_uid) > 0;
+  if (!errand.preparation) {
+    if (!is_reserved) return stop(errand.preparation);
+    const bool is_only_user = stored.users.size() == 1 && !stored.has_other_users;
+    return is_only_user ? deallocate_claim_request(record)
+                        : unreserve_claim_request(record, pod_uid);
+  }
+  if (stored.allocation && !(*stored.allocation)->has_the_devices_of(*errand.allocation.chosen)) {
+    return stop(failed("the claim {} has been given other devices", claim));
+  }
+  if (is_reserved && record.preparation.is_done()) return stop({});
+  if (is_reserved) {
+    await_devices(claim);
+    return std::nullopt;
+  }
+  if (stored.terminating) return stop(failed("the claim {} is being deleted", claim));
+  // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
+  if (!stored.allocation && !record.has_finalizer) return protect(record, errand);
+  return reserve_claim_request(record, view_->claims(), errand.allocation, errand.job->pod_name,
+                               pod_uid);
+}
+
+void ClaimBinder::await_devices(const std::string& claim) {
+  awaiting_.insert(claim);
+  std::optional<HttpRequest> nomination =
+      std::exchange(errands_.at(claim).front().job->nomination, std::nullopt);
+  if (!nomination) return;
+  // It only informs other schedulers and autoscalers, so the bind goes on if it fails.
+  queue_.push({[nomination] { return nomination; },
+               [](const HttpResponse& /*response*/) { return WriteQueue::Verdict::kDone; }});
+}
+
+bool ClaimBinder::check_devices(const std::string& claim) {
+  Errand& errand = errands_.at(claim).front();
+  const ClaimRecords::Record* record = view_->claims().find(claim);
+  if (record == nullptr || std::ranges::count(record->stored.users, errand.job->pod_uid) == 0) {
+    errand.preparation = failed("the claim {} is no longer reserved for the pod", claim);
+  } else if (const DevicePreparation& devices = record->preparation; !devices.failure.empty()) {
+    errand.preparation = failed("in the claim {}, {}", claim, devices.failure);
+  } else if (!devices.is_done()) {
+    const Millis since = devices.allocated_at.value_or(errand.allocation.chosen_at);
+    if (!errand.job->outcome) {
+      errand.preparation = errand.job->outcome;  // Another claim of the pod has failed.
+    } else if (api_->now() > since + kTimeToPrepareDevices) {
+      errand.preparation =
+          failed("in the claim {}, {} did not become true in time", claim, devices.awaited);
+    } else {
+      return false;
+    }
+  }
+  send_next(claim);
+  return true;
 }
 
 HttpRequest ClaimBinder::protect(const ClaimRecords::Record& record, Errand& errand) {
@@ -104,7 +164,7 @@ WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpRespo
   return WriteQueue::Verdict::kDone;
 }
 
-void ClaimBinder::finish(const std::string& claim, const Result<>& outcome) {
+void ClaimBinder::finish(const std::string& claim, Result<> outcome) {
   std::deque<Errand>& errands = errands_.at(claim);
   const std::shared_ptr<Job> job = errands.front().job;
   errands.pop_front();
@@ -112,10 +172,10 @@ void ClaimBinder::finish(const std::string& claim, const Result<>& outcome) {
     view_->claim_is_being_written(claim, std::nullopt);
     errands_.erase(claim);
   } else {
-    view_->claim_is_being_written(claim, errands.front().allocation);
+    view_->claim_is_being_written(claim, errands.front().allocation.chosen);
     send_next(claim);
   }
-  if (job->outcome) job->outcome = outcome;
+  if (job->outcome) job->outcome = std::move(outcome);
   if (--job->claims_left == 0) job->done(job->outcome);
 }
 

@@ -1,6 +1,7 @@
 #include "live/claim_records.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "base/text.h"
@@ -21,7 +22,8 @@ ClaimRecords::Record record_of(DeviceClaim stored, const Json& object) {
           parse_unsigned(metadata["resourceVersion"].text()).value_or(0),
           std::ranges::count(metadata["finalizers"].texts(), kClaimFinalizer) > 0,
           list_as_text(devices["config"]),
-          tolerates ? list_as_text(devices["requests"]) : ""};
+          tolerates ? list_as_text(devices["requests"]) : "",
+          decode_device_preparation(object)};
 }
 
 }  // namespace
@@ -75,6 +77,29 @@ void ClaimRecords::put_class(const Json& object) {
 std::string ClaimRecords::config_of_class(const std::string& name) const {
   const auto known = class_configs_.find(name);
   return known != class_configs_.end() ? known->second : "";
+}
+
+void ClaimRecords::put_slice(const Json& object) {
+  const std::string name = object["metadata"]["name"].text();
+  ConditionsByDevice devices = decode_binding_conditions(object);
+  if (devices.empty()) return erase_slice(name);
+  slices_[name] = {
+      object["spec"]["pool"]["generation"].integer(0, std::numeric_limits<std::int64_t>::max()),
+      std::move(devices)};
+}
+
+ConditionsByDevice ClaimRecords::binding_conditions_of(const DeviceAllocation& allocation) const {
+  ConditionsByDevice found;
+  for (const AllocatedDevice& device : allocation.devices) {
+    const std::string id = device_id(device.driver, device.pool, device.device);
+    std::int64_t newest = -1;
+    for (const auto& [name, slice] : slices_) {
+      if (slice.generation <= newest || !slice.devices.contains(id)) continue;
+      newest = slice.generation;
+      found[id] = slice.devices.at(id);
+    }
+  }
+  return found;
 }
 
 }  // namespace kerf

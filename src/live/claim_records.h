@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
 #include <absl/container/flat_hash_map.h>
 
+#include "codec/binding_conditions.h"
 #include "codec/json.h"
 #include "model/device_claim.h"
 
@@ -23,6 +25,7 @@ class ClaimRecords {
     // JSON lists, or empty.
     std::string config;
     std::string tolerating_requests;
+    DevicePreparation preparation;
     bool is_ahead = false;  // Of the watch.
     MaybeAllocation being_written;
 
@@ -43,7 +46,18 @@ class ClaimRecords {
   // A JSON list, or empty.
   std::string config_of_class(const std::string& name) const;
 
+  void put_slice(const Json& object);
+  void erase_slice(const std::string& name) { slices_.erase(name); }
+  // Of those of its devices that are published with binding conditions.
+  ConditionsByDevice binding_conditions_of(const DeviceAllocation& allocation) const;
+
  private:
+  struct SliceConditions {
+    std::int64_t generation = 0;
+    ConditionsByDevice devices;
+  };
+
+  std::map<std::string, SliceConditions> slices_;  // By name; only those that have any.
   absl::flat_hash_map<std::string, Record> records_;
   absl::flat_hash_map<std::string, std::string> class_configs_;
 };

@@ -11,6 +11,7 @@
 
 #include "codec/claim_codec.h"
 #include "codec/selector_codec.h"
+#include "codec/timestamp.h"
 #include "kube/api.h"
 #include "kube/protobuf.h"
 
@@ -125,13 +126,19 @@ Tree tolerations_of(const Tree& requests, const std::string& name) {
 }
 
 Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& records,
-                       const DeviceAllocation& allocation) {
+                       const NewAllocation& fresh) {
+  const DeviceAllocation& allocation = *fresh.chosen;
   const Tree tolerating = parsed_list(claim.tolerating_requests);
   Tree results = Tree::array();
   for (const AllocatedDevice& device : allocation.devices) {
     results.push_back(encode_result(device, claim.uid, results.size()));
     const Tree tolerations = tolerations_of(tolerating, device.request);
     if (!tolerations.empty()) results.back()["tolerations"] = tolerations;
+    const auto conditions =
+        fresh.conditions.find(device_id(device.driver, device.pool, device.device));
+    if (conditions == fresh.conditions.end()) continue;
+    results.back()["bindingConditions"] = conditions->second.required;
+    results.back()["bindingFailureConditions"] = conditions->second.failing;
   }
   std::vector<const DeviceAsk*> chosen;
   for (const std::vector<DeviceAsk>& alternatives : claim.stored.spec->requests) {
@@ -144,6 +151,7 @@ Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& re
   Tree encoded = {
       {"devices", {{"results", results}, {"config", encode_config(claim, records, chosen)}}}};
   if (allocation.reach != Reach()) encoded["nodeSelector"] = encode_reach(allocation.reach);
+  if (!fresh.conditions.empty()) encoded["allocationTimestamp"] = format_timestamp(fresh.chosen_at);
   return encoded;
 }
 
@@ -167,7 +175,7 @@ HttpRequest replace_verbatim_request(const ClaimRecords::Record& claim, std::str
 }
 
 HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const ClaimRecords& records,
-                                  const DeviceAllocation& allocation, const std::string& pod_name,
+                                  const NewAllocation& allocation, const std::string& pod_name,
                                   const std::string& pod_uid) {
   Tree patch;
   patch["status"]["reservedFor"] =
@@ -175,6 +183,12 @@ HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const Claim
   if (!claim.stored.allocation) {
     patch["status"]["allocation"] = encode_allocation(claim, records, allocation);
   }
+  return claim_patch(claim, "/status", std::move(patch));
+}
+
+HttpRequest unreserve_claim_request(const ClaimRecords::Record& claim, const std::string& pod_uid) {
+  Tree patch;
+  patch["status"]["reservedFor"] = Tree::array({{{"$patch", "delete"}, {"uid", pod_uid}}});
   return claim_patch(claim, "/status", std::move(patch));
 }
 

@@ -17,10 +17,17 @@ HttpRequest protect_claim_request(const ClaimRecords::Record& claim);
 HttpRequest fetch_verbatim_request(const ClaimRecords::Record& claim);
 HttpRequest replace_verbatim_request(const ClaimRecords::Record& claim, std::string object);
 
+struct NewAllocation {
+  Shared<DeviceAllocation> chosen;
+  ConditionsByDevice conditions;  // As they were published when the devices were chosen.
+  Millis chosen_at;
+};
+
 // Gives it `allocation` unless it has one, and reserves it for the pod.
 HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const ClaimRecords& records,
-                                  const DeviceAllocation& allocation, const std::string& pod_name,
+                                  const NewAllocation& allocation, const std::string& pod_name,
                                   const std::string& pod_uid);
+HttpRequest unreserve_claim_request(const ClaimRecords::Record& claim, const std::string& pod_uid);
 
 HttpRequest deallocate_claim_request(const ClaimRecords::Record& claim);
 

@@ -1,10 +1,13 @@
 #include "live/cluster_view.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "codec/claim_codec.h"
 #include "codec/names.h"
 #include "codec/node_codec.h"
 #include "codec/reservation_codec.h"
+#include "codec/selector_codec.h"
 
 namespace kerf {
 
@@ -77,6 +80,7 @@ void ClusterView::pod_removed(const std::string& uid) {
   const PodId id = known.mapped().id;
   pending_.erase(id);
   addresses_.erase(id);
+  announce_kai_pods(kai_groups_.erase(uid));
   if (known.mapped().has_claims || nodes_with_agent_.contains(known.mapped().gpu_node)) {
     add(event::PodLeaving{id});
     leaving_.emplace_back(clock_->now() + kHandover, id);
@@ -95,11 +99,43 @@ void ClusterView::note_bound(KnownPod& known, const PodObject& pod) {
   if (pod.pod.traits->tenancy->tier != Tier::kProduction && !pod.is_a_reservation()) {
     known.tier_node = pod.node_name;
   }
-  add(event::PodBound{known.id, pod.as_resident()});
+  if (KaiGpuGroups::concerns(pod)) {
+    announce_kai_pods(kai_groups_.put(pod.uid, pod));
+    add(event::PodBound{known.id, kai_groups_.resident_of(pod.uid)});
+  } else {
+    announce_kai_pods(kai_groups_.erase(pod.uid));
+    add(event::PodBound{known.id, pod.as_resident()});
+  }
+}
+
+void ClusterView::announce_kai_pods(const std::set<std::string>& uids) {
+  for (const std::string& uid : uids) {
+    add(event::PodBound{pods_by_uid_.at(uid).id, kai_groups_.resident_of(uid)});
+  }
+}
+
+void ClusterView::announce_pending(PodId id, Pod pod) {
+  if (auto limitation = limitation_for(pod, features_); limitation && limitation->is_certain) {
+    pod.hold = std::move(limitation->hold);
+  }
+  add(event::PodPending{id, std::move(pod)});
+}
+
+void ClusterView::set_claims_served(bool is_served) {
+  using ClaimApi = ClusterFeatures::ClaimApi;
+  const ClaimApi before =
+      std::exchange(features_.claim_api, is_served ? ClaimApi::kServed : ClaimApi::kNotServed);
+  if ((before == ClaimApi::kNotServed) == !is_served) return;
+  std::vector<PodId> with_claims;
+  for (const auto& [id, pod] : pending_) {
+    if (!pod.object.pod.traits->device_claims.empty()) with_claims.push_back(id);
+  }
+  std::ranges::sort(with_claims);
+  for (const PodId id : with_claims) announce_pending(id, pending_.at(id).object.pod);
 }
 
 void ClusterView::note_pending(PodId id, PodObject pod) {
-  add(event::PodPending{id, pod.pod});
+  announce_pending(id, pod.pod);
   const auto [entry, is_new] = pending_.try_emplace(id);
   if (is_new) entry->second.seen_at = clock_->now();
   entry->second.object = std::move(pod);
@@ -120,6 +156,8 @@ void ClusterView::fact_changed(const FactKind& kind, const Json& object) {
                            : add(event::FactRemoved{std::move(fact)});
   } else {
     if (kind.path == kDeviceClassesPath) claims_.put_class(object);
+    if (kind.path == kResourceSlicesPath) claims_.put_slice(object);
+    warn_once(kind, object, kind.warning(object));
     // Another system's quota has no status of Kerf's to say so in.
     const auto* queue = std::get_if<Queue>(&fact);
     if (queue != nullptr && !queue->problem.empty() && kind.path != kQueuesPath) {
@@ -129,7 +167,19 @@ void ClusterView::fact_changed(const FactKind& kind, const Json& object) {
   }
 }
 
+// Controllers rewrite an object's status often, and that is no reason to repeat a warning.
+void ClusterView::warn_once(const FactKind& kind, const Json& object, std::string warning) {
+  if (warning.empty()) return;
+  std::string name = object["metadata"]["name"].text();
+  if (object["metadata"]["namespace"].exists()) name.insert(0, namespace_of(object) + '/');
+  std::string& last = warnings_[{kind.path, name}];
+  if (last != warning) log::warn("{} {}: {}", kind.kind, name, warning);
+  last = std::move(warning);
+}
+
 void ClusterView::fact_removed(const FactKind& kind, const std::string& name) {
+  warnings_.erase({kind.path, name});
+  if (kind.path == kResourceSlicesPath) claims_.erase_slice(name);
   if (kind.path == kResourceClaimsPath) claims_.erase(name);
   if (kind.path == kDeviceClassesPath) claims_.erase_class(name);
   add(event::FactRemoved{kind.named(name)});

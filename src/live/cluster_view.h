@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,7 +11,9 @@
 #include <absl/container/node_hash_map.h>
 
 #include "codec/fact_codec.h"
+#include "codec/kai_gpu_groups.h"
 #include "codec/pod_codec.h"
+#include "codec/pod_constraints.h"
 #include "engine/events.h"
 #include "kube/api.h"
 #include "live/claim_records.h"
@@ -54,6 +58,8 @@ class ClusterView {
   void pod_removed(const std::string& uid);  // Or a reservation.
   void fact_changed(const FactKind& kind, const Json& object);
   void fact_removed(const FactKind& kind, const std::string& name);
+  // Whether the cluster serves resource.k8s.io/v1.
+  void set_claims_served(bool is_served);
 
   const ClaimRecords& claims() const { return claims_; }
   // With the API server's answer.
@@ -85,11 +91,18 @@ class ClusterView {
   void note(PodObject pod);
   void note_bound(KnownPod& known, const PodObject& pod);
   void note_pending(PodId id, PodObject pod);
+  void announce_pending(PodId id, Pod pod);
+  void announce_kai_pods(const std::set<std::string>& uids);
+  void warn_once(const FactKind& kind, const Json& object, std::string warning);
 
   const Api* clock_;
   Scope scope_;
   std::vector<Event> events_;
   ClaimRecords claims_;
+  ClusterFeatures features_;
+  KaiGpuGroups kai_groups_;  // By UID.
+  // The last warning that was logged for each object, by its collection's path and its name.
+  std::map<std::pair<std::string_view, std::string>, std::string> warnings_;
   absl::flat_hash_map<std::string, KnownPod> pods_by_uid_;
   std::size_t ids_given_ = 0;
   absl::node_hash_map<PodId, PendingPod> pending_;

@@ -29,6 +29,9 @@ std::vector<Reflector::Options> collections_for(ClusterView& view) {
                    .on_change = std::bind_front(&ClusterView::fact_changed, &view, std::cref(kind)),
                    .on_remove = std::bind_front(&ClusterView::fact_removed, &view, std::cref(kind)),
                    .may_be_undefined = kind.is_custom});
+    if (kind.path == kResourceClaimsPath) {
+      all.back().on_served = std::bind_front(&ClusterView::set_claims_served, &view);
+    }
   }
   return all;
 }

@@ -66,6 +66,12 @@ HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanatio
           text_of({{"metadata", {{"resourceVersion", pod.resource_version}}}, {"status", status}})};
 }
 
+HttpRequest nomination_request(const PodObject& pod, const std::string& node) {
+  return merge_patch(
+      path_of(pod) + "/status",
+      text_of({{"metadata", {{"uid", pod.uid}}}, {"status", {{"nominatedNodeName", node}}}}));
+}
+
 HttpRequest reserve_volume_request(const Volume& volume, const Claim& claim) {
   const auto [name_space, name] = namespace_and_name(claim);
   Value patch;

@@ -23,6 +23,10 @@ HttpRequest binding_request(const PodObject& pod, const std::string& node, const
 // Sets PodScheduled=False, but only on this version of the pod, so it can never follow a binding.
 HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanation& why, Millis now);
 
+// Sets status.nominatedNodeName, so that other schedulers and autoscalers count the room as taken
+// while the pod waits for its volumes or devices.
+HttpRequest nomination_request(const PodObject& pod, const std::string& node);
+
 // These two apply only to the version that the decision was made on.
 HttpRequest reserve_volume_request(const Volume& volume, const Claim& claim);
 HttpRequest select_node_request(const Claim& claim, const std::string& node);

@@ -5,18 +5,34 @@
 
 namespace kerf {
 
-void VolumeBinder::bind(const std::string& node, const std::vector<VolumeChoice>& choices,
-                        Done done) {
+void VolumeBinder::bind(const PodObject& pod, const std::string& node,
+                        const std::vector<VolumeChoice>& choices, Done done) {
   const auto job = std::make_shared<Job>(node, choices);
   job->deadline = api_->now() + kPatience;
   job->done = std::move(done);
+  std::vector<HttpRequest> requests;
   for (const VolumeChoice& choice : choices) {
     const Claim& claim = *engine_->catalog().find<Claim>(choice.claim);
     const auto* volume = engine_->catalog().find<Volume>(choice.volume);
     job->claim_versions.push_back(claim.version);
     if (volume != nullptr ? volume->claim_uid == claim.uid : claim.selected_node == node) continue;
-    const HttpRequest request = volume != nullptr ? reserve_volume_request(*volume, claim)
-                                                  : select_node_request(claim, node);
+    requests.push_back(volume != nullptr ? reserve_volume_request(*volume, claim)
+                                         : select_node_request(claim, node));
+  }
+  jobs_.push_back(job);
+  if (pod.is_a_reservation()) return send(job, requests);
+  // The nomination only informs others, so the bind goes on even if that write fails.
+  job->is_nominating = true;
+  queue_.push({[request = nomination_request(pod, node)] { return std::optional(request); },
+               [this, job, requests](const HttpResponse& /*response*/) {
+                 job->is_nominating = false;
+                 send(job, requests);
+                 return WriteQueue::Verdict::kDone;
+               }});
+}
+
+void VolumeBinder::send(const std::shared_ptr<Job>& job, const std::vector<HttpRequest>& requests) {
+  for (const HttpRequest& request : requests) {
     // The engine tries again by itself, and then sees what has come of this write.
     queue_.push({[request] { return std::optional(request); },
                  [job](const HttpResponse& response) {
@@ -24,7 +40,6 @@ void VolumeBinder::bind(const std::string& node, const std::vector<VolumeChoice>
                    return WriteQueue::Verdict::kDone;
                  }});
   }
-  jobs_.push_back(job);
 }
 
 void VolumeBinder::pump() {
@@ -38,6 +53,7 @@ void VolumeBinder::pump() {
 }
 
 Result<bool> VolumeBinder::check(const Job& job) const {
+  if (job.is_nominating) return false;
   if (job.refusal) return failed("{}", *job.refusal);
   const auto node = engine_->ledger().find_node(job.node);
   if (!node) return failed("the node has gone");

@@ -4,12 +4,14 @@
 #include <list>
 #include <memory>
 
+#include "codec/pod_codec.h"
 #include "engine/engine.h"
 #include "kube/write_queue.h"
 
 namespace kerf {
 
 // Carries out the volume choices of a Bind, and waits until Kubernetes has bound those claims.
+// That may take minutes, so it first nominates the pod for its node.
 class VolumeBinder {
  public:
   static constexpr Millis kPatience{600'000};
@@ -19,7 +21,8 @@ class VolumeBinder {
 
   VolumeBinder(Api& api, const Engine& engine) : api_(&api), engine_(&engine), queue_(api, 8) {}
 
-  void bind(const std::string& node, const std::vector<VolumeChoice>& choices, Done done);
+  void bind(const PodObject& pod, const std::string& node, const std::vector<VolumeChoice>& choices,
+            Done done);
   void pump();
 
  private:
@@ -30,8 +33,10 @@ class VolumeBinder {
     Millis deadline;
     Done done;
     std::optional<std::string> refusal;
+    bool is_nominating = false;
   };
 
+  void send(const std::shared_ptr<Job>& job, const std::vector<HttpRequest>& requests);
   // Whether all of its claims are bound.
   Result<bool> check(const Job& job) const;
 

@@ -67,6 +67,8 @@ struct PublishedDevice {
   bool binds_to_node = false;
   bool needs_attaching = false;  // It has binding conditions.
   std::optional<Gpu> gpu;        // If it is one of its node's, which the ledger then books.
+  // Allocating it also uses CPU or memory of the node, which Kerf cannot account for.
+  bool takes_node_resources = false;
 
   bool operator==(const PublishedDevice&) const = default;
 };
@@ -82,6 +84,17 @@ struct DeviceSlice {
   std::map<std::string, DeviceAmounts> counters;  // By their set.
 
   bool operator==(const DeviceSlice&) const = default;
+};
+
+// Adds a taint to the published devices that it selects. An empty selector field matches any.
+struct DeviceTaintRule {
+  std::string name;  // "NAME@VERSION", because one rule may be served in several API versions.
+  std::string driver;
+  std::string pool;
+  std::string device;
+  std::optional<Taint> taint;  // Absent if the rule keeps no claim from any device.
+
+  bool operator==(const DeviceTaintRule&) const = default;
 };
 
 struct DeviceClass {

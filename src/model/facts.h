@@ -83,6 +83,7 @@ struct StorageClass {
 struct StorageDriver {
   std::string name;
   bool reports_capacity = false;
+  bool must_be_installed = false;  // Its volumes rule out the nodes that do not list it.
 
   bool operator==(const StorageDriver&) const = default;
 };
@@ -99,6 +100,7 @@ struct StorageCapacity {
 struct AttachLimits {
   std::string name;  // The node's.
   std::map<std::string, std::int64_t> by_driver;
+  std::vector<std::string> drivers;  // All that are installed on the node, with or without a limit.
 
   bool operator==(const AttachLimits&) const = default;
 };
@@ -129,8 +131,9 @@ struct DisruptionBudget {
   bool operator==(const DisruptionBudget&) const = default;
 };
 
-using Fact = std::variant<Namespace, Claim, Volume, StorageClass, StorageDriver, StorageCapacity,
-                          AttachLimits, Attachment, Queue, PodGroup, DisruptionBudget, NodeLoad,
-                          DeviceSlice, DeviceClass, DeviceClaim, DeviceClaimTemplate>;
+using Fact =
+    std::variant<Namespace, Claim, Volume, StorageClass, StorageDriver, StorageCapacity,
+                 AttachLimits, Attachment, Queue, PodGroup, DisruptionBudget, NodeLoad, DeviceSlice,
+                 DeviceClass, DeviceClaim, DeviceClaimTemplate, DeviceTaintRule>;
 
 }  // namespace kerf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,15 +24,20 @@ struct Taint {
 };
 
 struct Toleration {
+  // How a taint's value must compare with `value`. The last two compare whole numbers.
+  enum class Operator : std::uint8_t { kEqual, kGreater, kLess };
+
   std::string key;                   // Empty: any key.
   std::optional<std::string> value;  // Absent: any value.
   std::string effect;                // Empty: any effect.
+  Operator comparison = Operator::kEqual;
 
   auto operator<=>(const Toleration&) const = default;
 
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Toleration& toleration) {
-    return Hash::combine(std::move(hash), toleration.key, toleration.value, toleration.effect);
+    return Hash::combine(std::move(hash), toleration.key, toleration.value, toleration.effect,
+                         toleration.comparison);
   }
 };
 

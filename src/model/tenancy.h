@@ -82,7 +82,8 @@ struct Tenancy {
   std::optional<ReservationTerms> reservation;
   std::optional<bool> consent_to_move;  // Absent if it does not say, and would lose by a move.
   Tier tier = Tier::kProduction;
-  Load tier_request;  // It is among its counted resources too.
+  Load tier_request;       // It is among its counted resources too.
+  Millis protected_until;  // The pod forbids a move before this time.
 
   bool operator==(const Tenancy&) const = default;
 };

@@ -111,6 +111,7 @@ struct Traits {
   Shared<Affinity> affinity;
   Shared<Tenancy> tenancy;
   std::vector<DeviceClaimUse> device_claims;
+  std::vector<std::string> node_features;  // Its node must declare all of these.
 
   bool operator==(const Traits&) const = default;
 };

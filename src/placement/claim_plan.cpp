@@ -192,12 +192,13 @@ std::optional<DeviceWant> ClaimPlanner::want_on(const Node& node, const NodeStat
   }
   if (ask.all) want.count = matching;
   if (want.options.empty() || (ask.all && want.options.size() < matching)) return std::nullopt;
-  // The policy's choice, then whatever leaves the least: GPUs and partitioned devices stay whole.
+  // Devices that must first be attached go last. Among the others,
+  // the policy's choice, then whatever leaves the least: GPUs and partitioned devices stay whole.
   std::ranges::stable_sort(want.options, {}, [&](const DeviceOption& option) {
     const std::optional<Slice>& slice = option.slice;
-    return std::tuple(!slice || !favourites.contains(slice->gpu),
-                      slice ? state.gpus[slice->gpu].free : MilliGpu(),
-                      search.counters_left(*option.device));
+    return std::tuple(
+        option.device->published->needs_attaching, !slice || !favourites.contains(slice->gpu),
+        slice ? state.gpus[slice->gpu].free : MilliGpu(), search.counters_left(*option.device));
   });
   return want;
 }

@@ -13,16 +13,18 @@ KERF_STRUCT(Requirement, key, test, values);
 KERF_STRUCT(Selector, requirements);
 KERF_STRUCT(NodeTerm, labels, name);
 KERF_STRUCT(Taint, key, value, effect);
-KERF_STRUCT(Toleration, key, value, effect);
+KERF_CHOICE(Toleration::Operator, equal, greater, less);
+KERF_STRUCT(Toleration, key, value, effect, comparison);
 
 KERF_STRUCT(SemanticVersion, text);
 KERF_CHOICE(DeviceAttribute, int, bool, string, version);
 KERF_STRUCT(DeviceCapacity, amount, unasked, valid, least, most, step);
 KERF_STRUCT(Reach, node, terms);
 KERF_STRUCT(PublishedDevice, name, attributes, capacity, shareable, consumes, taints, reach,
-            binds_to_node, needs_attaching, gpu);
+            binds_to_node, needs_attaching, gpu, takes_node_resources);
 KERF_STRUCT(DeviceSlice, name, device_driver, device_pool, generation, slices_in_pool, reach,
             devices, counters);
+KERF_STRUCT(DeviceTaintRule, name, device_driver, device_pool, device, taint);
 KERF_STRUCT(DeviceClass, name, selectors);
 KERF_STRUCT(DeviceAsk, name, device_class, selectors, count, all, admin, tolerations, capacity);
 KERF_STRUCT(DeviceRule, of, attribute, distinct);
@@ -63,11 +65,12 @@ KERF_STRUCT(Owner, pod, controller, labels);
 KERF_STRUCT(ReservationTerms, owners, expires, once, unschedulable, moving_from);
 KERF_CHOICE(Lifespan, ends, service, part_of_node);
 KERF_STRUCT(Tenancy, queue, queue_is_a_hint, gang, role, gang_rules, run_time, controller, lifespan,
-            may_preempt, foreign, reservation, consent_to_move, tier, tier_request);
+            may_preempt, foreign, reservation, consent_to_move, tier, tier_request,
+            protected_until);
 KERF_STRUCT(GangStart, id, size, next);
 KERF_STRUCT(Admission, reservation, gang_start, moved_from);
 KERF_STRUCT(Traits, ns, uid, labels, terminating, resources, ports, claims, disks, volume_choices,
-            affinity, tenancy, device_claims);
+            affinity, tenancy, device_claims, node_features);
 
 KERF_STRUCT(Namespace, name, labels, queue);
 KERF_STRUCT(StorageSpec, storage_class, attributes_class, block, size, access_modes);
@@ -76,9 +79,9 @@ KERF_STRUCT(Claim, name, uid, version, owner_uid, spec, volume_selector, volume,
 KERF_STRUCT(Volume, name, version, labels, spec, claim, claim_uid, available, nodes, zones, driver,
             id);
 KERF_STRUCT(StorageClass, name, provisioner, waits_for_pod, nodes);
-KERF_STRUCT(StorageDriver, name, reports_capacity);
+KERF_STRUCT(StorageDriver, name, reports_capacity, must_be_installed);
 KERF_STRUCT(StorageCapacity, name, storage_class, largest_volume, nodes);
-KERF_STRUCT(AttachLimits, name, by_driver);
+KERF_STRUCT(AttachLimits, name, by_driver, drivers);
 KERF_STRUCT(Attachment, name, node, volume);
 KERF_CHOICE(QuotaKey::Kind, gpu, cpu, memory, model, pods, counted);
 KERF_STRUCT(QuotaKey, kind, resource);
@@ -88,6 +91,6 @@ KERF_STRUCT(PodGroup, name, rules, problem);
 KERF_STRUCT(DisruptionBudget, name, pods, allowed);
 KERF_CHOICE(Fact, namespace, claim, volume, storage_class, storage_driver, storage_capacity,
             attach_limits, attachment, queue, pod_group, disruption_budget, node_load, device_slice,
-            device_class, device_claim, device_claim_template);
+            device_class, device_claim, device_claim_template, device_taint_rule);
 
 }  // namespace kerf

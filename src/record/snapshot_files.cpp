@@ -18,6 +18,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "codec/fact_codec.h"
+#include "codec/kai_gpu_groups.h"
 #include "codec/names.h"
 #include "codec/node_codec.h"
 #include "codec/reservation_codec.h"
@@ -50,13 +51,20 @@ void add_pod(PodObject pod, Snapshot& snapshot) {
   }
 }
 
-// Returns whether Kerf reads its kind.
-bool add_object(const KindAndObject& one, Snapshot& snapshot) {
+// Returns whether Kerf reads its kind. The pods that KAI put on shared GPUs are left in `kai_pods`,
+// because what one holds depends on the others.
+bool add_object(const KindAndObject& one, Snapshot& snapshot,
+                std::vector<PodObject>* kai_pods = nullptr) {
   const auto& [kind, object] = one;
   if (kind == "Node") {
     snapshot.nodes.push_back(decode_live_node(object));
   } else if (kind == "Pod" || is_a_reservation(one)) {
-    add_pod(kind == "Pod" ? decode_pod(object) : decode_reservation(object), snapshot);
+    PodObject pod = kind == "Pod" ? decode_pod(object) : decode_reservation(object);
+    if (kai_pods != nullptr && KaiGpuGroups::concerns(pod) && !pod.finished) {
+      kai_pods->push_back(std::move(pod));
+    } else {
+      add_pod(std::move(pod), snapshot);
+    }
   } else if (kind == "PriorityClass") {
     snapshot.priority_classes.push_back(decode_priority_class(object));
   } else if (const FactKind* known = find_fact_kind(kind, object["apiVersion"].text())) {
@@ -65,6 +73,15 @@ bool add_object(const KindAndObject& one, Snapshot& snapshot) {
     return false;
   }
   return true;
+}
+
+void add_kai_pods(const std::vector<PodObject>& pods, Snapshot& snapshot) {
+  KaiGpuGroups groups;
+  for (const PodObject& pod : pods) groups.put(pod.full_name(), pod);
+  for (const PodObject& pod : pods) {
+    snapshot.taken_at = std::max(snapshot.taken_at, pod.bound_at);
+    snapshot.running.push_back(groups.resident_of(pod.full_name()));
+  }
 }
 
 // Calls add(object) for each, which returns whether it reads that kind.
@@ -83,6 +100,11 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
     if (name.exists() && !seen.insert(key).second) name.reject("is a duplicate.");
     KERF_TRY(file.check(one.object, subject));
     if (!add(one)) ++left_out[one.kind];
+    const FactKind* kind = find_fact_kind(one.kind, one.object["apiVersion"].text());
+    if (const std::string warning = kind != nullptr ? kind->warning(one.object) : "";
+        !warning.empty()) {
+      warnings.push_back(fmt::format("{}: {}: {}", file.name(), subject, warning));
+    }
     KERF_TRY(file.check(one.object, subject));
   }
   for (const auto& [kind, count] : left_out) {
@@ -241,8 +263,11 @@ Result<Snapshot> read_snapshot(const std::string& path, Warnings& warnings) {
     }
     return snapshot;
   }
-  KERF_TRY(for_each_object(file, warnings,
-                           [&](const KindAndObject& one) { return add_object(one, snapshot); }));
+  std::vector<PodObject> kai_pods;
+  KERF_TRY(for_each_object(file, warnings, [&](const KindAndObject& one) {
+    return add_object(one, snapshot, &kai_pods);
+  }));
+  add_kai_pods(kai_pods, snapshot);
   if (snapshot.nodes.empty()) {
     return bad_input("{}:1: the file is no snapshot, and has no Nodes.", path);
   }

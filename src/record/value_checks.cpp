@@ -31,13 +31,14 @@ constexpr std::int64_t kMaxGpuBytes = (kMebibyte * kMaxGpuMebibytes).count();
 
 void check_value(const Json& where, Gpu& gpu) {
   check_range(where, "memory", gpu.memory.count(), 0, kMaxGpuBytes);
+  check_range(where, "reserved_memory", gpu.reserved_memory.count(), 0, kMaxGpuBytes);
 }
 
 void check_value(const Json& where, Node& node) {
   if (node.name.empty()) where["name"].reject("is missing.");
   check_range(where, "memory", node.memory.count(), 0, kMaxMemory.count());
-  if (node.gpus.size() > kMaxGpusPerNode) {
-    where["gpus"].reject(fmt::format("has more than the limit of {} GPUs.", kMaxGpusPerNode));
+  if (node.gpus.size() > kMaxDevicesPerNode) {
+    where["gpus"].reject(fmt::format("has more than the limit of {} GPUs.", kMaxDevicesPerNode));
   }
   if (!node.closeness.empty() && node.closeness.size() != node.gpus.size() * node.gpus.size()) {
     where["closeness"].reject("should have a number for each pair of GPUs.");

@@ -90,6 +90,11 @@ Result<bool> read_other(const DocumentFile& file, const std::string& kind, const
     if (!reservation.finished) findings.reservations.push_back(std::move(reservation.pod));
   } else if (const FactKind* known = find_fact_kind(kind, version)) {
     findings.facts.push_back(known->decode(object));
+    if (const std::string warning = known->warning(object); !warning.empty()) {
+      findings.warnings.push_back(fmt::format("{}: {} {}: {}", file.name(), kind,
+                                              in_quotes(object["metadata"]["name"].text()),
+                                              warning));
+    }
     if (const auto* queue = std::get_if<Queue>(&findings.facts.back());
         queue != nullptr && !queue->problem.empty()) {
       return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,

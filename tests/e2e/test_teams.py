@@ -209,7 +209,14 @@ def test_other_systems_objects_are_read_once_they_are_defined(cluster, teams, st
     groups = teams.define("PodGroup", "scheduling.volcano.sh/v1beta1")
     quotas = teams.define("ElasticQuota", "scheduling.sigs.k8s.io/v1alpha1")
     quotas.create("team", {"max": {GPU: 3}})
-    groups.create("g", {"minMember": 2})
+    jobs = teams.define("Job", "batch.volcano.sh/v1alpha1")
+    for name, scheduler in (("volcanos", "volcano"), ("g", "kerf")):
+        jobs.create(name, {"schedulerName": scheduler, "tasks": [{"template": {"spec": {}}}]})
+        owner = jobs.head | {"name": name, "uid": name, "controller": True}
+        metadata = {"name": name, "ownerReferences": [owner]}
+        group = groups.head | {"metadata": metadata, "spec": {"minMember": 2}}
+        cluster.call("POST", groups.path, group)
+    groups.create("ownerless", {"minMember": 2})
     eventually(lambda: groups.status("g").get("phase") == "Inqueue", "the group to be let in")
     cluster.create(pod("large", gpus=4, labels={"kerf.dev/queue": "team"}))
     cluster.await_reason("large", "limit of 3 GPUs")
@@ -221,6 +228,7 @@ def test_other_systems_objects_are_read_once_they_are_defined(cluster, teams, st
     cluster.create(*members[1:])
     cluster.await_reason("g-3", "QueueAtLimit")
     teams.await_bound("g", 3)
+    assert groups.status("volcanos") == groups.status("ownerless") == {}
 
 
 def test_recent_use_survives_a_restart(cluster, teams, start_scheduler):

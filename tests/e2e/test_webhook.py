@@ -93,8 +93,25 @@ def test_it_explains_a_refusal_and_leaves_others_pods_alone(cluster, start_webho
 
     webhook.kill()
     assert "failed calling webhook" in admitted(foreign("p", gpus=1))
-    for limits in ({}, {"nvidia.com/gpu": "0"}):
-        assert admitted(foreign("p", limits=limits))["schedulerName"] == "default-scheduler"
+    for its_business in (
+        foreign("p", "another", milli=1),
+        foreign("p", "volcano", limits=VOLCANO),
+        foreign("p", "hami-scheduler", {"nvidia.com/use-gputype": "T4"}, gpus=1),
+        foreign("p", "kai-scheduler", {"gpu-memory": "2000"}),
+        foreign("p", annotations={"gpu-fraction": "0.25"}),
+        foreign("p", annotations=FGD),
+        foreign("p", limits={"nvidia.com/mig-1g.5gb": 1}),
+    ):
+        assert "failed calling webhook" in admitted(its_business)
+    for other in (
+        foreign("p"),
+        foreign("p", limits={"nvidia.com/gpu": "0"}),
+        foreign("p", limits={"nvidia.com/gpu.shared": 1}),
+        foreign("p", annotations={"gpu-memory": "48Gi", "gpu-fraction": "half"}),
+        foreign("p", "volcano", gpus=1),
+        foreign("p", "another", limits=HAMI),
+    ):
+        assert admitted(other)["schedulerName"] == other["spec"]["schedulerName"]
 
 
 def test_no_call_fails_while_its_certificates_rotate(cluster, start_webhook):

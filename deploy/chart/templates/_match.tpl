@@ -1,10 +1,29 @@
-{{/* The CEL that picks the pods which the API server sends to the webhook. */}}
+{{/*
+The CEL that picks the pods which the API server sends to the webhook. A pod that matches is refused
+while the webhook is down, so this follows interest_in() in src/admission/pod_review.cpp. Kerf's
+own names always match. Other requests match only in a pod whose scheduler Kerf would replace.
+
+Kubernetes 1.32 has no comprehension with two variables. The two lists of one item stand in for
+variables, which a match condition cannot declare.
+*/}}
 {{- define "kerf.matchCondition" -}}
-(object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
-  one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-') ||
-    one.resources.limits[name] != '0' &&
-    name.matches('^(nvidia[.]com/(gpu|mig-)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)'))) ||
-object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
-object.metadata.?annotations.orValue({}).exists(name, name in [
-  'gpu-fraction', 'gpu-memory', 'alibabacloud.com/gpu-milli', 'alibabacloud.com/gpu-count'])
+{{- $listed := .Values.webhook.takeFrom | default list -}}
+{{- $replaced := list "default-scheduler" "hami-scheduler" "koord-scheduler" "kai-scheduler" "volcano" "simon-scheduler" -}}
+[object.spec.?schedulerName.orValue('default-scheduler')].exists(scheduler,
+[object.metadata.?annotations.orValue({})].exists(notes,
+  object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
+  (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
+    one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-'))) ||
+  (scheduler == 'kerf' ||
+    scheduler in {{ concat $listed $replaced | uniq | toJson }} &&
+    !has(object.spec.schedulingGroup) && !has(object.spec.workloadRef)) &&
+  ((object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
+    one.?resources.?limits.orValue({}).exists(name, one.resources.limits[name] != '0' &&
+      (name.matches('^(nvidia[.]com/gpu(mem|cores)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)') ||
+        name.matches('^nvidia[.]com/(gpu$|gpu-|mig-)') && !name.endsWith('.shared') &&
+        (scheduler in {{ append $listed "kerf" | toJson }} || notes.exists(key, key.matches(
+          '^((nvidia[.]com/|volcano[.]sh/vgpu-)(no)?use-gpu|alibabacloud[.]com/gpu-index$)')))))) ||
+    'alibabacloud.com/gpu-milli' in notes || 'alibabacloud.com/gpu-count' in notes ||
+    scheduler in ['kerf', 'kai-scheduler'] && ('gpu-fraction' in notes || 'gpu-memory' in notes) ||
+    notes[?'gpu-fraction'].orValue('').matches('^(0*[.][0-9]*[1-9][0-9]*|1([.]0*)?)$'))))
 {{- end }}
