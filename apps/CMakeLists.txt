@@ -14,6 +14,9 @@ endforeach()
 file(CONFIGURE OUTPUT crds.inc CONTENT [[R"yaml(@crds@)yaml"]] @ONLY)
 target_include_directories(kerf PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(kerf PRIVATE kerf_admission kerf_cli kerf_dashboard kerf_operate)
+kerf_optimise_for_size(kerf_cli kerf)
+
+add_subdirectory(kerf-compare)
 
 # For the playground and the tests, and never installed. It links no more of the agent than its rules,
 # and the linker drops those of their functions that would need the rest.
@@ -21,7 +24,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/emulated_node/*.cp
 add_executable(kerf-emulated-nodes kerf-emulated-nodes/main.cpp ${sources}
   ${PROJECT_SOURCE_DIR}/src/gpu/device_codec.cpp)
 target_link_libraries(kerf-emulated-nodes PRIVATE kerf_agent_rules)
-target_compile_options(kerf-emulated-nodes PRIVATE $<$<CONFIG:Release>:-Os>)
+kerf_optimise_for_size(kerf-emulated-nodes)
 target_link_options(kerf-emulated-nodes PRIVATE -Wl,--gc-sections)
 set_target_properties(kerf-emulated-nodes PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)

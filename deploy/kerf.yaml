@@ -919,6 +919,7 @@ spec:
         - { name: plugins, hostPath: { path: "/var/lib/kubelet/device-plugins" } }
         - { name: pod-resources, hostPath: { path: "/var/lib/kubelet/pod-resources" } }
         - { name: registry, hostPath: { path: "/var/lib/kubelet/plugins_registry" } }
+        - { name: host, hostPath: { path: / } }
         - { name: driver, hostPath: { path: "/" } }
         - { name: cdi, hostPath: { path: /var/run/cdi, type: DirectoryOrCreate } }
         - { name: config, configMap: { name: kerf-agent } }
@@ -952,6 +953,7 @@ spec:
             - "--nvidia-driver-root=/"
             - "--config-file=/etc/kerf/config.yaml"
             - "--fail-on-init-error=false"
+            - "--host-root=/host"
             - "--dra=true"
             - "--enforce=auto"
             - "--watchdog=report"
@@ -970,6 +972,7 @@ spec:
             - { name: plugins, mountPath: "/var/lib/kubelet/device-plugins" }
             - { name: pod-resources, mountPath: "/var/lib/kubelet/pod-resources" }
             - { name: registry, mountPath: "/var/lib/kubelet/plugins_registry" }
+            - { name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer }
             - { name: driver, mountPath: /driver-root, readOnly: true, mountPropagation: HostToContainer }
             - { name: cdi, mountPath: /var/run/cdi }
             - { name: config, mountPath: /etc/kerf, readOnly: true }
@@ -1124,13 +1127,23 @@ webhooks:
     matchConditions:
       - name: asks-for-a-gpu
         expression: >-
-          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
-            one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-') ||
-              one.resources.limits[name] != '0' &&
-              name.matches('^(nvidia[.]com/(gpu|mig-)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)'))) ||
-          object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
-          object.metadata.?annotations.orValue({}).exists(name, name in [
-            'gpu-fraction', 'gpu-memory', 'alibabacloud.com/gpu-milli', 'alibabacloud.com/gpu-count'])
+          [object.spec.?schedulerName.orValue('default-scheduler')].exists(scheduler,
+          [object.metadata.?annotations.orValue({})].exists(notes,
+            object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
+            (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
+              one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-'))) ||
+            (scheduler == 'kerf' ||
+              scheduler in ["default-scheduler","hami-scheduler","koord-scheduler","kai-scheduler","volcano","simon-scheduler"] &&
+              !has(object.spec.schedulingGroup) && !has(object.spec.workloadRef)) &&
+            ((object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
+              one.?resources.?limits.orValue({}).exists(name, one.resources.limits[name] != '0' &&
+                (name.matches('^(nvidia[.]com/gpu(mem|cores)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)') ||
+                  name.matches('^nvidia[.]com/(gpu$|gpu-|mig-)') && !name.endsWith('.shared') &&
+                  (scheduler in ["default-scheduler","kerf"] || notes.exists(key, key.matches(
+                    '^((nvidia[.]com/|volcano[.]sh/vgpu-)(no)?use-gpu|alibabacloud[.]com/gpu-index$)')))))) ||
+              'alibabacloud.com/gpu-milli' in notes || 'alibabacloud.com/gpu-count' in notes ||
+              scheduler in ['kerf', 'kai-scheduler'] && ('gpu-fraction' in notes || 'gpu-memory' in notes) ||
+              notes[?'gpu-fraction'].orValue('').matches('^(0*[.][0-9]*[1-9][0-9]*|1([.]0*)?)$'))))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -1160,13 +1173,23 @@ webhooks:
     matchConditions:
       - name: asks-for-a-gpu
         expression: >-
-          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
-            one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-') ||
-              one.resources.limits[name] != '0' &&
-              name.matches('^(nvidia[.]com/(gpu|mig-)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)'))) ||
-          object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
-          object.metadata.?annotations.orValue({}).exists(name, name in [
-            'gpu-fraction', 'gpu-memory', 'alibabacloud.com/gpu-milli', 'alibabacloud.com/gpu-count'])
+          [object.spec.?schedulerName.orValue('default-scheduler')].exists(scheduler,
+          [object.metadata.?annotations.orValue({})].exists(notes,
+            object.metadata.?labels[?'kerf.dev/gang'].hasValue() ||
+            (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
+              one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-'))) ||
+            (scheduler == 'kerf' ||
+              scheduler in ["default-scheduler","hami-scheduler","koord-scheduler","kai-scheduler","volcano","simon-scheduler"] &&
+              !has(object.spec.schedulingGroup) && !has(object.spec.workloadRef)) &&
+            ((object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
+              one.?resources.?limits.orValue({}).exists(name, one.resources.limits[name] != '0' &&
+                (name.matches('^(nvidia[.]com/gpu(mem|cores)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)') ||
+                  name.matches('^nvidia[.]com/(gpu$|gpu-|mig-)') && !name.endsWith('.shared') &&
+                  (scheduler in ["default-scheduler","kerf"] || notes.exists(key, key.matches(
+                    '^((nvidia[.]com/|volcano[.]sh/vgpu-)(no)?use-gpu|alibabacloud[.]com/gpu-index$)')))))) ||
+              'alibabacloud.com/gpu-milli' in notes || 'alibabacloud.com/gpu-count' in notes ||
+              scheduler in ['kerf', 'kai-scheduler'] && ('gpu-fraction' in notes || 'gpu-memory' in notes) ||
+              notes[?'gpu-fraction'].orValue('').matches('^(0*[.][0-9]*[1-9][0-9]*|1([.]0*)?)$'))))
 ---
 # An agent may write only its own parts of its own Node. An event does not say where a pod runs, so
 # of those about pods it may write one kind.

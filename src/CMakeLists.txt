@@ -54,6 +54,7 @@ kerf_layer(live USES kube telemetry record PRIVATE nlohmann_json::nlohmann_json)
 kerf_layer(admission USES kube telemetry PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
 kerf_layer(operate USES live insight PRIVATE nlohmann_json::nlohmann_json)
 kerf_layer(dashboard USES kube insight report)
+kerf_optimise_for_size(kerf_report kerf_operate)
 
 # Its templates are slow to compile, and seldom change.
 set_source_files_properties(record/formats.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -71,7 +72,7 @@ list(TRANSFORM agent_rules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/agent/)
 list(TRANSFORM agent_rules APPEND .cpp)
 add_library(kerf_agent_rules OBJECT ${agent_rules})
 target_link_libraries(kerf_agent_rules PUBLIC kerf_kube nlohmann_json::nlohmann_json)
-target_compile_options(kerf_agent_rules PRIVATE $<$<CONFIG:Release>:-Os>)
+kerf_optimise_for_size(kerf_agent_rules)
 set_target_properties(kerf_agent_rules PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT KERF_BUILD_AGENT)
@@ -93,9 +94,8 @@ set_target_properties(kerf_agent PROPERTIES SOURCES "${agent_sources}")
 target_link_libraries(kerf_agent PRIVATE kerf_agent_rules)
 kerf_layer(emulated_node USES agent)
 # They run on every node and mostly wait, so their size matters more than their speed.
-foreach(layer gpu emulator kubelet meter colocation agent)
-  target_compile_options(kerf_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
-endforeach()
+kerf_optimise_for_size(kerf_gpu kerf_emulator kerf_kubelet kerf_meter kerf_colocation kerf_agent
+  kerf_emulated_node)
 
 # In a folder of their own, so that they are never found in place of the real ones.
 set_target_properties(kerf_emulator PROPERTIES

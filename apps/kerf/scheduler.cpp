@@ -52,7 +52,9 @@ class Schedule final : public Command {
                  "Advertise the mid and batch capacity that agents reclaim");
     sharing_.declare(flags);
     flags.toggle("--enqueue-volcano-groups", options_.driver.lets_in_volcano_groups,
-                 "Set Volcano's PodGroups to Inqueue. Give =false if Volcano's scheduler runs too");
+                 "Set a Volcano PodGroup to Inqueue if its job names Kerf as the scheduler");
+    flags.toggle("--enqueue-all-volcano-groups", options_.driver.lets_in_all_volcano_groups,
+                 "Do that whatever the job names, in a cluster without Volcano's scheduler");
     daemon_.declare(flags);
   }
 

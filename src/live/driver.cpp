@@ -48,7 +48,7 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       binder_(api, {&engine_, &view_, &explainer_, &events, &metrics}),
       evictor_(api, view_, events, metrics),
       queue_statuses_(api),
-      volcano_groups_(api),
+      volcano_groups_(api, options_.lets_in_all_volcano_groups),
       tier_keeper_(api, view_, events, engine_.ledger()),
       share_keeper_(api, view_, events),
       watches_(api) {
@@ -230,6 +230,7 @@ void Driver::report_if_due() {
   next_report_ = api_->now() + kBetweenStatuses + (kPerReportedWrite * (places + statuses)) +
                  Millis(std::ssize(report.places) / 10);
   queues_ = std::move(report.queues);
+  node_problems_.update(report.node_problems);
 }
 
 void Driver::write() {

@@ -6,6 +6,7 @@
 #include "live/driver_options.h"
 #include "live/evictor.h"
 #include "live/keeper.h"
+#include "live/node_problem_log.h"
 #include "live/queue_statuses.h"
 #include "live/share_keeper.h"
 #include "live/tier_keeper.h"
@@ -44,6 +45,7 @@ class Driver {
   const Binder& binder() const { return binder_; }
 
   const std::vector<QueueReport>& queues() const { return queues_; }
+  std::size_t nodes_with_problems() const { return node_problems_.node_count(); }
 
  private:
   void follow(Reflector::Options collection);
@@ -66,6 +68,7 @@ class Driver {
   ShareKeeper share_keeper_;
   Watches watches_;
   WatchHolds holds_;
+  NodeProblemLog node_problems_;
   std::optional<Journal> journal_;
   std::optional<Fence> fence_;
   std::optional<Millis> listed_at_;  // When it first knew the cluster.

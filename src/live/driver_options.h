@@ -20,6 +20,7 @@ struct DriverOptions {
   std::optional<JournalOptions> journal;
   bool keeps_tiers = false;
   bool lets_in_volcano_groups = true;
+  bool lets_in_all_volcano_groups = false;  // Also those whose job does not name Kerf.
 };
 
 }  // namespace kerf

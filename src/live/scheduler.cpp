@@ -59,6 +59,8 @@ class Scheduler::Parts {
     page.gauge("kerf_leader", "1 on the replica that binds pods.", driver_->leads() ? 1 : 0);
     page.gauge("kerf_failing_watches", "Kinds of object that cannot be read just now.",
                static_cast<double>(driver_->watches().failing_paths().size()));
+    page.gauge("kerf_nodes_with_problems", "Nodes that are overbooked, or have too many devices.",
+               static_cast<double>(driver_->nodes_with_problems()));
     page.gauge("kerf_unsent_binds", "Pods that have a place and wait for the API server.",
                static_cast<double>(driver_->binder().unsent()));
     page.gauge("kerf_unsent_events", "Events that wait to be written.",

@@ -16,8 +16,7 @@ namespace kerf {
 class VolcanoGroups {
  public:
   // `lets_in_all` is for a cluster without Volcano's scheduler, whose jobs still name it.
-  explicit VolcanoGroups(Api& api, bool lets_in_all = false)
-      : queue_(api, 4), lets_in_all_(lets_in_all) {}
+  VolcanoGroups(Api& api, bool lets_in_all) : queue_(api, 4), lets_in_all_(lets_in_all) {}
 
   void object_changed(const Json& object);
   void object_removed(const std::string& name) { pending_.erase(name); }

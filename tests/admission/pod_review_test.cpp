@@ -1,5 +1,6 @@
 #include "admission/pod_review.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
@@ -43,7 +44,7 @@ Admitted Admit(const std::string& pod, const ClusterFeatures& cluster = {ClaimAp
 }
 
 std::string DefaultPod(const std::string& spec, const std::string& metadata = "") {
-  return PodOf("default-scheduler", "p", spec, metadata);
+  return PodManifest("default-scheduler", "p", spec, metadata);
 }
 
 TEST(PodReview, KubernetesOwnGangsStayWithKubeScheduler) {
@@ -54,7 +55,7 @@ TEST(PodReview, KubernetesOwnGangsStayWithKubeScheduler) {
     EXPECT_THAT(whole.warnings, HasSubstr("stays with default-scheduler"));
     EXPECT_THAT(Admit(DefaultPod(group + Limits("kerf.dev/gpu-milli: 300"))).denial,
                 testing::Optional(HasSubstr("spec." + field)));
-    EXPECT_THAT(Admit(PodOf("kerf", "p", group + Limits("nvidia.com/gpu: 2"))).warnings,
+    EXPECT_THAT(Admit(PodManifest("kerf", "p", group + Limits("nvidia.com/gpu: 2"))).warnings,
                 HasSubstr("cannot judge spec." + field));
   }
 }
@@ -90,10 +91,11 @@ TEST(PodReview, ANoteOfGpuMemoryIsARequestOnlyForKerfOrKai) {
     EXPECT_EQ(Admit(DefaultPod(Limits("nvidia.com/gpu: 1"), metadata)).scheduler, "kerf") << note;
   }
   for (const char* scheduler : {"kerf", "kai-scheduler"}) {
-    EXPECT_THAT(Admit(PodOf(scheduler, "p", Limits(""), "annotations: {gpu-memory: 48Gi}")).denial,
-                testing::Optional(HasSubstr("number of MiB")));
     EXPECT_THAT(
-        Admit(PodOf(scheduler, "p", Limits(""), "annotations: {gpu-memory: '4096'}")).object,
+        Admit(PodManifest(scheduler, "p", Limits(""), "annotations: {gpu-memory: 48Gi}")).denial,
+        testing::Optional(HasSubstr("number of MiB")));
+    EXPECT_THAT(
+        Admit(PodManifest(scheduler, "p", Limits(""), "annotations: {gpu-memory: '4096'}")).object,
         HasSubstr(R"("kerf.dev/gpu-memory":"4096")"));
   }
 }
@@ -136,7 +138,7 @@ std::vector<std::string> PodsOfEveryKind() {
             "labels: {kerf.dev/gang: g}, annotations: {kerf.dev/gang-size: '1', gpu-memory: "
             "'900'}"}) {
         for (const char* more : {"", kWithAClaim, "workloadRef: {name: ring}, "}) {
-          pods.push_back(PodOf(scheduler, "p", more + Limits(limits), metadata));
+          pods.push_back(PodManifest(scheduler, "p", more + Limits(limits), metadata));
         }
       }
     }
@@ -183,7 +185,7 @@ TEST(PodReview, TheSchedulerPlacesEveryPodThatTheWebhookTakes) {
 
 TEST(PodReview, APodThatNamesKerfIsToldWhileClaimsAreNotServed) {
   ViewedCluster cluster({ManifestCluster::NodeYaml("a")});
-  cluster.apply(PodOf("kerf", "p", kWithAClaim + Limits("cpu: 1")));
+  cluster.apply(PodManifest("kerf", "p", kWithAClaim + Limits("cpu: 1")));
   EXPECT_THAT(cluster.set_claims_served(false), testing::ElementsAre(HasSubstr("1.34 or later")));
   EXPECT_THAT(cluster.set_claims_served(false), testing::IsEmpty());
   EXPECT_THAT(cluster.set_claims_served(true), testing::ElementsAre(HasSubstr("no ResourceClaim")));

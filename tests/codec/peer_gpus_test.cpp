@@ -34,8 +34,8 @@ std::string NodeOfThreeGpus() {
 
 std::string PeerPod(const std::string& containers, const std::string& annotations,
                     const std::string& scheduler = "peer") {
-  return PodOf(scheduler, "old", "nodeName: n, " + containers,
-               "annotations: {" + annotations + "}");
+  return PodManifest(scheduler, "old", "nodeName: n, " + containers,
+                     "annotations: {" + annotations + "}");
 }
 
 std::vector<std::string> GpusOfPeerPod(const std::string& pod) {
@@ -64,7 +64,7 @@ TEST(PeerGpus, ANewPodKeepsOffTheGpuOfEachSystemsPod) {
           {"koordinator.sh/gpu: 100",
            R"(scheduling.koordinator.sh/device-allocated: '{"gpu":[{"minor":0,"id":"GPU-b"}]}')"}}) {
     ViewedCluster cluster({NodeOfThreeGpus(), PeerPod(Limits(limits), annotations)});
-    EXPECT_THAT(cluster.apply(PodOf("kerf", "new", Limits("nvidia.com/gpu: 2"))),
+    EXPECT_THAT(cluster.apply(PodManifest("kerf", "new", Limits("nvidia.com/gpu: 2"))),
                 ElementsAre("new " + RunsOn("n", {0, 2})))
         << annotations;
   }
@@ -102,17 +102,18 @@ TEST(PeerGpus, ARecordThatIsFaultyOrCopiedCountsAsAbsent) {
 }
 
 std::string KaiReservation(const std::string& group, const std::string& gpu) {
-  return PodOf("default-scheduler", "for-" + group, "nodeName: n, " + Limits("nvidia.com/gpu: 1"),
-               fmt::format("labels: {{runai-gpu-group: {}}}, annotations: "
-                           "{{run.ai/reserve_for_gpu_index: '{}'}}",
-                           group, gpu));
+  return PodManifest("default-scheduler", "for-" + group,
+                     "nodeName: n, " + Limits("nvidia.com/gpu: 1"),
+                     fmt::format("labels: {{runai-gpu-group: {}}}, annotations: "
+                                 "{{run.ai/reserve_for_gpu_index: '{}'}}",
+                                 group, gpu));
 }
 
 std::string KaiShare(const std::string& name, const std::string& labels, int gpus = 1) {
-  return PodOf("kai-scheduler", name, "nodeName: n, " + Limits(""),
-               fmt::format("labels: {{{}}}, annotations: {{gpu-fraction: '0.2', "
-                           "gpu-fraction-num-devices: '{}'}}",
-                           labels, gpus));
+  return PodManifest("kai-scheduler", name, "nodeName: n, " + Limits(""),
+                     fmt::format("labels: {{{}}}, annotations: {{gpu-fraction: '0.2', "
+                                 "gpu-fraction-num-devices: '{}'}}",
+                                 labels, gpus));
 }
 
 TEST(PeerGpus, KaisReservationPodStandsForItsSharesUntilItGoes) {
@@ -136,8 +137,9 @@ TEST(PeerGpus, KaisReservationPodStandsForItsSharesUntilItGoes) {
 TEST(PeerGpus, KaisReservationPodIsNoVictim) {
   ViewedCluster cluster(
       {NodeOfThreeGpus(), KaiReservation("x", "GPU-c"), KaiShare("one", "runai-gpu-group: x")});
-  EXPECT_THAT(cluster.apply(PodOf("kerf", "new", "priority: 9, " + Limits("nvidia.com/gpu: 3"))),
-              ElementsAre(testing::StartsWith("new waits")));
+  EXPECT_THAT(
+      cluster.apply(PodManifest("kerf", "new", "priority: 9, " + Limits("nvidia.com/gpu: 3"))),
+      ElementsAre(testing::StartsWith("new waits")));
 }
 
 TEST(PeerGpus, AFileOfObjectsIsReadAsTheLiveSchedulerWould) {

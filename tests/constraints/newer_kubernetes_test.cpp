@@ -56,7 +56,8 @@ TEST(NewerKubernetes, APodWaitsForANodeThatDeclaresItsFeatures) {
 }
 
 std::int64_t MilliCpuWithStatus(const std::string& spec, const std::string& status) {
-  return Decode(decode_pod, PodOf("kerf", "p", spec, "", status)).value.pod.request.cpu.count();
+  return Decode(decode_pod, PodManifest("kerf", "p", spec, "", status))
+      .value.pod.request.cpu.count();
 }
 
 TEST(NewerKubernetes, APodLevelResizeHoldsTheLargestAmount) {
@@ -82,10 +83,11 @@ TEST(NewerKubernetes, TheCpuThatAPodsClaimsTakeCountsOnItsNode) {
 TEST(NewerKubernetes, AGpuThatKubeSchedulerServedByAClaimIsBookedOnce) {
   ViewedCluster cluster({GpuNode("a", 2), GpuSlice("a", 2),
                          AClaim("made", Exactly("gpus"), "", AllocatedOn("a", {"g1"}, "old"))});
-  cluster.apply(PodOf("default-scheduler", "old", "nodeName: a, " + Limits("nvidia.com/gpu: 1"), "",
-                      "extendedResourceClaimStatus: {resourceClaimName: made, requestMappings: "
-                      "[{containerName: main, resourceName: nvidia.com/gpu, requestName: r}]}"));
-  EXPECT_THAT(cluster.apply(PodOf("kerf", "new", Limits("nvidia.com/gpu: 1"))),
+  cluster.apply(
+      PodManifest("default-scheduler", "old", "nodeName: a, " + Limits("nvidia.com/gpu: 1"), "",
+                  "extendedResourceClaimStatus: {resourceClaimName: made, requestMappings: "
+                  "[{containerName: main, resourceName: nvidia.com/gpu, requestName: r}]}"));
+  EXPECT_THAT(cluster.apply(PodManifest("kerf", "new", Limits("nvidia.com/gpu: 1"))),
               ElementsAre("new " + RunsOn("a", {0})));
 }
 
@@ -97,7 +99,7 @@ std::string ATaintRule(const std::string& spec, const std::string& effect = "NoS
 }
 
 std::string PodOfOneClaim() {
-  return PodOf("kerf", "p", "resourceClaims: [{name: c, resourceClaimName: one}]");
+  return PodManifest("kerf", "p", "resourceClaims: [{name: c, resourceClaimName: one}]");
 }
 
 TEST(NewerKubernetes, ADeviceTaintRuleKeepsClaimsOffTheDevicesThatItSelects) {

@@ -106,6 +106,18 @@ def test_the_metrics_count_gpu_hours_by_namespace_and_the_log_is_json(cluster, s
     )
 
 
+def test_an_overbooked_node_is_reported_and_takes_nothing_new(cluster, start_scheduler):
+    cluster.create(node("a", cpu="4"), pod("intruder", limits={"cpu": 6}, nodeName="a"))
+    cluster.create(pod("modest"))
+    scheduler = start_scheduler("--listen=127.0.0.1:0")
+    scheduler.await_log("Its pods ask for 2000m CPU more than it has")
+    cluster.await_reason("modest", "1 overbooked")
+    eventually(lambda: metric(scheduler, "kerf_nodes_with_problems") == 1, "the metric")
+    cluster.call("DELETE", f"{PODS}/intruder?gracePeriodSeconds=0")
+    cluster.await_placement("modest")
+    scheduler.await_log("problem has ended")
+
+
 def test_only_the_scheduler_may_say_which_gpus_a_pod_has(cluster, start_scheduler):
     forged = {"annotations": {"kerf.dev/gpus": '{"version":1}'}}
     preset, copy = pod("preset", milli=1, nodeName="a"), pod("copy", milli=1)

@@ -231,6 +231,13 @@ def test_other_systems_objects_are_read_once_they_are_defined(cluster, teams, st
     assert groups.status("volcanos") == groups.status("ownerless") == {}
 
 
+def test_without_volcanos_scheduler_every_group_can_be_let_in(teams, start_scheduler):
+    groups = teams.define("PodGroup", "scheduling.volcano.sh/v1beta1")
+    groups.create("anybodys", {"minMember": 2})
+    start_scheduler("--enqueue-all-volcano-groups")
+    eventually(lambda: groups.status("anybodys").get("phase") == "Inqueue", "it to be let in")
+
+
 def test_recent_use_survives_a_restart(cluster, teams, start_scheduler):
     cluster.create(node("n", ["T4"]), queue("a"), queue("b"))
     saved = '{"version":1,"queues":{"a":500000000}}'

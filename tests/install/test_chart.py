@@ -134,7 +134,9 @@ def test_a_webhook_on_the_hosts_network_can_be_rolled_on_a_full_cluster(plane, i
 
 def test_the_scheduler_has_the_right_that_kubernetes_1_36_asks_of_an_allocation(plane):
     binding = {"group": "resource.k8s.io", "resource": "resourceclaims", "subresource": "binding"}
-    assert may(plane, "scheduler", "update", **binding) and may(plane, "scheduler", "patch", **binding)
+    assert may(plane, "scheduler", "update", **binding) and may(
+        plane, "scheduler", "patch", **binding
+    )
     assert not may(plane, "agent", "patch", **binding)
 
 

@@ -11,7 +11,7 @@ from support.real_node import RealNode
 
 @pytest.fixture(scope="session")
 def plane():
-    with running_cluster(gates=["DRAConsumableCapacity"]) as plane:
+    with running_cluster(gates=["DRAConsumableCapacity", "ResourceHealthStatus"]) as plane:
         yield plane
 
 
@@ -21,7 +21,7 @@ def booted_node(plane, tmp_path_factory):
     guest = Guest(folder, plane.port)
     plane.start_stock("kube-scheduler")
     try:
-        yield RealNode(plane, guest)
+        yield RealNode(plane, guest, {"featureGates": {"ResourceHealthStatus": True}})
     finally:
         guest.qemu.kill()
 

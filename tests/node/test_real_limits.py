@@ -55,3 +55,21 @@ def test_the_one_that_passes_its_share_is_out_of_memory_and_the_other_is_untouch
     node.guest.run("touch /run/gpu/go")
     printed = eventually(lambda: "info" in (text := node.printed("modest") or "") and text, "it")
     assert printed.splitlines()[2:] == [f"info {GPUS[0]} 5776 12288 0", "take 0"]
+
+
+def test_kerf_bears_the_health_status_that_the_kubelet_writes_for_each_thousandth(node, start_kerf):
+    node.start_agent("", {"gpu": 4})
+    start_kerf()
+    node.submit("first", {"kerf.dev/gpu-milli": 250}, schedulerName="kerf")
+    taken = node.gpus_of("first")
+
+    def health():
+        containers = node.plane.pod("first")["status"].get("containerStatuses", [{}])
+        return containers[0].get("allocatedResourcesStatus")
+
+    (status,) = eventually(health, "the health of its devices", 300)
+    assert len(status["resources"]) == 250
+    # The figure in docs/agent.md.
+    assert 40 <= len(json.dumps(status, separators=(",", ":"))) / 250 <= 45
+    node.submit("second", {"kerf.dev/gpu-milli": 800}, schedulerName="kerf")
+    assert node.gpus_of("second").isdisjoint(taken)

@@ -30,16 +30,15 @@ def tar_of(files):
     return archive.getvalue()
 
 
-def image_of(busybox):
-    """An image that only sleeps, so that it serves for pods' sandboxes too."""
-    layer = tar_of({"busybox": busybox.read_bytes()})
+def image_of(name, layer):
+    """With /busybox in its layer it only sleeps, and so serves for pods' sandboxes too."""
     config = {
         "architecture": "amd64",
         "os": "linux",
         "config": {"Cmd": ["/busybox", "sleep", "86400"]},
         "rootfs": {"type": "layers", "diff_ids": ["sha256:" + hashlib.sha256(layer).hexdigest()]},
     }
-    manifest = [{"Config": "config.json", "RepoTags": [IMAGE], "Layers": ["layer.tar"]}]
+    manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]
     texts = {"config.json": config, "manifest.json": manifest}
     return tar_of(
         {"layer.tar": layer, **{name: json.dumps(one).encode() for name, one in texts.items()}}
@@ -62,7 +61,8 @@ class Guest:
         self.commands = 0
         self.inbound_port = free_port()
         (folder / "commands").mkdir()
-        (folder / "image.tar").write_bytes(image_of(self.busybox))
+        layer = tar_of({"busybox": self.busybox.read_bytes()})
+        (folder / "image.tar").write_bytes(image_of(IMAGE, layer))
         (kernel,) = self.parts.glob("boot/vmlinuz-*")
         shares = {"usr": "/usr", "parts": self.parts, "build": Path(AGENT).parents[1]}
         shares |= {"kubernetes": Path(kubelet).resolve().parent, "shared": folder}

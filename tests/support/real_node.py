@@ -14,8 +14,8 @@ PRINT_CDI_GPUS = 'set -- $KERF_GPU_0 $KERF_GPU_1 $KERF_GPU_2 $KERF_GPU_3; (IFS=,
 
 
 class RealNode(GuestNode):
-    def __init__(self, plane, guest):
-        super().__init__(plane, guest)
+    def __init__(self, plane, guest, kubelet_settings=None):
+        super().__init__(plane, guest, kubelet_settings)
         self.agent_runs = False
         self.write_kubeconfig("agent", plane.agent_token("guest"))
 
@@ -27,13 +27,13 @@ class RealNode(GuestNode):
         self.start_kubelet()
         self.await_allocatable(allocatable)
 
-    def start_agent(self, flags, allocatable):
+    def start_agent(self, flags, allocatable, driver_root="/driver"):
         """In place of the last one, which is killed."""
         if self.agent_runs:
             self.guest.kill("agent")
             self.await_allocatable({})
         self.agent_runs = True
-        flags += " --emulate /shared/gpus.json --nvidia-driver-root /driver"
+        flags += f" --emulate /shared/gpus.json --nvidia-driver-root {driver_root}"
         flags += " --node-name guest --kubeconfig /shared/agent.kubeconfig"
         self.guest.start("agent", f"kerf-agent {flags}")
         self.await_allocatable(allocatable)
@@ -71,6 +71,7 @@ class RealNode(GuestNode):
         claims=(),
         folders=None,
         models="",
+        image=IMAGE,
         **spec,
     ):
         """`claims` are as for with_claims(). For Kerf's scheduler, give schedulerName="kerf"."""
@@ -84,7 +85,7 @@ class RealNode(GuestNode):
         manifest = pod(name, limits=limits, models=models, **spec)
         command = ["/busybox", "sh", "-c", f"{script}; echo done; exec /busybox sleep 86400"]
         env = [{"name": key, "value": value} for key, value in (variables or {}).items()]
-        manifest["spec"]["containers"][0] |= {"image": IMAGE, "command": command, "env": env}
+        manifest["spec"]["containers"][0] |= {"image": image, "command": command, "env": env}
         for number, (outside, inside) in enumerate((folders or {}).items()):
             volume = {"name": f"v{number}", "hostPath": {"path": outside}}
             manifest["spec"].setdefault("volumes", []).append(volume)

@@ -69,8 +69,9 @@ std::vector<std::string> ViewedCluster::step() {
   return lines;
 }
 
-std::string PodOf(const std::string& scheduler, const std::string& name, const std::string& spec,
-                  const std::string& metadata, const std::string& status) {
+std::string PodManifest(const std::string& scheduler, const std::string& name,
+                        const std::string& spec, const std::string& metadata,
+                        const std::string& status) {
   return fmt::format(
       "kind: Pod\nmetadata: {{name: {1}, uid: {1}, {3}}}\nspec: {{schedulerName: {0}, {2}}}\n"
       "status: {{{4}}}",

@@ -34,7 +34,8 @@ class ViewedCluster : private Api {
 };
 
 // A pod whose UID is its name. The other arguments are the insides of YAML maps.
-std::string PodOf(const std::string& scheduler, const std::string& name, const std::string& spec,
-                  const std::string& metadata = "", const std::string& status = "");
+std::string PodManifest(const std::string& scheduler, const std::string& name,
+                        const std::string& spec, const std::string& metadata = "",
+                        const std::string& status = "");
 
 }  // namespace kerf::test
