@@ -24,6 +24,12 @@ void Books::doom(PodId id, bool doomed) {
   gangs.set_state(id, residents.is_leaving(id) ? Gangs::State::kLeaving : Gangs::State::kRunning);
 }
 
+std::optional<PodId> Books::reservation_of(PodId pod) const {
+  const std::string& uid = residents.admission_of(pod).reservation;
+  const auto found = uid.empty() ? std::nullopt : reservations.find_by_uid(uid);
+  return found && residents.contains(*found) ? found : std::nullopt;
+}
+
 void Books::end_reservation(PodId id, action::Release::Cause cause) {
   earmarks.drop(id);
   line.erase(id);

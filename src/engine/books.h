@@ -24,6 +24,8 @@ struct Books {
   void end_reservation(PodId id, action::Release::Cause cause);
   // Drops the earmark of this pod and its fellows, if there is one, and gives them a turn.
   void unmark(PodId id);
+  // The reservation that this resident has taken, unless that has ended.
+  std::optional<PodId> reservation_of(PodId pod) const;
 
   EngineOptions options;
   Millis now;

@@ -277,12 +277,6 @@ class Engine::State : public Books {
     }
   }
 
-  std::optional<PodId> reservation_of(PodId pod) const {
-    const std::string& uid = residents.admission_of(pod).reservation;
-    const auto found = uid.empty() ? std::nullopt : reservations.find_by_uid(uid);
-    return found && residents.contains(*found) ? found : std::nullopt;
-  }
-
   void leave(PodId id) {
     if (const auto reservation = reservation_of(id)) {
       waking_.for_owners_of(*residents.traits_of(*reservation));

@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "cluster/set_aside.h"
+
 namespace kerf {
 namespace {
 
@@ -12,6 +14,17 @@ constexpr Millis kBetweenReviews{2000};
 constexpr Millis kSpared{60'000};
 // That of the class system-cluster-critical.
 constexpr std::int32_t kCriticalPriority = 2'000'000'000;
+
+// The room of a pod that has taken a reusable reservation goes back to that reservation. So it is of
+// use only to an owner of the reservation, or to a job that may reclaim that from the same queue.
+bool would_free_room_for(const Books& books, const Job& job, PodId victim, QueueId victims_queue) {
+  const std::optional<PodId> id = books.reservation_of(victim);
+  if (!id) return true;
+  const Traits& reservation = *books.residents.traits_of(*id);
+  return is_owner(*job.first().pod, reservation) ||
+         (victims_queue != job.first().queue &&
+          victims_queue == books.quota.tree().membership_of(reservation).queue);
+}
 
 }  // namespace
 
@@ -81,7 +94,10 @@ std::optional<Loss> Preemption::loss_of(const Job& job, std::int32_t priority, Q
                                          !(tenancy.foreign && queue == QueueTree::kUnqueued) &&
                                          quota.may_reclaim(job.first().queue, rights, queue,
                                                            quota.measure().of(node, booking));
-  if (!is_ours_to_take || books_->line.is_assumed(booking.pod)) return std::nullopt;
+  if (!is_ours_to_take || books_->line.is_assumed(booking.pod) ||
+      !would_free_room_for(*books_, job, booking.pod, queue)) {
+    return std::nullopt;
+  }
 
   Millis safe_until =
       booking.since + quota.tree()[queue].min_run_time.value_or(books_->options.min_run_time);

@@ -157,18 +157,23 @@ bool Driver::should_be_replaced() {
          save_for_the_last_time();
 }
 
-// A pod that left just before the first list is not in it, although its node's agent or its claim
-// may hold its GPUs for the rest of the handover. So a new driver waits that long.
+// A list does not show a pod that came and went just before it, although its node's agent or its
+// claim may hold its GPUs for the rest of the handover. So a driver waits that long whenever it has
+// caught up with the cluster.
 bool Driver::is_past_handover(const std::vector<Event>& events, bool knows_all) {
-  if (knows_all && !listed_at_) listed_at_ = api_->now();
-  if (listed_at_ && api_->now() >= *listed_at_ + ClusterView::kHandover) return true;
-  has_handovers_ |= std::ranges::any_of(events, [](const Event& event) {
+  const auto brings_handovers = [](const Event& event) {
     const auto* node = std::get_if<event::NodeChanged>(&event);
     const auto* fact = std::get_if<event::FactChanged>(&event);
     return (node != nullptr && node->node.holders) ||
            (fact != nullptr && std::holds_alternative<DeviceSlice>(fact->fact));
-  });
-  return !has_handovers_;
+  };
+  has_handovers_ = has_handovers_ || std::ranges::any_of(events, brings_handovers);
+  if (!knows_all) {
+    caught_up_at_.reset();
+    return false;
+  }
+  if (!caught_up_at_) caught_up_at_ = api_->now();
+  return !has_handovers_ || api_->now() >= *caught_up_at_ + ClusterView::kHandover;
 }
 
 bool Driver::think() {
@@ -186,7 +191,7 @@ bool Driver::think() {
   // While nothing is decided, as in an outage, the holds stay as they are.
   if (knows_all) holds_.set_unreadable(watches_.failing_paths());
   holds_.apply(events, view_);
-  const bool may_decide = is_past_handover(events, knows_all) && leads() && knows_all &&
+  const bool may_decide = is_past_handover(events, knows_all) && leads() &&
                           binder_.unsent() < kMostUnsentBinds;
 
   const Millis now = api_->now();

@@ -71,7 +71,7 @@ class Driver {
   NodeProblemLog node_problems_;
   std::optional<Journal> journal_;
   std::optional<Fence> fence_;
-  std::optional<Millis> listed_at_;  // When it first knew the cluster.
+  std::optional<Millis> caught_up_at_;  // Absent while it is not current.
   bool has_handovers_ = false;       // Whether the cluster has an agent or published devices.
   Millis stepped_at_;
   std::list<Keeper> keepers_;

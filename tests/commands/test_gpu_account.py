@@ -9,13 +9,8 @@ WHOLE = "nvidia.com/gpu"
 
 def with_agent(name, gpus, whole):
     """`whole` is how many of its GPUs the kubelet still advertises as whole ones."""
-    one = node(name, ["T4"] * gpus)
-    inventory = json.loads(one["metadata"]["annotations"]["kerf.dev/inventory"])
-    for gpu in inventory["gpus"]:
-        gpu["resources"] = [WHOLE, "kerf.dev/gpu-milli"]
-    one["metadata"]["annotations"]["kerf.dev/inventory"] = json.dumps(inventory | {"holders": {}})
-    counts = {WHOLE: str(whole), "kerf.dev/gpu-milli": str(1000 * gpus)}
-    one["status"]["allocatable"] = one["status"]["capacity"] | counts
+    one = node(name, ["T4"] * gpus, follows_pods=False)
+    one["status"]["allocatable"] = one["status"]["capacity"] | {WHOLE: str(whole)}
     return one
 
 

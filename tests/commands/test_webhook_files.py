@@ -69,7 +69,8 @@ def test_bad_calls_are_refused_and_stop_nothing(webhook):
     twins["spec"]["containers"].insert(0, {"name": "main"})
     assert not review(webhook, twins)["allowed"]
     claiming = pod("p", gpus=1, resourceClaims=[{"name": "c", "resourceClaimName": "c"}])
-    assert review(webhook, claiming, "/validate") == {"uid": "1", "allowed": True}
+    verdict = review(webhook, claiming, "/validate")
+    assert verdict["allowed"] and "is not known to serve" in verdict["warnings"][0]
 
 
 def test_it_does_not_start_without_a_certificate(kerf, tmp_path):

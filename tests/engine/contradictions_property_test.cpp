@@ -124,6 +124,7 @@ class UnsteadyCluster {
     std::optional<Reason> why;
     bool is_assumed = false;
     bool is_evicted = false;
+    bool has_left = false;  // The engine has been told so, and no eviction of it can fail any more.
 
     bool is_a_pod_on(const std::string& node) const {
       return resident && resident->node == node && !pod.traits->tenancy->reservation;
@@ -200,12 +201,12 @@ class UnsteadyCluster {
       pod.is_assumed = false;
     } else if (pod.is_assumed && !OneIn(5)) {
       confirm(id);
-    } else if (pod.is_evicted && OneIn(4)) {
+    } else if (pod.is_evicted && !pod.has_left && OneIn(4)) {
       events_.emplace_back(event::EvictionFailed{id});
       pod.is_evicted = false;
     } else if (pod.resident && !pod.is_assumed && OneIn(4)) {
       events_.emplace_back(event::PodLeaving{id});
-      pod.is_evicted = true;
+      pod.is_evicted = pod.has_left = true;
     } else {
       OneIn(2) ? tell_of(id) : remove(id);
     }
@@ -228,7 +229,8 @@ class UnsteadyCluster {
     for (auto& [id, pod] : pods_) {
       if (std::exchange(pod.is_assumed, false) && OneIn(2)) pod.resident.reset();
       tell_of(id);
-      if (pod.is_evicted) events_.emplace_back(event::PodLeaving{id});
+      pod.has_left = pod.is_evicted;
+      if (pod.has_left) events_.emplace_back(event::PodLeaving{id});
     }
     for (const Fact& fact : facts_) events_.emplace_back(event::FactChanged{fact});
     for (const auto& [name, node] : nodes_) events_.emplace_back(event::NodeChanged{node});

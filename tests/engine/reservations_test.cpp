@@ -60,6 +60,16 @@ TEST(Reservations, OfAShareAreSharedAgainAndAgain) {
   EXPECT_EQ(cluster.free_gpu(), MilliGpu());
 }
 
+TEST(Reservations, ThatAreReusableKeepAllButTheirOwnersFromPreemptingTheirPods) {
+  TeamCluster cluster({GpuNode("a", 1), AReservation("nvidia.com/gpu: 1", "allocateOnce: false")});
+  cluster.apply(Vip("modest"));
+  cluster.apply(P("stranger").priority(5));
+  EXPECT_EQ(cluster.evicted().size(), 0);
+  cluster.apply(Vip("urgent").priority(5));
+  cluster.end_the_evicted();
+  EXPECT_EQ(cluster.running("urgent"), 1);
+}
+
 TEST(Reservations, ServeAGang) {
   TeamCluster cluster({GpuNode("a", 4), AReservation("nvidia.com/gpu: 3", "allocateOnce: false")});
   cluster.apply(Vip("g").gang("g", 4).times(4));
