@@ -73,6 +73,9 @@ class Guest:
         ]
         # With fixed addresses, QEMU can reuse its translation of a program each time that it runs.
         options = "console=ttyS0 quiet mitigations=off norandmaps panic=-1 no_timer_check"
+        # Go's runtime sleeps for microseconds at a time, and each timer interrupt is slow to
+        # emulate. These round every sleep up to the kernel's tick.
+        options += " highres=off nohz=off init_on_alloc=0 audit=0 lsm=capability nowatchdog"
 
         # One thread emulates all processors. With a thread each, one can keep a stale translation
         # of the breakpoint that the kernel puts in its own code while rewriting it, and trap there
@@ -124,6 +127,11 @@ class Guest:
         output = stem.with_suffix(".out").read_text()
         assert status.read_text().strip() == "0", output
         return output
+
+    def start_node_service(self, name, command):
+        """For the kubelet and its like. They keep an emulated processor busy, and would starve the
+        pods, whose cgroups have less weight than one thread outside them."""
+        self.start(name, f"GOGC=400 GODEBUG=asyncpreemptoff=1 nice -n 12 {command}")
 
     def start(self, name, command):
         self.run(f"{command} >>/shared/{name}.log 2>&1 &\necho $! >/run/{name}.pid")

@@ -55,7 +55,7 @@ set +e
 number=1
 while true; do
   stem=/shared/commands/$number
-  until [ -e "$stem.sh" ]; do sleep 0.3; done
+  until [ -e "$stem.sh" ]; do sleep 0.5; done
   sh -e "$stem.sh" >"$stem.out" 2>&1
   echo $? >"$stem.draft"
   mv "$stem.draft" "$stem.status"

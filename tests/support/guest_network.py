@@ -44,7 +44,7 @@ API_ENDPOINTS = {
 def start_services(plane, guest):
     plane.call("POST", "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices", API_ENDPOINTS)
     guest.run(SET_UP)
-    guest.start("kube-proxy", " ".join(KUBE_PROXY.split()))
+    guest.start_node_service("kube-proxy", " ".join(KUBE_PROXY.split()))
 
 
 def copy_until_closed(source, target):

@@ -49,7 +49,7 @@ class GuestNode:
         (self.folder / "cni.conf").write_text(json.dumps(network))
         self.write_kubeconfig("kubelet", plane.tokens["admin"])
         guest.run("mkdir -p /etc/cni/net.d; cp /shared/cni.conf /etc/cni/net.d")
-        guest.start("containerd", "containerd --config /shared/containerd.toml")
+        guest.start_node_service("containerd", "containerd --config /shared/containerd.toml")
         guest.run(MAKE_DRIVER)
         guest.run("until [ -S /run/containerd/containerd.sock ]; do sleep 0.5; done")
         self.start_kubelet()
@@ -69,7 +69,8 @@ class GuestNode:
         self.plane.kubeconfig(self.folder / f"{name}.kubeconfig", {"token": token}, **server)
 
     def start_kubelet(self):
-        self.guest.start(
+        self.guest.start_node_service(
             "kubelet",
-            "kubelet --config /shared/kubelet.json --kubeconfig /shared/kubelet.kubeconfig",
+            "kubelet --config /shared/kubelet.json --kubeconfig /shared/kubelet.kubeconfig"
+            " --housekeeping-interval 5m",
         )
