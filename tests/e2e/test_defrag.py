@@ -8,7 +8,7 @@ import pytest
 from local_cluster.control_plane import NODES
 from local_cluster.emulated_nodes import play_the_kubelets
 from local_cluster.processes import Daemon, eventually
-from support.objects import job, node, placement, pod, replica_set, reservation
+from support.objects import job, node, placement, pod, replica_set, reservation, why_waiting
 from support.project import KERF
 
 OWN = "/apis/kerf.dev/v1alpha1/namespaces/default"
@@ -27,15 +27,23 @@ class Scene:
         like = pod("", milli=400)
         like["metadata"]["annotations"] = {"kerf.dev/movable": "true"}
         self.cluster.create(*(node(name, ["T4"]) for name in names))
-        self.cluster.create(*(pod(f"filler-{name}", milli=600, nodeName=name) for name in names))
+        self.cluster.create(*(pod(f"filler-{name}", milli=600) for name in names))
+        self.teams.await_bound("filler", len(names))
         self.cluster.create(workload("web", len(names), like))
         self.teams.await_bound("web", len(names))
         for name in names:
             self.cluster.delete_pod(f"filler-{name}")
         for i in range(wholes):
-            self.cluster.create(pod(f"whole-{i}", gpus=1))
-            self.cluster.await_reason(f"whole-{i}", "fragmented")
+            eventually(lambda: self.submit_blocked(f"whole-{i}"), "the fillers' room", every=1)
         play_the_kubelets(self.cluster)
+
+    def submit_blocked(self, name):
+        """Withdraws the pod if it came while a deleted filler's room was still left to its node."""
+        self.cluster.create(pod(name, gpus=1))
+        why = eventually(lambda: why_waiting(self.cluster.pod(name)), f"{name} to wait")
+        if "fragmented" not in why:
+            self.cluster.delete_pod(name)
+        return "fragmented" in why
 
     def allow_unavailable(self, count):
         spec = {"maxUnavailable": count, "selector": {"matchLabels": {"app": "web"}}}

@@ -103,7 +103,7 @@ def test_a_stale_node_offers_no_more_of_a_tier_than_its_pods_hold(cluster, start
     cluster.await_reason("waits", BATCH_CPU)
     assert offered() == "1500"
     report(cluster, "a", age=178)
-    eventually(lambda: offered() == "1000", "the free capacity to go")
+    eventually(lambda: offered() == "1k", "the free capacity to go")
     cluster.delete_pod("fits")
     eventually(lambda: offered() == "0", "the rest to go")
     assert "nodeName" not in cluster.pod("waits")["spec"]

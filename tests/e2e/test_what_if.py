@@ -61,6 +61,8 @@ def test_each_pod_gets_the_gpus_that_were_predicted(cluster, start_scheduler, vi
     create_in_turn(cluster, old)
     for one in dice.sample(old, 15):
         cluster.delete_pod(one["metadata"]["name"])
+    # The scheduler leaves a deleted pod's GPUs to its node for three more seconds.
+    time.sleep(6)
     eventually(lambda: cluster.send("GET", SETTINGS)[0] == 200, "the settings")
     if policy == "kerf":
 
