@@ -47,6 +47,7 @@ def cluster(installed, request):
     yield installed
     if request.session.testsfailed > failures:
         installed.describe()
+        installed.set_gpus(GPUS)
     remove_workloads(installed)
 
 
@@ -76,8 +77,9 @@ def test_a_model_request_gets_its_model_and_a_share_is_held_to_its_limit(cluster
         "command": "/usr/lib/kerf/kerf-probe info take 4000 take 3000 sleep 86400000".split(),
         "env": [{"name": name, "value": value} for name, value in variables.items()],
     }
-    cluster.apply(pod("three", {"nvidia.com/gpu-3070": 3}), tenant)
+    cluster.apply(pod("three", {"nvidia.com/gpu-3070": 3}))
     assert gpus_of(cluster, "three") == THE_3070S
+    cluster.apply(tenant)
     info, within, beyond = output_of(cluster, "tenant", lines=3)
     assert info.split()[3] == str(24576 // 4)
     assert (within, beyond) == ("take 0", f"take {OUT_OF_MEMORY}")
@@ -143,8 +145,9 @@ def test_the_defragmenter_moves_a_share_for_a_pod_that_waits(cluster):
 def test_a_failed_gpu_is_given_to_nobody_until_it_recovers(cluster):
     cluster.set_gpus([*GPUS[:3], GPUS[3] | {"xids": [79], "needsReset": True}])
     await_allocatable(cluster, "nvidia.com/gpu-3070", lambda amount: amount == "2")
-    cluster.apply(pod("two", {"nvidia.com/gpu-3070": 2}), pod("third", {"nvidia.com/gpu-3070": 1}))
+    cluster.apply(pod("two", {"nvidia.com/gpu-3070": 2}))
     assert gpus_of(cluster, "two") == {1, 2}
+    cluster.apply(pod("third", {"nvidia.com/gpu-3070": 1}))
     await_waiting(cluster, "third")
     assert "GpuUnhealthy" in cluster.kubectl("describe", "node/guest")
     cluster.set_gpus(GPUS)
