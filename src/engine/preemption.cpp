@@ -15,8 +15,9 @@ constexpr Millis kSpared{60'000};
 // That of the class system-cluster-critical.
 constexpr std::int32_t kCriticalPriority = 2'000'000'000;
 
-// The room of a pod that has taken a reusable reservation goes back to that reservation. So it is of
-// use only to an owner of the reservation, or to a job that may reclaim that from the same queue.
+// The room of a pod that has taken a reusable reservation goes back to that reservation. So it is
+// of use only to an owner of the reservation, or to a job that may reclaim that from the same
+// queue.
 bool would_free_room_for(const Books& books, const Job& job, PodId victim, QueueId victims_queue) {
   const std::optional<PodId> id = books.reservation_of(victim);
   if (!id) return true;

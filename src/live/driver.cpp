@@ -191,8 +191,8 @@ bool Driver::think() {
   // While nothing is decided, as in an outage, the holds stay as they are.
   if (knows_all) holds_.set_unreadable(watches_.failing_paths());
   holds_.apply(events, view_);
-  const bool may_decide = is_past_handover(events, knows_all) && leads() &&
-                          binder_.unsent() < kMostUnsentBinds;
+  const bool may_decide =
+      is_past_handover(events, knows_all) && leads() && binder_.unsent() < kMostUnsentBinds;
 
   const Millis now = api_->now();
   has_news_to_report_ |= !events.empty();

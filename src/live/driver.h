@@ -72,7 +72,7 @@ class Driver {
   std::optional<Journal> journal_;
   std::optional<Fence> fence_;
   std::optional<Millis> caught_up_at_;  // Absent while it is not current.
-  bool has_handovers_ = false;       // Whether the cluster has an agent or published devices.
+  bool has_handovers_ = false;          // Whether the cluster has an agent or published devices.
   Millis stepped_at_;
   std::list<Keeper> keepers_;
   bool has_saved_last_ = false;

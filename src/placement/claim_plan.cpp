@@ -192,8 +192,8 @@ std::optional<DeviceWant> ClaimPlanner::want_on(const Node& node, const NodeStat
   }
   if (ask.all) want.count = matching;
   if (want.options.empty() || (ask.all && want.options.size() < matching)) return std::nullopt;
-  // Devices that must first be attached go last. Among the others,
-  // the policy's choice, then whatever leaves the least: GPUs and partitioned devices stay whole.
+  // Devices that must first be attached go last. Of the others, the policy's choice comes first,
+  // and then whatever leaves the least, so that GPUs and partitioned devices stay whole.
   std::ranges::stable_sort(want.options, {}, [&](const DeviceOption& option) {
     const std::optional<Slice>& slice = option.slice;
     return std::tuple(
