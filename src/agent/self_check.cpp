@@ -147,7 +147,7 @@ class MachineCheck {
     Offering strict = *offering_;
     strict.config.borrow_time = false;
     const ProbeTenant held = KERF_TRY(
-        ProbeTenant::make(strict, "strict", {gpu_->uuid, MilliGpu(10 * kPercent), share_mib_}));
+        ProbeTenant::make(strict, "strict", {gpu_->uuid, MilliGpu(10) * kPercent, share_mib_}));
     const auto rate = [duration](const ProbeTenant& tenant, const std::string& step) {
       // The first step uses up the credit that an idle share has.
       const std::string steps =

@@ -99,8 +99,9 @@ Result<std::string> output_of(std::vector<std::string> command, std::vector<std:
     return failed("{} took over {} ms, or printed over 1 MiB", name, patience.count());
   }
   if (!WIFEXITED(status)) return failed("{} failed with signal {}", name, WTERMSIG(status));
-  if (WEXITSTATUS(status) != 0)
+  if (WEXITSTATUS(status) != 0) {
     return failed("{} failed with status {}", name, WEXITSTATUS(status));
+  }
   return output;
 }
 

@@ -25,8 +25,9 @@ std::map<std::string, std::string> true_conditions_of(const Json& result, const 
   std::map<std::string, std::string> messages;
   for (const Json& device : status["devices"].items()) {
     if (id_of_allocated(device) != id_of_allocated(result)) continue;
-    if (device["shareID"].exists() && device["shareID"].text() != result["shareID"].text())
+    if (device["shareID"].exists() && device["shareID"].text() != result["shareID"].text()) {
       continue;
+    }
     for (const Json& condition : device["conditions"].items()) {
       if (condition["status"].text() != "True") continue;
       messages[condition["type"].text()] = condition["message"].text();

@@ -107,8 +107,9 @@ void Residents::place(std::span<const Seat> seats, std::span<const Shared<Admiss
     if (seats[i].reservation) to_book_again.insert(node);
     for (const Booking& earmark : earmarks_on(node)) {
       if (earmark.tenure != Tenure::kEarmarked) continue;
-      if (ledger_->find_booking(node, earmark.pod) != nullptr)
+      if (ledger_->find_booking(node, earmark.pod) != nullptr) {
         transaction.release(earmark.pod, node);
+      }
       to_book_again.insert(node);
     }
     book_seat(seats[i], admissions[i], now, transaction);
@@ -153,8 +154,9 @@ void Residents::put(PodId id, Resident resident) {
                  resident.starting, resident.priority, resident.admission)) {
       // A change of its phase frees no room, so nobody has to hear of it.
       const bool is_news = std::exchange(old.pending, resident.pending) != resident.pending;
-      if (const auto node = is_news ? ledger_->find_node(old.node) : std::nullopt)
+      if (const auto node = is_news ? ledger_->find_node(old.node) : std::nullopt) {
         book_again(*node);
+      }
       return;
     }
     doomed = old.doomed;

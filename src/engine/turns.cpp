@@ -244,7 +244,7 @@ Earmarks::Handle Turns::preempt_elsewhere(const Lineup& lineup, const Attempt& a
 }
 
 Earmarks::Handle Turns::preempt(const Lineup& lineup, const Attempt& attempt, Refusal& why) {
-  const Earmarks::Handle old = nomination_among(attempt.own);
+  Earmarks::Handle old = nomination_among(attempt.own);
   const bool might_help =
       has_a_place_in_line(why.reason) && !(attempt.is_behind_another && is_for_quota(why.reason));
   if (old && might_help && books_->earmarks.loss_to_come(*old)) return old;

@@ -29,8 +29,9 @@ constexpr Millis kGracePeriod{30'000};
 
 void change_nodes(std::vector<Event>& events, Node (*change)(Node)) {
   for (Event& event : events) {
-    if (auto* one = std::get_if<event::NodeChanged>(&event))
+    if (auto* one = std::get_if<event::NodeChanged>(&event)) {
       one->node = change(std::move(one->node));
+    }
   }
 }
 

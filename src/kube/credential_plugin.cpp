@@ -9,7 +9,7 @@ namespace kerf {
 
 Result<Credentials> run_credential_plugin(const CredentialPlugin& plugin) {
   // Even a plugin without a terminal may be waiting for a login in a browser.
-  constexpr Millis kTimeToLogIn{15 * 60'000};
+  constexpr Millis kTimeToLogIn{900'000};
   const Result<std::string> output = output_of(plugin.command, plugin.variables, kTimeToLogIn,
                                                {.inherits_input = plugin.is_interactive});
   if (!output) {

@@ -42,8 +42,9 @@ void Binder::bind(const action::Bind& action, const Fence& fence) {
     if (all) all = one;
     if (--count == 0) all ? send(request, attempt) : give_up(attempt, all.error().message);
   };
-  if (!action.claims.empty())
+  if (!action.claims.empty()) {
     claims_.bind(pod, node.name, action.claims, fence.timeout, when_ready);
+  }
   if (!action.volumes.empty()) volumes_.bind(pod, node.name, action.volumes, when_ready);
 }
 

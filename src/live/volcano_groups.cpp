@@ -59,8 +59,9 @@ void VolcanoGroups::object_changed(const Json& object) {
 
 void VolcanoGroups::pump() {
   for (auto& [name, group] : pending_) {
-    if ((!lets_in_all_ && group.job_path.empty()) || std::exchange(group.is_handled, true))
+    if ((!lets_in_all_ && group.job_path.empty()) || std::exchange(group.is_handled, true)) {
       continue;
+    }
     if (lets_in_all_) {
       let_in(name, group.uid);
     } else {

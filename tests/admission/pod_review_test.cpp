@@ -125,6 +125,8 @@ TEST(PodReview, TiersLeaveThePodsThatKerfCouldNotPlace) {
 
 // Every combination of a scheduler, a request, a note and one more field.
 std::vector<std::string> PodsOfEveryKind() {
+  const char* gang =
+      "labels: {kerf.dev/gang: g}, annotations: {kerf.dev/gang-size: '1', gpu-memory: '900'}";
   std::vector<std::string> pods;
   for (const char* scheduler : {"default-scheduler", "kai-scheduler", "volcano", "homemade"}) {
     for (const char* limits :
@@ -134,9 +136,7 @@ std::vector<std::string> PodsOfEveryKind() {
           "nvidia.com/gpu: 1, deviceclass.resource.kubernetes.io/links: 1"}) {
       for (const char* metadata :
            {"", "annotations: {gpu-memory: 48Gi}", "annotations: {gpu-memory: '900'}",
-            "annotations: {gpu-fraction: '0.3'}",
-            "labels: {kerf.dev/gang: g}, annotations: {kerf.dev/gang-size: '1', gpu-memory: "
-            "'900'}"}) {
+            "annotations: {gpu-fraction: '0.3'}", gang}) {
         for (const char* more : {"", kWithAClaim, "workloadRef: {name: ring}, "}) {
           pods.push_back(PodManifest(scheduler, "p", more + Limits(limits), metadata));
         }

@@ -47,8 +47,9 @@ std::vector<std::string> GpusOfPeerPod(const std::string& pod) {
 std::vector<std::int64_t> FreeMilliOfEachGpu(const ViewedCluster& cluster) {
   const Ledger& ledger = cluster.engine().ledger();
   std::vector<std::int64_t> free;
-  for (const GpuState& gpu : ledger.state(*ledger.find_node("n")).gpus)
+  for (const GpuState& gpu : ledger.state(*ledger.find_node("n")).gpus) {
     free.push_back(gpu.free.count());
+  }
   return free;
 }
 

@@ -54,7 +54,7 @@ Pod AnyCompetingPod(Tenancy tenancy) {
   Pod pod = APod(size).cores(Between(0, 2));
   tenancy.queue = AnyOf<std::string>({"left", "right"});
   tenancy.queue_is_a_hint = true;
-  if (!tenancy.reservation && OneIn(4)) tenancy.run_time = Millis(100'000 * Between(1, 9));
+  if (!tenancy.reservation && OneIn(4)) tenancy.run_time = Millis(100'000) * Between(1, 9);
   Traits traits{.name_space = "default", .labels = Labels({{"app", AnyApp()}})};
   if (!pod.request.gpu.is_none() && !pod.request.gpu.is_share()) {
     traits.resources = {{kWholeName, pod.request.gpu.count, true}};
@@ -165,7 +165,7 @@ class UnsteadyCluster {
 
   void reserve() {
     const ReservationTerms terms{.owners = {{.labels = OfApp(AnyApp())}},
-                                 .expires = now_ + Millis(200'000 * Between(1, 9)),
+                                 .expires = now_ + Millis(200'000) * Between(1, 9),
                                  .once = OneIn(2)};
     submit(AnyCompetingPod({.reservation = terms}));
   }

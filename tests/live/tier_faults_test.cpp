@@ -30,7 +30,7 @@ class BatchCapacity : public testing::Test {
     store_->put_node("a");
     store_->put_usage("a", 1000);
   }
-  ~BatchCapacity() override { log::set_format(log::Format::kText); }
+  void TearDown() override { log::set_format(log::Format::kText); }
 
   void settle() {
     replicas_.run_for(Millis(15'000), [] {});

@@ -102,8 +102,9 @@ Result<WebhookTrial> ClusterReader::try_webhook(const std::string& name_space) {
       json_request("POST", path_in_namespace(name_space, "pods") + "?dryRun=All", kTrialPod));
   WebhookTrial trial{Outcome::kUnchanged, name_space};
   const Result<> created = visit_body(response, [&trial](const Json& pod) {
-    if (pod["spec"]["schedulerName"].text() == names::kScheduler)
+    if (pod["spec"]["schedulerName"].text() == names::kScheduler) {
       trial.outcome = Outcome::kCompleted;
+    }
   });
   if (created) return trial;
   trial.message = created.error().message;
@@ -135,8 +136,9 @@ Result<Leader> ClusterReader::observe_leader(const std::string& name_space,
     }));
     if (!first_renewal) first_renewal = renewal;
     leader.is_renewing = renewal != first_renewal;
-    if (leader.holder.empty() || leader.is_renewing || api_->now() > began + duration)
+    if (leader.holder.empty() || leader.is_renewing || api_->now() > began + duration) {
       return leader;
+    }
     if (api_->now() > began + kLongestWait) {
       // Only for so long a Lease is this machine's clock compared with the leader's.
       leader.is_renewing = wall_now() < parse_timestamp(renewal).value_or(Millis()) + duration;

@@ -24,8 +24,9 @@ std::string findings_as_text(const Findings& findings) {
   for (const Finding& finding : findings) {
     text += fmt::format("{:<8} {:<13} {}\n", name_of(finding.status), finding.check,
                         printable(finding.message));
-    if (!finding.remedy.empty())
+    if (!finding.remedy.empty()) {
       text += fmt::format("{:>22} {}\n", "fix:", printable(finding.remedy));
+    }
   }
   return text + '\n' + tally_of(findings) + '\n';
 }

@@ -69,8 +69,9 @@ class Surveyor {
     if (survey_.version_text.find("-eks-") != std::string::npos) survey_.platform = Platform::kEks;
     return reader_.get("/apis", [this](const Json& list) {
       for (const Json& group : list["groups"].items()) {
-        if (group["name"].text() == "security.openshift.io")
+        if (group["name"].text() == "security.openshift.io") {
           survey_.platform = Platform::kOpenShift;
+        }
         for (const Json& version : group["versions"].items()) {
           survey_.serves_claims |= version["groupVersion"].text() == "resource.k8s.io/v1";
         }
