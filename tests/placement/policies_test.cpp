@@ -47,6 +47,18 @@ TEST(GpuPacking, PrefersUsedGpusThenUsedNodesThenSmallIdleNodes) {
   EXPECT_EQ(Score("gpu-packing", node, {APod().share(350)}, APod().cores(1)), 0);
 }
 
+TEST(GpuPacking, ScoresSeveralSharesByTheFullestOfTheirGpus) {
+  Ledger ledger(NodeOrder::kAsAdded);
+  const NodeId id = ledger.put_node(ANode("a").with_gpus(2));
+  Request request = APod().share(200).request;
+  request.gpu.count = 2;
+  for (const std::uint32_t used : {0U, 1U}) {
+    NodeState node = ledger.state(id);
+    node.take({.gpus = {{.gpu = used, .compute = MilliGpu(350)}}});
+    EXPECT_EQ(make_policy("gpu-packing", 1)->rate(node, ledger.shape_of(request), {}).score, 94);
+  }
+}
+
 TEST(GpuClustering, PrefersTheCompanyOfItsOwnSize) {
   const Node node = ANode("a").with_gpus(8);
   EXPECT_EQ(Score("gpu-clustering", node, {APod().gpus(2)}, APod().gpus(2)), 75 + 6);

@@ -12,7 +12,9 @@ class GpuPacking final : public Policy {
     if (pod.gpu.is_none()) return {};
     const GpuSet gpus = tightest_gpus(node, pod);
     if (node.tenants.empty()) return {std::max(33 - node.idle_gpus, node.idle_gpus), gpus};
-    const MilliGpu room = node.gpus[*gpus.begin()].free;
+    // The fullest of them counts, so that the score does not depend on the order of the GPUs.
+    MilliGpu room = kWholeGpu;
+    for (const std::size_t gpu : gpus) room = std::min(room, node.gpus[gpu].free);
     if (room == kWholeGpu) return {std::max(50 - pod.gpu.count, 33), gpus};
     const std::int64_t percent_free = 100 * room.count() / kWholeGpu.count();
     return {100 - (percent_free / 10), gpus};
