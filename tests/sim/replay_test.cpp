@@ -153,8 +153,9 @@ RC_GTEST_PROP(Replay, RunsEveryJobThatCouldRunAloneWithinEveryLimitAndGangsToget
     CheckTheBooksAt(*pod.started, replay, run);
     ++started_together[{pod.job, *pod.started}];
   }
+  // With no grace period, a job can be evicted and start again at the moment of its first start.
   for (const auto& [start, pods] : started_together) {
-    RC_ASSERT(pods == replay.jobs[start.first].pods.size());
+    RC_ASSERT(pods % replay.jobs[start.first].pods.size() == 0U);
   }
   for (const auto& [job, why] : run.why_never) {
     Replay alone = replay;
