@@ -26,13 +26,14 @@ bool is_of_a_move(const Traits& traits) {
   return traits.tenancy->reservation && !traits.tenancy->reservation->moving_from.empty();
 }
 
+bool is_reusable(const Traits& reservation) { return !reservation.tenancy->reservation->once; }
+
 bool has_taken(const Traits& pod, const Admission& admission, const Traits& reservation) {
   return !admission.reservation.empty() && admission.reservation == reservation.uid &&
          pod.name_space == reservation.name_space && !pod.tenancy->reservation;
 }
 
-std::optional<Booking> left_beside(Booking reservation, const Booking& taker) {
-  if (reservation.traits->tenancy->reservation->once) return std::nullopt;
+Booking left_beside(Booking reservation, const Booking& taker) {
   reservation.cpu -= std::min(reservation.cpu, taker.cpu);
   reservation.memory -= std::min(reservation.memory, taker.memory);
   for (Slice taken : taker.gpus) {

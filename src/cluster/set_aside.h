@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "cluster/node_state.h"
 
 namespace kerf {
@@ -19,10 +17,13 @@ bool is_owner(const Pod& pod, const Traits& reservation);
 // Whether it is the reservation of a migration.
 bool is_of_a_move(const Traits& traits);
 
+// Whether the reservation outlives its pods. Otherwise the first one uses it up.
+bool is_reusable(const Traits& reservation);
+
 bool has_taken(const Traits& pod, const Admission& admission, const Traits& reservation);
 
-// What is left of a reservation beside a pod that has taken it, if anything. The two together are
-// no more than the larger of them, so the pod counts once.
-std::optional<Booking> left_beside(Booking reservation, const Booking& taker);
+// What is left of a reservation beside a pod that has taken it. The two together are no more than
+// the larger of them, so the pod counts once.
+Booking left_beside(Booking reservation, const Booking& taker);
 
 }  // namespace kerf

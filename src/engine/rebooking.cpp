@@ -90,18 +90,18 @@ class Rebooking {
   }
 
   void record(const Lodger& lodger, Slices slices) {
-    std::optional<Booking> booking =
-        Booking{lodger.id,      lodger.request->cpu, lodger.request->memory, std::move(slices),
-                *lodger.traits, lodger.since,        lodger.priority,        lodger.tenure};
-    booking->pending = lodger.pending;
+    Booking booking{lodger.id,      lodger.request->cpu, lodger.request->memory, std::move(slices),
+                    *lodger.traits, lodger.since,        lodger.priority,        lodger.tenure};
+    booking.pending = lodger.pending;
+    // Even a reservation for one pod keeps its rest until that pod is bound, as the bind may fail.
     if (lodger.tenure == Tenure::kReserved) {
       for (const Lodger& other : lodgers_) {
-        if (booking && has_taken(**other.traits, *other.admission, **lodger.traits)) {
-          booking = left_beside(*booking, *ledger_->find_booking(id_, other.id));
+        if (has_taken(**other.traits, *other.admission, **lodger.traits)) {
+          booking = left_beside(std::move(booking), *ledger_->find_booking(id_, other.id));
         }
       }
     }
-    if (booking) transaction_.record(id_, *booking);
+    transaction_.record(id_, booking);
   }
 
   bool book_reported(const Lodger& lodger) {

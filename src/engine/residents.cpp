@@ -127,7 +127,8 @@ void Residents::book_seat(const Seat& seat, Shared<Admission> admission, Millis 
   booking.since = now;
   std::optional<Booking> left;
   if (reservation) {
-    left = left_beside(*ledger_->find_booking(decision.node, *reservation), booking);
+    const Booking& reserved = *ledger_->find_booking(decision.node, *reservation);
+    if (is_reusable(*reserved.traits)) left = left_beside(reserved, booking);
     transaction.release(*reservation, decision.node);
   }
   transaction.place(decision.node, booking);

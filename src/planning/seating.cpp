@@ -111,8 +111,9 @@ class Seating {
       transaction_.undo_to(mark);
       return false;
     }
-    if (const auto left = left_beside(reserved, booking_for(member.id, *member.pod, *decision))) {
-      transaction_.record(node, *left);
+    if (is_reusable(*reserved.traits)) {
+      transaction_.record(node,
+                          left_beside(reserved, booking_for(member.id, *member.pod, *decision)));
     }
     return true;
   }

@@ -35,6 +35,17 @@ TEST(Reservations, KeepTheirRoomForAnOwnerWhoUsesThemUp) {
   EXPECT_EQ(cluster.running("other"), 3);
 }
 
+TEST(Reservations, StayWholeIfTheirOwnerGoesBeforeItIsBound) {
+  TeamCluster cluster({GpuNode("a", 3), AReservation("nvidia.com/gpu: 3")});
+  cluster.apply(P("other").gpus(2));
+  cluster.delay_binds_of({"vip"});
+  cluster.apply(Vip("vip"));
+  cluster.end("vip");
+  EXPECT_EQ(cluster.running("other"), 0);
+  cluster.apply(Vip("large").gpus(3));
+  EXPECT_EQ(cluster.running("large"), 1);
+}
+
 TEST(Reservations, KnowOwnersByNameOrController) {
   for (const auto& [owner, pod] :
        {std::pair("{pod: vip}", P("vip")),
