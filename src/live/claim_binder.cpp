@@ -30,6 +30,10 @@ void ClaimBinder::bind(const PodObject& pod, const std::string& node,
 }
 
 void ClaimBinder::pump() {
+  std::erase_if(deallocated_versions_, [this](const auto& entry) {
+    const ClaimRecords::Record* record = view_->claims().find(entry.first);
+    return record == nullptr || record->version != entry.second;
+  });
   std::erase_if(awaiting_, [this](const std::string& claim) { return check_devices(claim); });
   queue_.pump();
 }
@@ -65,6 +69,11 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
     finish(claim, std::move(outcome));
     return std::nullopt;
   };
+  // An allocation that is being taken back cannot be relied on, so that write is settled first.
+  if (const auto sent = deallocated_versions_.find(claim);
+      sent != deallocated_versions_.end() && sent->second == record.version) {
+    return deallocate_claim_request(record);
+  }
   const bool is_reserved = std::ranges::count(stored.users, pod_uid) > 0;
   if (!errand.preparation) {
     if (!is_reserved) return stop(errand.preparation);
@@ -189,6 +198,7 @@ void ClaimBinder::deallocate(const action::Deallocate& action) {
     // After any change, the engine judges it anew.
     if (record != nullptr && record->version == version && record->stored.allocation &&
         !errands_.contains(name)) {
+      deallocated_versions_[name] = version;
       return deallocate_claim_request(*record);
     }
     deallocating_.erase(name);

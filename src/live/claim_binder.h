@@ -85,6 +85,8 @@ class ClaimBinder {
   std::map<std::string, std::deque<Errand>> errands_;  // By claim. The first is under way.
   std::set<std::string> awaiting_;  // The claims whose first errand waits for their devices.
   std::set<std::string> deallocating_;
+  // For each claim, the version to which a deallocation was sent, until a later one has been seen.
+  std::map<std::string, std::uint64_t> deallocated_versions_;
   Millis in_doubt_until_;
 };
 

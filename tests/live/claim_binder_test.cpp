@@ -18,12 +18,21 @@ class AwaitedDevice : public testing::Test, public Api {
   void start(const std::string& other_users = "") {
     other_users_ = other_users;
     show_claim("");
+    bind();
+    ASSERT_THAT(sent, testing::ElementsAre(HasSubstr(R"("nominatedNodeName":"a")")));
+  }
+
+  void deallocate() {
+    binder_.deallocate({.claim = "default/c"});
+    binder_.pump();
+  }
+
+  void bind() {
     PodObject pod{.pod = {.name = "p"}, .uid = "p"};
     const MaybeAllocation allocation = view_.claims().find("default/c")->stored.allocation;
     binder_.bind(pod, "a", {{.claim = "default/c", .allocation = allocation}}, Millis(1000),
                  [this](const Result<>& done) { outcome = done ? "bound" : done.error().message; });
     binder_.pump();
-    ASSERT_THAT(sent, testing::ElementsAre(HasSubstr(R"("nominatedNodeName":"a")")));
   }
 
   void show_claim(const std::string& conditions, bool is_reserved = true) {
@@ -78,6 +87,14 @@ TEST_F(AwaitedDevice, ThePodIsBoundOnceEveryConditionIsTrue) {
   show_claim("{type: Attached, status: 'True'}, {type: Linked, status: 'True'}");
   EXPECT_EQ(outcome, "bound");
   EXPECT_EQ(sent.size(), 1U);
+}
+
+TEST_F(AwaitedDevice, NoPodIsBoundOnAnAllocationThatIsBeingTakenBack) {
+  show_claim("{type: Attached, status: 'True'}, {type: Linked, status: 'True'}");
+  deallocate();
+  bind();
+  EXPECT_EQ(outcome, "");
+  EXPECT_THAT(sent, testing::Each(HasSubstr(R"("allocation":null)")));
 }
 
 TEST_F(AwaitedDevice, TheClaimIsDeallocatedTenMinutesAfterItsAllocation) {
