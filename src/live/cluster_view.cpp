@@ -17,12 +17,12 @@ void ClusterView::node_changed(const Json& object) {
     log::warn("placing nothing on node {}: {}", node.name, problem->message);
     return node_removed(node.name);
   }
-  if (node.holders) nodes_with_agent_.insert(node.name);
+  has_agent_[node.name] |= node.holders.has_value();
   add(event::NodeChanged{std::move(node)});
 }
 
 void ClusterView::node_removed(const std::string& name) {
-  nodes_with_agent_.erase(name);
+  has_agent_.erase(name);
   add(event::NodeRemoved{name});
 }
 
@@ -81,12 +81,20 @@ void ClusterView::pod_removed(const std::string& uid) {
   pending_.erase(id);
   addresses_.erase(id);
   announce_kai_pods(kai_groups_.erase(uid));
-  if (known.mapped().has_claims || nodes_with_agent_.contains(known.mapped().gpu_node)) {
+  if (needs_handover(known.mapped())) {
     add(event::PodLeaving{id});
     leaving_.emplace_back(clock_->now() + kHandover, id);
   } else {
     add(event::PodRemoved{id});
   }
+}
+
+bool ClusterView::needs_handover(const KnownPod& pod) const {
+  if (pod.has_claims || !pod.tier_node.empty()) return true;
+  if (pod.gpu_node.empty()) return false;
+  // A node runs on while its Node is missing, and may come back with an agent at any moment.
+  const auto node = has_agent_.find(pod.gpu_node);
+  return node == has_agent_.end() || node->second;
 }
 
 void ClusterView::note_bound(KnownPod& known, const PodObject& pod) {

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
 #include "codec/fact_codec.h"
@@ -42,7 +41,8 @@ class ClusterView {
  public:
   // A GPU that a pod has left stays booked this long, on a node with Kerf's agent. Until the agent
   // has noticed, the kubelet would fail a pod that asks for that GPU under another name.
-  // So do a claim's devices, which Kubernetes takes back only after the pod has gone.
+  // So do a claim's devices, which Kubernetes takes back only after the pod has gone, and a tier's
+  // room, since the kubelet may see the Node's capacity fall before it sees the pod go.
   static constexpr Millis kHandover{3000};
 
   // With kEveryPod it also tells of the waiting pods that are gated, or other schedulers'.
@@ -92,6 +92,7 @@ class ClusterView {
   void note_bound(KnownPod& known, const PodObject& pod);
   void note_pending(PodId id, PodObject pod);
   void announce_pending(PodId id, Pod pod);
+  bool needs_handover(const KnownPod& pod) const;
   void announce_kai_pods(const std::set<std::string>& uids);
   void warn_once(const FactKind& kind, const Json& object, std::string warning);
 
@@ -107,7 +108,7 @@ class ClusterView {
   std::size_t ids_given_ = 0;
   absl::node_hash_map<PodId, PendingPod> pending_;
   absl::node_hash_map<PodId, Address> addresses_;
-  absl::flat_hash_set<std::string> nodes_with_agent_;
+  absl::flat_hash_map<std::string, bool> has_agent_;  // For each Node that exists.
   std::deque<std::pair<Millis, PodId>> leaving_;
   std::map<std::string, Millis> loads_expire_at_;  // By node.
   Millis next_expiry_check_;
