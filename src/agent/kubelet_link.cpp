@@ -23,6 +23,15 @@ bool KubeletLink::is_registered() const {
   return !servers_.empty() && servers_.size() == device_counts().size();
 }
 
+// The kubelet writes its checkpoint for an allocation and for each list that it gets, in any order.
+// So a list that crosses an allocation can leave a checkpoint without that pod, which the kubelet
+// would then kill at its next restart. One more list afterwards mends that.
+void KubeletLink::take_listing(std::vector<Holding> holdings) {
+  std::ranges::sort(holdings);
+  if (!std::ranges::includes(listed_, holdings)) desk_.resend();
+  listed_ = std::move(holdings);
+}
+
 void KubeletLink::read_books() {
   const AgentConfig& config = offering_->config;
   const bool one_name = config.model_resources == ModelResources::kOff &&
@@ -32,7 +41,7 @@ void KubeletLink::read_books() {
   const auto listed = list_pod_resources(config.pod_resources_socket());
   if (listing_.check(listed, one_name ? "metrics will name no pods"
                                       : "a GPU once taken stays closed under its other name")) {
-    listed_ = listed->holdings;
+    take_listing(listed->holdings);
   }
   const auto checkpointed = read_kubelet_checkpoint(
       std::filesystem::path(config.kubelet_socket).replace_filename("kubelet_internal_checkpoint"));

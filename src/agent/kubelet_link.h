@@ -31,6 +31,7 @@ class KubeletLink {
   const std::optional<GpuHolders>& holders() const { return holders_; }
 
  private:
+  void take_listing(std::vector<Holding> holdings);
   void read_books();
   void serve_resources();
   std::map<std::string, std::size_t> device_counts() const;
@@ -38,7 +39,7 @@ class KubeletLink {
   std::shared_ptr<const Offering> offering_;
   DeviceDesk desk_;
   std::map<std::string, std::unique_ptr<PluginServer>> servers_;
-  std::vector<Holding> listed_;
+  std::vector<Holding> listed_;  // Sorted.
   std::vector<Holding> checkpointed_;
   std::vector<Holding> unlisted_;  // In the checkpoint only.
   std::optional<GpuHolders> holders_;

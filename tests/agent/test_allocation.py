@@ -171,6 +171,14 @@ def test_of_two_calls_at_once_for_one_gpu_exactly_one_succeeds(machine):
             assert sum(call.exception() is None for call in calls) == 1
 
 
+def test_the_kubelet_gets_a_list_after_an_allocation_so_that_it_rewrites_its_checkpoint(machine):
+    plugin = serve(machine, {"gpu": 4})["gpu"]
+    before = plugin.lists_received
+    machine.kubelet.holders["new"] = ("gpu", [THE_3090])
+    eventually(lambda: plugin.lists_received > before, "another list")
+    assert len(plugin.healthy()) == 4
+
+
 def test_gpus_held_from_nvidias_plugin_stay_held_after_the_swap(machine):
     machine.kubelet.holders["running"] = ("gpu", [THE_3090, f"{THE_3070S[0]}::1"])
     serve(machine, {"gpu-3090": 0, "gpu-3070": 2}, "--model-resources split")

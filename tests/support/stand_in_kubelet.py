@@ -32,11 +32,13 @@ class Plugin:
         options = [("grpc.default_authority", "localhost"), ("grpc.use_local_subchannel_pool", 1)]
         self.channel = grpc.insecure_channel(f"unix:{socket}", options)
         self.devices = []
+        self.lists_received = 0
         threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self):
         with contextlib.suppress(grpc.RpcError, ValueError):
             for reply in self.channel.unary_stream("/v1beta1.DevicePlugin/ListAndWatch")(b""):
+                self.lists_received += 1
                 self.devices = list(self.api.DeviceList.FromString(reply).devices)
         self.devices = []
 
