@@ -21,7 +21,7 @@ def booted_node(plane, tmp_path_factory):
     guest = Guest(folder, plane.port)
     plane.start_stock("kube-scheduler")
     try:
-        yield RealNode(plane, guest, {"featureGates": {"ResourceHealthStatus": True}})
+        yield RealNode(plane, guest)
     finally:
         guest.qemu.kill()
 
@@ -33,6 +33,8 @@ def node(booted_node):
     for log in ("agent.log", "kubelet.log"):
         print((booted_node.folder / log).read_text()[-4000:])
     booted_node.remove_pods()
+    # Otherwise it would take the next test's change of GPUs for a fault, and record that.
+    booted_node.kill_agent()
 
 
 @pytest.fixture

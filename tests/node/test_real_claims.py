@@ -49,7 +49,7 @@ def test_a_claim_for_three_3070s_and_a_plugin_pod_never_share_a_gpu(node, schedu
 
     script = "echo /dev/nvidia*; /busybox cat /usr/local/nvidia/lib64/libcuda.so.1"
     node.submit("companion", {}, script, claims=["three"], **scheduler)
-    nodes = "/dev/nvidia1 /dev/nvidia2 /dev/nvidia3 /dev/nvidiactl"
+    nodes = "/dev/nvidia-uvm /dev/nvidia1 /dev/nvidia2 /dev/nvidia3 /dev/nvidiactl"
     assert node.output_of("companion") == f"{nodes}\nthe-driver"
     for name in ("claimant", "plugin"):
         (container,) = plane.pod(name)["status"]["containerStatuses"]
@@ -74,7 +74,7 @@ def test_a_container_is_told_the_sizes_of_the_shares_that_it_names(node, schedul
     node.submit("several", {}, script, claims=["two/large", "more"], **scheduler)
     assert node.output_of("several").splitlines() == [
         *[f"{THE_3090},250,2048"] * 2,
-        "/dev/nvidia0 /dev/nvidiactl",
+        "/dev/nvidia-uvm /dev/nvidia0 /dev/nvidiactl",
     ]
     sizes = 'echo "$KERF_GPU_MILLI $KERF_GPU_MEMORY_MIB"'
     node.submit("all", {}, sizes, claims=["two"], **scheduler)

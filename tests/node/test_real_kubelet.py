@@ -128,7 +128,8 @@ def test_a_runtime_without_nvidias_toolkit_gets_device_nodes_and_the_driver(node
         node.start_agent(f"--model-resources split {flags}", SPLIT)
         node.submit(f"pod-{number}", {"gpu-3070": 1}, script)
         assert (
-            node.output_of(f"pod-{number}") == f"/dev/nvidia{number + 1} /dev/nvidiactl\nthe-driver"
+            node.output_of(f"pod-{number}")
+            == f"/dev/nvidia-uvm /dev/nvidia{number + 1} /dev/nvidiactl\nthe-driver"
         )
     node.submit("uninvited", {}, "echo /dev/nvidia*", variables={"NVIDIA_VISIBLE_DEVICES": "all"})
     assert node.output_of("uninvited") == "/dev/nvidia*"

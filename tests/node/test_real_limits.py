@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from local_cluster.processes import eventually
 from support.agent_claims import request
 from support.agent_fixtures import THE_3070S, WORKSTATION
@@ -57,8 +59,22 @@ def test_the_one_that_passes_its_share_is_out_of_memory_and_the_other_is_untouch
     assert printed.splitlines()[2:] == [f"info {GPUS[0]} 5776 12288 0", "take 0"]
 
 
-def test_kerf_bears_the_health_status_that_the_kubelet_writes_for_each_thousandth(node, start_kerf):
+@pytest.fixture
+def with_health_status(node):
+    """Not for the other tests: after a restart, a kubelet of 1.34 with this gate lists the devices
+    of a claim twice, and the API server then refuses every status of that claim's pod."""
     node.start_agent("", {"gpu": 4})
+    node.configure_kubelet({"featureGates": {"ResourceHealthStatus": True}})
+    node.restart_kubelet({"gpu": 4})
+    yield
+    node.remove_pods()
+    node.configure_kubelet({})
+    node.restart_kubelet({"gpu": 4})
+
+
+def test_kerf_bears_the_health_status_that_the_kubelet_writes_for_each_thousandth(
+    node, with_health_status, start_kerf
+):
     start_kerf()
     node.submit("first", {"kerf.dev/gpu-milli": 250}, schedulerName="kerf")
     taken = node.gpus_of("first")

@@ -44,7 +44,7 @@ class GuestNode:
     def __init__(self, plane, guest, kubelet_settings=None, cni=None):
         self.plane, self.guest, self.folder = plane, guest, guest.folder
         (self.folder / "containerd.toml").write_text(CONTAINERD)
-        (self.folder / "kubelet.json").write_text(json.dumps(KUBELET | (kubelet_settings or {})))
+        self.configure_kubelet(kubelet_settings or {})
         network = {"cniVersion": "1.0.0", **(cni or LOOPBACK_ONLY)}
         (self.folder / "cni.conf").write_text(json.dumps(network))
         self.write_kubeconfig("kubelet", plane.tokens["admin"])
@@ -55,6 +55,10 @@ class GuestNode:
         self.start_kubelet()
         self.import_image("image.tar")
         eventually(lambda: plane.send("GET", f"{NODES}/guest")[0] == 200, "the node", 300)
+
+    def configure_kubelet(self, settings):
+        """For its next start."""
+        (self.folder / "kubelet.json").write_text(json.dumps(KUBELET | settings))
 
     def import_image(self, name):
         self.guest.run(f"ctr -n k8s.io images import /shared/{name}")

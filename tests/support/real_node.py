@@ -8,18 +8,20 @@ from support.guest_node import GuestNode
 from support.objects import pod
 from local_cluster.processes import eventually
 
+CHECKPOINT = "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 PRINT_GPUS = 'echo "gpus=$NVIDIA_VISIBLE_DEVICES"'
 # The same for GPUs that come through CDI, as a claim's do.
 PRINT_CDI_GPUS = 'set -- $KERF_GPU_0 $KERF_GPU_1 $KERF_GPU_2 $KERF_GPU_3; (IFS=,; echo "gpus=$*")'
 
 
 class RealNode(GuestNode):
-    def __init__(self, plane, guest, kubelet_settings=None):
-        super().__init__(plane, guest, kubelet_settings)
+    def __init__(self, plane, guest):
+        super().__init__(plane, guest)
         self.agent_runs = False
         self.write_kubeconfig("agent", plane.agent_token("guest"))
 
     def restart_kubelet(self, allocatable):
+        self.await_checkpoint()
         self.guest.kill("kubelet")
         # So that what is awaited below can only be the new kubelet's word.
         nothing = {f"nvidia.com/{name}": "0" for name in allocatable}
@@ -27,11 +29,23 @@ class RealNode(GuestNode):
         self.start_kubelet()
         self.await_allocatable(allocatable)
 
-    def start_agent(self, flags, allocatable, driver_root="/driver"):
-        """In place of the last one, which is killed."""
+    def await_checkpoint(self):
+        """The kubelet may leave a pod out of it, until the agent's next round has it rewritten."""
+        for one in self.plane.pods().values():
+            limits = one["spec"]["containers"][0]["resources"].get("limits", {})
+            if one["status"]["phase"] == "Running" and any("/gpu" in name for name in limits):
+                uid = one["metadata"]["uid"]
+                self.guest.run(f"until grep -q {uid} {CHECKPOINT}; do sleep 0.5; done")
+
+    def kill_agent(self):
         if self.agent_runs:
             self.guest.kill("agent")
             self.await_allocatable({})
+        self.agent_runs = False
+
+    def start_agent(self, flags, allocatable, driver_root="/driver"):
+        """In place of the last one, which is killed."""
+        self.kill_agent()
         self.agent_runs = True
         flags += f" --emulate /shared/gpus.json --nvidia-driver-root {driver_root}"
         flags += " --node-name guest --kubeconfig /shared/agent.kubeconfig"
