@@ -166,16 +166,24 @@ Fact decode_budget(const Json& object) {
                           is_current ? status["disruptionsAllowed"].integer(0, 1LL << 31) : 0};
 }
 
+// For a kind that is served at several paths. Its facts are named "NAME@LETTER", so that objects of
+// one name at different paths stay apart.
+template <auto Decode, char Letter>
+constexpr FactKind kind_with_letter(std::string_view kind, std::string_view path) {
+  using T = decltype(Decode(Json()));
+  const auto decode = [](const Json& object) -> Fact {
+    T fact = Decode(object);
+    fact.name += {'@', Letter};
+    return fact;
+  };
+  return {kind, path, decode,
+          [](std::string name) -> Fact { return T{std::move(name) + '@' + Letter}; }, true};
+}
+
 // The letter tells apart the PodGroups of one name that several systems may have.
 template <char System>
 constexpr FactKind pod_groups_at(std::string_view path) {
-  const auto decode = [](const Json& object) -> Fact {
-    PodGroup group = decode_pod_group(object);
-    group.name += {'@', System};
-    return group;
-  };
-  return {"PodGroup", path, decode,
-          [](std::string name) -> Fact { return PodGroup{std::move(name) + '@' + System}; }, true};
+  return kind_with_letter<decode_pod_group, System>("PodGroup", path);
 }
 
 constexpr FactKind elastic_quotas_at(std::string_view path) {
@@ -188,17 +196,9 @@ constexpr FactKind elastic_quotas_at(std::string_view path) {
 // that the rule still holds when an upgrade stops serving one of them.
 template <char Version>
 constexpr FactKind device_taint_rules_at(std::string_view path) {
-  const auto decode = [](const Json& object) -> Fact {
-    DeviceTaintRule rule = decode_device_taint_rule(object);
-    rule.name += {'@', Version};
-    return rule;
-  };
-  return {"DeviceTaintRule",
-          path,
-          decode,
-          [](std::string name) -> Fact { return DeviceTaintRule{std::move(name) + '@' + Version}; },
-          true,
-          device_taint_rule_warning};
+  FactKind kind = kind_with_letter<decode_device_taint_rule, Version>("DeviceTaintRule", path);
+  kind.warning = device_taint_rule_warning;
+  return kind;
 }
 
 // A cluster before Kubernetes 1.34 lacks these.

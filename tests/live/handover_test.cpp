@@ -7,6 +7,7 @@
 
 #include "codec/document_file.h"
 #include "live/cluster_view.h"
+#include "support/manifest_cluster.h"
 #include "support/results.h"
 #include "support/viewed_cluster.h"
 
@@ -23,8 +24,7 @@ class Handover : public testing::Test, public Api {
 
   // Whether the room of a pod with these limits stays booked when the pod is deleted.
   bool keeps_the_room_of(const std::string& limits) {
-    const std::string spec = fmt::format(
-        "nodeName: a, containers: [{{name: c, resources: {{limits: {{{}}}}}}}]", limits);
+    const std::string spec = "nodeName: a, " + Limits(limits);
     view.pod_changed(
         ValueOf(DocumentFile::parse(PodManifest("kerf", "p", spec), "test")).documents().front());
     view.pod_removed("p");
