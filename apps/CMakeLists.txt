@@ -13,16 +13,16 @@ foreach(file IN LISTS crd_files)
 endforeach()
 file(CONFIGURE OUTPUT crds.inc CONTENT [[R"yaml(@crds@)yaml"]] @ONLY)
 target_include_directories(kerf PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(kerf PRIVATE kerf_admission kerf_cli kerf_dashboard kerf_operate)
+target_link_libraries(kerf PRIVATE kerf_cli kerf_controlplane kerf_dashboard kerf_operate kerf_webhook)
 kerf_optimise_for_size(kerf_cli kerf)
 
 add_subdirectory(kerf-compare)
 
 # For the playground and the tests, and never installed. It links no more of the agent than its rules,
 # and the linker drops those of their functions that would need the rest.
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/emulated_node/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/fakes/node/*.cpp)
 add_executable(kerf-emulated-nodes kerf-emulated-nodes/main.cpp ${sources}
-  ${PROJECT_SOURCE_DIR}/src/gpu/device_codec.cpp)
+  ${PROJECT_SOURCE_DIR}/src/node/gpu/device_codec.cpp)
 target_link_libraries(kerf-emulated-nodes PRIVATE kerf_agent_rules)
 kerf_optimise_for_size(kerf-emulated-nodes)
 target_link_options(kerf-emulated-nodes PRIVATE -Wl,--gc-sections)
@@ -41,5 +41,5 @@ if(KERF_BUILD_AGENT)
   # It is copied into other images and onto GPU hosts, where it can count on glibc alone.
   target_link_options(kerf-probe PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
   set_target_properties(kerf-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
-  add_dependencies(kerf-agent kerf-probe kerf_emulator kerf_limit kerf_simcuda)
+  add_dependencies(kerf-agent kerf-probe kerf_fake_nvml kerf_limit kerf_fake_cuda)
 endif()

@@ -4,16 +4,16 @@ add_executable(kerf_placement_bench placement_bench.cpp)
 target_link_libraries(kerf_placement_bench PRIVATE kerf_sim kerf_trace benchmark::benchmark)
 
 add_executable(kerf_bare_binds bare_binds.cpp)
-target_link_libraries(kerf_bare_binds PRIVATE kerf_live)
+target_link_libraries(kerf_bare_binds PRIVATE kerf_controlplane)
 
 add_executable(kerf_policy_bench policy_bench.cpp)
 target_link_libraries(kerf_policy_bench PRIVATE kerf_sim kerf_trace)
 
 add_executable(kerf_sharing_bench sharing_bench.cpp)
-target_link_libraries(kerf_sharing_bench PRIVATE kerf_engine)
+target_link_libraries(kerf_sharing_bench PRIVATE kerf_scheduler)
 
 add_executable(kerf_defrag_bench defrag_bench.cpp)
-target_link_libraries(kerf_defrag_bench PRIVATE kerf_insight)
+target_link_libraries(kerf_defrag_bench PRIVATE kerf_explain)
 
 add_executable(kerf_history_bench history_bench.cpp)
-target_link_libraries(kerf_history_bench PRIVATE kerf_meter)
+target_link_libraries(kerf_history_bench PRIVATE kerf_usage)

@@ -2,8 +2,8 @@
 // pods of bench/live, with no list, watch or decision.
 
 #include "base/text.h"
-#include "kube/api_client.h"
-#include "live/pod_requests.h"
+#include "controlplane/scheduler/pod_requests.h"
+#include "k8s/client/api_client.h"
 
 namespace kerf {
 namespace {

@@ -16,10 +16,10 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "defrag/defrag.h"
-#include "engine/engine.h"
-#include "sim/packing_lp.h"
-#include "trace/input_files.h"
+#include "scheduler/defrag/defrag.h"
+#include "scheduler/engine.h"
+#include "sim/run/packing_lp.h"
+#include "sim/trace/input_files.h"
 
 namespace kerf {
 namespace {

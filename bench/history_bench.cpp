@@ -14,7 +14,7 @@
 #include <fmt/format.h>
 
 #include "base/random.h"
-#include "meter/history.h"
+#include "node/usage/history.h"
 
 namespace kerf {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <benchmark/benchmark.h>
 
-#include "placement/policy_registry.h"
-#include "sim/simulator.h"
-#include "trace/generator.h"
+#include "scheduler/scoring/policies/registry.h"
+#include "sim/run/simulator.h"
+#include "sim/trace/generator.h"
 
 namespace kerf {
 namespace {

@@ -10,10 +10,10 @@
 
 #include "base/parallel.h"
 #include "base/random.h"
-#include "engine/engine.h"
-#include "sim/simulator.h"
-#include "trace/generator.h"
-#include "trace/input_files.h"
+#include "scheduler/engine.h"
+#include "sim/run/simulator.h"
+#include "sim/trace/generator.h"
+#include "sim/trace/input_files.h"
 
 namespace kerf {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/engine.h"
+#include "scheduler/engine.h"
 
 namespace kerf {
 namespace {

@@ -1,5 +1,5 @@
-# Writes FOLDER/assets.cpp, which defines what src/report/assets.h declares.
-set(code "#include \"report/assets.h\"\n")
+# Writes FOLDER/assets.cpp, which defines what src/sim/report/assets.h declares.
+set(code "#include \"sim/report/assets.h\"\n")
 
 function(embed function file)
   file(READ "${FOLDER}/${file}" hex HEX)

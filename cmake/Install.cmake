@@ -3,7 +3,7 @@ install(TARGETS kerf DESTINATION bin)
 if(KERF_BUILD_AGENT)
   install(TARGETS kerf-agent DESTINATION bin)
   # The agent looks for them at ../lib/kerf, whatever the system calls its library folder.
-  install(TARGETS kerf_emulator kerf_limit kerf_simcuda LIBRARY DESTINATION lib/kerf NAMELINK_SKIP)
+  install(TARGETS kerf_fake_nvml kerf_limit kerf_fake_cuda LIBRARY DESTINATION lib/kerf NAMELINK_SKIP)
   install(TARGETS kerf-probe DESTINATION lib/kerf)
 endif()
 

@@ -1,110 +1,131 @@
-# Each folder is a library. USES names the folders that it may include, which must stand above it;
-# scripts/check-layers holds the sources to that.
-function(kerf_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "SHARED" "" "USES;PUBLIC;PRIVATE")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+# kerf_library(NAME [SHARED] FOLDERS folder... [USES library...] [PUBLIC ...] [PRIVATE ...])
+#
+# A folder may include the folders that are listed before it, and those of the libraries that its
+# library USES, which must be defined earlier. scripts/check-layers holds the sources to that.
+function(kerf_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "SHARED" "" "FOLDERS;USES;PUBLIC;PRIVATE")
+  foreach(folder IN LISTS library_FOLDERS)
+    file(GLOB files CONFIGURE_DEPENDS ${folder}/*.cpp)
+    list(APPEND sources ${files})
+  endforeach()
   if(NOT sources)
     add_library(kerf_${name} INTERFACE)
     target_include_directories(kerf_${name} INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
     return()
-  elseif(layer_SHARED)
+  elseif(library_SHARED)
     add_library(kerf_${name} SHARED ${sources})
   else()
     add_library(kerf_${name} STATIC ${sources})
   endif()
-  list(TRANSFORM layer_USES PREPEND kerf_)
+  list(TRANSFORM library_USES PREPEND kerf_)
   target_include_directories(kerf_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(kerf_${name} PUBLIC ${layer_USES} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
+  target_link_libraries(kerf_${name}
+    PUBLIC ${library_USES} ${library_PUBLIC} PRIVATE ${library_PRIVATE})
 endfunction()
 
-# Ground
-kerf_layer(base
+kerf_library(base FOLDERS base
   PUBLIC fmt::fmt tl::expected absl::btree absl::flat_hash_map absl::node_hash_map absl::strings
   PRIVATE spdlog::spdlog Threads::Threads)
-kerf_layer(model USES base)
+kerf_library(model FOLDERS model USES base)
+kerf_library(infra FOLDERS infra/http infra/metrics USES base
+  PUBLIC prometheus-cpp::core PRIVATE CURL::libcurl OpenSSL::SSL Threads::Threads)
 
-# Decide
-kerf_layer(tiers USES model)
-kerf_layer(cel USES model PRIVATE ${RE2_LIBRARY})
-kerf_layer(cluster USES model)
-kerf_layer(devices USES cluster cel)
-kerf_layer(constraints USES devices)
-kerf_layer(placement USES constraints)
-kerf_layer(fairness USES constraints)
-kerf_layer(planning USES placement fairness)
-kerf_layer(engine USES planning)
-kerf_layer(defrag USES engine)
+# The engine, which makes every scheduling decision.
+kerf_library(cel FOLDERS scheduler/dra/cel USES model PRIVATE ${RE2_LIBRARY})
+kerf_library(scheduler
+  FOLDERS
+    scheduler/ledger scheduler/dra/devices scheduler/store scheduler/filters scheduler/dra
+    scheduler/scoring scheduler/scoring/policies scheduler/scoring/policies/kerf
+    scheduler/quota scheduler/framework scheduler/topology scheduler/cache scheduler/queue
+    scheduler/gang scheduler/preemption scheduler/backfill scheduler/requeue scheduler/cycle
+    scheduler scheduler/defrag
+  USES cel)
 
-# Translate
-kerf_layer(codec USES model
+# Kubernetes: its objects, its API, and their translation into the engine's events.
+kerf_library(k8s FOLDERS k8s/json k8s/fields k8s/dialects k8s/objects USES model
   PRIVATE absl::time nlohmann_json::nlohmann_json simdjson::simdjson ${YAML_LIBRARY})
-kerf_layer(trace USES codec PRIVATE ${CSV_LIBRARY})
-kerf_layer(record USES trace engine PRIVATE nlohmann_json::nlohmann_json)
+kerf_library(client FOLDERS k8s/client USES infra k8s)
+kerf_library(informers FOLDERS k8s/informers USES client scheduler)
 
-# Offline
-kerf_layer(sim USES engine tiers PRIVATE ${CLP_LIBRARY} ${COIN_UTILS_LIBRARY})
-kerf_layer(report USES sim PRIVATE kerf_web nlohmann_json::nlohmann_json)
-kerf_layer(insight USES record sim defrag)
+# The simulator.
+kerf_library(trace FOLDERS sim/trace USES k8s PRIVATE ${CSV_LIBRARY})
+kerf_library(sim FOLDERS sim/run USES scheduler PRIVATE ${CLP_LIBRARY} ${COIN_UTILS_LIBRARY})
+kerf_library(report FOLDERS sim/report USES sim PRIVATE kerf_web nlohmann_json::nlohmann_json)
 
-# Online
-kerf_layer(net USES base PRIVATE CURL::libcurl OpenSSL::SSL Threads::Threads)
-kerf_layer(telemetry USES net PUBLIC prometheus-cpp::core)
-kerf_layer(kube USES net codec)
-kerf_layer(live USES kube telemetry record PRIVATE nlohmann_json::nlohmann_json)
-kerf_layer(admission USES kube telemetry PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
-kerf_layer(operate USES live insight PRIVATE nlohmann_json::nlohmann_json)
-kerf_layer(dashboard USES kube insight report)
+# The operator's commands.
+kerf_library(snapshot FOLDERS tools/snapshot USES trace scheduler
+  PRIVATE nlohmann_json::nlohmann_json)
+kerf_library(explain FOLDERS tools/explain USES snapshot sim)
+kerf_library(operate FOLDERS tools/operate tools/operate/doctor USES informers explain
+  PRIVATE nlohmann_json::nlohmann_json)
+
+# The programs that run in the cluster.
+kerf_library(controlplane FOLDERS controlplane/controllers controlplane/scheduler
+  USES informers snapshot PRIVATE nlohmann_json::nlohmann_json)
+kerf_library(webhook FOLDERS controlplane/webhook USES client
+  PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
+kerf_library(dashboard FOLDERS controlplane/dashboard USES client explain report)
 kerf_optimise_for_size(kerf_report kerf_operate)
 
-# Its templates are slow to compile, and seldom change.
-set_source_files_properties(record/formats.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# Boost.Beast is slow to compile, so it is not compiled again for a change next to it.
-set_source_files_properties(net/http_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(kerf_net SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
+# These two are slow to compile and seldom change, so a change next to them does not rebuild them.
+set_source_files_properties(tools/snapshot/formats.cpp infra/http/http_server.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(kerf_infra SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 
-# Node
-# The agent's rules for what to offer, which need no gRPC. The playground's emulated nodes run them,
-# so they are compiled apart from the rest of their folder, and also where no agent is built.
-set(agent_rules admission allocation claim_book claimable description device_availability
-  enforcement gpu_claims grant_book holder_finder node_labels node_watch offering resource_slices
-  resources shares slice_publisher)
-list(TRANSFORM agent_rules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/agent/)
+# The agent's rules for what a node offers need no gRPC. The playground's emulated nodes run them,
+# so they are compiled apart from the rest of the agent, and also where no agent is built.
+set(agent_rules
+  inventory/dra_devices inventory/enforcement_mode inventory/inventory_output
+  inventory/node_inventory inventory/node_labels inventory/resources
+  ledger/allocation_store ledger/device_availability ledger/gpu_holdings ledger/holder_finder
+  ledger/kubelet_admission ledger/node_watch ledger/prepared_claim_store
+  container/shares dra/claim_allocation dra/resource_slices dra/slice_publisher)
+list(TRANSFORM agent_rules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/node/)
 list(TRANSFORM agent_rules APPEND .cpp)
 add_library(kerf_agent_rules OBJECT ${agent_rules})
-target_link_libraries(kerf_agent_rules PUBLIC kerf_kube nlohmann_json::nlohmann_json)
+target_link_libraries(kerf_agent_rules PUBLIC kerf_client nlohmann_json::nlohmann_json)
 kerf_optimise_for_size(kerf_agent_rules)
 set_target_properties(kerf_agent_rules PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT KERF_BUILD_AGENT)
   return()
 endif()
-kerf_layer(abi)
-kerf_layer(limit USES abi SHARED)
-kerf_layer(simcuda USES abi SHARED PRIVATE Threads::Threads)
-kerf_layer(gpu USES codec PUBLIC nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-kerf_layer(emulator USES gpu SHARED)
-kerf_layer(kubelet USES codec PRIVATE kerf_proto)
+
+# The library that holds a container to its share.
+kerf_library(abi FOLDERS limiter/abi)
+kerf_library(limit SHARED FOLDERS limiter/preload USES abi)
+
+# The node agent.
 find_package(SQLite3 REQUIRED)
-kerf_layer(meter USES codec PRIVATE SQLite::SQLite3)
-kerf_layer(colocation USES meter tiers kube)
-kerf_layer(agent USES abi gpu kubelet colocation telemetry)
+kerf_library(gpu FOLDERS node/gpu node/gpu/nvidia USES k8s
+  PUBLIC nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+kerf_library(usage FOLDERS node/usage node/colocation USES client PRIVATE SQLite::SQLite3)
+kerf_library(agent
+  FOLDERS
+    node/kubelet node/config node/inventory node/ledger node/enforcement node/container
+    node/deviceplugin node/dra node/selfcheck node/agent
+  USES abi gpu usage PRIVATE kerf_proto)
 get_target_property(agent_sources kerf_agent SOURCES)
 list(REMOVE_ITEM agent_sources ${agent_rules})
 set_target_properties(kerf_agent PROPERTIES SOURCES "${agent_sources}")
 target_link_libraries(kerf_agent PRIVATE kerf_agent_rules)
-kerf_layer(emulated_node USES agent)
+
+# Fakes of NVIDIA's libraries and of a whole node, for tests and the playground.
+kerf_library(fake_cuda SHARED FOLDERS fakes/cuda USES abi PRIVATE Threads::Threads)
+kerf_library(fake_nvml SHARED FOLDERS fakes/nvml USES gpu)
+kerf_library(fake_node FOLDERS fakes/node USES agent)
+
 # They run on every node and mostly wait, so their size matters more than their speed.
-kerf_optimise_for_size(kerf_gpu kerf_emulator kerf_kubelet kerf_meter kerf_colocation kerf_agent
-  kerf_emulated_node)
+kerf_optimise_for_size(kerf_gpu kerf_usage kerf_agent kerf_fake_nvml kerf_fake_node)
 
 # In a folder of their own, so that they are never found in place of the real ones.
-set_target_properties(kerf_emulator PROPERTIES
+set_target_properties(kerf_fake_nvml PROPERTIES
   OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
-set_target_properties(kerf_simcuda PROPERTIES
+set_target_properties(kerf_fake_cuda PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kerf)
 # As in the real ones, their calls to their own functions cannot be caught.
-target_link_options(kerf_emulator PRIVATE -Wl,-Bsymbolic-functions -Wl,--gc-sections)
-target_link_options(kerf_simcuda PRIVATE -Wl,-Bsymbolic-functions)
+target_link_options(kerf_fake_nvml PRIVATE -Wl,-Bsymbolic-functions -Wl,--gc-sections)
+target_link_options(kerf_fake_cuda PRIVATE -Wl,-Bsymbolic-functions)
 
 # It is loaded into other people's programs, so it needs nothing but a glibc of 2.17 or later. There,
 # dlopen() and the mutexes are in libraries of their own.

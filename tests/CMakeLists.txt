@@ -4,11 +4,11 @@ find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX nvml_conformance) # It needs NVIDIA's header.
 list(FILTER sources EXCLUDE REGEX "_fuzzer\\.cpp$") # For scripts/fuzz.
-list(FILTER sources EXCLUDE REGEX "/limit/[a-z_]+\\.cpp$") # Programs of their own.
+list(FILTER sources EXCLUDE REGEX "/limiter/[a-z_]+\\.cpp$") # Programs of their own.
 add_executable(kerf_tests ${sources})
 target_include_directories(kerf_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kerf_tests PRIVATE
-  kerf_admission kerf_cel kerf_emulated_node kerf_operate
+  kerf_controlplane kerf_fake_node kerf_operate kerf_webhook
   nlohmann_json::nlohmann_json GTest::gmock_main ${RAPIDCHECK_LIBRARY})
 # Tests are many and short: compiling them takes longer than running them.
 target_compile_options(kerf_tests PRIVATE -O0)
@@ -26,13 +26,13 @@ gtest_discover_tests(kerf_tests DISCOVERY_MODE PRE_TEST
 if(KERF_SANITIZE)
   return()
 endif()
-add_executable(kerf_limit_riot limit/riot.cpp)
-target_link_libraries(kerf_limit_riot PRIVATE kerf_simcuda Threads::Threads)
+add_executable(kerf_limit_riot limiter/riot.cpp)
+target_link_libraries(kerf_limit_riot PRIVATE kerf_fake_cuda Threads::Threads)
 # With the library built in, but for its dlsym(), which ThreadSanitizer calls before it is ready.
 get_target_property(limit_sources kerf_limit SOURCES)
 list(FILTER limit_sources EXCLUDE REGEX "dlsym\\.cpp$")
-add_executable(kerf_limit_riot_tsan limit/riot.cpp ${limit_sources})
-target_link_libraries(kerf_limit_riot_tsan PRIVATE kerf_simcuda Threads::Threads ${CMAKE_DL_LIBS})
+add_executable(kerf_limit_riot_tsan limiter/riot.cpp ${limit_sources})
+target_link_libraries(kerf_limit_riot_tsan PRIVATE kerf_fake_cuda Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(kerf_limit_riot_tsan PRIVATE -fsanitize=thread -g1 -O1)
 target_link_options(kerf_limit_riot_tsan PRIVATE -fsanitize=thread)
-set_source_files_properties(limit/riot.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(limiter/riot.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

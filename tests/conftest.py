@@ -4,7 +4,11 @@ import pytest
 
 from support.project import KERF, trace
 
-pytest_plugins = ["support.cluster_fixtures", "support.agent_fixtures", "support.webhook_fixtures"]
+pytest_plugins = [
+    "support.cluster.cluster_fixtures",
+    "support.node.agent_fixtures",
+    "support.cluster.webhook_fixtures",
+]
 
 
 def pytest_addoption(parser):

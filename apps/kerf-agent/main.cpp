@@ -3,17 +3,17 @@
 
 #include <malloc.h>
 
-#include "agent/agent.h"
-#include "agent/description.h"
-#include "agent/gpu_monitor.h"
-#include "agent/gpu_operator.h"
-#include "agent/limit_folder.h"
-#include "agent/settings.h"
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/daemon.h"
-#include "meter/history.h"
+#include "node/agent/agent.h"
+#include "node/config/gpu_operator.h"
+#include "node/config/settings.h"
+#include "node/enforcement/limit_folder.h"
+#include "node/inventory/gpu_monitor.h"
+#include "node/inventory/inventory_output.h"
+#include "node/usage/history.h"
 
 namespace kerf {
 namespace {

@@ -2,30 +2,30 @@
 # goes into headers and templates that every folder repeats. So this compiles the simulator as just
 # two units, one for each of two cores, and a name in an anonymous namespace must be unique in each.
 
-# kerf_compare_unit(NAME LAYER... FILES FILE...)
+# kerf_compare_unit(NAME LIBRARY... FILES FILE...)
 function(kerf_compare_unit name)
   cmake_parse_arguments(PARSE_ARGV 1 unit "" "" FILES)
   add_library(${name} OBJECT ${unit_FILES})
-  foreach(layer IN LISTS unit_UNPARSED_ARGUMENTS)
-    get_target_property(sources kerf_${layer} SOURCES)
-    get_target_property(libraries kerf_${layer} LINK_LIBRARIES)
+  foreach(library IN LISTS unit_UNPARSED_ARGUMENTS)
+    get_target_property(sources kerf_${library} SOURCES)
+    get_target_property(libraries kerf_${library} LINK_LIBRARIES)
     list(FILTER libraries EXCLUDE REGEX "^kerf_")
+    list(FILTER sources EXCLUDE REGEX "/scheduler/defrag/")
     target_sources(${name} PRIVATE ${sources})
     target_link_libraries(${name} PUBLIC ${libraries})
   endforeach()
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/apps)
-  # The same files are checked for warnings, and by clang-tidy, as parts of their own layers.
+  # The same files are checked for warnings, and by clang-tidy, as parts of their own libraries.
   target_compile_options(${name} PRIVATE -Og -w)
   set_target_properties(${name} PROPERTIES
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
-kerf_compare_unit(kerf_compare_io base tiers cel codec trace FILES ../cli/flags.cpp)
+kerf_compare_unit(kerf_compare_io base cel k8s trace FILES ../cli/flags.cpp)
 target_link_libraries(kerf_compare_io PRIVATE CLI11::CLI11)
 target_compile_definitions(kerf_compare_io PRIVATE KERF_VERSION="${PROJECT_VERSION}")
 
-kerf_compare_unit(kerf_compare_engine
-  model cluster devices constraints placement fairness planning engine sim report
+kerf_compare_unit(kerf_compare_engine model scheduler sim report
   FILES ../kerf/compare.cpp ../kerf/console.cpp ../kerf/experiment_flags.cpp)
 target_link_libraries(kerf_compare_engine PRIVATE kerf_compare_io)
 

@@ -12,14 +12,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "agent/description.h"
-#include "agent/node_labels.h"
-#include "agent/slice_publisher.h"
 #include "base/log.h"
-#include "codec/fact_codec.h"
-#include "emulated_node/emulated_fleet.h"
-#include "kube/api_client.h"
-#include "kube/write_queue.h"
+#include "fakes/node/emulated_fleet.h"
+#include "k8s/client/api_client.h"
+#include "k8s/client/write_queue.h"
+#include "k8s/objects/object_kinds.h"
+#include "node/dra/slice_publisher.h"
+#include "node/inventory/inventory_output.h"
+#include "node/inventory/node_labels.h"
 
 namespace kerf {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "abi/cuda_api.h"
+#include "limiter/abi/cuda_api.h"
 
 namespace kerf::probe {
 

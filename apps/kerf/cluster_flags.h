@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cli/flags.h"
-#include "kube/kubeconfig.h"
+#include "k8s/client/kubeconfig.h"
 
 namespace kerf {
 

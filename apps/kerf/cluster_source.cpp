@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "kerf/console.h"
-#include "record/snapshot_files.h"
+#include "tools/snapshot/snapshot_files.h"
 
 namespace kerf {
 

@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "insight/answer.h"
-#include "insight/trial.h"
 #include "kerf/cluster_flags.h"
-#include "operate/mirror.h"
+#include "tools/explain/command_output.h"
+#include "tools/explain/dry_run.h"
+#include "tools/operate/cluster_mirror.h"
 
 namespace kerf {
 

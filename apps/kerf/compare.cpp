@@ -6,7 +6,7 @@
 #include "kerf/commands.h"
 #include "kerf/console.h"
 #include "kerf/experiment_flags.h"
-#include "placement/policy_registry.h"
+#include "scheduler/scoring/policies/registry.h"
 
 namespace kerf {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/units.h"
-#include "trace/warnings.h"
+#include "sim/trace/warnings.h"
 
 namespace kerf {
 

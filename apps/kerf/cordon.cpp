@@ -3,7 +3,7 @@
 #include "kerf/cluster_flags.h"
 #include "kerf/commands.h"
 #include "kerf/console.h"
-#include "operate/gpu_cordon.h"
+#include "tools/operate/gpu_cordon.h"
 
 namespace kerf {
 namespace {

@@ -1,4 +1,4 @@
-#include "dashboard/dashboard.h"
+#include "controlplane/dashboard/dashboard.h"
 
 #include <algorithm>
 #include <atomic>

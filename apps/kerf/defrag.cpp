@@ -10,13 +10,13 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/daemon.h"
-#include "insight/defrag_report.h"
+#include "infra/metrics/status_page.h"
 #include "kerf/cluster_source.h"
 #include "kerf/commands.h"
 #include "kerf/console.h"
 #include "kerf/sharing_flags.h"
-#include "operate/migrator.h"
-#include "telemetry/status_page.h"
+#include "tools/explain/defrag_report.h"
+#include "tools/operate/migrator.h"
 
 namespace kerf {
 namespace {

@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "kerf/cluster_flags.h"
 #include "kerf/commands.h"
-#include "operate/doctor/checks.h"
-#include "operate/doctor/report.h"
-#include "operate/doctor/surveyor.h"
+#include "tools/operate/doctor/checks.h"
+#include "tools/operate/doctor/report.h"
+#include "tools/operate/doctor/surveyor.h"
 
 namespace kerf {
 namespace {

@@ -9,11 +9,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "kerf/console.h"
-#include "report/report.h"
-#include "sim/claims.h"
-#include "sim/simulator.h"
-#include "trace/generator.h"
-#include "trace/input_files.h"
+#include "sim/report/report.h"
+#include "sim/run/claims.h"
+#include "sim/run/simulator.h"
+#include "sim/trace/generator.h"
+#include "sim/trace/input_files.h"
 
 namespace kerf {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/flags.h"
-#include "sim/experiment.h"
+#include "sim/run/experiment.h"
 
 namespace kerf {
 

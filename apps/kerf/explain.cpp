@@ -1,4 +1,4 @@
-#include "insight/explain.h"
+#include "tools/explain/explain.h"
 
 #include <memory>
 #include <string>

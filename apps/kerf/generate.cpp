@@ -6,8 +6,8 @@
 #include "kerf/commands.h"
 #include "kerf/console.h"
 #include "model/limits.h"
-#include "trace/generator.h"
-#include "trace/writers.h"
+#include "sim/trace/generator.h"
+#include "sim/trace/writers.h"
 
 namespace kerf {
 namespace {

@@ -1,10 +1,10 @@
 #include <memory>
 #include <string>
 
-#include "insight/journal_replay.h"
 #include "kerf/cluster_source.h"
 #include "kerf/commands.h"
 #include "kerf/console.h"
+#include "tools/explain/journal_replay.h"
 
 namespace kerf {
 namespace {

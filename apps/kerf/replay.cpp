@@ -17,10 +17,10 @@
 #include "kerf/commands.h"
 #include "kerf/console.h"
 #include "kerf/sharing_flags.h"
-#include "report/replay_report.h"
-#include "sim/claims.h"
-#include "trace/input_files.h"
-#include "trace/usage_file.h"
+#include "sim/report/replay_report.h"
+#include "sim/run/claims.h"
+#include "sim/trace/input_files.h"
+#include "sim/trace/usage_file.h"
 
 namespace kerf {
 namespace {

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "cli/daemon.h"
+#include "controlplane/scheduler/main_loop.h"
 #include "kerf/cluster_flags.h"
 #include "kerf/commands.h"
 #include "kerf/console.h"
 #include "kerf/sharing_flags.h"
-#include "live/main_loop.h"
-#include "trace/input_files.h"
+#include "sim/trace/input_files.h"
 
 namespace kerf {
 namespace {

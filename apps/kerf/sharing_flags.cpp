@@ -1,7 +1,7 @@
 #include "kerf/sharing_flags.h"
 
 #include "base/text.h"
-#include "codec/timestamp.h"
+#include "k8s/fields/timestamp.h"
 
 namespace kerf {
 

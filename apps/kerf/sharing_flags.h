@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "cli/flags.h"
-#include "engine/options.h"
+#include "scheduler/framework/options.h"
 
 namespace kerf {
 

@@ -9,7 +9,7 @@
 #include "kerf/cluster_source.h"
 #include "kerf/commands.h"
 #include "kerf/console.h"
-#include "record/formats.h"
+#include "tools/snapshot/formats.h"
 
 namespace kerf {
 namespace {

@@ -1,4 +1,4 @@
-#include "insight/top.h"
+#include "tools/explain/top.h"
 
 #include <memory>
 

@@ -1,10 +1,10 @@
-#include "admission/webhook.h"
+#include "controlplane/webhook/webhook.h"
 
-#include "admission/certificate_rotation.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/daemon.h"
+#include "controlplane/webhook/certificate_rotation.h"
 #include "kerf/cluster_flags.h"
 #include "kerf/commands.h"
 

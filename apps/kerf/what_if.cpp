@@ -1,4 +1,4 @@
-#include "insight/what_if.h"
+#include "tools/explain/what_if.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -10,12 +10,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "insight/capacity.h"
 #include "kerf/cluster_source.h"
 #include "kerf/commands.h"
 #include "kerf/console.h"
-#include "record/snapshot_files.h"
-#include "trace/input_files.h"
+#include "sim/trace/input_files.h"
+#include "tools/explain/capacity.h"
+#include "tools/snapshot/snapshot_files.h"
 
 namespace kerf {
 namespace {

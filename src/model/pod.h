@@ -7,9 +7,9 @@
 
 #include "base/id.h"
 #include "base/units.h"
+#include "model/pod_constraints.h"
 #include "model/reason.h"
 #include "model/request.h"
-#include "model/traits.h"
 
 namespace kerf {
 

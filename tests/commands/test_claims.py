@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from support import claims
-from support.claims import A100, NVIDIA_DRIVER, RTX_3070, T4, claim, claiming_pod, request
-from support.objects import gang, job, pod, running
+from support.cluster import claims
+from support.cluster.claims import A100, NVIDIA_DRIVER, RTX_3070, T4, claim, claiming_pod, request
+from support.cluster.objects import gang, job, pod, running
 from support.project import ROOT
 
 CLASS = claims.device_class(claims.KERF_DRIVER, claims.KERF_SELECTOR)

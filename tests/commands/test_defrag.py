@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support.objects import budget, gang, node, pod, queue, running
+from support.cluster.objects import budget, gang, node, pod, queue, running
 
 NODES = [node("a", ["T4"]), node("b", ["T4"])]
 STAYS = running("stays", "b", [0], 500, owner=None)

@@ -1,6 +1,6 @@
 import pytest
 
-from support.objects import gang, node, pod, queue, running
+from support.cluster.objects import gang, node, pod, queue, running
 
 GPU = "nvidia.com/gpu"
 FRAGMENTED = [node("a", ["T4"] * 2), running("x", "a", [0], 400), running("y", "a", [1], 500)]

@@ -2,7 +2,7 @@
 
 import json
 
-from support.objects import node, pod, running
+from support.cluster.objects import node, pod, running
 
 WHOLE = "nvidia.com/gpu"
 

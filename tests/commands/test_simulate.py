@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support.objects import node, pod
+from support.cluster.objects import node, pod
 from support.project import KERF, read_csv
 
 PLACEMENTS = """pod,node,gpus

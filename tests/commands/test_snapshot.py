@@ -1,15 +1,15 @@
-"""tests/record/*_v1.* stand for what users have saved, and never change."""
+"""tests/tools/snapshot/*_v1.* stand for what users have saved, and never change."""
 
 import json
 import re
 
 import pytest
 
-from support.objects import node, pod, running
+from support.cluster.objects import node, pod, running
 from support.project import ROOT
 
-SNAPSHOT = ROOT / "tests/record/snapshot_v1.json"
-JOURNAL = ROOT / "tests/record/journal_v1.jsonl"
+SNAPSHOT = ROOT / "tests/tools/snapshot/snapshot_v1.json"
+JOURNAL = ROOT / "tests/tools/snapshot/journal_v1.jsonl"
 
 
 def test_version_1_is_read_whole(kerf):

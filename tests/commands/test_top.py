@@ -1,7 +1,7 @@
 import csv
 import io
 
-from support.objects import node, pod, queue, reservation, running
+from support.cluster.objects import node, pod, queue, reservation, running
 
 GPU = "nvidia.com/gpu"
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.objects import node, node_usage, queue, running
+from support.cluster.objects import node, node_usage, queue, running
 
 USAGE = "job,seconds,cpu_milli,memory_mib\n"
 

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from local_cluster.processes import Daemon
-from support.objects import pod
+from support.cluster.objects import pod
 from support.project import KERF
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from support.objects import budget, gang, job, node, pod, queue, replica_set, running
+from support.cluster.objects import budget, gang, job, node, pod, queue, replica_set, running
 
 GPU = "nvidia.com/gpu"
 FULL = [node("a", ["T4"] * 2), running("x", "a", [0]), running("bare", "a", [1], owner=None)]

@@ -12,13 +12,20 @@ import pytest
 
 from local_cluster.control_plane import NODES, PODS
 from local_cluster.processes import eventually, free_port
-from support.agent_bench import SHARES, Bench
-from support.agent_claims import SLICES, held_by_plugin, published, request, slices_of, with_claims
-from support.agent_fixtures import THE_3070S, THE_3090, WORKSTATION
-from support.claims import CLAIMS, KERF_DRIVER, claim
-from support.cluster_fixtures import running_cluster
-from support.kernel_files import KernelFiles
-from support.objects import node, pod
+from support.node.agent_bench import SHARES, Bench
+from support.node.agent_claims import (
+    SLICES,
+    held_by_plugin,
+    published,
+    request,
+    slices_of,
+    with_claims,
+)
+from support.node.agent_fixtures import THE_3070S, THE_3090, WORKSTATION
+from support.cluster.claims import CLAIMS, KERF_DRIVER, claim
+from support.cluster.cluster_fixtures import running_cluster
+from support.node.kernel_files import KernelFiles
+from support.cluster.objects import node, pod
 
 A, B, C = THE_3070S
 

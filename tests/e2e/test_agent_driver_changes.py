@@ -8,11 +8,11 @@ import pytest
 
 from local_cluster.control_plane import NODES
 from local_cluster.processes import eventually
-from support.agent_bench import SHARES, Bench
-from support.agent_fixtures import TWO_MODELS
-from support.drivers import lay_out, make_nvml_unloadable
-from support.objects import pod
-from support.tenants import GPUS, MIB, TERMS
+from support.node.agent_bench import SHARES, Bench
+from support.node.agent_fixtures import TWO_MODELS
+from support.node.drivers import lay_out, make_nvml_unloadable
+from support.cluster.objects import pod
+from support.node.tenants import GPUS, MIB, TERMS
 
 VALIDATIONS = "host/run/nvidia/validations"
 

@@ -8,13 +8,13 @@ import pytest
 
 from local_cluster.control_plane import NODES
 from local_cluster.processes import eventually
-from support.agent_bench import Bench
-from support.agent_fixtures import THE_3070S, THE_3090, WORKSTATION
-from support.drivers import debian_driver, mps_daemon
-from support.kernel_files import KernelFiles
-from support.objects import node, pod
+from support.node.agent_bench import Bench
+from support.node.agent_fixtures import THE_3070S, THE_3090, WORKSTATION
+from support.node.drivers import debian_driver, mps_daemon
+from support.node.kernel_files import KernelFiles
+from support.cluster.objects import node, pod
 from support.project import missing
-from support.tenants import LIMIT, STRICT, UNPACED, share_file
+from support.node.tenants import LIMIT, STRICT, UNPACED, share_file
 
 A = THE_3070S[0]
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from support.agent_fixtures import WORKSTATION
+from support.node.agent_fixtures import WORKSTATION
 from local_cluster.control_plane import NODES
-from support.objects import node, pod
+from support.cluster.objects import node, pod
 from local_cluster.processes import eventually
 
 

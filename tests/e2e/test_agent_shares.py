@@ -3,9 +3,9 @@
 import pytest
 
 from local_cluster.processes import eventually
-from support.agent_bench import SHARES, Bench
-from support.agent_fixtures import THE_3070S, THE_3090
-from support.objects import pod
+from support.node.agent_bench import SHARES, Bench
+from support.node.agent_fixtures import THE_3070S, THE_3090
+from support.cluster.objects import pod
 
 A, B, C = THE_3070S
 

@@ -14,11 +14,11 @@ import pytest
 
 from local_cluster.control_plane import NODES, PODS
 from local_cluster.processes import eventually
-from support import claims
-from support.claim_cases import Case, Device, alternatives, amount
-from support.claims import CLAIMS, NVIDIA_DRIVER, Version
-from support.cluster_fixtures import running_cluster
-from support.objects import why_waiting
+from support.cluster import claims
+from support.cluster.claim_cases import Case, Device, alternatives, amount
+from support.cluster.claims import CLAIMS, NVIDIA_DRIVER, Version
+from support.cluster.cluster_fixtures import running_cluster
+from support.cluster.objects import why_waiting
 from support.project import KERF
 
 FIRST = int(os.environ.get("KERF_FIRST_CASE", 0))

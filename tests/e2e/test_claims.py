@@ -7,10 +7,19 @@ import pytest
 
 from local_cluster.control_plane import PODS, collection_of
 from local_cluster.processes import eventually
-from support import claims
-from support.agent_claims import SLICES
-from support.claims import A100, CLAIMS, RTX_3070, T4, claim, claiming_pod, kerf_node, request
-from support.objects import gang, job, pod, queue
+from support.cluster import claims
+from support.node.agent_claims import SLICES
+from support.cluster.claims import (
+    A100,
+    CLAIMS,
+    RTX_3070,
+    T4,
+    claim,
+    claiming_pod,
+    kerf_node,
+    request,
+)
+from support.cluster.objects import gang, job, pod, queue
 
 TEMPLATES = f"/apis/{claims.API}/namespaces/default/resourceclaimtemplates"
 

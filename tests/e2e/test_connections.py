@@ -12,9 +12,9 @@ import pytest
 
 from local_cluster.control_plane import NODES
 from local_cluster.processes import Daemon, eventually, free_port
-from support.faulty_proxy import FaultyProxy, Tunnel
-from support.objects import node, pod
-from support.probes import get
+from support.cluster.faulty_proxy import FaultyProxy, Tunnel
+from support.cluster.objects import node, pod
+from support.cluster.probes import get
 from support.project import KERF
 
 WENT_SILENT = "the connection went silent"

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from local_cluster.processes import Daemon, eventually, free_port
-from support.objects import node, pod
+from support.cluster.objects import node, pod
 from support.project import KERF
 
 

@@ -4,9 +4,9 @@ import subprocess
 from local_cluster.control_plane import CHART, NODES, PODS
 from local_cluster.emulated_nodes import play_the_kubelets
 from local_cluster.processes import Daemon, eventually
-from support.cluster_fixtures import running_cluster
-from support.objects import node, placement, pod
-from support.parity_cases import made, use_claim
+from support.cluster.cluster_fixtures import running_cluster
+from support.cluster.objects import node, placement, pod
+from support.cluster.parity_cases import made, use_claim
 from support.project import KERF, ROOT
 
 

@@ -8,7 +8,7 @@ import pytest
 from local_cluster.control_plane import NODES
 from local_cluster.emulated_nodes import play_the_kubelets
 from local_cluster.processes import Daemon, eventually
-from support.objects import job, node, placement, pod, replica_set, reservation, why_waiting
+from support.cluster.objects import job, node, placement, pod, replica_set, reservation, why_waiting
 from support.project import KERF
 
 OWN = "/apis/kerf.dev/v1alpha1/namespaces/default"

@@ -1,11 +1,11 @@
-"""kerf doctor on a real API server. The tests of tests/operate have each rule's cases."""
+"""kerf doctor on a real API server. The tests of tests/tools/operate have each rule's cases."""
 
 import json
 
 import pytest
 
 from local_cluster.processes import eventually
-from support.objects import node, pod
+from support.cluster.objects import node, pod
 
 KERF_PODS = "/api/v1/namespaces/kerf-system/pods"
 

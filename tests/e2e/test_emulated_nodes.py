@@ -4,9 +4,9 @@ import json
 
 from local_cluster.control_plane import NODES, PODS
 from local_cluster.processes import eventually
-from support.agent_bench import SHARES, Bench
-from support.agent_fixtures import THE_3070S, THE_3090, WORKSTATION
-from support.objects import node, pod
+from support.node.agent_bench import SHARES, Bench
+from support.node.agent_fixtures import THE_3070S, THE_3090, WORKSTATION
+from support.cluster.objects import node, pod
 
 A, B, C = THE_3070S
 

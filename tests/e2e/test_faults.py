@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from support.faulty_proxy import FaultyProxy
-from support.probes import get
-from support.objects import node, pod
+from support.cluster.faulty_proxy import FaultyProxy
+from support.cluster.probes import get
+from support.cluster.objects import node, pod
 from local_cluster.processes import eventually
 
 

@@ -6,10 +6,10 @@ import pytest
 
 from local_cluster.control_plane import PODS, collection_of
 from local_cluster.processes import eventually
-from support import claims
-from support.claims import CLAIMS, claim, claiming_pod, request
-from support.cluster_fixtures import running_cluster
-from support.objects import pod
+from support.cluster import claims
+from support.cluster.claims import CLAIMS, claim, claiming_pod, request
+from support.cluster.cluster_fixtures import running_cluster
+from support.cluster.objects import pod
 
 pytestmark = pytest.mark.long
 

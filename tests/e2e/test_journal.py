@@ -2,7 +2,7 @@ import json
 
 from local_cluster.emulated_nodes import play_the_kubelets
 from local_cluster.processes import eventually
-from support.objects import gang, node, pod, queue, reservation
+from support.cluster.objects import gang, node, pod, queue, reservation
 
 
 def replay(kerf, file, *flags):

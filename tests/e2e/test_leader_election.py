@@ -4,9 +4,9 @@ from collections import Counter
 
 from local_cluster.control_plane import PODS
 from local_cluster.processes import eventually
-from support.cluster_fixtures import LEASE
-from support.objects import grants, node, pod
-from support.probes import metric
+from support.cluster.cluster_fixtures import LEASE
+from support.cluster.objects import grants, node, pod
+from support.cluster.probes import metric
 
 
 def leader_among(replicas):

@@ -1,5 +1,5 @@
-from support.cluster_fixtures import MIX
-from support.objects import node, pod
+from support.cluster.cluster_fixtures import MIX
+from support.cluster.objects import node, pod
 
 
 def where_a_pod_of_any_model_goes(cluster, start_scheduler):

@@ -7,9 +7,9 @@ from collections import Counter
 import pytest
 
 from local_cluster.processes import eventually
-from support.cluster_fixtures import running_cluster
-from support.objects import why_waiting
-from support.parity_cases import Case, made
+from support.cluster.cluster_fixtures import running_cluster
+from support.cluster.objects import why_waiting
+from support.cluster.parity_cases import Case, made
 from support.project import KERF
 
 FIRST = int(os.environ.get("KERF_FIRST_CASE", 0))

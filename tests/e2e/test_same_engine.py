@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from support import objects
+from support.cluster import objects
 from local_cluster.processes import eventually
 from support.project import read_csv
 

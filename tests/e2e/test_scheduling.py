@@ -1,8 +1,8 @@
 import json
 
 from local_cluster.control_plane import NODES, PODS
-from support.objects import grants, node, pod, why_waiting
-from support.probes import metric
+from support.cluster.objects import grants, node, pod, why_waiting
+from support.cluster.probes import metric
 from local_cluster.processes import eventually
 
 

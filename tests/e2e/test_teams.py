@@ -7,8 +7,8 @@ import pytest
 
 from local_cluster.control_plane import PODS
 from local_cluster.processes import eventually
-from support.faulty_proxy import FaultyProxy
-from support.objects import gang, job, node, placement, pod, queue, reservation, why_waiting
+from support.cluster.faulty_proxy import FaultyProxy
+from support.cluster.objects import gang, job, node, placement, pod, queue, reservation, why_waiting
 
 GPU = "nvidia.com/gpu"
 

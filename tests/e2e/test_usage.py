@@ -6,9 +6,9 @@ import pytest
 
 from local_cluster.control_plane import NODES, PODS
 from local_cluster.processes import eventually
-from support.agent_fixtures import WORKSTATION
-from support.kernel_files import GIB, KernelFiles
-from support.objects import node, node_usage, pod, reservation
+from support.node.agent_fixtures import WORKSTATION
+from support.node.kernel_files import GIB, KernelFiles
+from support.cluster.objects import node, node_usage, pod, reservation
 
 USAGES = "/apis/kerf.dev/v1alpha1/nodeusages"
 PROFILES = "/apis/kerf.dev/v1alpha1/colocationprofiles"

@@ -2,8 +2,8 @@
 
 from local_cluster.control_plane import collection_of
 from local_cluster.processes import eventually
-from support.objects import node, pod
-from support.parity_cases import made
+from support.cluster.objects import node, pod
+from support.cluster.parity_cases import made
 
 VOLUME_CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
 

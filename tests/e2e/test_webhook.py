@@ -2,9 +2,9 @@ import json
 
 from local_cluster.control_plane import PODS
 from local_cluster.processes import eventually
-from support.objects import grants, node, pod
-from support.parity_cases import made
-from support.webhook_fixtures import admits_gpu_pods
+from support.cluster.objects import grants, node, pod
+from support.cluster.parity_cases import made
+from support.cluster.webhook_fixtures import admits_gpu_pods
 
 HAMI = {"nvidia.com/gpu": 2, "nvidia.com/gpumem": 3000, "nvidia.com/gpucores": 30}
 KOORDINATOR = {

@@ -8,8 +8,8 @@ import pytest
 
 from local_cluster.emulated_nodes import play_the_kubelets
 from local_cluster.processes import eventually
-from support.cluster_fixtures import MIX, SETTINGS
-from support.objects import gang, node, placement, pod, queue, replica_set, why_waiting
+from support.cluster.cluster_fixtures import MIX, SETTINGS
+from support.cluster.objects import gang, node, placement, pod, queue, replica_set, why_waiting
 
 GPU = "nvidia.com/gpu"
 

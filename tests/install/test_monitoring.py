@@ -9,7 +9,7 @@ import urllib.request
 import pytest
 
 from local_cluster.processes import eventually, free_port
-from support.objects import node, pod, queue
+from support.cluster.objects import node, pod, queue
 from support.project import ROOT, missing
 
 ALERTS = ROOT / "deploy/monitoring/alerts.yaml"

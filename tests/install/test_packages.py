@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.objects import node, pod
+from support.cluster.objects import node, pod
 from support.project import ROOT, read_csv
 
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from support.project import ROOT
-from support.whole_cluster import whole_cluster
+from support.guest.whole_cluster import whole_cluster
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support.installed import (
+from support.guest.installed import (
     ON_THE_3090,
     VALUES,
     await_allocatable,
@@ -23,8 +23,8 @@ from support.installed import (
     remove_workloads,
 )
 from support.project import KERF
-from support.tenants import OUT_OF_MEMORY
-from support.whole_cluster import GPUS, PATIENCE, UUIDS
+from support.node.tenants import OUT_OF_MEMORY
+from support.guest.whole_cluster import GPUS, PATIENCE, UUIDS
 
 THE_3090, THE_3070S = {0}, {1, 2, 3}
 OUR_VALUES = VALUES | {"test": {"env": ON_THE_3090, "limits": {"nvidia.com/gpu-3090": 1}}}

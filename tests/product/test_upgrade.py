@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.installed import await_waiting, claim_pod, containers_of, gpus_of, install, pod
+from support.guest.installed import await_waiting, claim_pod, containers_of, gpus_of, install, pod
 from support.project import KERF, missing
 
 pytestmark = pytest.mark.long

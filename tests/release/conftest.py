@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from support.cluster_fixtures import running_cluster
+from support.cluster.cluster_fixtures import running_cluster
 
 RELEASES = sorted(one.parent for one in Path(__file__).parent.glob("*/stored"))
 assert RELEASES

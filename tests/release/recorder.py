@@ -17,11 +17,11 @@ from local_cluster.emulated_nodes import play_the_kubelets
 from local_cluster.processes import eventually
 from release import surface
 from release.tour import GPUS, OWN, SECRET, plain_node, taking_the_tour, tenant_of
-from support import objects
-from support.cluster_fixtures import MIX, SETTINGS, USE, running_cluster
-from support.objects import gang, node, pod, queue, replica_set, running
+from support.cluster import objects
+from support.cluster.cluster_fixtures import MIX, SETTINGS, USE, running_cluster
+from support.cluster.objects import gang, node, pod, queue, replica_set, running
 from support.project import KERF
-from support.teams import Teams
+from support.cluster.teams import Teams
 
 NODES_CSV = "sn,cpu_milli,memory_mib,gpu,model\na,16000,65536,2,T4\nb,32000,131072,2,A10\n"
 PODS_CSV = """name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,creation_time,deletion_time

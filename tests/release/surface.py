@@ -14,9 +14,9 @@ from pathlib import Path
 
 from local_cluster.control_plane import NODES
 from local_cluster.processes import Daemon, eventually, free_port
-from support.agent_claims import slices_of
+from support.node.agent_claims import slices_of
 from support.project import AGENT, KERF
-from support.teams import DEFINITIONS
+from support.cluster.teams import DEFINITIONS
 
 PROGRAMS = {"kerf": KERF, "kerf-agent": AGENT}
 

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from local_cluster.control_plane import NODES, PODS
 from local_cluster.processes import eventually, free_port
-from support.agent_claims import request, with_claims
-from support.agent_fixtures import Machine
-from support.claims import CLAIMS, claim
-from support.kernel_files import KernelFiles
-from support.objects import gang, pod, queue, reservation, why_waiting
+from support.node.agent_claims import request, with_claims
+from support.node.agent_fixtures import Machine
+from support.cluster.claims import CLAIMS, claim
+from support.node.kernel_files import KernelFiles
+from support.cluster.objects import gang, pod, queue, reservation, why_waiting
 from support.project import KERF
-from support.tenants import LIBRARIES, LIMIT, Tenant
-from support.webhook_fixtures import admits_gpu_pods
+from support.node.tenants import LIBRARIES, LIMIT, Tenant
+from support.cluster.webhook_fixtures import admits_gpu_pods
 
 GPUS = [f"GPU-0a1b2c3d-0000-4000-8000-00000000000{index}" for index in range(8)]
 A100 = {"product": "NVIDIA A100-SXM4-40GB", "memoryMiB": 40960, "computeCapability": "8.0"}

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "codec/document_file.h"
+#include "k8s/json/document_file.h"
 #include "support/results.h"
 
 namespace kerf::test {

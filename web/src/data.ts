@@ -1,4 +1,4 @@
-// The JSON that src/report/json.cpp writes into the page. Figures are percentages.
+// The JSON that src/sim/report/json.cpp writes into the page. Figures are percentages.
 
 export interface Spread {
   mean: number;

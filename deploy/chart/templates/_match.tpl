@@ -1,6 +1,6 @@
 {{/*
 The CEL that picks the pods which the API server sends to the webhook. A pod that matches is refused
-while the webhook is down, so this follows interest_in() in src/admission/pod_review.cpp. Kerf's
+while the webhook is down, so this follows interest_in() in src/controlplane/webhook/pod_review.cpp. Kerf's
 own names always match. Other requests match only in a pod whose scheduler Kerf would replace.
 
 Kubernetes 1.32 has no comprehension with two variables. The two lists of one item stand in for

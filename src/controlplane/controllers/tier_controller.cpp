@@ -1,0 +1,176 @@
+#include "controlplane/controllers/tier_controller.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "k8s/json/json_text.h"
+#include "k8s/objects/load_codec.h"
+#include "scheduler/ledger/ledger.h"
+
+namespace kerf {
+namespace {
+
+constexpr Millis kBetweenLooks{500};
+constexpr Millis kBetweenPatchesOfANode{2000};
+constexpr Millis kLongestPatch{5000};
+
+Load& amounts_of(Reclaimed& reclaimed, Tier tier) {
+  return tier == Tier::kMid ? reclaimed.mid : reclaimed.batch;
+}
+
+void set_tier_resources(Reclaimed amounts, Node& node) {
+  const auto set = [&node](std::string_view name, std::int64_t amount) {
+    node.resources.erase(std::string(name));
+    if (amount > 0) node.resources.emplace(name, amount);
+  };
+  for (const TierResources& names : kTierResources) {
+    set(names.cpu, amounts_of(amounts, names.tier).cpu.count());
+    set(names.memory, amounts_of(amounts, names.tier).memory.count());
+  }
+}
+
+void add_tier_use(const ResourceUse& use, Reclaimed& total) {
+  for (const TierResources& names : kTierResources) {
+    if (use.name == names.cpu) amounts_of(total, names.tier).cpu += MilliCpu(use.amount);
+    if (use.name == names.memory) amounts_of(total, names.tier).memory += Bytes(use.amount);
+  }
+}
+
+}  // namespace
+
+TierKeeper::TierKeeper(Api& api, const ClusterView& view, EventRecorder& events,
+                       const Ledger& ledger)
+    : api_(&api),
+      view_(&view),
+      ledger_(&ledger),
+      patches_(api, 4),
+      evictions_(
+          api, events,
+          {"Reclaimed", "Evicted because its node needs back the memory that it had borrowed.",
+           std::bind_front(&TierKeeper::find_wanted, this)}) {}
+
+void TierKeeper::node_changed(const Json& object) {
+  const Json metadata = object["metadata"];
+  nodes_[metadata["name"].text()].capacity.observe(read_reclaimed(object["status"]["allocatable"]),
+                                                   metadata["resourceVersion"].text(), api_->now());
+  object.take_problem();  // The view has told of it.
+}
+
+void TierKeeper::usage_changed(const Json& object) {
+  NodeLoad usage = decode_node_usage(object);
+  usage.measured_at = object.take_problem() ? Millis() : std::min(usage.measured_at, api_->now());
+  usage.pods = {};
+  const std::string name = usage.name;
+  usages_[name] = std::move(usage);
+}
+
+const NodeLoad* TierKeeper::fresh_usage_of(const std::string& node) const {
+  const auto usage = usages_.find(node);
+  return usage != usages_.end() && api_->now() < usage->second.measured_at + kLoadExpiry
+             ? &usage->second
+             : nullptr;
+}
+
+Reclaimed TierKeeper::measured_on(const std::string& node) const {
+  const NodeLoad* usage = fresh_usage_of(node);
+  return usage != nullptr ? usage->reclaimed : Reclaimed();
+}
+
+// It includes binds that are still under way, and reservations, whose pods are yet to be admitted.
+Reclaimed TierKeeper::booked_on(const std::string& node) const {
+  Reclaimed total;
+  const std::optional<NodeId> id = ledger_->find_node(node);
+  if (!id) return total;
+  for (const Booking& booking : ledger_->bookings(*id)) {
+    for (const ResourceUse& use : booking.traits->resources) add_tier_use(use, total);
+  }
+  return total;
+}
+
+void TierKeeper::limit_capacity(std::vector<Event>& events) {
+  const Millis now = api_->now();
+  for (Event& event : events) {
+    if (auto* changed = std::get_if<event::NodeChanged>(&event)) {
+      Node& node = changed->node;
+      const auto kept = nodes_.find(node.name);
+      if (kept == nodes_.end()) continue;  // A later event removes it.
+      set_tier_resources(kept->second.capacity.update_usable(measured_on(node.name), now), node);
+      kept->second.as_told = node;
+    } else if (const auto* removed = std::get_if<event::NodeRemoved>(&event)) {
+      // The view also withdraws a Node that it cannot read.
+      const auto kept = nodes_.find(removed->name);
+      if (kept != nodes_.end()) kept->second.as_told.reset();
+    }
+  }
+  if (now < next_limits_) return;
+  next_limits_ = now + kBetweenLooks;
+  for (auto& [name, node] : nodes_) {
+    const Reclaimed before = node.capacity.usable();
+    if (node.capacity.update_usable(measured_on(name), now) == before || !node.as_told) continue;
+    set_tier_resources(node.capacity.usable(), *node.as_told);
+    events.emplace_back(event::NodeChanged{*node.as_told});
+  }
+}
+
+void TierKeeper::pump() {
+  if (api_->now() >= next_look_) {
+    next_look_ = api_->now() + kBetweenLooks;
+    const bool may_patch = patches_.is_idle();
+    for (auto& [name, node] : nodes_) {
+      const NodeLoad* usage = fresh_usage_of(name);
+      for (const std::string& uid :
+           usage != nullptr ? usage->to_evict : std::vector<std::string>()) {
+        evictions_.evict(name, uid);
+      }
+      if (!may_patch || api_->now() < node.next_write) continue;
+      if (!node.capacity.is_out_of_step(measured_on(name))) continue;
+      node.next_write = api_->now() + kBetweenPatchesOfANode;
+      advertise(name);
+    }
+  }
+  evictions_.pump();
+  patches_.pump();
+}
+
+void TierKeeper::advertise(const std::string& node) {
+  const auto prepare = [this, node]() -> std::optional<HttpRequest> {
+    const auto kept = nodes_.find(node);
+    if (kept == nodes_.end()) return std::nullopt;
+    TierCapacity& capacity = kept->second.capacity;
+    const std::optional<Reclaimed> amounts =
+        capacity.start_write(measured_on(node), booked_on(node));
+    if (!amounts) return std::nullopt;
+    HttpRequest request = merge_patch(
+        "/api/v1/nodes/" + url_escape(node) + "/status",
+        fmt::format(
+            R"({{"metadata":{{"resourceVersion":{0}}},"status":{{"capacity":{1},"allocatable":{1}}}}})",
+            json_string(capacity.resource_version()), encode_reclaimed(*amounts)));
+    request.timeout = kLongestPatch;
+    return request;
+  };
+  const auto judge = [this](const HttpResponse& response) {
+    const bool may_yet_apply = !response.ok() && (response.status < 400 || response.status >= 500);
+    if (may_yet_apply) in_doubt_until_ = api_->now() + kLongestPatch;
+    // After a conflict the watch brings the newer Node, and the next look starts from that.
+    if (response.status != 409) {
+      problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
+                     "cannot advertise a node's tiers");
+    }
+    return WriteQueue::Verdict::kDone;
+  };
+  patches_.push({prepare, judge});
+}
+
+const Address* TierKeeper::find_wanted(const std::string& node, const std::string& uid) const {
+  const NodeLoad* usage = fresh_usage_of(node);
+  return usage != nullptr && std::ranges::count(usage->to_evict, uid) > 0
+             ? view_->find_tier_pod(uid, node)
+             : nullptr;
+}
+
+}  // namespace kerf

@@ -1,0 +1,130 @@
+#include "controlplane/dashboard/dashboard.h"
+
+#include <cstddef>
+#include <vector>
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "sim/report/assets.h"
+
+namespace kerf {
+namespace {
+
+constexpr Millis kTrendSpan{86'400'000};
+constexpr std::size_t kMostSamples = 720;
+constexpr Millis kWatchedFor{10'000};
+constexpr std::string_view kJson = "application/json";
+
+constexpr std::string_view kDashboardPage = R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Kerf</title>
+<link rel="icon" href="data:,">
+<link rel="stylesheet" href="dashboard.css">
+<script defer src="dashboard.js"></script>
+<noscript>The dashboard needs JavaScript. The command kerf top shows the same figures.</noscript>
+</html>
+)";
+
+}  // namespace
+
+bool is_loopback(std::string_view address) {
+  const std::string host(
+      address.substr(0, address.starts_with('[') ? address.find(']') + 1 : address.find(':')));
+  in_addr number{};
+  if (inet_pton(AF_INET, host.c_str(), &number) == 1) return ntohl(number.s_addr) >> 24 == 127;
+  return host == "localhost" || host == "[::1]";
+}
+
+void Dashboard::show(std::shared_ptr<Picture> picture) {
+  const GpuUsage& total = picture->total();
+  const Sample sample{picture->taken_at(), total.allocated, total.usable, total.unusable(),
+                      picture->waiting()};
+  const std::scoped_lock lock(mutex_);
+  picture_.swap(picture);
+  // The longer the span, the further apart its samples, but the last is always the latest.
+  const std::size_t size = trend_.size();
+  if (size >= 2 &&
+      (trend_[size - 1].at - trend_[size - 2].at) * kMostSamples < sample.at - trend_.front().at) {
+    trend_.pop_back();
+  }
+  trend_.push_back(sample);
+  while (trend_.front().at + kTrendSpan < sample.at) trend_.pop_front();
+}
+
+void Dashboard::note_progress(bool is_current) {
+  const std::scoped_lock lock(mutex_);
+  is_current_ = is_current;
+}
+
+bool Dashboard::is_watched() const {
+  const std::scoped_lock lock(mutex_);
+  return last_visit_ && steady_now() < *last_visit_ + kWatchedFor;
+}
+
+std::string Dashboard::status() const {
+  const std::scoped_lock lock(mutex_);
+  return fmt::format(R"({{"version":1,"taken_at":{},"live":{},"current":{}}})",
+                     picture_->taken_at().count(), is_live_, is_current_);
+}
+
+TextReply Dashboard::answer_for_data(const HttpCall& call) {
+  if (auto refusal = gatekeeper_ ? gatekeeper_->refusal_of(call.authorization) : std::nullopt) {
+    return std::move(*refusal);
+  }
+  std::shared_ptr<Picture> picture;
+  std::vector<std::string> samples;
+  {
+    const std::scoped_lock lock(mutex_);
+    last_visit_ = steady_now();
+    picture = picture_;
+    for (const Sample& one : call.path == "/api/trend" ? trend_ : std::deque<Sample>()) {
+      samples.push_back(fmt::format("[{},{},{},{},{}]", one.at.count(), one.allocated.count(),
+                                    one.usable.count(), one.unusable.count(), one.waiting.count()));
+    }
+  }
+  std::optional<std::string> json;
+  if (call.path == "/api/status") json = status();
+  if (call.path == "/api/cluster") json = picture->overview();
+  if (call.path == "/api/trend") {
+    json = fmt::format(R"({{"version":1,"samples":[{}]}})", fmt::join(samples, ","));
+  }
+  if (call.path == "/api/node") json = picture->node(call.parameter("name"));
+  if (call.path == "/api/explain") {
+    json = picture->explanation(call.parameter("namespace"), call.parameter("name"));
+  }
+  return json ? TextReply{200, std::move(*json), kJson}
+              : TextReply{404, "There is no such thing, or no longer."};
+}
+
+TextReply Dashboard::answer(const HttpCall& call) {
+  TextReply reply{404, "There is no such page."};
+  if (call.method != "GET") {
+    reply = {405, "The dashboard only reads."};
+  } else if (!gatekeeper_ && !is_loopback(call.host)) {
+    // Otherwise any web page could read it, through a name that resolves to this machine.
+    reply = {403, "Call it as localhost."};
+  } else if (call.path.starts_with("/api/")) {
+    reply = answer_for_data(call);
+  } else if (call.path == "/") {
+    reply = {200, std::string(kDashboardPage), "text/html; charset=utf-8"};
+  } else if (call.path == "/dashboard.js") {
+    reply = {200, std::string(dashboard_script()), "text/javascript; charset=utf-8"};
+  } else if (call.path == "/dashboard.css") {
+    reply = {200, std::string(dashboard_styles()), "text/css; charset=utf-8"};
+  }
+  reply.headers = {{"Content-Security-Policy",
+                    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+                    "img-src data:; "
+                    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+                   {"X-Content-Type-Options", "nosniff"},
+                   {"Cache-Control", "no-store"}};
+  if (reply.status == 401) reply.headers.emplace_back("WWW-Authenticate", "Bearer");
+  if (reply.status == 405) reply.headers.emplace_back("Allow", "GET");
+  return reply;
+}
+
+}  // namespace kerf

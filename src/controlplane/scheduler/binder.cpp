@@ -1,0 +1,96 @@
+#include "controlplane/scheduler/binder.h"
+
+#include <memory>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "controlplane/scheduler/reservation_requests.h"
+
+namespace kerf {
+
+void Binder::bind(const action::Bind& action, const Fence& fence) {
+  const PendingPod* pending = to_.view->find_pending(action.pod);
+  // The pod has been bound or deleted since the events on which the engine decided.
+  if (pending == nullptr) return to_.view->add(event::BindFailed{action.pod});
+  const PodObject& pod = pending->object;
+  to_.explainer->withdraw(action.pod);
+  const Node& node = to_.engine->ledger().node(action.node);
+  std::vector<const Gpu*> gpus;
+  std::vector<int> indexes;
+  for (const Slice& slice : action.gpus) {
+    gpus.push_back(&node.gpus[slice.gpu]);
+    indexes.push_back(gpus.back()->index);
+  }
+  std::string message = fmt::format("Successfully assigned {} to {}", pod.full_name(), node.name);
+  if (!gpus.empty()) message += fmt::format(", on GPU {}", fmt::join(indexes, ", "));
+
+  const auto request = [api = api_, node = node.name, grants = grants_on(pod.gpu_containers, gpus),
+                        admission = action.admission, fence](const PodObject& latest) {
+    return latest.is_a_reservation()
+               ? reservation_placed_request(latest, node, grants, fence, api->now())
+               : binding_request(latest, node, grants, *admission, fence);
+  };
+  Attempt attempt{action.pod, node.name, notice_about(pod, true, std::move(message)),
+                  pending->seen_at, fence.timeout};
+  const std::size_t waits_for = (action.volumes.empty() ? 0 : 1) + (action.claims.empty() ? 0 : 1);
+  if (waits_for == 0) return send(request, std::move(attempt));
+  const auto left = std::make_shared<std::pair<std::size_t, Result<>>>(waits_for, Result<>());
+  const auto when_ready = [this, request, attempt, left](const Result<>& one) {
+    auto& [count, all] = *left;
+    if (all) all = one;
+    if (--count == 0) all ? send(request, attempt) : give_up(attempt, all.error().message);
+  };
+  if (!action.claims.empty()) {
+    claims_.bind(pod, node.name, action.claims, fence.timeout, when_ready);
+  }
+  if (!action.volumes.empty()) volumes_.bind(pod, node.name, action.volumes, when_ready);
+}
+
+void Binder::pump() {
+  claims_.pump();
+  volumes_.pump();
+  queue_.pump();
+}
+
+void Binder::send(const std::function<HttpRequest(const PodObject&)>& request, Attempt attempt) {
+  const auto prepare = [this, id = attempt.pod, request] {
+    const PendingPod* pending = to_.view->find_pending(id);
+    return pending != nullptr ? std::optional(request(pending->object)) : std::nullopt;
+  };
+  queue_.push({prepare, [this, attempt = std::move(attempt)](const HttpResponse& response) mutable {
+                 return judge(attempt, response);
+               }});
+}
+
+WriteQueue::Verdict Binder::judge(Attempt& attempt, const HttpResponse& response) {
+  const std::string pod = attempt.success.name_space + '/' + attempt.success.name;
+  if (response.ok()) {
+    log::write(log::Level::kInfo, "bound a pod", {{"pod", pod}, {"node", attempt.node}});
+    to_.view->add(event::BindSucceeded{attempt.pod});
+    to_.metrics->count_bind(api_->now() - attempt.seen_at);
+    to_.events->record(std::move(attempt.success));
+    return WriteQueue::Verdict::kDone;
+  }
+  const std::string cause = describe_failure(response);
+  log::write(log::Level::kWarning, "cannot bind a pod",
+             {{"pod", pod}, {"node", attempt.node}, {"error", cause}});
+  to_.metrics->count_bind_error();
+  const bool may_yet_happen = response.status < 400 || response.status >= 500;
+  if (may_yet_happen) in_doubt_until_ = api_->now() + attempt.timeout;
+  // A conflict means that the pod is bound already, perhaps by a repeat that libcurl made.
+  attempt.in_doubt |= may_yet_happen || response.status == 409;
+  if (attempt.in_doubt || !is_final_refusal(response)) return WriteQueue::Verdict::kTryAgain;
+  give_up(attempt, cause);
+  return WriteQueue::Verdict::kDone;
+}
+
+void Binder::give_up(const Attempt& attempt, const std::string& cause) const {
+  to_.view->add(event::BindFailed{attempt.pod});
+  to_.explainer->explain(
+      attempt.pod,
+      Explanation{"SchedulerError", fmt::format("Cannot bind it to {}: {}", attempt.node, cause)});
+}
+
+}  // namespace kerf

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "controlplane/scheduler/claim_binder.h"
+#include "controlplane/scheduler/pod_requests.h"
+#include "controlplane/scheduler/pod_status_updater.h"
+#include "controlplane/scheduler/scheduler_metrics.h"
+#include "controlplane/scheduler/volume_binder.h"
+
+namespace kerf {
+
+// Carries out the engine's Bind actions, and answers with BindSucceeded or BindFailed.
+//
+// A bind that timed out may have happened, and freeing its room could give a GPU to two pods. So
+// once in doubt, the same bind is repeated until it succeeds or the watch shows the pod as bound or
+// gone. That is safe, because a pod can be bound only once.
+class Binder {
+ public:
+  struct Neighbours {
+    const Engine* engine;
+    ClusterView* view;
+    Explainer* explainer;
+    EventRecorder* events;
+    SchedulerMetrics* metrics;
+  };
+
+  Binder(Api& api, Neighbours neighbours)
+      : api_(&api),
+        to_(neighbours),
+        claims_(api, *to_.view),
+        volumes_(api, *to_.engine),
+        queue_(api, kMostInFlight) {}
+
+  void bind(const action::Bind& action, const Fence& fence);
+  void deallocate(const action::Deallocate& action) { claims_.deallocate(action); }
+  void pump();
+
+  std::size_t unsent() const { return queue_.unsent() + claims_.unsent(); }
+  bool is_idle() const { return queue_.is_idle() && claims_.is_idle(); }
+  // Whether no bind that has been sent could still happen.
+  bool is_settled() const {
+    return claims_.is_settled() && queue_.in_flight() == 0 &&
+           (queue_.to_repeat() == 0 || api_->now() >= in_doubt_until_);
+  }
+
+ private:
+  static constexpr std::size_t kMostInFlight = 32;
+
+  struct Attempt {
+    PodId pod;
+    std::string node;
+    Notice success;
+    Millis seen_at;
+    Millis timeout;
+    bool in_doubt = false;
+  };
+
+  // `request` gets the latest version of the pod.
+  void send(const std::function<HttpRequest(const PodObject&)>& request, Attempt attempt);
+  WriteQueue::Verdict judge(Attempt& attempt, const HttpResponse& response);
+  void give_up(const Attempt& attempt, const std::string& cause) const;
+
+  const Api* api_;
+  Neighbours to_;
+  ClaimBinder claims_;
+  VolumeBinder volumes_;
+  WriteQueue queue_;
+  Millis in_doubt_until_;
+};
+
+}  // namespace kerf

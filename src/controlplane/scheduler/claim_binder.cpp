@@ -1,0 +1,220 @@
+#include "controlplane/scheduler/claim_binder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "controlplane/scheduler/pod_requests.h"
+#include "k8s/client/protobuf.h"
+
+namespace kerf {
+
+void ClaimBinder::bind(const PodObject& pod, const std::string& node,
+                       const std::vector<DeviceClaimUse>& claims, Millis timeout, Done done) {
+  const auto job =
+      std::make_shared<Job>(pod.pod.name, pod.uid, timeout, std::move(done), claims.size());
+  job->nomination = nomination_request(pod, node);
+  for (const DeviceClaimUse& use : claims) {
+    const ClaimRecords::Record* record = view_->claims().find(use.claim);
+    std::deque<Errand>& errands = errands_[use.claim];
+    const Shared<DeviceAllocation>& chosen = use.allocation.value();
+    errands.push_back({job,
+                       record != nullptr ? record->uid : "",
+                       {chosen, view_->claims().binding_conditions_of(*chosen), api_->now()}});
+    if (errands.size() > 1) continue;
+    view_->claim_is_being_written(use.claim, use.allocation);
+    send_next(use.claim);
+  }
+}
+
+void ClaimBinder::pump() {
+  std::erase_if(deallocated_versions_, [this](const auto& entry) {
+    const ClaimRecords::Record* record = view_->claims().find(entry.first);
+    return record == nullptr || record->version != entry.second;
+  });
+  std::erase_if(awaiting_, [this](const std::string& claim) { return check_devices(claim); });
+  queue_.pump();
+}
+
+void ClaimBinder::send_next(const std::string& claim) {
+  queue_.push({[this, claim] { return prepare(claim); },
+               [this, claim](const HttpResponse& response) { return judge(claim, response); }});
+}
+
+std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
+  Errand& errand = errands_.at(claim).front();
+  const ClaimRecords::Record* record = view_->claims().find(claim);
+  if (record == nullptr || record->uid != errand.claim_uid) {
+    finish(claim, failed("the claim {} has gone", claim));
+    return std::nullopt;
+  }
+  errand.is_fetching = false;
+  std::optional<HttpRequest> request = next_change(*record, errand);
+  if (!request) return std::nullopt;
+  request->path += fmt::format("?timeout={}ms", errand.job->timeout.count());
+  request->timeout = errand.job->timeout + Millis(1000);
+  errand.version_sent = record->version;
+  return request;
+}
+
+// If there is nothing to write, it finishes the errand or sets it waiting.
+std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& record,
+                                                    Errand& errand) {
+  const DeviceClaim& stored = record.stored;
+  const std::string& claim = stored.name;
+  const std::string& pod_uid = errand.job->pod_uid;
+  const auto stop = [&](Result<> outcome) {
+    finish(claim, std::move(outcome));
+    return std::nullopt;
+  };
+  // An allocation that is being taken back cannot be relied on, so that write is settled first.
+  if (const auto sent = deallocated_versions_.find(claim);
+      sent != deallocated_versions_.end() && sent->second == record.version) {
+    return deallocate_claim_request(record);
+  }
+  const bool is_reserved = std::ranges::count(stored.users, pod_uid) > 0;
+  if (!errand.preparation) {
+    if (!is_reserved) return stop(errand.preparation);
+    const bool is_only_user = stored.users.size() == 1 && !stored.has_other_users;
+    return is_only_user ? deallocate_claim_request(record)
+                        : unreserve_claim_request(record, pod_uid);
+  }
+  if (stored.allocation && !(*stored.allocation)->has_the_devices_of(*errand.allocation.chosen)) {
+    return stop(failed("the claim {} has been given other devices", claim));
+  }
+  if (is_reserved && record.preparation.is_done()) return stop({});
+  if (is_reserved) {
+    await_devices(claim);
+    return std::nullopt;
+  }
+  if (stored.terminating) return stop(failed("the claim {} is being deleted", claim));
+  // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
+  if (!stored.allocation && !record.has_finalizer) return protect(record, errand);
+  return reserve_claim_request(record, view_->claims(), errand.allocation, errand.job->pod_name,
+                               pod_uid);
+}
+
+void ClaimBinder::await_devices(const std::string& claim) {
+  awaiting_.insert(claim);
+  std::optional<HttpRequest> nomination =
+      std::exchange(errands_.at(claim).front().job->nomination, std::nullopt);
+  if (!nomination) return;
+  // It only informs other schedulers and autoscalers, so the bind goes on if it fails.
+  queue_.push({[nomination] { return nomination; },
+               [](const HttpResponse& /*response*/) { return WriteQueue::Verdict::kDone; }});
+}
+
+bool ClaimBinder::check_devices(const std::string& claim) {
+  Errand& errand = errands_.at(claim).front();
+  const ClaimRecords::Record* record = view_->claims().find(claim);
+  if (record == nullptr || std::ranges::count(record->stored.users, errand.job->pod_uid) == 0) {
+    errand.preparation = failed("the claim {} is no longer reserved for the pod", claim);
+  } else if (const DevicePreparation& devices = record->preparation; !devices.failure.empty()) {
+    errand.preparation = failed("in the claim {}, {}", claim, devices.failure);
+  } else if (!devices.is_done()) {
+    const Millis since = devices.allocated_at.value_or(errand.allocation.chosen_at);
+    if (!errand.job->outcome) {
+      errand.preparation = errand.job->outcome;  // Another claim of the pod has failed.
+    } else if (api_->now() > since + kTimeToPrepareDevices) {
+      errand.preparation =
+          failed("in the claim {}, {} did not become true in time", claim, devices.awaited);
+    } else {
+      return false;
+    }
+  }
+  send_next(claim);
+  return true;
+}
+
+HttpRequest ClaimBinder::protect(const ClaimRecords::Record& record, Errand& errand) {
+  if (record.config.empty()) return protect_claim_request(record);
+  errand.is_fetching = errand.verbatim.empty();
+  return errand.is_fetching ? fetch_verbatim_request(record)
+                            : replace_verbatim_request(record, std::exchange(errand.verbatim, {}));
+}
+
+void ClaimBinder::take_fetched(const std::string& claim, const std::string& object) {
+  auto changed = with_finalizer(object, kClaimFinalizer);
+  if (!changed) return finish(claim, failed("the claim {} did not come as protobuf", claim));
+  errands_.at(claim).front().verbatim = std::move(*changed);
+  send_next(claim);
+}
+
+WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpResponse& response) {
+  Errand& errand = errands_.at(claim).front();
+  if (errand.is_fetching && response.ok()) {
+    take_fetched(claim, response.body);
+    return WriteQueue::Verdict::kDone;
+  }
+  if (const auto written =
+          response.ok() ? scratch_.parse(response.body) : tl::unexpected(SyntaxError())) {
+    view_->claim_written(*written);
+    const ClaimRecords::Record* record = view_->claims().find(claim);
+    // If nothing has changed, a webhook undoes the write, and repeating it at once would not help.
+    if (record != nullptr && record->version == errand.version_sent) {
+      finish(claim, failed("the claim {} stays as it was", claim));
+    } else {
+      send_next(claim);
+    }
+    return WriteQueue::Verdict::kDone;
+  }
+  const std::string cause = describe_failure(response);
+  log::write(log::Level::kWarning, "cannot write to a claim", {{"claim", claim}, {"error", cause}});
+  if (response.status < 400 || response.status >= 500) {
+    errand.version_in_doubt = errand.version_sent;
+    in_doubt_until_ = api_->now() + errand.job->timeout;
+  }
+  if (errand.version_in_doubt == errand.version_sent || !is_final_refusal(response)) {
+    return WriteQueue::Verdict::kTryAgain;
+  }
+  finish(claim, failed("the claim {} cannot be allocated: {}", claim, cause));
+  return WriteQueue::Verdict::kDone;
+}
+
+void ClaimBinder::finish(const std::string& claim, Result<> outcome) {
+  std::deque<Errand>& errands = errands_.at(claim);
+  const std::shared_ptr<Job> job = errands.front().job;
+  errands.pop_front();
+  if (errands.empty()) {
+    view_->claim_is_being_written(claim, std::nullopt);
+    errands_.erase(claim);
+  } else {
+    view_->claim_is_being_written(claim, errands.front().allocation.chosen);
+    send_next(claim);
+  }
+  if (job->outcome) job->outcome = std::move(outcome);
+  if (--job->claims_left == 0) job->done(job->outcome);
+}
+
+void ClaimBinder::deallocate(const action::Deallocate& action) {
+  if (!deallocating_.insert(action.claim).second) return;
+  const ClaimRecords::Record* seen = view_->claims().find(action.claim);
+  const auto prepare = [this, name = action.claim,
+                        version =
+                            seen != nullptr ? seen->version : 0]() -> std::optional<HttpRequest> {
+    const ClaimRecords::Record* record = view_->claims().find(name);
+    // After any change, the engine judges it anew.
+    if (record != nullptr && record->version == version && record->stored.allocation &&
+        !errands_.contains(name)) {
+      deallocated_versions_[name] = version;
+      return deallocate_claim_request(*record);
+    }
+    deallocating_.erase(name);
+    return std::nullopt;
+  };
+  queue_.push({prepare, [this, name = action.claim](const HttpResponse& response) {
+                 log::write(
+                     response.ok() ? log::Level::kInfo : log::Level::kWarning,
+                     "taking back the devices of a claim whose pod cannot run there",
+                     {{"claim", name}, {"error", response.ok() ? "" : describe_failure(response)}});
+                 if (!response.ok() && !is_final_refusal(response)) {
+                   return WriteQueue::Verdict::kTryAgain;
+                 }
+                 deallocating_.erase(name);
+                 return WriteQueue::Verdict::kDone;
+               }});
+}
+
+}  // namespace kerf

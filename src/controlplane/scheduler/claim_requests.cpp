@@ -1,0 +1,201 @@
+#include "controlplane/scheduler/claim_requests.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "k8s/client/api.h"
+#include "k8s/client/protobuf.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/fields/timestamp.h"
+#include "k8s/objects/claim_codec.h"
+
+namespace kerf {
+namespace {
+
+using Tree = nlohmann::json;
+
+std::string path_of_claim(const ClaimRecords::Record& claim) {
+  const std::string& name = claim.stored.name;
+  const std::size_t slash = name.find('/');
+  return path_in_namespace(name.substr(0, slash), "resourceclaims", name.substr(slash + 1),
+                           kDraApi);
+}
+
+HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part, Tree patch) {
+  patch["metadata"]["resourceVersion"] = std::to_string(claim.version);
+  // Unlike a merge patch, it adds to the lists of finalizers and users.
+  return {"PATCH",
+          path_of_claim(claim).append(part),
+          {"Content-Type: application/strategic-merge-patch+json"},
+          patch.dump(-1, ' ', false, Tree::error_handler_t::replace)};
+}
+
+Tree parsed_list(const std::string& text) {
+  return text.empty() ? Tree::array() : Tree::parse(text);
+}
+
+std::string as_quantity(std::int64_t thousandths) {
+  constexpr std::int64_t kMebibytes = kMebibyte.count() * 1000;
+  if (thousandths % 1000 != 0) return fmt::format("{}m", thousandths);
+  return thousandths > 0 && thousandths % kMebibytes == 0
+             ? fmt::format("{}Mi", thousandths / kMebibytes)
+             : std::to_string(thousandths / 1000);
+}
+
+Tree encode_requirements(const std::vector<Requirement>& all) {
+  Tree list = Tree::array();
+  for (const Requirement& one : all) {
+    list.push_back(
+        {{"key", one.key}, {"operator", operator_name(one.test)}, {"values", one.values}});
+  }
+  return list;
+}
+
+Tree encode_reach(const Reach& reach) {
+  const NodeTerm by_name{{}, {{"metadata.name", Requirement::Test::kIn, {reach.node}}}};
+  Tree terms = Tree::array();
+  for (const NodeTerm& term : reach.node.empty() ? reach.terms.value() : std::vector{by_name}) {
+    terms.push_back({{"matchExpressions", encode_requirements(term.labels.requirements)},
+                     {"matchFields", encode_requirements(term.name)}});
+  }
+  return {{"nodeSelectorTerms", terms}};
+}
+
+Tree encode_result(const AllocatedDevice& device, const std::string& claim_uid,
+                   std::size_t position) {
+  Tree result = {{"request", device.request},
+                 {"driver", device.driver},
+                 {"pool", device.pool},
+                 {"device", device.device}};
+  if (device.admin) result["adminAccess"] = true;
+  if (!device.share) return result;
+  // A UUID of its own: the claim's, with the position as its last digits.
+  result["shareID"] = fmt::format("{:.34}{:02x}", claim_uid, position);
+  for (const auto& [name, amount] : *device.share) {
+    result["consumedCapacity"][name] = as_quantity(amount);
+  }
+  return result;
+}
+
+// That of the classes first, since a later entry overrules an earlier one.
+Tree encode_config(const ClaimRecords::Record& claim, const ClaimRecords& records,
+                   const std::vector<const DeviceAsk*>& chosen) {
+  Tree config = Tree::array();
+  std::vector<std::pair<std::string, std::vector<std::string>>> by_class;
+  for (const DeviceAsk* ask : chosen) {
+    auto known =
+        std::ranges::find(by_class, ask->device_class, [](const auto& one) { return one.first; });
+    if (known == by_class.end()) known = by_class.insert(known, {ask->device_class, {}});
+    known->second.push_back(ask->name);
+  }
+  for (const auto& [name, requests] : by_class) {
+    for (Tree one : parsed_list(records.config_of_class(name))) {
+      one["source"] = "FromClass";
+      one["requests"] = requests;
+      config.push_back(std::move(one));
+    }
+  }
+  for (Tree one : parsed_list(claim.config)) {
+    const auto requests = one.value("requests", std::vector<std::string>());
+    const auto is_meant = [&requests](const DeviceAsk* ask) { return ask->is_named_in(requests); };
+    if (!requests.empty() && std::ranges::none_of(chosen, is_meant)) continue;
+    one["source"] = "FromClaim";
+    config.push_back(std::move(one));
+  }
+  return config;
+}
+
+// As they are written, since they decide whether and when a tainted device's pod is evicted.
+Tree tolerations_of(const Tree& requests, const std::string& name) {
+  for (const Tree& request : requests) {
+    const std::string own = request.value("name", "");
+    if (own == name) return request.value("exactly", Tree::object()).value("tolerations", Tree());
+    for (const Tree& one : request.value("firstAvailable", Tree::array())) {
+      if (fmt::format("{}/{}", own, one.value("name", "")) == name) {
+        return one.value("tolerations", Tree());
+      }
+    }
+  }
+  return {};
+}
+
+Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& records,
+                       const NewAllocation& fresh) {
+  const DeviceAllocation& allocation = *fresh.chosen;
+  const Tree tolerating = parsed_list(claim.tolerating_requests);
+  Tree results = Tree::array();
+  for (const AllocatedDevice& device : allocation.devices) {
+    results.push_back(encode_result(device, claim.uid, results.size()));
+    const Tree tolerations = tolerations_of(tolerating, device.request);
+    if (!tolerations.empty()) results.back()["tolerations"] = tolerations;
+    const auto conditions =
+        fresh.conditions.find(device_id(device.driver, device.pool, device.device));
+    if (conditions == fresh.conditions.end()) continue;
+    results.back()["bindingConditions"] = conditions->second.required;
+    results.back()["bindingFailureConditions"] = conditions->second.failing;
+  }
+  std::vector<const DeviceAsk*> chosen;
+  for (const std::vector<DeviceAsk>& alternatives : claim.stored.spec->requests) {
+    for (const DeviceAsk& ask : alternatives) {
+      if (std::ranges::count(allocation.devices, ask.name, &AllocatedDevice::request) > 0) {
+        chosen.push_back(&ask);
+      }
+    }
+  }
+  Tree encoded = {
+      {"devices", {{"results", results}, {"config", encode_config(claim, records, chosen)}}}};
+  if (allocation.reach != Reach()) encoded["nodeSelector"] = encode_reach(allocation.reach);
+  if (!fresh.conditions.empty()) encoded["allocationTimestamp"] = format_timestamp(fresh.chosen_at);
+  return encoded;
+}
+
+}  // namespace
+
+HttpRequest protect_claim_request(const ClaimRecords::Record& claim) {
+  Tree patch;
+  patch["metadata"]["finalizers"] = Tree::array({kClaimFinalizer});
+  return claim_patch(claim, "", std::move(patch));
+}
+
+HttpRequest fetch_verbatim_request(const ClaimRecords::Record& claim) {
+  return {"GET", path_of_claim(claim), {fmt::format("Accept: {}", kProtobufType)}};
+}
+
+HttpRequest replace_verbatim_request(const ClaimRecords::Record& claim, std::string object) {
+  return {"PUT",
+          path_of_claim(claim),
+          {fmt::format("Content-Type: {}", kProtobufType)},
+          std::move(object)};
+}
+
+HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const ClaimRecords& records,
+                                  const NewAllocation& allocation, const std::string& pod_name,
+                                  const std::string& pod_uid) {
+  Tree patch;
+  patch["status"]["reservedFor"] =
+      Tree::array({{{"resource", "pods"}, {"name", pod_name}, {"uid", pod_uid}}});
+  if (!claim.stored.allocation) {
+    patch["status"]["allocation"] = encode_allocation(claim, records, allocation);
+  }
+  return claim_patch(claim, "/status", std::move(patch));
+}
+
+HttpRequest unreserve_claim_request(const ClaimRecords::Record& claim, const std::string& pod_uid) {
+  Tree patch;
+  patch["status"]["reservedFor"] = Tree::array({{{"$patch", "delete"}, {"uid", pod_uid}}});
+  return claim_patch(claim, "/status", std::move(patch));
+}
+
+HttpRequest deallocate_claim_request(const ClaimRecords::Record& claim) {
+  return claim_patch(
+      claim, "/status",
+      {{"status", {{"allocation", nullptr}, {"reservedFor", nullptr}, {"devices", nullptr}}}});
+}
+
+}  // namespace kerf

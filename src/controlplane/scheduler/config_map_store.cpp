@@ -1,0 +1,66 @@
+#include "controlplane/scheduler/config_map_store.h"
+
+#include "k8s/json/json.h"
+#include "k8s/json/json_text.h"
+
+namespace kerf {
+
+Keeper::Keeper(Api& api, Subject subject)
+    : api_(&api),
+      subject_(std::move(subject)),
+      queue_(api, 1),
+      next_save_(api.now() + subject_.between_saves) {
+  const HttpRequest request{
+      .path = path_in_namespace(subject_.name_space, "configmaps", subject_.name),
+      .timeout = Millis(5000)};
+  queue_.push({[request] { return std::optional(request); },
+               [this](const HttpResponse& response) { return on_read(response); }});
+}
+
+WriteQueue::Verdict Keeper::on_read(const HttpResponse& response) {
+  has_read_ = true;
+  exists_ = response.ok();
+  may_write_ = response.status == 404;
+  if (!subject_.decode && (exists_ || may_write_)) {
+    may_write_ = true;
+    next_save_ = api_->now();
+  }
+  if (may_write_) return WriteQueue::Verdict::kDone;
+  JsonDocument document;
+  const auto object = document.parse(response.body);
+  if (exists_ && object) saved_ = (*object)["data"][subject_.key].text();
+  Result<Event> read = exists_ ? subject_.decode(saved_) : failed("{}", describe_failure(response));
+  may_write_ = problem_.check(
+      read, "leaving the ConfigMap " + subject_.name + " alone, and learning afresh");
+  if (read) read_ = std::move(*read);
+  return exists_ || is_final_refusal(response) ? WriteQueue::Verdict::kDone
+                                               : WriteQueue::Verdict::kTryAgain;
+}
+
+void Keeper::pump() {
+  if (api_->now() >= next_save_) save();
+  queue_.pump();
+}
+
+void Keeper::save() {
+  next_save_ = api_->now() + subject_.between_saves;
+  const std::string text = may_write_ && !read_ ? subject_.encode().value_or(saved_) : saved_;
+  if (text == saved_) return;
+  const auto prepare = [this, text] {
+    return std::optional(json_request(
+        exists_ ? "PUT" : "POST",
+        path_in_namespace(subject_.name_space, "configmaps", exists_ ? subject_.name : ""),
+        fmt::format(R"({{"metadata":{{"name":{}}},"data":{{{}:{}}}}})", json_string(subject_.name),
+                    json_string(subject_.key), json_string(text))));
+  };
+  queue_.push(
+      {prepare, [this, text](const HttpResponse& response) {
+         if (response.ok()) saved_ = text;
+         exists_ = response.ok() || response.status == 409 || (exists_ && response.status != 404);
+         problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
+                        "cannot save the ConfigMap " + subject_.name);
+         return WriteQueue::Verdict::kDone;
+       }});
+}
+
+}  // namespace kerf

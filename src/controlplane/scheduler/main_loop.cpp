@@ -1,0 +1,63 @@
+#include "controlplane/scheduler/main_loop.h"
+
+#include "base/log.h"
+#include "k8s/client/api_client.h"
+#include "k8s/client/reflector.h"
+#include "k8s/fields/names.h"
+
+namespace kerf {
+namespace {
+
+// The longest wait for traffic, and so the precision of every pause and of stopping.
+constexpr Millis kTick{100};
+constexpr Millis kBetweenReports{1000};
+constexpr Millis kPatienceWhenStopping{10'000};
+
+void warn_of_leaky_quota(const Json& quota) {
+  const Json hard = quota["spec"]["hard"];
+  const auto limits = [&hard](std::string_view resource) {
+    return hard[fmt::format("requests.{}", resource)].exists();
+  };
+  if (!limits(names::kGpuResource) || limits(names::kShareResource)) return;
+  log::write(log::Level::kWarning,
+             "a ResourceQuota on nvidia.com/gpu does not cover shares or GPUs asked for by model",
+             {{"namespace", quota["metadata"]["namespace"].text()},
+              {"quota", quota["metadata"]["name"].text()}});
+}
+
+}  // namespace
+
+void run_scheduler(ClusterAccess access, SchedulerOptions options, StatusPage& page,
+                   const std::atomic<bool>& stop) {
+  log::info("scheduling for {} with the policy {}", access.endpoint.url,
+            options.driver.engine.policy);
+  ApiClient api(std::move(access));
+  Scheduler scheduler(api, std::move(options));
+  // Read once. Quotas that come later get their warning from an admission policy.
+  std::optional<Reflector> quotas;
+  quotas.emplace(api, Reflector::Options{.path = "/api/v1/resourcequotas",
+                                         .on_change = warn_of_leaky_quota,
+                                         .on_remove = [](const std::string& /*name*/) {}});
+  bool ready = false;
+  for (Millis next_report; !stop;) {
+    const bool has_more = scheduler.pump();
+    page.set_readiness(scheduler.is_ready() ? "" : "not in step with the API server");
+    if (ready != scheduler.is_ready()) {
+      ready = !ready;
+      log::info("{}", ready ? "ready" : "not ready: catching up with the cluster");
+    }
+    if (api.now() >= next_report) {
+      page.set_metrics(scheduler.metrics());
+      next_report = api.now() + kBetweenReports;
+    }
+    if (quotas && (quotas->is_current() || quotas->has_failed())) quotas.reset();
+    if (quotas && ready) quotas->pump();
+    api.poll(has_more ? Millis() : kTick);
+  }
+  page.set_readiness("stopping");
+  const Millis deadline = api.now() + kPatienceWhenStopping;
+  while (!scheduler.wind_down() && api.now() < deadline) api.poll(kTick);
+  log::info("stopped");
+}
+
+}  // namespace kerf

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <atomic>
+
+#include "controlplane/scheduler/scheduler.h"
+#include "infra/metrics/status_page.h"
+#include "k8s/client/kubeconfig.h"
+
+namespace kerf {
+
+// Runs a Scheduler against a real API server until `stop` is set, and keeps `page` true.
+void run_scheduler(ClusterAccess access, SchedulerOptions options, StatusPage& page,
+                   const std::atomic<bool>& stop);
+
+}  // namespace kerf

@@ -1,0 +1,159 @@
+#include "controlplane/scheduler/pod_status_updater.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "controlplane/scheduler/pod_requests.h"
+#include "controlplane/scheduler/reservation_requests.h"
+#include "k8s/fields/timestamp.h"
+
+namespace kerf {
+namespace {
+
+// "Unschedulable" makes autoscalers buy nodes, so it is kept for when a node would help.
+const char* condition_reason(Reason reason) {
+  if (reason == Reason::kUnsupported) return "UnsupportedConstraint";
+  if (reason == Reason::kInvalid) return "InvalidRequest";
+  if (reason == Reason::kVolumeNotReady) return "VolumeNotReady";
+  if (reason == Reason::kClaimNotReady) return "ClaimNotReady";
+  if (reason == Reason::kMissedWebhook) return "MissedWebhook";
+  if (reason == Reason::kNoQueue) return "QueueNotReady";
+  if (reason == Reason::kQueueAtLimit) return "QueueAtLimit";
+  if (reason == Reason::kGangIncomplete) return "GangIncomplete";
+  if (reason == Reason::kGangTimedOut) return "GangTimedOut";
+  if (reason == Reason::kPreempting) return "Preempting";
+  if (reason == Reason::kAwaitingKubelet) return "WaitingForKubelet";
+  return "Unschedulable";
+}
+
+constexpr std::string_view kPlaceOpens = " In line";
+
+// Far back it is rounded, so that one start does not rewrite every waiting pod.
+std::string words_for(const PlaceInLine& place) {
+  std::size_t passed = 0;
+  for (std::size_t tens = 10; tens < place.position; tens *= 10) {
+    for (const std::size_t step : {2 * tens, 5 * tens, 10 * tens}) {
+      if (step < place.position) passed = step;
+    }
+  }
+  return fmt::format("{}{}, it is {}.{}", kPlaceOpens,
+                     place.queue.empty() ? "" : " in the queue " + in_quotes(place.queue),
+                     passed > 0 ? fmt::format("beyond number {}", passed)
+                                : fmt::format("number {}", place.position),
+                     place.expected_start ? " It is expected to start by " +
+                                                format_timestamp(*place.expected_start) + '.'
+                                          : "");
+}
+
+}  // namespace
+
+void Explainer::explain(PodId id, const Refusal& refusal, const Pod* judged) {
+  PendingPod* pod = view_->find_pending(id);
+  held_back_.erase(id);
+  if (pod == nullptr) return;
+  if (refusal.reason == Reason::kClaimNotReady && api_->now() < pod->seen_at + kTimeForAClaim) {
+    held_back_[id] = refusal;
+    return;
+  }
+  tell(id, *pod, refusal, (judged != nullptr ? *judged : pod->object.pod).request);
+}
+
+void Explainer::tell(PodId id, PendingPod& pod, const Refusal& refusal, const Request& request) {
+  if (!refusal.nodes.empty() && pod.last_told && pod.last_told->first == refusal.reason &&
+      refusal.budget.empty() && api_->now() < pod.last_told->second + kQuietTime &&
+      !tasks_.contains(id)) {
+    return;
+  }
+  if (!has_a_place_in_line(refusal.reason)) pod.place.clear();
+  explain(id, {condition_reason(refusal.reason), kerf::explain(refusal, request),
+               pod.object.is_a_reservation() ? "" : refusal.nominated_node});
+  pod.last_told = {refusal.reason, api_->now()};
+}
+
+void Explainer::pump() {
+  for (; !held_back_.empty(); held_back_.erase(held_back_.begin())) {
+    const auto& [id, refusal] = *held_back_.begin();
+    PendingPod* pod = view_->find_pending(id);
+    if (pod == nullptr) continue;
+    if (api_->now() < pod->seen_at + kTimeForAClaim) break;
+    tell(id, *pod, refusal, pod->object.pod.request);
+  }
+  queue_.pump();
+}
+
+void Explainer::explain(PodId id, Explanation why) {
+  PendingPod* pod = view_->find_pending(id);
+  if (pod == nullptr) return;
+  pod->why = std::move(why);
+  // An earlier leader's word on its place stands until this one has its own.
+  const std::string& told = pod->object.why_unscheduled.message;
+  if (pod->place.empty() && told.starts_with(pod->why.message + std::string(kPlaceOpens))) {
+    pod->place = told.substr(pod->why.message.size());
+  }
+  write_soon(id, *pod).is_worth_an_event = true;
+}
+
+bool Explainer::tell_place(const PlaceInLine& place) {
+  PendingPod* pod = view_->find_pending(place.pod);
+  if (pod == nullptr || pod->why.reason.empty()) return false;
+  std::string words = words_for(place);
+  if (pod->place == words) return false;
+  pod->place = std::move(words);
+  write_soon(place.pod, *pod);
+  return true;
+}
+
+Explainer::Task& Explainer::write_soon(PodId id, const PendingPod& pod) {
+  const auto [task, is_new] = tasks_.try_emplace(id);
+  task->second.wanted = pod.why;
+  task->second.wanted->message += pod.place;
+  if (is_new) {
+    queue_.push({[this, id] { return prepare(id); },
+                 [this, id](const HttpResponse& response) { return judge(id, response); }});
+  }
+  return task->second;
+}
+
+void Explainer::withdraw(PodId id) {
+  held_back_.erase(id);
+  if (const auto task = tasks_.find(id); task != tasks_.end()) task->second.wanted.reset();
+  if (PendingPod* pod = view_->find_pending(id)) {
+    pod->last_told.reset();
+    pod->why = {};
+    pod->place.clear();
+  }
+}
+
+std::optional<HttpRequest> Explainer::prepare(PodId id) {
+  Task& task = tasks_.at(id);
+  const PendingPod* pod = view_->find_pending(id);
+  if (pod == nullptr || !task.wanted || *task.wanted == pod->object.why_unscheduled) {
+    tasks_.erase(id);
+    return std::nullopt;
+  }
+  task.sent = *task.wanted;
+  const auto request =
+      pod->object.is_a_reservation() ? reservation_waits_request : unscheduled_condition_request;
+  return request(pod->object, task.sent, api_->now());
+}
+
+WriteQueue::Verdict Explainer::judge(PodId id, const HttpResponse& response) {
+  Task& task = tasks_.at(id);
+  const PendingPod* pod = view_->find_pending(id);
+  if (pod != nullptr && response.ok() && task.is_worth_an_event) {
+    task.is_worth_an_event = task.wanted != task.sent;
+    log::write(log::Level::kInfo, "a pod waits",
+               {{"pod", pod->object.full_name()},
+                {"reason", task.sent.reason},
+                {"why", task.sent.message}});
+    events_->record(notice_about(pod->object, false, task.sent.message));
+  } else if (pod != nullptr && is_final_refusal(response)) {
+    log::write(log::Level::kWarning, "cannot tell a pod why it waits",
+               {{"pod", pod->object.full_name()}, {"error", describe_failure(response)}});
+  }
+  const bool settled = response.ok() ? task.wanted == task.sent : is_final_refusal(response);
+  if (!settled) return WriteQueue::Verdict::kTryAgain;
+  tasks_.erase(id);
+  return WriteQueue::Verdict::kDone;
+}
+
+}  // namespace kerf

@@ -1,0 +1,58 @@
+#include "controlplane/scheduler/reservation_requests.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "k8s/fields/names.h"
+#include "k8s/fields/timestamp.h"
+
+namespace kerf {
+namespace {
+
+HttpRequest status_request(const Address& at, nlohmann::json status, const Explanation& why,
+                           Millis now) {
+  status["conditions"] = {{{"type", "Ready"},
+                           {"status", status["phase"] == "Available" ? "True" : "False"},
+                           {"reason", why.reason},
+                           {"message", why.message},
+                           {"lastTransitionTime", format_timestamp(now)}}};
+  const nlohmann::json patch = {{"metadata", {{"resourceVersion", at.resource_version}}},
+                                {"status", status}};
+  return merge_patch(
+      path_in_namespace(at.name_space, "reservations", at.name, names::kApi) + "/status",
+      patch.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+Address address_of(const PodObject& reservation) {
+  return {reservation.name_space(), reservation.pod.name, reservation.uid,
+          reservation.resource_version};
+}
+
+}  // namespace
+
+HttpRequest reservation_placed_request(const PodObject& reservation, const std::string& node,
+                                       const GpuGrants& grants, const Fence& fence, Millis now) {
+  nlohmann::json status = {{"phase", "Available"}, {"nodeName", node}, {"term", fence.term}};
+  status["gpus"] = nlohmann::json::parse(encode_gpus_annotation(grants));
+  HttpRequest request = status_request(address_of(reservation), std::move(status),
+                                       {"Reserved", "Its room is kept on " + node + '.'}, now);
+  request.path += fmt::format("?timeout={}ms", fence.timeout.count());
+  request.timeout = fence.timeout + Millis(1000);
+  return request;
+}
+
+HttpRequest reservation_waits_request(const PodObject& reservation, const Explanation& why,
+                                      Millis now) {
+  return status_request(address_of(reservation), {{"phase", "Pending"}}, why, now);
+}
+
+HttpRequest reservation_ended_request(const Address& reservation, action::Release::Cause cause,
+                                      Millis now) {
+  using Cause = action::Release::Cause;
+  Explanation why{"Used", "A pod has taken it."};
+  if (cause == Cause::kExpired) why = {"Expired", "Its lifetime has passed."};
+  if (cause == Cause::kReclaimed) why = {"Reclaimed", "It held what another queue is guaranteed."};
+  return status_request(reservation, {{"phase", why.reason}}, why, now);
+}
+
+}  // namespace kerf

@@ -1,0 +1,113 @@
+#include "controlplane/scheduler/scheduler.h"
+
+#include "base/log.h"
+#include "controlplane/scheduler/driver.h"
+#include "k8s/fields/names.h"
+
+namespace kerf {
+
+class Scheduler::Parts {
+ public:
+  Parts(Api& api, SchedulerOptions options)
+      : api_(&api),
+        options_(std::move(options)),
+        events_(api, std::string(names::kScheduler), options_.events_per_second),
+        reported_at_(api.now()) {
+    options_.driver.engine.node_order = NodeOrder::kByName;
+    options_.driver.engine.count_nodes = true;
+    if (options_.lease) election_.emplace(api, *options_.lease);
+    start_over();
+    if (!election_) driver_->lead({});
+  }
+
+  bool pump() {
+    follow_election();
+    if (driver_->should_be_replaced()) {
+      const std::optional<Fence> fence = driver_->fence();
+      log::info("listing the cluster again, for a new file of the journal");
+      start_over();
+      if (fence) driver_->lead(*fence);
+    }
+    const bool has_more = driver_->think();
+    // Thinking takes time, in which the term may have ended.
+    if (driver_->leads() && (!election_ || election_->is_leading())) driver_->write();
+    // Binds come first, unless events would be lost for it.
+    if (driver_->binder().unsent() == 0 || events_.waiting() > EventRecorder::kMostWaiting / 2) {
+      events_.pump();
+    }
+    return has_more;
+  }
+
+  bool wind_down() {
+    events_.pump();
+    const bool settled = driver_->save_for_the_last_time() && driver_->binder().is_settled();
+    if (election_) {
+      // A standby may be about to win, but it has bound nothing.
+      if (settled) election_->resign();
+      election_->pump();
+    }
+    return settled && (!election_ || election_->has_resigned()) && events_.waiting() == 0;
+  }
+
+  bool is_ready() const { return driver_->is_current(); }
+
+  std::string metrics() {
+    Metrics page;
+    const Millis elapsed = api_->now() - std::exchange(reported_at_, api_->now());
+    metrics_.report(driver_->engine(), driver_->leads() ? elapsed : Millis(), page);
+    report_queues(driver_->queues(), page);
+    page.gauge("kerf_leader", "1 on the replica that binds pods.", driver_->leads() ? 1 : 0);
+    page.gauge("kerf_failing_watches", "Kinds of object that cannot be read just now.",
+               static_cast<double>(driver_->watches().failing_paths().size()));
+    page.gauge("kerf_nodes_with_problems", "Nodes that are overbooked, or have too many devices.",
+               static_cast<double>(driver_->nodes_with_problems()));
+    page.gauge("kerf_unsent_binds", "Pods that have a place and wait for the API server.",
+               static_cast<double>(driver_->binder().unsent()));
+    page.gauge("kerf_unsent_events", "Events that wait to be written.",
+               static_cast<double>(events_.waiting()));
+    page.counter("kerf_dropped_events_total", "Events that were given up.",
+                 static_cast<double>(events_.dropped()));
+    return page.text();
+  }
+
+ private:
+  void start_over() { driver_.emplace(*api_, options_.driver, events_, metrics_); }
+
+  void follow_election() {
+    if (!election_) return;
+    election_->pump();
+    const std::string term = election_->is_leading() ? election_->term() : "";
+    if (std::exchange(term_, term) == term) return;
+    if (driver_->leads()) {
+      log::warn("lost the Lease, and standing by");
+      start_over();
+    }
+    if (term.empty()) return;
+    log::write(log::Level::kInfo, "leading", {{"identity", election_->identity()}, {"term", term}});
+    driver_->lead({term, options_.lease->longest_write()});
+  }
+
+  Api* api_;
+  SchedulerOptions options_;
+  EventRecorder events_;
+  SchedulerMetrics metrics_;
+  Millis reported_at_;
+  std::optional<LeaderElection> election_;
+  std::string term_;  // Empty unless it leads.
+  std::optional<Driver> driver_;
+};
+
+Scheduler::Scheduler(Api& api, SchedulerOptions options)
+    : parts_(std::make_unique<Parts>(api, std::move(options))) {}
+
+Scheduler::~Scheduler() = default;
+
+bool Scheduler::pump() { return parts_->pump(); }
+
+bool Scheduler::wind_down() { return parts_->wind_down(); }
+
+bool Scheduler::is_ready() const { return parts_->is_ready(); }
+
+std::string Scheduler::metrics() { return parts_->metrics(); }
+
+}  // namespace kerf

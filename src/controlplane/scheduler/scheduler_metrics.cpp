@@ -1,0 +1,115 @@
+#include "controlplane/scheduler/scheduler_metrics.h"
+
+#include <algorithm>
+
+#include "model/gpu_name.h"
+
+namespace kerf {
+namespace {
+
+// A share is as large as the larger of its parts of the compute and of the memory.
+double gpus_in(const Slice& slice, const Gpu& gpu) {
+  const double compute = static_cast<double>(slice.compute.count()) / 1000;
+  if (gpu.memory == Bytes()) return compute;
+  return std::max(compute, static_cast<double>((kMebibyte * slice.mebibytes).count()) /
+                               static_cast<double>(gpu.memory.count()));
+}
+
+// Naming a model takes far longer than counting a GPU.
+class ModelNames {
+ public:
+  const std::string& of(const Gpu& gpu, ModelId model) {
+    std::string& name = names_[{model, gpu.mig_profile}];
+    if (name.empty()) name = model_name(gpu);
+    return name;
+  }
+
+ private:
+  std::map<std::pair<ModelId, std::string_view>, std::string> names_;
+};
+
+}  // namespace
+
+void SchedulerMetrics::count_bind(Millis since_seen) {
+  ++binds_;
+  seconds_to_bind_.observe(static_cast<double>(since_seen.count()) / 1000);
+}
+
+void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
+  page.counter("kerf_binds_total", "Pods bound.", binds_);
+  page.counter("kerf_bind_errors_total", "Attempts to bind that failed or timed out.",
+               bind_errors_);
+  page.histogram("kerf_time_to_bind_seconds", "From first seeing a pod to binding it.",
+                 seconds_to_bind_);
+  page.counter("kerf_turns_total", "Times that a place was sought for a pod.",
+               static_cast<double>(engine.counts().turns));
+  for (std::size_t kind = 0; kind < kReasonKindNames.size(); ++kind) {
+    page.gauge("kerf_waiting_pods", "Pods that found no place, by the kind of reason.",
+               static_cast<double>(engine.counts().waiting[kind]),
+               {{"reason", std::string(kReasonKindNames[kind])}});
+  }
+  constexpr std::array kCauses = {"priority", "reclaim", "rollback"};
+  for (std::size_t cause = 0; cause < kCauses.size(); ++cause) {
+    page.counter("kerf_evictions_total", "Pods evicted.", evictions_[cause],
+                 {{"cause", kCauses[cause]}});
+  }
+  report_gpus(engine, led, page);
+}
+
+void report_queues(std::span<const QueueReport> queues, Metrics& page) {
+  for (const QueueReport& queue : queues) {
+    for (const auto& [state, amounts] : {std::pair("guarantee", &queue.guarantee),
+                                         {"used", &queue.used},
+                                         {"borrowed", &queue.borrowed},
+                                         {"waiting", &queue.waiting}}) {
+      const auto gpus = amounts->find({QuotaKey::Kind::kGpu});
+      page.gauge("kerf_queue_gpus", "GPUs of each queue, as in its status.",
+                 gpus != amounts->end() ? static_cast<double>(gpus->second) / 1000 : 0,
+                 {{"queue", queue.name}, {"state", state}});
+    }
+  }
+}
+
+void SchedulerMetrics::report_gpus(const Engine& engine, Millis led, Metrics& page) {
+  const Ledger& ledger = engine.ledger();
+  ModelNames names;
+  std::map<std::string_view, double> capacity;
+  std::map<std::pair<std::string_view, std::string_view>, double> allocated;
+  ledger.for_each_node([&](NodeId id) {
+    const std::vector<Gpu>& gpus = ledger.node(id).gpus;
+    const auto model_of = [&](std::size_t gpu) -> std::string_view {
+      return names.of(gpus[gpu], ledger.state(id).gpus[gpu].model);
+    };
+    for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+      capacity[model_of(gpu)] += gpus[gpu].healthy ? 1 : 0;
+    }
+    for (const Booking& booking : ledger.bookings(id)) {
+      for (const Slice& slice : booking.gpus) {
+        if (!booking.is_a_pod()) continue;
+        allocated[{booking.traits->name_space, model_of(slice.gpu)}] +=
+            gpus_in(slice, gpus[slice.gpu]);
+      }
+    }
+  });
+
+  for (const auto& [model, count] : capacity) {
+    page.gauge("kerf_gpus", "GPUs that are healthy and not cordoned.", count,
+               {{"model", std::string(model)}});
+  }
+  for (const auto& [key, count] : allocated) {
+    const std::pair<std::string, std::string> owned(key);
+    page.gauge("kerf_allocated_gpus", "GPUs that pods hold, with shares as fractions.", count,
+               {{"namespace", owned.first}, {"model", owned.second}});
+    gpu_hours_[owned] += count * static_cast<double>(led.count()) / 3.6e6;
+  }
+  for (const auto& [key, hours] : gpu_hours_) {
+    page.counter("kerf_gpu_hours_total", "GPU-hours held by pods while this replica led.", hours,
+                 {{"namespace", key.first}, {"model", key.second}});
+  }
+  // Otherwise short-lived namespaces would add series without end.
+  std::erase_if(gpu_hours_, [&](const auto& entry) {
+    return led > Millis() && engine.catalog().find<Namespace>(entry.first.first) == nullptr;
+  });
+}
+
+}  // namespace kerf

@@ -1,0 +1,80 @@
+#include "controlplane/scheduler/volume_binder.h"
+
+#include "controlplane/scheduler/pod_requests.h"
+#include "scheduler/filters/volumes.h"
+
+namespace kerf {
+
+void VolumeBinder::bind(const PodObject& pod, const std::string& node,
+                        const std::vector<VolumeChoice>& choices, Done done) {
+  const auto job = std::make_shared<Job>(node, choices);
+  job->deadline = api_->now() + kPatience;
+  job->done = std::move(done);
+  std::vector<HttpRequest> requests;
+  for (const VolumeChoice& choice : choices) {
+    const Claim& claim = *engine_->catalog().find<Claim>(choice.claim);
+    const auto* volume = engine_->catalog().find<Volume>(choice.volume);
+    job->claim_versions.push_back(claim.version);
+    if (volume != nullptr ? volume->claim_uid == claim.uid : claim.selected_node == node) continue;
+    requests.push_back(volume != nullptr ? reserve_volume_request(*volume, claim)
+                                         : select_node_request(claim, node));
+  }
+  jobs_.push_back(job);
+  if (pod.is_a_reservation()) return send(job, requests);
+  // The nomination only informs others, so the bind goes on even if that write fails.
+  job->is_nominating = true;
+  queue_.push({[request = nomination_request(pod, node)] { return std::optional(request); },
+               [this, job, requests](const HttpResponse& /*response*/) {
+                 job->is_nominating = false;
+                 send(job, requests);
+                 return WriteQueue::Verdict::kDone;
+               }});
+}
+
+void VolumeBinder::send(const std::shared_ptr<Job>& job, const std::vector<HttpRequest>& requests) {
+  for (const HttpRequest& request : requests) {
+    // The engine tries again by itself, and then sees what has come of this write.
+    queue_.push({[request] { return std::optional(request); },
+                 [job](const HttpResponse& response) {
+                   if (!response.ok()) job->refusal = describe_failure(response);
+                   return WriteQueue::Verdict::kDone;
+                 }});
+  }
+}
+
+void VolumeBinder::pump() {
+  queue_.pump();
+  std::erase_if(jobs_, [this](const std::shared_ptr<Job>& job) {
+    const Result<bool> bound = check(*job);
+    if (bound == false) return false;
+    job->done(bound.map([](bool /*yes*/) {}));
+    return true;
+  });
+}
+
+Result<bool> VolumeBinder::check(const Job& job) const {
+  if (job.is_nominating) return false;
+  if (job.refusal) return failed("{}", *job.refusal);
+  const auto node = engine_->ledger().find_node(job.node);
+  if (!node) return failed("the node has gone");
+  for (std::size_t i = 0; i < job.choices.size(); ++i) {
+    const auto& [name, chosen] = job.choices[i];
+    const auto* claim = engine_->catalog().find<Claim>(name);
+    if (claim == nullptr || claim->unusable) return failed("the claim {} has gone", name);
+    const auto* volume = claim->bound ? engine_->catalog().find<Volume>(claim->volume) : nullptr;
+    if (volume != nullptr) {
+      if (can_reach(engine_->ledger().node(*node), *volume)) continue;
+      return failed("the claim {} got a volume that the node cannot reach", name);
+    }
+    // That is how a provisioner asks for another node.
+    if (chosen.empty() && claim->selected_node != job.node &&
+        claim->version != job.claim_versions[i]) {
+      return failed("no volume could be provisioned there for the claim {}", name);
+    }
+    if (api_->now() > job.deadline) return failed("the claim {} was not bound in time", name);
+    return false;
+  }
+  return true;
+}
+
+}  // namespace kerf

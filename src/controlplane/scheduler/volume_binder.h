@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+
+#include "k8s/client/write_queue.h"
+#include "k8s/objects/pod_codec.h"
+#include "scheduler/engine.h"
+
+namespace kerf {
+
+// Carries out the volume choices of a Bind, and waits until Kubernetes has bound those claims.
+// That may take minutes, so it first nominates the pod for its node.
+class VolumeBinder {
+ public:
+  static constexpr Millis kPatience{600'000};
+
+  // Given the cause if the claims will not be bound as chosen.
+  using Done = std::function<void(const Result<>&)>;
+
+  VolumeBinder(Api& api, const Engine& engine) : api_(&api), engine_(&engine), queue_(api, 8) {}
+
+  void bind(const PodObject& pod, const std::string& node, const std::vector<VolumeChoice>& choices,
+            Done done);
+  void pump();
+
+ private:
+  struct Job {
+    std::string node;
+    std::vector<VolumeChoice> choices;
+    std::vector<std::string> claim_versions;  // When the choices were made.
+    Millis deadline;
+    Done done;
+    std::optional<std::string> refusal;
+    bool is_nominating = false;
+  };
+
+  void send(const std::shared_ptr<Job>& job, const std::vector<HttpRequest>& requests);
+  // Whether all of its claims are bound.
+  Result<bool> check(const Job& job) const;
+
+  const Api* api_;
+  const Engine* engine_;
+  WriteQueue queue_;
+  std::list<std::shared_ptr<Job>> jobs_;
+};
+
+}  // namespace kerf

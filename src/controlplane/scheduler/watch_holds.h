@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "k8s/informers/cluster_view.h"
+
+namespace kerf {
+
+// Holds the waiting pods that cannot be judged because a kind of object cannot be read, and lets
+// them go when it can be read again. It works on the events that pass from the view to the engine.
+//
+// A pod whose Queue or PodGroup is unknown needs no hold, since the engine makes it wait anyway.
+// Nor does a victim, since the Eviction API enforces its disruption budget.
+class WatchHolds {
+ public:
+  // `paths` are those of the collections that cannot be read.
+  void set_unreadable(std::vector<std::string> paths);
+
+  // Puts holds on the pending pods in `events`, and adds an event for each other pending pod whose
+  // hold has changed.
+  void apply(std::vector<Event>& events, ClusterView& view);
+
+ private:
+  void note_claims(PodId id, bool has_claims);
+  std::optional<Hold> hold_for(const Pod& pod) const;
+
+  std::vector<std::string> unreadable_;
+  // Every pending pod, with the message of the hold that it was given here, if any.
+  absl::btree_map<PodId, std::string> pending_;
+  absl::flat_hash_set<PodId> pods_with_claims_;
+  bool may_have_changed_ = false;
+};
+
+}  // namespace kerf

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <mutex>
+
+#include "k8s/client/reflector.h"
+#include "k8s/objects/unsupported_pods.h"
+
+namespace kerf {
+
+// Learns the ClusterFeatures from a cluster's DeviceClasses. One thread may follow the cluster
+// while another asks.
+class FeatureWatch {
+ public:
+  // For a Reflector that must not outlive this object.
+  Reflector::Options collection();
+
+  ClusterFeatures features() const;
+
+ private:
+  void class_changed(const Json& object);
+  void class_removed(const std::string& name);
+  void set_served(bool is_served);
+  void note_forbidden();
+
+  mutable std::mutex mutex_;
+  ClusterFeatures features_;
+  bool has_warned_ = false;
+};
+
+}  // namespace kerf

@@ -1,0 +1,118 @@
+#include "controlplane/webhook/pod_patch.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_replace.h>
+#include <nlohmann/json.hpp>
+
+#include "k8s/fields/names.h"
+
+namespace kerf {
+namespace {
+
+using Tree = nlohmann::ordered_json;
+
+constexpr const char* kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
+
+std::string_view list_of(const GpuContainer& container) {
+  return container.role == ContainerRole::kApp ? "containers" : "initContainers";
+}
+
+class Patch {
+ public:
+  void add(const std::string& path, Tree value) {
+    steps_.push_back({{"op", "add"}, {"path", path}, {"value", std::move(value)}});
+  }
+
+  void append(const Json& list, const std::string& path, Tree item) {
+    list.exists() ? add(path + "/-", std::move(item)) : add(path, Tree::array({std::move(item)}));
+  }
+
+  void remove(const std::string& map, std::string_view key) {
+    steps_.push_back({{"op", "remove"}, {"path", below(map, key)}});
+  }
+
+  static std::string below(const std::string& map, std::string_view key) {
+    return map + '/' + absl::StrReplaceAll(std::string(key), {{"~", "~0"}, {"/", "~1"}});
+  }
+
+  std::string text() const { return steps_.empty() ? "" : steps_.dump(); }
+
+ private:
+  Tree steps_ = Tree::array();
+};
+
+void rewrite_resources(const Json& object, const GpuContainer& container, Patch& patch) {
+  const Json resources = spec_of(object, container)["resources"];
+  const std::string path =
+      fmt::format("/spec/{}/{}/resources", list_of(container), container.position);
+  if (!resources.exists()) patch.add(path, Tree::object());
+  for (const char* section : {"limits", "requests"}) {
+    const std::string map = Patch::below(path, section);
+    if (!resources[section].exists()) patch.add(map, Tree::object());
+    for (const std::string& name : container.ask.written_as) {
+      if (resources[section][name].exists()) patch.remove(map, name);
+    }
+    for (const auto& [name, amount] : container.ask.native_amounts()) {
+      patch.add(Patch::below(map, name), std::to_string(amount));
+    }
+  }
+}
+
+// NVIDIA's runtime would show every GPU to a container whose image asks for all, as CUDA's do.
+void hide_gpus_from_other_containers(const Json& object, const PodObject& pod, Patch& patch) {
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    const std::vector<Json> containers = object["spec"][list].items();
+    for (std::size_t i = 0; i < containers.size(); ++i) {
+      const std::string name = containers[i]["name"].text();
+      if (std::ranges::count(pod.gpu_containers, name, &GpuContainer::name) > 0 ||
+          sets_visible_devices(containers[i])) {
+        continue;
+      }
+      patch.append(containers[i]["env"], fmt::format("/spec/{}/{}/env", list, i),
+                   {{"name", kVisibleDevices}, {"value", "void"}});
+    }
+  }
+}
+
+}  // namespace
+
+Json spec_of(const Json& pod, const GpuContainer& container) {
+  return pod["spec"][list_of(container)].items()[container.position];
+}
+
+bool sets_visible_devices(const Json& container) {
+  return std::ranges::any_of(container["env"].items(), [](const Json& variable) {
+    return variable["name"].text() == kVisibleDevices;
+  });
+}
+
+std::string patch_for(const Json& object, const PodObject& pod, const WebhookOptions& options) {
+  const Json spec = object["spec"];
+  Patch patch;
+  if (pod.scheduler_name != names::kScheduler) patch.add("/spec/schedulerName", names::kScheduler);
+  for (const GpuContainer& container : pod.gpu_containers) {
+    if (!container.ask.dialect.empty()) rewrite_resources(object, container, patch);
+  }
+  // A copy of a running pod has these, and the admission policy would refuse it for them.
+  for (const std::string_view key : {names::kGpusAnnotation, names::kTermAnnotation}) {
+    if (object["metadata"]["annotations"][key].exists()) patch.remove("/metadata/annotations", key);
+  }
+  if (pod.gpu_containers.empty()) return patch.text();
+  const Toleration toleration{options.toleration, std::nullopt, "NoSchedule"};
+  const auto covers_it = [&toleration](const Toleration& own) {
+    return (own.key.empty() || own.key == toleration.key) && !own.value &&
+           (own.effect.empty() || own.effect == toleration.effect);
+  };
+  if (!toleration.key.empty() && std::ranges::none_of(pod.pod.request.tolerations, covers_it)) {
+    patch.append(spec["tolerations"], "/spec/tolerations",
+                 {{"key", toleration.key}, {"operator", "Exists"}, {"effect", toleration.effect}});
+  }
+  if (!options.runtime_class.empty() && !spec["runtimeClassName"].exists()) {
+    patch.add("/spec/runtimeClassName", options.runtime_class);
+    hide_gpus_from_other_containers(object, pod, patch);
+  }
+  return patch.text();
+}
+
+}  // namespace kerf

@@ -1,0 +1,158 @@
+#include "controlplane/webhook/pod_review.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/text.h"
+#include "controlplane/webhook/pod_patch.h"
+#include "k8s/dialects/dialects.h"
+#include "k8s/fields/names.h"
+
+namespace kerf {
+namespace {
+
+bool has_share(const PodObject& pod) {
+  return std::ranges::any_of(pod.gpu_containers, [](const GpuContainer& container) {
+    return container.ask.resource == names::kShareResource;
+  });
+}
+
+bool has_own_share(const PodObject& pod) {
+  return std::ranges::any_of(pod.gpu_containers, [](const GpuContainer& container) {
+    const std::vector<std::string>& resources = container.ask.written_as;
+    return !resources.empty() && resources.front().starts_with("kerf.dev/");
+  });
+}
+
+bool has_dialect_filter(const GpuExtras& extras) {
+  return !extras.name_fragments.empty() || !extras.banned_name_fragments.empty() ||
+         !extras.uuids.empty() || !extras.banned_uuids.empty();
+}
+
+bool is_of_own_gang(const PodObject& pod) {
+  return pod.pod.traits->labels.find(names::kGangLabel) != nullptr;
+}
+
+std::string scheduler_of(const PodObject& pod) {
+  return pod.scheduler_name.empty() ? "default-scheduler" : pod.scheduler_name;
+}
+
+bool has_kerfs_own_keys(const Json& metadata) {
+  const auto is_own = [](const auto& field) { return field.first.starts_with("kerf.dev/"); };
+  return std::ranges::any_of(metadata["labels"].fields(), is_own) ||
+         std::ranges::any_of(metadata["annotations"].fields(), is_own);
+}
+
+// Why a pod would go to Kerf. The stronger the reason, the more the pod is Kerf's business.
+enum class Interest : std::uint8_t {
+  kNone,
+  kWholeGpus,  // Its own scheduler can place it too.
+  kDialect,    // Only the system that it was written for could, and that may be gone.
+  kOwnNames,   // It asks for a share or a gang in Kerf's terms, which nobody else understands.
+  kNamesKerf,
+};
+
+Interest interest_in(const Json& object, const PodObject& pod, bool is_faulty,
+                     const WebhookOptions& options) {
+  const bool has_faulty_annotation = is_faulty && has_annotated_ask(object);
+  if (pod.gpu_containers.empty() && !has_faulty_annotation && !is_of_own_gang(pod)) {
+    return Interest::kNone;
+  }
+  const std::string scheduler = scheduler_of(pod);
+  if (scheduler == names::kScheduler) return Interest::kNamesKerf;
+  const bool is_listed = std::ranges::count(options.take_from, scheduler) > 0;
+  if (!is_listed && scheduler != "default-scheduler" && !is_dialect_scheduler(scheduler)) {
+    return Interest::kNone;
+  }
+  if (has_own_share(pod) || is_of_own_gang(pod)) return Interest::kOwnNames;
+  if (pod.dialect() != nullptr || has_faulty_annotation ||
+      has_dialect_filter(*pod.pod.request.extras)) {
+    return Interest::kDialect;
+  }
+  // Another system's gang may have members without GPUs, which would stay behind.
+  return is_listed && pod.pod.traits->tenancy->gang.empty() ? Interest::kWholeGpus
+                                                            : Interest::kNone;
+}
+
+// What makes a request senseless although each of its values is valid.
+std::optional<std::string> contradiction_in(const PodObject& pod) {
+  if (has_share(pod) && !pod.node_name.empty()) {
+    return "A pod with a GPU share cannot have spec.nodeName, since the scheduler chooses its GPU. "
+           "Use a nodeSelector on kubernetes.io/hostname.";
+  }
+  const auto twice = std::ranges::adjacent_find(pod.gpu_containers, {}, &GpuContainer::name);
+  if (twice == pod.gpu_containers.end()) return std::nullopt;
+  const auto way_of = [](const GpuAsk& ask) {
+    return ask.dialect.empty() ? ask.resource : ask.dialect;
+  };
+  return fmt::format("The container {} asks for GPUs both as {} and as {}. Keep one.",
+                     in_quotes(twice->name), way_of(twice->ask), way_of(std::next(twice)->ask));
+}
+
+// The one decision behind both reviews.
+struct Ruling {
+  bool goes_to_kerf = false;
+  Review review;
+
+  static Ruling refuse(std::string why) { return {false, {std::move(why)}}; }
+  static Ruling leave(const PodObject& pod, const std::string& why) {
+    return {false,
+            {.warnings = {fmt::format("The pod stays with {}. {}", scheduler_of(pod), why)}}};
+  }
+};
+
+Ruling rule_on(const Json& object, const PodObject& pod, const WebhookOptions& options,
+               const ClusterFeatures& cluster) {
+  const auto problem = object.take_problem();
+  const Interest interest = interest_in(object, pod, problem.has_value(), options);
+  if (interest == Interest::kNone) {
+    if (!has_own_share(pod)) return {};
+    return Ruling::refuse(
+        fmt::format("Only Kerf can place {}, but spec.schedulerName is {}. Set it to kerf.",
+                    names::kShareResource, in_quotes(pod.scheduler_name)));
+  }
+  if (problem) {
+    if (interest == Interest::kWholeGpus && !has_kerfs_own_keys(object["metadata"])) {
+      return Ruling::leave(pod, "Kerf cannot read it: " + problem->message);
+    }
+    return Ruling::refuse(problem->message);
+  }
+  if (const auto contradiction = contradiction_in(pod);
+      contradiction && interest != Interest::kWholeGpus) {
+    return Ruling::refuse(*contradiction);
+  }
+  const auto limitation = limitation_for(pod.pod, cluster);
+  if (!limitation) return {true};
+  const std::string& why = limitation->hold.message;
+  if (interest < Interest::kOwnNames) return Ruling::leave(pod, why);
+  if (interest == Interest::kOwnNames && limitation->is_certain) {
+    return Ruling::refuse("The pod asks for a share or a gang that only Kerf can place. " + why);
+  }
+  return {true, {.warnings = {why}}};
+}
+
+}  // namespace
+
+Review mutate_pod(const Json& object, const WebhookOptions& options,
+                  const ClusterFeatures& cluster) {
+  const PodObject pod = decode_pod(object);
+  const Ruling ruling = rule_on(object, pod, options, cluster);
+  // The warnings come from the validating review alone, so that each is shown once.
+  return {ruling.review.denial, {}, ruling.goes_to_kerf ? patch_for(object, pod, options) : ""};
+}
+
+Review validate_pod(const Json& object, const WebhookOptions& options,
+                    const ClusterFeatures& cluster) {
+  const PodObject pod = decode_pod(object);
+  auto [goes_to_kerf, review] = rule_on(object, pod, options, cluster);
+  if (!goes_to_kerf) return review;
+  for (const GpuContainer& container : pod.gpu_containers) {
+    if (!sets_visible_devices(spec_of(object, container))) continue;
+    review.warnings.push_back(fmt::format(
+        "The container {} sets NVIDIA_VISIBLE_DEVICES, which overrides the GPUs chosen for it.",
+        in_quotes(container.name)));
+  }
+  return review;
+}
+
+}  // namespace kerf

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+
+#include "controlplane/webhook/certificate.h"
+#include "controlplane/webhook/pod_review.h"
+#include "k8s/client/api_client.h"
+
+namespace kerf {
+
+struct CertificateSource {
+  std::function<Result<KeyPair>()> fetch;
+  Millis every;
+  bool must_work_at_once = false;
+};
+
+struct WebhookCluster {
+  ApiClient* api = nullptr;       // Null if the webhook has no credentials for its cluster.
+  bool applies_profiles = false;  // Whether /colocate applies the cluster's ColocationProfiles.
+};
+
+// Serves POST /mutate, /validate and /colocate, the probes and the metrics over TLS, until `stop`
+// is set.
+Result<> run_webhook(const std::string& address, const WebhookOptions& options,
+                     const CertificateSource& certificates, WebhookCluster cluster,
+                     const std::atomic<bool>& stop);
+
+}  // namespace kerf

@@ -1,0 +1,176 @@
+// The stand-in's ways of allocating. No address has memory behind it.
+
+#include <algorithm>
+
+#include "fakes/cuda/process.h"
+
+namespace kerf::cuda {
+
+using namespace simcuda;
+
+Status cuMemGetInfo_v2(Size* free, Size* total) {
+  return locked([&](Process& it, Device device) {
+    Card& card = *it.gpu(device).card;
+    give(free, card.total() - card.used());
+    return give(total, card.total());
+  });
+}
+
+Status cuMemAlloc_v2(Address* address, Size bytes) {
+  if (bytes == 0) return Status::kInvalidValue;
+  return locked([&](Process& it, Device device) {
+    return it.allocate({device, bytes, nullptr, 1, true}, address);
+  });
+}
+
+Status cuMemAllocManaged(Address* address, Size bytes, unsigned /*flags*/) {
+  return cuMemAlloc_v2(address, bytes);
+}
+
+Status cuMemAllocPitch_v2(Address* address, Size* pitch, Size width, Size height,
+                          unsigned /*element*/) {
+  *pitch = (width + 1023) / 1024 * 1024;
+  return cuMemAlloc_v2(address, *pitch * height);
+}
+
+Status cuMemFree_v2(Address address) {
+  return locked([&](Process& it) { return it.release(address); });
+}
+
+// It knows only the format of floats.
+Status cuMipmappedArrayCreate(Array* array, const ArrayShape* shape, unsigned levels) {
+  if (shape->format != 0x20) return Status::kNotSupported;
+  Size bytes = 0;
+  for (unsigned level = 0; level < levels; ++level) {
+    const auto side = [level](Size full) { return std::max<Size>(full >> level, 1); };
+    bytes += side(shape->width) * side(shape->height) * side(shape->depth) * shape->channels * 4;
+  }
+  return cuMemAlloc_v2(reinterpret_cast<Address*>(array), bytes);
+}
+
+Status cuArray3DCreate_v2(Array* array, const ArrayShape* shape) {
+  return cuMipmappedArrayCreate(array, shape, 1);
+}
+
+Status cuArrayCreate_v2(Array* array, const FlatArrayShape* shape) {
+  const ArrayShape deep{shape->width, shape->height, 0, shape->format, shape->channels, 0};
+  return cuArray3DCreate_v2(array, &deep);
+}
+
+Status cuArrayDestroy(Array array) { return cuMemFree_v2(reinterpret_cast<Address>(array)); }
+Status cuMipmappedArrayDestroy(Array array) { return cuArrayDestroy(array); }
+
+// As in a driver, those of 32 bits do not work in today's contexts.
+Status cuMemAlloc(unsigned* /*address*/, unsigned /*bytes*/) { return Status::kInvalidContext; }
+Status cuMemAllocPitch(unsigned* address, unsigned* /*pitch*/, unsigned width, unsigned /*height*/,
+                       unsigned /*element*/) {
+  return cuMemAlloc(address, width);
+}
+Status cuArrayCreate(Array* /*array*/, const void* /*shape*/) { return Status::kInvalidContext; }
+Status cuArray3DCreate(Array* array, const void* shape) { return cuArrayCreate(array, shape); }
+
+Status cuMemCreate(Block* block, Size bytes, const BlockProperties* properties,
+                   std::uint64_t /*flags*/) {
+  const Location& place = properties->location;
+  return locked([&](Process& it) {
+    return it.allocate({place.id, place.type == kOnDevice ? bytes : 0}, block);
+  });
+}
+
+Status cuMemRelease(Block block) { return cuMemFree_v2(block); }
+
+Status cuMemMap(Address address, Size /*bytes*/, Size /*offset*/, Block block,
+                std::uint64_t /*flags*/) {
+  return locked([&](Process& it) {
+    if (!it.allocations.contains(block) || !it.mappings.emplace(address, block).second) {
+      return Status::kInvalidValue;
+    }
+    ++it.allocations[block].references;
+    return Status::kSuccess;
+  });
+}
+
+Status cuMemUnmap(Address address, Size bytes) {
+  return locked([&](Process& it) {
+    const auto is_gone = [&](const auto& one) {
+      return one.first - address < bytes && it.release(one.second) == Status::kSuccess;
+    };
+    return std::erase_if(it.mappings, is_gone) > 0 ? Status::kSuccess : Status::kInvalidValue;
+  });
+}
+
+Status cuMemRetainAllocationHandle(Block* block, void* address) {
+  return locked([&](Process& it) {
+    const auto mapping = it.mappings.find(reinterpret_cast<Address>(address));
+    if (mapping == it.mappings.end()) return Status::kInvalidValue;
+    ++it.allocations[mapping->second].references;
+    return give(block, mapping->second);
+  });
+}
+
+Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
+  return locked([&](Process& it) {
+    return give(pool, it.pools.emplace_back(new OpaquePool{properties->location.id}));
+  });
+}
+
+// It is never deleted, since memory from it may outlive it.
+Status cuMemPoolDestroy(Pool pool) {
+  return locked([&](Process& it) {
+    return std::erase(it.pools, pool) > 0 ? cuMemPoolTrimTo(pool, 0) : Status::kInvalidValue;
+  });
+}
+
+Status cuMemPoolTrimTo(Pool pool, Size bytes) {
+  return locked([&](Process& it) {
+    it.trim(*pool, bytes);
+    return Status::kSuccess;
+  });
+}
+
+Status cuMemPoolGetAttribute(Pool pool, int attribute, void* value) {
+  if (attribute != kPoolReservedMemory) return Status::kNotSupported;
+  return locked(
+      [&](Process& /*it*/) { return give(static_cast<std::uint64_t*>(value), pool->reserved); });
+}
+
+Status cuMemPoolSetAttribute(Pool pool, int attribute, void* value) {
+  if (attribute != kPoolReleaseThreshold) return Status::kNotSupported;
+  return locked(
+      [&](Process& /*it*/) { return give(&pool->threshold, *static_cast<std::uint64_t*>(value)); });
+}
+
+Status cuMemAllocFromPoolAsync(Address* address, Size bytes, Pool pool, Stream stream) {
+  return locked([&](Process& it) {
+    if (!it.is_capturing(stream)) return it.allocate({pool->device, bytes, pool}, address);
+    AllocationNode node{.pool = {kPinned, 0, {kOnDevice, pool->device}}, .bytes = bytes};
+    cuGraphAddMemAllocNode(nullptr, it.capture.graph, nullptr, 0, &node);
+    return give(address, node.address);
+  });
+}
+
+Status cuMemAllocAsync(Address* address, Size bytes, Stream stream) {
+  return locked([&](Process& it, Device device) {
+    return cuMemAllocFromPoolAsync(address, bytes, &it.gpu(device).pool, stream);
+  });
+}
+
+Status cuMemFreeAsync(Address address, Stream stream) {
+  return locked([&](Process& it) {
+    return it.is_capturing(stream)
+               ? cuGraphAddMemFreeNode(nullptr, it.capture.graph, nullptr, 0, address)
+               : it.release(address);
+  });
+}
+
+Status cuMemAllocAsync_ptsz(Address* address, Size bytes, Stream stream) {
+  return cuMemAllocAsync(address, bytes, stream);
+}
+Status cuMemFreeAsync_ptsz(Address address, Stream stream) {
+  return cuMemFreeAsync(address, stream);
+}
+Status cuMemAllocFromPoolAsync_ptsz(Address* address, Size bytes, Pool pool, Stream stream) {
+  return cuMemAllocFromPoolAsync(address, bytes, pool, stream);
+}
+
+}  // namespace kerf::cuda

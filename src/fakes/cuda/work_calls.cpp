@@ -1,0 +1,154 @@
+// The stand-in's kernels and events. A kernel takes as many nanoseconds as its first argument says.
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "fakes/cuda/process.h"
+
+namespace kerf::cuda {
+
+using namespace simcuda;
+
+namespace {
+
+constexpr Nanos kDeepestQueue = 2'000'000'000;
+
+Status wait_until_queued(Nanos most) {
+  const Context context = this_thread().context;
+  if (context == nullptr) return Status::kInvalidContext;
+  Card& card = *Process::get().gpu(context->device).card;
+  for (Nanos left = card.work_left(); left > most; left = card.work_left()) {
+    std::this_thread::sleep_for(std::chrono::nanoseconds(left - most));
+  }
+  return Status::kSuccess;
+}
+
+Status run_kernel(Stream stream, void** arguments) {
+  const Nanos work = arguments != nullptr ? *static_cast<Nanos*>(arguments[0]) : 0;
+  if (work == 0) return Status::kSuccess;
+  const Status status = locked([&](Process& it, Device device) {
+    it.is_capturing(stream) ? it.capture.graph->nodes.push_back({.work = work})
+                            : void(it.gpu(device).card->submit(work));
+    return Status::kSuccess;
+  });
+  return status == Status::kSuccess ? wait_until_queued(kDeepestQueue) : status;
+}
+
+}  // namespace
+
+Status cuModuleLoadData(Module* module, const void* /*image*/) { return give(module, nullptr); }
+Status cuModuleGetFunction(Function* function, Module /*module*/, const char* /*name*/) {
+  return give(function, nullptr);
+}
+
+// A process's kernels run one after another whatever their streams, so the default one will do.
+Status cuStreamCreate(Stream* stream, unsigned /*flags*/) { return give(stream, nullptr); }
+
+Status cuLaunchKernel(Function, KERF_CUDA_LAUNCH_SIZES, Stream stream, void** arguments, void**) {
+  return run_kernel(stream, arguments);
+}
+Status cuLaunchKernel_ptsz(Function, KERF_CUDA_LAUNCH_SIZES, Stream stream, void** arguments,
+                           void**) {
+  return run_kernel(stream, arguments);
+}
+Status cuLaunchKernelEx(const LaunchConfig* config, Function, void** arguments, void**) {
+  return run_kernel(config->stream, arguments);
+}
+Status cuLaunchKernelEx_ptsz(const LaunchConfig* config, Function, void** arguments, void**) {
+  return run_kernel(config->stream, arguments);
+}
+Status cuLaunchCooperativeKernel(Function, KERF_CUDA_LAUNCH_SIZES, Stream stream,
+                                 void** arguments) {
+  return run_kernel(stream, arguments);
+}
+Status cuLaunchCooperativeKernel_ptsz(Function, KERF_CUDA_LAUNCH_SIZES, Stream stream,
+                                      void** arguments) {
+  return run_kernel(stream, arguments);
+}
+Status cuLaunchCooperativeKernelMultiDevice(DeviceLaunch* launches, unsigned, unsigned) {
+  return run_kernel(launches->stream, launches->arguments);
+}
+Status cuLaunch(Function) { return run_kernel(nullptr, nullptr); }
+Status cuLaunchGrid(Function, int, int) { return run_kernel(nullptr, nullptr); }
+Status cuLaunchGridAsync(Function, int, int, Stream stream) { return run_kernel(stream, nullptr); }
+
+Status cuCtxSynchronize() {
+  if (const Status status = wait_until_queued(0); status != Status::kSuccess) return status;
+  return locked([](Process& it) {
+    for (const Pool pool : it.pools) it.trim(*pool, pool->threshold);
+    return Status::kSuccess;
+  });
+}
+
+Status cuCtxSynchronize_v2(Context /*context*/) { return cuCtxSynchronize(); }
+Status cuEventSynchronize(Event /*event*/) { return cuCtxSynchronize(); }
+Status cuStreamSynchronize(Stream /*stream*/) { return cuCtxSynchronize(); }
+Status cuStreamSynchronize_ptsz(Stream /*stream*/) { return cuCtxSynchronize(); }
+
+Status cuEventCreate(Event* event, unsigned /*flags*/) {
+  return locked([&](Process& it, Device device) {
+    auto& marks = it.gpu(device).marks;
+    std::size_t mark = 0;
+    while (mark < marks.size() && marks[mark]) ++mark;
+    if (mark == marks.size()) return Status::kOutOfMemory;
+    marks[mark] = true;
+    return give(event, new OpaqueEvent{device, mark});
+  });
+}
+
+Status cuEventDestroy_v2(Event event) {
+  return locked([&](Process& it) {
+    it.gpu(event->device).marks[event->mark] = false;
+    delete event;
+    return Status::kSuccess;
+  });
+}
+
+// A driver would add it to the graph, which a program that has not asked for it does not want.
+Status cuEventRecord(Event event, Stream stream) {
+  return locked([&](Process& it) {
+    it.capture.is_spoilt |= it.is_capturing(stream);
+    it.gpu(event->device).card->set_mark(event->mark);
+    return Status::kSuccess;
+  });
+}
+
+Status cuEventQuery(Event event) {
+  return locked([&](Process& it) {
+    it.capture.is_spoilt |= this_thread().capture_mode != kRelaxedCapture;
+    return it.gpu(event->device).card->time_of_mark(event->mark) != 0 ? Status::kSuccess
+                                                                      : Status::kNotReady;
+  });
+}
+
+Status cuEventElapsedTime(float* millis, Event start, Event end) {
+  Card& card = *Process::get().gpu(end->device).card;
+  const Nanos ended = card.time_of_mark(end->mark);
+  return ended != 0
+             ? give(millis, static_cast<double>(ended - card.time_of_mark(start->mark)) / 1e6)
+             : Status::kNotReady;
+}
+
+Status cuGraphLaunch(GraphExec exec, Stream stream) {
+  Nanos work = 0;
+  std::map<Address, AllocationNode> live;
+  for (const OpaqueGraphNode& node : exec->graph.nodes) {
+    work += node.work;
+    if (node.type != kAllocationNode && node.type != kFreeNode) continue;
+    const Status status = locked([&](Process& it) {
+      const AllocationNode& one =
+          live.emplace(node.allocation.address, node.allocation).first->second;
+      OpaquePool& pool = it.gpu(one.pool.location.id).for_graphs;
+      if (node.type == kFreeNode) return give(&pool.used, pool.used - one.bytes);
+      return it.grow(pool, one.bytes) ? Status::kSuccess : Status::kOutOfMemory;
+    });
+    if (status != Status::kSuccess) return status;
+  }
+  void* argument = &work;
+  return run_kernel(stream, &argument);
+}
+
+Status cuGraphLaunch_ptsz(GraphExec exec, Stream stream) { return cuGraphLaunch(exec, stream); }
+
+}  // namespace kerf::cuda

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <type_traits>
+
+#include "fakes/nvml/emulator.h"
+
+// What the stand-in libnvidia-ml.so.1 exports, and the frame that its device functions share.
+namespace kerf::nvml {
+
+#pragma GCC visibility push(default)
+extern "C" {
+#define KERF_NVML_DECLARE(name, ...) Status name(__VA_ARGS__);
+KERF_NVML_FUNCTIONS(KERF_NVML_DECLARE)
+#undef KERF_NVML_DECLARE
+const char* nvmlErrorString(Status status);  // NOLINT(readability-identifier-naming)
+
+// Chooses the file, which is otherwise $KERF_EMULATE. Returns what is wrong with it, or null.
+const char* kerf_emulate(const char* file);
+// What sysfs would say of a real GPU.
+Status kerf_pcie_root(Handle handle, char* root, unsigned size);
+}
+#pragma GCC visibility pop
+
+// Runs answer(target), unless the call named `function` should fail on that GPU.
+template <typename Answer>
+Status on_device(std::string_view function, Handle handle, Answer answer) {
+  constexpr std::array<std::string_view, 5> kOnEveryCard = {
+      "nvmlDeviceGetUUID", "nvmlDeviceGetName", "nvmlDeviceGetMinorNumber",
+      "nvmlDeviceGetPciInfo_v3", "nvmlDeviceGetMemoryInfo"};
+  const Emulator::Lock emulator;
+  if (emulator->initialisations == 0) return Status::kUninitialized;
+  if (handle == nullptr) return Status::kInvalidArgument;
+  const Emulator::Target target = emulator->target_of(handle);
+  if (target.gpu == nullptr || target.gpu->lost) return Status::kGpuIsLost;
+  if (target.gpu->unsupported.contains(std::string(function)) ||
+      (target.gpu->old && std::ranges::count(kOnEveryCard, function) == 0)) {
+    return Status::kNotSupported;
+  }
+  if constexpr (std::is_invocable_v<Answer, Emulator::Target>) {
+    return answer(target);
+  } else {
+    return answer(target, emulator);
+  }
+}
+
+// Sets `*out`, for an answer that cannot fail.
+template <typename Out, typename Value>
+Status give(Out* out, Value value) {
+  *out = static_cast<Out>(value);
+  return Status::kSuccess;
+}
+
+inline Status give_text(char* out, unsigned size, std::string_view text) {
+  if (text.size() >= size) return Status::kInsufficientSize;
+  out[text.copy(out, text.size())] = '\0';
+  return Status::kSuccess;
+}
+
+}  // namespace kerf::nvml

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "model/load.h"
+#include "node/gpu/device.h"
+
+namespace kerf {
+
+struct EmulatedXid {
+  std::uint64_t xid = 0;
+  std::optional<unsigned> gpu_instance;
+};
+
+struct EmulatedGpu {
+  Device device;
+  std::string pcie_switch;
+  std::vector<int> nvlinks;  // For each link, the index of the GPU at its other end.
+  int nvswitch_links = 0;
+  int busy_percent = 0;
+  Bytes memory_used;
+
+  std::vector<GpuProcess> processes;
+  bool limits_memory = false;
+  bool lost = false;
+  bool needs_reset = false;
+  bool healthy = true;
+  std::vector<EmulatedXid> xids;
+  std::set<std::string> unsupported;  // Names of NVML functions.
+  bool old = false;                   // It supports only what any card does.
+};
+
+// What an emulation file describes; docs/emulation.md has its fields.
+struct Machine {
+  std::vector<EmulatedGpu> gpus;  // By index.
+  std::string driver_version;
+  int cuda_version = 0;
+  bool driver_loaded = true;
+};
+
+Result<Machine> parse_machine(const std::string& text, const std::string& file);
+
+}  // namespace kerf

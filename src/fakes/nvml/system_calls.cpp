@@ -1,0 +1,81 @@
+// The stand-in's functions that are about no single GPU.
+
+#include <thread>
+
+#include "base/clock.h"
+#include "base/environment.h"
+#include "fakes/nvml/exports.h"
+
+namespace kerf::nvml {
+
+const char* kerf_emulate(const char* file) {
+  static std::string problem;
+  const auto played = Emulator::Lock()->play(file);
+  if (played) return nullptr;
+  problem = played.error().message;
+  return problem.c_str();
+}
+
+const char* nvmlErrorString(Status status) {
+  if (status == Status::kGpuIsLost) return "GPU is lost";
+  if (status == Status::kResetRequired) return "GPU requires reset";
+  if (status == Status::kDriverNotLoaded) return "Driver Not Loaded";
+  return status == Status::kNotSupported ? "Not Supported" : "Unknown Error";
+}
+
+Status nvmlInit_v2() {
+  const Emulator::Lock emulator;
+  if (!emulator->is_playing() && !emulator->play(environment("KERF_EMULATE"))) {
+    return Status::kDriverNotLoaded;
+  }
+  if (!emulator->machine().driver_loaded) return Status::kDriverNotLoaded;
+  ++emulator->initialisations;
+  return Status::kSuccess;
+}
+
+Status nvmlShutdown() {
+  const Emulator::Lock emulator;
+  if (emulator->initialisations == 0) return Status::kUninitialized;
+  --emulator->initialisations;
+  return Status::kSuccess;
+}
+
+Status nvmlSystemGetDriverVersion(char* version, unsigned size) {
+  return give_text(version, size, Emulator::Lock()->machine().driver_version);
+}
+
+Status nvmlSystemGetCudaDriverVersion(int* version) {
+  return give(version, Emulator::Lock()->machine().cuda_version);
+}
+
+Status nvmlDeviceGetCount_v2(unsigned* count) {
+  return give(count, Emulator::Lock()->machine().gpus.size());
+}
+
+Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* handle) {
+  const Emulator::Lock emulator;
+  const std::vector<EmulatedGpu>& gpus = emulator->machine().gpus;
+  if (index >= gpus.size()) return Status::kInvalidArgument;
+  return gpus[index].lost ? Status::kGpuIsLost
+                          : give(handle, emulator->handle_of(gpus[index].device.uuid));
+}
+
+// There is one set of events, however many are made.
+Status nvmlEventSetCreate(EventSet* set) {
+  return give(set, reinterpret_cast<EventSet>(Emulator::Lock().operator->()));
+}
+
+Status nvmlEventSetFree(EventSet /*set*/) {
+  Emulator::Lock()->stop_listening();
+  return Status::kSuccess;
+}
+
+Status nvmlEventSetWait_v2(EventSet /*set*/, Event* event, unsigned timeout_ms) {
+  for (const Millis deadline = steady_now() + Millis(timeout_ms);;) {
+    if (const auto next = Emulator::Lock()->take_event()) return give(event, *next);
+    if (steady_now() >= deadline) return Status::kTimeout;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
+}  // namespace kerf::nvml

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <utility>
+
+#include <curl/curl.h>
+
+#include "infra/http/http_client.h"
+
+namespace kerf {
+
+// One request as a libcurl handle, with the memory that the handle points into.
+class CurlTransfer {
+ public:
+  CurlTransfer(const HttpEndpoint& endpoint, const HttpRequest& request);
+  CurlTransfer(const CurlTransfer&) = delete;
+  CurlTransfer& operator=(const CurlTransfer&) = delete;
+  ~CurlTransfer();
+
+  CURL* handle() const { return handle_; }
+
+  // The local port of its connection, or 0 until it has one.
+  int local_port() const { return local_port_; }
+  // Whether any of the response has arrived since the last call.
+  bool take_news() { return std::exchange(has_news_, false); }
+  // The response's status, or 0 until that has arrived.
+  int status() const;
+
+  // The complete lines received so far, if the status is 200.
+  std::string take_whole_lines();
+  // The lines of a stream are left for take_whole_lines().
+  HttpResponse take_response(CURLcode outcome, bool is_a_stream);
+
+ private:
+  template <typename Value>
+  void set(CURLoption option, Value value) {
+    curl_easy_setopt(handle_, option, value);
+  }
+
+  void set_address(const HttpEndpoint& endpoint, const std::string& path);
+  void set_tls(const HttpEndpoint& endpoint);
+  static int on_connected(void* context, char* remote_address, char* local_address, int remote_port,
+                          int local_port);
+  static std::size_t on_header(char* bytes, std::size_t size, std::size_t count, void* context);
+  static std::size_t on_bytes(char* bytes, std::size_t size, std::size_t count, void* context);
+
+  CURL* handle_;
+  curl_slist* headers_ = nullptr;
+  curl_slist* connect_to_ = nullptr;
+  int local_port_ = 0;
+  bool has_news_ = false;
+  std::string received_;
+  std::array<char, CURL_ERROR_SIZE> error_{};
+};
+
+}  // namespace kerf

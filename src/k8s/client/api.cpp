@@ -1,0 +1,47 @@
+#include "k8s/client/api.h"
+
+#include "k8s/json/json.h"
+#include "k8s/json/json_text.h"
+
+namespace kerf {
+
+HttpRequest json_request(std::string method, std::string path, std::string body) {
+  return {std::move(method), std::move(path), {"Content-Type: application/json"}, std::move(body)};
+}
+
+HttpRequest merge_patch(std::string path, std::string body) {
+  return {
+      "PATCH", std::move(path), {"Content-Type: application/merge-patch+json"}, std::move(body)};
+}
+
+HttpRequest eviction_request(std::string_view name_space, std::string_view name,
+                             std::string_view uid) {
+  return json_request(
+      "POST", path_in_namespace(name_space, "pods", name) + "/eviction",
+      fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":{{"name":{}}},)"
+                  R"("deleteOptions":{{"preconditions":{{"uid":{}}}}}}})",
+                  json_string(name), json_string(uid)));
+}
+
+std::string path_in_namespace(std::string_view name_space, std::string_view resource,
+                              std::string_view name, std::string_view group) {
+  return fmt::format("/{}/namespaces/{}/{}{}{}", group, url_escape(name_space), resource,
+                     name.empty() ? "" : "/", url_escape(name));
+}
+
+bool invites_a_retry(const HttpResponse& response) {
+  return response.status == 429 || (response.status >= 500 && response.retry_after > Millis()) ||
+         response.went_silent;
+}
+
+std::string describe_failure(const HttpResponse& response) {
+  if (response.status == 0) return response.transport_error;
+  JsonDocument document;
+  const auto status = document.parse(response.body);
+  const std::string message = status ? (*status)["message"].text() : response.body;
+  std::size_t size = std::min<std::size_t>(message.size(), 500);
+  while (size > 0 && (message[size] & 0xc0) == 0x80) --size;  // Not in the middle of a character.
+  return fmt::format("HTTP {}: {}", response.status, message.substr(0, size));
+}
+
+}  // namespace kerf

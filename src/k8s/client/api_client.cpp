@@ -1,0 +1,101 @@
+#include "k8s/client/api_client.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/backoff.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace kerf {
+namespace {
+
+constexpr Millis kTokenFileLifetime{60'000};
+// So that a server that refuses every token does not have a plugin run for every request.
+constexpr Millis kLeastLifetime{1000};
+constexpr Millis kForEver{std::numeric_limits<std::int64_t>::max()};
+
+}  // namespace
+
+ApiClient::ApiClient(ClusterAccess access)
+    : http_(access.endpoint),
+      token_(std::move(access.token)),
+      token_file_(std::move(access.token_file)),
+      plugin_(std::move(access.plugin)) {
+  if (!token_.empty() || !access.endpoint.client_certificate_pem.empty()) valid_until_ = kForEver;
+}
+
+HttpClient::Ticket ApiClient::send(HttpRequest request, HttpClient::Callback on_done) {
+  if (const Result<> credentials = renew_credentials(); !credentials) {
+    return http_.fail("cannot get credentials: " + credentials.error().message, std::move(on_done));
+  }
+  const auto is_accept = [](const std::string& header) { return header.starts_with("Accept:"); };
+  if (std::ranges::none_of(request.headers, is_accept)) {
+    request.headers.emplace_back("Accept: application/json");
+  }
+  request.headers.emplace_back("User-Agent: kerf");
+  if (!token_.empty()) request.headers.push_back("Authorization: Bearer " + token_);
+  return http_.send(std::move(request),
+                    [this, on_done = std::move(on_done)](const HttpResponse& response) {
+                      if (response.status == 401) {
+                        renew_at_ = renewed_at_ + kLeastLifetime;
+                        valid_until_ = Millis();
+                      }
+                      on_done(response);
+                    });
+}
+
+HttpResponse ApiClient::call(HttpRequest request) {
+  std::optional<HttpResponse> answer;
+  send(std::move(request), [&answer](const HttpResponse& response) { answer = response; });
+  while (!answer) poll(Millis(100));
+  return std::move(*answer);
+}
+
+HttpResponse ApiClient::read(const HttpRequest& request) {
+  for (int retries = 0;; ++retries) {
+    HttpResponse response = call(request);
+    if (retries == kMostRetries || !invites_a_retry(response)) return response;
+    const Millis due = now() + (response.retry_after > Millis() ? response.retry_after
+                                                                : backoff_after(retries + 1));
+    while (now() < due) poll(Millis(100));
+  }
+}
+
+Result<> ApiClient::renew_credentials() {
+  if (token_file_.empty() && !plugin_) return {};
+  if (now() >= renew_at_) {
+    const Result<Millis> lifetime = fetch_credentials();
+    last_renewal_ = lifetime ? Result<>() : Failure(lifetime.error());
+    renewed_at_ = now();
+    renew_at_ = renewed_at_ + std::max(lifetime.value_or(Millis(10'000)), kLeastLifetime);
+    if (!lifetime && now() < valid_until_) {
+      log::warn("keeping the last credentials: {}", lifetime.error().message);
+    }
+  }
+  return now() < valid_until_ ? Result<>() : last_renewal_;
+}
+
+Result<Millis> ApiClient::fetch_credentials() {
+  if (!plugin_) {
+    const std::string text = KERF_TRY(read_text_file(token_file_));
+    if (trimmed(text).empty()) return failed("{} is empty", token_file_);
+    token_ = KERF_TRY(clean_token(text, token_file_));
+    valid_until_ = kForEver;
+    return kTokenFileLifetime;
+  }
+  Credentials credentials = KERF_TRY(run_credential_plugin(*plugin_));
+  token_ = KERF_TRY(clean_token(credentials.token, plugin_->command.front()));
+  if (!credentials.certificate_pem.empty()) {
+    http_.set_client_certificate(std::move(credentials.certificate_pem),
+                                 std::move(credentials.key_pem));
+  }
+  valid_until_ = kForEver;
+  if (!credentials.expires) return kTokenFileLifetime * 60 * 24;
+  const Millis left = *credentials.expires - wall_now();
+  valid_until_ = now() + left;
+  return Millis(left.count() * 9 / 10);
+}
+
+}  // namespace kerf

@@ -1,0 +1,60 @@
+#include "k8s/client/event_recorder.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "k8s/fields/timestamp.h"
+#include "k8s/json/json_text.h"
+
+namespace kerf {
+
+void EventRecorder::record(Notice notice) {
+  if (waiting_.size() >= kMostWaiting) {
+    waiting_.pop_front();
+    ++dropped_;
+  }
+  waiting_.emplace_back(std::move(notice), wall_now());
+}
+
+void EventRecorder::pump() {
+  constexpr std::size_t kMostPrepared = 32;
+  const Millis elapsed = api_->now() - std::exchange(counted_at_, api_->now());
+  allowance_ = std::min(allowance_ + (per_second_ * std::min(elapsed, Millis(1000)).count()),
+                        per_second_ * 1000);
+  while (!waiting_.empty() && queue_.unsent() + queue_.to_repeat() < kMostPrepared &&
+         (per_second_ == 0 || allowance_ >= 1000)) {
+    if (per_second_ > 0) allowance_ -= 1000;
+    const auto judge = [this, tries = 0](const HttpResponse& response) mutable {
+      if (response.ok()) return WriteQueue::Verdict::kDone;
+      if (!is_final_refusal(response) && ++tries < 3) return WriteQueue::Verdict::kTryAgain;
+      // Only now and then, as what stops one event stops them all.
+      if (dropped_++ % 1000 == 0) {
+        log::warn("cannot record an event: {}", describe_failure(response));
+      }
+      return WriteQueue::Verdict::kDone;
+    };
+    const auto& [notice, time] = waiting_.front();
+    queue_.push({[request = request_for(notice, time)] { return std::optional(request); }, judge});
+    waiting_.pop_front();
+  }
+  queue_.pump();
+}
+
+HttpRequest EventRecorder::request_for(const Notice& notice, Millis time) const {
+  const std::string about = fmt::format(
+      R"({{"apiVersion":"{}","kind":{},"namespace":{},"name":{},"uid":{}}})",
+      notice.kind == "Reservation" ? "kerf.dev/v1alpha1" : "v1", json_string(notice.kind),
+      json_string(notice.name_space), json_string(notice.name), json_string(notice.uid));
+  return json_request(
+      "POST",
+      path_in_namespace(notice.name_space.empty() ? "default" : notice.name_space, "events"),
+      fmt::format(R"({{"metadata":{{"generateName":{0}}},"involvedObject":{1},"type":"{2}",)"
+                  R"("reason":{3},"message":{4},"source":{{"component":{5}}},"count":1,)"
+                  R"("firstTimestamp":"{6}","lastTimestamp":"{6}"}})",
+                  json_string(notice.uid + '-'), about, notice.warning ? "Warning" : "Normal",
+                  json_string(notice.reason), json_string(notice.message), json_string(component_),
+                  format_timestamp(time)));
+}
+
+}  // namespace kerf

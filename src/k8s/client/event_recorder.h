@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+
+#include "k8s/client/write_queue.h"
+
+namespace kerf {
+
+// A Kubernetes Event about a Pod or a Node.
+struct Notice {
+  std::string kind;
+  std::string name_space;  // Empty for a Node.
+  std::string name;
+  std::string uid;
+  bool warning = false;
+  std::string reason;
+  std::string message;
+};
+
+// Writes events in order and at a limited rate. They are a courtesy, so one is tried three times at
+// most, and when too many wait the oldest is dropped.
+class EventRecorder {
+ public:
+  static constexpr std::size_t kMostWaiting = 10'000;
+
+  // A rate of 0 is no limit.
+  EventRecorder(Api& api, std::string component, std::int64_t per_second)
+      : api_(&api), component_(std::move(component)), per_second_(per_second), queue_(api, 16) {}
+
+  void record(Notice notice);
+  void pump();
+
+  std::size_t waiting() const { return waiting_.size() + queue_.unsent() + queue_.in_flight(); }
+  std::int64_t dropped() const { return dropped_; }
+
+ private:
+  HttpRequest request_for(const Notice& notice, Millis time) const;
+
+  Api* api_;
+  std::string component_;
+  std::int64_t per_second_;
+  std::int64_t allowance_ = 0;  // In thousandths of an event.
+  Millis counted_at_;
+  std::deque<std::pair<Notice, Millis>> waiting_;
+  std::int64_t dropped_ = 0;
+  WriteQueue queue_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <absl/container/btree_set.h>
+
+#include "k8s/client/api.h"
+#include "k8s/json/json.h"
+
+namespace kerf {
+
+// Follows one collection of an API server: lists it page by page, then watches from there. It never
+// gives up, but pauses longer after each failure, and logs a problem only when it is a new one.
+//
+// A watch that is cut off, throttled or refused is resumed where it was. The first watch after that
+// lasts one second, and its clean end shows that the reflector has caught up. Any other failure of
+// a watch, such as "410 Gone", leads to a new list.
+class Reflector {
+ public:
+  struct Options {
+    std::string path;            // Such as "/api/v1/pods".
+    std::string field_selector;  // An object that stops matching counts as removed.
+    bool by_uid = false;         // Otherwise a key is the name, after "namespace/" if there is one.
+    std::function<void(const Json& object)> on_change;
+    std::function<void(const std::string& key)> on_remove;
+    bool may_be_undefined = false;  // It then counts as empty, and is looked for now and again.
+    std::function<void()> on_forbidden;  // With this, so does one that may not be listed.
+    // Optional. It gets true after each list, and false each time that the kind is found missing.
+    std::function<void(bool is_served)> on_served;
+  };
+
+  Reflector(Api& api, Options options) : api_(&api), options_(std::move(options)) {}
+  Reflector(const Reflector&) = delete;
+  Reflector& operator=(const Reflector&) = delete;
+  ~Reflector();
+
+  // Starts the next request if one is due.
+  void pump();
+
+  // Makes it current as of some moment after this call, which a watch alone cannot promise.
+  void list_again();
+
+  // Stops or starts the logging of failures, for a caller that reports them itself.
+  void set_quiet(bool is_quiet) { is_quiet_ = is_quiet; }
+
+  const std::string& path() const { return options_.path; }
+
+  // Whether the callbacks have been told of everything up to some moment, and no request has
+  // failed since.
+  bool is_current() const { return listed_ && !is_resuming_; }
+  // Whether it has finished a list since it was made, or since list_again().
+  bool has_listed() const { return has_listed_; }
+  // Whether it has listed or has failed to, so that a caller need not wait for it any longer.
+  bool is_settled() const { return has_listed_ || failing_since_; }
+  // Whether any request has ever failed.
+  bool has_failed() const { return failures_ > 0; }
+
+  // When a request first failed since it was last current. Absent if none has.
+  std::optional<Millis> failing_since() const { return failing_since_; }
+  // These three describe the last failure.
+  const std::string& problem() const { return problem_; }
+  bool is_forbidden() const { return failing_since_ && last_status_ == 403; }
+  // Whether a command should wait for the next try. See invites_a_retry().
+  bool is_worth_waiting_for() const { return retries_ > 0 && retries_ <= kMostRetries; }
+
+ private:
+  void list_page();
+  void on_page(const HttpResponse& response);
+  void finish_list();
+  void watch();
+  void on_watch_line(std::string_view line);
+  void on_watch_end(const HttpResponse& response);
+  void start_over();
+  void on_watch_failure(const HttpResponse& response, const std::string& problem);
+  // `response` is empty if the fault is in what the server said, and not in its status.
+  void pause(const std::string& problem, const HttpResponse& response = {});
+  std::string key_of(const Json& object) const;
+  std::string query() const;
+
+  Api* api_;
+  Options options_;
+  JsonDocument document_;
+  std::optional<HttpClient::Ticket> request_;
+  Millis not_before_;
+  int failures_ = 0;
+  int retries_ = 0;  // How many answers in a row have invited a retry.
+  std::optional<Millis> failing_since_;
+  int last_status_ = 0;
+  std::string problem_;
+  std::string logged_problem_;  // Empty again once a watch has worked.
+  bool is_quiet_ = false;
+
+  bool listed_ = false;
+  bool has_listed_ = false;
+  bool is_resuming_ = false;
+  bool is_undefined_ = false;
+  std::string next_page_;
+  std::string resource_version_;
+  absl::btree_set<std::string> known_;
+  absl::btree_set<std::string> unconfirmed_;  // Known, but not yet in the list under way.
+};
+
+}  // namespace kerf

@@ -1,0 +1,54 @@
+#include "k8s/client/write_queue.h"
+
+#include <algorithm>
+
+#include "base/backoff.h"
+
+namespace kerf {
+
+WriteQueue::~WriteQueue() {
+  for (const auto& [number, ticket] : tickets_) api_->cancel(ticket);
+}
+
+void WriteQueue::pump() {
+  const Millis now = api_->now();
+  while (tickets_.size() < most_in_flight_ && not_before_ <= now) {
+    if (!by_due_time_.empty() && by_due_time_.begin()->first <= now) {
+      send(std::move(by_due_time_.extract(by_due_time_.begin()).mapped()));
+    } else if (!fresh_.empty()) {
+      Write write = std::move(fresh_.front());
+      fresh_.pop_front();
+      send(std::move(write));
+    } else {
+      return;
+    }
+  }
+}
+
+void WriteQueue::send(Write write) {
+  auto request = write.prepare();
+  if (!request) return;
+  const std::uint64_t number = ++sent_;
+  tickets_[number] =
+      api_->send(std::move(*request),
+                 [this, number, write = std::move(write)](const HttpResponse& response) mutable {
+                   tickets_.erase(number);
+                   on_response(std::move(write), response);
+                 });
+}
+
+void WriteQueue::on_response(Write write, const HttpResponse& response) {
+  const Millis now = api_->now();
+  not_before_ = std::max(not_before_, now + response.retry_after);
+  if (write.judge(response) == Verdict::kDone) return;
+  const Millis due = now + backoff_after(++write.failures);
+  by_due_time_.emplace(due, std::move(write));
+}
+
+bool is_final_refusal(const HttpResponse& response) {
+  const int status = response.status;
+  const bool may_pass = status == 401 || status == 408 || status == 409 || status == 429;
+  return status >= 400 && status < 500 && !may_pass;
+}
+
+}  // namespace kerf

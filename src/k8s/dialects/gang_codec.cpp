@@ -1,0 +1,166 @@
+#include "k8s/dialects/gang_codec.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "k8s/fields/names.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/fields/timestamp.h"
+
+namespace kerf {
+namespace {
+
+// The first of these keys that the map has.
+Json first_of(const Json& map, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    if (map[key].exists()) return map[key];
+  }
+  return map[*keys.begin()];
+}
+
+// Those of other systems come in annotations as JSON.
+std::vector<std::string> read_gang_names(const Json& value) {
+  const std::string text = value.text();
+  if (!trimmed(text).starts_with('[')) return split_list(text, ',');
+  JsonDocument document;
+  const auto list = document.parse(text);
+  std::vector<std::string> names = list ? list->texts() : std::vector<std::string>();
+  if (!list || list->take_problem()) value.reject("is not a JSON list of names.");
+  return names;
+}
+
+std::vector<std::string> read_group(const Json& value, const std::string& gang) {
+  std::set<std::string> group{gang};
+  for (const std::string& name : read_gang_names(value)) {
+    const bool has_namespace = name.find('/') != std::string::npos;
+    group.insert(has_namespace ? name : gang.substr(0, gang.find('/') + 1) + name);
+  }
+  if (group.size() > kMaxGangsPerGroup) {
+    value.reject(fmt::format("names more than the limit of {} gangs.", kMaxGangsPerGroup));
+  }
+  if (group.size() == 1 || group.size() > kMaxGangsPerGroup) return {};
+  return {group.begin(), group.end()};
+}
+
+MatchPolicy read_match_policy(const Json& value) {
+  const std::string name = value.text();
+  if (name == "waiting-and-running") return MatchPolicy::kWaitingAndRunning;
+  if (name == "only-waiting") return MatchPolicy::kOnlyWaiting;
+  if (!name.empty() && name != "once-satisfied") {
+    value.reject(fmt::format("is {}, not once-satisfied, waiting-and-running or only-waiting.",
+                             in_quotes(name)));
+  }
+  return MatchPolicy::kOnceSatisfied;
+}
+
+// Pods and PodGroups take the same annotations.
+GangRules read_annotated_rules(const Json& annotations, const std::string& gang) {
+  GangRules rules{
+      .policy = read_match_policy(first_of(
+          annotations, {"kerf.dev/gang-policy", "gang.scheduling.koordinator.sh/match-policy",
+                        "pod-group.scheduling.sigs.k8s.io/match-policy"})),
+      .timeout = read_duration(first_of(
+          annotations, {"kerf.dev/gang-timeout", "gang.scheduling.koordinator.sh/waiting-time"})),
+      .group = read_group(
+          first_of(annotations, {"kerf.dev/gang-group", "gang.scheduling.koordinator.sh/groups"}),
+          gang),
+      .required_level = annotations["kerf.dev/gang-topology"].text(),
+      .preferred_level = annotations["kerf.dev/gang-preferred-topology"].text(),
+      .one_model = annotations["kerf.dev/gang-one-model"].boolean()};
+  if (rules.timeout == Millis()) rules.timeout.reset();
+  return rules;
+}
+
+void read_roles(const Json& spec, GangRules& rules) {
+  const auto add = [&rules](std::string role, const Json& size) {
+    if (const auto least = static_cast<int>(size.integer(0, kMaxGangSize)); least > 0) {
+      rules.size_by_role[std::move(role)] = least;
+    }
+  };
+  for (const auto& [role, size] : spec["minTaskMember"].fields()) add(std::string(role), size);
+  std::int64_t sum = 0;
+  for (const auto& [role, size] : rules.size_by_role) sum += size;
+  // Volcano then goes by minMember alone.
+  if (sum > rules.size) rules.size_by_role.clear();
+
+  for (const Json& group : spec["subGroups"].items()) {
+    if (group["parent"].exists() || group["topologyConstraint"].exists()) {
+      group.reject("has a parent or a topology of its own, which Kerf cannot judge.");
+    }
+    add(group["name"].text(), group["minMember"]);
+  }
+  if (spec["networkTopology"].exists() && spec["networkTopology"]["mode"].text() != "soft") {
+    spec["networkTopology"].reject("is one that Kerf cannot judge. Use kerf.dev/gang-topology.");
+  }
+  if (!spec["subGroupPolicy"].items().empty()) {
+    spec["subGroupPolicy"].reject("is one that Kerf cannot judge.");
+  }
+}
+
+}  // namespace
+
+void decode_gang_of_pod(const Json& pod, Tenancy& tenancy) {
+  const Json labels = pod["metadata"]["labels"];
+  const Json annotations = pod["metadata"]["annotations"];
+  std::string name = first_of(labels, {names::kGangLabel, "scheduling.x-k8s.io/pod-group",
+                                       "pod-group.scheduling.sigs.k8s.io",
+                                       "pod-group.scheduling.sigs.k8s.io/name"})
+                         .text();
+  if (name.empty()) {
+    name = first_of(annotations,
+                    {"gang.scheduling.koordinator.sh/name", "scheduling.k8s.io/group-name",
+                     "scheduling.volcano.sh/group-name", "pod-group-name"})
+               .text();
+  }
+  Json size =
+      first_of(annotations, {"kerf.dev/gang-size", "gang.scheduling.koordinator.sh/min-available"});
+  if (!size.exists()) size = labels["pod-group.scheduling.sigs.k8s.io/min-available"];
+  if (labels["kerf.dev/gang-size"].exists() && !size.exists()) {
+    labels["kerf.dev/gang-size"].reject("has to be an annotation.");
+  }
+  if (name.empty()) {
+    if (annotations[names::kGangLabel].exists()) {
+      annotations[names::kGangLabel].reject("has to be a label.");
+    }
+    if (size.exists()) size.reject("needs the label kerf.dev/gang, which names the gang.");
+    return;
+  }
+  tenancy.gang = namespace_of(pod) + '/' + name;
+  tenancy.role = annotations["volcano.sh/task-spec"].text();
+  if (tenancy.role.empty()) {
+    tenancy.role = first_of(labels, {"volcano.sh/task-spec", "kai.scheduler/subgroup-name"}).text();
+  }
+  GangRules rules = read_annotated_rules(annotations, tenancy.gang);
+  if (size.exists()) rules.size = static_cast<int>(size.integer(1, kMaxGangSize));
+  tenancy.gang_rules = Shared(std::move(rules));
+}
+
+PodGroup decode_pod_group(const Json& object) {
+  const Json spec = object["spec"];
+  PodGroup group{namespace_of(object) + '/' + object["metadata"]["name"].text()};
+  GangRules& rules = group.rules =
+      read_annotated_rules(object["metadata"]["annotations"], group.name);
+  rules.size = std::max(1, static_cast<int>(spec["minMember"].integer(0, kMaxGangSize)));
+  if (const std::int64_t seconds = spec["scheduleTimeoutSeconds"].integer(0, 1LL << 31);
+      seconds > 0) {
+    rules.timeout = Millis(1000 * seconds);
+  }
+  const Json topology = spec["topologyConstraint"];
+  if (rules.required_level.empty()) rules.required_level = topology["requiredTopologyLevel"].text();
+  if (rules.preferred_level.empty()) {
+    rules.preferred_level = topology["preferredTopologyLevel"].text();
+  }
+  read_roles(spec, rules);
+  if (const auto problem = object.take_problem()) {
+    group.problem = "In its PodGroup, " + problem->message;
+  }
+  return group;
+}
+
+}  // namespace kerf

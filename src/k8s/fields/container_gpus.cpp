@@ -1,0 +1,136 @@
+#include "k8s/fields/container_gpus.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "k8s/fields/names.h"
+#include "k8s/fields/quantity.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+// One GPU's part of a total that is given in thousandths.
+MilliGpu read_thousandths(const Json& total, int count) {
+  const std::int64_t milli = read_count(total, kMaxGpusPerPod);
+  if (count == 1 && (milli == 0 || milli > kWholeGpu.count())) {
+    total.reject(
+        fmt::format("is {}, but a share of one GPU is from 1 to 1000. For whole GPUs, ask for {}.",
+                    milli, names::kGpuResource));
+  } else if (milli == 0 || milli > (kWholeGpu * count).count() || milli % count != 0) {
+    total.reject(fmt::format("is {}, which does not divide into {} equal shares from 1 to 1000.",
+                             milli, count));
+  }
+  return MilliGpu(std::clamp<std::int64_t>(milli / count, 1, kWholeGpu.count()));
+}
+
+std::optional<GpuAsk> take_share(ResourceAmounts& amounts) {
+  GpuAsk ask{.resource = std::string(names::kShareResource)};
+  const auto milli = take(amounts, names::kShareResource, ask.written_as);
+  const auto memory = take(amounts, names::kMemoryResource, ask.written_as);
+  const auto part = take(amounts, names::kMemoryPartResource, ask.written_as);
+  const auto count = take(amounts, names::kCountResource, ask.written_as);
+  if (ask.written_as.empty()) return std::nullopt;
+
+  GpuDemand& demand = ask.demand = GpuDemand::share(MilliGpu(1));
+  if (count) {
+    demand.count = std::max(static_cast<int>(read_count(*count, kMaxGpusPerNode)), 1);
+    if (!milli && !memory && !part) count->reject("needs kerf.dev/gpu-milli beside it.");
+    if (read_count(*count, kMaxGpusPerNode) == 0) count->reject("is 0, but it is at least 1.");
+  }
+  if (milli) demand.each = read_thousandths(*milli, demand.count);
+  if (part) demand.memory_part = read_thousandths(*part, demand.count);
+  if (memory) {
+    const std::int64_t total = read_gpu_mebibytes(*memory).count() / kMebibyte.count();
+    demand.memory = kMebibyte * ((total + demand.count - 1) / demand.count);
+    if (part) part->reject("cannot stand beside kerf.dev/gpu-memory.");
+  }
+  if (!milli) ask.dialect = ask.written_as.front() + " alone";
+  return ask;
+}
+
+}  // namespace
+
+ResourceAmounts requested_amounts(const Json& resources) {
+  ResourceAmounts amounts;
+  for (const std::string_view section : {"requests", "limits"}) {
+    for (const auto& [name, amount] : resources[section].fields()) {
+      if (!amount.exists()) amount.reject("has no value.");
+      const auto [request, is_new] = amounts.emplace(name, amount);
+      if (!is_new && pool_of_resource(name) &&
+          read_amount(amount) != read_amount(request->second)) {
+        request->second.reject("differs from the limit. For GPUs, give the limit alone.");
+      }
+    }
+  }
+  return amounts;
+}
+
+GpuAsk GpuAsk::of(GpuDemand demand, std::string dialect) {
+  if (demand.memory_part == demand.each || demand.memory > Bytes()) demand.memory_part = MilliGpu();
+  const bool whole = demand == GpuDemand::whole(demand.count);
+  return {demand, std::string(whole ? names::kGpuResource : names::kShareResource),
+          std::move(dialect)};
+}
+
+std::int64_t GpuAsk::units() const {
+  return resource == names::kShareResource ? demand.total().count() : demand.count;
+}
+
+std::map<std::string, std::int64_t> GpuAsk::native_amounts() const {
+  std::map<std::string, std::int64_t> amounts = {{resource, units()}};
+  if (resource != names::kShareResource) return amounts;
+  if (demand.count > 1) amounts.emplace(names::kCountResource, demand.count);
+  if (demand.memory > Bytes()) {
+    amounts.emplace(names::kMemoryResource,
+                    std::int64_t{demand.mebibytes_of(Bytes())} * demand.count);
+  } else if (demand.memory_part > MilliGpu()) {
+    amounts.emplace(names::kMemoryPartResource, (demand.memory_part * demand.count).count());
+  }
+  return amounts;
+}
+
+std::optional<std::string> pool_of_resource(std::string_view resource) {
+  if (resource == names::kGpuResource) return "";
+  if (resource == names::kShareResource) return std::string(kSharePool);
+  if (resource.ends_with(".shared")) return std::nullopt;  // Replicas are merely counted.
+  if (resource.starts_with(names::kModelResourcePrefix)) {
+    return std::string(resource.substr(names::kModelResourcePrefix.size()));
+  }
+  if (resource.starts_with(names::kMigResourcePrefix)) {
+    return std::string(resource.substr(resource.find('/')));
+  }
+  return std::nullopt;
+}
+
+std::optional<Json> take(ResourceAmounts& amounts, std::string_view name,
+                         std::vector<std::string>& taken) {
+  const auto entry = amounts.extract(name);
+  if (entry.empty()) return std::nullopt;
+  taken.emplace_back(name);
+  return entry.mapped();
+}
+
+Bytes read_gpu_mebibytes(const Json& mebibytes) {
+  const std::int64_t count = read_count(mebibytes, kMaxAmount);
+  if (count == 0 || count > kMaxGpuMebibytes) {
+    mebibytes.reject(fmt::format("is {}, but it is a number of MiB from 1 to {}: 8192 for 8 GiB.",
+                                 in_quotes(mebibytes.text()), kMaxGpuMebibytes));
+  }
+  return kMebibyte * std::clamp<std::int64_t>(count, 1, kMaxGpuMebibytes);
+}
+
+std::vector<GpuAsk> take_native_asks(ResourceAmounts& amounts) {
+  std::vector<GpuAsk> asks;
+  if (auto share = take_share(amounts)) asks.push_back(std::move(*share));
+  std::erase_if(amounts, [&asks](const ResourceAmounts::value_type& entry) {
+    if (!pool_of_resource(entry.first)) return false;
+    const std::string resource(entry.first);
+    const auto count = static_cast<int>(read_count(entry.second, kMaxGpusPerPod));
+    if (count > 0) asks.push_back({GpuDemand::whole(count), resource, "", {resource}});
+    return true;
+  });
+  return asks;
+}
+
+}  // namespace kerf

@@ -1,0 +1,85 @@
+#include "k8s/fields/gpu_layout.h"
+
+#include <algorithm>
+#include <list>
+#include <tuple>
+
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+struct PartDraft {
+  GpuPart part;
+  int running = 0;           // Of whole GPUs: how many are held by containers that stay.
+  bool is_sidecars = false;  // Of shares.
+  std::vector<GpuContainer*> users;
+};
+
+using PartDrafts = std::list<PartDraft>;
+
+void add_whole_gpus(GpuContainer& container, const std::string& pool, PartDrafts& drafts) {
+  auto draft = std::ranges::find(drafts, pool, [](const PartDraft& one) { return one.part.pool; });
+  if (draft == drafts.end()) draft = drafts.insert(draft, {{{}, pool}});
+  const int with_it = std::min(draft->running + container.ask.demand.count, kMaxGpusPerPod);
+  container.first = static_cast<std::size_t>(draft->running);
+  draft->part.demand = GpuDemand::whole(std::max(draft->part.demand.count, with_it));
+  if (container.role != ContainerRole::kInit) draft->running = with_it;
+  draft->users.push_back(&container);
+}
+
+void add_shares(GpuContainer& container, PartDrafts& drafts) {
+  const GpuDemand& asked = container.ask.demand;
+  const auto memory_way = [](const GpuDemand& demand) {
+    return std::pair(demand.memory > Bytes(), demand.memory_part > MilliGpu());
+  };
+  auto draft = std::ranges::find_if(drafts, [&](const PartDraft& one) {
+    return container.role == ContainerRole::kInit && one.part.pool == kSharePool &&
+           !one.is_sidecars && memory_way(one.part.demand) == memory_way(asked);
+  });
+  if (draft == drafts.end()) {
+    draft = drafts.insert(draft, {{{}, std::string(kSharePool)}});
+    draft->is_sidecars = container.role == ContainerRole::kSidecar;
+  }
+  GpuDemand& demand = draft->part.demand;
+  demand = {std::max(demand.count, asked.count), std::max(demand.each, asked.each),
+            std::max(demand.memory, asked.memory), std::max(demand.memory_part, asked.memory_part)};
+  draft->users.push_back(&container);
+}
+
+}  // namespace
+
+std::vector<GpuPart> lay_out_gpus(std::vector<GpuContainer>& containers) {
+  PartDrafts drafts;
+  std::vector<GpuContainer*> sharing_inits;
+  for (GpuContainer& container : containers) {
+    const std::string pool = *pool_of_resource(container.ask.resource);
+    if (pool != kSharePool) {
+      add_whole_gpus(container, pool, drafts);
+    } else if (container.role != ContainerRole::kInit) {
+      add_shares(container, drafts);
+    } else {
+      sharing_inits.push_back(&container);
+    }
+  }
+  for (GpuContainer* container : sharing_inits) add_shares(*container, drafts);
+
+  const auto difficulty = [](const PartDraft& draft) {
+    const auto& [demand, pool] = draft.part;
+    return std::tuple(!pool.empty() && pool != kSharePool, demand.each, demand.count);
+  };
+  drafts.sort(
+      [&](const PartDraft& a, const PartDraft& b) { return difficulty(a) > difficulty(b); });
+  std::vector<GpuPart> parts;
+  std::size_t start = 0;
+  for (PartDraft& draft : drafts) {
+    for (GpuContainer* user : draft.users) user->first += start;
+    start += static_cast<std::size_t>(draft.part.demand.count);
+    // So that a share is the same request whichever kind of file it comes from.
+    if (draft.part.demand.is_share()) draft.part.pool.clear();
+    parts.push_back(std::move(draft.part));
+  }
+  return parts;
+}
+
+}  // namespace kerf

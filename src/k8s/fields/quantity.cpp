@@ -1,0 +1,80 @@
+#include "k8s/fields/quantity.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/decimal.h"
+#include "base/text.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+struct Suffix {
+  std::string_view text;
+  int tens = 0;
+  int twos = 0;
+};
+
+constexpr std::array kSuffixes = {
+    Suffix{"Ki", 0, 10}, Suffix{"Mi", 0, 20}, Suffix{"Gi", 0, 30}, Suffix{"Ti", 0, 40},
+    Suffix{"Pi", 0, 50}, Suffix{"Ei", 0, 60}, Suffix{"n", -9},     Suffix{"u", -6},
+    Suffix{"m", -3},     Suffix{"k", 3},      Suffix{"M", 6},      Suffix{"G", 9},
+    Suffix{"T", 12},     Suffix{"P", 15},     Suffix{"E", 18},     Suffix{""},
+};
+
+Result<Decimal::Whole> parse_exactly(std::string_view text, int tens, std::int64_t most) {
+  text = trimmed(text);
+  const Suffix& suffix =
+      *std::ranges::find_if(kSuffixes, [text](const Suffix& s) { return text.ends_with(s.text); });
+  const auto number = Decimal::parse(text.substr(0, text.size() - suffix.text.size()));
+  if (!number) return bad_input("not a quantity such as 2, 500m or 16Gi.");
+  if (number->is_negative()) return bad_input("but it cannot be negative.");
+  const auto whole = number->scaled(tens + suffix.tens, suffix.twos);
+  if (!whole || whole->magnitude + (whole->has_fraction ? 1 : 0) > most) {
+    return bad_input("but the limit is {}{}.", most, tens == 3 ? "m" : "");
+  }
+  return *whole;
+}
+
+std::int64_t value_or_reject(const Json& quantity, const Result<std::int64_t>& value) {
+  if (value) return *value;
+  quantity.reject(fmt::format("is {}, {}", in_quotes(quantity.text()), value.error().message));
+  return 0;
+}
+
+}  // namespace
+
+Result<std::int64_t> parse_quantity(std::string_view text, int tens, std::int64_t most) {
+  const Decimal::Whole whole = KERF_TRY(parse_exactly(text, tens, most));
+  return whole.magnitude + (whole.has_fraction ? 1 : 0);
+}
+
+MilliCpu read_cpu(const Json& quantity) {
+  if (!quantity.exists()) return {};
+  return MilliCpu(value_or_reject(quantity, parse_quantity(quantity.text(), 3, kMaxCpu.count())));
+}
+
+Bytes read_memory(const Json& quantity) {
+  if (!quantity.exists()) return {};
+  return Bytes(value_or_reject(quantity, parse_quantity(quantity.text(), 0, kMaxMemory.count())));
+}
+
+std::int64_t read_amount(const Json& quantity) {
+  if (!quantity.exists()) return 0;
+  const auto amount = parse_quantity(quantity.text(), 0, kMaxAmount);
+  const bool is_huge = !amount && parse_quantity(quantity.text(), -30, kMaxAmount);
+  return is_huge ? kMaxAmount : value_or_reject(quantity, amount);
+}
+
+std::int64_t read_count(const Json& quantity, std::int64_t most) {
+  if (!quantity.exists()) return 0;
+  const auto count = [&]() -> Result<std::int64_t> {
+    const Decimal::Whole whole = KERF_TRY(parse_exactly(quantity.text(), 0, most));
+    if (whole.has_fraction) return bad_input("not a whole number.");
+    return whole.magnitude;
+  };
+  return value_or_reject(quantity, count());
+}
+
+}  // namespace kerf

@@ -1,0 +1,59 @@
+#include "k8s/fields/timestamp.h"
+
+#include <algorithm>
+
+#include <absl/time/time.h>
+
+#include "base/text.h"
+
+namespace kerf {
+
+std::optional<Millis> parse_timestamp(const std::string& text) {
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr)) return std::nullopt;
+  return Millis(absl::ToUnixMillis(time));
+}
+
+std::optional<Millis> parse_date_and_time(std::string_view text) {
+  if (text.find_first_not_of("0123456789") != 4) return std::nullopt;
+  std::string plain(text);
+  std::ranges::replace(plain, '/', '-');
+  if (plain.ends_with(" UTC")) plain.resize(plain.size() - 4);
+  if (const std::size_t letter = plain.find('T'); letter != std::string::npos) plain[letter] = ' ';
+  for (const char* form :
+       {"%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S %Ez", "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
+    absl::Time time;
+    if (absl::ParseTime(form, plain, &time, nullptr)) return Millis(absl::ToUnixMillis(time));
+  }
+  return std::nullopt;
+}
+
+std::string format_timestamp(Millis time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixMillis(time.count()),
+                          absl::UTCTimeZone());
+}
+
+std::string format_micro_timestamp(Millis time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::FromUnixMillis(time.count()),
+                          absl::UTCTimeZone());
+}
+
+Result<Millis> parse_duration(const std::string& text) {
+  absl::Duration duration;
+  if (!absl::ParseDuration(std::string(trimmed(text)), &duration)) {
+    return bad_input("not a duration such as 90s or 1h30m.");
+  }
+  if (duration < absl::ZeroDuration()) return bad_input("but it cannot be negative.");
+  if (duration > absl::Hours(87'600)) return bad_input("but the limit is 87600h.");
+  return Millis(absl::ToInt64Milliseconds(duration));
+}
+
+std::optional<Millis> read_duration(const Json& value) {
+  if (!value.exists()) return std::nullopt;
+  const Result<Millis> duration = parse_duration(value.text());
+  if (duration) return *duration;
+  value.reject(fmt::format("is {}, {}", in_quotes(value.text()), duration.error().message));
+  return std::nullopt;
+}
+
+}  // namespace kerf

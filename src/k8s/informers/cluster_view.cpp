@@ -1,0 +1,248 @@
+#include "k8s/informers/cluster_view.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "k8s/fields/names.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/objects/claim_codec.h"
+#include "k8s/objects/node_codec.h"
+#include "k8s/objects/reservation_codec.h"
+
+namespace kerf {
+
+void ClusterView::node_changed(const Json& object) {
+  Node node = decode_live_node(object);
+  if (const auto problem = object.take_problem()) {
+    log::warn("placing nothing on node {}: {}", node.name, problem->message);
+    return node_removed(node.name);
+  }
+  has_agent_[node.name] |= node.holders.has_value();
+  add(event::NodeChanged{std::move(node)});
+}
+
+void ClusterView::node_removed(const std::string& name) {
+  has_agent_.erase(name);
+  add(event::NodeRemoved{name});
+}
+
+void ClusterView::pod_changed(const Json& object) {
+  PodObject pod = decode_pod(object);
+  if (const auto problem = object.take_problem()) {
+    pod.pod.hold = {Reason::kInvalid, problem->message};
+  } else if (pod.gated) {
+    pod.pod.hold = hold_by_gates();
+  } else if (const std::string* dialect =
+                 pod.pod.traits->tenancy->foreign ? nullptr : pod.dialect()) {
+    pod.pod.hold = {
+        Reason::kMissedWebhook,
+        fmt::format("It asks for a GPU by {}, which Kerf's webhook has to rewrite when the "
+                    "pod is created, and it did not. Check the webhook, then create the "
+                    "pod again.",
+                    *dialect)};
+  }
+  note(std::move(pod));
+}
+
+void ClusterView::reservation_changed(const Json& object) {
+  PodObject reservation = decode_reservation(object);
+  if (const auto problem = object.take_problem()) {
+    reservation.pod.hold = {Reason::kInvalid, problem->message};
+  }
+  note(std::move(reservation));
+}
+
+void ClusterView::note(PodObject pod) {
+  const bool bound = !pod.node_name.empty();
+  const auto known = pods_by_uid_.find(pod.uid);
+  // A pod never loses its node, so this news is old.
+  if (!bound && known != pods_by_uid_.end() && known->second.bound) return;
+  const bool wants_kerf =
+      !pod.pod.traits->terminating &&
+      (scope_ == Scope::kEveryPod || (pod.scheduler_name == names::kScheduler && !pod.gated));
+  // A bound pod that is terminating still holds its room.
+  if (pod.finished || (!bound && !wants_kerf)) return pod_removed(pod.uid);
+
+  const auto [entry, is_new] = pods_by_uid_.try_emplace(pod.uid, KnownPod{PodId(ids_given_)});
+  if (is_new) ++ids_given_;
+  if (pod.pod.traits->terminating) {
+    addresses_.erase(entry->second.id);
+  } else {
+    addresses_[entry->second.id] = {pod.name_space(), pod.pod.name, pod.uid,
+                                    pod.is_a_reservation() ? pod.resource_version : ""};
+  }
+  bound ? note_bound(entry->second, pod) : note_pending(entry->second.id, std::move(pod));
+}
+
+void ClusterView::pod_removed(const std::string& uid) {
+  const auto known = pods_by_uid_.extract(uid);
+  if (known.empty()) return;
+  const PodId id = known.mapped().id;
+  pending_.erase(id);
+  addresses_.erase(id);
+  announce_kai_pods(kai_groups_.erase(uid));
+  if (needs_handover(known.mapped())) {
+    add(event::PodLeaving{id});
+    leaving_.emplace_back(clock_->now() + kHandover, id);
+  } else {
+    add(event::PodRemoved{id});
+  }
+}
+
+bool ClusterView::needs_handover(const KnownPod& pod) const {
+  if (pod.has_claims || !pod.tier_node.empty()) return true;
+  if (pod.gpu_node.empty()) return false;
+  // A node runs on while its Node is missing, and may come back with an agent at any moment.
+  const auto node = has_agent_.find(pod.gpu_node);
+  return node == has_agent_.end() || node->second;
+}
+
+void ClusterView::note_bound(KnownPod& known, const PodObject& pod) {
+  known.bound = true;
+  known.has_claims = !pod.pod.traits->device_claims.empty();
+  pending_.erase(known.id);
+  if ((known.has_claims || !pod.gpu_containers.empty()) && !pod.is_a_reservation()) {
+    known.gpu_node = pod.node_name;
+  }
+  if (pod.pod.traits->tenancy->tier != Tier::kProduction && !pod.is_a_reservation()) {
+    known.tier_node = pod.node_name;
+  }
+  if (KaiGpuGroups::concerns(pod)) {
+    announce_kai_pods(kai_groups_.put(pod.uid, pod));
+    add(event::PodBound{known.id, kai_groups_.resident_of(pod.uid)});
+  } else {
+    announce_kai_pods(kai_groups_.erase(pod.uid));
+    add(event::PodBound{known.id, pod.as_resident()});
+  }
+}
+
+void ClusterView::announce_kai_pods(const std::set<std::string>& uids) {
+  for (const std::string& uid : uids) {
+    add(event::PodBound{pods_by_uid_.at(uid).id, kai_groups_.resident_of(uid)});
+  }
+}
+
+void ClusterView::announce_pending(PodId id, Pod pod) {
+  if (auto limitation = limitation_for(pod, features_); limitation && limitation->is_certain) {
+    pod.hold = std::move(limitation->hold);
+  }
+  add(event::PodPending{id, std::move(pod)});
+}
+
+void ClusterView::set_claims_served(bool is_served) {
+  using ClaimApi = ClusterFeatures::ClaimApi;
+  const ClaimApi before =
+      std::exchange(features_.claim_api, is_served ? ClaimApi::kServed : ClaimApi::kNotServed);
+  if ((before == ClaimApi::kNotServed) == !is_served) return;
+  std::vector<PodId> with_claims;
+  for (const auto& [id, pod] : pending_) {
+    if (!pod.object.pod.traits->device_claims.empty()) with_claims.push_back(id);
+  }
+  std::ranges::sort(with_claims);
+  for (const PodId id : with_claims) announce_pending(id, pending_.at(id).object.pod);
+}
+
+void ClusterView::note_pending(PodId id, PodObject pod) {
+  announce_pending(id, pod.pod);
+  const auto [entry, is_new] = pending_.try_emplace(id);
+  if (is_new) entry->second.seen_at = clock_->now();
+  entry->second.object = std::move(pod);
+}
+
+void ClusterView::fact_changed(const FactKind& kind, const Json& object) {
+  Fact fact = kind.decode(object);
+  if (const auto problem = object.take_problem()) {
+    log::warn("ignoring {} {}: {}", kind.kind, object["metadata"]["name"].text(), problem->message);
+    add(event::FactRemoved{std::move(fact)});
+  } else if (auto* claim = std::get_if<DeviceClaim>(&fact)) {
+    tell_of(claims_.put_watched(std::move(*claim), object));
+  } else if (auto* load = std::get_if<NodeLoad>(&fact)) {
+    // A clock that is ahead must not keep it fresh.
+    load->measured_at = std::min(load->measured_at, clock_->now());
+    const Millis expiry = loads_expire_at_[load->name] = load->measured_at + kLoadExpiry;
+    expiry > clock_->now() ? add(event::FactChanged{std::move(fact)})
+                           : add(event::FactRemoved{std::move(fact)});
+  } else {
+    if (kind.path == kDeviceClassesPath) claims_.put_class(object);
+    if (kind.path == kResourceSlicesPath) claims_.put_slice(object);
+    warn_once(kind, object, kind.warning(object));
+    // Another system's quota has no status of Kerf's to say so in.
+    const auto* queue = std::get_if<Queue>(&fact);
+    if (queue != nullptr && !queue->problem.empty() && kind.path != kQueuesPath) {
+      log::warn("{} {} is invalid: {}", kind.kind, queue->name, queue->problem);
+    }
+    add(event::FactChanged{std::move(fact)});
+  }
+}
+
+// Controllers rewrite an object's status often, and that is no reason to repeat a warning.
+void ClusterView::warn_once(const FactKind& kind, const Json& object, std::string warning) {
+  if (warning.empty()) return;
+  std::string name = object["metadata"]["name"].text();
+  if (object["metadata"]["namespace"].exists()) name.insert(0, namespace_of(object) + '/');
+  std::string& last = warnings_[{kind.path, name}];
+  if (last != warning) log::warn("{} {}: {}", kind.kind, name, warning);
+  last = std::move(warning);
+}
+
+void ClusterView::fact_removed(const FactKind& kind, const std::string& name) {
+  warnings_.erase({kind.path, name});
+  if (kind.path == kResourceSlicesPath) claims_.erase_slice(name);
+  if (kind.path == kResourceClaimsPath) claims_.erase(name);
+  if (kind.path == kDeviceClassesPath) claims_.erase_class(name);
+  add(event::FactRemoved{kind.named(name)});
+}
+
+void ClusterView::claim_written(const Json& object) {
+  DeviceClaim claim = decode_device_claim(object);
+  if (!object.take_problem()) tell_of(claims_.put_written(std::move(claim), object));
+}
+
+void ClusterView::claim_is_being_written(const std::string& name,
+                                         const MaybeAllocation& allocation) {
+  tell_of(claims_.set_being_written(name, allocation));
+}
+
+void ClusterView::tell_of(const ClaimRecords::Record* claim) {
+  if (claim != nullptr) add(event::FactChanged{claim->for_the_engine()});
+}
+
+std::vector<Event> ClusterView::take_events() {
+  for (; !leaving_.empty() && leaving_.front().first <= clock_->now(); leaving_.pop_front()) {
+    add(event::PodRemoved{leaving_.front().second});
+  }
+  if (const Millis now = clock_->now(); now >= next_expiry_check_) {
+    next_expiry_check_ = now + Millis(1000);
+    std::erase_if(loads_expire_at_, [&](const auto& entry) {
+      if (entry.second <= now) add(event::FactRemoved{NodeLoad{entry.first}});
+      return entry.second <= now;
+    });
+  }
+  return std::exchange(events_, {});
+}
+
+const Address* ClusterView::find_address(PodId id) const {
+  const auto entry = addresses_.find(id);
+  return entry != addresses_.end() ? &entry->second : nullptr;
+}
+
+const Address* ClusterView::find_tier_pod(const std::string& uid, const std::string& node) const {
+  const auto known = pods_by_uid_.find(uid);
+  return known != pods_by_uid_.end() && known->second.tier_node == node
+             ? find_address(known->second.id)
+             : nullptr;
+}
+
+const Address* ClusterView::find_gpu_pod(const std::string& uid, const std::string& node) const {
+  const auto known = pods_by_uid_.find(uid);
+  return known != pods_by_uid_.end() && known->second.gpu_node == node
+             ? find_address(known->second.id)
+             : nullptr;
+}
+
+PendingPod* ClusterView::find_pending(PodId id) {
+  const auto entry = pending_.find(id);
+  return entry != pending_.end() ? &entry->second : nullptr;
+}
+
+}  // namespace kerf

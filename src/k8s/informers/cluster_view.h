@@ -1,0 +1,117 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include "k8s/client/api.h"
+#include "k8s/informers/claim_records.h"
+#include "k8s/objects/kai_gpu_groups.h"
+#include "k8s/objects/object_kinds.h"
+#include "k8s/objects/pod_codec.h"
+#include "k8s/objects/unsupported_pods.h"
+#include "scheduler/framework/events.h"
+
+namespace kerf {
+
+struct PendingPod {
+  PodObject object;
+  Millis seen_at;
+  std::optional<std::pair<Reason, Millis>> last_told;
+  Explanation why;    // As it was last to be told, but without
+  std::string place;  // its place in line.
+};
+
+// What it takes to write to a bound pod or to a reservation.
+struct Address {
+  std::string name_space;
+  std::string name;
+  std::string uid;
+  std::string resource_version;  // Of a reservation only.
+};
+
+// Turns what the API server says into the engine's events, and remembers the pods that are waiting
+// for Kerf.
+class ClusterView {
+ public:
+  // A GPU that a pod has left stays booked this long, on a node with Kerf's agent. Until the agent
+  // has noticed, the kubelet would fail a pod that asks for that GPU under another name.
+  // So do a claim's devices, which Kubernetes takes back only after the pod has gone, and a tier's
+  // room, since the kubelet may see the Node's capacity fall before it sees the pod go.
+  static constexpr Millis kHandover{3000};
+
+  // With kEveryPod it also tells of the waiting pods that are gated, or other schedulers'.
+  enum class Scope : std::uint8_t { kKerfsPods, kEveryPod };
+
+  explicit ClusterView(const Api& clock, Scope scope = Scope::kKerfsPods)
+      : clock_(&clock), scope_(scope) {}
+
+  void node_changed(const Json& object);
+  void node_removed(const std::string& name);
+  void pod_changed(const Json& object);
+  void reservation_changed(const Json& object);
+  void pod_removed(const std::string& uid);  // Or a reservation.
+  void fact_changed(const FactKind& kind, const Json& object);
+  void fact_removed(const FactKind& kind, const std::string& name);
+  // Whether the cluster serves resource.k8s.io/v1.
+  void set_claims_served(bool is_served);
+
+  const ClaimRecords& claims() const { return claims_; }
+  // With the API server's answer.
+  void claim_written(const Json& object);
+  void claim_is_being_written(const std::string& name, const MaybeAllocation& allocation);
+
+  void add(Event event) { events_.push_back(std::move(event)); }
+  std::vector<Event> take_events();
+
+  // The latest version of a pod that the API server does not show as bound or gone; else null.
+  PendingPod* find_pending(PodId id);
+  // Null once it is gone, has finished or is terminating.
+  const Address* find_address(PodId id) const;
+  // The same, but only for a pod of the mid or batch tier on that node.
+  const Address* find_tier_pod(const std::string& uid, const std::string& node) const;
+  // And only for one with GPUs or claims there.
+  const Address* find_gpu_pod(const std::string& uid, const std::string& node) const;
+
+ private:
+  struct KnownPod {
+    PodId id;
+    bool bound = false;
+    bool has_claims = false;
+    std::string gpu_node;   // Its node, if it has GPUs or claims there.
+    std::string tier_node;  // The same, if it is in a tier.
+  };
+
+  void tell_of(const ClaimRecords::Record* claim);
+  void note(PodObject pod);
+  void note_bound(KnownPod& known, const PodObject& pod);
+  void note_pending(PodId id, PodObject pod);
+  void announce_pending(PodId id, Pod pod);
+  bool needs_handover(const KnownPod& pod) const;
+  void announce_kai_pods(const std::set<std::string>& uids);
+  void warn_once(const FactKind& kind, const Json& object, std::string warning);
+
+  const Api* clock_;
+  Scope scope_;
+  std::vector<Event> events_;
+  ClaimRecords claims_;
+  ClusterFeatures features_;
+  KaiGpuGroups kai_groups_;  // By UID.
+  // The last warning that was logged for each object, by its collection's path and its name.
+  std::map<std::pair<std::string_view, std::string>, std::string> warnings_;
+  absl::flat_hash_map<std::string, KnownPod> pods_by_uid_;
+  std::size_t ids_given_ = 0;
+  absl::node_hash_map<PodId, PendingPod> pending_;
+  absl::node_hash_map<PodId, Address> addresses_;
+  absl::flat_hash_map<std::string, bool> has_agent_;  // For each Node that exists.
+  std::deque<std::pair<Millis, PodId>> leaving_;
+  std::map<std::string, Millis> loads_expire_at_;  // By node.
+  Millis next_expiry_check_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,75 @@
+#include "k8s/objects/affinity_codec.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "k8s/fields/selector_codec.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
+constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
+
+// The API server does this when it creates a pod, but a file may not have been through it.
+void merge_label_keys(const Json& keys, Requirement::Test test, const Labels& labels,
+                      Selector& selector) {
+  for (const std::string& key : keys.texts()) {
+    const std::string* value = labels.find(key);
+    if (value != nullptr &&
+        std::ranges::count(selector.requirements, key, &Requirement::key) == 0) {
+      selector.requirements.push_back({key, test, {*value}});
+    }
+  }
+}
+
+PodTerm decode_pod_term(const Json& json, const Traits& pod) {
+  PodTerm term{json["topologyKey"].text(), decode_label_selector(json["labelSelector"]),
+               json["namespaces"].texts(), decode_label_selector(json["namespaceSelector"])};
+  if (term.namespaces.empty() && !term.more_namespaces) term.namespaces = {pod.name_space};
+  if (term.pods) {
+    merge_label_keys(json["matchLabelKeys"], Requirement::Test::kIn, pod.labels, *term.pods);
+    merge_label_keys(json["mismatchLabelKeys"], Requirement::Test::kNotIn, pod.labels, *term.pods);
+  }
+  return term;
+}
+
+void add_pod_terms(const Json& rules, const Traits& pod, std::int64_t sign, Affinity& affinity) {
+  for (const Json& term : rules[kRequired].items()) {
+    (sign > 0 ? affinity.near : affinity.away_from).push_back(decode_pod_term(term, pod));
+  }
+  for (const Json& wish : rules[kPreferred].items()) {
+    affinity.liked_pods.push_back(
+        {decode_pod_term(wish["podAffinityTerm"], pod), sign * wish["weight"].integer(0, 100)});
+  }
+}
+
+SpreadRule decode_spread_rule(const Json& rule, const Traits& pod) {
+  constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
+  return {.term = decode_pod_term(rule, pod),
+          .required = rule["whenUnsatisfiable"].text() != "ScheduleAnyway",
+          .max_skew = std::max<std::int64_t>(rule["maxSkew"].integer(1, kMost), 1),
+          .min_domains = std::max<std::int64_t>(rule["minDomains"].integer(1, kMost), 1),
+          .only_selected_nodes = rule["nodeAffinityPolicy"].text() != "Ignore",
+          .only_tolerated_nodes = rule["nodeTaintsPolicy"].text() == "Honor"};
+}
+
+}  // namespace
+
+Affinity decode_affinity(const Json& spec, const Traits& pod) {
+  const Json rules = spec["affinity"];
+  Affinity affinity{decode_equalities(spec["nodeSelector"]),
+                    decode_node_selector(rules["nodeAffinity"][kRequired])};
+  for (const Json& wish : rules["nodeAffinity"][kPreferred].items()) {
+    affinity.liked_nodes.push_back(
+        {decode_node_term(wish["preference"]), wish["weight"].integer(0, 100)});
+  }
+  add_pod_terms(rules["podAffinity"], pod, 1, affinity);
+  add_pod_terms(rules["podAntiAffinity"], pod, -1, affinity);
+  for (const Json& rule : spec["topologySpreadConstraints"].items()) {
+    affinity.spread.push_back(decode_spread_rule(rule, pod));
+  }
+  return affinity;
+}
+
+}  // namespace kerf

@@ -1,0 +1,174 @@
+#include "k8s/objects/claim_codec.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "k8s/fields/dra_names.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/objects/slice_codec.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::size_t kMostRulesPerClaim = 32;
+constexpr std::size_t kMostClaimsPerPod = 256;
+
+std::vector<Json> at_most(std::size_t limit, const Json& list) {
+  std::vector<Json> items = list.items();
+  if (items.size() <= limit) return items;
+  list.reject(fmt::format("has more than the limit of {} items.", limit));
+  return {};
+}
+
+DeviceAsk decode_device_ask(const Json& json, std::string name) {
+  // A field of a later Kubernetes may be a constraint, and none is ignored.
+  json.reject_keys_other_than({"name", "deviceClassName", "selectors", "allocationMode", "count",
+                               "adminAccess", "tolerations", "capacity"});
+  const std::string mode = json["allocationMode"].text();
+  if (!mode.empty() && mode != "ExactCount" && mode != "All") {
+    json["allocationMode"].reject(fmt::format("is {}, not ExactCount or All.", in_quotes(mode)));
+  }
+  if (json["deviceClassName"].text().empty()) json["deviceClassName"].reject("is missing.");
+  return {.name = std::move(name),
+          .device_class = json["deviceClassName"].text(),
+          .selectors = decode_device_selectors(json["selectors"]),
+          .count = static_cast<std::size_t>(
+              std::max<std::int64_t>(json["count"].integer(0, 1LL << 20), 1)),
+          .all = mode == "All",
+          .admin = json["adminAccess"].boolean(),
+          .tolerations = decode_tolerations(json["tolerations"]),
+          .capacity = decode_device_amounts(json["capacity"]["requests"])};
+}
+
+std::vector<DeviceAsk> decode_alternatives(const Json& request) {
+  const std::string name = request["name"].text();
+  if (request["exactly"].exists()) return {decode_device_ask(request["exactly"], name)};
+  std::vector<DeviceAsk> alternatives;
+  for (const Json& one : at_most(kMaxAlternatives, request["firstAvailable"])) {
+    alternatives.push_back(decode_device_ask(one, fmt::format("{}/{}", name, one["name"].text())));
+  }
+  if (alternatives.empty()) {
+    request.reject("should have `exactly` or `firstAvailable`, as in resource.k8s.io/v1.");
+  }
+  return alternatives;
+}
+
+Shared<ClaimSpec> decode_claim_spec(const Json& json) {
+  const Json devices = json["devices"];
+  if (!devices.exists()) devices.reject("is missing.");
+  ClaimSpec spec;
+  std::set<std::string> names;
+  for (const Json& request : at_most(kMaxRequestsPerClaim, devices["requests"])) {
+    if (request["name"].text().empty()) request["name"].reject("is missing.");
+    if (!names.insert(request["name"].text()).second) {
+      request["name"].reject("is that of another request too.");
+    }
+    std::vector<DeviceAsk> alternatives = decode_alternatives(request);
+    if (!alternatives.empty()) spec.requests.push_back(std::move(alternatives));
+  }
+  for (const Json& rule : at_most(kMostRulesPerClaim, devices["constraints"])) {
+    const bool distinct = rule["distinctAttribute"].exists();
+    const Json attribute = rule[distinct ? "distinctAttribute" : "matchAttribute"];
+    if (!attribute.exists()) rule.reject("has neither matchAttribute nor distinctAttribute.");
+    spec.rules.push_back({rule["requests"].texts(), attribute.text(), distinct});
+  }
+  return Shared(std::move(spec));
+}
+
+Reach decode_allocation_reach(const Json& selector) {
+  auto terms = decode_node_selector(selector);
+  if (terms && terms->size() == 1 && terms->front().labels.requirements.empty() &&
+      terms->front().name.size() == 1) {
+    const Requirement& name = terms->front().name.front();
+    if (name.test == Requirement::Test::kIn && name.values.size() == 1) {
+      return {name.values.front()};
+    }
+  }
+  return {"", std::move(terms)};
+}
+
+// The agent names a device by its UUID in lower case.
+std::string uuid_behind(std::string name) {
+  if (!name.starts_with("gpu-") && !name.starts_with("mig-")) return "";
+  return name.replace(0, 3, name.starts_with("gpu-") ? "GPU" : "MIG");
+}
+
+Shared<DeviceAllocation> decode_allocation(const Json& json) {
+  DeviceAllocation allocation{.reach = decode_allocation_reach(json["nodeSelector"])};
+  for (const Json& one : at_most(kMaxDevicesPerClaim, json["devices"]["results"])) {
+    AllocatedDevice& device = allocation.devices.emplace_back(
+        AllocatedDevice{one["request"].text(), one["driver"].text(), one["pool"].text(),
+                        one["device"].text(), one["adminAccess"].boolean()});
+    if (one["shareID"].exists()) device.share = decode_device_amounts(one["consumedCapacity"]);
+    // So that the GPU stays booked while its slice is gone, as it is when a kubelet restarts.
+    if (device.driver == names::kDraDriver) device.gpu = uuid_behind(device.device);
+  }
+  return Shared(std::move(allocation));
+}
+
+}  // namespace
+
+DeviceClaim decode_device_claim(const Json& object) {
+  const Json metadata = object["metadata"];
+  const Json status = object["status"];
+  DeviceClaim claim{namespace_of(object) + '/' + metadata["name"].text(),
+                    decode_claim_spec(object["spec"])};
+  if (const auto problem = object.take_problem()) {
+    claim.problem = problem->message;
+    claim.spec = {};
+  }
+  claim.terminating = metadata["deletionTimestamp"].exists();
+  for (const Json& owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].boolean()) claim.owner_uid = owner["uid"].text();
+  }
+  if (status["allocation"].exists()) claim.allocation = decode_allocation(status["allocation"]);
+  for (const Json& user : status["reservedFor"].items()) {
+    const bool is_a_pod = user["resource"].text() == "pods" && user["apiGroup"].text().empty();
+    is_a_pod ? claim.users.push_back(user["uid"].text()) : void(claim.has_other_users = true);
+  }
+  return claim;
+}
+
+DeviceClaimTemplate decode_claim_template(const Json& object) {
+  return {namespace_of(object) + '/' + object["metadata"]["name"].text(),
+          decode_claim_spec(object["spec"]["spec"])};
+}
+
+Json extended_resource_claim_of(const Json& pod) {
+  // Until the pod is bound, kube-scheduler may yet delete that claim and choose another node.
+  const Json node = pod["spec"]["nodeName"];
+  return node.exists() ? pod["status"]["extendedResourceClaimStatus"] : node;
+}
+
+std::vector<DeviceClaimUse> decode_claim_uses(const Json& pod) {
+  const auto full_name = [&pod](const Json& name) {
+    return name.exists() ? namespace_of(pod) + '/' + name.text() : std::string();
+  };
+  std::vector<DeviceClaimUse> uses;
+  for (const Json& entry : at_most(kMostClaimsPerPod, pod["spec"]["resourceClaims"])) {
+    DeviceClaimUse use{full_name(entry["resourceClaimName"]),
+                       full_name(entry["resourceClaimTemplateName"])};
+    if (use.claim.empty() == use.pattern.empty()) {
+      entry.reject("should have either resourceClaimName or resourceClaimTemplateName.");
+    }
+    bool is_needed = use.claim.empty() || std::ranges::count(uses, use) == 0;
+    for (const Json& made : pod["status"]["resourceClaimStatuses"].items()) {
+      if (use.pattern.empty() || made["name"].text() != entry["name"].text()) continue;
+      use.claim = full_name(made["resourceClaimName"]);
+      is_needed = !use.claim.empty();
+    }
+    if (is_needed) uses.push_back(std::move(use));
+  }
+  if (const Json made = extended_resource_claim_of(pod); made.exists()) {
+    uses.push_back({full_name(made["resourceClaimName"])});
+  }
+  return uses;
+}
+
+}  // namespace kerf

@@ -1,0 +1,90 @@
+#include "k8s/objects/constraints_codec.h"
+
+#include <algorithm>
+
+#include "k8s/fields/selector_codec.h"
+#include "k8s/objects/affinity_codec.h"
+#include "k8s/objects/claim_codec.h"
+#include "k8s/objects/disk_codec.h"
+#include "k8s/objects/scheduling_policy_codec.h"
+
+namespace kerf {
+namespace {
+
+void add_host_ports(const Json& container, bool on_host_network, std::vector<HostPort>& ports) {
+  for (const Json& port : container["ports"].items()) {
+    HostPort taken{
+        port["hostIP"].text(), port["protocol"].text(),
+        static_cast<int>(port[on_host_network ? "containerPort" : "hostPort"].integer(0, 65535))};
+    if (taken.address == "0.0.0.0") taken.address.clear();
+    if (taken.protocol.empty()) taken.protocol = "TCP";
+    if (taken.number > 0) ports.push_back(std::move(taken));
+  }
+}
+
+std::vector<HostPort> decode_host_ports(const Json& spec) {
+  const bool on_host_network = spec["hostNetwork"].boolean();
+  std::vector<HostPort> ports;
+  for (const Json& container : spec["initContainers"].items()) {
+    if (container["restartPolicy"].text() != "Always") continue;
+    add_host_ports(container, on_host_network, ports);
+  }
+  for (const Json& container : spec["containers"].items()) {
+    add_host_ports(container, on_host_network, ports);
+  }
+  return ports;
+}
+
+void add_volume(const Json& volume, const std::string& pod_name, Traits& traits) {
+  ClaimUse use{volume["persistentVolumeClaim"]["claimName"].text()};
+  if (volume["ephemeral"].exists()) use = {pod_name + '-' + volume["name"].text(), true};
+  if (use.claim.empty()) {
+    std::ranges::move(decode_built_in_disks(volume), std::back_inserter(traits.disks));
+    return;
+  }
+  use.claim.insert(0, traits.name_space + '/');
+  if (std::ranges::count(traits.claims, use) == 0) traits.claims.push_back(std::move(use));
+}
+
+// kube-scheduler infers these from a pod's spec, and the kubelet rejects a pod that needs one which
+// its node does not declare.
+std::vector<std::string> decode_node_features(const Json& spec) {
+  const auto restarts_all = [](const Json& container) {
+    return std::ranges::any_of(container["restartPolicyRules"].items(), [](const Json& rule) {
+      return rule["action"].text() == "RestartAllContainers";
+    });
+  };
+  std::vector<std::string> features;
+  if (std::ranges::any_of(spec["containers"].items(), restarts_all) ||
+      std::ranges::any_of(spec["initContainers"].items(), restarts_all)) {
+    features.emplace_back("RestartAllContainersOnContainerExits");
+  }
+  if (spec["hostNetwork"].boolean() && !spec["hostUsers"].boolean(true)) {
+    features.emplace_back("UserNamespacesHostNetworkSupport");
+  }
+  return features;
+}
+
+}  // namespace
+
+Traits decode_traits(const Json& pod) {
+  const Json metadata = pod["metadata"];
+  const Json spec = pod["spec"];
+  // The kubelet knows a static pod by this, and not by the UID of its mirror.
+  const Json mirrored = metadata["annotations"]["kubernetes.io/config.mirror"];
+  Traits traits{.name_space = namespace_of(pod),
+                .uid = (mirrored.exists() ? mirrored : metadata["uid"]).text(),
+                .labels = decode_labels(metadata["labels"]),
+                .terminating = metadata["deletionTimestamp"].exists(),
+                .ports = decode_host_ports(spec)};
+  for (const Json& volume : spec["volumes"].items()) {
+    add_volume(volume, metadata["name"].text(), traits);
+  }
+  traits.affinity = Shared(decode_affinity(spec, traits));
+  traits.tenancy = Shared(decode_tenancy(pod));
+  traits.device_claims = decode_claim_uses(pod);
+  traits.node_features = decode_node_features(spec);
+  return traits;
+}
+
+}  // namespace kerf

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "k8s/json/json.h"
+#include "model/pod_constraints.h"
+
+namespace kerf {
+
+// All of a Pod's Traits but its resources.
+Traits decode_traits(const Json& pod);
+
+}  // namespace kerf

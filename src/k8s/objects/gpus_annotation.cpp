@@ -1,0 +1,72 @@
+#include "k8s/objects/gpus_annotation.h"
+
+#include <fmt/format.h>
+
+#include "k8s/json/json_text.h"
+#include "model/limits.h"
+
+namespace kerf {
+
+GpuGrants grants_on(std::span<const GpuContainer> containers, std::span<const Gpu* const> gpus) {
+  GpuGrants grants;
+  for (const GpuContainer& container : containers) {
+    const GpuDemand& demand = container.ask.demand;
+    const auto count = static_cast<std::size_t>(demand.count);
+    KERF_CHECK(container.first + count <= gpus.size());
+    for (const Gpu* gpu : gpus.subspan(container.first, count)) {
+      grants[container.name].push_back({gpu->uuid, demand.each, demand.mebibytes_of(gpu->memory)});
+    }
+  }
+  return grants;
+}
+
+std::vector<std::string> uuids_by_part(std::span<const GpuContainer> containers,
+                                       const GpuGrants& grants) {
+  std::vector<std::string> uuids;
+  for (const GpuContainer& container : containers) {
+    const auto own = grants.find(container.name);
+    if (own == grants.end() || std::ssize(own->second) != container.ask.demand.count) return {};
+    uuids.resize(std::max(uuids.size(), container.first + own->second.size()));
+    for (std::size_t i = 0; i < own->second.size(); ++i) {
+      uuids[container.first + i] = own->second[i].uuid;
+    }
+  }
+  return uuids;
+}
+
+std::string encode_gpus_annotation(const GpuGrants& grants) {
+  std::vector<std::string> containers;
+  for (const auto& [name, own] : grants) {
+    std::vector<std::string> entries;
+    for (const auto& [uuid, milli, mebibytes] : own) {
+      entries.push_back(fmt::format(R"({{"uuid":{},"milli":{},"memoryMiB":{}}})", json_string(uuid),
+                                    milli.count(), mebibytes));
+    }
+    containers.push_back(fmt::format("{}:[{}]", json_string(name), fmt::join(entries, ",")));
+  }
+  return fmt::format(R"({{"version":1,"containers":{{{}}}}})", fmt::join(containers, ","));
+}
+
+GpuGrants decode_gpu_grants(const Json& root) {
+  if (root["version"].text() != "1") root["version"].reject("should be 1.");
+  GpuGrants grants;
+  for (const auto& [container, entries] : root["containers"].fields()) {
+    for (const Json& entry : entries.items()) {
+      grants[std::string(container)].push_back(
+          {entry["uuid"].text(), MilliGpu(entry["milli"].integer(0, kWholeGpu.count())),
+           entry["memoryMiB"].integer(0, kMaxGpuMebibytes)});
+    }
+  }
+  return grants;
+}
+
+GpuGrants decode_gpus_annotation(const std::string& annotation) {
+  if (annotation.empty()) return {};
+  JsonDocument document;
+  const auto root = document.parse(annotation);
+  if (!root) return {};
+  GpuGrants grants = decode_gpu_grants(*root);
+  return root->take_problem() ? GpuGrants() : grants;
+}
+
+}  // namespace kerf

@@ -1,0 +1,64 @@
+#include "k8s/objects/metered_pod.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "k8s/fields/quantity.h"
+#include "k8s/objects/load_codec.h"
+
+namespace kerf {
+namespace {
+
+std::string running_id(const Json& statuses, const std::string& name) {
+  for (const Json& status : statuses.items()) {
+    if (status["name"].text() != name || !status["state"]["running"].exists()) continue;
+    const std::string id = status["containerID"].text();
+    return id.substr(id.rfind('/') + 1);
+  }
+  return "";
+}
+
+bool restarts_for_cpu(const Json& container) {
+  return std::ranges::any_of(container["resizePolicy"].items(), [](const Json& rule) {
+    return rule["resourceName"].text() == "cpu" &&
+           rule["restartPolicy"].text() == "RestartContainer";
+  });
+}
+
+}  // namespace
+
+MeteredPod decode_metered_pod(const Json& object, const PodObject& pod) {
+  const Traits& traits = *pod.pod.traits;
+  const Request& request = pod.pod.request;
+  const Json spec = object["spec"];
+  const Json annotations = object["metadata"]["annotations"];
+  MeteredPod metered{pod.name_space(),
+                     pod.pod.name,
+                     traits.uid,
+                     traits.tenancy->tier,
+                     {request.cpu, request.memory},
+                     traits.tenancy->tier_request,
+                     pod.pod.priority,
+                     traits.terminating,
+                     object["status"]["qosClass"].text() == "Guaranteed",
+                     !request.gpu.is_none() && !request.pool.starts_with(kMigPoolPrefix)};
+  const bool may_burst = annotations["kerf.dev/cpu-burst"].text() != "false" &&
+                         !spec["resources"].exists() &&
+                         !annotations["kubernetes.io/config.mirror"].exists();
+  for (const auto& [list, statuses] : {std::pair("initContainers", "initContainerStatuses"),
+                                       {"containers", "containerStatuses"}}) {
+    for (const Json& container : spec[list].items()) {
+      const Json resources = container["resources"];
+      const std::string name = container["name"].text();
+      metered.containers.push_back(
+          {name, running_id(object["status"][statuses], name), read_cpu(resources["limits"]["cpu"]),
+           read_memory(resources["limits"]["memory"]),
+           read_tier_amounts(resources["limits"]).second,
+           may_burst && list == std::string_view("containers") && !restarts_for_cpu(container)});
+    }
+  }
+  return metered;
+}
+
+}  // namespace kerf

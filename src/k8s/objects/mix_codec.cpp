@@ -1,0 +1,96 @@
+#include "k8s/objects/mix_codec.h"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "k8s/json/json.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::size_t kMostRequestsKept = 2000;
+constexpr std::size_t kMostMixBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
+
+std::string encode_request(const Request& request, std::int64_t weight) {
+  nlohmann::ordered_json entry = {{"weight", weight}};
+  const auto add = [&entry]<typename T>(const char* key, const T& value) {
+    if (value != T()) entry[key] = value;
+  };
+  add("cpuMilli", request.cpu.count());
+  add("memoryBytes", request.memory.count());
+  add("gpus", request.gpu.count);
+  add("gpuMilli", request.gpu.each.count());
+  add("gpuMemoryBytes", request.gpu.memory.count());
+  add("gpuMemoryMilli", request.gpu.memory_part.count());
+  add("models", request.models);
+  add("pool", request.pool);
+  add("minMemoryBytes", request.extras->min_memory.count());
+  add("nameFragments", request.extras->name_fragments);
+  add("bannedNameFragments", request.extras->banned_name_fragments);
+  add("modelNames", request.extras->model_names);
+  return entry.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+Request decode_request(const Json& entry) {
+  const auto gpus = static_cast<int>(entry["gpus"].integer(0, kMaxGpusPerPod));
+  const MilliGpu each(entry["gpuMilli"].integer(0, kWholeGpu.count()));
+  if ((gpus == 0) != (each == MilliGpu())) entry["gpuMilli"].reject("does not go with gpus.");
+  return {.cpu = MilliCpu(entry["cpuMilli"].integer(0, kMaxCpu.count())),
+          .memory = Bytes(entry["memoryBytes"].integer(0, kMaxMemory.count())),
+          .gpu = {gpus, each,
+                  Bytes(entry["gpuMemoryBytes"].integer(0, (kMebibyte * kMaxGpuMebibytes).count())),
+                  MilliGpu(entry["gpuMemoryMilli"].integer(0, kWholeGpu.count()))},
+          .models = entry["models"].texts(),
+          .pool = entry["pool"].text(),
+          .extras = Shared(GpuExtras{Bytes(entry["minMemoryBytes"].integer(0, kMaxMemory.count())),
+                                     entry["nameFragments"].texts(),
+                                     entry["bannedNameFragments"].texts(),
+                                     {},
+                                     {},
+                                     entry["modelNames"].texts()})};
+}
+
+}  // namespace
+
+std::string encode_mix(const Lessons& lessons) {
+  std::vector<const Mix::value_type*> heaviest;
+  for (const auto& entry : lessons.mix) heaviest.push_back(&entry);
+  std::ranges::stable_sort(heaviest, std::greater(), &Mix::value_type::second);
+  heaviest.resize(std::min(heaviest.size(), kMostRequestsKept));
+  std::string lines;
+  for (const auto* entry : heaviest) {
+    const std::string line = encode_request(entry->first, entry->second);
+    if (lines.size() + line.size() <= kMostMixBytes) lines += (lines.empty() ? "\n" : ",\n") + line;
+  }
+  const std::string pace =
+      lessons.pods_seen
+          ? fmt::format(R"("podsSeen":{},"placedNow":{},"placedLately":{},"leftLately":{},)",
+                        *lessons.pods_seen, lessons.placed_now.count(),
+                        lessons.placed_lately.count(), lessons.left_lately.count())
+          : "";
+  return R"({"version":1,)" + pace + R"("requests":[)" + lines + "]}\n";
+}
+
+Result<Lessons> decode_mix(const std::string& text) {
+  JsonDocument document;
+  const auto root = document.parse(text);
+  if (!root) return bad_input("line {}: {}", root.error().line, root.error().cause);
+  if ((*root)["version"].text() != "1") (*root)["version"].reject("should be 1.");
+  const auto number = [&root](std::string_view key) { return (*root)[key].integer(0, 1LL << 52); };
+  Lessons lessons{{},
+                  {},
+                  MilliGpu(number("placedNow")),
+                  MilliGpu(number("placedLately")),
+                  MilliGpu(number("leftLately"))};
+  if ((*root)["podsSeen"].exists()) lessons.pods_seen = number("podsSeen");
+  for (const Json& entry : (*root)["requests"].items()) {
+    lessons.mix[decode_request(entry)] +=
+        std::max<std::int64_t>(entry["weight"].integer(1, 1LL << 32), 1);
+  }
+  if (const auto problem = root->take_problem()) return bad_input("{}", problem->message);
+  return lessons;
+}
+
+}  // namespace kerf

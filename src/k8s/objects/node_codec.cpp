@@ -1,0 +1,120 @@
+#include "k8s/objects/node_codec.h"
+
+#include <algorithm>
+#include <set>
+
+#include "k8s/dialects/dialects.h"
+#include "k8s/fields/names.h"
+#include "k8s/fields/quantity.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/objects/inventory_codec.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+void add_counted_gpus(const Json& count, const Gpu& sample, Node& node) {
+  const std::int64_t all = read_count(count, 1'000'000'000);
+  const auto room = static_cast<std::int64_t>(kMaxDevicesPerNode - node.gpus.size());
+  node.omitted_gpus += std::max<std::int64_t>(all - room, 0);
+  for (std::int64_t left = std::min(all, room); left > 0; --left) {
+    Gpu& gpu = node.gpus.emplace_back(sample);
+    gpu.index = static_cast<int>(node.gpus.size()) - 1;
+    gpu.uuid = placeholder_uuid(gpu.index);
+  }
+}
+
+void decode_counted_gpus(const Json& allocatable, const Json& labels, bool live, Node& node) {
+  // A label that makes no sense costs the node only the pods that ask for a size.
+  const auto mebibytes = parse_quantity(labels[names::kMemoryLabel].text(), 0, kMaxGpuMebibytes);
+  const Json product = labels[names::kProductLabel];
+  Gpu sample{.product = (product.exists() ? product : labels[kFgdGpuModel]).text(),
+             .memory = kMebibyte * mebibytes.value_or(0)};
+  std::map<std::string, Json> by_pool;
+  std::vector<std::string> general_pools;
+  for (const auto& [name, amount] : allocatable.fields()) {
+    const auto pool = pool_of_resource(name);
+    if (!pool || read_amount(amount) == 0) continue;
+    by_pool.emplace(*pool, amount);
+    if (!pool->starts_with(kMigPoolPrefix)) general_pools.push_back(*pool);
+    if (live && !pool->empty()) node.resources.emplace(name, read_amount(amount));
+  }
+  if (live) sample.pools = general_pools;
+  const bool has_any_model = by_pool.contains("");
+  add_counted_gpus(allocatable[has_any_model || live ? names::kGpuResource : kFgdGpuCount], sample,
+                   node);
+  for (const auto& [pool, count] : by_pool) {
+    if (pool.starts_with(kMigPoolPrefix)) {
+      add_counted_gpus(count,
+                       {.product = sample.product,
+                        .pools = {{pool}},
+                        .mig_profile = pool.substr(kMigPoolPrefix.size())},
+                       node);
+    } else if (!has_any_model && pool != kSharePool) {
+      add_counted_gpus(count, {.product = pool, .pools = {{pool}}}, node);
+    }
+  }
+}
+
+void decode_taints(const Json& spec, Node& node) {
+  std::set<Taint> taints;
+  for (const Json& entry : spec["taints"].items()) {
+    Taint taint{entry["key"].text(), entry["value"].text(), entry["effect"].text()};
+    if (taint.effect == "NoSchedule" || taint.effect == "NoExecute") {
+      taints.insert(std::move(taint));
+    } else if (taint.effect == "PreferNoSchedule") {
+      node.soft_taints.push_back(std::move(taint));
+    } else {
+      entry["effect"].reject("should be NoSchedule, PreferNoSchedule or NoExecute.");
+    }
+  }
+  // Kubernetes lets a pod onto a cordoned node if it tolerates this taint.
+  if (spec["unschedulable"].boolean()) {
+    taints.insert({"node.kubernetes.io/unschedulable", "", "NoSchedule"});
+  }
+  node.taints = {taints.begin(), taints.end()};
+}
+
+Node decode_any_node(const Json& object, bool live) {
+  const Json metadata = object["metadata"];
+  const Json status = object["status"];
+  const Json allocatable = status[status["allocatable"].exists() ? "allocatable" : "capacity"];
+  Node node{.name = metadata["name"].text(),
+            .cpu = read_cpu(allocatable["cpu"]),
+            .memory = read_memory(allocatable["memory"]),
+            .labels = decode_labels(metadata["labels"])};
+  if (allocatable["pods"].exists()) node.max_pods = read_count(allocatable["pods"], 1'000'000'000);
+  for (const auto& [name, amount] : allocatable.fields()) {
+    if (name == "cpu" || name == "memory" || name == "pods" || pool_of_resource(name)) continue;
+    if (read_amount(amount) > 0) node.resources.emplace(name, read_amount(amount));
+  }
+  decode_taints(object["spec"], node);
+  node.declared_features = status["declaredFeatures"].texts();
+
+  const std::vector<std::string> cordoned = decode_cordoned_gpus(object);
+  const Json inventory = metadata["annotations"][names::kInventoryAnnotation];
+  if (!inventory.exists()) {
+    decode_counted_gpus(allocatable, metadata["labels"], live, node);
+    for (Gpu& gpu : node.gpus) gpu.healthy = !is_among(cordoned, gpu.uuid, gpu.index);
+    return node;
+  }
+  for (const std::string& resource : decode_inventory(inventory, status, cordoned, node)) {
+    const std::int64_t advertised = read_amount(allocatable[resource]);
+    if (const auto pool = pool_of_resource(resource)) {
+      node.gpu_resources[resource] = {*pool, live ? std::optional(advertised) : std::nullopt};
+    } else if (live) {
+      node.resources[resource] = advertised;
+    }
+  }
+  // The simulator starts from empty nodes.
+  if (!live) node.holders.reset();
+  return node;
+}
+
+}  // namespace
+
+Node decode_node(const Json& object) { return decode_any_node(object, false); }
+
+Node decode_live_node(const Json& object) { return decode_any_node(object, true); }
+
+}  // namespace kerf

@@ -1,0 +1,104 @@
+#include "k8s/objects/pod_codec.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "k8s/fields/names.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/fields/timestamp.h"
+#include "k8s/objects/constraints_codec.h"
+#include "k8s/objects/scheduling_policy_codec.h"
+#include "k8s/objects/unsupported_pods.h"
+
+namespace kerf {
+namespace {
+
+Explanation decode_why_unscheduled(const Json& status) {
+  for (const Json& condition : status["conditions"].items()) {
+    if (condition["type"].text() == "PodScheduled" && condition["status"].text() == "False") {
+      return {condition["reason"].text(), condition["message"].text(),
+              status["nominatedNodeName"].text()};
+    }
+  }
+  return {};
+}
+
+Millis decode_bound_at(const Json& pod) {
+  std::string time = pod["status"]["startTime"].text();
+  for (const Json& condition : pod["status"]["conditions"].items()) {
+    if (condition["type"].text() == "PodScheduled") time = condition["lastTransitionTime"].text();
+  }
+  if (time.empty()) time = pod["metadata"]["creationTimestamp"].text();
+  return parse_timestamp(time).value_or(Millis());
+}
+
+}  // namespace
+
+std::vector<std::string> PodObject::gpu_uuids() const {
+  std::vector<std::string> granted = uuids_by_part(gpu_containers, grants);
+  if (granted.empty()) return peer_gpus.uuids;
+  return granted;
+}
+
+Resident PodObject::as_resident() const {
+  Resident resident{node_name,    pod.request, gpu_uuids(), pod.traits, false,
+                    pod.priority, bound_at,    admission,   pod.name};
+  resident.starting = !gpu_containers.empty() && resident.gpu_uuids.empty() && pending;
+  resident.pending = pending;
+  return resident;
+}
+
+const std::string* PodObject::dialect() const {
+  for (const GpuContainer& container : gpu_containers) {
+    if (!container.ask.dialect.empty()) return &container.ask.dialect;
+  }
+  return nullptr;
+}
+
+Hold hold_by_gates() {
+  return {Reason::kUnsupported,
+          "It has scheduling gates. No scheduler looks at it until they are removed."};
+}
+
+PodObject decode_pod(const Json& object) {
+  using Priority = std::numeric_limits<std::int32_t>;
+  const Json metadata = object["metadata"];
+  const Json spec = object["spec"];
+  const Json status = object["status"];
+  const std::string phase = status["phase"].text();
+
+  PodRequest asked = decode_pod_request(object);
+  asked.request.tolerations = decode_tolerations(spec["tolerations"]);
+  std::optional<Hold> hold = hold_for_unsupported(object, asked);
+  PeerGpus peer_gpus = decode_peer_gpus(object, asked.gpu_containers);
+  Traits traits = decode_traits(object);
+  traits.resources = std::move(asked.resources);
+
+  return {
+      .pod = {.name = metadata["name"].text(),
+              .request = std::move(asked.request),
+              .priority = static_cast<std::int32_t>(
+                  spec["priority"].integer(Priority::min(), Priority::max())),
+              .created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis()),
+              .hold = std::move(hold),
+              .traits = Shared(std::move(traits)),
+              .nominated_node = status["nominatedNodeName"].text()},
+      .uid = metadata["uid"].text(),
+      .resource_version = metadata["resourceVersion"].text(),
+      .scheduler_name = spec["schedulerName"].text(),
+      .node_name = spec["nodeName"].text(),
+      .finished = phase == "Succeeded" || phase == "Failed",
+      .started = status["startTime"].exists(),
+      .pending = phase == "Pending",
+      .gated = !spec["schedulingGates"].items().empty(),
+      .gpu_containers = std::move(asked.gpu_containers),
+      .grants = decode_gpus_annotation(metadata["annotations"][names::kGpusAnnotation].text()),
+      .why_unscheduled = decode_why_unscheduled(status),
+      .bound_at = spec["nodeName"].exists() ? decode_bound_at(object) : Millis(),
+      .admission =
+          Shared(decode_admission(metadata["annotations"][names::kAdmissionAnnotation].text())),
+      .peer_gpus = std::move(peer_gpus),
+  };
+}
+
+}  // namespace kerf

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "k8s/fields/gpu_layout.h"
+#include "k8s/json/json.h"
+#include "model/pod_constraints.h"
+#include "model/request.h"
+
+namespace kerf {
+
+struct PodRequest {
+  Request request;  // Without its tolerations.
+  std::vector<ResourceUse> resources;
+  std::vector<GpuContainer> gpu_containers;
+};
+
+// What a Kubernetes Pod needs of its node at most, as the kubelet counts it: containers and
+// sidecars together, or the largest init container, plus overhead. A request in a dialect is read
+// as the webhook would rewrite it.
+PodRequest decode_pod_request(const Json& pod);
+
+}  // namespace kerf

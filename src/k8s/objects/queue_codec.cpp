@@ -1,0 +1,245 @@
+#include "k8s/objects/queue_codec.h"
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "k8s/dialects/dialects.h"
+#include "k8s/fields/names.h"
+#include "k8s/fields/quantity.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/fields/timestamp.h"
+#include "k8s/json/json_text.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::int64_t kMaxWeight = 1'000'000;
+constexpr std::int64_t kMaxQuotaGpus = 100'000'000;
+constexpr std::size_t kMostQuotaKeys = 64;
+constexpr std::size_t kMostUseBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
+constexpr std::string_view kKoordinatorRoot = "koordinator-root-quota";
+
+struct ScaledKey {
+  QuotaKey key;
+  int tens = 0;  // From the name's unit to the key's.
+};
+
+ScaledKey key_of_resource(std::string_view name) {
+  using Kind = QuotaKey::Kind;
+  if (name == "cpu") return {{Kind::kCpu}, 3};
+  if (name == "memory") return {{Kind::kMemory}};
+  if (name == "pods") return {{Kind::kPods}};
+  if (name == names::kGpuResource) return {{Kind::kGpu}, 3};
+  if (name == names::kShareResource) return {{Kind::kGpu}};
+  if (name == "koordinator.sh/gpu" || name == "koordinator.sh/gpu-core" ||
+      name == "koordinator.sh/gpu-memory-ratio") {
+    return {{Kind::kGpu}, 1};
+  }
+  if (name.starts_with(names::kModelResourcePrefix) && !name.ends_with(".shared")) {
+    return {{Kind::kModel, std::string(name.substr(names::kModelResourcePrefix.size()))}, 3};
+  }
+  return {{Kind::kCounted, std::string(name)}};
+}
+
+// A pod is never charged for the others, so a limit on one of those would limit nothing.
+bool is_countable(std::string_view name) {
+  if (key_of_resource(name).key.kind != QuotaKey::Kind::kCounted) return true;
+  const bool is_a_name = name.find('/') != std::string_view::npos || name == "ephemeral-storage" ||
+                         name.starts_with("hugepages-");
+  return is_a_name && !name.starts_with("requests.") && !name.starts_with("limits.") &&
+         !name.starts_with("kerf.dev/") && !name.starts_with("koordinator.sh/gpu");
+}
+
+// HAMi's and Volcano's resources are rewritten before a pod is charged.
+bool is_countable_in_a_foreign_quota(std::string_view name) {
+  return is_countable(name) && !is_hami_resource(name);
+}
+
+std::int64_t largest_quota_of(const QuotaKey& key) {
+  return key.is_gpu() ? kMaxQuotaGpus * 1000 : kMaxAmount;
+}
+
+// Kerf's own Queues are held to what Kerf can count. Other systems' quotas were not written for
+// Kerf, so their uncountable keys are skipped and their huge amounts are cut down.
+enum class Strictness : std::uint8_t { kStrict, kLenient };
+
+std::int64_t read_quota_amount(const Json& value, const ScaledKey& scaled, Strictness strictness) {
+  if (!scaled.key.is_in_thousandths()) return read_amount(value);
+  const std::int64_t most = largest_quota_of(scaled.key);
+  const auto amount = parse_quantity(value.text(), scaled.tens, most);
+  if (amount) return *amount;
+  // read_amount() rejects whatever is wrong with the value apart from its size.
+  if (strictness == Strictness::kLenient) return read_amount(value) > 0 ? most : 0;
+  value.reject(fmt::format("is {}, {}", in_quotes(value.text()), amount.error().message));
+  return 0;
+}
+
+Quantities read_quantities(const Json& map, Strictness strictness = Strictness::kStrict) {
+  Quantities quantities;
+  if (map.fields().size() > kMostQuotaKeys) {
+    map.reject(fmt::format("has more than the limit of {} resources.", kMostQuotaKeys));
+    return quantities;
+  }
+  for (const auto& [name, value] : map.fields()) {
+    if (strictness == Strictness::kLenient && !is_countable_in_a_foreign_quota(name)) continue;
+    if (!is_countable(name)) {
+      value.reject("is no resource that a queue can count. Write nvidia.com/gpu, cpu or the like.");
+    }
+    const ScaledKey scaled = key_of_resource(name);
+    const std::int64_t amount = read_quota_amount(value, scaled, strictness);
+    // Of two names for one thing, the smaller amount holds.
+    std::int64_t& known = quantities.try_emplace(scaled.key, amount).first->second;
+    known = std::min(known, amount);
+  }
+  return quantities;
+}
+
+// Koordinator has a weight for each resource. Kerf takes that of GPUs, or else of CPU.
+std::int64_t weight_among(const Quantities& weights) {
+  for (const QuotaKey::Kind kind : {QuotaKey::Kind::kGpu, QuotaKey::Kind::kCpu}) {
+    const auto weight = weights.find({kind});
+    if (weight != weights.end() && weight->second > 0) {
+      return std::clamp<std::int64_t>(weight->second / 1000, 1, kMaxWeight);
+    }
+  }
+  return 1;
+}
+
+// Calls read(root) with the JSON that an annotation holds, if it is there.
+template <typename Read>
+void read_embedded(const Json& annotation, Read read) {
+  if (annotation.text().empty()) return;
+  JsonDocument document;
+  const auto root = document.parse(annotation.text());
+  if (!root) return annotation.reject("is not JSON: " + root.error().cause);
+  read(*root);
+  if (const auto problem = root->take_problem()) {
+    annotation.reject("is faulty: " + problem->message);
+  }
+}
+
+Queue with_its_problem(Queue queue, const Json& object) {
+  if (const auto problem = object.take_problem()) queue.problem = problem->message;
+  return queue;
+}
+
+}  // namespace
+
+Queue decode_queue(const Json& object) {
+  const Json spec = object["spec"];
+  spec.reject_keys_other_than({"parent", "guarantee", "limit", "weight", "lend", "namespaces",
+                               "namespaceSelector", "minRunTime"});
+  Queue queue{.name = object["metadata"]["name"].text(),
+              .parent = spec["parent"].text(),
+              .guarantee = read_quantities(spec["guarantee"]),
+              .limit = read_quantities(spec["limit"]),
+              .weight = std::max<std::int64_t>(
+                  1, spec["weight"].exists() ? spec["weight"].integer(1, kMaxWeight) : 1),
+              .lends = spec["lend"].boolean(true),
+              .namespaces = spec["namespaces"].texts(),
+              .namespace_selector = decode_label_selector(spec["namespaceSelector"]),
+              .home_of = spec["namespaces"].texts(),
+              .min_run_time = read_duration(spec["minRunTime"])};
+  return with_its_problem(std::move(queue), object);
+}
+
+Queue decode_elastic_quota(const Json& object) {
+  const Json labels = object["metadata"]["labels"];
+  const Json annotations = object["metadata"]["annotations"];
+  const std::string name = object["metadata"]["name"].text();
+  Queue queue{.name = namespace_of(object) + '/' + name};
+  if (name == kKoordinatorRoot) return queue;
+  queue.parent = labels["quota.scheduling.koordinator.sh/parent"].text();
+  if (queue.parent == kKoordinatorRoot) queue.parent.clear();
+  queue.guarantee = read_quantities(object["spec"]["min"], Strictness::kLenient);
+  queue.limit = read_quantities(object["spec"]["max"], Strictness::kLenient);
+  // Koordinator writes "no limit" as a huge amount.
+  std::erase_if(queue.limit,
+                [](const auto& limit) { return limit.second == largest_quota_of(limit.first); });
+  queue.weight = weight_among(queue.limit);
+  queue.lends = labels["quota.scheduling.koordinator.sh/allow-lent-resource"].text() != "false";
+  read_embedded(annotations["quota.scheduling.koordinator.sh/shared-weight"],
+                [&queue](const Json& map) {
+                  queue.weight = weight_among(read_quantities(map, Strictness::kLenient));
+                });
+  read_embedded(annotations["quota.scheduling.koordinator.sh/namespaces"],
+                [&queue](const Json& list) { queue.home_of = list.texts(); });
+  if (labels["quota.scheduling.koordinator.sh/is-parent"].text() != "true") {
+    queue.home_of.push_back(namespace_of(object));
+  }
+  return with_its_problem(std::move(queue), object);
+}
+
+std::string elastic_quota_warning(const Json& object) {
+  std::set<std::string> skipped;
+  for (const std::string_view section : {"min", "max"}) {
+    for (const auto& [name, value] : object["spec"][section].fields()) {
+      if (!is_countable_in_a_foreign_quota(name)) skipped.insert(printable(name));
+    }
+  }
+  if (skipped.empty()) return "";
+  return fmt::format("Kerf cannot count {}, and applies only the rest of the quota.",
+                     fmt::join(skipped, " or "));
+}
+
+std::string resource_name(const QuotaKey& key) {
+  switch (key.kind) {
+    case QuotaKey::Kind::kGpu:
+      return std::string(names::kGpuResource);
+    case QuotaKey::Kind::kCpu:
+      return "cpu";
+    case QuotaKey::Kind::kMemory:
+      return "memory";
+    case QuotaKey::Kind::kModel:
+      return std::string(names::kModelResourcePrefix) + key.name;
+    case QuotaKey::Kind::kPods:
+      return "pods";
+    case QuotaKey::Kind::kCounted:
+      break;
+  }
+  return key.name;
+}
+
+std::string format_quantity(const QuotaKey& key, std::int64_t amount) {
+  if (key.is_in_thousandths()) {
+    std::string text = fmt::format("{}.{:03}", amount / 1000, amount % 1000);
+    text.erase(text.find_last_not_of('0') + 1);
+    return text.ends_with('.') ? text.substr(0, text.size() - 1) : text;
+  }
+  for (const auto& [unit, suffix] : {std::pair(kGibibyte, "Gi"), {kMebibyte, "Mi"}}) {
+    if (amount > 0 && amount % unit.count() == 0) {
+      return fmt::format("{}{}", amount / unit.count(), suffix);
+    }
+  }
+  return std::to_string(amount);
+}
+
+std::string encode_recent_use(const RecentUse& use) {
+  std::string lines;
+  for (const auto& [name, amount] : use) {
+    if (lines.size() > kMostUseBytes) break;
+    lines += fmt::format("{}\n{}:{}", lines.empty() ? "" : ",", json_string(name), amount);
+  }
+  return R"({"version":1,"queues":{)" + lines + "}}\n";
+}
+
+Result<RecentUse> decode_recent_use(const std::string& text) {
+  JsonDocument document;
+  const auto root = document.parse(text);
+  if (!root) return bad_input("line {}: {}", root.error().line, root.error().cause);
+  if ((*root)["version"].text() != "1") (*root)["version"].reject("should be 1.");
+  RecentUse use;
+  for (const auto& [name, amount] : (*root)["queues"].fields()) {
+    use[std::string(name)] = amount.integer(0, 1LL << 50);
+  }
+  if (const auto problem = root->take_problem()) return bad_input("{}", problem->message);
+  return use;
+}
+
+}  // namespace kerf

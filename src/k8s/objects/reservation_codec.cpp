@@ -1,0 +1,104 @@
+#include "k8s/objects/reservation_codec.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "k8s/fields/names.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/fields/timestamp.h"
+
+namespace kerf {
+namespace {
+
+constexpr Millis kDefaultLifetime{86'400'000};
+
+Owner decode_owner(const Json& item) {
+  item.reject_keys_other_than({"pod", "controller", "labelSelector"});
+  Owner owner{.pod = item["pod"].text(), .labels = decode_label_selector(item["labelSelector"])};
+  if (const Json controller = item["controller"]; controller.exists()) {
+    owner.controller = {controller["kind"].text(), controller["name"].text()};
+  }
+  if (owner == Owner()) item.reject("names no pod, controller or labelSelector.");
+  return owner;
+}
+
+ReservationTerms decode_terms(const Json& spec, Millis created) {
+  spec.reject_keys_other_than({"template", "owners", "lifetime", "allocateOnce", "unschedulable",
+                               "node", "gpus", "movingFrom"});
+  ReservationTerms terms{.once = spec["allocateOnce"].boolean(true),
+                         .unschedulable = spec["unschedulable"].boolean(),
+                         .moving_from = spec["movingFrom"].text()};
+  std::ranges::transform(spec["owners"].items(), std::back_inserter(terms.owners), decode_owner);
+  if (terms.owners.empty()) spec["owners"].reject("is missing or empty.");
+  const Millis lifetime = read_duration(spec["lifetime"]).value_or(kDefaultLifetime);
+  if (lifetime > Millis()) terms.expires = created + lifetime;
+  return terms;
+}
+
+void pin_down(const Json& spec, Request& request, Traits& traits) {
+  if (spec["node"].exists()) {
+    Affinity affinity = *traits.affinity;
+    affinity.node_terms = {
+        NodeTerm{.name = {{"metadata.name", Requirement::Test::kIn, {spec["node"].text()}}}}};
+    traits.affinity = Shared(std::move(affinity));
+  }
+  if (!spec["gpus"].items().empty()) {
+    GpuExtras extras = *request.extras;
+    extras.uuids = spec["gpus"].texts();
+    request.extras = Shared(std::move(extras));
+  }
+}
+
+}  // namespace
+
+PodObject decode_reservation(const Json& object) {
+  const Json metadata = object["metadata"];
+  const Json status = object["status"];
+  const Json pod_template = object["spec"]["template"];
+  PodObject result = decode_pod(pod_template);
+  Pod& pod = result.pod;
+  if (pod.request.cpu == MilliCpu() && pod.request.memory == Bytes() &&
+      pod.traits->resources.empty()) {
+    pod_template.reject("asks for nothing.");
+  }
+  pod.name = metadata["name"].text();
+  pod.created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis());
+  result.uid = metadata["uid"].text();
+  // One in a file has none.
+  if (result.uid.empty()) result.uid = namespace_of(object) + '/' + pod.name;
+
+  Traits traits = *pod.traits;
+  if (!std::exchange(traits.device_claims, {}).empty()) {
+    pod.hold = {Reason::kUnsupported,
+                "A Reservation cannot have resourceClaims. Reserve the GPUs in its containers' "
+                "limits; a pod with a claim can take those."};
+  }
+  traits.name_space = namespace_of(object);
+  traits.uid = result.uid;
+  Tenancy tenancy{.queue = metadata["labels"][names::kQueueLabel].text(),
+                  .reservation = decode_terms(object["spec"], pod.created)};
+  if (tenancy.queue.empty()) {
+    tenancy.queue = traits.tenancy->queue;
+    tenancy.queue_is_a_hint = traits.tenancy->queue_is_a_hint;
+  }
+  tenancy.may_preempt = tenancy.reservation->moving_from.empty();
+  pin_down(object["spec"], pod.request, traits);
+  traits.tenancy = Shared(std::move(tenancy));
+  pod.traits = Shared(std::move(traits));
+
+  const std::string phase = status["phase"].text();
+  result.resource_version = metadata["resourceVersion"].text();
+  result.scheduler_name = names::kScheduler;
+  result.node_name = status["nodeName"].text();
+  result.finished = !phase.empty() && phase != "Pending" && phase != "Available";
+  result.bound_at = pod.created;
+  if (status["gpus"].exists()) result.grants = decode_gpu_grants(status["gpus"]);
+  for (const Json& condition : status["conditions"].items()) {
+    if (condition["status"].text() != "False") continue;
+    result.why_unscheduled = {condition["reason"].text(), condition["message"].text()};
+  }
+  return result;
+}
+
+}  // namespace kerf

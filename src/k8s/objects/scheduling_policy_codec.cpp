@@ -1,0 +1,142 @@
+#include "k8s/objects/scheduling_policy_codec.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <absl/time/time.h>
+#include <fmt/format.h>
+
+#include "k8s/dialects/gang_codec.h"
+#include "k8s/fields/names.h"
+#include "k8s/fields/timestamp.h"
+#include "k8s/json/json_text.h"
+#include "k8s/objects/load_codec.h"
+
+namespace kerf {
+namespace {
+
+void read_queue(const Json& metadata, Tenancy& tenancy) {
+  const Json labels = metadata["labels"];
+  const Json annotations = metadata["annotations"];
+  tenancy.queue = labels[names::kQueueLabel].text();
+  if (!tenancy.queue.empty()) return;
+  if (annotations[names::kQueueLabel].exists()) {
+    annotations[names::kQueueLabel].reject("has to be a label.");
+  }
+  for (const std::string_view key : names::kQueueLabels) {
+    if (tenancy.queue.empty()) tenancy.queue = labels[key].text();
+  }
+  tenancy.queue_is_a_hint = !tenancy.queue.empty();
+}
+
+Lifespan lifespan_under(const std::string& kind) {
+  if (kind == "DaemonSet" || kind == "Node") return Lifespan::kPartOfNode;
+  const bool is_a_service =
+      kind == "ReplicaSet" || kind == "StatefulSet" || kind == "ReplicationController";
+  return is_a_service ? Lifespan::kService : Lifespan::kEnds;
+}
+
+// Karpenter's annotation protects a pod for good, or for some time after it has started. Like
+// Karpenter, Kerf ignores a value that is neither "true" nor a positive duration.
+struct DisruptionBan {
+  bool is_open_ended = false;
+  Millis until;
+};
+
+DisruptionBan disruption_ban_of(const Json& pod) {
+  const Json annotations = pod["metadata"]["annotations"];
+  if (annotations[names::kMovableAnnotation].exists()) return {};
+  const std::string value = annotations["karpenter.sh/do-not-disrupt"].text();
+  absl::Duration duration;
+  if (!absl::ParseDuration(value, &duration) || duration <= absl::ZeroDuration()) {
+    return {value == "true"};
+  }
+  const auto start = parse_timestamp(pod["status"]["startTime"].text());
+  constexpr absl::Duration kCentury = absl::Hours(876'000);
+  if (!start || duration > kCentury) return {true};
+  return {false, *start + Millis(absl::ToInt64Milliseconds(duration))};
+}
+
+// A service expects to be evicted now and then, unless it keeps data on its node.
+std::optional<bool> consent_to_move(const Json& pod, Lifespan lifespan) {
+  const Json annotations = pod["metadata"]["annotations"];
+  // A typing error in it must not keep the pod from running.
+  if (const Json own = annotations[names::kMovableAnnotation]; own.exists()) {
+    return own.text() == "true";
+  }
+  const std::string is_safe = annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"].text();
+  if (is_safe == "false" || is_safe == "on-completion") return false;
+  const auto is_on_the_node = [](const Json& volume) {
+    return volume["hostPath"].exists() ||
+           (volume["emptyDir"].exists() && volume["emptyDir"]["medium"].text() != "Memory");
+  };
+  const bool loses_nothing = lifespan == Lifespan::kService &&
+                             std::ranges::none_of(pod["spec"]["volumes"].items(), is_on_the_node);
+  return is_safe == "true" || loses_nothing ? std::optional(true) : std::nullopt;
+}
+
+}  // namespace
+
+Tenancy decode_tenancy(const Json& pod) {
+  const Json metadata = pod["metadata"];
+  const Json spec = pod["spec"];
+  Tenancy tenancy{.run_time = read_duration(metadata["annotations"][names::kRunTimeAnnotation]),
+                  .may_preempt = spec["preemptionPolicy"].text() != "Never",
+                  .foreign = spec["schedulerName"].text() != names::kScheduler};
+  if (spec["activeDeadlineSeconds"].exists()) {
+    const Millis deadline(1000 * spec["activeDeadlineSeconds"].integer(0, 1LL << 32));
+    tenancy.run_time = std::min(tenancy.run_time.value_or(deadline), deadline);
+  }
+  read_queue(metadata, tenancy);
+  decode_gang_of_pod(pod, tenancy);
+  for (const Json& owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].boolean()) {
+      tenancy.controller = {owner["kind"].text(), owner["name"].text()};
+    }
+  }
+  tenancy.lifespan = metadata["annotations"]["kubernetes.io/config.mirror"].exists()
+                         ? Lifespan::kPartOfNode
+                         : lifespan_under(tenancy.controller.kind);
+  for (const Json& container : spec["containers"].items()) {
+    const Json resources = container["resources"];
+    const auto [tier, amounts] =
+        read_tier_amounts(resources[resources["requests"].exists() ? "requests" : "limits"]);
+    tenancy.tier = std::max(tenancy.tier, tier);
+    tenancy.tier_request += amounts;
+  }
+  const DisruptionBan ban = disruption_ban_of(pod);
+  tenancy.consent_to_move =
+      ban.is_open_ended ? std::optional(false) : consent_to_move(pod, tenancy.lifespan);
+  tenancy.protected_until = ban.until;
+  return tenancy;
+}
+
+std::string encode_admission(const Admission& admission) {
+  std::string text = R"({"version":1)";
+  if (!admission.reservation.empty()) {
+    text += R"(,"reservation":)" + json_string(admission.reservation);
+  }
+  if (!admission.moved_from.empty()) text += R"(,"movedFrom":)" + json_string(admission.moved_from);
+  if (const auto& start = admission.start) {
+    std::vector<std::string> next;
+    std::ranges::transform(start->next, std::back_inserter(next), json_string);
+    text += fmt::format(R"(,"gangStart":{{"id":{},"size":{},"next":[{}]}})", json_string(start->id),
+                        start->size, fmt::join(next, ","));
+  }
+  return text + '}';
+}
+
+Admission decode_admission(const std::string& annotation) {
+  if (annotation.empty()) return {};
+  JsonDocument document;
+  const auto root = document.parse(annotation);
+  if (!root || (*root)["version"].text() != "1") return {};
+  Admission admission{(*root)["reservation"].text(), {}, (*root)["movedFrom"].text()};
+  if (const Json start = (*root)["gangStart"]; start.exists()) {
+    admission.start = {start["id"].text(), static_cast<int>(start["size"].integer(1, kMaxGangSize)),
+                       start["next"].texts()};
+  }
+  return root->take_problem() ? Admission() : admission;
+}
+
+}  // namespace kerf

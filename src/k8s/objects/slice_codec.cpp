@@ -1,0 +1,216 @@
+#include "k8s/objects/slice_codec.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "k8s/fields/dra_names.h"
+#include "k8s/fields/quantity.h"
+#include "k8s/fields/selector_codec.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::string_view kNvidiaDraDriver = "gpu.nvidia.com";
+// Kubernetes' own limits.
+constexpr std::size_t kMostDevicesInASlice = 128;
+constexpr std::size_t kMostSelectors = 32;
+
+std::int64_t read_thousandths(const Json& quantity) {
+  const auto amount = parse_quantity(quantity.text(), 3, kMaxDeviceAmount);
+  if (!amount) {
+    quantity.reject(fmt::format("is {}, {}", in_quotes(quantity.text()), amount.error().message));
+  }
+  return amount.value_or(0);
+}
+
+std::optional<std::int64_t> read_thousandths_if_any(const Json& quantity) {
+  return quantity.exists() ? std::optional(read_thousandths(quantity)) : std::nullopt;
+}
+
+DeviceAmounts decode_counters(const Json& map) {
+  DeviceAmounts counters;
+  for (const auto& [name, one] : map.fields()) {
+    counters.emplace(name, read_thousandths(one["value"]));
+  }
+  return counters;
+}
+
+DeviceCapacity decode_capacity(const Json& json) {
+  const Json policy = json["requestPolicy"];
+  const Json range = policy["validRange"];
+  DeviceCapacity capacity{.amount = read_thousandths(json["value"]),
+                          .unasked = read_thousandths_if_any(policy["default"]),
+                          .least = read_thousandths_if_any(range["min"]),
+                          .most = read_thousandths_if_any(range["max"]),
+                          .step = read_thousandths_if_any(range["step"])};
+  for (const Json& one : policy["validValues"].items()) {
+    capacity.valid.push_back(read_thousandths(one));
+  }
+  std::ranges::sort(capacity.valid);
+  return capacity;
+}
+
+DeviceAttribute decode_attribute(const Json& json) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  if (json["int"].exists()) return json["int"].integer(Limits::min(), Limits::max());
+  if (json["bool"].exists()) return json["bool"].boolean();
+  if (json["version"].exists()) return SemanticVersion{json["version"].text()};
+  if (!json["string"].exists()) json.reject("should have an int, a bool, a string or a version.");
+  return json["string"].text();
+}
+
+bool is_a_list_attribute(const Json& json) {
+  return std::ranges::any_of(std::array{"ints", "bools", "strings", "versions"},
+                             [&json](const char* kind) { return json[kind].exists(); });
+}
+
+// Absent unless its effect keeps new claims away. Kubernetes takes an unknown effect for None.
+std::optional<Taint> decode_device_taint(const Json& json) {
+  Taint taint{json["key"].text(), json["value"].text(), json["effect"].text()};
+  if (taint.effect != "NoSchedule" && taint.effect != "NoExecute") return std::nullopt;
+  return taint;
+}
+
+Reach decode_reach(const Json& json) {
+  Reach reach{json["nodeName"].text(), decode_node_selector(json["nodeSelector"])};
+  if (reach == Reach() && !json["allNodes"].boolean()) {
+    json.reject("should have a nodeName, a nodeSelector or allNodes.");
+  }
+  return reach;
+}
+
+std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& driver) {
+  if ((driver != names::kDraDriver && driver != kNvidiaDraDriver) || device.reach.node.empty()) {
+    return std::nullopt;
+  }
+  const auto text_of = [&device](std::string_view name) {
+    const auto found = device.attributes.find(std::string(name));
+    const auto* text =
+        found != device.attributes.end() ? std::get_if<std::string>(&found->second) : nullptr;
+    return text != nullptr ? *text : std::string();
+  };
+  // NVIDIA's MIG devices may overlap, so counters account for those.
+  const std::string type = text_of(names::kTypeAttribute);
+  const bool is_mig = type == "mig" && driver == names::kDraDriver;
+  Gpu gpu{.uuid = text_of(names::kUuidAttribute),
+          .product = text_of(names::kProductAttribute),
+          .mig_profile = is_mig ? text_of(names::kProfileAttribute) : ""};
+  if ((type != "gpu" && !is_mig) || gpu.uuid.empty()) return std::nullopt;
+  if (const auto memory = device.capacity.find(std::string(kMemoryCapacity));
+      memory != device.capacity.end()) {
+    gpu.memory =
+        kMebibyte * std::min(memory->second.amount / 1000 / kMebibyte.count(), kMaxGpuMebibytes);
+  }
+  return gpu;
+}
+
+PublishedDevice decode_published_device(const Json& json, const DeviceSlice& slice,
+                                        bool has_own_reach) {
+  PublishedDevice device{
+      .name = json["name"].text(),
+      .shareable = json["allowMultipleAllocations"].boolean(),
+      .reach = has_own_reach ? decode_reach(json) : slice.reach,
+      .binds_to_node = json["bindsToNode"].boolean(),
+      .needs_attaching = !json["bindingConditions"].items().empty(),
+      .takes_node_resources = !json["nodeAllocatableResourceMappings"].fields().empty()};
+  if (device.name.empty()) json["name"].reject("is missing.");
+  for (const auto& [name, one] : json["attributes"].fields()) {
+    // Selectors and constraints that name it then rule this device out, but no others do.
+    if (is_a_list_attribute(one)) continue;
+    // It is there for other schedulers. The ledger knows better, and may free the GPU for a claim.
+    const bool is_moot = slice.driver == names::kDraDriver && name == names::kHeldByPluginAttribute;
+    device.attributes.emplace(name, is_moot ? DeviceAttribute(false) : decode_attribute(one));
+  }
+  for (const auto& [name, one] : json["capacity"].fields()) {
+    device.capacity.emplace(name, decode_capacity(one));
+  }
+  for (const Json& one : json["consumesCounters"].items()) {
+    device.consumes[one["counterSet"].text()] = decode_counters(one["counters"]);
+  }
+  for (const Json& one : json["taints"].items()) {
+    if (auto taint = decode_device_taint(one)) device.taints.push_back(std::move(*taint));
+  }
+  device.gpu = as_a_gpu(device, slice.driver);
+  return device;
+}
+
+}  // namespace
+
+DeviceAmounts decode_device_amounts(const Json& map) {
+  DeviceAmounts amounts;
+  for (const auto& [name, one] : map.fields()) amounts.emplace(name, read_thousandths(one));
+  return amounts;
+}
+
+std::vector<std::string> decode_device_selectors(const Json& list) {
+  std::vector<std::string> selectors;
+  for (const Json& one : list.items()) {
+    const Json expression = one["cel"]["expression"];
+    if (!expression.exists()) {
+      one.reject("has no cel.expression, the only kind that Kerf can judge.");
+    }
+    selectors.push_back(expression.text());
+  }
+  if (selectors.size() > kMostSelectors) {
+    list.reject(fmt::format("has more than {} items.", kMostSelectors));
+  }
+  return selectors;
+}
+
+DeviceSlice decode_device_slice(const Json& object) {
+  const Json spec = object["spec"];
+  const Json count = spec["pool"]["resourceSliceCount"];
+  const bool by_device = spec["perDeviceNodeSelection"].boolean();
+  DeviceSlice slice{
+      .name = object["metadata"]["name"].text(),
+      .driver = spec["driver"].text(),
+      .pool = spec["pool"]["name"].text(),
+      .generation = spec["pool"]["generation"].integer(0, std::numeric_limits<std::int64_t>::max()),
+      .slices_in_pool = count.exists() ? count.integer(1, 1LL << 31) : 1};
+  if (slice.driver.empty()) spec["driver"].reject("is missing.");
+  if (slice.pool.empty()) spec["pool"]["name"].reject("is missing.");
+  if (!by_device) slice.reach = decode_reach(spec);
+  for (const Json& one : spec["sharedCounters"].items()) {
+    slice.counters[one["name"].text()] = decode_counters(one["counters"]);
+  }
+  const std::vector<Json> listed = spec["devices"].items();
+  if (listed.size() > kMostDevicesInASlice) {
+    spec["devices"].reject(fmt::format("has more than the limit of {}.", kMostDevicesInASlice));
+    return slice;
+  }
+  std::vector<PublishedDevice> devices;
+  devices.reserve(listed.size());
+  for (const Json& one : listed) devices.push_back(decode_published_device(one, slice, by_device));
+  slice.devices = Shared(std::move(devices));
+  return slice;
+}
+
+DeviceClass decode_device_class(const Json& object) {
+  return {object["metadata"]["name"].text(), decode_device_selectors(object["spec"]["selectors"])};
+}
+
+DeviceTaintRule decode_device_taint_rule(const Json& object) {
+  const Json selector = object["spec"]["deviceSelector"];
+  return {object["metadata"]["name"].text(), selector["driver"].text(), selector["pool"].text(),
+          selector["device"].text(),
+          selector.exists() ? decode_device_taint(object["spec"]["taint"]) : std::nullopt};
+}
+
+std::string device_taint_rule_warning(const Json& object) {
+  const Json selector = object["spec"]["deviceSelector"];
+  if (!selector["deviceClassName"].exists() && selector["selectors"].items().empty()) return "";
+  return "Kerf ignores its deviceClassName and selectors, which Kubernetes 1.35 removed, and so "
+         "may taint more devices than it means. Select them by driver, pool and device.";
+}
+
+}  // namespace kerf

@@ -1,0 +1,55 @@
+// A context takes its memory and its events with it.
+
+#include "limiter/preload/charging.h"
+
+namespace kerf::cuda {
+
+using namespace limit;
+
+namespace {
+
+Status destroying(Context context, Status (*destroy)(Context)) {
+  if (context != nullptr) Tenant::get().stop_timing_in(context);
+  const Status status = destroy(context);
+  if (ok(status) && context != nullptr) Tenant::get().holdings().refund_all_of(context);
+  return status;
+}
+
+Status letting_go(Device device, Status (*let_go)(Device), bool always_resets) {
+  Tenant& tenant = Tenant::get();
+  const Context context = tenant.primary_context(device);
+  if (context == nullptr) return let_go(device);
+  tenant.stop_timing_in(context);
+  const Status status = let_go(device);
+  unsigned flags = 0;
+  int is_active = 1;
+  driver().cuDevicePrimaryCtxGetState(device, &flags, &is_active);
+  if (ok(status) && (always_resets || is_active == 0)) tenant.holdings().refund_all_of(context);
+  return status;
+}
+
+}  // namespace
+
+Status cuCtxDestroy(Context context) { return destroying(context, driver().cuCtxDestroy); }
+Status cuCtxDestroy_v2(Context context) { return destroying(context, driver().cuCtxDestroy_v2); }
+
+Status cuDevicePrimaryCtxRetain(Context* context, Device device) {
+  const Status status = driver().cuDevicePrimaryCtxRetain(context, device);
+  if (ok(status)) Tenant::get().set_primary_context(device, *context);
+  return status;
+}
+
+Status cuDevicePrimaryCtxRelease(Device device) {
+  return letting_go(device, driver().cuDevicePrimaryCtxRelease, false);
+}
+Status cuDevicePrimaryCtxRelease_v2(Device device) {
+  return letting_go(device, driver().cuDevicePrimaryCtxRelease_v2, false);
+}
+Status cuDevicePrimaryCtxReset(Device device) {
+  return letting_go(device, driver().cuDevicePrimaryCtxReset, true);
+}
+Status cuDevicePrimaryCtxReset_v2(Device device) {
+  return letting_go(device, driver().cuDevicePrimaryCtxReset_v2, true);
+}
+
+}  // namespace kerf::cuda

@@ -1,0 +1,133 @@
+// The memory of graphs. The driver takes it at a launch, when refusing would be too late for a
+// program to do without. So it is charged from when a graph is made ready to run.
+
+#include <algorithm>
+
+#include "limiter/preload/charging.h"
+
+namespace kerf::cuda {
+
+using namespace limit;
+
+namespace {
+
+// The most that a graph has at once, going by the order of its nodes.
+class GraphNeeds {
+ public:
+  explicit GraphNeeds(Graph graph) { add(graph); }
+
+  std::uint64_t on(Device device) const { return most_[static_cast<std::size_t>(device)]; }
+
+ private:
+  void add(Graph graph) {
+    Size count = 0;
+    if (!ok(driver().cuGraphGetNodes(graph, nullptr, &count)) || count == 0) return;
+    auto* nodes = static_cast<GraphNode*>(zeroed(count * sizeof(void*)));
+    if (ok(driver().cuGraphGetNodes(graph, nodes, &count))) {
+      for (Size i = 0; i < count; ++i) add(nodes[i]);
+    }
+    std::free(static_cast<void*>(nodes));
+  }
+
+  void add(GraphNode node) {
+    int type = 0;
+    Graph child = nullptr;
+    AllocationNode allocation{};
+    driver().cuGraphNodeGetType(node, &type);
+    if (type == kChildGraphNode && ok(driver().cuGraphChildGraphNodeGetGraph(node, &child))) {
+      add(child);
+    }
+    if (type == kFreeNode && ok(driver().cuGraphMemFreeNodeGetParams(node, &allocation.address))) {
+      if (const auto freed = live_.take(allocation.address)) {
+        now_[position_of(*freed)] -= freed->bytes;
+      }
+    }
+    if (type != kAllocationNode || !ok(driver().cuGraphMemAllocNodeGetParams(node, &allocation))) {
+      return;
+    }
+    const std::size_t device = position_of(allocation);
+    if (allocation.pool.location.type != kOnDevice || device >= now_.size()) return;
+    if (live_.find(allocation.address) == nullptr) live_.put(allocation.address, allocation);
+    most_[device] = std::max(most_[device], now_[device] += allocation.bytes);
+  }
+
+  static std::size_t position_of(const AllocationNode& node) {
+    return static_cast<std::size_t>(node.pool.location.id);
+  }
+
+  Table<AllocationNode> live_;
+  std::array<std::uint64_t, Tenant::kMostDevices> now_{};
+  std::array<std::uint64_t, Tenant::kMostDevices> most_{};
+};
+
+// Handles are addresses, whose highest byte is free.
+std::uint64_t graph_key(GraphExec exec, Device device) {
+  return key_of(exec) ^ static_cast<std::uint64_t>(device) << 56;
+}
+
+template <typename Instantiate>
+Status instantiated(GraphExec* exec, Graph graph, Instantiate instantiate) {
+  Tenant& tenant = Tenant::get();
+  Holdings& holdings = tenant.holdings();
+  const GraphNeeds needs(graph);
+  std::array<Holding, Tenant::kMostDevices> taken;
+  Status status = Status::kSuccess;
+  for (Device device = 0; device < Tenant::kMostDevices && ok(status); ++device) {
+    Account* account = needs.on(device) > 0 ? tenant.account_of(device) : nullptr;
+    if (account == nullptr) continue;
+    const Holding holding{account, needs.on(device),
+                          &holdings.cache_like({Cache::Kind::kGraphs, nullptr, device, account})};
+    if (holdings.charge(holding)) {
+      taken[static_cast<std::size_t>(device)] = holding;
+    } else {
+      status = Status::kOutOfMemory;
+    }
+  }
+  if (ok(status)) status = instantiate();
+  for (const Holding& one : taken) {
+    if (one.account == nullptr) continue;
+    ok(status) ? holdings.put(Holdings::Kind::kGraph, graph_key(*exec, one.cache->device), one)
+               : holdings.refund(one);
+  }
+  return status;
+}
+
+}  // namespace
+
+Status cuGraphInstantiate(GraphExec* exec, Graph graph, GraphNode* node, char* log, Size size) {
+  return instantiated(exec, graph,
+                      [&] { return driver().cuGraphInstantiate(exec, graph, node, log, size); });
+}
+
+Status cuGraphInstantiate_v2(GraphExec* exec, Graph graph, GraphNode* node, char* log, Size size) {
+  return instantiated(exec, graph,
+                      [&] { return driver().cuGraphInstantiate_v2(exec, graph, node, log, size); });
+}
+
+Status cuGraphInstantiateWithFlags(GraphExec* exec, Graph graph, std::uint64_t flags) {
+  return instantiated(exec, graph,
+                      [&] { return driver().cuGraphInstantiateWithFlags(exec, graph, flags); });
+}
+
+Status cuGraphInstantiateWithParams(GraphExec* exec, Graph graph, void* more) {
+  return instantiated(exec, graph,
+                      [&] { return driver().cuGraphInstantiateWithParams(exec, graph, more); });
+}
+
+Status cuGraphInstantiateWithParams_ptsz(GraphExec* exec, Graph graph, void* more) {
+  return instantiated(
+      exec, graph, [&] { return driver().cuGraphInstantiateWithParams_ptsz(exec, graph, more); });
+}
+
+// What the driver still keeps for it stays charged, as part of the cache.
+Status cuGraphExecDestroy(GraphExec exec) {
+  Holdings& holdings = Tenant::get().holdings();
+  for (Device device = 0; device < Tenant::kMostDevices; ++device) {
+    if (const auto holding = holdings.take(Holdings::Kind::kGraph, graph_key(exec, device))) {
+      holdings.refund(*holding);
+    }
+  }
+  return driver().cuGraphExecDestroy(exec);
+}
+
+}  // namespace kerf::cuda

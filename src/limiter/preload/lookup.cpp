@@ -1,0 +1,90 @@
+// A program that looks the driver's functions up gets the library's too.
+
+#include "limiter/preload/lookup.h"
+
+#include <array>
+#include <cstring>
+
+#include "limiter/preload/driver.h"
+#include "limiter/preload/nvml_calls.h"
+#include "limiter/preload/system.h"
+
+namespace kerf::limit {
+namespace {
+
+struct Caught {
+  const char* symbol;
+  const char* name;
+  int version;
+  void* (*function)();
+};
+
+#define KERF_CAUGHT(symbol, name, version, ...) \
+  Caught{#symbol, #name, version, [] { return reinterpret_cast<void*>(&cuda::symbol); }},
+#define KERF_CAUGHT_OF_NVML(symbol) \
+  Caught{#symbol, "", 0, [] { return reinterpret_cast<void*>(&(symbol)); }},
+constexpr std::array kCaught = {KERF_CUDA_CAUGHT(KERF_CAUGHT) KERF_CAUGHT_OF_NVML(
+    nvmlDeviceGetMemoryInfo) KERF_CAUGHT_OF_NVML(nvmlDeviceGetMemoryInfo_v2)};
+#undef KERF_CAUGHT
+#undef KERF_CAUGHT_OF_NVML
+
+const Caught* find_caught(const char* symbol) {
+  if (symbol == nullptr || (symbol[0] != 'c' && symbol[0] != 'n')) return nullptr;
+  for (const Caught& one : kCaught) {
+    if (std::strcmp(one.symbol, symbol) == 0) return &one;
+  }
+  return nullptr;
+}
+
+// A name stands for other functions, with other parameters, in other versions of CUDA. So the
+// driver is asked which of the known ones it has just given.
+void* in_place_of_address(const char* name, void* found, std::uint64_t flags) {
+  bool is_known = false;
+  for (const Caught& one : kCaught) {
+    // Since CUDA 12, cuGraphInstantiate means cuGraphInstantiateWithFlags.
+    if (name[0] == '\0' || std::strncmp(one.name, name, std::strlen(name)) != 0) continue;
+    const bool is_per_thread = std::strstr(one.symbol, "_ptsz") != nullptr;
+    if (is_per_thread && (flags & cuda::kPerThreadStreamFlag) == 0) continue;
+    void* same = nullptr;
+    driver().cuGetProcAddress(one.name, &same, one.version,
+                              is_per_thread ? cuda::kPerThreadStreamFlag : cuda::kLegacyStreamFlag);
+    if (same == found) return one.function();
+    is_known |= std::strcmp(one.name, name) == 0;
+  }
+  if (is_known) complain("this version of a function is unknown, and so not limited", name);
+  return found;
+}
+
+}  // namespace
+
+bool is_caught(const char* symbol) { return find_caught(symbol) != nullptr; }
+
+void* in_place_of(const char* symbol, void* found) {
+  const Caught& caught = *find_caught(symbol);
+  void* library = open_library(caught.version > 0 ? "libcuda.so.1" : kNvmlLibrary, false);
+  return library != nullptr && found == real_dlsym()(library, symbol) ? caught.function() : found;
+}
+
+}  // namespace kerf::limit
+
+namespace kerf::cuda {
+
+Status cuGetProcAddress(const char* name, void** function, int version, std::uint64_t flags) {
+  const Status status = limit::driver().cuGetProcAddress(name, function, version, flags);
+  if (limit::ok(status) && *function != nullptr) {
+    *function = limit::in_place_of_address(name, *function, flags);
+  }
+  return status;
+}
+
+Status cuGetProcAddress_v2(const char* name, void** function, int version, std::uint64_t flags,
+                           int* outcome) {
+  const Status status =
+      limit::driver().cuGetProcAddress_v2(name, function, version, flags, outcome);
+  if (limit::ok(status) && *function != nullptr) {
+    *function = limit::in_place_of_address(name, *function, flags);
+  }
+  return status;
+}
+
+}  // namespace kerf::cuda

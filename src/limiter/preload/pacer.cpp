@@ -1,0 +1,195 @@
+#include "limiter/preload/pacer.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "limiter/preload/driver.h"
+#include "limiter/preload/recent_use.h"
+
+namespace kerf::limit {
+namespace {
+
+using State = Pacer::Sample::State;
+
+constexpr Nanos kBatch = 2 * kMillisecond;
+constexpr Nanos kMostInABatch = 64;
+constexpr Nanos kPause = kMillisecond / 2;
+// A tenant runs until its level is this far ahead, and then waits until it is no longer ahead.
+constexpr double kLead = 0.02;
+
+void destroy_events(Pacer::Sample& sample) {
+  for (const cuda::Event event : {sample.start, sample.end}) {
+    if (event != nullptr) driver().cuEventDestroy_v2(event);
+  }
+  sample = {};
+}
+
+bool record_start(Pacer::Sample& sample, cuda::Context context, cuda::Stream stream) {
+  if (sample.context != context) {
+    destroy_events(sample);
+    if (!ok(driver().cuEventCreate(&sample.start, 0)) ||
+        !ok(driver().cuEventCreate(&sample.end, 0))) {
+      destroy_events(sample);
+      return false;
+    }
+    sample.context = context;
+  }
+  return ok(driver().cuEventRecord(sample.start, stream));
+}
+
+}  // namespace
+
+void Pacer::start(const ShareTerms& terms, ShareActivity& activity, const Path& gpu_folder,
+                  const char* name) {
+  terms_ = &terms;
+  activity_ = &activity;
+  gpu_folder_ = gpu_folder;
+  std::strncpy(name_.data(), name, name_.size() - 1);
+  means_.fill({kBatch});
+}
+
+// The driver deals out time in slices, so between two events lies the neighbours' time too.
+Nanos Pacer::without_neighbours(Nanos elapsed, const Neighbours& before) const {
+  const Nanos span = neighbours_.seen_at - before.seen_at;
+  const double most = std::max(before.active, neighbours_.active);
+  const auto theirs = static_cast<double>(neighbours_.busy_total - before.busy_total);
+  const double busy =
+      span > 0 ? std::clamp(theirs / static_cast<double>(span), 0.0, most) : before.busy;
+  // Take it that the whole number below were busy for part of the time, and one more for the rest.
+  const int fewer = static_cast<int>(busy);
+  const double part = ((1 + fewer - busy) / (1 + fewer)) + ((busy - fewer) / (2 + fewer));
+  return static_cast<Nanos>(static_cast<double>(elapsed) * part);
+}
+
+void Pacer::harvest(Sample& sample) {
+  const cuda::Status status = driver().cuEventQuery(sample.end);
+  if (status == cuda::Status::kNotReady) return;
+  sample.state = State::kFree;
+  patience_ = kSecond;
+  float millis = 0;
+  if (!ok(status) || !ok(driver().cuEventElapsedTime(&millis, sample.start, sample.end))) return;
+  const Nanos time =
+      without_neighbours(static_cast<Nanos>(millis * kMillisecond), sample.at_launch);
+  charge(time - sample.charged, now());
+  Mean& mean = means_[static_cast<std::size_t>(sample.work)];
+  mean.samples = std::min(mean.samples + 1, 32);
+  mean.time += (time - mean.time) / mean.samples;
+}
+
+void Pacer::charge(Nanos amount, Nanos time) {
+  const std::atomic_ref shared(activity_->recent_use);
+  for (std::uint64_t word = shared;;) {
+    RecentUse use(word, time);
+    use.add(amount);
+    // Time that nobody else wanted is no debt.
+    if (terms_->pacing == Pacing::kBorrow && neighbours_.active == 0) {
+      use.forgive_beyond(terms_->milli);
+    }
+    if (shared.compare_exchange_weak(word, use.word())) return;
+  }
+}
+
+void Pacer::publish(Nanos time) {
+  Nanos queued = 0;
+  for (const Sample& sample : samples_) queued += sample.state != State::kFree ? sample.batch : 0;
+  const Nanos until = time + std::min(queued * (1 + neighbours_.busy), kLongestQueue);
+  const std::atomic_ref shared(activity_->busy_until);
+  Nanos old = shared;
+  const bool is_stale = old > time + kLongestQueue;
+  // A tenant that is held has nothing to say, and another of its processes may know of more work.
+  if (!is_stale && ((queued == 0 && old <= time) || (old > until && old != published_))) return;
+  if (!shared.compare_exchange_strong(old, until)) return;
+  std::atomic_ref(activity_->busy_total) += until - (is_stale ? time : std::max(old, time));
+  published_ = until;
+}
+
+void Pacer::catch_up(Nanos time) {
+  if (time >= next_look_) {
+    neighbours_ = look_at_neighbours(gpu_folder_, name_);
+    // So looking takes a fiftieth of the time, unless there are very many.
+    next_look_ = time + std::clamp(50 * (now() - time), kMillisecond, 20 * kMillisecond);
+  }
+  for (Sample& sample : samples_) {
+    if (sample.state == State::kRunning) harvest(sample);
+  }
+  publish(time);
+}
+
+bool Pacer::is_ahead(Nanos time, bool was_held) const {
+  const bool is_strict = terms_->pacing == Pacing::kStrict;
+  if (!is_strict && neighbours_.busy == 0) return false;
+  // A request for memory alone books one thousandth. By weight it would starve on a half-idle GPU.
+  if (!is_strict && terms_->milli == 1 && neighbours_.lowest_level > 1) return false;
+  const double level = RecentUse(std::atomic_ref(activity_->recent_use), time).level(terms_->milli);
+  return level > 1 && (is_strict || level > neighbours_.lowest_level + (was_held ? 0 : kLead));
+}
+
+Pacer::Sample* Pacer::find_sample(State state) {
+  auto* const sample = std::ranges::find(samples_, state, &Sample::state);
+  return sample != samples_.end() ? sample : nullptr;
+}
+
+// What is queued cannot be held back any more. But it may be waiting for the very launch that is
+// held, so each wait in vain halves the patience.
+bool Pacer::has_too_much_queued(Nanos waited) {
+  if (terms_->pacing == Pacing::kBorrow && neighbours_.active == 0) return false;
+  if (find_sample(State::kFree) != nullptr) return false;
+  if (waited < patience_) return true;
+  patience_ /= 2;
+  return false;
+}
+
+Pacer::Turn Pacer::begin_batch(Work work, cuda::Context context, cuda::Stream stream) {
+  const Nanos each = std::max<Nanos>(means_[static_cast<std::size_t>(work)].time, 1);
+  const auto usual = static_cast<std::uint32_t>(std::clamp<Nanos>(kBatch / each, 1, kMostInABatch));
+  // Of random length, or a loop of as many kernels would always have the same one timed.
+  random_ = (random_ * 1664525) + 1013904223;
+  Turn turn{static_cast<int>(1 + ((random_ >> 16) % ((2 * usual) - 1)))};
+  const Nanos batch = each * turn.launches;
+  const Nanos time = now();
+  charge(batch, time);
+  if (Sample* sample = find_sample(State::kFree);
+      sample != nullptr && record_start(*sample, context, stream)) {
+    *sample = {State::kBeingLaunched, work, context, sample->start,
+               sample->end,           each, batch,   neighbours_};
+    turn.sample = sample;
+  } else if (Sample* running = find_sample(State::kRunning)) {
+    running->batch += batch;
+  }
+  publish(time);
+  return turn;
+}
+
+Pacer::Turn Pacer::await_turn(Work work, cuda::Context context, cuda::Stream stream) {
+  const BesideCaptures beside;
+  bool was_held = false;
+  for (Nanos since = now(), time = since;; time = now()) {
+    {
+      const Locked locked(mutex_);
+      catch_up(time);
+      was_held = is_ahead(time, was_held);
+      if (was_held) since = time;
+      if (!was_held && !has_too_much_queued(time - since)) {
+        return begin_batch(work, context, stream);
+      }
+    }
+    nap(kPause);
+  }
+}
+
+void Pacer::launched(const Turn& turn, cuda::Stream stream) {
+  if (turn.sample == nullptr) return;
+  const bool is_recorded = ok(driver().cuEventRecord(turn.sample->end, stream));
+  const Locked locked(mutex_);
+  turn.sample->state = is_recorded ? State::kRunning : State::kFree;
+}
+
+void Pacer::leave(cuda::Context context) {
+  const Locked locked(mutex_);
+  for (Sample& sample : samples_) {
+    if (sample.context == context && sample.state != State::kBeingLaunched) destroy_events(sample);
+  }
+}
+
+}  // namespace kerf::limit

@@ -1,0 +1,125 @@
+// Memory from pools, and the moments at which a pool may shrink.
+
+#include "limiter/preload/charging.h"
+
+namespace kerf::cuda {
+
+using namespace limit;
+
+namespace {
+
+// Null for one that is not on a limited GPU.
+Cache* cache_of(Pool pool) {
+  Tenant& tenant = Tenant::get();
+  if (Cache* known = tenant.holdings().find_pool(pool)) return known;
+  Pool usual = nullptr;
+  for (Device device = 0; device < Tenant::kMostDevices; ++device) {
+    Account* account = tenant.account_of(device);
+    if (account != nullptr && ok(driver().cuDeviceGetDefaultMemPool(&usual, device)) &&
+        usual == pool) {
+      return &tenant.holdings().cache_like({Cache::Kind::kPool, pool, device, account});
+    }
+  }
+  return nullptr;
+}
+
+Pool pool_of(Stream stream) {
+  Device device = 0;
+  // Only newer drivers tell a stream's device.
+  if (!ok(driver().cuStreamGetDevice(stream, &device))) driver().cuCtxGetDevice(&device);
+  Pool pool = nullptr;
+  if (Tenant::get().account_of(device) != nullptr) driver().cuDeviceGetMemPool(&pool, device);
+  return pool;
+}
+
+// Without a `pool`, from the stream's.
+template <typename Allocate>
+Status from_pool(Address* address, Size bytes, Pool pool, Stream stream, Allocate allocate) {
+  // It is charged with its graph.
+  if (is_capturing(stream)) return allocate();
+  if (pool == nullptr) pool = pool_of(stream);
+  Cache* cache = pool != nullptr ? cache_of(pool) : nullptr;
+  if (cache == nullptr) return allocate();
+  const Status status =
+      charged(Holdings::Kind::kAddress, {cache->account, bytes, cache}, address, allocate);
+  if (!ok(status) || bytes == 0 || Tenant::get().holdings().settle(*cache)) return status;
+  // A pool grows in large steps, and also when what it has is in pieces.
+  cuMemFreeAsync(*address, stream);
+  return Status::kOutOfMemory;
+}
+
+Status then_settle(Status status) {
+  Tenant::get().holdings().settle_caches();
+  return status;
+}
+
+}  // namespace
+
+Status cuMemAllocAsync(Address* address, Size bytes, Stream stream) {
+  return from_pool(address, bytes, nullptr, stream,
+                   [&] { return driver().cuMemAllocAsync(address, bytes, stream); });
+}
+
+Status cuMemAllocAsync_ptsz(Address* address, Size bytes, Stream stream) {
+  return from_pool(address, bytes, nullptr, per_thread(stream),
+                   [&] { return driver().cuMemAllocAsync_ptsz(address, bytes, stream); });
+}
+
+Status cuMemAllocFromPoolAsync(Address* address, Size bytes, Pool pool, Stream stream) {
+  return from_pool(address, bytes, pool, stream,
+                   [&] { return driver().cuMemAllocFromPoolAsync(address, bytes, pool, stream); });
+}
+
+Status cuMemAllocFromPoolAsync_ptsz(Address* address, Size bytes, Pool pool, Stream stream) {
+  return from_pool(address, bytes, pool, per_thread(stream), [&] {
+    return driver().cuMemAllocFromPoolAsync_ptsz(address, bytes, pool, stream);
+  });
+}
+
+Status cuMemFreeAsync(Address address, Stream stream) {
+  return refunded(Holdings::Kind::kAddress, address,
+                  [&] { return driver().cuMemFreeAsync(address, stream); });
+}
+
+Status cuMemFreeAsync_ptsz(Address address, Stream stream) {
+  return refunded(Holdings::Kind::kAddress, address,
+                  [&] { return driver().cuMemFreeAsync_ptsz(address, stream); });
+}
+
+Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
+  const Status status = driver().cuMemPoolCreate(pool, properties);
+  if (!ok(status)) return status;
+  // A pool of managed memory need not say where.
+  Device device = properties->location.id;
+  if (properties->type != kPinned && properties->location.type != kOnDevice) {
+    driver().cuCtxGetDevice(&device);
+  } else if (properties->location.type != kOnDevice) {
+    return status;
+  }
+  if (Account* account = Tenant::get().account_of(device)) {
+    Tenant::get().holdings().cache_like({Cache::Kind::kPool, *pool, device, account});
+  }
+  return status;
+}
+
+Status cuMemPoolDestroy(Pool pool) { return Tenant::get().holdings().destroy_pool(pool); }
+
+Status cuMemPoolTrimTo(Pool pool, Size bytes) {
+  return then_settle(driver().cuMemPoolTrimTo(pool, bytes));
+}
+Status cuDeviceGraphMemTrim(Device device) {
+  return then_settle(driver().cuDeviceGraphMemTrim(device));
+}
+Status cuCtxSynchronize() { return then_settle(driver().cuCtxSynchronize()); }
+Status cuCtxSynchronize_v2(Context context) {
+  return then_settle(driver().cuCtxSynchronize_v2(context));
+}
+Status cuEventSynchronize(Event event) { return then_settle(driver().cuEventSynchronize(event)); }
+Status cuStreamSynchronize(Stream stream) {
+  return then_settle(driver().cuStreamSynchronize(stream));
+}
+Status cuStreamSynchronize_ptsz(Stream stream) {
+  return then_settle(driver().cuStreamSynchronize_ptsz(stream));
+}
+
+}  // namespace kerf::cuda

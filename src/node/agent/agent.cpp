@@ -1,0 +1,318 @@
+#include "node/agent/agent.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <thread>
+
+#include <malloc.h>
+
+#include "base/clock.h"
+#include "infra/metrics/status_page.h"
+#include "node/agent/metrics.h"
+#include "node/agent/node_publisher.h"
+#include "node/colocation/colocator.h"
+#include "node/config/gpu_operator.h"
+#include "node/config/host_paths.h"
+#include "node/container/cdi_spec.h"
+#include "node/deviceplugin/plugin_manager.h"
+#include "node/dra/dra_driver.h"
+#include "node/enforcement/share_enforcer.h"
+#include "node/inventory/gpu_monitor.h"
+#include "node/selfcheck/context_sizes.h"
+
+namespace kerf {
+namespace {
+
+constexpr Millis kRound{1000};
+constexpr Millis kNap{200};
+// The driver's files change rarely, and finding them reads whole folders.
+constexpr Millis kBetweenSearches{30'000};
+// Until the agent notices that an MPS daemon has died, new shares get no limit on their time.
+constexpr Millis kBetweenSearchesUnderMps{5000};
+// Without the pods, one that is waiting for the agent would not get the GPUs chosen for it.
+constexpr Millis kPatienceForPods{5000};
+
+class Agent {
+ public:
+  Agent(const ConfigSources& sources, LoadedConfig loaded)
+      : sources_(&sources),
+        loaded_(std::move(loaded)),
+        monitor_(state_file("state.json")),
+        contexts_(state_file("contexts.json")) {}
+
+  Result<> start() {
+    for (const std::string& warning : loaded_.warnings) log::warn("{}", warning);
+    if (!config().emulate.empty()) log::warn("the GPUs are emulated, from {}", config().emulate);
+    // Under the Operator, the first round tells whether the driver may be touched.
+    if (config().gpu_operator) {
+      waiting_for_ = "the GPU Operator";
+    } else {
+      KERF_TRY(open_at_start());
+    }
+    if (!config().listen.empty()) server_ = KERF_TRY(page_.serve(config().listen));
+    kubelet_.desk().open_books(state_file("grants.json"), state_file("claims.json"));
+    KERF_TRY(connect_to_cluster());
+    loaded_.config.shares &= watch_.has_value();
+    const Millis deadline = steady_now() + kPatienceForPods;
+    while (watch_ && !kubelet_.desk().news().has_tried && steady_now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    return {};
+  }
+
+  void restart() {
+    reload_config();
+    if (waiting_for_.empty()) reopen_driver();
+    kubelet_.register_anew();
+  }
+
+  void do_round() {
+    reload_config();
+    follow_operator();
+    if (waiting_for_.empty()) check_health();
+    renew_offering();
+    kubelet_.maintain();
+    if (dra_) dra_->maintain();
+    measure_gpus();
+    guard_shares();
+    if (publisher_) publisher_->publish(offering_, kubelet_.holders(), guard_.to_evict());
+    if (!server_) return;
+    const auto usage_of = [this](const std::string& uuid) { return monitor_.usage(uuid); };
+    page_.set_metrics(gpu_metrics(*offering_, kubelet_.listed(), kubelet_.desk().granted(),
+                                  kubelet_.desk().prepared(), usage_of));
+    const std::string cause = waiting_for_.empty() ? "" : ": " + waiting_for_;
+    page_.set_readiness(kubelet_.is_registered() ? "" : "not registered with the kubelet" + cause);
+  }
+
+  // The Operator does not wait for the agent, so that should not wait for its next round.
+  bool must_release_driver() const { return is_paused_ && waiting_for_.empty(); }
+
+  void nap() {
+    if (dra_) dra_->pump();
+    if (publisher_) return publisher_->poll(kNap);
+    std::this_thread::sleep_for(std::chrono::milliseconds(kNap.count()));
+  }
+
+ private:
+  const AgentConfig& config() const { return loaded_.config; }
+
+  // In the one folder that NVIDIA's DaemonSet mounts. The kubelet leaves folders in it alone.
+  std::string state_file(std::string_view name) const {
+    return std::filesystem::path(config().kubelet_socket).replace_filename("kerf") / name;
+  }
+
+  Result<> open_at_start() {
+    if (auto opened = monitor_.reopen(config()); !opened) {
+      if (config().fail_on_init_error || opened.error().kind == Error::Kind::kBadInput) {
+        return opened;
+      }
+      log::warn("waiting for the driver: {}", opened.error().message);
+    }
+    if (config().imex_required && !config().imex_channels.empty() &&
+        !find_imex_channel(driver_roots(config()))) {
+      return failed("IMEX channel 0 is required, but its device node is missing.");
+    }
+    return {};
+  }
+
+  void reopen_driver() {
+    driver_.check(monitor_.reopen(config()), "waiting for the driver");
+    next_search_ = Millis();
+    guard_.try_driver_again();
+    has_measured_contexts_ = false;
+  }
+
+  // The agent keeps running through a pause, because a pod with a claim cannot end without it.
+  void follow_operator() {
+    const std::string cause = operator_.update(config(), kubelet_.desk().news().operator_pause);
+    if (std::exchange(waiting_for_, cause) == cause) return;
+    if (cause.empty()) {
+      operator_.apply_roots(loaded_.config);
+      log::info("the GPU Operator lets the agent use the driver below {}", config().driver_root);
+      reopen_driver();
+    } else {
+      monitor_.close(config());
+      log::warn("offering no GPU: {}", cause);
+    }
+  }
+
+  void check_health() {
+    for (const HealthChange& change : monitor_.check(config())) {
+      log::write(change.healthy ? log::Level::kInfo : log::Level::kWarning, change.message);
+      if (publisher_) publisher_->record_event(change.healthy, change.message);
+    }
+  }
+
+  // NVIDIA's plugin needs no API server, so neither does its replacement.
+  Result<> connect_to_cluster() {
+    Result<ClusterAccess> access = bad_input("neither --node-name nor NODE_NAME is set.");
+    if (!config().node_name.empty()) access = find_cluster_access(config().kubeconfig, "");
+    if (access) {
+      publisher_.emplace(*access, config().node_name);
+      dra_.emplace(kubelet_.desk(), publisher_->api(), *access);
+      if (config().colocation.is_on()) {
+        colocator_.emplace(config().colocation, *access, config().node_name);
+      }
+      watch_.emplace(std::move(*access), config().node_name, colocator_.has_value(),
+                     std::bind_front(&Agent::pass_on, this));
+    } else if (config().colocation.is_on()) {
+      return bad_input("measuring needs the API server: {}", access.error().message);
+    } else if (config().kubeconfig.empty()) {
+      log::warn("the Node will get no inventory, labels, events, shares or claims: {}",
+                access.error().message);
+    } else {
+      return Failure(access.error());
+    }
+    return {};
+  }
+
+  // On the watch's thread.
+  void pass_on(const NodeNews& news) {
+    kubelet_.desk().set_news(news);
+    is_paused_ = !news.operator_pause.empty();
+    if (!colocator_ || !news.was_ever_current || news.node_uid.empty()) return;
+    Colocator::NodeView node{news.node_uid, news.allocatable};
+    const std::set<std::string> on_gpus = kubelet_.desk().claims_on_gpus();
+    const auto is_on_a_gpu = [&](const std::string& claim) { return on_gpus.contains(claim); };
+    for (const auto& [name, pod] : news.pods) {
+      if (pod->finished) continue;
+      node.pods.push_back(pod->metered);
+      if (std::ranges::none_of(pod->claims, is_on_a_gpu)) continue;
+      auto with_gpus = std::make_shared<MeteredPod>(*pod->metered);
+      with_gpus->has_gpus = true;
+      node.pods.back() = std::move(with_gpus);
+    }
+    colocator_->set_node(std::move(node));
+  }
+
+  void guard_shares() {
+    if (!publisher_) return;
+    for (Notice& notice : guard_.do_round(kubelet_.desk(), monitor_.session())) {
+      log::write(log::Level::kWarning, "a pod is over its share",
+                 {{"pod", notice.name_space + '/' + notice.name}, {"why", notice.message}});
+      publisher_->record(std::move(notice));
+    }
+    if (guard_.has_lost_driver_limits() && offering_->enforcement.means == Means::kDriver) {
+      next_search_ = Millis();
+    }
+  }
+
+  void measure_gpus() {
+    const Millis interval = config().colocation.interval;
+    if (!colocator_ || steady_now() < next_gpu_sample_) return;
+    next_gpu_sample_ = steady_now() + interval;
+    colocator_->set_gpu_processes(monitor_.processes(wall_now() - interval));
+  }
+
+  void tell_facts() {
+    std::map<std::string, std::string> facts{
+        {"driver_version", monitor_.discovery().driver_version}};
+    for (const Device& gpu : monitor_.discovery().gpus) {
+      facts[fmt::format("gpu_{}", gpu.index)] = gpu.product;
+    }
+    colocator_->set_facts(std::move(facts));
+  }
+
+  void reload_config() {
+    if (config().config_file.empty()) return;
+    auto loaded = load_config(*sources_);
+    // An editor empties a file before it writes it, and that is no wish for the defaults.
+    std::error_code ignored;
+    if (std::filesystem::is_empty(config().config_file, ignored)) return;
+    if (!reloading_.check(loaded, "keeping the last good config")) return;
+    loaded->config.shares &= watch_.has_value();
+    operator_.apply_roots(loaded->config);
+    if (loaded->config == config() && loaded->warnings == loaded_.warnings) return;
+    loaded_ = std::move(*loaded);
+    log::info("read {} again", config().config_file);
+    for (const std::string& warning : loaded_.warnings) log::warn("{}", warning);
+  }
+
+  // Once for each session with the driver, before the first offering that could start a container.
+  void measure_contexts(const Offering& offering) {
+    const bool is_wanted =
+        offering.enforcement.has_library && !config().context_memory && config().emulate.empty();
+    if (!is_wanted || monitor_.session() == nullptr || !offering.missing_node.empty()) return;
+    if (!std::exchange(has_measured_contexts_, true)) {
+      contexts_.measure_missing(offering, *monitor_.session());
+    }
+  }
+
+  void renew_offering() {
+    Faults faults = monitor_.faults();
+    if (!waiting_for_.empty()) add_fault_to_all(monitor_.discovery(), waiting_for_, faults);
+    const bool same_faults = std::exchange(offered_faults_, faults) == faults;
+    const bool same_inputs = same_faults && offering_ && offering_->config == config() &&
+                             offering_->discovery == monitor_.discovery() &&
+                             !offering_->awaits_host();
+    if (same_inputs && steady_now() < next_search_) return;
+    auto next =
+        std::make_shared<Offering>(Offering::of(config(), monitor_.discovery(), std::move(faults),
+                                                guard_.choose(config(), monitor_.session())));
+    measure_contexts(*next);
+    next->context_sizes = contexts_.sizes();
+    // The spec must be there before a container is told of a device in it.
+    const bool has_spec = !config().uses_cdi() ||
+                          spec_.check(write_cdi_spec(*next), "containers will not find their GPUs");
+    const Millis usual = config().mps_root.empty() ? kBetweenSearches : kBetweenSearchesUnderMps;
+    next_search_ = steady_now() + (has_spec ? usual : kRound);
+    if (offering_ && *next == *offering_) return;
+    const auto known = offering_ ? offering_->warnings() : std::vector<std::string>();
+    for (const std::string& warning : next->warnings()) {
+      if (std::ranges::count(known, warning) == 0) log::warn("{}", warning);
+    }
+    if (config().shares && (!offering_ || next->enforcement != offering_->enforcement)) {
+      log::info("enforcement of shares: {}", name_of(next->enforcement.means));
+    }
+    if (colocator_ && (!offering_ || next->discovery != offering_->discovery)) tell_facts();
+    offering_ = std::move(next);
+    kubelet_.offer(offering_);
+  }
+
+  const ConfigSources* sources_;
+  LoadedConfig loaded_;
+  GpuMonitor monitor_;
+  ContextMeter contexts_;
+  bool has_measured_contexts_ = false;
+  GpuOperator operator_;
+  std::string waiting_for_;  // While this is not empty, the agent keeps away from the driver.
+  std::atomic<bool> is_paused_ = false;
+  std::shared_ptr<const Offering> offering_;
+  Faults offered_faults_;  // Those that `offering_` was made from.
+  Millis next_search_;
+  KubeletLink kubelet_;
+  ShareGuard guard_;
+  std::optional<NodePublisher> publisher_;
+  std::optional<DraLink> dra_;
+  std::optional<Colocator> colocator_;
+  Millis next_gpu_sample_;
+  std::optional<NodeWatch> watch_;
+  StatusPage page_;
+  std::optional<HttpServer> server_;
+  RecurringProblem driver_;
+  RecurringProblem reloading_;
+  RecurringProblem spec_;
+};
+
+}  // namespace
+
+Result<> run_agent(const ConfigSources& sources, const std::atomic<bool>& stop,
+                   std::atomic<bool>& restart) {
+  LoadedConfig loaded = KERF_TRY(load_config(sources));
+  Agent agent(sources, std::move(loaded));
+  KERF_TRY(agent.start());
+  for (Millis next_round; !stop; agent.nap()) {
+    if (restart.exchange(false)) {
+      agent.restart();
+    } else if (steady_now() < next_round && !agent.must_release_driver()) {
+      continue;
+    }
+    agent.do_round();
+    malloc_trim(0);  // Lists of thousands of ids pass through, and are not needed again.
+    next_round = steady_now() + kRound;
+  }
+  log::info("stopped");
+  return {};
+}
+
+}  // namespace kerf

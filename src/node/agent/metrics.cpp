@@ -1,0 +1,96 @@
+#include "node/agent/metrics.h"
+
+#include <algorithm>
+
+#include "infra/metrics/metrics.h"
+#include "model/gpu_name.h"
+
+namespace kerf {
+namespace {
+
+class Gauges {
+ public:
+  void add(const std::string& name, const char* help, const Device& gpu,
+           std::optional<double> value, Metrics::Labels labels = {}) {
+    labels.insert(labels.begin(), {{"gpu", std::to_string(gpu.index)}, {"uuid", gpu.uuid}});
+    if (value) page_.gauge("kerf_gpu_" + name, help, *value, std::move(labels));
+  }
+
+  std::string text() const { return page_.text(); }
+
+ private:
+  Metrics page_;
+};
+
+void add_shares(const Device& gpu, const GrantBook::Entry& entry, Gauges& gauges) {
+  const std::size_t slash = entry.pod.find('/');
+  for (const auto& [container, shares] : entry.shares) {
+    const auto share = std::ranges::find(shares, gpu.uuid, &GpuGrant::uuid);
+    if (share == shares.end()) continue;
+    const Metrics::Labels holder = {{"namespace", entry.pod.substr(0, slash)},
+                                    {"pod", entry.pod.substr(slash + 1)},
+                                    {"container", container}};
+    gauges.add("share_ratio", "The part of its compute that is booked for a container.", gpu,
+               static_cast<double>(share->milli.count()) / 1000, holder);
+    gauges.add("share_memory_bytes", "Its memory that is booked for a container.", gpu,
+               static_cast<double>((kMebibyte * share->mebibytes).count()), holder);
+  }
+}
+
+bool is_part_of(const Device& gpu, const std::string& uuid) {
+  return gpu.uuid == uuid || std::ranges::count(gpu.mig_instances, uuid, &MigInstance::uuid) > 0;
+}
+
+void add_claim(const Device& gpu, const AllocatedClaim& claim, Gauges& gauges) {
+  MilliGpu held;
+  for (const ClaimedDevice& device : claim.devices) {
+    if (is_part_of(gpu, device.amount.uuid)) held += device.amount.milli;
+  }
+  if (held == MilliGpu()) return;
+  const std::size_t slash = claim.name.find('/');
+  gauges.add("claimed_devices", "How much of it, or how many of its MIG instances, a claim holds.",
+             gpu, static_cast<double>(held.count()) / 1000,
+             {{"namespace", claim.name.substr(0, slash)}, {"claim", claim.name.substr(slash + 1)}});
+}
+
+}  // namespace
+
+std::string gpu_metrics(const Offering& offering, const std::vector<Holding>& holdings,
+                        const std::map<std::string, GrantBook::Entry>& granted,
+                        const std::map<std::string, AllocatedClaim>& prepared,
+                        const std::function<GpuReadings(const std::string& uuid)>& usage_of) {
+  Gauges gauges;
+  for (const Device& gpu : offering.discovery.gpus) {
+    const GpuReadings usage = usage_of(gpu.uuid);
+    gauges.add("info", "What the GPU is; always 1.", gpu, 1,
+               {{"product", gpu.product}, {"model", model_name(gpu.product, gpu.memory)}});
+    gauges.add("healthy", "1 unless the GPU has a fault.", gpu,
+               offering.faults.contains(gpu.uuid) ? 0 : 1);
+    if (gpu.memory > Bytes()) {
+      gauges.add("memory_bytes", "Its memory.", gpu, static_cast<double>(gpu.memory.count()));
+    }
+    gauges.add("memory_used_bytes", "Its memory in use.", gpu, usage.memory_used_bytes);
+    gauges.add("busy_ratio", "The part of the time that a kernel ran.", gpu, usage.busy_ratio);
+    gauges.add("temperature_celsius", "Its temperature.", gpu, usage.celsius);
+    gauges.add("power_watts", "The power that it draws.", gpu, usage.watts);
+    for (const auto& [uid, entry] : granted) add_shares(gpu, entry, gauges);
+    for (const auto& [uid, claim] : prepared) add_claim(gpu, claim, gauges);
+
+    std::map<Holding, int> holders;
+    for (Holding holding : holdings) {
+      if (is_part_of(gpu, uuid_of(std::exchange(holding.device_id, "")))) ++holders[holding];
+    }
+    for (const auto& [holder, count] : holders) {
+      gauges.add("held_devices",
+                 "How many of its devices, replicas or MIG instances a container holds.", gpu,
+                 count,
+                 {{"namespace", holder.name_space},
+                  {"pod", holder.pod},
+                  {"container", holder.container},
+                  {"resource", holder.resource}});
+    }
+  }
+  return gauges.text();
+}
+
+}  // namespace kerf

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/inventory/node_inventory.h"
+#include "node/kubelet/pod_resources.h"
+#include "node/ledger/prepared_claim_store.h"
+
+namespace kerf {
+
+// In Prometheus' text format. Every series has the labels `gpu` and `uuid` to join on.
+std::string gpu_metrics(const Offering& offering, const std::vector<Holding>& holdings,
+                        const std::map<std::string, GrantBook::Entry>& granted,
+                        const std::map<std::string, AllocatedClaim>& prepared,
+                        const std::function<GpuReadings(const std::string& uuid)>& usage_of);
+
+}  // namespace kerf

@@ -1,0 +1,89 @@
+#include "node/agent/node_publisher.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/backoff.h"
+#include "base/clock.h"
+#include "k8s/fields/names.h"
+#include "k8s/json/json.h"
+#include "node/inventory/inventory_output.h"
+#include "node/inventory/node_labels.h"
+
+namespace kerf {
+namespace {
+
+// A merge patch of `metadata`; null if there is nothing to change.
+nlohmann::json changes_to(const Json& metadata, const Offering& offering,
+                          const std::string& inventory) {
+  nlohmann::json changes;
+  if (metadata["annotations"][names::kInventoryAnnotation].text() != inventory) {
+    changes["annotations"][std::string(names::kInventoryAnnotation)] = inventory;
+  }
+  const std::map<std::string, std::string> labels = node_labels(offering);
+  for (const auto& [key, value] : labels) {
+    const Json present = metadata["labels"][key];
+    if (!present.exists() || present.text() != value) changes["labels"][key] = value;
+  }
+  for (const auto& [key, value] : metadata["labels"].fields()) {
+    const std::string name(key);
+    if (is_agents_label(key, offering.config) && !labels.contains(name)) {
+      changes["labels"][name] = nullptr;
+    }
+  }
+  return changes;
+}
+
+}  // namespace
+
+NodePublisher::NodePublisher(ClusterAccess access, std::string node_name)
+    : api_(std::move(access)), node_name_(std::move(node_name)) {}
+
+void NodePublisher::publish(const std::shared_ptr<const Offering>& offering,
+                            const std::optional<GpuHolders>& holders,
+                            const std::set<std::string>& to_evict) {
+  const State state{offering, holders, to_evict};
+  if (std::exchange(wanted_, state) != state && failures_ == 0) next_look_ = Millis();
+}
+
+void NodePublisher::poll(Millis patience) {
+  if (wanted_.offering && !being_published_ && steady_now() >= next_look_) {
+    being_published_ = wanted_;
+    api_.send({.path = "/api/v1/nodes/" + url_escape(node_name_)},
+              [this](const HttpResponse& response) { on_node(response); });
+  }
+  events_.pump();
+  api_.poll(patience);
+}
+
+void NodePublisher::on_node(const HttpResponse& response) {
+  JsonDocument document;
+  const auto node = document.parse(response.body);
+  const auto& [offering, holders, to_evict] = *being_published_;
+  const nlohmann::json changes =
+      response.ok() && node
+          ? changes_to((*node)["metadata"], *offering, inventory_json(*offering, holders, to_evict))
+          : nullptr;
+  if (changes.is_null()) return finish(response);
+  api_.send(merge_patch("/api/v1/nodes/" + url_escape(node_name_),
+                        nlohmann::json{{"metadata", changes}}.dump()),
+            [this](const HttpResponse& reply) { finish(reply); });
+}
+
+void NodePublisher::finish(const HttpResponse& response) {
+  const bool ok =
+      problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
+                     "cannot update the Node");
+  failures_ = ok ? 0 : failures_ + 1;
+  const bool outdated = std::exchange(being_published_, std::nullopt) != wanted_;
+  const Millis pause =
+      ok ? Millis(outdated ? 0 : 60'000) : std::max(backoff_after(failures_), response.retry_after);
+  next_look_ = steady_now() + pause;
+}
+
+void NodePublisher::record_event(bool healthy, const std::string& message) {
+  // The kubelet gives its node's name as the UID, and so that is what `kubectl describe` seeks.
+  events_.record({"Node", "", node_name_, node_name_, !healthy,
+                  healthy ? "GpuRecovered" : "GpuUnhealthy", message});
+}
+
+}  // namespace kerf

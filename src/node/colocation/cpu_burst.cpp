@@ -1,0 +1,159 @@
+#include "node/colocation/cpu_burst.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/file.h"
+#include "k8s/json/json_text.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::int64_t kThrottledFrom = 100;  // In thousandths of its periods.
+constexpr int kCalmSamples = 4;
+// Of the node's CPU: raised only up to the first, and all lowered past the second.
+constexpr int kRoomyPercent = 80;
+constexpr int kShortPercent = 90;
+
+}  // namespace
+
+Burster::Burster(Api& api, const Cgroups& cgroups, std::string state_path, int most_percent)
+    : api_(&api),
+      cgroups_(&cgroups),
+      state_path_(std::move(state_path)),
+      most_percent_(most_percent) {
+  if (is_there(state_path_)) load();
+}
+
+void Burster::load() {
+  saved_ = read_file(state_path_).value_or("");
+  JsonDocument document;
+  const auto root = document.parse(saved_);
+  if (root && (*root)["version"].text() == "1") {
+    for (const auto& [key, burst] : (*root)["containers"].fields()) {
+      const auto milli = [](const Json& value) {
+        return MilliCpu(value.integer(1, kMaxCpu.count()));
+      };
+      bursts_[std::string(key)] = {milli(burst["base"]), milli(burst["seen"]),
+                                   milli(burst["asked"])};
+    }
+    if (!root->take_problem()) return;
+  }
+  is_state_foreign_ = true;
+  log::warn("resizing no pod: cannot read {}, which has their own limits", state_path_);
+}
+
+bool Burster::save() {
+  std::vector<std::string> entries;
+  entries.reserve(bursts_.size());
+  for (const auto& [key, burst] : bursts_) {
+    entries.push_back(fmt::format(R"({}:{{"base":{},"seen":{},"asked":{}}})", json_string(key),
+                                  burst.base.count(), burst.seen.count(), burst.asked.count()));
+  }
+  const OutputFile file{
+      state_path_, fmt::format(R"({{"version":1,"containers":{{{}}}}})", fmt::join(entries, ",")),
+      true};
+  if (file.contents == saved_ || (saved_.empty() && entries.empty())) return true;
+  std::error_code ignored;
+  std::filesystem::create_directories(std::filesystem::path(state_path_).parent_path(), ignored);
+  if (!saving_.check(write_files({&file, 1}), "raising no limit")) return false;
+  saved_ = file.contents;
+  return true;
+}
+
+MilliCpu Burster::limit_for(const MeteredPod& pod, const ContainerReading& reading, Burst& burst,
+                            Room& room) const {
+  const MilliCpu limit = reading.container->cpu_limit;
+  const MilliCpu most = Load{burst.base}.percent(std::max(most_percent_, 100), 0).cpu;
+  const Sample& sample = *reading.sample;
+  burst.calm_samples = sample.load().cpu * 10 < burst.base * 8 ? burst.calm_samples + 1 : 0;
+  if (room.is_short || burst.calm_samples >= kCalmSamples || limit > most) return burst.base;
+  if (sample[Sample::kThrottled].value_or(0) < kThrottledFrom) return limit;
+  // Under the kubelet's static policy, these have CPUs of their own.
+  const auto is_in_whole_cores = [&pod](MilliCpu cpu) {
+    return pod.is_guaranteed && cpu.count() % 1000 == 0;
+  };
+  if (is_in_whole_cores(limit) && cgroups_->count_cpus(reading.cgroup) <= limit.count() / 1000) {
+    return limit;
+  }
+  MilliCpu more = std::min({MilliCpu(limit.count() / 2), most - limit, room.unused,
+                            pod.is_guaranteed ? room.unrequested : room.unused});
+  if (is_in_whole_cores(limit + more)) more -= MilliCpu(1);
+  if (more * 20 < limit) return limit;
+  burst.calm_samples = 0;
+  room.unused -= more;
+  if (pod.is_guaranteed) room.unrequested -= more;
+  return limit + more;
+}
+
+void Burster::resize(const MeteredPod& pod, const MeteredContainer& container, MilliCpu limit) {
+  const std::string amount = fmt::format(R"({{"cpu":"{}m"}})", limit.count());
+  const std::string name = pod.name_space + '/' + pod.name;
+  // A resize may not change the class, so a Guaranteed pod's request follows its limit.
+  api_->send(
+      {"PATCH",
+       path_in_namespace(pod.name_space, "pods", pod.name) + "/resize",
+       {"Content-Type: application/strategic-merge-patch+json"},
+       fmt::format(
+           R"({{"metadata":{{"uid":{}}},"spec":{{"containers":[{{"name":{},"resources":{{"limits":{}{}}}}}]}}}})",
+           json_string(pod.uid), json_string(container.name), amount,
+           pod.is_guaranteed ? R"(,"requests":)" + amount : "")},
+      [this, name, limit](const HttpResponse& response) {
+        if (!resizing_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
+                             "cannot resize a pod")) {
+          return;
+        }
+        log::write(log::Level::kInfo, "resized a pod",
+                   {{"pod", name}, {"cpu", fmt::format("{}m", limit.count())}});
+      });
+}
+
+void Burster::act_on(const Readings& readings, Load allocatable) {
+  if (is_state_foreign_ || !readings.node) return;
+  Load used = readings.node->load();
+  Load requested;
+  for (const auto& [pod, sample, containers] : readings.pods) {
+    requested += pod->request;
+    if (sample && pod->tier == Tier::kBatch) {
+      used = used.less(sample->load());  // It would give way.
+    }
+  }
+  Room room{allocatable.percent(kRoomyPercent, 0).cpu - used.cpu, allocatable.cpu - requested.cpu,
+            used.cpu > allocatable.percent(kShortPercent, 0).cpu};
+  std::map<std::string, Burst> kept;
+  std::vector<std::tuple<const MeteredPod*, const MeteredContainer*, MilliCpu>> resizes;
+  for (const auto& [pod, sample, containers] : readings.pods) {
+    for (const MeteredContainer& container : pod->containers) {
+      const MilliCpu limit = container.cpu_limit;
+      const std::string key = pod->uid + '/' + container.name;
+      const auto known = bursts_.find(key);
+      const bool is_ours =
+          known != bursts_.end() && (limit == known->second.seen || limit == known->second.asked);
+      Burst burst = is_ours ? known->second : Burst{limit, limit, limit};
+      const auto reading = std::ranges::find(containers, &container, &ContainerReading::container);
+      const bool may_burst =
+          container.can_be_resized && pod->tier == Tier::kProduction && !pod->is_terminating;
+      if (limit > MilliCpu() && reading != containers.end() && reading->sample) {
+        const MilliCpu wanted = may_burst ? limit_for(*pod, *reading, burst, room) : burst.base;
+        if (wanted != limit) resizes.emplace_back(pod.get(), &container, wanted);
+        burst.seen = limit;
+        burst.asked = wanted;
+      }
+      if (burst.seen != burst.base || burst.asked != burst.base) kept[key] = burst;
+    }
+  }
+  bursts_ = std::move(kept);
+  const bool is_saved = save();
+  for (const auto& [pod, container, limit] : resizes) {
+    if (is_saved || limit < container->cpu_limit) resize(*pod, *container, limit);
+  }
+}
+
+}  // namespace kerf

@@ -1,0 +1,61 @@
+#include "node/colocation/usage_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/backoff.h"
+#include "k8s/json/json_text.h"
+#include "k8s/objects/load_codec.h"
+
+namespace kerf {
+
+bool UsageWriter::is_news(const NodeLoad& load, Load allocatable) const {
+  const Load step = allocatable.percent(5, 5);
+  const auto has_moved = [&](Statistic statistic) {
+    const Load now = load.of(statistic);
+    const Load then = written_->of(statistic);
+    return now.exceeds(then + step) || then.exceeds(now + step);
+  };
+  const auto measured_gpu_pods = [](const NodeLoad& one) {
+    return std::ranges::count_if(one.pods, [&one](const PodLoad& pod) {
+      return pod.gpu && pod.gpu->observed >= one.window;
+    });
+  };
+  return load.reclaimed != written_->reclaimed || has_moved(Statistic::kMean) ||
+         has_moved(Statistic::kP95) || measured_gpu_pods(load) > measured_gpu_pods(*written_);
+}
+
+void UsageWriter::offer(const NodeLoad& load, Load allocatable, const std::string& node_uid) {
+  const Millis passed = api_->now() - sent_at_;
+  if (is_busy_ || (failures_ > 0 && passed < backoff_after(failures_))) return;
+  const bool is_urgent = !written_ || load.to_evict != written_->to_evict;
+  if (!is_urgent && load.measured_at - written_->measured_at < kHeartbeat && passed < kHeartbeat &&
+      (passed < least_between_ || !is_news(load, allocatable))) {
+    return;
+  }
+  const std::string name = json_string(load.name);
+  std::string body = fmt::format(
+      R"({{"apiVersion":"kerf.dev/v1alpha1","kind":"NodeUsage","metadata":{{"name":{0},)"
+      R"("ownerReferences":[{{"apiVersion":"v1","kind":"Node","name":{0},"uid":{1}}}]}},"status":{2}}})",
+      name, json_string(node_uid), encode_node_usage(load));
+  const std::string path(kNodeUsagesPath);
+  is_busy_ = true;
+  sent_at_ = api_->now();
+  api_->send(exists_ ? merge_patch(path + '/' + url_escape(load.name), std::move(body))
+                     : json_request("POST", path, std::move(body)),
+             [this, load](const HttpResponse& response) {
+               is_busy_ = false;
+               written_ = response.ok() ? std::optional(load) : std::nullopt;
+               const bool is_first_miss =
+                   std::exchange(exists_, response.status != 404) && response.status == 404;
+               if (is_first_miss) return;
+               const bool ok = problem_.check(
+                   response.ok() ? Result<>() : failed("{}", describe_failure(response)),
+                   "cannot write the NodeUsage");
+               failures_ = ok ? 0 : failures_ + 1;
+             });
+}
+
+}  // namespace kerf

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+#include "node/colocation/options.h"
+
+namespace kerf {
+
+enum class ModelResources : std::uint8_t { kOff, kSplit, kBoth };
+enum class MigStrategy : std::uint8_t { kNone, kSingle, kMixed };
+enum class ListStrategy : std::uint8_t { kVariable, kMounts, kCdiAnnotations, kCdiCri };
+// What holds a container to its share. Only a config says kAuto.
+enum class Means : std::uint8_t { kAuto, kDriver, kMps, kLibrary, kOff };
+enum class OnExcess : std::uint8_t { kIgnore, kReport, kEvict };
+
+// Gives the GPUs or MIG profiles that match a pattern, in which * stands for anything, a resource.
+struct NamingRule {
+  std::string pattern;
+  std::string resource;
+
+  bool operator==(const NamingRule&) const = default;
+};
+
+// Offers each device of a resource several times over.
+struct SharingRule {
+  std::string resource;
+  int replicas = 2;
+  std::string rename;
+  std::size_t first_devices = 0;  // If not zero, only that many.
+  std::set<std::string> devices;  // If not empty, only these indexes and UUIDs.
+
+  bool operator==(const SharingRule&) const = default;
+};
+
+struct Sharing {
+  bool mps = false;  // Otherwise time-slicing.
+  bool rename_by_default = false;
+  bool one_replica_at_most = false;
+  std::vector<SharingRule> rules;
+
+  bool operator==(const Sharing&) const = default;
+};
+
+// Everything that flags, variables and the config file can set. settings.cpp has the defaults.
+struct AgentConfig {
+  ModelResources model_resources = ModelResources::kOff;
+  MigStrategy mig_strategy = MigStrategy::kNone;
+  std::vector<NamingRule> gpu_names;
+  std::vector<NamingRule> mig_names;
+  Sharing sharing;
+  bool pack_replicas = false;
+  bool shares = true;
+  bool dra = true;
+
+  Means enforce = Means::kAuto;
+  bool borrow_time = true;
+  std::optional<Bytes> context_memory;  // If absent, it is measured.
+  std::string limit_folder;
+  OnExcess watchdog = OnExcess::kReport;
+  Bytes watchdog_margin;
+
+  std::set<ListStrategy> list_strategies;
+  bool ids_are_indexes = false;
+  bool pass_device_specs = false;
+  bool pass_driver_files = false;
+  std::string cdi_annotation_prefix;
+  std::string cdi_folder;
+  std::string cdi_hook_path;  // If empty, the usual places are searched.
+  std::set<std::string> disabled_hooks;
+  bool gdrcopy = false;
+  bool gds = false;
+  bool mofed = false;
+  std::vector<std::string> imex_channels;
+  bool imex_required = false;
+
+  std::string driver_root;
+  std::string dev_root;   // If empty, it follows from what the driver's root has.
+  std::string host_root;  // Empty if the agent does not see the host's root.
+  bool gpu_operator = false;
+  std::string container_driver_root;
+  std::string mps_root;
+  bool fail_on_init_error = true;
+
+  std::set<std::string> disabled_checks;  // "all", "xids", or Xid numbers.
+  std::set<std::string> enabled_checks;
+  Millis recovery_time;
+
+  std::string emulate;
+  std::string config_file;
+  std::string kubelet_folder;
+  std::string kubelet_socket;
+  std::string node_name;
+  std::string kubeconfig;
+  std::string listen;
+  bool node_labels = true;
+
+  ColocationOptions colocation;
+
+  bool uses(ListStrategy strategy) const { return list_strategies.contains(strategy); }
+  std::string pod_resources_socket() const {
+    return kubelet_folder + "/pod-resources/kubelet.sock";
+  }
+  std::string plugin_registry() const { return kubelet_folder + "/plugins_registry"; }
+  bool uses_cdi() const {
+    return uses(ListStrategy::kCdiAnnotations) || uses(ListStrategy::kCdiCri);
+  }
+  bool serves_claims() const { return dra && !node_name.empty(); }
+  // Whether the device plugin's answers name device nodes.
+  bool passes_device_specs() const {
+    return (uses(ListStrategy::kVariable) || uses(ListStrategy::kMounts)) &&
+           (pass_device_specs || pass_driver_files);
+  }
+
+  bool operator==(const AgentConfig&) const = default;
+};
+
+}  // namespace kerf

@@ -1,0 +1,47 @@
+#include "node/config/host_paths.h"
+
+#include "base/environment.h"
+#include "base/file.h"
+#include "node/gpu/rooted_path.h"
+
+namespace kerf {
+
+std::string find_host_root(const AgentConfig& config) {
+  if (is_there(config.container_driver_root)) {
+    return config.driver_root == "/" ? config.container_driver_root : "";
+  }
+  const bool is_in_a_pod = !environment("KUBERNETES_SERVICE_HOST").empty();
+  return is_in_a_pod ? "" : "/";
+}
+
+std::string seen_on_host(const AgentConfig& config, const std::string& host_path) {
+  if (config.host_root == "/") return host_path;
+  return below(config.host_root, resolve_below(config.host_root, host_path));
+}
+
+DriverRoots driver_roots(const AgentConfig& config) {
+  const bool sees_host = !config.host_root.empty();
+  DriverRoots roots{.seen_by_agent = config.driver_root,
+                    .on_host = config.driver_root,
+                    .dev_on_host = config.dev_root,
+                    .proc = config.colocation.proc_root};
+  if (sees_host) {
+    roots.seen_by_agent = seen_on_host(config, config.driver_root);
+  } else if (is_there(config.container_driver_root)) {
+    roots.seen_by_agent = config.container_driver_root;
+  }
+
+  // A driver's container has its own /dev. A folder of files, as on GKE, has none.
+  const bool has_dev = is_there(below(roots.seen_by_agent, "dev"));
+  if (roots.dev_on_host.empty()) roots.dev_on_host = has_dev ? config.driver_root : "/";
+  if (roots.dev_on_host == config.driver_root) {
+    roots.dev_seen_by_agent = roots.seen_by_agent;
+  } else if (sees_host) {
+    roots.dev_seen_by_agent = seen_on_host(config, roots.dev_on_host);
+  } else {
+    roots.sees_hosts_dev = false;
+  }
+  return roots;
+}
+
+}  // namespace kerf

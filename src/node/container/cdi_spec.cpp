@@ -1,0 +1,169 @@
+#include "node/container/cdi_spec.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <nlohmann/json.hpp>
+
+#include "node/container/container_edits.h"
+#include "node/container/shares.h"
+#include "node/enforcement/limit_folder.h"
+#include "node/inventory/dra_devices.h"
+#include "node/inventory/driver_edits.h"
+#include "node/inventory/saved_state.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::string_view kClaimKind = "gpu.kerf.dev/claim";
+// No request can have this name, so only a container that takes a whole claim gets such a device.
+constexpr std::string_view kEveryRequest = "*";
+
+nlohmann::json cdi_nodes(const std::vector<DeviceNode>& nodes) {
+  auto list = nlohmann::json::array();
+  for (const DeviceNode& node : nodes) {
+    list.push_back({{"path", node.container_path}, {"hostPath", node.host_path}});
+    if (!node.number) continue;
+    list.back().update({{"type", "c"},
+                        {"major", node.number->major_number},
+                        {"minor", node.number->minor_number}});
+  }
+  return list;
+}
+
+void add_cdi_variables(const Variables& variables, nlohmann::json& edits) {
+  for (const auto& [name, value] : variables) {
+    edits["env"].push_back(fmt::format("{}={}", name, value));
+  }
+}
+
+void add_cdi_mount(const Grant::Mount& mount, nlohmann::json& edits) {
+  edits["mounts"].push_back(
+      {{"hostPath", mount.host_path},
+       {"containerPath", mount.container_path},
+       {"options", {mount.read_only ? "ro" : "rw", "nosuid", "nodev", "bind"}}});
+}
+
+nlohmann::json device_edits(const Offering& offering, const Claimable& device) {
+  std::string variable = "KERF_GPU_" + device.index;
+  std::ranges::replace(variable, ':', '_');
+  // CDI refuses a device that changes nothing, as one without nodes otherwise would.
+  nlohmann::json edits = {{"env", {variable + '=' + device.uuid}}};
+  const auto nodes = offering.nodes.by_uuid.find(device.uuid);
+  if (nodes != offering.nodes.by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
+  return edits;
+}
+
+// With what a container needs for any GPU, but no devices yet.
+nlohmann::json spec_of_kind(const Offering& offering, std::string_view kind) {
+  nlohmann::json spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
+  nlohmann::json& edits = spec["containerEdits"];
+  // Otherwise NVIDIA's runtime would add every GPU for an image that sets this to "all".
+  edits["env"] = {"NVIDIA_VISIBLE_DEVICES=void"};
+  edits["deviceNodes"] = cdi_nodes(offering.nodes.control);
+  const DriverEdits driver = driver_edits(offering.config, offering.files,
+                                          offering.discovery.driver_version, offering.cdi_hook);
+  for (const HostFile& file : driver.mounts) {
+    add_cdi_mount({file.host_path, file.container_path, true}, edits);
+  }
+  for (const std::vector<std::string>& arguments : driver.hooks) {
+    edits["hooks"].push_back({{"hookName", "createContainer"},
+                              {"path", offering.cdi_hook},
+                              {"args", arguments},
+                              {"env", {"NVIDIA_CTK_DEBUG=false"}}});
+  }
+  return spec;
+}
+
+Result<> save_spec(const std::string& path, const nlohmann::json& spec) {
+  std::error_code ignored;
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
+  return write_state_file(
+      {path, spec.dump(1, ' ', false, nlohmann::json::error_handler_t::replace)});
+}
+
+// The sizes of what a request has of each GPU, if any of them is a share.
+void add_sizes_of_request(const Offering& offering, AllocatedClaim claim, std::string_view request,
+                          const std::vector<Claimable>& known, Grant& grant) {
+  std::erase_if(claim.devices, [request](const ClaimedDevice& device) {
+    return request != kEveryRequest && device.request != request;
+  });
+  std::vector<GpuGrant> amounts;
+  bool has_share = false;
+  for (const Claimable& device : known) {
+    const auto is_it = [&](const ClaimedDevice& one) { return one.amount.uuid == device.uuid; };
+    if (std::ranges::none_of(claim.devices, is_it)) continue;
+    amounts.push_back(claim.use_of(device.uuid));
+    has_share |= std::ranges::any_of(claim.devices, [&](const ClaimedDevice& one) {
+      return is_it(one) && is_a_part(one.amount, offering);
+    });
+  }
+  if (has_share) add_share_sizes(offering, amounts, grant);
+}
+
+}  // namespace
+
+Result<> write_cdi_spec(const Offering& offering) {
+  if (offering.discovery.gpus.empty()) return {};  // A spec needs a device.
+  nlohmann::json spec = spec_of_kind(offering, kCdiKind);
+  for (const Claimable& device : claimables_of(offering)) {
+    for (const std::string& name : {device.uuid, device.index}) {
+      spec["devices"].push_back(
+          {{"name", name}, {"containerEdits", device_edits(offering, device)}});
+    }
+  }
+  return save_spec(offering.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json", spec);
+}
+
+// A runtime applies a container's devices in order, and of two values for a variable the last wins.
+Result<std::vector<PreparedDevice>> write_claim_spec(const Offering& offering,
+                                                     const std::string& uid,
+                                                     const AllocatedClaim& claim) {
+  const std::vector<Claimable> known = claimables_of(offering);
+  nlohmann::json spec = spec_of_kind(offering, kClaimKind);
+  add_cdi_variables(feature_variables(offering.config), spec["containerEdits"]);
+  std::vector<PreparedDevice> prepared;
+  const auto add = [&](std::string_view request, std::string device, nlohmann::json edits,
+                       Grant more) {
+    const std::string name = fmt::format("{}-{}", uid, prepared.size());
+    add_sizes_of_request(offering, claim, request, known, more);
+    add_cdi_variables(more.variables, edits);
+    for (const Grant::Mount& mount : more.mounts) add_cdi_mount(mount, edits);
+    if (edits.is_null()) return;
+    spec["devices"].push_back({{"name", name}, {"containerEdits", std::move(edits)}});
+    prepared.push_back({std::string(request), offering.config.node_name, std::move(device),
+                        fmt::format("{}={}", kClaimKind, name)});
+  };
+  std::set<std::string> requests;
+  for (const auto& [request, amount] : claim.devices) {
+    const auto device = std::ranges::find(known, amount.uuid, &Claimable::uuid);
+    if (device == known.end()) return failed("this node has no GPU {}", amount.uuid);
+    Grant more;
+    if (is_a_part(amount, offering)) {
+      // Under a name of its own, so that a container with several claims has them all.
+      std::string name = fmt::format("KERF_SHARE_{}_{}", uid, prepared.size());
+      std::erase(name, '-');
+      more.variables[name] =
+          fmt::format("{},{},{}", amount.uuid, amount.milli.count(), amount.mebibytes);
+      KERF_TRY(add_limit(offering, HeldShare::of_claim(uid, claim, prepared.size()), more));
+    }
+    add(request, device->name, device_edits(offering, *device), std::move(more));
+    requests.insert(request);
+  }
+  if (requests.size() > 1) add(kEveryRequest, prepared.back().name, nullptr, {});
+  KERF_TRY(save_spec(claim_spec_path(offering.config, uid), spec));
+  return prepared;
+}
+
+Result<> remove_claim_spec(const AgentConfig& config, const std::string& uid) {
+  const std::string path = claim_spec_path(config, uid);
+  std::error_code error;
+  if (is_there(path)) std::filesystem::remove(path, error);
+  return error ? failed("{}: cannot remove: {}.", path, error.message()) : Result<>();
+}
+
+std::string claim_spec_path(const AgentConfig& config, const std::string& uid) {
+  return fmt::format("{}/gpu.kerf.dev-claim_{}.json", config.cdi_folder, uid);
+}
+
+}  // namespace kerf

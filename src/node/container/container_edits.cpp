@@ -1,0 +1,101 @@
+#include "node/container/container_edits.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "node/container/cdi_spec.h"
+#include "node/gpu/rooted_path.h"
+#include "node/inventory/driver_edits.h"
+
+namespace kerf {
+namespace {
+
+constexpr const char* kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
+constexpr const char* kMountsFolder = "/var/run/nvidia-container-devices";
+
+void add_device_nodes(const std::vector<DeviceNode>& nodes, Grant& grant) {
+  for (const DeviceNode& node : nodes) {
+    const bool is_new = std::ranges::count(grant.device_nodes, node.container_path,
+                                           &Grant::Mount::container_path) == 0;
+    if (node.exists && is_new) grant.device_nodes.push_back({node.host_path, node.container_path});
+  }
+}
+
+void add_host_files(const Offering& offering, const Offers& offers, Grant& grant) {
+  add_device_nodes(offering.nodes.control, grant);
+  for (const Offer* offer : offers) {
+    const auto nodes = offering.nodes.by_uuid.find(offer->uuid);
+    if (nodes != offering.nodes.by_uuid.end()) add_device_nodes(nodes->second, grant);
+  }
+  if (!offering.config.pass_driver_files) return;
+  // The kubelet's device plugin API has no hooks.
+  const DriverEdits edits =
+      driver_edits(offering.config, offering.files, offering.discovery.driver_version, "");
+  for (const HostFile& file : edits.mounts) {
+    grant.mounts.push_back({file.host_path, file.container_path, true});
+  }
+}
+
+void add_cdi_devices(const AgentConfig& config, const std::vector<std::string>& ids, Grant& grant) {
+  std::vector<std::string> devices(ids.size());
+  std::ranges::transform(ids, devices.begin(),
+                         [](const std::string& id) { return fmt::format("{}={}", kCdiKind, id); });
+  if (config.uses(ListStrategy::kCdiAnnotations)) {
+    // The key has to differ from that of the container's other resources.
+    std::string unique = ids.front().substr(0, 44);
+    std::ranges::replace(unique, ':', '-');
+    grant.annotations[config.cdi_annotation_prefix + "kerf-agent_" + unique] =
+        fmt::format("{}", fmt::join(devices, ","));
+  }
+  if (config.uses(ListStrategy::kCdiCri)) grant.cdi_devices = std::move(devices);
+}
+
+}  // namespace
+
+void add_mps(const AgentConfig& config, const std::string& folder, Grant& grant) {
+  const std::string pipe = folder + "/pipe";
+  grant.variables["CUDA_MPS_PIPE_DIRECTORY"] = below("/mps", pipe);
+  grant.mounts.push_back({below(config.mps_root, pipe), below("/mps", pipe)});
+  grant.mounts.push_back({below(config.mps_root, "shm"), "/dev/shm"});
+}
+
+Grant grant_for(const Offering& offering, const Offers& offers) {
+  const AgentConfig& config = offering.config;
+  Offers in_order = offers;     // The kubelet's order is random.
+  std::ranges::sort(in_order);  // By address, which is by index.
+  std::vector<std::string> ids;
+  for (const Offer* offer : in_order) {
+    ids.push_back(config.ids_are_indexes ? offer->index : offer->uuid);
+  }
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+
+  Grant grant;
+  const bool imex = offering.has_imex_channel;
+  if (config.uses_cdi()) add_cdi_devices(config, ids, grant);
+  if (config.uses(ListStrategy::kVariable)) {
+    grant.variables[kVisibleDevices] = fmt::format("{}", fmt::join(ids, ","));
+    if (imex) grant.variables["NVIDIA_IMEX_CHANNELS"] = "0";
+  }
+  if (config.uses(ListStrategy::kMounts)) {
+    grant.variables[kVisibleDevices] = kMountsFolder;
+    if (imex) ids.emplace_back("imex/0");
+    for (const std::string& id : ids) {
+      grant.mounts.push_back({"/dev/null", below(kMountsFolder, id)});
+    }
+  }
+  if (config.passes_device_specs()) add_host_files(offering, in_order, grant);
+  if (!in_order.front()->mps_folder.empty()) add_mps(config, in_order.front()->mps_folder, grant);
+  grant.variables.merge(feature_variables(config));
+  return grant;
+}
+
+Variables feature_variables(const AgentConfig& config) {
+  Variables variables;
+  if (config.gdrcopy) variables["NVIDIA_GDRCOPY"] = "enabled";
+  if (config.gds) variables["NVIDIA_GDS"] = "enabled";
+  if (config.mofed) variables["NVIDIA_MOFED"] = "enabled";
+  return variables;
+}
+
+}  // namespace kerf

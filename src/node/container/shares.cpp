@@ -1,0 +1,89 @@
+#include "node/container/shares.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "node/container/container_edits.h"
+#include "node/enforcement/limit_folder.h"
+
+namespace kerf {
+
+std::vector<ListedDevice> share_tokens(std::size_t gpus) {
+  std::vector<ListedDevice> tokens(gpus * static_cast<std::size_t>(kWholeGpu.count()));
+  for (std::size_t i = 0; i < tokens.size(); ++i) tokens[i].id = std::to_string(i);
+  return tokens;
+}
+
+Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
+                                           const Offering& offering, const GrantBook& book,
+                                           const ClaimBook& claims) {
+  if (!admission.pod) return failed("the agent cannot tell which pod this share is for");
+  if (admission.pod->chosen.empty()) {
+    return failed(
+        "no GPU was chosen for this share. Leave out nodeName, and set schedulerName: kerf");
+  }
+  if (admission.chosen() == nullptr) {
+    return failed("the annotation kerf.dev/gpus does not match the container's limits");
+  }
+  const GpuDemand& demand = admission.container->ask.demand;
+  std::vector<GpuGrant> shares;
+  for (const GpuGrant& chosen : *admission.chosen()) {
+    const auto offer = std::ranges::find(offering.plan.shareable, chosen.uuid, &Offer::uuid);
+    if (offer == offering.plan.shareable.end() || !offering.is_healthy(*offer)) {
+      return failed("GPU {} is faulty, or is not offered for shares", in_quotes(chosen.uuid));
+    }
+    const Bytes memory = offering.discovery.gpus[offer->gpu].usable_memory();
+    shares.push_back({chosen.uuid, demand.each, demand.mebibytes_of(memory)});
+    GpuGrant use = book.use_with(*admission.pod, *admission.container, shares.back());
+    add_to(use, claims.use_of(chosen.uuid));
+    if (use.milli > kWholeGpu || kMebibyte * use.mebibytes > memory) {
+      return failed("GPU {} has no room for this share", offer->index);
+    }
+  }
+  return shares;
+}
+
+Result<Grant> grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares,
+                               const std::string& pod_uid, const std::string& container) {
+  Offers offers;
+  std::vector<GpuGrant> in_order;  // In which the container will see its GPUs.
+  for (const Offer& offer : offering.plan.shareable) {
+    const auto share = std::ranges::find(shares, offer.uuid, &GpuGrant::uuid);
+    if (share == shares.end()) continue;
+    offers.push_back(&offer);
+    in_order.push_back(*share);
+  }
+  Grant grant = grant_for(offering, offers);
+  add_share_sizes(offering, in_order, grant);
+  for (const GpuGrant& share : in_order) {
+    KERF_TRY(add_limit(offering, HeldShare::of_container(pod_uid, container, share), grant));
+  }
+  return grant;
+}
+
+void add_share_sizes(const Offering& offering, const std::vector<GpuGrant>& shares, Grant& grant) {
+  std::vector<std::int64_t> millis;
+  std::vector<std::int64_t> mebibytes;
+  std::vector<std::string> mps_limits;
+  for (const GpuGrant& share : shares) {
+    if (share.mebibytes > 0) {
+      mps_limits.push_back(fmt::format("{}={}M", millis.size(), share.mebibytes));
+    }
+    millis.push_back(share.milli.count());
+    mebibytes.push_back(share.mebibytes);
+  }
+  grant.variables["KERF_GPU_MILLI"] = fmt::format("{}", fmt::join(millis, ","));
+  grant.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
+  if (offering.enforcement.means != Means::kMps) return;
+  add_mps(offering.config, kSharesMpsFolder, grant);
+  // MPS has one figure for all of a process's GPUs.
+  grant.variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] =
+      std::to_string((std::ranges::max(millis) + 9) / 10);
+  if (mps_limits.empty()) return;
+  grant.variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] =
+      fmt::format("{}", fmt::join(mps_limits, ","));
+}
+
+}  // namespace kerf

@@ -1,0 +1,98 @@
+#include "node/deviceplugin/plugin_manager.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/clock.h"
+#include "k8s/fields/names.h"
+#include "node/dra/dra_driver.h"
+
+namespace kerf {
+
+void KubeletLink::offer(std::shared_ptr<const Offering> offering) {
+  offering_ = std::move(offering);
+  desk_.set_offering(offering_);
+}
+
+void KubeletLink::maintain() {
+  read_books();  // First, so that no GPU is offered before it is known who holds it.
+  serve_resources();
+}
+
+bool KubeletLink::is_registered() const {
+  return !servers_.empty() && servers_.size() == device_counts().size();
+}
+
+// The kubelet writes its checkpoint for an allocation and for each list that it gets, in any order.
+// So a list that crosses an allocation can leave a checkpoint without that pod, which the kubelet
+// would then kill at its next restart. One more list afterwards mends that.
+void KubeletLink::take_listing(std::vector<Holding> holdings) {
+  std::ranges::sort(holdings);
+  if (!std::ranges::includes(listed_, holdings)) desk_.resend();
+  listed_ = std::move(holdings);
+}
+
+void KubeletLink::read_books() {
+  const AgentConfig& config = offering_->config;
+  const bool one_name = config.model_resources == ModelResources::kOff &&
+                        offering_->plan.shareable.empty() &&
+                        !(config.dra && check_dra_folders(config));
+  const Millis asked_at = steady_now();
+  const auto listed = list_pod_resources(config.pod_resources_socket());
+  if (listing_.check(listed, one_name ? "metrics will name no pods"
+                                      : "a GPU once taken stays closed under its other name")) {
+    take_listing(listed->holdings);
+  }
+  const auto checkpointed = read_kubelet_checkpoint(
+      std::filesystem::path(config.kubelet_socket).replace_filename("kubelet_internal_checkpoint"));
+  if (checkpoint_.check(checkpointed, "the GPUs of init containers may be missed")) {
+    checkpointed_ = *checkpointed;
+  }
+  // Without the listing an old entry would never go, and NVIDIA's plugin needs neither.
+  if (one_name && !listed) checkpointed_.clear();
+
+  std::set<std::pair<std::string, std::string>> in_listing;
+  for (const Holding& holding : listed_) in_listing.emplace(holding.resource, holding.device_id);
+  std::vector<Holding> unlisted;
+  std::ranges::copy_if(checkpointed_, std::back_inserter(unlisted), [&](const Holding& holding) {
+    return !in_listing.contains({holding.resource, holding.device_id});
+  });
+  std::ranges::sort(unlisted);
+  // Each is an init container's, or that of a pod that has ended. A fresh checkpoint tells which.
+  if (listed && !unlisted.empty() && (unlisted != unlisted_ || asked_at >= next_resend_)) {
+    desk_.resend();
+    next_resend_ = asked_at + Millis(5000);
+  }
+  unlisted_ = unlisted;
+
+  std::vector<Holding> books = std::move(unlisted);
+  books.insert(books.end(), listed_.begin(), listed_.end());
+  desk_.set_books(books, listed ? std::optional(asked_at) : std::nullopt);
+  holders_.reset();
+  if (listed && checkpointed) holders_ = holder_finder_.find(checkpointed_, desk_.news());
+}
+
+std::map<std::string, std::size_t> KubeletLink::device_counts() const {
+  std::map<std::string, std::size_t> counts;
+  for (const auto& [resource, offers] : offering_->plan.resources) counts[resource] = offers.size();
+  if (const std::size_t gpus = offering_->plan.shareable.size(); gpus > 0) {
+    counts.emplace(names::kShareResource, gpus * static_cast<std::size_t>(kWholeGpu.count()));
+  }
+  return counts;
+}
+
+void KubeletLink::serve_resources() {
+  const auto resources = device_counts();
+  std::erase_if(servers_, [&resources](const auto& server) {
+    return !resources.contains(server.first) || !server.second->is_known_to_kubelet();
+  });
+  for (const auto& [resource, count] : resources) {
+    if (servers_.contains(resource)) continue;
+    auto server = PluginServer::start(offering_->config.kubelet_socket, resource, desk_);
+    if (!registration_.check(server, "waiting for the kubelet")) return;
+    log::info("registered {} with {} devices", resource, count);
+    servers_[resource] = std::move(*server);
+  }
+}
+
+}  // namespace kerf

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "base/recurring_problem.h"
+#include "node/deviceplugin/device_plugin.h"
+#include "node/deviceplugin/device_plugin_server.h"
+#include "node/ledger/holder_finder.h"
+
+namespace kerf {
+
+// Keeps the kubelet told of the resources, and the desk told of the kubelet's books, through
+// restarts of either side.
+class KubeletLink {
+ public:
+  DeviceDesk& desk() { return desk_; }
+
+  void offer(std::shared_ptr<const Offering> offering);
+
+  // To be called about once a second. REQUIRES: offer() has been.
+  void maintain();
+
+  void register_anew() { servers_.clear(); }
+  bool is_registered() const;
+
+  // The holdings that have a pod's name to them.
+  const std::vector<Holding>& listed() const { return listed_; }
+
+  // The pods that hold whole GPUs which Kerf did not choose for them. Absent if that is not known.
+  const std::optional<GpuHolders>& holders() const { return holders_; }
+
+ private:
+  void take_listing(std::vector<Holding> holdings);
+  void read_books();
+  void serve_resources();
+  std::map<std::string, std::size_t> device_counts() const;
+
+  std::shared_ptr<const Offering> offering_;
+  DeviceDesk desk_;
+  std::map<std::string, std::unique_ptr<PluginServer>> servers_;
+  std::vector<Holding> listed_;  // Sorted.
+  std::vector<Holding> checkpointed_;
+  std::vector<Holding> unlisted_;  // In the checkpoint only.
+  std::optional<GpuHolders> holders_;
+  HolderFinder holder_finder_;
+  Millis next_resend_;
+  RecurringProblem listing_;
+  RecurringProblem checkpoint_;
+  RecurringProblem registration_;
+};
+
+}  // namespace kerf

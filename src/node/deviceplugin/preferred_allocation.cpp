@@ -1,0 +1,61 @@
+#include "node/deviceplugin/preferred_allocation.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "model/connected_set.h"
+
+namespace kerf {
+namespace {
+
+std::int64_t closeness(const Device& a, const Device& b) {
+  if (&a == &b) return 0;  // Instances of one GPU cannot talk to each other.
+  const Link link = a.link_to(b);
+  return closeness_of(link.nvlinks, a.product == b.product, link.pcie_distance);
+}
+
+}  // namespace
+
+Offers choose_by_topology(const std::vector<Device>& gpus, const Offers& free, Offers required,
+                          std::size_t size) {
+  std::vector<SetCandidate> candidates(free.size());
+  for (std::size_t i = 0; i < free.size(); ++i) {
+    const Device& gpu = gpus[free[i]->gpu];
+    for (const Offer* offer : required) {
+      candidates[i].head_start += closeness(gpu, gpus[offer->gpu]);
+    }
+    for (const Offer* offer : free) {
+      candidates[i].closeness.push_back(closeness(gpu, gpus[offer->gpu]));
+      candidates[i].plenty += gpus[offer->gpu].product == gpu.product ? 1 : 0;
+    }
+  }
+  const std::size_t missing = size - std::min(size, required.size());
+  for (const std::size_t i : best_connected_set(candidates, missing)) required.push_back(free[i]);
+  return required;
+}
+
+Offers choose_replicas(const Offers& free, Offers required, std::size_t size, bool pack) {
+  struct Stock {
+    Offers left;
+    std::size_t taken = 0;
+  };
+  std::map<std::string, Stock> by_index;
+  for (const Offer* offer : free) by_index[offer->index].left.push_back(offer);
+  for (auto& [index, stock] : by_index) std::ranges::reverse(stock.left);
+  for (const Offer* offer : required) ++by_index[offer->index].taken;
+
+  const auto unfitness = [pack](const auto& entry) {
+    const Stock& stock = entry.second;
+    const std::int64_t left = std::ssize(stock.left);
+    return std::tuple(left == 0, pack ? 0 : stock.taken, pack ? left : -left);
+  };
+  for (std::size_t count = 0; count < free.size() && required.size() < size; ++count) {
+    Stock& stock = std::ranges::min_element(by_index, {}, unfitness)->second;
+    required.push_back(stock.left.back());
+    stock.left.pop_back();
+    ++stock.taken;
+  }
+  return required;
+}
+
+}  // namespace kerf

@@ -1,0 +1,131 @@
+#include "node/dra/dra_server.h"
+
+#include <functional>
+#include <mutex>
+
+#include <dra_plugin.grpc.pb.h>
+#include <grpcpp/server_builder.h>
+#include <plugin_registration.grpc.pb.h>
+
+#include "k8s/fields/dra_names.h"
+#include "node/kubelet/channel.h"
+#include "node/kubelet/file_identity.h"
+
+namespace kerf {
+namespace {
+
+namespace dra = k8s::io::kubelet::pkg::apis::dra::v1;
+namespace registry = pluginregistration;
+
+class RegistrationService final : public registry::Registration::Service {
+ public:
+  explicit RegistrationService(std::function<void(Result<>)> on_verdict)
+      : on_verdict_(std::move(on_verdict)) {}
+
+  grpc::Status GetInfo(grpc::ServerContext* /*call*/, const registry::Nothing* /*request*/,
+                       registry::Introduction* reply) override {
+    reply->set_type("DRAPlugin");
+    reply->set_name(std::string(names::kDraDriver));
+    reply->add_services("v1.DRAPlugin");
+    return {};
+  }
+
+  grpc::Status NotifyRegistrationStatus(grpc::ServerContext* /*call*/,
+                                        const registry::Verdict* request,
+                                        registry::Nothing* /*reply*/) override {
+    on_verdict_(request->is_registered()
+                    ? Result<>()
+                    : failed("the kubelet refuses the driver: {}", request->error()));
+    return {};
+  }
+
+ private:
+  std::function<void(Result<>)> on_verdict_;
+};
+
+// Each claim has an outcome of its own, so one that fails holds up no other.
+class ClaimService final : public dra::DRAPlugin::Service {
+ public:
+  explicit ClaimService(ClaimSource& source) : source_(&source) {}
+
+  grpc::Status NodePrepareResources(grpc::ServerContext* call, const dra::Claims* request,
+                                    dra::Preparations* reply) override {
+    for (const auto& claim : request->claims()) {
+      if (call->IsCancelled()) return grpc::Status::CANCELLED;
+      auto& outcome = (*reply->mutable_by_uid())[claim.uid()];
+      const auto devices = source_->prepare({claim.name_space(), claim.name(), claim.uid()});
+      if (!devices) {
+        outcome.set_error(devices.error().message);
+        continue;
+      }
+      for (const PreparedDevice& device : *devices) {
+        auto& entry = *outcome.add_devices();
+        entry.add_requests(device.request);
+        entry.set_pool(device.pool);
+        entry.set_name(device.name);
+        entry.add_cdi_devices(device.cdi_device);
+      }
+    }
+    return {};
+  }
+
+  grpc::Status NodeUnprepareResources(grpc::ServerContext* /*call*/, const dra::Claims* request,
+                                      dra::Releases* reply) override {
+    for (const auto& claim : request->claims()) {
+      auto& outcome = (*reply->mutable_by_uid())[claim.uid()];
+      const Result<> done = source_->unprepare({claim.name_space(), claim.name(), claim.uid()});
+      if (!done) outcome.set_error(done.error().message);
+    }
+    return {};
+  }
+
+ private:
+  ClaimSource* source_;
+};
+
+}  // namespace
+
+struct DraServer::Parts {
+  std::string socket;
+  FileIdentity identity;
+  std::mutex mutex;  // Of the verdict.
+  std::optional<Result<>> verdict;
+  std::unique_ptr<grpc::Service> registration;
+  std::unique_ptr<grpc::Service> claims;
+  std::unique_ptr<grpc::Server> server;
+};
+
+DraServer::DraServer() : parts_(std::make_unique<Parts>()) {}
+
+Result<std::unique_ptr<DraServer>> DraServer::start(const std::string& folder,
+                                                    ClaimSource& source) {
+  std::unique_ptr<DraServer> driver(new DraServer());
+  Parts& parts = *driver->parts_;
+  parts.socket = fmt::format("{}/{}.sock", folder, names::kDraDriver);
+  parts.registration = std::make_unique<RegistrationService>([&parts](Result<> verdict) {
+    const std::scoped_lock lock(parts.mutex);
+    parts.verdict = std::move(verdict);
+  });
+  parts.claims = std::make_unique<ClaimService>(source);
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort(unix_address(parts.socket), grpc::InsecureServerCredentials());
+  builder.RegisterService(parts.registration.get()).RegisterService(parts.claims.get());
+  parts.server = builder.BuildAndStart();
+  if (!parts.server) return failed("cannot listen on {}", parts.socket);
+  parts.identity = identity_of(parts.socket);
+  return driver;
+}
+
+DraServer::~DraServer() {
+  // gRPC removes the socket, by which the kubelet knows that the driver has gone.
+  if (parts_->server) parts_->server->Shutdown(std::chrono::system_clock::now());
+}
+
+bool DraServer::has_its_socket() const { return identity_of(parts_->socket) == parts_->identity; }
+
+std::optional<Result<>> DraServer::verdict() const {
+  const std::scoped_lock lock(parts_->mutex);
+  return parts_->verdict;
+}
+
+}  // namespace kerf

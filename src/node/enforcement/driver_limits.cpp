@@ -1,0 +1,42 @@
+#include "node/enforcement/driver_limits.h"
+
+#include <optional>
+
+#include "base/file.h"
+#include "node/usage/cgroups.h"
+
+namespace kerf {
+
+Result<> DriverLimits::apply(const Offering& offering, const std::vector<HeldShare>& shares,
+                             const NodeNews& news, const DriverSession& driver) {
+  const std::string& root = offering.config.colocation.cgroup_root;
+  const Cgroups cgroups(root);
+  std::optional<std::map<std::string, std::string>> pod_cgroups;
+  const std::set<std::string> before = std::exchange(limited_, {});
+  for (const auto& [name, pod] : news.pods) {
+    if (!pod->metered) continue;
+    for (const MeteredContainer& container : pod->metered->containers) {
+      if (before.contains(container.id)) limited_.insert(container.id);
+      if (container.id.empty() || limited_.contains(container.id)) continue;
+      const auto allowed = memory_allowed(shares, offering, *pod, container.name);
+      if (allowed.empty()) continue;
+      if (!pod_cgroups) pod_cgroups = cgroups.find_pods();
+      const auto parent = pod_cgroups->find(pod->uid);
+      const auto cgroup = parent != pod_cgroups->end()
+                              ? cgroups.find_container(parent->second, container.id)
+                              : std::nullopt;
+      if (!cgroup) continue;
+      const std::string folder = root + *cgroup;
+      for (const auto& [uuid, bytes] : allowed) {
+        // The container may just have ended.
+        if (auto set = driver.limit_memory(uuid, folder, bytes); !set && is_there(folder)) {
+          return set;
+        }
+      }
+      limited_.insert(container.id);
+    }
+  }
+  return {};
+}
+
+}  // namespace kerf

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "node/deviceplugin/device_plugin.h"
+#include "node/enforcement/driver_limits.h"
+#include "node/enforcement/watchdog.h"
+
+namespace kerf {
+
+// The main loop's part in holding containers to their shares.
+class ShareGuard {
+ public:
+  // Installs the library on the way. `driver` may be null, here and below.
+  Enforcement choose(const AgentConfig& config, const DriverSession* driver);
+
+  // To be called about once a second. Returns the events to record.
+  std::vector<Notice> do_round(DeviceDesk& desk, const DriverSession* driver);
+
+  // Whether choose() would no longer say the driver, since that has refused a limit.
+  bool has_lost_driver_limits() const { return !limits_set_.has_value(); }
+  void try_driver_again() { limits_set_ = {}; }
+  const std::set<std::string>& to_evict() const { return to_evict_; }
+
+ private:
+  DriverLimits limits_;
+  Result<> limits_set_;
+  Watchdog watchdog_;
+  Millis next_look_;
+  std::set<std::string> to_evict_;
+  RecurringProblem files_;
+};
+
+}  // namespace kerf

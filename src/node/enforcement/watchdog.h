@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "k8s/client/event_recorder.h"
+#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/ledger/held_shares.h"
+
+namespace kerf {
+
+// Compares the GPU memory that the driver says a pod has with the pod's shares.
+class Watchdog {
+ public:
+  static constexpr Millis kBetweenLooks{2000};
+  // A pool may overshoot for a moment.
+  static constexpr int kLooksToBeSure = 3;
+
+  // Returns an event for each pod that is newly sure to be over.
+  std::vector<Notice> look(const Offering& offering, const std::vector<HeldShare>& shares,
+                           const NodeNews& news, const DriverSession& driver);
+
+  // The UIDs of all such pods.
+  std::set<std::string> offenders() const;
+
+ private:
+  // By the pods' UIDs.
+  std::map<std::string, Bytes> memory_by_pod(const std::string& uuid, const std::string& proc,
+                                             const DriverSession& driver);
+
+  std::map<std::string, int> looks_over_;  // In a row, by UID.
+  bool has_warned_ = false;
+};
+
+}  // namespace kerf

@@ -1,0 +1,186 @@
+#include "node/gpu/nvidia/nvml_backend.h"
+
+#include <algorithm>
+#include <span>
+
+namespace kerf {
+
+using nvml::Status;
+
+constexpr unsigned kMostEntries = 4096;  // Of a list of processes.
+
+Result<std::unique_ptr<DriverSession>> DriverSession::open(const nvml::Api& api) {
+  if (const Status status = api.nvmlInit_v2(); status != Status::kSuccess) {
+    return failed(
+        "the NVIDIA driver's library is there, but does not start: {}. Does nvidia-smi work?",
+        api.nvmlErrorString(status));
+  }
+  std::unique_ptr<DriverSession> session(new DriverSession(api));
+  session->discovery_ = KERF_TRY(discover_gpus(api, session->handles_));
+  if (api.nvmlEventSetCreate(&session->events_) == Status::kSuccess) {
+    // A card too old for events is still probed.
+    for (const auto& [uuid, handle] : session->handles_) {
+      api.nvmlDeviceRegisterEvents(handle, nvml::kXidEvent, session->events_);
+    }
+  }
+  return session;
+}
+
+DriverSession::~DriverSession() {
+  if (events_ != nullptr) api_.nvmlEventSetFree(events_);
+  api_.nvmlShutdown();
+}
+
+std::vector<XidEvent> DriverSession::take_xids() {
+  constexpr int kMostAtOnce = 1000;  // A storm of events must not hold up all else.
+  std::vector<XidEvent> xids;
+  for (int i = 0; i < kMostAtOnce && events_ != nullptr; ++i) {
+    nvml::Event event{};
+    if (api_.nvmlEventSetWait_v2(events_, &event, 0) != Status::kSuccess) break;
+    for (const Device& gpu : discovery_.gpus) {
+      if (event.type != nvml::kXidEvent || handles_.at(gpu.uuid) != event.device) continue;
+      const std::size_t before = xids.size();
+      for (const MigInstance& instance : gpu.mig_instances) {
+        if (instance.gpu_instance == event.gpu_instance) {
+          xids.push_back({instance.uuid, event.data});
+        }
+      }
+      if (xids.size() == before) xids.push_back({gpu.uuid, event.data});
+    }
+  }
+  return xids;
+}
+
+std::optional<std::string> DriverSession::probe(const std::string& uuid) const {
+  const auto handle = handles_.find(uuid);
+  if (handle == handles_.end()) return "the driver cannot find it";
+  nvml::Memory memory{};
+  unsigned milliwatts = 0;
+  for (const Status status : {api_.nvmlDeviceGetMemoryInfo(handle->second, &memory),
+                              api_.nvmlDeviceGetPowerUsage(handle->second, &milliwatts)}) {
+    if (status == Status::kGpuIsLost || status == Status::kResetRequired ||
+        status == Status::kGpuNotFound || status == Status::kIrqIssue ||
+        status == Status::kInsufficientPower) {
+      return api_.nvmlErrorString(status);
+    }
+  }
+  return std::nullopt;
+}
+
+bool DriverSession::awaits_reset(const std::string& uuid) const {
+  const auto handle = handles_.find(uuid);
+  if (handle == handles_.end()) return false;
+  nvml::FieldValue action{.field = nvml::kRecoveryActionField};
+  if (api_.nvmlDeviceGetFieldValues(handle->second, 1, &action) == Status::kSuccess &&
+      action.status == Status::kSuccess && action.value[0] != 0) {
+    return true;
+  }
+  // Older drivers say only whether repairs of the memory are pending or have failed.
+  std::array<unsigned, 4> rows{};
+  api_.nvmlDeviceGetRemappedRows(handle->second, rows.data(), &rows[1], &rows[2], &rows[3]);
+  return rows[2] != 0 || rows[3] != 0;
+}
+
+std::optional<std::vector<GpuProcess>> DriverSession::processes(Millis since) const {
+  std::vector<GpuProcess> all;
+  for (const Device& gpu : discovery_.gpus) {
+    const auto handle = handles_.find(gpu.uuid);
+    if (handle == handles_.end() || gpu.mig_enabled) continue;
+    std::vector<nvml::ProcessInfo> running(kMostEntries);
+    unsigned count = kMostEntries;
+    if (api_.nvmlDeviceGetComputeRunningProcesses_v3(handle->second, &count, running.data()) !=
+        Status::kSuccess) {
+      return std::nullopt;
+    }
+    running.resize(count);
+    if (running.empty()) continue;
+    std::vector<nvml::ProcessSample> samples(count = kMostEntries);
+    const Status status = api_.nvmlDeviceGetProcessUtilization(
+        handle->second, samples.data(), &count, static_cast<std::uint64_t>(1000 * since.count()));
+    // It keeps no sample of a process that did nothing.
+    if (status != Status::kSuccess && status != Status::kNotFound) return std::nullopt;
+    samples.resize(status == Status::kSuccess ? count : 0);
+    for (const nvml::ProcessInfo& process : running) {
+      std::int64_t sum = 0;
+      std::int64_t seen = 0;
+      for (const nvml::ProcessSample& sample : samples) {
+        sum += sample.pid == process.pid ? std::min(sample.busy_percent, 100U) : 0;
+        seen += sample.pid == process.pid ? 1 : 0;
+      }
+      const auto memory =
+          std::min(process.used_memory, static_cast<std::uint64_t>(gpu.memory.count()));
+      all.push_back({process.pid, MilliGpu(10 * sum / std::max<std::int64_t>(seen, 1)),
+                     Bytes(static_cast<std::int64_t>(memory))});
+    }
+  }
+  return all;
+}
+
+std::map<unsigned, Bytes> DriverSession::memory_by_process(const std::string& uuid) const {
+  std::map<unsigned, Bytes> all;
+  const auto handle = handles_.find(uuid);
+  if (handle == handles_.end()) return all;
+  std::vector<nvml::ProcessInfo> running(kMostEntries);
+  for (const auto list :
+       {api_.nvmlDeviceGetComputeRunningProcesses_v3, api_.nvmlDeviceGetGraphicsRunningProcesses_v3,
+        api_.nvmlDeviceGetMPSComputeRunningProcesses_v3}) {
+    unsigned count = kMostEntries;
+    if (list(handle->second, &count, running.data()) != Status::kSuccess) continue;
+    for (const nvml::ProcessInfo& one : std::span(running).first(count)) {
+      // One that is in two lists has all its memory in each. What is not known comes out negative.
+      all[one.pid] = std::max(all[one.pid], Bytes(static_cast<std::int64_t>(one.used_memory)));
+    }
+  }
+  return all;
+}
+
+bool DriverSession::can_limit_memory(const std::string& uuid, const std::string& cgroup) const {
+  const auto handle = handles_.find(uuid);
+  if (handle == handles_.end()) return false;
+  nvml::MemoryLimitsAndUse answer{{cgroup.c_str()}};
+  const Status status = api_.nvmlDeviceGetMemoryLimits_v1(handle->second, &answer);
+  return status == Status::kSuccess || status == Status::kNotFound;
+}
+
+Result<> DriverSession::limit_memory(const std::string& uuid, const std::string& cgroup,
+                                     Bytes most) const {
+  const auto handle = handles_.find(uuid);
+  if (handle == handles_.end()) return failed("the driver cannot find {}", uuid);
+  // A soft limit would be added to the ancestors', and stay there when the container has gone.
+  nvml::MemoryLimits limits{cgroup.c_str(), 0, static_cast<std::uint64_t>(most.count())};
+  const Status status = api_.nvmlDeviceSetMemoryLimits_v1(handle->second, &limits);
+  return status == Status::kSuccess ? Result<>()
+                                    : failed("{}: {}", cgroup, api_.nvmlErrorString(status));
+}
+
+Bytes DriverSession::free_memory(const std::string& uuid) const {
+  const auto handle = handles_.find(uuid);
+  nvml::Memory memory{};
+  if (handle == handles_.end() ||
+      api_.nvmlDeviceGetMemoryInfo(handle->second, &memory) != Status::kSuccess) {
+    return {};
+  }
+  return Bytes(static_cast<std::int64_t>(memory.free));
+}
+
+GpuReadings DriverSession::usage(const std::string& uuid) const {
+  const auto entry = handles_.find(uuid);
+  if (entry == handles_.end()) return {};
+  const nvml::Handle handle = entry->second;
+  GpuReadings usage;
+  if (nvml::Utilization busy{};
+      api_.nvmlDeviceGetUtilizationRates(handle, &busy) == Status::kSuccess) {
+    usage.busy_ratio = busy.gpu / 100.0;
+  }
+  if (nvml::Memory memory{}; api_.nvmlDeviceGetMemoryInfo(handle, &memory) == Status::kSuccess) {
+    usage.memory_used_bytes = static_cast<double>(memory.used);
+  }
+  unsigned value = 0;
+  if (api_.nvmlDeviceGetTemperature(handle, 0, &value) == Status::kSuccess) usage.celsius = value;
+  if (api_.nvmlDeviceGetPowerUsage(handle, &value) == Status::kSuccess) {
+    usage.watts = value / 1000.0;
+  }
+  return usage;
+}
+
+}  // namespace kerf

@@ -1,0 +1,61 @@
+#include "node/inventory/dra_devices.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+
+#include "model/gpu_name.h"
+
+namespace kerf {
+namespace {
+
+std::string claimable_name(const std::string& uuid) {
+  const auto fits_a_label = [](unsigned char c) {
+    return absl::ascii_isdigit(c) || absl::ascii_islower(c) || c == '-';
+  };
+  if ((uuid.starts_with("GPU-") || uuid.starts_with("MIG-")) && uuid.size() < 64 &&
+      !uuid.ends_with('-') && std::all_of(uuid.begin() + 4, uuid.end(), fits_a_label)) {
+    return absl::AsciiStrToLower(uuid);
+  }
+  // Old drivers have slashes in a MIG instance's. Of this, only the dash and the hash are left.
+  return "device" + shortened(uuid + std::string(11, ' '), 10).substr(1);
+}
+
+}  // namespace
+
+std::vector<Claimable> claimables_of(const Offering& offering) {
+  std::set<std::string> exclusive;
+  for (const auto& [resource, offers] : offering.plan.resources) {
+    for (const Offer& offer : offers) {
+      if (!offer.is_replica && offer.uuid.size() <= kMaxAttributeBytes) {
+        exclusive.insert(offer.uuid);
+      }
+    }
+  }
+  std::vector<Claimable> all;
+  for (const Device& gpu : offering.discovery.gpus) {
+    const auto add = [&](const std::string& uuid, std::string index, const MigInstance* instance) {
+      const bool is_shareable = std::ranges::count(offering.plan.shareable, uuid, &Offer::uuid) > 0;
+      const Bytes of_gpu = is_shareable ? gpu.usable_memory() : gpu.memory;
+      const Bytes memory = instance != nullptr ? instance->memory : of_gpu;
+      all.push_back(
+          {.name = claimable_name(uuid),
+           .uuid = uuid,
+           .index = std::move(index),
+           .gpu = &gpu,
+           .instance = instance,
+           .mebibytes = memory.count() / kMebibyte.count(),
+           .is_healthy = !offering.faults.contains(uuid) && !offering.faults.contains(gpu.uuid) &&
+                         offering.missing_node.empty(),
+           .is_offered = exclusive.contains(uuid) && (instance != nullptr || !gpu.mig_enabled),
+           .is_shareable = is_shareable});
+    };
+    add(gpu.uuid, std::to_string(gpu.index), nullptr);
+    for (const MigInstance& instance : gpu.mig_instances) {
+      add(instance.uuid, fmt::format("{}:{}", gpu.index, instance.index), &instance);
+    }
+  }
+  return all;
+}
+
+}  // namespace kerf

@@ -1,0 +1,92 @@
+#include "node/inventory/driver_edits.h"
+
+#include <array>
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "base/file.h"
+#include "node/config/host_paths.h"
+#include "node/gpu/rooted_path.h"
+
+namespace kerf {
+namespace {
+
+// The first is where the GPU Operator installs it.
+constexpr std::array kUsualHookPrograms = {"/usr/local/nvidia/toolkit/nvidia-cdi-hook",
+                                           "/usr/bin/nvidia-cdi-hook",
+                                           "/usr/local/bin/nvidia-cdi-hook", "/usr/bin/nvidia-ctk"};
+
+// Each library appears in its folder on the host, and in one of these two.
+//
+// CUDA's images have the first in LD_LIBRARY_PATH, so it needs no hook. But that variable beats the
+// linker's cache, and so would keep an image's newer compat libraries from being used.
+constexpr const char* kFolderOnLibraryPath = "/usr/local/nvidia/lib64";
+// No image names the second. The hook puts such a folder ahead of all the image's own in the cache,
+// so the host's driver beats older compat libraries there.
+constexpr const char* kFolderInLinkerCache = "/usr/local/nvidia/driver";
+
+}  // namespace
+
+Result<std::string> find_cdi_hook(const AgentConfig& config) {
+  if (config.disabled_hooks.contains("all")) return "";
+  const bool is_given = !config.cdi_hook_path.empty();
+  std::string cause = "the agent cannot look for nvidia-cdi-hook without --host-root";
+  if (config.host_root.empty()) {
+    if (is_given) return config.cdi_hook_path;
+  } else {
+    std::vector<std::string> paths = {config.cdi_hook_path};
+    if (!is_given) paths.assign(kUsualHookPrograms.begin(), kUsualHookPrograms.end());
+    for (const std::string& path : paths) {
+      if (is_there(seen_on_host(config, path))) return path;
+    }
+    cause = fmt::format("the host has no {}", fmt::join(paths, " or "));
+  }
+  return failed(
+      "the CDI specs have no hooks, because {}. An image of another distribution will find the "
+      "driver only if its LD_LIBRARY_PATH has {}. Install NVIDIA's container toolkit or give "
+      "--nvidia-cdi-hook-path; --cdi-disable-hooks=all turns this warning off.",
+      cause, kFolderOnLibraryPath);
+}
+
+DriverEdits driver_edits(const AgentConfig& config, const DriverFiles& files,
+                         const std::string& driver_version, const std::string& hook_program) {
+  DriverEdits edits{.mounts = files.others};
+  if (files.libraries.empty()) return edits;
+  const auto runs = [&](const std::string& hook) {
+    return !hook_program.empty() && !config.disabled_hooks.contains(hook);
+  };
+  const std::string common_folder =
+      runs("update-ldcache") ? kFolderInLinkerCache : kFolderOnLibraryPath;
+
+  std::vector<std::string> links;
+  for (const DriverLibrary& library : files.libraries) {
+    const std::string file = below(config.driver_root, library.path);
+    for (const std::string& folder : {library.folder, common_folder}) {
+      edits.mounts.push_back({file, below(folder, library.name)});
+      for (const std::string& link : library.links) {
+        if (runs("create-symlinks")) {
+          links.insert(links.end(), {"--link", library.name + "::" + below(folder, link)});
+        } else {
+          edits.mounts.push_back({file, below(folder, link)});
+        }
+      }
+    }
+  }
+
+  const auto add_hook = [&](const std::string& hook, const std::vector<std::string>& flags) {
+    if (!runs(hook) || flags.empty()) return;
+    std::vector<std::string>& arguments = edits.hooks.emplace_back();
+    arguments.push_back(std::filesystem::path(hook_program).filename());
+    if (arguments.front() == "nvidia-ctk") arguments.emplace_back("hook");
+    arguments.push_back(hook);
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+  };
+  add_hook("create-symlinks", links);
+  // This one only writes a file of ld.so.conf.d, which the next one reads.
+  add_hook("enable-cuda-compat", {"--host-driver-version=" + driver_version});
+  add_hook("update-ldcache", {"--folder", common_folder});
+  return edits;
+}
+
+}  // namespace kerf

@@ -1,0 +1,126 @@
+#include "node/inventory/gpu_monitor.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "model/limits.h"
+#include "node/config/host_paths.h"
+#include "node/gpu/nvidia/nvml_library.h"
+
+namespace kerf {
+
+Result<std::unique_ptr<DriverSession>> open_driver(const AgentConfig& config) {
+  const auto api = config.emulate.empty() ? load_nvml(driver_roots(config).seen_by_agent)
+                                          : load_emulated_nvml(config.emulate);
+  return api.and_then(DriverSession::open);
+}
+
+GpuMonitor::GpuMonitor(std::string state_path)
+    : state_path_(std::move(state_path)),
+      boot_id_(trimmed(read_file("/proc/sys/kernel/random/boot_id").value_or(""))),
+      saved_(load_state(state_path_)),
+      rebooted_(saved_.boot_id != boot_id_),
+      discovery_{.gpus = saved_.gpus},
+      health_(saved_.faults) {}
+
+void GpuMonitor::close(const AgentConfig& config) {
+  heed_xids(config);
+  session_.reset();
+}
+
+Result<> GpuMonitor::reopen(const AgentConfig& config) {
+  close(config);
+  next_reopening_ = steady_now() + std::clamp(config.recovery_time, Millis(1000), Millis(30'000));
+  session_ = KERF_TRY(open_driver(config));
+  adopt(session_->discovery());
+  return {};
+}
+
+void GpuMonitor::adopt(Discovery found) {
+  if (found.problems != discovery_.problems) {
+    for (const std::string& problem : found.problems) changes_.push_back({false, problem});
+  }
+  const bool keep_missing = !std::exchange(rebooted_, false) || !found.problems.empty();
+  for (Device& known : discovery_.gpus) {
+    if (std::ranges::count(found.gpus, known.uuid, &Device::uuid) > 0) continue;
+    if (!keep_missing || found.gpus.size() == kMaxGpusPerNode) continue;
+    while (std::ranges::count(found.gpus, known.index, &Device::index) > 0) ++known.index;
+    known.minor_number.reset();  // Its device node may be another GPU's by now.
+    found.gpus.push_back(std::move(known));
+  }
+  std::ranges::sort(found.gpus, {}, &Device::index);
+  discovery_ = std::move(found);
+  for (const auto& [uuid, reason] : Faults(faults())) {
+    if (name_of(uuid).empty()) health_.forget(uuid);
+  }
+}
+
+std::vector<HealthChange> GpuMonitor::check(const AgentConfig& config) {
+  heed_xids(config);
+  bool all_answer = session_ && discovery_.problems.empty();
+  for (const Device& gpu : discovery_.gpus) all_answer &= examine(gpu, config);
+  save();
+  if (!all_answer && steady_now() >= next_reopening_) {
+    opening_.check(reopen(config), "waiting for the driver");
+  }
+  return std::exchange(changes_, {});
+}
+
+void GpuMonitor::heed_xids(const AgentConfig& config) {
+  if (!session_) return;
+  for (const XidEvent& event : session_->take_xids()) {
+    if (is_gpu_fault(event.xid, config)) fail(event.uuid, fmt::format("Xid {}", event.xid));
+  }
+}
+
+bool GpuMonitor::examine(const Device& gpu, const AgentConfig& config) {
+  const bool present =
+      session_ && std::ranges::count(session_->discovery().gpus, gpu.uuid, &Device::uuid) > 0;
+  const bool unchecked = present && config.disabled_checks.contains("all");
+  auto problem = session_ ? session_->probe(gpu.uuid) : "the driver does not start";
+  if (unchecked) problem.reset();
+  if (problem) fail(gpu.uuid, *problem);
+
+  std::vector<std::string> uuids = {gpu.uuid};
+  for (const MigInstance& instance : gpu.mig_instances) uuids.push_back(instance.uuid);
+  for (const std::string& uuid : uuids) {
+    if (!faults().contains(uuid)) continue;
+    if (problem || (!unchecked && session_->awaits_reset(gpu.uuid))) {
+      health_.hold_back(uuid);
+    } else if (health_.pass(uuid, steady_now(), config.recovery_time)) {
+      changes_.push_back({true, name_of(uuid) + " is healthy again"});
+    }
+  }
+  return !problem;
+}
+
+void GpuMonitor::fail(const std::string& uuid, const std::string& reason) {
+  if (health_.fail(uuid, reason, steady_now())) {
+    changes_.push_back({false, name_of(uuid) + " is unhealthy: " + reason});
+  }
+}
+
+std::string GpuMonitor::name_of(const std::string& uuid) const {
+  for (const Device& gpu : discovery_.gpus) {
+    if (gpu.uuid == uuid) return fmt::format("GPU {} ({}, {})", gpu.index, gpu.product, uuid);
+    for (const MigInstance& instance : gpu.mig_instances) {
+      if (instance.uuid == uuid) {
+        return fmt::format("MIG instance {}:{} ({})", gpu.index, instance.index, uuid);
+      }
+    }
+  }
+  return {};
+}
+
+void GpuMonitor::save() {
+  // Until the driver has answered once, it is not known which GPUs this boot has.
+  SavedState state{rebooted_ ? saved_.boot_id : boot_id_, discovery_.gpus, faults()};
+  if (state == saved_) return;
+  if (saving_.check(save_state(state_path_, state), "faults will be forgotten on a restart")) {
+    saved_ = std::move(state);
+  }
+}
+
+}  // namespace kerf

@@ -1,0 +1,145 @@
+#include "node/inventory/node_labels.h"
+
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "model/gpu_name.h"
+
+namespace kerf {
+namespace {
+
+using LabelMap = std::map<std::string, std::string>;
+
+constexpr std::string_view kModelLabelPrefix = "gpu.kerf.dev/";
+
+// Keep deploy/agent.yaml in step: its admission policy lets the agent change only these.
+constexpr std::array<std::string_view, 11> kDiscoveryLabelPrefixes = {
+    "nvidia.com/gpu.product",          "nvidia.com/gpu.count",   "nvidia.com/gpu.memory",
+    "nvidia.com/gpu.replicas",         "nvidia.com/gpu.family",  "nvidia.com/gpu.compute.",
+    "nvidia.com/gpu.sharing-strategy", "nvidia.com/cuda.driver", "nvidia.com/cuda.runtime",
+    "nvidia.com/mig.capable",          "nvidia.com/mig.strategy"};
+
+std::string label_value(std::string text) {
+  std::erase_if(text, [](unsigned char c) {
+    return !absl::ascii_isalnum(c) && c != ' ' && c != '-' && c != '.' && c != '_';
+  });
+  std::ranges::replace(text, ' ', '-');
+  text.erase(0, text.find_first_not_of("-._"));
+  text.resize(std::min<std::size_t>(text.size(), 63));
+  return text.erase(text.find_last_not_of("-._") + 1);
+}
+
+// Of GPUs of one model, the one with the least memory stands for all.
+void describe_model(const std::string& prefix, const std::vector<const Device*>& gpus,
+                    LabelMap& labels) {
+  const Device& gpu = **std::ranges::min_element(
+      gpus, {}, [](const Device* one) { return std::tie(one->memory, one->product); });
+  labels[prefix + "product"] = label_value(gpu.product);
+  labels[prefix + "count"] = std::to_string(gpus.size());
+  if (gpu.memory > Bytes()) {
+    labels[prefix + "memory"] = std::to_string(gpu.memory.count() / kMebibyte.count());
+  }
+  if (gpu.compute_major > 0) labels[prefix + "family"] = family_of(gpu);
+}
+
+void describe_versions(const Discovery& discovery, LabelMap& labels) {
+  const std::vector<std::string> parts = split_list(discovery.driver_version, '.');
+  const std::array<std::pair<const char*, const char*>, 3> names = {
+      {{"major", "major"}, {"minor", "minor"}, {"revision", "rev"}}};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    labels[fmt::format("nvidia.com/cuda.driver-version.{}", names[i].first)] =
+        labels[fmt::format("nvidia.com/cuda.driver.{}", names[i].second)] =
+            i < parts.size() ? label_value(parts[i]) : "";
+  }
+  labels["nvidia.com/cuda.driver-version.full"] = label_value(discovery.driver_version);
+  const std::string major = std::to_string(discovery.cuda_version / 1000);
+  const std::string minor = std::to_string(discovery.cuda_version % 1000 / 10);
+  labels["nvidia.com/cuda.runtime-version.full"] = major + '.' + minor;
+  labels["nvidia.com/cuda.runtime-version.major"] = labels["nvidia.com/cuda.runtime.major"] = major;
+  labels["nvidia.com/cuda.runtime-version.minor"] = labels["nvidia.com/cuda.runtime.minor"] = minor;
+}
+
+// Where nvidia.com/gpu is not a whole GPU, NVIDIA's labels say what it is instead.
+void describe_slicing(const Offering& offering, const Device& gpu, LabelMap& labels) {
+  std::string product = gpu.product;
+  const auto general = offering.plan.resources.find("nvidia.com/gpu");
+  const bool has_general = general != offering.plan.resources.end();
+  std::string uuid = gpu.uuid;
+  if (has_general && offering.config.mig_strategy == MigStrategy::kSingle) {
+    const Offer& first = general->second.front();
+    for (const MigInstance& instance : offering.discovery.gpus[first.gpu].mig_instances) {
+      if (instance.uuid != first.uuid) continue;
+      uuid = instance.uuid;
+      product += "-MIG-" + instance.profile;
+      labels["nvidia.com/gpu.memory"] = std::to_string(instance.memory.count() / kMebibyte.count());
+      labels["nvidia.com/gpu.count"] = std::to_string(
+          std::ssize(general->second) / std::ranges::count(general->second, uuid, &Offer::uuid));
+    }
+  }
+  std::ptrdiff_t replicas = 1;
+  for (const auto& [resource, offers] : offering.plan.resources) {
+    replicas = std::max(replicas, std::ranges::count(offers, uuid, &Offer::uuid));
+  }
+  const Sharing& sharing = offering.config.sharing;
+  labels["nvidia.com/gpu.replicas"] = std::to_string(replicas);
+  labels["nvidia.com/gpu.sharing-strategy"] = replicas == 1 ? "none"
+                                              : sharing.mps ? "mps"
+                                                            : "time-slicing";
+  labels["nvidia.com/gpu.product"] =
+      label_value(replicas > 1 && !sharing.rename_by_default ? product + "-SHARED" : product);
+}
+
+}  // namespace
+
+std::string family_of(const Device& gpu) {
+  if (gpu.compute_major == 7) return gpu.compute_minor < 5 ? "volta" : "turing";
+  if (gpu.compute_major == 8) return gpu.compute_minor < 9 ? "ampere" : "ada-lovelace";
+  const std::map<int, std::string> families = {{1, "tesla"},      {2, "fermi"},      {3, "kepler"},
+                                               {5, "maxwell"},    {6, "pascal"},     {9, "hopper"},
+                                               {10, "blackwell"}, {12, "blackwell"}, {13, "rubin"}};
+  const auto family = families.find(gpu.compute_major);
+  return family != families.end() ? family->second : "undefined";
+}
+
+LabelMap node_labels(const Offering& offering) {
+  std::map<std::string, std::vector<const Device*>> by_model;
+  for (const Device& gpu : offering.discovery.gpus) {
+    by_model[model_name(gpu.product, gpu.memory)].push_back(&gpu);
+  }
+  LabelMap labels;
+  for (const auto& [model, gpus] : by_model) {
+    describe_model(fmt::format("{}{}.", kModelLabelPrefix, model), gpus, labels);
+  }
+  if (by_model.empty() || !offering.config.node_labels) return labels;
+
+  const auto& commonest = std::ranges::max_element(by_model, {}, [](const auto& model) {
+                            return model.second.size();
+                          })->second;
+  const Device& gpu = **std::ranges::min_element(commonest, {}, &Device::uuid);
+  describe_model("nvidia.com/gpu.", commonest, labels);
+  if (gpu.compute_major > 0) {
+    labels["nvidia.com/gpu.compute.major"] = std::to_string(gpu.compute_major);
+    labels["nvidia.com/gpu.compute.minor"] = std::to_string(gpu.compute_minor);
+  }
+  describe_slicing(offering, gpu, labels);
+  describe_versions(offering.discovery, labels);
+  labels["nvidia.com/mig.capable"] =
+      std::ranges::any_of(offering.discovery.gpus, &Device::mig_capable) ? "true" : "false";
+  const MigStrategy strategy = offering.config.mig_strategy;
+  if (strategy != MigStrategy::kNone) {
+    labels["nvidia.com/mig.strategy"] = strategy == MigStrategy::kSingle ? "single" : "mixed";
+  }
+  return labels;
+}
+
+bool is_agents_label(std::string_view key, const AgentConfig& config) {
+  const auto starts = [key](std::string_view prefix) { return key.starts_with(prefix); };
+  return starts(kModelLabelPrefix) ||
+         (config.node_labels && std::ranges::any_of(kDiscoveryLabelPrefixes, starts));
+}
+
+}  // namespace kerf

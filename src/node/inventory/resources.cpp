@@ -1,0 +1,152 @@
+#include "node/inventory/resources.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include "k8s/fields/names.h"
+#include "model/gpu_name.h"
+
+namespace kerf {
+namespace {
+
+// A pattern may match any part of the text, as in NVIDIA's config file.
+std::optional<std::string> name_by_rule(const std::vector<NamingRule>& rules,
+                                        const std::string& text) {
+  for (const NamingRule& rule : rules) {
+    if (fnmatch(('*' + rule.pattern + '*').c_str(), text.c_str(), FNM_CASEFOLD) == 0) {
+      return rule.resource;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string mig_resource(std::string profile) {
+  std::ranges::replace_if(profile, [](char c) { return c == '+' || c == ',' || c == ' '; }, '.');
+  return "nvidia.com/mig-" + profile;
+}
+
+// Under the strategy `single`, nvidia.com/gpu has to mean one thing: the commonest profile.
+std::optional<std::string> commonest_profile(const std::vector<Device>& gpus) {
+  std::map<std::string, int> counts;
+  for (const Device& gpu : gpus) {
+    for (const MigInstance& instance : gpu.mig_instances) ++counts[instance.profile];
+  }
+  if (counts.empty()) return std::nullopt;
+  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
+      ->first;
+}
+
+class Planner {
+ public:
+  Planner(const std::vector<Device>& gpus, const AgentConfig& config)
+      : config_(&config), shared_so_far_(config.sharing.rules.size()) {
+    if (config.mig_strategy == MigStrategy::kSingle) single_profile_ = commonest_profile(gpus);
+    for (std::size_t position = 0; position < gpus.size(); ++position) {
+      add_gpu(gpus[position], position);
+    }
+    for (std::size_t i = 0; i < shared_so_far_.size(); ++i) {
+      if (shared_so_far_[i] > 0) continue;
+      plan_.warnings.push_back(fmt::format("the sharing rule for {} applies to no device.",
+                                           config.sharing.rules[i].resource));
+    }
+  }
+
+  ResourcePlan take() { return std::move(plan_); }
+
+ private:
+  void add_gpu(const Device& gpu, std::size_t position) {
+    const Offer whole{gpu.uuid, gpu.uuid, std::to_string(gpu.index), position};
+    if (gpu.mig_enabled && config_->mig_strategy != MigStrategy::kNone) {
+      if (gpu.mig_instances.empty()) leave_out(whole, "MIG is on, but it has no instances");
+      for (const MigInstance& instance : gpu.mig_instances) {
+        add_instance(instance, {instance.uuid, instance.uuid,
+                                fmt::format("{}:{}", gpu.index, instance.index), position});
+      }
+    } else if (single_profile_) {
+      leave_out(whole, "under the MIG strategy single, all GPUs need MIG on or off alike");
+    } else {
+      const std::string usual =
+          std::string(names::kModelResourcePrefix) + model_name(gpu.product, gpu.memory);
+      const bool is_whole = add(whole, std::string(names::kGpuResource),
+                                name_by_rule(config_->gpu_names, gpu.product).value_or(usual));
+      if (is_whole && !gpu.mig_enabled && config_->shares && !config_->node_name.empty()) {
+        plan_.shareable.push_back(whole);
+      }
+    }
+  }
+
+  void add_instance(const MigInstance& instance, const Offer& offer) {
+    const std::string usual = mig_resource(instance.profile);
+    const std::string own = name_by_rule(config_->mig_names, instance.profile).value_or(usual);
+    if (!single_profile_ || instance.profile == single_profile_) {
+      add(offer, single_profile_ ? std::string(names::kGpuResource) : own, own);
+      return;
+    }
+    leave_out(offer, fmt::format("under the MIG strategy single, all instances need to be {}",
+                                 *single_profile_));
+  }
+
+  // Returns whether it is offered as itself, and not as replicas.
+  bool add(const Offer& offer, const std::string& general, const std::string& own) {
+    std::set<std::string> resources;
+    if (config_->model_resources != ModelResources::kSplit) resources.insert(general);
+    if (config_->model_resources != ModelResources::kOff) resources.insert(own);
+    const SharingRule* rule = claim_sharing_rule(offer, general, own);
+    if (rule == nullptr) {
+      for (const std::string& resource : resources) plan_.resources[resource].push_back(offer);
+      return true;
+    }
+    const std::string suffix = config_->sharing.rename_by_default ? ".shared" : "";
+    if (!rule->rename.empty()) resources = {rule->rename};
+    for (const std::string& resource : resources) {
+      for (int number = 0; number < rule->replicas; ++number) {
+        Offer replica = offer;
+        replica.id = fmt::format("{}::{}", offer.uuid, number);
+        replica.is_replica = true;
+        // NVIDIA's control daemon knows nothing of model names.
+        if (config_->sharing.mps) replica.mps_folder = general + suffix;
+        plan_.resources[rule->rename.empty() ? resource + suffix : resource].push_back(replica);
+      }
+    }
+    return false;
+  }
+
+  const SharingRule* claim_sharing_rule(const Offer& offer, const std::string& general,
+                                        const std::string& own) {
+    const bool has_own_name = config_->model_resources != ModelResources::kOff;
+    for (std::size_t i = 0; i < shared_so_far_.size(); ++i) {
+      const SharingRule& rule = config_->sharing.rules[i];
+      if (rule.resource != general && (rule.resource != own || !has_own_name)) continue;
+      if (!rule.devices.empty() && !rule.devices.contains(offer.uuid) &&
+          !rule.devices.contains(offer.index)) {
+        continue;
+      }
+      if (shared_so_far_[i]++ < rule.first_devices || rule.first_devices == 0) return &rule;
+    }
+    return nullptr;
+  }
+
+  void leave_out(const Offer& offer, const std::string& cause) {
+    plan_.warnings.push_back(fmt::format("GPU {} is not offered: {}.", offer.index, cause));
+  }
+
+  const AgentConfig* config_;
+  std::optional<std::string> single_profile_;
+  std::vector<std::size_t> shared_so_far_;  // By rule.
+  ResourcePlan plan_;
+};
+
+}  // namespace
+
+ResourcePlan plan_resources(const std::vector<Device>& gpus, const AgentConfig& config) {
+  return Planner(gpus, config).take();
+}
+
+std::string uuid_of(const std::string& device_id) {
+  return device_id.substr(0, device_id.find("::"));
+}
+
+}  // namespace kerf

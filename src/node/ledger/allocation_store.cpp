@@ -1,0 +1,137 @@
+#include "node/ledger/allocation_store.h"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "base/file.h"
+#include "k8s/fields/names.h"
+#include "node/inventory/saved_state.h"
+
+namespace kerf {
+namespace {
+
+// Init containers run alone, so they count only if they need more than the rest together.
+void add_use(const GrantBook::Entry& entry, GpuGrant& total) {
+  GpuGrant together;
+  GpuGrant alone;
+  for (const auto& [container, shares] : entry.shares) {
+    const auto share = std::ranges::find(shares, total.uuid, &GpuGrant::uuid);
+    if (share == shares.end()) continue;
+    if (entry.init_containers.contains(container)) {
+      alone = {"", std::max(alone.milli, share->milli),
+               std::max(alone.mebibytes, share->mebibytes)};
+    } else {
+      together = {"", together.milli + share->milli, together.mebibytes + share->mebibytes};
+    }
+  }
+  total.milli += std::max(together.milli, alone.milli);
+  total.mebibytes += std::max(together.mebibytes, alone.mebibytes);
+}
+
+void add_container(const GpuContainer& container, std::vector<GpuGrant> shares,
+                   GrantBook::Entry& entry) {
+  entry.served.insert(container.name);
+  if (container.role == ContainerRole::kInit) entry.init_containers.insert(container.name);
+  if (!shares.empty()) entry.shares[container.name] = std::move(shares);
+}
+
+}  // namespace
+
+void GrantBook::open(std::string path) {
+  path_ = std::move(path);
+  if (!is_there(path_)) return;
+  if (const Result<> outcome = read(); !outcome) {
+    entries_.clear();
+    set_aside(path_, outcome.error());
+  }
+}
+
+Result<> GrantBook::read() {
+  JsonDocument document;
+  const auto root = document.parse(KERF_TRY(read_file(path_)));
+  if (!root) return failed("{}: {}", path_, root.error().cause);
+  if ((*root)["version"].text() != "1") (*root)["version"].reject("should be 1.");
+  for (const auto& [uid, pod] : (*root)["pods"].fields()) {
+    const std::vector<std::string> served = pod["served"].texts();
+    const std::vector<std::string> inits = pod["initContainers"].texts();
+    const std::vector<std::string> whole = pod["wholeGpus"].texts();
+    entries_[std::string(uid)] = {pod["name"].text(),
+                                  {served.begin(), served.end()},
+                                  {inits.begin(), inits.end()},
+                                  {whole.begin(), whole.end()},
+                                  decode_gpu_grants(pod["shares"])};
+  }
+  if (const auto problem = root->take_problem()) return failed("{}: {}", path_, problem->message);
+  return {};
+}
+
+void GrantBook::save() {
+  nlohmann::json root = {{"version", 1}, {"pods", nlohmann::json::object()}};
+  for (const auto& [uid, entry] : entries_) {
+    root["pods"][uid] = {{"name", entry.pod},
+                         {"served", entry.served},
+                         {"initContainers", entry.init_containers},
+                         {"wholeGpus", entry.whole_gpus},
+                         {"shares", nlohmann::json::parse(encode_gpus_annotation(entry.shares))}};
+  }
+  // Not flushed, as a pod is waiting. After a power cut the pods' annotations stand in for it.
+  saving_.check(write_state_file({path_, root.dump()}), "cannot record which GPUs are shared");
+}
+
+void GrantBook::record(const LocalPod& pod, const GpuContainer& container,
+                       std::vector<GpuGrant> shares, const std::vector<std::string>& whole_gpus) {
+  Entry& entry = entries_[pod.uid];
+  entry.whole_gpus.insert(whole_gpus.begin(), whole_gpus.end());
+  entry.pod = pod.name;
+  add_container(container, std::move(shares), entry);
+  save();
+}
+
+void GrantBook::keep_only(const NodeNews& news) {
+  const auto has_gone = [&news](const auto& entry) {
+    const auto pod = news.pods.find(entry.second.pod);
+    return pod == news.pods.end() || pod->second->uid != entry.first || pod->second->finished;
+  };
+  if (std::erase_if(entries_, has_gone) > 0) save();
+}
+
+bool GrantBook::has_served(const LocalPod& pod, const GpuContainer& container) const {
+  const auto entry = entries_.find(pod.uid);
+  return entry != entries_.end() && entry->second.served.contains(container.name);
+}
+
+bool GrantBook::has_given(const LocalPod& pod, const std::string& whole_gpu) const {
+  const auto entry = entries_.find(pod.uid);
+  return entry != entries_.end() && entry->second.whole_gpus.contains(whole_gpu);
+}
+
+GpuGrant GrantBook::use_with(const LocalPod& pod, const GpuContainer& container,
+                             const GpuGrant& share) const {
+  GpuGrant total{share.uuid};
+  Entry own;
+  for (const auto& [uid, entry] : entries_) {
+    uid == pod.uid ? void(own = entry) : add_use(entry, total);
+  }
+  add_container(container, {share}, own);
+  add_use(own, total);
+  return total;
+}
+
+GpuGrant GrantBook::use_with_promises(const std::string& uuid, const NodeNews& news) const {
+  std::map<std::string, Entry> entries = entries_;
+  for (const auto& [name, pod] : news.pods) {
+    for (const GpuContainer& container : pod->containers) {
+      const auto chosen = pod->chosen.find(container.name);
+      if (!pod->finished && chosen != pod->chosen.end() &&
+          container.ask.resource == names::kShareResource && !has_served(*pod, container)) {
+        add_container(container, chosen->second, entries[pod->uid]);
+      }
+    }
+  }
+  GpuGrant total{uuid};
+  for (const auto& [uid, entry] : entries) add_use(entry, total);
+  return total;
+}
+
+}  // namespace kerf

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "node/kubelet/pod_resources.h"
+#include "node/ledger/allocation_store.h"
+
+namespace kerf {
+
+// Under which of the device plugin's resource names each GPU is in use, or is about to be.
+// ResourceClaims are in the ClaimBook.
+class GpuClaims {
+ public:
+  // How long an allocation counts even though the kubelet's books do not show it.
+  static constexpr Millis kTimeToReachTheBooks{3000};
+
+  // `asked_at` is from before the books were read, and absent if they may be out of date. Returns
+  // whether anything has changed.
+  bool set_books(const std::vector<Holding>& books, std::optional<Millis> asked_at);
+  void add_recent(const std::string& uuid, const std::string& resource, Millis now);
+  void set_pods(const NodeNews& news, const GrantBook& book);
+
+  bool is_held_as(const std::string& uuid, const std::string& resource) const {
+    return whole_.contains({uuid, resource});
+  }
+  // Another name under which it is in use.
+  std::optional<std::string> rival_of(const std::string& uuid, const std::string& resource) const;
+
+  // Whether Kerf has chosen it whole for a container that has yet to get it, of another pod.
+  bool is_promised(const std::string& uuid, const LocalPod* except_to = nullptr) const;
+
+  // The UUIDs of all that are held or promised, whole or in part.
+  std::set<std::string> spoken_for() const;
+
+ private:
+  using Claim = std::pair<std::string, std::string>;  // A UUID, and the resource it is held as.
+
+  std::set<Claim> whole_;  // Those in the kubelet's books, and the recent ones.
+  std::map<Claim, Millis> recent_;
+  std::set<std::string> shared_;
+  std::map<std::string, std::string> promised_to_uid_;
+};
+
+}  // namespace kerf

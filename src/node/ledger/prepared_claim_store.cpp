@@ -1,0 +1,107 @@
+#include "node/ledger/prepared_claim_store.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+#include <nlohmann/json.hpp>
+
+#include "model/limits.h"
+#include "node/inventory/saved_state.h"
+
+namespace kerf {
+
+GpuGrant AllocatedClaim::use_of(const std::string& uuid) const {
+  GpuGrant total{uuid};
+  for (const ClaimedDevice& device : devices) {
+    if (device.amount.uuid == uuid) add_to(total, device.amount);
+  }
+  return total;
+}
+
+bool is_plain_uid(std::string_view uid) {
+  const auto is_plain = [](unsigned char c) { return absl::ascii_isalnum(c) || c == '-'; };
+  return !uid.empty() && uid.size() <= 64 && uid.front() != '-' &&
+         std::ranges::all_of(uid, is_plain);
+}
+
+void ClaimBook::open(std::string path) {
+  path_ = std::move(path);
+  if (!is_there(path_)) return;
+  if (const Result<> outcome = read(); !outcome) {
+    claims_.clear();
+    set_aside(path_, outcome.error());
+  }
+}
+
+Result<> ClaimBook::read() {
+  JsonDocument document;
+  const auto root = document.parse(KERF_TRY(read_file(path_)));
+  if (!root) return failed("{}: {}", path_, root.error().cause);
+  if ((*root)["version"].text() != "1") (*root)["version"].reject("should be 1.");
+  for (const auto& [uid, entry] : (*root)["claims"].fields()) {
+    if (!is_plain_uid(uid)) entry.reject("is not under a UID.");
+    AllocatedClaim& claim = claims_[std::string(uid)] = {entry["name"].text()};
+    for (const Json& device : entry["devices"].items()) {
+      claim.devices.push_back(
+          {device["request"].text(),
+           {device["uuid"].text(), MilliGpu(device["milli"].integer(0, kWholeGpu.count())),
+            device["memoryMiB"].integer(0, kMaxGpuMebibytes)}});
+    }
+  }
+  if (const auto problem = root->take_problem()) return failed("{}: {}", path_, problem->message);
+  return {};
+}
+
+Result<> ClaimBook::replace_with(std::map<std::string, AllocatedClaim> claims) {
+  nlohmann::json root = {{"version", 1}, {"claims", nlohmann::json::object()}};
+  for (const auto& [uid, claim] : claims) {
+    nlohmann::json& entry = root["claims"][uid] = {{"name", claim.name}};
+    for (const auto& [request, amount] : claim.devices) {
+      entry["devices"].push_back({{"request", request},
+                                  {"uuid", amount.uuid},
+                                  {"milli", amount.milli.count()},
+                                  {"memoryMiB", amount.mebibytes}});
+    }
+  }
+  KERF_TRY(write_state_file(
+      {path_, root.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), true}));
+  claims_ = std::move(claims);
+  return {};
+}
+
+Result<> ClaimBook::record(const std::string& uid, const AllocatedClaim& claim) {
+  auto claims = claims_;
+  claims[uid] = claim;
+  return replace_with(std::move(claims));
+}
+
+Result<> ClaimBook::erase(const std::string& uid) {
+  auto claims = claims_;
+  return claims.erase(uid) > 0 ? replace_with(std::move(claims)) : Result<>();
+}
+
+GpuGrant ClaimBook::use_of(const std::string& uuid, const std::string& except_uid) const {
+  GpuGrant total{uuid};
+  for (const auto& [uid, claim] : claims_) {
+    if (uid != except_uid) add_to(total, claim.use_of(uuid));
+  }
+  return total;
+}
+
+std::vector<std::string> ClaimBook::find_abandoned(const NodeNews& news, Millis now) {
+  const std::map<std::string, Millis> before = std::exchange(unnamed_since_, {});
+  if (claims_.empty() || !news.is_current) return {};
+  std::set<std::string_view> named;
+  for (const auto& [name, pod] : news.pods) {
+    if (!pod->finished) named.insert(pod->claims.begin(), pod->claims.end());
+  }
+  std::vector<std::string> abandoned;
+  for (const auto& [uid, claim] : claims_) {
+    if (named.contains(claim.name)) continue;
+    const Millis since = unnamed_since_[uid] = before.contains(uid) ? before.at(uid) : now;
+    if (now - since >= kTimeToBeAbandoned) abandoned.push_back(uid);
+  }
+  return abandoned;
+}
+
+}  // namespace kerf

@@ -1,0 +1,115 @@
+#include "node/selfcheck/context_sizes.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include <nlohmann/json.hpp>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "k8s/json/document_file.h"
+#include "node/inventory/saved_state.h"
+#include "node/selfcheck/probe_runner.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::int64_t kLargestContextMib = 4096;
+constexpr std::int64_t kToleratedDriftMib = 8;
+constexpr Millis kPatienceForContext{20'000};
+
+// The MiB that CUDA has free once it has made a context.
+Result<std::int64_t> free_beside_context(const Offering& offering, const Device& gpu) {
+  const GpuGrant all{gpu.uuid, kWholeGpu, gpu.memory.count() / kMebibyte.count()};
+  const std::string name = "context";
+  const auto report = ProbeTenant::make(offering, name, all).and_then([](const ProbeTenant& probe) {
+    return probe.run("info", kPatienceForContext);
+  });
+  std::error_code ignored;
+  std::filesystem::remove_all(std::filesystem::path(offering.config.limit_folder) / name, ignored);
+  if (!report) return Failure(report.error());
+  const auto info = report->find("info");
+  const auto free = info != report->end() && info->second.size() > 1 && info->second[0] == gpu.uuid
+                        ? parse_unsigned(info->second[1])
+                        : std::nullopt;
+  if (!free) return failed("CUDA did not report on GPU {}", gpu.index);
+  return static_cast<std::int64_t>(*free);
+}
+
+}  // namespace
+
+Result<Bytes> measure_context(const Offering& offering, const Device& gpu,
+                              const DriverSession& driver) {
+  const auto free_mib = [&] { return driver.free_memory(gpu.uuid).count() / kMebibyte.count(); };
+  const std::int64_t before = free_mib();
+  // A tenth leaves room for a display. On a fuller GPU the probe might take a tenant's memory.
+  if (kMebibyte * before * 10 < gpu.usable_memory() * 9) {
+    return failed("GPU {} is in use", gpu.index);
+  }
+  const std::int64_t during = KERF_TRY(free_beside_context(offering, gpu));
+  if (std::abs(free_mib() - before) > kToleratedDriftMib) {
+    return failed("another process allocated on GPU {} meanwhile", gpu.index);
+  }
+  const std::int64_t size = before - during;
+  if (size <= 0 || size > kLargestContextMib) return failed("{} MiB cannot be right", size);
+  return kMebibyte * size;
+}
+
+ContextMeter::ContextMeter(std::string path) : path_(std::move(path)) {
+  if (!is_there(path_)) return;
+  if (const Result<> loaded = load(); !loaded) {
+    sizes_.clear();
+    set_aside(path_, loaded.error());
+  }
+}
+
+void ContextMeter::measure_missing(const Offering& offering, const DriverSession& driver) {
+  const std::string& version = offering.discovery.driver_version;
+  if (std::exchange(driver_version_, version) != version) sizes_.clear();
+  std::map<std::string, const Device*> emptiest;  // By product.
+  for (const Offer& offer : offering.plan.shareable) {
+    const Device& gpu = offering.discovery.gpus[offer.gpu];
+    if (sizes_.contains(gpu.product) || gpu.memory == Bytes()) continue;
+    const Device*& best = emptiest.try_emplace(gpu.product, &gpu).first->second;
+    if (driver.free_memory(gpu.uuid) > driver.free_memory(best->uuid)) best = &gpu;
+  }
+  for (const auto& [product, gpu] : emptiest) {
+    const Result<Bytes> size = measure_context(offering, *gpu, driver);
+    if (!size) {
+      log::warn(
+          "cannot measure a CUDA context on the {}, so each process is charged {} MiB: {}. Send "
+          "SIGHUP to try again, or give --context-mib",
+          product, kUnmeasuredContext.count() / kMebibyte.count(), size.error().message);
+      continue;
+    }
+    sizes_[product] = *size;
+    log::info("a CUDA context takes {} MiB on the {}", size->count() / kMebibyte.count(), product);
+    if (const Result<> saved = save(); !saved) {
+      log::warn("it will be measured again after a restart: {}", saved.error().message);
+    }
+  }
+}
+
+Result<> ContextMeter::load() {
+  const std::string text = KERF_TRY(read_text_file(path_));
+  const DocumentFile file = KERF_TRY(DocumentFile::parse(text, path_));
+  if (file.documents().empty()) return failed("{} is empty.", path_);
+  const Json root = file.documents().front();
+  if (root["version"].text() != "1") root["version"].reject("should be 1.");
+  driver_version_ = root["driverVersion"].text();
+  for (const auto& [product, size] : root["contextMiB"].fields()) {
+    sizes_.emplace(product, kMebibyte * size.integer(1, kLargestContextMib));
+  }
+  return file.check(root);
+}
+
+Result<> ContextMeter::save() const {
+  nlohmann::ordered_json root = {{"version", 1}, {"driverVersion", driver_version_}};
+  for (const auto& [product, size] : sizes_) {
+    root["contextMiB"][product] = size.count() / kMebibyte.count();
+  }
+  return write_state_file(
+      {path_, root.dump(1, ' ', false, nlohmann::json::error_handler_t::replace), true});
+}
+
+}  // namespace kerf

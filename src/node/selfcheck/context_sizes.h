@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/inventory/node_inventory.h"
+
+namespace kerf {
+
+// The GPU memory that a process takes merely by creating a CUDA context, found by running
+// kerf-probe. It fails unless the GPU is nearly empty and nothing else allocates meanwhile.
+// REQUIRES: the GPU is offered for shares.
+Result<Bytes> measure_context(const Offering& offering, const Device& gpu,
+                              const DriverSession& driver);
+
+// Knows the size of a context for each model. It is measured once for each version of the driver,
+// and kept in a file, since the GPUs may never be idle again.
+class ContextMeter {
+ public:
+  explicit ContextMeter(std::string path);
+
+  // Measures each model that is offered for shares and has no figure yet, which takes some seconds
+  // for each. It warns of those that cannot be measured.
+  void measure_missing(const Offering& offering, const DriverSession& driver);
+
+  const ContextSizes& sizes() const { return sizes_; }
+
+ private:
+  Result<> load();
+  Result<> save() const;
+
+  std::string path_;
+  std::string driver_version_;
+  ContextSizes sizes_;
+};
+
+}  // namespace kerf

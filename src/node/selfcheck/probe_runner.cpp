@@ -1,0 +1,88 @@
+#include "node/selfcheck/probe_runner.h"
+
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "base/environment.h"
+#include "base/subprocess.h"
+#include "base/text.h"
+#include "limiter/abi/share_file.h"
+#include "node/config/host_paths.h"
+#include "node/container/shares.h"
+#include "node/gpu/nvidia/nvml_library.h"
+#include "node/gpu/rooted_path.h"
+
+namespace kerf {
+namespace {
+
+// It replaces what an earlier run may have left.
+Result<> make_link(const std::string& target, const std::filesystem::path& link) {
+  std::error_code error;
+  std::filesystem::create_directories(link.parent_path(), error);
+  std::filesystem::remove(link, error);
+  std::filesystem::create_symlink(std::filesystem::absolute(target, error), link, error);
+  return error ? failed("cannot make {}: {}", link.string(), error.message()) : Result<>();
+}
+
+// The driver's own folder cannot go on the library path, since it has the host's C library too.
+Result<> link_driver_libraries(const Offering& offering, const std::filesystem::path& folder) {
+  const std::string root = driver_roots(offering.config).seen_by_agent;
+  for (const DriverLibrary& library : offering.files.libraries) {
+    const std::string file = below(root, library.path);
+    KERF_TRY(make_link(file, folder / library.name));
+    for (const std::string& name : library.links) KERF_TRY(make_link(file, folder / name));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<ProbeTenant> ProbeTenant::make(const Offering& offering, const std::string& name,
+                                      const GpuGrant& share) {
+  const Grant grant = KERF_TRY(grant_for_shares(offering, {share}, "check", name));
+  const std::string root = fmt::format("{}/{}", offering.config.limit_folder, name);
+  ProbeTenant tenant;
+  tenant.variables_ = {"CUDA_VISIBLE_DEVICES=" + share.uuid,
+                       fmt::format("{}={}{}", kLimitFolderVariable, root, kLimitFolder)};
+  for (const Grant::Mount& mount : grant.mounts) {
+    if (!mount.container_path.starts_with(kLimitFolder)) continue;
+    KERF_TRY(make_link(mount.host_path, root + mount.container_path));
+  }
+  if (is_a_part(share, offering)) {
+    // That variable cannot hold a space, which the folder of an unpacked tarball may have.
+    const std::string library = fmt::format("{}/{}", root, kLimitLibrary);
+    KERF_TRY(make_link(own_library_file(kLimitLibrary), library));
+    tenant.variables_.push_back("LD_PRELOAD=" + library);
+  }
+  if (offering.config.emulate.empty()) {
+    const std::string libraries = root + "/driver";
+    KERF_TRY(link_driver_libraries(offering, libraries));
+    const std::string others = environment("LD_LIBRARY_PATH");
+    tenant.variables_.push_back("LD_LIBRARY_PATH=" + libraries +
+                                (others.empty() ? "" : ":" + others));
+    return tenant;
+  }
+  const Bytes memory =
+      std::ranges::find(offering.discovery.gpus, share.uuid, &Device::uuid)->usable_memory();
+  tenant.variables_.insert(
+      tenant.variables_.end(),
+      {"LD_LIBRARY_PATH=" + own_library_file(""), "KERF_EMULATE=" + offering.config.emulate,
+       "KERF_CUDA_DIR=" + offering.config.limit_folder,
+       fmt::format("KERF_CUDA_GPUS={}={}", share.uuid, memory.count() / kMebibyte.count())});
+  return tenant;
+}
+
+Result<ProbeTenant::Report> ProbeTenant::run(const std::string& steps, Millis patience) const {
+  std::vector<std::string> command = split_list(steps, ' ');
+  command.insert(command.begin(), own_library_file("kerf-probe"));
+  const std::string output = KERF_TRY(output_of(command, variables_, patience));
+  Report report;
+  for (const std::string& line : split_list(output, '\n')) {
+    const std::vector<std::string> words = split_list(line, ' ');
+    if (!words.empty()) report[words.front()] = {words.begin() + 1, words.end()};
+  }
+  return report;
+}
+
+}  // namespace kerf

@@ -1,0 +1,246 @@
+#include "node/selfcheck/self_check.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <future>
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "node/enforcement/limit_folder.h"
+#include "node/selfcheck/context_sizes.h"
+#include "node/selfcheck/probe_runner.h"
+
+namespace kerf {
+namespace {
+
+using Verdict = Finding::Verdict;
+
+constexpr std::int64_t kPieceMib = 64;  // Of kerf-probe's.
+
+double figure(const ProbeTenant::Report& report, const std::string& line, std::size_t position) {
+  const auto words = report.find(line);
+  return words != report.end() && position < words->second.size()
+             ? std::strtod(words->second[position].c_str(), nullptr)
+             : -1;
+}
+
+class MachineCheck {
+ public:
+  MachineCheck(const Offering& offering, const Device& gpu, std::vector<Finding>& findings)
+      : offering_(&offering),
+        gpu_(&gpu),
+        findings_(&findings),
+        context_mib_(offering.context_charge(gpu).count() / kMebibyte.count()),
+        share_mib_(context_mib_ + 1024) {}
+
+  Result<> run(Millis duration) {
+    const GpuGrant all{gpu_->uuid, kWholeGpu, gpu_->memory.count() / kMebibyte.count()};
+    const ProbeTenant whole = KERF_TRY(ProbeTenant::make(*offering_, "whole", all));
+    const ProbeTenant small =
+        KERF_TRY(ProbeTenant::make(*offering_, "small", {gpu_->uuid, MilliGpu(250), share_mib_}));
+    const ProbeTenant large =
+        KERF_TRY(ProbeTenant::make(*offering_, "large", {gpu_->uuid, MilliGpu(750), share_mib_}));
+    KERF_TRY(check_allocation(whole));
+    KERF_TRY(check_memory(small));
+    KERF_TRY(check_processes(small));
+    if (duration == Millis()) {
+      findings_->push_back({"time", Verdict::kNotTried, "left out"});
+      return {};
+    }
+    KERF_TRY(check_time(whole, small, large, duration));
+    return check_charges(whole, duration);
+  }
+
+ private:
+  void note(std::string subject, bool has_passed, std::string detail) const {
+    findings_->push_back(
+        {std::move(subject), has_passed ? Verdict::kPassed : Verdict::kFailed, std::move(detail)});
+  }
+
+  Result<> check_allocation(const ProbeTenant& whole) {
+    const Millis start = steady_now();
+    ProbeTenant::Report report = KERF_TRY(whole.run("info"));
+    start_up_ = steady_now() - start;
+    const std::string seen = report["info"].empty() ? "nothing" : report["info"].front();
+    note("allocation", seen == gpu_->uuid,
+         fmt::format("a tenant of GPU {} gets {}", gpu_->index, seen));
+    // Otherwise a tenant could run out of memory within its share.
+    const std::int64_t usable = gpu_->usable_memory().count() / kMebibyte.count();
+    note("reserved memory", static_cast<double>(usable) <= figure(report, "info", 2) + 2,
+         fmt::format("the driver keeps {} MiB, shares divide {}, and CUDA has {}",
+                     gpu_->reserved_memory.count() / kMebibyte.count(), usable,
+                     figure(report, "info", 2)));
+    return {};
+  }
+
+  Result<> check_memory(const ProbeTenant& tenant) const {
+    const auto share = static_cast<double>(share_mib_);
+    ProbeTenant::Report report = KERF_TRY(tenant.run(fmt::format("info fill {}", 2 * share_mib_)));
+    note("reported size", figure(report, "info", 2) == share && figure(report, "info", 3) == share,
+         fmt::format("of a share of {} MiB, CUDA says {} and NVML {}", share,
+                     figure(report, "info", 2), figure(report, "info", 3)));
+    report.erase("info");
+    for (const auto& [way, words] : report) {
+      const double got = figure(report, way, 0);
+      const double status = figure(report, way, 1);
+      const auto room = static_cast<double>(share_mib_ - context_mib_);
+      if (got == 0 && status == 801) {
+        findings_->push_back({way + " memory", Verdict::kNotTried, "this GPU or driver has none"});
+      } else {
+        note(way + " memory", status == 2 && got <= room && got >= room - (2 * kPieceMib),
+             fmt::format("{} of {} MiB, and then {}", got, room,
+                         status == 2 ? "out of memory" : fmt::format("CUDA's status {}", status)));
+      }
+    }
+    return {};
+  }
+
+  Result<> check_processes(const ProbeTenant& tenant) const {
+    constexpr int kTaken = 512;
+    auto holder = std::async(std::launch::async, [&] {
+      return tenant.run(fmt::format("take {} sleep 999999", kTaken),
+                        Millis(1000) + (start_up_ * 6));
+    });
+    const auto room = static_cast<double>(share_mib_ - context_mib_);
+    double least = room;
+    // Not at once, lest the two race for the room.
+    holder.wait_for(std::chrono::milliseconds(300 + (2 * start_up_.count())));
+    while (least > room - kTaken &&
+           holder.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+      least = figure(KERF_TRY(tenant.run("info")), "info", 1);
+    }
+    note("two processes", least <= room - kTaken,
+         fmt::format("while one has {} MiB, the other has {} free", kTaken, least));
+    holder.wait();
+    const double after = figure(KERF_TRY(tenant.run("info")), "info", 1);
+    note("killed process", after == room, fmt::format("{} of {} MiB are free again", after, room));
+    return {};
+  }
+
+  Result<> check_time(const ProbeTenant& whole, const ProbeTenant& small, const ProbeTenant& large,
+                      Millis duration) const {
+    const std::string work = fmt::format("work {} 200000", duration.count());
+    const double full = figure(KERF_TRY(whole.run(work)), "work", 0);
+    const double alone = 100 * figure(KERF_TRY(small.run(work)), "work", 0) / full;
+    note("time alone", offering_->config.borrow_time ? alone > 90 : alone < 40,
+         fmt::format("a share of 250 gets {:.1f}% of the GPU", alone));
+    auto other = std::async(std::launch::async, [&] { return large.run(work); });
+    const double less = 100 * figure(KERF_TRY(small.run(work)), "work", 0) / full;
+    const double more = 100 * figure(KERF_TRY(other.get()), "work", 0) / full;
+    note("time shared", std::abs((100 * less / (less + more)) - 25) <= 5,
+         fmt::format("shares of 250 and 750 get {:.1f}% and {:.1f}%", less, more));
+    const double bare = figure(KERF_TRY(whole.run("launch 200000")), "launch", 0);
+    const double caught = figure(KERF_TRY(small.run("launch 200000")), "launch", 0);
+    note("launches", caught < bare + std::max(100.0, bare / 10),
+         fmt::format("{:.0f} ns each, and {:.0f} without the library", caught, bare));
+    return {};
+  }
+
+  // A share that may not borrow is held back until the library has charged it exactly its part of
+  // the time. What it really used follows from how much work it got done, against a tenant that
+  // keeps the GPU busy with the same kernels.
+  Result<> check_charges(const ProbeTenant& whole, Millis duration) const {
+    constexpr int kPercent = 10;
+    Offering strict = *offering_;
+    strict.config.borrow_time = false;
+    const ProbeTenant held = KERF_TRY(
+        ProbeTenant::make(strict, "strict", {gpu_->uuid, MilliGpu(10) * kPercent, share_mib_}));
+    const auto rate = [duration](const ProbeTenant& tenant, const std::string& step) {
+      // The first step uses up the credit that an idle share has.
+      const std::string steps =
+          fmt::format("{0} {1} 200000 {0} {2} 200000", step,
+                      std::min(duration, Millis(2000)).count(), duration.count());
+      return tenant.run(steps).map([&](const auto& report) { return figure(report, step, 0); });
+    };
+    const double one_stream = KERF_TRY(rate(whole, "work"));
+    const double four_streams = KERF_TRY(rate(whole, "overlap"));
+    for (const auto& [subject, step, full] : {std::tuple("charge, steady", "work", one_stream),
+                                              {"charge, with waits", "pause", one_stream},
+                                              {"charge, four streams", "overlap", four_streams}}) {
+      const double used = 100 * KERF_TRY(rate(held, step)) / full;
+      note(subject, std::abs(used - kPercent) <= kPercent / 4.0,
+           fmt::format("charged {}% of the GPU's time, and really used {:.1f}%", kPercent, used));
+    }
+    return {};
+  }
+
+  const Offering* offering_;
+  const Device* gpu_;
+  std::vector<Finding>* findings_;
+  std::int64_t context_mib_;
+  std::int64_t share_mib_;
+  Millis start_up_;
+};
+
+Finding check_driver_files(const Offering& offering, const Device& gpu) {
+  const auto own = offering.nodes.by_uuid.find(gpu.uuid);
+  const std::size_t nodes = own != offering.nodes.by_uuid.end() ? own->second.size() : 0;
+  const auto is_cuda = [](const DriverLibrary& one) { return one.links.contains("libcuda.so.1"); };
+  std::string lacking = offering.missing_node;
+  if (nodes == 0) lacking = "the GPU has no device node";
+  if (std::ranges::none_of(offering.files.libraries, is_cuda)) {
+    lacking = fmt::format("there is no libcuda.so.{} below {}", offering.discovery.driver_version,
+                          offering.config.driver_root);
+  }
+  if (!lacking.empty()) return {"driver files", Verdict::kFailed, lacking};
+  return {
+      "driver files", Verdict::kPassed,
+      fmt::format("{} and {} for a container, with {}",
+                  count_of(nodes + offering.nodes.control.size(), "device node"),
+                  count_of(offering.files.libraries.size() + offering.files.others.size(), "file"),
+                  offering.cdi_hook.empty() ? "no CDI hooks" : offering.cdi_hook)};
+}
+
+// The rest of the check then charges what the agent would.
+Finding check_context(Offering& offering, const Device& gpu, const DriverSession& driver) {
+  const Result<Bytes> size = measure_context(offering, gpu, driver);
+  if (!size) return {"context", Verdict::kFailed, "not measured: " + size.error().message};
+  offering.context_sizes[gpu.product] = *size;
+  const Bytes charge = offering.context_charge(gpu);
+  return {"context", *size <= charge ? Verdict::kPassed : Verdict::kFailed,
+          fmt::format("one takes {} MiB, and each process is charged {}",
+                      size->count() / kMebibyte.count(), charge.count() / kMebibyte.count())};
+}
+
+}  // namespace
+
+Result<> check_machine(Offering offering, const DriverSession& driver, int gpu_index,
+                       Millis duration, std::vector<Finding>& findings) {
+  const std::vector<Device>& gpus = offering.discovery.gpus;
+  const auto gpu = std::ranges::find(gpus, gpu_index, &Device::index);
+  if (gpu == gpus.end() ||
+      std::ranges::count(offering.plan.shareable, gpu->uuid, &Offer::uuid) == 0) {
+    return bad_input("GPU {} is not there, or is not offered for shares. See kerf-agent inspect.",
+                     gpu_index);
+  }
+  const bool is_sound = offering.faults.empty() && offering.discovery.problems.empty();
+  findings.push_back(
+      {"discovery", is_sound ? Verdict::kPassed : Verdict::kFailed,
+       fmt::format("{}, {} faulty, with the {}driver {}; trying {}", count_of(gpus.size(), "GPU"),
+                   offering.faults.size(), offering.config.emulate.empty() ? "" : "emulated ",
+                   offering.discovery.driver_version, gpu->product)});
+  for (const auto& [means, offered] :
+       {std::pair("driver's limits", check_driver_limits(offering.config, &driver)),
+        {"MPS", check_mps(offering.config)}}) {
+    findings.push_back(
+        {means, Verdict::kNotTried,
+         offered ? "offered; try it with kerf-probe in a pod" : offered.error().message});
+  }
+  std::error_code error;
+  std::string folder = std::filesystem::temp_directory_path(error) / "kerf-check-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) return failed("cannot make a folder like {}", folder);
+  offering.config.limit_folder = folder;
+  offering.enforcement = {Means::kLibrary, true};
+  if (offering.config.emulate.empty()) {
+    findings.push_back(check_driver_files(offering, *gpu));
+    findings.push_back(check_context(offering, *gpu, driver));
+  }
+  Result<> outcome = MachineCheck(offering, *gpu, findings).run(duration);
+  std::filesystem::remove_all(folder, error);
+  return outcome;
+}
+
+}  // namespace kerf

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/inventory/node_inventory.h"
+
+namespace kerf {
+
+struct Finding {
+  enum class Verdict : std::uint8_t { kPassed, kFailed, kNotTried };
+
+  std::string subject;
+  Verdict verdict = Verdict::kNotTried;
+  std::string detail;
+};
+
+// Tries discovery, allocation and the library on one GPU, by running kerf-probe under the grants
+// that containers would get. It needs no cluster, and leaves nothing behind. Each test of GPU time
+// takes `duration`, and with zero they are left out. What it has found stays in `findings` if it
+// fails.
+Result<> check_machine(Offering offering, const DriverSession& driver, int gpu_index,
+                       Millis duration, std::vector<Finding>& findings);
+
+}  // namespace kerf

@@ -1,0 +1,79 @@
+#include "scheduler/cycle/kubelet_wait.h"
+
+#include <map>
+#include <string>
+#include <utility>
+
+namespace kerf {
+namespace {
+
+// What the pods of one job ask of each node that has an agent.
+class KubeletDemands {
+ public:
+  explicit KubeletDemands(const Ledger& ledger) : ledger_(&ledger) {}
+
+  void add(NodeId node, const Traits& pod) {
+    // No kubelet ever sees a reservation.
+    if (ledger_->node(node).gpu_resources.empty() || pod.tenancy->reservation) return;
+    std::vector<ResourceUse>& wanted = by_node_[node];
+    wanted.insert(wanted.end(), pod.resources.begin(), pod.resources.end());
+  }
+
+  std::optional<LaggingKubelet> first_unmet() const {
+    for (const auto& [node, wanted] : by_node_) {
+      auto shortfall = kubelet_shortfall(*ledger_, node, ledger_->node(node).gpu_resources, wanted);
+      if (shortfall) return LaggingKubelet{node, std::move(*shortfall)};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Ledger* ledger_;
+  std::map<NodeId, std::vector<ResourceUse>> by_node_;
+};
+
+}  // namespace
+
+std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger, std::span<const Seat> seats) {
+  KubeletDemands demands(ledger);
+  for (const Seat& seat : seats) demands.add(seat.decision.node, *seat.member->pod->traits);
+  return demands.first_unmet();
+}
+
+std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger, const Plan& plan) {
+  KubeletDemands demands(ledger);
+  for (const auto& [node, booking] : plan.seats) demands.add(node, *booking.traits);
+  return demands.first_unmet();
+}
+
+bool is_overdue(const Earmark& earmark, Millis now) {
+  return earmark.awaits_kubelet_since && *earmark.awaits_kubelet_since + kKubeletPatience <= now;
+}
+
+std::vector<NodeId> nodes_worth_clearing(const Workbench& bench, const Job& job,
+                                         const Earmark& waited_for) {
+  const Ledger& ledger = *bench.ledger;
+  const auto lagging = lagging_kubelet(ledger, waited_for.plan);
+  const Pod& pod = *job.first().pod;
+  const Shape shape = ledger.shape_of(pod.request);
+  std::vector<NodeId> nodes;
+  for (const NodeId node : bench.placer->index().nodes()) {
+    const bool lags =
+        (lagging && lagging->node == node) ||
+        (fits(ledger.state(node), shape) &&
+         kubelet_shortfall(ledger, node, ledger.node(node).gpu_resources, pod.traits->resources));
+    if (!lags) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+Refusal refusal_for(const Ledger& ledger, const LaggingKubelet& kubelet, bool is_overdue) {
+  std::string words = "Its room is free, and is kept for it. " +
+                      describe(kubelet.shortfall, ledger.node(kubelet.node).name);
+  if (is_overdue) {
+    words += " That should take only seconds. Check that Kerf's agent runs on that node.";
+  }
+  return Refusal::of(Reason::kAwaitingKubelet, std::move(words));
+}
+
+}  // namespace kerf

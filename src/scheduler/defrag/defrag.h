@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "scheduler/defrag/move_simulator.h"
+
+namespace kerf {
+
+struct DefragGoals {
+  std::vector<PodId> pods;  // Waiting ones that are to run, with their gangs; the first first.
+  bool gpus = false;        // That shared GPUs become idle.
+  bool nodes = false;       // That all GPUs of a node do.
+  bool relief = false;      // That hot nodes come below the limits on load. It goes after `pods`.
+};
+
+// Moves that are of use only together.
+struct Gain {
+  enum class Kind : std::uint8_t { kPod, kGpu, kNode, kRelief };
+
+  Kind kind = Kind::kPod;
+  PodId pod;  // For kPod. The next two are for the others.
+  NodeId node;
+  std::size_t gpu = 0;
+  std::vector<Move> moves;
+  std::size_t pods_started = 0;
+};
+
+struct Idleness {
+  std::int64_t gpus = 0;
+  std::int64_t nodes = 0;  // That have GPUs, and none in use.
+
+  static Idleness of(const Ledger& ledger);
+};
+
+struct DefragPlan {
+  std::vector<Gain> gains;  // In the order in which to make them.
+  Idleness before;
+  Idleness after;  // The waiting pods have then started.
+  std::map<Pin, std::size_t> pins;
+
+  std::size_t moves() const;
+};
+
+// The waiting pods that more room could help, in the order of their turns.
+std::vector<PodId> pods_that_want_room(const Books& books);
+
+// Pursues the goals in their order, and of each the gains that take the fewest moves first. It
+// leaves the books as they were. REQUIRES: every waiting pod has had its turn.
+DefragPlan plan_defrag(Books& books, const DefragGoals& goals, const MobilityRules& rules,
+                       std::size_t most_moves);
+
+}  // namespace kerf

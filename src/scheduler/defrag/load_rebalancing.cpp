@@ -1,0 +1,71 @@
+#include "scheduler/defrag/load_rebalancing.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <utility>
+
+#include "scheduler/filters/node_load.h"
+
+namespace kerf {
+namespace {
+
+using BusyPod = std::pair<Load, PodId>;
+
+std::vector<BusyPod> busiest_on(const Ledger& ledger, NodeId node, const NodeLoad& measured,
+                                bool by_cpu) {
+  std::vector<BusyPod> pods;
+  for (const Booking& booking : ledger.bookings(node)) {
+    const auto own = std::ranges::find(measured.pods, booking.traits->uid, &PodLoad::uid);
+    if (own != measured.pods.end() && own->load != Load()) {
+      pods.emplace_back(own->load, booking.pod);
+    }
+  }
+  std::ranges::stable_sort(pods, std::greater(), [by_cpu](const BusyPod& one) {
+    return by_cpu ? one.first.cpu.count() : one.first.memory.count();
+  });
+  return pods;
+}
+
+}  // namespace
+
+std::vector<Relief> relieve_hot_nodes(Books& books, Mover& mover, std::size_t most_moves) {
+  const Ledger& ledger = books.ledger;
+  const LoadRules rules = books.catalog.load_rules().value_or(LoadRules());
+  const auto limit_of = [&](NodeId node) { return hottest_allowed(ledger.node(node), rules); };
+  std::map<NodeId, Load> expected;
+  ledger.for_each_node([&](NodeId node) {
+    if (const auto load = expected_load(ledger, books.catalog, node, rules.statistic)) {
+      expected[node] = *load;
+    }
+  });
+  std::vector<Relief> reliefs;
+  for (const NodeId node : ledger.nodes_in_order()) {
+    const auto* measured = books.catalog.find<NodeLoad>(ledger.node(node).name);
+    if (measured == nullptr) continue;
+    Load left = measured->of(rules.statistic);
+    // The measurement is still of the pods that have gone since.
+    Load listed;
+    for (const PodLoad& pod : measured->pods) listed += pod.load;
+    const std::vector<BusyPod> pods =
+        busiest_on(ledger, node, *measured, left.cpu > limit_of(node).cpu);
+    for (const auto& [load, pod] : pods) listed = listed.less(load);
+    left = left.less(listed);
+    Relief relief{node};
+    for (const BusyPod& pod : pods) {
+      if (!left.exceeds(limit_of(node)) || most_moves == 0) break;
+      const auto would_be_hot = [&](NodeId other) {
+        return !expected.contains(other) || (expected[other] + pod.first).exceeds(limit_of(other));
+      };
+      if (!mover.move({node, pod.second}, {.node = node, .other_nodes = would_be_hot}, 1)) continue;
+      relief.moves.push_back(mover.moves().back());
+      expected[relief.moves.back().to] += pod.first;
+      left = left.less(pod.first);
+      --most_moves;
+    }
+    if (!relief.moves.empty()) reliefs.push_back(std::move(relief));
+  }
+  return reliefs;
+}
+
+}  // namespace kerf

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "scheduler/defrag/move_simulator.h"
+
+namespace kerf {
+
+struct Relief {
+  NodeId node;
+  std::vector<Move> moves;
+};
+
+// Moves measured pods off each node that is above the limits on load, the busiest first, until it
+// is below. A pod goes only to a measured node that stays below them with what that pod really
+// uses.
+std::vector<Relief> relieve_hot_nodes(Books& books, Mover& mover, std::size_t most_moves);
+
+}  // namespace kerf

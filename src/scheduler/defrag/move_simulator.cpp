@@ -1,0 +1,256 @@
+#include "scheduler/defrag/move_simulator.h"
+
+#include <algorithm>
+
+#include "model/gpu_name.h"
+#include "scheduler/filters/node_rules.h"
+
+namespace kerf {
+namespace {
+
+// Holds a pod's old room while its new place is tried.
+constexpr PodId kShadow{Booking::kStrangers.index() - 1};
+// Each try of a constraint may look at every pod, and each of a chain at every node.
+constexpr std::size_t kMostSpotsTried = 16;
+constexpr std::size_t kMostChainsTried = 6;
+constexpr std::size_t kMostChainsCompared = 256;
+
+// It keeps the pod's room, ports and quota, but has none of its labels or affinity.
+Booking shadow_of(Booking pod) {
+  pod.pod = kShadow;
+  pod.traits = Shared(Traits{.name_space = pod.traits->name_space,
+                             .resources = pod.traits->resources,
+                             .ports = pod.traits->ports,
+                             .tenancy = pod.traits->tenancy});
+  return pod;
+}
+
+NodeState state_without(const Ledger& ledger, NodeId node, PodId pod) {
+  NodeState state = ledger.empty_state(node);
+  for (const Booking& booking : ledger.bookings(node)) {
+    if (booking.pod != pod) state.take(booking);
+  }
+  return state;
+}
+
+// Whether `pod` could fit once `other` has left. It errs toward yes.
+bool might_make_room(const NodeState& node, const Booking& other, const Shape& pod) {
+  if (node.free_cpu + other.cpu < pod.cpu || node.free_memory + other.memory < pod.memory) {
+    return false;
+  }
+  MilliGpu largest = node.largest_free_gpu;
+  for (const Slice& slice : other.gpus) {
+    largest = std::max(largest, node.gpus[slice.gpu].free + slice.compute);
+  }
+  return largest >= pod.gpu.each;
+}
+
+template <typename Spot>
+void keep_the_best(std::vector<Spot>& spots, std::size_t count) {
+  const auto end = spots.begin() + static_cast<std::ptrdiff_t>(std::min(count, spots.size()));
+  std::ranges::partial_sort(spots, end, {}, [](const Spot& one) {
+    return std::tie(one.waste, one.order, one.in_the_way);
+  });
+  spots.erase(end, spots.end());
+}
+
+}  // namespace
+
+Mover::Mover(Books& books, const MobilityRules& rules)
+    : books_(&books), nodes_(books.ledger.nodes_in_order()), transaction_(books.ledger) {
+  for (const NodeId node : nodes_) {
+    for (const Booking& booking : books.ledger.bookings(node)) {
+      if (!booking.is_a_pod()) continue;
+      if (const auto pin = pin_of(books, rules, node, booking); !pin) {
+        movable_[booking.pod] = rules.changes_models ? &books.residents.request_of(booking.pod)
+                                                     : kept_to_its_models(node, booking);
+      } else if (!booking.gpus.empty()) {
+        ++pins_[*pin];
+      }
+    }
+  }
+}
+
+const Request* Mover::kept_to_its_models(NodeId node, const Booking& booking) {
+  const Request& request = books_->residents.request_of(booking.pod);
+  if (booking.gpus.empty()) return &request;
+  std::set<ModelId> ids;
+  for (const Slice& slice : booking.gpus) {
+    ids.insert(books_->ledger.state(node).gpus[slice.gpu].model);
+  }
+  const auto [entry, is_new] = kept_requests_.try_emplace({&request, std::move(ids)});
+  if (!is_new) return &entry->second;
+  std::set<std::string> names;
+  for (const Slice& slice : booking.gpus) {
+    const Gpu& gpu = books_->ledger.node(node).gpus[slice.gpu];
+    names.insert(model_name(gpu.product, gpu.total_memory()));
+  }
+  return &(entry->second = request.only_on({names.begin(), names.end()}));
+}
+
+const Shape& Mover::shape_of(PodId pod) {
+  const Request* request = movable_.at(pod);
+  const auto [entry, is_new] = shapes_.try_emplace(request);
+  if (is_new) entry->second = books_->ledger.shape_of(*request);
+  return entry->second;
+}
+
+bool Mover::is_stuck(PodId pod, std::size_t most_moves) const {
+  const auto known = stuck_.find(movable_.at(pod));
+  return known != stuck_.end() && known->second >= most_moves;
+}
+
+bool Mover::has_room_elsewhere(Lodging pod) {
+  if (is_stuck(pod.pod, 1)) return false;
+  const Shape& shape = shape_of(pod.pod);
+  const auto has_room = [&](NodeId node) { return fits(books_->ledger.state(node), shape); };
+  const Request* request = movable_.at(pod.pod);
+  if (const auto last = last_room_.find(request);
+      last != last_room_.end() && has_room(last->second)) {
+    return true;
+  }
+  const auto found = std::ranges::find_if(nodes_, has_room);
+  found != nodes_.end() ? void(last_room_[request] = *found) : void(stuck_.emplace(request, 1));
+  return found != nodes_.end();
+}
+
+std::optional<Mover::Spot> Mover::spot_on(std::size_t order, const NodeState& state, Lodging pod,
+                                          const Shape& shape, const OffLimits& limits) const {
+  const NodeId node = nodes_[order];
+  if (!fits(state, shape) || limits.node == node ||
+      (limits.other_nodes && limits.other_nodes(node))) {
+    return std::nullopt;
+  }
+  const Ledger& ledger = books_->ledger;
+  const Booking& booking = *ledger.find_booking(pod.node, pod.pod);
+  const bool is_idle =
+      !shape.gpu.is_none() && ledger.state(node).free_gpu == ledger.empty_state(node).free_gpu;
+  if ((is_idle && limits.idle_nodes) || (node == pod.node && shape.gpu.is_none()) ||
+      books_->residents.admission_of(pod.pod).moved_from == ledger.node(node).name ||
+      !selects_node(*booking.traits->affinity, ledger.node(node))) {
+    return std::nullopt;
+  }
+  NodeState open = state;
+  const auto closed = limits.gpus.find(node);
+  for (std::size_t gpu = 0; gpu < open.gpus.size(); ++gpu) {
+    if ((closed != limits.gpus.end() && closed->second.contains(gpu)) ||
+        (node == pod.node && gpus_of(booking.gpus).contains(gpu)) ||
+        (limits.idle_gpus && ledger.state(node).gpus[gpu].free == kWholeGpu)) {
+      open.gpus[gpu].free = MilliGpu();
+    }
+  }
+  if (!gpus_fit(open, shape)) return std::nullopt;
+  const GpuSet gpus = tightest_gpus(open, shape);
+  MilliGpu left;
+  for (const std::size_t gpu : gpus) left += state.gpus[gpu].free - shape.gpu.each;
+  return Spot{{is_idle, left.count(), state.free_gpu.count()}, order, node, gpus};
+}
+
+std::vector<Mover::Spot> Mover::free_spots(Lodging pod, const OffLimits& limits) {
+  std::vector<Spot> spots;
+  if (is_stuck(pod.pod, 1)) return spots;
+  const Shape& shape = shape_of(pod.pod);
+  bool has_any = false;
+  for (std::size_t order = 0; order < nodes_.size(); ++order) {
+    const NodeState& state = books_->ledger.state(nodes_[order]);
+    const auto is_open = [&](const GpuState& gpu) {
+      return shape.can_use(gpu) && !(limits.idle_gpus && gpu.free == kWholeGpu);
+    };
+    if (!fits(state, shape) ||
+        (!shape.gpu.is_none() && std::ranges::none_of(state.gpus, is_open))) {
+      continue;
+    }
+    has_any = true;
+    if (auto spot = spot_on(order, state, pod, shape, limits)) spots.push_back(*spot);
+  }
+  if (!has_any) stuck_.emplace(movable_.at(pod.pod), 1);
+  keep_the_best(spots, kMostSpotsTried);
+  return spots;
+}
+
+std::vector<Mover::Spot> Mover::spots_behind_another(Lodging pod, const OffLimits& limits,
+                                                     std::size_t most_moves) {
+  const Ledger& ledger = books_->ledger;
+  const Shape& shape = shape_of(pod.pod);
+  const Request* request = movable_.at(pod.pod);
+  std::vector<Spot> spots;
+  bool has_any = false;
+  for (std::size_t seen = 0; seen < nodes_.size() && spots.size() < kMostChainsCompared; ++seen) {
+    const std::size_t order = last_looked_at_ = (last_looked_at_ + 1) % nodes_.size();
+    const NodeId node = nodes_[order];
+    for (const Booking& other : ledger.bookings(node)) {
+      // Where only shared GPUs may be used, a whole one has nowhere to go.
+      const bool is_whole = !other.gpus.empty() && other.gpus.front().compute == kWholeGpu;
+      if ((is_whole && limits.idle_gpus) || !might_make_room(ledger.state(node), other, shape) ||
+          !can_move(other.pod) || movable_.at(other.pod) == request ||
+          is_stuck(other.pod, most_moves - 1)) {
+        continue;
+      }
+      const NodeState without = state_without(ledger, node, other.pod);
+      has_any |=
+          spot_on(order, without, pod, shape, {.idle_gpus = limits.idle_gpus}) || node == pod.node;
+      auto spot = spot_on(order, without, pod, shape, limits);
+      if (!spot || spot_on(order, ledger.state(node), pod, shape, limits)) continue;
+      // The smaller the other pod, the likelier that it finds a place.
+      std::get<2>(spot->waste) = std::get<1>(spot->waste);
+      std::get<1>(spot->waste) = movable_.at(other.pod)->total_gpu().count();
+      spot->in_the_way = other.pod;
+      spots.push_back(*spot);
+    }
+  }
+  if (!has_any && is_stuck(pod.pod, 1)) stuck_[request] = most_moves;
+  keep_the_best(spots, kMostChainsTried);
+  return spots;
+}
+
+bool Mover::take(Lodging pod, const Spot& spot) {
+  const Booking old = *books_->ledger.find_booking(pod.node, pod.pod);
+  const Pod replacement{
+      .request = *movable_.at(pod.pod), .priority = old.priority, .traits = old.traits};
+  const std::size_t before = transaction_.mark();
+  // The reservation is charged beside the pod, but only the replacement has to meet the
+  // constraints.
+  transaction_.release(pod.pod, pod.node);
+  transaction_.record(pod.node, shadow_of(old));
+  if (const auto decision = books_->placer.place_on(replacement, spot.node, spot.gpus);
+      decision && gpus_of(decision->gpus) == spot.gpus && decision->volumes.empty()) {
+    const Booking booking = booking_for(pod.pod, replacement, *decision);
+    const Quota& quota = books_->quota;
+    if (!quota.is_on() ||
+        !quota.blocker(quota.queue_of(booking), quota.measure().of(spot.node, booking))) {
+      transaction_.release(kShadow, pod.node);
+      transaction_.place(spot.node, booking);
+      moves_.push_back({pod.pod, pod.node, gpus_of(old.gpus), spot.node, spot.gpus});
+      moved_.insert(pod.pod);
+      return true;
+    }
+  }
+  transaction_.undo_to(before);
+  return false;
+}
+
+bool Mover::move(Lodging pod, const OffLimits& limits, std::size_t most_moves) {
+  if (most_moves == 0 || !can_move(pod.pod) || is_stuck(pod.pod, most_moves)) return false;
+  for (const Spot& spot : free_spots(pod, limits)) {
+    if (take(pod, spot)) return true;
+  }
+  if (most_moves == 1) return false;
+  const Mark before = mark();
+  for (const Spot& spot : spots_behind_another(pod, limits, most_moves)) {
+    OffLimits others = limits;
+    for (const std::size_t gpu : spot.gpus) others.gpus[spot.node].insert(gpu);
+    moved_.insert(pod.pod);
+    const bool is_cleared = move({spot.node, *spot.in_the_way}, others, most_moves - 1);
+    moved_.erase(pod.pod);
+    if (is_cleared && take(pod, spot)) return true;
+    undo_to(before);
+  }
+  return false;
+}
+
+void Mover::undo_to(Mark mark) {
+  transaction_.undo_to(mark.changes);
+  for (; moves_.size() > mark.moves; moves_.pop_back()) moved_.erase(moves_.back().pod);
+}
+
+}  // namespace kerf

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/resource_slice.h"
+#include "scheduler/dra/cel/budget.h"
+#include "scheduler/dra/cel/value.h"
+
+namespace kerf::cel {
+
+bool is_device_field(std::string_view name);
+
+// The variable `device`, read in place. The values that it gives borrow the device's strings.
+class DeviceView {
+ public:
+  DeviceView(std::string_view driver, const PublishedDevice& device)
+      : driver_(driver), device_(device) {}
+
+  // What `part` has under `key`. Every domain is there, though it may be empty.
+  Result<std::optional<Value>> find(const DevicePart& part, const Value& key, Budget& budget) const;
+
+  // The map that `part` stands for.
+  Result<Value> build(const DevicePart& part, Budget& budget) const;
+
+ private:
+  std::optional<Value> field(std::string_view name) const;
+
+  std::string_view driver_;
+  const PublishedDevice& device_;
+};
+
+}  // namespace kerf::cel

@@ -1,0 +1,155 @@
+#include "scheduler/dra/cel/quantity.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <string>
+
+#include "base/text.h"
+#include "scheduler/dra/cel/budget.h"
+#include "scheduler/dra/cel/numbers.h"
+
+namespace kerf::cel {
+namespace {
+
+__extension__ using Int128 = __int128;
+
+constexpr Int128 ten_to(int power) {
+  Int128 result = 1;
+  for (; power > 0; --power) result *= 10;
+  return result;
+}
+
+constexpr int kPlaces = 9;
+constexpr Int128 kBillion = ten_to(kPlaces);
+constexpr Int128 kMostBillionths = std::numeric_limits<std::int64_t>::max() * kBillion;
+
+Int128 magnitude_of(Int128 number) { return number < 0 ? -number : number; }
+
+struct Multiplier {
+  std::int64_t tens = 0;
+  int twos = 0;
+};
+
+std::optional<Multiplier> multiplier_of(std::string_view suffix) {
+  if (suffix.empty()) return Multiplier{};
+  if (suffix.size() == 1) {
+    constexpr std::array<std::int64_t, 9> kTens{-9, -6, -3, 3, 6, 9, 12, 15, 18};
+    const std::size_t index = std::string_view("numkMGTPE").find(suffix);
+    if (index == std::string_view::npos) return std::nullopt;
+    return Multiplier{.tens = kTens[index]};
+  }
+  if (suffix.substr(1) == "i") {
+    const std::size_t index = std::string_view("KMGTPE").find(suffix.front());
+    if (index == std::string_view::npos) return std::nullopt;
+    return Multiplier{.twos = 10 * static_cast<int>(index + 1)};
+  }
+  if (suffix.front() != 'e' && suffix.front() != 'E') return std::nullopt;
+  const auto tens = parse_number<std::int64_t>(without_plus(suffix.substr(1)));
+  if (!tens) return std::nullopt;
+  return Multiplier{.tens = *tens};
+}
+
+// digits × 10^scale in billionths, rounded up.
+std::optional<Int128> billionths_of(Int128 digits, int scale) {
+  const int power = scale + kPlaces;
+  const Int128 unit = ten_to(power < 0 ? -power : power);
+  if (power < 0) digits = (digits + unit - 1) / unit;
+  const Int128 factor = power < 0 ? 1 : unit;
+  if (digits > kMostBillionths / factor) return std::nullopt;
+  return digits * factor;
+}
+
+// Whether Kubernetes reads a number with so many digits around its point into an int64.
+bool is_read_as_small(int before, int after, Multiplier multiplier) {
+  if (multiplier.twos > 0) return after == 0 && before + multiplier.twos * 3 / 10 <= 14;
+  return before + after <= 18 && multiplier.tens - after >= -kPlaces;
+}
+
+}  // namespace
+
+Result<Quantity> Quantity::parse(std::string_view text) {
+  std::string_view rest = text;
+  if (rest.starts_with('-') || rest.starts_with('+')) rest.remove_prefix(1);
+  const std::string_view written = leading_digits(rest);
+  rest.remove_prefix(written.size());
+  std::string_view fraction;
+  if (rest.starts_with('.')) {
+    fraction = leading_digits(rest.substr(1));
+    rest.remove_prefix(1 + fraction.size());
+  }
+  const auto multiplier = multiplier_of(rest);
+  if (text.empty() || !multiplier) return bad_input("{} is not a quantity", in_quotes(text));
+
+  const auto beyond = [text] { return unsupported("the quantity {}", in_quotes(text)); };
+  const std::string_view whole = without_leading_zeros(written);
+  if (written.empty() && fraction.empty()) return beyond();
+  if (whole.size() + fraction.size() > 19) return beyond();
+  if (multiplier->tens < -18 || multiplier->tens > 18) return beyond();
+
+  const int before = std::max(1, static_cast<int>(whole.size()));
+  const int after = static_cast<int>(fraction.size());
+  const int scale = static_cast<int>(multiplier->tens) - after;
+  const Int128 number =
+      *parse_number<std::uint64_t>(std::string("0").append(whole).append(fraction));
+  const auto size = billionths_of(number << multiplier->twos, scale);
+  if (!size) return beyond();
+  const Int128 billionths = text.starts_with('-') ? -*size : *size;
+  if (is_read_as_small(before, after, *multiplier)) {
+    return Quantity(billionths, scale, Form::kSmall);
+  }
+  return Quantity(billionths, -kPlaces, billionths == 0 ? Form::kUnknown : Form::kBig);
+}
+
+Quantity Quantity::of_integer(std::int64_t number) { return {number * kBillion, 0, Form::kSmall}; }
+
+Quantity Quantity::of_thousandths(std::int64_t thousandths) {
+  // From 10^14 up, the form depends on the suffix that the driver chose.
+  const Form form = thousandths < ten_to(17) ? Form::kSmall : Form::kUnknown;
+  return {thousandths * ten_to(6), thousandths % 1000 == 0 ? 0 : -3, form};
+}
+
+int Quantity::compare(const Quantity& other) const {
+  if (billionths_ == other.billionths_) return 0;
+  return billionths_ < other.billionths_ ? -1 : 1;
+}
+
+Quantity Quantity::negated() const { return {-billionths_, scale_, form_}; }
+
+Result<Quantity> Quantity::plus(const Quantity& other) const {
+  Quantity sum(billionths_ + other.billionths_, std::min(scale_, other.scale_),
+               std::max(form_, other.form_));
+  if (magnitude_of(sum.billionths_) > kMostBillionths) return unsupported("so large a quantity");
+  sum.is_sum_ = true;
+  if (sum.form_ != Form::kSmall) return sum;
+  if (other.billionths_ == 0) {
+    sum.scale_ = scale_;
+  } else if (billionths_ == 0) {
+    sum.scale_ = other.scale_;
+  }
+  const Int128 bound = magnitude_of(billionths_) + magnitude_of(other.billionths_);
+  if (bound / ten_to(sum.scale_ + kPlaces) > kMostBillionths / kBillion) sum.form_ = Form::kUnknown;
+  return sum;
+}
+
+Result<std::optional<std::int64_t>> Quantity::as_integer() const {
+  KERF_TRY(check_form_known());
+  if (form_ == Form::kBig || scale_ < 0) return std::nullopt;
+  return static_cast<std::int64_t>(billionths_ / kBillion);
+}
+
+Result<double> Quantity::as_double() const {
+  KERF_TRY(check_form_known());
+  // Rounded at each step as Kubernetes rounds, so that the last digit agrees.
+  const auto unit = static_cast<double>(ten_to(scale_ < 0 ? -scale_ : scale_));
+  return static_cast<double>(digits()) * (scale_ < 0 ? 1 / unit : unit);
+}
+
+Quantity::Wide Quantity::digits() const { return billionths_ / ten_to(scale_ + kPlaces); }
+
+Result<> Quantity::check_form_known() const {
+  if (form_ == Form::kUnknown) return unsupported("turning this quantity into a number");
+  return {};
+}
+
+}  // namespace kerf::cel

@@ -1,0 +1,72 @@
+#include "scheduler/dra/devices/consumption.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::int64_t kPerUnit = 1000;
+
+std::int64_t divide_rounding_up(WideInt amount, WideInt by) {
+  return static_cast<std::int64_t>((amount + by - 1) / by);
+}
+
+std::optional<std::int64_t> rounded_up(std::int64_t asked, const DeviceCapacity& capacity) {
+  if (capacity.least) {
+    const std::int64_t step = std::max<std::int64_t>(capacity.step.value_or(1), 1);
+    const std::int64_t above = std::max<std::int64_t>(asked - *capacity.least, 0);
+    const std::int64_t amount = *capacity.least + (divide_rounding_up(above, step) * step);
+    return amount <= capacity.most.value_or(amount) ? std::optional(amount) : std::nullopt;
+  }
+  if (capacity.valid.empty()) return asked;
+  const auto valid = std::ranges::lower_bound(capacity.valid, asked);
+  return valid != capacity.valid.end() ? std::optional(*valid) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<DeviceAmounts> consumption_of(const Capacities& device, const DeviceAmounts& asked) {
+  for (const auto& [name, amount] : asked) {
+    if (!device.contains(name)) return std::nullopt;
+  }
+  DeviceAmounts taken;
+  for (const auto& [name, capacity] : device) {
+    const auto wanted = asked.find(name);
+    const auto amount = wanted != asked.end() ? rounded_up(wanted->second, capacity)
+                                              : capacity.unasked.value_or(capacity.amount);
+    if (!amount || *amount > capacity.amount) return std::nullopt;
+    taken.emplace(name, *amount);
+  }
+  return taken;
+}
+
+GpuDemand gpu_part_of(const std::optional<DeviceAmounts>& share, Bytes gpu_memory) {
+  GpuDemand part = GpuDemand::whole(1);
+  if (!share) return part;
+  const auto memory = share->find(std::string(kMemoryCapacity));
+  const auto compute = share->find(std::string(kComputeCapacity));
+  if (memory != share->end()) {
+    const std::int64_t mebibytes =
+        divide_rounding_up(memory->second, WideInt{kMebibyte.count()} * kPerUnit);
+    part.memory = kMebibyte * std::min(mebibytes, kMaxGpuMebibytes);
+  }
+  std::int64_t milli = kWholeGpu.count();
+  if (compute != share->end()) {
+    milli = divide_rounding_up(compute->second, kPerUnit);
+  } else if (memory != share->end() && gpu_memory > Bytes()) {
+    // Rounded down, or shares that add up to the memory would not fit together.
+    milli = part.memory.count() * kWholeGpu.count() / gpu_memory.count();
+  }
+  part.each = MilliGpu(std::clamp<std::int64_t>(milli, 1, kWholeGpu.count()));
+  // All of the memory is said so, which holds for a GPU of any size.
+  if (gpu_memory > Bytes() && part.memory >= gpu_memory) {
+    part.memory = Bytes();
+    if (part.is_share()) part.memory_part = kWholeGpu;
+  }
+  return part;
+}
+
+}  // namespace kerf

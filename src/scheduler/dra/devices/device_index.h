@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/resource_claim.h"
+
+namespace kerf {
+
+class DevicePool;
+class Selection;
+
+// The devices that drivers publish, by pool and node, and a cache of what selectors make of them.
+class DeviceIndex {
+ public:
+  // Past this many different lists of selectors, the cache starts over.
+  static constexpr std::size_t kMostSelections = 1024;
+
+  DeviceIndex();
+  DeviceIndex(const DeviceIndex&) = delete;
+  DeviceIndex& operator=(const DeviceIndex&) = delete;
+  ~DeviceIndex();
+
+  // These return whether any device has changed.
+  bool put(const DeviceSlice& slice);
+  bool erase(const DeviceSlice& slice);
+  bool put(const DeviceTaintRule& rule);
+  bool erase(const DeviceTaintRule& rule);
+  // The nodes whose devices have changed since the last call.
+  std::set<std::string> take_changed_nodes() { return std::exchange(changed_nodes_, {}); }
+
+  // Good until a slice changes.
+  std::shared_ptr<const Selection> select(const DeviceClass& device_class,
+                                          const std::vector<std::string>& selectors) const;
+
+  // Whether the node sees a pool of which more devices may come to light.
+  bool is_unsettled_on(const Node& node) const;
+  std::size_t gpu_model_count() const { return gpus_by_model_.size(); }
+
+  // Marks the node's GPUs that are published, and adds those that only a driver knows of.
+  void add_gpus_to(Node& node) const;
+  // With the GPUs that its devices are, as far as they are published.
+  Shared<DeviceAllocation> with_gpus(const Shared<DeviceAllocation>& allocation) const;
+
+ private:
+  struct PoolEntry;
+
+  bool rebuild(const std::string& key);
+  bool rebuild_pools_selected_by(const DeviceTaintRule& rule);
+  void count(const std::string& key, const DevicePool& pool, int sign);
+  std::vector<Gpu> gpus_of(const std::string& node) const;
+
+  std::map<std::string, std::unique_ptr<PoolEntry>> pools_;  // By key.
+  std::map<std::string, std::map<std::string, const DevicePool*>> by_node_;
+  std::map<std::string, DeviceTaintRule> taint_rules_;  // By name.
+  std::map<std::string, int> gpus_by_model_;
+  std::set<std::string> changed_nodes_;
+  mutable std::map<std::vector<std::string>, std::shared_ptr<Selection>> selections_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/workload_mix.h"
+#include "scheduler/framework/events.h"
+#include "scheduler/framework/options.h"
+#include "scheduler/ledger/ledger.h"
+#include "scheduler/queue/queue_counts.h"
+#include "scheduler/status_report.h"
+#include "scheduler/store/object_store.h"
+
+namespace kerf {
+
+struct Books;
+
+// Makes every scheduling decision, for the simulator and the live scheduler alike.
+//
+// It is a pure state machine, with no I/O, clock, thread or global: the same options and steps
+// give the same actions on every platform.
+//
+//   PodPending ──► waiting ── Bind ──► assumed ── BindSucceeded or PodBound ──► bound
+//                     ▲                   │
+//                     └─ after a pause ◄──┘ BindFailed
+//
+// Assumed and bound pods hold their room. PodRemoved ends any state. A reservation goes the same
+// way as a pod, and the pods of a gang get their Binds in one step.
+class Engine {
+ public:
+  // REQUIRES: check_policy_name(options.policy).
+  explicit Engine(EngineOptions options);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  static constexpr std::size_t kAllTurns = std::numeric_limits<std::size_t>::max();
+
+  // Applies all `events`, then gives a turn to each pod that is new or might now fit. Pods past
+  // `max_turns` keep their place for the next step. `now` must not go backwards.
+  std::vector<Action> step(Millis now, std::vector<Event> events,
+                           std::size_t max_turns = kAllTurns);
+
+  // When a step is due even if nothing happens.
+  std::optional<Millis> next_step_at() const;
+
+  const Ledger& ledger() const;
+  const Catalog& catalog() const;
+  const WaitingCounts& counts() const;
+  // With what its claims come to. Null unless it waits or is assumed.
+  const Pod* find_waiting(PodId id) const;
+
+  // It looks at every waiting pod, and decides nothing.
+  SharingReport report();
+  const RecentUse& recent_use() const;
+  // Absent if it was given a mix.
+  std::optional<Lessons> lessons() const;
+
+  // For the tools that plan on an engine of their own. No driver uses it.
+  Books& books();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "scheduler/ledger/ledger.h"
+#include "scheduler/store/object_store.h"
+
+namespace kerf {
+
+// Whether a node can attach one pod's volumes beside those that it has. It is good until the ledger
+// or the catalog changes.
+class Attachments {
+ public:
+  Attachments(const Ledger& ledger, const Catalog& catalog, const Traits& pod);
+
+  bool fit(NodeId node) const;
+  // False if the node lacks the CSI driver of one of them, and that driver insists on being there.
+  bool have_drivers_on(const Node& node) const;
+
+ private:
+  using IdsByDriver = std::map<std::string_view, std::set<std::string_view>>;
+
+  void collect(const Traits& pod, IdsByDriver& volumes) const;
+
+  const Ledger* ledger_;
+  const Catalog* catalog_;
+  IdsByDriver wanted_;
+  std::map<std::string_view, std::vector<const Volume*>> attached_by_node_;
+};
+
+}  // namespace kerf

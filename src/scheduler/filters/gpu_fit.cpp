@@ -1,0 +1,120 @@
+#include "scheduler/filters/gpu_fit.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "model/connected_set.h"
+
+namespace kerf {
+namespace {
+
+bool is_listed(const Gpu& gpu, const std::vector<std::string>& uuids) {
+  return std::ranges::any_of(uuids, [&gpu](const std::string& one) {
+    return is_called(gpu, one) || physical_uuid(gpu.uuid) == one;
+  });
+}
+
+// Takes one slice after another, each from the tightest GPU, and backs up when one does not fit.
+class SliceSearch {
+ public:
+  SliceSearch(const std::vector<Shape>& parts, NodeState node, GpuSet favourites)
+      : parts_(&parts), node_(std::move(node)), favourites_(favourites) {}
+
+  std::optional<Slices> run() && {
+    return fill(0, {}) ? std::optional(std::move(slices_)) : std::nullopt;
+  }
+
+ private:
+  bool fill(std::size_t part, GpuSet taken) {
+    if (part == parts_->size()) return true;
+    const Shape& shape = (*parts_)[part];
+    if (taken.size() == shape.gpu.count) return fill(part + 1, {});
+    const std::vector<std::size_t> candidates = candidates_for(part, taken);
+    if (std::ssize(candidates) < shape.gpu.count - taken.size()) return false;
+
+    std::vector<GpuState> tried;
+    for (const std::size_t gpu : candidates) {
+      const GpuState before = node_.gpus[gpu];
+      if (std::ranges::count(tried, before) > 0 || ++steps_ > GpuPlanner::kMaxSteps) continue;
+      tried.push_back(before);
+      slices_.push_back(slices_of(node_, shape, {gpu}).front());
+      node_.gpus[gpu].free -= slices_.back().compute;
+      node_.gpus[gpu].free_mebibytes -= slices_.back().mebibytes;
+      GpuSet with_it = taken;
+      with_it.insert(gpu);
+      if (fill(part, with_it)) return true;
+      node_.gpus[gpu] = before;
+      slices_.pop_back();
+    }
+    return false;
+  }
+
+  std::vector<std::size_t> candidates_for(std::size_t part, GpuSet taken) const {
+    std::vector<std::size_t> gpus;
+    for (std::size_t gpu = 0; gpu < node_.gpus.size(); ++gpu) {
+      if (!taken.contains(gpu) && (*parts_)[part].can_use(node_.gpus[gpu])) gpus.push_back(gpu);
+    }
+    std::ranges::sort(gpus, {}, [&](std::size_t gpu) {
+      return std::tuple(part > 0 || !favourites_.contains(gpu), node_.gpus[gpu].free, gpu);
+    });
+    return gpus;
+  }
+
+  const std::vector<Shape>* parts_;
+  NodeState node_;
+  GpuSet favourites_;
+  Slices slices_;
+  int steps_ = 0;
+};
+
+}  // namespace
+
+bool GpuPlanner::is_needed_for(const Request& request) {
+  const GpuExtras& extras = *request.extras;
+  return !extras.more_parts.empty() || !extras.uuids.empty() || !extras.banned_uuids.empty();
+}
+
+GpuPlanner::GpuPlanner(const Ledger& ledger, const Request& request)
+    : ledger_(&ledger), extras_(&*request.extras) {
+  for (const Request& part : request.by_gpu_part()) parts_.push_back(ledger.shape_of(part));
+}
+
+std::optional<Slices> GpuPlanner::plan(NodeId node, const NodeState& state,
+                                       GpuSet favourites) const {
+  NodeState open = state;
+  for (std::size_t position = 0; position < open.gpus.size(); ++position) {
+    if (!is_within_uuid_lists(ledger_->node(node).gpus[position], *extras_)) {
+      open.gpus[position].free = MilliGpu();
+    }
+  }
+  return SliceSearch(parts_, std::move(open), favourites).run();
+}
+
+bool is_within_uuid_lists(const Gpu& gpu, const GpuExtras& extras) {
+  return (extras.uuids.empty() || is_listed(gpu, extras.uuids)) &&
+         !is_listed(gpu, extras.banned_uuids);
+}
+
+GpuSet well_connected(const Ledger& ledger, NodeId node, const Shape& pod, GpuSet chosen) {
+  const std::vector<std::int32_t>& closeness = ledger.node(node).closeness;
+  if (pod.gpu.count < 2 || closeness.empty()) return chosen;
+  const auto& gpus = ledger.state(node).gpus;
+  std::vector<std::size_t> usable;
+  for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+    if (pod.can_use(gpus[gpu])) usable.push_back(gpu);
+  }
+  std::vector<SetCandidate> candidates(usable.size());
+  for (std::size_t i = 0; i < usable.size(); ++i) {
+    candidates[i].head_start = chosen.contains(usable[i]) && pod.gpu.is_share() ? 1 : 0;
+    for (const std::size_t other : usable) {
+      candidates[i].closeness.push_back(closeness[(usable[i] * gpus.size()) + other]);
+      candidates[i].plenty += gpus[other].model == gpus[usable[i]].model ? 1 : 0;
+    }
+  }
+  GpuSet best;
+  const auto size = static_cast<std::size_t>(pod.gpu.count);
+  for (const std::size_t i : best_connected_set(candidates, size)) best.insert(usable[i]);
+  return best;
+}
+
+}  // namespace kerf

@@ -1,0 +1,55 @@
+#include "scheduler/filters/kubelet_counts.h"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/format.h>
+
+namespace kerf {
+namespace {
+
+WideInt amount_of(const std::string& resource, std::span<const ResourceUse> uses) {
+  WideInt sum = 0;
+  for (const ResourceUse& use : uses) sum += use.name == resource ? use.amount : 0;
+  return sum;
+}
+
+// The allocatable leaves out a faulty GPU, and the kubelet does not charge its pod to what is left.
+WideInt charged_for(const Booking& booking, const Node& node, const std::string& resource,
+                    const std::string& pool) {
+  if (!booking.is_a_pod() || booking.traits->tenancy->reservation) return 0;
+  const WideInt asked = amount_of(resource, booking.traits->resources);
+  if (pool == kSharePool) return asked;
+  const auto is_faulty = [&](const Slice& slice) {
+    const Gpu& gpu = node.gpus[slice.gpu];
+    return gpu.faulty && slice.compute == kWholeGpu && is_listed_in(gpu, pool);
+  };
+  return asked - std::min<WideInt>(asked, std::ranges::count_if(booking.gpus, is_faulty));
+}
+
+}  // namespace
+
+std::optional<KubeletShortfall> kubelet_shortfall(const Ledger& ledger, NodeId node,
+                                                  const GpuResources& counts,
+                                                  std::span<const ResourceUse> wanted) {
+  for (const auto& [resource, count] : counts) {
+    WideInt needed = count.allocatable ? amount_of(resource, wanted) : 0;
+    if (needed == 0) continue;
+    for (const Booking& booking : ledger.bookings(node)) {
+      needed += charged_for(booking, ledger.node(node), resource, count.pool);
+    }
+    if (needed <= *count.allocatable) continue;
+    needed = std::min<WideInt>(needed, std::numeric_limits<std::int64_t>::max());
+    return KubeletShortfall{resource, *count.allocatable, static_cast<std::int64_t>(needed)};
+  }
+  return std::nullopt;
+}
+
+std::string describe(const KubeletShortfall& shortfall, const std::string& node) {
+  return fmt::format(
+      "The kubelet of {} would not admit it yet: its allocatable {} is {}, and has "
+      "to reach {}.",
+      node, shortfall.resource, shortfall.allocatable, shortfall.needed);
+}
+
+}  // namespace kerf

@@ -1,0 +1,47 @@
+#include "scheduler/filters/node_load.h"
+
+namespace kerf {
+
+Load estimate_for(Load request, const Traits& pod) {
+  // Koordinator's figures.
+  const Load estimate = (request + pod.tenancy->tier_request).percent(85, 70);
+  return {estimate.cpu > MilliCpu() ? estimate.cpu : MilliCpu(250),
+          estimate.memory > Bytes() ? estimate.memory : kMebibyte * 200};
+}
+
+std::optional<Load> expected_load(const Ledger& ledger, const Catalog& catalog, NodeId node,
+                                  Statistic statistic) {
+  const auto* measured = catalog.find<NodeLoad>(ledger.node(node).name);
+  if (measured == nullptr) return std::nullopt;
+  Load load = measured->of(statistic);
+  for (const Booking& booking : ledger.bookings(node)) {
+    if (booking.traits->tenancy->tier == Tier::kBatch) continue;  // It would give way.
+    // A booking that is only being tried has no time.
+    const bool is_new =
+        booking.since == Millis() || booking.since + measured->window > measured->measured_at;
+    const bool is_kept =
+        booking.tenure == Tenure::kReserved || booking.tenure == Tenure::kNominated;
+    if (is_kept || (booking.is_a_pod() && is_new)) {
+      load += estimate_for({booking.cpu, booking.memory}, *booking.traits);
+    }
+  }
+  return load;
+}
+
+Load hottest_allowed(const Node& node, const LoadRules& rules) {
+  return Load{node.cpu, node.memory}.percent(rules.cpu_percent, rules.memory_percent);
+}
+
+bool is_too_hot(const Ledger& ledger, const Catalog& catalog, NodeId node, const Pod& pod) {
+  const std::optional<LoadRules>& rules = catalog.load_rules();
+  if (!rules || pod.traits->tenancy->lifespan == Lifespan::kPartOfNode) return false;
+  const std::optional<Load> load = expected_load(ledger, catalog, node, rules->statistic);
+  if (!load) return false;
+  const Load limit = hottest_allowed(ledger.node(node), *rules);
+  // Its estimate counts up to half the limit, or a pod that fills a node would run nowhere.
+  const Load half = limit.percent(50, 50);
+  const Load own = estimate_for({pod.request.cpu, pod.request.memory}, *pod.traits);
+  return (*load + own.less(own.less(half))).exceeds(limit);
+}
+
+}  // namespace kerf

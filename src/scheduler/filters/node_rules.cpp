@@ -1,0 +1,65 @@
+#include "scheduler/filters/node_rules.h"
+
+#include <algorithm>
+
+namespace kerf {
+namespace {
+
+bool clash(const HostPort& a, const HostPort& b) {
+  return a.number == b.number && a.protocol == b.protocol &&
+         (a.address == b.address || a.address.empty() || b.address.empty());
+}
+
+bool clash(const Disk& a, const Disk& b) {
+  return a.driver == b.driver && a.id == b.id && (a.exclusive || b.exclusive);
+}
+
+template <typename T>
+bool any_clash(std::span<const Booking> bookings, const Traits& pod,
+               std::vector<T> Traits::* list) {
+  for (const T& wanted : pod.*list) {
+    for (const Booking& booking : bookings) {
+      const auto clashes = [&wanted](const T& held) { return clash(wanted, held); };
+      if (std::ranges::any_of(*booking.traits.*list, clashes)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool selects_node(const Affinity& pod, const Node& node) {
+  return pod.node_selector.matches(node.labels) &&
+         (!pod.node_terms || any_matches(*pod.node_terms, node.name, node.labels));
+}
+
+bool has_node_features(const Node& node, const Traits& pod) {
+  return std::ranges::all_of(pod.node_features, [&node](const std::string& feature) {
+    return std::ranges::count(node.declared_features, feature) > 0;
+  });
+}
+
+const std::string* lacking_resource(const Ledger& ledger, NodeId node, const Traits& pod) {
+  const auto& listed = ledger.node(node).resources;
+  for (const ResourceUse& wanted : pod.resources) {
+    const auto capacity = listed.find(wanted.name);
+    if (capacity == listed.end() && wanted.only_where_listed) continue;
+    WideInt left = capacity != listed.end() ? capacity->second : wanted.per_node;
+    for (const Booking& booking : ledger.bookings(node)) {
+      for (const ResourceUse& held : booking.traits->resources) {
+        if (held.name == wanted.name) left -= held.amount;
+      }
+    }
+    if (left < wanted.amount) return &wanted.name;
+  }
+  return nullptr;
+}
+
+std::optional<Obstacle> clash_on_node(const Ledger& ledger, NodeId node, const Traits& pod) {
+  if (lacking_resource(ledger, node, pod) != nullptr) return Obstacle::kResource;
+  if (any_clash(ledger.bookings(node), pod, &Traits::ports)) return Obstacle::kHostPort;
+  if (any_clash(ledger.bookings(node), pod, &Traits::disks)) return Obstacle::kDiskInUse;
+  return std::nullopt;
+}
+
+}  // namespace kerf

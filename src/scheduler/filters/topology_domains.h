@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "scheduler/ledger/ledger.h"
+#include "scheduler/store/object_store.h"
+
+namespace kerf {
+
+bool selects_pod(const PodTerm& term, const Traits& pod, const Catalog& catalog);
+
+// Whether one and the same pod satisfies every term, as kube-scheduler asks of required affinity.
+bool all_select_pod(const std::vector<PodTerm>& terms, const Traits& pod, const Catalog& catalog);
+
+// A number for each domain: each value of one node label. Good while the nodes stay as they are.
+class Domains {
+ public:
+  // `key` must outlive this.
+  explicit Domains(std::string_view key) : key_(key) {}
+
+  // Does nothing for a node without the label.
+  void add(const Node& node, std::int64_t amount);
+
+  // Absent for a node without the label.
+  std::optional<std::int64_t> of(const Node& node) const;
+
+  std::string_view key() const { return key_; }
+  std::size_t size() const { return amounts_.size(); }
+  // REQUIRES: size() > 0.
+  std::int64_t least() const;
+
+ private:
+  std::string_view key_;
+  absl::flat_hash_map<std::string_view, std::int64_t> amounts_;
+};
+
+// Whether `pod` has to treat the booking as a pod: it is one, or stands in for one. A reservation
+// that `pod` may take stands in for `pod` itself, and so does not count.
+bool is_present_for(const Pod& pod, const Booking& booking);
+
+// How many of a node's bookings satisfy `counts`.
+template <typename Test>
+std::int64_t count_bookings(const Ledger& ledger, NodeId node, const Test& counts) {
+  return std::ranges::count_if(ledger.bookings(node), counts);
+}
+
+}  // namespace kerf

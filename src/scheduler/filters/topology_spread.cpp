@@ -1,0 +1,81 @@
+#include "scheduler/filters/topology_spread.h"
+
+#include <algorithm>
+
+#include "scheduler/filters/node_rules.h"
+
+namespace kerf {
+namespace {
+
+// A node without a key of one rule is in no domain of the others either.
+bool is_in_a_domain(const SpreadRule& rule, const Affinity& affinity,
+                    const std::vector<Toleration>* tolerations, const Node& node) {
+  const auto has_key = [&](const SpreadRule& other) {
+    return other.required != rule.required || node.labels.find(other.term.topology_key) != nullptr;
+  };
+  return std::ranges::all_of(affinity.spread, has_key) &&
+         (!rule.only_selected_nodes || selects_node(affinity, node)) &&
+         (!rule.only_tolerated_nodes || tolerations == nullptr ||
+          tolerates_all(*tolerations, node.taints));
+}
+
+}  // namespace
+
+SpreadTally SpreadTally::of(const Ledger& ledger, const Catalog& catalog, const SpreadRule& rule,
+                            const Affinity& affinity, const std::vector<Toleration>* tolerations,
+                            const std::function<bool(const Booking&)>& present) {
+  SpreadTally tally{&rule, Domains(rule.term.topology_key)};
+  // kube-scheduler counts no pod for an empty selector, though it selects all.
+  const bool counts_any = rule.term.pods && !rule.term.pods->requirements.empty();
+  const auto is_fellow = [&](const Booking& other) {
+    return counts_any && !other.traits->terminating &&
+           selects_pod(rule.term, *other.traits, catalog) && present(other);
+  };
+  ledger.for_each_node([&](NodeId id) {
+    if (!is_in_a_domain(rule, affinity, tolerations, ledger.node(id))) return;
+    tally.pods.add(ledger.node(id), count_bookings(ledger, id, is_fellow));
+  });
+  if (tally.pods.size() > 0 && std::cmp_greater_equal(tally.pods.size(), rule.min_domains)) {
+    tally.fewest = tally.pods.least();
+  }
+  return tally;
+}
+
+bool SpreadTally::allows(const Node& node, std::int64_t more) const {
+  const auto there = pods.of(node);
+  return there && *there + more - fewest <= rule->max_skew;
+}
+
+TopologySpread::TopologySpread(const Ledger& ledger, const Catalog& catalog, const Pod& pod) {
+  const Affinity& affinity = *pod.traits->affinity;
+  for (const SpreadRule& rule : affinity.spread) {
+    const auto add = [&](const std::function<bool(const Booking&)>& present) {
+      entries_.push_back(
+          {SpreadTally::of(ledger, catalog, rule, affinity, &pod.request.tolerations, present),
+           selects_pod(rule.term, *pod.traits, catalog) ? 1 : 0});
+    };
+    add(&Booking::is_a_pod);
+    if (rule.required && ledger.has_stand_ins()) {
+      add([&pod](const Booking& other) { return is_present_for(pod, other); });
+    }
+  }
+}
+
+bool TopologySpread::allows(const Node& node) const {
+  return std::ranges::all_of(entries_, [&node](const Entry& entry) {
+    return !entry.tally.rule->required || entry.tally.allows(node, entry.itself);
+  });
+}
+
+std::int64_t TopologySpread::crowding(const Node& node) const {
+  constexpr std::int64_t kOutsideEveryDomain = 1000;
+  std::int64_t sum = 0;
+  for (const auto& [tally, itself] : entries_) {
+    if (tally.rule->required) continue;
+    const auto pods = tally.pods.of(node);
+    sum += pods ? std::max<std::int64_t>(*pods - tally.fewest, 0) : kOutsideEveryDomain;
+  }
+  return sum;
+}
+
+}  // namespace kerf

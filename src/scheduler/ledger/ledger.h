@@ -1,0 +1,147 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/interner.h"
+#include "model/gpu_kind.h"
+#include "model/node.h"
+#include "scheduler/ledger/held_devices.h"
+#include "scheduler/ledger/node_state.h"
+#include "scheduler/ledger/overbooking.h"
+#include "scheduler/ledger/shape.h"
+
+namespace kerf {
+
+// Which node comes first when several score the same.
+enum class NodeOrder : std::uint8_t { kAsAdded, kByName };
+
+// Is told of every booking that a transaction adds or removes, also as it undoes them.
+class LedgerObserver {
+ public:
+  LedgerObserver() = default;
+  LedgerObserver(const LedgerObserver&) = delete;
+  LedgerObserver& operator=(const LedgerObserver&) = delete;
+  virtual ~LedgerObserver() = default;
+
+  // `sign` is 1 or -1.
+  virtual void count(NodeId node, const Booking& booking, int sign) = 0;
+};
+
+// The one account of every node, GPU by GPU, and of which pod holds what.
+//
+// A node's state is always its empty state less its bookings, with no room left where it is
+// overbooked. Bookings change only through a Transaction. Nodes may not be added or removed while
+// one is open.
+class Ledger {
+ public:
+  explicit Ledger(NodeOrder order) : order_(order) {}
+
+  // It is not told of the bookings that a change of the layout drops.
+  void set_observer(LedgerObserver* observer) { observer_ = observer; }
+
+  // Adds a node, or replaces the one of that name and drops its bookings.
+  NodeId put_node(Node node);
+  // These two change what placement's caches do not depend on, and so keep the layout.
+  void set_resources(NodeId id, std::map<std::string, std::int64_t> resources) {
+    accounts_[id.index()].node.resources = std::move(resources);
+  }
+  void set_gpu_resources(NodeId id, GpuResources resources) {
+    accounts_[id.index()].node.gpu_resources = std::move(resources);
+  }
+  // Drops its bookings too. The id may then be given to another node.
+  void remove_node(NodeId id);
+
+  std::optional<NodeId> find_node(const std::string& name) const;
+  bool has_node(NodeId id) const { return accounts_[id.index()].added_at != 0; }
+  bool is_before(NodeId a, NodeId b) const;
+  std::vector<NodeId> nodes_in_order() const;
+  std::size_t node_id_limit() const { return accounts_.size(); }
+
+  const Node& node(NodeId id) const { return accounts_[id.index()].node; }
+  const NodeState& state(NodeId id) const { return accounts_[id.index()].state; }
+  const NodeState& empty_state(NodeId id) const { return accounts_[id.index()].empty; }
+  // Sorted by pod.
+  std::span<const Booking> bookings(NodeId id) const { return accounts_[id.index()].bookings; }
+
+  // It does not exist() on most nodes.
+  Overbooking overbooking(NodeId id) const;
+
+  // Null if there is none.
+  const Booking* find_booking(NodeId id, PodId pod) const;
+
+  // Calls visit(id) for every node, in no order that could matter to a decision.
+  template <typename Visit>
+  void for_each_node(Visit visit) const {
+    for (std::size_t i = 0; i < accounts_.size(); ++i) {
+      if (accounts_[i].added_at != 0) visit(NodeId(i));
+    }
+  }
+  // The nodes with a pod that keeps other pods away, each with the number of those.
+  const std::map<NodeId, int>& repelling_nodes() const { return repelling_nodes_; }
+  bool has_stand_ins() const { return !stand_in_nodes_.empty(); }
+  // The nodes with a stand-in that can_be_thwarted(), each with the number of those.
+  const std::map<NodeId, int>& guarded_nodes() const { return guarded_nodes_; }
+
+  const HeldDevices& held_devices() const { return held_devices_; }
+  // For an allocated claim that is tied to no node and that no booking carries. `sign` is 1 or -1.
+  void hold_unbooked(const DeviceClaimUse& use, int sign);
+
+  Shape shape_of(const Request& request) const;
+  std::size_t model_id_limit() const { return models_.id_limit(); }
+  std::size_t taint_set_id_limit() const { return taint_sets_.id_limit(); }
+
+  // Changes whenever a node is added, replaced or removed.
+  std::uint64_t layout_version() const { return layout_version_; }
+
+  // Moves into `changed` the nodes whose bookings changed since the last call. It has one caller,
+  // the index.
+  void take_changed_nodes(std::vector<NodeId>& changed);
+
+ private:
+  friend class Transaction;
+
+  struct Account {
+    Node node;
+    NodeState empty;
+    NodeState state;
+    std::vector<Booking> bookings;
+    std::uint64_t added_at = 0;  // A layout version; zero for an id not in use.
+    bool changed = false;
+    bool overbooked = false;
+
+    void add_up();
+    void close_if_overbooked();
+  };
+
+  void add_booking(NodeId id, const Booking& booking);
+  Booking remove_booking(NodeId id, PodId pod);
+  void clear_bookings(NodeId id);
+  void count(NodeId id, const Booking& booking, int change);
+  void deal_out_claimed_gpus(NodeId id);
+  void drop_bookings(NodeId id);
+  void mark_changed(NodeId id);
+  // A node's empty state holds the ids of its models and taints.
+  NodeState acquire_names(const Node& node);
+  void release_names(const NodeState& empty);
+
+  NodeOrder order_;
+  LedgerObserver* observer_ = nullptr;
+  std::vector<Account> accounts_;
+  std::vector<NodeId> unused_ids_;
+  absl::node_hash_map<std::string, NodeId> ids_by_name_;
+  Interner<GpuKind, ModelId> models_;
+  Interner<std::vector<Taint>, TaintSetId> taint_sets_;
+  std::map<NodeId, int> repelling_nodes_;
+  std::map<NodeId, int> stand_in_nodes_;
+  std::map<NodeId, int> guarded_nodes_;
+  HeldDevices held_devices_;
+  std::vector<NodeId> changed_;
+  std::uint64_t layout_version_ = 0;
+};
+
+}  // namespace kerf

@@ -1,0 +1,72 @@
+#include "scheduler/ledger/overbooking.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "model/limits.h"
+
+namespace kerf {
+
+Overbooking Overbooking::of(const NodeState& empty, std::span<const Booking> bookings) {
+  WideInt cpu = -empty.free_cpu.count();
+  WideInt memory = -empty.free_memory.count();
+  // An unhealthy GPU has nothing free, but one pod on it is not too many.
+  auto left = empty.gpus;
+  for (GpuState& gpu : left) gpu.free = kWholeGpu;
+
+  Overbooking result;
+  for (const Booking& booking : bookings) {
+    if (booking.tenure != Tenure::kRunning) continue;
+    cpu += booking.cpu.count();
+    memory += booking.memory.count();
+    for (const Slice& slice : booking.gpus) {
+      if (result.gpus.contains(slice.gpu)) continue;
+      GpuState& gpu = left[slice.gpu];
+      gpu.free -= slice.compute;
+      gpu.free_mebibytes -= slice.mebibytes;
+      if (gpu.free < MilliGpu() || gpu.free_mebibytes < 0) result.gpus.insert(slice.gpu);
+    }
+  }
+  result.cpu = MilliCpu(static_cast<std::int64_t>(std::clamp<WideInt>(cpu, 0, kMaxCpu.count())));
+  result.memory =
+      Bytes(static_cast<std::int64_t>(std::clamp<WideInt>(memory, 0, kMaxMemory.count())));
+  return result;
+}
+
+void Overbooking::close(NodeState& state) const {
+  if (is_of_the_host()) state.free_pod_slots = 0;
+  for (const std::size_t gpu : gpus) {
+    state.gpus[gpu].free = MilliGpu();
+    state.gpus[gpu].free_mebibytes = 0;
+  }
+  state.summarise_gpus();
+}
+
+std::string describe(const Overbooking& overbooking, const Node& node) {
+  std::vector<std::string> excess;
+  if (overbooking.cpu > MilliCpu()) {
+    excess.push_back(fmt::format("{}m CPU", overbooking.cpu.count()));
+  }
+  if (overbooking.memory > Bytes()) {
+    const Bytes rounded_up = overbooking.memory + kMebibyte - Bytes(1);
+    excess.push_back(fmt::format("{} MiB of memory", rounded_up.count() / kMebibyte.count()));
+  }
+  std::vector<std::string> sentences;
+  if (!excess.empty()) {
+    sentences.push_back(
+        fmt::format("Its pods ask for {} more than it has, so it takes no new pod until some end.",
+                    fmt::join(excess, " and ")));
+  }
+  std::vector<int> indexes;
+  for (const std::size_t gpu : overbooking.gpus) indexes.push_back(node.gpus[gpu].index);
+  if (!indexes.empty()) {
+    sentences.push_back(
+        fmt::format("Its pods hold more than all of GPU {}, where no new pod goes until some end.",
+                    fmt::join(indexes, ", ")));
+  }
+  return fmt::format("{}", fmt::join(sentences, " "));
+}
+
+}  // namespace kerf

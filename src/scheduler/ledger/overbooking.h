@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "model/node.h"
+#include "scheduler/ledger/node_state.h"
+
+namespace kerf {
+
+// What the running pods of a node hold beyond what it has. Kerf never causes that, but a node may
+// shrink, a GPU may vanish, and another scheduler may bind what it likes.
+//
+// Terminating pods and room that is merely kept do not count: they overlap with others by design.
+struct Overbooking {
+  MilliCpu cpu;
+  Bytes memory;
+  GpuSet gpus;  // Those whose compute or memory is given out more than once.
+
+  // `empty` is the node's state without any booking.
+  static Overbooking of(const NodeState& empty, std::span<const Booking> bookings);
+
+  bool is_of_the_host() const { return cpu > MilliCpu() || memory > Bytes(); }
+  bool exists() const { return is_of_the_host() || !gpus.empty(); }
+
+  // Leaves no room on those GPUs, nor on the node at all if its CPU or memory is overbooked.
+  void close(NodeState& state) const;
+};
+
+// Sentences for the node's operator. REQUIRES: overbooking.exists().
+std::string describe(const Overbooking& overbooking, const Node& node);
+
+}  // namespace kerf

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "model/gpu_set.h"
+#include "model/request.h"
+#include "scheduler/ledger/node_state.h"
+
+namespace kerf {
+
+// A Request with its names looked up in one ledger, so that testing a node compares only numbers.
+// Made by Ledger::shape_of(), and good until Ledger::layout_version() changes.
+struct Shape {
+  static constexpr std::int32_t kNotAccepted = std::numeric_limits<std::int32_t>::max();
+
+  MilliCpu cpu;
+  Bytes memory;
+  GpuDemand gpu;
+  std::vector<std::int32_t> mebibytes_by_model;    // What it takes of one such GPU.
+  std::vector<std::uint8_t> tolerated_taint_sets;  // By TaintSetId.
+
+  bool accepts(ModelId model) const { return mebibytes_by_model[model.index()] != kNotAccepted; }
+  bool tolerates(TaintSetId taints) const { return tolerated_taint_sets[taints.index()] != 0; }
+  bool can_use(const GpuState& state) const {
+    return state.free >= gpu.each &&
+           state.free_mebibytes >= mebibytes_by_model[state.model.index()];
+  }
+};
+
+// These tests are inline because the index runs them some hundred times per placement.
+
+inline bool host_fits(const NodeState& node, const Shape& pod) {
+  return node.free_cpu >= pod.cpu && node.free_memory >= pod.memory && node.free_pod_slots > 0;
+}
+
+inline bool gpus_fit(const NodeState& node, const Shape& pod) {
+  if (pod.gpu.is_none()) return true;
+  if (node.largest_free_gpu < pod.gpu.each || node.free_gpu < pod.gpu.total()) return false;
+  int missing = pod.gpu.count;
+  for (const GpuState& gpu : node.gpus) {
+    if (pod.can_use(gpu) && --missing == 0) return true;
+  }
+  return false;
+}
+
+inline bool fits(const NodeState& node, const Shape& pod) {
+  return pod.tolerates(node.taints) && host_fits(node, pod) && gpus_fit(node, pod);
+}
+
+// REQUIRES: the pod accepts each of `gpus`.
+Slices slices_of(const NodeState& node, const Shape& pod, GpuSet gpus);
+
+// The first GPUs with the least room that fits.
+// REQUIRES: gpus_fit(node, pod).
+GpuSet tightest_gpus(const NodeState& node, const Shape& pod);
+
+}  // namespace kerf

@@ -1,0 +1,308 @@
+#include "scheduler/preemption/victim_search.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <queue>
+#include <set>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "scheduler/filters/node_rules.h"
+#include "scheduler/queue/event_relevance.h"
+#include "scheduler/topology/domain_search.h"
+
+namespace kerf {
+namespace {
+
+Loss loss_of_all(const std::vector<Victims::Victim>& victims) {
+  Loss sum;
+  for (const Victims::Victim& victim : victims) sum += victim.loss;
+  return sum;
+}
+
+// One attempt, in one scope.
+class Clearing {
+ public:
+  Clearing(const Workbench& bench, const Gangs& gangs, const Job& job, const ClearingRules& rules,
+           std::span<const NodeId> nodes, const std::vector<std::string>& models)
+      : bench_(bench),
+        job_(&job),
+        heeds_limits_(rules.heeds_limits && bench.quota->is_on()),
+        nodes_(nodes),
+        victims_(*bench.ledger, gangs, rules.loss_of, rules.budgets) {
+    for (const Member& member : job.required) pods_.push_back(kept_to(*member.pod, models));
+    // Constraints that look at other pods make each look at a node dear.
+    searches_left_ = (depends_on_other_pods(*pods_.front().traits) ? 20 : 100) + (2 * pods_.size());
+  }
+
+  std::optional<Plan> run() && {
+    for (std::size_t member = 0; member < pods_.size(); ++member) {
+      if (!seat(member)) return std::nullopt;
+    }
+    if (heeds_limits_ && !make_room_in_queue()) return std::nullopt;
+    is_within_limits_ = heeds_limits_;
+    if (victims_.took_a_gang()) {
+      move_into_emptied_room();
+      for (const auto& [node, gpus] : emptied_room()) refuges_.push_back(node);
+    }
+    victims_.reprieve({}, std::bind_front(&Clearing::put_back, this));
+    Plan plan{std::move(seats_), victims_.since({})};
+    plan.loss = loss_of_all(plan.victims);
+    return plan;
+  }
+
+ private:
+  struct Prospect {
+    Loss loss;
+    std::size_t position = 0;  // In `nodes_`.
+    bool is_searched = false;  // Its loss includes those that leave for a constraint.
+
+    auto operator<=>(const Prospect&) const = default;
+  };
+
+  void rate(std::size_t position) {
+    if (const auto choice = victims_.cheapest_on(nodes_[position], shape_)) {
+      prospects_.push({choice->second, position});
+    }
+  }
+
+  void rate_all_for(const Pod& pod) {
+    shape_ = bench_.placer->index().shape_of(pod.request);
+    prospects_ = {};
+    positions_.clear();
+    for (std::size_t position = 0; position < nodes_.size(); ++position) {
+      const NodeId node = nodes_[position];
+      if (fits(bench_.ledger->empty_state(node), shape_) &&
+          selects_node(*pod.traits->affinity, bench_.ledger->node(node))) {
+        if (pods_.size() > 1) positions_[node] = position;
+        rate(position);
+      }
+    }
+  }
+
+  bool seat(std::size_t member) {
+    const Pod& pod = pods_[member];
+    if (member == 0 || pod.request != pods_[member - 1].request ||
+        pod.traits->affinity != pods_[member - 1].traits->affinity) {
+      rate_all_for(pod);
+    }
+    while (!prospects_.empty()) {
+      const Prospect prospect = prospects_.top();
+      prospects_.pop();
+      const Victims::Mark mark = victims_.mark();
+      if (!try_out(member, prospect, mark)) {
+        victims_.undo_to(mark);
+        seats_.resize(member);
+        continue;
+      }
+      std::set<NodeId> changed{nodes_[prospect.position]};
+      for (const Victims::Victim& victim : victims_.since(mark)) changed.insert(victim.node);
+      for (const NodeId node : changed) {
+        if (const auto known = positions_.find(node); known != positions_.end()) {
+          rate(known->second);
+        }
+      }
+      return true;
+    }
+    return false;
+  }
+
+  // If the node turns out dearer than it was rated, it goes back among the prospects.
+  bool try_out(std::size_t member, Prospect prospect, Victims::Mark mark) {
+    if (!prospect.is_searched && searches_left_ == 0) return false;
+    const NodeId node = nodes_[prospect.position];
+    const auto choice = victims_.cheapest_on(node, shape_);
+    if (!choice) return false;
+    const auto take = [this](Victims::Candidate one) { return victims_.take(one); };
+    if (choice->second > prospect.loss || !std::ranges::all_of(choice->first, take)) {
+      prospects_.push({choice->second, prospect.position});
+      return false;
+    }
+    if (book(member, node)) return true;
+
+    // There is room, so a constraint is in the way, which other pods' leaving may lift.
+    if (!prospect.is_searched) --searches_left_;
+    for (const auto& [candidate, loss] : victims_.all_on(node)) victims_.take(candidate);
+    if (!book(member, node)) return false;
+    has_searched_ = true;
+    auto before = seats_;  // Sparing a victim may move earlier members to other GPUs.
+    victims_.reprieve(mark, std::bind_front(&Clearing::put_back, this));
+    const Loss loss = loss_of_all(victims_.since(mark));
+    if (prospect.is_searched || loss <= prospect.loss) return true;
+    prospects_.push({loss, prospect.position, true});
+    seats_ = std::move(before);
+    return false;
+  }
+
+  std::optional<Booking> booking_on(std::size_t member, NodeId node, GpuSet favourites = {}) const {
+    const auto decision = bench_.placer->place_on(pods_[member], node, favourites);
+    if (!decision) return std::nullopt;
+    Booking booking = booking_for(job_->required[member].id, pods_[member], *decision);
+    booking.tenure = Tenure::kPlanned;
+    return booking;
+  }
+
+  bool book(std::size_t member, NodeId node) {
+    const auto booking = booking_on(member, node);
+    if (!booking) return false;
+    victims_.transaction().place(node, *booking);
+    seats_.emplace_back(node, *booking);
+    return true;
+  }
+
+  // Whether members are on its GPUs, and its node has too little free for them to move aside.
+  bool is_surely_needed(const Victims::Victim& victim) const {
+    GpuSet planned;
+    for (const Booking& booking : bench_.ledger->bookings(victim.node)) {
+      if (booking.tenure != Tenure::kPlanned) continue;
+      for (const Slice& slice : booking.gpus) planned.insert(slice.gpu);
+    }
+    MilliGpu taken;
+    for (const Slice& slice : victim.booking.gpus) {
+      if (planned.contains(slice.gpu) && slice.compute == kWholeGpu) taken += slice.compute;
+    }
+    return taken > bench_.ledger->state(victim.node).free_gpu;
+  }
+
+  // The members on their nodes make way, and then have to find room again.
+  bool put_back(std::span<const Victims::Victim> victims) {
+    if (refuges_.empty() && victims.size() == 1 && is_surely_needed(victims.front())) return false;
+    Transaction& transaction = victims_.transaction();
+    std::set<NodeId> nodes;
+    for (const Victims::Victim& victim : victims) nodes.insert(victim.node);
+    std::vector<std::pair<std::size_t, std::pair<NodeId, Booking>>> lifted;
+    for (std::size_t member = 0; member < seats_.size(); ++member) {
+      const NodeId node = seats_[member].first;
+      if (node < *nodes.begin() || node > *nodes.rbegin() || !nodes.contains(node)) continue;
+      lifted.emplace_back(member, seats_[member]);
+      transaction.release(seats_[member].second.pod, seats_[member].first);
+    }
+    for (const Victims::Victim& victim : victims) transaction.record(victim.node, victim.booking);
+    const auto sits_again = [this](const auto& one) { return seat_again(one.first); };
+    if (std::ranges::all_of(lifted, sits_again) &&
+        !(is_within_limits_ && bench_.quota->blocker(job_->first().queue, cost_of_seats()))) {
+      return true;
+    }
+    for (auto& [member, seat] : lifted) seats_[member] = std::move(seat);
+    return false;
+  }
+
+  bool seat_again(std::size_t member) {
+    auto& [node, booking] = seats_[member];
+    auto found = booking_on(member, node, gpus_of(booking.gpus));
+    for (std::size_t i = 0; !found && i < refuges_.size(); ++i) {
+      found = booking_on(member, node = refuges_[i]);
+    }
+    if (found) victims_.transaction().place(node, booking = *found);
+    return found.has_value();
+  }
+
+  Amounts cost_of_seats() const {
+    const Measure& measure = bench_.quota->measure();
+    Amounts cost = measure.zero();
+    for (const auto& [node, booking] : seats_) add_to(cost, measure.of(node, booking));
+    return cost;
+  }
+
+  bool make_room_in_queue() {
+    const Quota& quota = *bench_.quota;
+    const Amounts cost = cost_of_seats();
+    auto blocker = quota.blocker(job_->first().queue, cost);
+    if (!blocker) return true;
+    std::vector<std::pair<Victims::Candidate, Loss>> all;
+    for (const NodeId node : bench_.placer->index().nodes()) {
+      std::ranges::move(victims_.all_on(node), std::back_inserter(all));
+    }
+    std::ranges::stable_sort(all, {}, &std::pair<Victims::Candidate, Loss>::second);
+    // Freeing one key may bring another to light, which those passed over could have freed.
+    for (bool took_any = true; blocker && std::exchange(took_any, false);) {
+      for (const auto& [candidate, loss] : all) {
+        const Booking* booking = bench_.ledger->find_booking(candidate.at.node, candidate.at.pod);
+        if (booking == nullptr ||
+            quota.measure().of(candidate.at.node, *booking)[blocker->key] == 0) {
+          continue;
+        }
+        const bool is_under_it =
+            blocker->queue == QueueTree::kRoot ||
+            std::ranges::count(quota.tree()[quota.queue_of(*booking)].path, blocker->queue) > 0;
+        took_any |= is_under_it && victims_.take(candidate);
+        blocker = quota.blocker(job_->first().queue, cost);
+        if (!blocker) break;
+      }
+    }
+    return !blocker;
+  }
+
+  std::map<NodeId, GpuSet> emptied_room() const {
+    std::map<NodeId, GpuSet> emptied;
+    const std::set<NodeId> in_scope(nodes_.begin(), nodes_.end());
+    for (const Victims::Victim& victim : victims_.since({})) {
+      if (!in_scope.contains(victim.node)) continue;
+      GpuSet& gpus = emptied[victim.node];
+      for (const Slice& slice : victim.booking.gpus) gpus.insert(slice.gpu);
+    }
+    return emptied;
+  }
+
+  // A gang may leave more room than was needed of it. Using that keeps free room free.
+  void move_into_emptied_room() {
+    if (has_searched_ || heeds_limits_) return;
+    const std::map<NodeId, GpuSet> emptied = emptied_room();
+    auto target = emptied.begin();
+    for (std::size_t member = 0; member < seats_.size(); ++member) {
+      auto& [node, booking] = seats_[member];
+      if (emptied.contains(node) && emptied.at(node).includes(gpus_of(booking.gpus))) continue;
+      if (member > 0 && pods_[member].request != pods_[member - 1].request) {
+        target = emptied.begin();
+      }
+      victims_.transaction().release(booking.pod, node);
+      for (; target != emptied.end(); ++target) {
+        auto moved = booking_on(member, target->first, target->second);
+        if (!moved || !target->second.includes(gpus_of(moved->gpus))) continue;
+        seats_[member] = {target->first, std::move(*moved)};
+        break;
+      }
+      // A member that stays gets back what it had, which a fellow that shares its claim now shows.
+      victims_.transaction().record(node, booking);
+    }
+  }
+
+  Workbench bench_;
+  const Job* job_;
+  bool heeds_limits_;
+  std::span<const NodeId> nodes_;
+  Victims victims_;
+  std::vector<Pod> pods_;  // Of the job's members, kept to the scope's models.
+  std::vector<std::pair<NodeId, Booking>> seats_;
+  std::size_t searches_left_ = 0;
+  bool has_searched_ = false;
+  bool is_within_limits_ = false;  // And has to stay so.
+  std::vector<NodeId> refuges_;    // Where a member may move so that a victim is spared.
+
+  // For the kind of member that is being seated.
+  Shape shape_;
+  std::priority_queue<Prospect, std::vector<Prospect>, std::greater<>> prospects_;
+  absl::flat_hash_map<NodeId, std::size_t> positions_;
+};
+
+}  // namespace
+
+std::optional<Plan> plan_clearing(const Workbench& bench, const Gangs& gangs, const Job& job,
+                                  std::span<const NodeId> nodes, const ClearingRules& rules) {
+  std::optional<Plan> best;
+  for (const Scope& scope : scopes_for(bench, job, nodes, Room::kWhenEmpty)) {
+    const bool is_of_one = !scope.model_names.empty();
+    if (is_of_one && !rules.model_names.empty() &&
+        !std::ranges::binary_search(rules.model_names, scope.model_names.front())) {
+      continue;
+    }
+    auto plan = Clearing(bench, gangs, job, rules, scope.tiers.front(),
+                         is_of_one ? scope.model_names : rules.model_names)
+                    .run();
+    if (plan && (!best || plan->loss < best->loss)) best = std::move(plan);
+  }
+  return best;
+}
+
+}  // namespace kerf

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "model/pod.h"
+#include "scheduler/quota/fair_order.h"
+
+namespace kerf {
+
+struct Turn {
+  PodId id;
+  const Pod* pod = nullptr;
+};
+
+// Within a queue: higher priority first, then older, then by name.
+struct InTurn {
+  bool operator()(const Turn& a, const Turn& b) const {
+    return std::tie(b.pod->priority, a.pod->created, a.pod->name, a.id) <
+           std::tie(a.pod->priority, b.pod->created, b.pod->name, b.id);
+  }
+};
+
+using Lane = std::set<Turn, InTurn>;
+
+// The pods that are due for a turn: the urgent ones, then those of the queue that is first in fair
+// order.
+class ReadyPods {
+ public:
+  explicit ReadyPods(const FairOrder& order) : order_(&order) {}
+
+  void insert(QueueId queue, Turn turn);
+  void insert_urgent(Turn turn);
+  void erase(QueueId queue, Turn turn);
+  bool empty() const { return size_ == 0; }
+
+  // Takes out the first. REQUIRES: !empty().
+  Turn next();
+
+ private:
+  struct QueueLane {
+    Lane pods;
+    bool is_in_heap = false;
+  };
+
+  const FairOrder* order_;
+  std::size_t size_ = 0;
+  Lane urgent_;
+  std::deque<QueueLane> lanes_;  // By QueueId.
+  std::vector<QueueId> heap_;    // Some of these may have no pod left.
+  std::optional<FairOrder::Version> heap_version_;
+};
+
+}  // namespace kerf

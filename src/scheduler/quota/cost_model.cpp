@@ -1,0 +1,150 @@
+#include "scheduler/quota/cost_model.h"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "model/gpu_model.h"
+#include "model/gpu_name.h"
+
+namespace kerf {
+namespace {
+
+using Kind = QuotaKey::Kind;
+
+void add_slice(Amounts& amounts, const Measure::Card& card, MilliGpu compute,
+               std::int64_t mebibytes) {
+  const std::int64_t all = card.memory.count() / kMebibyte.count();
+  const std::int64_t size =
+      std::max(compute.count(), all > 0 ? mebibytes * kWholeGpu.count() / all : 0);
+  for (const std::size_t key : card.keys) amounts[key] += size;
+}
+
+// MIG instances are counted in the inventory, since the kubelet's count lags behind it.
+std::int64_t amount_on(const Node& node, const std::string& resource) {
+  if (const auto offered = node.gpu_resources.find(resource); offered != node.gpu_resources.end()) {
+    return std::ranges::count_if(node.gpus, [&offered](const Gpu& gpu) {
+      return gpu.healthy && is_listed_in(gpu, offered->second.pool);
+    });
+  }
+  const auto listed = node.resources.find(resource);
+  return listed != node.resources.end() ? listed->second : 0;
+}
+
+}  // namespace
+
+Measure::Measure(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
+    : ledger_(&ledger),
+      keys_{{Kind::kGpu}, {Kind::kCpu}, {Kind::kMemory}},
+      card_of_model_(ledger.model_id_limit()) {
+  for (const QuotaKey& key : more_keys) {
+    if (position_of(key) == keys_.size()) keys_.push_back(key);
+  }
+  std::vector<bool> seen(ledger.model_id_limit());
+  ledger.for_each_node([&](NodeId node) {
+    const auto& gpus = ledger.empty_state(node).gpus;
+    for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+      if (seen[gpus[gpu].model.index()]) continue;
+      seen[gpus[gpu].model.index()] = true;
+      add_card(ledger.node(node).gpus[gpu], gpus[gpu].model);
+    }
+  });
+  std::ranges::sort(cards_, {}, &Card::model_name);
+  for (std::size_t i = 0; i < cards_.size(); ++i) card_of_model_[cards_[i].id.index()] = i;
+  capacity_ = zero();
+  ledger.for_each_node([this](NodeId node) { add_capacity(node); });
+}
+
+void Measure::add_card(const Gpu& gpu, ModelId id) {
+  Card& card =
+      cards_.emplace_back(Card{id, model_name(gpu.product, gpu.total_memory()), gpu.memory});
+  if (!gpu.mig_profile.empty()) return;
+  for (std::size_t i = 0; i < keys_.size(); ++i) {
+    const QuotaKey& key = keys_[i];
+    if (key.kind == Kind::kGpu ||
+        (key.kind == Kind::kModel &&
+         (key.name == card.model_name || model_covers(key.name, gpu.product)))) {
+      card.keys.push_back(i);
+    }
+  }
+}
+
+void Measure::add_capacity(NodeId id) {
+  const Node& node = ledger_->node(id);
+  capacity_[kCpu] += node.cpu.count();
+  capacity_[kMemory] += node.memory.count();
+  for (const GpuState& gpu : ledger_->empty_state(id).gpus) {
+    add_slice(capacity_, cards_[card_of_model_[gpu.model.index()]], gpu.free, 0);
+  }
+  for (std::size_t key = kMemory + 1; key < keys_.size(); ++key) {
+    if (keys_[key].kind == Kind::kPods) capacity_[key] += node.max_pods;
+    if (keys_[key].kind == Kind::kCounted) capacity_[key] += amount_on(node, keys_[key].name);
+  }
+}
+
+std::size_t Measure::position_of(const QuotaKey& key) const {
+  return static_cast<std::size_t>(std::ranges::find(keys_, key) - keys_.begin());
+}
+
+Amounts Measure::without_gpus(MilliCpu cpu, Bytes memory, const Traits& traits) const {
+  Amounts amounts = zero();
+  amounts[kCpu] = cpu.count();
+  amounts[kMemory] = memory.count();
+  for (std::size_t key = kMemory + 1; key < keys_.size(); ++key) {
+    if (keys_[key].kind == Kind::kPods) amounts[key] = traits.tenancy->reservation ? 0 : 1;
+    if (keys_[key].kind != Kind::kCounted) continue;
+    for (const ResourceUse& use : traits.resources) {
+      if (use.name == keys_[key].name) amounts[key] += use.amount;
+    }
+  }
+  return amounts;
+}
+
+Amounts Measure::of(NodeId node, const Booking& booking) const {
+  Amounts amounts = without_gpus(booking.cpu, booking.memory, *booking.traits);
+  for (const Slice& slice : booking.gpus) {
+    const ModelId model = ledger_->empty_state(node).gpus[slice.gpu].model;
+    add_slice(amounts, cards_[card_of_model_[model.index()]], slice.compute, slice.mebibytes);
+  }
+  return amounts;
+}
+
+Amounts Measure::on(const Card& card, const Request& request, const Traits& traits) const {
+  Amounts amounts = without_gpus(request.cpu, request.memory, traits);
+  const auto add = [&](const GpuDemand& demand) {
+    Amounts each = zero();
+    add_slice(each, card, demand.each, demand.mebibytes_of(card.memory));
+    add_to(amounts, each, demand.count);
+  };
+  add(request.gpu);
+  for (const GpuPart& part : request.extras->more_parts) add(part.demand);
+  return amounts;
+}
+
+Amounts Measure::least(const Request& request, const Shape& shape, const Traits& traits) const {
+  std::optional<Amounts> least;
+  for (const Card& card : cards_) {
+    if (request.gpu.is_none() || !shape.accepts(card.id)) continue;
+    const Amounts here = on(card, request, traits);
+    if (!least) least = here;
+    for (std::size_t key = 0; key < here.size(); ++key) {
+      (*least)[key] = std::min((*least)[key], here[key]);
+    }
+  }
+  if (least) return *least;
+  Amounts amounts = without_gpus(request.cpu, request.memory, traits);
+  if (!request.pool.starts_with(kMigPoolPrefix)) amounts[kGpu] = request.total_gpu().count();
+  return amounts;
+}
+
+Quantities Measure::named(const Amounts& amounts) const {
+  Quantities quantities;
+  for (std::size_t key = 0; key < keys_.size(); ++key) {
+    if (amounts[key] <= 0) continue;
+    quantities[keys_[key]] = static_cast<std::int64_t>(
+        std::min<WideInt>(amounts[key], std::numeric_limits<std::int64_t>::max()));
+  }
+  return quantities;
+}
+
+}  // namespace kerf

@@ -1,0 +1,96 @@
+#include "scheduler/quota/fair_order.h"
+
+#include <algorithm>
+#include <span>
+#include <string>
+
+#include "base/portable_math.h"
+
+namespace kerf {
+namespace {
+
+constexpr Millis kEpoch{10'000};
+constexpr double kBillion = 1e9;
+constexpr double kLogOfTwo = 0.6931471805599453;
+
+double ratio(WideInt part, WideInt whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+}  // namespace
+
+double FairOrder::borrowed_by(QueueId id) const {
+  const Amounts held = quota_->committed(id);
+  const Amounts& guarantee = quota_->allowances()[id.index()].guarantee;
+  const Amounts& capacity = quota_->measure().capacity();
+  const auto& guaranteed_to_any = quota_->allowances()[QueueTree::kRoot.index()].is_guaranteed;
+  // Where only GPUs are shared out, the CPU that goes with them must not decide.
+  const bool all_count = std::ranges::count(guaranteed_to_any, true) == 0;
+  double most = 0;
+  for (std::size_t key = 0; key < held.size(); ++key) {
+    const bool is_of_a_model = quota_->measure().keys()[key].kind == QuotaKey::Kind::kModel;
+    if (!is_of_a_model && (key == Measure::kGpu || all_count || guaranteed_to_any[key])) {
+      most = std::max(most, ratio(held[key] - guarantee[key], capacity[key]));
+    }
+  }
+  return most;
+}
+
+const FairOrder::Standing& FairOrder::standing_of(QueueId id) const {
+  Standing& standing = standings_[id.index()];
+  const std::tuple version(quota_->edition(), quota_->version(id), epoch_);
+  if (standing.version == version) return standing;
+
+  const Amounts held = quota_->committed(id);
+  const Amounts& guarantee = quota_->allowances()[id.index()].guarantee;
+  double filled = held[Measure::kGpu] > guarantee[Measure::kGpu] ? 1 : -1;
+  for (std::size_t key = 0; key < held.size(); ++key) {
+    if (guarantee[key] > 0) filled = std::max(filled, ratio(held[key], guarantee[key]));
+  }
+  if (filled >= 0 && filled < 1) return standing = {false, filled, version};
+
+  const Queue& spec = quota_->tree()[id].spec;
+  const auto recent = recent_.find(spec.name);
+  const double lately =
+      recent != recent_.end() ? static_cast<double>(recent->second) / kBillion : 0;
+  return standing = {true, (borrowed_by(id) + lately) / static_cast<double>(spec.weight), version};
+}
+
+bool FairOrder::precedes(QueueId a, QueueId b) const {
+  const QueueTree& tree = quota_->tree();
+  const auto [left, right] = std::mismatch(tree[a].path.rbegin(), tree[a].path.rend(),
+                                           tree[b].path.rbegin(), tree[b].path.rend());
+  if (left == tree[a].path.rend() || right == tree[b].path.rend()) {
+    return right != tree[b].path.rend();
+  }
+  standings_.resize(tree.id_limit());
+  const auto key = [&](QueueId id) {
+    const Standing& standing = standing_of(id);
+    return std::tuple(standing.has_its_guarantee, standing.need, tree[id].rank);
+  };
+  return key(*left) < key(*right);
+}
+
+void FairOrder::advance(Millis now) {
+  if (!quota_->is_on() || half_life_ == Millis()) return;
+  if (!epoch_began_) epoch_began_ = now;
+  if (now - *epoch_began_ < kEpoch) return;
+  const double halvings = ratio((now - *epoch_began_).count(), half_life_.count());
+  const double kept = portable_exp(-kLogOfTwo * std::min(halvings, 64.0));
+  RecentUse recent;
+  for (const QueueId id : std::span(quota_->tree().top_down()).subspan(1)) {
+    const std::string& name = quota_->tree()[id].spec.name;
+    const auto amount = static_cast<std::int64_t>((kept * static_cast<double>(recent_[name])) +
+                                                  ((1 - kept) * borrowed_by(id) * kBillion));
+    if (amount > 0) recent[name] = amount;
+  }
+  restore(std::move(recent));
+  epoch_began_ = now;
+}
+
+void FairOrder::restore(RecentUse recent) {
+  if (half_life_ > Millis()) recent_ = std::move(recent);
+  ++epoch_;
+}
+
+}  // namespace kerf

@@ -1,0 +1,182 @@
+#include "scheduler/quota/queue_tree.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::size_t kMostMembershipsKept = 100'000;
+
+std::string problem_of(const Queue& queue) {
+  if (!queue.problem.empty()) return queue.problem;
+  for (const auto& [key, amount] : queue.guarantee) {
+    const auto limit = queue.limit.find(key);
+    if (limit != queue.limit.end() && limit->second < amount) {
+      return fmt::format("Its guarantee of {} is above its limit of {}.", describe(key, amount),
+                         describe(key, limit->second));
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+void QueueTree::rebuild() {
+  branches_.assign(std::max<std::size_t>(branches_.size(), 2), {});
+  named_.clear();
+  homes_.clear();
+  memberships_.clear();
+  // Kerf's own queues have the first right to a name.
+  for (const bool is_own : {true, false}) {
+    for (const auto& [name, queue] : catalog_->all<Queue>()) {
+      const std::size_t slash = name.find('/');
+      if ((slash == std::string::npos) != is_own) continue;
+      const std::string short_name = name.substr(slash + 1);
+      add(named_.contains(short_name) ? name : short_name, queue);
+    }
+  }
+  for (const auto& [name, id] : named_) link(id);
+  inherit_problems();
+  arrange();
+}
+
+void QueueTree::inherit_problems() {
+  std::vector<std::pair<QueueId, std::string>> inherited;
+  for (const auto& [name, id] : named_) {
+    for (const QueueId above : std::span((*this)[id].path).subspan(1)) {
+      if ((*this)[above].spec.problem.empty()) continue;
+      inherited.emplace_back(
+          id, fmt::format("The queue {} above it is invalid.", in_quotes((*this)[above].name)));
+    }
+  }
+  for (auto& [id, problem] : inherited) {
+    std::string& own = branches_[id.index()].spec.problem;
+    if (own.empty()) own = std::move(problem);
+  }
+}
+
+void QueueTree::arrange() {
+  branches_[kUnqueued.index()].path = {kUnqueued};
+  branches_[kRoot.index()].children = {kUnqueued};
+  for (const auto& [name, id] : named_) {
+    Branch& branch = branches_[id.index()];
+    if (!branch.spec.problem.empty()) {
+      branch.path = {id};
+      branch.spec.guarantee.clear();
+    }
+    auto& siblings = branches_[(branch.path.size() > 1 ? branch.path[1] : kRoot).index()].children;
+    branch.rank = siblings.size();
+    siblings.push_back(id);
+    for (const QueueId above : branch.path) {
+      if (!branch.min_run_time) branch.min_run_time = (*this)[above].spec.min_run_time;
+    }
+  }
+  top_down_ = {kRoot};
+  for (std::size_t i = 0; i < top_down_.size(); ++i) {
+    const Branch& branch = (*this)[top_down_[i]];
+    if (branch.children.empty()) {
+      for (const std::string& home : branch.spec.home_of) homes_.try_emplace(home, top_down_[i]);
+    }
+    top_down_.insert(top_down_.end(), branch.children.begin(), branch.children.end());
+  }
+}
+
+void QueueTree::add(const std::string& name, const Queue& spec) {
+  const QueueId id = ids_.try_emplace(spec.name, branches_.size()).first->second;
+  if (id.index() == branches_.size()) branches_.emplace_back();
+  branches_[id.index()] = {name, spec};
+  branches_[id.index()].spec.problem = problem_of(spec);
+  named_[name] = id;
+}
+
+void QueueTree::link(QueueId id) {
+  Branch& branch = branches_[id.index()];
+  const auto refuse = [&branch](std::string problem) {
+    if (branch.spec.problem.empty()) branch.spec.problem = std::move(problem);
+  };
+  branch.path = {id};
+  while (!(*this)[branch.path.back()].spec.parent.empty()) {
+    const std::string& name = (*this)[branch.path.back()].spec.parent;
+    const auto parent = find(name);
+    if (!parent) return refuse(fmt::format("There is no queue {} above it.", in_quotes(name)));
+    if (std::ranges::count(branch.path, *parent) > 0) {
+      return refuse(fmt::format("Its parents form a circle through {}.", in_quotes(name)));
+    }
+    if (branch.path.size() == kMaxDepth) {
+      return refuse(fmt::format("It is more than {} levels deep.", kMaxDepth));
+    }
+    branch.path.push_back(*parent);
+  }
+}
+
+std::optional<QueueId> QueueTree::find(const std::string& name) const {
+  const auto entry = named_.find(name);
+  return entry != named_.end() ? std::optional(entry->second) : std::nullopt;
+}
+
+bool QueueTree::is_open_to(QueueId id, const std::string& name_space) const {
+  const Queue& spec = (*this)[id].spec;
+  if (spec.namespaces.empty() && !spec.namespace_selector) return true;
+  return std::ranges::count(spec.namespaces, name_space) > 0 ||
+         (spec.namespace_selector &&
+          spec.namespace_selector->matches(catalog_->labels_of_namespace(name_space)));
+}
+
+QueueTree::Membership QueueTree::membership_in(const std::string& queue,
+                                               const std::string& name_space) const {
+  auto id = find(name_space + '/' + queue);
+  if (!id) id = find(queue);
+  const std::string quoted = in_quotes(queue);
+  if (!id) return {kUnqueued, fmt::format("There is no queue {}.", quoted)};
+  const Branch& branch = (*this)[*id];
+  if (!branch.spec.problem.empty()) {
+    return {*id, fmt::format("The queue {} is invalid. {}", quoted, branch.spec.problem)};
+  }
+  if (!std::ranges::all_of(branch.path, [&](QueueId one) { return is_open_to(one, name_space); })) {
+    return {kUnqueued, fmt::format("The queue {} is not open to the namespace {}.", quoted,
+                                   in_quotes(name_space))};
+  }
+  if (branch.children.empty()) return {*id};
+  return {*id, fmt::format("The queue {} has queues under it, such as {}. Name one of those.",
+                           quoted, in_quotes((*this)[branch.children.front()].name))};
+}
+
+QueueTree::Membership QueueTree::home_of(const std::string& name_space) const {
+  const auto* known = catalog_->find<Namespace>(name_space);
+  if (known != nullptr && !known->queue.empty()) return membership_in(known->queue, name_space);
+  if (Membership namesake = membership_in(name_space, name_space); namesake.queue != kUnqueued) {
+    if ((*this)[namesake.queue].children.empty() || !homes_.contains(name_space)) return namesake;
+  }
+  const auto home = homes_.find(name_space);
+  return home != homes_.end() ? membership_in((*this)[home->second].name, name_space)
+                              : Membership();
+}
+
+const QueueTree::Membership& QueueTree::membership_of(const Traits& pod) const {
+  static const Membership none;
+  const Tenancy& tenancy = *pod.tenancy;
+  if (!has_queues() && tenancy.queue.empty() && pod.name_space.empty()) return none;
+  if (memberships_.size() > kMostMembershipsKept) memberships_.clear();
+  const auto [entry, is_new] =
+      memberships_.try_emplace({pod.name_space, tenancy.queue, tenancy.queue_is_a_hint});
+  Membership& membership = entry->second;
+  if (!is_new) return membership;
+
+  membership = home_of(pod.name_space);
+  if (tenancy.queue.empty()) return membership;
+  Membership named = membership_in(tenancy.queue, pod.name_space);
+  if (named.queue != kUnqueued) {
+    membership = std::move(named);
+  } else if (!tenancy.queue_is_a_hint) {
+    membership.problem = std::move(named.problem);
+  }
+  return membership;
+}
+
+}  // namespace kerf

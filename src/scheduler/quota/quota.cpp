@@ -1,0 +1,200 @@
+#include "scheduler/quota/quota.h"
+
+#include <algorithm>
+#include <functional>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace kerf {
+
+Quota::Quota(Ledger& ledger, const Catalog& catalog) : ledger_(&ledger), tree_(catalog) {
+  ledger.set_observer(this);
+}
+
+void Quota::refresh(std::span<const Stray> strays) {
+  if (std::exchange(tree_is_stale_, false)) tree_.rebuild();
+  anybody_keeps_ =
+      std::ranges::any_of(tree_.top_down(), [this](QueueId id) { return !tree_[id].spec.lends; });
+  measure_.emplace(*ledger_, keys_named_in(tree_));
+  allowances_ = allowances_in(tree_, *measure_);
+  const Amounts zero = measure_->zero();
+  sums_.assign(tree_.id_limit(), {{zero, zero}, {zero, zero}, zero, zero});
+  for (const QueueId id : std::views::reverse(tree_.top_down())) {
+    for (const QueueId child : tree_[id].children) {
+      for (std::size_t key = 0; key < zero.size(); ++key) {
+        sums_[id.index()].all.kept_below[key] += kept_by(&Sums::all, child, key);
+      }
+    }
+    sums_[id.index()].lasting = sums_[id.index()].all;
+  }
+  counted_layout_ = ledger_->layout_version();
+  ++edition_;
+
+  ledger_->for_each_node([this](NodeId node) {
+    for (const Booking& booking : ledger_->bookings(node)) count(node, booking, 1);
+  });
+  if (!is_on()) return;
+  for (const auto& [request, traits] : strays) {
+    charge(tree_.membership_of(*traits).queue,
+           measure_->least(*request, ledger_->shape_of(*request), *traits), *traits,
+           traits->tenancy->reservation ? Tenure::kReserved : Tenure::kRunning, 1);
+  }
+}
+
+void Quota::count(NodeId node, const Booking& booking, int sign) {
+  if (!is_current() || booking.pod == Booking::kStrangers || booking.tenure == Tenure::kEarmarked ||
+      booking.tenure == Tenure::kPlanned) {
+    return;
+  }
+  const QueueId id = is_on() ? queue_of(booking) : QueueTree::kUnqueued;
+  if (booking.is_a_pod()) {
+    auto& census = sums_[id.index()].pods_by_priority;
+    std::int64_t& pods = census[booking.priority];
+    pods += sign;
+    if (pods == 0) census.erase(booking.priority);
+  }
+  if (is_on()) charge(id, measure_->of(node, booking), *booking.traits, booking.tenure, sign);
+}
+
+void Quota::charge(QueueId id, const Amounts& cost, const Traits& traits, Tenure tenure, int sign) {
+  add(&Sums::all, id, cost, sign);
+  if (tenure == Tenure::kReserved ||
+      (tenure == Tenure::kRunning && traits.tenancy->lifespan != Lifespan::kEnds)) {
+    add(&Sums::lasting, id, cost, sign);
+  }
+  const auto note = [&](QueueId one) {
+    Sums& sums = sums_[one.index()];
+    if (tenure == Tenure::kLeaving) add_to(sums.leaving, cost, sign);
+    if (tenure == Tenure::kNominated) add_to(sums.nominated, cost, sign);
+    if (tenure < Tenure::kReserved) sums.pods += sign;
+    ++sums.version;
+  };
+  std::ranges::for_each(tree_[id].path, note);
+  note(QueueTree::kRoot);
+}
+
+void Quota::add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign) {
+  for (std::size_t key = 0; key < cost.size(); ++key) {
+    if (cost[key] == 0) continue;
+    WideInt more_kept = 0;
+    const auto add_to_one = [&](QueueId one) {
+      const WideInt kept_before = kept_by(tally, one, key);
+      (sums_[one.index()].*tally).held[key] += cost[key] * sign;
+      (sums_[one.index()].*tally).kept_below[key] += more_kept;
+      more_kept = kept_by(tally, one, key) - kept_before;
+    };
+    std::ranges::for_each(tree_[id].path, add_to_one);
+    add_to_one(QueueTree::kRoot);
+  }
+}
+
+WideInt Quota::kept_by(Tally Sums::* tally, QueueId id, std::size_t key) const {
+  const Tally& own = sums_[id.index()].*tally;
+  if (tree_[id].spec.lends) return own.kept_below[key];
+  return std::max(own.kept_below[key], allowances_[id.index()].guarantee[key] - own.held[key]);
+}
+
+Amounts Quota::used(QueueId id) const {
+  Amounts amounts = sums_[id.index()].all.held;
+  add_to(amounts, sums_[id.index()].nominated, -1);
+  return amounts;
+}
+
+Amounts Quota::committed(QueueId id) const {
+  Amounts amounts = sums_[id.index()].all.held;
+  add_to(amounts, sums_[id.index()].leaving, -1);
+  return amounts;
+}
+
+std::optional<Quota::Blocker> Quota::blocker(Tally Sums::* tally, QueueId id,
+                                             const Amounts& cost) const {
+  std::optional<Blocker> at_the_root;
+  for (std::size_t key = 0; key < cost.size(); ++key) {
+    if (cost[key] == 0) continue;
+    // What it takes of room that was kept for it is nothing new to those above.
+    WideInt more = cost[key];
+    for (const QueueId one : tree_[id].path) {
+      const Tally& own = sums_[one.index()].*tally;
+      const WideInt limit = allowances_[one.index()].limit[key];
+      if (own.held[key] + cost[key] > limit ||
+          (more > 0 && own.held[key] + own.kept_below[key] + more > limit)) {
+        return Blocker{one, key};
+      }
+      more -= std::min(more, kept_by(tally, one, key) - own.kept_below[key]);
+    }
+    const Tally& all = sums_[QueueTree::kRoot.index()].*tally;
+    if (more > 0 && all.kept_below[key] > 0 &&
+        all.held[key] + all.kept_below[key] + more > measure_->capacity()[key]) {
+      at_the_root = {QueueTree::kRoot, key};
+    }
+  }
+  return at_the_root;
+}
+
+bool Quota::is_below_limits(QueueId id, const Amounts& cost) const {
+  return std::ranges::all_of(tree_[id].path, [&](QueueId one) {
+    return std::ranges::equal(cost, allowances_[one.index()].limit, std::less_equal());
+  });
+}
+
+Refusal Quota::explain(Blocker blocker) const {
+  if (blocker.queue == QueueTree::kRoot) {
+    return Refusal::of(Reason::kKeptForOthers,
+                       "The cluster is full, but for the guarantees of queues that do not lend.");
+  }
+  const auto limit =
+      static_cast<std::int64_t>(allowances_[blocker.queue.index()].limit[blocker.key]);
+  return Refusal::of(
+      Reason::kQueueAtLimit,
+      fmt::format("The queue {} would pass its limit of {}.", in_quotes(tree_[blocker.queue].name),
+                  describe(measure_->keys()[blocker.key], limit)));
+}
+
+bool Quota::is_within(QueueId id, const Amounts& total, const Amounts& cost) const {
+  const Allowance& allowance = allowances_[id.index()];
+  bool has_a_right = false;
+  for (std::size_t key = 0; key < cost.size(); ++key) {
+    if (cost[key] == 0 || !allowance.is_guaranteed[key]) continue;
+    if (total[key] > allowance.guarantee[key]) return false;
+    // A guarantee of CPU is no right to a GPU.
+    has_a_right |= cost[Measure::kGpu] == 0 || measure_->keys()[key].is_gpu();
+  }
+  return has_a_right;
+}
+
+Quota::Rights Quota::rights(QueueId id, const Amounts& cost) const {
+  Rights rights = 0;
+  const std::vector<QueueId>& path = tree_[id].path;
+  for (std::size_t level = 0; level < path.size(); ++level) {
+    Amounts total = committed(path[level]);
+    add_to(total, cost);
+    if (is_within(path[level], total, cost)) rights |= 1U << level;
+  }
+  return rights;
+}
+
+bool Quota::may_reclaim(QueueId claimant, Rights rights, QueueId victim,
+                        const Amounts& cost) const {
+  const std::vector<QueueId>& ours = tree_[claimant].path;
+  const std::vector<QueueId>& theirs = tree_[victim].path;
+  const auto [our_top, their_top] =
+      std::mismatch(ours.rbegin(), ours.rend(), theirs.rbegin(), theirs.rend());
+  if (our_top == ours.rend() || ((rights >> (ours.rend() - our_top - 1)) & 1U) == 0) return false;
+  return std::none_of(their_top, theirs.rend(), [&](QueueId one) {
+    Amounts staying = used(one);
+    add_to(staying, sums_[one.index()].leaving, -1);
+    return is_within(one, staying, cost);
+  });
+}
+
+bool Quota::has_pod_below(QueueId id, std::int32_t priority) const {
+  const auto& census = sums_[id.index()].pods_by_priority;
+  return !census.empty() && census.begin()->first < priority;
+}
+
+}  // namespace kerf

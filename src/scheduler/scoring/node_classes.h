@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <absl/container/btree_set.h>
+
+#include "base/interner.h"
+#include "scheduler/ledger/ledger.h"
+#include "scheduler/scoring/free_totals.h"
+
+namespace kerf {
+
+using ClassId = Id<struct ClassTag, std::uint32_t>;
+
+// A node's place in the tie-breaking order.
+using Rank = std::uint32_t;
+
+// Groups the nodes that are in the same state, apart from the order of neighbouring GPUs of one
+// model. Only the first member of a class can win a placement.
+//
+// A class is announced whenever it could have become a better choice: when it forms, and when it
+// gains a new first member. Readers follow the announcements instead of looking at every node.
+class NodeClasses {
+ public:
+  // Numbers the announcements from 1. It also tells apart the classes that use an id in turn.
+  using Stamp = std::uint64_t;
+
+  NodeClasses(const Ledger& ledger, std::span<const NodeId> nodes_in_order);
+
+  // Moves a node to the class of its present state.
+  void update(NodeId node, const NodeState& state);
+
+  // Calls visit(id, stamp) for each class whose latest announcement is after `seen`.
+  template <typename Visit>
+  void for_each_since(Stamp seen, Visit visit) const {
+    if (latest() - seen <= std::min(announced_.size(), stamps_.size())) {
+      for (Stamp stamp = seen + 1; stamp <= latest(); ++stamp) {
+        const ClassId id = announced_[stamp - 1 - forgotten_];
+        if (is_current(id, stamp)) visit(id, stamp);
+      }
+    } else {
+      for (std::size_t id = 0; id < stamps_.size(); ++id) {
+        if (stamps_[id] > seen) visit(ClassId(id), stamps_[id]);
+      }
+    }
+  }
+
+  Stamp latest() const { return forgotten_ + announced_.size(); }
+
+  // Whether the class announced with `stamp` still exists and has not been announced since.
+  bool is_current(ClassId id, Stamp stamp) const { return stamps_[id.index()] == stamp; }
+
+  const NodeState& state(ClassId id) const { return states_[id]; }
+  // state(id).largest_free_gpu, which rules out most classes without a visit to their states.
+  MilliGpu largest_free_gpu(ClassId id) const { return largest_free_gpus_[id.index()]; }
+  Rank first_member(ClassId id) const { return first_members_[id.index()]; }
+  const absl::btree_set<Rank>& members(ClassId id) const { return members_[id.index()]; }
+  std::size_t size() const { return states_.size(); }
+
+  const Supply& supply() const { return supply_; }
+
+ private:
+  struct Membership {
+    Rank rank = 0;
+    ClassId of;
+  };
+
+  ClassId acquire(NodeState state);
+  void join(const Membership& member);
+  void leave(const Membership& member);
+  void announce(ClassId id);
+
+  Interner<NodeState, ClassId> states_;
+  Supply supply_;
+  std::vector<Membership> memberships_;  // By NodeId.
+
+  // By ClassId, and apart so that what readers need stays in the cache.
+  std::vector<absl::btree_set<Rank>> members_;
+  std::vector<Rank> first_members_;
+  std::vector<MilliGpu> largest_free_gpus_;
+  std::vector<Stamp> stamps_;  // Zero for an id not in use.
+
+  std::vector<ClassId> announced_;
+  Stamp forgotten_ = 0;  // Announcements dropped from the front of `announced_`.
+};
+
+}  // namespace kerf

@@ -1,0 +1,112 @@
+#include "scheduler/scoring/placer.h"
+
+#include "scheduler/scoring/pod_fit.h"
+
+namespace kerf {
+
+std::optional<Decision> Placer::place_by_variants(const Candidate& candidate) {
+  for (const Candidate::Variant& variant : candidate.variants()) {
+    const Sieve sieve{[&](NodeId node) { return candidate.preference(node, &variant); },
+                      candidate.filter().highest_preference()};
+    if (const auto found = index_.find(variant.request, &sieve)) {
+      return candidate.decision(found->placement, *found->shape, &variant);
+    }
+  }
+  return std::nullopt;
+}
+
+tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
+  if (pod.hold) return tl::unexpected(Refusal::of(pod.hold->reason, pod.hold->message));
+  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
+  if (const auto& problem = candidate.filter().volumes().problem()) {
+    return tl::unexpected(Refusal::of(Reason::kVolumeNotReady, *problem));
+  }
+  if (const auto node =
+          pod.nominated_node.empty() ? std::nullopt : ledger_->find_node(pod.nominated_node)) {
+    const Shape& shape = index_.shape_of(pod.request);
+    if (!candidate.obstacle(*node, shape)) {
+      auto decision = candidate.decision({*node, index_.rate(*node, shape).gpus}, shape);
+      if (decision) return std::move(*decision);
+    }
+  }
+
+  if (auto decision = place_by_variants(candidate)) return std::move(*decision);
+  const Sieve sieve{[&candidate](NodeId node) { return candidate.preference(node); },
+                    candidate.filter().highest_preference()};
+  const auto found = index_.find(pod.request, &sieve);
+  if (found) {
+    if (auto decision = candidate.decision(found->placement, *found->shape)) {
+      return std::move(*decision);
+    }
+    return tl::unexpected(
+        Refusal::of(Reason::kConstrained,
+                    "Kerf gave up the search for devices for its claims. Simplify them."));
+  }
+  Refusal refusal{found.error()};
+  if (refusal.reason == Reason::kConstrained && !pod.traits->device_claims.empty()) {
+    refusal.words = "No node that the pod may use has both room for it and devices for its claims.";
+  }
+  if (count_nodes_) candidate.count_nodes(index_.shape_of(pod.request), refusal);
+  return tl::unexpected(std::move(refusal));
+}
+
+std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
+  if (pod.hold) return std::nullopt;
+  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
+  if (candidate.filter().volumes().problem()) return std::nullopt;
+  const Shape& shape = index_.shape_of(pod.request);
+  const auto add = [&](std::ptrdiff_t earliness) {
+    const NodeId node = list.nodes_[static_cast<std::size_t>(-earliness)];
+    if (!fits(ledger_->state(node), shape)) return;
+    list.best_first_.push(
+        {index_.rate(node, shape).score, candidate.filter().preference(node), earliness});
+  };
+  if (list.request_ != pod.request) {
+    list.request_ = pod.request;
+    list.best_first_ = {};
+    for (std::ptrdiff_t position = 0; position < std::ssize(list.nodes_); ++position) {
+      add(-position);
+    }
+  }
+
+  std::optional<Decision> decision;
+  std::vector<Shortlist::Entry> ruled_out;
+  while (!list.best_first_.empty()) {
+    const Shortlist::Entry best = list.best_first_.top();
+    const NodeId node = list.nodes_[static_cast<std::size_t>(-best.earliness)];
+    const bool has_room = fits(ledger_->state(node), shape);
+    const Rating rating = has_room ? index_.rate(node, shape) : Rating();
+    if (!has_room || rating.score != best.score) {
+      list.best_first_.pop();
+      add(best.earliness);
+      continue;
+    }
+    if (!candidate.obstacle(node, shape)) decision = candidate.decision({node, rating.gpus}, shape);
+    if (decision) break;
+    list.best_first_.pop();
+    ruled_out.push_back(best);
+  }
+  for (const Shortlist::Entry& entry : ruled_out) list.best_first_.push(entry);
+  return decision;
+}
+
+std::vector<std::pair<NodeId, std::vector<Obstacle>>> Placer::obstacles_to(const Pod& pod) {
+  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
+  const Shape shape = ledger_->shape_of(pod.request);
+  std::vector<std::pair<NodeId, std::vector<Obstacle>>> all;
+  if (candidate.filter().volumes().problem()) return all;
+  for (const NodeId node : index_.nodes()) all.emplace_back(node, candidate.obstacles(node, shape));
+  return all;
+}
+
+std::optional<Decision> Placer::place_on(const Pod& pod, NodeId node, GpuSet favourites) {
+  const Shape& shape = index_.shape_of(pod.request);
+  if (pod.hold || !fits(ledger_->state(node), shape)) return std::nullopt;
+  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
+  if (candidate.filter().volumes().problem() || candidate.obstacle(node, shape)) {
+    return std::nullopt;
+  }
+  return candidate.decision_favouring({node, index_.rate(node, shape).gpus}, shape, favourites);
+}
+
+}  // namespace kerf

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "scheduler/dra/claim_allocator.h"
+#include "scheduler/filters/gpu_fit.h"
+#include "scheduler/filters/node_filter.h"
+#include "scheduler/scoring/decision.h"
+#include "scheduler/scoring/scoring_policy.h"
+
+namespace kerf {
+
+// One pod, against the ledger as it is. `shape` is that of its request, or of the variant given.
+class Candidate {
+ public:
+  using Variant = ClaimPlanner::Variant;
+
+  // If `needs_ready_kubelet`, a node is ruled out while its kubelet would not admit the pod.
+  Candidate(const Ledger& ledger, const Catalog& catalog, const Pod& pod, bool needs_ready_kubelet);
+
+  const NodeFilter& filter() const { return filter_; }
+  std::vector<Variant> variants() const {
+    return claims_ ? claims_->variants() : std::vector<Variant>();
+  }
+
+  // Absent if it may not use the node. REQUIRES: the shape fits the node.
+  std::optional<std::int64_t> preference(NodeId node, const Variant* variant = nullptr) const;
+
+  // The first that applies, and all.
+  std::optional<Obstacle> obstacle(NodeId id, const Shape& shape) const;
+  std::vector<Obstacle> obstacles(NodeId id, const Shape& shape) const;
+  // REQUIRES: every node has an obstacle.
+  void count_nodes(const Shape& shape, Refusal& refusal) const;
+
+  // REQUIRES: the node has no obstacle. It is absent only if the bounded search for the devices of
+  // its claims, which has more steps this time, takes another way and fails.
+  std::optional<Decision> decision(Placement placement, const Shape& shape,
+                                   const Variant* variant = nullptr) const;
+  // The same, but on `favourites` as far as it can.
+  std::optional<Decision> decision_favouring(Placement placement, const Shape& shape,
+                                             GpuSet favourites) const;
+
+ private:
+  bool is_kept_off_by_kubelet(NodeId node) const;
+  bool has_gpus(NodeId node, const NodeState& state, const Shape& shape) const;
+  std::optional<Obstacle> lack_of_gpus(NodeId id, const Shape& shape) const;
+  tl::expected<Decision, Obstacle> with_claims(NodeId node, const NodeState& state,
+                                               const ClaimPlanner::Wishes& wishes) const;
+  std::optional<Decision> decision_with_claims(NodeId node, GpuSet favourites,
+                                               const Variant* variant) const;
+
+  const Ledger* ledger_;
+  const Pod* pod_;
+  bool needs_ready_kubelet_;
+  NodeFilter filter_;
+  std::optional<GpuPlanner> planner_;  // For the GPUs that it does not get by claim.
+  std::optional<ClaimPlanner> claims_;
+};
+
+}  // namespace kerf

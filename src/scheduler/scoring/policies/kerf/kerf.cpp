@@ -1,0 +1,145 @@
+#include <cmath>
+#include <optional>
+#include <tuple>
+
+#include "scheduler/scoring/policies/kerf/host_needs.h"
+#include "scheduler/scoring/policies/kerf/leftover_waste.h"
+#include "scheduler/scoring/policies/kerf/scarcity.h"
+#include "scheduler/scoring/policies/policies.h"
+
+namespace kerf {
+namespace {
+
+// What each kind of loss counts for, against a thousandth of a GPU lost as a sliver. They are the
+// same for every workload; docs/policies.md says how they were found.
+constexpr double kShortOfCpu = 0.17;
+constexpr double kShortOfMemory = 0.4;
+constexpr double kShortOfWhatIsScarce = 0.35;
+constexpr double kOutOfReach = 0.17;
+constexpr double kKeptForLargePods = 0.028;
+constexpr double kScarceModel = 0.5;
+constexpr double kOpeningAGpu = 25;
+// These two count only as far as pods leave. A node that is nearly empty may then become whole.
+constexpr double kNearlyEmpty = 0.8;
+constexpr double kScarceCpuTogether = 0.35;
+// Losses this close are a tie, and ties fill the first nodes first. That keeps other nodes whole,
+// and keeps nodes alike, which makes the index fast.
+constexpr double kTie = 30;
+
+// Puts a pod where it leaves the least GPU that the expected pods could not use.
+class Kerf final : public Policy {
+ public:
+  bool looks_at_what_is_free() const override { return true; }
+
+  void prepare(const Epoch& epoch) override {
+    const Outlook& outlook = outlook_.emplace(epoch);
+    per_largest_node_ = 1 / static_cast<double>(epoch.scale.gpu.count());
+    turnover_ = epoch.turnover;
+    needs_.emplace(outlook);
+    scarcity_ = Scarcity::in(outlook);
+    cpu_weight_ = kShortOfCpu + (kShortOfWhatIsScarce * scarcity_.cpu * scarcity_.cpu);
+    memory_weight_ = kShortOfMemory + (kShortOfWhatIsScarce * scarcity_.memory * scarcity_.memory);
+    slivers_ = sliver_waste(outlook);
+    for (std::size_t room = 0; room < kHundredths; ++room) slivers_[room] += kOpeningAGpu;
+  }
+
+  Rating rate(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
+    HostRoom before{0, static_cast<double>(node.free_cpu.count()),
+                    static_cast<double>(node.free_memory.count()), node.idle_gpus};
+    std::int64_t room = 0;
+    for (const GpuState& gpu : node.gpus) room += outlook_->room_of(gpu);
+    before.gpu = static_cast<double>(room);
+    HostRoom after = before;
+    after.cpu -= static_cast<double>(pod.cpu.count());
+    after.memory -= static_cast<double>(pod.memory.count());
+
+    double loss = 0;
+    const double breaking =
+        pod.gpu.is_share() && node.idle_gpus > 1 ? loss_by_an_idle_gpu(after) : 0;
+    GpuSet chosen;
+    for (int missing = pod.gpu.count; missing > 0; --missing) {
+      const GpuChoice best = cheapest_gpu(node, pod, chosen, breaking);
+      chosen.insert(best.position);
+      loss += best.loss;
+      after.gpu -= static_cast<double>(best.taken);
+      after.idle_gpus -= node.gpus[best.position].free == kWholeGpu ? 1 : 0;
+    }
+    loss += loss_on_host(after) - loss_on_host(before);
+    return {static_cast<std::int64_t>(std::floor(0.5 - (loss / kTie))), chosen};
+  }
+
+ private:
+  struct GpuChoice {
+    std::size_t position = 0;
+    std::int64_t taken = 0;
+    double loss = 0;
+  };
+
+  double loss_on_host(const HostRoom& room) const {
+    return (cpu_weight_ * needs_->short_of_cpu(room)) +
+           (memory_weight_ * needs_->short_of_memory(room)) +
+           (kOutOfReach * needs_->out_of_reach(room)) -
+           (kKeptForLargePods * needs_->kept_for_large_pods(room)) - worth_of_emptiness(room);
+  }
+
+  // It grows faster than the room does, so pods gather on the fuller nodes.
+  double worth_of_emptiness(const HostRoom& room) const {
+    if (turnover_ == 0) return 0;
+    const double emptiness = room.gpu * per_largest_node_;
+    const double served = needs_->gpu_served_by(room.cpu, 2 / per_largest_node_);
+    return turnover_ * served *
+           ((kNearlyEmpty * emptiness * emptiness) +
+            (kScarceCpuTogether * scarcity_.cpu * scarcity_.cpu * served * per_largest_node_));
+  }
+
+  double loss_by_an_idle_gpu(HostRoom room) const {
+    const double before = needs_->kept_for_large_pods(room);
+    --room.idle_gpus;
+    return kKeptForLargePods * (before - needs_->kept_for_large_pods(room));
+  }
+
+  GpuChoice cheapest_gpu(const NodeState& node, const Shape& pod, GpuSet chosen,
+                         double breaking) const {
+    GpuChoice best;
+    const GpuState* last_tried = nullptr;
+    std::optional<std::tuple<double, MilliGpu, std::int32_t>> best_rank;
+    for (std::size_t position = 0; position < node.gpus.size(); ++position) {
+      const GpuState& gpu = node.gpus[position];
+      if (!pod.can_use(gpu) || chosen.contains(position) ||
+          (last_tried != nullptr && gpu == *last_tried)) {
+        continue;
+      }
+      last_tried = &gpu;
+      const std::size_t model = gpu.model.index();
+      const std::int64_t room = outlook_->room_of(gpu);
+      const std::int64_t left = outlook_->room_of(
+          {gpu.model, gpu.free_mebibytes - pod.mebibytes_by_model[model], gpu.free - pod.gpu.each});
+      const double loss =
+          slivers_[static_cast<std::size_t>(left / 10)] -
+          slivers_[static_cast<std::size_t>(room / 10)] +
+          (kScarceModel * scarcity_.models[model] * static_cast<double>(room - left));
+      // Ties go by state, since the score may not depend on the order of the GPUs.
+      const std::tuple rank(loss + (gpu.free == kWholeGpu ? breaking : 0), gpu.free,
+                            gpu.free_mebibytes);
+      if (best_rank && *best_rank <= rank) continue;
+      best_rank = rank;
+      best = {position, room - left, loss};
+    }
+    return best;
+  }
+
+  std::optional<Outlook> outlook_;
+  std::optional<HostNeeds> needs_;
+  Scarcity scarcity_;
+  double turnover_ = 0;
+  double per_largest_node_ = 0;
+  double cpu_weight_ = 0;
+  double memory_weight_ = 0;
+  ByHundredths slivers_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> make_kerf(std::uint64_t /*seed*/) { return std::make_unique<Kerf>(); }
+
+}  // namespace kerf

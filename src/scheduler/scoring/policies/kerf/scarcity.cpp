@@ -1,0 +1,49 @@
+#include "scheduler/scoring/policies/kerf/scarcity.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace kerf {
+
+namespace {
+
+double scarcity_at(double needed, double free) {
+  const double pressure = needed < free ? needed / free : 1;
+  return pressure * pressure * pressure * pressure;
+}
+
+}  // namespace
+
+Scarcity Scarcity::in(const Outlook& outlook) {
+  const auto& lists = outlook.model_lists;
+  std::vector<double> demand(lists.size());
+  for (const Expected& one : outlook.demands) demand[one.models] += one.pods * one.size();
+  const double all_demand = std::accumulate(demand.begin(), demand.end(), 1e-9);
+  const double all_free = std::accumulate(outlook.free.begin(), outlook.free.end(), 1.0);
+
+  const double fills = all_free / all_demand;  // How many times the mix would fill the GPUs.
+  Scarcity scarcity{scarcity_at(fills * outlook.expected_cpu, outlook.free_cpu),
+                    scarcity_at(fills * outlook.expected_memory, outlook.free_memory),
+                    std::vector<double>(outlook.free.size())};
+  for (const std::vector<bool>& list : lists) {
+    double confined = 0;
+    for (std::size_t other = 0; other < lists.size(); ++other) {
+      if (std::ranges::equal(lists[other], list, std::less_equal())) confined += demand[other];
+    }
+    double free = 1;
+    for (std::size_t model = 0; model < list.size(); ++model) {
+      free += list[model] ? outlook.free[model] : 0;
+    }
+    // Pods that can use all that is free favour no model over another.
+    if (free >= all_free) continue;
+    for (std::size_t model = 0; model < list.size(); ++model) {
+      if (list[model]) {
+        scarcity.models[model] =
+            std::max(scarcity.models[model], scarcity_at(fills * confined, free));
+      }
+    }
+  }
+  return scarcity;
+}
+
+}  // namespace kerf

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "scheduler/scoring/node_classes.h"
+#include "scheduler/scoring/scoring_policy.h"
+
+namespace kerf {
+
+// The node classes in order of merit for one pod shape.
+//
+// It does no work until asked, and then rates only the classes announced since last time. Entries
+// that have gone out of date can only flatter their class, so they wait in the heap until they
+// reach the top.
+class Ranking {
+ public:
+  struct Best {
+    std::optional<Rank> node;
+    // If no node fits: whether one has the GPUs, and lacks only CPU, memory or a pod slot.
+    bool gpus_stranded = false;
+  };
+
+  explicit Ranking(Shape shape) : shape_(std::move(shape)) {}
+
+  // REQUIRES: the same arguments on every call.
+  Best best(const NodeClasses& classes, const Policy& policy, const Epoch& epoch);
+
+  struct Rated {
+    std::int64_t score = 0;
+    ClassId id;
+  };
+
+  // Every class that fits, best first, and every node, in order. REQUIRE: no change since best().
+  std::vector<Rated> by_merit(const NodeClasses& classes) const;
+  std::vector<Rank> all(const NodeClasses& classes) const;
+
+  const Shape& shape() const { return shape_; }
+  std::size_t bytes_used() const { return sizeof(*this) + (heap_.capacity() * sizeof(Entry)); }
+
+ private:
+  static constexpr std::int64_t kStranded = std::numeric_limits<std::int64_t>::min();
+
+  struct Entry {
+    std::int64_t score = 0;
+    Rank first_member = 0;
+    ClassId id;
+    NodeClasses::Stamp stamp = 0;
+
+    bool operator<(const Entry& other) const {
+      return score != other.score ? score < other.score : first_member > other.first_member;
+    }
+  };
+
+  static bool is_fitting(const Entry& entry, const NodeClasses& classes) {
+    return entry.score != kStranded && classes.is_current(entry.id, entry.stamp);
+  }
+
+  void catch_up(const NodeClasses& classes, const Policy& policy, const Epoch& epoch);
+  void push(const Entry& entry);
+
+  Shape shape_;
+  std::vector<Entry> heap_;
+  NodeClasses::Stamp seen_ = 0;
+};
+
+}  // namespace kerf

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+
+#include "model/cluster_object.h"
+#include "scheduler/dra/devices/device_index.h"
+
+namespace kerf {
+
+// The latest version of every Fact.
+class Catalog {
+ public:
+  template <typename T>
+  using ByName = std::map<std::string, T>;
+
+  // Both return whether anything changed. erase() goes by kind and name.
+  bool put(const Fact& fact);
+  bool erase(const Fact& fact);
+
+  template <typename T>
+  const ByName<T>& all() const {
+    return std::get<ByName<T>>(facts_);
+  }
+
+  // Calls visit(fact) for those whose names start with `prefix`, in order.
+  template <typename T, typename Visit>
+  void for_each_under(const std::string& prefix, Visit visit) const {
+    for (auto entry = all<T>().lower_bound(prefix);
+         entry != all<T>().end() && entry->first.starts_with(prefix); ++entry) {
+      visit(entry->second);
+    }
+  }
+
+  // Null if there is none.
+  template <typename T>
+  const T* find(const std::string& name) const {
+    const auto entry = all<T>().find(name);
+    return entry != all<T>().end() ? &entry->second : nullptr;
+  }
+
+  // How its NodeLoads count. Without rules, they do not.
+  const std::optional<LoadRules>& load_rules() const { return load_rules_; }
+  void set_load_rules(std::optional<LoadRules> rules) { load_rules_ = rules; }
+
+  const DeviceIndex& devices() const { return devices_; }
+  std::set<std::string> take_nodes_with_new_devices() { return devices_.take_changed_nodes(); }
+
+  Labels labels_of_namespace(const std::string& name) const;
+
+ private:
+  template <typename Kinds>
+  struct Tables;
+  template <typename... Kind>
+  struct Tables<std::variant<Kind...>> {
+    using Type = std::tuple<ByName<Kind>...>;
+  };
+
+  Tables<Fact>::Type facts_;
+  DeviceIndex devices_;
+  std::optional<LoadRules> load_rules_;
+};
+
+}  // namespace kerf

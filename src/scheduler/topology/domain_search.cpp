@@ -1,0 +1,204 @@
+#include "scheduler/topology/domain_search.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "model/gpu_name.h"
+#include "model/limits.h"
+#include "scheduler/filters/node_rules.h"
+
+namespace kerf {
+namespace {
+
+// How many pods of one shape the node could take, at most.
+std::int64_t copies_on(const NodeState& node, const Shape& pod) {
+  if (!fits(node, pod)) return 0;
+  std::int64_t copies = std::min<std::int64_t>(node.free_pod_slots, kMaxPods);
+  if (pod.cpu > MilliCpu()) copies = std::min(copies, node.free_cpu.count() / pod.cpu.count());
+  if (pod.memory > Bytes()) {
+    copies = std::min(copies, node.free_memory.count() / pod.memory.count());
+  }
+  if (pod.gpu.is_none()) return copies;
+  std::int64_t slices = 0;
+  for (const GpuState& gpu : node.gpus) {
+    if (!pod.can_use(gpu)) continue;
+    const std::int64_t mebibytes = pod.mebibytes_by_model[gpu.model.index()];
+    const std::int64_t by_compute = gpu.free.count() / pod.gpu.each.count();
+    slices += mebibytes > 0 ? std::min(by_compute, gpu.free_mebibytes / mebibytes) : by_compute;
+  }
+  return std::min(copies, slices / pod.gpu.count);
+}
+
+// Counts whether nodes might hold a job's members, on one model or on any.
+class Counter {
+ public:
+  Counter(const Workbench& bench, const Job& job, const std::vector<std::string>& models, Room room)
+      : ledger_(bench.ledger), room_(room) {
+    const auto is_like_the_first = [&job](const Member& member) {
+      return member.pod->request == job.first().pod->request &&
+             member.pod->traits->affinity == job.first().pod->traits->affinity;
+    };
+    // Counting cannot foresee a smaller stand-in, nor room that is reserved.
+    const bool may_stand_in =
+        !job.spares.empty() && !(std::ranges::all_of(job.spares, is_like_the_first) &&
+                                 std::ranges::all_of(job.required, is_like_the_first));
+    for (const Member& member : job.required) {
+      if (may_stand_in || (room == Room::kAsItIs && !member.reservations.empty())) continue;
+      const Pod& pod = *member.pod;
+      if (kinds_.empty() || kinds_.back().pod->request != pod.request ||
+          kinds_.back().pod->traits->affinity != pod.traits->affinity) {
+        if (kinds_.size() == kMostKinds) break;
+        kinds_.push_back({&pod, bench.placer->index().shape_of(kept_to(pod, models).request)});
+      }
+      ++kinds_.back().count;
+      gpu_ += pod.request.total_gpu();
+    }
+  }
+
+  bool might_hold(std::span<const NodeId> nodes) const {
+    const auto has_room_for = [&](const Kind& kind) {
+      std::int64_t missing = kind.count;
+      for (const NodeId node : nodes) {
+        const std::int64_t copies = copies_on(state(node), kind.shape);
+        if (copies > 0 && selects_node(*kind.pod->traits->affinity, ledger_->node(node))) {
+          missing -= copies;
+        }
+        if (missing <= 0) return true;
+      }
+      return false;
+    };
+    MilliGpu free;
+    for (const NodeId node : nodes) free += state(node).free_gpu;
+    return free >= gpu_ && std::ranges::all_of(kinds_, has_room_for);
+  }
+
+  // In members of the largest kind.
+  std::int64_t roominess(std::span<const NodeId> nodes) const {
+    std::int64_t copies = 0;
+    if (kinds_.empty()) return copies;
+    for (const NodeId node : nodes) copies += copies_on(state(node), kinds_.front().shape);
+    return copies;
+  }
+
+ private:
+  static constexpr std::size_t kMostKinds = 8;
+
+  struct Kind {
+    const Pod* pod;
+    Shape shape;
+    std::int64_t count = 0;
+  };
+
+  const NodeState& state(NodeId node) const {
+    return room_ == Room::kAsItIs ? ledger_->state(node) : ledger_->empty_state(node);
+  }
+
+  const Ledger* ledger_;
+  Room room_;
+  std::vector<Kind> kinds_;
+  MilliGpu gpu_;
+};
+
+struct Domain {
+  std::vector<NodeId> nodes;
+  bool has_the_anchor = false;
+};
+
+// By the values of a label. Nodes without it are in none.
+std::vector<Domain> domains_of(const Ledger& ledger, const Job& job, std::span<const NodeId> nodes,
+                               const std::string& level) {
+  if (level.empty()) return {{{nodes.begin(), nodes.end()}, true}};
+  std::map<std::string_view, std::vector<NodeId>> by_value;
+  for (const NodeId node : nodes) {
+    if (const std::string* value = ledger.node(node).labels.find(level)) {
+      by_value[*value].push_back(node);
+    }
+  }
+  const std::string* anchored =
+      job.anchor ? ledger.node(job.anchor->node).labels.find(level) : nullptr;
+  std::vector<Domain> domains;
+  domains.reserve(by_value.size());
+  for (auto& [value, members] : by_value) {
+    domains.push_back({std::move(members), anchored != nullptr && *anchored == value});
+  }
+  return domains;
+}
+
+std::set<std::vector<std::string>> model_choices(const Workbench& bench, const Job& job) {
+  if (!job.one_model || job.first().pod->request.gpu.is_none()) return {{}};
+  const Booking* anchor =
+      job.anchor ? bench.ledger->find_booking(job.anchor->node, job.anchor->pod) : nullptr;
+  if (anchor != nullptr && !anchor->gpus.empty()) {
+    const Gpu& gpu = bench.ledger->node(job.anchor->node).gpus[anchor->gpus.front().gpu];
+    return {{model_name(gpu.product, gpu.total_memory())}};
+  }
+  std::set<std::vector<std::string>> choices;
+  for (const Measure::Card& card : bench.quota->measure().cards()) {
+    choices.insert({card.model_name});
+  }
+  return choices;
+}
+
+struct RankedScope {
+  int stage = 0;
+  std::int64_t order = 0;
+  Scope scope;
+};
+
+void add_preferred(const Ledger& ledger, const Job& job, const Counter& counter, Scope whole,
+                   std::vector<RankedScope>& ranked) {
+  const std::vector<NodeId> nodes = std::move(whole.tiers.front());
+  whole.tiers.clear();
+  std::multimap<std::pair<bool, std::int64_t>, std::vector<NodeId>, std::greater<>> roomiest_first;
+  for (Domain& domain : domains_of(ledger, job, nodes, job.preferred_level)) {
+    const std::int64_t roominess = counter.roominess(domain.nodes);
+    if (counter.might_hold(domain.nodes)) {
+      ranked.push_back(
+          {domain.has_the_anchor ? 0 : 1, roominess, {{domain.nodes}, whole.model_names}});
+    }
+    roomiest_first.emplace(std::pair(domain.has_the_anchor, roominess), std::move(domain.nodes));
+  }
+  for (auto& [order, domain] : roomiest_first) whole.tiers.push_back(std::move(domain));
+  whole.tiers.push_back(nodes);
+  ranked.push_back({2, counter.roominess(nodes), std::move(whole)});
+}
+
+}  // namespace
+
+bool Scope::contains(NodeId node) const {
+  return tiers.empty() || std::ranges::count(tiers.back(), node) > 0;
+}
+
+std::vector<Scope> scopes_for(const Workbench& bench, const Job& job, std::span<const NodeId> nodes,
+                              Room room) {
+  std::vector<Domain> domains = domains_of(*bench.ledger, job, nodes, job.required_level);
+  if (job.anchor) std::erase_if(domains, [](const Domain& one) { return !one.has_the_anchor; });
+  std::vector<RankedScope> ranked;
+  for (const std::vector<std::string>& models : model_choices(bench, job)) {
+    const Counter counter(bench, job, models, room);
+    for (const Domain& domain : domains) {
+      if (!counter.might_hold(domain.nodes)) continue;
+      Scope scope{{domain.nodes}, models};
+      if (room == Room::kAsItIs && !job.preferred_level.empty()) {
+        add_preferred(*bench.ledger, job, counter, std::move(scope), ranked);
+        continue;
+      }
+      if (room == Room::kAsItIs && job.required_level.empty()) scope.tiers.clear();
+      const bool is_the_only_one = domains.size() == 1 && models.empty();
+      ranked.push_back(
+          {0, is_the_only_one ? 0 : counter.roominess(domain.nodes), std::move(scope)});
+    }
+  }
+  std::ranges::stable_sort(ranked, {},
+                           [](const RankedScope& one) { return std::pair(one.stage, one.order); });
+  std::vector<Scope> scopes;
+  scopes.reserve(ranked.size());
+  for (RankedScope& one : ranked) scopes.push_back(std::move(one.scope));
+  return scopes;
+}
+
+}  // namespace kerf

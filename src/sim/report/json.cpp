@@ -1,0 +1,179 @@
+#include <cmath>
+
+#include <nlohmann/json.hpp>
+
+#include "sim/report/page_data.h"
+#include "sim/report/report.h"
+#include "sim/run/summary.h"
+
+namespace kerf {
+namespace {
+
+using Value = nlohmann::ordered_json;
+
+Value to_value(double figure) { return std::round(figure * 1e4) / 1e4; }
+
+Value to_value(const Spread& spread) {
+  return {{"mean", to_value(spread.mean)}, {"deviation", to_value(spread.deviation)}};
+}
+
+Value to_value(const CurvePoint& sample) {
+  Value value = {{"load_percent", to_value(sample.load)},
+                 {"allocated_percent", to_value(sample.allocated)}};
+  for (std::size_t cause = 0; cause < kCauses; ++cause) {
+    value[std::string(kCauseNames[cause]) + "_percent"] = to_value(sample.fragmented[cause]);
+  }
+  return value;
+}
+
+// A list for each figure, ready to plot.
+Value to_value(const std::vector<CurvePoint>& curve) {
+  Value lists = Value::object();
+  for (const CurvePoint& sample : curve) {
+    const Value point = to_value(sample);
+    for (const auto& figure : point.items()) lists[figure.key()].push_back(figure.value());
+  }
+  return lists;
+}
+
+Value demand_fields(const Demand& arrived, const Demand& refused) {
+  return {{"pods_arrived", arrived.pods},
+          {"pods_refused", refused.pods},
+          {"milli_gpu_arrived", arrived.gpu.count()},
+          {"milli_gpu_refused", refused.gpu.count()}};
+}
+
+Value to_value(const Checkpoint& checkpoint) {
+  Value value = to_value(checkpoint.sample);
+  value.update(demand_fields(checkpoint.arrived, checkpoint.refused));
+  for (std::size_t kind = 0; kind < kReasonKindNames.size(); ++kind) {
+    value["pods_refused_by_reason"][std::string(kReasonKindNames[kind])] =
+        checkpoint.refused_pods_by_reason[kind];
+  }
+  for (std::size_t size = 0; size < kPodSizes; ++size) {
+    value["by_size"][std::string(kPodSizeNames[size])] =
+        demand_fields(checkpoint.arrived_by_size[size], checkpoint.refused_by_size[size]);
+  }
+  return value;
+}
+
+Value to_value(const Ceilings& ceilings) {
+  return {{"oracle_percent", to_value(ceilings.oracle)},
+          {"in_order_percent", to_value(ceilings.in_order)}};
+}
+
+template <typename T>
+Value to_value(const std::optional<T>& optional) {
+  return optional ? to_value(*optional) : Value();
+}
+
+Value run_fields(const Experiment& experiment, const RunResult& run) {
+  return {{"workload", experiment.workloads[run.workload].name},
+          {"policy", run.policy},
+          {"seed", run.seed},
+          {"first_refusal_load_percent", to_value(run.first_refusal_load)},
+          {"at_100", to_value(run.at_full_load)},
+          {"end", to_value(run.end)},
+          {"curve", to_value(run.curve)}};
+}
+
+Value summary_fields(const Experiment& experiment, const Summary& summary) {
+  Value value = {{"workload", experiment.workloads[summary.workload()].name},
+                 {"policy", summary.policy()},
+                 {"runs", summary.runs.size()},
+                 {"allocated_at_100_percent", to_value(summary.allocated_at_full_load)},
+                 {"allocated_percent", to_value(summary.allocated_at_end)},
+                 {"first_refusal_load_percent", to_value(summary.first_refusal_load)},
+                 {"end", to_value(summary.end)}};
+  for (std::size_t size = 0; size < kPodSizes; ++size) {
+    value["refused_percent_by_size"][std::string(kPodSizeNames[size])] =
+        to_value(summary.refused_by_size[size]);
+  }
+  return value;
+}
+
+Value setup_fields(const Experiment& experiment) {
+  const auto& load = experiment.load_ppm;
+  Value ceilings = Value::array();
+  for (const Workload& workload : experiment.workloads) {
+    if (!workload.ceilings_at_end) continue;
+    ceilings.push_back({{"workload", workload.name},
+                        {"at_100", to_value(workload.ceilings_at_full_load)},
+                        {"end", to_value(workload.ceilings_at_end)}});
+  }
+  return {{"version", 1},
+          {"nodes", experiment.nodes.size()},
+          {"gpus", experiment.capacity().count() / kWholeGpu.count()},
+          {"shuffle", experiment.shuffle},
+          {"load", load ? Value(static_cast<double>(*load) / 1e6) : Value()},
+          {"shard", {{"index", experiment.shard}, {"count", experiment.shards}}},
+          {"ceilings", ceilings}};
+}
+
+Value pictured_node(const Node& node) {
+  Value value = {{"name", node.name},
+                 {"cpu_milli", node.cpu.count()},
+                 {"memory_mib", node.memory.count() / kMebibyte.count()},
+                 {"gpus", Value::array()}};
+  for (const Gpu& gpu : node.gpus) {
+    value["gpus"].push_back(
+        {{"index", gpu.index}, {"model", gpu.product}, {"healthy", gpu.healthy}});
+  }
+  return value;
+}
+
+Value picture_fields(const RunResult& run) {
+  Value nodes = Value::array();
+  for (const NodePicture& node : run.picture) {
+    Value free = Value::array();
+    std::string causes;
+    for (const MilliGpu milli : node.free_gpu) free.push_back(milli.count());
+    for (const auto& cause : node.causes) {
+      causes += cause ? kCauseNames[static_cast<std::size_t>(*cause)].front() : 'u';
+    }
+    nodes.push_back(
+        {node.free_cpu.count(), node.free_memory.count() / kMebibyte.count(), free, causes});
+  }
+  return {{"seed", std::to_string(run.seed)}, {"nodes", nodes}};
+}
+
+// File names need not be UTF-8.
+std::string dump(const Value& value) {
+  return value.dump(-1, ' ', false, Value::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::string results_as_json(const Experiment& experiment, std::span<const RunResult> runs) {
+  Value root = setup_fields(experiment);
+  root["summaries"] = Value::array();
+  root["runs"] = Value::array();
+  for (const Summary& summary : summarise(runs)) {
+    root["summaries"].push_back(summary_fields(experiment, summary));
+  }
+  for (const RunResult& run : runs) root["runs"].push_back(run_fields(experiment, run));
+  return dump(root) + '\n';
+}
+
+std::string page_data(const Experiment& experiment, std::span<const RunResult> runs) {
+  Value summaries = Value::array();
+  for (Summary& summary : summarise(runs)) {
+    if (summary.end.load >= summary.curve.back().load + 0.1) summary.curve.push_back(summary.end);
+    Value value = summary_fields(experiment, summary);
+    value["curve"] = to_value(summary.curve);
+    value["picture"] = picture_fields(summary.runs.front());
+    summaries.push_back(std::move(value));
+  }
+  Value nodes = Value::array();
+  if (!runs.empty()) {
+    for (const NodePicture& node : runs.front().picture) {
+      nodes.push_back(pictured_node(experiment.nodes[node.node]));
+    }
+  }
+  Value root = setup_fields(experiment);
+  root["summaries"] = std::move(summaries);
+  root["pictured_nodes"] = std::move(nodes);
+  return dump(root);
+}
+
+}  // namespace kerf

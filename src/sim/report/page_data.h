@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "sim/run/experiment.h"
+#include "sim/run/run_result.h"
+
+namespace kerf {
+
+// The JSON that the report's script draws; web/src/data.ts declares its shape.
+std::string page_data(const Experiment& experiment, std::span<const RunResult> runs);
+
+}  // namespace kerf

@@ -1,0 +1,202 @@
+#include "sim/report/replay_report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "base/text_table.h"
+#include "sim/report/page.h"
+
+namespace kerf {
+namespace {
+
+const char* name_of(Replay::Order order) { return order == Replay::Order::kFifo ? "fifo" : "kerf"; }
+
+std::string as_duration(double seconds) {
+  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
+  if (seconds < 7200) return fmt::format("{:.1f} min", seconds / 60);
+  return seconds < 172'800 ? fmt::format("{:.1f} h", seconds / 3600)
+                           : fmt::format("{:.1f} d", seconds / 86'400);
+}
+
+TableRow row_of(const Waits& waits) {
+  TableRow row{printable(waits.name), with_commas(static_cast<std::int64_t>(waits.jobs))};
+  for (const double seconds : {waits.mean, waits.median, waits.p99}) {
+    row.push_back(waits.jobs > waits.never_started ? as_duration(seconds) : "-");
+  }
+  return row;
+}
+
+std::vector<std::string> sentences_of(const TierStudy& tiers) {
+  return {fmt::format("Usage series: {} given, and {} generated. The batch pods are generated too. "
+                      "Steps are {} apart.",
+                      with_commas(static_cast<std::int64_t>(tiers.given_series)),
+                      with_commas(static_cast<std::int64_t>(tiers.generated_series)),
+                      as_duration(tiers.step_seconds)),
+          fmt::format("Gain: {:.1f}% of the CPU is requested, and {:.1f}% used; with batch pods "
+                      "{:.1f}%, which is {} core-hours. Memory goes from {:.1f}% to {:.1f}%. "
+                      "The mid tier offers {:.0f} cores.",
+                      tiers.cpu_requested_percent, tiers.cpu_used_percent,
+                      tiers.cpu_used_with_tiers_percent,
+                      with_commas(std::llround(tiers.batch_core_hours)), tiers.memory_used_percent,
+                      tiers.memory_used_with_tiers_percent, tiers.mid_cores),
+          fmt::format("Risk: of the steps with batch pods on a node, {:.2f}% overload its CPU and "
+                      "{:.2f}% its memory before the agent acts, and {:.1f}% throttle them. "
+                      "A node evicts {:.2f} a day.",
+                      tiers.cpu_overload_percent, tiers.memory_overload_percent,
+                      tiers.throttled_percent, tiers.evictions_per_node_day)};
+}
+
+std::string table_of(const ReplaySummary& run) {
+  std::string text = fmt::format(
+      "Order {}: {} on {:g} GPUs, over {}\n{:.1f}% allocated, fairness {:.3f}, {}, {:.1f} "
+      "GPU-hours lost",
+      name_of(run.order), count_of(run.all.jobs, "job"), run.gpus, as_duration(run.seconds),
+      run.allocated_percent, run.fairness, count_of(run.evictions, "eviction"), run.gpu_hours_lost);
+  if (run.all.never_started > 0) {
+    text += fmt::format(", {} never started", count_of(run.all.never_started, "job"));
+  }
+
+  std::vector<TableRow> sizes{{"SIZE", "JOBS", "MEAN WAIT", "MEDIAN", "P99"}, row_of(run.all)};
+  std::ranges::transform(run.by_size, std::back_inserter(sizes), row_of);
+  text += "\n\n" + align_table(sizes, 1);
+  if (run.tiers) text += fmt::format("\n{}\n", fmt::join(sentences_of(*run.tiers), "\n"));
+  if (run.by_queue.size() < 2) return text;
+  std::vector<TableRow> queues{
+      {"QUEUE", "JOBS", "MEAN WAIT", "MEDIAN", "P99", "GPU-HOURS", "OF FAIR SHARE"}};
+  for (const QueueSummary& queue : run.by_queue) {
+    TableRow& row = queues.emplace_back(row_of(queue.waits));
+    row.push_back(with_commas(std::llround(queue.gpu_hours)));
+    row.push_back(fmt::format("{:.1f}%", 100 * queue.share_received));
+  }
+  return text + '\n' + align_table(queues, 1);
+}
+
+double to_thousandths(double value) { return std::round(value * 1000) / 1000; }
+
+nlohmann::ordered_json json_of(const std::vector<double>& series) {
+  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+  for (const double value : series) list.push_back(to_thousandths(value));
+  return list;
+}
+
+nlohmann::ordered_json json_of(const Waits& waits) {
+  return {{"name", waits.name},
+          {"jobs", waits.jobs},
+          {"never_started", waits.never_started},
+          {"mean_wait_seconds", to_thousandths(waits.mean)},
+          {"median_wait_seconds", waits.median},
+          {"p99_wait_seconds", waits.p99},
+          {"max_wait_seconds", waits.most}};
+}
+
+nlohmann::ordered_json json_of(const TierStudy& tiers) {
+  nlohmann::ordered_json json = {{"summary", sentences_of(tiers)},
+                                 {"given_series", tiers.given_series},
+                                 {"generated_series", tiers.generated_series}};
+  for (const auto& [key, value] :
+       {std::pair("step_seconds", tiers.step_seconds),
+        {"cpu_requested_percent", tiers.cpu_requested_percent},
+        {"cpu_used_percent", tiers.cpu_used_percent},
+        {"cpu_used_with_tiers_percent", tiers.cpu_used_with_tiers_percent},
+        {"memory_used_percent", tiers.memory_used_percent},
+        {"memory_used_with_tiers_percent", tiers.memory_used_with_tiers_percent},
+        {"batch_core_hours", tiers.batch_core_hours},
+        {"mid_cores", tiers.mid_cores},
+        {"throttled_percent", tiers.throttled_percent},
+        {"evictions_per_node_day", tiers.evictions_per_node_day},
+        {"cpu_overload_percent", tiers.cpu_overload_percent},
+        {"memory_overload_percent", tiers.memory_overload_percent}}) {
+    json[key] = to_thousandths(value);
+  }
+  return json;
+}
+
+nlohmann::ordered_json json_of(const ReplaySummary& run) {
+  nlohmann::ordered_json json = {{"order", name_of(run.order)},
+                                 {"gpus", run.gpus},
+                                 {"seconds", run.seconds},
+                                 {"allocated_percent", to_thousandths(run.allocated_percent)},
+                                 {"fairness", std::round(run.fairness * 1e6) / 1e6},
+                                 {"evictions", run.evictions},
+                                 {"gpu_hours_lost", to_thousandths(run.gpu_hours_lost)},
+                                 {"all", json_of(run.all)}};
+  for (const Waits& size : run.by_size) json["by_size"].push_back(json_of(size));
+  for (const QueueSummary& queue : run.by_queue) {
+    nlohmann::ordered_json entry = json_of(queue.waits);
+    entry["gpu_hours"] = to_thousandths(queue.gpu_hours);
+    entry["fair_share_received_percent"] = to_thousandths(100 * queue.share_received);
+    entry["allocated_gpus"] = json_of(queue.allocated);
+    json["by_queue"].push_back(std::move(entry));
+  }
+  if (run.tiers) json["tiers"] = json_of(*run.tiers);
+  json["timeline"] = {{"seconds", json_of(run.times)},
+                      {"allocated_gpus", json_of(run.allocated)},
+                      {"waiting_gpus", json_of(run.waiting)}};
+  return json;
+}
+
+std::string seconds_cell(std::optional<Millis> time) {
+  if (!time) return "";
+  const std::int64_t whole = time->count() / 1000;
+  const std::int64_t rest = time->count() % 1000;
+  return rest == 0 ? std::to_string(whole) : fmt::format("{}.{:03}", whole, rest);
+}
+
+}  // namespace
+
+std::string replay_as_table(std::span<const ReplaySummary> runs) {
+  std::string text;
+  for (const ReplaySummary& run : runs) text += (text.empty() ? "" : "\n") + table_of(run);
+  return text;
+}
+
+std::string replay_as_json(std::span<const ReplaySummary> runs) {
+  nlohmann::ordered_json json = {{"version", 1}, {"kind", "replay"}};
+  for (const ReplaySummary& run : runs) json["runs"].push_back(json_of(run));
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+std::string replay_as_csv(std::span<const ReplaySummary> runs) {
+  std::string text =
+      "order,by,name,jobs,never_started,mean_wait_seconds,median_wait_seconds,p99_wait_seconds,max_"
+      "wait_seconds\n";
+  for (const ReplaySummary& run : runs) {
+    const auto add = [&](const char* by, const Waits& waits) {
+      text += fmt::format("{},{},{},{},{},{:.3f},{:.3f},{:.3f},{:.3f}\n", name_of(run.order), by,
+                          csv_text(waits.name), waits.jobs, waits.never_started, waits.mean,
+                          waits.median, waits.p99, waits.most);
+    };
+    add("all", run.all);
+    for (const Waits& size : run.by_size) add("size", size);
+    for (const QueueSummary& queue : run.by_queue) add("queue", queue.waits);
+  }
+  return text;
+}
+
+std::string replay_as_html(std::span<const ReplaySummary> runs) {
+  return page_of("Kerf replay report", replay_as_table(runs), replay_as_json(runs));
+}
+
+std::string replay_placements_as_csv(const Replay& replay, const ReplayRun& run) {
+  std::string text = "job,node,gpus,submit,start,end\n";
+  for (const PodRun& pod : run.pods) {
+    std::vector<int> indexes;
+    for (const std::size_t gpu : pod.gpus) {
+      indexes.push_back(replay.nodes[pod.node].gpus[gpu].index);
+    }
+    text += fmt::format("{},{},{},{},{},{}\n", csv_text(replay.jobs[pod.job].name),
+                        pod.started ? csv_text(replay.nodes[pod.node].name) : "",
+                        fmt::join(indexes, "|"), seconds_cell(pod.submitted),
+                        seconds_cell(pod.started), seconds_cell(pod.ended));
+  }
+  return text;
+}
+
+}  // namespace kerf

@@ -1,0 +1,38 @@
+#include "sim/run/claims.h"
+
+#include <cstddef>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "scheduler/dra/claim_resolution.h"
+
+namespace kerf {
+
+std::vector<std::string> count_in_claims(std::span<Node> nodes, std::span<const Fact> facts,
+                                         std::span<Pod* const> pods) {
+  Catalog catalog;
+  for (const Fact& fact : facts) catalog.put(fact);
+  for (Node& node : nodes) catalog.devices().add_gpus_to(node);
+
+  // The first pod of a claim stands for it.
+  std::map<std::string, const Pod*> first_users;
+  std::size_t held = 0;
+  std::string first;
+  for (Pod* pod : pods) {
+    if (pod->traits->device_claims.empty() || pod->hold) continue;
+    const Pod resolved = with_claims_resolved(*pod, catalog, [&](const std::string& claim) {
+      return first_users.try_emplace(claim, pod).first->second != pod;
+    });
+    pod->request = resolved.request;
+    if (resolved.hold && ++held == 1) {
+      first = fmt::format("{}: {}", in_quotes(pod->name), resolved.hold->message);
+    }
+  }
+  if (held == 0) return {};
+  return {
+      fmt::format("{} will be refused for a claim. The first is {}", count_of(held, "pod"), first)};
+}
+
+}  // namespace kerf

@@ -1,0 +1,272 @@
+#include "sim/run/replay.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <utility>
+#include <variant>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "model/gpu_kind.h"
+#include "model/limits.h"
+#include "model/workload_mix.h"
+#include "scheduler/engine.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::size_t kJobsPerReport = 4096;
+
+Shared<Traits> with_tenancy(const Traits& original, const std::function<void(Tenancy&)>& change) {
+  Traits traits = original;
+  Tenancy tenancy = *traits.tenancy;
+  change(tenancy);
+  traits.tenancy = Shared(std::move(tenancy));
+  return Shared(std::move(traits));
+}
+
+EngineOptions options_for(const Replay& replay, Replay::Order order) {
+  EngineOptions options = replay.engine;
+  options.refresh_after.reset();
+  if (order == Replay::Order::kFifo) {
+    options.preempts = false;
+    options.keep_room_after.reset();
+  }
+  if (!options.mix && is_told_the_workload(options.policy)) {
+    options.mix.emplace();
+    for (const TimedJob& job : replay.jobs) {
+      for (const Pod& pod : job.pods) ++(*options.mix)[pod.request];
+    }
+  }
+  return options;
+}
+
+// Plays the cluster: it submits jobs, starts and ends their pods, and creates evicted ones again.
+class Player {
+ public:
+  Player(const Replay& replay, Replay::Order order)
+      : replay_(&replay),
+        engine_(options_for(replay, order)),
+        run_{order},
+        arrivals_(replay.jobs.size()) {
+    std::iota(arrivals_.begin(), arrivals_.end(), 0);
+    std::ranges::stable_sort(arrivals_, {},
+                             [&replay](std::uint32_t job) { return replay.jobs[job].submitted; });
+    for (const Node& node : replay.nodes) events_.emplace_back(event::NodeChanged{node});
+    for (const Fact& fact : replay.facts) events_.emplace_back(event::FactChanged{fact});
+    for (std::size_t i = 0; i < replay.reservations.size(); ++i) {
+      reservations_.emplace(replay.reservations[i].created, i);
+    }
+  }
+
+  ReplayRun play(const std::function<void(double)>& observe) && {
+    for (std::size_t reported = 0;;) {
+      gather_events();
+      for (const Action& action : engine_.step(now_, std::exchange(events_, {}))) {
+        std::visit([this](const auto& one) { carry_out(one); }, action);
+      }
+      if (observe && next_arrival_ >= reported + kJobsPerReport) {
+        observe(static_cast<double>(reported = next_arrival_) /
+                static_cast<double>(arrivals_.size()));
+      }
+      const std::optional<Millis> next = next_time();
+      if (!next && !give_up_on_the_first()) break;
+      now_ = next.value_or(now_);
+    }
+    for (const auto& [id, why] : why_waiting_) {
+      run_.why_never.try_emplace(run_.pods[id].job, explain(why, pod_of(id).request));
+    }
+    return std::move(run_);
+  }
+
+ private:
+  // A pod's id is its position in the run. Those of reservations are far above.
+  static constexpr std::size_t kFirstReservation = std::size_t{1} << 48;
+
+  using End = std::pair<Millis, std::size_t>;
+
+  const Pod& pod_of(std::size_t id) const {
+    return replay_->jobs[run_.pods[id].job].pods[run_.pods[id].pod];
+  }
+  bool is_held_back() const { return run_.order == Replay::Order::kFifo && !unstarted_.empty(); }
+
+  void gather_events() {
+    for (; !reservations_.empty() && reservations_.begin()->first <= now_;
+         reservations_.erase(reservations_.begin())) {
+      const std::size_t position = reservations_.begin()->second;
+      Pod reservation = replay_->reservations[position];
+      reservation.created = Millis(std::ssize(run_.pods) - 1);
+      events_.emplace_back(
+          event::PodPending{PodId(kFirstReservation + position), std::move(reservation)});
+    }
+    while (!ends_.empty() && ends_.begin()->first <= now_) {
+      end(ends_.extract(ends_.begin()).value().second);
+    }
+    while (next_arrival_ < arrivals_.size() && !is_held_back()) {
+      const std::uint32_t job = arrivals_[next_arrival_];
+      const TimedJob& timed = replay_->jobs[job];
+      if (timed.submitted > now_) break;
+      ++next_arrival_;
+      for (std::uint32_t pod = 0; pod < timed.pods.size(); ++pod) {
+        submit({job, pod, timed.submitted}, timed.duration);
+      }
+    }
+  }
+
+  void submit(PodRun run, std::optional<Millis> duration) {
+    const std::size_t id = run_.pods.size();
+    run_.pods.push_back(run);
+    durations_.push_back(duration);
+    if (run_.order == Replay::Order::kFifo) unstarted_.insert(id);
+    Pod pod = pod_of(id);
+    // Jobs of one moment go in the order of the file, not of their names.
+    pod.created = Millis(static_cast<std::int64_t>(id));
+    const std::optional<Millis> told = replay_->tells_durations ? duration : std::nullopt;
+    if (pod.traits->tenancy->run_time != told) {
+      pod.traits = with_tenancy(*pod.traits, [told](Tenancy& tenancy) { tenancy.run_time = told; });
+    }
+    events_.emplace_back(event::PodPending{PodId(id), std::move(pod)});
+    run_.end = now_;
+  }
+
+  void end(std::size_t id) {
+    PodRun& run = run_.pods[id];
+    run.ended = run_.end = now_;
+    events_.emplace_back(event::PodRemoved{PodId(id)});
+    if (!run.was_evicted) return;
+    const Millis ran = now_ - *run.started;
+    const auto every = replay_->checkpoints;
+    run.lost = every ? Millis(ran.count() % every->count()) : ran;
+    const std::optional<Millis> duration = durations_[id];
+    submit({run.job, run.pod, now_},
+           duration ? std::optional(*duration - ran + run.lost) : std::nullopt);
+  }
+
+  void carry_out(const action::Bind& bind) {
+    events_.emplace_back(event::BindSucceeded{bind.pod});
+    const std::size_t id = bind.pod.index();
+    if (id >= kFirstReservation) return;
+    PodRun& run = run_.pods[id];
+    run.started = run_.end = now_;
+    run.node = static_cast<std::uint32_t>(bind.node.index());  // No node was ever removed.
+    run.gpus = gpus_of(bind.gpus);
+    if (durations_[id]) ends_.emplace(now_ + *durations_[id], id);
+    unstarted_.erase(id);
+    why_waiting_.erase(id);
+  }
+
+  void carry_out(const action::Wait& wait) {
+    const std::size_t id = wait.pod.index();
+    if (id >= kFirstReservation) return;
+    why_waiting_[id] = wait.why;
+    if (!has_a_place_in_line(wait.why.reason)) unstarted_.erase(id);
+  }
+
+  void carry_out(const action::Evict& evict) {
+    const std::size_t id = evict.pod.index();
+    PodRun& run = run_.pods[id];
+    const auto finishes =
+        durations_[id] ? std::optional(*run.started + *durations_[id]) : std::nullopt;
+    if (finishes && *finishes <= now_ + replay_->grace) return;
+    if (finishes) ends_.erase({*finishes, id});
+    run.was_evicted = true;
+    ends_.emplace(now_ + replay_->grace, id);
+  }
+
+  void carry_out(const action::Release& release) {
+    events_.emplace_back(event::PodRemoved{release.pod});
+  }
+
+  // Claims have no devices here but while their pods run.
+  static void carry_out(const action::Deallocate& /*deallocate*/) {}
+
+  std::optional<Millis> next_time() const {
+    if (!events_.empty()) return now_;
+    std::optional<Millis> next = engine_.next_step_at();
+    const auto consider = [&](Millis time) {
+      next = std::min(std::max(time, now_), next.value_or(std::max(time, now_)));
+    };
+    if (!ends_.empty()) consider(ends_.begin()->first);
+    if (!reservations_.empty()) consider(reservations_.begin()->first);
+    if (next_arrival_ < arrivals_.size() && !is_held_back()) {
+      consider(replay_->jobs[arrivals_[next_arrival_]].submitted);
+    }
+    return next;
+  }
+
+  // Nothing is left to happen, so a job that holds back the others never starts.
+  bool give_up_on_the_first() { return !std::exchange(unstarted_, {}).empty(); }
+
+  const Replay* replay_;
+  Engine engine_;
+  ReplayRun run_;
+  Millis now_;
+  std::vector<Event> events_;
+  std::vector<std::uint32_t> arrivals_;
+  std::size_t next_arrival_ = 0;
+  std::set<std::pair<Millis, std::size_t>> reservations_;
+  std::vector<std::optional<Millis>> durations_;  // By pod: what is left to run.
+  std::set<End> ends_;
+  std::set<std::size_t> unstarted_;  // Only under kFifo.
+  std::map<std::size_t, Refusal> why_waiting_;
+};
+
+// Its part of `total`, for `gpus` of `all`.
+template <typename Unit>
+Amount<Unit> part_for(Amount<Unit> total, int gpus, int all) {
+  return Amount<Unit>(static_cast<std::int64_t>(WideInt{total.count()} * gpus / all));
+}
+
+}  // namespace
+
+Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nodes) {
+  std::size_t pods = jobs.size();
+  std::map<std::vector<std::string>, int> largest_by_models;
+  for (std::size_t position = 0; position < jobs.size(); ++position) {
+    TimedJob& job = jobs[position];
+    const Request& request = job.pods.front().request;
+    if (job.pods.size() > 1 || request.gpu.count < 2 ||
+        !job.pods.front().traits->tenancy.is_default() || request.pool == kClaimPool) {
+      continue;
+    }
+    const auto [known, is_new] = largest_by_models.try_emplace(request.models);
+    for (const Node& node : is_new ? nodes : std::span<const Node>()) {
+      const auto suits = [&](const Gpu& gpu) {
+        return gpu.healthy && GpuKind::of(gpu).suits(request);
+      };
+      known->second =
+          std::max(known->second, static_cast<int>(std::ranges::count_if(node.gpus, suits)));
+    }
+    const int each = known->second;
+    const int all = request.gpu.count;
+    if (each == 0 || all <= each) continue;
+    pods += static_cast<std::size_t>((all - 1) / each);
+    if (pods > kMaxPods) {
+      return bad_input("with the job {}, the trace has more than the limit of {}.",
+                       in_quotes(job.name), count_of(kMaxPods, "pod"));
+    }
+
+    Pod whole = std::move(job.pods.front());
+    whole.traits = with_tenancy(*whole.traits, [&](Tenancy& tenancy) {
+      tenancy.gang = fmt::format("{}/{}", position, job.name);
+      tenancy.gang_rules = Shared(GangRules{.size = (all + each - 1) / each});
+    });
+    job.pods.clear();
+    for (int left = all; left > 0; left -= each) {
+      Request& part = job.pods.emplace_back(whole).request;
+      part.gpu.count = std::min(left, each);
+      part.cpu = part_for(part.cpu, part.gpu.count, all);
+      part.memory = part_for(part.memory, part.gpu.count, all);
+    }
+  }
+  return {};
+}
+
+ReplayRun run_replay(const Replay& replay, Replay::Order order,
+                     const std::function<void(double)>& observe) {
+  return Player(replay, order).play(observe);
+}
+
+}  // namespace kerf

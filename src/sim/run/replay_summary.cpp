@@ -1,0 +1,262 @@
+#include "sim/run/replay_summary.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include <absl/container/inlined_vector.h>
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "scheduler/quota/entitlements.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::size_t kSamples = 1000;
+
+constexpr std::array<std::pair<std::int64_t, const char*>, 7> kJobSizes = {
+    {{0, "no GPU"},
+     {999, "a share"},
+     {1000, "1 GPU"},
+     {4000, "2 to 4 GPUs"},
+     {8000, "5 to 8 GPUs"},
+     {15'999, "9 to 15 GPUs"},
+     {1LL << 62, "16 GPUs or more"}}};
+
+double seconds_in(Millis time) { return static_cast<double>(time.count()) / 1000; }
+double whole_gpus(WideInt milli) { return static_cast<double>(milli) / 1000; }
+
+Waits waits_of(std::string name, std::vector<std::optional<Millis>> all) {
+  Waits waits{std::move(name), all.size()};
+  waits.never_started = std::erase(all, std::nullopt);
+  if (all.empty()) return waits;
+  std::ranges::sort(all);
+  for (const auto& wait : all) waits.mean += seconds_in(*wait);
+  waits.mean /= static_cast<double>(all.size());
+  const auto percentile = [&all](std::size_t percent) {
+    return seconds_in(*all[(((all.size() * percent) + 99) / 100) - 1]);
+  };
+  waits.median = percentile(50);
+  waits.p99 = percentile(99);
+  waits.most = percentile(100);
+  return waits;
+}
+
+std::vector<std::optional<Millis>> wait_of_each_job(const Replay& replay, const ReplayRun& run) {
+  std::vector<absl::InlinedVector<Millis, 1>> by_pod(replay.jobs.size());
+  std::vector<bool> has_started(replay.jobs.size());
+  for (const PodRun& pod : run.pods) {
+    by_pod[pod.job].resize(replay.jobs[pod.job].pods.size());
+    by_pod[pod.job][pod.pod] += pod.started.value_or(run.end) - pod.submitted;
+    if (pod.started) has_started[pod.job] = true;
+  }
+  std::vector<std::optional<Millis>> waits(replay.jobs.size());
+  for (std::size_t job = 0; job < waits.size(); ++job) {
+    if (has_started[job]) waits[job] = std::ranges::max(by_pod[job]);
+  }
+  return waits;
+}
+
+// The replay's queues, and one more for each tenant that has none.
+class JobQueues {
+ public:
+  explicit JobQueues(const Replay& replay) {
+    for (const Fact& fact : replay.facts) catalog_.put(fact);
+    tree_.rebuild();
+    std::set<std::string> homeless;
+    for (const TimedJob& job : replay.jobs) {
+      const Traits& traits = *job.pods.front().traits;
+      if (tree_.membership_of(traits).queue == QueueTree::kUnqueued) {
+        homeless.insert(traits.name_space);
+      }
+    }
+    for (const std::string& name : homeless) {
+      if (!name.empty() && catalog_.find<Queue>(name) == nullptr) {
+        catalog_.put(Queue{.name = name, .home_of = {name}});
+      }
+    }
+    tree_.rebuild();
+    for (const TimedJob& job : replay.jobs) {
+      of_job_.push_back(tree_.membership_of(*job.pods.front().traits).queue);
+    }
+  }
+
+  const QueueTree& tree() const { return tree_; }
+  QueueId of_job(std::size_t job) const { return of_job_[job]; }
+
+ private:
+  Catalog catalog_;
+  QueueTree tree_{catalog_};
+  std::vector<QueueId> of_job_;
+};
+
+// Thousandths of GPUs at each sample, by QueueId.
+class Timeline {
+ public:
+  Timeline(std::size_t queues, Millis end)
+      : step_((end.count() / std::int64_t{kSamples}) + 1), rows_(queues) {}
+
+  Millis time_of(std::size_t sample) const { return step_ * static_cast<std::int64_t>(sample); }
+
+  void add(QueueId queue, Millis from, std::optional<Millis> until, MilliGpu amount) {
+    const auto first_at = [this](Millis time) {
+      return static_cast<std::size_t>((time + step_ - Millis(1)).count() / step_.count());
+    };
+    std::vector<std::int64_t>& changes = rows_[queue.index()];
+    changes.resize(kSamples + 1);
+    changes[first_at(from)] += amount.count();
+    if (until) changes[first_at(*until)] -= amount.count();
+  }
+
+  // Turns the changes into amounts.
+  void finish() {
+    for (std::vector<std::int64_t>& row : rows_) {
+      std::partial_sum(row.begin(), row.end(), row.begin());
+    }
+  }
+
+  std::int64_t at(QueueId queue, std::size_t sample) const {
+    return rows_[queue.index()].empty() ? 0 : rows_[queue.index()][sample];
+  }
+
+ private:
+  Millis step_;
+  std::vector<std::vector<std::int64_t>> rows_;
+};
+
+std::vector<Allowance> allowances_on(const Replay& replay, const QueueTree& tree) {
+  Ledger ledger(NodeOrder::kAsAdded);
+  for (const Node& node : replay.nodes) ledger.put_node(node);
+  return allowances_in(tree, Measure(ledger, keys_named_in(tree)));
+}
+
+void add_samples(const Replay& replay, const QueueTree& tree, const Timeline& running,
+                 const Timeline& waiting, std::map<QueueId, QueueSummary>& queues,
+                 ReplaySummary& summary) {
+  const std::vector<Allowance> allowances = allowances_on(replay, tree);
+  std::map<QueueId, std::pair<double, double>> got_and_due;
+  for (std::size_t sample = 0; sample < kSamples; ++sample) {
+    summary.times.push_back(seconds_in(running.time_of(sample)));
+    double& all_running = summary.allocated.emplace_back();
+    double& all_waiting = summary.waiting.emplace_back();
+    std::vector<Amounts> demands(tree.id_limit(), Amounts(allowances.front().guarantee.size()));
+    for (auto& [id, queue] : queues) {
+      queue.allocated.push_back(whole_gpus(running.at(id, sample)));
+      all_running += queue.allocated.back();
+      all_waiting += whole_gpus(waiting.at(id, sample));
+      for (const QueueId one : tree[id].path) {
+        demands[one.index()][Measure::kGpu] += running.at(id, sample) + waiting.at(id, sample);
+      }
+    }
+    const std::vector<Amounts> shares = fair_shares(tree, allowances, demands);
+    for (const auto& [id, queue] : queues) {
+      const double due = whole_gpus(shares[id.index()][Measure::kGpu]);
+      got_and_due[id].first += std::min(queue.allocated.back(), due);
+      got_and_due[id].second += due;
+    }
+  }
+  double sum = 0;
+  double squares = 0;
+  std::erase_if(got_and_due, [](const auto& entry) { return entry.second.second == 0; });
+  for (const auto& [id, amounts] : got_and_due) {
+    const double received = queues[id].share_received = amounts.first / amounts.second;
+    sum += received;
+    squares += received * received;
+  }
+  if (squares > 0) {
+    summary.fairness = sum * sum / (static_cast<double>(got_and_due.size()) * squares);
+  }
+}
+
+void add_waits(const Replay& replay, const ReplayRun& run, const JobQueues& tenants,
+               std::map<QueueId, QueueSummary>& queues, ReplaySummary& summary) {
+  using List = std::vector<std::optional<Millis>>;
+  const List waits = wait_of_each_job(replay, run);
+  std::map<std::size_t, List> by_size;
+  std::map<QueueId, List> by_queue;
+  for (std::size_t job = 0; job < waits.size(); ++job) {
+    MilliGpu size;
+    for (const Pod& pod : replay.jobs[job].pods) size += pod.request.total_gpu();
+    const auto* bracket = std::ranges::lower_bound(kJobSizes, size.count(), {},
+                                                   &std::pair<std::int64_t, const char*>::first);
+    by_size[static_cast<std::size_t>(bracket - kJobSizes.begin())].push_back(waits[job]);
+    by_queue[tenants.of_job(job)].push_back(waits[job]);
+  }
+  summary.all = waits_of("all", waits);
+  for (auto& [bracket, list] : by_size) {
+    summary.by_size.push_back(waits_of(kJobSizes[bracket].second, std::move(list)));
+  }
+  for (auto& [id, list] : by_queue) {
+    queues[id].waits = waits_of(
+        id == QueueTree::kUnqueued ? "(none)" : tenants.tree()[id].spec.name, std::move(list));
+  }
+}
+
+}  // namespace
+
+ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
+  ReplaySummary summary{.order = run.order, .seconds = seconds_in(run.end)};
+  for (const Node& node : replay.nodes) summary.gpus += whole_gpus(gpu_capacity(node).count());
+  const JobQueues tenants(replay);
+  std::map<QueueId, QueueSummary> queues;
+  add_waits(replay, run, tenants, queues, summary);
+
+  Millis window = std::ranges::max_element(replay.jobs, {}, &TimedJob::submitted)->submitted;
+  if (window == Millis()) window = run.end;
+  Timeline running(tenants.tree().id_limit(), run.end);
+  Timeline waiting = running;
+  double gpu_seconds = 0;
+  for (const PodRun& pod : run.pods) {
+    const QueueId queue = tenants.of_job(pod.job);
+    const MilliGpu size = replay.jobs[pod.job].pods[pod.pod].request.total_gpu();
+    // What could never run is no demand that anybody has failed.
+    if (!pod.started) continue;
+    waiting.add(queue, pod.submitted, pod.started, size);
+    running.add(queue, *pod.started, pod.ended, size);
+    const double gpus = whole_gpus(size.count());
+    const Millis ended = pod.ended.value_or(run.end);
+    queues[queue].gpu_hours += gpus * seconds_in(ended - *pod.started) / 3600;
+    gpu_seconds += gpus * seconds_in(std::min(ended, window) - std::min(*pod.started, window));
+    summary.evictions += pod.was_evicted ? 1 : 0;
+    summary.gpu_hours_lost += gpus * seconds_in(pod.lost) / 3600;
+  }
+  if (window > Millis() && summary.gpus > 0) {
+    summary.allocated_percent = 100 * gpu_seconds / (summary.gpus * seconds_in(window));
+  }
+  running.finish();
+  waiting.finish();
+  add_samples(replay, tenants.tree(), running, waiting, queues, summary);
+  for (auto& [id, queue] : queues) summary.by_queue.push_back(std::move(queue));
+  std::ranges::sort(summary.by_queue, {},
+                    [](const QueueSummary& queue) { return queue.waits.name; });
+  return summary;
+}
+
+std::vector<std::string> doubts_about_queues(const Replay& replay) {
+  const JobQueues tenants(replay);
+  const QueueTree& tree = tenants.tree();
+  std::set<QueueId> used{QueueTree::kRoot, QueueTree::kUnqueued};
+  for (std::size_t job = 0; job < replay.jobs.size(); ++job) {
+    used.insert(tree[tenants.of_job(job)].path.begin(), tree[tenants.of_job(job)].path.end());
+  }
+  std::vector<std::string> doubts;
+  for (const QueueId id : tree.top_down()) {
+    const std::string name = in_quotes(tree[id].name);
+    if (!tree[id].spec.problem.empty()) {
+      doubts.push_back(fmt::format("the queue {} is invalid. {}", name, tree[id].spec.problem));
+    } else if (!used.contains(id)) {
+      doubts.push_back(
+          fmt::format("no job is in the queue {}. A tenant goes to the queue of its name, or to "
+                      "one that lists it under namespaces.",
+                      name));
+    }
+  }
+  return doubts;
+}
+
+}  // namespace kerf

@@ -1,0 +1,169 @@
+#include "sim/run/simulator.h"
+
+#include <algorithm>
+#include <limits>
+#include <mutex>
+
+#include "base/parallel.h"
+#include "scheduler/engine.h"
+#include "sim/run/arrivals.h"
+#include "sim/run/recorder.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::size_t kArrivalsPerReport = 4096;
+
+// A braced list would copy the event.
+std::vector<Action> tell(Engine& engine, Event event) {
+  std::vector<Event> events;
+  events.push_back(std::move(event));
+  return engine.step(Millis(), std::move(events));
+}
+
+std::vector<NodePicture> take_picture(const Experiment& experiment, const Ledger& ledger,
+                                      const FragmentationMeter& meter) {
+  const std::size_t count = std::min(experiment.nodes.size(), kMaxPicturedNodes);
+  std::vector<NodePicture> picture;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t position = i * experiment.nodes.size() / count;
+    const auto id = ledger.find_node(experiment.nodes[position].name);
+    KERF_CHECK(id.has_value());
+    const NodeState& state = ledger.state(*id);
+    picture.push_back({static_cast<std::uint32_t>(position),
+                       state.free_cpu,
+                       state.free_memory,
+                       {},
+                       meter.main_causes(*id)});
+    for (const GpuState& gpu : state.gpus) picture.back().free_gpu.push_back(gpu.free);
+  }
+  return picture;
+}
+
+// Returns the position in the node list of each NodeId.
+std::vector<std::uint32_t> add_nodes(const Experiment& experiment, std::uint64_t seed,
+                                     Engine& engine) {
+  const auto order = plan_node_order(experiment.nodes.size(), experiment.shuffle, seed);
+  for (const std::uint32_t position : order) {
+    tell(engine, event::NodeChanged{experiment.nodes[position]});
+  }
+  const std::vector<NodeId> ids = engine.ledger().nodes_in_order();
+  KERF_CHECK(ids.size() == order.size());
+  std::vector<std::uint32_t> positions(engine.ledger().node_id_limit());
+  for (std::size_t rank = 0; rank < ids.size(); ++rank) positions[ids[rank].index()] = order[rank];
+  return positions;
+}
+
+// What claims take is known only once they are allocated.
+Request as_booked(Request request, const Slices& gpus) {
+  request.gpu = {};
+  GpuExtras extras;
+  for (const Slice& slice : gpus) {
+    if (request.gpu.is_none() || slice.compute == request.gpu.each) {
+      request.gpu = {request.gpu.count + 1, slice.compute};
+    } else {
+      extras.more_parts.push_back({{1, slice.compute}});
+    }
+  }
+  request.extras = Shared(std::move(extras));
+  return request;
+}
+
+// It counts towards the load as the first did, so it cannot share the first one's claims.
+Pod further_copy(Pod pod) {
+  if (pod.request.pool != kClaimPool) return pod;
+  Traits traits = *pod.traits;
+  for (DeviceClaimUse& use : traits.device_claims) use.imagined = true;
+  pod.traits = Shared(std::move(traits));
+  return pod;
+}
+
+// Fills in `run`, of which the workload, policy and seed are set.
+void simulate(const Experiment& experiment, const Mix& workload_mix, bool keep_picture,
+              RunResult& run, const std::function<void(double)>& add_progress) {
+  const std::vector<Pod>& pods = experiment.workloads[run.workload].pods;
+  const auto arrivals =
+      plan_arrivals(pods, experiment.shuffle, experiment.target_demand(), run.seed);
+  const bool is_told = !experiment.mix && is_told_the_workload(run.policy);
+  // Nobody waits here, and nobody leaves.
+  Engine engine({.policy = run.policy,
+                 .seed = run.seed,
+                 .mix = is_told ? workload_mix : experiment.mix,
+                 .refresh_after = std::nullopt,
+                 .preempts = false,
+                 .keep_room_after = std::nullopt});
+  const std::vector<std::uint32_t> node_positions = add_nodes(experiment, run.seed, engine);
+  for (const Fact& fact : experiment.facts) tell(engine, event::FactChanged{fact});
+  Recorder recorder(
+      engine.ledger(), workload_mix, experiment.capacity(),
+      experiment.load_ppm.value_or(std::numeric_limits<std::int64_t>::max()) / 10'000);
+
+  const auto fraction = [&](std::size_t count) {
+    return static_cast<double>(count) / static_cast<double>(arrivals.size());
+  };
+  std::vector<bool> has_come(pods.size());
+  for (std::size_t number = 0; number < arrivals.size(); ++number) {
+    const PodId id(number);
+    const Pod& pod = pods[arrivals[number]];
+    ArrivalOutcome outcome{.pod = arrivals[number]};
+    const std::vector<Action> actions =
+        tell(engine, event::PodPending{id, has_come[outcome.pod] ? further_copy(pod) : pod});
+    has_come[outcome.pod] = true;
+    KERF_CHECK(!actions.empty());  // A Wait may be followed by a Deallocate.
+    if (const auto* bind = std::get_if<action::Bind>(&actions.front())) {
+      tell(engine, event::BindSucceeded{id});
+      recorder.placed(bind->claims.empty() ? pod.request : as_booked(pod.request, bind->gpus),
+                      bind->node);
+      outcome.node = node_positions[bind->node.index()];
+      outcome.gpus = gpus_of(bind->gpus);
+    } else {
+      tell(engine, event::PodRemoved{id});
+      recorder.refused(pod.request, std::get<action::Wait>(actions.front()).why.reason);
+    }
+    if (experiment.keep_outcomes) run.outcomes.push_back(outcome);
+    if ((number + 1) % kArrivalsPerReport == 0) add_progress(fraction(kArrivalsPerReport));
+  }
+  add_progress(fraction(arrivals.size() % kArrivalsPerReport));
+  recorder.finish(run);
+  if (keep_picture) run.picture = take_picture(experiment, engine.ledger(), recorder.meter());
+}
+
+std::vector<RunResult> runs_of_shard(const Experiment& experiment) {
+  const std::size_t seeds = experiment.seeds.size();
+  const std::size_t per_workload = experiment.policies.size() * seeds;
+  std::vector<RunResult> runs;
+  while (runs.size() < experiment.runs_in_shard()) {
+    const std::size_t number = experiment.shard + (runs.size() * experiment.shards);
+    runs.push_back({.workload = number / per_workload,
+                    .policy = experiment.policies[number % per_workload / seeds],
+                    .seed = experiment.seeds[number % seeds]});
+  }
+  return runs;
+}
+
+}  // namespace
+
+std::vector<RunResult> run_experiment(const Experiment& experiment, unsigned threads,
+                                      const ProgressObserver& observe) {
+  std::vector<Mix> mixes(experiment.workloads.size());
+  std::ranges::transform(experiment.workloads, mixes.begin(),
+                         [](const Workload& workload) { return mix_of(workload.pods); });
+  std::vector<RunResult> runs = runs_of_shard(experiment);
+
+  std::mutex progress_mutex;
+  double runs_done = 0;
+  const auto add_progress = [&](double part_of_run) {
+    const std::scoped_lock lock(progress_mutex);
+    runs_done += part_of_run;
+    if (observe) observe(runs_done / static_cast<double>(runs.size()));
+  };
+  parallel_for(runs.size(), threads, [&](std::size_t i) {
+    const bool first_seed =
+        i == 0 || runs[i - 1].workload != runs[i].workload || runs[i - 1].policy != runs[i].policy;
+    simulate(experiment, mixes[runs[i].workload], experiment.keep_pictures && first_seed, runs[i],
+             add_progress);
+  });
+  return runs;
+}
+
+}  // namespace kerf

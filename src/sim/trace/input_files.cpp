@@ -1,0 +1,193 @@
+#include "sim/trace/input_files.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "model/gpu_model.h"
+#include "sim/trace/manifests.h"
+#include "sim/trace/openb.h"
+#include "sim/trace/timed_traces.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::size_t kMostListed = 10;
+
+// By content where the name does not say, since the file may be a pipe.
+bool is_manifest(std::string_view path, std::string_view text) {
+  if (path.ends_with(".yaml") || path.ends_with(".yml") || path.ends_with(".json")) return true;
+  const std::string_view start = trimmed(text).substr(0, 1 << 16);
+  const auto has = [start](std::string_view key) { return start.find(key) != std::string::npos; };
+  return start.starts_with('{') || has("apiVersion: ") || has("kind: Pod") || has("kind: Node") ||
+         has("\"kind\":");
+}
+
+template <typename T>
+Result<std::vector<T>> refuse_if_empty(Result<std::vector<T>> items, std::string_view path,
+                                       std::string_view noun) {
+  if (items && items->empty()) return bad_input("{}:1: the file has no {}.", path, noun);
+  return items;
+}
+
+std::string list_of(const std::set<std::string>& products) {
+  std::vector<std::string> shown;
+  for (const std::string& product : products) {
+    if (!product.empty() && shown.size() < kMostListed) shown.push_back(in_quotes(product));
+  }
+  if (shown.empty()) return "no GPU of a known model";
+  return fmt::format("{}{}", fmt::join(shown, ", "), products.size() > kMostListed ? ", ..." : "");
+}
+
+std::vector<TimedJob> jobs_of(std::vector<Pod> pods) {
+  std::vector<TimedJob> jobs;
+  std::map<std::string, std::size_t> by_gang;
+  for (Pod& pod : pods) {
+    const Tenancy& tenancy = *pod.traits->tenancy;
+    const std::size_t position = tenancy.gang.empty()
+                                     ? jobs.size()
+                                     : by_gang.try_emplace(tenancy.gang, jobs.size()).first->second;
+    if (position == jobs.size()) jobs.push_back({tenancy.gang.empty() ? pod.name : tenancy.gang});
+    TimedJob& job = jobs[position];
+    job.submitted = std::max(job.submitted, pod.created);
+    job.duration = std::max(job.duration, tenancy.run_time);
+    job.pods.push_back(std::move(pod));
+  }
+  return jobs;
+}
+
+// Times count from the first submission. An object that gives none is there from the start.
+void start_the_clock(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations,
+                     bool zero_is_none) {
+  std::optional<Millis> first;
+  for (const TimedJob& job : jobs) {
+    if (!zero_is_none || job.submitted != Millis()) {
+      first = std::min(job.submitted, first.value_or(job.submitted));
+    }
+  }
+  const auto shifted = [&first](Millis time) {
+    return std::max(time - first.value_or(Millis()), Millis());
+  };
+  for (TimedJob& job : jobs) job.submitted = shifted(job.submitted);
+  for (Pod& reservation : reservations) {
+    Traits traits = *reservation.traits;
+    Tenancy tenancy = *traits.tenancy;
+    if (auto& expires = tenancy.reservation->expires; expires && reservation.created != Millis()) {
+      expires = shifted(*expires);
+    }
+    reservation.created = shifted(reservation.created);
+    traits.tenancy = Shared(std::move(tenancy));
+    reservation.traits = Shared(std::move(traits));
+  }
+}
+
+}  // namespace
+
+Result<std::vector<Node>> read_nodes(const std::string& path, Findings& findings) {
+  const std::string text = KERF_TRY(read_text_file(path));
+  return refuse_if_empty(is_manifest(path, text) ? parse_node_manifests(path, text, findings)
+                                                 : parse_openb_nodes(path, text),
+                         path, "nodes");
+}
+
+Result<std::vector<Pod>> read_pods(const std::string& path, Findings& findings) {
+  const std::string text = KERF_TRY(read_text_file(path));
+  return refuse_if_empty(is_manifest(path, text) ? parse_pod_manifests(path, text, findings)
+                                                 : parse_openb_pods(path, text, findings.warnings),
+                         path, "pods to place");
+}
+
+Result<std::vector<TimedJob>> read_jobs(const std::string& path, Findings& findings) {
+  const std::string text = KERF_TRY(read_text_file(path));
+  const bool of_pods = is_manifest(path, text);
+  std::vector<TimedJob> jobs =
+      KERF_TRY(refuse_if_empty(of_pods ? parse_pod_manifests(path, text, findings).map(jobs_of)
+                                       : parse_timed_trace(path, text, findings.warnings),
+                               path, "jobs"));
+  start_the_clock(jobs, findings.reservations, of_pods);
+  return jobs;
+}
+
+Result<> read_queues(const std::string& path, Findings& findings) {
+  const auto count = [&findings] {
+    return std::ssize(findings.reservations) +
+           std::ranges::count_if(findings.facts, [](const Fact& fact) {
+             return std::holds_alternative<Queue>(fact);
+           });
+  };
+  const auto before = count();
+  const std::string text = KERF_TRY(read_text_file(path));
+  KERF_TRY(parse_other_manifests(path, text, findings));
+  if (count() > before) return {};
+  return bad_input(
+      "{}:1: the file has no Queue or Reservation of kerf.dev/v1alpha1, and no ElasticQuota.",
+      path);
+}
+
+void warn_of_absent_models(std::string_view file, std::span<const Pod> pods,
+                           std::span<const Node> nodes, Warnings& warnings) {
+  std::set<std::string> products;
+  std::set<std::string> pools;
+  for (const Node& node : nodes) {
+    for (const Gpu& gpu : node.gpus) {
+      products.insert(gpu.product);
+      if (gpu.pools) pools.insert(gpu.pools->begin(), gpu.pools->end());
+    }
+  }
+  std::map<std::string, std::size_t> askers;
+  for (const Pod& pod : pods) {
+    for (const std::string& model : pod.request.models) ++askers[model];
+    if (!pod.request.pool.empty() && pod.request.pool != kSharePool) ++askers[pod.request.pool];
+  }
+  std::size_t absent = 0;
+  for (const auto& asked : askers) {
+    const auto covers = [&](const std::string& name) { return model_covers(asked.first, name); };
+    if (pools.contains(asked.first) || std::ranges::any_of(products, covers) ||
+        ++absent > kMostListed) {
+      continue;
+    }
+    warnings.push_back(fmt::format("{}: no node has the model {}, named by {}. The nodes have {}.",
+                                   file, in_quotes(asked.first), count_of(asked.second, "pod"),
+                                   list_of(products)));
+  }
+  if (absent > kMostListed) {
+    warnings.push_back(fmt::format("{}: nor has any node {}.", file,
+                                   count_of(absent - kMostListed, "further model")));
+  }
+}
+
+void warn_of_held_pods(std::string_view file, std::span<const Pod> pods, Findings& findings) {
+  std::set<std::string_view> claims;
+  for (const Fact& fact : findings.facts) {
+    if (const auto* claim = std::get_if<Claim>(&fact)) claims.insert(claim->name);
+  }
+  if (!findings.reservations.empty() || std::ranges::any_of(pods, [](const Pod& pod) {
+        return !pod.traits->tenancy->gang.empty();
+      })) {
+    findings.warnings.push_back(
+        fmt::format("{}: pods arrive one by one here, so gangs are refused and reservations left "
+                    "out. `kerf replay` runs both.",
+                    file));
+  }
+  std::string first;
+  std::size_t held = 0;
+  for (const Pod& pod : pods) {
+    const auto missing = std::ranges::find_if(
+        pod.traits->claims, [&claims](const ClaimUse& use) { return !claims.contains(use.claim); });
+    if ((!pod.hold && missing == pod.traits->claims.end()) || ++held > 1) continue;
+    first = fmt::format(
+        "{}: {}", in_quotes(pod.name),
+        pod.hold ? pod.hold->message
+                 : "No file has its PersistentVolumeClaim " + in_quotes(missing->claim) + '.');
+  }
+  if (held == 0) return;
+  findings.warnings.push_back(
+      fmt::format("{}: {} will be refused for a constraint. The first is {}", file,
+                  count_of(held, "pod"), first));
+}
+
+}  // namespace kerf

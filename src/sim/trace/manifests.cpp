@@ -1,0 +1,206 @@
+#include "sim/trace/manifests.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <absl/strings/ascii.h>
+
+#include "base/text.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/objects/node_codec.h"
+#include "k8s/objects/object_kinds.h"
+#include "k8s/objects/pod_codec.h"
+#include "k8s/objects/reservation_codec.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+using ObjectsByKind = std::map<std::string, std::vector<Json>>;
+
+// A mistyped Pod must not be passed over as some other kind.
+bool is_spelt_as_a_kind(const std::string& kind) {
+  return std::ranges::all_of(kind, absl::ascii_isalnum) &&
+         std::ranges::any_of(kind, absl::ascii_islower) &&
+         absl::ascii_isupper(static_cast<unsigned char>(kind.front()));
+}
+
+// The items of a PodList or NodeList do not repeat their kind.
+Result<> collect(const DocumentFile& file, const Json& value, std::string kind,
+                 std::vector<KindAndObject>& objects) {
+  if (value.is_list()) {
+    for (const Json& item : value.items()) KERF_TRY(collect(file, item, kind, objects));
+    return {};
+  }
+  if (value["kind"].exists()) kind = value["kind"].text();
+  if (kind.empty()) {
+    value["kind"].reject("is missing. Is this a Kubernetes manifest, and all of it?");
+  }
+  if (!is_spelt_as_a_kind(kind)) {
+    value["kind"].reject(fmt::format("is {}, not a kind such as Pod or Node.", in_quotes(kind)));
+  }
+  KERF_TRY(file.check(value));
+  if (!kind.ends_with("List")) {
+    objects.push_back({kind, value});
+    return {};
+  }
+  kind.resize(kind.size() - 4);
+  return value["items"].exists() ? collect(file, value["items"], kind, objects) : Result<>();
+}
+
+Result<ObjectsByKind> objects_of(const DocumentFile& file) {
+  ObjectsByKind objects;
+  for (const auto& [kind, object] : KERF_TRY(objects_in(file))) objects[kind].push_back(object);
+  return objects;
+}
+
+class NameChecker {
+ public:
+  NameChecker(const DocumentFile& file, std::size_t limit) : file_(&file), limit_(limit) {}
+
+  void check(const Json& object, const std::string& scope) {
+    const Json name = object["metadata"]["name"];
+    const auto [first, is_new] = seen_.emplace(scope + '/' + name.text(), name);
+    if (name.text().empty()) {
+      name.reject("is missing.");
+    } else if (name.text().size() > kMaxNameBytes) {
+      name.reject(fmt::format("is over the limit of {} bytes.", kMaxNameBytes));
+    } else if (!is_new) {
+      name.reject(
+          fmt::format("is a duplicate: line {} has it too.", file_->line_of(first->second)));
+    } else if (seen_.size() > limit_) {
+      object.reject(fmt::format("is one too many: the limit is {}.", limit_));
+    }
+  }
+
+ private:
+  const DocumentFile* file_;
+  std::size_t limit_;
+  std::map<std::string, Json> seen_;
+};
+
+// Returns whether Kerf reads its kind.
+Result<bool> read_other(const DocumentFile& file, const std::string& kind, const Json& object,
+                        Findings& findings) {
+  const std::string version = object["apiVersion"].text();
+  const bool is_own = version.starts_with("kerf.dev/");
+  if (kind == "Reservation" && is_own) {
+    PodObject reservation = decode_reservation(object);
+    if (!reservation.finished) findings.reservations.push_back(std::move(reservation.pod));
+  } else if (const FactKind* known = find_fact_kind(kind, version)) {
+    findings.facts.push_back(known->decode(object));
+    if (const std::string warning = known->warning(object); !warning.empty()) {
+      findings.warnings.push_back(fmt::format("{}: {} {}: {}", file.name(), kind,
+                                              in_quotes(object["metadata"]["name"].text()),
+                                              warning));
+    }
+    if (const auto* queue = std::get_if<Queue>(&findings.facts.back());
+        queue != nullptr && !queue->problem.empty()) {
+      return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
+                       in_quotes(queue->name), queue->problem);
+    }
+    if (auto* claim = std::get_if<DeviceClaim>(&findings.facts.back())) {
+      if (!claim->problem.empty()) {
+        return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
+                         in_quotes(claim->name), claim->problem);
+      }
+      // Every pod arrives anew.
+      *claim = {.name = claim->name, .spec = claim->spec};
+    }
+  } else {
+    return false;
+  }
+  KERF_TRY(file.check(object, kind + ' ' + in_quotes(object["metadata"]["name"].text())));
+  return true;
+}
+
+struct Manifests {
+  DocumentFile file;
+  ObjectsByKind objects;
+};
+
+// Puts all but the Nodes and Pods into `findings`.
+Result<Manifests> read_manifests(std::string_view name, std::string_view text, Findings& findings) {
+  Manifests manifests{KERF_TRY(DocumentFile::parse(text, std::string(name)))};
+  manifests.objects = KERF_TRY(objects_of(manifests.file));
+  for (const auto& [kind, list] : manifests.objects) {
+    if (kind == "Pod" || kind == "Node") continue;
+    NameChecker names(manifests.file, kMaxPods);
+    std::size_t left_out = 0;
+    for (const Json& object : list) {
+      const std::string version = object["apiVersion"].text();
+      if (version.starts_with("kerf.dev/") || version.starts_with("resource.k8s.io/")) {
+        names.check(object, namespace_of(object));
+      }
+      left_out += KERF_TRY(read_other(manifests.file, kind, object, findings)) ? 0 : 1;
+    }
+    if (left_out == 0) continue;
+    findings.warnings.push_back(
+        fmt::format("{}: left out {} of kind {}, which Kerf does not read{}.", name,
+                    count_of(left_out, "object"), in_quotes(kind),
+                    kind == "Queue" || kind == "Reservation" ? " but of kerf.dev/v1alpha1" : ""));
+  }
+  return manifests;
+}
+
+}  // namespace
+
+Result<std::vector<KindAndObject>> objects_in(const DocumentFile& file) {
+  std::vector<KindAndObject> objects;
+  for (const Json& document : file.documents()) KERF_TRY(collect(file, document, "", objects));
+  return objects;
+}
+
+Result<> parse_other_manifests(std::string_view file, std::string_view text, Findings& findings) {
+  KERF_TRY(read_manifests(file, text, findings));
+  return {};
+}
+
+Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::string_view text,
+                                               Findings& findings) {
+  auto [manifests, objects] = KERF_TRY(read_manifests(file, text, findings));
+  NameChecker names(manifests, kMaxNodes);
+  std::vector<Node> nodes;
+  for (const Json& object : objects["Node"]) {
+    names.check(object, "");
+    const Json allocatable = object["status"]["allocatable"];
+    if (!allocatable.exists() && !object["status"]["capacity"].exists()) {
+      allocatable.reject("is missing. Is the file cut off?");
+    }
+    nodes.push_back(decode_node(object));
+    KERF_TRY(manifests.check(object, "Node " + in_quotes(nodes.back().name)));
+  }
+  return nodes;
+}
+
+Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_view text,
+                                             Findings& findings) {
+  auto [manifests, objects] = KERF_TRY(read_manifests(file, text, findings));
+
+  NameChecker names(manifests, kMaxPods);
+  std::vector<Pod> pods;
+  std::vector<std::string> namespaces;
+  for (const Json& object : objects["Pod"]) {
+    PodObject decoded = decode_pod(object);
+    names.check(object, decoded.name_space());
+    const Json containers = object["spec"]["containers"];
+    if (containers.items().empty()) containers.reject("is missing or empty. Is the file cut off?");
+    KERF_TRY(manifests.check(object, "Pod " + in_quotes(decoded.pod.name)));
+    if (decoded.finished) continue;
+    namespaces.push_back(decoded.name_space());
+    decoded.pod.traits = with_new_claims(decoded.pod.traits);
+    pods.push_back(std::move(decoded.pod));
+  }
+
+  if (const std::size_t finished = objects["Pod"].size() - pods.size(); finished > 0) {
+    findings.warnings.push_back(
+        fmt::format("{}: left out {}.", file, count_of(finished, "finished pod")));
+  }
+  if (std::set(namespaces.begin(), namespaces.end()).size() > 1) {
+    for (std::size_t i = 0; i < pods.size(); ++i) pods[i].name.insert(0, namespaces[i] + '/');
+  }
+  return pods;
+}
+
+}  // namespace kerf

@@ -1,0 +1,120 @@
+#include "tools/explain/command_output.h"
+
+#include <algorithm>
+#include <iterator>
+#include <span>
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/text_table.h"
+#include "k8s/json/json_text.h"
+
+namespace kerf {
+namespace {
+
+std::string plain_number(double number) {
+  std::string text = fmt::format("{:.3f}", number);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text == "-0" ? "0" : text;
+}
+
+template <typename Quote>
+std::string spelt(const Cell& cell, Quote quote, const char* nothing) {
+  if (const std::string* text = cell.text()) return quote(*text);
+  return cell.number() != nullptr ? plain_number(*cell.number()) : nothing;
+}
+
+std::string table_as_text(const Answer::Table& table, std::size_t most_rows) {
+  std::vector<TableRow> rows(1);
+  for (std::string heading : table.columns) {
+    std::ranges::replace(heading, '_', ' ');
+    rows.front().push_back(absl::AsciiStrToUpper(heading));
+  }
+  const std::size_t shown = std::min(most_rows, table.rows.size());
+  std::size_t text_columns = 0;
+  for (const std::vector<Cell>& cells : std::span(table.rows).first(shown)) {
+    TableRow& row = rows.emplace_back();
+    for (const Cell& cell : cells) {
+      row.push_back(spelt(cell, printable, "-"));
+      if (cell.text() != nullptr) text_columns = std::max(text_columns, row.size());
+    }
+  }
+  std::string text = '\n' + table.title + '\n' + align_table(rows, text_columns);
+  if (shown == table.rows.size()) return text;
+  return text +
+         fmt::format("{}, which --all shows.\n", count_of(table.rows.size() - shown, "more row"));
+}
+
+}  // namespace
+
+std::string answer_as_text(const Answer& answer, std::size_t most_rows) {
+  std::string text;
+  for (const std::string& sentence : answer.summary) text += printable(sentence) + '\n';
+  for (const Answer::Table& table : answer.tables) {
+    if (!table.rows.empty()) text += table_as_text(table, most_rows);
+  }
+  return text;
+}
+
+std::string answer_as_json(const Answer& answer) {
+  std::vector<std::string> sentences;
+  std::ranges::transform(answer.summary, std::back_inserter(sentences), json_string);
+  std::string text = fmt::format(R"({{"version":1,"kind":{},"summary":[{}])",
+                                 json_string(answer.kind), fmt::join(sentences, ","));
+  for (const auto& [key, cell] : answer.figures) {
+    text += fmt::format(R"(,"{}":{})", key, spelt(cell, json_string, "null"));
+  }
+  for (const Answer::Table& table : answer.tables) {
+    text += fmt::format(R"(,"{}":[)", table.key);
+    for (const std::vector<Cell>& row : table.rows) {
+      if (&row != table.rows.data()) text += ',';
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        text += fmt::format(R"({}"{}":{})", i == 0 ? '{' : ',', table.columns[i],
+                            spelt(row[i], json_string, "null"));
+      }
+      text += '}';
+    }
+    text += ']';
+  }
+  return text + "}\n";
+}
+
+std::string answer_as_csv(const Answer& answer) {
+  Answer::Table figures{"figures", "", {}, {{}}};
+  for (const auto& [key, cell] : answer.figures) {
+    figures.columns.push_back(key);
+    figures.rows.front().push_back(cell);
+  }
+  std::vector<const Answer::Table*> tables{&figures};
+  for (const Answer::Table& table : answer.tables) tables.push_back(&table);
+  std::vector<std::string> columns{"table"};
+  for (const Answer::Table* table : tables) {
+    for (const std::string& column : table->columns) {
+      if (std::ranges::count(columns, column) == 0) columns.push_back(column);
+    }
+  }
+  std::string text = fmt::format("{}\n", fmt::join(columns, ","));
+  for (const Answer::Table* table : tables) {
+    for (const std::vector<Cell>& row : table->rows) {
+      std::vector<std::string> cells(columns.size());
+      cells.front() = table->key;
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        const auto position = std::ranges::find(columns, table->columns[i]) - columns.begin();
+        cells[static_cast<std::size_t>(position)] = spelt(row[i], csv_text, "");
+      }
+      text += fmt::format("{}\n", fmt::join(cells, ","));
+    }
+  }
+  return text;
+}
+
+std::string in_gpus(MilliGpu amount) {
+  const std::string fraction =
+      plain_number(static_cast<double>(amount.count() % 1000) / 1000).substr(1);
+  return with_commas(amount.count() / 1000) + fraction + (amount == kWholeGpu ? " GPU" : " GPUs");
+}
+
+}  // namespace kerf

@@ -1,0 +1,56 @@
+#include "tools/explain/defrag_report.h"
+
+#include <cstddef>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace kerf {
+
+std::string describe_gain(const Trial& trial, const Gain& gain) {
+  if (gain.kind == Gain::Kind::kPod) {
+    return fmt::format("lets {} run{}", trial.name_of(gain.pod),
+                       gain.pods_started > 1 ? " with its gang" : "");
+  }
+  const Node& node = trial.ledger().node(gain.node);
+  if (gain.kind == Gain::Kind::kRelief) return "takes load off " + node.name;
+  if (gain.kind == Gain::Kind::kNode) return "frees all GPUs of " + node.name;
+  return fmt::format("frees GPU {} of {}", node.gpus[gain.gpu].index, node.name);
+}
+
+Answer describe_plan(const Trial& trial, const DefragPlan& plan) {
+  Answer answer{"defrag"};
+  Answer::Table& moves = answer.add_table("moves", "Moves, in order",
+                                          {"pod", "from", "from_gpus", "to", "to_gpus", "why"});
+  std::size_t started = 0;
+  for (const Gain& gain : plan.gains) {
+    started += gain.pods_started;
+    for (const Move& move : gain.moves) {
+      const Node& from = trial.ledger().node(move.from);
+      const Node& to = trial.ledger().node(move.to);
+      moves.rows.push_back({trial.name_of(move.pod), from.name, indexes_of(from, move.from_gpus),
+                            to.name, indexes_of(to, move.to_gpus), describe_gain(trial, gain)});
+    }
+  }
+  answer.figures = {{"pods_started", started},
+                    {"idle_gpus_before", plan.before.gpus},
+                    {"idle_gpus", plan.after.gpus},
+                    {"idle_nodes_before", plan.before.nodes},
+                    {"idle_nodes", plan.after.nodes}};
+  answer.summary = {moves.rows.empty()
+                        ? "No move was found that would help."
+                        : fmt::format("{} would let {} run. Idle GPUs: {} now, {} then. Nodes with "
+                                      "all GPUs idle: {} now, {} then.",
+                                      count_of(moves.rows.size(), "move"),
+                                      count_of(started, "waiting pod"), plan.before.gpus,
+                                      plan.after.gpus, plan.before.nodes, plan.after.nodes)};
+  Answer::Table& pins =
+      answer.add_table("pinned", "Pods with GPUs that may not move", {"because", "pods"});
+  for (const auto& [pin, count] : plan.pins) {
+    pins.rows.push_back({std::string(describe(pin)), count});
+  }
+  return answer;
+}
+
+}  // namespace kerf

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "scheduler/defrag/defrag.h"
+#include "tools/explain/command_output.h"
+#include "tools/explain/dry_run.h"
+
+namespace kerf {
+
+// REQUIRES: the plan was made on the trial's books.
+Answer describe_plan(const Trial& trial, const DefragPlan& plan);
+
+// Such as "frees GPU 3 of node-1".
+std::string describe_gain(const Trial& trial, const Gain& gain);
+
+}  // namespace kerf

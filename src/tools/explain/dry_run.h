@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "scheduler/books.h"
+#include "scheduler/engine.h"
+#include "tools/snapshot/snapshot.h"
+
+namespace kerf {
+
+// An engine on a snapshot, with a stand-in for the cluster around it: every bind succeeds, and a
+// controller replaces its evicted pod. No kubelet is waited for.
+class Trial {
+ public:
+  enum class State : std::uint8_t { kRunning, kWaiting, kGone };
+
+  struct Life {
+    State state = State::kRunning;
+    std::optional<Refusal> why;  // Absent before its first turn.
+    std::string evicted_for;     // Set once it is to leave.
+    std::optional<PodId> replacement;
+  };
+
+  // Nobody has had a turn yet. `snapshot` must outlive this. Its running pods get the first ids,
+  // and its waiting ones the next.
+  explicit Trial(const Snapshot& snapshot) : Trial(snapshot, snapshot.settings) {}
+  Trial(const Snapshot& snapshot, EngineOptions settings);
+
+  // Brings the engine to where a scheduler that has been running would be. Victims are only marked.
+  void catch_up();
+  // Goes on until nothing more happens, with victims ending.
+  void settle();
+
+  // These take effect with the next turns.
+  void tell(Event event);
+  PodId submit(Pod pod, std::optional<Millis> created = {});  // By default, now.
+  void remove(PodId id);
+  void evict(PodId id, std::string why);
+  // Makes the engine forget what it has learnt in this trial.
+  void restore_lessons();
+
+  // Gives the turns that are due now.
+  void decide();
+
+  std::size_t pod_count() const { return lives_.size(); }
+  const Life& life_of(PodId id) const { return lives_[id.index()]; }
+  // As it would be if it were created again.
+  Pod pod_of(PodId id) const;
+  const Request& request_of(PodId id) const;
+  const Traits& traits_of(PodId id) const;
+  std::string name_of(PodId id) const;  // "namespace/name".
+  bool is_a_reservation(PodId id) const { return traits_of(id).tenancy->reservation.has_value(); }
+  std::optional<PodId> find_by_uid(const std::string& uid) const;
+  // Absent unless it runs on a node that exists.
+  std::optional<Lodging> lodging_of(PodId id) const;
+
+  const Snapshot& snapshot() const { return *snapshot_; }
+  Engine& engine() { return engine_; }
+  Books& books() { return *books_; }
+  const Ledger& ledger() const { return engine_.ledger(); }
+
+ private:
+  const Resident* resident_of(PodId id) const;
+  const Pod& newcomer(PodId id) const;
+  const std::string& short_name_of(PodId id) const;
+  void take_note(const Action& action);
+  // As Kubernetes does once these pods are done with it.
+  void release_claim(const std::string& name, const std::vector<std::string>& users);
+
+  const Snapshot* snapshot_;
+  Engine engine_;
+  Books* books_;
+  Millis now_;
+  std::vector<Event> events_;
+  std::vector<Life> lives_;  // By PodId.
+  std::deque<Pod> submitted_;
+  std::vector<PodId> leaving_;
+  std::map<std::string, DeviceClaim> released_claims_;  // The engine may not have been told yet.
+};
+
+// Both go by the ids of a trial. Of a pod and a reservation of one name, it finds the pod.
+std::optional<PodId> find_in(const Snapshot& snapshot, const std::string& name_space,
+                             const std::string& name);
+Pod created_again(const Snapshot& snapshot, PodId id);
+
+// Such as "0|1", by their indexes on the node.
+std::string indexes_of(const Node& node, GpuSet gpus);
+
+}  // namespace kerf

@@ -1,0 +1,286 @@
+#include "tools/explain/explain.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "k8s/fields/timestamp.h"
+#include "scheduler/filters/kubelet_counts.h"
+#include "tools/explain/recorded_nodes.h"
+#include "tools/explain/remedies.h"
+#include "tools/explain/top.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::size_t kAlternativesShown = 5;
+
+Pod as_the_engine_has_it(Trial& trial, PodId id) {
+  Pod pod = trial.pod_of(id);
+  if (pod.traits->device_claims.empty()) return pod;
+  const Pod* waiting = trial.books().line.find(id);
+  return waiting != nullptr ? *waiting : trial.books().claimants.resolved(std::move(pod));
+}
+
+class PodInquiry {
+ public:
+  PodInquiry(Trial& trial, PodId id)
+      : trial_(&trial),
+        books_(&trial.books()),
+        id_(id),
+        pod_(as_the_engine_has_it(trial, id)),
+        name_(trial.name_of(id)) {}
+
+  Answer make() && {
+    const SharingReport report = trial_->engine().report();
+    const bool has_a_node = id_.index() < trial_->snapshot().running.size();
+    answer_.figures = {{"pod", name_}, {"state", has_a_node ? "running" : "waiting"}};
+    if (const auto lodging = trial_->lodging_of(id_)) {
+      tell_where(*lodging, has_a_node);
+    } else if (trial_->life_of(id_).state == Trial::State::kWaiting) {
+      tell_why_it_waits(report);
+    } else {
+      say(trial_->is_a_reservation(id_)
+              ? "{} has ended."
+              : "{} is bound to a node that does not exist, or is faulty.",
+          name_);
+    }
+    tell_of_its_queue(report);
+    tell_of_its_gang();
+    return std::move(answer_);
+  }
+
+ private:
+  template <typename... Args>
+  void say(std::string_view format, const Args&... args) {
+    answer_.summary.push_back(fmt::format(fmt::runtime(format), args...));
+  }
+
+  void tell_why_it_waits(const SharingReport& report) {
+    const Lineup lineup = line_up(*books_, id_);
+    const Refusal why = trial_->life_of(id_).why.value_or(lineup.refusal.value_or(Refusal()));
+    say("{} waits. {}", name_, explain(why, pod_.request));
+    answer_.figures.emplace_back(
+        "reason", std::string(kReasonKindNames[static_cast<std::size_t>(kind_of(why.reason))]));
+    if (const auto place = std::ranges::find(report.places, id_, &PlaceInLine::pod);
+        place != report.places.end()) {
+      say("It is number {} in line{}.", place->position,
+          place->expected_start
+              ? ", and is expected to start by " + format_timestamp(*place->expected_start)
+              : "");
+    }
+    if (pod_.traits->tenancy->foreign) {
+      say("It is another scheduler's pod, judged here as if it were Kerf's.");
+    }
+    if (pod_.hold) return;
+    if (why.reason != Reason::kVolumeNotReady) {
+      Transaction lifted(books_->ledger);
+      if (const Earmarks::Handle own = books_->earmarks.of(id_)) Earmarks::lift(*own, lifted);
+      tell_of_free_gpus();
+      add_constraints();
+    }
+    if (!lineup.refusal && why.reason != Reason::kPreempting) {
+      add_remedies(*trial_, lineup, answer_);
+    }
+  }
+
+  void tell_of_free_gpus() {
+    if (pod_.request.gpu.is_none()) return;
+    const Ledger& ledger = books_->ledger;
+    const Shape shape = ledger.shape_of(pod_.request);
+    MilliGpu free;
+    MilliGpu largest;
+    std::size_t pieces = 0;
+    int most_idle = 0;
+    ledger.for_each_node([&](NodeId node) {
+      int idle = 0;
+      for (const GpuState& gpu : ledger.state(node).gpus) {
+        if (!shape.accepts(gpu.model) || gpu.free == MilliGpu()) continue;
+        free += gpu.free;
+        largest = std::max(largest, gpu.free);
+        ++pieces;
+        idle += gpu.free == kWholeGpu ? 1 : 0;
+      }
+      most_idle = std::max(most_idle, idle);
+    });
+    if (pieces == 0) return say("Nothing is free on the GPUs that it accepts.");
+    say("Free on the GPUs that it accepts: {}, spread over {}. {}", in_gpus(free),
+        count_of(pieces, "GPU"),
+        most_idle > 0 ? fmt::format("No node has more than {} idle.", most_idle)
+                      : fmt::format("The largest piece is {}/1000.", largest.count()));
+  }
+
+  // Returns the nodes that nothing rules out.
+  std::vector<NodeId> add_constraints() {
+    std::map<Obstacle, std::pair<std::size_t, std::size_t>> counts;
+    for (const Obstacle always : {Obstacle::kGpu, Obstacle::kCpu, Obstacle::kMemory}) {
+      counts[always];
+    }
+    std::vector<NodeId> open;
+    for (const auto& [node, obstacles] : books_->placer.obstacles_to(pod_)) {
+      if (obstacles.empty()) open.push_back(node);
+      for (const Obstacle one : obstacles) {
+        ++counts[one].first;
+        counts[one].second += obstacles.size() == 1 ? 1 : 0;
+      }
+    }
+    const std::size_t nodes = books_->placer.index().nodes().size();
+    Answer::Table& table =
+        answer_.add_table("constraints",
+                          fmt::format("Of {}, {} could take it", count_of(nodes, "node"),
+                                      with_commas(std::ssize(open))),
+                          {"ruled_out", "nodes", "by_this_alone"});
+    for (const auto& [obstacle, count] : counts) {
+      table.rows.push_back({describe(obstacle, "another resource"), count.first, count.second});
+    }
+    answer_.figures.emplace_back("open_nodes", open.size());
+    return open;
+  }
+
+  // By the counts that the node had in the snapshot. REQUIRES: the pod is booked on it.
+  std::optional<KubeletShortfall> shortfall_on(NodeId node) {
+    const std::vector<Node>& recorded = trial_->snapshot().nodes;
+    const auto found = std::ranges::find(recorded, books_->ledger.node(node).name, &Node::name);
+    if (found == recorded.end() || trial_->is_a_reservation(id_)) return std::nullopt;
+    Transaction lifted(books_->ledger);
+    lifted.release(id_, node);
+    return kubelet_shortfall(books_->ledger, node, brought_up_to_date(*found).gpu_resources,
+                             pod_.traits->resources);
+  }
+
+  void tell_where(Lodging lodging, bool is_bound) {
+    const Node& node = books_->ledger.node(lodging.node);
+    const Booking booking = *books_->ledger.find_booking(lodging.node, id_);
+    const std::string gpus = indexes_of(node, gpus_of(booking.gpus));
+    const std::string place = node.name + (gpus.empty() ? "" : ", GPU " + gpus);
+    answer_.figures.insert(answer_.figures.end(), {{"node", node.name}, {"gpus", gpus}});
+    const Admission& admission = books_->residents.admission_of(id_);
+    const bool is_foreign = pod_.traits->tenancy->foreign;
+    if (const auto shortfall = is_bound ? std::nullopt : shortfall_on(lodging.node)) {
+      say("{} waits, but has room on {}. {}", name_, place, describe(*shortfall, node.name));
+      say("If that lasts more than a few seconds, check that Kerf's agent runs on that node.");
+    } else if (!is_bound) {
+      say("{} waits, but Kerf would start it now on {}.", name_, place);
+      say(is_foreign ? "It is another scheduler's pod."
+                     : "If it goes on waiting, look at whether the scheduler runs.");
+    } else {
+      say("{} is on {}.", name_, place);
+      if (is_foreign) say("Another scheduler chose that.");
+      if (!admission.moved_from.empty()) {
+        say("kerf defrag moved it there from {}.", admission.moved_from);
+      } else if (!admission.reservation.empty()) {
+        say("It took a reservation there.");
+      }
+    }
+    tell_of_its_devices(*booking.traits);
+    if (pod_.hold && !pod_.traits->device_claims.empty()) return;
+    Transaction lifted(books_->ledger);
+    lifted.release(id_, lodging.node);
+    compare_with(add_constraints(), lodging.node);
+  }
+
+  void tell_of_its_devices(const Traits& traits) {
+    if (traits.device_claims.empty()) return;
+    Answer::Table& table = answer_.add_table("devices", "Its claims' devices",
+                                             {"claim", "request", "driver", "device"});
+    for (const DeviceClaimUse& use : traits.device_claims) {
+      if (!use.allocation) continue;
+      for (const AllocatedDevice& one : (*use.allocation)->devices) {
+        table.rows.push_back(
+            {use.is_real() ? use.claim : use.pattern, one.request, one.driver, one.device});
+      }
+    }
+  }
+
+  // REQUIRES: the pod is off the ledger.
+  void compare_with(std::vector<NodeId> open, NodeId own) {
+    if (std::ranges::count(open, own) == 0) return say("It could not start on that node any more.");
+    const Ledger& ledger = books_->ledger;
+    Index& index = books_->placer.index();
+    books_->epochs.advance();
+    const Shape shape = index.shape_of(pod_.request);
+    absl::flat_hash_map<NodeId, Rating> ratings;
+    for (const NodeId node : open) ratings[node] = index.rate(node, shape);
+    std::ranges::stable_sort(open, std::greater(), [&](NodeId node) {
+      return std::pair(ratings[node].score, node == own);
+    });
+    const auto rank = static_cast<std::size_t>(std::ranges::find(open, own) - open.begin()) + 1;
+    answer_.figures.emplace_back("rank", rank);
+    if (open.size() == 1) {
+      say("No other node could take it.");
+    } else {
+      say("As the cluster is now, the policy {} ranks that node number {} of the {} that could "
+          "take it.",
+          books_->options.policy, rank, with_commas(std::ssize(open)));
+    }
+    Answer::Table& table = answer_.add_table(
+        "choices", "The best nodes, and what it would leave on each",
+        {"node", "gpus", "score_behind_best", "left_on_those", "idle_gpus", "cpu", "memory_gib"});
+    for (std::size_t i = 0; i < open.size(); ++i) {
+      if (i >= kAlternativesShown && open[i] != own) continue;
+      const Rating& rating = ratings[open[i]];
+      NodeState after = ledger.state(open[i]);
+      after.take({id_, shape.cpu, shape.memory, slices_of(after, shape, rating.gpus)});
+      MilliGpu left;
+      for (const std::size_t gpu : rating.gpus) left += after.gpus[gpu].free;
+      const Node& node = ledger.node(open[i]);
+      table.rows.push_back(
+          {node.name, indexes_of(node, rating.gpus),
+           static_cast<double>(WideInt{ratings[open.front()].score} - rating.score), left,
+           after.idle_gpus, static_cast<double>(after.free_cpu.count()) / 1000,
+           after.free_memory.count() / kGibibyte.count()});
+    }
+  }
+
+  void tell_of_its_queue(const SharingReport& report) {
+    const QueueTree& tree = books_->quota.tree();
+    for (const QueueId id : tree[tree.membership_of(*pod_.traits).queue].path) {
+      const Queue& spec = tree[id].spec;
+      const auto queue = std::ranges::find(report.queues, spec.name, &QueueReport::name);
+      if (queue == report.queues.end()) continue;
+      say("The queue {} holds {}, is guaranteed {}, and {}.", in_quotes(spec.name),
+          in_gpus(gpus_in(queue->used)), in_gpus(gpus_in(queue->guarantee)),
+          spec.limit.contains(QuotaKey()) ? "is limited to " + in_gpus(gpus_in(spec.limit))
+                                          : "has no limit on all GPUs");
+    }
+  }
+
+  void tell_of_its_gang() {
+    const Gangs::Gang* gang = books_->gangs.find(pod_.traits->tenancy->gang);
+    if (gang == nullptr) return;
+    const auto waiting = std::ranges::count(gang->fellows, Gangs::State::kWaiting,
+                                            [](const auto& one) { return one.second.state; });
+    say("Its gang {} has a size of {}, with {} placed and {} waiting.", in_quotes(gang->name),
+        gang->rules.size, gang->placed, waiting);
+    if (gang->problem.empty() && gang->owed > waiting) {
+      answer_.add_table("remedies", "It needs this first", {"kind", "remedy"})
+          .rows.push_back(
+              {"change",
+               fmt::format("Create {} of the gang, or lower its size.",
+                           count_of(static_cast<std::size_t>(gang->owed - waiting), "more pod"))});
+    }
+  }
+
+  Trial* trial_;
+  Books* books_;
+  PodId id_;
+  Pod pod_;
+  std::string name_;
+  Answer answer_{"explain"};
+};
+
+}  // namespace
+
+Answer explain_pod(Trial& trial, PodId id) { return PodInquiry(trial, id).make(); }
+
+}  // namespace kerf

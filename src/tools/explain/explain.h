@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tools/explain/command_output.h"
+#include "tools/explain/dry_run.h"
+
+namespace kerf {
+
+// Why a pod waits and what would let it run, or why it is where it is. It leaves the trial as it
+// was. REQUIRES: the trial has caught up, and `id` is of its snapshot.
+Answer explain_pod(Trial& trial, PodId id);
+
+}  // namespace kerf

@@ -1,0 +1,103 @@
+#include "tools/explain/idle_gpus.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace kerf {
+namespace {
+
+struct IdlePod {
+  PodId id;
+  MilliGpu held;
+  MilliGpu would_do;
+  const GpuUse* use = nullptr;
+};
+
+// The larger of its peaks of compute and memory, and a fifth more, in steps of 50.
+MilliGpu share_that_would_do(const GpuUse& use, Bytes gpu_memory) {
+  constexpr std::int64_t kStep = 50;
+  const std::int64_t of_memory =
+      gpu_memory > Bytes() ? use.peak_memory.count() * 1000 / gpu_memory.count() : 0;
+  const std::int64_t needed =
+      std::max<std::int64_t>(std::max(use.peak.count(), of_memory) * 6 / 5, 1);
+  const std::int64_t step = needed > kWholeGpu.count() ? kWholeGpu.count() : kStep;
+  return MilliGpu((needed + step - 1) / step * step);
+}
+
+std::string sparkline(const IdlePod& pod) {
+  constexpr std::array kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  std::string bars;
+  for (const MilliGpu mean : pod.use->history) {
+    bars += kBars[static_cast<std::size_t>(
+        std::min<std::int64_t>(mean.count() * 8 / pod.held.count(), 7))];
+  }
+  return bars;
+}
+
+std::vector<IdlePod> idle_pods_of(const Ledger& ledger, const Catalog& catalog) {
+  std::vector<IdlePod> idle;
+  for (const auto& [name, measured] : catalog.all<NodeLoad>()) {
+    const auto node = ledger.find_node(name);
+    for (const Booking& booking : node ? ledger.bookings(*node) : std::span<const Booking>()) {
+      const auto own = std::ranges::find(measured.pods, booking.traits->uid, &PodLoad::uid);
+      if (booking.gpus.empty() || own == measured.pods.end() || !own->gpu ||
+          own->gpu->observed < measured.window) {
+        continue;
+      }
+      IdlePod pod{
+          booking.pod,
+          {},
+          share_that_would_do(*own->gpu, ledger.node(*node).gpus[booking.gpus.front().gpu].memory),
+          &*own->gpu};
+      for (const Slice& slice : booking.gpus) pod.held += slice.compute;
+      if (booking.is_a_pod() && pod.would_do * 2 <= pod.held) idle.push_back(pod);
+    }
+  }
+  std::ranges::stable_sort(idle, std::greater(),
+                           [](const IdlePod& pod) { return pod.held - pod.would_do; });
+  return idle;
+}
+
+}  // namespace
+
+void add_idle_gpus(Trial& trial, const std::string& name_space, Answer& answer) {
+  const QueueTree& tree = trial.books().quota.tree();
+  Answer::Table& pods = answer.add_table(
+      "idle_pods", "Held but hardly used",
+      {"pod", "queue", "history", "held", "mean", "peak", "peak_mib", "would_do", "hours"});
+  std::map<std::string, std::pair<MilliGpu, MilliGpu>> by_queue;
+  MilliGpu spare;
+  for (const IdlePod& pod : idle_pods_of(trial.ledger(), trial.engine().catalog())) {
+    const Traits& traits = trial.traits_of(pod.id);
+    if (!name_space.empty() && traits.name_space != name_space) continue;
+    const std::string& queue = tree[tree.membership_of(traits).queue].spec.name;
+    pods.rows.push_back({trial.name_of(pod.id), queue, sparkline(pod), pod.held, pod.use->mean,
+                         pod.use->peak, pod.use->peak_memory.count() / kMebibyte.count(),
+                         pod.would_do, static_cast<double>(pod.use->observed.count()) / 3.6e6});
+    by_queue[queue].first += pod.held;
+    by_queue[queue].second += pod.would_do;
+    spare += pod.held - pod.would_do;
+  }
+  Answer::Table& queues =
+      answer.add_table("idle_queues", "The same by queue", {"queue", "held", "would_do"});
+  for (const auto& [queue, sums] : by_queue) {
+    queues.rows.push_back({queue, sums.first, sums.second});
+  }
+  answer.figures.emplace_back("held_idle", spare);
+  if (pods.rows.empty()) return;
+  answer.summary.push_back(fmt::format("Held but hardly used: {} could give back {}.",
+                                       count_of(pods.rows.size(), "pod"), in_gpus(spare)));
+}
+
+}  // namespace kerf

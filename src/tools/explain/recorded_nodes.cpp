@@ -1,0 +1,32 @@
+#include "tools/explain/recorded_nodes.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "k8s/fields/container_gpus.h"
+
+namespace kerf {
+
+Node brought_up_to_date(Node node) {
+  const auto has_a_real_uuid = [](const Gpu& gpu) {
+    return gpu.uuid != placeholder_uuid(gpu.index);
+  };
+  // Without an inventory, the counts are all that is known of the GPUs.
+  if (!node.holders && std::ranges::none_of(node.gpus, has_a_real_uuid)) return node;
+  std::erase_if(node.resources, [&node](const auto& entry) {
+    const auto pool = pool_of_resource(entry.first);
+    const auto is_offered = [&pool](const Gpu& gpu) { return is_listed_in(gpu, *pool); };
+    if (!pool || std::ranges::none_of(node.gpus, is_offered)) return false;
+    node.gpu_resources[entry.first] = {*pool, entry.second};
+    return true;
+  });
+  return node;
+}
+
+Node with_a_prompt_kubelet(Node node) {
+  node = brought_up_to_date(std::move(node));
+  for (auto& [name, resource] : node.gpu_resources) resource.allocatable.reset();
+  return node;
+}
+
+}  // namespace kerf

@@ -1,0 +1,417 @@
+#include "tools/explain/relaxations.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "scheduler/dra/devices/min_gpu_demand.h"
+#include "scheduler/filters/node_rules.h"
+#include "scheduler/gang/gang_placement.h"
+
+namespace kerf {
+namespace {
+
+// A job with pods of its own, which may be changed.
+struct Draft {
+  Job job;
+  std::vector<Pod> pods;
+};
+
+// Something that a job asks for, in steps from `least` up to `asked`.
+struct Knob {
+  std::int64_t least = 0;
+  std::int64_t asked = 1;
+  std::function<void(Draft&, std::int64_t)> turn_to;
+  std::function<std::string(std::int64_t)> words;
+  double size_if_binary = 0.5;
+};
+
+template <typename T, typename Change>
+void edit(Shared<T>& shared, const Change& change) {
+  T copy = *shared;
+  change(copy);
+  shared = Shared(std::move(copy));
+}
+
+class Knobs {
+ public:
+  Knobs(const Workbench& bench, const Job& job)
+      : bench_(bench), job_(&job), first_(job.first().pod) {}
+
+  // What a job can least do without comes first.
+  std::vector<Knob> all() && {
+    add_gpu_amounts();
+    add_claims();
+    add_gang();
+    add_gpu_filters();
+    add_constraints();
+    add_taints();
+    add_host();
+    add_quota();
+    return std::move(knobs_);
+  }
+
+ private:
+  void add_switch(bool applies, const std::string& words, const std::function<void(Pod&)>& change) {
+    if (!applies) return;
+    const auto turn = [change](Draft& draft, std::int64_t /*to*/) {
+      std::ranges::for_each(draft.pods, change);
+    };
+    knobs_.push_back({0, 1, turn, [words](std::int64_t /*to*/) { return words; }});
+  }
+
+  void add_amount(std::int64_t least, std::int64_t asked,
+                  const std::function<void(Request&, std::int64_t)>& lower,
+                  std::function<std::string(std::int64_t)> words) {
+    if (asked <= least) return;
+    const auto turn = [lower](Draft& draft, std::int64_t to) {
+      for (Pod& pod : draft.pods) lower(pod.request, to);
+    };
+    knobs_.push_back({least, asked, turn, std::move(words)});
+  }
+
+  void add_gpu_amounts() {
+    if (first_->request.pool == kClaimPool) return;
+    const GpuDemand gpu = first_->request.gpu;
+    add_amount(
+        1, gpu.count,
+        [](Request& request, std::int64_t to) {
+          request.gpu.count = std::min(request.gpu.count, static_cast<int>(to));
+        },
+        [gpu](std::int64_t to) {
+          return fmt::format("ask for {} instead of {}",
+                             count_of(static_cast<std::size_t>(to), "GPU"), gpu.count);
+        });
+    const auto lower_share = [](Request& request, std::int64_t to) {
+      if (request.gpu.is_none()) return;
+      request.gpu.each = std::min(request.gpu.each, MilliGpu(to));
+      request.pool = kSharePool;
+    };
+    add_amount(1, gpu.count == 1 || gpu.is_share() ? gpu.each.count() : 0, lower_share,
+               [gpu](std::int64_t to) {
+                 return fmt::format("ask for {}/1000 of a GPU instead of {}/1000", to,
+                                    gpu.each.count());
+               });
+    add_amount(
+        1, gpu.memory.count() / kMebibyte.count(),
+        [](Request& request, std::int64_t to) {
+          request.gpu.memory = std::min(request.gpu.memory, kMebibyte * to);
+        },
+        [](std::int64_t to) { return fmt::format("ask for {} MiB of GPU memory", to); });
+    add_amount(
+        1, gpu.memory_part.count(),
+        [](Request& request, std::int64_t to) {
+          request.gpu.memory_part = std::min(request.gpu.memory_part, MilliGpu(to));
+        },
+        [](std::int64_t to) { return fmt::format("ask for {}/1000 of a GPU's memory", to); });
+  }
+
+  // For the requests of claims that are yet to be allocated.
+  void add_claims() {
+    const auto for_each_spec = [](Pod& pod, const std::function<void(ClaimSpec&)>& change) {
+      pod.request = without_guide(std::move(pod.request));
+      edit(pod.traits, [&change](Traits& traits) {
+        for (DeviceClaimUse& use : traits.device_claims) edit(use.spec, change);
+      });
+    };
+    const auto for_each_ask = [=](Pod& pod, const std::function<void(DeviceAsk&)>& change) {
+      for_each_spec(pod, [&change](ClaimSpec& spec) {
+        for (std::vector<DeviceAsk>& asks : spec.requests) std::ranges::for_each(asks, change);
+      });
+    };
+    std::size_t most = 0;
+    bool selects = false;
+    bool has_rules = false;
+    for (const DeviceClaimUse& use : first_->traits->device_claims) {
+      if (use.allocation) continue;
+      has_rules |= !use.spec->rules.empty();
+      for (const std::vector<DeviceAsk>& asks : use.spec->requests) {
+        most = std::max(most, asks.back().count);
+        selects |= !asks.back().selectors.empty();
+      }
+    }
+    const auto lower = [=](Draft& draft, std::int64_t to) {
+      for (Pod& pod : draft.pods) {
+        for_each_ask(pod, [to](DeviceAsk& ask) {
+          ask.count = std::min(ask.count, static_cast<std::size_t>(to));
+        });
+      }
+    };
+    if (most > 1) {
+      knobs_.push_back({1, static_cast<std::int64_t>(most), lower, [most](std::int64_t to) {
+                          return fmt::format("claim {} in a request instead of {}",
+                                             count_of(static_cast<std::size_t>(to), "device"),
+                                             most);
+                        }});
+    }
+    add_switch(selects, "drop its claims' selectors",
+               [=](Pod& pod) { for_each_ask(pod, [](DeviceAsk& ask) { ask.selectors.clear(); }); });
+    add_switch(has_rules, "drop its claims' constraints",
+               [=](Pod& pod) { for_each_spec(pod, [](ClaimSpec& spec) { spec.rules.clear(); }); });
+  }
+
+  void add_gang() {
+    const auto shrink = [](Draft& draft, std::int64_t to) {
+      draft.job.required.resize(static_cast<std::size_t>(to));
+    };
+    const auto asked = std::ssize(job_->required);
+    if (asked > 1) {
+      knobs_.push_back({1, asked, shrink, [asked](std::int64_t to) {
+                          return fmt::format("start {} of the gang together instead of {}", to,
+                                             asked);
+                        }});
+    }
+    if (!job_->required_level.empty()) {
+      knobs_.push_back({0, 1,
+                        [](Draft& draft, std::int64_t /*to*/) { draft.job.required_level.clear(); },
+                        [level = job_->required_level](std::int64_t /*to*/) {
+                          return "let the gang span more than one " + in_quotes(level);
+                        }});
+    }
+    if (job_->one_model) {
+      knobs_.push_back({0, 1,
+                        [](Draft& draft, std::int64_t /*to*/) { draft.job.one_model = false; },
+                        [](std::int64_t /*to*/) { return "let the gang use several GPU models"; }});
+    }
+  }
+
+  void add_gpu_filters() {
+    const Request& request = first_->request;
+    const auto is_a_model = [](const std::string& pool) {
+      return !pool.empty() && !pool.starts_with('/');
+    };
+    GpuExtras filters = *request.extras;
+    filters.more_parts.clear();
+    if (request.pool == kClaimPool) filters.model_names.clear();
+    add_switch(!request.models.empty() || is_a_model(request.pool) || filters != GpuExtras(),
+               "accept any GPU model", [is_a_model](Pod& pod) {
+                 pod.request.models.clear();
+                 if (is_a_model(pod.request.pool)) pod.request.pool.clear();
+                 edit(pod.request.extras,
+                      [](GpuExtras& all) { all = {.more_parts = all.more_parts}; });
+               });
+  }
+
+  void add_constraints() {
+    const auto drop = [this](const char* words, auto member) {
+      add_switch(*first_->traits->affinity.*member != Affinity().*member, words,
+                 [member](Pod& pod) {
+                   edit(pod.traits, [member](Traits& traits) {
+                     edit(traits.affinity, [member](Affinity& all) { all.*member = {}; });
+                   });
+                 });
+    };
+    drop("drop its nodeSelector", &Affinity::node_selector);
+    drop("drop its required node affinity", &Affinity::node_terms);
+    drop("drop its required pod affinity", &Affinity::near);
+    drop("drop its required pod anti-affinity", &Affinity::away_from);
+    drop("drop its topology spread", &Affinity::spread);
+    const auto do_without = [this](const char* words, auto member) {
+      add_switch(!(*first_->traits.*member).empty(), words, [member](Pod& pod) {
+        edit(pod.traits, [member](Traits& traits) { (traits.*member).clear(); });
+      });
+    };
+    do_without("do without its host ports", &Traits::ports);
+    do_without("use claims that every node can serve", &Traits::claims);
+    do_without("use a disk that is not in use", &Traits::disks);
+    for (const ResourceUse& use : first_->traits->resources) {
+      add_switch(!use.only_where_listed, "do without " + use.name, [name = use.name](Pod& pod) {
+        edit(pod.traits, [&name](Traits& traits) {
+          std::erase_if(traits.resources,
+                        [&name](const ResourceUse& one) { return one.name == name; });
+        });
+      });
+    }
+  }
+
+  void add_taints() {
+    constexpr std::size_t kMostTaints = 8;
+    std::set<std::string> keys;
+    bench_.ledger->for_each_node([&](NodeId node) {
+      for (const Taint& taint : bench_.ledger->node(node).taints) {
+        if (keys.size() < kMostTaints && !tolerates_all(first_->request.tolerations, {&taint, 1})) {
+          keys.insert(taint.key);
+        }
+      }
+    });
+    for (const std::string& key : keys) {
+      add_switch(true,
+                 key == "node.kubernetes.io/unschedulable" ? "uncordon a node"
+                                                           : "tolerate the taint " + in_quotes(key),
+                 [key](Pod& pod) { pod.request.tolerations.push_back({key}); });
+    }
+  }
+
+  void add_host() {
+    constexpr MilliCpu kCpuStep{100};
+    constexpr Bytes kMemoryStep = kMebibyte * 128;
+    const auto steps = [](auto amount, auto step) {
+      return (amount.count() + step.count() - 1) / step.count();
+    };
+    const Request& asked = first_->request;
+    add_amount(
+        1, steps(asked.memory, kMemoryStep),
+        [=](Request& request, std::int64_t to) {
+          request.memory = std::min(request.memory, kMemoryStep * to);
+        },
+        [=, all = steps(asked.memory, kMebibyte)](std::int64_t to) {
+          return fmt::format("ask for {} MiB of memory instead of {}",
+                             steps(kMemoryStep * to, kMebibyte), all);
+        });
+    add_amount(
+        1, steps(asked.cpu, kCpuStep),
+        [=](Request& request, std::int64_t to) {
+          request.cpu = std::min(request.cpu, kCpuStep * to);
+        },
+        [=, all = asked.cpu](std::int64_t to) {
+          return fmt::format("ask for {}m CPU instead of {}m", (kCpuStep * to).count(),
+                             all.count());
+        });
+  }
+
+  // Every limit that the job would pass, on the GPUs that it would get.
+  void add_quota() {
+    const Quota& quota = *bench_.quota;
+    if (!quota.is_on()) return;
+    const auto turn = [](Draft& draft, std::int64_t /*to*/) {
+      for (Member& member : draft.job.required) member.queue = QueueTree::kUnqueued;
+    };
+    Draft unlimited{*job_};
+    turn(unlimited, 0);
+    Amounts cost = job_->cost(bench_);
+    if (const auto seats = find_seats(bench_, unlimited.job, nullptr, {})) {
+      cost = quota.measure().zero();
+      for (const auto& [member, decision, reservation] : *seats) {
+        add_to(cost,
+               quota.measure().of(decision.node, booking_for(member->id, *member->pod, decision)));
+      }
+    }
+    const std::vector<std::string> raises = raises_for(cost);
+    if (raises.empty()) return;
+    const auto say = [raises](std::int64_t /*to*/) {
+      return fmt::format("{}", fmt::join(raises, " and "));
+    };
+    knobs_.push_back({0, 1, turn, say, 0.1});
+  }
+
+  std::vector<std::string> raises_for(const Amounts& cost) const {
+    const Quota& quota = *bench_.quota;
+    std::vector<std::string> raises;
+    for (const QueueId queue : quota.tree()[job_->first().queue].path) {
+      const Amounts used = quota.used(queue);
+      for (std::size_t key = 0; key < cost.size(); ++key) {
+        const WideInt needed = used[key] + cost[key];
+        if (cost[key] == 0 || needed <= quota.allowances()[queue.index()].limit[key]) continue;
+        raises.push_back(fmt::format(
+            "raise the limit of the queue {} to {}", in_quotes(quota.tree()[queue].name),
+            describe(quota.measure().keys()[key], static_cast<std::int64_t>(needed))));
+      }
+    }
+    return raises;
+  }
+
+  Workbench bench_;
+  const Job* job_;
+  const Pod* first_;
+  std::vector<Knob> knobs_;
+};
+
+class EasingSearch {
+ public:
+  EasingSearch(const Workbench& bench, const Job& job)
+      : bench_(bench), job_(&job), knobs_(Knobs(bench, job).all()) {}
+
+  std::vector<Easing> run() const {
+    Settings least;
+    Settings asked;
+    for (const Knob& knob : knobs_) {
+      least.push_back(knob.least);
+      asked.push_back(knob.asked);
+    }
+    std::vector<Easing> easings;
+    for (std::size_t knob = 0; knob < knobs_.size(); ++knob) {
+      Settings one = asked;
+      one[knob] = least[knob];
+      if (!starts_with(one)) continue;
+      raise(knob, one);
+      easings.push_back(easing_of(one));
+    }
+    if (!easings.empty()) return easings;
+    // A whole GPU may not be had as a share, and then the least of all does not start either.
+    for (std::size_t spared = 0; spared <= std::min<std::size_t>(knobs_.size(), 2); ++spared) {
+      if (spared > 0) least[spared - 1] = asked[spared - 1];
+      if (!starts_with(least)) continue;
+      for (std::size_t knob = 0; knob < knobs_.size(); ++knob) raise(knob, least);
+      return {easing_of(least)};
+    }
+    return {};
+  }
+
+ private:
+  using Settings = std::vector<std::int64_t>;
+
+  bool starts_with(const Settings& settings) const {
+    Draft draft{*job_};
+    draft.job.spares.clear();
+    for (const Member& member : job_->required) draft.pods.push_back(*member.pod);
+    for (std::size_t i = 0; i < draft.pods.size(); ++i) draft.job.required[i].pod = &draft.pods[i];
+    for (std::size_t knob = 0; knob < knobs_.size(); ++knob) {
+      if (settings[knob] < knobs_[knob].asked) knobs_[knob].turn_to(draft, settings[knob]);
+    }
+    for (Pod& pod : draft.pods) {
+      // The kubelet's count of a GPU resource is of what the pod used to ask for.
+      if (pod.request.gpu == job_->first().pod->request.gpu &&
+          pod.request.pool == job_->first().pod->request.pool) {
+        continue;
+      }
+      edit(pod.traits, [](Traits& traits) {
+        std::erase_if(traits.resources, std::mem_fn(&ResourceUse::only_where_listed));
+      });
+    }
+    return find_seats(bench_, draft.job, nullptr, {}).has_value();
+  }
+
+  // As far as the job still starts. REQUIRES: starts_with(settings).
+  void raise(std::size_t knob, Settings& settings) const {
+    std::int64_t works = settings[knob];
+    settings[knob] = knobs_[knob].asked;
+    if (works == settings[knob] || starts_with(settings)) return;
+    for (std::int64_t fails = settings[knob]; works + 1 < fails;) {
+      settings[knob] = works + ((fails - works) / 2);
+      (starts_with(settings) ? works : fails) = settings[knob];
+    }
+    settings[knob] = works;
+  }
+
+  Easing easing_of(const Settings& settings) const {
+    Easing easing;
+    for (std::size_t i = 0; i < knobs_.size(); ++i) {
+      const Knob& knob = knobs_[i];
+      if (settings[i] == knob.asked) continue;
+      easing.words += (easing.words.empty() ? "" : ", and ") + knob.words(settings[i]);
+      easing.size += knob.asked == 1
+                         ? knob.size_if_binary
+                         : 1 - (static_cast<double>(settings[i]) / static_cast<double>(knob.asked));
+    }
+    return easing;
+  }
+
+  Workbench bench_;
+  const Job* job_;
+  std::vector<Knob> knobs_;
+};
+
+}  // namespace
+
+std::vector<Easing> easings_for(const Workbench& bench, const Job& job) {
+  if (find_seats(bench, job, nullptr, {})) return {};
+  return EasingSearch(bench, job).run();
+}
+
+}  // namespace kerf

@@ -1,0 +1,167 @@
+#include "tools/explain/top.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "tools/explain/idle_gpus.h"
+
+namespace kerf {
+namespace {
+
+std::vector<std::string> usage_columns(std::vector<std::string> columns) {
+  columns.insert(columns.end(),
+                 {"gpus", "allocated", "reserved", "out_of_service", "free", "unusable"});
+  columns.insert(columns.end(), kCauseNames.begin(), kCauseNames.end());
+  return columns;
+}
+
+std::vector<Cell> usage_row(std::vector<Cell> row, const GpuUsage& usage) {
+  row.insert(row.end(), {usage.gpus, usage.allocated, usage.reserved, usage.out_of_service,
+                         usage.free(), usage.unusable()});
+  row.insert(row.end(), usage.unusable_by_cause.begin(), usage.unusable_by_cause.end());
+  return row;
+}
+
+struct Demand {
+  MilliGpu allocated;
+  MilliGpu waiting;
+  std::size_t waiting_pods = 0;
+};
+
+// Of the pods with GPUs, in the namespace that is asked for.
+struct Tenantry {
+  std::map<std::string, Demand> by_namespace;
+  Demand total;
+  std::set<NodeId> nodes;
+  std::set<std::string> queues;
+};
+
+Tenantry tenantry_of(Trial& trial, const std::string& name_space) {
+  Tenantry tenantry;
+  const QueueTree& tree = trial.books().quota.tree();
+  for (std::size_t i = 0; i < trial.pod_count(); ++i) {
+    const PodId id(i);
+    const Traits& traits = trial.traits_of(id);
+    const MilliGpu gpus = trial.request_of(id).total_gpu();
+    if (gpus == MilliGpu() || trial.is_a_reservation(id) ||
+        (!name_space.empty() && traits.name_space != name_space)) {
+      continue;
+    }
+    const Trial::State state = trial.life_of(id).state;
+    for (Demand* demand : {&tenantry.by_namespace[traits.name_space], &tenantry.total}) {
+      if (state == Trial::State::kRunning) demand->allocated += gpus;
+      if (state != Trial::State::kWaiting) continue;
+      demand->waiting += gpus;
+      ++demand->waiting_pods;
+    }
+    if (name_space.empty()) continue;
+    if (const auto lodging = trial.lodging_of(id)) tenantry.nodes.insert(lodging->node);
+    for (const QueueId queue : tree[tree.membership_of(traits).queue].path) {
+      tenantry.queues.insert(tree[queue].spec.name);
+    }
+  }
+  return tenantry;
+}
+
+void add_queues(Trial& trial, std::span<const QueueReport> queues, const GpuUsage& total,
+                Answer::Table& table) {
+  const Quota& quota = trial.books().quota;
+  const QueueTree& tree = quota.tree();
+  std::map<std::string_view, QueueId> ids;
+  for (const QueueId id : tree.top_down()) ids[tree[id].spec.name] = id;
+  for (const QueueReport& queue : queues) {
+    const QueueTree::Branch& branch = tree[ids.at(queue.name)];
+    WideInt headroom = total.free().count();
+    for (const QueueId one : branch.path) {
+      headroom = std::min(headroom, quota.allowances()[one.index()].limit[Measure::kGpu] -
+                                        quota.used(one)[Measure::kGpu]);
+    }
+    const MilliGpu free(static_cast<std::int64_t>(std::max<WideInt>(headroom, 0)));
+    const bool has_limit = branch.spec.limit.contains(QuotaKey());
+    table.rows.push_back({queue.name, branch.spec.parent, gpus_in(queue.guarantee),
+                          has_limit ? Cell(gpus_in(branch.spec.limit)) : Cell(),
+                          gpus_in(queue.used), gpus_in(queue.borrowed), free,
+                          free - std::min(free, total.usable), gpus_in(queue.waiting)});
+  }
+}
+
+void add_node_problems(std::span<const NodeProblem> problems, Answer& answer) {
+  constexpr std::size_t kMostShown = 10;
+  for (const auto& [node, message] : problems.first(std::min(problems.size(), kMostShown))) {
+    answer.summary.push_back(fmt::format("The node {} has a problem. {}", node, message));
+  }
+  if (problems.size() <= kMostShown) return;
+  answer.summary.push_back(fmt::format("The scheduler's log names {}.",
+                                       count_of(problems.size() - kMostShown, "more problem")));
+}
+
+}  // namespace
+
+MilliGpu gpus_in(const Quantities& amounts) {
+  const auto gpus = amounts.find(QuotaKey());
+  return MilliGpu(gpus != amounts.end() ? gpus->second : 0);
+}
+
+Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_space) {
+  SharingReport report = trial.engine().report();
+  std::vector<QueueReport>& queues = report.queues;
+  const Tenantry tenantry = tenantry_of(trial, name_space);
+  const GpuUsage& total = usage.total();
+  Answer answer{"top"};
+  answer.summary = {
+      fmt::format("{} on {}: {} allocated, {} free, and of those {} unusable.", in_gpus(total.gpus),
+                  count_of(usage.by_node().size(), "node"), in_gpus(total.allocated),
+                  in_gpus(total.free()), in_gpus(total.unusable())),
+      fmt::format("Waiting: {} for {}.", count_of(tenantry.total.waiting_pods, "pod"),
+                  in_gpus(tenantry.total.waiting))};
+  add_node_problems(report.node_problems, answer);
+  const std::vector<std::string> keys = usage_columns({"waiting"});
+  const std::vector<Cell> figures = usage_row({tenantry.total.waiting}, total);
+  for (std::size_t i = 0; i < keys.size(); ++i) answer.figures.emplace_back(keys[i], figures[i]);
+
+  Answer::Table& models = answer.add_table("models", "By model", usage_columns({"model"}));
+  for (const auto& [model, sum] : usage.by_model()) models.rows.push_back(usage_row({model}, sum));
+
+  std::vector<const NodeUsage*> worst_first;
+  for (const NodeUsage& node : usage.by_node()) {
+    if (name_space.empty() || tenantry.nodes.contains(node.node)) worst_first.push_back(&node);
+  }
+  std::ranges::stable_sort(worst_first, std::greater(),
+                           [](const NodeUsage* node) { return node->sum.unusable(); });
+  Answer::Table& nodes = answer.add_table("nodes", "By node, the most unusable first",
+                                          usage_columns({"node", "model"}));
+  nodes.columns.emplace_back("enforcement");
+  for (const NodeUsage* usage_of_node : worst_first) {
+    const Node& node = trial.ledger().node(usage_of_node->node);
+    nodes.rows.push_back(usage_row({node.name, models_of(*usage_of_node)}, usage_of_node->sum));
+    Cell& enforcement = nodes.rows.back().emplace_back();
+    if (!node.enforcement.empty()) enforcement = node.enforcement;
+  }
+
+  std::erase_if(queues, [&](const QueueReport& one) {
+    return !name_space.empty() && !tenantry.queues.contains(one.name);
+  });
+  add_queues(trial, queues, total,
+             answer.add_table("queues", "By queue",
+                              {"queue", "parent", "guarantee", "limit", "allocated", "borrowed",
+                               "free", "unusable", "waiting"}));
+  Answer::Table& namespaces =
+      answer.add_table("namespaces", "By namespace", {"namespace", "allocated", "waiting"});
+  for (const auto& [name, demand] : tenantry.by_namespace) {
+    namespaces.rows.push_back({name, demand.allocated, demand.waiting});
+  }
+  add_idle_gpus(trial, name_space, answer);
+  return answer;
+}
+
+}  // namespace kerf

@@ -1,0 +1,100 @@
+#include "tools/explain/usage.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
+#include "model/gpu_name.h"
+
+namespace kerf {
+namespace {
+
+Mix gpu_workload_of(const Trial& trial) {
+  absl::flat_hash_map<Request, std::int64_t> counts;
+  for (std::size_t i = 0; i < trial.pod_count(); ++i) {
+    const Request& request = trial.request_of(PodId(i));
+    if (trial.life_of(PodId(i)).state != Trial::State::kGone && !request.gpu.is_none()) {
+      ++counts[request];
+    }
+  }
+  return {counts.begin(), counts.end()};
+}
+
+std::vector<GpuUsage> usage_on(const Ledger& ledger, NodeId node,
+                               std::span<const std::optional<Cause>> causes) {
+  std::vector<GpuUsage> gpus(causes.size(), {kWholeGpu});
+  for (const Booking& booking : ledger.bookings(node)) {
+    if (booking.tenure >= Tenure::kReserved) continue;
+    for (const Slice& slice : booking.gpus) gpus[slice.gpu].allocated += slice.compute;
+  }
+  for (std::size_t position = 0; position < gpus.size(); ++position) {
+    GpuUsage& gpu = gpus[position];
+    const MilliGpu free = ledger.state(node).gpus[position].free;
+    gpu.allocated = std::min(gpu.allocated, kWholeGpu - free);
+    const bool is_healthy = ledger.node(node).gpus[position].healthy;
+    (is_healthy ? gpu.reserved : gpu.out_of_service) = kWholeGpu - free - gpu.allocated;
+    const std::optional<Cause> cause = causes[position];
+    (cause ? gpu.unusable_by_cause[static_cast<std::size_t>(*cause)] : gpu.usable) = free;
+  }
+  return gpus;
+}
+
+}  // namespace
+
+MilliGpu GpuUsage::unusable() const {
+  MilliGpu sum;
+  for (const MilliGpu part : unusable_by_cause) sum += part;
+  return sum;
+}
+
+GpuUsage& GpuUsage::operator+=(const GpuUsage& other) {
+  gpus += other.gpus;
+  allocated += other.allocated;
+  reserved += other.reserved;
+  out_of_service += other.out_of_service;
+  usable += other.usable;
+  for (std::size_t cause = 0; cause < kCauses; ++cause) {
+    unusable_by_cause[cause] += other.unusable_by_cause[cause];
+  }
+  return *this;
+}
+
+ClusterUsage::ClusterUsage(const Trial& trial) {
+  const Ledger& ledger = trial.ledger();
+  const FragmentationMeter meter(ledger, gpu_workload_of(trial));
+  // Naming a model takes far longer than counting a GPU.
+  std::map<std::pair<ModelId, std::string_view>, decltype(by_model_)::iterator> models;
+  for (const NodeId node : ledger.nodes_in_order()) {
+    const std::vector<Gpu>& gpus = ledger.node(node).gpus;
+    if (gpus.empty()) continue;
+    NodeUsage& usage = by_node_.emplace_back(
+        NodeUsage{node, {}, usage_on(ledger, node, meter.causes_among_takers(node))});
+    for (std::size_t i = 0; i < gpus.size(); ++i) {
+      const auto [model, is_new] =
+          models.try_emplace({ledger.state(node).gpus[i].model, gpus[i].mig_profile});
+      if (is_new) model->second = by_model_.try_emplace(model_name(gpus[i])).first;
+      model->second->second += usage.gpus[i];
+      usage.models.push_back(&model->second->first);
+      usage.sum += usage.gpus[i];
+    }
+    total_ += usage.sum;
+  }
+}
+
+std::string models_of(const NodeUsage& node) {
+  std::map<std::string_view, int> counts;
+  for (const std::string* model : node.models) ++counts[*model];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [model, count] : counts) parts.push_back(fmt::format("{} x {}", count, model));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace kerf

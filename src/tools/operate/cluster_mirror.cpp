@@ -1,0 +1,124 @@
+#include "tools/operate/cluster_mirror.h"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "k8s/objects/mix_codec.h"
+#include "k8s/objects/queue_codec.h"
+#include "tools/snapshot/formats.h"
+#include "tools/snapshot/snapshot_files.h"
+
+namespace kerf {
+namespace {
+
+constexpr Millis kKeptIsFreshFor{10'000};
+
+}  // namespace
+
+Mirror::Mirror(ApiClient& api, const std::string& scheduler)
+    : api_(&api),
+      places_(scheduler.empty() ? std::vector<std::string>{"kerf-system/kerf-scheduler",
+                                                           "kube-system/kerf-scheduler"}
+                                : std::vector{scheduler}),
+      view_(api, ClusterView::Scope::kEveryPod) {
+  for (Reflector::Options& options : collections_for(view_)) {
+    const bool is_needed = options.path == "/api/v1/pods" || options.path == "/api/v1/nodes";
+    follow(std::move(options), is_needed);
+  }
+  const auto put = [this](const Json& object) {
+    const PriorityClass one = decode_priority_class(object);
+    if (!object.take_problem()) priority_classes_[one.name] = one;
+  };
+  follow({.path = "/apis/scheduling.k8s.io/v1/priorityclasses",
+          .on_change = put,
+          .on_remove = [this](const std::string& name) { priority_classes_.erase(name); }},
+         false);
+}
+
+void Mirror::follow(Reflector::Options options, bool is_needed) {
+  if (!is_needed) {
+    options.on_forbidden = [this, path = options.path] {
+      if (warned_of_.insert(path).second) {
+        warnings_.push_back("may not list " + path + ", so any there are left out.");
+      }
+    };
+  }
+  reflectors_.emplace_back(*api_, std::move(options));
+}
+
+bool Mirror::is_current() const { return std::ranges::all_of(reflectors_, &Reflector::is_current); }
+
+void Mirror::poll(Millis patience) {
+  for (Reflector& reflector : reflectors_) reflector.pump();
+  api_->poll(patience);
+  for (Event& event : view_.take_events()) {
+    observations_.apply(std::move(event));
+    ++version_;
+  }
+}
+
+Result<> Mirror::catch_up() {
+  for (Reflector& reflector : reflectors_) reflector.set_quiet(true);
+  while (!is_current()) {
+    // Watching is not needed yet, and may not be allowed.
+    for (Reflector& reflector : reflectors_) {
+      if (reflector.failing_since() && !reflector.is_worth_waiting_for()) {
+        return failed("cannot read the cluster: {}", reflector.problem());
+      }
+      if (!reflector.is_current()) reflector.pump();
+    }
+    api_->poll(Millis(100));
+  }
+  for (Reflector& reflector : reflectors_) reflector.set_quiet(false);
+  for (Event& event : view_.take_events()) observations_.apply(std::move(event));
+  return {};
+}
+
+std::string Mirror::fetch_kept(const std::string& place, const std::string& subject) {
+  const std::size_t slash = place.find('/');
+  const HttpResponse response =
+      api_->read({.path = path_in_namespace(place.substr(0, slash), "configmaps",
+                                            place.substr(slash + 1) + '-' + subject),
+                  .timeout = Millis(5000)});
+  JsonDocument document;
+  const auto object = document.parse(response.body);
+  return response.ok() && object ? (*object)["data"][subject + ".json"].text() : "";
+}
+
+void Mirror::read_what_is_kept() {
+  kept_read_at_ = api_->now();
+  const auto take = [this](const std::string& text, auto decode, auto& into) {
+    if (text.empty()) return;
+    auto value = decode(text);
+    if (value) {
+      into = std::move(*value);
+    } else if (warned_of_.insert(value.error().message).second) {
+      warnings_.push_back("cannot read a ConfigMap of the scheduler: " + value.error().message);
+    }
+  };
+  kept_ = {.settings = {.node_order = NodeOrder::kByName}};
+  for (const std::string& place : places_) {
+    const std::string settings = fetch_kept(place, "settings");
+    if (settings.empty()) continue;
+    take(settings, decode_settings, kept_.settings);
+    take(fetch_kept(place, "mix"), decode_mix, kept_.lessons);
+    take(fetch_kept(place, "use"), decode_recent_use, kept_.recent_use);
+    // A scheduler with another policy leaves the mix of an earlier one lying.
+    if (is_told_the_workload(kept_.settings.policy)) kept_.lessons.reset();
+    return;
+  }
+  if (warned_of_.insert("settings").second) {
+    warnings_.emplace_back("found no settings of a Kerf scheduler, so the defaults are assumed.");
+  }
+}
+
+Snapshot Mirror::snapshot() {
+  if (!kept_read_at_ || api_->now() >= *kept_read_at_ + kKeptIsFreshFor) read_what_is_kept();
+  Snapshot snapshot = kept_;
+  snapshot.taken_at = api_->now();
+  for (const auto& [name, one] : priority_classes_) snapshot.priority_classes.push_back(one);
+  observations_.copy_into(snapshot);
+  return snapshot;
+}
+
+}  // namespace kerf

@@ -1,0 +1,265 @@
+// The checks of Kerf's own three programs.
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "tools/operate/doctor/checks.h"
+
+namespace kerf::doctor {
+namespace {
+
+std::string remedy_for_refused_pods(const Survey& survey) {
+  if (survey.platform == Platform::kGke) return "Run helm upgrade with --set platform=gke.";
+  if (survey.platform == Platform::kOpenShift) {
+    return "Run helm upgrade with --set platform=openshift.";
+  }
+  return fmt::format(
+      "Exempt the namespace from that rule. For Pod Security: kubectl label --overwrite namespace "
+      "{} pod-security.kubernetes.io/enforce=privileged",
+      survey.name_space);
+}
+
+std::string remedy_for_pod(const PodState& pod) {
+  if (pod.trouble.find("Image") != std::string::npos) {
+    return "Set image.repository, image.tag and image.pullSecrets so that the nodes can pull it.";
+  }
+  const std::size_t slash = pod.name.find('/');
+  return fmt::format(
+      "See why with: kubectl -n {} {} {}", pod.name.substr(0, slash),
+      pod.node.empty() || pod.trouble == "ContainerCreating" ? "describe pod" : "logs",
+      pod.name.substr(slash + 1));
+}
+
+// A failure of a Deployment, whose `symptom` has been seen, with the cause if its pods show one.
+Finding explain_outage(const Survey& survey, const Component& component, const std::string& symptom,
+                       const std::string& remedy_if_pods_are_ready) {
+  if (!component.pods) return {Status::kFailure, symptom, remedy_if_pods_are_ready};
+  const std::vector<PodState>& pods = *component.pods;
+  if (pods.empty() && !component.creation_error.empty()) {
+    return {Status::kFailure,
+            fmt::format("{} Its pods are refused: {}", symptom, component.creation_error),
+            remedy_for_refused_pods(survey)};
+  }
+  if (pods.empty()) {
+    return {Status::kFailure, symptom + " It has no pod.",
+            fmt::format("See why with: kubectl -n {} describe deployments", survey.name_space)};
+  }
+  if (std::ranges::any_of(pods, [](const PodState& pod) { return pod.trouble.empty(); })) {
+    return {Status::kFailure, symptom, remedy_if_pods_are_ready};
+  }
+  return {Status::kFailure,
+          fmt::format("{} None of its pods is ready ({}).", symptom, pods.front().trouble),
+          remedy_for_pod(pods.front())};
+}
+
+// For a Deployment that works: `good_news`, and a warning if some replica is not ready.
+Findings with_unready_replicas(const Component& component, std::string good_news) {
+  Findings findings = {{Status::kOk, std::move(good_news)}};
+  for (const PodState& pod : component.pods.value_or(std::vector<PodState>())) {
+    if (pod.trouble.empty()) continue;
+    findings.push_back({Status::kWarning,
+                        fmt::format("The replica {} does not work ({}).", pod.name, pod.trouble),
+                        remedy_for_pod(pod)});
+  }
+  return findings;
+}
+
+std::string remedy_for_unreachable_webhook(const Survey& survey, const std::string& message) {
+  if (message.find("x509") != std::string::npos) {
+    return "Its certificate is not trusted. The webhook publishes that itself, and its log says "
+           "why it cannot.";
+  }
+  if (survey.platform == Platform::kGke) {
+    return "Set webhook.port=10250, which the firewall of a private cluster lets through.";
+  }
+  if (survey.platform == Platform::kEks) {
+    return "Set webhook.hostNetwork=true if the pods are on an overlay network, and open "
+           "webhook.port to the control plane in the nodes' security group.";
+  }
+  return "Let the API server reach webhook.port of the pods, through any firewall or "
+         "NetworkPolicy. If it cannot reach pods at all, set webhook.hostNetwork=true.";
+}
+
+// Whether the chart's default values, with the right `platform`, put the agent on this node.
+bool has_default_agent_label(const Survey& survey, const GpuNode& node) {
+  const auto has = [&node](std::string_view key, std::string_view wanted) {
+    const std::string* value = node.labels.find(key);
+    return value != nullptr && *value == wanted;
+  };
+  const Platform platform = survey.platform;
+  return has("nvidia.com/gpu.present", "true") ||
+         has("feature.node.kubernetes.io/pci-10de.present", "true") ||
+         (platform == Platform::kGke && has("gke-no-default-nvidia-gpu-device-plugin", "true")) ||
+         (platform == Platform::kEks &&
+          has("karpenter.k8s.aws/instance-gpu-manufacturer", "nvidia")) ||
+         (platform == Platform::kAks && has("kubernetes.azure.com/accelerator", "nvidia"));
+}
+
+const char* remedy_for_unlabelled_nodes(const Survey& survey) {
+  return survey.platform == Platform::kGke
+             ? "Give their node pool the label gke-no-default-nvidia-gpu-device-plugin=true."
+             : "Label each with nvidia.com/gpu.present=true, or name a label of theirs in "
+               "agent.gpuNodeLabels.";
+}
+
+// What is wrong on one node, with a `message` that can follow the names of the nodes.
+std::optional<Finding> judge_agent_on(const Survey& survey, const Component& agent,
+                                      const GpuNode& node, const PodState* pod) {
+  if (!node.is_ready) {
+    return {{Status::kWarning, "the node is not ready", "See why with: kubectl describe node"}};
+  }
+  if (pod == nullptr) {
+    if (!agent.creation_error.empty() && agent.pods->empty()) {
+      return {{Status::kFailure, "the agent's pod is refused: " + agent.creation_error,
+               remedy_for_refused_pods(survey)}};
+    }
+    const char* remedy =
+        has_default_agent_label(survey, node)
+            ? "Make platform, agent.gpuNodeLabels, agent.nodeSelector and agent.tolerations "
+              "fit these nodes."
+            : remedy_for_unlabelled_nodes(survey);
+    if (node.advertises_gpus && !node.inventory) {
+      return {{Status::kWarning, "another plugin serves the GPUs, so there are no shares", remedy}};
+    }
+    return {{Status::kFailure, "no agent runs", remedy}};
+  }
+  if (!pod->trouble.empty()) {
+    return {{Status::kFailure, fmt::format("the agent does not work ({})", pod->trouble),
+             remedy_for_pod(*pod)}};
+  }
+  if (!node.inventory || !*node.inventory) {
+    return {{Status::kFailure,
+             node.inventory ? "the inventory is faulty: " + node.inventory->error().message
+                            : "the agent has published no inventory",
+             remedy_for_pod(*pod)}};
+  }
+  const Inventory& inventory = **node.inventory;
+  if (inventory.gpus == 0) {
+    return {{Status::kFailure, "the agent finds no GPU",
+             "Install NVIDIA's driver, or set agent.driverRoot to where it is."}};
+  }
+  if (!inventory.faults.empty()) {
+    return {{Status::kWarning,
+             fmt::format("some GPUs are unhealthy ({})", some_of(inventory.faults)),
+             "Drain them with kerf drain, and have them reset or replaced."}};
+  }
+  if (inventory.warnings.empty()) return std::nullopt;
+  return {
+      {Status::kWarning, "the agent warns: " + some_of(inventory.warnings), remedy_for_pod(*pod)}};
+}
+
+Findings check_running_agents(const Survey& survey, const Component& agent) {
+  if (!agent.pods) return {skipped("the agent's pods", agent.pods.error())};
+  std::map<std::string, const PodState*> pods_by_node;
+  for (const PodState& pod : *agent.pods) pods_by_node[pod.node] = &pod;
+  // Nodes with the same trouble share one finding.
+  std::map<std::string, std::pair<Finding, std::vector<std::string>>> troubles;
+  for (const GpuNode& node : *survey.gpu_nodes) {
+    if (const auto finding = judge_agent_on(survey, agent, node, pods_by_node[node.name])) {
+      auto& [first, nodes] = troubles[finding->message];
+      if (nodes.empty()) first = *finding;
+      nodes.push_back(node.name);
+    }
+  }
+  Findings findings;
+  for (const auto& [message, trouble] : troubles) {
+    findings.push_back(trouble.first);
+    findings.back().message = fmt::format("On {}, {}.", some_of(trouble.second), message);
+  }
+  if (!findings.empty()) return findings;
+  return {{Status::kOk, fmt::format("The agent runs on every GPU node ({}).",
+                                    count_of(survey.gpu_nodes->size(), "node"))}};
+}
+
+}  // namespace
+
+Findings check_scheduler(const Survey& survey) {
+  if (!survey.is_installed()) return {};
+  const Component* scheduler = survey.find(&Installation::scheduler);
+  if (scheduler == nullptr) {
+    return {{Status::kFailure, "The scheduler's Deployment is missing.",
+             "Run helm upgrade, which creates it again."}};
+  }
+  const std::string read_the_log =
+      fmt::format("See why with: kubectl -n {} logs deployment/kerf-scheduler", survey.name_space);
+  if (scheduler->flag("--leader-elect") == "false") {
+    if (!scheduler->pods) return {skipped("the scheduler's pods", scheduler->pods.error())};
+    const auto ready = std::ranges::count(*scheduler->pods, "", &PodState::trouble);
+    if (ready == 1) return {{Status::kOk, "One scheduler runs, without leader election."}};
+    return {explain_outage(survey, *scheduler,
+                           fmt::format("{} schedulers run without leader election.", ready),
+                           "Set scheduler.replicas=1, or two may hand out the same GPU.")};
+  }
+  if (!survey.leader) return {skipped("the scheduler's Lease", survey.leader.error())};
+  if (survey.leader->holder.empty() || !survey.leader->is_renewing) {
+    return {explain_outage(survey, *scheduler, "The scheduler has no leader.", read_the_log)};
+  }
+  return with_unready_replicas(*scheduler, fmt::format("The leader is {}.", survey.leader->holder));
+}
+
+Findings check_webhook(const Survey& survey) {
+  using Outcome = WebhookTrial::Outcome;
+  if (!survey.is_installed()) return {};
+  const Component* webhook = survey.find(&Installation::webhook);
+  if (webhook == nullptr) {
+    return {{Status::kWarning,
+             "The webhook is off, so only pods that name kerf as their scheduler reach it.",
+             "Set webhook.enabled=true."}};
+  }
+  if (!survey.webhook_trial) {
+    Finding finding = skipped("the webhook with a dry run of a pod", survey.webhook_trial.error());
+    finding.remedy = "Give --trial-namespace a namespace where you can create a GPU pod.";
+    return {finding};
+  }
+  const WebhookTrial& trial = *survey.webhook_trial;
+  const std::string let_it_through = remedy_for_unreachable_webhook(survey, trial.message);
+  switch (trial.outcome) {
+    case Outcome::kCompleted:
+      break;
+    case Outcome::kUnreachable:
+      return {explain_outage(
+          survey, *webhook,
+          fmt::format("The API server cannot call the webhook, and refuses GPU pods ({}).",
+                      trial.message),
+          let_it_through)};
+    case Outcome::kUnchanged:
+      return {explain_outage(
+          survey, *webhook,
+          fmt::format("A GPU pod in the namespace {} was not given to Kerf.", trial.name_space),
+          "If the webhook is meant to ignore that namespace, give --trial-namespace another. " +
+              let_it_through)};
+    case Outcome::kRefused:
+      return {{Status::kFailure, "The webhook refuses a plain GPU pod: " + trial.message,
+               "Use the chart and the image of one version of Kerf."}};
+  }
+  return with_unready_replicas(*webhook, "The webhook gave a dry run of a GPU pod to Kerf.");
+}
+
+Findings check_agent(const Survey& survey) {
+  if (!survey.installation) return {};
+  const Component* agent = survey.find(&Installation::agent);
+  if (survey.is_installed() && agent == nullptr) {
+    return {{Status::kWarning, "The agent is off, so there are whole GPUs but no shares.",
+             "Set agent.enabled=true, in place of the present device plugin."}};
+  }
+  if (!survey.gpu_nodes) return {skipped("the nodes", survey.gpu_nodes.error())};
+  if (survey.gpu_nodes->empty()) {
+    return {{Status::kWarning, "No node shows a sign of an NVIDIA GPU.",
+             "If there are GPU nodes, label each with nvidia.com/gpu.present=true."}};
+  }
+  if (agent != nullptr) return check_running_agents(survey, *agent);
+  std::vector<std::string> unlabelled;
+  for (const GpuNode& node : *survey.gpu_nodes) {
+    if (!has_default_agent_label(survey, node)) unlabelled.push_back(node.name);
+  }
+  if (unlabelled.empty()) {
+    return {{Status::kOk, fmt::format("The agent would run on every GPU node ({}).",
+                                      count_of(survey.gpu_nodes->size(), "node"))}};
+  }
+  return {{Status::kWarning,
+           fmt::format("The agent would not run on these GPU nodes: {}.", some_of(unlabelled)),
+           remedy_for_unlabelled_nodes(survey)}};
+}
+
+}  // namespace kerf::doctor

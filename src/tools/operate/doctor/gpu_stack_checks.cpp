@@ -1,0 +1,210 @@
+// The checks of what the agent lives with on a node: other plugins, the container runtime, NVIDIA's
+// GPU Operator, and the means that hold a share to its limit.
+
+#include <map>
+
+#include "tools/operate/doctor/checks.h"
+
+namespace kerf::doctor {
+namespace {
+
+const GpuOperator* find_operator(const Survey& survey) {
+  return survey.gpu_operator && *survey.gpu_operator ? &**survey.gpu_operator : nullptr;
+}
+
+const Inventory* find_inventory(const GpuNode& node) {
+  return node.inventory && *node.inventory ? &**node.inventory : nullptr;
+}
+
+bool lists_devices_by_cdi(const Survey& survey) {
+  return survey.installation->list_strategies.find("cdi-") != std::string::npos;
+}
+
+std::optional<std::string> runtime_class_of(const Survey& survey) {
+  const Component* webhook = survey.find(&Installation::webhook);
+  return webhook != nullptr ? webhook->flag("--runtime-class") : std::nullopt;
+}
+
+std::string remedy_for_rivals(const Survey& survey) {
+  if (const GpuOperator* gpu_operator = find_operator(survey);
+      gpu_operator != nullptr && gpu_operator->device_plugin) {
+    return "Set devicePlugin.enabled=false in the GPU Operator's chart.";
+  }
+  if (survey.platform == Platform::kGke) {
+    return "Give the node pool the label gke-no-default-nvidia-gpu-device-plugin=true.";
+  }
+  return "Remove its DaemonSet, or keep that off the agent's nodes. To keep it and do without "
+         "shares, set agent.enabled=false.";
+}
+
+// CDI came with containerd 1.7, where it is off by default, and is on from 2.0.
+Findings check_cdi_support(const Survey& survey) {
+  const Component* agent = survey.find(&Installation::agent);
+  const bool for_all = lists_devices_by_cdi(survey);
+  const bool for_claims =
+      survey.serves_claims && (agent == nullptr || agent->flag("--dra") == "true");
+  if (!for_all && !for_claims) return {};
+  const GpuOperator* gpu_operator = find_operator(survey);
+  const bool operator_turns_it_on = gpu_operator != nullptr && gpu_operator->cdi;
+  std::vector<std::string> without;
+  std::vector<std::string> off_by_default;
+  for (const GpuNode& node : *survey.gpu_nodes) {
+    if (node.runtime != "containerd") continue;
+    if (node.runtime_version < Version{1, 7}) {
+      without.push_back(node.name);
+    } else if (node.runtime_version < Version{2, 0} && !operator_turns_it_on) {
+      off_by_default.push_back(node.name);
+    }
+  }
+  const char* who = for_all ? "GPU pods" : "pods with ResourceClaims";
+  Findings findings;
+  if (!without.empty()) {
+    findings.push_back(
+        {for_all ? Status::kFailure : Status::kWarning,
+         fmt::format("On {}, containerd is too old for CDI, which {} need.", some_of(without), who),
+         "Upgrade containerd to 1.7 or later, or set "
+         "agent.deviceListStrategy=envvar and agent.dra=false."});
+  }
+  if (!off_by_default.empty()) {
+    findings.push_back(
+        {Status::kWarning,
+         fmt::format("On {}, containerd has CDI off by default, and {} need it.",
+                     some_of(off_by_default), who),
+         "Make sure that enable_cdi = true is in the CRI section of its config.toml, "
+         "which cannot be seen from here."});
+  }
+  return findings;
+}
+
+Findings check_runtime_class(const Survey& survey) {
+  if (!survey.runtime_classes) return {skipped("RuntimeClasses", survey.runtime_classes.error())};
+  const std::optional<std::string> chosen = runtime_class_of(survey);
+  if (chosen && !survey.runtime_classes->contains(*chosen)) {
+    return {{Status::kFailure,
+             fmt::format("The webhook gives GPU pods the RuntimeClass {}, which does not exist.",
+                         *chosen),
+             "Create it, or set webhook.runtimeClass to another or to \"\"."}};
+  }
+  // Under the Operator, its own check says which runtime to use.
+  if (chosen || lists_devices_by_cdi(survey) || !survey.runtime_classes->contains("nvidia") ||
+      find_operator(survey) != nullptr) {
+    return {};
+  }
+  return {{Status::kWarning,
+           "GPU pods get their GPUs through NVIDIA's runtime, but not the RuntimeClass nvidia.",
+           "Set webhook.runtimeClass=nvidia, unless that runtime is the nodes' default."}};
+}
+
+}  // namespace
+
+Findings check_rivals(const Survey& survey) {
+  const Component* agent = survey.find(&Installation::agent);
+  if (!survey.installation || (survey.is_installed() && agent == nullptr)) return {};
+  if (!survey.rivals) return {skipped("for other device plugins", survey.rivals.error())};
+  if (agent != nullptr && !agent->pods) return {skipped("the agent's pods", agent->pods.error())};
+  std::set<std::string> agents_nodes;
+  if (agent != nullptr) {
+    for (const PodState& pod : *agent->pods) agents_nodes.insert(pod.node);
+  }
+  std::set<std::string> nodes;
+  std::string example;
+  for (const Rival& rival : *survey.rivals) {
+    if (agent != nullptr && !agents_nodes.contains(rival.node)) continue;
+    if (nodes.empty()) example = rival.name;
+    nodes.insert(rival.node);
+  }
+  if (nodes.empty()) return {{Status::kOk, "No other plugin hands out the agent's GPUs."}};
+  return {{agent != nullptr ? Status::kFailure : Status::kWarning,
+           fmt::format("On {}, another plugin hands out the same GPUs as the agent {}, such as {}.",
+                       some_of({nodes.begin(), nodes.end()}), agent != nullptr ? "does" : "would",
+                       example),
+           remedy_for_rivals(survey)}};
+}
+
+Findings check_runtime(const Survey& survey) {
+  if (!survey.installation || !survey.gpu_nodes || survey.gpu_nodes->empty()) return {};
+  Findings findings = check_runtime_class(survey);
+  if (survey.is_installed() && survey.find(&Installation::agent) == nullptr) return findings;
+  for (Finding& finding : check_cdi_support(survey)) findings.push_back(std::move(finding));
+  if (!findings.empty()) return findings;
+  return {{Status::kOk, fmt::format("No known obstacle to the device list strategy {}.",
+                                    survey.installation->list_strategies)}};
+}
+
+Findings check_gpu_operator(const Survey& survey) {
+  if (!survey.gpu_operator) return {skipped("the GPU Operator", survey.gpu_operator.error())};
+  const GpuOperator* gpu_operator = find_operator(survey);
+  const Component* agent = survey.find(&Installation::agent);
+  if (gpu_operator == nullptr || !survey.installation) return {};
+  if (survey.is_installed() && agent == nullptr) return {};
+
+  Findings findings;
+  if (agent == nullptr || agent->flag("--gpu-operator") != "true") {
+    findings.push_back({Status::kWarning,
+                        "The GPU Operator manages the nodes, and the agent has to make way for its "
+                        "driver upgrades.",
+                        "Set agent.gpuOperator=true."});
+  }
+  if (agent != nullptr && gpu_operator->cdi && !lists_devices_by_cdi(survey)) {
+    findings.push_back(
+        {Status::kFailure,
+         "The Operator's runtime is in CDI mode, where it cannot find a GPU that the "
+         "agent names in a variable.",
+         "Set agent.deviceListStrategy=cdi-cri and webhook.runtimeClass=\"\"."});
+  } else if (gpu_operator->cdi && runtime_class_of(survey)) {
+    findings.push_back({Status::kWarning, "Under CDI, GPU pods need no RuntimeClass.",
+                        "Set webhook.runtimeClass=\"\"."});
+  }
+  if (gpu_operator->device_plugin) {
+    findings.push_back({Status::kWarning,
+                        "The Operator starts its own device plugin on each new GPU node.",
+                        "Set devicePlugin.enabled=false in the Operator's chart."});
+  }
+  if (gpu_operator->feature_discovery &&
+      (agent == nullptr || agent->flag("--node-labels") != "false")) {
+    findings.push_back(
+        {Status::kWarning,
+         "The Operator's feature discovery writes the same node labels as the agent.",
+         "Set gfd.enabled=false in the Operator's chart, or give Kerf's "
+         "agent.extraArgs={--node-labels=false}."});
+  }
+  if (findings.empty()) return {{Status::kOk, "The GPU Operator's settings fit the agent's."}};
+  return findings;
+}
+
+Findings check_enforcement(const Survey& survey) {
+  const Component* agent = survey.find(&Installation::agent);
+  if (agent == nullptr || !survey.gpu_nodes) return {};
+  std::map<std::string, std::vector<std::string>> nodes_by_means;
+  for (const GpuNode& node : *survey.gpu_nodes) {
+    const Inventory* inventory = find_inventory(node);
+    if (inventory != nullptr && !inventory->enforcement.empty()) {
+      nodes_by_means[inventory->enforcement].push_back(node.name);
+    }
+  }
+  const std::string wanted = agent->flag("--enforce").value_or("auto");
+  const std::string read_the_log =
+      fmt::format("The agent's log on such a node says what is missing: kubectl -n {} logs POD",
+                  survey.name_space);
+  Findings findings;
+  for (const auto& [means, nodes] : nodes_by_means) {
+    const std::string where = some_of(nodes);
+    if (means == "off") {
+      findings.push_back({wanted == "off" ? Status::kWarning : Status::kFailure,
+                          fmt::format("On {}, nothing holds a container to its share.", where),
+                          wanted == "off" ? "Set agent.enforce=auto." : read_the_log});
+    } else if (wanted != "auto" && means != wanted) {
+      findings.push_back(
+          {Status::kWarning,
+           fmt::format("On {}, the means of enforcement is {}, although {} was asked for.", where,
+                       means, wanted),
+           read_the_log});
+    } else {
+      findings.push_back(
+          {Status::kOk, fmt::format("On {}, shares are enforced by the means {}.", where, means)});
+    }
+  }
+  return findings;
+}
+
+}  // namespace kerf::doctor

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "k8s/client/api_client.h"
+#include "tools/operate/doctor/survey.h"
+
+namespace kerf::doctor {
+
+struct SurveyOptions {
+  // Kerf's namespace. If empty, it is the one where Kerf is found, or else kerf-system.
+  std::string name_space;
+  std::string trial_namespace = "default";  // Where a GPU pod is created as a dry run.
+};
+
+// Reads all that the checks need. It fails only if the API server does not answer the caller at
+// all.
+Result<Survey> survey_cluster(ApiClient& api, const SurveyOptions& options);
+
+}  // namespace kerf::doctor

@@ -1,0 +1,142 @@
+#include "tools/operate/gpu_cordon.h"
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "k8s/client/write_queue.h"
+#include "k8s/fields/names.h"
+#include "k8s/json/json_text.h"
+#include "k8s/objects/inventory_codec.h"
+#include "k8s/objects/node_codec.h"
+#include "k8s/objects/pod_codec.h"
+
+namespace kerf {
+namespace {
+
+std::string node_path(const std::string& name) { return "/api/v1/nodes/" + url_escape(name); }
+
+Result<Json> get(ApiClient& api, const std::string& path, JsonDocument& document) {
+  const HttpResponse response = api.read({.path = path});
+  if (response.status == 404) return bad_input("{}", describe_failure(response));
+  const auto object = document.parse(response.body);
+  if (!response.ok() || !object) {
+    return failed("cannot read {}: {}", path, describe_failure(response));
+  }
+  return *object;
+}
+
+Result<Node> decode_node_with_agent(const Json& object) {
+  Node node = decode_live_node(object);
+  if (const auto problem = object.take_problem()) {
+    return failed("{}: {}", node.name, problem->message);
+  }
+  if (!object["metadata"]["annotations"][names::kInventoryAnnotation].exists()) {
+    return bad_input("{} has no inventory. Only Kerf's agent can keep a pod off one GPU.",
+                     node.name);
+  }
+  return node;
+}
+
+struct Tenant {
+  PodObject pod;
+  bool has_controller = false;
+};
+
+Result<std::vector<Tenant>> tenants_of(ApiClient& api, const std::string& name,
+                                       const std::vector<std::string>& uuids) {
+  JsonDocument document;
+  const Node node = KERF_TRY(get(api, node_path(name), document).and_then(decode_node_with_agent));
+  const Json pods = KERF_TRY(
+      get(api, "/api/v1/pods?fieldSelector=" + url_escape("spec.nodeName=" + name), document));
+  std::vector<Tenant> tenants;
+  for (const Json& object : pods["items"].items()) {
+    PodObject pod = decode_pod(object);
+    std::vector<std::string> held = uuids_by_part(pod.gpu_containers, pod.grants);
+    if (node.holders && node.holders->contains(pod.pod.traits->uid)) {
+      held = node.holders->at(pod.pod.traits->uid);
+    }
+    if (pod.finished || std::ranges::find_first_of(held, uuids) == held.end()) continue;
+    const auto controls = [](const Json& owner) { return owner["controller"].boolean(); };
+    tenants.push_back(
+        {std::move(pod),
+         std::ranges::any_of(object["metadata"]["ownerReferences"].items(), controls)});
+  }
+  return tenants;
+}
+
+// Says what came of it.
+Result<std::string> evict(ApiClient& api, const PodObject& pod) {
+  const HttpResponse response = api.call(eviction_request(pod.name_space(), pod.pod.name, pod.uid));
+  if (response.ok() || response.status == 404) return "evicted " + pod.full_name();
+  const std::string cause = fmt::format("{}: {}", pod.full_name(), describe_failure(response));
+  if (is_final_refusal(response)) return failed("cannot evict {}", cause);
+  return "waiting to evict " + cause;
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> set_cordon(ApiClient& api, const std::string& node,
+                                            const std::vector<std::string>& gpus, bool cordoned) {
+  for (int tries = 1;; ++tries) {
+    JsonDocument document;
+    const Json object = KERF_TRY(get(api, node_path(node), document));
+    const std::vector<Gpu> present = KERF_TRY(decode_node_with_agent(object)).gpus;
+    const std::vector<std::string> before = decode_cordoned_gpus(object);
+    std::set<std::string> after(before.begin(), before.end());
+    std::vector<std::string> uuids;
+    for (const std::string& wanted : gpus) {
+      // A GPU that has been taken out of the node can still be taken off the list.
+      bool found = !cordoned && after.erase(wanted) > 0;
+      for (const Gpu& gpu : present) {
+        if (!is_among({wanted}, gpu.uuid, gpu.index)) continue;
+        found = true;
+        uuids.push_back(gpu.uuid);
+        after.erase(std::to_string(gpu.index));
+        cordoned ? void(after.insert(gpu.uuid)) : void(after.erase(gpu.uuid));
+      }
+      if (!found) {
+        return bad_input("{} has no GPU with the index or UUID {}.", node, in_quotes(wanted));
+      }
+    }
+    const HttpResponse response = api.call(merge_patch(
+        node_path(node),
+        fmt::format(
+            R"({{"metadata":{{"resourceVersion":{},"annotations":{{"{}":{}}}}}}})",
+            json_string(object["metadata"]["resourceVersion"].text()), names::kCordonAnnotation,
+            after.empty() ? "null" : json_string(fmt::format("{}", fmt::join(after, ","))))));
+    if (response.ok()) return uuids;
+    if (response.status != 409 || tries == 10) {
+      return failed("cannot change {}: {}", node, describe_failure(response));
+    }
+  }
+}
+
+Result<> drain_gpus(ApiClient& api, const std::string& node, const std::vector<std::string>& uuids,
+                    const DrainOptions& options) {
+  const Millis deadline = api.now() + options.patience;
+  std::set<std::string> told;
+  // A pod that was placed just before the cordon may still arrive, so one empty look is not enough.
+  for (int empty_looks = 0;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
+    const std::vector<Tenant> tenants = KERF_TRY(tenants_of(api, node, uuids));
+    if (tenants.empty() && ++empty_looks == 2) return {};
+    const auto bare = std::ranges::find(tenants, false, &Tenant::has_controller);
+    if (bare != tenants.end() && !options.force) {
+      return failed("nothing would create {} again. Give --force to evict it all the same.",
+                    bare->pod.full_name());
+    }
+    if (!tenants.empty() && api.now() > deadline) {
+      return failed("{} is still there. The GPUs stay cordoned.", tenants.front().pod.full_name());
+    }
+    for (const Tenant& tenant : tenants) {
+      if (tenant.pod.pod.traits->terminating) continue;
+      const std::string outcome = KERF_TRY(evict(api, tenant.pod));
+      if (told.insert(outcome).second) options.tell(outcome);
+    }
+  }
+}
+
+}  // namespace kerf

@@ -1,0 +1,152 @@
+#include "tools/operate/migration.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "k8s/client/api.h"
+#include "k8s/fields/names.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/fields/timestamp.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::array<std::string_view, 6> kPhases = {"Pending", "Reserving", "Evicting",
+                                                     "Landing", "Succeeded", "Failed"};
+constexpr const char* kApiVersion = "kerf.dev/v1alpha1";
+
+std::string as_duration(Millis time) { return fmt::format("{}ms", time.count()); }
+
+std::string text_of(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// One container that asks for what all of the pod's do.
+nlohmann::json amounts_of(const PodObject& pod) {
+  const Request& request = pod.pod.request;
+  nlohmann::json amounts = {{"cpu", fmt::format("{}m", request.cpu.count())},
+                            {"memory", std::to_string(request.memory.count())}};
+  for (const ResourceUse& use : pod.pod.traits->resources) {
+    if (!use.only_where_listed) amounts[use.name] = std::to_string(use.amount);
+  }
+  if (pod.gpu_containers.empty()) return amounts;
+  const GpuAsk ask{request.gpu, pod.gpu_containers.front().ask.resource};
+  for (const auto& [name, amount] : ask.native_amounts()) amounts[name] = std::to_string(amount);
+  return amounts;
+}
+
+nlohmann::json template_of(const PodObject& pod, const Json& object) {
+  nlohmann::json labels = nlohmann::json::object();
+  for (const std::string_view key : names::kQueueLabels) {
+    if (const std::string* queue = pod.pod.traits->labels.find(key)) {
+      labels[std::string(key)] = *queue;
+    }
+  }
+  nlohmann::json spec = {
+      {"containers", {{{"name", "pod"}, {"resources", {{"limits", amounts_of(pod)}}}}}}};
+  if (const Json tolerations = object["spec"]["tolerations"]; tolerations.exists()) {
+    spec["tolerations"] = nlohmann::json::parse(tolerations.dump());
+  }
+  return {{"metadata", {{"labels", labels}}}, {"spec", spec}};
+}
+
+}  // namespace
+
+std::string Migration::path() const {
+  return path_in_namespace(name_space, "migrations", name, names::kApi);
+}
+
+std::string Migration::reservation_path() const {
+  return path_in_namespace(name_space, "reservations", "move-" + uid, names::kApi);
+}
+
+std::string_view name_of(Migration::Phase phase) {
+  return kPhases[static_cast<std::size_t>(phase)];
+}
+
+Migration decode_migration(const Json& object) {
+  const Json metadata = object["metadata"];
+  const Json spec = object["spec"];
+  const Json status = object["status"];
+  Migration migration{
+      .name_space = namespace_of(object),
+      .name = metadata["name"].text(),
+      .uid = metadata["uid"].text(),
+      .resource_version = metadata["resourceVersion"].text(),
+      .created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis()),
+      .pod = spec["pod"].text(),
+      .pod_uid = (spec["podUID"].exists() ? spec : status)["podUID"].text(),
+      .node = spec["node"].text(),
+      .gpu_uuids = spec["gpus"].texts(),
+      .reason = spec["reason"].text(),
+      .message = status["message"].text(),
+      .controller = {status["controller"]["kind"].text(), status["controller"]["name"].text()},
+      .reservation_uid = status["reservationUID"].text(),
+      .replacement = status["replacement"].text()};
+  migration.timeout = read_duration(spec["timeout"]).value_or(migration.timeout);
+  migration.since = parse_timestamp(status["since"].text()).value_or(migration.created);
+  if (const auto* phase = std::ranges::find(kPhases, status["phase"].text());
+      phase != kPhases.end()) {
+    migration.phase = static_cast<Migration::Phase>(phase - kPhases.begin());
+  }
+  return migration;
+}
+
+HttpRequest create_migration_request(const Migration& migration) {
+  const nlohmann::json object = {{"apiVersion", kApiVersion},
+                                 {"kind", "Migration"},
+                                 {"metadata", {{"generateName", "defrag-"}}},
+                                 {"spec",
+                                  {{"pod", migration.pod},
+                                   {"podUID", migration.pod_uid},
+                                   {"node", migration.node},
+                                   {"gpus", migration.gpu_uuids},
+                                   {"reason", migration.reason},
+                                   {"timeout", as_duration(migration.timeout)}}}};
+  return json_request("POST",
+                      path_in_namespace(migration.name_space, "migrations", "", names::kApi),
+                      text_of(object));
+}
+
+HttpRequest migration_status_request(const Migration& migration) {
+  const nlohmann::json status = {
+      {"phase", name_of(migration.phase)},
+      {"since", format_timestamp(migration.since)},
+      {"message", migration.message},
+      {"podUID", migration.pod_uid},
+      {"controller", {{"kind", migration.controller.kind}, {"name", migration.controller.name}}},
+      {"reservationUID", migration.reservation_uid},
+      {"replacement", migration.replacement}};
+  return merge_patch(migration.path() + "/status",
+                     text_of({{"metadata", {{"resourceVersion", migration.resource_version}}},
+                              {"status", status}}));
+}
+
+HttpRequest create_reservation_request(const Migration& migration, const PodObject& pod,
+                                       const Json& object) {
+  const Controller& controller = pod.pod.traits->tenancy->controller;
+  const nlohmann::json owner = {{"apiVersion", kApiVersion},
+                                {"kind", "Migration"},
+                                {"name", migration.name},
+                                {"uid", migration.uid}};
+  const nlohmann::json reservation = {
+      {"apiVersion", kApiVersion},
+      {"kind", "Reservation"},
+      {"metadata", {{"name", "move-" + migration.uid}, {"ownerReferences", {owner}}}},
+      {"spec",
+       {{"owners", {{{"controller", {{"kind", controller.kind}, {"name", controller.name}}}}}},
+        {"lifetime", as_duration((migration.timeout * 2) + Millis(60'000))},
+        {"node", migration.node},
+        {"gpus", migration.gpu_uuids},
+        {"movingFrom", pod.node_name},
+        {"template", template_of(pod, object)}}}};
+  return json_request("POST",
+                      path_in_namespace(migration.name_space, "reservations", "", names::kApi),
+                      text_of(reservation));
+}
+
+}  // namespace kerf

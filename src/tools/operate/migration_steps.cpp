@@ -1,0 +1,217 @@
+#include "tools/operate/migration_steps.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "k8s/client/write_queue.h"
+#include "k8s/objects/reservation_codec.h"
+#include "scheduler/defrag/movability.h"
+#include "tools/explain/dry_run.h"
+
+namespace kerf {
+namespace {
+
+using Phase = Migration::Phase;
+
+struct Objection {
+  std::string words;
+  bool may_pass = false;
+};
+
+// The last look before an eviction: at whether the pod may still move, and its replacement would
+// be placed on the reservation.
+std::optional<Objection> objection_to(const Migration& migration, const Snapshot& snapshot) {
+  Trial trial(snapshot);
+  trial.engine().report();
+  Books& books = trial.books();
+  const auto pod = trial.find_by_uid(migration.pod_uid);
+  const auto reservation = trial.find_by_uid(migration.reservation_uid);
+  if (!books.ledger.find_node(migration.node)) return Objection{"Its destination has vanished."};
+  const auto source = pod ? trial.lodging_of(*pod) : std::nullopt;
+  const auto destination = reservation ? trial.lodging_of(*reservation) : std::nullopt;
+  if (!source || !destination) {
+    return Objection{"The pod or its reservation is not to be seen.", true};
+  }
+
+  const GpuSet gpus = gpus_of(books.ledger.find_booking(destination->node, *reservation)->gpus);
+  Transaction lifted(books.ledger);
+  if (const auto& kept = books.earmarks.backfill()) Earmarks::lift(*kept, lifted);
+  lifted.release(*reservation, destination->node);
+  const auto pin = pin_of(books, {}, source->node, *books.ledger.find_booking(source->node, *pod));
+  // Resting is for plans to heed, and budgets for the API server.
+  if (pin && pin != Pin::kResting && pin != Pin::kBudget) {
+    return Objection{fmt::format("It may not move: {}.", describe(*pin)), pin == Pin::kGang};
+  }
+  lifted.release(*pod, source->node);
+  const auto decision = books.placer.place_on(trial.pod_of(*pod), destination->node, gpus);
+  if (decision && gpus_of(decision->gpus) == gpus) return std::nullopt;
+  return Objection{"Its destination can no longer take it."};
+}
+
+class Step {
+ public:
+  Step(Migration& migration, ApiClient& api, Mirror& mirror)
+      : migration_(&migration), api_(&api), mirror_(&mirror) {}
+
+  Result<> take() {
+    switch (migration_->phase) {
+      case Phase::kPending:
+        return reserve();
+      case Phase::kReserving:
+        return await_reservation();
+      case Phase::kEvicting:
+        return evict();
+      case Phase::kLanding:
+        return await_replacement();
+      default:
+        return {};
+    }
+  }
+
+ private:
+  // Absent if there is no such object.
+  Result<std::optional<Json>> get(const std::string& path, JsonDocument& document) const {
+    const HttpResponse response = api_->call({.path = path});
+    if (response.status == 404) return std::nullopt;
+    const auto object = document.parse(response.body);
+    if (!response.ok() || !object) {
+      return failed("cannot read {}: {}", path, describe_failure(response));
+    }
+    return *object;
+  }
+
+  // Absent once it is gone or on its way.
+  Result<std::optional<PodObject>> get_pod() {
+    pod_object_ = KERF_TRY(
+        get(path_in_namespace(migration_->name_space, "pods", migration_->pod), pod_document_));
+    if (!pod_object_) return std::nullopt;
+    PodObject pod = decode_pod(*pod_object_);
+    const bool is_another = !migration_->pod_uid.empty() && pod.uid != migration_->pod_uid;
+    if (is_another || pod.finished || pod.pod.traits->terminating) return std::nullopt;
+    return pod;
+  }
+
+  Result<std::optional<PodObject>> get_reservation() {
+    JsonDocument document;
+    const auto object = KERF_TRY(get(migration_->reservation_path(), document));
+    return object ? std::optional(decode_reservation(*object)) : std::nullopt;
+  }
+
+  Result<> enter(Phase phase, std::string message) {
+    if (phase == migration_->phase && message == migration_->message) return {};
+    Migration next = *migration_;
+    if (phase != next.phase) next.since = api_->now();
+    next.phase = phase;
+    next.message = std::move(message);
+    const HttpResponse response = api_->call(migration_status_request(next));
+    // Another program has taken a step, or the migration was deleted. The next list will tell.
+    if (response.status == 409 || response.status == 404) return {};
+    if (!response.ok()) {
+      return failed("cannot update {}: {}", next.path(), describe_failure(response));
+    }
+    *migration_ = std::move(next);
+    // If this is lost, the reservation ends with its lifetime or its owner.
+    if (migration_->has_ended()) {
+      api_->call({.method = "DELETE", .path = migration_->reservation_path()});
+    }
+    return {};
+  }
+
+  Result<> give_up(const std::string& why) {
+    return enter(Phase::kFailed,
+                 why + (migration_->phase == Phase::kLanding ? "" : " The pod was not evicted."));
+  }
+
+  Result<> wait(const std::string& why) {
+    const Millis began =
+        migration_->phase == Phase::kLanding ? migration_->since : migration_->created;
+    return api_->now() > began + migration_->timeout ? give_up("Time ran out. " + why)
+                                                     : enter(migration_->phase, why);
+  }
+
+  Result<> reserve() {
+    const auto pod = KERF_TRY(get_pod());
+    if (!pod || pod->node_name.empty()) return give_up("There is no such pod on a node.");
+    migration_->pod_uid = pod->uid;
+    migration_->controller = pod->pod.traits->tenancy->controller;
+    if (migration_->controller.kind.empty()) return give_up("No controller would create it again.");
+    const HttpResponse response =
+        api_->call(create_reservation_request(*migration_, *pod, *pod_object_));
+    if (response.ok() || response.status == 409) {
+      return enter(Phase::kReserving, "It waits for its reservation.");
+    }
+    const std::string why = "Its reservation was refused: " + describe_failure(response);
+    return is_final_refusal(response) ? give_up(why) : wait(why);
+  }
+
+  Result<> await_reservation() {
+    const auto reservation = KERF_TRY(get_reservation());
+    if (!reservation || reservation->finished) return give_up("Its reservation has ended.");
+    if (reservation->node_name.empty()) {
+      const std::string& why = reservation->why_unscheduled.message;
+      return wait(why.empty() ? "It waits for its reservation."
+                              : "It waits for its reservation. " + why);
+    }
+    migration_->reservation_uid = reservation->uid;
+    return enter(Phase::kEvicting, "Its new place is reserved.");
+  }
+
+  Result<> evict() {
+    const auto land = [this] {
+      return enter(Phase::kLanding, "It waits for the pod's replacement.");
+    };
+    if (!KERF_TRY(get_pod())) return land();
+    const auto reservation = KERF_TRY(get_reservation());
+    if (!reservation || reservation->finished) {
+      return give_up("Its reservation has ended, or another pod took it.");
+    }
+    mirror_->poll(Millis());
+    if (!mirror_->is_current()) return wait("Kerf is not in step with the cluster.");
+    if (const auto objection = objection_to(*migration_, mirror_->snapshot())) {
+      return objection->may_pass ? wait(objection->words) : give_up(objection->words);
+    }
+    const HttpResponse response =
+        api_->call(eviction_request(migration_->name_space, migration_->pod, migration_->pod_uid));
+    if (response.ok() || response.status == 404) return land();
+    // An eviction that is in doubt must not be called off: the next step sees what came of it.
+    if (response.status == 0) {
+      return failed("cannot evict {}: {}", migration_->pod, describe_failure(response));
+    }
+    const std::string why = "Its eviction was refused: " + describe_failure(response);
+    return is_final_refusal(response) ? give_up(why) : wait(why);
+  }
+
+  Result<> await_replacement() {
+    JsonDocument document;
+    const auto pods =
+        KERF_TRY(get(path_in_namespace(migration_->name_space, "pods") +
+                         "?fieldSelector=" + url_escape("spec.nodeName=" + migration_->node),
+                     document));
+    for (const Json& object : pods ? (*pods)["items"].items() : std::vector<Json>()) {
+      const PodObject pod = decode_pod(object);
+      if (pod.admission->reservation != migration_->reservation_uid) continue;
+      migration_->replacement = pod.pod.name;
+      return enter(Phase::kSucceeded,
+                   fmt::format("{} has taken its place on {}.", pod.pod.name, pod.node_name));
+    }
+    return wait("It waits for the pod's replacement.");
+  }
+
+  Migration* migration_;
+  ApiClient* api_;
+  Mirror* mirror_;
+  JsonDocument pod_document_;
+  std::optional<Json> pod_object_;
+};
+
+}  // namespace
+
+Result<> advance(Migration& migration, ApiClient& api, Mirror& mirror) {
+  return Step(migration, api, mirror).take();
+}
+
+}  // namespace kerf

@@ -1,0 +1,121 @@
+#include "tools/operate/migrator.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "k8s/fields/names.h"
+#include "scheduler/defrag/movability.h"
+#include "tools/operate/migration_steps.h"
+
+namespace kerf {
+namespace {
+
+constexpr Millis kFirstPause{100};
+constexpr Millis kLongestPause{2000};
+
+Result<Migration> migration_in(const HttpResponse& response) {
+  JsonDocument document;
+  const auto object = document.parse(response.body);
+  if (!response.ok() || !object) {
+    return failed("cannot go on with a Migration: {}", describe_failure(response));
+  }
+  return decode_migration(*object);
+}
+
+}  // namespace
+
+bool Migrator::pause(Millis time) {
+  for (const Millis end = api_->now() + time; !options_.should_stop(); mirror_->poll(kFirstPause)) {
+    if (api_->now() >= end) return true;
+  }
+  return false;
+}
+
+Result<> Migrator::list() {
+  const HttpResponse response = api_->call(
+      {.path = options_.name_space.empty()
+                   ? fmt::format("/{}/migrations", names::kApi)
+                   : path_in_namespace(options_.name_space, "migrations", "", names::kApi)});
+  if (response.status == 404) {
+    return failed("the cluster has no Migration kind. Run: kerf crds | kubectl apply -f -");
+  }
+  JsonDocument document;
+  const auto all = document.parse(response.body);
+  if (!response.ok() || !all) {
+    return failed("cannot list the Migrations: {}", describe_failure(response));
+  }
+  known_.clear();
+  for (const Json& object : (*all)["items"].items()) {
+    Migration migration = decode_migration(object);
+    if (!object.take_problem()) known_.push_back(std::move(migration));
+  }
+  std::ranges::stable_sort(known_, {}, &Migration::created);
+  return {};
+}
+
+Result<Migration> Migrator::see_through(Migration migration) {
+  for (Millis wait = kFirstPause; !migration.has_ended();) {
+    const auto before = std::pair(migration.phase, migration.message);
+    KERF_TRY(advance(migration, *api_, *mirror_));
+    if (before != std::pair(migration.phase, migration.message)) {
+      options_.tell(fmt::format("{}/{}: {}. {}", migration.name_space, migration.pod,
+                                name_of(migration.phase), migration.message));
+    }
+    if (migration.has_ended()) break;
+    wait = migration.phase != before.first ? kFirstPause : std::min(wait * 2, kLongestPause);
+    if (!pause(wait)) {
+      return failed("stopped. The next kerf defrag --apply goes on with {}.", migration.name);
+    }
+    const HttpResponse response = api_->call({.path = migration.path()});
+    if (response.status == 404) {
+      api_->call({.method = "DELETE", .path = migration.reservation_path()});
+      migration.phase = Migration::Phase::kFailed;
+      migration.message = "Its Migration was deleted.";
+    } else {
+      migration = KERF_TRY(migration_in(response));
+    }
+  }
+  return migration;
+}
+
+Result<> Migrator::finish_open_ones() {
+  KERF_TRY(list());
+  for (Migration& migration : known_) {
+    migration = KERF_TRY(see_through(migration));
+    if (migration.since + options_.rest < api_->now() &&
+        migration.created + options_.between_moves < api_->now()) {
+      api_->call({.method = "DELETE", .path = migration.path()});
+    }
+  }
+  return {};
+}
+
+Result<> Migrator::carry_out(const Migration& wanted) {
+  while (true) {
+    KERF_TRY(finish_open_ones());
+    if (known_.empty()) break;
+    // Creation times are cut off to whole seconds.
+    const Millis left = known_.back().created + Millis(999) + options_.between_moves - api_->now();
+    if (left <= Millis()) break;
+    if (!pause(left)) return failed("stopped.");
+  }
+  const Migration created = KERF_TRY(migration_in(api_->call(create_migration_request(wanted))));
+  const Migration done = KERF_TRY(see_through(created));
+  if (done.phase == Migration::Phase::kSucceeded) return {};
+  return failed("{}/{} was not moved, and the rest of the plan is dropped. {}", done.name_space,
+                done.pod, done.message);
+}
+
+std::set<std::string> Migrator::resting_controllers() const {
+  std::set<std::string> keys;
+  for (const Migration& migration : known_) {
+    if (migration.phase == Migration::Phase::kFailed &&
+        migration.since + options_.rest > api_->now()) {
+      keys.insert(controller_key(migration.name_space, migration.controller));
+    }
+  }
+  return keys;
+}
+
+}  // namespace kerf

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "tools/snapshot/journal_entry.h"
+#include "tools/snapshot/naming.h"
+#include "tools/snapshot/snapshot.h"
+
+// The stored names of the engine's nodes, pods, settings and events.
+namespace kerf {
+
+KERF_STRUCT(Gpu, index, uuid, product, memory, healthy, pools, mig_profile, claimable,
+            reserved_memory, faulty);
+KERF_STRUCT(GpuResource, pool, allocatable);
+KERF_STRUCT(Node, name, cpu, memory, max_pods, gpus, taints, soft_taints, labels, counted,
+            closeness, holders, enforcement, gpu_resources, omitted_gpus, declared_features);
+
+KERF_STRUCT(GpuDemand, count, each, memory, memory_part);
+KERF_STRUCT(GpuPart, demand, pool);
+KERF_STRUCT(GpuExtras, min_memory, products, banned_products, uuids, banned_uuids, models,
+            more_parts);
+KERF_STRUCT(Request, cpu, memory, gpu, models, tolerations, pool, extras);
+
+KERF_CHOICE(Reason, no_such_model, too_large, tainted, gpu_full, host_full, gpu_fragmented,
+            gpu_stranded, host_fragmented, unsupported, invalid, constrained, volume_not_ready,
+            missed_webhook, no_queue, queue_at_limit, kept_for_others, gang_incomplete,
+            gang_timed_out, gang_too_large, gang_lacks_room, preempting, claim_not_ready,
+            awaiting_kubelet);
+KERF_STRUCT(Hold, reason, problem);
+KERF_STRUCT(Pod, name, request, priority, created, hold, traits, nominated_node);
+KERF_STRUCT(Resident, node, request, gpu_uuids, traits, starting, priority, since, admission, name,
+            pending);
+
+KERF_CHOICE(NodeOrder, as_added, by_name);
+KERF_STRUCT(EngineOptions, policy_name, seed, node_order, mix, count_nodes, refresh_after, preempts,
+            min_run_time, keep_room_after, use_half_life, load_rules);
+KERF_STRUCT(Lessons, mix, pods_seen, placed_now, placed_lately, left_lately);
+KERF_STRUCT(PriorityClass, name, value, preempts, is_default);
+KERF_STRUCT(Snapshot, taken_at, settings, lessons, recent_use, priority_classes, nodes, facts,
+            running, waiting);
+
+KERF_STRUCT(event::NodeChanged, node);
+KERF_STRUCT(event::NodeRemoved, name);
+KERF_STRUCT(event::PodPending, id, pod);
+KERF_STRUCT(event::PodBound, id, resident);
+KERF_STRUCT(event::PodRemoved, id);
+KERF_STRUCT(event::FactChanged, fact);
+KERF_STRUCT(event::FactRemoved, fact);
+KERF_STRUCT(event::MixRestored, lessons);
+KERF_STRUCT(event::BindSucceeded, id);
+KERF_STRUCT(event::BindFailed, id);
+KERF_STRUCT(event::PodLeaving, id);
+KERF_STRUCT(event::UseRestored, use);
+KERF_STRUCT(event::EvictionFailed, id);
+KERF_CHOICE(Event, node_changed, node_removed, pod_pending, pod_bound, pod_removed, fact_changed,
+            fact_removed, mix_restored, bind_succeeded, bind_failed, pod_leaving, use_restored,
+            eviction_failed);
+KERF_CHOICE(Deed::Kind, bind, evict, release);
+KERF_STRUCT(Deed, kind, pod, node, gpu_uuids);
+KERF_STRUCT(JournalEntry, at, report, turns, events, deeds);
+
+}  // namespace kerf

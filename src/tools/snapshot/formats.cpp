@@ -1,0 +1,70 @@
+#include "tools/snapshot/formats.h"
+
+#include <fmt/format.h>
+
+#include "tools/snapshot/value_reader.h"
+#include "tools/snapshot/value_writer.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::string_view kSnapshotFormat = "kerf-snapshot";
+constexpr std::string_view kSettingsFormat = "kerf-settings";
+
+std::string head_of(std::string_view format) {
+  return fmt::format(R"("format":"{}","version":1)", format);
+}
+
+void check_head(const Json& root, std::string_view format) {
+  if (root["format"].text() != format) root["format"].reject(fmt::format("should be {}.", format));
+  if (root["version"].text() != "1") {
+    root["version"].reject("should be 1, the only version that this Kerf reads.");
+  }
+}
+
+template <typename T>
+Result<T> decode_line(std::string_view line, JsonDocument& scratch, std::string_view format = {}) {
+  const auto root = scratch.parse(line);
+  if (!root) return bad_input("it is not JSON: {}.", root.error().cause);
+  if (!format.empty()) check_head(*root, format);
+  T value = ValueReader().document<T>(*root);
+  if (const auto problem = root->take_problem()) return bad_input("{}", problem->message);
+  return value;
+}
+
+}  // namespace
+
+std::string encode_snapshot(const Snapshot& snapshot, Names names) {
+  const std::string head = head_of(kSnapshotFormat);
+  if (names == Names::kKept) return ValueWriter().document(snapshot, head);
+  Pseudonyms pseudonyms;
+  ValueWriter(&pseudonyms).document(snapshot, head);
+  pseudonyms.settle();
+  return ValueWriter(&pseudonyms).document(snapshot, head);
+}
+
+bool is_a_snapshot(const Json& root) { return root.is_object() && root["format"].exists(); }
+
+Snapshot decode_snapshot(const Json& root) {
+  check_head(root, kSnapshotFormat);
+  return ValueReader().document<Snapshot>(root);
+}
+
+std::string encode_settings(const EngineOptions& settings) {
+  return ValueWriter().line(settings, head_of(kSettingsFormat));
+}
+
+Result<EngineOptions> decode_settings(std::string_view line) {
+  JsonDocument scratch;
+  return decode_line<EngineOptions>(line, scratch, kSettingsFormat);
+}
+
+std::string encode_journal_entry(const JournalEntry& entry) {
+  return ValueWriter().line(entry, "");
+}
+
+Result<JournalEntry> decode_journal_entry(std::string_view line, JsonDocument& scratch) {
+  return decode_line<JournalEntry>(line, scratch);
+}
+
+}  // namespace kerf

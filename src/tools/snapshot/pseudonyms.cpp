@@ -1,0 +1,77 @@
+#include "tools/snapshot/pseudonyms.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace kerf {
+namespace {
+
+// Small numbers stay for the operators Gt and Lt, and single letters tell PodGroups' systems apart.
+bool gives_nothing_away(std::string_view word) {
+  return word.size() < 2 || (word.size() < 7 && parse_unsigned(word)) || word == "true" ||
+         word == "false" || word == "default" || word == "metadata.name";
+}
+
+bool is_well_known(std::string_view text) {
+  constexpr std::array kPrefixes = {
+      "kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/",
+      "nvidia.com/",    "kerf.dev/",           "index:"};
+  return std::ranges::any_of(kPrefixes, [text](const char* one) { return text.starts_with(one); });
+}
+
+}  // namespace
+
+bool Pseudonyms::is_plain(std::string_view field) {
+  constexpr std::array<std::string_view, 21> kFields = {
+      "access_modes", "attribute",   "banned_products", "capacity",    "consumes",
+      "counted",      "counters",    "device_driver",   "effect",      "enforcement",
+      "kind",         "mig_profile", "models",          "policy_name", "pool",
+      "pools",        "product",     "products",        "protocol",    "resource",
+      "share"};
+  return std::ranges::binary_search(kFields, field);
+}
+
+bool Pseudonyms::is_program(std::string_view field) {
+  return field == "attributes" || field == "selectors";
+}
+
+std::string Pseudonyms::replace_uuids(std::string_view text) {
+  std::string result;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find_first_of("'\"", start), text.size());
+    const std::string word(text.substr(start, end - start));
+    const bool is_uuid = word.size() > 4 && (word.starts_with("GPU-") || word.starts_with("MIG-"));
+    result += is_uuid ? words_[word] : word;
+    result += text.substr(end, 1);
+    start = end + 1;
+  }
+  return result;
+}
+
+std::string Pseudonyms::replace(std::string_view field, std::string_view text) {
+  if (field == "problem") return "Its message was left out.";
+  if (is_well_known(text)) return std::string(text);
+  std::string result;
+  // Names are joined as "namespace/name" and "name@more".
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find_first_of("/@", start), text.size());
+    const std::string word(text.substr(start, end - start));
+    result += gives_nothing_away(word) ? word : words_[word];
+    result += text.substr(end, 1);
+    start = end + 1;
+  }
+  return result;
+}
+
+void Pseudonyms::settle() {
+  const std::size_t digits = std::to_string(words_.size()).size();
+  std::size_t number = 0;
+  for (auto& [word, pseudonym] : words_) pseudonym = fmt::format("n{:0{}}", ++number, digits);
+}
+
+}  // namespace kerf

@@ -1,0 +1,306 @@
+#include "tools/snapshot/snapshot_files.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "k8s/fields/names.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/fields/timestamp.h"
+#include "k8s/objects/kai_gpu_groups.h"
+#include "k8s/objects/node_codec.h"
+#include "k8s/objects/object_kinds.h"
+#include "k8s/objects/reservation_codec.h"
+#include "sim/trace/manifests.h"
+#include "tools/snapshot/formats.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::int64_t kMostReplicas = 100'000;
+
+bool is_a_reservation(const KindAndObject& one) {
+  return one.kind == "Reservation" && one.object["apiVersion"].text().starts_with("kerf.dev/");
+}
+
+void add_pod(PodObject pod, Snapshot& snapshot) {
+  snapshot.taken_at = std::max({snapshot.taken_at, pod.pod.created, pod.bound_at});
+  if (pod.finished) return;
+  if (!pod.node_name.empty()) {
+    snapshot.running.push_back(pod.as_resident());
+  } else if (!pod.pod.traits->terminating) {
+    if (pod.gated) pod.pod.hold = hold_by_gates();
+    const auto is_yet_to_be_made = [](const DeviceClaimUse& use) { return use.claim.empty(); };
+    if (std::ranges::any_of(pod.pod.traits->device_claims, is_yet_to_be_made)) {
+      pod.pod.traits = with_new_claims(pod.pod.traits);
+    }
+    snapshot.waiting.push_back(std::move(pod.pod));
+  }
+}
+
+// Returns whether Kerf reads its kind. The pods that KAI put on shared GPUs are left in `kai_pods`,
+// because what one holds depends on the others.
+bool add_object(const KindAndObject& one, Snapshot& snapshot,
+                std::vector<PodObject>* kai_pods = nullptr) {
+  const auto& [kind, object] = one;
+  if (kind == "Node") {
+    snapshot.nodes.push_back(decode_live_node(object));
+  } else if (kind == "Pod" || is_a_reservation(one)) {
+    PodObject pod = kind == "Pod" ? decode_pod(object) : decode_reservation(object);
+    if (kai_pods != nullptr && KaiGpuGroups::concerns(pod) && !pod.finished) {
+      kai_pods->push_back(std::move(pod));
+    } else {
+      add_pod(std::move(pod), snapshot);
+    }
+  } else if (kind == "PriorityClass") {
+    snapshot.priority_classes.push_back(decode_priority_class(object));
+  } else if (const FactKind* known = find_fact_kind(kind, object["apiVersion"].text())) {
+    snapshot.facts.push_back(known->decode(object));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void add_kai_pods(const std::vector<PodObject>& pods, Snapshot& snapshot) {
+  KaiGpuGroups groups;
+  for (const PodObject& pod : pods) groups.put(pod.full_name(), pod);
+  for (const PodObject& pod : pods) {
+    snapshot.taken_at = std::max(snapshot.taken_at, pod.bound_at);
+    snapshot.running.push_back(groups.resident_of(pod.full_name()));
+  }
+}
+
+// Calls add(object) for each, which returns whether it reads that kind.
+template <typename Add>
+Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) {
+  std::map<std::string, std::size_t> left_out;
+  std::set<std::string> seen;
+  for (const KindAndObject& one : KERF_TRY(objects_in(file))) {
+    const Json name = one.object["metadata"]["name"];
+    const std::string subject = one.kind + ' ' + in_quotes(name.text());
+    if (name.text().empty() && !one.object["metadata"]["generateName"].exists()) {
+      name.reject("is missing.");
+    }
+    const std::string key = fmt::format("{} {} {}/{}", one.object["apiVersion"].text(), one.kind,
+                                        namespace_of(one.object), name.text());
+    if (name.exists() && !seen.insert(key).second) name.reject("is a duplicate.");
+    KERF_TRY(file.check(one.object, subject));
+    if (!add(one)) ++left_out[one.kind];
+    const FactKind* kind = find_fact_kind(one.kind, one.object["apiVersion"].text());
+    if (const std::string warning = kind != nullptr ? kind->warning(one.object) : "";
+        !warning.empty()) {
+      warnings.push_back(fmt::format("{}: {}: {}", file.name(), subject, warning));
+    }
+    KERF_TRY(file.check(one.object, subject));
+  }
+  for (const auto& [kind, count] : left_out) {
+    warnings.push_back(fmt::format("{}: left out {} of kind {}, which Kerf does not read.",
+                                   file.name(), count_of(count, "object"), in_quotes(kind)));
+  }
+  return {};
+}
+
+// Does what the API server, the controllers and the webhook would do to new objects.
+class Submission {
+ public:
+  Submission(const Snapshot& cluster, std::string name_space)
+      : cluster_(&cluster), name_space_(std::move(name_space)) {}
+
+  bool add(const KindAndObject& one) {
+    const auto& [kind, object] = one;
+    if (kind == "Node") {
+      added_.nodes.push_back(decode_node(object));
+      if (!object["status"].exists()) {
+        object["status"].reject("is missing, so the node has no size.");
+      }
+    } else if (kind == "Pod") {
+      add_pods(object, object, 1, {});
+    } else if (kind == "Job" || kind == "Deployment" || kind == "ReplicaSet" ||
+               kind == "StatefulSet") {
+      const Controller controller{kind == "Deployment" ? "ReplicaSet" : kind, name_of(object)};
+      add_pods(object, object["spec"]["template"], replicas_of(kind, object["spec"]), controller);
+    } else {
+      nlohmann::json created = nlohmann::json::parse(object.dump());
+      if (is_a_reservation(one) || kind == "ResourceClaim") created.erase("status");
+      stamp(created["metadata"], object, name_of(object), is_a_reservation(one));
+      return reread(created, object,
+                    [&](const Json& json) { return add_object({kind, json}, added_); });
+    }
+    return true;
+  }
+
+  Snapshot take() && { return std::move(added_); }
+
+ private:
+  static std::string name_of(const Json& object) {
+    const Json metadata = object["metadata"];
+    return metadata["name"].exists() ? metadata["name"].text()
+                                     : metadata["generateName"].text() + "new";
+  }
+
+  static std::int64_t replicas_of(const std::string& kind, const Json& spec) {
+    const Json count = spec[kind == "Job" ? "parallelism" : "replicas"];
+    const std::int64_t replicas = count.exists() ? count.integer(0, kMostReplicas) : 1;
+    if (spec["suspend"].boolean()) return 0;
+    const Json most = spec["completions"];
+    return most.exists() ? std::min(replicas, most.integer(0, 1LL << 31)) : replicas;
+  }
+
+  void stamp(nlohmann::json& metadata, const Json& object, const std::string& name,
+             bool needs_uid) const {
+    const Json own = object["metadata"]["namespace"];
+    metadata["name"] = name;
+    metadata["namespace"] = own.exists() ? own.text() : name_space_;
+    metadata["creationTimestamp"] = format_timestamp(cluster_->taken_at);
+    if (needs_uid) {
+      metadata["uid"] = fmt::format("new:{}/{}", metadata["namespace"].get<std::string>(), name);
+    }
+    metadata.erase("deletionTimestamp");
+  }
+
+  // A problem with `created` is put down to the object that it was made of.
+  template <typename Read>
+  bool reread(const nlohmann::json& created, const Json& object, Read read) {
+    const Json json = scratch_.parse(created.dump()).value();
+    const bool result = read(json);
+    if (const auto problem = json.take_problem()) object.reject("is faulty: " + problem->message);
+    return result;
+  }
+
+  void set_priority(nlohmann::json& spec, const Json& name) const {
+    bool is_known = !name.exists();
+    for (const Snapshot* source : {cluster_, &added_}) {
+      for (const PriorityClass& one : source->priority_classes) {
+        if (name.exists() ? one.name != name.text() : !one.is_default) continue;
+        is_known = true;
+        spec["priority"] = one.value;
+        if (!one.preempts) spec["preemptionPolicy"] = "Never";
+      }
+    }
+    if (!is_known) {
+      name.reject(fmt::format("is {}, but there is no such class.", in_quotes(name.text())));
+    }
+  }
+
+  void add_pods(const Json& object, const Json& like, std::int64_t count,
+                const Controller& controller) {
+    const Json containers = like["spec"]["containers"];
+    if (containers.items().empty()) {
+      return containers.reject("is missing or empty. Is the file cut off?");
+    }
+    if (like["metadata"].exists() && !like["metadata"].is_object()) {
+      return like["metadata"].reject("should be a map.");
+    }
+    nlohmann::json pod = nlohmann::json::parse(like.dump());
+    pod.erase("status");
+    pod["spec"].erase("nodeName");
+    pod["spec"]["schedulerName"] = names::kScheduler;
+    if (!like["spec"]["priority"].exists()) {
+      set_priority(pod["spec"], like["spec"]["priorityClassName"]);
+    }
+    if (!controller.kind.empty()) {
+      pod["metadata"]["ownerReferences"] = {
+          {{"kind", controller.kind}, {"name", controller.name}, {"controller", true}}};
+    }
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::string suffix = controller.kind.empty() ? "" : fmt::format("-{}", i);
+      stamp(pod["metadata"], object, name_of(object) + suffix, true);
+      reread(pod, object, [this](const Json& json) {
+        add_pod(as_the_webhook_leaves_it(decode_pod(json)), added_);
+        return true;
+      });
+    }
+  }
+
+  static PodObject as_the_webhook_leaves_it(PodObject pod) {
+    std::vector<Toleration>& tolerations = pod.pod.request.tolerations;
+    const Toleration of_gpus{std::string(names::kGpuResource), std::nullopt, "NoSchedule"};
+    if (!pod.gpu_containers.empty() && std::ranges::count(tolerations, of_gpus) == 0) {
+      tolerations.insert(std::ranges::lower_bound(tolerations, of_gpus), of_gpus);
+    }
+    return pod;
+  }
+
+  const Snapshot* cluster_;
+  std::string name_space_;
+  Snapshot added_;
+  JsonDocument scratch_;
+};
+
+}  // namespace
+
+Result<Snapshot> read_snapshot(const std::string& path, Warnings& warnings) {
+  const std::string text = KERF_TRY(read_text_file(path));
+  Snapshot snapshot{.settings = {.node_order = NodeOrder::kByName}};
+  {
+    // DocumentFile is several times slower, so it is left for other spellings and for messages.
+    JsonDocument document;
+    if (const auto root = document.parse(text); root && is_a_snapshot(*root)) {
+      snapshot = decode_snapshot(*root);
+      if (!root->take_problem()) return snapshot;
+    }
+  }
+  const DocumentFile file = KERF_TRY(DocumentFile::parse(text, path));
+  if (!file.documents().empty() && is_a_snapshot(file.documents().front())) {
+    snapshot = decode_snapshot(file.documents().front());
+    KERF_TRY(file.check(file.documents().front()));
+    if (file.documents().size() > 1) {
+      return bad_input("{}:1: there is more after the snapshot.", path);
+    }
+    return snapshot;
+  }
+  std::vector<PodObject> kai_pods;
+  KERF_TRY(for_each_object(file, warnings, [&](const KindAndObject& one) {
+    return add_object(one, snapshot, &kai_pods);
+  }));
+  add_kai_pods(kai_pods, snapshot);
+  if (snapshot.nodes.empty()) {
+    return bad_input("{}:1: the file is no snapshot, and has no Nodes.", path);
+  }
+  return snapshot;
+}
+
+Result<Snapshot> read_submission(const std::string& path, const Snapshot& cluster,
+                                 const std::string& name_space, Warnings& warnings) {
+  const std::string text = KERF_TRY(read_text_file(path));
+  const DocumentFile file = KERF_TRY(DocumentFile::parse(text, path));
+  if (file.documents().empty()) return bad_input("{}:1: the file has no objects.", path);
+  Submission submission(cluster, name_space);
+  KERF_TRY(for_each_object(file, warnings, std::bind_front(&Submission::add, &submission)));
+  Snapshot added = std::move(submission).take();
+  for (const Fact& fact : added.facts) {
+    if (const auto* claim = std::get_if<DeviceClaim>(&fact);
+        claim != nullptr && !claim->problem.empty()) {
+      return bad_input("{}: the ResourceClaim {}: {}", path, in_quotes(claim->name),
+                       claim->problem);
+    }
+    if (const auto* queue = std::get_if<Queue>(&fact);
+        queue != nullptr && !queue->problem.empty()) {
+      return bad_input("{}: the queue {}: {}", path, in_quotes(queue->name), queue->problem);
+    }
+  }
+  return added;
+}
+
+PriorityClass decode_priority_class(const Json& object) {
+  using Limits = std::numeric_limits<std::int32_t>;
+  return {object["metadata"]["name"].text(),
+          static_cast<std::int32_t>(object["value"].integer(Limits::min(), Limits::max())),
+          object["preemptionPolicy"].text() != "Never", object["globalDefault"].boolean()};
+}
+
+}  // namespace kerf

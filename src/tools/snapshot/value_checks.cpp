@@ -1,0 +1,171 @@
+#include "tools/snapshot/value_checks.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "k8s/dialects/gang_codec.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+void check_range(const Json& where, std::string_view field, std::int64_t value, std::int64_t least,
+                 std::int64_t most) {
+  if (value >= least && value <= most) return;
+  where[field].reject(fmt::format("is {}, not from {} to {}.", value, least, most));
+}
+
+void check_weights(const Json& where, const Mix& mix) {
+  for (const auto& [request, weight] : mix) check_range(where, "mix", weight, 1, 1LL << 32);
+}
+
+constexpr std::int64_t kMaxGpuBytes = (kMebibyte * kMaxGpuMebibytes).count();
+
+}  // namespace
+
+void check_value(const Json& where, Gpu& gpu) {
+  check_range(where, "memory", gpu.memory.count(), 0, kMaxGpuBytes);
+  check_range(where, "reserved_memory", gpu.reserved_memory.count(), 0, kMaxGpuBytes);
+}
+
+void check_value(const Json& where, Node& node) {
+  if (node.name.empty()) where["name"].reject("is missing.");
+  check_range(where, "memory", node.memory.count(), 0, kMaxMemory.count());
+  if (node.gpus.size() > kMaxDevicesPerNode) {
+    where["gpus"].reject(fmt::format("has more than the limit of {} GPUs.", kMaxDevicesPerNode));
+  }
+  if (!node.closeness.empty() && node.closeness.size() != node.gpus.size() * node.gpus.size()) {
+    where["closeness"].reject("should have a number for each pair of GPUs.");
+  }
+  std::set<std::string_view> uuids;
+  for (const Gpu& gpu : node.gpus) {
+    if (!uuids.insert(gpu.uuid).second) where["gpus"].reject("has one UUID twice.");
+  }
+  std::ranges::sort(node.taints);
+}
+
+void check_value(const Json& where, GpuDemand& demand) {
+  const bool has_any = demand.count > 0;
+  check_range(where, "count", demand.count, 0, kMaxGpusPerPod);
+  check_range(where, "each", demand.each.count(), has_any ? 1 : 0, has_any ? kWholeGpu.count() : 0);
+  check_range(where, "memory", demand.memory.count(), 0, kMaxGpuBytes);
+  check_range(where, "memory_part", demand.memory_part.count(), 0, kWholeGpu.count());
+}
+
+void check_value(const Json& where, Request& request) {
+  check_range(where, "memory", request.memory.count(), 0, kMaxMemory.count());
+  for (const GpuPart& part : request.extras->more_parts) {
+    if (part.demand.is_none() || request.gpu.is_none()) {
+      where["extras"].reject("has a part with no GPU.");
+    }
+  }
+  std::ranges::sort(request.tolerations);
+}
+
+void check_value(const Json& where, DeviceCapacity& capacity) {
+  std::ranges::sort(capacity.valid);
+  check_range(where, "amount", capacity.amount, 0, kMaxDeviceAmount);
+  for (const auto& [field, amount] : {std::pair("unasked", capacity.unasked),
+                                      {"least", capacity.least},
+                                      {"step", capacity.step}}) {
+    check_range(where, field, amount.value_or(0), 0, kMaxDeviceAmount);
+  }
+}
+
+void check_value(const Json& where, DeviceAsk& ask) {
+  if (ask.count == 0 || ask.count > 1U << 20) where["count"].reject("is out of range.");
+  for (const auto& [name, amount] : ask.capacity) {
+    check_range(where, "capacity", amount, 0, kMaxDeviceAmount);
+  }
+}
+
+void check_value(const Json& where, ClaimSpec& spec) {
+  check_range(where, "asks", std::ssize(spec.requests), 0, kMaxRequestsPerClaim);
+  for (const std::vector<DeviceAsk>& alternatives : spec.requests) {
+    check_range(where, "asks", std::ssize(alternatives), 1, kMaxAlternatives);
+  }
+}
+
+void check_value(const Json& where, AllocatedDevice& device) {
+  for (const auto& [name, amount] : device.share.value_or(DeviceAmounts())) {
+    check_range(where, "share", amount, 0, kMaxDeviceAmount);
+  }
+}
+
+void check_value(const Json& where, DeviceAllocation& allocation) {
+  check_range(where, "devices", std::ssize(allocation.devices), 0, kMaxDevicesPerClaim);
+}
+
+void check_value(const Json& where, SpreadRule& rule) {
+  check_range(where, "max_skew", rule.max_skew, 1, 1LL << 31);
+}
+
+void check_value(const Json& where, Weighted<NodeTerm>& wish) {
+  check_range(where, "weight", wish.weight, 0, 100);
+}
+
+void check_value(const Json& where, Weighted<PodTerm>& wish) {
+  check_range(where, "weight", wish.weight, -100, 100);
+}
+
+void check_value(const Json& where, GangRules& rules) {
+  check_range(where, "size", rules.size, 0, kMaxGangSize);
+  for (const auto& [role, size] : rules.size_by_role) {
+    check_range(where, "size_by_role", size, 1, kMaxGangSize);
+  }
+  std::ranges::sort(rules.group);
+}
+
+void check_value(const Json& where, Load& load) {
+  check_range(where, "memory", load.memory.count(), 0, kMaxMemory.count());
+}
+
+void check_value(const Json& where, NodeLoad& load) {
+  if (load.statistics.size() != kStatisticNames.size()) {
+    where["statistics"].reject("should have five items.");
+  }
+}
+
+void check_value(const Json& where, LoadRules& rules) {
+  check_range(where, "cpu_percent", rules.cpu_percent, 1, 100);
+  check_range(where, "memory_percent", rules.memory_percent, 1, 100);
+}
+
+void check_value(const Json& where, Queue& queue) {
+  check_range(where, "weight", queue.weight, 1, 1'000'000);
+  for (const auto& [field, amounts] :
+       {std::pair("guarantee", &queue.guarantee), {"limit", &queue.limit}}) {
+    for (const auto& [key, amount] : *amounts) check_range(where, field, amount, 0, 1LL << 62);
+  }
+}
+
+void check_value(const Json& where, EngineOptions& options) {
+  if (const Result<> known = check_policy_name(options.policy); !known) {
+    where["policy_name"].reject("is faulty: " + known.error().message);
+  }
+  check_weights(where, options.mix.value_or(Mix()));
+}
+
+void check_value(const Json& where, Lessons& lessons) {
+  check_weights(where, lessons.mix);
+  check_range(where, "pods_seen", lessons.pods_seen.value_or(0), 0, 1LL << 60);
+}
+
+void check_value(const Json& where, Snapshot& snapshot) {
+  std::set<std::string_view> names;
+  for (std::size_t i = 0; i < snapshot.nodes.size(); ++i) {
+    if (names.insert(snapshot.nodes[i].name).second) continue;
+    return where["nodes"].items()[i]["name"].reject("is that of another node too.");
+  }
+  for (const auto& [queue, use] : snapshot.recent_use) {
+    check_range(where, "recent_use", use, 0, 1LL << 50);
+  }
+}
+
+}  // namespace kerf

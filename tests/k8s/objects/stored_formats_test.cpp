@@ -1,0 +1,34 @@
+#include <gtest/gtest.h>
+
+#include "k8s/objects/queue_codec.h"
+#include "k8s/objects/scheduling_policy_codec.h"
+
+// These texts are in users' clusters, so they stay as they are.
+namespace kerf {
+namespace {
+
+TEST(StoredFormats, AnAdmissionOfVersion1) {
+  const std::string text =
+      R"({"version":1,"reservation":"r\"1","gangStart":{"id":"u1","size":3,"next":["u2","u3"]}})";
+  const Admission admission{"r\"1", GangStart{"u1", 3, {"u2", "u3"}}};
+  EXPECT_EQ(decode_admission(text), admission);
+  EXPECT_EQ(encode_admission(admission), text);
+}
+
+TEST(StoredFormats, AnAdmissionThatCannotBeReadSaysNothing) {
+  for (const char* text : {"{", R"({"version":2,"reservation":"r"})",
+                           R"({"version":1,"reservation":"r","gangStart":{"size":-1}})"}) {
+    EXPECT_EQ(decode_admission(text), Admission()) << text;
+  }
+}
+
+TEST(StoredFormats, RecentUseOfVersion1) {
+  const std::string text = "{\"version\":1,\"queues\":{\n\"a\":7,\n\"ns/b\":1000000000}}\n";
+  const RecentUse use{{"a", 7}, {"ns/b", 1'000'000'000}};
+  EXPECT_EQ(decode_recent_use(text).value(), use);
+  EXPECT_EQ(encode_recent_use(use), text);
+  EXPECT_FALSE(decode_recent_use(R"({"version":2,"queues":{}})"));
+}
+
+}  // namespace
+}  // namespace kerf

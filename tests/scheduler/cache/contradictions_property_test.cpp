@@ -1,0 +1,338 @@
+// The engine on a cluster that contradicts itself: GPUs vanish, nodes shrink, other schedulers
+// overbook them, kubelets lag, and news comes twice.
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "scheduler/engine.h"
+#include "support/scheduler/arbitrary.h"
+#include "support/scheduler/builders.h"
+
+namespace kerf::test {
+namespace {
+
+constexpr const char* kWholeName = "whole";
+
+std::string AnyNodeName() { return "n" + std::to_string(Between(0, 2)); }
+std::string AnyApp() { return AnyOf<std::string>({"red", "blue"}); }
+Selector OfApp(const std::string& app) { return {{{"app", Requirement::Test::kIn, {app}}}}; }
+
+Node AnyUnsteadyNode(const std::string& name) {
+  Node node = ANode(name).with_gpus(4).cores(AnyOf<int>({2, 8, 8}));
+  std::erase_if(node.gpus, [](const Gpu& /*gpu*/) { return OneIn(4); });
+  for (Gpu& gpu : node.gpus) {
+    gpu.healthy = !OneIn(10);
+    gpu.pools = {{"", std::string(kSharePool)}};
+  }
+  node.labels = Labels({{"host", name}, {"zone", AnyOf<std::string>({"east", "west"})}});
+  node.gpu_resources[kWholeName] = {"", Between(0, 4)};
+  if (OneIn(2)) node.holders.emplace();
+  return node;
+}
+
+Shared<Affinity> AnyRulesAboutApps() {
+  const auto term = [] {
+    return PodTerm{AnyOf<std::string>({"host", "zone"}), OfApp(AnyApp()), {"default"}};
+  };
+  Affinity affinity;
+  if (OneIn(6)) affinity.near = {term()};
+  if (OneIn(5)) affinity.away_from = {term()};
+  if (OneIn(5)) affinity.spread = {{.term = term()}};
+  return Shared(std::move(affinity));
+}
+
+Pod AnyCompetingPod(Tenancy tenancy) {
+  const APod size = OneIn(2) ? APod().share(100 * Between(3, 7)) : APod().gpus(Between(0, 2));
+  Pod pod = APod(size).cores(Between(0, 2));
+  tenancy.queue = AnyOf<std::string>({"left", "right"});
+  tenancy.queue_is_a_hint = true;
+  if (!tenancy.reservation && OneIn(4)) tenancy.run_time = Millis(100'000) * Between(1, 9);
+  Traits traits{.name_space = "default", .labels = Labels({{"app", AnyApp()}})};
+  if (!pod.request.gpu.is_none() && !pod.request.gpu.is_share()) {
+    traits.resources = {{kWholeName, pod.request.gpu.count, true}};
+  }
+  if (OneIn(8)) traits.ports = {{"", "TCP", 80}};
+  if (!tenancy.reservation) traits.affinity = AnyRulesAboutApps();
+  pod.priority = tenancy.reservation ? 0 : Between(0, 2);
+  traits.tenancy = Shared(std::move(tenancy));
+  pod.traits = Shared(std::move(traits));
+  return pod;
+}
+
+// Plays the API server, the kubelets and the controllers, with books of its own.
+class UnsteadyCluster {
+ public:
+  UnsteadyCluster() : options_{.policy = AnyOf<std::string>({"best-fit", "random"})} {
+    options_.count_nodes = OneIn(2);
+    for (const char* name : {"left", "right"}) {
+      if (OneIn(2)) facts_.emplace_back(Queue{.name = name, .guarantee = {{QuotaKey(), 2000}}});
+    }
+    for (const char* name : {"n0", "n1"}) nodes_[name] = AnyUnsteadyNode(name);
+    change_leader();
+  }
+
+  void do_anything() {
+    const int choice = Between(0, 19);
+    if (choice < 3) return change_a_node();
+    if (choice < 8) return submit(AnyCompetingPod({}));
+    if (choice < 10) return submit_a_gang();
+    if (choice < 12) return reserve();
+    if (choice < 14) return bind_a_foreign_pod();
+    if (choice < 15) return OneIn(3) ? change_leader() : let_kubelets_catch_up();
+    if (!pods_.empty()) change_a_pod();
+  }
+
+  void step(Millis elapsed) {
+    now_ += elapsed;
+    int steps = 0;
+    do {
+      RC_ASSERT(++steps < 200);
+      for (const Action& action : engine_->step(now_, std::exchange(events_, {}))) {
+        std::visit([this](const auto& one) { carry_out(one); }, action);
+      }
+    } while (!events_.empty() || engine_->next_step_at() == now_);
+    engine_->report();
+  }
+
+  // Twenty seconds in which nothing goes wrong. Returns whether a pod is still to end or to start.
+  bool run_calmly() {
+    bool is_busy = false;
+    for (const PodId id : ids()) {
+      Record& pod = pods_.at(id);
+      is_busy |= pod.is_evicted || pod.is_assumed || pod.why == Reason::kPreempting;
+      if (pod.is_assumed) confirm(id);
+      if (pod.is_evicted) remove(id);
+    }
+    step(Millis(10'000));
+    let_kubelets_catch_up();
+    step(Millis(10'000));
+    return is_busy;
+  }
+
+ private:
+  struct Record {
+    Pod pod;
+    std::optional<Resident> resident;
+    std::optional<Reason> why;
+    bool is_assumed = false;
+    bool is_evicted = false;
+    bool has_left = false;  // The engine has been told so, and no eviction of it can fail any more.
+
+    bool is_a_pod_on(const std::string& node) const {
+      return resident && resident->node == node && !pod.traits->tenancy->reservation;
+    }
+  };
+
+  std::vector<PodId> ids() const {
+    std::vector<PodId> all;
+    all.reserve(pods_.size());
+    for (const auto& [id, pod] : pods_) all.push_back(id);
+    return all;
+  }
+
+  void tell_of(PodId id) {
+    const Record& pod = pods_.at(id);
+    events_.push_back(pod.resident && !pod.is_assumed ? Event(event::PodBound{id, *pod.resident})
+                                                      : event::PodPending{id, pod.pod});
+  }
+
+  PodId add(Pod pod) {
+    const PodId id(created_++);
+    Traits traits = *pod.traits;
+    traits.uid = pod.name = "p" + std::to_string(id.index());
+    pod.traits = Shared(std::move(traits));
+    pod.created = now_;
+    pods_[id] = {std::move(pod)};
+    return id;
+  }
+
+  void submit(Pod pod) { tell_of(add(std::move(pod))); }
+
+  void submit_a_gang() {
+    const int size = Between(2, 3);
+    const Pod member = AnyCompetingPod(
+        {.gang = "g" + std::to_string(created_), .gang_rules = Shared(GangRules{.size = size})});
+    for (int left = size + Between(0, 1); left > 0; --left) submit(member);
+  }
+
+  void reserve() {
+    const ReservationTerms terms{.owners = {{.labels = OfApp(AnyApp())}},
+                                 .expires = now_ + Millis(200'000) * Between(1, 9),
+                                 .once = OneIn(2)};
+    submit(AnyCompetingPod({.reservation = terms}));
+  }
+
+  void bind_a_foreign_pod() {
+    const PodId id = add(AnyCompetingPod({.foreign = true}));
+    Record& record = pods_.at(id);
+    const Pod& pod = record.pod;
+    record.resident = {AnyNodeName(), pod.request, {}, pod.traits, false, pod.priority, now_};
+    for (int left = OneIn(2) ? pod.request.gpu.count : 0; left > 0; --left) {
+      record.resident->gpu_uuids.push_back("GPU-" + std::to_string(Between(0, 4)));
+    }
+    record.resident->starting = record.resident->gpu_uuids.empty() && OneIn(4);
+    tell_of(id);
+  }
+
+  void change_a_node() {
+    const std::string name = AnyNodeName();
+    if (OneIn(5)) {
+      nodes_.erase(name);
+      events_.emplace_back(event::NodeRemoved{name});
+    } else {
+      events_.emplace_back(event::NodeChanged{nodes_[name] = AnyUnsteadyNode(name)});
+    }
+  }
+
+  void change_a_pod() {
+    const PodId id = AnyOf(ids());
+    Record& pod = pods_.at(id);
+    if (pod.is_assumed && OneIn(3)) {
+      events_.emplace_back(event::BindFailed{id});
+      pod.resident.reset();
+      pod.is_assumed = false;
+    } else if (pod.is_assumed && !OneIn(5)) {
+      confirm(id);
+    } else if (pod.is_evicted && !pod.has_left && OneIn(4)) {
+      events_.emplace_back(event::EvictionFailed{id});
+      pod.is_evicted = false;
+    } else if (pod.resident && !pod.is_assumed && OneIn(4)) {
+      events_.emplace_back(event::PodLeaving{id});
+      pod.is_evicted = pod.has_left = true;
+    } else {
+      OneIn(2) ? tell_of(id) : remove(id);
+    }
+  }
+
+  void confirm(PodId id) {
+    pods_.at(id).is_assumed = false;
+    if (OneIn(2)) events_.emplace_back(event::BindSucceeded{id});
+    tell_of(id);
+  }
+
+  void remove(PodId id) {
+    pods_.erase(id);
+    events_.emplace_back(event::PodRemoved{id});
+  }
+
+  void change_leader() {
+    engine_.emplace(options_);
+    events_.clear();
+    for (auto& [id, pod] : pods_) {
+      if (std::exchange(pod.is_assumed, false) && OneIn(2)) pod.resident.reset();
+      tell_of(id);
+      pod.has_left = pod.is_evicted;
+      if (pod.has_left) events_.emplace_back(event::PodLeaving{id});
+    }
+    for (const Fact& fact : facts_) events_.emplace_back(event::FactChanged{fact});
+    for (const auto& [name, node] : nodes_) events_.emplace_back(event::NodeChanged{node});
+  }
+
+  // The thousandths that pods are known to hold of one GPU.
+  MilliGpu held_of(const Node& node, const Gpu& gpu, bool only_shares) const {
+    MilliGpu sum;
+    for (const auto& [id, one] : pods_) {
+      const GpuDemand& demand = one.pod.request.gpu;
+      if (one.is_a_pod_on(node.name) && (!only_shares || demand.is_share()) &&
+          std::ranges::count(one.resident->gpu_uuids, gpu.uuid) > 0) {
+        sum += demand.each;
+      }
+    }
+    return sum;
+  }
+
+  void let_kubelets_catch_up() {
+    for (auto& entry : nodes_) {
+      Node& node = entry.second;
+      const std::int64_t open = std::ranges::count_if(node.gpus, [&](const Gpu& gpu) {
+        return gpu.healthy && held_of(node, gpu, true) == MilliGpu();
+      });
+      if (std::exchange(node.gpu_resources[kWholeName].allocatable, open) != open) {
+        events_.emplace_back(event::NodeChanged{node});
+      }
+    }
+  }
+
+  // REQUIRES: the pod is in these books already.
+  void check_that_it_fits(const Pod& pod, const Node& node, const Slices& gpus) const {
+    for (const Slice& slice : gpus) {
+      RC_ASSERT(node.gpus[slice.gpu].healthy);
+      RC_ASSERT(held_of(node, node.gpus[slice.gpu], false).count() <= kWholeGpu.count());
+    }
+    MilliCpu cpu;
+    std::int64_t whole_gpus = 0;
+    std::size_t ports = 0;
+    for (const auto& [id, one] : pods_) {
+      if (!one.is_a_pod_on(node.name)) continue;
+      if (!one.is_evicted || pod.request.cpu > MilliCpu()) cpu += one.pod.request.cpu;
+      for (const ResourceUse& use : one.pod.traits->resources) whole_gpus += use.amount;
+      ports += one.pod.traits->ports.size();
+    }
+    RC_ASSERT(cpu.count() <= node.cpu.count());
+    RC_ASSERT(pod.traits->ports.empty() || ports == 1U);
+    RC_ASSERT(pod.traits->resources.empty() ||
+              whole_gpus <= *node.gpu_resources.at(kWholeName).allocatable);
+  }
+
+  void carry_out(const action::Bind& bind) {
+    Record& record = pods_.at(bind.pod);
+    const Pod& pod = record.pod;
+    const Node& node = nodes_.at(engine_->ledger().node(bind.node).name);
+    RC_ASSERT(!record.resident);
+    RC_ASSERT(gpus_of(bind.gpus).size() == pod.request.gpu.count);
+    record.resident = {node.name, pod.request,  {},   pod.traits,
+                       false,     pod.priority, now_, bind.admission};
+    for (const Slice& slice : bind.gpus) {
+      record.resident->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+    }
+    record.is_assumed = true;
+    record.why.reset();
+    if (!pod.traits->tenancy->reservation) check_that_it_fits(pod, node, bind.gpus);
+  }
+
+  // Its controller replaces it at once, as a Deployment does.
+  void carry_out(const action::Evict& evict) {
+    Record& victim = pods_.at(evict.pod);
+    RC_ASSERT(victim.resident.has_value());
+    victim.is_evicted = true;
+    if (!victim.pod.traits->tenancy->foreign) submit(victim.pod);
+  }
+
+  void carry_out(const action::Wait& wait) { pods_.at(wait.pod).why = wait.why.reason; }
+  void carry_out(const action::Release& release) { remove(release.pod); }
+  static void carry_out(const action::Deallocate& /*none*/) { RC_FAIL("No pod has a claim."); }
+
+  EngineOptions options_;
+  std::optional<Engine> engine_;
+  Millis now_{1};
+  std::vector<Event> events_;
+  std::vector<Fact> facts_;
+  std::map<std::string, Node> nodes_;
+  std::map<PodId, Record> pods_;
+  std::size_t created_ = 0;
+};
+
+RC_GTEST_PROP(Contradictions, NeverMakeTheEngineStopOverbookOrEvictWithoutEnd, ()) {
+  UnsteadyCluster cluster;
+  for (int left = Between(10, 60); left > 0; --left) {
+    cluster.do_anything();
+    if (OneIn(2)) cluster.step(Millis(AnyOf<int>({0, 1000, 20'000})));
+  }
+  // Four quiet rounds outlast every pause of the engine's but the slow refresh.
+  int quiet = 0;
+  for (int round = 0; quiet < 4; ++round) {
+    RC_ASSERT(round < 60);
+    quiet = cluster.run_calmly() ? 0 : quiet + 1;
+  }
+}
+
+}  // namespace
+}  // namespace kerf::test

@@ -1,0 +1,145 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "scheduler/ledger/transaction.h"
+#include "scheduler/scoring/policies/registry.h"
+#include "scheduler/scoring/score_index.h"
+#include "support/scheduler/arbitrary.h"
+#include "support/scheduler/random_fill.h"
+#include "support/scheduler/reference_node.h"
+#include "support/scheduler/test_cluster.h"
+
+namespace kerf::test {
+namespace {
+
+// The reference: rates every node, and remembers no score.
+tl::expected<Placement, Reason> PlainScan(const Ledger& ledger, const Mix& mix, Policy& policy,
+                                          const Request& request, bool is_new_epoch) {
+  const std::vector<NodeId> nodes = ledger.nodes_in_order();
+  const Epoch epoch = Epoch::of(ledger, mix, nodes);
+  if (is_new_epoch) policy.prepare(epoch);
+  const Shape shape = ledger.shape_of(request);
+  std::vector<PlainBooks> cluster;
+  std::vector<NodeId> fitting;
+  std::optional<Placement> best;
+  std::int64_t best_score = -1;
+  for (const NodeId node : nodes) {
+    if (!cluster.emplace_back(ledger, node).fits(request)) continue;
+    fitting.push_back(node);
+    const Rating rating = policy.rate(ledger.state(node), shape, epoch);
+    if (best && rating.score <= best_score) continue;
+    best_score = rating.score;
+    best = {node, rating.gpus};
+  }
+  if (!best) return tl::unexpected(PlainReason(cluster, request));
+  return policy.decide(*best, [&fitting] { return fitting; }, shape, epoch);
+}
+
+class IndexAndScan {
+ public:
+  explicit IndexAndScan(const std::string& policy)
+      : ledger_(OneIn(2) ? NodeOrder::kByName : NodeOrder::kAsAdded),
+        index_(ledger_, make_policy(policy, 7), OneIn(4) ? 500 : Index::kDefaultCacheBytes),
+        scan_policy_(make_policy(policy, 7)) {
+    for (Node& node : AnyNodes()) ledger_.put_node(std::move(node));
+    // Requests must recur, or no ranking would ever have to catch up.
+    for (int left = Between(1, 6); left > 0; --left) requests_.push_back(AnyRequest());
+    change_mix();
+  }
+
+  void change_mix() {
+    mix_ = AnyMix();
+    index_.set_mix(mix_);
+    is_new_epoch_ = true;
+  }
+
+  void change_a_node() {
+    const std::vector<NodeId> nodes = ledger_.nodes_in_order();
+    if (nodes.size() > 1 && OneIn(2)) ledger_.remove_node(AnyOf(nodes));
+    ledger_.put_node(AnyNode("node-" + std::to_string(Between(1, 14))));
+    is_new_epoch_ = true;
+  }
+
+  void place_and_release_pods() {
+    Transaction transaction(ledger_);
+    for (int left = Between(1, 5); left > 0; --left) {
+      const NodeId node = AnyOf(ledger_.nodes_in_order());
+      if (!ledger_.bookings(node).empty() && OneIn(3)) {
+        transaction.release(ledger_.bookings(node).front().pod, node);
+      }
+      place_where_both_agree(AnyOf(requests_), transaction);
+    }
+    if (!OneIn(4)) transaction.commit();
+  }
+
+ private:
+  void place_where_both_agree(const Request& request, Transaction& transaction) {
+    const auto expected =
+        PlainScan(ledger_, mix_, *scan_policy_, request, std::exchange(is_new_epoch_, false));
+    const auto found = index_.find(request);
+    RC_ASSERT(found.has_value() == expected.has_value());
+    if (!found) {
+      RC_ASSERT(static_cast<int>(found.error()) == static_cast<int>(expected.error()));
+      return;
+    }
+    RC_ASSERT(found->placement == *expected);
+    transaction.place(expected->node, BookingOf(next_pod_++, *found->shape,
+                                                ledger_.state(expected->node), expected->gpus));
+  }
+
+  Ledger ledger_;
+  Index index_;
+  std::unique_ptr<Policy> scan_policy_;
+  Mix mix_;
+  std::vector<Request> requests_;
+  std::size_t next_pod_ = 0;
+  bool is_new_epoch_ = true;
+};
+
+TEST(Index, TellsApartMixedNodesWhoseModelsComeInAnotherOrder) {
+  // A whole GPU is a node's first, and the mix would rather keep its T4s.
+  TestCluster cluster({ANode("a").with_gpus(1, "T4").with_gpus(1, "A10"),
+                       ANode("b").with_gpus(1, "A10").with_gpus(1, "T4")},
+                      {.policy = "fgd", .mix = Mix{{APod().gpus(1).of("T4").request, 1}}});
+  EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("b", {0}));
+}
+
+RC_GTEST_PROP(Index, WithASieveTheScoreDecidesThenThePreferenceThenTheOrder, ()) {
+  std::size_t next_pod = 0;
+  Ledger ledger = AnyLedger(next_pod);
+  const std::vector<NodeId> nodes = ledger.nodes_in_order();
+  std::vector<std::optional<std::int64_t>> liking(ledger.node_id_limit());
+  for (auto& one : liking) one = OneIn(3) ? std::nullopt : std::optional(Between(-1, 1));
+  const Sieve sieve{[&liking](NodeId node) { return liking[node.index()]; }, 1};
+  const Request request = AnyRequest();
+  const Mix mix;
+  const auto policy = make_policy("gpu-packing", 1);
+
+  std::optional<NodeId> expected;
+  std::pair<std::int64_t, std::int64_t> best(-1, 0);
+  for (const NodeId node : nodes) {
+    if (!liking[node.index()] || !PlainBooks(ledger, node).fits(request)) continue;
+    const Rating rating =
+        policy->rate(ledger.state(node), ledger.shape_of(request), Epoch::of(ledger, mix, nodes));
+    const std::pair merit(rating.score, *liking[node.index()]);
+    if (merit > best) expected = node;
+    best = std::max(best, merit);
+  }
+  const auto found = Index(ledger, make_policy("gpu-packing", 1)).find(request, &sieve);
+  RC_ASSERT((found ? std::optional(found->placement.node) : std::nullopt) == expected);
+  const auto drawn = Index(ledger, make_policy("random", 1)).find(request, &sieve);
+  RC_ASSERT(drawn.has_value() == expected.has_value());
+  if (drawn) RC_ASSERT(liking[drawn->placement.node.index()].has_value());
+}
+
+RC_GTEST_PROP(Index, ChoosesAndRefusesAsAPlainScanWould, ()) {
+  IndexAndScan both(AnyOf(policy_names()));
+  for (int left = Between(1, 30); left > 0; --left) {
+    if (OneIn(20)) both.change_mix();
+    if (OneIn(20)) both.change_a_node();
+    both.place_and_release_pods();
+  }
+}
+
+}  // namespace
+}  // namespace kerf::test

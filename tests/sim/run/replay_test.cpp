@@ -1,0 +1,170 @@
+#include <array>
+#include <cstdint>
+#include <map>
+#include <ranges>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include "sim/run/replay_summary.h"
+#include "support/scheduler/arbitrary.h"
+#include "support/scheduler/builders.h"
+#include "support/scheduler/reference_node.h"
+
+namespace kerf::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::SizeIs;
+
+constexpr Millis kSecond{1000};
+
+TimedJob AJob(int submitted, int duration, Pod pod, const std::string& tenant = "") {
+  pod.traits = Shared(Traits{.name_space = tenant});
+  return {"job", kSecond * submitted, kSecond * duration, {std::move(pod)}};
+}
+
+std::vector<std::int64_t> StartsOf(const ReplayRun& run) {
+  std::vector<std::int64_t> starts;
+  starts.reserve(run.pods.size());
+  for (const PodRun& pod : run.pods) {
+    starts.push_back(pod.started.value_or(kSecond * -1).count() / 1000);
+  }
+  return starts;
+}
+
+TEST(Replay, FifoLetsNobodyPassButIsNotStoppedByWhatCanNeverRun) {
+  Replay replay{.nodes = {ANode("a").with_gpus(4)},
+                .jobs = {AJob(0, 100, APod().gpus(2)), AJob(1, 10, APod().gpus(9)),
+                         AJob(2, 10, APod().gpus(4)), AJob(3, 10, APod().gpus(1))}};
+  EXPECT_THAT(StartsOf(run_replay(replay, Replay::Order::kFifo)), ElementsAre(0, -1, 100, 110));
+  const ReplayRun run = run_replay(replay, Replay::Order::kKerf);
+  EXPECT_THAT(StartsOf(run), ElementsAre(0, -1, 100, 3));
+  const ReplaySummary summary = summarise(replay, run);
+  EXPECT_EQ(summary.all.never_started, 1);
+  EXPECT_DOUBLE_EQ(summary.all.mean, 98.0 / 3);
+  EXPECT_EQ(summary.all.median, 0);
+  EXPECT_EQ(summary.all.p99, 98);
+}
+
+TEST(Replay, TellsDurationsOnlyIfAsked) {
+  Replay replay{.nodes = {ANode("a").with_gpus(4)},
+                .jobs = {AJob(0, 1000, APod().gpus(1)), AJob(1, 10, APod().gpus(4)),
+                         AJob(100, 10, APod().gpus(1))}};
+  EXPECT_THAT(StartsOf(run_replay(replay, Replay::Order::kKerf)), ElementsAre(0, 1000, 1010));
+  replay.tells_durations = true;
+  EXPECT_THAT(StartsOf(run_replay(replay, Replay::Order::kKerf)), ElementsAre(0, 1000, 100));
+}
+
+TEST(Replay, SplitsALargeJobIntoFullNodesAndTheRest) {
+  std::vector<TimedJob> jobs{AJob(0, 1, APod().gpus(20).cores(40)), AJob(0, 1, APod().gpus(8))};
+  ASSERT_TRUE(
+      split_large_jobs(jobs, std::vector<Node>{ANode("a").with_gpus(4), ANode("b").with_gpus(8)}));
+  EXPECT_THAT(jobs[1].pods, SizeIs(1));
+  ASSERT_THAT(jobs[0].pods, SizeIs(3));
+  EXPECT_EQ(jobs[0].pods[1].request, APod().gpus(8).cores(16).request);
+  EXPECT_EQ(jobs[0].pods[2].request, APod().gpus(4).cores(8).request);
+  EXPECT_EQ(jobs[0].pods[2].traits->tenancy->gang_rules->size, 3);
+}
+
+TEST(Replay, CountsTheWorkThatPreemptionLoses) {
+  Replay replay{.nodes = {ANode("a").with_gpus(2)},
+                .facts = {Queue{.name = "owed", .guarantee = {{{QuotaKey::Kind::kGpu}, 2000}}}},
+                .jobs = {AJob(0, 7200, APod().gpus(2)), AJob(5370, 100, APod().gpus(1), "owed")},
+                .grace = kSecond * 30};
+  ReplayRun run = run_replay(replay, Replay::Order::kKerf);
+  EXPECT_THAT(StartsOf(run), ElementsAre(0, 5400, 5500));
+  EXPECT_EQ(run.end, kSecond * (5500 + 7200));
+  EXPECT_EQ(summarise(replay, run).gpu_hours_lost, 3);
+  replay.checkpoints = kSecond * 3600;
+  run = run_replay(replay, Replay::Order::kKerf);
+  EXPECT_EQ(run.end, kSecond * (5500 + 3600));
+  EXPECT_EQ(summarise(replay, run).gpu_hours_lost, 1);
+}
+
+TEST(Replay, FairnessFallsWhenOneTenantIsKeptFromItsShare) {
+  Replay replay{.nodes = {ANode("a").with_gpus(2)},
+                .jobs = {AJob(0, 1000, APod().gpus(2), "x"), AJob(0, 1000, APod().gpus(1), "y")}};
+  const ReplaySummary summary = summarise(replay, run_replay(replay, Replay::Order::kFifo));
+  EXPECT_NEAR(summary.by_queue[1].share_received, 0.5, 0.01);
+  EXPECT_NEAR(summary.fairness, 1.5 * 1.5 / (2 * 1.25), 0.01);
+}
+
+constexpr std::array<const char*, 4> kTenants = {"a", "b", "c", "none"};
+
+Replay AnyReplay() {
+  Replay replay{.engine = {.policy = OneIn(8) ? AnyOf(policy_names()) : "best-fit",
+                           .min_run_time = kSecond * 20 * Between(0, 1)},
+                .tells_durations = OneIn(2),
+                .grace = kSecond * Between(0, 20)};
+  for (const char* name : {"m", "n", "o"}) {
+    replay.nodes.push_back(ANode(name).with_gpus(4, OneIn(2) ? "T4" : "A100").cores(8));
+  }
+  replay.facts.emplace_back(
+      Queue{.name = "top", .limit = {{{QuotaKey::Kind::kGpu}, 1000LL * Between(8, 12)}}});
+  for (const std::string name : {"a", "b", "c"}) {
+    const QuotaKey key = OneIn(4) ? QuotaKey{QuotaKey::Kind::kModel, "a100"} : QuotaKey();
+    replay.facts.emplace_back(Queue{.name = name,
+                                    .parent = OneIn(2) ? "top" : "",
+                                    .guarantee = {{key, 1000 * Between(0, 4)}},
+                                    .limit = {{QuotaKey(), 1000 * Between(6, 12)}},
+                                    .weight = Between(1, 3),
+                                    .lends = name != "a" || OneIn(2)});
+  }
+  for (int left = Between(1, 40); left > 0; --left) {
+    APod pod =
+        OneIn(3) ? APod().share(100 * Between(1, 9)) : APod().gpus(OneIn(2) ? 1 : Between(0, 6));
+    pod.cores(Between(0, 4)).priority = OneIn(3) ? Between(0, 2) : 0;
+    replay.jobs.push_back(AJob(Between(0, 200), Between(0, 200), pod,
+                               kTenants.at(static_cast<std::size_t>(Between(0, 3)))));
+  }
+  RC_ASSERT(split_large_jobs(replay.jobs, replay.nodes).has_value());
+  return replay;
+}
+
+void CheckTheBooksAt(Millis time, const Replay& replay, const ReplayRun& run) {
+  std::map<std::string, std::int64_t> by_tenant;
+  std::vector<PlainBooks> books(replay.nodes.begin(), replay.nodes.end());
+  for (const PodRun& one : run.pods) {
+    if (!one.started || *one.started > time || *one.ended <= time) continue;
+    const Pod& pod = replay.jobs[one.job].pods[one.pod];
+    books[one.node].take(pod.request, one.gpus);
+    by_tenant[pod.traits->name_space] += pod.request.total_gpu().count();
+  }
+  for (const PlainBooks& node : books) RC_ASSERT(!node.is_over_committed());
+  for (const Fact& fact : std::views::reverse(replay.facts)) {
+    const auto& queue = std::get<Queue>(fact);
+    by_tenant[queue.parent] += by_tenant[queue.name];
+    RC_ASSERT(by_tenant[queue.name] <= queue.limit.at(QuotaKey()));
+  }
+}
+
+// No pod is tried again for the mere passing of time here, so one that an event fails to wake
+// stays.
+RC_GTEST_PROP(Replay, RunsEveryJobThatCouldRunAloneWithinEveryLimitAndGangsTogether, ()) {
+  const Replay replay = AnyReplay();
+  const ReplayRun run = run_replay(replay, Replay::Order::kKerf);
+  std::map<std::pair<std::uint32_t, Millis>, std::size_t> started_together;
+  for (const PodRun& pod : run.pods) {
+    if (!pod.started) continue;
+    CheckTheBooksAt(*pod.started, replay, run);
+    ++started_together[{pod.job, *pod.started}];
+  }
+  // With no grace period, a job can be evicted and start again at the moment of its first start.
+  for (const auto& [start, pods] : started_together) {
+    RC_ASSERT(pods % replay.jobs[start.first].pods.size() == 0U);
+  }
+  for (const auto& [job, why] : run.why_never) {
+    Replay alone = replay;
+    alone.jobs = {replay.jobs[job]};
+    RC_LOG() << job << ": " << why << '\n';
+    RC_ASSERT(!run_replay(alone, Replay::Order::kKerf).why_never.empty());
+  }
+  RC_ASSERT(StartsOf(run) == StartsOf(run_replay(replay, Replay::Order::kKerf)));
+}
+
+}  // namespace
+}  // namespace kerf::test

@@ -1,0 +1,110 @@
+#include "support/fault_simulation/simulated_node.h"
+
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "fakes/node/emulated_node.h"
+#include "k8s/json/json_text.h"
+#include "node/inventory/inventory_output.h"
+#include "node/inventory/node_labels.h"
+
+namespace kerf::test {
+namespace {
+
+// With the agent's round these stay just within what the scheduler allows for: ClusterView's
+// handover for a pod, and TierCapacity's lag of the kubelet for the Node.
+constexpr std::size_t kLongestPodLag = 1200;
+constexpr std::size_t kLongestNodeLag = 2500;
+constexpr Millis kAgentsRound{1000};
+constexpr Millis kBetweenNodeStatuses{10'000};
+
+}  // namespace
+
+int IndexOfGpu(const std::string& name) { return std::stoi(name.substr(name.rfind('-') + 1)); }
+
+SimulatedNode::SimulatedNode(const std::string& name, std::uint64_t seed)
+    : random_(seed, Random::Stream::kNodeOrder) {
+  std::vector<std::string> gpus(kGpus);
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    gpus[i] = fmt::format(R"({{"product":"Tesla T4","uuid":"GPU-{}-{}"}})", name, i);
+  }
+  JsonDocument document;
+  node_ = std::make_unique<EmulatedNode>(
+      name, *document.parse(fmt::format(R"({{"gpus":[{}]}})", fmt::join(gpus, ","))));
+  std::vector<std::string> labels;
+  for (const auto& [key, value] : node_labels(*node_->offering())) {
+    labels.push_back(json_string(key) + ':' + json_string(value));
+  }
+  report_.labels = fmt::format("{{{}}}", fmt::join(labels, ","));
+  // It never changes, since every pod is Kerf's and gets the GPUs that were chosen for it.
+  report_.inventory = inventory_json(*node_->offering(), node_->holders(), {});
+  make_agents_round();
+  report_.allocatable = node_->allocatable();
+}
+
+SimulatedNode::SimulatedNode(SimulatedNode&&) noexcept = default;
+SimulatedNode& SimulatedNode::operator=(SimulatedNode&&) noexcept = default;
+SimulatedNode::~SimulatedNode() = default;
+
+void SimulatedNode::send(PodNews news, Millis now) {
+  const Millis lag(static_cast<std::int64_t>(random_.below(kLongestPodLag)));
+  pod_watch_.emplace_back(now + lag, std::move(news));
+}
+
+void SimulatedNode::send_batch_allocatable(std::int64_t batch_cpu, Millis now) {
+  const Millis lag(static_cast<std::int64_t>(random_.below(kLongestNodeLag)));
+  node_watch_.emplace_back(now + lag, batch_cpu);
+}
+
+Result<> SimulatedNode::run(Millis now) {
+  for (; !node_watch_.empty() && node_watch_.front().first <= now; node_watch_.pop_front()) {
+    batch_allocatable_ = node_watch_.front().second;
+  }
+  Result<> outcome;
+  for (; !pod_watch_.empty() && pod_watch_.front().first <= now; pod_watch_.pop_front()) {
+    if (Result<> heard = hear(pod_watch_.front().second); !heard) outcome = std::move(heard);
+    agent_has_news_ = kubelet_has_news_ = true;
+  }
+  if (now >= next_round_) {
+    next_round_ = now + kAgentsRound;
+    kubelet_has_news_ |= agent_has_news_;
+    if (std::exchange(agent_has_news_, false)) make_agents_round();
+    if (!node_->holders().empty()) outcome = failed("a pod has other GPUs than Kerf chose for it");
+  }
+  if (now >= next_status_) {
+    next_status_ = now + kBetweenNodeStatuses;
+    if (std::exchange(kubelet_has_news_, false)) report_.allocatable = node_->allocatable();
+  }
+  return outcome;
+}
+
+Result<> SimulatedNode::hear(const PodNews& news) {
+  JsonDocument document;
+  const std::shared_ptr<const LocalPod> pod = decode_local_pod(*document.parse(news.pod), false);
+  if (news.is_gone) {
+    node_->remove_pod(pod->uid);
+    batch_by_pod_.erase(pod->uid);
+    return {};
+  }
+  node_->put_pod(pod);
+  if (!batch_by_pod_.emplace(pod->uid, news.batch_cpu).second) return {};
+
+  std::int64_t batch = 0;
+  for (const auto& [uid, amount] : batch_by_pod_) batch += amount;
+  if (news.batch_cpu > 0 && batch > batch_allocatable_) {
+    return failed("{} brings {} to {}, but the kubelet sees {}", pod->name, kBatchCpu, batch,
+                  batch_allocatable_);
+  }
+  if (const Result<> admitted = node_->admit(*pod); !admitted) {
+    return failed("the kubelet refuses {}: {}", pod->name, admitted.error().message);
+  }
+  return news.claim.empty() ? Result<>() : node_->prepare(*document.parse(news.claim));
+}
+
+void SimulatedNode::make_agents_round() {
+  node_->read_kubelet_books();
+  report_.devices = devices_by_slice(node_->pool_state("")).at(0);
+}
+
+}  // namespace kerf::test

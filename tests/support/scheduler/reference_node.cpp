@@ -1,0 +1,108 @@
+#include "support/scheduler/reference_node.h"
+
+#include <algorithm>
+
+#include "model/gpu_model.h"
+
+namespace kerf::test {
+
+PlainBooks::PlainBooks(const Node& of)
+    : node(of), cpu(of.cpu.count()), memory(of.memory.count()), slots(of.max_pods) {
+  for (const Gpu& one : of.gpus) {
+    gpu.push_back(one.healthy ? 1000 : 0);
+    mebibytes.push_back(one.memory.count() >> 20);
+  }
+}
+
+PlainBooks::PlainBooks(const Ledger& ledger, NodeId id) : PlainBooks(ledger.node(id)) {
+  for (const Booking& booking : ledger.bookings(id)) {
+    take({booking.cpu, booking.memory}, {});
+    for (const Slice& slice : booking.gpus) {
+      gpu.at(slice.gpu) -= slice.compute.count();
+      mebibytes.at(slice.gpu) -= slice.mebibytes;
+    }
+  }
+}
+
+void PlainBooks::take(const Request& request, GpuSet gpus) {
+  cpu -= request.cpu.count();
+  memory -= request.memory.count();
+  --slots;
+  for (const std::size_t position : gpus) {
+    gpu.at(position) -= request.gpu.each.count();
+    mebibytes.at(position) -= mebibytes_for(request, position);
+  }
+}
+
+std::int64_t PlainBooks::mebibytes_for(const Request& request, std::size_t position) const {
+  if (request.gpu.memory > Bytes()) return request.gpu.memory.count() >> 20;
+  return (node.gpus[position].memory.count() >> 20) * request.gpu.each.count() / 1000;
+}
+
+bool PlainBooks::is_over_committed() const {
+  const auto is_short = [](std::int64_t left) { return left < 0; };
+  return cpu < 0 || memory < 0 || slots < 0 || std::ranges::any_of(gpu, is_short) ||
+         std::ranges::any_of(mebibytes, is_short);
+}
+
+bool PlainBooks::accepts(const Request& request, std::size_t position) const {
+  return any_model_covers(request.models, node.gpus[position].product) &&
+         request.gpu.memory <= node.gpus[position].memory;
+}
+
+bool PlainBooks::can_use(const Request& request, std::size_t position) const {
+  return accepts(request, position) && gpu[position] >= request.gpu.each.count() &&
+         mebibytes[position] >= mebibytes_for(request, position);
+}
+
+bool PlainBooks::tolerates(const Request& request) const {
+  return tolerates_all(request.tolerations, node.taints);
+}
+
+bool PlainBooks::has_gpus_for(const Request& request) const {
+  int usable = 0;
+  for (std::size_t i = 0; i < gpu.size(); ++i) {
+    if (can_use(request, i)) ++usable;
+  }
+  return usable >= request.gpu.count;
+}
+
+bool PlainBooks::has_host_for(const Request& request) const {
+  return cpu >= request.cpu.count() && memory >= request.memory.count() && slots > 0;
+}
+
+bool PlainBooks::fits(const Request& request) const {
+  return tolerates(request) && has_gpus_for(request) && has_host_for(request);
+}
+
+Reason PlainReason(const std::vector<PlainBooks>& cluster, const Request& request) {
+  bool model_exists = request.gpu.is_none();
+  bool large_enough = false;
+  bool could_fit = false;
+  bool has_gpus = false;
+  PlainBooks total(Node{.max_pods = 0});
+  std::int64_t free_gpu = 0;
+  for (const PlainBooks& books : cluster) {
+    const PlainBooks empty(books.node);
+    model_exists |=
+        empty.has_gpus_for({.gpu = {1, kWholeGpu, request.gpu.memory}, .models = request.models});
+    large_enough |= empty.has_gpus_for(request) && empty.has_host_for(request);
+    could_fit |= empty.fits(request);
+    if (!books.tolerates(request)) continue;
+    has_gpus |= books.has_gpus_for(request);
+    total.cpu += books.cpu;
+    total.memory += books.memory;
+    total.slots += books.slots > 0 ? 1 : 0;
+    for (std::size_t i = 0; i < books.gpu.size(); ++i) {
+      if (books.accepts(request, i)) free_gpu += books.gpu[i];
+    }
+  }
+  if (!model_exists) return Reason::kNoSuchModel;
+  if (!could_fit) return large_enough ? Reason::kTainted : Reason::kTooLarge;
+  if (free_gpu < request.gpu.total().count()) return Reason::kGpuFull;
+  if (!total.has_host_for(request)) return Reason::kHostFull;
+  if (request.gpu.is_none()) return Reason::kHostFragmented;
+  return has_gpus ? Reason::kGpuStranded : Reason::kGpuFragmented;
+}
+
+}  // namespace kerf::test

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/reason.h"
+#include "scheduler/ledger/ledger.h"
+
+namespace kerf::test {
+
+// What is left on a node, worked out in the plainest way from names and sums. It shares no code
+// with NodeState or Shape, and its figures go negative where the node is over-committed.
+struct PlainBooks {
+  explicit PlainBooks(const Node& of);
+  PlainBooks(const Ledger& ledger, NodeId id);
+
+  void take(const Request& request, GpuSet gpus);
+
+  std::int64_t mebibytes_for(const Request& request, std::size_t position) const;
+  bool is_over_committed() const;
+  bool accepts(const Request& request, std::size_t position) const;
+  bool can_use(const Request& request, std::size_t position) const;
+  bool tolerates(const Request& request) const;
+  bool has_gpus_for(const Request& request) const;
+  bool has_host_for(const Request& request) const;
+  bool fits(const Request& request) const;
+
+  Node node;
+  std::int64_t cpu;
+  std::int64_t memory;
+  std::int64_t slots;
+  std::vector<std::int64_t> gpu;
+  std::vector<std::int64_t> mebibytes;
+};
+
+// Each Reason by its definition. REQUIRES: `request` fits no node.
+Reason PlainReason(const std::vector<PlainBooks>& cluster, const Request& request);
+
+}  // namespace kerf::test

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/refusal.h"
+#include "scheduler/engine.h"
+
+namespace kerf::test {
+
+// Manifests. Each `more` is the inside of a YAML map.
+std::string GpuNode(const std::string& name, int gpus, const std::string& labels = "",
+                    const std::string& model = "T4");
+std::string AQueue(const std::string& name, const std::string& spec);
+
+struct PodYaml {
+  std::string name;
+  std::string limits = "nvidia.com/gpu: 1";
+  std::string labels;
+  std::string annotations;
+  std::string spec;
+  std::string metadata;
+
+  PodYaml& gpus(int count) { return asking("nvidia.com/gpu: " + std::to_string(count)); }
+  PodYaml& share(int milli) { return asking("kerf.dev/gpu-milli: " + std::to_string(milli)); }
+  PodYaml& asking(std::string what) { return limits = std::move(what), *this; }
+  PodYaml& label(const std::string& more) { return labels += more + ", ", *this; }
+  PodYaml& note(const std::string& more) { return annotations += more + ", ", *this; }
+  PodYaml& with(const std::string& more) { return spec += more + ", ", *this; }
+  PodYaml& in(const std::string& queue) { return label("kerf.dev/queue: " + queue); }
+  PodYaml& priority(int value) { return with("priority: " + std::to_string(value)); }
+  PodYaml& lasting(const std::string& time) { return note("kerf.dev/run-time: " + time); }
+  PodYaml& of_namespace(const std::string& one) {
+    return metadata += "namespace: " + one + ", ", *this;
+  }
+  // By a claim of this name, in place of any other GPUs.
+  PodYaml& claiming(const std::string& claim) {
+    return asking("").with("resourceClaims: [{name: c, resourceClaimName: " + claim + "}]");
+  }
+  PodYaml& owned_by(const std::string& kind, const std::string& owner);
+  PodYaml& gang(const std::string& gang_name, int size);
+
+  std::string yaml() const;
+  // Named NAME-0, NAME-1 and so on.
+  std::vector<std::string> times(int count) const;
+};
+
+inline PodYaml P(std::string name) { return {std::move(name)}; }
+
+// An Engine with a clock and a driver that keeps what an API server would. Evicted pods stay until
+// they are ended.
+class TeamCluster {
+ public:
+  explicit TeamCluster(const std::vector<std::string>& objects,
+                       EngineOptions options = {"best-fit"});
+
+  // Each of these runs the engine until it rests.
+  void apply(const std::vector<std::string>& objects);
+  void apply(std::initializer_list<std::string> objects) { apply(std::vector(objects)); }
+  void apply(const PodYaml& pod) { apply(std::vector{pod.yaml()}); }
+  // Removes the pod of this name, and those named NAME-0, NAME-1 and so on.
+  void end(const std::string& name);
+  void end_the_evicted();
+  void wait(int seconds);
+  void tell(Event event);
+  // A new engine learns what is stored. Binds under way are lost.
+  void change_leader();
+
+  // Their binds are refused, or stay under way, until this is called without them.
+  void refuse_binds_of(std::set<std::string> names) { refused_ = std::move(names); }
+  void delay_binds_of(std::set<std::string> names) { delayed_ = std::move(names); }
+
+  // As end() names them. Evicted pods do not count.
+  int running(const std::string& name) const;
+  bool has_a_node(const std::string& name) const {
+    return pods_.contains(name) && pods_.at(name).resident;
+  }
+  std::set<std::string> nodes_of(const std::string& name) const;
+  // "NODE:GPUS", "waits: WHY", or of a reservation "used", "expired" or "reclaimed".
+  std::string state(const std::string& name) const { return pods_.at(name).state; }
+  Reason reason(const std::string& name) const { return pods_.at(name).why.reason; }
+  const kerf::Refusal& refusal(const std::string& name) const { return pods_.at(name).why; }
+  // All so far.
+  const std::set<std::string>& evicted() const { return evicted_; }
+
+  // As it is stored. Its devices are "POOL/DEVICE", in the order of its requests.
+  const DeviceClaim& claim(const std::string& name) const { return claims_.at("default/" + name); }
+  std::vector<std::string> devices_of(const std::string& name) const;
+
+  PodId id_of(const std::string& name) const { return pods_.at(name).id; }
+  QueueReport queue(const std::string& name);
+  std::optional<PlaceInLine> place_of(const std::string& name);
+  MilliGpu free_gpu() const;
+  Engine& engine() { return *engine_; }
+
+ private:
+  struct Stored {
+    PodId id;
+    Pod pod;
+    std::optional<Resident> resident;
+    std::string state;
+    kerf::Refusal why;
+    bool is_evicted = false;
+  };
+
+  std::vector<std::string> named(const std::string& name) const;
+  void read(const std::string& object);
+  void rest();
+  void remove(const std::string& name);
+  void release(DeviceClaim& claim, const std::vector<std::string>& users);
+  void carry_out(const Action& action);
+  void bind(const action::Bind& bind, Stored& stored);
+
+  EngineOptions options_;
+  std::optional<Engine> engine_;
+  Millis now_;
+  std::vector<Event> events_;
+  std::vector<Event> nodes_and_facts_;
+  std::map<std::string, Stored> pods_;
+  std::map<std::string, DeviceClaim> claims_;
+  std::vector<std::string> names_;  // By id.
+  std::set<std::string> refused_;
+  std::set<std::string> delayed_;
+  std::set<std::string> evicted_;
+};
+
+// Of a queue's report, in whole GPUs.
+double GpusIn(const Quantities& amounts);
+
+}  // namespace kerf::test

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "k8s/informers/cluster_view.h"
+#include "scheduler/engine.h"
+
+namespace kerf::test {
+
+// An Engine behind the live scheduler's ClusterView, with a clock and no API server.
+class ViewedCluster : private Api {
+ public:
+  explicit ViewedCluster(const std::vector<std::string>& objects = {});
+
+  // Each returns the actions that follow, as "POD NODE:GPUS" and "POD waits: WHY".
+  std::vector<std::string> apply(const std::string& object);
+  std::vector<std::string> remove_pod(const std::string& uid);
+  std::vector<std::string> remove_fact(const std::string& object);
+  std::vector<std::string> set_claims_served(bool is_served);
+
+  const Engine& engine() const { return engine_; }
+
+ private:
+  HttpClient::Ticket send(HttpRequest request, HttpClient::Callback on_done) override;
+  void cancel(HttpClient::Ticket /*ticket*/) override {}
+  Millis now() const override { return now_; }
+
+  std::vector<std::string> step();
+
+  Millis now_;
+  ClusterView view_{*this};
+  Engine engine_{{.policy = "best-fit", .count_nodes = true}};
+};
+
+// A pod whose UID is its name. The other arguments are the insides of YAML maps.
+std::string PodManifest(const std::string& scheduler, const std::string& name,
+                        const std::string& spec, const std::string& metadata = "",
+                        const std::string& status = "");
+
+}  // namespace kerf::test
