@@ -14,11 +14,11 @@ Result<> bind_all(const std::string& kubeconfig, std::size_t nodes, std::size_t 
   EventRecorder events(api, "bare", 0);
   for (std::size_t i = 0; i < pods; ++i) {
     const PodObject pod{.pod = {.name = fmt::format("pod-{}", i),
-                                .traits = Shared(Traits{.name_space = "default"})}};
+                                .constraints = Shared(PodConstraints{.name_space = "default"})}};
     const std::string node = fmt::format("node-{}", i % nodes);
     const GpuGrants grants = {{"main", {{"GPU-" + node + "-0", kWholeGpu, 15360}}}};
-    Notice notice =
-        notice_about(pod, true, "Successfully assigned " + pod.full_name() + " to " + node);
+    KubeEvent notice =
+        event_about(pod, true, "Successfully assigned " + pod.full_name() + " to " + node);
     notice.uid = pod.pod.name;
     binds.push(
         {[request = binding_request(pod, node, grants, {}, {})] { return std::optional(request); },

@@ -77,7 +77,7 @@ class Churn {
   void fill(int percent) {
     for (int refused = 0; allocated_ * 100 < capacity_ * percent && refused < 3;) {
       Pod pod = (*pods_)[random_.below(pods_->size())];
-      pod.traits = traits_;
+      pod.constraints = traits_;
       const PodId id(next_id_++);
       const GpuDemand gpu = pod.request.gpu;
       const bool is_placed = std::holds_alternative<action::Bind>(
@@ -91,8 +91,8 @@ class Churn {
   }
 
   const std::vector<Pod>* pods_;
-  Shared<Traits> traits_{Traits{
-      .tenancy = Shared(Tenancy{.controller = {"ReplicaSet", "r"}, .consent_to_move = true})}};
+  Shared<PodConstraints> traits_{PodConstraints{
+      .scheduling = Shared(SchedulingPolicy{.controller = {"ReplicaSet", "r"}, .movable = true})}};
   Random random_;
   Engine engine_;
   MilliGpu capacity_;
@@ -128,7 +128,7 @@ bool meets_the_target(const std::vector<Node>& nodes, const std::vector<Pod>& po
 }  // namespace kerf
 
 int main(int argc, char** argv) {
-  kerf::Findings findings;
+  kerf::InputExtras findings;
   const auto nodes =
       argc == 3 ? kerf::read_nodes(argv[1], findings) : kerf::bad_input("give NODES and PODS.");
   const auto pods =

@@ -97,8 +97,9 @@ void compare_on_odd_clusters(bool shifting) {
 double with_departures(const Experiment& setting, const std::string& policy, double load,
                        std::uint64_t seed) {
   const std::vector<Pod>& pods = setting.workloads.front().pods;
-  Engine engine({.policy = policy,
-                 .mix = is_told_the_workload(policy) ? std::optional(mix_of(pods)) : std::nullopt});
+  Engine engine(
+      {.policy = policy,
+       .mix = is_given_workload_mix(policy) ? std::optional(mix_of(pods)) : std::nullopt});
   Random random(seed, Random::Stream::kArrivals);
   std::vector<Node> nodes = setting.nodes;
   random.shuffle(nodes);
@@ -159,7 +160,7 @@ Result<bool> measure_all(std::span<char*> files) {
   Experiment setting{.nodes = generate_nodes(600, 7)};
   setting.workloads = {{"generated", generate_pods(setting.nodes, std::nullopt, 7)}};
   bool leads = compare_with_departures(setting);
-  Findings findings;
+  InputExtras findings;
   for (std::size_t i = 1; i < files.size(); ++i) {
     setting.nodes = KERF_TRY(read_nodes(files[0], findings));
     const std::string path = files[i];

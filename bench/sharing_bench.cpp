@@ -24,7 +24,7 @@ constexpr double kTargetMillis = 50;
 struct Case {
   const char* name;
   int gpus_each;
-  GangRules rules;
+  GangSpec rules;
   const char* model = "";
   std::size_t binds = kGangSize;
   bool evicts = false;
@@ -62,15 +62,16 @@ class Bench {
   double median_millis(const Case& one) {
     std::vector<double> times;
     for (int round = 0; round < (one.evicts ? 3 : kRounds); ++round) {
-      GangRules rules = one.rules;
+      GangSpec rules = one.rules;
       rules.size = kGangSize;
-      const Shared<Tenancy> tenancy(
-          Tenancy{.gang = "gangs/g", .gang_rules = Shared(rules), .may_preempt = one.evicts});
+      const Shared<SchedulingPolicy> scheduling(SchedulingPolicy{
+          .gang = "gangs/g", .gang_spec = Shared(rules), .may_preempt = one.evicts});
       const std::size_t first = next_id_;
       for (int i = 0; i < kGangSize; ++i) {
-        add_pod(
-            one.gpus_each, one.model,
-            {.name_space = "gangs", .uid = fmt::format("{:036}", next_id_), .tenancy = tenancy});
+        add_pod(one.gpus_each, one.model,
+                {.name_space = "gangs",
+                 .uid = fmt::format("{:036}", next_id_),
+                 .scheduling = scheduling});
       }
       const auto began = std::chrono::steady_clock::now();
       const std::vector<Action> actions = engine_.step(now_, std::exchange(events_, {}));
@@ -101,26 +102,26 @@ class Bench {
   void add_queues() {
     const auto gpus = [](std::int64_t count) { return Quantities{{QuotaKey(), 1000 * count}}; };
     for (int i = 0; i < kDepartments; ++i) {
-      events_.emplace_back(event::FactChanged{Queue{fmt::format("department-{}", i)}});
+      events_.emplace_back(event::ObjectChanged{Queue{fmt::format("department-{}", i)}});
     }
     for (int i = 0; i < kTeams; ++i) {
       const int running = i < 8000 % kTeams ? 33 : 32;
-      events_.emplace_back(event::FactChanged{Queue{fmt::format("team-{}", i),
-                                                    fmt::format("department-{}", i % kDepartments),
-                                                    gpus(24), gpus(i % 2 == 0 ? running : 64)}});
+      events_.emplace_back(event::ObjectChanged{
+          Queue{fmt::format("team-{}", i), fmt::format("department-{}", i % kDepartments), gpus(24),
+                gpus(i % 2 == 0 ? running : 64)}});
     }
-    events_.emplace_back(event::FactChanged{Queue{"gangs", "", gpus(9000)}});
+    events_.emplace_back(event::ObjectChanged{Queue{"gangs", "", gpus(9000)}});
   }
 
   void submit(int team, int gpus, const std::string& model) {
     add_pod(gpus, model, {.name_space = fmt::format("team-{}", team)});
   }
 
-  void add_pod(int gpus, const std::string& model, Traits traits) {
+  void add_pod(int gpus, const std::string& model, PodConstraints constraints) {
     Pod pod{.name = fmt::format("pod-{}", next_id_),
             .request = {MilliCpu(8000) * gpus, kGibibyte * 64 * gpus, GpuDemand::whole(gpus)},
             .created = now_,
-            .traits = Shared(std::move(traits))};
+            .constraints = Shared(std::move(constraints))};
     if (!model.empty()) pod.request.models = {model};
     events_.emplace_back(event::PodPending{PodId(next_id_++), std::move(pod)});
   }

@@ -66,21 +66,23 @@ Result<LoadedConfig> load_config_now(const ConfigSources& sources) {
 }
 
 // What the agent would offer, found without changing anything.
-Offering offering_of(const LoadedConfig& loaded, const DriverSession& driver) {
+NodeInventory offering_of(const LoadedConfig& loaded, const NvmlBackend& driver) {
   const AgentConfig& config = loaded.config;
   Faults faults;
   for (const Device& gpu : driver.discovery().gpus) {
     if (const auto fault = driver.probe(gpu.uuid)) faults[gpu.uuid] = *fault;
   }
-  Offering offering = Offering::of(config, driver.discovery(), faults,
-                                   choose_enforcement(config, check_driver_limits(config, &driver),
-                                                      check_limit_library(config)));
-  for (const auto& warnings : {loaded.warnings, offering.discovery.problems, offering.warnings()}) {
+  NodeInventory inventory =
+      NodeInventory::of(config, driver.discovery(), faults,
+                        choose_enforcement(config, check_driver_limits(config, &driver),
+                                           check_limit_library(config)));
+  for (const auto& warnings :
+       {loaded.warnings, inventory.discovery.problems, inventory.warnings()}) {
     for (const std::string& warning : warnings) {
       fmt::print(stderr, "warning: {}\n", printable(warning));
     }
   }
-  return offering;
+  return inventory;
 }
 
 class Inspect final : public Command {
@@ -95,9 +97,9 @@ class Inspect final : public Command {
   Result<> run() override {
     LoadedConfig loaded = KERF_TRY(load_config_now(*sources_));
     const auto session = KERF_TRY(open_driver(loaded.config));
-    const Offering offering = offering_of(loaded, *session);
-    return write_to_stdout(output_ == "json" ? inspection_json(offering)
-                                             : inspection_table(offering));
+    const NodeInventory inventory = offering_of(loaded, *session);
+    return write_to_stdout(output_ == "json" ? inspection_json(inventory)
+                                             : inspection_table(inventory));
   }
 
  private:

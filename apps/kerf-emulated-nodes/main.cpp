@@ -31,8 +31,8 @@ nlohmann::json describe_node(const Json& machine) {
   for (const std::string& devices : devices_by_slice(node.pool_state(""))) {
     slices.push_back(nlohmann::json::parse(devices));
   }
-  return {{"inventory", inventory_json(*node.offering(), std::nullopt, {})},
-          {"labels", node_labels(*node.offering())},
+  return {{"inventory", inventory_json(*node.inventory(), std::nullopt, {})},
+          {"labels", node_labels(*node.inventory())},
           {"capacity", node.capacity()},
           {"slices", slices}};
 }

@@ -59,12 +59,12 @@ void AnswerFlags::declare(Flags& flags) {
   flags.toggle("--all", all_, "Show every row of a long table");
 }
 
-Result<> AnswerFlags::print(const Answer& answer) const {
+Result<> AnswerFlags::print(const CommandOutput& answer) const {
   constexpr std::size_t kMostRows = 30;
-  if (output_ == "json") return write_to_stdout(answer_as_json(answer));
-  if (output_ == "csv") return write_to_stdout(answer_as_csv(answer));
+  if (output_ == "json") return write_to_stdout(output_as_json(answer));
+  if (output_ == "csv") return write_to_stdout(output_as_csv(answer));
   return write_to_stdout(
-      answer_as_text(answer, all_ ? std::numeric_limits<std::size_t>::max() : kMostRows));
+      output_as_text(answer, all_ ? std::numeric_limits<std::size_t>::max() : kMostRows));
 }
 
 }  // namespace kerf

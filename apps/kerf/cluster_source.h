@@ -31,7 +31,7 @@ class ClusterSource {
   Result<> connect();
   // These REQUIRE: connect() has succeeded.
   ApiClient& api() { return *api_; }
-  Mirror& mirror() { return *mirror_; }
+  ClusterMirror& mirror() { return *mirror_; }
 
  private:
   ClusterFlags cluster_;
@@ -40,14 +40,14 @@ class ClusterSource {
   std::string home_ = "default";
   std::string scheduler_;
   std::optional<ApiClient> api_;
-  std::optional<Mirror> mirror_;
+  std::optional<ClusterMirror> mirror_;
 };
 
 // How an Answer is printed.
 class AnswerFlags {
  public:
   void declare(Flags& flags);
-  Result<> print(const Answer& answer) const;
+  Result<> print(const CommandOutput& answer) const;
 
  private:
   std::string output_ = "table";

@@ -47,12 +47,12 @@ class ServeDashboard final : public Command {
     if (!source_.name_space().empty()) {
       return bad_input("the dashboard shows all namespaces. Use its filter in place of -n.");
     }
-    std::unique_ptr<Gatekeeper> gatekeeper;
+    std::unique_ptr<Authorizer> authorizer;
     if (requires_token_ || !is_loopback(listen_)) {
-      gatekeeper = std::make_unique<Gatekeeper>(KERF_TRY(source_.access()).endpoint);
+      authorizer = std::make_unique<Authorizer>(KERF_TRY(source_.access()).endpoint);
     }
-    Dashboard dashboard(std::move(gatekeeper), !source_.is_a_file());
-    dashboard.show(std::make_shared<Picture>(KERF_TRY(source_.snapshot())));
+    Dashboard dashboard(std::move(authorizer), !source_.is_a_file());
+    dashboard.show(std::make_shared<ClusterOverview>(KERF_TRY(source_.snapshot())));
 
     const std::atomic<bool>& stop = daemon_.start();
     HttpServer server = KERF_TRY(
@@ -74,7 +74,7 @@ class ServeDashboard final : public Command {
   void follow(Dashboard& dashboard, const std::atomic<bool>& stop) {
     constexpr Millis kAtMostEvery{1000};
     constexpr Millis kAtLeastEvery{30'000};
-    Mirror& mirror = source_.mirror();
+    ClusterMirror& mirror = source_.mirror();
     std::uint64_t drawn = mirror.version();
     Millis drawn_at = steady_now();
     for (Millis pause = kAtMostEvery; !stop; mirror.poll(Millis(100))) {
@@ -86,7 +86,7 @@ class ServeDashboard final : public Command {
         continue;
       }
       drawn = mirror.version();
-      dashboard.show(std::make_shared<Picture>(mirror.snapshot()));
+      dashboard.show(std::make_shared<ClusterOverview>(mirror.snapshot()));
       drawn_at = steady_now();
       pause = std::max((drawn_at - began) * 3, kAtMostEvery);
     }

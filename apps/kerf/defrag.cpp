@@ -28,7 +28,7 @@ class Defrag final : public Command {
                  "Let waiting pods run; also free GPUs; also free nodes");
     flags.toggle("--relieve", relieves_, "Also move pods off nodes whose measured load is high");
     flags.text("--max-moves", "N|N%", most_moves_, "Of all pods; a percentage allows at least 10");
-    flags.toggle("--assume-movable", rules_.assumes_consent,
+    flags.toggle("--assume-movable", rules_.assumes_movable,
                  "Also plan with Jobs' and other schedulers' pods");
     flags.toggle("--change-models", rules_.changes_models,
                  "Let a pod move to any GPU model that it accepts");
@@ -46,7 +46,7 @@ class Defrag final : public Command {
 
   Result<> run() override {
     rules_.name_space = source_.name_space();
-    rules_.rest = KERF_TRY(parse_duration_flag("--rest", rest_));
+    rules_.cooldown = KERF_TRY(parse_duration_flag("--rest", rest_));
     move_timeout_ = KERF_TRY(parse_duration_flag("--timeout", timeout_));
     KERF_TRY(most_moves_among(0));
     if (!applies_) {
@@ -54,7 +54,7 @@ class Defrag final : public Command {
       return plan().map([](const std::vector<Migration>& /*moves*/) {});
     }
     if (source_.is_a_file()) return bad_input("--apply needs a cluster, not a snapshot.");
-    if (rules_.assumes_consent) {
+    if (rules_.assumes_movable) {
       return bad_input("--assume-movable only shows a plan, so it cannot go with --apply.");
     }
     const Millis period =
@@ -73,7 +73,7 @@ class Defrag final : public Command {
     };
     const Millis between_moves(60'000 / static_cast<std::int64_t>(moves_per_minute_));
     Migrator migrator(source_.api(), source_.mirror(),
-                      {rules_.name_space, between_moves, rules_.rest, tell, should_stop});
+                      {rules_.name_space, between_moves, rules_.cooldown, tell, should_stop});
     if (period_.empty()) return plan_and_apply(migrator);
     do {
       if (const Result<> done = plan_and_apply(migrator); !done) {
@@ -97,27 +97,27 @@ class Defrag final : public Command {
   // Prints it too.
   Result<std::vector<Migration>> plan() {
     const Snapshot snapshot = KERF_TRY(source_.snapshot());
-    Trial trial(snapshot);
-    trial.catch_up();
+    DryRun dry_run(snapshot);
+    dry_run.catch_up();
     rules_.first_unplaced = PodId(snapshot.running.size());
-    const DefragGoals goals{pods_that_want_room(trial.books()), goal_ != "pods", goal_ == "all",
+    const DefragGoals goals{pods_that_want_room(dry_run.books()), goal_ != "pods", goal_ == "all",
                             relieves_};
-    const DefragPlan plan = plan_defrag(trial.books(), goals, rules_,
+    const DefragPlan plan = plan_defrag(dry_run.books(), goals, rules_,
                                         KERF_TRY(most_moves_among(snapshot.running.size())));
-    const Answer answer = describe_plan(trial, plan);
+    const CommandOutput answer = describe_plan(dry_run, plan);
     if (period_.empty()) KERF_TRY(output_.print(answer));
-    if (!period_.empty() && !plan.gains.empty()) log::info("{}", answer.summary.front());
+    if (!period_.empty() && !plan.steps.empty()) log::info("{}", answer.summary.front());
     std::vector<Migration> migrations;
-    for (const Gain& gain : plan.gains) {
+    for (const DefragStep& gain : plan.steps) {
       for (const Move& move : gain.moves) {
-        const Resident& pod = snapshot.running[move.pod.index()];
-        const Node& node = trial.ledger().node(move.to);
+        const BoundPod& pod = snapshot.running[move.pod.index()];
+        const Node& node = dry_run.ledger().node(move.to);
         Migration& migration =
-            migrations.emplace_back(Migration{.name_space = pod.traits->name_space,
+            migrations.emplace_back(Migration{.name_space = pod.constraints->name_space,
                                               .pod = pod.name,
-                                              .pod_uid = pod.traits->uid,
+                                              .pod_uid = pod.constraints->uid,
                                               .node = node.name,
-                                              .reason = describe_gain(trial, gain),
+                                              .reason = describe_step(dry_run, gain),
                                               .timeout = move_timeout_});
         for (const std::size_t gpu : move.to_gpus) {
           migration.gpu_uuids.push_back(node.gpus[gpu].uuid);
@@ -132,7 +132,7 @@ class Defrag final : public Command {
     // So that the plan sees how those have ended.
     if (!migrator.pause(Millis(500))) return {};
     if (!source_.mirror().is_current()) return failed("not in step with the API server.");
-    rules_.resting_controllers = migrator.resting_controllers();
+    rules_.controllers_in_cooldown = migrator.controllers_in_cooldown();
     const std::vector<Migration> migrations = KERF_TRY(plan());
     for (const Migration& migration : migrations) KERF_TRY(migrator.carry_out(migration));
     return {};
@@ -148,7 +148,7 @@ class Defrag final : public Command {
   Millis move_timeout_;
   std::string period_;
   std::string listen_;
-  MobilityRules rules_;
+  MovabilityRules rules_;
   ClusterSource source_;
   AnswerFlags output_;
   Daemon daemon_;

@@ -15,7 +15,7 @@ class Doctor final : public Command {
     cluster_.declare(flags);
     flags.text("-n,--namespace", "NAME", options_.name_space,
                "Kerf's namespace. By default, where Kerf is found, or else kerf-system");
-    flags.text("--trial-namespace", "NAME", options_.trial_namespace,
+    flags.text("--trial-namespace", "NAME", options_.dry_run_namespace,
                "Where to try the webhook, with a dry run of a GPU pod");
     flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The form of the result");
     flags.examples({"kerf doctor                            # before or after helm install",
@@ -34,8 +34,8 @@ class Doctor final : public Command {
 
  private:
   std::string format(const doctor::Findings& findings) const {
-    if (output_ == "json") return answer_as_json(findings_as_answer(findings));
-    if (output_ == "csv") return answer_as_csv(findings_as_answer(findings));
+    if (output_ == "json") return output_as_json(findings_as_output(findings));
+    if (output_ == "csv") return output_as_csv(findings_as_output(findings));
     return findings_as_text(findings);
   }
 

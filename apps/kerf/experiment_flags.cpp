@@ -32,7 +32,7 @@ std::string workload_name(const std::string& path, std::span<const std::string> 
   return std::ranges::count(all, stem(path), stem) == 1 ? stem(path).string() : path;
 }
 
-Result<> read_files(const ExperimentFlags& flags, Experiment& experiment, Findings& findings) {
+Result<> read_files(const ExperimentFlags& flags, Experiment& experiment, InputExtras& findings) {
   Warnings& warnings = findings.warnings;
   if (flags.nodes.empty() || flags.pods.empty()) return bad_input("give both --nodes and --pods.");
   experiment.nodes = KERF_TRY(read_nodes(flags.nodes, findings));
@@ -46,9 +46,9 @@ Result<> read_files(const ExperimentFlags& flags, Experiment& experiment, Findin
   for (Workload& workload : experiment.workloads) {
     std::vector<Pod*> pods;
     for (Pod& pod : workload.pods) {
-      if (!pod.traits->device_claims.empty()) pods.push_back(&pod);
+      if (!pod.constraints->resource_claims.empty()) pods.push_back(&pod);
     }
-    std::ranges::move(count_in_claims(experiment.nodes, findings.facts, pods),
+    std::ranges::move(count_in_claims(experiment.nodes, findings.objects, pods),
                       std::back_inserter(warnings));
   }
   if (experiment.capacity() == MilliGpu()) {
@@ -90,13 +90,13 @@ Result<> ExperimentFlags::read_into(Experiment& experiment) const {
   std::vector<std::string> inputs = pods;
   inputs.insert(inputs.end(), {nodes, mix});
   KERF_TRY(check_outputs({placements, curves, report}, std::move(inputs)));
-  Findings findings;
+  InputExtras findings;
   experiment.shuffle = shuffle;
   if (nodes.empty() && pods.empty()) {
     use_generated_cluster(experiment);
   } else {
     KERF_TRY(read_files(*this, experiment, findings));
-    experiment.facts = std::move(findings.facts);
+    experiment.objects = std::move(findings.objects);
   }
   if (!load.empty()) experiment.load_ppm = KERF_TRY(parse_load_ppm(load));
   if (!mix.empty()) {

@@ -21,9 +21,9 @@ class Explain final : public Command {
     if (pod_.empty()) return bad_input("name a pod.");
     const Snapshot snapshot = KERF_TRY(source_.snapshot());
     const PodId id = KERF_TRY(source_.find_pod(snapshot, pod_));
-    Trial trial(snapshot);
-    trial.catch_up();
-    return output_.print(explain_pod(trial, id));
+    DryRun dry_run(snapshot);
+    dry_run.catch_up();
+    return output_.print(explain_pod(dry_run, id));
   }
 
  private:

@@ -136,7 +136,7 @@ class ReplayCommand final : public Command {
   }
 
   Result<> read_files() {
-    Findings findings;
+    InputExtras findings;
     replay_.nodes = KERF_TRY(read_nodes(nodes_, findings));
     for (const std::string& path : queues_) KERF_TRY(read_queues(path, findings));
     replay_.jobs = KERF_TRY(read_jobs(jobs_, findings));
@@ -144,22 +144,22 @@ class ReplayCommand final : public Command {
     for (TimedJob& job : replay_.jobs) {
       for (Pod& pod : job.pods) pods.push_back(&pod);
     }
-    std::ranges::move(count_in_claims(replay_.nodes, findings.facts, pods),
+    std::ranges::move(count_in_claims(replay_.nodes, findings.objects, pods),
                       std::back_inserter(findings.warnings));
     KERF_TRY(speed_up(replay_.jobs, rate_));
     KERF_TRY(split_large_jobs(replay_.jobs, replay_.nodes));
     if (!usage_file_.empty() && usage_file_ != "generated") {
       KERF_TRY(read_series(findings.warnings));
     }
-    replay_.facts = std::move(findings.facts);
+    replay_.objects = std::move(findings.objects);
     // One file may have been read for several things.
     std::set<std::string> seen;
     for (Pod& reservation : findings.reservations) {
-      if (seen.insert(reservation.traits->uid).second) {
+      if (seen.insert(reservation.constraints->uid).second) {
         replay_.reservations.push_back(std::move(reservation));
       }
     }
-    std::ranges::move(doubts_about_queues(replay_), std::back_inserter(findings.warnings));
+    std::ranges::move(queue_warnings(replay_), std::back_inserter(findings.warnings));
     print_warnings(findings.warnings);
     return {};
   }

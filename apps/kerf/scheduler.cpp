@@ -48,26 +48,26 @@ class Schedule final : public Command {
     flags.number("--hot-memory-percent", 1, 100, hot_memory_percent_, "Likewise");
     flags.choice("--load-statistic", {kStatisticNames.begin(), kStatisticNames.end()}, statistic_,
                  "Of the agent's recent samples");
-    flags.toggle("--tiers", options_.driver.keeps_tiers,
+    flags.toggle("--tiers", options_.driver.manages_tiers,
                  "Advertise the mid and batch capacity that agents reclaim");
     sharing_.declare(flags);
-    flags.toggle("--enqueue-volcano-groups", options_.driver.lets_in_volcano_groups,
+    flags.toggle("--enqueue-volcano-groups", options_.driver.enqueues_volcano_groups,
                  "Set a Volcano PodGroup to Inqueue if its job names Kerf as the scheduler");
-    flags.toggle("--enqueue-all-volcano-groups", options_.driver.lets_in_all_volcano_groups,
+    flags.toggle("--enqueue-all-volcano-groups", options_.driver.enqueues_all_volcano_groups,
                  "Do that whatever the job names, in a cluster without Volcano's scheduler");
     daemon_.declare(flags);
   }
 
   Result<> run() override {
     if (!mix_.empty()) {
-      Findings findings;
+      InputExtras findings;
       options_.driver.engine.mix = KERF_TRY(read_pods(mix_, findings).map(mix_of));
       print_warnings(findings.warnings);
     }
     lease_.candidate = name_of_this_process();
     lease_.duration = Millis(1000 * static_cast<std::int64_t>(lease_seconds_));
     if (leader_elect_) options_.lease = lease_;
-    options_.driver.keeping_place = {lease_.name_space, lease_.name};
+    options_.driver.config_maps = {lease_.name_space, lease_.name};
     KERF_TRY(sharing_.apply_to(options_.driver.engine));
     options_.events_per_second = static_cast<std::int64_t>(events_per_second_);
     if (is_load_aware_) {

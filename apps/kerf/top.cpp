@@ -17,8 +17,8 @@ class Top final : public Command {
 
   Result<> run() override {
     const Snapshot snapshot = KERF_TRY(source_.snapshot());
-    Trial trial(snapshot);
-    return output_.print(top_of(trial, ClusterUsage(trial), source_.name_space()));
+    DryRun dry_run(snapshot);
+    return output_.print(top_of(dry_run, ClusterUsage(dry_run), source_.name_space()));
   }
 
  private:

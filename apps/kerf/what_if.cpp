@@ -53,7 +53,7 @@ class WhatIf final : public Command {
       Snapshot added =
           KERF_TRY(read_submission(path, snapshot_, source_.home(), findings_.warnings));
       std::ranges::move(added.nodes, std::back_inserter(scenario_.nodes));
-      std::ranges::move(added.facts, std::back_inserter(scenario_.facts));
+      std::ranges::move(added.objects, std::back_inserter(scenario_.objects));
       std::ranges::move(added.waiting, std::back_inserter(scenario_.pods));
       std::ranges::move(added.priority_classes, std::back_inserter(snapshot_.priority_classes));
     }
@@ -63,9 +63,9 @@ class WhatIf final : public Command {
       if (nodes.size() > 1) {
         return bad_input("{} has {} nodes, but --nodes-needed takes one.", how_few_, nodes.size());
       }
-      scenario_.how_few_of = nodes.front();
-      std::ranges::move(slices_for(nodes.front(), nodes.front(), findings_.facts),
-                        std::back_inserter(scenario_.facts));
+      scenario_.nodes_needed_like = nodes.front();
+      std::ranges::move(slices_for(nodes.front(), nodes.front(), findings_.objects),
+                        std::back_inserter(scenario_.objects));
     }
     print_warnings(findings_.warnings);
     return output_.print(KERF_TRY(what_if(snapshot_, scenario_)));
@@ -108,12 +108,12 @@ class WhatIf final : public Command {
     }
     for (const Node& kind : kinds) {
       const bool is_of_the_cluster = std::ranges::count(snapshot_.nodes, kind) > 0;
-      const std::vector<Fact> slices =
-          slices_for(kind, kind, is_of_the_cluster ? snapshot_.facts : findings_.facts);
+      const std::vector<ClusterObject> slices =
+          slices_for(kind, kind, is_of_the_cluster ? snapshot_.objects : findings_.objects);
       for (std::size_t i = 0; i < count; ++i) {
         scenario_.nodes.push_back(another_like(kind, scenario_.nodes.size() + 1));
         std::ranges::move(slices_for(scenario_.nodes.back(), kind, slices),
-                          std::back_inserter(scenario_.facts));
+                          std::back_inserter(scenario_.objects));
       }
     }
     return {};
@@ -127,7 +127,7 @@ class WhatIf final : public Command {
   AnswerFlags output_;
   Scenario scenario_;
   Snapshot snapshot_;
-  Findings findings_;
+  InputExtras findings_;
 };
 
 }  // namespace

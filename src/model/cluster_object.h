@@ -38,23 +38,23 @@ struct StorageSpec {
   bool operator==(const StorageSpec&) const = default;
 };
 
-struct Claim {
+struct VolumeClaim {
   std::string name;
   std::string uid;
   std::string version;
   std::string owner_uid;
   StorageSpec spec;
-  Selector volume_selector;
+  LabelSelector volume_selector;
   std::string volume;
   bool bound = false;
   std::string selected_node;
   bool one_pod_only = false;
   bool unusable = false;  // It has lost its volume, or is being deleted.
 
-  bool operator==(const Claim&) const = default;
+  bool operator==(const VolumeClaim&) const = default;
 };
 
-struct Volume {
+struct PersistentVolume {
   std::string name;
   std::string version;
   Labels labels;
@@ -62,62 +62,62 @@ struct Volume {
   std::string claim;
   std::string claim_uid;
   bool available = false;
-  std::optional<std::vector<NodeTerm>> nodes;
+  std::optional<std::vector<NodeSelectorTerm>> nodes;
   // For each label that places it in a zone or region, the labels by which a node may say the same.
-  std::vector<std::vector<NodeTerm>> zones;
+  std::vector<std::vector<NodeSelectorTerm>> zones;
   std::string driver;
   std::string id;
 
-  bool operator==(const Volume&) const = default;
+  bool operator==(const PersistentVolume&) const = default;
 };
 
 struct StorageClass {
   std::string name;
   std::string provisioner;  // Empty if it provisions nothing.
-  bool waits_for_pod = false;
-  std::vector<NodeTerm> nodes;  // Empty: all.
+  bool waits_for_first_consumer = false;
+  std::vector<NodeSelectorTerm> nodes;  // Empty: all.
 
   bool operator==(const StorageClass&) const = default;
 };
 
-struct StorageDriver {
+struct CsiDriver {
   std::string name;
   bool reports_capacity = false;
   bool must_be_installed = false;  // Its volumes rule out the nodes that do not list it.
 
-  bool operator==(const StorageDriver&) const = default;
+  bool operator==(const CsiDriver&) const = default;
 };
 
 struct StorageCapacity {
   std::string name;
   std::string storage_class;
   Bytes largest_volume;
-  std::optional<Selector> nodes;  // Absent: none.
+  std::optional<LabelSelector> nodes;  // Absent: none.
 
   bool operator==(const StorageCapacity&) const = default;
 };
 
-struct AttachLimits {
+struct CsiNode {
   std::string name;  // The node's.
   std::map<std::string, std::int64_t> by_driver;
   std::vector<std::string> drivers;  // All that are installed on the node, with or without a limit.
 
-  bool operator==(const AttachLimits&) const = default;
+  bool operator==(const CsiNode&) const = default;
 };
 
 // A volume that is attached to a node, perhaps still after its pod has gone.
-struct Attachment {
+struct VolumeAttachment {
   std::string name;
   std::string node;
   std::string volume;
 
-  bool operator==(const Attachment&) const = default;
+  bool operator==(const VolumeAttachment&) const = default;
 };
 
 // A gang's rules, where an object of their own gives them.
 struct PodGroup {
   std::string name;  // "namespace/name@SYSTEM", as several systems have this kind.
-  GangRules rules;
+  GangSpec spec;
   std::string problem;  // A sentence, if it cannot be honoured.
 
   bool operator==(const PodGroup&) const = default;
@@ -125,15 +125,15 @@ struct PodGroup {
 
 struct DisruptionBudget {
   std::string name;
-  std::optional<Selector> pods;  // Absent: none.
+  std::optional<LabelSelector> pods;  // Absent: none.
   std::int64_t allowed = 0;
 
   bool operator==(const DisruptionBudget&) const = default;
 };
 
-using Fact =
-    std::variant<Namespace, Claim, Volume, StorageClass, StorageDriver, StorageCapacity,
-                 AttachLimits, Attachment, Queue, PodGroup, DisruptionBudget, NodeLoad, DeviceSlice,
-                 DeviceClass, DeviceClaim, DeviceClaimTemplate, DeviceTaintRule>;
+using ClusterObject =
+    std::variant<Namespace, VolumeClaim, PersistentVolume, StorageClass, CsiDriver, StorageCapacity,
+                 CsiNode, VolumeAttachment, Queue, PodGroup, DisruptionBudget, NodeLoad,
+                 ResourceSlice, DeviceClass, ResourceClaim, ResourceClaimTemplate, DeviceTaintRule>;
 
 }  // namespace kerf

@@ -20,7 +20,7 @@ struct PartialSet {
 
   PartialSet with(std::size_t position, const SetCandidate& candidate) const {
     const std::vector<std::int64_t>& closeness = candidate.closeness;
-    PartialSet larger{inside + candidate.head_start, plenty + candidate.plenty,
+    PartialSet larger{inside + candidate.closeness_to_required, plenty + candidate.same_model_count,
                       std::reduce(closeness.begin(), closeness.end(), touched), members};
     for (const std::size_t member : members) larger.inside += closeness[member];
     larger.members.insert(std::ranges::upper_bound(larger.members, position), position);

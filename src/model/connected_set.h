@@ -14,9 +14,9 @@ constexpr std::int32_t closeness_of(int nvlinks, bool same_model, int pcie_dista
 
 // A free GPU that could be one of a set.
 struct SetCandidate {
-  std::vector<std::int64_t> closeness;  // To each candidate; 0 to itself.
-  std::int64_t head_start = 0;          // Its closeness to GPUs that are in the set anyway.
-  std::int64_t plenty = 0;              // How many of the candidates are of its model.
+  std::vector<std::int64_t> closeness;     // To each candidate; 0 to itself.
+  std::int64_t closeness_to_required = 0;  // Its closeness to GPUs that are in the set anyway.
+  std::int64_t same_model_count = 0;       // How many of the candidates are of its model.
 };
 
 // The ascending positions of the `size` best-connected candidates, or of all if they are too few.

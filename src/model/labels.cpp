@@ -17,35 +17,35 @@ const std::string* Labels::find(std::string_view key) const {
 }
 
 bool Requirement::is_met_by(const std::string* value) const {
-  if (value == nullptr) return test == Test::kNotIn || test == Test::kDoesNotExist;
-  if (test == Test::kExists || test == Test::kDoesNotExist) return test == Test::kExists;
-  if (test == Test::kIn || test == Test::kNotIn) {
-    return (std::ranges::find(values, *value) != values.end()) == (test == Test::kIn);
+  if (value == nullptr) return op == Operator::kNotIn || op == Operator::kDoesNotExist;
+  if (op == Operator::kExists || op == Operator::kDoesNotExist) return op == Operator::kExists;
+  if (op == Operator::kIn || op == Operator::kNotIn) {
+    return (std::ranges::find(values, *value) != values.end()) == (op == Operator::kIn);
   }
   std::int64_t number = 0;
   std::int64_t bound = 0;
   return values.size() == 1 && absl::SimpleAtoi(*value, &number) &&
          absl::SimpleAtoi(values.front(), &bound) &&
-         (test == Test::kAbove ? number > bound : number < bound);
+         (op == Operator::kAbove ? number > bound : number < bound);
 }
 
-bool Selector::matches(const Labels& labels) const {
+bool LabelSelector::matches(const Labels& labels) const {
   return std::ranges::all_of(requirements, [&labels](const Requirement& requirement) {
     return requirement.is_met_by(labels.find(requirement.key));
   });
 }
 
-bool NodeTerm::matches(const std::string& node_name, const Labels& node_labels) const {
+bool NodeSelectorTerm::matches(const std::string& node_name, const Labels& node_labels) const {
   if (labels.requirements.empty() && name.empty()) return false;
   return labels.matches(node_labels) && std::ranges::all_of(name, [&](const Requirement& one) {
            return one.is_met_by(&node_name);
          });
 }
 
-bool any_matches(const std::vector<NodeTerm>& terms, const std::string& node_name,
+bool any_matches(const std::vector<NodeSelectorTerm>& terms, const std::string& node_name,
                  const Labels& node_labels) {
   return std::ranges::any_of(
-      terms, [&](const NodeTerm& term) { return term.matches(node_name, node_labels); });
+      terms, [&](const NodeSelectorTerm& term) { return term.matches(node_name, node_labels); });
 }
 
 }  // namespace kerf

@@ -26,10 +26,10 @@ class Labels {
 };
 
 struct Requirement {
-  enum class Test : std::uint8_t { kIn, kNotIn, kExists, kDoesNotExist, kAbove, kBelow };
+  enum class Operator : std::uint8_t { kIn, kNotIn, kExists, kDoesNotExist, kAbove, kBelow };
 
   std::string key;
-  Test test = Test::kIn;
+  Operator op = Operator::kIn;
   std::vector<std::string> values;
 
   // `value` is null where there is no such label.
@@ -39,25 +39,25 @@ struct Requirement {
 };
 
 // All of its requirements, so an empty one matches everything.
-struct Selector {
+struct LabelSelector {
   std::vector<Requirement> requirements;
 
   bool matches(const Labels& labels) const;
 
-  bool operator==(const Selector&) const = default;
+  bool operator==(const LabelSelector&) const = default;
 };
 
 // Unlike a Selector, an empty term matches no node.
-struct NodeTerm {
-  Selector labels;
+struct NodeSelectorTerm {
+  LabelSelector labels;
   std::vector<Requirement> name;
 
   bool matches(const std::string& node_name, const Labels& node_labels) const;
 
-  bool operator==(const NodeTerm&) const = default;
+  bool operator==(const NodeSelectorTerm&) const = default;
 };
 
-bool any_matches(const std::vector<NodeTerm>& terms, const std::string& node_name,
+bool any_matches(const std::vector<NodeSelectorTerm>& terms, const std::string& node_name,
                  const Labels& node_labels);
 
 }  // namespace kerf

@@ -31,26 +31,26 @@ struct Pod {
   std::int32_t priority = 0;
   Millis created;
   std::optional<Hold> hold;
-  Shared<Traits> traits;
+  Shared<PodConstraints> constraints;
   std::string nominated_node;  // Is tried first.
 
   bool operator==(const Pod&) const = default;
 };
 
 // A pod that has a node, whoever chose it.
-struct Resident {
+struct BoundPod {
   std::string node;
   Request request;
   std::vector<std::string> gpu_uuids;  // Part by part. Empty if nobody recorded which GPUs it has.
-  Shared<Traits> traits;
+  Shared<PodConstraints> constraints;
   bool starting = false;  // It has no `gpu_uuids`, and may be getting its GPUs just now.
   std::int32_t priority = 0;
   Millis since;  // When it got its node.
-  Shared<Admission> admission;
+  Shared<BindingRecord> binding_record;
   std::string name;
   bool pending = false;  // Its phase is still Pending, so no disruption budget protects it.
 
-  bool operator==(const Resident&) const = default;
+  bool operator==(const BoundPod&) const = default;
 };
 
 }  // namespace kerf

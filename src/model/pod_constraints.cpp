@@ -2,10 +2,10 @@
 
 namespace kerf {
 
-Shared<Traits> with_new_claims(const Shared<Traits>& traits) {
-  if (traits->device_claims.empty()) return traits;
-  Traits renewed = *traits;
-  for (DeviceClaimUse& use : renewed.device_claims) use.imagined = !use.pattern.empty();
+Shared<PodConstraints> with_synthetic_claims(const Shared<PodConstraints>& constraints) {
+  if (constraints->resource_claims.empty()) return constraints;
+  PodConstraints renewed = *constraints;
+  for (ResourceClaimUse& use : renewed.resource_claims) use.synthetic = !use.template_name.empty();
   return Shared(std::move(renewed));
 }
 

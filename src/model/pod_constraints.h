@@ -21,17 +21,17 @@ struct Weighted {
 };
 
 // Some pods, and the node label whose value makes nodes one domain.
-struct PodTerm {
+struct PodAffinityTerm {
   std::string topology_key;
-  std::optional<Selector> pods;  // Absent: none.
+  std::optional<LabelSelector> pods;  // Absent: none.
   std::vector<std::string> namespaces;
-  std::optional<Selector> more_namespaces;
+  std::optional<LabelSelector> namespace_selector;
 
-  bool operator==(const PodTerm&) const = default;
+  bool operator==(const PodAffinityTerm&) const = default;
 };
 
-struct SpreadRule {
-  PodTerm term;
+struct SpreadConstraint {
+  PodAffinityTerm term;
   bool required = true;
   std::int64_t max_skew = 1;
   std::int64_t min_domains = 1;
@@ -39,18 +39,18 @@ struct SpreadRule {
   bool only_selected_nodes = true;
   bool only_tolerated_nodes = false;
 
-  bool operator==(const SpreadRule&) const = default;
+  bool operator==(const SpreadConstraint&) const = default;
 };
 
 // Where a pod wants to be, by the labels of nodes and of other pods.
 struct Affinity {
-  Selector node_selector;
-  std::optional<std::vector<NodeTerm>> node_terms;  // Any of these.
-  std::vector<PodTerm> near;
-  std::vector<PodTerm> away_from;  // Binds those pods too, once this one is placed.
-  std::vector<SpreadRule> spread;
-  std::vector<Weighted<NodeTerm>> liked_nodes;
-  std::vector<Weighted<PodTerm>> liked_pods;
+  LabelSelector node_selector;
+  std::optional<std::vector<NodeSelectorTerm>> node_terms;  // Any of these.
+  std::vector<PodAffinityTerm> pod_affinity;
+  std::vector<PodAffinityTerm> pod_anti_affinity;  // Binds those pods too, once this one is placed.
+  std::vector<SpreadConstraint> spread;
+  std::vector<Weighted<NodeSelectorTerm>> preferred_nodes;
+  std::vector<Weighted<PodAffinityTerm>> preferred_pods;
 
   bool operator==(const Affinity&) const = default;
 };
@@ -73,11 +73,11 @@ struct ResourceUse {
   bool operator==(const ResourceUse&) const = default;
 };
 
-struct ClaimUse {
-  std::string claim;         // "namespace/name".
-  bool must_own_it = false;  // It is made for this pod.
+struct VolumeClaimUse {
+  std::string claim;          // "namespace/name".
+  bool is_ephemeral = false;  // It is made for this pod.
 
-  bool operator==(const ClaimUse&) const = default;
+  bool operator==(const VolumeClaimUse&) const = default;
 };
 
 // A disk that the pod names itself, with no claim.
@@ -98,25 +98,25 @@ struct VolumeChoice {
 };
 
 // What decides a pod's place beyond its Request, and what it means to the pods around it.
-struct Traits {
+struct PodConstraints {
   std::string name_space;
   std::string uid;
   Labels labels;
   bool terminating = false;
   std::vector<ResourceUse> resources;
   std::vector<HostPort> ports;
-  std::vector<ClaimUse> claims;
+  std::vector<VolumeClaimUse> volume_claims;
   std::vector<Disk> disks;
   std::vector<VolumeChoice> volume_choices;  // Only while its bind is assumed.
   Shared<Affinity> affinity;
-  Shared<Tenancy> tenancy;
-  std::vector<DeviceClaimUse> device_claims;
+  Shared<SchedulingPolicy> scheduling;
+  std::vector<ResourceClaimUse> resource_claims;
   std::vector<std::string> node_features;  // Its node must declare all of these.
 
-  bool operator==(const Traits&) const = default;
+  bool operator==(const PodConstraints&) const = default;
 };
 
 // Those of a new pod like this one, offline: its claims from templates are imagined.
-Shared<Traits> with_new_claims(const Shared<Traits>& traits);
+Shared<PodConstraints> with_synthetic_claims(const Shared<PodConstraints>& constraints);
 
 }  // namespace kerf

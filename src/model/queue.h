@@ -44,8 +44,9 @@ struct Queue {
   bool lends = true;
   // With neither of these two, any namespace may use it.
   std::vector<std::string> namespaces;
-  std::optional<Selector> namespace_selector;
-  std::vector<std::string> home_of;  // The namespaces whose pods it gets if they name no queue.
+  std::optional<LabelSelector> namespace_selector;
+  std::vector<std::string>
+      default_for_namespaces;  // The namespaces whose pods it gets if they name no queue.
   std::optional<Millis> min_run_time;
   std::string problem;  // A sentence, if it cannot be used.
 

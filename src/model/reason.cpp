@@ -79,7 +79,7 @@ ReasonKind kind_of(Reason reason) {
   return ReasonKind::kHeld;
 }
 
-bool has_a_place_in_line(Reason reason) {
+bool waits_for_capacity(Reason reason) {
   const ReasonKind kind = kind_of(reason);
   return reason == Reason::kQueueAtLimit ||
          (kind != ReasonKind::kHeld && kind != ReasonKind::kNeverFits);

@@ -52,7 +52,7 @@ inline constexpr std::array<std::string_view, 5> kReasonKindNames = {
 ReasonKind kind_of(Reason reason);
 
 // Whether it waits for room or quota that other pods have.
-bool has_a_place_in_line(Reason reason);
+bool waits_for_capacity(Reason reason);
 
 // A sentence for the owner of a pod that asks for `request`.
 std::string explain(Reason reason, const Request& request);

@@ -8,69 +8,69 @@
 
 namespace kerf {
 
-std::string describe(Obstacle obstacle, const std::string& resource) {
-  switch (obstacle) {
-    case Obstacle::kTaint:
+std::string describe(FilterFailure filter_failure, const std::string& resource) {
+  switch (filter_failure) {
+    case FilterFailure::kTaint:
       return "cordoned or with a taint that it does not tolerate";
-    case Obstacle::kNodeAffinity:
+    case FilterFailure::kNodeAffinity:
       return "outside its node selector or affinity";
-    case Obstacle::kNodeFeature:
+    case FilterFailure::kNodeFeature:
       return "whose kubelet lacks a feature that it needs";
-    case Obstacle::kNoSuchGpu:
+    case FilterFailure::kNoSuchGpu:
       return "without such GPUs";
-    case Obstacle::kGpu:
+    case FilterFailure::kGpu:
       return "short of free GPU";
-    case Obstacle::kClaimElsewhere:
+    case FilterFailure::kClaimElsewhere:
       return "out of reach of the devices that its claim already has";
-    case Obstacle::kNoSuchDevice:
+    case FilterFailure::kNoSuchDevice:
       return "without the devices that it claims";
-    case Obstacle::kDevice:
+    case FilterFailure::kDevice:
       return "short of free devices for its claims";
-    case Obstacle::kCpu:
+    case FilterFailure::kCpu:
       return "short of CPU";
-    case Obstacle::kMemory:
+    case FilterFailure::kMemory:
       return "short of memory";
-    case Obstacle::kOverbooked:
+    case FilterFailure::kOverbooked:
       return "overbooked";
-    case Obstacle::kPodSlots:
+    case FilterFailure::kPodSlots:
       return "at the limit of pods";
-    case Obstacle::kResource:
+    case FilterFailure::kResource:
       return "short of " + resource;
-    case Obstacle::kHostPort:
+    case FilterFailure::kHostPort:
       return "with its host port in use";
-    case Obstacle::kDiskInUse:
+    case FilterFailure::kDiskInUse:
       return "with its disk in use";
-    case Obstacle::kVolumeElsewhere:
+    case FilterFailure::kVolumeElsewhere:
       return "out of its volume's reach";
-    case Obstacle::kNoVolume:
+    case FilterFailure::kNoVolume:
       return "with no volume to be had for its claim";
-    case Obstacle::kAttachLimit:
+    case FilterFailure::kAttachLimit:
       return "at the limit of attached volumes";
-    case Obstacle::kSpread:
+    case FilterFailure::kSpread:
       return "against its topology spread";
-    case Obstacle::kPodAffinity:
+    case FilterFailure::kPodAffinity:
       return "away from the pods that it must be near";
-    case Obstacle::kPodAntiAffinity:
+    case FilterFailure::kPodAntiAffinity:
       return "near a pod that it must avoid";
-    case Obstacle::kHot:
+    case FilterFailure::kHighLoad:
       return "under too much measured load";
-    case Obstacle::kNominatedPod:
+    case FilterFailure::kNominatedPod:
       return "against the constraints of a pod for which room is kept";
-    case Obstacle::kKubelet:
+    case FilterFailure::kKubelet:
       return "whose kubelet does not advertise its free GPUs yet";
-    case Obstacle::kRepelled:
+    case FilterFailure::kExistingPodsAntiAffinity:
       break;
   }
   return "near a pod that must avoid it";
 }
 
 std::string explain(const Refusal& refusal, const Request& request) {
-  std::string text = refusal.words.empty() ? explain(refusal.reason, request) : refusal.words;
+  std::string text = refusal.message.empty() ? explain(refusal.reason, request) : refusal.message;
   std::size_t total = 0;
   std::vector<std::string> counts;
-  for (const auto& [obstacle, count] : refusal.nodes) {
+  for (const auto& [filter_failure, count] : refusal.nodes) {
     total += count;
-    counts.push_back(fmt::format("{} {}", count, describe(obstacle, refusal.resource)));
+    counts.push_back(fmt::format("{} {}", count, describe(filter_failure, refusal.resource)));
   }
   if (total > 0) {
     text += fmt::format(" Of {}: {}.", count_of(total, "node"), fmt::join(counts, ", "));

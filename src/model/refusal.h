@@ -9,7 +9,7 @@
 namespace kerf {
 
 // What keeps a pod off one node. The first that applies counts.
-enum class Obstacle : std::uint8_t {
+enum class FilterFailure : std::uint8_t {
   kTaint,
   kNodeAffinity,
   kNodeFeature,
@@ -31,20 +31,20 @@ enum class Obstacle : std::uint8_t {
   kSpread,
   kPodAffinity,
   kPodAntiAffinity,
-  kRepelled,
-  kHot,
+  kExistingPodsAntiAffinity,
+  kHighLoad,
   kNominatedPod,
   kKubelet,
 };
 
 // Follows a number of nodes. `resource` is that of kResource.
-std::string describe(Obstacle obstacle, const std::string& resource);
+std::string describe(FilterFailure filter_failure, const std::string& resource);
 
 // Why a pod is not placed.
 struct Refusal {
   Reason reason = Reason::kTooLarge;
-  std::map<Obstacle, std::size_t> nodes;  // Empty unless the engine was asked to count them.
-  std::string words;     // All there is to say, where the reason and the request do not tell it.
+  std::map<FilterFailure, std::size_t> nodes;  // Empty unless the engine was asked to count them.
+  std::string message;   // All there is to say, where the reason and the request do not tell it.
   std::string resource;  // Of Obstacle::kResource.
   std::string budget;    // A disruption budget, but for which it would preempt.
   std::string nominated_node;

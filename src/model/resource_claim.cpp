@@ -6,7 +6,7 @@
 
 namespace kerf {
 
-bool DeviceAsk::is_named_in(const std::vector<std::string>& names) const {
+bool DeviceRequest::is_named_in(const std::vector<std::string>& names) const {
   const std::string_view request = std::string_view(name).substr(0, name.find('/'));
   return names.empty() || std::ranges::any_of(names, [&](const std::string& one) {
            return one == name || one == request;

@@ -19,7 +19,7 @@ inline constexpr std::size_t kMaxRequestsPerClaim = 32;
 inline constexpr std::size_t kMaxAlternatives = 8;
 inline constexpr std::size_t kMaxClaimUsers = 256;
 
-struct DeviceAsk {
+struct DeviceRequest {
   std::string name;  // "REQUEST", or "REQUEST/ALTERNATIVE".
   std::string device_class;
   std::vector<std::string> selectors;
@@ -32,27 +32,27 @@ struct DeviceAsk {
   // Whether it is among these requests and alternatives. An empty list names all.
   bool is_named_in(const std::vector<std::string>& names) const;
 
-  bool operator==(const DeviceAsk&) const = default;
+  bool operator==(const DeviceRequest&) const = default;
 };
 
 // The devices of some requests all have an attribute, with the same value or each with its own.
-struct DeviceRule {
+struct DeviceConstraint {
   std::vector<std::string> requests;
   std::string attribute;  // With its domain.
   bool distinct = false;
 
-  bool operator==(const DeviceRule&) const = default;
+  bool operator==(const DeviceConstraint&) const = default;
 };
 
-struct ClaimSpec {
-  std::vector<std::vector<DeviceAsk>> requests;  // Each with its alternatives, the best first.
-  std::vector<DeviceRule> rules;
+struct ResourceClaimSpec {
+  std::vector<std::vector<DeviceRequest>> requests;  // Each with its alternatives, the best first.
+  std::vector<DeviceConstraint> rules;
 
-  bool operator==(const ClaimSpec&) const = default;
+  bool operator==(const ResourceClaimSpec&) const = default;
 };
 
 struct AllocatedDevice {
-  std::string request;  // The name of its DeviceAsk.
+  std::string request;  // The name of its DeviceRequest.
   std::string driver;
   std::string pool;
   std::string device;
@@ -71,7 +71,7 @@ std::string device_id(const std::string& driver, const std::string& pool,
 
 struct DeviceAllocation {
   std::vector<AllocatedDevice> devices;
-  Reach reach;
+  DeviceNodeSelector available_on;
   bool has_remote_devices = false;  // That other nodes could use. The engine sets this.
 
   // It goes by what the API server stores of each.
@@ -82,9 +82,9 @@ struct DeviceAllocation {
 
 using MaybeAllocation = std::optional<Shared<DeviceAllocation>>;
 
-struct DeviceClaim {
+struct ResourceClaim {
   std::string name;
-  Shared<ClaimSpec> spec;
+  Shared<ResourceClaimSpec> spec;
   MaybeAllocation allocation;
   std::vector<std::string> users;  // The UIDs of the pods that it is reserved for.
   bool has_other_users = false;    // That are not pods.
@@ -92,31 +92,31 @@ struct DeviceClaim {
   bool terminating = false;
   std::string problem;  // A sentence, if it cannot be allocated as it is written.
 
-  bool operator==(const DeviceClaim&) const = default;
+  bool operator==(const ResourceClaim&) const = default;
 };
 
-struct DeviceClaimTemplate {
+struct ResourceClaimTemplate {
   std::string name;
-  Shared<ClaimSpec> spec;
+  Shared<ResourceClaimSpec> spec;
 
-  bool operator==(const DeviceClaimTemplate&) const = default;
+  bool operator==(const ResourceClaimTemplate&) const = default;
 };
 
 // One of a pod's claims.
-struct DeviceClaimUse {
-  std::string claim;    // "namespace/name". Empty until it has been made from the template.
-  std::string pattern;  // The template's "namespace/name", if it has one.
+struct ResourceClaimUse {
+  std::string claim;          // "namespace/name". Empty until it has been made from the template.
+  std::string template_name;  // The template's "namespace/name", if it has one.
   // Offline no controller makes claims. The pod then has one of its own that only the ledger knows
   // of, like the template or else like `claim`.
-  bool imagined = false;
+  bool synthetic = false;
   // The engine fills these in.
-  Shared<ClaimSpec> spec;
+  Shared<ResourceClaimSpec> spec;
   MaybeAllocation allocation;
 
   // Whether other pods may use the same claim.
-  bool is_real() const { return !imagined && !claim.empty(); }
+  bool is_real() const { return !synthetic && !claim.empty(); }
 
-  bool operator==(const DeviceClaimUse&) const = default;
+  bool operator==(const ResourceClaimUse&) const = default;
 };
 
 }  // namespace kerf

@@ -33,26 +33,26 @@ inline constexpr std::string_view kMemoryCapacity = "memory";
 struct DeviceCapacity {
   std::int64_t amount = 0;
   // The rest says what a share of the device takes. A request is rounded up to a valid amount.
-  std::optional<std::int64_t> unasked;  // Absent: all of it.
-  std::vector<std::int64_t> valid;      // Ascending.
-  std::optional<std::int64_t> least;
-  std::optional<std::int64_t> most;
+  std::optional<std::int64_t> default_amount;  // Absent: all of it.
+  std::vector<std::int64_t> valid_values;      // Ascending.
+  std::optional<std::int64_t> min;
+  std::optional<std::int64_t> max;
   std::optional<std::int64_t> step;
 
   bool operator==(const DeviceCapacity&) const = default;
 };
 
 // The nodes from which a device can be used. With neither member set, all.
-struct Reach {
+struct DeviceNodeSelector {
   std::string node;
-  std::optional<std::vector<NodeTerm>> terms;  // Any of these.
+  std::optional<std::vector<NodeSelectorTerm>> terms;  // Any of these.
 
   bool includes(const Node& one) const {
     return (node.empty() || node == one.name) &&
            (!terms || any_matches(*terms, one.name, one.labels));
   }
 
-  bool operator==(const Reach&) const = default;
+  bool operator==(const DeviceNodeSelector&) const = default;
 };
 
 struct PublishedDevice {
@@ -63,27 +63,27 @@ struct PublishedDevice {
   bool shareable = false;
   std::map<std::string, DeviceAmounts> consumes;  // Of its pool's counters, by their set.
   std::vector<Taint> taints;
-  Reach reach;
+  DeviceNodeSelector available_on;
   bool binds_to_node = false;
-  bool needs_attaching = false;  // It has binding conditions.
-  std::optional<Gpu> gpu;        // If it is one of its node's, which the ledger then books.
+  bool has_binding_conditions = false;  // It has binding conditions.
+  std::optional<Gpu> gpu;               // If it is one of its node's, which the ledger then books.
   // Allocating it also uses CPU or memory of the node, which Kerf cannot account for.
   bool takes_node_resources = false;
 
   bool operator==(const PublishedDevice&) const = default;
 };
 
-struct DeviceSlice {
+struct ResourceSlice {
   std::string name;
   std::string driver;
   std::string pool;
   std::int64_t generation = 0;  // Only the slices of a pool's latest count.
   std::int64_t slices_in_pool = 1;
-  Reach reach;
+  DeviceNodeSelector available_on;
   Shared<std::vector<PublishedDevice>> devices;
   std::map<std::string, DeviceAmounts> counters;  // By their set.
 
-  bool operator==(const DeviceSlice&) const = default;
+  bool operator==(const ResourceSlice&) const = default;
 };
 
 // Adds a taint to the published devices that it selects. An empty selector field matches any.

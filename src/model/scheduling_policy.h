@@ -20,7 +20,7 @@ enum class MatchPolicy : std::uint8_t {
   kOnlyWaiting,
 };
 
-struct GangRules {
+struct GangSpec {
   int size = 0;  // Zero where they are not given.
   std::map<std::string, int> size_by_role;
   MatchPolicy policy = MatchPolicy::kOnceSatisfied;
@@ -31,33 +31,33 @@ struct GangRules {
   std::string preferred_level;
   bool one_model = false;
 
-  bool operator==(const GangRules&) const = default;
+  bool operator==(const GangSpec&) const = default;
 };
 
-struct Controller {
+struct ControllerRef {
   std::string kind;
   std::string name;
 
-  bool operator==(const Controller&) const = default;
+  bool operator==(const ControllerRef&) const = default;
 };
 
 // The pods that meet all of what is set.
-struct Owner {
+struct ReservationOwner {
   std::string pod;
-  std::optional<Controller> controller;
-  std::optional<Selector> labels;
+  std::optional<ControllerRef> controller;
+  std::optional<LabelSelector> labels;
 
-  bool operator==(const Owner&) const = default;
+  bool operator==(const ReservationOwner&) const = default;
 };
 
-struct ReservationTerms {
-  std::vector<Owner> owners;
+struct ReservationSpec {
+  std::vector<ReservationOwner> owners;
   std::optional<Millis> expires;
   bool once = true;  // Its first pod uses it up.
   bool unschedulable = false;
   std::string moving_from;  // A node, if it is the destination of a migration.
 
-  bool operator==(const ReservationTerms&) const = default;
+  bool operator==(const ReservationSpec&) const = default;
 };
 
 enum class Lifespan : std::uint8_t {
@@ -67,25 +67,25 @@ enum class Lifespan : std::uint8_t {
 };
 
 // On what terms a pod shares the cluster.
-struct Tenancy {
-  std::string queue;             // Empty: its namespace's.
-  bool queue_is_a_hint = false;  // If there is no such queue, its namespace's will do.
-  std::string gang;              // "namespace/name".
+struct SchedulingPolicy {
+  std::string queue;               // Empty: its namespace's.
+  bool queue_is_optional = false;  // If there is no such queue, its namespace's will do.
+  std::string gang;                // "namespace/name".
   std::string role;
-  Shared<GangRules> gang_rules;    // If it states them itself.
+  Shared<GangSpec> gang_spec;      // If it states them itself.
   std::optional<Millis> run_time;  // At most, as declared.
-  Controller controller;
+  ControllerRef controller;
   Lifespan lifespan = Lifespan::kEnds;
   bool may_preempt = true;
-  bool foreign = false;  // It is another scheduler's.
+  bool other_scheduler = false;  // It is another scheduler's.
   // Set if this is no pod, but room that is reserved for pods. It is placed like one.
-  std::optional<ReservationTerms> reservation;
-  std::optional<bool> consent_to_move;  // Absent if it does not say, and would lose by a move.
+  std::optional<ReservationSpec> reservation;
+  std::optional<bool> movable;  // Absent if it does not say, and would lose by a move.
   Tier tier = Tier::kProduction;
   Load tier_request;       // It is among its counted resources too.
   Millis protected_until;  // The pod forbids a move before this time.
 
-  bool operator==(const Tenancy&) const = default;
+  bool operator==(const SchedulingPolicy&) const = default;
 };
 
 // Marks the pods of a gang that are bound in one go, so that a later engine can tell whether all of
@@ -99,12 +99,12 @@ struct GangStart {
 };
 
 // What was decided for a pod besides its place. It is stored with the binding.
-struct Admission {
+struct BindingRecord {
   std::string reservation;  // The UID of the one that it took.
   std::optional<GangStart> start;
   std::string moved_from;  // A node, if that reservation was a migration's.
 
-  bool operator==(const Admission&) const = default;
+  bool operator==(const BindingRecord&) const = default;
 };
 
 }  // namespace kerf

@@ -31,7 +31,7 @@ MilliCpu batch_cpu_budget(Load allocatable, MilliCpu others, const TierRules& ru
       .cpu;
 }
 
-std::vector<MilliCpu> share_out(MilliCpu budget, std::span<const MilliCpu> wants) {
+std::vector<MilliCpu> divide_fairly(MilliCpu budget, std::span<const MilliCpu> wants) {
   std::vector<std::size_t> modest_first = positions_up_to(wants.size());
   std::ranges::stable_sort(modest_first, {}, [wants](std::size_t one) { return wants[one]; });
   std::vector<MilliCpu> shares(wants.size());

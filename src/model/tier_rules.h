@@ -30,7 +30,7 @@ Load mid_capacity_of(Load request, Load peak);
 MilliCpu batch_cpu_budget(Load allocatable, MilliCpu others, const TierRules& rules);
 
 // Shares out `budget` equally, but with what one does not want going to the others.
-std::vector<MilliCpu> share_out(MilliCpu budget, std::span<const MilliCpu> wants);
+std::vector<MilliCpu> divide_fairly(MilliCpu budget, std::span<const MilliCpu> wants);
 
 struct Evictable {
   Tier tier = Tier::kBatch;

@@ -2,8 +2,8 @@
 
 namespace kerf {
 
-Mix mix_of(std::span<const Pod> pods) {
-  Mix mix;
+WorkloadMix mix_of(std::span<const Pod> pods) {
+  WorkloadMix mix;
   for (const Pod& pod : pods) {
     if (!pod.hold) ++mix[pod.request];
   }

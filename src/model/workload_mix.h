@@ -11,19 +11,19 @@
 namespace kerf {
 
 // A workload without its order: how many pods make each request, or a weight in proportion.
-using Mix = std::map<Request, std::int64_t>;
+using WorkloadMix = std::map<Request, std::int64_t>;
 
 // All that an engine has learnt of its workload.
-struct Lessons {
-  Mix mix;
+struct LearnedWorkload {
+  WorkloadMix mix;
   std::optional<std::int64_t> pods_seen;
   MilliGpu placed_now;  // In the present epoch.
-  MilliGpu placed_lately;
-  MilliGpu left_lately;
+  MilliGpu placed_recently;
+  MilliGpu left_recently;
 
-  bool operator==(const Lessons&) const = default;
+  bool operator==(const LearnedWorkload&) const = default;
 };
 
-Mix mix_of(std::span<const Pod> pods);
+WorkloadMix mix_of(std::span<const Pod> pods);
 
 }  // namespace kerf

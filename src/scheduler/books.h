@@ -17,10 +17,10 @@ namespace kerf {
 struct Books {
   explicit Books(EngineOptions given);
 
-  Workbench bench() { return {&ledger, &catalog, &placer, &quota}; }
+  PlacementContext placement() { return {&ledger, &object_store, &placer, &quota}; }
 
   // Takes a pod to be leaving, or no longer.
-  void doom(PodId id, bool doomed);
+  void mark_terminating(PodId id, bool marked_terminating);
   void end_reservation(PodId id, action::Release::Cause cause);
   // Drops the earmark of this pod and its fellows, if there is one, and gives them a turn.
   void unmark(PodId id);
@@ -30,22 +30,22 @@ struct Books {
   EngineOptions options;
   Millis now;
   Ledger ledger;
-  Catalog catalog;
+  ObjectStore object_store;
   Quota quota;
   FairOrder order;
-  Residents residents;
-  Claimants claimants;
+  SchedulerCache cache;
+  ClaimTracker claim_tracker;
   Placer placer;
-  Epochs epochs;
-  WaitingLine line;
-  Gangs gangs;
-  Reservations reservations;
-  Earmarks earmarks;
+  ScoringEpochs epochs;
+  SchedulingQueue queue;
+  GangTracker gangs;
+  ReservationIndex reservations;
+  Nominator nominator;
   std::vector<Action> actions;  // For the next step that gives turns.
 };
 
 // Sets `alarm` to `time`, unless it is set to an earlier one.
-inline void advance_to(std::optional<Millis>& alarm, std::optional<Millis> time) {
+inline void set_if_earlier(std::optional<Millis>& alarm, std::optional<Millis> time) {
   if (time && (!alarm || *time < *alarm)) alarm = time;
 }
 

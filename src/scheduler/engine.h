@@ -38,27 +38,27 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  static constexpr std::size_t kAllTurns = std::numeric_limits<std::size_t>::max();
+  static constexpr std::size_t kAllAttempts = std::numeric_limits<std::size_t>::max();
 
   // Applies all `events`, then gives a turn to each pod that is new or might now fit. Pods past
-  // `max_turns` keep their place for the next step. `now` must not go backwards.
+  // `max_attempts` keep their place for the next step. `now` must not go backwards.
   std::vector<Action> step(Millis now, std::vector<Event> events,
-                           std::size_t max_turns = kAllTurns);
+                           std::size_t max_attempts = kAllAttempts);
 
   // When a step is due even if nothing happens.
   std::optional<Millis> next_step_at() const;
 
   const Ledger& ledger() const;
-  const Catalog& catalog() const;
-  const WaitingCounts& counts() const;
+  const ObjectStore& object_store() const;
+  const QueueCounts& counts() const;
   // With what its claims come to. Null unless it waits or is assumed.
   const Pod* find_waiting(PodId id) const;
 
   // It looks at every waiting pod, and decides nothing.
-  SharingReport report();
+  StatusReport report();
   const RecentUse& recent_use() const;
   // Absent if it was given a mix.
-  std::optional<Lessons> lessons() const;
+  std::optional<LearnedWorkload> learned() const;
 
   // For the tools that plan on an engine of their own. No driver uses it.
   Books& books();

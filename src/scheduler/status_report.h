@@ -9,13 +9,13 @@
 
 namespace kerf {
 
-struct PlaceInLine {
+struct QueuePosition {
   PodId pod;
   std::string queue;         // Empty if it has none.
   std::size_t position = 0;  // From 1, among the jobs of its queue that wait for room or quota.
   std::optional<Millis> expected_start;
 
-  bool operator==(const PlaceInLine&) const = default;
+  bool operator==(const QueuePosition&) const = default;
 };
 
 // Something about a node that its operator should mend. Kerf goes on meanwhile.
@@ -26,9 +26,9 @@ struct NodeProblem {
   auto operator<=>(const NodeProblem&) const = default;
 };
 
-struct SharingReport {
+struct StatusReport {
   std::vector<QueueReport> queues;         // Each parent before its children.
-  std::vector<PlaceInLine> places;         // By queue and position.
+  std::vector<QueuePosition> positions;    // By queue and position.
   std::vector<NodeProblem> node_problems;  // Sorted.
 };
 

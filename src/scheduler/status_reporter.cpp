@@ -15,77 +15,78 @@
 namespace kerf {
 namespace {
 
-using Waiter = WaitingLine::Waiter;
+using WaitingPod = SchedulingQueue::WaitingPod;
 
-std::vector<PlaceInLine> places_of(const Books& books, const Backfill& backfill,
-                                   std::vector<Waiter> waiters) {
-  std::erase_if(waiters, [](const Waiter& one) {
-    return one.why == nullptr || !has_a_place_in_line(one.why->reason);
+std::vector<QueuePosition> places_of(const Books& books, const Backfill& backfill,
+                                     std::vector<WaitingPod> waiting_pods) {
+  std::erase_if(waiting_pods, [](const WaitingPod& one) {
+    return one.why == nullptr || !waits_for_capacity(one.why->reason);
   });
-  std::ranges::sort(waiters, [](const Waiter& a, const Waiter& b) {
-    return a.queue != b.queue ? a.queue < b.queue : InTurn()(a.turn, b.turn);
+  std::ranges::sort(waiting_pods, [](const WaitingPod& a, const WaitingPod& b) {
+    return a.queue != b.queue ? a.queue < b.queue : QueueOrder()(a.queued, b.queued);
   });
   const std::optional<Millis> expected = backfill.expected_start();
-  std::vector<PlaceInLine> places;
-  std::map<const Gangs::Gang*, std::size_t> of_gangs;
+  std::vector<QueuePosition> places;
+  std::map<const GangTracker::Gang*, std::size_t> of_gangs;
   std::size_t jobs = 0;
-  for (std::size_t i = 0; i < waiters.size(); ++i) {
-    const auto& [turn, queue, why] = waiters[i];
-    if (i > 0 && waiters[i - 1].queue != queue) {
+  for (std::size_t i = 0; i < waiting_pods.size(); ++i) {
+    const auto& [queued, queue, why] = waiting_pods[i];
+    if (i > 0 && waiting_pods[i - 1].queue != queue) {
       jobs = 0;
       of_gangs.clear();
     }
-    const Gangs::Gang* gang = books.gangs.find(turn.pod->traits->tenancy->gang);
+    const GangTracker::Gang* gang = books.gangs.find(queued.pod->constraints->scheduling->gang);
     std::size_t own = 0;
-    std::size_t& position =
-        gang != nullptr && gang->owed > 0 ? of_gangs[books.gangs.group_of(*gang).front()] : own;
+    std::size_t& position = gang != nullptr && gang->members_needed > 0
+                                ? of_gangs[books.gangs.group_of(*gang).front()]
+                                : own;
     if (position == 0) position = ++jobs;
-    const bool is_head = expected && books.earmarks.of(turn.id) == books.earmarks.backfill();
+    const bool is_head = expected && books.nominator.of(queued.id) == books.nominator.backfill();
     places.push_back(
-        {turn.id, books.quota.tree()[queue].name, position, is_head ? expected : std::nullopt});
+        {queued.id, books.quota.tree()[queue].name, position, is_head ? expected : std::nullopt});
   }
   return places;
 }
 
-std::vector<QueueReport> queues_of(Books& books, std::span<const Waiter> waiters) {
+std::vector<QueueReport> queues_of(Books& books, std::span<const WaitingPod> waiting_pods) {
   const Quota& quota = books.quota;
   const QueueTree& tree = quota.tree();
-  const Measure& measure = quota.measure();
+  const CostModel& cost_model = quota.cost_model();
   std::vector<QueueReport> by_id(tree.id_limit());
-  std::vector<Amounts> waiting(tree.id_limit(), measure.zero());
-  for (const auto& [turn, queue, why] : waiters) {
-    const Pod& pod = *turn.pod;
+  std::vector<Amounts> waiting(tree.id_limit(), cost_model.zero());
+  for (const auto& [queued, queue, why] : waiting_pods) {
+    const Pod& pod = *queued.pod;
     const Amounts cost =
-        measure.least(pod.request, books.placer.index().shape_of(pod.request), *pod.traits);
+        cost_model.least(pod.request, books.placer.index().shape_of(pod.request), *pod.constraints);
     const bool is_blocked = why != nullptr && !why->budget.empty();
-    const Quota::Rights rights = is_blocked ? quota.rights(queue, cost) : 0;
+    const Quota::GuaranteeMask rights = is_blocked ? quota.guarantees_covering(queue, cost) : 0;
     for (std::size_t level = 0; level < tree[queue].path.size(); ++level) {
       const std::size_t one = tree[queue].path[level].index();
       add_to(waiting[one], cost);
-      by_id[one].waiting_pods += pod.traits->tenancy->reservation ? 0 : 1;
+      by_id[one].waiting_pods += pod.constraints->scheduling->reservation ? 0 : 1;
       std::string& budget = by_id[one].blocking_budget;
       if (((rights >> level) & 1U) != 0) budget = std::max(budget, why->budget);
     }
   }
   std::vector<Amounts> demands = waiting;
   for (const QueueId id : tree.top_down()) add_to(demands[id.index()], quota.used(id));
-  const std::vector<Amounts> shares = fair_shares(tree, quota.allowances(), demands);
+  const std::vector<Amounts> shares = fair_shares(tree, quota.entitlements(), demands);
 
   std::vector<QueueReport> reports;
   for (const QueueId id : tree.top_down()) {
     if (id == QueueTree::kRoot || id == QueueTree::kUnqueued) continue;
-    const Allowance& allowance = quota.allowances()[id.index()];
+    const Entitlement& entitlement = quota.entitlements()[id.index()];
     Amounts borrowed = quota.used(id);
-    add_to(borrowed, allowance.guarantee, -1);
+    add_to(borrowed, entitlement.guarantee, -1);
     QueueReport& report = reports.emplace_back(std::move(by_id[id.index()]));
     report.name = tree[id].spec.name;
     report.problem = tree[id].spec.problem;
-    report.guarantee = measure.named(allowance.guarantee);
-    report.scaled = allowance.scaled;
-    report.used = measure.named(quota.used(id));
-    report.borrowed = measure.named(borrowed);
-    report.waiting = measure.named(waiting[id.index()]);
-    report.fair_share = measure.named(shares[id.index()]);
+    report.guarantee = cost_model.named(entitlement.guarantee);
+    report.scaled = entitlement.scaled;
+    report.used = cost_model.named(quota.used(id));
+    report.borrowed = cost_model.named(borrowed);
+    report.waiting = cost_model.named(waiting[id.index()]);
+    report.fair_share = cost_model.named(shares[id.index()]);
     report.running_pods = quota.pods(id);
   }
   return reports;
@@ -111,11 +112,11 @@ std::vector<NodeProblem> problems_of_nodes(const Ledger& ledger) {
 
 }  // namespace
 
-SharingReport make_report(Books& books, const Backfill& backfill) {
-  std::vector<Waiter> waiters = books.line.waiters();
+StatusReport make_status_report(Books& books, const Backfill& backfill) {
+  std::vector<WaitingPod> waiting_pods = books.queue.waiting_pods();
   std::vector<QueueReport> queues =
-      books.quota.is_on() ? queues_of(books, waiters) : std::vector<QueueReport>();
-  return {std::move(queues), places_of(books, backfill, std::move(waiters)),
+      books.quota.is_enabled() ? queues_of(books, waiting_pods) : std::vector<QueueReport>();
+  return {std::move(queues), places_of(books, backfill, std::move(waiting_pods)),
           problems_of_nodes(books.ledger)};
 }
 

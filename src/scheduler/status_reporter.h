@@ -5,6 +5,6 @@
 
 namespace kerf {
 
-SharingReport make_report(Books& books, const Backfill& backfill);
+StatusReport make_status_report(Books& books, const Backfill& backfill);
 
 }  // namespace kerf

@@ -21,9 +21,9 @@ TEST(Tiers, MidGetsTheRequestLessThePeakAndATenth) {
 
 TEST(Tiers, WhatOneDoesNotWantGoesToTheOthers) {
   const std::vector wants{MilliCpu(5000), MilliCpu(100), MilliCpu(700)};
-  EXPECT_THAT(share_out(MilliCpu(1300), wants),
+  EXPECT_THAT(divide_fairly(MilliCpu(1300), wants),
               ElementsAre(MilliCpu(600), MilliCpu(100), MilliCpu(600)));
-  EXPECT_EQ(share_out(MilliCpu(9000), wants), wants);
+  EXPECT_EQ(divide_fairly(MilliCpu(9000), wants), wants);
 }
 
 TEST(Tiers, BatchGoesFirstThenTheLowerPriorityThenTheLarger) {

@@ -93,17 +93,17 @@ TEST_P(Released, GpusAnnotation) {
 }
 
 TEST_P(Released, AdmissionAnnotation) {
-  const auto admission_of = [this](const std::string& name) {
+  const auto binding_record_of = [this](const std::string& name) {
     const Json pod = json_of(name);
-    const Admission admission = *decode_pod(pod).admission;
+    const BindingRecord binding_record = *decode_pod(pod).binding_record;
     EXPECT_THAT(LostIn(pod["metadata"]["annotations"]["kerf.dev/admission"].text(),
-                       encode_admission(admission)),
+                       encode_binding_record(binding_record)),
                 IsEmpty());
-    return admission;
+    return binding_record;
   };
-  EXPECT_EQ(admission_of("pod-share.json").reservation, uid_of("reservation.json"));
-  EXPECT_EQ(admission_of("pod-moved.json").moved_from, "other");
-  const GangStart start = admission_of("pod-gang.json").start.value_or(GangStart());
+  EXPECT_EQ(binding_record_of("pod-share.json").reservation, uid_of("reservation.json"));
+  EXPECT_EQ(binding_record_of("pod-moved.json").moved_from, "other");
+  const GangStart start = binding_record_of("pod-gang.json").start.value_or(GangStart());
   EXPECT_EQ(start.size, 2);
   EXPECT_EQ(start.next.size(), 1);
 }
@@ -146,11 +146,11 @@ TEST_P(Released, AgentState) {
   EXPECT_THAT(LostIn(text_of("state.json"), ValueOf(read_file(copies_ / "again.json"))), IsEmpty());
 }
 
-TEST_P(Released, GrantBook) {
-  GrantBook book;
+TEST_P(Released, AllocationStore) {
+  AllocationStore book;
   book.open(path_of("grants.json"));
   ASSERT_EQ(book.by_uid().size(), 4);
-  const GrantBook::Entry& share = book.by_uid().at(uid_of("pod-share.json"));
+  const AllocationStore::Entry& share = book.by_uid().at(uid_of("pod-share.json"));
   EXPECT_EQ(share.pod, "default/notebook");
   EXPECT_THAT(share.served, ElementsAre("fetch", "main"));
   EXPECT_THAT(share.init_containers, ElementsAre("fetch"));
@@ -159,8 +159,8 @@ TEST_P(Released, GrantBook) {
   EXPECT_THAT(book.by_uid().at(uid_of("pod-gang.json")).whole_gpus, ElementsAre(TourGpu(0)));
 }
 
-TEST_P(Released, ClaimBook) {
-  ClaimBook book;
+TEST_P(Released, PreparedClaimStore) {
+  PreparedClaimStore book;
   book.open(path_of("claims.json"));
   const std::string uid(json_of("claims.json")["claims"].fields().at(0).first);
   const AllocatedClaim card{"default/card", {{"gpus", {TourGpu(3), kWholeGpu, 23'034}}}};
@@ -169,11 +169,11 @@ TEST_P(Released, ClaimBook) {
 
 class KeptRequest final : public Api {
  public:
-  HttpClient::Ticket send(HttpRequest request, HttpClient::Callback /*on_done*/) override {
+  HttpClient::CallId send(HttpRequest request, HttpClient::Callback /*on_done*/) override {
     body = std::move(request.body);
     return {};
   }
-  void cancel(HttpClient::Ticket /*ticket*/) override {}
+  void cancel(HttpClient::CallId /*call_id*/) override {}
   Millis now() const override { return {}; }
 
   std::string body;
@@ -189,7 +189,7 @@ TEST_P(Released, BurstsGiveBackTheContainersOwnLimit) {
     KeptRequest api;
     const Cgroups cgroups(copies_ / "");
     // With bursts turned off, it takes back those of the file.
-    Burster(api, cgroups, path_of("bursts.json"), 100)
+    CpuBurst(api, cgroups, path_of("bursts.json"), 100)
         .act_on({Sample(), {{pod, Sample(), {{pod->containers.data(), "/c", Sample()}}}}},
                 {MilliCpu(16'000)});
     EXPECT_THAT(api.body, testing::HasSubstr(R"({"limits":{"cpu":"1000m"}})")) << raised;
@@ -228,10 +228,10 @@ TEST_P(Released, HistoryGoesOnFromItsSamples) {
 
 TEST_P(Released, LearntMix) {
   const std::string text = json_of("configmap-mix.json")["data"]["mix.json"].text();
-  const Lessons lessons = ValueOf(decode_mix(text));
+  const LearnedWorkload learned = ValueOf(decode_mix(text));
   EXPECT_TRUE(
-      lessons.mix.contains({.cpu = MilliCpu(1000), .gpu = {1, MilliGpu(250)}, .models = {"T4"}}));
-  EXPECT_THAT(LostIn(text, encode_mix(lessons)), IsEmpty());
+      learned.mix.contains({.cpu = MilliCpu(1000), .gpu = {1, MilliGpu(250)}, .models = {"T4"}}));
+  EXPECT_THAT(LostIn(text, encode_mix(learned)), IsEmpty());
 }
 
 TEST_P(Released, Settings) {
@@ -261,7 +261,7 @@ TEST_P(Released, Journal) {
   while (std::getline(lines, line)) {
     const JournalEntry entry = ValueOf(decode_journal_entry(line, scratch));
     EXPECT_THAT(LostIn(line, encode_journal_entry(entry)), IsEmpty());
-    decisions += entry.deeds.size();
+    decisions += entry.actions.size();
   }
   EXPECT_GE(decisions, 8) << "six pods and two reservations were placed";
 }
@@ -279,7 +279,7 @@ TEST_P(Released, Queue) {
                    .lends = false,
                    .namespaces = {"default"},
                    .namespace_selector = decode_label_selector(selector),
-                   .home_of = {"default"},
+                   .default_for_namespaces = {"default"},
                    .min_run_time = Millis(600'000)}));
 }
 
@@ -294,10 +294,10 @@ TEST_P(Released, Reservation) {
   EXPECT_EQ(request.cpu, MilliCpu(1000));
   EXPECT_EQ(request.gpu.each, MilliGpu(250));
   EXPECT_THAT(request.extras->uuids, ElementsAre(TourGpu(2)));
-  const Owner vips{.labels =
-                       decode_label_selector(object["spec"]["owners"].items()[0]["labelSelector"])};
-  EXPECT_EQ(reservation.pod.traits->tenancy->reservation,
-            (ReservationTerms{.owners = {vips}, .once = false}));
+  const ReservationOwner vips{
+      .labels = decode_label_selector(object["spec"]["owners"].items()[0]["labelSelector"])};
+  EXPECT_EQ(reservation.pod.constraints->scheduling->reservation,
+            (ReservationSpec{.owners = {vips}, .once = false}));
 }
 
 TEST_P(Released, Migration) {
@@ -312,10 +312,10 @@ TEST_P(Released, Migration) {
   EXPECT_EQ(move.timeout, Millis(420'000));
   EXPECT_EQ(move.phase, Migration::Phase::kSucceeded);
   EXPECT_EQ(format_timestamp(move.since), object["status"]["since"].text());
-  EXPECT_EQ(move.controller, (Controller{"ReplicaSet", "web"}));
+  EXPECT_EQ(move.controller, (ControllerRef{"ReplicaSet", "web"}));
   const PodObject replacement = decode_pod(json_of("pod-moved.json"));
   EXPECT_EQ(move.replacement, replacement.pod.name);
-  EXPECT_EQ(move.reservation_uid, replacement.admission->reservation);
+  EXPECT_EQ(move.reservation_uid, replacement.binding_record->reservation);
 }
 
 TEST_P(Released, NodeUsage) {
@@ -331,7 +331,7 @@ TEST_P(Released, NodeUsage) {
 }
 
 TEST_P(Released, ColocationProfile) {
-  TierRuleBook rules;
+  ColocationProfiles rules;
   rules.profile_changed(json_of("colocationprofile.json"));
   JsonDocument document;
   const Labels nightly = decode_labels(document.parse(R"({"workload":"nightly"})").value());

@@ -45,7 +45,7 @@ class Driver {
 
   void check_that_no_waiting_pod_fits() const {
     for (const auto& [name, node] : nodes_) {
-      const PlainBooks books = books_of(name);
+      const ReferenceNode books = books_of(name);
       for (const auto& [id, pod] : pods_) RC_ASSERT(pod.node || !books.fits(pod.request));
     }
   }
@@ -72,12 +72,12 @@ class Driver {
       return;
     }
     pod.confirmed = true;
-    Resident resident{*pod.node, pod.request};
+    BoundPod bound_pod{*pod.node, pod.request};
     for (const std::size_t gpu : pod.gpus) {
-      resident.gpu_uuids.push_back(nodes_.at(*pod.node).gpus[gpu].uuid);
+      bound_pod.gpu_uuids.push_back(nodes_.at(*pod.node).gpus[gpu].uuid);
     }
-    std::ranges::sort(resident.gpu_uuids);
-    events_.push_back(OneIn(2) ? Event(event::BindSucceeded{id}) : event::PodBound{id, resident});
+    std::ranges::sort(bound_pod.gpu_uuids);
+    events_.push_back(OneIn(2) ? Event(event::BindSucceeded{id}) : event::PodBound{id, bound_pod});
   }
 
   void check_and_book(const action::Bind& bind) {
@@ -85,15 +85,15 @@ class Driver {
     RC_ASSERT(!pod.node);
     pod.node = engine_.ledger().node(bind.node).name;
     pod.gpus = gpus_of(bind.gpus);
-    const PlainBooks books = books_of(*pod.node);
+    const ReferenceNode books = books_of(*pod.node);
     RC_ASSERT(!books.is_over_committed());
     RC_ASSERT(books.tolerates(pod.request));
     RC_ASSERT(pod.gpus.size() == pod.request.gpu.count);
     for (const std::size_t gpu : pod.gpus) RC_ASSERT(books.accepts(pod.request, gpu));
   }
 
-  PlainBooks books_of(const std::string& node) const {
-    PlainBooks books(nodes_.at(node));
+  ReferenceNode books_of(const std::string& node) const {
+    ReferenceNode books(nodes_.at(node));
     for (const auto& [id, pod] : pods_) {
       if (pod.node == node) books.take(pod.request, pod.gpus);
     }

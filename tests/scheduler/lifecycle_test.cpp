@@ -13,7 +13,7 @@ PodBound Running(std::size_t id, const Pod& pod, std::vector<std::string> gpu_uu
   return {PodId(id), {"a", pod.request, std::move(gpu_uuids)}};
 }
 
-TEST(Turns, GoByPriorityThenAgeThenName) {
+TEST(SchedulingCycle, GoByPriorityThenAgeThenName) {
   TestCluster cluster({ANode("a")});
   EXPECT_EQ(
       cluster.step({PodPending{PodId(0), {.name = "b", .created = Millis(2)}},
@@ -79,26 +79,26 @@ TEST(Binds, TheApiServerOverrulesWhatWasAssumed) {
   EXPECT_EQ(cluster.submit(APod().gpus(1)), WaitsBecause(Reason::kGpuFull));
 }
 
-TEST(Residents, CountEvenIfHeardOfBeforeTheirNode) {
+TEST(SchedulerCache, CountEvenIfHeardOfBeforeTheirNode) {
   TestCluster cluster({});
   cluster.step({Running(9, APod().gpus(1), {"GPU-0"}), NodeChanged{ANode("a").with_gpus(2)}});
   EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("a", {1}));
 }
 
-TEST(Residents, AGuessMakesWayForAPodWhoseGpuIsKnown) {
+TEST(SchedulerCache, AGuessMakesWayForAPodWhoseGpuIsKnown) {
   TestCluster cluster({ANode("a").with_gpus(3)});
   cluster.step({Running(8, APod().gpus(1)), Running(9, APod().share(300), {"GPU-0"})});
   EXPECT_EQ(cluster.submit(APod().gpus(2)), WaitsBecause(Reason::kGpuFull));
   EXPECT_EQ(cluster.submit(APod().share(700)), RunsOn("a", {0}));
 }
 
-TEST(Residents, ClaimingFewerGpusThanAskedForGainsNothing) {
+TEST(SchedulerCache, ClaimingFewerGpusThanAskedForGainsNothing) {
   TestCluster cluster({ANode("a").with_gpus(2)});
   cluster.step({Running(9, APod().gpus(2), {"GPU-1", "GPU-elsewhere"})});
   EXPECT_EQ(cluster.submit(APod().share(1)), WaitsBecause(Reason::kGpuFull));
 }
 
-TEST(Residents, FollowTheirGpusWhenARebootRenumbersThem) {
+TEST(SchedulerCache, FollowTheirGpusWhenARebootRenumbersThem) {
   Node node = ANode("a").with_gpus(2);
   TestCluster cluster({node});
   EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("a", {0}));
@@ -107,7 +107,7 @@ TEST(Residents, FollowTheirGpusWhenARebootRenumbersThem) {
   EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("a", {0}));
 }
 
-TEST(Residents, ANodeMayShrinkBelowWhatItHolds) {
+TEST(SchedulerCache, ANodeMayShrinkBelowWhatItHolds) {
   TestCluster cluster({ANode("a").with_gpus(4)});
   cluster.run({APod().gpus(2).cores(30), APod().gpus(2).cores(30)});
   cluster.step({NodeChanged{ANode("a").cores(8).with_gpus(1)}, PodRemoved{PodId(0)}});
@@ -115,7 +115,7 @@ TEST(Residents, ANodeMayShrinkBelowWhatItHolds) {
   EXPECT_EQ(cluster.step({PodRemoved{PodId(1)}}), Actions{"2 a:0"});
 }
 
-TEST(Mix, WithoutOneFgdLearnsFromThePodsItSees) {
+TEST(WorkloadMix, WithoutOneFgdLearnsFromThePodsItSees) {
   // A small share can open the idle GPU, or spoil the other for the halves that keep coming.
   const auto small_share_goes = [](const Pod& usual) {
     TestCluster cluster({ANode("a").with_gpus(2)}, {"fgd"});
@@ -129,19 +129,19 @@ TEST(Mix, WithoutOneFgdLearnsFromThePodsItSees) {
   EXPECT_EQ(small_share_goes(APod().gpus(1)), RunsOn("a", {0}));
 }
 
-TEST(Mix, EndlessVarietyForgetsTheRareAndKeepsTheCommon) {
+TEST(WorkloadMix, EndlessVarietyForgetsTheRareAndKeepsTheCommon) {
   MixLearner learner;
   for (int i = 1; i <= 40'000; ++i) {
     learner.observe({.cpu = MilliCpu(i)});
     learner.observe({});
   }
-  const Mix mix = learner.publish();
+  const WorkloadMix mix = learner.publish();
   EXPECT_LE(mix.size(), MixLearner::kMaxRequests);
   EXPECT_GT(mix.at({}), 10'000);
   EXPECT_FALSE(learner.is_due(4096));
 }
 
-TEST(Mix, WhatNoLongerComesIsSlowlyForgotten) {
+TEST(WorkloadMix, WhatNoLongerComesIsSlowlyForgotten) {
   MixLearner learner;
   const Request old = APod().gpus(1).request;
   for (int i = 0; i < 512; ++i) learner.observe(old);

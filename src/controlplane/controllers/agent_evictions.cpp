@@ -6,8 +6,8 @@
 
 namespace kerf {
 
-void AgentsEvictions::evict(const std::string& node, const std::string& uid) {
-  const Address* found = kind_.find_wanted(node, uid);
+void AgentEvictions::evict(const std::string& node, const std::string& uid) {
+  const ObjectRef* found = kind_.find_wanted(node, uid);
   if (found == nullptr || !evicting_.insert(uid).second) return;
   const auto prepare = [this, node, pod = *found]() -> std::optional<HttpRequest> {
     if (kind_.find_wanted(node, pod.uid) != nullptr) {

@@ -11,16 +11,16 @@ namespace kerf {
 
 // Evicts pods at the wish of their nodes' agents, which lack the right to. One that a disruption
 // budget holds is tried again for as long as the wish stands.
-class AgentsEvictions {
+class AgentEvictions {
  public:
   struct Kind {
     std::string reason;  // These two are of the pod's event.
     std::string message;
     // The pod, if that node's agent wants it evicted now and may ask that.
-    std::function<const Address*(const std::string& node, const std::string& uid)> find_wanted;
+    std::function<const ObjectRef*(const std::string& node, const std::string& uid)> find_wanted;
   };
 
-  AgentsEvictions(Api& api, EventRecorder& events, Kind kind)
+  AgentEvictions(Api& api, EventRecorder& events, Kind kind)
       : events_(&events), kind_(std::move(kind)), queue_(api, 16) {}
 
   void evict(const std::string& node, const std::string& uid);

@@ -21,7 +21,7 @@ nlohmann::json amounts_as_json(Quantities amounts) {
 
 }  // namespace
 
-void QueueStatuses::object_changed(const Json& object) {
+void QueueStatusController::object_changed(const Json& object) {
   const Json metadata = object["metadata"];
   Known& known = known_[metadata["name"].text()];
   const std::string uid = metadata["uid"].text();
@@ -34,7 +34,7 @@ void QueueStatuses::object_changed(const Json& object) {
   }
 }
 
-std::string QueueStatuses::status_of(const QueueReport& report, const Known& known) const {
+std::string QueueStatusController::status_of(const QueueReport& report, const Known& known) const {
   nlohmann::json conditions;
   const auto add = [&](const char* type, bool holds, const char* reason,
                        const std::string& message) {
@@ -71,7 +71,7 @@ std::string QueueStatuses::status_of(const QueueReport& report, const Known& kno
   return status.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-bool QueueStatuses::update(const QueueReport& report) {
+bool QueueStatusController::update(const QueueReport& report) {
   const auto known = known_.find(report.name);
   if (known == known_.end() || known->second.written == report) return false;
   known->second.written = report;

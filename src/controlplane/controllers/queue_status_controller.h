@@ -14,9 +14,9 @@
 namespace kerf {
 
 // Keeps the status of each Queue as the engine reports it.
-class QueueStatuses {
+class QueueStatusController {
  public:
-  explicit QueueStatuses(Api& api) : api_(&api), queue_(api, 4) {}
+  explicit QueueStatusController(Api& api) : api_(&api), queue_(api, 4) {}
 
   void object_changed(const Json& object);
   void object_removed(const std::string& name) { known_.erase(name); }

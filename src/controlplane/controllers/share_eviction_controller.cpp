@@ -6,28 +6,30 @@
 
 namespace kerf {
 
-ShareKeeper::ShareKeeper(Api& api, const ClusterView& view, EventRecorder& events)
+ShareEvictionController::ShareEvictionController(Api& api, const ClusterView& view,
+                                                 EventRecorder& events)
     : api_(&api),
       view_(&view),
       evictions_(api, events,
                  {"EvictedOverShare", "Evicted because it has more GPU memory than its share.",
-                  std::bind_front(&ShareKeeper::find_wanted, this)}) {}
+                  std::bind_front(&ShareEvictionController::find_wanted, this)}) {}
 
-void ShareKeeper::node_changed(const Json& object) {
+void ShareEvictionController::node_changed(const Json& object) {
   const std::string name = object["metadata"]["name"].text();
   offenders_.erase(name);
   if (auto uids = decode_share_offenders(object); !uids.empty()) offenders_[name] = std::move(uids);
   object.take_problem();  // The view has told of it.
 }
 
-const Address* ShareKeeper::find_wanted(const std::string& node, const std::string& uid) const {
+const ObjectRef* ShareEvictionController::find_wanted(const std::string& node,
+                                                      const std::string& uid) const {
   const auto named = offenders_.find(node);
   return named != offenders_.end() && std::ranges::count(named->second, uid) > 0
              ? view_->find_gpu_pod(uid, node)
              : nullptr;
 }
 
-void ShareKeeper::pump() {
+void ShareEvictionController::pump() {
   if (api_->now() >= next_look_) {
     next_look_ = api_->now() + Millis(500);
     for (const auto& [node, uids] : offenders_) {

@@ -9,9 +9,9 @@
 namespace kerf {
 
 // Evicts the pods that an agent's watchdog names in its inventory, if they have GPUs on its node.
-class ShareKeeper {
+class ShareEvictionController {
  public:
-  ShareKeeper(Api& api, const ClusterView& view, EventRecorder& events);
+  ShareEvictionController(Api& api, const ClusterView& view, EventRecorder& events);
 
   void node_changed(const Json& object);
   void node_removed(const std::string& name) { offenders_.erase(name); }
@@ -20,13 +20,13 @@ class ShareKeeper {
   void pump();
 
  private:
-  const Address* find_wanted(const std::string& node, const std::string& uid) const;
+  const ObjectRef* find_wanted(const std::string& node, const std::string& uid) const;
 
   const Api* api_;
   const ClusterView* view_;
   std::map<std::string, std::vector<std::string>> offenders_;  // By node.
   Millis next_look_;
-  AgentsEvictions evictions_;
+  AgentEvictions evictions_;
 };
 
 }  // namespace kerf

@@ -43,8 +43,8 @@ void add_tier_use(const ResourceUse& use, Reclaimed& total) {
 
 }  // namespace
 
-TierKeeper::TierKeeper(Api& api, const ClusterView& view, EventRecorder& events,
-                       const Ledger& ledger)
+TierController::TierController(Api& api, const ClusterView& view, EventRecorder& events,
+                               const Ledger& ledger)
     : api_(&api),
       view_(&view),
       ledger_(&ledger),
@@ -52,16 +52,16 @@ TierKeeper::TierKeeper(Api& api, const ClusterView& view, EventRecorder& events,
       evictions_(
           api, events,
           {"Reclaimed", "Evicted because its node needs back the memory that it had borrowed.",
-           std::bind_front(&TierKeeper::find_wanted, this)}) {}
+           std::bind_front(&TierController::find_wanted, this)}) {}
 
-void TierKeeper::node_changed(const Json& object) {
+void TierController::node_changed(const Json& object) {
   const Json metadata = object["metadata"];
   nodes_[metadata["name"].text()].capacity.observe(read_reclaimed(object["status"]["allocatable"]),
                                                    metadata["resourceVersion"].text(), api_->now());
   object.take_problem();  // The view has told of it.
 }
 
-void TierKeeper::usage_changed(const Json& object) {
+void TierController::usage_changed(const Json& object) {
   NodeLoad usage = decode_node_usage(object);
   usage.measured_at = object.take_problem() ? Millis() : std::min(usage.measured_at, api_->now());
   usage.pods = {};
@@ -69,30 +69,30 @@ void TierKeeper::usage_changed(const Json& object) {
   usages_[name] = std::move(usage);
 }
 
-const NodeLoad* TierKeeper::fresh_usage_of(const std::string& node) const {
+const NodeLoad* TierController::fresh_usage_of(const std::string& node) const {
   const auto usage = usages_.find(node);
   return usage != usages_.end() && api_->now() < usage->second.measured_at + kLoadExpiry
              ? &usage->second
              : nullptr;
 }
 
-Reclaimed TierKeeper::measured_on(const std::string& node) const {
+Reclaimed TierController::measured_on(const std::string& node) const {
   const NodeLoad* usage = fresh_usage_of(node);
   return usage != nullptr ? usage->reclaimed : Reclaimed();
 }
 
 // It includes binds that are still under way, and reservations, whose pods are yet to be admitted.
-Reclaimed TierKeeper::booked_on(const std::string& node) const {
+Reclaimed TierController::booked_on(const std::string& node) const {
   Reclaimed total;
   const std::optional<NodeId> id = ledger_->find_node(node);
   if (!id) return total;
   for (const Booking& booking : ledger_->bookings(*id)) {
-    for (const ResourceUse& use : booking.traits->resources) add_tier_use(use, total);
+    for (const ResourceUse& use : booking.constraints->resources) add_tier_use(use, total);
   }
   return total;
 }
 
-void TierKeeper::limit_capacity(std::vector<Event>& events) {
+void TierController::limit_capacity(std::vector<Event>& events) {
   const Millis now = api_->now();
   for (Event& event : events) {
     if (auto* changed = std::get_if<event::NodeChanged>(&event)) {
@@ -117,7 +117,7 @@ void TierKeeper::limit_capacity(std::vector<Event>& events) {
   }
 }
 
-void TierKeeper::pump() {
+void TierController::pump() {
   if (api_->now() >= next_look_) {
     next_look_ = api_->now() + kBetweenLooks;
     const bool may_patch = patches_.is_idle();
@@ -137,7 +137,7 @@ void TierKeeper::pump() {
   patches_.pump();
 }
 
-void TierKeeper::advertise(const std::string& node) {
+void TierController::advertise(const std::string& node) {
   const auto prepare = [this, node]() -> std::optional<HttpRequest> {
     const auto kept = nodes_.find(node);
     if (kept == nodes_.end()) return std::nullopt;
@@ -166,7 +166,8 @@ void TierKeeper::advertise(const std::string& node) {
   patches_.push({prepare, judge});
 }
 
-const Address* TierKeeper::find_wanted(const std::string& node, const std::string& uid) const {
+const ObjectRef* TierController::find_wanted(const std::string& node,
+                                             const std::string& uid) const {
   const NodeLoad* usage = fresh_usage_of(node);
   return usage != nullptr && std::ranges::count(usage->to_evict, uid) > 0
              ? view_->find_tier_pod(uid, node)

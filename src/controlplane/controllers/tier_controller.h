@@ -17,9 +17,9 @@ class Ledger;
 // and evicts the tier pods that an agent names, if they are on its node.
 //
 // A node whose measurement is missing or stale gets none, which a dead agent could not see to.
-class TierKeeper {
+class TierController {
  public:
-  TierKeeper(Api& api, const ClusterView& view, EventRecorder& events, const Ledger& ledger);
+  TierController(Api& api, const ClusterView& view, EventRecorder& events, const Ledger& ledger);
 
   void node_changed(const Json& object);
   void node_removed(const std::string& name) { nodes_.erase(name); }
@@ -46,7 +46,7 @@ class TierKeeper {
   Reclaimed measured_on(const std::string& node) const;
   Reclaimed booked_on(const std::string& node) const;
   void advertise(const std::string& node);
-  const Address* find_wanted(const std::string& node, const std::string& uid) const;
+  const ObjectRef* find_wanted(const std::string& node, const std::string& uid) const;
 
   Api* api_;
   const ClusterView* view_;
@@ -58,7 +58,7 @@ class TierKeeper {
   Millis in_doubt_until_;
   RecurringProblem problem_;
   WriteQueue patches_;
-  AgentsEvictions evictions_;
+  AgentEvictions evictions_;
 };
 
 }  // namespace kerf

@@ -33,7 +33,7 @@ bool job_names_kerf(const Json& job) {
 
 }  // namespace
 
-void VolcanoGroups::object_changed(const Json& object) {
+void VolcanoGroupController::object_changed(const Json& object) {
   const Json metadata = object["metadata"];
   const std::string name = namespace_of(object) + '/' + metadata["name"].text();
   const std::string phase = object["status"]["phase"].text();
@@ -57,13 +57,13 @@ void VolcanoGroups::object_changed(const Json& object) {
   }
 }
 
-void VolcanoGroups::pump() {
+void VolcanoGroupController::pump() {
   for (auto& [name, group] : pending_) {
-    if ((!lets_in_all_ && group.job_path.empty()) || std::exchange(group.is_handled, true)) {
+    if ((!enqueues_all_ && group.job_path.empty()) || std::exchange(group.is_handled, true)) {
       continue;
     }
-    if (lets_in_all_) {
-      let_in(name, group.uid);
+    if (enqueues_all_) {
+      enqueue(name, group.uid);
     } else {
       look_up_job(name, group.uid);
     }
@@ -71,12 +71,13 @@ void VolcanoGroups::pump() {
   queue_.pump();
 }
 
-VolcanoGroups::Pending* VolcanoGroups::find(const std::string& name, const std::string& uid) {
+VolcanoGroupController::Pending* VolcanoGroupController::find(const std::string& name,
+                                                              const std::string& uid) {
   const auto group = pending_.find(name);
   return group != pending_.end() && group->second.uid == uid ? &group->second : nullptr;
 }
 
-void VolcanoGroups::look_up_job(const std::string& name, const std::string& uid) {
+void VolcanoGroupController::look_up_job(const std::string& name, const std::string& uid) {
   const auto prepare = [this, name, uid]() -> std::optional<HttpRequest> {
     const Pending* group = find(name, uid);
     if (group == nullptr) return std::nullopt;
@@ -95,13 +96,13 @@ void VolcanoGroups::look_up_job(const std::string& name, const std::string& uid)
     JsonDocument document;
     const auto job = document.parse(response.body);
     if (!response.ok() || !job) return WriteQueue::Verdict::kTryAgain;
-    if (job_names_kerf(*job)) let_in(name, uid);
+    if (job_names_kerf(*job)) enqueue(name, uid);
     return WriteQueue::Verdict::kDone;
   };
   queue_.push({prepare, judge});
 }
 
-void VolcanoGroups::let_in(const std::string& name, const std::string& uid) {
+void VolcanoGroupController::enqueue(const std::string& name, const std::string& uid) {
   const auto prepare = [this, name, uid]() -> std::optional<HttpRequest> {
     const Pending* group = find(name, uid);
     if (group == nullptr) return std::nullopt;

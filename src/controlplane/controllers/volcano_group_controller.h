@@ -13,10 +13,11 @@ namespace kerf {
 // set the phase of its Volcano PodGroup to Inqueue. Waiting pods hold nothing under Kerf, so it
 // sets that at once for every job whose pods will name Kerf. It leaves the other groups alone,
 // because Volcano's scheduler may run too, and Inqueue would take them past its queues.
-class VolcanoGroups {
+class VolcanoGroupController {
  public:
-  // `lets_in_all` is for a cluster without Volcano's scheduler, whose jobs still name it.
-  VolcanoGroups(Api& api, bool lets_in_all) : queue_(api, 4), lets_in_all_(lets_in_all) {}
+  // `enqueues_all` is for a cluster without Volcano's scheduler, whose jobs still name it.
+  VolcanoGroupController(Api& api, bool enqueues_all)
+      : queue_(api, 4), enqueues_all_(enqueues_all) {}
 
   void object_changed(const Json& object);
   void object_removed(const std::string& name) { pending_.erase(name); }
@@ -37,10 +38,10 @@ class VolcanoGroups {
   // Null once that very group is no longer pending.
   Pending* find(const std::string& name, const std::string& uid);
   void look_up_job(const std::string& name, const std::string& uid);
-  void let_in(const std::string& name, const std::string& uid);
+  void enqueue(const std::string& name, const std::string& uid);
 
   WriteQueue queue_;
-  bool lets_in_all_;
+  bool enqueues_all_;
   std::map<std::string, Pending> pending_;  // By "namespace/name".
   std::set<std::string> unreadable_;        // The resources of jobs that it has warned of.
 };

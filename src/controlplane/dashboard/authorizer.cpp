@@ -23,9 +23,9 @@ HttpEndpoint without_identity(HttpEndpoint endpoint) {
 
 }  // namespace
 
-Gatekeeper::Gatekeeper(HttpEndpoint api_server) : http_(without_identity(std::move(api_server))) {}
+Authorizer::Authorizer(HttpEndpoint api_server) : http_(without_identity(std::move(api_server))) {}
 
-std::optional<TextReply> Gatekeeper::refusal_of(std::string_view authorization) {
+std::optional<TextReply> Authorizer::refusal_of(std::string_view authorization) {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string token(authorization.starts_with(kScheme) ? authorization.substr(kScheme.size())
                                                              : "");
@@ -49,7 +49,7 @@ std::optional<TextReply> Gatekeeper::refusal_of(std::string_view authorization) 
   return std::nullopt;
 }
 
-std::optional<TextReply> Gatekeeper::check(const std::string& token, std::string_view resource) {
+std::optional<TextReply> Authorizer::check(const std::string& token, std::string_view resource) {
   HttpRequest request = json_request(
       "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
       fmt::format(R"({{"spec":{{"resourceAttributes":{{"verb":"list","resource":"{}"}}}}}})",

@@ -14,12 +14,12 @@ namespace kerf {
 // see all that the dashboard shows.
 //
 // It asks the API server with the visitor's own token, which takes no rights of its own.
-class Gatekeeper {
+class Authorizer {
  public:
   static constexpr Millis kTrustedFor{60'000};
   static constexpr int kMostChecksPerSecond = 10;
 
-  explicit Gatekeeper(HttpEndpoint api_server);
+  explicit Authorizer(HttpEndpoint api_server);
 
   // The reply to a call with this Authorization header, unless it is let in.
   std::optional<TextReply> refusal_of(std::string_view authorization);

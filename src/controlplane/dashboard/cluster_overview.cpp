@@ -57,9 +57,10 @@ std::string map_of(const Ledger& ledger, const ClusterUsage& usage) {
                                  node.gpus[i].reserved.count()));
     }
     for (const Booking& booking : ledger.bookings(node.node)) {
-      for (const Slice& slice : booking.tenure < Tenure::kReserved ? booking.gpus : Slices()) {
+      for (const GpuAllocation& slice :
+           booking.state < BookingState::kReserved ? booking.gpus : GpuAllocations()) {
         gpus[slice.gpu] +=
-            fmt::format(",{},{}", names.of(booking.traits->name_space), slice.compute.count());
+            fmt::format(",{},{}", names.of(booking.constraints->name_space), slice.compute.count());
       }
     }
     nodes.push_back(
@@ -69,66 +70,68 @@ std::string map_of(const Ledger& ledger, const ClusterUsage& usage) {
 }
 
 // The longest waiting first.
-Answer waiting_pods_of(const Trial& trial) {
-  const Snapshot& snapshot = trial.snapshot();
+CommandOutput waiting_pods_of(const DryRun& dry_run) {
+  const Snapshot& snapshot = dry_run.snapshot();
   std::vector<std::pair<Millis, PodId>> all;
   all.reserve(snapshot.waiting.size());
   for (std::size_t i = 0; i < snapshot.waiting.size(); ++i) {
     all.emplace_back(snapshot.waiting[i].created, PodId(snapshot.running.size() + i));
   }
   std::ranges::sort(all);
-  Answer answer{"waiting", {}, {{"count", all.size()}}};
-  Answer::Table& table = answer.add_table("pods", "", {"pod", "gpus", "seconds", "reason", "why"});
+  CommandOutput answer{"waiting", {}, {{"count", all.size()}}};
+  CommandOutput::Table& table =
+      answer.add_table("pods", "", {"pod", "gpus", "seconds", "reason", "why"});
   for (const auto& [created, id] : std::span(all).first(std::min(all.size(), kMostPodsListed))) {
-    const std::optional<Refusal>& why = trial.life_of(id).why;
+    const std::optional<Refusal>& why = dry_run.status_of(id).why;
     table.rows.push_back(
-        {trial.name_of(id), trial.request_of(id).total_gpu(),
+        {dry_run.name_of(id), dry_run.request_of(id).total_gpu(),
          std::max(snapshot.taken_at - created, Millis()).count() / 1000,
          why ? std::string(kReasonKindNames[static_cast<std::size_t>(kind_of(why->reason))])
              : "fits",
-         why ? explain(*why, trial.request_of(id)) : "Kerf would start it now."});
+         why ? explain(*why, dry_run.request_of(id)) : "Kerf would start it now."});
   }
   return answer;
 }
 
 }  // namespace
 
-Picture::Picture(Snapshot snapshot) : snapshot_(std::move(snapshot)), trial_(snapshot_) {
+ClusterOverview::ClusterOverview(Snapshot snapshot)
+    : snapshot_(std::move(snapshot)), dry_run_(snapshot_) {
   // First the cluster as it is, and only then what the engine would make of those that wait.
-  const ClusterUsage usage(trial_);
+  const ClusterUsage usage(dry_run_);
   total_ = usage.total();
   for (const Pod& pod : snapshot_.waiting) waiting_ += pod.request.total_gpu();
-  Answer top = top_of(trial_, usage, "");
-  std::erase_if(top.tables, [](const Answer::Table& table) { return table.key == "nodes"; });
-  for (Answer::Table& table : top.tables) {
+  CommandOutput top = top_of(dry_run_, usage, "");
+  std::erase_if(top.tables, [](const CommandOutput::Table& table) { return table.key == "nodes"; });
+  for (CommandOutput::Table& table : top.tables) {
     if (table.key == "idle_pods") table.rows.resize(std::min(table.rows.size(), kMostPodsListed));
   }
-  const std::string map = map_of(trial_.ledger(), usage);
-  trial_.catch_up();
+  const std::string map = map_of(dry_run_.ledger(), usage);
+  dry_run_.catch_up();
   overview_ = fmt::format(R"({{"version":1,"taken_at":{},"top":{},"map":{},"waiting":{}}})",
-                          snapshot_.taken_at.count(), answer_as_json(top), map,
-                          answer_as_json(waiting_pods_of(trial_)));
+                          snapshot_.taken_at.count(), output_as_json(top), map,
+                          output_as_json(waiting_pods_of(dry_run_)));
 }
 
-std::optional<std::string> Picture::node(const std::string& name) const {
-  const Ledger& ledger = trial_.ledger();
+std::optional<std::string> ClusterOverview::node(const std::string& name) const {
+  const Ledger& ledger = dry_run_.ledger();
   const auto id = ledger.find_node(name);
   if (!id) return std::nullopt;
   const Node& node = ledger.node(*id);
   const auto gibibytes = [](Bytes amount) { return amount.count() / kGibibyte.count(); };
-  Answer answer{"node"};
-  Answer::Table& tenants = answer.add_table(
+  CommandOutput answer{"node"};
+  CommandOutput::Table& tenants = answer.add_table(
       "tenants", "", {"position", "gpu", "pod", "milli", "mebibytes", "is_a_reservation"});
   NodeState state = ledger.empty_state(*id);
   for (const Booking& booking : ledger.bookings(*id)) {
-    const bool is_a_stranger = booking.pod == Booking::kStrangers;
+    const bool is_a_stranger = booking.pod == Booking::kUnknownPods;
     if (!is_a_stranger && booking.pod.index() >= snapshot_.running.size()) continue;
     state.take(booking);
-    for (const Slice& slice : booking.gpus) {
+    for (const GpuAllocation& slice : booking.gpus) {
       tenants.rows.push_back({slice.gpu, node.gpus[slice.gpu].index,
-                              is_a_stranger ? Cell() : Cell(trial_.name_of(booking.pod)),
+                              is_a_stranger ? Cell() : Cell(dry_run_.name_of(booking.pod)),
                               slice.compute.count(), slice.mebibytes,
-                              booking.tenure == Tenure::kReserved ? 1 : 0});
+                              booking.state == BookingState::kReserved ? 1 : 0});
     }
   }
   answer.summary = {fmt::format("Free: {:g} of {:g} cores, {} of {} GiB.",
@@ -138,13 +141,13 @@ std::optional<std::string> Picture::node(const std::string& name) const {
   for (const Taint& taint : node.taints) {
     answer.summary.push_back(fmt::format("Tainted with {}.", taint.key));
   }
-  return answer_as_json(answer);
+  return output_as_json(answer);
 }
 
-std::optional<std::string> Picture::explanation(const std::string& name_space,
-                                                const std::string& name) {
+std::optional<std::string> ClusterOverview::explanation(const std::string& name_space,
+                                                        const std::string& name) {
   const auto id = find_in(snapshot_, name_space, name);
-  return id ? std::optional(answer_as_json(explain_pod(trial_, *id))) : std::nullopt;
+  return id ? std::optional(output_as_json(explain_pod(dry_run_, *id))) : std::nullopt;
 }
 
 }  // namespace kerf

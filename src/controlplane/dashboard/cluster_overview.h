@@ -9,9 +9,9 @@ namespace kerf {
 
 // One moment of a cluster, with all that the dashboard says of it. After it is made, only one
 // thread at a time may use it.
-class Picture {
+class ClusterOverview {
  public:
-  explicit Picture(Snapshot snapshot);
+  explicit ClusterOverview(Snapshot snapshot);
 
   const GpuUsage& total() const { return total_; }
   MilliGpu waiting() const { return waiting_; }
@@ -24,7 +24,7 @@ class Picture {
 
  private:
   Snapshot snapshot_;
-  Trial trial_;
+  DryRun dry_run_;
   GpuUsage total_;
   MilliGpu waiting_;
   std::string overview_;

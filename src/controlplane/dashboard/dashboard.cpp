@@ -39,7 +39,7 @@ bool is_loopback(std::string_view address) {
   return host == "localhost" || host == "[::1]";
 }
 
-void Dashboard::show(std::shared_ptr<Picture> picture) {
+void Dashboard::show(std::shared_ptr<ClusterOverview> picture) {
   const GpuUsage& total = picture->total();
   const Sample sample{picture->taken_at(), total.allocated, total.usable, total.unusable(),
                       picture->waiting()};
@@ -72,10 +72,10 @@ std::string Dashboard::status() const {
 }
 
 TextReply Dashboard::answer_for_data(const HttpCall& call) {
-  if (auto refusal = gatekeeper_ ? gatekeeper_->refusal_of(call.authorization) : std::nullopt) {
+  if (auto refusal = authorizer_ ? authorizer_->refusal_of(call.authorization) : std::nullopt) {
     return std::move(*refusal);
   }
-  std::shared_ptr<Picture> picture;
+  std::shared_ptr<ClusterOverview> picture;
   std::vector<std::string> samples;
   {
     const std::scoped_lock lock(mutex_);
@@ -104,7 +104,7 @@ TextReply Dashboard::answer(const HttpCall& call) {
   TextReply reply{404, "There is no such page."};
   if (call.method != "GET") {
     reply = {405, "The dashboard only reads."};
-  } else if (!gatekeeper_ && !is_loopback(call.host)) {
+  } else if (!authorizer_ && !is_loopback(call.host)) {
     // Otherwise any web page could read it, through a name that resolves to this machine.
     reply = {403, "Call it as localhost."};
   } else if (call.path.starts_with("/api/")) {

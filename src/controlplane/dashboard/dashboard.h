@@ -17,11 +17,11 @@ namespace kerf {
 class Dashboard {
  public:
   // Without a gatekeeper, it answers only calls that are addressed to a loopback name.
-  Dashboard(std::unique_ptr<Gatekeeper> gatekeeper, bool is_live)
-      : gatekeeper_(std::move(gatekeeper)), is_live_(is_live) {}
+  Dashboard(std::unique_ptr<Authorizer> authorizer, bool is_live)
+      : authorizer_(std::move(authorizer)), is_live_(is_live) {}
 
   // These three are for one thread, and answer() is for another.
-  void show(std::shared_ptr<Picture> picture);
+  void show(std::shared_ptr<ClusterOverview> picture);
   void note_progress(bool is_current);
   bool is_watched() const;
 
@@ -39,10 +39,10 @@ class Dashboard {
   TextReply answer_for_data(const HttpCall& call);
   std::string status() const;
 
-  std::unique_ptr<Gatekeeper> gatekeeper_;
+  std::unique_ptr<Authorizer> authorizer_;
   bool is_live_;
   mutable std::mutex mutex_;  // Of the rest.
-  std::shared_ptr<Picture> picture_;
+  std::shared_ptr<ClusterOverview> picture_;
   std::deque<Sample> trend_;
   bool is_current_ = true;
   std::optional<Millis> last_visit_;

@@ -11,15 +11,15 @@
 namespace kerf {
 
 void Binder::bind(const action::Bind& action, const Fence& fence) {
-  const PendingPod* pending = to_.view->find_pending(action.pod);
+  const PendingPod* pending = deps_.view->find_pending(action.pod);
   // The pod has been bound or deleted since the events on which the engine decided.
-  if (pending == nullptr) return to_.view->add(event::BindFailed{action.pod});
+  if (pending == nullptr) return deps_.view->add(event::BindFailed{action.pod});
   const PodObject& pod = pending->object;
-  to_.explainer->withdraw(action.pod);
-  const Node& node = to_.engine->ledger().node(action.node);
+  deps_.status_updater->withdraw(action.pod);
+  const Node& node = deps_.engine->ledger().node(action.node);
   std::vector<const Gpu*> gpus;
   std::vector<int> indexes;
-  for (const Slice& slice : action.gpus) {
+  for (const GpuAllocation& slice : action.gpus) {
     gpus.push_back(&node.gpus[slice.gpu]);
     indexes.push_back(gpus.back()->index);
   }
@@ -27,12 +27,12 @@ void Binder::bind(const action::Bind& action, const Fence& fence) {
   if (!gpus.empty()) message += fmt::format(", on GPU {}", fmt::join(indexes, ", "));
 
   const auto request = [api = api_, node = node.name, grants = grants_on(pod.gpu_containers, gpus),
-                        admission = action.admission, fence](const PodObject& latest) {
+                        binding_record = action.binding_record, fence](const PodObject& latest) {
     return latest.is_a_reservation()
                ? reservation_placed_request(latest, node, grants, fence, api->now())
-               : binding_request(latest, node, grants, *admission, fence);
+               : binding_request(latest, node, grants, *binding_record, fence);
   };
-  Attempt attempt{action.pod, node.name, notice_about(pod, true, std::move(message)),
+  Attempt attempt{action.pod, node.name, event_about(pod, true, std::move(message)),
                   pending->seen_at, fence.timeout};
   const std::size_t waits_for = (action.volumes.empty() ? 0 : 1) + (action.claims.empty() ? 0 : 1);
   if (waits_for == 0) return send(request, std::move(attempt));
@@ -56,7 +56,7 @@ void Binder::pump() {
 
 void Binder::send(const std::function<HttpRequest(const PodObject&)>& request, Attempt attempt) {
   const auto prepare = [this, id = attempt.pod, request] {
-    const PendingPod* pending = to_.view->find_pending(id);
+    const PendingPod* pending = deps_.view->find_pending(id);
     return pending != nullptr ? std::optional(request(pending->object)) : std::nullopt;
   };
   queue_.push({prepare, [this, attempt = std::move(attempt)](const HttpResponse& response) mutable {
@@ -68,15 +68,15 @@ WriteQueue::Verdict Binder::judge(Attempt& attempt, const HttpResponse& response
   const std::string pod = attempt.success.name_space + '/' + attempt.success.name;
   if (response.ok()) {
     log::write(log::Level::kInfo, "bound a pod", {{"pod", pod}, {"node", attempt.node}});
-    to_.view->add(event::BindSucceeded{attempt.pod});
-    to_.metrics->count_bind(api_->now() - attempt.seen_at);
-    to_.events->record(std::move(attempt.success));
+    deps_.view->add(event::BindSucceeded{attempt.pod});
+    deps_.metrics->count_bind(api_->now() - attempt.seen_at);
+    deps_.events->record(std::move(attempt.success));
     return WriteQueue::Verdict::kDone;
   }
   const std::string cause = describe_failure(response);
   log::write(log::Level::kWarning, "cannot bind a pod",
              {{"pod", pod}, {"node", attempt.node}, {"error", cause}});
-  to_.metrics->count_bind_error();
+  deps_.metrics->count_bind_error();
   const bool may_yet_happen = response.status < 400 || response.status >= 500;
   if (may_yet_happen) in_doubt_until_ = api_->now() + attempt.timeout;
   // A conflict means that the pod is bound already, perhaps by a repeat that libcurl made.
@@ -87,8 +87,8 @@ WriteQueue::Verdict Binder::judge(Attempt& attempt, const HttpResponse& response
 }
 
 void Binder::give_up(const Attempt& attempt, const std::string& cause) const {
-  to_.view->add(event::BindFailed{attempt.pod});
-  to_.explainer->explain(
+  deps_.view->add(event::BindFailed{attempt.pod});
+  deps_.status_updater->explain(
       attempt.pod,
       Explanation{"SchedulerError", fmt::format("Cannot bind it to {}: {}", attempt.node, cause)});
 }

@@ -15,19 +15,19 @@ namespace kerf {
 // gone. That is safe, because a pod can be bound only once.
 class Binder {
  public:
-  struct Neighbours {
+  struct Dependencies {
     const Engine* engine;
     ClusterView* view;
-    Explainer* explainer;
+    PodStatusUpdater* status_updater;
     EventRecorder* events;
     SchedulerMetrics* metrics;
   };
 
-  Binder(Api& api, Neighbours neighbours)
+  Binder(Api& api, Dependencies neighbours)
       : api_(&api),
-        to_(neighbours),
-        claims_(api, *to_.view),
-        volumes_(api, *to_.engine),
+        deps_(neighbours),
+        claims_(api, *deps_.view),
+        volumes_(api, *deps_.engine),
         queue_(api, kMostInFlight) {}
 
   void bind(const action::Bind& action, const Fence& fence);
@@ -48,7 +48,7 @@ class Binder {
   struct Attempt {
     PodId pod;
     std::string node;
-    Notice success;
+    KubeEvent success;
     Millis seen_at;
     Millis timeout;
     bool in_doubt = false;
@@ -60,7 +60,7 @@ class Binder {
   void give_up(const Attempt& attempt, const std::string& cause) const;
 
   const Api* api_;
-  Neighbours to_;
+  Dependencies deps_;
   ClaimBinder claims_;
   VolumeBinder volumes_;
   WriteQueue queue_;

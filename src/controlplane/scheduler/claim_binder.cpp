@@ -12,18 +12,18 @@
 namespace kerf {
 
 void ClaimBinder::bind(const PodObject& pod, const std::string& node,
-                       const std::vector<DeviceClaimUse>& claims, Millis timeout, Done done) {
+                       const std::vector<ResourceClaimUse>& claims, Millis timeout, Done done) {
   const auto job =
       std::make_shared<Job>(pod.pod.name, pod.uid, timeout, std::move(done), claims.size());
   job->nomination = nomination_request(pod, node);
-  for (const DeviceClaimUse& use : claims) {
+  for (const ResourceClaimUse& use : claims) {
     const ClaimRecords::Record* record = view_->claims().find(use.claim);
-    std::deque<Errand>& errands = errands_[use.claim];
+    std::deque<ClaimWrite>& claim_writes = claim_writes_[use.claim];
     const Shared<DeviceAllocation>& chosen = use.allocation.value();
-    errands.push_back({job,
-                       record != nullptr ? record->uid : "",
-                       {chosen, view_->claims().binding_conditions_of(*chosen), api_->now()}});
-    if (errands.size() > 1) continue;
+    claim_writes.push_back({job,
+                            record != nullptr ? record->uid : "",
+                            {chosen, view_->claims().binding_conditions_of(*chosen), api_->now()}});
+    if (claim_writes.size() > 1) continue;
     view_->claim_is_being_written(use.claim, use.allocation);
     send_next(use.claim);
   }
@@ -44,27 +44,27 @@ void ClaimBinder::send_next(const std::string& claim) {
 }
 
 std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
-  Errand& errand = errands_.at(claim).front();
+  ClaimWrite& claim_write = claim_writes_.at(claim).front();
   const ClaimRecords::Record* record = view_->claims().find(claim);
-  if (record == nullptr || record->uid != errand.claim_uid) {
+  if (record == nullptr || record->uid != claim_write.claim_uid) {
     finish(claim, failed("the claim {} has gone", claim));
     return std::nullopt;
   }
-  errand.is_fetching = false;
-  std::optional<HttpRequest> request = next_change(*record, errand);
+  claim_write.is_fetching = false;
+  std::optional<HttpRequest> request = next_change(*record, claim_write);
   if (!request) return std::nullopt;
-  request->path += fmt::format("?timeout={}ms", errand.job->timeout.count());
-  request->timeout = errand.job->timeout + Millis(1000);
-  errand.version_sent = record->version;
+  request->path += fmt::format("?timeout={}ms", claim_write.job->timeout.count());
+  request->timeout = claim_write.job->timeout + Millis(1000);
+  claim_write.version_sent = record->version;
   return request;
 }
 
 // If there is nothing to write, it finishes the errand or sets it waiting.
 std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& record,
-                                                    Errand& errand) {
-  const DeviceClaim& stored = record.stored;
+                                                    ClaimWrite& claim_write) {
+  const ResourceClaim& stored = record.stored;
   const std::string& claim = stored.name;
-  const std::string& pod_uid = errand.job->pod_uid;
+  const std::string& pod_uid = claim_write.job->pod_uid;
   const auto stop = [&](Result<> outcome) {
     finish(claim, std::move(outcome));
     return std::nullopt;
@@ -75,13 +75,14 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
     return deallocate_claim_request(record);
   }
   const bool is_reserved = std::ranges::count(stored.users, pod_uid) > 0;
-  if (!errand.preparation) {
-    if (!is_reserved) return stop(errand.preparation);
+  if (!claim_write.preparation) {
+    if (!is_reserved) return stop(claim_write.preparation);
     const bool is_only_user = stored.users.size() == 1 && !stored.has_other_users;
     return is_only_user ? deallocate_claim_request(record)
                         : unreserve_claim_request(record, pod_uid);
   }
-  if (stored.allocation && !(*stored.allocation)->has_the_devices_of(*errand.allocation.chosen)) {
+  if (stored.allocation &&
+      !(*stored.allocation)->has_the_devices_of(*claim_write.allocation.chosen)) {
     return stop(failed("the claim {} has been given other devices", claim));
   }
   if (is_reserved && record.preparation.is_done()) return stop({});
@@ -91,15 +92,15 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
   }
   if (stored.terminating) return stop(failed("the claim {} is being deleted", claim));
   // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
-  if (!stored.allocation && !record.has_finalizer) return protect(record, errand);
-  return reserve_claim_request(record, view_->claims(), errand.allocation, errand.job->pod_name,
-                               pod_uid);
+  if (!stored.allocation && !record.has_finalizer) return protect(record, claim_write);
+  return reserve_claim_request(record, view_->claims(), claim_write.allocation,
+                               claim_write.job->pod_name, pod_uid);
 }
 
 void ClaimBinder::await_devices(const std::string& claim) {
   awaiting_.insert(claim);
   std::optional<HttpRequest> nomination =
-      std::exchange(errands_.at(claim).front().job->nomination, std::nullopt);
+      std::exchange(claim_writes_.at(claim).front().job->nomination, std::nullopt);
   if (!nomination) return;
   // It only informs other schedulers and autoscalers, so the bind goes on if it fails.
   queue_.push({[nomination] { return nomination; },
@@ -107,18 +108,19 @@ void ClaimBinder::await_devices(const std::string& claim) {
 }
 
 bool ClaimBinder::check_devices(const std::string& claim) {
-  Errand& errand = errands_.at(claim).front();
+  ClaimWrite& claim_write = claim_writes_.at(claim).front();
   const ClaimRecords::Record* record = view_->claims().find(claim);
-  if (record == nullptr || std::ranges::count(record->stored.users, errand.job->pod_uid) == 0) {
-    errand.preparation = failed("the claim {} is no longer reserved for the pod", claim);
+  if (record == nullptr ||
+      std::ranges::count(record->stored.users, claim_write.job->pod_uid) == 0) {
+    claim_write.preparation = failed("the claim {} is no longer reserved for the pod", claim);
   } else if (const DevicePreparation& devices = record->preparation; !devices.failure.empty()) {
-    errand.preparation = failed("in the claim {}, {}", claim, devices.failure);
+    claim_write.preparation = failed("in the claim {}, {}", claim, devices.failure);
   } else if (!devices.is_done()) {
-    const Millis since = devices.allocated_at.value_or(errand.allocation.chosen_at);
-    if (!errand.job->outcome) {
-      errand.preparation = errand.job->outcome;  // Another claim of the pod has failed.
+    const Millis since = devices.allocated_at.value_or(claim_write.allocation.chosen_at);
+    if (!claim_write.job->outcome) {
+      claim_write.preparation = claim_write.job->outcome;  // Another claim of the pod has failed.
     } else if (api_->now() > since + kTimeToPrepareDevices) {
-      errand.preparation =
+      claim_write.preparation =
           failed("in the claim {}, {} did not become true in time", claim, devices.awaited);
     } else {
       return false;
@@ -128,23 +130,24 @@ bool ClaimBinder::check_devices(const std::string& claim) {
   return true;
 }
 
-HttpRequest ClaimBinder::protect(const ClaimRecords::Record& record, Errand& errand) {
+HttpRequest ClaimBinder::protect(const ClaimRecords::Record& record, ClaimWrite& claim_write) {
   if (record.config.empty()) return protect_claim_request(record);
-  errand.is_fetching = errand.verbatim.empty();
-  return errand.is_fetching ? fetch_verbatim_request(record)
-                            : replace_verbatim_request(record, std::exchange(errand.verbatim, {}));
+  claim_write.is_fetching = claim_write.verbatim.empty();
+  return claim_write.is_fetching
+             ? fetch_verbatim_request(record)
+             : replace_verbatim_request(record, std::exchange(claim_write.verbatim, {}));
 }
 
 void ClaimBinder::take_fetched(const std::string& claim, const std::string& object) {
   auto changed = with_finalizer(object, kClaimFinalizer);
   if (!changed) return finish(claim, failed("the claim {} did not come as protobuf", claim));
-  errands_.at(claim).front().verbatim = std::move(*changed);
+  claim_writes_.at(claim).front().verbatim = std::move(*changed);
   send_next(claim);
 }
 
 WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpResponse& response) {
-  Errand& errand = errands_.at(claim).front();
-  if (errand.is_fetching && response.ok()) {
+  ClaimWrite& claim_write = claim_writes_.at(claim).front();
+  if (claim_write.is_fetching && response.ok()) {
     take_fetched(claim, response.body);
     return WriteQueue::Verdict::kDone;
   }
@@ -153,7 +156,7 @@ WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpRespo
     view_->claim_written(*written);
     const ClaimRecords::Record* record = view_->claims().find(claim);
     // If nothing has changed, a webhook undoes the write, and repeating it at once would not help.
-    if (record != nullptr && record->version == errand.version_sent) {
+    if (record != nullptr && record->version == claim_write.version_sent) {
       finish(claim, failed("the claim {} stays as it was", claim));
     } else {
       send_next(claim);
@@ -163,10 +166,10 @@ WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpRespo
   const std::string cause = describe_failure(response);
   log::write(log::Level::kWarning, "cannot write to a claim", {{"claim", claim}, {"error", cause}});
   if (response.status < 400 || response.status >= 500) {
-    errand.version_in_doubt = errand.version_sent;
-    in_doubt_until_ = api_->now() + errand.job->timeout;
+    claim_write.version_in_doubt = claim_write.version_sent;
+    in_doubt_until_ = api_->now() + claim_write.job->timeout;
   }
-  if (errand.version_in_doubt == errand.version_sent || !is_final_refusal(response)) {
+  if (claim_write.version_in_doubt == claim_write.version_sent || !is_final_refusal(response)) {
     return WriteQueue::Verdict::kTryAgain;
   }
   finish(claim, failed("the claim {} cannot be allocated: {}", claim, cause));
@@ -174,14 +177,14 @@ WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpRespo
 }
 
 void ClaimBinder::finish(const std::string& claim, Result<> outcome) {
-  std::deque<Errand>& errands = errands_.at(claim);
-  const std::shared_ptr<Job> job = errands.front().job;
-  errands.pop_front();
-  if (errands.empty()) {
+  std::deque<ClaimWrite>& claim_writes = claim_writes_.at(claim);
+  const std::shared_ptr<Job> job = claim_writes.front().job;
+  claim_writes.pop_front();
+  if (claim_writes.empty()) {
     view_->claim_is_being_written(claim, std::nullopt);
-    errands_.erase(claim);
+    claim_writes_.erase(claim);
   } else {
-    view_->claim_is_being_written(claim, errands.front().allocation.chosen);
+    view_->claim_is_being_written(claim, claim_writes.front().allocation.chosen);
     send_next(claim);
   }
   if (job->outcome) job->outcome = std::move(outcome);
@@ -197,7 +200,7 @@ void ClaimBinder::deallocate(const action::Deallocate& action) {
     const ClaimRecords::Record* record = view_->claims().find(name);
     // After any change, the engine judges it anew.
     if (record != nullptr && record->version == version && record->stored.allocation &&
-        !errands_.contains(name)) {
+        !claim_writes_.contains(name)) {
       deallocated_versions_[name] = version;
       return deallocate_claim_request(*record);
     }

@@ -32,7 +32,7 @@ class ClaimBinder {
   ClaimBinder(Api& api, ClusterView& view) : api_(&api), view_(&view), queue_(api, kMostInFlight) {}
 
   void bind(const PodObject& pod, const std::string& node,
-            const std::vector<DeviceClaimUse>& claims, Millis timeout, Done done);
+            const std::vector<ResourceClaimUse>& claims, Millis timeout, Done done);
   void deallocate(const action::Deallocate& action);
   void pump();
 
@@ -56,7 +56,7 @@ class ClaimBinder {
     std::optional<HttpRequest> nomination;  // It is sent when the pod first waits for a device.
   };
 
-  struct Errand {
+  struct ClaimWrite {
     std::shared_ptr<Job> job;
     std::string claim_uid;
     NewAllocation allocation;
@@ -69,11 +69,12 @@ class ClaimBinder {
 
   void send_next(const std::string& claim);
   std::optional<HttpRequest> prepare(const std::string& claim);
-  std::optional<HttpRequest> next_change(const ClaimRecords::Record& record, Errand& errand);
+  std::optional<HttpRequest> next_change(const ClaimRecords::Record& record,
+                                         ClaimWrite& claim_write);
   void await_devices(const std::string& claim);
   // Returns whether the wait is over.
   bool check_devices(const std::string& claim);
-  static HttpRequest protect(const ClaimRecords::Record& record, Errand& errand);
+  static HttpRequest protect(const ClaimRecords::Record& record, ClaimWrite& claim_write);
   void take_fetched(const std::string& claim, const std::string& object);
   WriteQueue::Verdict judge(const std::string& claim, const HttpResponse& response);
   void finish(const std::string& claim, Result<> outcome);
@@ -82,7 +83,7 @@ class ClaimBinder {
   ClusterView* view_;
   WriteQueue queue_;
   JsonDocument scratch_;
-  std::map<std::string, std::deque<Errand>> errands_;  // By claim. The first is under way.
+  std::map<std::string, std::deque<ClaimWrite>> claim_writes_;  // By claim. The first is under way.
   std::set<std::string> awaiting_;  // The claims whose first errand waits for their devices.
   std::set<std::string> deallocating_;
   // For each claim, the version to which a deallocation was sent, until a later one has been seen.

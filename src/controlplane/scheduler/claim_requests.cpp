@@ -51,16 +51,16 @@ std::string as_quantity(std::int64_t thousandths) {
 Tree encode_requirements(const std::vector<Requirement>& all) {
   Tree list = Tree::array();
   for (const Requirement& one : all) {
-    list.push_back(
-        {{"key", one.key}, {"operator", operator_name(one.test)}, {"values", one.values}});
+    list.push_back({{"key", one.key}, {"operator", operator_name(one.op)}, {"values", one.values}});
   }
   return list;
 }
 
-Tree encode_reach(const Reach& reach) {
-  const NodeTerm by_name{{}, {{"metadata.name", Requirement::Test::kIn, {reach.node}}}};
+Tree encode_reach(const DeviceNodeSelector& reach) {
+  const NodeSelectorTerm by_name{{}, {{"metadata.name", Requirement::Operator::kIn, {reach.node}}}};
   Tree terms = Tree::array();
-  for (const NodeTerm& term : reach.node.empty() ? reach.terms.value() : std::vector{by_name}) {
+  for (const NodeSelectorTerm& term :
+       reach.node.empty() ? reach.terms.value() : std::vector{by_name}) {
     terms.push_back({{"matchExpressions", encode_requirements(term.labels.requirements)},
                      {"matchFields", encode_requirements(term.name)}});
   }
@@ -85,10 +85,10 @@ Tree encode_result(const AllocatedDevice& device, const std::string& claim_uid,
 
 // That of the classes first, since a later entry overrules an earlier one.
 Tree encode_config(const ClaimRecords::Record& claim, const ClaimRecords& records,
-                   const std::vector<const DeviceAsk*>& chosen) {
+                   const std::vector<const DeviceRequest*>& chosen) {
   Tree config = Tree::array();
   std::vector<std::pair<std::string, std::vector<std::string>>> by_class;
-  for (const DeviceAsk* ask : chosen) {
+  for (const DeviceRequest* ask : chosen) {
     auto known =
         std::ranges::find(by_class, ask->device_class, [](const auto& one) { return one.first; });
     if (known == by_class.end()) known = by_class.insert(known, {ask->device_class, {}});
@@ -103,7 +103,9 @@ Tree encode_config(const ClaimRecords::Record& claim, const ClaimRecords& record
   }
   for (Tree one : parsed_list(claim.config)) {
     const auto requests = one.value("requests", std::vector<std::string>());
-    const auto is_meant = [&requests](const DeviceAsk* ask) { return ask->is_named_in(requests); };
+    const auto is_meant = [&requests](const DeviceRequest* ask) {
+      return ask->is_named_in(requests);
+    };
     if (!requests.empty() && std::ranges::none_of(chosen, is_meant)) continue;
     one["source"] = "FromClaim";
     config.push_back(std::move(one));
@@ -140,9 +142,9 @@ Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& re
     results.back()["bindingConditions"] = conditions->second.required;
     results.back()["bindingFailureConditions"] = conditions->second.failing;
   }
-  std::vector<const DeviceAsk*> chosen;
-  for (const std::vector<DeviceAsk>& alternatives : claim.stored.spec->requests) {
-    for (const DeviceAsk& ask : alternatives) {
+  std::vector<const DeviceRequest*> chosen;
+  for (const std::vector<DeviceRequest>& alternatives : claim.stored.spec->requests) {
+    for (const DeviceRequest& ask : alternatives) {
       if (std::ranges::count(allocation.devices, ask.name, &AllocatedDevice::request) > 0) {
         chosen.push_back(&ask);
       }
@@ -150,7 +152,8 @@ Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& re
   }
   Tree encoded = {
       {"devices", {{"results", results}, {"config", encode_config(claim, records, chosen)}}}};
-  if (allocation.reach != Reach()) encoded["nodeSelector"] = encode_reach(allocation.reach);
+  if (allocation.available_on != DeviceNodeSelector())
+    encoded["nodeSelector"] = encode_reach(allocation.available_on);
   if (!fresh.conditions.empty()) encoded["allocationTimestamp"] = format_timestamp(fresh.chosen_at);
   return encoded;
 }

@@ -5,7 +5,7 @@
 
 namespace kerf {
 
-Keeper::Keeper(Api& api, Subject subject)
+ConfigMapStore::ConfigMapStore(Api& api, Subject subject)
     : api_(&api),
       subject_(std::move(subject)),
       queue_(api, 1),
@@ -17,7 +17,7 @@ Keeper::Keeper(Api& api, Subject subject)
                [this](const HttpResponse& response) { return on_read(response); }});
 }
 
-WriteQueue::Verdict Keeper::on_read(const HttpResponse& response) {
+WriteQueue::Verdict ConfigMapStore::on_read(const HttpResponse& response) {
   has_read_ = true;
   exists_ = response.ok();
   may_write_ = response.status == 404;
@@ -37,12 +37,12 @@ WriteQueue::Verdict Keeper::on_read(const HttpResponse& response) {
                                                : WriteQueue::Verdict::kTryAgain;
 }
 
-void Keeper::pump() {
+void ConfigMapStore::pump() {
   if (api_->now() >= next_save_) save();
   queue_.pump();
 }
 
-void Keeper::save() {
+void ConfigMapStore::save() {
   next_save_ = api_->now() + subject_.between_saves;
   const std::string text = may_write_ && !read_ ? subject_.encode().value_or(saved_) : saved_;
   if (text == saved_) return;

@@ -13,7 +13,7 @@ namespace kerf {
 
 // Keeps something that the engine learns in a ConfigMap, for one term: reads it at the start, and
 // writes it when it has changed. Scheduling does not depend on it, so every failure is only logged.
-class Keeper {
+class ConfigMapStore {
  public:
   struct Subject {
     std::string name_space;
@@ -25,13 +25,13 @@ class Keeper {
     Millis between_saves{60'000};
   };
 
-  Keeper(Api& api, Subject subject);
+  ConfigMapStore(Api& api, Subject subject);
 
   // Sends what is due.
   void pump();
 
   bool has_read() const { return has_read_; }
-  std::optional<Event> take_what_was_read() { return std::exchange(read_, std::nullopt); }
+  std::optional<Event> take_loaded() { return std::exchange(read_, std::nullopt); }
 
   void save();
   bool is_idle() const { return queue_.unsent() + queue_.in_flight() == 0; }

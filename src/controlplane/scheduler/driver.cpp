@@ -23,7 +23,7 @@ namespace kerf {
 namespace {
 
 // Keeps a step short, so that the Lease is renewed in time however many pods wait.
-constexpr std::size_t kTurnsPerStep = 64;
+constexpr std::size_t kAttemptsPerStep = 64;
 // Deciding far ahead of the API server would only make a pod of higher priority wait.
 constexpr std::size_t kMostUnsentBinds = 128;
 
@@ -44,11 +44,11 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       options_(std::move(options)),
       engine_(options_.engine),
       view_(api),
-      explainer_(api, view_, events),
-      binder_(api, {&engine_, &view_, &explainer_, &events, &metrics}),
+      status_updater_(api, view_, events),
+      binder_(api, {&engine_, &view_, &status_updater_, &events, &metrics}),
       evictor_(api, view_, events, metrics),
       queue_statuses_(api),
-      volcano_groups_(api, options_.lets_in_all_volcano_groups),
+      volcano_groups_(api, options_.enqueues_all_volcano_groups),
       tier_keeper_(api, view_, events, engine_.ledger()),
       share_keeper_(api, view_, events),
       watches_(api) {
@@ -69,77 +69,81 @@ void Driver::follow(Reflector::Options collection) {
   };
   const std::string& path = collection.path;
   if (path == kNodeUsagesPath && !options_.engine.load_rules) {
-    if (!options_.keeps_tiers) return;
+    if (!options_.manages_tiers) return;
     collection.on_change = [](const Json& /*object*/) {};
     collection.on_remove = [](const std::string& /*name*/) {};
   }
   if (path == kQueuesPath) {
-    also_tell(&queue_statuses_, &QueueStatuses::object_changed, &QueueStatuses::object_removed);
+    also_tell(&queue_statuses_, &QueueStatusController::object_changed,
+              &QueueStatusController::object_removed);
   }
   if (path == kVolcanoGroupsPath) {
-    also_tell(&volcano_groups_, &VolcanoGroups::object_changed, &VolcanoGroups::object_removed);
+    also_tell(&volcano_groups_, &VolcanoGroupController::object_changed,
+              &VolcanoGroupController::object_removed);
   }
   if (path == "/api/v1/nodes") {
-    also_tell(&share_keeper_, &ShareKeeper::node_changed, &ShareKeeper::node_removed);
+    also_tell(&share_keeper_, &ShareEvictionController::node_changed,
+              &ShareEvictionController::node_removed);
   }
-  if (options_.keeps_tiers) {
+  if (options_.manages_tiers) {
     if (path == "/api/v1/nodes") {
-      also_tell(&tier_keeper_, &TierKeeper::node_changed, &TierKeeper::node_removed);
+      also_tell(&tier_keeper_, &TierController::node_changed, &TierController::node_removed);
     }
     if (path == kNodeUsagesPath) {
-      also_tell(&tier_keeper_, &TierKeeper::usage_changed, &TierKeeper::usage_removed);
+      also_tell(&tier_keeper_, &TierController::usage_changed, &TierController::usage_removed);
     }
   }
   watches_.add(std::move(collection));
 }
 
 void Driver::lead(Fence fence) {
-  if (options_.keeping_place) start_keeping(*options_.keeping_place);
+  if (options_.config_maps) start_keeping(*options_.config_maps);
   fence_ = std::move(fence);
   watches_.list_what_leaders_write();
   // The last leader may have lowered a tier's capacity.
-  if (options_.keeps_tiers) watches_.list_again("/api/v1/nodes");
+  if (options_.manages_tiers) watches_.list_again("/api/v1/nodes");
   has_news_to_report_ = true;
 }
 
-void Driver::start_keeping(const KeepingPlace& place) {
+void Driver::start_keeping(const ConfigMapLocation& place) {
   const auto read_use = [](const std::string& text) -> Result<Event> {
     return event::UseRestored{KERF_TRY(decode_recent_use(text))};
   };
   const auto write_use = [this]() -> std::optional<std::string> {
-    if (engine_.catalog().all<Queue>().empty()) return std::nullopt;
+    if (engine_.object_store().all<Queue>().empty()) return std::nullopt;
     return encode_recent_use(engine_.recent_use());
   };
-  keepers_.emplace_back(*api_, Keeper::Subject{place.name_space, place.prefix + "-use", "use.json",
-                                               read_use, write_use});
+  stores_.emplace_back(*api_, ConfigMapStore::Subject{place.name_space, place.prefix + "-use",
+                                                      "use.json", read_use, write_use});
 
-  keepers_.emplace_back(
-      *api_, Keeper::Subject{place.name_space,
-                             place.prefix + "-settings",
-                             "settings.json",
-                             {},
-                             [text = encode_settings(options_.engine)] { return text; }});
-  if (!options_.engine.mix && !is_told_the_workload(options_.engine.policy)) keep_the_mix(place);
+  stores_.emplace_back(
+      *api_, ConfigMapStore::Subject{place.name_space,
+                                     place.prefix + "-settings",
+                                     "settings.json",
+                                     {},
+                                     [text = encode_settings(options_.engine)] { return text; }});
+  if (!options_.engine.mix && !is_given_workload_mix(options_.engine.policy)) keep_the_mix(place);
 }
 
-void Driver::keep_the_mix(const KeepingPlace& place) {
+void Driver::keep_the_mix(const ConfigMapLocation& place) {
   const auto read_mix = [](const std::string& text) -> Result<Event> {
-    Lessons lessons = KERF_TRY(decode_mix(text));
-    log::info("going on from a learnt mix of {}", count_of(lessons.mix.size(), "request"));
-    return event::MixRestored{std::move(lessons)};
+    LearnedWorkload learned = KERF_TRY(decode_mix(text));
+    log::info("going on from a learnt mix of {}", count_of(learned.mix.size(), "request"));
+    return event::MixRestored{std::move(learned)};
   };
   const auto write_mix = [this, last = std::string()]() mutable -> std::optional<std::string> {
-    const Lessons lessons = engine_.lessons().value();
-    if (lessons.mix.empty()) return std::nullopt;
-    std::string text = encode_mix(lessons);
+    const LearnedWorkload learned = engine_.learned().value();
+    if (learned.mix.empty()) return std::nullopt;
+    std::string text = encode_mix(learned);
     // It goes on from what it publishes, so that whoever reads that decides as it does.
     if (auto saved = decode_mix(text); saved && std::exchange(last, text) != text) {
       view_.add(event::MixRestored{std::move(*saved)});
     }
     return text;
   };
-  keepers_.emplace_back(*api_, Keeper::Subject{place.name_space, place.prefix + "-mix", "mix.json",
-                                               read_mix, write_mix, kBetweenSavesOfTheMix});
+  stores_.emplace_back(
+      *api_, ConfigMapStore::Subject{place.name_space, place.prefix + "-mix", "mix.json", read_mix,
+                                     write_mix, kBetweenSavesOfTheMix});
 }
 
 std::vector<Action> Driver::step(Millis now, std::vector<Event> events, std::size_t turns) {
@@ -148,7 +152,8 @@ std::vector<Action> Driver::step(Millis now, std::vector<Event> events, std::siz
   stepped_at_ = now;
   if (!journal_ || !journal_->is_open()) return engine_.step(now, std::move(events), turns);
   std::vector<Action> actions = engine_.step(now, events, turns);
-  journal_->write({now, false, turns, std::move(events), deeds_among(actions, engine_.ledger())});
+  journal_->write(
+      {now, false, turns, std::move(events), recorded_actions_of(actions, engine_.ledger())});
   return actions;
 }
 
@@ -163,9 +168,10 @@ bool Driver::should_be_replaced() {
 bool Driver::is_past_handover(const std::vector<Event>& events, bool knows_all) {
   const auto brings_handovers = [](const Event& event) {
     const auto* node = std::get_if<event::NodeChanged>(&event);
-    const auto* fact = std::get_if<event::FactChanged>(&event);
+    const auto* cluster_object = std::get_if<event::ObjectChanged>(&event);
     return (node != nullptr && node->node.holders) ||
-           (fact != nullptr && std::holds_alternative<DeviceSlice>(fact->fact));
+           (cluster_object != nullptr &&
+            std::holds_alternative<ResourceSlice>(cluster_object->object));
   };
   has_handovers_ = has_handovers_ || std::ranges::any_of(events, brings_handovers);
   if (!knows_all) {
@@ -176,18 +182,18 @@ bool Driver::is_past_handover(const std::vector<Event>& events, bool knows_all) 
   return !has_handovers_ || api_->now() >= *caught_up_at_ + ClusterView::kHandover;
 }
 
-bool Driver::think() {
+bool Driver::schedule() {
   watches_.pump();
   // Deciding on half a list would hand out GPUs that pods further down it hold.
-  const bool knows_all = is_current() && std::ranges::all_of(keepers_, &Keeper::has_read);
+  const bool knows_all = is_current() && std::ranges::all_of(stores_, &ConfigMapStore::has_read);
   // After the pods of the first list, which it has counted already.
-  for (Keeper& keeper : keepers_) {
-    if (auto read = knows_all ? keeper.take_what_was_read() : std::nullopt) {
+  for (ConfigMapStore& store : stores_) {
+    if (auto read = knows_all ? store.take_loaded() : std::nullopt) {
       view_.add(std::move(*read));
     }
   }
   std::vector<Event> events = view_.take_events();
-  if (options_.keeps_tiers) tier_keeper_.limit_capacity(events);
+  if (options_.manages_tiers) tier_keeper_.limit_capacity(events);
   // While nothing is decided, as in an outage, the holds stay as they are.
   if (knows_all) holds_.set_unreadable(watches_.failing_paths());
   holds_.apply(events, view_);
@@ -196,11 +202,12 @@ bool Driver::think() {
 
   const Millis now = api_->now();
   has_news_to_report_ |= !events.empty();
-  for (const Action& action : step(now, std::move(events), may_decide ? kTurnsPerStep : 0)) {
+  for (const Action& action : step(now, std::move(events), may_decide ? kAttemptsPerStep : 0)) {
     has_news_to_report_ = true;
     std::visit(Overloaded{[this](const action::Bind& bind) { binder_.bind(bind, *fence_); },
                           [this](const action::Wait& wait) {
-                            explainer_.explain(wait.pod, wait.why, engine_.find_waiting(wait.pod));
+                            status_updater_.explain(wait.pod, wait.why,
+                                                    engine_.find_waiting(wait.pod));
                           },
                           [this](const action::Deallocate& one) { binder_.deallocate(one); },
                           [this](const action::Evict& evict) { evictor_.evict(evict); },
@@ -222,18 +229,18 @@ void Driver::report_if_due() {
     return;
   }
   if (journal_) journal_->write({.at = stepped_at_, .is_a_report = true});
-  SharingReport report = engine_.report();
+  StatusReport report = engine_.report();
   std::int64_t places = 0;
-  std::ranges::stable_sort(report.places, {}, &PlaceInLine::position);
-  for (const PlaceInLine& place : report.places) {
-    if (places < kMostPlacesPerReport && explainer_.tell_place(place)) ++places;
+  std::ranges::stable_sort(report.positions, {}, &QueuePosition::position);
+  for (const QueuePosition& place : report.positions) {
+    if (places < kMostPlacesPerReport && status_updater_.set_queue_position(place)) ++places;
   }
   has_news_to_report_ = places == kMostPlacesPerReport;
   const auto statuses = std::ranges::count_if(
       report.queues, [this](const QueueReport& queue) { return queue_statuses_.update(queue); });
   // A long line takes long to report on, too.
   next_report_ = api_->now() + kBetweenStatuses + (kPerReportedWrite * (places + statuses)) +
-                 Millis(std::ssize(report.places) / 10);
+                 Millis(std::ssize(report.positions) / 10);
   queues_ = std::move(report.queues);
   node_problems_.update(report.node_problems);
 }
@@ -241,23 +248,23 @@ void Driver::report_if_due() {
 void Driver::write() {
   binder_.pump();
   evictor_.pump();
-  explainer_.pump();
+  status_updater_.pump();
   queue_statuses_.pump();
-  if (options_.lets_in_volcano_groups) volcano_groups_.pump();
-  if (options_.keeps_tiers && is_current() && watches_.is_current(kNodeUsagesPath)) {
+  if (options_.enqueues_volcano_groups) volcano_groups_.pump();
+  if (options_.manages_tiers && is_current() && watches_.is_current(kNodeUsagesPath)) {
     tier_keeper_.pump();
   }
   if (is_current()) share_keeper_.pump();
-  for (Keeper& keeper : keepers_) keeper.pump();
+  for (ConfigMapStore& store : stores_) store.pump();
 }
 
 bool Driver::save_for_the_last_time() {
-  for (Keeper& keeper : keepers_) {
-    if (!has_saved_last_) keeper.save();
-    keeper.pump();
+  for (ConfigMapStore& store : stores_) {
+    if (!has_saved_last_) store.save();
+    store.pump();
   }
   has_saved_last_ = true;
-  return std::ranges::all_of(keepers_, &Keeper::is_idle) && tier_keeper_.is_settled();
+  return std::ranges::all_of(stores_, &ConfigMapStore::is_idle) && tier_keeper_.is_settled();
 }
 
 }  // namespace kerf

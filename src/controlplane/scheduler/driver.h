@@ -28,7 +28,7 @@ class Driver {
   bool leads() const { return fence_.has_value(); }
 
   // Reads, and tells the engine. Returns whether there is more to decide at once.
-  bool think();
+  bool schedule();
   // Sends the writes that are due.
   void write();
   // Returns whether what it has learnt is saved, or cannot be, and no write of a tier's capacity
@@ -49,8 +49,8 @@ class Driver {
 
  private:
   void follow(Reflector::Options collection);
-  void start_keeping(const KeepingPlace& place);
-  void keep_the_mix(const KeepingPlace& place);
+  void start_keeping(const ConfigMapLocation& place);
+  void keep_the_mix(const ConfigMapLocation& place);
   std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t turns);
   bool is_past_handover(const std::vector<Event>& events, bool knows_all);
   void report_if_due();
@@ -59,13 +59,13 @@ class Driver {
   DriverOptions options_;
   Engine engine_;
   ClusterView view_;
-  Explainer explainer_;
+  PodStatusUpdater status_updater_;
   Binder binder_;
   Evictor evictor_;
-  QueueStatuses queue_statuses_;
-  VolcanoGroups volcano_groups_;
-  TierKeeper tier_keeper_;
-  ShareKeeper share_keeper_;
+  QueueStatusController queue_statuses_;
+  VolcanoGroupController volcano_groups_;
+  TierController tier_keeper_;
+  ShareEvictionController share_keeper_;
   Watches watches_;
   WatchHolds holds_;
   NodeProblemLog node_problems_;
@@ -74,7 +74,7 @@ class Driver {
   std::optional<Millis> caught_up_at_;  // Absent while it is not current.
   bool has_handovers_ = false;          // Whether the cluster has an agent or published devices.
   Millis stepped_at_;
-  std::list<Keeper> keepers_;
+  std::list<ConfigMapStore> stores_;
   bool has_saved_last_ = false;
   std::vector<QueueReport> queues_;
   bool has_news_to_report_ = false;

@@ -9,18 +9,18 @@
 namespace kerf {
 
 // Where what is learnt is kept: in ConfigMaps whose names start with `prefix`.
-struct KeepingPlace {
+struct ConfigMapLocation {
   std::string name_space;
   std::string prefix;
 };
 
 struct DriverOptions {
   EngineOptions engine;
-  std::optional<KeepingPlace> keeping_place;
+  std::optional<ConfigMapLocation> config_maps;
   std::optional<JournalOptions> journal;
-  bool keeps_tiers = false;
-  bool lets_in_volcano_groups = true;
-  bool lets_in_all_volcano_groups = false;  // Also those whose job does not name Kerf.
+  bool manages_tiers = false;
+  bool enqueues_volcano_groups = true;
+  bool enqueues_all_volcano_groups = false;  // Also those whose job does not name Kerf.
 };
 
 }  // namespace kerf

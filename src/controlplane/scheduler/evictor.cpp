@@ -27,10 +27,10 @@ std::string why_evicted(const action::Evict& action) {
 }  // namespace
 
 void Evictor::evict(const action::Evict& action) {
-  const Address* pod = view_->find_address(action.pod);
+  const ObjectRef* pod = view_->find_ref(action.pod);
   if (pod == nullptr) return;
   const auto prepare = [this, id = action.pod]() -> std::optional<HttpRequest> {
-    const Address* still_there = view_->find_address(id);
+    const ObjectRef* still_there = view_->find_ref(id);
     if (still_there == nullptr) return std::nullopt;
     return eviction_request(still_there->name_space, still_there->name, still_there->uid);
   };
@@ -41,7 +41,7 @@ void Evictor::evict(const action::Evict& action) {
 }
 
 WriteQueue::Verdict Evictor::judge(Attempt& attempt, const HttpResponse& response) {
-  const Address& pod = attempt.pod;
+  const ObjectRef& pod = attempt.pod;
   const std::string name = pod.name_space + '/' + pod.name;
   if (response.status == 404) return WriteQueue::Verdict::kDone;
   if (response.ok()) {
@@ -63,7 +63,7 @@ WriteQueue::Verdict Evictor::judge(Attempt& attempt, const HttpResponse& respons
 
 void Evictor::release(const action::Release& action) {
   const auto prepare = [this, action]() -> std::optional<HttpRequest> {
-    const Address* reservation = view_->find_address(action.pod);
+    const ObjectRef* reservation = view_->find_ref(action.pod);
     if (reservation == nullptr) return std::nullopt;
     return reservation_ended_request(*reservation, action.cause, api_->now());
   };

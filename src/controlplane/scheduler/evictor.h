@@ -34,7 +34,7 @@ class Evictor {
 
   struct Attempt {
     action::Evict action;
-    Address pod;
+    ObjectRef pod;
     std::optional<Millis> first_refused;
   };
 

@@ -21,7 +21,7 @@ std::string path_of(const PodObject& pod) {
   return path_in_namespace(pod.name_space(), "pods", pod.pod.name);
 }
 
-std::pair<std::string, std::string> namespace_and_name(const Claim& claim) {
+std::pair<std::string, std::string> namespace_and_name(const VolumeClaim& claim) {
   const std::size_t slash = claim.name.find('/');
   return {claim.name.substr(0, slash), claim.name.substr(slash + 1)};
 }
@@ -29,13 +29,13 @@ std::pair<std::string, std::string> namespace_and_name(const Claim& claim) {
 }  // namespace
 
 HttpRequest binding_request(const PodObject& pod, const std::string& node, const GpuGrants& grants,
-                            const Admission& admission, const Fence& fence) {
+                            const BindingRecord& binding_record, const Fence& fence) {
   std::string annotations = fmt::format(R"("{}":{})", names::kGpusAnnotation,
                                         json_string(encode_gpus_annotation(grants)));
   // A restored copy of a pod may have an old one.
-  if (admission != Admission() || !pod.admission.is_default()) {
+  if (binding_record != BindingRecord() || !pod.binding_record.is_default()) {
     annotations += fmt::format(R"(,"{}":{})", names::kAdmissionAnnotation,
-                               json_string(encode_admission(admission)));
+                               json_string(encode_binding_record(binding_record)));
   }
   if (!fence.term.empty()) {
     annotations += fmt::format(R"(,"{}":{})", names::kTermAnnotation, json_string(fence.term));
@@ -72,7 +72,7 @@ HttpRequest nomination_request(const PodObject& pod, const std::string& node) {
       text_of({{"metadata", {{"uid", pod.uid}}}, {"status", {{"nominatedNodeName", node}}}}));
 }
 
-HttpRequest reserve_volume_request(const Volume& volume, const Claim& claim) {
+HttpRequest reserve_volume_request(const PersistentVolume& volume, const VolumeClaim& claim) {
   const auto [name_space, name] = namespace_and_name(claim);
   Value patch;
   patch["metadata"]["resourceVersion"] = volume.version;
@@ -87,7 +87,7 @@ HttpRequest reserve_volume_request(const Volume& volume, const Claim& claim) {
   return merge_patch("/api/v1/persistentvolumes/" + url_escape(volume.name), text_of(patch));
 }
 
-HttpRequest select_node_request(const Claim& claim, const std::string& node) {
+HttpRequest select_node_request(const VolumeClaim& claim, const std::string& node) {
   const auto [name_space, name] = namespace_and_name(claim);
   Value patch;
   patch["metadata"]["resourceVersion"] = claim.version;
@@ -95,7 +95,7 @@ HttpRequest select_node_request(const Claim& claim, const std::string& node) {
   return merge_patch(path_in_namespace(name_space, "persistentvolumeclaims", name), text_of(patch));
 }
 
-Notice notice_about(const PodObject& pod, bool scheduled, std::string message) {
+KubeEvent event_about(const PodObject& pod, bool scheduled, std::string message) {
   return {pod.is_a_reservation() ? "Reservation" : "Pod",
           pod.name_space(),
           pod.pod.name,

@@ -18,7 +18,7 @@ struct Fence {
 
 // The API server sets the node and the annotations in one step, and only on the pod with this UID.
 HttpRequest binding_request(const PodObject& pod, const std::string& node, const GpuGrants& grants,
-                            const Admission& admission, const Fence& fence);
+                            const BindingRecord& binding_record, const Fence& fence);
 
 // Sets PodScheduled=False, but only on this version of the pod, so it can never follow a binding.
 HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanation& why, Millis now);
@@ -28,9 +28,9 @@ HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanatio
 HttpRequest nomination_request(const PodObject& pod, const std::string& node);
 
 // These two apply only to the version that the decision was made on.
-HttpRequest reserve_volume_request(const Volume& volume, const Claim& claim);
-HttpRequest select_node_request(const Claim& claim, const std::string& node);
+HttpRequest reserve_volume_request(const PersistentVolume& volume, const VolumeClaim& claim);
+HttpRequest select_node_request(const VolumeClaim& claim, const std::string& node);
 
-Notice notice_about(const PodObject& pod, bool scheduled, std::string message);
+KubeEvent event_about(const PodObject& pod, bool scheduled, std::string message);
 
 }  // namespace kerf

@@ -28,7 +28,7 @@ const char* condition_reason(Reason reason) {
 constexpr std::string_view kPlaceOpens = " In line";
 
 // Far back it is rounded, so that one start does not rewrite every waiting pod.
-std::string words_for(const PlaceInLine& place) {
+std::string words_for(const QueuePosition& place) {
   std::size_t passed = 0;
   for (std::size_t tens = 10; tens < place.position; tens *= 10) {
     for (const std::size_t step : {2 * tens, 5 * tens, 10 * tens}) {
@@ -46,7 +46,7 @@ std::string words_for(const PlaceInLine& place) {
 
 }  // namespace
 
-void Explainer::explain(PodId id, const Refusal& refusal, const Pod* judged) {
+void PodStatusUpdater::explain(PodId id, const Refusal& refusal, const Pod* judged) {
   PendingPod* pod = view_->find_pending(id);
   held_back_.erase(id);
   if (pod == nullptr) return;
@@ -57,19 +57,20 @@ void Explainer::explain(PodId id, const Refusal& refusal, const Pod* judged) {
   tell(id, *pod, refusal, (judged != nullptr ? *judged : pod->object.pod).request);
 }
 
-void Explainer::tell(PodId id, PendingPod& pod, const Refusal& refusal, const Request& request) {
+void PodStatusUpdater::tell(PodId id, PendingPod& pod, const Refusal& refusal,
+                            const Request& request) {
   if (!refusal.nodes.empty() && pod.last_told && pod.last_told->first == refusal.reason &&
       refusal.budget.empty() && api_->now() < pod.last_told->second + kQuietTime &&
       !tasks_.contains(id)) {
     return;
   }
-  if (!has_a_place_in_line(refusal.reason)) pod.place.clear();
+  if (!waits_for_capacity(refusal.reason)) pod.place.clear();
   explain(id, {condition_reason(refusal.reason), kerf::explain(refusal, request),
                pod.object.is_a_reservation() ? "" : refusal.nominated_node});
   pod.last_told = {refusal.reason, api_->now()};
 }
 
-void Explainer::pump() {
+void PodStatusUpdater::pump() {
   for (; !held_back_.empty(); held_back_.erase(held_back_.begin())) {
     const auto& [id, refusal] = *held_back_.begin();
     PendingPod* pod = view_->find_pending(id);
@@ -80,7 +81,7 @@ void Explainer::pump() {
   queue_.pump();
 }
 
-void Explainer::explain(PodId id, Explanation why) {
+void PodStatusUpdater::explain(PodId id, Explanation why) {
   PendingPod* pod = view_->find_pending(id);
   if (pod == nullptr) return;
   pod->why = std::move(why);
@@ -92,7 +93,7 @@ void Explainer::explain(PodId id, Explanation why) {
   write_soon(id, *pod).is_worth_an_event = true;
 }
 
-bool Explainer::tell_place(const PlaceInLine& place) {
+bool PodStatusUpdater::set_queue_position(const QueuePosition& place) {
   PendingPod* pod = view_->find_pending(place.pod);
   if (pod == nullptr || pod->why.reason.empty()) return false;
   std::string words = words_for(place);
@@ -102,7 +103,7 @@ bool Explainer::tell_place(const PlaceInLine& place) {
   return true;
 }
 
-Explainer::Task& Explainer::write_soon(PodId id, const PendingPod& pod) {
+PodStatusUpdater::Task& PodStatusUpdater::write_soon(PodId id, const PendingPod& pod) {
   const auto [task, is_new] = tasks_.try_emplace(id);
   task->second.wanted = pod.why;
   task->second.wanted->message += pod.place;
@@ -113,7 +114,7 @@ Explainer::Task& Explainer::write_soon(PodId id, const PendingPod& pod) {
   return task->second;
 }
 
-void Explainer::withdraw(PodId id) {
+void PodStatusUpdater::withdraw(PodId id) {
   held_back_.erase(id);
   if (const auto task = tasks_.find(id); task != tasks_.end()) task->second.wanted.reset();
   if (PendingPod* pod = view_->find_pending(id)) {
@@ -123,7 +124,7 @@ void Explainer::withdraw(PodId id) {
   }
 }
 
-std::optional<HttpRequest> Explainer::prepare(PodId id) {
+std::optional<HttpRequest> PodStatusUpdater::prepare(PodId id) {
   Task& task = tasks_.at(id);
   const PendingPod* pod = view_->find_pending(id);
   if (pod == nullptr || !task.wanted || *task.wanted == pod->object.why_unscheduled) {
@@ -136,7 +137,7 @@ std::optional<HttpRequest> Explainer::prepare(PodId id) {
   return request(pod->object, task.sent, api_->now());
 }
 
-WriteQueue::Verdict Explainer::judge(PodId id, const HttpResponse& response) {
+WriteQueue::Verdict PodStatusUpdater::judge(PodId id, const HttpResponse& response) {
   Task& task = tasks_.at(id);
   const PendingPod* pod = view_->find_pending(id);
   if (pod != nullptr && response.ok() && task.is_worth_an_event) {
@@ -145,7 +146,7 @@ WriteQueue::Verdict Explainer::judge(PodId id, const HttpResponse& response) {
                {{"pod", pod->object.full_name()},
                 {"reason", task.sent.reason},
                 {"why", task.sent.message}});
-    events_->record(notice_about(pod->object, false, task.sent.message));
+    events_->record(event_about(pod->object, false, task.sent.message));
   } else if (pod != nullptr && is_final_refusal(response)) {
     log::write(log::Level::kWarning, "cannot tell a pod why it waits",
                {{"pod", pod->object.full_name()}, {"error", describe_failure(response)}});

@@ -10,16 +10,16 @@ namespace kerf {
 
 // Tells the owners of waiting pods why they wait, in the PodScheduled condition and an event. A pod
 // has at most one write under way, which carries the latest explanation.
-class Explainer {
+class PodStatusUpdater {
  public:
-  Explainer(Api& api, ClusterView& view, EventRecorder& events)
+  PodStatusUpdater(Api& api, ClusterView& view, EventRecorder& events)
       : api_(&api), view_(&view), events_(&events), queue_(api, kMostInFlight) {}
 
   // `judged` is the pod as the engine has it, and null if a later turn has placed it.
   void explain(PodId id, const Refusal& refusal, const Pod* judged);
   void explain(PodId id, Explanation why);
   // Adds to its explanation where the pod is in line. Returns whether that takes a write.
-  bool tell_place(const PlaceInLine& place);
+  bool set_queue_position(const QueuePosition& place);
   // The pod waits no longer.
   void withdraw(PodId id);
 

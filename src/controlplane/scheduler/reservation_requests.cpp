@@ -9,7 +9,7 @@
 namespace kerf {
 namespace {
 
-HttpRequest status_request(const Address& at, nlohmann::json status, const Explanation& why,
+HttpRequest status_request(const ObjectRef& at, nlohmann::json status, const Explanation& why,
                            Millis now) {
   status["conditions"] = {{{"type", "Ready"},
                            {"status", status["phase"] == "Available" ? "True" : "False"},
@@ -23,7 +23,7 @@ HttpRequest status_request(const Address& at, nlohmann::json status, const Expla
       patch.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
-Address address_of(const PodObject& reservation) {
+ObjectRef address_of(const PodObject& reservation) {
   return {reservation.name_space(), reservation.pod.name, reservation.uid,
           reservation.resource_version};
 }
@@ -46,7 +46,7 @@ HttpRequest reservation_waits_request(const PodObject& reservation, const Explan
   return status_request(address_of(reservation), {{"phase", "Pending"}}, why, now);
 }
 
-HttpRequest reservation_ended_request(const Address& reservation, action::Release::Cause cause,
+HttpRequest reservation_ended_request(const ObjectRef& reservation, action::Release::Cause cause,
                                       Millis now) {
   using Cause = action::Release::Cause;
   Explanation why{"Used", "A pod has taken it."};

@@ -13,7 +13,7 @@ HttpRequest reservation_placed_request(const PodObject& reservation, const std::
                                        const GpuGrants& grants, const Fence& fence, Millis now);
 HttpRequest reservation_waits_request(const PodObject& reservation, const Explanation& why,
                                       Millis now);
-HttpRequest reservation_ended_request(const Address& reservation, action::Release::Cause cause,
+HttpRequest reservation_ended_request(const ObjectRef& reservation, action::Release::Cause cause,
                                       Millis now);
 
 }  // namespace kerf

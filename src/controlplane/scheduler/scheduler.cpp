@@ -28,7 +28,7 @@ class Scheduler::Parts {
       start_over();
       if (fence) driver_->lead(*fence);
     }
-    const bool has_more = driver_->think();
+    const bool has_more = driver_->schedule();
     // Thinking takes time, in which the term may have ended.
     if (driver_->leads() && (!election_ || election_->is_leading())) driver_->write();
     // Binds come first, unless events would be lost for it.

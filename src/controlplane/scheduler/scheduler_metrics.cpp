@@ -8,7 +8,7 @@ namespace kerf {
 namespace {
 
 // A share is as large as the larger of its parts of the compute and of the memory.
-double gpus_in(const Slice& slice, const Gpu& gpu) {
+double gpus_in(const GpuAllocation& slice, const Gpu& gpu) {
   const double compute = static_cast<double>(slice.compute.count()) / 1000;
   if (gpu.memory == Bytes()) return compute;
   return std::max(compute, static_cast<double>((kMebibyte * slice.mebibytes).count()) /
@@ -42,7 +42,7 @@ void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
   page.histogram("kerf_time_to_bind_seconds", "From first seeing a pod to binding it.",
                  seconds_to_bind_);
   page.counter("kerf_turns_total", "Times that a place was sought for a pod.",
-               static_cast<double>(engine.counts().turns));
+               static_cast<double>(engine.counts().attempts));
   for (std::size_t kind = 0; kind < kReasonKindNames.size(); ++kind) {
     page.gauge("kerf_waiting_pods", "Pods that found no place, by the kind of reason.",
                static_cast<double>(engine.counts().waiting[kind]),
@@ -84,9 +84,9 @@ void SchedulerMetrics::report_gpus(const Engine& engine, Millis led, Metrics& pa
       capacity[model_of(gpu)] += gpus[gpu].healthy ? 1 : 0;
     }
     for (const Booking& booking : ledger.bookings(id)) {
-      for (const Slice& slice : booking.gpus) {
+      for (const GpuAllocation& slice : booking.gpus) {
         if (!booking.is_a_pod()) continue;
-        allocated[{booking.traits->name_space, model_of(slice.gpu)}] +=
+        allocated[{booking.constraints->name_space, model_of(slice.gpu)}] +=
             gpus_in(slice, gpus[slice.gpu]);
       }
     }
@@ -108,7 +108,7 @@ void SchedulerMetrics::report_gpus(const Engine& engine, Millis led, Metrics& pa
   }
   // Otherwise short-lived namespaces would add series without end.
   std::erase_if(gpu_hours_, [&](const auto& entry) {
-    return led > Millis() && engine.catalog().find<Namespace>(entry.first.first) == nullptr;
+    return led > Millis() && engine.object_store().find<Namespace>(entry.first.first) == nullptr;
   });
 }
 

@@ -12,8 +12,8 @@ void VolumeBinder::bind(const PodObject& pod, const std::string& node,
   job->done = std::move(done);
   std::vector<HttpRequest> requests;
   for (const VolumeChoice& choice : choices) {
-    const Claim& claim = *engine_->catalog().find<Claim>(choice.claim);
-    const auto* volume = engine_->catalog().find<Volume>(choice.volume);
+    const VolumeClaim& claim = *engine_->object_store().find<VolumeClaim>(choice.claim);
+    const auto* volume = engine_->object_store().find<PersistentVolume>(choice.volume);
     job->claim_versions.push_back(claim.version);
     if (volume != nullptr ? volume->claim_uid == claim.uid : claim.selected_node == node) continue;
     requests.push_back(volume != nullptr ? reserve_volume_request(*volume, claim)
@@ -59,9 +59,10 @@ Result<bool> VolumeBinder::check(const Job& job) const {
   if (!node) return failed("the node has gone");
   for (std::size_t i = 0; i < job.choices.size(); ++i) {
     const auto& [name, chosen] = job.choices[i];
-    const auto* claim = engine_->catalog().find<Claim>(name);
+    const auto* claim = engine_->object_store().find<VolumeClaim>(name);
     if (claim == nullptr || claim->unusable) return failed("the claim {} has gone", name);
-    const auto* volume = claim->bound ? engine_->catalog().find<Volume>(claim->volume) : nullptr;
+    const auto* volume =
+        claim->bound ? engine_->object_store().find<PersistentVolume>(claim->volume) : nullptr;
     if (volume != nullptr) {
       if (can_reach(engine_->ledger().node(*node), *volume)) continue;
       return failed("the claim {} got a volume that the node cannot reach", name);

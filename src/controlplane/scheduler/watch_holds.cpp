@@ -7,27 +7,28 @@ namespace kerf {
 namespace {
 
 bool selects_namespaces_by_label(const Affinity& affinity) {
-  const auto by_label = [](const PodTerm& term) {
-    return term.more_namespaces && !term.more_namespaces->requirements.empty();
+  const auto by_label = [](const PodAffinityTerm& term) {
+    return term.namespace_selector && !term.namespace_selector->requirements.empty();
   };
-  return std::ranges::any_of(affinity.near, by_label) ||
-         std::ranges::any_of(affinity.away_from, by_label);
+  return std::ranges::any_of(affinity.pod_affinity, by_label) ||
+         std::ranges::any_of(affinity.pod_anti_affinity, by_label);
 }
 
 // The reason with which `pod` waits while the collection at `path` cannot be read. Absent if it
 // does not need that collection.
 std::optional<Reason> need_of(const Pod& pod, std::string_view path, bool are_claims_in_use) {
-  const Traits& traits = *pod.traits;
+  const PodConstraints& constraints = *pod.constraints;
   if (path.starts_with("/apis/storage.k8s.io/") || path.starts_with("/api/v1/persistentvolume")) {
-    if (!traits.claims.empty() || !traits.disks.empty()) return Reason::kVolumeNotReady;
+    if (!constraints.volume_claims.empty() || !constraints.disks.empty())
+      return Reason::kVolumeNotReady;
   } else if (path.starts_with("/apis/resource.k8s.io/")) {
     // These two say which GPUs the claims of other pods hold.
     const bool tells_of_gpus = path == kResourceClaimsPath || path.ends_with("/resourceslices");
-    if (!traits.device_claims.empty() ||
+    if (!constraints.resource_claims.empty() ||
         (tells_of_gpus && are_claims_in_use && !pod.request.gpu.is_none())) {
       return Reason::kClaimNotReady;
     }
-  } else if (path == "/api/v1/namespaces" && selects_namespaces_by_label(*traits.affinity)) {
+  } else if (path == "/api/v1/namespaces" && selects_namespaces_by_label(*constraints.affinity)) {
     return Reason::kUnsupported;
   }
   return std::nullopt;
@@ -65,12 +66,12 @@ void WatchHolds::note_claims(PodId id, bool has_claims) {
 void WatchHolds::apply(std::vector<Event>& events, ClusterView& view) {
   for (Event& event : events) {
     if (auto* pending = std::get_if<event::PodPending>(&event)) {
-      note_claims(pending->id, !pending->pod.traits->device_claims.empty());
+      note_claims(pending->id, !pending->pod.constraints->resource_claims.empty());
       std::optional<Hold> hold = hold_for(pending->pod);
       pending_[pending->id] = hold ? hold->message : "";
       if (hold) pending->pod.hold = std::move(hold);
     } else if (const auto* bound = std::get_if<event::PodBound>(&event)) {
-      note_claims(bound->id, !bound->resident.traits->device_claims.empty());
+      note_claims(bound->id, !bound->bound_pod.constraints->resource_claims.empty());
       pending_.erase(bound->id);
     } else if (const auto* removed = std::get_if<event::PodRemoved>(&event)) {
       note_claims(removed->id, false);

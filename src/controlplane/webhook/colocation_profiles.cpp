@@ -22,12 +22,12 @@ void add_floor(RequestFloor& sum, const RequestFloor& one) {
 
 }  // namespace
 
-void TierRuleBook::profile_changed(const Json& object) {
+void ColocationProfiles::profile_changed(const Json& object) {
   const std::string name = object["metadata"]["name"].text();
   const Json spec = object["spec"];
   const Profile profile{spec["tier"].text() == "mid" ? Tier::kMid : Tier::kBatch,
                         spec["namespaces"].texts(),
-                        decode_label_selector(spec["selector"]).value_or(Selector())};
+                        decode_label_selector(spec["selector"]).value_or(LabelSelector())};
   if (const auto problem = object.take_problem()) {
     log::warn("ignoring the ColocationProfile {}: {}", name, problem->message);
     return profile_removed(name);
@@ -36,12 +36,12 @@ void TierRuleBook::profile_changed(const Json& object) {
   profiles_[name] = profile;
 }
 
-void TierRuleBook::profile_removed(const std::string& name) {
+void ColocationProfiles::profile_removed(const std::string& name) {
   const std::scoped_lock lock(mutex_);
   profiles_.erase(name);
 }
 
-void TierRuleBook::limit_range_changed(const Json& object) {
+void ColocationProfiles::limit_range_changed(const Json& object) {
   std::array<RequestFloor, 2> floors;
   for (const Json& item : object["spec"]["limits"].items()) {
     for (const std::string_view name : {"cpu", "memory"}) {
@@ -60,12 +60,13 @@ void TierRuleBook::limit_range_changed(const Json& object) {
   floors_[namespace_of(object) + '/' + object["metadata"]["name"].text()] = floors;
 }
 
-void TierRuleBook::limit_range_removed(const std::string& full_name) {
+void ColocationProfiles::limit_range_removed(const std::string& full_name) {
   const std::scoped_lock lock(mutex_);
   floors_.erase(full_name);
 }
 
-std::optional<Tier> TierRuleBook::tier_of(const std::string& name_space, const Labels& pod) const {
+std::optional<Tier> ColocationProfiles::tier_of(const std::string& name_space,
+                                                const Labels& pod) const {
   const std::scoped_lock lock(mutex_);
   for (const auto& [name, profile] : profiles_) {
     const bool is_in_scope =
@@ -75,7 +76,7 @@ std::optional<Tier> TierRuleBook::tier_of(const std::string& name_space, const L
   return std::nullopt;
 }
 
-std::array<RequestFloor, 2> TierRuleBook::floors_in(const std::string& name_space) const {
+std::array<RequestFloor, 2> ColocationProfiles::floors_in(const std::string& name_space) const {
   const std::string prefix = name_space + '/';
   std::array<RequestFloor, 2> sums;
   const std::scoped_lock lock(mutex_);

@@ -18,7 +18,7 @@ namespace kerf {
 struct Profile {
   Tier tier = Tier::kBatch;
   std::vector<std::string> namespaces;  // Empty: all.
-  Selector pods;
+  LabelSelector pods;
 };
 
 // What a namespace's LimitRanges ask of a container's request for CPU or for memory.
@@ -29,7 +29,7 @@ struct RequestFloor {
 };
 
 // The profiles and LimitRanges of a cluster. One thread may change them while another asks.
-class TierRuleBook {
+class ColocationProfiles {
  public:
   void profile_changed(const Json& object);
   void profile_removed(const std::string& name);

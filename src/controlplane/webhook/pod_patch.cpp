@@ -50,10 +50,10 @@ void rewrite_resources(const Json& object, const GpuContainer& container, Patch&
   for (const char* section : {"limits", "requests"}) {
     const std::string map = Patch::below(path, section);
     if (!resources[section].exists()) patch.add(map, Tree::object());
-    for (const std::string& name : container.ask.written_as) {
+    for (const std::string& name : container.request.written_as) {
       if (resources[section][name].exists()) patch.remove(map, name);
     }
-    for (const auto& [name, amount] : container.ask.native_amounts()) {
+    for (const auto& [name, amount] : container.request.native_amounts()) {
       patch.add(Patch::below(map, name), std::to_string(amount));
     }
   }
@@ -92,7 +92,7 @@ std::string patch_for(const Json& object, const PodObject& pod, const WebhookOpt
   Patch patch;
   if (pod.scheduler_name != names::kScheduler) patch.add("/spec/schedulerName", names::kScheduler);
   for (const GpuContainer& container : pod.gpu_containers) {
-    if (!container.ask.dialect.empty()) rewrite_resources(object, container, patch);
+    if (!container.request.dialect.empty()) rewrite_resources(object, container, patch);
   }
   // A copy of a running pod has these, and the admission policy would refuse it for them.
   for (const std::string_view key : {names::kGpusAnnotation, names::kTermAnnotation}) {

@@ -13,13 +13,13 @@ namespace {
 
 bool has_share(const PodObject& pod) {
   return std::ranges::any_of(pod.gpu_containers, [](const GpuContainer& container) {
-    return container.ask.resource == names::kShareResource;
+    return container.request.resource == names::kShareResource;
   });
 }
 
 bool has_own_share(const PodObject& pod) {
   return std::ranges::any_of(pod.gpu_containers, [](const GpuContainer& container) {
-    const std::vector<std::string>& resources = container.ask.written_as;
+    const std::vector<std::string>& resources = container.request.written_as;
     return !resources.empty() && resources.front().starts_with("kerf.dev/");
   });
 }
@@ -30,7 +30,7 @@ bool has_dialect_filter(const GpuExtras& extras) {
 }
 
 bool is_of_own_gang(const PodObject& pod) {
-  return pod.pod.traits->labels.find(names::kGangLabel) != nullptr;
+  return pod.pod.constraints->labels.find(names::kGangLabel) != nullptr;
 }
 
 std::string scheduler_of(const PodObject& pod) {
@@ -54,7 +54,7 @@ enum class Interest : std::uint8_t {
 
 Interest interest_in(const Json& object, const PodObject& pod, bool is_faulty,
                      const WebhookOptions& options) {
-  const bool has_faulty_annotation = is_faulty && has_annotated_ask(object);
+  const bool has_faulty_annotation = is_faulty && has_annotated_request(object);
   if (pod.gpu_containers.empty() && !has_faulty_annotation && !is_of_own_gang(pod)) {
     return Interest::kNone;
   }
@@ -70,8 +70,8 @@ Interest interest_in(const Json& object, const PodObject& pod, bool is_faulty,
     return Interest::kDialect;
   }
   // Another system's gang may have members without GPUs, which would stay behind.
-  return is_listed && pod.pod.traits->tenancy->gang.empty() ? Interest::kWholeGpus
-                                                            : Interest::kNone;
+  return is_listed && pod.pod.constraints->scheduling->gang.empty() ? Interest::kWholeGpus
+                                                                    : Interest::kNone;
 }
 
 // What makes a request senseless although each of its values is valid.
@@ -82,11 +82,12 @@ std::optional<std::string> contradiction_in(const PodObject& pod) {
   }
   const auto twice = std::ranges::adjacent_find(pod.gpu_containers, {}, &GpuContainer::name);
   if (twice == pod.gpu_containers.end()) return std::nullopt;
-  const auto way_of = [](const GpuAsk& ask) {
+  const auto way_of = [](const ContainerGpuRequest& ask) {
     return ask.dialect.empty() ? ask.resource : ask.dialect;
   };
   return fmt::format("The container {} asks for GPUs both as {} and as {}. Keep one.",
-                     in_quotes(twice->name), way_of(twice->ask), way_of(std::next(twice)->ask));
+                     in_quotes(twice->name), way_of(twice->request),
+                     way_of(std::next(twice)->request));
 }
 
 // The one decision behind both reviews.

@@ -64,7 +64,7 @@ bool asks_for_the_same_gpus(const nlohmann::json& after, const PodObject& before
 }  // namespace
 
 std::string tier_patch_for(const Json& pod, const std::string& name_space,
-                           const TierRuleBook& rules, const ClusterFeatures& cluster) {
+                           const ColocationProfiles& rules, const ClusterFeatures& cluster) {
   const Json spec = pod["spec"];
   const auto tier = rules.tier_of(name_space, decode_labels(pod["metadata"]["labels"]));
   if (!tier || spec["resources"].exists() || spec["nodeName"].exists()) return "";

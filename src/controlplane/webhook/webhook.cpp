@@ -47,17 +47,18 @@ class Reviewer {
     Api& api = *cluster.api;
     all.emplace_back(api, features_.collection());
     if (!cluster.applies_profiles) return all;
-    all.emplace_back(api,
-                     Reflector::Options{
-                         .path = "/apis/kerf.dev/v1alpha1/colocationprofiles",
-                         .on_change = std::bind_front(&TierRuleBook::profile_changed, &tier_rules_),
-                         .on_remove = std::bind_front(&TierRuleBook::profile_removed, &tier_rules_),
-                         .may_be_undefined = true});
     all.emplace_back(
         api, Reflector::Options{
-                 .path = "/api/v1/limitranges",
-                 .on_change = std::bind_front(&TierRuleBook::limit_range_changed, &tier_rules_),
-                 .on_remove = std::bind_front(&TierRuleBook::limit_range_removed, &tier_rules_)});
+                 .path = "/apis/kerf.dev/v1alpha1/colocationprofiles",
+                 .on_change = std::bind_front(&ColocationProfiles::profile_changed, &tier_rules_),
+                 .on_remove = std::bind_front(&ColocationProfiles::profile_removed, &tier_rules_),
+                 .may_be_undefined = true});
+    all.emplace_back(
+        api,
+        Reflector::Options{
+            .path = "/api/v1/limitranges",
+            .on_change = std::bind_front(&ColocationProfiles::limit_range_changed, &tier_rules_),
+            .on_remove = std::bind_front(&ColocationProfiles::limit_range_removed, &tier_rules_)});
     return all;
   }
 
@@ -110,7 +111,7 @@ class Reviewer {
   const WebhookOptions* options_;
   StatusPage* page_;
   JsonDocument document_;
-  TierRuleBook tier_rules_;
+  ColocationProfiles tier_rules_;
   FeatureWatch features_;
   std::map<std::pair<std::string, std::string>, double> counts_;
 };

@@ -73,7 +73,7 @@ void EmulatedFleet::claim_changed(const Json& object) {
 
 void EmulatedFleet::admit(const Pods& pods, EmulatedNode& node) const {
   for (const auto& pod : pods) node.put_pod(pod);
-  node.read_kubelet_books();
+  node.read_kubelet_holdings();
   JsonDocument document;
   for (const auto& pod : pods) {
     // A real kubelet would fail the pod. Here it holds nothing, and is tried again with any news.
@@ -86,7 +86,7 @@ void EmulatedFleet::admit(const Pods& pods, EmulatedNode& node) const {
       if (claim != claims_.end()) std::ignore = node.prepare(*document.parse(claim->second));
     }
   }
-  node.read_kubelet_books();
+  node.read_kubelet_holdings();
 }
 
 std::string EmulatedFleet::patch_for(const Member& member, bool has_pods) {

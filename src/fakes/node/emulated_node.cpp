@@ -16,8 +16,8 @@ constexpr int kEmulatedCuda = 13'000;
 
 // The agent infers a pod's shares from its annotation until it has recorded them. So an empty book
 // gives the same answers as a real one, and writes no file.
-const GrantBook& no_recorded_grants() {
-  static const GrantBook book;
+const AllocationStore& no_recorded_grants() {
+  static const AllocationStore book;
   return book;
 }
 
@@ -34,37 +34,37 @@ EmulatedNode::EmulatedNode(std::string name, const Json& machine) : name_(std::m
 }
 
 void EmulatedNode::set_machine(const Json& machine) {
-  Offering offering;
-  offering.config.model_resources = ModelResources::kBoth;
-  offering.config.mig_strategy = MigStrategy::kMixed;
-  offering.config.emulate = offering.config.node_name = name_;
-  offering.enforcement = {Means::kLibrary, true};
-  offering.discovery.driver_version = kEmulatedDriver;
-  offering.discovery.cuda_version = kEmulatedCuda;
-  std::vector<Device>& gpus = offering.discovery.gpus;
+  NodeInventory inventory;
+  inventory.config.model_resources = ModelResources::kBoth;
+  inventory.config.mig_strategy = MigStrategy::kMixed;
+  inventory.config.emulate = inventory.config.node_name = name_;
+  inventory.enforcement = {EnforcementMode::kLibrary, true};
+  inventory.discovery.driver_version = kEmulatedDriver;
+  inventory.discovery.cuda_version = kEmulatedCuda;
+  std::vector<Device>& gpus = inventory.discovery.gpus;
   for (const Json& entry : machine["gpus"].items()) {
     gpus.push_back(decode_device(entry, static_cast<int>(gpus.size())));
-    if (!entry["healthy"].boolean(true)) offering.faults[gpus.back().uuid] = "emulated fault";
+    if (!entry["healthy"].boolean(true)) inventory.faults[gpus.back().uuid] = "emulated fault";
   }
-  offering.plan = plan_resources(gpus, offering.config);
-  if (!offering_ || *offering_ != offering) {
-    offering_ = std::make_shared<const Offering>(std::move(offering));
+  inventory.plan = plan_resources(gpus, inventory.config);
+  if (!inventory_ || *inventory_ != inventory) {
+    inventory_ = std::make_shared<const NodeInventory>(std::move(inventory));
   }
 }
 
 void EmulatedNode::put_pod(std::shared_ptr<const LocalPod> pod) {
   if (pod->finished) return remove_pod(pod->uid);
   const std::string name = pod->name;
-  news_.pods[name] = std::move(pod);
-  claims_.set_pods(news_, no_recorded_grants());
+  node_pods_.pods[name] = std::move(pod);
+  claims_.set_pods(node_pods_, no_recorded_grants());
 }
 
 void EmulatedNode::remove_pod(const std::string& uid) {
-  std::erase_if(news_.pods, [&uid](const auto& entry) { return entry.second->uid == uid; });
+  std::erase_if(node_pods_.pods, [&uid](const auto& entry) { return entry.second->uid == uid; });
   devices_by_pod_.erase(uid);
-  claims_.set_pods(news_, no_recorded_grants());
+  claims_.set_pods(node_pods_, no_recorded_grants());
   std::erase_if(prepared_, [this](const auto& claim) {
-    return std::ranges::none_of(news_.pods, [&claim](const auto& pod) {
+    return std::ranges::none_of(node_pods_.pods, [&claim](const auto& pod) {
       return std::ranges::count(pod.second->claims, claim.first) > 0;
     });
   });
@@ -73,26 +73,29 @@ void EmulatedNode::remove_pod(const std::string& uid) {
 Result<> EmulatedNode::admit(const LocalPod& pod) {
   std::vector<Holding> own;
   for (const GpuContainer& container : pod.containers) {
-    if (!container.ask.dialect.empty()) continue;  // The kubelet asks no plugin for these.
-    KERF_TRY(container.ask.resource == names::kShareResource ? admit_shares(pod, container)
-                                                             : admit_whole(pod, container, own));
+    if (!container.request.dialect.empty()) continue;  // The kubelet asks no plugin for these.
+    KERF_TRY(container.request.resource == names::kShareResource
+                 ? admit_shares(pod, container)
+                 : admit_whole(pod, container, own));
   }
-  books_as_read_.insert(books_as_read_.end(), own.begin(), own.end());
-  claims_.set_books(books_as_read_, std::nullopt);
+  holdings_as_read_.insert(holdings_as_read_.end(), own.begin(), own.end());
+  claims_.set_kubelet_holdings(holdings_as_read_, std::nullopt);
   devices_by_pod_[pod.uid] = std::move(own);
   return {};
 }
 
 Result<> EmulatedNode::admit_shares(const LocalPod& pod, const GpuContainer& container) {
-  const KubeletAdmission admission{news_.pods.at(pod.name), &container};
+  const KubeletAdmission admission{node_pods_.pods.at(pod.name), &container};
   const std::vector<GpuGrant> shares =
-      KERF_TRY(check_shares(admission, *offering_, no_recorded_grants(), ClaimBook()));
+      KERF_TRY(validate_shares(admission, *inventory_, no_recorded_grants(), PreparedClaimStore()));
   for (const GpuGrant& share : shares) {
-    const auto rival = [&] { return availability().rival_of(share.uuid, container.ask.resource); };
+    const auto rival = [&] {
+      return availability().other_resource_holding(share.uuid, container.request.resource);
+    };
     // The agent keeps the kubelet waiting for longer than its next look at the books takes.
-    if (rival()) read_kubelet_books();
+    if (rival()) read_kubelet_holdings();
     if (const auto name = rival()) return failed("GPU {} is held as {}", share.uuid, *name);
-    GpuGrant use = no_recorded_grants().use_with_promises(share.uuid, news_);
+    GpuGrant use = no_recorded_grants().use_with_promises(share.uuid, node_pods_);
     for (const auto& [name, claim] : prepared_) add_to(use, claim.use_of(share.uuid));
     if (use.milli > kWholeGpu) return failed("GPU {} has no room for this share", share.uuid);
   }
@@ -101,7 +104,7 @@ Result<> EmulatedNode::admit_shares(const LocalPod& pod, const GpuContainer& con
 
 Result<> EmulatedNode::admit_whole(const LocalPod& pod, const GpuContainer& container,
                                    std::vector<Holding>& own) const {
-  const std::string& resource = container.ask.resource;
+  const std::string& resource = container.request.resource;
   std::set<std::string> taken;
   for (const auto& [uid, holdings] : devices_by_pod_) {
     for (const Holding& holding : holdings) taken.insert(holding.device_id);
@@ -114,15 +117,15 @@ Result<> EmulatedNode::admit_whole(const LocalPod& pod, const GpuContainer& cont
   for (const ListedDevice& device : lists[resource]) {
     if (device.healthy && !taken.contains(device.id)) free.push_back(device.id);
   }
-  if (std::ssize(free) < container.ask.units()) {
-    return failed("it asks for {} of {}, but {} are available", container.ask.units(), resource,
+  if (std::ssize(free) < container.request.units()) {
+    return failed("it asks for {} of {}, but {} are available", container.request.units(), resource,
                   free.size());
   }
   // The agent prefers what Kerf chose for this pod, and avoids what Kerf chose for another.
   std::ranges::stable_sort(free, {}, [&](const std::string& id) {
     return std::pair(!pod.has_chosen(id), claims_.is_promised(id, &pod));
   });
-  free.resize(static_cast<std::size_t>(container.ask.units()));
+  free.resize(static_cast<std::size_t>(container.request.units()));
   for (std::string& id : free) {
     own.push_back({.resource = resource,
                    .device_id = std::move(id),
@@ -133,35 +136,35 @@ Result<> EmulatedNode::admit_whole(const LocalPod& pod, const GpuContainer& cont
 }
 
 Result<> EmulatedNode::prepare(const Json& claim) {
-  AllocatedClaim allocated = KERF_TRY(decode_allocation(claim, *offering_));
+  AllocatedClaim allocated = KERF_TRY(decode_allocation(claim, *inventory_));
   const std::string name = allocated.name;
   prepared_[name] = std::move(allocated);
   return {};
 }
 
-void EmulatedNode::read_kubelet_books() {
-  books_as_read_.clear();
+void EmulatedNode::read_kubelet_holdings() {
+  holdings_as_read_.clear();
   for (const auto& [uid, holdings] : devices_by_pod_) {
-    books_as_read_.insert(books_as_read_.end(), holdings.begin(), holdings.end());
+    holdings_as_read_.insert(holdings_as_read_.end(), holdings.begin(), holdings.end());
   }
-  claims_.set_books(books_as_read_, std::nullopt);
-  holders_ = holder_finder_.find(books_as_read_, news_);
+  claims_.set_kubelet_holdings(holdings_as_read_, std::nullopt);
+  holders_ = holder_finder_.find(holdings_as_read_, node_pods_);
 }
 
 PoolState EmulatedNode::pool_state(std::string node_uid) const {
-  return {offering_, std::move(node_uid), news_.cordoned, claims_.spoken_for()};
+  return {inventory_, std::move(node_uid), node_pods_.cordoned, claims_.held_or_promised()};
 }
 
 DeviceAvailability EmulatedNode::availability() const {
-  return {offering_.get(), &claims_, &prepared_, &news_.cordoned};
+  return {inventory_.get(), &claims_, &prepared_, &node_pods_.cordoned};
 }
 
 EmulatedNode::Counts EmulatedNode::capacity() const {
   Counts counts;
-  for (const auto& [resource, offers] : offering_->plan.resources) {
+  for (const auto& [resource, offers] : inventory_->plan.resources) {
     counts[resource] = std::ssize(offers);
   }
-  if (const auto& shareable = offering_->plan.shareable; !shareable.empty()) {
+  if (const auto& shareable = inventory_->plan.shareable; !shareable.empty()) {
     counts.emplace(names::kShareResource, kWholeGpu.count() * std::ssize(shareable));
   }
   return counts;

@@ -25,7 +25,7 @@ class EmulatedNode {
   // `machine` has the form of an inventory, of which the GPUs and their health are read.
   EmulatedNode(std::string name, const Json& machine);
   void set_machine(const Json& machine);
-  void set_cordoned(std::vector<std::string> gpus) { news_.cordoned = std::move(gpus); }
+  void set_cordoned(std::vector<std::string> gpus) { node_pods_.cordoned = std::move(gpus); }
 
   // The agent and the kubelet hear of a pod that is bound to the node, or that has ended or gone.
   void put_pod(std::shared_ptr<const LocalPod> pod);
@@ -41,9 +41,9 @@ class EmulatedNode {
 
   // The agent does this once a second. Until then, it takes a whole GPU that a pod has left for
   // held.
-  void read_kubelet_books();
+  void read_kubelet_holdings();
 
-  const std::shared_ptr<const Offering>& offering() const { return offering_; }
+  const std::shared_ptr<const NodeInventory>& inventory() const { return inventory_; }
   const GpuHolders& holders() const { return holders_; }
   PoolState pool_state(std::string node_uid) const;
 
@@ -59,12 +59,12 @@ class EmulatedNode {
                        std::vector<Holding>& own) const;
 
   std::string name_;
-  std::shared_ptr<const Offering> offering_;
-  NodeNews news_;
-  GpuClaims claims_;
+  std::shared_ptr<const NodeInventory> inventory_;
+  NodePods node_pods_;
+  GpuHoldings claims_;
   std::map<std::string, AllocatedClaim> prepared_;              // By name.
   std::map<std::string, std::vector<Holding>> devices_by_pod_;  // The kubelet's books, by UID.
-  std::vector<Holding> books_as_read_;                          // The agent's copy of them.
+  std::vector<Holding> holdings_as_read_;                       // The agent's copy of them.
   HolderFinder holder_finder_;
   GpuHolders holders_;
 };

@@ -22,13 +22,13 @@ struct HttpClient::State {
     std::optional<HttpResponse> response;    // Set once it has ended.
   };
 
-  Ticket start(HttpRequest request, Callback on_done) {
+  CallId start(HttpRequest request, Callback on_done) {
     auto transfer = std::make_unique<CurlTransfer>(endpoint, request);
     KERF_CHECK(curl_multi_add_handle(multi, transfer->handle()) == CURLM_OK);
     return add({std::move(request.on_line), std::move(on_done), std::move(transfer)});
   }
 
-  Ticket add(Pending request) {
+  CallId add(Pending request) {
     pending.emplace(++last_ticket, std::make_shared<Pending>(std::move(request)));
     return last_ticket;
   }
@@ -38,8 +38,8 @@ struct HttpClient::State {
     if (request.transfer) curl_multi_remove_handle(multi, request.transfer->handle());
   }
 
-  void forget(Ticket ticket) {
-    const auto entry = pending.find(ticket);
+  void forget(CallId call_id) {
+    const auto entry = pending.find(call_id);
     if (entry == pending.end()) return;
     detach(*entry->second);
     pending.erase(entry);
@@ -50,7 +50,7 @@ struct HttpClient::State {
     bool has_timed_out = false;
     int left = 0;
     while (const CURLMsg* message = curl_multi_info_read(multi, &left)) {
-      for (auto& [ticket, request] : pending) {
+      for (auto& [call_id, request] : pending) {
         CurlTransfer* transfer = request->transfer.get();
         if (transfer == nullptr || transfer->handle() != message->easy_handle) continue;
         const CURLcode outcome = message->data.result;
@@ -73,7 +73,7 @@ struct HttpClient::State {
     }
 
     SilenceDetector::Traffic traffic;
-    for (const auto& [ticket, request] : pending) {
+    for (const auto& [call_id, request] : pending) {
       CurlTransfer* transfer = request->transfer.get();
       if (transfer != nullptr && transfer->local_port() != 0) {
         traffic[transfer->local_port()] |= transfer->take_news();
@@ -95,7 +95,7 @@ struct HttpClient::State {
   }
 
   void end_streams_on(int port) {
-    for (auto& [ticket, request] : pending) {
+    for (auto& [call_id, request] : pending) {
       if (!request->on_line || request->response || request->transfer->local_port() != port) {
         continue;
       }
@@ -106,7 +106,7 @@ struct HttpClient::State {
 
   // The connections belong to the multi handle, and close with it.
   void replace_connections() {
-    for (auto& [ticket, request] : pending) {
+    for (auto& [call_id, request] : pending) {
       detach(*request);
       if (!request->response) request->response = silent_response();
     }
@@ -119,27 +119,27 @@ struct HttpClient::State {
     return {.transport_error = "the connection went silent, and was closed", .went_silent = true};
   }
 
-  void deliver(Ticket ticket, Pending& request) {
+  void deliver(CallId call_id, Pending& request) {
     if (request.on_line) {
       const std::string lines = request.transfer->take_whole_lines();
-      for (std::string_view rest = lines; !rest.empty() && pending.contains(ticket);) {
+      for (std::string_view rest = lines; !rest.empty() && pending.contains(call_id);) {
         const std::string_view line = rest.substr(0, rest.find('\n'));
         rest.remove_prefix(line.size() + 1);
         if (!line.empty()) request.on_line(line);
       }
     }
-    if (!request.response || !pending.contains(ticket)) return;
-    forget(ticket);
+    if (!request.response || !pending.contains(call_id)) return;
+    forget(call_id);
     request.on_done(*request.response);
   }
 
   HttpEndpoint endpoint;
   CURLM* multi = nullptr;
   // Shared, so that a request outlives a callback that cancels it.
-  std::map<Ticket, std::shared_ptr<Pending>> pending;
-  Ticket last_ticket = 0;
+  std::map<CallId, std::shared_ptr<Pending>> pending;
+  CallId last_ticket = 0;
   SilenceDetector silence;
-  Ticket ping = 0;  // The latest.
+  CallId ping = 0;  // The latest.
 };
 
 HttpClient::HttpClient(HttpEndpoint endpoint) : state_(std::make_unique<State>()) {
@@ -155,11 +155,11 @@ HttpClient::~HttpClient() {
   curl_global_cleanup();
 }
 
-HttpClient::Ticket HttpClient::send(HttpRequest request, Callback on_done) {
+HttpClient::CallId HttpClient::send(HttpRequest request, Callback on_done) {
   return state_->start(std::move(request), std::move(on_done));
 }
 
-HttpClient::Ticket HttpClient::fail(std::string cause, Callback on_done) {
+HttpClient::CallId HttpClient::fail(std::string cause, Callback on_done) {
   return state_->add({.on_done = std::move(on_done),
                       .response = HttpResponse{.transport_error = std::move(cause)}});
 }
@@ -169,7 +169,7 @@ void HttpClient::set_client_certificate(std::string certificate_pem, std::string
   state_->endpoint.client_key_pem = std::move(key_pem);
 }
 
-void HttpClient::cancel(Ticket ticket) { state_->forget(ticket); }
+void HttpClient::cancel(CallId call_id) { state_->forget(call_id); }
 
 void HttpClient::poll(Millis patience) {
   int running = 0;
@@ -177,7 +177,8 @@ void HttpClient::poll(Millis patience) {
   curl_multi_perform(state_->multi, &running);
   state_->check_connections(state_->note_outcomes());
   // A copy, as callbacks change the map.
-  for (const auto& [ticket, request] : std::map(state_->pending)) state_->deliver(ticket, *request);
+  for (const auto& [call_id, request] : std::map(state_->pending))
+    state_->deliver(call_id, *request);
 }
 
 std::string url_unescape(const std::string& text) {

@@ -49,7 +49,7 @@ struct HttpResponse {
 // quiet seconds, as if the server had ended it. See SilenceDetector.
 class HttpClient {
  public:
-  using Ticket = std::uint64_t;
+  using CallId = std::uint64_t;
   using Callback = std::function<void(const HttpResponse&)>;
 
   // A request fails if its body, or one line of a stream, is longer.
@@ -60,16 +60,16 @@ class HttpClient {
   HttpClient& operator=(const HttpClient&) = delete;
   ~HttpClient();
 
-  Ticket send(HttpRequest request, Callback on_done);
+  CallId send(HttpRequest request, Callback on_done);
 
   // Stands in for a request that cannot be sent. It fails in the next poll(), with this `cause`.
-  Ticket fail(std::string cause, Callback on_done);
+  CallId fail(std::string cause, Callback on_done);
 
   // For the requests from now on.
   void set_client_certificate(std::string certificate_pem, std::string key_pem);
 
   // No callback of that request runs after this.
-  void cancel(Ticket ticket);
+  void cancel(CallId call_id);
 
   // Waits for traffic, no longer than `patience`, and runs the callbacks that are due.
   void poll(Millis patience);

@@ -162,9 +162,9 @@ class HttpServer::Listener {
   }
 
   bool has_ipv6() {
-    tcp::acceptor trial(context_);
+    tcp::acceptor dry_run(context_);
     ErrorCode error;
-    return !trial.open(tcp::v6(), error) && !trial.bind({tcp::v6(), 0}, error);
+    return !dry_run.open(tcp::v6(), error) && !dry_run.bind({tcp::v6(), 0}, error);
   }
 
   void serve(tcp::socket socket) {

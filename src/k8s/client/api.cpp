@@ -29,7 +29,7 @@ std::string path_in_namespace(std::string_view name_space, std::string_view reso
                      name.empty() ? "" : "/", url_escape(name));
 }
 
-bool invites_a_retry(const HttpResponse& response) {
+bool is_retryable(const HttpResponse& response) {
   return response.status == 429 || (response.status >= 500 && response.retry_after > Millis()) ||
          response.went_silent;
 }

@@ -16,8 +16,8 @@ class Api {
   Api& operator=(const Api&) = delete;
   virtual ~Api() = default;
 
-  virtual HttpClient::Ticket send(HttpRequest request, HttpClient::Callback on_done) = 0;
-  virtual void cancel(HttpClient::Ticket ticket) = 0;
+  virtual HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) = 0;
+  virtual void cancel(HttpClient::CallId call_id) = 0;
 
   // Since 1970, but it never goes backwards.
   virtual Millis now() const = 0;
@@ -37,7 +37,7 @@ std::string path_in_namespace(std::string_view name_space, std::string_view reso
 
 // Whether a read that was answered so is worth repeating, after `retry_after`: the server is busy,
 // or the connection has just been replaced.
-bool invites_a_retry(const HttpResponse& response);
+bool is_retryable(const HttpResponse& response);
 // How often a command repeats such a read, which is as often as kubectl does.
 inline constexpr int kMostRetries = 10;
 

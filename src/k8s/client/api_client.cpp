@@ -26,7 +26,7 @@ ApiClient::ApiClient(ClusterAccess access)
   if (!token_.empty() || !access.endpoint.client_certificate_pem.empty()) valid_until_ = kForEver;
 }
 
-HttpClient::Ticket ApiClient::send(HttpRequest request, HttpClient::Callback on_done) {
+HttpClient::CallId ApiClient::send(HttpRequest request, HttpClient::Callback on_done) {
   if (const Result<> credentials = renew_credentials(); !credentials) {
     return http_.fail("cannot get credentials: " + credentials.error().message, std::move(on_done));
   }
@@ -56,7 +56,7 @@ HttpResponse ApiClient::call(HttpRequest request) {
 HttpResponse ApiClient::read(const HttpRequest& request) {
   for (int retries = 0;; ++retries) {
     HttpResponse response = call(request);
-    if (retries == kMostRetries || !invites_a_retry(response)) return response;
+    if (retries == kMostRetries || !is_retryable(response)) return response;
     const Millis due = now() + (response.retry_after > Millis() ? response.retry_after
                                                                 : backoff_after(retries + 1));
     while (now() < due) poll(Millis(100));

@@ -15,8 +15,8 @@ class ApiClient final : public Api {
  public:
   explicit ApiClient(ClusterAccess access);
 
-  HttpClient::Ticket send(HttpRequest request, HttpClient::Callback on_done) override;
-  void cancel(HttpClient::Ticket ticket) override { http_.cancel(ticket); }
+  HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) override;
+  void cancel(HttpClient::CallId call_id) override { http_.cancel(call_id); }
   Millis now() const override { return steady_now() + since_1970_; }
 
   // Waits for traffic, no longer than `patience`, and runs the callbacks that are due.

@@ -9,7 +9,7 @@
 
 namespace kerf {
 
-void EventRecorder::record(Notice notice) {
+void EventRecorder::record(KubeEvent notice) {
   if (waiting_.size() >= kMostWaiting) {
     waiting_.pop_front();
     ++dropped_;
@@ -41,7 +41,7 @@ void EventRecorder::pump() {
   queue_.pump();
 }
 
-HttpRequest EventRecorder::request_for(const Notice& notice, Millis time) const {
+HttpRequest EventRecorder::request_for(const KubeEvent& notice, Millis time) const {
   const std::string about = fmt::format(
       R"({{"apiVersion":"{}","kind":{},"namespace":{},"name":{},"uid":{}}})",
       notice.kind == "Reservation" ? "kerf.dev/v1alpha1" : "v1", json_string(notice.kind),

@@ -9,7 +9,7 @@
 namespace kerf {
 
 // A Kubernetes Event about a Pod or a Node.
-struct Notice {
+struct KubeEvent {
   std::string kind;
   std::string name_space;  // Empty for a Node.
   std::string name;
@@ -29,21 +29,21 @@ class EventRecorder {
   EventRecorder(Api& api, std::string component, std::int64_t per_second)
       : api_(&api), component_(std::move(component)), per_second_(per_second), queue_(api, 16) {}
 
-  void record(Notice notice);
+  void record(KubeEvent notice);
   void pump();
 
   std::size_t waiting() const { return waiting_.size() + queue_.unsent() + queue_.in_flight(); }
   std::int64_t dropped() const { return dropped_; }
 
  private:
-  HttpRequest request_for(const Notice& notice, Millis time) const;
+  HttpRequest request_for(const KubeEvent& notice, Millis time) const;
 
   Api* api_;
   std::string component_;
   std::int64_t per_second_;
   std::int64_t allowance_ = 0;  // In thousandths of an event.
   Millis counted_at_;
-  std::deque<std::pair<Notice, Millis>> waiting_;
+  std::deque<std::pair<KubeEvent, Millis>> waiting_;
   std::int64_t dropped_ = 0;
   WriteQueue queue_;
 };

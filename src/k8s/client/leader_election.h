@@ -68,7 +68,7 @@ class LeaderElection {
 
   Api* api_;
   LeaseOptions options_;
-  std::optional<HttpClient::Ticket> request_;
+  std::optional<HttpClient::CallId> request_;
   Millis next_try_;
   Record record_;
   Millis changed_at_;

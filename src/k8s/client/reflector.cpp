@@ -169,7 +169,7 @@ void Reflector::pause(const std::string& problem, const HttpResponse& response) 
   const Millis now = api_->now();
   // A list that succeeds is no proof of health: the watch after it may fail every time.
   if (now - not_before_ > Millis(60'000)) failures_ = 0;
-  retries_ = invites_a_retry(response) ? retries_ + 1 : 0;
+  retries_ = is_retryable(response) ? retries_ + 1 : 0;
   const Millis backoff = backoff_after(++failures_);
   const bool is_told_when = is_worth_waiting_for() && response.retry_after > Millis();
   not_before_ =

@@ -63,7 +63,7 @@ class Reflector {
   // These three describe the last failure.
   const std::string& problem() const { return problem_; }
   bool is_forbidden() const { return failing_since_ && last_status_ == 403; }
-  // Whether a command should wait for the next try. See invites_a_retry().
+  // Whether a command should wait for the next try. See is_retryable().
   bool is_worth_waiting_for() const { return retries_ > 0 && retries_ <= kMostRetries; }
 
  private:
@@ -83,7 +83,7 @@ class Reflector {
   Api* api_;
   Options options_;
   JsonDocument document_;
-  std::optional<HttpClient::Ticket> request_;
+  std::optional<HttpClient::CallId> request_;
   Millis not_before_;
   int failures_ = 0;
   int retries_ = 0;  // How many answers in a row have invited a retry.

@@ -7,12 +7,12 @@
 namespace kerf {
 
 WriteQueue::~WriteQueue() {
-  for (const auto& [number, ticket] : tickets_) api_->cancel(ticket);
+  for (const auto& [number, call_id] : calls_in_flight_) api_->cancel(call_id);
 }
 
 void WriteQueue::pump() {
   const Millis now = api_->now();
-  while (tickets_.size() < most_in_flight_ && not_before_ <= now) {
+  while (calls_in_flight_.size() < most_in_flight_ && not_before_ <= now) {
     if (!by_due_time_.empty() && by_due_time_.begin()->first <= now) {
       send(std::move(by_due_time_.extract(by_due_time_.begin()).mapped()));
     } else if (!fresh_.empty()) {
@@ -29,10 +29,10 @@ void WriteQueue::send(Write write) {
   auto request = write.prepare();
   if (!request) return;
   const std::uint64_t number = ++sent_;
-  tickets_[number] =
+  calls_in_flight_[number] =
       api_->send(std::move(*request),
                  [this, number, write = std::move(write)](const HttpResponse& response) mutable {
-                   tickets_.erase(number);
+                   calls_in_flight_.erase(number);
                    on_response(std::move(write), response);
                  });
 }
@@ -40,7 +40,7 @@ void WriteQueue::send(Write write) {
 void WriteQueue::on_response(Write write, const HttpResponse& response) {
   const Millis now = api_->now();
   not_before_ = std::max(not_before_, now + response.retry_after);
-  if (write.judge(response) == Verdict::kDone) return;
+  if (write.on_response(response) == Verdict::kDone) return;
   const Millis due = now + backoff_after(++write.failures);
   by_due_time_.emplace(due, std::move(write));
 }

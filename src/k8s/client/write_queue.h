@@ -19,7 +19,7 @@ class WriteQueue {
   struct Write {
     // Called before each attempt, so that it sends what is true by then; nothing drops the write.
     std::function<std::optional<HttpRequest>()> prepare;
-    std::function<Verdict(const HttpResponse&)> judge;
+    std::function<Verdict(const HttpResponse&)> on_response;
     int failures = 0;
   };
 
@@ -33,7 +33,7 @@ class WriteQueue {
   // Sends what is due.
   void pump();
 
-  std::size_t in_flight() const { return tickets_.size(); }
+  std::size_t in_flight() const { return calls_in_flight_.size(); }
   std::size_t unsent() const { return fresh_.size(); }
   std::size_t to_repeat() const { return by_due_time_.size(); }
   bool is_idle() const { return in_flight() + unsent() + to_repeat() == 0; }
@@ -45,7 +45,7 @@ class WriteQueue {
   Api* api_;
   std::size_t most_in_flight_;
   std::uint64_t sent_ = 0;
-  std::map<std::uint64_t, HttpClient::Ticket> tickets_;
+  std::map<std::uint64_t, HttpClient::CallId> calls_in_flight_;
   Millis not_before_;
   std::deque<Write> fresh_;
   std::multimap<Millis, Write> by_due_time_;

@@ -44,7 +44,7 @@ int read_gpu_count(const Json& count) {
   return std::max(value, 1);
 }
 
-std::optional<GpuAsk> take_hami_ask(const HamiNames& name, ResourceAmounts& amounts) {
+std::optional<ContainerGpuRequest> take_hami_ask(const HamiNames& name, ResourceAmounts& amounts) {
   std::vector<std::string> taken;
   const auto mebibytes = take(amounts, name.mebibytes, taken);
   const auto percent = take(amounts, name.memory_percent, taken);
@@ -65,7 +65,8 @@ std::optional<GpuAsk> take_hami_ask(const HamiNames& name, ResourceAmounts& amou
   }
   demand.each = std::max(MilliGpu(cores ? 10 * read_count(*cores, 100) : 0), kLeastShare);
   if (!cores && demand.memory_part == kWholeGpu) demand.each = kWholeGpu;
-  GpuAsk ask = GpuAsk::of(demand, fmt::format("{}'s {}", name.system, taken.front()));
+  ContainerGpuRequest ask =
+      ContainerGpuRequest::of(demand, fmt::format("{}'s {}", name.system, taken.front()));
   ask.written_as = std::move(taken);
   return ask;
 }
@@ -80,7 +81,7 @@ MilliGpu percent_of_each(const Json& total, int count) {
   return std::clamp(MilliGpu(10 * percent / count), kLeastShare, kWholeGpu);
 }
 
-std::optional<GpuAsk> take_koordinator_ask(ResourceAmounts& amounts) {
+std::optional<ContainerGpuRequest> take_koordinator_ask(ResourceAmounts& amounts) {
   std::vector<std::string> taken;
   const auto both = take(amounts, "koordinator.sh/gpu", taken);
   auto core = take(amounts, "koordinator.sh/gpu-core", taken);
@@ -111,7 +112,7 @@ std::optional<GpuAsk> take_koordinator_ask(ResourceAmounts& amounts) {
   }
   if (core) demand.each = percent_of_each(*core, demand.count);
   if (!core && demand.memory_part == kWholeGpu) demand.each = kWholeGpu;
-  GpuAsk ask = GpuAsk::of(demand, "Koordinator's " + taken.front());
+  ContainerGpuRequest ask = ContainerGpuRequest::of(demand, "Koordinator's " + taken.front());
   ask.written_as = std::move(taken);
   return ask;
 }
@@ -124,7 +125,7 @@ std::int64_t thousandths_in(const Json& fraction) {
 bool has_gpu_resources(const Json& spec) {
   const auto has_some = [](const Json& container) {
     ResourceAmounts amounts = requested_amounts(container["resources"]);
-    return !take_dialect_asks(amounts).empty() || !take_native_asks(amounts).empty();
+    return !take_dialect_requests(amounts).empty() || !take_native_requests(amounts).empty();
   };
   return std::ranges::any_of(spec["containers"].items(), has_some) ||
          std::ranges::any_of(spec["initContainers"].items(), has_some);
@@ -153,7 +154,7 @@ KaiAnnotations kai_annotations_of(const Json& pod) {
               (!scheduler.empty() || parse_unsigned(memory.text()).has_value())};
 }
 
-std::optional<AnnotatedAsk> decode_kai_ask(const Json& pod) {
+std::optional<AnnotatedRequest> decode_kai_ask(const Json& pod) {
   const KaiAnnotations meant = kai_annotations_of(pod);
   if (!meant.any()) return std::nullopt;
   const Json annotations = pod["metadata"]["annotations"];
@@ -172,12 +173,12 @@ std::optional<AnnotatedAsk> decode_kai_ask(const Json& pod) {
   } else {
     demand.memory = read_gpu_mebibytes(mebibytes);
   }
-  return AnnotatedAsk{
-      GpuAsk::of(demand, meant.fraction ? "KAI's gpu-fraction" : "KAI's gpu-memory"),
+  return AnnotatedRequest{
+      ContainerGpuRequest::of(demand, meant.fraction ? "KAI's gpu-fraction" : "KAI's gpu-memory"),
       annotations["gpu-fraction-container-name"].text(), meant.fraction ? fraction : mebibytes};
 }
 
-std::optional<AnnotatedAsk> decode_fgd_ask(const Json& annotations) {
+std::optional<AnnotatedRequest> decode_fgd_ask(const Json& annotations) {
   const Json milli = annotations[kFgdGpuMilli];
   const Json count = annotations[kFgdGpuCount];
   const MilliGpu each(read_count(milli, kWholeGpu.count()));
@@ -185,9 +186,9 @@ std::optional<AnnotatedAsk> decode_fgd_ask(const Json& annotations) {
                                    : static_cast<int>(each > MilliGpu());
   if (gpus == 0) return std::nullopt;
   if (milli.exists() && each == MilliGpu()) milli.reject("is 0, but a share is from 1 to 1000.");
-  return AnnotatedAsk{
-      GpuAsk::of({gpus, each > MilliGpu() ? each : kWholeGpu}, "the alibabacloud.com annotations"),
-      "", count.exists() ? count : milli};
+  return AnnotatedRequest{ContainerGpuRequest::of({gpus, each > MilliGpu() ? each : kWholeGpu},
+                                                  "the alibabacloud.com annotations"),
+                          "", count.exists() ? count : milli};
 }
 
 void add_listed(const std::string& text, std::vector<std::string>& list) {
@@ -196,8 +197,8 @@ void add_listed(const std::string& text, std::vector<std::string>& list) {
 
 }  // namespace
 
-std::vector<GpuAsk> take_dialect_asks(ResourceAmounts& amounts) {
-  std::vector<GpuAsk> asks;
+std::vector<ContainerGpuRequest> take_dialect_requests(ResourceAmounts& amounts) {
+  std::vector<ContainerGpuRequest> asks;
   for (const HamiNames& name : kHamiNames) {
     if (auto ask = take_hami_ask(name, amounts)) asks.push_back(std::move(*ask));
   }
@@ -206,14 +207,14 @@ std::vector<GpuAsk> take_dialect_asks(ResourceAmounts& amounts) {
   return asks;
 }
 
-std::optional<AnnotatedAsk> decode_annotated_ask(const Json& pod) {
+std::optional<AnnotatedRequest> decode_annotated_request(const Json& pod) {
   auto kai = decode_kai_ask(pod);
   auto fgd = decode_fgd_ask(pod["metadata"]["annotations"]);
-  if (kai && fgd) fgd->where.reject("cannot stand beside " + kai->ask.dialect + '.');
+  if (kai && fgd) fgd->where.reject("cannot stand beside " + kai->request.dialect + '.');
   return kai ? kai : fgd;
 }
 
-bool has_annotated_ask(const Json& pod) {
+bool has_annotated_request(const Json& pod) {
   const Json annotations = pod["metadata"]["annotations"];
   return kai_annotations_of(pod).any() || annotations[kFgdGpuMilli].exists() ||
          annotations[kFgdGpuCount].exists();

@@ -11,10 +11,10 @@ namespace kerf {
 // How pods written for other GPU schedulers ask. Only peer_gpus.h knows more of their names.
 
 // HAMi's, Volcano's and Koordinator's resources, which are taken out of `amounts`.
-std::vector<GpuAsk> take_dialect_asks(ResourceAmounts& amounts);
+std::vector<ContainerGpuRequest> take_dialect_requests(ResourceAmounts& amounts);
 
-struct AnnotatedAsk {
-  GpuAsk ask;
+struct AnnotatedRequest {
+  ContainerGpuRequest request;
   std::string container;  // Empty: the first.
   Json where;
 };
@@ -24,9 +24,9 @@ struct AnnotatedAsk {
 // KAI's names have no domain, so people use them for notes of their own too. They always count in a
 // pod that names KAI. Elsewhere `gpu-memory` counts only in a pod that names Kerf and asks for GPUs
 // in no other way, and so does a `gpu-fraction` that is no fraction.
-std::optional<AnnotatedAsk> decode_annotated_ask(const Json& pod);
+std::optional<AnnotatedRequest> decode_annotated_request(const Json& pod);
 // Whether the Pod has such a request, even a faulty one.
-bool has_annotated_ask(const Json& pod);
+bool has_annotated_request(const Json& pod);
 
 // Whether it is a resource that only HAMi or Volcano knows.
 bool is_hami_resource(std::string_view name);

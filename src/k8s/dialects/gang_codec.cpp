@@ -60,8 +60,8 @@ MatchPolicy read_match_policy(const Json& value) {
 }
 
 // Pods and PodGroups take the same annotations.
-GangRules read_annotated_rules(const Json& annotations, const std::string& gang) {
-  GangRules rules{
+GangSpec read_annotated_rules(const Json& annotations, const std::string& gang) {
+  GangSpec rules{
       .policy = read_match_policy(first_of(
           annotations, {"kerf.dev/gang-policy", "gang.scheduling.koordinator.sh/match-policy",
                         "pod-group.scheduling.sigs.k8s.io/match-policy"})),
@@ -77,7 +77,7 @@ GangRules read_annotated_rules(const Json& annotations, const std::string& gang)
   return rules;
 }
 
-void read_roles(const Json& spec, GangRules& rules) {
+void read_roles(const Json& spec, GangSpec& rules) {
   const auto add = [&rules](std::string role, const Json& size) {
     if (const auto least = static_cast<int>(size.integer(0, kMaxGangSize)); least > 0) {
       rules.size_by_role[std::move(role)] = least;
@@ -105,7 +105,7 @@ void read_roles(const Json& spec, GangRules& rules) {
 
 }  // namespace
 
-void decode_gang_of_pod(const Json& pod, Tenancy& tenancy) {
+void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling) {
   const Json labels = pod["metadata"]["labels"];
   const Json annotations = pod["metadata"]["annotations"];
   std::string name = first_of(labels, {names::kGangLabel, "scheduling.x-k8s.io/pod-group",
@@ -131,20 +131,21 @@ void decode_gang_of_pod(const Json& pod, Tenancy& tenancy) {
     if (size.exists()) size.reject("needs the label kerf.dev/gang, which names the gang.");
     return;
   }
-  tenancy.gang = namespace_of(pod) + '/' + name;
-  tenancy.role = annotations["volcano.sh/task-spec"].text();
-  if (tenancy.role.empty()) {
-    tenancy.role = first_of(labels, {"volcano.sh/task-spec", "kai.scheduler/subgroup-name"}).text();
+  scheduling.gang = namespace_of(pod) + '/' + name;
+  scheduling.role = annotations["volcano.sh/task-spec"].text();
+  if (scheduling.role.empty()) {
+    scheduling.role =
+        first_of(labels, {"volcano.sh/task-spec", "kai.scheduler/subgroup-name"}).text();
   }
-  GangRules rules = read_annotated_rules(annotations, tenancy.gang);
+  GangSpec rules = read_annotated_rules(annotations, scheduling.gang);
   if (size.exists()) rules.size = static_cast<int>(size.integer(1, kMaxGangSize));
-  tenancy.gang_rules = Shared(std::move(rules));
+  scheduling.gang_spec = Shared(std::move(rules));
 }
 
 PodGroup decode_pod_group(const Json& object) {
   const Json spec = object["spec"];
   PodGroup group{namespace_of(object) + '/' + object["metadata"]["name"].text()};
-  GangRules& rules = group.rules =
+  GangSpec& rules = group.spec =
       read_annotated_rules(object["metadata"]["annotations"], group.name);
   rules.size = std::max(1, static_cast<int>(spec["minMember"].integer(0, kMaxGangSize)));
   if (const std::int64_t seconds = spec["scheduleTimeoutSeconds"].integer(0, 1LL << 31);

@@ -13,7 +13,7 @@ inline constexpr std::int64_t kMaxGangSize = 100'000;
 inline constexpr std::size_t kMaxGangsPerGroup = 64;
 
 // Sets the gang, the role and the rules that a Pod states.
-void decode_gang_of_pod(const Json& pod, Tenancy& tenancy);
+void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling);
 
 // Of any of those systems. Its name is "namespace/name", and a problem with it is in the result.
 PodGroup decode_pod_group(const Json& object);

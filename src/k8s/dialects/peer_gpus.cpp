@@ -37,7 +37,7 @@ std::string uuid_or_placeholder(const std::string& id) {
 std::size_t gpus_in_all_parts(std::span<const GpuContainer> containers) {
   std::size_t count = 0;
   for (const GpuContainer& container : containers) {
-    const auto own = static_cast<std::size_t>(container.ask.demand.count);
+    const auto own = static_cast<std::size_t>(container.request.demand.count);
     if (own > kMaxGpusPerNode) return 0;
     count = std::max(count, container.first + own);
   }
@@ -68,7 +68,7 @@ GpuIds hami_gpus(const std::string& text, std::span<const GpuContainer> containe
   containers = containers.last(recorded.size());
   for (std::size_t i = 0; i < recorded.size(); ++i) {
     const std::size_t count =
-        std::min(recorded[i].size(), static_cast<std::size_t>(containers[i].ask.demand.count));
+        std::min(recorded[i].size(), static_cast<std::size_t>(containers[i].request.demand.count));
     for (std::size_t gpu = 0; gpu < count; ++gpu) {
       uuids[containers[i].first + gpu] = recorded[i][gpu];
     }
@@ -106,7 +106,7 @@ std::vector<std::string> kai_groups_in(const Json& labels) {
 
 PeerGpus kai_gpus(const Json& metadata, std::span<const GpuContainer> containers) {
   if (containers.size() != 1) return {};
-  const GpuAsk& ask = containers.front().ask;
+  const ContainerGpuRequest& ask = containers.front().request;
   PeerGpus gpus{.kai_groups = kai_groups_in(metadata["labels"])};
   if (std::ssize(gpus.kai_groups) != ask.demand.count) return {};
   if (!ask.dialect.empty()) return gpus;

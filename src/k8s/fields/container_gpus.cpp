@@ -24,8 +24,8 @@ MilliGpu read_thousandths(const Json& total, int count) {
   return MilliGpu(std::clamp<std::int64_t>(milli / count, 1, kWholeGpu.count()));
 }
 
-std::optional<GpuAsk> take_share(ResourceAmounts& amounts) {
-  GpuAsk ask{.resource = std::string(names::kShareResource)};
+std::optional<ContainerGpuRequest> take_share(ResourceAmounts& amounts) {
+  ContainerGpuRequest ask{.resource = std::string(names::kShareResource)};
   const auto milli = take(amounts, names::kShareResource, ask.written_as);
   const auto memory = take(amounts, names::kMemoryResource, ask.written_as);
   const auto part = take(amounts, names::kMemoryPartResource, ask.written_as);
@@ -66,18 +66,18 @@ ResourceAmounts requested_amounts(const Json& resources) {
   return amounts;
 }
 
-GpuAsk GpuAsk::of(GpuDemand demand, std::string dialect) {
+ContainerGpuRequest ContainerGpuRequest::of(GpuDemand demand, std::string dialect) {
   if (demand.memory_part == demand.each || demand.memory > Bytes()) demand.memory_part = MilliGpu();
   const bool whole = demand == GpuDemand::whole(demand.count);
   return {demand, std::string(whole ? names::kGpuResource : names::kShareResource),
           std::move(dialect)};
 }
 
-std::int64_t GpuAsk::units() const {
+std::int64_t ContainerGpuRequest::units() const {
   return resource == names::kShareResource ? demand.total().count() : demand.count;
 }
 
-std::map<std::string, std::int64_t> GpuAsk::native_amounts() const {
+std::map<std::string, std::int64_t> ContainerGpuRequest::native_amounts() const {
   std::map<std::string, std::int64_t> amounts = {{resource, units()}};
   if (resource != names::kShareResource) return amounts;
   if (demand.count > 1) amounts.emplace(names::kCountResource, demand.count);
@@ -120,8 +120,8 @@ Bytes read_gpu_mebibytes(const Json& mebibytes) {
   return kMebibyte * std::clamp<std::int64_t>(count, 1, kMaxGpuMebibytes);
 }
 
-std::vector<GpuAsk> take_native_asks(ResourceAmounts& amounts) {
-  std::vector<GpuAsk> asks;
+std::vector<ContainerGpuRequest> take_native_requests(ResourceAmounts& amounts) {
+  std::vector<ContainerGpuRequest> asks;
   if (auto share = take_share(amounts)) asks.push_back(std::move(*share));
   std::erase_if(amounts, [&asks](const ResourceAmounts::value_type& entry) {
     if (!pool_of_resource(entry.first)) return false;

@@ -16,7 +16,7 @@ using ResourceAmounts = std::map<std::string_view, Json>;
 ResourceAmounts requested_amounts(const Json& resources);
 
 // The GPUs that one container asks for under one name.
-struct GpuAsk {
+struct ContainerGpuRequest {
   GpuDemand demand;
   std::string resource;  // The name under which the kubelet gets them from a device plugin.
   // Set if the container does not have `resource` as it should, and so needs the webhook: how it
@@ -25,7 +25,7 @@ struct GpuAsk {
   std::vector<std::string> written_as;  // The resources that it does have.
 
   // Whole GPUs if that is what `demand` amounts to, and otherwise shares.
-  static GpuAsk of(GpuDemand demand, std::string dialect);
+  static ContainerGpuRequest of(GpuDemand demand, std::string dialect);
 
   // In Kerf's own terms.
   std::map<std::string, std::int64_t> native_amounts() const;
@@ -37,7 +37,7 @@ struct GpuAsk {
 std::optional<std::string> pool_of_resource(std::string_view resource);
 
 // Those in Kerf's own terms and NVIDIA's. What they use is taken out of `amounts`.
-std::vector<GpuAsk> take_native_asks(ResourceAmounts& amounts);
+std::vector<ContainerGpuRequest> take_native_requests(ResourceAmounts& amounts);
 
 // Takes a resource out of `amounts`, and notes its name in `taken`. Absent if it is not there.
 std::optional<Json> take(ResourceAmounts& amounts, std::string_view name,

@@ -21,7 +21,7 @@ using PartDrafts = std::list<PartDraft>;
 void add_whole_gpus(GpuContainer& container, const std::string& pool, PartDrafts& drafts) {
   auto draft = std::ranges::find(drafts, pool, [](const PartDraft& one) { return one.part.pool; });
   if (draft == drafts.end()) draft = drafts.insert(draft, {{{}, pool}});
-  const int with_it = std::min(draft->running + container.ask.demand.count, kMaxGpusPerPod);
+  const int with_it = std::min(draft->running + container.request.demand.count, kMaxGpusPerPod);
   container.first = static_cast<std::size_t>(draft->running);
   draft->part.demand = GpuDemand::whole(std::max(draft->part.demand.count, with_it));
   if (container.role != ContainerRole::kInit) draft->running = with_it;
@@ -29,7 +29,7 @@ void add_whole_gpus(GpuContainer& container, const std::string& pool, PartDrafts
 }
 
 void add_shares(GpuContainer& container, PartDrafts& drafts) {
-  const GpuDemand& asked = container.ask.demand;
+  const GpuDemand& asked = container.request.demand;
   const auto memory_way = [](const GpuDemand& demand) {
     return std::pair(demand.memory > Bytes(), demand.memory_part > MilliGpu());
   };
@@ -53,7 +53,7 @@ std::vector<GpuPart> lay_out_gpus(std::vector<GpuContainer>& containers) {
   PartDrafts drafts;
   std::vector<GpuContainer*> sharing_inits;
   for (GpuContainer& container : containers) {
-    const std::string pool = *pool_of_resource(container.ask.resource);
+    const std::string pool = *pool_of_resource(container.request.resource);
     if (pool != kSharePool) {
       add_whole_gpus(container, pool, drafts);
     } else if (container.role != ContainerRole::kInit) {

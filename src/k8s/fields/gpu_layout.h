@@ -15,7 +15,7 @@ struct GpuContainer {
   std::string name;
   ContainerRole role = ContainerRole::kApp;
   std::size_t position = 0;  // In `initContainers` or `containers`.
-  GpuAsk ask;
+  ContainerGpuRequest request;
   std::size_t first = 0;  // Where its GPUs start among those of all the pod's parts.
 };
 

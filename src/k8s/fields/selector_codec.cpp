@@ -21,7 +21,7 @@ void add_requirements(const Json& list, std::vector<Requirement>& requirements) 
       known = kOperators.begin();
     }
     requirements.push_back({item["key"].text(),
-                            static_cast<Requirement::Test>(known - kOperators.begin()),
+                            static_cast<Requirement::Operator>(known - kOperators.begin()),
                             item["values"].texts()});
   }
 }
@@ -36,23 +36,23 @@ Labels decode_labels(const Json& map) {
   return Labels(std::move(entries));
 }
 
-Selector decode_equalities(const Json& map) {
-  Selector selector;
+LabelSelector decode_equalities(const Json& map) {
+  LabelSelector selector;
   for (const auto& [key, value] : map.fields()) {
-    selector.requirements.push_back({std::string(key), Requirement::Test::kIn, {value.text()}});
+    selector.requirements.push_back({std::string(key), Requirement::Operator::kIn, {value.text()}});
   }
   return selector;
 }
 
-std::optional<Selector> decode_label_selector(const Json& selector) {
+std::optional<LabelSelector> decode_label_selector(const Json& selector) {
   if (!selector.exists()) return std::nullopt;
-  Selector result = decode_equalities(selector["matchLabels"]);
+  LabelSelector result = decode_equalities(selector["matchLabels"]);
   add_requirements(selector["matchExpressions"], result.requirements);
   return result;
 }
 
-NodeTerm decode_node_term(const Json& term) {
-  NodeTerm result;
+NodeSelectorTerm decode_node_term(const Json& term) {
+  NodeSelectorTerm result;
   add_requirements(term["matchExpressions"], result.labels.requirements);
   add_requirements(term["matchFields"], result.name);
   if (std::ranges::count(result.name, "metadata.name", &Requirement::key) !=
@@ -62,9 +62,9 @@ NodeTerm decode_node_term(const Json& term) {
   return result;
 }
 
-std::optional<std::vector<NodeTerm>> decode_node_selector(const Json& selector) {
+std::optional<std::vector<NodeSelectorTerm>> decode_node_selector(const Json& selector) {
   if (!selector.exists()) return std::nullopt;
-  std::vector<NodeTerm> terms;
+  std::vector<NodeSelectorTerm> terms;
   for (const Json& term : selector["nodeSelectorTerms"].items()) {
     terms.push_back(decode_node_term(term));
   }
@@ -91,7 +91,7 @@ std::vector<Toleration> decode_tolerations(const Json& list) {
   return tolerations;
 }
 
-std::string_view operator_name(Requirement::Test test) {
+std::string_view operator_name(Requirement::Operator test) {
   return kOperators.at(static_cast<std::size_t>(test));
 }
 

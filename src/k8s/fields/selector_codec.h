@@ -13,19 +13,19 @@ namespace kerf {
 Labels decode_labels(const Json& map);
 
 // Of a map such as nodeSelector.
-Selector decode_equalities(const Json& map);
+LabelSelector decode_equalities(const Json& map);
 
 // Each is absent if its JSON is.
-std::optional<Selector> decode_label_selector(const Json& selector);
-std::optional<std::vector<NodeTerm>> decode_node_selector(const Json& selector);
+std::optional<LabelSelector> decode_label_selector(const Json& selector);
+std::optional<std::vector<NodeSelectorTerm>> decode_node_selector(const Json& selector);
 
-NodeTerm decode_node_term(const Json& term);
+NodeSelectorTerm decode_node_term(const Json& term);
 
 // Sorted.
 std::vector<Toleration> decode_tolerations(const Json& list);
 
 // The name of an operator in a selector.
-std::string_view operator_name(Requirement::Test test);
+std::string_view operator_name(Requirement::Operator test);
 
 // "default" for an object that names none.
 std::string namespace_of(const Json& object);

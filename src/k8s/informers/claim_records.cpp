@@ -11,11 +11,12 @@ namespace {
 
 std::string list_as_text(const Json& list) { return list.is_list() ? list.dump() : ""; }
 
-ClaimRecords::Record record_of(DeviceClaim stored, const Json& object) {
+ClaimRecords::Record record_of(ResourceClaim stored, const Json& object) {
   const Json metadata = object["metadata"];
   const Json devices = object["spec"]["devices"];
   const bool tolerates = std::ranges::any_of(stored.spec->requests, [](const auto& asks) {
-    return std::ranges::any_of(asks, [](const DeviceAsk& ask) { return !ask.tolerations.empty(); });
+    return std::ranges::any_of(asks,
+                               [](const DeviceRequest& ask) { return !ask.tolerations.empty(); });
   });
   return {std::move(stored),
           metadata["uid"].text(),
@@ -28,13 +29,13 @@ ClaimRecords::Record record_of(DeviceClaim stored, const Json& object) {
 
 }  // namespace
 
-DeviceClaim ClaimRecords::Record::for_the_engine() const {
-  DeviceClaim claim = stored;
+ResourceClaim ClaimRecords::Record::for_the_engine() const {
+  ResourceClaim claim = stored;
   if (!claim.allocation) claim.allocation = being_written;
   return claim;
 }
 
-const ClaimRecords::Record* ClaimRecords::put_watched(DeviceClaim stored, const Json& object) {
+const ClaimRecords::Record* ClaimRecords::put_watched(ResourceClaim stored, const Json& object) {
   Record& known = records_[stored.name];
   Record fresh = record_of(std::move(stored), object);
   if (known.uid == fresh.uid) {
@@ -44,7 +45,7 @@ const ClaimRecords::Record* ClaimRecords::put_watched(DeviceClaim stored, const 
   return &(known = std::move(fresh));
 }
 
-const ClaimRecords::Record* ClaimRecords::put_written(DeviceClaim stored, const Json& object) {
+const ClaimRecords::Record* ClaimRecords::put_written(ResourceClaim stored, const Json& object) {
   const auto known = records_.find(stored.name);
   Record fresh = record_of(std::move(stored), object);
   if (known == records_.end() || known->second.uid != fresh.uid ||

@@ -18,7 +18,7 @@ namespace kerf {
 class ClaimRecords {
  public:
   struct Record {
-    DeviceClaim stored;
+    ResourceClaim stored;
     std::string uid;
     std::uint64_t version = 0;
     bool has_finalizer = false;
@@ -30,12 +30,12 @@ class ClaimRecords {
     MaybeAllocation being_written;
 
     // A write under way holds its devices, even if its pod goes meanwhile.
-    DeviceClaim for_the_engine() const;
+    ResourceClaim for_the_engine() const;
   };
 
   // Both return null if it is no news. `stored` is what `object` decodes to.
-  const Record* put_watched(DeviceClaim stored, const Json& object);
-  const Record* put_written(DeviceClaim stored, const Json& object);
+  const Record* put_watched(ResourceClaim stored, const Json& object);
+  const Record* put_written(ResourceClaim stored, const Json& object);
   const Record* set_being_written(const std::string& name, const MaybeAllocation& allocation);
   void erase(const std::string& name) { records_.erase(name); }
   // Null if there is none.

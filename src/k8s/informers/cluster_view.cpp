@@ -33,7 +33,7 @@ void ClusterView::pod_changed(const Json& object) {
   } else if (pod.gated) {
     pod.pod.hold = hold_by_gates();
   } else if (const std::string* dialect =
-                 pod.pod.traits->tenancy->foreign ? nullptr : pod.dialect()) {
+                 pod.pod.constraints->scheduling->other_scheduler ? nullptr : pod.dialect()) {
     pod.pod.hold = {
         Reason::kMissedWebhook,
         fmt::format("It asks for a GPU by {}, which Kerf's webhook has to rewrite when the "
@@ -58,18 +58,18 @@ void ClusterView::note(PodObject pod) {
   // A pod never loses its node, so this news is old.
   if (!bound && known != pods_by_uid_.end() && known->second.bound) return;
   const bool wants_kerf =
-      !pod.pod.traits->terminating &&
+      !pod.pod.constraints->terminating &&
       (scope_ == Scope::kEveryPod || (pod.scheduler_name == names::kScheduler && !pod.gated));
   // A bound pod that is terminating still holds its room.
   if (pod.finished || (!bound && !wants_kerf)) return pod_removed(pod.uid);
 
   const auto [entry, is_new] = pods_by_uid_.try_emplace(pod.uid, KnownPod{PodId(ids_given_)});
   if (is_new) ++ids_given_;
-  if (pod.pod.traits->terminating) {
-    addresses_.erase(entry->second.id);
+  if (pod.pod.constraints->terminating) {
+    refs_.erase(entry->second.id);
   } else {
-    addresses_[entry->second.id] = {pod.name_space(), pod.pod.name, pod.uid,
-                                    pod.is_a_reservation() ? pod.resource_version : ""};
+    refs_[entry->second.id] = {pod.name_space(), pod.pod.name, pod.uid,
+                               pod.is_a_reservation() ? pod.resource_version : ""};
   }
   bound ? note_bound(entry->second, pod) : note_pending(entry->second.id, std::move(pod));
 }
@@ -79,7 +79,7 @@ void ClusterView::pod_removed(const std::string& uid) {
   if (known.empty()) return;
   const PodId id = known.mapped().id;
   pending_.erase(id);
-  addresses_.erase(id);
+  refs_.erase(id);
   announce_kai_pods(kai_groups_.erase(uid));
   if (needs_handover(known.mapped())) {
     add(event::PodLeaving{id});
@@ -99,26 +99,26 @@ bool ClusterView::needs_handover(const KnownPod& pod) const {
 
 void ClusterView::note_bound(KnownPod& known, const PodObject& pod) {
   known.bound = true;
-  known.has_claims = !pod.pod.traits->device_claims.empty();
+  known.has_claims = !pod.pod.constraints->resource_claims.empty();
   pending_.erase(known.id);
   if ((known.has_claims || !pod.gpu_containers.empty()) && !pod.is_a_reservation()) {
     known.gpu_node = pod.node_name;
   }
-  if (pod.pod.traits->tenancy->tier != Tier::kProduction && !pod.is_a_reservation()) {
+  if (pod.pod.constraints->scheduling->tier != Tier::kProduction && !pod.is_a_reservation()) {
     known.tier_node = pod.node_name;
   }
   if (KaiGpuGroups::concerns(pod)) {
     announce_kai_pods(kai_groups_.put(pod.uid, pod));
-    add(event::PodBound{known.id, kai_groups_.resident_of(pod.uid)});
+    add(event::PodBound{known.id, kai_groups_.bound_pod_of(pod.uid)});
   } else {
     announce_kai_pods(kai_groups_.erase(pod.uid));
-    add(event::PodBound{known.id, pod.as_resident()});
+    add(event::PodBound{known.id, pod.as_bound_pod()});
   }
 }
 
 void ClusterView::announce_kai_pods(const std::set<std::string>& uids) {
   for (const std::string& uid : uids) {
-    add(event::PodBound{pods_by_uid_.at(uid).id, kai_groups_.resident_of(uid)});
+    add(event::PodBound{pods_by_uid_.at(uid).id, kai_groups_.bound_pod_of(uid)});
   }
 }
 
@@ -136,7 +136,7 @@ void ClusterView::set_claims_served(bool is_served) {
   if ((before == ClaimApi::kNotServed) == !is_served) return;
   std::vector<PodId> with_claims;
   for (const auto& [id, pod] : pending_) {
-    if (!pod.object.pod.traits->device_claims.empty()) with_claims.push_back(id);
+    if (!pod.object.pod.constraints->resource_claims.empty()) with_claims.push_back(id);
   }
   std::ranges::sort(with_claims);
   for (const PodId id : with_claims) announce_pending(id, pending_.at(id).object.pod);
@@ -149,34 +149,34 @@ void ClusterView::note_pending(PodId id, PodObject pod) {
   entry->second.object = std::move(pod);
 }
 
-void ClusterView::fact_changed(const FactKind& kind, const Json& object) {
-  Fact fact = kind.decode(object);
+void ClusterView::object_changed(const ObjectKind& kind, const Json& object) {
+  ClusterObject cluster_object = kind.decode(object);
   if (const auto problem = object.take_problem()) {
     log::warn("ignoring {} {}: {}", kind.kind, object["metadata"]["name"].text(), problem->message);
-    add(event::FactRemoved{std::move(fact)});
-  } else if (auto* claim = std::get_if<DeviceClaim>(&fact)) {
+    add(event::ObjectRemoved{std::move(cluster_object)});
+  } else if (auto* claim = std::get_if<ResourceClaim>(&cluster_object)) {
     tell_of(claims_.put_watched(std::move(*claim), object));
-  } else if (auto* load = std::get_if<NodeLoad>(&fact)) {
+  } else if (auto* load = std::get_if<NodeLoad>(&cluster_object)) {
     // A clock that is ahead must not keep it fresh.
     load->measured_at = std::min(load->measured_at, clock_->now());
     const Millis expiry = loads_expire_at_[load->name] = load->measured_at + kLoadExpiry;
-    expiry > clock_->now() ? add(event::FactChanged{std::move(fact)})
-                           : add(event::FactRemoved{std::move(fact)});
+    expiry > clock_->now() ? add(event::ObjectChanged{std::move(cluster_object)})
+                           : add(event::ObjectRemoved{std::move(cluster_object)});
   } else {
     if (kind.path == kDeviceClassesPath) claims_.put_class(object);
     if (kind.path == kResourceSlicesPath) claims_.put_slice(object);
     warn_once(kind, object, kind.warning(object));
     // Another system's quota has no status of Kerf's to say so in.
-    const auto* queue = std::get_if<Queue>(&fact);
+    const auto* queue = std::get_if<Queue>(&cluster_object);
     if (queue != nullptr && !queue->problem.empty() && kind.path != kQueuesPath) {
       log::warn("{} {} is invalid: {}", kind.kind, queue->name, queue->problem);
     }
-    add(event::FactChanged{std::move(fact)});
+    add(event::ObjectChanged{std::move(cluster_object)});
   }
 }
 
 // Controllers rewrite an object's status often, and that is no reason to repeat a warning.
-void ClusterView::warn_once(const FactKind& kind, const Json& object, std::string warning) {
+void ClusterView::warn_once(const ObjectKind& kind, const Json& object, std::string warning) {
   if (warning.empty()) return;
   std::string name = object["metadata"]["name"].text();
   if (object["metadata"]["namespace"].exists()) name.insert(0, namespace_of(object) + '/');
@@ -185,16 +185,16 @@ void ClusterView::warn_once(const FactKind& kind, const Json& object, std::strin
   last = std::move(warning);
 }
 
-void ClusterView::fact_removed(const FactKind& kind, const std::string& name) {
+void ClusterView::object_removed(const ObjectKind& kind, const std::string& name) {
   warnings_.erase({kind.path, name});
   if (kind.path == kResourceSlicesPath) claims_.erase_slice(name);
   if (kind.path == kResourceClaimsPath) claims_.erase(name);
   if (kind.path == kDeviceClassesPath) claims_.erase_class(name);
-  add(event::FactRemoved{kind.named(name)});
+  add(event::ObjectRemoved{kind.named(name)});
 }
 
 void ClusterView::claim_written(const Json& object) {
-  DeviceClaim claim = decode_device_claim(object);
+  ResourceClaim claim = decode_resource_claim(object);
   if (!object.take_problem()) tell_of(claims_.put_written(std::move(claim), object));
 }
 
@@ -204,7 +204,7 @@ void ClusterView::claim_is_being_written(const std::string& name,
 }
 
 void ClusterView::tell_of(const ClaimRecords::Record* claim) {
-  if (claim != nullptr) add(event::FactChanged{claim->for_the_engine()});
+  if (claim != nullptr) add(event::ObjectChanged{claim->for_the_engine()});
 }
 
 std::vector<Event> ClusterView::take_events() {
@@ -214,30 +214,28 @@ std::vector<Event> ClusterView::take_events() {
   if (const Millis now = clock_->now(); now >= next_expiry_check_) {
     next_expiry_check_ = now + Millis(1000);
     std::erase_if(loads_expire_at_, [&](const auto& entry) {
-      if (entry.second <= now) add(event::FactRemoved{NodeLoad{entry.first}});
+      if (entry.second <= now) add(event::ObjectRemoved{NodeLoad{entry.first}});
       return entry.second <= now;
     });
   }
   return std::exchange(events_, {});
 }
 
-const Address* ClusterView::find_address(PodId id) const {
-  const auto entry = addresses_.find(id);
-  return entry != addresses_.end() ? &entry->second : nullptr;
+const ObjectRef* ClusterView::find_ref(PodId id) const {
+  const auto entry = refs_.find(id);
+  return entry != refs_.end() ? &entry->second : nullptr;
 }
 
-const Address* ClusterView::find_tier_pod(const std::string& uid, const std::string& node) const {
+const ObjectRef* ClusterView::find_tier_pod(const std::string& uid, const std::string& node) const {
   const auto known = pods_by_uid_.find(uid);
-  return known != pods_by_uid_.end() && known->second.tier_node == node
-             ? find_address(known->second.id)
-             : nullptr;
+  return known != pods_by_uid_.end() && known->second.tier_node == node ? find_ref(known->second.id)
+                                                                        : nullptr;
 }
 
-const Address* ClusterView::find_gpu_pod(const std::string& uid, const std::string& node) const {
+const ObjectRef* ClusterView::find_gpu_pod(const std::string& uid, const std::string& node) const {
   const auto known = pods_by_uid_.find(uid);
-  return known != pods_by_uid_.end() && known->second.gpu_node == node
-             ? find_address(known->second.id)
-             : nullptr;
+  return known != pods_by_uid_.end() && known->second.gpu_node == node ? find_ref(known->second.id)
+                                                                       : nullptr;
 }
 
 PendingPod* ClusterView::find_pending(PodId id) {

@@ -28,7 +28,7 @@ struct PendingPod {
 };
 
 // What it takes to write to a bound pod or to a reservation.
-struct Address {
+struct ObjectRef {
   std::string name_space;
   std::string name;
   std::string uid;
@@ -56,8 +56,8 @@ class ClusterView {
   void pod_changed(const Json& object);
   void reservation_changed(const Json& object);
   void pod_removed(const std::string& uid);  // Or a reservation.
-  void fact_changed(const FactKind& kind, const Json& object);
-  void fact_removed(const FactKind& kind, const std::string& name);
+  void object_changed(const ObjectKind& kind, const Json& object);
+  void object_removed(const ObjectKind& kind, const std::string& name);
   // Whether the cluster serves resource.k8s.io/v1.
   void set_claims_served(bool is_served);
 
@@ -72,11 +72,11 @@ class ClusterView {
   // The latest version of a pod that the API server does not show as bound or gone; else null.
   PendingPod* find_pending(PodId id);
   // Null once it is gone, has finished or is terminating.
-  const Address* find_address(PodId id) const;
+  const ObjectRef* find_ref(PodId id) const;
   // The same, but only for a pod of the mid or batch tier on that node.
-  const Address* find_tier_pod(const std::string& uid, const std::string& node) const;
+  const ObjectRef* find_tier_pod(const std::string& uid, const std::string& node) const;
   // And only for one with GPUs or claims there.
-  const Address* find_gpu_pod(const std::string& uid, const std::string& node) const;
+  const ObjectRef* find_gpu_pod(const std::string& uid, const std::string& node) const;
 
  private:
   struct KnownPod {
@@ -94,7 +94,7 @@ class ClusterView {
   void announce_pending(PodId id, Pod pod);
   bool needs_handover(const KnownPod& pod) const;
   void announce_kai_pods(const std::set<std::string>& uids);
-  void warn_once(const FactKind& kind, const Json& object, std::string warning);
+  void warn_once(const ObjectKind& kind, const Json& object, std::string warning);
 
   const Api* clock_;
   Scope scope_;
@@ -107,7 +107,7 @@ class ClusterView {
   absl::flat_hash_map<std::string, KnownPod> pods_by_uid_;
   std::size_t ids_given_ = 0;
   absl::node_hash_map<PodId, PendingPod> pending_;
-  absl::node_hash_map<PodId, Address> addresses_;
+  absl::node_hash_map<PodId, ObjectRef> refs_;
   absl::flat_hash_map<std::string, bool> has_agent_;  // For each Node that exists.
   std::deque<std::pair<Millis, PodId>> leaving_;
   std::map<std::string, Millis> loads_expire_at_;  // By node.

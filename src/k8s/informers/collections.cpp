@@ -24,11 +24,12 @@ std::vector<Reflector::Options> collections_for(ClusterView& view) {
       {.path = "/api/v1/nodes",
        .on_change = std::bind_front(&ClusterView::node_changed, &view),
        .on_remove = std::bind_front(&ClusterView::node_removed, &view)}};
-  for (const FactKind& kind : fact_kinds()) {
-    all.push_back({.path = std::string(kind.path),
-                   .on_change = std::bind_front(&ClusterView::fact_changed, &view, std::cref(kind)),
-                   .on_remove = std::bind_front(&ClusterView::fact_removed, &view, std::cref(kind)),
-                   .may_be_undefined = kind.is_custom});
+  for (const ObjectKind& kind : object_kinds()) {
+    all.push_back(
+        {.path = std::string(kind.path),
+         .on_change = std::bind_front(&ClusterView::object_changed, &view, std::cref(kind)),
+         .on_remove = std::bind_front(&ClusterView::object_removed, &view, std::cref(kind)),
+         .may_be_undefined = kind.is_custom});
     if (kind.path == kResourceClaimsPath) {
       all.back().on_served = std::bind_front(&ClusterView::set_claims_served, &view);
     }

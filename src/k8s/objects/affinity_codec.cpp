@@ -12,8 +12,8 @@ constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExe
 constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
 
 // The API server does this when it creates a pod, but a file may not have been through it.
-void merge_label_keys(const Json& keys, Requirement::Test test, const Labels& labels,
-                      Selector& selector) {
+void merge_label_keys(const Json& keys, Requirement::Operator test, const Labels& labels,
+                      LabelSelector& selector) {
   for (const std::string& key : keys.texts()) {
     const std::string* value = labels.find(key);
     if (value != nullptr &&
@@ -23,28 +23,32 @@ void merge_label_keys(const Json& keys, Requirement::Test test, const Labels& la
   }
 }
 
-PodTerm decode_pod_term(const Json& json, const Traits& pod) {
-  PodTerm term{json["topologyKey"].text(), decode_label_selector(json["labelSelector"]),
-               json["namespaces"].texts(), decode_label_selector(json["namespaceSelector"])};
-  if (term.namespaces.empty() && !term.more_namespaces) term.namespaces = {pod.name_space};
+PodAffinityTerm decode_pod_term(const Json& json, const PodConstraints& pod) {
+  PodAffinityTerm term{json["topologyKey"].text(), decode_label_selector(json["labelSelector"]),
+                       json["namespaces"].texts(),
+                       decode_label_selector(json["namespaceSelector"])};
+  if (term.namespaces.empty() && !term.namespace_selector) term.namespaces = {pod.name_space};
   if (term.pods) {
-    merge_label_keys(json["matchLabelKeys"], Requirement::Test::kIn, pod.labels, *term.pods);
-    merge_label_keys(json["mismatchLabelKeys"], Requirement::Test::kNotIn, pod.labels, *term.pods);
+    merge_label_keys(json["matchLabelKeys"], Requirement::Operator::kIn, pod.labels, *term.pods);
+    merge_label_keys(json["mismatchLabelKeys"], Requirement::Operator::kNotIn, pod.labels,
+                     *term.pods);
   }
   return term;
 }
 
-void add_pod_terms(const Json& rules, const Traits& pod, std::int64_t sign, Affinity& affinity) {
+void add_pod_terms(const Json& rules, const PodConstraints& pod, std::int64_t sign,
+                   Affinity& affinity) {
   for (const Json& term : rules[kRequired].items()) {
-    (sign > 0 ? affinity.near : affinity.away_from).push_back(decode_pod_term(term, pod));
+    (sign > 0 ? affinity.pod_affinity : affinity.pod_anti_affinity)
+        .push_back(decode_pod_term(term, pod));
   }
   for (const Json& wish : rules[kPreferred].items()) {
-    affinity.liked_pods.push_back(
+    affinity.preferred_pods.push_back(
         {decode_pod_term(wish["podAffinityTerm"], pod), sign * wish["weight"].integer(0, 100)});
   }
 }
 
-SpreadRule decode_spread_rule(const Json& rule, const Traits& pod) {
+SpreadConstraint decode_spread_rule(const Json& rule, const PodConstraints& pod) {
   constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
   return {.term = decode_pod_term(rule, pod),
           .required = rule["whenUnsatisfiable"].text() != "ScheduleAnyway",
@@ -56,12 +60,12 @@ SpreadRule decode_spread_rule(const Json& rule, const Traits& pod) {
 
 }  // namespace
 
-Affinity decode_affinity(const Json& spec, const Traits& pod) {
+Affinity decode_affinity(const Json& spec, const PodConstraints& pod) {
   const Json rules = spec["affinity"];
   Affinity affinity{decode_equalities(spec["nodeSelector"]),
                     decode_node_selector(rules["nodeAffinity"][kRequired])};
   for (const Json& wish : rules["nodeAffinity"][kPreferred].items()) {
-    affinity.liked_nodes.push_back(
+    affinity.preferred_nodes.push_back(
         {decode_node_term(wish["preference"]), wish["weight"].integer(0, 100)});
   }
   add_pod_terms(rules["podAffinity"], pod, 1, affinity);

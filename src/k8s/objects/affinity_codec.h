@@ -6,6 +6,6 @@
 namespace kerf {
 
 // From a Pod's spec. Terms refer to the namespace and labels of `pod`.
-Affinity decode_affinity(const Json& spec, const Traits& pod);
+Affinity decode_affinity(const Json& spec, const PodConstraints& pod);
 
 }  // namespace kerf

@@ -26,7 +26,7 @@ std::vector<Json> at_most(std::size_t limit, const Json& list) {
   return {};
 }
 
-DeviceAsk decode_device_ask(const Json& json, std::string name) {
+DeviceRequest decode_device_ask(const Json& json, std::string name) {
   // A field of a later Kubernetes may be a constraint, and none is ignored.
   json.reject_keys_other_than({"name", "deviceClassName", "selectors", "allocationMode", "count",
                                "adminAccess", "tolerations", "capacity"});
@@ -46,10 +46,10 @@ DeviceAsk decode_device_ask(const Json& json, std::string name) {
           .capacity = decode_device_amounts(json["capacity"]["requests"])};
 }
 
-std::vector<DeviceAsk> decode_alternatives(const Json& request) {
+std::vector<DeviceRequest> decode_alternatives(const Json& request) {
   const std::string name = request["name"].text();
   if (request["exactly"].exists()) return {decode_device_ask(request["exactly"], name)};
-  std::vector<DeviceAsk> alternatives;
+  std::vector<DeviceRequest> alternatives;
   for (const Json& one : at_most(kMaxAlternatives, request["firstAvailable"])) {
     alternatives.push_back(decode_device_ask(one, fmt::format("{}/{}", name, one["name"].text())));
   }
@@ -59,17 +59,17 @@ std::vector<DeviceAsk> decode_alternatives(const Json& request) {
   return alternatives;
 }
 
-Shared<ClaimSpec> decode_claim_spec(const Json& json) {
+Shared<ResourceClaimSpec> decode_claim_spec(const Json& json) {
   const Json devices = json["devices"];
   if (!devices.exists()) devices.reject("is missing.");
-  ClaimSpec spec;
+  ResourceClaimSpec spec;
   std::set<std::string> names;
   for (const Json& request : at_most(kMaxRequestsPerClaim, devices["requests"])) {
     if (request["name"].text().empty()) request["name"].reject("is missing.");
     if (!names.insert(request["name"].text()).second) {
       request["name"].reject("is that of another request too.");
     }
-    std::vector<DeviceAsk> alternatives = decode_alternatives(request);
+    std::vector<DeviceRequest> alternatives = decode_alternatives(request);
     if (!alternatives.empty()) spec.requests.push_back(std::move(alternatives));
   }
   for (const Json& rule : at_most(kMostRulesPerClaim, devices["constraints"])) {
@@ -81,12 +81,12 @@ Shared<ClaimSpec> decode_claim_spec(const Json& json) {
   return Shared(std::move(spec));
 }
 
-Reach decode_allocation_reach(const Json& selector) {
+DeviceNodeSelector decode_allocation_reach(const Json& selector) {
   auto terms = decode_node_selector(selector);
   if (terms && terms->size() == 1 && terms->front().labels.requirements.empty() &&
       terms->front().name.size() == 1) {
     const Requirement& name = terms->front().name.front();
-    if (name.test == Requirement::Test::kIn && name.values.size() == 1) {
+    if (name.op == Requirement::Operator::kIn && name.values.size() == 1) {
       return {name.values.front()};
     }
   }
@@ -100,7 +100,7 @@ std::string uuid_behind(std::string name) {
 }
 
 Shared<DeviceAllocation> decode_allocation(const Json& json) {
-  DeviceAllocation allocation{.reach = decode_allocation_reach(json["nodeSelector"])};
+  DeviceAllocation allocation{.available_on = decode_allocation_reach(json["nodeSelector"])};
   for (const Json& one : at_most(kMaxDevicesPerClaim, json["devices"]["results"])) {
     AllocatedDevice& device = allocation.devices.emplace_back(
         AllocatedDevice{one["request"].text(), one["driver"].text(), one["pool"].text(),
@@ -114,11 +114,11 @@ Shared<DeviceAllocation> decode_allocation(const Json& json) {
 
 }  // namespace
 
-DeviceClaim decode_device_claim(const Json& object) {
+ResourceClaim decode_resource_claim(const Json& object) {
   const Json metadata = object["metadata"];
   const Json status = object["status"];
-  DeviceClaim claim{namespace_of(object) + '/' + metadata["name"].text(),
-                    decode_claim_spec(object["spec"])};
+  ResourceClaim claim{namespace_of(object) + '/' + metadata["name"].text(),
+                      decode_claim_spec(object["spec"])};
   if (const auto problem = object.take_problem()) {
     claim.problem = problem->message;
     claim.spec = {};
@@ -135,7 +135,7 @@ DeviceClaim decode_device_claim(const Json& object) {
   return claim;
 }
 
-DeviceClaimTemplate decode_claim_template(const Json& object) {
+ResourceClaimTemplate decode_claim_template(const Json& object) {
   return {namespace_of(object) + '/' + object["metadata"]["name"].text(),
           decode_claim_spec(object["spec"]["spec"])};
 }
@@ -146,20 +146,20 @@ Json extended_resource_claim_of(const Json& pod) {
   return node.exists() ? pod["status"]["extendedResourceClaimStatus"] : node;
 }
 
-std::vector<DeviceClaimUse> decode_claim_uses(const Json& pod) {
+std::vector<ResourceClaimUse> decode_claim_uses(const Json& pod) {
   const auto full_name = [&pod](const Json& name) {
     return name.exists() ? namespace_of(pod) + '/' + name.text() : std::string();
   };
-  std::vector<DeviceClaimUse> uses;
+  std::vector<ResourceClaimUse> uses;
   for (const Json& entry : at_most(kMostClaimsPerPod, pod["spec"]["resourceClaims"])) {
-    DeviceClaimUse use{full_name(entry["resourceClaimName"]),
-                       full_name(entry["resourceClaimTemplateName"])};
-    if (use.claim.empty() == use.pattern.empty()) {
+    ResourceClaimUse use{full_name(entry["resourceClaimName"]),
+                         full_name(entry["resourceClaimTemplateName"])};
+    if (use.claim.empty() == use.template_name.empty()) {
       entry.reject("should have either resourceClaimName or resourceClaimTemplateName.");
     }
     bool is_needed = use.claim.empty() || std::ranges::count(uses, use) == 0;
     for (const Json& made : pod["status"]["resourceClaimStatuses"].items()) {
-      if (use.pattern.empty() || made["name"].text() != entry["name"].text()) continue;
+      if (use.template_name.empty() || made["name"].text() != entry["name"].text()) continue;
       use.claim = full_name(made["resourceClaimName"]);
       is_needed = !use.claim.empty();
     }

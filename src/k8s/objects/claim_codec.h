@@ -14,13 +14,13 @@ namespace kerf {
 inline constexpr std::string_view kDraApi = "apis/resource.k8s.io/v1";
 
 // One whose requests Kerf cannot read still holds its devices, so that is its `problem` only.
-DeviceClaim decode_device_claim(const Json& object);
-DeviceClaimTemplate decode_claim_template(const Json& object);
+ResourceClaim decode_resource_claim(const Json& object);
+ResourceClaimTemplate decode_claim_template(const Json& object);
 
 // A bound pod's status.extendedResourceClaimStatus, which may be absent. It names the claim by
 // which kube-scheduler has served resources such as nvidia.com/gpu in place of a device plugin.
 Json extended_resource_claim_of(const Json& pod);
 
-std::vector<DeviceClaimUse> decode_claim_uses(const Json& pod);
+std::vector<ResourceClaimUse> decode_claim_uses(const Json& pod);
 
 }  // namespace kerf

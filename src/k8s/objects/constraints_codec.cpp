@@ -35,15 +35,16 @@ std::vector<HostPort> decode_host_ports(const Json& spec) {
   return ports;
 }
 
-void add_volume(const Json& volume, const std::string& pod_name, Traits& traits) {
-  ClaimUse use{volume["persistentVolumeClaim"]["claimName"].text()};
+void add_volume(const Json& volume, const std::string& pod_name, PodConstraints& constraints) {
+  VolumeClaimUse use{volume["persistentVolumeClaim"]["claimName"].text()};
   if (volume["ephemeral"].exists()) use = {pod_name + '-' + volume["name"].text(), true};
   if (use.claim.empty()) {
-    std::ranges::move(decode_built_in_disks(volume), std::back_inserter(traits.disks));
+    std::ranges::move(decode_built_in_disks(volume), std::back_inserter(constraints.disks));
     return;
   }
-  use.claim.insert(0, traits.name_space + '/');
-  if (std::ranges::count(traits.claims, use) == 0) traits.claims.push_back(std::move(use));
+  use.claim.insert(0, constraints.name_space + '/');
+  if (std::ranges::count(constraints.volume_claims, use) == 0)
+    constraints.volume_claims.push_back(std::move(use));
 }
 
 // kube-scheduler infers these from a pod's spec, and the kubelet rejects a pod that needs one which
@@ -67,24 +68,24 @@ std::vector<std::string> decode_node_features(const Json& spec) {
 
 }  // namespace
 
-Traits decode_traits(const Json& pod) {
+PodConstraints decode_pod_constraints(const Json& pod) {
   const Json metadata = pod["metadata"];
   const Json spec = pod["spec"];
   // The kubelet knows a static pod by this, and not by the UID of its mirror.
   const Json mirrored = metadata["annotations"]["kubernetes.io/config.mirror"];
-  Traits traits{.name_space = namespace_of(pod),
-                .uid = (mirrored.exists() ? mirrored : metadata["uid"]).text(),
-                .labels = decode_labels(metadata["labels"]),
-                .terminating = metadata["deletionTimestamp"].exists(),
-                .ports = decode_host_ports(spec)};
+  PodConstraints constraints{.name_space = namespace_of(pod),
+                             .uid = (mirrored.exists() ? mirrored : metadata["uid"]).text(),
+                             .labels = decode_labels(metadata["labels"]),
+                             .terminating = metadata["deletionTimestamp"].exists(),
+                             .ports = decode_host_ports(spec)};
   for (const Json& volume : spec["volumes"].items()) {
-    add_volume(volume, metadata["name"].text(), traits);
+    add_volume(volume, metadata["name"].text(), constraints);
   }
-  traits.affinity = Shared(decode_affinity(spec, traits));
-  traits.tenancy = Shared(decode_tenancy(pod));
-  traits.device_claims = decode_claim_uses(pod);
-  traits.node_features = decode_node_features(spec);
-  return traits;
+  constraints.affinity = Shared(decode_affinity(spec, constraints));
+  constraints.scheduling = Shared(decode_scheduling_policy(pod));
+  constraints.resource_claims = decode_claim_uses(pod);
+  constraints.node_features = decode_node_features(spec);
+  return constraints;
 }
 
 }  // namespace kerf

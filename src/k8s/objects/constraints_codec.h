@@ -6,6 +6,6 @@
 namespace kerf {
 
 // All of a Pod's Traits but its resources.
-Traits decode_traits(const Json& pod);
+PodConstraints decode_pod_constraints(const Json& pod);
 
 }  // namespace kerf

@@ -10,7 +10,7 @@ namespace kerf {
 GpuGrants grants_on(std::span<const GpuContainer> containers, std::span<const Gpu* const> gpus) {
   GpuGrants grants;
   for (const GpuContainer& container : containers) {
-    const GpuDemand& demand = container.ask.demand;
+    const GpuDemand& demand = container.request.demand;
     const auto count = static_cast<std::size_t>(demand.count);
     KERF_CHECK(container.first + count <= gpus.size());
     for (const Gpu* gpu : gpus.subspan(container.first, count)) {
@@ -25,7 +25,7 @@ std::vector<std::string> uuids_by_part(std::span<const GpuContainer> containers,
   std::vector<std::string> uuids;
   for (const GpuContainer& container : containers) {
     const auto own = grants.find(container.name);
-    if (own == grants.end() || std::ssize(own->second) != container.ask.demand.count) return {};
+    if (own == grants.end() || std::ssize(own->second) != container.request.demand.count) return {};
     uuids.resize(std::max(uuids.size(), container.first + own->second.size()));
     for (std::size_t i = 0; i < own->second.size(); ++i) {
       uuids[container.first + i] = own->second[i].uuid;

@@ -6,17 +6,17 @@ namespace kerf {
 namespace {
 
 // Evicting a reservation pod would free nothing, since the shares on its GPU would stay.
-Shared<Traits> as_part_of_its_node(Traits traits) {
-  Tenancy tenancy = *traits.tenancy;
-  tenancy.lifespan = Lifespan::kPartOfNode;
-  traits.tenancy = Shared(std::move(tenancy));
-  return Shared(std::move(traits));
+Shared<PodConstraints> as_part_of_its_node(PodConstraints constraints) {
+  SchedulingPolicy scheduling = *constraints.scheduling;
+  scheduling.lifespan = Lifespan::kPartOfNode;
+  constraints.scheduling = Shared(std::move(scheduling));
+  return Shared(std::move(constraints));
 }
 
 }  // namespace
 
 std::set<std::string> KaiGpuGroups::put(const std::string& key, const PodObject& pod) {
-  Member member{pod.as_resident(), {}, pod.peer_gpus.is_kai_reservation};
+  Member member{pod.as_bound_pod(), {}, pod.peer_gpus.is_kai_reservation};
   for (const std::string& group : pod.peer_gpus.kai_groups) {
     member.groups.push_back(pod.node_name + '/' + group);
   }
@@ -37,7 +37,8 @@ std::set<std::string> KaiGpuGroups::put(const std::string& key, const PodObject&
       group.sharers.insert(key);
     }
   }
-  if (member.is_reservation) member.resident.traits = as_part_of_its_node(*member.resident.traits);
+  if (member.is_reservation)
+    member.bound_pod.constraints = as_part_of_its_node(*member.bound_pod.constraints);
   members_.insert_or_assign(key, std::move(member));
   return affected;
 }
@@ -57,22 +58,22 @@ std::set<std::string> KaiGpuGroups::erase(const std::string& key) {
   return affected;
 }
 
-Resident KaiGpuGroups::resident_of(const std::string& key) const {
+BoundPod KaiGpuGroups::bound_pod_of(const std::string& key) const {
   const Member& member = members_.at(key);
-  Resident resident = member.resident;
-  if (member.is_reservation) return resident;
-  resident.starting = false;  // It gets nothing from the kubelet.
-  resident.gpu_uuids.clear();
+  BoundPod bound_pod = member.bound_pod;
+  if (member.is_reservation) return bound_pod;
+  bound_pod.starting = false;  // It gets nothing from the kubelet.
+  bound_pod.gpu_uuids.clear();
   for (const std::string& name : member.groups) {
     const Group& group = groups_.at(name);
-    if (group.reservations.empty()) resident.gpu_uuids.push_back(group.uuid);
+    if (group.reservations.empty()) bound_pod.gpu_uuids.push_back(group.uuid);
   }
-  resident.request.gpu.count = static_cast<int>(resident.gpu_uuids.size());
-  if (resident.gpu_uuids.empty()) {
-    resident.request.gpu = {};
-    resident.request.pool.clear();
+  bound_pod.request.gpu.count = static_cast<int>(bound_pod.gpu_uuids.size());
+  if (bound_pod.gpu_uuids.empty()) {
+    bound_pod.request.gpu = {};
+    bound_pod.request.pool.clear();
   }
-  return resident;
+  return bound_pod;
 }
 
 }  // namespace kerf

@@ -20,16 +20,16 @@ class KaiGpuGroups {
   static bool concerns(const PodObject& pod) { return !pod.peer_gpus.kai_groups.empty(); }
 
   // The caller names each pod by a key of its own choice. Both return the keys of the other pods
-  // whose resident_of() may have changed. REQUIRES: concerns(pod).
+  // whose bound_pod_of() may have changed. REQUIRES: concerns(pod).
   std::set<std::string> put(const std::string& key, const PodObject& pod);
   std::set<std::string> erase(const std::string& key);
 
   // REQUIRES: the pod has been put, and not erased.
-  Resident resident_of(const std::string& key) const;
+  BoundPod bound_pod_of(const std::string& key) const;
 
  private:
   struct Member {
-    Resident resident;
+    BoundPod bound_pod;
     std::vector<std::string> groups;  // As "NODE/GROUP".
     bool is_reservation = false;
   };

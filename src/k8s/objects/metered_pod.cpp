@@ -29,18 +29,18 @@ bool restarts_for_cpu(const Json& container) {
 }  // namespace
 
 MeteredPod decode_metered_pod(const Json& object, const PodObject& pod) {
-  const Traits& traits = *pod.pod.traits;
+  const PodConstraints& constraints = *pod.pod.constraints;
   const Request& request = pod.pod.request;
   const Json spec = object["spec"];
   const Json annotations = object["metadata"]["annotations"];
   MeteredPod metered{pod.name_space(),
                      pod.pod.name,
-                     traits.uid,
-                     traits.tenancy->tier,
+                     constraints.uid,
+                     constraints.scheduling->tier,
                      {request.cpu, request.memory},
-                     traits.tenancy->tier_request,
+                     constraints.scheduling->tier_request,
                      pod.pod.priority,
-                     traits.terminating,
+                     constraints.terminating,
                      object["status"]["qosClass"].text() == "Guaranteed",
                      !request.gpu.is_none() && !request.pool.starts_with(kMigPoolPrefix)};
   const bool may_burst = annotations["kerf.dev/cpu-burst"].text() != "false" &&

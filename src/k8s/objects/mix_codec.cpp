@@ -54,10 +54,10 @@ Request decode_request(const Json& entry) {
 
 }  // namespace
 
-std::string encode_mix(const Lessons& lessons) {
-  std::vector<const Mix::value_type*> heaviest;
-  for (const auto& entry : lessons.mix) heaviest.push_back(&entry);
-  std::ranges::stable_sort(heaviest, std::greater(), &Mix::value_type::second);
+std::string encode_mix(const LearnedWorkload& learned) {
+  std::vector<const WorkloadMix::value_type*> heaviest;
+  for (const auto& entry : learned.mix) heaviest.push_back(&entry);
+  std::ranges::stable_sort(heaviest, std::greater(), &WorkloadMix::value_type::second);
   heaviest.resize(std::min(heaviest.size(), kMostRequestsKept));
   std::string lines;
   for (const auto* entry : heaviest) {
@@ -65,32 +65,32 @@ std::string encode_mix(const Lessons& lessons) {
     if (lines.size() + line.size() <= kMostMixBytes) lines += (lines.empty() ? "\n" : ",\n") + line;
   }
   const std::string pace =
-      lessons.pods_seen
+      learned.pods_seen
           ? fmt::format(R"("podsSeen":{},"placedNow":{},"placedLately":{},"leftLately":{},)",
-                        *lessons.pods_seen, lessons.placed_now.count(),
-                        lessons.placed_lately.count(), lessons.left_lately.count())
+                        *learned.pods_seen, learned.placed_now.count(),
+                        learned.placed_recently.count(), learned.left_recently.count())
           : "";
   return R"({"version":1,)" + pace + R"("requests":[)" + lines + "]}\n";
 }
 
-Result<Lessons> decode_mix(const std::string& text) {
+Result<LearnedWorkload> decode_mix(const std::string& text) {
   JsonDocument document;
   const auto root = document.parse(text);
   if (!root) return bad_input("line {}: {}", root.error().line, root.error().cause);
   if ((*root)["version"].text() != "1") (*root)["version"].reject("should be 1.");
   const auto number = [&root](std::string_view key) { return (*root)[key].integer(0, 1LL << 52); };
-  Lessons lessons{{},
-                  {},
-                  MilliGpu(number("placedNow")),
-                  MilliGpu(number("placedLately")),
-                  MilliGpu(number("leftLately"))};
-  if ((*root)["podsSeen"].exists()) lessons.pods_seen = number("podsSeen");
+  LearnedWorkload learned{{},
+                          {},
+                          MilliGpu(number("placedNow")),
+                          MilliGpu(number("placedLately")),
+                          MilliGpu(number("leftLately"))};
+  if ((*root)["podsSeen"].exists()) learned.pods_seen = number("podsSeen");
   for (const Json& entry : (*root)["requests"].items()) {
-    lessons.mix[decode_request(entry)] +=
+    learned.mix[decode_request(entry)] +=
         std::max<std::int64_t>(entry["weight"].integer(1, 1LL << 32), 1);
   }
   if (const auto problem = root->take_problem()) return bad_input("{}", problem->message);
-  return lessons;
+  return learned;
 }
 
 }  // namespace kerf

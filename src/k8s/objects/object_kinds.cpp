@@ -39,42 +39,44 @@ StorageSpec decode_storage_spec(const Json& object, const Json& size) {
   return result;
 }
 
-std::vector<std::vector<NodeTerm>> decode_zones(const Json& labels) {
+std::vector<std::vector<NodeSelectorTerm>> decode_zones(const Json& labels) {
   const auto lacks = [](std::string_view key) {
-    return Requirement{std::string(key), Requirement::Test::kDoesNotExist};
+    return Requirement{std::string(key), Requirement::Operator::kDoesNotExist};
   };
-  NodeTerm in_no_zone;
+  NodeSelectorTerm in_no_zone;
   std::ranges::transform(kZoneLabels, std::back_inserter(in_no_zone.labels.requirements), lacks);
-  std::vector<std::vector<NodeTerm>> zones;
+  std::vector<std::vector<NodeSelectorTerm>> zones;
   for (std::size_t i = 0; i < kZoneLabels.size(); ++i) {
     if (!labels[kZoneLabels[i]].exists()) continue;
     const std::vector<std::string> values = absl::StrSplit(labels[kZoneLabels[i]].text(), "__");
     const auto has = [&values](std::string_view key) {
-      return Requirement{std::string(key), Requirement::Test::kIn, values};
+      return Requirement{std::string(key), Requirement::Operator::kIn, values};
     };
-    zones.push_back({in_no_zone, NodeTerm{Selector{{has(kZoneLabels[i])}}},
-                     NodeTerm{Selector{{lacks(kZoneLabels[i]), has(kZoneLabels[i | 1U])}}}});
+    zones.push_back(
+        {in_no_zone, NodeSelectorTerm{LabelSelector{{has(kZoneLabels[i])}}},
+         NodeSelectorTerm{LabelSelector{{lacks(kZoneLabels[i]), has(kZoneLabels[i | 1U])}}}});
   }
   return zones;
 }
 
-Fact decode_namespace(const Json& object) {
+ClusterObject decode_namespace(const Json& object) {
   return Namespace{name_of(object), decode_labels(object["metadata"]["labels"]),
                    object["metadata"]["labels"][names::kQueueLabel].text()};
 }
 
-Fact decode_claim(const Json& object) {
+ClusterObject decode_claim(const Json& object) {
   const Json metadata = object["metadata"];
   const Json spec = object["spec"];
   const std::string phase = object["status"]["phase"].text();
-  Claim claim{.name = full_name_of(object),
-              .uid = metadata["uid"].text(),
-              .version = metadata["resourceVersion"].text(),
-              .spec = decode_storage_spec(object, spec["resources"]["requests"]["storage"]),
-              .volume_selector = decode_label_selector(spec["selector"]).value_or(Selector()),
-              .volume = spec["volumeName"].text(),
-              .selected_node = metadata["annotations"][kSelectedNodeAnnotation].text(),
-              .unusable = phase == "Lost" || metadata["deletionTimestamp"].exists()};
+  VolumeClaim claim{
+      .name = full_name_of(object),
+      .uid = metadata["uid"].text(),
+      .version = metadata["resourceVersion"].text(),
+      .spec = decode_storage_spec(object, spec["resources"]["requests"]["storage"]),
+      .volume_selector = decode_label_selector(spec["selector"]).value_or(LabelSelector()),
+      .volume = spec["volumeName"].text(),
+      .selected_node = metadata["annotations"][kSelectedNodeAnnotation].text(),
+      .unusable = phase == "Lost" || metadata["deletionTimestamp"].exists()};
   claim.bound =
       !claim.volume.empty() &&
       (metadata["annotations"]["pv.kubernetes.io/bind-completed"].exists() || phase == "Bound");
@@ -85,12 +87,12 @@ Fact decode_claim(const Json& object) {
   return claim;
 }
 
-Fact decode_volume(const Json& object) {
+ClusterObject decode_volume(const Json& object) {
   const Json metadata = object["metadata"];
   const Json spec = object["spec"];
   const Json claim = spec["claimRef"];
   const Json phase = object["status"]["phase"];
-  Volume volume{
+  PersistentVolume volume{
       .name = name_of(object),
       .version = metadata["resourceVersion"].text(),
       .labels = decode_labels(metadata["labels"]),
@@ -111,33 +113,33 @@ Fact decode_volume(const Json& object) {
   return volume;
 }
 
-Fact decode_storage_class(const Json& object) {
+ClusterObject decode_storage_class(const Json& object) {
   StorageClass result{name_of(object), driver_of_provisioner(object["provisioner"].text()),
                       object["volumeBindingMode"].text() == "WaitForFirstConsumer"};
   if (result.provisioner == "kubernetes.io/no-provisioner") result.provisioner.clear();
   for (const Json& term : object["allowedTopologies"].items()) {
     std::vector<Requirement>& all = result.nodes.emplace_back().labels.requirements;
     for (const Json& one : term["matchLabelExpressions"].items()) {
-      all.push_back({one["key"].text(), Requirement::Test::kIn, one["values"].texts()});
+      all.push_back({one["key"].text(), Requirement::Operator::kIn, one["values"].texts()});
     }
   }
   return result;
 }
 
-Fact decode_storage_driver(const Json& object) {
-  return StorageDriver{name_of(object), object["spec"]["storageCapacity"].boolean(),
-                       object["spec"]["preventPodSchedulingIfMissing"].boolean()};
+ClusterObject decode_storage_driver(const Json& object) {
+  return CsiDriver{name_of(object), object["spec"]["storageCapacity"].boolean(),
+                   object["spec"]["preventPodSchedulingIfMissing"].boolean()};
 }
 
-Fact decode_storage_capacity(const Json& object) {
+ClusterObject decode_storage_capacity(const Json& object) {
   const Json largest = object["maximumVolumeSize"];
   return StorageCapacity{full_name_of(object), object["storageClassName"].text(),
                          read_storage(largest.exists() ? largest : object["capacity"]),
                          decode_label_selector(object["nodeTopology"])};
 }
 
-Fact decode_attach_limits(const Json& object) {
-  AttachLimits limits{name_of(object)};
+ClusterObject decode_attach_limits(const Json& object) {
+  CsiNode limits{name_of(object)};
   for (const Json& driver : object["spec"]["drivers"].items()) {
     limits.drivers.push_back(driver["name"].text());
     const Json count = driver["allocatable"]["count"];
@@ -146,18 +148,18 @@ Fact decode_attach_limits(const Json& object) {
   return limits;
 }
 
-Fact decode_attachment(const Json& object) {
+ClusterObject decode_attachment(const Json& object) {
   const Json spec = object["spec"];
-  return Attachment{name_of(object), spec["nodeName"].text(),
-                    spec["source"]["persistentVolumeName"].text()};
+  return VolumeAttachment{name_of(object), spec["nodeName"].text(),
+                          spec["source"]["persistentVolumeName"].text()};
 }
 
 template <typename T>
-Fact named(std::string name) {
+ClusterObject named(std::string name) {
   return T{std::move(name)};
 }
 
-Fact decode_budget(const Json& object) {
+ClusterObject decode_budget(const Json& object) {
   const Json status = object["status"];
   // The API server refuses evictions until the controller has caught up with the spec.
   const bool is_current = status["observedGeneration"].integer(0, 1LL << 62) >=
@@ -169,69 +171,76 @@ Fact decode_budget(const Json& object) {
 // For a kind that is served at several paths. Its facts are named "NAME@LETTER", so that objects of
 // one name at different paths stay apart.
 template <auto Decode, char Letter>
-constexpr FactKind kind_with_letter(std::string_view kind, std::string_view path) {
+constexpr ObjectKind kind_with_letter(std::string_view kind, std::string_view path) {
   using T = decltype(Decode(Json()));
-  const auto decode = [](const Json& object) -> Fact {
-    T fact = Decode(object);
-    fact.name += {'@', Letter};
-    return fact;
+  const auto decode = [](const Json& object) -> ClusterObject {
+    T cluster_object = Decode(object);
+    cluster_object.name += {'@', Letter};
+    return cluster_object;
   };
   return {kind, path, decode,
-          [](std::string name) -> Fact { return T{std::move(name) + '@' + Letter}; }, true};
+          [](std::string name) -> ClusterObject { return T{std::move(name) + '@' + Letter}; },
+          true};
 }
 
 // The letter tells apart the PodGroups of one name that several systems may have.
 template <char System>
-constexpr FactKind pod_groups_at(std::string_view path) {
+constexpr ObjectKind pod_groups_at(std::string_view path) {
   return kind_with_letter<decode_pod_group, System>("PodGroup", path);
 }
 
-constexpr FactKind elastic_quotas_at(std::string_view path) {
-  return {
-      "ElasticQuota", path, [](const Json& object) -> Fact { return decode_elastic_quota(object); },
-      named<Queue>,   true, elastic_quota_warning};
+constexpr ObjectKind elastic_quotas_at(std::string_view path) {
+  return {"ElasticQuota",
+          path,
+          [](const Json& object) -> ClusterObject { return decode_elastic_quota(object); },
+          named<Queue>,
+          true,
+          elastic_quota_warning};
 }
 
 // The letter tells apart the copies of one rule that a cluster serves in several API versions, so
 // that the rule still holds when an upgrade stops serving one of them.
 template <char Version>
-constexpr FactKind device_taint_rules_at(std::string_view path) {
-  FactKind kind = kind_with_letter<decode_device_taint_rule, Version>("DeviceTaintRule", path);
+constexpr ObjectKind device_taint_rules_at(std::string_view path) {
+  ObjectKind kind = kind_with_letter<decode_device_taint_rule, Version>("DeviceTaintRule", path);
   kind.warning = device_taint_rule_warning;
   return kind;
 }
 
 // A cluster before Kubernetes 1.34 lacks these.
 template <auto Decode>
-constexpr FactKind dra_kind(std::string_view kind, std::string_view path) {
+constexpr ObjectKind dra_kind(std::string_view kind, std::string_view path) {
   using T = decltype(Decode(Json()));
-  return {kind, path, [](const Json& object) -> Fact { return Decode(object); }, named<T>, true};
+  return {kind, path, [](const Json& object) -> ClusterObject { return Decode(object); }, named<T>,
+          true};
 }
 
 constexpr std::array kFactKinds = {
-    FactKind{"Namespace", "/api/v1/namespaces", decode_namespace, named<Namespace>},
-    FactKind{"PersistentVolumeClaim", "/api/v1/persistentvolumeclaims", decode_claim, named<Claim>},
-    FactKind{"PersistentVolume", "/api/v1/persistentvolumes", decode_volume, named<Volume>},
-    FactKind{"StorageClass", "/apis/storage.k8s.io/v1/storageclasses", decode_storage_class,
-             named<StorageClass>},
-    FactKind{"CSIDriver", "/apis/storage.k8s.io/v1/csidrivers", decode_storage_driver,
-             named<StorageDriver>},
-    FactKind{"CSIStorageCapacity", "/apis/storage.k8s.io/v1/csistoragecapacities",
-             decode_storage_capacity, named<StorageCapacity>},
-    FactKind{"CSINode", "/apis/storage.k8s.io/v1/csinodes", decode_attach_limits,
-             named<AttachLimits>},
-    FactKind{"VolumeAttachment", "/apis/storage.k8s.io/v1/volumeattachments", decode_attachment,
-             named<Attachment>},
-    FactKind{"PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", decode_budget,
-             named<DisruptionBudget>},
-    FactKind{"Queue", kQueuesPath, [](const Json& object) -> Fact { return decode_queue(object); },
-             named<Queue>, true},
-    FactKind{"NodeUsage", kNodeUsagesPath,
-             [](const Json& object) -> Fact { return decode_node_usage(object); }, named<NodeLoad>,
-             true},
-    dra_kind<decode_device_slice>("ResourceSlice", kResourceSlicesPath),
+    ObjectKind{"Namespace", "/api/v1/namespaces", decode_namespace, named<Namespace>},
+    ObjectKind{"PersistentVolumeClaim", "/api/v1/persistentvolumeclaims", decode_claim,
+               named<VolumeClaim>},
+    ObjectKind{"PersistentVolume", "/api/v1/persistentvolumes", decode_volume,
+               named<PersistentVolume>},
+    ObjectKind{"StorageClass", "/apis/storage.k8s.io/v1/storageclasses", decode_storage_class,
+               named<StorageClass>},
+    ObjectKind{"CSIDriver", "/apis/storage.k8s.io/v1/csidrivers", decode_storage_driver,
+               named<CsiDriver>},
+    ObjectKind{"CSIStorageCapacity", "/apis/storage.k8s.io/v1/csistoragecapacities",
+               decode_storage_capacity, named<StorageCapacity>},
+    ObjectKind{"CSINode", "/apis/storage.k8s.io/v1/csinodes", decode_attach_limits, named<CsiNode>},
+    ObjectKind{"VolumeAttachment", "/apis/storage.k8s.io/v1/volumeattachments", decode_attachment,
+               named<VolumeAttachment>},
+    ObjectKind{"PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", decode_budget,
+               named<DisruptionBudget>},
+    ObjectKind{"Queue", kQueuesPath,
+               [](const Json& object) -> ClusterObject { return decode_queue(object); },
+               named<Queue>, true},
+    ObjectKind{"NodeUsage", kNodeUsagesPath,
+               [](const Json& object) -> ClusterObject { return decode_node_usage(object); },
+               named<NodeLoad>, true},
+    dra_kind<decode_resource_slice>("ResourceSlice", kResourceSlicesPath),
     dra_kind<decode_device_class>("DeviceClass", kDeviceClassesPath),
-    dra_kind<decode_device_claim>("ResourceClaim", kResourceClaimsPath),
+    dra_kind<decode_resource_claim>("ResourceClaim", kResourceClaimsPath),
     dra_kind<decode_claim_template>("ResourceClaimTemplate",
                                     "/apis/resource.k8s.io/v1/resourceclaimtemplates"),
     device_taint_rules_at<'1'>("/apis/resource.k8s.io/v1/devicetaintrules"),
@@ -247,11 +256,11 @@ constexpr std::array kFactKinds = {
 
 }  // namespace
 
-std::span<const FactKind> fact_kinds() { return kFactKinds; }
+std::span<const ObjectKind> object_kinds() { return kFactKinds; }
 
-const FactKind* find_fact_kind(std::string_view kind, std::string_view api_version) {
+const ObjectKind* find_object_kind(std::string_view kind, std::string_view api_version) {
   const std::string group = fmt::format("/apis/{}/", api_version.substr(0, api_version.find('/')));
-  const auto* found = std::ranges::find_if(kFactKinds, [&](const FactKind& one) {
+  const auto* found = std::ranges::find_if(kFactKinds, [&](const ObjectKind& one) {
     return one.kind == kind && (!one.is_custom || one.path.starts_with(group));
   });
   return found != kFactKinds.end() ? found : nullptr;

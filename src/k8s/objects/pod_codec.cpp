@@ -40,17 +40,17 @@ std::vector<std::string> PodObject::gpu_uuids() const {
   return granted;
 }
 
-Resident PodObject::as_resident() const {
-  Resident resident{node_name,    pod.request, gpu_uuids(), pod.traits, false,
-                    pod.priority, bound_at,    admission,   pod.name};
-  resident.starting = !gpu_containers.empty() && resident.gpu_uuids.empty() && pending;
-  resident.pending = pending;
-  return resident;
+BoundPod PodObject::as_bound_pod() const {
+  BoundPod bound_pod{node_name,    pod.request, gpu_uuids(),    pod.constraints, false,
+                     pod.priority, bound_at,    binding_record, pod.name};
+  bound_pod.starting = !gpu_containers.empty() && bound_pod.gpu_uuids.empty() && pending;
+  bound_pod.pending = pending;
+  return bound_pod;
 }
 
 const std::string* PodObject::dialect() const {
   for (const GpuContainer& container : gpu_containers) {
-    if (!container.ask.dialect.empty()) return &container.ask.dialect;
+    if (!container.request.dialect.empty()) return &container.request.dialect;
   }
   return nullptr;
 }
@@ -71,8 +71,8 @@ PodObject decode_pod(const Json& object) {
   asked.request.tolerations = decode_tolerations(spec["tolerations"]);
   std::optional<Hold> hold = hold_for_unsupported(object, asked);
   PeerGpus peer_gpus = decode_peer_gpus(object, asked.gpu_containers);
-  Traits traits = decode_traits(object);
-  traits.resources = std::move(asked.resources);
+  PodConstraints constraints = decode_pod_constraints(object);
+  constraints.resources = std::move(asked.resources);
 
   return {
       .pod = {.name = metadata["name"].text(),
@@ -81,7 +81,7 @@ PodObject decode_pod(const Json& object) {
                   spec["priority"].integer(Priority::min(), Priority::max())),
               .created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis()),
               .hold = std::move(hold),
-              .traits = Shared(std::move(traits)),
+              .constraints = Shared(std::move(constraints)),
               .nominated_node = status["nominatedNodeName"].text()},
       .uid = metadata["uid"].text(),
       .resource_version = metadata["resourceVersion"].text(),
@@ -95,8 +95,8 @@ PodObject decode_pod(const Json& object) {
       .grants = decode_gpus_annotation(metadata["annotations"][names::kGpusAnnotation].text()),
       .why_unscheduled = decode_why_unscheduled(status),
       .bound_at = spec["nodeName"].exists() ? decode_bound_at(object) : Millis(),
-      .admission =
-          Shared(decode_admission(metadata["annotations"][names::kAdmissionAnnotation].text())),
+      .binding_record = Shared(
+          decode_binding_record(metadata["annotations"][names::kAdmissionAnnotation].text())),
       .peer_gpus = std::move(peer_gpus),
   };
 }

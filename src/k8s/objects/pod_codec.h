@@ -36,16 +36,16 @@ struct PodObject {
   GpuGrants grants;
   Explanation why_unscheduled;  // From its PodScheduled condition.
   Millis bound_at;
-  Shared<Admission> admission;
+  Shared<BindingRecord> binding_record;
   PeerGpus peer_gpus;
 
-  bool is_a_reservation() const { return pod.traits->tenancy->reservation.has_value(); }
+  bool is_a_reservation() const { return pod.constraints->scheduling->reservation.has_value(); }
   // The GPUs that Kerf, or else another GPU scheduler, has recorded for it, part by part.
   std::vector<std::string> gpu_uuids() const;
   // REQUIRES: it has a node. A pod for which KaiGpuGroups::concerns() holds is asked for there.
-  Resident as_resident() const;
+  BoundPod as_bound_pod() const;
 
-  const std::string& name_space() const { return pod.traits->name_space; }
+  const std::string& name_space() const { return pod.constraints->name_space; }
   std::string full_name() const { return name_space() + '/' + pod.name; }
 
   // How it asks for GPUs, if the kubelet would not act on that; else null.

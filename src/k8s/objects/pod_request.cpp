@@ -60,7 +60,7 @@ class RequestDecoder {
   explicit RequestDecoder(const Json& pod)
       : pod_(pod),
         annotations_(pod["metadata"]["annotations"]),
-        annotated_(decode_annotated_ask(pod)),
+        annotated_(decode_annotated_request(pod)),
         runs_as_written_(pod["spec"]["nodeName"].exists() &&
                          pod["spec"]["schedulerName"].exists()) {}
 
@@ -115,8 +115,8 @@ class RequestDecoder {
     for (const Json& mapping : extended_resource_claim_of(pod_)["requestMappings"].items()) {
       if (mapping["containerName"].text() == name) amounts.erase(mapping["resourceName"].text());
     }
-    std::vector<GpuAsk> asks = take_dialect_asks(amounts);
-    std::ranges::move(take_native_asks(amounts), std::back_inserter(asks));
+    std::vector<ContainerGpuRequest> asks = take_dialect_requests(amounts);
+    std::ranges::move(take_native_requests(amounts), std::back_inserter(asks));
     const bool is_first = role == ContainerRole::kApp && position == 0;
     if (annotated_ && (annotated_->container.empty() ? is_first : annotated_->container == name)) {
       add_annotated_ask(asks);
@@ -124,7 +124,7 @@ class RequestDecoder {
 
     Usage usage(amounts);
     if (role != ContainerRole::kInit) apply_resize(name, role, usage);
-    for (GpuAsk& ask : asks) {
+    for (ContainerGpuRequest& ask : asks) {
       if (ask.dialect.empty() || !runs_as_written_) {
         usage[ask.resource] += ask.units();
       } else if (std::ranges::count(ask.written_as, names::kGpuResource) > 0) {
@@ -137,11 +137,11 @@ class RequestDecoder {
   }
 
   // The webhook leaves the annotations beside the resources that it makes of them.
-  void add_annotated_ask(std::vector<GpuAsk>& asks) {
-    const AnnotatedAsk annotated = *std::exchange(annotated_, std::nullopt);
+  void add_annotated_ask(std::vector<ContainerGpuRequest>& asks) {
+    const AnnotatedRequest annotated = *std::exchange(annotated_, std::nullopt);
     if (asks.empty()) {
-      asks.push_back(annotated.ask);
-    } else if (asks.front().demand != annotated.ask.demand) {
+      asks.push_back(annotated.request);
+    } else if (asks.front().demand != annotated.request.demand) {
       annotated.where.reject("asks for other GPUs than the container's resources do.");
     }
   }
@@ -214,7 +214,7 @@ class RequestDecoder {
 
   Json pod_;
   Json annotations_;
-  std::optional<AnnotatedAsk> annotated_;  // Until its container has been seen.
+  std::optional<AnnotatedRequest> annotated_;  // Until its container has been seen.
   bool runs_as_written_;  // It is a real, bound pod, so no webhook will rewrite its dialect.
   PodRequest result_;
 };

@@ -144,7 +144,7 @@ Queue decode_queue(const Json& object) {
               .lends = spec["lend"].boolean(true),
               .namespaces = spec["namespaces"].texts(),
               .namespace_selector = decode_label_selector(spec["namespaceSelector"]),
-              .home_of = spec["namespaces"].texts(),
+              .default_for_namespaces = spec["namespaces"].texts(),
               .min_run_time = read_duration(spec["minRunTime"])};
   return with_its_problem(std::move(queue), object);
 }
@@ -169,9 +169,9 @@ Queue decode_elastic_quota(const Json& object) {
                   queue.weight = weight_among(read_quantities(map, Strictness::kLenient));
                 });
   read_embedded(annotations["quota.scheduling.koordinator.sh/namespaces"],
-                [&queue](const Json& list) { queue.home_of = list.texts(); });
+                [&queue](const Json& list) { queue.default_for_namespaces = list.texts(); });
   if (labels["quota.scheduling.koordinator.sh/is-parent"].text() != "true") {
-    queue.home_of.push_back(namespace_of(object));
+    queue.default_for_namespaces.push_back(namespace_of(object));
   }
   return with_its_problem(std::move(queue), object);
 }

@@ -13,22 +13,23 @@ namespace {
 
 constexpr Millis kDefaultLifetime{86'400'000};
 
-Owner decode_owner(const Json& item) {
+ReservationOwner decode_owner(const Json& item) {
   item.reject_keys_other_than({"pod", "controller", "labelSelector"});
-  Owner owner{.pod = item["pod"].text(), .labels = decode_label_selector(item["labelSelector"])};
+  ReservationOwner owner{.pod = item["pod"].text(),
+                         .labels = decode_label_selector(item["labelSelector"])};
   if (const Json controller = item["controller"]; controller.exists()) {
     owner.controller = {controller["kind"].text(), controller["name"].text()};
   }
-  if (owner == Owner()) item.reject("names no pod, controller or labelSelector.");
+  if (owner == ReservationOwner()) item.reject("names no pod, controller or labelSelector.");
   return owner;
 }
 
-ReservationTerms decode_terms(const Json& spec, Millis created) {
+ReservationSpec decode_terms(const Json& spec, Millis created) {
   spec.reject_keys_other_than({"template", "owners", "lifetime", "allocateOnce", "unschedulable",
                                "node", "gpus", "movingFrom"});
-  ReservationTerms terms{.once = spec["allocateOnce"].boolean(true),
-                         .unschedulable = spec["unschedulable"].boolean(),
-                         .moving_from = spec["movingFrom"].text()};
+  ReservationSpec terms{.once = spec["allocateOnce"].boolean(true),
+                        .unschedulable = spec["unschedulable"].boolean(),
+                        .moving_from = spec["movingFrom"].text()};
   std::ranges::transform(spec["owners"].items(), std::back_inserter(terms.owners), decode_owner);
   if (terms.owners.empty()) spec["owners"].reject("is missing or empty.");
   const Millis lifetime = read_duration(spec["lifetime"]).value_or(kDefaultLifetime);
@@ -36,12 +37,12 @@ ReservationTerms decode_terms(const Json& spec, Millis created) {
   return terms;
 }
 
-void pin_down(const Json& spec, Request& request, Traits& traits) {
+void pin_down(const Json& spec, Request& request, PodConstraints& constraints) {
   if (spec["node"].exists()) {
-    Affinity affinity = *traits.affinity;
-    affinity.node_terms = {
-        NodeTerm{.name = {{"metadata.name", Requirement::Test::kIn, {spec["node"].text()}}}}};
-    traits.affinity = Shared(std::move(affinity));
+    Affinity affinity = *constraints.affinity;
+    affinity.node_terms = {NodeSelectorTerm{
+        .name = {{"metadata.name", Requirement::Operator::kIn, {spec["node"].text()}}}}};
+    constraints.affinity = Shared(std::move(affinity));
   }
   if (!spec["gpus"].items().empty()) {
     GpuExtras extras = *request.extras;
@@ -59,7 +60,7 @@ PodObject decode_reservation(const Json& object) {
   PodObject result = decode_pod(pod_template);
   Pod& pod = result.pod;
   if (pod.request.cpu == MilliCpu() && pod.request.memory == Bytes() &&
-      pod.traits->resources.empty()) {
+      pod.constraints->resources.empty()) {
     pod_template.reject("asks for nothing.");
   }
   pod.name = metadata["name"].text();
@@ -68,24 +69,24 @@ PodObject decode_reservation(const Json& object) {
   // One in a file has none.
   if (result.uid.empty()) result.uid = namespace_of(object) + '/' + pod.name;
 
-  Traits traits = *pod.traits;
-  if (!std::exchange(traits.device_claims, {}).empty()) {
+  PodConstraints constraints = *pod.constraints;
+  if (!std::exchange(constraints.resource_claims, {}).empty()) {
     pod.hold = {Reason::kUnsupported,
                 "A Reservation cannot have resourceClaims. Reserve the GPUs in its containers' "
                 "limits; a pod with a claim can take those."};
   }
-  traits.name_space = namespace_of(object);
-  traits.uid = result.uid;
-  Tenancy tenancy{.queue = metadata["labels"][names::kQueueLabel].text(),
-                  .reservation = decode_terms(object["spec"], pod.created)};
-  if (tenancy.queue.empty()) {
-    tenancy.queue = traits.tenancy->queue;
-    tenancy.queue_is_a_hint = traits.tenancy->queue_is_a_hint;
+  constraints.name_space = namespace_of(object);
+  constraints.uid = result.uid;
+  SchedulingPolicy scheduling{.queue = metadata["labels"][names::kQueueLabel].text(),
+                              .reservation = decode_terms(object["spec"], pod.created)};
+  if (scheduling.queue.empty()) {
+    scheduling.queue = constraints.scheduling->queue;
+    scheduling.queue_is_optional = constraints.scheduling->queue_is_optional;
   }
-  tenancy.may_preempt = tenancy.reservation->moving_from.empty();
-  pin_down(object["spec"], pod.request, traits);
-  traits.tenancy = Shared(std::move(tenancy));
-  pod.traits = Shared(std::move(traits));
+  scheduling.may_preempt = scheduling.reservation->moving_from.empty();
+  pin_down(object["spec"], pod.request, constraints);
+  constraints.scheduling = Shared(std::move(scheduling));
+  pod.constraints = Shared(std::move(constraints));
 
   const std::string phase = status["phase"].text();
   result.resource_version = metadata["resourceVersion"].text();

@@ -15,18 +15,18 @@
 namespace kerf {
 namespace {
 
-void read_queue(const Json& metadata, Tenancy& tenancy) {
+void read_queue(const Json& metadata, SchedulingPolicy& scheduling) {
   const Json labels = metadata["labels"];
   const Json annotations = metadata["annotations"];
-  tenancy.queue = labels[names::kQueueLabel].text();
-  if (!tenancy.queue.empty()) return;
+  scheduling.queue = labels[names::kQueueLabel].text();
+  if (!scheduling.queue.empty()) return;
   if (annotations[names::kQueueLabel].exists()) {
     annotations[names::kQueueLabel].reject("has to be a label.");
   }
   for (const std::string_view key : names::kQueueLabels) {
-    if (tenancy.queue.empty()) tenancy.queue = labels[key].text();
+    if (scheduling.queue.empty()) scheduling.queue = labels[key].text();
   }
-  tenancy.queue_is_a_hint = !tenancy.queue.empty();
+  scheduling.queue_is_optional = !scheduling.queue.empty();
 }
 
 Lifespan lifespan_under(const std::string& kind) {
@@ -58,7 +58,7 @@ DisruptionBan disruption_ban_of(const Json& pod) {
 }
 
 // A service expects to be evicted now and then, unless it keeps data on its node.
-std::optional<bool> consent_to_move(const Json& pod, Lifespan lifespan) {
+std::optional<bool> movable(const Json& pod, Lifespan lifespan) {
   const Json annotations = pod["metadata"]["annotations"];
   // A typing error in it must not keep the pod from running.
   if (const Json own = annotations[names::kMovableAnnotation]; own.exists()) {
@@ -77,47 +77,48 @@ std::optional<bool> consent_to_move(const Json& pod, Lifespan lifespan) {
 
 }  // namespace
 
-Tenancy decode_tenancy(const Json& pod) {
+SchedulingPolicy decode_scheduling_policy(const Json& pod) {
   const Json metadata = pod["metadata"];
   const Json spec = pod["spec"];
-  Tenancy tenancy{.run_time = read_duration(metadata["annotations"][names::kRunTimeAnnotation]),
-                  .may_preempt = spec["preemptionPolicy"].text() != "Never",
-                  .foreign = spec["schedulerName"].text() != names::kScheduler};
+  SchedulingPolicy scheduling{
+      .run_time = read_duration(metadata["annotations"][names::kRunTimeAnnotation]),
+      .may_preempt = spec["preemptionPolicy"].text() != "Never",
+      .other_scheduler = spec["schedulerName"].text() != names::kScheduler};
   if (spec["activeDeadlineSeconds"].exists()) {
     const Millis deadline(1000 * spec["activeDeadlineSeconds"].integer(0, 1LL << 32));
-    tenancy.run_time = std::min(tenancy.run_time.value_or(deadline), deadline);
+    scheduling.run_time = std::min(scheduling.run_time.value_or(deadline), deadline);
   }
-  read_queue(metadata, tenancy);
-  decode_gang_of_pod(pod, tenancy);
+  read_queue(metadata, scheduling);
+  decode_gang_of_pod(pod, scheduling);
   for (const Json& owner : metadata["ownerReferences"].items()) {
     if (owner["controller"].boolean()) {
-      tenancy.controller = {owner["kind"].text(), owner["name"].text()};
+      scheduling.controller = {owner["kind"].text(), owner["name"].text()};
     }
   }
-  tenancy.lifespan = metadata["annotations"]["kubernetes.io/config.mirror"].exists()
-                         ? Lifespan::kPartOfNode
-                         : lifespan_under(tenancy.controller.kind);
+  scheduling.lifespan = metadata["annotations"]["kubernetes.io/config.mirror"].exists()
+                            ? Lifespan::kPartOfNode
+                            : lifespan_under(scheduling.controller.kind);
   for (const Json& container : spec["containers"].items()) {
     const Json resources = container["resources"];
     const auto [tier, amounts] =
         read_tier_amounts(resources[resources["requests"].exists() ? "requests" : "limits"]);
-    tenancy.tier = std::max(tenancy.tier, tier);
-    tenancy.tier_request += amounts;
+    scheduling.tier = std::max(scheduling.tier, tier);
+    scheduling.tier_request += amounts;
   }
   const DisruptionBan ban = disruption_ban_of(pod);
-  tenancy.consent_to_move =
-      ban.is_open_ended ? std::optional(false) : consent_to_move(pod, tenancy.lifespan);
-  tenancy.protected_until = ban.until;
-  return tenancy;
+  scheduling.movable = ban.is_open_ended ? std::optional(false) : movable(pod, scheduling.lifespan);
+  scheduling.protected_until = ban.until;
+  return scheduling;
 }
 
-std::string encode_admission(const Admission& admission) {
+std::string encode_binding_record(const BindingRecord& binding_record) {
   std::string text = R"({"version":1)";
-  if (!admission.reservation.empty()) {
-    text += R"(,"reservation":)" + json_string(admission.reservation);
+  if (!binding_record.reservation.empty()) {
+    text += R"(,"reservation":)" + json_string(binding_record.reservation);
   }
-  if (!admission.moved_from.empty()) text += R"(,"movedFrom":)" + json_string(admission.moved_from);
-  if (const auto& start = admission.start) {
+  if (!binding_record.moved_from.empty())
+    text += R"(,"movedFrom":)" + json_string(binding_record.moved_from);
+  if (const auto& start = binding_record.start) {
     std::vector<std::string> next;
     std::ranges::transform(start->next, std::back_inserter(next), json_string);
     text += fmt::format(R"(,"gangStart":{{"id":{},"size":{},"next":[{}]}})", json_string(start->id),
@@ -126,17 +127,18 @@ std::string encode_admission(const Admission& admission) {
   return text + '}';
 }
 
-Admission decode_admission(const std::string& annotation) {
+BindingRecord decode_binding_record(const std::string& annotation) {
   if (annotation.empty()) return {};
   JsonDocument document;
   const auto root = document.parse(annotation);
   if (!root || (*root)["version"].text() != "1") return {};
-  Admission admission{(*root)["reservation"].text(), {}, (*root)["movedFrom"].text()};
+  BindingRecord binding_record{(*root)["reservation"].text(), {}, (*root)["movedFrom"].text()};
   if (const Json start = (*root)["gangStart"]; start.exists()) {
-    admission.start = {start["id"].text(), static_cast<int>(start["size"].integer(1, kMaxGangSize)),
-                       start["next"].texts()};
+    binding_record.start = {start["id"].text(),
+                            static_cast<int>(start["size"].integer(1, kMaxGangSize)),
+                            start["next"].texts()};
   }
-  return root->take_problem() ? Admission() : admission;
+  return root->take_problem() ? BindingRecord() : binding_record;
 }
 
 }  // namespace kerf

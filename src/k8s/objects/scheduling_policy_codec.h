@@ -7,12 +7,12 @@
 
 namespace kerf {
 
-Tenancy decode_tenancy(const Json& pod);
+SchedulingPolicy decode_scheduling_policy(const Json& pod);
 
 // The annotation kerf.dev/admission:
 // {"version":1,"reservation":"UID","gangStart":{"id":"...","size":8,"next":["UID"]}}
-std::string encode_admission(const Admission& admission);
+std::string encode_binding_record(const BindingRecord& binding_record);
 // Anybody may have written it, so one that cannot be read counts as empty.
-Admission decode_admission(const std::string& annotation);
+BindingRecord decode_binding_record(const std::string& annotation);
 
 }  // namespace kerf

@@ -49,14 +49,14 @@ DeviceCapacity decode_capacity(const Json& json) {
   const Json policy = json["requestPolicy"];
   const Json range = policy["validRange"];
   DeviceCapacity capacity{.amount = read_thousandths(json["value"]),
-                          .unasked = read_thousandths_if_any(policy["default"]),
-                          .least = read_thousandths_if_any(range["min"]),
-                          .most = read_thousandths_if_any(range["max"]),
+                          .default_amount = read_thousandths_if_any(policy["default"]),
+                          .min = read_thousandths_if_any(range["min"]),
+                          .max = read_thousandths_if_any(range["max"]),
                           .step = read_thousandths_if_any(range["step"])};
   for (const Json& one : policy["validValues"].items()) {
-    capacity.valid.push_back(read_thousandths(one));
+    capacity.valid_values.push_back(read_thousandths(one));
   }
-  std::ranges::sort(capacity.valid);
+  std::ranges::sort(capacity.valid_values);
   return capacity;
 }
 
@@ -81,16 +81,17 @@ std::optional<Taint> decode_device_taint(const Json& json) {
   return taint;
 }
 
-Reach decode_reach(const Json& json) {
-  Reach reach{json["nodeName"].text(), decode_node_selector(json["nodeSelector"])};
-  if (reach == Reach() && !json["allNodes"].boolean()) {
+DeviceNodeSelector decode_reach(const Json& json) {
+  DeviceNodeSelector reach{json["nodeName"].text(), decode_node_selector(json["nodeSelector"])};
+  if (reach == DeviceNodeSelector() && !json["allNodes"].boolean()) {
     json.reject("should have a nodeName, a nodeSelector or allNodes.");
   }
   return reach;
 }
 
 std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& driver) {
-  if ((driver != names::kDraDriver && driver != kNvidiaDraDriver) || device.reach.node.empty()) {
+  if ((driver != names::kDraDriver && driver != kNvidiaDraDriver) ||
+      device.available_on.node.empty()) {
     return std::nullopt;
   }
   const auto text_of = [&device](std::string_view name) {
@@ -114,14 +115,14 @@ std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& dr
   return gpu;
 }
 
-PublishedDevice decode_published_device(const Json& json, const DeviceSlice& slice,
+PublishedDevice decode_published_device(const Json& json, const ResourceSlice& slice,
                                         bool has_own_reach) {
   PublishedDevice device{
       .name = json["name"].text(),
       .shareable = json["allowMultipleAllocations"].boolean(),
-      .reach = has_own_reach ? decode_reach(json) : slice.reach,
+      .available_on = has_own_reach ? decode_reach(json) : slice.available_on,
       .binds_to_node = json["bindsToNode"].boolean(),
-      .needs_attaching = !json["bindingConditions"].items().empty(),
+      .has_binding_conditions = !json["bindingConditions"].items().empty(),
       .takes_node_resources = !json["nodeAllocatableResourceMappings"].fields().empty()};
   if (device.name.empty()) json["name"].reject("is missing.");
   for (const auto& [name, one] : json["attributes"].fields()) {
@@ -167,11 +168,11 @@ std::vector<std::string> decode_device_selectors(const Json& list) {
   return selectors;
 }
 
-DeviceSlice decode_device_slice(const Json& object) {
+ResourceSlice decode_resource_slice(const Json& object) {
   const Json spec = object["spec"];
   const Json count = spec["pool"]["resourceSliceCount"];
   const bool by_device = spec["perDeviceNodeSelection"].boolean();
-  DeviceSlice slice{
+  ResourceSlice slice{
       .name = object["metadata"]["name"].text(),
       .driver = spec["driver"].text(),
       .pool = spec["pool"]["name"].text(),
@@ -179,7 +180,7 @@ DeviceSlice decode_device_slice(const Json& object) {
       .slices_in_pool = count.exists() ? count.integer(1, 1LL << 31) : 1};
   if (slice.driver.empty()) spec["driver"].reject("is missing.");
   if (slice.pool.empty()) spec["pool"]["name"].reject("is missing.");
-  if (!by_device) slice.reach = decode_reach(spec);
+  if (!by_device) slice.available_on = decode_reach(spec);
   for (const Json& one : spec["sharedCounters"].items()) {
     slice.counters[one["name"].text()] = decode_counters(one["counters"]);
   }

@@ -10,7 +10,7 @@ namespace kerf {
 
 // ResourceSlices and DeviceClasses of resource.k8s.io/v1. The caller must check take_problem().
 
-DeviceSlice decode_device_slice(const Json& object);
+ResourceSlice decode_resource_slice(const Json& object);
 DeviceClass decode_device_class(const Json& object);
 
 // Of any API version. The name in the result is the object's own.

@@ -35,7 +35,7 @@ std::optional<Hold> hold_for_unsupported(const Json& pod, const PodRequest& requ
 
 std::optional<Limitation> limitation_for(const Pod& pod, const ClusterFeatures& cluster) {
   if (pod.hold) return Limitation{*pod.hold};
-  if (!pod.traits->device_claims.empty() &&
+  if (!pod.constraints->resource_claims.empty() &&
       cluster.claim_api != ClusterFeatures::ClaimApi::kServed) {
     const bool is_certain = cluster.claim_api == ClusterFeatures::ClaimApi::kNotServed;
     return Limitation{
@@ -47,7 +47,7 @@ std::optional<Limitation> limitation_for(const Pod& pod, const ClusterFeatures& 
         is_certain};
   }
   for (const auto& [device_class, resource] : cluster.extended_resources) {
-    if (std::ranges::count(pod.traits->resources, resource, &ResourceUse::name) == 0) continue;
+    if (std::ranges::count(pod.constraints->resources, resource, &ResourceUse::name) == 0) continue;
     return Limitation{
         {Reason::kUnsupported,
          fmt::format("The DeviceClass {} serves {}, but Kerf can give that resource only on nodes "

@@ -54,7 +54,7 @@ class Agent {
     KERF_TRY(connect_to_cluster());
     loaded_.config.shares &= watch_.has_value();
     const Millis deadline = steady_now() + kPatienceForPods;
-    while (watch_ && !kubelet_.desk().news().has_tried && steady_now() < deadline) {
+    while (watch_ && !kubelet_.desk().node_pods().has_tried && steady_now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     return {};
@@ -75,10 +75,10 @@ class Agent {
     if (dra_) dra_->maintain();
     measure_gpus();
     guard_shares();
-    if (publisher_) publisher_->publish(offering_, kubelet_.holders(), guard_.to_evict());
+    if (publisher_) publisher_->publish(inventory_, kubelet_.holders(), guard_.to_evict());
     if (!server_) return;
     const auto usage_of = [this](const std::string& uuid) { return monitor_.usage(uuid); };
-    page_.set_metrics(gpu_metrics(*offering_, kubelet_.listed(), kubelet_.desk().granted(),
+    page_.set_metrics(gpu_metrics(*inventory_, kubelet_.listed(), kubelet_.desk().granted(),
                                   kubelet_.desk().prepared(), usage_of));
     const std::string cause = waiting_for_.empty() ? "" : ": " + waiting_for_;
     page_.set_readiness(kubelet_.is_registered() ? "" : "not registered with the kubelet" + cause);
@@ -124,7 +124,8 @@ class Agent {
 
   // The agent keeps running through a pause, because a pod with a claim cannot end without it.
   void follow_operator() {
-    const std::string cause = operator_.update(config(), kubelet_.desk().news().operator_pause);
+    const std::string cause =
+        operator_.update(config(), kubelet_.desk().node_pods().operator_pause);
     if (std::exchange(waiting_for_, cause) == cause) return;
     if (cause.empty()) {
       operator_.apply_roots(loaded_.config);
@@ -167,14 +168,14 @@ class Agent {
   }
 
   // On the watch's thread.
-  void pass_on(const NodeNews& news) {
-    kubelet_.desk().set_news(news);
-    is_paused_ = !news.operator_pause.empty();
-    if (!colocator_ || !news.was_ever_current || news.node_uid.empty()) return;
-    Colocator::NodeView node{news.node_uid, news.allocatable};
+  void pass_on(const NodePods& node_pods) {
+    kubelet_.desk().set_node_pods(node_pods);
+    is_paused_ = !node_pods.operator_pause.empty();
+    if (!colocator_ || !node_pods.was_ever_current || node_pods.node_uid.empty()) return;
+    Colocator::NodeView node{node_pods.node_uid, node_pods.allocatable};
     const std::set<std::string> on_gpus = kubelet_.desk().claims_on_gpus();
     const auto is_on_a_gpu = [&](const std::string& claim) { return on_gpus.contains(claim); };
-    for (const auto& [name, pod] : news.pods) {
+    for (const auto& [name, pod] : node_pods.pods) {
       if (pod->finished) continue;
       node.pods.push_back(pod->metered);
       if (std::ranges::none_of(pod->claims, is_on_a_gpu)) continue;
@@ -187,12 +188,13 @@ class Agent {
 
   void guard_shares() {
     if (!publisher_) return;
-    for (Notice& notice : guard_.do_round(kubelet_.desk(), monitor_.session())) {
+    for (KubeEvent& notice : guard_.do_round(kubelet_.desk(), monitor_.session())) {
       log::write(log::Level::kWarning, "a pod is over its share",
                  {{"pod", notice.name_space + '/' + notice.name}, {"why", notice.message}});
       publisher_->record(std::move(notice));
     }
-    if (guard_.has_lost_driver_limits() && offering_->enforcement.means == Means::kDriver) {
+    if (guard_.has_lost_driver_limits() &&
+        inventory_->enforcement.mode == EnforcementMode::kDriver) {
       next_search_ = Millis();
     }
   }
@@ -229,12 +231,12 @@ class Agent {
   }
 
   // Once for each session with the driver, before the first offering that could start a container.
-  void measure_contexts(const Offering& offering) {
+  void measure_contexts(const NodeInventory& inventory) {
     const bool is_wanted =
-        offering.enforcement.has_library && !config().context_memory && config().emulate.empty();
-    if (!is_wanted || monitor_.session() == nullptr || !offering.missing_node.empty()) return;
+        inventory.enforcement.has_library && !config().context_memory && config().emulate.empty();
+    if (!is_wanted || monitor_.session() == nullptr || !inventory.missing_node.empty()) return;
     if (!std::exchange(has_measured_contexts_, true)) {
-      contexts_.measure_missing(offering, *monitor_.session());
+      contexts_.measure_missing(inventory, *monitor_.session());
     }
   }
 
@@ -242,13 +244,13 @@ class Agent {
     Faults faults = monitor_.faults();
     if (!waiting_for_.empty()) add_fault_to_all(monitor_.discovery(), waiting_for_, faults);
     const bool same_faults = std::exchange(offered_faults_, faults) == faults;
-    const bool same_inputs = same_faults && offering_ && offering_->config == config() &&
-                             offering_->discovery == monitor_.discovery() &&
-                             !offering_->awaits_host();
+    const bool same_inputs = same_faults && inventory_ && inventory_->config == config() &&
+                             inventory_->discovery == monitor_.discovery() &&
+                             !inventory_->awaits_host();
     if (same_inputs && steady_now() < next_search_) return;
-    auto next =
-        std::make_shared<Offering>(Offering::of(config(), monitor_.discovery(), std::move(faults),
-                                                guard_.choose(config(), monitor_.session())));
+    auto next = std::make_shared<NodeInventory>(
+        NodeInventory::of(config(), monitor_.discovery(), std::move(faults),
+                          guard_.choose(config(), monitor_.session())));
     measure_contexts(*next);
     next->context_sizes = contexts_.sizes();
     // The spec must be there before a container is told of a device in it.
@@ -256,17 +258,17 @@ class Agent {
                           spec_.check(write_cdi_spec(*next), "containers will not find their GPUs");
     const Millis usual = config().mps_root.empty() ? kBetweenSearches : kBetweenSearchesUnderMps;
     next_search_ = steady_now() + (has_spec ? usual : kRound);
-    if (offering_ && *next == *offering_) return;
-    const auto known = offering_ ? offering_->warnings() : std::vector<std::string>();
+    if (inventory_ && *next == *inventory_) return;
+    const auto known = inventory_ ? inventory_->warnings() : std::vector<std::string>();
     for (const std::string& warning : next->warnings()) {
       if (std::ranges::count(known, warning) == 0) log::warn("{}", warning);
     }
-    if (config().shares && (!offering_ || next->enforcement != offering_->enforcement)) {
-      log::info("enforcement of shares: {}", name_of(next->enforcement.means));
+    if (config().shares && (!inventory_ || next->enforcement != inventory_->enforcement)) {
+      log::info("enforcement of shares: {}", name_of(next->enforcement.mode));
     }
-    if (colocator_ && (!offering_ || next->discovery != offering_->discovery)) tell_facts();
-    offering_ = std::move(next);
-    kubelet_.offer(offering_);
+    if (colocator_ && (!inventory_ || next->discovery != inventory_->discovery)) tell_facts();
+    inventory_ = std::move(next);
+    kubelet_.offer(inventory_);
   }
 
   const ConfigSources* sources_;
@@ -277,13 +279,13 @@ class Agent {
   GpuOperator operator_;
   std::string waiting_for_;  // While this is not empty, the agent keeps away from the driver.
   std::atomic<bool> is_paused_ = false;
-  std::shared_ptr<const Offering> offering_;
-  Faults offered_faults_;  // Those that `offering_` was made from.
+  std::shared_ptr<const NodeInventory> inventory_;
+  Faults offered_faults_;  // Those that `inventory_` was made from.
   Millis next_search_;
-  KubeletLink kubelet_;
-  ShareGuard guard_;
+  PluginManager kubelet_;
+  ShareEnforcer guard_;
   std::optional<NodePublisher> publisher_;
-  std::optional<DraLink> dra_;
+  std::optional<DraDriver> dra_;
   std::optional<Colocator> colocator_;
   Millis next_gpu_sample_;
   std::optional<NodeWatch> watch_;

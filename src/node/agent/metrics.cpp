@@ -22,7 +22,7 @@ class Gauges {
   Metrics page_;
 };
 
-void add_shares(const Device& gpu, const GrantBook::Entry& entry, Gauges& gauges) {
+void add_shares(const Device& gpu, const AllocationStore::Entry& entry, Gauges& gauges) {
   const std::size_t slash = entry.pod.find('/');
   for (const auto& [container, shares] : entry.shares) {
     const auto share = std::ranges::find(shares, gpu.uuid, &GpuGrant::uuid);
@@ -55,17 +55,17 @@ void add_claim(const Device& gpu, const AllocatedClaim& claim, Gauges& gauges) {
 
 }  // namespace
 
-std::string gpu_metrics(const Offering& offering, const std::vector<Holding>& holdings,
-                        const std::map<std::string, GrantBook::Entry>& granted,
+std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holding>& holdings,
+                        const std::map<std::string, AllocationStore::Entry>& granted,
                         const std::map<std::string, AllocatedClaim>& prepared,
                         const std::function<GpuReadings(const std::string& uuid)>& usage_of) {
   Gauges gauges;
-  for (const Device& gpu : offering.discovery.gpus) {
+  for (const Device& gpu : inventory.discovery.gpus) {
     const GpuReadings usage = usage_of(gpu.uuid);
     gauges.add("info", "What the GPU is; always 1.", gpu, 1,
                {{"product", gpu.product}, {"model", model_name(gpu.product, gpu.memory)}});
     gauges.add("healthy", "1 unless the GPU has a fault.", gpu,
-               offering.faults.contains(gpu.uuid) ? 0 : 1);
+               inventory.faults.contains(gpu.uuid) ? 0 : 1);
     if (gpu.memory > Bytes()) {
       gauges.add("memory_bytes", "Its memory.", gpu, static_cast<double>(gpu.memory.count()));
     }

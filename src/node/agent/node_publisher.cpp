@@ -13,20 +13,20 @@ namespace kerf {
 namespace {
 
 // A merge patch of `metadata`; null if there is nothing to change.
-nlohmann::json changes_to(const Json& metadata, const Offering& offering,
-                          const std::string& inventory) {
+nlohmann::json changes_to(const Json& metadata, const NodeInventory& inventory,
+                          const std::string& annotation) {
   nlohmann::json changes;
-  if (metadata["annotations"][names::kInventoryAnnotation].text() != inventory) {
-    changes["annotations"][std::string(names::kInventoryAnnotation)] = inventory;
+  if (metadata["annotations"][names::kInventoryAnnotation].text() != annotation) {
+    changes["annotations"][std::string(names::kInventoryAnnotation)] = annotation;
   }
-  const std::map<std::string, std::string> labels = node_labels(offering);
+  const std::map<std::string, std::string> labels = node_labels(inventory);
   for (const auto& [key, value] : labels) {
     const Json present = metadata["labels"][key];
     if (!present.exists() || present.text() != value) changes["labels"][key] = value;
   }
   for (const auto& [key, value] : metadata["labels"].fields()) {
     const std::string name(key);
-    if (is_agents_label(key, offering.config) && !labels.contains(name)) {
+    if (is_agents_label(key, inventory.config) && !labels.contains(name)) {
       changes["labels"][name] = nullptr;
     }
   }
@@ -38,15 +38,15 @@ nlohmann::json changes_to(const Json& metadata, const Offering& offering,
 NodePublisher::NodePublisher(ClusterAccess access, std::string node_name)
     : api_(std::move(access)), node_name_(std::move(node_name)) {}
 
-void NodePublisher::publish(const std::shared_ptr<const Offering>& offering,
+void NodePublisher::publish(const std::shared_ptr<const NodeInventory>& inventory,
                             const std::optional<GpuHolders>& holders,
                             const std::set<std::string>& to_evict) {
-  const State state{offering, holders, to_evict};
+  const State state{inventory, holders, to_evict};
   if (std::exchange(wanted_, state) != state && failures_ == 0) next_look_ = Millis();
 }
 
 void NodePublisher::poll(Millis patience) {
-  if (wanted_.offering && !being_published_ && steady_now() >= next_look_) {
+  if (wanted_.inventory && !being_published_ && steady_now() >= next_look_) {
     being_published_ = wanted_;
     api_.send({.path = "/api/v1/nodes/" + url_escape(node_name_)},
               [this](const HttpResponse& response) { on_node(response); });
@@ -58,11 +58,11 @@ void NodePublisher::poll(Millis patience) {
 void NodePublisher::on_node(const HttpResponse& response) {
   JsonDocument document;
   const auto node = document.parse(response.body);
-  const auto& [offering, holders, to_evict] = *being_published_;
-  const nlohmann::json changes =
-      response.ok() && node
-          ? changes_to((*node)["metadata"], *offering, inventory_json(*offering, holders, to_evict))
-          : nullptr;
+  const auto& [inventory, holders, to_evict] = *being_published_;
+  const nlohmann::json changes = response.ok() && node
+                                     ? changes_to((*node)["metadata"], *inventory,
+                                                  inventory_json(*inventory, holders, to_evict))
+                                     : nullptr;
   if (changes.is_null()) return finish(response);
   api_.send(merge_patch("/api/v1/nodes/" + url_escape(node_name_),
                         nlohmann::json{{"metadata", changes}}.dump()),

@@ -17,10 +17,10 @@ class NodePublisher {
  public:
   NodePublisher(ClusterAccess access, std::string node_name);
 
-  void publish(const std::shared_ptr<const Offering>& offering,
+  void publish(const std::shared_ptr<const NodeInventory>& inventory,
                const std::optional<GpuHolders>& holders, const std::set<std::string>& to_evict);
   void record_event(bool healthy, const std::string& message);
-  void record(Notice notice) { events_.record(std::move(notice)); }
+  void record(KubeEvent notice) { events_.record(std::move(notice)); }
 
   // Does what is due, and waits for the API server no longer than `patience`.
   void poll(Millis patience);
@@ -30,7 +30,7 @@ class NodePublisher {
 
  private:
   struct State {
-    std::shared_ptr<const Offering> offering;
+    std::shared_ptr<const NodeInventory> inventory;
     std::optional<GpuHolders> holders;
     std::set<std::string> to_evict;
 

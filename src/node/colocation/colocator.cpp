@@ -109,8 +109,8 @@ class Colocator::Loop {
   PodMeter meter_;
   History history_;
   Summariser summariser_;
-  TierGuard guard_;
-  Burster burster_;
+  TierEnforcer guard_;
+  CpuBurst burster_;
   UsageWriter writer_;
   std::optional<NodeLoad> summary_;
   std::int64_t samples_ = 0;

@@ -24,7 +24,7 @@ constexpr int kShortPercent = 90;
 
 }  // namespace
 
-Burster::Burster(Api& api, const Cgroups& cgroups, std::string state_path, int most_percent)
+CpuBurst::CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int most_percent)
     : api_(&api),
       cgroups_(&cgroups),
       state_path_(std::move(state_path)),
@@ -32,7 +32,7 @@ Burster::Burster(Api& api, const Cgroups& cgroups, std::string state_path, int m
   if (is_there(state_path_)) load();
 }
 
-void Burster::load() {
+void CpuBurst::load() {
   saved_ = read_file(state_path_).value_or("");
   JsonDocument document;
   const auto root = document.parse(saved_);
@@ -50,7 +50,7 @@ void Burster::load() {
   log::warn("resizing no pod: cannot read {}, which has their own limits", state_path_);
 }
 
-bool Burster::save() {
+bool CpuBurst::save() {
   std::vector<std::string> entries;
   entries.reserve(bursts_.size());
   for (const auto& [key, burst] : bursts_) {
@@ -68,8 +68,8 @@ bool Burster::save() {
   return true;
 }
 
-MilliCpu Burster::limit_for(const MeteredPod& pod, const ContainerReading& reading, Burst& burst,
-                            Room& room) const {
+MilliCpu CpuBurst::limit_for(const MeteredPod& pod, const ContainerReading& reading, Burst& burst,
+                             Room& room) const {
   const MilliCpu limit = reading.container->cpu_limit;
   const MilliCpu most = Load{burst.base}.percent(std::max(most_percent_, 100), 0).cpu;
   const Sample& sample = *reading.sample;
@@ -93,7 +93,7 @@ MilliCpu Burster::limit_for(const MeteredPod& pod, const ContainerReading& readi
   return limit + more;
 }
 
-void Burster::resize(const MeteredPod& pod, const MeteredContainer& container, MilliCpu limit) {
+void CpuBurst::resize(const MeteredPod& pod, const MeteredContainer& container, MilliCpu limit) {
   const std::string amount = fmt::format(R"({{"cpu":"{}m"}})", limit.count());
   const std::string name = pod.name_space + '/' + pod.name;
   // A resize may not change the class, so a Guaranteed pod's request follows its limit.
@@ -115,7 +115,7 @@ void Burster::resize(const MeteredPod& pod, const MeteredContainer& container, M
       });
 }
 
-void Burster::act_on(const Readings& readings, Load allocatable) {
+void CpuBurst::act_on(const Readings& readings, Load allocatable) {
   if (is_state_foreign_ || !readings.node) return;
   Load used = readings.node->load();
   Load requested;

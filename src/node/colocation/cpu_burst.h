@@ -13,10 +13,10 @@ namespace kerf {
 //
 // The limit that a container had is saved before it is raised, so a restart loses none. A limit
 // that somebody else has changed meanwhile stands, and is the new base.
-class Burster {
+class CpuBurst {
  public:
   // `most_percent` is of a container's own limit.
-  Burster(Api& api, const Cgroups& cgroups, std::string state_path, int most_percent);
+  CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int most_percent);
 
   // To be called with each sample.
   void act_on(const Readings& readings, Load allocatable);

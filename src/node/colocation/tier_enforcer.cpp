@@ -17,7 +17,7 @@ constexpr Millis kPatienceForAVictim{10'000};
 
 }  // namespace
 
-void TierGuard::limit(const Tenant& tenant, std::optional<MilliCpu> share) {
+void TierEnforcer::limit(const Tenant& tenant, std::optional<MilliCpu> share) {
   const MeteredContainer& container = *tenant.container;
   MilliCpu cpu = share.value_or(MilliCpu());
   for (const MilliCpu own : {container.tier_limit.cpu, container.cpu_limit}) {
@@ -33,7 +33,7 @@ void TierGuard::limit(const Tenant& tenant, std::optional<MilliCpu> share) {
   }
 }
 
-void TierGuard::throttle(std::span<const Tenant> batch, const Counters& node, Load allocatable) {
+void TierEnforcer::throttle(std::span<const Tenant> batch, const Counters& node, Load allocatable) {
   std::map<std::string, Counters> now{{"", node}};
   const auto sample_of = [&](const std::string& cgroup) {
     return now.contains(cgroup) && last_.contains(cgroup)
@@ -53,7 +53,7 @@ void TierGuard::throttle(std::span<const Tenant> batch, const Counters& node, Lo
     wants.push_back(is_content ? std::min(most, (sample->load().cpu * 2) + MilliCpu(100)) : most);
   }
   MilliCpu spare = batch_cpu_budget(allocatable, others.cpu, options_->tier_rules);
-  const std::vector<MilliCpu> shares = share_out(spare, wants);
+  const std::vector<MilliCpu> shares = divide_fairly(spare, wants);
   for (const MilliCpu share : shares) spare -= share;
   for (std::size_t i = 0; i < batch.size(); ++i) {
     limit(batch[i],
@@ -62,8 +62,8 @@ void TierGuard::throttle(std::span<const Tenant> batch, const Counters& node, Lo
   last_ = std::move(now);
 }
 
-std::vector<std::string> TierGuard::choose_victims(std::span<const Tenant> tenants,
-                                                   const NodeCounters& node) {
+std::vector<std::string> TierEnforcer::choose_victims(std::span<const Tenant> tenants,
+                                                      const NodeCounters& node) {
   const TierRules& rules = options_->tier_rules;
   if (to_evict_for_memory(std::array{Evictable()}, node.counters.memory, node.total_memory, rules)
           .empty()) {
@@ -101,7 +101,7 @@ std::vector<std::string> TierGuard::choose_victims(std::span<const Tenant> tenan
   return victims;
 }
 
-std::vector<std::string> TierGuard::guard(const MeteredPods& pods, Load allocatable) {
+std::vector<std::string> TierEnforcer::guard(const MeteredPods& pods, Load allocatable) {
   std::vector<Tenant> tenants;
   for (const auto& pod : pods) {
     if (pod->tier == Tier::kProduction) continue;

@@ -14,9 +14,9 @@ namespace kerf {
 
 // Makes the tiers give way. It holds their containers to their limits, throttles batch as others
 // need the CPU, and names pods to evict before memory runs out.
-class TierGuard {
+class TierEnforcer {
  public:
-  TierGuard(const ColocationOptions& options, const Cgroups& cgroups, PodMeter& meter)
+  TierEnforcer(const ColocationOptions& options, const Cgroups& cgroups, PodMeter& meter)
       : options_(&options), cgroups_(&cgroups), meter_(&meter) {}
 
   // To be called every second. Returns the UIDs of the pods to evict.

@@ -15,7 +15,7 @@ enum class ModelResources : std::uint8_t { kOff, kSplit, kBoth };
 enum class MigStrategy : std::uint8_t { kNone, kSingle, kMixed };
 enum class ListStrategy : std::uint8_t { kVariable, kMounts, kCdiAnnotations, kCdiCri };
 // What holds a container to its share. Only a config says kAuto.
-enum class Means : std::uint8_t { kAuto, kDriver, kMps, kLibrary, kOff };
+enum class EnforcementMode : std::uint8_t { kAuto, kDriver, kMps, kLibrary, kOff };
 enum class OnExcess : std::uint8_t { kIgnore, kReport, kEvict };
 
 // Gives the GPUs or MIG profiles that match a pattern, in which * stands for anything, a resource.
@@ -57,7 +57,7 @@ struct AgentConfig {
   bool shares = true;
   bool dra = true;
 
-  Means enforce = Means::kAuto;
+  EnforcementMode enforce = EnforcementMode::kAuto;
   bool borrow_time = true;
   std::optional<Bytes> context_memory;  // If absent, it is measured.
   std::string limit_folder;

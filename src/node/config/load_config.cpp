@@ -162,7 +162,7 @@ Result<LoadedConfig> load_config(const ConfigSources& sources) {
   }
   std::error_code ignored;
   config.limit_folder = std::filesystem::absolute(config.limit_folder, ignored);
-  if (config.enforce == Means::kMps && config.mps_root.empty()) {
+  if (config.enforce == EnforcementMode::kMps && config.mps_root.empty()) {
     return bad_input("--enforce mps needs --mps-root.");
   }
   if (config.sharing.mps && config.mps_root.empty()) {

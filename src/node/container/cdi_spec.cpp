@@ -37,38 +37,38 @@ void add_cdi_variables(const Variables& variables, nlohmann::json& edits) {
   }
 }
 
-void add_cdi_mount(const Grant::Mount& mount, nlohmann::json& edits) {
+void add_cdi_mount(const ContainerEdits::Mount& mount, nlohmann::json& edits) {
   edits["mounts"].push_back(
       {{"hostPath", mount.host_path},
        {"containerPath", mount.container_path},
        {"options", {mount.read_only ? "ro" : "rw", "nosuid", "nodev", "bind"}}});
 }
 
-nlohmann::json device_edits(const Offering& offering, const Claimable& device) {
+nlohmann::json device_edits(const NodeInventory& inventory, const DraDevice& device) {
   std::string variable = "KERF_GPU_" + device.index;
   std::ranges::replace(variable, ':', '_');
   // CDI refuses a device that changes nothing, as one without nodes otherwise would.
   nlohmann::json edits = {{"env", {variable + '=' + device.uuid}}};
-  const auto nodes = offering.nodes.by_uuid.find(device.uuid);
-  if (nodes != offering.nodes.by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
+  const auto nodes = inventory.nodes.by_uuid.find(device.uuid);
+  if (nodes != inventory.nodes.by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
   return edits;
 }
 
 // With what a container needs for any GPU, but no devices yet.
-nlohmann::json spec_of_kind(const Offering& offering, std::string_view kind) {
+nlohmann::json spec_of_kind(const NodeInventory& inventory, std::string_view kind) {
   nlohmann::json spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
   nlohmann::json& edits = spec["containerEdits"];
   // Otherwise NVIDIA's runtime would add every GPU for an image that sets this to "all".
   edits["env"] = {"NVIDIA_VISIBLE_DEVICES=void"};
-  edits["deviceNodes"] = cdi_nodes(offering.nodes.control);
-  const DriverEdits driver = driver_edits(offering.config, offering.files,
-                                          offering.discovery.driver_version, offering.cdi_hook);
+  edits["deviceNodes"] = cdi_nodes(inventory.nodes.control);
+  const DriverEdits driver = driver_edits(inventory.config, inventory.files,
+                                          inventory.discovery.driver_version, inventory.cdi_hook);
   for (const HostFile& file : driver.mounts) {
     add_cdi_mount({file.host_path, file.container_path, true}, edits);
   }
   for (const std::vector<std::string>& arguments : driver.hooks) {
     edits["hooks"].push_back({{"hookName", "createContainer"},
-                              {"path", offering.cdi_hook},
+                              {"path", inventory.cdi_hook},
                               {"args", arguments},
                               {"env", {"NVIDIA_CTK_DEBUG=false"}}});
   }
@@ -83,75 +83,76 @@ Result<> save_spec(const std::string& path, const nlohmann::json& spec) {
 }
 
 // The sizes of what a request has of each GPU, if any of them is a share.
-void add_sizes_of_request(const Offering& offering, AllocatedClaim claim, std::string_view request,
-                          const std::vector<Claimable>& known, Grant& grant) {
+void add_sizes_of_request(const NodeInventory& inventory, AllocatedClaim claim,
+                          std::string_view request, const std::vector<DraDevice>& known,
+                          ContainerEdits& grant) {
   std::erase_if(claim.devices, [request](const ClaimedDevice& device) {
     return request != kEveryRequest && device.request != request;
   });
   std::vector<GpuGrant> amounts;
   bool has_share = false;
-  for (const Claimable& device : known) {
+  for (const DraDevice& device : known) {
     const auto is_it = [&](const ClaimedDevice& one) { return one.amount.uuid == device.uuid; };
     if (std::ranges::none_of(claim.devices, is_it)) continue;
     amounts.push_back(claim.use_of(device.uuid));
     has_share |= std::ranges::any_of(claim.devices, [&](const ClaimedDevice& one) {
-      return is_it(one) && is_a_part(one.amount, offering);
+      return is_it(one) && is_a_part(one.amount, inventory);
     });
   }
-  if (has_share) add_share_sizes(offering, amounts, grant);
+  if (has_share) add_share_sizes(inventory, amounts, grant);
 }
 
 }  // namespace
 
-Result<> write_cdi_spec(const Offering& offering) {
-  if (offering.discovery.gpus.empty()) return {};  // A spec needs a device.
-  nlohmann::json spec = spec_of_kind(offering, kCdiKind);
-  for (const Claimable& device : claimables_of(offering)) {
+Result<> write_cdi_spec(const NodeInventory& inventory) {
+  if (inventory.discovery.gpus.empty()) return {};  // A spec needs a device.
+  nlohmann::json spec = spec_of_kind(inventory, kCdiKind);
+  for (const DraDevice& device : dra_devices_of(inventory)) {
     for (const std::string& name : {device.uuid, device.index}) {
       spec["devices"].push_back(
-          {{"name", name}, {"containerEdits", device_edits(offering, device)}});
+          {{"name", name}, {"containerEdits", device_edits(inventory, device)}});
     }
   }
-  return save_spec(offering.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json", spec);
+  return save_spec(inventory.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json", spec);
 }
 
 // A runtime applies a container's devices in order, and of two values for a variable the last wins.
-Result<std::vector<PreparedDevice>> write_claim_spec(const Offering& offering,
+Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& inventory,
                                                      const std::string& uid,
                                                      const AllocatedClaim& claim) {
-  const std::vector<Claimable> known = claimables_of(offering);
-  nlohmann::json spec = spec_of_kind(offering, kClaimKind);
-  add_cdi_variables(feature_variables(offering.config), spec["containerEdits"]);
+  const std::vector<DraDevice> known = dra_devices_of(inventory);
+  nlohmann::json spec = spec_of_kind(inventory, kClaimKind);
+  add_cdi_variables(feature_variables(inventory.config), spec["containerEdits"]);
   std::vector<PreparedDevice> prepared;
   const auto add = [&](std::string_view request, std::string device, nlohmann::json edits,
-                       Grant more) {
+                       ContainerEdits more) {
     const std::string name = fmt::format("{}-{}", uid, prepared.size());
-    add_sizes_of_request(offering, claim, request, known, more);
+    add_sizes_of_request(inventory, claim, request, known, more);
     add_cdi_variables(more.variables, edits);
-    for (const Grant::Mount& mount : more.mounts) add_cdi_mount(mount, edits);
+    for (const ContainerEdits::Mount& mount : more.mounts) add_cdi_mount(mount, edits);
     if (edits.is_null()) return;
     spec["devices"].push_back({{"name", name}, {"containerEdits", std::move(edits)}});
-    prepared.push_back({std::string(request), offering.config.node_name, std::move(device),
+    prepared.push_back({std::string(request), inventory.config.node_name, std::move(device),
                         fmt::format("{}={}", kClaimKind, name)});
   };
   std::set<std::string> requests;
   for (const auto& [request, amount] : claim.devices) {
-    const auto device = std::ranges::find(known, amount.uuid, &Claimable::uuid);
+    const auto device = std::ranges::find(known, amount.uuid, &DraDevice::uuid);
     if (device == known.end()) return failed("this node has no GPU {}", amount.uuid);
-    Grant more;
-    if (is_a_part(amount, offering)) {
+    ContainerEdits more;
+    if (is_a_part(amount, inventory)) {
       // Under a name of its own, so that a container with several claims has them all.
       std::string name = fmt::format("KERF_SHARE_{}_{}", uid, prepared.size());
       std::erase(name, '-');
       more.variables[name] =
           fmt::format("{},{},{}", amount.uuid, amount.milli.count(), amount.mebibytes);
-      KERF_TRY(add_limit(offering, HeldShare::of_claim(uid, claim, prepared.size()), more));
+      KERF_TRY(add_limit(inventory, HeldShare::of_claim(uid, claim, prepared.size()), more));
     }
-    add(request, device->name, device_edits(offering, *device), std::move(more));
+    add(request, device->name, device_edits(inventory, *device), std::move(more));
     requests.insert(request);
   }
   if (requests.size() > 1) add(kEveryRequest, prepared.back().name, nullptr, {});
-  KERF_TRY(save_spec(claim_spec_path(offering.config, uid), spec));
+  KERF_TRY(save_spec(claim_spec_path(inventory.config, uid), spec));
   return prepared;
 }
 

@@ -13,12 +13,12 @@ namespace kerf {
 inline constexpr std::string_view kCdiKind = "k8s.device-plugin.nvidia.com/gpu";
 
 // Describes every GPU and MIG instance to the container runtime, by UUID and by index.
-Result<> write_cdi_spec(const Offering& offering);
+Result<> write_cdi_spec(const NodeInventory& inventory);
 
 // A claim has a spec of its own, which gives a container what the one above and a Grant would.
 // Returns the devices to tell the kubelet of, whose names depend on nothing but the claim.
 // All three REQUIRE: is_plain_uid(uid).
-Result<std::vector<PreparedDevice>> write_claim_spec(const Offering& offering,
+Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& inventory,
                                                      const std::string& uid,
                                                      const AllocatedClaim& claim);
 Result<> remove_claim_spec(const AgentConfig& config, const std::string& uid);

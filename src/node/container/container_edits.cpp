@@ -14,30 +14,32 @@ namespace {
 constexpr const char* kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
 constexpr const char* kMountsFolder = "/var/run/nvidia-container-devices";
 
-void add_device_nodes(const std::vector<DeviceNode>& nodes, Grant& grant) {
+void add_device_nodes(const std::vector<DeviceNode>& nodes, ContainerEdits& grant) {
   for (const DeviceNode& node : nodes) {
     const bool is_new = std::ranges::count(grant.device_nodes, node.container_path,
-                                           &Grant::Mount::container_path) == 0;
+                                           &ContainerEdits::Mount::container_path) == 0;
     if (node.exists && is_new) grant.device_nodes.push_back({node.host_path, node.container_path});
   }
 }
 
-void add_host_files(const Offering& offering, const Offers& offers, Grant& grant) {
-  add_device_nodes(offering.nodes.control, grant);
-  for (const Offer* offer : offers) {
-    const auto nodes = offering.nodes.by_uuid.find(offer->uuid);
-    if (nodes != offering.nodes.by_uuid.end()) add_device_nodes(nodes->second, grant);
+void add_host_files(const NodeInventory& inventory, const PluginDevices& offers,
+                    ContainerEdits& grant) {
+  add_device_nodes(inventory.nodes.control, grant);
+  for (const PluginDevice* offer : offers) {
+    const auto nodes = inventory.nodes.by_uuid.find(offer->uuid);
+    if (nodes != inventory.nodes.by_uuid.end()) add_device_nodes(nodes->second, grant);
   }
-  if (!offering.config.pass_driver_files) return;
+  if (!inventory.config.pass_driver_files) return;
   // The kubelet's device plugin API has no hooks.
   const DriverEdits edits =
-      driver_edits(offering.config, offering.files, offering.discovery.driver_version, "");
+      driver_edits(inventory.config, inventory.files, inventory.discovery.driver_version, "");
   for (const HostFile& file : edits.mounts) {
     grant.mounts.push_back({file.host_path, file.container_path, true});
   }
 }
 
-void add_cdi_devices(const AgentConfig& config, const std::vector<std::string>& ids, Grant& grant) {
+void add_cdi_devices(const AgentConfig& config, const std::vector<std::string>& ids,
+                     ContainerEdits& grant) {
   std::vector<std::string> devices(ids.size());
   std::ranges::transform(ids, devices.begin(),
                          [](const std::string& id) { return fmt::format("{}={}", kCdiKind, id); });
@@ -53,25 +55,25 @@ void add_cdi_devices(const AgentConfig& config, const std::vector<std::string>& 
 
 }  // namespace
 
-void add_mps(const AgentConfig& config, const std::string& folder, Grant& grant) {
+void add_mps(const AgentConfig& config, const std::string& folder, ContainerEdits& grant) {
   const std::string pipe = folder + "/pipe";
   grant.variables["CUDA_MPS_PIPE_DIRECTORY"] = below("/mps", pipe);
   grant.mounts.push_back({below(config.mps_root, pipe), below("/mps", pipe)});
   grant.mounts.push_back({below(config.mps_root, "shm"), "/dev/shm"});
 }
 
-Grant grant_for(const Offering& offering, const Offers& offers) {
-  const AgentConfig& config = offering.config;
-  Offers in_order = offers;     // The kubelet's order is random.
-  std::ranges::sort(in_order);  // By address, which is by index.
+ContainerEdits edits_for(const NodeInventory& inventory, const PluginDevices& offers) {
+  const AgentConfig& config = inventory.config;
+  PluginDevices in_order = offers;  // The kubelet's order is random.
+  std::ranges::sort(in_order);      // By address, which is by index.
   std::vector<std::string> ids;
-  for (const Offer* offer : in_order) {
+  for (const PluginDevice* offer : in_order) {
     ids.push_back(config.ids_are_indexes ? offer->index : offer->uuid);
   }
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 
-  Grant grant;
-  const bool imex = offering.has_imex_channel;
+  ContainerEdits grant;
+  const bool imex = inventory.has_imex_channel;
   if (config.uses_cdi()) add_cdi_devices(config, ids, grant);
   if (config.uses(ListStrategy::kVariable)) {
     grant.variables[kVisibleDevices] = fmt::format("{}", fmt::join(ids, ","));
@@ -84,7 +86,7 @@ Grant grant_for(const Offering& offering, const Offers& offers) {
       grant.mounts.push_back({"/dev/null", below(kMountsFolder, id)});
     }
   }
-  if (config.passes_device_specs()) add_host_files(offering, in_order, grant);
+  if (config.passes_device_specs()) add_host_files(inventory, in_order, grant);
   if (!in_order.front()->mps_folder.empty()) add_mps(config, in_order.front()->mps_folder, grant);
   grant.variables.merge(feature_variables(config));
   return grant;

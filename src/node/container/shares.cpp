@@ -16,9 +16,10 @@ std::vector<ListedDevice> share_tokens(std::size_t gpus) {
   return tokens;
 }
 
-Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
-                                           const Offering& offering, const GrantBook& book,
-                                           const ClaimBook& claims) {
+Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
+                                              const NodeInventory& inventory,
+                                              const AllocationStore& book,
+                                              const PreparedClaimStore& claims) {
   if (!admission.pod) return failed("the agent cannot tell which pod this share is for");
   if (admission.pod->chosen.empty()) {
     return failed(
@@ -27,14 +28,15 @@ Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
   if (admission.chosen() == nullptr) {
     return failed("the annotation kerf.dev/gpus does not match the container's limits");
   }
-  const GpuDemand& demand = admission.container->ask.demand;
+  const GpuDemand& demand = admission.container->request.demand;
   std::vector<GpuGrant> shares;
   for (const GpuGrant& chosen : *admission.chosen()) {
-    const auto offer = std::ranges::find(offering.plan.shareable, chosen.uuid, &Offer::uuid);
-    if (offer == offering.plan.shareable.end() || !offering.is_healthy(*offer)) {
+    const auto offer =
+        std::ranges::find(inventory.plan.shareable, chosen.uuid, &PluginDevice::uuid);
+    if (offer == inventory.plan.shareable.end() || !inventory.is_healthy(*offer)) {
       return failed("GPU {} is faulty, or is not offered for shares", in_quotes(chosen.uuid));
     }
-    const Bytes memory = offering.discovery.gpus[offer->gpu].usable_memory();
+    const Bytes memory = inventory.discovery.gpus[offer->gpu].usable_memory();
     shares.push_back({chosen.uuid, demand.each, demand.mebibytes_of(memory)});
     GpuGrant use = book.use_with(*admission.pod, *admission.container, shares.back());
     add_to(use, claims.use_of(chosen.uuid));
@@ -45,25 +47,27 @@ Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
   return shares;
 }
 
-Result<Grant> grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares,
-                               const std::string& pod_uid, const std::string& container) {
-  Offers offers;
+Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,
+                                        const std::vector<GpuGrant>& shares,
+                                        const std::string& pod_uid, const std::string& container) {
+  PluginDevices offers;
   std::vector<GpuGrant> in_order;  // In which the container will see its GPUs.
-  for (const Offer& offer : offering.plan.shareable) {
+  for (const PluginDevice& offer : inventory.plan.shareable) {
     const auto share = std::ranges::find(shares, offer.uuid, &GpuGrant::uuid);
     if (share == shares.end()) continue;
     offers.push_back(&offer);
     in_order.push_back(*share);
   }
-  Grant grant = grant_for(offering, offers);
-  add_share_sizes(offering, in_order, grant);
+  ContainerEdits grant = edits_for(inventory, offers);
+  add_share_sizes(inventory, in_order, grant);
   for (const GpuGrant& share : in_order) {
-    KERF_TRY(add_limit(offering, HeldShare::of_container(pod_uid, container, share), grant));
+    KERF_TRY(add_limit(inventory, HeldShare::of_container(pod_uid, container, share), grant));
   }
   return grant;
 }
 
-void add_share_sizes(const Offering& offering, const std::vector<GpuGrant>& shares, Grant& grant) {
+void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>& shares,
+                     ContainerEdits& grant) {
   std::vector<std::int64_t> millis;
   std::vector<std::int64_t> mebibytes;
   std::vector<std::string> mps_limits;
@@ -76,8 +80,8 @@ void add_share_sizes(const Offering& offering, const std::vector<GpuGrant>& shar
   }
   grant.variables["KERF_GPU_MILLI"] = fmt::format("{}", fmt::join(millis, ","));
   grant.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
-  if (offering.enforcement.means != Means::kMps) return;
-  add_mps(offering.config, kSharesMpsFolder, grant);
+  if (inventory.enforcement.mode != EnforcementMode::kMps) return;
+  add_mps(inventory.config, kSharesMpsFolder, grant);
   // MPS has one figure for all of a process's GPUs.
   grant.variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] =
       std::to_string((std::ranges::max(millis) + 9) / 10);

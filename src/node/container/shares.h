@@ -13,16 +13,19 @@ std::vector<ListedDevice> share_tokens(std::size_t gpus);
 
 // The shares for a container, on the GPUs chosen for it. The amounts come from its limits, which
 // its author cannot change, and they must fit beside those in both books.
-Result<std::vector<GpuGrant>> check_shares(const KubeletAdmission& admission,
-                                           const Offering& offering, const GrantBook& book,
-                                           const ClaimBook& claims);
+Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
+                                              const NodeInventory& inventory,
+                                              const AllocationStore& book,
+                                              const PreparedClaimStore& claims);
 
-// REQUIRES: `shares` are from check_shares().
-Result<Grant> grant_for_shares(const Offering& offering, const std::vector<GpuGrant>& shares,
-                               const std::string& pod_uid, const std::string& container);
+// REQUIRES: `shares` are from validate_shares().
+Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,
+                                        const std::vector<GpuGrant>& shares,
+                                        const std::string& pod_uid, const std::string& container);
 
 // Tells a container, and MPS if that is in force, the sizes of its shares. They are in the order of
 // its GPUs.
-void add_share_sizes(const Offering& offering, const std::vector<GpuGrant>& shares, Grant& grant);
+void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>& shares,
+                     ContainerEdits& grant);
 
 }  // namespace kerf

@@ -24,27 +24,28 @@ void DeviceDesk::open_books(std::string grants_path, std::string claims_path) {
   const Lock lock(mutex_);
   book_.open(std::move(grants_path));
   prepared_.open(std::move(claims_path));
-  claims_.set_pods(news_, book_);
+  claims_.set_pods(node_pods_, book_);
 }
 
-void DeviceDesk::set_offering(std::shared_ptr<const Offering> offering) {
+void DeviceDesk::set_inventory(std::shared_ptr<const NodeInventory> inventory) {
   const Lock lock(mutex_);
-  offering_ = std::move(offering);
+  inventory_ = std::move(inventory);
   update_lists();
 }
 
-void DeviceDesk::set_books(const std::vector<Holding>& books, std::optional<Millis> asked_at) {
+void DeviceDesk::set_kubelet_holdings(const std::vector<Holding>& books,
+                                      std::optional<Millis> asked_at) {
   const Lock lock(mutex_);
-  if (claims_.set_books(books, asked_at)) update_lists();
+  if (claims_.set_kubelet_holdings(books, asked_at)) update_lists();
 }
 
-void DeviceDesk::set_news(const NodeNews& news) {
+void DeviceDesk::set_node_pods(const NodePods& node_pods) {
   const Lock lock(mutex_);
-  news_ = news;
-  if (news.is_current) book_.keep_only(news);
+  node_pods_ = node_pods;
+  if (node_pods.is_current) book_.keep_only(node_pods);
   std::erase_if(refused_uids_,
-                [&](const std::string& uid) { return news.find_by_uid(uid) == nullptr; });
-  claims_.set_pods(news_, book_);
+                [&](const std::string& uid) { return node_pods.find_by_uid(uid) == nullptr; });
+  claims_.set_pods(node_pods_, book_);
   update_lists();
 }
 
@@ -54,17 +55,17 @@ void DeviceDesk::resend() {
   changed_.notify_all();
 }
 
-std::shared_ptr<const Offering> DeviceDesk::offering() {
+std::shared_ptr<const NodeInventory> DeviceDesk::inventory() {
   const Lock lock(mutex_);
-  return offering_;
+  return inventory_;
 }
 
-NodeNews DeviceDesk::news() {
+NodePods DeviceDesk::node_pods() {
   const Lock lock(mutex_);
-  return news_;
+  return node_pods_;
 }
 
-std::map<std::string, GrantBook::Entry> DeviceDesk::granted() {
+std::map<std::string, AllocationStore::Entry> DeviceDesk::granted() {
   const Lock lock(mutex_);
   return book_.by_uid();
 }
@@ -74,15 +75,15 @@ std::vector<HeldShare> DeviceDesk::shares() {
   return held_shares(book_, prepared_);
 }
 
-Result<> DeviceDesk::tend_shares() {
+Result<> DeviceDesk::sync_shares() {
   const Lock lock(mutex_);
-  return tend_share_files(*offering_, held_shares(book_, prepared_));
+  return sync_share_files(*inventory_, held_shares(book_, prepared_));
 }
 
 std::uint64_t DeviceDesk::await_change(const std::string& resource, std::uint64_t seen,
                                        Millis patience) {
   const auto version = [&] {
-    return resource == names::kShareResource ? offering_->plan.shareable.size() + 1 : version_;
+    return resource == names::kShareResource ? inventory_->plan.shareable.size() + 1 : version_;
   };
   Lock lock(mutex_);
   changed_.wait_for(lock, as_duration(patience), [&] { return version() != seen; });
@@ -91,7 +92,7 @@ std::uint64_t DeviceDesk::await_change(const std::string& resource, std::uint64_
 
 std::vector<ListedDevice> DeviceDesk::list(const std::string& resource) {
   const Lock lock(mutex_);
-  if (resource == names::kShareResource) return share_tokens(offering_->plan.shareable.size());
+  if (resource == names::kShareResource) return share_tokens(inventory_->plan.shareable.size());
   const auto list = lists_.find(resource);
   return list != lists_.end() ? list->second : std::vector<ListedDevice>();
 }
@@ -103,9 +104,9 @@ bool DeviceDesk::has_preferences(const std::string& resource) const {
 KubeletAdmission DeviceDesk::await_admission(Lock& lock, const std::string& resource,
                                              std::size_t count) {
   const bool is_share = resource == names::kShareResource;
-  if (!is_share && (!news_.was_ever_current || !pool_of_resource(resource))) return {};
+  if (!is_share && (!node_pods_.was_ever_current || !pool_of_resource(resource))) return {};
   const Millis deadline = steady_now() + kPatience;
-  const std::string socket = offering_->config.pod_resources_socket();
+  const std::string socket = inventory_->config.pod_resources_socket();
   Result<PodListing> listing = failed("not asked yet");
   for (;; changed_.wait_for(lock, std::chrono::milliseconds(20))) {
     // The kubelet limits the rate of these, and the answer holds until this call returns.
@@ -116,7 +117,8 @@ KubeletAdmission DeviceDesk::await_admission(Lock& lock, const std::string& reso
     }
     KubeletAdmission admission;
     if (listing) {
-      admission = identify_admission({&*listing, &news_, &book_, &refused_uids_}, resource, count);
+      admission =
+          identify_admission({&*listing, &node_pods_, &book_, &refused_uids_}, resource, count);
     }
     if (admission.is_certain || steady_now() >= deadline) return admission;
   }
@@ -127,11 +129,11 @@ DeviceIds DeviceDesk::prefer(const std::string& resource, const DeviceIds& avail
   const std::set<std::string> available_ids(available.begin(), available.end());
   Lock lock(mutex_);
   const KubeletAdmission admission = await_admission(lock, resource, size);
-  const std::shared_ptr<const Offering> offering = offering_;
-  const Offers own = chosen_offers(admission, resource);
-  Offers chosen;
-  Offers free;
-  for (const Offer& offer : offers_of(resource)) {
+  const std::shared_ptr<const NodeInventory> inventory = inventory_;
+  const PluginDevices own = chosen_offers(admission, resource);
+  PluginDevices chosen;
+  PluginDevices free;
+  for (const PluginDevice& offer : offers_of(resource)) {
     if (std::ranges::count(required, offer.id) > 0) {
       chosen.push_back(&offer);
     } else if (available_ids.contains(offer.id) && availability().is_open(offer, resource) &&
@@ -146,42 +148,45 @@ DeviceIds DeviceDesk::prefer(const std::string& resource, const DeviceIds& avail
     if (std::erase(free, own[i - 1]) > 0) chosen.push_back(own[i - 1]);
   }
   if (!own.empty()) {
-    const auto model = [&](const Offer* offer) {
-      return offering->discovery.gpus[offer->gpu].product;
+    const auto model = [&](const PluginDevice* offer) {
+      return inventory->discovery.gpus[offer->gpu].product;
     };
-    std::erase_if(free, [&](const Offer* offer) { return model(offer) != model(own.front()); });
+    std::erase_if(free,
+                  [&](const PluginDevice* offer) { return model(offer) != model(own.front()); });
   }
   // If these are too few, the kubelet makes up the number by itself.
-  chosen = std::ranges::any_of(free, &Offer::is_replica)
-               ? choose_replicas(free, chosen, size, offering->config.pack_replicas)
-               : choose_by_topology(offering->discovery.gpus, free, chosen, size);
+  chosen = std::ranges::any_of(free, &PluginDevice::is_replica)
+               ? choose_replicas(free, chosen, size, inventory->config.pack_replicas)
+               : choose_by_topology(inventory->discovery.gpus, free, chosen, size);
   DeviceIds ids(chosen.size());
-  std::ranges::transform(chosen, ids.begin(), &Offer::id);
+  std::ranges::transform(chosen, ids.begin(), &PluginDevice::id);
   return ids;
 }
 
-Result<Grant> DeviceDesk::allocate(const std::string& resource, const DeviceIds& ids) {
-  if (ids.empty()) return Grant();
+Result<ContainerEdits> DeviceDesk::allocate(const std::string& resource, const DeviceIds& ids) {
+  if (ids.empty()) return ContainerEdits();
   Lock lock(mutex_);
   const KubeletAdmission admission = await_admission(lock, resource, ids.size());
-  Result<Grant> grant = resource == names::kShareResource
-                            ? allocate_shares(lock, admission)
-                            : allocate_whole(admission, resource, ids);
+  Result<ContainerEdits> grant = resource == names::kShareResource
+                                     ? allocate_shares(lock, admission)
+                                     : allocate_whole(admission, resource, ids);
   if (!grant) {
     log::write(log::Level::kWarning, "refused " + resource,
                {{"pod", admission.pod ? admission.pod->name : ""}, {"why", grant.error().message}});
     if (admission.pod) refused_uids_.insert(admission.pod->uid);
   }
-  claims_.set_pods(news_, book_);
+  claims_.set_pods(node_pods_, book_);
   update_lists();
   return grant;
 }
 
-Result<Grant> DeviceDesk::allocate_shares(Lock& lock, const KubeletAdmission& admission) {
+Result<ContainerEdits> DeviceDesk::allocate_shares(Lock& lock, const KubeletAdmission& admission) {
   const auto taken_whole = [&]() -> const GpuGrant* {
     if (admission.chosen() == nullptr) return nullptr;
     const auto taken = std::ranges::find_if(*admission.chosen(), [this](const GpuGrant& grant) {
-      return availability().rival_of(grant.uuid, std::string(names::kShareResource)).has_value();
+      return availability()
+          .other_resource_holding(grant.uuid, std::string(names::kShareResource))
+          .has_value();
     });
     return taken != admission.chosen()->end() ? &*taken : nullptr;
   };
@@ -191,47 +196,51 @@ Result<Grant> DeviceDesk::allocate_shares(Lock& lock, const KubeletAdmission& ad
                   taken_whole()->uuid);
   }
   const std::vector<GpuGrant> shares =
-      KERF_TRY(check_shares(admission, *offering_, book_, prepared_));
-  Grant grant =
-      KERF_TRY(grant_for_shares(*offering_, shares, admission.pod->uid, admission.container->name));
+      KERF_TRY(validate_shares(admission, *inventory_, book_, prepared_));
+  ContainerEdits grant = KERF_TRY(
+      edits_for_shares(*inventory_, shares, admission.pod->uid, admission.container->name));
   book_.record(*admission.pod, *admission.container, shares);
   return grant;
 }
 
-Result<Grant> DeviceDesk::allocate_whole(const KubeletAdmission& admission,
-                                         const std::string& resource, const DeviceIds& ids) {
-  const std::vector<Offer>& offers = offers_of(resource);
-  Offers given;
+Result<ContainerEdits> DeviceDesk::allocate_whole(const KubeletAdmission& admission,
+                                                  const std::string& resource,
+                                                  const DeviceIds& ids) {
+  const std::vector<PluginDevice>& offers = offers_of(resource);
+  PluginDevices given;
   for (const std::string& id : ids) {
-    const auto offer = std::ranges::find(offers, id, &Offer::id);
+    const auto offer = std::ranges::find(offers, id, &PluginDevice::id);
     if (offer == offers.end()) return failed("{} has no device {}", resource, in_quotes(id));
-    if (const auto rival = availability().rival_of(offer->uuid, resource)) {
+    if (const auto rival = availability().other_resource_holding(offer->uuid, resource)) {
       return failed("GPU {} ({}) was just taken as {}; a new pod will be placed elsewhere",
                     offer->index, offer->uuid, *rival);
     }
     given.push_back(&*offer);
   }
-  if (offering_->config.sharing.one_replica_at_most && given.size() > 1 &&
-      std::ranges::any_of(given, &Offer::is_replica)) {
+  if (inventory_->config.sharing.one_replica_at_most && given.size() > 1 &&
+      std::ranges::any_of(given, &PluginDevice::is_replica)) {
     return failed("{} is shared, so a container may ask for 1, not {}", resource, given.size());
   }
-  const Offers granted = KERF_TRY(honour_choice(admission, resource, given));
-  for (const Offer* offer : given) claims_.add_recent(offer->uuid, resource, steady_now());
+  const PluginDevices granted = KERF_TRY(honour_choice(admission, resource, given));
+  for (const PluginDevice* offer : given) claims_.add_recent(offer->uuid, resource, steady_now());
   if (admission.pod) book_.record(*admission.pod, *admission.container, {}, ids);
-  return grant_for(*offering_, granted);
+  return edits_for(*inventory_, granted);
 }
 
-Result<Offers> DeviceDesk::honour_choice(const KubeletAdmission& admission,
-                                         const std::string& resource, const Offers& given) const {
-  Offers own = chosen_offers(admission, resource);
+Result<PluginDevices> DeviceDesk::honour_choice(const KubeletAdmission& admission,
+                                                const std::string& resource,
+                                                const PluginDevices& given) const {
+  PluginDevices own = chosen_offers(admission, resource);
   if (own.empty()) return given;
   const LocalPod& pod = *admission.pod;
-  const auto is_the_pods = [&pod](const Offer* offer) { return pod.has_chosen(offer->uuid); };
+  const auto is_the_pods = [&pod](const PluginDevice* offer) {
+    return pod.has_chosen(offer->uuid);
+  };
   if (std::ranges::is_permutation(given, own)) return given;
 
   // The kubelet deals an init container's ids to the later containers at random. They are all the
   // pod's, so each container can still have those chosen for it.
-  const auto was_its_inits = [&](const Offer* offer) {
+  const auto was_its_inits = [&](const PluginDevice* offer) {
     return std::ranges::count(given, offer) > 0 || book_.has_given(pod, offer->uuid);
   };
   if (std::ranges::all_of(given, is_the_pods) && std::ranges::all_of(own, was_its_inits)) {
@@ -239,10 +248,10 @@ Result<Offers> DeviceDesk::honour_choice(const KubeletAdmission& admission,
   }
 
   // Another scheduler's pod was first, or the kubelet wants another NUMA node.
-  const auto will_do = [&](const Offer* offer) {
-    const Device& gpu = offering_->discovery.gpus[offer->gpu];
-    const auto is_alike = [&](const Offer* other) {
-      const Device& wanted = offering_->discovery.gpus[other->gpu];
+  const auto will_do = [&](const PluginDevice* offer) {
+    const Device& gpu = inventory_->discovery.gpus[offer->gpu];
+    const auto is_alike = [&](const PluginDevice* other) {
+      const Device& wanted = inventory_->discovery.gpus[other->gpu];
       return wanted.product == gpu.product && wanted.memory == gpu.memory;
     };
     return is_the_pods(offer) || (!pod.names_its_gpus && !claims_.is_promised(offer->uuid, &pod) &&
@@ -256,27 +265,27 @@ Result<Offers> DeviceDesk::honour_choice(const KubeletAdmission& admission,
   return given;
 }
 
-Offers DeviceDesk::chosen_offers(const KubeletAdmission& admission,
-                                 const std::string& resource) const {
+PluginDevices DeviceDesk::chosen_offers(const KubeletAdmission& admission,
+                                        const std::string& resource) const {
   if (admission.chosen() == nullptr) return {};
-  const std::vector<Offer>& offers = offers_of(resource);
-  Offers chosen;
+  const std::vector<PluginDevice>& offers = offers_of(resource);
+  PluginDevices chosen;
   for (const GpuGrant& grant : *admission.chosen()) {
-    const auto offer = std::ranges::find(offers, grant.uuid, &Offer::id);
+    const auto offer = std::ranges::find(offers, grant.uuid, &PluginDevice::id);
     if (offer == offers.end()) return {};
     chosen.push_back(&*offer);
   }
   return chosen;
 }
 
-const std::vector<Offer>& DeviceDesk::offers_of(const std::string& resource) const {
-  static const std::vector<Offer> none;
-  const auto offers = offering_->plan.resources.find(resource);
-  return offers != offering_->plan.resources.end() ? offers->second : none;
+const std::vector<PluginDevice>& DeviceDesk::offers_of(const std::string& resource) const {
+  static const std::vector<PluginDevice> none;
+  const auto offers = inventory_->plan.resources.find(resource);
+  return offers != inventory_->plan.resources.end() ? offers->second : none;
 }
 
 DeviceAvailability DeviceDesk::availability() const {
-  return {offering_.get(), &claims_, &prepared_.by_uid(), &news_.cordoned};
+  return {inventory_.get(), &claims_, &prepared_.by_uid(), &node_pods_.cordoned};
 }
 
 void DeviceDesk::update_lists() {

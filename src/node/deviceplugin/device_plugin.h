@@ -26,25 +26,25 @@ namespace kerf {
 // node's allocatable. If the kubelet asks for it before it has heard that, it is refused.
 //
 // A claim is one more name. Only shares, of pods and of claims alike, are ever on a GPU together.
-class DeviceDesk final : public DeviceSource {
+class DeviceDesk final : public DevicePluginApi {
  public:
   // The longest that a call of the kubelet's waits for the API server's news, or for a GPU.
   static constexpr Millis kPatience{3000};
 
   void open_books(std::string grants_path, std::string claims_path);
-  void set_offering(std::shared_ptr<const Offering> offering);
-  void set_books(const std::vector<Holding>& books, std::optional<Millis> asked_at);
-  void set_news(const NodeNews& news);
+  void set_inventory(std::shared_ptr<const NodeInventory> inventory);
+  void set_kubelet_holdings(const std::vector<Holding>& books, std::optional<Millis> asked_at);
+  void set_node_pods(const NodePods& node_pods);
 
   // Has the lists of whole GPUs sent again, which makes the kubelet write its checkpoint.
   void resend();
 
-  std::shared_ptr<const Offering> offering();
-  NodeNews news();
-  std::map<std::string, GrantBook::Entry> granted();
+  std::shared_ptr<const NodeInventory> inventory();
+  NodePods node_pods();
+  std::map<std::string, AllocationStore::Entry> granted();
   std::vector<HeldShare> shares();
   // Keeps the files of the shares true to both books.
-  Result<> tend_shares();
+  Result<> sync_shares();
 
   std::uint64_t await_change(const std::string& resource, std::uint64_t seen,
                              Millis patience) override;
@@ -52,13 +52,13 @@ class DeviceDesk final : public DeviceSource {
   bool has_preferences(const std::string& resource) const override;
   DeviceIds prefer(const std::string& resource, const DeviceIds& available,
                    const DeviceIds& required, std::size_t size) override;
-  Result<Grant> allocate(const std::string& resource, const DeviceIds& ids) override;
+  Result<ContainerEdits> allocate(const std::string& resource, const DeviceIds& ids) override;
 
   // Both can be repeated. A claim that is refused holds nothing. REQUIRES: is_plain_uid(uid).
   Result<std::vector<PreparedDevice>> prepare(const std::string& uid, const AllocatedClaim& claim);
   Result<> unprepare(const std::string& uid);
   // Renews CDI specs that are missing or out of date, and releases claims that are abandoned.
-  Result<> tend_claims();
+  Result<> sync_claims();
 
   bool has_claims();
   std::map<std::string, AllocatedClaim> prepared();
@@ -71,14 +71,15 @@ class DeviceDesk final : public DeviceSource {
 
   // All of these need `mutex_` held, and those that take the lock let go of it for a while.
   KubeletAdmission await_admission(Lock& lock, const std::string& resource, std::size_t count);
-  Result<Grant> allocate_shares(Lock& lock, const KubeletAdmission& admission);
-  Result<Grant> allocate_whole(const KubeletAdmission& admission, const std::string& resource,
-                               const DeviceIds& ids);
-  Result<Offers> honour_choice(const KubeletAdmission& admission, const std::string& resource,
-                               const Offers& given) const;
+  Result<ContainerEdits> allocate_shares(Lock& lock, const KubeletAdmission& admission);
+  Result<ContainerEdits> allocate_whole(const KubeletAdmission& admission,
+                                        const std::string& resource, const DeviceIds& ids);
+  Result<PluginDevices> honour_choice(const KubeletAdmission& admission,
+                                      const std::string& resource,
+                                      const PluginDevices& given) const;
   // Empty unless Kerf chose GPUs that are offered under that name.
-  Offers chosen_offers(const KubeletAdmission& admission, const std::string& resource) const;
-  const std::vector<Offer>& offers_of(const std::string& resource) const;
+  PluginDevices chosen_offers(const KubeletAdmission& admission, const std::string& resource) const;
+  const std::vector<PluginDevice>& offers_of(const std::string& resource) const;
   DeviceAvailability availability() const;
   void update_lists();
   Result<> check_room(const std::string& uid, const AllocatedClaim& claim) const;
@@ -87,13 +88,14 @@ class DeviceDesk final : public DeviceSource {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::uint64_t version_ = 1;
-  std::shared_ptr<const Offering> offering_ = std::make_shared<Offering>();
+  std::shared_ptr<const NodeInventory> inventory_ = std::make_shared<NodeInventory>();
   std::map<std::string, std::vector<ListedDevice>> lists_;
-  NodeNews news_;
-  GrantBook book_;
-  GpuClaims claims_;
-  ClaimBook prepared_;
-  std::shared_ptr<const Offering> specs_follow_;  // What the claims' specs were last made from.
+  NodePods node_pods_;
+  AllocationStore book_;
+  GpuHoldings claims_;
+  PreparedClaimStore prepared_;
+  std::shared_ptr<const NodeInventory>
+      specs_follow_;  // What the claims' specs were last made from.
   std::set<std::string> refused_uids_;
 };
 

@@ -15,16 +15,16 @@ namespace {
 
 namespace api = v1beta1;
 
-void encode_grant(const Grant& grant, api::Grants::Grant& reply) {
+void encode_grant(const ContainerEdits& grant, api::Grants::Grant& reply) {
   reply.mutable_variables()->insert(grant.variables.begin(), grant.variables.end());
   reply.mutable_annotations()->insert(grant.annotations.begin(), grant.annotations.end());
-  for (const Grant::Mount& mount : grant.mounts) {
+  for (const ContainerEdits::Mount& mount : grant.mounts) {
     auto& entry = *reply.add_mounts();
     entry.set_host_path(mount.host_path);
     entry.set_container_path(mount.container_path);
     entry.set_read_only(mount.read_only);
   }
-  for (const Grant::Mount& node : grant.device_nodes) {
+  for (const ContainerEdits::Mount& node : grant.device_nodes) {
     auto& entry = *reply.add_device_nodes();
     entry.set_host_path(node.host_path);
     entry.set_container_path(node.container_path);
@@ -39,7 +39,7 @@ DeviceIds ids_in(const google::protobuf::RepeatedPtrField<std::string>& field) {
 
 class PluginService final : public api::DevicePlugin::Service {
  public:
-  PluginService(std::string resource, DeviceSource& source)
+  PluginService(std::string resource, DevicePluginApi& source)
       : resource_(std::move(resource)), source_(&source) {}
 
   grpc::Status GetDevicePluginOptions(grpc::ServerContext* /*call*/,
@@ -97,7 +97,7 @@ class PluginService final : public api::DevicePlugin::Service {
   }
 
   std::string resource_;
-  DeviceSource* source_;
+  DevicePluginApi* source_;
 };
 
 Result<> announce(const std::string& kubelet_socket, const std::string& socket_name,
@@ -119,7 +119,7 @@ Result<> announce(const std::string& kubelet_socket, const std::string& socket_n
 
 }  // namespace
 
-struct PluginServer::Parts {
+struct DevicePluginServer::Parts {
   std::string kubelet_socket;
   FileIdentity kubelet_identity;
   std::string socket;
@@ -128,12 +128,11 @@ struct PluginServer::Parts {
   std::unique_ptr<grpc::Server> server;
 };
 
-PluginServer::PluginServer() : parts_(std::make_unique<Parts>()) {}
+DevicePluginServer::DevicePluginServer() : parts_(std::make_unique<Parts>()) {}
 
-Result<std::unique_ptr<PluginServer>> PluginServer::start(const std::string& kubelet_socket,
-                                                          const std::string& resource,
-                                                          DeviceSource& source) {
-  std::unique_ptr<PluginServer> plugin(new PluginServer());
+Result<std::unique_ptr<DevicePluginServer>> DevicePluginServer::start(
+    const std::string& kubelet_socket, const std::string& resource, DevicePluginApi& source) {
+  std::unique_ptr<DevicePluginServer> plugin(new DevicePluginServer());
   Parts& parts = *plugin->parts_;
   parts.kubelet_socket = kubelet_socket;
   parts.kubelet_identity = identity_of(kubelet_socket);
@@ -156,12 +155,12 @@ Result<std::unique_ptr<PluginServer>> PluginServer::start(const std::string& kub
   return plugin;
 }
 
-PluginServer::~PluginServer() {
+DevicePluginServer::~DevicePluginServer() {
   // The deadline has passed, which ends the kubelet's stream. gRPC removes the socket.
   if (parts_->server) parts_->server->Shutdown(std::chrono::system_clock::now());
 }
 
-bool PluginServer::is_known_to_kubelet() const {
+bool DevicePluginServer::is_known_to_kubelet() const {
   return identity_of(parts_->kubelet_socket) == parts_->kubelet_identity &&
          identity_of(parts_->socket) == parts_->identity;
 }

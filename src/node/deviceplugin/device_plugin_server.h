@@ -9,22 +9,22 @@ namespace kerf {
 
 // Serves one resource on a socket beside the kubelet's, and is registered with the kubelet, for as
 // long as it lives.
-class PluginServer {
+class DevicePluginServer {
  public:
-  static Result<std::unique_ptr<PluginServer>> start(const std::string& kubelet_socket,
-                                                     const std::string& resource,
-                                                     DeviceSource& source);
+  static Result<std::unique_ptr<DevicePluginServer>> start(const std::string& kubelet_socket,
+                                                           const std::string& resource,
+                                                           DevicePluginApi& source);
 
-  PluginServer(const PluginServer&) = delete;
-  PluginServer& operator=(const PluginServer&) = delete;
-  ~PluginServer();
+  DevicePluginServer(const DevicePluginServer&) = delete;
+  DevicePluginServer& operator=(const DevicePluginServer&) = delete;
+  ~DevicePluginServer();
 
   // False once the kubelet has started anew or removed the socket, and so forgotten this plugin.
   bool is_known_to_kubelet() const;
 
  private:
   struct Parts;
-  PluginServer();
+  DevicePluginServer();
 
   std::unique_ptr<Parts> parts_;
 };

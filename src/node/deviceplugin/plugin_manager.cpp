@@ -9,33 +9,33 @@
 
 namespace kerf {
 
-void KubeletLink::offer(std::shared_ptr<const Offering> offering) {
-  offering_ = std::move(offering);
-  desk_.set_offering(offering_);
+void PluginManager::offer(std::shared_ptr<const NodeInventory> inventory) {
+  inventory_ = std::move(inventory);
+  desk_.set_inventory(inventory_);
 }
 
-void KubeletLink::maintain() {
-  read_books();  // First, so that no GPU is offered before it is known who holds it.
+void PluginManager::maintain() {
+  read_kubelet_holdings();  // First, so that no GPU is offered before it is known who holds it.
   serve_resources();
 }
 
-bool KubeletLink::is_registered() const {
+bool PluginManager::is_registered() const {
   return !servers_.empty() && servers_.size() == device_counts().size();
 }
 
 // The kubelet writes its checkpoint for an allocation and for each list that it gets, in any order.
 // So a list that crosses an allocation can leave a checkpoint without that pod, which the kubelet
 // would then kill at its next restart. One more list afterwards mends that.
-void KubeletLink::take_listing(std::vector<Holding> holdings) {
+void PluginManager::take_listing(std::vector<Holding> holdings) {
   std::ranges::sort(holdings);
   if (!std::ranges::includes(listed_, holdings)) desk_.resend();
   listed_ = std::move(holdings);
 }
 
-void KubeletLink::read_books() {
-  const AgentConfig& config = offering_->config;
+void PluginManager::read_kubelet_holdings() {
+  const AgentConfig& config = inventory_->config;
   const bool one_name = config.model_resources == ModelResources::kOff &&
-                        offering_->plan.shareable.empty() &&
+                        inventory_->plan.shareable.empty() &&
                         !(config.dra && check_dra_folders(config));
   const Millis asked_at = steady_now();
   const auto listed = list_pod_resources(config.pod_resources_socket());
@@ -67,28 +67,29 @@ void KubeletLink::read_books() {
 
   std::vector<Holding> books = std::move(unlisted);
   books.insert(books.end(), listed_.begin(), listed_.end());
-  desk_.set_books(books, listed ? std::optional(asked_at) : std::nullopt);
+  desk_.set_kubelet_holdings(books, listed ? std::optional(asked_at) : std::nullopt);
   holders_.reset();
-  if (listed && checkpointed) holders_ = holder_finder_.find(checkpointed_, desk_.news());
+  if (listed && checkpointed) holders_ = holder_finder_.find(checkpointed_, desk_.node_pods());
 }
 
-std::map<std::string, std::size_t> KubeletLink::device_counts() const {
+std::map<std::string, std::size_t> PluginManager::device_counts() const {
   std::map<std::string, std::size_t> counts;
-  for (const auto& [resource, offers] : offering_->plan.resources) counts[resource] = offers.size();
-  if (const std::size_t gpus = offering_->plan.shareable.size(); gpus > 0) {
+  for (const auto& [resource, offers] : inventory_->plan.resources)
+    counts[resource] = offers.size();
+  if (const std::size_t gpus = inventory_->plan.shareable.size(); gpus > 0) {
     counts.emplace(names::kShareResource, gpus * static_cast<std::size_t>(kWholeGpu.count()));
   }
   return counts;
 }
 
-void KubeletLink::serve_resources() {
+void PluginManager::serve_resources() {
   const auto resources = device_counts();
   std::erase_if(servers_, [&resources](const auto& server) {
     return !resources.contains(server.first) || !server.second->is_known_to_kubelet();
   });
   for (const auto& [resource, count] : resources) {
     if (servers_.contains(resource)) continue;
-    auto server = PluginServer::start(offering_->config.kubelet_socket, resource, desk_);
+    auto server = DevicePluginServer::start(inventory_->config.kubelet_socket, resource, desk_);
     if (!registration_.check(server, "waiting for the kubelet")) return;
     log::info("registered {} with {} devices", resource, count);
     servers_[resource] = std::move(*server);

@@ -12,11 +12,11 @@ namespace kerf {
 
 // Keeps the kubelet told of the resources, and the desk told of the kubelet's books, through
 // restarts of either side.
-class KubeletLink {
+class PluginManager {
  public:
   DeviceDesk& desk() { return desk_; }
 
-  void offer(std::shared_ptr<const Offering> offering);
+  void offer(std::shared_ptr<const NodeInventory> inventory);
 
   // To be called about once a second. REQUIRES: offer() has been.
   void maintain();
@@ -32,13 +32,13 @@ class KubeletLink {
 
  private:
   void take_listing(std::vector<Holding> holdings);
-  void read_books();
+  void read_kubelet_holdings();
   void serve_resources();
   std::map<std::string, std::size_t> device_counts() const;
 
-  std::shared_ptr<const Offering> offering_;
+  std::shared_ptr<const NodeInventory> inventory_;
   DeviceDesk desk_;
-  std::map<std::string, std::unique_ptr<PluginServer>> servers_;
+  std::map<std::string, std::unique_ptr<DevicePluginServer>> servers_;
   std::vector<Holding> listed_;  // Sorted.
   std::vector<Holding> checkpointed_;
   std::vector<Holding> unlisted_;  // In the checkpoint only.

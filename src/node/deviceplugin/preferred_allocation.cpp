@@ -16,17 +16,17 @@ std::int64_t closeness(const Device& a, const Device& b) {
 
 }  // namespace
 
-Offers choose_by_topology(const std::vector<Device>& gpus, const Offers& free, Offers required,
-                          std::size_t size) {
+PluginDevices choose_by_topology(const std::vector<Device>& gpus, const PluginDevices& free,
+                                 PluginDevices required, std::size_t size) {
   std::vector<SetCandidate> candidates(free.size());
   for (std::size_t i = 0; i < free.size(); ++i) {
     const Device& gpu = gpus[free[i]->gpu];
-    for (const Offer* offer : required) {
-      candidates[i].head_start += closeness(gpu, gpus[offer->gpu]);
+    for (const PluginDevice* offer : required) {
+      candidates[i].closeness_to_required += closeness(gpu, gpus[offer->gpu]);
     }
-    for (const Offer* offer : free) {
+    for (const PluginDevice* offer : free) {
       candidates[i].closeness.push_back(closeness(gpu, gpus[offer->gpu]));
-      candidates[i].plenty += gpus[offer->gpu].product == gpu.product ? 1 : 0;
+      candidates[i].same_model_count += gpus[offer->gpu].product == gpu.product ? 1 : 0;
     }
   }
   const std::size_t missing = size - std::min(size, required.size());
@@ -34,15 +34,16 @@ Offers choose_by_topology(const std::vector<Device>& gpus, const Offers& free, O
   return required;
 }
 
-Offers choose_replicas(const Offers& free, Offers required, std::size_t size, bool pack) {
+PluginDevices choose_replicas(const PluginDevices& free, PluginDevices required, std::size_t size,
+                              bool pack) {
   struct Stock {
-    Offers left;
+    PluginDevices left;
     std::size_t taken = 0;
   };
   std::map<std::string, Stock> by_index;
-  for (const Offer* offer : free) by_index[offer->index].left.push_back(offer);
+  for (const PluginDevice* offer : free) by_index[offer->index].left.push_back(offer);
   for (auto& [index, stock] : by_index) std::ranges::reverse(stock.left);
-  for (const Offer* offer : required) ++by_index[offer->index].taken;
+  for (const PluginDevice* offer : required) ++by_index[offer->index].taken;
 
   const auto unfitness = [pack](const auto& entry) {
     const Stock& stock = entry.second;

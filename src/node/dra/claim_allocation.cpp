@@ -15,7 +15,7 @@ std::string without_subrequest(const std::string& request) {
 }
 
 // A capacity that is not named is consumed whole, as all are without consumable capacity.
-GpuGrant amount_consumed(const Json& result, const Claimable& device) {
+GpuGrant amount_consumed(const Json& result, const DraDevice& device) {
   if (result["adminAccess"].boolean()) return {device.uuid};
   GpuGrant amount{device.uuid, kWholeGpu, device.mebibytes};
   const std::string domain = fmt::format("{}/", names::kDraDriver);
@@ -46,15 +46,15 @@ Result<> check_unconfigured(const Json& configs, const std::string& request) {
 
 }  // namespace
 
-Result<AllocatedClaim> decode_allocation(const Json& object, const Offering& offering) {
+Result<AllocatedClaim> decode_allocation(const Json& object, const NodeInventory& inventory) {
   const Json allocation = object["status"]["allocation"]["devices"];
-  const std::vector<Claimable> known = claimables_of(offering);
+  const std::vector<DraDevice> known = dra_devices_of(inventory);
   AllocatedClaim claim{object["metadata"]["namespace"].text() + '/' +
                        object["metadata"]["name"].text()};
   for (const Json& result : allocation["results"].items()) {
     if (result["driver"].text() != names::kDraDriver) continue;
-    const auto device = std::ranges::find(known, result["device"].text(), &Claimable::name);
-    if (device == known.end() || result["pool"].text() != offering.config.node_name) {
+    const auto device = std::ranges::find(known, result["device"].text(), &DraDevice::name);
+    if (device == known.end() || result["pool"].text() != inventory.config.node_name) {
       return failed("this node has no device {}/{}", result["pool"].text(),
                     result["device"].text());
     }
@@ -69,19 +69,20 @@ Result<AllocatedClaim> decode_allocation(const Json& object, const Offering& off
   return claim;
 }
 
-Result<> check_claimed_devices(const AllocatedClaim& claim, const Offering& offering, bool is_new) {
-  if (is_new && !offering.config.dra) return failed("the agent's DRA driver has been turned off");
-  const std::vector<Claimable> known = claimables_of(offering);
+Result<> check_claimed_devices(const AllocatedClaim& claim, const NodeInventory& inventory,
+                               bool is_new) {
+  if (is_new && !inventory.config.dra) return failed("the agent's DRA driver has been turned off");
+  const std::vector<DraDevice> known = dra_devices_of(inventory);
   for (const ClaimedDevice& claimed : claim.devices) {
-    const auto device = std::ranges::find(known, claimed.amount.uuid, &Claimable::uuid);
+    const auto device = std::ranges::find(known, claimed.amount.uuid, &DraDevice::uuid);
     if (device == known.end()) return failed("this node has no GPU {}", claimed.amount.uuid);
     if (claimed.is_admin_access()) continue;
     // Also for an old claim: after a reboot, only the driver can say which device node is whose.
-    if (!offering.missing_node.empty()) return failed("{}", offering.missing_node);
+    if (!inventory.missing_node.empty()) return failed("{}", inventory.missing_node);
     if (!device->is_healthy) {
-      const auto fault = offering.faults.find(device->gpu->uuid);
+      const auto fault = inventory.faults.find(device->gpu->uuid);
       return failed("GPU {} ({}) is faulty{}", device->index, device->uuid,
-                    fault != offering.faults.end() ? ": " + fault->second : "");
+                    fault != inventory.faults.end() ? ": " + fault->second : "");
     }
     if (is_new && !device->is_offered) {
       return failed("GPU {} ({}) is not offered to claims", device->index, device->uuid);

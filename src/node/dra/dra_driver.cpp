@@ -28,10 +28,10 @@ Result<> check_dra_folders(const AgentConfig& config) {
   return {};
 }
 
-void DraLink::maintain() {
-  tending_.check(desk_->tend_claims(), "cannot look after the prepared claims");
-  const std::shared_ptr<const Offering> offering = desk_->offering();
-  const AgentConfig& config = offering->config;
+void DraDriver::maintain() {
+  tending_.check(desk_->sync_claims(), "cannot look after the prepared claims");
+  const std::shared_ptr<const NodeInventory> inventory = desk_->inventory();
+  const AgentConfig& config = inventory->config;
   const bool has_claims = desk_->has_claims();
   if (!config.dra && !has_claims) {
     server_.reset();
@@ -43,7 +43,7 @@ void DraLink::maintain() {
   if (slices_->has_access() || has_claims) serve(config);
 }
 
-void DraLink::serve(const AgentConfig& config) {
+void DraDriver::serve(const AgentConfig& config) {
   if (server_ && server_->has_its_socket()) return;
   server_.reset();
   is_registered_ = false;
@@ -51,7 +51,7 @@ void DraLink::serve(const AgentConfig& config) {
   if (serving_.check(server, "no DRA driver, only the device plugin")) server_ = std::move(*server);
 }
 
-void DraLink::pump() {
+void DraDriver::pump() {
   if (!slices_) return;
   PoolState pool = desk_->pool_state();
   const std::optional<Result<>> verdict = server_ ? server_->verdict() : std::nullopt;
@@ -63,7 +63,7 @@ void DraLink::pump() {
     }
   }
   // Before the kubelet has spoken, the slices of the last agent are better than none.
-  if (!pool.offering->config.dra || (verdict && !is_registered_)) {
+  if (!pool.inventory->config.dra || (verdict && !is_registered_)) {
     slices_->publish({});
   } else if (verdict && !pool.node_uid.empty()) {
     slices_->publish(std::move(pool));
@@ -71,7 +71,8 @@ void DraLink::pump() {
   slices_->pump();
 }
 
-Result<AllocatedClaim> DraLink::fetch(const ClaimReference& claim, const Offering& offering) const {
+Result<AllocatedClaim> DraDriver::fetch(const ClaimReference& claim,
+                                        const NodeInventory& inventory) const {
   KERF_TRY(check_uid(claim));
   // A client of its own, since the main loop may be stuck in the driver.
   const HttpResponse response =
@@ -89,11 +90,11 @@ Result<AllocatedClaim> DraLink::fetch(const ClaimReference& claim, const Offerin
   if (const std::string uid = (*object)["metadata"]["uid"].text(); uid != claim.uid) {
     return failed("it has been made anew: its UID is {}, not {}", uid, claim.uid);
   }
-  return decode_allocation(*object, offering);
+  return decode_allocation(*object, inventory);
 }
 
-Result<std::vector<PreparedDevice>> DraLink::prepare(const ClaimReference& claim) {
-  auto devices = fetch(claim, *desk_->offering()).and_then([&](const AllocatedClaim& allocated) {
+Result<std::vector<PreparedDevice>> DraDriver::prepare(const ClaimReference& claim) {
+  auto devices = fetch(claim, *desk_->inventory()).and_then([&](const AllocatedClaim& allocated) {
     return desk_->prepare(claim.uid, allocated);
   });
   if (!devices) {
@@ -103,7 +104,7 @@ Result<std::vector<PreparedDevice>> DraLink::prepare(const ClaimReference& claim
   return devices;
 }
 
-Result<> DraLink::unprepare(const ClaimReference& claim) {
+Result<> DraDriver::unprepare(const ClaimReference& claim) {
   KERF_TRY(check_uid(claim));
   return desk_->unprepare(claim.uid);
 }

@@ -12,10 +12,10 @@ namespace kerf {
 // The DRA driver. It registers with the kubelet where the cluster and the agent's mounts allow, and
 // publishes the GPUs once the kubelet has taken it on. Turned off, it withdraws them, but stays
 // until its last claim has been unprepared, since a pod cannot end before that.
-class DraLink final : public ClaimSource {
+class DraDriver final : public DraPluginApi {
  public:
   // `api` is polled by the thread that calls maintain() and pump().
-  DraLink(DeviceDesk& desk, Api& api, ClusterAccess access)
+  DraDriver(DeviceDesk& desk, Api& api, ClusterAccess access)
       : desk_(&desk), api_(&api), access_(std::move(access)) {}
 
   // To be called about once a second. REQUIRES: the desk has been told of the kubelet's books.
@@ -28,7 +28,7 @@ class DraLink final : public ClaimSource {
 
  private:
   void serve(const AgentConfig& config);
-  Result<AllocatedClaim> fetch(const ClaimReference& claim, const Offering& offering) const;
+  Result<AllocatedClaim> fetch(const ClaimReference& claim, const NodeInventory& inventory) const;
 
   DeviceDesk* desk_;
   Api* api_;

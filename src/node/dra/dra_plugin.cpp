@@ -19,7 +19,7 @@ Result<std::vector<PreparedDevice>> DeviceDesk::prepare(const std::string& uid,
   Lock lock(mutex_);
   const auto known = prepared_.by_uid().find(uid);
   const bool is_new = known == prepared_.by_uid().end() || known->second != claim;
-  KERF_TRY(check_claimed_devices(claim, *offering_, is_new));
+  KERF_TRY(check_claimed_devices(claim, *inventory_, is_new));
   if (is_new) {
     // The kubelet asks for a claim only when it is done with any earlier one of that name.
     for (const auto& [other_uid, other] : std::map(prepared_.by_uid())) {
@@ -32,22 +32,23 @@ Result<std::vector<PreparedDevice>> DeviceDesk::prepare(const std::string& uid,
     KERF_TRY(prepared_.record(uid, claim));
     update_lists();
   }
-  return write_claim_spec(*offering_, uid, claim);
+  return write_claim_spec(*inventory_, uid, claim);
 }
 
 Result<> DeviceDesk::check_room(const std::string& uid, const AllocatedClaim& claim) const {
-  for (const Claimable& device : claimables_of(*offering_)) {
+  for (const DraDevice& device : dra_devices_of(*inventory_)) {
     GpuGrant use = claim.use_of(device.uuid);
     if (use.milli == MilliGpu()) continue;
     const std::string gpu = fmt::format("GPU {} ({})", device.index, device.uuid);
-    if (const auto rival = claims_.rival_of(device.uuid, std::string(names::kShareResource))) {
+    if (const auto rival =
+            claims_.other_resource_holding(device.uuid, std::string(names::kShareResource))) {
       return failed("{} is held by a pod as {}", gpu, *rival);
     }
     // Such a pod would fail for good, and a claim can wait.
     if (claims_.is_promised(device.uuid)) return failed("{} has been chosen for a pod", gpu);
     const GpuGrant of_claims = prepared_.use_of(device.uuid, uid);
     if (of_claims.milli >= kWholeGpu) return failed("{} is held by another claim", gpu);
-    GpuGrant others = book_.use_with_promises(device.uuid, news_);
+    GpuGrant others = book_.use_with_promises(device.uuid, node_pods_);
     add_to(others, of_claims);
     add_to(use, others);
     if (use.milli > kWholeGpu || use.mebibytes > device.mebibytes) {
@@ -64,25 +65,25 @@ Result<> DeviceDesk::unprepare(const std::string& uid) {
 }
 
 Result<> DeviceDesk::release(const std::string& uid) {
-  KERF_TRY(remove_claim_spec(offering_->config, uid));
+  KERF_TRY(remove_claim_spec(inventory_->config, uid));
   KERF_TRY(prepared_.erase(uid));
   update_lists();
   return {};
 }
 
-Result<> DeviceDesk::tend_claims() {
+Result<> DeviceDesk::sync_claims() {
   const Lock lock(mutex_);
-  for (const std::string& uid : prepared_.find_abandoned(news_, steady_now())) {
+  for (const std::string& uid : prepared_.find_abandoned(node_pods_, steady_now())) {
     log::warn("releasing the claim {}, which no pod here names", prepared_.by_uid().at(uid).name);
     KERF_TRY(release(uid));
   }
-  const bool are_outdated = std::exchange(specs_follow_, offering_) != offering_;
+  const bool are_outdated = std::exchange(specs_follow_, inventory_) != inventory_;
   Result<> outcome;
   for (const auto& [uid, claim] : prepared_.by_uid()) {
-    if (!are_outdated && is_there(claim_spec_path(offering_->config, uid))) continue;
-    if (const auto written = write_claim_spec(*offering_, uid, claim); !written) {
+    if (!are_outdated && is_there(claim_spec_path(inventory_->config, uid))) continue;
+    if (const auto written = write_claim_spec(*inventory_, uid, claim); !written) {
       // An old one may name the device node of what is another GPU by now.
-      outcome = remove_claim_spec(offering_->config, uid).and_then([&] {
+      outcome = remove_claim_spec(inventory_->config, uid).and_then([&] {
         return Result<>(Failure(written.error()));
       });
     }
@@ -114,7 +115,7 @@ std::set<std::string> DeviceDesk::claims_on_gpus() {
 
 PoolState DeviceDesk::pool_state() {
   const Lock lock(mutex_);
-  return {offering_, news_.node_uid, news_.cordoned, claims_.spoken_for()};
+  return {inventory_, node_pods_.node_uid, node_pods_.cordoned, claims_.held_or_promised()};
 }
 
 }  // namespace kerf

@@ -46,7 +46,7 @@ class RegistrationService final : public registry::Registration::Service {
 // Each claim has an outcome of its own, so one that fails holds up no other.
 class ClaimService final : public dra::DRAPlugin::Service {
  public:
-  explicit ClaimService(ClaimSource& source) : source_(&source) {}
+  explicit ClaimService(DraPluginApi& source) : source_(&source) {}
 
   grpc::Status NodePrepareResources(grpc::ServerContext* call, const dra::Claims* request,
                                     dra::Preparations* reply) override {
@@ -80,7 +80,7 @@ class ClaimService final : public dra::DRAPlugin::Service {
   }
 
  private:
-  ClaimSource* source_;
+  DraPluginApi* source_;
 };
 
 }  // namespace
@@ -98,7 +98,7 @@ struct DraServer::Parts {
 DraServer::DraServer() : parts_(std::make_unique<Parts>()) {}
 
 Result<std::unique_ptr<DraServer>> DraServer::start(const std::string& folder,
-                                                    ClaimSource& source) {
+                                                    DraPluginApi& source) {
   std::unique_ptr<DraServer> driver(new DraServer());
   Parts& parts = *driver->parts_;
   parts.socket = fmt::format("{}/{}.sock", folder, names::kDraDriver);

@@ -12,7 +12,7 @@ namespace kerf {
 // there by itself, also after a restart.
 class DraServer {
  public:
-  static Result<std::unique_ptr<DraServer>> start(const std::string& folder, ClaimSource& source);
+  static Result<std::unique_ptr<DraServer>> start(const std::string& folder, DraPluginApi& source);
 
   DraServer(const DraServer&) = delete;
   DraServer& operator=(const DraServer&) = delete;

@@ -49,7 +49,7 @@ class AttributeList {
 };
 
 // A selector fails on an attribute that is missing, so few are ever left out.
-std::string attributes_json(const Claimable& device, const PoolState& pool) {
+std::string attributes_json(const DraDevice& device, const PoolState& pool) {
   const Device& gpu = *device.gpu;
   AttributeList list;
   list.add_text(names::kTypeAttribute, device.instance != nullptr ? "mig" : "gpu");
@@ -59,7 +59,7 @@ std::string attributes_json(const Claimable& device, const PoolState& pool) {
   list.add_text(names::kArchitectureAttribute, family_of(gpu));
   list.add_version(names::kComputeCapabilityAttribute,
                    fmt::format("{}.{}", gpu.compute_major, gpu.compute_minor));
-  list.add_version(names::kDriverVersionAttribute, pool.offering->discovery.driver_version);
+  list.add_version(names::kDriverVersionAttribute, pool.inventory->discovery.driver_version);
   list.add(names::kIndexAttribute, "int", gpu.index);
   if (gpu.numa_node) list.add(names::kNumaNodeAttribute, "int", *gpu.numa_node);
   if (!gpu.pcie_root.empty()) list.add_text(names::kPcieRootAttribute, gpu.pcie_root);
@@ -85,7 +85,7 @@ std::string capacity_json(std::string_view name, std::int64_t amount, std::strin
                      name, amount, unit);
 }
 
-std::string device_json(const Claimable& device, const PoolState& pool) {
+std::string device_json(const DraDevice& device, const PoolState& pool) {
   std::vector<std::string> capacities;
   if (device.mebibytes > 0) {
     capacities.push_back(
@@ -102,10 +102,10 @@ std::string device_json(const Claimable& device, const PoolState& pool) {
 }  // namespace
 
 std::vector<std::string> devices_by_slice(const PoolState& pool) {
-  if (!pool.offering) return {};
+  if (!pool.inventory) return {};
   std::vector<std::string> slices;
   std::size_t count = 0;
-  for (const Claimable& device : claimables_of(*pool.offering)) {
+  for (const DraDevice& device : dra_devices_of(*pool.inventory)) {
     if (!device.is_offered) continue;
     count++ % kMaxDevicesPerSlice == 0 ? slices.emplace_back("[") : slices.back() += ',';
     slices.back() += device_json(device, pool);

@@ -11,7 +11,7 @@ namespace kerf {
 
 // All that the node's ResourceSlices follow from.
 struct PoolState {
-  std::shared_ptr<const Offering> offering;  // If null, there are to be none.
+  std::shared_ptr<const NodeInventory> inventory;  // If null, there are to be none.
   std::string node_uid;
   std::vector<std::string> cordoned;
   std::set<std::string> held_by_plugin;

@@ -28,7 +28,7 @@ std::string edition_of(const Json& slice) {
 }  // namespace
 
 SlicePublisher::~SlicePublisher() {
-  for (const auto& [key, ticket] : requests_) api_->cancel(ticket);
+  for (const auto& [key, call_id] : requests_) api_->cancel(call_id);
 }
 
 void SlicePublisher::publish(PoolState pool) {

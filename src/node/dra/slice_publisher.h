@@ -56,7 +56,7 @@ class SlicePublisher {
   std::vector<std::string> wanted_;             // The devices of each slice.
   std::map<std::string, Stored> seen_;          // By name, as are the next two.
   std::map<std::string, std::string> written_;  // The editions that have what is wanted.
-  std::map<std::string, HttpClient::Ticket> requests_;
+  std::map<std::string, HttpClient::CallId> requests_;
   bool has_changed_ = false;     // What is wanted, since the last writes were sent.
   std::int64_t generation_ = 0;  // The highest that the pool has had.
   int attempts_ = 0;

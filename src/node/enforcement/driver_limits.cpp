@@ -7,18 +7,18 @@
 
 namespace kerf {
 
-Result<> DriverLimits::apply(const Offering& offering, const std::vector<HeldShare>& shares,
-                             const NodeNews& news, const DriverSession& driver) {
-  const std::string& root = offering.config.colocation.cgroup_root;
+Result<> DriverLimits::apply(const NodeInventory& inventory, const std::vector<HeldShare>& shares,
+                             const NodePods& node_pods, const NvmlBackend& driver) {
+  const std::string& root = inventory.config.colocation.cgroup_root;
   const Cgroups cgroups(root);
   std::optional<std::map<std::string, std::string>> pod_cgroups;
   const std::set<std::string> before = std::exchange(limited_, {});
-  for (const auto& [name, pod] : news.pods) {
+  for (const auto& [name, pod] : node_pods.pods) {
     if (!pod->metered) continue;
     for (const MeteredContainer& container : pod->metered->containers) {
       if (before.contains(container.id)) limited_.insert(container.id);
       if (container.id.empty() || limited_.contains(container.id)) continue;
-      const auto allowed = memory_allowed(shares, offering, *pod, container.name);
+      const auto allowed = memory_allowed(shares, inventory, *pod, container.name);
       if (allowed.empty()) continue;
       if (!pod_cgroups) pod_cgroups = cgroups.find_pods();
       const auto parent = pod_cgroups->find(pod->uid);

@@ -13,8 +13,8 @@ namespace kerf {
 class DriverLimits {
  public:
   // Fails if the driver refuses one.
-  Result<> apply(const Offering& offering, const std::vector<HeldShare>& shares,
-                 const NodeNews& news, const DriverSession& driver);
+  Result<> apply(const NodeInventory& inventory, const std::vector<HeldShare>& shares,
+                 const NodePods& node_pods, const NvmlBackend& driver);
 
  private:
   std::set<std::string> limited_;  // Containers' ids.

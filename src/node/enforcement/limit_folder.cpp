@@ -61,8 +61,8 @@ Result<> put_unless_there(const AgentConfig& config, const std::string& name,
 }
 
 // Whether the file leaves the share's time to MPS although MPS is no longer in force.
-bool lacks_pacing(const Offering& offering, const fs::path& path) {
-  if (offering.enforcement.means == Means::kMps) return false;
+bool lacks_pacing(const NodeInventory& inventory, const fs::path& path) {
+  if (inventory.enforcement.mode == EnforcementMode::kMps) return false;
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
   if (file < 0) return false;
   Pacing pacing = Pacing::kBorrow;
@@ -72,31 +72,31 @@ bool lacks_pacing(const Offering& offering, const fs::path& path) {
 }
 
 // REQUIRES: the offering has the share's GPU.
-ShareTerms terms_of(const Offering& offering, const GpuGrant& amount) {
-  const Device& gpu = *std::ranges::find(offering.discovery.gpus, amount.uuid, &Device::uuid);
+ShareTerms terms_of(const NodeInventory& inventory, const GpuGrant& amount) {
+  const Device& gpu = *std::ranges::find(inventory.discovery.gpus, amount.uuid, &Device::uuid);
   ShareTerms terms{
       .milli = static_cast<std::uint16_t>(amount.milli.count()),
-      .pacing = offering.config.borrow_time ? Pacing::kBorrow : Pacing::kStrict,
+      .pacing = inventory.config.borrow_time ? Pacing::kBorrow : Pacing::kStrict,
       .memory_bytes = static_cast<std::uint64_t>((kMebibyte * amount.mebibytes).count()),
-      .context_bytes = static_cast<std::uint64_t>(offering.context_charge(gpu).count())};
+      .context_bytes = static_cast<std::uint64_t>(inventory.context_charge(gpu).count())};
   // Under MPS tenants run side by side, each on its part of the cores.
-  if (offering.enforcement.means == Means::kMps) terms.pacing = Pacing::kOff;
+  if (inventory.enforcement.mode == EnforcementMode::kMps) terms.pacing = Pacing::kOff;
   amount.uuid.copy(terms.gpu.data(), terms.gpu.size() - 1);
   return terms;
 }
 
 // In place, since a container may have it mounted and its processes mapped.
-Result<> write_share_file(const Offering& offering, const HeldShare& share) {
+Result<> write_share_file(const NodeInventory& inventory, const HeldShare& share) {
   if ((share.name + share.amount.uuid).find('/') != std::string::npos) {
     return failed("{} cannot be the name of a file", in_quotes(share.name));
   }
-  const fs::path path = share_path(offering.config, share);
+  const fs::path path = share_path(inventory.config, share);
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
-  KERF_TRY(open_to_all(offering.config, path.parent_path()));
+  KERF_TRY(open_to_all(inventory.config, path.parent_path()));
   // A runtime makes a folder where it finds nothing to mount.
   if (fs::is_directory(path, ignored)) fs::remove(path, ignored);
-  const ShareTerms terms = terms_of(offering, share.amount);
+  const ShareTerms terms = terms_of(inventory, share.amount);
   const int file = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
   // With its blocks allotted, a full disk cannot kill a process that writes to the mapping.
   int error = file >= 0 ? posix_fallocate(file, 0, sizeof(ShareFile)) : errno;
@@ -106,7 +106,7 @@ Result<> write_share_file(const Offering& offering, const HeldShare& share) {
   }
   if (file >= 0) close(file);
   return error == 0
-             ? label_for_containers(offering.config, path)
+             ? label_for_containers(inventory.config, path)
              : failed("cannot write {}: {}", path.string(), std::generic_category().message(error));
 }
 
@@ -138,39 +138,40 @@ Result<> install_limit_library(const AgentConfig& config) {
 }
 
 // Unlike LD_PRELOAD, that file holds whatever a program does to its variables, and musl ignores it.
-Result<> add_limit(const Offering& offering, const HeldShare& share, Grant& grant) {
-  if (!offering.enforcement.has_library || !is_a_part(share.amount, offering)) return {};
-  KERF_TRY(write_share_file(offering, share));
-  const fs::path host = offering.config.limit_folder;
+Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, ContainerEdits& grant) {
+  if (!inventory.enforcement.has_library || !is_a_part(share.amount, inventory)) return {};
+  KERF_TRY(write_share_file(inventory, share));
+  const fs::path host = inventory.config.limit_folder;
   const fs::path inside = kLimitFolder;
-  const fs::path file = share_path(offering.config, share);
-  for (Grant::Mount mount : {Grant::Mount{host / "ld.so.preload", "/etc/ld.so.preload", true},
-                             {host / kLimitLibrary, inside / kLimitLibrary, true},
-                             {file.parent_path(), inside / "gpus" / share.amount.uuid, true},
-                             {file, inside / "shares" / share.name, false}}) {
-    if (std::ranges::count(grant.mounts, mount.container_path, &Grant::Mount::container_path) ==
-        0) {
+  const fs::path file = share_path(inventory.config, share);
+  for (ContainerEdits::Mount mount :
+       {ContainerEdits::Mount{host / "ld.so.preload", "/etc/ld.so.preload", true},
+        {host / kLimitLibrary, inside / kLimitLibrary, true},
+        {file.parent_path(), inside / "gpus" / share.amount.uuid, true},
+        {file, inside / "shares" / share.name, false}}) {
+    if (std::ranges::count(grant.mounts, mount.container_path,
+                           &ContainerEdits::Mount::container_path) == 0) {
       grant.mounts.push_back(std::move(mount));
     }
   }
   return {};
 }
 
-Result<> tend_share_files(const Offering& offering, const std::vector<HeldShare>& shares) {
+Result<> sync_share_files(const NodeInventory& inventory, const std::vector<HeldShare>& shares) {
   std::set<fs::path> wanted;
   Result<> outcome;
   std::error_code error;
   for (const HeldShare& share : shares) {
-    const fs::path& path = *wanted.insert(share_path(offering.config, share)).first;
-    if (!offering.enforcement.has_library || !is_a_part(share.amount, offering)) continue;
+    const fs::path& path = *wanted.insert(share_path(inventory.config, share)).first;
+    if (!inventory.enforcement.has_library || !is_a_part(share.amount, inventory)) continue;
     // Its tenant can write to it, but is not to fill the node's disk that way.
     const std::uintmax_t size = fs::file_size(path, error);
     if (!error && size > sizeof(ShareFile)) fs::resize_file(path, sizeof(ShareFile), error);
-    if (size == sizeof(ShareFile) && !lacks_pacing(offering, path)) continue;
-    if (auto written = write_share_file(offering, share); !written) outcome = std::move(written);
+    if (size == sizeof(ShareFile) && !lacks_pacing(inventory, path)) continue;
+    if (auto written = write_share_file(inventory, share); !written) outcome = std::move(written);
   }
   for (const auto& gpu :
-       fs::directory_iterator(fs::path(offering.config.limit_folder) / "gpus", error)) {
+       fs::directory_iterator(fs::path(inventory.config.limit_folder) / "gpus", error)) {
     for (const auto& file : fs::directory_iterator(gpu, error)) {
       if (!wanted.contains(file.path())) fs::remove(file, error);
     }

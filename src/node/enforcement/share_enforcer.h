@@ -7,13 +7,13 @@
 namespace kerf {
 
 // The main loop's part in holding containers to their shares.
-class ShareGuard {
+class ShareEnforcer {
  public:
   // Installs the library on the way. `driver` may be null, here and below.
-  Enforcement choose(const AgentConfig& config, const DriverSession* driver);
+  Enforcement choose(const AgentConfig& config, const NvmlBackend* driver);
 
   // To be called about once a second. Returns the events to record.
-  std::vector<Notice> do_round(DeviceDesk& desk, const DriverSession* driver);
+  std::vector<KubeEvent> do_round(DeviceDesk& desk, const NvmlBackend* driver);
 
   // Whether choose() would no longer say the driver, since that has refused a limit.
   bool has_lost_driver_limits() const { return !limits_set_.has_value(); }

@@ -10,7 +10,7 @@ namespace kerf {
 
 std::map<std::string, Bytes> Watchdog::memory_by_pod(const std::string& uuid,
                                                      const std::string& proc,
-                                                     const DriverSession& driver) {
+                                                     const NvmlBackend& driver) {
   std::map<std::string, Bytes> by_pod;
   const std::map<unsigned, Bytes> processes = driver.memory_by_process(uuid);
   for (const auto& [pid, bytes] : processes) {
@@ -24,14 +24,15 @@ std::map<std::string, Bytes> Watchdog::memory_by_pod(const std::string& uuid,
   return by_pod;
 }
 
-std::vector<Notice> Watchdog::look(const Offering& offering, const std::vector<HeldShare>& shares,
-                                   const NodeNews& news, const DriverSession& driver) {
-  const AgentConfig& config = offering.config;
+std::vector<KubeEvent> Watchdog::look(const NodeInventory& inventory,
+                                      const std::vector<HeldShare>& shares,
+                                      const NodePods& node_pods, const NvmlBackend& driver) {
+  const AgentConfig& config = inventory.config;
   std::map<std::string, std::map<std::string, Bytes>> used;  // By GPU.
   std::map<std::string, int> before = std::exchange(looks_over_, {});
-  std::vector<Notice> notices;
-  for (const auto& [name, pod] : news.pods) {
-    for (const auto& [uuid, allowed] : memory_allowed(shares, offering, *pod)) {
+  std::vector<KubeEvent> notices;
+  for (const auto& [name, pod] : node_pods.pods) {
+    for (const auto& [uuid, allowed] : memory_allowed(shares, inventory, *pod)) {
       if (!used.contains(uuid)) {
         used[uuid] = memory_by_pod(uuid, config.colocation.proc_root, driver);
       }

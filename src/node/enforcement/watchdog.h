@@ -19,8 +19,8 @@ class Watchdog {
   static constexpr int kLooksToBeSure = 3;
 
   // Returns an event for each pod that is newly sure to be over.
-  std::vector<Notice> look(const Offering& offering, const std::vector<HeldShare>& shares,
-                           const NodeNews& news, const DriverSession& driver);
+  std::vector<KubeEvent> look(const NodeInventory& inventory, const std::vector<HeldShare>& shares,
+                              const NodePods& node_pods, const NvmlBackend& driver);
 
   // The UIDs of all such pods.
   std::set<std::string> offenders() const;
@@ -28,7 +28,7 @@ class Watchdog {
  private:
   // By the pods' UIDs.
   std::map<std::string, Bytes> memory_by_pod(const std::string& uuid, const std::string& proc,
-                                             const DriverSession& driver);
+                                             const NvmlBackend& driver);
 
   std::map<std::string, int> looks_over_;  // In a row, by UID.
   bool has_warned_ = false;

@@ -23,19 +23,20 @@ std::string claimable_name(const std::string& uuid) {
 
 }  // namespace
 
-std::vector<Claimable> claimables_of(const Offering& offering) {
+std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory) {
   std::set<std::string> exclusive;
-  for (const auto& [resource, offers] : offering.plan.resources) {
-    for (const Offer& offer : offers) {
+  for (const auto& [resource, offers] : inventory.plan.resources) {
+    for (const PluginDevice& offer : offers) {
       if (!offer.is_replica && offer.uuid.size() <= kMaxAttributeBytes) {
         exclusive.insert(offer.uuid);
       }
     }
   }
-  std::vector<Claimable> all;
-  for (const Device& gpu : offering.discovery.gpus) {
+  std::vector<DraDevice> all;
+  for (const Device& gpu : inventory.discovery.gpus) {
     const auto add = [&](const std::string& uuid, std::string index, const MigInstance* instance) {
-      const bool is_shareable = std::ranges::count(offering.plan.shareable, uuid, &Offer::uuid) > 0;
+      const bool is_shareable =
+          std::ranges::count(inventory.plan.shareable, uuid, &PluginDevice::uuid) > 0;
       const Bytes of_gpu = is_shareable ? gpu.usable_memory() : gpu.memory;
       const Bytes memory = instance != nullptr ? instance->memory : of_gpu;
       all.push_back(
@@ -45,8 +46,8 @@ std::vector<Claimable> claimables_of(const Offering& offering) {
            .gpu = &gpu,
            .instance = instance,
            .mebibytes = memory.count() / kMebibyte.count(),
-           .is_healthy = !offering.faults.contains(uuid) && !offering.faults.contains(gpu.uuid) &&
-                         offering.missing_node.empty(),
+           .is_healthy = !inventory.faults.contains(uuid) && !inventory.faults.contains(gpu.uuid) &&
+                         inventory.missing_node.empty(),
            .is_offered = exclusive.contains(uuid) && (instance != nullptr || !gpu.mig_enabled),
            .is_shareable = is_shareable});
     };

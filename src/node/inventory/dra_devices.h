@@ -11,7 +11,7 @@ namespace kerf {
 inline constexpr std::size_t kMaxAttributeBytes = 64;
 
 // A GPU or MIG instance as claims know it. It points into its Offering.
-struct Claimable {
+struct DraDevice {
   std::string name;  // A DNS label that follows from the UUID alone.
   std::string uuid;
   std::string index;  // As in an Offer.
@@ -25,6 +25,6 @@ struct Claimable {
 };
 
 // All that the node has, by index. A prepared claim may hold one that is no longer offered.
-std::vector<Claimable> claimables_of(const Offering& offering);
+std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory);
 
 }  // namespace kerf

@@ -10,12 +10,12 @@
 
 namespace kerf {
 
-std::string_view name_of(Means means) {
+std::string_view name_of(EnforcementMode mode) {
   constexpr std::array kNames = {"auto", "driver", "mps", "library", "off"};
-  return kNames.at(static_cast<std::size_t>(means));
+  return kNames.at(static_cast<std::size_t>(mode));
 }
 
-Result<> check_driver_limits(const AgentConfig& config, const DriverSession* driver) {
+Result<> check_driver_limits(const AgentConfig& config, const NvmlBackend* driver) {
   if (driver == nullptr) return failed("there is no driver");
   const std::string& root = config.colocation.cgroup_root;
   for (const Device& gpu : driver->discovery().gpus) {
@@ -36,22 +36,25 @@ Result<> check_mps(const AgentConfig& config) {
 
 Enforcement choose_enforcement(const AgentConfig& config, const Result<>& driver,
                                const Result<>& library) {
-  if (config.enforce == Means::kOff) return {};
+  if (config.enforce == EnforcementMode::kOff) return {};
   Enforcement chosen{.has_library = library.has_value()};
   if (!library) {
     chosen.warnings.push_back("libkerf-limit.so cannot be given to containers: " +
                               library.error().message);
   }
-  const std::array<std::pair<Means, Result<>>, 3> weakest_first = {
-      {{Means::kLibrary, library}, {Means::kMps, check_mps(config)}, {Means::kDriver, driver}}};
-  for (const auto& [means, offered] : weakest_first) {
-    const bool is_asked_for = config.enforce == means;
-    if (offered && (is_asked_for || config.enforce == Means::kAuto || means == Means::kLibrary)) {
-      chosen.means = means;
+  const std::array<std::pair<EnforcementMode, Result<>>, 3> weakest_first = {
+      {{EnforcementMode::kLibrary, library},
+       {EnforcementMode::kMps, check_mps(config)},
+       {EnforcementMode::kDriver, driver}}};
+  for (const auto& [mode, offered] : weakest_first) {
+    const bool is_asked_for = config.enforce == mode;
+    if (offered && (is_asked_for || config.enforce == EnforcementMode::kAuto ||
+                    mode == EnforcementMode::kLibrary)) {
+      chosen.mode = mode;
     }
     if (!offered && is_asked_for) {
       chosen.warnings.push_back(
-          fmt::format("--enforce {} is not in force: {}", name_of(means), offered.error().message));
+          fmt::format("--enforce {} is not in force: {}", name_of(mode), offered.error().message));
     }
   }
   return chosen;

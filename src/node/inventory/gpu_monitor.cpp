@@ -11,10 +11,10 @@
 
 namespace kerf {
 
-Result<std::unique_ptr<DriverSession>> open_driver(const AgentConfig& config) {
+Result<std::unique_ptr<NvmlBackend>> open_driver(const AgentConfig& config) {
   const auto api = config.emulate.empty() ? load_nvml(driver_roots(config).seen_by_agent)
                                           : load_emulated_nvml(config.emulate);
-  return api.and_then(DriverSession::open);
+  return api.and_then(NvmlBackend::open);
 }
 
 GpuMonitor::GpuMonitor(std::string state_path)

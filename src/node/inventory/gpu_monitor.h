@@ -12,7 +12,7 @@
 namespace kerf {
 
 // The real driver, or the stand-in if and only if the config asks for it.
-Result<std::unique_ptr<DriverSession>> open_driver(const AgentConfig& config);
+Result<std::unique_ptr<NvmlBackend>> open_driver(const AgentConfig& config);
 
 struct HealthChange {
   bool healthy = false;
@@ -43,7 +43,7 @@ class GpuMonitor {
     return session_ ? session_->usage(uuid) : GpuReadings();
   }
   // Null while there is no driver.
-  const DriverSession* session() const { return session_.get(); }
+  const NvmlBackend* session() const { return session_.get(); }
 
  private:
   void adopt(Discovery found);
@@ -58,7 +58,7 @@ class GpuMonitor {
   std::string boot_id_;
   SavedState saved_;
   bool rebooted_ = false;
-  std::unique_ptr<DriverSession> session_;
+  std::unique_ptr<NvmlBackend> session_;
   Millis next_reopening_;
   Discovery discovery_;
   Health health_;

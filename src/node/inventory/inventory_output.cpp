@@ -16,29 +16,30 @@ namespace {
 
 using Tree = nlohmann::ordered_json;
 
-std::set<std::string> resources_of(const Offering& offering, const std::string& uuid,
+std::set<std::string> resources_of(const NodeInventory& inventory, const std::string& uuid,
                                    bool replicas_too) {
   std::set<std::string> found;
-  for (const auto& [resource, offers] : offering.plan.resources) {
-    for (const Offer& offer : offers) {
+  for (const auto& [resource, offers] : inventory.plan.resources) {
+    for (const PluginDevice& offer : offers) {
       if (offer.uuid == uuid && (replicas_too || !offer.is_replica)) found.insert(resource);
     }
   }
-  if (std::ranges::count(offering.plan.shareable, uuid, &Offer::uuid) > 0) {
+  if (std::ranges::count(inventory.plan.shareable, uuid, &PluginDevice::uuid) > 0) {
     found.emplace(names::kShareResource);
   }
   return found;
 }
 
-void add_standing(const Offering& offering, Tree& entry) {
+void add_standing(const NodeInventory& inventory, Tree& entry) {
   const std::string uuid = entry["uuid"];
-  const auto fault = offering.faults.find(uuid);
-  entry["healthy"] = fault == offering.faults.end();
-  if (fault != offering.faults.end()) entry["fault"] = fault->second;
-  entry["resources"] = resources_of(offering, uuid, false);
-  for (const auto& [resource, offers] : offering.plan.resources) {
-    const auto replicas = std::ranges::count_if(
-        offers, [&uuid](const Offer& offer) { return offer.is_replica && offer.uuid == uuid; });
+  const auto fault = inventory.faults.find(uuid);
+  entry["healthy"] = fault == inventory.faults.end();
+  if (fault != inventory.faults.end()) entry["fault"] = fault->second;
+  entry["resources"] = resources_of(inventory, uuid, false);
+  for (const auto& [resource, offers] : inventory.plan.resources) {
+    const auto replicas = std::ranges::count_if(offers, [&uuid](const PluginDevice& offer) {
+      return offer.is_replica && offer.uuid == uuid;
+    });
     if (replicas > 0) entry["replicas"][resource] = replicas;
   }
 }
@@ -60,42 +61,42 @@ Tree topology_of(const std::vector<Device>& gpus) {
   return is_even ? Tree() : topology;
 }
 
-Tree inventory_of(const Offering& offering) {
+Tree inventory_of(const NodeInventory& inventory) {
   Tree root = {{"version", 1},
-               {"driverVersion", offering.discovery.driver_version},
+               {"driverVersion", inventory.discovery.driver_version},
                {"gpus", Tree::array()}};
-  if (!offering.config.emulate.empty()) root["emulated"] = true;
-  if (offering.config.pack_replicas) root["packReplicas"] = true;
-  if (!offering.plan.shareable.empty()) root["enforcement"] = name_of(offering.enforcement.means);
-  for (const Device& gpu : offering.discovery.gpus) {
+  if (!inventory.config.emulate.empty()) root["emulated"] = true;
+  if (inventory.config.pack_replicas) root["packReplicas"] = true;
+  if (!inventory.plan.shareable.empty()) root["enforcement"] = name_of(inventory.enforcement.mode);
+  for (const Device& gpu : inventory.discovery.gpus) {
     Tree entry = encode_device(gpu);
     entry["model"] = model_name(gpu.product, gpu.memory);
-    add_standing(offering, entry);
+    add_standing(inventory, entry);
     for (std::size_t i = 0; i < gpu.mig_instances.size(); ++i) {
-      add_standing(offering, entry["mig"][i]);
+      add_standing(inventory, entry["mig"][i]);
     }
     root["gpus"].push_back(std::move(entry));
   }
-  if (Tree topology = topology_of(offering.discovery.gpus); !topology.is_null()) {
+  if (Tree topology = topology_of(inventory.discovery.gpus); !topology.is_null()) {
     root["topology"] = std::move(topology);
   }
   return root;
 }
 
-std::size_t healthy_count(const Offering& offering, const std::vector<Offer>& offers) {
+std::size_t healthy_count(const NodeInventory& inventory, const std::vector<PluginDevice>& offers) {
   return static_cast<std::size_t>(std::ranges::count_if(
-      offers, [&](const Offer& offer) { return offering.is_healthy(offer); }));
+      offers, [&](const PluginDevice& offer) { return inventory.is_healthy(offer); }));
 }
 
-TableRow device_row(const Offering& offering, const std::string& index, const std::string& product,
-                    const std::string& uuid, Bytes memory) {
-  const auto fault = offering.faults.find(uuid);
+TableRow device_row(const NodeInventory& inventory, const std::string& index,
+                    const std::string& product, const std::string& uuid, Bytes memory) {
+  const auto fault = inventory.faults.find(uuid);
   return {index,
           printable(product),
           memory == Bytes() ? "-" : fmt::format("{} MiB", memory.count() / kMebibyte.count()),
           printable(uuid),
-          fault == offering.faults.end() ? "healthy" : fault->second,
-          printable(fmt::format("{}", fmt::join(resources_of(offering, uuid, true), ", ")))};
+          fault == inventory.faults.end() ? "healthy" : fault->second,
+          printable(fmt::format("{}", fmt::join(resources_of(inventory, uuid, true), ", ")))};
 }
 
 std::string verdict_of(const Finding& finding) {
@@ -105,59 +106,59 @@ std::string verdict_of(const Finding& finding) {
 
 }  // namespace
 
-std::string inventory_json(const Offering& offering, const std::optional<GpuHolders>& holders,
+std::string inventory_json(const NodeInventory& inventory, const std::optional<GpuHolders>& holders,
                            const std::set<std::string>& to_evict) {
-  Tree root = inventory_of(offering);
+  Tree root = inventory_of(inventory);
   if (holders) root["holders"] = *holders;
   if (!to_evict.empty()) root["evict"] = to_evict;
   return root.dump(-1, ' ', false, Tree::error_handler_t::replace);
 }
 
-std::string inspection_json(const Offering& offering) {
-  Tree root = inventory_of(offering);
-  for (std::size_t i = 0; i < offering.discovery.gpus.size(); ++i) {
+std::string inspection_json(const NodeInventory& inventory) {
+  Tree root = inventory_of(inventory);
+  for (std::size_t i = 0; i < inventory.discovery.gpus.size(); ++i) {
     Tree& links = root["gpus"][i]["links"] = Tree::object();
-    for (const auto& [uuid, link] : offering.discovery.gpus[i].links) {
+    for (const auto& [uuid, link] : inventory.discovery.gpus[i].links) {
       links[uuid] = {{"nvlinks", link.nvlinks}, {"pcieDistance", link.pcie_distance}};
     }
   }
   root["resources"] = Tree::object();
-  for (const auto& [resource, offers] : offering.plan.resources) {
-    root["resources"][resource] = healthy_count(offering, offers);
+  for (const auto& [resource, offers] : inventory.plan.resources) {
+    root["resources"][resource] = healthy_count(inventory, offers);
   }
-  if (const auto& gpus = offering.plan.shareable; !gpus.empty()) {
+  if (const auto& gpus = inventory.plan.shareable; !gpus.empty()) {
     root["resources"][std::string(names::kShareResource)] = 1000 * gpus.size();
   }
   return root.dump(2, ' ', false, Tree::error_handler_t::replace) + '\n';
 }
 
-std::string inspection_table(const Offering& offering) {
+std::string inspection_table(const NodeInventory& inventory) {
   std::vector<TableRow> devices = {{"GPU", "PRODUCT", "MEMORY", "UUID", "HEALTH", "OFFERED AS"}};
-  for (const Device& gpu : offering.discovery.gpus) {
+  for (const Device& gpu : inventory.discovery.gpus) {
     devices.push_back(
-        device_row(offering, std::to_string(gpu.index), gpu.product, gpu.uuid, gpu.memory));
+        device_row(inventory, std::to_string(gpu.index), gpu.product, gpu.uuid, gpu.memory));
     for (const MigInstance& instance : gpu.mig_instances) {
-      devices.push_back(device_row(offering, fmt::format("{}:{}", gpu.index, instance.index),
+      devices.push_back(device_row(inventory, fmt::format("{}:{}", gpu.index, instance.index),
                                    "MIG " + instance.profile, instance.uuid, instance.memory));
     }
   }
   std::vector<TableRow> resources = {{"RESOURCE", "HEALTHY", "IN ALL"}};
-  for (const auto& [resource, offers] : offering.plan.resources) {
-    resources.push_back({printable(resource), std::to_string(healthy_count(offering, offers)),
+  for (const auto& [resource, offers] : inventory.plan.resources) {
+    resources.push_back({printable(resource), std::to_string(healthy_count(inventory, offers)),
                          std::to_string(offers.size())});
   }
-  if (const auto& gpus = offering.plan.shareable; !gpus.empty()) {
+  if (const auto& gpus = inventory.plan.shareable; !gpus.empty()) {
     resources.push_back({std::string(names::kShareResource),
-                         std::to_string(1000 * healthy_count(offering, gpus)),
+                         std::to_string(1000 * healthy_count(inventory, gpus)),
                          std::to_string(1000 * gpus.size())});
   }
   return fmt::format(
-      "Driver {}{}\n\n{}\n{}{}", printable(offering.discovery.driver_version),
-      offering.config.emulate.empty() ? "" : ", emulated",
+      "Driver {}{}\n\n{}\n{}{}", printable(inventory.discovery.driver_version),
+      inventory.config.emulate.empty() ? "" : ", emulated",
       align_table(devices, devices.front().size()), align_table(resources, 1),
-      offering.plan.shareable.empty()
+      inventory.plan.shareable.empty()
           ? ""
-          : fmt::format("\nEnforcement of shares: {}\n", name_of(offering.enforcement.means)));
+          : fmt::format("\nEnforcement of shares: {}\n", name_of(inventory.enforcement.mode)));
 }
 
 std::string findings_json(const std::vector<Finding>& findings) {

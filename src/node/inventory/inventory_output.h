@@ -11,12 +11,12 @@ namespace kerf {
 // What the agent says of its node, to the cluster and to a person.
 
 // The annotation kerf.dev/inventory.
-std::string inventory_json(const Offering& offering, const std::optional<GpuHolders>& holders,
+std::string inventory_json(const NodeInventory& inventory, const std::optional<GpuHolders>& holders,
                            const std::set<std::string>& to_evict);
 
 // The inventory, with the links between GPUs and the count of each resource.
-std::string inspection_json(const Offering& offering);
-std::string inspection_table(const Offering& offering);
+std::string inspection_json(const NodeInventory& inventory);
+std::string inspection_table(const NodeInventory& inventory);
 
 // What `kerf-agent check` prints.
 std::string findings_json(const std::vector<Finding>& findings);

@@ -13,31 +13,31 @@ namespace {
 // The module nvidia-uvm is often loaded only by the first CUDA program, which a container cannot
 // do. A machine without the control node, such as WSL or an emulated one, has no such module at
 // all.
-void check_uvm_node(const DriverRoots& roots, Offering& offering) {
-  if (offering.nodes.find_control(kControlNode) == nullptr) return;
-  const AgentConfig& config = offering.config;
-  const DeviceNode* node = offering.nodes.find_control(kUvmNode);
+void check_uvm_node(const DriverRoots& roots, NodeInventory& inventory) {
+  if (inventory.nodes.find_control(kControlNode) == nullptr) return;
+  const AgentConfig& config = inventory.config;
+  const DeviceNode* node = inventory.nodes.find_control(kUvmNode);
   const bool by_specs = config.passes_device_specs();
   const bool plugin_waits =
       node == nullptr ? by_specs || config.uses_cdi() : by_specs && !node->exists;
   const bool claims_wait = node == nullptr && config.serves_claims();
   if (!plugin_waits && !claims_wait) return;
   const std::string missing = fmt::format("{} is missing", below(roots.dev_on_host, kUvmNode));
-  offering.missing_node =
+  inventory.missing_node =
       missing + ", and CUDA needs it. Run `nvidia-modprobe -u -c 0` on the host, at every boot";
-  if (plugin_waits) add_fault_to_all(offering.discovery, missing, offering.faults);
+  if (plugin_waits) add_fault_to_all(inventory.discovery, missing, inventory.faults);
 }
 
-void check_mps_folders(Offering& offering) {
+void check_mps_folders(NodeInventory& inventory) {
   std::set<std::string> folders;
-  for (const auto& [resource, offers] : offering.plan.resources) {
-    for (const Offer& offer : offers) {
+  for (const auto& [resource, offers] : inventory.plan.resources) {
+    for (const PluginDevice& offer : offers) {
       if (!offer.mps_folder.empty()) folders.insert(offer.mps_folder);
     }
   }
   for (const std::string& folder : folders) {
-    const Result<> running = check_mps_replicas(offering.config, folder);
-    if (!running) offering.mps_folders_down[folder] = running.error().message;
+    const Result<> running = check_mps_replicas(inventory.config, folder);
+    if (!running) inventory.mps_folders_down[folder] = running.error().message;
   }
 }
 
@@ -47,42 +47,42 @@ void add_fault_to_all(const Discovery& discovery, const std::string& reason, Fau
   for (const Device& gpu : discovery.gpus) faults.emplace(gpu.uuid, reason);
 }
 
-Offering Offering::of(AgentConfig config, Discovery discovery, Faults faults,
-                      Enforcement enforcement) {
-  Offering offering{std::move(config), std::move(discovery), std::move(faults)};
-  offering.enforcement = std::move(enforcement);
-  offering.plan = plan_resources(offering.discovery.gpus, offering.config);
-  const DriverRoots roots = driver_roots(offering.config);
-  offering.files = find_driver_files(roots, offering.discovery.driver_version);
-  offering.nodes = find_device_nodes(roots, offering.discovery.gpus);
-  if (auto channel = find_imex_channel(roots); channel && !offering.config.imex_channels.empty()) {
-    offering.nodes.control.push_back(std::move(*channel));
-    offering.has_imex_channel = true;
+NodeInventory NodeInventory::of(AgentConfig config, Discovery discovery, Faults faults,
+                                Enforcement enforcement) {
+  NodeInventory inventory{std::move(config), std::move(discovery), std::move(faults)};
+  inventory.enforcement = std::move(enforcement);
+  inventory.plan = plan_resources(inventory.discovery.gpus, inventory.config);
+  const DriverRoots roots = driver_roots(inventory.config);
+  inventory.files = find_driver_files(roots, inventory.discovery.driver_version);
+  inventory.nodes = find_device_nodes(roots, inventory.discovery.gpus);
+  if (auto channel = find_imex_channel(roots); channel && !inventory.config.imex_channels.empty()) {
+    inventory.nodes.control.push_back(std::move(*channel));
+    inventory.has_imex_channel = true;
   }
-  const Result<std::string> hook = find_cdi_hook(offering.config);
-  offering.cdi_hook = hook.value_or("");
-  const bool writes_specs = offering.config.uses_cdi() || offering.config.serves_claims();
+  const Result<std::string> hook = find_cdi_hook(inventory.config);
+  inventory.cdi_hook = hook.value_or("");
+  const bool writes_specs = inventory.config.uses_cdi() || inventory.config.serves_claims();
   // Without libraries, the hooks would have nothing to do.
-  if (!hook && writes_specs && !offering.files.libraries.empty()) {
-    offering.cdi_hook_warning = hook.error().message;
+  if (!hook && writes_specs && !inventory.files.libraries.empty()) {
+    inventory.cdi_hook_warning = hook.error().message;
   }
-  check_uvm_node(roots, offering);
-  check_mps_folders(offering);
-  return offering;
+  check_uvm_node(roots, inventory);
+  check_mps_folders(inventory);
+  return inventory;
 }
 
-bool Offering::is_healthy(const Offer& offer) const {
+bool NodeInventory::is_healthy(const PluginDevice& offer) const {
   return !faults.contains(offer.uuid) && !faults.contains(discovery.gpus[offer.gpu].uuid) &&
          !mps_folders_down.contains(offer.mps_folder);
 }
 
-Bytes Offering::context_charge(const Device& gpu) const {
+Bytes NodeInventory::context_charge(const Device& gpu) const {
   const auto measured = context_sizes.find(gpu.product);
   return config.context_memory.value_or(measured != context_sizes.end() ? measured->second
                                                                         : kUnmeasuredContext);
 }
 
-std::vector<std::string> Offering::warnings() const {
+std::vector<std::string> NodeInventory::warnings() const {
   std::vector<std::string> all = plan.warnings;
   if (!missing_node.empty()) all.push_back("waiting for a device node: " + missing_node);
   if (!cdi_hook_warning.empty()) all.push_back(cdi_hook_warning);

@@ -23,7 +23,7 @@ using ContextSizes = std::map<std::string, Bytes>;
 inline constexpr Bytes kUnmeasuredContext = kMebibyte * 256;
 
 // All that the node offers at one moment. It is never changed, only replaced.
-struct Offering {
+struct NodeInventory {
   AgentConfig config;
   Discovery discovery;
   Faults faults;
@@ -40,17 +40,17 @@ struct Offering {
   ContextSizes context_sizes;
 
   // It looks at the host's files, and asks the MPS daemons of replicas.
-  static Offering of(AgentConfig config, Discovery discovery, Faults faults,
-                     Enforcement enforcement = {});
+  static NodeInventory of(AgentConfig config, Discovery discovery, Faults faults,
+                          Enforcement enforcement = {});
 
-  bool is_healthy(const Offer& offer) const;
+  bool is_healthy(const PluginDevice& offer) const;
   // Whether something is withheld until a file appears or a daemon starts.
   bool awaits_host() const { return !missing_node.empty() || !mps_folders_down.empty(); }
   // What the library charges each process of a share for its CUDA context.
   Bytes context_charge(const Device& gpu) const;
   std::vector<std::string> warnings() const;
 
-  bool operator==(const Offering&) const = default;
+  bool operator==(const NodeInventory&) const = default;
 };
 
 }  // namespace kerf

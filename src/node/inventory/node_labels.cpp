@@ -64,27 +64,28 @@ void describe_versions(const Discovery& discovery, LabelMap& labels) {
 }
 
 // Where nvidia.com/gpu is not a whole GPU, NVIDIA's labels say what it is instead.
-void describe_slicing(const Offering& offering, const Device& gpu, LabelMap& labels) {
+void describe_slicing(const NodeInventory& inventory, const Device& gpu, LabelMap& labels) {
   std::string product = gpu.product;
-  const auto general = offering.plan.resources.find("nvidia.com/gpu");
-  const bool has_general = general != offering.plan.resources.end();
+  const auto general = inventory.plan.resources.find("nvidia.com/gpu");
+  const bool has_general = general != inventory.plan.resources.end();
   std::string uuid = gpu.uuid;
-  if (has_general && offering.config.mig_strategy == MigStrategy::kSingle) {
-    const Offer& first = general->second.front();
-    for (const MigInstance& instance : offering.discovery.gpus[first.gpu].mig_instances) {
+  if (has_general && inventory.config.mig_strategy == MigStrategy::kSingle) {
+    const PluginDevice& first = general->second.front();
+    for (const MigInstance& instance : inventory.discovery.gpus[first.gpu].mig_instances) {
       if (instance.uuid != first.uuid) continue;
       uuid = instance.uuid;
       product += "-MIG-" + instance.profile;
       labels["nvidia.com/gpu.memory"] = std::to_string(instance.memory.count() / kMebibyte.count());
-      labels["nvidia.com/gpu.count"] = std::to_string(
-          std::ssize(general->second) / std::ranges::count(general->second, uuid, &Offer::uuid));
+      labels["nvidia.com/gpu.count"] =
+          std::to_string(std::ssize(general->second) /
+                         std::ranges::count(general->second, uuid, &PluginDevice::uuid));
     }
   }
   std::ptrdiff_t replicas = 1;
-  for (const auto& [resource, offers] : offering.plan.resources) {
-    replicas = std::max(replicas, std::ranges::count(offers, uuid, &Offer::uuid));
+  for (const auto& [resource, offers] : inventory.plan.resources) {
+    replicas = std::max(replicas, std::ranges::count(offers, uuid, &PluginDevice::uuid));
   }
-  const Sharing& sharing = offering.config.sharing;
+  const Sharing& sharing = inventory.config.sharing;
   labels["nvidia.com/gpu.replicas"] = std::to_string(replicas);
   labels["nvidia.com/gpu.sharing-strategy"] = replicas == 1 ? "none"
                                               : sharing.mps ? "mps"
@@ -105,16 +106,16 @@ std::string family_of(const Device& gpu) {
   return family != families.end() ? family->second : "undefined";
 }
 
-LabelMap node_labels(const Offering& offering) {
+LabelMap node_labels(const NodeInventory& inventory) {
   std::map<std::string, std::vector<const Device*>> by_model;
-  for (const Device& gpu : offering.discovery.gpus) {
+  for (const Device& gpu : inventory.discovery.gpus) {
     by_model[model_name(gpu.product, gpu.memory)].push_back(&gpu);
   }
   LabelMap labels;
   for (const auto& [model, gpus] : by_model) {
     describe_model(fmt::format("{}{}.", kModelLabelPrefix, model), gpus, labels);
   }
-  if (by_model.empty() || !offering.config.node_labels) return labels;
+  if (by_model.empty() || !inventory.config.node_labels) return labels;
 
   const auto& commonest = std::ranges::max_element(by_model, {}, [](const auto& model) {
                             return model.second.size();
@@ -125,11 +126,11 @@ LabelMap node_labels(const Offering& offering) {
     labels["nvidia.com/gpu.compute.major"] = std::to_string(gpu.compute_major);
     labels["nvidia.com/gpu.compute.minor"] = std::to_string(gpu.compute_minor);
   }
-  describe_slicing(offering, gpu, labels);
-  describe_versions(offering.discovery, labels);
+  describe_slicing(inventory, gpu, labels);
+  describe_versions(inventory.discovery, labels);
   labels["nvidia.com/mig.capable"] =
-      std::ranges::any_of(offering.discovery.gpus, &Device::mig_capable) ? "true" : "false";
-  const MigStrategy strategy = offering.config.mig_strategy;
+      std::ranges::any_of(inventory.discovery.gpus, &Device::mig_capable) ? "true" : "false";
+  const MigStrategy strategy = inventory.config.mig_strategy;
   if (strategy != MigStrategy::kNone) {
     labels["nvidia.com/mig.strategy"] = strategy == MigStrategy::kSingle ? "single" : "mixed";
   }

@@ -13,7 +13,7 @@ std::string family_of(const Device& gpu);
 
 // A set gpu.kerf.dev/MODEL.* for each model, and unless switched off, the labels of NVIDIA's GPU
 // feature discovery, which describe the commonest model. Neither health nor order changes them.
-std::map<std::string, std::string> node_labels(const Offering& offering);
+std::map<std::string, std::string> node_labels(const NodeInventory& inventory);
 
 // Whether the agent should remove this label when it is not among its own.
 bool is_agents_label(std::string_view key, const AgentConfig& config);

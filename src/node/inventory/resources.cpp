@@ -58,7 +58,7 @@ class Planner {
 
  private:
   void add_gpu(const Device& gpu, std::size_t position) {
-    const Offer whole{gpu.uuid, gpu.uuid, std::to_string(gpu.index), position};
+    const PluginDevice whole{gpu.uuid, gpu.uuid, std::to_string(gpu.index), position};
     if (gpu.mig_enabled && config_->mig_strategy != MigStrategy::kNone) {
       if (gpu.mig_instances.empty()) leave_out(whole, "MIG is on, but it has no instances");
       for (const MigInstance& instance : gpu.mig_instances) {
@@ -78,7 +78,7 @@ class Planner {
     }
   }
 
-  void add_instance(const MigInstance& instance, const Offer& offer) {
+  void add_instance(const MigInstance& instance, const PluginDevice& offer) {
     const std::string usual = mig_resource(instance.profile);
     const std::string own = name_by_rule(config_->mig_names, instance.profile).value_or(usual);
     if (!single_profile_ || instance.profile == single_profile_) {
@@ -90,7 +90,7 @@ class Planner {
   }
 
   // Returns whether it is offered as itself, and not as replicas.
-  bool add(const Offer& offer, const std::string& general, const std::string& own) {
+  bool add(const PluginDevice& offer, const std::string& general, const std::string& own) {
     std::set<std::string> resources;
     if (config_->model_resources != ModelResources::kSplit) resources.insert(general);
     if (config_->model_resources != ModelResources::kOff) resources.insert(own);
@@ -103,7 +103,7 @@ class Planner {
     if (!rule->rename.empty()) resources = {rule->rename};
     for (const std::string& resource : resources) {
       for (int number = 0; number < rule->replicas; ++number) {
-        Offer replica = offer;
+        PluginDevice replica = offer;
         replica.id = fmt::format("{}::{}", offer.uuid, number);
         replica.is_replica = true;
         // NVIDIA's control daemon knows nothing of model names.
@@ -114,7 +114,7 @@ class Planner {
     return false;
   }
 
-  const SharingRule* claim_sharing_rule(const Offer& offer, const std::string& general,
+  const SharingRule* claim_sharing_rule(const PluginDevice& offer, const std::string& general,
                                         const std::string& own) {
     const bool has_own_name = config_->model_resources != ModelResources::kOff;
     for (std::size_t i = 0; i < shared_so_far_.size(); ++i) {
@@ -129,7 +129,7 @@ class Planner {
     return nullptr;
   }
 
-  void leave_out(const Offer& offer, const std::string& cause) {
+  void leave_out(const PluginDevice& offer, const std::string& cause) {
     plan_.warnings.push_back(fmt::format("GPU {} is not offered: {}.", offer.index, cause));
   }
 

@@ -11,7 +11,7 @@
 namespace kerf {
 
 // One device id that the kubelet can hand out.
-struct Offer {
+struct PluginDevice {
   std::string id;       // The UUID, or "UUID::N" for a replica, as NVIDIA's plugin has it.
   std::string uuid;     // Of the GPU or the MIG instance.
   std::string index;    // Such as "0", or "0:1" for a MIG instance.
@@ -19,13 +19,13 @@ struct Offer {
   bool is_replica = false;
   std::string mps_folder;  // For an MPS replica, its daemon's folder below the MPS root.
 
-  bool operator==(const Offer&) const = default;
+  bool operator==(const PluginDevice&) const = default;
 };
 
 struct ResourcePlan {
-  std::map<std::string, std::vector<Offer>> resources;
-  std::vector<Offer> shareable;       // The GPUs behind kerf.dev/gpu-milli.
-  std::vector<std::string> warnings;  // Of devices left out, and rules that do nothing.
+  std::map<std::string, std::vector<PluginDevice>> resources;
+  std::vector<PluginDevice> shareable;  // The GPUs behind kerf.dev/gpu-milli.
+  std::vector<std::string> warnings;    // Of devices left out, and rules that do nothing.
 
   bool operator==(const ResourcePlan&) const = default;
 };

@@ -23,7 +23,7 @@ struct ListedDevice {
 };
 
 // What a container is given along with its devices.
-struct Grant {
+struct ContainerEdits {
   struct Mount {
     std::string host_path;
     std::string container_path;
@@ -38,12 +38,12 @@ struct Grant {
 };
 
 // Answers the kubelet's questions about each resource. It is called from many threads.
-class DeviceSource {
+class DevicePluginApi {
  public:
-  DeviceSource() = default;
-  DeviceSource(const DeviceSource&) = delete;
-  DeviceSource& operator=(const DeviceSource&) = delete;
-  virtual ~DeviceSource() = default;
+  DevicePluginApi() = default;
+  DevicePluginApi(const DevicePluginApi&) = delete;
+  DevicePluginApi& operator=(const DevicePluginApi&) = delete;
+  virtual ~DevicePluginApi() = default;
 
   // The version of its list, once that differs from `seen` or `patience` is over. It is never 0.
   virtual std::uint64_t await_change(const std::string& resource, std::uint64_t seen,
@@ -55,7 +55,7 @@ class DeviceSource {
                            const DeviceIds& required, std::size_t size) = 0;
 
   // An error fails the pod for good.
-  virtual Result<Grant> allocate(const std::string& resource, const DeviceIds& ids) = 0;
+  virtual Result<ContainerEdits> allocate(const std::string& resource, const DeviceIds& ids) = 0;
 };
 
 }  // namespace kerf

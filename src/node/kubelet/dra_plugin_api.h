@@ -24,12 +24,12 @@ struct PreparedDevice {
 
 // Answers the kubelet's calls to a DRA driver. It is called from many threads. The kubelet repeats
 // a call that has failed, and may repeat one that has not.
-class ClaimSource {
+class DraPluginApi {
  public:
-  ClaimSource() = default;
-  ClaimSource(const ClaimSource&) = delete;
-  ClaimSource& operator=(const ClaimSource&) = delete;
-  virtual ~ClaimSource() = default;
+  DraPluginApi() = default;
+  DraPluginApi(const DraPluginApi&) = delete;
+  DraPluginApi& operator=(const DraPluginApi&) = delete;
+  virtual ~DraPluginApi() = default;
 
   // For the first of the node's pods that uses the claim, and after the last.
   virtual Result<std::vector<PreparedDevice>> prepare(const ClaimReference& claim) = 0;

@@ -12,7 +12,7 @@ namespace kerf {
 namespace {
 
 // Init containers run alone, so they count only if they need more than the rest together.
-void add_use(const GrantBook::Entry& entry, GpuGrant& total) {
+void add_use(const AllocationStore::Entry& entry, GpuGrant& total) {
   GpuGrant together;
   GpuGrant alone;
   for (const auto& [container, shares] : entry.shares) {
@@ -30,7 +30,7 @@ void add_use(const GrantBook::Entry& entry, GpuGrant& total) {
 }
 
 void add_container(const GpuContainer& container, std::vector<GpuGrant> shares,
-                   GrantBook::Entry& entry) {
+                   AllocationStore::Entry& entry) {
   entry.served.insert(container.name);
   if (container.role == ContainerRole::kInit) entry.init_containers.insert(container.name);
   if (!shares.empty()) entry.shares[container.name] = std::move(shares);
@@ -38,7 +38,7 @@ void add_container(const GpuContainer& container, std::vector<GpuGrant> shares,
 
 }  // namespace
 
-void GrantBook::open(std::string path) {
+void AllocationStore::open(std::string path) {
   path_ = std::move(path);
   if (!is_there(path_)) return;
   if (const Result<> outcome = read(); !outcome) {
@@ -47,7 +47,7 @@ void GrantBook::open(std::string path) {
   }
 }
 
-Result<> GrantBook::read() {
+Result<> AllocationStore::read() {
   JsonDocument document;
   const auto root = document.parse(KERF_TRY(read_file(path_)));
   if (!root) return failed("{}: {}", path_, root.error().cause);
@@ -66,7 +66,7 @@ Result<> GrantBook::read() {
   return {};
 }
 
-void GrantBook::save() {
+void AllocationStore::save() {
   nlohmann::json root = {{"version", 1}, {"pods", nlohmann::json::object()}};
   for (const auto& [uid, entry] : entries_) {
     root["pods"][uid] = {{"name", entry.pod},
@@ -79,8 +79,9 @@ void GrantBook::save() {
   saving_.check(write_state_file({path_, root.dump()}), "cannot record which GPUs are shared");
 }
 
-void GrantBook::record(const LocalPod& pod, const GpuContainer& container,
-                       std::vector<GpuGrant> shares, const std::vector<std::string>& whole_gpus) {
+void AllocationStore::record(const LocalPod& pod, const GpuContainer& container,
+                             std::vector<GpuGrant> shares,
+                             const std::vector<std::string>& whole_gpus) {
   Entry& entry = entries_[pod.uid];
   entry.whole_gpus.insert(whole_gpus.begin(), whole_gpus.end());
   entry.pod = pod.name;
@@ -88,26 +89,26 @@ void GrantBook::record(const LocalPod& pod, const GpuContainer& container,
   save();
 }
 
-void GrantBook::keep_only(const NodeNews& news) {
-  const auto has_gone = [&news](const auto& entry) {
-    const auto pod = news.pods.find(entry.second.pod);
-    return pod == news.pods.end() || pod->second->uid != entry.first || pod->second->finished;
+void AllocationStore::keep_only(const NodePods& node_pods) {
+  const auto has_gone = [&node_pods](const auto& entry) {
+    const auto pod = node_pods.pods.find(entry.second.pod);
+    return pod == node_pods.pods.end() || pod->second->uid != entry.first || pod->second->finished;
   };
   if (std::erase_if(entries_, has_gone) > 0) save();
 }
 
-bool GrantBook::has_served(const LocalPod& pod, const GpuContainer& container) const {
+bool AllocationStore::has_served(const LocalPod& pod, const GpuContainer& container) const {
   const auto entry = entries_.find(pod.uid);
   return entry != entries_.end() && entry->second.served.contains(container.name);
 }
 
-bool GrantBook::has_given(const LocalPod& pod, const std::string& whole_gpu) const {
+bool AllocationStore::has_given(const LocalPod& pod, const std::string& whole_gpu) const {
   const auto entry = entries_.find(pod.uid);
   return entry != entries_.end() && entry->second.whole_gpus.contains(whole_gpu);
 }
 
-GpuGrant GrantBook::use_with(const LocalPod& pod, const GpuContainer& container,
-                             const GpuGrant& share) const {
+GpuGrant AllocationStore::use_with(const LocalPod& pod, const GpuContainer& container,
+                                   const GpuGrant& share) const {
   GpuGrant total{share.uuid};
   Entry own;
   for (const auto& [uid, entry] : entries_) {
@@ -118,13 +119,14 @@ GpuGrant GrantBook::use_with(const LocalPod& pod, const GpuContainer& container,
   return total;
 }
 
-GpuGrant GrantBook::use_with_promises(const std::string& uuid, const NodeNews& news) const {
+GpuGrant AllocationStore::use_with_promises(const std::string& uuid,
+                                            const NodePods& node_pods) const {
   std::map<std::string, Entry> entries = entries_;
-  for (const auto& [name, pod] : news.pods) {
+  for (const auto& [name, pod] : node_pods.pods) {
     for (const GpuContainer& container : pod->containers) {
       const auto chosen = pod->chosen.find(container.name);
       if (!pod->finished && chosen != pod->chosen.end() &&
-          container.ask.resource == names::kShareResource && !has_served(*pod, container)) {
+          container.request.resource == names::kShareResource && !has_served(*pod, container)) {
         add_container(container, chosen->second, entries[pod->uid]);
       }
     }

@@ -16,7 +16,7 @@ inline void add_to(GpuGrant& total, const GpuGrant& more) {
 
 // The agent's own record of the containers that it has served, kept in a file. The ids of a share
 // are mere tokens, so the kubelet's books do not say which GPU it is on.
-class GrantBook {
+class AllocationStore {
  public:
   struct Entry {
     std::string pod;  // "namespace/name".
@@ -32,7 +32,7 @@ class GrantBook {
   void record(const LocalPod& pod, const GpuContainer& container, std::vector<GpuGrant> shares,
               const std::vector<std::string>& whole_gpus = {});
   // Drops the pods that have finished or gone. REQUIRES: news.is_current.
-  void keep_only(const NodeNews& news);
+  void keep_only(const NodePods& node_pods);
 
   bool has_served(const LocalPod& pod, const GpuContainer& container) const;
   bool has_given(const LocalPod& pod, const std::string& whole_gpu) const;
@@ -41,7 +41,7 @@ class GrantBook {
   GpuGrant use_with(const LocalPod& pod, const GpuContainer& container,
                     const GpuGrant& share) const;
   // What shares will use of a GPU once all the node's pods have those chosen for them.
-  GpuGrant use_with_promises(const std::string& uuid, const NodeNews& news) const;
+  GpuGrant use_with_promises(const std::string& uuid, const NodePods& node_pods) const;
 
   const std::map<std::string, Entry>& by_uid() const { return entries_; }
 

@@ -5,34 +5,34 @@
 
 namespace kerf {
 
-std::optional<std::string> DeviceAvailability::rival_of(const std::string& uuid,
-                                                        const std::string& resource) const {
+std::optional<std::string> DeviceAvailability::other_resource_holding(
+    const std::string& uuid, const std::string& resource) const {
   MilliGpu claimed;
   for (const auto& [uid, claim] : *prepared) claimed += claim.use_of(uuid).milli;
   if (resource == names::kShareResource ? claimed >= kWholeGpu : claimed > MilliGpu()) {
     return "a claim";
   }
-  return claims->rival_of(uuid, resource);
+  return claims->other_resource_holding(uuid, resource);
 }
 
-bool DeviceAvailability::is_open(const Offer& offer, const std::string& resource) const {
-  const Device& gpu = offering->discovery.gpus[offer.gpu];
+bool DeviceAvailability::is_open(const PluginDevice& offer, const std::string& resource) const {
+  const Device& gpu = inventory->discovery.gpus[offer.gpu];
   const bool is_cordoned =
       is_among(*cordoned, gpu.uuid, gpu.index) || is_among(*cordoned, offer.uuid, gpu.index);
   // Closing one that a pod holds would take it from the allocatable, though the pod still counts.
   const bool is_spoken_for =
       claims->is_held_as(offer.uuid, resource) || claims->is_promised(offer.uuid);
-  return offering->is_healthy(offer) && !rival_of(offer.uuid, resource) &&
+  return inventory->is_healthy(offer) && !other_resource_holding(offer.uuid, resource) &&
          (!is_cordoned || is_spoken_for);
 }
 
 std::map<std::string, std::vector<ListedDevice>> DeviceAvailability::lists() const {
   std::map<std::string, std::vector<ListedDevice>> lists;
-  for (const auto& [resource, offers] : offering->plan.resources) {
+  for (const auto& [resource, offers] : inventory->plan.resources) {
     std::vector<ListedDevice>& list = lists[resource];
-    for (const Offer& offer : offers) {
+    for (const PluginDevice& offer : offers) {
       list.push_back(
-          {offer.id, is_open(offer, resource), offering->discovery.gpus[offer.gpu].numa_node});
+          {offer.id, is_open(offer, resource), inventory->discovery.gpus[offer.gpu].numa_node});
     }
   }
   return lists;

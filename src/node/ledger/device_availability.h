@@ -15,15 +15,16 @@ namespace kerf {
 // Decides which devices the kubelet may hand out under each resource name. The kubelet counts those
 // into the node's allocatable. This is a short-lived view of state that it does not own.
 struct DeviceAvailability {
-  const Offering* offering;
-  const GpuClaims* claims;
+  const NodeInventory* inventory;
+  const GpuHoldings* claims;
   const std::map<std::string, AllocatedClaim>* prepared;
   const std::vector<std::string>* cordoned;
 
   // Another name under which the device is in use, that of a ResourceClaim included.
-  std::optional<std::string> rival_of(const std::string& uuid, const std::string& resource) const;
+  std::optional<std::string> other_resource_holding(const std::string& uuid,
+                                                    const std::string& resource) const;
 
-  bool is_open(const Offer& offer, const std::string& resource) const;
+  bool is_open(const PluginDevice& offer, const std::string& resource) const;
 
   // What the kubelet is told of each resource. Shares are left out, since their tokens stay
   // healthy.

@@ -18,7 +18,7 @@ HeldShare HeldShare::of_claim(const std::string& uid, const AllocatedClaim& clai
           .claim = claim.name};
 }
 
-std::vector<HeldShare> held_shares(const GrantBook& book, const ClaimBook& claims) {
+std::vector<HeldShare> held_shares(const AllocationStore& book, const PreparedClaimStore& claims) {
   std::vector<HeldShare> all;
   for (const auto& [uid, entry] : book.by_uid()) {
     for (const auto& [container, shares] : entry.shares) {
@@ -35,14 +35,14 @@ std::vector<HeldShare> held_shares(const GrantBook& book, const ClaimBook& claim
   return all;
 }
 
-bool is_a_part(const GpuGrant& amount, const Offering& offering) {
-  const auto gpu = std::ranges::find(offering.discovery.gpus, amount.uuid, &Device::uuid);
-  return gpu != offering.discovery.gpus.end() && amount.milli > MilliGpu() &&
+bool is_a_part(const GpuGrant& amount, const NodeInventory& inventory) {
+  const auto gpu = std::ranges::find(inventory.discovery.gpus, amount.uuid, &Device::uuid);
+  return gpu != inventory.discovery.gpus.end() && amount.milli > MilliGpu() &&
          (amount.milli < kWholeGpu || kMebibyte * (amount.mebibytes + 1) <= gpu->usable_memory());
 }
 
 std::map<std::string, Bytes> memory_allowed(const std::vector<HeldShare>& shares,
-                                            const Offering& offering, const LocalPod& pod,
+                                            const NodeInventory& inventory, const LocalPod& pod,
                                             const std::string& container) {
   std::map<std::string, GpuGrant> sums;
   for (const HeldShare& share : shares) {
@@ -55,7 +55,7 @@ std::map<std::string, Bytes> memory_allowed(const std::vector<HeldShare>& shares
   std::map<std::string, Bytes> allowed;
   for (const auto& [uuid, sum] : sums) {
     // A card that reports no memory has shares of none.
-    if (sum.mebibytes > 0 && is_a_part(sum, offering)) allowed[uuid] = kMebibyte * sum.mebibytes;
+    if (sum.mebibytes > 0 && is_a_part(sum, inventory)) allowed[uuid] = kMebibyte * sum.mebibytes;
   }
   return allowed;
 }

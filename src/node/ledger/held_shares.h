@@ -23,15 +23,15 @@ struct HeldShare {
                             std::size_t position);
 };
 
-std::vector<HeldShare> held_shares(const GrantBook& book, const ClaimBook& claims);
+std::vector<HeldShare> held_shares(const AllocationStore& book, const PreparedClaimStore& claims);
 
 // Whether it leaves anything of its GPU to others.
-bool is_a_part(const GpuGrant& amount, const Offering& offering);
+bool is_a_part(const GpuGrant& amount, const NodeInventory& inventory);
 
 // The memory that a pod may have, by the UUID of each GPU of which it has only a part. With a
 // `container`, it is that one's own shares and all the pod's claims.
 std::map<std::string, Bytes> memory_allowed(const std::vector<HeldShare>& shares,
-                                            const Offering& offering, const LocalPod& pod,
+                                            const NodeInventory& inventory, const LocalPod& pod,
                                             const std::string& container = "");
 
 }  // namespace kerf

@@ -18,7 +18,7 @@ bool is_id_of_another_plugin(std::string_view id) {
 
 }  // namespace
 
-GpuHolders HolderFinder::find(const std::vector<Holding>& checkpointed, const NodeNews& news) {
+GpuHolders HolderFinder::find(const std::vector<Holding>& checkpointed, const NodePods& node_pods) {
   GpuHolders all;
   for (const Holding& holding : checkpointed) {
     if (is_id_of_another_plugin(holding.device_id)) continue;
@@ -30,7 +30,7 @@ GpuHolders HolderFinder::find(const std::vector<Holding>& checkpointed, const No
   for (auto& [uid, uuids] : all) {
     std::ranges::sort(uuids);
     uuids.erase(std::unique(uuids.begin(), uuids.end()), uuids.end());
-    const LocalPod* pod = news.find_by_uid(uid);
+    const LocalPod* pod = node_pods.find_by_uid(uid);
     const auto was_chosen = [pod](const std::string& uuid) { return pod->has_chosen(uuid); };
     // The checkpoint outlasts a pod by a moment, which is not worth two writes to the Node.
     if (pod != nullptr ? !uuids.empty() && std::ranges::all_of(uuids, was_chosen)

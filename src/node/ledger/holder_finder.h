@@ -14,7 +14,7 @@ namespace kerf {
 // those as its `holders`.
 class HolderFinder {
  public:
-  GpuHolders find(const std::vector<Holding>& checkpointed, const NodeNews& news);
+  GpuHolders find(const std::vector<Holding>& checkpointed, const NodePods& node_pods);
 
  private:
   std::set<std::string> as_chosen_;  // The UIDs of pods that hold what Kerf chose.

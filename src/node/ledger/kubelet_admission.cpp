@@ -7,26 +7,26 @@ namespace {
 
 bool is_listed(const PodListing& listing, const LocalPod& pod, const GpuContainer& container) {
   return std::ranges::any_of(listing.holdings, [&](const Holding& holding) {
-    return holding.container == container.name && holding.resource == container.ask.resource &&
+    return holding.container == container.name && holding.resource == container.request.resource &&
            holding.name_space + '/' + holding.pod == pod.name;
   });
 }
 
 // The pod's next container for `resource`, if it asks for `count`; else null.
-const GpuContainer* next_container(const AdmissionClues& clues, const LocalPod& pod,
+const GpuContainer* next_container(const AdmissionEvidence& evidence, const LocalPod& pod,
                                    const std::string& resource, std::size_t count) {
   std::vector<const GpuContainer*> open;
   for (const GpuContainer& container : pod.containers) {
-    if (container.ask.resource != resource || !container.ask.dialect.empty()) continue;
-    is_listed(*clues.listing, pod, container) ? open.clear() : open.push_back(&container);
+    if (container.request.resource != resource || !container.request.dialect.empty()) continue;
+    is_listed(*evidence.listing, pod, container) ? open.clear() : open.push_back(&container);
   }
   // Ordinary init containers are never listed, so only our own book says that they have theirs.
   const auto next = std::ranges::find_if(open, [&](const GpuContainer* container) {
-    return container->role != ContainerRole::kInit || !clues.book->has_served(pod, *container);
+    return container->role != ContainerRole::kInit || !evidence.book->has_served(pod, *container);
   });
   if (next == open.end()) return nullptr;
   const auto asks_for_it = [count](const GpuContainer* container) {
-    return std::cmp_equal(container->ask.units(), count);
+    return std::cmp_equal(container->request.units(), count);
   };
   if (asks_for_it(*next)) return *next;
   // A kubelet that has lost its checkpoint starts the pod over.
@@ -42,32 +42,32 @@ const std::vector<GpuGrant>* KubeletAdmission::chosen() const {
   if (grants == pod->chosen.end()) return nullptr;
   std::set<std::string> uuids;
   for (const GpuGrant& grant : grants->second) {
-    if (grant.milli != container->ask.demand.each || !uuids.insert(grant.uuid).second) {
+    if (grant.milli != container->request.demand.each || !uuids.insert(grant.uuid).second) {
       return nullptr;
     }
   }
-  return std::ssize(uuids) == container->ask.demand.count ? &grants->second : nullptr;
+  return std::ssize(uuids) == container->request.demand.count ? &grants->second : nullptr;
 }
 
-KubeletAdmission identify_admission(const AdmissionClues& clues, const std::string& resource,
+KubeletAdmission identify_admission(const AdmissionEvidence& evidence, const std::string& resource,
                                     std::size_t count) {
   std::vector<KubeletAdmission> fresh;
   // These are being admitted again, or never got their devices, or have a successor by that name.
   std::vector<KubeletAdmission> seen_before;
-  bool knows_all = clues.news->is_current;
-  for (const std::string& name : clues.listing->pods) {
-    const auto known = clues.news->pods.find(name);
-    knows_all &= known != clues.news->pods.end();
-    if (known == clues.news->pods.end()) continue;
+  bool knows_all = evidence.node_pods->is_current;
+  for (const std::string& name : evidence.listing->pods) {
+    const auto known = evidence.node_pods->pods.find(name);
+    knows_all &= known != evidence.node_pods->pods.end();
+    if (known == evidence.node_pods->pods.end()) continue;
     const LocalPod& pod = *known->second;
-    if (pod.finished || clues.refused_uids->contains(pod.uid)) continue;
-    const GpuContainer* container = next_container(clues, pod, resource, count);
+    if (pod.finished || evidence.refused_uids->contains(pod.uid)) continue;
+    const GpuContainer* container = next_container(evidence, pod, resource, count);
     if (container == nullptr) continue;
-    const bool is_fresh = !pod.started && !clues.book->has_served(pod, *container);
+    const bool is_fresh = !pod.started && !evidence.book->has_served(pod, *container);
     (is_fresh ? fresh : seen_before).push_back({known->second, container});
   }
   if (fresh.size() == 1) {
-    return {fresh.front().pod, fresh.front().container, clues.news->is_current};
+    return {fresh.front().pod, fresh.front().container, evidence.node_pods->is_current};
   }
   if (fresh.empty() && seen_before.size() == 1 && knows_all) return seen_before.front();
   return {.is_certain = knows_all && fresh.empty() && seen_before.empty()};

@@ -20,17 +20,17 @@ struct KubeletAdmission {
   const std::vector<GpuGrant>* chosen() const;
 };
 
-struct AdmissionClues {
+struct AdmissionEvidence {
   const PodListing* listing;  // From during the kubelet's call.
-  const NodeNews* news;
-  const GrantBook* book;
+  const NodePods* node_pods;
+  const AllocationStore* book;
   const std::set<std::string>* refused_uids;
 };
 
 // The kubelet's calls name no pod. But it admits one pod at a time, and that pod's containers in
 // order, so the call is for the one listed pod that still lacks some of `resource`. Where several
 // do, none is named.
-KubeletAdmission identify_admission(const AdmissionClues& clues, const std::string& resource,
+KubeletAdmission identify_admission(const AdmissionEvidence& evidence, const std::string& resource,
                                     std::size_t count);
 
 }  // namespace kerf

@@ -25,12 +25,12 @@ std::vector<std::string> claims_named_by(const Json& pod) {
 }
 
 void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& node_name,
-                bool measures, const std::function<void(const NodeNews&)>& tell) {
-  NodeNews news;
+                bool measures, const std::function<void(const NodePods&)>& tell) {
+  NodePods node_pods;
   bool changed = false;
   const auto put_pod = [&](const Json& object) {
     const auto pod = decode_local_pod(object, measures);
-    news.pods[pod->name] = pod;
+    node_pods.pods[pod->name] = pod;
     changed = true;
   };
   const auto put_node = [&](const Json& object) {
@@ -38,15 +38,17 @@ void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& 
     const auto now = std::tuple(decode_cordoned_gpus(object), object["metadata"]["uid"].text(),
                                 Load{read_cpu(amounts["cpu"]), read_memory(amounts["memory"])},
                                 find_operator_pause(object["metadata"]["labels"]));
-    auto known = std::tie(news.cordoned, news.node_uid, news.allocatable, news.operator_pause);
+    auto known = std::tie(node_pods.cordoned, node_pods.node_uid, node_pods.allocatable,
+                          node_pods.operator_pause);
     changed |= known != now;
     known = now;
   };
-  Reflector pods(
-      api, {.path = "/api/v1/pods",
-            .field_selector = "spec.nodeName=" + node_name,
-            .on_change = put_pod,
-            .on_remove = [&](const std::string& name) { changed |= news.pods.erase(name) > 0; }});
+  Reflector pods(api, {.path = "/api/v1/pods",
+                       .field_selector = "spec.nodeName=" + node_name,
+                       .on_change = put_pod,
+                       .on_remove = [&](const std::string& name) {
+                         changed |= node_pods.pods.erase(name) > 0;
+                       }});
   Reflector node(api, {.path = "/api/v1/nodes",
                        .field_selector = "metadata.name=" + node_name,
                        .on_change = put_node,
@@ -56,10 +58,11 @@ void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& 
     pods.pump();
     node.pump();
     api.poll(Millis(250));
-    changed |= std::exchange(news.is_current, pods.is_current()) != pods.is_current();
-    if (!news.has_tried && has_tried(pods) && has_tried(node)) changed = news.has_tried = true;
-    news.was_ever_current |= news.is_current;
-    if (std::exchange(changed, false)) tell(news);
+    changed |= std::exchange(node_pods.is_current, pods.is_current()) != pods.is_current();
+    if (!node_pods.has_tried && has_tried(pods) && has_tried(node))
+      changed = node_pods.has_tried = true;
+    node_pods.was_ever_current |= node_pods.is_current;
+    if (std::exchange(changed, false)) tell(node_pods);
   }
 }
 
@@ -76,7 +79,7 @@ std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool measur
                      : nullptr;
   object.take_problem();
   return std::make_shared<LocalPod>(
-      LocalPod{pod.full_name(), pod.pod.traits->uid, pod.started, pod.finished,
+      LocalPod{pod.full_name(), pod.pod.constraints->uid, pod.started, pod.finished,
                !extras.uuids.empty() || !extras.banned_uuids.empty(), std::move(pod.gpu_containers),
                std::move(pod.grants), std::move(claims), std::move(metered)});
 }
@@ -87,14 +90,14 @@ bool LocalPod::has_chosen(const std::string& gpu) const {
   });
 }
 
-const LocalPod* NodeNews::find_by_uid(const std::string& uid) const {
+const LocalPod* NodePods::find_by_uid(const std::string& uid) const {
   const auto pod =
       std::ranges::find_if(pods, [&](const auto& one) { return one.second->uid == uid; });
   return pod != pods.end() ? pod->second.get() : nullptr;
 }
 
 NodeWatch::NodeWatch(ClusterAccess access, std::string node_name, bool measures,
-                     std::function<void(const NodeNews&)> tell)
+                     std::function<void(const NodePods&)> tell)
     : thread_([api = std::make_unique<ApiClient>(std::move(access)), name = std::move(node_name),
                measures, tell = std::move(tell)](const std::stop_token& stop) {
         watch_node(stop, *api, name, measures, tell);

@@ -30,7 +30,7 @@ struct LocalPod {
 std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool measures);
 
 // What the API server says of the agent's node.
-struct NodeNews {
+struct NodePods {
   bool has_tried = false;  // A first list has come or has failed.
   bool was_ever_current = false;
   bool is_current = false;
@@ -48,7 +48,7 @@ struct NodeNews {
 class NodeWatch {
  public:
   NodeWatch(ClusterAccess access, std::string node_name, bool measures,
-            std::function<void(const NodeNews&)> tell);
+            std::function<void(const NodePods&)> tell);
 
  private:
   std::jthread thread_;

@@ -24,7 +24,7 @@ bool is_plain_uid(std::string_view uid) {
          std::ranges::all_of(uid, is_plain);
 }
 
-void ClaimBook::open(std::string path) {
+void PreparedClaimStore::open(std::string path) {
   path_ = std::move(path);
   if (!is_there(path_)) return;
   if (const Result<> outcome = read(); !outcome) {
@@ -33,7 +33,7 @@ void ClaimBook::open(std::string path) {
   }
 }
 
-Result<> ClaimBook::read() {
+Result<> PreparedClaimStore::read() {
   JsonDocument document;
   const auto root = document.parse(KERF_TRY(read_file(path_)));
   if (!root) return failed("{}: {}", path_, root.error().cause);
@@ -52,7 +52,7 @@ Result<> ClaimBook::read() {
   return {};
 }
 
-Result<> ClaimBook::replace_with(std::map<std::string, AllocatedClaim> claims) {
+Result<> PreparedClaimStore::replace_with(std::map<std::string, AllocatedClaim> claims) {
   nlohmann::json root = {{"version", 1}, {"claims", nlohmann::json::object()}};
   for (const auto& [uid, claim] : claims) {
     nlohmann::json& entry = root["claims"][uid] = {{"name", claim.name}};
@@ -69,18 +69,18 @@ Result<> ClaimBook::replace_with(std::map<std::string, AllocatedClaim> claims) {
   return {};
 }
 
-Result<> ClaimBook::record(const std::string& uid, const AllocatedClaim& claim) {
+Result<> PreparedClaimStore::record(const std::string& uid, const AllocatedClaim& claim) {
   auto claims = claims_;
   claims[uid] = claim;
   return replace_with(std::move(claims));
 }
 
-Result<> ClaimBook::erase(const std::string& uid) {
+Result<> PreparedClaimStore::erase(const std::string& uid) {
   auto claims = claims_;
   return claims.erase(uid) > 0 ? replace_with(std::move(claims)) : Result<>();
 }
 
-GpuGrant ClaimBook::use_of(const std::string& uuid, const std::string& except_uid) const {
+GpuGrant PreparedClaimStore::use_of(const std::string& uuid, const std::string& except_uid) const {
   GpuGrant total{uuid};
   for (const auto& [uid, claim] : claims_) {
     if (uid != except_uid) add_to(total, claim.use_of(uuid));
@@ -88,11 +88,11 @@ GpuGrant ClaimBook::use_of(const std::string& uuid, const std::string& except_ui
   return total;
 }
 
-std::vector<std::string> ClaimBook::find_abandoned(const NodeNews& news, Millis now) {
+std::vector<std::string> PreparedClaimStore::find_abandoned(const NodePods& node_pods, Millis now) {
   const std::map<std::string, Millis> before = std::exchange(unnamed_since_, {});
-  if (claims_.empty() || !news.is_current) return {};
+  if (claims_.empty() || !node_pods.is_current) return {};
   std::set<std::string_view> named;
-  for (const auto& [name, pod] : news.pods) {
+  for (const auto& [name, pod] : node_pods.pods) {
     if (!pod->finished) named.insert(pod->claims.begin(), pod->claims.end());
   }
   std::vector<std::string> abandoned;

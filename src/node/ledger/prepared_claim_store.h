@@ -32,7 +32,7 @@ bool is_plain_uid(std::string_view uid);
 
 // The claims that have been prepared, kept in a file. Nothing else says who holds their GPUs, so a
 // change that cannot be written is not made.
-class ClaimBook {
+class PreparedClaimStore {
  public:
   // The kubelet unprepares a claim within a minute of its last pod, unless it has forgotten it.
   static constexpr Millis kTimeToBeAbandoned{300'000};
@@ -47,7 +47,7 @@ class ClaimBook {
   GpuGrant use_of(const std::string& uuid, const std::string& except_uid = "") const;
 
   // The UIDs of those that no pod of the node has named in any call for kTimeToBeAbandoned.
-  std::vector<std::string> find_abandoned(const NodeNews& news, Millis now);
+  std::vector<std::string> find_abandoned(const NodePods& node_pods, Millis now);
 
   const std::map<std::string, AllocatedClaim>& by_uid() const { return claims_; }
 

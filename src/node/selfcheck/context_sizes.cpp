@@ -19,14 +19,15 @@ constexpr std::int64_t kToleratedDriftMib = 8;
 constexpr Millis kPatienceForContext{20'000};
 
 // The MiB that CUDA has free once it has made a context.
-Result<std::int64_t> free_beside_context(const Offering& offering, const Device& gpu) {
+Result<std::int64_t> free_beside_context(const NodeInventory& inventory, const Device& gpu) {
   const GpuGrant all{gpu.uuid, kWholeGpu, gpu.memory.count() / kMebibyte.count()};
   const std::string name = "context";
-  const auto report = ProbeTenant::make(offering, name, all).and_then([](const ProbeTenant& probe) {
-    return probe.run("info", kPatienceForContext);
-  });
+  const auto report =
+      ProbeRunner::make(inventory, name, all).and_then([](const ProbeRunner& probe) {
+        return probe.run("info", kPatienceForContext);
+      });
   std::error_code ignored;
-  std::filesystem::remove_all(std::filesystem::path(offering.config.limit_folder) / name, ignored);
+  std::filesystem::remove_all(std::filesystem::path(inventory.config.limit_folder) / name, ignored);
   if (!report) return Failure(report.error());
   const auto info = report->find("info");
   const auto free = info != report->end() && info->second.size() > 1 && info->second[0] == gpu.uuid
@@ -38,15 +39,15 @@ Result<std::int64_t> free_beside_context(const Offering& offering, const Device&
 
 }  // namespace
 
-Result<Bytes> measure_context(const Offering& offering, const Device& gpu,
-                              const DriverSession& driver) {
+Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
+                              const NvmlBackend& driver) {
   const auto free_mib = [&] { return driver.free_memory(gpu.uuid).count() / kMebibyte.count(); };
   const std::int64_t before = free_mib();
   // A tenth leaves room for a display. On a fuller GPU the probe might take a tenant's memory.
   if (kMebibyte * before * 10 < gpu.usable_memory() * 9) {
     return failed("GPU {} is in use", gpu.index);
   }
-  const std::int64_t during = KERF_TRY(free_beside_context(offering, gpu));
+  const std::int64_t during = KERF_TRY(free_beside_context(inventory, gpu));
   if (std::abs(free_mib() - before) > kToleratedDriftMib) {
     return failed("another process allocated on GPU {} meanwhile", gpu.index);
   }
@@ -63,18 +64,18 @@ ContextMeter::ContextMeter(std::string path) : path_(std::move(path)) {
   }
 }
 
-void ContextMeter::measure_missing(const Offering& offering, const DriverSession& driver) {
-  const std::string& version = offering.discovery.driver_version;
+void ContextMeter::measure_missing(const NodeInventory& inventory, const NvmlBackend& driver) {
+  const std::string& version = inventory.discovery.driver_version;
   if (std::exchange(driver_version_, version) != version) sizes_.clear();
   std::map<std::string, const Device*> emptiest;  // By product.
-  for (const Offer& offer : offering.plan.shareable) {
-    const Device& gpu = offering.discovery.gpus[offer.gpu];
+  for (const PluginDevice& offer : inventory.plan.shareable) {
+    const Device& gpu = inventory.discovery.gpus[offer.gpu];
     if (sizes_.contains(gpu.product) || gpu.memory == Bytes()) continue;
     const Device*& best = emptiest.try_emplace(gpu.product, &gpu).first->second;
     if (driver.free_memory(gpu.uuid) > driver.free_memory(best->uuid)) best = &gpu;
   }
   for (const auto& [product, gpu] : emptiest) {
-    const Result<Bytes> size = measure_context(offering, *gpu, driver);
+    const Result<Bytes> size = measure_context(inventory, *gpu, driver);
     if (!size) {
       log::warn(
           "cannot measure a CUDA context on the {}, so each process is charged {} MiB: {}. Send "

@@ -26,9 +26,10 @@ Result<> make_link(const std::string& target, const std::filesystem::path& link)
 }
 
 // The driver's own folder cannot go on the library path, since it has the host's C library too.
-Result<> link_driver_libraries(const Offering& offering, const std::filesystem::path& folder) {
-  const std::string root = driver_roots(offering.config).seen_by_agent;
-  for (const DriverLibrary& library : offering.files.libraries) {
+Result<> link_driver_libraries(const NodeInventory& inventory,
+                               const std::filesystem::path& folder) {
+  const std::string root = driver_roots(inventory.config).seen_by_agent;
+  for (const DriverLibrary& library : inventory.files.libraries) {
     const std::string file = below(root, library.path);
     KERF_TRY(make_link(file, folder / library.name));
     for (const std::string& name : library.links) KERF_TRY(make_link(file, folder / name));
@@ -38,42 +39,42 @@ Result<> link_driver_libraries(const Offering& offering, const std::filesystem::
 
 }  // namespace
 
-Result<ProbeTenant> ProbeTenant::make(const Offering& offering, const std::string& name,
+Result<ProbeRunner> ProbeRunner::make(const NodeInventory& inventory, const std::string& name,
                                       const GpuGrant& share) {
-  const Grant grant = KERF_TRY(grant_for_shares(offering, {share}, "check", name));
-  const std::string root = fmt::format("{}/{}", offering.config.limit_folder, name);
-  ProbeTenant tenant;
+  const ContainerEdits grant = KERF_TRY(edits_for_shares(inventory, {share}, "check", name));
+  const std::string root = fmt::format("{}/{}", inventory.config.limit_folder, name);
+  ProbeRunner tenant;
   tenant.variables_ = {"CUDA_VISIBLE_DEVICES=" + share.uuid,
                        fmt::format("{}={}{}", kLimitFolderVariable, root, kLimitFolder)};
-  for (const Grant::Mount& mount : grant.mounts) {
+  for (const ContainerEdits::Mount& mount : grant.mounts) {
     if (!mount.container_path.starts_with(kLimitFolder)) continue;
     KERF_TRY(make_link(mount.host_path, root + mount.container_path));
   }
-  if (is_a_part(share, offering)) {
+  if (is_a_part(share, inventory)) {
     // That variable cannot hold a space, which the folder of an unpacked tarball may have.
     const std::string library = fmt::format("{}/{}", root, kLimitLibrary);
     KERF_TRY(make_link(own_library_file(kLimitLibrary), library));
     tenant.variables_.push_back("LD_PRELOAD=" + library);
   }
-  if (offering.config.emulate.empty()) {
+  if (inventory.config.emulate.empty()) {
     const std::string libraries = root + "/driver";
-    KERF_TRY(link_driver_libraries(offering, libraries));
+    KERF_TRY(link_driver_libraries(inventory, libraries));
     const std::string others = environment("LD_LIBRARY_PATH");
     tenant.variables_.push_back("LD_LIBRARY_PATH=" + libraries +
                                 (others.empty() ? "" : ":" + others));
     return tenant;
   }
   const Bytes memory =
-      std::ranges::find(offering.discovery.gpus, share.uuid, &Device::uuid)->usable_memory();
+      std::ranges::find(inventory.discovery.gpus, share.uuid, &Device::uuid)->usable_memory();
   tenant.variables_.insert(
       tenant.variables_.end(),
-      {"LD_LIBRARY_PATH=" + own_library_file(""), "KERF_EMULATE=" + offering.config.emulate,
-       "KERF_CUDA_DIR=" + offering.config.limit_folder,
+      {"LD_LIBRARY_PATH=" + own_library_file(""), "KERF_EMULATE=" + inventory.config.emulate,
+       "KERF_CUDA_DIR=" + inventory.config.limit_folder,
        fmt::format("KERF_CUDA_GPUS={}={}", share.uuid, memory.count() / kMebibyte.count())});
   return tenant;
 }
 
-Result<ProbeTenant::Report> ProbeTenant::run(const std::string& steps, Millis patience) const {
+Result<ProbeRunner::Report> ProbeRunner::run(const std::string& steps, Millis patience) const {
   std::vector<std::string> command = split_list(steps, ' ');
   command.insert(command.begin(), own_library_file("kerf-probe"));
   const std::string output = KERF_TRY(output_of(command, variables_, patience));

@@ -9,13 +9,13 @@
 namespace kerf {
 
 // Runs kerf-probe as a container with a share would run it, with links in place of mounts.
-class ProbeTenant {
+class ProbeRunner {
  public:
   // The words of each line that it prints, by the first.
   using Report = std::map<std::string, std::vector<std::string>>;
 
   // Its files go into the offering's limit folder. With all of the GPU, it is not limited.
-  static Result<ProbeTenant> make(const Offering& offering, const std::string& name,
+  static Result<ProbeRunner> make(const NodeInventory& inventory, const std::string& name,
                                   const GpuGrant& share);
 
   // It is killed if it takes longer than `patience`.

@@ -20,7 +20,7 @@ using Verdict = Finding::Verdict;
 
 constexpr std::int64_t kPieceMib = 64;  // Of kerf-probe's.
 
-double figure(const ProbeTenant::Report& report, const std::string& line, std::size_t position) {
+double figure(const ProbeRunner::Report& report, const std::string& line, std::size_t position) {
   const auto words = report.find(line);
   return words != report.end() && position < words->second.size()
              ? std::strtod(words->second[position].c_str(), nullptr)
@@ -29,20 +29,20 @@ double figure(const ProbeTenant::Report& report, const std::string& line, std::s
 
 class MachineCheck {
  public:
-  MachineCheck(const Offering& offering, const Device& gpu, std::vector<Finding>& findings)
-      : offering_(&offering),
+  MachineCheck(const NodeInventory& inventory, const Device& gpu, std::vector<Finding>& findings)
+      : inventory_(&inventory),
         gpu_(&gpu),
         findings_(&findings),
-        context_mib_(offering.context_charge(gpu).count() / kMebibyte.count()),
+        context_mib_(inventory.context_charge(gpu).count() / kMebibyte.count()),
         share_mib_(context_mib_ + 1024) {}
 
   Result<> run(Millis duration) {
     const GpuGrant all{gpu_->uuid, kWholeGpu, gpu_->memory.count() / kMebibyte.count()};
-    const ProbeTenant whole = KERF_TRY(ProbeTenant::make(*offering_, "whole", all));
-    const ProbeTenant small =
-        KERF_TRY(ProbeTenant::make(*offering_, "small", {gpu_->uuid, MilliGpu(250), share_mib_}));
-    const ProbeTenant large =
-        KERF_TRY(ProbeTenant::make(*offering_, "large", {gpu_->uuid, MilliGpu(750), share_mib_}));
+    const ProbeRunner whole = KERF_TRY(ProbeRunner::make(*inventory_, "whole", all));
+    const ProbeRunner small =
+        KERF_TRY(ProbeRunner::make(*inventory_, "small", {gpu_->uuid, MilliGpu(250), share_mib_}));
+    const ProbeRunner large =
+        KERF_TRY(ProbeRunner::make(*inventory_, "large", {gpu_->uuid, MilliGpu(750), share_mib_}));
     KERF_TRY(check_allocation(whole));
     KERF_TRY(check_memory(small));
     KERF_TRY(check_processes(small));
@@ -60,9 +60,9 @@ class MachineCheck {
         {std::move(subject), has_passed ? Verdict::kPassed : Verdict::kFailed, std::move(detail)});
   }
 
-  Result<> check_allocation(const ProbeTenant& whole) {
+  Result<> check_allocation(const ProbeRunner& whole) {
     const Millis start = steady_now();
-    ProbeTenant::Report report = KERF_TRY(whole.run("info"));
+    ProbeRunner::Report report = KERF_TRY(whole.run("info"));
     start_up_ = steady_now() - start;
     const std::string seen = report["info"].empty() ? "nothing" : report["info"].front();
     note("allocation", seen == gpu_->uuid,
@@ -76,9 +76,9 @@ class MachineCheck {
     return {};
   }
 
-  Result<> check_memory(const ProbeTenant& tenant) const {
+  Result<> check_memory(const ProbeRunner& tenant) const {
     const auto share = static_cast<double>(share_mib_);
-    ProbeTenant::Report report = KERF_TRY(tenant.run(fmt::format("info fill {}", 2 * share_mib_)));
+    ProbeRunner::Report report = KERF_TRY(tenant.run(fmt::format("info fill {}", 2 * share_mib_)));
     note("reported size", figure(report, "info", 2) == share && figure(report, "info", 3) == share,
          fmt::format("of a share of {} MiB, CUDA says {} and NVML {}", share,
                      figure(report, "info", 2), figure(report, "info", 3)));
@@ -98,7 +98,7 @@ class MachineCheck {
     return {};
   }
 
-  Result<> check_processes(const ProbeTenant& tenant) const {
+  Result<> check_processes(const ProbeRunner& tenant) const {
     constexpr int kTaken = 512;
     auto holder = std::async(std::launch::async, [&] {
       return tenant.run(fmt::format("take {} sleep 999999", kTaken),
@@ -120,12 +120,12 @@ class MachineCheck {
     return {};
   }
 
-  Result<> check_time(const ProbeTenant& whole, const ProbeTenant& small, const ProbeTenant& large,
+  Result<> check_time(const ProbeRunner& whole, const ProbeRunner& small, const ProbeRunner& large,
                       Millis duration) const {
     const std::string work = fmt::format("work {} 200000", duration.count());
     const double full = figure(KERF_TRY(whole.run(work)), "work", 0);
     const double alone = 100 * figure(KERF_TRY(small.run(work)), "work", 0) / full;
-    note("time alone", offering_->config.borrow_time ? alone > 90 : alone < 40,
+    note("time alone", inventory_->config.borrow_time ? alone > 90 : alone < 40,
          fmt::format("a share of 250 gets {:.1f}% of the GPU", alone));
     auto other = std::async(std::launch::async, [&] { return large.run(work); });
     const double less = 100 * figure(KERF_TRY(small.run(work)), "work", 0) / full;
@@ -142,13 +142,13 @@ class MachineCheck {
   // A share that may not borrow is held back until the library has charged it exactly its part of
   // the time. What it really used follows from how much work it got done, against a tenant that
   // keeps the GPU busy with the same kernels.
-  Result<> check_charges(const ProbeTenant& whole, Millis duration) const {
+  Result<> check_charges(const ProbeRunner& whole, Millis duration) const {
     constexpr int kPercent = 10;
-    Offering strict = *offering_;
+    NodeInventory strict = *inventory_;
     strict.config.borrow_time = false;
-    const ProbeTenant held = KERF_TRY(
-        ProbeTenant::make(strict, "strict", {gpu_->uuid, MilliGpu(10) * kPercent, share_mib_}));
-    const auto rate = [duration](const ProbeTenant& tenant, const std::string& step) {
+    const ProbeRunner held = KERF_TRY(
+        ProbeRunner::make(strict, "strict", {gpu_->uuid, MilliGpu(10) * kPercent, share_mib_}));
+    const auto rate = [duration](const ProbeRunner& tenant, const std::string& step) {
       // The first step uses up the credit that an idle share has.
       const std::string steps =
           fmt::format("{0} {1} 200000 {0} {2} 200000", step,
@@ -167,7 +167,7 @@ class MachineCheck {
     return {};
   }
 
-  const Offering* offering_;
+  const NodeInventory* inventory_;
   const Device* gpu_;
   std::vector<Finding>* findings_;
   std::int64_t context_mib_;
@@ -175,31 +175,31 @@ class MachineCheck {
   Millis start_up_;
 };
 
-Finding check_driver_files(const Offering& offering, const Device& gpu) {
-  const auto own = offering.nodes.by_uuid.find(gpu.uuid);
-  const std::size_t nodes = own != offering.nodes.by_uuid.end() ? own->second.size() : 0;
+Finding check_driver_files(const NodeInventory& inventory, const Device& gpu) {
+  const auto own = inventory.nodes.by_uuid.find(gpu.uuid);
+  const std::size_t nodes = own != inventory.nodes.by_uuid.end() ? own->second.size() : 0;
   const auto is_cuda = [](const DriverLibrary& one) { return one.links.contains("libcuda.so.1"); };
-  std::string lacking = offering.missing_node;
+  std::string lacking = inventory.missing_node;
   if (nodes == 0) lacking = "the GPU has no device node";
-  if (std::ranges::none_of(offering.files.libraries, is_cuda)) {
-    lacking = fmt::format("there is no libcuda.so.{} below {}", offering.discovery.driver_version,
-                          offering.config.driver_root);
+  if (std::ranges::none_of(inventory.files.libraries, is_cuda)) {
+    lacking = fmt::format("there is no libcuda.so.{} below {}", inventory.discovery.driver_version,
+                          inventory.config.driver_root);
   }
   if (!lacking.empty()) return {"driver files", Verdict::kFailed, lacking};
-  return {
-      "driver files", Verdict::kPassed,
-      fmt::format("{} and {} for a container, with {}",
-                  count_of(nodes + offering.nodes.control.size(), "device node"),
-                  count_of(offering.files.libraries.size() + offering.files.others.size(), "file"),
-                  offering.cdi_hook.empty() ? "no CDI hooks" : offering.cdi_hook)};
+  return {"driver files", Verdict::kPassed,
+          fmt::format(
+              "{} and {} for a container, with {}",
+              count_of(nodes + inventory.nodes.control.size(), "device node"),
+              count_of(inventory.files.libraries.size() + inventory.files.others.size(), "file"),
+              inventory.cdi_hook.empty() ? "no CDI hooks" : inventory.cdi_hook)};
 }
 
 // The rest of the check then charges what the agent would.
-Finding check_context(Offering& offering, const Device& gpu, const DriverSession& driver) {
-  const Result<Bytes> size = measure_context(offering, gpu, driver);
+Finding check_context(NodeInventory& inventory, const Device& gpu, const NvmlBackend& driver) {
+  const Result<Bytes> size = measure_context(inventory, gpu, driver);
   if (!size) return {"context", Verdict::kFailed, "not measured: " + size.error().message};
-  offering.context_sizes[gpu.product] = *size;
-  const Bytes charge = offering.context_charge(gpu);
+  inventory.context_sizes[gpu.product] = *size;
+  const Bytes charge = inventory.context_charge(gpu);
   return {"context", *size <= charge ? Verdict::kPassed : Verdict::kFailed,
           fmt::format("one takes {} MiB, and each process is charged {}",
                       size->count() / kMebibyte.count(), charge.count() / kMebibyte.count())};
@@ -207,38 +207,38 @@ Finding check_context(Offering& offering, const Device& gpu, const DriverSession
 
 }  // namespace
 
-Result<> check_machine(Offering offering, const DriverSession& driver, int gpu_index,
+Result<> check_machine(NodeInventory inventory, const NvmlBackend& driver, int gpu_index,
                        Millis duration, std::vector<Finding>& findings) {
-  const std::vector<Device>& gpus = offering.discovery.gpus;
+  const std::vector<Device>& gpus = inventory.discovery.gpus;
   const auto gpu = std::ranges::find(gpus, gpu_index, &Device::index);
   if (gpu == gpus.end() ||
-      std::ranges::count(offering.plan.shareable, gpu->uuid, &Offer::uuid) == 0) {
+      std::ranges::count(inventory.plan.shareable, gpu->uuid, &PluginDevice::uuid) == 0) {
     return bad_input("GPU {} is not there, or is not offered for shares. See kerf-agent inspect.",
                      gpu_index);
   }
-  const bool is_sound = offering.faults.empty() && offering.discovery.problems.empty();
+  const bool is_sound = inventory.faults.empty() && inventory.discovery.problems.empty();
   findings.push_back(
       {"discovery", is_sound ? Verdict::kPassed : Verdict::kFailed,
        fmt::format("{}, {} faulty, with the {}driver {}; trying {}", count_of(gpus.size(), "GPU"),
-                   offering.faults.size(), offering.config.emulate.empty() ? "" : "emulated ",
-                   offering.discovery.driver_version, gpu->product)});
-  for (const auto& [means, offered] :
-       {std::pair("driver's limits", check_driver_limits(offering.config, &driver)),
-        {"MPS", check_mps(offering.config)}}) {
+                   inventory.faults.size(), inventory.config.emulate.empty() ? "" : "emulated ",
+                   inventory.discovery.driver_version, gpu->product)});
+  for (const auto& [mode, offered] :
+       {std::pair("driver's limits", check_driver_limits(inventory.config, &driver)),
+        {"MPS", check_mps(inventory.config)}}) {
     findings.push_back(
-        {means, Verdict::kNotTried,
+        {mode, Verdict::kNotTried,
          offered ? "offered; try it with kerf-probe in a pod" : offered.error().message});
   }
   std::error_code error;
   std::string folder = std::filesystem::temp_directory_path(error) / "kerf-check-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return failed("cannot make a folder like {}", folder);
-  offering.config.limit_folder = folder;
-  offering.enforcement = {Means::kLibrary, true};
-  if (offering.config.emulate.empty()) {
-    findings.push_back(check_driver_files(offering, *gpu));
-    findings.push_back(check_context(offering, *gpu, driver));
+  inventory.config.limit_folder = folder;
+  inventory.enforcement = {EnforcementMode::kLibrary, true};
+  if (inventory.config.emulate.empty()) {
+    findings.push_back(check_driver_files(inventory, *gpu));
+    findings.push_back(check_context(inventory, *gpu, driver));
   }
-  Result<> outcome = MachineCheck(offering, *gpu, findings).run(duration);
+  Result<> outcome = MachineCheck(inventory, *gpu, findings).run(duration);
   std::filesystem::remove_all(folder, error);
   return outcome;
 }

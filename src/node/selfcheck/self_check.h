@@ -21,7 +21,7 @@ struct Finding {
 // that containers would get. It needs no cluster, and leaves nothing behind. Each test of GPU time
 // takes `duration`, and with zero they are left out. What it has found stays in `findings` if it
 // fails.
-Result<> check_machine(Offering offering, const DriverSession& driver, int gpu_index,
+Result<> check_machine(NodeInventory inventory, const NvmlBackend& driver, int gpu_index,
                        Millis duration, std::vector<Finding>& findings);
 
 }  // namespace kerf

@@ -24,14 +24,14 @@ class Backfill {
   explicit Backfill(Books& books) : books_(&books) {}
 
   // After a turn in which the job found no room or no quota.
-  void note_waiting(const Lineup& lineup, bool wants_quota, bool is_within_guarantee);
+  void note_waiting(const SchedulingUnit& unit, bool wants_quota, bool is_within_guarantee);
   void forget(PodId id);
-  void note_openings(const std::set<NodeId>& nodes);
+  void note_freed_nodes(const std::set<NodeId>& nodes);
 
   // Gives the head a turn if it is new.
   void elect_if_due();
   std::optional<Millis> election_at() const { return election_at_; }
-  bool is_head(const Lineup& lineup) const;
+  bool is_head(const SchedulingUnit& unit) const;
 
   // An earmark matters only when somebody else is about to take room, so only then does it have to
   // be up to date. Returns whether it has changed.
@@ -41,8 +41,8 @@ class Backfill {
   std::optional<Millis> expected_start() const;
   bool ends_in_time(std::optional<Millis> run_time) const;
 
-  // Null unless a job ahead of `lineup` needs the queue's quota; or with none, the first job.
-  const Ahead* ahead_in(QueueId queue, const Lineup* lineup);
+  // Null unless a job ahead of `unit` needs the queue's quota; or with none, the first job.
+  const ReservedQuota* quota_reserved_in(QueueId queue, const SchedulingUnit* unit);
 
   // The queues whose first jobs have gone since the last call.
   std::set<QueueId> take_relieved() { return std::exchange(relieved_, {}); }
@@ -50,28 +50,28 @@ class Backfill {
   std::optional<PodId> first_wanting_quota(QueueId queue) const;
 
  private:
-  using Contender = Contenders::Contender;
+  using BlockedJob = BlockedJobs::BlockedJob;
 
   struct KnownAhead {
     PodId id;
     std::uint64_t edition = 0;
-    Ahead ahead;
+    ReservedQuota ahead;
   };
 
   bool could_get_quota(const Job& job) const;
-  bool is_ripe(const Contender& contender) const;
-  std::optional<Loss> wait_for(const Booking& booking) const;
-  std::optional<Plan> plan_for(const Job& job, const Earmarks::Handle& old);
+  bool is_ripe(const BlockedJob& blocked) const;
+  std::optional<DisruptionCost> wait_for(const Booking& booking) const;
+  std::optional<Plan> plan_for(const Job& job, const Nominator::Handle& old);
   void depose();
   void excuse(PodId id);
 
   Books* books_;
-  Contenders contenders_;
+  BlockedJobs blocked_jobs_;
   std::map<PodId, Millis> excused_until_;  // No pod's end would make room for these.
   std::optional<Millis> election_at_;
   std::optional<PodId> head_;
-  std::set<NodeId> opened_;  // Since the earmark was last brought up to date,
-  Millis planned_at_;        // which was then.
+  std::set<NodeId> freed_nodes_;  // Since the earmark was last brought up to date,
+  Millis planned_at_;             // which was then.
   Millis looked_everywhere_at_;
   std::map<QueueId, KnownAhead> aheads_;
   std::set<QueueId> relieved_;

@@ -2,15 +2,15 @@
 
 namespace kerf {
 
-bool Contenders::put(Contender contender) {
-  const bool was_first = erase(contender.id);
-  const Contender* added = &all_.emplace(contender.id, std::move(contender)).first->second;
+bool BlockedJobs::put(BlockedJob blocked) {
+  const bool was_first = erase(blocked.id);
+  const BlockedJob* added = &all_.emplace(blocked.id, std::move(blocked)).first->second;
   by_queue_[added->queue].insert(added);
   return was_first || first_of(added->queue) == added;
 }
 
-bool Contenders::erase(PodId id) {
-  const Contender* known = find(id);
+bool BlockedJobs::erase(PodId id) {
+  const BlockedJob* known = find(id);
   if (known == nullptr) return false;
   const auto line = by_queue_.find(known->queue);
   const bool was_first = *line->second.begin() == known;
@@ -20,12 +20,12 @@ bool Contenders::erase(PodId id) {
   return was_first;
 }
 
-const Contenders::Contender* Contenders::find(PodId id) const {
+const BlockedJobs::BlockedJob* BlockedJobs::find(PodId id) const {
   const auto entry = all_.find(id);
   return entry != all_.end() ? &entry->second : nullptr;
 }
 
-const Contenders::Contender* Contenders::first_of(QueueId queue) const {
+const BlockedJobs::BlockedJob* BlockedJobs::first_of(QueueId queue) const {
   const auto line = by_queue_.find(queue);
   return line != by_queue_.end() ? *line->second.begin() : nullptr;
 }

@@ -13,9 +13,9 @@
 namespace kerf {
 
 // The jobs that wait for room or quota which other jobs keep taking, by queue and in turn.
-class Contenders {
+class BlockedJobs {
  public:
-  struct Contender {
+  struct BlockedJob {
     PodId id;  // One of its pods.
     QueueId queue;
     Millis since;
@@ -26,19 +26,19 @@ class Contenders {
     Millis created;
     std::string name;
 
-    bool precedes(const Turn& turn) const {
-      return std::tie(turn.pod->priority, created, name, id) <
-             std::tie(priority, turn.pod->created, turn.pod->name, turn.id);
+    bool precedes(const QueuedPod& queued) const {
+      return std::tie(queued.pod->priority, created, name, id) <
+             std::tie(priority, queued.pod->created, queued.pod->name, queued.id);
     }
   };
 
   // Both return whether it is or was the first of its queue.
-  bool put(Contender contender);
+  bool put(BlockedJob blocked);
   bool erase(PodId id);
 
   // Null if there is none.
-  const Contender* find(PodId id) const;
-  const Contender* first_of(QueueId queue) const;
+  const BlockedJob* find(PodId id) const;
+  const BlockedJob* first_of(QueueId queue) const;
 
   template <typename Visit>
   void for_each_first(Visit visit) const {
@@ -47,14 +47,14 @@ class Contenders {
 
  private:
   struct Earlier {
-    bool operator()(const Contender* a, const Contender* b) const {
+    bool operator()(const BlockedJob* a, const BlockedJob* b) const {
       return std::tie(b->priority, a->created, a->name, a->id) <
              std::tie(a->priority, b->created, b->name, b->id);
     }
   };
 
-  absl::node_hash_map<PodId, Contender> all_;
-  absl::btree_map<QueueId, std::set<const Contender*, Earlier>> by_queue_;
+  absl::node_hash_map<PodId, BlockedJob> all_;
+  absl::btree_map<QueueId, std::set<const BlockedJob*, Earlier>> by_queue_;
 };
 
 }  // namespace kerf

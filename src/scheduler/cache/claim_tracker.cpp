@@ -8,18 +8,18 @@
 
 namespace kerf {
 
-void Claimants::remember(PodId id, Entry entry) {
+void ClaimTracker::remember(PodId id, Entry entry) {
   const auto [known, is_new] = pods_.try_emplace(id);
-  if (known->second.traits->device_claims != entry.traits->device_claims) {
-    count_use(id, *known->second.traits, false);
-    count_use(id, *entry.traits, true);
+  if (known->second.constraints->resource_claims != entry.constraints->resource_claims) {
+    count_use(id, *known->second.constraints, false);
+    count_use(id, *entry.constraints, true);
   }
   known->second = std::move(entry);
   stale_pods_.erase(id);
 }
 
-void Claimants::count_use(PodId id, const Traits& traits, bool uses) {
-  for (const DeviceClaimUse& use : traits.device_claims) {
+void ClaimTracker::count_use(PodId id, const PodConstraints& constraints, bool uses) {
+  for (const ResourceClaimUse& use : constraints.resource_claims) {
     if (use.claim.empty()) continue;
     std::set<PodId>& users = users_[use.claim];
     uses ? void(users.insert(id)) : void(users.erase(id));
@@ -30,78 +30,78 @@ void Claimants::count_use(PodId id, const Traits& traits, bool uses) {
   }
 }
 
-void Claimants::resolve(PodId id, Pod& pod) {
-  if (pod.traits->device_claims.empty()) return forget(id);
-  remember(id, {pod.traits, pod});
+void ClaimTracker::resolve(PodId id, Pod& pod) {
+  if (pod.constraints->resource_claims.empty()) return forget(id);
+  remember(id, {pod.constraints, pod});
   pod = resolved(std::move(pod));
 }
 
-void Claimants::resolve(PodId id, Resident& pod) {
-  if (pod.traits->device_claims.empty()) return forget(id);
-  remember(id, {pod.traits, pod});
+void ClaimTracker::resolve(PodId id, BoundPod& pod) {
+  if (pod.constraints->resource_claims.empty()) return forget(id);
+  remember(id, {pod.constraints, pod});
   mark_claims_of(id);
-  const Traits* before = residents_->contains(id) ? &*residents_->traits_of(id) : nullptr;
-  pod = with_claims_resolved(std::move(pod), *catalog_, before);
+  const PodConstraints* before = cache_->contains(id) ? &*cache_->constraints_of(id) : nullptr;
+  pod = with_claims_resolved(std::move(pod), *object_store_, before);
 }
 
-Pod Claimants::resolved(Pod pod) const {
-  return with_claims_resolved(std::move(pod), *catalog_, [this](const std::string& claim) {
+Pod ClaimTracker::resolved(Pod pod) const {
+  return with_claims_resolved(std::move(pod), *object_store_, [this](const std::string& claim) {
     const auto users = users_.find(claim);
     return users != users_.end() && users->second.size() > 1;
   });
 }
 
-void Claimants::note_bind_succeeded(PodId id) {
+void ClaimTracker::note_bind_succeeded(PodId id) {
   if (const auto known = pods_.find(id); known != pods_.end()) known->second.given = {};
   mark_claims_of(id);
 }
 
-void Claimants::forget(PodId id) {
+void ClaimTracker::forget(PodId id) {
   const auto known = pods_.extract(id);
-  if (!known.empty()) count_use(id, *known.mapped().traits, false);
+  if (!known.empty()) count_use(id, *known.mapped().constraints, false);
 }
 
-void Claimants::mark_claims_of(PodId id) {
+void ClaimTracker::mark_claims_of(PodId id) {
   const auto known = pods_.find(id);
   if (known == pods_.end()) return;
-  for (const DeviceClaimUse& use : known->second.traits->device_claims) {
+  for (const ResourceClaimUse& use : known->second.constraints->resource_claims) {
     if (use.is_real()) stale_claims_.insert(use.claim);
   }
 }
 
-void Claimants::mark_users_of(const std::string& claim) {
+void ClaimTracker::mark_users_of(const std::string& claim) {
   if (const auto users = users_.find(claim); users != users_.end()) {
     stale_pods_.insert(users->second.begin(), users->second.end());
   }
 }
 
-void Claimants::note_changed_claim(const std::string& name) {
+void ClaimTracker::note_changed_claim(const std::string& name) {
   if (const auto old = node_of_claim_.extract(name)) {
     const auto claims = claims_by_node_.find(old.mapped());
     claims->second.erase(name);
     if (claims->second.empty()) claims_by_node_.erase(claims);
   }
-  if (const auto* claim = catalog_->find<DeviceClaim>(name);
+  if (const auto* claim = object_store_->find<ResourceClaim>(name);
       claim != nullptr && claim->allocation) {
-    claims_by_node_[node_of_claim_[name] = (*claim->allocation)->reach.node].insert(name);
+    claims_by_node_[node_of_claim_[name] = (*claim->allocation)->available_on.node].insert(name);
   }
   stale_claims_.insert(name);
   mark_users_of(name);
 }
 
-bool Claimants::note_changed(const Fact& fact) {
-  if (const auto* claim = std::get_if<DeviceClaim>(&fact)) {
+bool ClaimTracker::note_changed(const ClusterObject& object) {
+  if (const auto* claim = std::get_if<ResourceClaim>(&object)) {
     note_changed_claim(claim->name);
     return true;
   }
-  const bool is_of_devices = std::holds_alternative<DeviceSlice>(fact) ||
-                             std::holds_alternative<DeviceClass>(fact) ||
-                             std::holds_alternative<DeviceClaimTemplate>(fact);
+  const bool is_of_devices = std::holds_alternative<ResourceSlice>(object) ||
+                             std::holds_alternative<DeviceClass>(object) ||
+                             std::holds_alternative<ResourceClaimTemplate>(object);
   all_waiting_are_stale_ |= is_of_devices;
   return is_of_devices;
 }
 
-void Claimants::note_changed_on(const std::string& node) {
+void ClaimTracker::note_changed_on(const std::string& node) {
   const auto claims = claims_by_node_.find(node);
   if (claims == claims_by_node_.end()) return;
   for (const std::string& claim : claims->second) {
@@ -110,7 +110,7 @@ void Claimants::note_changed_on(const std::string& node) {
   }
 }
 
-std::vector<Event> Claimants::take_stale_pods() {
+std::vector<Event> ClaimTracker::take_stale_pods() {
   if (std::exchange(all_waiting_are_stale_, false)) {
     for (const auto& [id, entry] : pods_) {
       if (std::holds_alternative<Pod>(entry.given)) stale_pods_.insert(id);
@@ -122,45 +122,46 @@ std::vector<Event> Claimants::take_stale_pods() {
     if (known == pods_.end()) continue;
     if (const auto* pod = std::get_if<Pod>(&known->second.given)) {
       events.emplace_back(event::PodPending{id, *pod});
-    } else if (const auto* resident = std::get_if<Resident>(&known->second.given)) {
-      events.emplace_back(event::PodBound{id, *resident});
+    } else if (const auto* bound_pod = std::get_if<BoundPod>(&known->second.given)) {
+      events.emplace_back(event::PodBound{id, *bound_pod});
     }
   }
   return events;
 }
 
-bool Claimants::is_carried(const DeviceClaim& claim) const {
+bool ClaimTracker::is_carried(const ResourceClaim& claim) const {
   const auto users = users_.find(claim.name);
   if (claim.has_other_users || users == users_.end()) return false;
   const DeviceAllocation& allocation = **claim.allocation;
-  const auto is_this = [&](const DeviceClaimUse& use) {
+  const auto is_this = [&](const ResourceClaimUse& use) {
     return use.is_real() && use.claim == claim.name && use.allocation &&
            (*use.allocation)->has_the_devices_of(allocation);
   };
   return std::ranges::any_of(users->second, [&](PodId id) {
-    if (!residents_->contains(id)) return false;
-    const std::string& node = residents_->node_of(id);
-    const bool is_booked = allocation.reach.node.empty() ? ledger_->find_node(node).has_value()
-                                                         : node == allocation.reach.node;
-    return is_booked && std::ranges::any_of(residents_->traits_of(id)->device_claims, is_this);
+    if (!cache_->contains(id)) return false;
+    const std::string& node = cache_->node_of(id);
+    const bool is_booked = allocation.available_on.node.empty()
+                               ? ledger_->find_node(node).has_value()
+                               : node == allocation.available_on.node;
+    return is_booked && std::ranges::any_of(cache_->constraints_of(id)->resource_claims, is_this);
   });
 }
 
-void Claimants::hold_unused_claims() {
+void ClaimTracker::hold_unused_claims() {
   for (const std::string& name : std::exchange(stale_claims_, {})) {
-    const auto* claim = catalog_->find<DeviceClaim>(name);
+    const auto* claim = object_store_->find<ResourceClaim>(name);
     const bool is_unused = claim != nullptr && claim->allocation && !is_carried(*claim);
-    residents_->set_unused_claim(
-        name, is_unused ? MaybeAllocation(catalog_->devices().with_gpus(*claim->allocation))
+    cache_->set_unused_claim(
+        name, is_unused ? MaybeAllocation(object_store_->devices().with_gpus(*claim->allocation))
                         : std::nullopt);
   }
 }
 
-std::vector<action::Deallocate> Claimants::claims_in_the_way(
-    const Traits& pod, const std::set<std::string>& pods) const {
+std::vector<action::Deallocate> ClaimTracker::claims_in_the_way(
+    const PodConstraints& pod, const std::set<std::string>& pods) const {
   std::vector<action::Deallocate> all;
-  for (const DeviceClaimUse& use : pod.device_claims) {
-    const auto* claim = use.is_real() ? catalog_->find<DeviceClaim>(use.claim) : nullptr;
+  for (const ResourceClaimUse& use : pod.resource_claims) {
+    const auto* claim = use.is_real() ? object_store_->find<ResourceClaim>(use.claim) : nullptr;
     if (claim == nullptr || !claim->allocation || claim->has_other_users || is_carried(*claim)) {
       continue;
     }

@@ -18,14 +18,14 @@ namespace kerf {
 //
 // A pod's booking holds its claims' devices, so they come free when it is evicted in a plan. An
 // allocated claim that no booking carries is held all the same, as a stranger's.
-class Claimants {
+class ClaimTracker {
  public:
-  Claimants(const Ledger& ledger, const Catalog& catalog, Residents& residents)
-      : ledger_(&ledger), catalog_(&catalog), residents_(&residents) {}
+  ClaimTracker(const Ledger& ledger, const ObjectStore& object_store, SchedulerCache& cache)
+      : ledger_(&ledger), object_store_(&object_store), cache_(&cache) {}
 
   // Both remember the pod as the driver gave it, and resolve its claims.
   void resolve(PodId id, Pod& pod);
-  void resolve(PodId id, Resident& pod);
+  void resolve(PodId id, BoundPod& pod);
   // As it would be for a pod that arrived now.
   Pod resolved(Pod pod) const;
 
@@ -34,7 +34,7 @@ class Claimants {
   void forget(PodId id);
 
   // Returns whether it is a fact of devices or claims.
-  bool note_changed(const Fact& fact);
+  bool note_changed(const ClusterObject& object);
   // The node's devices have changed. With "", a node has come or gone.
   void note_changed_on(const std::string& node);
 
@@ -44,26 +44,26 @@ class Claimants {
   void hold_unused_claims();
 
   // Those of a waiting pod that tie it to devices on which no pod is, and are only for `pods`.
-  std::vector<action::Deallocate> claims_in_the_way(const Traits& pod,
+  std::vector<action::Deallocate> claims_in_the_way(const PodConstraints& pod,
                                                     const std::set<std::string>& pods) const;
 
  private:
   struct Entry {
-    Shared<Traits> traits;
+    Shared<PodConstraints> constraints;
     // Neither, once its bind has succeeded and until it is told of as bound.
-    std::variant<std::monostate, Pod, Resident> given;
+    std::variant<std::monostate, Pod, BoundPod> given;
   };
 
   void remember(PodId id, Entry entry);
-  void count_use(PodId id, const Traits& traits, bool uses);
+  void count_use(PodId id, const PodConstraints& constraints, bool uses);
   void mark_claims_of(PodId id);
   void mark_users_of(const std::string& claim);
   void note_changed_claim(const std::string& name);
-  bool is_carried(const DeviceClaim& claim) const;
+  bool is_carried(const ResourceClaim& claim) const;
 
   const Ledger* ledger_;
-  const Catalog* catalog_;
-  Residents* residents_;
+  const ObjectStore* object_store_;
+  SchedulerCache* cache_;
   std::map<PodId, Entry> pods_;
   absl::flat_hash_map<std::string, std::set<PodId>> users_;  // By claim.
   // Of the allocated claims. The node is "" for one that is tied to none.

@@ -10,9 +10,10 @@
 namespace kerf {
 namespace {
 
-void add_slices(const Node& node, const GpuDemand& demand, GpuSet gpus, Slices& slices) {
+void add_allocations(const Node& node, const GpuDemand& demand, GpuSet gpus,
+                     GpuAllocations& allocations) {
   for (const std::size_t gpu : gpus) {
-    slices.push_back(
+    allocations.push_back(
         {static_cast<std::uint32_t>(gpu), demand.mebibytes_of(node.gpus[gpu].memory), demand.each});
   }
 }
@@ -48,115 +49,120 @@ GpuSet with_guesses(GpuSet gpus, const NodeState& node, const NodeState& preferr
 
 class Rebooking {
  public:
-  Rebooking(Ledger& ledger, NodeId id, const Strangers& strangers)
+  Rebooking(Ledger& ledger, NodeId id, const UnknownPods& unknown_pods)
       : ledger_(&ledger),
         id_(id),
         transaction_(ledger),
-        unused_claims_(strangers.claims),
-        has_agent_(strangers.holders != nullptr),
-        unmatched_(has_agent_ ? *strangers.holders : GpuHolders()) {}
+        unused_claims_(unknown_pods.claims),
+        has_agent_(unknown_pods.holders != nullptr),
+        unmatched_(has_agent_ ? *unknown_pods.holders : GpuHolders()) {}
 
-  void run(std::span<const Lodger> lodgers, std::span<const Booking> earmarks) {
-    lodgers_ = lodgers;
-    earmarks_ = earmarks;
+  void run(std::span<const PodToBook> pods_to_book, std::span<const Booking> nominations) {
+    pods_to_book_ = pods_to_book;
+    nominations_ = nominations;
     transaction_.release_all(id_);
-    std::vector<Lodger> unknown;
-    for (const Lodger& lodger : lodgers) {
-      if (lodger.tenure == Tenure::kReserved) continue;
-      if (!book_reported(lodger) && !book_recorded(lodger, false)) unknown.push_back(lodger);
+    std::vector<PodToBook> unknown;
+    for (const PodToBook& pod_to_book : pods_to_book) {
+      if (pod_to_book.state == BookingState::kReserved) continue;
+      if (!book_reported(pod_to_book) && !book_recorded(pod_to_book, false))
+        unknown.push_back(pod_to_book);
     }
-    Booking strangers{.pod = Booking::kStrangers, .traits = unused_claims_};
+    Booking unknown_pods{.pod = Booking::kUnknownPods, .constraints = unused_claims_};
     for (const auto& [uid, uuids] : unmatched_) {
-      add_whole(known_gpus(node(), uuids), strangers.gpus);
+      add_whole(known_gpus(node(), uuids), unknown_pods.gpus);
     }
-    if (!strangers.gpus.empty() || !unused_claims_.is_default()) {
-      transaction_.record(id_, strangers);
+    if (!unknown_pods.gpus.empty() || !unused_claims_.is_default()) {
+      transaction_.record(id_, unknown_pods);
     }
-    for (const Lodger& lodger : unknown) {
-      if (!book_starting(lodger)) book_recorded(lodger, true);
+    for (const PodToBook& pod_to_book : unknown) {
+      if (!book_starting(pod_to_book)) book_recorded(pod_to_book, true);
     }
-    for (const Lodger& lodger : lodgers) {
-      if (lodger.tenure == Tenure::kReserved) book_recorded(lodger, true);
+    for (const PodToBook& pod_to_book : pods_to_book) {
+      if (pod_to_book.state == BookingState::kReserved) book_recorded(pod_to_book, true);
     }
-    for (const Booking& earmark : earmarks) transaction_.record(id_, earmark);
+    for (const Booking& nomination : nominations) transaction_.record(id_, nomination);
     transaction_.commit();
   }
 
  private:
   const Node& node() const { return ledger_->node(id_); }
 
-  void add_whole(GpuSet gpus, Slices& slices) const {
-    add_slices(node(), GpuDemand::whole(1), gpus, slices);
+  void add_whole(GpuSet gpus, GpuAllocations& allocations) const {
+    add_allocations(node(), GpuDemand::whole(1), gpus, allocations);
   }
 
-  void record(const Lodger& lodger, Slices slices) {
-    Booking booking{lodger.id,      lodger.request->cpu, lodger.request->memory, std::move(slices),
-                    *lodger.traits, lodger.since,        lodger.priority,        lodger.tenure};
-    booking.pending = lodger.pending;
+  void record(const PodToBook& pod_to_book, GpuAllocations allocations) {
+    Booking booking{pod_to_book.id,         pod_to_book.request->cpu, pod_to_book.request->memory,
+                    std::move(allocations), *pod_to_book.constraints, pod_to_book.since,
+                    pod_to_book.priority,   pod_to_book.state};
+    booking.pending = pod_to_book.pending;
     // Even a reservation for one pod keeps its rest until that pod is bound, as the bind may fail.
-    if (lodger.tenure == Tenure::kReserved) {
-      for (const Lodger& other : lodgers_) {
-        if (has_taken(**other.traits, *other.admission, **lodger.traits)) {
-          booking = left_beside(std::move(booking), *ledger_->find_booking(id_, other.id));
+    if (pod_to_book.state == BookingState::kReserved) {
+      for (const PodToBook& other : pods_to_book_) {
+        if (has_taken(**other.constraints, *other.binding_record, **pod_to_book.constraints)) {
+          booking = remainder_after(std::move(booking), *ledger_->find_booking(id_, other.id));
         }
       }
     }
     transaction_.record(id_, booking);
   }
 
-  bool book_reported(const Lodger& lodger) {
+  bool book_reported(const PodToBook& pod_to_book) {
     // The report may be of one part only, so it is booked beside the record.
-    if (!lodger.gpu_uuids.empty() && !lodger.request->extras->more_parts.empty()) return false;
-    const auto report = unmatched_.extract((*lodger.traits)->uid);
+    if (!pod_to_book.gpu_uuids.empty() && !pod_to_book.request->extras->more_parts.empty())
+      return false;
+    const auto report = unmatched_.extract((*pod_to_book.constraints)->uid);
     if (report.empty()) return false;
     // The agent names a pod that holds replicas, but not which ones.
     if (report.mapped().empty() && std::ranges::any_of(node().gpus, is_replica)) {
-      on_replicas_.insert(lodger.id);
+      on_replicas_.insert(pod_to_book.id);
       return false;
     }
-    Slices slices;
-    add_whole(known_gpus(node(), report.mapped()), slices);
-    record(lodger, std::move(slices));
+    GpuAllocations allocations;
+    add_whole(known_gpus(node(), report.mapped()), allocations);
+    record(pod_to_book, std::move(allocations));
     return true;
   }
 
-  bool book_starting(const Lodger& lodger) {
-    if (!has_agent_ || !lodger.starting || on_replicas_.contains(lodger.id)) return false;
+  bool book_starting(const PodToBook& pod_to_book) {
+    if (!has_agent_ || !pod_to_book.starting || on_replicas_.contains(pod_to_book.id)) return false;
     GpuSet idle;
     const auto& gpus = ledger_->state(id_).gpus;
     for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
       if (gpus[gpu].free == kWholeGpu) idle.insert(gpu);
     }
-    Slices slices;
-    add_whole(idle, slices);
-    record(lodger, std::move(slices));
+    GpuAllocations allocations;
+    add_whole(idle, allocations);
+    record(pod_to_book, std::move(allocations));
     return true;
   }
 
   // What is left of `state` beside the room that is kept for others. A guess that took that room
   // would leave another GPU looking free, for any pod to take.
-  NodeState open_to_a_guess(NodeState state, const Lodger& lodger) const {
-    for (const Booking& earmark : earmarks_) state.take(earmark);
-    for (const Lodger& other : lodgers_) {
-      if (other.tenure != Tenure::kReserved || other.id == lodger.id) continue;
-      Slices reserved;
-      add_slices(node(), other.request->gpu, known_gpus(node(), other.gpu_uuids), reserved);
+  NodeState open_to_a_guess(NodeState state, const PodToBook& pod_to_book) const {
+    for (const Booking& nomination : nominations_) state.take(nomination);
+    for (const PodToBook& other : pods_to_book_) {
+      if (other.state != BookingState::kReserved || other.id == pod_to_book.id) continue;
+      GpuAllocations reserved;
+      add_allocations(node(), other.request->gpu, known_gpus(node(), other.gpu_uuids), reserved);
       state.take({.gpus = reserved});
     }
-    for (std::size_t gpu = 0; gpu < state.gpus.size() && on_replicas_.contains(lodger.id); ++gpu) {
+    for (std::size_t gpu = 0; gpu < state.gpus.size() && on_replicas_.contains(pod_to_book.id);
+         ++gpu) {
       if (!is_replica(node().gpus[gpu])) state.gpus[gpu].free = MilliGpu();
     }
     return state;
   }
 
-  bool book_recorded(const Lodger& lodger, bool may_guess) {
-    std::span<const std::string> uuids = lodger.gpu_uuids;
-    Slices slices;
+  bool book_recorded(const PodToBook& pod_to_book, bool may_guess) {
+    std::span<const std::string> uuids = pod_to_book.gpu_uuids;
+    GpuAllocations allocations;
     // Nearly every pod has one part, and copying its request would take most of the time.
-    const bool has_several = !lodger.request->extras->more_parts.empty();
+    const bool has_several = !pod_to_book.request->extras->more_parts.empty();
     const std::vector<Request> several =
-        has_several ? lodger.request->by_gpu_part() : std::vector<Request>();
-    for (const Request& part : has_several ? std::span(several) : std::span(lodger.request, 1)) {
+        has_several ? pod_to_book.request->by_gpu_part() : std::vector<Request>();
+    for (const Request& part :
+         has_several ? std::span(several) : std::span(pod_to_book.request, 1)) {
       if (part.pool == kClaimPool) continue;  // The ledger adds the GPUs of claims.
       const std::size_t count = std::min(uuids.size(), static_cast<std::size_t>(part.gpu.count));
       GpuSet gpus = known_gpus(node(), uuids.first(count));
@@ -164,31 +170,32 @@ class Rebooking {
       if (gpus.size() < part.gpu.count) {
         if (!may_guess) return false;
         NodeState left = ledger_->state(id_);
-        left.take({.gpus = slices});
-        gpus = with_guesses(gpus, left, open_to_a_guess(left, lodger), ledger_->shape_of(part));
+        left.take({.gpus = allocations});
+        gpus =
+            with_guesses(gpus, left, open_to_a_guess(left, pod_to_book), ledger_->shape_of(part));
       }
-      add_slices(node(), part.gpu, gpus, slices);
+      add_allocations(node(), part.gpu, gpus, allocations);
     }
-    record(lodger, std::move(slices));
+    record(pod_to_book, std::move(allocations));
     return true;
   }
 
   Ledger* ledger_;
   NodeId id_;
   Transaction transaction_;
-  std::span<const Lodger> lodgers_;
-  std::span<const Booking> earmarks_;
+  std::span<const PodToBook> pods_to_book_;
+  std::span<const Booking> nominations_;
   std::set<PodId> on_replicas_;
-  Shared<Traits> unused_claims_;
+  Shared<PodConstraints> unused_claims_;
   bool has_agent_;
   GpuHolders unmatched_;
 };
 
 }  // namespace
 
-void rebook(Ledger& ledger, NodeId node, std::span<const Lodger> lodgers,
-            const Strangers& strangers, std::span<const Booking> earmarks) {
-  Rebooking(ledger, node, strangers).run(lodgers, earmarks);
+void rebook(Ledger& ledger, NodeId node, std::span<const PodToBook> pods_to_book,
+            const UnknownPods& unknown_pods, std::span<const Booking> nominations) {
+  Rebooking(ledger, node, unknown_pods).run(pods_to_book, nominations);
 }
 
 }  // namespace kerf

@@ -14,10 +14,10 @@ namespace kerf {
 
 // The reservations that have not ended: who may take which, and when each expires. Their room is
 // booked as a pod's is.
-class Reservations {
+class ReservationIndex {
  public:
   // `is_placed` only once its node is stored.
-  void put(PodId id, Shared<Traits> traits, bool is_placed);
+  void put(PodId id, Shared<PodConstraints> constraints, bool is_placed);
   // Forgets it altogether.
   void erase(PodId id);
   // Forgets all but that it has ended.
@@ -31,7 +31,7 @@ class Reservations {
   std::optional<std::pair<Millis, PodId>> next_to_expire() const;
 
  private:
-  std::map<PodId, Shared<Traits>> all_;
+  std::map<PodId, Shared<PodConstraints>> all_;
   std::map<std::string, PodId> by_uid_;
   std::map<std::string, std::set<std::tuple<Millis, std::string, PodId>>> placed_by_namespace_;
   std::set<std::pair<Millis, PodId>> by_expiry_;

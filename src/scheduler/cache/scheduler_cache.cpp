@@ -8,7 +8,7 @@
 
 namespace kerf {
 
-void Residents::put_node(Node node) {
+void SchedulerCache::put_node(Node node) {
   std::optional<GpuHolders> holders = std::exchange(node.holders, std::nullopt);
   auto id = ledger_->find_node(node.name);
   bool changed = false;
@@ -22,31 +22,31 @@ void Residents::put_node(Node node) {
   }
   if (!id || ledger_->node(*id) != node) {
     id = ledger_->put_node(std::move(node));
-    lose_earmarks(*id);
+    lose_nominations(*id);
     changed = changes_.nodes_changed = true;
   }
   const auto known = holders_.extract(*id);
   changed |= known.empty() ? holders.has_value() : known.mapped() != holders;
   if (holders) holders_.emplace(*id, std::move(*holders));
   if (!changed) return;
-  book_again(*id);
-  changes_.openings.insert(*id);
+  rebook_node(*id);
+  changes_.freed_nodes.insert(*id);
 }
 
-void Residents::remove_node(const std::string& name) {
+void SchedulerCache::remove_node(const std::string& name) {
   const auto node = ledger_->find_node(name);
   if (!node) return;
   for (const Booking& booking : ledger_->bookings(*node)) {
-    changes_.departed.push_back(booking.traits);
+    changes_.departed.push_back(booking.constraints);
   }
   ledger_->remove_node(*node);
   holders_.erase(*node);
-  lose_earmarks(*node);
-  changes_.openings.erase(*node);
+  lose_nominations(*node);
+  changes_.freed_nodes.erase(*node);
   changes_.nodes_changed = true;
 }
 
-Node Residents::copy_of(NodeId node) const {
+Node SchedulerCache::copy_of(NodeId node) const {
   Node copy = ledger_->node(node);
   if (const auto holders = holders_.find(node); holders != holders_.end()) {
     copy.holders = holders->second;
@@ -54,7 +54,7 @@ Node Residents::copy_of(NodeId node) const {
   return copy;
 }
 
-void Residents::set_unused_claim(const std::string& claim, const MaybeAllocation& allocation) {
+void SchedulerCache::set_unused_claim(const std::string& claim, const MaybeAllocation& allocation) {
   const auto old = unused_claims_.find(claim);
   if (old != unused_claims_.end()) {
     if (old->second == allocation) return;
@@ -66,204 +66,214 @@ void Residents::set_unused_claim(const std::string& claim, const MaybeAllocation
   count_unused({.claim = claim, .allocation = allocation}, 1);
 }
 
-void Residents::count_unused(const DeviceClaimUse& use, int sign) {
-  if (sign < 0) changes_.departed.emplace_back(Traits{.device_claims = {use}});
-  const std::string& name = (*use.allocation)->reach.node;
+void SchedulerCache::count_unused(const ResourceClaimUse& use, int sign) {
+  if (sign < 0) changes_.departed.emplace_back(PodConstraints{.resource_claims = {use}});
+  const std::string& name = (*use.allocation)->available_on.node;
   if (name.empty()) return ledger_->hold_unbooked(use, sign);
-  Traits traits = *unused_by_node_name_[name];
-  sign > 0 ? traits.device_claims.push_back(use) : void(std::erase(traits.device_claims, use));
-  unused_by_node_name_[name] = Shared(std::move(traits));
+  PodConstraints constraints = *unused_by_node_name_[name];
+  sign > 0 ? constraints.resource_claims.push_back(use)
+           : void(std::erase(constraints.resource_claims, use));
+  unused_by_node_name_[name] = Shared(std::move(constraints));
   if (unused_by_node_name_[name].is_default()) unused_by_node_name_.erase(name);
   const auto node = ledger_->find_node(name);
   if (!node) return;
-  book_again(*node);
-  if (sign < 0) changes_.openings.insert(*node);
+  rebook_node(*node);
+  if (sign < 0) changes_.freed_nodes.insert(*node);
 }
 
-void Residents::forget_holder(NodeId node, const std::string& uid) {
+void SchedulerCache::forget_holder(NodeId node, const std::string& uid) {
   if (const auto holders = holders_.find(node); holders != holders_.end()) {
     holders->second.erase(uid);
   }
 }
 
-void Residents::lose_earmarks(NodeId node) {
-  for (const Booking& earmark : earmarks_on(node)) changes_.lost_earmarks.push_back(earmark.pod);
-  earmarks_.erase(node);
+void SchedulerCache::lose_nominations(NodeId node) {
+  for (const Booking& nomination : nominations_on(node))
+    changes_.lost_nominations.push_back(nomination.pod);
+  nominations_.erase(node);
 }
 
-void Residents::add(PodId id, Entry&& entry) {
-  with_run_time_ += entry.traits->tenancy->run_time ? 1 : 0;
-  changes_.arrived.push_back(entry.traits);
+void SchedulerCache::add(PodId id, Entry&& entry) {
+  with_run_time_ += entry.constraints->scheduling->run_time ? 1 : 0;
+  changes_.arrived.push_back(entry.constraints);
   by_node_name_[entry.node].insert(id);
-  residents_.emplace(id, std::move(entry));
+  pods_.emplace(id, std::move(entry));
 }
 
-void Residents::place(std::span<const Seat> seats, std::span<const Shared<Admission>> admissions,
-                      Millis now) {
+void SchedulerCache::place(std::span<const Assignment> assignments,
+                           std::span<const Shared<BindingRecord>> binding_records, Millis now) {
   Transaction transaction(*ledger_);
-  std::set<NodeId> to_book_again;
-  for (std::size_t i = 0; i < seats.size(); ++i) {
-    const NodeId node = seats[i].decision.node;
-    if (seats[i].reservation) to_book_again.insert(node);
-    for (const Booking& earmark : earmarks_on(node)) {
-      if (earmark.tenure != Tenure::kEarmarked) continue;
-      if (ledger_->find_booking(node, earmark.pod) != nullptr) {
-        transaction.release(earmark.pod, node);
+  std::set<NodeId> to_rebook;
+  for (std::size_t i = 0; i < assignments.size(); ++i) {
+    const NodeId node = assignments[i].decision.node;
+    if (assignments[i].reservation) to_rebook.insert(node);
+    for (const Booking& nomination : nominations_on(node)) {
+      if (nomination.state != BookingState::kBackfillReserved) continue;
+      if (ledger_->find_booking(node, nomination.pod) != nullptr) {
+        transaction.release(nomination.pod, node);
       }
-      to_book_again.insert(node);
+      to_rebook.insert(node);
     }
-    book_seat(seats[i], admissions[i], now, transaction);
+    book_assignment(assignments[i], binding_records[i], now, transaction);
   }
   transaction.commit();
   // This may move a guess, so it must not come between two seats.
-  for (const NodeId node : to_book_again) book_again(node);
+  for (const NodeId node : to_rebook) rebook_node(node);
 }
 
-void Residents::book_seat(const Seat& seat, Shared<Admission> admission, Millis now,
-                          Transaction& transaction) {
-  const auto& [member, decision, reservation] = seat;
+void SchedulerCache::book_assignment(const Assignment& assignment,
+                                     Shared<BindingRecord> binding_record, Millis now,
+                                     Transaction& transaction) {
+  const auto& [member, decision, reservation] = assignment;
   const Pod& pod = *member->pod;
   Booking booking = booking_for(member->id, pod, decision);
   booking.since = now;
   std::optional<Booking> left;
   if (reservation) {
     const Booking& reserved = *ledger_->find_booking(decision.node, *reservation);
-    if (is_reusable(*reserved.traits)) left = left_beside(reserved, booking);
+    if (is_reusable(*reserved.constraints)) left = remainder_after(reserved, booking);
     transaction.release(*reservation, decision.node);
   }
   transaction.place(decision.node, booking);
   if (left) transaction.record(decision.node, *left);
 
   const Node& node = ledger_->node(decision.node);
-  Entry entry{
-      node.name,   {}, booking.traits, std::move(admission), now, requests_.acquire(pod.request),
-      pod.priority};
-  for (const Slice& slice :
+  Entry entry{node.name,
+              {},
+              booking.constraints,
+              std::move(binding_record),
+              now,
+              requests_.acquire(pod.request),
+              pod.priority};
+  for (const GpuAllocation& allocation :
        std::span(decision.gpus).first(decision.gpus.size() - decision.claimed)) {
-    entry.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+    entry.gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
   }
   add(member->id, std::move(entry));
 }
 
-void Residents::put(PodId id, Resident resident) {
-  bool doomed = false;
-  if (const auto known = residents_.find(id); known != residents_.end()) {
+void SchedulerCache::put(PodId id, BoundPod bound_pod) {
+  bool marked_terminating = false;
+  if (const auto known = pods_.find(id); known != pods_.end()) {
     Entry& old = known->second;
-    if (std::tie(old.node, requests_[old.request], old.gpu_uuids, old.traits, old.starting,
-                 old.priority, old.admission) ==
-        std::tie(resident.node, resident.request, resident.gpu_uuids, resident.traits,
-                 resident.starting, resident.priority, resident.admission)) {
+    if (std::tie(old.node, requests_[old.request], old.gpu_uuids, old.constraints, old.starting,
+                 old.priority, old.binding_record) ==
+        std::tie(bound_pod.node, bound_pod.request, bound_pod.gpu_uuids, bound_pod.constraints,
+                 bound_pod.starting, bound_pod.priority, bound_pod.binding_record)) {
       // A change of its phase frees no room, so nobody has to hear of it.
-      const bool is_news = std::exchange(old.pending, resident.pending) != resident.pending;
+      const bool is_news = std::exchange(old.pending, bound_pod.pending) != bound_pod.pending;
       if (const auto node = is_news ? ledger_->find_node(old.node) : std::nullopt) {
-        book_again(*node);
+        rebook_node(*node);
       }
       return;
     }
-    doomed = old.doomed;
-    if (old.node == resident.node) resident.since = old.since;
+    marked_terminating = old.marked_terminating;
+    if (old.node == bound_pod.node) bound_pod.since = old.since;
   }
   erase(id);
-  const auto node = ledger_->find_node(resident.node);
-  add(id, {std::move(resident.node), std::move(resident.gpu_uuids), std::move(resident.traits),
-           std::move(resident.admission), resident.since, requests_.acquire(resident.request),
-           resident.priority, resident.starting, doomed, resident.pending});
+  const auto node = ledger_->find_node(bound_pod.node);
+  add(id,
+      {std::move(bound_pod.node), std::move(bound_pod.gpu_uuids), std::move(bound_pod.constraints),
+       std::move(bound_pod.binding_record), bound_pod.since, requests_.acquire(bound_pod.request),
+       bound_pod.priority, bound_pod.starting, marked_terminating, bound_pod.pending});
   changes_.quota_is_stale |= !node;
   if (!node) return;
 
   const NodeState before = ledger_->state(*node);
-  book_again(*node);
+  rebook_node(*node);
   // A guess may have moved off a GPU to make way.
   const auto has_not_grown = [](const GpuState& now, const GpuState& then) {
     return now.free <= then.free && now.free_mebibytes <= then.free_mebibytes;
   };
   if (!std::ranges::equal(ledger_->state(*node).gpus, before.gpus, has_not_grown)) {
-    changes_.openings.insert(*node);
+    changes_.freed_nodes.insert(*node);
   }
 }
 
-void Residents::erase(PodId id) {
-  const auto known = residents_.extract(id);
+void SchedulerCache::erase(PodId id) {
+  const auto known = pods_.extract(id);
   if (known.empty()) return;
   requests_.release(known.mapped().request);
-  with_run_time_ -= known.mapped().traits->tenancy->run_time ? 1 : 0;
-  changes_.departed.push_back(known.mapped().traits);
+  with_run_time_ -= known.mapped().constraints->scheduling->run_time ? 1 : 0;
+  changes_.departed.push_back(known.mapped().constraints);
   const auto neighbours = by_node_name_.find(known.mapped().node);
   neighbours->second.erase(id);
   if (neighbours->second.empty()) by_node_name_.erase(neighbours);
   const auto node = ledger_->find_node(known.mapped().node);
   changes_.quota_is_stale |= !node;
   if (!node) return;
-  book_again(*node);
-  changes_.openings.insert(*node);
+  rebook_node(*node);
+  changes_.freed_nodes.insert(*node);
 }
 
-void Residents::set_doomed(PodId id, bool doomed) {
-  Entry& pod = residents_.at(id);
-  pod.doomed = doomed;
+void SchedulerCache::set_terminating(PodId id, bool marked_terminating) {
+  Entry& pod = pods_.at(id);
+  pod.marked_terminating = marked_terminating;
   const auto node = ledger_->find_node(pod.node);
   if (!node) return;
-  if (pod.traits->tenancy->reservation) return book_again(*node);
+  if (pod.constraints->scheduling->reservation) return rebook_node(*node);
   Booking booking = *ledger_->find_booking(*node, id);
-  booking.tenure = pod.is_leaving() ? Tenure::kLeaving : Tenure::kRunning;
+  booking.state = pod.is_terminating() ? BookingState::kTerminating : BookingState::kRunning;
   Transaction transaction(*ledger_);
   transaction.release(id, *node);
   transaction.record(*node, booking);
   transaction.commit();
 }
 
-std::vector<Quota::Stray> Residents::strays() const {
-  std::vector<Quota::Stray> strays;
+std::vector<Quota::OrphanedPod> SchedulerCache::orphaned_pods() const {
+  std::vector<Quota::OrphanedPod> orphaned_pods;
   // In hash order, but they are only summed.
   for (const auto& [node, pods] : by_node_name_) {
     if (ledger_->find_node(node)) continue;
-    for (const PodId id : pods) strays.push_back({&request_of(id), &*traits_of(id)});
+    for (const PodId id : pods) orphaned_pods.push_back({&request_of(id), &*constraints_of(id)});
   }
-  return strays;
+  return orphaned_pods;
 }
 
-void Residents::add_earmark(NodeId node, Booking booking) {
+void SchedulerCache::add_nomination(NodeId node, Booking booking) {
   Transaction transaction(*ledger_);
   transaction.record(node, booking);
   transaction.commit();
-  earmarks_[node].push_back(std::move(booking));
+  nominations_[node].push_back(std::move(booking));
 }
 
-void Residents::remove_earmark(NodeId node, PodId pod) {
-  const auto on_node = earmarks_.find(node);
-  const auto is_its_own = [pod](const Booking& earmark) { return earmark.pod == pod; };
-  if (on_node == earmarks_.end() || std::erase_if(on_node->second, is_its_own) == 0) return;
-  if (on_node->second.empty()) earmarks_.erase(on_node);
+void SchedulerCache::remove_nomination(NodeId node, PodId pod) {
+  const auto on_node = nominations_.find(node);
+  const auto is_its_own = [pod](const Booking& nomination) { return nomination.pod == pod; };
+  if (on_node == nominations_.end() || std::erase_if(on_node->second, is_its_own) == 0) return;
+  if (on_node->second.empty()) nominations_.erase(on_node);
   Transaction transaction(*ledger_);
-  changes_.departed.push_back(ledger_->find_booking(node, pod)->traits);
+  changes_.departed.push_back(ledger_->find_booking(node, pod)->constraints);
   transaction.release(pod, node);
   transaction.commit();
-  changes_.openings.insert(node);
+  changes_.freed_nodes.insert(node);
 }
 
-std::span<const Booking> Residents::earmarks_on(NodeId node) const {
-  const auto on_node = earmarks_.find(node);
-  return on_node != earmarks_.end() ? std::span(on_node->second) : std::span<const Booking>();
+std::span<const Booking> SchedulerCache::nominations_on(NodeId node) const {
+  const auto on_node = nominations_.find(node);
+  return on_node != nominations_.end() ? std::span(on_node->second) : std::span<const Booking>();
 }
 
-void Residents::book_again(NodeId node) {
-  std::vector<Lodger> lodgers;
+void SchedulerCache::rebook_node(NodeId node) {
+  std::vector<PodToBook> pods_to_book;
   if (const auto pods = by_node_name_.find(ledger_->node(node).name); pods != by_node_name_.end()) {
     for (const PodId id : pods->second) {
-      const Entry& pod = residents_.at(id);
-      const Tenure staying =
-          pod.traits->tenancy->reservation ? Tenure::kReserved : Tenure::kRunning;
-      lodgers.push_back({id, &requests_[pod.request], pod.gpu_uuids, &pod.traits, pod.starting,
-                         pod.priority, pod.since, pod.is_leaving() ? Tenure::kLeaving : staying,
-                         &*pod.admission, pod.pending});
+      const Entry& pod = pods_.at(id);
+      const BookingState staying = pod.constraints->scheduling->reservation
+                                       ? BookingState::kReserved
+                                       : BookingState::kRunning;
+      pods_to_book.push_back({id, &requests_[pod.request], pod.gpu_uuids, &pod.constraints,
+                              pod.starting, pod.priority, pod.since,
+                              pod.is_terminating() ? BookingState::kTerminating : staying,
+                              &*pod.binding_record, pod.pending});
     }
   }
   const auto holders = holders_.find(node);
   const auto unused = unused_by_node_name_.find(ledger_->node(node).name);
-  rebook(*ledger_, node, lodgers,
+  rebook(*ledger_, node, pods_to_book,
          {holders != holders_.end() ? &holders->second : nullptr,
-          unused != unused_by_node_name_.end() ? unused->second : Shared<Traits>()},
-         earmarks_on(node));
+          unused != unused_by_node_name_.end() ? unused->second : Shared<PodConstraints>()},
+         nominations_on(node));
 }
 
 }  // namespace kerf

@@ -16,22 +16,22 @@
 namespace kerf {
 
 // What has happened that could help a waiting pod.
-struct Changes {
-  std::set<NodeId> openings;  // Nodes that may take a pod that they could not take before.
+struct CacheChanges {
+  std::set<NodeId> freed_nodes;  // Nodes that may take a pod that they could not take before.
   bool nodes_changed = false;
-  std::vector<Shared<Traits>> arrived;
-  std::vector<Shared<Traits>> departed;
-  bool quota_is_stale = false;       // By a change that the ledger's observer is not told of.
-  std::vector<PodId> lost_earmarks;  // Their nodes were replaced or removed.
+  std::vector<Shared<PodConstraints>> arrived;
+  std::vector<Shared<PodConstraints>> departed;
+  bool quota_is_stale = false;          // By a change that the ledger's observer is not told of.
+  std::vector<PodId> lost_nominations;  // Their nodes were replaced or removed.
 };
 
 // Keeps the ledger true to the pods that have a node, in whatever order it hears of them.
 //
 // Pods are remembered by node name and GPU UUID, so they are booked again when their node appears
 // late, comes back, or renumbers its GPUs.
-class Residents {
+class SchedulerCache {
  public:
-  explicit Residents(Ledger& ledger) : ledger_(&ledger) {}
+  explicit SchedulerCache(Ledger& ledger) : ledger_(&ledger) {}
 
   void put_node(Node node);
   void remove_node(const std::string& name);
@@ -43,39 +43,39 @@ class Residents {
   void forget_holder(NodeId node, const std::string& uid);
 
   // Books the seats of one job in one transaction, so that the ledger passes through the states in
-  // which they were found. `admissions` has one for each seat.
+  // which they were found. `binding_records` has one for each seat.
   // REQUIRES: none of its pods is here yet, and each fits beside those before it, if need be on the
-  // reservation that it takes or on what is kEarmarked.
-  void place(std::span<const Seat> seats, std::span<const Shared<Admission>> admissions,
-             Millis now);
+  // reservation that it takes or on what is kBackfillReserved.
+  void place(std::span<const Assignment> assignments,
+             std::span<const Shared<BindingRecord>> binding_records, Millis now);
   // Books a fact, in place of anything known of that pod before.
-  void put(PodId id, Resident resident);
+  void put(PodId id, BoundPod bound_pod);
   void erase(PodId id);
 
-  bool contains(PodId id) const { return residents_.contains(id); }
+  bool contains(PodId id) const { return pods_.contains(id); }
   // These REQUIRE: contains(id).
-  const Request& request_of(PodId id) const { return requests_[residents_.at(id).request]; }
-  const Shared<Traits>& traits_of(PodId id) const { return residents_.at(id).traits; }
-  const Admission& admission_of(PodId id) const { return *residents_.at(id).admission; }
-  const std::string& node_of(PodId id) const { return residents_.at(id).node; }
-  const absl::btree_set<PodId>& neighbours_of(PodId id) const {
+  const Request& request_of(PodId id) const { return requests_[pods_.at(id).request]; }
+  const Shared<PodConstraints>& constraints_of(PodId id) const { return pods_.at(id).constraints; }
+  const BindingRecord& binding_record_of(PodId id) const { return *pods_.at(id).binding_record; }
+  const std::string& node_of(PodId id) const { return pods_.at(id).node; }
+  const absl::btree_set<PodId>& pods_on_same_node(PodId id) const {
     return by_node_name_.at(node_of(id));
   }
-  bool is_pending(PodId id) const { return residents_.at(id).pending; }
-  bool is_leaving(PodId id) const { return residents_.at(id).is_leaving(); }
-  void set_doomed(PodId id, bool doomed);
+  bool is_pending(PodId id) const { return pods_.at(id).pending; }
+  bool is_terminating(PodId id) const { return pods_.at(id).is_terminating(); }
+  void set_terminating(PodId id, bool marked_terminating);
 
-  std::vector<Quota::Stray> strays() const;
+  std::vector<Quota::OrphanedPod> orphaned_pods() const;
   bool anybody_declares_a_run_time() const { return with_run_time_ > 0; }
 
   // Room for a waiting pod, which is booked whether or not others are still on it.
-  void add_earmark(NodeId node, Booking booking);
+  void add_nomination(NodeId node, Booking booking);
   // Does nothing if it has been lost.
-  void remove_earmark(NodeId node, PodId pod);
-  std::span<const Booking> earmarks_on(NodeId node) const;
+  void remove_nomination(NodeId node, PodId pod);
+  std::span<const Booking> nominations_on(NodeId node) const;
 
   // For the caller to clear as it deals with them.
-  Changes& changes() { return changes_; }
+  CacheChanges& changes() { return changes_; }
 
  private:
   using RequestId = Id<struct RequestTag, std::uint32_t>;
@@ -84,36 +84,36 @@ class Residents {
   struct Entry {
     std::string node;
     std::vector<std::string> gpu_uuids;
-    Shared<Traits> traits;
-    Shared<Admission> admission;
+    Shared<PodConstraints> constraints;
+    Shared<BindingRecord> binding_record;
     Millis since;
     RequestId request;
     std::int32_t priority = 0;
     bool starting = false;
-    bool doomed = false;
+    bool marked_terminating = false;
     bool pending = false;
 
-    bool is_leaving() const { return doomed || traits->terminating; }
+    bool is_terminating() const { return marked_terminating || constraints->terminating; }
   };
 
   void add(PodId id, Entry&& entry);
-  void book_seat(const Seat& seat, Shared<Admission> admission, Millis now,
-                 Transaction& transaction);
-  void lose_earmarks(NodeId node);
-  void count_unused(const DeviceClaimUse& use, int sign);
-  void book_again(NodeId node);
+  void book_assignment(const Assignment& assignment, Shared<BindingRecord> binding_record,
+                       Millis now, Transaction& transaction);
+  void lose_nominations(NodeId node);
+  void count_unused(const ResourceClaimUse& use, int sign);
+  void rebook_node(NodeId node);
 
   Ledger* ledger_;
   Interner<Request, RequestId> requests_;
-  absl::node_hash_map<PodId, Entry> residents_;
+  absl::node_hash_map<PodId, Entry> pods_;
   absl::flat_hash_map<std::string, absl::btree_set<PodId>> by_node_name_;
   // Kept from the ledger, where every change of theirs would be a new layout.
   std::map<NodeId, GpuHolders> holders_;
-  std::map<NodeId, std::vector<Booking>> earmarks_;
+  std::map<NodeId, std::vector<Booking>> nominations_;
   std::map<std::string, Shared<DeviceAllocation>> unused_claims_;
-  std::map<std::string, Shared<Traits>> unused_by_node_name_;
+  std::map<std::string, Shared<PodConstraints>> unused_by_node_name_;
   std::int64_t with_run_time_ = 0;
-  Changes changes_;
+  CacheChanges changes_;
 };
 
 }  // namespace kerf

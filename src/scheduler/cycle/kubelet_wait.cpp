@@ -12,9 +12,9 @@ class KubeletDemands {
  public:
   explicit KubeletDemands(const Ledger& ledger) : ledger_(&ledger) {}
 
-  void add(NodeId node, const Traits& pod) {
+  void add(NodeId node, const PodConstraints& pod) {
     // No kubelet ever sees a reservation.
-    if (ledger_->node(node).gpu_resources.empty() || pod.tenancy->reservation) return;
+    if (ledger_->node(node).gpu_resources.empty() || pod.scheduling->reservation) return;
     std::vector<ResourceUse>& wanted = by_node_[node];
     wanted.insert(wanted.end(), pod.resources.begin(), pod.resources.end());
   }
@@ -34,34 +34,37 @@ class KubeletDemands {
 
 }  // namespace
 
-std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger, std::span<const Seat> seats) {
+std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger,
+                                              std::span<const Assignment> assignments) {
   KubeletDemands demands(ledger);
-  for (const Seat& seat : seats) demands.add(seat.decision.node, *seat.member->pod->traits);
+  for (const Assignment& assignment : assignments)
+    demands.add(assignment.decision.node, *assignment.member->pod->constraints);
   return demands.first_unmet();
 }
 
 std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger, const Plan& plan) {
   KubeletDemands demands(ledger);
-  for (const auto& [node, booking] : plan.seats) demands.add(node, *booking.traits);
+  for (const auto& [node, booking] : plan.assignments) demands.add(node, *booking.constraints);
   return demands.first_unmet();
 }
 
-bool is_overdue(const Earmark& earmark, Millis now) {
-  return earmark.awaits_kubelet_since && *earmark.awaits_kubelet_since + kKubeletPatience <= now;
+bool is_overdue(const Nomination& nomination, Millis now) {
+  return nomination.awaits_kubelet_since &&
+         *nomination.awaits_kubelet_since + kKubeletTimeout <= now;
 }
 
-std::vector<NodeId> nodes_worth_clearing(const Workbench& bench, const Job& job,
-                                         const Earmark& waited_for) {
-  const Ledger& ledger = *bench.ledger;
+std::vector<NodeId> nodes_worth_clearing(const PlacementContext& context, const Job& job,
+                                         const Nomination& waited_for) {
+  const Ledger& ledger = *context.ledger;
   const auto lagging = lagging_kubelet(ledger, waited_for.plan);
   const Pod& pod = *job.first().pod;
   const Shape shape = ledger.shape_of(pod.request);
   std::vector<NodeId> nodes;
-  for (const NodeId node : bench.placer->index().nodes()) {
-    const bool lags =
-        (lagging && lagging->node == node) ||
-        (fits(ledger.state(node), shape) &&
-         kubelet_shortfall(ledger, node, ledger.node(node).gpu_resources, pod.traits->resources));
+  for (const NodeId node : context.placer->index().nodes()) {
+    const bool lags = (lagging && lagging->node == node) ||
+                      (fits(ledger.state(node), shape) &&
+                       kubelet_shortfall(ledger, node, ledger.node(node).gpu_resources,
+                                         pod.constraints->resources));
     if (!lags) nodes.push_back(node);
   }
   return nodes;

@@ -13,7 +13,7 @@ namespace kerf {
 // GPUs has not caught up. The job is then nominated for that room, and bound when the count has.
 
 // The kubelet reports every ten seconds, so after this long its node's agent is probably down.
-inline constexpr Millis kKubeletPatience{60'000};
+inline constexpr Millis kKubeletTimeout{60'000};
 
 struct LaggingKubelet {
   NodeId node;
@@ -21,16 +21,17 @@ struct LaggingKubelet {
 };
 
 // The first node whose kubelet would not admit the pods that are to go there, if there is one.
-std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger, std::span<const Seat> seats);
+std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger,
+                                              std::span<const Assignment> assignments);
 std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger, const Plan& plan);
 
 // Whether the earmark has waited for a kubelet for longer than it should take.
-bool is_overdue(const Earmark& earmark, Millis now);
+bool is_overdue(const Nomination& nomination, Millis now);
 
 // All nodes but the one that `waited_for` waits on, and others whose kubelets refuse room that is
 // free for the job. REQUIRES: the job's own earmarks are off the ledger.
-std::vector<NodeId> nodes_worth_clearing(const Workbench& bench, const Job& job,
-                                         const Earmark& waited_for);
+std::vector<NodeId> nodes_worth_clearing(const PlacementContext& context, const Job& job,
+                                         const Nomination& waited_for);
 
 Refusal refusal_for(const Ledger& ledger, const LaggingKubelet& kubelet, bool is_overdue);
 

@@ -10,43 +10,43 @@ namespace kerf {
 
 // What happens in a job's turn: it starts, or has pods evicted for it, or waits for a kubelet to
 // advertise its room, or just waits.
-class Turns {
+class SchedulingCycle {
  public:
-  Turns(Books& books, Backfill& backfill, Preemption& preemption)
-      : books_(&books), backfill_(&backfill), preemption_(&preemption) {}
+  SchedulingCycle(Books& books, Backfill& backfill, Preemptor& preemptor)
+      : books_(&books), backfill_(&backfill), preemptor_(&preemptor) {}
 
-  void take(PodId id);
+  void schedule_one(PodId id);
 
  private:
-  using Handles = std::vector<Earmarks::Handle>;
+  using Handles = std::vector<Nominator::Handle>;
 
   struct Attempt {
-    tl::expected<Seats, Refusal> seats;
+    tl::expected<Assignments, Refusal> assignments;
     Handles own;
     Handles outranked;  // Earmarks of others that give way to it.
     bool is_behind_another = false;
   };
 
-  Attempt attempt(const Lineup& lineup);
-  Handles own_earmarks(const Lineup& lineup) const;
+  Attempt attempt(const SchedulingUnit& unit);
+  Handles own_nominations(const SchedulingUnit& unit) const;
   Handles outranked_by(const Job& job) const;
-  void displace(const Handles& earmarks, const std::set<NodeId>& nodes);
-  void start(const Lineup& lineup, const Attempt& attempt);
+  void displace(const Handles& nominations, const std::set<NodeId>& nodes);
+  void assume(const SchedulingUnit& unit, const Attempt& attempt);
   // For a job that has seats, some of which a kubelet would not admit yet.
-  void await_kubelet(const Lineup& lineup, const Attempt& tried);
+  void await_kubelet(const SchedulingUnit& unit, const Attempt& tried);
   // Keeps the room of `plan` for the job, in place of its own earmarks.
-  void keep_for_kubelet(const Lineup& lineup, const Attempt& tried, Plan plan);
+  void keep_for_kubelet(const SchedulingUnit& unit, const Attempt& tried, Plan plan);
   // These two return the nomination, if there is one now.
-  Earmarks::Handle preempt(const Lineup& lineup, const Attempt& attempt, Refusal& why);
-  Earmarks::Handle preempt_elsewhere(const Lineup& lineup, const Attempt& attempt,
-                                     const Earmark& overdue);
-  void make_way(const Lineup& lineup, const Attempt& attempt, const Plan& plan);
-  void give_up_devices(const Lineup& lineup);
-  void wait(const Lineup& lineup, const Refusal& why, const Earmarks::Handle& nomination);
+  Nominator::Handle preempt(const SchedulingUnit& unit, const Attempt& attempt, Refusal& why);
+  Nominator::Handle preempt_elsewhere(const SchedulingUnit& unit, const Attempt& attempt,
+                                      const Nomination& overdue);
+  void make_way(const SchedulingUnit& unit, const Attempt& attempt, const Plan& plan);
+  void give_up_devices(const SchedulingUnit& unit);
+  void wait(const SchedulingUnit& unit, const Refusal& why, const Nominator::Handle& nomination);
 
   Books* books_;
   Backfill* backfill_;
-  Preemption* preemption_;
+  Preemptor* preemptor_;
 };
 
 }  // namespace kerf

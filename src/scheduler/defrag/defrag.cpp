@@ -23,43 +23,45 @@ constexpr std::size_t kNodesAtATime = 64;
 
 class Defragmenter {
  public:
-  Defragmenter(Books& books, const MobilityRules& rules, std::size_t most_moves)
+  Defragmenter(Books& books, const MovabilityRules& rules, std::size_t most_moves)
       : books_(&books), ledger_(&books.ledger), mover_(books, rules), most_moves_(most_moves) {}
 
   DefragPlan run(const DefragGoals& goals) && {
-    plan_.before = Idleness::of(*ledger_);
-    plan_.pins = mover_.pins();
+    plan_.before = IdleCapacity::of(*ledger_);
+    plan_.immovable = mover_.immovable();
     // The reservation of a move outranks the room that is kept for the first job.
-    if (const auto& kept = books_->earmarks.backfill()) Earmarks::lift(*kept, mover_.transaction());
+    if (const auto& kept = books_->nominator.backfill())
+      Nominator::unbook(*kept, mover_.transaction());
     start_pods(goals.pods);
-    for (Relief& relief :
-         goals.relief ? relieve_hot_nodes(*books_, mover_, moves_left()) : std::vector<Relief>()) {
-      plan_.gains.push_back(
-          {.kind = Gain::Kind::kRelief, .node = relief.node, .moves = std::move(relief.moves)});
+    for (LoadRebalance& relief : goals.load
+                                     ? rebalance_overloaded_nodes(*books_, mover_, moves_left())
+                                     : std::vector<LoadRebalance>()) {
+      plan_.steps.push_back(
+          {.kind = DefragStep::Kind::kLoad, .node = relief.node, .moves = std::move(relief.moves)});
     }
     for (std::size_t cost = 1; goals.gpus && cost <= kMostMovesForAGpu; ++cost) {
       while (free_gpus(cost)) {
       }
     }
     if (goals.nodes) free_nodes();
-    plan_.after = Idleness::of(*ledger_);
+    plan_.after = IdleCapacity::of(*ledger_);
     return std::move(plan_);
   }
 
  private:
   std::size_t moves_left() const { return most_moves_ - mover_.moves().size(); }
 
-  void keep(Gain gain, Mover::Mark since) {
+  void keep(DefragStep gain, MoveSimulator::Mark since) {
     const auto moves = std::span(mover_.moves()).subspan(since.moves);
     gain.moves = {moves.begin(), moves.end()};
-    plan_.gains.push_back(std::move(gain));
+    plan_.steps.push_back(std::move(gain));
   }
 
   // Largest first. Returns the one that could not go, and then leaves the others moved.
-  std::optional<PodId> move_all(std::vector<Lodging> pods, const OffLimits& limits,
+  std::optional<PodId> move_all(std::vector<BookingRef> pods, const ExcludedTargets& limits,
                                 std::size_t most_moves) {
-    std::ranges::stable_sort(pods, std::greater(), [this](Lodging one) {
-      return books_->residents.request_of(one.pod).total_gpu();
+    std::ranges::stable_sort(pods, std::greater(), [this](BookingRef one) {
+      return books_->cache.request_of(one.pod).total_gpu();
     });
     most_moves = std::min(most_moves, moves_left());
     if (pods.size() > most_moves) return pods.front().pod;
@@ -83,74 +85,76 @@ class Defragmenter {
     std::set<Request> hopeless;
     for (const PodId id : pods) {
       if (moves_left() == 0 || tried.contains(id)) continue;
-      const Lineup lineup = line_up(*books_, id);
-      for (const Turn& turn : lineup.pods) tried.insert(turn.id);
-      const auto is_nominated = [this](const Turn& turn) {
-        const Earmarks::Handle own = books_->earmarks.of(turn.id);
-        return own && own->kind != Earmark::Kind::kBackfill;
+      const SchedulingUnit unit = line_up(*books_, id);
+      for (const QueuedPod& queued : unit.pods) tried.insert(queued.id);
+      const auto is_nominated = [this](const QueuedPod& queued) {
+        const Nominator::Handle own = books_->nominator.of(queued.id);
+        return own && own->kind != Nomination::Kind::kBackfill;
       };
-      if (lineup.refusal || std::ranges::any_of(lineup.pods, is_nominated)) continue;
-      const Pod& pod = *lineup.job.first().pod;
-      const bool is_plain = !lineup.is_a_gang && pod.traits->affinity.is_default() &&
-                            pod.traits->claims.empty() && pod.traits->ports.empty() &&
-                            pod.traits->device_claims.empty();
-      if ((is_plain && hopeless.contains(pod.request)) ||
-          !has_quota_and_enough_in_all(lineup.job)) {
+      if (unit.refusal || std::ranges::any_of(unit.pods, is_nominated)) continue;
+      const Pod& pod = *unit.job.first().pod;
+      const bool is_plain = !unit.is_a_gang && pod.constraints->affinity.is_default() &&
+                            pod.constraints->volume_claims.empty() &&
+                            pod.constraints->ports.empty() &&
+                            pod.constraints->resource_claims.empty();
+      if ((is_plain && hopeless.contains(pod.request)) || !has_quota_and_enough_in_all(unit.job)) {
         continue;
       }
-      if (!start(lineup.job) && is_plain) hopeless.insert(pod.request);
+      if (!start(unit.job) && is_plain) hopeless.insert(pod.request);
     }
   }
 
   bool has_quota_and_enough_in_all(const Job& job) const {
     const Quota& quota = books_->quota;
-    if (quota.is_on() && job.has_one_queue() &&
-        quota.blocker(job.first().queue, job.cost(books_->bench()))) {
+    if (quota.is_enabled() && job.has_one_queue() &&
+        quota.blocker(job.first().queue, job.cost(books_->placement()))) {
       return false;
     }
     MilliGpu left;
     ledger_->for_each_node([&](NodeId node) { left += ledger_->state(node).free_gpu; });
-    for (const Member& member : job.required) left -= member.pod->request.total_gpu();
+    for (const JobMember& member : job.required) left -= member.pod->request.total_gpu();
     return left >= MilliGpu();
   }
 
   // Room gets no cheaper as the plan goes on. So for a pod like an earlier one, the first nodes
   // that cost no more than that did are as good as any.
-  std::optional<Plan> cheapest_clearing(const Job& job, const ClearingRules& rules) {
+  std::optional<Plan> cheapest_clearing(const Job& job, const VictimSearchRules& rules) {
     const std::span<const NodeId> nodes = books_->placer.index().nodes();
     const Request& request = job.first().pod->request;
     const auto plan_on = [&](std::span<const NodeId> some) {
-      return plan_clearing(books_->bench(), books_->gangs, job, some, rules);
+      return find_victims(books_->placement(), books_->gangs, job, some, rules);
     };
     if (job.required.size() > 1) return plan_on(nodes);
     auto& [cost, start] = last_clearings_[request];
     for (std::size_t seen = 0; cost > 0 && seen < nodes.size(); seen += kNodesAtATime) {
       auto plan = plan_on(nodes.subspan(start, std::min(kNodesAtATime, nodes.size() - start)));
-      if (plan && plan->loss.pods <= cost) return plan;
+      if (plan && plan->disruption.pods <= cost) return plan;
       start = start + kNodesAtATime < nodes.size() ? start + kNodesAtATime : 0;
     }
     auto plan = plan_on(nodes);
-    if (plan) cost = plan->loss.pods;
+    if (plan) cost = plan->disruption.pods;
     return plan;
   }
 
   bool start(const Job& job) {
     std::set<PodId> staying;
-    const auto loss_of = [&](NodeId node, const Booking& booking) -> std::optional<Loss> {
+    const auto disruption_of = [&](NodeId node,
+                                   const Booking& booking) -> std::optional<DisruptionCost> {
       if (!mover_.can_move(booking.pod) || staying.contains(booking.pod) ||
           mover_.is_stuck(booking.pod, kLongestChain)) {
         return std::nullopt;
       }
       // Moves count first, and among equals the smaller pods are the easier to place.
-      return Loss{.pods = mover_.has_room_elsewhere({node, booking.pod}) ? 1 : 2,
-                  .seconds_run = books_->residents.request_of(booking.pod).total_gpu().count()};
+      return DisruptionCost{
+          .pods = mover_.has_room_elsewhere({node, booking.pod}) ? 1 : 2,
+          .seconds_run = books_->cache.request_of(booking.pod).total_gpu().count()};
     };
     for (int tries = 0; tries < kMostPlansForAJob; ++tries) {
-      const auto plan = cheapest_clearing(job, {loss_of});
+      const auto plan = cheapest_clearing(job, {disruption_of});
       if (!plan) return false;
-      const Mover::Mark mark = mover_.mark();
+      const MoveSimulator::Mark mark = mover_.mark();
       const std::optional<PodId> stuck = clear(*plan);
-      if (!stuck && seat(job, *plan)) {
+      if (!stuck && assignment(job, *plan)) {
         keep({.pod = job.first().id, .pods_started = job.required.size()}, mark);
         return true;
       }
@@ -162,18 +166,20 @@ class Defragmenter {
   }
 
   std::optional<PodId> clear(const Plan& plan) {
-    OffLimits limits;
+    ExcludedTargets limits;
     std::map<NodeId, Booking> hosts;  // What the job needs beyond what leaves.
-    for (const auto& [node, seat] : plan.seats) {
-      for (const Slice& slice : seat.gpus) limits.gpus[node].insert(slice.gpu);
-      Booking& host =
-          hosts.try_emplace(node, Booking{.pod = seat.pod, .tenure = Tenure::kEarmarked})
-              .first->second;
-      host.cpu += seat.cpu;
-      host.memory += seat.memory;
+    for (const auto& [node, assignment] : plan.assignments) {
+      for (const GpuAllocation& allocation : assignment.gpus)
+        limits.gpus[node].insert(allocation.gpu);
+      Booking& host = hosts
+                          .try_emplace(node, Booking{.pod = assignment.pod,
+                                                     .state = BookingState::kBackfillReserved})
+                          .first->second;
+      host.cpu += assignment.cpu;
+      host.memory += assignment.memory;
     }
-    std::vector<Lodging> pods;
-    for (const auto& [node, booking, loss] : plan.victims) {
+    std::vector<BookingRef> pods;
+    for (const auto& [node, booking, disruption] : plan.victims) {
       pods.push_back({node, booking.pod});
       if (const auto host = hosts.find(node); host != hosts.end()) {
         host->second.cpu -= std::min(host->second.cpu, booking.cpu);
@@ -186,10 +192,10 @@ class Defragmenter {
     return stuck;
   }
 
-  bool seat(const Job& job, const Plan& plan) {
-    const auto seats = find_seats(books_->bench(), job, nullptr, plan.seats);
-    if (!seats) return false;
-    for (const auto& [member, decision, reservation] : *seats) {
+  bool assignment(const Job& job, const Plan& plan) {
+    const auto assignments = find_assignments(books_->placement(), job, nullptr, plan.assignments);
+    if (!assignments) return false;
+    for (const auto& [member, decision, reservation] : *assignments) {
       mover_.transaction().record(decision.node, booking_for(member->id, *member->pod, decision));
     }
     return true;
@@ -197,8 +203,8 @@ class Defragmenter {
 
   // Empty if one of them has to stay.
   template <typename Test>
-  std::vector<Lodging> tenants_of(NodeId node, Test is_theirs) const {
-    std::vector<Lodging> tenants;
+  std::vector<BookingRef> tenants_of(NodeId node, Test is_theirs) const {
+    std::vector<BookingRef> tenants;
     for (const Booking& booking : ledger_->bookings(node)) {
       if (!is_theirs(gpus_of(booking.gpus))) continue;
       if (!mover_.can_move(booking.pod)) return {};
@@ -207,7 +213,7 @@ class Defragmenter {
     return tenants;
   }
 
-  std::vector<Lodging> tenants_of_gpu(NodeId node, std::size_t gpu) const {
+  std::vector<BookingRef> tenants_of_gpu(NodeId node, std::size_t gpu) const {
     return tenants_of(node, [gpu](GpuSet gpus) { return gpus.contains(gpu); });
   }
 
@@ -218,26 +224,26 @@ class Defragmenter {
       const auto& gpus = ledger_->state(node).gpus;
       for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
         if (gpus[gpu].free == kWholeGpu || !ledger_->node(node).gpus[gpu].healthy) continue;
-        const std::vector<Lodging> tenants = tenants_of_gpu(node, gpu);
+        const std::vector<BookingRef> tenants = tenants_of_gpu(node, gpu);
         if (tenants.empty() || tenants.size() > cost ||
-            !books_->residents.request_of(tenants.front().pod).gpu.is_share()) {
+            !books_->cache.request_of(tenants.front().pod).gpu.is_share()) {
           continue;
         }
         emptiest_first.emplace_back(kWholeGpu - gpus[gpu].free, node, gpu);
       }
     }
     std::ranges::stable_sort(emptiest_first, {}, [](const auto& one) { return std::get<0>(one); });
-    const std::size_t gains = plan_.gains.size();
+    const std::size_t gains = plan_.steps.size();
     mover_.look_again();
     for (const auto& [used, node, gpu] : emptiest_first) {
-      const std::vector<Lodging> tenants = tenants_of_gpu(node, gpu);
+      const std::vector<BookingRef> tenants = tenants_of_gpu(node, gpu);
       if (tenants.empty()) continue;
-      const Mover::Mark mark = mover_.mark();
+      const MoveSimulator::Mark mark = mover_.mark();
       const bool has_failed =
           move_all(tenants, {.gpus = {{node, {gpu}}}, .idle_gpus = true}, cost).has_value();
-      has_failed ? mover_.undo_to(mark) : keep({Gain::Kind::kGpu, {}, node, gpu}, mark);
+      has_failed ? mover_.undo_to(mark) : keep({DefragStep::Kind::kGpu, {}, node, gpu}, mark);
     }
-    return plan_.gains.size() > gains;
+    return plan_.steps.size() > gains;
   }
 
   void free_nodes() {
@@ -250,16 +256,17 @@ class Defragmenter {
     }
     std::ranges::stable_sort(cheapest_first, {}, &std::pair<std::size_t, NodeId>::first);
     mover_.look_again();
-    std::int64_t idle_gpus = Idleness::of(*ledger_).gpus;
+    std::int64_t idle_gpus = IdleCapacity::of(*ledger_).gpus;
     for (const auto& [count, node] : cheapest_first) {
-      const std::vector<Lodging> pods = tenants(node);
+      const std::vector<BookingRef> pods = tenants(node);
       if (pods.empty()) continue;
-      const Mover::Mark mark = mover_.mark();
+      const MoveSimulator::Mark mark = mover_.mark();
       const bool is_free = !move_all(pods, {.node = node, .idle_nodes = true}, pods.size());
       // A node is not worth breaking up GPUs for.
-      if (const std::int64_t now = is_free ? Idleness::of(*ledger_).gpus : -1; now >= idle_gpus) {
+      if (const std::int64_t now = is_free ? IdleCapacity::of(*ledger_).gpus : -1;
+          now >= idle_gpus) {
         idle_gpus = now;
-        keep({Gain::Kind::kNode, {}, node}, mark);
+        keep({DefragStep::Kind::kNode, {}, node}, mark);
       } else {
         mover_.undo_to(mark);
       }
@@ -268,7 +275,7 @@ class Defragmenter {
 
   Books* books_;
   const Ledger* ledger_;
-  Mover mover_;
+  MoveSimulator mover_;
   std::size_t most_moves_;
   DefragPlan plan_;
   std::map<Request, std::pair<std::int64_t, std::size_t>> last_clearings_;  // Moves, and where.
@@ -276,8 +283,8 @@ class Defragmenter {
 
 }  // namespace
 
-Idleness Idleness::of(const Ledger& ledger) {
-  Idleness idle;
+IdleCapacity IdleCapacity::of(const Ledger& ledger) {
+  IdleCapacity idle;
   ledger.for_each_node([&](NodeId node) {
     const int gpus = ledger.state(node).idle_gpus;
     idle.gpus += gpus;
@@ -288,25 +295,25 @@ Idleness Idleness::of(const Ledger& ledger) {
 
 std::size_t DefragPlan::moves() const {
   std::size_t sum = 0;
-  for (const Gain& gain : gains) sum += gain.moves.size();
+  for (const DefragStep& gain : steps) sum += gain.moves.size();
   return sum;
 }
 
 std::vector<PodId> pods_that_want_room(const Books& books) {
-  std::vector<Turn> turns;
-  for (const auto& [turn, queue, why] : books.line.waiters()) {
-    if (why != nullptr && has_a_place_in_line(why->reason) && why->reason != Reason::kPreempting &&
-        !turn.pod->traits->tenancy->reservation) {
-      turns.push_back(turn);
+  std::vector<QueuedPod> turns;
+  for (const auto& [queued, queue, why] : books.queue.waiting_pods()) {
+    if (why != nullptr && waits_for_capacity(why->reason) && why->reason != Reason::kPreempting &&
+        !queued.pod->constraints->scheduling->reservation) {
+      turns.push_back(queued);
     }
   }
-  std::ranges::sort(turns, InTurn());
+  std::ranges::sort(turns, QueueOrder());
   std::vector<PodId> ids;
-  std::ranges::transform(turns, std::back_inserter(ids), &Turn::id);
+  std::ranges::transform(turns, std::back_inserter(ids), &QueuedPod::id);
   return ids;
 }
 
-DefragPlan plan_defrag(Books& books, const DefragGoals& goals, const MobilityRules& rules,
+DefragPlan plan_defrag(Books& books, const DefragGoals& goals, const MovabilityRules& rules,
                        std::size_t most_moves) {
   return Defragmenter(books, rules, most_moves).run(goals);
 }

@@ -13,12 +13,12 @@ struct DefragGoals {
   std::vector<PodId> pods;  // Waiting ones that are to run, with their gangs; the first first.
   bool gpus = false;        // That shared GPUs become idle.
   bool nodes = false;       // That all GPUs of a node do.
-  bool relief = false;      // That hot nodes come below the limits on load. It goes after `pods`.
+  bool load = false;        // That hot nodes come below the limits on load. It goes after `pods`.
 };
 
 // Moves that are of use only together.
-struct Gain {
-  enum class Kind : std::uint8_t { kPod, kGpu, kNode, kRelief };
+struct DefragStep {
+  enum class Kind : std::uint8_t { kPod, kGpu, kNode, kLoad };
 
   Kind kind = Kind::kPod;
   PodId pod;  // For kPod. The next two are for the others.
@@ -28,18 +28,18 @@ struct Gain {
   std::size_t pods_started = 0;
 };
 
-struct Idleness {
+struct IdleCapacity {
   std::int64_t gpus = 0;
   std::int64_t nodes = 0;  // That have GPUs, and none in use.
 
-  static Idleness of(const Ledger& ledger);
+  static IdleCapacity of(const Ledger& ledger);
 };
 
 struct DefragPlan {
-  std::vector<Gain> gains;  // In the order in which to make them.
-  Idleness before;
-  Idleness after;  // The waiting pods have then started.
-  std::map<Pin, std::size_t> pins;
+  std::vector<DefragStep> steps;  // In the order in which to make them.
+  IdleCapacity before;
+  IdleCapacity after;  // The waiting pods have then started.
+  std::map<ImmovableReason, std::size_t> immovable;
 
   std::size_t moves() const;
 };
@@ -49,7 +49,7 @@ std::vector<PodId> pods_that_want_room(const Books& books);
 
 // Pursues the goals in their order, and of each the gains that take the fewest moves first. It
 // leaves the books as they were. REQUIRES: every waiting pod has had its turn.
-DefragPlan plan_defrag(Books& books, const DefragGoals& goals, const MobilityRules& rules,
+DefragPlan plan_defrag(Books& books, const DefragGoals& goals, const MovabilityRules& rules,
                        std::size_t most_moves);
 
 }  // namespace kerf

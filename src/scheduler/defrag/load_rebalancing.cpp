@@ -16,7 +16,7 @@ std::vector<BusyPod> busiest_on(const Ledger& ledger, NodeId node, const NodeLoa
                                 bool by_cpu) {
   std::vector<BusyPod> pods;
   for (const Booking& booking : ledger.bookings(node)) {
-    const auto own = std::ranges::find(measured.pods, booking.traits->uid, &PodLoad::uid);
+    const auto own = std::ranges::find(measured.pods, booking.constraints->uid, &PodLoad::uid);
     if (own != measured.pods.end() && own->load != Load()) {
       pods.emplace_back(own->load, booking.pod);
     }
@@ -29,19 +29,20 @@ std::vector<BusyPod> busiest_on(const Ledger& ledger, NodeId node, const NodeLoa
 
 }  // namespace
 
-std::vector<Relief> relieve_hot_nodes(Books& books, Mover& mover, std::size_t most_moves) {
+std::vector<LoadRebalance> rebalance_overloaded_nodes(Books& books, MoveSimulator& mover,
+                                                      std::size_t most_moves) {
   const Ledger& ledger = books.ledger;
-  const LoadRules rules = books.catalog.load_rules().value_or(LoadRules());
-  const auto limit_of = [&](NodeId node) { return hottest_allowed(ledger.node(node), rules); };
+  const LoadRules rules = books.object_store.load_rules().value_or(LoadRules());
+  const auto limit_of = [&](NodeId node) { return max_allowed_load(ledger.node(node), rules); };
   std::map<NodeId, Load> expected;
   ledger.for_each_node([&](NodeId node) {
-    if (const auto load = expected_load(ledger, books.catalog, node, rules.statistic)) {
+    if (const auto load = expected_load(ledger, books.object_store, node, rules.statistic)) {
       expected[node] = *load;
     }
   });
-  std::vector<Relief> reliefs;
+  std::vector<LoadRebalance> reliefs;
   for (const NodeId node : ledger.nodes_in_order()) {
-    const auto* measured = books.catalog.find<NodeLoad>(ledger.node(node).name);
+    const auto* measured = books.object_store.find<NodeLoad>(ledger.node(node).name);
     if (measured == nullptr) continue;
     Load left = measured->of(rules.statistic);
     // The measurement is still of the pods that have gone since.
@@ -51,7 +52,7 @@ std::vector<Relief> relieve_hot_nodes(Books& books, Mover& mover, std::size_t mo
         busiest_on(ledger, node, *measured, left.cpu > limit_of(node).cpu);
     for (const auto& [load, pod] : pods) listed = listed.less(load);
     left = left.less(listed);
-    Relief relief{node};
+    LoadRebalance relief{node};
     for (const BusyPod& pod : pods) {
       if (!left.exceeds(limit_of(node)) || most_moves == 0) break;
       const auto would_be_hot = [&](NodeId other) {

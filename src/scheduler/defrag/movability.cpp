@@ -9,23 +9,23 @@ namespace kerf {
 namespace {
 
 // Pods move one at a time, so one member to spare is enough for all.
-bool can_spare_one(const Gangs::Gang& gang) {
-  const GangRules& rules = gang.rules;
+bool can_spare_one(const GangTracker::Gang& gang) {
+  const GangSpec& rules = gang.spec;
   return gang.problem.empty() && !gang.start && gang.placed > rules.size &&
          rules.policy != MatchPolicy::kOnlyWaiting && rules.size_by_role.empty() &&
          rules.group.empty() && rules.required_level.empty() && rules.preferred_level.empty() &&
          !rules.one_model;
 }
 
-bool has_no_budget_left(const Catalog& catalog, const Traits& pod) {
-  Budgets budgets(catalog);
+bool has_no_budget_left(const ObjectStore& object_store, const PodConstraints& pod) {
+  DisruptionBudgets budgets(object_store);
   budgets.spend(pod);
   return budgets.broken_for(pod) != nullptr;
 }
 
 }  // namespace
 
-std::string_view describe(Pin pin) {
+std::string_view describe(ImmovableReason pin) {
   constexpr std::array<std::string_view, 12> kWords = {
       "it is in another namespace",
       "no controller would create it again elsewhere",
@@ -43,46 +43,50 @@ std::string_view describe(Pin pin) {
   return kWords[static_cast<std::size_t>(pin)];
 }
 
-std::string controller_key(const std::string& name_space, const Controller& controller) {
+std::string controller_key(const std::string& name_space, const ControllerRef& controller) {
   return name_space + '/' + controller.kind + '/' + controller.name;
 }
 
-std::optional<Pin> pin_of(const Books& books, const MobilityRules& rules, NodeId node,
-                          const Booking& booking) {
-  const Traits& traits = *booking.traits;
-  const Tenancy& tenancy = *traits.tenancy;
-  if (!rules.name_space.empty() && traits.name_space != rules.name_space) return Pin::kOutOfScope;
-  if (tenancy.controller.kind.empty() || tenancy.lifespan == Lifespan::kPartOfNode) {
-    return Pin::kNoController;
+std::optional<ImmovableReason> why_immovable(const Books& books, const MovabilityRules& rules,
+                                             NodeId node, const Booking& booking) {
+  const PodConstraints& constraints = *booking.constraints;
+  const SchedulingPolicy& scheduling = *constraints.scheduling;
+  if (!rules.name_space.empty() && constraints.name_space != rules.name_space)
+    return ImmovableReason::kOutOfScope;
+  if (scheduling.controller.kind.empty() || scheduling.lifespan == Lifespan::kPartOfNode) {
+    return ImmovableReason::kNoController;
   }
-  if (tenancy.consent_to_move == false || books.now < tenancy.protected_until) {
-    return Pin::kForbidden;
+  if (scheduling.movable == false || books.now < scheduling.protected_until) {
+    return ImmovableReason::kForbidden;
   }
-  if (!tenancy.consent_to_move && !rules.assumes_consent) return Pin::kNoConsent;
-  if (tenancy.foreign && !rules.assumes_consent) return Pin::kOtherScheduler;
-  if (!traits.device_claims.empty()) return Pin::kClaims;
-  const Request& request = books.residents.request_of(booking.pod);
-  if (!request.extras->more_parts.empty()) return Pin::kSeveralParts;
-  if (booking.tenure != Tenure::kRunning || booking.pod >= rules.first_unplaced ||
+  if (!scheduling.movable && !rules.assumes_movable) return ImmovableReason::kNoConsent;
+  if (scheduling.other_scheduler && !rules.assumes_movable) return ImmovableReason::kOtherScheduler;
+  if (!constraints.resource_claims.empty()) return ImmovableReason::kClaims;
+  const Request& request = books.cache.request_of(booking.pod);
+  if (!request.extras->more_parts.empty()) return ImmovableReason::kSeveralParts;
+  if (booking.state != BookingState::kRunning || booking.pod >= rules.first_unplaced ||
       std::ssize(booking.gpus) != request.gpu.count) {
-    return Pin::kUnsettled;
+    return ImmovableReason::kUnsettled;
   }
-  const bool was_moved = !books.residents.admission_of(booking.pod).moved_from.empty();
-  if ((was_moved && books.now < booking.since + rules.rest) ||
-      (!rules.resting_controllers.empty() &&
-       rules.resting_controllers.contains(controller_key(traits.name_space, tenancy.controller)))) {
-    return Pin::kResting;
+  const bool was_moved = !books.cache.binding_record_of(booking.pod).moved_from.empty();
+  if ((was_moved && books.now < booking.since + rules.cooldown) ||
+      (!rules.controllers_in_cooldown.empty() &&
+       rules.controllers_in_cooldown.contains(
+           controller_key(constraints.name_space, scheduling.controller)))) {
+    return ImmovableReason::kInCooldown;
   }
-  const Gangs::Gang* gang = tenancy.gang.empty() ? nullptr : books.gangs.find(tenancy.gang);
-  if (gang != nullptr && !can_spare_one(*gang)) return Pin::kGang;
-  if (booking.counts_against_budgets() && has_no_budget_left(books.catalog, traits)) {
-    return Pin::kBudget;
+  const GangTracker::Gang* gang =
+      scheduling.gang.empty() ? nullptr : books.gangs.find(scheduling.gang);
+  if (gang != nullptr && !can_spare_one(*gang)) return ImmovableReason::kGang;
+  if (booking.counts_against_budgets() && has_no_budget_left(books.object_store, constraints)) {
+    return ImmovableReason::kBudget;
   }
   const Quota& quota = books.quota;
-  if (!quota.is_on()) return std::nullopt;
-  const bool may_start = quota.tree().membership_of(traits).problem.empty() &&
-                         !quota.blocker(quota.queue_of(booking), quota.measure().of(node, booking));
-  return may_start ? std::nullopt : std::optional(Pin::kQuota);
+  if (!quota.is_enabled()) return std::nullopt;
+  const bool may_start =
+      quota.tree().membership_of(constraints).problem.empty() &&
+      !quota.blocker(quota.queue_of(booking), quota.cost_model().of(node, booking));
+  return may_start ? std::nullopt : std::optional(ImmovableReason::kQuota);
 }
 
 }  // namespace kerf

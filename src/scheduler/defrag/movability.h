@@ -11,7 +11,7 @@
 namespace kerf {
 
 // Why a pod stays where it is. The first that applies counts.
-enum class Pin : std::uint8_t {
+enum class ImmovableReason : std::uint8_t {
   kOutOfScope,
   kNoController,
   kForbidden,
@@ -20,32 +20,32 @@ enum class Pin : std::uint8_t {
   kClaims,
   kSeveralParts,
   kUnsettled,
-  kResting,
+  kInCooldown,
   kGang,
   kBudget,
   kQuota,
 };
 
 // Follows "Not moved, because".
-std::string_view describe(Pin pin);
+std::string_view describe(ImmovableReason pin);
 
-struct MobilityRules {
+struct MovabilityRules {
   std::string name_space;  // Empty: any.
   // For a plan that only shows what could be won. A pod that forbids a move still stays.
-  bool assumes_consent = false;
+  bool assumes_movable = false;
   // Otherwise a pod keeps its model, though it asked for none: it may need what it has.
   bool changes_models = false;
-  Millis rest{86'400'000};  // After a move.
+  Millis cooldown{86'400'000};  // After a move.
   // Pods from this id on have a node only in the engine, and not yet in the cluster.
-  PodId first_unplaced = Booking::kStrangers;
+  PodId first_unplaced = Booking::kUnknownPods;
   // As "namespace/kind/name": those whose pods lately failed to move.
-  std::set<std::string> resting_controllers;
+  std::set<std::string> controllers_in_cooldown;
 };
 
-std::string controller_key(const std::string& name_space, const Controller& controller);
+std::string controller_key(const std::string& name_space, const ControllerRef& controller);
 
 // REQUIRES: booking.is_a_pod(), and the quota and the gangs are up to date.
-std::optional<Pin> pin_of(const Books& books, const MobilityRules& rules, NodeId node,
-                          const Booking& booking);
+std::optional<ImmovableReason> why_immovable(const Books& books, const MovabilityRules& rules,
+                                             NodeId node, const Booking& booking);
 
 }  // namespace kerf

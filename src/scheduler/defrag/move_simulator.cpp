@@ -9,7 +9,7 @@ namespace kerf {
 namespace {
 
 // Holds a pod's old room while its new place is tried.
-constexpr PodId kShadow{Booking::kStrangers.index() - 1};
+constexpr PodId kShadow{Booking::kUnknownPods.index() - 1};
 // Each try of a constraint may look at every pod, and each of a chain at every node.
 constexpr std::size_t kMostSpotsTried = 16;
 constexpr std::size_t kMostChainsTried = 6;
@@ -18,10 +18,10 @@ constexpr std::size_t kMostChainsCompared = 256;
 // It keeps the pod's room, ports and quota, but has none of its labels or affinity.
 Booking shadow_of(Booking pod) {
   pod.pod = kShadow;
-  pod.traits = Shared(Traits{.name_space = pod.traits->name_space,
-                             .resources = pod.traits->resources,
-                             .ports = pod.traits->ports,
-                             .tenancy = pod.traits->tenancy});
+  pod.constraints = Shared(PodConstraints{.name_space = pod.constraints->name_space,
+                                          .resources = pod.constraints->resources,
+                                          .ports = pod.constraints->ports,
+                                          .scheduling = pod.constraints->scheduling});
   return pod;
 }
 
@@ -39,8 +39,8 @@ bool might_make_room(const NodeState& node, const Booking& other, const Shape& p
     return false;
   }
   MilliGpu largest = node.largest_free_gpu;
-  for (const Slice& slice : other.gpus) {
-    largest = std::max(largest, node.gpus[slice.gpu].free + slice.compute);
+  for (const GpuAllocation& allocation : other.gpus) {
+    largest = std::max(largest, node.gpus[allocation.gpu].free + allocation.compute);
   }
   return largest >= pod.gpu.each;
 }
@@ -56,51 +56,51 @@ void keep_the_best(std::vector<Spot>& spots, std::size_t count) {
 
 }  // namespace
 
-Mover::Mover(Books& books, const MobilityRules& rules)
+MoveSimulator::MoveSimulator(Books& books, const MovabilityRules& rules)
     : books_(&books), nodes_(books.ledger.nodes_in_order()), transaction_(books.ledger) {
   for (const NodeId node : nodes_) {
     for (const Booking& booking : books.ledger.bookings(node)) {
       if (!booking.is_a_pod()) continue;
-      if (const auto pin = pin_of(books, rules, node, booking); !pin) {
-        movable_[booking.pod] = rules.changes_models ? &books.residents.request_of(booking.pod)
+      if (const auto pin = why_immovable(books, rules, node, booking); !pin) {
+        movable_[booking.pod] = rules.changes_models ? &books.cache.request_of(booking.pod)
                                                      : kept_to_its_models(node, booking);
       } else if (!booking.gpus.empty()) {
-        ++pins_[*pin];
+        ++immovable_[*pin];
       }
     }
   }
 }
 
-const Request* Mover::kept_to_its_models(NodeId node, const Booking& booking) {
-  const Request& request = books_->residents.request_of(booking.pod);
+const Request* MoveSimulator::kept_to_its_models(NodeId node, const Booking& booking) {
+  const Request& request = books_->cache.request_of(booking.pod);
   if (booking.gpus.empty()) return &request;
   std::set<ModelId> ids;
-  for (const Slice& slice : booking.gpus) {
-    ids.insert(books_->ledger.state(node).gpus[slice.gpu].model);
+  for (const GpuAllocation& allocation : booking.gpus) {
+    ids.insert(books_->ledger.state(node).gpus[allocation.gpu].model);
   }
   const auto [entry, is_new] = kept_requests_.try_emplace({&request, std::move(ids)});
   if (!is_new) return &entry->second;
   std::set<std::string> names;
-  for (const Slice& slice : booking.gpus) {
-    const Gpu& gpu = books_->ledger.node(node).gpus[slice.gpu];
+  for (const GpuAllocation& allocation : booking.gpus) {
+    const Gpu& gpu = books_->ledger.node(node).gpus[allocation.gpu];
     names.insert(model_name(gpu.product, gpu.total_memory()));
   }
   return &(entry->second = request.only_on({names.begin(), names.end()}));
 }
 
-const Shape& Mover::shape_of(PodId pod) {
+const Shape& MoveSimulator::shape_of(PodId pod) {
   const Request* request = movable_.at(pod);
   const auto [entry, is_new] = shapes_.try_emplace(request);
   if (is_new) entry->second = books_->ledger.shape_of(*request);
   return entry->second;
 }
 
-bool Mover::is_stuck(PodId pod, std::size_t most_moves) const {
+bool MoveSimulator::is_stuck(PodId pod, std::size_t most_moves) const {
   const auto known = stuck_.find(movable_.at(pod));
   return known != stuck_.end() && known->second >= most_moves;
 }
 
-bool Mover::has_room_elsewhere(Lodging pod) {
+bool MoveSimulator::has_room_elsewhere(BookingRef pod) {
   if (is_stuck(pod.pod, 1)) return false;
   const Shape& shape = shape_of(pod.pod);
   const auto has_room = [&](NodeId node) { return fits(books_->ledger.state(node), shape); };
@@ -114,8 +114,9 @@ bool Mover::has_room_elsewhere(Lodging pod) {
   return found != nodes_.end();
 }
 
-std::optional<Mover::Spot> Mover::spot_on(std::size_t order, const NodeState& state, Lodging pod,
-                                          const Shape& shape, const OffLimits& limits) const {
+std::optional<MoveSimulator::Spot> MoveSimulator::spot_on(std::size_t order, const NodeState& state,
+                                                          BookingRef pod, const Shape& shape,
+                                                          const ExcludedTargets& limits) const {
   const NodeId node = nodes_[order];
   if (!fits(state, shape) || limits.node == node ||
       (limits.other_nodes && limits.other_nodes(node))) {
@@ -126,8 +127,8 @@ std::optional<Mover::Spot> Mover::spot_on(std::size_t order, const NodeState& st
   const bool is_idle =
       !shape.gpu.is_none() && ledger.state(node).free_gpu == ledger.empty_state(node).free_gpu;
   if ((is_idle && limits.idle_nodes) || (node == pod.node && shape.gpu.is_none()) ||
-      books_->residents.admission_of(pod.pod).moved_from == ledger.node(node).name ||
-      !selects_node(*booking.traits->affinity, ledger.node(node))) {
+      books_->cache.binding_record_of(pod.pod).moved_from == ledger.node(node).name ||
+      !selects_node(*booking.constraints->affinity, ledger.node(node))) {
     return std::nullopt;
   }
   NodeState open = state;
@@ -146,7 +147,8 @@ std::optional<Mover::Spot> Mover::spot_on(std::size_t order, const NodeState& st
   return Spot{{is_idle, left.count(), state.free_gpu.count()}, order, node, gpus};
 }
 
-std::vector<Mover::Spot> Mover::free_spots(Lodging pod, const OffLimits& limits) {
+std::vector<MoveSimulator::Spot> MoveSimulator::free_spots(BookingRef pod,
+                                                           const ExcludedTargets& limits) {
   std::vector<Spot> spots;
   if (is_stuck(pod.pod, 1)) return spots;
   const Shape& shape = shape_of(pod.pod);
@@ -168,8 +170,9 @@ std::vector<Mover::Spot> Mover::free_spots(Lodging pod, const OffLimits& limits)
   return spots;
 }
 
-std::vector<Mover::Spot> Mover::spots_behind_another(Lodging pod, const OffLimits& limits,
-                                                     std::size_t most_moves) {
+std::vector<MoveSimulator::Spot> MoveSimulator::spots_behind_another(BookingRef pod,
+                                                                     const ExcludedTargets& limits,
+                                                                     std::size_t most_moves) {
   const Ledger& ledger = books_->ledger;
   const Shape& shape = shape_of(pod.pod);
   const Request* request = movable_.at(pod.pod);
@@ -203,10 +206,10 @@ std::vector<Mover::Spot> Mover::spots_behind_another(Lodging pod, const OffLimit
   return spots;
 }
 
-bool Mover::take(Lodging pod, const Spot& spot) {
+bool MoveSimulator::take(BookingRef pod, const Spot& spot) {
   const Booking old = *books_->ledger.find_booking(pod.node, pod.pod);
   const Pod replacement{
-      .request = *movable_.at(pod.pod), .priority = old.priority, .traits = old.traits};
+      .request = *movable_.at(pod.pod), .priority = old.priority, .constraints = old.constraints};
   const std::size_t before = transaction_.mark();
   // The reservation is charged beside the pod, but only the replacement has to meet the
   // constraints.
@@ -216,8 +219,8 @@ bool Mover::take(Lodging pod, const Spot& spot) {
       decision && gpus_of(decision->gpus) == spot.gpus && decision->volumes.empty()) {
     const Booking booking = booking_for(pod.pod, replacement, *decision);
     const Quota& quota = books_->quota;
-    if (!quota.is_on() ||
-        !quota.blocker(quota.queue_of(booking), quota.measure().of(spot.node, booking))) {
+    if (!quota.is_enabled() ||
+        !quota.blocker(quota.queue_of(booking), quota.cost_model().of(spot.node, booking))) {
       transaction_.release(kShadow, pod.node);
       transaction_.place(spot.node, booking);
       moves_.push_back({pod.pod, pod.node, gpus_of(old.gpus), spot.node, spot.gpus});
@@ -229,7 +232,7 @@ bool Mover::take(Lodging pod, const Spot& spot) {
   return false;
 }
 
-bool Mover::move(Lodging pod, const OffLimits& limits, std::size_t most_moves) {
+bool MoveSimulator::move(BookingRef pod, const ExcludedTargets& limits, std::size_t most_moves) {
   if (most_moves == 0 || !can_move(pod.pod) || is_stuck(pod.pod, most_moves)) return false;
   for (const Spot& spot : free_spots(pod, limits)) {
     if (take(pod, spot)) return true;
@@ -237,7 +240,7 @@ bool Mover::move(Lodging pod, const OffLimits& limits, std::size_t most_moves) {
   if (most_moves == 1) return false;
   const Mark before = mark();
   for (const Spot& spot : spots_behind_another(pod, limits, most_moves)) {
-    OffLimits others = limits;
+    ExcludedTargets others = limits;
     for (const std::size_t gpu : spot.gpus) others.gpus[spot.node].insert(gpu);
     moved_.insert(pod.pod);
     const bool is_cleared = move({spot.node, *spot.in_the_way}, others, most_moves - 1);
@@ -248,7 +251,7 @@ bool Mover::move(Lodging pod, const OffLimits& limits, std::size_t most_moves) {
   return false;
 }
 
-void Mover::undo_to(Mark mark) {
+void MoveSimulator::undo_to(Mark mark) {
   transaction_.undo_to(mark.changes);
   for (; moves_.size() > mark.moves; moves_.pop_back()) moved_.erase(moves_.back().pod);
 }

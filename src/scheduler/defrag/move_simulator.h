@@ -26,7 +26,7 @@ struct Move {
 };
 
 // Where pods may not be moved to.
-struct OffLimits {
+struct ExcludedTargets {
   std::map<NodeId, GpuSet> gpus;
   std::optional<NodeId> node;
   bool idle_gpus = false;
@@ -38,28 +38,28 @@ struct OffLimits {
 //
 // The moves can be made in their order: each destination has room while the pod is still at its
 // source. No pod moves twice, or back to the node that an earlier plan took it from.
-class Mover {
+class MoveSimulator {
  public:
   struct Mark {
     std::size_t changes = 0;
     std::size_t moves = 0;
   };
 
-  Mover(Books& books, const MobilityRules& rules);
+  MoveSimulator(Books& books, const MovabilityRules& rules);
 
   bool can_move(PodId pod) const { return movable_.contains(pod) && !moved_.contains(pod); }
   // Of the pods with GPUs.
-  const std::map<Pin, std::size_t>& pins() const { return pins_; }
+  const std::map<ImmovableReason, std::size_t>& immovable() const { return immovable_; }
 
   // Moves it to the tightest place. With more than one move to spend, it may first move others out
   // of the way. It leaves no trace if it fails.
-  bool move(Lodging pod, const OffLimits& limits, std::size_t most_moves);
+  bool move(BookingRef pod, const ExcludedTargets& limits, std::size_t most_moves);
   // Whether a pod like this has been found to fit nowhere else, whatever is off limits. Moves take
   // more room than they leave, so that is believed until look_again().
   bool is_stuck(PodId pod, std::size_t most_moves) const;
   void look_again() { stuck_.clear(); }
   // A quick test, which leaves out constraints.
-  bool has_room_elsewhere(Lodging pod);
+  bool has_room_elsewhere(BookingRef pod);
 
   Transaction& transaction() { return transaction_; }
   const std::vector<Move>& moves() const { return moves_; }
@@ -77,19 +77,19 @@ class Mover {
 
   const Request* kept_to_its_models(NodeId node, const Booking& booking);
   const Shape& shape_of(PodId pod);
-  std::optional<Spot> spot_on(std::size_t order, const NodeState& state, Lodging pod,
-                              const Shape& shape, const OffLimits& limits) const;
-  std::vector<Spot> free_spots(Lodging pod, const OffLimits& limits);
-  std::vector<Spot> spots_behind_another(Lodging pod, const OffLimits& limits,
+  std::optional<Spot> spot_on(std::size_t order, const NodeState& state, BookingRef pod,
+                              const Shape& shape, const ExcludedTargets& limits) const;
+  std::vector<Spot> free_spots(BookingRef pod, const ExcludedTargets& limits);
+  std::vector<Spot> spots_behind_another(BookingRef pod, const ExcludedTargets& limits,
                                          std::size_t most_moves);
-  bool take(Lodging pod, const Spot& spot);
+  bool take(BookingRef pod, const Spot& spot);
 
   Books* books_;
   std::vector<NodeId> nodes_;
   Transaction transaction_;
   absl::node_hash_map<std::pair<const Request*, std::set<ModelId>>, Request> kept_requests_;
   absl::flat_hash_map<PodId, const Request*> movable_;
-  std::map<Pin, std::size_t> pins_;
+  std::map<ImmovableReason, std::size_t> immovable_;
   absl::node_hash_map<const Request*, Shape> shapes_;
   absl::flat_hash_map<const Request*, std::size_t> stuck_;  // Even with this many moves.
   absl::flat_hash_map<const Request*, NodeId> last_room_;

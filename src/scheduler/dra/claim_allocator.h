@@ -15,11 +15,11 @@
 namespace kerf {
 
 class DeviceSearch;
-struct DeviceWant;
+struct DeviceCandidates;
 
 // Finds devices on one node for all of a pod's claims. It is good until the ledger or the catalog
 // changes.
-class ClaimPlanner {
+class ClaimAllocator {
  public:
   // A search gives up after this many looks at a device. Once those that failed have used up
   // kStepsPerPod, the pod's further ones get kFewSteps, so that no claim holds up the scheduler.
@@ -35,8 +35,8 @@ class ClaimPlanner {
     Request request;
   };
 
-  struct Wishes {
-    GpuSet favourites;
+  struct Options {
+    GpuSet preferred_gpus;
     const Variant* variant =
         nullptr;            // Without one, the first alternatives that the node can serve.
     bool is_idle = false;   // As if nobody held any device.
@@ -45,23 +45,23 @@ class ClaimPlanner {
 
   struct Plan {
     std::vector<Shared<DeviceAllocation>> allocations;  // For each claim.
-    Slices gpus;                                        // But those that are booked already.
+    GpuAllocations gpus;                                // But those that are booked already.
   };
 
   // REQUIRES: its claims are resolved.
-  ClaimPlanner(const Ledger& ledger, const Catalog& catalog, const Pod& pod);
+  ClaimAllocator(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
 
   // The best first. Empty if the pod's own request says as much.
   std::vector<Variant> variants() const;
 
   // `state` is the node's, or its empty one, less any other GPUs of the pod.
-  tl::expected<Plan, Obstacle> plan(NodeId id, NodeState state, const Wishes& wishes) const;
+  tl::expected<Plan, FilterFailure> plan(NodeId id, NodeState state, const Options& wishes) const;
 
  private:
   struct Alternative {
     std::size_t claim = 0;
-    const DeviceAsk* ask = nullptr;
-    std::shared_ptr<const Selection> selection;
+    const DeviceRequest* ask = nullptr;
+    std::shared_ptr<const DeviceSelection> selection;
   };
 
   // A claim that has its devices.
@@ -71,17 +71,17 @@ class ClaimPlanner {
     bool has_pods = false;
   };
 
-  std::optional<Given> given_to(const DeviceClaimUse& use) const;
-  std::optional<Obstacle> take_given(NodeId id, NodeState& state, Plan& plan) const;
+  std::optional<Given> given_to(const ResourceClaimUse& use) const;
+  std::optional<FilterFailure> take_given(NodeId id, NodeState& state, Plan& plan) const;
   bool is_contested(NodeId id, const DeviceAllocation& allocation) const;
   bool accepts(const Gpu& gpu) const;
-  std::optional<DeviceWant> want_on(const Node& node, const NodeState& state,
-                                    const Alternative& one, const DeviceSearch& search,
-                                    GpuSet favourites) const;
+  std::optional<DeviceCandidates> want_on(const Node& node, const NodeState& state,
+                                          const Alternative& one, const DeviceSearch& search,
+                                          GpuSet preferred_gpus) const;
   void write_down(const Node& node, const DeviceSearch& search, Plan& plan) const;
 
   const Ledger* ledger_;
-  const Catalog* catalog_;
+  const ObjectStore* object_store_;
   const Pod* pod_;
   Request filters_;                                 // What the pod says of any GPU that it gets.
   std::vector<std::optional<Given>> given_;         // For each claim.

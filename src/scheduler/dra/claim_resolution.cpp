@@ -20,35 +20,37 @@ tl::unexpected<Hold> hold(Reason reason, fmt::format_string<Args...> format, Arg
   return tl::unexpected(Hold{reason, fmt::format(format, std::forward<Args>(args)...)});
 }
 
-OrHold<> imagine(DeviceClaimUse& use, const Catalog& catalog) {
-  if (const auto* pattern = catalog.find<DeviceClaimTemplate>(use.pattern)) {
+OrHold<> imagine(ResourceClaimUse& use, const ObjectStore& object_store) {
+  if (const auto* pattern = object_store.find<ResourceClaimTemplate>(use.template_name)) {
     use.spec = pattern->spec;
-  } else if (const auto* claim = catalog.find<DeviceClaim>(use.claim);
+  } else if (const auto* claim = object_store.find<ResourceClaim>(use.claim);
              claim != nullptr && claim->problem.empty()) {
     use.spec = claim->spec;
   } else {
     return hold(Reason::kClaimNotReady, "There is no ResourceClaimTemplate {}.",
-                in_quotes(use.pattern));
+                in_quotes(use.template_name));
   }
   return {};
 }
 
-OrHold<> look_up(DeviceClaimUse& use, const Traits& pod, const Catalog& catalog) {
+OrHold<> look_up(ResourceClaimUse& use, const PodConstraints& pod,
+                 const ObjectStore& object_store) {
   constexpr Reason kNotReady = Reason::kClaimNotReady;
   use.allocation.reset();
-  if (use.imagined) return imagine(use, catalog);
+  if (use.synthetic) return imagine(use, object_store);
   if (use.claim.empty()) {
-    return catalog.find<DeviceClaimTemplate>(use.pattern) != nullptr
+    return object_store.find<ResourceClaimTemplate>(use.template_name) != nullptr
                ? hold(kNotReady,
                       "Kubernetes has yet to make its ResourceClaim from the template {}.",
-                      in_quotes(use.pattern))
-               : hold(kNotReady, "There is no ResourceClaimTemplate {}.", in_quotes(use.pattern));
+                      in_quotes(use.template_name))
+               : hold(kNotReady, "There is no ResourceClaimTemplate {}.",
+                      in_quotes(use.template_name));
   }
-  const auto* claim = catalog.find<DeviceClaim>(use.claim);
+  const auto* claim = object_store.find<ResourceClaim>(use.claim);
   const std::string name = in_quotes(use.claim);
   if (claim == nullptr) return hold(kNotReady, "There is no ResourceClaim {}.", name);
   if (claim->terminating) return hold(kNotReady, "The ResourceClaim {} is being deleted.", name);
-  if (!use.pattern.empty() && claim->owner_uid != pod.uid) {
+  if (!use.template_name.empty() && claim->owner_uid != pod.uid) {
     return hold(kNotReady, "The ResourceClaim {} was made for another pod.", name);
   }
   if (claim->users.size() >= kMaxClaimUsers && std::ranges::count(claim->users, pod.uid) == 0) {
@@ -59,102 +61,105 @@ OrHold<> look_up(DeviceClaimUse& use, const Traits& pod, const Catalog& catalog)
                 claim->problem);
   }
   use.spec = claim->spec;
-  if (claim->allocation) use.allocation = catalog.devices().with_gpus(*claim->allocation);
+  if (claim->allocation) use.allocation = object_store.devices().with_gpus(*claim->allocation);
   return {};
 }
 
-OrHold<GpuGuide> guide_for(const DeviceAsk& ask, const std::string& claim, const Catalog& catalog) {
+OrHold<MinGpuDemand> guide_for(const DeviceRequest& ask, const std::string& claim,
+                               const ObjectStore& object_store) {
   const auto subject = [&] {
     return fmt::format("The request {} of {}", in_quotes(ask.name), in_quotes(claim));
   };
-  const auto* device_class = catalog.find<DeviceClass>(ask.device_class);
+  const auto* device_class = object_store.find<DeviceClass>(ask.device_class);
   if (device_class == nullptr) {
     return hold(Reason::kClaimNotReady, "{} names the DeviceClass {}, which does not exist.",
                 subject(), in_quotes(ask.device_class));
   }
-  const auto selection = catalog.devices().select(*device_class, ask.selectors);
+  const auto selection = object_store.devices().select(*device_class, ask.selectors);
   if (const auto& fault = selection->fault()) {
     return hold(Reason::kUnsupported, "{} cannot be judged: {}", subject(), *fault);
   }
   if (const auto failure = selection->is_empty() ? selection->failure() : std::nullopt) {
     return hold(Reason::kInvalid, "{} matches no device: {}", subject(), *failure);
   }
-  return GpuGuide(ask, *selection);
+  return MinGpuDemand(ask, *selection);
 }
 
-OrHold<GpuGuide> guide_for(const DeviceClaimUse& use, const Catalog& catalog) {
-  const std::string& claim = use.is_real() ? use.claim : use.pattern;
-  GpuGuide all;
+OrHold<MinGpuDemand> guide_for(const ResourceClaimUse& use, const ObjectStore& object_store) {
+  const std::string& claim = use.is_real() ? use.claim : use.template_name;
+  MinGpuDemand all;
   std::size_t devices = 0;
-  for (const std::vector<DeviceAsk>& alternatives : use.spec->requests) {
-    std::optional<GpuGuide> any;
-    for (const DeviceAsk& ask : alternatives) {
-      const OrHold<GpuGuide> one = guide_for(ask, claim, catalog);
+  for (const std::vector<DeviceRequest>& alternatives : use.spec->requests) {
+    std::optional<MinGpuDemand> any;
+    for (const DeviceRequest& ask : alternatives) {
+      const OrHold<MinGpuDemand> one = guide_for(ask, claim, object_store);
       if (!one) return tl::unexpected(one.error());
-      any = any ? GpuGuide::either(std::move(*any), *one) : *one;
+      any = any ? MinGpuDemand::either(std::move(*any), *one) : *one;
     }
     const std::string& name = alternatives.front().name;
     if (any->is_impossible()) {
       return hold(Reason::kNoSuchModel, "Can never fit: no device suits the request {} of {}.",
                   in_quotes(name.substr(0, name.find('/'))), in_quotes(claim));
     }
-    all = GpuGuide::both(std::move(all), *any);
-    devices += std::ranges::min(alternatives, {}, &DeviceAsk::count).count;
+    all = MinGpuDemand::both(std::move(all), *any);
+    devices += std::ranges::min(alternatives, {}, &DeviceRequest::count).count;
   }
   if (devices <= kMaxDevicesPerClaim) return all;
   return hold(Reason::kInvalid, "{} asks for {} devices, but Kubernetes allows a claim {}.",
               in_quotes(claim), devices, kMaxDevicesPerClaim);
 }
 
-OrHold<GpuGuide> resolve(Traits& pod, const Catalog& catalog, const IsSharedClaim& is_shared) {
-  GpuGuide all;
+OrHold<MinGpuDemand> resolve(PodConstraints& pod, const ObjectStore& object_store,
+                             const IsSharedClaim& is_shared) {
+  MinGpuDemand all;
   bool has_shared = false;
-  for (DeviceClaimUse& use : pod.device_claims) {
-    if (auto found = look_up(use, pod, catalog); !found) return tl::unexpected(found.error());
+  for (ResourceClaimUse& use : pod.resource_claims) {
+    if (auto found = look_up(use, pod, object_store); !found) return tl::unexpected(found.error());
     if (use.allocation) continue;
-    const OrHold<GpuGuide> one = guide_for(use, catalog);
+    const OrHold<MinGpuDemand> one = guide_for(use, object_store);
     if (!one) return tl::unexpected(one.error());
     has_shared |= use.is_real() && is_shared(use.claim);
-    all = GpuGuide::both(std::move(all), *one);
+    all = MinGpuDemand::both(std::move(all), *one);
   }
   // The guide of its other claims would keep the shared one to their models.
-  return has_shared ? GpuGuide() : all;
+  return has_shared ? MinGpuDemand() : all;
 }
 
 }  // namespace
 
-Pod with_claims_resolved(Pod pod, const Catalog& catalog, const IsSharedClaim& is_shared) {
-  if (pod.traits->device_claims.empty() || pod.hold) return pod;
-  Traits traits = *pod.traits;
-  OrHold<GpuGuide> guide = resolve(traits, catalog, is_shared);
-  pod.request = without_guide(std::move(pod.request));
+Pod with_claims_resolved(Pod pod, const ObjectStore& object_store, const IsSharedClaim& is_shared) {
+  if (pod.constraints->resource_claims.empty() || pod.hold) return pod;
+  PodConstraints constraints = *pod.constraints;
+  OrHold<MinGpuDemand> guide = resolve(constraints, object_store, is_shared);
+  pod.request = without_claim_demand(std::move(pod.request));
   if (guide) {
-    pod.request = guide->added_to(std::move(pod.request), catalog.devices().gpu_model_count());
-    pod.traits = Shared(std::move(traits));
+    pod.request = guide->added_to(std::move(pod.request), object_store.devices().gpu_model_count());
+    pod.constraints = Shared(std::move(constraints));
   } else {
     pod.hold = std::move(guide.error());
   }
   return pod;
 }
 
-Resident with_claims_resolved(Resident pod, const Catalog& catalog, const Traits* before) {
-  Traits traits = *pod.traits;
-  for (DeviceClaimUse& use : traits.device_claims) {
-    const auto* claim = use.is_real() ? catalog.find<DeviceClaim>(use.claim) : nullptr;
+BoundPod with_claims_resolved(BoundPod pod, const ObjectStore& object_store,
+                              const PodConstraints* before) {
+  PodConstraints constraints = *pod.constraints;
+  for (ResourceClaimUse& use : constraints.resource_claims) {
+    const auto* claim = use.is_real() ? object_store.find<ResourceClaim>(use.claim) : nullptr;
     if (claim != nullptr) use.spec = claim->spec;
     use.allocation = claim != nullptr ? claim->allocation : std::nullopt;
-    for (std::size_t i = 0; before != nullptr && i < before->device_claims.size(); ++i) {
-      const DeviceClaimUse& old = before->device_claims[i];
+    for (std::size_t i = 0; before != nullptr && i < before->resource_claims.size(); ++i) {
+      const ResourceClaimUse& old = before->resource_claims[i];
       if (old.claim != use.claim || !old.allocation) continue;
       // The old one may know GPUs that are not published just now, as after a kubelet's restart.
       if (!use.allocation || (*use.allocation)->has_the_devices_of(**old.allocation)) {
         use.allocation = old.allocation;
       }
     }
-    if (use.allocation) use.allocation = catalog.devices().with_gpus(*use.allocation);
+    if (use.allocation) use.allocation = object_store.devices().with_gpus(*use.allocation);
   }
-  pod.request = with_gpus_of(std::move(pod.request), traits.device_claims);
-  pod.traits = Shared(std::move(traits));
+  pod.request = with_gpus_of(std::move(pod.request), constraints.resource_claims);
+  pod.constraints = Shared(std::move(constraints));
   return pod;
 }
 

@@ -17,9 +17,10 @@ namespace kerf {
 using IsSharedClaim = std::function<bool(const std::string&)>;
 
 // It gets a Hold if a claim is of no use on any node.
-Pod with_claims_resolved(Pod pod, const Catalog& catalog, const IsSharedClaim& is_shared);
+Pod with_claims_resolved(Pod pod, const ObjectStore& object_store, const IsSharedClaim& is_shared);
 
 // A pod keeps what it held `before`, which may be null, until the catalog says otherwise.
-Resident with_claims_resolved(Resident pod, const Catalog& catalog, const Traits* before);
+BoundPod with_claims_resolved(BoundPod pod, const ObjectStore& object_store,
+                              const PodConstraints* before);
 
 }  // namespace kerf

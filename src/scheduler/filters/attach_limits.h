@@ -12,9 +12,10 @@ namespace kerf {
 
 // Whether a node can attach one pod's volumes beside those that it has. It is good until the ledger
 // or the catalog changes.
-class Attachments {
+class AttachLimitFilter {
  public:
-  Attachments(const Ledger& ledger, const Catalog& catalog, const Traits& pod);
+  AttachLimitFilter(const Ledger& ledger, const ObjectStore& object_store,
+                    const PodConstraints& pod);
 
   bool fit(NodeId node) const;
   // False if the node lacks the CSI driver of one of them, and that driver insists on being there.
@@ -23,12 +24,12 @@ class Attachments {
  private:
   using IdsByDriver = std::map<std::string_view, std::set<std::string_view>>;
 
-  void collect(const Traits& pod, IdsByDriver& volumes) const;
+  void collect(const PodConstraints& pod, IdsByDriver& volumes) const;
 
   const Ledger* ledger_;
-  const Catalog* catalog_;
+  const ObjectStore* object_store_;
   IdsByDriver wanted_;
-  std::map<std::string_view, std::vector<const Volume*>> attached_by_node_;
+  std::map<std::string_view, std::vector<const PersistentVolume*>> attached_by_node_;
 };
 
 }  // namespace kerf

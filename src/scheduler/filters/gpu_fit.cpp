@@ -17,10 +17,10 @@ bool is_listed(const Gpu& gpu, const std::vector<std::string>& uuids) {
 // Takes one slice after another, each from the tightest GPU, and backs up when one does not fit.
 class SliceSearch {
  public:
-  SliceSearch(const std::vector<Shape>& parts, NodeState node, GpuSet favourites)
-      : parts_(&parts), node_(std::move(node)), favourites_(favourites) {}
+  SliceSearch(const std::vector<Shape>& parts, NodeState node, GpuSet preferred_gpus)
+      : parts_(&parts), node_(std::move(node)), favourites_(preferred_gpus) {}
 
-  std::optional<Slices> run() && {
+  std::optional<GpuAllocations> run() && {
     return fill(0, {}) ? std::optional(std::move(slices_)) : std::nullopt;
   }
 
@@ -35,9 +35,9 @@ class SliceSearch {
     std::vector<GpuState> tried;
     for (const std::size_t gpu : candidates) {
       const GpuState before = node_.gpus[gpu];
-      if (std::ranges::count(tried, before) > 0 || ++steps_ > GpuPlanner::kMaxSteps) continue;
+      if (std::ranges::count(tried, before) > 0 || ++steps_ > GpuFit::kMaxSteps) continue;
       tried.push_back(before);
-      slices_.push_back(slices_of(node_, shape, {gpu}).front());
+      slices_.push_back(allocations_of(node_, shape, {gpu}).front());
       node_.gpus[gpu].free -= slices_.back().compute;
       node_.gpus[gpu].free_mebibytes -= slices_.back().mebibytes;
       GpuSet with_it = taken;
@@ -63,31 +63,31 @@ class SliceSearch {
   const std::vector<Shape>* parts_;
   NodeState node_;
   GpuSet favourites_;
-  Slices slices_;
+  GpuAllocations slices_;
   int steps_ = 0;
 };
 
 }  // namespace
 
-bool GpuPlanner::is_needed_for(const Request& request) {
+bool GpuFit::is_needed_for(const Request& request) {
   const GpuExtras& extras = *request.extras;
   return !extras.more_parts.empty() || !extras.uuids.empty() || !extras.banned_uuids.empty();
 }
 
-GpuPlanner::GpuPlanner(const Ledger& ledger, const Request& request)
+GpuFit::GpuFit(const Ledger& ledger, const Request& request)
     : ledger_(&ledger), extras_(&*request.extras) {
   for (const Request& part : request.by_gpu_part()) parts_.push_back(ledger.shape_of(part));
 }
 
-std::optional<Slices> GpuPlanner::plan(NodeId node, const NodeState& state,
-                                       GpuSet favourites) const {
+std::optional<GpuAllocations> GpuFit::plan(NodeId node, const NodeState& state,
+                                           GpuSet preferred_gpus) const {
   NodeState open = state;
   for (std::size_t position = 0; position < open.gpus.size(); ++position) {
     if (!is_within_uuid_lists(ledger_->node(node).gpus[position], *extras_)) {
       open.gpus[position].free = MilliGpu();
     }
   }
-  return SliceSearch(parts_, std::move(open), favourites).run();
+  return SliceSearch(parts_, std::move(open), preferred_gpus).run();
 }
 
 bool is_within_uuid_lists(const Gpu& gpu, const GpuExtras& extras) {
@@ -105,10 +105,10 @@ GpuSet well_connected(const Ledger& ledger, NodeId node, const Shape& pod, GpuSe
   }
   std::vector<SetCandidate> candidates(usable.size());
   for (std::size_t i = 0; i < usable.size(); ++i) {
-    candidates[i].head_start = chosen.contains(usable[i]) && pod.gpu.is_share() ? 1 : 0;
+    candidates[i].closeness_to_required = chosen.contains(usable[i]) && pod.gpu.is_share() ? 1 : 0;
     for (const std::size_t other : usable) {
       candidates[i].closeness.push_back(closeness[(usable[i] * gpus.size()) + other]);
-      candidates[i].plenty += gpus[other].model == gpus[usable[i]].model ? 1 : 0;
+      candidates[i].same_model_count += gpus[other].model == gpus[usable[i]].model ? 1 : 0;
     }
   }
   GpuSet best;

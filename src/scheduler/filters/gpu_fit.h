@@ -9,17 +9,18 @@ namespace kerf {
 
 // Finds GPUs on one node for every part of a request, and heeds its lists of UUIDs. The index knows
 // of neither. It is good until the ledger's layout changes.
-class GpuPlanner {
+class GpuFit {
  public:
   // The search gives up after this many steps, which takes dozens of unequal shares in one pod.
   static constexpr int kMaxSteps = 10'000;
 
   static bool is_needed_for(const Request& request);
 
-  GpuPlanner(const Ledger& ledger, const Request& request);
+  GpuFit(const Ledger& ledger, const Request& request);
 
-  // The first part goes on `favourites` if it can. `state` is the node's, or its empty one.
-  std::optional<Slices> plan(NodeId node, const NodeState& state, GpuSet favourites = {}) const;
+  // The first part goes on `preferred_gpus` if it can. `state` is the node's, or its empty one.
+  std::optional<GpuAllocations> plan(NodeId node, const NodeState& state,
+                                     GpuSet preferred_gpus = {}) const;
 
  private:
   const Ledger* ledger_;

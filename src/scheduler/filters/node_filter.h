@@ -11,15 +11,15 @@ namespace kerf {
 // All that one pod's Traits say of each node. It is good until the ledger or the catalog changes.
 class NodeFilter {
  public:
-  NodeFilter(const Ledger& ledger, const Catalog& catalog, const Pod& pod);
+  NodeFilter(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
 
-  const Volumes& volumes() const { return volumes_; }
+  const VolumeFilter& volumes() const { return volumes_; }
 
   // REQUIRES: !volumes().problem().
-  std::optional<Obstacle> obstacle(NodeId id) const;
+  std::optional<FilterFailure> filter_failure(NodeId id) const;
 
   // The same, but one for each of its kinds of constraint that is in the way.
-  std::vector<Obstacle> obstacles(NodeId id) const;
+  std::vector<FilterFailure> filter_failures(NodeId id) const;
 
   // Higher is better. It only breaks ties between nodes that the policy scores the same.
   std::int64_t preference(NodeId id) const;
@@ -28,13 +28,13 @@ class NodeFilter {
 
  private:
   const Ledger* ledger_;
-  const Catalog* catalog_;
+  const ObjectStore* object_store_;
   const Pod* pod_;
-  Volumes volumes_;
-  Attachments attachments_;
+  VolumeFilter volumes_;
+  AttachLimitFilter attachments_;
   TopologySpread spread_;
   PodAffinity affinity_;
-  StandInConstraints stand_ins_;
+  PlaceholderConstraints placeholders_;
 };
 
 }  // namespace kerf

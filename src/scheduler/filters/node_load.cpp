@@ -2,45 +2,46 @@
 
 namespace kerf {
 
-Load estimate_for(Load request, const Traits& pod) {
+Load estimate_for(Load request, const PodConstraints& pod) {
   // Koordinator's figures.
-  const Load estimate = (request + pod.tenancy->tier_request).percent(85, 70);
+  const Load estimate = (request + pod.scheduling->tier_request).percent(85, 70);
   return {estimate.cpu > MilliCpu() ? estimate.cpu : MilliCpu(250),
           estimate.memory > Bytes() ? estimate.memory : kMebibyte * 200};
 }
 
-std::optional<Load> expected_load(const Ledger& ledger, const Catalog& catalog, NodeId node,
-                                  Statistic statistic) {
-  const auto* measured = catalog.find<NodeLoad>(ledger.node(node).name);
+std::optional<Load> expected_load(const Ledger& ledger, const ObjectStore& object_store,
+                                  NodeId node, Statistic statistic) {
+  const auto* measured = object_store.find<NodeLoad>(ledger.node(node).name);
   if (measured == nullptr) return std::nullopt;
   Load load = measured->of(statistic);
   for (const Booking& booking : ledger.bookings(node)) {
-    if (booking.traits->tenancy->tier == Tier::kBatch) continue;  // It would give way.
+    if (booking.constraints->scheduling->tier == Tier::kBatch) continue;  // It would give way.
     // A booking that is only being tried has no time.
     const bool is_new =
         booking.since == Millis() || booking.since + measured->window > measured->measured_at;
     const bool is_kept =
-        booking.tenure == Tenure::kReserved || booking.tenure == Tenure::kNominated;
+        booking.state == BookingState::kReserved || booking.state == BookingState::kNominated;
     if (is_kept || (booking.is_a_pod() && is_new)) {
-      load += estimate_for({booking.cpu, booking.memory}, *booking.traits);
+      load += estimate_for({booking.cpu, booking.memory}, *booking.constraints);
     }
   }
   return load;
 }
 
-Load hottest_allowed(const Node& node, const LoadRules& rules) {
+Load max_allowed_load(const Node& node, const LoadRules& rules) {
   return Load{node.cpu, node.memory}.percent(rules.cpu_percent, rules.memory_percent);
 }
 
-bool is_too_hot(const Ledger& ledger, const Catalog& catalog, NodeId node, const Pod& pod) {
-  const std::optional<LoadRules>& rules = catalog.load_rules();
-  if (!rules || pod.traits->tenancy->lifespan == Lifespan::kPartOfNode) return false;
-  const std::optional<Load> load = expected_load(ledger, catalog, node, rules->statistic);
+bool exceeds_load_limits(const Ledger& ledger, const ObjectStore& object_store, NodeId node,
+                         const Pod& pod) {
+  const std::optional<LoadRules>& rules = object_store.load_rules();
+  if (!rules || pod.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return false;
+  const std::optional<Load> load = expected_load(ledger, object_store, node, rules->statistic);
   if (!load) return false;
-  const Load limit = hottest_allowed(ledger.node(node), *rules);
+  const Load limit = max_allowed_load(ledger.node(node), *rules);
   // Its estimate counts up to half the limit, or a pod that fills a node would run nowhere.
   const Load half = limit.percent(50, 50);
-  const Load own = estimate_for({pod.request.cpu, pod.request.memory}, *pod.traits);
+  const Load own = estimate_for({pod.request.cpu, pod.request.memory}, *pod.constraints);
   return (*load + own.less(own.less(half))).exceeds(limit);
 }
 

@@ -8,16 +8,17 @@
 namespace kerf {
 
 // What a pod is taken to use until it has been measured.
-Load estimate_for(Load request, const Traits& pod);
+Load estimate_for(Load request, const PodConstraints& pod);
 
 // What is measured on a node, and the estimates of its reservations and of the pods that came too
 // late for that. Absent if there is no measurement.
-std::optional<Load> expected_load(const Ledger& ledger, const Catalog& catalog, NodeId node,
-                                  Statistic statistic);
+std::optional<Load> expected_load(const Ledger& ledger, const ObjectStore& object_store,
+                                  NodeId node, Statistic statistic);
 
-Load hottest_allowed(const Node& node, const LoadRules& rules);
+Load max_allowed_load(const Node& node, const LoadRules& rules);
 
 // Whether the catalog's rules keep the pod off the node.
-bool is_too_hot(const Ledger& ledger, const Catalog& catalog, NodeId node, const Pod& pod);
+bool exceeds_load_limits(const Ledger& ledger, const ObjectStore& object_store, NodeId node,
+                         const Pod& pod);
 
 }  // namespace kerf

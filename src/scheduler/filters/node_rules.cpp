@@ -15,12 +15,12 @@ bool clash(const Disk& a, const Disk& b) {
 }
 
 template <typename T>
-bool any_clash(std::span<const Booking> bookings, const Traits& pod,
-               std::vector<T> Traits::* list) {
+bool any_clash(std::span<const Booking> bookings, const PodConstraints& pod,
+               std::vector<T> PodConstraints::* list) {
   for (const T& wanted : pod.*list) {
     for (const Booking& booking : bookings) {
       const auto clashes = [&wanted](const T& held) { return clash(wanted, held); };
-      if (std::ranges::any_of(*booking.traits.*list, clashes)) return true;
+      if (std::ranges::any_of(*booking.constraints.*list, clashes)) return true;
     }
   }
   return false;
@@ -33,20 +33,20 @@ bool selects_node(const Affinity& pod, const Node& node) {
          (!pod.node_terms || any_matches(*pod.node_terms, node.name, node.labels));
 }
 
-bool has_node_features(const Node& node, const Traits& pod) {
+bool has_node_features(const Node& node, const PodConstraints& pod) {
   return std::ranges::all_of(pod.node_features, [&node](const std::string& feature) {
     return std::ranges::count(node.declared_features, feature) > 0;
   });
 }
 
-const std::string* lacking_resource(const Ledger& ledger, NodeId node, const Traits& pod) {
+const std::string* lacking_resource(const Ledger& ledger, NodeId node, const PodConstraints& pod) {
   const auto& listed = ledger.node(node).resources;
   for (const ResourceUse& wanted : pod.resources) {
     const auto capacity = listed.find(wanted.name);
     if (capacity == listed.end() && wanted.only_where_listed) continue;
     WideInt left = capacity != listed.end() ? capacity->second : wanted.per_node;
     for (const Booking& booking : ledger.bookings(node)) {
-      for (const ResourceUse& held : booking.traits->resources) {
+      for (const ResourceUse& held : booking.constraints->resources) {
         if (held.name == wanted.name) left -= held.amount;
       }
     }
@@ -55,10 +55,13 @@ const std::string* lacking_resource(const Ledger& ledger, NodeId node, const Tra
   return nullptr;
 }
 
-std::optional<Obstacle> clash_on_node(const Ledger& ledger, NodeId node, const Traits& pod) {
-  if (lacking_resource(ledger, node, pod) != nullptr) return Obstacle::kResource;
-  if (any_clash(ledger.bookings(node), pod, &Traits::ports)) return Obstacle::kHostPort;
-  if (any_clash(ledger.bookings(node), pod, &Traits::disks)) return Obstacle::kDiskInUse;
+std::optional<FilterFailure> conflict_on_node(const Ledger& ledger, NodeId node,
+                                              const PodConstraints& pod) {
+  if (lacking_resource(ledger, node, pod) != nullptr) return FilterFailure::kResource;
+  if (any_clash(ledger.bookings(node), pod, &PodConstraints::ports))
+    return FilterFailure::kHostPort;
+  if (any_clash(ledger.bookings(node), pod, &PodConstraints::disks))
+    return FilterFailure::kDiskInUse;
   return std::nullopt;
 }
 

@@ -13,12 +13,13 @@ namespace kerf {
 bool selects_node(const Affinity& pod, const Node& node);
 
 // Whether the node declares every feature of the kubelet that the pod needs.
-bool has_node_features(const Node& node, const Traits& pod);
+bool has_node_features(const Node& node, const PodConstraints& pod);
 
 // The first counted resource of which the node has too little left; else null.
-const std::string* lacking_resource(const Ledger& ledger, NodeId node, const Traits& pod);
+const std::string* lacking_resource(const Ledger& ledger, NodeId node, const PodConstraints& pod);
 
 // Of resources, host ports and disks.
-std::optional<Obstacle> clash_on_node(const Ledger& ledger, NodeId node, const Traits& pod);
+std::optional<FilterFailure> conflict_on_node(const Ledger& ledger, NodeId node,
+                                              const PodConstraints& pod);
 
 }  // namespace kerf

@@ -4,49 +4,52 @@
 
 namespace kerf {
 
-bool could_thwart(const Traits& pod, const Traits& stand_in, const Catalog& catalog) {
-  const Affinity& rules = *stand_in.affinity;
-  const auto counts_it = [&](const SpreadRule& rule) {
-    return rule.required && selects_pod(rule.term, pod, catalog);
+bool could_violate(const PodConstraints& pod, const PodConstraints& placeholder,
+                   const ObjectStore& object_store) {
+  const Affinity& rules = *placeholder.affinity;
+  const auto counts_it = [&](const SpreadConstraint& rule) {
+    return rule.required && selects_pod(rule.term, pod, object_store);
   };
   return std::ranges::any_of(rules.spread, counts_it) ||
-         (!rules.near.empty() && all_select_pod(rules.near, pod, catalog));
+         (!rules.pod_affinity.empty() && all_select_pod(rules.pod_affinity, pod, object_store));
 }
 
-StandInConstraints::StandInConstraints(const Ledger& ledger, const Catalog& catalog,
-                                       const Pod& pod) {
+PlaceholderConstraints::PlaceholderConstraints(const Ledger& ledger,
+                                               const ObjectStore& object_store, const Pod& pod) {
   std::vector<Group> groups;
-  for (const auto& [node, count] : ledger.guarded_nodes()) {
+  for (const auto& [node, count] : ledger.constrained_placeholder_nodes()) {
     for (const Booking& booking : ledger.bookings(node)) {
-      if (!booking.is_a_stand_in() || !could_thwart(*pod.traits, *booking.traits, catalog) ||
+      if (!booking.is_a_placeholder() ||
+          !could_violate(*pod.constraints, *booking.constraints, object_store) ||
           !is_present_for(pod, booking)) {
         continue;
       }
       auto group = std::ranges::find_if(groups, [&booking](const Group& one) {
-        return one.traits->affinity == booking.traits->affinity;
+        return one.constraints->affinity == booking.constraints->affinity;
       });
-      if (group == groups.end()) group = groups.insert(group, Group{&*booking.traits});
+      if (group == groups.end()) group = groups.insert(group, Group{&*booking.constraints});
       group->nodes.push_back(node);
     }
   }
   for (const Group& group : groups) {
-    guard_spread(ledger, catalog, pod, group);
-    guard_affinity(ledger, catalog, pod, group);
+    guard_spread(ledger, object_store, pod, group);
+    guard_affinity(ledger, object_store, pod, group);
   }
 }
 
 // One more pod can raise only the skew of its own domain, so only the stand-ins' domains may close.
-void StandInConstraints::guard_spread(const Ledger& ledger, const Catalog& catalog, const Pod& pod,
-                                      const Group& group) {
-  const Affinity& affinity = *group.traits->affinity;
+void PlaceholderConstraints::guard_spread(const Ledger& ledger, const ObjectStore& object_store,
+                                          const Pod& pod, const Group& group) {
+  const Affinity& affinity = *group.constraints->affinity;
   const auto will_be_there = [&pod](const Booking& other) {
-    return other.tenure != Tenure::kLeaving && is_present_for(pod, other);
+    return other.state != BookingState::kTerminating && is_present_for(pod, other);
   };
-  for (const SpreadRule& rule : affinity.spread) {
-    if (!rule.required || !selects_pod(rule.term, *pod.traits, catalog)) continue;
+  for (const SpreadConstraint& rule : affinity.spread) {
+    if (!rule.required || !selects_pod(rule.term, *pod.constraints, object_store)) continue;
     // A booking has no tolerations. Counting tainted nodes too errs toward closing a domain.
-    const auto tally = SpreadTally::of(ledger, catalog, rule, affinity, nullptr, will_be_there);
-    Domains& closed = closed_.emplace_back(rule.term.topology_key);
+    const auto tally =
+        SpreadCounts::of(ledger, object_store, rule, affinity, nullptr, will_be_there);
+    DomainCounts& closed = closed_.emplace_back(rule.term.topology_key);
     for (const NodeId node : group.nodes) {
       if (!tally.allows(ledger.node(node), 1)) closed.add(ledger.node(node), 1);
     }
@@ -55,32 +58,34 @@ void StandInConstraints::guard_spread(const Ledger& ledger, const Catalog& catal
 
 // The first pod of a group may go anywhere, and the others have to join it. So while stand-ins are
 // all that a group has, no other pod may start it elsewhere.
-void StandInConstraints::guard_affinity(const Ledger& ledger, const Catalog& catalog,
-                                        const Pod& pod, const Group& group) {
-  const std::vector<PodTerm>& terms = group.traits->affinity->near;
-  if (terms.empty() || !all_select_pod(terms, *pod.traits, catalog) ||
-      !all_select_pod(terms, *group.traits, catalog)) {
+void PlaceholderConstraints::guard_affinity(const Ledger& ledger, const ObjectStore& object_store,
+                                            const Pod& pod, const Group& group) {
+  const std::vector<PodAffinityTerm>& terms = group.constraints->affinity->pod_affinity;
+  if (terms.empty() || !all_select_pod(terms, *pod.constraints, object_store) ||
+      !all_select_pod(terms, *group.constraints, object_store)) {
     return;
   }
   const auto is_a_member = [&](const Booking& other) {
-    return other.is_a_pod() && other.tenure != Tenure::kLeaving &&
-           all_select_pod(terms, *other.traits, catalog);
+    return other.is_a_pod() && other.state != BookingState::kTerminating &&
+           all_select_pod(terms, *other.constraints, object_store);
   };
   bool has_started = false;
   ledger.for_each_node([&](NodeId node) {
     has_started = has_started || count_bookings(ledger, node, is_a_member) > 0;
   });
   if (has_started) return;
-  for (const PodTerm& term : terms) {
-    Domains& required = required_.emplace_back(term.topology_key);
+  for (const PodAffinityTerm& term : terms) {
+    DomainCounts& required = required_.emplace_back(term.topology_key);
     for (const NodeId node : group.nodes) required.add(ledger.node(node), 1);
   }
 }
 
-bool StandInConstraints::allow(const Node& node) const {
+bool PlaceholderConstraints::allow(const Node& node) const {
   // A pod on a node without the label is in no domain, and so starts no group.
-  return std::ranges::none_of(closed_, [&node](const Domains& one) { return one.of(node) > 0; }) &&
-         std::ranges::none_of(required_, [&node](const Domains& one) { return one.of(node) == 0; });
+  return std::ranges::none_of(closed_,
+                              [&node](const DomainCounts& one) { return one.of(node) > 0; }) &&
+         std::ranges::none_of(required_,
+                              [&node](const DomainCounts& one) { return one.of(node) == 0; });
 }
 
 }  // namespace kerf

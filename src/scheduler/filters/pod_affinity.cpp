@@ -6,8 +6,9 @@ namespace kerf {
 namespace {
 
 template <typename Test>
-Domains pods_by_domain(const Ledger& ledger, std::string_view key, std::int64_t weight, Test test) {
-  Domains domains(key);
+DomainCounts pods_by_domain(const Ledger& ledger, std::string_view key, std::int64_t weight,
+                            Test test) {
+  DomainCounts domains(key);
   ledger.for_each_node([&](NodeId node) {
     const std::int64_t count = count_bookings(ledger, node, test);
     if (count > 0) domains.add(ledger.node(node), weight * count);
@@ -15,54 +16,57 @@ Domains pods_by_domain(const Ledger& ledger, std::string_view key, std::int64_t 
   return domains;
 }
 
-bool any_has_pods(const std::vector<Domains>& all, const Node& node) {
-  return std::ranges::any_of(all, [&node](const Domains& one) { return one.of(node) > 0; });
+bool any_has_pods(const std::vector<DomainCounts>& all, const Node& node) {
+  return std::ranges::any_of(all, [&node](const DomainCounts& one) { return one.of(node) > 0; });
 }
 
 }  // namespace
 
-PodAffinity::PodAffinity(const Ledger& ledger, const Catalog& catalog, const Pod& pod) {
-  const Affinity& rules = *pod.traits->affinity;
-  if (!rules.near.empty()) find_companions(ledger, catalog, pod);
-  for (const PodTerm& term : rules.away_from) {
+PodAffinity::PodAffinity(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod) {
+  const Affinity& rules = *pod.constraints->affinity;
+  if (!rules.pod_affinity.empty()) find_companions(ledger, object_store, pod);
+  for (const PodAffinityTerm& term : rules.pod_anti_affinity) {
     away_from_.push_back(pods_by_domain(ledger, term.topology_key, 1, [&](const Booking& other) {
-      return is_present_for(pod, other) && selects_pod(term, *other.traits, catalog);
+      return is_present_for(pod, other) && selects_pod(term, *other.constraints, object_store);
     }));
   }
-  for (const Weighted<PodTerm>& wish : rules.liked_pods) {
+  for (const Weighted<PodAffinityTerm>& wish : rules.preferred_pods) {
     liked_.push_back(
         pods_by_domain(ledger, wish.term.topology_key, wish.weight, [&](const Booking& other) {
-          return other.is_a_pod() && selects_pod(wish.term, *other.traits, catalog);
+          return other.is_a_pod() && selects_pod(wish.term, *other.constraints, object_store);
         }));
   }
-  find_repellers(ledger, catalog, pod);
+  find_repellers(ledger, object_store, pod);
 }
 
-void PodAffinity::find_companions(const Ledger& ledger, const Catalog& catalog, const Pod& pod) {
-  const std::vector<PodTerm>& terms = pod.traits->affinity->near;
+void PodAffinity::find_companions(const Ledger& ledger, const ObjectStore& object_store,
+                                  const Pod& pod) {
+  const std::vector<PodAffinityTerm>& terms = pod.constraints->affinity->pod_affinity;
   const auto count = [&](bool with_stand_ins) {
     near_.clear();
-    for (const PodTerm& term : terms) {
+    for (const PodAffinityTerm& term : terms) {
       near_.push_back(pods_by_domain(ledger, term.topology_key, 1, [&](const Booking& other) {
         return (with_stand_ins ? is_present_for(pod, other) : other.is_a_pod()) &&
-               all_select_pod(terms, *other.traits, catalog);
+               all_select_pod(terms, *other.constraints, object_store);
       }));
     }
     is_first_of_its_group_ =
-        all_select_pod(terms, *pod.traits, catalog) &&
-        std::ranges::all_of(near_, [](const Domains& domains) { return domains.size() == 0; });
+        all_select_pod(terms, *pod.constraints, object_store) &&
+        std::ranges::all_of(near_, [](const DomainCounts& domains) { return domains.size() == 0; });
   };
   count(false);
   // A stand-in satisfies no term, but it does settle where a group that has no pod yet will be.
-  if (is_first_of_its_group_ && ledger.has_stand_ins()) count(true);
+  if (is_first_of_its_group_ && ledger.has_placeholders()) count(true);
 }
 
-void PodAffinity::find_repellers(const Ledger& ledger, const Catalog& catalog, const Pod& pod) {
-  for (const auto& [node, count] : ledger.repelling_nodes()) {
+void PodAffinity::find_repellers(const Ledger& ledger, const ObjectStore& object_store,
+                                 const Pod& pod) {
+  for (const auto& [node, count] : ledger.anti_affinity_nodes()) {
     for (const Booking& booking : ledger.bookings(node)) {
-      for (const PodTerm& term : booking.traits->affinity->away_from) {
-        if (!selects_pod(term, *pod.traits, catalog) || !is_present_for(pod, booking)) continue;
-        auto domains = std::ranges::find(repellers_, term.topology_key, &Domains::key);
+      for (const PodAffinityTerm& term : booking.constraints->affinity->pod_anti_affinity) {
+        if (!selects_pod(term, *pod.constraints, object_store) || !is_present_for(pod, booking))
+          continue;
+        auto domains = std::ranges::find(repellers_, term.topology_key, &DomainCounts::key);
         if (domains == repellers_.end()) domains = repellers_.emplace(domains, term.topology_key);
         domains->add(ledger.node(node), 1);
       }
@@ -70,19 +74,19 @@ void PodAffinity::find_repellers(const Ledger& ledger, const Catalog& catalog, c
   }
 }
 
-std::optional<Obstacle> PodAffinity::obstacle(const Node& node) const {
-  for (const Domains& domains : near_) {
+std::optional<FilterFailure> PodAffinity::filter_failure(const Node& node) const {
+  for (const DomainCounts& domains : near_) {
     const auto pods = domains.of(node);
-    if (!pods || (pods == 0 && !is_first_of_its_group_)) return Obstacle::kPodAffinity;
+    if (!pods || (pods == 0 && !is_first_of_its_group_)) return FilterFailure::kPodAffinity;
   }
-  if (any_has_pods(away_from_, node)) return Obstacle::kPodAntiAffinity;
-  if (any_has_pods(repellers_, node)) return Obstacle::kRepelled;
+  if (any_has_pods(away_from_, node)) return FilterFailure::kPodAntiAffinity;
+  if (any_has_pods(repellers_, node)) return FilterFailure::kExistingPodsAntiAffinity;
   return std::nullopt;
 }
 
 std::int64_t PodAffinity::preference(const Node& node) const {
   std::int64_t sum = 0;
-  for (const Domains& domains : liked_) sum += domains.of(node).value_or(0);
+  for (const DomainCounts& domains : liked_) sum += domains.of(node).value_or(0);
   return sum;
 }
 

@@ -13,20 +13,20 @@ namespace kerf {
 // A pod for which room is kept may or may not come, so the required terms must hold either way.
 class PodAffinity {
  public:
-  PodAffinity(const Ledger& ledger, const Catalog& catalog, const Pod& pod);
+  PodAffinity(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
 
-  std::optional<Obstacle> obstacle(const Node& node) const;
+  std::optional<FilterFailure> filter_failure(const Node& node) const;
   std::int64_t preference(const Node& node) const;
 
  private:
-  void find_companions(const Ledger& ledger, const Catalog& catalog, const Pod& pod);
-  void find_repellers(const Ledger& ledger, const Catalog& catalog, const Pod& pod);
+  void find_companions(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
+  void find_repellers(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
 
-  std::vector<Domains> near_;
+  std::vector<DomainCounts> near_;
   bool is_first_of_its_group_ = false;
-  std::vector<Domains> away_from_;
-  std::vector<Domains> repellers_;
-  std::vector<Domains> liked_;  // Weighted.
+  std::vector<DomainCounts> away_from_;
+  std::vector<DomainCounts> repellers_;
+  std::vector<DomainCounts> liked_;  // Weighted.
 };
 
 }  // namespace kerf

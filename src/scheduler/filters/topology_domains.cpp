@@ -6,36 +6,39 @@
 
 namespace kerf {
 
-bool selects_pod(const PodTerm& term, const Traits& pod, const Catalog& catalog) {
+bool selects_pod(const PodAffinityTerm& term, const PodConstraints& pod,
+                 const ObjectStore& object_store) {
   const bool listed = std::ranges::find(term.namespaces, pod.name_space) != term.namespaces.end();
-  if ((!listed && !term.more_namespaces) || !term.pods || !term.pods->matches(pod.labels)) {
+  if ((!listed && !term.namespace_selector) || !term.pods || !term.pods->matches(pod.labels)) {
     return false;
   }
-  return listed || term.more_namespaces->matches(catalog.labels_of_namespace(pod.name_space));
+  return listed ||
+         term.namespace_selector->matches(object_store.labels_of_namespace(pod.name_space));
 }
 
-bool all_select_pod(const std::vector<PodTerm>& terms, const Traits& pod, const Catalog& catalog) {
-  return std::ranges::all_of(terms,
-                             [&](const PodTerm& term) { return selects_pod(term, pod, catalog); });
+bool all_select_pod(const std::vector<PodAffinityTerm>& terms, const PodConstraints& pod,
+                    const ObjectStore& object_store) {
+  return std::ranges::all_of(
+      terms, [&](const PodAffinityTerm& term) { return selects_pod(term, pod, object_store); });
 }
 
 bool is_present_for(const Pod& pod, const Booking& booking) {
-  if (!booking.is_a_stand_in()) return booking.is_a_pod();
-  return !booking.traits->tenancy->reservation || !is_owner(pod, *booking.traits);
+  if (!booking.is_a_placeholder()) return booking.is_a_pod();
+  return !booking.constraints->scheduling->reservation || !is_owner(pod, *booking.constraints);
 }
 
-void Domains::add(const Node& node, std::int64_t amount) {
+void DomainCounts::add(const Node& node, std::int64_t amount) {
   if (const std::string* value = node.labels.find(key_)) amounts_[*value] += amount;
 }
 
-std::optional<std::int64_t> Domains::of(const Node& node) const {
+std::optional<std::int64_t> DomainCounts::of(const Node& node) const {
   const std::string* value = node.labels.find(key_);
   if (value == nullptr) return std::nullopt;
   const auto amount = amounts_.find(*value);
   return amount != amounts_.end() ? amount->second : 0;
 }
 
-std::int64_t Domains::least() const {
+std::int64_t DomainCounts::least() const {
   return std::ranges::min_element(amounts_, {}, [](const auto& entry) { return entry.second; })
       ->second;
 }

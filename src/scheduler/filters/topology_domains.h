@@ -13,16 +13,18 @@
 
 namespace kerf {
 
-bool selects_pod(const PodTerm& term, const Traits& pod, const Catalog& catalog);
+bool selects_pod(const PodAffinityTerm& term, const PodConstraints& pod,
+                 const ObjectStore& object_store);
 
 // Whether one and the same pod satisfies every term, as kube-scheduler asks of required affinity.
-bool all_select_pod(const std::vector<PodTerm>& terms, const Traits& pod, const Catalog& catalog);
+bool all_select_pod(const std::vector<PodAffinityTerm>& terms, const PodConstraints& pod,
+                    const ObjectStore& object_store);
 
 // A number for each domain: each value of one node label. Good while the nodes stay as they are.
-class Domains {
+class DomainCounts {
  public:
   // `key` must outlive this.
-  explicit Domains(std::string_view key) : key_(key) {}
+  explicit DomainCounts(std::string_view key) : key_(key) {}
 
   // Does nothing for a node without the label.
   void add(const Node& node, std::int64_t amount);

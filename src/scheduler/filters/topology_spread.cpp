@@ -8,9 +8,9 @@ namespace kerf {
 namespace {
 
 // A node without a key of one rule is in no domain of the others either.
-bool is_in_a_domain(const SpreadRule& rule, const Affinity& affinity,
+bool is_in_a_domain(const SpreadConstraint& rule, const Affinity& affinity,
                     const std::vector<Toleration>* tolerations, const Node& node) {
-  const auto has_key = [&](const SpreadRule& other) {
+  const auto has_key = [&](const SpreadConstraint& other) {
     return other.required != rule.required || node.labels.find(other.term.topology_key) != nullptr;
   };
   return std::ranges::all_of(affinity.spread, has_key) &&
@@ -21,15 +21,16 @@ bool is_in_a_domain(const SpreadRule& rule, const Affinity& affinity,
 
 }  // namespace
 
-SpreadTally SpreadTally::of(const Ledger& ledger, const Catalog& catalog, const SpreadRule& rule,
-                            const Affinity& affinity, const std::vector<Toleration>* tolerations,
-                            const std::function<bool(const Booking&)>& present) {
-  SpreadTally tally{&rule, Domains(rule.term.topology_key)};
+SpreadCounts SpreadCounts::of(const Ledger& ledger, const ObjectStore& object_store,
+                              const SpreadConstraint& rule, const Affinity& affinity,
+                              const std::vector<Toleration>* tolerations,
+                              const std::function<bool(const Booking&)>& present) {
+  SpreadCounts tally{&rule, DomainCounts(rule.term.topology_key)};
   // kube-scheduler counts no pod for an empty selector, though it selects all.
   const bool counts_any = rule.term.pods && !rule.term.pods->requirements.empty();
   const auto is_fellow = [&](const Booking& other) {
-    return counts_any && !other.traits->terminating &&
-           selects_pod(rule.term, *other.traits, catalog) && present(other);
+    return counts_any && !other.constraints->terminating &&
+           selects_pod(rule.term, *other.constraints, object_store) && present(other);
   };
   ledger.for_each_node([&](NodeId id) {
     if (!is_in_a_domain(rule, affinity, tolerations, ledger.node(id))) return;
@@ -41,21 +42,22 @@ SpreadTally SpreadTally::of(const Ledger& ledger, const Catalog& catalog, const 
   return tally;
 }
 
-bool SpreadTally::allows(const Node& node, std::int64_t more) const {
+bool SpreadCounts::allows(const Node& node, std::int64_t more) const {
   const auto there = pods.of(node);
   return there && *there + more - fewest <= rule->max_skew;
 }
 
-TopologySpread::TopologySpread(const Ledger& ledger, const Catalog& catalog, const Pod& pod) {
-  const Affinity& affinity = *pod.traits->affinity;
-  for (const SpreadRule& rule : affinity.spread) {
+TopologySpread::TopologySpread(const Ledger& ledger, const ObjectStore& object_store,
+                               const Pod& pod) {
+  const Affinity& affinity = *pod.constraints->affinity;
+  for (const SpreadConstraint& rule : affinity.spread) {
     const auto add = [&](const std::function<bool(const Booking&)>& present) {
-      entries_.push_back(
-          {SpreadTally::of(ledger, catalog, rule, affinity, &pod.request.tolerations, present),
-           selects_pod(rule.term, *pod.traits, catalog) ? 1 : 0});
+      entries_.push_back({SpreadCounts::of(ledger, object_store, rule, affinity,
+                                           &pod.request.tolerations, present),
+                          selects_pod(rule.term, *pod.constraints, object_store) ? 1 : 0});
     };
     add(&Booking::is_a_pod);
-    if (rule.required && ledger.has_stand_ins()) {
+    if (rule.required && ledger.has_placeholders()) {
       add([&pod](const Booking& other) { return is_present_for(pod, other); });
     }
   }

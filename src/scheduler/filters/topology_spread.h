@@ -8,16 +8,17 @@
 namespace kerf {
 
 // How many pods one spread rule counts in each of its domains.
-struct SpreadTally {
-  const SpreadRule* rule = nullptr;
-  Domains pods;
+struct SpreadCounts {
+  const SpreadConstraint* rule = nullptr;
+  DomainCounts pods;
   std::int64_t fewest = 0;
 
   // `rule` is one of `affinity`. Only the bookings that are `present` count. Without `tolerations`,
   // no node is left out for its taints.
-  static SpreadTally of(const Ledger& ledger, const Catalog& catalog, const SpreadRule& rule,
-                        const Affinity& affinity, const std::vector<Toleration>* tolerations,
-                        const std::function<bool(const Booking&)>& present);
+  static SpreadCounts of(const Ledger& ledger, const ObjectStore& object_store,
+                         const SpreadConstraint& rule, const Affinity& affinity,
+                         const std::vector<Toleration>* tolerations,
+                         const std::function<bool(const Booking&)>& present);
 
   // Whether the node is in a domain whose skew stays within the rule with `more` pods.
   bool allows(const Node& node, std::int64_t more) const;
@@ -28,7 +29,7 @@ struct SpreadTally {
 // A pod for which room is kept may or may not come, so the required rules must hold either way.
 class TopologySpread {
  public:
-  TopologySpread(const Ledger& ledger, const Catalog& catalog, const Pod& pod);
+  TopologySpread(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
 
   bool allows(const Node& node) const;
 
@@ -37,7 +38,7 @@ class TopologySpread {
 
  private:
   struct Entry {
-    SpreadTally tally;
+    SpreadCounts tally;
     std::int64_t itself = 0;  // 1 if the rule selects the pod that it belongs to.
   };
 

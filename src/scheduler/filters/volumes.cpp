@@ -17,24 +17,25 @@ bool is_of_use(const StorageSpec& volume, const StorageSpec& claim) {
 }
 
 // A node that is in no zone at all is taken to be in the cluster's only one.
-bool is_in_zones_of(const Volume& volume, const Node& node) {
-  return std::ranges::all_of(volume.zones, [&node](const std::vector<NodeTerm>& terms) {
+bool is_in_zones_of(const PersistentVolume& volume, const Node& node) {
+  return std::ranges::all_of(volume.zones, [&node](const std::vector<NodeSelectorTerm>& terms) {
     return any_matches(terms, node.name, node.labels);
   });
 }
 
 }  // namespace
 
-bool can_reach(const Node& node, const Volume& volume) {
+bool can_reach(const Node& node, const PersistentVolume& volume) {
   return !volume.nodes || any_matches(*volume.nodes, node.name, node.labels);
 }
 
-struct Volumes::Others {
+struct VolumeFilter::Others {
   explicit Others(const Ledger& ledger) {
     ledger.for_each_node([&](NodeId node) {
       for (const Booking& booking : ledger.bookings(node)) {
-        for (const ClaimUse& use : booking.traits->claims) claims_in_use.insert(use.claim);
-        for (const auto& [claim, volume] : booking.traits->volume_choices) {
+        for (const VolumeClaimUse& use : booking.constraints->volume_claims)
+          claims_in_use.insert(use.claim);
+        for (const auto& [claim, volume] : booking.constraints->volume_choices) {
           if (volume.empty()) node_by_claim[claim] = ledger.node(node).name;
           if (!volume.empty()) claim_by_volume[volume] = claim;
         }
@@ -47,11 +48,12 @@ struct Volumes::Others {
   std::map<std::string_view, std::string_view> claim_by_volume;
 };
 
-Volumes::Volumes(const Ledger& ledger, const Catalog& catalog, const Traits& pod)
-    : catalog_(&catalog) {
-  if (pod.claims.empty()) return;
+VolumeFilter::VolumeFilter(const Ledger& ledger, const ObjectStore& object_store,
+                           const PodConstraints& pod)
+    : object_store_(&object_store) {
+  if (pod.volume_claims.empty()) return;
   const Others others(ledger);
-  for (const ClaimUse& use : pod.claims) {
+  for (const VolumeClaimUse& use : pod.volume_claims) {
     if (const auto cause = add(use, pod, others)) {
       problem_ = fmt::format("Its PersistentVolumeClaim {} {}.", in_quotes(use.claim), *cause);
       return;
@@ -60,22 +62,23 @@ Volumes::Volumes(const Ledger& ledger, const Catalog& catalog, const Traits& pod
   std::ranges::stable_sort(unbound_, {}, [](const Unbound& one) { return one.claim->spec.size; });
 }
 
-std::optional<std::string> Volumes::add(const ClaimUse& use, const Traits& pod,
-                                        const Others& others) {
-  const auto* claim = catalog_->find<Claim>(use.claim);
+std::optional<std::string> VolumeFilter::add(const VolumeClaimUse& use, const PodConstraints& pod,
+                                             const Others& others) {
+  const auto* claim = object_store_->find<VolumeClaim>(use.claim);
   if (claim == nullptr) return "does not exist";
   if (claim->unusable) return "is being deleted, or has lost its volume";
-  if (use.must_own_it && claim->owner_uid != pod.uid) return "was made for another pod";
+  if (use.is_ephemeral && claim->owner_uid != pod.uid) return "was made for another pod";
   if (claim->one_pod_only && others.claims_in_use.contains(use.claim)) {
     return "is ReadWriteOncePod, and another pod has it";
   }
   if (claim->bound) {
-    bound_.push_back(catalog_->find<Volume>(claim->volume));
+    bound_.push_back(object_store_->find<PersistentVolume>(claim->volume));
     if (bound_.back() == nullptr) return "is bound to a volume that does not exist";
     return std::nullopt;
   }
-  const auto* storage_class = catalog_->find<StorageClass>(claim->spec.storage_class);
-  if (storage_class == nullptr || !storage_class->waits_for_pod || !claim->volume.empty()) {
+  const auto* storage_class = object_store_->find<StorageClass>(claim->spec.storage_class);
+  if (storage_class == nullptr || !storage_class->waits_for_first_consumer ||
+      !claim->volume.empty()) {
     return "is not bound yet";
   }
   Unbound unbound{claim, storage_class, claim->selected_node};
@@ -88,9 +91,9 @@ std::optional<std::string> Volumes::add(const ClaimUse& use, const Traits& pod,
   return std::nullopt;
 }
 
-void Volumes::find_candidates(Unbound& unbound, const Others& others) const {
-  const Claim& claim = *unbound.claim;
-  for (const auto& [name, volume] : catalog_->all<Volume>()) {
+void VolumeFilter::find_candidates(Unbound& unbound, const Others& others) const {
+  const VolumeClaim& claim = *unbound.claim;
+  for (const auto& [name, volume] : object_store_->all<PersistentVolume>()) {
     if (volume.spec.storage_class != claim.spec.storage_class ||
         !is_of_use(volume.spec, claim.spec)) {
       continue;
@@ -109,43 +112,43 @@ void Volumes::find_candidates(Unbound& unbound, const Others& others) const {
     }
   }
   std::ranges::stable_sort(unbound.candidates, {},
-                           [](const Volume* one) { return one->spec.size; });
+                           [](const PersistentVolume* one) { return one->spec.size; });
 }
 
-tl::expected<std::vector<VolumeChoice>, Obstacle> Volumes::plan(const Node& node) const {
-  for (const Volume* volume : bound_) {
+tl::expected<std::vector<VolumeChoice>, FilterFailure> VolumeFilter::plan(const Node& node) const {
+  for (const PersistentVolume* volume : bound_) {
     if (!can_reach(node, *volume) || !is_in_zones_of(*volume, node)) {
-      return tl::unexpected(Obstacle::kVolumeElsewhere);
+      return tl::unexpected(FilterFailure::kVolumeElsewhere);
     }
   }
   std::vector<VolumeChoice> choices;
   for (const Unbound& unbound : unbound_) {
-    const auto volume = std::ranges::find_if(unbound.candidates, [&](const Volume* one) {
+    const auto volume = std::ranges::find_if(unbound.candidates, [&](const PersistentVolume* one) {
       return can_reach(node, *one) &&
              std::ranges::count(choices, one->name, &VolumeChoice::volume) == 0;
     });
     if (volume != unbound.candidates.end()) {
       choices.push_back({unbound.claim->name, (*volume)->name});
     } else if (unbound.is_promised || (!unbound.node.empty() && unbound.node != node.name)) {
-      return tl::unexpected(Obstacle::kVolumeElsewhere);
+      return tl::unexpected(FilterFailure::kVolumeElsewhere);
     } else if (can_provision(unbound, node)) {
       choices.push_back({unbound.claim->name});
     } else {
-      return tl::unexpected(Obstacle::kNoVolume);
+      return tl::unexpected(FilterFailure::kNoVolume);
     }
   }
   return choices;
 }
 
-bool Volumes::can_provision(const Unbound& unbound, const Node& node) const {
+bool VolumeFilter::can_provision(const Unbound& unbound, const Node& node) const {
   const StorageClass& storage_class = *unbound.storage_class;
   if (storage_class.provisioner.empty() ||
       (!storage_class.nodes.empty() && !any_matches(storage_class.nodes, node.name, node.labels))) {
     return false;
   }
-  const auto* driver = catalog_->find<StorageDriver>(storage_class.provisioner);
+  const auto* driver = object_store_->find<CsiDriver>(storage_class.provisioner);
   if (driver == nullptr || !driver->reports_capacity) return true;
-  return std::ranges::any_of(catalog_->all<StorageCapacity>(), [&](const auto& entry) {
+  return std::ranges::any_of(object_store_->all<StorageCapacity>(), [&](const auto& entry) {
     const StorageCapacity& capacity = entry.second;
     return capacity.storage_class == storage_class.name &&
            capacity.largest_volume >= unbound.claim->spec.size && capacity.nodes &&

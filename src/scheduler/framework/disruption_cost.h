@@ -9,7 +9,7 @@
 namespace kerf {
 
 // What it takes for some pods to leave. The fields count in this order, and none is nothing.
-struct Loss {
+struct DisruptionCost {
   static constexpr Millis kUnknown{std::numeric_limits<std::int64_t>::max()};
 
   Millis gone_by{std::numeric_limits<std::int64_t>::min()};  // If they are waited for.
@@ -18,12 +18,12 @@ struct Loss {
   std::int64_t pods = 0;
   std::int64_t seconds_run = 0;
 
-  Loss& operator+=(const Loss& other) {
+  DisruptionCost& operator+=(const DisruptionCost& other) {
     return *this = {std::max(gone_by, other.gone_by), std::max(top_priority, other.top_priority),
                     gpu + other.gpu, pods + other.pods, seconds_run + other.seconds_run};
   }
 
-  auto operator<=>(const Loss&) const = default;
+  auto operator<=>(const DisruptionCost&) const = default;
 };
 
 }  // namespace kerf

@@ -33,7 +33,7 @@ struct PodPending {
 // A pod has a node, whoever chose it. This overrules whatever the engine assumed.
 struct PodBound {
   PodId id;
-  Resident resident;
+  BoundPod bound_pod;
 };
 
 // A pod will soon be removed, though its traits do not say so.
@@ -46,18 +46,18 @@ struct PodRemoved {
   PodId id;
 };
 
-struct FactChanged {
-  Fact fact;
+struct ObjectChanged {
+  ClusterObject object;
 };
 
 // Only the kind and the name count.
-struct FactRemoved {
-  Fact fact;
+struct ObjectRemoved {
+  ClusterObject object;
 };
 
 // What an earlier engine had learnt, in place of what this one has so far.
 struct MixRestored {
-  Lessons lessons;
+  LearnedWorkload learned;
 };
 
 struct UseRestored {
@@ -82,7 +82,7 @@ struct BindFailed {
 
 using Event =
     std::variant<event::NodeChanged, event::NodeRemoved, event::PodPending, event::PodBound,
-                 event::PodRemoved, event::FactChanged, event::FactRemoved, event::MixRestored,
+                 event::PodRemoved, event::ObjectChanged, event::ObjectRemoved, event::MixRestored,
                  event::BindSucceeded, event::BindFailed, event::PodLeaving, event::UseRestored,
                  event::EvictionFailed>;
 
@@ -93,11 +93,11 @@ namespace action {
 struct Bind {
   PodId pod;
   NodeId node;
-  Slices gpus;
+  GpuAllocations gpus;
   std::vector<VolumeChoice> volumes;  // To be bound to their claims before the pod is.
-  Shared<Admission> admission;
+  Shared<BindingRecord> binding_record;
   // Likewise, each is to have its allocation and be reserved for the pod.
-  std::vector<DeviceClaimUse> claims;
+  std::vector<ResourceClaimUse> claims;
 
   bool operator==(const Bind&) const = default;
 };

@@ -6,14 +6,14 @@ namespace kerf {
 
 std::int32_t Job::priority() const {
   std::int32_t lowest = first().pod->priority;
-  for (const Member& member : required) lowest = std::min(lowest, member.pod->priority);
+  for (const JobMember& member : required) lowest = std::min(lowest, member.pod->priority);
   return lowest;
 }
 
 std::optional<Millis> Job::run_time() const {
   Millis longest;
-  for (const Member& member : required) {
-    const auto& declared = member.pod->traits->tenancy->run_time;
+  for (const JobMember& member : required) {
+    const auto& declared = member.pod->constraints->scheduling->run_time;
     if (!declared) return std::nullopt;
     longest = std::max(longest, *declared);
   }
@@ -21,29 +21,29 @@ std::optional<Millis> Job::run_time() const {
 }
 
 bool Job::has(PodId id) const {
-  return std::ranges::count(required, id, &Member::id) +
-             std::ranges::count(spares, id, &Member::id) >
+  return std::ranges::count(required, id, &JobMember::id) +
+             std::ranges::count(spares, id, &JobMember::id) >
          0;
 }
 
 bool Job::has_one_queue() const {
-  return std::ranges::count(required, first().queue, &Member::queue) == std::ssize(required);
+  return std::ranges::count(required, first().queue, &JobMember::queue) == std::ssize(required);
 }
 
-Amounts Job::cost(const Workbench& bench, const Measure::Card* card) const {
-  const Measure& measure = bench.quota->measure();
-  Amounts sum = measure.zero();
-  for (const Member& member : required) {
+Amounts Job::cost(const PlacementContext& context, const CostModel::Card* card) const {
+  const CostModel& cost_model = context.quota->cost_model();
+  Amounts sum = cost_model.zero();
+  for (const JobMember& member : required) {
     const Pod& pod = *member.pod;
-    const Shape& shape = bench.placer->index().shape_of(pod.request);
+    const Shape& shape = context.placer->index().shape_of(pod.request);
     add_to(sum, card != nullptr && shape.accepts(card->id)
-                    ? measure.on(*card, pod.request, *pod.traits)
-                    : measure.least(pod.request, shape, *pod.traits));
+                    ? cost_model.on(*card, pod.request, *pod.constraints)
+                    : cost_model.least(pod.request, shape, *pod.constraints));
   }
   return sum;
 }
 
-Pod kept_to(Pod pod, const std::vector<std::string>& model_names) {
+Pod restricted_to_models(Pod pod, const std::vector<std::string>& model_names) {
   if (!model_names.empty() && !pod.request.gpu.is_none()) {
     pod.request = pod.request.only_on(model_names);
   }

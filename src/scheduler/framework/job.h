@@ -13,42 +13,42 @@
 namespace kerf {
 
 // All that plans are made on. Whoever is given it leaves the ledger as it was.
-struct Workbench {
+struct PlacementContext {
   Ledger* ledger;
-  const Catalog* catalog;
+  const ObjectStore* object_store;
   Placer* placer;
   const Quota* quota;
 };
 
 // Names a booking.
-struct Lodging {
+struct BookingRef {
   NodeId node;
   PodId pod;
 
-  auto operator<=>(const Lodging&) const = default;
+  auto operator<=>(const BookingRef&) const = default;
 };
 
-struct Member {
+struct JobMember {
   PodId id;
   const Pod* pod = nullptr;
   QueueId queue = QueueTree::kUnqueued;
-  std::vector<Lodging> reservations;  // That it may take, in order of preference.
+  std::vector<BookingRef> reservations;  // That it may take, in order of preference.
   bool fills_a_role = false;
 };
 
 // What is placed whole or not at all: one pod, or what a gang or a group of gangs needs to start.
 struct Job {
-  absl::InlinedVector<Member, 1> required;  // Largest first.
-  std::vector<Member> spares;               // May stand in for others of their gang.
+  absl::InlinedVector<JobMember, 1> required;  // Largest first.
+  std::vector<JobMember> spares;               // May stand in for others of their gang.
 
   std::string gang;  // Empty unless its members have to start together.
   std::string required_level;
   std::string preferred_level;
   bool one_model = false;
-  std::optional<Lodging> anchor;  // A member that has its place, whose domains and model hold.
+  std::optional<BookingRef> anchor;  // A member that has its place, whose domains and model hold.
 
-  const Member& first() const { return required.front(); }
-  bool is_free_to_spread() const {
+  const JobMember& first() const { return required.front(); }
+  bool has_no_placement_rules() const {
     return required_level.empty() && preferred_level.empty() && !one_model;
   }
   // The lowest of its members', and the longest.
@@ -58,18 +58,18 @@ struct Job {
   bool has_one_queue() const;
 
   // What it costs its queue wherever it goes, or if all that can go on `card`.
-  Amounts cost(const Workbench& bench, const Measure::Card* card = nullptr) const;
+  Amounts cost(const PlacementContext& context, const CostModel::Card* card = nullptr) const;
 };
 
-struct Seat {
-  const Member* member = nullptr;
+struct Assignment {
+  const JobMember* member = nullptr;
   Decision decision;
   std::optional<PodId> reservation;
 };
 
-using Seats = absl::InlinedVector<Seat, 1>;
+using Assignments = absl::InlinedVector<Assignment, 1>;
 
 // The same pod, on GPUs of these models only; of any, if there are none.
-Pod kept_to(Pod pod, const std::vector<std::string>& model_names);
+Pod restricted_to_models(Pod pod, const std::vector<std::string>& model_names);
 
 }  // namespace kerf

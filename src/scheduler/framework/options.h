@@ -16,7 +16,7 @@ struct EngineOptions {
   std::uint64_t seed = 1;
   NodeOrder node_order = NodeOrder::kAsAdded;
   // The workload to expect. Without one, the engine learns it from the pods that it sees.
-  std::optional<Mix> mix;
+  std::optional<WorkloadMix> mix;
   // Whether a Wait says how many nodes have each obstacle, which takes a look at every node.
   bool count_nodes = false;
   // A waiting pod gets a turn this often in any case, so that its explanation does not go stale.

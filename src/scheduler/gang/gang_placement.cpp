@@ -15,35 +15,40 @@ namespace kerf {
 namespace {
 
 // One attempt, in one scope.
-class Seating {
+class JobPlacement {
  public:
-  Seating(const Workbench& bench, const Job& job, const Ahead* ahead, const Scope& scope)
-      : bench_(bench), job_(&job), ahead_(ahead), scope_(&scope), transaction_(*bench.ledger) {
+  JobPlacement(const PlacementContext& context, const Job& job, const ReservedQuota* ahead,
+               const DomainChoice& scope)
+      : context_(context),
+        job_(&job),
+        ahead_(ahead),
+        scope_(&scope),
+        transaction_(*context.ledger) {
     for (const std::vector<NodeId>& tier : scope.tiers) tiers_.emplace_back(tier);
   }
 
-  tl::expected<Seats, Refusal> run() && {
+  tl::expected<Assignments, Refusal> run() && {
     std::vector<bool> tried(job_->spares.size());
-    for (const Member& member : job_->required) {
-      auto refusal = seat(member);
+    for (const JobMember& member : job_->required) {
+      auto refusal = assignment(member);
       for (std::size_t i = 0; refusal && i < tried.size(); ++i) {
         if (tried[i] || !could_stand_in(job_->spares[i], member)) continue;
         tried[i] = true;
-        if (!seat(job_->spares[i])) refusal.reset();
+        if (!assignment(job_->spares[i])) refusal.reset();
       }
       if (refusal) return tl::unexpected(std::move(*refusal));
     }
     return std::move(seats_);
   }
 
-  std::optional<Seats> follow(std::span<const std::pair<NodeId, Booking>> plan) && {
+  std::optional<Assignments> follow(std::span<const std::pair<NodeId, Booking>> plan) && {
     if (plan.size() != job_->required.size()) return std::nullopt;
     for (std::size_t i = 0; i < plan.size(); ++i) {
       const auto& [node, booking] = plan[i];
-      const Member& member = job_->required[i];
+      const JobMember& member = job_->required[i];
       const GpuSet gpus = gpus_of(booking.gpus);
       if (member.id != booking.pod) return std::nullopt;
-      auto decision = bench_.placer->place_on(*member.pod, node, gpus);
+      auto decision = context_.placer->place_on(*member.pod, node, gpus);
       if (!decision || !gpus.includes(gpus_of(decision->gpus)) ||
           book({&member, std::move(*decision)})) {
         return std::nullopt;
@@ -53,89 +58,93 @@ class Seating {
   }
 
  private:
-  static bool could_stand_in(const Member& spare, const Member& member) {
-    const Traits& ours = *spare.pod->traits;
-    const Traits& theirs = *member.pod->traits;
-    const bool would_fail_too = spare.pod->request == member.pod->request &&
-                                ours.affinity == theirs.affinity && ours.claims == theirs.claims &&
-                                ours.device_claims.empty() && theirs.device_claims.empty() &&
-                                spare.reservations.empty();
-    return !would_fail_too && ours.tenancy->gang == theirs.tenancy->gang &&
-           (!member.fills_a_role || ours.tenancy->role == theirs.tenancy->role);
+  static bool could_stand_in(const JobMember& spare, const JobMember& member) {
+    const PodConstraints& ours = *spare.pod->constraints;
+    const PodConstraints& theirs = *member.pod->constraints;
+    const bool would_fail_too =
+        spare.pod->request == member.pod->request && ours.affinity == theirs.affinity &&
+        ours.volume_claims == theirs.volume_claims && ours.resource_claims.empty() &&
+        theirs.resource_claims.empty() && spare.reservations.empty();
+    return !would_fail_too && ours.scheduling->gang == theirs.scheduling->gang &&
+           (!member.fills_a_role || ours.scheduling->role == theirs.scheduling->role);
   }
 
   // Both return why not.
-  std::optional<Refusal> seat(const Member& member) {
-    for (const Lodging reservation : member.reservations) {
+  std::optional<Refusal> assignment(const JobMember& member) {
+    for (const BookingRef reservation : member.reservations) {
       if (take(reservation, member)) return std::nullopt;
     }
     const auto models = models_within_quota(member);
     if (!models) return models.error();
-    auto decision = models->empty() ? place(*member.pod) : place(kept_to(*member.pod, *models));
+    auto decision =
+        models->empty() ? place(*member.pod) : place(restricted_to_models(*member.pod, *models));
     if (!decision) return std::move(decision.error());
     return book({&member, std::move(*decision)});
   }
 
-  std::optional<Refusal> book(Seat seat) {
-    const Member& member = *seat.member;
+  std::optional<Refusal> book(Assignment assignment) {
+    const JobMember& member = *assignment.member;
     const bool is_last = seats_.size() + 1 == job_->required.size();
-    if (!is_last || bench_.quota->is_on()) {
-      const Booking booking = booking_for(member.id, *member.pod, seat.decision);
-      if (bench_.quota->is_on()) {
+    if (!is_last || context_.quota->is_enabled()) {
+      const Booking booking = booking_for(member.id, *member.pod, assignment.decision);
+      if (context_.quota->is_enabled()) {
         // Room that is reserved was granted before anybody else came.
-        auto refusal = refusal_by_quota(*bench_.quota, member.queue,
-                                        bench_.quota->measure().of(seat.decision.node, booking),
-                                        seat.reservation ? nullptr : ahead_);
+        auto refusal =
+            refusal_by_quota(*context_.quota, member.queue,
+                             context_.quota->cost_model().of(assignment.decision.node, booking),
+                             assignment.reservation ? nullptr : ahead_);
         if (refusal) return refusal;
       }
-      if (!is_last) transaction_.place(seat.decision.node, booking);
+      if (!is_last) transaction_.place(assignment.decision.node, booking);
     }
-    seats_.push_back(std::move(seat));
+    seats_.push_back(std::move(assignment));
     return std::nullopt;
   }
 
-  bool take(Lodging reservation, const Member& member) {
+  bool take(BookingRef reservation, const JobMember& member) {
     const auto [node, id] = reservation;
-    const Booking* found = bench_.ledger->find_booking(node, id);
-    if (found == nullptr || found->tenure != Tenure::kReserved || !scope_->contains(node)) {
+    const Booking* found = context_.ledger->find_booking(node, id);
+    if (found == nullptr || found->state != BookingState::kReserved || !scope_->contains(node)) {
       return false;
     }
     const Booking reserved = *found;
     const std::size_t mark = transaction_.mark();
     transaction_.release(id, node);
     const GpuSet gpus = gpus_of(reserved.gpus);
-    const auto decision =
-        bench_.placer->place_on(kept_to(*member.pod, scope_->model_names), node, gpus);
+    const auto decision = context_.placer->place_on(
+        restricted_to_models(*member.pod, scope_->model_names), node, gpus);
     if (!decision || (!decision->gpus.empty() && !gpus.overlaps(gpus_of(decision->gpus))) ||
         book({&member, *decision, id})) {
       transaction_.undo_to(mark);
       return false;
     }
-    if (is_reusable(*reserved.traits)) {
-      transaction_.record(node,
-                          left_beside(reserved, booking_for(member.id, *member.pod, *decision)));
+    if (is_reusable(*reserved.constraints)) {
+      transaction_.record(
+          node, remainder_after(reserved, booking_for(member.id, *member.pod, *decision)));
     }
     return true;
   }
 
   // Those of the scope's models that its queue may have more of. Empty if that is any.
-  tl::expected<std::vector<std::string>, Refusal> models_within_quota(const Member& member) const {
-    const Quota& quota = *bench_.quota;
-    if (!quota.is_on()) return scope_->model_names;
+  tl::expected<std::vector<std::string>, Refusal> models_within_quota(
+      const JobMember& member) const {
+    const Quota& quota = *context_.quota;
+    if (!quota.is_enabled()) return scope_->model_names;
     const Pod& pod = *member.pod;
-    const Shape& shape = bench_.placer->index().shape_of(pod.request);
-    auto refusal = refusal_by_quota(quota, member.queue,
-                                    quota.measure().least(pod.request, shape, *pod.traits), ahead_);
+    const Shape& shape = context_.placer->index().shape_of(pod.request);
+    auto refusal =
+        refusal_by_quota(quota, member.queue,
+                         quota.cost_model().least(pod.request, shape, *pod.constraints), ahead_);
     if (refusal) return tl::unexpected(std::move(*refusal));
 
     std::vector<std::string> allowed;
-    for (const Measure::Card& card : quota.measure().cards()) {
+    for (const CostModel::Card& card : quota.cost_model().cards()) {
       if (pod.request.gpu.is_none() || !shape.accepts(card.id) ||
           (!scope_->model_names.empty() && scope_->model_names.front() != card.model_name)) {
         continue;
       }
-      auto here = refusal_by_quota(quota, member.queue,
-                                   quota.measure().on(card, pod.request, *pod.traits), ahead_);
+      auto here = refusal_by_quota(
+          quota, member.queue, quota.cost_model().on(card, pod.request, *pod.constraints), ahead_);
       here ? void(refusal = std::move(here)) : allowed.push_back(card.model_name);
     }
     if (!refusal) return scope_->model_names;
@@ -144,11 +153,11 @@ class Seating {
   }
 
   tl::expected<Decision, Refusal> place(const Pod& pod) {
-    if (tiers_.empty()) return bench_.placer->place(pod);
+    if (tiers_.empty()) return context_.placer->place(pod);
     // The tiers before this one had no room for the last member, if that was like this one.
     if (!seats_.empty() && seats_.back().member->pod->request != pod.request) tier_ = 0;
     for (; tier_ < tiers_.size(); ++tier_) {
-      if (auto decision = bench_.placer->place_among(pod, tiers_[tier_])) {
+      if (auto decision = context_.placer->place_among(pod, tiers_[tier_])) {
         return std::move(*decision);
       }
     }
@@ -156,14 +165,14 @@ class Seating {
     return tl::unexpected(Refusal{Reason::kConstrained});
   }
 
-  Workbench bench_;
+  PlacementContext context_;
   const Job* job_;
-  const Ahead* ahead_;
-  const Scope* scope_;
+  const ReservedQuota* ahead_;
+  const DomainChoice* scope_;
   Transaction transaction_;
   std::vector<Shortlist> tiers_;
   std::size_t tier_ = 0;
-  Seats seats_;
+  Assignments seats_;
 };
 
 std::string wishes_of(const Job& job) {
@@ -176,9 +185,10 @@ std::string wishes_of(const Job& job) {
 }
 
 // `cause` is that of the member that found no room, if it came to trying.
-Refusal refusal_of_gang(const Workbench& bench, const Job& job, std::optional<Refusal> cause) {
+Refusal refusal_of_gang(const PlacementContext& context, const Job& job,
+                        std::optional<Refusal> cause) {
   if (!cause) {
-    if (auto alone = bench.placer->place(*job.first().pod); !alone) {
+    if (auto alone = context.placer->place(*job.first().pod); !alone) {
       cause = std::move(alone.error());
     }
   }
@@ -186,10 +196,11 @@ Refusal refusal_of_gang(const Workbench& bench, const Job& job, std::optional<Re
     const Request& request = job.first().pod->request;
     return Refusal::of(reason, fmt::format("{}. {}", words, explain(*cause, request)));
   };
-  if (cause && !cause->words.empty() && cause->reason != Reason::kConstrained) {
+  if (cause && !cause->message.empty() && cause->reason != Reason::kConstrained) {
     return with_cause(cause->reason, wishes_of(job));
   }
-  if (scopes_for(bench, job, bench.placer->index().nodes(), Room::kWhenEmpty).empty()) {
+  if (domain_choices_for(context, job, context.placer->index().nodes(), Occupancy::kEmpty)
+          .empty()) {
     return Refusal::of(Reason::kGangTooLarge,
                        fmt::format("Can never fit. {}, which the nodes could not hold even when "
                                    "empty.",
@@ -207,7 +218,7 @@ Refusal refusal_of_gang(const Workbench& bench, const Job& job, std::optional<Re
 }  // namespace
 
 std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amounts cost,
-                                        const Ahead* ahead) {
+                                        const ReservedQuota* ahead) {
   if (const auto blocker = quota.blocker(queue, cost)) return quota.explain(*blocker);
   if (ahead == nullptr) return std::nullopt;
   for (std::size_t key = 0; key < cost.size(); ++key) {
@@ -216,35 +227,41 @@ std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amoun
   const auto blocker = quota.blocker(queue, cost);
   if (!blocker || blocker->queue == QueueTree::kRoot) return std::nullopt;
   Refusal refusal = quota.explain(*blocker);
-  refusal.words += fmt::format(" That counts {}, which is ahead of it.", in_quotes(ahead->name));
+  refusal.message += fmt::format(" That counts {}, which is ahead of it.", in_quotes(ahead->name));
   return refusal;
 }
 
-tl::expected<Seats, Refusal> find_seats(const Workbench& bench, const Job& job, const Ahead* ahead,
-                                        std::span<const std::pair<NodeId, Booking>> plan) {
-  const Scope anywhere;
-  if (job.gang.empty() && job.is_free_to_spread()) {
-    return Seating(bench, job, ahead, anywhere).run();
+tl::expected<Assignments, Refusal> find_assignments(
+    const PlacementContext& context, const Job& job, const ReservedQuota* ahead,
+    std::span<const std::pair<NodeId, Booking>> plan) {
+  const DomainChoice anywhere;
+  if (job.gang.empty() && job.has_no_placement_rules()) {
+    return JobPlacement(context, job, ahead, anywhere).run();
   }
 
   // The limit comes first, since no node would help with that.
-  const auto has_reservations = [](const Member& member) { return !member.reservations.empty(); };
-  if (bench.quota->is_on() && job.has_one_queue() && job.spares.empty() &&
+  const auto has_reservations = [](const JobMember& member) {
+    return !member.reservations.empty();
+  };
+  if (context.quota->is_enabled() && job.has_one_queue() && job.spares.empty() &&
       std::ranges::none_of(job.required, has_reservations)) {
-    if (auto refusal = refusal_by_quota(*bench.quota, job.first().queue, job.cost(bench), ahead)) {
-      return tl::unexpected(refusal_of_gang(bench, job, std::move(refusal)));
+    if (auto refusal =
+            refusal_by_quota(*context.quota, job.first().queue, job.cost(context), ahead)) {
+      return tl::unexpected(refusal_of_gang(context, job, std::move(refusal)));
     }
   }
   std::optional<Refusal> cause;
-  for (const Scope& scope : scopes_for(bench, job, bench.placer->index().nodes(), Room::kAsItIs)) {
-    auto seats = Seating(bench, job, ahead, scope).run();
-    if (seats) return seats;
-    if (!cause) cause = std::move(seats.error());
+  for (const DomainChoice& scope :
+       domain_choices_for(context, job, context.placer->index().nodes(), Occupancy::kCurrent)) {
+    auto assignments = JobPlacement(context, job, ahead, scope).run();
+    if (assignments) return assignments;
+    if (!cause) cause = std::move(assignments.error());
   }
-  if (auto seats = cause ? Seating(bench, job, ahead, anywhere).follow(plan) : std::nullopt) {
-    return std::move(*seats);
+  if (auto assignments =
+          cause ? JobPlacement(context, job, ahead, anywhere).follow(plan) : std::nullopt) {
+    return std::move(*assignments);
   }
-  return tl::unexpected(refusal_of_gang(bench, job, std::move(cause)));
+  return tl::unexpected(refusal_of_gang(context, job, std::move(cause)));
 }
 
 }  // namespace kerf

@@ -10,146 +10,146 @@
 namespace kerf {
 namespace {
 
-using State = Gangs::State;
+using State = GangTracker::State;
 
 // A bind that is under way may only be slow, so it gets this many timeouts.
 constexpr std::int64_t kTimeoutsForABind = 4;
 
-bool is_of_start(const Gangs::Fellow& fellow, const std::string& id) {
-  return fellow.admission->start && fellow.admission->start->id == id;
+bool is_of_start(const GangTracker::Member& member, const std::string& id) {
+  return member.binding_record->start && member.binding_record->start->id == id;
 }
 
-int count_of_start(const Gangs::Gang& gang, State state) {
-  return static_cast<int>(std::ranges::count_if(gang.fellows, [&](const auto& entry) {
+int count_of_start(const GangTracker::Gang& gang, State state) {
+  return static_cast<int>(std::ranges::count_if(gang.members, [&](const auto& entry) {
     return entry.second.state == state && is_of_start(entry.second, gang.start->id);
   }));
 }
 
-void count_owed(Gangs::Gang& gang, Millis now) {
+void count_owed(GangTracker::Gang& gang, Millis now) {
   gang.placed = 0;
   bool was_started = false;
   bool anybody_waits = false;
-  for (const auto& [id, fellow] : gang.fellows) {
-    gang.placed += fellow.is_placed() ? 1 : 0;
-    was_started |= fellow.is_placed() && fellow.admission->start &&
-                   !(gang.start && is_of_start(fellow, gang.start->id));
-    anybody_waits |= fellow.state == State::kWaiting;
+  for (const auto& [id, member] : gang.members) {
+    gang.placed += member.is_placed() ? 1 : 0;
+    was_started |= member.is_placed() && member.binding_record->start &&
+                   !(gang.start && is_of_start(member, gang.start->id));
+    anybody_waits |= member.state == State::kWaiting;
   }
-  const GangRules& rules = gang.rules;
+  const GangSpec& rules = gang.spec;
   gang.has_started = gang.placed > 0 && (gang.has_started || was_started ||
                                          (!gang.start && gang.placed >= rules.size));
   if (gang.start) {
-    gang.owed = gang.start->size - static_cast<int>(gang.start->bound.size()) -
-                count_of_start(gang, State::kAssumed);
+    gang.members_needed = gang.start->size - static_cast<int>(gang.start->bound.size()) -
+                          count_of_start(gang, State::kAssumed);
   } else if (rules.policy == MatchPolicy::kOnlyWaiting) {
-    gang.owed = rules.size;
+    gang.members_needed = rules.size;
   } else {
     const bool is_content = rules.policy == MatchPolicy::kOnceSatisfied && gang.has_started;
-    gang.owed = is_content ? 0 : rules.size - gang.placed;
+    gang.members_needed = is_content ? 0 : rules.size - gang.placed;
   }
-  gang.owed = std::max(gang.owed, 0);
-  gang.waiting_since = anybody_waits && gang.owed > 0
+  gang.members_needed = std::max(gang.members_needed, 0);
+  gang.waiting_since = anybody_waits && gang.members_needed > 0
                            ? std::optional(gang.waiting_since.value_or(now))
                            : std::nullopt;
 }
 
 }  // namespace
 
-void Gangs::put(PodId id, Fellow fellow) {
-  const std::string name = fellow.traits->tenancy->gang;
+void GangTracker::put(PodId id, Member member) {
+  const std::string name = member.constraints->scheduling->gang;
   if (const auto known = gang_of_pod_.find(id); known != gang_of_pod_.end()) {
-    if (known->second->fellows.at(id) == fellow) return;
+    if (known->second->members.at(id) == member) return;
     if (known->second->name != name) erase(id);
   }
   if (name.empty()) return;
   Gang& gang = gangs_.try_emplace(name, Gang{name}).first->second;
-  gang.fellows[id] = std::move(fellow);
+  gang.members[id] = std::move(member);
   gang_of_pod_[id] = &gang;
   changed_.insert(name);
 }
 
-void Gangs::set_state(PodId id, State state) {
+void GangTracker::set_state(PodId id, State state) {
   const auto known = gang_of_pod_.find(id);
   if (known == gang_of_pod_.end()) return;
-  known->second->fellows.at(id).state = state;
+  known->second->members.at(id).state = state;
   changed_.insert(known->second->name);
 }
 
-void Gangs::erase(PodId id) {
+void GangTracker::erase(PodId id) {
   const auto known = gang_of_pod_.extract(id);
   if (known.empty()) return;
   Gang& gang = *known.mapped();
-  const Fellow& fellow = gang.fellows.at(id);
-  if (gang.start && fellow.state == State::kRunning && is_of_start(fellow, gang.start->id)) {
+  const Member& member = gang.members.at(id);
+  if (gang.start && member.state == State::kRunning && is_of_start(member, gang.start->id)) {
     gang.start->bound.insert(id);
   }
-  gang.fellows.erase(id);
+  gang.members.erase(id);
   for (const Gang* other : group_of(gang)) changed_.insert(other->name);
-  if (!gang.fellows.empty()) return;
+  if (!gang.members.empty()) return;
   const std::string name = gang.name;
   changed_.erase(name);
   deadlines_.erase(name);
   gangs_.erase(name);
 }
 
-void Gangs::note_changed(const PodGroup& group) {
+void GangTracker::note_changed(const PodGroup& group) {
   const std::string name = group.name.substr(0, group.name.rfind('@'));
   if (gangs_.contains(name)) changed_.insert(name);
 }
 
-const Gangs::Gang* Gangs::find(const std::string& name) const {
+const GangTracker::Gang* GangTracker::find(const std::string& name) const {
   const auto entry = gangs_.find(name);
   return entry != gangs_.end() ? &entry->second : nullptr;
 }
 
-std::vector<const Gangs::Gang*> Gangs::group_of(const Gang& gang) const {
-  if (gang.rules.group.empty()) return {&gang};
+std::vector<const GangTracker::Gang*> GangTracker::group_of(const Gang& gang) const {
+  if (gang.spec.group.empty()) return {&gang};
   std::vector<const Gang*> group;
-  for (const std::string& name : gang.rules.group) {
+  for (const std::string& name : gang.spec.group) {
     const Gang* other = find(name);
-    if (other != nullptr && other->rules.group == gang.rules.group) group.push_back(other);
+    if (other != nullptr && other->spec.group == gang.spec.group) group.push_back(other);
   }
   return group;
 }
 
-std::vector<Gangs::Gang*> Gangs::group_to_change(const Gang& gang) {
+std::vector<GangTracker::Gang*> GangTracker::group_to_change(const Gang& gang) {
   std::vector<Gang*> group;
   for (const Gang* one : group_of(gang)) group.push_back(&gangs_.at(one->name));
   return group;
 }
 
-void Gangs::read_rules(Gang& gang) const {
+void GangTracker::read_rules(Gang& gang) const {
   // Where members disagree, the most demanding is safest.
-  const GangRules* rules = nullptr;
-  for (const auto& [id, fellow] : gang.fellows) {
-    const GangRules& own = *fellow.traits->tenancy->gang_rules;
-    if (fellow.state != State::kLeaving && (rules == nullptr || own.size > rules->size)) {
+  const GangSpec* rules = nullptr;
+  for (const auto& [id, member] : gang.members) {
+    const GangSpec& own = *member.constraints->scheduling->gang_spec;
+    if (member.state != State::kTerminating && (rules == nullptr || own.size > rules->size)) {
       rules = &own;
     }
   }
-  gang.rules = rules != nullptr ? *rules : GangRules();
+  gang.spec = rules != nullptr ? *rules : GangSpec();
   gang.problem.clear();
-  if (gang.rules.size == 0) {
+  if (gang.spec.size == 0) {
     gang.problem = "None of its pods gives its size, and it has no PodGroup.";
-    const GangRules of_pods = gang.rules;
-    catalog_->for_each_under<PodGroup>(gang.name + '@', [&](const PodGroup& group) {
-      gang.rules = group.rules;
+    const GangSpec of_pods = gang.spec;
+    object_store_->for_each_under<PodGroup>(gang.name + '@', [&](const PodGroup& group) {
+      gang.spec = group.spec;
       gang.problem = group.problem;
     });
-    for (const auto level : {&GangRules::required_level, &GangRules::preferred_level}) {
-      if ((gang.rules.*level).empty()) gang.rules.*level = of_pods.*level;
+    for (const auto level : {&GangSpec::required_level, &GangSpec::preferred_level}) {
+      if ((gang.spec.*level).empty()) gang.spec.*level = of_pods.*level;
     }
-    gang.rules.one_model |= of_pods.one_model;
+    gang.spec.one_model |= of_pods.one_model;
   }
   // A gang is in its own group exactly once, whatever its objects say.
-  std::vector<std::string>& group = gang.rules.group;
+  std::vector<std::string>& group = gang.spec.group;
   if (group.empty()) return;
   group.push_back(gang.name);
   std::ranges::sort(group);
   group.erase(std::ranges::unique(group).begin(), group.end());
 }
 
-std::set<std::string> Gangs::settle(Millis now) {
+std::set<std::string> GangTracker::sync(Millis now) {
   for (const std::string& name : changed_) read_rules(gangs_.at(name));
   std::set<std::string> settled;
   for (const std::string& name : std::exchange(changed_, {})) {
@@ -167,21 +167,21 @@ std::set<std::string> Gangs::settle(Millis now) {
 
 // A start is known by its marks: a bind of it is under way, or one that is done names a pod that
 // still waits. So this engine's starts and those of an earlier one are found alike.
-void Gangs::reopen_start(const std::vector<Gang*>& group, Millis now) {
+void GangTracker::reopen_start(const std::vector<Gang*>& group, Millis now) {
   std::set<std::string_view> waiting;
   for (const Gang* gang : group) {
     if (gang->start) return;
-    for (const auto& [id, fellow] : gang->fellows) {
-      if (fellow.state == State::kWaiting) waiting.insert(fellow.traits->uid);
+    for (const auto& [id, member] : gang->members) {
+      if (member.state == State::kWaiting) waiting.insert(member.constraints->uid);
     }
   }
   const auto waits = [&waiting](const std::string& uid) { return waiting.contains(uid); };
   std::string open;
   for (const Gang* gang : group) {
-    for (const auto& [id, fellow] : gang->fellows) {
-      const std::optional<GangStart>& start = fellow.admission->start;
-      if (fellow.is_placed() && start && start->id != gang->closed_start &&
-          (fellow.state == State::kAssumed || std::ranges::any_of(start->next, waits))) {
+    for (const auto& [id, member] : gang->members) {
+      const std::optional<GangStart>& start = member.binding_record->start;
+      if (member.is_placed() && start && start->id != gang->closed_start &&
+          (member.state == State::kAssumed || std::ranges::any_of(start->next, waits))) {
         open = start->id;
       }
     }
@@ -190,16 +190,16 @@ void Gangs::reopen_start(const std::vector<Gang*>& group, Millis now) {
   for (Gang* gang : group) {
     // A gang of which nothing was bound owes all that it needs to start.
     count_owed(*gang, now);
-    gang->start = {open, gang->has_started ? 0 : gang->owed, {}, now};
-    for (const auto& [id, fellow] : gang->fellows) {
-      if (!is_of_start(fellow, open) || fellow.state == State::kWaiting) continue;
-      gang->start->size = fellow.admission->start->size;
+    gang->start = {open, gang->has_started ? 0 : gang->members_needed, {}, now};
+    for (const auto& [id, member] : gang->members) {
+      if (!is_of_start(member, open) || member.state == State::kWaiting) continue;
+      gang->start->size = member.binding_record->start->size;
       gang->has_started = false;
     }
   }
 }
 
-void Gangs::follow_start(const std::vector<Gang*>& group, Millis now) {
+void GangTracker::follow_start(const std::vector<Gang*>& group, Millis now) {
   bool is_complete = true;
   int placed = 0;
   int assumed = 0;
@@ -209,8 +209,8 @@ void Gangs::follow_start(const std::vector<Gang*>& group, Millis now) {
     deadlines_.erase(gang->name);
     if (!gang->start) continue;
     Start& start = *gang->start;
-    for (const auto& [id, fellow] : gang->fellows) {
-      if (fellow.state == State::kRunning && is_of_start(fellow, start.id) &&
+    for (const auto& [id, member] : gang->members) {
+      if (member.state == State::kRunning && is_of_start(member, start.id) &&
           start.bound.insert(id).second) {
         start.last_progress = now;
       }
@@ -219,7 +219,7 @@ void Gangs::follow_start(const std::vector<Gang*>& group, Millis now) {
     placed += count_of_start(*gang, State::kRunning);
     assumed += count_of_start(*gang, State::kAssumed);
     progress = std::max(progress, start.last_progress);
-    timeout = std::max(timeout, gang->rules.timeout.value_or(kDefaultTimeout));
+    timeout = std::max(timeout, gang->spec.timeout.value_or(kDefaultTimeout));
   }
   if (!is_complete && placed > 0) {
     deadlines_[group.front()->name] = progress + (timeout * (assumed > 0 ? kTimeoutsForABind : 1));
@@ -234,12 +234,12 @@ void Gangs::follow_start(const std::vector<Gang*>& group, Millis now) {
   }
 }
 
-std::optional<Millis> Gangs::next_deadline() const {
+std::optional<Millis> GangTracker::next_deadline() const {
   if (deadlines_.empty()) return std::nullopt;
   return std::ranges::min(std::views::values(deadlines_));
 }
 
-std::vector<PodId> Gangs::roll_back_overdue(Millis now) {
+std::vector<PodId> GangTracker::roll_back_overdue(Millis now) {
   std::vector<PodId> pods;
   for (const auto& [name, deadline] : deadlines_) {
     if (deadline > now) continue;
@@ -247,10 +247,10 @@ std::vector<PodId> Gangs::roll_back_overdue(Millis now) {
       if (!gang->start) continue;
       gang->start->bound.clear();
       changed_.insert(gang->name);
-      for (const auto& [id, fellow] : gang->fellows) {
+      for (const auto& [id, member] : gang->members) {
         // Members above the size may have gone ahead, and are of no use alone.
-        if (fellow.state == State::kRunning &&
-            (!gang->has_started || is_of_start(fellow, gang->start->id))) {
+        if (member.state == State::kRunning &&
+            (!gang->has_started || is_of_start(member, gang->start->id))) {
           pods.push_back(id);
         }
       }

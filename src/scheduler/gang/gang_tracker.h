@@ -17,20 +17,20 @@ namespace kerf {
 //
 // The pods that are bound in one go are a "start". It is open until all of them are known to be
 // bound. While it is open the gang owes the rest, and if it cannot pay, the start is rolled back.
-class Gangs {
+class GangTracker {
  public:
   static constexpr Millis kDefaultTimeout{30'000};
 
-  enum class State : std::uint8_t { kWaiting, kAssumed, kRunning, kLeaving };
+  enum class State : std::uint8_t { kWaiting, kAssumed, kRunning, kTerminating };
 
-  struct Fellow {
+  struct Member {
     State state = State::kWaiting;
-    Shared<Traits> traits;
+    Shared<PodConstraints> constraints;
     std::string node;
-    Shared<Admission> admission;
+    Shared<BindingRecord> binding_record;
 
     bool is_placed() const { return state == State::kAssumed || state == State::kRunning; }
-    bool operator==(const Fellow&) const = default;
+    bool operator==(const Member&) const = default;
   };
 
   struct Start {
@@ -42,30 +42,30 @@ class Gangs {
 
   struct Gang {
     std::string name;
-    std::map<PodId, Fellow> fellows;
-    GangRules rules;
+    std::map<PodId, Member> members;
+    GangSpec spec;
     std::string problem;  // A sentence, if its rules are missing or cannot be honoured.
     bool has_started = false;
     std::optional<Start> start;
     std::string closed_start;
     std::optional<Millis> waiting_since;
     int placed = 0;
-    int owed =
+    int members_needed =
         0;  // How many waiting members have to be placed at once. With none, each goes alone.
   };
 
-  explicit Gangs(const Catalog& catalog) : catalog_(&catalog) {}
+  explicit GangTracker(const ObjectStore& object_store) : object_store_(&object_store) {}
 
   // These three do nothing for a pod that is in no gang.
-  void put(PodId id, Fellow fellow);
+  void put(PodId id, Member member);
   void set_state(PodId id, State state);
   void erase(PodId id);
   void note_changed(const PodGroup& group);
 
   // Brings the gangs that have changed up to date, with their groups, and returns their names.
   // What follows is as of the last call.
-  std::set<std::string> settle(Millis now);
-  bool is_settled() const { return changed_.empty(); }
+  std::set<std::string> sync(Millis now);
+  bool is_synced() const { return changed_.empty(); }
 
   // Null if there is none.
   const Gang* find(const std::string& name) const;
@@ -83,7 +83,7 @@ class Gangs {
   void follow_start(const std::vector<Gang*>& group, Millis now);
   std::vector<Gang*> group_to_change(const Gang& gang);
 
-  const Catalog* catalog_;
+  const ObjectStore* object_store_;
   std::map<std::string, Gang> gangs_;
   absl::flat_hash_map<PodId, Gang*> gang_of_pod_;
   std::set<std::string> changed_;

@@ -6,7 +6,7 @@
 namespace kerf {
 
 void HeldDevices::count(const Booking& booking, int sign) {
-  for (const DeviceClaimUse& use : booking.traits->device_claims) {
+  for (const ResourceClaimUse& use : booking.constraints->resource_claims) {
     if (!use.allocation) continue;
     const DeviceAllocation& allocation = **use.allocation;
     if (!use.is_real()) {
@@ -23,8 +23,8 @@ void HeldDevices::count(const Booking& booking, int sign) {
     }
     holding->carriers += sign;
     if (booking.is_a_pod()) holding->pods += sign;
-    if (booking.is_a_pod() && booking.tenure != Tenure::kLeaving) holding->staying += sign;
-    if (booking.pod == Booking::kStrangers) holding->strangers += sign;
+    if (booking.is_a_pod() && booking.state != BookingState::kTerminating) holding->staying += sign;
+    if (booking.pod == Booking::kUnknownPods) holding->unknown_pods += sign;
     if (holding->carriers > 0) continue;
     count_devices(allocation, -1);
     holdings.erase(holding);
@@ -58,7 +58,8 @@ std::span<const HeldDevices::Holding> HeldDevices::holdings_of(const std::string
   return entry != by_claim_.end() ? std::span(entry->second) : std::span<const Holding>();
 }
 
-void add_claimed_slices(const Node& node, const DeviceAllocation& allocation, Slices& slices) {
+void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation,
+                      GpuAllocations& slices) {
   for (const AllocatedDevice& device : allocation.devices) {
     const auto gpu = device.admin || device.gpu.empty() ? std::nullopt : find_gpu(node, device.gpu);
     if (!gpu) continue;

@@ -26,7 +26,7 @@ class HeldDevices {
     int carriers = 0;
     int pods = 0;     // Those of them that are pods,
     int staying = 0;  // and those of these that are not leaving.
-    int strangers = 0;
+    int unknown_pods = 0;
   };
 
   // `sign` is 1 or -1.
@@ -45,6 +45,6 @@ class HeldDevices {
 };
 
 // Adds what `allocation` takes of the GPUs of `node`.
-void add_claimed_slices(const Node& node, const DeviceAllocation& allocation, Slices& slices);
+void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation, GpuAllocations& slices);
 
 }  // namespace kerf

@@ -122,12 +122,12 @@ void Ledger::add_booking(NodeId id, const Booking& booking) {
   KERF_CHECK(place == account.bookings.end() || place->pod != booking.pod);
   account.bookings.insert(place, booking);
   count(id, booking, 1);
-  if (booking.traits->device_claims.empty()) {
+  if (booking.constraints->resource_claims.empty()) {
     const bool had_room = account.state.has_room_for(booking);
     account.state.take(booking);
     if (!had_room) account.close_if_overbooked();
   } else {
-    deal_out_claimed_gpus(id);
+    assign_claimed_gpus(id);
     account.add_up();
     account.close_if_overbooked();
   }
@@ -141,7 +141,7 @@ Booking Ledger::remove_booking(NodeId id, PodId pod) {
   Booking removed = std::move(*place);
   account.bookings.erase(place);
   count(id, removed, -1);
-  if (removed.claimed > 0) deal_out_claimed_gpus(id);
+  if (removed.claimed > 0) assign_claimed_gpus(id);
   // Adding the booking back would be wrong on a node that others have over-committed.
   account.add_up();
   if (account.overbooked || removed.claimed > 0) account.close_if_overbooked();
@@ -169,20 +169,20 @@ void Ledger::Account::close_if_overbooked() {
   if (overbooked) overbooking.close(state);
 }
 
-void Ledger::deal_out_claimed_gpus(NodeId id) {
+void Ledger::assign_claimed_gpus(NodeId id) {
   Account& account = accounts_[id.index()];
-  std::vector<const DeviceClaimUse*> dealt;
+  std::vector<const ResourceClaimUse*> dealt;
   const auto deal_to = [&](Booking& booking) {
-    Slices gpus(booking.gpus.begin(), booking.gpus.end() - booking.claimed);
+    GpuAllocations gpus(booking.gpus.begin(), booking.gpus.end() - booking.claimed);
     const std::size_t own = gpus.size();
-    for (const DeviceClaimUse& use : booking.traits->device_claims) {
-      const auto is_the_same = [&use](const DeviceClaimUse* other) {
+    for (const ResourceClaimUse& use : booking.constraints->resource_claims) {
+      const auto is_the_same = [&use](const ResourceClaimUse* other) {
         return other->claim == use.claim &&
                (*other->allocation)->has_the_devices_of(**use.allocation);
       };
       if (!use.allocation || (use.is_real() && std::ranges::any_of(dealt, is_the_same))) continue;
       if (use.is_real()) dealt.push_back(&use);
-      add_claimed_slices(account.node, **use.allocation, gpus);
+      add_claimed_gpus(account.node, **use.allocation, gpus);
     }
     if (gpus == booking.gpus) return;
     if (observer_ != nullptr) observer_->count(id, booking, -1);
@@ -193,7 +193,8 @@ void Ledger::deal_out_claimed_gpus(NodeId id) {
   // Pods come first, so that their queue is charged.
   for (const bool pods : {true, false}) {
     for (Booking& booking : account.bookings) {
-      if (booking.is_a_pod() == pods && !booking.traits->device_claims.empty()) deal_to(booking);
+      if (booking.is_a_pod() == pods && !booking.constraints->resource_claims.empty())
+        deal_to(booking);
     }
   }
 }
@@ -204,12 +205,14 @@ void Ledger::drop_bookings(NodeId id) {
   for (const Booking& booking : account.bookings) held_devices_.count(booking, -1);
   account.bookings.clear();
   account.overbooked = false;
-  for (auto* nodes : {&repelling_nodes_, &stand_in_nodes_, &guarded_nodes_}) nodes->erase(id);
+  for (auto* nodes : {&anti_affinity_nodes_, &placeholder_nodes_, &constrained_placeholder_nodes_})
+    nodes->erase(id);
 }
 
-void Ledger::hold_unbooked(const DeviceClaimUse& use, int sign) {
-  held_devices_.count(
-      {.pod = Booking::kStrangers, .traits = Shared(Traits{.device_claims = {use}})}, sign);
+void Ledger::hold_unbooked(const ResourceClaimUse& use, int sign) {
+  held_devices_.count({.pod = Booking::kUnknownPods,
+                       .constraints = Shared(PodConstraints{.resource_claims = {use}})},
+                      sign);
 }
 
 void Ledger::count(NodeId id, const Booking& booking, int change) {
@@ -220,10 +223,10 @@ void Ledger::count(NodeId id, const Booking& booking, int change) {
     bookings += change;
     if (bookings == 0) nodes.erase(id);
   };
-  if (!booking.traits->affinity->away_from.empty()) count_in(repelling_nodes_);
-  if (!booking.is_a_stand_in()) return;
-  count_in(stand_in_nodes_);
-  if (can_be_thwarted(*booking.traits)) count_in(guarded_nodes_);
+  if (!booking.constraints->affinity->pod_anti_affinity.empty()) count_in(anti_affinity_nodes_);
+  if (!booking.is_a_placeholder()) return;
+  count_in(placeholder_nodes_);
+  if (has_one_sided_constraints(*booking.constraints)) count_in(constrained_placeholder_nodes_);
 }
 
 void Ledger::mark_changed(NodeId id) {

@@ -82,14 +82,16 @@ class Ledger {
     }
   }
   // The nodes with a pod that keeps other pods away, each with the number of those.
-  const std::map<NodeId, int>& repelling_nodes() const { return repelling_nodes_; }
-  bool has_stand_ins() const { return !stand_in_nodes_.empty(); }
-  // The nodes with a stand-in that can_be_thwarted(), each with the number of those.
-  const std::map<NodeId, int>& guarded_nodes() const { return guarded_nodes_; }
+  const std::map<NodeId, int>& anti_affinity_nodes() const { return anti_affinity_nodes_; }
+  bool has_placeholders() const { return !placeholder_nodes_.empty(); }
+  // The nodes with a stand-in that has_one_sided_constraints(), each with the number of those.
+  const std::map<NodeId, int>& constrained_placeholder_nodes() const {
+    return constrained_placeholder_nodes_;
+  }
 
   const HeldDevices& held_devices() const { return held_devices_; }
   // For an allocated claim that is tied to no node and that no booking carries. `sign` is 1 or -1.
-  void hold_unbooked(const DeviceClaimUse& use, int sign);
+  void hold_unbooked(const ResourceClaimUse& use, int sign);
 
   Shape shape_of(const Request& request) const;
   std::size_t model_id_limit() const { return models_.id_limit(); }
@@ -122,7 +124,7 @@ class Ledger {
   Booking remove_booking(NodeId id, PodId pod);
   void clear_bookings(NodeId id);
   void count(NodeId id, const Booking& booking, int change);
-  void deal_out_claimed_gpus(NodeId id);
+  void assign_claimed_gpus(NodeId id);
   void drop_bookings(NodeId id);
   void mark_changed(NodeId id);
   // A node's empty state holds the ids of its models and taints.
@@ -136,9 +138,9 @@ class Ledger {
   absl::node_hash_map<std::string, NodeId> ids_by_name_;
   Interner<GpuKind, ModelId> models_;
   Interner<std::vector<Taint>, TaintSetId> taint_sets_;
-  std::map<NodeId, int> repelling_nodes_;
-  std::map<NodeId, int> stand_in_nodes_;
-  std::map<NodeId, int> guarded_nodes_;
+  std::map<NodeId, int> anti_affinity_nodes_;
+  std::map<NodeId, int> placeholder_nodes_;
+  std::map<NodeId, int> constrained_placeholder_nodes_;
   HeldDevices held_devices_;
   std::vector<NodeId> changed_;
   std::uint64_t layout_version_ = 0;

@@ -14,9 +14,9 @@ void subtract_down_to_zero(T& account, T amount) {
 
 }  // namespace
 
-GpuSet gpus_of(const Slices& slices) {
+GpuSet gpus_of(const GpuAllocations& allocations) {
   GpuSet gpus;
-  for (const Slice& slice : slices) gpus.insert(slice.gpu);
+  for (const GpuAllocation& allocation : allocations) gpus.insert(allocation.gpu);
   return gpus;
 }
 
@@ -30,12 +30,12 @@ void NodeState::summarise_gpus() {
   }
 }
 
-bool NodeState::has_room_for(const Slices& slices) const {
-  for (const Slice& slice : slices) {
-    if (slice.gpu >= gpus.size()) return false;
-    GpuState left = gpus[slice.gpu];
-    for (const Slice& other : slices) {
-      if (other.gpu != slice.gpu) continue;
+bool NodeState::has_room_for(const GpuAllocations& allocations) const {
+  for (const GpuAllocation& allocation : allocations) {
+    if (allocation.gpu >= gpus.size()) return false;
+    GpuState left = gpus[allocation.gpu];
+    for (const GpuAllocation& other : allocations) {
+      if (other.gpu != allocation.gpu) continue;
       left.free -= other.compute;
       left.free_mebibytes -= other.mebibytes;
       if (left.free < MilliGpu() || left.free_mebibytes < 0) return false;
@@ -52,15 +52,16 @@ bool NodeState::has_room_for(const Booking& booking) const {
 void NodeState::take(const Booking& booking) {
   subtract_down_to_zero(free_cpu, booking.cpu);
   subtract_down_to_zero(free_memory, booking.memory);
-  if (free_pod_slots != Node::kNoPodLimit && booking.pod != Booking::kStrangers) {
+  if (free_pod_slots != Node::kNoPodLimit && booking.pod != Booking::kUnknownPods) {
     subtract_down_to_zero<std::int64_t>(free_pod_slots, 1);
   }
   if (booking.gpus.empty()) return;
-  for (const Slice& slice : booking.gpus) {
-    subtract_down_to_zero(gpus[slice.gpu].free, slice.compute);
-    subtract_down_to_zero(gpus[slice.gpu].free_mebibytes, slice.mebibytes);
+  for (const GpuAllocation& allocation : booking.gpus) {
+    subtract_down_to_zero(gpus[allocation.gpu].free, allocation.compute);
+    subtract_down_to_zero(gpus[allocation.gpu].free_mebibytes, allocation.mebibytes);
   }
-  tenants = tenants | Tenants::only({gpus_of(booking.gpus).size(), booking.gpus.front().compute});
+  pod_sizes =
+      pod_sizes | PodSizes::only({gpus_of(booking.gpus).size(), booking.gpus.front().compute});
   summarise_gpus();
 }
 

@@ -23,72 +23,72 @@ using ModelId = Id<struct ModelTag, std::uint32_t>;
 using TaintSetId = Id<struct TaintSetTag, std::uint32_t>;
 
 // Some or all of one GPU.
-struct Slice {
+struct GpuAllocation {
   std::uint32_t gpu = 0;  // Its position in the node's list.
   std::int32_t mebibytes = 0;
   MilliGpu compute;
 
-  bool operator==(const Slice&) const = default;
+  bool operator==(const GpuAllocation&) const = default;
 };
 
 // In the order of a request's parts. Different parts may be on one GPU.
-using Slices = absl::InlinedVector<Slice, 1>;
+using GpuAllocations = absl::InlinedVector<GpuAllocation, 1>;
 
-GpuSet gpus_of(const Slices& slices);
+GpuSet gpus_of(const GpuAllocations& allocations);
 
 // Why room is booked. From kReserved on, no pod is on it.
-enum class Tenure : std::uint8_t {
+enum class BookingState : std::uint8_t {
   kRunning,
-  kLeaving,    // The pod is terminating, or about to be evicted.
-  kPlanned,    // It stands in for the pod while a plan is made, and never after.
-  kReserved,   // What is left of a reservation.
-  kNominated,  // For a waiting pod that has a right to it. Others may still be on the same room.
-  kEarmarked,  // The same for the first waiting job, which has none but its place in line.
+  kTerminating,  // The pod is terminating, or about to be evicted.
+  kPlanned,      // It stands in for the pod while a plan is made, and never after.
+  kReserved,     // What is left of a reservation.
+  kNominated,    // For a waiting pod that has a right to it. Others may still be on the same room.
+  kBackfillReserved,  // The same for the first waiting job, which has none but its place in line.
 };
 
 // What one pod holds on its node.
 struct Booking {
   // Stands for pods that the node's agent knows of and the engine does not.
-  static constexpr PodId kStrangers{std::numeric_limits<std::size_t>::max()};
+  static constexpr PodId kUnknownPods{std::numeric_limits<std::size_t>::max()};
 
   PodId pod;
   MilliCpu cpu;
   Bytes memory;
-  Slices gpus;
-  Shared<Traits> traits;
+  GpuAllocations gpus;
+  Shared<PodConstraints> constraints;
   Millis since;
   std::int32_t priority = 0;
-  Tenure tenure = Tenure::kRunning;
+  BookingState state = BookingState::kRunning;
   // How many of `gpus`, at their end, are those of its claims. The ledger sets these, so that of
   // the bookings that share a claim only one has its GPUs.
   std::uint16_t claimed = 0;
   bool pending = false;  // The pod is bound, but its phase is still Pending.
 
-  bool is_a_pod() const { return tenure < Tenure::kReserved && pod != kStrangers; }
-  bool is_for_a_waiting_pod() const { return tenure > Tenure::kReserved; }
+  bool is_a_pod() const { return state < BookingState::kReserved && pod != kUnknownPods; }
+  bool is_for_a_waiting_pod() const { return state > BookingState::kReserved; }
   // Whether it keeps room for a pod to come, which later pods have to treat as present.
-  bool is_a_stand_in() const { return tenure >= Tenure::kReserved; }
+  bool is_a_placeholder() const { return state >= BookingState::kReserved; }
   // The Eviction API consults no disruption budget for a pod that is Pending or terminating.
-  bool counts_against_budgets() const { return tenure == Tenure::kRunning && !pending; }
+  bool counts_against_budgets() const { return state == BookingState::kRunning && !pending; }
   bool operator==(const Booking&) const = default;
 };
 
 // Which sizes of GPU pod a node holds: shares, one whole GPU, two, and so on.
-struct Tenants {
+struct PodSizes {
   bool shares = false;
   std::uint64_t whole_counts = 0;  // Bit n - 1 is for pods of n GPUs; the last also for more.
 
   // REQUIRES: demand.count >= 1.
-  static Tenants only(GpuDemand demand) {
+  static PodSizes only(GpuDemand demand) {
     if (demand.is_share()) return {.shares = true};
     return {.whole_counts = std::uint64_t{1} << (std::min(demand.count, 64) - 1)};
   }
 
-  bool empty() const { return *this == Tenants(); }
-  Tenants operator|(Tenants other) const {
+  bool empty() const { return *this == PodSizes(); }
+  PodSizes operator|(PodSizes other) const {
     return {shares || other.shares, whole_counts | other.whole_counts};
   }
-  bool operator==(const Tenants&) const = default;
+  bool operator==(const PodSizes&) const = default;
 };
 
 struct GpuState {
@@ -107,7 +107,7 @@ struct NodeState {
   Bytes free_memory;
   std::int64_t free_pod_slots = 0;
   TaintSetId taints;
-  Tenants tenants;
+  PodSizes pod_sizes;
 
   // Summaries of `gpus`, kept by summarise_gpus().
   int idle_gpus = 0;
@@ -118,7 +118,7 @@ struct NodeState {
 
   void summarise_gpus();
 
-  bool has_room_for(const Slices& slices) const;
+  bool has_room_for(const GpuAllocations& allocations) const;
   bool has_room_for(const Booking& booking) const;
 
   // Subtracts what `booking` holds, stopping at zero.
@@ -131,7 +131,8 @@ struct NodeState {
     const std::string_view gpu_bytes(reinterpret_cast<const char*>(node.gpus.data()),
                                      node.gpus.size() * sizeof(GpuState));
     return Hash::combine(std::move(hash), node.free_cpu, node.free_memory, node.free_pod_slots,
-                         node.taints, node.tenants.shares, node.tenants.whole_counts, gpu_bytes);
+                         node.taints, node.pod_sizes.shares, node.pod_sizes.whole_counts,
+                         gpu_bytes);
   }
 };
 

@@ -18,15 +18,15 @@ Overbooking Overbooking::of(const NodeState& empty, std::span<const Booking> boo
 
   Overbooking result;
   for (const Booking& booking : bookings) {
-    if (booking.tenure != Tenure::kRunning) continue;
+    if (booking.state != BookingState::kRunning) continue;
     cpu += booking.cpu.count();
     memory += booking.memory.count();
-    for (const Slice& slice : booking.gpus) {
-      if (result.gpus.contains(slice.gpu)) continue;
-      GpuState& gpu = left[slice.gpu];
-      gpu.free -= slice.compute;
-      gpu.free_mebibytes -= slice.mebibytes;
-      if (gpu.free < MilliGpu() || gpu.free_mebibytes < 0) result.gpus.insert(slice.gpu);
+    for (const GpuAllocation& allocation : booking.gpus) {
+      if (result.gpus.contains(allocation.gpu)) continue;
+      GpuState& gpu = left[allocation.gpu];
+      gpu.free -= allocation.compute;
+      gpu.free_mebibytes -= allocation.mebibytes;
+      if (gpu.free < MilliGpu() || gpu.free_mebibytes < 0) result.gpus.insert(allocation.gpu);
     }
   }
   result.cpu = MilliCpu(static_cast<std::int64_t>(std::clamp<WideInt>(cpu, 0, kMaxCpu.count())));
@@ -36,7 +36,7 @@ Overbooking Overbooking::of(const NodeState& empty, std::span<const Booking> boo
 }
 
 void Overbooking::close(NodeState& state) const {
-  if (is_of_the_host()) state.free_pod_slots = 0;
+  if (exceeds_cpu_or_memory()) state.free_pod_slots = 0;
   for (const std::size_t gpu : gpus) {
     state.gpus[gpu].free = MilliGpu();
     state.gpus[gpu].free_mebibytes = 0;

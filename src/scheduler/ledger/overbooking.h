@@ -20,8 +20,8 @@ struct Overbooking {
   // `empty` is the node's state without any booking.
   static Overbooking of(const NodeState& empty, std::span<const Booking> bookings);
 
-  bool is_of_the_host() const { return cpu > MilliCpu() || memory > Bytes(); }
-  bool exists() const { return is_of_the_host() || !gpus.empty(); }
+  bool exceeds_cpu_or_memory() const { return cpu > MilliCpu() || memory > Bytes(); }
+  bool exists() const { return exceeds_cpu_or_memory() || !gpus.empty(); }
 
   // Leaves no room on those GPUs, nor on the node at all if its CPU or memory is overbooked.
   void close(NodeState& state) const;

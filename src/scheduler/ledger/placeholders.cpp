@@ -5,60 +5,65 @@
 
 namespace kerf {
 
-bool can_be_thwarted(const Traits& traits) {
-  return !traits.affinity->near.empty() ||
-         std::ranges::any_of(traits.affinity->spread, &SpreadRule::required);
+bool has_one_sided_constraints(const PodConstraints& constraints) {
+  return !constraints.affinity->pod_affinity.empty() ||
+         std::ranges::any_of(constraints.affinity->spread, &SpreadConstraint::required);
 }
 
-bool is_owner(const Pod& pod, const Traits& reservation) {
-  const Traits& traits = *pod.traits;
-  const auto matches = [&](const Owner& owner) {
+bool is_owner(const Pod& pod, const PodConstraints& reservation) {
+  const PodConstraints& constraints = *pod.constraints;
+  const auto matches = [&](const ReservationOwner& owner) {
     return (owner.pod.empty() || owner.pod == pod.name) &&
-           (!owner.controller || owner.controller == traits.tenancy->controller) &&
-           (!owner.labels || owner.labels->matches(traits.labels));
+           (!owner.controller || owner.controller == constraints.scheduling->controller) &&
+           (!owner.labels || owner.labels->matches(constraints.labels));
   };
-  const ReservationTerms& terms = *reservation.tenancy->reservation;
-  return !terms.unschedulable && !traits.tenancy->reservation &&
-         traits.name_space == reservation.name_space && std::ranges::any_of(terms.owners, matches);
+  const ReservationSpec& terms = *reservation.scheduling->reservation;
+  return !terms.unschedulable && !constraints.scheduling->reservation &&
+         constraints.name_space == reservation.name_space &&
+         std::ranges::any_of(terms.owners, matches);
 }
 
-bool is_of_a_move(const Traits& traits) {
-  return traits.tenancy->reservation && !traits.tenancy->reservation->moving_from.empty();
+bool is_migration_reservation(const PodConstraints& constraints) {
+  return constraints.scheduling->reservation &&
+         !constraints.scheduling->reservation->moving_from.empty();
 }
 
-bool is_reusable(const Traits& reservation) { return !reservation.tenancy->reservation->once; }
-
-bool has_taken(const Traits& pod, const Admission& admission, const Traits& reservation) {
-  return !admission.reservation.empty() && admission.reservation == reservation.uid &&
-         pod.name_space == reservation.name_space && !pod.tenancy->reservation;
+bool is_reusable(const PodConstraints& reservation) {
+  return !reservation.scheduling->reservation->once;
 }
 
-Booking left_beside(Booking reservation, const Booking& taker) {
+bool has_taken(const PodConstraints& pod, const BindingRecord& binding_record,
+               const PodConstraints& reservation) {
+  return !binding_record.reservation.empty() && binding_record.reservation == reservation.uid &&
+         pod.name_space == reservation.name_space && !pod.scheduling->reservation;
+}
+
+Booking remainder_after(Booking reservation, const Booking& taker) {
   reservation.cpu -= std::min(reservation.cpu, taker.cpu);
   reservation.memory -= std::min(reservation.memory, taker.memory);
-  for (Slice taken : taker.gpus) {
-    for (Slice& slice : reservation.gpus) {
-      if (slice.gpu != taken.gpu) continue;
-      const MilliGpu compute = std::min(slice.compute, taken.compute);
-      const std::int32_t mebibytes = std::min(slice.mebibytes, taken.mebibytes);
-      for (Slice* one : {&slice, &taken}) {
+  for (GpuAllocation taken : taker.gpus) {
+    for (GpuAllocation& allocation : reservation.gpus) {
+      if (allocation.gpu != taken.gpu) continue;
+      const MilliGpu compute = std::min(allocation.compute, taken.compute);
+      const std::int32_t mebibytes = std::min(allocation.mebibytes, taken.mebibytes);
+      for (GpuAllocation* one : {&allocation, &taken}) {
         one->compute -= compute;
         one->mebibytes -= mebibytes;
       }
     }
   }
-  const auto gone = std::ranges::remove_if(reservation.gpus, [](const Slice& slice) {
-    return slice.compute == MilliGpu() && slice.mebibytes == 0;
+  const auto gone = std::ranges::remove_if(reservation.gpus, [](const GpuAllocation& allocation) {
+    return allocation.compute == MilliGpu() && allocation.mebibytes == 0;
   });
   reservation.gpus.erase(gone.begin(), gone.end());
 
-  Traits traits = *reservation.traits;
-  for (ResourceUse& held : traits.resources) {
-    for (const ResourceUse& taken : taker.traits->resources) {
+  PodConstraints constraints = *reservation.constraints;
+  for (ResourceUse& held : constraints.resources) {
+    for (const ResourceUse& taken : taker.constraints->resources) {
       if (taken.name == held.name) held.amount -= std::min(held.amount, taken.amount);
     }
   }
-  reservation.traits = Shared(std::move(traits));
+  reservation.constraints = Shared(std::move(constraints));
   return reservation;
 }
 

@@ -2,13 +2,13 @@
 
 namespace kerf {
 
-Slices slices_of(const NodeState& node, const Shape& pod, GpuSet gpus) {
-  Slices slices;
+GpuAllocations allocations_of(const NodeState& node, const Shape& pod, GpuSet gpus) {
+  GpuAllocations allocations;
   for (const std::size_t gpu : gpus) {
-    slices.push_back({static_cast<std::uint32_t>(gpu),
-                      pod.mebibytes_by_model[node.gpus[gpu].model.index()], pod.gpu.each});
+    allocations.push_back({static_cast<std::uint32_t>(gpu),
+                           pod.mebibytes_by_model[node.gpus[gpu].model.index()], pod.gpu.each});
   }
-  return slices;
+  return allocations;
 }
 
 GpuSet tightest_gpus(const NodeState& node, const Shape& pod) {

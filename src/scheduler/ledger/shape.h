@@ -50,7 +50,7 @@ inline bool fits(const NodeState& node, const Shape& pod) {
 }
 
 // REQUIRES: the pod accepts each of `gpus`.
-Slices slices_of(const NodeState& node, const Shape& pod, GpuSet gpus);
+GpuAllocations allocations_of(const NodeState& node, const Shape& pod, GpuSet gpus);
 
 // The first GPUs with the least room that fits.
 // REQUIRES: gpus_fit(node, pod).

@@ -3,18 +3,18 @@
 namespace kerf {
 
 template <typename Visit>
-void Budgets::for_each_of(const Traits& pod, Visit visit) const {
-  if (catalog_->all<DisruptionBudget>().empty()) return;
-  catalog_->for_each_under<DisruptionBudget>(pod.name_space + '/', [&](const auto& budget) {
+void DisruptionBudgets::for_each_of(const PodConstraints& pod, Visit visit) const {
+  if (object_store_->all<DisruptionBudget>().empty()) return;
+  object_store_->for_each_under<DisruptionBudget>(pod.name_space + '/', [&](const auto& budget) {
     if (budget.pods && budget.pods->matches(pod.labels)) visit(budget);
   });
 }
 
-void Budgets::spend(const Traits& pod, int sign) {
+void DisruptionBudgets::spend(const PodConstraints& pod, int sign) {
   for_each_of(pod, [&](const DisruptionBudget& budget) { spent_[budget.name] += sign; });
 }
 
-const DisruptionBudget* Budgets::broken_for(const Traits& pod) const {
+const DisruptionBudget* DisruptionBudgets::broken_for(const PodConstraints& pod) const {
   const DisruptionBudget* broken = nullptr;
   int seen = 0;
   for_each_of(pod, [&](const DisruptionBudget& budget) {

@@ -11,28 +11,34 @@ using Positions = absl::InlinedVector<std::size_t, 8>;
 
 class LeaverSearch {
  public:
-  LeaverSearch(const Ledger& ledger, NodeId node, const Shape& pod, std::span<const Leaver> leavers)
-      : pod_(&pod), leavers_(leavers), room_(ledger.empty_state(node)), gone_(leavers.size()) {
+  LeaverSearch(const Ledger& ledger, NodeId node, const Shape& pod,
+               std::span<const VictimGroup> victim_groups)
+      : pod_(&pod),
+        victim_groups_(victim_groups),
+        room_(ledger.empty_state(node)),
+        gone_(victim_groups.size()) {
     for (const Booking& booking : ledger.bookings(node)) give_back(booking, -1);
   }
 
-  std::optional<LeaverChoice> run() && {
-    absl::InlinedVector<LeaverChoice, 8> ways;
+  std::optional<VictimChoice> run() && {
+    absl::InlinedVector<VictimChoice, 8> ways;
     for (std::size_t gpu = 0; gpu < room_.gpus.size() && !pod_->gpu.is_none(); ++gpu) {
       if (auto way = way_to_free(gpu)) ways.push_back(std::move(*way));
     }
     if (std::ssize(ways) < pod_->gpu.count) return std::nullopt;
-    std::ranges::sort(ways, {},
-                      [](const LeaverChoice& way) { return std::tie(way.loss, way.positions); });
-    std::optional<LeaverChoice> best = take_in_order(ways);
-    if (pod_->gpu.count < 2 || ways.front().loss.gpu == ways.back().loss.gpu) return best;
+    std::ranges::sort(
+        ways, {}, [](const VictimChoice& way) { return std::tie(way.disruption, way.positions); });
+    std::optional<VictimChoice> best = take_in_order(ways);
+    if (pod_->gpu.count < 2 || ways.front().disruption.gpu == ways.back().disruption.gpu)
+      return best;
 
     // One large pod may free as much as many small ones.
-    std::ranges::stable_sort(ways, {}, [](const LeaverChoice& way) {
-      return std::tuple(way.loss.gone_by, way.loss.top_priority, MilliGpu() - way.loss.gpu);
+    std::ranges::stable_sort(ways, {}, [](const VictimChoice& way) {
+      return std::tuple(way.disruption.gone_by, way.disruption.top_priority,
+                        MilliGpu() - way.disruption.gpu);
     });
     auto other = take_in_order(ways);
-    return other && (!best || other->loss < best->loss) ? other : best;
+    return other && (!best || other->disruption < best->disruption) ? other : best;
   }
 
  private:
@@ -42,16 +48,17 @@ class LeaverSearch {
   void give_back(const Booking& booking, int sign) {
     room_.free_cpu += booking.cpu * sign;
     room_.free_memory += booking.memory * sign;
-    if (booking.pod != Booking::kStrangers) room_.free_pod_slots += sign;
-    for (const Slice& slice : booking.gpus) {
-      room_.gpus[slice.gpu].free += slice.compute * sign;
-      room_.gpus[slice.gpu].free_mebibytes += slice.mebibytes * sign;
+    if (booking.pod != Booking::kUnknownPods) room_.free_pod_slots += sign;
+    for (const GpuAllocation& allocation : booking.gpus) {
+      room_.gpus[allocation.gpu].free += allocation.compute * sign;
+      room_.gpus[allocation.gpu].free_mebibytes += allocation.mebibytes * sign;
     }
   }
 
   void set_gone(std::size_t position, bool gone) {
     if (std::exchange(gone_[position], gone) == gone) return;
-    for (const Booking* booking : leavers_[position].bookings) give_back(*booking, gone ? 1 : -1);
+    for (const Booking* booking : victim_groups_[position].bookings)
+      give_back(*booking, gone ? 1 : -1);
   }
 
   bool has_gpus() const {
@@ -59,57 +66,57 @@ class LeaverSearch {
            pod_->gpu.count;
   }
 
-  std::optional<LeaverChoice> way_to_free(std::size_t gpu) {
+  std::optional<VictimChoice> way_to_free(std::size_t gpu) {
     if (!pod_->accepts(room_.gpus[gpu].model)) return std::nullopt;
     Positions tenants;
-    for (std::size_t i = 0; i < leavers_.size(); ++i) {
+    for (std::size_t i = 0; i < victim_groups_.size(); ++i) {
       const auto is_on_it = [gpu](const Booking* one) { return gpus_of(one->gpus).contains(gpu); };
-      if (std::ranges::any_of(leavers_[i].bookings, is_on_it)) tenants.push_back(i);
+      if (std::ranges::any_of(victim_groups_[i].bookings, is_on_it)) tenants.push_back(i);
     }
     if (!pod_->gpu.is_share()) return all_of(tenants, gpu);
     return cover(tenants, [this, gpu] { return pod_->can_use(room_.gpus[gpu]); });
   }
 
   // A whole GPU takes no search: all its tenants have to leave.
-  std::optional<LeaverChoice> all_of(const Positions& tenants, std::size_t gpu) const {
+  std::optional<VictimChoice> all_of(const Positions& tenants, std::size_t gpu) const {
     GpuState state = room_.gpus[gpu];
-    LeaverChoice choice{tenants};
+    VictimChoice choice{tenants};
     for (const std::size_t position : tenants) {
-      choice.loss += leavers_[position].loss;
-      for (const Booking* booking : leavers_[position].bookings) {
-        for (const Slice& slice : booking->gpus) {
-          if (slice.gpu != gpu) continue;
-          state.free += slice.compute;
-          state.free_mebibytes += slice.mebibytes;
+      choice.disruption += victim_groups_[position].disruption;
+      for (const Booking* booking : victim_groups_[position].bookings) {
+        for (const GpuAllocation& allocation : booking->gpus) {
+          if (allocation.gpu != gpu) continue;
+          state.free += allocation.compute;
+          state.free_mebibytes += allocation.mebibytes;
         }
       }
     }
     return pod_->can_use(state) ? std::optional(std::move(choice)) : std::nullopt;
   }
 
-  std::optional<LeaverChoice> take_in_order(std::span<const LeaverChoice> ways) {
-    for (const LeaverChoice& way : ways) {
+  std::optional<VictimChoice> take_in_order(std::span<const VictimChoice> ways) {
+    for (const VictimChoice& way : ways) {
       if (has_gpus()) break;
       for (const std::size_t position : way.positions) set_gone(position, true);
     }
     Positions others;
-    for (std::size_t i = 0; i < leavers_.size(); ++i) {
+    for (std::size_t i = 0; i < victim_groups_.size(); ++i) {
       if (!gone_[i]) others.push_back(i);
     }
     const auto host = cover(others, [this] { return host_fits(room_, *pod_); });
-    LeaverChoice choice;
+    VictimChoice choice;
     if (host) {
       for (const std::size_t position : host->positions) set_gone(position, true);
-      for (std::size_t i = leavers_.size(); i-- > 0;) {
+      for (std::size_t i = victim_groups_.size(); i-- > 0;) {
         if (!gone_[i]) continue;
         set_gone(i, false);
         set_gone(i, !has_gpus() || !host_fits(room_, *pod_));
       }
     }
-    for (std::size_t i = 0; i < leavers_.size(); ++i) {
+    for (std::size_t i = 0; i < victim_groups_.size(); ++i) {
       if (!gone_[i]) continue;
       choice.positions.push_back(i);
-      choice.loss += leavers_[i].loss;
+      choice.disruption += victim_groups_[i].disruption;
       set_gone(i, false);
     }
     return host ? std::optional(std::move(choice)) : std::nullopt;
@@ -117,26 +124,26 @@ class LeaverSearch {
 
   // The cheapest of `candidates` that are `enough`. It leaves them all in place.
   template <typename Test>
-  std::optional<LeaverChoice> cover(const Positions& candidates, Test enough) {
-    if (enough()) return std::optional<LeaverChoice>(std::in_place);
+  std::optional<VictimChoice> cover(const Positions& candidates, Test enough) {
+    if (enough()) return std::optional<VictimChoice>(std::in_place);
     for (const std::size_t position : candidates) set_gone(position, true);
     const bool can = enough();
     for (const std::size_t position : candidates) set_gone(position, false);
-    std::optional<LeaverChoice> best;
-    LeaverChoice so_far;
+    std::optional<VictimChoice> best;
+    VictimChoice so_far;
     int steps = 0;
     if (can) extend(so_far, std::span(candidates), enough, best, steps);
     return best;
   }
 
   template <typename Test>
-  void extend(LeaverChoice& so_far, std::span<const std::size_t> rest, Test enough,
-              std::optional<LeaverChoice>& best, int& steps) {
-    const Loss before = so_far.loss;
+  void extend(VictimChoice& so_far, std::span<const std::size_t> rest, Test enough,
+              std::optional<VictimChoice>& best, int& steps) {
+    const DisruptionCost before = so_far.disruption;
     for (std::size_t i = 0; i < rest.size() && (!best || ++steps <= kMostSteps); ++i) {
-      so_far.loss = before;
-      so_far.loss += leavers_[rest[i]].loss;
-      if (best && so_far.loss >= best->loss) continue;
+      so_far.disruption = before;
+      so_far.disruption += victim_groups_[rest[i]].disruption;
+      if (best && so_far.disruption >= best->disruption) continue;
       so_far.positions.push_back(rest[i]);
       set_gone(rest[i], true);
       enough() ? void(best = so_far) : extend(so_far, rest.subspan(i + 1), enough, best, steps);
@@ -146,16 +153,16 @@ class LeaverSearch {
   }
 
   const Shape* pod_;
-  std::span<const Leaver> leavers_;
+  std::span<const VictimGroup> victim_groups_;
   NodeState room_;
   absl::InlinedVector<bool, 32> gone_;
 };
 
 }  // namespace
 
-std::optional<LeaverChoice> cheapest_leavers(const Ledger& ledger, NodeId node, const Shape& pod,
-                                             std::span<const Leaver> leavers) {
-  return LeaverSearch(ledger, node, pod, leavers).run();
+std::optional<VictimChoice> cheapest_victims(const Ledger& ledger, NodeId node, const Shape& pod,
+                                             std::span<const VictimGroup> victim_groups) {
+  return LeaverSearch(ledger, node, pod, victim_groups).run();
 }
 
 }  // namespace kerf

@@ -11,22 +11,22 @@
 namespace kerf {
 
 // Pods of one node that would leave together.
-struct Leaver {
+struct VictimGroup {
   absl::InlinedVector<const Booking*, 1> bookings;
-  Loss loss;
+  DisruptionCost disruption;
 };
 
-struct LeaverChoice {
+struct VictimChoice {
   absl::InlinedVector<std::size_t, 8> positions;  // Ascending.
-  Loss loss;
+  DisruptionCost disruption;
 };
 
-// The cheapest of `leavers` without which `pod` would fit the node, if any would do. None of those
-// chosen could stay. REQUIRES: `leavers` are sorted by loss, and no booking is in two.
+// The cheapest of `victim_groups` without which `pod` would fit the node, if any would do. None of
+// those chosen could stay. REQUIRES: `victim_groups` are sorted by loss, and no booking is in two.
 //
 // It finds the cheapest way to free each GPU, takes the cheapest GPUs, and then frees the CPU and
 // memory that are still short. Each of these searches is exact for a handful of pods, and bounded.
-std::optional<LeaverChoice> cheapest_leavers(const Ledger& ledger, NodeId node, const Shape& pod,
-                                             std::span<const Leaver> leavers);
+std::optional<VictimChoice> cheapest_victims(const Ledger& ledger, NodeId node, const Shape& pod,
+                                             std::span<const VictimGroup> victim_groups);
 
 }  // namespace kerf

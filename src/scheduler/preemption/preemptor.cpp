@@ -21,7 +21,7 @@ constexpr std::int32_t kCriticalPriority = 2'000'000'000;
 bool would_free_room_for(const Books& books, const Job& job, PodId victim, QueueId victims_queue) {
   const std::optional<PodId> id = books.reservation_of(victim);
   if (!id) return true;
-  const Traits& reservation = *books.residents.traits_of(*id);
+  const PodConstraints& reservation = *books.cache.constraints_of(*id);
   return is_owner(*job.first().pod, reservation) ||
          (victims_queue != job.first().queue &&
           victims_queue == books.quota.tree().membership_of(reservation).queue);
@@ -29,46 +29,47 @@ bool would_free_room_for(const Books& books, const Job& job, PodId victim, Queue
 
 }  // namespace
 
-bool Preemption::might_help(const WaitingLine::Waiter& waiter) const {
-  const Pod& pod = *waiter.turn.pod;
+bool Preemptor::might_help(const SchedulingQueue::WaitingPod& waiting_pod) const {
+  const Pod& pod = *waiting_pod.queued.pod;
   const Quota& quota = books_->quota;
-  const Earmarks& earmarks = books_->earmarks;
-  const Earmarks::Handle& first = earmarks.backfill();
-  if (first && first->queue == waiter.queue && first->priority < pod.priority) return true;
-  const bool may_evict = books_->options.preempts && pod.traits->tenancy->may_preempt;
-  if (may_evict && quota.has_pod_below(waiter.queue, pod.priority)) return true;
-  if (!quota.is_on() || (!may_evict && !first)) return false;
+  const Nominator& nominations = books_->nominator;
+  const Nominator::Handle& first = nominations.backfill();
+  if (first && first->queue == waiting_pod.queue && first->priority < pod.priority) return true;
+  const bool may_evict = books_->options.preempts && pod.constraints->scheduling->may_preempt;
+  if (may_evict && quota.has_pod_below(waiting_pod.queue, pod.priority)) return true;
+  if (!quota.is_enabled() || (!may_evict && !first)) return false;
   Job alone;
-  alone.required.push_back({waiter.turn.id, &pod, waiter.queue});
+  alone.required.push_back({waiting_pod.queued.id, &pod, waiting_pod.queue});
   return is_within_guarantee(alone);
 }
 
-bool Preemption::is_within_guarantee(const Job& job) const {
+bool Preemptor::is_within_guarantee(const Job& job) const {
   return std::ranges::any_of(grounds_of(job), [](const Grounds& one) { return one.rights != 0; });
 }
 
-std::vector<Preemption::Grounds> Preemption::grounds_of(const Job& job) const {
+std::vector<Preemptor::Grounds> Preemptor::grounds_of(const Job& job) const {
   const Quota& quota = books_->quota;
-  if (!quota.is_on() || !job.has_one_queue()) return {{}};
+  if (!quota.is_enabled() || !job.has_one_queue()) return {{}};
   const QueueId queue = job.first().queue;
   const Request& request = job.first().pod->request;
-  if (request.gpu.is_none()) return {{quota.rights(queue, job.cost(books_->bench()))}};
+  if (request.gpu.is_none())
+    return {{quota.guarantees_covering(queue, job.cost(books_->placement()))}};
 
-  std::vector<std::pair<Quota::Rights, const Measure::Card*>> cards;
-  std::set<Quota::Rights> different;
+  std::vector<std::pair<Quota::GuaranteeMask, const CostModel::Card*>> cards;
+  std::set<Quota::GuaranteeMask> different;
   bool all_are_allowed = true;
-  for (const Measure::Card& card : quota.measure().cards()) {
+  for (const CostModel::Card& card : quota.cost_model().cards()) {
     if (!books_->placer.index().shape_of(request).accepts(card.id)) continue;
-    const Amounts cost = job.cost(books_->bench(), &card);
+    const Amounts cost = job.cost(books_->placement(), &card);
     // A gang may be too large for the limit of any one model, and yet fit across them.
     const bool is_allowed = job.required.size() > 1 || quota.is_below_limits(queue, cost);
     all_are_allowed &= is_allowed;
     if (!is_allowed) continue;
-    cards.emplace_back(quota.rights(queue, cost), &card);
+    cards.emplace_back(quota.guarantees_covering(queue, cost), &card);
     different.insert(cards.back().first);
   }
   std::vector<Grounds> all;
-  for (const Quota::Rights rights : different) {
+  for (const Quota::GuaranteeMask rights : different) {
     Grounds& grounds = all.emplace_back(Grounds{rights});
     for (const auto& [own, card] : cards) {
       if ((own & rights) == rights) grounds.model_names.push_back(card->model_name);
@@ -78,24 +79,25 @@ std::vector<Preemption::Grounds> Preemption::grounds_of(const Job& job) const {
   return all;
 }
 
-std::optional<Loss> Preemption::loss_of(const Job& job, std::int32_t priority, Quota::Rights rights,
-                                        NodeId node, const Booking& booking) {
-  if (booking.tenure == Tenure::kLeaving) return Loss{.seconds_run = 1};
-  const bool is_lower = booking.tenure == Tenure::kRunning && booking.priority < priority;
-  const Tenancy& tenancy = *booking.traits->tenancy;
-  if ((!is_lower && rights == 0) || tenancy.lifespan == Lifespan::kPartOfNode ||
+std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int32_t priority,
+                                                       Quota::GuaranteeMask rights, NodeId node,
+                                                       const Booking& booking) {
+  if (booking.state == BookingState::kTerminating) return DisruptionCost{.seconds_run = 1};
+  const bool is_lower = booking.state == BookingState::kRunning && booking.priority < priority;
+  const SchedulingPolicy& scheduling = *booking.constraints->scheduling;
+  if ((!is_lower && rights == 0) || scheduling.lifespan == Lifespan::kPartOfNode ||
       booking.priority >= kCriticalPriority) {
     return std::nullopt;
   }
   const Quota& quota = books_->quota;
   const QueueId queue = quota.queue_of(booking);
-  const bool is_ours_to_take = queue == job.first().queue
-                                   ? is_lower && job.has_one_queue()
-                                   : rights != 0 &&
-                                         !(tenancy.foreign && queue == QueueTree::kUnqueued) &&
-                                         quota.may_reclaim(job.first().queue, rights, queue,
-                                                           quota.measure().of(node, booking));
-  if (!is_ours_to_take || books_->line.is_assumed(booking.pod) ||
+  const bool is_ours_to_take =
+      queue == job.first().queue
+          ? is_lower && job.has_one_queue()
+          : rights != 0 && !(scheduling.other_scheduler && queue == QueueTree::kUnqueued) &&
+                quota.may_reclaim(job.first().queue, rights, queue,
+                                  quota.cost_model().of(node, booking));
+  if (!is_ours_to_take || books_->queue.is_assumed(booking.pod) ||
       !would_free_room_for(*books_, job, booking.pod, queue)) {
     return std::nullopt;
   }
@@ -108,28 +110,29 @@ std::optional<Loss> Preemption::loss_of(const Job& job, std::int32_t priority, Q
     safe_until = std::max(safe_until, spared->second);
   }
   if (safe_until > books_->now) {
-    advance_to(review_at_, safe_until);
+    set_if_earlier(review_at_, safe_until);
     return std::nullopt;
   }
-  Loss loss{.top_priority = booking.priority,
-            .pods = 1,
-            .seconds_run = 1 + (std::max(books_->now - booking.since, Millis()).count() / 1000)};
-  for (const Slice& slice : booking.gpus) loss.gpu += slice.compute;
-  return loss;
+  DisruptionCost disruption{
+      .top_priority = booking.priority,
+      .pods = 1,
+      .seconds_run = 1 + (std::max(books_->now - booking.since, Millis()).count() / 1000)};
+  for (const GpuAllocation& allocation : booking.gpus) disruption.gpu += allocation.compute;
+  return disruption;
 }
 
-Budgets Preemption::budgets_left() const {
-  Budgets budgets(books_->catalog);
+DisruptionBudgets Preemptor::budgets_left() const {
+  DisruptionBudgets budgets(books_->object_store);
   for (const PodId id : evicting_) {
-    const Traits& traits = *books_->residents.traits_of(id);
-    if (!traits.terminating && !books_->residents.is_pending(id)) budgets.spend(traits);
+    const PodConstraints& constraints = *books_->cache.constraints_of(id);
+    if (!constraints.terminating && !books_->cache.is_pending(id)) budgets.spend(constraints);
   }
   return budgets;
 }
 
-std::optional<Plan> Preemption::cheapest(const Job& job, std::span<const NodeId> nodes,
-                                         std::span<const Grounds> all,
-                                         const std::optional<Budgets>& budgets) {
+std::optional<Plan> Preemptor::cheapest(const Job& job, std::span<const NodeId> nodes,
+                                        std::span<const Grounds> all,
+                                        const std::optional<DisruptionBudgets>& budgets) {
   const std::int32_t priority = job.priority();
   std::optional<Plan> best;
   for (const Grounds& grounds : all) {
@@ -137,33 +140,34 @@ std::optional<Plan> Preemption::cheapest(const Job& job, std::span<const NodeId>
         !books_->quota.has_pod_below(job.first().queue, priority)) {
       continue;
     }
-    const auto loss = [&](NodeId node, const Booking& booking) {
-      return loss_of(job, priority, grounds.rights, node, booking);
+    const auto disruption = [&](NodeId node, const Booking& booking) {
+      return disruption_of(job, priority, grounds.rights, node, booking);
     };
-    auto plan = plan_clearing(books_->bench(), books_->gangs, job, nodes,
-                              {loss, budgets, grounds.model_names, true});
-    if (plan && (!best || plan->loss < best->loss)) best = std::move(plan);
+    auto plan = find_victims(books_->placement(), books_->gangs, job, nodes,
+                             {disruption, budgets, grounds.model_names, true});
+    if (plan && (!best || plan->disruption < best->disruption)) best = std::move(plan);
   }
   return best;
 }
 
-tl::expected<Plan, std::string> Preemption::plan(const Job& job, std::span<const NodeId> nodes) {
-  const auto may_preempt = [](const Member& member) {
-    return member.pod->traits->tenancy->may_preempt;
+tl::expected<Plan, std::string> Preemptor::plan(const Job& job, std::span<const NodeId> nodes) {
+  const auto may_preempt = [](const JobMember& member) {
+    return member.pod->constraints->scheduling->may_preempt;
   };
   if (!books_->options.preempts || !std::ranges::all_of(job.required, may_preempt)) {
     return tl::unexpected(std::string());
   }
   const std::vector<Grounds> grounds = grounds_of(job);
-  const bool has_budgets = !books_->catalog.all<DisruptionBudget>().empty();
-  std::optional<Budgets> budgets = has_budgets ? std::optional(budgets_left()) : std::nullopt;
+  const bool has_budgets = !books_->object_store.all<DisruptionBudget>().empty();
+  std::optional<DisruptionBudgets> budgets =
+      has_budgets ? std::optional(budgets_left()) : std::nullopt;
   if (auto plan = cheapest(job, nodes, grounds, budgets)) return std::move(*plan);
   if (const auto reckless =
           has_budgets ? cheapest(job, nodes, grounds, std::nullopt) : std::nullopt) {
-    for (const Victims::Victim& victim : reckless->victims) {
+    for (const VictimSet::Victim& victim : reckless->victims) {
       if (!victim.booking.counts_against_budgets()) continue;
-      budgets->spend(*victim.booking.traits);
-      if (const auto* broken = budgets->broken_for(*victim.booking.traits)) {
+      budgets->spend(*victim.booking.constraints);
+      if (const auto* broken = budgets->broken_for(*victim.booking.constraints)) {
         return tl::unexpected(broken->name);
       }
     }
@@ -171,13 +175,13 @@ tl::expected<Plan, std::string> Preemption::plan(const Job& job, std::span<const
   return tl::unexpected(std::string());
 }
 
-void Preemption::carry_out(const Job& job, Plan plan) {
-  const Member& first = job.first();
-  for (const Victims::Victim& victim : plan.victims) {
+void Preemptor::preempt(const Job& job, Plan plan) {
+  const JobMember& first = job.first();
+  for (const VictimSet::Victim& victim : plan.victims) {
     const Booking& booking = victim.booking;
-    if (booking.tenure == Tenure::kReserved) {
+    if (booking.state == BookingState::kReserved) {
       books_->end_reservation(booking.pod, action::Release::Cause::kReclaimed);
-    } else if (booking.tenure == Tenure::kLeaving) {
+    } else if (booking.state == BookingState::kTerminating) {
       continue;
     } else if (books_->quota.queue_of(booking) == first.queue) {
       evict(booking.pod, action::Evict::Cause::kPriority,
@@ -186,38 +190,39 @@ void Preemption::carry_out(const Job& job, Plan plan) {
       evict(booking.pod, action::Evict::Cause::kReclaim, books_->quota.tree()[first.queue].name);
     }
   }
-  books_->earmarks.put({Earmark::Kind::kNomination, first.queue, job.priority(), std::move(plan)});
-  books_->line.wake_claimants_like(*first.pod, first.queue,
-                                   std::bind_front(&Preemption::might_help, this));
+  books_->nominator.put(
+      {Nomination::Kind::kPreemption, first.queue, job.priority(), std::move(plan)});
+  books_->queue.requeue_preemptors_like(*first.pod, first.queue,
+                                        std::bind_front(&Preemptor::might_help, this));
 }
 
-void Preemption::evict(PodId id, action::Evict::Cause cause, std::string for_whom) {
-  books_->doom(id, true);
+void Preemptor::evict(PodId id, action::Evict::Cause cause, std::string for_whom) {
+  books_->mark_terminating(id, true);
   evicting_.insert(id);
   books_->actions.emplace_back(action::Evict{id, cause, std::move(for_whom)});
 }
 
-void Preemption::note_failed(PodId id) {
+void Preemptor::note_failed(PodId id) {
   if (evicting_.erase(id) == 0) return;
-  books_->doom(id, false);
+  books_->mark_terminating(id, false);
   spared_until_[id] = books_->now + kSpared;
-  for (const PodId nominee : books_->earmarks.waiting_for(id)) books_->unmark(nominee);
+  for (const PodId nominee : books_->nominator.waiting_for(id)) books_->unmark(nominee);
 }
 
-void Preemption::forget(PodId id) {
+void Preemptor::forget(PodId id) {
   evicting_.erase(id);
   spared_until_.erase(id);
 }
 
-void Preemption::note_change() {
-  advance_to(review_at_, reviewed_at_ ? *reviewed_at_ + kBetweenReviews : books_->now);
+void Preemptor::note_change() {
+  set_if_earlier(review_at_, reviewed_at_ ? *reviewed_at_ + kBetweenReviews : books_->now);
 }
 
-void Preemption::review_if_due() {
+void Preemptor::review_if_due() {
   if (!review_at_ || *review_at_ > books_->now) return;
   review_at_.reset();
   reviewed_at_ = books_->now;
-  books_->line.wake_claimants(std::bind_front(&Preemption::might_help, this));
+  books_->queue.requeue_preemptors(std::bind_front(&Preemptor::might_help, this));
 }
 
 }  // namespace kerf

@@ -14,19 +14,19 @@ namespace kerf {
 
 // Evicts pods for a job that has the better right to their room: pods of its own queue with a lower
 // priority, and what other queues have borrowed of its queue's guarantee.
-class Preemption {
+class Preemptor {
  public:
-  explicit Preemption(Books& books) : books_(&books) {}
+  explicit Preemptor(Books& books) : books_(&books) {}
 
   // A quick test, which is never false where plan() would succeed.
-  bool might_help(const WaitingLine::Waiter& waiter) const;
+  bool might_help(const SchedulingQueue::WaitingPod& waiting_pod) const;
   bool is_within_guarantee(const Job& job) const;
 
   // A plan among `nodes`, on the ledger as it is. Without one, the disruption budget that is to
   // blame, if one is.
   tl::expected<Plan, std::string> plan(const Job& job, std::span<const NodeId> nodes);
   // Evicts the victims and keeps their room for the job.
-  void carry_out(const Job& job, Plan plan);
+  void preempt(const Job& job, Plan plan);
 
   void evict(PodId id, action::Evict::Cause cause, std::string for_whom);
   void note_failed(PodId id);
@@ -41,16 +41,18 @@ class Preemption {
  private:
   // The guarantees that a job is within, if it takes only these models.
   struct Grounds {
-    Quota::Rights rights = 0;
+    Quota::GuaranteeMask rights = 0;
     std::vector<std::string> model_names;
   };
 
   std::vector<Grounds> grounds_of(const Job& job) const;
-  std::optional<Loss> loss_of(const Job& job, std::int32_t priority, Quota::Rights rights,
-                              NodeId node, const Booking& booking);
+  std::optional<DisruptionCost> disruption_of(const Job& job, std::int32_t priority,
+                                              Quota::GuaranteeMask rights, NodeId node,
+                                              const Booking& booking);
   std::optional<Plan> cheapest(const Job& job, std::span<const NodeId> nodes,
-                               std::span<const Grounds> all, const std::optional<Budgets>& budgets);
-  Budgets budgets_left() const;
+                               std::span<const Grounds> all,
+                               const std::optional<DisruptionBudgets>& budgets);
+  DisruptionBudgets budgets_left() const;
 
   Books* books_;
   std::set<PodId> evicting_;

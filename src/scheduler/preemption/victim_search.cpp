@@ -15,30 +15,33 @@
 namespace kerf {
 namespace {
 
-Loss loss_of_all(const std::vector<Victims::Victim>& victims) {
-  Loss sum;
-  for (const Victims::Victim& victim : victims) sum += victim.loss;
+DisruptionCost loss_of_all(const std::vector<VictimSet::Victim>& victims) {
+  DisruptionCost sum;
+  for (const VictimSet::Victim& victim : victims) sum += victim.disruption;
   return sum;
 }
 
 // One attempt, in one scope.
-class Clearing {
+class VictimSearch {
  public:
-  Clearing(const Workbench& bench, const Gangs& gangs, const Job& job, const ClearingRules& rules,
-           std::span<const NodeId> nodes, const std::vector<std::string>& models)
-      : bench_(bench),
+  VictimSearch(const PlacementContext& context, const GangTracker& gangs, const Job& job,
+               const VictimSearchRules& rules, std::span<const NodeId> nodes,
+               const std::vector<std::string>& models)
+      : context_(context),
         job_(&job),
-        heeds_limits_(rules.heeds_limits && bench.quota->is_on()),
+        heeds_limits_(rules.must_fit_queue_limits && context.quota->is_enabled()),
         nodes_(nodes),
-        victims_(*bench.ledger, gangs, rules.loss_of, rules.budgets) {
-    for (const Member& member : job.required) pods_.push_back(kept_to(*member.pod, models));
+        victims_(*context.ledger, gangs, rules.disruption_of, rules.budgets) {
+    for (const JobMember& member : job.required)
+      pods_.push_back(restricted_to_models(*member.pod, models));
     // Constraints that look at other pods make each look at a node dear.
-    searches_left_ = (depends_on_other_pods(*pods_.front().traits) ? 20 : 100) + (2 * pods_.size());
+    searches_left_ =
+        (depends_on_other_pods(*pods_.front().constraints) ? 20 : 100) + (2 * pods_.size());
   }
 
   std::optional<Plan> run() && {
     for (std::size_t member = 0; member < pods_.size(); ++member) {
-      if (!seat(member)) return std::nullopt;
+      if (!assignment(member)) return std::nullopt;
     }
     if (heeds_limits_ && !make_room_in_queue()) return std::nullopt;
     is_within_limits_ = heeds_limits_;
@@ -46,15 +49,15 @@ class Clearing {
       move_into_emptied_room();
       for (const auto& [node, gpus] : emptied_room()) refuges_.push_back(node);
     }
-    victims_.reprieve({}, std::bind_front(&Clearing::put_back, this));
+    victims_.reprieve({}, std::bind_front(&VictimSearch::put_back, this));
     Plan plan{std::move(seats_), victims_.since({})};
-    plan.loss = loss_of_all(plan.victims);
+    plan.disruption = loss_of_all(plan.victims);
     return plan;
   }
 
  private:
   struct Prospect {
-    Loss loss;
+    DisruptionCost disruption;
     std::size_t position = 0;  // In `nodes_`.
     bool is_searched = false;  // Its loss includes those that leave for a constraint.
 
@@ -68,36 +71,36 @@ class Clearing {
   }
 
   void rate_all_for(const Pod& pod) {
-    shape_ = bench_.placer->index().shape_of(pod.request);
+    shape_ = context_.placer->index().shape_of(pod.request);
     prospects_ = {};
     positions_.clear();
     for (std::size_t position = 0; position < nodes_.size(); ++position) {
       const NodeId node = nodes_[position];
-      if (fits(bench_.ledger->empty_state(node), shape_) &&
-          selects_node(*pod.traits->affinity, bench_.ledger->node(node))) {
+      if (fits(context_.ledger->empty_state(node), shape_) &&
+          selects_node(*pod.constraints->affinity, context_.ledger->node(node))) {
         if (pods_.size() > 1) positions_[node] = position;
         rate(position);
       }
     }
   }
 
-  bool seat(std::size_t member) {
+  bool assignment(std::size_t member) {
     const Pod& pod = pods_[member];
     if (member == 0 || pod.request != pods_[member - 1].request ||
-        pod.traits->affinity != pods_[member - 1].traits->affinity) {
+        pod.constraints->affinity != pods_[member - 1].constraints->affinity) {
       rate_all_for(pod);
     }
     while (!prospects_.empty()) {
       const Prospect prospect = prospects_.top();
       prospects_.pop();
-      const Victims::Mark mark = victims_.mark();
+      const VictimSet::Mark mark = victims_.mark();
       if (!try_out(member, prospect, mark)) {
         victims_.undo_to(mark);
         seats_.resize(member);
         continue;
       }
       std::set<NodeId> changed{nodes_[prospect.position]};
-      for (const Victims::Victim& victim : victims_.since(mark)) changed.insert(victim.node);
+      for (const VictimSet::Victim& victim : victims_.since(mark)) changed.insert(victim.node);
       for (const NodeId node : changed) {
         if (const auto known = positions_.find(node); known != positions_.end()) {
           rate(known->second);
@@ -109,13 +112,13 @@ class Clearing {
   }
 
   // If the node turns out dearer than it was rated, it goes back among the prospects.
-  bool try_out(std::size_t member, Prospect prospect, Victims::Mark mark) {
+  bool try_out(std::size_t member, Prospect prospect, VictimSet::Mark mark) {
     if (!prospect.is_searched && searches_left_ == 0) return false;
     const NodeId node = nodes_[prospect.position];
     const auto choice = victims_.cheapest_on(node, shape_);
     if (!choice) return false;
-    const auto take = [this](Victims::Candidate one) { return victims_.take(one); };
-    if (choice->second > prospect.loss || !std::ranges::all_of(choice->first, take)) {
+    const auto take = [this](VictimSet::Candidate one) { return victims_.take(one); };
+    if (choice->second > prospect.disruption || !std::ranges::all_of(choice->first, take)) {
       prospects_.push({choice->second, prospect.position});
       return false;
     }
@@ -123,23 +126,24 @@ class Clearing {
 
     // There is room, so a constraint is in the way, which other pods' leaving may lift.
     if (!prospect.is_searched) --searches_left_;
-    for (const auto& [candidate, loss] : victims_.all_on(node)) victims_.take(candidate);
+    for (const auto& [candidate, disruption] : victims_.all_on(node)) victims_.take(candidate);
     if (!book(member, node)) return false;
     has_searched_ = true;
     auto before = seats_;  // Sparing a victim may move earlier members to other GPUs.
-    victims_.reprieve(mark, std::bind_front(&Clearing::put_back, this));
-    const Loss loss = loss_of_all(victims_.since(mark));
-    if (prospect.is_searched || loss <= prospect.loss) return true;
-    prospects_.push({loss, prospect.position, true});
+    victims_.reprieve(mark, std::bind_front(&VictimSearch::put_back, this));
+    const DisruptionCost disruption = loss_of_all(victims_.since(mark));
+    if (prospect.is_searched || disruption <= prospect.disruption) return true;
+    prospects_.push({disruption, prospect.position, true});
     seats_ = std::move(before);
     return false;
   }
 
-  std::optional<Booking> booking_on(std::size_t member, NodeId node, GpuSet favourites = {}) const {
-    const auto decision = bench_.placer->place_on(pods_[member], node, favourites);
+  std::optional<Booking> booking_on(std::size_t member, NodeId node,
+                                    GpuSet preferred_gpus = {}) const {
+    const auto decision = context_.placer->place_on(pods_[member], node, preferred_gpus);
     if (!decision) return std::nullopt;
     Booking booking = booking_for(job_->required[member].id, pods_[member], *decision);
-    booking.tenure = Tenure::kPlanned;
+    booking.state = BookingState::kPlanned;
     return booking;
   }
 
@@ -152,25 +156,26 @@ class Clearing {
   }
 
   // Whether members are on its GPUs, and its node has too little free for them to move aside.
-  bool is_surely_needed(const Victims::Victim& victim) const {
+  bool is_surely_needed(const VictimSet::Victim& victim) const {
     GpuSet planned;
-    for (const Booking& booking : bench_.ledger->bookings(victim.node)) {
-      if (booking.tenure != Tenure::kPlanned) continue;
-      for (const Slice& slice : booking.gpus) planned.insert(slice.gpu);
+    for (const Booking& booking : context_.ledger->bookings(victim.node)) {
+      if (booking.state != BookingState::kPlanned) continue;
+      for (const GpuAllocation& allocation : booking.gpus) planned.insert(allocation.gpu);
     }
     MilliGpu taken;
-    for (const Slice& slice : victim.booking.gpus) {
-      if (planned.contains(slice.gpu) && slice.compute == kWholeGpu) taken += slice.compute;
+    for (const GpuAllocation& allocation : victim.booking.gpus) {
+      if (planned.contains(allocation.gpu) && allocation.compute == kWholeGpu)
+        taken += allocation.compute;
     }
-    return taken > bench_.ledger->state(victim.node).free_gpu;
+    return taken > context_.ledger->state(victim.node).free_gpu;
   }
 
   // The members on their nodes make way, and then have to find room again.
-  bool put_back(std::span<const Victims::Victim> victims) {
+  bool put_back(std::span<const VictimSet::Victim> victims) {
     if (refuges_.empty() && victims.size() == 1 && is_surely_needed(victims.front())) return false;
     Transaction& transaction = victims_.transaction();
     std::set<NodeId> nodes;
-    for (const Victims::Victim& victim : victims) nodes.insert(victim.node);
+    for (const VictimSet::Victim& victim : victims) nodes.insert(victim.node);
     std::vector<std::pair<std::size_t, std::pair<NodeId, Booking>>> lifted;
     for (std::size_t member = 0; member < seats_.size(); ++member) {
       const NodeId node = seats_[member].first;
@@ -178,13 +183,13 @@ class Clearing {
       lifted.emplace_back(member, seats_[member]);
       transaction.release(seats_[member].second.pod, seats_[member].first);
     }
-    for (const Victims::Victim& victim : victims) transaction.record(victim.node, victim.booking);
+    for (const VictimSet::Victim& victim : victims) transaction.record(victim.node, victim.booking);
     const auto sits_again = [this](const auto& one) { return seat_again(one.first); };
     if (std::ranges::all_of(lifted, sits_again) &&
-        !(is_within_limits_ && bench_.quota->blocker(job_->first().queue, cost_of_seats()))) {
+        !(is_within_limits_ && context_.quota->blocker(job_->first().queue, cost_of_seats()))) {
       return true;
     }
-    for (auto& [member, seat] : lifted) seats_[member] = std::move(seat);
+    for (auto& [member, assignment] : lifted) seats_[member] = std::move(assignment);
     return false;
   }
 
@@ -199,28 +204,28 @@ class Clearing {
   }
 
   Amounts cost_of_seats() const {
-    const Measure& measure = bench_.quota->measure();
-    Amounts cost = measure.zero();
-    for (const auto& [node, booking] : seats_) add_to(cost, measure.of(node, booking));
+    const CostModel& cost_model = context_.quota->cost_model();
+    Amounts cost = cost_model.zero();
+    for (const auto& [node, booking] : seats_) add_to(cost, cost_model.of(node, booking));
     return cost;
   }
 
   bool make_room_in_queue() {
-    const Quota& quota = *bench_.quota;
+    const Quota& quota = *context_.quota;
     const Amounts cost = cost_of_seats();
     auto blocker = quota.blocker(job_->first().queue, cost);
     if (!blocker) return true;
-    std::vector<std::pair<Victims::Candidate, Loss>> all;
-    for (const NodeId node : bench_.placer->index().nodes()) {
+    std::vector<std::pair<VictimSet::Candidate, DisruptionCost>> all;
+    for (const NodeId node : context_.placer->index().nodes()) {
       std::ranges::move(victims_.all_on(node), std::back_inserter(all));
     }
-    std::ranges::stable_sort(all, {}, &std::pair<Victims::Candidate, Loss>::second);
+    std::ranges::stable_sort(all, {}, &std::pair<VictimSet::Candidate, DisruptionCost>::second);
     // Freeing one key may bring another to light, which those passed over could have freed.
     for (bool took_any = true; blocker && std::exchange(took_any, false);) {
-      for (const auto& [candidate, loss] : all) {
-        const Booking* booking = bench_.ledger->find_booking(candidate.at.node, candidate.at.pod);
+      for (const auto& [candidate, disruption] : all) {
+        const Booking* booking = context_.ledger->find_booking(candidate.at.node, candidate.at.pod);
         if (booking == nullptr ||
-            quota.measure().of(candidate.at.node, *booking)[blocker->key] == 0) {
+            quota.cost_model().of(candidate.at.node, *booking)[blocker->key] == 0) {
           continue;
         }
         const bool is_under_it =
@@ -237,10 +242,10 @@ class Clearing {
   std::map<NodeId, GpuSet> emptied_room() const {
     std::map<NodeId, GpuSet> emptied;
     const std::set<NodeId> in_scope(nodes_.begin(), nodes_.end());
-    for (const Victims::Victim& victim : victims_.since({})) {
+    for (const VictimSet::Victim& victim : victims_.since({})) {
       if (!in_scope.contains(victim.node)) continue;
       GpuSet& gpus = emptied[victim.node];
-      for (const Slice& slice : victim.booking.gpus) gpus.insert(slice.gpu);
+      for (const GpuAllocation& allocation : victim.booking.gpus) gpus.insert(allocation.gpu);
     }
     return emptied;
   }
@@ -268,11 +273,11 @@ class Clearing {
     }
   }
 
-  Workbench bench_;
+  PlacementContext context_;
   const Job* job_;
   bool heeds_limits_;
   std::span<const NodeId> nodes_;
-  Victims victims_;
+  VictimSet victims_;
   std::vector<Pod> pods_;  // Of the job's members, kept to the scope's models.
   std::vector<std::pair<NodeId, Booking>> seats_;
   std::size_t searches_left_ = 0;
@@ -288,19 +293,20 @@ class Clearing {
 
 }  // namespace
 
-std::optional<Plan> plan_clearing(const Workbench& bench, const Gangs& gangs, const Job& job,
-                                  std::span<const NodeId> nodes, const ClearingRules& rules) {
+std::optional<Plan> find_victims(const PlacementContext& context, const GangTracker& gangs,
+                                 const Job& job, std::span<const NodeId> nodes,
+                                 const VictimSearchRules& rules) {
   std::optional<Plan> best;
-  for (const Scope& scope : scopes_for(bench, job, nodes, Room::kWhenEmpty)) {
+  for (const DomainChoice& scope : domain_choices_for(context, job, nodes, Occupancy::kEmpty)) {
     const bool is_of_one = !scope.model_names.empty();
     if (is_of_one && !rules.model_names.empty() &&
         !std::ranges::binary_search(rules.model_names, scope.model_names.front())) {
       continue;
     }
-    auto plan = Clearing(bench, gangs, job, rules, scope.tiers.front(),
-                         is_of_one ? scope.model_names : rules.model_names)
+    auto plan = VictimSearch(context, gangs, job, rules, scope.tiers.front(),
+                             is_of_one ? scope.model_names : rules.model_names)
                     .run();
-    if (plan && (!best || plan->loss < best->loss)) best = std::move(plan);
+    if (plan && (!best || plan->disruption < best->disruption)) best = std::move(plan);
   }
   return best;
 }

@@ -12,23 +12,24 @@ namespace kerf {
 
 // Where a job would fit once some pods have left.
 struct Plan {
-  std::vector<std::pair<NodeId, Booking>> seats;  // In the order of the job's members.
-  std::vector<Victims::Victim> victims;
-  Loss loss;
+  std::vector<std::pair<NodeId, Booking>> assignments;  // In the order of the job's members.
+  std::vector<VictimSet::Victim> victims;
+  DisruptionCost disruption;
 };
 
-struct ClearingRules {
-  LossOf loss_of;
-  std::optional<Budgets> budgets;
+struct VictimSearchRules {
+  DisruptionCostOf disruption_of;
+  std::optional<DisruptionBudgets> budgets;
   std::vector<std::string> model_names;  // Empty: any.
-  bool heeds_limits = false;             // Whether pods must also leave to make room in its queue.
+  bool must_fit_queue_limits = false;    // Whether pods must also leave to make room in its queue.
 };
 
 // The cheapest plan that it finds among `nodes`, for preemption and for backfill alike.
 //
 // Each member in turn takes the node that is cheapest to clear for it. Then members move into room
 // that is emptied anyway, and every victim that turns out not to be needed is spared.
-std::optional<Plan> plan_clearing(const Workbench& bench, const Gangs& gangs, const Job& job,
-                                  std::span<const NodeId> nodes, const ClearingRules& rules);
+std::optional<Plan> find_victims(const PlacementContext& context, const GangTracker& gangs,
+                                 const Job& job, std::span<const NodeId> nodes,
+                                 const VictimSearchRules& rules);
 
 }  // namespace kerf

@@ -8,139 +8,144 @@
 
 namespace kerf {
 
-Victims::Crew* Victims::crew_of(const Booking& booking) {
-  const std::string& name = booking.traits->tenancy->gang;
-  const Gangs::Gang* gang =
-      name.empty() || booking.tenure != Tenure::kRunning ? nullptr : gangs_->find(name);
-  if (gang == nullptr || gang->rules.size == 0) return nullptr;
-  const auto [entry, is_new] = crews_.try_emplace(gang->name);
+VictimSet::GangSlack* VictimSet::slack_of(const Booking& booking) {
+  const std::string& name = booking.constraints->scheduling->gang;
+  const GangTracker::Gang* gang =
+      name.empty() || booking.state != BookingState::kRunning ? nullptr : gangs_->find(name);
+  if (gang == nullptr || gang->spec.size == 0) return nullptr;
+  const auto [entry, is_new] = slacks_.try_emplace(gang->name);
   if (is_new) {
-    entry->second = {gang->rules.size_by_role.empty() ? gang->placed - gang->rules.size : 0,
+    entry->second = {gang->spec.size_by_role.empty() ? gang->placed - gang->spec.size : 0,
                      gangs_->group_of(*gang).front()};
   }
   return &entry->second;
 }
 
-Victims::Group& Victims::group_of(const Crew& crew) {
-  const auto [entry, is_new] = groups_.try_emplace(crew.first_of_group->name, Group{{}, Loss()});
+VictimSet::Group& VictimSet::group_of(const GangSlack& slack) {
+  const auto [entry, is_new] =
+      groups_.try_emplace(slack.first_of_group->name, Group{{}, DisruptionCost()});
   Group& group = entry->second;
   if (!is_new) return group;
-  for (const Gangs::Gang* gang : gangs_->group_of(*crew.first_of_group)) {
-    for (const auto& [id, fellow] : gang->fellows) {
-      const auto node = fellow.is_placed() ? ledger_->find_node(fellow.node) : std::nullopt;
+  for (const GangTracker::Gang* gang : gangs_->group_of(*slack.first_of_group)) {
+    for (const auto& [id, member] : gang->members) {
+      const auto node = member.is_placed() ? ledger_->find_node(member.node) : std::nullopt;
       if (!node) continue;
       group.members.push_back({*node, id});
       const Booking* booking = ledger_->find_booking(*node, id);
-      if (booking == nullptr || !group.loss) continue;
-      const auto loss = loss_alone(*node, *booking);
-      loss ? void(*group.loss += *loss) : group.loss.reset();
+      if (booking == nullptr || !group.disruption) continue;
+      const auto disruption = disruption_alone(*node, *booking);
+      disruption ? void(*group.disruption += *disruption) : group.disruption.reset();
     }
   }
   return group;
 }
 
-std::optional<Loss> Victims::loss_alone(NodeId node, const Booking& booking) {
-  if (booking.pod == Booking::kStrangers || booking.tenure == Tenure::kPlanned ||
+std::optional<DisruptionCost> VictimSet::disruption_alone(NodeId node, const Booking& booking) {
+  if (booking.pod == Booking::kUnknownPods || booking.state == BookingState::kPlanned ||
       booking.is_for_a_waiting_pod()) {
     return std::nullopt;
   }
-  auto loss = loss_of_(node, booking);
-  if (!loss || !budgets_ || !booking.counts_against_budgets()) return loss;
-  budgets_->spend(*booking.traits);
-  if (budgets_->broken_for(*booking.traits) != nullptr) loss.reset();
-  budgets_->spend(*booking.traits, -1);
-  return loss;
+  auto disruption = disruption_of_(node, booking);
+  if (!disruption || !budgets_ || !booking.counts_against_budgets()) return disruption;
+  budgets_->spend(*booking.constraints);
+  if (budgets_->broken_for(*booking.constraints) != nullptr) disruption.reset();
+  budgets_->spend(*booking.constraints, -1);
+  return disruption;
 }
 
-Victims::Offer Victims::offer_on(NodeId node, const std::set<Crew*>& only_whole) {
+VictimSet::Offer VictimSet::offer_on(NodeId node, const std::set<GangSlack*>& only_whole) {
   struct Entry {
-    Leaver leaver;
-    Crew* crew;
+    VictimGroup group_of_victims;
+    GangSlack* slack;
     const Group* whole;
   };
   absl::InlinedVector<Entry, 8> entries;
   for (const Booking& booking : ledger_->bookings(node)) {
-    const auto loss = loss_alone(node, booking);
-    if (!loss) continue;
-    Crew* crew = crew_of(booking);
-    if (crew == nullptr || (crew->spare > 0 && !only_whole.contains(crew))) {
-      if (!refused_.contains(booking.pod)) entries.push_back({{{&booking}, *loss}, crew, nullptr});
+    const auto disruption = disruption_alone(node, booking);
+    if (!disruption) continue;
+    GangSlack* slack = slack_of(booking);
+    if (slack == nullptr || (slack->spare > 0 && !only_whole.contains(slack))) {
+      if (!refused_.contains(booking.pod))
+        entries.push_back({{{&booking}, *disruption}, slack, nullptr});
       continue;
     }
-    const Group& group = group_of(*crew);
+    const Group& group = group_of(*slack);
     if (auto* known = std::ranges::find(entries, &group, &Entry::whole); known != entries.end()) {
-      known->leaver.bookings.push_back(&booking);
-    } else if (group.loss) {
-      entries.push_back({{{&booking}, *group.loss}, nullptr, &group});
+      known->group_of_victims.bookings.push_back(&booking);
+    } else if (group.disruption) {
+      entries.push_back({{{&booking}, *group.disruption}, nullptr, &group});
     }
   }
   std::ranges::sort(entries, {}, [](const Entry& entry) {
-    return std::tie(entry.leaver.loss, entry.leaver.bookings.front()->pod);
+    return std::tie(entry.group_of_victims.disruption,
+                    entry.group_of_victims.bookings.front()->pod);
   });
   Offer offer;
   for (Entry& entry : entries) {
     offer.candidates.push_back(
-        {{node, entry.leaver.bookings.front()->pod}, entry.whole != nullptr});
-    offer.crews.push_back(entry.crew);
-    offer.leavers.push_back(std::move(entry.leaver));
+        {{node, entry.group_of_victims.bookings.front()->pod}, entry.whole != nullptr});
+    offer.slacks.push_back(entry.slack);
+    offer.victim_groups.push_back(std::move(entry.group_of_victims));
   }
   return offer;
 }
 
-std::optional<std::pair<std::vector<Victims::Candidate>, Loss>> Victims::cheapest_on(
+std::optional<std::pair<std::vector<VictimSet::Candidate>, DisruptionCost>> VictimSet::cheapest_on(
     NodeId node, const Shape& pod) {
-  if (fits(ledger_->state(node), pod)) return {{{}, Loss()}};
-  for (std::set<Crew*> only_whole;;) {
+  if (fits(ledger_->state(node), pod)) return {{{}, DisruptionCost()}};
+  for (std::set<GangSlack*> only_whole;;) {
     const Offer offer = offer_on(node, only_whole);
-    const auto choice =
-        offer.leavers.empty() ? std::nullopt : cheapest_leavers(*ledger_, node, pod, offer.leavers);
+    const auto choice = offer.victim_groups.empty()
+                            ? std::nullopt
+                            : cheapest_victims(*ledger_, node, pod, offer.victim_groups);
     if (!choice) return std::nullopt;
     const std::size_t before = only_whole.size();
-    std::map<Crew*, int> asked;
+    std::map<GangSlack*, int> asked;
     std::vector<Candidate> chosen;
     for (const std::size_t position : choice->positions) {
-      Crew* crew = offer.crews[position];
-      if (crew != nullptr && ++asked[crew] > crew->spare) only_whole.insert(crew);
+      GangSlack* slack = offer.slacks[position];
+      if (slack != nullptr && ++asked[slack] > slack->spare) only_whole.insert(slack);
       chosen.push_back(offer.candidates[position]);
     }
-    if (only_whole.size() == before) return std::pair(std::move(chosen), choice->loss);
+    if (only_whole.size() == before) return std::pair(std::move(chosen), choice->disruption);
   }
 }
 
-std::vector<std::pair<Victims::Candidate, Loss>> Victims::all_on(NodeId node) {
+std::vector<std::pair<VictimSet::Candidate, DisruptionCost>> VictimSet::all_on(NodeId node) {
   const Offer offer = offer_on(node, {});
-  std::vector<std::pair<Candidate, Loss>> all;
-  all.reserve(offer.leavers.size());
-  for (std::size_t i = 0; i < offer.leavers.size(); ++i) {
-    all.emplace_back(offer.candidates[i], offer.leavers[i].loss);
+  std::vector<std::pair<Candidate, DisruptionCost>> all;
+  all.reserve(offer.victim_groups.size());
+  for (std::size_t i = 0; i < offer.victim_groups.size(); ++i) {
+    all.emplace_back(offer.candidates[i], offer.victim_groups[i].disruption);
   }
   return all;
 }
 
-bool Victims::take(Candidate candidate) {
+bool VictimSet::take(Candidate candidate) {
   const Booking* named = ledger_->find_booking(candidate.at.node, candidate.at.pod);
   if (named == nullptr) return true;  // It went with its gang.
-  Taken taken{.crew = crew_of(*named)};
-  taken.whole = taken.crew != nullptr && (candidate.whole || taken.crew->spare <= 0);
+  Taken taken{.slack = slack_of(*named)};
+  taken.whole = taken.slack != nullptr && (candidate.whole || taken.slack->spare <= 0);
   bool is_allowed = true;
-  for (const Lodging one : taken.whole ? std::span<const Lodging>(group_of(*taken.crew).members)
-                                       : std::span<const Lodging>(&candidate.at, 1)) {
+  for (const BookingRef one : taken.whole
+                                  ? std::span<const BookingRef>(group_of(*taken.slack).members)
+                                  : std::span<const BookingRef>(&candidate.at, 1)) {
     const Booking* booking = ledger_->find_booking(one.node, one.pod);
     if (booking == nullptr) continue;
-    const auto loss = loss_of_(one.node, *booking);
-    is_allowed &= loss.has_value();
-    taken.victims.push_back({one.node, *booking, loss.value_or(Loss())});
-    taken.loss += taken.victims.back().loss;
+    const auto disruption = disruption_of_(one.node, *booking);
+    is_allowed &= disruption.has_value();
+    taken.victims.push_back({one.node, *booking, disruption.value_or(DisruptionCost())});
+    taken.disruption += taken.victims.back().disruption;
   }
   count(taken, 1);
   for (const Victim& victim : taken.victims) {
     is_allowed &= !budgets_ || !victim.booking.counts_against_budgets() ||
-                  budgets_->broken_for(*victim.booking.traits) == nullptr;
+                  budgets_->broken_for(*victim.booking.constraints) == nullptr;
   }
   if (!is_allowed) {
     count(taken, -1);
     refused_.insert(candidate.at.pod);
-    if (taken.whole) group_of(*taken.crew).loss.reset();
+    if (taken.whole) group_of(*taken.slack).disruption.reset();
     return false;
   }
   for (const Victim& victim : taken.victims) transaction_.release(victim.booking.pod, victim.node);
@@ -148,28 +153,28 @@ bool Victims::take(Candidate candidate) {
   return true;
 }
 
-void Victims::count(const Taken& taken, int sign) {
-  if (taken.crew != nullptr && !taken.whole) taken.crew->spare -= sign;
+void VictimSet::count(const Taken& taken, int sign) {
+  if (taken.slack != nullptr && !taken.whole) taken.slack->spare -= sign;
   for (const Victim& victim : taken.victims) {
     if (budgets_ && victim.booking.counts_against_budgets()) {
-      budgets_->spend(*victim.booking.traits, sign);
+      budgets_->spend(*victim.booking.constraints, sign);
     }
   }
 }
 
-void Victims::reprieve(Mark mark, const std::function<bool(std::span<const Victim>)>& put_back) {
+void VictimSet::reprieve(Mark mark, const std::function<bool(std::span<const Victim>)>& put_back) {
   std::vector<Taken*> dearest_first;
-  std::multiset<const Gangs::Gang*> gone_whole;
+  std::multiset<const GangTracker::Gang*> gone_whole;
   for (Taken& taken : std::span(taken_).subspan(mark.taken)) {
     if (taken.is_back) continue;
     dearest_first.push_back(&taken);
-    if (taken.whole) gone_whole.insert(taken.crew->first_of_group);
+    if (taken.whole) gone_whole.insert(taken.slack->first_of_group);
   }
   std::ranges::stable_sort(dearest_first, std::greater(),
-                           [](const Taken* one) { return std::tie(one->whole, one->loss); });
+                           [](const Taken* one) { return std::tie(one->whole, one->disruption); });
   for (Taken* taken : dearest_first) {
-    if (taken->crew != nullptr && !taken->whole &&
-        gone_whole.contains(taken->crew->first_of_group)) {
+    if (taken->slack != nullptr && !taken->whole &&
+        gone_whole.contains(taken->slack->first_of_group)) {
       continue;
     }
     const std::size_t before = transaction_.mark();
@@ -179,18 +184,18 @@ void Victims::reprieve(Mark mark, const std::function<bool(std::span<const Victi
       continue;
     }
     count(*taken, -1);
-    if (taken->whole) gone_whole.erase(taken->crew->first_of_group);
+    if (taken->whole) gone_whole.erase(taken->slack->first_of_group);
   }
 }
 
-void Victims::undo_to(Mark mark) {
+void VictimSet::undo_to(Mark mark) {
   transaction_.undo_to(mark.changes);
   for (; taken_.size() > mark.taken; taken_.pop_back()) {
     if (!taken_.back().is_back) count(taken_.back(), -1);
   }
 }
 
-std::vector<Victims::Victim> Victims::since(Mark mark) const {
+std::vector<VictimSet::Victim> VictimSet::since(Mark mark) const {
   std::vector<Victim> victims;
   for (const Taken& taken : std::span(taken_).subspan(mark.taken)) {
     if (!taken.is_back) victims.insert(victims.end(), taken.victims.begin(), taken.victims.end());

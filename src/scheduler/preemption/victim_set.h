@@ -17,15 +17,15 @@
 namespace kerf {
 
 // The loss if a booking leaves; absent if it cannot be counted on to, as the ledger now is.
-using LossOf = std::function<std::optional<Loss>(NodeId, const Booking&)>;
+using DisruptionCostOf = std::function<std::optional<DisruptionCost>(NodeId, const Booking&)>;
 
 // Pods that are tried as gone, in a transaction that is never committed. A gang loses its members
 // above its size one by one, and beyond that goes whole, with its group.
-class Victims {
+class VictimSet {
  public:
   // One pod, or a whole group of gangs.
   struct Candidate {
-    Lodging at;
+    BookingRef at;
     bool whole = false;
   };
 
@@ -37,23 +37,25 @@ class Victims {
   struct Victim {
     NodeId node;
     Booking booking;
-    Loss loss;
+    DisruptionCost disruption;
   };
 
   // Without `budgets`, none are heeded.
-  Victims(Ledger& ledger, const Gangs& gangs, LossOf loss_of, std::optional<Budgets> budgets)
+  VictimSet(Ledger& ledger, const GangTracker& gangs, DisruptionCostOf disruption_of,
+            std::optional<DisruptionBudgets> budgets)
       : ledger_(&ledger),
         gangs_(&gangs),
-        loss_of_(std::move(loss_of)),
+        disruption_of_(std::move(disruption_of)),
         budgets_(std::move(budgets)),
         transaction_(ledger) {}
 
   Transaction& transaction() { return transaction_; }
 
   // Those whose leaving would make room for `pod`, the cheapest that it finds.
-  std::optional<std::pair<std::vector<Candidate>, Loss>> cheapest_on(NodeId node, const Shape& pod);
+  std::optional<std::pair<std::vector<Candidate>, DisruptionCost>> cheapest_on(NodeId node,
+                                                                               const Shape& pod);
   // Every one, cheapest first.
-  std::vector<std::pair<Candidate, Loss>> all_on(NodeId node);
+  std::vector<std::pair<Candidate, DisruptionCost>> all_on(NodeId node);
 
   // Takes it off the ledger, or returns false if a rule forbids that by now. It is then never
   // offered again.
@@ -70,45 +72,45 @@ class Victims {
   bool took_a_gang() const { return std::ranges::any_of(taken_, &Taken::whole); }
 
  private:
-  struct Crew {
+  struct GangSlack {
     int spare = 0;
-    const Gangs::Gang* first_of_group = nullptr;
+    const GangTracker::Gang* first_of_group = nullptr;
   };
 
   struct Group {
-    std::vector<Lodging> members;
-    std::optional<Loss> loss;  // Absent if one of them has to stay.
+    std::vector<BookingRef> members;
+    std::optional<DisruptionCost> disruption;  // Absent if one of them has to stay.
   };
 
   struct Taken {
     std::vector<Victim> victims;
-    Loss loss;
-    Crew* crew = nullptr;
+    DisruptionCost disruption;
+    GangSlack* slack = nullptr;
     bool whole = false;
     bool is_back = false;
   };
 
   struct Offer {
-    std::vector<Leaver> leavers;
-    std::vector<Crew*> crews;  // Of each that is one member above a gang's size; else null.
+    std::vector<VictimGroup> victim_groups;
+    std::vector<GangSlack*> slacks;  // Of each that is one member above a gang's size; else null.
     std::vector<Candidate> candidates;
   };
 
-  Offer offer_on(NodeId node, const std::set<Crew*>& only_whole);
-  std::optional<Loss> loss_alone(NodeId node, const Booking& booking);
+  Offer offer_on(NodeId node, const std::set<GangSlack*>& only_whole);
+  std::optional<DisruptionCost> disruption_alone(NodeId node, const Booking& booking);
   // Null for a pod that may go alone.
-  Crew* crew_of(const Booking& booking);
-  Group& group_of(const Crew& crew);
+  GangSlack* slack_of(const Booking& booking);
+  Group& group_of(const GangSlack& slack);
   void count(const Taken& taken, int sign);
 
   Ledger* ledger_;
-  const Gangs* gangs_;
-  LossOf loss_of_;
-  std::optional<Budgets> budgets_;
+  const GangTracker* gangs_;
+  DisruptionCostOf disruption_of_;
+  std::optional<DisruptionBudgets> budgets_;
   Transaction transaction_;
   std::vector<Taken> taken_;
   std::set<PodId> refused_;
-  std::map<std::string_view, Crew> crews_;
+  std::map<std::string_view, GangSlack> slacks_;
   std::map<std::string_view, Group> groups_;
 };
 

@@ -5,23 +5,25 @@
 
 namespace kerf {
 
-void ReadyPods::insert(QueueId queue, Turn turn) {
+void ActiveQueue::insert(QueueId queue, QueuedPod queued) {
   if (lanes_.size() <= queue.index()) lanes_.resize(queue.index() + 1);
   QueueLane& lane = lanes_[queue.index()];
-  size_ += lane.pods.insert(turn).second ? 1 : 0;
+  size_ += lane.pods.insert(queued).second ? 1 : 0;
   if (std::exchange(lane.is_in_heap, true)) return;
   heap_.push_back(queue);
   heap_version_.reset();
 }
 
-void ReadyPods::insert_urgent(Turn turn) { size_ += urgent_.insert(turn).second ? 1 : 0; }
-
-void ReadyPods::erase(QueueId queue, Turn turn) {
-  size_ -= urgent_.erase(turn);
-  if (queue.index() < lanes_.size()) size_ -= lanes_[queue.index()].pods.erase(turn);
+void ActiveQueue::insert_urgent(QueuedPod queued) {
+  size_ += urgent_.insert(queued).second ? 1 : 0;
 }
 
-Turn ReadyPods::next() {
+void ActiveQueue::erase(QueueId queue, QueuedPod queued) {
+  size_ -= urgent_.erase(queued);
+  if (queue.index() < lanes_.size()) size_ -= lanes_[queue.index()].pods.erase(queued);
+}
+
+QueuedPod ActiveQueue::pop() {
   --size_;
   if (!urgent_.empty()) return urgent_.extract(urgent_.begin()).value();
   const auto is_behind = [this](QueueId a, QueueId b) { return order_->precedes(b, a); };
@@ -33,7 +35,7 @@ Turn ReadyPods::next() {
     std::ranges::pop_heap(heap_, is_behind);
     heap_.pop_back();
   }
-  Lane& first = lanes_[heap_.front().index()].pods;
+  PodSet& first = lanes_[heap_.front().index()].pods;
   return first.extract(first.begin()).value();
 }
 

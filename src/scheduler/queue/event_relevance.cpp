@@ -7,18 +7,20 @@
 namespace kerf {
 namespace {
 
-bool any_selects(const std::vector<PodTerm>& terms, const Traits& pod, const Catalog& catalog) {
-  return std::ranges::any_of(terms,
-                             [&](const PodTerm& term) { return selects_pod(term, pod, catalog); });
+bool any_selects(const std::vector<PodAffinityTerm>& terms, const PodConstraints& pod,
+                 const ObjectStore& object_store) {
+  return std::ranges::any_of(
+      terms, [&](const PodAffinityTerm& term) { return selects_pod(term, pod, object_store); });
 }
 
 // Whether it has a claim that `waiting` has too, or devices that other nodes could use.
-bool has_devices_that_matter_to(const Traits& waiting, const Traits& other, bool only_shared) {
-  if (waiting.device_claims.empty()) return false;
-  return std::ranges::any_of(other.device_claims, [&](const DeviceClaimUse& use) {
+bool has_devices_that_matter_to(const PodConstraints& waiting, const PodConstraints& other,
+                                bool only_shared) {
+  if (waiting.resource_claims.empty()) return false;
+  return std::ranges::any_of(other.resource_claims, [&](const ResourceClaimUse& use) {
     if (!use.allocation) return false;
     if (use.is_real() &&
-        std::ranges::count(waiting.device_claims, use.claim, &DeviceClaimUse::claim) > 0) {
+        std::ranges::count(waiting.resource_claims, use.claim, &ResourceClaimUse::claim) > 0) {
       return true;
     }
     return !only_shared && (*use.allocation)->has_remote_devices;
@@ -27,53 +29,56 @@ bool has_devices_that_matter_to(const Traits& waiting, const Traits& other, bool
 
 }  // namespace
 
-bool depends_on_other_pods(const Traits& waiting) {
+bool depends_on_other_pods(const PodConstraints& waiting) {
   const Affinity& rules = *waiting.affinity;
-  return !rules.near.empty() || !rules.away_from.empty() || !rules.spread.empty();
+  return !rules.pod_affinity.empty() || !rules.pod_anti_affinity.empty() || !rules.spread.empty();
 }
 
-bool looks_beyond_a_node(const Traits& waiting) {
-  return depends_on_other_pods(waiting) || !waiting.claims.empty() ||
-         !waiting.device_claims.empty();
+bool depends_on_other_nodes(const PodConstraints& waiting) {
+  return depends_on_other_pods(waiting) || !waiting.volume_claims.empty() ||
+         !waiting.resource_claims.empty();
 }
 
-bool arrival_could_help(const Traits& waiting, const Traits& other, const Catalog& catalog) {
-  const auto counts_it = [&](const SpreadRule& rule) {
-    return rule.required && selects_pod(rule.term, other, catalog);
+bool arrival_could_help(const PodConstraints& waiting, const PodConstraints& other,
+                        const ObjectStore& object_store) {
+  const auto counts_it = [&](const SpreadConstraint& rule) {
+    return rule.required && selects_pod(rule.term, other, object_store);
   };
-  return any_selects(waiting.affinity->near, other, catalog) ||
+  return any_selects(waiting.affinity->pod_affinity, other, object_store) ||
          std::ranges::any_of(waiting.affinity->spread, counts_it) ||
          has_devices_that_matter_to(waiting, other, true);
 }
 
-bool departure_could_help(const Traits& waiting, const Traits& other, const Catalog& catalog) {
-  const auto is_shared = [&other](const ClaimUse& use) {
+bool departure_could_help(const PodConstraints& waiting, const PodConstraints& other,
+                          const ObjectStore& object_store) {
+  const auto is_shared = [&other](const VolumeClaimUse& use) {
     return !other.volume_choices.empty() ||
-           std::ranges::count(other.claims, use.claim, &ClaimUse::claim) > 0;
+           std::ranges::count(other.volume_claims, use.claim, &VolumeClaimUse::claim) > 0;
   };
   // When the last pod of its group has gone, a pod may start the group anew.
-  return arrival_could_help(waiting, other, catalog) ||
-         any_selects(waiting.affinity->away_from, other, catalog) ||
-         any_selects(other.affinity->away_from, waiting, catalog) ||
-         std::ranges::any_of(waiting.claims, is_shared) ||
+  return arrival_could_help(waiting, other, object_store) ||
+         any_selects(waiting.affinity->pod_anti_affinity, other, object_store) ||
+         any_selects(other.affinity->pod_anti_affinity, waiting, object_store) ||
+         std::ranges::any_of(waiting.volume_claims, is_shared) ||
          has_devices_that_matter_to(waiting, other, false);
 }
 
-bool change_could_help(const Traits& waiting, const Fact& fact) {
-  if (const auto* claim = std::get_if<Claim>(&fact)) {
-    return std::ranges::count(waiting.claims, claim->name, &ClaimUse::claim) > 0;
+bool change_could_help(const PodConstraints& waiting, const ClusterObject& object) {
+  if (const auto* claim = std::get_if<VolumeClaim>(&object)) {
+    return std::ranges::count(waiting.volume_claims, claim->name, &VolumeClaimUse::claim) > 0;
   }
-  if (std::holds_alternative<DeviceSlice>(fact) || std::holds_alternative<DeviceTaintRule>(fact)) {
-    return !waiting.device_claims.empty();
+  if (std::holds_alternative<ResourceSlice>(object) ||
+      std::holds_alternative<DeviceTaintRule>(object)) {
+    return !waiting.resource_claims.empty();
   }
-  if (const auto* name_space = std::get_if<Namespace>(&fact)) {
-    return name_space->name == waiting.name_space || !waiting.affinity->near.empty() ||
-           !waiting.affinity->away_from.empty();
+  if (const auto* name_space = std::get_if<Namespace>(&object)) {
+    return name_space->name == waiting.name_space || !waiting.affinity->pod_affinity.empty() ||
+           !waiting.affinity->pod_anti_affinity.empty();
   }
-  const bool is_of_storage = !std::holds_alternative<Queue>(fact) &&
-                             !std::holds_alternative<PodGroup>(fact) &&
-                             !std::holds_alternative<DisruptionBudget>(fact);
-  return is_of_storage && (!waiting.claims.empty() || !waiting.disks.empty());
+  const bool is_of_storage = !std::holds_alternative<Queue>(object) &&
+                             !std::holds_alternative<PodGroup>(object) &&
+                             !std::holds_alternative<DisruptionBudget>(object);
+  return is_of_storage && (!waiting.volume_claims.empty() || !waiting.disks.empty());
 }
 
 }  // namespace kerf

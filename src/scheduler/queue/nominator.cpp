@@ -4,55 +4,55 @@
 
 namespace kerf {
 
-void Earmarks::put(Earmark earmark) {
-  const auto handle = std::make_shared<const Earmark>(std::move(earmark));
-  const bool is_backfill = handle->kind == Earmark::Kind::kBackfill;
-  for (auto [node, booking] : handle->plan.seats) {
-    booking.tenure = is_backfill ? Tenure::kEarmarked : Tenure::kNominated;
-    residents_->add_earmark(node, booking);
+void Nominator::put(Nomination nomination) {
+  const auto handle = std::make_shared<const Nomination>(std::move(nomination));
+  const bool is_backfill = handle->kind == Nomination::Kind::kBackfill;
+  for (auto [node, booking] : handle->plan.assignments) {
+    booking.state = is_backfill ? BookingState::kBackfillReserved : BookingState::kNominated;
+    cache_->add_nomination(node, booking);
     by_pod_[booking.pod] = handle;
   }
   if (is_backfill) backfill_ = handle;
-  if (handle->kind != Earmark::Kind::kNomination) return;
-  nominations_.emplace(handle->queue, handle->priority, handle->first());
+  if (handle->kind != Nomination::Kind::kPreemption) return;
+  preemptions_.emplace(handle->queue, handle->priority, handle->first());
   for (const auto& victim : handle->plan.victims) {
     by_victim_.emplace(victim.booking.pod, handle->first());
   }
 }
 
-Earmarks::Handle Earmarks::drop(PodId pod) {
+Nominator::Handle Nominator::clear(PodId pod) {
   Handle handle = of(pod);
   if (!handle) return handle;
-  for (const auto& [node, booking] : handle->plan.seats) {
-    residents_->remove_earmark(node, booking.pod);
+  for (const auto& [node, booking] : handle->plan.assignments) {
+    cache_->remove_nomination(node, booking.pod);
     by_pod_.erase(booking.pod);
   }
   if (handle == backfill_) backfill_.reset();
-  nominations_.erase({handle->queue, handle->priority, handle->first()});
+  preemptions_.erase({handle->queue, handle->priority, handle->first()});
   for (const auto& victim : handle->plan.victims) {
     by_victim_.erase({victim.booking.pod, handle->first()});
   }
   return handle;
 }
 
-Earmarks::Handle Earmarks::of(PodId pod) const {
+Nominator::Handle Nominator::of(PodId pod) const {
   const auto entry = by_pod_.find(pod);
   return entry != by_pod_.end() ? entry->second : nullptr;
 }
 
-std::vector<Earmarks::Handle> Earmarks::nominations_below(QueueId queue,
-                                                          std::int32_t priority) const {
+std::vector<Nominator::Handle> Nominator::preemptions_below(QueueId queue,
+                                                            std::int32_t priority) const {
   std::vector<Handle> below;
-  const auto end = nominations_.lower_bound({queue, priority, PodId()});
+  const auto end = preemptions_.lower_bound({queue, priority, PodId()});
   for (auto one =
-           nominations_.lower_bound({queue, std::numeric_limits<std::int32_t>::min(), PodId()});
+           preemptions_.lower_bound({queue, std::numeric_limits<std::int32_t>::min(), PodId()});
        one != end; ++one) {
     below.push_back(of(std::get<PodId>(*one)));
   }
   return below;
 }
 
-std::vector<PodId> Earmarks::waiting_for(PodId victim) const {
+std::vector<PodId> Nominator::waiting_for(PodId victim) const {
   std::vector<PodId> pods;
   for (auto one = by_victim_.lower_bound({victim, PodId()});
        one != by_victim_.end() && one->first == victim; ++one) {
@@ -61,18 +61,19 @@ std::vector<PodId> Earmarks::waiting_for(PodId victim) const {
   return pods;
 }
 
-std::optional<Loss> Earmarks::loss_to_come(const Earmark& earmark) const {
-  std::optional<Loss> sum;
-  for (const Victims::Victim& victim : earmark.plan.victims) {
-    if (!residents_->contains(victim.booking.pod)) continue;
+std::optional<DisruptionCost> Nominator::remaining_disruption(const Nomination& nomination) const {
+  std::optional<DisruptionCost> sum;
+  for (const VictimSet::Victim& victim : nomination.plan.victims) {
+    if (!cache_->contains(victim.booking.pod)) continue;
     if (!sum) sum.emplace();
-    *sum += victim.loss;
+    *sum += victim.disruption;
   }
   return sum;
 }
 
-void Earmarks::lift(const Earmark& earmark, Transaction& transaction) {
-  for (const auto& [node, booking] : earmark.plan.seats) transaction.release(booking.pod, node);
+void Nominator::unbook(const Nomination& nomination, Transaction& transaction) {
+  for (const auto& [node, booking] : nomination.plan.assignments)
+    transaction.release(booking.pod, node);
 }
 
 }  // namespace kerf

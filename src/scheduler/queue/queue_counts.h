@@ -7,8 +7,8 @@
 
 namespace kerf {
 
-struct WaitingCounts {
-  std::int64_t turns = 0;                                       // Given so far.
+struct QueueCounts {
+  std::int64_t attempts = 0;                                    // Given so far.
   std::array<std::int64_t, kReasonKindNames.size()> waiting{};  // By the last turn's ReasonKind.
 };
 

@@ -9,58 +9,59 @@
 namespace kerf {
 namespace {
 
-using Want = WaitingLine::Hopes::Want;
+using Want = SchedulingQueue::QueueingHints::Want;
 
 // Those further back have no better claim, unless all of these may not preempt or can never fit.
-constexpr int kClaimantsLookedAt = 32;
+constexpr int kPreemptorsLookedAt = 32;
 
 }  // namespace
 
-void WaitingLine::enter(PodId id, Entry& entry, State state) {
-  const Turn turn{id, &entry.pod};
-  const Hopes& hopes = entry.hopes;
+void SchedulingQueue::enter(PodId id, Entry& entry, State state) {
+  const QueuedPod queued{id, &entry.pod};
+  const QueueingHints& hints = entry.hints;
   entry.state = state;
-  if (state == State::kReady) ready_.insert(entry.queue, turn);
-  if (state != State::kParked && state != State::kBackingOff) return;
-  if (hopes.due) by_due_time_.emplace(*hopes.due, id);
-  if (hopes.want != Want::kNothing) {
-    parked_[entry.pod.request][{entry.queue, hopes.want}].insert(turn);
+  if (state == State::kActive) active_.insert(entry.queue, queued);
+  if (state != State::kUnschedulable && state != State::kBackingOff) return;
+  if (hints.due) by_due_time_.emplace(*hints.due, id);
+  if (hints.want != Want::kNothing) {
+    unschedulable_[entry.pod.request][{entry.queue, hints.want}].insert(queued);
   }
-  if (hopes.constraint) constrained_.insert(turn);
-  if (hopes.constraint && looks_beyond_a_node(*entry.pod.traits)) watchful_.insert(turn);
+  if (hints.constraint) constrained_.insert(queued);
+  if (hints.constraint && depends_on_other_nodes(*entry.pod.constraints))
+    cross_node_.insert(queued);
 }
 
-void WaitingLine::leave(PodId id, Entry& entry) {
-  const Turn turn{id, &entry.pod};
-  const Hopes& hopes = entry.hopes;
-  const State state = std::exchange(entry.state, State::kInItsTurn);
+void SchedulingQueue::leave(PodId id, Entry& entry) {
+  const QueuedPod queued{id, &entry.pod};
+  const QueueingHints& hints = entry.hints;
+  const State state = std::exchange(entry.state, State::kInFlight);
   entry.is_only_offered = false;
-  if (state == State::kReady) {
-    ready_.erase(entry.queue, turn);
+  if (state == State::kActive) {
+    active_.erase(entry.queue, queued);
     if (passing_on_.contains(id)) done_passing_.push_back(id);
   }
-  if (state != State::kParked && state != State::kBackingOff) return;
-  if (hopes.due) by_due_time_.erase({*hopes.due, id});
-  if (hopes.constraint) {
-    constrained_.erase(turn);
-    watchful_.erase(turn);
+  if (state != State::kUnschedulable && state != State::kBackingOff) return;
+  if (hints.due) by_due_time_.erase({*hints.due, id});
+  if (hints.constraint) {
+    constrained_.erase(queued);
+    cross_node_.erase(queued);
   }
-  if (hopes.want == Want::kNothing) return;
-  const auto alike = parked_.find(entry.pod.request);
-  const auto lane = alike->second.find({entry.queue, hopes.want});
-  lane->second.erase(turn);
+  if (hints.want == Want::kNothing) return;
+  const auto alike = unschedulable_.find(entry.pod.request);
+  const auto lane = alike->second.find({entry.queue, hints.want});
+  lane->second.erase(queued);
   if (lane->second.empty()) alike->second.erase(lane);
-  if (alike->second.empty()) parked_.erase(alike);
+  if (alike->second.empty()) unschedulable_.erase(alike);
 }
 
-void WaitingLine::put(PodId id, Pod pod, QueueId queue) {
+void SchedulingQueue::put(PodId id, Pod pod, QueueId queue) {
   const auto [slot, added] = entries_.try_emplace(id);
   Entry& entry = slot->second;
   if (!added && entry.pod == pod) return;
   // A failed bind itself changes what a pod's claims have, which must not end its pause.
-  const bool stays = entry.state == State::kAssumed ||
-                     (entry.state == State::kBackingOff && !pod.traits->device_claims.empty());
-  const State state = stays ? entry.state : State::kReady;
+  const bool stays = entry.state == State::kAssumed || (entry.state == State::kBackingOff &&
+                                                        !pod.constraints->resource_claims.empty());
+  const State state = stays ? entry.state : State::kActive;
   leave(id, entry);
   entry.pod = std::move(pod);
   entry.queue = queue;
@@ -68,7 +69,7 @@ void WaitingLine::put(PodId id, Pod pod, QueueId queue) {
   enter(id, entry, state);
 }
 
-void WaitingLine::erase(PodId id) {
+void SchedulingQueue::erase(PodId id) {
   const auto slot = entries_.find(id);
   if (slot == entries_.end()) return;
   leave(id, slot->second);
@@ -76,24 +77,24 @@ void WaitingLine::erase(PodId id) {
   entries_.erase(slot);
 }
 
-void WaitingLine::set_why(Entry& entry, std::optional<Refusal> why) {
+void SchedulingQueue::set_why(Entry& entry, std::optional<Refusal> why) {
   if (entry.why) --counts_.waiting[static_cast<std::size_t>(kind_of(entry.why->reason))];
   entry.why = std::move(why);
   if (entry.why) ++counts_.waiting[static_cast<std::size_t>(kind_of(entry.why->reason))];
 }
 
-const Pod* WaitingLine::find(PodId id) const {
+const Pod* SchedulingQueue::find(PodId id) const {
   const auto slot = entries_.find(id);
   return slot != entries_.end() ? &slot->second.pod : nullptr;
 }
 
-bool WaitingLine::is_in(PodId id, State state) const {
+bool SchedulingQueue::is_in(PodId id, State state) const {
   const auto slot = entries_.find(id);
   return slot != entries_.end() && slot->second.state == state;
 }
 
-std::vector<WaitingLine::Waiter> WaitingLine::waiters() const {
-  std::vector<Waiter> all;
+std::vector<SchedulingQueue::WaitingPod> SchedulingQueue::waiting_pods() const {
+  std::vector<WaitingPod> all;
   for (const auto& [id, entry] : entries_) {
     if (entry.state == State::kAssumed) continue;
     all.push_back({{id, &entry.pod}, entry.queue, entry.why ? &*entry.why : nullptr});
@@ -101,103 +102,104 @@ std::vector<WaitingLine::Waiter> WaitingLine::waiters() const {
   return all;
 }
 
-std::optional<Turn> WaitingLine::next(const Offer& offer) {
-  while (!ready_.empty()) {
-    const Turn turn = ready_.next();
-    Entry& entry = entries_.at(turn.id);
-    entry.state = State::kInItsTurn;
-    const auto offered = passing_on_.find(turn.id);
-    const Request& request = turn.pod->request;
+std::optional<QueuedPod> SchedulingQueue::pop(const Offer& offer) {
+  while (!active_.empty()) {
+    const QueuedPod queued = active_.pop();
+    Entry& entry = entries_.at(queued.id);
+    entry.state = State::kInFlight;
+    const auto offered = passing_on_.find(queued.id);
+    const Request& request = queued.pod->request;
     if (std::exchange(entry.is_only_offered, false) &&
         !is_open(offer, offered->second, request, offer.fits(request))) {
       passing_on_.erase(offered);
-      enter(turn.id, entry, State::kParked);
+      enter(queued.id, entry, State::kUnschedulable);
       continue;
     }
-    if (offered != passing_on_.end()) done_passing_.push_back(turn.id);
-    ++counts_.turns;
-    return turn;
+    if (offered != passing_on_.end()) done_passing_.push_back(queued.id);
+    ++counts_.attempts;
+    return queued;
   }
   return std::nullopt;
 }
 
-void WaitingLine::assume(PodId id) {
+void SchedulingQueue::assume(PodId id) {
   Entry& entry = entries_.at(id);
   leave(id, entry);
   enter(id, entry, State::kAssumed);
   set_why(entry, std::nullopt);
 }
 
-bool WaitingLine::park(PodId id, const Refusal& why, const Hopes& hopes) {
+bool SchedulingQueue::mark_unschedulable(PodId id, const Refusal& why, const QueueingHints& hints) {
   Entry& entry = entries_.at(id);
   leave(id, entry);
-  entry.hopes = hopes;
-  enter(id, entry, State::kParked);
+  entry.hints = hints;
+  enter(id, entry, State::kUnschedulable);
   if (entry.why == why) return false;
   set_why(entry, why);
   return true;
 }
 
-void WaitingLine::back_off(PodId id, Millis now) {
+void SchedulingQueue::back_off(PodId id, Millis now) {
   Entry& entry = entries_.at(id);
-  entry.hopes = {.due = now + backoff_after(++entry.failures)};
+  entry.hints = {.due = now + backoff_after(++entry.failures)};
   enter(id, entry, State::kBackingOff);
 }
 
-void WaitingLine::wake(PodId id) {
+void SchedulingQueue::requeue(PodId id) {
   Entry& entry = entries_.at(id);
   entry.is_only_offered = false;
-  if (entry.state != State::kParked) return;
+  if (entry.state != State::kUnschedulable) return;
   leave(id, entry);
-  enter(id, entry, State::kReady);
+  enter(id, entry, State::kActive);
 }
 
-void WaitingLine::wake_with_gang(PodId id) {
-  if (entries_.at(id).hopes.with_gang) wake(id);
+void SchedulingQueue::requeue_with_gang(PodId id) {
+  if (entries_.at(id).hints.with_gang) requeue(id);
 }
 
-void WaitingLine::hurry(PodId id) {
-  wake(id);
+void SchedulingQueue::requeue_first(PodId id) {
+  requeue(id);
   Entry& entry = entries_.at(id);
-  if (entry.state != State::kReady) return;
-  ready_.erase(entry.queue, {id, &entry.pod});
-  ready_.insert_urgent({id, &entry.pod});
+  if (entry.state != State::kActive) return;
+  active_.erase(entry.queue, {id, &entry.pod});
+  active_.insert_urgent({id, &entry.pod});
 }
 
-void WaitingLine::move_to(PodId id, QueueId queue) {
+void SchedulingQueue::move_to(PodId id, QueueId queue) {
   Entry& entry = entries_.at(id);
   if (entry.queue == queue) return;
   const State state = entry.state;
   leave(id, entry);
   entry.queue = queue;
-  enter(id, entry, state == State::kParked ? State::kReady : state);
+  enter(id, entry, state == State::kUnschedulable ? State::kActive : state);
 }
 
-bool WaitingLine::is_open(const Offer& offer, const LaneKey& key, const Request& request,
-                          bool fits) {
+bool SchedulingQueue::is_open(const Offer& offer, const LaneKey& key, const Request& request,
+                              bool fits) {
   return key.second == Want::kRoom ? fits : offer.admits(key.first, request, fits);
 }
 
-std::optional<Turn> WaitingLine::first_suited(const Offer& offer, const LaneKey& key,
-                                              const Lane& lane, Lane::const_iterator from) {
-  const auto first = std::find_if(from, lane.end(), [&](const Turn& one) {
+std::optional<QueuedPod> SchedulingQueue::first_suited(const Offer& offer, const LaneKey& key,
+                                                       const PodSet& lane,
+                                                       PodSet::const_iterator from) {
+  const auto first = std::find_if(from, lane.end(), [&](const QueuedPod& one) {
     return key.second == Want::kQuota || offer.suits(*one.pod);
   });
   return first != lane.end() ? std::optional(*first) : std::nullopt;
 }
 
-void WaitingLine::wake_by_offer(Turn turn, const LaneKey& key) {
-  wake(turn.id);
-  entries_.at(turn.id).is_only_offered = true;
-  passing_on_[turn.id] = key;
+void SchedulingQueue::requeue_by_offer(QueuedPod queued, const LaneKey& key) {
+  requeue(queued.id);
+  entries_.at(queued.id).is_only_offered = true;
+  passing_on_[queued.id] = key;
 }
 
-void WaitingLine::offer(const Offer& offer) {
-  std::vector<std::pair<Turn, LaneKey>> firsts;
+void SchedulingQueue::offer(const Offer& offer) {
+  std::vector<std::pair<QueuedPod, LaneKey>> firsts;
   // In hash order, but they go into sorted lanes.
-  for (const auto& [request, lanes] : parked_) {
+  for (const auto& [request, lanes] : unschedulable_) {
     const bool fits = offer.fits(request);
-    if (!fits && !offer.relief) continue;
+    if (!fits && !offer.frees_quota) continue;
     for (const auto& [key, lane] : lanes) {
       if (!is_open(offer, key, request, fits)) continue;
       if (const auto first = first_suited(offer, key, lane, lane.begin())) {
@@ -205,34 +207,34 @@ void WaitingLine::offer(const Offer& offer) {
       }
     }
   }
-  for (const auto& [first, key] : firsts) wake_by_offer(first, key);
+  for (const auto& [first, key] : firsts) requeue_by_offer(first, key);
 }
 
-std::optional<Turn> WaitingLine::offer_behind(const Turn& after, const LaneKey& key,
-                                              const Offer& offer) {
+std::optional<QueuedPod> SchedulingQueue::offer_behind(const QueuedPod& after, const LaneKey& key,
+                                                       const Offer& offer) {
   const Request& request = after.pod->request;
-  const auto alike = parked_.find(request);
-  if (alike == parked_.end()) return std::nullopt;
+  const auto alike = unschedulable_.find(request);
+  if (alike == unschedulable_.end()) return std::nullopt;
   const auto lane = alike->second.find(key);
   if (lane == alike->second.end() || !is_open(offer, key, request, offer.fits(request))) {
     return std::nullopt;
   }
   const auto behind = first_suited(offer, key, lane->second, lane->second.upper_bound(after));
-  if (behind) wake_by_offer(*behind, key);
+  if (behind) requeue_by_offer(*behind, key);
   return behind;
 }
 
-void WaitingLine::pass_on(const Offer& offer) {
+void SchedulingQueue::pass_on(const Offer& offer) {
   for (const PodId id : std::exchange(done_passing_, {})) {
     const auto offered = passing_on_.extract(id);
     if (!offered.empty()) offer_behind({id, find(id)}, offered.mapped(), offer);
   }
 }
 
-void WaitingLine::end_offer(const Offer& offer) {
+void SchedulingQueue::end_offer(const Offer& offer) {
   for (const auto& [id, key] : std::exchange(passing_on_, {})) {
     entries_.at(id).is_only_offered = false;
-    for (std::optional<Turn> last = Turn{id, find(id)}; last;) {
+    for (std::optional<QueuedPod> last = QueuedPod{id, find(id)}; last;) {
       last = offer_behind(*last, key, offer);
     }
   }
@@ -242,66 +244,67 @@ void WaitingLine::end_offer(const Offer& offer) {
   done_passing_.clear();
 }
 
-void WaitingLine::wake_among(const Lane& lane, const PodTest& could_help) {
+void SchedulingQueue::requeue_among(const PodSet& lane, const PodTest& could_help) {
   for (auto position = lane.begin(); position != lane.end();) {
-    const Turn turn = *position++;
-    if (could_help(*turn.pod)) wake(turn.id);
+    const QueuedPod queued = *position++;
+    if (could_help(*queued.pod)) requeue(queued.id);
   }
 }
 
-void WaitingLine::find_claimants(const LaneKey& key, const Lane& lane,
-                                 const std::function<bool(const Waiter&)>& might_preempt,
-                                 std::vector<PodId>& found) const {
+void SchedulingQueue::find_preemptors(const LaneKey& key, const PodSet& lane,
+                                      const std::function<bool(const WaitingPod&)>& might_preempt,
+                                      std::vector<PodId>& found) const {
   std::array<bool, 2> is_settled{};  // For lone pods, and for gangs.
   int looked_at = 0;
-  for (const Turn& turn : lane) {
-    const Entry& entry = entries_.at(turn.id);
+  for (const QueuedPod& queued : lane) {
+    const Entry& entry = entries_.at(queued.id);
     if (!entry.why->nominated_node.empty()) continue;
-    if (++looked_at > kClaimantsLookedAt) return;
-    bool& settled = is_settled[entry.hopes.with_gang ? 1 : 0];
+    if (++looked_at > kPreemptorsLookedAt) return;
+    bool& settled = is_settled[entry.hints.with_gang ? 1 : 0];
     if (settled || kind_of(entry.why->reason) == ReasonKind::kNeverFits) continue;
     // The first has the best claim, so if it has none, nobody has.
-    if (!might_preempt({turn, key.first, &*entry.why})) {
-      if (turn.pod->traits->tenancy->may_preempt) return;
+    if (!might_preempt({queued, key.first, &*entry.why})) {
+      if (queued.pod->constraints->scheduling->may_preempt) return;
       continue;
     }
-    found.push_back(turn.id);
+    found.push_back(queued.id);
     settled = true;
   }
 }
 
-void WaitingLine::wake_claimants(const std::function<bool(const Waiter&)>& might_preempt) {
+void SchedulingQueue::requeue_preemptors(
+    const std::function<bool(const WaitingPod&)>& might_preempt) {
   std::vector<PodId> found;
-  for (const auto& [request, lanes] : parked_) {
-    for (const auto& [key, lane] : lanes) find_claimants(key, lane, might_preempt, found);
+  for (const auto& [request, lanes] : unschedulable_) {
+    for (const auto& [key, lane] : lanes) find_preemptors(key, lane, might_preempt, found);
   }
-  for (const PodId id : found) wake(id);
+  for (const PodId id : found) requeue(id);
 }
 
-void WaitingLine::wake_claimants_like(const Pod& pod, QueueId queue,
-                                      const std::function<bool(const Waiter&)>& might_preempt) {
-  const auto alike = parked_.find(pod.request);
-  if (alike == parked_.end()) return;
+void SchedulingQueue::requeue_preemptors_like(
+    const Pod& pod, QueueId queue, const std::function<bool(const WaitingPod&)>& might_preempt) {
+  const auto alike = unschedulable_.find(pod.request);
+  if (alike == unschedulable_.end()) return;
   std::vector<PodId> found;
   for (const Want want : {Want::kRoom, Want::kQuota}) {
     const auto lane = alike->second.find({queue, want});
     if (lane != alike->second.end()) {
-      find_claimants(lane->first, lane->second, might_preempt, found);
+      find_preemptors(lane->first, lane->second, might_preempt, found);
     }
   }
-  for (const PodId id : found) wake(id);
+  for (const PodId id : found) requeue(id);
 }
 
-void WaitingLine::wake_due(Millis now) {
+void SchedulingQueue::requeue_due(Millis now) {
   while (!by_due_time_.empty() && by_due_time_.begin()->first <= now) {
     const PodId id = by_due_time_.begin()->second;
     Entry& entry = entries_.at(id);
     leave(id, entry);
-    enter(id, entry, State::kReady);
+    enter(id, entry, State::kActive);
   }
 }
 
-std::optional<Millis> WaitingLine::next_due() const {
+std::optional<Millis> SchedulingQueue::next_due() const {
   if (by_due_time_.empty()) return std::nullopt;
   return by_due_time_.begin()->first;
 }

@@ -12,7 +12,7 @@ namespace {
 
 using Kind = QuotaKey::Kind;
 
-void add_slice(Amounts& amounts, const Measure::Card& card, MilliGpu compute,
+void add_slice(Amounts& amounts, const CostModel::Card& card, MilliGpu compute,
                std::int64_t mebibytes) {
   const std::int64_t all = card.memory.count() / kMebibyte.count();
   const std::int64_t size =
@@ -33,7 +33,7 @@ std::int64_t amount_on(const Node& node, const std::string& resource) {
 
 }  // namespace
 
-Measure::Measure(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
+CostModel::CostModel(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
     : ledger_(&ledger),
       keys_{{Kind::kGpu}, {Kind::kCpu}, {Kind::kMemory}},
       card_of_model_(ledger.model_id_limit()) {
@@ -55,7 +55,7 @@ Measure::Measure(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
   ledger.for_each_node([this](NodeId node) { add_capacity(node); });
 }
 
-void Measure::add_card(const Gpu& gpu, ModelId id) {
+void CostModel::add_card(const Gpu& gpu, ModelId id) {
   Card& card =
       cards_.emplace_back(Card{id, model_name(gpu.product, gpu.total_memory()), gpu.memory});
   if (!gpu.mig_profile.empty()) return;
@@ -69,7 +69,7 @@ void Measure::add_card(const Gpu& gpu, ModelId id) {
   }
 }
 
-void Measure::add_capacity(NodeId id) {
+void CostModel::add_capacity(NodeId id) {
   const Node& node = ledger_->node(id);
   capacity_[kCpu] += node.cpu.count();
   capacity_[kMemory] += node.memory.count();
@@ -82,35 +82,38 @@ void Measure::add_capacity(NodeId id) {
   }
 }
 
-std::size_t Measure::position_of(const QuotaKey& key) const {
+std::size_t CostModel::position_of(const QuotaKey& key) const {
   return static_cast<std::size_t>(std::ranges::find(keys_, key) - keys_.begin());
 }
 
-Amounts Measure::without_gpus(MilliCpu cpu, Bytes memory, const Traits& traits) const {
+Amounts CostModel::without_gpus(MilliCpu cpu, Bytes memory,
+                                const PodConstraints& constraints) const {
   Amounts amounts = zero();
   amounts[kCpu] = cpu.count();
   amounts[kMemory] = memory.count();
   for (std::size_t key = kMemory + 1; key < keys_.size(); ++key) {
-    if (keys_[key].kind == Kind::kPods) amounts[key] = traits.tenancy->reservation ? 0 : 1;
+    if (keys_[key].kind == Kind::kPods) amounts[key] = constraints.scheduling->reservation ? 0 : 1;
     if (keys_[key].kind != Kind::kCounted) continue;
-    for (const ResourceUse& use : traits.resources) {
+    for (const ResourceUse& use : constraints.resources) {
       if (use.name == keys_[key].name) amounts[key] += use.amount;
     }
   }
   return amounts;
 }
 
-Amounts Measure::of(NodeId node, const Booking& booking) const {
-  Amounts amounts = without_gpus(booking.cpu, booking.memory, *booking.traits);
-  for (const Slice& slice : booking.gpus) {
-    const ModelId model = ledger_->empty_state(node).gpus[slice.gpu].model;
-    add_slice(amounts, cards_[card_of_model_[model.index()]], slice.compute, slice.mebibytes);
+Amounts CostModel::of(NodeId node, const Booking& booking) const {
+  Amounts amounts = without_gpus(booking.cpu, booking.memory, *booking.constraints);
+  for (const GpuAllocation& allocation : booking.gpus) {
+    const ModelId model = ledger_->empty_state(node).gpus[allocation.gpu].model;
+    add_slice(amounts, cards_[card_of_model_[model.index()]], allocation.compute,
+              allocation.mebibytes);
   }
   return amounts;
 }
 
-Amounts Measure::on(const Card& card, const Request& request, const Traits& traits) const {
-  Amounts amounts = without_gpus(request.cpu, request.memory, traits);
+Amounts CostModel::on(const Card& card, const Request& request,
+                      const PodConstraints& constraints) const {
+  Amounts amounts = without_gpus(request.cpu, request.memory, constraints);
   const auto add = [&](const GpuDemand& demand) {
     Amounts each = zero();
     add_slice(each, card, demand.each, demand.mebibytes_of(card.memory));
@@ -121,23 +124,24 @@ Amounts Measure::on(const Card& card, const Request& request, const Traits& trai
   return amounts;
 }
 
-Amounts Measure::least(const Request& request, const Shape& shape, const Traits& traits) const {
+Amounts CostModel::least(const Request& request, const Shape& shape,
+                         const PodConstraints& constraints) const {
   std::optional<Amounts> least;
   for (const Card& card : cards_) {
     if (request.gpu.is_none() || !shape.accepts(card.id)) continue;
-    const Amounts here = on(card, request, traits);
+    const Amounts here = on(card, request, constraints);
     if (!least) least = here;
     for (std::size_t key = 0; key < here.size(); ++key) {
       (*least)[key] = std::min((*least)[key], here[key]);
     }
   }
   if (least) return *least;
-  Amounts amounts = without_gpus(request.cpu, request.memory, traits);
+  Amounts amounts = without_gpus(request.cpu, request.memory, constraints);
   if (!request.pool.starts_with(kMigPoolPrefix)) amounts[kGpu] = request.total_gpu().count();
   return amounts;
 }
 
-Quantities Measure::named(const Amounts& amounts) const {
+Quantities CostModel::named(const Amounts& amounts) const {
   Quantities quantities;
   for (std::size_t key = 0; key < keys_.size(); ++key) {
     if (amounts[key] <= 0) continue;

@@ -23,7 +23,7 @@ inline void add_to(Amounts& sum, const Amounts& amounts, std::int64_t times = 1)
 //
 // A share costs the larger of its parts of a GPU's compute and memory. A GPU costs its model's keys
 // however it was asked for. A MIG instance costs only the resource by which it was.
-class Measure {
+class CostModel {
  public:
   // The first keys of every Measure.
   static constexpr std::size_t kGpu = 0;
@@ -38,7 +38,7 @@ class Measure {
     absl::InlinedVector<std::size_t, 2> keys;
   };
 
-  Measure(const Ledger& ledger, const std::set<QuotaKey>& more_keys);
+  CostModel(const Ledger& ledger, const std::set<QuotaKey>& more_keys);
 
   const std::vector<QuotaKey>& keys() const { return keys_; }
   std::size_t position_of(const QuotaKey& key) const;
@@ -48,9 +48,10 @@ class Measure {
   const std::vector<Card>& cards() const { return cards_; }
 
   Amounts of(NodeId node, const Booking& booking) const;
-  Amounts on(const Card& card, const Request& request, const Traits& traits) const;
+  Amounts on(const Card& card, const Request& request, const PodConstraints& constraints) const;
   // What it costs whichever GPUs it gets. `shape` is that of `request`.
-  Amounts least(const Request& request, const Shape& shape, const Traits& traits) const;
+  Amounts least(const Request& request, const Shape& shape,
+                const PodConstraints& constraints) const;
 
   // Leaves out what is zero.
   Quantities named(const Amounts& amounts) const;
@@ -58,7 +59,7 @@ class Measure {
  private:
   void add_card(const Gpu& gpu, ModelId id);
   void add_capacity(NodeId id);
-  Amounts without_gpus(MilliCpu cpu, Bytes memory, const Traits& traits) const;
+  Amounts without_gpus(MilliCpu cpu, Bytes memory, const PodConstraints& constraints) const;
 
   const Ledger* ledger_;
   std::vector<QuotaKey> keys_;

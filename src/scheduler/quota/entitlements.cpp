@@ -17,23 +17,25 @@ WideInt part_of(WideInt amount, WideInt numerator, WideInt denominator) {
   return amount * numerator / denominator;
 }
 
-Allowance as_given(const Queue& spec, const Measure& measure) {
-  const std::size_t keys = measure.keys().size();
-  Allowance allowance{measure.zero(), std::vector<bool>(keys), false,
-                      Amounts(keys, Allowance::kNoLimit)};
+Entitlement as_given(const Queue& spec, const CostModel& cost_model) {
+  const std::size_t keys = cost_model.keys().size();
+  Entitlement entitlement{cost_model.zero(), std::vector<bool>(keys), false,
+                          Amounts(keys, Entitlement::kNoLimit)};
   WideInt of_models = 0;
   for (const auto& [key, amount] : spec.guarantee) {
-    allowance.guarantee[measure.position_of(key)] = amount;
-    allowance.is_guaranteed[measure.position_of(key)] = amount > 0;
+    entitlement.guarantee[cost_model.position_of(key)] = amount;
+    entitlement.is_guaranteed[cost_model.position_of(key)] = amount > 0;
     if (key.kind == QuotaKey::Kind::kModel) of_models += amount;
   }
   // They are GPUs too, which others cannot be promised as well.
-  if (!allowance.is_guaranteed[Measure::kGpu]) allowance.guarantee[Measure::kGpu] = of_models;
-  for (const auto& [key, amount] : spec.limit) allowance.limit[measure.position_of(key)] = amount;
-  return allowance;
+  if (!entitlement.is_guaranteed[CostModel::kGpu])
+    entitlement.guarantee[CostModel::kGpu] = of_models;
+  for (const auto& [key, amount] : spec.limit)
+    entitlement.limit[cost_model.position_of(key)] = amount;
+  return entitlement;
 }
 
-WideInt sum_of_children(const QueueTree::Branch& parent, const std::vector<Allowance>& all,
+WideInt sum_of_children(const QueueTree::Branch& parent, const std::vector<Entitlement>& all,
                         std::size_t key) {
   WideInt sum = 0;
   for (const QueueId child : parent.children) sum += all[child.index()].guarantee[key];
@@ -46,7 +48,7 @@ struct Taker {
   std::int64_t weight;
 };
 
-void share_out(WideInt left, std::vector<Taker> takers) {
+void divide_fairly(WideInt left, std::vector<Taker> takers) {
   // Those that are content soonest go first, and leave the rest to the others.
   std::ranges::stable_sort(takers, [](const Taker& a, const Taker& b) {
     return a.wanted * b.weight < b.wanted * a.weight;
@@ -73,28 +75,28 @@ std::set<QuotaKey> keys_named_in(const QueueTree& tree) {
   return keys;
 }
 
-std::vector<Allowance> allowances_in(const QueueTree& tree, const Measure& measure) {
-  std::vector<Allowance> all;
+std::vector<Entitlement> entitlements_in(const QueueTree& tree, const CostModel& cost_model) {
+  std::vector<Entitlement> all;
   all.reserve(tree.id_limit());
   for (std::size_t id = 0; id < tree.id_limit(); ++id) {
-    all.push_back(as_given(tree[QueueId(id)].spec, measure));
+    all.push_back(as_given(tree[QueueId(id)].spec, cost_model));
   }
-  for (std::size_t key = 0; key < measure.keys().size(); ++key) {
+  for (std::size_t key = 0; key < cost_model.keys().size(); ++key) {
     for (const QueueId id : std::views::reverse(tree.top_down())) {
-      Allowance& own = all[id.index()];
+      Entitlement& own = all[id.index()];
       if (own.is_guaranteed[key]) continue;
       own.guarantee[key] = std::min(
           std::max(own.guarantee[key], sum_of_children(tree[id], all, key)), own.limit[key]);
       own.is_guaranteed[key] = std::ranges::any_of(
           tree[id].children, [&](QueueId child) { return all[child.index()].is_guaranteed[key]; });
     }
-    all[QueueTree::kRoot.index()].guarantee[key] = measure.capacity()[key];
+    all[QueueTree::kRoot.index()].guarantee[key] = cost_model.capacity()[key];
     for (const QueueId id : tree.top_down()) {
       const WideInt available = all[id.index()].guarantee[key];
       const WideInt promised = sum_of_children(tree[id], all, key);
       if (promised <= available) continue;
       for (const QueueId child : tree[id].children) {
-        Allowance& own = all[child.index()];
+        Entitlement& own = all[child.index()];
         own.scaled |= own.guarantee[key] > 0;
         own.guarantee[key] = part_of(own.guarantee[key], available, promised);
       }
@@ -103,9 +105,10 @@ std::vector<Allowance> allowances_in(const QueueTree& tree, const Measure& measu
   return all;
 }
 
-std::vector<Amounts> fair_shares(const QueueTree& tree, const std::vector<Allowance>& allowances,
+std::vector<Amounts> fair_shares(const QueueTree& tree,
+                                 const std::vector<Entitlement>& entitlements,
                                  const std::vector<Amounts>& demands) {
-  const Amounts& capacity = allowances[QueueTree::kRoot.index()].guarantee;
+  const Amounts& capacity = entitlements[QueueTree::kRoot.index()].guarantee;
   std::vector<Amounts> shares(tree.id_limit(), Amounts(capacity.size()));
   shares[QueueTree::kRoot.index()] = capacity;
   for (std::size_t key = 0; key < capacity.size(); ++key) {
@@ -113,14 +116,14 @@ std::vector<Amounts> fair_shares(const QueueTree& tree, const std::vector<Allowa
       WideInt left = shares[id.index()][key];
       std::vector<Taker> takers;
       for (const QueueId child : tree[id].children) {
-        const Allowance& allowance = allowances[child.index()];
-        const WideInt demand = std::min(demands[child.index()][key], allowance.limit[key]);
+        const Entitlement& entitlement = entitlements[child.index()];
+        const WideInt demand = std::min(demands[child.index()][key], entitlement.limit[key]);
         WideInt& share = shares[child.index()][key];
-        share = std::min(demand, allowance.guarantee[key]);
-        left -= tree[child].spec.lends ? share : allowance.guarantee[key];
+        share = std::min(demand, entitlement.guarantee[key]);
+        left -= tree[child].spec.lends ? share : entitlement.guarantee[key];
         takers.push_back({&share, demand - share, tree[child].spec.weight});
       }
-      share_out(std::max<WideInt>(left, 0), std::move(takers));
+      divide_fairly(std::max<WideInt>(left, 0), std::move(takers));
     }
   }
   return shares;

@@ -21,15 +21,15 @@ double ratio(WideInt part, WideInt whole) {
 
 double FairOrder::borrowed_by(QueueId id) const {
   const Amounts held = quota_->committed(id);
-  const Amounts& guarantee = quota_->allowances()[id.index()].guarantee;
-  const Amounts& capacity = quota_->measure().capacity();
-  const auto& guaranteed_to_any = quota_->allowances()[QueueTree::kRoot.index()].is_guaranteed;
+  const Amounts& guarantee = quota_->entitlements()[id.index()].guarantee;
+  const Amounts& capacity = quota_->cost_model().capacity();
+  const auto& guaranteed_to_any = quota_->entitlements()[QueueTree::kRoot.index()].is_guaranteed;
   // Where only GPUs are shared out, the CPU that goes with them must not decide.
   const bool all_count = std::ranges::count(guaranteed_to_any, true) == 0;
   double most = 0;
   for (std::size_t key = 0; key < held.size(); ++key) {
-    const bool is_of_a_model = quota_->measure().keys()[key].kind == QuotaKey::Kind::kModel;
-    if (!is_of_a_model && (key == Measure::kGpu || all_count || guaranteed_to_any[key])) {
+    const bool is_of_a_model = quota_->cost_model().keys()[key].kind == QuotaKey::Kind::kModel;
+    if (!is_of_a_model && (key == CostModel::kGpu || all_count || guaranteed_to_any[key])) {
       most = std::max(most, ratio(held[key] - guarantee[key], capacity[key]));
     }
   }
@@ -38,12 +38,12 @@ double FairOrder::borrowed_by(QueueId id) const {
 
 const FairOrder::Standing& FairOrder::standing_of(QueueId id) const {
   Standing& standing = standings_[id.index()];
-  const std::tuple version(quota_->edition(), quota_->version(id), epoch_);
+  const std::tuple version(quota_->generation(), quota_->version(id), epoch_);
   if (standing.version == version) return standing;
 
   const Amounts held = quota_->committed(id);
-  const Amounts& guarantee = quota_->allowances()[id.index()].guarantee;
-  double filled = held[Measure::kGpu] > guarantee[Measure::kGpu] ? 1 : -1;
+  const Amounts& guarantee = quota_->entitlements()[id.index()].guarantee;
+  double filled = held[CostModel::kGpu] > guarantee[CostModel::kGpu] ? 1 : -1;
   for (std::size_t key = 0; key < held.size(); ++key) {
     if (guarantee[key] > 0) filled = std::max(filled, ratio(held[key], guarantee[key]));
   }
@@ -72,7 +72,7 @@ bool FairOrder::precedes(QueueId a, QueueId b) const {
 }
 
 void FairOrder::advance(Millis now) {
-  if (!quota_->is_on() || half_life_ == Millis()) return;
+  if (!quota_->is_enabled() || half_life_ == Millis()) return;
   if (!epoch_began_) epoch_began_ = now;
   if (now - *epoch_began_ < kEpoch) return;
   const double halvings = ratio((now - *epoch_began_).count(), half_life_.count());

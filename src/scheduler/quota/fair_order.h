@@ -22,7 +22,9 @@ class FairOrder {
   // REQUIRES: quota.is_current(), as do all but restore().
   bool precedes(QueueId a, QueueId b) const;
   // Changes whenever precedes() may have.
-  Version version() const { return {quota_->edition(), quota_->version(QueueTree::kRoot), epoch_}; }
+  Version version() const {
+    return {quota_->generation(), quota_->version(QueueTree::kRoot), epoch_};
+  }
 
   // Takes the queues to have held what they hold now since the last epoch, if that has ended.
   void advance(Millis now);

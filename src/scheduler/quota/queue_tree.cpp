@@ -34,7 +34,7 @@ void QueueTree::rebuild() {
   memberships_.clear();
   // Kerf's own queues have the first right to a name.
   for (const bool is_own : {true, false}) {
-    for (const auto& [name, queue] : catalog_->all<Queue>()) {
+    for (const auto& [name, queue] : object_store_->all<Queue>()) {
       const std::size_t slash = name.find('/');
       if ((slash == std::string::npos) != is_own) continue;
       const std::string short_name = name.substr(slash + 1);
@@ -81,7 +81,8 @@ void QueueTree::arrange() {
   for (std::size_t i = 0; i < top_down_.size(); ++i) {
     const Branch& branch = (*this)[top_down_[i]];
     if (branch.children.empty()) {
-      for (const std::string& home : branch.spec.home_of) homes_.try_emplace(home, top_down_[i]);
+      for (const std::string& home : branch.spec.default_for_namespaces)
+        homes_.try_emplace(home, top_down_[i]);
     }
     top_down_.insert(top_down_.end(), branch.children.begin(), branch.children.end());
   }
@@ -125,7 +126,7 @@ bool QueueTree::is_open_to(QueueId id, const std::string& name_space) const {
   if (spec.namespaces.empty() && !spec.namespace_selector) return true;
   return std::ranges::count(spec.namespaces, name_space) > 0 ||
          (spec.namespace_selector &&
-          spec.namespace_selector->matches(catalog_->labels_of_namespace(name_space)));
+          spec.namespace_selector->matches(object_store_->labels_of_namespace(name_space)));
 }
 
 QueueTree::Membership QueueTree::membership_in(const std::string& queue,
@@ -148,7 +149,7 @@ QueueTree::Membership QueueTree::membership_in(const std::string& queue,
 }
 
 QueueTree::Membership QueueTree::home_of(const std::string& name_space) const {
-  const auto* known = catalog_->find<Namespace>(name_space);
+  const auto* known = object_store_->find<Namespace>(name_space);
   if (known != nullptr && !known->queue.empty()) return membership_in(known->queue, name_space);
   if (Membership namesake = membership_in(name_space, name_space); namesake.queue != kUnqueued) {
     if ((*this)[namesake.queue].children.empty() || !homes_.contains(name_space)) return namesake;
@@ -158,22 +159,22 @@ QueueTree::Membership QueueTree::home_of(const std::string& name_space) const {
                               : Membership();
 }
 
-const QueueTree::Membership& QueueTree::membership_of(const Traits& pod) const {
+const QueueTree::Membership& QueueTree::membership_of(const PodConstraints& pod) const {
   static const Membership none;
-  const Tenancy& tenancy = *pod.tenancy;
-  if (!has_queues() && tenancy.queue.empty() && pod.name_space.empty()) return none;
+  const SchedulingPolicy& scheduling = *pod.scheduling;
+  if (!has_queues() && scheduling.queue.empty() && pod.name_space.empty()) return none;
   if (memberships_.size() > kMostMembershipsKept) memberships_.clear();
   const auto [entry, is_new] =
-      memberships_.try_emplace({pod.name_space, tenancy.queue, tenancy.queue_is_a_hint});
+      memberships_.try_emplace({pod.name_space, scheduling.queue, scheduling.queue_is_optional});
   Membership& membership = entry->second;
   if (!is_new) return membership;
 
   membership = home_of(pod.name_space);
-  if (tenancy.queue.empty()) return membership;
-  Membership named = membership_in(tenancy.queue, pod.name_space);
+  if (scheduling.queue.empty()) return membership;
+  Membership named = membership_in(scheduling.queue, pod.name_space);
   if (named.queue != kUnqueued) {
     membership = std::move(named);
-  } else if (!tenancy.queue_is_a_hint) {
+  } else if (!scheduling.queue_is_optional) {
     membership.problem = std::move(named.problem);
   }
   return membership;

@@ -36,12 +36,12 @@ class QueueTree {
     std::optional<Millis> min_run_time;
   };
 
-  explicit QueueTree(const Catalog& catalog) : catalog_(&catalog) { rebuild(); }
+  explicit QueueTree(const ObjectStore& object_store) : object_store_(&object_store) { rebuild(); }
 
   // To be called after queues or namespaces have changed.
   void rebuild();
 
-  bool has_queues() const { return !catalog_->all<Queue>().empty(); }
+  bool has_queues() const { return !object_store_->all<Queue>().empty(); }
   const Branch& operator[](QueueId id) const { return branches_[id.index()]; }
   std::size_t id_limit() const { return branches_.size(); }
   // All that exist, the root first and each before its children.
@@ -53,7 +53,7 @@ class QueueTree {
   };
 
   // Good until the next call.
-  const Membership& membership_of(const Traits& pod) const;
+  const Membership& membership_of(const PodConstraints& pod) const;
 
  private:
   void add(const std::string& name, const Queue& spec);
@@ -65,7 +65,7 @@ class QueueTree {
   Membership membership_in(const std::string& queue, const std::string& name_space) const;
   Membership home_of(const std::string& name_space) const;
 
-  const Catalog* catalog_;
+  const ObjectStore* object_store_;
   std::vector<Branch> branches_;
   std::map<std::string, QueueId> ids_;    // By Queue::name, also of those that are gone.
   std::map<std::string, QueueId> named_;  // By Branch::name.

@@ -12,17 +12,18 @@
 
 namespace kerf {
 
-Quota::Quota(Ledger& ledger, const Catalog& catalog) : ledger_(&ledger), tree_(catalog) {
+Quota::Quota(Ledger& ledger, const ObjectStore& object_store)
+    : ledger_(&ledger), tree_(object_store) {
   ledger.set_observer(this);
 }
 
-void Quota::refresh(std::span<const Stray> strays) {
+void Quota::refresh(std::span<const OrphanedPod> orphaned_pods) {
   if (std::exchange(tree_is_stale_, false)) tree_.rebuild();
   anybody_keeps_ =
       std::ranges::any_of(tree_.top_down(), [this](QueueId id) { return !tree_[id].spec.lends; });
-  measure_.emplace(*ledger_, keys_named_in(tree_));
-  allowances_ = allowances_in(tree_, *measure_);
-  const Amounts zero = measure_->zero();
+  cost_model_.emplace(*ledger_, keys_named_in(tree_));
+  entitlements_ = entitlements_in(tree_, *cost_model_);
+  const Amounts zero = cost_model_->zero();
   sums_.assign(tree_.id_limit(), {{zero, zero}, {zero, zero}, zero, zero});
   for (const QueueId id : std::views::reverse(tree_.top_down())) {
     for (const QueueId child : tree_[id].children) {
@@ -33,45 +34,49 @@ void Quota::refresh(std::span<const Stray> strays) {
     sums_[id.index()].lasting = sums_[id.index()].all;
   }
   counted_layout_ = ledger_->layout_version();
-  ++edition_;
+  ++generation_;
 
   ledger_->for_each_node([this](NodeId node) {
     for (const Booking& booking : ledger_->bookings(node)) count(node, booking, 1);
   });
-  if (!is_on()) return;
-  for (const auto& [request, traits] : strays) {
-    charge(tree_.membership_of(*traits).queue,
-           measure_->least(*request, ledger_->shape_of(*request), *traits), *traits,
-           traits->tenancy->reservation ? Tenure::kReserved : Tenure::kRunning, 1);
+  if (!is_enabled()) return;
+  for (const auto& [request, constraints] : orphaned_pods) {
+    charge(tree_.membership_of(*constraints).queue,
+           cost_model_->least(*request, ledger_->shape_of(*request), *constraints), *constraints,
+           constraints->scheduling->reservation ? BookingState::kReserved : BookingState::kRunning,
+           1);
   }
 }
 
 void Quota::count(NodeId node, const Booking& booking, int sign) {
-  if (!is_current() || booking.pod == Booking::kStrangers || booking.tenure == Tenure::kEarmarked ||
-      booking.tenure == Tenure::kPlanned) {
+  if (!is_current() || booking.pod == Booking::kUnknownPods ||
+      booking.state == BookingState::kBackfillReserved || booking.state == BookingState::kPlanned) {
     return;
   }
-  const QueueId id = is_on() ? queue_of(booking) : QueueTree::kUnqueued;
+  const QueueId id = is_enabled() ? queue_of(booking) : QueueTree::kUnqueued;
   if (booking.is_a_pod()) {
     auto& census = sums_[id.index()].pods_by_priority;
     std::int64_t& pods = census[booking.priority];
     pods += sign;
     if (pods == 0) census.erase(booking.priority);
   }
-  if (is_on()) charge(id, measure_->of(node, booking), *booking.traits, booking.tenure, sign);
+  if (is_enabled())
+    charge(id, cost_model_->of(node, booking), *booking.constraints, booking.state, sign);
 }
 
-void Quota::charge(QueueId id, const Amounts& cost, const Traits& traits, Tenure tenure, int sign) {
+void Quota::charge(QueueId id, const Amounts& cost, const PodConstraints& constraints,
+                   BookingState booking_state, int sign) {
   add(&Sums::all, id, cost, sign);
-  if (tenure == Tenure::kReserved ||
-      (tenure == Tenure::kRunning && traits.tenancy->lifespan != Lifespan::kEnds)) {
+  if (booking_state == BookingState::kReserved ||
+      (booking_state == BookingState::kRunning &&
+       constraints.scheduling->lifespan != Lifespan::kEnds)) {
     add(&Sums::lasting, id, cost, sign);
   }
   const auto note = [&](QueueId one) {
     Sums& sums = sums_[one.index()];
-    if (tenure == Tenure::kLeaving) add_to(sums.leaving, cost, sign);
-    if (tenure == Tenure::kNominated) add_to(sums.nominated, cost, sign);
-    if (tenure < Tenure::kReserved) sums.pods += sign;
+    if (booking_state == BookingState::kTerminating) add_to(sums.leaving, cost, sign);
+    if (booking_state == BookingState::kNominated) add_to(sums.nominated, cost, sign);
+    if (booking_state < BookingState::kReserved) sums.pods += sign;
     ++sums.version;
   };
   std::ranges::for_each(tree_[id].path, note);
@@ -96,7 +101,7 @@ void Quota::add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign) 
 WideInt Quota::kept_by(Tally Sums::* tally, QueueId id, std::size_t key) const {
   const Tally& own = sums_[id.index()].*tally;
   if (tree_[id].spec.lends) return own.kept_below[key];
-  return std::max(own.kept_below[key], allowances_[id.index()].guarantee[key] - own.held[key]);
+  return std::max(own.kept_below[key], entitlements_[id.index()].guarantee[key] - own.held[key]);
 }
 
 Amounts Quota::used(QueueId id) const {
@@ -120,7 +125,7 @@ std::optional<Quota::Blocker> Quota::blocker(Tally Sums::* tally, QueueId id,
     WideInt more = cost[key];
     for (const QueueId one : tree_[id].path) {
       const Tally& own = sums_[one.index()].*tally;
-      const WideInt limit = allowances_[one.index()].limit[key];
+      const WideInt limit = entitlements_[one.index()].limit[key];
       if (own.held[key] + cost[key] > limit ||
           (more > 0 && own.held[key] + own.kept_below[key] + more > limit)) {
         return Blocker{one, key};
@@ -129,7 +134,7 @@ std::optional<Quota::Blocker> Quota::blocker(Tally Sums::* tally, QueueId id,
     }
     const Tally& all = sums_[QueueTree::kRoot.index()].*tally;
     if (more > 0 && all.kept_below[key] > 0 &&
-        all.held[key] + all.kept_below[key] + more > measure_->capacity()[key]) {
+        all.held[key] + all.kept_below[key] + more > cost_model_->capacity()[key]) {
       at_the_root = {QueueTree::kRoot, key};
     }
   }
@@ -138,7 +143,7 @@ std::optional<Quota::Blocker> Quota::blocker(Tally Sums::* tally, QueueId id,
 
 bool Quota::is_below_limits(QueueId id, const Amounts& cost) const {
   return std::ranges::all_of(tree_[id].path, [&](QueueId one) {
-    return std::ranges::equal(cost, allowances_[one.index()].limit, std::less_equal());
+    return std::ranges::equal(cost, entitlements_[one.index()].limit, std::less_equal());
   });
 }
 
@@ -148,27 +153,27 @@ Refusal Quota::explain(Blocker blocker) const {
                        "The cluster is full, but for the guarantees of queues that do not lend.");
   }
   const auto limit =
-      static_cast<std::int64_t>(allowances_[blocker.queue.index()].limit[blocker.key]);
+      static_cast<std::int64_t>(entitlements_[blocker.queue.index()].limit[blocker.key]);
   return Refusal::of(
       Reason::kQueueAtLimit,
       fmt::format("The queue {} would pass its limit of {}.", in_quotes(tree_[blocker.queue].name),
-                  describe(measure_->keys()[blocker.key], limit)));
+                  describe(cost_model_->keys()[blocker.key], limit)));
 }
 
 bool Quota::is_within(QueueId id, const Amounts& total, const Amounts& cost) const {
-  const Allowance& allowance = allowances_[id.index()];
+  const Entitlement& entitlement = entitlements_[id.index()];
   bool has_a_right = false;
   for (std::size_t key = 0; key < cost.size(); ++key) {
-    if (cost[key] == 0 || !allowance.is_guaranteed[key]) continue;
-    if (total[key] > allowance.guarantee[key]) return false;
+    if (cost[key] == 0 || !entitlement.is_guaranteed[key]) continue;
+    if (total[key] > entitlement.guarantee[key]) return false;
     // A guarantee of CPU is no right to a GPU.
-    has_a_right |= cost[Measure::kGpu] == 0 || measure_->keys()[key].is_gpu();
+    has_a_right |= cost[CostModel::kGpu] == 0 || cost_model_->keys()[key].is_gpu();
   }
   return has_a_right;
 }
 
-Quota::Rights Quota::rights(QueueId id, const Amounts& cost) const {
-  Rights rights = 0;
+Quota::GuaranteeMask Quota::guarantees_covering(QueueId id, const Amounts& cost) const {
+  GuaranteeMask rights = 0;
   const std::vector<QueueId>& path = tree_[id].path;
   for (std::size_t level = 0; level < path.size(); ++level) {
     Amounts total = committed(path[level]);
@@ -178,7 +183,7 @@ Quota::Rights Quota::rights(QueueId id, const Amounts& cost) const {
   return rights;
 }
 
-bool Quota::may_reclaim(QueueId claimant, Rights rights, QueueId victim,
+bool Quota::may_reclaim(QueueId claimant, GuaranteeMask rights, QueueId victim,
                         const Amounts& cost) const {
   const std::vector<QueueId>& ours = tree_[claimant].path;
   const std::vector<QueueId>& theirs = tree_[victim].path;

@@ -19,9 +19,9 @@ namespace kerf {
 class Quota final : private LedgerObserver {
  public:
   // A pod whose node is not known. It is charged what it would cost anywhere.
-  struct Stray {
+  struct OrphanedPod {
     const Request* request;
-    const Traits* traits;
+    const PodConstraints* constraints;
   };
 
   // What keeps a queue from taking more: its own limit or an ancestor's, or at the root, the idle
@@ -31,23 +31,23 @@ class Quota final : private LedgerObserver {
     std::size_t key = 0;
   };
 
-  Quota(Ledger& ledger, const Catalog& catalog);
+  Quota(Ledger& ledger, const ObjectStore& object_store);
 
   // After one of these, or a change of the ledger's layout, nothing else may be asked until
   // refresh(). The first is for queues and namespaces, the second for strays and node resources.
-  void forget_queues() { tree_is_stale_ = true; }
-  void forget_sums() { counted_layout_.reset(); }
+  void invalidate_queues() { tree_is_stale_ = true; }
+  void invalidate_sums() { counted_layout_.reset(); }
   bool is_current() const {
     return !tree_is_stale_ && counted_layout_ == ledger_->layout_version();
   }
-  void refresh(std::span<const Stray> strays);
+  void refresh(std::span<const OrphanedPod> orphaned_pods);
 
-  bool is_on() const { return tree_.has_queues(); }
+  bool is_enabled() const { return tree_.has_queues(); }
   const QueueTree& tree() const { return tree_; }
-  const Measure& measure() const { return *measure_; }
-  const std::vector<Allowance>& allowances() const { return allowances_; }
+  const CostModel& cost_model() const { return *cost_model_; }
+  const std::vector<Entitlement>& entitlements() const { return entitlements_; }
   QueueId queue_of(const Booking& booking) const {
-    return tree_.membership_of(*booking.traits).queue;
+    return tree_.membership_of(*booking.constraints).queue;
   }
 
   // Of pods, leaving ones too, and of reservations.
@@ -58,13 +58,13 @@ class Quota final : private LedgerObserver {
   // Changes with any of the queue's sums.
   std::uint64_t version(QueueId id) const { return sums_[id.index()].version; }
   // Changes with each refresh().
-  std::uint64_t edition() const { return edition_; }
+  std::uint64_t generation() const { return generation_; }
 
   std::optional<Blocker> blocker(QueueId id, const Amounts& cost) const {
     return blocker(&Sums::all, id, cost);
   }
   // Whether there would be none once all pods that end have ended.
-  bool allows_in_the_end(QueueId id, const Amounts& cost) const {
+  bool allows_eventually(QueueId id, const Amounts& cost) const {
     return !blocker(&Sums::lasting, id, cost);
   }
   bool is_below_limits(QueueId id, const Amounts& cost) const;
@@ -75,11 +75,12 @@ class Quota final : private LedgerObserver {
   bool keeps_anything_idle() const { return anybody_keeps_; }
 
   // A bit for each queue on its path that would still be within its guarantee with `cost`.
-  using Rights = std::uint32_t;
-  Rights rights(QueueId id, const Amounts& cost) const;
+  using GuaranteeMask = std::uint32_t;
+  GuaranteeMask guarantees_covering(QueueId id, const Amounts& cost) const;
   // Whether such rights reach a pod of `victim` that costs `cost`: the claimant's side of the tree
   // is within its guarantee, and every queue on the victim's side is beyond its own.
-  bool may_reclaim(QueueId claimant, Rights rights, QueueId victim, const Amounts& cost) const;
+  bool may_reclaim(QueueId claimant, GuaranteeMask rights, QueueId victim,
+                   const Amounts& cost) const;
 
   bool has_pod_below(QueueId id, std::int32_t priority) const;
 
@@ -100,7 +101,8 @@ class Quota final : private LedgerObserver {
   };
 
   void count(NodeId node, const Booking& booking, int sign) override;
-  void charge(QueueId id, const Amounts& cost, const Traits& traits, Tenure tenure, int sign);
+  void charge(QueueId id, const Amounts& cost, const PodConstraints& constraints,
+              BookingState booking_state, int sign);
   void add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign);
   // What it and its descendants keep idle.
   WideInt kept_by(Tally Sums::* tally, QueueId id, std::size_t key) const;
@@ -111,11 +113,11 @@ class Quota final : private LedgerObserver {
   QueueTree tree_;
   bool tree_is_stale_ = false;
   std::optional<std::uint64_t> counted_layout_;
-  std::optional<Measure> measure_;
-  std::vector<Allowance> allowances_;  // By QueueId, as are the sums.
+  std::optional<CostModel> cost_model_;
+  std::vector<Entitlement> entitlements_;  // By QueueId, as are the sums.
   std::vector<Sums> sums_;
   bool anybody_keeps_ = false;
-  std::uint64_t edition_ = 0;
+  std::uint64_t generation_ = 0;
 };
 
 }  // namespace kerf

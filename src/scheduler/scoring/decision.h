@@ -9,7 +9,7 @@ namespace kerf {
 
 struct Decision {
   NodeId node;
-  Slices gpus;
+  GpuAllocations gpus;
   std::vector<VolumeChoice> volumes;
   std::vector<Shared<DeviceAllocation>> allocations;  // For each of the pod's ResourceClaims.
   std::size_t claimed = 0;  // How many of `gpus`, at their end, are theirs.

@@ -14,10 +14,11 @@ Diagnosis::Diagnosis(const Ledger& ledger, std::span<const NodeId> nodes) {
   }
 }
 
-Reason Diagnosis::why_refused(const Shape& pod, const Supply& supply, bool gpus_stranded) const {
+Reason Diagnosis::why_refused(const Shape& pod, const FreeTotals& free_totals,
+                              bool gpus_stranded) const {
   if (const auto reason = why_never(pod)) return *reason;
-  if (!supply.has_gpu_for(pod)) return Reason::kGpuFull;
-  if (!supply.has_host_for(pod)) return Reason::kHostFull;
+  if (!free_totals.has_gpu_for(pod)) return Reason::kGpuFull;
+  if (!free_totals.has_host_for(pod)) return Reason::kHostFull;
   if (pod.gpu.is_none()) return Reason::kHostFragmented;
   return gpus_stranded ? Reason::kGpuStranded : Reason::kGpuFragmented;
 }

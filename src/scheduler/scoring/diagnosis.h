@@ -14,7 +14,7 @@ class Diagnosis {
   Diagnosis(const Ledger& ledger, std::span<const NodeId> nodes);
 
   // `gpus_stranded`: some node has the GPUs for `pod`. REQUIRES: `pod` fits no node.
-  Reason why_refused(const Shape& pod, const Supply& supply, bool gpus_stranded) const;
+  Reason why_refused(const Shape& pod, const FreeTotals& free_totals, bool gpus_stranded) const;
 
  private:
   std::optional<Reason> why_never(const Shape& pod) const;

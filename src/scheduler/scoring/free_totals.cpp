@@ -2,11 +2,11 @@
 
 namespace kerf {
 
-Supply::Supply(const Ledger& ledger)
+FreeTotals::FreeTotals(const Ledger& ledger)
     : pools_(ledger.taint_set_id_limit(),
              Pool{.gpu_by_model = std::vector<MilliGpu>(ledger.model_id_limit())}) {}
 
-void Supply::count(const NodeState& node, int sign) {
+void FreeTotals::count(const NodeState& node, int sign) {
   Pool& pool = pools_[node.taints.index()];
   pool.cpu += WideInt{sign} * node.free_cpu.count();
   pool.memory += WideInt{sign} * node.free_memory.count();
@@ -14,7 +14,7 @@ void Supply::count(const NodeState& node, int sign) {
   for (const GpuState& gpu : node.gpus) pool.gpu_by_model[gpu.model.index()] += gpu.free * sign;
 }
 
-bool Supply::has_gpu_for(const Shape& pod) const {
+bool FreeTotals::has_gpu_for(const Shape& pod) const {
   MilliGpu free;
   for (std::size_t taints = 0; taints < pools_.size(); ++taints) {
     if (!pod.tolerates(TaintSetId(taints))) continue;
@@ -26,7 +26,7 @@ bool Supply::has_gpu_for(const Shape& pod) const {
   return free >= pod.gpu.total();
 }
 
-bool Supply::has_host_for(const Shape& pod) const {
+bool FreeTotals::has_host_for(const Shape& pod) const {
   Pool free;
   for (std::size_t taints = 0; taints < pools_.size(); ++taints) {
     if (!pod.tolerates(TaintSetId(taints))) continue;

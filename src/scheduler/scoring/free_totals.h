@@ -8,10 +8,10 @@ namespace kerf {
 
 // What is free on a set of nodes when it is all added up, as if they were one. A pod that even
 // this cannot hold finds the cluster full, and not merely fragmented.
-class Supply {
+class FreeTotals {
  public:
   // Starts with no nodes.
-  explicit Supply(const Ledger& ledger);
+  explicit FreeTotals(const Ledger& ledger);
 
   void add(const NodeState& node) { count(node, 1); }
   void remove(const NodeState& node) { count(node, -1); }

@@ -9,7 +9,7 @@ constexpr std::int64_t kWeightOfAPod = 256;
 constexpr std::int64_t kPodsBetweenFades = 512;
 
 // Takes off one in `parts` of each weight.
-void fade(Mix& weights, std::int64_t parts) {
+void fade(WorkloadMix& weights, std::int64_t parts) {
   for (auto& [request, weight] : weights) weight -= (weight + parts - 1) / parts;
   std::erase_if(weights, [](const auto& entry) { return entry.second == 0; });
 }
@@ -22,7 +22,7 @@ void MixLearner::observe(const Request& request) {
   if (++seen_ % kPodsBetweenFades == 0) fade(weights_, 8);
 }
 
-void MixLearner::restore(Mix mix, std::optional<std::int64_t> seen) {
+void MixLearner::restore(WorkloadMix mix, std::optional<std::int64_t> seen) {
   weights_ = std::move(mix);
   seen_ = 0;
   for (const auto& [request, weight] : weights_) seen_ += weight;
@@ -35,7 +35,7 @@ bool MixLearner::is_due(std::int64_t longest_epoch) const {
          seen_ - *published_at_ >= std::clamp<std::int64_t>(*published_at_, 1, longest_epoch);
 }
 
-const Mix& MixLearner::publish() {
+const WorkloadMix& MixLearner::publish() {
   published_at_ = seen_;
   return weights_;
 }

@@ -17,17 +17,17 @@ class MixLearner {
   void observe(const Request& request);
 
   // Starts over from what another learner published.
-  void restore(Mix mix, std::optional<std::int64_t> seen);
+  void restore(WorkloadMix mix, std::optional<std::int64_t> seen);
 
   // `longest_epoch` is a number of pods after which one is due in any case.
   bool is_due(std::int64_t longest_epoch) const;
-  const Mix& publish();
+  const WorkloadMix& publish();
 
-  const Mix& mix() const { return weights_; }
+  const WorkloadMix& mix() const { return weights_; }
   std::int64_t seen() const { return seen_; }
 
  private:
-  Mix weights_;
+  WorkloadMix weights_;
   std::int64_t seen_ = 0;
   std::optional<std::int64_t> published_at_ = 0;  // Absent if a restored mix is yet to be.
 };

@@ -3,7 +3,7 @@
 namespace kerf {
 
 NodeClasses::NodeClasses(const Ledger& ledger, std::span<const NodeId> nodes_in_order)
-    : supply_(ledger), memberships_(ledger.node_id_limit()) {
+    : free_totals_(ledger), memberships_(ledger.node_id_limit()) {
   Rank rank = 0;
   for (const NodeId node : nodes_in_order) {
     memberships_[node.index()] = {rank++, acquire(ledger.state(node))};
@@ -44,7 +44,7 @@ ClassId NodeClasses::acquire(NodeState state) {
 }
 
 void NodeClasses::join(const Membership& member) {
-  supply_.add(states_[member.of]);
+  free_totals_.add(states_[member.of]);
   absl::btree_set<Rank>& members = members_[member.of.index()];
   members.insert(member.rank);
   if (*members.begin() == member.rank) {
@@ -54,7 +54,7 @@ void NodeClasses::join(const Membership& member) {
 }
 
 void NodeClasses::leave(const Membership& member) {
-  supply_.remove(states_[member.of]);
+  free_totals_.remove(states_[member.of]);
   absl::btree_set<Rank>& members = members_[member.of.index()];
   members.erase(member.rank);
   if (members.empty()) {

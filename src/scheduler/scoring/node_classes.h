@@ -60,7 +60,7 @@ class NodeClasses {
   const absl::btree_set<Rank>& members(ClassId id) const { return members_[id.index()]; }
   std::size_t size() const { return states_.size(); }
 
-  const Supply& supply() const { return supply_; }
+  const FreeTotals& free_totals() const { return free_totals_; }
 
  private:
   struct Membership {
@@ -74,7 +74,7 @@ class NodeClasses {
   void announce(ClassId id);
 
   Interner<NodeState, ClassId> states_;
-  Supply supply_;
+  FreeTotals free_totals_;
   std::vector<Membership> memberships_;  // By NodeId.
 
   // By ClassId, and apart so that what readers need stays in the cache.

@@ -4,11 +4,11 @@
 
 namespace kerf {
 
-std::optional<Decision> Placer::place_by_variants(const Candidate& candidate) {
-  for (const Candidate::Variant& variant : candidate.variants()) {
-    const Sieve sieve{[&](NodeId node) { return candidate.preference(node, &variant); },
-                      candidate.filter().highest_preference()};
-    if (const auto found = index_.find(variant.request, &sieve)) {
+std::optional<Decision> Placer::place_by_variants(const PodFit& candidate) {
+  for (const PodFit::Variant& variant : candidate.variants()) {
+    const Filter filter{[&](NodeId node) { return candidate.preference(node, &variant); },
+                        candidate.filter().highest_preference()};
+    if (const auto found = index_.find(variant.request, &filter)) {
       return candidate.decision(found->placement, *found->shape, &variant);
     }
   }
@@ -17,23 +17,23 @@ std::optional<Decision> Placer::place_by_variants(const Candidate& candidate) {
 
 tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
   if (pod.hold) return tl::unexpected(Refusal::of(pod.hold->reason, pod.hold->message));
-  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
+  const PodFit candidate(*ledger_, *object_store_, pod, needs_ready_kubelets_);
   if (const auto& problem = candidate.filter().volumes().problem()) {
     return tl::unexpected(Refusal::of(Reason::kVolumeNotReady, *problem));
   }
   if (const auto node =
           pod.nominated_node.empty() ? std::nullopt : ledger_->find_node(pod.nominated_node)) {
     const Shape& shape = index_.shape_of(pod.request);
-    if (!candidate.obstacle(*node, shape)) {
-      auto decision = candidate.decision({*node, index_.rate(*node, shape).gpus}, shape);
+    if (!candidate.filter_failure(*node, shape)) {
+      auto decision = candidate.decision({*node, index_.score(*node, shape).gpus}, shape);
       if (decision) return std::move(*decision);
     }
   }
 
   if (auto decision = place_by_variants(candidate)) return std::move(*decision);
-  const Sieve sieve{[&candidate](NodeId node) { return candidate.preference(node); },
-                    candidate.filter().highest_preference()};
-  const auto found = index_.find(pod.request, &sieve);
+  const Filter filter{[&candidate](NodeId node) { return candidate.preference(node); },
+                      candidate.filter().highest_preference()};
+  const auto found = index_.find(pod.request, &filter);
   if (found) {
     if (auto decision = candidate.decision(found->placement, *found->shape)) {
       return std::move(*decision);
@@ -43,8 +43,9 @@ tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
                     "Kerf gave up the search for devices for its claims. Simplify them."));
   }
   Refusal refusal{found.error()};
-  if (refusal.reason == Reason::kConstrained && !pod.traits->device_claims.empty()) {
-    refusal.words = "No node that the pod may use has both room for it and devices for its claims.";
+  if (refusal.reason == Reason::kConstrained && !pod.constraints->resource_claims.empty()) {
+    refusal.message =
+        "No node that the pod may use has both room for it and devices for its claims.";
   }
   if (count_nodes_) candidate.count_nodes(index_.shape_of(pod.request), refusal);
   return tl::unexpected(std::move(refusal));
@@ -52,14 +53,14 @@ tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
 
 std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
   if (pod.hold) return std::nullopt;
-  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
+  const PodFit candidate(*ledger_, *object_store_, pod, needs_ready_kubelets_);
   if (candidate.filter().volumes().problem()) return std::nullopt;
   const Shape& shape = index_.shape_of(pod.request);
   const auto add = [&](std::ptrdiff_t earliness) {
     const NodeId node = list.nodes_[static_cast<std::size_t>(-earliness)];
     if (!fits(ledger_->state(node), shape)) return;
     list.best_first_.push(
-        {index_.rate(node, shape).score, candidate.filter().preference(node), earliness});
+        {index_.score(node, shape).score, candidate.filter().preference(node), earliness});
   };
   if (list.request_ != pod.request) {
     list.request_ = pod.request;
@@ -75,13 +76,14 @@ std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
     const Shortlist::Entry best = list.best_first_.top();
     const NodeId node = list.nodes_[static_cast<std::size_t>(-best.earliness)];
     const bool has_room = fits(ledger_->state(node), shape);
-    const Rating rating = has_room ? index_.rate(node, shape) : Rating();
+    const NodeScore rating = has_room ? index_.score(node, shape) : NodeScore();
     if (!has_room || rating.score != best.score) {
       list.best_first_.pop();
       add(best.earliness);
       continue;
     }
-    if (!candidate.obstacle(node, shape)) decision = candidate.decision({node, rating.gpus}, shape);
+    if (!candidate.filter_failure(node, shape))
+      decision = candidate.decision({node, rating.gpus}, shape);
     if (decision) break;
     list.best_first_.pop();
     ruled_out.push_back(best);
@@ -90,23 +92,26 @@ std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
   return decision;
 }
 
-std::vector<std::pair<NodeId, std::vector<Obstacle>>> Placer::obstacles_to(const Pod& pod) {
-  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
+std::vector<std::pair<NodeId, std::vector<FilterFailure>>> Placer::filter_failures_for(
+    const Pod& pod) {
+  const PodFit candidate(*ledger_, *object_store_, pod, needs_ready_kubelets_);
   const Shape shape = ledger_->shape_of(pod.request);
-  std::vector<std::pair<NodeId, std::vector<Obstacle>>> all;
+  std::vector<std::pair<NodeId, std::vector<FilterFailure>>> all;
   if (candidate.filter().volumes().problem()) return all;
-  for (const NodeId node : index_.nodes()) all.emplace_back(node, candidate.obstacles(node, shape));
+  for (const NodeId node : index_.nodes())
+    all.emplace_back(node, candidate.filter_failures(node, shape));
   return all;
 }
 
-std::optional<Decision> Placer::place_on(const Pod& pod, NodeId node, GpuSet favourites) {
+std::optional<Decision> Placer::place_on(const Pod& pod, NodeId node, GpuSet preferred_gpus) {
   const Shape& shape = index_.shape_of(pod.request);
   if (pod.hold || !fits(ledger_->state(node), shape)) return std::nullopt;
-  const Candidate candidate(*ledger_, *catalog_, pod, needs_ready_kubelets_);
-  if (candidate.filter().volumes().problem() || candidate.obstacle(node, shape)) {
+  const PodFit candidate(*ledger_, *object_store_, pod, needs_ready_kubelets_);
+  if (candidate.filter().volumes().problem() || candidate.filter_failure(node, shape)) {
     return std::nullopt;
   }
-  return candidate.decision_favouring({node, index_.rate(node, shape).gpus}, shape, favourites);
+  return candidate.decision_preferring({node, index_.score(node, shape).gpus}, shape,
+                                       preferred_gpus);
 }
 
 }  // namespace kerf

@@ -11,7 +11,7 @@
 
 namespace kerf {
 
-class Candidate;
+class PodFit;
 
 // Some of the nodes, and how they rate for the request that was last placed among them. It is good
 // while the ledger only gains bookings.
@@ -56,28 +56,29 @@ class Placer {
   };
 
   // If `count_nodes`, a refusal looks at every node, to say how many have each obstacle.
-  Placer(Ledger& ledger, const Catalog& catalog, std::unique_ptr<Policy> policy, bool count_nodes)
+  Placer(Ledger& ledger, const ObjectStore& object_store, std::unique_ptr<ScoringPolicy> policy,
+         bool count_nodes)
       : ledger_(&ledger),
-        catalog_(&catalog),
+        object_store_(&object_store),
         index_(ledger, std::move(policy)),
         count_nodes_(count_nodes) {}
 
-  Index& index() { return index_; }
+  ScoreIndex& index() { return index_; }
 
   // None of these books anything.
   tl::expected<Decision, Refusal> place(const Pod& pod);
   std::optional<Decision> place_among(const Pod& pod, Shortlist& list);
-  // It takes `favourites` as far as it can.
-  std::optional<Decision> place_on(const Pod& pod, NodeId node, GpuSet favourites = {});
+  // It takes `preferred_gpus` as far as it can.
+  std::optional<Decision> place_on(const Pod& pod, NodeId node, GpuSet preferred_gpus = {});
   // All that keeps the pod off each node, in tie-breaking order. Empty if a claim is of no use.
-  std::vector<std::pair<NodeId, std::vector<Obstacle>>> obstacles_to(const Pod& pod);
+  std::vector<std::pair<NodeId, std::vector<FilterFailure>>> filter_failures_for(const Pod& pod);
 
  private:
-  std::optional<Decision> place_by_variants(const Candidate& candidate);
+  std::optional<Decision> place_by_variants(const PodFit& candidate);
 
   Ledger* ledger_;
-  const Catalog* catalog_;
-  Index index_;
+  const ObjectStore* object_store_;
+  ScoreIndex index_;
   bool count_nodes_;
   bool needs_ready_kubelets_ = false;
 };

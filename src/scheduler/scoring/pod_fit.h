@@ -13,12 +13,13 @@
 namespace kerf {
 
 // One pod, against the ledger as it is. `shape` is that of its request, or of the variant given.
-class Candidate {
+class PodFit {
  public:
-  using Variant = ClaimPlanner::Variant;
+  using Variant = ClaimAllocator::Variant;
 
   // If `needs_ready_kubelet`, a node is ruled out while its kubelet would not admit the pod.
-  Candidate(const Ledger& ledger, const Catalog& catalog, const Pod& pod, bool needs_ready_kubelet);
+  PodFit(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod,
+         bool needs_ready_kubelet);
 
   const NodeFilter& filter() const { return filter_; }
   std::vector<Variant> variants() const {
@@ -29,8 +30,8 @@ class Candidate {
   std::optional<std::int64_t> preference(NodeId node, const Variant* variant = nullptr) const;
 
   // The first that applies, and all.
-  std::optional<Obstacle> obstacle(NodeId id, const Shape& shape) const;
-  std::vector<Obstacle> obstacles(NodeId id, const Shape& shape) const;
+  std::optional<FilterFailure> filter_failure(NodeId id, const Shape& shape) const;
+  std::vector<FilterFailure> filter_failures(NodeId id, const Shape& shape) const;
   // REQUIRES: every node has an obstacle.
   void count_nodes(const Shape& shape, Refusal& refusal) const;
 
@@ -38,25 +39,25 @@ class Candidate {
   // its claims, which has more steps this time, takes another way and fails.
   std::optional<Decision> decision(Placement placement, const Shape& shape,
                                    const Variant* variant = nullptr) const;
-  // The same, but on `favourites` as far as it can.
-  std::optional<Decision> decision_favouring(Placement placement, const Shape& shape,
-                                             GpuSet favourites) const;
+  // The same, but on `preferred_gpus` as far as it can.
+  std::optional<Decision> decision_preferring(Placement placement, const Shape& shape,
+                                              GpuSet preferred_gpus) const;
 
  private:
   bool is_kept_off_by_kubelet(NodeId node) const;
   bool has_gpus(NodeId node, const NodeState& state, const Shape& shape) const;
-  std::optional<Obstacle> lack_of_gpus(NodeId id, const Shape& shape) const;
-  tl::expected<Decision, Obstacle> with_claims(NodeId node, const NodeState& state,
-                                               const ClaimPlanner::Wishes& wishes) const;
-  std::optional<Decision> decision_with_claims(NodeId node, GpuSet favourites,
+  std::optional<FilterFailure> lack_of_gpus(NodeId id, const Shape& shape) const;
+  tl::expected<Decision, FilterFailure> with_claims(NodeId node, const NodeState& state,
+                                                    const ClaimAllocator::Options& wishes) const;
+  std::optional<Decision> decision_with_claims(NodeId node, GpuSet preferred_gpus,
                                                const Variant* variant) const;
 
   const Ledger* ledger_;
   const Pod* pod_;
   bool needs_ready_kubelet_;
   NodeFilter filter_;
-  std::optional<GpuPlanner> planner_;  // For the GPUs that it does not get by claim.
-  std::optional<ClaimPlanner> claims_;
+  std::optional<GpuFit> planner_;  // For the GPUs that it does not get by claim.
+  std::optional<ClaimAllocator> claims_;
 };
 
 }  // namespace kerf

@@ -4,7 +4,8 @@
 
 namespace kerf {
 
-Ranking::Best Ranking::best(const NodeClasses& classes, const Policy& policy, const Epoch& epoch) {
+Ranking::Best Ranking::best(const NodeClasses& classes, const ScoringPolicy& policy,
+                            const Epoch& epoch) {
   catch_up(classes, policy, epoch);
   while (!heap_.empty()) {
     Entry top = heap_.front();
@@ -21,7 +22,7 @@ Ranking::Best Ranking::best(const NodeClasses& classes, const Policy& policy, co
   return {};
 }
 
-std::vector<Ranking::Rated> Ranking::by_merit(const NodeClasses& classes) const {
+std::vector<Ranking::Rated> Ranking::best_first(const NodeClasses& classes) const {
   std::vector<Rated> fitting;
   for (const Entry& entry : heap_) {
     if (is_fitting(entry, classes)) fitting.push_back({entry.score, entry.id});
@@ -40,7 +41,8 @@ std::vector<Rank> Ranking::all(const NodeClasses& classes) const {
   return nodes;
 }
 
-void Ranking::catch_up(const NodeClasses& classes, const Policy& policy, const Epoch& epoch) {
+void Ranking::catch_up(const NodeClasses& classes, const ScoringPolicy& policy,
+                       const Epoch& epoch) {
   if (heap_.size() > 2 * classes.size()) {
     std::erase_if(heap_,
                   [&](const Entry& entry) { return !classes.is_current(entry.id, entry.stamp); });
@@ -51,7 +53,7 @@ void Ranking::catch_up(const NodeClasses& classes, const Policy& policy, const E
     const NodeState& node = classes.state(id);
     if (!gpus_fit(node, shape_) || !shape_.tolerates(node.taints)) return;
     if (host_fits(node, shape_)) {
-      push({policy.rate(node, shape_, epoch).score, classes.first_member(id), id, stamp});
+      push({policy.score(node, shape_, epoch).score, classes.first_member(id), id, stamp});
     } else if (!shape_.gpu.is_none()) {
       push({kStranded, classes.first_member(id), id, stamp});
     }

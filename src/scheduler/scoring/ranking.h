@@ -26,7 +26,7 @@ class Ranking {
   explicit Ranking(Shape shape) : shape_(std::move(shape)) {}
 
   // REQUIRES: the same arguments on every call.
-  Best best(const NodeClasses& classes, const Policy& policy, const Epoch& epoch);
+  Best best(const NodeClasses& classes, const ScoringPolicy& policy, const Epoch& epoch);
 
   struct Rated {
     std::int64_t score = 0;
@@ -34,7 +34,7 @@ class Ranking {
   };
 
   // Every class that fits, best first, and every node, in order. REQUIRE: no change since best().
-  std::vector<Rated> by_merit(const NodeClasses& classes) const;
+  std::vector<Rated> best_first(const NodeClasses& classes) const;
   std::vector<Rank> all(const NodeClasses& classes) const;
 
   const Shape& shape() const { return shape_; }
@@ -58,7 +58,7 @@ class Ranking {
     return entry.score != kStranded && classes.is_current(entry.id, entry.stamp);
   }
 
-  void catch_up(const NodeClasses& classes, const Policy& policy, const Epoch& epoch);
+  void catch_up(const NodeClasses& classes, const ScoringPolicy& policy, const Epoch& epoch);
   void push(const Entry& entry);
 
   Shape shape_;

@@ -15,7 +15,7 @@
 namespace kerf {
 
 // Tells apart nodes that are in the same state, for one pod.
-struct Sieve {
+struct Filter {
   // Absent for a node that the pod may not use. Among equal scores, the highest wins.
   std::function<std::optional<std::int64_t>(NodeId)> preference;
   std::int64_t highest_preference = 0;
@@ -26,7 +26,7 @@ struct Sieve {
 //
 // It follows the ledger by itself, through open and undone transactions too. Within an epoch it
 // holds only a cache: what it forgets changes its speed, never its answers.
-class Index {
+class ScoreIndex {
  public:
   // Past this, the rankings that were used least recently are forgotten.
   static constexpr std::size_t kDefaultCacheBytes = std::size_t{256} << 20;
@@ -36,20 +36,20 @@ class Index {
     const Shape* shape = nullptr;  // Good until the next call.
   };
 
-  Index(Ledger& ledger, std::unique_ptr<Policy> policy,
-        std::size_t cache_bytes = kDefaultCacheBytes);
-  Index(const Index&) = delete;
-  Index& operator=(const Index&) = delete;
-  ~Index();
+  ScoreIndex(Ledger& ledger, std::unique_ptr<ScoringPolicy> policy,
+             std::size_t cache_bytes = kDefaultCacheBytes);
+  ScoreIndex(const ScoreIndex&) = delete;
+  ScoreIndex& operator=(const ScoreIndex&) = delete;
+  ~ScoreIndex();
 
   // The workload that the policy should expect from now on.
-  void set_mix(Mix mix);
+  void set_mix(WorkloadMix mix);
   // Ends the epoch too.
   void set_turnover(double turnover);
-  const Policy& policy() const { return *policy_; }
+  const ScoringPolicy& policy() const { return *policy_; }
 
   // Books nothing. It sees only the first part of the request's GPUs.
-  tl::expected<Found, Reason> find(const Request& request, const Sieve* sieve = nullptr);
+  tl::expected<Found, Reason> find(const Request& request, const Filter* filter = nullptr);
 
   // Unlike find(), it leaves a policy's dice alone.
   bool fits_anywhere(const Request& request);
@@ -58,7 +58,7 @@ class Index {
   const Shape& shape_of(const Request& request);
 
   // REQUIRES: `shape` is from the last call, and fits.
-  Rating rate(NodeId node, const Shape& shape) const;
+  NodeScore score(NodeId node, const Shape& shape) const;
 
   // In tie-breaking order. Good until the ledger's layout changes.
   std::span<const NodeId> nodes();
@@ -68,13 +68,13 @@ class Index {
   struct EpochCache;
 
   void follow_ledger();
-  std::optional<Rank> best_that_passes(const Ranking& ranking, const Sieve& sieve) const;
-  Placement decide(NodeId best, const Ranking& ranking, const Sieve* sieve);
+  std::optional<Rank> best_that_passes(const Ranking& ranking, const Filter& filter) const;
+  Placement decide(NodeId best, const Ranking& ranking, const Filter* filter);
 
   Ledger* ledger_;
-  std::unique_ptr<Policy> policy_;
+  std::unique_ptr<ScoringPolicy> policy_;
   std::size_t cache_bytes_;
-  Mix mix_;
+  WorkloadMix mix_;
   double turnover_ = 0;
   std::unique_ptr<LayoutCache> layout_;
   std::unique_ptr<EpochCache> cache_;

@@ -9,36 +9,36 @@ namespace kerf {
 
 // Decides when the index starts a new epoch, and with which mix. The number of epochs that it takes
 // to fill a cluster hardly grows with the cluster.
-class Epochs {
+class ScoringEpochs {
  public:
   // Without a `mix` it learns one.
-  Epochs(const Ledger& ledger, Index& index, std::optional<Mix> mix);
+  ScoringEpochs(const Ledger& ledger, ScoreIndex& index, std::optional<WorkloadMix> mix);
 
   // Both do nothing if a mix was given.
   void observe(const Request& request);
   // Two engines with equal ledgers that restore the same go on to decide alike.
-  void restore(Lessons lessons);
+  void restore(LearnedWorkload learned);
 
   void count_placed(const Request& request) { placed_ += request.total_gpu(); }
-  void count_left(const Request& request) { left_lately_ += request.total_gpu(); }
+  void count_left(const Request& request) { left_recently_ += request.total_gpu(); }
 
   // To be called before each turn.
   void advance();
 
   // Absent if a mix was given.
-  std::optional<Lessons> lessons() const;
+  std::optional<LearnedWorkload> learned() const;
 
  private:
   void measure_cluster();
 
   const Ledger* ledger_;
-  Index* index_;
+  ScoreIndex* index_;
   std::optional<MixLearner> learner_;
   std::optional<std::uint64_t> measured_layout_;
   MilliGpu placed_;  // In this epoch.
   MilliGpu most_placed_;
-  MilliGpu placed_lately_;  // Both are halved with each epoch.
-  MilliGpu left_lately_;
+  MilliGpu placed_recently_;  // Both are halved with each epoch.
+  MilliGpu left_recently_;
   bool is_restored_ = false;  // The epoch that is due for that alone forgets nothing.
 };
 

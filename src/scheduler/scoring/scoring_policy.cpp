@@ -4,7 +4,7 @@
 
 namespace kerf {
 
-Epoch Epoch::of(const Ledger& ledger, const Mix& mix, std::span<const NodeId> nodes) {
+Epoch Epoch::of(const Ledger& ledger, const WorkloadMix& mix, std::span<const NodeId> nodes) {
   Scale scale;
   for (const NodeId node : nodes) {
     scale.cpu = std::max(scale.cpu, ledger.empty_state(node).free_cpu);

@@ -29,16 +29,16 @@ struct Scale {
 // for some policies as the cluster fills.
 struct Epoch {
   const Ledger* ledger = nullptr;
-  const Mix* mix = nullptr;
+  const WorkloadMix* mix = nullptr;
   std::span<const NodeId> nodes;  // In tie-breaking order.
   Scale scale;
   double turnover = 0;  // The GPU that has lately left for each that was placed, up to 1.
 
-  static Epoch of(const Ledger& ledger, const Mix& mix, std::span<const NodeId> nodes);
+  static Epoch of(const Ledger& ledger, const WorkloadMix& mix, std::span<const NodeId> nodes);
 };
 
 // A policy's opinion of one node for one pod.
-struct Rating {
+struct NodeScore {
   std::int64_t score = 0;
   GpuSet gpus;
 };
@@ -47,23 +47,23 @@ struct Rating {
 using FittingNodes = std::function<std::vector<NodeId>()>;
 
 // Chooses among the nodes that a pod fits. The highest score wins, and the first node on a tie.
-class Policy {
+class ScoringPolicy {
  public:
-  Policy() = default;
-  Policy(const Policy&) = delete;
-  Policy& operator=(const Policy&) = delete;
-  virtual ~Policy() = default;
+  ScoringPolicy() = default;
+  ScoringPolicy(const ScoringPolicy&) = delete;
+  ScoringPolicy& operator=(const ScoringPolicy&) = delete;
+  virtual ~ScoringPolicy() = default;
 
   // The index keeps scores for a whole epoch and shares them among nodes, so the score may depend
   // only on the arguments, and not on the order of neighbouring GPUs of one model.
   // REQUIRES: fits(node, pod).
-  virtual Rating rate(const NodeState& node, const Shape& pod, const Epoch& epoch) const = 0;
+  virtual NodeScore score(const NodeState& node, const Shape& pod, const Epoch& epoch) const = 0;
 
   // For work that is worth doing once per epoch.
   virtual void prepare(const Epoch& /*epoch*/) {}
 
   // Whether prepare() reads the ledger's bookings. Epochs then also end as the cluster fills.
-  virtual bool looks_at_what_is_free() const { return false; }
+  virtual bool depends_on_free_capacity() const { return false; }
 
   // The last word, for a policy that does not go by score.
   virtual Placement decide(Placement best, const FittingNodes& /*all*/, const Shape& /*pod*/,

@@ -6,8 +6,8 @@
 
 namespace kerf {
 
-Mix typical_pods(const Mix& mix) {
-  Mix merged;
+WorkloadMix typical_pods(const WorkloadMix& mix) {
+  WorkloadMix merged;
   std::int64_t total = 0;
   for (const auto& [request, count] : mix) {
     merged[{
@@ -16,17 +16,17 @@ Mix typical_pods(const Mix& mix) {
     total += count;
   }
 
-  std::vector<const Mix::value_type*> ranked;
+  std::vector<const WorkloadMix::value_type*> ranked;
   for (const auto& entry : merged) ranked.push_back(&entry);
-  std::ranges::sort(ranked, std::greater(), [](const Mix::value_type* entry) {
+  std::ranges::sort(ranked, std::greater(), [](const WorkloadMix::value_type* entry) {
     const auto& [request, count] = *entry;
     return std::tie(count, request.cpu, request.gpu.each, request.gpu.count, request.models,
                     request.pool);
   });
 
-  Mix typical;
+  WorkloadMix typical;
   std::int64_t covered = 0;
-  for (const Mix::value_type* entry : ranked) {
+  for (const WorkloadMix::value_type* entry : ranked) {
     if (100 * covered >= 95 * total) break;
     typical.insert(*entry);
     covered += entry->second;

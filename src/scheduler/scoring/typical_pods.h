@@ -6,6 +6,6 @@ namespace kerf {
 
 // The most frequent requests that together cover 95% of `mix`, told apart only by CPU, GPUs and
 // models. Among equally frequent ones, larger requests come first.
-Mix typical_pods(const Mix& mix);
+WorkloadMix typical_pods(const WorkloadMix& mix);
 
 }  // namespace kerf

@@ -12,7 +12,7 @@ std::size_t as_index(MilliGpu amount) { return static_cast<std::size_t>(amount.c
 
 }  // namespace
 
-UsableGpu::UsableGpu(const Mix& mix, const Ledger& ledger) {
+UsableGpu::UsableGpu(const WorkloadMix& mix, const Ledger& ledger) {
   choose_steps(mix);
   single_pods_.resize(cell(ModelId(ledger.model_id_limit()), 0, 0));
   for (const auto& [request, count] : mix) {
@@ -34,7 +34,7 @@ UsableGpu::UsableGpu(const Mix& mix, const Ledger& ledger) {
   accumulate();
 }
 
-void UsableGpu::choose_steps(const Mix& mix) {
+void UsableGpu::choose_steps(const WorkloadMix& mix) {
   std::vector<MilliCpu> cpus;  // Ascending, as a mix is sorted by CPU first.
   for (const auto& [request, count] : mix) {
     if (request.gpu.is_none()) continue;

@@ -41,7 +41,7 @@ class UsableGpu {
     std::int64_t by_single_pods_ = 0;
   };
 
-  UsableGpu(const Mix& mix, const Ledger& ledger);
+  UsableGpu(const WorkloadMix& mix, const Ledger& ledger);
 
   View view(const NodeState& node, MilliCpu free_cpu) const;
 
@@ -55,7 +55,7 @@ class UsableGpu {
     std::vector<std::int64_t> up_to_cpu_step;
   };
 
-  void choose_steps(const Mix& mix);
+  void choose_steps(const WorkloadMix& mix);
   void add_multi_gpu_pods(const Shape& shape, std::size_t cpu_step, std::int64_t count);
   void accumulate();
 

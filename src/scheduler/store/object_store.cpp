@@ -4,12 +4,12 @@
 
 namespace kerf {
 
-bool Catalog::put(const Fact& fact) {
+bool ObjectStore::put(const ClusterObject& object) {
   const auto put_one = [this]<typename T>(const T& one) {
     const T* known = find<T>(one.name);
     if (known != nullptr && *known == one) return false;
     bool is_news = true;
-    if constexpr (std::is_same_v<T, DeviceSlice>) {
+    if constexpr (std::is_same_v<T, ResourceSlice>) {
       const bool has_moved =
           known != nullptr && (known->driver != one.driver || known->pool != one.pool);
       is_news = has_moved && devices_.erase(*known);
@@ -17,26 +17,26 @@ bool Catalog::put(const Fact& fact) {
     } else if constexpr (std::is_same_v<T, DeviceTaintRule>) {
       is_news = devices_.put(one);
     }
-    std::get<ByName<T>>(facts_).insert_or_assign(one.name, one);
+    std::get<ByName<T>>(objects_).insert_or_assign(one.name, one);
     return is_news;
   };
-  return std::visit(put_one, fact);
+  return std::visit(put_one, object);
 }
 
-Labels Catalog::labels_of_namespace(const std::string& name) const {
+Labels ObjectStore::labels_of_namespace(const std::string& name) const {
   const auto* known = find<Namespace>(name);
   // Every namespace has this label, also one that the input leaves out.
   return known != nullptr ? known->labels : Labels({{"kubernetes.io/metadata.name", name}});
 }
 
-bool Catalog::erase(const Fact& fact) {
+bool ObjectStore::erase(const ClusterObject& object) {
   const auto erase_one = [this]<typename T>(const T& one) {
-    if constexpr (std::is_same_v<T, DeviceSlice> || std::is_same_v<T, DeviceTaintRule>) {
+    if constexpr (std::is_same_v<T, ResourceSlice> || std::is_same_v<T, DeviceTaintRule>) {
       if (const T* known = find<T>(one.name)) devices_.erase(*known);
     }
-    return std::get<ByName<T>>(facts_).erase(one.name) > 0;
+    return std::get<ByName<T>>(objects_).erase(one.name) > 0;
   };
-  return std::visit(erase_one, fact);
+  return std::visit(erase_one, object);
 }
 
 }  // namespace kerf

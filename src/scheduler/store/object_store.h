@@ -11,18 +11,18 @@
 namespace kerf {
 
 // The latest version of every Fact.
-class Catalog {
+class ObjectStore {
  public:
   template <typename T>
   using ByName = std::map<std::string, T>;
 
   // Both return whether anything changed. erase() goes by kind and name.
-  bool put(const Fact& fact);
-  bool erase(const Fact& fact);
+  bool put(const ClusterObject& object);
+  bool erase(const ClusterObject& object);
 
   template <typename T>
   const ByName<T>& all() const {
-    return std::get<ByName<T>>(facts_);
+    return std::get<ByName<T>>(objects_);
   }
 
   // Calls visit(fact) for those whose names start with `prefix`, in order.
@@ -58,7 +58,7 @@ class Catalog {
     using Type = std::tuple<ByName<Kind>...>;
   };
 
-  Tables<Fact>::Type facts_;
+  Tables<ClusterObject>::Type objects_;
   DeviceIndex devices_;
   std::optional<LoadRules> load_rules_;
 };

@@ -36,23 +36,25 @@ std::int64_t copies_on(const NodeState& node, const Shape& pod) {
 // Counts whether nodes might hold a job's members, on one model or on any.
 class Counter {
  public:
-  Counter(const Workbench& bench, const Job& job, const std::vector<std::string>& models, Room room)
-      : ledger_(bench.ledger), room_(room) {
-    const auto is_like_the_first = [&job](const Member& member) {
+  Counter(const PlacementContext& context, const Job& job, const std::vector<std::string>& models,
+          Occupancy room)
+      : ledger_(context.ledger), room_(room) {
+    const auto is_like_the_first = [&job](const JobMember& member) {
       return member.pod->request == job.first().pod->request &&
-             member.pod->traits->affinity == job.first().pod->traits->affinity;
+             member.pod->constraints->affinity == job.first().pod->constraints->affinity;
     };
     // Counting cannot foresee a smaller stand-in, nor room that is reserved.
     const bool may_stand_in =
         !job.spares.empty() && !(std::ranges::all_of(job.spares, is_like_the_first) &&
                                  std::ranges::all_of(job.required, is_like_the_first));
-    for (const Member& member : job.required) {
-      if (may_stand_in || (room == Room::kAsItIs && !member.reservations.empty())) continue;
+    for (const JobMember& member : job.required) {
+      if (may_stand_in || (room == Occupancy::kCurrent && !member.reservations.empty())) continue;
       const Pod& pod = *member.pod;
       if (kinds_.empty() || kinds_.back().pod->request != pod.request ||
-          kinds_.back().pod->traits->affinity != pod.traits->affinity) {
+          kinds_.back().pod->constraints->affinity != pod.constraints->affinity) {
         if (kinds_.size() == kMostKinds) break;
-        kinds_.push_back({&pod, bench.placer->index().shape_of(kept_to(pod, models).request)});
+        kinds_.push_back(
+            {&pod, context.placer->index().shape_of(restricted_to_models(pod, models).request)});
       }
       ++kinds_.back().count;
       gpu_ += pod.request.total_gpu();
@@ -64,7 +66,7 @@ class Counter {
       std::int64_t missing = kind.count;
       for (const NodeId node : nodes) {
         const std::int64_t copies = copies_on(state(node), kind.shape);
-        if (copies > 0 && selects_node(*kind.pod->traits->affinity, ledger_->node(node))) {
+        if (copies > 0 && selects_node(*kind.pod->constraints->affinity, ledger_->node(node))) {
           missing -= copies;
         }
         if (missing <= 0) return true;
@@ -94,11 +96,11 @@ class Counter {
   };
 
   const NodeState& state(NodeId node) const {
-    return room_ == Room::kAsItIs ? ledger_->state(node) : ledger_->empty_state(node);
+    return room_ == Occupancy::kCurrent ? ledger_->state(node) : ledger_->empty_state(node);
   }
 
   const Ledger* ledger_;
-  Room room_;
+  Occupancy room_;
   std::vector<Kind> kinds_;
   MilliGpu gpu_;
 };
@@ -128,16 +130,16 @@ std::vector<Domain> domains_of(const Ledger& ledger, const Job& job, std::span<c
   return domains;
 }
 
-std::set<std::vector<std::string>> model_choices(const Workbench& bench, const Job& job) {
+std::set<std::vector<std::string>> model_choices(const PlacementContext& context, const Job& job) {
   if (!job.one_model || job.first().pod->request.gpu.is_none()) return {{}};
   const Booking* anchor =
-      job.anchor ? bench.ledger->find_booking(job.anchor->node, job.anchor->pod) : nullptr;
+      job.anchor ? context.ledger->find_booking(job.anchor->node, job.anchor->pod) : nullptr;
   if (anchor != nullptr && !anchor->gpus.empty()) {
-    const Gpu& gpu = bench.ledger->node(job.anchor->node).gpus[anchor->gpus.front().gpu];
+    const Gpu& gpu = context.ledger->node(job.anchor->node).gpus[anchor->gpus.front().gpu];
     return {{model_name(gpu.product, gpu.total_memory())}};
   }
   std::set<std::vector<std::string>> choices;
-  for (const Measure::Card& card : bench.quota->measure().cards()) {
+  for (const CostModel::Card& card : context.quota->cost_model().cards()) {
     choices.insert({card.model_name});
   }
   return choices;
@@ -146,10 +148,10 @@ std::set<std::vector<std::string>> model_choices(const Workbench& bench, const J
 struct RankedScope {
   int stage = 0;
   std::int64_t order = 0;
-  Scope scope;
+  DomainChoice scope;
 };
 
-void add_preferred(const Ledger& ledger, const Job& job, const Counter& counter, Scope whole,
+void add_preferred(const Ledger& ledger, const Job& job, const Counter& counter, DomainChoice whole,
                    std::vector<RankedScope>& ranked) {
   const std::vector<NodeId> nodes = std::move(whole.tiers.front());
   whole.tiers.clear();
@@ -169,25 +171,25 @@ void add_preferred(const Ledger& ledger, const Job& job, const Counter& counter,
 
 }  // namespace
 
-bool Scope::contains(NodeId node) const {
+bool DomainChoice::contains(NodeId node) const {
   return tiers.empty() || std::ranges::count(tiers.back(), node) > 0;
 }
 
-std::vector<Scope> scopes_for(const Workbench& bench, const Job& job, std::span<const NodeId> nodes,
-                              Room room) {
-  std::vector<Domain> domains = domains_of(*bench.ledger, job, nodes, job.required_level);
+std::vector<DomainChoice> domain_choices_for(const PlacementContext& context, const Job& job,
+                                             std::span<const NodeId> nodes, Occupancy room) {
+  std::vector<Domain> domains = domains_of(*context.ledger, job, nodes, job.required_level);
   if (job.anchor) std::erase_if(domains, [](const Domain& one) { return !one.has_the_anchor; });
   std::vector<RankedScope> ranked;
-  for (const std::vector<std::string>& models : model_choices(bench, job)) {
-    const Counter counter(bench, job, models, room);
+  for (const std::vector<std::string>& models : model_choices(context, job)) {
+    const Counter counter(context, job, models, room);
     for (const Domain& domain : domains) {
       if (!counter.might_hold(domain.nodes)) continue;
-      Scope scope{{domain.nodes}, models};
-      if (room == Room::kAsItIs && !job.preferred_level.empty()) {
-        add_preferred(*bench.ledger, job, counter, std::move(scope), ranked);
+      DomainChoice scope{{domain.nodes}, models};
+      if (room == Occupancy::kCurrent && !job.preferred_level.empty()) {
+        add_preferred(*context.ledger, job, counter, std::move(scope), ranked);
         continue;
       }
-      if (room == Room::kAsItIs && job.required_level.empty()) scope.tiers.clear();
+      if (room == Occupancy::kCurrent && job.required_level.empty()) scope.tiers.clear();
       const bool is_the_only_one = domains.size() == 1 && models.empty();
       ranked.push_back(
           {0, is_the_only_one ? 0 : counter.roominess(domain.nodes), std::move(scope)});
@@ -195,7 +197,7 @@ std::vector<Scope> scopes_for(const Workbench& bench, const Job& job, std::span<
   }
   std::ranges::stable_sort(ranked, {},
                            [](const RankedScope& one) { return std::pair(one.stage, one.order); });
-  std::vector<Scope> scopes;
+  std::vector<DomainChoice> scopes;
   scopes.reserve(ranked.size());
   for (RankedScope& one : ranked) scopes.push_back(std::move(one.scope));
   return scopes;

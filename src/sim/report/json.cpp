@@ -124,7 +124,7 @@ Value pictured_node(const Node& node) {
 
 Value picture_fields(const RunResult& run) {
   Value nodes = Value::array();
-  for (const NodePicture& node : run.picture) {
+  for (const NodeGpuMap& node : run.picture) {
     Value free = Value::array();
     std::string causes;
     for (const MilliGpu milli : node.free_gpu) free.push_back(milli.count());
@@ -166,7 +166,7 @@ std::string page_data(const Experiment& experiment, std::span<const RunResult> r
   }
   Value nodes = Value::array();
   if (!runs.empty()) {
-    for (const NodePicture& node : runs.front().picture) {
+    for (const NodeGpuMap& node : runs.front().picture) {
       nodes.push_back(pictured_node(experiment.nodes[node.node]));
     }
   }

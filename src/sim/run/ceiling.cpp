@@ -50,13 +50,13 @@ std::vector<NodeType> node_types(const Ledger& ledger, bool by_gpus_alone) {
 }
 
 // Keeps only that many leading bits of each CPU and memory request.
-Mix coarsened(const Mix& mix, int bits) {
+WorkloadMix coarsened(const WorkloadMix& mix, int bits) {
   const auto rounded_down = [bits](std::int64_t amount) {
     const int dropped =
         std::max(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(amount))) - bits, 0);
     return amount >> dropped << dropped;
   };
-  Mix merged;
+  WorkloadMix merged;
   for (const auto& [exact, pods] : mix) {
     Request request = exact;
     request.cpu = MilliCpu(rounded_down(request.cpu.count()));
@@ -68,7 +68,7 @@ Mix coarsened(const Mix& mix, int bits) {
 
 class CeilingFinder {
  public:
-  CeilingFinder(std::span<const Node> nodes, const Mix& mix, MilliGpu demand)
+  CeilingFinder(std::span<const Node> nodes, const WorkloadMix& mix, MilliGpu demand)
       : mix_(coarsened(mix, 63)), demand_(in_units(demand, 1000)) {
     for (const Node& node : nodes) {
       ledger_.put_node(node);
@@ -149,7 +149,7 @@ class CeilingFinder {
   }
 
   Ledger ledger_{NodeOrder::kAsAdded};
-  Mix mix_;
+  WorkloadMix mix_;
   double demand_;  // In GPUs, as is the capacity.
   double capacity_ = 0;
   double scale_ = 0;
@@ -158,7 +158,7 @@ class CeilingFinder {
 
 }  // namespace
 
-Ceilings ceilings_for(std::span<const Node> nodes, const Mix& mix, MilliGpu demand) {
+Ceilings ceilings_for(std::span<const Node> nodes, const WorkloadMix& mix, MilliGpu demand) {
   return CeilingFinder(nodes, mix, demand).find();
 }
 

@@ -20,6 +20,6 @@ struct Ceilings {
 };
 
 // The mix is scaled to ask for `demand`.
-Ceilings ceilings_for(std::span<const Node> nodes, const Mix& mix, MilliGpu demand);
+Ceilings ceilings_for(std::span<const Node> nodes, const WorkloadMix& mix, MilliGpu demand);
 
 }  // namespace kerf

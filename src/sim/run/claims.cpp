@@ -10,19 +10,20 @@
 
 namespace kerf {
 
-std::vector<std::string> count_in_claims(std::span<Node> nodes, std::span<const Fact> facts,
+std::vector<std::string> count_in_claims(std::span<Node> nodes,
+                                         std::span<const ClusterObject> objects,
                                          std::span<Pod* const> pods) {
-  Catalog catalog;
-  for (const Fact& fact : facts) catalog.put(fact);
-  for (Node& node : nodes) catalog.devices().add_gpus_to(node);
+  ObjectStore object_store;
+  for (const ClusterObject& object : objects) object_store.put(object);
+  for (Node& node : nodes) object_store.devices().add_gpus_to(node);
 
   // The first pod of a claim stands for it.
   std::map<std::string, const Pod*> first_users;
   std::size_t held = 0;
   std::string first;
   for (Pod* pod : pods) {
-    if (pod->traits->device_claims.empty() || pod->hold) continue;
-    const Pod resolved = with_claims_resolved(*pod, catalog, [&](const std::string& claim) {
+    if (pod->constraints->resource_claims.empty() || pod->hold) continue;
+    const Pod resolved = with_claims_resolved(*pod, object_store, [&](const std::string& claim) {
       return first_users.try_emplace(claim, pod).first->second != pod;
     });
     pod->request = resolved.request;

@@ -24,7 +24,7 @@ std::optional<MilliGpu> Experiment::target_demand() const {
 
 void Experiment::find_ceilings() {
   for (Workload& workload : workloads) {
-    const Mix own = mix_of(workload.pods);
+    const WorkloadMix own = mix_of(workload.pods);
     MilliGpu listed;
     for (const auto& [request, pods] : own) listed += request.total_gpu() * pods;
     const MilliGpu demand = target_demand().value_or(listed);

@@ -27,7 +27,7 @@ struct Experiment {
   static constexpr std::size_t kMaxRuns = 100'000;
 
   std::vector<Node> nodes;
-  std::vector<Fact> facts;
+  std::vector<ClusterObject> objects;
   std::vector<Workload> workloads;
   std::vector<std::string> policies;
   std::vector<std::uint64_t> seeds;
@@ -36,7 +36,7 @@ struct Experiment {
   // The GPU demand to stop at, in millionths of the cluster's. Without it each pod arrives once.
   std::optional<std::int64_t> load_ppm;
   // What policies are told to expect. Without it, `kerf` learns and the rest get the workload's.
-  std::optional<Mix> mix;
+  std::optional<WorkloadMix> mix;
 
   // Of the runs, counted from 0, this takes those that leave `shard` when divided by `shards`.
   std::size_t shard = 0;

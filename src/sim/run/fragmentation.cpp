@@ -11,13 +11,13 @@ namespace {
 std::size_t index_of(Cause cause) { return static_cast<std::size_t>(cause); }
 
 // The GPU pods of `workload`, thinned to every n-th if they are too varied.
-Mix sample_of_gpu_pods(Mix workload) {
+WorkloadMix sample_of_gpu_pods(WorkloadMix workload) {
   std::erase_if(workload, [](const auto& entry) { return entry.first.gpu.is_none(); });
   if (workload.size() <= FragmentationMeter::kMaxRequests) return workload;
   std::int64_t total = 0;
   for (const auto& [request, count] : workload) total += count;
   const std::int64_t stride = (total / std::int64_t{FragmentationMeter::kMaxRequests}) + 1;
-  Mix sample;
+  WorkloadMix sample;
   std::int64_t passed = 0;
   for (const auto& [request, count] : workload) {
     const std::int64_t picks = ((passed + count) / stride) - (passed / stride);
@@ -29,7 +29,7 @@ Mix sample_of_gpu_pods(Mix workload) {
 
 }  // namespace
 
-FragmentationMeter::FragmentationMeter(const Ledger& ledger, const Mix& workload)
+FragmentationMeter::FragmentationMeter(const Ledger& ledger, const WorkloadMix& workload)
     : ledger_(&ledger), by_node_(ledger.node_id_limit()), touched_(ledger.nodes_in_order()) {
   std::map<Request, std::size_t> group_positions;
   for (const auto& [request, count] : sample_of_gpu_pods(workload)) {

@@ -29,7 +29,7 @@ class FragmentationMeter {
   static constexpr std::size_t kMaxRequests = 1024;
 
   // The ledger's nodes must stay as they are.
-  FragmentationMeter(const Ledger& ledger, const Mix& workload);
+  FragmentationMeter(const Ledger& ledger, const WorkloadMix& workload);
 
   // To be called for each node whose bookings change.
   void touch(NodeId node);

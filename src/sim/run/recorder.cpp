@@ -4,7 +4,7 @@
 
 namespace kerf {
 
-Recorder::Recorder(const Ledger& ledger, const Mix& workload, MilliGpu capacity,
+Recorder::Recorder(const Ledger& ledger, const WorkloadMix& workload, MilliGpu capacity,
                    std::int64_t last_percent)
     : meter_(ledger, workload), capacity_(capacity), last_percent_(last_percent) {
   curve_.push_back(sample());

@@ -11,7 +11,8 @@ namespace kerf {
 class Recorder {
  public:
   // The curve ends at `last_percent`.
-  Recorder(const Ledger& ledger, const Mix& workload, MilliGpu capacity, std::int64_t last_percent);
+  Recorder(const Ledger& ledger, const WorkloadMix& workload, MilliGpu capacity,
+           std::int64_t last_percent);
 
   void placed(const Request& request, NodeId node);
   void refused(const Request& request, Reason reason);

@@ -19,12 +19,13 @@ namespace {
 
 constexpr std::size_t kJobsPerReport = 4096;
 
-Shared<Traits> with_tenancy(const Traits& original, const std::function<void(Tenancy&)>& change) {
-  Traits traits = original;
-  Tenancy tenancy = *traits.tenancy;
-  change(tenancy);
-  traits.tenancy = Shared(std::move(tenancy));
-  return Shared(std::move(traits));
+Shared<PodConstraints> with_tenancy(const PodConstraints& original,
+                                    const std::function<void(SchedulingPolicy&)>& change) {
+  PodConstraints constraints = original;
+  SchedulingPolicy scheduling = *constraints.scheduling;
+  change(scheduling);
+  constraints.scheduling = Shared(std::move(scheduling));
+  return Shared(std::move(constraints));
 }
 
 EngineOptions options_for(const Replay& replay, Replay::Order order) {
@@ -34,7 +35,7 @@ EngineOptions options_for(const Replay& replay, Replay::Order order) {
     options.preempts = false;
     options.keep_room_after.reset();
   }
-  if (!options.mix && is_told_the_workload(options.policy)) {
+  if (!options.mix && is_given_workload_mix(options.policy)) {
     options.mix.emplace();
     for (const TimedJob& job : replay.jobs) {
       for (const Pod& pod : job.pods) ++(*options.mix)[pod.request];
@@ -55,7 +56,8 @@ class Player {
     std::ranges::stable_sort(arrivals_, {},
                              [&replay](std::uint32_t job) { return replay.jobs[job].submitted; });
     for (const Node& node : replay.nodes) events_.emplace_back(event::NodeChanged{node});
-    for (const Fact& fact : replay.facts) events_.emplace_back(event::FactChanged{fact});
+    for (const ClusterObject& object : replay.objects)
+      events_.emplace_back(event::ObjectChanged{object});
     for (std::size_t i = 0; i < replay.reservations.size(); ++i) {
       reservations_.emplace(replay.reservations[i].created, i);
     }
@@ -124,8 +126,9 @@ class Player {
     // Jobs of one moment go in the order of the file, not of their names.
     pod.created = Millis(static_cast<std::int64_t>(id));
     const std::optional<Millis> told = replay_->tells_durations ? duration : std::nullopt;
-    if (pod.traits->tenancy->run_time != told) {
-      pod.traits = with_tenancy(*pod.traits, [told](Tenancy& tenancy) { tenancy.run_time = told; });
+    if (pod.constraints->scheduling->run_time != told) {
+      pod.constraints = with_tenancy(
+          *pod.constraints, [told](SchedulingPolicy& scheduling) { scheduling.run_time = told; });
     }
     events_.emplace_back(event::PodPending{PodId(id), std::move(pod)});
     run_.end = now_;
@@ -161,7 +164,7 @@ class Player {
     const std::size_t id = wait.pod.index();
     if (id >= kFirstReservation) return;
     why_waiting_[id] = wait.why;
-    if (!has_a_place_in_line(wait.why.reason)) unstarted_.erase(id);
+    if (!waits_for_capacity(wait.why.reason)) unstarted_.erase(id);
   }
 
   void carry_out(const action::Evict& evict) {
@@ -228,7 +231,7 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
     TimedJob& job = jobs[position];
     const Request& request = job.pods.front().request;
     if (job.pods.size() > 1 || request.gpu.count < 2 ||
-        !job.pods.front().traits->tenancy.is_default() || request.pool == kClaimPool) {
+        !job.pods.front().constraints->scheduling.is_default() || request.pool == kClaimPool) {
       continue;
     }
     const auto [known, is_new] = largest_by_models.try_emplace(request.models);
@@ -249,9 +252,9 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
     }
 
     Pod whole = std::move(job.pods.front());
-    whole.traits = with_tenancy(*whole.traits, [&](Tenancy& tenancy) {
-      tenancy.gang = fmt::format("{}/{}", position, job.name);
-      tenancy.gang_rules = Shared(GangRules{.size = (all + each - 1) / each});
+    whole.constraints = with_tenancy(*whole.constraints, [&](SchedulingPolicy& scheduling) {
+      scheduling.gang = fmt::format("{}/{}", position, job.name);
+      scheduling.gang_spec = Shared(GangSpec{.size = (all + each - 1) / each});
     });
     job.pods.clear();
     for (int left = all; left > 0; left -= each) {

@@ -22,7 +22,7 @@ struct Replay {
   enum class Order : std::uint8_t { kKerf, kFifo };
 
   std::vector<Node> nodes;
-  std::vector<Fact> facts;
+  std::vector<ClusterObject> objects;
   std::vector<Pod> reservations;
   std::vector<TimedJob> jobs;
   EngineOptions engine;

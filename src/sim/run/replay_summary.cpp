@@ -66,23 +66,23 @@ std::vector<std::optional<Millis>> wait_of_each_job(const Replay& replay, const 
 class JobQueues {
  public:
   explicit JobQueues(const Replay& replay) {
-    for (const Fact& fact : replay.facts) catalog_.put(fact);
+    for (const ClusterObject& object : replay.objects) object_store_.put(object);
     tree_.rebuild();
     std::set<std::string> homeless;
     for (const TimedJob& job : replay.jobs) {
-      const Traits& traits = *job.pods.front().traits;
-      if (tree_.membership_of(traits).queue == QueueTree::kUnqueued) {
-        homeless.insert(traits.name_space);
+      const PodConstraints& constraints = *job.pods.front().constraints;
+      if (tree_.membership_of(constraints).queue == QueueTree::kUnqueued) {
+        homeless.insert(constraints.name_space);
       }
     }
     for (const std::string& name : homeless) {
-      if (!name.empty() && catalog_.find<Queue>(name) == nullptr) {
-        catalog_.put(Queue{.name = name, .home_of = {name}});
+      if (!name.empty() && object_store_.find<Queue>(name) == nullptr) {
+        object_store_.put(Queue{.name = name, .default_for_namespaces = {name}});
       }
     }
     tree_.rebuild();
     for (const TimedJob& job : replay.jobs) {
-      of_job_.push_back(tree_.membership_of(*job.pods.front().traits).queue);
+      of_job_.push_back(tree_.membership_of(*job.pods.front().constraints).queue);
     }
   }
 
@@ -90,8 +90,8 @@ class JobQueues {
   QueueId of_job(std::size_t job) const { return of_job_[job]; }
 
  private:
-  Catalog catalog_;
-  QueueTree tree_{catalog_};
+  ObjectStore object_store_;
+  QueueTree tree_{object_store_};
   std::vector<QueueId> of_job_;
 };
 
@@ -129,33 +129,33 @@ class Timeline {
   std::vector<std::vector<std::int64_t>> rows_;
 };
 
-std::vector<Allowance> allowances_on(const Replay& replay, const QueueTree& tree) {
+std::vector<Entitlement> allowances_on(const Replay& replay, const QueueTree& tree) {
   Ledger ledger(NodeOrder::kAsAdded);
   for (const Node& node : replay.nodes) ledger.put_node(node);
-  return allowances_in(tree, Measure(ledger, keys_named_in(tree)));
+  return entitlements_in(tree, CostModel(ledger, keys_named_in(tree)));
 }
 
 void add_samples(const Replay& replay, const QueueTree& tree, const Timeline& running,
                  const Timeline& waiting, std::map<QueueId, QueueSummary>& queues,
                  ReplaySummary& summary) {
-  const std::vector<Allowance> allowances = allowances_on(replay, tree);
+  const std::vector<Entitlement> entitlements = allowances_on(replay, tree);
   std::map<QueueId, std::pair<double, double>> got_and_due;
   for (std::size_t sample = 0; sample < kSamples; ++sample) {
     summary.times.push_back(seconds_in(running.time_of(sample)));
     double& all_running = summary.allocated.emplace_back();
     double& all_waiting = summary.waiting.emplace_back();
-    std::vector<Amounts> demands(tree.id_limit(), Amounts(allowances.front().guarantee.size()));
+    std::vector<Amounts> demands(tree.id_limit(), Amounts(entitlements.front().guarantee.size()));
     for (auto& [id, queue] : queues) {
       queue.allocated.push_back(whole_gpus(running.at(id, sample)));
       all_running += queue.allocated.back();
       all_waiting += whole_gpus(waiting.at(id, sample));
       for (const QueueId one : tree[id].path) {
-        demands[one.index()][Measure::kGpu] += running.at(id, sample) + waiting.at(id, sample);
+        demands[one.index()][CostModel::kGpu] += running.at(id, sample) + waiting.at(id, sample);
       }
     }
-    const std::vector<Amounts> shares = fair_shares(tree, allowances, demands);
+    const std::vector<Amounts> shares = fair_shares(tree, entitlements, demands);
     for (const auto& [id, queue] : queues) {
-      const double due = whole_gpus(shares[id.index()][Measure::kGpu]);
+      const double due = whole_gpus(shares[id.index()][CostModel::kGpu]);
       got_and_due[id].first += std::min(queue.allocated.back(), due);
       got_and_due[id].second += due;
     }
@@ -237,7 +237,7 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
   return summary;
 }
 
-std::vector<std::string> doubts_about_queues(const Replay& replay) {
+std::vector<std::string> queue_warnings(const Replay& replay) {
   const JobQueues tenants(replay);
   const QueueTree& tree = tenants.tree();
   std::set<QueueId> used{QueueTree::kRoot, QueueTree::kUnqueued};

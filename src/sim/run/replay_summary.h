@@ -50,6 +50,6 @@ struct ReplaySummary {
 ReplaySummary summarise(const Replay& replay, const ReplayRun& run);
 
 // Sentences about the queues that are invalid, or that no job is in.
-std::vector<std::string> doubts_about_queues(const Replay& replay);
+std::vector<std::string> queue_warnings(const Replay& replay);
 
 }  // namespace kerf

@@ -55,7 +55,7 @@ struct ArrivalOutcome {
   GpuSet gpus;
 };
 
-struct NodePicture {
+struct NodeGpuMap {
   std::uint32_t node = 0;  // A position in the node list.
   MilliCpu free_cpu;
   Bytes free_memory;
@@ -78,7 +78,7 @@ struct RunResult {
 
   // Only if asked for.
   std::vector<ArrivalOutcome> outcomes;
-  std::vector<NodePicture> picture;
+  std::vector<NodeGpuMap> picture;
 };
 
 }  // namespace kerf

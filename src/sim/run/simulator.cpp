@@ -21,10 +21,10 @@ std::vector<Action> tell(Engine& engine, Event event) {
   return engine.step(Millis(), std::move(events));
 }
 
-std::vector<NodePicture> take_picture(const Experiment& experiment, const Ledger& ledger,
-                                      const FragmentationMeter& meter) {
+std::vector<NodeGpuMap> take_picture(const Experiment& experiment, const Ledger& ledger,
+                                     const FragmentationMeter& meter) {
   const std::size_t count = std::min(experiment.nodes.size(), kMaxPicturedNodes);
-  std::vector<NodePicture> picture;
+  std::vector<NodeGpuMap> picture;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t position = i * experiment.nodes.size() / count;
     const auto id = ledger.find_node(experiment.nodes[position].name);
@@ -55,10 +55,10 @@ std::vector<std::uint32_t> add_nodes(const Experiment& experiment, std::uint64_t
 }
 
 // What claims take is known only once they are allocated.
-Request as_booked(Request request, const Slices& gpus) {
+Request as_booked(Request request, const GpuAllocations& gpus) {
   request.gpu = {};
   GpuExtras extras;
-  for (const Slice& slice : gpus) {
+  for (const GpuAllocation& slice : gpus) {
     if (request.gpu.is_none() || slice.compute == request.gpu.each) {
       request.gpu = {request.gpu.count + 1, slice.compute};
     } else {
@@ -72,19 +72,19 @@ Request as_booked(Request request, const Slices& gpus) {
 // It counts towards the load as the first did, so it cannot share the first one's claims.
 Pod further_copy(Pod pod) {
   if (pod.request.pool != kClaimPool) return pod;
-  Traits traits = *pod.traits;
-  for (DeviceClaimUse& use : traits.device_claims) use.imagined = true;
-  pod.traits = Shared(std::move(traits));
+  PodConstraints constraints = *pod.constraints;
+  for (ResourceClaimUse& use : constraints.resource_claims) use.synthetic = true;
+  pod.constraints = Shared(std::move(constraints));
   return pod;
 }
 
 // Fills in `run`, of which the workload, policy and seed are set.
-void simulate(const Experiment& experiment, const Mix& workload_mix, bool keep_picture,
+void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, bool keep_picture,
               RunResult& run, const std::function<void(double)>& add_progress) {
   const std::vector<Pod>& pods = experiment.workloads[run.workload].pods;
   const auto arrivals =
       plan_arrivals(pods, experiment.shuffle, experiment.target_demand(), run.seed);
-  const bool is_told = !experiment.mix && is_told_the_workload(run.policy);
+  const bool is_told = !experiment.mix && is_given_workload_mix(run.policy);
   // Nobody waits here, and nobody leaves.
   Engine engine({.policy = run.policy,
                  .seed = run.seed,
@@ -93,7 +93,7 @@ void simulate(const Experiment& experiment, const Mix& workload_mix, bool keep_p
                  .preempts = false,
                  .keep_room_after = std::nullopt});
   const std::vector<std::uint32_t> node_positions = add_nodes(experiment, run.seed, engine);
-  for (const Fact& fact : experiment.facts) tell(engine, event::FactChanged{fact});
+  for (const ClusterObject& object : experiment.objects) tell(engine, event::ObjectChanged{object});
   Recorder recorder(
       engine.ledger(), workload_mix, experiment.capacity(),
       experiment.load_ppm.value_or(std::numeric_limits<std::int64_t>::max()) / 10'000);
@@ -145,7 +145,7 @@ std::vector<RunResult> runs_of_shard(const Experiment& experiment) {
 
 std::vector<RunResult> run_experiment(const Experiment& experiment, unsigned threads,
                                       const ProgressObserver& observe) {
-  std::vector<Mix> mixes(experiment.workloads.size());
+  std::vector<WorkloadMix> mixes(experiment.workloads.size());
   std::ranges::transform(experiment.workloads, mixes.begin(),
                          [](const Workload& workload) { return mix_of(workload.pods); });
   std::vector<RunResult> runs = runs_of_shard(experiment);

@@ -9,9 +9,9 @@
 namespace kerf {
 
 // What input files hold besides the nodes or pods that they were read for.
-struct Findings {
+struct InputExtras {
   Warnings warnings;
-  std::vector<Fact> facts;
+  std::vector<ClusterObject> objects;
   std::vector<Pod> reservations;
 };
 

@@ -47,14 +47,15 @@ std::vector<TimedJob> jobs_of(std::vector<Pod> pods) {
   std::vector<TimedJob> jobs;
   std::map<std::string, std::size_t> by_gang;
   for (Pod& pod : pods) {
-    const Tenancy& tenancy = *pod.traits->tenancy;
-    const std::size_t position = tenancy.gang.empty()
-                                     ? jobs.size()
-                                     : by_gang.try_emplace(tenancy.gang, jobs.size()).first->second;
-    if (position == jobs.size()) jobs.push_back({tenancy.gang.empty() ? pod.name : tenancy.gang});
+    const SchedulingPolicy& scheduling = *pod.constraints->scheduling;
+    const std::size_t position =
+        scheduling.gang.empty() ? jobs.size()
+                                : by_gang.try_emplace(scheduling.gang, jobs.size()).first->second;
+    if (position == jobs.size())
+      jobs.push_back({scheduling.gang.empty() ? pod.name : scheduling.gang});
     TimedJob& job = jobs[position];
     job.submitted = std::max(job.submitted, pod.created);
-    job.duration = std::max(job.duration, tenancy.run_time);
+    job.duration = std::max(job.duration, scheduling.run_time);
     job.pods.push_back(std::move(pod));
   }
   return jobs;
@@ -74,34 +75,35 @@ void start_the_clock(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations
   };
   for (TimedJob& job : jobs) job.submitted = shifted(job.submitted);
   for (Pod& reservation : reservations) {
-    Traits traits = *reservation.traits;
-    Tenancy tenancy = *traits.tenancy;
-    if (auto& expires = tenancy.reservation->expires; expires && reservation.created != Millis()) {
+    PodConstraints constraints = *reservation.constraints;
+    SchedulingPolicy scheduling = *constraints.scheduling;
+    if (auto& expires = scheduling.reservation->expires;
+        expires && reservation.created != Millis()) {
       expires = shifted(*expires);
     }
     reservation.created = shifted(reservation.created);
-    traits.tenancy = Shared(std::move(tenancy));
-    reservation.traits = Shared(std::move(traits));
+    constraints.scheduling = Shared(std::move(scheduling));
+    reservation.constraints = Shared(std::move(constraints));
   }
 }
 
 }  // namespace
 
-Result<std::vector<Node>> read_nodes(const std::string& path, Findings& findings) {
+Result<std::vector<Node>> read_nodes(const std::string& path, InputExtras& findings) {
   const std::string text = KERF_TRY(read_text_file(path));
   return refuse_if_empty(is_manifest(path, text) ? parse_node_manifests(path, text, findings)
                                                  : parse_openb_nodes(path, text),
                          path, "nodes");
 }
 
-Result<std::vector<Pod>> read_pods(const std::string& path, Findings& findings) {
+Result<std::vector<Pod>> read_pods(const std::string& path, InputExtras& findings) {
   const std::string text = KERF_TRY(read_text_file(path));
   return refuse_if_empty(is_manifest(path, text) ? parse_pod_manifests(path, text, findings)
                                                  : parse_openb_pods(path, text, findings.warnings),
                          path, "pods to place");
 }
 
-Result<std::vector<TimedJob>> read_jobs(const std::string& path, Findings& findings) {
+Result<std::vector<TimedJob>> read_jobs(const std::string& path, InputExtras& findings) {
   const std::string text = KERF_TRY(read_text_file(path));
   const bool of_pods = is_manifest(path, text);
   std::vector<TimedJob> jobs =
@@ -112,11 +114,11 @@ Result<std::vector<TimedJob>> read_jobs(const std::string& path, Findings& findi
   return jobs;
 }
 
-Result<> read_queues(const std::string& path, Findings& findings) {
+Result<> read_queues(const std::string& path, InputExtras& findings) {
   const auto count = [&findings] {
     return std::ssize(findings.reservations) +
-           std::ranges::count_if(findings.facts, [](const Fact& fact) {
-             return std::holds_alternative<Queue>(fact);
+           std::ranges::count_if(findings.objects, [](const ClusterObject& cluster_object) {
+             return std::holds_alternative<Queue>(cluster_object);
            });
   };
   const auto before = count();
@@ -160,13 +162,13 @@ void warn_of_absent_models(std::string_view file, std::span<const Pod> pods,
   }
 }
 
-void warn_of_held_pods(std::string_view file, std::span<const Pod> pods, Findings& findings) {
+void warn_of_held_pods(std::string_view file, std::span<const Pod> pods, InputExtras& findings) {
   std::set<std::string_view> claims;
-  for (const Fact& fact : findings.facts) {
-    if (const auto* claim = std::get_if<Claim>(&fact)) claims.insert(claim->name);
+  for (const ClusterObject& cluster_object : findings.objects) {
+    if (const auto* claim = std::get_if<VolumeClaim>(&cluster_object)) claims.insert(claim->name);
   }
   if (!findings.reservations.empty() || std::ranges::any_of(pods, [](const Pod& pod) {
-        return !pod.traits->tenancy->gang.empty();
+        return !pod.constraints->scheduling->gang.empty();
       })) {
     findings.warnings.push_back(
         fmt::format("{}: pods arrive one by one here, so gangs are refused and reservations left "
@@ -177,8 +179,9 @@ void warn_of_held_pods(std::string_view file, std::span<const Pod> pods, Finding
   std::size_t held = 0;
   for (const Pod& pod : pods) {
     const auto missing = std::ranges::find_if(
-        pod.traits->claims, [&claims](const ClaimUse& use) { return !claims.contains(use.claim); });
-    if ((!pod.hold && missing == pod.traits->claims.end()) || ++held > 1) continue;
+        pod.constraints->volume_claims,
+        [&claims](const VolumeClaimUse& use) { return !claims.contains(use.claim); });
+    if ((!pod.hold && missing == pod.constraints->volume_claims.end()) || ++held > 1) continue;
     first = fmt::format(
         "{}: {}", in_quotes(pod.name),
         pod.hold ? pod.hold->message

@@ -82,25 +82,25 @@ class NameChecker {
 
 // Returns whether Kerf reads its kind.
 Result<bool> read_other(const DocumentFile& file, const std::string& kind, const Json& object,
-                        Findings& findings) {
+                        InputExtras& findings) {
   const std::string version = object["apiVersion"].text();
   const bool is_own = version.starts_with("kerf.dev/");
   if (kind == "Reservation" && is_own) {
     PodObject reservation = decode_reservation(object);
     if (!reservation.finished) findings.reservations.push_back(std::move(reservation.pod));
-  } else if (const FactKind* known = find_fact_kind(kind, version)) {
-    findings.facts.push_back(known->decode(object));
+  } else if (const ObjectKind* known = find_object_kind(kind, version)) {
+    findings.objects.push_back(known->decode(object));
     if (const std::string warning = known->warning(object); !warning.empty()) {
       findings.warnings.push_back(fmt::format("{}: {} {}: {}", file.name(), kind,
                                               in_quotes(object["metadata"]["name"].text()),
                                               warning));
     }
-    if (const auto* queue = std::get_if<Queue>(&findings.facts.back());
+    if (const auto* queue = std::get_if<Queue>(&findings.objects.back());
         queue != nullptr && !queue->problem.empty()) {
       return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
                        in_quotes(queue->name), queue->problem);
     }
-    if (auto* claim = std::get_if<DeviceClaim>(&findings.facts.back())) {
+    if (auto* claim = std::get_if<ResourceClaim>(&findings.objects.back())) {
       if (!claim->problem.empty()) {
         return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
                          in_quotes(claim->name), claim->problem);
@@ -121,7 +121,8 @@ struct Manifests {
 };
 
 // Puts all but the Nodes and Pods into `findings`.
-Result<Manifests> read_manifests(std::string_view name, std::string_view text, Findings& findings) {
+Result<Manifests> read_manifests(std::string_view name, std::string_view text,
+                                 InputExtras& findings) {
   Manifests manifests{KERF_TRY(DocumentFile::parse(text, std::string(name)))};
   manifests.objects = KERF_TRY(objects_of(manifests.file));
   for (const auto& [kind, list] : manifests.objects) {
@@ -152,13 +153,14 @@ Result<std::vector<KindAndObject>> objects_in(const DocumentFile& file) {
   return objects;
 }
 
-Result<> parse_other_manifests(std::string_view file, std::string_view text, Findings& findings) {
+Result<> parse_other_manifests(std::string_view file, std::string_view text,
+                               InputExtras& findings) {
   KERF_TRY(read_manifests(file, text, findings));
   return {};
 }
 
 Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::string_view text,
-                                               Findings& findings) {
+                                               InputExtras& findings) {
   auto [manifests, objects] = KERF_TRY(read_manifests(file, text, findings));
   NameChecker names(manifests, kMaxNodes);
   std::vector<Node> nodes;
@@ -175,7 +177,7 @@ Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::strin
 }
 
 Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_view text,
-                                             Findings& findings) {
+                                             InputExtras& findings) {
   auto [manifests, objects] = KERF_TRY(read_manifests(file, text, findings));
 
   NameChecker names(manifests, kMaxPods);
@@ -189,7 +191,7 @@ Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_
     KERF_TRY(manifests.check(object, "Pod " + in_quotes(decoded.pod.name)));
     if (decoded.finished) continue;
     namespaces.push_back(decoded.name_space());
-    decoded.pod.traits = with_new_claims(decoded.pod.traits);
+    decoded.pod.constraints = with_synthetic_claims(decoded.pod.constraints);
     pods.push_back(std::move(decoded.pod));
   }
 

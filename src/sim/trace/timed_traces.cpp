@@ -56,9 +56,9 @@ class JobList {
       return row.reject(tenant_column,
                         fmt::format("is over the limit of {} bytes.", kMaxNameBytes));
     }
-    const auto [traits, is_new] = by_tenant_.try_emplace(tenant);
-    if (is_new) traits->second = Shared(Traits{.name_space = tenant});
-    Pod pod{.name = name, .traits = traits->second};
+    const auto [constraints, is_new] = by_tenant_.try_emplace(tenant);
+    if (is_new) constraints->second = Shared(PodConstraints{.name_space = tenant});
+    Pod pod{.name = name, .constraints = constraints->second};
     if (!row.is_missing(priority_column)) {
       pod.priority = static_cast<std::int32_t>(KERF_TRY(row.count(priority_column, 1'000'000'000)));
     }
@@ -91,7 +91,7 @@ class JobList {
 
  private:
   std::vector<TimedJob> jobs_;
-  std::map<std::string, Shared<Traits>> by_tenant_;
+  std::map<std::string, Shared<PodConstraints>> by_tenant_;
   std::vector<std::pair<std::size_t, Millis>> unfinished_;
   Millis last_time_;
 };
@@ -175,10 +175,10 @@ Result<std::vector<TimedJob>> parse_dlrm(std::string_view file, std::string_view
         GpuDemand::whole(static_cast<int>(KERF_TRY(row.count(kGpus, kMaxGpusPerPod))))};
     // An instance with no limit of its own still counts toward those of the others.
     const bool is_free = row.is_missing(kPerNode) || row.text(kPerNode).starts_with("-1");
-    Traits traits = *pod->traits;
-    traits.resources = {{"places for " + traits.name_space, 1, is_free,
-                         is_free ? 0 : KERF_TRY(row.count(kPerNode, kMaxPods))}};
-    pod->traits = Shared(std::move(traits));
+    PodConstraints constraints = *pod->constraints;
+    constraints.resources = {{"places for " + constraints.name_space, 1, is_free,
+                              is_free ? 0 : KERF_TRY(row.count(kPerNode, kMaxPods))}};
+    pod->constraints = Shared(std::move(constraints));
     KERF_TRY(jobs.set_times(row, kCreated, kScheduled, kDeleted));
   }
   return std::move(jobs).finish();

@@ -11,10 +11,10 @@
 namespace kerf {
 namespace {
 
-std::vector<PodId> pods_that_wait(const Trial& trial) {
+std::vector<PodId> pods_that_wait(const DryRun& dry_run) {
   std::vector<PodId> ids;
-  for (std::size_t i = 0; i < trial.pod_count(); ++i) {
-    if (trial.life_of(PodId(i)).state == Trial::State::kWaiting) ids.emplace_back(i);
+  for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
+    if (dry_run.status_of(PodId(i)).state == DryRun::State::kWaiting) ids.emplace_back(i);
   }
   return ids;
 }
@@ -22,15 +22,15 @@ std::vector<PodId> pods_that_wait(const Trial& trial) {
 // Runs the same pods on more or fewer new nodes, and takes them away again.
 class NodeTrials {
  public:
-  NodeTrials(Trial& trial, const Node& kind) : trial_(&trial), kind_(&kind) {
-    std::vector<PodId> ids = pods_that_wait(trial);
-    std::erase_if(ids, [&](PodId id) { return trial.is_a_reservation(id); });
+  NodeTrials(DryRun& dry_run, const Node& kind) : dry_run_(&dry_run), kind_(&kind) {
+    std::vector<PodId> ids = pods_that_wait(dry_run);
+    std::erase_if(ids, [&](PodId id) { return dry_run.is_a_reservation(id); });
     for (const PodId id : ids) {
-      pods_.push_back(trial.pod_of(id));
-      trial.remove(id);
+      pods_.push_back(dry_run.pod_of(id));
+      dry_run.remove(id);
     }
-    for (const auto& [name, slice] : trial.engine().catalog().all<DeviceSlice>()) {
-      if (slice.reach.node == kind.name) slices_.emplace_back(slice);
+    for (const auto& [name, slice] : dry_run.engine().object_store().all<ResourceSlice>()) {
+      if (slice.available_on.node == kind.name) slices_.emplace_back(slice);
     }
   }
 
@@ -44,34 +44,34 @@ class NodeTrials {
     };
     for (; nodes_ < nodes; ++nodes_) {
       Node added = node(nodes_);
-      for (Fact& slice : slices_for(added, *kind_, slices_)) {
-        trial_->tell(event::FactChanged{std::move(slice)});
+      for (ClusterObject& slice : slices_for(added, *kind_, slices_)) {
+        dry_run_->tell(event::ObjectChanged{std::move(slice)});
       }
-      trial_->tell(event::NodeChanged{std::move(added)});
+      dry_run_->tell(event::NodeChanged{std::move(added)});
     }
-    for (; nodes_ > nodes; --nodes_) trial_->tell(event::NodeRemoved{node(nodes_ - 1).name});
-    const std::size_t first = trial_->pod_count();
-    for (const Pod& pod : pods_) trial_->submit(pod, pod.created);
-    trial_->restore_lessons();
-    trial_->decide();
+    for (; nodes_ > nodes; --nodes_) dry_run_->tell(event::NodeRemoved{node(nodes_ - 1).name});
+    const std::size_t first = dry_run_->pod_count();
+    for (const Pod& pod : pods_) dry_run_->submit(pod, pod.created);
+    dry_run_->restore_learned_workload();
+    dry_run_->decide();
     std::size_t started = 0;
     std::set<NodeId> used;
     for (std::size_t i = first; i < first + pods_.size(); ++i) {
-      if (const auto lodging = trial_->lodging_of(PodId(i))) {
+      if (const auto location = dry_run_->location_of(PodId(i))) {
         ++started;
-        if (trial_->ledger().node(lodging->node).name.starts_with("new-")) {
-          used.insert(lodging->node);
+        if (dry_run_->ledger().node(location->node).name.starts_with("new-")) {
+          used.insert(location->node);
         }
       }
-      trial_->remove(PodId(i));
+      dry_run_->remove(PodId(i));
     }
     return {started, std::min(used.size(), nodes)};
   }
 
  private:
-  Trial* trial_;
+  DryRun* dry_run_;
   const Node* kind_;
-  std::vector<Fact> slices_;
+  std::vector<ClusterObject> slices_;
   std::vector<Pod> pods_;
   std::size_t nodes_ = 0;
 };
@@ -94,15 +94,16 @@ Node another_like(const Node& node, std::size_t number) {
   return copy;
 }
 
-std::vector<Fact> slices_for(const Node& copy, const Node& node, std::span<const Fact> facts) {
-  std::vector<Fact> slices;
-  for (const Fact& fact : facts) {
-    const auto* original = std::get_if<DeviceSlice>(&fact);
-    if (original == nullptr || original->reach.node != node.name) continue;
-    DeviceSlice slice = *original;
+std::vector<ClusterObject> slices_for(const Node& copy, const Node& node,
+                                      std::span<const ClusterObject> objects) {
+  std::vector<ClusterObject> slices;
+  for (const ClusterObject& cluster_object : objects) {
+    const auto* original = std::get_if<ResourceSlice>(&cluster_object);
+    if (original == nullptr || original->available_on.node != node.name) continue;
+    ResourceSlice slice = *original;
     std::vector<PublishedDevice> devices = *slice.devices;
-    slice.reach = {copy.name};
-    for (PublishedDevice& device : devices) device.reach = slice.reach;
+    slice.available_on = {copy.name};
+    for (PublishedDevice& device : devices) device.available_on = slice.available_on;
     slice.devices = Shared(std::move(devices));
     slice.name = fmt::format("{}-{}", copy.name, slice.name);
     slice.pool = fmt::format("{}-{}", copy.name, slice.pool);
@@ -111,33 +112,34 @@ std::vector<Fact> slices_for(const Node& copy, const Node& node, std::span<const
   return slices;
 }
 
-RoomForMore how_many_fit(Trial& trial, const Pod& pod) {
-  trial.books().options.preempts = false;
-  const std::size_t first = trial.pod_count();
-  const auto least = static_cast<std::size_t>(std::max(pod.traits->tenancy->gang_rules->size, 1));
+RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod) {
+  dry_run.books().options.preempts = false;
+  const std::size_t first = dry_run.pod_count();
+  const auto least =
+      static_cast<std::size_t>(std::max(pod.constraints->scheduling->gang_spec->size, 1));
   RoomForMore room;
   for (std::size_t submitted = 0;
        room.pods == submitted && submitted < RoomForMore::kMostCounted;) {
     const std::size_t next =
         std::min(submitted + std::max(least, submitted / 4), RoomForMore::kMostCounted);
-    for (; submitted < next; ++submitted) trial.submit(pod);
-    trial.decide();
+    for (; submitted < next; ++submitted) dry_run.submit(pod);
+    dry_run.decide();
     for (std::size_t i = first + room.pods; i < first + submitted; ++i) {
-      const Trial::Life& life = trial.life_of(PodId(i));
-      room.pods += life.state == Trial::State::kRunning ? 1 : 0;
+      const DryRun::PodStatus& life = dry_run.status_of(PodId(i));
+      room.pods += life.state == DryRun::State::kRunning ? 1 : 0;
       if (life.why && room.why_no_more.empty()) {
-        room.why_no_more = explain(*life.why, trial.request_of(PodId(i)));
+        room.why_no_more = explain(*life.why, dry_run.request_of(PodId(i)));
       }
     }
   }
-  for (std::size_t i = first; i < trial.pod_count(); ++i) trial.remove(PodId(i));
+  for (std::size_t i = first; i < dry_run.pod_count(); ++i) dry_run.remove(PodId(i));
   return room;
 }
 
-NodesNeeded how_few_nodes(Trial& trial, const Node& kind) {
-  trial.books().options.preempts = false;
-  trial.books().options.keep_room_after = Millis(1LL << 50);
-  NodeTrials trials(trial, kind);
+NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& kind) {
+  dry_run.books().options.preempts = false;
+  dry_run.books().options.keep_room_after = Millis(1LL << 50);
+  NodeTrials trials(dry_run, kind);
   const std::size_t most = std::min(trials.waiting(), NodesNeeded::kMostCounted);
   const auto [started, used] = trials.run(most);
   // The answer is mostly near the number that were used, so the search starts there in small steps.

@@ -18,7 +18,7 @@ struct RoomForMore {
   std::string why_no_more;  // Empty at kMostCounted.
 };
 
-RoomForMore how_many_fit(Trial& trial, const Pod& pod);
+RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod);
 
 struct NodesNeeded {
   static constexpr std::size_t kMostCounted = 20'000;
@@ -28,11 +28,12 @@ struct NodesNeeded {
   std::size_t started_pods = 0;  // No number of such nodes would start more.
 };
 
-NodesNeeded how_few_nodes(Trial& trial, const Node& kind);
+NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& kind);
 
 // An empty node of the same kind, named "new-NAME-NUMBER".
 Node another_like(const Node& node, std::size_t number);
-// The slices that such a `copy` would have, by those of `node` among `facts`.
-std::vector<Fact> slices_for(const Node& copy, const Node& node, std::span<const Fact> facts);
+// The slices that such a `copy` would have, by those of `node` among `objects`.
+std::vector<ClusterObject> slices_for(const Node& copy, const Node& node,
+                                      std::span<const ClusterObject> objects);
 
 }  // namespace kerf

@@ -27,7 +27,7 @@ std::string spelt(const Cell& cell, Quote quote, const char* nothing) {
   return cell.number() != nullptr ? plain_number(*cell.number()) : nothing;
 }
 
-std::string table_as_text(const Answer::Table& table, std::size_t most_rows) {
+std::string table_as_text(const CommandOutput::Table& table, std::size_t most_rows) {
   std::vector<TableRow> rows(1);
   for (std::string heading : table.columns) {
     std::ranges::replace(heading, '_', ' ');
@@ -50,16 +50,16 @@ std::string table_as_text(const Answer::Table& table, std::size_t most_rows) {
 
 }  // namespace
 
-std::string answer_as_text(const Answer& answer, std::size_t most_rows) {
+std::string output_as_text(const CommandOutput& answer, std::size_t most_rows) {
   std::string text;
   for (const std::string& sentence : answer.summary) text += printable(sentence) + '\n';
-  for (const Answer::Table& table : answer.tables) {
+  for (const CommandOutput::Table& table : answer.tables) {
     if (!table.rows.empty()) text += table_as_text(table, most_rows);
   }
   return text;
 }
 
-std::string answer_as_json(const Answer& answer) {
+std::string output_as_json(const CommandOutput& answer) {
   std::vector<std::string> sentences;
   std::ranges::transform(answer.summary, std::back_inserter(sentences), json_string);
   std::string text = fmt::format(R"({{"version":1,"kind":{},"summary":[{}])",
@@ -67,7 +67,7 @@ std::string answer_as_json(const Answer& answer) {
   for (const auto& [key, cell] : answer.figures) {
     text += fmt::format(R"(,"{}":{})", key, spelt(cell, json_string, "null"));
   }
-  for (const Answer::Table& table : answer.tables) {
+  for (const CommandOutput::Table& table : answer.tables) {
     text += fmt::format(R"(,"{}":[)", table.key);
     for (const std::vector<Cell>& row : table.rows) {
       if (&row != table.rows.data()) text += ',';
@@ -82,22 +82,22 @@ std::string answer_as_json(const Answer& answer) {
   return text + "}\n";
 }
 
-std::string answer_as_csv(const Answer& answer) {
-  Answer::Table figures{"figures", "", {}, {{}}};
+std::string output_as_csv(const CommandOutput& answer) {
+  CommandOutput::Table figures{"figures", "", {}, {{}}};
   for (const auto& [key, cell] : answer.figures) {
     figures.columns.push_back(key);
     figures.rows.front().push_back(cell);
   }
-  std::vector<const Answer::Table*> tables{&figures};
-  for (const Answer::Table& table : answer.tables) tables.push_back(&table);
+  std::vector<const CommandOutput::Table*> tables{&figures};
+  for (const CommandOutput::Table& table : answer.tables) tables.push_back(&table);
   std::vector<std::string> columns{"table"};
-  for (const Answer::Table* table : tables) {
+  for (const CommandOutput::Table* table : tables) {
     for (const std::string& column : table->columns) {
       if (std::ranges::count(columns, column) == 0) columns.push_back(column);
     }
   }
   std::string text = fmt::format("{}\n", fmt::join(columns, ","));
-  for (const Answer::Table* table : tables) {
+  for (const CommandOutput::Table* table : tables) {
     for (const std::vector<Cell>& row : table->rows) {
       std::vector<std::string> cells(columns.size());
       cells.front() = table->key;

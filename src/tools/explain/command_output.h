@@ -31,7 +31,7 @@ class Cell {
 };
 
 // What a command has found, in a form that each output can be made of.
-struct Answer {
+struct CommandOutput {
   struct Table {
     std::string key;
     std::string title;
@@ -50,10 +50,10 @@ struct Answer {
 };
 
 // It leaves out empty tables, and rows past `most_rows`.
-std::string answer_as_text(const Answer& answer, std::size_t most_rows);
-std::string answer_as_json(const Answer& answer);
+std::string output_as_text(const CommandOutput& answer, std::size_t most_rows);
+std::string output_as_json(const CommandOutput& answer);
 // All tables as one, whose first column says which each row is of.
-std::string answer_as_csv(const Answer& answer);
+std::string output_as_csv(const CommandOutput& answer);
 
 // "1 GPU", "2.25 GPUs".
 std::string in_gpus(MilliGpu amount);

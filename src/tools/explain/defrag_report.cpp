@@ -8,29 +8,29 @@
 
 namespace kerf {
 
-std::string describe_gain(const Trial& trial, const Gain& gain) {
-  if (gain.kind == Gain::Kind::kPod) {
-    return fmt::format("lets {} run{}", trial.name_of(gain.pod),
+std::string describe_step(const DryRun& dry_run, const DefragStep& gain) {
+  if (gain.kind == DefragStep::Kind::kPod) {
+    return fmt::format("lets {} run{}", dry_run.name_of(gain.pod),
                        gain.pods_started > 1 ? " with its gang" : "");
   }
-  const Node& node = trial.ledger().node(gain.node);
-  if (gain.kind == Gain::Kind::kRelief) return "takes load off " + node.name;
-  if (gain.kind == Gain::Kind::kNode) return "frees all GPUs of " + node.name;
+  const Node& node = dry_run.ledger().node(gain.node);
+  if (gain.kind == DefragStep::Kind::kLoad) return "takes load off " + node.name;
+  if (gain.kind == DefragStep::Kind::kNode) return "frees all GPUs of " + node.name;
   return fmt::format("frees GPU {} of {}", node.gpus[gain.gpu].index, node.name);
 }
 
-Answer describe_plan(const Trial& trial, const DefragPlan& plan) {
-  Answer answer{"defrag"};
-  Answer::Table& moves = answer.add_table("moves", "Moves, in order",
-                                          {"pod", "from", "from_gpus", "to", "to_gpus", "why"});
+CommandOutput describe_plan(const DryRun& dry_run, const DefragPlan& plan) {
+  CommandOutput answer{"defrag"};
+  CommandOutput::Table& moves = answer.add_table(
+      "moves", "Moves, in order", {"pod", "from", "from_gpus", "to", "to_gpus", "why"});
   std::size_t started = 0;
-  for (const Gain& gain : plan.gains) {
+  for (const DefragStep& gain : plan.steps) {
     started += gain.pods_started;
     for (const Move& move : gain.moves) {
-      const Node& from = trial.ledger().node(move.from);
-      const Node& to = trial.ledger().node(move.to);
-      moves.rows.push_back({trial.name_of(move.pod), from.name, indexes_of(from, move.from_gpus),
-                            to.name, indexes_of(to, move.to_gpus), describe_gain(trial, gain)});
+      const Node& from = dry_run.ledger().node(move.from);
+      const Node& to = dry_run.ledger().node(move.to);
+      moves.rows.push_back({dry_run.name_of(move.pod), from.name, indexes_of(from, move.from_gpus),
+                            to.name, indexes_of(to, move.to_gpus), describe_step(dry_run, gain)});
     }
   }
   answer.figures = {{"pods_started", started},
@@ -45,9 +45,9 @@ Answer describe_plan(const Trial& trial, const DefragPlan& plan) {
                                       count_of(moves.rows.size(), "move"),
                                       count_of(started, "waiting pod"), plan.before.gpus,
                                       plan.after.gpus, plan.before.nodes, plan.after.nodes)};
-  Answer::Table& pins =
+  CommandOutput::Table& pins =
       answer.add_table("pinned", "Pods with GPUs that may not move", {"because", "pods"});
-  for (const auto& [pin, count] : plan.pins) {
+  for (const auto& [pin, count] : plan.immovable) {
     pins.rows.push_back({std::string(describe(pin)), count});
   }
   return answer;

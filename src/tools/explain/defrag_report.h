@@ -9,9 +9,9 @@
 namespace kerf {
 
 // REQUIRES: the plan was made on the trial's books.
-Answer describe_plan(const Trial& trial, const DefragPlan& plan);
+CommandOutput describe_plan(const DryRun& dry_run, const DefragPlan& plan);
 
 // Such as "frees GPU 3 of node-1".
-std::string describe_gain(const Trial& trial, const Gain& gain);
+std::string describe_step(const DryRun& dry_run, const DefragStep& gain);
 
 }  // namespace kerf

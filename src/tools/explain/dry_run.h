@@ -17,11 +17,11 @@ namespace kerf {
 
 // An engine on a snapshot, with a stand-in for the cluster around it: every bind succeeds, and a
 // controller replaces its evicted pod. No kubelet is waited for.
-class Trial {
+class DryRun {
  public:
   enum class State : std::uint8_t { kRunning, kWaiting, kGone };
 
-  struct Life {
+  struct PodStatus {
     State state = State::kRunning;
     std::optional<Refusal> why;  // Absent before its first turn.
     std::string evicted_for;     // Set once it is to leave.
@@ -30,8 +30,8 @@ class Trial {
 
   // Nobody has had a turn yet. `snapshot` must outlive this. Its running pods get the first ids,
   // and its waiting ones the next.
-  explicit Trial(const Snapshot& snapshot) : Trial(snapshot, snapshot.settings) {}
-  Trial(const Snapshot& snapshot, EngineOptions settings);
+  explicit DryRun(const Snapshot& snapshot) : DryRun(snapshot, snapshot.settings) {}
+  DryRun(const Snapshot& snapshot, EngineOptions settings);
 
   // Brings the engine to where a scheduler that has been running would be. Victims are only marked.
   void catch_up();
@@ -44,22 +44,24 @@ class Trial {
   void remove(PodId id);
   void evict(PodId id, std::string why);
   // Makes the engine forget what it has learnt in this trial.
-  void restore_lessons();
+  void restore_learned_workload();
 
   // Gives the turns that are due now.
   void decide();
 
-  std::size_t pod_count() const { return lives_.size(); }
-  const Life& life_of(PodId id) const { return lives_[id.index()]; }
+  std::size_t pod_count() const { return statuses_.size(); }
+  const PodStatus& status_of(PodId id) const { return statuses_[id.index()]; }
   // As it would be if it were created again.
   Pod pod_of(PodId id) const;
   const Request& request_of(PodId id) const;
-  const Traits& traits_of(PodId id) const;
+  const PodConstraints& constraints_of(PodId id) const;
   std::string name_of(PodId id) const;  // "namespace/name".
-  bool is_a_reservation(PodId id) const { return traits_of(id).tenancy->reservation.has_value(); }
+  bool is_a_reservation(PodId id) const {
+    return constraints_of(id).scheduling->reservation.has_value();
+  }
   std::optional<PodId> find_by_uid(const std::string& uid) const;
   // Absent unless it runs on a node that exists.
-  std::optional<Lodging> lodging_of(PodId id) const;
+  std::optional<BookingRef> location_of(PodId id) const;
 
   const Snapshot& snapshot() const { return *snapshot_; }
   Engine& engine() { return engine_; }
@@ -67,7 +69,7 @@ class Trial {
   const Ledger& ledger() const { return engine_.ledger(); }
 
  private:
-  const Resident* resident_of(PodId id) const;
+  const BoundPod* bound_pod_of(PodId id) const;
   const Pod& newcomer(PodId id) const;
   const std::string& short_name_of(PodId id) const;
   void take_note(const Action& action);
@@ -79,10 +81,10 @@ class Trial {
   Books* books_;
   Millis now_;
   std::vector<Event> events_;
-  std::vector<Life> lives_;  // By PodId.
+  std::vector<PodStatus> statuses_;  // By PodId.
   std::deque<Pod> submitted_;
   std::vector<PodId> leaving_;
-  std::map<std::string, DeviceClaim> released_claims_;  // The engine may not have been told yet.
+  std::map<std::string, ResourceClaim> released_claims_;  // The engine may not have been told yet.
 };
 
 // Both go by the ids of a trial. Of a pod and a reservation of one name, it finds the pod.

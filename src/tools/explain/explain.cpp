@@ -25,32 +25,32 @@ namespace {
 
 constexpr std::size_t kAlternativesShown = 5;
 
-Pod as_the_engine_has_it(Trial& trial, PodId id) {
-  Pod pod = trial.pod_of(id);
-  if (pod.traits->device_claims.empty()) return pod;
-  const Pod* waiting = trial.books().line.find(id);
-  return waiting != nullptr ? *waiting : trial.books().claimants.resolved(std::move(pod));
+Pod as_the_engine_has_it(DryRun& dry_run, PodId id) {
+  Pod pod = dry_run.pod_of(id);
+  if (pod.constraints->resource_claims.empty()) return pod;
+  const Pod* waiting = dry_run.books().queue.find(id);
+  return waiting != nullptr ? *waiting : dry_run.books().claim_tracker.resolved(std::move(pod));
 }
 
 class PodInquiry {
  public:
-  PodInquiry(Trial& trial, PodId id)
-      : trial_(&trial),
-        books_(&trial.books()),
+  PodInquiry(DryRun& dry_run, PodId id)
+      : dry_run_(&dry_run),
+        books_(&dry_run.books()),
         id_(id),
-        pod_(as_the_engine_has_it(trial, id)),
-        name_(trial.name_of(id)) {}
+        pod_(as_the_engine_has_it(dry_run, id)),
+        name_(dry_run.name_of(id)) {}
 
-  Answer make() && {
-    const SharingReport report = trial_->engine().report();
-    const bool has_a_node = id_.index() < trial_->snapshot().running.size();
+  CommandOutput make() && {
+    const StatusReport report = dry_run_->engine().report();
+    const bool has_a_node = id_.index() < dry_run_->snapshot().running.size();
     answer_.figures = {{"pod", name_}, {"state", has_a_node ? "running" : "waiting"}};
-    if (const auto lodging = trial_->lodging_of(id_)) {
-      tell_where(*lodging, has_a_node);
-    } else if (trial_->life_of(id_).state == Trial::State::kWaiting) {
+    if (const auto location = dry_run_->location_of(id_)) {
+      tell_where(*location, has_a_node);
+    } else if (dry_run_->status_of(id_).state == DryRun::State::kWaiting) {
       tell_why_it_waits(report);
     } else {
-      say(trial_->is_a_reservation(id_)
+      say(dry_run_->is_a_reservation(id_)
               ? "{} has ended."
               : "{} is bound to a node that does not exist, or is faulty.",
           name_);
@@ -66,31 +66,31 @@ class PodInquiry {
     answer_.summary.push_back(fmt::format(fmt::runtime(format), args...));
   }
 
-  void tell_why_it_waits(const SharingReport& report) {
-    const Lineup lineup = line_up(*books_, id_);
-    const Refusal why = trial_->life_of(id_).why.value_or(lineup.refusal.value_or(Refusal()));
+  void tell_why_it_waits(const StatusReport& report) {
+    const SchedulingUnit unit = line_up(*books_, id_);
+    const Refusal why = dry_run_->status_of(id_).why.value_or(unit.refusal.value_or(Refusal()));
     say("{} waits. {}", name_, explain(why, pod_.request));
     answer_.figures.emplace_back(
         "reason", std::string(kReasonKindNames[static_cast<std::size_t>(kind_of(why.reason))]));
-    if (const auto place = std::ranges::find(report.places, id_, &PlaceInLine::pod);
-        place != report.places.end()) {
+    if (const auto place = std::ranges::find(report.positions, id_, &QueuePosition::pod);
+        place != report.positions.end()) {
       say("It is number {} in line{}.", place->position,
           place->expected_start
               ? ", and is expected to start by " + format_timestamp(*place->expected_start)
               : "");
     }
-    if (pod_.traits->tenancy->foreign) {
+    if (pod_.constraints->scheduling->other_scheduler) {
       say("It is another scheduler's pod, judged here as if it were Kerf's.");
     }
     if (pod_.hold) return;
     if (why.reason != Reason::kVolumeNotReady) {
       Transaction lifted(books_->ledger);
-      if (const Earmarks::Handle own = books_->earmarks.of(id_)) Earmarks::lift(*own, lifted);
+      if (const Nominator::Handle own = books_->nominator.of(id_)) Nominator::unbook(*own, lifted);
       tell_of_free_gpus();
       add_constraints();
     }
-    if (!lineup.refusal && why.reason != Reason::kPreempting) {
-      add_remedies(*trial_, lineup, answer_);
+    if (!unit.refusal && why.reason != Reason::kPreempting) {
+      add_remedies(*dry_run_, unit, answer_);
     }
   }
 
@@ -122,26 +122,28 @@ class PodInquiry {
 
   // Returns the nodes that nothing rules out.
   std::vector<NodeId> add_constraints() {
-    std::map<Obstacle, std::pair<std::size_t, std::size_t>> counts;
-    for (const Obstacle always : {Obstacle::kGpu, Obstacle::kCpu, Obstacle::kMemory}) {
+    std::map<FilterFailure, std::pair<std::size_t, std::size_t>> counts;
+    for (const FilterFailure always :
+         {FilterFailure::kGpu, FilterFailure::kCpu, FilterFailure::kMemory}) {
       counts[always];
     }
     std::vector<NodeId> open;
-    for (const auto& [node, obstacles] : books_->placer.obstacles_to(pod_)) {
-      if (obstacles.empty()) open.push_back(node);
-      for (const Obstacle one : obstacles) {
+    for (const auto& [node, filter_failures] : books_->placer.filter_failures_for(pod_)) {
+      if (filter_failures.empty()) open.push_back(node);
+      for (const FilterFailure one : filter_failures) {
         ++counts[one].first;
-        counts[one].second += obstacles.size() == 1 ? 1 : 0;
+        counts[one].second += filter_failures.size() == 1 ? 1 : 0;
       }
     }
     const std::size_t nodes = books_->placer.index().nodes().size();
-    Answer::Table& table =
+    CommandOutput::Table& table =
         answer_.add_table("constraints",
                           fmt::format("Of {}, {} could take it", count_of(nodes, "node"),
                                       with_commas(std::ssize(open))),
                           {"ruled_out", "nodes", "by_this_alone"});
-    for (const auto& [obstacle, count] : counts) {
-      table.rows.push_back({describe(obstacle, "another resource"), count.first, count.second});
+    for (const auto& [filter_failure, count] : counts) {
+      table.rows.push_back(
+          {describe(filter_failure, "another resource"), count.first, count.second});
     }
     answer_.figures.emplace_back("open_nodes", open.size());
     return open;
@@ -149,24 +151,24 @@ class PodInquiry {
 
   // By the counts that the node had in the snapshot. REQUIRES: the pod is booked on it.
   std::optional<KubeletShortfall> shortfall_on(NodeId node) {
-    const std::vector<Node>& recorded = trial_->snapshot().nodes;
+    const std::vector<Node>& recorded = dry_run_->snapshot().nodes;
     const auto found = std::ranges::find(recorded, books_->ledger.node(node).name, &Node::name);
-    if (found == recorded.end() || trial_->is_a_reservation(id_)) return std::nullopt;
+    if (found == recorded.end() || dry_run_->is_a_reservation(id_)) return std::nullopt;
     Transaction lifted(books_->ledger);
     lifted.release(id_, node);
-    return kubelet_shortfall(books_->ledger, node, brought_up_to_date(*found).gpu_resources,
-                             pod_.traits->resources);
+    return kubelet_shortfall(books_->ledger, node, upgraded_from_v1(*found).gpu_resources,
+                             pod_.constraints->resources);
   }
 
-  void tell_where(Lodging lodging, bool is_bound) {
-    const Node& node = books_->ledger.node(lodging.node);
-    const Booking booking = *books_->ledger.find_booking(lodging.node, id_);
+  void tell_where(BookingRef location, bool is_bound) {
+    const Node& node = books_->ledger.node(location.node);
+    const Booking booking = *books_->ledger.find_booking(location.node, id_);
     const std::string gpus = indexes_of(node, gpus_of(booking.gpus));
     const std::string place = node.name + (gpus.empty() ? "" : ", GPU " + gpus);
     answer_.figures.insert(answer_.figures.end(), {{"node", node.name}, {"gpus", gpus}});
-    const Admission& admission = books_->residents.admission_of(id_);
-    const bool is_foreign = pod_.traits->tenancy->foreign;
-    if (const auto shortfall = is_bound ? std::nullopt : shortfall_on(lodging.node)) {
+    const BindingRecord& binding_record = books_->cache.binding_record_of(id_);
+    const bool is_foreign = pod_.constraints->scheduling->other_scheduler;
+    if (const auto shortfall = is_bound ? std::nullopt : shortfall_on(location.node)) {
       say("{} waits, but has room on {}. {}", name_, place, describe(*shortfall, node.name));
       say("If that lasts more than a few seconds, check that Kerf's agent runs on that node.");
     } else if (!is_bound) {
@@ -176,28 +178,28 @@ class PodInquiry {
     } else {
       say("{} is on {}.", name_, place);
       if (is_foreign) say("Another scheduler chose that.");
-      if (!admission.moved_from.empty()) {
-        say("kerf defrag moved it there from {}.", admission.moved_from);
-      } else if (!admission.reservation.empty()) {
+      if (!binding_record.moved_from.empty()) {
+        say("kerf defrag moved it there from {}.", binding_record.moved_from);
+      } else if (!binding_record.reservation.empty()) {
         say("It took a reservation there.");
       }
     }
-    tell_of_its_devices(*booking.traits);
-    if (pod_.hold && !pod_.traits->device_claims.empty()) return;
+    tell_of_its_devices(*booking.constraints);
+    if (pod_.hold && !pod_.constraints->resource_claims.empty()) return;
     Transaction lifted(books_->ledger);
-    lifted.release(id_, lodging.node);
-    compare_with(add_constraints(), lodging.node);
+    lifted.release(id_, location.node);
+    compare_with(add_constraints(), location.node);
   }
 
-  void tell_of_its_devices(const Traits& traits) {
-    if (traits.device_claims.empty()) return;
-    Answer::Table& table = answer_.add_table("devices", "Its claims' devices",
-                                             {"claim", "request", "driver", "device"});
-    for (const DeviceClaimUse& use : traits.device_claims) {
+  void tell_of_its_devices(const PodConstraints& constraints) {
+    if (constraints.resource_claims.empty()) return;
+    CommandOutput::Table& table = answer_.add_table("devices", "Its claims' devices",
+                                                    {"claim", "request", "driver", "device"});
+    for (const ResourceClaimUse& use : constraints.resource_claims) {
       if (!use.allocation) continue;
       for (const AllocatedDevice& one : (*use.allocation)->devices) {
         table.rows.push_back(
-            {use.is_real() ? use.claim : use.pattern, one.request, one.driver, one.device});
+            {use.is_real() ? use.claim : use.template_name, one.request, one.driver, one.device});
       }
     }
   }
@@ -206,11 +208,11 @@ class PodInquiry {
   void compare_with(std::vector<NodeId> open, NodeId own) {
     if (std::ranges::count(open, own) == 0) return say("It could not start on that node any more.");
     const Ledger& ledger = books_->ledger;
-    Index& index = books_->placer.index();
+    ScoreIndex& index = books_->placer.index();
     books_->epochs.advance();
     const Shape shape = index.shape_of(pod_.request);
-    absl::flat_hash_map<NodeId, Rating> ratings;
-    for (const NodeId node : open) ratings[node] = index.rate(node, shape);
+    absl::flat_hash_map<NodeId, NodeScore> ratings;
+    for (const NodeId node : open) ratings[node] = index.score(node, shape);
     std::ranges::stable_sort(open, std::greater(), [&](NodeId node) {
       return std::pair(ratings[node].score, node == own);
     });
@@ -223,14 +225,14 @@ class PodInquiry {
           "take it.",
           books_->options.policy, rank, with_commas(std::ssize(open)));
     }
-    Answer::Table& table = answer_.add_table(
+    CommandOutput::Table& table = answer_.add_table(
         "choices", "The best nodes, and what it would leave on each",
         {"node", "gpus", "score_behind_best", "left_on_those", "idle_gpus", "cpu", "memory_gib"});
     for (std::size_t i = 0; i < open.size(); ++i) {
       if (i >= kAlternativesShown && open[i] != own) continue;
-      const Rating& rating = ratings[open[i]];
+      const NodeScore& rating = ratings[open[i]];
       NodeState after = ledger.state(open[i]);
-      after.take({id_, shape.cpu, shape.memory, slices_of(after, shape, rating.gpus)});
+      after.take({id_, shape.cpu, shape.memory, allocations_of(after, shape, rating.gpus)});
       MilliGpu left;
       for (const std::size_t gpu : rating.gpus) left += after.gpus[gpu].free;
       const Node& node = ledger.node(open[i]);
@@ -242,9 +244,9 @@ class PodInquiry {
     }
   }
 
-  void tell_of_its_queue(const SharingReport& report) {
+  void tell_of_its_queue(const StatusReport& report) {
     const QueueTree& tree = books_->quota.tree();
-    for (const QueueId id : tree[tree.membership_of(*pod_.traits).queue].path) {
+    for (const QueueId id : tree[tree.membership_of(*pod_.constraints).queue].path) {
       const Queue& spec = tree[id].spec;
       const auto queue = std::ranges::find(report.queues, spec.name, &QueueReport::name);
       if (queue == report.queues.end()) continue;
@@ -256,31 +258,32 @@ class PodInquiry {
   }
 
   void tell_of_its_gang() {
-    const Gangs::Gang* gang = books_->gangs.find(pod_.traits->tenancy->gang);
+    const GangTracker::Gang* gang = books_->gangs.find(pod_.constraints->scheduling->gang);
     if (gang == nullptr) return;
-    const auto waiting = std::ranges::count(gang->fellows, Gangs::State::kWaiting,
+    const auto waiting = std::ranges::count(gang->members, GangTracker::State::kWaiting,
                                             [](const auto& one) { return one.second.state; });
     say("Its gang {} has a size of {}, with {} placed and {} waiting.", in_quotes(gang->name),
-        gang->rules.size, gang->placed, waiting);
-    if (gang->problem.empty() && gang->owed > waiting) {
+        gang->spec.size, gang->placed, waiting);
+    if (gang->problem.empty() && gang->members_needed > waiting) {
       answer_.add_table("remedies", "It needs this first", {"kind", "remedy"})
           .rows.push_back(
               {"change",
                fmt::format("Create {} of the gang, or lower its size.",
-                           count_of(static_cast<std::size_t>(gang->owed - waiting), "more pod"))});
+                           count_of(static_cast<std::size_t>(gang->members_needed - waiting),
+                                    "more pod"))});
     }
   }
 
-  Trial* trial_;
+  DryRun* dry_run_;
   Books* books_;
   PodId id_;
   Pod pod_;
   std::string name_;
-  Answer answer_{"explain"};
+  CommandOutput answer_{"explain"};
 };
 
 }  // namespace
 
-Answer explain_pod(Trial& trial, PodId id) { return PodInquiry(trial, id).make(); }
+CommandOutput explain_pod(DryRun& dry_run, PodId id) { return PodInquiry(dry_run, id).make(); }
 
 }  // namespace kerf

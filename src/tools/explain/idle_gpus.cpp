@@ -45,12 +45,12 @@ std::string sparkline(const IdlePod& pod) {
   return bars;
 }
 
-std::vector<IdlePod> idle_pods_of(const Ledger& ledger, const Catalog& catalog) {
+std::vector<IdlePod> idle_pods_of(const Ledger& ledger, const ObjectStore& object_store) {
   std::vector<IdlePod> idle;
-  for (const auto& [name, measured] : catalog.all<NodeLoad>()) {
+  for (const auto& [name, measured] : object_store.all<NodeLoad>()) {
     const auto node = ledger.find_node(name);
     for (const Booking& booking : node ? ledger.bookings(*node) : std::span<const Booking>()) {
-      const auto own = std::ranges::find(measured.pods, booking.traits->uid, &PodLoad::uid);
+      const auto own = std::ranges::find(measured.pods, booking.constraints->uid, &PodLoad::uid);
       if (booking.gpus.empty() || own == measured.pods.end() || !own->gpu ||
           own->gpu->observed < measured.window) {
         continue;
@@ -60,7 +60,7 @@ std::vector<IdlePod> idle_pods_of(const Ledger& ledger, const Catalog& catalog) 
           {},
           share_that_would_do(*own->gpu, ledger.node(*node).gpus[booking.gpus.front().gpu].memory),
           &*own->gpu};
-      for (const Slice& slice : booking.gpus) pod.held += slice.compute;
+      for (const GpuAllocation& slice : booking.gpus) pod.held += slice.compute;
       if (booking.is_a_pod() && pod.would_do * 2 <= pod.held) idle.push_back(pod);
     }
   }
@@ -71,25 +71,25 @@ std::vector<IdlePod> idle_pods_of(const Ledger& ledger, const Catalog& catalog) 
 
 }  // namespace
 
-void add_idle_gpus(Trial& trial, const std::string& name_space, Answer& answer) {
-  const QueueTree& tree = trial.books().quota.tree();
-  Answer::Table& pods = answer.add_table(
+void add_idle_gpus(DryRun& dry_run, const std::string& name_space, CommandOutput& answer) {
+  const QueueTree& tree = dry_run.books().quota.tree();
+  CommandOutput::Table& pods = answer.add_table(
       "idle_pods", "Held but hardly used",
       {"pod", "queue", "history", "held", "mean", "peak", "peak_mib", "would_do", "hours"});
   std::map<std::string, std::pair<MilliGpu, MilliGpu>> by_queue;
   MilliGpu spare;
-  for (const IdlePod& pod : idle_pods_of(trial.ledger(), trial.engine().catalog())) {
-    const Traits& traits = trial.traits_of(pod.id);
-    if (!name_space.empty() && traits.name_space != name_space) continue;
-    const std::string& queue = tree[tree.membership_of(traits).queue].spec.name;
-    pods.rows.push_back({trial.name_of(pod.id), queue, sparkline(pod), pod.held, pod.use->mean,
+  for (const IdlePod& pod : idle_pods_of(dry_run.ledger(), dry_run.engine().object_store())) {
+    const PodConstraints& constraints = dry_run.constraints_of(pod.id);
+    if (!name_space.empty() && constraints.name_space != name_space) continue;
+    const std::string& queue = tree[tree.membership_of(constraints).queue].spec.name;
+    pods.rows.push_back({dry_run.name_of(pod.id), queue, sparkline(pod), pod.held, pod.use->mean,
                          pod.use->peak, pod.use->peak_memory.count() / kMebibyte.count(),
                          pod.would_do, static_cast<double>(pod.use->observed.count()) / 3.6e6});
     by_queue[queue].first += pod.held;
     by_queue[queue].second += pod.would_do;
     spare += pod.held - pod.would_do;
   }
-  Answer::Table& queues =
+  CommandOutput::Table& queues =
       answer.add_table("idle_queues", "The same by queue", {"queue", "held", "would_do"});
   for (const auto& [queue, sums] : by_queue) {
     queues.rows.push_back({queue, sums.first, sums.second});

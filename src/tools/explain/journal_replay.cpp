@@ -45,7 +45,7 @@ class Playback {
   // Of the pods that it bound and that have gone; the others have none.
   const std::map<PodId, std::optional<Millis>>& run_times() const { return run_times_; }
 
-  std::vector<Deed> step(Millis now, std::vector<Event> events, std::size_t turns) {
+  std::vector<RecordedAction> step(Millis now, std::vector<Event> events, std::size_t turns) {
     if (now_) {
       gpu_millis_ +=
           static_cast<double>(allocated_.count()) * static_cast<double>((now - *now_).count());
@@ -53,11 +53,11 @@ class Playback {
     if (!now_) began_ = now;
     now_ = now;
     for (const Event& event : events) note(event);
-    std::vector<Deed> deeds =
-        deeds_among(engine_.step(now, std::move(events), turns), engine_.ledger());
-    for (const Deed& deed : deeds) {
-      evictions_ += deed.kind == Deed::Kind::kEvict ? 1 : 0;
-      if (deed.kind != Deed::Kind::kBind) continue;
+    std::vector<RecordedAction> deeds =
+        recorded_actions_of(engine_.step(now, std::move(events), turns), engine_.ledger());
+    for (const RecordedAction& deed : deeds) {
+      evictions_ += deed.kind == RecordedAction::Kind::kEvict ? 1 : 0;
+      if (deed.kind != RecordedAction::Kind::kBind) continue;
       Tracked& pod = pods_[deed.pod];
       if (run_times_.emplace(deed.pod, std::nullopt).second) waited_ += now - pod.since;
       pod.since = now;
@@ -99,7 +99,7 @@ class Playback {
   void note(const Event& event) {
     std::visit(Overloaded{[this](const event::PodPending& one) { track(one.id, one.pod.request); },
                           [this](const event::PodBound& one) {
-                            set_running(track(one.id, one.resident.request), true);
+                            set_running(track(one.id, one.bound_pod.request), true);
                           },
                           [this](const event::BindFailed& one) {
                             if (pods_.contains(one.id)) set_running(pods_[one.id], false);
@@ -138,10 +138,10 @@ class Alternative {
 
   void play(JournalEntry entry) {
     if (entry.is_a_report) return;
-    leads_ |= entry.turns > 0;
+    leads_ |= entry.max_attempts > 0;
     for (auto due = next_due(); due && *due < entry.at; due = next_due()) step(*due, {});
     std::erase_if(entry.events, [this](const Event& event) { return is_of_the_past(event); });
-    change_nodes(entry.events, with_a_prompt_kubelet);
+    change_nodes(entry.events, without_kubelet_lag);
     step(entry.at, std::move(entry.events));
   }
 
@@ -156,7 +156,7 @@ class Alternative {
 
   std::optional<Millis> next_due() {
     std::optional<Millis> due = leads_ ? playback_.engine().next_step_at() : std::nullopt;
-    if (!ends_.empty()) advance_to(due, ends_.begin()->first);
+    if (!ends_.empty()) set_if_earlier(due, ends_.begin()->first);
     return due;
   }
 
@@ -165,10 +165,10 @@ class Alternative {
       for (; !ends_.empty() && ends_.begin()->first <= now; ends_.erase(ends_.begin())) {
         events.emplace_back(event::PodRemoved{ends_.begin()->second});
       }
-      for (const Deed& deed :
-           playback_.step(now, std::exchange(events, {}), leads_ ? Engine::kAllTurns : 0)) {
-        if (deed.kind != Deed::Kind::kBind) {
-          ends_.emplace(now + (deed.kind == Deed::Kind::kEvict ? kGracePeriod : Millis()),
+      for (const RecordedAction& deed :
+           playback_.step(now, std::exchange(events, {}), leads_ ? Engine::kAllAttempts : 0)) {
+        if (deed.kind != RecordedAction::Kind::kBind) {
+          ends_.emplace(now + (deed.kind == RecordedAction::Kind::kEvict ? kGracePeriod : Millis()),
                         deed.pod);
           continue;
         }
@@ -244,14 +244,14 @@ Result<JournalReplay> replay_journal(const std::string& path, const std::string&
   std::optional<std::size_t> first_difference;
   KERF_TRY(file.for_each([&](JournalEntry entry, std::size_t line) {
     if (entry.is_a_report) return void(original.engine().report());
-    change_nodes(entry.events, brought_up_to_date);
+    change_nodes(entry.events, upgraded_from_v1);
     const bool is_same =
-        original.step(entry.at, std::move(entry.events), entry.turns) == entry.deeds;
+        original.step(entry.at, std::move(entry.events), entry.max_attempts) == entry.actions;
     if (!is_same && !first_difference) first_difference = line;
-    decisions += entry.deeds.size();
+    decisions += entry.actions.size();
   }));
 
-  Answer answer{"journal"};
+  CommandOutput answer{"journal"};
   answer.figures = {{"decisions", decisions},
                     {"first_difference", first_difference ? Cell(*first_difference) : Cell()}};
   answer.summary = {
@@ -261,9 +261,10 @@ Result<JournalReplay> replay_journal(const std::string& path, const std::string&
                 *first_difference)
           : fmt::format("The replay makes the same {} as the scheduler did.",
                         count_of(decisions, "decision"))};
-  Answer::Table& runs = answer.add_table("runs", "Runs",
-                                         {"policy", "bound", "still_waiting", "mean_wait_seconds",
-                                          "mean_allocated", "allocated_at_end", "evictions"});
+  CommandOutput::Table& runs =
+      answer.add_table("runs", "Runs",
+                       {"policy", "bound", "still_waiting", "mean_wait_seconds", "mean_allocated",
+                        "allocated_at_end", "evictions"});
   runs.rows.push_back(original.figures());
   if (!policy.empty()) {
     settings.policy = policy;

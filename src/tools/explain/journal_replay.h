@@ -9,7 +9,7 @@
 namespace kerf {
 
 struct JournalReplay {
-  Answer answer;
+  CommandOutput answer;
   bool is_faithful = true;  // Whether a fresh engine made the recorded decisions.
 };
 

@@ -7,7 +7,7 @@
 
 namespace kerf {
 
-Node brought_up_to_date(Node node) {
+Node upgraded_from_v1(Node node) {
   const auto has_a_real_uuid = [](const Gpu& gpu) {
     return gpu.uuid != placeholder_uuid(gpu.index);
   };
@@ -23,8 +23,8 @@ Node brought_up_to_date(Node node) {
   return node;
 }
 
-Node with_a_prompt_kubelet(Node node) {
-  node = brought_up_to_date(std::move(node));
+Node without_kubelet_lag(Node node) {
+  node = upgraded_from_v1(std::move(node));
   for (auto& [name, resource] : node.gpu_resources) resource.allocatable.reset();
   return node;
 }

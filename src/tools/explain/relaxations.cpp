@@ -41,8 +41,8 @@ void edit(Shared<T>& shared, const Change& change) {
 
 class Knobs {
  public:
-  Knobs(const Workbench& bench, const Job& job)
-      : bench_(bench), job_(&job), first_(job.first().pod) {}
+  Knobs(const PlacementContext& context, const Job& job)
+      : context_(context), job_(&job), first_(job.first().pod) {}
 
   // What a job can least do without comes first.
   std::vector<Knob> all() && {
@@ -114,31 +114,31 @@ class Knobs {
 
   // For the requests of claims that are yet to be allocated.
   void add_claims() {
-    const auto for_each_spec = [](Pod& pod, const std::function<void(ClaimSpec&)>& change) {
-      pod.request = without_guide(std::move(pod.request));
-      edit(pod.traits, [&change](Traits& traits) {
-        for (DeviceClaimUse& use : traits.device_claims) edit(use.spec, change);
+    const auto for_each_spec = [](Pod& pod, const std::function<void(ResourceClaimSpec&)>& change) {
+      pod.request = without_claim_demand(std::move(pod.request));
+      edit(pod.constraints, [&change](PodConstraints& constraints) {
+        for (ResourceClaimUse& use : constraints.resource_claims) edit(use.spec, change);
       });
     };
-    const auto for_each_ask = [=](Pod& pod, const std::function<void(DeviceAsk&)>& change) {
-      for_each_spec(pod, [&change](ClaimSpec& spec) {
-        for (std::vector<DeviceAsk>& asks : spec.requests) std::ranges::for_each(asks, change);
+    const auto for_each_ask = [=](Pod& pod, const std::function<void(DeviceRequest&)>& change) {
+      for_each_spec(pod, [&change](ResourceClaimSpec& spec) {
+        for (std::vector<DeviceRequest>& asks : spec.requests) std::ranges::for_each(asks, change);
       });
     };
     std::size_t most = 0;
     bool selects = false;
     bool has_rules = false;
-    for (const DeviceClaimUse& use : first_->traits->device_claims) {
+    for (const ResourceClaimUse& use : first_->constraints->resource_claims) {
       if (use.allocation) continue;
       has_rules |= !use.spec->rules.empty();
-      for (const std::vector<DeviceAsk>& asks : use.spec->requests) {
+      for (const std::vector<DeviceRequest>& asks : use.spec->requests) {
         most = std::max(most, asks.back().count);
         selects |= !asks.back().selectors.empty();
       }
     }
     const auto lower = [=](Draft& draft, std::int64_t to) {
       for (Pod& pod : draft.pods) {
-        for_each_ask(pod, [to](DeviceAsk& ask) {
+        for_each_ask(pod, [to](DeviceRequest& ask) {
           ask.count = std::min(ask.count, static_cast<std::size_t>(to));
         });
       }
@@ -150,10 +150,12 @@ class Knobs {
                                              most);
                         }});
     }
-    add_switch(selects, "drop its claims' selectors",
-               [=](Pod& pod) { for_each_ask(pod, [](DeviceAsk& ask) { ask.selectors.clear(); }); });
-    add_switch(has_rules, "drop its claims' constraints",
-               [=](Pod& pod) { for_each_spec(pod, [](ClaimSpec& spec) { spec.rules.clear(); }); });
+    add_switch(selects, "drop its claims' selectors", [=](Pod& pod) {
+      for_each_ask(pod, [](DeviceRequest& ask) { ask.selectors.clear(); });
+    });
+    add_switch(has_rules, "drop its claims' constraints", [=](Pod& pod) {
+      for_each_spec(pod, [](ResourceClaimSpec& spec) { spec.rules.clear(); });
+    });
   }
 
   void add_gang() {
@@ -200,30 +202,31 @@ class Knobs {
 
   void add_constraints() {
     const auto drop = [this](const char* words, auto member) {
-      add_switch(*first_->traits->affinity.*member != Affinity().*member, words,
+      add_switch(*first_->constraints->affinity.*member != Affinity().*member, words,
                  [member](Pod& pod) {
-                   edit(pod.traits, [member](Traits& traits) {
-                     edit(traits.affinity, [member](Affinity& all) { all.*member = {}; });
+                   edit(pod.constraints, [member](PodConstraints& constraints) {
+                     edit(constraints.affinity, [member](Affinity& all) { all.*member = {}; });
                    });
                  });
     };
     drop("drop its nodeSelector", &Affinity::node_selector);
     drop("drop its required node affinity", &Affinity::node_terms);
-    drop("drop its required pod affinity", &Affinity::near);
-    drop("drop its required pod anti-affinity", &Affinity::away_from);
+    drop("drop its required pod affinity", &Affinity::pod_affinity);
+    drop("drop its required pod anti-affinity", &Affinity::pod_anti_affinity);
     drop("drop its topology spread", &Affinity::spread);
     const auto do_without = [this](const char* words, auto member) {
-      add_switch(!(*first_->traits.*member).empty(), words, [member](Pod& pod) {
-        edit(pod.traits, [member](Traits& traits) { (traits.*member).clear(); });
+      add_switch(!(*first_->constraints.*member).empty(), words, [member](Pod& pod) {
+        edit(pod.constraints,
+             [member](PodConstraints& constraints) { (constraints.*member).clear(); });
       });
     };
-    do_without("do without its host ports", &Traits::ports);
-    do_without("use claims that every node can serve", &Traits::claims);
-    do_without("use a disk that is not in use", &Traits::disks);
-    for (const ResourceUse& use : first_->traits->resources) {
+    do_without("do without its host ports", &PodConstraints::ports);
+    do_without("use claims that every node can serve", &PodConstraints::volume_claims);
+    do_without("use a disk that is not in use", &PodConstraints::disks);
+    for (const ResourceUse& use : first_->constraints->resources) {
       add_switch(!use.only_where_listed, "do without " + use.name, [name = use.name](Pod& pod) {
-        edit(pod.traits, [&name](Traits& traits) {
-          std::erase_if(traits.resources,
+        edit(pod.constraints, [&name](PodConstraints& constraints) {
+          std::erase_if(constraints.resources,
                         [&name](const ResourceUse& one) { return one.name == name; });
         });
       });
@@ -233,8 +236,8 @@ class Knobs {
   void add_taints() {
     constexpr std::size_t kMostTaints = 8;
     std::set<std::string> keys;
-    bench_.ledger->for_each_node([&](NodeId node) {
-      for (const Taint& taint : bench_.ledger->node(node).taints) {
+    context_.ledger->for_each_node([&](NodeId node) {
+      for (const Taint& taint : context_.ledger->node(node).taints) {
         if (keys.size() < kMostTaints && !tolerates_all(first_->request.tolerations, {&taint, 1})) {
           keys.insert(taint.key);
         }
@@ -277,19 +280,19 @@ class Knobs {
 
   // Every limit that the job would pass, on the GPUs that it would get.
   void add_quota() {
-    const Quota& quota = *bench_.quota;
-    if (!quota.is_on()) return;
+    const Quota& quota = *context_.quota;
+    if (!quota.is_enabled()) return;
     const auto turn = [](Draft& draft, std::int64_t /*to*/) {
-      for (Member& member : draft.job.required) member.queue = QueueTree::kUnqueued;
+      for (JobMember& member : draft.job.required) member.queue = QueueTree::kUnqueued;
     };
     Draft unlimited{*job_};
     turn(unlimited, 0);
-    Amounts cost = job_->cost(bench_);
-    if (const auto seats = find_seats(bench_, unlimited.job, nullptr, {})) {
-      cost = quota.measure().zero();
-      for (const auto& [member, decision, reservation] : *seats) {
-        add_to(cost,
-               quota.measure().of(decision.node, booking_for(member->id, *member->pod, decision)));
+    Amounts cost = job_->cost(context_);
+    if (const auto assignments = find_assignments(context_, unlimited.job, nullptr, {})) {
+      cost = quota.cost_model().zero();
+      for (const auto& [member, decision, reservation] : *assignments) {
+        add_to(cost, quota.cost_model().of(decision.node,
+                                           booking_for(member->id, *member->pod, decision)));
       }
     }
     const std::vector<std::string> raises = raises_for(cost);
@@ -301,22 +304,22 @@ class Knobs {
   }
 
   std::vector<std::string> raises_for(const Amounts& cost) const {
-    const Quota& quota = *bench_.quota;
+    const Quota& quota = *context_.quota;
     std::vector<std::string> raises;
     for (const QueueId queue : quota.tree()[job_->first().queue].path) {
       const Amounts used = quota.used(queue);
       for (std::size_t key = 0; key < cost.size(); ++key) {
         const WideInt needed = used[key] + cost[key];
-        if (cost[key] == 0 || needed <= quota.allowances()[queue.index()].limit[key]) continue;
+        if (cost[key] == 0 || needed <= quota.entitlements()[queue.index()].limit[key]) continue;
         raises.push_back(fmt::format(
             "raise the limit of the queue {} to {}", in_quotes(quota.tree()[queue].name),
-            describe(quota.measure().keys()[key], static_cast<std::int64_t>(needed))));
+            describe(quota.cost_model().keys()[key], static_cast<std::int64_t>(needed))));
       }
     }
     return raises;
   }
 
-  Workbench bench_;
+  PlacementContext context_;
   const Job* job_;
   const Pod* first_;
   std::vector<Knob> knobs_;
@@ -324,25 +327,25 @@ class Knobs {
 
 class EasingSearch {
  public:
-  EasingSearch(const Workbench& bench, const Job& job)
-      : bench_(bench), job_(&job), knobs_(Knobs(bench, job).all()) {}
+  EasingSearch(const PlacementContext& context, const Job& job)
+      : context_(context), job_(&job), knobs_(Knobs(context, job).all()) {}
 
-  std::vector<Easing> run() const {
+  std::vector<Relaxation> run() const {
     Settings least;
     Settings asked;
     for (const Knob& knob : knobs_) {
       least.push_back(knob.least);
       asked.push_back(knob.asked);
     }
-    std::vector<Easing> easings;
+    std::vector<Relaxation> relaxations;
     for (std::size_t knob = 0; knob < knobs_.size(); ++knob) {
       Settings one = asked;
       one[knob] = least[knob];
       if (!starts_with(one)) continue;
       raise(knob, one);
-      easings.push_back(easing_of(one));
+      relaxations.push_back(easing_of(one));
     }
-    if (!easings.empty()) return easings;
+    if (!relaxations.empty()) return relaxations;
     // A whole GPU may not be had as a share, and then the least of all does not start either.
     for (std::size_t spared = 0; spared <= std::min<std::size_t>(knobs_.size(), 2); ++spared) {
       if (spared > 0) least[spared - 1] = asked[spared - 1];
@@ -359,7 +362,7 @@ class EasingSearch {
   bool starts_with(const Settings& settings) const {
     Draft draft{*job_};
     draft.job.spares.clear();
-    for (const Member& member : job_->required) draft.pods.push_back(*member.pod);
+    for (const JobMember& member : job_->required) draft.pods.push_back(*member.pod);
     for (std::size_t i = 0; i < draft.pods.size(); ++i) draft.job.required[i].pod = &draft.pods[i];
     for (std::size_t knob = 0; knob < knobs_.size(); ++knob) {
       if (settings[knob] < knobs_[knob].asked) knobs_[knob].turn_to(draft, settings[knob]);
@@ -370,11 +373,11 @@ class EasingSearch {
           pod.request.pool == job_->first().pod->request.pool) {
         continue;
       }
-      edit(pod.traits, [](Traits& traits) {
-        std::erase_if(traits.resources, std::mem_fn(&ResourceUse::only_where_listed));
+      edit(pod.constraints, [](PodConstraints& constraints) {
+        std::erase_if(constraints.resources, std::mem_fn(&ResourceUse::only_where_listed));
       });
     }
-    return find_seats(bench_, draft.job, nullptr, {}).has_value();
+    return find_assignments(context_, draft.job, nullptr, {}).has_value();
   }
 
   // As far as the job still starts. REQUIRES: starts_with(settings).
@@ -389,29 +392,31 @@ class EasingSearch {
     settings[knob] = works;
   }
 
-  Easing easing_of(const Settings& settings) const {
-    Easing easing;
+  Relaxation easing_of(const Settings& settings) const {
+    Relaxation relaxation;
     for (std::size_t i = 0; i < knobs_.size(); ++i) {
       const Knob& knob = knobs_[i];
       if (settings[i] == knob.asked) continue;
-      easing.words += (easing.words.empty() ? "" : ", and ") + knob.words(settings[i]);
-      easing.size += knob.asked == 1
-                         ? knob.size_if_binary
-                         : 1 - (static_cast<double>(settings[i]) / static_cast<double>(knob.asked));
+      relaxation.description +=
+          (relaxation.description.empty() ? "" : ", and ") + knob.words(settings[i]);
+      relaxation.size +=
+          knob.asked == 1
+              ? knob.size_if_binary
+              : 1 - (static_cast<double>(settings[i]) / static_cast<double>(knob.asked));
     }
-    return easing;
+    return relaxation;
   }
 
-  Workbench bench_;
+  PlacementContext context_;
   const Job* job_;
   std::vector<Knob> knobs_;
 };
 
 }  // namespace
 
-std::vector<Easing> easings_for(const Workbench& bench, const Job& job) {
-  if (find_seats(bench, job, nullptr, {})) return {};
-  return EasingSearch(bench, job).run();
+std::vector<Relaxation> relaxations_for(const PlacementContext& context, const Job& job) {
+  if (find_assignments(context, job, nullptr, {})) return {};
+  return EasingSearch(context, job).run();
 }
 
 }  // namespace kerf

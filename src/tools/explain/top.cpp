@@ -46,36 +46,36 @@ struct Tenantry {
   std::set<std::string> queues;
 };
 
-Tenantry tenantry_of(Trial& trial, const std::string& name_space) {
+Tenantry tenantry_of(DryRun& dry_run, const std::string& name_space) {
   Tenantry tenantry;
-  const QueueTree& tree = trial.books().quota.tree();
-  for (std::size_t i = 0; i < trial.pod_count(); ++i) {
+  const QueueTree& tree = dry_run.books().quota.tree();
+  for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
     const PodId id(i);
-    const Traits& traits = trial.traits_of(id);
-    const MilliGpu gpus = trial.request_of(id).total_gpu();
-    if (gpus == MilliGpu() || trial.is_a_reservation(id) ||
-        (!name_space.empty() && traits.name_space != name_space)) {
+    const PodConstraints& constraints = dry_run.constraints_of(id);
+    const MilliGpu gpus = dry_run.request_of(id).total_gpu();
+    if (gpus == MilliGpu() || dry_run.is_a_reservation(id) ||
+        (!name_space.empty() && constraints.name_space != name_space)) {
       continue;
     }
-    const Trial::State state = trial.life_of(id).state;
-    for (Demand* demand : {&tenantry.by_namespace[traits.name_space], &tenantry.total}) {
-      if (state == Trial::State::kRunning) demand->allocated += gpus;
-      if (state != Trial::State::kWaiting) continue;
+    const DryRun::State state = dry_run.status_of(id).state;
+    for (Demand* demand : {&tenantry.by_namespace[constraints.name_space], &tenantry.total}) {
+      if (state == DryRun::State::kRunning) demand->allocated += gpus;
+      if (state != DryRun::State::kWaiting) continue;
       demand->waiting += gpus;
       ++demand->waiting_pods;
     }
     if (name_space.empty()) continue;
-    if (const auto lodging = trial.lodging_of(id)) tenantry.nodes.insert(lodging->node);
-    for (const QueueId queue : tree[tree.membership_of(traits).queue].path) {
+    if (const auto location = dry_run.location_of(id)) tenantry.nodes.insert(location->node);
+    for (const QueueId queue : tree[tree.membership_of(constraints).queue].path) {
       tenantry.queues.insert(tree[queue].spec.name);
     }
   }
   return tenantry;
 }
 
-void add_queues(Trial& trial, std::span<const QueueReport> queues, const GpuUsage& total,
-                Answer::Table& table) {
-  const Quota& quota = trial.books().quota;
+void add_queues(DryRun& dry_run, std::span<const QueueReport> queues, const GpuUsage& total,
+                CommandOutput::Table& table) {
+  const Quota& quota = dry_run.books().quota;
   const QueueTree& tree = quota.tree();
   std::map<std::string_view, QueueId> ids;
   for (const QueueId id : tree.top_down()) ids[tree[id].spec.name] = id;
@@ -83,8 +83,8 @@ void add_queues(Trial& trial, std::span<const QueueReport> queues, const GpuUsag
     const QueueTree::Branch& branch = tree[ids.at(queue.name)];
     WideInt headroom = total.free().count();
     for (const QueueId one : branch.path) {
-      headroom = std::min(headroom, quota.allowances()[one.index()].limit[Measure::kGpu] -
-                                        quota.used(one)[Measure::kGpu]);
+      headroom = std::min(headroom, quota.entitlements()[one.index()].limit[CostModel::kGpu] -
+                                        quota.used(one)[CostModel::kGpu]);
     }
     const MilliGpu free(static_cast<std::int64_t>(std::max<WideInt>(headroom, 0)));
     const bool has_limit = branch.spec.limit.contains(QuotaKey());
@@ -95,7 +95,7 @@ void add_queues(Trial& trial, std::span<const QueueReport> queues, const GpuUsag
   }
 }
 
-void add_node_problems(std::span<const NodeProblem> problems, Answer& answer) {
+void add_node_problems(std::span<const NodeProblem> problems, CommandOutput& answer) {
   constexpr std::size_t kMostShown = 10;
   for (const auto& [node, message] : problems.first(std::min(problems.size(), kMostShown))) {
     answer.summary.push_back(fmt::format("The node {} has a problem. {}", node, message));
@@ -112,12 +112,12 @@ MilliGpu gpus_in(const Quantities& amounts) {
   return MilliGpu(gpus != amounts.end() ? gpus->second : 0);
 }
 
-Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_space) {
-  SharingReport report = trial.engine().report();
+CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::string& name_space) {
+  StatusReport report = dry_run.engine().report();
   std::vector<QueueReport>& queues = report.queues;
-  const Tenantry tenantry = tenantry_of(trial, name_space);
+  const Tenantry tenantry = tenantry_of(dry_run, name_space);
   const GpuUsage& total = usage.total();
-  Answer answer{"top"};
+  CommandOutput answer{"top"};
   answer.summary = {
       fmt::format("{} on {}: {} allocated, {} free, and of those {} unusable.", in_gpus(total.gpus),
                   count_of(usage.by_node().size(), "node"), in_gpus(total.allocated),
@@ -129,7 +129,7 @@ Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_s
   const std::vector<Cell> figures = usage_row({tenantry.total.waiting}, total);
   for (std::size_t i = 0; i < keys.size(); ++i) answer.figures.emplace_back(keys[i], figures[i]);
 
-  Answer::Table& models = answer.add_table("models", "By model", usage_columns({"model"}));
+  CommandOutput::Table& models = answer.add_table("models", "By model", usage_columns({"model"}));
   for (const auto& [model, sum] : usage.by_model()) models.rows.push_back(usage_row({model}, sum));
 
   std::vector<const NodeUsage*> worst_first;
@@ -138,11 +138,11 @@ Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_s
   }
   std::ranges::stable_sort(worst_first, std::greater(),
                            [](const NodeUsage* node) { return node->sum.unusable(); });
-  Answer::Table& nodes = answer.add_table("nodes", "By node, the most unusable first",
-                                          usage_columns({"node", "model"}));
+  CommandOutput::Table& nodes = answer.add_table("nodes", "By node, the most unusable first",
+                                                 usage_columns({"node", "model"}));
   nodes.columns.emplace_back("enforcement");
   for (const NodeUsage* usage_of_node : worst_first) {
-    const Node& node = trial.ledger().node(usage_of_node->node);
+    const Node& node = dry_run.ledger().node(usage_of_node->node);
     nodes.rows.push_back(usage_row({node.name, models_of(*usage_of_node)}, usage_of_node->sum));
     Cell& enforcement = nodes.rows.back().emplace_back();
     if (!node.enforcement.empty()) enforcement = node.enforcement;
@@ -151,16 +151,16 @@ Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_s
   std::erase_if(queues, [&](const QueueReport& one) {
     return !name_space.empty() && !tenantry.queues.contains(one.name);
   });
-  add_queues(trial, queues, total,
+  add_queues(dry_run, queues, total,
              answer.add_table("queues", "By queue",
                               {"queue", "parent", "guarantee", "limit", "allocated", "borrowed",
                                "free", "unusable", "waiting"}));
-  Answer::Table& namespaces =
+  CommandOutput::Table& namespaces =
       answer.add_table("namespaces", "By namespace", {"namespace", "allocated", "waiting"});
   for (const auto& [name, demand] : tenantry.by_namespace) {
     namespaces.rows.push_back({name, demand.allocated, demand.waiting});
   }
-  add_idle_gpus(trial, name_space, answer);
+  add_idle_gpus(dry_run, name_space, answer);
   return answer;
 }
 

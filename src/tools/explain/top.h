@@ -9,7 +9,7 @@ namespace kerf {
 
 // GPUs by model, node, queue and namespace. With a `name_space`, the last three tables keep to the
 // nodes and queues that its pods are on.
-Answer top_of(Trial& trial, const ClusterUsage& usage, const std::string& name_space);
+CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::string& name_space);
 
 // The GPUs among a queue's amounts.
 MilliGpu gpus_in(const Quantities& amounts);

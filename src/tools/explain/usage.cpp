@@ -16,11 +16,11 @@
 namespace kerf {
 namespace {
 
-Mix gpu_workload_of(const Trial& trial) {
+WorkloadMix gpu_workload_of(const DryRun& dry_run) {
   absl::flat_hash_map<Request, std::int64_t> counts;
-  for (std::size_t i = 0; i < trial.pod_count(); ++i) {
-    const Request& request = trial.request_of(PodId(i));
-    if (trial.life_of(PodId(i)).state != Trial::State::kGone && !request.gpu.is_none()) {
+  for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
+    const Request& request = dry_run.request_of(PodId(i));
+    if (dry_run.status_of(PodId(i)).state != DryRun::State::kGone && !request.gpu.is_none()) {
       ++counts[request];
     }
   }
@@ -31,8 +31,8 @@ std::vector<GpuUsage> usage_on(const Ledger& ledger, NodeId node,
                                std::span<const std::optional<Cause>> causes) {
   std::vector<GpuUsage> gpus(causes.size(), {kWholeGpu});
   for (const Booking& booking : ledger.bookings(node)) {
-    if (booking.tenure >= Tenure::kReserved) continue;
-    for (const Slice& slice : booking.gpus) gpus[slice.gpu].allocated += slice.compute;
+    if (booking.state >= BookingState::kReserved) continue;
+    for (const GpuAllocation& slice : booking.gpus) gpus[slice.gpu].allocated += slice.compute;
   }
   for (std::size_t position = 0; position < gpus.size(); ++position) {
     GpuUsage& gpu = gpus[position];
@@ -66,9 +66,9 @@ GpuUsage& GpuUsage::operator+=(const GpuUsage& other) {
   return *this;
 }
 
-ClusterUsage::ClusterUsage(const Trial& trial) {
-  const Ledger& ledger = trial.ledger();
-  const FragmentationMeter meter(ledger, gpu_workload_of(trial));
+ClusterUsage::ClusterUsage(const DryRun& dry_run) {
+  const Ledger& ledger = dry_run.ledger();
+  const FragmentationMeter meter(ledger, gpu_workload_of(dry_run));
   // Naming a model takes far longer than counting a GPU.
   std::map<std::pair<ModelId, std::string_view>, decltype(by_model_)::iterator> models;
   for (const NodeId node : ledger.nodes_in_order()) {

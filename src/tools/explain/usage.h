@@ -35,7 +35,7 @@ struct NodeUsage {
 // none accepts it. The pods are the cluster's own, running and waiting.
 class ClusterUsage {
  public:
-  explicit ClusterUsage(const Trial& trial);
+  explicit ClusterUsage(const DryRun& dry_run);
   ClusterUsage(const ClusterUsage&) = delete;
   ClusterUsage& operator=(const ClusterUsage&) = delete;
 

@@ -20,7 +20,7 @@ namespace kerf {
 namespace {
 
 struct Outcome {
-  Trial::State state = Trial::State::kGone;
+  DryRun::State state = DryRun::State::kGone;
   std::optional<NodeId> node;  // Two trials of one snapshot give a node the same id.
   GpuSet gpus;
 
@@ -34,34 +34,34 @@ struct Standing {
   std::vector<QueueReport> queues;
 };
 
-PodId last_replacement_of(const Trial& trial, PodId id) {
-  while (const auto next = trial.life_of(id).replacement) id = *next;
+PodId last_replacement_of(const DryRun& dry_run, PodId id) {
+  while (const auto next = dry_run.status_of(id).replacement) id = *next;
   return id;
 }
 
-Standing standing_of(Trial& trial) {
-  Standing standing{.queues = trial.engine().report().queues};
+Standing standing_of(DryRun& dry_run) {
+  Standing standing{.queues = dry_run.engine().report().queues};
   std::size_t running = 0;
   std::size_t waiting = 0;
   MilliGpu wanted;
-  standing.pods.resize(trial.pod_count());
-  trial.ledger().for_each_node([&](NodeId node) {
-    for (const Booking& booking : trial.ledger().bookings(node)) {
-      if (booking.pod == Booking::kStrangers || booking.is_for_a_waiting_pod()) continue;
-      standing.pods[booking.pod.index()] = {Trial::State::kRunning, node, gpus_of(booking.gpus)};
+  standing.pods.resize(dry_run.pod_count());
+  dry_run.ledger().for_each_node([&](NodeId node) {
+    for (const Booking& booking : dry_run.ledger().bookings(node)) {
+      if (booking.pod == Booking::kUnknownPods || booking.is_for_a_waiting_pod()) continue;
+      standing.pods[booking.pod.index()] = {DryRun::State::kRunning, node, gpus_of(booking.gpus)};
     }
   });
-  for (std::size_t i = 0; i < trial.pod_count(); ++i) {
-    const PodId id = last_replacement_of(trial, PodId(i));
+  for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
+    const PodId id = last_replacement_of(dry_run, PodId(i));
     Outcome& outcome = standing.pods[i] = standing.pods[id.index()];
-    outcome.state = trial.life_of(id).state;
-    if (id != PodId(i) || trial.is_a_reservation(id)) continue;
-    running += outcome.state == Trial::State::kRunning ? 1 : 0;
-    if (outcome.state != Trial::State::kWaiting) continue;
+    outcome.state = dry_run.status_of(id).state;
+    if (id != PodId(i) || dry_run.is_a_reservation(id)) continue;
+    running += outcome.state == DryRun::State::kRunning ? 1 : 0;
+    if (outcome.state != DryRun::State::kWaiting) continue;
     ++waiting;
-    wanted += trial.request_of(id).total_gpu();
+    wanted += dry_run.request_of(id).total_gpu();
   }
-  const ClusterUsage usage(trial);
+  const ClusterUsage usage(dry_run);
   const GpuUsage& total = usage.total();
   standing.figures = {{"GPUs", total.gpus - total.out_of_service},
                       {"allocated", total.allocated},
@@ -75,19 +75,23 @@ Standing standing_of(Trial& trial) {
 
 // With every pod that Kerf could place waiting, in the order in which they came.
 Snapshot emptied(Snapshot snapshot) {
-  std::erase_if(snapshot.running, [&snapshot](const Resident& pod) {
-    if (pod.traits->tenancy->lifespan == Lifespan::kPartOfNode) return false;
-    if (!pod.traits->terminating) {
-      snapshot.waiting.push_back(
-          {pod.name, pod.request, pod.priority, pod.since, {}, with_new_claims(pod.traits)});
+  std::erase_if(snapshot.running, [&snapshot](const BoundPod& pod) {
+    if (pod.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return false;
+    if (!pod.constraints->terminating) {
+      snapshot.waiting.push_back({pod.name,
+                                  pod.request,
+                                  pod.priority,
+                                  pod.since,
+                                  {},
+                                  with_synthetic_claims(pod.constraints)});
     }
     return true;
   });
   for (Node& node : snapshot.nodes) node.holders.reset();
   std::set<std::string> staying;
-  for (const Resident& pod : snapshot.running) staying.insert(pod.traits->uid);
-  for (Fact& fact : snapshot.facts) {
-    auto* claim = std::get_if<DeviceClaim>(&fact);
+  for (const BoundPod& pod : snapshot.running) staying.insert(pod.constraints->uid);
+  for (ClusterObject& cluster_object : snapshot.objects) {
+    auto* claim = std::get_if<ResourceClaim>(&cluster_object);
     if (claim == nullptr) continue;
     std::erase_if(claim->users,
                   [&staying](const std::string& uid) { return !staying.contains(uid); });
@@ -102,26 +106,26 @@ class Comparison {
   Comparison(const Snapshot& snapshot, const Scenario& scenario)
       : snapshot_(&snapshot), scenario_(&scenario) {}
 
-  Result<Answer> run() && {
+  Result<CommandOutput> run() && {
     EngineOptions settings = snapshot_->settings;
     if (!scenario_->policy.empty()) settings.policy = scenario_->policy;
     const bool starts_apart =
         scenario_->from_scratch || settings.policy != snapshot_->settings.policy;
     parallel_for(starts_apart ? 2 : 1, 2, [&](std::size_t side) {
-      if (side == 0) return void(trial_.emplace(*snapshot_, settings));
-      Trial unchanged(*snapshot_);
+      if (side == 0) return void(dry_run_.emplace(*snapshot_, settings));
+      DryRun unchanged(*snapshot_);
       unchanged.catch_up();
       unchanged.settle();
       before_ = standing_of(unchanged);
     });
     if (!scenario_->from_scratch) {
-      trial_->catch_up();
-      trial_->settle();
-      if (!starts_apart) before_ = standing_of(*trial_);
-      trial_->restore_lessons();
+      dry_run_->catch_up();
+      dry_run_->settle();
+      if (!starts_apart) before_ = standing_of(*dry_run_);
+      dry_run_->restore_learned_workload();
     }
     KERF_TRY(make_changes());
-    if (has_changes()) compare(standing_of(*trial_));
+    if (has_changes()) compare(standing_of(*dry_run_));
     ask_questions();
     return std::move(answer_);
   }
@@ -129,65 +133,68 @@ class Comparison {
  private:
   bool has_changes() const {
     const Scenario& all = *scenario_;
-    return all.from_scratch || !all.policy.empty() || !all.nodes.empty() || !all.facts.empty() ||
+    return all.from_scratch || !all.policy.empty() || !all.nodes.empty() || !all.objects.empty() ||
            !all.drained_nodes.empty() || !all.pods.empty();
   }
 
   Result<> make_changes() {
-    for (const Node& node : scenario_->nodes) trial_->tell(event::NodeChanged{node});
-    for (const Fact& fact : scenario_->facts) trial_->tell(event::FactChanged{fact});
+    for (const Node& node : scenario_->nodes) dry_run_->tell(event::NodeChanged{node});
+    for (const ClusterObject& cluster_object : scenario_->objects)
+      dry_run_->tell(event::ObjectChanged{cluster_object});
     for (const std::string& name : scenario_->drained_nodes) {
-      const auto id = trial_->ledger().find_node(name);
+      const auto id = dry_run_->ledger().find_node(name);
       if (!id) return bad_input("there is no node {} to drain.", in_quotes(name));
       drain(*id);
     }
-    trial_->settle();
+    dry_run_->settle();
     for (const Pod& pod : scenario_->pods) {
-      const auto old = find_in(*snapshot_, pod.traits->name_space, pod.name);
-      if (old && trial_->is_a_reservation(*old) == pod.traits->tenancy->reservation.has_value()) {
-        trial_->remove(*old);
+      const auto old = find_in(*snapshot_, pod.constraints->name_space, pod.name);
+      if (old && dry_run_->is_a_reservation(*old) ==
+                     pod.constraints->scheduling->reservation.has_value()) {
+        dry_run_->remove(*old);
       }
-      submitted_.push_back(trial_->submit(pod));
+      submitted_.push_back(dry_run_->submit(pod));
       // A gang's turn looks at all its members, so it gets one for many.
-      if (pod.traits->tenancy->gang.empty()) trial_->decide();
+      if (pod.constraints->scheduling->gang.empty()) dry_run_->decide();
     }
-    trial_->settle();
+    dry_run_->settle();
     return {};
   }
 
   // It heeds the budgets that allow no eviction at all. Others let a drain through in time.
   void drain(NodeId id) {
-    const Ledger& ledger = trial_->ledger();
+    const Ledger& ledger = dry_run_->ledger();
     for (const Booking& booking : ledger.bookings(id)) {
-      if (!booking.is_a_pod() || booking.traits->tenancy->lifespan == Lifespan::kPartOfNode) {
+      if (!booking.is_a_pod() ||
+          booking.constraints->scheduling->lifespan == Lifespan::kPartOfNode) {
         continue;
       }
-      Budgets budgets(trial_->engine().catalog());
-      budgets.spend(*booking.traits);
+      DisruptionBudgets budgets(dry_run_->engine().object_store());
+      budgets.spend(*booking.constraints);
       const DisruptionBudget* budget =
-          booking.counts_against_budgets() ? budgets.broken_for(*booking.traits) : nullptr;
+          booking.counts_against_budgets() ? budgets.broken_for(*booking.constraints) : nullptr;
       if (budget != nullptr) {
         answer_.summary.push_back(
             fmt::format("The drain would stop at {}: the disruption budget {} allows no eviction.",
-                        trial_->name_of(booking.pod), in_quotes(budget->name)));
+                        dry_run_->name_of(booking.pod), in_quotes(budget->name)));
       } else {
-        trial_->evict(booking.pod, "its node is drained");
+        dry_run_->evict(booking.pod, "its node is drained");
       }
     }
     Node node = ledger.node(id);
     for (Gpu& gpu : node.gpus) gpu.healthy = false;
     node.taints.push_back({"node.kubernetes.io/unschedulable", "", "NoSchedule"});
     std::ranges::sort(node.taints);
-    trial_->tell(event::NodeChanged{std::move(node)});
+    dry_run_->tell(event::NodeChanged{std::move(node)});
   }
 
   static const char* change_between(const Outcome& before, const Outcome& after) {
-    if (after.state == Trial::State::kGone) return "ends";
-    if (after.state == Trial::State::kWaiting) return "waits";
-    return before.state == Trial::State::kRunning ? "moves" : "starts";
+    if (after.state == DryRun::State::kGone) return "ends";
+    if (after.state == DryRun::State::kWaiting) return "waits";
+    return before.state == DryRun::State::kRunning ? "moves" : "starts";
   }
 
-  void add_pods(const Standing& after, Answer::Table& table) {
+  void add_pods(const Standing& after, CommandOutput::Table& table) {
     std::vector<PodId> ids = submitted_;
     for (std::size_t i = 0; i < snapshot_->running.size() + snapshot_->waiting.size(); ++i) {
       if (before_.pods[i] != after.pods[i]) ids.emplace_back(i);
@@ -198,13 +205,13 @@ class Comparison {
       const char* change =
           change_between(i < submitted_.size() ? Outcome() : before_.pods[ids[i].index()], now);
       ++counts[change];
-      std::string why = trial_->life_of(ids[i]).evicted_for;
+      std::string why = dry_run_->status_of(ids[i]).evicted_for;
       if (!why.empty()) why = fmt::format("Evicted: {}.", why);
-      if (const auto& refusal = trial_->life_of(last_replacement_of(*trial_, ids[i])).why) {
-        why += (why.empty() ? "" : " ") + explain(*refusal, trial_->request_of(ids[i]));
+      if (const auto& refusal = dry_run_->status_of(last_replacement_of(*dry_run_, ids[i])).why) {
+        why += (why.empty() ? "" : " ") + explain(*refusal, dry_run_->request_of(ids[i]));
       }
-      const Node* node = now.node ? &trial_->ledger().node(*now.node) : nullptr;
-      table.rows.push_back({trial_->name_of(ids[i]), change, node != nullptr ? node->name : "",
+      const Node* node = now.node ? &dry_run_->ledger().node(*now.node) : nullptr;
+      table.rows.push_back({dry_run_->name_of(ids[i]), change, node != nullptr ? node->name : "",
                             node != nullptr ? indexes_of(*node, now.gpus) : "", why});
     }
     // What goes wrong is what an operator looks for.
@@ -219,7 +226,7 @@ class Comparison {
   }
 
   void compare(const Standing& after) {
-    Answer::Table& totals =
+    CommandOutput::Table& totals =
         answer_.add_table("totals", "The cluster", {"figure", "before", "after", "difference"});
     for (std::size_t i = 0; i < after.figures.size(); ++i) {
       const Cell& old = before_.figures[i].second;
@@ -227,7 +234,7 @@ class Comparison {
       totals.rows.push_back({name, old, now, *now.number() - *old.number()});
     }
     add_pods(after, answer_.add_table("pods", "Pods", {"pod", "change", "node", "gpus", "why"}));
-    Answer::Table& queues =
+    CommandOutput::Table& queues =
         answer_.add_table("queues", "Queues' GPUs",
                           {"queue", "allocated_before", "allocated", "waiting_before", "waiting"});
     for (const QueueReport& queue : after.queues) {
@@ -245,15 +252,15 @@ class Comparison {
 
   void ask_questions() {
     if (const auto& pod = scenario_->how_many_of) {
-      const RoomForMore room = how_many_fit(*trial_, *pod);
+      const RoomForMore room = how_many_fit(*dry_run_, *pod);
       answer_.figures.emplace_back("more_pods", room.pods);
       answer_.summary.push_back(fmt::format(
           "There is room for {}{} like {}. {}", room.why_no_more.empty() ? "at least " : "",
           count_of(room.pods, "more pod"), pod->name,
           room.why_no_more.empty() ? "Kerf counts no further." : "Then: " + room.why_no_more));
     }
-    if (const auto& node = scenario_->how_few_of) {
-      const NodesNeeded needed = how_few_nodes(*trial_, *node);
+    if (const auto& node = scenario_->nodes_needed_like) {
+      const NodesNeeded needed = count_nodes_needed(*dry_run_, *node);
       answer_.figures.insert(answer_.figures.end(), {{"nodes_needed", needed.nodes},
                                                      {"waiting_pods", needed.waiting_pods},
                                                      {"started_pods", needed.started_pods}});
@@ -267,15 +274,15 @@ class Comparison {
 
   const Snapshot* snapshot_;
   const Scenario* scenario_;
-  std::optional<Trial> trial_;
+  std::optional<DryRun> dry_run_;
   Standing before_;
   std::vector<PodId> submitted_;
-  Answer answer_{"what-if"};
+  CommandOutput answer_{"what-if"};
 };
 
 }  // namespace
 
-Result<Answer> what_if(const Snapshot& snapshot, const Scenario& scenario) {
+Result<CommandOutput> what_if(const Snapshot& snapshot, const Scenario& scenario) {
   if (!scenario.from_scratch) return Comparison(snapshot, scenario).run();
   const Snapshot empty = emptied(snapshot);
   return Comparison(empty, scenario).run();

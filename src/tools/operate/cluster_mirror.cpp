@@ -15,7 +15,7 @@ constexpr Millis kKeptIsFreshFor{10'000};
 
 }  // namespace
 
-Mirror::Mirror(ApiClient& api, const std::string& scheduler)
+ClusterMirror::ClusterMirror(ApiClient& api, const std::string& scheduler)
     : api_(&api),
       places_(scheduler.empty() ? std::vector<std::string>{"kerf-system/kerf-scheduler",
                                                            "kube-system/kerf-scheduler"}
@@ -35,7 +35,7 @@ Mirror::Mirror(ApiClient& api, const std::string& scheduler)
          false);
 }
 
-void Mirror::follow(Reflector::Options options, bool is_needed) {
+void ClusterMirror::follow(Reflector::Options options, bool is_needed) {
   if (!is_needed) {
     options.on_forbidden = [this, path = options.path] {
       if (warned_of_.insert(path).second) {
@@ -46,9 +46,11 @@ void Mirror::follow(Reflector::Options options, bool is_needed) {
   reflectors_.emplace_back(*api_, std::move(options));
 }
 
-bool Mirror::is_current() const { return std::ranges::all_of(reflectors_, &Reflector::is_current); }
+bool ClusterMirror::is_current() const {
+  return std::ranges::all_of(reflectors_, &Reflector::is_current);
+}
 
-void Mirror::poll(Millis patience) {
+void ClusterMirror::poll(Millis patience) {
   for (Reflector& reflector : reflectors_) reflector.pump();
   api_->poll(patience);
   for (Event& event : view_.take_events()) {
@@ -57,7 +59,7 @@ void Mirror::poll(Millis patience) {
   }
 }
 
-Result<> Mirror::catch_up() {
+Result<> ClusterMirror::catch_up() {
   for (Reflector& reflector : reflectors_) reflector.set_quiet(true);
   while (!is_current()) {
     // Watching is not needed yet, and may not be allowed.
@@ -74,7 +76,7 @@ Result<> Mirror::catch_up() {
   return {};
 }
 
-std::string Mirror::fetch_kept(const std::string& place, const std::string& subject) {
+std::string ClusterMirror::fetch_kept(const std::string& place, const std::string& subject) {
   const std::size_t slash = place.find('/');
   const HttpResponse response =
       api_->read({.path = path_in_namespace(place.substr(0, slash), "configmaps",
@@ -85,7 +87,7 @@ std::string Mirror::fetch_kept(const std::string& place, const std::string& subj
   return response.ok() && object ? (*object)["data"][subject + ".json"].text() : "";
 }
 
-void Mirror::read_what_is_kept() {
+void ClusterMirror::read_what_is_kept() {
   kept_read_at_ = api_->now();
   const auto take = [this](const std::string& text, auto decode, auto& into) {
     if (text.empty()) return;
@@ -101,10 +103,10 @@ void Mirror::read_what_is_kept() {
     const std::string settings = fetch_kept(place, "settings");
     if (settings.empty()) continue;
     take(settings, decode_settings, kept_.settings);
-    take(fetch_kept(place, "mix"), decode_mix, kept_.lessons);
+    take(fetch_kept(place, "mix"), decode_mix, kept_.learned);
     take(fetch_kept(place, "use"), decode_recent_use, kept_.recent_use);
     // A scheduler with another policy leaves the mix of an earlier one lying.
-    if (is_told_the_workload(kept_.settings.policy)) kept_.lessons.reset();
+    if (is_given_workload_mix(kept_.settings.policy)) kept_.learned.reset();
     return;
   }
   if (warned_of_.insert("settings").second) {
@@ -112,7 +114,7 @@ void Mirror::read_what_is_kept() {
   }
 }
 
-Snapshot Mirror::snapshot() {
+Snapshot ClusterMirror::snapshot() {
   if (!kept_read_at_ || api_->now() >= *kept_read_at_ + kKeptIsFreshFor) read_what_is_kept();
   Snapshot snapshot = kept_;
   snapshot.taken_at = api_->now();

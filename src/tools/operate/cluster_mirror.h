@@ -20,11 +20,11 @@ namespace kerf {
 //
 // It needs to list nodes and pods. Any other kind that it may not read counts as empty, with a
 // warning.
-class Mirror {
+class ClusterMirror {
  public:
   // `scheduler` is the NAMESPACE/NAME of its Lease, after which its ConfigMaps are named. If that
   // is empty, it looks where the chart and the flags' defaults put it.
-  Mirror(ApiClient& api, const std::string& scheduler);
+  ClusterMirror(ApiClient& api, const std::string& scheduler);
 
   // Polls until it is current, and fails if a request does. A busy server is asked again, as
   // often as ApiClient::read() would.
@@ -48,7 +48,7 @@ class Mirror {
   std::vector<std::string> places_;
   ClusterView view_;
   std::list<Reflector> reflectors_;
-  Observations observations_;
+  ObservedState observations_;
   std::map<std::string, PriorityClass> priority_classes_;
   Snapshot kept_;  // The settings, and what was learnt.
   std::optional<Millis> kept_read_at_;

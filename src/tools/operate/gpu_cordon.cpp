@@ -56,8 +56,8 @@ Result<std::vector<Tenant>> tenants_of(ApiClient& api, const std::string& name,
   for (const Json& object : pods["items"].items()) {
     PodObject pod = decode_pod(object);
     std::vector<std::string> held = uuids_by_part(pod.gpu_containers, pod.grants);
-    if (node.holders && node.holders->contains(pod.pod.traits->uid)) {
-      held = node.holders->at(pod.pod.traits->uid);
+    if (node.holders && node.holders->contains(pod.pod.constraints->uid)) {
+      held = node.holders->at(pod.pod.constraints->uid);
     }
     if (pod.finished || std::ranges::find_first_of(held, uuids) == held.end()) continue;
     const auto controls = [](const Json& owner) { return owner["controller"].boolean(); };
@@ -132,7 +132,7 @@ Result<> drain_gpus(ApiClient& api, const std::string& node, const std::vector<s
       return failed("{} is still there. The GPUs stay cordoned.", tenants.front().pod.full_name());
     }
     for (const Tenant& tenant : tenants) {
-      if (tenant.pod.pod.traits->terminating) continue;
+      if (tenant.pod.pod.constraints->terminating) continue;
       const std::string outcome = KERF_TRY(evict(api, tenant.pod));
       if (told.insert(outcome).second) options.tell(outcome);
     }

@@ -30,11 +30,11 @@ nlohmann::json amounts_of(const PodObject& pod) {
   const Request& request = pod.pod.request;
   nlohmann::json amounts = {{"cpu", fmt::format("{}m", request.cpu.count())},
                             {"memory", std::to_string(request.memory.count())}};
-  for (const ResourceUse& use : pod.pod.traits->resources) {
+  for (const ResourceUse& use : pod.pod.constraints->resources) {
     if (!use.only_where_listed) amounts[use.name] = std::to_string(use.amount);
   }
   if (pod.gpu_containers.empty()) return amounts;
-  const GpuAsk ask{request.gpu, pod.gpu_containers.front().ask.resource};
+  const ContainerGpuRequest ask{request.gpu, pod.gpu_containers.front().request.resource};
   for (const auto& [name, amount] : ask.native_amounts()) amounts[name] = std::to_string(amount);
   return amounts;
 }
@@ -42,7 +42,7 @@ nlohmann::json amounts_of(const PodObject& pod) {
 nlohmann::json template_of(const PodObject& pod, const Json& object) {
   nlohmann::json labels = nlohmann::json::object();
   for (const std::string_view key : names::kQueueLabels) {
-    if (const std::string* queue = pod.pod.traits->labels.find(key)) {
+    if (const std::string* queue = pod.pod.constraints->labels.find(key)) {
       labels[std::string(key)] = *queue;
     }
   }
@@ -128,7 +128,7 @@ HttpRequest migration_status_request(const Migration& migration) {
 
 HttpRequest create_reservation_request(const Migration& migration, const PodObject& pod,
                                        const Json& object) {
-  const Controller& controller = pod.pod.traits->tenancy->controller;
+  const ControllerRef& controller = pod.pod.constraints->scheduling->controller;
   const nlohmann::json owner = {{"apiVersion", kApiVersion},
                                 {"kind", "Migration"},
                                 {"name", migration.name},

@@ -41,7 +41,7 @@ struct Migration {
   Phase phase = Phase::kPending;
   Millis since;
   std::string message;
-  Controller controller;
+  ControllerRef controller;
   std::string reservation_uid;
   std::string replacement;
 

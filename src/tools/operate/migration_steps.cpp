@@ -25,36 +25,38 @@ struct Objection {
 // The last look before an eviction: at whether the pod may still move, and its replacement would
 // be placed on the reservation.
 std::optional<Objection> objection_to(const Migration& migration, const Snapshot& snapshot) {
-  Trial trial(snapshot);
-  trial.engine().report();
-  Books& books = trial.books();
-  const auto pod = trial.find_by_uid(migration.pod_uid);
-  const auto reservation = trial.find_by_uid(migration.reservation_uid);
+  DryRun dry_run(snapshot);
+  dry_run.engine().report();
+  Books& books = dry_run.books();
+  const auto pod = dry_run.find_by_uid(migration.pod_uid);
+  const auto reservation = dry_run.find_by_uid(migration.reservation_uid);
   if (!books.ledger.find_node(migration.node)) return Objection{"Its destination has vanished."};
-  const auto source = pod ? trial.lodging_of(*pod) : std::nullopt;
-  const auto destination = reservation ? trial.lodging_of(*reservation) : std::nullopt;
+  const auto source = pod ? dry_run.location_of(*pod) : std::nullopt;
+  const auto destination = reservation ? dry_run.location_of(*reservation) : std::nullopt;
   if (!source || !destination) {
     return Objection{"The pod or its reservation is not to be seen.", true};
   }
 
   const GpuSet gpus = gpus_of(books.ledger.find_booking(destination->node, *reservation)->gpus);
   Transaction lifted(books.ledger);
-  if (const auto& kept = books.earmarks.backfill()) Earmarks::lift(*kept, lifted);
+  if (const auto& kept = books.nominator.backfill()) Nominator::unbook(*kept, lifted);
   lifted.release(*reservation, destination->node);
-  const auto pin = pin_of(books, {}, source->node, *books.ledger.find_booking(source->node, *pod));
+  const auto pin =
+      why_immovable(books, {}, source->node, *books.ledger.find_booking(source->node, *pod));
   // Resting is for plans to heed, and budgets for the API server.
-  if (pin && pin != Pin::kResting && pin != Pin::kBudget) {
-    return Objection{fmt::format("It may not move: {}.", describe(*pin)), pin == Pin::kGang};
+  if (pin && pin != ImmovableReason::kInCooldown && pin != ImmovableReason::kBudget) {
+    return Objection{fmt::format("It may not move: {}.", describe(*pin)),
+                     pin == ImmovableReason::kGang};
   }
   lifted.release(*pod, source->node);
-  const auto decision = books.placer.place_on(trial.pod_of(*pod), destination->node, gpus);
+  const auto decision = books.placer.place_on(dry_run.pod_of(*pod), destination->node, gpus);
   if (decision && gpus_of(decision->gpus) == gpus) return std::nullopt;
   return Objection{"Its destination can no longer take it."};
 }
 
 class Step {
  public:
-  Step(Migration& migration, ApiClient& api, Mirror& mirror)
+  Step(Migration& migration, ApiClient& api, ClusterMirror& mirror)
       : migration_(&migration), api_(&api), mirror_(&mirror) {}
 
   Result<> take() {
@@ -91,7 +93,7 @@ class Step {
     if (!pod_object_) return std::nullopt;
     PodObject pod = decode_pod(*pod_object_);
     const bool is_another = !migration_->pod_uid.empty() && pod.uid != migration_->pod_uid;
-    if (is_another || pod.finished || pod.pod.traits->terminating) return std::nullopt;
+    if (is_another || pod.finished || pod.pod.constraints->terminating) return std::nullopt;
     return pod;
   }
 
@@ -137,7 +139,7 @@ class Step {
     const auto pod = KERF_TRY(get_pod());
     if (!pod || pod->node_name.empty()) return give_up("There is no such pod on a node.");
     migration_->pod_uid = pod->uid;
-    migration_->controller = pod->pod.traits->tenancy->controller;
+    migration_->controller = pod->pod.constraints->scheduling->controller;
     if (migration_->controller.kind.empty()) return give_up("No controller would create it again.");
     const HttpResponse response =
         api_->call(create_reservation_request(*migration_, *pod, *pod_object_));
@@ -193,7 +195,7 @@ class Step {
                      document));
     for (const Json& object : pods ? (*pods)["items"].items() : std::vector<Json>()) {
       const PodObject pod = decode_pod(object);
-      if (pod.admission->reservation != migration_->reservation_uid) continue;
+      if (pod.binding_record->reservation != migration_->reservation_uid) continue;
       migration_->replacement = pod.pod.name;
       return enter(Phase::kSucceeded,
                    fmt::format("{} has taken its place on {}.", pod.pod.name, pod.node_name));
@@ -203,14 +205,14 @@ class Step {
 
   Migration* migration_;
   ApiClient* api_;
-  Mirror* mirror_;
+  ClusterMirror* mirror_;
   JsonDocument pod_document_;
   std::optional<Json> pod_object_;
 };
 
 }  // namespace
 
-Result<> advance(Migration& migration, ApiClient& api, Mirror& mirror) {
+Result<> advance(Migration& migration, ApiClient& api, ClusterMirror& mirror) {
   return Step(migration, api, mirror).take();
 }
 

@@ -83,7 +83,7 @@ Result<> Migrator::finish_open_ones() {
   KERF_TRY(list());
   for (Migration& migration : known_) {
     migration = KERF_TRY(see_through(migration));
-    if (migration.since + options_.rest < api_->now() &&
+    if (migration.since + options_.cooldown < api_->now() &&
         migration.created + options_.between_moves < api_->now()) {
       api_->call({.method = "DELETE", .path = migration.path()});
     }
@@ -107,11 +107,11 @@ Result<> Migrator::carry_out(const Migration& wanted) {
                 done.pod, done.message);
 }
 
-std::set<std::string> Migrator::resting_controllers() const {
+std::set<std::string> Migrator::controllers_in_cooldown() const {
   std::set<std::string> keys;
   for (const Migration& migration : known_) {
     if (migration.phase == Migration::Phase::kFailed &&
-        migration.since + options_.rest > api_->now()) {
+        migration.since + options_.cooldown > api_->now()) {
       keys.insert(controller_key(migration.name_space, migration.controller));
     }
   }

@@ -18,13 +18,13 @@ class Migrator {
   struct Options {
     std::string name_space;  // Empty: all.
     Millis between_moves{10'000};
-    Millis rest{86'400'000};  // Migrations that have ended are kept for this long.
+    Millis cooldown{86'400'000};  // Migrations that have ended are kept for this long.
     std::function<void(const std::string&)> tell;
     // Is asked a few times a second. What is under way is then left for the next migrator.
     std::function<bool()> should_stop;
   };
 
-  Migrator(ApiClient& api, Mirror& mirror, Options options)
+  Migrator(ApiClient& api, ClusterMirror& mirror, Options options)
       : api_(&api), mirror_(&mirror), options_(std::move(options)) {}
 
   // Those that anybody has created, oldest first. It also deletes old ones.
@@ -32,7 +32,7 @@ class Migrator {
   // Creates it when the rate allows, and sees it through. Fails unless it succeeds.
   Result<> carry_out(const Migration& wanted);
   // As of the last call of those two: the controllers of the pods whose moves have failed.
-  std::set<std::string> resting_controllers() const;
+  std::set<std::string> controllers_in_cooldown() const;
 
   // Keeps the mirror current meanwhile. Returns false if it is to stop.
   bool pause(Millis time);
@@ -42,7 +42,7 @@ class Migrator {
   Result<Migration> see_through(Migration migration);
 
   ApiClient* api_;
-  Mirror* mirror_;
+  ClusterMirror* mirror_;
   Options options_;
   std::vector<Migration> known_;  // Oldest first.
 };

@@ -26,13 +26,13 @@ KERF_CHOICE(Reason, no_such_model, too_large, tainted, gpu_full, host_full, gpu_
             awaiting_kubelet);
 KERF_STRUCT(Hold, reason, problem);
 KERF_STRUCT(Pod, name, request, priority, created, hold, traits, nominated_node);
-KERF_STRUCT(Resident, node, request, gpu_uuids, traits, starting, priority, since, admission, name,
+KERF_STRUCT(BoundPod, node, request, gpu_uuids, traits, starting, priority, since, admission, name,
             pending);
 
 KERF_CHOICE(NodeOrder, as_added, by_name);
 KERF_STRUCT(EngineOptions, policy_name, seed, node_order, mix, count_nodes, refresh_after, preempts,
             min_run_time, keep_room_after, use_half_life, load_rules);
-KERF_STRUCT(Lessons, mix, pods_seen, placed_now, placed_lately, left_lately);
+KERF_STRUCT(LearnedWorkload, mix, pods_seen, placed_now, placed_lately, left_lately);
 KERF_STRUCT(PriorityClass, name, value, preempts, is_default);
 KERF_STRUCT(Snapshot, taken_at, settings, lessons, recent_use, priority_classes, nodes, facts,
             running, waiting);
@@ -42,8 +42,8 @@ KERF_STRUCT(event::NodeRemoved, name);
 KERF_STRUCT(event::PodPending, id, pod);
 KERF_STRUCT(event::PodBound, id, resident);
 KERF_STRUCT(event::PodRemoved, id);
-KERF_STRUCT(event::FactChanged, fact);
-KERF_STRUCT(event::FactRemoved, fact);
+KERF_STRUCT(event::ObjectChanged, fact);
+KERF_STRUCT(event::ObjectRemoved, fact);
 KERF_STRUCT(event::MixRestored, lessons);
 KERF_STRUCT(event::BindSucceeded, id);
 KERF_STRUCT(event::BindFailed, id);
@@ -53,8 +53,8 @@ KERF_STRUCT(event::EvictionFailed, id);
 KERF_CHOICE(Event, node_changed, node_removed, pod_pending, pod_bound, pod_removed, fact_changed,
             fact_removed, mix_restored, bind_succeeded, bind_failed, pod_leaving, use_restored,
             eviction_failed);
-KERF_CHOICE(Deed::Kind, bind, evict, release);
-KERF_STRUCT(Deed, kind, pod, node, gpu_uuids);
+KERF_CHOICE(RecordedAction::Kind, bind, evict, release);
+KERF_STRUCT(RecordedAction, kind, pod, node, gpu_uuids);
 KERF_STRUCT(JournalEntry, at, report, turns, events, deeds);
 
 }  // namespace kerf

@@ -4,17 +4,20 @@
 
 namespace kerf {
 
-std::vector<Deed> deeds_among(std::span<const Action> actions, const Ledger& ledger) {
-  std::vector<Deed> deeds;
+std::vector<RecordedAction> recorded_actions_of(std::span<const Action> actions,
+                                                const Ledger& ledger) {
+  std::vector<RecordedAction> deeds;
   for (const Action& action : actions) {
     if (const auto* bind = std::get_if<action::Bind>(&action)) {
       const Node& node = ledger.node(bind->node);
-      Deed& deed = deeds.emplace_back(Deed{Deed::Kind::kBind, bind->pod, node.name});
-      for (const Slice& slice : bind->gpus) deed.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+      RecordedAction& deed =
+          deeds.emplace_back(RecordedAction{RecordedAction::Kind::kBind, bind->pod, node.name});
+      for (const GpuAllocation& slice : bind->gpus)
+        deed.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
     } else if (const auto* evict = std::get_if<action::Evict>(&action)) {
-      deeds.push_back({Deed::Kind::kEvict, evict->pod});
+      deeds.push_back({RecordedAction::Kind::kEvict, evict->pod});
     } else if (const auto* release = std::get_if<action::Release>(&action)) {
-      deeds.push_back({Deed::Kind::kRelease, release->pod});
+      deeds.push_back({RecordedAction::Kind::kRelease, release->pod});
     }
   }
   return deeds;

@@ -8,10 +8,10 @@
 // queues.
 namespace kerf {
 
-KERF_CHOICE(Requirement::Test, in, not_in, exists, does_not_exist, above, below);
+KERF_CHOICE(Requirement::Operator, in, not_in, exists, does_not_exist, above, below);
 KERF_STRUCT(Requirement, key, test, values);
-KERF_STRUCT(Selector, requirements);
-KERF_STRUCT(NodeTerm, labels, name);
+KERF_STRUCT(LabelSelector, requirements);
+KERF_STRUCT(NodeSelectorTerm, labels, name);
 KERF_STRUCT(Taint, key, value, effect);
 KERF_CHOICE(Toleration::Operator, equal, greater, less);
 KERF_STRUCT(Toleration, key, value, effect, comparison);
@@ -19,32 +19,32 @@ KERF_STRUCT(Toleration, key, value, effect, comparison);
 KERF_STRUCT(SemanticVersion, text);
 KERF_CHOICE(DeviceAttribute, int, bool, string, version);
 KERF_STRUCT(DeviceCapacity, amount, unasked, valid, least, most, step);
-KERF_STRUCT(Reach, node, terms);
+KERF_STRUCT(DeviceNodeSelector, node, terms);
 KERF_STRUCT(PublishedDevice, name, attributes, capacity, shareable, consumes, taints, reach,
             binds_to_node, needs_attaching, gpu, takes_node_resources);
-KERF_STRUCT(DeviceSlice, name, device_driver, device_pool, generation, slices_in_pool, reach,
+KERF_STRUCT(ResourceSlice, name, device_driver, device_pool, generation, slices_in_pool, reach,
             devices, counters);
 KERF_STRUCT(DeviceTaintRule, name, device_driver, device_pool, device, taint);
 KERF_STRUCT(DeviceClass, name, selectors);
-KERF_STRUCT(DeviceAsk, name, device_class, selectors, count, all, admin, tolerations, capacity);
-KERF_STRUCT(DeviceRule, of, attribute, distinct);
-KERF_STRUCT(ClaimSpec, asks, rules);
+KERF_STRUCT(DeviceRequest, name, device_class, selectors, count, all, admin, tolerations, capacity);
+KERF_STRUCT(DeviceConstraint, of, attribute, distinct);
+KERF_STRUCT(ResourceClaimSpec, asks, rules);
 KERF_STRUCT(AllocatedDevice, request, device_driver, device_pool, device, admin, share, gpu, part);
 KERF_STRUCT(DeviceAllocation, devices, reach, has_remote_devices);
-KERF_STRUCT(DeviceClaim, name, spec, allocation, users, has_other_users, owner_uid, terminating,
+KERF_STRUCT(ResourceClaim, name, spec, allocation, users, has_other_users, owner_uid, terminating,
             problem);
-KERF_STRUCT(DeviceClaimTemplate, name, spec);
-KERF_STRUCT(DeviceClaimUse, claim, pattern, imagined, spec, allocation);
+KERF_STRUCT(ResourceClaimTemplate, name, spec);
+KERF_STRUCT(ResourceClaimUse, claim, pattern, imagined, spec, allocation);
 
-KERF_STRUCT(PodTerm, topology_key, pods, namespaces, more_namespaces);
-KERF_STRUCT(SpreadRule, term, required, max_skew, min_domains, only_selected_nodes,
+KERF_STRUCT(PodAffinityTerm, topology_key, pods, namespaces, more_namespaces);
+KERF_STRUCT(SpreadConstraint, term, required, max_skew, min_domains, only_selected_nodes,
             only_tolerated_nodes);
-KERF_STRUCT(Weighted<NodeTerm>, term, weight);
-KERF_STRUCT(Weighted<PodTerm>, term, weight);
+KERF_STRUCT(Weighted<NodeSelectorTerm>, term, weight);
+KERF_STRUCT(Weighted<PodAffinityTerm>, term, weight);
 KERF_STRUCT(Affinity, node_selector, node_terms, near, away_from, spread, liked_nodes, liked_pods);
 KERF_STRUCT(HostPort, address, protocol, number);
 KERF_STRUCT(ResourceUse, resource, amount, only_where_listed, per_node);
-KERF_STRUCT(ClaimUse, claim, must_own_it);
+KERF_STRUCT(VolumeClaimUse, claim, must_own_it);
 KERF_STRUCT(Disk, driver, id, exclusive);
 KERF_STRUCT(VolumeChoice, claim, volume);
 
@@ -58,39 +58,40 @@ KERF_STRUCT(NodeLoad, name, measured_at, window, statistics, pods, reclaimed, to
 KERF_STRUCT(LoadRules, cpu_percent, memory_percent, statistic);
 
 KERF_CHOICE(MatchPolicy, once_satisfied, waiting_and_running, only_waiting);
-KERF_STRUCT(GangRules, size, size_by_role, policy, timeout, group, required_level, preferred_level,
+KERF_STRUCT(GangSpec, size, size_by_role, policy, timeout, group, required_level, preferred_level,
             one_model);
-KERF_STRUCT(Controller, kind, name);
-KERF_STRUCT(Owner, pod, controller, labels);
-KERF_STRUCT(ReservationTerms, owners, expires, once, unschedulable, moving_from);
+KERF_STRUCT(ControllerRef, kind, name);
+KERF_STRUCT(ReservationOwner, pod, controller, labels);
+KERF_STRUCT(ReservationSpec, owners, expires, once, unschedulable, moving_from);
 KERF_CHOICE(Lifespan, ends, service, part_of_node);
-KERF_STRUCT(Tenancy, queue, queue_is_a_hint, gang, role, gang_rules, run_time, controller, lifespan,
-            may_preempt, foreign, reservation, consent_to_move, tier, tier_request,
+KERF_STRUCT(SchedulingPolicy, queue, queue_is_a_hint, gang, role, gang_rules, run_time, controller,
+            lifespan, may_preempt, foreign, reservation, consent_to_move, tier, tier_request,
             protected_until);
 KERF_STRUCT(GangStart, id, size, next);
-KERF_STRUCT(Admission, reservation, gang_start, moved_from);
-KERF_STRUCT(Traits, ns, uid, labels, terminating, resources, ports, claims, disks, volume_choices,
-            affinity, tenancy, device_claims, node_features);
+KERF_STRUCT(BindingRecord, reservation, gang_start, moved_from);
+KERF_STRUCT(PodConstraints, ns, uid, labels, terminating, resources, ports, claims, disks,
+            volume_choices, affinity, tenancy, device_claims, node_features);
 
 KERF_STRUCT(Namespace, name, labels, queue);
 KERF_STRUCT(StorageSpec, storage_class, attributes_class, block, size, access_modes);
-KERF_STRUCT(Claim, name, uid, version, owner_uid, spec, volume_selector, volume, bound,
+KERF_STRUCT(VolumeClaim, name, uid, version, owner_uid, spec, volume_selector, volume, bound,
             selected_node, one_pod_only, unusable);
-KERF_STRUCT(Volume, name, version, labels, spec, claim, claim_uid, available, nodes, zones, driver,
-            id);
+KERF_STRUCT(PersistentVolume, name, version, labels, spec, claim, claim_uid, available, nodes,
+            zones, driver, id);
 KERF_STRUCT(StorageClass, name, provisioner, waits_for_pod, nodes);
-KERF_STRUCT(StorageDriver, name, reports_capacity, must_be_installed);
+KERF_STRUCT(CsiDriver, name, reports_capacity, must_be_installed);
 KERF_STRUCT(StorageCapacity, name, storage_class, largest_volume, nodes);
-KERF_STRUCT(AttachLimits, name, by_driver, drivers);
-KERF_STRUCT(Attachment, name, node, volume);
+KERF_STRUCT(CsiNode, name, by_driver, drivers);
+KERF_STRUCT(VolumeAttachment, name, node, volume);
 KERF_CHOICE(QuotaKey::Kind, gpu, cpu, memory, model, pods, counted);
 KERF_STRUCT(QuotaKey, kind, resource);
 KERF_STRUCT(Queue, name, parent, guarantee, limit, weight, lends, namespaces, namespace_selector,
             home_of, min_run_time, problem);
 KERF_STRUCT(PodGroup, name, rules, problem);
 KERF_STRUCT(DisruptionBudget, name, pods, allowed);
-KERF_CHOICE(Fact, namespace, claim, volume, storage_class, storage_driver, storage_capacity,
-            attach_limits, attachment, queue, pod_group, disruption_budget, node_load, device_slice,
-            device_class, device_claim, device_claim_template, device_taint_rule);
+KERF_CHOICE(ClusterObject, namespace, claim, volume, storage_class, storage_driver,
+            storage_capacity, attach_limits, attachment, queue, pod_group, disruption_budget,
+            node_load, device_slice, device_class, device_claim, device_claim_template,
+            device_taint_rule);
 
 }  // namespace kerf

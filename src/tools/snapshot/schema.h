@@ -22,12 +22,13 @@ inline constexpr std::string_view kTableOf<std::vector<ResourceUse>> = "resource
 template <>
 inline constexpr std::string_view kTableOf<Shared<Affinity>> = "affinities";
 template <>
-inline constexpr std::string_view kTableOf<Shared<Tenancy>> = "tenancies";
+inline constexpr std::string_view kTableOf<Shared<SchedulingPolicy>> = "tenancies";
 template <>
-inline constexpr std::string_view kTableOf<Shared<ClaimSpec>> = "claim_specs";
+inline constexpr std::string_view kTableOf<Shared<ResourceClaimSpec>> = "claim_specs";
 
-using Tables = std::tuple<std::vector<Request>, std::vector<Labels>,
-                          std::vector<std::vector<ResourceUse>>, std::vector<Shared<Affinity>>,
-                          std::vector<Shared<Tenancy>>, std::vector<Shared<ClaimSpec>>>;
+using Tables =
+    std::tuple<std::vector<Request>, std::vector<Labels>, std::vector<std::vector<ResourceUse>>,
+               std::vector<Shared<Affinity>>, std::vector<Shared<SchedulingPolicy>>,
+               std::vector<Shared<ResourceClaimSpec>>>;
 
 }  // namespace kerf

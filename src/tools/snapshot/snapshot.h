@@ -27,30 +27,30 @@ struct PriorityClass {
 struct Snapshot {
   Millis taken_at;
   EngineOptions settings;
-  std::optional<Lessons> lessons;
+  std::optional<LearnedWorkload> learned;
   RecentUse recent_use;
   std::vector<PriorityClass> priority_classes;
   std::vector<Node> nodes;
-  std::vector<Fact> facts;
-  std::vector<Resident> running;  // These two have reservations too.
+  std::vector<ClusterObject> objects;
+  std::vector<BoundPod> running;  // These two have reservations too.
   std::vector<Pod> waiting;
 };
 
 // The latest of what events have said of nodes, facts and pods.
-class Observations {
+class ObservedState {
  public:
   void apply(Event event);
   // Fills in those four lists.
   void copy_into(Snapshot& snapshot) const;
 
  private:
-  using FactKey = std::pair<std::size_t, std::string>;
+  using ObjectKey = std::pair<std::size_t, std::string>;
 
-  static FactKey key_of(const Fact& fact);
+  static ObjectKey key_of(const ClusterObject& cluster_object);
 
   std::map<std::string, Node> nodes_;
-  std::map<FactKey, Fact> facts_;
-  std::map<PodId, Resident> running_;
+  std::map<ObjectKey, ClusterObject> objects_;
+  std::map<PodId, BoundPod> running_;
   std::map<PodId, Pod> waiting_;
 };
 

@@ -40,12 +40,12 @@ void add_pod(PodObject pod, Snapshot& snapshot) {
   snapshot.taken_at = std::max({snapshot.taken_at, pod.pod.created, pod.bound_at});
   if (pod.finished) return;
   if (!pod.node_name.empty()) {
-    snapshot.running.push_back(pod.as_resident());
-  } else if (!pod.pod.traits->terminating) {
+    snapshot.running.push_back(pod.as_bound_pod());
+  } else if (!pod.pod.constraints->terminating) {
     if (pod.gated) pod.pod.hold = hold_by_gates();
-    const auto is_yet_to_be_made = [](const DeviceClaimUse& use) { return use.claim.empty(); };
-    if (std::ranges::any_of(pod.pod.traits->device_claims, is_yet_to_be_made)) {
-      pod.pod.traits = with_new_claims(pod.pod.traits);
+    const auto is_yet_to_be_made = [](const ResourceClaimUse& use) { return use.claim.empty(); };
+    if (std::ranges::any_of(pod.pod.constraints->resource_claims, is_yet_to_be_made)) {
+      pod.pod.constraints = with_synthetic_claims(pod.pod.constraints);
     }
     snapshot.waiting.push_back(std::move(pod.pod));
   }
@@ -67,8 +67,8 @@ bool add_object(const KindAndObject& one, Snapshot& snapshot,
     }
   } else if (kind == "PriorityClass") {
     snapshot.priority_classes.push_back(decode_priority_class(object));
-  } else if (const FactKind* known = find_fact_kind(kind, object["apiVersion"].text())) {
-    snapshot.facts.push_back(known->decode(object));
+  } else if (const ObjectKind* known = find_object_kind(kind, object["apiVersion"].text())) {
+    snapshot.objects.push_back(known->decode(object));
   } else {
     return false;
   }
@@ -80,7 +80,7 @@ void add_kai_pods(const std::vector<PodObject>& pods, Snapshot& snapshot) {
   for (const PodObject& pod : pods) groups.put(pod.full_name(), pod);
   for (const PodObject& pod : pods) {
     snapshot.taken_at = std::max(snapshot.taken_at, pod.bound_at);
-    snapshot.running.push_back(groups.resident_of(pod.full_name()));
+    snapshot.running.push_back(groups.bound_pod_of(pod.full_name()));
   }
 }
 
@@ -100,7 +100,7 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
     if (name.exists() && !seen.insert(key).second) name.reject("is a duplicate.");
     KERF_TRY(file.check(one.object, subject));
     if (!add(one)) ++left_out[one.kind];
-    const FactKind* kind = find_fact_kind(one.kind, one.object["apiVersion"].text());
+    const ObjectKind* kind = find_object_kind(one.kind, one.object["apiVersion"].text());
     if (const std::string warning = kind != nullptr ? kind->warning(one.object) : "";
         !warning.empty()) {
       warnings.push_back(fmt::format("{}: {}: {}", file.name(), subject, warning));
@@ -131,7 +131,7 @@ class Submission {
       add_pods(object, object, 1, {});
     } else if (kind == "Job" || kind == "Deployment" || kind == "ReplicaSet" ||
                kind == "StatefulSet") {
-      const Controller controller{kind == "Deployment" ? "ReplicaSet" : kind, name_of(object)};
+      const ControllerRef controller{kind == "Deployment" ? "ReplicaSet" : kind, name_of(object)};
       add_pods(object, object["spec"]["template"], replicas_of(kind, object["spec"]), controller);
     } else {
       nlohmann::json created = nlohmann::json::parse(object.dump());
@@ -197,7 +197,7 @@ class Submission {
   }
 
   void add_pods(const Json& object, const Json& like, std::int64_t count,
-                const Controller& controller) {
+                const ControllerRef& controller) {
     const Json containers = like["spec"]["containers"];
     if (containers.items().empty()) {
       return containers.reject("is missing or empty. Is the file cut off?");
@@ -282,13 +282,13 @@ Result<Snapshot> read_submission(const std::string& path, const Snapshot& cluste
   Submission submission(cluster, name_space);
   KERF_TRY(for_each_object(file, warnings, std::bind_front(&Submission::add, &submission)));
   Snapshot added = std::move(submission).take();
-  for (const Fact& fact : added.facts) {
-    if (const auto* claim = std::get_if<DeviceClaim>(&fact);
+  for (const ClusterObject& cluster_object : added.objects) {
+    if (const auto* claim = std::get_if<ResourceClaim>(&cluster_object);
         claim != nullptr && !claim->problem.empty()) {
       return bad_input("{}: the ResourceClaim {}: {}", path, in_quotes(claim->name),
                        claim->problem);
     }
-    if (const auto* queue = std::get_if<Queue>(&fact);
+    if (const auto* queue = std::get_if<Queue>(&cluster_object);
         queue != nullptr && !queue->problem.empty()) {
       return bad_input("{}: the queue {}: {}", path, in_quotes(queue->name), queue->problem);
     }

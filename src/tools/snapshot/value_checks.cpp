@@ -21,7 +21,7 @@ void check_range(const Json& where, std::string_view field, std::int64_t value, 
   where[field].reject(fmt::format("is {}, not from {} to {}.", value, least, most));
 }
 
-void check_weights(const Json& where, const Mix& mix) {
+void check_weights(const Json& where, const WorkloadMix& mix) {
   for (const auto& [request, weight] : mix) check_range(where, "mix", weight, 1, 1LL << 32);
 }
 
@@ -69,25 +69,25 @@ void check_value(const Json& where, Request& request) {
 }
 
 void check_value(const Json& where, DeviceCapacity& capacity) {
-  std::ranges::sort(capacity.valid);
+  std::ranges::sort(capacity.valid_values);
   check_range(where, "amount", capacity.amount, 0, kMaxDeviceAmount);
-  for (const auto& [field, amount] : {std::pair("unasked", capacity.unasked),
-                                      {"least", capacity.least},
+  for (const auto& [field, amount] : {std::pair("unasked", capacity.default_amount),
+                                      {"least", capacity.min},
                                       {"step", capacity.step}}) {
     check_range(where, field, amount.value_or(0), 0, kMaxDeviceAmount);
   }
 }
 
-void check_value(const Json& where, DeviceAsk& ask) {
+void check_value(const Json& where, DeviceRequest& ask) {
   if (ask.count == 0 || ask.count > 1U << 20) where["count"].reject("is out of range.");
   for (const auto& [name, amount] : ask.capacity) {
     check_range(where, "capacity", amount, 0, kMaxDeviceAmount);
   }
 }
 
-void check_value(const Json& where, ClaimSpec& spec) {
+void check_value(const Json& where, ResourceClaimSpec& spec) {
   check_range(where, "asks", std::ssize(spec.requests), 0, kMaxRequestsPerClaim);
-  for (const std::vector<DeviceAsk>& alternatives : spec.requests) {
+  for (const std::vector<DeviceRequest>& alternatives : spec.requests) {
     check_range(where, "asks", std::ssize(alternatives), 1, kMaxAlternatives);
   }
 }
@@ -102,19 +102,19 @@ void check_value(const Json& where, DeviceAllocation& allocation) {
   check_range(where, "devices", std::ssize(allocation.devices), 0, kMaxDevicesPerClaim);
 }
 
-void check_value(const Json& where, SpreadRule& rule) {
+void check_value(const Json& where, SpreadConstraint& rule) {
   check_range(where, "max_skew", rule.max_skew, 1, 1LL << 31);
 }
 
-void check_value(const Json& where, Weighted<NodeTerm>& wish) {
+void check_value(const Json& where, Weighted<NodeSelectorTerm>& wish) {
   check_range(where, "weight", wish.weight, 0, 100);
 }
 
-void check_value(const Json& where, Weighted<PodTerm>& wish) {
+void check_value(const Json& where, Weighted<PodAffinityTerm>& wish) {
   check_range(where, "weight", wish.weight, -100, 100);
 }
 
-void check_value(const Json& where, GangRules& rules) {
+void check_value(const Json& where, GangSpec& rules) {
   check_range(where, "size", rules.size, 0, kMaxGangSize);
   for (const auto& [role, size] : rules.size_by_role) {
     check_range(where, "size_by_role", size, 1, kMaxGangSize);
@@ -149,12 +149,12 @@ void check_value(const Json& where, EngineOptions& options) {
   if (const Result<> known = check_policy_name(options.policy); !known) {
     where["policy_name"].reject("is faulty: " + known.error().message);
   }
-  check_weights(where, options.mix.value_or(Mix()));
+  check_weights(where, options.mix.value_or(WorkloadMix()));
 }
 
-void check_value(const Json& where, Lessons& lessons) {
-  check_weights(where, lessons.mix);
-  check_range(where, "pods_seen", lessons.pods_seen.value_or(0), 0, 1LL << 60);
+void check_value(const Json& where, LearnedWorkload& learned) {
+  check_weights(where, learned.mix);
+  check_range(where, "pods_seen", learned.pods_seen.value_or(0), 0, 1LL << 60);
 }
 
 void check_value(const Json& where, Snapshot& snapshot) {

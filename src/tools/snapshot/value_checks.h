@@ -12,20 +12,20 @@ void check_value(const Json& where, Node& node);
 void check_value(const Json& where, GpuDemand& demand);
 void check_value(const Json& where, Request& request);
 void check_value(const Json& where, DeviceCapacity& capacity);
-void check_value(const Json& where, DeviceAsk& ask);
-void check_value(const Json& where, ClaimSpec& spec);
+void check_value(const Json& where, DeviceRequest& ask);
+void check_value(const Json& where, ResourceClaimSpec& spec);
 void check_value(const Json& where, AllocatedDevice& device);
 void check_value(const Json& where, DeviceAllocation& allocation);
-void check_value(const Json& where, SpreadRule& rule);
-void check_value(const Json& where, Weighted<NodeTerm>& wish);
-void check_value(const Json& where, Weighted<PodTerm>& wish);
-void check_value(const Json& where, GangRules& rules);
+void check_value(const Json& where, SpreadConstraint& rule);
+void check_value(const Json& where, Weighted<NodeSelectorTerm>& wish);
+void check_value(const Json& where, Weighted<PodAffinityTerm>& wish);
+void check_value(const Json& where, GangSpec& rules);
 void check_value(const Json& where, Load& load);
 void check_value(const Json& where, NodeLoad& load);
 void check_value(const Json& where, LoadRules& rules);
 void check_value(const Json& where, Queue& queue);
 void check_value(const Json& where, EngineOptions& options);
-void check_value(const Json& where, Lessons& lessons);
+void check_value(const Json& where, LearnedWorkload& learned);
 void check_value(const Json& where, Snapshot& snapshot);
 
 }  // namespace kerf

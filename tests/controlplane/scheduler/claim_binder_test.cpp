@@ -44,8 +44,8 @@ class AwaitedDevice : public testing::Test, public Api {
         other_users_, is_reserved ? "{resource: pods, uid: p}" : "", device, conditions);
     const DocumentFile file =
         ValueOf(DocumentFile::parse(AClaim("c", Exactly("any"), "", status), "test"));
-    view_.fact_changed(*find_fact_kind("ResourceClaim", "resource.k8s.io/v1"),
-                       file.documents().front());
+    view_.object_changed(*find_object_kind("ResourceClaim", "resource.k8s.io/v1"),
+                         file.documents().front());
     binder_.pump();
   }
 
@@ -65,12 +65,12 @@ class AwaitedDevice : public testing::Test, public Api {
   std::string outcome;
 
  private:
-  HttpClient::Ticket send(HttpRequest request, HttpClient::Callback on_done) override {
+  HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) override {
     sent.push_back(request.body);
     reply_ = std::move(on_done);
     return sent.size();
   }
-  void cancel(HttpClient::Ticket /*ticket*/) override {}
+  void cancel(HttpClient::CallId /*call_id*/) override {}
   Millis now() const override { return now_; }
 
   Millis now_{90'000};

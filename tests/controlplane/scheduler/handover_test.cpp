@@ -34,10 +34,10 @@ class Handover : public testing::Test, public Api {
   ClusterView view{*this};
 
  private:
-  HttpClient::Ticket send(HttpRequest /*request*/, HttpClient::Callback /*on_done*/) override {
+  HttpClient::CallId send(HttpRequest /*request*/, HttpClient::Callback /*on_done*/) override {
     return 0;
   }
-  void cancel(HttpClient::Ticket /*ticket*/) override {}
+  void cancel(HttpClient::CallId /*call_id*/) override {}
   Millis now() const override { return {}; }
 };
 

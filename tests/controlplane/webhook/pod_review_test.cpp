@@ -110,7 +110,7 @@ TEST(PodReview, AFaultIsRefusedOnlyIfThePodWasWrittenForKerf) {
 
 TEST(PodReview, TiersLeaveThePodsThatKerfCouldNotPlace) {
   const DocumentFile profile = ValueOf(DocumentFile::parse("metadata: {name: all}", "test"));
-  TierRuleBook rules;
+  ColocationProfiles rules;
   rules.profile_changed(profile.documents().front());
   const auto patch_of = [&rules](const std::string& spec, const std::string& metadata = "") {
     const DocumentFile pod =

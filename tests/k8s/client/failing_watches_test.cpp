@@ -47,7 +47,8 @@ class FailingWatches : public testing::Test {
 };
 
 TEST_F(FailingWatches, NoMinorKindHoldsUpAPlainPod) {
-  for (const FactKind& kind : fact_kinds()) api.faults[std::string(kind.path)] = {.status = 403};
+  for (const ObjectKind& kind : object_kinds())
+    api.faults[std::string(kind.path)] = {.status = 403};
   add_pod("plain", 1);
   run_for_seconds(2);
   EXPECT_TRUE(is_bound("plain"));

@@ -22,22 +22,22 @@ class ScriptedApi final : public Api {
   std::map<std::string, HttpResponse> faults;
   std::map<std::string, HttpResponse> watch_faults;
 
-  HttpClient::Ticket send(HttpRequest request, HttpClient::Callback on_done) override {
+  HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) override {
     log_.push_back(fmt::format("{} {} {}", request.on_line ? "WATCH" : request.method, request.path,
                                request.body));
     calls_[log_.size()] = {std::move(request), std::move(on_done), now_};
     return log_.size();
   }
-  void cancel(HttpClient::Ticket ticket) override { calls_.erase(ticket); }
+  void cancel(HttpClient::CallId call_id) override { calls_.erase(call_id); }
   Millis now() const override { return now_; }
 
   // Calls `pump` ten times a second.
   void run_for(Millis time, const std::function<void()>& pump) {
     for (const Millis end = now_ + time; now_ < end; now_ += Millis(100)) {
       pump();
-      for (const auto& [ticket, call] : std::map(calls_)) {
+      for (const auto& [call_id, call] : std::map(calls_)) {
         const std::optional<HttpResponse> response = answer(call);
-        if (response && calls_.erase(ticket) > 0) call.on_done(*response);
+        if (response && calls_.erase(call_id) > 0) call.on_done(*response);
       }
     }
   }
@@ -75,7 +75,7 @@ class ScriptedApi final : public Api {
 
   Millis now_{1'000'000};
   std::vector<std::string> log_;
-  std::map<HttpClient::Ticket, Call> calls_;
+  std::map<HttpClient::CallId, Call> calls_;
 };
 
 }  // namespace kerf::test

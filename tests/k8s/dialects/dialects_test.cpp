@@ -15,7 +15,7 @@ std::string Translated(const std::string& limits, const std::string& annotations
   if (!problem.empty()) return problem;
   if (pod.dialect() == nullptr) return "native";
   std::vector<std::string> amounts;
-  for (const auto& [name, amount] : pod.gpu_containers.at(0).ask.native_amounts()) {
+  for (const auto& [name, amount] : pod.gpu_containers.at(0).request.native_amounts()) {
     amounts.push_back(fmt::format("{}: {}", name, amount));
   }
   std::string native = fmt::format("{}", fmt::join(amounts, ", "));

@@ -41,7 +41,7 @@ std::string PeerPod(const std::string& containers, const std::string& annotation
 std::vector<std::string> GpusOfPeerPod(const std::string& pod) {
   const auto [decoded, problem] = Decode(decode_pod, pod);
   EXPECT_EQ(problem, "");
-  return decoded.as_resident().gpu_uuids;
+  return decoded.as_bound_pod().gpu_uuids;
 }
 
 std::vector<std::int64_t> FreeMilliOfEachGpu(const ViewedCluster& cluster) {
@@ -152,7 +152,7 @@ TEST(PeerGpus, AFileOfObjectsIsReadAsTheLiveSchedulerWould) {
           PeerPod(Limits(kHamiShare), "hami.io/vgpu-devices-allocated: 'GPU-b,NVIDIA,2500,10:;'"),
           KaiShare("one", "runai-gpu-group: x"), KaiReservation("x", "GPU-c")));
   Warnings warnings;
-  const std::vector<Resident> running = ValueOf(read_snapshot(path, warnings)).running;
+  const std::vector<BoundPod> running = ValueOf(read_snapshot(path, warnings)).running;
   ASSERT_EQ(running.size(), 3U);
   EXPECT_THAT(running[0].gpu_uuids, ElementsAre("GPU-b"));
   EXPECT_TRUE(running[1].request.gpu.is_none());

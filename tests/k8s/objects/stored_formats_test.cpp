@@ -10,15 +10,15 @@ namespace {
 TEST(StoredFormats, AnAdmissionOfVersion1) {
   const std::string text =
       R"({"version":1,"reservation":"r\"1","gangStart":{"id":"u1","size":3,"next":["u2","u3"]}})";
-  const Admission admission{"r\"1", GangStart{"u1", 3, {"u2", "u3"}}};
-  EXPECT_EQ(decode_admission(text), admission);
-  EXPECT_EQ(encode_admission(admission), text);
+  const BindingRecord binding_record{"r\"1", GangStart{"u1", 3, {"u2", "u3"}}};
+  EXPECT_EQ(decode_binding_record(text), binding_record);
+  EXPECT_EQ(encode_binding_record(binding_record), text);
 }
 
 TEST(StoredFormats, AnAdmissionThatCannotBeReadSaysNothing) {
   for (const char* text : {"{", R"({"version":2,"reservation":"r"})",
                            R"({"version":1,"reservation":"r","gangStart":{"size":-1}})"}) {
-    EXPECT_EQ(decode_admission(text), Admission()) << text;
+    EXPECT_EQ(decode_binding_record(text), BindingRecord()) << text;
   }
 }
 

@@ -14,11 +14,11 @@ using testing::Not;
 
 class LastRequest final : public Api {
  public:
-  HttpClient::Ticket send(HttpRequest request, HttpClient::Callback /*on_done*/) override {
+  HttpClient::CallId send(HttpRequest request, HttpClient::Callback /*on_done*/) override {
     body = std::move(request.body);
     return {};
   }
-  void cancel(HttpClient::Ticket /*ticket*/) override {}
+  void cancel(HttpClient::CallId /*call_id*/) override {}
   Millis now() const override { return {}; }
 
   std::string body;
@@ -36,7 +36,7 @@ class Bursts : public testing::Test {
     node[Sample::kCpu] = node_cpu;
     LastRequest api;
     const Cgroups cgroups(folder_ / "");
-    Burster(api, cgroups, folder_ / "bursts.json", 200)
+    CpuBurst(api, cgroups, folder_ / "bursts.json", 200)
         .act_on({node, {{pod_, own, {{pod_->containers.data(), "/c", own}}}}}, {MilliCpu(10'000)});
     return api.body;
   }

@@ -15,28 +15,28 @@ AllocatedClaim claim_of_a_gpu(const std::string& name) {
   return {name, {{"gpu", {"GPU-a", kWholeGpu, 8192}}}};
 }
 
-TEST(ClaimBook, AClaimIsAbandonedOnlyAfterNoPodHasNamedItForLong) {
+TEST(PreparedClaimStore, AClaimIsAbandonedOnlyAfterNoPodHasNamedItForLong) {
   const test::TempFolder folder;
-  ClaimBook book;
+  PreparedClaimStore book;
   book.open(folder / "claims.json");
   ASSERT_TRUE(book.record("1", claim_of_a_gpu("team/used")));
   ASSERT_TRUE(book.record("2", claim_of_a_gpu("team/left")));
-  NodeNews news{.is_current = true};
-  news.pods["team/a"] = std::make_shared<LocalPod>(LocalPod{.claims = {"team/used"}});
-  news.pods["team/b"] =
+  NodePods node_pods{.is_current = true};
+  node_pods.pods["team/a"] = std::make_shared<LocalPod>(LocalPod{.claims = {"team/used"}});
+  node_pods.pods["team/b"] =
       std::make_shared<LocalPod>(LocalPod{.finished = true, .claims = {"team/left"}});
 
-  constexpr Millis kLong = ClaimBook::kTimeToBeAbandoned;
-  EXPECT_THAT(book.find_abandoned(news, kLong), IsEmpty());
-  EXPECT_THAT(book.find_abandoned(news, kLong * 2), ElementsAre("2"));
+  constexpr Millis kLong = PreparedClaimStore::kTimeToBeAbandoned;
+  EXPECT_THAT(book.find_abandoned(node_pods, kLong), IsEmpty());
+  EXPECT_THAT(book.find_abandoned(node_pods, kLong * 2), ElementsAre("2"));
   // While the API server is out of reach, a pod may have come.
-  EXPECT_THAT(book.find_abandoned(NodeNews(), kLong * 3), IsEmpty());
-  EXPECT_THAT(book.find_abandoned(news, kLong * 4), IsEmpty());
+  EXPECT_THAT(book.find_abandoned(NodePods(), kLong * 3), IsEmpty());
+  EXPECT_THAT(book.find_abandoned(node_pods, kLong * 4), IsEmpty());
 }
 
-TEST(ClaimBook, AChangeThatCannotBeWrittenIsNotMade) {
+TEST(PreparedClaimStore, AChangeThatCannotBeWrittenIsNotMade) {
   const test::TempFolder folder;
-  ClaimBook book;
+  PreparedClaimStore book;
   book.open(folder.write("file", "") + "/claims.json");
   EXPECT_FALSE(book.record("1", claim_of_a_gpu("team/a")));
   EXPECT_EQ(book.use_of("GPU-a").milli, MilliGpu());

@@ -23,7 +23,9 @@ constexpr const char* kWholeName = "whole";
 
 std::string AnyNodeName() { return "n" + std::to_string(Between(0, 2)); }
 std::string AnyApp() { return AnyOf<std::string>({"red", "blue"}); }
-Selector OfApp(const std::string& app) { return {{{"app", Requirement::Test::kIn, {app}}}}; }
+LabelSelector OfApp(const std::string& app) {
+  return {{{"app", Requirement::Operator::kIn, {app}}}};
+}
 
 Node AnyUnsteadyNode(const std::string& name) {
   Node node = ANode(name).with_gpus(4).cores(AnyOf<int>({2, 8, 8}));
@@ -40,30 +42,30 @@ Node AnyUnsteadyNode(const std::string& name) {
 
 Shared<Affinity> AnyRulesAboutApps() {
   const auto term = [] {
-    return PodTerm{AnyOf<std::string>({"host", "zone"}), OfApp(AnyApp()), {"default"}};
+    return PodAffinityTerm{AnyOf<std::string>({"host", "zone"}), OfApp(AnyApp()), {"default"}};
   };
   Affinity affinity;
-  if (OneIn(6)) affinity.near = {term()};
-  if (OneIn(5)) affinity.away_from = {term()};
+  if (OneIn(6)) affinity.pod_affinity = {term()};
+  if (OneIn(5)) affinity.pod_anti_affinity = {term()};
   if (OneIn(5)) affinity.spread = {{.term = term()}};
   return Shared(std::move(affinity));
 }
 
-Pod AnyCompetingPod(Tenancy tenancy) {
+Pod AnyCompetingPod(SchedulingPolicy scheduling) {
   const APod size = OneIn(2) ? APod().share(100 * Between(3, 7)) : APod().gpus(Between(0, 2));
   Pod pod = APod(size).cores(Between(0, 2));
-  tenancy.queue = AnyOf<std::string>({"left", "right"});
-  tenancy.queue_is_a_hint = true;
-  if (!tenancy.reservation && OneIn(4)) tenancy.run_time = Millis(100'000) * Between(1, 9);
-  Traits traits{.name_space = "default", .labels = Labels({{"app", AnyApp()}})};
+  scheduling.queue = AnyOf<std::string>({"left", "right"});
+  scheduling.queue_is_optional = true;
+  if (!scheduling.reservation && OneIn(4)) scheduling.run_time = Millis(100'000) * Between(1, 9);
+  PodConstraints constraints{.name_space = "default", .labels = Labels({{"app", AnyApp()}})};
   if (!pod.request.gpu.is_none() && !pod.request.gpu.is_share()) {
-    traits.resources = {{kWholeName, pod.request.gpu.count, true}};
+    constraints.resources = {{kWholeName, pod.request.gpu.count, true}};
   }
-  if (OneIn(8)) traits.ports = {{"", "TCP", 80}};
-  if (!tenancy.reservation) traits.affinity = AnyRulesAboutApps();
-  pod.priority = tenancy.reservation ? 0 : Between(0, 2);
-  traits.tenancy = Shared(std::move(tenancy));
-  pod.traits = Shared(std::move(traits));
+  if (OneIn(8)) constraints.ports = {{"", "TCP", 80}};
+  if (!scheduling.reservation) constraints.affinity = AnyRulesAboutApps();
+  pod.priority = scheduling.reservation ? 0 : Between(0, 2);
+  constraints.scheduling = Shared(std::move(scheduling));
+  pod.constraints = Shared(std::move(constraints));
   return pod;
 }
 
@@ -73,7 +75,7 @@ class UnsteadyCluster {
   UnsteadyCluster() : options_{.policy = AnyOf<std::string>({"best-fit", "random"})} {
     options_.count_nodes = OneIn(2);
     for (const char* name : {"left", "right"}) {
-      if (OneIn(2)) facts_.emplace_back(Queue{.name = name, .guarantee = {{QuotaKey(), 2000}}});
+      if (OneIn(2)) objects_.emplace_back(Queue{.name = name, .guarantee = {{QuotaKey(), 2000}}});
     }
     for (const char* name : {"n0", "n1"}) nodes_[name] = AnyUnsteadyNode(name);
     change_leader();
@@ -120,14 +122,14 @@ class UnsteadyCluster {
  private:
   struct Record {
     Pod pod;
-    std::optional<Resident> resident;
+    std::optional<BoundPod> bound_pod;
     std::optional<Reason> why;
     bool is_assumed = false;
     bool is_evicted = false;
     bool has_left = false;  // The engine has been told so, and no eviction of it can fail any more.
 
     bool is_a_pod_on(const std::string& node) const {
-      return resident && resident->node == node && !pod.traits->tenancy->reservation;
+      return bound_pod && bound_pod->node == node && !pod.constraints->scheduling->reservation;
     }
   };
 
@@ -140,15 +142,15 @@ class UnsteadyCluster {
 
   void tell_of(PodId id) {
     const Record& pod = pods_.at(id);
-    events_.push_back(pod.resident && !pod.is_assumed ? Event(event::PodBound{id, *pod.resident})
-                                                      : event::PodPending{id, pod.pod});
+    events_.push_back(pod.bound_pod && !pod.is_assumed ? Event(event::PodBound{id, *pod.bound_pod})
+                                                       : event::PodPending{id, pod.pod});
   }
 
   PodId add(Pod pod) {
     const PodId id(created_++);
-    Traits traits = *pod.traits;
-    traits.uid = pod.name = "p" + std::to_string(id.index());
-    pod.traits = Shared(std::move(traits));
+    PodConstraints constraints = *pod.constraints;
+    constraints.uid = pod.name = "p" + std::to_string(id.index());
+    pod.constraints = Shared(std::move(constraints));
     pod.created = now_;
     pods_[id] = {std::move(pod)};
     return id;
@@ -159,26 +161,26 @@ class UnsteadyCluster {
   void submit_a_gang() {
     const int size = Between(2, 3);
     const Pod member = AnyCompetingPod(
-        {.gang = "g" + std::to_string(created_), .gang_rules = Shared(GangRules{.size = size})});
+        {.gang = "g" + std::to_string(created_), .gang_spec = Shared(GangSpec{.size = size})});
     for (int left = size + Between(0, 1); left > 0; --left) submit(member);
   }
 
   void reserve() {
-    const ReservationTerms terms{.owners = {{.labels = OfApp(AnyApp())}},
-                                 .expires = now_ + Millis(200'000) * Between(1, 9),
-                                 .once = OneIn(2)};
+    const ReservationSpec terms{.owners = {{.labels = OfApp(AnyApp())}},
+                                .expires = now_ + Millis(200'000) * Between(1, 9),
+                                .once = OneIn(2)};
     submit(AnyCompetingPod({.reservation = terms}));
   }
 
   void bind_a_foreign_pod() {
-    const PodId id = add(AnyCompetingPod({.foreign = true}));
+    const PodId id = add(AnyCompetingPod({.other_scheduler = true}));
     Record& record = pods_.at(id);
     const Pod& pod = record.pod;
-    record.resident = {AnyNodeName(), pod.request, {}, pod.traits, false, pod.priority, now_};
+    record.bound_pod = {AnyNodeName(), pod.request, {}, pod.constraints, false, pod.priority, now_};
     for (int left = OneIn(2) ? pod.request.gpu.count : 0; left > 0; --left) {
-      record.resident->gpu_uuids.push_back("GPU-" + std::to_string(Between(0, 4)));
+      record.bound_pod->gpu_uuids.push_back("GPU-" + std::to_string(Between(0, 4)));
     }
-    record.resident->starting = record.resident->gpu_uuids.empty() && OneIn(4);
+    record.bound_pod->starting = record.bound_pod->gpu_uuids.empty() && OneIn(4);
     tell_of(id);
   }
 
@@ -197,14 +199,14 @@ class UnsteadyCluster {
     Record& pod = pods_.at(id);
     if (pod.is_assumed && OneIn(3)) {
       events_.emplace_back(event::BindFailed{id});
-      pod.resident.reset();
+      pod.bound_pod.reset();
       pod.is_assumed = false;
     } else if (pod.is_assumed && !OneIn(5)) {
       confirm(id);
     } else if (pod.is_evicted && !pod.has_left && OneIn(4)) {
       events_.emplace_back(event::EvictionFailed{id});
       pod.is_evicted = false;
-    } else if (pod.resident && !pod.is_assumed && OneIn(4)) {
+    } else if (pod.bound_pod && !pod.is_assumed && OneIn(4)) {
       events_.emplace_back(event::PodLeaving{id});
       pod.is_evicted = pod.has_left = true;
     } else {
@@ -227,12 +229,13 @@ class UnsteadyCluster {
     engine_.emplace(options_);
     events_.clear();
     for (auto& [id, pod] : pods_) {
-      if (std::exchange(pod.is_assumed, false) && OneIn(2)) pod.resident.reset();
+      if (std::exchange(pod.is_assumed, false) && OneIn(2)) pod.bound_pod.reset();
       tell_of(id);
       pod.has_left = pod.is_evicted;
       if (pod.has_left) events_.emplace_back(event::PodLeaving{id});
     }
-    for (const Fact& fact : facts_) events_.emplace_back(event::FactChanged{fact});
+    for (const ClusterObject& cluster_object : objects_)
+      events_.emplace_back(event::ObjectChanged{cluster_object});
     for (const auto& [name, node] : nodes_) events_.emplace_back(event::NodeChanged{node});
   }
 
@@ -242,7 +245,7 @@ class UnsteadyCluster {
     for (const auto& [id, one] : pods_) {
       const GpuDemand& demand = one.pod.request.gpu;
       if (one.is_a_pod_on(node.name) && (!only_shares || demand.is_share()) &&
-          std::ranges::count(one.resident->gpu_uuids, gpu.uuid) > 0) {
+          std::ranges::count(one.bound_pod->gpu_uuids, gpu.uuid) > 0) {
         sum += demand.each;
       }
     }
@@ -262,8 +265,8 @@ class UnsteadyCluster {
   }
 
   // REQUIRES: the pod is in these books already.
-  void check_that_it_fits(const Pod& pod, const Node& node, const Slices& gpus) const {
-    for (const Slice& slice : gpus) {
+  void check_that_it_fits(const Pod& pod, const Node& node, const GpuAllocations& gpus) const {
+    for (const GpuAllocation& slice : gpus) {
       RC_ASSERT(node.gpus[slice.gpu].healthy);
       RC_ASSERT(held_of(node, node.gpus[slice.gpu], false).count() <= kWholeGpu.count());
     }
@@ -273,12 +276,12 @@ class UnsteadyCluster {
     for (const auto& [id, one] : pods_) {
       if (!one.is_a_pod_on(node.name)) continue;
       if (!one.is_evicted || pod.request.cpu > MilliCpu()) cpu += one.pod.request.cpu;
-      for (const ResourceUse& use : one.pod.traits->resources) whole_gpus += use.amount;
-      ports += one.pod.traits->ports.size();
+      for (const ResourceUse& use : one.pod.constraints->resources) whole_gpus += use.amount;
+      ports += one.pod.constraints->ports.size();
     }
     RC_ASSERT(cpu.count() <= node.cpu.count());
-    RC_ASSERT(pod.traits->ports.empty() || ports == 1U);
-    RC_ASSERT(pod.traits->resources.empty() ||
+    RC_ASSERT(pod.constraints->ports.empty() || ports == 1U);
+    RC_ASSERT(pod.constraints->resources.empty() ||
               whole_gpus <= *node.gpu_resources.at(kWholeName).allocatable);
   }
 
@@ -286,24 +289,24 @@ class UnsteadyCluster {
     Record& record = pods_.at(bind.pod);
     const Pod& pod = record.pod;
     const Node& node = nodes_.at(engine_->ledger().node(bind.node).name);
-    RC_ASSERT(!record.resident);
+    RC_ASSERT(!record.bound_pod);
     RC_ASSERT(gpus_of(bind.gpus).size() == pod.request.gpu.count);
-    record.resident = {node.name, pod.request,  {},   pod.traits,
-                       false,     pod.priority, now_, bind.admission};
-    for (const Slice& slice : bind.gpus) {
-      record.resident->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+    record.bound_pod = {node.name, pod.request,  {},   pod.constraints,
+                        false,     pod.priority, now_, bind.binding_record};
+    for (const GpuAllocation& slice : bind.gpus) {
+      record.bound_pod->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
     }
     record.is_assumed = true;
     record.why.reset();
-    if (!pod.traits->tenancy->reservation) check_that_it_fits(pod, node, bind.gpus);
+    if (!pod.constraints->scheduling->reservation) check_that_it_fits(pod, node, bind.gpus);
   }
 
   // Its controller replaces it at once, as a Deployment does.
   void carry_out(const action::Evict& evict) {
     Record& victim = pods_.at(evict.pod);
-    RC_ASSERT(victim.resident.has_value());
+    RC_ASSERT(victim.bound_pod.has_value());
     victim.is_evicted = true;
-    if (!victim.pod.traits->tenancy->foreign) submit(victim.pod);
+    if (!victim.pod.constraints->scheduling->other_scheduler) submit(victim.pod);
   }
 
   void carry_out(const action::Wait& wait) { pods_.at(wait.pod).why = wait.why.reason; }
@@ -314,7 +317,7 @@ class UnsteadyCluster {
   std::optional<Engine> engine_;
   Millis now_{1};
   std::vector<Event> events_;
-  std::vector<Fact> facts_;
+  std::vector<ClusterObject> objects_;
   std::map<std::string, Node> nodes_;
   std::map<PodId, Record> pods_;
   std::size_t created_ = 0;

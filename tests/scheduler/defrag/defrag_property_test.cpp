@@ -15,28 +15,28 @@ namespace {
 // Pods are placed at random, and those that fit nowhere wait.
 Snapshot AnySnapshot() {
   Snapshot snapshot{.settings = {.policy = "random"}, .nodes = AnyNodes()};
-  const Shared<Traits> movable(Traits{
-      .tenancy = Shared(Tenancy{.controller = {"ReplicaSet", "r"}, .consent_to_move = true})});
+  const Shared<PodConstraints> movable(PodConstraints{
+      .scheduling = Shared(SchedulingPolicy{.controller = {"ReplicaSet", "r"}, .movable = true})});
   for (int i = Between(0, 30); i > 0; --i) {
     snapshot.waiting.push_back({.name = std::to_string(i),
                                 .request = AnyRequest(),
-                                .traits = OneIn(5) ? Shared<Traits>() : movable});
+                                .constraints = OneIn(5) ? Shared<PodConstraints>() : movable});
   }
-  Trial trial(snapshot);
-  trial.catch_up();
+  DryRun dry_run(snapshot);
+  dry_run.catch_up();
   Snapshot result{.nodes = snapshot.nodes};
-  for (std::size_t i = 0; i < trial.pod_count(); ++i) {
+  for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
     const Pod& pod = snapshot.waiting[i];
-    const auto at = trial.lodging_of(PodId(i));
+    const auto at = dry_run.location_of(PodId(i));
     if (!at) {
       result.waiting.push_back(pod);
       continue;
     }
-    const Node& node = trial.ledger().node(at->node);
-    Resident& resident =
-        result.running.emplace_back(Resident{node.name, pod.request, {}, pod.traits});
-    for (const Slice& slice : trial.ledger().find_booking(at->node, at->pod)->gpus) {
-      resident.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+    const Node& node = dry_run.ledger().node(at->node);
+    BoundPod& bound_pod =
+        result.running.emplace_back(BoundPod{node.name, pod.request, {}, pod.constraints});
+    for (const GpuAllocation& slice : dry_run.ledger().find_booking(at->node, at->pod)->gpus) {
+      bound_pod.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
     }
   }
   return result;
@@ -51,36 +51,36 @@ std::vector<NodeState> StatesOf(const Ledger& ledger) {
 TEST(Defrag, EachMoveHasRoomInItsTurnAndPlanningLeavesNoTrace) {
   EXPECT_TRUE(rc::check([] {
     const Snapshot snapshot = AnySnapshot();
-    Trial trial(snapshot);
-    trial.catch_up();
-    Ledger& ledger = trial.books().ledger;
+    DryRun dry_run(snapshot);
+    dry_run.catch_up();
+    Ledger& ledger = dry_run.books().ledger;
     const std::vector<NodeState> before = StatesOf(ledger);
     const auto most_moves = static_cast<std::size_t>(Between(0, 12));
     const DefragPlan plan = plan_defrag(
-        trial.books(), {pods_that_want_room(trial.books()), true, true}, {}, most_moves);
-    if (trial.pod_count() > 0) explain_pod(trial, PodId(trial.pod_count() - 1));
+        dry_run.books(), {pods_that_want_room(dry_run.books()), true, true}, {}, most_moves);
+    if (dry_run.pod_count() > 0) explain_pod(dry_run, PodId(dry_run.pod_count() - 1));
     RC_ASSERT(StatesOf(ledger) == before);
     RC_ASSERT(plan.moves() <= most_moves);
 
     Transaction made(ledger);
-    for (const Gain& gain : plan.gains) {
+    for (const DefragStep& gain : plan.steps) {
       for (const Move& move : gain.moves) {
-        RC_ASSERT(trial.traits_of(move.pod).tenancy->consent_to_move.has_value());
-        const Shape shape = ledger.shape_of(trial.request_of(move.pod));
+        RC_ASSERT(dry_run.constraints_of(move.pod).scheduling->movable.has_value());
+        const Shape shape = ledger.shape_of(dry_run.request_of(move.pod));
         RC_ASSERT(fits(ledger.state(move.to), shape));
         const Booking booking{move.pod, shape.cpu, shape.memory,
-                              slices_of(ledger.state(move.to), shape, move.to_gpus)};
+                              allocations_of(ledger.state(move.to), shape, move.to_gpus)};
         RC_ASSERT(ledger.state(move.to).has_room_for(booking));
         made.release(move.pod, move.from);
         made.place(move.to, booking);
       }
-      if (gain.kind == Gain::Kind::kPod) {
-        RC_ASSERT(trial.books().placer.place(trial.pod_of(gain.pod)).has_value());
+      if (gain.kind == DefragStep::Kind::kPod) {
+        RC_ASSERT(dry_run.books().placer.place(dry_run.pod_of(gain.pod)).has_value());
       }
-      if (gain.kind == Gain::Kind::kGpu) {
+      if (gain.kind == DefragStep::Kind::kGpu) {
         RC_ASSERT(ledger.state(gain.node).gpus[gain.gpu].free == kWholeGpu);
       }
-      if (gain.kind == Gain::Kind::kNode) {
+      if (gain.kind == DefragStep::Kind::kNode) {
         RC_ASSERT(ledger.state(gain.node).free_gpu == ledger.empty_state(gain.node).free_gpu);
       }
     }

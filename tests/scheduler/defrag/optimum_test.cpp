@@ -82,22 +82,24 @@ std::map<int, std::size_t> FewestMoves(const SmallCase& start, int free, int eno
 // Makes the plan's moves on `one`, and fails on any that could not be made.
 DefragPlan PlanFor(SmallCase& one, std::optional<int> waiting_share) {
   Snapshot snapshot;
-  const Shared<Traits> traits(Traits{
-      .tenancy = Shared(Tenancy{.controller = {"ReplicaSet", "r"}, .consent_to_move = true})});
+  const Shared<PodConstraints> constraints(PodConstraints{
+      .scheduling = Shared(SchedulingPolicy{.controller = {"ReplicaSet", "r"}, .movable = true})});
   for (std::size_t gpu = 0; gpu < one.gpus; ++gpu) {
     snapshot.nodes.push_back(ANode(std::to_string(gpu)).with_gpus(1));
   }
   for (std::size_t pod = 0; pod < one.sizes.size(); ++pod) {
-    snapshot.running.push_back(
-        {std::to_string(one.places[pod]), APod().share(one.sizes[pod]).request, {"GPU-0"}, traits});
+    snapshot.running.push_back({std::to_string(one.places[pod]),
+                                APod().share(one.sizes[pod]).request,
+                                {"GPU-0"},
+                                constraints});
   }
   if (waiting_share) snapshot.waiting.push_back(APod().share(*waiting_share));
-  Trial trial(snapshot);
-  trial.catch_up();
+  DryRun dry_run(snapshot);
+  dry_run.catch_up();
   DefragPlan plan =
-      plan_defrag(trial.books(), {pods_that_want_room(trial.books()), !waiting_share}, {}, 100);
+      plan_defrag(dry_run.books(), {pods_that_want_room(dry_run.books()), !waiting_share}, {}, 100);
   std::set<PodId> moved;
-  for (const Gain& gain : plan.gains) {
+  for (const DefragStep& gain : plan.steps) {
     for (const Move& move : gain.moves) {
       EXPECT_TRUE(moved.insert(move.pod).second);
       EXPECT_EQ(one.places[move.pod.index()], move.from.index());
@@ -148,8 +150,8 @@ TEST(DefragAgainstTheOptimum, ItStartsNearlyEveryPodThatCanBeStarted) {
     const auto fewest = FewestMoves(one, share, 1);
     possible += fewest.contains(1) ? 1 : 0;
     const DefragPlan plan = PlanFor(one, share);
-    ASSERT_EQ(plan.gains.empty(), one.count_with(share) == 0);
-    if (plan.gains.empty()) continue;
+    ASSERT_EQ(plan.steps.empty(), one.count_with(share) == 0);
+    if (plan.steps.empty()) continue;
     ++started;
     moves += plan.moves();
     fewest_moves += fewest.at(1);

@@ -283,7 +283,7 @@ TEST(Claims, AnAllocationHoldsItsGpuWithNoPodAndWithNoSlice) {
   EXPECT_EQ(cluster.running("plugin"), 0);
   cluster.apply({AClaim("theirs", Exactly("gpu"))});
   EXPECT_EQ(cluster.state("plugin"), "a:0");
-  cluster.tell(event::FactRemoved{DeviceSlice{"a-gpu.kerf.dev"}});
+  cluster.tell(event::ObjectRemoved{ResourceSlice{"a-gpu.kerf.dev"}});
   EXPECT_EQ(cluster.free_gpu(), MilliGpu());
 }
 

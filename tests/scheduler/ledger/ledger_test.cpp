@@ -61,7 +61,7 @@ RC_GTEST_PROP(Ledger, WhatIsFreeIsCapacityLessBookingsAndNeverNegative, ()) {
   ChangeAnything(ledger, transaction, next_pod);
   const auto floored = [](std::int64_t amount) { return std::max<std::int64_t>(amount, 0); };
   for (const NodeId node : ledger.nodes_in_order()) {
-    const PlainBooks books(ledger, node);
+    const ReferenceNode books(ledger, node);
     const NodeState& state = ledger.state(node);
     RC_ASSERT(state.free_cpu.count() == floored(books.cpu));
     RC_ASSERT(state.free_memory.count() == floored(books.memory));

@@ -15,7 +15,7 @@ namespace kerf::test {
 namespace {
 
 // Against trying every subset of the pods.
-RC_GTEST_PROP(Victims, AreEnoughNoneIsNeedlessAndForOneGpuTheyAreTheCheapest, ()) {
+RC_GTEST_PROP(VictimSet, AreEnoughNoneIsNeedlessAndForOneGpuTheyAreTheCheapest, ()) {
   Ledger ledger(NodeOrder::kAsAdded);
   const NodeId node = ledger.put_node(ANode("a").with_gpus(Between(1, 4)).cores(16));
   const bool with_cpu = OneIn(2);
@@ -31,36 +31,36 @@ RC_GTEST_PROP(Victims, AreEnoughNoneIsNeedlessAndForOneGpuTheyAreTheCheapest, ()
       transaction.place(node, BookingOf(pod, shape, state, tightest_gpus(state, shape)));
     }
   }
-  std::vector<Leaver> leavers;
+  std::vector<VictimGroup> victim_groups;
   for (const Booking& booking : ledger.bookings(node)) {
     if (OneIn(5)) continue;
     const MilliGpu gpu = booking.gpus.front().compute * std::ssize(booking.gpus);
-    leavers.push_back({{&booking}, {.top_priority = Between(0, 2), .gpu = gpu, .pods = 1}});
+    victim_groups.push_back({{&booking}, {.top_priority = Between(0, 2), .gpu = gpu, .pods = 1}});
   }
-  std::ranges::sort(leavers, {}, &Leaver::loss);
+  std::ranges::sort(victim_groups, {}, &VictimGroup::disruption);
   const Shape wanted = any_shape();
 
   const auto fits_without = [&](unsigned subset) {
     NodeState state = ledger.empty_state(node);
     for (const Booking& booking : ledger.bookings(node)) {
       bool is_gone = false;
-      for (std::size_t i = 0; i < leavers.size(); ++i) {
-        is_gone |= ((subset >> i) & 1U) != 0 && leavers[i].bookings[0] == &booking;
+      for (std::size_t i = 0; i < victim_groups.size(); ++i) {
+        is_gone |= ((subset >> i) & 1U) != 0 && victim_groups[i].bookings[0] == &booking;
       }
       if (!is_gone) state.take(booking);
     }
     return fits(state, wanted);
   };
-  std::optional<Loss> cheapest;
-  for (unsigned subset = 0; subset < 1U << leavers.size(); ++subset) {
-    Loss loss;
-    for (std::size_t i = 0; i < leavers.size(); ++i) {
-      loss += ((subset >> i) & 1U) != 0 ? leavers[i].loss : Loss();
+  std::optional<DisruptionCost> cheapest;
+  for (unsigned subset = 0; subset < 1U << victim_groups.size(); ++subset) {
+    DisruptionCost disruption;
+    for (std::size_t i = 0; i < victim_groups.size(); ++i) {
+      disruption += ((subset >> i) & 1U) != 0 ? victim_groups[i].disruption : DisruptionCost();
     }
-    if (fits_without(subset)) cheapest = std::min(loss, cheapest.value_or(loss));
+    if (fits_without(subset)) cheapest = std::min(disruption, cheapest.value_or(disruption));
   }
 
-  const auto choice = cheapest_leavers(ledger, node, wanted, leavers);
+  const auto choice = cheapest_victims(ledger, node, wanted, victim_groups);
   RC_ASSERT(choice.has_value() == cheapest.has_value());
   if (!choice) return;
   unsigned chosen = 0;
@@ -69,8 +69,8 @@ RC_GTEST_PROP(Victims, AreEnoughNoneIsNeedlessAndForOneGpuTheyAreTheCheapest, ()
   for (const std::size_t position : choice->positions) {
     RC_ASSERT_FALSE(fits_without(chosen & ~(1U << position)));
   }
-  RC_ASSERT(choice->loss.top_priority == cheapest->top_priority);
-  if (wanted.gpu.count == 1 && !with_cpu) RC_ASSERT(choice->loss == *cheapest);
+  RC_ASSERT(choice->disruption.top_priority == cheapest->top_priority);
+  if (wanted.gpu.count == 1 && !with_cpu) RC_ASSERT(choice->disruption == *cheapest);
 }
 
 }  // namespace

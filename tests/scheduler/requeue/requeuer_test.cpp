@@ -9,16 +9,16 @@
 namespace kerf::test {
 namespace {
 
-TEST(Waking, OneFreedGpuGivesOneTurnHoweverManyWait) {
+TEST(Requeuer, OneFreedGpuGivesOneTurnHoweverManyWait) {
   TestCluster cluster({ANode("a").with_gpus(1)});
   for (int i = 0; i < 100; ++i) cluster.submit(APod().gpus(1));
   cluster.submit(APod().gpus(2));
-  const std::int64_t before = cluster.engine().counts().turns;
+  const std::int64_t before = cluster.engine().counts().attempts;
   EXPECT_EQ(cluster.step({event::PodRemoved{PodId(0)}}), std::vector<std::string>{"1 a:0"});
-  EXPECT_EQ(cluster.engine().counts().turns - before, 1);
+  EXPECT_EQ(cluster.engine().counts().attempts - before, 1);
 }
 
-TEST(Waking, WhatCannotHelpGivesNoTurn) {
+TEST(Requeuer, WhatCannotHelpGivesNoTurn) {
   ManifestCluster cluster({ManifestCluster::NodeYaml("a", "", "nvidia.com/gpu: 1")});
   cluster.submit("holder", Limits("nvidia.com/gpu: 1"));
   cluster.submit("plain", Limits("cpu: 1"));
@@ -26,36 +26,37 @@ TEST(Waking, WhatCannotHelpGivesNoTurn) {
   cluster.submit("for-a-zone", "nodeSelector: {zone: x}");
   cluster.submit("for-a-claim",
                  Limits("cpu: 100") + ", volumes: [{persistentVolumeClaim: {claimName: c}}]");
-  const std::int64_t before = cluster.engine().counts().turns;
+  const std::int64_t before = cluster.engine().counts().attempts;
   cluster.remove("plain");
   cluster.apply(ManifestCluster::NodeYaml("b", "zone: y"));
   cluster.apply("{kind: PersistentVolumeClaim, metadata: {name: another}}");
   cluster.apply("{kind: Pod, metadata: {name: foreign}, spec: {nodeName: b}}");
-  EXPECT_EQ(cluster.engine().counts().turns, before);
+  EXPECT_EQ(cluster.engine().counts().attempts, before);
 }
 
 Labels AnyLabels(const std::string& key) {
   return OneIn(5) ? Labels() : Labels({{key, AnyOf<std::string>({"x", "y"})}});
 }
 
-Selector AnySelector(const std::string& key) {
-  return {{{key, Requirement::Test::kIn, {AnyOf<std::string>({"x", "y"})}}}};
+LabelSelector AnySelector(const std::string& key) {
+  return {{{key, Requirement::Operator::kIn, {AnyOf<std::string>({"x", "y"})}}}};
 }
 
 Pod AnyConstrainedPod() {
-  const auto term = [] { return PodTerm{"zone", AnySelector("app"), {"default"}}; };
+  const auto term = [] { return PodAffinityTerm{"zone", AnySelector("app"), {"default"}}; };
   Affinity affinity;
   if (OneIn(5)) affinity.node_selector = AnySelector("zone");
-  if (OneIn(4)) affinity.near = {term()};
-  if (OneIn(4)) affinity.away_from = {term()};
+  if (OneIn(4)) affinity.pod_affinity = {term()};
+  if (OneIn(4)) affinity.pod_anti_affinity = {term()};
   if (OneIn(4)) affinity.spread = {{.term = term(), .only_tolerated_nodes = OneIn(2)}};
-  Traits traits{.name_space = "default", .labels = AnyLabels("app"), .affinity = Shared(affinity)};
-  if (OneIn(5)) traits.ports = {{"", "TCP", 80}};
-  if (OneIn(5)) traits.resources = {{"widgets", 1}};
-  if (OneIn(5)) traits.claims = {{AnyOf<std::string>({"default/c", "default/d"})}};
+  PodConstraints constraints{
+      .name_space = "default", .labels = AnyLabels("app"), .affinity = Shared(affinity)};
+  if (OneIn(5)) constraints.ports = {{"", "TCP", 80}};
+  if (OneIn(5)) constraints.resources = {{"widgets", 1}};
+  if (OneIn(5)) constraints.volume_claims = {{AnyOf<std::string>({"default/c", "default/d"})}};
   return {.request = APod().gpus(Between(0, 2)).request,
           .priority = Between(0, 1),
-          .traits = Shared(traits)};
+          .constraints = Shared(constraints)};
 }
 
 // Tells one engine of changes as they happen, with few turns at a time.
@@ -75,11 +76,11 @@ class ChangingWorld {
       nodes_.erase(node);
       events_.emplace_back(event::NodeRemoved{node});
     } else if (choice == 2) {
-      facts_.emplace_back(Claim{.name = AnyOf<std::string>({"default/c", "default/d"}),
-                                .volume = "v",
-                                .bound = true,
-                                .one_pod_only = OneIn(2)});
-      events_.emplace_back(event::FactChanged{facts_.back()});
+      objects_.emplace_back(VolumeClaim{.name = AnyOf<std::string>({"default/c", "default/d"}),
+                                        .volume = "v",
+                                        .bound = true,
+                                        .one_pod_only = OneIn(2)});
+      events_.emplace_back(event::ObjectChanged{objects_.back()});
     } else if (choice <= 4 && pod.index() < submitted_) {
       waiting_.erase(pod);
       bound_.erase(pod);
@@ -95,10 +96,10 @@ class ChangingWorld {
       const auto* bind = std::get_if<action::Bind>(&action);
       if (bind == nullptr) continue;
       const Pod pod = waiting_.extract(bind->pod).mapped();
-      Resident& resident =
-          bound_[bind->pod] = {engine_.ledger().node(bind->node).name, pod.request, {}, pod.traits};
-      for (const Slice& slice : bind->gpus) {
-        resident.gpu_uuids.push_back("GPU-" + std::to_string(slice.gpu));
+      BoundPod& bound_pod = bound_[bind->pod] = {
+          engine_.ledger().node(bind->node).name, pod.request, {}, pod.constraints};
+      for (const GpuAllocation& slice : bind->gpus) {
+        bound_pod.gpu_uuids.push_back("GPU-" + std::to_string(slice.gpu));
       }
     }
   }
@@ -106,10 +107,11 @@ class ChangingWorld {
   // A new engine gives every pod a turn.
   bool could_place_more() const {
     std::vector<Event> all;
-    all.reserve(facts_.size() + nodes_.size() + bound_.size() + waiting_.size());
-    for (const Fact& fact : facts_) all.emplace_back(event::FactChanged{fact});
+    all.reserve(objects_.size() + nodes_.size() + bound_.size() + waiting_.size());
+    for (const ClusterObject& cluster_object : objects_)
+      all.emplace_back(event::ObjectChanged{cluster_object});
     for (const auto& [name, node] : nodes_) all.emplace_back(event::NodeChanged{node});
-    for (const auto& [id, resident] : bound_) all.emplace_back(event::PodBound{id, resident});
+    for (const auto& [id, bound_pod] : bound_) all.emplace_back(event::PodBound{id, bound_pod});
     for (const auto& [id, pod] : waiting_) all.emplace_back(event::PodPending{id, pod});
     return std::ranges::any_of(Engine({"best-fit"}).step(Millis(), all), [](const Action& action) {
       return std::holds_alternative<action::Bind>(action);
@@ -118,21 +120,21 @@ class ChangingWorld {
 
  private:
   Engine engine_{{.policy = "best-fit", .count_nodes = true}};
-  std::vector<Fact> facts_ = {Volume{"v"}};
-  std::vector<Event> events_ = {event::FactChanged{Volume{"v"}}};
+  std::vector<ClusterObject> objects_ = {PersistentVolume{"v"}};
+  std::vector<Event> events_ = {event::ObjectChanged{PersistentVolume{"v"}}};
   std::map<std::string, Node> nodes_;
   std::map<PodId, Pod> waiting_;
-  std::map<PodId, Resident> bound_;
+  std::map<PodId, BoundPod> bound_;
   std::size_t submitted_ = 0;
 };
 
-RC_GTEST_PROP(Waking, NoPodThatCouldBePlacedIsLeftAsleep, ()) {
+RC_GTEST_PROP(Requeuer, NoPodThatCouldBePlacedIsLeftAsleep, ()) {
   ChangingWorld world;
   for (int left = Between(1, 80); left > 0; --left) {
     world.change();
     if (OneIn(2)) world.step(static_cast<std::size_t>(Between(0, 2)));
     if (!OneIn(4)) continue;
-    world.step(Engine::kAllTurns);
+    world.step(Engine::kAllAttempts);
     RC_ASSERT(!world.could_place_more());
   }
 }

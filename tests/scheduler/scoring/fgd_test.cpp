@@ -15,7 +15,7 @@ namespace kerf::test {
 namespace {
 
 // FGD as its paper words it, with no table. The sum is over pods, so it is whole.
-std::int64_t Fragmentation(PlainBooks node, const Mix& typical) {
+std::int64_t Fragmentation(ReferenceNode node, const WorkloadMix& typical) {
   std::ranges::fill(node.mebibytes, 1 << 30);
   std::int64_t sum = 0;
   for (const auto& [pod, count] : typical) {
@@ -29,8 +29,9 @@ std::int64_t Fragmentation(PlainBooks node, const Mix& typical) {
   return sum;
 }
 
-double Score(const PlainBooks& before, const Request& pod, GpuSet gpus, const Mix& typical) {
-  PlainBooks after = before;
+double Score(const ReferenceNode& before, const Request& pod, GpuSet gpus,
+             const WorkloadMix& typical) {
+  ReferenceNode after = before;
   after.take(pod, gpus);
   std::int64_t pods = 0;
   for (const auto& [request, count] : typical) pods += count;
@@ -51,19 +52,19 @@ RC_GTEST_PROP(Fgd, RatesAsItsDefinitionSays, ()) {
   std::size_t next_pod = 0;
   const Ledger ledger = AnyLedger(next_pod);
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
-  Mix mix;
+  WorkloadMix mix;
   for (const auto& [request, count] : AnyMix()) mix[AsInThePaper(request)] += count;
   // Knowing nothing, FGD expects a pod with no GPU, and so rates all nodes alike.
-  const Mix typical = mix.empty() ? Mix{{Request(), 1}} : typical_pods(mix);
+  const WorkloadMix typical = mix.empty() ? WorkloadMix{{Request(), 1}} : typical_pods(mix);
   const Epoch epoch = Epoch::of(ledger, mix, nodes);
   const auto fgd = make_policy("fgd", 1);
   fgd->prepare(epoch);
 
   for (const NodeId node : nodes) {
-    const PlainBooks books(ledger, node);
+    const ReferenceNode books(ledger, node);
     const Request pod = AsInThePaper(AnyRequest());
     if (!books.fits(pod)) continue;
-    const Rating rating = fgd->rate(ledger.state(node), ledger.shape_of(pod), epoch);
+    const NodeScore rating = fgd->score(ledger.state(node), ledger.shape_of(pod), epoch);
     const double score = Score(books, pod, rating.gpus, typical);
     RC_ASSERT(static_cast<double>(rating.score) == score);
     for (std::size_t gpu = 0; pod.gpu.is_share() && gpu < books.gpu.size(); ++gpu) {
@@ -75,18 +76,19 @@ RC_GTEST_PROP(Fgd, RatesAsItsDefinitionSays, ()) {
 }
 
 TEST(TypicalPods, CoverNinetyFivePercentIgnoringMemoryAndPreferringTheLarger) {
-  const Mix mix = {{APod().cores(1).gib(1).request, 50},
-                   {APod().cores(1).gib(2).request, 42},
-                   {APod().cores(2).share(500).request, 4},
-                   {APod().cores(2).gpus(1).request, 4}};
-  const Mix expected = {{APod().cores(1).request, 92}, {APod().cores(2).gpus(1).request, 4}};
+  const WorkloadMix mix = {{APod().cores(1).gib(1).request, 50},
+                           {APod().cores(1).gib(2).request, 42},
+                           {APod().cores(2).share(500).request, 4},
+                           {APod().cores(2).gpus(1).request, 4}};
+  const WorkloadMix expected = {{APod().cores(1).request, 92},
+                                {APod().cores(2).gpus(1).request, 4}};
   EXPECT_TRUE(typical_pods(mix) == expected);
 }
 
 TEST(UsableGpu, ThousandsOfCpuSizesAreRoundedUpOnlySlightly) {
   Ledger ledger(NodeOrder::kAsAdded);
   const NodeId node = ledger.put_node(ANode("a").with_gpus(1));
-  Mix mix;
+  WorkloadMix mix;
   for (int milli = 1; milli <= 10'000; ++milli) mix[{MilliCpu(milli), {}, GpuDemand::whole(1)}] = 1;
   const UsableGpu usable(mix, ledger);
   const std::int64_t pods_that_fit = usable.view(ledger.state(node), MilliCpu(3333)).total() / 1000;

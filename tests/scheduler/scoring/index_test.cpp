@@ -13,20 +13,21 @@ namespace kerf::test {
 namespace {
 
 // The reference: rates every node, and remembers no score.
-tl::expected<Placement, Reason> PlainScan(const Ledger& ledger, const Mix& mix, Policy& policy,
-                                          const Request& request, bool is_new_epoch) {
+tl::expected<Placement, Reason> PlainScan(const Ledger& ledger, const WorkloadMix& mix,
+                                          ScoringPolicy& policy, const Request& request,
+                                          bool is_new_epoch) {
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
   const Epoch epoch = Epoch::of(ledger, mix, nodes);
   if (is_new_epoch) policy.prepare(epoch);
   const Shape shape = ledger.shape_of(request);
-  std::vector<PlainBooks> cluster;
+  std::vector<ReferenceNode> cluster;
   std::vector<NodeId> fitting;
   std::optional<Placement> best;
   std::int64_t best_score = -1;
   for (const NodeId node : nodes) {
     if (!cluster.emplace_back(ledger, node).fits(request)) continue;
     fitting.push_back(node);
-    const Rating rating = policy.rate(ledger.state(node), shape, epoch);
+    const NodeScore rating = policy.score(ledger.state(node), shape, epoch);
     if (best && rating.score <= best_score) continue;
     best_score = rating.score;
     best = {node, rating.gpus};
@@ -39,7 +40,7 @@ class IndexAndScan {
  public:
   explicit IndexAndScan(const std::string& policy)
       : ledger_(OneIn(2) ? NodeOrder::kByName : NodeOrder::kAsAdded),
-        index_(ledger_, make_policy(policy, 7), OneIn(4) ? 500 : Index::kDefaultCacheBytes),
+        index_(ledger_, make_policy(policy, 7), OneIn(4) ? 500 : ScoreIndex::kDefaultCacheBytes),
         scan_policy_(make_policy(policy, 7)) {
     for (Node& node : AnyNodes()) ledger_.put_node(std::move(node));
     // Requests must recur, or no ranking would ever have to catch up.
@@ -88,9 +89,9 @@ class IndexAndScan {
   }
 
   Ledger ledger_;
-  Index index_;
-  std::unique_ptr<Policy> scan_policy_;
-  Mix mix_;
+  ScoreIndex index_;
+  std::unique_ptr<ScoringPolicy> scan_policy_;
+  WorkloadMix mix_;
   std::vector<Request> requests_;
   std::size_t next_pod_ = 0;
   bool is_new_epoch_ = true;
@@ -100,7 +101,7 @@ TEST(Index, TellsApartMixedNodesWhoseModelsComeInAnotherOrder) {
   // A whole GPU is a node's first, and the mix would rather keep its T4s.
   TestCluster cluster({ANode("a").with_gpus(1, "T4").with_gpus(1, "A10"),
                        ANode("b").with_gpus(1, "A10").with_gpus(1, "T4")},
-                      {.policy = "fgd", .mix = Mix{{APod().gpus(1).of("T4").request, 1}}});
+                      {.policy = "fgd", .mix = WorkloadMix{{APod().gpus(1).of("T4").request, 1}}});
   EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("b", {0}));
 }
 
@@ -110,24 +111,24 @@ RC_GTEST_PROP(Index, WithASieveTheScoreDecidesThenThePreferenceThenTheOrder, ())
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
   std::vector<std::optional<std::int64_t>> liking(ledger.node_id_limit());
   for (auto& one : liking) one = OneIn(3) ? std::nullopt : std::optional(Between(-1, 1));
-  const Sieve sieve{[&liking](NodeId node) { return liking[node.index()]; }, 1};
+  const Filter filter{[&liking](NodeId node) { return liking[node.index()]; }, 1};
   const Request request = AnyRequest();
-  const Mix mix;
+  const WorkloadMix mix;
   const auto policy = make_policy("gpu-packing", 1);
 
   std::optional<NodeId> expected;
   std::pair<std::int64_t, std::int64_t> best(-1, 0);
   for (const NodeId node : nodes) {
-    if (!liking[node.index()] || !PlainBooks(ledger, node).fits(request)) continue;
-    const Rating rating =
-        policy->rate(ledger.state(node), ledger.shape_of(request), Epoch::of(ledger, mix, nodes));
+    if (!liking[node.index()] || !ReferenceNode(ledger, node).fits(request)) continue;
+    const NodeScore rating =
+        policy->score(ledger.state(node), ledger.shape_of(request), Epoch::of(ledger, mix, nodes));
     const std::pair merit(rating.score, *liking[node.index()]);
     if (merit > best) expected = node;
     best = std::max(best, merit);
   }
-  const auto found = Index(ledger, make_policy("gpu-packing", 1)).find(request, &sieve);
+  const auto found = ScoreIndex(ledger, make_policy("gpu-packing", 1)).find(request, &filter);
   RC_ASSERT((found ? std::optional(found->placement.node) : std::nullopt) == expected);
-  const auto drawn = Index(ledger, make_policy("random", 1)).find(request, &sieve);
+  const auto drawn = ScoreIndex(ledger, make_policy("random", 1)).find(request, &filter);
   RC_ASSERT(drawn.has_value() == expected.has_value());
   if (drawn) RC_ASSERT(liking[drawn->placement.node.index()].has_value());
 }

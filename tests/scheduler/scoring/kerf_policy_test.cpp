@@ -14,12 +14,12 @@ namespace {
 // The last pod's place, on a cluster that expects `usual` and has `running` on its first node.
 Outcome PlaceOf(const Pod& pod, const std::vector<Node>& nodes, const std::vector<Pod>& usual,
                 const std::vector<Pod>& running = {}) {
-  Mix mix;
+  WorkloadMix mix;
   for (const Pod& one : usual) mix[one.request] += 10;
   TestCluster cluster(nodes, {.policy = "kerf", .mix = mix});
   for (std::size_t i = 0; i < running.size(); ++i) {
-    const Resident resident{nodes.front().name, running[i].request, {"GPU-" + std::to_string(i)}};
-    cluster.step({event::PodBound{PodId(100 + i), resident}});
+    const BoundPod bound_pod{nodes.front().name, running[i].request, {"GPU-" + std::to_string(i)}};
+    cluster.step({event::PodBound{PodId(100 + i), bound_pod}});
   }
   return cluster.submit(pod);
 }
@@ -80,16 +80,16 @@ TEST(KerfPolicy, OnceItHasSeenPodsLeaveItLetsTheEmptierNodeDrain) {
 RC_GTEST_PROP(KerfPolicy, PricesStayInRangeHoweverLopsidedTheMixAndFullTheCluster, ()) {
   std::size_t next_pod = 0;
   const Ledger ledger = AnyLedger(next_pod);
-  Mix mix;
+  WorkloadMix mix;
   for (int left = Between(1, 5); left > 0; --left) {
     mix[APod().share(AnyOf<int>({1, 20, 30, 510, 1000})).request] += AnyOf<int>({1, 1'000'000});
   }
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
-  Outlook outlook(Epoch::of(ledger, mix, nodes));
-  if (OneIn(2)) outlook.gpus_by_room = {};
-  const ByHundredths waste = sliver_waste(outlook);
+  SupplyAndDemand supply_and_demand(Epoch::of(ledger, mix, nodes));
+  if (OneIn(2)) supply_and_demand.gpus_by_room = {};
+  const ByHundredths waste = leftover_waste(supply_and_demand);
   for (const double amount : waste) RC_ASSERT(amount >= -3000.001 && amount <= 1000);
-  if (!outlook.demands.empty()) RC_ASSERT(waste.back() < 1000);
+  if (!supply_and_demand.demands.empty()) RC_ASSERT(waste.back() < 1000);
 }
 
 TEST(PortableMath, AgreesWithTheLibrary) {
@@ -104,11 +104,11 @@ TEST(MixCodec, VersionOneIsReadWholeAndWrittenTheSame) {
 {"weight":512,"cpuMilli":4000,"memoryBytes":1073741824,"gpus":1,"gpuMilli":250,"gpuMemoryBytes":2147483648,"models":["T4"]},
 {"weight":7,"gpus":3,"gpuMilli":1000,"pool":"3070"}]}
 )";
-  const Mix mix = {{APod().cores(4).gib(1).share(250).gpu_gib(2).of("T4").request, 512},
-                   {APod().gpus(3).from("3070").request, 7}};
-  EXPECT_TRUE(ValueOf(decode_mix(text)) == Lessons{mix});
+  const WorkloadMix mix = {{APod().cores(4).gib(1).share(250).gpu_gib(2).of("T4").request, 512},
+                           {APod().gpus(3).from("3070").request, 7}};
+  EXPECT_TRUE(ValueOf(decode_mix(text)) == LearnedWorkload{mix});
   EXPECT_EQ(encode_mix({mix}), text);
-  const Lessons all{mix, 9, MilliGpu(1), MilliGpu(2), MilliGpu(3)};
+  const LearnedWorkload all{mix, 9, MilliGpu(1), MilliGpu(2), MilliGpu(3)};
   EXPECT_TRUE(ValueOf(decode_mix(encode_mix(all))) == all);
   EXPECT_EQ(ErrorOf(decode_mix(R"({"version":1,"requests":[{"gpus":1}]})")),
             "requests[0].gpuMilli does not go with gpus.");

@@ -16,10 +16,10 @@ std::int64_t Score(const std::string& policy, const Node& node, const std::vecto
   cluster.run(tenants);
   const Ledger& ledger = cluster.engine().ledger();
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
-  const Mix mix;
+  const WorkloadMix mix;
   return make_policy(policy, 1)
-      ->rate(ledger.state(nodes.front()), ledger.shape_of(pod.request),
-             Epoch::of(ledger, mix, nodes))
+      ->score(ledger.state(nodes.front()), ledger.shape_of(pod.request),
+              Epoch::of(ledger, mix, nodes))
       .score;
 }
 
@@ -55,7 +55,7 @@ TEST(GpuPacking, ScoresSeveralSharesByTheFullestOfTheirGpus) {
   for (const std::uint32_t used : {0U, 1U}) {
     NodeState node = ledger.state(id);
     node.take({.gpus = {{.gpu = used, .compute = MilliGpu(350)}}});
-    EXPECT_EQ(make_policy("gpu-packing", 1)->rate(node, ledger.shape_of(request), {}).score, 94);
+    EXPECT_EQ(make_policy("gpu-packing", 1)->score(node, ledger.shape_of(request), {}).score, 94);
   }
 }
 

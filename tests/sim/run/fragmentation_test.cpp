@@ -12,7 +12,7 @@
 namespace kerf::test {
 namespace {
 
-std::optional<Cause> PlainCause(const PlainBooks& node, std::size_t gpu, const Request& pod) {
+std::optional<Cause> PlainCause(const ReferenceNode& node, std::size_t gpu, const Request& pod) {
   if (!node.tolerates(pod) || !node.accepts(pod, gpu)) return Cause::kWrongModel;
   if (!node.has_gpus_for(pod) || !node.can_use(pod, gpu)) return Cause::kTooSmall;
   if (!node.has_host_for(pod)) return Cause::kStranded;
@@ -22,7 +22,7 @@ std::optional<Cause> PlainCause(const PlainBooks& node, std::size_t gpu, const R
 RC_GTEST_PROP(Fragmentation, KeptUpByTouchesEqualsItsDefinition, ()) {
   std::size_t next_pod = 0;
   Ledger ledger = AnyLedger(next_pod);
-  Mix mix = AnyMix();
+  WorkloadMix mix = AnyMix();
   FragmentationMeter meter(ledger, mix);
   meter.measure();
   Transaction transaction(ledger);
@@ -36,7 +36,7 @@ RC_GTEST_PROP(Fragmentation, KeptUpByTouchesEqualsItsDefinition, ()) {
   for (const auto& [pod, count] : mix) pods += static_cast<double>(count);
   std::array<double, kCauses> difference = meter.measure();
   for (const NodeId id : ledger.nodes_in_order()) {
-    const PlainBooks node(ledger, id);
+    const ReferenceNode node(ledger, id);
     for (const auto& [pod, count] : mix) {
       for (std::size_t gpu = 0; gpu < node.gpu.size(); ++gpu) {
         if (const auto cause = PlainCause(node, gpu, pod)) {
@@ -52,7 +52,7 @@ RC_GTEST_PROP(Fragmentation, KeptUpByTouchesEqualsItsDefinition, ()) {
 TEST(Fragmentation, AVeryVariedWorkloadIsSampledEvenly) {
   Ledger ledger(NodeOrder::kAsAdded);
   ledger.put_node(ANode("a").cores(30).with_gpus(1));
-  Mix mix;
+  WorkloadMix mix;
   for (int milli = 1; milli <= 40'000; ++milli) mix[{MilliCpu(milli), {}, GpuDemand::whole(1)}] = 1;
   EXPECT_NEAR(FragmentationMeter(ledger, mix).measure()[static_cast<std::size_t>(Cause::kStranded)],
               250, 2);

@@ -23,7 +23,7 @@ using testing::SizeIs;
 constexpr Millis kSecond{1000};
 
 TimedJob AJob(int submitted, int duration, Pod pod, const std::string& tenant = "") {
-  pod.traits = Shared(Traits{.name_space = tenant});
+  pod.constraints = Shared(PodConstraints{.name_space = tenant});
   return {"job", kSecond * submitted, kSecond * duration, {std::move(pod)}};
 }
 
@@ -67,12 +67,12 @@ TEST(Replay, SplitsALargeJobIntoFullNodesAndTheRest) {
   ASSERT_THAT(jobs[0].pods, SizeIs(3));
   EXPECT_EQ(jobs[0].pods[1].request, APod().gpus(8).cores(16).request);
   EXPECT_EQ(jobs[0].pods[2].request, APod().gpus(4).cores(8).request);
-  EXPECT_EQ(jobs[0].pods[2].traits->tenancy->gang_rules->size, 3);
+  EXPECT_EQ(jobs[0].pods[2].constraints->scheduling->gang_spec->size, 3);
 }
 
 TEST(Replay, CountsTheWorkThatPreemptionLoses) {
   Replay replay{.nodes = {ANode("a").with_gpus(2)},
-                .facts = {Queue{.name = "owed", .guarantee = {{{QuotaKey::Kind::kGpu}, 2000}}}},
+                .objects = {Queue{.name = "owed", .guarantee = {{{QuotaKey::Kind::kGpu}, 2000}}}},
                 .jobs = {AJob(0, 7200, APod().gpus(2)), AJob(5370, 100, APod().gpus(1), "owed")},
                 .grace = kSecond * 30};
   ReplayRun run = run_replay(replay, Replay::Order::kKerf);
@@ -103,16 +103,16 @@ Replay AnyReplay() {
   for (const char* name : {"m", "n", "o"}) {
     replay.nodes.push_back(ANode(name).with_gpus(4, OneIn(2) ? "T4" : "A100").cores(8));
   }
-  replay.facts.emplace_back(
+  replay.objects.emplace_back(
       Queue{.name = "top", .limit = {{{QuotaKey::Kind::kGpu}, 1000LL * Between(8, 12)}}});
   for (const std::string name : {"a", "b", "c"}) {
     const QuotaKey key = OneIn(4) ? QuotaKey{QuotaKey::Kind::kModel, "a100"} : QuotaKey();
-    replay.facts.emplace_back(Queue{.name = name,
-                                    .parent = OneIn(2) ? "top" : "",
-                                    .guarantee = {{key, 1000 * Between(0, 4)}},
-                                    .limit = {{QuotaKey(), 1000 * Between(6, 12)}},
-                                    .weight = Between(1, 3),
-                                    .lends = name != "a" || OneIn(2)});
+    replay.objects.emplace_back(Queue{.name = name,
+                                      .parent = OneIn(2) ? "top" : "",
+                                      .guarantee = {{key, 1000 * Between(0, 4)}},
+                                      .limit = {{QuotaKey(), 1000 * Between(6, 12)}},
+                                      .weight = Between(1, 3),
+                                      .lends = name != "a" || OneIn(2)});
   }
   for (int left = Between(1, 40); left > 0; --left) {
     APod pod =
@@ -127,16 +127,16 @@ Replay AnyReplay() {
 
 void CheckTheBooksAt(Millis time, const Replay& replay, const ReplayRun& run) {
   std::map<std::string, std::int64_t> by_tenant;
-  std::vector<PlainBooks> books(replay.nodes.begin(), replay.nodes.end());
+  std::vector<ReferenceNode> books(replay.nodes.begin(), replay.nodes.end());
   for (const PodRun& one : run.pods) {
     if (!one.started || *one.started > time || *one.ended <= time) continue;
     const Pod& pod = replay.jobs[one.job].pods[one.pod];
     books[one.node].take(pod.request, one.gpus);
-    by_tenant[pod.traits->name_space] += pod.request.total_gpu().count();
+    by_tenant[pod.constraints->name_space] += pod.request.total_gpu().count();
   }
-  for (const PlainBooks& node : books) RC_ASSERT(!node.is_over_committed());
-  for (const Fact& fact : std::views::reverse(replay.facts)) {
-    const auto& queue = std::get<Queue>(fact);
+  for (const ReferenceNode& node : books) RC_ASSERT(!node.is_over_committed());
+  for (const ClusterObject& cluster_object : std::views::reverse(replay.objects)) {
+    const auto& queue = std::get<Queue>(cluster_object);
     by_tenant[queue.parent] += by_tenant[queue.name];
     RC_ASSERT(by_tenant[queue.name] <= queue.limit.at(QuotaKey()));
   }

@@ -19,7 +19,7 @@ TEST(Generator, EveryPodFitsSomeNodeOfAClusterOfAnySize) {
   for (std::uint64_t seed = 1; seed <= 30; ++seed) {
     const std::vector<Node> nodes = generate_nodes(1 + (seed % 10), seed);
     for (const Pod& pod : generate_pods(nodes, 200, seed)) {
-      const auto fits = [&pod](const Node& node) { return PlainBooks(node).fits(pod.request); };
+      const auto fits = [&pod](const Node& node) { return ReferenceNode(node).fits(pod.request); };
       ASSERT_TRUE(std::ranges::any_of(nodes, fits)) << "seed " << seed << ", " << pod.name;
     }
   }
@@ -37,7 +37,7 @@ TEST(Generator, ByDefaultThePodsAskForTheWholeCluster) {
 TEST(Generator, WhatItWritesReadsBackInBothFormats) {
   const std::vector<Node> nodes = generate_nodes(100, 2);
   const std::vector<Pod> pods = generate_pods(nodes, 300, 2);
-  Findings findings;
+  InputExtras findings;
   EXPECT_TRUE(ValueOf(parse_openb_pods("f", pods_as_csv(pods), findings.warnings)) == pods);
   EXPECT_EQ(pods_as_csv(ValueOf(parse_pod_manifests("f", pods_as_yaml(pods), findings))),
             pods_as_csv(pods));
@@ -65,7 +65,7 @@ TEST(Readers, ADamagedFileIsReadOrRefusedWithALineAndNeverCrashes) {
       nodes_as_csv(nodes), pods_as_csv(pods), nodes_as_yaml(nodes), pods_as_yaml(pods),
       R"({"kind":"PodList","items":[{"metadata":{"name":"a"},"spec":{"priority":1,"containers":[{}]}}]})"};
   Random random(1, Random::Stream::kArrivals);
-  Findings findings;
+  InputExtras findings;
   for (std::size_t i = 0; i < 10'000; ++i) {
     const std::size_t form = i % files.size();
     const std::string text = ValueOf(decode_text(Damaged(files[form], random), "f"));

@@ -12,7 +12,7 @@ std::string PodNamed(const std::string& metadata, const std::string& rest = "") 
          rest + "}";
 }
 
-std::string NamesIn(const std::string& text, Findings& findings) {
+std::string NamesIn(const std::string& text, InputExtras& findings) {
   const auto pods = parse_pod_manifests("f", text, findings);
   if (!pods) return ErrorOf(pods);
   std::string names;
@@ -21,7 +21,7 @@ std::string NamesIn(const std::string& text, Findings& findings) {
 }
 
 std::string NamesIn(const std::string& text) {
-  Findings findings;
+  InputExtras findings;
   return NamesIn(text, findings);
 }
 
@@ -43,7 +43,7 @@ TEST(Manifests, ANameMayRecurOnlyInAnotherNamespace) {
 }
 
 TEST(Manifests, WhatIsLeftOutIsWarnedOf) {
-  Findings findings;
+  InputExtras findings;
   EXPECT_EQ(NamesIn(PodNamed(R"("name": "a")") +
                         PodNamed(R"("name": "b")", R"(, "status": {"phase": "Succeeded"})") +
                         R"({"kind": "Deployment"} {"kind": "Node"})",
@@ -62,7 +62,7 @@ TEST(Manifests, AMistypedKindIsNotPassedOver) {
 }
 
 TEST(Manifests, AnObjectThatIsCutOffIsRefused) {
-  Findings findings;
+  InputExtras findings;
   EXPECT_EQ(NamesIn("kind: Pod\nmetadata:\n  name: a\nspec:\n  priority: 0\n"),
             "f:5: Pod \"a\": spec.containers is missing or empty. Is the file cut off?");
   EXPECT_EQ(NamesIn("apiVersion: v1\nitems: []\n"),

@@ -14,7 +14,7 @@ void FaultyNetwork::advance(Millis time) {
   }
 }
 
-HttpClient::Ticket FaultyConnection::send(HttpRequest request, HttpClient::Callback on_done) {
+HttpClient::CallId FaultyConnection::send(HttpRequest request, HttpClient::Callback on_done) {
   const Millis deadline = now() + request.timeout;
   const auto call = std::make_shared<Call>(Call{std::move(request), std::move(on_done), deadline});
   const std::string& path = call->request.path;
@@ -54,7 +54,7 @@ void FaultyConnection::dispatch(const std::shared_ptr<Call>& call) {
   });
 }
 
-void FaultyConnection::feed_watch(HttpClient::Ticket ticket, Call& call) {
+void FaultyConnection::feed_watch(HttpClient::CallId call_id, Call& call) {
   FaultyNetwork& network = *network_;
   const auto& history = network.store().history();
   if (network.is_down()) call.response = HttpResponse();
@@ -77,7 +77,7 @@ void FaultyConnection::feed_watch(HttpClient::Ticket ticket, Call& call) {
   } else if (network.fault(15)) {
     return call.request.on_line(R"({"type":"ERROR","object":{"code":410}})");
   }
-  while (call.next_change < history.size() && calls_.contains(ticket) && !network.fault(50)) {
+  while (call.next_change < history.size() && calls_.contains(call_id) && !network.fault(50)) {
     const SimulatedStore::Change& change = history[call.next_change++];
     if (change.collection == call.collection) call.request.on_line(change.line);
   }
@@ -85,14 +85,14 @@ void FaultyConnection::feed_watch(HttpClient::Ticket ticket, Call& call) {
 
 void FaultyConnection::poll() {
   for (auto entry = calls_.begin(); entry != calls_.end();) {
-    const auto [ticket, call] = *entry;
-    if (call->request.on_line) feed_watch(ticket, *call);
+    const auto [call_id, call] = *entry;
+    if (call->request.on_line) feed_watch(call_id, *call);
     if (call->request.on_line && !call->response && now() >= call->ends_at) {
       call->response = {.status = 200};
     }
     if (!call->response && now() >= call->deadline) call->response = HttpResponse();
-    if (call->response && calls_.erase(ticket) > 0) call->on_done(*call->response);
-    entry = calls_.upper_bound(ticket);
+    if (call->response && calls_.erase(call_id) > 0) call->on_done(*call->response);
+    entry = calls_.upper_bound(call_id);
   }
 }
 

@@ -47,8 +47,8 @@ class FaultyConnection final : public Api {
  public:
   explicit FaultyConnection(FaultyNetwork& network) : network_(&network) {}
 
-  HttpClient::Ticket send(HttpRequest request, HttpClient::Callback on_done) override;
-  void cancel(HttpClient::Ticket ticket) override { calls_.erase(ticket); }
+  HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) override;
+  void cancel(HttpClient::CallId call_id) override { calls_.erase(call_id); }
   Millis now() const override { return network_->now(); }
 
   // Runs the callbacks that are due.
@@ -68,11 +68,11 @@ class FaultyConnection final : public Api {
   };
 
   void dispatch(const std::shared_ptr<Call>& call);
-  void feed_watch(HttpClient::Ticket ticket, Call& call);
+  void feed_watch(HttpClient::CallId call_id, Call& call);
 
   FaultyNetwork* network_;
-  std::map<HttpClient::Ticket, std::shared_ptr<Call>> calls_;
-  HttpClient::Ticket last_ticket_ = 0;
+  std::map<HttpClient::CallId, std::shared_ptr<Call>> calls_;
+  HttpClient::CallId last_ticket_ = 0;
 };
 
 }  // namespace kerf::test

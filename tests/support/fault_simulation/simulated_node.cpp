@@ -33,12 +33,12 @@ SimulatedNode::SimulatedNode(const std::string& name, std::uint64_t seed)
   node_ = std::make_unique<EmulatedNode>(
       name, *document.parse(fmt::format(R"({{"gpus":[{}]}})", fmt::join(gpus, ","))));
   std::vector<std::string> labels;
-  for (const auto& [key, value] : node_labels(*node_->offering())) {
+  for (const auto& [key, value] : node_labels(*node_->inventory())) {
     labels.push_back(json_string(key) + ':' + json_string(value));
   }
   report_.labels = fmt::format("{{{}}}", fmt::join(labels, ","));
   // It never changes, since every pod is Kerf's and gets the GPUs that were chosen for it.
-  report_.inventory = inventory_json(*node_->offering(), node_->holders(), {});
+  report_.inventory = inventory_json(*node_->inventory(), node_->holders(), {});
   make_agents_round();
   report_.allocatable = node_->allocatable();
 }
@@ -103,7 +103,7 @@ Result<> SimulatedNode::hear(const PodNews& news) {
 }
 
 void SimulatedNode::make_agents_round() {
-  node_->read_kubelet_books();
+  node_->read_kubelet_holdings();
   report_.devices = devices_by_slice(node_->pool_state("")).at(0);
 }
 

@@ -120,7 +120,7 @@ std::string SimulatedStore::pod_json(const std::string& name) const {
       name, pod.uid, pod.version, pod.terminating ? R"("deletionTimestamp":"soon",)" : "",
       spec.queue, spec.guarded,
       spec.gang.empty() ? "" : fmt::format(R"(,"kerf.dev/gang":"{}")", spec.gang),
-      json_string(pod.annotation), json_string(pod.admission),
+      json_string(pod.annotation), json_string(pod.binding_record),
       spec.gang.empty() ? "" : fmt::format(R"(,"kerf.dev/gang-size":"{}")", spec.gang_size));
   if (!spec.is_reservation) {
     return fmt::format(
@@ -194,7 +194,7 @@ HttpResponse SimulatedStore::bind(const Json& binding) {
   StoredPod& pod = entry->second;
   if (pod.uid != metadata["uid"].text() || !pod.node.empty()) return {409};
   pod.node = binding["target"]["name"].text();
-  pod.admission = metadata["annotations"]["kerf.dev/admission"].text();
+  pod.binding_record = metadata["annotations"]["kerf.dev/admission"].text();
   if (pod.spec.by_claim) take_claimed_gpus(pod);
   take_gpus(pod, decode_gpus_annotation(metadata["annotations"]["kerf.dev/gpus"].text()));
   if (is_over_committed(pod.node, false)) {

@@ -40,7 +40,7 @@ class SimulatedStore {
     std::string uid;
     std::string node;
     std::string annotation;
-    std::string admission;
+    std::string binding_record;
     std::vector<int> gpus;
     bool terminating = false;
     std::string phase;  // Of a reservation.

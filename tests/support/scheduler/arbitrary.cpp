@@ -52,8 +52,8 @@ Request AnyRequest() {
   return pod.request;
 }
 
-Mix AnyMix() {
-  Mix mix;
+WorkloadMix AnyMix() {
+  WorkloadMix mix;
   for (int left = Between(0, 12); left > 0; --left) mix[AnyRequest()] += Between(1, 30);
   return mix;
 }

@@ -24,6 +24,6 @@ const T& AnyOf(const std::vector<T>& items) {
 Node AnyNode(std::string name);
 std::vector<Node> AnyNodes();
 Request AnyRequest();
-Mix AnyMix();
+WorkloadMix AnyMix();
 
 }  // namespace kerf::test

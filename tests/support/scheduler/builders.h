@@ -44,7 +44,7 @@ class APod : public Pod {
 };
 
 inline Booking BookingOf(std::size_t pod, const Shape& shape, const NodeState& node, GpuSet gpus) {
-  return {PodId(pod), shape.cpu, shape.memory, slices_of(node, shape, gpus)};
+  return {PodId(pod), shape.cpu, shape.memory, allocations_of(node, shape, gpus)};
 }
 
 }  // namespace kerf::test

@@ -40,13 +40,13 @@ std::vector<std::string> ManifestCluster::apply(const std::string& object) {
     auto known = std::ranges::find(pods_, pod.pod.name, &Pod::name);
     if (known == pods_.end()) known = pods_.insert(known, pod.pod);
     const PodId id(static_cast<std::size_t>(known - pods_.begin()));
-    Resident resident = pod.as_resident();
-    resident.starting = pod.pending;
+    BoundPod bound_pod = pod.as_bound_pod();
+    bound_pod.starting = pod.pending;
     event = pod.node_name.empty() ? Event(event::PodPending{id, pod.pod})
-                                  : event::PodBound{id, resident};
+                                  : event::PodBound{id, bound_pod};
   } else {
-    event =
-        event::FactChanged{std::ranges::find(fact_kinds(), kind, &FactKind::kind)->decode(json)};
+    event = event::ObjectChanged{
+        std::ranges::find(object_kinds(), kind, &ObjectKind::kind)->decode(json)};
   }
   if (const auto problem = json.take_problem()) return {"invalid: " + problem->message};
   return step(std::move(event));
@@ -75,7 +75,7 @@ std::vector<std::string> ManifestCluster::step(Event event) {
     }
     const auto& bind = std::get<action::Bind>(action);
     std::vector<std::size_t> gpus;
-    for (const Slice& slice : bind.gpus) gpus.push_back(slice.gpu);
+    for (const GpuAllocation& slice : bind.gpus) gpus.push_back(slice.gpu);
     last_volumes_ = bind.volumes;
     lines.push_back(pods_[bind.pod.index()].name + ' ' +
                     RunsOn(engine_.ledger().node(bind.node).name, gpus));

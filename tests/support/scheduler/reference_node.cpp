@@ -6,7 +6,7 @@
 
 namespace kerf::test {
 
-PlainBooks::PlainBooks(const Node& of)
+ReferenceNode::ReferenceNode(const Node& of)
     : node(of), cpu(of.cpu.count()), memory(of.memory.count()), slots(of.max_pods) {
   for (const Gpu& one : of.gpus) {
     gpu.push_back(one.healthy ? 1000 : 0);
@@ -14,17 +14,17 @@ PlainBooks::PlainBooks(const Node& of)
   }
 }
 
-PlainBooks::PlainBooks(const Ledger& ledger, NodeId id) : PlainBooks(ledger.node(id)) {
+ReferenceNode::ReferenceNode(const Ledger& ledger, NodeId id) : ReferenceNode(ledger.node(id)) {
   for (const Booking& booking : ledger.bookings(id)) {
     take({booking.cpu, booking.memory}, {});
-    for (const Slice& slice : booking.gpus) {
+    for (const GpuAllocation& slice : booking.gpus) {
       gpu.at(slice.gpu) -= slice.compute.count();
       mebibytes.at(slice.gpu) -= slice.mebibytes;
     }
   }
 }
 
-void PlainBooks::take(const Request& request, GpuSet gpus) {
+void ReferenceNode::take(const Request& request, GpuSet gpus) {
   cpu -= request.cpu.count();
   memory -= request.memory.count();
   --slots;
@@ -34,32 +34,32 @@ void PlainBooks::take(const Request& request, GpuSet gpus) {
   }
 }
 
-std::int64_t PlainBooks::mebibytes_for(const Request& request, std::size_t position) const {
+std::int64_t ReferenceNode::mebibytes_for(const Request& request, std::size_t position) const {
   if (request.gpu.memory > Bytes()) return request.gpu.memory.count() >> 20;
   return (node.gpus[position].memory.count() >> 20) * request.gpu.each.count() / 1000;
 }
 
-bool PlainBooks::is_over_committed() const {
+bool ReferenceNode::is_over_committed() const {
   const auto is_short = [](std::int64_t left) { return left < 0; };
   return cpu < 0 || memory < 0 || slots < 0 || std::ranges::any_of(gpu, is_short) ||
          std::ranges::any_of(mebibytes, is_short);
 }
 
-bool PlainBooks::accepts(const Request& request, std::size_t position) const {
+bool ReferenceNode::accepts(const Request& request, std::size_t position) const {
   return any_model_covers(request.models, node.gpus[position].product) &&
          request.gpu.memory <= node.gpus[position].memory;
 }
 
-bool PlainBooks::can_use(const Request& request, std::size_t position) const {
+bool ReferenceNode::can_use(const Request& request, std::size_t position) const {
   return accepts(request, position) && gpu[position] >= request.gpu.each.count() &&
          mebibytes[position] >= mebibytes_for(request, position);
 }
 
-bool PlainBooks::tolerates(const Request& request) const {
+bool ReferenceNode::tolerates(const Request& request) const {
   return tolerates_all(request.tolerations, node.taints);
 }
 
-bool PlainBooks::has_gpus_for(const Request& request) const {
+bool ReferenceNode::has_gpus_for(const Request& request) const {
   int usable = 0;
   for (std::size_t i = 0; i < gpu.size(); ++i) {
     if (can_use(request, i)) ++usable;
@@ -67,23 +67,23 @@ bool PlainBooks::has_gpus_for(const Request& request) const {
   return usable >= request.gpu.count;
 }
 
-bool PlainBooks::has_host_for(const Request& request) const {
+bool ReferenceNode::has_host_for(const Request& request) const {
   return cpu >= request.cpu.count() && memory >= request.memory.count() && slots > 0;
 }
 
-bool PlainBooks::fits(const Request& request) const {
+bool ReferenceNode::fits(const Request& request) const {
   return tolerates(request) && has_gpus_for(request) && has_host_for(request);
 }
 
-Reason PlainReason(const std::vector<PlainBooks>& cluster, const Request& request) {
+Reason PlainReason(const std::vector<ReferenceNode>& cluster, const Request& request) {
   bool model_exists = request.gpu.is_none();
   bool large_enough = false;
   bool could_fit = false;
   bool has_gpus = false;
-  PlainBooks total(Node{.max_pods = 0});
+  ReferenceNode total(Node{.max_pods = 0});
   std::int64_t free_gpu = 0;
-  for (const PlainBooks& books : cluster) {
-    const PlainBooks empty(books.node);
+  for (const ReferenceNode& books : cluster) {
+    const ReferenceNode empty(books.node);
     model_exists |=
         empty.has_gpus_for({.gpu = {1, kWholeGpu, request.gpu.memory}, .models = request.models});
     large_enough |= empty.has_gpus_for(request) && empty.has_host_for(request);

@@ -10,9 +10,9 @@ namespace kerf::test {
 
 // What is left on a node, worked out in the plainest way from names and sums. It shares no code
 // with NodeState or Shape, and its figures go negative where the node is over-committed.
-struct PlainBooks {
-  explicit PlainBooks(const Node& of);
-  PlainBooks(const Ledger& ledger, NodeId id);
+struct ReferenceNode {
+  explicit ReferenceNode(const Node& of);
+  ReferenceNode(const Ledger& ledger, NodeId id);
 
   void take(const Request& request, GpuSet gpus);
 
@@ -34,6 +34,6 @@ struct PlainBooks {
 };
 
 // Each Reason by its definition. REQUIRES: `request` fits no node.
-Reason PlainReason(const std::vector<PlainBooks>& cluster, const Request& request);
+Reason PlainReason(const std::vector<ReferenceNode>& cluster, const Request& request);
 
 }  // namespace kerf::test

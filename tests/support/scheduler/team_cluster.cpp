@@ -95,21 +95,21 @@ void TeamCluster::read(const std::string& object) {
     Stored& stored = entry->second;
     decoded.pod.created = is_new ? now_ + Millis(std::ssize(names_)) : stored.pod.created;
     stored.pod = decoded.pod;
-    if (!decoded.node_name.empty()) stored.resident = decoded.as_resident();
-    if (stored.resident) stored.resident->traits = stored.pod.traits;
-    events_.push_back(stored.resident ? Event(event::PodBound{stored.id, *stored.resident})
-                                      : event::PodPending{stored.id, stored.pod});
+    if (!decoded.node_name.empty()) stored.bound_pod = decoded.as_bound_pod();
+    if (stored.bound_pod) stored.bound_pod->constraints = stored.pod.constraints;
+    events_.push_back(stored.bound_pod ? Event(event::PodBound{stored.id, *stored.bound_pod})
+                                       : event::PodPending{stored.id, stored.pod});
     return;
   }
   if (kind == "ResourceClaim") {
-    const DeviceClaim claim = decode_device_claim(json);
-    events_.emplace_back(event::FactChanged{claims_[claim.name] = claim});
+    const ResourceClaim claim = decode_resource_claim(json);
+    events_.emplace_back(event::ObjectChanged{claims_[claim.name] = claim});
     return;
   }
   nodes_and_facts_.push_back(
       kind == "Node"
           ? Event(event::NodeChanged{decode_live_node(json)})
-          : event::FactChanged{find_fact_kind(kind, json["apiVersion"].text())->decode(json)});
+          : event::ObjectChanged{find_object_kind(kind, json["apiVersion"].text())->decode(json)});
   events_.push_back(nodes_and_facts_.back());
   if (const auto problem = json.take_problem()) throw std::runtime_error(problem->message);
 }
@@ -134,10 +134,10 @@ void TeamCluster::remove(const std::string& name) {
   }
 }
 
-void TeamCluster::release(DeviceClaim& claim, const std::vector<std::string>& users) {
+void TeamCluster::release(ResourceClaim& claim, const std::vector<std::string>& users) {
   for (const std::string& uid : users) std::erase(claim.users, uid);
   if (claim.users.empty()) claim.allocation.reset();
-  events_.emplace_back(event::FactChanged{claim});
+  events_.emplace_back(event::ObjectChanged{claim});
 }
 
 std::vector<std::string> TeamCluster::devices_of(const std::string& name) const {
@@ -181,16 +181,16 @@ void TeamCluster::tell(Event event) {
 void TeamCluster::change_leader() {
   engine_.emplace(options_);
   events_ = nodes_and_facts_;
-  for (const auto& [name, claim] : claims_) events_.emplace_back(event::FactChanged{claim});
+  for (const auto& [name, claim] : claims_) events_.emplace_back(event::ObjectChanged{claim});
   for (auto [name, stored] : pods_) {
     stored.pod.nominated_node = stored.why.nominated_node;
     if (stored.is_evicted) {
-      Traits traits = *stored.resident->traits;
-      traits.terminating = true;
-      stored.resident->traits = Shared(std::move(traits));
+      PodConstraints constraints = *stored.bound_pod->constraints;
+      constraints.terminating = true;
+      stored.bound_pod->constraints = Shared(std::move(constraints));
     }
-    events_.push_back(stored.resident ? Event(event::PodBound{stored.id, *stored.resident})
-                                      : event::PodPending{stored.id, stored.pod});
+    events_.push_back(stored.bound_pod ? Event(event::PodBound{stored.id, *stored.bound_pod})
+                                       : event::PodPending{stored.id, stored.pod});
   }
   rest();
 }
@@ -220,7 +220,7 @@ void TeamCluster::carry_out(const Action& action) {
   } else if (const auto* ended = std::get_if<action::Release>(&action)) {
     stored.state =
         std::array{"used", "expired", "reclaimed"}.at(static_cast<std::size_t>(ended->cause));
-    stored.resident.reset();
+    stored.bound_pod.reset();
     if (ended->cause == action::Release::Cause::kReclaimed) {
       events_.emplace_back(event::PodRemoved{id});
     }
@@ -239,37 +239,37 @@ void TeamCluster::carry_out(const Action& action) {
 void TeamCluster::bind(const action::Bind& bind, Stored& stored) {
   const Node& node = engine_->ledger().node(bind.node);
   const Pod& pod = stored.pod;
-  stored.resident = {node.name, pod.request,  {},   pod.traits,
-                     false,     pod.priority, now_, bind.admission};
+  stored.bound_pod = {node.name, pod.request,  {},   pod.constraints,
+                      false,     pod.priority, now_, bind.binding_record};
   std::vector<std::size_t> gpus;
-  for (const Slice& slice : bind.gpus) {
+  for (const GpuAllocation& slice : bind.gpus) {
     gpus.push_back(slice.gpu);
-    stored.resident->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+    stored.bound_pod->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
   }
-  for (const DeviceClaimUse& use : bind.claims) {
-    DeviceClaim& claim = claims_.at(use.claim);
+  for (const ResourceClaimUse& use : bind.claims) {
+    ResourceClaim& claim = claims_.at(use.claim);
     if (claim.allocation && !(*claim.allocation)->has_the_devices_of(**use.allocation)) {
       throw std::runtime_error(use.claim + " is allocated twice");
     }
     claim.allocation = use.allocation;
-    claim.users.push_back(pod.traits->uid);
-    events_.emplace_back(event::FactChanged{claim});
+    claim.users.push_back(pod.constraints->uid);
+    events_.emplace_back(event::ObjectChanged{claim});
   }
   stored.state = RunsOn(node.name, gpus);
   stored.why = {};
-  events_.emplace_back(event::PodBound{bind.pod, *stored.resident});
+  events_.emplace_back(event::PodBound{bind.pod, *stored.bound_pod});
 }
 
 int TeamCluster::running(const std::string& name) const {
   return static_cast<int>(std::ranges::count_if(named(name), [this](const std::string& one) {
-    return pods_.at(one).resident && !pods_.at(one).is_evicted;
+    return pods_.at(one).bound_pod && !pods_.at(one).is_evicted;
   }));
 }
 
 std::set<std::string> TeamCluster::nodes_of(const std::string& name) const {
   std::set<std::string> nodes;
   for (const std::string& one : named(name)) {
-    if (pods_.at(one).resident) nodes.insert(pods_.at(one).resident->node);
+    if (pods_.at(one).bound_pod) nodes.insert(pods_.at(one).bound_pod->node);
   }
   return nodes;
 }
@@ -281,8 +281,8 @@ QueueReport TeamCluster::queue(const std::string& name) {
   throw std::runtime_error("there is no report of " + name);
 }
 
-std::optional<PlaceInLine> TeamCluster::place_of(const std::string& name) {
-  for (const PlaceInLine& place : engine_->report().places) {
+std::optional<QueuePosition> TeamCluster::place_of(const std::string& name) {
+  for (const QueuePosition& place : engine_->report().positions) {
     if (place.pod == id_of(name)) return place;
   }
   return std::nullopt;

@@ -76,7 +76,7 @@ class TeamCluster {
   // As end() names them. Evicted pods do not count.
   int running(const std::string& name) const;
   bool has_a_node(const std::string& name) const {
-    return pods_.contains(name) && pods_.at(name).resident;
+    return pods_.contains(name) && pods_.at(name).bound_pod;
   }
   std::set<std::string> nodes_of(const std::string& name) const;
   // "NODE:GPUS", "waits: WHY", or of a reservation "used", "expired" or "reclaimed".
@@ -87,12 +87,14 @@ class TeamCluster {
   const std::set<std::string>& evicted() const { return evicted_; }
 
   // As it is stored. Its devices are "POOL/DEVICE", in the order of its requests.
-  const DeviceClaim& claim(const std::string& name) const { return claims_.at("default/" + name); }
+  const ResourceClaim& claim(const std::string& name) const {
+    return claims_.at("default/" + name);
+  }
   std::vector<std::string> devices_of(const std::string& name) const;
 
   PodId id_of(const std::string& name) const { return pods_.at(name).id; }
   QueueReport queue(const std::string& name);
-  std::optional<PlaceInLine> place_of(const std::string& name);
+  std::optional<QueuePosition> place_of(const std::string& name);
   MilliGpu free_gpu() const;
   Engine& engine() { return *engine_; }
 
@@ -100,7 +102,7 @@ class TeamCluster {
   struct Stored {
     PodId id;
     Pod pod;
-    std::optional<Resident> resident;
+    std::optional<BoundPod> bound_pod;
     std::string state;
     kerf::Refusal why;
     bool is_evicted = false;
@@ -110,7 +112,7 @@ class TeamCluster {
   void read(const std::string& object);
   void rest();
   void remove(const std::string& name);
-  void release(DeviceClaim& claim, const std::vector<std::string>& users);
+  void release(ResourceClaim& claim, const std::vector<std::string>& users);
   void carry_out(const Action& action);
   void bind(const action::Bind& bind, Stored& stored);
 
@@ -120,7 +122,7 @@ class TeamCluster {
   std::vector<Event> events_;
   std::vector<Event> nodes_and_facts_;
   std::map<std::string, Stored> pods_;
-  std::map<std::string, DeviceClaim> claims_;
+  std::map<std::string, ResourceClaim> claims_;
   std::vector<std::string> names_;  // By id.
   std::set<std::string> refused_;
   std::set<std::string> delayed_;

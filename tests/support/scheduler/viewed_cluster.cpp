@@ -22,7 +22,7 @@ std::vector<std::string> ViewedCluster::apply(const std::string& object) {
   } else if (kind == "Pod") {
     view_.pod_changed(json);
   } else {
-    view_.fact_changed(*find_fact_kind(kind, json["apiVersion"].text()), json);
+    view_.object_changed(*find_object_kind(kind, json["apiVersion"].text()), json);
   }
   return step();
 }
@@ -36,8 +36,8 @@ std::vector<std::string> ViewedCluster::remove_pod(const std::string& uid) {
 std::vector<std::string> ViewedCluster::remove_fact(const std::string& object) {
   const DocumentFile file = ValueOf(DocumentFile::parse(object, "test"));
   const Json json = file.documents().front();
-  view_.fact_removed(*find_fact_kind(json["kind"].text(), json["apiVersion"].text()),
-                     json["metadata"]["name"].text());
+  view_.object_removed(*find_object_kind(json["kind"].text(), json["apiVersion"].text()),
+                       json["metadata"]["name"].text());
   return step();
 }
 
@@ -46,7 +46,7 @@ std::vector<std::string> ViewedCluster::set_claims_served(bool is_served) {
   return step();
 }
 
-HttpClient::Ticket ViewedCluster::send(HttpRequest request, HttpClient::Callback /*on_done*/) {
+HttpClient::CallId ViewedCluster::send(HttpRequest request, HttpClient::Callback /*on_done*/) {
   ADD_FAILURE() << "a view sends nothing, but it sent " << request.path;
   return 0;
 }
@@ -59,7 +59,7 @@ std::vector<std::string> ViewedCluster::step() {
       lines.push_back(pod.name + " waits: " + explain(wait->why, pod.request));
     } else if (const auto* bind = std::get_if<action::Bind>(&action)) {
       std::vector<std::size_t> gpus;
-      for (const Slice& slice : bind->gpus) gpus.push_back(slice.gpu);
+      for (const GpuAllocation& slice : bind->gpus) gpus.push_back(slice.gpu);
       lines.push_back(view_.find_pending(bind->pod)->object.pod.name + ' ' +
                       RunsOn(engine_.ledger().node(bind->node).name, gpus));
     } else {

@@ -22,8 +22,8 @@ class ViewedCluster : private Api {
   const Engine& engine() const { return engine_; }
 
  private:
-  HttpClient::Ticket send(HttpRequest request, HttpClient::Callback on_done) override;
-  void cancel(HttpClient::Ticket /*ticket*/) override {}
+  HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) override;
+  void cancel(HttpClient::CallId /*call_id*/) override {}
   Millis now() const override { return now_; }
 
   std::vector<std::string> step();

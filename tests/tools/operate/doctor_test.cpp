@@ -77,7 +77,8 @@ TEST_F(Doctor, AnOldClusterFails) {
 TEST_F(Doctor, APlatformIsAdvisedBeforeTheInstallAndBlamedAfterIt) {
   survey.platform = Platform::kGke;
   EXPECT_THAT(troubles(), IsEmpty());
-  survey.webhook_trial = WebhookTrial{WebhookTrial::Outcome::kUnreachable, "default", "timeout"};
+  survey.webhook_dry_run =
+      WebhookDryRun{WebhookDryRun::Outcome::kUnreachable, "default", "timeout"};
   agent().pods->clear();
   agent().creation_error = "insufficient quota to match these scopes";
   EXPECT_THAT(troubles(), ElementsAre(is("failure webhook", "webhook.port=10250"),
@@ -111,7 +112,7 @@ TEST_F(Doctor, NodesWithTheSameTroubleShareAFinding) {
 
 TEST_F(Doctor, ANodeThatIsLeftToAnotherPluginIsOnlyAWarning) {
   survey.gpu_nodes->push_back({.name = "old", .advertises_gpus = true});
-  survey.rivals = std::vector{Rival{"old", "the pod kube-system/plugin-1"}};
+  survey.rivals = std::vector{OtherGpuDriver{"old", "the pod kube-system/plugin-1"}};
   EXPECT_THAT(troubles(), ElementsAre(is("warning agent", "On old, another plugin")));
   survey.rivals->push_back({"gpu-1", "the pod kube-system/plugin-2"});
   EXPECT_THAT(troubles(), testing::Contains(is("failure rivals", "kube-system/plugin-2")));

@@ -9,13 +9,13 @@ using nvml::Status;
 
 constexpr unsigned kMostEntries = 4096;  // Of a list of processes.
 
-Result<std::unique_ptr<DriverSession>> DriverSession::open(const nvml::Api& api) {
+Result<std::unique_ptr<NvmlBackend>> NvmlBackend::open(const nvml::Api& api) {
   if (const Status status = api.nvmlInit_v2(); status != Status::kSuccess) {
     return failed(
         "the NVIDIA driver's library is there, but does not start: {}. Does nvidia-smi work?",
         api.nvmlErrorString(status));
   }
-  std::unique_ptr<DriverSession> session(new DriverSession(api));
+  std::unique_ptr<NvmlBackend> session(new NvmlBackend(api));
   session->discovery_ = KERF_TRY(discover_gpus(api, session->handles_));
   if (api.nvmlEventSetCreate(&session->events_) == Status::kSuccess) {
     // A card too old for events is still probed.
@@ -26,12 +26,12 @@ Result<std::unique_ptr<DriverSession>> DriverSession::open(const nvml::Api& api)
   return session;
 }
 
-DriverSession::~DriverSession() {
+NvmlBackend::~NvmlBackend() {
   if (events_ != nullptr) api_.nvmlEventSetFree(events_);
   api_.nvmlShutdown();
 }
 
-std::vector<XidEvent> DriverSession::take_xids() {
+std::vector<XidEvent> NvmlBackend::take_xids() {
   constexpr int kMostAtOnce = 1000;  // A storm of events must not hold up all else.
   std::vector<XidEvent> xids;
   for (int i = 0; i < kMostAtOnce && events_ != nullptr; ++i) {
@@ -51,7 +51,7 @@ std::vector<XidEvent> DriverSession::take_xids() {
   return xids;
 }
 
-std::optional<std::string> DriverSession::probe(const std::string& uuid) const {
+std::optional<std::string> NvmlBackend::probe(const std::string& uuid) const {
   const auto handle = handles_.find(uuid);
   if (handle == handles_.end()) return "the driver cannot find it";
   nvml::Memory memory{};
@@ -67,7 +67,7 @@ std::optional<std::string> DriverSession::probe(const std::string& uuid) const {
   return std::nullopt;
 }
 
-bool DriverSession::awaits_reset(const std::string& uuid) const {
+bool NvmlBackend::awaits_reset(const std::string& uuid) const {
   const auto handle = handles_.find(uuid);
   if (handle == handles_.end()) return false;
   nvml::FieldValue action{.field = nvml::kRecoveryActionField};
@@ -81,7 +81,7 @@ bool DriverSession::awaits_reset(const std::string& uuid) const {
   return rows[2] != 0 || rows[3] != 0;
 }
 
-std::optional<std::vector<GpuProcess>> DriverSession::processes(Millis since) const {
+std::optional<std::vector<GpuProcess>> NvmlBackend::processes(Millis since) const {
   std::vector<GpuProcess> all;
   for (const Device& gpu : discovery_.gpus) {
     const auto handle = handles_.find(gpu.uuid);
@@ -116,7 +116,7 @@ std::optional<std::vector<GpuProcess>> DriverSession::processes(Millis since) co
   return all;
 }
 
-std::map<unsigned, Bytes> DriverSession::memory_by_process(const std::string& uuid) const {
+std::map<unsigned, Bytes> NvmlBackend::memory_by_process(const std::string& uuid) const {
   std::map<unsigned, Bytes> all;
   const auto handle = handles_.find(uuid);
   if (handle == handles_.end()) return all;
@@ -134,7 +134,7 @@ std::map<unsigned, Bytes> DriverSession::memory_by_process(const std::string& uu
   return all;
 }
 
-bool DriverSession::can_limit_memory(const std::string& uuid, const std::string& cgroup) const {
+bool NvmlBackend::can_limit_memory(const std::string& uuid, const std::string& cgroup) const {
   const auto handle = handles_.find(uuid);
   if (handle == handles_.end()) return false;
   nvml::MemoryLimitsAndUse answer{{cgroup.c_str()}};
@@ -142,8 +142,8 @@ bool DriverSession::can_limit_memory(const std::string& uuid, const std::string&
   return status == Status::kSuccess || status == Status::kNotFound;
 }
 
-Result<> DriverSession::limit_memory(const std::string& uuid, const std::string& cgroup,
-                                     Bytes most) const {
+Result<> NvmlBackend::limit_memory(const std::string& uuid, const std::string& cgroup,
+                                   Bytes most) const {
   const auto handle = handles_.find(uuid);
   if (handle == handles_.end()) return failed("the driver cannot find {}", uuid);
   // A soft limit would be added to the ancestors', and stay there when the container has gone.
@@ -153,7 +153,7 @@ Result<> DriverSession::limit_memory(const std::string& uuid, const std::string&
                                     : failed("{}: {}", cgroup, api_.nvmlErrorString(status));
 }
 
-Bytes DriverSession::free_memory(const std::string& uuid) const {
+Bytes NvmlBackend::free_memory(const std::string& uuid) const {
   const auto handle = handles_.find(uuid);
   nvml::Memory memory{};
   if (handle == handles_.end() ||
@@ -163,7 +163,7 @@ Bytes DriverSession::free_memory(const std::string& uuid) const {
   return Bytes(static_cast<std::int64_t>(memory.free));
 }
 
-GpuReadings DriverSession::usage(const std::string& uuid) const {
+GpuReadings NvmlBackend::usage(const std::string& uuid) const {
   const auto entry = handles_.find(uuid);
   if (entry == handles_.end()) return {};
   const nvml::Handle handle = entry->second;

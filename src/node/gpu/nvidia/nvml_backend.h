@@ -27,13 +27,13 @@ struct GpuReadings {
 
 // The one door to the NVIDIA driver: NVML from its initialisation to its shutdown. A GPU that
 // comes back, and a change of MIG instances, show only in a new session.
-class DriverSession {
+class NvmlBackend {
  public:
-  static Result<std::unique_ptr<DriverSession>> open(const nvml::Api& api);
+  static Result<std::unique_ptr<NvmlBackend>> open(const nvml::Api& api);
 
-  DriverSession(const DriverSession&) = delete;
-  DriverSession& operator=(const DriverSession&) = delete;
-  ~DriverSession();
+  NvmlBackend(const NvmlBackend&) = delete;
+  NvmlBackend& operator=(const NvmlBackend&) = delete;
+  ~NvmlBackend();
 
   const Discovery& discovery() const { return discovery_; }
 
@@ -60,7 +60,7 @@ class DriverSession {
   Result<> limit_memory(const std::string& uuid, const std::string& cgroup, Bytes most) const;
 
  private:
-  explicit DriverSession(nvml::Api api) : api_(std::move(api)) {}
+  explicit NvmlBackend(nvml::Api api) : api_(std::move(api)) {}
 
   nvml::Api api_;
   nvml::EventSet events_ = nullptr;

@@ -15,15 +15,15 @@ std::int64_t divide_rounding_up(WideInt amount, WideInt by) {
 }
 
 std::optional<std::int64_t> rounded_up(std::int64_t asked, const DeviceCapacity& capacity) {
-  if (capacity.least) {
+  if (capacity.min) {
     const std::int64_t step = std::max<std::int64_t>(capacity.step.value_or(1), 1);
-    const std::int64_t above = std::max<std::int64_t>(asked - *capacity.least, 0);
-    const std::int64_t amount = *capacity.least + (divide_rounding_up(above, step) * step);
-    return amount <= capacity.most.value_or(amount) ? std::optional(amount) : std::nullopt;
+    const std::int64_t above = std::max<std::int64_t>(asked - *capacity.min, 0);
+    const std::int64_t amount = *capacity.min + (divide_rounding_up(above, step) * step);
+    return amount <= capacity.max.value_or(amount) ? std::optional(amount) : std::nullopt;
   }
-  if (capacity.valid.empty()) return asked;
-  const auto valid = std::ranges::lower_bound(capacity.valid, asked);
-  return valid != capacity.valid.end() ? std::optional(*valid) : std::nullopt;
+  if (capacity.valid_values.empty()) return asked;
+  const auto valid = std::ranges::lower_bound(capacity.valid_values, asked);
+  return valid != capacity.valid_values.end() ? std::optional(*valid) : std::nullopt;
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ std::optional<DeviceAmounts> consumption_of(const Capacities& device, const Devi
   for (const auto& [name, capacity] : device) {
     const auto wanted = asked.find(name);
     const auto amount = wanted != asked.end() ? rounded_up(wanted->second, capacity)
-                                              : capacity.unasked.value_or(capacity.amount);
+                                              : capacity.default_amount.value_or(capacity.amount);
     if (!amount || *amount > capacity.amount) return std::nullopt;
     taken.emplace(name, *amount);
   }

@@ -25,12 +25,12 @@ void resize_closeness(Node& node, std::size_t before) {
   node.closeness = std::move(cells);
 }
 
-bool selects_pool_of(const DeviceTaintRule& rule, const DeviceSlice& slice) {
+bool selects_pool_of(const DeviceTaintRule& rule, const ResourceSlice& slice) {
   return rule.taint && (rule.driver.empty() || rule.driver == slice.driver) &&
          (rule.pool.empty() || rule.pool == slice.pool);
 }
 
-void apply_taint_rule(const DeviceTaintRule& rule, DeviceSlice& slice) {
+void apply_taint_rule(const DeviceTaintRule& rule, ResourceSlice& slice) {
   if (!selects_pool_of(rule, slice)) return;
   std::vector<PublishedDevice> devices = *slice.devices;
   for (PublishedDevice& device : devices) {
@@ -49,7 +49,7 @@ struct DeviceIndex::PoolEntry {
 DeviceIndex::DeviceIndex() = default;
 DeviceIndex::~DeviceIndex() = default;
 
-bool DeviceIndex::put(const DeviceSlice& slice) {
+bool DeviceIndex::put(const ResourceSlice& slice) {
   const std::string key = DevicePool::key_of(slice.driver, slice.pool);
   std::unique_ptr<PoolEntry>& entry = pools_[key];
   if (!entry) entry = std::make_unique<PoolEntry>();
@@ -57,7 +57,7 @@ bool DeviceIndex::put(const DeviceSlice& slice) {
   return rebuild(key);
 }
 
-bool DeviceIndex::erase(const DeviceSlice& slice) {
+bool DeviceIndex::erase(const ResourceSlice& slice) {
   const std::string key = DevicePool::key_of(slice.driver, slice.pool);
   pools_.at(key)->slices.erase(slice.name);
   return rebuild(key);
@@ -115,7 +115,7 @@ void DeviceIndex::count(const std::string& key, const DevicePool& pool, int sign
   }
 }
 
-std::shared_ptr<const Selection> DeviceIndex::select(
+std::shared_ptr<const DeviceSelection> DeviceIndex::select(
     const DeviceClass& device_class, const std::vector<std::string>& selectors) const {
   std::vector<std::string> key = device_class.selectors;
   key.insert(key.end(), selectors.begin(), selectors.end());
@@ -124,17 +124,17 @@ std::shared_ptr<const Selection> DeviceIndex::select(
   if (const auto known = selections_.find(key); known != selections_.end()) return known->second;
 
   if (selections_.size() >= kMostSelections) selections_.clear();
-  const auto selection = std::make_shared<Selection>(device_class, selectors);
+  const auto selection = std::make_shared<DeviceSelection>(device_class, selectors);
   for (const auto& [name, entry] : pools_) selection->count(*entry->pool, 1);
   return selections_[std::move(key)] = selection;
 }
 
-bool DeviceIndex::is_unsettled_on(const Node& node) const {
+bool DeviceIndex::has_incomplete_pool_on(const Node& node) const {
   for (const std::string& name : {node.name, std::string()}) {
     const auto pools = by_node_.find(name);
     if (pools == by_node_.end()) continue;
     for (const auto& [key, pool] : pools->second) {
-      if (!pool->is_settled() && pool->is_seen_from(node)) return true;
+      if (!pool->is_complete() && pool->is_seen_from(node)) return true;
     }
   }
   return false;
@@ -147,7 +147,7 @@ std::vector<Gpu> DeviceIndex::gpus_of(const std::string& node) const {
   for (const auto& [key, pool] : pools->second) {
     for (const DevicePool::Device& device : pool->devices()) {
       const PublishedDevice& published = *device.published;
-      if (published.gpu && published.reach.node == node) gpus.push_back(*published.gpu);
+      if (published.gpu && published.available_on.node == node) gpus.push_back(*published.gpu);
     }
   }
   return gpus;
@@ -178,7 +178,7 @@ Shared<DeviceAllocation> DeviceIndex::with_gpus(const Shared<DeviceAllocation>& 
     const DevicePool::Device* found =
         entry != pools_.end() ? entry->second->pool->find(device.device) : nullptr;
     const Gpu* gpu = found != nullptr && found->published->gpu ? &*found->published->gpu : nullptr;
-    linked.has_remote_devices |= found != nullptr && found->published->reach.node.empty();
+    linked.has_remote_devices |= found != nullptr && found->published->available_on.node.empty();
     if (gpu != nullptr) device.gpu = gpu->uuid;
     if (device.gpu.empty()) continue;
     device.part = gpu_part_of(device.share, gpu != nullptr ? gpu->memory : Bytes());

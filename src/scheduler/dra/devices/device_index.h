@@ -12,7 +12,7 @@
 namespace kerf {
 
 class DevicePool;
-class Selection;
+class DeviceSelection;
 
 // The devices that drivers publish, by pool and node, and a cache of what selectors make of them.
 class DeviceIndex {
@@ -26,19 +26,19 @@ class DeviceIndex {
   ~DeviceIndex();
 
   // These return whether any device has changed.
-  bool put(const DeviceSlice& slice);
-  bool erase(const DeviceSlice& slice);
+  bool put(const ResourceSlice& slice);
+  bool erase(const ResourceSlice& slice);
   bool put(const DeviceTaintRule& rule);
   bool erase(const DeviceTaintRule& rule);
   // The nodes whose devices have changed since the last call.
   std::set<std::string> take_changed_nodes() { return std::exchange(changed_nodes_, {}); }
 
   // Good until a slice changes.
-  std::shared_ptr<const Selection> select(const DeviceClass& device_class,
-                                          const std::vector<std::string>& selectors) const;
+  std::shared_ptr<const DeviceSelection> select(const DeviceClass& device_class,
+                                                const std::vector<std::string>& selectors) const;
 
   // Whether the node sees a pool of which more devices may come to light.
-  bool is_unsettled_on(const Node& node) const;
+  bool has_incomplete_pool_on(const Node& node) const;
   std::size_t gpu_model_count() const { return gpus_by_model_.size(); }
 
   // Marks the node's GPUs that are published, and adds those that only a driver knows of.
@@ -59,7 +59,7 @@ class DeviceIndex {
   std::map<std::string, DeviceTaintRule> taint_rules_;  // By name.
   std::map<std::string, int> gpus_by_model_;
   std::set<std::string> changed_nodes_;
-  mutable std::map<std::vector<std::string>, std::shared_ptr<Selection>> selections_;
+  mutable std::map<std::vector<std::string>, std::shared_ptr<DeviceSelection>> selections_;
 };
 
 }  // namespace kerf

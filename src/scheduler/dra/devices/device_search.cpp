@@ -20,14 +20,15 @@ const DeviceAttribute* attribute_of(const DevicePool::Device& device, const std:
 }
 
 // One request may get several shares of one device.
-bool may_repeat(const DeviceWant& want, const DeviceOption& option) {
+bool may_repeat(const DeviceCandidates& want, const DeviceOption& option) {
   return option.share && !want.ask->all && !want.ask->admin;
 }
 
 }  // namespace
 
-bool DeviceSearch::follows_rules(const DeviceWant& want, const DevicePool::Device& device) const {
-  return std::ranges::all_of(want.spec->rules, [&](const DeviceRule& rule) {
+bool DeviceSearch::follows_rules(const DeviceCandidates& want,
+                                 const DevicePool::Device& device) const {
+  return std::ranges::all_of(want.spec->rules, [&](const DeviceConstraint& rule) {
     if (!want.ask->is_named_in(rule.requests)) return true;
     const DeviceAttribute* own = attribute_of(device, rule.attribute);
     return own != nullptr && std::ranges::all_of(picks_, [&](const Pick& pick) {
@@ -58,10 +59,10 @@ bool DeviceSearch::has_capacity(const DeviceOption& option) const {
   });
 }
 
-bool DeviceSearch::has_gpu(const Slice& slice) const {
+bool DeviceSearch::has_gpu(const GpuAllocation& slice) const {
   GpuState left = node_->gpus[slice.gpu];
   for (const Pick& pick : picks_) {
-    const std::optional<Slice>& other = pick.option->slice;
+    const std::optional<GpuAllocation>& other = pick.option->gpu;
     if (!other || other->gpu != slice.gpu) continue;
     left.free -= other->compute;
     left.free_mebibytes -= other->mebibytes;
@@ -101,7 +102,7 @@ WideInt DeviceSearch::counters_left(const DevicePool::Device& device) const {
   return least;
 }
 
-bool DeviceSearch::allows(const DeviceWant& want, const DeviceOption& option) const {
+bool DeviceSearch::allows(const DeviceCandidates& want, const DeviceOption& option) const {
   const DevicePool::Device& device = *option.device;
   const bool is_admin = want.ask->admin;
   // A claim lists a device once, unless it has shares of it.
@@ -112,10 +113,11 @@ bool DeviceSearch::allows(const DeviceWant& want, const DeviceOption& option) co
   if (!follows_rules(want, device)) return false;
   if (is_admin) return true;
   return (option.share ? has_capacity(option) : !is_in_use(device)) &&
-         (!option.slice || has_gpu(*option.slice)) && counters_left(device) >= 0;
+         (!option.gpu || has_gpu(*option.gpu)) && counters_left(device) >= 0;
 }
 
-bool DeviceSearch::has_enough(const DeviceWant& want, std::size_t missing, std::size_t first) {
+bool DeviceSearch::has_enough(const DeviceCandidates& want, std::size_t missing,
+                              std::size_t first) {
   for (std::size_t i = first; i < want.options.size() && missing > 0 && --steps_left_ > 0; ++i) {
     if (!allows(want, want.options[i])) continue;
     missing = may_repeat(want, want.options[i]) ? 0 : missing - 1;
@@ -128,7 +130,7 @@ bool DeviceSearch::fill(std::size_t position, std::size_t missing, std::size_t f
   if (missing == 0) {
     return position + 1 == wants_.size() || fill(position + 1, wants_[position + 1]->count, 0);
   }
-  const DeviceWant& want = *wants_[position];
+  const DeviceCandidates& want = *wants_[position];
   const bool can_repeat = first > 0 && may_repeat(want, want.options[first - 1]);
   if (!has_enough(want, missing, can_repeat ? first - 1 : first)) return false;
   for (std::size_t later = position + 1; later < wants_.size(); ++later) {
@@ -147,12 +149,12 @@ bool DeviceSearch::fill(std::size_t position, std::size_t missing, std::size_t f
   return can_repeat && try_option(first - 1);
 }
 
-bool DeviceSearch::run(std::vector<const DeviceWant*> wants) {
+bool DeviceSearch::run(std::vector<const DeviceCandidates*> wants) {
   --steps_left_;
   wants_ = std::move(wants);
   picks_.clear();
   // Those with the least choice go first.
-  std::ranges::stable_sort(wants_, {}, [](const DeviceWant* want) {
+  std::ranges::stable_sort(wants_, {}, [](const DeviceCandidates* want) {
     return std::ssize(want->options) - static_cast<std::ptrdiff_t>(want->count);
   });
   return wants_.empty() || fill(0, wants_.front()->count, 0);

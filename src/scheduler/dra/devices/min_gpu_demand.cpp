@@ -6,14 +6,14 @@
 
 namespace kerf {
 
-GpuGuide::GpuGuide(const DeviceAsk& ask, const Selection& selection) {
-  GpuGuide least;
+MinGpuDemand::MinGpuDemand(const DeviceRequest& ask, const DeviceSelection& selection) {
+  MinGpuDemand least;
   least.is_impossible_ = !selection.has_others();
   for (const auto& [sort, count] : selection.gpus()) {
     const auto share = consumption_of(sort.capacity, ask.capacity);
     if (!share) continue;
     const GpuDemand part = gpu_part_of(sort.shareable ? share : std::nullopt, sort.memory);
-    GpuGuide one;
+    MinGpuDemand one;
     // Shares may all be on one GPU.
     one.count_ = ask.all || part.is_share() ? 1 : static_cast<int>(ask.count);
     one.each_ = part.each;
@@ -26,7 +26,7 @@ GpuGuide::GpuGuide(const DeviceAsk& ask, const Selection& selection) {
   if (!ask.admin) *this = std::move(least);
 }
 
-GpuGuide GpuGuide::either(GpuGuide a, const GpuGuide& b) {
+MinGpuDemand MinGpuDemand::either(MinGpuDemand a, const MinGpuDemand& b) {
   if (a.is_impossible_ || b.is_impossible_) return a.is_impossible_ ? b : a;
   a.models_.insert(b.models_.begin(), b.models_.end());
   a.count_ = std::min(a.count_, b.count_);
@@ -36,7 +36,7 @@ GpuGuide GpuGuide::either(GpuGuide a, const GpuGuide& b) {
   return a;
 }
 
-GpuGuide GpuGuide::both(GpuGuide a, const GpuGuide& b) {
+MinGpuDemand MinGpuDemand::both(MinGpuDemand a, const MinGpuDemand& b) {
   const bool is_impossible = a.is_impossible_ || b.is_impossible_;
   std::set<std::string> models = a.models_;
   models.insert(b.models_.begin(), b.models_.end());
@@ -52,7 +52,7 @@ GpuGuide GpuGuide::both(GpuGuide a, const GpuGuide& b) {
   return a;
 }
 
-Request GpuGuide::added_to(Request request, std::size_t model_count) const {
+Request MinGpuDemand::added_to(Request request, std::size_t model_count) const {
   if (count_ == 0 || is_impossible_ || !request.gpu.is_none()) return request;
   request.gpu = {count_, each_, all_memory_ ? Bytes() : memory_};
   if (all_memory_ && request.gpu.is_share()) request.gpu.memory_part = kWholeGpu;
@@ -61,17 +61,17 @@ Request GpuGuide::added_to(Request request, std::size_t model_count) const {
   return request.only_on({models_.begin(), models_.end()});
 }
 
-Request without_guide(Request request) {
+Request without_claim_demand(Request request) {
   if (request.pool != kClaimPool) return request;
   request.gpu = {};
   request.pool.clear();
   return request.only_on({});
 }
 
-Request with_gpus_of(Request request, std::span<const DeviceClaimUse> claims) {
-  request = without_guide(std::move(request));
+Request with_gpus_of(Request request, std::span<const ResourceClaimUse> claims) {
+  request = without_claim_demand(std::move(request));
   if (!request.gpu.is_none()) return request;
-  for (const DeviceClaimUse& use : claims) {
+  for (const ResourceClaimUse& use : claims) {
     if (!use.allocation) continue;
     for (const AllocatedDevice& device : (*use.allocation)->devices) {
       if (device.admin || device.gpu.empty()) continue;

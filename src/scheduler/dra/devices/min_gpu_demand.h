@@ -11,14 +11,14 @@ namespace kerf {
 
 // The least that claims take of a node's GPUs, whichever devices they get. As part of a Request it
 // lets the policy, quota, gangs and preemption treat a claim like any other way of asking.
-class GpuGuide {
+class MinGpuDemand {
  public:
-  GpuGuide() = default;
-  GpuGuide(const DeviceAsk& ask, const Selection& selection);
+  MinGpuDemand() = default;
+  MinGpuDemand(const DeviceRequest& ask, const DeviceSelection& selection);
 
   // For two alternatives, and for two requests.
-  static GpuGuide either(GpuGuide a, const GpuGuide& b);
-  static GpuGuide both(GpuGuide a, const GpuGuide& b);
+  static MinGpuDemand either(MinGpuDemand a, const MinGpuDemand& b);
+  static MinGpuDemand both(MinGpuDemand a, const MinGpuDemand& b);
 
   // Whether no device at all could serve. Then it is no alternative.
   bool is_impossible() const { return is_impossible_; }
@@ -37,9 +37,9 @@ class GpuGuide {
 };
 
 // As it was before a guide was added.
-Request without_guide(Request request);
+Request without_claim_demand(Request request);
 
 // The same for claims that have their devices.
-Request with_gpus_of(Request request, std::span<const DeviceClaimUse> claims);
+Request with_gpus_of(Request request, std::span<const ResourceClaimUse> claims);
 
 }  // namespace kerf

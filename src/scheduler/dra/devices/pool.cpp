@@ -9,7 +9,7 @@ namespace kerf {
 
 DevicePool::DevicePool(const Slices& slices) : slices_(latest_of(slices)) {
   std::set<std::string_view> names;
-  for (const DeviceSlice& slice : slices_) {
+  for (const ResourceSlice& slice : slices_) {
     for (const PublishedDevice& device : *slice.devices) {
       names.insert(device.name);
       devices_.push_back({this, &device, device_id(slice.driver, slice.pool, device.name)});
@@ -19,14 +19,14 @@ DevicePool::DevicePool(const Slices& slices) : slices_(latest_of(slices)) {
     devices_.clear();
     return;
   }
-  is_settled_ = std::ssize(slices_) == slices_.front().slices_in_pool;
+  is_complete_ = std::ssize(slices_) == slices_.front().slices_in_pool;
   number_counters();
 }
 
-std::vector<DeviceSlice> DevicePool::latest_of(const Slices& slices) {
+std::vector<ResourceSlice> DevicePool::latest_of(const Slices& slices) {
   std::int64_t generation = 0;
   for (const auto& [name, slice] : slices) generation = std::max(generation, slice.generation);
-  std::vector<DeviceSlice> latest;
+  std::vector<ResourceSlice> latest;
   for (const auto& [name, slice] : slices) {
     if (slice.generation != generation) continue;
     latest.push_back(slice);
@@ -38,8 +38,8 @@ std::vector<DeviceSlice> DevicePool::latest_of(const Slices& slices) {
 // Kubernetes 1.34 has a set of counters in the slice of its devices, and later ones in any.
 void DevicePool::number_counters() {
   using Name = std::pair<std::string_view, std::string_view>;
-  std::map<Name, std::map<const DeviceSlice*, std::size_t>> positions;
-  for (const DeviceSlice& slice : slices_) {
+  std::map<Name, std::map<const ResourceSlice*, std::size_t>> positions;
+  for (const ResourceSlice& slice : slices_) {
     for (const auto& [set, counters] : slice.counters) {
       for (const auto& [name, amount] : counters) {
         positions[{set, name}][&slice] = counters_.size();
@@ -50,7 +50,7 @@ void DevicePool::number_counters() {
   const std::size_t unknown = counters_.size();
   counters_.push_back(0);  // Its slice may be yet to come, so there is none of it.
   auto device = devices_.begin();
-  for (const DeviceSlice& slice : slices_) {
+  for (const ResourceSlice& slice : slices_) {
     for (const PublishedDevice& published : *slice.devices) {
       for (const auto& [set, counters] : published.consumes) {
         for (const auto& [name, amount] : counters) {
@@ -71,18 +71,20 @@ const DevicePool::Device* DevicePool::find(const std::string& name) const {
 }
 
 bool DevicePool::is_seen_from(const Node& node) const {
-  return std::ranges::any_of(slices_, [&node](const DeviceSlice& slice) {
-    const auto reaches = [&node](const PublishedDevice& one) { return one.reach.includes(node); };
-    return slice.devices->empty() ? slice.reach.includes(node)
+  return std::ranges::any_of(slices_, [&node](const ResourceSlice& slice) {
+    const auto reaches = [&node](const PublishedDevice& one) {
+      return one.available_on.includes(node);
+    };
+    return slice.devices->empty() ? slice.available_on.includes(node)
                                   : std::ranges::any_of(*slice.devices, reaches);
   });
 }
 
 std::set<std::string> DevicePool::nodes() const {
   std::set<std::string> nodes;
-  for (const DeviceSlice& slice : slices_) {
-    if (slice.devices->empty()) nodes.insert(slice.reach.node);
-    for (const PublishedDevice& device : *slice.devices) nodes.insert(device.reach.node);
+  for (const ResourceSlice& slice : slices_) {
+    if (slice.devices->empty()) nodes.insert(slice.available_on.node);
+    for (const PublishedDevice& device : *slice.devices) nodes.insert(device.available_on.node);
   }
   return nodes;
 }

@@ -22,7 +22,7 @@ class DevicePool {
     std::vector<std::pair<std::size_t, std::int64_t>> consumes;  // By position in counters().
   };
 
-  using Slices = std::map<std::string, DeviceSlice>;  // By name.
+  using Slices = std::map<std::string, ResourceSlice>;  // By name.
 
   // REQUIRES: `slices` is not empty.
   explicit DevicePool(const Slices& slices);
@@ -44,7 +44,7 @@ class DevicePool {
   const Device* find(const std::string& name) const;
 
   // Whether all its slices are there, and make sense together.
-  bool is_settled() const { return is_settled_; }
+  bool is_complete() const { return is_complete_; }
   bool is_seen_from(const Node& node) const;
   // Those that its devices are tied to. "" stands for devices that are tied to none.
   std::set<std::string> nodes() const;
@@ -53,13 +53,13 @@ class DevicePool {
   bool is_made_of(const Slices& slices) const;
 
  private:
-  static std::vector<DeviceSlice> latest_of(const Slices& slices);
+  static std::vector<ResourceSlice> latest_of(const Slices& slices);
   void number_counters();
 
-  std::vector<DeviceSlice> slices_;
+  std::vector<ResourceSlice> slices_;
   std::vector<Device> devices_;
   std::vector<std::int64_t> counters_;
-  bool is_settled_ = false;
+  bool is_complete_ = false;
 };
 
 }  // namespace kerf

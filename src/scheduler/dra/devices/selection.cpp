@@ -10,12 +10,13 @@
 
 namespace kerf {
 
-Selection::Selection(const DeviceClass& device_class, const std::vector<std::string>& selectors) {
+DeviceSelection::DeviceSelection(const DeviceClass& device_class,
+                                 const std::vector<std::string>& selectors) {
   compile(device_class.selectors, " of the class " + in_quotes(device_class.name));
   compile(selectors, "");
 }
 
-void Selection::compile(const std::vector<std::string>& selectors, const std::string& whose) {
+void DeviceSelection::compile(const std::vector<std::string>& selectors, const std::string& whose) {
   for (std::size_t i = 0; i < selectors.size() && !fault_; ++i) {
     std::string name = fmt::format("selector {}{}", i + 1, whose);
     if (auto selector = cel::DeviceSelector::compile(selectors[i])) {
@@ -26,7 +27,7 @@ void Selection::compile(const std::vector<std::string>& selectors, const std::st
   }
 }
 
-Result<bool> Selection::judge(const DevicePool::Device& device, std::size_t* steps) const {
+Result<bool> DeviceSelection::judge(const DevicePool::Device& device, std::size_t* steps) const {
   for (const auto& [name, selector] : steps_) {
     const Result<bool> passes = selector.matches(device.pool->driver(), *device.published, steps);
     if (!passes) return bad_input("{} fails on {}: {}", name, device.id, passes.error().message);
@@ -35,7 +36,7 @@ Result<bool> Selection::judge(const DevicePool::Device& device, std::size_t* ste
   return true;
 }
 
-void Selection::count(const DevicePool& pool, int sign) {
+void DeviceSelection::count(const DevicePool& pool, int sign) {
   if (fault_) return;
   if (sign < 0) {
     for (const std::string& node : pool.nodes()) {
@@ -66,13 +67,13 @@ void Selection::count(const DevicePool& pool, int sign) {
     }
     if (passes == false) continue;
     const Match match{&device, !passes};
-    std::vector<Match>& matches = by_node_[device.published->reach.node];
+    std::vector<Match>& matches = by_node_[device.published->available_on.node];
     matches.insert(std::ranges::upper_bound(matches, pool_of(match), {}, pool_of), match);
     tally(match, 1);
   }
 }
 
-void Selection::tally(const Match& match, int sign) {
+void DeviceSelection::tally(const Match& match, int sign) {
   const PublishedDevice& device = *match.device->published;
   if (match.failed) {
     sign > 0 ? void(failed_[match.device->id] = match.device)
@@ -83,20 +84,20 @@ void Selection::tally(const Match& match, int sign) {
     others_ += sign;
     return;
   }
-  GpuSort sort{model_name(device.gpu->product, device.gpu->memory), device.gpu->memory,
-               device.shareable, device.capacity};
-  auto known = std::ranges::find(gpus_, sort, &std::pair<GpuSort, int>::first);
+  GpuGroup sort{model_name(device.gpu->product, device.gpu->memory), device.gpu->memory,
+                device.shareable, device.capacity};
+  auto known = std::ranges::find(gpus_, sort, &std::pair<GpuGroup, int>::first);
   if (known == gpus_.end()) known = gpus_.emplace(known, std::move(sort), 0);
   known->second += sign;
   if (known->second == 0) gpus_.erase(known);
 }
 
-std::optional<std::string> Selection::failure() const {
+std::optional<std::string> DeviceSelection::failure() const {
   if (failed_.empty()) return std::nullopt;
   return judge(*failed_.begin()->second).error().message;
 }
 
-std::span<const Selection::Match> Selection::tied_to(const std::string& node) const {
+std::span<const DeviceSelection::Match> DeviceSelection::tied_to(const std::string& node) const {
   const auto matches = by_node_.find(node);
   return matches != by_node_.end() ? std::span(matches->second) : std::span<const Match>();
 }

@@ -16,7 +16,7 @@
 namespace kerf {
 
 // The devices of a cluster that pass a class's selectors and a request's. Each is judged once.
-class Selection {
+class DeviceSelection {
  public:
   // Kubernetes limits the cost for one device, which over a whole cluster could take minutes. So
   // the selectors have these steps to begin with, and these more for each device.
@@ -29,16 +29,16 @@ class Selection {
   };
 
   // Matching GPUs that are alike for a request.
-  struct GpuSort {
+  struct GpuGroup {
     std::string model;
     Bytes memory;
     bool shareable = false;
     Capacities capacity;
 
-    bool operator==(const GpuSort&) const = default;
+    bool operator==(const GpuGroup&) const = default;
   };
 
-  Selection(const DeviceClass& device_class, const std::vector<std::string>& selectors);
+  DeviceSelection(const DeviceClass& device_class, const std::vector<std::string>& selectors);
 
   // `sign` is 1 or -1.
   void count(const DevicePool& pool, int sign);
@@ -53,7 +53,7 @@ class Selection {
   bool is_empty() const { return others_ == 0 && gpus_.empty(); }
   // Matches that are no whole GPUs of the ledger's.
   bool has_others() const { return others_ > 0; }
-  const std::vector<std::pair<GpuSort, int>>& gpus() const { return gpus_; }
+  const std::vector<std::pair<GpuGroup, int>>& gpus() const { return gpus_; }
 
  private:
   struct Step {
@@ -69,7 +69,7 @@ class Selection {
   std::optional<std::string> fault_;
   absl::flat_hash_map<std::string, std::vector<Match>> by_node_;
   std::map<std::string, const DevicePool::Device*> failed_;  // By id.
-  std::vector<std::pair<GpuSort, int>> gpus_;
+  std::vector<std::pair<GpuGroup, int>> gpus_;
   int others_ = 0;
   std::size_t steps_allowed_ = kFirstSteps;
   std::size_t steps_spent_ = 0;

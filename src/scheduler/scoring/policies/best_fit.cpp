@@ -5,9 +5,9 @@ namespace {
 
 // Prefers the node that the pod leaves with the least CPU and GPU:
 // 100 × (1 - ½ CPU left / largest CPU - ½ GPU left / largest GPU).
-class BestFit final : public Policy {
+class BestFit final : public ScoringPolicy {
  public:
-  Rating rate(const NodeState& node, const Shape& pod, const Epoch& epoch) const override {
+  NodeScore score(const NodeState& node, const Shape& pod, const Epoch& epoch) const override {
     const std::int64_t cpu_scale = epoch.scale.cpu.count();
     const std::int64_t gpu_scale = epoch.scale.gpu.count();
     const std::int64_t left = ((node.free_cpu - pod.cpu).count() * gpu_scale) +
@@ -19,7 +19,7 @@ class BestFit final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_best_fit(std::uint64_t /*seed*/) {
+std::unique_ptr<ScoringPolicy> make_best_fit(std::uint64_t /*seed*/) {
   return std::make_unique<BestFit>();
 }
 

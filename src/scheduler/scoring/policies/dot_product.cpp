@@ -5,9 +5,9 @@ namespace {
 
 // Prefers the node whose free resources have the smallest dot product with the request:
 // 100 × (1 - the mean over CPU and GPU of free × requested / largest²).
-class DotProduct final : public Policy {
+class DotProduct final : public ScoringPolicy {
  public:
-  Rating rate(const NodeState& node, const Shape& pod, const Epoch& epoch) const override {
+  NodeScore score(const NodeState& node, const Shape& pod, const Epoch& epoch) const override {
     const WideInt cpu_scale = WideInt{epoch.scale.cpu.count()} * epoch.scale.cpu.count();
     const WideInt gpu_scale = WideInt{epoch.scale.gpu.count()} * epoch.scale.gpu.count();
     const WideInt product = (gpu_scale * node.free_cpu.count() * pod.cpu.count()) +
@@ -19,7 +19,7 @@ class DotProduct final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_dot_product(std::uint64_t /*seed*/) {
+std::unique_ptr<ScoringPolicy> make_dot_product(std::uint64_t /*seed*/) {
   return std::make_unique<DotProduct>();
 }
 

@@ -15,7 +15,7 @@ namespace {
 // 100 × sigmoid((fragmentation before - after) / one GPU).
 //
 // Fragmentation here is multiplied by the number of typical pods, which keeps it whole.
-class Fgd final : public Policy {
+class Fgd final : public ScoringPolicy {
  public:
   void prepare(const Epoch& epoch) override {
     usable_.emplace(typical_pods(*epoch.mix), *epoch.ledger);
@@ -27,7 +27,7 @@ class Fgd final : public Policy {
     }
   }
 
-  Rating rate(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
+  NodeScore score(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
     const UsableGpu& usable = *usable_;
     const UsableGpu::View after = usable.view(node, node.free_cpu - pod.cpu);
     // Fragmentation is what is free less what is usable, so this is the gain before `after`.
@@ -38,7 +38,7 @@ class Fgd final : public Policy {
       return {score_of(base_gain + after.total_without(gpus, pod.gpu.each)), gpus};
     }
 
-    Rating best{.score = -1};
+    NodeScore best{.score = -1};
     for (std::size_t gpu = 0; gpu < node.gpus.size(); ++gpu) {
       if (!pod.can_use(node.gpus[gpu]) || (gpu > 0 && node.gpus[gpu] == node.gpus[gpu - 1])) {
         continue;
@@ -64,6 +64,6 @@ class Fgd final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_fgd(std::uint64_t /*seed*/) { return std::make_unique<Fgd>(); }
+std::unique_ptr<ScoringPolicy> make_fgd(std::uint64_t /*seed*/) { return std::make_unique<Fgd>(); }
 
 }  // namespace kerf

@@ -5,17 +5,17 @@ namespace {
 
 // Keeps pods of one size together: shares with shares, two-GPU pods with two-GPU pods. Among
 // nodes with equally good company it prefers the fuller.
-class GpuClustering final : public Policy {
+class GpuClustering final : public ScoringPolicy {
  public:
-  Rating rate(const NodeState& node, const Shape& pod, const Epoch& epoch) const override {
+  NodeScore score(const NodeState& node, const Shape& pod, const Epoch& epoch) const override {
     if (pod.gpu.is_none()) return {};
     const std::int64_t fullness =
         25 * (epoch.scale.gpu - node.free_gpu).count() / epoch.scale.gpu.count();
-    return {company(node.tenants, Tenants::only(pod.gpu)) + fullness, tightest_gpus(node, pod)};
+    return {company(node.pod_sizes, PodSizes::only(pod.gpu)) + fullness, tightest_gpus(node, pod)};
   }
 
  private:
-  static std::int64_t company(Tenants present, Tenants newcomer) {
+  static std::int64_t company(PodSizes present, PodSizes newcomer) {
     if (present == newcomer) return 75;
     if (present == (present | newcomer)) return 50;
     return present.empty() ? 25 : 0;
@@ -24,7 +24,7 @@ class GpuClustering final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_gpu_clustering(std::uint64_t /*seed*/) {
+std::unique_ptr<ScoringPolicy> make_gpu_clustering(std::uint64_t /*seed*/) {
   return std::make_unique<GpuClustering>();
 }
 

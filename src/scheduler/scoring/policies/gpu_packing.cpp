@@ -6,12 +6,12 @@ namespace kerf {
 namespace {
 
 // Prefers a GPU in use, then idle GPUs on a node in use, then an idle node.
-class GpuPacking final : public Policy {
+class GpuPacking final : public ScoringPolicy {
  public:
-  Rating rate(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
+  NodeScore score(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
     if (pod.gpu.is_none()) return {};
     const GpuSet gpus = tightest_gpus(node, pod);
-    if (node.tenants.empty()) return {std::max(33 - node.idle_gpus, node.idle_gpus), gpus};
+    if (node.pod_sizes.empty()) return {std::max(33 - node.idle_gpus, node.idle_gpus), gpus};
     // The fullest of them counts, so that the score does not depend on the order of the GPUs.
     MilliGpu room = kWholeGpu;
     for (const std::size_t gpu : gpus) room = std::min(room, node.gpus[gpu].free);
@@ -23,7 +23,7 @@ class GpuPacking final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_gpu_packing(std::uint64_t /*seed*/) {
+std::unique_ptr<ScoringPolicy> make_gpu_packing(std::uint64_t /*seed*/) {
   return std::make_unique<GpuPacking>();
 }
 

@@ -6,11 +6,11 @@ namespace kerf {
 namespace {
 
 // A uniformly chosen node that the pod fits, and uniformly chosen GPUs on it.
-class RandomFit final : public Policy {
+class RandomFit final : public ScoringPolicy {
  public:
   explicit RandomFit(std::uint64_t seed) : random_(seed, Random::Stream::kPolicy) {}
 
-  Rating rate(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
+  NodeScore score(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
     return {0, tightest_gpus(node, pod)};
   }
 
@@ -45,7 +45,7 @@ class RandomFit final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_random(std::uint64_t seed) {
+std::unique_ptr<ScoringPolicy> make_random(std::uint64_t seed) {
   return std::make_unique<RandomFit>(seed);
 }
 

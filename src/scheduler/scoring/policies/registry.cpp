@@ -13,7 +13,7 @@ namespace {
 
 struct Entry {
   std::string_view name;
-  std::unique_ptr<Policy> (*make)(std::uint64_t seed);
+  std::unique_ptr<ScoringPolicy> (*make)(std::uint64_t seed);
   bool learns = false;
 };
 
@@ -32,7 +32,7 @@ std::vector<std::string> policy_names() {
   return names;
 }
 
-bool is_told_the_workload(std::string_view name) {
+bool is_given_workload_mix(std::string_view name) {
   return std::ranges::none_of(kPolicies,
                               [name](const Entry& one) { return one.name == name && one.learns; });
 }
@@ -43,7 +43,7 @@ Result<> check_policy_name(std::string_view name) {
                    fmt::join(policy_names(), ", "));
 }
 
-std::unique_ptr<Policy> make_policy(std::string_view name, std::uint64_t seed) {
+std::unique_ptr<ScoringPolicy> make_policy(std::string_view name, std::uint64_t seed) {
   const auto* entry = std::ranges::find(kPolicies, name, &Entry::name);
   KERF_CHECK(entry != kPolicies.end());
   return entry->make(seed);

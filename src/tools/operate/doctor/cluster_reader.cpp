@@ -86,7 +86,7 @@ Result<MissingRights> ClusterReader::missing_among(const std::vector<Right>& rig
   }
   MissingRights missing;
   for (std::size_t i = 0; i < rights.size(); ++i) {
-    if (invites_a_retry(responses[i])) {
+    if (is_retryable(responses[i])) {
       responses[i] = api_->read(access_review(rights[i], name_space, account));
     }
     KERF_TRY(visit_body(responses[i], [&](const Json& review) {
@@ -96,11 +96,11 @@ Result<MissingRights> ClusterReader::missing_among(const std::vector<Right>& rig
   return missing;
 }
 
-Result<WebhookTrial> ClusterReader::try_webhook(const std::string& name_space) {
-  using Outcome = WebhookTrial::Outcome;
+Result<WebhookDryRun> ClusterReader::try_webhook(const std::string& name_space) {
+  using Outcome = WebhookDryRun::Outcome;
   const HttpResponse response = api_->read(
       json_request("POST", path_in_namespace(name_space, "pods") + "?dryRun=All", kTrialPod));
-  WebhookTrial trial{Outcome::kUnchanged, name_space};
+  WebhookDryRun trial{Outcome::kUnchanged, name_space};
   const Result<> created = visit_body(response, [&trial](const Json& pod) {
     if (pod["spec"]["schedulerName"].text() == names::kScheduler) {
       trial.outcome = Outcome::kCompleted;

@@ -29,7 +29,7 @@ class ClusterReader {
 
   // Creates a pod with a GPU share as a dry run, which takes it through admission and stores
   // nothing.
-  Result<WebhookTrial> try_webhook(const std::string& name_space);
+  Result<WebhookDryRun> try_webhook(const std::string& name_space);
 
   // Waits for up to a Lease's duration, to see whether it is renewed.
   Result<Leader> observe_leader(const std::string& name_space, const std::string& lease);

@@ -199,7 +199,7 @@ Findings check_scheduler(const Survey& survey) {
 }
 
 Findings check_webhook(const Survey& survey) {
-  using Outcome = WebhookTrial::Outcome;
+  using Outcome = WebhookDryRun::Outcome;
   if (!survey.is_installed()) return {};
   const Component* webhook = survey.find(&Installation::webhook);
   if (webhook == nullptr) {
@@ -207,12 +207,13 @@ Findings check_webhook(const Survey& survey) {
              "The webhook is off, so only pods that name kerf as their scheduler reach it.",
              "Set webhook.enabled=true."}};
   }
-  if (!survey.webhook_trial) {
-    Finding finding = skipped("the webhook with a dry run of a pod", survey.webhook_trial.error());
+  if (!survey.webhook_dry_run) {
+    Finding finding =
+        skipped("the webhook with a dry run of a pod", survey.webhook_dry_run.error());
     finding.remedy = "Give --trial-namespace a namespace where you can create a GPU pod.";
     return {finding};
   }
-  const WebhookTrial& trial = *survey.webhook_trial;
+  const WebhookDryRun& trial = *survey.webhook_dry_run;
   const std::string let_it_through = remedy_for_unreachable_webhook(survey, trial.message);
   switch (trial.outcome) {
     case Outcome::kCompleted:

@@ -108,7 +108,7 @@ Findings check_rivals(const Survey& survey) {
   }
   std::set<std::string> nodes;
   std::string example;
-  for (const Rival& rival : *survey.rivals) {
+  for (const OtherGpuDriver& rival : *survey.rivals) {
     if (agent != nullptr && !agents_nodes.contains(rival.node)) continue;
     if (nodes.empty()) example = rival.name;
     nodes.insert(rival.node);

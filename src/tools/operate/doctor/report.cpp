@@ -31,13 +31,13 @@ std::string findings_as_text(const Findings& findings) {
   return text + '\n' + tally_of(findings) + '\n';
 }
 
-Answer findings_as_answer(const Findings& findings) {
-  Answer answer{.kind = "doctor",
-                .summary = {tally_of(findings)},
-                .figures = {{"failures", count_with(findings, Status::kFailure)},
-                            {"warnings", count_with(findings, Status::kWarning)},
-                            {"skipped", count_with(findings, Status::kSkipped)}}};
-  Answer::Table& table =
+CommandOutput findings_as_output(const Findings& findings) {
+  CommandOutput answer{.kind = "doctor",
+                       .summary = {tally_of(findings)},
+                       .figures = {{"failures", count_with(findings, Status::kFailure)},
+                                   {"warnings", count_with(findings, Status::kWarning)},
+                                   {"skipped", count_with(findings, Status::kSkipped)}}};
+  CommandOutput::Table& table =
       answer.add_table("findings", "Findings", {"check", "status", "message", "remedy"});
   for (const Finding& finding : findings) {
     table.rows.push_back({finding.check, std::string(name_of(finding.status)), finding.message,

@@ -13,6 +13,6 @@ std::size_t count_with(const Findings& findings, Status status);
 // For people: a line for each finding, and its remedy on the next.
 std::string findings_as_text(const Findings& findings);
 // For the JSON and CSV outputs.
-Answer findings_as_answer(const Findings& findings);
+CommandOutput findings_as_output(const Findings& findings);
 
 }  // namespace kerf::doctor

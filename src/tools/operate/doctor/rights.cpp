@@ -51,7 +51,7 @@ std::vector<Right> rights_of_scheduler(const Component& scheduler, const std::st
   std::vector<Right> rights;
   add_rights(rights, "list watch", "", "pods nodes");
   add_rights(rights, "list watch", "kerf.dev", "reservations");
-  for (const FactKind& kind : fact_kinds()) {
+  for (const ObjectKind& kind : object_kinds()) {
     // A path is /api/VERSION/RESOURCE or /apis/GROUP/VERSION/RESOURCE.
     const std::vector<std::string> parts = split_list(kind.path, '/');
     add_rights(rights, "list watch", parts.front() == "api" ? "" : parts[1], parts.back());

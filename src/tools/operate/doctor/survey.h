@@ -74,7 +74,7 @@ struct Leader {
 };
 
 // What became of a GPU pod that was created as a dry run.
-struct WebhookTrial {
+struct WebhookDryRun {
   enum class Outcome : std::uint8_t { kCompleted, kUnchanged, kUnreachable, kRefused };
 
   Outcome outcome = Outcome::kCompleted;
@@ -90,7 +90,7 @@ struct GpuOperator {
 };
 
 // A driver other than Kerf's agent that hands out the NVIDIA GPUs of a node.
-struct Rival {
+struct OtherGpuDriver {
   std::string node;
   std::string name;
 };
@@ -113,10 +113,10 @@ struct Survey {
   Result<MissingRights> installer_lacks;
   Result<std::map<std::string, MissingRights>> accounts_lack;  // By service account.
   Result<Leader> leader;
-  Result<WebhookTrial> webhook_trial;
+  Result<WebhookDryRun> webhook_dry_run;
 
   Result<std::vector<GpuNode>> gpu_nodes;
-  Result<std::vector<Rival>> rivals;
+  Result<std::vector<OtherGpuDriver>> rivals;
   Result<std::set<std::string>> runtime_classes;
   Result<std::optional<GpuOperator>> gpu_operator;
 

@@ -49,7 +49,7 @@ class Surveyor {
                                  scheduler->flag("--lease-name").value_or("kerf-scheduler"));
     }
     if (survey_.find(&Installation::webhook) != nullptr) {
-      survey_.webhook_trial = reader_.try_webhook(options_->trial_namespace);
+      survey_.webhook_dry_run = reader_.try_webhook(options_->dry_run_namespace);
     }
     survey_.gpu_nodes = read_gpu_nodes();
     survey_.rivals = find_rivals();
@@ -181,8 +181,8 @@ class Surveyor {
     return nodes;
   }
 
-  Result<std::vector<Rival>> find_rivals() {
-    std::vector<Rival> rivals;
+  Result<std::vector<OtherGpuDriver>> find_rivals() {
+    std::vector<OtherGpuDriver> rivals;
     KERF_TRY(
         reader_.list("/api/v1/pods",
                      "fieldSelector=" +

@@ -10,7 +10,7 @@ namespace kerf::doctor {
 struct SurveyOptions {
   // Kerf's namespace. If empty, it is the one where Kerf is found, or else kerf-system.
   std::string name_space;
-  std::string trial_namespace = "default";  // Where a GPU pod is created as a dry run.
+  std::string dry_run_namespace = "default";  // Where a GPU pod is created as a dry run.
 };
 
 // Reads all that the checks need. It fails only if the API server does not answer the caller at

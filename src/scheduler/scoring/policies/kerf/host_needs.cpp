@@ -24,11 +24,11 @@ bool is_large(const Expected& demand) {
 
 }  // namespace
 
-HostNeeds::HostNeeds(const Outlook& outlook) {
+HostNeeds::HostNeeds(const SupplyAndDemand& supply_and_demand) {
   double all_gpu = 0;
   double all_pods = 0;
   double large_gpu = 0;
-  for (const Expected& demand : outlook.demands) {
+  for (const Expected& demand : supply_and_demand.demands) {
     all_gpu += demand.pods * demand.size();
     all_pods += demand.pods;
     if (is_large(demand)) large_gpu += demand.pods * demand.size();
@@ -36,7 +36,7 @@ HostNeeds::HostNeeds(const Outlook& outlook) {
   HostSamples per_gpu;
   HostSamples small;
   std::map<int, HostSamples> large;
-  for (const Expected& demand : outlook.demands) {
+  for (const Expected& demand : supply_and_demand.demands) {
     const double gpu = demand.pods * demand.size();
     per_gpu.add(*demand.request, demand.size(), gpu / all_gpu);
     mean_cpu_per_gpu_ += demand.pods * static_cast<double>(demand.request->cpu.count()) / all_gpu;

@@ -16,7 +16,7 @@ struct HostRoom {
 // What the expected pods need of a node besides room on a GPU. Results are in thousandths of a GPU.
 class HostNeeds {
  public:
-  explicit HostNeeds(const Outlook& outlook);
+  explicit HostNeeds(const SupplyAndDemand& supply_and_demand);
 
   // The GPU that would be left when copies of one pod had used up the CPU, or the memory; as a mean
   // over the demand.

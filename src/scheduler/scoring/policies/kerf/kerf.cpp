@@ -27,23 +27,23 @@ constexpr double kScarceCpuTogether = 0.35;
 constexpr double kTie = 30;
 
 // Puts a pod where it leaves the least GPU that the expected pods could not use.
-class Kerf final : public Policy {
+class Kerf final : public ScoringPolicy {
  public:
-  bool looks_at_what_is_free() const override { return true; }
+  bool depends_on_free_capacity() const override { return true; }
 
   void prepare(const Epoch& epoch) override {
-    const Outlook& outlook = outlook_.emplace(epoch);
+    const SupplyAndDemand& supply_and_demand = outlook_.emplace(epoch);
     per_largest_node_ = 1 / static_cast<double>(epoch.scale.gpu.count());
     turnover_ = epoch.turnover;
-    needs_.emplace(outlook);
-    scarcity_ = Scarcity::in(outlook);
+    needs_.emplace(supply_and_demand);
+    scarcity_ = Scarcity::in(supply_and_demand);
     cpu_weight_ = kShortOfCpu + (kShortOfWhatIsScarce * scarcity_.cpu * scarcity_.cpu);
     memory_weight_ = kShortOfMemory + (kShortOfWhatIsScarce * scarcity_.memory * scarcity_.memory);
-    slivers_ = sliver_waste(outlook);
+    slivers_ = leftover_waste(supply_and_demand);
     for (std::size_t room = 0; room < kHundredths; ++room) slivers_[room] += kOpeningAGpu;
   }
 
-  Rating rate(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
+  NodeScore score(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
     HostRoom before{0, static_cast<double>(node.free_cpu.count()),
                     static_cast<double>(node.free_memory.count()), node.idle_gpus};
     std::int64_t room = 0;
@@ -53,26 +53,26 @@ class Kerf final : public Policy {
     after.cpu -= static_cast<double>(pod.cpu.count());
     after.memory -= static_cast<double>(pod.memory.count());
 
-    double loss = 0;
+    double disruption = 0;
     const double breaking =
         pod.gpu.is_share() && node.idle_gpus > 1 ? loss_by_an_idle_gpu(after) : 0;
     GpuSet chosen;
     for (int missing = pod.gpu.count; missing > 0; --missing) {
       const GpuChoice best = cheapest_gpu(node, pod, chosen, breaking);
       chosen.insert(best.position);
-      loss += best.loss;
+      disruption += best.disruption;
       after.gpu -= static_cast<double>(best.taken);
       after.idle_gpus -= node.gpus[best.position].free == kWholeGpu ? 1 : 0;
     }
-    loss += loss_on_host(after) - loss_on_host(before);
-    return {static_cast<std::int64_t>(std::floor(0.5 - (loss / kTie))), chosen};
+    disruption += loss_on_host(after) - loss_on_host(before);
+    return {static_cast<std::int64_t>(std::floor(0.5 - (disruption / kTie))), chosen};
   }
 
  private:
   struct GpuChoice {
     std::size_t position = 0;
     std::int64_t taken = 0;
-    double loss = 0;
+    double disruption = 0;
   };
 
   double loss_on_host(const HostRoom& room) const {
@@ -114,21 +114,21 @@ class Kerf final : public Policy {
       const std::int64_t room = outlook_->room_of(gpu);
       const std::int64_t left = outlook_->room_of(
           {gpu.model, gpu.free_mebibytes - pod.mebibytes_by_model[model], gpu.free - pod.gpu.each});
-      const double loss =
+      const double disruption =
           slivers_[static_cast<std::size_t>(left / 10)] -
           slivers_[static_cast<std::size_t>(room / 10)] +
           (kScarceModel * scarcity_.models[model] * static_cast<double>(room - left));
       // Ties go by state, since the score may not depend on the order of the GPUs.
-      const std::tuple rank(loss + (gpu.free == kWholeGpu ? breaking : 0), gpu.free,
+      const std::tuple rank(disruption + (gpu.free == kWholeGpu ? breaking : 0), gpu.free,
                             gpu.free_mebibytes);
       if (best_rank && *best_rank <= rank) continue;
       best_rank = rank;
-      best = {position, room - left, loss};
+      best = {position, room - left, disruption};
     }
     return best;
   }
 
-  std::optional<Outlook> outlook_;
+  std::optional<SupplyAndDemand> outlook_;
   std::optional<HostNeeds> needs_;
   Scarcity scarcity_;
   double turnover_ = 0;
@@ -140,6 +140,8 @@ class Kerf final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_kerf(std::uint64_t /*seed*/) { return std::make_unique<Kerf>(); }
+std::unique_ptr<ScoringPolicy> make_kerf(std::uint64_t /*seed*/) {
+  return std::make_unique<Kerf>();
+}
 
 }  // namespace kerf

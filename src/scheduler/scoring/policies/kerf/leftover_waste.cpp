@@ -24,10 +24,10 @@ struct ShareSize {
   double size() const { return 10.0 * static_cast<double>(hundredths); }
 };
 
-std::vector<ShareSize> sizes_in(const Outlook& outlook) {
+std::vector<ShareSize> sizes_in(const SupplyAndDemand& supply_and_demand) {
   ByHundredths counts{};
   double total = 0;
-  for (const Expected& demand : outlook.demands) {
+  for (const Expected& demand : supply_and_demand.demands) {
     const double gpus = demand.pods * demand.request->gpu.count;
     counts[std::min(static_cast<std::size_t>((demand.each + 9.5) / 10), kHundredths)] += gpus;
     total += gpus;
@@ -85,14 +85,14 @@ void adjust_prices(std::vector<ShareSize>& sizes) {
 
 }  // namespace
 
-ByHundredths sliver_waste(const Outlook& outlook) {
-  std::vector<ShareSize> sizes = sizes_in(outlook);
+ByHundredths leftover_waste(const SupplyAndDemand& supply_and_demand) {
+  std::vector<ShareSize> sizes = sizes_in(supply_and_demand);
   if (sizes.empty()) return {};
   ByHundredths left_empty{};
   for (std::size_t room = 0; room <= kHundredths; ++room) {
     left_empty[room] = portable_exp(-10.0 * static_cast<double>(room) / kSoftness);
   }
-  ByHundredths gpus = outlook.gpus_by_room;
+  ByHundredths gpus = supply_and_demand.gpus_by_room;
   ++gpus.back();  // A full cluster would give no prices for the room that comes free next.
   for (int round = 0; round < kRounds; ++round) {
     fill_gpus(gpus, left_empty, sizes);

@@ -9,6 +9,6 @@ namespace kerf {
 // Each size of share gets the price at which the expected shares would just fill the GPUs that are
 // free: the dual of the bin-packing LP. If 810s are common and little fits beside them, an 810 is
 // priced near a whole GPU. Room is then worth the dearest set of shares that fits into it.
-ByHundredths sliver_waste(const Outlook& outlook);
+ByHundredths leftover_waste(const SupplyAndDemand& supply_and_demand);
 
 }  // namespace kerf

@@ -14,17 +14,19 @@ double scarcity_at(double needed, double free) {
 
 }  // namespace
 
-Scarcity Scarcity::in(const Outlook& outlook) {
-  const auto& lists = outlook.model_lists;
+Scarcity Scarcity::in(const SupplyAndDemand& supply_and_demand) {
+  const auto& lists = supply_and_demand.model_lists;
   std::vector<double> demand(lists.size());
-  for (const Expected& one : outlook.demands) demand[one.models] += one.pods * one.size();
+  for (const Expected& one : supply_and_demand.demands) demand[one.models] += one.pods * one.size();
   const double all_demand = std::accumulate(demand.begin(), demand.end(), 1e-9);
-  const double all_free = std::accumulate(outlook.free.begin(), outlook.free.end(), 1.0);
+  const double all_free =
+      std::accumulate(supply_and_demand.free.begin(), supply_and_demand.free.end(), 1.0);
 
   const double fills = all_free / all_demand;  // How many times the mix would fill the GPUs.
-  Scarcity scarcity{scarcity_at(fills * outlook.expected_cpu, outlook.free_cpu),
-                    scarcity_at(fills * outlook.expected_memory, outlook.free_memory),
-                    std::vector<double>(outlook.free.size())};
+  Scarcity scarcity{
+      scarcity_at(fills * supply_and_demand.expected_cpu, supply_and_demand.free_cpu),
+      scarcity_at(fills * supply_and_demand.expected_memory, supply_and_demand.free_memory),
+      std::vector<double>(supply_and_demand.free.size())};
   for (const std::vector<bool>& list : lists) {
     double confined = 0;
     for (std::size_t other = 0; other < lists.size(); ++other) {
@@ -32,7 +34,7 @@ Scarcity Scarcity::in(const Outlook& outlook) {
     }
     double free = 1;
     for (std::size_t model = 0; model < list.size(); ++model) {
-      free += list[model] ? outlook.free[model] : 0;
+      free += list[model] ? supply_and_demand.free[model] : 0;
     }
     // Pods that can use all that is free favour no model over another.
     if (free >= all_free) continue;

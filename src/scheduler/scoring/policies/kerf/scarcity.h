@@ -13,7 +13,7 @@ struct Scarcity {
   double memory = 0;
   std::vector<double> models;  // For the pods that can use no other.
 
-  static Scarcity in(const Outlook& outlook);
+  static Scarcity in(const SupplyAndDemand& supply_and_demand);
 };
 
 }  // namespace kerf

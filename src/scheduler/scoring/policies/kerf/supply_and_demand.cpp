@@ -5,7 +5,7 @@
 
 namespace kerf {
 
-Outlook::Outlook(const Epoch& epoch)
+SupplyAndDemand::SupplyAndDemand(const Epoch& epoch)
     : mebibytes(epoch.ledger->model_id_limit()), free(mebibytes.size()) {
   const Ledger& ledger = *epoch.ledger;
   for (const NodeId node : epoch.nodes) {
@@ -35,7 +35,7 @@ Outlook::Outlook(const Epoch& epoch)
     if (is_new) {
       const Shape shape = ledger.shape_of(known->first);
       std::vector<bool> accepted(free.size());
-      double supply = 0;
+      double free_totals = 0;
       for (std::size_t model = 0; model < free.size(); ++model) {
         if (!shape.accepts(ModelId(model))) continue;
         accepted[model] = true;
@@ -44,9 +44,9 @@ Outlook::Outlook(const Epoch& epoch)
         // A size in MiB is a different part of each model, so this is a mean over what is free.
         demand.each +=
             (free[model] + 1) * static_cast<double>(std::max(by_memory, request.gpu.each.count()));
-        supply += free[model] + 1;
+        free_totals += free[model] + 1;
       }
-      demand.each = supply > 0 ? demand.each / supply : 0;
+      demand.each = free_totals > 0 ? demand.each / free_totals : 0;
       demand.models =
           static_cast<std::size_t>(std::ranges::find(model_lists, accepted) - model_lists.begin());
       if (demand.models == model_lists.size()) model_lists.push_back(std::move(accepted));

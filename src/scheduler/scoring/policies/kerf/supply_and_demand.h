@@ -22,8 +22,8 @@ struct Expected {
 };
 
 // What is free and what is expected, at the start of an epoch. Amounts are in thousandths of a GPU.
-struct Outlook {
-  explicit Outlook(const Epoch& epoch);
+struct SupplyAndDemand {
+  explicit SupplyAndDemand(const Epoch& epoch);
 
   // What is left of a GPU's compute or of its memory, whichever is less.
   std::int64_t room_of(const GpuState& gpu) const {
