@@ -54,7 +54,7 @@ class Churn {
     }
   }
 
-  Books& books() { return engine_.books(); }
+  const PlanningContext& planning() { return engine_.planning(); }
   std::size_t pods() const { return running_.size(); }
 
   // A bound from linear programming, with no heed to nodes, CPU or memory: no repack does better.
@@ -110,7 +110,7 @@ bool meets_the_target(const std::vector<Node>& nodes, const std::vector<Pod>& po
       churn.run(percent);
       const Millis began = steady_now();
       const DefragPlan plan =
-          plan_defrag(churn.books(), {.gpus = true}, {}, churn.pods() * kPercentMoved / 100);
+          plan_defrag(churn.planning(), {.gpus = true}, {}, churn.pods() * kPercentMoved / 100);
       const std::int64_t possible = churn.idle_gpus_after_a_repack() - plan.before.gpus;
       const std::int64_t won = plan.after.gpus - plan.before.gpus;
       fmt::print("{:<8}{:5}%{:6}{:7}{:13}{:7}{:11}{:10}%{:9.2f}\n", policy, percent, seed,

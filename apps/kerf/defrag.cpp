@@ -100,9 +100,9 @@ class Defrag final : public Command {
     DryRun dry_run(snapshot);
     dry_run.catch_up();
     rules_.first_unplaced = PodId(snapshot.running.size());
-    const DefragGoals goals{pods_that_want_room(dry_run.books()), goal_ != "pods", goal_ == "all",
-                            relieves_};
-    const DefragPlan plan = plan_defrag(dry_run.books(), goals, rules_,
+    const DefragGoals goals{pods_that_want_room(dry_run.planning()), goal_ != "pods",
+                            goal_ == "all", relieves_};
+    const DefragPlan plan = plan_defrag(dry_run.planning(), goals, rules_,
                                         KERF_TRY(most_moves_among(snapshot.running.size())));
     const CommandOutput answer = describe_plan(dry_run, plan);
     if (period_.empty()) KERF_TRY(output_.print(answer));

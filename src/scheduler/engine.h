@@ -17,7 +17,7 @@
 
 namespace kerf {
 
-struct Books;
+class PlanningContext;
 
 // Makes every scheduling decision, for the simulator and the live scheduler alike.
 //
@@ -60,12 +60,18 @@ class Engine {
   // Absent if it was given a mix.
   std::optional<LearnedWorkload> learned() const;
 
-  // For the tools that plan on an engine of their own. No driver uses it.
-  Books& books();
+  // The rest is for tools that run an engine of their own on a snapshot. No driver uses it.
+  const PlanningContext& planning();
+  // From now on, no pod is evicted to make room.
+  void stop_preempting();
+  // From now on, no further job has waited long enough for backfill to keep room for it.
+  void stop_electing_backfill_heads();
+  // Drops the pod with this UID from the GPU holders that the node's agent last reported.
+  void forget_gpu_holder(NodeId node, const std::string& uid);
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  class Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace kerf

@@ -17,7 +17,8 @@ namespace {
 
 using WaitingPod = SchedulingQueue::WaitingPod;
 
-std::vector<QueuePosition> places_of(const Books& books, const Backfill& backfill,
+std::vector<QueuePosition> places_of(const PlanningContext& planning,
+                                     std::optional<Millis> expected_start,
                                      std::vector<WaitingPod> waiting_pods) {
   std::erase_if(waiting_pods, [](const WaitingPod& one) {
     return one.why == nullptr || !waits_for_capacity(one.why->reason);
@@ -25,7 +26,6 @@ std::vector<QueuePosition> places_of(const Books& books, const Backfill& backfil
   std::ranges::sort(waiting_pods, [](const WaitingPod& a, const WaitingPod& b) {
     return a.queue != b.queue ? a.queue < b.queue : QueueOrder()(a.queued, b.queued);
   });
-  const std::optional<Millis> expected = backfill.expected_start();
   std::vector<QueuePosition> places;
   std::map<const GangTracker::Gang*, std::size_t> of_gangs;
   std::size_t jobs = 0;
@@ -35,29 +35,32 @@ std::vector<QueuePosition> places_of(const Books& books, const Backfill& backfil
       jobs = 0;
       of_gangs.clear();
     }
-    const GangTracker::Gang* gang = books.gangs.find(queued.pod->constraints->scheduling->gang);
+    const GangTracker::Gang* gang =
+        planning.gangs().find(queued.pod->constraints->scheduling->gang);
     std::size_t own = 0;
     std::size_t& position = gang != nullptr && gang->members_needed > 0
-                                ? of_gangs[books.gangs.group_of(*gang).front()]
+                                ? of_gangs[planning.gangs().group_of(*gang).front()]
                                 : own;
     if (position == 0) position = ++jobs;
-    const bool is_head = expected && books.nominator.of(queued.id) == books.nominator.backfill();
-    places.push_back(
-        {queued.id, books.quota.tree()[queue].name, position, is_head ? expected : std::nullopt});
+    const bool is_head =
+        expected_start && planning.nominator().of(queued.id) == planning.nominator().backfill();
+    places.push_back({queued.id, planning.quota().tree()[queue].name, position,
+                      is_head ? expected_start : std::nullopt});
   }
   return places;
 }
 
-std::vector<QueueReport> queues_of(Books& books, std::span<const WaitingPod> waiting_pods) {
-  const Quota& quota = books.quota;
+std::vector<QueueReport> queues_of(const PlanningContext& planning,
+                                   std::span<const WaitingPod> waiting_pods) {
+  const Quota& quota = planning.quota();
   const QueueTree& tree = quota.tree();
   const CostModel& cost_model = quota.cost_model();
   std::vector<QueueReport> by_id(tree.id_limit());
   std::vector<Amounts> waiting(tree.id_limit(), cost_model.zero());
   for (const auto& [queued, queue, why] : waiting_pods) {
     const Pod& pod = *queued.pod;
-    const Amounts cost =
-        cost_model.least(pod.request, books.placer.index().shape_of(pod.request), *pod.constraints);
+    const Amounts cost = cost_model.least(
+        pod.request, planning.placer().index().shape_of(pod.request), *pod.constraints);
     const bool is_blocked = why != nullptr && !why->budget.empty();
     const Quota::GuaranteeMask rights = is_blocked ? quota.guarantees_covering(queue, cost) : 0;
     for (std::size_t level = 0; level < tree[queue].path.size(); ++level) {
@@ -112,12 +115,14 @@ std::vector<NodeProblem> problems_of_nodes(const Ledger& ledger) {
 
 }  // namespace
 
-StatusReport make_status_report(Books& books, const Backfill& backfill) {
-  std::vector<WaitingPod> waiting_pods = books.queue.waiting_pods();
-  std::vector<QueueReport> queues =
-      books.quota.is_enabled() ? queues_of(books, waiting_pods) : std::vector<QueueReport>();
-  return {std::move(queues), places_of(books, backfill, std::move(waiting_pods)),
-          problems_of_nodes(books.ledger)};
+StatusReport make_status_report(const PlanningContext& planning,
+                                std::optional<Millis> expected_start) {
+  std::vector<WaitingPod> waiting_pods = planning.waiting_pods();
+  std::vector<QueueReport> queues = planning.quota().is_enabled()
+                                        ? queues_of(planning, waiting_pods)
+                                        : std::vector<QueueReport>();
+  return {std::move(queues), places_of(planning, expected_start, std::move(waiting_pods)),
+          problems_of_nodes(planning.ledger())};
 }
 
 }  // namespace kerf

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "scheduler/backfill/backfill.h"
+#include "scheduler/planning_context.h"
 #include "scheduler/status_report.h"
 
 namespace kerf {
 
-StatusReport make_status_report(Books& books, const Backfill& backfill);
+StatusReport make_status_report(const PlanningContext& planning,
+                                std::optional<Millis> expected_start);
 
 }  // namespace kerf

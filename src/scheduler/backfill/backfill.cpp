@@ -4,7 +4,9 @@
 #include <tuple>
 #include <vector>
 
+#include "scheduler/framework/deadline.h"
 #include "scheduler/ledger/placeholders.h"
+#include "scheduler/preemption/victim_search.h"
 
 namespace kerf {
 namespace {
@@ -19,7 +21,7 @@ constexpr std::size_t kLargeGang = 64;
 }  // namespace
 
 bool Backfill::is_ripe(const BlockedJob& blocked) const {
-  return blocked.since + *books_->options.keep_room_after <= books_->now;
+  return blocked.since + *deps_.options->keep_room_after <= *deps_.now;
 }
 
 bool Backfill::is_head(const SchedulingUnit& unit) const {
@@ -27,22 +29,22 @@ bool Backfill::is_head(const SchedulingUnit& unit) const {
 }
 
 bool Backfill::could_get_quota(const Job& job) const {
-  const Quota& quota = books_->quota;
+  const Quota& quota = *deps_.quota;
   const QueueId queue = job.first().queue;
   if (!quota.holds_anything_that_ends(quota.tree()[queue].path.back())) return false;
   const Request& request = job.first().pod->request;
   if (job.required.size() > 1 || request.gpu.is_none()) {
-    return quota.allows_eventually(queue, job.cost(books_->placement()));
+    return quota.allows_eventually(queue, job.cost(deps_));
   }
   return std::ranges::any_of(quota.cost_model().cards(), [&](const CostModel::Card& card) {
-    return books_->placer.index().shape_of(request).accepts(card.id) &&
-           quota.allows_eventually(queue, job.cost(books_->placement(), &card));
+    return deps_.placer->index().shape_of(request).accepts(card.id) &&
+           quota.allows_eventually(queue, job.cost(deps_, &card));
   });
 }
 
 void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
                             bool is_within_guarantee) {
-  if (!books_->options.keep_room_after) return;
+  if (!deps_.options->keep_room_after) return;
   const auto is_known = [this](QueuedPod one) {
     return blocked_jobs_.find(one.id) != nullptr || excused_until_.contains(one.id);
   };
@@ -50,24 +52,24 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
   const QueuedPod queued = known != unit.pods.end() ? *known : unit.pods.front();
   const QueueId queue = unit.job.first().queue;
   if (const auto excused = excused_until_.find(queued.id); excused != excused_until_.end()) {
-    if (books_->now < excused->second) return;
+    if (*deps_.now < excused->second) return;
     excused_until_.erase(excused);
   }
   if (wants_quota && !could_get_quota(unit.job)) return forget(queued.id);
-  if (const Nominator::Handle own = is_head(unit) ? books_->nominator.backfill() : nullptr;
-      own && !wants_quota && !books_->nominator.remaining_disruption(*own)) {
+  if (const Nominator::Handle own = is_head(unit) ? deps_.nominator->backfill() : nullptr;
+      own && !wants_quota && !deps_.nominator->remaining_disruption(*own)) {
     // It has all that it waited for, and still does not fit.
     if (own->plan.victims.empty()) return excuse(queued.id);
-    books_->nominator.clear(own->first());
+    deps_.nominator->clear(own->first());
   }
   if (wants_quota && is_head(unit)) depose();
 
   const BlockedJob* old = blocked_jobs_.find(queued.id);
-  const Millis since = old != nullptr ? old->since : books_->now;
+  const Millis since = old != nullptr ? old->since : *deps_.now;
   if (blocked_jobs_.put({queued.id, queue, since, wants_quota, is_within_guarantee,
                          queued.pod->priority, queued.pod->created, queued.pod->name})) {
     aheads_.erase(queue);
-    if (head_ != queued.id) set_if_earlier(election_at_, since + *books_->options.keep_room_after);
+    if (head_ != queued.id) set_if_earlier(election_at_, since + *deps_.options->keep_room_after);
   }
 }
 
@@ -80,21 +82,21 @@ void Backfill::forget(PodId id) {
   if (!blocked_jobs_.erase(id)) return;
   aheads_.erase(queue);
   relieved_.insert(queue);
-  set_if_earlier(election_at_, books_->now);
+  set_if_earlier(election_at_, *deps_.now);
 }
 
 void Backfill::depose() {
-  if (const Nominator::Handle own = books_->nominator.backfill())
-    books_->nominator.clear(own->first());
+  if (const Nominator::Handle own = deps_.nominator->backfill())
+    deps_.nominator->clear(own->first());
   head_.reset();
   freed_nodes_.clear();
-  set_if_earlier(election_at_, books_->now);
+  set_if_earlier(election_at_, *deps_.now);
 }
 
 void Backfill::excuse(PodId id) {
   forget(id);
-  excused_until_[id] = books_->now + kExcused;
-  election_at_ = books_->now + kAfterAFailedPlan;
+  excused_until_[id] = *deps_.now + kExcused;
+  election_at_ = *deps_.now + kAfterAFailedPlan;
 }
 
 void Backfill::note_freed_nodes(const std::set<NodeId>& nodes) {
@@ -103,13 +105,13 @@ void Backfill::note_freed_nodes(const std::set<NodeId>& nodes) {
 }
 
 void Backfill::elect_if_due() {
-  if (!election_at_ || *election_at_ > books_->now) return;
+  if (!election_at_ || *election_at_ > *deps_.now) return;
   election_at_.reset();
   const BlockedJob* head = head_ ? blocked_jobs_.find(*head_) : nullptr;
   const BlockedJob* best = nullptr;
   blocked_jobs_.for_each_first([&](const BlockedJob& first) {
     if (!is_ripe(first)) {
-      return set_if_earlier(election_at_, first.since + *books_->options.keep_room_after);
+      return set_if_earlier(election_at_, first.since + *deps_.options->keep_room_after);
     }
     // Fair order changes all the time, so it takes more than that to displace a head.
     const bool may_be_head =
@@ -117,7 +119,7 @@ void Backfill::elect_if_due() {
         (first.queue == head->queue ? first.priority > head->priority
                                     : first.is_within_guarantee && !head->is_within_guarantee);
     if (!first.wants_quota && may_be_head &&
-        (best == nullptr || books_->order.precedes(first.queue, best->queue))) {
+        (best == nullptr || deps_.order->precedes(first.queue, best->queue))) {
       best = &first;
     }
   });
@@ -126,56 +128,56 @@ void Backfill::elect_if_due() {
   depose();
   election_at_ = next_election;
   head_ = best->id;
-  books_->queue.requeue(best->id);
+  deps_.queue->requeue(best->id);
 }
 
 std::optional<DisruptionCost> Backfill::wait_for(const Booking& booking) const {
   const SchedulingPolicy& scheduling = *booking.constraints->scheduling;
-  if (booking.state == BookingState::kTerminating) return DisruptionCost{.gone_by = books_->now};
+  if (booking.state == BookingState::kTerminating) return DisruptionCost{.gone_by = *deps_.now};
   if (is_migration_reservation(*booking.constraints)) return std::nullopt;
   std::optional<Millis> end =
       scheduling.reservation ? scheduling.reservation->expires : std::nullopt;
   if (scheduling.run_time) end = booking.since + *scheduling.run_time;
   if (!end && (scheduling.reservation || scheduling.lifespan != Lifespan::kEnds))
     return std::nullopt;
-  DisruptionCost disruption{.gone_by = end && *end >= books_->now ? *end : DisruptionCost::kUnknown,
+  DisruptionCost disruption{.gone_by = end && *end >= *deps_.now ? *end : DisruptionCost::kUnknown,
                             .pods = 1};
   for (const GpuAllocation& allocation : booking.gpus) disruption.gpu += allocation.compute;
   // A pod that has run for long is likely to go on for long.
-  disruption.seconds_run = (books_->now - booking.since).count() / 1000;
+  disruption.seconds_run = (*deps_.now - booking.since).count() / 1000;
   return disruption;
 }
 
 std::optional<Plan> Backfill::plan_for(const Job& job, const Nominator::Handle& old) {
   std::vector<NodeId> nodes;
-  if (old && books_->now < looked_everywhere_at_ + kBetweenFullPlans) {
+  if (old && *deps_.now < looked_everywhere_at_ + kBetweenFullPlans) {
     for (const auto& [node, booking] : old->plan.assignments) freed_nodes_.insert(node);
     std::ranges::copy_if(freed_nodes_, std::back_inserter(nodes),
-                         [this](NodeId node) { return books_->ledger.has_node(node); });
-    std::ranges::sort(nodes, [this](NodeId a, NodeId b) { return books_->ledger.is_before(a, b); });
+                         [this](NodeId node) { return deps_.ledger->has_node(node); });
+    std::ranges::sort(nodes, [this](NodeId a, NodeId b) { return deps_.ledger->is_before(a, b); });
   } else {
-    looked_everywhere_at_ = books_->now;
-    const auto all = books_->placer.index().nodes();
+    looked_everywhere_at_ = *deps_.now;
+    const auto all = deps_.placer->index().nodes();
     nodes.assign(all.begin(), all.end());
   }
-  Transaction without_old(books_->ledger);
+  Transaction without_old(*deps_.ledger);
   if (old) Nominator::unbook(*old, without_old);
   const auto disruption = [this](NodeId /*node*/, const Booking& booking) {
     return wait_for(booking);
   };
-  return find_victims(books_->placement(), books_->gangs, job, nodes, {disruption});
+  return find_victims(deps_, *deps_.gangs, job, nodes, {disruption});
 }
 
 bool Backfill::bring_up_to_date() {
-  const Nominator::Handle old = books_->nominator.backfill();
+  const Nominator::Handle old = deps_.nominator->backfill();
   if (!head_ || (old && freed_nodes_.empty())) return false;
   if (old && old->plan.assignments.size() > kLargeGang &&
-      books_->now < planned_at_ + Millis(std::ssize(old->plan.assignments))) {
+      *deps_.now < planned_at_ + Millis(std::ssize(old->plan.assignments))) {
     return false;
   }
-  const SchedulingUnit unit = line_up(*books_, *head_);
+  const SchedulingUnit unit = deps_.gang_admission->unit_of(*head_);
   const auto has_its_own = [this](QueuedPod one) {
-    const Nominator::Handle own = books_->nominator.of(one.id);
+    const Nominator::Handle own = deps_.nominator->of(one.id);
     return own && own->kind != Nomination::Kind::kBackfill;
   };
   std::optional<Plan> plan;
@@ -183,30 +185,29 @@ bool Backfill::bring_up_to_date() {
     plan = plan_for(unit.job, old);
   }
   freed_nodes_.clear();
-  planned_at_ = books_->now;
+  planned_at_ = *deps_.now;
   if (!plan && !old) excuse(*head_);
   if (!plan) return false;
   if (old) {
-    DisruptionCost to_come =
-        books_->nominator.remaining_disruption(*old).value_or(DisruptionCost());
-    if (to_come.gone_by < books_->now && to_come.pods > 0)
+    DisruptionCost to_come = deps_.nominator->remaining_disruption(*old).value_or(DisruptionCost());
+    if (to_come.gone_by < *deps_.now && to_come.pods > 0)
       to_come.gone_by = DisruptionCost::kUnknown;
     const auto nearness = [](const DisruptionCost& one) {
       return std::tuple(one.gone_by, one.gpu, one.pods);
     };
     if (nearness(plan->disruption) >= nearness(to_come)) return false;
-    books_->nominator.clear(old->first());
+    deps_.nominator->clear(old->first());
   }
-  if (plan->victims.empty()) books_->queue.requeue(*head_);
-  books_->nominator.put(
+  if (plan->victims.empty()) deps_.queue->requeue(*head_);
+  deps_.nominator->put(
       {Nomination::Kind::kBackfill, unit.job.first().queue, unit.job.priority(), std::move(*plan)});
   return true;
 }
 
 std::optional<Millis> Backfill::expected_start() const {
-  const Nominator::Handle& own = books_->nominator.backfill();
-  const auto to_come = own ? books_->nominator.remaining_disruption(*own) : std::nullopt;
-  if (!to_come || to_come->gone_by == DisruptionCost::kUnknown || to_come->gone_by < books_->now) {
+  const Nominator::Handle& own = deps_.nominator->backfill();
+  const auto to_come = own ? deps_.nominator->remaining_disruption(*own) : std::nullopt;
+  if (!to_come || to_come->gone_by == DisruptionCost::kUnknown || to_come->gone_by < *deps_.now) {
     return std::nullopt;
   }
   return to_come->gone_by;
@@ -214,13 +215,13 @@ std::optional<Millis> Backfill::expected_start() const {
 
 bool Backfill::ends_in_time(std::optional<Millis> run_time) const {
   const auto start = run_time ? expected_start() : std::nullopt;
-  return start && books_->now + *run_time <= *start;
+  return start && *deps_.now + *run_time <= *start;
 }
 
 const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const SchedulingUnit* unit) {
-  const BlockedJob* first = books_->quota.is_enabled() ? blocked_jobs_.first_of(queue) : nullptr;
+  const BlockedJob* first = deps_.quota->is_enabled() ? blocked_jobs_.first_of(queue) : nullptr;
   if (first == nullptr || !is_ripe(*first) ||
-      (!first->wants_quota && !books_->nominator.backfill())) {
+      (!first->wants_quota && !deps_.nominator->backfill())) {
     return nullptr;
   }
   if (unit != nullptr && (!first->precedes(unit->pods.front()) ||
@@ -229,11 +230,10 @@ const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const Scheduling
     return nullptr;
   }
   KnownAhead& known = aheads_[queue];
-  if (known.id != first->id || known.edition != books_->quota.generation()) {
-    const SchedulingUnit theirs = line_up(*books_, first->id);
-    known = {
-        first->id, books_->quota.generation(), {first->name, books_->quota.cost_model().zero()}};
-    if (!theirs.refusal) known.ahead.cost = theirs.job.cost(books_->placement());
+  if (known.id != first->id || known.edition != deps_.quota->generation()) {
+    const SchedulingUnit theirs = deps_.gang_admission->unit_of(first->id);
+    known = {first->id, deps_.quota->generation(), {first->name, deps_.quota->cost_model().zero()}};
+    if (!theirs.refusal) known.ahead.cost = theirs.job.cost(deps_);
   }
   return &known.ahead;
 }

@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "scheduler/backfill/blocked_jobs.h"
+#include "scheduler/framework/options.h"
 #include "scheduler/gang/gang_admission.h"
 #include "scheduler/gang/gang_placement.h"
+#include "scheduler/queue/nominator.h"
 
 namespace kerf {
 
@@ -21,7 +23,17 @@ namespace kerf {
 // Likewise the first job of each queue is left the quota that it needs.
 class Backfill {
  public:
-  explicit Backfill(Books& books) : books_(&books) {}
+  struct Dependencies : PlacementContext {
+    const EngineOptions* options;
+    const Millis* now;
+    const FairOrder* order;
+    const GangTracker* gangs;
+    const GangAdmission* gang_admission;
+    SchedulingQueue* queue;
+    Nominator* nominator;
+  };
+
+  explicit Backfill(Dependencies deps) : deps_(deps) {}
 
   // After a turn in which the job found no room or no quota.
   void note_waiting(const SchedulingUnit& unit, bool wants_quota, bool is_within_guarantee);
@@ -65,7 +77,7 @@ class Backfill {
   void depose();
   void excuse(PodId id);
 
-  Books* books_;
+  Dependencies deps_;
   BlockedJobs blocked_jobs_;
   std::map<PodId, Millis> excused_until_;  // No pod's end would make room for these.
   std::optional<Millis> election_at_;

@@ -54,9 +54,11 @@ std::vector<PodId> ReservationIndex::open_to(const Pod& pod) const {
   return open;
 }
 
-std::optional<PodId> ReservationIndex::find_by_uid(const std::string& uid) const {
-  const auto entry = by_uid_.find(uid);
-  return entry != by_uid_.end() ? std::optional(entry->second) : std::nullopt;
+std::optional<PodId> ReservationIndex::taken_by(PodId pod) const {
+  const std::string& uid = cache_->binding_record_of(pod).reservation;
+  const auto entry = uid.empty() ? by_uid_.end() : by_uid_.find(uid);
+  if (entry == by_uid_.end() || !cache_->contains(entry->second)) return std::nullopt;
+  return entry->second;
 }
 
 std::optional<std::pair<Millis, PodId>> ReservationIndex::next_to_expire() const {

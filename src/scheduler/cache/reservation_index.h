@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/pod.h"
+#include "scheduler/cache/scheduler_cache.h"
 
 namespace kerf {
 
@@ -16,6 +17,8 @@ namespace kerf {
 // booked as a pod's is.
 class ReservationIndex {
  public:
+  explicit ReservationIndex(const SchedulerCache& cache) : cache_(&cache) {}
+
   // `is_placed` only once its node is stored.
   void put(PodId id, Shared<PodConstraints> constraints, bool is_placed);
   // Forgets it altogether.
@@ -26,11 +29,13 @@ class ReservationIndex {
 
   // Those that the pod may take, soonest to expire first.
   std::vector<PodId> open_to(const Pod& pod) const;
-  std::optional<PodId> find_by_uid(const std::string& uid) const;
+  // The reservation that this bound pod has taken, unless that reservation has ended.
+  std::optional<PodId> taken_by(PodId pod) const;
 
   std::optional<std::pair<Millis, PodId>> next_to_expire() const;
 
  private:
+  const SchedulerCache* cache_;
   std::map<PodId, Shared<PodConstraints>> all_;
   std::map<std::string, PodId> by_uid_;
   std::map<std::string, std::set<std::tuple<Millis, std::string, PodId>>> placed_by_namespace_;

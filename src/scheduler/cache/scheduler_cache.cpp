@@ -254,6 +254,12 @@ std::span<const Booking> SchedulerCache::nominations_on(NodeId node) const {
   return on_node != nominations_.end() ? std::span(on_node->second) : std::span<const Booking>();
 }
 
+void SchedulerCache::clear_pod_and_node_changes() {
+  changes_.nodes_changed = false;
+  changes_.arrived.clear();
+  changes_.departed.clear();
+}
+
 void SchedulerCache::rebook_node(NodeId node) {
   std::vector<PodToBook> pods_to_book;
   if (const auto pods = by_node_name_.find(ledger_->node(node).name); pods != by_node_name_.end()) {

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/container/btree_set.h>
@@ -74,8 +75,17 @@ class SchedulerCache {
   void remove_nomination(NodeId node, PodId pod);
   std::span<const Booking> nominations_on(NodeId node) const;
 
-  // For the caller to clear as it deals with them.
-  CacheChanges& changes() { return changes_; }
+  // What has changed since it was last taken or cleared by one of the calls below.
+  const CacheChanges& changes() const { return changes_; }
+  // Clears `nodes_changed`, `arrived` and `departed`.
+  void clear_pod_and_node_changes();
+  std::set<NodeId> take_freed_nodes() { return std::exchange(changes_.freed_nodes, {}); }
+  std::vector<PodId> take_lost_nominations() {
+    return std::exchange(changes_.lost_nominations, {});
+  }
+  bool take_quota_is_stale() { return std::exchange(changes_.quota_is_stale, false); }
+  // Counts the node as freed although no booking has left it, as when its measured load changes.
+  void mark_freed(NodeId node) { changes_.freed_nodes.insert(node); }
 
  private:
   using RequestId = Id<struct RequestTag, std::uint32_t>;

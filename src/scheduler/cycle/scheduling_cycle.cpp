@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "scheduler/cycle/kubelet_wait.h"
+#include "scheduler/framework/deadline.h"
 #include "scheduler/queue/event_relevance.h"
 
 namespace kerf {
@@ -47,21 +48,21 @@ Plan plan_of(const Assignments& assignments) {
 }  // namespace
 
 void SchedulingCycle::schedule_one(PodId id) {
-  books_->epochs.advance();
-  const SchedulingUnit unit = line_up(*books_, id);
+  deps_.epochs->advance();
+  const SchedulingUnit unit = deps_.gang_admission->unit_of(id);
   if (!unit.is_half_started) {
     for (const Nominator::Handle& own : own_nominations(unit)) {
       if (unit.refusal || own->kind == Nomination::Kind::kRetry)
-        books_->nominator.clear(own->first());
+        deps_.nominator->clear(own->first());
     }
   }
   if (unit.refusal) return wait(unit, *unit.refusal, nullptr);
 
   Attempt tried = attempt(unit);
-  if (tried.assignments && !backfill_->is_head(unit) && backfill_->bring_up_to_date()) {
+  if (tried.assignments && !deps_.backfill->is_head(unit) && deps_.backfill->bring_up_to_date()) {
     tried = attempt(unit);
   }
-  if (tried.assignments && lagging_kubelet(books_->ledger, *tried.assignments)) {
+  if (tried.assignments && lagging_kubelet(*deps_.ledger, *tried.assignments)) {
     return await_kubelet(unit, tried);
   }
   if (tried.assignments) return assume(unit, tried);
@@ -80,29 +81,29 @@ void SchedulingCycle::give_up_devices(const SchedulingUnit& unit) {
   for (const QueuedPod& queued : unit.pods) uids.insert(queued.pod->constraints->uid);
   for (const QueuedPod& queued : unit.pods) {
     for (action::Deallocate& one :
-         books_->claim_tracker.claims_in_the_way(*queued.pod->constraints, uids)) {
-      books_->actions.emplace_back(std::move(one));
+         deps_.claim_tracker->claims_in_the_way(*queued.pod->constraints, uids)) {
+      deps_.actions->emplace_back(std::move(one));
     }
   }
 }
 
 SchedulingCycle::Handles SchedulingCycle::own_nominations(const SchedulingUnit& unit) const {
   Handles own;
-  if (books_->nominator.empty()) return own;
+  if (deps_.nominator->empty()) return own;
   for (const QueuedPod& queued : unit.pods) {
-    Nominator::Handle one = books_->nominator.of(queued.id);
+    Nominator::Handle one = deps_.nominator->of(queued.id);
     if (one && std::ranges::count(own, one) == 0) own.push_back(std::move(one));
   }
   return own;
 }
 
 SchedulingCycle::Handles SchedulingCycle::outranked_by(const Job& job) const {
-  if (books_->nominator.empty()) return {};
+  if (deps_.nominator->empty()) return {};
   const QueueId queue = job.first().queue;
-  Handles nominations = books_->nominator.preemptions_below(queue, job.priority());
-  const Nominator::Handle& first = books_->nominator.backfill();
+  Handles nominations = deps_.nominator->preemptions_below(queue, job.priority());
+  const Nominator::Handle& first = deps_.nominator->backfill();
   if (first && (first->queue == queue ? first->priority < job.priority()
-                                      : preemptor_->is_within_guarantee(job))) {
+                                      : deps_.preemptor->is_within_guarantee(job))) {
     nominations.push_back(first);
   }
   return nominations;
@@ -111,7 +112,7 @@ SchedulingCycle::Handles SchedulingCycle::outranked_by(const Job& job) const {
 SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   const Job& job = unit.job;
   Handles own = own_nominations(unit);
-  Transaction lifted(books_->ledger);
+  Transaction lifted(*deps_.ledger);
   std::span<const std::pair<NodeId, Booking>> plan;
   bool has_a_right = unit.is_half_started || unit.is_a_migration;
   for (const Nominator::Handle& nomination : own) {
@@ -120,11 +121,8 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
     has_a_right |= nomination->kind != Nomination::Kind::kBackfill;
   }
   const ReservedQuota* ahead =
-      has_a_right ? nullptr : backfill_->quota_reserved_in(job.first().queue, &unit);
-  Attempt result{find_assignments(books_->placement(), job, ahead, plan),
-                 std::move(own),
-                 {},
-                 ahead != nullptr};
+      has_a_right ? nullptr : deps_.backfill->quota_reserved_in(job.first().queue, &unit);
+  Attempt result{find_assignments(deps_, job, ahead, plan), std::move(own), {}, ahead != nullptr};
   if (result.assignments) return result;
   // An earmark also holds its pod's volumes.
   const Reason reason = result.assignments.error().reason;
@@ -134,14 +132,14 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   std::erase_if(result.outranked,
                 [&](const auto& one) { return std::ranges::count(result.own, one) > 0; });
   Handles passed = result.outranked;
-  const Nominator::Handle& first = books_->nominator.backfill();
+  const Nominator::Handle& first = deps_.nominator->backfill();
   if (first && std::ranges::count(result.own, first) + std::ranges::count(passed, first) == 0) {
     if (has_a_right) result.outranked.push_back(first);
-    if (has_a_right || backfill_->ends_in_time(job.run_time())) passed.push_back(first);
+    if (has_a_right || deps_.backfill->ends_in_time(job.run_time())) passed.push_back(first);
   }
   if (passed.empty()) return result;
   for (const Nominator::Handle& nomination : passed) Nominator::unbook(*nomination, lifted);
-  result.assignments = find_assignments(books_->placement(), job, ahead, plan);
+  result.assignments = find_assignments(deps_, job, ahead, plan);
   return result;
 }
 
@@ -152,72 +150,71 @@ void SchedulingCycle::displace(const Handles& nominations, const std::set<NodeId
   for (const Nominator::Handle& nomination : nominations) {
     // A nomination also holds quota, which may be what was taken.
     const bool holds_quota =
-        books_->quota.is_enabled() && nomination->kind == Nomination::Kind::kPreemption;
+        deps_.quota->is_enabled() && nomination->kind == Nomination::Kind::kPreemption;
     if (holds_quota || std::ranges::any_of(nomination->plan.assignments, is_taken)) {
-      books_->unmark(nomination->first());
+      deps_.nominator->clear_and_requeue(nomination->first());
     }
   }
 }
 
 void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt) {
   const Assignments& assignments = *attempt.assignments;
-  for (const Nominator::Handle& own : attempt.own) books_->nominator.clear(own->first());
+  for (const Nominator::Handle& own : attempt.own) deps_.nominator->clear(own->first());
   if (!attempt.outranked.empty()) {
     std::set<NodeId> nodes;
     for (const Assignment& assignment : assignments) nodes.insert(assignment.decision.node);
     displace(attempt.outranked, nodes);
   }
   for (const QueuedPod& queued : unit.pods) {
-    backfill_->forget(queued.id);
+    deps_.backfill->forget(queued.id);
     // Members that are left over get turns of their own.
-    if (unit.is_a_gang) books_->queue.mark_unschedulable(queued.id, {}, {.with_gang = true});
+    if (unit.is_a_gang) deps_.queue->mark_unschedulable(queued.id, {}, {.with_gang = true});
   }
 
-  std::vector<GangStart> marks =
-      unit.is_a_gang ? start_marks_for(*books_, assignments) : std::vector<GangStart>();
+  std::vector<GangStart> marks = unit.is_a_gang ? deps_.gang_admission->start_marks_for(assignments)
+                                                : std::vector<GangStart>();
   absl::InlinedVector<Shared<BindingRecord>, 1> binding_records;
   for (std::size_t i = 0; i < assignments.size(); ++i) {
     BindingRecord decided;
     if (const std::optional<PodId> reservation = assignments[i].reservation) {
-      const PodConstraints& reserved = *books_->cache.constraints_of(*reservation);
+      const PodConstraints& reserved = *deps_.cache->constraints_of(*reservation);
       decided = {reserved.uid, {}, reserved.scheduling->reservation->moving_from};
     }
     if (unit.is_a_gang) decided.start = std::move(marks[i]);
     binding_records.emplace_back(std::move(decided));
   }
-  books_->cache.place(assignments, binding_records, books_->now);
+  deps_.cache->place(assignments, binding_records, *deps_.now);
   for (std::size_t i = 0; i < assignments.size(); ++i) {
     const auto& [member, decision, reservation] = assignments[i];
     const Shared<BindingRecord>& binding_record = binding_records[i];
     const Pod& pod = *member->pod;
-    books_->queue.assume(member->id);
-    books_->epochs.count_placed(pod.request);
+    deps_.queue->assume(member->id);
+    deps_.epochs->count_placed(pod.request);
     if (!pod.constraints->scheduling->gang.empty()) {
-      books_->gangs.put(member->id, {GangTracker::State::kAssumed, pod.constraints,
-                                     books_->ledger.node(decision.node).name, binding_record});
+      deps_.gangs->put(member->id, {GangTracker::State::kAssumed, pod.constraints,
+                                    deps_.ledger->node(decision.node).name, binding_record});
     }
-    books_->actions.emplace_back(
+    deps_.actions->emplace_back(
         action::Bind{member->id, decision.node, decision.gpus, decision.volumes, binding_record,
-                     books_->cache.constraints_of(member->id)->resource_claims});
+                     deps_.cache->constraints_of(member->id)->resource_claims});
   }
 }
 
 void SchedulingCycle::await_kubelet(const SchedulingUnit& unit, const Attempt& tried) {
-  const Ledger& ledger = books_->ledger;
+  const Ledger& ledger = *deps_.ledger;
   const Nominator::Handle old = preemption_among(tried.own);
   const bool keeps_old_room = old && lagging_kubelet(ledger, old->plan);
-  const bool overdue = old && is_overdue(*old, books_->now);
+  const bool overdue = old && is_overdue(*old, *deps_.now);
   // A reservation is worth waiting for. Any other room is no better than room that is ready.
   const auto takes_a_reservation = [](const Assignment& assignment) {
     return assignment.reservation.has_value();
   };
   if (overdue || (old && !keeps_old_room) ||
       std::ranges::none_of(*tried.assignments, takes_a_reservation)) {
-    const Placer::ReadyKubeletsOnly ready_only(books_->placer);
+    const Placer::ReadyKubeletsOnly ready_only(*deps_.placer);
     if (const Attempt ready = attempt(unit); ready.assignments) return assume(unit, ready);
   }
-  Nominator::Handle preempting =
-      old && books_->nominator.remaining_disruption(*old) ? old : nullptr;
+  Nominator::Handle preempting = old && deps_.nominator->remaining_disruption(*old) ? old : nullptr;
   if (overdue) preempting = preempt_elsewhere(unit, tried, *old);
   if (preempting) return wait(unit, {Reason::kPreempting}, preempting);
 
@@ -227,38 +224,43 @@ void SchedulingCycle::await_kubelet(const SchedulingUnit& unit, const Attempt& t
   }
   const Nominator::Handle kept = preemption_among(own_nominations(unit));
   wait(unit,
-       refusal_for(ledger, *lagging_kubelet(ledger, kept->plan), is_overdue(*kept, books_->now)),
+       refusal_for(ledger, *lagging_kubelet(ledger, kept->plan), is_overdue(*kept, *deps_.now)),
        kept);
 }
 
 void SchedulingCycle::keep_for_kubelet(const SchedulingUnit& unit, const Attempt& tried,
                                        Plan plan) {
   make_way(unit, tried, plan);
-  books_->nominator.put({Nomination::Kind::kPreemption, unit.job.first().queue, unit.job.priority(),
-                         std::move(plan), books_->now});
+  deps_.nominator->put({Nomination::Kind::kPreemption, unit.job.first().queue, unit.job.priority(),
+                        std::move(plan), *deps_.now});
 }
 
 // Drops the job's own earmarks, and those that give way to it on the nodes of `plan`.
 void SchedulingCycle::make_way(const SchedulingUnit& unit, const Attempt& attempt,
                                const Plan& plan) {
-  for (const Nominator::Handle& own : own_nominations(unit)) books_->nominator.clear(own->first());
+  for (const Nominator::Handle& own : own_nominations(unit)) deps_.nominator->clear(own->first());
   std::set<NodeId> nodes;
   for (const auto& [node, booking] : plan.assignments) nodes.insert(node);
   displace(attempt.outranked, nodes);
+}
+
+Nominator::Handle SchedulingCycle::evict_and_nominate(const SchedulingUnit& unit,
+                                                      const Attempt& attempt, Plan plan) {
+  make_way(unit, attempt, plan);
+  deps_.preemptor->preempt(unit.job, std::move(plan));
+  return deps_.nominator->of(unit.job.first().id);
 }
 
 Nominator::Handle SchedulingCycle::preempt_elsewhere(const SchedulingUnit& unit,
                                                      const Attempt& attempt,
                                                      const Nomination& overdue) {
   auto plan = [&] {
-    Transaction lifted(books_->ledger);
+    Transaction lifted(*deps_.ledger);
     for (const Nominator::Handle& nomination : attempt.own) Nominator::unbook(*nomination, lifted);
-    return preemptor_->plan(unit.job, nodes_worth_clearing(books_->placement(), unit.job, overdue));
+    return deps_.preemptor->plan(unit.job, nodes_worth_clearing(deps_, unit.job, overdue));
   }();
   if (!plan || plan->victims.empty()) return nullptr;
-  make_way(unit, attempt, *plan);
-  preemptor_->preempt(unit.job, std::move(*plan));
-  return books_->nominator.of(unit.job.first().id);
+  return evict_and_nominate(unit, attempt, std::move(*plan));
 }
 
 Nominator::Handle SchedulingCycle::preempt(const SchedulingUnit& unit, const Attempt& attempt,
@@ -266,25 +268,23 @@ Nominator::Handle SchedulingCycle::preempt(const SchedulingUnit& unit, const Att
   Nominator::Handle old = preemption_among(attempt.own);
   const bool might_help =
       waits_for_capacity(why.reason) && !(attempt.is_behind_another && is_for_quota(why.reason));
-  if (old && might_help && books_->nominator.remaining_disruption(*old)) return old;
-  if (old) books_->nominator.clear(old->first());
+  if (old && might_help && deps_.nominator->remaining_disruption(*old)) return old;
+  if (old) deps_.nominator->clear(old->first());
   if (!might_help) return nullptr;
 
   const Handles own = own_nominations(unit);
   auto plan = [&] {
-    Transaction lifted(books_->ledger);
+    Transaction lifted(*deps_.ledger);
     for (const Nominator::Handle& nomination : own) Nominator::unbook(*nomination, lifted);
     for (const Nominator::Handle& nomination : attempt.outranked)
       Nominator::unbook(*nomination, lifted);
-    return preemptor_->plan(unit.job, books_->placer.index().nodes());
+    return deps_.preemptor->plan(unit.job, deps_.placer->index().nodes());
   }();
   if (!plan) why.budget = std::move(plan.error());
   // With no victim, the plan is one that seating missed, and that is worth one try.
   if (!plan || (plan->victims.empty() && (old || !unit.is_a_gang))) return nullptr;
 
-  make_way(unit, attempt, *plan);
-  preemptor_->preempt(unit.job, std::move(*plan));
-  return books_->nominator.of(unit.job.first().id);
+  return evict_and_nominate(unit, attempt, std::move(*plan));
 }
 
 void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
@@ -298,8 +298,8 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
       told = Refusal::of(Reason::kPreempting,
                          fmt::format("Room is being made for it: it waits for {} to end.",
                                      count_of(nomination->plan.victims.size(), "pod")));
-      if (!books_->nominator.remaining_disruption(*nomination)) due = books_->now;
-    } else if (!is_overdue(*nomination, books_->now)) {
+      if (!deps_.nominator->remaining_disruption(*nomination)) due = *deps_.now;
+    } else if (!is_overdue(*nomination, *deps_.now)) {
       due = *nomination->awaits_kubelet_since + kKubeletTimeout;
     }
   }
@@ -309,8 +309,8 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
     QueueingHints hints = shared;
     hints.with_gang = unit.is_a_gang;
     if (last_like_it == nullptr) {
-      const auto refresh = books_->options.refresh_after;
-      if (refresh && !queued.pod->hold) hints.due = books_->now + *refresh;
+      const auto refresh = deps_.options->refresh_after;
+      if (refresh && !queued.pod->hold) hints.due = *deps_.now + *refresh;
       set_if_earlier(hints.due, due);
     }
     // One member of each size is enough to wake a gang.
@@ -321,17 +321,17 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
     last_like_it = &queued;
     const auto assignment = nominated.find(queued.id);
     told.nominated_node =
-        assignment != nominated.end() ? books_->ledger.node(assignment->second).name : "";
-    if (books_->queue.mark_unschedulable(queued.id, told, hints)) {
-      books_->actions.emplace_back(action::Wait{queued.id, told});
+        assignment != nominated.end() ? deps_.ledger->node(assignment->second).name : "";
+    if (deps_.queue->mark_unschedulable(queued.id, told, hints)) {
+      deps_.actions->emplace_back(action::Wait{queued.id, told});
     }
   }
 
-  if (!nomination && waits_for_capacity(why.reason) && books_->options.keep_room_after) {
-    return backfill_->note_waiting(unit, is_for_quota(why.reason),
-                                   preemptor_->is_within_guarantee(unit.job));
+  if (!nomination && waits_for_capacity(why.reason) && deps_.options->keep_room_after) {
+    return deps_.backfill->note_waiting(unit, is_for_quota(why.reason),
+                                        deps_.preemptor->is_within_guarantee(unit.job));
   }
-  for (const QueuedPod& queued : unit.pods) backfill_->forget(queued.id);
+  for (const QueuedPod& queued : unit.pods) deps_.backfill->forget(queued.id);
 }
 
 }  // namespace kerf

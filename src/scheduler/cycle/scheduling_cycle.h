@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "scheduler/backfill/backfill.h"
+#include "scheduler/cache/claim_tracker.h"
 #include "scheduler/preemption/preemptor.h"
+#include "scheduler/scoring/scoring_epochs.h"
 
 namespace kerf {
 
@@ -12,8 +14,22 @@ namespace kerf {
 // advertise its room, or just waits.
 class SchedulingCycle {
  public:
-  SchedulingCycle(Books& books, Backfill& backfill, Preemptor& preemptor)
-      : books_(&books), backfill_(&backfill), preemptor_(&preemptor) {}
+  struct Dependencies : PlacementContext {
+    const EngineOptions* options;
+    const Millis* now;
+    const ClaimTracker* claim_tracker;
+    const GangAdmission* gang_admission;
+    SchedulerCache* cache;
+    GangTracker* gangs;
+    SchedulingQueue* queue;
+    Nominator* nominator;
+    ScoringEpochs* epochs;
+    Backfill* backfill;
+    Preemptor* preemptor;
+    std::vector<Action>* actions;
+  };
+
+  explicit SchedulingCycle(Dependencies deps) : deps_(deps) {}
 
   void schedule_one(PodId id);
 
@@ -40,13 +56,13 @@ class SchedulingCycle {
   Nominator::Handle preempt(const SchedulingUnit& unit, const Attempt& attempt, Refusal& why);
   Nominator::Handle preempt_elsewhere(const SchedulingUnit& unit, const Attempt& attempt,
                                       const Nomination& overdue);
+  Nominator::Handle evict_and_nominate(const SchedulingUnit& unit, const Attempt& attempt,
+                                       Plan plan);
   void make_way(const SchedulingUnit& unit, const Attempt& attempt, const Plan& plan);
   void give_up_devices(const SchedulingUnit& unit);
   void wait(const SchedulingUnit& unit, const Refusal& why, const Nominator::Handle& nomination);
 
-  Books* books_;
-  Backfill* backfill_;
-  Preemptor* preemptor_;
+  Dependencies deps_;
 };
 
 }  // namespace kerf

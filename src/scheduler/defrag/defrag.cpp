@@ -23,18 +23,22 @@ constexpr std::size_t kNodesAtATime = 64;
 
 class Defragmenter {
  public:
-  Defragmenter(Books& books, const MovabilityRules& rules, std::size_t most_moves)
-      : books_(&books), ledger_(&books.ledger), mover_(books, rules), most_moves_(most_moves) {}
+  Defragmenter(const PlanningContext& planning, const MovabilityRules& rules,
+               std::size_t most_moves)
+      : planning_(&planning),
+        ledger_(&planning.ledger()),
+        mover_(planning, rules),
+        most_moves_(most_moves) {}
 
   DefragPlan run(const DefragGoals& goals) && {
     plan_.before = IdleCapacity::of(*ledger_);
     plan_.immovable = mover_.immovable();
     // The reservation of a move outranks the room that is kept for the first job.
-    if (const auto& kept = books_->nominator.backfill())
+    if (const auto& kept = planning_->nominator().backfill())
       Nominator::unbook(*kept, mover_.transaction());
     start_pods(goals.pods);
     for (LoadRebalance& relief : goals.load
-                                     ? rebalance_overloaded_nodes(*books_, mover_, moves_left())
+                                     ? rebalance_overloaded_nodes(*planning_, mover_, moves_left())
                                      : std::vector<LoadRebalance>()) {
       plan_.steps.push_back(
           {.kind = DefragStep::Kind::kLoad, .node = relief.node, .moves = std::move(relief.moves)});
@@ -61,7 +65,7 @@ class Defragmenter {
   std::optional<PodId> move_all(std::vector<BookingRef> pods, const ExcludedTargets& limits,
                                 std::size_t most_moves) {
     std::ranges::stable_sort(pods, std::greater(), [this](BookingRef one) {
-      return books_->cache.request_of(one.pod).total_gpu();
+      return planning_->request_of(one.pod).total_gpu();
     });
     most_moves = std::min(most_moves, moves_left());
     if (pods.size() > most_moves) return pods.front().pod;
@@ -85,10 +89,10 @@ class Defragmenter {
     std::set<Request> hopeless;
     for (const PodId id : pods) {
       if (moves_left() == 0 || tried.contains(id)) continue;
-      const SchedulingUnit unit = line_up(*books_, id);
+      const SchedulingUnit unit = planning_->unit_of(id);
       for (const QueuedPod& queued : unit.pods) tried.insert(queued.id);
       const auto is_nominated = [this](const QueuedPod& queued) {
-        const Nominator::Handle own = books_->nominator.of(queued.id);
+        const Nominator::Handle own = planning_->nominator().of(queued.id);
         return own && own->kind != Nomination::Kind::kBackfill;
       };
       if (unit.refusal || std::ranges::any_of(unit.pods, is_nominated)) continue;
@@ -105,9 +109,9 @@ class Defragmenter {
   }
 
   bool has_quota_and_enough_in_all(const Job& job) const {
-    const Quota& quota = books_->quota;
+    const Quota& quota = planning_->quota();
     if (quota.is_enabled() && job.has_one_queue() &&
-        quota.blocker(job.first().queue, job.cost(books_->placement()))) {
+        quota.blocker(job.first().queue, job.cost(planning_->placement()))) {
       return false;
     }
     MilliGpu left;
@@ -119,10 +123,10 @@ class Defragmenter {
   // Room gets no cheaper as the plan goes on. So for a pod like an earlier one, the first nodes
   // that cost no more than that did are as good as any.
   std::optional<Plan> cheapest_clearing(const Job& job, const VictimSearchRules& rules) {
-    const std::span<const NodeId> nodes = books_->placer.index().nodes();
+    const std::span<const NodeId> nodes = planning_->placer().index().nodes();
     const Request& request = job.first().pod->request;
     const auto plan_on = [&](std::span<const NodeId> some) {
-      return find_victims(books_->placement(), books_->gangs, job, some, rules);
+      return find_victims(planning_->placement(), planning_->gangs(), job, some, rules);
     };
     if (job.required.size() > 1) return plan_on(nodes);
     auto& [cost, start] = last_clearings_[request];
@@ -145,9 +149,8 @@ class Defragmenter {
         return std::nullopt;
       }
       // Moves count first, and among equals the smaller pods are the easier to place.
-      return DisruptionCost{
-          .pods = mover_.has_room_elsewhere({node, booking.pod}) ? 1 : 2,
-          .seconds_run = books_->cache.request_of(booking.pod).total_gpu().count()};
+      return DisruptionCost{.pods = mover_.has_room_elsewhere({node, booking.pod}) ? 1 : 2,
+                            .seconds_run = planning_->request_of(booking.pod).total_gpu().count()};
     };
     for (int tries = 0; tries < kMostPlansForAJob; ++tries) {
       const auto plan = cheapest_clearing(job, {disruption_of});
@@ -193,7 +196,8 @@ class Defragmenter {
   }
 
   bool assignment(const Job& job, const Plan& plan) {
-    const auto assignments = find_assignments(books_->placement(), job, nullptr, plan.assignments);
+    const auto assignments =
+        find_assignments(planning_->placement(), job, nullptr, plan.assignments);
     if (!assignments) return false;
     for (const auto& [member, decision, reservation] : *assignments) {
       mover_.transaction().record(decision.node, booking_for(member->id, *member->pod, decision));
@@ -220,13 +224,13 @@ class Defragmenter {
   // Returns whether it has freed any, at up to `cost` moves each.
   bool free_gpus(std::size_t cost) {
     std::vector<std::tuple<MilliGpu, NodeId, std::size_t>> emptiest_first;
-    for (const NodeId node : books_->placer.index().nodes()) {
+    for (const NodeId node : planning_->placer().index().nodes()) {
       const auto& gpus = ledger_->state(node).gpus;
       for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
         if (gpus[gpu].free == kWholeGpu || !ledger_->node(node).gpus[gpu].healthy) continue;
         const std::vector<BookingRef> tenants = tenants_of_gpu(node, gpu);
         if (tenants.empty() || tenants.size() > cost ||
-            !books_->cache.request_of(tenants.front().pod).gpu.is_share()) {
+            !planning_->request_of(tenants.front().pod).gpu.is_share()) {
           continue;
         }
         emptiest_first.emplace_back(kWholeGpu - gpus[gpu].free, node, gpu);
@@ -251,7 +255,7 @@ class Defragmenter {
       return tenants_of(node, [](GpuSet gpus) { return !gpus.empty(); });
     };
     std::vector<std::pair<std::size_t, NodeId>> cheapest_first;
-    for (const NodeId node : books_->placer.index().nodes()) {
+    for (const NodeId node : planning_->placer().index().nodes()) {
       cheapest_first.emplace_back(tenants(node).size(), node);
     }
     std::ranges::stable_sort(cheapest_first, {}, &std::pair<std::size_t, NodeId>::first);
@@ -273,7 +277,7 @@ class Defragmenter {
     }
   }
 
-  Books* books_;
+  const PlanningContext* planning_;
   const Ledger* ledger_;
   MoveSimulator mover_;
   std::size_t most_moves_;
@@ -299,9 +303,9 @@ std::size_t DefragPlan::moves() const {
   return sum;
 }
 
-std::vector<PodId> pods_that_want_room(const Books& books) {
+std::vector<PodId> pods_that_want_room(const PlanningContext& planning) {
   std::vector<QueuedPod> turns;
-  for (const auto& [queued, queue, why] : books.queue.waiting_pods()) {
+  for (const auto& [queued, queue, why] : planning.waiting_pods()) {
     if (why != nullptr && waits_for_capacity(why->reason) && why->reason != Reason::kPreempting &&
         !queued.pod->constraints->scheduling->reservation) {
       turns.push_back(queued);
@@ -313,9 +317,9 @@ std::vector<PodId> pods_that_want_room(const Books& books) {
   return ids;
 }
 
-DefragPlan plan_defrag(Books& books, const DefragGoals& goals, const MovabilityRules& rules,
-                       std::size_t most_moves) {
-  return Defragmenter(books, rules, most_moves).run(goals);
+DefragPlan plan_defrag(const PlanningContext& planning, const DefragGoals& goals,
+                       const MovabilityRules& rules, std::size_t most_moves) {
+  return Defragmenter(planning, rules, most_moves).run(goals);
 }
 
 }  // namespace kerf

@@ -45,11 +45,11 @@ struct DefragPlan {
 };
 
 // The waiting pods that more room could help, in the order of their turns.
-std::vector<PodId> pods_that_want_room(const Books& books);
+std::vector<PodId> pods_that_want_room(const PlanningContext& planning);
 
 // Pursues the goals in their order, and of each the gains that take the fewest moves first. It
 // leaves the books as they were. REQUIRES: every waiting pod has had its turn.
-DefragPlan plan_defrag(Books& books, const DefragGoals& goals, const MovabilityRules& rules,
-                       std::size_t most_moves);
+DefragPlan plan_defrag(const PlanningContext& planning, const DefragGoals& goals,
+                       const MovabilityRules& rules, std::size_t most_moves);
 
 }  // namespace kerf

@@ -29,20 +29,21 @@ std::vector<BusyPod> busiest_on(const Ledger& ledger, NodeId node, const NodeLoa
 
 }  // namespace
 
-std::vector<LoadRebalance> rebalance_overloaded_nodes(Books& books, MoveSimulator& mover,
+std::vector<LoadRebalance> rebalance_overloaded_nodes(const PlanningContext& planning,
+                                                      MoveSimulator& mover,
                                                       std::size_t most_moves) {
-  const Ledger& ledger = books.ledger;
-  const LoadRules rules = books.object_store.load_rules().value_or(LoadRules());
+  const Ledger& ledger = planning.ledger();
+  const LoadRules rules = planning.object_store().load_rules().value_or(LoadRules());
   const auto limit_of = [&](NodeId node) { return max_allowed_load(ledger.node(node), rules); };
   std::map<NodeId, Load> expected;
   ledger.for_each_node([&](NodeId node) {
-    if (const auto load = expected_load(ledger, books.object_store, node, rules.statistic)) {
+    if (const auto load = expected_load(ledger, planning.object_store(), node, rules.statistic)) {
       expected[node] = *load;
     }
   });
   std::vector<LoadRebalance> reliefs;
   for (const NodeId node : ledger.nodes_in_order()) {
-    const auto* measured = books.object_store.find<NodeLoad>(ledger.node(node).name);
+    const auto* measured = planning.object_store().find<NodeLoad>(ledger.node(node).name);
     if (measured == nullptr) continue;
     Load left = measured->of(rules.statistic);
     // The measurement is still of the pods that have gone since.

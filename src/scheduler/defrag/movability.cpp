@@ -47,8 +47,9 @@ std::string controller_key(const std::string& name_space, const ControllerRef& c
   return name_space + '/' + controller.kind + '/' + controller.name;
 }
 
-std::optional<ImmovableReason> why_immovable(const Books& books, const MovabilityRules& rules,
-                                             NodeId node, const Booking& booking) {
+std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
+                                             const MovabilityRules& rules, NodeId node,
+                                             const Booking& booking) {
   const PodConstraints& constraints = *booking.constraints;
   const SchedulingPolicy& scheduling = *constraints.scheduling;
   if (!rules.name_space.empty() && constraints.name_space != rules.name_space)
@@ -56,32 +57,33 @@ std::optional<ImmovableReason> why_immovable(const Books& books, const Movabilit
   if (scheduling.controller.kind.empty() || scheduling.lifespan == Lifespan::kPartOfNode) {
     return ImmovableReason::kNoController;
   }
-  if (scheduling.movable == false || books.now < scheduling.protected_until) {
+  if (scheduling.movable == false || planning.now() < scheduling.protected_until) {
     return ImmovableReason::kForbidden;
   }
   if (!scheduling.movable && !rules.assumes_movable) return ImmovableReason::kNoConsent;
   if (scheduling.other_scheduler && !rules.assumes_movable) return ImmovableReason::kOtherScheduler;
   if (!constraints.resource_claims.empty()) return ImmovableReason::kClaims;
-  const Request& request = books.cache.request_of(booking.pod);
+  const Request& request = planning.request_of(booking.pod);
   if (!request.extras->more_parts.empty()) return ImmovableReason::kSeveralParts;
   if (booking.state != BookingState::kRunning || booking.pod >= rules.first_unplaced ||
       std::ssize(booking.gpus) != request.gpu.count) {
     return ImmovableReason::kUnsettled;
   }
-  const bool was_moved = !books.cache.binding_record_of(booking.pod).moved_from.empty();
-  if ((was_moved && books.now < booking.since + rules.cooldown) ||
+  const bool was_moved = !planning.binding_record_of(booking.pod).moved_from.empty();
+  if ((was_moved && planning.now() < booking.since + rules.cooldown) ||
       (!rules.controllers_in_cooldown.empty() &&
        rules.controllers_in_cooldown.contains(
            controller_key(constraints.name_space, scheduling.controller)))) {
     return ImmovableReason::kInCooldown;
   }
   const GangTracker::Gang* gang =
-      scheduling.gang.empty() ? nullptr : books.gangs.find(scheduling.gang);
+      scheduling.gang.empty() ? nullptr : planning.gangs().find(scheduling.gang);
   if (gang != nullptr && !can_spare_one(*gang)) return ImmovableReason::kGang;
-  if (booking.counts_against_budgets() && has_no_budget_left(books.object_store, constraints)) {
+  if (booking.counts_against_budgets() &&
+      has_no_budget_left(planning.object_store(), constraints)) {
     return ImmovableReason::kBudget;
   }
-  const Quota& quota = books.quota;
+  const Quota& quota = planning.quota();
   if (!quota.is_enabled()) return std::nullopt;
   const bool may_start =
       quota.tree().membership_of(constraints).problem.empty() &&

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "scheduler/books.h"
+#include "scheduler/planning_context.h"
 
 namespace kerf {
 
@@ -45,7 +45,8 @@ struct MovabilityRules {
 std::string controller_key(const std::string& name_space, const ControllerRef& controller);
 
 // REQUIRES: booking.is_a_pod(), and the quota and the gangs are up to date.
-std::optional<ImmovableReason> why_immovable(const Books& books, const MovabilityRules& rules,
-                                             NodeId node, const Booking& booking);
+std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
+                                             const MovabilityRules& rules, NodeId node,
+                                             const Booking& booking);
 
 }  // namespace kerf

@@ -56,13 +56,15 @@ void keep_the_best(std::vector<Spot>& spots, std::size_t count) {
 
 }  // namespace
 
-MoveSimulator::MoveSimulator(Books& books, const MovabilityRules& rules)
-    : books_(&books), nodes_(books.ledger.nodes_in_order()), transaction_(books.ledger) {
+MoveSimulator::MoveSimulator(const PlanningContext& planning, const MovabilityRules& rules)
+    : planning_(&planning),
+      nodes_(planning.ledger().nodes_in_order()),
+      transaction_(planning.ledger()) {
   for (const NodeId node : nodes_) {
-    for (const Booking& booking : books.ledger.bookings(node)) {
+    for (const Booking& booking : planning.ledger().bookings(node)) {
       if (!booking.is_a_pod()) continue;
-      if (const auto pin = why_immovable(books, rules, node, booking); !pin) {
-        movable_[booking.pod] = rules.changes_models ? &books.cache.request_of(booking.pod)
+      if (const auto pin = why_immovable(planning, rules, node, booking); !pin) {
+        movable_[booking.pod] = rules.changes_models ? &planning.request_of(booking.pod)
                                                      : kept_to_its_models(node, booking);
       } else if (!booking.gpus.empty()) {
         ++immovable_[*pin];
@@ -72,17 +74,17 @@ MoveSimulator::MoveSimulator(Books& books, const MovabilityRules& rules)
 }
 
 const Request* MoveSimulator::kept_to_its_models(NodeId node, const Booking& booking) {
-  const Request& request = books_->cache.request_of(booking.pod);
+  const Request& request = planning_->request_of(booking.pod);
   if (booking.gpus.empty()) return &request;
   std::set<ModelId> ids;
   for (const GpuAllocation& allocation : booking.gpus) {
-    ids.insert(books_->ledger.state(node).gpus[allocation.gpu].model);
+    ids.insert(planning_->ledger().state(node).gpus[allocation.gpu].model);
   }
   const auto [entry, is_new] = kept_requests_.try_emplace({&request, std::move(ids)});
   if (!is_new) return &entry->second;
   std::set<std::string> names;
   for (const GpuAllocation& allocation : booking.gpus) {
-    const Gpu& gpu = books_->ledger.node(node).gpus[allocation.gpu];
+    const Gpu& gpu = planning_->ledger().node(node).gpus[allocation.gpu];
     names.insert(model_name(gpu.product, gpu.total_memory()));
   }
   return &(entry->second = request.only_on({names.begin(), names.end()}));
@@ -91,7 +93,7 @@ const Request* MoveSimulator::kept_to_its_models(NodeId node, const Booking& boo
 const Shape& MoveSimulator::shape_of(PodId pod) {
   const Request* request = movable_.at(pod);
   const auto [entry, is_new] = shapes_.try_emplace(request);
-  if (is_new) entry->second = books_->ledger.shape_of(*request);
+  if (is_new) entry->second = planning_->ledger().shape_of(*request);
   return entry->second;
 }
 
@@ -103,7 +105,7 @@ bool MoveSimulator::is_stuck(PodId pod, std::size_t most_moves) const {
 bool MoveSimulator::has_room_elsewhere(BookingRef pod) {
   if (is_stuck(pod.pod, 1)) return false;
   const Shape& shape = shape_of(pod.pod);
-  const auto has_room = [&](NodeId node) { return fits(books_->ledger.state(node), shape); };
+  const auto has_room = [&](NodeId node) { return fits(planning_->ledger().state(node), shape); };
   const Request* request = movable_.at(pod.pod);
   if (const auto last = last_room_.find(request);
       last != last_room_.end() && has_room(last->second)) {
@@ -122,12 +124,12 @@ std::optional<MoveSimulator::Spot> MoveSimulator::spot_on(std::size_t order, con
       (limits.other_nodes && limits.other_nodes(node))) {
     return std::nullopt;
   }
-  const Ledger& ledger = books_->ledger;
+  const Ledger& ledger = planning_->ledger();
   const Booking& booking = *ledger.find_booking(pod.node, pod.pod);
   const bool is_idle =
       !shape.gpu.is_none() && ledger.state(node).free_gpu == ledger.empty_state(node).free_gpu;
   if ((is_idle && limits.idle_nodes) || (node == pod.node && shape.gpu.is_none()) ||
-      books_->cache.binding_record_of(pod.pod).moved_from == ledger.node(node).name ||
+      planning_->binding_record_of(pod.pod).moved_from == ledger.node(node).name ||
       !selects_node(*booking.constraints->affinity, ledger.node(node))) {
     return std::nullopt;
   }
@@ -154,7 +156,7 @@ std::vector<MoveSimulator::Spot> MoveSimulator::free_spots(BookingRef pod,
   const Shape& shape = shape_of(pod.pod);
   bool has_any = false;
   for (std::size_t order = 0; order < nodes_.size(); ++order) {
-    const NodeState& state = books_->ledger.state(nodes_[order]);
+    const NodeState& state = planning_->ledger().state(nodes_[order]);
     const auto is_open = [&](const GpuState& gpu) {
       return shape.can_use(gpu) && !(limits.idle_gpus && gpu.free == kWholeGpu);
     };
@@ -173,7 +175,7 @@ std::vector<MoveSimulator::Spot> MoveSimulator::free_spots(BookingRef pod,
 std::vector<MoveSimulator::Spot> MoveSimulator::spots_behind_another(BookingRef pod,
                                                                      const ExcludedTargets& limits,
                                                                      std::size_t most_moves) {
-  const Ledger& ledger = books_->ledger;
+  const Ledger& ledger = planning_->ledger();
   const Shape& shape = shape_of(pod.pod);
   const Request* request = movable_.at(pod.pod);
   std::vector<Spot> spots;
@@ -207,7 +209,7 @@ std::vector<MoveSimulator::Spot> MoveSimulator::spots_behind_another(BookingRef 
 }
 
 bool MoveSimulator::take(BookingRef pod, const Spot& spot) {
-  const Booking old = *books_->ledger.find_booking(pod.node, pod.pod);
+  const Booking old = *planning_->ledger().find_booking(pod.node, pod.pod);
   const Pod replacement{
       .request = *movable_.at(pod.pod), .priority = old.priority, .constraints = old.constraints};
   const std::size_t before = transaction_.mark();
@@ -215,10 +217,10 @@ bool MoveSimulator::take(BookingRef pod, const Spot& spot) {
   // constraints.
   transaction_.release(pod.pod, pod.node);
   transaction_.record(pod.node, shadow_of(old));
-  if (const auto decision = books_->placer.place_on(replacement, spot.node, spot.gpus);
+  if (const auto decision = planning_->placer().place_on(replacement, spot.node, spot.gpus);
       decision && gpus_of(decision->gpus) == spot.gpus && decision->volumes.empty()) {
     const Booking booking = booking_for(pod.pod, replacement, *decision);
-    const Quota& quota = books_->quota;
+    const Quota& quota = planning_->quota();
     if (!quota.is_enabled() ||
         !quota.blocker(quota.queue_of(booking), quota.cost_model().of(spot.node, booking))) {
       transaction_.release(kShadow, pod.node);

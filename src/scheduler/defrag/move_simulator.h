@@ -45,7 +45,7 @@ class MoveSimulator {
     std::size_t moves = 0;
   };
 
-  MoveSimulator(Books& books, const MovabilityRules& rules);
+  MoveSimulator(const PlanningContext& planning, const MovabilityRules& rules);
 
   bool can_move(PodId pod) const { return movable_.contains(pod) && !moved_.contains(pod); }
   // Of the pods with GPUs.
@@ -84,7 +84,7 @@ class MoveSimulator {
                                          std::size_t most_moves);
   bool take(BookingRef pod, const Spot& spot);
 
-  Books* books_;
+  const PlanningContext* planning_;
   std::vector<NodeId> nodes_;
   Transaction transaction_;
   absl::node_hash_map<std::pair<const Request*, std::set<ModelId>>, Request> kept_requests_;

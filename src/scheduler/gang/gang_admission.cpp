@@ -20,19 +20,19 @@ using Gang = GangTracker::Gang;
 // Enough that a successor finds the start open, even if some of its waiting pods were deleted.
 constexpr std::size_t kMembersNamed = 8;
 
-std::optional<Refusal> own_refusal(const Books& books, const Pod& pod) {
+std::optional<Refusal> own_refusal(const GangAdmission::Dependencies& deps, const Pod& pod) {
   if (pod.hold) return Refusal::of(pod.hold->reason, pod.hold->message);
-  const std::string& problem = books.quota.tree().membership_of(*pod.constraints).problem;
+  const std::string& problem = deps.quota->tree().membership_of(*pod.constraints).problem;
   return problem.empty() ? std::nullopt : std::optional(Refusal::of(Reason::kNoQueue, problem));
 }
 
-JobMember member_of(const Books& books, QueuedPod queued) {
+JobMember member_of(const GangAdmission::Dependencies& deps, QueuedPod queued) {
   JobMember member{queued.id, queued.pod,
-                   books.quota.tree().membership_of(*queued.pod->constraints).queue};
-  for (const PodId id : books.reservations.open_to(*queued.pod)) {
-    const auto node = books.ledger.find_node(books.cache.node_of(id));
+                   deps.quota->tree().membership_of(*queued.pod->constraints).queue};
+  for (const PodId id : deps.reservations->open_to(*queued.pod)) {
+    const auto node = deps.ledger->find_node(deps.cache->node_of(id));
     // A launcher must not use up the GPUs that were reserved for the workers.
-    if (node && books.cache.request_of(id).gpu.is_none() == queued.pod->request.gpu.is_none()) {
+    if (node && deps.cache->request_of(id).gpu.is_none() == queued.pod->request.gpu.is_none()) {
       member.reservations.push_back({*node, id});
     }
   }
@@ -41,8 +41,8 @@ JobMember member_of(const Books& books, QueuedPod queued) {
 
 class GangUnitBuilder {
  public:
-  GangUnitBuilder(const Books& books, const Gang& gang, SchedulingUnit& unit)
-      : books_(&books), own_(&gang), group_(books.gangs.group_of(gang)), unit_(&unit) {}
+  GangUnitBuilder(const GangAdmission::Dependencies& deps, const Gang& gang, SchedulingUnit& unit)
+      : deps_(&deps), own_(&gang), group_(deps.gangs->group_of(gang)), unit_(&unit) {}
 
   // For the pod that is in the lineup already.
   void go_alone() && {
@@ -77,8 +77,8 @@ class GangUnitBuilder {
     for (const auto& [id, member] : gang.members) {
       if (member.is_placed()) --missing_roles[member.constraints->scheduling->role];
       if (member.state != GangTracker::State::kWaiting) continue;
-      const Pod* pod = books_->queue.find(id);
-      own_refusal(*books_, *pod) ? void(held = pod->name) : waiting.push_back({id, pod});
+      const Pod* pod = deps_->queue->find(id);
+      own_refusal(*deps_, *pod) ? void(held = pod->name) : waiting.push_back({id, pod});
     }
     unit_->is_half_started |= gang.start.has_value();
     if (gang.problem.empty() && (gang.members_needed == 0 || (gang.has_started && waiting.empty())))
@@ -91,7 +91,7 @@ class GangUnitBuilder {
     std::vector<JobMember> others;
     int missing = gang.members_needed;
     for (const QueuedPod& queued : waiting) {
-      JobMember member = member_of(*books_, queued);
+      JobMember member = member_of(*deps_, queued);
       member.fills_a_role = missing_roles[queued.pod->constraints->scheduling->role]-- > 0;
       missing -= member.fills_a_role ? 1 : 0;
       member.fills_a_role ? job.required.push_back(std::move(member))
@@ -119,7 +119,7 @@ class GangUnitBuilder {
                     fmt::format("The gang {} is not ready. {}", in_quotes(gang.name), cause));
     if (gang.spec.timeout && own_->waiting_since) {
       const Millis deadline = *own_->waiting_since + *gang.spec.timeout;
-      if (books_->now < deadline) {
+      if (*deps_->now < deadline) {
         unit_->times_out_at = deadline;
       } else {
         refusal.reason = Reason::kGangTimedOut;
@@ -146,15 +146,15 @@ class GangUnitBuilder {
     if (job.has_no_placement_rules()) return;
     for (const Gang* gang : group_) {
       for (const auto& [id, member] : gang->members) {
-        const auto node = member.is_placed() ? books_->ledger.find_node(member.node) : std::nullopt;
+        const auto node = member.is_placed() ? deps_->ledger->find_node(member.node) : std::nullopt;
         if (!node) continue;
         job.anchor = {*node, id};
-        if (!books_->cache.request_of(id).gpu.is_none()) return;
+        if (!deps_->cache->request_of(id).gpu.is_none()) return;
       }
     }
   }
 
-  const Books* books_;
+  const GangAdmission::Dependencies* deps_;
   const Gang* own_;
   std::vector<const Gang*> group_;
   SchedulingUnit* unit_;
@@ -162,38 +162,37 @@ class GangUnitBuilder {
 
 }  // namespace
 
-SchedulingUnit line_up(const Books& books, PodId id) {
-  const QueuedPod queued{id, books.queue.find(id)};
+SchedulingUnit GangAdmission::unit_of(PodId id) const {
+  const QueuedPod queued{id, deps_.queue->find(id)};
   SchedulingUnit unit;
-  unit.refusal = own_refusal(books, *queued.pod);
+  unit.refusal = own_refusal(deps_, *queued.pod);
   const std::string& name = queued.pod->constraints->scheduling->gang;
-  const Gang* gang = unit.refusal || name.empty() ? nullptr : books.gangs.find(name);
+  const Gang* gang = unit.refusal || name.empty() ? nullptr : deps_.gangs->find(name);
   if (gang != nullptr && (gang->members_needed > 0 || !gang->problem.empty())) {
-    GangUnitBuilder(books, *gang, unit).go_together();
+    GangUnitBuilder(deps_, *gang, unit).go_together();
     return unit;
   }
   unit.pods = {queued};
-  unit.job.required.push_back(member_of(books, queued));
-  unit.is_a_migration =
-      is_migration_reservation(*queued.pod->constraints) ||
-      std::ranges::any_of(unit.job.first().reservations, [&books](BookingRef one) {
-        return is_migration_reservation(*books.cache.constraints_of(one.pod));
-      });
-  if (gang != nullptr) GangUnitBuilder(books, *gang, unit).go_alone();
+  unit.job.required.push_back(member_of(deps_, queued));
+  unit.is_a_migration = is_migration_reservation(*queued.pod->constraints) ||
+                        std::ranges::any_of(unit.job.first().reservations, [this](BookingRef one) {
+                          return is_migration_reservation(*deps_.cache->constraints_of(one.pod));
+                        });
+  if (gang != nullptr) GangUnitBuilder(deps_, *gang, unit).go_alone();
   return unit;
 }
 
-std::vector<GangStart> start_marks_for(const Books& books, const Assignments& assignments) {
+std::vector<GangStart> GangAdmission::start_marks_for(const Assignments& assignments) const {
   const auto constraints_of = [&assignments](std::size_t assignment) -> const PodConstraints& {
     return *assignments[assignment % assignments.size()].member->pod->constraints;
   };
   std::map<std::string_view, int> sizes;
   for (std::size_t assignment = 0; assignment < assignments.size(); ++assignment)
     ++sizes[constraints_of(assignment).scheduling->gang];
-  const std::string fresh_id = fmt::format("{}@{}", constraints_of(0).uid, books.now.count());
+  const std::string fresh_id = fmt::format("{}@{}", constraints_of(0).uid, deps_.now->count());
   std::vector<GangStart> marks;
   for (std::size_t assignment = 0; assignment < assignments.size(); ++assignment) {
-    const Gang& gang = *books.gangs.find(constraints_of(assignment).scheduling->gang);
+    const Gang& gang = *deps_.gangs->find(constraints_of(assignment).scheduling->gang);
     marks.push_back(gang.start ? GangStart{gang.start->id, gang.start->size}
                                : GangStart{fresh_id, sizes[gang.name]});
     for (std::size_t ahead = 1; ahead < std::min(assignments.size(), kMembersNamed + 1); ++ahead) {

@@ -5,7 +5,9 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include "scheduler/books.h"
+#include "scheduler/cache/reservation_index.h"
+#include "scheduler/gang/gang_tracker.h"
+#include "scheduler/queue/scheduling_queue.h"
 
 namespace kerf {
 
@@ -20,10 +22,31 @@ struct SchedulingUnit {
   std::optional<Millis> times_out_at;
 };
 
-// REQUIRES: the pod waits, and the gangs are settled.
-SchedulingUnit line_up(const Books& books, PodId id);
+// Decides whether a gang has the members that it needs to be scheduled, and which of its pods are
+// scheduled together. It only reads; gang_placement.h then finds nodes for those pods.
+class GangAdmission {
+ public:
+  struct Dependencies {
+    const Millis* now;
+    const Ledger* ledger;
+    const Quota* quota;
+    const SchedulerCache* cache;
+    const ReservationIndex* reservations;
+    const SchedulingQueue* queue;
+    const GangTracker* gangs;
+  };
 
-// Marks for the members of a gang that are about to be bound, by their place in `assignments`.
-std::vector<GangStart> start_marks_for(const Books& books, const Assignments& assignments);
+  explicit GangAdmission(Dependencies deps) : deps_(deps) {}
+
+  // The pods that are scheduled together with this one: its gang, or the pod alone.
+  // REQUIRES: the pod is in the scheduling queue, and GangTracker::is_synced().
+  SchedulingUnit unit_of(PodId id) const;
+
+  // One GangStart for each of `assignments`, to be stored with that pod's binding.
+  std::vector<GangStart> start_marks_for(const Assignments& assignments) const;
+
+ private:
+  Dependencies deps_;
+};
 
 }  // namespace kerf

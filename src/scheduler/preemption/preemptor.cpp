@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "scheduler/framework/deadline.h"
 #include "scheduler/ledger/placeholders.h"
 
 namespace kerf {
@@ -18,24 +19,25 @@ constexpr std::int32_t kCriticalPriority = 2'000'000'000;
 // The room of a pod that has taken a reusable reservation goes back to that reservation. So it is
 // of use only to an owner of the reservation, or to a job that may reclaim that from the same
 // queue.
-bool would_free_room_for(const Books& books, const Job& job, PodId victim, QueueId victims_queue) {
-  const std::optional<PodId> id = books.reservation_of(victim);
+bool would_free_room_for(const Preemptor::Dependencies& deps, const Job& job, PodId victim,
+                         QueueId victims_queue) {
+  const std::optional<PodId> id = deps.reservations->taken_by(victim);
   if (!id) return true;
-  const PodConstraints& reservation = *books.cache.constraints_of(*id);
+  const PodConstraints& reservation = *deps.cache->constraints_of(*id);
   return is_owner(*job.first().pod, reservation) ||
          (victims_queue != job.first().queue &&
-          victims_queue == books.quota.tree().membership_of(reservation).queue);
+          victims_queue == deps.quota->tree().membership_of(reservation).queue);
 }
 
 }  // namespace
 
 bool Preemptor::might_help(const SchedulingQueue::WaitingPod& waiting_pod) const {
   const Pod& pod = *waiting_pod.queued.pod;
-  const Quota& quota = books_->quota;
-  const Nominator& nominations = books_->nominator;
+  const Quota& quota = *deps_.quota;
+  const Nominator& nominations = *deps_.nominator;
   const Nominator::Handle& first = nominations.backfill();
   if (first && first->queue == waiting_pod.queue && first->priority < pod.priority) return true;
-  const bool may_evict = books_->options.preempts && pod.constraints->scheduling->may_preempt;
+  const bool may_evict = deps_.options->preempts && pod.constraints->scheduling->may_preempt;
   if (may_evict && quota.has_pod_below(waiting_pod.queue, pod.priority)) return true;
   if (!quota.is_enabled() || (!may_evict && !first)) return false;
   Job alone;
@@ -48,19 +50,18 @@ bool Preemptor::is_within_guarantee(const Job& job) const {
 }
 
 std::vector<Preemptor::Grounds> Preemptor::grounds_of(const Job& job) const {
-  const Quota& quota = books_->quota;
+  const Quota& quota = *deps_.quota;
   if (!quota.is_enabled() || !job.has_one_queue()) return {{}};
   const QueueId queue = job.first().queue;
   const Request& request = job.first().pod->request;
-  if (request.gpu.is_none())
-    return {{quota.guarantees_covering(queue, job.cost(books_->placement()))}};
+  if (request.gpu.is_none()) return {{quota.guarantees_covering(queue, job.cost(deps_))}};
 
   std::vector<std::pair<Quota::GuaranteeMask, const CostModel::Card*>> cards;
   std::set<Quota::GuaranteeMask> different;
   bool all_are_allowed = true;
   for (const CostModel::Card& card : quota.cost_model().cards()) {
-    if (!books_->placer.index().shape_of(request).accepts(card.id)) continue;
-    const Amounts cost = job.cost(books_->placement(), &card);
+    if (!deps_.placer->index().shape_of(request).accepts(card.id)) continue;
+    const Amounts cost = job.cost(deps_, &card);
     // A gang may be too large for the limit of any one model, and yet fit across them.
     const bool is_allowed = job.required.size() > 1 || quota.is_below_limits(queue, cost);
     all_are_allowed &= is_allowed;
@@ -89,7 +90,7 @@ std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int3
       booking.priority >= kCriticalPriority) {
     return std::nullopt;
   }
-  const Quota& quota = books_->quota;
+  const Quota& quota = *deps_.quota;
   const QueueId queue = quota.queue_of(booking);
   const bool is_ours_to_take =
       queue == job.first().queue
@@ -97,35 +98,35 @@ std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int3
           : rights != 0 && !(scheduling.other_scheduler && queue == QueueTree::kUnqueued) &&
                 quota.may_reclaim(job.first().queue, rights, queue,
                                   quota.cost_model().of(node, booking));
-  if (!is_ours_to_take || books_->queue.is_assumed(booking.pod) ||
-      !would_free_room_for(*books_, job, booking.pod, queue)) {
+  if (!is_ours_to_take || deps_.queue->is_assumed(booking.pod) ||
+      !would_free_room_for(deps_, job, booking.pod, queue)) {
     return std::nullopt;
   }
 
   Millis safe_until =
-      booking.since + quota.tree()[queue].min_run_time.value_or(books_->options.min_run_time);
+      booking.since + quota.tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
   // The API server's clock may be ahead of ours.
-  if (safe_until == booking.since) safe_until = books_->now;
+  if (safe_until == booking.since) safe_until = *deps_.now;
   if (const auto spared = spared_until_.find(booking.pod); spared != spared_until_.end()) {
     safe_until = std::max(safe_until, spared->second);
   }
-  if (safe_until > books_->now) {
+  if (safe_until > *deps_.now) {
     set_if_earlier(review_at_, safe_until);
     return std::nullopt;
   }
   DisruptionCost disruption{
       .top_priority = booking.priority,
       .pods = 1,
-      .seconds_run = 1 + (std::max(books_->now - booking.since, Millis()).count() / 1000)};
+      .seconds_run = 1 + (std::max(*deps_.now - booking.since, Millis()).count() / 1000)};
   for (const GpuAllocation& allocation : booking.gpus) disruption.gpu += allocation.compute;
   return disruption;
 }
 
 DisruptionBudgets Preemptor::budgets_left() const {
-  DisruptionBudgets budgets(books_->object_store);
+  DisruptionBudgets budgets(*deps_.object_store);
   for (const PodId id : evicting_) {
-    const PodConstraints& constraints = *books_->cache.constraints_of(id);
-    if (!constraints.terminating && !books_->cache.is_pending(id)) budgets.spend(constraints);
+    const PodConstraints& constraints = *deps_.cache->constraints_of(id);
+    if (!constraints.terminating && !deps_.cache->is_pending(id)) budgets.spend(constraints);
   }
   return budgets;
 }
@@ -137,13 +138,13 @@ std::optional<Plan> Preemptor::cheapest(const Job& job, std::span<const NodeId> 
   std::optional<Plan> best;
   for (const Grounds& grounds : all) {
     if (grounds.rights == 0 && job.first().pod->nominated_node.empty() &&
-        !books_->quota.has_pod_below(job.first().queue, priority)) {
+        !deps_.quota->has_pod_below(job.first().queue, priority)) {
       continue;
     }
     const auto disruption = [&](NodeId node, const Booking& booking) {
       return disruption_of(job, priority, grounds.rights, node, booking);
     };
-    auto plan = find_victims(books_->placement(), books_->gangs, job, nodes,
+    auto plan = find_victims(deps_, *deps_.gangs, job, nodes,
                              {disruption, budgets, grounds.model_names, true});
     if (plan && (!best || plan->disruption < best->disruption)) best = std::move(plan);
   }
@@ -154,17 +155,17 @@ tl::expected<Plan, std::string> Preemptor::plan(const Job& job, std::span<const 
   const auto may_preempt = [](const JobMember& member) {
     return member.pod->constraints->scheduling->may_preempt;
   };
-  if (!books_->options.preempts || !std::ranges::all_of(job.required, may_preempt)) {
+  if (!deps_.options->preempts || !std::ranges::all_of(job.required, may_preempt)) {
     return tl::unexpected(std::string());
   }
   const std::vector<Grounds> grounds = grounds_of(job);
-  const bool has_budgets = !books_->object_store.all<DisruptionBudget>().empty();
+  const bool has_budgets = !deps_.object_store->all<DisruptionBudget>().empty();
   std::optional<DisruptionBudgets> budgets =
       has_budgets ? std::optional(budgets_left()) : std::nullopt;
   if (auto plan = cheapest(job, nodes, grounds, budgets)) return std::move(*plan);
   if (const auto reckless =
           has_budgets ? cheapest(job, nodes, grounds, std::nullopt) : std::nullopt) {
-    for (const VictimSet::Victim& victim : reckless->victims) {
+    for (const Victim& victim : reckless->victims) {
       if (!victim.booking.counts_against_budgets()) continue;
       budgets->spend(*victim.booking.constraints);
       if (const auto* broken = budgets->broken_for(*victim.booking.constraints)) {
@@ -177,36 +178,37 @@ tl::expected<Plan, std::string> Preemptor::plan(const Job& job, std::span<const 
 
 void Preemptor::preempt(const Job& job, Plan plan) {
   const JobMember& first = job.first();
-  for (const VictimSet::Victim& victim : plan.victims) {
+  for (const Victim& victim : plan.victims) {
     const Booking& booking = victim.booking;
     if (booking.state == BookingState::kReserved) {
-      books_->end_reservation(booking.pod, action::Release::Cause::kReclaimed);
+      deps_.terminator->end_reservation(booking.pod, action::Release::Cause::kReclaimed);
     } else if (booking.state == BookingState::kTerminating) {
       continue;
-    } else if (books_->quota.queue_of(booking) == first.queue) {
+    } else if (deps_.quota->queue_of(booking) == first.queue) {
       evict(booking.pod, action::Evict::Cause::kPriority,
             job.gang.empty() ? first.pod->name : job.gang);
     } else {
-      evict(booking.pod, action::Evict::Cause::kReclaim, books_->quota.tree()[first.queue].name);
+      evict(booking.pod, action::Evict::Cause::kReclaim, deps_.quota->tree()[first.queue].name);
     }
   }
-  books_->nominator.put(
+  deps_.nominator->put(
       {Nomination::Kind::kPreemption, first.queue, job.priority(), std::move(plan)});
-  books_->queue.requeue_preemptors_like(*first.pod, first.queue,
-                                        std::bind_front(&Preemptor::might_help, this));
+  deps_.queue->requeue_preemptors_like(*first.pod, first.queue,
+                                       std::bind_front(&Preemptor::might_help, this));
 }
 
 void Preemptor::evict(PodId id, action::Evict::Cause cause, std::string for_whom) {
-  books_->mark_terminating(id, true);
+  deps_.terminator->mark_terminating(id, true);
   evicting_.insert(id);
-  books_->actions.emplace_back(action::Evict{id, cause, std::move(for_whom)});
+  deps_.actions->emplace_back(action::Evict{id, cause, std::move(for_whom)});
 }
 
 void Preemptor::note_failed(PodId id) {
   if (evicting_.erase(id) == 0) return;
-  books_->mark_terminating(id, false);
-  spared_until_[id] = books_->now + kSpared;
-  for (const PodId nominee : books_->nominator.waiting_for(id)) books_->unmark(nominee);
+  deps_.terminator->mark_terminating(id, false);
+  spared_until_[id] = *deps_.now + kSpared;
+  for (const PodId nominee : deps_.nominator->waiting_for(id))
+    deps_.nominator->clear_and_requeue(nominee);
 }
 
 void Preemptor::forget(PodId id) {
@@ -215,14 +217,14 @@ void Preemptor::forget(PodId id) {
 }
 
 void Preemptor::note_change() {
-  set_if_earlier(review_at_, reviewed_at_ ? *reviewed_at_ + kBetweenReviews : books_->now);
+  set_if_earlier(review_at_, reviewed_at_ ? *reviewed_at_ + kBetweenReviews : *deps_.now);
 }
 
 void Preemptor::review_if_due() {
-  if (!review_at_ || *review_at_ > books_->now) return;
+  if (!review_at_ || *review_at_ > *deps_.now) return;
   review_at_.reset();
-  reviewed_at_ = books_->now;
-  books_->queue.requeue_preemptors(std::bind_front(&Preemptor::might_help, this));
+  reviewed_at_ = *deps_.now;
+  deps_.queue->requeue_preemptors(std::bind_front(&Preemptor::might_help, this));
 }
 
 }  // namespace kerf

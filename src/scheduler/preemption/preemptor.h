@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "scheduler/books.h"
+#include "scheduler/framework/options.h"
+#include "scheduler/preemption/terminator.h"
+#include "scheduler/preemption/victim_search.h"
 
 namespace kerf {
 
@@ -16,7 +18,19 @@ namespace kerf {
 // priority, and what other queues have borrowed of its queue's guarantee.
 class Preemptor {
  public:
-  explicit Preemptor(Books& books) : books_(&books) {}
+  struct Dependencies : PlacementContext {
+    const EngineOptions* options;
+    const Millis* now;
+    const SchedulerCache* cache;
+    const ReservationIndex* reservations;
+    const GangTracker* gangs;
+    SchedulingQueue* queue;
+    Nominator* nominator;
+    const Terminator* terminator;
+    std::vector<Action>* actions;
+  };
+
+  explicit Preemptor(Dependencies deps) : deps_(deps) {}
 
   // A quick test, which is never false where plan() would succeed.
   bool might_help(const SchedulingQueue::WaitingPod& waiting_pod) const;
@@ -54,7 +68,7 @@ class Preemptor {
                                const std::optional<DisruptionBudgets>& budgets);
   DisruptionBudgets budgets_left() const;
 
-  Books* books_;
+  Dependencies deps_;
   std::set<PodId> evicting_;
   std::map<PodId, Millis> spared_until_;
   std::optional<Millis> review_at_;

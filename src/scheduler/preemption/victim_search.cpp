@@ -15,9 +15,9 @@
 namespace kerf {
 namespace {
 
-DisruptionCost loss_of_all(const std::vector<VictimSet::Victim>& victims) {
+DisruptionCost loss_of_all(const std::vector<Victim>& victims) {
   DisruptionCost sum;
-  for (const VictimSet::Victim& victim : victims) sum += victim.disruption;
+  for (const Victim& victim : victims) sum += victim.disruption;
   return sum;
 }
 
@@ -100,7 +100,7 @@ class VictimSearch {
         continue;
       }
       std::set<NodeId> changed{nodes_[prospect.position]};
-      for (const VictimSet::Victim& victim : victims_.since(mark)) changed.insert(victim.node);
+      for (const Victim& victim : victims_.since(mark)) changed.insert(victim.node);
       for (const NodeId node : changed) {
         if (const auto known = positions_.find(node); known != positions_.end()) {
           rate(known->second);
@@ -156,7 +156,7 @@ class VictimSearch {
   }
 
   // Whether members are on its GPUs, and its node has too little free for them to move aside.
-  bool is_surely_needed(const VictimSet::Victim& victim) const {
+  bool is_surely_needed(const Victim& victim) const {
     GpuSet planned;
     for (const Booking& booking : context_.ledger->bookings(victim.node)) {
       if (booking.state != BookingState::kPlanned) continue;
@@ -171,11 +171,11 @@ class VictimSearch {
   }
 
   // The members on their nodes make way, and then have to find room again.
-  bool put_back(std::span<const VictimSet::Victim> victims) {
+  bool put_back(std::span<const Victim> victims) {
     if (refuges_.empty() && victims.size() == 1 && is_surely_needed(victims.front())) return false;
     Transaction& transaction = victims_.transaction();
     std::set<NodeId> nodes;
-    for (const VictimSet::Victim& victim : victims) nodes.insert(victim.node);
+    for (const Victim& victim : victims) nodes.insert(victim.node);
     std::vector<std::pair<std::size_t, std::pair<NodeId, Booking>>> lifted;
     for (std::size_t member = 0; member < seats_.size(); ++member) {
       const NodeId node = seats_[member].first;
@@ -183,7 +183,7 @@ class VictimSearch {
       lifted.emplace_back(member, seats_[member]);
       transaction.release(seats_[member].second.pod, seats_[member].first);
     }
-    for (const VictimSet::Victim& victim : victims) transaction.record(victim.node, victim.booking);
+    for (const Victim& victim : victims) transaction.record(victim.node, victim.booking);
     const auto sits_again = [this](const auto& one) { return seat_again(one.first); };
     if (std::ranges::all_of(lifted, sits_again) &&
         !(is_within_limits_ && context_.quota->blocker(job_->first().queue, cost_of_seats()))) {
@@ -242,7 +242,7 @@ class VictimSearch {
   std::map<NodeId, GpuSet> emptied_room() const {
     std::map<NodeId, GpuSet> emptied;
     const std::set<NodeId> in_scope(nodes_.begin(), nodes_.end());
-    for (const VictimSet::Victim& victim : victims_.since({})) {
+    for (const Victim& victim : victims_.since({})) {
       if (!in_scope.contains(victim.node)) continue;
       GpuSet& gpus = emptied[victim.node];
       for (const GpuAllocation& allocation : victim.booking.gpus) gpus.insert(allocation.gpu);

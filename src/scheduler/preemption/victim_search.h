@@ -10,13 +10,6 @@
 
 namespace kerf {
 
-// Where a job would fit once some pods have left.
-struct Plan {
-  std::vector<std::pair<NodeId, Booking>> assignments;  // In the order of the job's members.
-  std::vector<VictimSet::Victim> victims;
-  DisruptionCost disruption;
-};
-
 struct VictimSearchRules {
   DisruptionCostOf disruption_of;
   std::optional<DisruptionBudgets> budgets;

@@ -195,7 +195,7 @@ void VictimSet::undo_to(Mark mark) {
   }
 }
 
-std::vector<VictimSet::Victim> VictimSet::since(Mark mark) const {
+std::vector<Victim> VictimSet::since(Mark mark) const {
   std::vector<Victim> victims;
   for (const Taken& taken : std::span(taken_).subspan(mark.taken)) {
     if (!taken.is_back) victims.insert(victims.end(), taken.victims.begin(), taken.victims.end());

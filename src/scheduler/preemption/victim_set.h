@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "scheduler/framework/plan.h"
 #include "scheduler/gang/gang_tracker.h"
 #include "scheduler/ledger/transaction.h"
 #include "scheduler/preemption/disruption_budgets.h"
@@ -32,12 +33,6 @@ class VictimSet {
   struct Mark {
     std::size_t changes = 0;
     std::size_t taken = 0;
-  };
-
-  struct Victim {
-    NodeId node;
-    Booking booking;
-    DisruptionCost disruption;
   };
 
   // Without `budgets`, none are heeded.

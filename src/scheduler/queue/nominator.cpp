@@ -35,6 +35,12 @@ Nominator::Handle Nominator::clear(PodId pod) {
   return handle;
 }
 
+void Nominator::clear_and_requeue(PodId pod) {
+  if (const Handle cleared = clear(pod)) {
+    for (const auto& [node, booking] : cleared->plan.assignments) queue_->requeue(booking.pod);
+  }
+}
+
 Nominator::Handle Nominator::of(PodId pod) const {
   const auto entry = by_pod_.find(pod);
   return entry != by_pod_.end() ? entry->second : nullptr;
@@ -63,7 +69,7 @@ std::vector<PodId> Nominator::waiting_for(PodId victim) const {
 
 std::optional<DisruptionCost> Nominator::remaining_disruption(const Nomination& nomination) const {
   std::optional<DisruptionCost> sum;
-  for (const VictimSet::Victim& victim : nomination.plan.victims) {
+  for (const Victim& victim : nomination.plan.victims) {
     if (!cache_->contains(victim.booking.pod)) continue;
     if (!sum) sum.emplace();
     *sum += victim.disruption;

@@ -11,7 +11,8 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "scheduler/cache/scheduler_cache.h"
-#include "scheduler/preemption/victim_search.h"
+#include "scheduler/framework/plan.h"
+#include "scheduler/queue/scheduling_queue.h"
 
 namespace kerf {
 
@@ -38,12 +39,14 @@ class Nominator {
  public:
   using Handle = std::shared_ptr<const Nomination>;
 
-  explicit Nominator(SchedulerCache& cache) : cache_(&cache) {}
+  Nominator(SchedulerCache& cache, SchedulingQueue& queue) : cache_(&cache), queue_(&queue) {}
 
   // REQUIRES: none of its pods has one.
   void put(Nomination nomination);
   // That of this pod and of its fellows. Returns it, or null if there is none.
   Handle clear(PodId pod);
+  // Clears the nomination of this pod's gang and requeues its members.
+  void clear_and_requeue(PodId pod);
 
   bool empty() const { return by_pod_.empty(); }
   Handle of(PodId pod) const;
@@ -60,6 +63,7 @@ class Nominator {
 
  private:
   SchedulerCache* cache_;
+  SchedulingQueue* queue_;
   absl::flat_hash_map<PodId, Handle> by_pod_;
   Handle backfill_;
   std::set<std::tuple<QueueId, std::int32_t, PodId>> preemptions_;

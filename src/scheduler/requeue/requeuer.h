@@ -11,7 +11,15 @@ namespace kerf {
 // can.
 class Requeuer {
  public:
-  Requeuer(Books& books, Backfill& backfill);
+  struct Dependencies : PlacementContext {
+    const Millis* now;
+    SchedulerCache* cache;
+    GangTracker* gangs;
+    SchedulingQueue* queue;
+    Backfill* backfill;
+  };
+
+  explicit Requeuer(Dependencies deps);
 
   // For constraints that reach across nodes. Room on a node is offered separately.
   void for_pods_and_nodes();
@@ -22,7 +30,7 @@ class Requeuer {
   void for_new_queues();
 
   bool has_an_offer() const {
-    return !books_->cache.changes().freed_nodes.empty() || !relieved_.empty();
+    return !deps_.cache->changes().freed_nodes.empty() || !relieved_.empty();
   }
   // Offers the room and quota that have come free. The result is good until the next call.
   const SchedulingQueue::Offer& make_offer();
@@ -37,8 +45,7 @@ class Requeuer {
   void relieve(QueueId queue);
   void for_placeholders(const CacheChanges& changes);
 
-  Books* books_;
-  Backfill* backfill_;
+  Dependencies deps_;
   bool had_constrained_placeholders_ = false;  // When for_placeholders() last looked.
   // Queues that have had quota returned, each by the top of its branch of the tree.
   std::set<QueueId> relieved_;

@@ -113,7 +113,7 @@ std::vector<ClusterObject> slices_for(const Node& copy, const Node& node,
 }
 
 RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod) {
-  dry_run.books().options.preempts = false;
+  dry_run.engine().stop_preempting();
   const std::size_t first = dry_run.pod_count();
   const auto least =
       static_cast<std::size_t>(std::max(pod.constraints->scheduling->gang_spec->size, 1));
@@ -137,8 +137,8 @@ RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod) {
 }
 
 NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& kind) {
-  dry_run.books().options.preempts = false;
-  dry_run.books().options.keep_room_after = Millis(1LL << 50);
+  dry_run.engine().stop_preempting();
+  dry_run.engine().stop_electing_backfill_heads();
   NodeTrials trials(dry_run, kind);
   const std::size_t most = std::min(trials.waiting(), NodesNeeded::kMostCounted);
   const auto [started, used] = trials.run(most);

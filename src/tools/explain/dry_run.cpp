@@ -26,10 +26,10 @@ EngineOptions for_a_trial(EngineOptions settings) {
 DryRun::DryRun(const Snapshot& snapshot, EngineOptions settings)
     : snapshot_(&snapshot),
       engine_(for_a_trial(std::move(settings))),
-      books_(&engine_.books()),
+      planning_(&engine_.planning()),
       now_(snapshot.taken_at) {
   // Room is kept for the first job only once the engine has seen it wait.
-  if (const auto wait = books_->options.keep_room_after) {
+  if (const auto wait = planning_->options().keep_room_after) {
     const auto is_ripe = [&](const Pod& pod) { return pod.created + *wait <= snapshot.taken_at; };
     if (std::ranges::any_of(snapshot.waiting, is_ripe)) now_ -= *wait;
   }
@@ -130,7 +130,7 @@ PodId DryRun::submit(Pod pod, std::optional<Millis> created) {
 
 void DryRun::remove(PodId id) {
   if (const auto location = bound_pod_of(id) != nullptr ? location_of(id) : std::nullopt) {
-    books_->cache.forget_holder(location->node, constraints_of(id).uid);
+    engine_.forget_gpu_holder(location->node, constraints_of(id).uid);
   }
   statuses_[id.index()].state = State::kGone;
   tell(event::PodRemoved{id});
@@ -171,8 +171,8 @@ Pod DryRun::pod_of(PodId id) const {
 const Request& DryRun::request_of(PodId id) const {
   // Only the engine knows what claims come to.
   if (!constraints_of(id).resource_claims.empty()) {
-    if (const Pod* waiting = books_->queue.find(id)) return waiting->request;
-    if (books_->cache.contains(id)) return books_->cache.request_of(id);
+    if (const Pod* waiting = planning_->find_waiting(id)) return waiting->request;
+    if (planning_->is_bound(id)) return planning_->request_of(id);
   }
   return bound_pod_of(id) != nullptr ? bound_pod_of(id)->request : newcomer(id).request;
 }
@@ -197,8 +197,8 @@ std::optional<PodId> DryRun::find_by_uid(const std::string& uid) const {
 }
 
 std::optional<BookingRef> DryRun::location_of(PodId id) const {
-  const SchedulerCache& cache = books_->cache;
-  const auto node = cache.contains(id) ? ledger().find_node(cache.node_of(id)) : std::nullopt;
+  const auto node =
+      planning_->is_bound(id) ? ledger().find_node(planning_->node_of(id)) : std::nullopt;
   if (!node || ledger().find_booking(*node, id) == nullptr) return std::nullopt;
   return BookingRef{*node, id};
 }

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "scheduler/books.h"
 #include "scheduler/engine.h"
+#include "scheduler/planning_context.h"
 #include "tools/snapshot/snapshot.h"
 
 namespace kerf {
@@ -65,7 +65,7 @@ class DryRun {
 
   const Snapshot& snapshot() const { return *snapshot_; }
   Engine& engine() { return engine_; }
-  Books& books() { return *books_; }
+  const PlanningContext& planning() const { return *planning_; }
   const Ledger& ledger() const { return engine_.ledger(); }
 
  private:
@@ -78,7 +78,7 @@ class DryRun {
 
   const Snapshot* snapshot_;
   Engine engine_;
-  Books* books_;
+  const PlanningContext* planning_;
   Millis now_;
   std::vector<Event> events_;
   std::vector<PodStatus> statuses_;  // By PodId.

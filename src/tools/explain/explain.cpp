@@ -28,15 +28,15 @@ constexpr std::size_t kAlternativesShown = 5;
 Pod as_the_engine_has_it(DryRun& dry_run, PodId id) {
   Pod pod = dry_run.pod_of(id);
   if (pod.constraints->resource_claims.empty()) return pod;
-  const Pod* waiting = dry_run.books().queue.find(id);
-  return waiting != nullptr ? *waiting : dry_run.books().claim_tracker.resolved(std::move(pod));
+  const Pod* waiting = dry_run.planning().find_waiting(id);
+  return waiting != nullptr ? *waiting : dry_run.planning().with_claims_resolved(std::move(pod));
 }
 
 class PodInquiry {
  public:
   PodInquiry(DryRun& dry_run, PodId id)
       : dry_run_(&dry_run),
-        books_(&dry_run.books()),
+        planning_(&dry_run.planning()),
         id_(id),
         pod_(as_the_engine_has_it(dry_run, id)),
         name_(dry_run.name_of(id)) {}
@@ -67,7 +67,7 @@ class PodInquiry {
   }
 
   void tell_why_it_waits(const StatusReport& report) {
-    const SchedulingUnit unit = line_up(*books_, id_);
+    const SchedulingUnit unit = planning_->unit_of(id_);
     const Refusal why = dry_run_->status_of(id_).why.value_or(unit.refusal.value_or(Refusal()));
     say("{} waits. {}", name_, explain(why, pod_.request));
     answer_.figures.emplace_back(
@@ -84,8 +84,9 @@ class PodInquiry {
     }
     if (pod_.hold) return;
     if (why.reason != Reason::kVolumeNotReady) {
-      Transaction lifted(books_->ledger);
-      if (const Nominator::Handle own = books_->nominator.of(id_)) Nominator::unbook(*own, lifted);
+      Transaction lifted(planning_->ledger());
+      if (const Nominator::Handle own = planning_->nominator().of(id_))
+        Nominator::unbook(*own, lifted);
       tell_of_free_gpus();
       add_constraints();
     }
@@ -96,7 +97,7 @@ class PodInquiry {
 
   void tell_of_free_gpus() {
     if (pod_.request.gpu.is_none()) return;
-    const Ledger& ledger = books_->ledger;
+    const Ledger& ledger = planning_->ledger();
     const Shape shape = ledger.shape_of(pod_.request);
     MilliGpu free;
     MilliGpu largest;
@@ -128,14 +129,14 @@ class PodInquiry {
       counts[always];
     }
     std::vector<NodeId> open;
-    for (const auto& [node, filter_failures] : books_->placer.filter_failures_for(pod_)) {
+    for (const auto& [node, filter_failures] : planning_->placer().filter_failures_for(pod_)) {
       if (filter_failures.empty()) open.push_back(node);
       for (const FilterFailure one : filter_failures) {
         ++counts[one].first;
         counts[one].second += filter_failures.size() == 1 ? 1 : 0;
       }
     }
-    const std::size_t nodes = books_->placer.index().nodes().size();
+    const std::size_t nodes = planning_->placer().index().nodes().size();
     CommandOutput::Table& table =
         answer_.add_table("constraints",
                           fmt::format("Of {}, {} could take it", count_of(nodes, "node"),
@@ -152,21 +153,22 @@ class PodInquiry {
   // By the counts that the node had in the snapshot. REQUIRES: the pod is booked on it.
   std::optional<KubeletShortfall> shortfall_on(NodeId node) {
     const std::vector<Node>& recorded = dry_run_->snapshot().nodes;
-    const auto found = std::ranges::find(recorded, books_->ledger.node(node).name, &Node::name);
+    const auto found =
+        std::ranges::find(recorded, planning_->ledger().node(node).name, &Node::name);
     if (found == recorded.end() || dry_run_->is_a_reservation(id_)) return std::nullopt;
-    Transaction lifted(books_->ledger);
+    Transaction lifted(planning_->ledger());
     lifted.release(id_, node);
-    return kubelet_shortfall(books_->ledger, node, upgraded_from_v1(*found).gpu_resources,
+    return kubelet_shortfall(planning_->ledger(), node, upgraded_from_v1(*found).gpu_resources,
                              pod_.constraints->resources);
   }
 
   void tell_where(BookingRef location, bool is_bound) {
-    const Node& node = books_->ledger.node(location.node);
-    const Booking booking = *books_->ledger.find_booking(location.node, id_);
+    const Node& node = planning_->ledger().node(location.node);
+    const Booking booking = *planning_->ledger().find_booking(location.node, id_);
     const std::string gpus = indexes_of(node, gpus_of(booking.gpus));
     const std::string place = node.name + (gpus.empty() ? "" : ", GPU " + gpus);
     answer_.figures.insert(answer_.figures.end(), {{"node", node.name}, {"gpus", gpus}});
-    const BindingRecord& binding_record = books_->cache.binding_record_of(id_);
+    const BindingRecord& binding_record = planning_->binding_record_of(id_);
     const bool is_foreign = pod_.constraints->scheduling->other_scheduler;
     if (const auto shortfall = is_bound ? std::nullopt : shortfall_on(location.node)) {
       say("{} waits, but has room on {}. {}", name_, place, describe(*shortfall, node.name));
@@ -186,7 +188,7 @@ class PodInquiry {
     }
     tell_of_its_devices(*booking.constraints);
     if (pod_.hold && !pod_.constraints->resource_claims.empty()) return;
-    Transaction lifted(books_->ledger);
+    Transaction lifted(planning_->ledger());
     lifted.release(id_, location.node);
     compare_with(add_constraints(), location.node);
   }
@@ -207,9 +209,9 @@ class PodInquiry {
   // REQUIRES: the pod is off the ledger.
   void compare_with(std::vector<NodeId> open, NodeId own) {
     if (std::ranges::count(open, own) == 0) return say("It could not start on that node any more.");
-    const Ledger& ledger = books_->ledger;
-    ScoreIndex& index = books_->placer.index();
-    books_->epochs.advance();
+    const Ledger& ledger = planning_->ledger();
+    ScoreIndex& index = planning_->placer().index();
+    planning_->refresh_scores();
     const Shape shape = index.shape_of(pod_.request);
     absl::flat_hash_map<NodeId, NodeScore> ratings;
     for (const NodeId node : open) ratings[node] = index.score(node, shape);
@@ -223,7 +225,7 @@ class PodInquiry {
     } else {
       say("As the cluster is now, the policy {} ranks that node number {} of the {} that could "
           "take it.",
-          books_->options.policy, rank, with_commas(std::ssize(open)));
+          planning_->options().policy, rank, with_commas(std::ssize(open)));
     }
     CommandOutput::Table& table = answer_.add_table(
         "choices", "The best nodes, and what it would leave on each",
@@ -245,7 +247,7 @@ class PodInquiry {
   }
 
   void tell_of_its_queue(const StatusReport& report) {
-    const QueueTree& tree = books_->quota.tree();
+    const QueueTree& tree = planning_->quota().tree();
     for (const QueueId id : tree[tree.membership_of(*pod_.constraints).queue].path) {
       const Queue& spec = tree[id].spec;
       const auto queue = std::ranges::find(report.queues, spec.name, &QueueReport::name);
@@ -258,7 +260,7 @@ class PodInquiry {
   }
 
   void tell_of_its_gang() {
-    const GangTracker::Gang* gang = books_->gangs.find(pod_.constraints->scheduling->gang);
+    const GangTracker::Gang* gang = planning_->gangs().find(pod_.constraints->scheduling->gang);
     if (gang == nullptr) return;
     const auto waiting = std::ranges::count(gang->members, GangTracker::State::kWaiting,
                                             [](const auto& one) { return one.second.state; });
@@ -275,7 +277,7 @@ class PodInquiry {
   }
 
   DryRun* dry_run_;
-  Books* books_;
+  const PlanningContext* planning_;
   PodId id_;
   Pod pod_;
   std::string name_;

@@ -72,7 +72,7 @@ std::vector<IdlePod> idle_pods_of(const Ledger& ledger, const ObjectStore& objec
 }  // namespace
 
 void add_idle_gpus(DryRun& dry_run, const std::string& name_space, CommandOutput& answer) {
-  const QueueTree& tree = dry_run.books().quota.tree();
+  const QueueTree& tree = dry_run.planning().quota().tree();
   CommandOutput::Table& pods = answer.add_table(
       "idle_pods", "Held but hardly used",
       {"pod", "queue", "history", "held", "mean", "peak", "peak_mib", "would_do", "hours"});

@@ -16,8 +16,8 @@
 #include "base/file.h"
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "scheduler/books.h"
 #include "scheduler/engine.h"
+#include "scheduler/framework/deadline.h"
 #include "tools/explain/recorded_nodes.h"
 #include "tools/snapshot/formats.h"
 

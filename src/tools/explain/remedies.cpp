@@ -14,6 +14,7 @@
 #include "scheduler/defrag/defrag.h"
 #include "scheduler/filters/node_rules.h"
 #include "scheduler/gang/gang_placement.h"
+#include "scheduler/preemption/victim_search.h"
 #include "tools/explain/relaxations.h"
 
 namespace kerf {
@@ -40,7 +41,7 @@ std::string some_of(std::vector<std::string> names) {
 std::optional<Remedy> by_moving(DryRun& dry_run, const Job& job) {
   for (const bool assumes_movable : {false, true}) {
     const DefragPlan plan =
-        plan_defrag(dry_run.books(), {{job.first().id}},
+        plan_defrag(dry_run.planning(), {{job.first().id}},
                     {.assumes_movable = assumes_movable,
                      .first_unplaced = PodId(dry_run.snapshot().running.size())},
                     kMostMovesSuggested);
@@ -65,7 +66,7 @@ std::optional<Remedy> by_moving(DryRun& dry_run, const Job& job) {
 }
 
 std::optional<Remedy> by_waiting(DryRun& dry_run, const Job& job) {
-  Books& books = dry_run.books();
+  const PlanningContext& planning = dry_run.planning();
   const auto disruption_of = [](NodeId /*node*/,
                                 const Booking& booking) -> std::optional<DisruptionCost> {
     if (booking.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return std::nullopt;
@@ -73,11 +74,12 @@ std::optional<Remedy> by_waiting(DryRun& dry_run, const Job& job) {
     for (const GpuAllocation& slice : booking.gpus) disruption.seconds_run += slice.compute.count();
     return disruption;
   };
-  const auto plan = find_victims(books.placement(), books.gangs, job, books.placer.index().nodes(),
-                                 {.disruption_of = disruption_of, .must_fit_queue_limits = true});
+  const auto plan =
+      find_victims(planning.placement(), planning.gangs(), job, planning.placer().index().nodes(),
+                   {.disruption_of = disruption_of, .must_fit_queue_limits = true});
   if (!plan || plan->victims.empty()) return std::nullopt;
   std::vector<std::string> names;
-  for (const VictimSet::Victim& victim : plan->victims) {
+  for (const Victim& victim : plan->victims) {
     names.push_back(dry_run.name_of(victim.booking.pod));
   }
   return Remedy{"wait", {"wait for the end of " + some_of(std::move(names)), 1}};
@@ -85,58 +87,58 @@ std::optional<Remedy> by_waiting(DryRun& dry_run, const Job& job) {
 
 // An emptied node stands in for a new one of its kind.
 std::optional<Remedy> by_a_new_node(DryRun& dry_run, const Job& job) {
-  Books& books = dry_run.books();
+  const PlanningContext& planning = dry_run.planning();
   const Pod& pod = *job.first().pod;
   if (job.required.size() > 1) return std::nullopt;
-  const Shape shape = books.ledger.shape_of(pod.request);
-  std::vector<NodeId> nodes = books.ledger.nodes_in_order();
+  const Shape shape = planning.ledger().shape_of(pod.request);
+  std::vector<NodeId> nodes = planning.ledger().nodes_in_order();
   std::erase_if(nodes, [&](NodeId node) {
-    return !fits(books.ledger.empty_state(node), shape) ||
-           !selects_node(*pod.constraints->affinity, books.ledger.node(node));
+    return !fits(planning.ledger().empty_state(node), shape) ||
+           !selects_node(*pod.constraints->affinity, planning.ledger().node(node));
   });
-  std::ranges::stable_sort(nodes, {},
-                           [&](NodeId node) { return books.ledger.empty_state(node).free_gpu; });
+  std::ranges::stable_sort(
+      nodes, {}, [&](NodeId node) { return planning.ledger().empty_state(node).free_gpu; });
   nodes.resize(std::min(nodes.size(), kMostNodesTried));
   for (const NodeId node : nodes) {
-    Transaction emptied(books.ledger);
+    Transaction emptied(planning.ledger());
     emptied.release_all(node);
-    const auto decision = books.placer.place_on(pod, node);
+    const auto decision = planning.placer().place_on(pod, node);
     emptied.undo_to(0);
     if (!decision) continue;
-    const Quota& quota = books.quota;
+    const Quota& quota = planning.quota();
     const Booking booking = booking_for(job.first().id, pod, *decision);
     if (quota.is_enabled() &&
         quota.blocker(job.first().queue, quota.cost_model().of(node, booking))) {
       continue;
     }
-    return Remedy{"node", {"add a node like " + books.ledger.node(node).name, 1.5}};
+    return Remedy{"node", {"add a node like " + planning.ledger().node(node).name, 1.5}};
   }
   return std::nullopt;
 }
 
 std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
-  Books& books = dry_run.books();
+  const PlanningContext& planning = dry_run.planning();
   const Job& job = unit.job;
   std::vector<Remedy> remedies;
   if (auto remedy = by_moving(dry_run, job)) remedies.push_back(std::move(*remedy));
 
-  Transaction lifted(books.ledger);
-  const Nominator::Handle own = books.nominator.of(job.first().id);
+  Transaction lifted(planning.ledger());
+  const Nominator::Handle own = planning.nominator().of(job.first().id);
   if (own) Nominator::unbook(*own, lifted);
-  if (find_assignments(books.placement(), job, nullptr, {})) {
+  if (find_assignments(planning.placement(), job, nullptr, {})) {
     return {
         {"wait",
          {"wait for the job ahead of it in its queue, or take a higher priority than that", 1}}};
   }
-  for (Relaxation& relaxation : relaxations_for(books.placement(), job)) {
+  for (Relaxation& relaxation : relaxations_for(planning.placement(), job)) {
     remedies.push_back({"change", std::move(relaxation)});
   }
   for (const auto& find : {by_waiting, by_a_new_node}) {
     if (auto remedy = find(dry_run, job)) remedies.push_back(std::move(*remedy));
   }
-  if (const Nominator::Handle& kept = books.nominator.backfill(); kept && kept != own) {
+  if (const Nominator::Handle& kept = planning.nominator().backfill(); kept && kept != own) {
     Nominator::unbook(*kept, lifted);
-    if (find_assignments(books.placement(), job, nullptr, {})) {
+    if (find_assignments(planning.placement(), job, nullptr, {})) {
       remedies.push_back({"wait",
                           {fmt::format("wait for {} to start, for which its room is kept",
                                        dry_run.name_of(kept->first())),

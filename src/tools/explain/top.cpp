@@ -48,7 +48,7 @@ struct Tenantry {
 
 Tenantry tenantry_of(DryRun& dry_run, const std::string& name_space) {
   Tenantry tenantry;
-  const QueueTree& tree = dry_run.books().quota.tree();
+  const QueueTree& tree = dry_run.planning().quota().tree();
   for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
     const PodId id(i);
     const PodConstraints& constraints = dry_run.constraints_of(id);
@@ -75,7 +75,7 @@ Tenantry tenantry_of(DryRun& dry_run, const std::string& name_space) {
 
 void add_queues(DryRun& dry_run, std::span<const QueueReport> queues, const GpuUsage& total,
                 CommandOutput::Table& table) {
-  const Quota& quota = dry_run.books().quota;
+  const Quota& quota = dry_run.planning().quota();
   const QueueTree& tree = quota.tree();
   std::map<std::string_view, QueueId> ids;
   for (const QueueId id : tree.top_down()) ids[tree[id].spec.name] = id;

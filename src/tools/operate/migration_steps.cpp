@@ -27,29 +27,31 @@ struct Objection {
 std::optional<Objection> objection_to(const Migration& migration, const Snapshot& snapshot) {
   DryRun dry_run(snapshot);
   dry_run.engine().report();
-  Books& books = dry_run.books();
+  const PlanningContext& planning = dry_run.planning();
   const auto pod = dry_run.find_by_uid(migration.pod_uid);
   const auto reservation = dry_run.find_by_uid(migration.reservation_uid);
-  if (!books.ledger.find_node(migration.node)) return Objection{"Its destination has vanished."};
+  if (!planning.ledger().find_node(migration.node))
+    return Objection{"Its destination has vanished."};
   const auto source = pod ? dry_run.location_of(*pod) : std::nullopt;
   const auto destination = reservation ? dry_run.location_of(*reservation) : std::nullopt;
   if (!source || !destination) {
     return Objection{"The pod or its reservation is not to be seen.", true};
   }
 
-  const GpuSet gpus = gpus_of(books.ledger.find_booking(destination->node, *reservation)->gpus);
-  Transaction lifted(books.ledger);
-  if (const auto& kept = books.nominator.backfill()) Nominator::unbook(*kept, lifted);
+  const GpuSet gpus =
+      gpus_of(planning.ledger().find_booking(destination->node, *reservation)->gpus);
+  Transaction lifted(planning.ledger());
+  if (const auto& kept = planning.nominator().backfill()) Nominator::unbook(*kept, lifted);
   lifted.release(*reservation, destination->node);
-  const auto pin =
-      why_immovable(books, {}, source->node, *books.ledger.find_booking(source->node, *pod));
+  const auto pin = why_immovable(planning, {}, source->node,
+                                 *planning.ledger().find_booking(source->node, *pod));
   // Resting is for plans to heed, and budgets for the API server.
   if (pin && pin != ImmovableReason::kInCooldown && pin != ImmovableReason::kBudget) {
     return Objection{fmt::format("It may not move: {}.", describe(*pin)),
                      pin == ImmovableReason::kGang};
   }
   lifted.release(*pod, source->node);
-  const auto decision = books.placer.place_on(dry_run.pod_of(*pod), destination->node, gpus);
+  const auto decision = planning.placer().place_on(dry_run.pod_of(*pod), destination->node, gpus);
   if (decision && gpus_of(decision->gpus) == gpus) return std::nullopt;
   return Objection{"Its destination can no longer take it."};
 }

@@ -48,9 +48,10 @@ std::optional<ImmovableReason> PinAfter(int seconds, const std::string& annotati
   const std::string start = "\nstatus: {startTime: '" + format_timestamp(Millis()) + "'}";
   cluster.apply({pod.yaml() + (has_started ? start : "")});
   cluster.wait(seconds);
-  const Books& books = cluster.engine().books();
-  const NodeId node = *books.ledger.find_node("a");
-  return why_immovable(books, {}, node, *books.ledger.find_booking(node, cluster.id_of("p")));
+  const PlanningContext& planning = cluster.engine().planning();
+  const NodeId node = *planning.ledger().find_node("a");
+  return why_immovable(planning, {}, node,
+                       *planning.ledger().find_booking(node, cluster.id_of("p")));
 }
 
 TEST(OtherSystems, AnAutoscalersAnnotationsKeepAPodInPlace) {

@@ -53,11 +53,11 @@ TEST(Defrag, EachMoveHasRoomInItsTurnAndPlanningLeavesNoTrace) {
     const Snapshot snapshot = AnySnapshot();
     DryRun dry_run(snapshot);
     dry_run.catch_up();
-    Ledger& ledger = dry_run.books().ledger;
+    Ledger& ledger = dry_run.planning().ledger();
     const std::vector<NodeState> before = StatesOf(ledger);
     const auto most_moves = static_cast<std::size_t>(Between(0, 12));
     const DefragPlan plan = plan_defrag(
-        dry_run.books(), {pods_that_want_room(dry_run.books()), true, true}, {}, most_moves);
+        dry_run.planning(), {pods_that_want_room(dry_run.planning()), true, true}, {}, most_moves);
     if (dry_run.pod_count() > 0) explain_pod(dry_run, PodId(dry_run.pod_count() - 1));
     RC_ASSERT(StatesOf(ledger) == before);
     RC_ASSERT(plan.moves() <= most_moves);
@@ -75,7 +75,7 @@ TEST(Defrag, EachMoveHasRoomInItsTurnAndPlanningLeavesNoTrace) {
         made.place(move.to, booking);
       }
       if (gain.kind == DefragStep::Kind::kPod) {
-        RC_ASSERT(dry_run.books().placer.place(dry_run.pod_of(gain.pod)).has_value());
+        RC_ASSERT(dry_run.planning().placer().place(dry_run.pod_of(gain.pod)).has_value());
       }
       if (gain.kind == DefragStep::Kind::kGpu) {
         RC_ASSERT(ledger.state(gain.node).gpus[gain.gpu].free == kWholeGpu);

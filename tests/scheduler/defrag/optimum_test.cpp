@@ -96,8 +96,8 @@ DefragPlan PlanFor(SmallCase& one, std::optional<int> waiting_share) {
   if (waiting_share) snapshot.waiting.push_back(APod().share(*waiting_share));
   DryRun dry_run(snapshot);
   dry_run.catch_up();
-  DefragPlan plan =
-      plan_defrag(dry_run.books(), {pods_that_want_room(dry_run.books()), !waiting_share}, {}, 100);
+  DefragPlan plan = plan_defrag(dry_run.planning(),
+                                {pods_that_want_room(dry_run.planning()), !waiting_share}, {}, 100);
   std::set<PodId> moved;
   for (const DefragStep& gain : plan.steps) {
     for (const Move& move : gain.moves) {

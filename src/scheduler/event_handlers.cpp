@@ -1,0 +1,221 @@
+#include "scheduler/event_handlers.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <variant>
+
+#include "scheduler/ledger/placeholders.h"
+
+namespace kerf {
+
+void EventHandlers::handle(std::vector<Event>& events) {
+  for (Event& event : events) dispatch(event);
+  if (!events.empty()) {
+    sync_claims();
+    deps_.preemptor->note_change();
+  }
+  if (deps_.cache->take_quota_is_stale()) deps_.quota->invalidate_sums();
+  for (const PodId id : deps_.cache->take_lost_nominations()) on_nomination_lost(id);
+}
+
+void EventHandlers::dispatch(Event& event) {
+  std::visit([this](auto& one) { on(one); }, event);
+}
+
+// The node of this pod's earmark has changed. A nominee goes first, so that no other pod takes
+// the room that was cleared for it.
+void EventHandlers::on_nomination_lost(PodId id) const {
+  const Nominator::Handle lost = deps_.nominator->of(id);
+  deps_.nominator->clear_and_requeue(id);
+  if (lost && lost->kind == Nomination::Kind::kPreemption) deps_.queue->requeue_first(id);
+}
+
+void EventHandlers::sync_claims() {
+  const std::set<std::string> names = deps_.object_store->take_nodes_with_new_devices();
+  for (const std::string& name : names) {
+    if (const auto node = deps_.ledger->find_node(name)) put_node(deps_.cache->copy_of(*node));
+    deps_.claim_tracker->note_changed_on(name);
+  }
+  if (!names.empty()) deps_.requeuer->for_fact(ResourceSlice());
+  std::vector<Event> stale = deps_.claim_tracker->take_stale_pods();
+  for (Event& event : stale) dispatch(event);
+  deps_.claim_tracker->hold_unused_claims();
+}
+
+void EventHandlers::put_node(Node node) const {
+  if (!deps_.ledger->find_node(node.name)) deps_.claim_tracker->note_changed_on("");
+  deps_.object_store->devices().add_gpus_to(node);
+  deps_.cache->put_node(std::move(node));
+}
+
+void EventHandlers::on(event::NodeChanged& event) const { put_node(std::move(event.node)); }
+
+void EventHandlers::on(const event::NodeRemoved& event) const {
+  deps_.cache->remove_node(event.name);
+  deps_.claim_tracker->note_changed_on("");
+}
+
+void EventHandlers::on(event::PodPending& event) const {
+  const Pod* old = deps_.queue->find(event.id);
+  const Pod& pod = event.pod;
+  // A pod never loses its node, so this news is older than its binding.
+  if (old == nullptr &&
+      (deps_.cache->contains(event.id) || deps_.reservations->is_retired(event.id))) {
+    return;
+  }
+  deps_.claim_tracker->resolve(event.id, event.pod);
+  // What a pod's claims ask for is known only once they exist.
+  const bool is_first_seen =
+      old == nullptr || (old->hold && !pod.constraints->resource_claims.empty());
+  if (is_first_seen && !pod.hold) deps_.epochs->observe(pod.request);
+  if (old != nullptr &&
+      (old->request != pod.request || old->constraints != pod.constraints || pod.hold)) {
+    deps_.nominator->clear_and_requeue(event.id);
+    deps_.backfill->forget(event.id);
+  }
+  if (!deps_.queue->is_assumed(event.id))
+    deps_.gangs->put(event.id, {GangTracker::State::kWaiting, pod.constraints});
+  if (pod.constraints->scheduling->reservation)
+    deps_.reservations->put(event.id, pod.constraints, false);
+  // An earlier engine had pods evicted for it, whose room nobody else is to get.
+  const bool was_nominated = old == nullptr && !pod.nominated_node.empty();
+  const QueueId queue_id = deps_.quota->tree().membership_of(*pod.constraints).queue;
+  deps_.queue->put(event.id, std::move(event.pod), queue_id);
+  if (was_nominated) deps_.queue->requeue_first(event.id);
+}
+
+void EventHandlers::on(event::PodBound& event) const {
+  const PodId id = event.id;
+  if (deps_.reservations->is_retired(id)) return;
+  deps_.claim_tracker->resolve(id, event.bound_pod);
+  const Request& request = event.bound_pod.request;
+  const bool is_known = deps_.cache->contains(id);
+  // System pods on every node would drown the workload, so only running GPU pods count.
+  if (!is_known && deps_.queue->find(id) == nullptr && !request.gpu.is_none())
+    deps_.epochs->observe(request);
+  const bool is_news = !is_known || deps_.queue->find(id) != nullptr ||
+                       deps_.cache->constraints_of(id) != event.bound_pod.constraints;
+  stop_waiting(id);
+  GangTracker::Member member{GangTracker::State::kRunning, event.bound_pod.constraints,
+                             event.bound_pod.node, event.bound_pod.binding_record};
+  deps_.cache->put(id, std::move(event.bound_pod));
+  if (deps_.cache->is_terminating(id)) member.state = GangTracker::State::kTerminating;
+  deps_.gangs->put(id, std::move(member));
+  if (is_news) on_bound(id);
+}
+
+void EventHandlers::on(const event::BindSucceeded& event) const {
+  if (!deps_.queue->is_assumed(event.id)) return;
+  deps_.claim_tracker->note_bind_succeeded(event.id);
+  deps_.queue->erase(event.id);
+  deps_.gangs->set_state(event.id, GangTracker::State::kRunning);
+  on_bound(event.id);
+}
+
+void EventHandlers::on(const event::BindFailed& event) const {
+  if (!deps_.queue->is_assumed(event.id)) return;
+  const auto node = deps_.ledger->find_node(deps_.cache->node_of(event.id));
+  const Booking* booking = node ? deps_.ledger->find_booking(*node, event.id) : nullptr;
+  std::optional<Nomination> retry;
+  if (booking != nullptr && deps_.cache->binding_record_of(event.id).start) {
+    retry = {.kind = Nomination::Kind::kRetry, .plan = {{{*node, *booking}}}};
+  }
+  remove_bound_pod(event.id);
+  deps_.claim_tracker->note_bind_failed(event.id);
+  if (retry) deps_.nominator->put(std::move(*retry));
+  const Pod& pod = *deps_.queue->find(event.id);
+  deps_.gangs->put(event.id, {GangTracker::State::kWaiting, pod.constraints});
+  deps_.queue->back_off(event.id, *deps_.now);
+  deps_.queue->move_to(event.id, deps_.quota->tree().membership_of(*pod.constraints).queue);
+}
+
+void EventHandlers::on(const event::PodLeaving& event) const {
+  if (!deps_.cache->contains(event.id) || deps_.queue->find(event.id) != nullptr) return;
+  deps_.preemptor->forget(event.id);
+  deps_.terminator->mark_terminating(event.id, true);
+}
+
+void EventHandlers::on(const event::PodRemoved& event) const {
+  stop_waiting(event.id);
+  deps_.claim_tracker->forget(event.id);
+  deps_.gangs->erase(event.id);
+  deps_.reservations->erase(event.id);
+  if (!deps_.cache->contains(event.id)) return;
+  deps_.epochs->count_left(deps_.cache->request_of(event.id));
+  remove_bound_pod(event.id);
+}
+
+void EventHandlers::on(const event::EvictionFailed& event) const {
+  deps_.preemptor->note_failed(event.id);
+}
+
+void EventHandlers::on(const event::ObjectChanged& event) {
+  if (deps_.object_store->put(event.object)) on_object_changed(event.object);
+}
+
+void EventHandlers::on(const event::ObjectRemoved& event) {
+  if (deps_.object_store->erase(event.object)) on_object_changed(event.object);
+}
+
+void EventHandlers::on(event::MixRestored& event) const {
+  deps_.epochs->restore(std::move(event.learned));
+}
+void EventHandlers::on(event::UseRestored& event) const {
+  deps_.order->restore(std::move(event.use));
+}
+
+void EventHandlers::on_object_changed(const ClusterObject& object) {
+  if (const auto* load = std::get_if<NodeLoad>(&object)) {
+    const auto node = deps_.ledger->find_node(load->name);
+    if (node && deps_.options->load_rules) deps_.cache->mark_freed(*node);
+    return;
+  }
+  if (deps_.claim_tracker->note_changed(object)) return;
+  deps_.requeuer->for_fact(object);
+  if (const auto* group = std::get_if<PodGroup>(&object)) deps_.gangs->note_changed(*group);
+  if (std::holds_alternative<Queue>(object) || std::holds_alternative<Namespace>(object)) {
+    deps_.quota->invalidate_queues();
+    queues_changed_ = true;
+  }
+}
+
+void EventHandlers::stop_waiting(PodId id) const {
+  if (deps_.queue->find(id) == nullptr) return;
+  deps_.nominator->clear_and_requeue(id);
+  deps_.backfill->forget(id);
+  deps_.queue->erase(id);
+}
+
+// A pod or a reservation is now known to have its node.
+void EventHandlers::on_bound(PodId id) const {
+  const Shared<PodConstraints> constraints = deps_.cache->constraints_of(id);
+  std::optional<PodId> reservation = deps_.reservations->taken_by(id);
+  if (constraints->scheduling->reservation) {
+    reservation = id;
+    deps_.reservations->put(id, constraints, true);
+    deps_.requeuer->for_owners_of(*constraints);
+  }
+  if (!reservation) return;
+  const PodConstraints& reserved = *deps_.cache->constraints_of(*reservation);
+  const auto has_taken_it = [&](PodId pod) {
+    return !deps_.queue->is_assumed(pod) &&
+           has_taken(*deps_.cache->constraints_of(pod), deps_.cache->binding_record_of(pod),
+                     reserved);
+  };
+  if (reserved.scheduling->reservation->once &&
+      std::ranges::any_of(deps_.cache->pods_on_same_node(*reservation), has_taken_it)) {
+    deps_.terminator->end_reservation(*reservation, action::Release::Cause::kUsedUp);
+  }
+}
+
+void EventHandlers::remove_bound_pod(PodId id) const {
+  if (const auto reservation = deps_.reservations->taken_by(id)) {
+    deps_.requeuer->for_owners_of(*deps_.cache->constraints_of(*reservation));
+  }
+  for (const PodId nominee : deps_.nominator->waiting_for(id)) deps_.queue->requeue(nominee);
+  deps_.preemptor->forget(id);
+  deps_.cache->erase(id);
+}
+
+}  // namespace kerf
