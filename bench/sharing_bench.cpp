@@ -63,7 +63,7 @@ class Bench {
     std::vector<double> times;
     for (int round = 0; round < (one.evicts ? 3 : kRounds); ++round) {
       GangSpec rules = one.rules;
-      rules.size = kGangSize;
+      rules.minimum = kGangSize;
       const Shared<SchedulingPolicy> scheduling(SchedulingPolicy{
           .gang = "gangs/g", .gang_spec = Shared(rules), .may_preempt = one.evicts});
       const std::size_t first = next_id_;
@@ -152,10 +152,10 @@ int main() {
   const std::vector<Case> cases = {
       {"1 GPU each", 1},
       {"8 GPUs each", 8},
-      {"8 GPUs each, in one zone", 8, {.required_level = "zone"}},
+      {"8 GPUs each, in one zone", 8, {.topology = {.required_level = "zone"}}},
       {"8 GPUs each, in few racks, on one model",
        8,
-       {.preferred_level = "rack", .one_model = true}},
+       {.topology = {.preferred_level = "rack", .one_model = true}}},
       {"no room", 1, {}, "T4", 0},
       {"reclaims 1,024 GPUs", 1, {}, "T4", 0, true},
   };

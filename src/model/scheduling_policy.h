@@ -8,31 +8,11 @@
 
 #include "base/shared.h"
 #include "base/units.h"
+#include "model/gang_spec.h"
 #include "model/labels.h"
 #include "model/load.h"
 
 namespace kerf {
-
-// Which members count toward a gang's size.
-enum class MatchPolicy : std::uint8_t {
-  kOnceSatisfied,      // Running and waiting ones, until it has started. Later ones go alone.
-  kWaitingAndRunning,  // Running and waiting ones, always.
-  kOnlyWaiting,
-};
-
-struct GangSpec {
-  int size = 0;  // Zero where they are not given.
-  std::map<std::string, int> size_by_role;
-  MatchPolicy policy = MatchPolicy::kOnceSatisfied;
-  std::optional<Millis> timeout;
-  std::vector<std::string> group;  // Sorted: the gangs that start together, with this one; or none.
-  // Node labels, of which all members must have, or would rather have, one value.
-  std::string required_level;
-  std::string preferred_level;
-  bool one_model = false;
-
-  bool operator==(const GangSpec&) const = default;
-};
 
 struct ControllerRef {
   std::string kind;

@@ -70,9 +70,9 @@ GangSpec read_annotated_rules(const Json& annotations, const std::string& gang) 
       .group = read_group(
           first_of(annotations, {"kerf.dev/gang-group", "gang.scheduling.koordinator.sh/groups"}),
           gang),
-      .required_level = annotations["kerf.dev/gang-topology"].text(),
-      .preferred_level = annotations["kerf.dev/gang-preferred-topology"].text(),
-      .one_model = annotations["kerf.dev/gang-one-model"].boolean()};
+      .topology = {.required_level = annotations["kerf.dev/gang-topology"].text(),
+                   .preferred_level = annotations["kerf.dev/gang-preferred-topology"].text(),
+                   .one_model = annotations["kerf.dev/gang-one-model"].boolean()}};
   if (rules.timeout == Millis()) rules.timeout.reset();
   return rules;
 }
@@ -80,14 +80,14 @@ GangSpec read_annotated_rules(const Json& annotations, const std::string& gang) 
 void read_roles(const Json& spec, GangSpec& rules) {
   const auto add = [&rules](std::string role, const Json& size) {
     if (const auto least = static_cast<int>(size.integer(0, kMaxGangSize)); least > 0) {
-      rules.size_by_role[std::move(role)] = least;
+      rules.minimum_by_role[std::move(role)] = least;
     }
   };
   for (const auto& [role, size] : spec["minTaskMember"].fields()) add(std::string(role), size);
   std::int64_t sum = 0;
-  for (const auto& [role, size] : rules.size_by_role) sum += size;
+  for (const auto& [role, size] : rules.minimum_by_role) sum += size;
   // Volcano then goes by minMember alone.
-  if (sum > rules.size) rules.size_by_role.clear();
+  if (sum > rules.minimum) rules.minimum_by_role.clear();
 
   for (const Json& group : spec["subGroups"].items()) {
     if (group["parent"].exists() || group["topologyConstraint"].exists()) {
@@ -138,7 +138,7 @@ void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling) {
         first_of(labels, {"volcano.sh/task-spec", "kai.scheduler/subgroup-name"}).text();
   }
   GangSpec rules = read_annotated_rules(annotations, scheduling.gang);
-  if (size.exists()) rules.size = static_cast<int>(size.integer(1, kMaxGangSize));
+  if (size.exists()) rules.minimum = static_cast<int>(size.integer(1, kMaxGangSize));
   scheduling.gang_spec = Shared(std::move(rules));
 }
 
@@ -147,15 +147,16 @@ PodGroup decode_pod_group(const Json& object) {
   PodGroup group{namespace_of(object) + '/' + object["metadata"]["name"].text()};
   GangSpec& rules = group.spec =
       read_annotated_rules(object["metadata"]["annotations"], group.name);
-  rules.size = std::max(1, static_cast<int>(spec["minMember"].integer(0, kMaxGangSize)));
+  rules.minimum = std::max(1, static_cast<int>(spec["minMember"].integer(0, kMaxGangSize)));
   if (const std::int64_t seconds = spec["scheduleTimeoutSeconds"].integer(0, 1LL << 31);
       seconds > 0) {
     rules.timeout = Millis(1000 * seconds);
   }
   const Json topology = spec["topologyConstraint"];
-  if (rules.required_level.empty()) rules.required_level = topology["requiredTopologyLevel"].text();
-  if (rules.preferred_level.empty()) {
-    rules.preferred_level = topology["preferredTopologyLevel"].text();
+  if (rules.topology.required_level.empty())
+    rules.topology.required_level = topology["requiredTopologyLevel"].text();
+  if (rules.topology.preferred_level.empty()) {
+    rules.topology.preferred_level = topology["preferredTopologyLevel"].text();
   }
   read_roles(spec, rules);
   if (const auto problem = object.take_problem()) {

@@ -11,10 +11,9 @@ namespace {
 // Pods move one at a time, so one member to spare is enough for all.
 bool can_spare_one(const GangTracker::Gang& gang) {
   const GangSpec& rules = gang.spec;
-  return gang.problem.empty() && !gang.start && gang.placed > rules.size &&
-         rules.policy != MatchPolicy::kOnlyWaiting && rules.size_by_role.empty() &&
-         rules.group.empty() && rules.required_level.empty() && rules.preferred_level.empty() &&
-         !rules.one_model;
+  return gang.problem.empty() && !gang.start && gang.placed > rules.minimum &&
+         rules.policy != MatchPolicy::kOnlyWaiting && rules.minimum_by_role.empty() &&
+         rules.group.empty() && rules.topology.empty();
 }
 
 bool has_no_budget_left(const ObjectStore& object_store, const PodConstraints& pod) {

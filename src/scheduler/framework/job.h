@@ -42,15 +42,10 @@ struct Job {
   std::vector<JobMember> spares;               // May stand in for others of their gang.
 
   std::string gang;  // Empty unless its members have to start together.
-  std::string required_level;
-  std::string preferred_level;
-  bool one_model = false;
+  TopologyRules topology;
   std::optional<BookingRef> anchor;  // A member that has its place, whose domains and model hold.
 
   const JobMember& first() const { return required.front(); }
-  bool has_no_placement_rules() const {
-    return required_level.empty() && preferred_level.empty() && !one_model;
-  }
   // The lowest of its members', and the longest.
   std::int32_t priority() const;
   std::optional<Millis> run_time() const;

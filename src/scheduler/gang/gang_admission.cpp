@@ -47,7 +47,7 @@ class GangUnitBuilder {
   // For the pod that is in the lineup already.
   void go_alone() && {
     merge_placement_rules();
-    if (unit_->job.first().pod->request.gpu.is_none()) unit_->job.one_model = false;
+    if (unit_->job.first().pod->request.gpu.is_none()) unit_->job.topology.one_model = false;
   }
 
   void go_together() && {
@@ -72,7 +72,7 @@ class GangUnitBuilder {
  private:
   void add(const Gang& gang) {
     std::vector<QueuedPod> waiting;
-    std::map<std::string, int> missing_roles = gang.spec.size_by_role;
+    std::map<std::string, int> missing_roles = gang.spec.minimum_by_role;
     std::string held;
     for (const auto& [id, member] : gang.members) {
       if (member.is_placed()) --missing_roles[member.constraints->scheduling->role];
@@ -135,15 +135,13 @@ class GangUnitBuilder {
     Job& job = unit_->job;
     for (const Gang* gang : group_) {
       const GangSpec& rules = gang->spec;
-      if (!rules.required_level.empty() && !job.required_level.empty() &&
-          rules.required_level != job.required_level) {
+      if (!rules.topology.required_level.empty() && !job.topology.required_level.empty() &&
+          rules.topology.required_level != job.topology.required_level) {
         stall(*gang, "Another gang of its group requires another topology level.");
       }
-      if (job.required_level.empty()) job.required_level = rules.required_level;
-      if (job.preferred_level.empty()) job.preferred_level = rules.preferred_level;
-      job.one_model |= rules.one_model;
+      job.topology.merge(rules.topology);
     }
-    if (job.has_no_placement_rules()) return;
+    if (job.topology.empty()) return;
     for (const Gang* gang : group_) {
       for (const auto& [id, member] : gang->members) {
         const auto node = member.is_placed() ? deps_->ledger->find_node(member.node) : std::nullopt;

@@ -180,8 +180,9 @@ std::string wishes_of(const Job& job) {
                           ? "It must run with its gang"
                           : fmt::format("The gang {} needs {} to start together",
                                         in_quotes(job.gang), count_of(job.required.size(), "pod"));
-  if (!job.required_level.empty()) words += ", within one " + in_quotes(job.required_level);
-  return job.one_model ? words + ", on one GPU model" : words;
+  if (!job.topology.required_level.empty())
+    words += ", within one " + in_quotes(job.topology.required_level);
+  return job.topology.one_model ? words + ", on one GPU model" : words;
 }
 
 // `cause` is that of the member that found no room, if it came to trying.
@@ -235,7 +236,7 @@ tl::expected<Assignments, Refusal> find_assignments(
     const PlacementContext& context, const Job& job, const ReservedQuota* ahead,
     std::span<const std::pair<NodeId, Booking>> plan) {
   const DomainChoice anywhere;
-  if (job.gang.empty() && job.has_no_placement_rules()) {
+  if (job.gang.empty() && job.topology.empty()) {
     return JobPlacement(context, job, ahead, anywhere).run();
   }
 

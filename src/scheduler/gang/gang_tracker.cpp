@@ -37,15 +37,15 @@ void count_owed(GangTracker::Gang& gang, Millis now) {
   }
   const GangSpec& rules = gang.spec;
   gang.has_started = gang.placed > 0 && (gang.has_started || was_started ||
-                                         (!gang.start && gang.placed >= rules.size));
+                                         (!gang.start && gang.placed >= rules.minimum));
   if (gang.start) {
     gang.members_needed = gang.start->size - static_cast<int>(gang.start->bound.size()) -
                           count_of_start(gang, State::kAssumed);
   } else if (rules.policy == MatchPolicy::kOnlyWaiting) {
-    gang.members_needed = rules.size;
+    gang.members_needed = rules.minimum;
   } else {
     const bool is_content = rules.policy == MatchPolicy::kOnceSatisfied && gang.has_started;
-    gang.members_needed = is_content ? 0 : rules.size - gang.placed;
+    gang.members_needed = is_content ? 0 : rules.minimum - gang.placed;
   }
   gang.members_needed = std::max(gang.members_needed, 0);
   gang.waiting_since = anybody_waits && gang.members_needed > 0
@@ -123,23 +123,20 @@ void GangTracker::read_rules(Gang& gang) const {
   const GangSpec* rules = nullptr;
   for (const auto& [id, member] : gang.members) {
     const GangSpec& own = *member.constraints->scheduling->gang_spec;
-    if (member.state != State::kTerminating && (rules == nullptr || own.size > rules->size)) {
+    if (member.state != State::kTerminating && (rules == nullptr || own.minimum > rules->minimum)) {
       rules = &own;
     }
   }
   gang.spec = rules != nullptr ? *rules : GangSpec();
   gang.problem.clear();
-  if (gang.spec.size == 0) {
+  if (gang.spec.minimum == 0) {
     gang.problem = "None of its pods gives its size, and it has no PodGroup.";
     const GangSpec of_pods = gang.spec;
     object_store_->for_each_under<PodGroup>(gang.name + '@', [&](const PodGroup& group) {
       gang.spec = group.spec;
       gang.problem = group.problem;
     });
-    for (const auto level : {&GangSpec::required_level, &GangSpec::preferred_level}) {
-      if ((gang.spec.*level).empty()) gang.spec.*level = of_pods.*level;
-    }
-    gang.spec.one_model |= of_pods.one_model;
+    gang.spec.topology.merge(of_pods.topology);
   }
   // A gang is in its own group exactly once, whatever its objects say.
   std::vector<std::string>& group = gang.spec.group;

@@ -12,10 +12,10 @@ VictimSet::GangSlack* VictimSet::slack_of(const Booking& booking) {
   const std::string& name = booking.constraints->scheduling->gang;
   const GangTracker::Gang* gang =
       name.empty() || booking.state != BookingState::kRunning ? nullptr : gangs_->find(name);
-  if (gang == nullptr || gang->spec.size == 0) return nullptr;
+  if (gang == nullptr || gang->spec.minimum == 0) return nullptr;
   const auto [entry, is_new] = slacks_.try_emplace(gang->name);
   if (is_new) {
-    entry->second = {gang->spec.size_by_role.empty() ? gang->placed - gang->spec.size : 0,
+    entry->second = {gang->spec.minimum_by_role.empty() ? gang->placed - gang->spec.minimum : 0,
                      gangs_->group_of(*gang).front()};
   }
   return &entry->second;

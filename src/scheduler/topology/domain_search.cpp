@@ -131,7 +131,7 @@ std::vector<Domain> domains_of(const Ledger& ledger, const Job& job, std::span<c
 }
 
 std::set<std::vector<std::string>> model_choices(const PlacementContext& context, const Job& job) {
-  if (!job.one_model || job.first().pod->request.gpu.is_none()) return {{}};
+  if (!job.topology.one_model || job.first().pod->request.gpu.is_none()) return {{}};
   const Booking* anchor =
       job.anchor ? context.ledger->find_booking(job.anchor->node, job.anchor->pod) : nullptr;
   if (anchor != nullptr && !anchor->gpus.empty()) {
@@ -156,7 +156,7 @@ void add_preferred(const Ledger& ledger, const Job& job, const Counter& counter,
   const std::vector<NodeId> nodes = std::move(whole.tiers.front());
   whole.tiers.clear();
   std::multimap<std::pair<bool, std::int64_t>, std::vector<NodeId>, std::greater<>> roomiest_first;
-  for (Domain& domain : domains_of(ledger, job, nodes, job.preferred_level)) {
+  for (Domain& domain : domains_of(ledger, job, nodes, job.topology.preferred_level)) {
     const std::int64_t roominess = counter.roominess(domain.nodes);
     if (counter.might_hold(domain.nodes)) {
       ranked.push_back(
@@ -177,7 +177,8 @@ bool DomainChoice::contains(NodeId node) const {
 
 std::vector<DomainChoice> domain_choices_for(const PlacementContext& context, const Job& job,
                                              std::span<const NodeId> nodes, Occupancy room) {
-  std::vector<Domain> domains = domains_of(*context.ledger, job, nodes, job.required_level);
+  std::vector<Domain> domains =
+      domains_of(*context.ledger, job, nodes, job.topology.required_level);
   if (job.anchor) std::erase_if(domains, [](const Domain& one) { return !one.has_the_anchor; });
   std::vector<RankedScope> ranked;
   for (const std::vector<std::string>& models : model_choices(context, job)) {
@@ -185,11 +186,11 @@ std::vector<DomainChoice> domain_choices_for(const PlacementContext& context, co
     for (const Domain& domain : domains) {
       if (!counter.might_hold(domain.nodes)) continue;
       DomainChoice scope{{domain.nodes}, models};
-      if (room == Occupancy::kCurrent && !job.preferred_level.empty()) {
+      if (room == Occupancy::kCurrent && !job.topology.preferred_level.empty()) {
         add_preferred(*context.ledger, job, counter, std::move(scope), ranked);
         continue;
       }
-      if (room == Occupancy::kCurrent && job.required_level.empty()) scope.tiers.clear();
+      if (room == Occupancy::kCurrent && job.topology.required_level.empty()) scope.tiers.clear();
       const bool is_the_only_one = domains.size() == 1 && models.empty();
       ranked.push_back(
           {0, is_the_only_one ? 0 : counter.roominess(domain.nodes), std::move(scope)});

@@ -254,7 +254,7 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
     Pod whole = std::move(job.pods.front());
     whole.constraints = with_tenancy(*whole.constraints, [&](SchedulingPolicy& scheduling) {
       scheduling.gang = fmt::format("{}/{}", position, job.name);
-      scheduling.gang_spec = Shared(GangSpec{.size = (all + each - 1) / each});
+      scheduling.gang_spec = Shared(GangSpec{.minimum = (all + each - 1) / each});
     });
     job.pods.clear();
     for (int left = all; left > 0; left -= each) {

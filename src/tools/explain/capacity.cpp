@@ -116,7 +116,7 @@ RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod) {
   dry_run.engine().stop_preempting();
   const std::size_t first = dry_run.pod_count();
   const auto least =
-      static_cast<std::size_t>(std::max(pod.constraints->scheduling->gang_spec->size, 1));
+      static_cast<std::size_t>(std::max(pod.constraints->scheduling->gang_spec->minimum, 1));
   RoomForMore room;
   for (std::size_t submitted = 0;
        room.pods == submitted && submitted < RoomForMore::kMostCounted;) {

@@ -265,7 +265,7 @@ class PodInquiry {
     const auto waiting = std::ranges::count(gang->members, GangTracker::State::kWaiting,
                                             [](const auto& one) { return one.second.state; });
     say("Its gang {} has a size of {}, with {} placed and {} waiting.", in_quotes(gang->name),
-        gang->spec.size, gang->placed, waiting);
+        gang->spec.minimum, gang->placed, waiting);
     if (gang->problem.empty() && gang->members_needed > waiting) {
       answer_.add_table("remedies", "It needs this first", {"kind", "remedy"})
           .rows.push_back(

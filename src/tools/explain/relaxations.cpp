@@ -169,17 +169,18 @@ class Knobs {
                                              asked);
                         }});
     }
-    if (!job_->required_level.empty()) {
-      knobs_.push_back({0, 1,
-                        [](Draft& draft, std::int64_t /*to*/) { draft.job.required_level.clear(); },
-                        [level = job_->required_level](std::int64_t /*to*/) {
-                          return "let the gang span more than one " + in_quotes(level);
-                        }});
+    if (!job_->topology.required_level.empty()) {
+      knobs_.push_back(
+          {0, 1,
+           [](Draft& draft, std::int64_t /*to*/) { draft.job.topology.required_level.clear(); },
+           [level = job_->topology.required_level](std::int64_t /*to*/) {
+             return "let the gang span more than one " + in_quotes(level);
+           }});
     }
-    if (job_->one_model) {
-      knobs_.push_back({0, 1,
-                        [](Draft& draft, std::int64_t /*to*/) { draft.job.one_model = false; },
-                        [](std::int64_t /*to*/) { return "let the gang use several GPU models"; }});
+    if (job_->topology.one_model) {
+      knobs_.push_back(
+          {0, 1, [](Draft& draft, std::int64_t /*to*/) { draft.job.topology.one_model = false; },
+           [](std::int64_t /*to*/) { return "let the gang use several GPU models"; }});
     }
   }
 

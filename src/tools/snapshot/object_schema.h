@@ -58,8 +58,17 @@ KERF_STRUCT(NodeLoad, name, measured_at, window, statistics, pods, reclaimed, to
 KERF_STRUCT(LoadRules, cpu_percent, memory_percent, statistic);
 
 KERF_CHOICE(MatchPolicy, once_satisfied, waiting_and_running, only_waiting);
-KERF_STRUCT(GangSpec, size, size_by_role, policy, timeout, group, required_level, preferred_level,
-            one_model);
+// Version 1 stores a gang's topology rules beside its other members.
+template <>
+struct Schema<GangSpec> {
+  static constexpr std::string_view kNames =
+      "size, size_by_role, policy, timeout, group, required_level, preferred_level, one_model";
+  static auto members_of(auto& spec) {
+    auto& [minimum, by_role, policy, timeout, group, topology] = spec;
+    auto& [required, preferred, one_model] = topology;
+    return std::tie(minimum, by_role, policy, timeout, group, required, preferred, one_model);
+  }
+};
 KERF_STRUCT(ControllerRef, kind, name);
 KERF_STRUCT(ReservationOwner, pod, controller, labels);
 KERF_STRUCT(ReservationSpec, owners, expires, once, unschedulable, moving_from);

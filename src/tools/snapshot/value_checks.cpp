@@ -115,8 +115,8 @@ void check_value(const Json& where, Weighted<PodAffinityTerm>& wish) {
 }
 
 void check_value(const Json& where, GangSpec& rules) {
-  check_range(where, "size", rules.size, 0, kMaxGangSize);
-  for (const auto& [role, size] : rules.size_by_role) {
+  check_range(where, "size", rules.minimum, 0, kMaxGangSize);
+  for (const auto& [role, size] : rules.minimum_by_role) {
     check_range(where, "size_by_role", size, 1, kMaxGangSize);
   }
   std::ranges::sort(rules.group);

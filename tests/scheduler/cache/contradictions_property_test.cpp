@@ -161,7 +161,7 @@ class UnsteadyCluster {
   void submit_a_gang() {
     const int size = Between(2, 3);
     const Pod member = AnyCompetingPod(
-        {.gang = "g" + std::to_string(created_), .gang_spec = Shared(GangSpec{.size = size})});
+        {.gang = "g" + std::to_string(created_), .gang_spec = Shared(GangSpec{.minimum = size})});
     for (int left = size + Between(0, 1); left > 0; --left) submit(member);
   }
 

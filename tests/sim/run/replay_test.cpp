@@ -67,7 +67,7 @@ TEST(Replay, SplitsALargeJobIntoFullNodesAndTheRest) {
   ASSERT_THAT(jobs[0].pods, SizeIs(3));
   EXPECT_EQ(jobs[0].pods[1].request, APod().gpus(8).cores(16).request);
   EXPECT_EQ(jobs[0].pods[2].request, APod().gpus(4).cores(8).request);
-  EXPECT_EQ(jobs[0].pods[2].constraints->scheduling->gang_spec->size, 3);
+  EXPECT_EQ(jobs[0].pods[2].constraints->scheduling->gang_spec->minimum, 3);
 }
 
 TEST(Replay, CountsTheWorkThatPreemptionLoses) {
