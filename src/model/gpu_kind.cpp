@@ -28,13 +28,13 @@ bool GpuKind::suits(const Request& request) const {
        !std::ranges::binary_search(extras.model_names, model_name(product, total_memory)))) {
     return false;
   }
-  if (request.pool == kClaimPool) return claimable;
-  const std::string_view pool = request.gpu.is_share() ? kSharePool : request.pool;
+  if (request.pool.is_claims()) return claimable;
+  const GpuPool pool = request.gpu.is_share() ? GpuPool::shares() : request.pool;
   // A kubelet starts a pod without the GPU if its node does not offer the name that it asked by.
   if (pools) return std::ranges::count(*pools, pool) > 0;
-  if (pool.starts_with(kMigPoolPrefix)) return false;
-  return pool.empty() || pool == kSharePool || pool == model_name(product, total_memory) ||
-         model_covers(pool, product);
+  if (pool.is_mig_profile()) return false;
+  return pool.is_any_model() || pool.is_shares() ||
+         pool.name() == model_name(product, total_memory) || model_covers(pool.name(), product);
 }
 
 }  // namespace kerf

@@ -14,7 +14,7 @@ namespace kerf {
 struct GpuKind {
   std::string product;
   Bytes memory;
-  std::optional<std::vector<std::string>> pools;
+  std::optional<std::vector<GpuPool>> pools;
   bool claimable = false;
   Bytes total_memory;
 
@@ -29,7 +29,7 @@ struct GpuKind {
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const GpuKind& kind) {
     return Hash::combine(std::move(hash), kind.product, kind.memory,
-                         kind.pools.value_or(std::vector<std::string>()));
+                         kind.pools.value_or(std::vector<GpuPool>()));
   }
 };
 

@@ -25,7 +25,7 @@ bool is_called(const Gpu& gpu, std::string_view uuid_or_placeholder) {
   return gpu.uuid == uuid_or_placeholder || placeholder_uuid(gpu.index) == uuid_or_placeholder;
 }
 
-bool is_listed_in(const Gpu& gpu, std::string_view pool) {
+bool is_listed_in(const Gpu& gpu, const GpuPool& pool) {
   return gpu.pools && std::ranges::count(*gpu.pools, pool) > 0;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "model/gpu_pool.h"
 #include "model/labels.h"
 #include "model/taint.h"
 
@@ -24,7 +25,7 @@ struct Gpu {
   bool healthy = true;  // And not cordoned.
   // The pools in which its node offers it. Absent if the node does not say, and then it is taken to
   // be offered whole, by its model and in shares.
-  std::optional<std::vector<std::string>> pools;
+  std::optional<std::vector<GpuPool>> pools;
   std::string mig_profile;  // Set if it is a MIG instance, of the GPU with this index and product.
   bool claimable = false;   // A DRA driver publishes it. Only the engine sets this.
   Bytes reserved_memory;    // What the driver keeps for itself, beside `memory`.
@@ -40,7 +41,7 @@ struct Gpu {
 
 // A resource name under which a node's inventory offers GPUs.
 struct GpuResource {
-  std::string pool;
+  GpuPool pool;
   // The kubelet's count, which echoes the ledger some seconds late. It never limits a plan, but a
   // pod is not bound until the count has room for it. Absent if there is no kubelet to wait for.
   std::optional<std::int64_t> allocatable;
@@ -91,7 +92,7 @@ std::vector<Gpu> identical_gpus(int count, std::string_view product, Bytes memor
 bool is_called(const Gpu& gpu, std::string_view uuid_or_placeholder);
 
 // Whether its node says that it offers it in this pool.
-bool is_listed_in(const Gpu& gpu, std::string_view pool);
+bool is_listed_in(const Gpu& gpu, const GpuPool& pool);
 
 // The position in `node.gpus` of the GPU with this UUID or placeholder.
 std::optional<std::size_t> find_gpu(const Node& node, std::string_view uuid);

@@ -21,11 +21,12 @@ std::string describe_amount(const GpuDemand& demand) {
 
 std::string describe_gpus(const Request& request) {
   std::string amount = describe_amount(request.gpu);
-  if (request.pool == kClaimPool) {
+  if (request.pool.is_claims()) {
     const std::vector<std::string>& names = request.extras->model_names;
     amount += names.empty() ? " by claim" : fmt::format(" ({}) by claim", fmt::join(names, " or "));
-  } else if (!request.pool.empty() && request.pool != kSharePool) {
-    amount += " offered as " + in_quotes(request.pool.substr(request.pool.find('/') + 1));
+  } else if (request.pool.is_model() || request.pool.is_mig_profile()) {
+    amount +=
+        " offered as " + in_quotes((request.pool.is_model() ? "" : "mig-") + request.pool.name());
   }
   if (const Bytes least = request.extras->min_memory; least > Bytes()) {
     amount += fmt::format(" of at least {} MiB", least.count() / kMebibyte.count());

@@ -9,6 +9,7 @@
 
 #include "base/shared.h"
 #include "base/units.h"
+#include "model/gpu_pool.h"
 #include "model/taint.h"
 
 namespace kerf {
@@ -37,17 +38,10 @@ struct GpuDemand {
   auto operator<=>(const GpuDemand&) const = default;
 };
 
-// A pool is a name by which GPUs are asked for: a model's such as "3070", a MIG profile's, "" for
-// whole GPUs of any model, or this one for shares.
-inline constexpr std::string_view kSharePool = "/shares";
-inline constexpr std::string_view kMigPoolPrefix = "/mig-";
-// A request in this pool is the engine's own: the least that a pod's claims will take of GPUs.
-inline constexpr std::string_view kClaimPool = "/claims";
-
 // GPUs that a pod asks for in one way.
 struct GpuPart {
   GpuDemand demand;
-  std::string pool;
+  GpuPool pool;
 
   auto operator<=>(const GpuPart&) const = default;
 };
@@ -72,7 +66,7 @@ struct Request {
   GpuDemand gpu;
   std::vector<std::string> models;  // Any of these, as parse_model_list() gives them.
   std::vector<Toleration> tolerations;
-  std::string pool;  // Of `gpu`. A share of less than a whole GPU may leave it empty.
+  GpuPool pool;  // Of `gpu`. A share of less than a whole GPU may leave it empty.
   Shared<GpuExtras> extras;
 
   MilliGpu total_gpu() const;

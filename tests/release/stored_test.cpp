@@ -127,8 +127,8 @@ TEST_P(Released, InventoryAnnotation) {
   ASSERT_EQ(node.gpus.size(), 9);
   EXPECT_EQ(node.gpus[2].uuid, TourGpu(2));
   EXPECT_EQ(node.gpus[6].uuid, "MIG-half");
-  EXPECT_THAT(node.gpus[2].pools,
-              testing::Optional(testing::UnorderedElementsAre("", "t4", std::string(kSharePool))));
+  EXPECT_THAT(node.gpus[2].pools, testing::Optional(testing::UnorderedElementsAre(
+                                      GpuPool(), GpuPool::model("t4"), GpuPool::shares())));
   EXPECT_GT(node.closeness.at(1), node.closeness.at(2)) << "the two A100s have NVLinks";
   EXPECT_EQ(node.enforcement, "library");
   EXPECT_THAT(node.holders,

@@ -90,15 +90,15 @@ std::map<std::string, std::int64_t> ContainerGpuRequest::native_amounts() const 
   return amounts;
 }
 
-std::optional<std::string> pool_of_resource(std::string_view resource) {
-  if (resource == names::kGpuResource) return "";
-  if (resource == names::kShareResource) return std::string(kSharePool);
+std::optional<GpuPool> pool_of_resource(std::string_view resource) {
+  if (resource == names::kGpuResource) return GpuPool();
+  if (resource == names::kShareResource) return GpuPool::shares();
   if (resource.ends_with(".shared")) return std::nullopt;  // Replicas are merely counted.
   if (resource.starts_with(names::kModelResourcePrefix)) {
-    return std::string(resource.substr(names::kModelResourcePrefix.size()));
+    return GpuPool::model(resource.substr(names::kModelResourcePrefix.size()));
   }
   if (resource.starts_with(names::kMigResourcePrefix)) {
-    return std::string(resource.substr(resource.find('/')));
+    return GpuPool::mig_profile(resource.substr(names::kMigResourcePrefix.size()));
   }
   return std::nullopt;
 }

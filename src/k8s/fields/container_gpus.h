@@ -34,7 +34,7 @@ struct ContainerGpuRequest {
 };
 
 // Absent unless the resource is one under which GPUs are allocated one by one or in shares.
-std::optional<std::string> pool_of_resource(std::string_view resource);
+std::optional<GpuPool> pool_of_resource(std::string_view resource);
 
 // Those in Kerf's own terms and NVIDIA's. What they use is taken out of `amounts`.
 std::vector<ContainerGpuRequest> take_native_requests(ResourceAmounts& amounts);

@@ -18,7 +18,7 @@ struct PartDraft {
 
 using PartDrafts = std::list<PartDraft>;
 
-void add_whole_gpus(GpuContainer& container, const std::string& pool, PartDrafts& drafts) {
+void add_whole_gpus(GpuContainer& container, const GpuPool& pool, PartDrafts& drafts) {
   auto draft = std::ranges::find(drafts, pool, [](const PartDraft& one) { return one.part.pool; });
   if (draft == drafts.end()) draft = drafts.insert(draft, {{{}, pool}});
   const int with_it = std::min(draft->running + container.request.demand.count, kMaxGpusPerPod);
@@ -34,11 +34,11 @@ void add_shares(GpuContainer& container, PartDrafts& drafts) {
     return std::pair(demand.memory > Bytes(), demand.memory_part > MilliGpu());
   };
   auto draft = std::ranges::find_if(drafts, [&](const PartDraft& one) {
-    return container.role == ContainerRole::kInit && one.part.pool == kSharePool &&
+    return container.role == ContainerRole::kInit && one.part.pool.is_shares() &&
            !one.is_sidecars && memory_way(one.part.demand) == memory_way(asked);
   });
   if (draft == drafts.end()) {
-    draft = drafts.insert(draft, {{{}, std::string(kSharePool)}});
+    draft = drafts.insert(draft, {{{}, GpuPool::shares()}});
     draft->is_sidecars = container.role == ContainerRole::kSidecar;
   }
   GpuDemand& demand = draft->part.demand;
@@ -53,8 +53,8 @@ std::vector<GpuPart> lay_out_gpus(std::vector<GpuContainer>& containers) {
   PartDrafts drafts;
   std::vector<GpuContainer*> sharing_inits;
   for (GpuContainer& container : containers) {
-    const std::string pool = *pool_of_resource(container.request.resource);
-    if (pool != kSharePool) {
+    const GpuPool pool = *pool_of_resource(container.request.resource);
+    if (!pool.is_shares()) {
       add_whole_gpus(container, pool, drafts);
     } else if (container.role != ContainerRole::kInit) {
       add_shares(container, drafts);
@@ -66,7 +66,7 @@ std::vector<GpuPart> lay_out_gpus(std::vector<GpuContainer>& containers) {
 
   const auto difficulty = [](const PartDraft& draft) {
     const auto& [demand, pool] = draft.part;
-    return std::tuple(!pool.empty() && pool != kSharePool, demand.each, demand.count);
+    return std::tuple(!pool.is_any_model() && !pool.is_shares(), demand.each, demand.count);
   };
   drafts.sort(
       [&](const PartDraft& a, const PartDraft& b) { return difficulty(a) > difficulty(b); });
@@ -76,7 +76,7 @@ std::vector<GpuPart> lay_out_gpus(std::vector<GpuContainer>& containers) {
     for (GpuContainer* user : draft.users) user->first += start;
     start += static_cast<std::size_t>(draft.part.demand.count);
     // So that a share is the same request whichever kind of file it comes from.
-    if (draft.part.demand.is_share()) draft.part.pool.clear();
+    if (draft.part.demand.is_share()) draft.part.pool = GpuPool();
     parts.push_back(std::move(draft.part));
   }
   return parts;

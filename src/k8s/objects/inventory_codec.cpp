@@ -113,7 +113,7 @@ class InventoryDecoder {
                         entry["replicas"].exists();
     for (const auto& [resource, count] : entry["replicas"].fields()) {
       // Replicas under other names, such as those that end in .shared, are merely counted.
-      if (const auto pool = pool_of_resource(resource); pool && *pool != kSharePool) {
+      if (const auto pool = pool_of_resource(resource); pool && !pool->is_shares()) {
         device.replicas.emplace(resource, count.integer(1, kMostReplicas));
       }
     }
@@ -136,7 +136,7 @@ class InventoryDecoder {
     for (const Json& instance : instances) {
       Gpu part = whole.gpu;
       part.mig_profile = instance["profile"].text();
-      part.pools = {std::string(kMigPoolPrefix) + part.mig_profile};
+      part.pools = {GpuPool::mig_profile(part.mig_profile)};
       devices_.push_back(decode_device(instance, std::move(part), position));
     }
   }

@@ -71,7 +71,7 @@ BoundPod KaiGpuGroups::bound_pod_of(const std::string& key) const {
   bound_pod.request.gpu.count = static_cast<int>(bound_pod.gpu_uuids.size());
   if (bound_pod.gpu_uuids.empty()) {
     bound_pod.request.gpu = {};
-    bound_pod.request.pool.clear();
+    bound_pod.request.pool = GpuPool();
   }
   return bound_pod;
 }

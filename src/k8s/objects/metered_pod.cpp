@@ -42,7 +42,7 @@ MeteredPod decode_metered_pod(const Json& object, const PodObject& pod) {
                      pod.pod.priority,
                      constraints.terminating,
                      object["status"]["qosClass"].text() == "Guaranteed",
-                     !request.gpu.is_none() && !request.pool.starts_with(kMigPoolPrefix)};
+                     !request.gpu.is_none() && !request.pool.is_mig_profile()};
   const bool may_burst = annotations["kerf.dev/cpu-burst"].text() != "false" &&
                          !spec["resources"].exists() &&
                          !annotations["kubernetes.io/config.mirror"].exists();

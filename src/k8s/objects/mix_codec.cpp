@@ -25,7 +25,7 @@ std::string encode_request(const Request& request, std::int64_t weight) {
   add("gpuMemoryBytes", request.gpu.memory.count());
   add("gpuMemoryMilli", request.gpu.memory_part.count());
   add("models", request.models);
-  add("pool", request.pool);
+  add("pool", request.pool.stored_form());
   add("minMemoryBytes", request.extras->min_memory.count());
   add("nameFragments", request.extras->name_fragments);
   add("bannedNameFragments", request.extras->banned_name_fragments);
@@ -43,7 +43,7 @@ Request decode_request(const Json& entry) {
                   Bytes(entry["gpuMemoryBytes"].integer(0, (kMebibyte * kMaxGpuMebibytes).count())),
                   MilliGpu(entry["gpuMemoryMilli"].integer(0, kWholeGpu.count()))},
           .models = entry["models"].texts(),
-          .pool = entry["pool"].text(),
+          .pool = GpuPool::from_stored_form(entry["pool"].text()),
           .extras = Shared(GpuExtras{Bytes(entry["minMemoryBytes"].integer(0, kMaxMemory.count())),
                                      entry["nameFragments"].texts(),
                                      entry["bannedNameFragments"].texts(),

@@ -30,28 +30,25 @@ void decode_counted_gpus(const Json& allocatable, const Json& labels, bool live,
   const Json product = labels[names::kProductLabel];
   Gpu sample{.product = (product.exists() ? product : labels[kFgdGpuModel]).text(),
              .memory = kMebibyte * mebibytes.value_or(0)};
-  std::map<std::string, Json> by_pool;
-  std::vector<std::string> general_pools;
+  std::map<GpuPool, Json> by_pool;
+  std::vector<GpuPool> general_pools;
   for (const auto& [name, amount] : allocatable.fields()) {
     const auto pool = pool_of_resource(name);
     if (!pool || read_amount(amount) == 0) continue;
     by_pool.emplace(*pool, amount);
-    if (!pool->starts_with(kMigPoolPrefix)) general_pools.push_back(*pool);
-    if (live && !pool->empty()) node.resources.emplace(name, read_amount(amount));
+    if (!pool->is_mig_profile()) general_pools.push_back(*pool);
+    if (live && !pool->is_any_model()) node.resources.emplace(name, read_amount(amount));
   }
   if (live) sample.pools = general_pools;
-  const bool has_any_model = by_pool.contains("");
+  const bool has_any_model = by_pool.contains(GpuPool());
   add_counted_gpus(allocatable[has_any_model || live ? names::kGpuResource : kFgdGpuCount], sample,
                    node);
   for (const auto& [pool, count] : by_pool) {
-    if (pool.starts_with(kMigPoolPrefix)) {
-      add_counted_gpus(count,
-                       {.product = sample.product,
-                        .pools = {{pool}},
-                        .mig_profile = pool.substr(kMigPoolPrefix.size())},
-                       node);
-    } else if (!has_any_model && pool != kSharePool) {
-      add_counted_gpus(count, {.product = pool, .pools = {{pool}}}, node);
+    if (pool.is_mig_profile()) {
+      add_counted_gpus(
+          count, {.product = sample.product, .pools = {{pool}}, .mig_profile = pool.name()}, node);
+    } else if (!has_any_model && !pool.is_shares()) {
+      add_counted_gpus(count, {.product = pool.name(), .pools = {{pool}}}, node);
     }
   }
 }

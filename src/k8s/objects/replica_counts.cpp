@@ -12,7 +12,7 @@ namespace kerf {
 namespace {
 
 // The devices without a name that could be behind this pool.
-std::vector<InventoryDevice*> unnamed_devices_of(const std::string& pool,
+std::vector<InventoryDevice*> unnamed_devices_of(const GpuPool& pool,
                                                  std::span<InventoryDevice> devices) {
   std::vector<InventoryDevice*> all;
   std::vector<InventoryDevice*> of_its_kind;
@@ -20,8 +20,9 @@ std::vector<InventoryDevice*> unnamed_devices_of(const std::string& pool,
     if (device.is_offered) continue;
     all.push_back(&device);
     const Gpu& gpu = device.gpu;
-    const std::string own = gpu.mig_profile.empty() ? model_name(gpu.product, gpu.total_memory())
-                                                    : std::string(kMigPoolPrefix) + gpu.mig_profile;
+    const GpuPool own = gpu.mig_profile.empty()
+                            ? GpuPool::model(model_name(gpu.product, gpu.total_memory()))
+                            : GpuPool::mig_profile(gpu.mig_profile);
     if (own == pool) of_its_kind.push_back(&device);
   }
   // A rule may have given the devices any name.
@@ -37,7 +38,7 @@ void infer_replicas(const Json& status, std::span<InventoryDevice> devices) {
   for (const auto& [name, amount] : advertised.fields()) {
     const std::string resource(name);
     const auto pool = pool_of_resource(resource);
-    if (!pool || *pool == kSharePool) continue;
+    if (!pool || pool->is_shares()) continue;
     std::int64_t surplus = read_amount(amount);
     for (const InventoryDevice& device : devices) {
       const auto replicas = device.replicas.find(resource);

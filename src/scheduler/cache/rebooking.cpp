@@ -163,7 +163,7 @@ class Rebooking {
         has_several ? pod_to_book.request->by_gpu_part() : std::vector<Request>();
     for (const Request& part :
          has_several ? std::span(several) : std::span(pod_to_book.request, 1)) {
-      if (part.pool == kClaimPool) continue;  // The ledger adds the GPUs of claims.
+      if (part.pool.is_claims()) continue;  // The ledger adds the GPUs of claims.
       const std::size_t count = std::min(uuids.size(), static_cast<std::size_t>(part.gpu.count));
       GpuSet gpus = known_gpus(node(), uuids.first(count));
       uuids = uuids.subspan(count);

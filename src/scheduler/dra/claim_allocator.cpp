@@ -68,9 +68,8 @@ ClaimAllocator::ClaimAllocator(const Ledger& ledger, const ObjectStore& object_s
     : ledger_(&ledger),
       object_store_(&object_store),
       pod_(&pod),
-      filters_{.models = pod.request.models,
-               .pool = std::string(kClaimPool),
-               .extras = pod.request.extras} {
+      filters_{
+          .models = pod.request.models, .pool = GpuPool::claims(), .extras = pod.request.extras} {
   for (const ResourceClaimUse& use : pod.constraints->resource_claims) {
     if (given_.emplace_back(given_to(use))) continue;
     for (const std::vector<DeviceRequest>& asks : use.spec->requests) {

@@ -16,10 +16,10 @@ WideInt amount_of(const std::string& resource, std::span<const ResourceUse> uses
 
 // The allocatable leaves out a faulty GPU, and the kubelet does not charge its pod to what is left.
 WideInt charged_for(const Booking& booking, const Node& node, const std::string& resource,
-                    const std::string& pool) {
+                    const GpuPool& pool) {
   if (!booking.is_a_pod() || booking.constraints->scheduling->reservation) return 0;
   const WideInt asked = amount_of(resource, booking.constraints->resources);
-  if (pool == kSharePool) return asked;
+  if (pool.is_shares()) return asked;
   const auto is_faulty = [&](const GpuAllocation& allocation) {
     const Gpu& gpu = node.gpus[allocation.gpu];
     return gpu.faulty && allocation.compute == kWholeGpu && is_listed_in(gpu, pool);

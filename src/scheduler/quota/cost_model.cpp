@@ -137,7 +137,7 @@ Amounts CostModel::least(const Request& request, const Shape& shape,
   }
   if (least) return *least;
   Amounts amounts = without_gpus(request.cpu, request.memory, constraints);
-  if (!request.pool.starts_with(kMigPoolPrefix)) amounts[kGpu] = request.total_gpu().count();
+  if (!request.pool.is_mig_profile()) amounts[kGpu] = request.total_gpu().count();
   return amounts;
 }
 

@@ -31,7 +31,7 @@ PodFit::PodFit(const Ledger& ledger, const ObjectStore& object_store, const Pod&
       filter_(ledger, object_store, pod) {
   const Request& request = pod.request;
   if (!pod.constraints->resource_claims.empty()) claims_.emplace(ledger, object_store, pod);
-  if (claims_ ? !request.gpu.is_none() && request.pool != kClaimPool
+  if (claims_ ? !request.gpu.is_none() && !request.pool.is_claims()
               : GpuFit::is_needed_for(request)) {
     planner_.emplace(ledger, request);
   }

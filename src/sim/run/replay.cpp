@@ -231,7 +231,7 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
     TimedJob& job = jobs[position];
     const Request& request = job.pods.front().request;
     if (job.pods.size() > 1 || request.gpu.count < 2 ||
-        !job.pods.front().constraints->scheduling.is_default() || request.pool == kClaimPool) {
+        !job.pods.front().constraints->scheduling.is_default() || request.pool.is_claims()) {
       continue;
     }
     const auto [known, is_new] = largest_by_models.try_emplace(request.models);

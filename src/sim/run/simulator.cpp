@@ -71,7 +71,7 @@ Request as_booked(Request request, const GpuAllocations& gpus) {
 
 // It counts towards the load as the first did, so it cannot share the first one's claims.
 Pod further_copy(Pod pod) {
-  if (pod.request.pool != kClaimPool) return pod;
+  if (!pod.request.pool.is_claims()) return pod;
   PodConstraints constraints = *pod.constraints;
   for (ResourceClaimUse& use : constraints.resource_claims) use.synthetic = true;
   pod.constraints = Shared(std::move(constraints));

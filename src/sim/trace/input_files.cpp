@@ -137,13 +137,16 @@ void warn_of_absent_models(std::string_view file, std::span<const Pod> pods,
   for (const Node& node : nodes) {
     for (const Gpu& gpu : node.gpus) {
       products.insert(gpu.product);
-      if (gpu.pools) pools.insert(gpu.pools->begin(), gpu.pools->end());
+      if (!gpu.pools) continue;
+      for (const GpuPool& pool : *gpu.pools) pools.insert(pool.stored_form());
     }
   }
   std::map<std::string, std::size_t> askers;
   for (const Pod& pod : pods) {
     for (const std::string& model : pod.request.models) ++askers[model];
-    if (!pod.request.pool.empty() && pod.request.pool != kSharePool) ++askers[pod.request.pool];
+    if (!pod.request.pool.is_any_model() && !pod.request.pool.is_shares()) {
+      ++askers[pod.request.pool.stored_form()];
+    }
   }
   std::size_t absent = 0;
   for (const auto& asked : askers) {

@@ -77,7 +77,7 @@ class Knobs {
   }
 
   void add_gpu_amounts() {
-    if (first_->request.pool == kClaimPool) return;
+    if (first_->request.pool.is_claims()) return;
     const GpuDemand gpu = first_->request.gpu;
     add_amount(
         1, gpu.count,
@@ -91,7 +91,7 @@ class Knobs {
     const auto lower_share = [](Request& request, std::int64_t to) {
       if (request.gpu.is_none()) return;
       request.gpu.each = std::min(request.gpu.each, MilliGpu(to));
-      request.pool = kSharePool;
+      request.pool = GpuPool::shares();
     };
     add_amount(1, gpu.count == 1 || gpu.is_share() ? gpu.each.count() : 0, lower_share,
                [gpu](std::int64_t to) {
@@ -186,16 +186,13 @@ class Knobs {
 
   void add_gpu_filters() {
     const Request& request = first_->request;
-    const auto is_a_model = [](const std::string& pool) {
-      return !pool.empty() && !pool.starts_with('/');
-    };
     GpuExtras filters = *request.extras;
     filters.more_parts.clear();
-    if (request.pool == kClaimPool) filters.model_names.clear();
-    add_switch(!request.models.empty() || is_a_model(request.pool) || filters != GpuExtras(),
-               "accept any GPU model", [is_a_model](Pod& pod) {
+    if (request.pool.is_claims()) filters.model_names.clear();
+    add_switch(!request.models.empty() || request.pool.is_model() || filters != GpuExtras(),
+               "accept any GPU model", [](Pod& pod) {
                  pod.request.models.clear();
-                 if (is_a_model(pod.request.pool)) pod.request.pool.clear();
+                 if (pod.request.pool.is_model()) pod.request.pool = GpuPool();
                  edit(pod.request.extras,
                       [](GpuExtras& all) { all = {.more_parts = all.more_parts}; });
                });

@@ -154,6 +154,8 @@ class ValueReader {
       value = static_cast<T>(position_of<T>(json, json.text()));
     } else if constexpr (std::is_same_v<T, PodId>) {
       value = PodId(static_cast<std::size_t>(json.integer(0, 1LL << 52)));
+    } else if constexpr (std::is_same_v<T, GpuPool>) {
+      value = GpuPool::from_stored_form(json.text());
     } else if constexpr (std::is_same_v<T, Labels>) {
       value = decode_labels(json);
     } else {

@@ -157,6 +157,8 @@ class ValueWriter {
       std::visit([&](const auto& one) { write_field(names_in<T>().at(value.index()), one); },
                  value);
       text_ += '}';
+    } else if constexpr (std::is_same_v<T, GpuPool>) {
+      write(value.stored_form());
     } else if constexpr (std::is_same_v<T, Labels>) {
       write_items(value.entries());
     } else if constexpr (kIsA<T, std::vector> || kIsA<T, std::map>) {

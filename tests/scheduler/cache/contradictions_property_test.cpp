@@ -32,10 +32,10 @@ Node AnyUnsteadyNode(const std::string& name) {
   std::erase_if(node.gpus, [](const Gpu& /*gpu*/) { return OneIn(4); });
   for (Gpu& gpu : node.gpus) {
     gpu.healthy = !OneIn(10);
-    gpu.pools = {{"", std::string(kSharePool)}};
+    gpu.pools = {{GpuPool(), GpuPool::shares()}};
   }
   node.labels = Labels({{"host", name}, {"zone", AnyOf<std::string>({"east", "west"})}});
-  node.gpu_resources[kWholeName] = {"", Between(0, 4)};
+  node.gpu_resources[kWholeName] = {GpuPool(), Between(0, 4)};
   if (OneIn(2)) node.holders.emplace();
   return node;
 }

@@ -32,9 +32,9 @@ TEST(Models, EachPodGetsItsOwnCardsOfAMixedNode) {
 
 TEST(Models, APodGoesOnlyWhereTheNameThatItAsksByIsOffered) {
   Node node = ANode("a").with_gpus(3, "NVIDIA A100-SXM4-40GB");
-  node.gpus[0].pools = {{"big"}};
+  node.gpus[0].pools = {{GpuPool::model("big")}};
   node.gpus[1].pools.emplace();
-  node.gpus[2].pools = {{"", "big"}};
+  node.gpus[2].pools = {{GpuPool(), GpuPool::model("big")}};
   TestCluster cluster({node, ANode("silent").with_gpus(1, "NVIDIA GeForce RTX 3070")});
   EXPECT_EQ(cluster.submit(APod().gpus(1).from("a100")), WaitsBecause(Reason::kNoSuchModel));
   EXPECT_EQ(cluster.submit(APod().gpus(1).from("3070")), RunsOn("silent", {0}));

@@ -37,7 +37,9 @@ class APod : public Pod {
   APod& gpus(int count) { return request.gpu = GpuDemand::whole(count), *this; }
   APod& gpu_gib(int count) { return request.gpu.memory = kGibibyte * count, *this; }
   APod& of(const std::string& model) { return request.models.push_back(model), *this; }
-  APod& from(const std::string& pool) { return request.pool = pool, *this; }
+  APod& from(const std::string& pool) {
+    return request.pool = GpuPool::from_stored_form(pool), *this;
+  }
   APod& cores(int count) { return request.cpu = MilliCpu(1000) * count, *this; }
   APod& gib(int count) { return request.memory = kGibibyte * count, *this; }
   APod& tolerating(const std::string& key) { return request.tolerations.push_back({key}), *this; }

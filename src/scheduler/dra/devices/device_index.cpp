@@ -10,7 +10,7 @@
 namespace kerf {
 namespace {
 
-std::vector<std::string> only_by_claim() { return {std::string(kClaimPool)}; }
+std::vector<GpuPool> only_by_claim() { return {GpuPool::claims()}; }
 
 // Keeps the links between the GPUs that were there before.
 void resize_closeness(Node& node, std::size_t before) {

@@ -56,15 +56,15 @@ Request MinGpuDemand::added_to(Request request, std::size_t model_count) const {
   if (count_ == 0 || is_impossible_ || !request.gpu.is_none()) return request;
   request.gpu = {count_, each_, all_memory_ ? Bytes() : memory_};
   if (all_memory_ && request.gpu.is_share()) request.gpu.memory_part = kWholeGpu;
-  request.pool = kClaimPool;
+  request.pool = GpuPool::claims();
   if (models_.size() >= model_count) return request;
   return request.only_on({models_.begin(), models_.end()});
 }
 
 Request without_claim_demand(Request request) {
-  if (request.pool != kClaimPool) return request;
+  if (!request.pool.is_claims()) return request;
   request.gpu = {};
-  request.pool.clear();
+  request.pool = GpuPool();
   return request.only_on({});
 }
 
@@ -77,7 +77,7 @@ Request with_gpus_of(Request request, std::span<const ResourceClaimUse> claims) 
       if (device.admin || device.gpu.empty()) continue;
       if (request.gpu.is_none()) {
         request.gpu = device.part;
-        request.pool = kClaimPool;
+        request.pool = GpuPool::claims();
       } else if (device.part.each >= request.gpu.each) {
         ++request.gpu.count;
       }
