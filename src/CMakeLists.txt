@@ -25,6 +25,7 @@ endfunction()
 
 kerf_library(base FOLDERS base
   PUBLIC fmt::fmt tl::expected absl::btree absl::flat_hash_map absl::node_hash_map absl::strings
+    nlohmann_json::nlohmann_json
   PRIVATE spdlog::spdlog Threads::Threads)
 kerf_library(model FOLDERS model USES base)
 kerf_library(infra FOLDERS infra/http infra/metrics USES base
@@ -43,27 +44,25 @@ kerf_library(scheduler
 
 # Kubernetes: its objects, its API, and their translation into the engine's events.
 kerf_library(k8s FOLDERS k8s/json k8s/fields k8s/dialects k8s/objects USES model
-  PRIVATE absl::time nlohmann_json::nlohmann_json simdjson::simdjson ${YAML_LIBRARY})
+  PRIVATE absl::time simdjson::simdjson ${YAML_LIBRARY})
 kerf_library(client FOLDERS k8s/client USES infra k8s)
 kerf_library(informers FOLDERS k8s/informers USES client scheduler)
 
 # The simulator.
 kerf_library(trace FOLDERS sim/trace USES k8s PRIVATE ${CSV_LIBRARY})
 kerf_library(sim FOLDERS sim/run USES scheduler PRIVATE ${CLP_LIBRARY} ${COIN_UTILS_LIBRARY})
-kerf_library(report FOLDERS sim/report USES sim PRIVATE kerf_web nlohmann_json::nlohmann_json)
+kerf_library(report FOLDERS sim/report USES sim PRIVATE kerf_web)
 
 # The operator's commands.
-kerf_library(snapshot FOLDERS tools/snapshot USES trace scheduler
-  PRIVATE nlohmann_json::nlohmann_json)
+kerf_library(snapshot FOLDERS tools/snapshot USES trace scheduler)
 kerf_library(explain FOLDERS tools/explain USES snapshot sim)
-kerf_library(operate FOLDERS tools/operate tools/operate/doctor USES informers explain
-  PRIVATE nlohmann_json::nlohmann_json)
+kerf_library(operate FOLDERS tools/operate tools/operate/doctor USES informers explain)
 
 # The programs that run in the cluster.
 kerf_library(controlplane FOLDERS controlplane/controllers controlplane/scheduler
-  USES informers snapshot PRIVATE nlohmann_json::nlohmann_json)
+  USES informers snapshot)
 kerf_library(webhook FOLDERS controlplane/webhook USES client
-  PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
+  PRIVATE OpenSSL::Crypto)
 kerf_library(dashboard FOLDERS controlplane/dashboard USES client explain report)
 kerf_optimise_for_size(kerf_report kerf_operate)
 
@@ -83,7 +82,7 @@ set(agent_rules
 list(TRANSFORM agent_rules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/node/)
 list(TRANSFORM agent_rules APPEND .cpp)
 add_library(kerf_agent_rules OBJECT ${agent_rules})
-target_link_libraries(kerf_agent_rules PUBLIC kerf_client nlohmann_json::nlohmann_json)
+target_link_libraries(kerf_agent_rules PUBLIC kerf_client)
 kerf_optimise_for_size(kerf_agent_rules)
 set_target_properties(kerf_agent_rules PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
@@ -98,7 +97,7 @@ kerf_library(limit SHARED FOLDERS limiter/preload USES abi)
 # The node agent.
 find_package(SQLite3 REQUIRED)
 kerf_library(gpu FOLDERS node/gpu node/gpu/nvidia USES k8s
-  PUBLIC nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PUBLIC ${CMAKE_DL_LIBS})
 kerf_library(usage FOLDERS node/usage node/colocation USES client PRIVATE SQLite::SQLite3)
 kerf_library(agent
   FOLDERS
