@@ -4,7 +4,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# One of gke, eks, aks and openshift, for what that platform needs. See docs/platforms.md.
+# One of gke, eks, aks and openshift, for what that platform needs. See docs/guides/operator/platforms.md.
 platform: ""
 
 logFormat: json

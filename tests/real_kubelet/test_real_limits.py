@@ -85,7 +85,7 @@ def test_kerf_bears_the_health_status_that_the_kubelet_writes_for_each_thousandt
 
     (status,) = eventually(health, "the health of its devices", 300)
     assert len(status["resources"]) == 250
-    # The figure in docs/agent.md.
+    # The figure in docs/reference/agent.md.
     assert 40 <= len(json.dumps(status, separators=(",", ":"))) / 250 <= 45
     node.submit("second", {"kerf.dev/gpu-milli": 800}, schedulerName="kerf")
     assert node.gpus_of("second").isdisjoint(taken)

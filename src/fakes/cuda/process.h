@@ -10,7 +10,8 @@
 #include "fakes/cuda/card.h"
 #include "limiter/abi/cuda_api.h"
 
-// The stand-in libcuda.so.1, which docs/emulation.md describes. Its handles point to these.
+// The stand-in libcuda.so.1, which docs/reference/emulation.md describes. Its handles point to
+// these.
 namespace kerf::cuda {
 
 KERF_CUDA_FUNCTIONS(KERF_CUDA_EXPORT)

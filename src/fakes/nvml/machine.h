@@ -35,7 +35,7 @@ struct EmulatedGpu {
   bool old = false;                   // It supports only what any card does.
 };
 
-// What an emulation file describes; docs/emulation.md has its fields.
+// What an emulation file describes; docs/reference/emulation.md has its fields.
 struct Machine {
   std::vector<EmulatedGpu> gpus;  // By index.
   std::string driver_version;

@@ -7,7 +7,8 @@
 
 namespace kerf {
 
-// A replay's results in each form that they leave the program. docs/replay.md describes the fields.
+// A replay's results in each form that they leave the program. docs/reference/replay.md describes
+// the fields.
 
 std::string replay_as_table(std::span<const ReplaySummary> runs);
 std::string replay_as_json(std::span<const ReplaySummary> runs);

@@ -8,8 +8,8 @@
 
 namespace kerf {
 
-// An experiment's results in each form that they leave the program. docs/simulator.md describes
-// the fields. None has a time in it, so the same command always gives the same bytes.
+// An experiment's results in each form that they leave the program. docs/reference/simulator.md
+// describes the fields. None has a time in it, so the same command always gives the same bytes.
 
 // For people: means over the seeds.
 std::string results_as_table(const Experiment& experiment, std::span<const RunResult> runs);

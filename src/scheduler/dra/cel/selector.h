@@ -12,8 +12,8 @@ namespace kerf::cel {
 
 struct Program;
 
-// A CEL expression that picks DRA devices. docs/selectors.md has the language and its limits.
-// Copies share one immutable program, which any number of threads may run.
+// A CEL expression that picks DRA devices. docs/reference/selectors.md has the language and its
+// limits. Copies share one immutable program, which any number of threads may run.
 //
 // An error is a cause, to follow words such as "selector 1 of request gpu: ".
 class DeviceSelector {

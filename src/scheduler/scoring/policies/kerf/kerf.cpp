@@ -11,7 +11,7 @@ namespace kerf {
 namespace {
 
 // What each kind of loss counts for, against a thousandth of a GPU lost as a sliver. They are the
-// same for every workload; docs/policies.md says how they were found.
+// same for every workload; docs/reference/policies.md says how they were found.
 constexpr double kShortOfCpu = 0.17;
 constexpr double kShortOfMemory = 0.4;
 constexpr double kShortOfWhatIsScarce = 0.35;
