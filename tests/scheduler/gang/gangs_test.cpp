@@ -17,7 +17,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-TEST(GangTracker, StartOnlyOnceAllMembersExistAndHoldNothingUntilThen) {
+TEST(Gangs, StartOnlyOnceAllMembersExistAndHoldNothingUntilThen) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.apply(P("g").gang("g", 3).times(2));
   EXPECT_EQ(cluster.reason("g-0"), Reason::kGangIncomplete);
@@ -28,7 +28,7 @@ TEST(GangTracker, StartOnlyOnceAllMembersExistAndHoldNothingUntilThen) {
   EXPECT_EQ(cluster.running("g"), 3);
 }
 
-TEST(GangTracker, OfTwoThatEachNeedOverHalfTheClusterOneRunsAndTheOtherHoldsNothing) {
+TEST(Gangs, OfTwoThatEachNeedOverHalfTheClusterOneRunsAndTheOtherHoldsNothing) {
   TeamCluster cluster({GpuNode("a", 4), GpuNode("b", 4)});
   std::vector<std::string> interleaved;
   for (std::size_t i = 0; i < 5; ++i) {
@@ -47,7 +47,7 @@ TEST(GangTracker, OfTwoThatEachNeedOverHalfTheClusterOneRunsAndTheOtherHoldsNoth
   EXPECT_EQ(cluster.running("y"), 5);
 }
 
-TEST(GangTracker, AreOfSharesToo) {
+TEST(Gangs, AreOfSharesToo) {
   TeamCluster cluster({GpuNode("a", 2)});
   cluster.apply(P("too-many").share(600).gang("x", 3).times(3));
   EXPECT_EQ(cluster.reason("too-many-0"), Reason::kGangTooLarge);
@@ -55,7 +55,7 @@ TEST(GangTracker, AreOfSharesToo) {
   EXPECT_EQ(cluster.running("g"), 6);
 }
 
-TEST(GangTracker, MembersAboveTheSizeFollowAsRoomAllows) {
+TEST(Gangs, MembersAboveTheSizeFollowAsRoomAllows) {
   TeamCluster cluster({GpuNode("a", 4), P("other").yaml()});
   cluster.apply(P("g").gang("g", 2).times(5));
   EXPECT_EQ(cluster.running("g"), 3);
@@ -64,7 +64,7 @@ TEST(GangTracker, MembersAboveTheSizeFollowAsRoomAllows) {
   EXPECT_EQ(cluster.running("g"), 4);
 }
 
-TEST(GangTracker, AMemberThatFitsNowhereIsReplacedByOneAboveTheSize) {
+TEST(Gangs, AMemberThatFitsNowhereIsReplacedByOneAboveTheSize) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.apply({P("g-0").gpus(8).gang("g", 2).yaml(), P("g-1").gang("g", 2).yaml(),
                  P("g-2").gang("g", 2).yaml()});
@@ -93,13 +93,13 @@ std::vector<int> RunningAsReplacementsCome(const std::string& policy) {
   return running;
 }
 
-TEST(GangTracker, AReplacementFollowsTheMatchPolicy) {
+TEST(Gangs, AReplacementFollowsTheMatchPolicy) {
   EXPECT_THAT(RunningAsReplacementsCome("once-satisfied"), ElementsAre(2, 3, 4));
   EXPECT_THAT(RunningAsReplacementsCome("waiting-and-running"), ElementsAre(1, 3, 4));
   EXPECT_THAT(RunningAsReplacementsCome("only-waiting"), ElementsAre(1, 1, 4));
 }
 
-TEST(GangTracker, StartTogetherAgainOnceAllHaveGone) {
+TEST(Gangs, StartTogetherAgainOnceAllHaveGone) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.apply(P("g").gang("g", 2).times(2));
   cluster.end("g");
@@ -107,7 +107,7 @@ TEST(GangTracker, StartTogetherAgainOnceAllHaveGone) {
   EXPECT_EQ(cluster.running("again"), 0);
 }
 
-TEST(GangTracker, AFailedBindIsRetriedAndNobodyTakesItsRoomMeanwhile) {
+TEST(Gangs, AFailedBindIsRetriedAndNobodyTakesItsRoomMeanwhile) {
   TeamCluster cluster({GpuNode("a", 3)});
   cluster.refuse_binds_of({"g-1"});
   cluster.apply(P("g").gang("g", 3).times(3));
@@ -121,7 +121,7 @@ TEST(GangTracker, AFailedBindIsRetriedAndNobodyTakesItsRoomMeanwhile) {
   EXPECT_THAT(cluster.evicted(), IsEmpty());
 }
 
-TEST(GangTracker, AreRolledBackIfABindKeepsFailing) {
+TEST(Gangs, AreRolledBackIfABindKeepsFailing) {
   TeamCluster cluster({GpuNode("a", 3)});
   cluster.refuse_binds_of({"g-1"});
   cluster.apply(P("g").gang("g", 3).note("kerf.dev/gang-timeout: 100s").times(3));
@@ -134,7 +134,7 @@ TEST(GangTracker, AreRolledBackIfABindKeepsFailing) {
   EXPECT_EQ(cluster.free_gpu(), kWholeGpu * 3);
 }
 
-TEST(GangTracker, ANewLeaderCompletesAHalfStartedOneBeforeAnythingElse) {
+TEST(Gangs, ANewLeaderCompletesAHalfStartedOneBeforeAnythingElse) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.delay_binds_of({"g-2", "g-3"});
   cluster.apply(P("g").gang("g", 4).times(4));
@@ -145,7 +145,7 @@ TEST(GangTracker, ANewLeaderCompletesAHalfStartedOneBeforeAnythingElse) {
   EXPECT_EQ(cluster.running("urgent"), 0);
 }
 
-TEST(GangTracker, ANewLeaderRollsBackWhatItCannotComplete) {
+TEST(Gangs, ANewLeaderRollsBackWhatItCannotComplete) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.delay_binds_of({"g-2", "g-3"});
   cluster.apply(P("g").gang("g", 4).times(4));
@@ -157,7 +157,7 @@ TEST(GangTracker, ANewLeaderRollsBackWhatItCannotComplete) {
   EXPECT_THAT(cluster.evicted(), ElementsAre("g-0", "g-1"));
 }
 
-TEST(GangTracker, OneThatCanNeverFitSaysSoAndBlocksNobody) {
+TEST(Gangs, OneThatCanNeverFitSaysSoAndBlocksNobody) {
   TeamCluster cluster({GpuNode("a", 4), GpuNode("b", 4)});
   cluster.apply(P("g").gpus(3).gang("g", 3).times(3));
   EXPECT_THAT(cluster.state("g-2"),
@@ -170,7 +170,7 @@ TEST(GangTracker, OneThatCanNeverFitSaysSoAndBlocksNobody) {
   EXPECT_EQ(cluster.running("g"), 3);
 }
 
-TEST(GangTracker, SayWhenTheirTimeoutHasPassedAndStillStart) {
+TEST(Gangs, SayWhenTheirTimeoutHasPassedAndStillStart) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.apply(P("g-0").gang("g", 2).note("kerf.dev/gang-timeout: 1m"));
   cluster.wait(59);
@@ -181,7 +181,7 @@ TEST(GangTracker, SayWhenTheirTimeoutHasPassedAndStillStart) {
   EXPECT_EQ(cluster.running("g"), 2);
 }
 
-TEST(GangTracker, NameTheMemberThatIsHeld) {
+TEST(Gangs, NameTheMemberThatIsHeld) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.apply({P("g-0").gang("g", 2).in("nowhere").yaml(), P("g-1").gang("g", 2).yaml()});
   EXPECT_THAT(cluster.state("g-0"), HasSubstr("There is no queue \"nowhere\""));
@@ -190,7 +190,7 @@ TEST(GangTracker, NameTheMemberThatIsHeld) {
   EXPECT_EQ(cluster.running("g"), 2);
 }
 
-TEST(GangTracker, OfAGroupStartTogether) {
+TEST(Gangs, OfAGroupStartTogether) {
   TeamCluster cluster({GpuNode("a", 4), P("other").yaml()});
   cluster.apply(P("x").gang("x", 2).note("kerf.dev/gang-group: 'x, y'").times(2));
   EXPECT_THAT(cluster.state("x-0"), HasSubstr("starts with the gang \"default/y\""));
@@ -203,7 +203,7 @@ TEST(GangTracker, OfAGroupStartTogether) {
   EXPECT_EQ(cluster.running("x") + cluster.running("y"), 4);
 }
 
-TEST(GangTracker, CannotBeDrawnIntoAGroupByAnother) {
+TEST(Gangs, CannotBeDrawnIntoAGroupByAnother) {
   TeamCluster cluster({GpuNode("a", 4), P("x").gang("x", 2).note("kerf.dev/gang-group: y").yaml()});
   cluster.apply(P("y").gang("y", 2).times(2));
   EXPECT_EQ(cluster.running("y"), 2);
@@ -215,7 +215,7 @@ std::vector<std::string> Racks() {
           GpuNode("none", 2)};
 }
 
-TEST(GangTracker, TakeTheTightestDomainOfARequiredLevelAndStayInIt) {
+TEST(Gangs, TakeTheTightestDomainOfARequiredLevelAndStayInIt) {
   TeamCluster cluster(Racks());
   const auto member = [](const char* name, const char* gang, int size) {
     return P(name).gpus(2).gang(gang, size).note("kerf.dev/gang-topology: rack");
@@ -230,7 +230,7 @@ TEST(GangTracker, TakeTheTightestDomainOfARequiredLevelAndStayInIt) {
   EXPECT_EQ(cluster.reason("large-0"), Reason::kGangTooLarge);
 }
 
-TEST(GangTracker, SpreadOverTheFewestDomainsOfAPreferredLevel) {
+TEST(Gangs, SpreadOverTheFewestDomainsOfAPreferredLevel) {
   TeamCluster cluster(Racks());
   const auto gang = [](int size) {
     return P("g")
@@ -249,7 +249,7 @@ TEST(GangTracker, SpreadOverTheFewestDomainsOfAPreferredLevel) {
   EXPECT_EQ(cluster.running("g"), 7);
 }
 
-TEST(GangTracker, KeepToOneModelEvenOnMixedNodes) {
+TEST(Gangs, KeepToOneModelEvenOnMixedNodes) {
   TeamCluster cluster({GpuNode("a", 2, "", "T4|A100"), GpuNode("b", 3, "", "A100|T4|A100")});
   const auto gang = [](const char* name, int size) {
     return P(name).gang(name, size).note("kerf.dev/gang-one-model: true").times(size);
@@ -261,7 +261,7 @@ TEST(GangTracker, KeepToOneModelEvenOnMixedNodes) {
               ElementsAre("a:1", "b:0", "b:2"));
 }
 
-TEST(GangTracker, HeedEachOthersAntiAffinity) {
+TEST(Gangs, HeedEachOthersAntiAffinity) {
   TeamCluster cluster({GpuNode("a", 4), GpuNode("b", 4)});
   cluster.apply(
       P("g")
@@ -280,7 +280,7 @@ std::string APodGroup(const std::string& api, const std::string& spec) {
                      spec);
 }
 
-TEST(GangTracker, AreReadInEveryDialect) {
+TEST(Gangs, AreReadInEveryDialect) {
   const std::vector<std::pair<PodYaml, std::string>> dialects = {
       {P("g").note("gang.scheduling.koordinator.sh/name: g, "
                    "gang.scheduling.koordinator.sh/min-available: '3'"),
@@ -306,7 +306,7 @@ TEST(GangTracker, AreReadInEveryDialect) {
   }
 }
 
-TEST(GangTracker, NeedTheMinimumOfEachRole) {
+TEST(Gangs, NeedTheMinimumOfEachRole) {
   TeamCluster cluster({GpuNode("a", 2), APodGroup("scheduling.volcano.sh/v1beta1",
                                                   "minMember: 2, minTaskMember: {master: 1}")});
   cluster.apply(
@@ -317,7 +317,7 @@ TEST(GangTracker, NeedTheMinimumOfEachRole) {
   EXPECT_EQ(cluster.running("worker"), 1);
 }
 
-TEST(GangTracker, AFaultyRuleIsNamedAndNeverIgnored) {
+TEST(Gangs, AFaultyRuleIsNamedAndNeverIgnored) {
   TeamCluster cluster({GpuNode("a", 8), APodGroup("scheduling.volcano.sh/v1beta1",
                                                   "minMember: 1, networkTopology: {mode: hard}")});
   const std::vector<std::pair<PodYaml, std::string>> cases = {
