@@ -99,20 +99,20 @@ void Flags::choice(const std::string& name, const std::vector<std::string>& choi
       ->check(CLI::Validator(check, ""));
 }
 
-void Flags::number(const std::string& name, std::uint64_t least, std::uint64_t most,
+void Flags::number(const std::string& name, std::uint64_t min, std::uint64_t max,
                    std::uint64_t& value, const std::string& help) {
   // CLI11 would read "010" as 8.
-  const auto parse = [name, least, most, &value](const std::string& text) {
+  const auto parse = [name, min, max, &value](const std::string& text) {
     const auto number = parse_unsigned(text);
-    if (!number || *number < least || *number > most) {
-      throw CLI::ValidationError(name, fmt::format("{} is not a whole number from {} to {}",
-                                                   in_quotes(text), least, most));
+    if (!number || *number < min || *number > max) {
+      throw CLI::ValidationError(
+          name, fmt::format("{} is not a whole number from {} to {}", in_quotes(text), min, max));
     }
     value = *number;
   };
   command_->add_option_function<std::string>(name, parse, help)
       ->type_name("N")
-      ->default_str(value >= least ? std::to_string(value) : "");
+      ->default_str(value >= min ? std::to_string(value) : "");
 }
 
 void Flags::raw(const std::string& names, const std::string& type,

@@ -29,8 +29,8 @@ class Flags {
              const std::string& help);
   void choice(const std::string& name, const std::vector<std::string>& choices, std::string& value,
               const std::string& help);
-  void number(const std::string& name, std::uint64_t least, std::uint64_t most,
-              std::uint64_t& value, const std::string& help);
+  void number(const std::string& name, std::uint64_t min, std::uint64_t max, std::uint64_t& value,
+              const std::string& help);
   // For a flag that has other sources too. `take` gets the value of each use, and "true" for a
   // `type` of "BOOL" that is given bare.
   void raw(const std::string& names, const std::string& type,

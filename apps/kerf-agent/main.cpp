@@ -66,7 +66,7 @@ Result<LoadedConfig> load_config_now(const ConfigSources& sources) {
 }
 
 // What the agent would offer, found without changing anything.
-NodeInventory offering_of(const LoadedConfig& loaded, const NvmlBackend& driver) {
+NodeInventory inventory_of(const LoadedConfig& loaded, const NvmlBackend& driver) {
   const AgentConfig& config = loaded.config;
   Faults faults;
   for (const Device& gpu : driver.discovery().gpus) {
@@ -96,8 +96,8 @@ class Inspect final : public Command {
 
   Result<> run() override {
     LoadedConfig loaded = KERF_TRY(load_config_now(*sources_));
-    const auto session = KERF_TRY(open_driver(loaded.config));
-    const NodeInventory inventory = offering_of(loaded, *session);
+    const auto backend = KERF_TRY(open_driver(loaded.config));
+    const NodeInventory inventory = inventory_of(loaded, *backend);
     return write_to_stdout(output_ == "json" ? inspection_json(inventory)
                                              : inspection_table(inventory));
   }
@@ -121,10 +121,10 @@ class Check final : public Command {
   Result<> run() override {
     LoadedConfig loaded = KERF_TRY(load_config_now(*sources_));
     loaded.config.node_name = "check";  // Only a node with a name offers shares.
-    const auto session = KERF_TRY(open_driver(loaded.config));
+    const auto backend = KERF_TRY(open_driver(loaded.config));
     std::vector<Finding> findings;
     Result<> outcome =
-        check_machine(offering_of(loaded, *session), *session, static_cast<int>(gpu_),
+        check_machine(inventory_of(loaded, *backend), *backend, static_cast<int>(gpu_),
                       Millis(1000) * static_cast<std::int64_t>(seconds_), findings);
     if (findings.empty()) return outcome;
     if (!outcome) {
@@ -151,22 +151,22 @@ class PrintHistory final : public Command {
   void declare(Flags& flags) override {
     flags.text("POD", "", pod_, "As NAMESPACE/NAME; by default, the node");
     flags.text("--history", "FILE", path_, "Where the agent keeps it");
-    flags.toggle("--periods", of_periods_,
+    flags.toggle("--periods", prints_periods_,
                  "Print each hour's summaries in place of the recent samples");
-    flags.toggle("--facts", of_facts_, "Print the node's facts in their place");
+    flags.toggle("--facts", prints_facts_, "Print the node's facts in their place");
   }
 
   Result<> run() override {
     if (!pod_.empty() && pod_.find('/') == std::string::npos) pod_.insert(0, "default/");
-    return (of_facts_ ? print_facts(path_) : print_history(path_, pod_, of_periods_))
+    return (prints_facts_ ? print_facts(path_) : print_history(path_, pod_, prints_periods_))
         .and_then(write_to_stdout);
   }
 
  private:
   std::string pod_;
   std::string path_ = "/var/lib/kerf/history.db";
-  bool of_periods_ = false;
-  bool of_facts_ = false;
+  bool prints_periods_ = false;
+  bool prints_facts_ = false;
 };
 
 // NVIDIA's plugin is written in Go, where -mig-strategy is as good as --mig-strategy.

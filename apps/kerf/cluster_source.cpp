@@ -26,7 +26,7 @@ Result<> ClusterSource::connect() {
     return bad_input("--scheduler is {}, not NAMESPACE/NAME.", in_quotes(scheduler_));
   }
   ClusterAccess access = KERF_TRY(cluster_.access());
-  if (!access.name_space.empty()) home_ = access.name_space;
+  if (!access.name_space.empty()) context_namespace_ = access.name_space;
   api_.emplace(std::move(access));
   return mirror_.emplace(*api_, scheduler_).catch_up();
 }
@@ -47,24 +47,26 @@ Result<Snapshot> ClusterSource::snapshot() {
 Result<PodId> ClusterSource::find_pod(const Snapshot& snapshot, const std::string& text) const {
   const std::size_t slash = text.find('/');
   const std::string name = text.substr(slash + 1);
-  const std::string prefix = slash != std::string::npos ? text.substr(0, slash) : home();
+  const std::string prefix =
+      slash != std::string::npos ? text.substr(0, slash) : default_namespace();
   if (const auto id = find_in(snapshot, prefix, name)) return *id;
-  if (const auto id = prefix == "pod" ? find_in(snapshot, home(), name) : std::nullopt) return *id;
+  if (const auto id = prefix == "pod" ? find_in(snapshot, default_namespace(), name) : std::nullopt)
+    return *id;
   return bad_input("no pod {} runs or waits in the namespace {}.", in_quotes(name),
-                   in_quotes(prefix == "pod" ? home() : prefix));
+                   in_quotes(prefix == "pod" ? default_namespace() : prefix));
 }
 
-void AnswerFlags::declare(Flags& flags) {
-  flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The form of the result");
-  flags.toggle("--all", all_, "Show every row of a long table");
+void OutputFlags::declare(Flags& flags) {
+  flags.choice("-o,--output", {"table", "json", "csv"}, format_, "The form of the result");
+  flags.toggle("--all", shows_all_rows_, "Show every row of a long table");
 }
 
-Result<> AnswerFlags::print(const CommandOutput& answer) const {
-  constexpr std::size_t kMostRows = 30;
-  if (output_ == "json") return write_to_stdout(output_as_json(answer));
-  if (output_ == "csv") return write_to_stdout(output_as_csv(answer));
+Result<> OutputFlags::print(const CommandOutput& output) const {
+  constexpr std::size_t kMaxRows = 30;
+  if (format_ == "json") return write_to_stdout(output_as_json(output));
+  if (format_ == "csv") return write_to_stdout(output_as_csv(output));
   return write_to_stdout(
-      output_as_text(answer, all_ ? std::numeric_limits<std::size_t>::max() : kMostRows));
+      output_as_text(output, shows_all_rows_ ? std::numeric_limits<std::size_t>::max() : kMaxRows));
 }
 
 }  // namespace kerf

@@ -20,7 +20,9 @@ class ClusterSource {
   // Empty unless -n was given.
   const std::string& name_space() const { return name_space_; }
   // The same, or else the kubeconfig's, or else "default".
-  const std::string& home() const { return name_space_.empty() ? home_ : name_space_; }
+  const std::string& default_namespace() const {
+    return name_space_.empty() ? context_namespace_ : name_space_;
+  }
   Result<ClusterAccess> access() const { return cluster_.access(); }
 
   // The pod that a user means by NAME, NAMESPACE/NAME or kubectl's pod/NAME, as its id in a Trial.
@@ -37,21 +39,21 @@ class ClusterSource {
   ClusterFlags cluster_;
   std::string file_;
   std::string name_space_;
-  std::string home_ = "default";
+  std::string context_namespace_ = "default";
   std::string scheduler_;
   std::optional<ApiClient> api_;
   std::optional<ClusterMirror> mirror_;
 };
 
 // How an Answer is printed.
-class AnswerFlags {
+class OutputFlags {
  public:
   void declare(Flags& flags);
-  Result<> print(const CommandOutput& answer) const;
+  Result<> print(const CommandOutput& output) const;
 
  private:
-  std::string output_ = "table";
-  bool all_ = false;
+  std::string format_ = "table";
+  bool shows_all_rows_ = false;
 };
 
 }  // namespace kerf

@@ -18,15 +18,15 @@ class Cordon final : public Command {
     cluster_.declare(flags);
     if (verb_ != CordonVerb::kDrain) return;
     flags.toggle("--force", force_, "Also evict pods that no controller will create again");
-    flags.number("--timeout-seconds", 1, 1'000'000, seconds_,
+    flags.number("--timeout-seconds", 1, 1'000'000, timeout_seconds_,
                  "How long to wait for the pods to go");
   }
 
   Result<> run() override {
     if (gpus_.empty()) return bad_input("name a node, and then one or more of its GPUs.");
     ApiClient api(KERF_TRY(cluster_.access()));
-    const bool closing = verb_ != CordonVerb::kUncordon;
-    const std::vector<std::string> uuids = KERF_TRY(set_cordon(api, node_, gpus_, closing));
+    const bool cordons = verb_ != CordonVerb::kUncordon;
+    const std::vector<std::string> uuids = KERF_TRY(set_cordon(api, node_, gpus_, cordons));
     const auto report = [&](std::string_view state) {
       std::string lines;
       for (const std::string& uuid : uuids) {
@@ -34,10 +34,10 @@ class Cordon final : public Command {
       }
       return write_to_stdout(lines);
     };
-    KERF_TRY(report(closing ? "cordoned" : "uncordoned"));
+    KERF_TRY(report(cordons ? "cordoned" : "uncordoned"));
     if (verb_ != CordonVerb::kDrain) return {};
-    const Millis patience(1000 * static_cast<std::int64_t>(seconds_));
-    KERF_TRY(drain_gpus(api, node_, uuids, {force_, patience, print_note}));
+    const Millis timeout(1000 * static_cast<std::int64_t>(timeout_seconds_));
+    KERF_TRY(drain_gpus(api, node_, uuids, {force_, timeout, print_note}));
     return report("drained");
   }
 
@@ -46,7 +46,7 @@ class Cordon final : public Command {
   std::string node_;
   std::vector<std::string> gpus_;
   bool force_ = false;
-  std::uint64_t seconds_ = 600;
+  std::uint64_t timeout_seconds_ = 600;
   ClusterFlags cluster_;
 };
 

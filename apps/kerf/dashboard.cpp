@@ -64,31 +64,31 @@ class ServeDashboard final : public Command {
     }
     log::info("serving on {}://{}:{}", uses_tls ? "https" : "http",
               listen_.substr(0, listen_.rfind(':')), server.port());
-    if (!source_.is_a_file()) follow(dashboard, stop);
+    if (!source_.is_a_file()) redraw_until_stopped(dashboard, stop);
     while (!stop) std::this_thread::sleep_for(std::chrono::milliseconds(100));
     return {};
   }
 
  private:
   // Drawing takes at most a quarter of a core, and hardly any while nobody looks.
-  void follow(Dashboard& dashboard, const std::atomic<bool>& stop) {
-    constexpr Millis kAtMostEvery{1000};
-    constexpr Millis kAtLeastEvery{30'000};
+  void redraw_until_stopped(Dashboard& dashboard, const std::atomic<bool>& stop) {
+    constexpr Millis kMinInterval{1000};
+    constexpr Millis kMaxInterval{30'000};
     ClusterMirror& mirror = source_.mirror();
     std::uint64_t drawn = mirror.version();
     Millis drawn_at = steady_now();
-    for (Millis pause = kAtMostEvery; !stop; mirror.poll(Millis(100))) {
+    for (Millis pause = kMinInterval; !stop; mirror.poll(Millis(100))) {
       dashboard.note_progress(mirror.is_current());
       const Millis began = steady_now();
       const bool is_wanted = mirror.version() != drawn && dashboard.is_watched();
       if (!mirror.is_current() ||
-          began < drawn_at + std::max(pause, is_wanted ? Millis() : kAtLeastEvery)) {
+          began < drawn_at + std::max(pause, is_wanted ? Millis() : kMaxInterval)) {
         continue;
       }
       drawn = mirror.version();
       dashboard.show(std::make_shared<ClusterOverview>(mirror.snapshot()));
       drawn_at = steady_now();
-      pause = std::max((drawn_at - began) * 3, kAtMostEvery);
+      pause = std::max((drawn_at - began) * 3, kMinInterval);
     }
   }
 

@@ -26,13 +26,15 @@ class Defrag final : public Command {
   void declare(Flags& flags) override {
     flags.choice("--goal", {"pods", "gpus", "all"}, goal_,
                  "Let waiting pods run; also free GPUs; also free nodes");
-    flags.toggle("--relieve", relieves_, "Also move pods off nodes whose measured load is high");
-    flags.text("--max-moves", "N|N%", most_moves_, "Of all pods; a percentage allows at least 10");
+    flags.toggle("--relieve", rebalances_load_,
+                 "Also move pods off nodes whose measured load is high");
+    flags.text("--max-moves", "N|N%", max_moves_, "Of all pods; a percentage allows at least 10");
     flags.toggle("--assume-movable", rules_.assumes_movable,
                  "Also plan with Jobs' and other schedulers' pods");
     flags.toggle("--change-models", rules_.changes_models,
                  "Let a pod move to any GPU model that it accepts");
-    flags.text("--rest", "TIME", rest_, "How long a pod stays after a move, or after a failed one");
+    flags.text("--rest", "TIME", cooldown_,
+               "How long a pod stays after a move, or after a failed one");
     flags.toggle("--apply", applies_, "Make the moves, one at a time");
     flags.number("--moves-per-minute", 1, 600, moves_per_minute_, "At most");
     flags.text("--timeout", "TIME", timeout_,
@@ -46,9 +48,9 @@ class Defrag final : public Command {
 
   Result<> run() override {
     rules_.name_space = source_.name_space();
-    rules_.cooldown = KERF_TRY(parse_duration_flag("--rest", rest_));
+    rules_.cooldown = KERF_TRY(parse_duration_flag("--rest", cooldown_));
     move_timeout_ = KERF_TRY(parse_duration_flag("--timeout", timeout_));
-    KERF_TRY(most_moves_among(0));
+    KERF_TRY(max_moves_among(0));
     if (!applies_) {
       if (!period_.empty()) return bad_input("--every needs --apply.");
       return plan().map([](const std::vector<Migration>& /*moves*/) {});
@@ -68,12 +70,16 @@ class Defrag final : public Command {
       page.set_readiness(source_.mirror().is_current() ? "" : "not in step with the API server");
       return stop.load();
     };
-    const auto tell = [this](const std::string& news) {
-      period_.empty() ? print_note(printable(news)) : log::info("{}", news);
+    const auto report = [this](const std::string& message) {
+      if (period_.empty()) {
+        print_note(printable(message));
+      } else {
+        log::info("{}", message);
+      }
     };
     const Millis between_moves(60'000 / static_cast<std::int64_t>(moves_per_minute_));
     Migrator migrator(source_.api(), source_.mirror(),
-                      {rules_.name_space, between_moves, rules_.cooldown, tell, should_stop});
+                      {rules_.name_space, between_moves, rules_.cooldown, report, should_stop});
     if (period_.empty()) return plan_and_apply(migrator);
     do {
       if (const Result<> done = plan_and_apply(migrator); !done) {
@@ -84,14 +90,14 @@ class Defrag final : public Command {
   }
 
  private:
-  Result<std::size_t> most_moves_among(std::size_t pods) const {
-    const bool is_a_part = most_moves_.ends_with('%');
+  Result<std::size_t> max_moves_among(std::size_t pods) const {
+    const bool is_percentage = max_moves_.ends_with('%');
     const auto number =
-        parse_unsigned(most_moves_.substr(0, most_moves_.size() - (is_a_part ? 1 : 0)));
-    if (!number || *number > (is_a_part ? 100 : 10'000'000)) {
-      return bad_input("--max-moves is {}, not a number such as 20 or 5%.", in_quotes(most_moves_));
+        parse_unsigned(max_moves_.substr(0, max_moves_.size() - (is_percentage ? 1 : 0)));
+    if (!number || *number > (is_percentage ? 100 : 10'000'000)) {
+      return bad_input("--max-moves is {}, not a number such as 20 or 5%.", in_quotes(max_moves_));
     }
-    return is_a_part && *number > 0 ? std::max<std::size_t>(pods * *number / 100, 10) : *number;
+    return is_percentage && *number > 0 ? std::max<std::size_t>(pods * *number / 100, 10) : *number;
   }
 
   // Prints it too.
@@ -101,15 +107,15 @@ class Defrag final : public Command {
     dry_run.catch_up();
     rules_.first_unplaced = PodId(snapshot.running.size());
     const DefragGoals goals{pods_that_want_room(dry_run.planning()), goal_ != "pods",
-                            goal_ == "all", relieves_};
+                            goal_ == "all", rebalances_load_};
     const DefragPlan plan = plan_defrag(dry_run.planning(), goals, rules_,
-                                        KERF_TRY(most_moves_among(snapshot.running.size())));
-    const CommandOutput answer = describe_plan(dry_run, plan);
-    if (period_.empty()) KERF_TRY(output_.print(answer));
-    if (!period_.empty() && !plan.steps.empty()) log::info("{}", answer.summary.front());
+                                        KERF_TRY(max_moves_among(snapshot.running.size())));
+    const CommandOutput output = describe_plan(dry_run, plan);
+    if (period_.empty()) KERF_TRY(output_.print(output));
+    if (!period_.empty() && !plan.steps.empty()) log::info("{}", output.summary.front());
     std::vector<Migration> migrations;
-    for (const DefragStep& gain : plan.steps) {
-      for (const Move& move : gain.moves) {
+    for (const DefragStep& step : plan.steps) {
+      for (const Move& move : step.moves) {
         const BoundPod& pod = snapshot.running[move.pod.index()];
         const Node& node = dry_run.ledger().node(move.to);
         Migration& migration =
@@ -117,7 +123,7 @@ class Defrag final : public Command {
                                               .pod = pod.name,
                                               .pod_uid = pod.constraints->uid,
                                               .node = node.name,
-                                              .reason = describe_step(dry_run, gain),
+                                              .reason = describe_step(dry_run, step),
                                               .timeout = move_timeout_});
         for (const std::size_t gpu : move.to_gpus) {
           migration.gpu_uuids.push_back(node.gpus[gpu].uuid);
@@ -139,9 +145,9 @@ class Defrag final : public Command {
   }
 
   std::string goal_ = "all";
-  std::string most_moves_ = "5%";
-  std::string rest_ = "24h";
-  bool relieves_ = false;
+  std::string max_moves_ = "5%";
+  std::string cooldown_ = "24h";
+  bool rebalances_load_ = false;
   bool applies_ = false;
   std::uint64_t moves_per_minute_ = 6;
   std::string timeout_ = "10m";
@@ -150,7 +156,7 @@ class Defrag final : public Command {
   std::string listen_;
   MovabilityRules rules_;
   ClusterSource source_;
-  AnswerFlags output_;
+  OutputFlags output_;
   Daemon daemon_;
 };
 

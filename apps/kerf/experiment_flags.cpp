@@ -32,15 +32,15 @@ std::string workload_name(const std::string& path, std::span<const std::string> 
   return std::ranges::count(all, stem(path), stem) == 1 ? stem(path).string() : path;
 }
 
-Result<> read_files(const ExperimentFlags& flags, Experiment& experiment, InputExtras& findings) {
-  Warnings& warnings = findings.warnings;
+Result<> read_files(const ExperimentFlags& flags, Experiment& experiment, InputExtras& extras) {
+  Warnings& warnings = extras.warnings;
   if (flags.nodes.empty() || flags.pods.empty()) return bad_input("give both --nodes and --pods.");
-  experiment.nodes = KERF_TRY(read_nodes(flags.nodes, findings));
+  experiment.nodes = KERF_TRY(read_nodes(flags.nodes, extras));
   for (const std::string& path : flags.pods) {
     if (std::ranges::count(flags.pods, path) > 1) return bad_input("--pods names {} twice.", path);
-    std::vector<Pod> pods = KERF_TRY(read_pods(path, findings));
+    std::vector<Pod> pods = KERF_TRY(read_pods(path, extras));
     warn_of_absent_models(path, pods, experiment.nodes, warnings);
-    warn_of_held_pods(path, pods, findings);
+    warn_of_held_pods(path, pods, extras);
     experiment.workloads.push_back({workload_name(path, flags.pods), std::move(pods)});
   }
   for (Workload& workload : experiment.workloads) {
@@ -48,7 +48,7 @@ Result<> read_files(const ExperimentFlags& flags, Experiment& experiment, InputE
     for (Pod& pod : workload.pods) {
       if (!pod.constraints->resource_claims.empty()) pods.push_back(&pod);
     }
-    std::ranges::move(count_in_claims(experiment.nodes, findings.objects, pods),
+    std::ranges::move(count_in_claims(experiment.nodes, extras.objects, pods),
                       std::back_inserter(warnings));
   }
   if (experiment.capacity() == MilliGpu()) {
@@ -90,23 +90,23 @@ Result<> ExperimentFlags::read_into(Experiment& experiment) const {
   std::vector<std::string> inputs = pods;
   inputs.insert(inputs.end(), {nodes, mix});
   KERF_TRY(check_outputs({placements, curves, report}, std::move(inputs)));
-  InputExtras findings;
+  InputExtras extras;
   experiment.shuffle = shuffle;
   if (nodes.empty() && pods.empty()) {
     use_generated_cluster(experiment);
   } else {
-    KERF_TRY(read_files(*this, experiment, findings));
-    experiment.objects = std::move(findings.objects);
+    KERF_TRY(read_files(*this, experiment, extras));
+    experiment.objects = std::move(extras.objects);
   }
   if (!load.empty()) experiment.load_ppm = KERF_TRY(parse_load_ppm(load));
   if (!mix.empty()) {
-    const std::vector<Pod> expected = KERF_TRY(read_pods(mix, findings));
-    warn_of_absent_models(mix, expected, experiment.nodes, findings.warnings);
+    const std::vector<Pod> expected = KERF_TRY(read_pods(mix, extras));
+    warn_of_absent_models(mix, expected, experiment.nodes, extras.warnings);
     experiment.mix = mix_of(expected);
   }
   experiment.keep_outcomes = !placements.empty();
   experiment.keep_pictures = !report.empty();
-  print_warnings(findings.warnings);
+  print_warnings(extras.warnings);
   return {};
 }
 

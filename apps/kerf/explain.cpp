@@ -29,7 +29,7 @@ class Explain final : public Command {
  private:
   std::string pod_;
   ClusterSource source_;
-  AnswerFlags output_;
+  OutputFlags output_;
 };
 
 }  // namespace

@@ -29,7 +29,7 @@ class ReplayJournal final : public Command {
  private:
   std::string path_;
   std::string policy_;
-  AnswerFlags output_;
+  OutputFlags output_;
 };
 
 }  // namespace

@@ -25,9 +25,9 @@
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostNeverStartedShown = 3;
+constexpr std::size_t kMaxNeverStartedShown = 3;
 
-Result<> speed_up(std::vector<TimedJob>& jobs, const std::string& text) {
+Result<> scale_arrival_rate(std::vector<TimedJob>& jobs, const std::string& text) {
   const auto number = Decimal::parse(text);
   const auto thousandths = number && !number->is_negative() ? number->scaled(3) : std::nullopt;
   if (!thousandths || thousandths->magnitude < 1 || thousandths->magnitude > 1'000'000'000) {
@@ -40,10 +40,10 @@ Result<> speed_up(std::vector<TimedJob>& jobs, const std::string& text) {
   return {};
 }
 
-void tell_who_never_started(const Replay& replay, const ReplayRun& run) {
+void warn_of_jobs_never_started(const Replay& replay, const ReplayRun& run) {
   std::size_t shown = 0;
   for (const auto& [job, why] : run.why_never) {
-    if (++shown > kMostNeverStartedShown) break;
+    if (++shown > kMaxNeverStartedShown) break;
     print_note(fmt::format("warning: the job {} still waited at the end. {}",
                            in_quotes(replay.jobs[job].name), why));
   }
@@ -92,7 +92,7 @@ class ReplayCommand final : public Command {
          {std::pair(Replay::Order::kKerf, "fifo"), {Replay::Order::kFifo, "kerf"}}) {
       if (order_ == other) continue;
       const ReplayRun run = play(order);
-      tell_who_never_started(replay_, run);
+      warn_of_jobs_never_started(replay_, run);
       summaries.push_back(summarise(replay_, run));
       const auto percent = [this](std::size_t which) {
         return static_cast<int>(tier_percents_[which]);
@@ -136,35 +136,35 @@ class ReplayCommand final : public Command {
   }
 
   Result<> read_files() {
-    InputExtras findings;
-    replay_.nodes = KERF_TRY(read_nodes(nodes_, findings));
-    for (const std::string& path : queues_) KERF_TRY(read_queues(path, findings));
-    replay_.jobs = KERF_TRY(read_jobs(jobs_, findings));
+    InputExtras extras;
+    replay_.nodes = KERF_TRY(read_nodes(nodes_, extras));
+    for (const std::string& path : queues_) KERF_TRY(read_queues(path, extras));
+    replay_.jobs = KERF_TRY(read_jobs(jobs_, extras));
     std::vector<Pod*> pods;
     for (TimedJob& job : replay_.jobs) {
       for (Pod& pod : job.pods) pods.push_back(&pod);
     }
-    std::ranges::move(count_in_claims(replay_.nodes, findings.objects, pods),
-                      std::back_inserter(findings.warnings));
-    KERF_TRY(speed_up(replay_.jobs, rate_));
+    std::ranges::move(count_in_claims(replay_.nodes, extras.objects, pods),
+                      std::back_inserter(extras.warnings));
+    KERF_TRY(scale_arrival_rate(replay_.jobs, rate_));
     KERF_TRY(split_large_jobs(replay_.jobs, replay_.nodes));
     if (!usage_file_.empty() && usage_file_ != "generated") {
-      KERF_TRY(read_series(findings.warnings));
+      KERF_TRY(read_usage_file(extras.warnings));
     }
-    replay_.objects = std::move(findings.objects);
+    replay_.objects = std::move(extras.objects);
     // One file may have been read for several things.
     std::set<std::string> seen;
-    for (Pod& reservation : findings.reservations) {
+    for (Pod& reservation : extras.reservations) {
       if (seen.insert(reservation.constraints->uid).second) {
         replay_.reservations.push_back(std::move(reservation));
       }
     }
-    std::ranges::move(queue_warnings(replay_), std::back_inserter(findings.warnings));
-    print_warnings(findings.warnings);
+    std::ranges::move(queue_warnings(replay_), std::back_inserter(extras.warnings));
+    print_warnings(extras.warnings);
     return {};
   }
 
-  Result<> read_series(Warnings& warnings) {
+  Result<> read_usage_file(Warnings& warnings) {
     usage_ = KERF_TRY(read_usage(usage_file_));
     std::set<std::string_view> unknown;
     for (const auto& [job, series] : usage_) unknown.insert(job);
@@ -191,10 +191,10 @@ class ReplayCommand final : public Command {
   std::string checkpoints_;
   std::string usage_file_;
   UsageByJob usage_;
-  static constexpr TierRules kUsualTiers{};
-  std::array<std::uint64_t, 3> tier_percents_{kUsualTiers.batch_cpu_percent,
-                                              kUsualTiers.batch_memory_percent,
-                                              kUsualTiers.evict_memory_percent};
+  static constexpr TierRules kDefaultTiers{};
+  std::array<std::uint64_t, 3> tier_percents_{kDefaultTiers.batch_cpu_percent,
+                                              kDefaultTiers.batch_memory_percent,
+                                              kDefaultTiers.evict_memory_percent};
   std::string output_ = "table";
   std::string placements_;
   std::string report_;

@@ -16,7 +16,7 @@
 namespace kerf {
 namespace {
 
-std::string name_of_this_process() {
+std::string make_lease_identity() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   return fmt::format("{}_{:08x}", host.data(), std::random_device()());
@@ -60,11 +60,11 @@ class Schedule final : public Command {
 
   Result<> run() override {
     if (!mix_.empty()) {
-      InputExtras findings;
-      options_.driver.engine.mix = KERF_TRY(read_pods(mix_, findings).map(mix_of));
-      print_warnings(findings.warnings);
+      InputExtras extras;
+      options_.driver.engine.mix = KERF_TRY(read_pods(mix_, extras).map(mix_of));
+      print_warnings(extras.warnings);
     }
-    lease_.candidate = name_of_this_process();
+    lease_.candidate = make_lease_identity();
     lease_.duration = Millis(1000 * static_cast<std::int64_t>(lease_seconds_));
     if (leader_elect_) options_.lease = lease_;
     options_.driver.config_maps = {lease_.name_space, lease_.name};

@@ -23,7 +23,7 @@ class Top final : public Command {
 
  private:
   ClusterSource source_;
-  AnswerFlags output_;
+  OutputFlags output_;
 };
 
 }  // namespace

@@ -35,7 +35,7 @@ class WhatIf final : public Command {
                  "Place every pod anew, with the changes and without");
     flags.text("--how-many", "POD|FILE", how_many_,
                "Count how many more of this pod would then fit");
-    flags.text("--nodes-needed", "NODE|FILE", how_few_,
+    flags.text("--nodes-needed", "NODE|FILE", nodes_needed_,
                "Count how few such nodes would run what then waits");
     source_.declare(flags);
     output_.declare(flags);
@@ -44,49 +44,50 @@ class WhatIf final : public Command {
   Result<> run() override {
     if (submitted_.empty() && added_.empty() && scenario_.drained_nodes.empty() &&
         scenario_.policy.empty() && !scenario_.from_scratch && how_many_.empty() &&
-        how_few_.empty()) {
+        nodes_needed_.empty()) {
       return bad_input("give a change or a question. See --help.");
     }
     snapshot_ = KERF_TRY(source_.snapshot());
     for (const std::string& text : added_) KERF_TRY(add_nodes(text));
     for (const std::string& path : submitted_) {
       Snapshot added =
-          KERF_TRY(read_submission(path, snapshot_, source_.home(), findings_.warnings));
+          KERF_TRY(read_submission(path, snapshot_, source_.default_namespace(), extras_.warnings));
       std::ranges::move(added.nodes, std::back_inserter(scenario_.nodes));
       std::ranges::move(added.objects, std::back_inserter(scenario_.objects));
       std::ranges::move(added.waiting, std::back_inserter(scenario_.pods));
       std::ranges::move(added.priority_classes, std::back_inserter(snapshot_.priority_classes));
     }
-    if (!how_many_.empty()) scenario_.how_many_of = KERF_TRY(pod_called(how_many_));
-    if (!how_few_.empty()) {
-      const std::vector<Node> nodes = KERF_TRY(nodes_called(how_few_));
+    if (!how_many_.empty()) scenario_.how_many_of = KERF_TRY(find_or_read_pod(how_many_));
+    if (!nodes_needed_.empty()) {
+      const std::vector<Node> nodes = KERF_TRY(find_or_read_nodes(nodes_needed_));
       if (nodes.size() > 1) {
-        return bad_input("{} has {} nodes, but --nodes-needed takes one.", how_few_, nodes.size());
+        return bad_input("{} has {} nodes, but --nodes-needed takes one.", nodes_needed_,
+                         nodes.size());
       }
       scenario_.nodes_needed_like = nodes.front();
-      std::ranges::move(slices_for(nodes.front(), nodes.front(), findings_.objects),
+      std::ranges::move(slices_for(nodes.front(), nodes.front(), extras_.objects),
                         std::back_inserter(scenario_.objects));
     }
-    print_warnings(findings_.warnings);
+    print_warnings(extras_.warnings);
     return output_.print(KERF_TRY(what_if(snapshot_, scenario_)));
   }
 
  private:
-  Result<std::vector<Node>> nodes_called(const std::string& text) {
+  Result<std::vector<Node>> find_or_read_nodes(const std::string& text) {
     const auto node = std::ranges::find(snapshot_.nodes, text, &Node::name);
     if (node != snapshot_.nodes.end()) return std::vector{*node};
     if (text != "-" && !is_there(text)) {
       return bad_input("{} is neither a node nor a file.", in_quotes(text));
     }
-    return read_nodes(text, findings_);
+    return read_nodes(text, extras_);
   }
 
-  Result<Pod> pod_called(const std::string& text) {
+  Result<Pod> find_or_read_pod(const std::string& text) {
     if (text != "-" && !is_there(text)) {
       return created_again(snapshot_, KERF_TRY(source_.find_pod(snapshot_, text)));
     }
     const Snapshot added =
-        KERF_TRY(read_submission(text, snapshot_, source_.home(), findings_.warnings));
+        KERF_TRY(read_submission(text, snapshot_, source_.default_namespace(), extras_.warnings));
     const auto differs = [](const Pod& a, const Pod& b) { return a.request != b.request; };
     if (added.waiting.empty() ||
         std::ranges::adjacent_find(added.waiting, differs) != added.waiting.end()) {
@@ -96,23 +97,24 @@ class WhatIf final : public Command {
   }
 
   Result<> add_nodes(const std::string& text) {
-    const std::size_t mark = text.find(':');
+    const std::size_t colon = text.find(':');
     const auto given =
-        mark != std::string::npos ? parse_unsigned(text.substr(0, mark)) : std::nullopt;
-    const std::vector<Node> kinds = KERF_TRY(nodes_called(given ? text.substr(mark + 1) : text));
+        colon != std::string::npos ? parse_unsigned(text.substr(0, colon)) : std::nullopt;
+    const std::vector<Node> templates =
+        KERF_TRY(find_or_read_nodes(given ? text.substr(colon + 1) : text));
     const std::size_t count = given.value_or(1);
     if (count > NodesNeeded::kMostCounted ||
-        scenario_.nodes.size() + (count * kinds.size()) > NodesNeeded::kMostCounted) {
+        scenario_.nodes.size() + (count * templates.size()) > NodesNeeded::kMostCounted) {
       return bad_input("--add-nodes adds more than the limit of {} nodes.",
                        NodesNeeded::kMostCounted);
     }
-    for (const Node& kind : kinds) {
-      const bool is_of_the_cluster = std::ranges::count(snapshot_.nodes, kind) > 0;
+    for (const Node& like : templates) {
+      const bool is_in_cluster = std::ranges::count(snapshot_.nodes, like) > 0;
       const std::vector<ClusterObject> slices =
-          slices_for(kind, kind, is_of_the_cluster ? snapshot_.objects : findings_.objects);
+          slices_for(like, like, is_in_cluster ? snapshot_.objects : extras_.objects);
       for (std::size_t i = 0; i < count; ++i) {
-        scenario_.nodes.push_back(another_like(kind, scenario_.nodes.size() + 1));
-        std::ranges::move(slices_for(scenario_.nodes.back(), kind, slices),
+        scenario_.nodes.push_back(another_like(like, scenario_.nodes.size() + 1));
+        std::ranges::move(slices_for(scenario_.nodes.back(), like, slices),
                           std::back_inserter(scenario_.objects));
       }
     }
@@ -122,12 +124,12 @@ class WhatIf final : public Command {
   std::vector<std::string> submitted_;
   std::vector<std::string> added_;
   std::string how_many_;
-  std::string how_few_;
+  std::string nodes_needed_;
   ClusterSource source_;
-  AnswerFlags output_;
+  OutputFlags output_;
   Scenario scenario_;
   Snapshot snapshot_;
-  InputExtras findings_;
+  InputExtras extras_;
 };
 
 }  // namespace

@@ -21,28 +21,28 @@ Result<std::size_t> position_among(const Words& words, std::string_view value) {
 
 // The words are in the order of the field's values.
 template <typename Field>
-Setting::Apply one_of(Field Config::* field, const Words& words) {
+Setting::Apply enum_field(Field Config::* field, const Words& words) {
   return [field, words](const std::string& value, Config& config) -> Result<> {
     config.*field = static_cast<Field>(KERF_TRY(position_among(words, value)));
     return {};
   };
 }
 
-Result<bool> parse_truth(const std::string& value) {
+Result<bool> parse_boolean(const std::string& value) {
   const auto word = position_among({"false", "true", "0", "1", "f", "t", "no", "yes", "off", "on"},
                                    absl::AsciiStrToLower(value));
   if (!word) return bad_input("not true or false.");
   return *word % 2 == 1;
 }
 
-Setting::Apply yes_or_no(bool Config::* field) {
+Setting::Apply boolean_field(bool Config::* field) {
   return [field](const std::string& value, Config& config) -> Result<> {
-    config.*field = KERF_TRY(parse_truth(value));
+    config.*field = KERF_TRY(parse_boolean(value));
     return {};
   };
 }
 
-Setting::Apply any_text(std::string Config::* field) {
+Setting::Apply text_field(std::string Config::* field) {
   return [field](const std::string& value, Config& config) {
     config.*field = value;
     return Result<>();
@@ -50,7 +50,7 @@ Setting::Apply any_text(std::string Config::* field) {
 }
 
 template <typename List>
-Setting::Apply any_words(List Config::* field) {
+Setting::Apply list_field(List Config::* field) {
   return [field](const std::string& value, Config& config) {
     const std::vector<std::string> words = split_list(absl::AsciiStrToLower(value), ',');
     config.*field = List(words.begin(), words.end());
@@ -78,33 +78,33 @@ Result<> set_imex_channels(const std::string& value, Config& config) {
   return bad_input("but only channel 0 can be given to containers.");
 }
 
-Result<std::int64_t> whole_number(const std::string& value, std::uint64_t least,
-                                  std::uint64_t most) {
+Result<std::int64_t> parse_in_range(const std::string& value, std::uint64_t min,
+                                    std::uint64_t max) {
   const auto number = parse_unsigned(value);
-  if (!number || *number < least || *number > most) {
-    return bad_input("not a whole number from {} to {}.", least, most);
+  if (!number || *number < min || *number > max) {
+    return bad_input("not a whole number from {} to {}.", min, max);
   }
   return static_cast<std::int64_t>(*number);
 }
 
 Result<> set_recovery_time(const std::string& value, Config& config) {
-  const std::int64_t seconds = KERF_TRY(whole_number(value, 0, 86'400));
+  const std::int64_t seconds = KERF_TRY(parse_in_range(value, 0, 86'400));
   config.recovery_time = Millis(1000 * seconds);
   return {};
 }
 
 template <typename Set>
-Setting::Apply a_number(std::uint64_t least, std::uint64_t most, Set set) {
+Setting::Apply colocation_number(std::uint64_t min, std::uint64_t max, Set set) {
   return [=](const std::string& value, Config& config) -> Result<> {
-    const std::int64_t number = KERF_TRY(whole_number(value, least, most));
+    const std::int64_t number = KERF_TRY(parse_in_range(value, min, max));
     set(config.colocation, static_cast<int>(number));
     return {};
   };
 }
 
-Setting::Apply in_mebibytes(Bytes Config::* field) {
+Setting::Apply mebibytes_field(Bytes Config::* field) {
   return [field](const std::string& value, Config& config) -> Result<> {
-    const std::int64_t mebibytes = KERF_TRY(whole_number(value, 0, 1'000'000));
+    const std::int64_t mebibytes = KERF_TRY(parse_in_range(value, 0, 1'000'000));
     config.*field = kMebibyte * mebibytes;
     return {};
   };
@@ -113,7 +113,7 @@ Setting::Apply in_mebibytes(Bytes Config::* field) {
 Result<> set_context_memory(const std::string& value, Config& config) {
   config.context_memory.reset();
   if (value == "auto") return {};
-  const Result<std::int64_t> mebibytes = whole_number(value, 0, 1'000'000);
+  const Result<std::int64_t> mebibytes = parse_in_range(value, 0, 1'000'000);
   if (!mebibytes) return bad_input("not auto, and {}", mebibytes.error().message);
   config.context_memory = kMebibyte * *mebibytes;
   return {};
@@ -133,20 +133,20 @@ Setting tier_percent(std::string flag, int TierRules::* field, std::string help)
   return {.flags = std::move(flag),
           .type = "N",
           .default_value = std::to_string(TierRules().*field),
-          .apply = a_number(5, 100, set),
+          .apply = colocation_number(5, 100, set),
           .help = std::move(help)};
 }
 
-Setting::Apply any_text(std::string ColocationOptions::* field) {
+Setting::Apply text_field(std::string ColocationOptions::* field) {
   return [field](const std::string& value, Config& config) {
     config.colocation.*field = value;
     return Result<>();
   };
 }
 
-Setting::Apply yes_or_no(bool ColocationOptions::* field) {
+Setting::Apply boolean_field(bool ColocationOptions::* field) {
   return [field](const std::string& value, Config& config) -> Result<> {
-    config.colocation.*field = KERF_TRY(parse_truth(value));
+    config.colocation.*field = KERF_TRY(parse_boolean(value));
     return {};
   };
 }
@@ -162,29 +162,29 @@ Result<> ignore(const std::string& /*value*/, Config& /*config*/) { return {}; }
 std::vector<Setting> kerf_settings() {
   return {
     {"--model-resources", "MODEL_RESOURCES", "flags.modelResources", "off|split|both", "off",
-     one_of(&Config::model_resources, {"off", "split", "both"}),
+     enum_field(&Config::model_resources, {"off", "split", "both"}),
      "Offer each GPU as nvidia.com/gpu, under its model's name, or as both"},
-    {"--shares", "GPU_SHARES", "flags.shares", "BOOL", "true", yes_or_no(&Config::shares),
+    {"--shares", "GPU_SHARES", "flags.shares", "BOOL", "true", boolean_field(&Config::shares),
      "Offer kerf.dev/gpu-milli, which needs --node-name and an API server"},
-    {"--dra", "DRA_DRIVER", "flags.dra", "BOOL", "true", yes_or_no(&Config::dra),
+    {"--dra", "DRA_DRIVER", "flags.dra", "BOOL", "true", boolean_field(&Config::dra),
      "Offer the GPUs to ResourceClaims too, where the cluster and the agent's rights allow"},
-    {"--emulate", "", "", "FILE", "", any_text(&Config::emulate),
+    {"--emulate", "", "", "FILE", "", text_field(&Config::emulate),
      "Use a stand-in for the driver, with the GPUs of this file"},
     {"--kubelet-dir", "KUBELET_DIR", "", "FOLDER", "/var/lib/kubelet",
-     any_text(&Config::kubelet_folder), "The folder with the kubelet's sockets"},
-    {"--node-name", "NODE_NAME", "", "NAME", "", any_text(&Config::node_name),
+     text_field(&Config::kubelet_folder), "The folder with the kubelet's sockets"},
+    {"--node-name", "NODE_NAME", "", "NAME", "", text_field(&Config::node_name),
      "The Node to write the inventory, labels and events on"},
-    {"--kubeconfig", "", "", "FILE", "", any_text(&Config::kubeconfig),
+    {"--kubeconfig", "", "", "FILE", "", text_field(&Config::kubeconfig),
      "By default $KUBECONFIG, or the pod's service account"},
     {"--node-labels", "NODE_LABELS", "flags.nodeLabels", "BOOL", "true",
-     yes_or_no(&Config::node_labels), "Write the labels of NVIDIA's GPU feature discovery too"},
-    {"--listen", "", "", "HOST:PORT", "", any_text(&Config::listen),
+     boolean_field(&Config::node_labels), "Write the labels of NVIDIA's GPU feature discovery too"},
+    {"--listen", "", "", "HOST:PORT", "", text_field(&Config::listen),
      "Serve /healthz, /readyz and /metrics there"},
     {"--health-recovery-seconds", "HEALTH_RECOVERY_SECONDS", "flags.healthRecoverySeconds", "N",
      "120", set_recovery_time, "How long a faulty GPU must pass its checks to be offered again"},
     {"--pass-driver-files", "PASS_DRIVER_FILES", "flags.plugin.passDriverFiles", "BOOL", "false",
-     yes_or_no(&Config::pass_driver_files), "Give containers device nodes and driver libraries"},
-    {"--cdi-spec-dir", "CDI_SPEC_DIR", "", "FOLDER", "/var/run/cdi", any_text(&Config::cdi_folder),
+     boolean_field(&Config::pass_driver_files), "Give containers device nodes and driver libraries"},
+    {"--cdi-spec-dir", "CDI_SPEC_DIR", "", "FOLDER", "/var/run/cdi", text_field(&Config::cdi_folder),
      "Where to write CDI specs"},
   };
 }
@@ -192,19 +192,19 @@ std::vector<Setting> kerf_settings() {
 std::vector<Setting> limit_settings() {
   return {
     {"--enforce", "", "flags.enforce", "auto|driver|mps|library|off", "auto",
-     one_of(&Config::enforce, {"auto", "driver", "mps", "library", "off"}),
+     enum_field(&Config::enforce, {"auto", "driver", "mps", "library", "off"}),
      "What holds a container to its share; auto is the strongest that the node offers"},
-    {"--borrow-time", "", "flags.borrowTime", "BOOL", "true", yes_or_no(&Config::borrow_time),
+    {"--borrow-time", "", "flags.borrowTime", "BOOL", "true", boolean_field(&Config::borrow_time),
      "Let a share use GPU time that nobody else wants"},
     {"--context-mib", "", "flags.contextMiB", "N|auto", "auto", set_context_memory,
      "What the library charges each process for its CUDA context; auto measures it for each model"},
-    {"--limit-dir", "", "", "FOLDER", "", any_text(&Config::limit_folder),
+    {"--limit-dir", "", "", "FOLDER", "", text_field(&Config::limit_folder),
      "For the library and its accounts, at the same path on the host; by default beside the books"},
     {"--watchdog", "", "flags.watchdog", "off|report|evict", "report",
-     one_of(&Config::watchdog, {"off", "report", "evict"}),
+     enum_field(&Config::watchdog, {"off", "report", "evict"}),
      "What to do about a pod that has more GPU memory than its share"},
     {"--watchdog-margin-mib", "", "flags.watchdogMarginMiB", "N", "512",
-     in_mebibytes(&Config::watchdog_margin), "By more than this"},
+     mebibytes_field(&Config::watchdog_margin), "By more than this"},
   };
 }
 
@@ -212,20 +212,20 @@ std::vector<Setting> limit_settings() {
 std::vector<Setting> colocation_settings() {
   using Options = ColocationOptions;
   return {
-    {"--measure", "", "", "BOOL", "false", yes_or_no(&Options::measures),
+    {"--measure", "", "", "BOOL", "false", boolean_field(&Options::measures),
      "Keep a history of what the node and its pods use, and write its NodeUsage"},
     {"--sample-seconds", "", "", "N", "15",
-     a_number(1, 60, [](Options& all, int seconds) { all.interval = Millis(1000) * seconds; }),
+     colocation_number(1, 60, [](Options& all, int seconds) { all.interval = Millis(1000) * seconds; }),
      "How often to measure"},
-    {"--history", "", "", "FILE", "/var/lib/kerf/history.db", any_text(&Options::history),
+    {"--history", "", "", "FILE", "/var/lib/kerf/history.db", text_field(&Options::history),
      "Where to keep the history"},
     {"--history-mib", "", "", "N", "180",
-     a_number(1, 100'000, [](Options& all, int size) { all.history_bytes = (kMebibyte * size).count(); }),
+     colocation_number(1, 100'000, [](Options& all, int size) { all.history_bytes = (kMebibyte * size).count(); }),
      "The most that it takes"},
-    {"--cgroup-root", "", "", "FOLDER", "/sys/fs/cgroup", any_text(&Options::cgroup_root),
+    {"--cgroup-root", "", "", "FOLDER", "/sys/fs/cgroup", text_field(&Options::cgroup_root),
      "Where the agent has the host's cgroups"},
-    {"--proc-root", "", "", "FOLDER", "/proc", any_text(&Options::proc_root), "And its /proc"},
-    {"--tiers", "", "", "BOOL", "false", yes_or_no(&Options::tiers),
+    {"--proc-root", "", "", "FOLDER", "/proc", text_field(&Options::proc_root), "And its /proc"},
+    {"--tiers", "", "", "BOOL", "false", boolean_field(&Options::tiers),
      "Reclaim unused CPU and memory for mid and batch pods, and make those give way"},
     tier_percent("--batch-cpu-percent", &TierRules::batch_cpu_percent,
                  "How far batch pods may fill the node"),
@@ -233,7 +233,7 @@ std::vector<Setting> colocation_settings() {
     tier_percent("--evict-memory-percent", &TierRules::evict_memory_percent,
                  "Past this, batch and then mid pods are evicted"),
     {"--cpu-burst-percent", "", "", "N", "100",
-     a_number(100, 1000, [](Options& all, int percent) { all.burst_percent = percent; }),
+     colocation_number(100, 1000, [](Options& all, int percent) { all.burst_percent = percent; }),
      "How far a throttled container's CPU limit may be raised"},
   };
 }
@@ -241,62 +241,62 @@ std::vector<Setting> colocation_settings() {
 std::vector<Setting> allocation_settings() {
   return {
     {"--mig-strategy", "MIG_STRATEGY", "flags.migStrategy", "none|single|mixed", "none",
-     one_of(&Config::mig_strategy, {"none", "single", "mixed"}), "How to offer MIG instances"},
+     enum_field(&Config::mig_strategy, {"none", "single", "mixed"}), "How to offer MIG instances"},
     {"--device-list-strategy", "DEVICE_LIST_STRATEGY", "flags.plugin.deviceListStrategy", "LIST",
      "envvar", set_list_strategies, "Any of envvar, volume-mounts, cdi-annotations and cdi-cri"},
     {"--device-id-strategy", "DEVICE_ID_STRATEGY", "flags.plugin.deviceIDStrategy", "uuid|index",
-     "uuid", one_of(&Config::ids_are_indexes, {"uuid", "index"}), "How GPUs are named to the runtime"},
+     "uuid", enum_field(&Config::ids_are_indexes, {"uuid", "index"}), "How GPUs are named to the runtime"},
     {"--shared-devices-allocation-policy", "SHARED_DEVICES_ALLOCATION_POLICY",
      "flags.plugin.sharedDevicesAllocationPolicy", "distributed|packed", "distributed",
-     one_of(&Config::pack_replicas, {"distributed", "packed"}), "Which replicas to prefer"},
+     enum_field(&Config::pack_replicas, {"distributed", "packed"}), "Which replicas to prefer"},
     {"--pass-device-specs", "PASS_DEVICE_SPECS", "flags.plugin.passDeviceSpecs", "BOOL", "false",
-     yes_or_no(&Config::pass_device_specs), "Give containers their device nodes"},
+     boolean_field(&Config::pass_device_specs), "Give containers their device nodes"},
     {"--cdi-annotation-prefix", "CDI_ANNOTATION_PREFIX", "flags.plugin.cdiAnnotationPrefix", "TEXT",
-     "cdi.k8s.io/", any_text(&Config::cdi_annotation_prefix), "For cdi-annotations"},
+     "cdi.k8s.io/", text_field(&Config::cdi_annotation_prefix), "For cdi-annotations"},
     {"--gdrcopy-enabled", "GDRCOPY_ENABLED", "flags.gdrcopyEnabled", "BOOL", "false",
-     yes_or_no(&Config::gdrcopy), "Set NVIDIA_GDRCOPY in containers"},
-    {"--gds-enabled", "GDS_ENABLED", "flags.gdsEnabled", "BOOL", "false", yes_or_no(&Config::gds),
+     boolean_field(&Config::gdrcopy), "Set NVIDIA_GDRCOPY in containers"},
+    {"--gds-enabled", "GDS_ENABLED", "flags.gdsEnabled", "BOOL", "false", boolean_field(&Config::gds),
      "Set NVIDIA_GDS in containers"},
     {"--mofed-enabled", "MOFED_ENABLED", "flags.mofedEnabled", "BOOL", "false",
-     yes_or_no(&Config::mofed), "Set NVIDIA_MOFED in containers"},
+     boolean_field(&Config::mofed), "Set NVIDIA_MOFED in containers"},
     {"--imex-channel-ids", "IMEX_CHANNEL_IDS", "imex.channelIDs", "LIST", "", set_imex_channels,
      "The IMEX channels to give containers"},
     {"--imex-required", "IMEX_REQUIRED", "imex.required", "BOOL", "false",
-     yes_or_no(&Config::imex_required), "Fail if an IMEX channel is missing"},
+     boolean_field(&Config::imex_required), "Fail if an IMEX channel is missing"},
   };
 }
 
 std::vector<Setting> host_settings() {
   return {
-    {"--config-file", "CONFIG_FILE", "", "FILE", "", any_text(&Config::config_file),
+    {"--config-file", "CONFIG_FILE", "", "FILE", "", text_field(&Config::config_file),
      "Read again when it changes"},
     {"--fail-on-init-error", "FAIL_ON_INIT_ERROR", "flags.failOnInitError", "BOOL", "true",
-     yes_or_no(&Config::fail_on_init_error), "Without a driver, exit instead of waiting for one"},
+     boolean_field(&Config::fail_on_init_error), "Without a driver, exit instead of waiting for one"},
     {"--nvidia-driver-root,--driver-root", "NVIDIA_DRIVER_ROOT", "flags.nvidiaDriverRoot", "FOLDER",
-     "/", any_text(&Config::driver_root), "The driver's root on the host"},
+     "/", text_field(&Config::driver_root), "The driver's root on the host"},
     {"--nvidia-dev-root,--dev-root", "NVIDIA_DEV_ROOT", "flags.nvidiaDevRoot", "FOLDER", "",
-     any_text(&Config::dev_root), "Where the host has /dev; by default the driver's root if that has one, else /"},
-    {"--host-root", "", "", "FOLDER", "", any_text(&Config::host_root),
+     text_field(&Config::dev_root), "Where the host has /dev; by default the driver's root if that has one, else /"},
+    {"--host-root", "", "", "FOLDER", "", text_field(&Config::host_root),
      "Where the agent has the host's root mounted, in place of --container-driver-root"},
-    {"--gpu-operator", "", "", "BOOL", "false", yes_or_no(&Config::gpu_operator),
+    {"--gpu-operator", "", "", "BOOL", "false", boolean_field(&Config::gpu_operator),
      "Wait until NVIDIA's GPU Operator has validated the node, and use the driver that it names"},
     {"--container-driver-root,--driver-root-ctr-path", "DRIVER_ROOT_CTR_PATH,CONTAINER_DRIVER_ROOT",
      "flags.plugin.containerDriverRoot", "FOLDER", "/driver-root",
-     any_text(&Config::container_driver_root), "Where the agent has the driver's root mounted"},
-    {"--mps-root", "MPS_ROOT", "flags.mpsRoot", "FOLDER", "", any_text(&Config::mps_root),
+     text_field(&Config::container_driver_root), "Where the agent has the driver's root mounted"},
+    {"--mps-root", "MPS_ROOT", "flags.mpsRoot", "FOLDER", "", text_field(&Config::mps_root),
      "The MPS control daemon's folder on the host"},
-    {"--kubelet-socket", "KUBELET_SOCKET", "", "FILE", "", any_text(&Config::kubelet_socket),
+    {"--kubelet-socket", "KUBELET_SOCKET", "", "FILE", "", text_field(&Config::kubelet_socket),
      "By default, device-plugins/kubelet.sock in --kubelet-dir"},
     {"--disable-healthchecks", "DP_DISABLE_HEALTHCHECKS", "", "LIST", "",
-     any_words(&Config::disabled_checks), "all, xids, or the numbers of Xids to ignore"},
+     list_field(&Config::disabled_checks), "all, xids, or the numbers of Xids to ignore"},
     {"--enable-healthchecks", "DP_ENABLE_HEALTHCHECKS", "", "LIST", "",
-     any_words(&Config::enabled_checks), "The numbers of Xids to heed all the same"},
+     list_field(&Config::enabled_checks), "The numbers of Xids to heed all the same"},
     {"--device-discovery-strategy", "DEVICE_DISCOVERY_STRATEGY", "flags.deviceDiscoveryStrategy",
      "auto|nvml", "auto", check_discovery_strategy, "Both mean NVML"},
     {"--nvidia-cdi-hook-path,--nvidia-ctk-path", "NVIDIA_CDI_HOOK_PATH,NVIDIA_CTK_PATH",
      "flags.plugin.nvidiaCTKPath", "FILE", "", set_cdi_hook_path,
      "The host's nvidia-cdi-hook or nvidia-ctk; by default it is sought in the usual places"},
-    {"--cdi-disable-hooks", "CDI_DISABLE_HOOKS", "", "LIST", "", any_words(&Config::disabled_hooks),
+    {"--cdi-disable-hooks", "CDI_DISABLE_HOOKS", "", "LIST", "", list_field(&Config::disabled_hooks),
      "all, or any of create-symlinks, enable-cuda-compat and update-ldcache"},
     {"--cdi-feature-flags", "", "", "LIST", "", ignore, "Accepted for NVIDIA's plugin, and ignored"},
   };
