@@ -7,7 +7,7 @@
 namespace kerf {
 namespace {
 
-// A signal handler can reach nothing but a global.
+// This is a global because a signal handler can reach nothing else.
 std::atomic<bool> stop = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 }  // namespace

@@ -7,12 +7,13 @@
 
 namespace kerf {
 
-// What every long-running command has.
+// The setup that all long-running commands share: the --log-format flag and signal handling.
 class Daemon {
  public:
   void declare(Flags& flags);
 
-  // Sets up the log and the signals. The result turns true on SIGINT or SIGTERM.
+  // Applies the log format and installs the signal handlers. Returns a flag that becomes true on
+  // SIGINT or SIGTERM.
   const std::atomic<bool>& start() const;
 
  private:

@@ -12,12 +12,13 @@
 namespace kerf {
 namespace {
 
-// An unset shell variable must not pass for "use the default".
+// Rejects an empty value, so that an unset shell variable is not mistaken for "use the default".
 CLI::Validator not_empty() {
   return {[](const std::string& text) { return text.empty() ? "the value is empty" : ""; }, ""};
 }
 
-// What could stand in place of the last of `words`, in the form that kubectl wants of a plugin.
+// Returns the completions of the last of `words`, one on each line, in the format that kubectl
+// expects from a plugin.
 std::string completions(const CLI::App& app, std::span<const std::string> words) {
   const std::string typed = words.empty() ? "" : words.back();
   const CLI::App* command = &app;
@@ -31,14 +32,16 @@ std::string completions(const CLI::App& app, std::span<const std::string> words)
     if (typed.starts_with('-')) {
       for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
     } else if (before.starts_with('-') ? option->check_name(before) : option->get_positional()) {
-      // The choices are in lower case, and a placeholder such as FILE is not.
+      // Only literal choices are offered. They are in lower case, unlike a placeholder such as
+      // FILE.
       std::ranges::copy_if(split_list(option->get_type_name(), '|'), std::back_inserter(known),
                            [](const std::string& word) { return word.front() >= 'a'; });
     }
   }
   std::string lines;
   for (const std::string& word : known) lines += word.starts_with(typed) ? word + '\n' : "";
-  return lines + (lines.empty() ? ":0\n" : ":4\n");  // Whether to offer files.
+  // The last line is a directive: 0 lets the shell offer file names, and 4 forbids that.
+  return lines + (lines.empty() ? ":0\n" : ":4\n");
 }
 
 Result<> parse_and_run(CLI::App& app, std::span<const NamedCommand> commands,
@@ -56,7 +59,7 @@ Result<> parse_and_run(CLI::App& app, std::span<const NamedCommand> commands,
     return app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name();
   };
   try {
-    std::ranges::reverse(arguments);  // As CLI11 wants them.
+    std::ranges::reverse(arguments);  // CLI11 takes them in reverse order.
     app.parse(arguments);
   } catch (const CLI::CallForVersion& version) {
     return write_to_stdout(std::string(version.what()) + '\n');
@@ -101,7 +104,7 @@ void Flags::choice(const std::string& name, const std::vector<std::string>& choi
 
 void Flags::number(const std::string& name, std::uint64_t min, std::uint64_t max,
                    std::uint64_t& value, const std::string& help) {
-  // CLI11 would read "010" as 8.
+  // The number is parsed here because CLI11 would read "010" as octal.
   const auto parse = [name, min, max, &value](const std::string& text) {
     const auto number = parse_unsigned(text);
     if (!number || *number < min || *number > max) {

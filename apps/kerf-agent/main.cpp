@@ -18,7 +18,7 @@
 namespace kerf {
 namespace {
 
-// A signal handler can reach nothing but a global.
+// Set by SIGHUP. This is a global because a signal handler can reach nothing else.
 std::atomic<bool> restart = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 void declare_settings(Flags& flags, ConfigSources& sources) {
@@ -34,6 +34,7 @@ void declare_settings(Flags& flags, ConfigSources& sources) {
   }
 }
 
+// `kerf-agent` without a subcommand: the daemon.
 class Serve final : public Command {
  public:
   explicit Serve(ConfigSources& sources) : sources_(&sources) {}
@@ -44,7 +45,8 @@ class Serve final : public Command {
   }
 
   Result<> run() override {
-    // Its threads seldom run at once, and each heap of their own would stay resident.
+    // The agent's threads seldom run at the same time, and a malloc arena for each would only use
+    // more memory.
     mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): there is one thread so far.
     std::signal(SIGHUP, [](int /*number*/) { restart = true; });
     return run_agent(*sources_, daemon_.start(), restart);
@@ -55,7 +57,8 @@ class Serve final : public Command {
   Daemon daemon_;
 };
 
-// For a command that runs once, and so cannot wait for the GPU Operator.
+// Loads the config for a command that runs once. Unlike the daemon, it fails instead of waiting if
+// the GPU Operator has not validated the node yet.
 Result<LoadedConfig> load_config_now(const ConfigSources& sources) {
   LoadedConfig loaded = KERF_TRY(load_config(sources));
   GpuOperator gpu_operator;
@@ -65,7 +68,8 @@ Result<LoadedConfig> load_config_now(const ConfigSources& sources) {
   return loaded;
 }
 
-// What the agent would offer, found without changing anything.
+// Returns the inventory that the agent would publish, and prints its warnings. It changes nothing
+// on the node.
 NodeInventory inventory_of(const LoadedConfig& loaded, const NvmlBackend& driver) {
   const AgentConfig& config = loaded.config;
   Faults faults;
@@ -120,7 +124,7 @@ class Check final : public Command {
 
   Result<> run() override {
     LoadedConfig loaded = KERF_TRY(load_config_now(*sources_));
-    loaded.config.node_name = "check";  // Only a node with a name offers shares.
+    loaded.config.node_name = "check";  // The agent offers shares only if the node has a name.
     const auto backend = KERF_TRY(open_driver(loaded.config));
     std::vector<Finding> findings;
     Result<> outcome =
@@ -169,7 +173,8 @@ class PrintHistory final : public Command {
   bool prints_facts_ = false;
 };
 
-// NVIDIA's plugin is written in Go, where -mig-strategy is as good as --mig-strategy.
+// Rewrites -mig-strategy as --mig-strategy. NVIDIA's device plugin accepts both spellings, as Go
+// programs do, and the agent must accept the plugin's command lines.
 std::vector<std::string> with_two_dashes(std::vector<std::string> arguments) {
   for (std::string& argument : arguments) {
     for (const Setting& setting : agent_settings()) {

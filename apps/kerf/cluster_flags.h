@@ -7,7 +7,7 @@
 
 namespace kerf {
 
-// The flags of every command that talks to a cluster.
+// The --kubeconfig and --context flags, shared by every command that talks to an API server.
 class ClusterFlags {
  public:
   void declare(Flags& flags) {

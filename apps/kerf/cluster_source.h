@@ -10,29 +10,34 @@
 
 namespace kerf {
 
-// Where an operator's command gets its cluster from: the API server, or a file.
+// Gives an operator's command, such as `top` or `explain`, the cluster's state. The flags choose
+// between a live API server and a snapshot file.
 class ClusterSource {
  public:
   void declare(Flags& flags);
 
   bool is_a_file() const { return !file_.empty(); }
   const std::string& file() const { return file_; }
-  // Empty unless -n was given.
+  // Returns the value of -n, which is empty if the flag was not given.
   const std::string& name_space() const { return name_space_; }
-  // The same, or else the kubeconfig's, or else "default".
+  // Returns the namespace of objects that name none: that of -n, else that of the kubeconfig's
+  // context once connected, else "default".
   const std::string& default_namespace() const {
     return name_space_.empty() ? context_namespace_ : name_space_;
   }
   Result<ClusterAccess> access() const { return cluster_.access(); }
 
-  // The pod that a user means by NAME, NAMESPACE/NAME or kubectl's pod/NAME, as its id in a Trial.
+  // Finds a pod given as NAME, NAMESPACE/NAME or kubectl's pod/NAME. Returns the id that the pod
+  // has in a DryRun of `snapshot`.
   Result<PodId> find_pod(const Snapshot& snapshot, const std::string& text) const;
 
-  // Prints its warnings.
+  // Reads the current state from the file or the cluster, and prints any warnings.
   Result<Snapshot> snapshot();
+  // Connects to the API server and waits for the initial lists. Later calls do nothing.
   Result<> connect();
-  // These REQUIRE: connect() has succeeded.
+  // REQUIRES: connect() has succeeded.
   ApiClient& api() { return *api_; }
+  // REQUIRES: connect() has succeeded.
   ClusterMirror& mirror() { return *mirror_; }
 
  private:
@@ -45,7 +50,7 @@ class ClusterSource {
   std::optional<ClusterMirror> mirror_;
 };
 
-// How an Answer is printed.
+// The --output and --all flags, which choose how a CommandOutput is printed.
 class OutputFlags {
  public:
   void declare(Flags& flags);

@@ -4,6 +4,9 @@
 
 #include "cli/flags.h"
 
+// The subcommands of `kerf`. Each is defined in the source file of its name, and listed in
+// main.cpp.
+
 namespace kerf {
 
 std::unique_ptr<Command> make_simulate_command();
@@ -23,6 +26,7 @@ std::unique_ptr<Command> make_journal_command();
 std::unique_ptr<Command> make_dashboard_command();
 std::unique_ptr<Command> make_completion_command();
 
+// `cordon`, `uncordon` and `drain` share one implementation, in cordon.cpp.
 enum class CordonVerb : std::uint8_t { kCordon, kUncordon, kDrain };
 std::unique_ptr<Command> make_cordon_command(CordonVerb verb);
 

@@ -4,7 +4,7 @@
 namespace kerf {
 namespace {
 
-// Each asks `kerf __complete`, whose last line is for kubectl.
+// Each script calls `kerf __complete` and drops its last line, which is a directive for kubectl.
 constexpr const char* kBash = R"sh(_kerf() {
   mapfile -t COMPREPLY < <("${COMP_WORDS[0]}" __complete "${COMP_WORDS[@]:1:COMP_CWORD}" | sed '$d')
 }

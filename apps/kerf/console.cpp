@@ -13,7 +13,7 @@
 namespace kerf {
 
 void print_warnings(const Warnings& warnings) {
-  // One file may be read twice, for its nodes and for its pods.
+  // A file that is read twice, for its nodes and for its pods, repeats its warnings.
   std::set<std::string_view> printed;
   for (const std::string& warning : warnings) {
     if (printed.insert(warning).second) print_note("warning: " + warning);

@@ -7,12 +7,14 @@
 
 namespace kerf {
 
-// What a command says on standard error, beside its result.
+// Messages and progress bars. They go to standard error, so that standard output holds only the
+// result.
 
+// Prints each distinct warning once.
 void print_warnings(const Warnings& warnings);
 void print_note(const std::string& note);
 
-// Redraws one line of a terminal, and clears it when destroyed.
+// A progress bar that redraws one line of the terminal, and clears that line when it is destroyed.
 class ProgressBar {
  public:
   // `when` is "auto", which draws only on a terminal, "always" or "never".

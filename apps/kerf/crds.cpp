@@ -11,7 +11,7 @@ class PrintCrds final : public Command {
   void declare(Flags& /*flags*/) override {}
 
   Result<> run() override {
-    // The build makes this of deploy/chart/crds.
+    // The build generates crds.inc from deploy/chart/crds.
     return write_to_stdout(
 #include "crds.inc"
     );

@@ -41,8 +41,8 @@ class ServeDashboard final : public Command {
     const bool uses_tls = !certificate_.empty();
     if (!is_loopback(listen_) && !uses_tls && !is_plain_) {
       return bad_input(
-          "beyond loopback, visitors send their tokens. Give --tls-cert and --tls-key, or "
-          "--plain-http.");
+          "visitors send their tokens to an address that is not loopback, so it needs TLS. Give "
+          "--tls-cert and --tls-key, or --plain-http if a proxy adds TLS.");
     }
     if (!source_.name_space().empty()) {
       return bad_input("the dashboard shows all namespaces. Use its filter in place of -n.");
@@ -70,7 +70,8 @@ class ServeDashboard final : public Command {
   }
 
  private:
-  // Drawing takes at most a quarter of a core, and hardly any while nobody looks.
+  // Keeps the dashboard up to date with the cluster. Redraws are spaced so that they use at most a
+  // quarter of a core, and happen only every kMaxInterval while nobody has the page open.
   void redraw_until_stopped(Dashboard& dashboard, const std::atomic<bool>& stop) {
     constexpr Millis kMinInterval{1000};
     constexpr Millis kMaxInterval{30'000};

@@ -90,6 +90,7 @@ class Defrag final : public Command {
   }
 
  private:
+  // Returns the number of moves that --max-moves allows in a cluster that runs this many pods.
   Result<std::size_t> max_moves_among(std::size_t pods) const {
     const bool is_percentage = max_moves_.ends_with('%');
     const auto number =
@@ -100,7 +101,7 @@ class Defrag final : public Command {
     return is_percentage && *number > 0 ? std::max<std::size_t>(pods * *number / 100, 10) : *number;
   }
 
-  // Prints it too.
+  // Computes a plan, prints or logs it, and returns its moves.
   Result<std::vector<Migration>> plan() {
     const Snapshot snapshot = KERF_TRY(source_.snapshot());
     DryRun dry_run(snapshot);
@@ -135,7 +136,7 @@ class Defrag final : public Command {
 
   Result<> plan_and_apply(Migrator& migrator) {
     KERF_TRY(migrator.finish_open_ones());
-    // So that the plan sees how those have ended.
+    // The pause lets the mirror see the results of those migrations before the next plan is made.
     if (!migrator.pause(Millis(500))) return {};
     if (!source_.mirror().is_current()) return failed("not in step with the API server.");
     rules_.controllers_in_cooldown = migrator.controllers_in_cooldown();

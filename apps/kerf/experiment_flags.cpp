@@ -26,7 +26,8 @@ Result<std::int64_t> parse_load_ppm(const std::string& text) {
                    in_quotes(text));
 }
 
-// The file's name without its folder and ending, unless another file would get the same.
+// Returns the file's name without its folder and extension, or the whole path if that name is not
+// unique among `all`.
 std::string workload_name(const std::string& path, std::span<const std::string> all) {
   const auto stem = [](const std::string& file) { return std::filesystem::path(file).stem(); };
   return std::ranges::count(all, stem(path), stem) == 1 ? stem(path).string() : path;

@@ -9,7 +9,8 @@
 
 namespace kerf {
 
-// What `simulate` and `compare` have in common: the inputs, the protocol and the outputs.
+// The flags and steps that `kerf simulate` and `kerf compare` share: the input files, the order and
+// number of arrivals, and the outputs.
 struct ExperimentFlags {
   std::string nodes;
   std::vector<std::string> pods;
@@ -23,12 +24,14 @@ struct ExperimentFlags {
   std::string report;
   std::string progress = "auto";
 
-  // Declares all but --pods, which the two commands take differently.
+  // Declares every flag except --pods, which takes one file in `simulate` and several in `compare`.
   void declare(Flags& flags);
 
-  // Reads the files and the protocol into `experiment`. Without files, it generates a cluster.
+  // Fills `experiment` from the flags and the input files. If no files were given, it generates a
+  // cluster and a workload.
   Result<> read_into(Experiment& experiment) const;
 
+  // Runs the experiment, writes the output files and prints the result.
   Result<> run_and_write(const Experiment& experiment, unsigned threads) const;
 };
 

@@ -152,7 +152,8 @@ class ReplayCommand final : public Command {
       KERF_TRY(read_usage_file(extras.warnings));
     }
     replay_.objects = std::move(extras.objects);
-    // One file may have been read for several things.
+    // A file that was given to several flags has been read several times, and so has its
+    // reservations.
     std::set<std::string> seen;
     for (Pod& reservation : extras.reservations) {
       if (seen.insert(reservation.constraints->uid).second) {
@@ -170,7 +171,7 @@ class ReplayCommand final : public Command {
     for (const auto& [job, series] : usage_) unknown.insert(job);
     for (const TimedJob& job : replay_.jobs) unknown.erase(job.name);
     if (unknown.empty()) return {};
-    warnings.push_back(fmt::format("{}: the trace lacks {} of these, such as {}.", usage_file_,
+    warnings.push_back(fmt::format("{}: the trace lacks {} of this file, such as {}.", usage_file_,
                                    count_of(unknown.size(), "job"), in_quotes(*unknown.begin())));
     return {};
   }

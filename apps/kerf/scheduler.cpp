@@ -16,6 +16,7 @@
 namespace kerf {
 namespace {
 
+// Returns a name for this process in leader election. The random suffix tells restarts apart.
 std::string make_lease_identity() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);

@@ -8,7 +8,8 @@
 
 namespace kerf {
 
-// How waiting jobs are treated. The scheduler and a replay take the same flags.
+// The flags for preemption, backfill and fair sharing, which `kerf scheduler` and `kerf replay`
+// both take.
 class SharingFlags {
  public:
   void declare(Flags& flags);
@@ -21,7 +22,7 @@ class SharingFlags {
   std::string use_half_life_ = "1h";
 };
 
-// `flag` is its name, for the message.
+// Parses a duration such as "1h30m". `flag` is the name that an error message gives.
 Result<Millis> parse_duration_flag(std::string_view flag, const std::string& text);
 
 }  // namespace kerf

@@ -70,7 +70,8 @@ class Webhook final : public Command {
     rotation_.name_space = secret[0];
     rotation_.secret = secret[1];
     rotation_.period = Millis(1000 * static_cast<std::int64_t>(rotate_seconds_));
-    KERF_TRY(make_certificate(rotation_.hosts, rotation_.period));  // Checks the names.
+    // This certificate is discarded. Making it rejects an invalid --tls-host at startup.
+    KERF_TRY(make_certificate(rotation_.hosts, rotation_.period));
     ApiClient api(KERF_TRY(cluster_.access()));
     const Millis every = std::min(Millis(10'000), Millis(rotation_.period.count() / 8));
     return run_webhook(listen_, options_,

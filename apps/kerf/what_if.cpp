@@ -73,6 +73,7 @@ class WhatIf final : public Command {
   }
 
  private:
+  // Returns the cluster's node named `text`, or else the nodes in the file of that name.
   Result<std::vector<Node>> find_or_read_nodes(const std::string& text) {
     const auto node = std::ranges::find(snapshot_.nodes, text, &Node::name);
     if (node != snapshot_.nodes.end()) return std::vector{*node};
@@ -82,6 +83,7 @@ class WhatIf final : public Command {
     return read_nodes(text, extras_);
   }
 
+  // Returns the pod in the file named `text`, or else a new copy of the cluster's pod of that name.
   Result<Pod> find_or_read_pod(const std::string& text) {
     if (text != "-" && !is_there(text)) {
       return created_again(snapshot_, KERF_TRY(source_.find_pod(snapshot_, text)));
@@ -96,6 +98,7 @@ class WhatIf final : public Command {
     return added.waiting.front();
   }
 
+  // Adds the nodes of one --add-nodes value, with their ResourceSlices, to the scenario.
   Result<> add_nodes(const std::string& text) {
     const std::size_t colon = text.find(':');
     const auto given =

@@ -19,7 +19,7 @@ Result<std::size_t> position_among(const Words& words, std::string_view value) {
   return bad_input("not one of {}.", fmt::join(words, ", "));
 }
 
-// The words are in the order of the field's values.
+// REQUIRES: `words` are in the order of the enum's values, or of false and true for a bool.
 template <typename Field>
 Setting::Apply enum_field(Field Config::* field, const Words& words) {
   return [field, words](const std::string& value, Config& config) -> Result<> {
@@ -65,7 +65,7 @@ Result<> set_list_strategies(const std::string& value, Config& config) {
     config.list_strategies.insert(static_cast<ListStrategy>(KERF_TRY(position_among(words, word))));
   }
   if (config.list_strategies.empty()) {
-    return bad_input("but a container has to be told its GPUs somehow.");
+    return bad_input("but at least one strategy is needed to pass GPUs to containers.");
   }
   return {};
 }
@@ -119,7 +119,7 @@ Result<> set_context_memory(const std::string& value, Config& config) {
   return {};
 }
 
-// A runtime refuses the whole spec for a hook whose path is not absolute.
+// A container runtime rejects the whole CDI spec if a hook's path is not absolute.
 Result<> set_cdi_hook_path(const std::string& value, Config& config) {
   if (!value.empty() && !value.starts_with('/')) return bad_input("not an absolute path.");
   config.cdi_hook_path = value;
