@@ -13,7 +13,8 @@ std::atomic<bool> stop = false;  // NOLINT(cppcoreguidelines-avoid-non-const-glo
 }  // namespace
 
 void Daemon::declare(Flags& flags) {
-  flags.choice("--log-format", {"text", "json"}, log_format_, "The form of the log's lines");
+  flags.group("Monitoring");
+  flags.choice("--log-format", {"text", "json"}, log_format_, "The format of log lines.");
 }
 
 const std::atomic<bool>& Daemon::start() const {

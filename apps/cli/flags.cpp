@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <limits>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -44,19 +45,96 @@ std::string completions(const CLI::App& app, std::span<const std::string> words)
   return lines + (lines.empty() ? ":0\n" : ":4\n");
 }
 
+// A flag's description in CLI11 is its help text, followed by one line for each note.
+std::string help_note(const std::string& text) { return text.empty() ? "" : "\n(" + text + ')'; }
+
+std::string default_note(const std::string& value) {
+  return value.empty() ? "" : help_note("default: " + value);
+}
+
+std::string toggle_note(bool is_on) {
+  return default_note(is_on ? "on; turn off with =false" : "off");
+}
+
+// Returns one entry of the help in two columns. The description is wrapped, but no note is split.
+std::string help_entry(const std::string& name, const std::string& description) {
+  constexpr std::size_t kIndent = 32;
+  constexpr std::size_t kWidth = 100;
+  const std::size_t notes = std::min(description.find('\n'), description.size());
+  std::vector<std::string> words = split_list(description.substr(0, notes), ' ');
+  std::ranges::move(split_list(description.substr(notes), '\n'), std::back_inserter(words));
+  std::string text;
+  std::string line = "  " + name;
+  bool needs_new_line = line.size() + 2 > kIndent;
+  for (const std::string& word : words) {
+    if (needs_new_line || line.size() + 1 + word.size() > kWidth) {
+      text += line + '\n';
+      line.clear();
+    }
+    line = fmt::format("{:{}} {}", line, kIndent - 1, word);
+    needs_new_line = false;
+  }
+  return text + line + '\n';
+}
+
+// Returns the text of --help. CLI11's own formatter does not wrap lines, and its layout differs
+// between versions, while scripts/reference and the tests of released flags parse this text.
+std::string help_text(const CLI::App& command, std::string usage) {
+  std::vector<std::pair<std::string, std::string>> sections = {{"Positionals", ""}};
+  const auto add = [&sections](const std::string& heading, const std::string& entry) {
+    auto section = std::ranges::find(sections, heading, &decltype(sections)::value_type::first);
+    if (section == sections.end()) section = sections.insert(section, {heading, ""});
+    section->second += entry;
+  };
+  usage += " [OPTIONS]";
+  for (const CLI::App* subcommand : command.get_subcommands({})) {
+    add(subcommand->get_group(), help_entry(subcommand->get_name(), subcommand->get_description()));
+  }
+  if (sections.size() > 1) usage += " [SUBCOMMAND]";
+  for (const CLI::Option* option : command.get_options()) {
+    std::string name = option->get_name(option->get_positional(), true);
+    const std::string repeats = option->get_expected_max() > 1 ? " ..." : "";
+    if (option->get_positional()) usage += fmt::format(" [{}{}]", name, repeats);
+    if (!option->get_type_name().empty()) {
+      name += ' ' + option->get_type_name();
+    } else if (option->get_positional() && !option->get_default_str().empty()) {
+      name += '=' + option->get_default_str();  // tests/release expects this form, as in FILE=-.
+    }
+    add(option->get_positional() ? "Positionals" : option->get_group(),
+        help_entry(name + repeats, option->get_description()));
+  }
+  std::string text = fmt::format("{}\n\nUsage: {}\n", command.get_description(), usage);
+  for (const auto& [heading, entries] : sections) {
+    if (!entries.empty()) text += fmt::format("\n{}:\n{}", heading, entries);
+  }
+  return text + "\nExamples:\n" + command.get_footer();
+}
+
 Result<> parse_and_run(CLI::App& app, std::span<const NamedCommand> commands,
                        std::vector<std::string> arguments) {
-  app.set_version_flag("--version", app.get_name() + " " KERF_VERSION);
+  app.set_help_flag("-h,--help", "Print this help and exit.");
+  app.set_version_flag("--version", app.get_name() + " " KERF_VERSION)
+      ->description("Print the version and exit.");
   app.require_subcommand(0, 1);
   for (const NamedCommand& named : commands) {
-    Flags flags(named.name.empty() ? app : *app.add_subcommand(named.name, named.summary));
+    CLI::App& command = named.name.empty()
+                            ? app
+                            : *app.add_subcommand(named.name, named.summary)->group(named.heading);
+    // A subcommand would otherwise inherit the program's examples and its last heading.
+    command.footer("")->option_defaults()->group("Options");
+    command.get_help_ptr()->group("Options");
+    Flags flags(command);
     named.command->declare(flags);
   }
   if (!arguments.empty() && arguments.front() == "__complete") {
     return write_to_stdout(completions(app, std::span(arguments).subspan(1)));
   }
-  const auto chosen = [&app] {
-    return app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name();
+  const auto chosen = [&app]() -> const CLI::App& {
+    return app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  };
+  const auto subcommand_name = [&] { return &chosen() == &app ? "" : chosen().get_name(); };
+  const auto full_name = [&] {
+    return std::string(trimmed(app.get_name() + ' ' + subcommand_name()));
   };
   try {
     std::ranges::reverse(arguments);  // CLI11 takes them in reverse order.
@@ -64,25 +142,29 @@ Result<> parse_and_run(CLI::App& app, std::span<const NamedCommand> commands,
   } catch (const CLI::CallForVersion& version) {
     return write_to_stdout(std::string(version.what()) + '\n');
   } catch (const CLI::CallForHelp&) {
-    return write_to_stdout(app.help());
+    return write_to_stdout(help_text(chosen(), full_name()));
   } catch (const CLI::ParseError& error) {
-    return bad_input("{}. See `{} --help`.", error.what(),
-                     trimmed(app.get_name() + ' ' + chosen()));
+    return bad_input("{}. See `{} --help`.", error.what(), full_name());
   }
-  const auto named = std::ranges::find(commands, chosen(), &NamedCommand::name);
-  if (named != commands.end()) return named->command->run();
-  return bad_input("name a command. `{} --help` lists them.", app.get_name());
+  return std::ranges::find(commands, subcommand_name(), &NamedCommand::name)->command->run();
 }
 
 }  // namespace
 
+void Flags::group(const std::string& topic) {
+  command_->option_defaults()->group(topic + " options");
+}
+
 void Flags::toggle(const std::string& name, bool& value, const std::string& help) {
-  command_->add_flag(name, value, help);
+  command_->add_flag(name, value, help + toggle_note(value));
 }
 
 void Flags::text(const std::string& name, const std::string& type, std::string& value,
                  const std::string& help) {
-  command_->add_option(name, value, help)->type_name(type)->default_str(value)->check(not_empty());
+  command_->add_option(name, value, help + default_note(value))
+      ->type_name(type)
+      ->default_str(value)
+      ->check(not_empty());
 }
 
 void Flags::texts(const std::string& name, const std::string& type,
@@ -96,9 +178,8 @@ void Flags::choice(const std::string& name, const std::vector<std::string>& choi
     if (std::ranges::count(choices, text) > 0) return "";
     return fmt::format("{} is not one of {}", in_quotes(text), fmt::join(choices, ", "));
   };
-  command_->add_option(name, value, help)
+  command_->add_option(name, value, help + default_note(value))
       ->type_name(fmt::format("{}", fmt::join(choices, "|")))
-      ->default_str(value)
       ->check(CLI::Validator(check, ""));
 }
 
@@ -113,20 +194,31 @@ void Flags::number(const std::string& name, std::uint64_t min, std::uint64_t max
     }
     value = *number;
   };
-  command_->add_option_function<std::string>(name, parse, help)
-      ->type_name("N")
-      ->default_str(value >= min ? std::to_string(value) : "");
+  std::string description = help;
+  if (max < std::numeric_limits<std::uint64_t>::max()) {
+    description += fmt::format(" From {} to {}.", min, max);
+  }
+  if (value >= min) description += default_note(std::to_string(value));
+  command_->add_option_function<std::string>(name, parse, description)->type_name("N");
 }
 
-void Flags::raw(const std::string& names, const std::string& type,
-                const std::function<void(const std::string&)>& take, const std::string& help) {
-  CLI::Option* option = type == "BOOL" ? command_->add_flag(names, help)
-                                       : command_->add_option(names, help)->type_name(type);
-  option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->each(take);
+void Flags::raw(const RawFlag& flag, const std::function<void(const std::string&)>& take) {
+  const bool is_toggle = flag.type == "BOOL";
+  std::string description = flag.help;
+  description +=
+      is_toggle ? toggle_note(flag.default_value == "true") : default_note(flag.default_value);
+  for (const std::string& text : flag.notes) description += help_note(text);
+  CLI::Option* option = is_toggle ? command_->add_flag(flag.names)
+                                  : command_->add_option(flag.names)->type_name(flag.type);
+  option->description(description)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each(take);
 }
 
-void Flags::examples(const std::vector<std::string>& lines) {
-  command_->footer(fmt::format("Examples:\n  {}", fmt::join(lines, "\n  ")));
+void Flags::example(const std::string& purpose, const std::string& command_line) {
+  const std::string earlier = command_->get_footer();
+  command_->footer(fmt::format("{}{}  # {}\n  {}\n", earlier, earlier.empty() ? "" : "\n", purpose,
+                               command_line));
 }
 
 int run_program(const std::string& name, const std::string& summary,

@@ -1,6 +1,7 @@
 #include <array>
 #include <csignal>
 
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include "base/environment.h"
@@ -9,6 +10,7 @@
 #include "cli/daemon.h"
 #include "node/agent/agent.h"
 #include "node/config/gpu_operator.h"
+#include "node/config/setting_groups.h"
 #include "node/config/settings.h"
 #include "node/enforcement/limit_folder.h"
 #include "node/inventory/gpu_monitor.h"
@@ -21,16 +23,23 @@ namespace {
 // Set by SIGHUP. This is a global because a signal handler can reach nothing else.
 std::atomic<bool> restart = false;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
+void declare_setting(Flags& flags, const Setting& setting, ConfigSources& sources) {
+  RawFlag flag{setting.flags, setting.type, setting.default_value, setting.help, {}};
+  if (!setting.variables.empty()) {
+    flag.notes.push_back(fmt::format("${}", fmt::join(split_list(setting.variables, ','), ", $")));
+  }
+  if (!setting.key.empty()) flag.notes.push_back("config key: " + setting.key);
+  flags.raw(flag, [&sources, &setting](const std::string& value) {
+    std::string& all = sources.flags[setting.flags];
+    all = setting.type == "LIST" && !all.empty() ? fmt::format("{},{}", all, value) : value;
+  });
+}
+
+// Declares a flag for every setting. The values are collected in `sources`, for load_config().
 void declare_settings(Flags& flags, ConfigSources& sources) {
-  for (const Setting& setting : agent_settings()) {
-    const auto take = [&sources, &setting](const std::string& value) {
-      std::string& all = sources.flags[setting.flags];
-      all = setting.type == "LIST" && !all.empty() ? fmt::format("{},{}", all, value) : value;
-    };
-    std::string help = setting.help;
-    if (!setting.default_value.empty()) help += fmt::format(" [{}]", setting.default_value);
-    if (!setting.variables.empty()) help += fmt::format(" (${})", setting.variables);
-    flags.raw(setting.flags, setting.type, take, help);
+  for (const SettingGroup& group : agent_setting_groups()) {
+    flags.group(group.topic);
+    for (const Setting& setting : group.settings) declare_setting(flags, setting, sources);
   }
 }
 
@@ -42,6 +51,11 @@ class Serve final : public Command {
   void declare(Flags& flags) override {
     declare_settings(flags, *sources_);
     daemon_.declare(flags);
+    flags.example(
+        "Offer the GPUs as nvidia.com/gpu and under their models' names, and serve metrics.",
+        "kerf-agent --node-name node-1 --model-resources both --listen :9400");
+    flags.example("Replace NVIDIA's device plugin, and keep its config file.",
+                  "kerf-agent --config-file config.yaml");
   }
 
   Result<> run() override {
@@ -94,8 +108,13 @@ class Inspect final : public Command {
   explicit Inspect(ConfigSources& sources) : sources_(&sources) {}
 
   void declare(Flags& flags) override {
-    flags.choice("-o,--output", {"table", "json"}, output_, "The form of the result");
+    flags.choice("-o,--output", {"table", "json"}, output_,
+                 "The output format. JSON has more detail.");
     declare_settings(flags, *sources_);
+    flags.example("Show what this node would offer with a resource for each GPU model.",
+                  "kerf-agent inspect --model-resources both");
+    flags.example("Inspect emulated GPUs, on a machine that has no real ones.",
+                  "kerf-agent inspect --emulate examples/gpus.yaml -o json");
   }
 
   Result<> run() override {
@@ -116,10 +135,14 @@ class Check final : public Command {
   explicit Check(ConfigSources& sources) : sources_(&sources) {}
 
   void declare(Flags& flags) override {
-    flags.choice("-o,--output", {"table", "json"}, output_, "The form of the result");
-    flags.number("--gpu", 0, 9999, gpu_, "The index of the GPU to try, which should be idle");
-    flags.number("--seconds", 0, 60, seconds_, "For each test of GPU time; 0 leaves them out");
+    flags.choice("-o,--output", {"table", "json"}, output_, "The output format.");
+    flags.number("--gpu", 0, 9999, gpu_, "The index of the GPU to test, which should be idle.");
+    flags.number("--seconds", 0, 60, seconds_,
+                 "How long each test of GPU time runs, or 0 to skip those tests.");
     declare_settings(flags, *sources_);
+    flags.example("Test the second GPU of this node.", "kerf-agent check --gpu 1");
+    flags.example("Test an emulated GPU, and skip the slow tests of GPU time.",
+                  "kerf-agent check --emulate examples/gpus.yaml --seconds 0");
   }
 
   Result<> run() override {
@@ -153,11 +176,18 @@ class Check final : public Command {
 class PrintHistory final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.text("POD", "", pod_, "As NAMESPACE/NAME; by default, the node");
-    flags.text("--history", "FILE", path_, "Where the agent keeps it");
+    flags.text("POD", "", pod_,
+               "The pod to report on, as NAMESPACE/NAME. By default, the whole node.");
+    flags.text("--history", "FILE", path_,
+               "The database that the agent writes when it runs with --measure.");
     flags.toggle("--periods", prints_periods_,
-                 "Print each hour's summaries in place of the recent samples");
-    flags.toggle("--facts", prints_facts_, "Print the node's facts in their place");
+                 "Print hourly summaries instead of the recent samples.");
+    flags.toggle("--facts", prints_facts_,
+                 "Print the node's kernel, cgroup version, driver, GPUs and allocatable resources "
+                 "instead of samples.");
+    flags.example("Print the node's recent samples.", "kerf-agent history");
+    flags.example("Print the use of a pod and its containers, hour by hour.",
+                  "kerf-agent history research/train-0 --periods");
   }
 
   Result<> run() override {
@@ -196,12 +226,15 @@ int main(int argc, char** argv) {
   ConfigSources sources{.variable = environment};
   const std::array commands = {
       NamedCommand{"", "", std::make_unique<Serve>(sources)},
-      NamedCommand{"inspect", "Print the GPUs and the resources they would get",
+      NamedCommand{"inspect", "Print the node's GPUs and the resources that the agent would offer.",
                    std::make_unique<Inspect>(sources)},
-      NamedCommand{"check", "Try discovery, allocation and the limits of shares on a GPU",
+      NamedCommand{"check", "Test discovery, allocation and share enforcement on one GPU.",
                    std::make_unique<Check>(sources)},
-      NamedCommand{"history", "Print what was measured, as CSV", std::make_unique<PrintHistory>()},
+      NamedCommand{"history", "Print the measured use of the node or of a pod, as CSV.",
+                   std::make_unique<PrintHistory>()},
   };
-  return run_program("kerf-agent", "Offers a node's GPUs to its kubelet.", commands,
-                     with_two_dashes({argv + 1, argv + argc}));
+  return run_program(
+      "kerf-agent",
+      "Kerf's node agent, which offers a node's GPUs to the kubelet and enforces GPU shares.",
+      commands, with_two_dashes({argv + 1, argv + argc}));
 }

@@ -10,10 +10,14 @@ namespace kerf {
 // The --kubeconfig and --context flags, shared by every command that talks to an API server.
 class ClusterFlags {
  public:
+  // Starts the group "Cluster", to which the caller may add flags of its own.
   void declare(Flags& flags) {
+    flags.group("Cluster");
     flags.text("--kubeconfig", "FILE", kubeconfig_,
-               "By default $KUBECONFIG, the pod's service account, or ~/.kube/config");
-    flags.text("--context", "NAME", context_, "By default, the kubeconfig's current context");
+               "The kubeconfig file. By default, Kerf tries $KUBECONFIG, then the pod's service "
+               "account, then ~/.kube/config.");
+    flags.text("--context", "NAME", context_,
+               "The kubeconfig context to use. By default, the current context.");
   }
 
   Result<ClusterAccess> access() const { return find_cluster_access(kubeconfig_, context_); }

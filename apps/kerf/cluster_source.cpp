@@ -11,13 +11,15 @@
 
 namespace kerf {
 
-void ClusterSource::declare(Flags& flags) {
+void ClusterSource::declare(Flags& flags, const std::string& namespace_help) {
   cluster_.declare(flags);
   flags.text("--snapshot", "FILE", file_,
-             "Read this in place of a cluster: from kerf snapshot, or kubectl get -o yaml");
-  flags.text("-n,--namespace", "NAME", name_space_, "The namespace to look at");
+             "Read the cluster's state from this file instead of an API server. The file is the "
+             "output of `kerf snapshot` or of `kubectl get -o yaml`.");
+  flags.text("-n,--namespace", "NAME", name_space_, namespace_help);
   flags.text("--scheduler", "NAMESPACE/NAME", scheduler_,
-             "The scheduler's Lease, if that is not kerf-scheduler in kerf-system or kube-system");
+             "The Lease of Kerf's scheduler, beside which the scheduler's settings are stored. By "
+             "default, kerf-scheduler in kerf-system or kube-system.");
 }
 
 Result<> ClusterSource::connect() {
@@ -57,8 +59,9 @@ Result<PodId> ClusterSource::find_pod(const Snapshot& snapshot, const std::strin
 }
 
 void OutputFlags::declare(Flags& flags) {
-  flags.choice("-o,--output", {"table", "json", "csv"}, format_, "The form of the result");
-  flags.toggle("--all", shows_all_rows_, "Show every row of a long table");
+  flags.group("Output");
+  flags.choice("-o,--output", {"table", "json", "csv"}, format_, "The output format.");
+  flags.toggle("--all", shows_all_rows_, "Show every row of each table, instead of the first 30.");
 }
 
 Result<> OutputFlags::print(const CommandOutput& output) const {

@@ -14,7 +14,8 @@ namespace kerf {
 // between a live API server and a snapshot file.
 class ClusterSource {
  public:
-  void declare(Flags& flags);
+  // `namespace_help` says what -n means to the command.
+  void declare(Flags& flags, const std::string& namespace_help);
 
   bool is_a_file() const { return !file_.empty(); }
   const std::string& file() const { return file_; }

@@ -55,16 +55,32 @@ Result<> parse_shard(const std::string& text, Experiment& experiment) {
 class Compare final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.texts("--pods", "FILE", common_.pods,
-                "The workloads. Without --pods and --nodes: a generated cluster, shuffled, to 130% "
-                "load, with five seeds");
-    flags.texts("--policy,--policies", "NAME", policies_, "The policies; by default, all");
-    flags.texts("--seed", "N|N-M", seeds_, "The seeds; by default, 1");
-    flags.number("--seeds", 1, Experiment::kMaxRuns, seed_count_, "Short for --seed 1-N");
-    flags.text("--shard", "I/N", shard_, "Do only every N-th run, starting with the I-th, from 0");
-    flags.number("-j,--jobs", 1, 1024, threads_, "How many runs to do at once");
-    flags.toggle("--ceilings", ceilings_, "With =false, skip the bounds from linear programs");
+    flags.texts("--policy,--policies", "NAME", policies_,
+                "The scoring policies to compare. By default, all of them.");
+    flags.texts(
+        "--seed", "N|N-M", seeds_,
+        "The random seeds, as numbers or ranges. By default, 1, or 1-5 for the generated cluster.");
+    flags.number("--seeds", 1, Experiment::kMaxRuns, seed_count_,
+                 "Use this many seeds, counting from 1, instead of --seed.");
+    flags.text("--shard", "I/N", shard_,
+               "Do only every N-th run, starting with run I, which counts from 0. This splits a "
+               "comparison over N machines.");
+    flags.number("-j,--jobs", 1, 1024, threads_,
+                 "How many runs to do in parallel. By default, one for each core.");
+    flags.toggle(
+        "--ceilings", ceilings_,
+        "Compute upper bounds on what any scheduler could allocate, by linear programming.");
+    flags.group("Input");
+    flags.texts(
+        "--pods", "FILE", common_.pods,
+        "The workloads, each as CSV in the format of the openb trace or as Pod manifests. Without "
+        "--pods and --nodes, a generated cluster is filled to 130% load in shuffled order.");
     common_.declare(flags);
+    flags.example("Compare two policies on a generated cluster.",
+                  "kerf compare --policy kerf,best-fit --seeds 1");
+    flags.example("Compare all policies on the files that `kerf generate --out demo` wrote.",
+                  "kerf compare --nodes demo/nodes.csv --pods demo/pods.csv --shuffle --seeds 3 "
+                  "--report report.html");
   }
 
   Result<> run() override {
@@ -80,6 +96,7 @@ class Compare final : public Command {
       print_warnings({"without --shuffle or --load, seeds matter only to the policy `random`."});
     }
     if (ceilings_ && experiment.check()) experiment.find_ceilings();
+    if (threads_ == 0) threads_ = available_cores();
     return common_.run_and_write(experiment, static_cast<unsigned>(threads_));
   }
 
@@ -90,7 +107,7 @@ class Compare final : public Command {
   std::uint64_t seed_count_ = 0;
   bool ceilings_ = true;
   std::string shard_ = "0/1";
-  std::uint64_t threads_ = available_cores();
+  std::uint64_t threads_ = 0;
 };
 
 }  // namespace

@@ -30,7 +30,11 @@ complete -c kerf -a '(__kerf_complete)'
 class Completion final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.choice("SHELL", {"bash", "zsh", "fish"}, shell_, "The shell");
+    flags.choice("SHELL", {"bash", "zsh", "fish"}, shell_, "The shell to print the script for.");
+    flags.example("Save the script for bash, to source it from ~/.bashrc.",
+                  "kerf completion bash > kerf.bash");
+    flags.example("Turn on completion in the current fish session.",
+                  "kerf completion fish | source");
   }
 
   Result<> run() override {

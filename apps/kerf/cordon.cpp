@@ -13,13 +13,30 @@ class Cordon final : public Command {
   explicit Cordon(CordonVerb verb) : verb_(verb) {}
 
   void declare(Flags& flags) override {
-    flags.text("NODE", "", node_, "The node");
-    flags.texts("GPU", "", gpus_, "The indexes or UUIDs of its GPUs");
+    flags.text("NODE", "", node_, "The name of the node.");
+    flags.texts("GPU", "", gpus_, "One or more of the node's GPUs, by index or UUID.");
+    if (verb_ == CordonVerb::kDrain) {
+      flags.toggle("--force", force_,
+                   "Also evict pods that have no controller, which nothing will recreate.");
+      flags.number("--timeout-seconds", 1, 1'000'000, timeout_seconds_,
+                   "How long to wait for the pods to be evicted and to exit.");
+    }
     cluster_.declare(flags);
-    if (verb_ != CordonVerb::kDrain) return;
-    flags.toggle("--force", force_, "Also evict pods that no controller will create again");
-    flags.number("--timeout-seconds", 1, 1'000'000, timeout_seconds_,
-                 "How long to wait for the pods to go");
+    switch (verb_) {
+      case CordonVerb::kCordon:
+        flags.example("Keep new pods off GPU 3 of node-1.", "kerf cordon node-1 3");
+        flags.example("Cordon two GPUs at once.", "kerf cordon node-1 0 1");
+        break;
+      case CordonVerb::kUncordon:
+        flags.example("Let new pods use GPU 3 of node-1 again.", "kerf uncordon node-1 3");
+        flags.example("Uncordon two GPUs at once.", "kerf uncordon node-1 0 1");
+        break;
+      case CordonVerb::kDrain:
+        flags.example("Empty GPU 3 of node-1.", "kerf drain node-1 3");
+        flags.example("Evict pods without a controller too, and give up after a minute.",
+                      "kerf drain node-1 0 1 --force --timeout-seconds 60");
+        break;
+    }
   }
 
   Result<> run() override {

@@ -8,7 +8,11 @@ namespace {
 
 class PrintCrds final : public Command {
  public:
-  void declare(Flags& /*flags*/) override {}
+  void declare(Flags& flags) override {
+    flags.example("Install or upgrade the CRDs. Helm does not upgrade them.",
+                  "kerf crds | kubectl apply --server-side --force-conflicts -f -");
+    flags.example("Save them to a file.", "kerf crds > crds.yaml");
+  }
 
   Result<> run() override {
     // The build generates crds.inc from deploy/chart/crds.

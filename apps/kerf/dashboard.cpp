@@ -23,15 +23,27 @@ namespace {
 class ServeDashboard final : public Command {
  public:
   void declare(Flags& flags) override {
+    flags.group("Server");
     flags.text("--listen", "HOST:PORT", listen_,
-               "Beyond loopback, visitors need a Kubernetes token");
-    flags.toggle("--require-token", requires_token_, "On loopback too, as behind a proxy");
-    flags.text("--tls-cert", "FILE", certificate_, "The certificate, as PEM");
-    flags.text("--tls-key", "FILE", key_, "Its key");
+               "The address to serve on. Unless it is a loopback address, visitors must present a "
+               "Kubernetes token.");
+    flags.toggle("--require-token", requires_token_,
+                 "Require a token on a loopback address too, for example behind a proxy.");
+    flags.text("--tls-cert", "FILE", certificate_,
+               "Serve HTTPS with this PEM certificate. An address that is not loopback needs this "
+               "or --plain-http.");
+    flags.text("--tls-key", "FILE", key_, "The PEM private key for --tls-cert.");
     flags.toggle("--plain-http", is_plain_,
-                 "Go without TLS beyond loopback, since a proxy adds it");
-    source_.declare(flags);
+                 "Allow plain HTTP on an address that is not loopback, for use behind a proxy that "
+                 "adds TLS.");
+    source_.declare(
+        flags,
+        "Not supported, because the dashboard shows all namespaces. Use the filter on the page.");
     daemon_.declare(flags);
+    flags.example("Show the current cluster at http://127.0.0.1:8484.", "kerf dashboard");
+    flags.example("Show a saved snapshot.", "kerf dashboard --snapshot cluster.json");
+    flags.example("Serve other machines, over TLS.",
+                  "kerf dashboard --listen :8484 --tls-cert tls.crt --tls-key tls.key");
   }
 
   Result<> run() override {

@@ -24,26 +24,48 @@ namespace {
 class Defrag final : public Command {
  public:
   void declare(Flags& flags) override {
+    flags.group("Planning");
     flags.choice("--goal", {"pods", "gpus", "all"}, goal_,
-                 "Let waiting pods run; also free GPUs; also free nodes");
+                 "What to move pods for: `pods` makes room for waiting pods, `gpus` also empties "
+                 "shared GPUs, and `all` also empties all GPUs of a node.");
     flags.toggle("--relieve", rebalances_load_,
-                 "Also move pods off nodes whose measured load is high");
-    flags.text("--max-moves", "N|N%", max_moves_, "Of all pods; a percentage allows at least 10");
-    flags.toggle("--assume-movable", rules_.assumes_movable,
-                 "Also plan with Jobs' and other schedulers' pods");
-    flags.toggle("--change-models", rules_.changes_models,
-                 "Let a pod move to any GPU model that it accepts");
+                 "Also move pods off nodes whose measured load is high.");
+    flags.text("--max-moves", "N|N%", max_moves_,
+               "The most moves in one plan, as a number or as a percentage of the running pods. A "
+               "percentage above zero allows at least 10.");
+    flags.toggle(
+        "--assume-movable", rules_.assumes_movable,
+        "Also plan moves for other schedulers' pods, and for pods that would need the annotation "
+        "kerf.dev/movable, such as those of Jobs. It cannot be combined with --apply.");
+    flags.toggle(
+        "--change-models", rules_.changes_models,
+        "Let a pod move to any GPU model that it accepts, instead of keeping its current model.");
     flags.text("--rest", "TIME", cooldown_,
-               "How long a pod stays after a move, or after a failed one");
-    flags.toggle("--apply", applies_, "Make the moves, one at a time");
-    flags.number("--moves-per-minute", 1, 600, moves_per_minute_, "At most");
+               "The cooldown: how long a moved pod is left alone, as are all pods of a controller "
+               "after a failed move.");
+    flags.group("Migration");
+    flags.toggle("--apply", applies_,
+                 "Carry out the plan, one move at a time. Each move evicts a pod.");
+    flags.number("--moves-per-minute", 1, 600, moves_per_minute_,
+                 "The most moves to start in a minute.");
     flags.text("--timeout", "TIME", timeout_,
-               "For a move to come to its eviction, and again to land");
-    flags.text("--every", "TIME", period_, "With --apply: keep running, and plan again this often");
-    flags.text("--listen", "HOST:PORT", listen_, "With --every: serve /healthz and /readyz there");
-    source_.declare(flags);
+               "How long a move may take to evict its pod, and then again how long the replacement "
+               "may take to be placed.");
+    flags.text("--every", "TIME", period_,
+               "With --apply, keep running as a controller and make a new plan at this interval. "
+               "By default, the command exits after one plan.");
+    source_.declare(flags,
+                    "Move only the pods of this namespace. By default, those of all namespaces.");
     output_.declare(flags);
     daemon_.declare(flags);
+    flags.text(
+        "--listen", "HOST:PORT", listen_,
+        "With --every, serve /healthz and /readyz on this address. By default, nothing is served.");
+    flags.example("Print a plan, and change nothing.", "kerf defrag");
+    flags.example("See what could be gained if Jobs and other schedulers' pods could move too.",
+                  "kerf defrag --assume-movable --max-moves 20");
+    flags.example("Make only the moves that let waiting pods run.",
+                  "kerf defrag --apply --goal pods");
   }
 
   Result<> run() override {

@@ -14,13 +14,17 @@ class Doctor final : public Command {
   void declare(Flags& flags) override {
     cluster_.declare(flags);
     flags.text("-n,--namespace", "NAME", options_.name_space,
-               "Kerf's namespace. By default, where Kerf is found, or else kerf-system");
+               "The namespace that Kerf is installed in. By default, the one where Kerf is found, "
+               "or else kerf-system.");
     flags.text("--trial-namespace", "NAME", options_.dry_run_namespace,
-               "Where to try the webhook, with a dry run of a GPU pod");
-    flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The form of the result");
-    flags.examples({"kerf doctor                            # before or after helm install",
-                    "kerf doctor --trial-namespace team-a   # try the webhook as a team meets it",
-                    "kerf doctor -o json | jq '.findings[] | select(.status != \"ok\")'"});
+               "The namespace in which to test the webhook, by creating a GPU pod as a dry run.");
+    flags.group("Output");
+    flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The output format.");
+    flags.example("Check the cluster, before or after `helm install`.", "kerf doctor");
+    flags.example("Test the webhook in a team's namespace.",
+                  "kerf doctor --trial-namespace team-a");
+    flags.example("List only the problems.",
+                  "kerf doctor -o json | jq '.findings[] | select(.status != \"ok\")'");
   }
 
   Result<> run() override {

@@ -74,17 +74,31 @@ std::vector<RunResult> run_with_progress(const Experiment& experiment, unsigned 
 }  // namespace
 
 void ExperimentFlags::declare(Flags& flags) {
-  flags.text("--nodes", "FILE", nodes, "The nodes: openb CSV, or Node manifests in YAML or JSON");
+  flags.group("Input");
+  flags.text("--nodes", "FILE", nodes,
+             "The cluster's nodes, as CSV in the format of the openb trace or as Node manifests in "
+             "YAML or JSON.");
   flags.text("--mix", "FILE", mix,
-             "The pods that policies should expect; by default kerf learns them, and fgd is told");
-  flags.toggle("--shuffle", shuffle, "Shuffle the pods and the nodes by the seed");
-  flags.text("--load", "X", load, "Draw pods until they ask for X times the cluster's GPUs");
-  flags.choice("-o,--output", {"table", "json", "csv"}, output, "The form of the result");
+             "A list of pods that the policy should expect as the typical workload. By default, "
+             "the policy `kerf` learns this from the pods that arrive, and `fgd` is given the "
+             "whole workload.");
+  flags.toggle("--shuffle", shuffle,
+               "Shuffle the pods and the nodes, in an order that the seed decides.");
+  flags.text("--load", "X", load,
+             "Stop when the pods have requested X times the cluster's GPUs, so that 1.3 means "
+             "130%. If the list ends before that, draw more pods from it at random. By default, "
+             "each pod arrives once.");
+  flags.group("Output");
+  flags.choice("-o,--output", {"table", "json", "csv"}, output, "The output format.");
   flags.text("--placements", "FILE", placements,
-             "Write where each pod went, as CSV (one run only)");
-  flags.text("--curves", "FILE", curves, "Write the figures at each percent of load, as CSV");
-  flags.text("--report", "FILE.html", report, "Write a page with plots and a picture of the GPUs");
-  flags.choice("--progress", {"auto", "always", "never"}, progress, "When to show a progress bar");
+             "Write each pod's node and GPUs to this CSV file. There must be exactly one run.");
+  flags.text("--curves", "FILE", curves,
+             "Write allocation and fragmentation at each percent of load to this CSV file.");
+  flags.text("--report", "FILE.html", report,
+             "Write an HTML report with plots and a map of the GPUs.");
+  flags.choice(
+      "--progress", {"auto", "always", "never"}, progress,
+      "When to show a progress bar. With auto, it is shown if standard error is a terminal.");
 }
 
 Result<> ExperimentFlags::read_into(Experiment& experiment) const {

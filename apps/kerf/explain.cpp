@@ -12,9 +12,13 @@ namespace {
 class Explain final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.text("POD", "", pod_, "A pod or a reservation, as NAME or NAMESPACE/NAME");
-    source_.declare(flags);
+    flags.text("POD", "", pod_, "The pod or Reservation to explain, as NAME or NAMESPACE/NAME.");
+    source_.declare(flags, "The pod's namespace. By default, that of the kubeconfig context.");
     output_.declare(flags);
+    flags.example("Find out why a pod waits, and what would let it run.",
+                  "kerf explain -n research train-0");
+    flags.example("Ask the same of a saved snapshot, and print JSON.",
+                  "kerf explain research/train-0 --snapshot cluster.json -o json");
   }
 
   Result<> run() override {

@@ -15,14 +15,20 @@ namespace {
 class Generate final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.number("--nodes", 1, kMaxNodes, node_count_, "How many nodes");
+    flags.number("--nodes", 1, kMaxNodes, node_count_, "The number of nodes.");
     flags.number("--pods", 1, kMaxPods, pod_count_,
-                 "How many pods; by default, enough for every GPU");
+                 "The number of pods. By default, enough to request every GPU.");
     flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(), seed_,
-                 "The same seed gives the same files");
-    flags.choice("--format", {"csv", "yaml"}, format_, "openb CSV, or Kubernetes manifests");
-    flags.text("--out", "FOLDER", folder_, "Where to write nodes.FORMAT and pods.FORMAT");
-    flags.toggle("--force", force_, "Replace those files if they exist");
+                 "The random seed. The same seed gives the same files.");
+    flags.choice("--format", {"csv", "yaml"}, format_,
+                 "Write CSV in the format of the openb trace, or Kubernetes manifests.");
+    flags.text("--out", "FOLDER", folder_,
+               "The folder to write nodes.FORMAT and pods.FORMAT into.");
+    flags.toggle("--force", force_, "Overwrite the files if they exist.");
+    flags.example("Write demo/nodes.csv and demo/pods.csv, for a cluster of 50 nodes.",
+                  "kerf generate --nodes 50 --out demo");
+    flags.example("Write manifests for a test cluster.",
+                  "kerf generate --nodes 10 --pods 80 --format yaml --out manifests");
   }
 
   Result<> run() override {

@@ -12,9 +12,15 @@ namespace {
 class ReplayJournal final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.text("FILE", "", path_, "One of the files that kerf scheduler --journal writes");
-    flags.choice("--policy", policy_names(), policy_, "Also replay it under this policy");
+    flags.text("FILE", "", path_, "One of the files that `kerf scheduler --journal` wrote.");
+    flags.choice("--policy", policy_names(), policy_,
+                 "Also replay the journal under this policy, and compare the two runs. By default, "
+                 "only the recorded policy is run.");
     output_.declare(flags);
+    flags.example("Check that a fresh engine makes the recorded decisions.",
+                  "kerf journal journal/journal-000001.jsonl");
+    flags.example("See what best-fit would have done with the same events.",
+                  "kerf journal journal/journal-000001.jsonl --policy best-fit");
   }
 
   Result<> run() override {

@@ -52,34 +52,61 @@ void warn_of_jobs_never_started(const Replay& replay, const ReplayRun& run) {
 class ReplayCommand final : public Command {
  public:
   void declare(Flags& flags) override {
+    flags.group("Input");
     flags.text("--nodes", "FILE", nodes_,
-               "The nodes: openb CSV, or Node manifests in YAML or JSON");
-    flags.text("--jobs", "FILE", jobs_, "The trace: philly, dlrm or openb CSV, or Pod manifests");
-    flags.texts("--queues", "FILE", queues_, "Queue, ElasticQuota and Reservation manifests");
-    flags.choice("--order", {"kerf", "fifo", "both"}, order_, "Kerf's, or strictly by submission");
-    flags.choice("--policy", policy_names(), replay_.engine.policy,
-                 "How to choose among the nodes that fit");
-    flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(), replay_.engine.seed,
-                 "The seed of the policy `random`");
-    flags.toggle("--tell-durations", replay_.tells_durations,
-                 "Let each job declare its true run time");
+               "The cluster's nodes, as CSV in the format of the openb trace or as Node manifests "
+               "in YAML or JSON. Required.");
+    flags.text("--jobs", "FILE", jobs_,
+               "The trace of jobs, as CSV in the philly, dlrm or openb format, or as Pod "
+               "manifests. Required.");
+    flags.texts("--queues", "FILE", queues_,
+                "Manifests of the Queues, ElasticQuotas, Namespaces and Reservations to replay the "
+                "trace under.");
     flags.text("--arrival-rate", "X", rate_,
-               "Submit the jobs X times as fast; they run as long as before");
+               "Submit the jobs X times as fast as the trace does. Their run times do not change.");
+    flags.group("Scheduling");
+    flags.choice("--order", {"kerf", "fifo", "both"}, order_,
+                 "The order in which jobs start: `kerf` uses queues, preemption and backfill, "
+                 "`fifo` goes strictly by submission time, and `both` compares the two.");
+    flags.choice("--policy", policy_names(), replay_.engine.policy,
+                 "The scoring policy, which chooses among the nodes that a pod fits on.");
+    flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(), replay_.engine.seed,
+                 "The seed for the policy `random`.");
+    flags.toggle("--tell-durations", replay_.tells_durations,
+                 "Tell the scheduler each job's true run time, which backfill can then rely on.");
     sharing_.declare(flags);
-    flags.text("--grace", "TIME", grace_, "How long an evicted pod takes to end");
+    flags.text("--grace", "TIME", grace_, "How long an evicted pod takes to exit.");
     flags.text("--checkpoint-every", "TIME", checkpoints_,
-               "By default an evicted job starts all over");
+               "How often a job saves its progress, from which it resumes after an eviction. By "
+               "default, an evicted job restarts from the beginning.");
+    flags.group("Tier");
     flags.text("--usage", "FILE|generated", usage_file_,
-               "What the jobs really use; then it also reports on the tiers");
+               "Also estimate what the mid and batch tiers would gain, from a CSV file of the "
+               "jobs' real CPU and memory use, or from generated use.");
     flags.number("--batch-cpu-percent", 5, 100, tier_percents_[0],
-                 "With --usage, as the agent's flag");
-    flags.number("--batch-memory-percent", 5, 100, tier_percents_[1], "Likewise");
-    flags.number("--evict-memory-percent", 5, 100, tier_percents_[2], "Likewise");
-    flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The form of the result");
-    flags.text("--placements", "FILE", placements_, "Write where and when each pod ran, as CSV");
-    flags.text("--report", "FILE.html", report_, "Write a page with plots");
-    flags.choice("--progress", {"auto", "always", "never"}, progress_,
-                 "When to show a progress bar");
+                 "With --usage, the percentage of a node's allocatable CPU up to which batch pods "
+                 "may fill it.");
+    flags.number("--batch-memory-percent", 5, 100, tier_percents_[1],
+                 "With --usage, the percentage of a node's allocatable memory up to which batch "
+                 "pods may fill it.");
+    flags.number(
+        "--evict-memory-percent", 5, 100, tier_percents_[2],
+        "With --usage, the percentage of a node's memory above which batch pods are evicted.");
+    flags.group("Output");
+    flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The output format.");
+    flags.text("--placements", "FILE", placements_,
+               "Write where and when each pod ran to this CSV file. It cannot be combined with "
+               "`--order both`.");
+    flags.text("--report", "FILE.html", report_,
+               "Write an HTML report with plots of allocation and waiting times.");
+    flags.choice(
+        "--progress", {"auto", "always", "never"}, progress_,
+        "When to show a progress bar. With auto, it is shown if standard error is a terminal.");
+    flags.example("Replay two teams' jobs on the nodes that `kerf generate --out demo` wrote.",
+                  "kerf replay --nodes demo/nodes.csv --jobs examples/teams.yaml");
+    flags.example("Compare Kerf's order with first in, first out, and write a report.",
+                  "kerf replay --nodes demo/nodes.csv --jobs examples/teams.yaml --order both "
+                  "--report replay.html");
   }
 
   Result<> run() override {

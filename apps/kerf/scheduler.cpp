@@ -27,36 +27,39 @@ class Schedule final : public Command {
  public:
   void declare(Flags& flags) override {
     cluster_.declare(flags);
+    flags.group("Placement");
     flags.choice("--policy", policy_names(), options_.driver.engine.policy,
-                 "How to choose among the nodes that fit");
+                 "The scoring policy, which chooses among the nodes that a pod fits on.");
     flags.text("--mix", "FILE", mix_,
-               "The pods that the policy should expect; by default, those seen");
+               "A list of pods that the policy should expect as the typical workload. By default, "
+               "this is learned from the cluster's pods.");
     flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(),
-                 options_.driver.engine.seed, "The seed of the policy `random`");
-    flags.text("--listen", "HOST:PORT", listen_, "Serve /healthz, /readyz and /metrics there");
-    flags.toggle("--leader-elect", leader_elect_,
-                 "Bind only while holding a Lease. With =false, run one replica only");
-    flags.text("--lease-namespace", "NAME", lease_.name_space, "The Lease's namespace");
-    flags.text("--lease-name", "NAME", lease_.name, "The Lease's name");
-    flags.number("--lease-seconds", 2, 3600, lease_seconds_,
-                 "How long a standby waits for a silent leader");
-    flags.number("--events-per-second", 0, 1'000'000, events_per_second_,
-                 "The most events to write; 0 for no limit");
-    flags.text("--journal", "FOLDER", journal_, "Keep a journal there, for kerf journal to replay");
-    flags.number("--journal-mib", 1, 2048, journal_mebibytes_, "The most that it takes");
-    flags.toggle("--load-aware", is_load_aware_, "Keep pods off nodes whose measured load is high");
-    flags.number("--hot-cpu-percent", 1, 100, hot_cpu_percent_, "Of a node's allocatable");
-    flags.number("--hot-memory-percent", 1, 100, hot_memory_percent_, "Likewise");
-    flags.choice("--load-statistic", {kStatisticNames.begin(), kStatisticNames.end()}, statistic_,
-                 "Of the agent's recent samples");
-    flags.toggle("--tiers", options_.driver.manages_tiers,
-                 "Advertise the mid and batch capacity that agents reclaim");
+                 options_.driver.engine.seed, "The seed for the policy `random`.");
     sharing_.declare(flags);
+    declare_usage_flags(flags);
+    flags.group("Volcano");
     flags.toggle("--enqueue-volcano-groups", options_.driver.enqueues_volcano_groups,
-                 "Set a Volcano PodGroup to Inqueue if its job names Kerf as the scheduler");
+                 "Set a Volcano PodGroup to the phase Inqueue if its job names Kerf as the "
+                 "scheduler, so that the job's pods are created.");
     flags.toggle("--enqueue-all-volcano-groups", options_.driver.enqueues_all_volcano_groups,
-                 "Do that whatever the job names, in a cluster without Volcano's scheduler");
+                 "Set Volcano PodGroups to Inqueue whichever scheduler their jobs name. Use this "
+                 "only where Volcano's scheduler does not run.");
+    declare_leader_election_flags(flags);
     daemon_.declare(flags);
+    flags.text(
+        "--listen", "HOST:PORT", listen_,
+        "Serve /healthz, /readyz and /metrics on this address. By default, nothing is served.");
+    flags.number("--events-per-second", 0, 1'000'000, events_per_second_,
+                 "The most Kubernetes Events to write in a second, or 0 for no limit.");
+    flags.text("--journal", "FOLDER", journal_,
+               "Record every event and decision in this folder, for `kerf journal` to replay. By "
+               "default, no journal is kept.");
+    flags.number("--journal-mib", 1, 2048, journal_mebibytes_,
+                 "The most disk space that the journal may use, in MiB.");
+    flags.example("Schedule the cluster of the current kubeconfig context, and serve metrics.",
+                  "kerf scheduler --listen :8080");
+    flags.example("Run a single replica that never preempts, and keep a journal.",
+                  "kerf scheduler --leader-elect=false --preempt=false --journal journal");
   }
 
   Result<> run() override {
@@ -93,6 +96,39 @@ class Schedule final : public Command {
   }
 
  private:
+  void declare_usage_flags(Flags& flags) {
+    flags.group("Measured load");
+    flags.toggle(
+        "--load-aware", is_load_aware_,
+        "Keep pods off nodes whose measured load is high. The agents must run with --measure.");
+    flags.number("--hot-cpu-percent", 1, 100, hot_cpu_percent_,
+                 "With --load-aware, the percentage of its allocatable CPU above which a node's "
+                 "load is high.");
+    flags.number("--hot-memory-percent", 1, 100, hot_memory_percent_,
+                 "With --load-aware, the percentage of its allocatable memory above which a node's "
+                 "load is high.");
+    flags.choice("--load-statistic", {kStatisticNames.begin(), kStatisticNames.end()}, statistic_,
+                 "With --load-aware, the statistic of the agent's recent samples that counts as a "
+                 "node's load.");
+    flags.toggle("--tiers", options_.driver.manages_tiers,
+                 "Advertise on each Node the mid and batch capacity that its agent reclaims, and "
+                 "evict the pods of those tiers that the agent names.");
+  }
+
+  void declare_leader_election_flags(Flags& flags) {
+    flags.group("Leader election");
+    flags.toggle("--leader-elect", leader_elect_,
+                 "Bind pods only while holding a Lease. If this is off, run only one replica, "
+                 "because two could allocate the same GPU.");
+    flags.text("--lease-namespace", "NAME", lease_.name_space,
+               "The namespace of the Lease and of the scheduler's ConfigMaps.");
+    flags.text("--lease-name", "NAME", lease_.name,
+               "The name of the Lease, and the prefix of the ConfigMaps' names.");
+    flags.number("--lease-seconds", 2, 3600, lease_seconds_,
+                 "How long a standby waits before it takes over from a leader that has stopped "
+                 "renewing the Lease.");
+  }
+
   ClusterFlags cluster_;
   SharingFlags sharing_;
   Daemon daemon_;

@@ -12,14 +12,18 @@ Result<Millis> parse_duration_flag(std::string_view flag, const std::string& tex
 }
 
 void SharingFlags::declare(Flags& flags) {
+  flags.group("Preemption and fairness");
   flags.toggle("--preempt", preempt_,
-               "Evict pods for a higher priority or a guarantee; on unless =false");
+               "Evict pods to make room for a pod of higher priority, or to give a queue its "
+               "guarantee back.");
   flags.text("--min-run-time", "TIME", min_run_time_,
-             "How long a pod runs before it may be preempted, where its queue does not say");
+             "How long a pod runs before it may be preempted, unless its queue sets minRunTime.");
   flags.text("--keep-room-after", "TIME|never", keep_room_after_,
-             "How long the first job waits before room is kept for it");
+             "How long the first job in line waits before it gets a backfill reservation. With "
+             "never, small jobs can starve a large one.");
   flags.text("--use-half-life", "TIME", use_half_life_,
-             "How fast a queue's past borrowing is forgotten; 0s for at once");
+             "The half-life of a queue's past borrowing, which counts against its fair share. With "
+             "0s, only current use counts.");
 }
 
 Result<> SharingFlags::apply_to(EngineOptions& options) const {

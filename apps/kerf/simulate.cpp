@@ -10,12 +10,20 @@ namespace {
 class Simulate final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.text("--pods", "FILE", pods_,
-               "The workload: openb CSV, or Pod manifests in YAML or JSON");
-    flags.choice("--policy", policy_names(), policy_, "How to choose among the nodes that fit");
+    flags.choice("--policy", policy_names(), policy_,
+                 "The scoring policy, which chooses among the nodes that a pod fits on.");
     flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(), seed_,
-                 "The seed of everything random");
+                 "The random seed for --shuffle, --load and the policy `random`.");
+    flags.group("Input");
+    flags.text("--pods", "FILE", pods_,
+               "The workload, as CSV in the format of the openb trace or as Pod manifests in YAML "
+               "or JSON. Both --pods and --nodes are required.");
     common_.declare(flags);
+    flags.example("Place the workload that `kerf generate --out demo` wrote.",
+                  "kerf simulate --nodes demo/nodes.csv --pods demo/pods.csv");
+    flags.example("Overload the cluster to 130% under best-fit, and write a report.",
+                  "kerf simulate --nodes demo/nodes.csv --pods demo/pods.csv --policy best-fit "
+                  "--load 1.3 --report report.html");
   }
 
   Result<> run() override {

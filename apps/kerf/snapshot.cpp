@@ -17,11 +17,17 @@ namespace {
 class TakeSnapshot final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.text("FILE", "", path_, "Where to write it; by default, to standard output");
-    source_.declare(flags);
-    flags.toggle("--replace-names", replaces_names_,
-                 "Of nodes, pods, namespaces, queues and labels");
-    flags.choice("-o,--output", {"json"}, output_, "The form of the result");
+    flags.text("FILE", "", path_, "The file to write, or - for standard output.");
+    source_.declare(flags, "Ignored, because a snapshot always covers all namespaces.");
+    flags.group("Output");
+    flags.toggle(
+        "--replace-names", replaces_names_,
+        "Replace the names of nodes, pods, namespaces, queues and labels with pseudonyms.");
+    flags.choice("-o,--output", {"json"}, output_, "The output format.");
+    flags.example("Save the cluster, for the --snapshot flag of other commands.",
+                  "kerf snapshot cluster.json");
+    flags.example("Save it without real names, to attach to a bug report.",
+                  "kerf snapshot anonymous.json --replace-names");
   }
 
   Result<> run() override {

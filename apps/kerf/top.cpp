@@ -11,8 +11,14 @@ namespace {
 class Top final : public Command {
  public:
   void declare(Flags& flags) override {
-    source_.declare(flags);
+    source_.declare(flags,
+                    "Limit the tables of nodes, queues and namespaces to what this namespace uses. "
+                    "By default, all are shown.");
     output_.declare(flags);
+    flags.example("Show the GPUs by model, node, queue and namespace.", "kerf top");
+    flags.example("Show one team's use, with every row.", "kerf top -n research --all");
+    flags.example("Read a saved snapshot, and print JSON.",
+                  "kerf top --snapshot cluster.json -o json");
   }
 
   Result<> run() override {

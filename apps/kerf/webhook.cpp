@@ -14,25 +14,41 @@ namespace {
 class Webhook final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.text("--listen", "HOST:PORT", listen_, "Where to serve");
-    flags.text("--tls-cert", "FILE", certificate_file_,
-               "A certificate, read again when it changes");
-    flags.text("--tls-key", "FILE", key_file_, "Its key");
-    flags.text("--tls-secret", "NAMESPACE/NAME", secret_,
-               "Instead, make and rotate certificates, and keep them in this Secret");
-    flags.texts("--tls-host", "NAME", rotation_.hosts, "With --tls-secret: what they are for");
-    flags.text("--configuration", "NAME", rotation_.configuration,
-               "With --tls-secret: the two webhook configurations that are to trust them");
-    flags.number("--rotate-seconds", 2, 366ULL * 86'400, rotate_seconds_,
-                 "With --tls-secret: how long each is served");
-    cluster_.declare(flags);
-    flags.text("--take-from", "A,B|none", take_from_,
-               "The schedulers whose pods go to Kerf even for whole GPUs");
-    flags.text("--runtime-class", "NAME", options_.runtime_class, "For GPU pods that name none");
-    flags.text("--toleration", "KEY|none", options_.toleration, "The taint that GPU pods tolerate");
+    flags.group("Admission");
+    flags.text(
+        "--take-from", "A,B|none", take_from_,
+        "Send the GPU pods of these schedulers to Kerf even if they request only whole GPUs.");
+    flags.text("--runtime-class", "NAME", options_.runtime_class,
+               "Set this RuntimeClass on GPU pods that name none. By default, none is set.");
+    flags.text("--toleration", "KEY|none", options_.toleration,
+               "Give GPU pods a toleration for the NoSchedule taint with this key.");
     flags.toggle("--tiers", applies_profiles_,
-                 "Put pods into the tiers that ColocationProfiles have for them");
+                 "Put the pods that a ColocationProfile selects into its mid or batch tier.");
+    flags.group("Server");
+    flags.text("--listen", "HOST:PORT", listen_,
+               "The address to serve admission reviews, probes and metrics on, over TLS.");
+    flags.text("--tls-cert", "FILE", certificate_file_,
+               "The PEM certificate, which is reloaded when it changes. Either this and --tls-key, "
+               "or --tls-secret, is required.");
+    flags.text("--tls-key", "FILE", key_file_, "The PEM private key for --tls-cert.");
+    flags.text("--tls-secret", "NAMESPACE/NAME", secret_,
+               "Generate and rotate self-signed certificates, and store them in this Secret.");
+    flags.texts("--tls-host", "NAME", rotation_.hosts,
+                "The host names that the generated certificates are valid for. Required with "
+                "--tls-secret.");
+    flags.text("--configuration", "NAME", rotation_.configuration,
+               "With --tls-secret, the name of the mutating and validating webhook configurations "
+               "whose caBundle is kept up to date.");
+    flags.number(
+        "--rotate-seconds", 2, 366ULL * 86'400, rotate_seconds_,
+        "With --tls-secret, how long each certificate is served before the next replaces it.");
+    cluster_.declare(flags);
     daemon_.declare(flags);
+    flags.example("Serve with your own certificate.",
+                  "kerf webhook --tls-cert tls.crt --tls-key tls.key");
+    flags.example("Generate and rotate certificates, as the Helm chart does.",
+                  "kerf webhook --tls-secret kerf-system/kerf-webhook --tls-host "
+                  "kerf-webhook.kerf-system.svc");
   }
 
   Result<> run() override {

@@ -23,29 +23,42 @@ namespace {
 class WhatIf final : public Command {
  public:
   void declare(Flags& flags) override {
+    flags.group("Change");
     flags.texts("-f,--submit", "FILE", submitted_,
-                "Manifests of workloads, queues, reservations or nodes, new or changed");
+                "Submit these manifests of workloads, Queues, Reservations or Nodes. Each replaces "
+                "any object of the same name.");
     flags.texts("--add-nodes", "[COUNT:]NODE|FILE", added_,
-                "More nodes like one of the cluster's, or like those of a file");
+                "Add COUNT empty copies of one of the cluster's nodes, or of each node in a file. "
+                "By default, COUNT is 1.");
     flags.texts("--drain", "NODE", scenario_.drained_nodes,
-                "Cordon these nodes, and evict their pods");
+                "Cordon these nodes, and evict their pods.");
     flags.choice("--policy", policy_names(), scenario_.policy,
-                 "Use this policy in place of the scheduler's");
+                 "Place pods with this scoring policy. By default, with the scheduler's.");
     flags.toggle("--from-scratch", scenario_.from_scratch,
-                 "Place every pod anew, with the changes and without");
+                 "Place every pod again on an empty cluster, both with and without the changes.");
+    flags.group("Capacity");
     flags.text("--how-many", "POD|FILE", how_many_,
-               "Count how many more of this pod would then fit");
+               "Count how many more copies of this pod would fit after the changes.");
     flags.text("--nodes-needed", "NODE|FILE", nodes_needed_,
-               "Count how few such nodes would run what then waits");
-    source_.declare(flags);
+               "Count how many more nodes like this one are needed to run the pods that would "
+               "still wait after the changes.");
+    source_.declare(flags,
+                    "The namespace of pods and manifests that name none. By default, that of the "
+                    "kubeconfig context.");
     output_.declare(flags);
+    flags.example("See whether some pods would start, and where.",
+                  "kerf what-if -f examples/pods.yaml");
+    flags.example("Drain one node, and add two copies of another.",
+                  "kerf what-if --drain node-2 --add-nodes 2:node-1");
+    flags.example("Count how many more pods like this one would fit.",
+                  "kerf what-if --how-many research/train-0");
   }
 
   Result<> run() override {
     if (submitted_.empty() && added_.empty() && scenario_.drained_nodes.empty() &&
         scenario_.policy.empty() && !scenario_.from_scratch && how_many_.empty() &&
         nodes_needed_.empty()) {
-      return bad_input("give a change or a question. See --help.");
+      return bad_input("give a change or a question, such as --submit or --how-many. See --help.");
     }
     snapshot_ = KERF_TRY(source_.snapshot());
     for (const std::string& text : added_) KERF_TRY(add_nodes(text));

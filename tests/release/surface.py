@@ -74,7 +74,7 @@ def run(command, folder=None):
 def flags_in(text, command):
     """Of one page of help: the flags and arguments, the words that they take, and variables."""
     lines = set()
-    for section, body in re.findall(r"^(Options|Positionals):\n((?: .*\n)*)", text, re.M | re.I):
+    for body in re.findall(r"^(?:.*Options|Positionals):\n((?: .*\n)*)", text, re.M | re.I):
         for entry in re.split(r"\n(?= {1,8}\S)", body):
             names, *rest = entry.strip().split("  ")[0].replace(", ", ",").split()
             for name in re.sub(r"{.*?}", "", names).split(","):
