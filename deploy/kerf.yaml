@@ -28,7 +28,10 @@ spec:
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
       schema:
         openAPIV3Schema:
-          description: Puts new pods into a tier that runs on reclaimed CPU and memory.
+          description: >-
+            A ColocationProfile has the webhook put new pods into the mid or batch tier, which run
+            on CPU and memory that other pods leave unused. If several profiles select a pod, the
+            first by name applies.
           type: object
           required: [spec]
           properties:
@@ -36,29 +39,48 @@ spec:
             kind: { type: string }
             metadata: { type: object }
             spec:
+              description: The pods to select, and their tier.
               type: object
               required: [tier, selector]
               properties:
-                tier: { type: string, enum: [mid, batch] }
+                tier:
+                  description: >-
+                    The tier to put the pods into. Mid pods run on what production pods have
+                    requested but not needed over the last day. Batch pods run on what is idle at
+                    the moment, and are throttled and evicted first.
+                  type: string
+                  enum: [mid, batch]
                 namespaces:
-                  description: By default, all that have the label kerf.dev/tiers=true.
+                  description: >-
+                    The namespaces that the profile applies in. Each must also have the label
+                    kerf.dev/tiers=true. By default, all that have this label.
                   type: array
                   maxItems: 10000
                   items: { type: string, maxLength: 63 }
                 selector:
-                  description: Of the pods. An empty one selects all.
+                  description: Selects pods by their labels. An empty selector selects all pods.
                   type: object
                   properties:
-                    matchLabels: { type: object, additionalProperties: { type: string } }
+                    matchLabels:
+                      description: Labels that a pod must have, with these values.
+                      type: object
+                      additionalProperties: { type: string }
                     matchExpressions:
+                      description: Requirements that the labels of a pod must all meet.
                       type: array
                       items:
                         type: object
                         required: [key, operator]
                         properties:
-                          key: { type: string }
-                          operator: { type: string, enum: [In, NotIn, Exists, DoesNotExist] }
-                          values: { type: array, items: { type: string } }
+                          key: { description: The label that the requirement tests., type: string }
+                          operator:
+                            description: How the label is compared with the values.
+                            type: string
+                            enum: [In, NotIn, Exists, DoesNotExist]
+                          values:
+                            description: The values for the operators In and NotIn.
+                            type: array
+                            items: { type: string }
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -88,7 +110,10 @@ spec:
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
       schema:
         openAPIV3Schema:
-          description: The move of one pod, which kerf defrag --apply carries out.
+          description: >-
+            A Migration is the move of one pod to another node or GPU. `kerf defrag --apply` carries
+            it out, by reserving the destination and then evicting the pod. Deleting a Migration
+            cancels it.
           type: object
           required: [spec]
           properties:
@@ -96,22 +121,43 @@ spec:
             kind: { type: string }
             metadata: { type: object }
             spec:
+              description: The pod to move and its destination. The spec cannot be changed.
               type: object
               required: [pod, node]
               x-kubernetes-validations:
                 - { rule: self == oldSelf, message: a migration cannot be changed }
               properties:
-                pod: { description: The pod's name., type: string, minLength: 1, maxLength: 253 }
-                podUID: { description: By default that of the pod when the move starts., type: string, maxLength: 63 }
-                node: { description: Where its replacement is to run., type: string, minLength: 1, maxLength: 253 }
+                pod:
+                  description: The name of the pod to move.
+                  type: string
+                  minLength: 1
+                  maxLength: 253
+                podUID:
+                  description: >-
+                    The UID of the pod to move. By default, that of the pod which has the name when
+                    the move starts.
+                  type: string
+                  maxLength: 63
+                node:
+                  description: The node that the pod's replacement is to run on.
+                  type: string
+                  minLength: 1
+                  maxLength: 253
                 gpus:
-                  description: The UUIDs of the GPUs there. By default the scheduler chooses.
+                  description: >-
+                    The UUIDs of the GPUs that the replacement is to get on that node. By default,
+                    the scheduler chooses.
                   type: array
                   maxItems: 64
                   items: { type: string, maxLength: 253 }
-                reason: { description: For people to read., type: string, maxLength: 1024 }
+                reason:
+                  description: Why the pod is moved, as text for people.
+                  type: string
+                  maxLength: 1024
                 timeout:
-                  description: For coming to the eviction, and again for the replacement to land.
+                  description: >-
+                    How long the move may take to evict the pod, and then again how long the
+                    replacement may take to be placed. From 1s to 168h.
                   type: string
                   default: 10m
                   maxLength: 40
@@ -119,19 +165,37 @@ spec:
                     - rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
                       message: must be a duration from 1s to 168h
             status:
+              description: The progress of the move.
               type: object
               properties:
-                phase: { type: string, enum: [Pending, Reserving, Evicting, Landing, Succeeded, Failed] }
-                since: { description: When it entered that phase., type: string, format: date-time }
-                message: { type: string }
-                podUID: { type: string }
+                phase:
+                  description: >-
+                    The current step. Reserving waits for a Reservation at the destination, Evicting
+                    evicts the pod, and Landing waits for the replacement to take the Reservation.
+                  type: string
+                  enum: [Pending, Reserving, Evicting, Landing, Succeeded, Failed]
+                since:
+                  description: When the move entered its current phase.
+                  type: string
+                  format: date-time
+                message:
+                  description: What the move is waiting for or how it ended, as text for people.
+                  type: string
+                podUID: { description: The UID of the pod that is being moved., type: string }
                 controller:
+                  description: The pod's controller, which creates the replacement.
                   type: object
                   properties:
-                    kind: { type: string }
-                    name: { type: string }
-                reservationUID: { type: string }
-                replacement: { description: The name of the pod that took its place., type: string }
+                    kind:
+                      description: The controller's kind, such as ReplicaSet.
+                      type: string
+                    name: { description: The controller's name., type: string }
+                reservationUID:
+                  description: The UID of the Reservation that holds the destination.
+                  type: string
+                replacement:
+                  description: The name of the pod that replaced the evicted one.
+                  type: string
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -158,84 +222,180 @@ spec:
         - { name: Measured, type: date, jsonPath: .status.measuredAt }
       schema:
         openAPIV3Schema:
-          description: What the agent has measured on the Node of this name.
+          description: >-
+            A NodeUsage holds what the agent has measured on the Node of the same name. Only that
+            agent writes it.
           type: object
           properties:
             apiVersion: { type: string }
             kind: { type: string }
             metadata: { type: object }
             status:
+              description: The latest measurements.
               type: object
               properties:
-                measuredAt: { description: It counts for 180 seconds., type: string, format: date-time }
-                windowSeconds: { description: That the statistics are of., type: integer, format: int64, minimum: 0 }
+                measuredAt:
+                  description: >-
+                    When the last sample was taken. The measurements are ignored once they are 180
+                    seconds old.
+                  type: string
+                  format: date-time
+                windowSeconds:
+                  description: The length of the window of recent samples that the statistics cover.
+                  type: integer
+                  format: int64
+                  minimum: 0
                 mean:
-                  description: The node's use. With tiers, that of batch pods is left out.
+                  description: >-
+                    The node's mean use over the window. With tiers, the use of batch pods is left
+                    out here, in the percentiles and in `pods`.
                   type: object
                   properties:
-                    cpuMilli: { type: integer, format: int64, minimum: 0 }
-                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                    cpuMilli:
+                      description: CPU in thousandths of a core.
+                      type: integer
+                      format: int64
+                      minimum: 0
+                    memoryBytes:
+                      description: Memory in bytes.
+                      type: integer
+                      format: int64
+                      minimum: 0
                 p50:
-                  description: Its 50th percentile.
+                  description: The 50th percentile of the node's use over the window.
                   type: object
                   properties:
-                    cpuMilli: { type: integer, format: int64, minimum: 0 }
-                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                    cpuMilli:
+                      description: CPU in thousandths of a core.
+                      type: integer
+                      format: int64
+                      minimum: 0
+                    memoryBytes:
+                      description: Memory in bytes.
+                      type: integer
+                      format: int64
+                      minimum: 0
                 p90:
-                  description: Its 90th percentile.
+                  description: The 90th percentile of the node's use over the window.
                   type: object
                   properties:
-                    cpuMilli: { type: integer, format: int64, minimum: 0 }
-                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                    cpuMilli:
+                      description: CPU in thousandths of a core.
+                      type: integer
+                      format: int64
+                      minimum: 0
+                    memoryBytes:
+                      description: Memory in bytes.
+                      type: integer
+                      format: int64
+                      minimum: 0
                 p95:
-                  description: Its 95th percentile.
+                  description: The 95th percentile of the node's use over the window.
                   type: object
                   properties:
-                    cpuMilli: { type: integer, format: int64, minimum: 0 }
-                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                    cpuMilli:
+                      description: CPU in thousandths of a core.
+                      type: integer
+                      format: int64
+                      minimum: 0
+                    memoryBytes:
+                      description: Memory in bytes.
+                      type: integer
+                      format: int64
+                      minimum: 0
                 p99:
-                  description: Its 99th percentile.
+                  description: The 99th percentile of the node's use over the window.
                   type: object
                   properties:
-                    cpuMilli: { type: integer, format: int64, minimum: 0 }
-                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                    cpuMilli:
+                      description: CPU in thousandths of a core.
+                      type: integer
+                      format: int64
+                      minimum: 0
+                    memoryBytes:
+                      description: Memory in bytes.
+                      type: integer
+                      format: int64
+                      minimum: 0
                 mid:
-                  description: The capacity of the mid tier.
+                  description: The capacity that the node offers to the mid tier.
                   type: object
                   properties:
-                    cpuMilli: { type: integer, format: int64, minimum: 0 }
-                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                    cpuMilli:
+                      description: CPU in thousandths of a core.
+                      type: integer
+                      format: int64
+                      minimum: 0
+                    memoryBytes:
+                      description: Memory in bytes.
+                      type: integer
+                      format: int64
+                      minimum: 0
                 batch:
-                  description: The capacity of the batch tier.
+                  description: The capacity that the node offers to the batch tier.
                   type: object
                   properties:
-                    cpuMilli: { type: integer, format: int64, minimum: 0 }
-                    memoryBytes: { type: integer, format: int64, minimum: 0 }
+                    cpuMilli:
+                      description: CPU in thousandths of a core.
+                      type: integer
+                      format: int64
+                      minimum: 0
+                    memoryBytes:
+                      description: Memory in bytes.
+                      type: integer
+                      format: int64
+                      minimum: 0
                 evict:
-                  description: The UIDs of tier pods that have to go for want of memory.
+                  description: >-
+                    The UIDs of the mid and batch pods that the scheduler should evict because the
+                    node is short of memory.
                   type: array
                   maxItems: 1024
                   items: { type: string, maxLength: 63 }
                 pods:
-                  description: Those with GPUs, and the five largest by CPU and by memory.
+                  description: >-
+                    The use of each pod that has GPUs, of the five largest other pods by CPU, and of
+                    five more by memory.
                   type: array
                   maxItems: 1024
                   items:
                     type: object
                     properties:
-                      uid: { type: string, maxLength: 63 }
-                      cpuMilli: { type: integer, format: int64, minimum: 0 }
-                      memoryBytes: { type: integer, format: int64, minimum: 0 }
+                      uid: { description: The pod's UID., type: string, maxLength: 63 }
+                      cpuMilli:
+                        description: The pod's mean CPU use, in thousandths of a core.
+                        type: integer
+                        format: int64
+                        minimum: 0
+                      memoryBytes:
+                        description: The pod's mean memory use, in bytes.
+                        type: integer
+                        format: int64
+                        minimum: 0
                       gpu:
-                        description: Of all its GPUs together, over the last day.
+                        description: The pod's use of all its GPUs together, over the last day.
                         type: object
                         properties:
-                          observedSeconds: { type: integer, format: int64 }
-                          meanMilli: { type: integer, format: int64 }
-                          peakMilli: { type: integer, format: int64 }
-                          peakMemoryMiB: { type: integer, format: int64 }
+                          observedSeconds:
+                            description: How long the pod's GPU use has been measured for.
+                            type: integer
+                            format: int64
+                          meanMilli:
+                            description: The mean use of GPU compute, in thousandths of a GPU.
+                            type: integer
+                            format: int64
+                          peakMilli:
+                            description: The peak use of GPU compute, in thousandths of a GPU.
+                            type: integer
+                            format: int64
+                          peakMemoryMiB:
+                            description: The peak use of GPU memory, in MiB.
+                            type: integer
+                            format: int64
                           history:
-                            description: The mean of each hour, oldest first.
+                            description: >-
+                              The mean use of GPU compute in each hour, in thousandths of a GPU,
+                              oldest first.
                             type: array
                             maxItems: 48
                             items: { type: integer, format: int64 }
@@ -270,7 +430,9 @@ spec:
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
       schema:
         openAPIV3Schema:
-          description: A team's part of the cluster. Queues form a tree.
+          description: >-
+            A Queue is a team's part of the cluster, with a guarantee, a limit and a weight. Queues
+            form a tree, and only those without children take pods.
           type: object
           x-kubernetes-validations:
             - rule: "!has(self.spec.parent) || self.spec.parent != self.metadata.name"
@@ -280,15 +442,19 @@ spec:
             kind: { type: string }
             metadata: { type: object }
             spec:
+              description: The queue's quota, and who may use it.
               type: object
               default: {}
               properties:
                 parent:
-                  description: The queue above it.
+                  description: >-
+                    The name of the parent queue. By default, the queue is at the top of the tree.
                   type: string
                   maxLength: 253
                 guarantee:
-                  description: What it can always take back, such as cpu, nvidia.com/gpu or nvidia.com/gpu-a100.
+                  description: >-
+                    The amounts that the queue can always reclaim from borrowers, by resource, such
+                    as cpu, nvidia.com/gpu or nvidia.com/gpu-a100.
                   type: object
                   maxProperties: 64
                   additionalProperties:
@@ -298,7 +464,9 @@ spec:
                     maxLength: 40
                     minimum: 0
                 limit:
-                  description: What it may hold at most.
+                  description: >-
+                    The most that the queue and its descendants may hold together, by resource. A
+                    resource that is not listed has no limit.
                   type: object
                   maxProperties: 64
                   additionalProperties:
@@ -308,71 +476,103 @@ spec:
                     maxLength: 40
                     minimum: 0
                 weight:
-                  description: Its part of what nobody is guaranteed, against its siblings'.
+                  description: >-
+                    The queue's share of the capacity that nobody is guaranteed, relative to the
+                    weights of its siblings.
                   type: integer
                   format: int32
                   default: 1
                   minimum: 1
                   maximum: 1000000
                 lend:
-                  description: Whether others may borrow its idle guarantee.
+                  description: >-
+                    Whether other queues may borrow the unused part of this queue's guarantee.
                   type: boolean
                   default: true
                 namespaces:
                   description: >-
-                    The namespaces that may use it, and whose pods it gets if they name no queue.
-                    Without this and namespaceSelector, any may use it.
+                    The namespaces that may use the queue. Their pods also go to this queue if they
+                    name none. Without this field and namespaceSelector, any namespace may use the
+                    queue.
                   type: array
                   maxItems: 10000
                   items: { type: string, maxLength: 63 }
                 namespaceSelector:
-                  description: Further namespaces that may use it.
+                  description: Selects further namespaces that may use the queue, by their labels.
                   type: object
                   properties:
-                    matchLabels: { type: object, additionalProperties: { type: string } }
+                    matchLabels:
+                      description: Labels that a namespace must have, with these values.
+                      type: object
+                      additionalProperties: { type: string }
                     matchExpressions:
+                      description: Requirements that the labels of a namespace must all meet.
                       type: array
                       items:
                         type: object
                         required: [key, operator]
                         properties:
-                          key: { type: string }
-                          operator: { type: string, enum: [In, NotIn, Exists, DoesNotExist] }
-                          values: { type: array, items: { type: string } }
+                          key: { description: The label that the requirement tests., type: string }
+                          operator:
+                            description: How the label is compared with the values.
+                            type: string
+                            enum: [In, NotIn, Exists, DoesNotExist]
+                          values:
+                            description: The values for the operators In and NotIn.
+                            type: array
+                            items: { type: string }
                 minRunTime:
-                  description: How long its pods run before they may be preempted. By default its parent's.
+                  description: >-
+                    How long the queue's pods run before they may be preempted, such as 90s or
+                    1h30m. By default, the parent's value, or else the scheduler's --min-run-time.
                   type: string
                   maxLength: 40
                   x-kubernetes-validations:
                     - rule: duration(self) >= duration('0s') && duration(self) <= duration('87600h')
                       message: must be a duration such as 90s or 1h30m, up to 87600h
             status:
+              description: The queue's current use, as the scheduler reports it.
               type: object
               properties:
                 guarantee:
-                  description: The guarantee that holds, after any scaling.
+                  description: >-
+                    The guarantee that is in effect. It is less than the spec's if guarantees add up
+                    to more than the cluster or the parent has.
                   type: object
                   additionalProperties: { type: string }
                 used:
-                  description: What its pods and reservations hold, with those of the queues under it.
+                  description: >-
+                    What the pods and Reservations of the queue and its descendants hold, by
+                    resource.
                   type: object
                   additionalProperties: { type: string }
                 borrowed:
-                  description: What it uses beyond its guarantee.
+                  description: What the queue uses beyond its guarantee, by resource.
                   type: object
                   additionalProperties: { type: string }
                 waiting:
-                  description: What its waiting pods ask for.
+                  description: What the queue's waiting pods request, by resource.
                   type: object
                   additionalProperties: { type: string }
                 fairShare:
-                  description: What it would hold if all that is asked for were shared out anew.
+                  description: >-
+                    What the queue would hold if the cluster were divided afresh among all current
+                    requests, by resource.
                   type: object
                   additionalProperties: { type: string }
-                runningPods: { type: integer, format: int64 }
-                waitingPods: { type: integer, format: int64 }
+                runningPods:
+                  description: The number of the queue's pods that have a node.
+                  type: integer
+                  format: int64
+                waitingPods:
+                  description: The number of the queue's pods that wait for a node.
+                  type: integer
+                  format: int64
                 conditions:
-                  description: Ready, GuaranteeScaled and ReclaimBlocked.
+                  description: >-
+                    Ready is false if the queue is invalid. GuaranteeScaled is true if the guarantee
+                    has been scaled down. ReclaimBlocked is true if a PodDisruptionBudget keeps the
+                    queue from its guarantee.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -380,12 +580,28 @@ spec:
                     type: object
                     required: [type, status]
                     properties:
-                      type: { type: string }
-                      status: { type: string, enum: ["True", "False", Unknown] }
-                      reason: { type: string }
-                      message: { type: string }
-                      observedGeneration: { type: integer, format: int64 }
-                      lastTransitionTime: { type: string, format: date-time }
+                      type:
+                        description: Ready, GuaranteeScaled or ReclaimBlocked.
+                        type: string
+                      status:
+                        description: Whether the condition holds.
+                        type: string
+                        enum: ["True", "False", Unknown]
+                      reason:
+                        description: The cause of the status, as one word for programs.
+                        type: string
+                      message:
+                        description: The cause of the status, as a sentence for people.
+                        type: string
+                      observedGeneration:
+                        description: >-
+                          The generation of the object that the condition was computed from.
+                        type: integer
+                        format: int64
+                      lastTransitionTime:
+                        description: When the status last changed.
+                        type: string
+                        format: date-time
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -414,7 +630,9 @@ spec:
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
       schema:
         openAPIV3Schema:
-          description: Room on one node that is kept for certain pods of its namespace.
+          description: >-
+            A Reservation holds resources on one node for certain pods of its namespace. It is
+            scheduled, and charged to a queue, as a pod is.
           type: object
           required: [spec]
           properties:
@@ -422,6 +640,8 @@ spec:
             kind: { type: string }
             metadata: { type: object }
             spec:
+              description: >-
+                What to reserve, and for whom. Only lifetime and unschedulable can be changed.
               type: object
               required: [template, owners]
               x-kubernetes-validations:
@@ -433,7 +653,9 @@ spec:
                   message: node, gpus and movingFrom cannot be changed
               properties:
                 owners:
-                  description: A pod may take it if it meets all that one of these says.
+                  description: >-
+                    The pods that may use the Reservation. A pod must match every field of at least
+                    one entry.
                   type: array
                   minItems: 1
                   maxItems: 32
@@ -443,29 +665,54 @@ spec:
                     type: object
                     minProperties: 1
                     properties:
-                      pod: { description: A pod's name., type: string, minLength: 1, maxLength: 253 }
+                      pod:
+                        description: Matches the pod with this name.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
                       controller:
-                        description: The pod's own controller, such as a Job or a ReplicaSet.
+                        description: Matches the pods whose direct controller this is.
                         type: object
                         required: [kind, name]
                         properties:
-                          kind: { type: string, maxLength: 63 }
-                          name: { type: string, maxLength: 253 }
+                          kind:
+                            description: The controller's kind, such as Job or ReplicaSet.
+                            type: string
+                            maxLength: 63
+                          name:
+                            description: The controller's name.
+                            type: string
+                            maxLength: 253
                       labelSelector:
+                        description: Matches pods by their labels.
                         type: object
                         properties:
-                          matchLabels: { type: object, additionalProperties: { type: string } }
+                          matchLabels:
+                            description: Labels that a pod must have, with these values.
+                            type: object
+                            additionalProperties: { type: string }
                           matchExpressions:
+                            description: Requirements that the labels of a pod must all meet.
                             type: array
                             items:
                               type: object
                               required: [key, operator]
                               properties:
-                                key: { type: string }
-                                operator: { type: string, enum: [In, NotIn, Exists, DoesNotExist] }
-                                values: { type: array, items: { type: string } }
+                                key:
+                                  description: The label that the requirement tests.
+                                  type: string
+                                operator:
+                                  description: How the label is compared with the values.
+                                  type: string
+                                  enum: [In, NotIn, Exists, DoesNotExist]
+                                values:
+                                  description: The values for the operators In and NotIn.
+                                  type: array
+                                  items: { type: string }
                 lifetime:
-                  description: From its creation. 0s is for ever.
+                  description: >-
+                    How long after its creation the Reservation expires, such as 90s or 1h30m. With
+                    0s, it never expires.
                   default: 24h
                   type: string
                   maxLength: 40
@@ -473,46 +720,68 @@ spec:
                     - rule: duration(self) >= duration('0s') && duration(self) <= duration('87600h')
                       message: must be a duration such as 90s or 1h30m, up to 87600h
                 allocateOnce:
-                  description: Whether its first pod uses it up. Otherwise pods share it, and it outlives them.
+                  description: >-
+                    Whether the first pod uses the Reservation up, which frees the rest. If false,
+                    pods share the Reservation and it outlives them.
                   type: boolean
                   default: true
                   x-kubernetes-validations:
                     - { rule: self == oldSelf, message: allocateOnce cannot be changed }
                 unschedulable:
-                  description: It keeps its room, but takes no new pod.
+                  description: If true, the Reservation keeps its resources but takes no new pod.
                   type: boolean
                   default: false
                 node:
-                  description: The only node that it may be on.
+                  description: >-
+                    The only node that the Reservation may be placed on. By default, the scheduler
+                    chooses.
                   type: string
                   minLength: 1
                   maxLength: 253
                 gpus:
-                  description: The UUIDs of the only GPUs that it may be on.
+                  description: >-
+                    The UUIDs of the only GPUs that the Reservation may be placed on. By default,
+                    the scheduler chooses.
                   type: array
                   maxItems: 64
                   items: { type: string, maxLength: 253 }
                 movingFrom:
-                  description: Set for a Migration, to the node that its pod leaves.
+                  description: >-
+                    For the Reservation of a Migration, the node that the pod is leaving. Only users
+                    who may create Migrations may set it.
                   type: string
                   maxLength: 253
                 template:
-                  description: The parts of a pod's template that say how much room, and where.
+                  description: >-
+                    The parts of a pod template that say how much to reserve, and where. The
+                    Reservation is placed as this pod would be.
                   type: object
                   required: [spec]
                   x-kubernetes-validations:
                     - { rule: self == oldSelf, message: template cannot be changed }
                   properties:
                     metadata:
+                      description: >-
+                        The labels and annotations of the pod that the Reservation stands for.
                       type: object
                       properties:
-                        labels: { type: object, additionalProperties: { type: string } }
-                        annotations: { type: object, additionalProperties: { type: string } }
+                        labels:
+                          description: >-
+                            The pod's labels, which other pods' anti-affinity and spread constraints
+                            see.
+                          type: object
+                          additionalProperties: { type: string }
+                        annotations:
+                          description: The pod's annotations, such as kerf.dev/gpu-models.
+                          type: object
+                          additionalProperties: { type: string }
                     spec:
+                      description: The pod's resources and constraints.
                       type: object
                       required: [containers]
                       properties:
                         containers:
+                          description: The containers whose resources are reserved.
                           type: array
                           minItems: 1
                           maxItems: 32
@@ -522,13 +791,21 @@ spec:
                             type: object
                             required: [name, resources]
                             properties:
-                              name: { type: string, maxLength: 63 }
-                              image: { description: Not used., type: string }
+                              name:
+                                description: The container's name.
+                                type: string
+                                maxLength: 63
+                              image:
+                                description: >-
+                                  Ignored. It is accepted so that a pod's container can be copied
+                                  here.
+                                type: string
                               resources:
+                                description: The resources to reserve for the container.
                                 type: object
                                 properties:
                                   requests:
-                                    description: As in a pod.
+                                    description: The container's resource requests, as in a pod.
                                     type: object
                                     maxProperties: 64
                                     additionalProperties:
@@ -538,7 +815,7 @@ spec:
                                       maxLength: 40
                                       minimum: 0
                                   limits:
-                                    description: As in a pod.
+                                    description: The container's resource limits, as in a pod.
                                     type: object
                                     maxProperties: 64
                                     additionalProperties:
@@ -547,41 +824,83 @@ spec:
                                       pattern: '^[+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
                                       maxLength: 40
                                       minimum: 0
-                        nodeSelector: { type: object, additionalProperties: { type: string } }
+                        nodeSelector:
+                          description: Labels that the node must have, with these values.
+                          type: object
+                          additionalProperties: { type: string }
                         tolerations:
+                          description: The node taints that the Reservation tolerates, as in a pod.
                           type: array
                           maxItems: 64
                           items:
                             type: object
                             properties:
-                              key: { type: string }
-                              operator: { type: string, enum: [Equal, Exists] }
-                              value: { type: string }
-                              effect: { type: string }
-                              tolerationSeconds: { description: Not used., type: integer, format: int64 }
+                              key: { description: The key of the taint to tolerate., type: string }
+                              operator:
+                                description: >-
+                                  Equal compares the taint's value, and Exists accepts any value.
+                                type: string
+                                enum: [Equal, Exists]
+                              value:
+                                description: >-
+                                  The value that the taint must have, with the operator Equal.
+                                type: string
+                              effect:
+                                description: >-
+                                  The effect of the taint to tolerate. By default, any effect.
+                                type: string
+                              tolerationSeconds:
+                                description: >-
+                                  Ignored. It is accepted so that a pod's toleration can be copied
+                                  here.
+                                type: integer
+                                format: int64
             status:
+              description: Where the Reservation is placed, as the scheduler reports it.
               type: object
               properties:
-                phase: { type: string, enum: [Pending, Available, Used, Expired, Reclaimed] }
-                nodeName: { type: string }
-                term: { description: Of the leader that placed it., type: string }
+                phase:
+                  description: >-
+                    Pending means not placed yet, and Available means holding resources. Used and
+                    Expired mean that it has ended, and Reclaimed that another queue took the
+                    resources back.
+                  type: string
+                  enum: [Pending, Available, Used, Expired, Reclaimed]
+                nodeName: { description: The node that the Reservation is placed on., type: string }
+                term:
+                  description: >-
+                    The leadership term of the scheduler that placed the Reservation. An admission
+                    policy uses it to reject a former leader.
+                  type: string
                 gpus:
-                  description: Its GPUs, as in a pod's annotation kerf.dev/gpus.
+                  description: The reserved GPUs, in the format of a pod's annotation kerf.dev/gpus.
                   type: object
                   properties:
-                    version: { type: integer, format: int32 }
+                    version:
+                      description: The version of that format.
+                      type: integer
+                      format: int32
                     containers:
+                      description: The GPUs of each container, by its name.
                       type: object
                       additionalProperties:
                         type: array
                         items:
                           type: object
                           properties:
-                            uuid: { type: string }
-                            milli: { type: integer, format: int32 }
-                            memoryMiB: { type: integer, format: int64 }
+                            uuid: { description: The GPU's UUID., type: string }
+                            milli:
+                              description: The reserved compute, in thousandths of the GPU.
+                              type: integer
+                              format: int32
+                            memoryMiB:
+                              description: The reserved GPU memory, in MiB.
+                              type: integer
+                              format: int64
                 conditions:
-                  description: Ready, which says why not.
+                  description: >-
+                    The condition Ready, which says why the Reservation is not available if it is
+                    not.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -589,12 +908,28 @@ spec:
                     type: object
                     required: [type, status]
                     properties:
-                      type: { type: string }
-                      status: { type: string, enum: ["True", "False", Unknown] }
-                      reason: { type: string }
-                      message: { type: string }
-                      observedGeneration: { type: integer, format: int64 }
-                      lastTransitionTime: { type: string, format: date-time }
+                      type:
+                        description: The name of the condition, which is Ready.
+                        type: string
+                      status:
+                        description: Whether the condition holds.
+                        type: string
+                        enum: ["True", "False", Unknown]
+                      reason:
+                        description: The cause of the status, as one word for programs.
+                        type: string
+                      message:
+                        description: The cause of the status, as a sentence for people.
+                        type: string
+                      observedGeneration:
+                        description: >-
+                          The generation of the object that the condition was computed from.
+                        type: integer
+                        format: int64
+                      lastTransitionTime:
+                        description: When the status last changed.
+                        type: string
+                        format: date-time
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -639,7 +974,7 @@ metadata:
   namespace: kerf-system
   labels: { app.kubernetes.io/name: kerf, app.kubernetes.io/component: webhook }
 ---
-# The webhook fills this in, and the caBundles below.
+# The webhook writes its certificates into this Secret and into the caBundles below.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -656,7 +991,7 @@ metadata:
 data:
   config.yaml: "version: v1"
 ---
-# RBAC cannot say "its own Node", so an admission policy narrows what it may write.
+# RBAC cannot limit an agent to its own Node, so the admission policy kerf-agent does that.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -671,11 +1006,11 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # Also with the DRA driver off, to withdraw its slices and see its last claims out.
+  # The agent needs these even with DRA off, to delete its slices and release its last claims.
   - { apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch, create, update, delete] }
   - { apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get] }
 ---
-# All that kerf top, explain, what-if, snapshot and dashboard read, and kerf defrag to make a plan.
+# The permissions for kerf top, explain, what-if, snapshot, dashboard, and defrag without --apply.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -693,7 +1028,7 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
-  # Other systems' gangs and quotas.
+  # These are the gangs and quotas of other schedulers, which Kerf also reads.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas]
     verbs: [list, watch]
@@ -702,7 +1037,7 @@ rules:
     resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
 ---
-# What kerf defrag --apply takes.
+# The permissions for kerf defrag --apply.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -720,7 +1055,7 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
-  # Other systems' gangs and quotas.
+  # These are the gangs and quotas of other schedulers, which Kerf also reads.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas]
     verbs: [list, watch]
@@ -750,7 +1085,7 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
-  # Other systems' gangs and quotas.
+  # These are the gangs and quotas of other schedulers, which Kerf also reads.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas]
     verbs: [list, watch]
@@ -767,7 +1102,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
-  # From Kubernetes 1.36 on, setting a claim's allocation also takes resourceclaims/binding.
+  # From Kubernetes 1.36 on, setting a claim's allocation also needs resourceclaims/binding.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaims/status, resourceclaims/binding]
     verbs: [update, patch]
@@ -777,13 +1112,14 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status]
     verbs: [patch]
-  # To see whether the job that owns one of Volcano's PodGroups names Kerf as its scheduler.
+  # The scheduler reads the job that owns a Volcano PodGroup, to see whether it names Kerf.
   - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get] }
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs]
     verbs: [get]
 ---
-# Whoever may edit a namespace's pods may reserve room there, which is charged to a queue as they are.
+# Users who may edit a namespace may also create Reservations there. A Reservation is charged to a
+# queue as a pod is.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -803,7 +1139,7 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [kerf]
     verbs: [get, patch]
-  # To learn which pods Kerf could not place, and leave those to their scheduler.
+  # DeviceClasses tell the webhook which pods Kerf cannot place. Those keep their scheduler.
   - { apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -844,7 +1180,7 @@ rules:
     resources: [leases]
     resourceNames: [kerf-scheduler]
     verbs: [get, update]
-  # Its settings, and what it has learnt of the workload and of the queues' use.
+  # These ConfigMaps store the scheduler's settings, the learned workload and the queues' past use.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]
@@ -913,7 +1249,7 @@ spec:
             nodeSelectorTerms:
               - matchExpressions: [{ key: "nvidia.com/gpu.present", operator: In, values: ["true"] }]
               - matchExpressions: [{ key: "feature.node.kubernetes.io/pci-10de.present", operator: In, values: ["true"] }]
-      hostPID: true # The driver names a GPU's users by their process ids on the host.
+      hostPID: true # The driver identifies the processes on a GPU by their ids on the host.
       volumes:
         - { name: cgroup, hostPath: { path: /sys/fs/cgroup } }
         - { name: plugins, hostPath: { path: "/var/lib/kubelet/device-plugins" } }
@@ -932,7 +1268,7 @@ spec:
           imagePullPolicy: IfNotPresent
           resources: {"requests":{"cpu":"20m","memory":"96Mi"}}
           ports: [{ name: http, containerPort: 8080 }]
-          # A node that is starting many pods answers slowly, which is no reason to kill one.
+          # The timeouts are long because a node that is starting many pods answers slowly.
           startupProbe:
             httpGet: { path: /healthz, port: 8080, scheme: HTTP }
             periodSeconds: 3
@@ -963,9 +1299,9 @@ spec:
           command: [kerf-agent]
           env:
             - { name: NODE_NAME, valueFrom: { fieldRef: { fieldPath: spec.nodeName } } }
-            # Otherwise a container loses its GPUs when the kubelet's CPU manager updates it.
+            # Without this, a container loses its GPUs when the kubelet's CPU manager updates it.
             - { name: PASS_DEVICE_SPECS, value: "true" }
-          # For the GPUs' device nodes and the kubelet's sockets.
+          # The agent needs root to open the GPUs' device nodes and the kubelet's sockets.
           securityContext: { privileged: true, runAsUser: 0 }
           volumeMounts:
             - { name: cgroup, mountPath: /host-cgroup }
@@ -1007,7 +1343,7 @@ spec:
           imagePullPolicy: IfNotPresent
           resources: {"requests":{"cpu":"100m","memory":"256Mi"}}
           ports: [{ name: http, containerPort: 8080 }]
-          # A node that is starting many pods answers slowly, which is no reason to kill one.
+          # The timeouts are long because a node that is starting many pods answers slowly.
           startupProbe:
             httpGet: { path: /healthz, port: 8080, scheme: HTTP }
             periodSeconds: 3
@@ -1065,7 +1401,7 @@ spec:
           imagePullPolicy: IfNotPresent
           resources: {"requests":{"cpu":"20m","memory":"64Mi"}}
           ports: [{ name: https, containerPort: 8443 }]
-          # A node that is starting many pods answers slowly, which is no reason to kill one.
+          # The timeouts are long because a node that is starting many pods answers slowly.
           startupProbe:
             httpGet: { path: /healthz, port: 8443, scheme: HTTPS }
             periodSeconds: 3
@@ -1095,7 +1431,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: { drop: [ALL] }
             seccompProfile: { type: RuntimeDefault }
-          # It goes on serving until the Service has stopped sending it calls.
+          # The delay keeps the webhook serving until the Service has stopped sending it requests.
           lifecycle: { preStop: { sleep: { seconds: 5 } } }
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -1191,8 +1527,8 @@ webhooks:
               scheduler in ['kerf', 'kai-scheduler'] && ('gpu-fraction' in notes || 'gpu-memory' in notes) ||
               notes[?'gpu-fraction'].orValue('').matches('^(0*[.][0-9]*[1-9][0-9]*|1([.]0*)?)$'))))
 ---
-# An agent may write only its own parts of its own Node. An event does not say where a pod runs, so
-# of those about pods it may write one kind.
+# An agent may change only the inventory and the GPU labels of its own Node. An event about a pod
+# does not say which node the pod is on, so such events are limited to the reason GpuShareExceeded.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1240,7 +1576,7 @@ spec:
           variables.annotations.all(side, side.all(key, key == 'kerf.dev/inventory' ||
             variables.annotations[0][?key] == variables.annotations[1][?key])))
 ---
-# It may report on its own node, and resize the pods there.
+# An agent may write only its own node's NodeUsage, and resize only the pods on that node.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1260,7 +1596,7 @@ spec:
         request.userInfo.extra[?'authentication.kubernetes.io/node-name'][?0].orValue('/') ==
           (request.resource.resource == 'pods' ? oldObject.spec.?nodeName.orValue('') : object.metadata.name)
 ---
-# It may publish the devices of its own node, under Kerf's driver.
+# An agent may write only the ResourceSlices of its own node and of Kerf's DRA driver.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1276,7 +1612,7 @@ spec:
   variables:
     - name: ownNode
       expression: request.userInfo.extra[?'authentication.kubernetes.io/node-name'][?0].orValue('/')
-    # The node, the driver and the pool of a slice cannot be changed.
+    # A slice's node, driver and pool are immutable, so checking the old object covers an update.
     - name: slice
       expression: "oldObject == null ? object : oldObject"
   validations:
@@ -1289,7 +1625,8 @@ spec:
         oldObject != null || object.spec.pool.name == variables.ownNode &&
         (size(variables.ownNode) > 230 || object.metadata.name.startsWith(variables.ownNode + '-gpu.kerf.dev-'))
 ---
-# The scheduler and the agent go by a pod's kerf.dev/gpus, so only the scheduler may set it.
+# The scheduler and the agent trust a pod's annotation kerf.dev/gpus to say which GPUs it holds, so
+# only the scheduler may set it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1307,14 +1644,15 @@ spec:
       expression: >-
         request.userInfo.username != 'system:serviceaccount:kerf-system:kerf-scheduler'
   validations:
-    # A restored copy of a pod has it too, and gets a new one when Kerf binds it.
+    # A pod that waits for Kerf may have the annotation, as one restored from a backup does. The
+    # scheduler overwrites it when it binds the pod.
     - message: only Kerf's scheduler may set the annotation kerf.dev/gpus
       expression: >-
         object.metadata.?annotations[?'kerf.dev/gpus'] ==
           (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?'kerf.dev/gpus']) ||
         object.?spec.?schedulerName.orValue('') == 'kerf' && object.spec.?nodeName.orValue('') == ''
 ---
-# A queue is charged by these labels, so a pod that has its room must not change them.
+# These labels decide which queue is charged, so they must not change once a pod has a node.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1355,7 +1693,8 @@ spec:
         variables.guarantee.all(name, !(name in variables.limit) ||
           quantity(string(variables.guarantee[name])).compareTo(quantity(string(variables.limit[name]))) <= 0)
 ---
-# The reservation of a move goes ahead of the first waiting job, so not everybody may make one.
+# A Migration's Reservation is placed ahead of the first waiting job, so only users who may create
+# Migrations may create one.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1371,8 +1710,9 @@ spec:
         !has(object.spec.movingFrom) ||
         authorizer.group('kerf.dev').resource('migrations').namespace(request.namespace).check('create').allowed()
 ---
-# Stops a bind that a leader decided on, then froze, and sends after another has taken over. It
-# refuses only on proof of a later term, so an API server whose copy of the Lease lags does no harm.
+# Rejects a bind from a former leader that froze after deciding and resumed after another replica
+# took over. The policy rejects only if the Lease shows a later term, so an API server whose copy of
+# the Lease is stale never rejects the current leader.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -1396,6 +1736,7 @@ spec:
         variables.term[0] != params.metadata.uid ||
         int(variables.term[1]) >= params.spec.leaseTransitions
 ---
+# Warns the author of a ResourceQuota that limits nvidia.com/gpu but not GPU shares.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

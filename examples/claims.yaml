@@ -1,4 +1,4 @@
-# GPUs by ResourceClaim. For kubectl apply, or kerf what-if -f.
+# Pods that request GPUs through ResourceClaims. Use this file with kubectl apply or kerf what-if -f.
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaimTemplate
 metadata: { name: two-large }
@@ -23,7 +23,7 @@ spec:
   containers:
     - { name: main, image: "registry.k8s.io/pause:3.10", resources: { claims: [{ name: gpus }] } }
 ---
-# One GPU for both of the pods below: a T4 if there is one, or else any.
+# The two pods below share this claim's GPU, which is a T4 if one is free, and otherwise any model.
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaim
 metadata: { name: common }

@@ -1,4 +1,4 @@
-# One pod for each way of asking. The webhook sends them to Kerf; without it, add
+# One pod for each way of requesting GPUs. The webhook sends them to Kerf. Without the webhook, add
 # schedulerName: kerf to each.
 apiVersion: v1
 kind: Pod

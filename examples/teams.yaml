@@ -1,4 +1,5 @@
-# Two teams in one department, a reservation and a gang. For kubectl apply, or kerf replay --jobs.
+# The Queues of two teams in one department, with a Reservation and a gang. Use this file with
+# kubectl apply or kerf replay --jobs.
 apiVersion: v1
 kind: Namespace
 metadata: { name: research }

@@ -1,6 +1,8 @@
-# The chart installs these where the cluster has resource.k8s.io/v1. Without Helm, apply this file.
+# The DeviceClasses of Kerf's DRA driver. The chart installs them if the cluster serves
+# resource.k8s.io/v1. Without Helm, apply this file.
 #
-# heldByPlugin keeps a scheduler that knows only of claims off the GPUs of the device plugin's pods.
+# The test of heldByPlugin excludes GPUs that pods hold through the device plugin, which a scheduler
+# that tracks only claims would take to be free.
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:

@@ -7,27 +7,27 @@ groups:
         for: 3m
         labels: { severity: critical }
         annotations:
-          summary: No Kerf scheduler leads, so none of its pods is placed.
+          summary: No replica of Kerf's scheduler is the leader, so no pods are being scheduled.
       - alert: KerfBindsFail
         expr: sum(rate(kerf_bind_errors_total[10m])) > 0.1 * sum(rate(kerf_binds_total[10m]))
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: Many binds fail. The scheduler's log has the API server's answers.
+          summary: Many binds are failing. The scheduler's log has the API server's responses.
       - alert: KerfGpusAreFragmented
         expr: sum(kerf_waiting_pods{reason="fragmented"}) > 0
         for: 30m
         labels: { severity: info }
         annotations:
-          summary: Pods wait although enough is free in all. kerf defrag may make room.
+          summary: Pods are waiting because the free GPUs are fragmented. Try kerf defrag.
       - alert: KerfPodsCanNeverFit
         expr: sum(kerf_waiting_pods{reason="never_fits"}) > 0
         for: 1h
         labels: { severity: info }
         annotations:
-          summary: Pods ask for what no node has. kerf explain says what.
+          summary: Some pods request more than any node has. Run kerf explain on them.
       - alert: KerfGuaranteeIsUnmet
-        # All that it waits for would be within its guarantee.
+        # The queue has waiting pods, and would stay within its guarantee if they all ran.
         expr: >-
           sum by (queue) (kerf_queue_gpus{state="waiting"}) > 0
           and sum by (queue) (kerf_queue_gpus{state=~"used|waiting"})
@@ -35,7 +35,7 @@ groups:
         for: 30m
         labels: { severity: warning }
         annotations:
-          summary: The queue {{ $labels.queue }} waits within its guarantee. Look at its conditions.
+          summary: The queue {{ $labels.queue }} is not getting its guarantee. Check its conditions.
       - alert: KerfLostGpus
         expr: max by (model) (kerf_gpus) < 0.9 * max by (model) (kerf_gpus offset 1h)
         for: 10m

@@ -28,7 +28,9 @@ spec:
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
       schema:
         openAPIV3Schema:
-          description: A team's part of the cluster. Queues form a tree.
+          description: >-
+            A Queue is a team's part of the cluster, with a guarantee, a limit and a weight. Queues
+            form a tree, and only those without children take pods.
           type: object
           x-kubernetes-validations:
             - rule: "!has(self.spec.parent) || self.spec.parent != self.metadata.name"
@@ -38,15 +40,19 @@ spec:
             kind: { type: string }
             metadata: { type: object }
             spec:
+              description: The queue's quota, and who may use it.
               type: object
               default: {}
               properties:
                 parent:
-                  description: The queue above it.
+                  description: >-
+                    The name of the parent queue. By default, the queue is at the top of the tree.
                   type: string
                   maxLength: 253
                 guarantee:
-                  description: What it can always take back, such as cpu, nvidia.com/gpu or nvidia.com/gpu-a100.
+                  description: >-
+                    The amounts that the queue can always reclaim from borrowers, by resource, such
+                    as cpu, nvidia.com/gpu or nvidia.com/gpu-a100.
                   type: object
                   maxProperties: 64
                   additionalProperties:
@@ -56,7 +62,9 @@ spec:
                     maxLength: 40
                     minimum: 0
                 limit:
-                  description: What it may hold at most.
+                  description: >-
+                    The most that the queue and its descendants may hold together, by resource. A
+                    resource that is not listed has no limit.
                   type: object
                   maxProperties: 64
                   additionalProperties:
@@ -66,71 +74,103 @@ spec:
                     maxLength: 40
                     minimum: 0
                 weight:
-                  description: Its part of what nobody is guaranteed, against its siblings'.
+                  description: >-
+                    The queue's share of the capacity that nobody is guaranteed, relative to the
+                    weights of its siblings.
                   type: integer
                   format: int32
                   default: 1
                   minimum: 1
                   maximum: 1000000
                 lend:
-                  description: Whether others may borrow its idle guarantee.
+                  description: >-
+                    Whether other queues may borrow the unused part of this queue's guarantee.
                   type: boolean
                   default: true
                 namespaces:
                   description: >-
-                    The namespaces that may use it, and whose pods it gets if they name no queue.
-                    Without this and namespaceSelector, any may use it.
+                    The namespaces that may use the queue. Their pods also go to this queue if they
+                    name none. Without this field and namespaceSelector, any namespace may use the
+                    queue.
                   type: array
                   maxItems: 10000
                   items: { type: string, maxLength: 63 }
                 namespaceSelector:
-                  description: Further namespaces that may use it.
+                  description: Selects further namespaces that may use the queue, by their labels.
                   type: object
                   properties:
-                    matchLabels: { type: object, additionalProperties: { type: string } }
+                    matchLabels:
+                      description: Labels that a namespace must have, with these values.
+                      type: object
+                      additionalProperties: { type: string }
                     matchExpressions:
+                      description: Requirements that the labels of a namespace must all meet.
                       type: array
                       items:
                         type: object
                         required: [key, operator]
                         properties:
-                          key: { type: string }
-                          operator: { type: string, enum: [In, NotIn, Exists, DoesNotExist] }
-                          values: { type: array, items: { type: string } }
+                          key: { description: The label that the requirement tests., type: string }
+                          operator:
+                            description: How the label is compared with the values.
+                            type: string
+                            enum: [In, NotIn, Exists, DoesNotExist]
+                          values:
+                            description: The values for the operators In and NotIn.
+                            type: array
+                            items: { type: string }
                 minRunTime:
-                  description: How long its pods run before they may be preempted. By default its parent's.
+                  description: >-
+                    How long the queue's pods run before they may be preempted, such as 90s or
+                    1h30m. By default, the parent's value, or else the scheduler's --min-run-time.
                   type: string
                   maxLength: 40
                   x-kubernetes-validations:
                     - rule: duration(self) >= duration('0s') && duration(self) <= duration('87600h')
                       message: must be a duration such as 90s or 1h30m, up to 87600h
             status:
+              description: The queue's current use, as the scheduler reports it.
               type: object
               properties:
                 guarantee:
-                  description: The guarantee that holds, after any scaling.
+                  description: >-
+                    The guarantee that is in effect. It is less than the spec's if guarantees add up
+                    to more than the cluster or the parent has.
                   type: object
                   additionalProperties: { type: string }
                 used:
-                  description: What its pods and reservations hold, with those of the queues under it.
+                  description: >-
+                    What the pods and Reservations of the queue and its descendants hold, by
+                    resource.
                   type: object
                   additionalProperties: { type: string }
                 borrowed:
-                  description: What it uses beyond its guarantee.
+                  description: What the queue uses beyond its guarantee, by resource.
                   type: object
                   additionalProperties: { type: string }
                 waiting:
-                  description: What its waiting pods ask for.
+                  description: What the queue's waiting pods request, by resource.
                   type: object
                   additionalProperties: { type: string }
                 fairShare:
-                  description: What it would hold if all that is asked for were shared out anew.
+                  description: >-
+                    What the queue would hold if the cluster were divided afresh among all current
+                    requests, by resource.
                   type: object
                   additionalProperties: { type: string }
-                runningPods: { type: integer, format: int64 }
-                waitingPods: { type: integer, format: int64 }
+                runningPods:
+                  description: The number of the queue's pods that have a node.
+                  type: integer
+                  format: int64
+                waitingPods:
+                  description: The number of the queue's pods that wait for a node.
+                  type: integer
+                  format: int64
                 conditions:
-                  description: Ready, GuaranteeScaled and ReclaimBlocked.
+                  description: >-
+                    Ready is false if the queue is invalid. GuaranteeScaled is true if the guarantee
+                    has been scaled down. ReclaimBlocked is true if a PodDisruptionBudget keeps the
+                    queue from its guarantee.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -138,9 +178,25 @@ spec:
                     type: object
                     required: [type, status]
                     properties:
-                      type: { type: string }
-                      status: { type: string, enum: ["True", "False", Unknown] }
-                      reason: { type: string }
-                      message: { type: string }
-                      observedGeneration: { type: integer, format: int64 }
-                      lastTransitionTime: { type: string, format: date-time }
+                      type:
+                        description: Ready, GuaranteeScaled or ReclaimBlocked.
+                        type: string
+                      status:
+                        description: Whether the condition holds.
+                        type: string
+                        enum: ["True", "False", Unknown]
+                      reason:
+                        description: The cause of the status, as one word for programs.
+                        type: string
+                      message:
+                        description: The cause of the status, as a sentence for people.
+                        type: string
+                      observedGeneration:
+                        description: >-
+                          The generation of the object that the condition was computed from.
+                        type: integer
+                        format: int64
+                      lastTransitionTime:
+                        description: When the status last changed.
+                        type: string
+                        format: date-time

@@ -25,7 +25,9 @@ spec:
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
       schema:
         openAPIV3Schema:
-          description: Room on one node that is kept for certain pods of its namespace.
+          description: >-
+            A Reservation holds resources on one node for certain pods of its namespace. It is
+            scheduled, and charged to a queue, as a pod is.
           type: object
           required: [spec]
           properties:
@@ -33,6 +35,8 @@ spec:
             kind: { type: string }
             metadata: { type: object }
             spec:
+              description: >-
+                What to reserve, and for whom. Only lifetime and unschedulable can be changed.
               type: object
               required: [template, owners]
               x-kubernetes-validations:
@@ -44,7 +48,9 @@ spec:
                   message: node, gpus and movingFrom cannot be changed
               properties:
                 owners:
-                  description: A pod may take it if it meets all that one of these says.
+                  description: >-
+                    The pods that may use the Reservation. A pod must match every field of at least
+                    one entry.
                   type: array
                   minItems: 1
                   maxItems: 32
@@ -54,29 +60,54 @@ spec:
                     type: object
                     minProperties: 1
                     properties:
-                      pod: { description: A pod's name., type: string, minLength: 1, maxLength: 253 }
+                      pod:
+                        description: Matches the pod with this name.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
                       controller:
-                        description: The pod's own controller, such as a Job or a ReplicaSet.
+                        description: Matches the pods whose direct controller this is.
                         type: object
                         required: [kind, name]
                         properties:
-                          kind: { type: string, maxLength: 63 }
-                          name: { type: string, maxLength: 253 }
+                          kind:
+                            description: The controller's kind, such as Job or ReplicaSet.
+                            type: string
+                            maxLength: 63
+                          name:
+                            description: The controller's name.
+                            type: string
+                            maxLength: 253
                       labelSelector:
+                        description: Matches pods by their labels.
                         type: object
                         properties:
-                          matchLabels: { type: object, additionalProperties: { type: string } }
+                          matchLabels:
+                            description: Labels that a pod must have, with these values.
+                            type: object
+                            additionalProperties: { type: string }
                           matchExpressions:
+                            description: Requirements that the labels of a pod must all meet.
                             type: array
                             items:
                               type: object
                               required: [key, operator]
                               properties:
-                                key: { type: string }
-                                operator: { type: string, enum: [In, NotIn, Exists, DoesNotExist] }
-                                values: { type: array, items: { type: string } }
+                                key:
+                                  description: The label that the requirement tests.
+                                  type: string
+                                operator:
+                                  description: How the label is compared with the values.
+                                  type: string
+                                  enum: [In, NotIn, Exists, DoesNotExist]
+                                values:
+                                  description: The values for the operators In and NotIn.
+                                  type: array
+                                  items: { type: string }
                 lifetime:
-                  description: From its creation. 0s is for ever.
+                  description: >-
+                    How long after its creation the Reservation expires, such as 90s or 1h30m. With
+                    0s, it never expires.
                   default: 24h
                   type: string
                   maxLength: 40
@@ -84,46 +115,68 @@ spec:
                     - rule: duration(self) >= duration('0s') && duration(self) <= duration('87600h')
                       message: must be a duration such as 90s or 1h30m, up to 87600h
                 allocateOnce:
-                  description: Whether its first pod uses it up. Otherwise pods share it, and it outlives them.
+                  description: >-
+                    Whether the first pod uses the Reservation up, which frees the rest. If false,
+                    pods share the Reservation and it outlives them.
                   type: boolean
                   default: true
                   x-kubernetes-validations:
                     - { rule: self == oldSelf, message: allocateOnce cannot be changed }
                 unschedulable:
-                  description: It keeps its room, but takes no new pod.
+                  description: If true, the Reservation keeps its resources but takes no new pod.
                   type: boolean
                   default: false
                 node:
-                  description: The only node that it may be on.
+                  description: >-
+                    The only node that the Reservation may be placed on. By default, the scheduler
+                    chooses.
                   type: string
                   minLength: 1
                   maxLength: 253
                 gpus:
-                  description: The UUIDs of the only GPUs that it may be on.
+                  description: >-
+                    The UUIDs of the only GPUs that the Reservation may be placed on. By default,
+                    the scheduler chooses.
                   type: array
                   maxItems: 64
                   items: { type: string, maxLength: 253 }
                 movingFrom:
-                  description: Set for a Migration, to the node that its pod leaves.
+                  description: >-
+                    For the Reservation of a Migration, the node that the pod is leaving. Only users
+                    who may create Migrations may set it.
                   type: string
                   maxLength: 253
                 template:
-                  description: The parts of a pod's template that say how much room, and where.
+                  description: >-
+                    The parts of a pod template that say how much to reserve, and where. The
+                    Reservation is placed as this pod would be.
                   type: object
                   required: [spec]
                   x-kubernetes-validations:
                     - { rule: self == oldSelf, message: template cannot be changed }
                   properties:
                     metadata:
+                      description: >-
+                        The labels and annotations of the pod that the Reservation stands for.
                       type: object
                       properties:
-                        labels: { type: object, additionalProperties: { type: string } }
-                        annotations: { type: object, additionalProperties: { type: string } }
+                        labels:
+                          description: >-
+                            The pod's labels, which other pods' anti-affinity and spread constraints
+                            see.
+                          type: object
+                          additionalProperties: { type: string }
+                        annotations:
+                          description: The pod's annotations, such as kerf.dev/gpu-models.
+                          type: object
+                          additionalProperties: { type: string }
                     spec:
+                      description: The pod's resources and constraints.
                       type: object
                       required: [containers]
                       properties:
                         containers:
+                          description: The containers whose resources are reserved.
                           type: array
                           minItems: 1
                           maxItems: 32
@@ -133,13 +186,21 @@ spec:
                             type: object
                             required: [name, resources]
                             properties:
-                              name: { type: string, maxLength: 63 }
-                              image: { description: Not used., type: string }
+                              name:
+                                description: The container's name.
+                                type: string
+                                maxLength: 63
+                              image:
+                                description: >-
+                                  Ignored. It is accepted so that a pod's container can be copied
+                                  here.
+                                type: string
                               resources:
+                                description: The resources to reserve for the container.
                                 type: object
                                 properties:
                                   requests:
-                                    description: As in a pod.
+                                    description: The container's resource requests, as in a pod.
                                     type: object
                                     maxProperties: 64
                                     additionalProperties:
@@ -149,7 +210,7 @@ spec:
                                       maxLength: 40
                                       minimum: 0
                                   limits:
-                                    description: As in a pod.
+                                    description: The container's resource limits, as in a pod.
                                     type: object
                                     maxProperties: 64
                                     additionalProperties:
@@ -158,41 +219,83 @@ spec:
                                       pattern: '^[+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
                                       maxLength: 40
                                       minimum: 0
-                        nodeSelector: { type: object, additionalProperties: { type: string } }
+                        nodeSelector:
+                          description: Labels that the node must have, with these values.
+                          type: object
+                          additionalProperties: { type: string }
                         tolerations:
+                          description: The node taints that the Reservation tolerates, as in a pod.
                           type: array
                           maxItems: 64
                           items:
                             type: object
                             properties:
-                              key: { type: string }
-                              operator: { type: string, enum: [Equal, Exists] }
-                              value: { type: string }
-                              effect: { type: string }
-                              tolerationSeconds: { description: Not used., type: integer, format: int64 }
+                              key: { description: The key of the taint to tolerate., type: string }
+                              operator:
+                                description: >-
+                                  Equal compares the taint's value, and Exists accepts any value.
+                                type: string
+                                enum: [Equal, Exists]
+                              value:
+                                description: >-
+                                  The value that the taint must have, with the operator Equal.
+                                type: string
+                              effect:
+                                description: >-
+                                  The effect of the taint to tolerate. By default, any effect.
+                                type: string
+                              tolerationSeconds:
+                                description: >-
+                                  Ignored. It is accepted so that a pod's toleration can be copied
+                                  here.
+                                type: integer
+                                format: int64
             status:
+              description: Where the Reservation is placed, as the scheduler reports it.
               type: object
               properties:
-                phase: { type: string, enum: [Pending, Available, Used, Expired, Reclaimed] }
-                nodeName: { type: string }
-                term: { description: Of the leader that placed it., type: string }
+                phase:
+                  description: >-
+                    Pending means not placed yet, and Available means holding resources. Used and
+                    Expired mean that it has ended, and Reclaimed that another queue took the
+                    resources back.
+                  type: string
+                  enum: [Pending, Available, Used, Expired, Reclaimed]
+                nodeName: { description: The node that the Reservation is placed on., type: string }
+                term:
+                  description: >-
+                    The leadership term of the scheduler that placed the Reservation. An admission
+                    policy uses it to reject a former leader.
+                  type: string
                 gpus:
-                  description: Its GPUs, as in a pod's annotation kerf.dev/gpus.
+                  description: The reserved GPUs, in the format of a pod's annotation kerf.dev/gpus.
                   type: object
                   properties:
-                    version: { type: integer, format: int32 }
+                    version:
+                      description: The version of that format.
+                      type: integer
+                      format: int32
                     containers:
+                      description: The GPUs of each container, by its name.
                       type: object
                       additionalProperties:
                         type: array
                         items:
                           type: object
                           properties:
-                            uuid: { type: string }
-                            milli: { type: integer, format: int32 }
-                            memoryMiB: { type: integer, format: int64 }
+                            uuid: { description: The GPU's UUID., type: string }
+                            milli:
+                              description: The reserved compute, in thousandths of the GPU.
+                              type: integer
+                              format: int32
+                            memoryMiB:
+                              description: The reserved GPU memory, in MiB.
+                              type: integer
+                              format: int64
                 conditions:
-                  description: Ready, which says why not.
+                  description: >-
+                    The condition Ready, which says why the Reservation is not available if it is
+                    not.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -200,9 +303,25 @@ spec:
                     type: object
                     required: [type, status]
                     properties:
-                      type: { type: string }
-                      status: { type: string, enum: ["True", "False", Unknown] }
-                      reason: { type: string }
-                      message: { type: string }
-                      observedGeneration: { type: integer, format: int64 }
-                      lastTransitionTime: { type: string, format: date-time }
+                      type:
+                        description: The name of the condition, which is Ready.
+                        type: string
+                      status:
+                        description: Whether the condition holds.
+                        type: string
+                        enum: ["True", "False", Unknown]
+                      reason:
+                        description: The cause of the status, as one word for programs.
+                        type: string
+                      message:
+                        description: The cause of the status, as a sentence for people.
+                        type: string
+                      observedGeneration:
+                        description: >-
+                          The generation of the object that the condition was computed from.
+                        type: integer
+                        format: int64
+                      lastTransitionTime:
+                        description: When the status last changed.
+                        type: string
+                        format: date-time

@@ -1,10 +1,11 @@
 {{/*
-The CEL that picks the pods which the API server sends to the webhook. A pod that matches is refused
-while the webhook is down, so this follows interest_in() in src/controlplane/webhook/pod_review.cpp. Kerf's
-own names always match. Other requests match only in a pod whose scheduler Kerf would replace.
+The CEL expression that selects the pods which the API server sends to the webhook. A pod that
+matches is rejected while the webhook is down, so the expression mirrors
+interest_in() in src/controlplane/webhook/pod_review.cpp does. Kerf's own resource names and gang
+label always match. Other GPU requests match only if Kerf would replace the pod's scheduler.
 
-Kubernetes 1.32 has no comprehension with two variables. The two lists of one item stand in for
-variables, which a match condition cannot declare.
+Kubernetes 1.32 has no comprehension with two variables. A match condition cannot declare variables
+either, so exists() on a list of one item binds `scheduler`, and another binds `notes`.
 */}}
 {{- define "kerf.matchCondition" -}}
 {{- $listed := .Values.webhook.takeFrom | default list -}}

@@ -1,4 +1,5 @@
-{{/* Each takes a dict of "root", the chart's context, and "part", such as "scheduler". */}}
+{{/* These templates take a dict in which "root" is the chart's context and "part" is the name of a
+component, such as "scheduler". */}}
 
 {{- define "kerf.metadata" -}}
 name: kerf-{{ .part }}
@@ -10,7 +11,8 @@ labels: {{ include "kerf.labels" . }}
 { app.kubernetes.io/name: kerf, app.kubernetes.io/component: {{ .part }} }
 {{- end }}
 
-{{/* A service account, bound to the ClusterRole of its name and, with "role", to that Role too. */}}
+{{/* A ServiceAccount that is bound to the ClusterRole of the same name. If the dict has the key
+"role", it is also bound to the Role of that name. */}}
 {{- define "kerf.account" -}}
 apiVersion: v1
 kind: ServiceAccount
@@ -31,7 +33,7 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* The start of a pod's one container, with what it takes to pull the image. */}}
+{{/* A pod's image pull secrets, and the first lines of its only container. */}}
 {{- define "kerf.container" -}}
 {{- $image := .root.Values.image -}}
 {{- with $image.pullSecrets -}}
@@ -59,7 +61,8 @@ securityContext:
   seccompProfile: { type: RuntimeDefault }
 {{- end }}
 
-{{/* A pod template up to its one container's command. "scheme" is that of its probes. */}}
+{{/* A pod's spec, up to the command of its only container. The dict also has "args", "port", and
+"scheme", which is HTTP or HTTPS for the probes. */}}
 {{- define "kerf.pod" -}}
 {{- $own := index .root.Values .part -}}
 serviceAccountName: kerf-{{ .part }}
@@ -68,7 +71,7 @@ tolerations: {{ toJson $own.tolerations }}
 {{ include "kerf.container" . }}
     resources: {{ toJson $own.resources }}
     ports: [{ name: {{ lower .scheme }}, containerPort: {{ .port }} }]
-    # A node that is starting many pods answers slowly, which is no reason to kill one.
+    # The timeouts are long because a node that is starting many pods answers slowly.
     startupProbe:
       httpGet: { path: /healthz, port: {{ .port }}, scheme: {{ .scheme }} }
       periodSeconds: 3
@@ -88,7 +91,7 @@ tolerations: {{ toJson $own.tolerations }}
       {{- end }}
 {{- end }}
 
-{{/* Unprivileged replicas of `kerf`, on different nodes where possible. */}}
+{{/* A Deployment of unprivileged `kerf` replicas, on different nodes where possible, and its budget. */}}
 {{- define "kerf.deployment" -}}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -107,7 +110,7 @@ spec:
   {{- $own := index .root.Values .part }}
   replicas: {{ dig "replicas" 1 $own }}
   {{- if $own.hostNetwork }}
-  # A new pod cannot start beside an old one that has the node's port.
+  # A new pod cannot start on a node where an old one still holds the host port.
   strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } }
   {{- end }}
   selector:
@@ -131,6 +134,7 @@ spec:
           {{- include "kerf.unprivileged" . | nindent 10 }}
 {{- end }}
 
+{{/* The RBAC rules for reading everything that scheduling depends on. */}}
 {{- define "kerf.viewRules" -}}
 - apiGroups: [""]
   resources: [nodes, pods, namespaces, persistentvolumes, persistentvolumeclaims]
@@ -144,7 +148,7 @@ spec:
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
   verbs: [get, list, watch]
-# Other systems' gangs and quotas.
+# These are the gangs and quotas of other schedulers, which Kerf also reads.
 - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
   resources: [podgroups, elasticquotas]
   verbs: [list, watch]
@@ -154,7 +158,7 @@ spec:
   verbs: [get]
 {{- end }}
 
-{{/* Takes "root", and "verb", the webhook's route. */}}
+{{/* A webhook's address and rules. The dict has "root", and "verb", which is the webhook's route. */}}
 {{- define "kerf.webhookTarget" -}}
 clientConfig:
   {{- with .root.Values.webhook.url }}

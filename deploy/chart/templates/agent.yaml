@@ -7,7 +7,7 @@
 {{- $args := list (printf "--model-resources=%s" $own.modelResources) (printf "--shares=%t" $own.shares) }}
 {{- $args = concat $args (list (printf "--kubelet-dir=%s" $own.kubeletDir) (printf "--nvidia-driver-root=%s" $driverRoot)) }}
 {{- $args = concat $args (list "--config-file=/etc/kerf/config.yaml" "--fail-on-init-error=false" "--host-root=/host") }}
-{{- /* `helm upgrade --reuse-values` from a release without the value leaves it unset. */}}
+{{- /* `helm upgrade --reuse-values` from a release that lacked agent.dra leaves that value unset. */}}
 {{- $args = append $args (printf "--dra=%t" (default false $own.dra)) }}
 {{- $usage := .Values.usage }}
 {{- $bursts := gt (int $usage.cpuBurstPercent) 100 }}
@@ -41,7 +41,7 @@
 {{- $it := dict "root" . "part" "agent" "args" $args "scheme" "HTTP" "port" 8080 -}}
 {{ include "kerf.account" $it }}
 ---
-# RBAC cannot say "its own Node", so an admission policy narrows what it may write.
+# RBAC cannot limit an agent to its own Node, so the admission policy kerf-agent does that.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -56,12 +56,12 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # Also with the DRA driver off, to withdraw its slices and see its last claims out.
+  # The agent needs these even with DRA off, to delete its slices and release its last claims.
   - { apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch, create, update, delete] }
   - { apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get] }
   {{- if $measures }}
   - { apiGroups: [kerf.dev], resources: [nodeusages], verbs: [create, patch] }
-  # Also without bursts, to take earlier ones back.
+  # The agent needs this even with CPU bursts off, to restore limits that it raised earlier.
   - { apiGroups: [""], resources: [pods/resize], verbs: [patch] }
   {{- end }}
 {{- if $own.enabled }}
@@ -93,7 +93,7 @@ spec:
               {{- range . }}
               - matchExpressions: [{ key: {{ quote . }}, operator: In, values: ["true"] }]
               {{- end }}
-              {{- /* On GKE, the label that keeps Google's own device plugin off a node. */}}
+              {{- /* On GKE, this is the label that keeps Google's own device plugin off a node. */}}
               {{- with get (dict
                 "gke" "{ key: gke-no-default-nvidia-gpu-device-plugin, operator: In, values: ['true'] }"
                 "eks" "{ key: karpenter.k8s.aws/instance-gpu-manufacturer, operator: In, values: [nvidia] }"
@@ -105,7 +105,7 @@ spec:
       {{- $listing := printf "%s/pod-resources" $own.kubeletDir | quote }}
       {{- $registry := printf "%s/plugins_registry" $own.kubeletDir | quote }}
       {{- if or $measures (and $own.shares (ne $watchdog "off")) }}
-      hostPID: true # The driver names a GPU's users by their process ids on the host.
+      hostPID: true # The driver identifies the processes on a GPU by their ids on the host.
       {{- end }}
       volumes:
         {{- with $own.mpsRoot }}
@@ -121,7 +121,7 @@ spec:
         - { name: pod-resources, hostPath: { path: {{ $listing }} } }
         - { name: registry, hostPath: { path: {{ $registry }} } }
         - { name: host, hostPath: { path: / } }
-        {{- /* The Operator unmounts its driver to upgrade it, and names the root itself. */}}
+        {{- /* The GPU Operator names the driver's root itself, and unmounts it for upgrades. */}}
         {{- if not $underOperator }}
         - { name: driver, hostPath: { path: {{ quote $driverRoot }} } }
         {{- end }}
@@ -132,10 +132,10 @@ spec:
           env:
             - { name: NODE_NAME, valueFrom: { fieldRef: { fieldPath: spec.nodeName } } }
             {{- if not (hasKey (dig "flags" "plugin" dict $own.config) "passDeviceSpecs") }}
-            # Otherwise a container loses its GPUs when the kubelet's CPU manager updates it.
+            # Without this, a container loses its GPUs when the kubelet's CPU manager updates it.
             - { name: PASS_DEVICE_SPECS, value: "true" }
             {{- end }}
-          # For the GPUs' device nodes and the kubelet's sockets.
+          # The agent needs root to open the GPUs' device nodes and the kubelet's sockets.
           securityContext: { privileged: true, runAsUser: 0 }
           volumeMounts:
             {{- if $own.mpsRoot }}

@@ -1,4 +1,4 @@
-# All that kerf top, explain, what-if, snapshot and dashboard read, and kerf defrag to make a plan.
+# The permissions for kerf top, explain, what-if, snapshot, dashboard, and defrag without --apply.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -6,7 +6,7 @@ metadata:
 rules:
   {{- include "kerf.viewRules" . | nindent 2 }}
 ---
-# What kerf defrag --apply takes.
+# The permissions for kerf defrag --apply.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -1,5 +1,5 @@
-# An agent may write only its own parts of its own Node. An event does not say where a pod runs, so
-# of those about pods it may write one kind.
+# An agent may change only the inventory and the GPU labels of its own Node. An event about a pod
+# does not say which node the pod is on, so such events are limited to the reason GpuShareExceeded.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -55,7 +55,7 @@ spec:
   policyName: kerf-agent
   validationActions: [Deny]
 ---
-# It may report on its own node, and resize the pods there.
+# An agent may write only its own node's NodeUsage, and resize only the pods on that node.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -83,7 +83,7 @@ spec:
   policyName: kerf-agent-usage
   validationActions: [Deny]
 ---
-# It may publish the devices of its own node, under Kerf's driver.
+# An agent may write only the ResourceSlices of its own node and of Kerf's DRA driver.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -99,7 +99,7 @@ spec:
   variables:
     - name: ownNode
       expression: request.userInfo.extra[?'authentication.kubernetes.io/node-name'][?0].orValue('/')
-    # The node, the driver and the pool of a slice cannot be changed.
+    # A slice's node, driver and pool are immutable, so checking the old object covers an update.
     - name: slice
       expression: "oldObject == null ? object : oldObject"
   validations:
@@ -120,7 +120,8 @@ spec:
   policyName: kerf-agent-slices
   validationActions: [Deny]
 ---
-# The scheduler and the agent go by a pod's kerf.dev/gpus, so only the scheduler may set it.
+# The scheduler and the agent trust a pod's annotation kerf.dev/gpus to say which GPUs it holds, so
+# only the scheduler may set it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -138,7 +139,8 @@ spec:
       expression: >-
         request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:kerf-scheduler'
   validations:
-    # A restored copy of a pod has it too, and gets a new one when Kerf binds it.
+    # A pod that waits for Kerf may have the annotation, as one restored from a backup does. The
+    # scheduler overwrites it when it binds the pod.
     - message: only Kerf's scheduler may set the annotation kerf.dev/gpus
       expression: >-
         object.metadata.?annotations[?'kerf.dev/gpus'] ==
@@ -153,7 +155,7 @@ spec:
   policyName: kerf-gpus
   validationActions: [Deny]
 ---
-# A queue is charged by these labels, so a pod that has its room must not change them.
+# These labels decide which queue is charged, so they must not change once a pod has a node.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -210,7 +212,8 @@ spec:
   policyName: kerf-guarantee
   validationActions: [Deny]
 ---
-# The reservation of a move goes ahead of the first waiting job, so not everybody may make one.
+# A Migration's Reservation is placed ahead of the first waiting job, so only users who may create
+# Migrations may create one.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -234,8 +237,9 @@ spec:
   policyName: kerf-move
   validationActions: [Deny]
 ---
-# Stops a bind that a leader decided on, then froze, and sends after another has taken over. It
-# refuses only on proof of a later term, so an API server whose copy of the Lease lags does no harm.
+# Rejects a bind from a former leader that froze after deciding and resumed after another replica
+# took over. The policy rejects only if the Lease shows a later term, so an API server whose copy of
+# the Lease is stale never rejects the current leader.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -268,6 +272,7 @@ spec:
   paramRef: { name: kerf-scheduler, namespace: {{ .Release.Namespace }}, parameterNotFoundAction: Allow }
   validationActions: [Deny]
 ---
+# Warns the author of a ResourceQuota that limits nvidia.com/gpu but not GPU shares.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -24,7 +24,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/status, persistentvolumes, persistentvolumeclaims]
     verbs: [patch]
-  # From Kubernetes 1.36 on, setting a claim's allocation also takes resourceclaims/binding.
+  # From Kubernetes 1.36 on, setting a claim's allocation also needs resourceclaims/binding.
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaims/status, resourceclaims/binding]
     verbs: [update, patch]
@@ -34,13 +34,14 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status]
     verbs: [patch]
-  # To see whether the job that owns one of Volcano's PodGroups names Kerf as its scheduler.
+  # The scheduler reads the job that owns a Volcano PodGroup, to see whether it names Kerf.
   - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get] }
   - apiGroups: [kubeflow.org]
     resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs]
     verbs: [get]
 ---
-# Whoever may edit a namespace's pods may reserve room there, which is charged to a queue as they are.
+# Users who may edit a namespace may also create Reservations there. A Reservation is charged to a
+# queue as a pod is.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -63,7 +64,7 @@ rules:
     resources: [leases]
     resourceNames: [kerf-scheduler]
     verbs: [get, update]
-  # Its settings, and what it has learnt of the workload and of the queues' use.
+  # These ConfigMaps store the scheduler's settings, the learned workload and the queues' past use.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]

@@ -1,7 +1,7 @@
 {{- $it := dict "root" . "part" "test" }}
 {{- $own := default dict .Values.test }}
 {{- $shares := and .Values.agent.enabled .Values.agent.shares }}
-# For `helm test`: a CUDA program that prints which GPU it has, and runs kernels on it.
+# `helm test` runs this pod: a CUDA program that prints which GPU it has, and runs kernels on it.
 apiVersion: v1
 kind: Pod
 metadata:
@@ -10,7 +10,7 @@ metadata:
     helm.sh/hook: test
     helm.sh/hook-delete-policy: before-hook-creation
 spec:
-  # The webhook leaves Kerf's own namespace alone, so this is what it would have added.
+  # The webhook leaves Kerf's own namespace alone, so the pod sets what the webhook would add.
   schedulerName: kerf
   {{- with .Values.webhook.toleration }}
   tolerations: [{ key: {{ quote . }}, operator: Exists, effect: NoSchedule }]

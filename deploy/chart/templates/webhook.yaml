@@ -19,7 +19,7 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [kerf]
     verbs: [get, patch]
-  # To learn which pods Kerf could not place, and leave those to their scheduler.
+  # DeviceClasses tell the webhook which pods Kerf cannot place. Those keep their scheduler.
   - { apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch] }
   {{- if .Values.usage.tiers }}
   - { apiGroups: [kerf.dev], resources: [colocationprofiles], verbs: [list, watch] }
@@ -36,7 +36,7 @@ rules:
     resourceNames: [kerf-webhook]
     verbs: [get, patch]
 ---
-# The webhook fills this in, and the caBundles below.
+# The webhook writes its certificates into this Secret and into the caBundles below.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -55,7 +55,7 @@ spec:
   {{- end }}
 ---
 {{ include "kerf.deployment" $it }}
-          # It goes on serving until the Service has stopped sending it calls.
+          # The delay keeps the webhook serving until the Service has stopped sending it requests.
           lifecycle: { preStop: { sleep: { seconds: 5 } } }
 {{- range $kind, $verb := dict "Mutating" "mutate" "Validating" "validate" }}
 ---
@@ -89,7 +89,7 @@ webhooks:
         expression: >-
           {{- include "kerf.matchCondition" $ | nindent 10 }}
   {{- if and $.Values.usage.tiers (eq $kind "Mutating") }}
-  # While it is down, a pod merely runs as production.
+  # Failures are ignored: while the webhook is down, new pods run as production pods.
   - name: tiers.kerf.dev
     admissionReviewVersions: [v1]
     sideEffects: None
