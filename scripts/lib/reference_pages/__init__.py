@@ -1,0 +1,1 @@
+"""The generators behind scripts/reference. The page() of each module returns Markdown."""
