@@ -16,18 +16,19 @@
 
 namespace kerf {
 
-// The objects besides nodes and pods that constraints refer to. Each has a `name` that is unique
-// among its kind: "namespace/name" where it has a namespace.
+// The objects besides nodes and pods that scheduling depends on, reduced to the fields that the
+// engine reads. Each has a `name` that is unique among its kind, which is "namespace/name" for a
+// namespaced kind.
 
 struct Namespace {
   std::string name;
   Labels labels;
-  std::string queue;  // Of its pods that name none.
+  std::string queue;  // The queue of the namespace's pods that name no queue.
 
   bool operator==(const Namespace&) const = default;
 };
 
-// What a claim asks for, and a volume offers.
+// What a PersistentVolumeClaim requests, or what a PersistentVolume offers.
 struct StorageSpec {
   std::string storage_class;
   std::string attributes_class;
@@ -38,6 +39,7 @@ struct StorageSpec {
   bool operator==(const StorageSpec&) const = default;
 };
 
+// A PersistentVolumeClaim.
 struct VolumeClaim {
   std::string name;
   std::string uid;
@@ -49,7 +51,7 @@ struct VolumeClaim {
   bool bound = false;
   std::string selected_node;
   bool one_pod_only = false;
-  bool unusable = false;  // It has lost its volume, or is being deleted.
+  bool unusable = false;  // The claim has lost its volume, or is being deleted.
 
   bool operator==(const VolumeClaim&) const = default;
 };
@@ -63,7 +65,7 @@ struct PersistentVolume {
   std::string claim_uid;
   bool available = false;
   std::optional<std::vector<NodeSelectorTerm>> nodes;
-  // For each label that places it in a zone or region, the labels by which a node may say the same.
+  // One entry for each zone or region label of the volume. A node must match a term of every entry.
   std::vector<std::vector<NodeSelectorTerm>> zones;
   std::string driver;
   std::string id;
@@ -73,9 +75,9 @@ struct PersistentVolume {
 
 struct StorageClass {
   std::string name;
-  std::string provisioner;  // Empty if it provisions nothing.
+  std::string provisioner;  // Empty if the class provisions no volumes.
   bool waits_for_first_consumer = false;
-  std::vector<NodeSelectorTerm> nodes;  // Empty: all.
+  std::vector<NodeSelectorTerm> nodes;  // The allowed topologies. Empty means all nodes.
 
   bool operator==(const StorageClass&) const = default;
 };
@@ -83,24 +85,27 @@ struct StorageClass {
 struct CsiDriver {
   std::string name;
   bool reports_capacity = false;
-  bool must_be_installed = false;  // Its volumes rule out the nodes that do not list it.
+  // Whether the driver's volumes rule out nodes whose CsiNode does not list it.
+  bool must_be_installed = false;
 
   bool operator==(const CsiDriver&) const = default;
 };
 
+// A CSIStorageCapacity.
 struct StorageCapacity {
   std::string name;
   std::string storage_class;
   Bytes largest_volume;
-  std::optional<LabelSelector> nodes;  // Absent: none.
+  std::optional<LabelSelector> nodes;  // The nodes that can reach the storage. Absent means none.
 
   bool operator==(const StorageCapacity&) const = default;
 };
 
 struct CsiNode {
-  std::string name;  // The node's.
+  std::string name;  // The name of the node.
+  // How many volumes each driver can attach to the node.
   std::map<std::string, std::int64_t> by_driver;
-  std::vector<std::string> drivers;  // All that are installed on the node, with or without a limit.
+  std::vector<std::string> drivers;  // All drivers installed on the node, with or without a limit.
 
   bool operator==(const CsiNode&) const = default;
 };
@@ -114,18 +119,19 @@ struct VolumeAttachment {
   bool operator==(const VolumeAttachment&) const = default;
 };
 
-// A gang's rules, where an object of their own gives them.
+// An object that gives a gang's spec, in any of the supported systems' forms.
 struct PodGroup {
-  std::string name;  // "namespace/name@SYSTEM", as several systems have this kind.
+  std::string name;  // "namespace/name@SYSTEM", since several systems have a kind called PodGroup.
   GangSpec spec;
-  std::string problem;  // A sentence, if it cannot be honoured.
+  std::string problem;  // A sentence for the user, if the spec cannot be honoured.
 
   bool operator==(const PodGroup&) const = default;
 };
 
+// A PodDisruptionBudget. `allowed` is the number of evictions that it currently allows.
 struct DisruptionBudget {
   std::string name;
-  std::optional<LabelSelector> pods;  // Absent: none.
+  std::optional<LabelSelector> pods;  // The pods that the budget covers. Absent means none.
   std::int64_t allowed = 0;
 
   bool operator==(const DisruptionBudget&) const = default;

@@ -8,14 +8,13 @@
 namespace kerf {
 namespace {
 
-// Keeping this many sets at each size finds the very best among ten GPUs, and a good one among
-// more.
+// The width of the beam search. It finds the best set among ten GPUs, and a good one among more.
 constexpr std::size_t kSetsKept = 256;
 
 struct PartialSet {
-  std::int64_t inside = 0;  // Closeness within the set.
+  std::int64_t inside = 0;  // The summed closeness within the set.
   std::int64_t plenty = 0;
-  std::int64_t touched = 0;  // Closeness of its members to all candidates.
+  std::int64_t touched = 0;  // The summed closeness of the members to all candidates.
   std::vector<std::size_t> members;
 
   PartialSet with(std::size_t position, const SetCandidate& candidate) const {

@@ -30,7 +30,8 @@ bool GpuKind::suits(const Request& request) const {
   }
   if (request.pool.is_claims()) return claimable;
   const GpuPool pool = request.gpu.is_share() ? GpuPool::shares() : request.pool;
-  // A kubelet starts a pod without the GPU if its node does not offer the name that it asked by.
+  // A kubelet starts a pod without a GPU if the node does not offer the resource name that the pod
+  // requested. So where a node lists its pools, the pool has to be among them.
   if (pools) return std::ranges::count(*pools, pool) > 0;
   if (pool.is_mig_profile()) return false;
   return pool.is_any_model() || pool.is_shares() ||

@@ -10,7 +10,8 @@
 
 namespace kerf {
 
-// All about a GPU that decides which pods accept it.
+// The properties of a GPU that decide which requests accept it. The ledger gives each distinct
+// GpuKind a ModelId.
 struct GpuKind {
   std::string product;
   Bytes memory;
@@ -22,6 +23,7 @@ struct GpuKind {
     return {gpu.product, gpu.memory, gpu.pools, gpu.claimable, gpu.total_memory()};
   }
 
+  // Whether the request accepts such a GPU, however much of it is free.
   bool suits(const Request& request) const;
 
   bool operator==(const GpuKind&) const = default;

@@ -16,10 +16,10 @@ namespace kerf {
 // A word that marks a different card, such as "Ti", has to be asked for.
 bool model_covers(std::string_view wanted, std::string_view product);
 
-// An empty list accepts every GPU.
+// Whether any of `wanted` covers `product`. An empty list accepts every GPU.
 bool any_model_covers(std::span<const std::string> wanted, std::string_view product);
 
-// "T4|A100|T4" as {"A100", "T4"}: sorted and unique, so that equal lists compare equal.
+// Parses "T4|A100|T4" as {"A100", "T4"}: sorted and unique, so that equal lists compare equal.
 Result<std::vector<std::string>> parse_model_list(std::string_view text);
 
 }  // namespace kerf

@@ -34,7 +34,8 @@ bool is_number(std::string_view word) {
   return !word.empty() && std::ranges::all_of(word, absl::ascii_isdigit);
 }
 
-// 3070 is a GeForce whether or not that is said; 4000 and 5880 are not.
+// Whether the number is that of a GeForce even without the brand: 3070 is, but 4000 and 5880 are
+// not.
 bool is_consumer_number(std::string_view word) {
   return word.size() == 4 && is_number(word) && word[1] == '0' && word[2] >= '5';
 }
@@ -66,7 +67,7 @@ std::vector<std::string> telling_words(std::string_view product) {
 }
 
 std::string size_suffix(std::string_view name, Bytes memory) {
-  // The driver and ECC keep some memory back, so a card reports a little less than its size.
+  // The driver and ECC reserve some memory, so a GPU reports a little less than its nominal size.
   const auto distance = [memory](int gib) {
     return std::abs((kGibibyte * gib * 97 - memory * 100).count());
   };

@@ -7,8 +7,8 @@
 
 namespace kerf {
 
-// What a GPU can be asked for as. A node offers each GPU in some pools, and a pod asks from one.
-// Each Kubernetes resource name for GPUs stands for one pool; see pool_of_resource().
+// A way in which a GPU can be requested. A node offers each GPU in some pools, and a pod requests
+// from one. Each Kubernetes resource name for GPUs stands for one pool; see pool_of_resource().
 class GpuPool {
  public:
   enum class Kind : std::uint8_t {

@@ -10,14 +10,14 @@
 
 namespace kerf {
 
-// Some of one node's GPUs, by their positions in its list. Iterates in ascending order.
+// A set of one node's GPUs, by their positions in Node::gpus. It iterates in ascending order.
 class GpuSet {
   static constexpr std::size_t kWordBits = 64;
   static constexpr std::size_t kWords = kMaxDevicesPerNode / kWordBits;
   using Words = std::array<std::uint64_t, kWords>;
 
  public:
-  // It is good while its set exists and does not change.
+  // An iterator is valid while its set exists and does not change.
   class Iterator {
    public:
     Iterator() = default;
@@ -41,7 +41,7 @@ class GpuSet {
 
     const Words* words_ = nullptr;
     std::size_t word_ = 0;
-    std::uint64_t bits_ = 0;  // Those of the present word that are yet to come. None at the end.
+    std::uint64_t bits_ = 0;  // The unvisited bits of the current word. Zero at the end.
   };
 
   GpuSet() = default;
@@ -49,7 +49,7 @@ class GpuSet {
     for (const std::size_t position : positions) insert(position);
   }
 
-  // Both REQUIRE: position < kMaxDevicesPerNode.
+  // insert() and contains() REQUIRE: position < kMaxDevicesPerNode.
   void insert(std::size_t position) { words_[position / kWordBits] |= bit_of(position); }
   bool contains(std::size_t position) const {
     return (words_[position / kWordBits] & bit_of(position)) != 0;

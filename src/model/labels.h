@@ -8,6 +8,7 @@
 
 namespace kerf {
 
+// The labels of a Kubernetes object.
 class Labels {
  public:
   using Entry = std::pair<std::string, std::string>;
@@ -15,7 +16,7 @@ class Labels {
   Labels() = default;
   explicit Labels(std::vector<Entry> entries);
 
-  // Null if there is no such label.
+  // Returns the label's value, or null if there is no such label.
   const std::string* find(std::string_view key) const;
   const std::vector<Entry>& entries() const { return entries_; }
 
@@ -25,6 +26,7 @@ class Labels {
   std::vector<Entry> entries_;  // Sorted.
 };
 
+// One match expression of a selector. kAbove and kBelow are Kubernetes' Gt and Lt.
 struct Requirement {
   enum class Operator : std::uint8_t { kIn, kNotIn, kExists, kDoesNotExist, kAbove, kBelow };
 
@@ -32,13 +34,13 @@ struct Requirement {
   Operator op = Operator::kIn;
   std::vector<std::string> values;
 
-  // `value` is null where there is no such label.
+  // `value` is the value of the label `key`, or null if there is no such label.
   bool is_met_by(const std::string* value) const;
 
   bool operator==(const Requirement&) const = default;
 };
 
-// All of its requirements, so an empty one matches everything.
+// Matches labels that meet all its requirements, so an empty selector matches everything.
 struct LabelSelector {
   std::vector<Requirement> requirements;
 
@@ -47,9 +49,10 @@ struct LabelSelector {
   bool operator==(const LabelSelector&) const = default;
 };
 
-// Unlike a Selector, an empty term matches no node.
+// One term of a node affinity. Unlike an empty LabelSelector, an empty term matches no node.
 struct NodeSelectorTerm {
   LabelSelector labels;
+  // Requirements on the node's name, from matchFields.
   std::vector<Requirement> name;
 
   bool matches(const std::string& node_name, const Labels& node_labels) const;

@@ -13,14 +13,14 @@
 
 namespace kerf {
 
-// CPU and memory, as measured or as asked for.
+// An amount of CPU and memory, either measured or requested.
 struct Load {
   MilliCpu cpu;
   Bytes memory;
 
   Load& operator+=(Load other) { return *this = {cpu + other.cpu, memory + other.memory}; }
   friend Load operator+(Load a, Load b) { return a += b; }
-  // Stops at zero.
+  // Subtracts `other`, stopping at zero.
   Load less(Load other) const {
     return {cpu - std::min(cpu, other.cpu), memory - std::min(memory, other.memory)};
   }
@@ -34,17 +34,18 @@ struct Load {
   bool operator==(const Load&) const = default;
 };
 
-// Those after the first run on what it has left unused, and give way to it.
+// The colocation tiers. Mid and batch pods run on what production pods leave unused, and yield to
+// them.
 enum class Tier : std::uint8_t { kProduction, kMid, kBatch };
 
 enum class Statistic : std::uint8_t { kMean, kP50, kP90, kP95, kP99 };
 inline constexpr std::array<std::string_view, 5> kStatisticNames = {"mean", "p50", "p90", "p95",
                                                                     "p99"};
 
-// What a pod has made of its GPUs over the last day, or its life if that is shorter.
+// How much a pod has used its GPUs over the last day, or over its life if that is shorter.
 struct GpuUse {
   Millis observed;
-  MilliGpu mean;  // Of all its GPUs together, as is the rest.
+  MilliGpu mean;  // This and the fields below are for all the pod's GPUs together.
   MilliGpu peak;
   Bytes peak_memory;
   std::vector<MilliGpu> history;  // The mean of each period, oldest first.
@@ -54,7 +55,7 @@ struct GpuUse {
 
 // One process's use of one GPU.
 struct GpuProcess {
-  unsigned pid = 0;  // In the host's namespace.
+  unsigned pid = 0;  // In the host's PID namespace.
   MilliGpu busy;
   Bytes memory;
 };
@@ -67,6 +68,7 @@ struct PodLoad {
   bool operator==(const PodLoad&) const = default;
 };
 
+// The unused capacity of a node that is offered to each of the lower tiers.
 struct Reclaimed {
   Load mid;
   Load batch;
@@ -78,20 +80,22 @@ struct Reclaimed {
 struct NodeLoad {
   std::string name;
   Millis measured_at;
-  Millis window;  // That the statistics are of.
+  Millis window;  // The period that `statistics` covers.
   std::vector<Load> statistics{kStatisticNames.size()};
-  std::vector<PodLoad> pods;  // Those with GPUs, and the largest others.
+  std::vector<PodLoad> pods;  // The pods with GPUs, and the largest other pods.
   Reclaimed reclaimed;
-  std::vector<std::string> to_evict;  // The UIDs of pods in a tier, for want of memory.
+  // The UIDs of mid and batch pods to evict because memory is short.
+  std::vector<std::string> to_evict;
 
   Load of(Statistic statistic) const { return statistics[static_cast<std::size_t>(statistic)]; }
   bool operator==(const NodeLoad&) const = default;
 };
 
-// After this, a measurement counts as none.
+// A measurement older than this is ignored.
 inline constexpr Millis kLoadExpiry{180'000};
 
-// When a node is too hot for another pod.
+// A node takes no further pod that would bring its measured load above these parts of its
+// allocatable.
 struct LoadRules {
   int cpu_percent = 65;
   int memory_percent = 95;

@@ -21,19 +21,20 @@ struct Gpu {
   int index = 0;
   std::string uuid;
   std::string product;  // Empty if unknown.
-  Bytes memory;         // What pods can use of it. Zero if unknown.
-  bool healthy = true;  // And not cordoned.
-  // The pools in which its node offers it. Absent if the node does not say, and then it is taken to
-  // be offered whole, by its model and in shares.
+  Bytes memory;         // The memory that pods can use. Zero if unknown.
+  bool healthy = true;  // False if the GPU is faulty or cordoned.
+  // The pools in which the node offers the GPU. Absent if the node does not say; the GPU is then
+  // taken to be offered whole, by its model and in shares.
   std::optional<std::vector<GpuPool>> pools;
-  std::string mig_profile;  // Set if it is a MIG instance, of the GPU with this index and product.
-  bool claimable = false;   // A DRA driver publishes it. Only the engine sets this.
-  Bytes reserved_memory;    // What the driver keeps for itself, beside `memory`.
-  // Its agent reports a fault, so the node's allocatable leaves it out even while a pod holds it.
-  // A GPU that is merely cordoned stays in the allocatable until its pod has gone.
+  // Set for a MIG instance. `index` and `product` are then those of its parent GPU.
+  std::string mig_profile;
+  bool claimable = false;  // Whether a DRA driver publishes the GPU. Only the engine sets this.
+  Bytes reserved_memory;   // What the driver reserves for itself, in addition to `memory`.
+  // The agent reports a fault, so the node's allocatable leaves the GPU out even while a pod holds
+  // it. A GPU that is merely cordoned stays in the allocatable until its pod has gone.
   bool faulty = false;
 
-  // The size of the card, which its model's name and a pod's minimum go by.
+  // The full size of the GPU, which decides its model name and is compared with a pod's minimum.
   Bytes total_memory() const { return memory + reserved_memory; }
 
   bool operator==(const Gpu&) const = default;
@@ -49,11 +50,12 @@ struct GpuResource {
   bool operator==(const GpuResource&) const = default;
 };
 
-using GpuResources = std::map<std::string, GpuResource>;  // By resource name.
+using GpuResources = std::map<std::string, GpuResource>;  // Keyed by resource name.
 
 // The UUIDs of whole GPUs, by the UID of the pod that holds them.
 using GpuHolders = std::map<std::string, std::vector<std::string>>;
 
+// A node as the engine sees it. `cpu`, `memory` and `max_pods` are its allocatable amounts.
 struct Node {
   static constexpr std::int64_t kNoPodLimit = std::numeric_limits<std::int64_t>::max();
 
@@ -63,24 +65,27 @@ struct Node {
   std::int64_t max_pods = kNoPodLimit;
   std::vector<Gpu> gpus;  // At most kMaxDevicesPerNode.
   std::vector<Taint> taints;
-  std::vector<Taint> soft_taints;  // Pods that do not tolerate these would rather go elsewhere.
+  std::vector<Taint> soft_taints;  // PreferNoSchedule taints.
   Labels labels;
-  std::map<std::string, std::int64_t> resources;  // Those that are merely counted.
-  std::vector<std::int32_t> closeness;            // Of each GPU to each, row by row; or empty.
-  // As its agent sees them, where no decision of Kerf's says so. Absent if it has no such agent.
+  // The allocatable amounts of the resources that are only counted, such as huge pages.
+  std::map<std::string, std::int64_t> resources;
+  // A matrix of closeness_of() for each pair of GPUs, row by row. Empty if the links are unknown.
+  std::vector<std::int32_t> closeness;
+  // The GPUs that pods hold without a decision by Kerf, as the agent sees them. Absent if the node
+  // has no agent that reports them.
   std::optional<GpuHolders> holders;
-  std::string enforcement;     // What holds pods to their shares, as its agent names it; or empty.
-  GpuResources gpu_resources;  // None of these is among `resources`.
-  std::int64_t omitted_gpus = 0;               // How many it has beyond kMaxDevicesPerNode.
-  std::vector<std::string> declared_features;  // Of its kubelet.
+  std::string enforcement;        // The agent's enforcement mode for shares, or empty.
+  GpuResources gpu_resources;     // No name here is also in `resources`.
+  std::int64_t omitted_gpus = 0;  // How many devices the node has beyond kMaxDevicesPerNode.
+  std::vector<std::string> declared_features;  // The features that the node's kubelet declares.
 
   bool operator==(const Node&) const = default;
 };
 
-// Stands in for the UUID of a GPU that is known only by its index.
+// A substitute for the UUID of a GPU that is known only by its index.
 std::string placeholder_uuid(int index);
 
-// "UUID::N", which is also the kubelet's id for that replica of a time-sliced GPU.
+// Returns "UUID::N", which is also the kubelet's id for that replica of a time-sliced GPU.
 std::string replica_uuid(std::string_view uuid, int number);
 // The UUID of the GPU or MIG instance behind a replica. Any other UUID is returned as it is.
 std::string_view physical_uuid(std::string_view uuid);
@@ -89,15 +94,16 @@ inline bool is_replica(const Gpu& gpu) { return physical_uuid(gpu.uuid) != gpu.u
 // `count` GPUs of which nothing but the model is known.
 std::vector<Gpu> identical_gpus(int count, std::string_view product, Bytes memory = Bytes());
 
+// Whether this is the GPU's UUID, or the placeholder_uuid() of its index.
 bool is_called(const Gpu& gpu, std::string_view uuid_or_placeholder);
 
-// Whether its node says that it offers it in this pool.
+// Whether the node explicitly offers the GPU in this pool.
 bool is_listed_in(const Gpu& gpu, const GpuPool& pool);
 
 // The position in `node.gpus` of the GPU with this UUID or placeholder.
 std::optional<std::size_t> find_gpu(const Node& node, std::string_view uuid);
 
-// Counts healthy GPUs only.
+// The capacity of the node's healthy GPUs.
 MilliGpu gpu_capacity(const Node& node);
 
 }  // namespace kerf

@@ -13,10 +13,11 @@
 
 namespace kerf {
 
-// Given out by the driver and never used again: a pod recreated under its name gets a new one.
+// The driver assigns ids and never reuses one: a pod that is recreated under its name gets a new
+// id.
 using PodId = Id<struct PodTag, std::uint64_t>;
 
-// Keeps a pod from being placed, however much room there is.
+// A reason why a pod cannot be scheduled, however much room there is, such as an invalid request.
 struct Hold {
   Reason reason = Reason::kUnsupported;
   std::string message;
@@ -24,7 +25,7 @@ struct Hold {
   bool operator==(const Hold&) const = default;
 };
 
-// A pod that wants a node.
+// A pod that waits to be scheduled.
 struct Pod {
   std::string name;
   Request request;
@@ -32,23 +33,25 @@ struct Pod {
   Millis created;
   std::optional<Hold> hold;
   Shared<PodConstraints> constraints;
-  std::string nominated_node;  // Is tried first.
+  std::string nominated_node;  // The pod's status.nominatedNodeName. That node is tried first.
 
   bool operator==(const Pod&) const = default;
 };
 
-// A pod that has a node, whoever chose it.
+// A pod that is bound to a node, by any scheduler.
 struct BoundPod {
   std::string node;
   Request request;
-  std::vector<std::string> gpu_uuids;  // Part by part. Empty if nobody recorded which GPUs it has.
+  // In the order of the request's GPU parts. Empty if nobody recorded which GPUs the pod has.
+  std::vector<std::string> gpu_uuids;
   Shared<PodConstraints> constraints;
-  bool starting = false;  // It has no `gpu_uuids`, and may be getting its GPUs just now.
+  // The pod has no `gpu_uuids`, and the kubelet may be allocating its GPUs just now.
+  bool starting = false;
   std::int32_t priority = 0;
-  Millis since;  // When it got its node.
+  Millis since;  // When the pod was bound.
   Shared<BindingRecord> binding_record;
   std::string name;
-  bool pending = false;  // Its phase is still Pending, so no disruption budget protects it.
+  bool pending = false;  // The pod's phase is still Pending, so no disruption budget protects it.
 
   bool operator==(const BoundPod&) const = default;
 };

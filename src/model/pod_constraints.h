@@ -12,42 +12,46 @@
 
 namespace kerf {
 
+// A preferred term of an affinity.
 template <typename Term>
 struct Weighted {
   Term term;
-  std::int64_t weight = 0;  // Negative for what the pod would rather avoid.
+  std::int64_t weight = 0;  // Negative for preferred anti-affinity.
 
   bool operator==(const Weighted&) const = default;
 };
 
-// Some pods, and the node label whose value makes nodes one domain.
+// Selects some pods. Nodes with the same value of the label `topology_key` form one domain.
 struct PodAffinityTerm {
   std::string topology_key;
-  std::optional<LabelSelector> pods;  // Absent: none.
+  std::optional<LabelSelector> pods;  // Absent selects no pod.
   std::vector<std::string> namespaces;
   std::optional<LabelSelector> namespace_selector;
 
   bool operator==(const PodAffinityTerm&) const = default;
 };
 
+// A topology spread constraint. `required` stands for DoNotSchedule.
 struct SpreadConstraint {
   PodAffinityTerm term;
   bool required = true;
   std::int64_t max_skew = 1;
   std::int64_t min_domains = 1;
-  // Which nodes make up the domains.
+  // Which nodes make up the domains: Kubernetes' nodeAffinityPolicy and nodeTaintsPolicy.
   bool only_selected_nodes = true;
   bool only_tolerated_nodes = false;
 
   bool operator==(const SpreadConstraint&) const = default;
 };
 
-// Where a pod wants to be, by the labels of nodes and of other pods.
+// A pod's node selector, affinity and topology spread constraints.
 struct Affinity {
   LabelSelector node_selector;
-  std::optional<std::vector<NodeSelectorTerm>> node_terms;  // Any of these.
+  // The required node affinity. A node must match one of the terms.
+  std::optional<std::vector<NodeSelectorTerm>> node_terms;
   std::vector<PodAffinityTerm> pod_affinity;
-  std::vector<PodAffinityTerm> pod_anti_affinity;  // Binds those pods too, once this one is placed.
+  // Once this pod is placed, these terms also keep the selected pods away from it.
+  std::vector<PodAffinityTerm> pod_anti_affinity;
   std::vector<SpreadConstraint> spread;
   std::vector<Weighted<NodeSelectorTerm>> preferred_nodes;
   std::vector<Weighted<PodAffinityTerm>> preferred_pods;
@@ -56,18 +60,19 @@ struct Affinity {
 };
 
 struct HostPort {
-  std::string address;  // Empty: all of the node's.
+  std::string address;  // Empty means all addresses of the node.
   std::string protocol;
   int number = 0;
 
   bool operator==(const HostPort&) const = default;
 };
 
-// An amount of a resource that is merely counted, such as huge pages.
+// A request for a resource that is only counted, such as huge pages.
 struct ResourceUse {
   std::string name;
   std::int64_t amount = 0;
-  bool only_where_listed = false;  // Otherwise a node that does not list it has `per_node`.
+  // If set, a node that does not list the resource is not checked. Otherwise it has `per_node`.
+  bool only_where_listed = false;
   std::int64_t per_node = 0;
 
   bool operator==(const ResourceUse&) const = default;
@@ -75,29 +80,30 @@ struct ResourceUse {
 
 struct VolumeClaimUse {
   std::string claim;          // "namespace/name".
-  bool is_ephemeral = false;  // It is made for this pod.
+  bool is_ephemeral = false;  // The claim is made for this pod, from a generic ephemeral volume.
 
   bool operator==(const VolumeClaimUse&) const = default;
 };
 
-// A disk that the pod names itself, with no claim.
+// A disk that the pod's spec names directly, without a PersistentVolumeClaim.
 struct Disk {
-  std::string driver;  // Empty if attaching it counts against no limit.
+  std::string driver;  // Empty if attaching the disk counts against no limit.
   std::string id;
   bool exclusive = false;  // Whether any other use on the node conflicts with this one.
 
   bool operator==(const Disk&) const = default;
 };
 
-// What the engine chose for a claim that waited for its first pod.
+// The volume that the engine chose for a WaitForFirstConsumer claim.
 struct VolumeChoice {
   std::string claim;
-  std::string volume;  // Empty: one is to be provisioned for the pod's node.
+  std::string volume;  // Empty if a volume is to be provisioned for the pod's node.
 
   bool operator==(const VolumeChoice&) const = default;
 };
 
-// What decides a pod's place beyond its Request, and what it means to the pods around it.
+// Everything besides its Request that decides where a pod may go, and how it constrains other pods.
+// Each Booking carries its pod's constraints.
 struct PodConstraints {
   std::string name_space;
   std::string uid;
@@ -107,16 +113,17 @@ struct PodConstraints {
   std::vector<HostPort> ports;
   std::vector<VolumeClaimUse> volume_claims;
   std::vector<Disk> disks;
-  std::vector<VolumeChoice> volume_choices;  // Only while its bind is assumed.
+  std::vector<VolumeChoice> volume_choices;  // Set only while the pod is assumed.
   Shared<Affinity> affinity;
   Shared<SchedulingPolicy> scheduling;
   std::vector<ResourceClaimUse> resource_claims;
-  std::vector<std::string> node_features;  // Its node must declare all of these.
+  std::vector<std::string> node_features;  // The node must declare all of these features.
 
   bool operator==(const PodConstraints&) const = default;
 };
 
-// Those of a new pod like this one, offline: its claims from templates are imagined.
+// The constraints for a new copy of a pod in a simulation. Its claims from templates become
+// synthetic; see ResourceClaimUse.
 Shared<PodConstraints> with_synthetic_claims(const Shared<PodConstraints>& constraints);
 
 }  // namespace kerf

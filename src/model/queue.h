@@ -11,13 +11,13 @@
 
 namespace kerf {
 
-// Something of which a queue can be promised or allowed an amount.
+// A resource for which a queue can have a guarantee or a limit.
 struct QuotaKey {
   enum class Kind : std::uint8_t {
-    kGpu,  // In thousandths, as are kCpu and kModel. Whole GPUs and shares of any model.
+    kGpu,  // Whole GPUs and shares of any model. kGpu, kCpu and kModel are counted in thousandths.
     kCpu,
     kMemory,
-    kModel,  // The GPUs that `name` covers.
+    kModel,  // The GPUs of the model or family `name`.
     kPods,
     kCounted,
   };
@@ -32,34 +32,40 @@ struct QuotaKey {
 
 using Quantities = std::map<QuotaKey, std::int64_t>;
 
-// Such as "0.25 GPUs".
+// Formats an amount for a message, such as "0.25 GPUs".
 std::string describe(const QuotaKey& key, std::int64_t amount);
 
+// A team's quota. Queues form a tree. A queue may use more than its guarantee, up to its limit, by
+// borrowing what other queues leave idle; those may reclaim it by preemption.
 struct Queue {
-  std::string name;  // Of another system's quota, "namespace/name"; pods may leave the first out.
+  // A queue made from another system's quota is "namespace/name". Pods may omit the namespace.
+  std::string name;
   std::string parent;
   Quantities guarantee;
   Quantities limit;
   std::int64_t weight = 1;
+  // Whether other queues may borrow the idle part of this queue's guarantee.
   bool lends = true;
-  // With neither of these two, any namespace may use it.
+  // The namespaces that may use the queue. If neither field is set, any namespace may.
   std::vector<std::string> namespaces;
   std::optional<LabelSelector> namespace_selector;
   std::vector<std::string>
-      default_for_namespaces;  // The namespaces whose pods it gets if they name no queue.
+      default_for_namespaces;  // Pods of these namespaces go to this queue if they name no queue.
   std::optional<Millis> min_run_time;
-  std::string problem;  // A sentence, if it cannot be used.
+  std::string problem;  // A sentence for the user, if the queue cannot be used.
 
   bool operator==(const Queue&) const = default;
 };
 
-// How much each queue, by name, has lately borrowed: in billionths of the cluster.
+// How much each queue, by name, has recently borrowed, in billionths of the cluster.
 using RecentUse = std::map<std::string, std::int64_t>;
 
+// The status of one queue. Its amounts include those of its descendants.
 struct QueueReport {
-  std::string name;  // As in Queue.
+  std::string name;  // The same as Queue::name.
   std::string problem;
-  Quantities guarantee;  // Less than it was given, if `scaled`.
+  // If `scaled`, this is less than configured, because the parent or the cluster has too little.
+  Quantities guarantee;
   bool scaled = false;
   Quantities used;
   Quantities borrowed;
@@ -67,7 +73,8 @@ struct QueueReport {
   Quantities fair_share;
   std::int64_t running_pods = 0;
   std::int64_t waiting_pods = 0;
-  std::string blocking_budget;  // A disruption budget that keeps it from its guarantee.
+  // A disruption budget that keeps the queue from reclaiming its guarantee.
+  std::string blocking_budget;
 
   bool operator==(const QueueReport&) const = default;
 };

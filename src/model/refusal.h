@@ -8,7 +8,7 @@
 
 namespace kerf {
 
-// What keeps a pod off one node. The first that applies counts.
+// The filter that a node fails for a pod. Where several fail, only the first is counted.
 enum class FilterFailure : std::uint8_t {
   kTaint,
   kNodeAffinity,
@@ -37,16 +37,20 @@ enum class FilterFailure : std::uint8_t {
   kKubelet,
 };
 
-// Follows a number of nodes. `resource` is that of kResource.
+// A phrase that follows a number of nodes, as in "3 short of CPU". `resource` is used for
+// kResource.
 std::string describe(FilterFailure filter_failure, const std::string& resource);
 
-// Why a pod is not placed.
+// Why a pod is unschedulable, with the details for its message. It corresponds to kube-scheduler's
+// FitError.
 struct Refusal {
   Reason reason = Reason::kTooLarge;
-  std::map<FilterFailure, std::size_t> nodes;  // Empty unless the engine was asked to count them.
-  std::string message;   // All there is to say, where the reason and the request do not tell it.
-  std::string resource;  // Of Obstacle::kResource.
-  std::string budget;    // A disruption budget, but for which it would preempt.
+  // How many nodes fail each filter. Empty unless EngineOptions::count_nodes is set.
+  std::map<FilterFailure, std::size_t> nodes;
+  // If set, it replaces the sentence that `reason` and the request would give.
+  std::string message;
+  std::string resource;  // The resource that FilterFailure::kResource refers to.
+  std::string budget;    // The disruption budget that keeps the pod from preempting, if any.
   std::string nominated_node;
 
   static Refusal of(Reason reason, std::string words) { return {reason, {}, std::move(words)}; }
@@ -54,7 +58,7 @@ struct Refusal {
   bool operator==(const Refusal&) const = default;
 };
 
-// For the pod's owner: a sentence, then how many nodes have each obstacle.
+// The message for the pod's owner: a sentence, followed by how many nodes fail each filter.
 std::string explain(const Refusal& refusal, const Request& request);
 
 }  // namespace kerf

@@ -14,11 +14,13 @@
 
 namespace kerf {
 
-// No GPU, or the same amount of each of `count` different GPUs.
+// A request for the same amount of each of `count` different GPUs, which may be zero. Less than a
+// whole GPU is called a share.
 struct GpuDemand {
   int count = 0;
-  MilliGpu each;  // Of its compute.
-  // Of its memory: `memory` if that is set, else `memory_part` if that is, else `each`.
+  MilliGpu each;  // The part of each GPU's compute.
+  // The memory taken of each GPU is `memory` if that is set, else the fraction `memory_part` if
+  // that is set, else the fraction `each`.
   Bytes memory;
   MilliGpu memory_part;
 
@@ -32,13 +34,14 @@ struct GpuDemand {
   bool is_share() const { return count > 0 && each < kWholeGpu; }
   MilliGpu total() const { return each * count; }
 
-  // The MiB that it takes of a GPU of this size.
+  // The MiB that this demand takes of a GPU with `gpu_memory`.
   std::int32_t mebibytes_of(Bytes gpu_memory) const;
 
   auto operator<=>(const GpuDemand&) const = default;
 };
 
-// GPUs that a pod asks for in one way.
+// GPUs that a pod requests in one way. A pod has several parts if its containers request
+// differently.
 struct GpuPart {
   GpuDemand demand;
   GpuPool pool;
@@ -46,35 +49,40 @@ struct GpuPart {
   auto operator<=>(const GpuPart&) const = default;
 };
 
-// What few pods ask of their GPUs. An empty list rules nothing out.
+// GPU requirements that few pods have, kept apart so that a Request stays small. An empty list
+// rules nothing out.
 struct GpuExtras {
   Bytes min_memory;
-  std::vector<std::string> name_fragments;  // In upper case. The product must contain one.
+  // In upper case. The product name must contain one of them.
+  std::vector<std::string> name_fragments;
   std::vector<std::string> banned_name_fragments;
-  std::vector<std::string> uuids;  // Or their placeholders.
+  std::vector<std::string> uuids;  // UUIDs, or their placeholder_uuid()s.
   std::vector<std::string> banned_uuids;
-  std::vector<std::string> model_names;  // Sorted, and exact. Only the engine sets them.
-  std::vector<GpuPart> more_parts;       // Of containers that ask differently.
+  std::vector<std::string> model_names;  // Exact model_name()s, sorted. Only the engine sets them.
+  std::vector<GpuPart> more_parts;       // The GPU parts after the first.
 
   auto operator<=>(const GpuExtras&) const = default;
 };
 
-// The room that a pod needs. Without Traits, pods with equal requests are interchangeable.
+// The resources that a pod needs on a node. Apart from their PodConstraints, pods with equal
+// requests are interchangeable, so the scheduler caches its scores by Request.
 struct Request {
   MilliCpu cpu;
   Bytes memory;
   GpuDemand gpu;
-  std::vector<std::string> models;  // Any of these, as parse_model_list() gives them.
+  // The accepted GPU models, from parse_model_list(). Empty means any.
+  std::vector<std::string> models;
   std::vector<Toleration> tolerations;
-  GpuPool pool;  // Of `gpu`. A share of less than a whole GPU may leave it empty.
+  GpuPool pool;  // The pool that `gpu` is requested from. A share may leave it at its default.
   Shared<GpuExtras> extras;
 
   MilliGpu total_gpu() const;
 
-  // Itself, then the same for each further part, in place of `gpu` and `pool`.
+  // One Request for each GPU part: this one, and then a copy with each further part as its `gpu`
+  // and `pool`.
   std::vector<Request> by_gpu_part() const;
 
-  // The same, on GPUs with one of these model_name()s only.
+  // Returns this request restricted to GPUs with one of these model_name()s.
   Request only_on(std::vector<std::string> model_names) const;
 
   auto operator<=>(const Request&) const = default;

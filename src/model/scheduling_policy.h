@@ -14,6 +14,7 @@
 
 namespace kerf {
 
+// The controller that owns a pod.
 struct ControllerRef {
   std::string kind;
   std::string name;
@@ -21,7 +22,7 @@ struct ControllerRef {
   bool operator==(const ControllerRef&) const = default;
 };
 
-// The pods that meet all of what is set.
+// Selects the pods that may take a reservation. A pod must match every field that is set.
 struct ReservationOwner {
   std::string pod;
   std::optional<ControllerRef> controller;
@@ -30,59 +31,66 @@ struct ReservationOwner {
   bool operator==(const ReservationOwner&) const = default;
 };
 
+// Room that is held for pods that do not exist yet. A pod that matches any of `owners` may take it.
 struct ReservationSpec {
   std::vector<ReservationOwner> owners;
   std::optional<Millis> expires;
-  bool once = true;  // Its first pod uses it up.
+  bool once = true;  // Whether the first pod that takes the reservation uses it up.
   bool unschedulable = false;
-  std::string moving_from;  // A node, if it is the destination of a migration.
+  // The source node, if the reservation is the destination of a migration.
+  std::string moving_from;
 
   bool operator==(const ReservationSpec&) const = default;
 };
 
+// Whether a pod can be expected to end and free its room.
 enum class Lifespan : std::uint8_t {
   kEnds,
-  kService,     // Nobody may count on its end.
-  kPartOfNode,  // Nor would evicting it help, as it would come back.
+  kService,     // The pod runs indefinitely, so backfill does not wait for it.
+  kPartOfNode,  // The pod would also come back if evicted, as a DaemonSet's does.
 };
 
-// On what terms a pod shares the cluster.
+// The terms on which a pod shares the cluster: its queue, gang, run time, preemption and tier.
 struct SchedulingPolicy {
-  std::string queue;               // Empty: its namespace's.
-  bool queue_is_optional = false;  // If there is no such queue, its namespace's will do.
-  std::string gang;                // "namespace/name".
+  std::string queue;               // Empty means the queue of the pod's namespace.
+  bool queue_is_optional = false;  // If `queue` cannot be found, the namespace's queue is used.
+  std::string gang;                // "namespace/name", or empty for a pod in no gang.
   std::string role;
-  Shared<GangSpec> gang_spec;      // If it states them itself.
-  std::optional<Millis> run_time;  // At most, as declared.
+  Shared<GangSpec> gang_spec;      // Set if the pod states its gang's spec itself.
+  std::optional<Millis> run_time;  // The longest time that the pod declares it will run.
   ControllerRef controller;
   Lifespan lifespan = Lifespan::kEnds;
   bool may_preempt = true;
-  bool other_scheduler = false;  // It is another scheduler's.
-  // Set if this is no pod, but room that is reserved for pods. It is placed like one.
+  bool other_scheduler = false;  // The pod belongs to another scheduler.
+  // Set if this is not a pod but a reservation, which is scheduled like a pod.
   std::optional<ReservationSpec> reservation;
-  std::optional<bool> movable;  // Absent if it does not say, and would lose by a move.
+  // Whether defragmentation may move the pod. Absent if the pod does not say and would lose work or
+  // data by a move.
+  std::optional<bool> movable;
   Tier tier = Tier::kProduction;
-  Load tier_request;       // It is among its counted resources too.
+  // What the pod requests of its tier. This is also among its counted resources.
+  Load tier_request;
   Millis protected_until;  // The pod forbids a move before this time.
 
   bool operator==(const SchedulingPolicy&) const = default;
 };
 
-// Marks the pods of a gang that are bound in one go, so that a later engine can tell whether all of
-// them were.
+// Marks the members of a gang that are bound together, so that a later engine can tell whether all
+// of them were bound. See GangTracker.
 struct GangStart {
   std::string id;
   int size = 0;
-  std::vector<std::string> next;  // The UIDs of a few others. If one still waits, some were not.
+  // The UIDs of a few other members. If one of them still waits, the start is incomplete.
+  std::vector<std::string> next;
 
   bool operator==(const GangStart&) const = default;
 };
 
-// What was decided for a pod besides its place. It is stored with the binding.
+// What the engine decided for a pod besides its node and GPUs. It is stored with the binding.
 struct BindingRecord {
-  std::string reservation;  // The UID of the one that it took.
+  std::string reservation;  // The UID of the reservation that the pod took.
   std::optional<GangStart> start;
-  std::string moved_from;  // A node, if that reservation was a migration's.
+  std::string moved_from;  // The source node, if that reservation was a migration's.
 
   bool operator==(const BindingRecord&) const = default;
 };

@@ -9,7 +9,7 @@
 
 namespace kerf {
 
-// Closes a node to pods that do not tolerate it.
+// Closes a node or a device to pods that do not tolerate it.
 struct Taint {
   std::string key;
   std::string value;
@@ -24,12 +24,12 @@ struct Taint {
 };
 
 struct Toleration {
-  // How a taint's value must compare with `value`. The last two compare whole numbers.
+  // How a taint's value must compare with `value`. kGreater and kLess compare integers.
   enum class Operator : std::uint8_t { kEqual, kGreater, kLess };
 
-  std::string key;                   // Empty: any key.
-  std::optional<std::string> value;  // Absent: any value.
-  std::string effect;                // Empty: any effect.
+  std::string key;                   // Empty matches any key.
+  std::optional<std::string> value;  // Absent matches any value.
+  std::string effect;                // Empty matches any effect.
   Operator comparison = Operator::kEqual;
 
   auto operator<=>(const Toleration&) const = default;

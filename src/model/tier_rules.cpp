@@ -7,7 +7,8 @@
 namespace kerf {
 namespace {
 
-// Between what is offered and where it is taken back, so that the two do not chase each other.
+// The gap between the level up to which resources are offered and the level at which they are taken
+// back. It prevents oscillation.
 constexpr int kCpuMarginPercent = 5;
 constexpr int kMemoryMarginPercent = 2;
 

@@ -9,27 +9,30 @@
 
 namespace kerf {
 
-// The sums behind the tiers, for the agent and the simulator alike.
+// The arithmetic of colocation: how much the mid and batch tiers are offered, and when they have to
+// give it back. The agent and the simulator both use it.
 
 struct TierRules {
-  // How far the node may be filled with batch pods.
+  // Batch pods may fill the node up to these percentages of its allocatable.
   int batch_cpu_percent = 60;
   int batch_memory_percent = 65;
+  // Mid and batch pods are evicted when the node's memory use passes this percentage.
   int evict_memory_percent = 85;
 
   bool operator==(const TierRules&) const = default;
 };
 
-// `others` is what the system and all but batch pods use.
+// The capacity of the batch tier. `others` is the use of the system and of all pods outside that
+// tier.
 Load batch_capacity(Load allocatable, Load others, const TierRules& rules);
 
-// What a production pod that has been seen for long adds to the mid tier.
+// What one production pod adds to the mid tier, once it has been measured for long enough.
 Load mid_capacity_of(Load request, Load peak);
 
 // The CPU that all batch pods together may use just now.
 MilliCpu batch_cpu_budget(Load allocatable, MilliCpu others, const TierRules& rules);
 
-// Shares out `budget` equally, but with what one does not want going to the others.
+// Divides `budget` equally, giving what one does not want to the others (max-min fairness).
 std::vector<MilliCpu> divide_fairly(MilliCpu budget, std::span<const MilliCpu> wants);
 
 struct Evictable {
@@ -38,8 +41,8 @@ struct Evictable {
   Bytes memory;
 };
 
-// Positions in `pods`: as few as bring `used` back below the threshold, if it is above. Batch goes
-// before mid, then the lower priority, then the larger.
+// The positions in `pods` of the pods to evict: as few as bring `used` back below the threshold, or
+// none if it is not above. Batch pods go before mid pods, then lower priorities, then larger pods.
 std::vector<std::size_t> to_evict_for_memory(std::span<const Evictable> pods, Bytes used,
                                              Bytes total, const TierRules& rules);
 

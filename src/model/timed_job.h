@@ -8,12 +8,12 @@
 
 namespace kerf {
 
-// One job of a trace with a clock.
+// One job of a trace that has submission times.
 struct TimedJob {
   std::string name;
-  Millis submitted;                // From the first submission of its trace.
-  std::optional<Millis> duration;  // Absent if it never ends.
-  std::vector<Pod> pods;           // Their namespace is its tenant.
+  Millis submitted;                // Measured from the first submission of the trace.
+  std::optional<Millis> duration;  // Absent if the job never ends.
+  std::vector<Pod> pods;           // The pods' namespace is the job's tenant.
 };
 
 }  // namespace kerf

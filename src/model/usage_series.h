@@ -9,7 +9,8 @@
 
 namespace kerf {
 
-// What each pod of a job uses, from some times after its start on. In order of time.
+// What each pod of a job uses over time, sorted by time. Each entry applies from that long after
+// the job's start.
 using UsageSeries = std::vector<std::pair<Millis, Load>>;
 using UsageByJob = std::map<std::string, UsageSeries>;
 

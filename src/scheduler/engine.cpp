@@ -111,7 +111,7 @@ class Engine::Parts {
   std::vector<Action> actions_;  // Returned by the next step that runs scheduling cycles.
   bool has_new_events_ = false;  // Events received since the last scheduling cycle.
 
-  // The owners of state.
+  // These parts own the engine's state.
   Ledger ledger_{options_.node_order};
   ObjectStore object_store_;
   Quota quota_{ledger_, object_store_};
@@ -126,7 +126,7 @@ class Engine::Parts {
   GangTracker gangs_{object_store_};
   Nominator nominator_{cache_, queue_};
 
-  // The parts that act on them.
+  // These parts act on that state.
   PlacementContext placement_{&ledger_, &object_store_, &placer_, &quota_};
   GangAdmission gang_admission_{
       {&now_, &ledger_, &quota_, &cache_, &reservations_, &queue_, &gangs_}};

@@ -19,17 +19,26 @@ namespace kerf {
 
 class PlanningContext;
 
-// Makes every scheduling decision, for the simulator and the live scheduler alike.
+// Makes every scheduling decision. Its caller is called the driver: the live scheduler or the
+// simulator. The driver passes events to step() and carries out the actions that step() returns.
 //
-// It is a pure state machine, with no I/O, clock, thread or global: the same options and steps
-// give the same actions on every platform.
+// The engine is a pure state machine, with no I/O, clock, thread or global: the same options and
+// steps give the same actions on every platform. A pod moves through these states:
 //
 //   PodPending ──► waiting ── Bind ──► assumed ── BindSucceeded or PodBound ──► bound
 //                     ▲                   │
-//                     └─ after a pause ◄──┘ BindFailed
+//                     └─ after backoff ◄──┘ BindFailed
 //
-// Assumed and bound pods hold their room. PodRemoved ends any state. A reservation goes the same
-// way as a pod, and the pods of a gang get their Binds in one step.
+// Assumed and bound pods are booked in the Ledger. PodRemoved ends any state. A reservation goes
+// through the same states as a pod, and all pods of a gang get their Binds in one step.
+//
+// A step runs through these parts:
+//
+//   event_handlers.h  applies the events to cache/, store/, queue/ and gang/
+//   requeue/          requeues the unschedulable pods that those events may have helped
+//   cycle/            schedules one pod or gang at a time, using filters/ and scoring/
+//   preemption/       chooses victims for a job that does not fit
+//   backfill/         reserves room for the first job that cannot preempt
 class Engine {
  public:
   // REQUIRES: check_policy_name(options.policy).
@@ -40,31 +49,33 @@ class Engine {
 
   static constexpr std::size_t kAllAttempts = std::numeric_limits<std::size_t>::max();
 
-  // Applies all `events`, then gives a turn to each pod that is new or might now fit. Pods past
-  // `max_attempts` keep their place for the next step. `now` must not go backwards.
+  // Applies all `events`, then runs a scheduling cycle for each pod that is new or might now fit.
+  // Pods beyond `max_attempts` keep their place in the queue for the next step. REQUIRES: `now`
+  // never goes backwards.
   std::vector<Action> step(Millis now, std::vector<Event> events,
                            std::size_t max_attempts = kAllAttempts);
 
-  // When a step is due even if nothing happens.
+  // When the driver has to call step() even if it has no event. Absent if no timer is running.
   std::optional<Millis> next_step_at() const;
 
   const Ledger& ledger() const;
   const ObjectStore& object_store() const;
   const QueueCounts& counts() const;
-  // With what its claims come to. Null unless it waits or is assumed.
+  // The waiting or assumed pod with this id, with its ResourceClaims resolved. Null for any other.
   const Pod* find_waiting(PodId id) const;
 
-  // It looks at every waiting pod, and decides nothing.
+  // The status of queues, waiting pods and nodes. This visits every waiting pod and decides
+  // nothing.
   StatusReport report();
   const RecentUse& recent_use() const;
-  // Absent if it was given a mix.
+  // The workload that the engine has learned. Absent if EngineOptions::mix was given.
   std::optional<LearnedWorkload> learned() const;
 
   // The rest is for tools that run an engine of their own on a snapshot. No driver uses it.
   const PlanningContext& planning();
   // From now on, no pod is evicted to make room.
   void stop_preempting();
-  // From now on, no further job has waited long enough for backfill to keep room for it.
+  // From now on, Backfill reserves room for no further job.
   void stop_electing_backfill_heads();
   // Drops the pod with this UID from the GPU holders that the node's agent last reported.
   void forget_gpu_holder(NodeId node, const std::string& uid);

@@ -23,14 +23,15 @@ void EventHandlers::dispatch(Event& event) {
   std::visit([this](auto& one) { on(one); }, event);
 }
 
-// The node of this pod's earmark has changed. A nominee goes first, so that no other pod takes
-// the room that was cleared for it.
+// Called when the node that this pod was nominated to has been replaced or removed. A preemptor is
+// retried before all other pods, so that none of them takes the room that was cleared for it.
 void EventHandlers::on_nomination_lost(PodId id) const {
   const Nominator::Handle lost = deps_.nominator->of(id);
   deps_.nominator->clear_and_requeue(id);
   if (lost && lost->kind == Nomination::Kind::kPreemption) deps_.queue->requeue_first(id);
 }
 
+// Updates the nodes and pods that are affected by changes to ResourceSlices and ResourceClaims.
 void EventHandlers::sync_claims() {
   const std::set<std::string> names = deps_.object_store->take_nodes_with_new_devices();
   for (const std::string& name : names) {
@@ -59,13 +60,13 @@ void EventHandlers::on(const event::NodeRemoved& event) const {
 void EventHandlers::on(event::PodPending& event) const {
   const Pod* old = deps_.queue->find(event.id);
   const Pod& pod = event.pod;
-  // A pod never loses its node, so this news is older than its binding.
+  // A pod is never unbound, so this update is older than the pod's binding.
   if (old == nullptr &&
       (deps_.cache->contains(event.id) || deps_.reservations->is_retired(event.id))) {
     return;
   }
   deps_.claim_tracker->resolve(event.id, event.pod);
-  // What a pod's claims ask for is known only once they exist.
+  // The GPUs that a pod's ResourceClaims request are known only once those claims exist.
   const bool is_first_seen =
       old == nullptr || (old->hold && !pod.constraints->resource_claims.empty());
   if (is_first_seen && !pod.hold) deps_.epochs->observe(pod.request);
@@ -78,7 +79,8 @@ void EventHandlers::on(event::PodPending& event) const {
     deps_.gangs->put(event.id, {GangTracker::State::kWaiting, pod.constraints});
   if (pod.constraints->scheduling->reservation)
     deps_.reservations->put(event.id, pod.constraints, false);
-  // An earlier engine had pods evicted for it, whose room nobody else is to get.
+  // An earlier engine preempted for this pod. It is tried first, so that no other pod takes its
+  // room.
   const bool was_nominated = old == nullptr && !pod.nominated_node.empty();
   const QueueId queue_id = deps_.quota->tree().membership_of(*pod.constraints).queue;
   deps_.queue->put(event.id, std::move(event.pod), queue_id);
@@ -91,7 +93,7 @@ void EventHandlers::on(event::PodBound& event) const {
   deps_.claim_tracker->resolve(id, event.bound_pod);
   const Request& request = event.bound_pod.request;
   const bool is_known = deps_.cache->contains(id);
-  // System pods on every node would drown the workload, so only running GPU pods count.
+  // System pods on every node would swamp the learned workload, so bound pods count only with GPUs.
   if (!is_known && deps_.queue->find(id) == nullptr && !request.gpu.is_none())
     deps_.epochs->observe(request);
   const bool is_news = !is_known || deps_.queue->find(id) != nullptr ||
@@ -187,7 +189,8 @@ void EventHandlers::stop_waiting(PodId id) const {
   deps_.queue->erase(id);
 }
 
-// A pod or a reservation is now known to have its node.
+// Called once a pod or a reservation is known to be bound. Ends a single-use reservation that has
+// been taken.
 void EventHandlers::on_bound(PodId id) const {
   const Shared<PodConstraints> constraints = deps_.cache->constraints_of(id);
   std::optional<PodId> reservation = deps_.reservations->taken_by(id);

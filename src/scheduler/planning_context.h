@@ -39,14 +39,14 @@ class PlanningContext {
   const GangTracker& gangs() const { return *deps_.gangs; }
   const Nominator& nominator() const { return *deps_.nominator; }
 
-  // For trial placements.
+  // The ledger and the placer are mutable so that a planner can try placements.
   Ledger& ledger() const { return *deps_.ledger; }
   Placer& placer() const { return *deps_.placer; }
   const PlacementContext& placement() const { return deps_; }
   // Makes the placer score nodes as the next scheduling cycle would.
   void refresh_scores() const { deps_.epochs->advance(); }
 
-  // Bound and assumed pods. All but the first REQUIRE: is_bound(id).
+  // Whether the pod is bound or assumed. The three accessors below REQUIRE: is_bound(id).
   bool is_bound(PodId id) const { return deps_.cache->contains(id); }
   const std::string& node_of(PodId id) const { return deps_.cache->node_of(id); }
   const Request& request_of(PodId id) const { return deps_.cache->request_of(id); }
@@ -56,7 +56,7 @@ class PlanningContext {
 
   // Null unless the pod is in the scheduling queue.
   const Pod* find_waiting(PodId id) const { return deps_.queue->find(id); }
-  // In no particular order.
+  // The pods in the scheduling queue that are not assumed, in no particular order.
   std::vector<SchedulingQueue::WaitingPod> waiting_pods() const {
     return deps_.queue->waiting_pods();
   }

@@ -5,7 +5,7 @@
 namespace kerf::test {
 namespace {
 
-// Pods have these in their manifests, so none may ever change.
+// Pod specs contain these names, so none may ever change.
 TEST(GpuName, TellsApartWhatAUserWould) {
   const std::vector<std::pair<std::string, std::string>> names = {
       {"NVIDIA GeForce RTX 3090", "3090"},

@@ -10,7 +10,8 @@
 namespace kerf::test {
 namespace {
 
-// A driver with books of its own, kept from the engine's actions and never from its ledger.
+// A driver with records of its own, which it keeps from the engine's actions and never from its
+// ledger.
 class Driver {
  public:
   explicit Driver(const EngineOptions& options) : engine_(options), twin_(options) {}
@@ -101,7 +102,7 @@ class Driver {
   }
 
   Engine engine_;
-  Engine twin_;  // Has its own addresses, and so its own hash orders.
+  Engine twin_;  // A second engine, whose different addresses give it different hash orders.
   Millis now_;
   std::vector<Event> events_;
   std::map<std::string, Node> nodes_;
@@ -119,7 +120,7 @@ RC_GTEST_PROP(Engine, NeverOverCommitsNorKeepsAFittingPodWaitingAndRepeatsItself
     driver.do_anything();
     if (OneIn(3)) driver.step(Millis(100));
   }
-  // The first step starts the last pauses, and the second outlasts them.
+  // The first step starts the last backoffs, and the second outlasts them.
   driver.step(Millis());
   driver.step(Millis(60'000));
   driver.check_that_no_waiting_pod_fits();

@@ -116,7 +116,7 @@ TEST(SchedulerCache, ANodeMayShrinkBelowWhatItHolds) {
 }
 
 TEST(WorkloadMix, WithoutOneFgdLearnsFromThePodsItSees) {
-  // A small share can open the idle GPU, or spoil the other for the halves that keep coming.
+  // A small share can open the idle GPU, or spoil the other GPU for the halves that keep coming.
   const auto small_share_goes = [](const Pod& usual) {
     TestCluster cluster({ANode("a").with_gpus(2)}, {"fgd"});
     for (std::size_t id = 100; id < 200; ++id) {

@@ -13,9 +13,11 @@ namespace {
 
 constexpr Millis kExcused{60'000};
 constexpr Millis kAfterAFailedPlan{100};
-// In between, the earmark moves only to nodes that pods have left.
+// How often all nodes are searched. In between, the reservation moves only to nodes that were
+// freed.
 constexpr Millis kBetweenFullPlans{300'000};
-// Planning takes time, so a gang above this size is planned for once in as many milliseconds.
+// Planning takes time, so a gang of N pods above this size is planned at most once in N
+// milliseconds.
 constexpr std::size_t kLargeGang = 64;
 
 }  // namespace
@@ -58,7 +60,7 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
   if (wants_quota && !could_get_quota(unit.job)) return forget(queued.id);
   if (const Nominator::Handle own = is_head(unit) ? deps_.nominator->backfill() : nullptr;
       own && !wants_quota && !deps_.nominator->remaining_disruption(*own)) {
-    // It has all that it waited for, and still does not fit.
+    // Every pod that the head waited for has ended, and it still does not fit.
     if (own->plan.victims.empty()) return excuse(queued.id);
     deps_.nominator->clear(own->first());
   }
@@ -113,7 +115,7 @@ void Backfill::elect_if_due() {
     if (!is_ripe(first)) {
       return set_if_earlier(election_at_, first.since + *deps_.options->keep_room_after);
     }
-    // Fair order changes all the time, so it takes more than that to displace a head.
+    // Fair order changes all the time, so it is not enough to replace the current head.
     const bool may_be_head =
         head == nullptr ||
         (first.queue == head->queue ? first.priority > head->priority
@@ -143,7 +145,7 @@ std::optional<DisruptionCost> Backfill::wait_for(const Booking& booking) const {
   DisruptionCost disruption{.gone_by = end && *end >= *deps_.now ? *end : DisruptionCost::kUnknown,
                             .pods = 1};
   for (const GpuAllocation& allocation : booking.gpus) disruption.gpu += allocation.compute;
-  // A pod that has run for long is likely to go on for long.
+  // A pod that has run for a long time is likely to keep running for a long time.
   disruption.seconds_run = (*deps_.now - booking.since).count() / 1000;
   return disruption;
 }

@@ -14,13 +14,15 @@
 
 namespace kerf {
 
-// Keeps the first waiting job from starving, and lets the others fill the gap.
+// Keeps the first waiting job from starving, while other jobs fill the gap, as Slurm's backfill
+// does.
 //
-// One job at a time is the "head". The room that will be free for it soonest is earmarked: others
-// may use all other room, and that room too if they have declared that they will be gone in time.
-// The earmark moves only to room that is nearer to being free, so the head's wait is bounded.
+// One blocked job at a time is the "head". The room that will be free for it soonest is held by a
+// Nomination of kind kBackfill, the backfill reservation. Other jobs may use all other room, and
+// may use the reserved room too if their declared run time ends before the head can start. The
+// reservation moves only to room that is nearer to being free, so the head's wait is bounded.
 //
-// Likewise the first job of each queue is left the quota that it needs.
+// In the same way, the first blocked job of each queue has the quota that it needs reserved.
 class Backfill {
  public:
   struct Dependencies : PlacementContext {
@@ -35,30 +37,36 @@ class Backfill {
 
   explicit Backfill(Dependencies deps) : deps_(deps) {}
 
-  // After a turn in which the job found no room or no quota.
+  // Records a job whose scheduling cycle found no room or no quota.
   void note_waiting(const SchedulingUnit& unit, bool wants_quota, bool is_within_guarantee);
+  // Stops treating the pod as blocked. If it was the head, its reservation is cleared.
   void forget(PodId id);
   void note_freed_nodes(const std::set<NodeId>& nodes);
 
-  // Gives the head a turn if it is new.
+  // Chooses the head if choose_head_at() has come, and requeues a job that becomes the head.
   void elect_if_due();
   std::optional<Millis> election_at() const { return election_at_; }
   bool is_head(const SchedulingUnit& unit) const;
 
-  // An earmark matters only when somebody else is about to take room, so only then does it have to
-  // be up to date. Returns whether it has changed.
+  // Makes the head's reservation, or moves it to better room. The reservation matters only when
+  // another job is about to take room, so only then does it have to be current. Returns whether it
+  // changed.
   bool bring_up_to_date();
 
-  // Known if all that the head waits for have declared their run times, and are within them.
+  // When the head will be able to start. Known only if all pods that it waits for have declared a
+  // run time and have not exceeded it.
   std::optional<Millis> expected_start() const;
+  // Whether a job that starts now with this run time would end by expected_start().
   bool ends_in_time(std::optional<Millis> run_time) const;
 
-  // Null unless a job ahead of `unit` needs the queue's quota; or with none, the first job.
+  // The quota that `unit` must leave for the first blocked job of `queue`, or null if there is
+  // none. A null `unit` stands for any job behind that one.
   const ReservedQuota* quota_reserved_in(QueueId queue, const SchedulingUnit* unit);
 
-  // The queues whose first jobs have gone since the last call.
+  // The queues whose first blocked job has gone since the last call, which frees its reserved
+  // quota.
   std::set<QueueId> take_relieved() { return std::exchange(relieved_, {}); }
-  // One pod of the job that is first in the queue, if it waits for quota.
+  // One pod of the first blocked job of the queue, if that job waits for quota.
   std::optional<PodId> first_wanting_quota(QueueId queue) const;
 
  private:
@@ -79,11 +87,13 @@ class Backfill {
 
   Dependencies deps_;
   BlockedJobs blocked_jobs_;
-  std::map<PodId, Millis> excused_until_;  // No pod's end would make room for these.
+  // Jobs that cannot be the head for now, because no pod's end would make room for them.
+  std::map<PodId, Millis> excused_until_;
   std::optional<Millis> election_at_;
   std::optional<PodId> head_;
-  std::set<NodeId> freed_nodes_;  // Since the earmark was last brought up to date,
-  Millis planned_at_;             // which was then.
+  // The nodes that were freed since the reservation was last updated.
+  std::set<NodeId> freed_nodes_;
+  Millis planned_at_;  // When the reservation was last updated.
   Millis looked_everywhere_at_;
   std::map<QueueId, KnownAhead> aheads_;
   std::set<QueueId> relieved_;

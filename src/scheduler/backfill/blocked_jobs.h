@@ -12,16 +12,17 @@
 
 namespace kerf {
 
-// The jobs that wait for room or quota which other jobs keep taking, by queue and in turn.
+// Backfill's list of the jobs that found no room or no quota, grouped by queue and sorted like
+// QueueOrder.
 class BlockedJobs {
  public:
   struct BlockedJob {
-    PodId id;  // One of its pods.
+    PodId id;  // One pod of the job.
     QueueId queue;
     Millis since;
     bool wants_quota = false;
     bool is_within_guarantee = false;
-    // Copies of what orders it, as the pod may change.
+    // The sort key is copied, because the pod may be updated while it is in this list.
     std::int32_t priority = 0;
     Millis created;
     std::string name;
@@ -32,11 +33,11 @@ class BlockedJobs {
     }
   };
 
-  // Both return whether it is or was the first of its queue.
+  // put() and erase() return whether the job is or was the first of its queue.
   bool put(BlockedJob blocked);
   bool erase(PodId id);
 
-  // Null if there is none.
+  // find() and first_of() return null if there is no such job.
   const BlockedJob* find(PodId id) const;
   const BlockedJob* first_of(QueueId queue) const;
 

@@ -23,7 +23,7 @@ void ClaimTracker::count_use(PodId id, const PodConstraints& constraints, bool u
     if (use.claim.empty()) continue;
     std::set<PodId>& users = users_[use.claim];
     uses ? void(users.insert(id)) : void(users.erase(id));
-    // The claim has become shared, or is no longer.
+    // The claim has just become shared, or stopped being shared, which changes its users' requests.
     if (users.size() == (uses ? 2 : 1)) mark_users_of(use.claim);
     if (users.empty()) users_.erase(use.claim);
     stale_claims_.insert(use.claim);

@@ -13,44 +13,47 @@
 
 namespace kerf {
 
-// Keeps the pods that have ResourceClaims true to those claims, their classes and the published
-// devices, in whatever order it hears of them.
+// Keeps the pods that have ResourceClaims consistent with those claims, their DeviceClasses and the
+// published devices, in whatever order the events arrive.
 //
-// A pod's booking holds its claims' devices, so they come free when it is evicted in a plan. An
-// allocated claim that no booking carries is held all the same, as a stranger's.
+// A pod's booking holds the devices of its claims, so they come free when a plan evicts the pod. An
+// allocated claim that no booking carries is "unused", and is booked under Booking::kUnknownPods.
 class ClaimTracker {
  public:
   ClaimTracker(const Ledger& ledger, const ObjectStore& object_store, SchedulerCache& cache)
       : ledger_(&ledger), object_store_(&object_store), cache_(&cache) {}
 
-  // Both remember the pod as the driver gave it, and resolve its claims.
+  // Both overloads remember the pod as the driver sent it, and then resolve its claims in place.
   void resolve(PodId id, Pod& pod);
   void resolve(PodId id, BoundPod& pod);
-  // As it would be for a pod that arrived now.
+  // Returns `pod` with its claims resolved, and remembers nothing.
   Pod resolved(Pod pod) const;
 
   void note_bind_succeeded(PodId id);
   void note_bind_failed(PodId id) { mark_claims_of(id); }
   void forget(PodId id);
 
-  // Returns whether it is a fact of devices or claims.
+  // Notes that an object was changed or removed. Returns whether it is a ResourceClaim,
+  // ResourceClaimTemplate, ResourceSlice or DeviceClass; other kinds are ignored.
   bool note_changed(const ClusterObject& object);
-  // The node's devices have changed. With "", a node has come or gone.
+  // Notes that the node's devices have changed. Pass "" when any node was added or removed.
   void note_changed_on(const std::string& node);
 
-  // The events that bring the pods up to date for which any of that matters.
+  // Returns a PodPending or PodBound event for each pod that the noted changes affect. Applying
+  // those events resolves the pods' claims again.
   std::vector<Event> take_stale_pods();
-  // To be called once those are applied.
+  // Books or releases the unused claims. Call this after applying the events of take_stale_pods().
   void hold_unused_claims();
 
-  // Those of a waiting pod that tie it to devices on which no pod is, and are only for `pods`.
+  // The allocated claims of a waiting pod that could be deallocated: no booking carries them, and
+  // they are reserved only for pods whose UIDs are in `pods`.
   std::vector<action::Deallocate> claims_in_the_way(const PodConstraints& pod,
                                                     const std::set<std::string>& pods) const;
 
  private:
   struct Entry {
     Shared<PodConstraints> constraints;
-    // Neither, once its bind has succeeded and until it is told of as bound.
+    // The pod as the driver sent it. Empty between BindSucceeded and PodBound.
     std::variant<std::monostate, Pod, BoundPod> given;
   };
 
@@ -65,8 +68,8 @@ class ClaimTracker {
   const ObjectStore* object_store_;
   SchedulerCache* cache_;
   std::map<PodId, Entry> pods_;
-  absl::flat_hash_map<std::string, std::set<PodId>> users_;  // By claim.
-  // Of the allocated claims. The node is "" for one that is tied to none.
+  absl::flat_hash_map<std::string, std::set<PodId>> users_;  // The pods that use each claim.
+  // The node of each allocated claim, and the reverse. The node is "" for a claim tied to no node.
   absl::flat_hash_map<std::string, std::string> node_of_claim_;
   absl::flat_hash_map<std::string, std::set<std::string>> claims_by_node_;
   std::set<PodId> stale_pods_;

@@ -18,7 +18,7 @@ void add_allocations(const Node& node, const GpuDemand& demand, GpuSet gpus,
   }
 }
 
-// Those of `uuids` that the node has.
+// The positions of the node's GPUs that are among `uuids`.
 GpuSet known_gpus(const Node& node, std::span<const std::string> uuids) {
   GpuSet gpus;
   for (const std::string& uuid : uuids) {
@@ -27,8 +27,8 @@ GpuSet known_gpus(const Node& node, std::span<const std::string> uuids) {
   return gpus;
 }
 
-// Adds to `gpus` until the pod has its number: the tightest that fit, then the emptiest. Among
-// those that fit, it first takes the ones where it would also fit in `preferred`.
+// Adds guessed GPUs to `gpus` until the pod has as many as it requests: the tightest that fit, then
+// the emptiest. Among the GPUs that fit, those where the pod also fits in `preferred` come first.
 GpuSet with_guesses(GpuSet gpus, const NodeState& node, const NodeState& preferred,
                     const Shape& pod) {
   const auto unlikeliness = [&](std::size_t position) {
@@ -96,7 +96,8 @@ class Rebooking {
                     std::move(allocations), *pod_to_book.constraints, pod_to_book.since,
                     pod_to_book.priority,   pod_to_book.state};
     booking.pending = pod_to_book.pending;
-    // Even a reservation for one pod keeps its rest until that pod is bound, as the bind may fail.
+    // Even a single-use reservation keeps its remainder until its pod is bound, since the bind may
+    // fail.
     if (pod_to_book.state == BookingState::kReserved) {
       for (const PodToBook& other : pods_to_book_) {
         if (has_taken(**other.constraints, *other.binding_record, **pod_to_book.constraints)) {
@@ -108,12 +109,13 @@ class Rebooking {
   }
 
   bool book_reported(const PodToBook& pod_to_book) {
-    // The report may be of one part only, so it is booked beside the record.
+    // The report may cover only one GPU part of such a pod, so it is booked in addition to the
+    // record.
     if (!pod_to_book.gpu_uuids.empty() && !pod_to_book.request->extras->more_parts.empty())
       return false;
     const auto report = unmatched_.extract((*pod_to_book.constraints)->uid);
     if (report.empty()) return false;
-    // The agent names a pod that holds replicas, but not which ones.
+    // The agent reports that a pod holds time-sliced replicas, but not which ones.
     if (report.mapped().empty() && std::ranges::any_of(node().gpus, is_replica)) {
       on_replicas_.insert(pod_to_book.id);
       return false;
@@ -137,8 +139,8 @@ class Rebooking {
     return true;
   }
 
-  // What is left of `state` beside the room that is kept for others. A guess that took that room
-  // would leave another GPU looking free, for any pod to take.
+  // Returns `state` less the room that is reserved or nominated for other pods. A guess that took
+  // that room would leave another GPU looking free, for any pod to take.
   NodeState open_to_a_guess(NodeState state, const PodToBook& pod_to_book) const {
     for (const Booking& nomination : nominations_) state.take(nomination);
     for (const PodToBook& other : pods_to_book_) {
@@ -157,7 +159,7 @@ class Rebooking {
   bool book_recorded(const PodToBook& pod_to_book, bool may_guess) {
     std::span<const std::string> uuids = pod_to_book.gpu_uuids;
     GpuAllocations allocations;
-    // Nearly every pod has one part, and copying its request would take most of the time.
+    // Nearly every pod has one GPU part, and copying its request would take most of the time.
     const bool has_several = !pod_to_book.request->extras->more_parts.empty();
     const std::vector<Request> several =
         has_several ? pod_to_book.request->by_gpu_part() : std::vector<Request>();

@@ -6,7 +6,7 @@
 
 namespace kerf {
 
-// A view of a Resident.
+// The parts of a bound or assumed pod that rebook() reads. See BoundPod for the fields.
 struct PodToBook {
   PodId id;
   const Request* request = nullptr;
@@ -20,20 +20,22 @@ struct PodToBook {
   bool pending = false;
 };
 
-// What is in use on a node, though by no pod that is known there.
+// GPUs and devices that are in use on a node by no pod that the engine knows there.
 struct UnknownPods {
-  const GpuHolders* holders = nullptr;  // The report of its agent, if it has one.
+  // The report of the node's agent, or null if it has no agent.
+  const GpuHolders* holders = nullptr;
+  // Holds the allocated ResourceClaims of the node that no pod's booking carries.
   Shared<PodConstraints> claims;
 };
 
-// Replaces the bookings of `node` with those of `pods_to_book`, whether or not there is room for
-// them.
+// Replaces the bookings of `node` with those of `pods_to_book`, whether or not they fit. After the
+// pods it books what they leave of reservations, and then `nominations`.
 //
-// What the node's agent reports overrules a pod's own record, and counts for pods that
-// are not known too. A pod whose GPUs nobody has named, or whose GPUs the node no longer lists, is
-// booked last, on a guess. The guess avoids room that is kept for others. While such a pod is
-// starting and a report is to come, it is booked on every idle GPU, as it may get any.
-// After the pods come what they leave of reservations, and `nominations`.
+// The agent's report of which GPUs a pod holds overrules the pod's own record, and also covers pods
+// that the engine does not know. A pod whose GPUs nobody has named, or whose GPUs the node no
+// longer lists, is booked last, on GPUs that are guessed. The guess avoids room that is reserved or
+// nominated for other pods. While such a pod is starting and the agent has yet to report it, it is
+// booked on every idle GPU, since the kubelet may give it any of them.
 void rebook(Ledger& ledger, NodeId node, std::span<const PodToBook> pods_to_book,
             const UnknownPods& unknown_pods, std::span<const Booking> nominations);
 

@@ -13,21 +13,22 @@
 
 namespace kerf {
 
-// The reservations that have not ended: who may take which, and when each expires. Their room is
-// booked as a pod's is.
+// Indexes the reservations that have not ended, by who may take them and by when they expire. A
+// reservation holds room for pods that do not exist yet; it is scheduled and booked like a pod.
 class ReservationIndex {
  public:
   explicit ReservationIndex(const SchedulerCache& cache) : cache_(&cache) {}
 
-  // `is_placed` only once its node is stored.
+  // Adds or updates a reservation. `is_placed` is true only once its binding is confirmed.
   void put(PodId id, Shared<PodConstraints> constraints, bool is_placed);
-  // Forgets it altogether.
+  // Forgets the reservation entirely.
   void erase(PodId id);
-  // Forgets all but that it has ended.
+  // Forgets the reservation, but remembers that it has ended, so that late events about it can be
+  // ignored.
   void retire(PodId id);
   bool is_retired(PodId id) const { return retired_.contains(id); }
 
-  // Those that the pod may take, soonest to expire first.
+  // The placed reservations that the pod may take, the soonest to expire first.
   std::vector<PodId> open_to(const Pod& pod) const;
   // The reservation that this bound pod has taken, unless that reservation has ended.
   std::optional<PodId> taken_by(PodId pod) const;

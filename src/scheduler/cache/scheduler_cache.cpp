@@ -117,7 +117,8 @@ void SchedulerCache::place(std::span<const Assignment> assignments,
     book_assignment(assignments[i], binding_records[i], now, transaction);
   }
   transaction.commit();
-  // This may move a guess, so it must not come between two seats.
+  // Rebooking may move a pod whose GPUs were guessed, so it must not happen between two
+  // assignments.
   for (const NodeId node : to_rebook) rebook_node(node);
 }
 
@@ -160,7 +161,7 @@ void SchedulerCache::put(PodId id, BoundPod bound_pod) {
                  old.priority, old.binding_record) ==
         std::tie(bound_pod.node, bound_pod.request, bound_pod.gpu_uuids, bound_pod.constraints,
                  bound_pod.starting, bound_pod.priority, bound_pod.binding_record)) {
-      // A change of its phase frees no room, so nobody has to hear of it.
+      // A change of the pod's phase frees no room, so no waiting pod has to be requeued.
       const bool is_news = std::exchange(old.pending, bound_pod.pending) != bound_pod.pending;
       if (const auto node = is_news ? ledger_->find_node(old.node) : std::nullopt) {
         rebook_node(*node);
@@ -181,7 +182,7 @@ void SchedulerCache::put(PodId id, BoundPod bound_pod) {
 
   const NodeState before = ledger_->state(*node);
   rebook_node(*node);
-  // A guess may have moved off a GPU to make way.
+  // A pod whose GPUs were guessed may have been moved off a GPU, which frees that GPU.
   const auto has_not_grown = [](const GpuState& now, const GpuState& then) {
     return now.free <= then.free && now.free_mebibytes <= then.free_mebibytes;
   };
@@ -222,7 +223,7 @@ void SchedulerCache::set_terminating(PodId id, bool marked_terminating) {
 
 std::vector<Quota::OrphanedPod> SchedulerCache::orphaned_pods() const {
   std::vector<Quota::OrphanedPod> orphaned_pods;
-  // In hash order, but they are only summed.
+  // These come in hash order, which is harmless because they are only summed.
   for (const auto& [node, pods] : by_node_name_) {
     if (ledger_->find_node(node)) continue;
     for (const PodId id : pods) orphaned_pods.push_back({&request_of(id), &*constraints_of(id)});

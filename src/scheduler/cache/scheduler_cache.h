@@ -16,17 +16,20 @@
 
 namespace kerf {
 
-// What has happened that could help a waiting pod.
+// What has changed in the SchedulerCache, collected for the Requeuer and the EventHandlers.
 struct CacheChanges {
   std::set<NodeId> freed_nodes;  // Nodes that may take a pod that they could not take before.
   bool nodes_changed = false;
+  // The pods that were added to a node, and the pods and nominations that were removed from one.
   std::vector<Shared<PodConstraints>> arrived;
   std::vector<Shared<PodConstraints>> departed;
-  bool quota_is_stale = false;          // By a change that the ledger's observer is not told of.
-  std::vector<PodId> lost_nominations;  // Their nodes were replaced or removed.
+  // Quota's sums are out of date, through a change that its LedgerObserver does not see.
+  bool quota_is_stale = false;
+  std::vector<PodId> lost_nominations;  // The nominated pods whose nodes were replaced or removed.
 };
 
-// Keeps the ledger true to the pods that have a node, in whatever order it hears of them.
+// Holds the nodes and the bound and assumed pods, like kube-scheduler's cache, and keeps the Ledger
+// consistent with them in whatever order the events arrive.
 //
 // Pods are remembered by node name and GPU UUID, so they are booked again when their node appears
 // late, comes back, or renumbers its GPUs.
@@ -36,25 +39,28 @@ class SchedulerCache {
 
   void put_node(Node node);
   void remove_node(const std::string& name);
-  // As put_node() was given it.
+  // The node as it was passed to put_node(), including its GPU holders.
   Node copy_of(NodeId node) const;
-  // Holds an allocation that no pod's booking carries, or with none no longer.
+  // Books the devices of a ResourceClaim that no pod's booking carries. Without an `allocation`,
+  // releases them.
   void set_unused_claim(const std::string& claim, const MaybeAllocation& allocation);
-  // As the node's agent would, once the pod with this UID has gone.
+  // Drops the pod with this UID from the node's GPU holders, as the agent would once the pod is
+  // gone.
   void forget_holder(NodeId node, const std::string& uid);
 
-  // Books the seats of one job in one transaction, so that the ledger passes through the states in
-  // which they were found. `binding_records` has one for each seat.
-  // REQUIRES: none of its pods is here yet, and each fits beside those before it, if need be on the
-  // reservation that it takes or on what is kBackfillReserved.
+  // Assumes the pods of one job. They are booked in one transaction, so that the ledger passes
+  // through the same states as when the assignments were found. `binding_records` has one entry for
+  // each assignment.
+  // REQUIRES: none of the pods is in the cache, and each fits beside those before it, counting as
+  // free the reservation that it takes and any backfill reservation.
   void place(std::span<const Assignment> assignments,
              std::span<const Shared<BindingRecord>> binding_records, Millis now);
-  // Books a fact, in place of anything known of that pod before.
+  // Adds a bound pod, replacing anything that was known or assumed about it.
   void put(PodId id, BoundPod bound_pod);
   void erase(PodId id);
 
   bool contains(PodId id) const { return pods_.contains(id); }
-  // These REQUIRE: contains(id).
+  // The calls from here to set_terminating() REQUIRE: contains(id).
   const Request& request_of(PodId id) const { return requests_[pods_.at(id).request]; }
   const Shared<PodConstraints>& constraints_of(PodId id) const { return pods_.at(id).constraints; }
   const BindingRecord& binding_record_of(PodId id) const { return *pods_.at(id).binding_record; }
@@ -66,12 +72,13 @@ class SchedulerCache {
   bool is_terminating(PodId id) const { return pods_.at(id).is_terminating(); }
   void set_terminating(PodId id, bool marked_terminating);
 
+  // The bound pods whose node is not in the ledger.
   std::vector<Quota::OrphanedPod> orphaned_pods() const;
   bool anybody_declares_a_run_time() const { return with_run_time_ > 0; }
 
-  // Room for a waiting pod, which is booked whether or not others are still on it.
+  // Books room for a nominated pod, even if its victims still occupy that room.
   void add_nomination(NodeId node, Booking booking);
-  // Does nothing if it has been lost.
+  // Releases a nomination's booking. Does nothing if the booking was already lost with its node.
   void remove_nomination(NodeId node, PodId pod);
   std::span<const Booking> nominations_on(NodeId node) const;
 
@@ -90,7 +97,7 @@ class SchedulerCache {
  private:
   using RequestId = Id<struct RequestTag, std::uint32_t>;
 
-  // A Resident that shares its request, which is most of its size, with its like.
+  // A BoundPod in compact form. The request is most of its size, so equal requests are stored once.
   struct Entry {
     std::string node;
     std::vector<std::string> gpu_uuids;
@@ -117,7 +124,7 @@ class SchedulerCache {
   Interner<Request, RequestId> requests_;
   absl::node_hash_map<PodId, Entry> pods_;
   absl::flat_hash_map<std::string, absl::btree_set<PodId>> by_node_name_;
-  // Kept from the ledger, where every change of theirs would be a new layout.
+  // Each agent's report. It is kept out of the ledger, where every update would change the layout.
   std::map<NodeId, GpuHolders> holders_;
   std::map<NodeId, std::vector<Booking>> nominations_;
   std::map<std::string, Shared<DeviceAllocation>> unused_claims_;

@@ -7,7 +7,7 @@
 namespace kerf {
 namespace {
 
-// What the pods of one job ask of each node that has an agent.
+// Adds up what the pods of one job request from each node that has an agent.
 class KubeletDemands {
  public:
   explicit KubeletDemands(const Ledger& ledger) : ledger_(&ledger) {}

@@ -9,10 +9,11 @@
 
 namespace kerf {
 
-// The questions that arise when a job's room is free in the ledger, but a kubelet's count of its
-// GPUs has not caught up. The job is then nominated for that room, and bound when the count has.
+// Helpers for a job whose room is free in the ledger, while a kubelet's count of its GPUs has not
+// caught up (see filters/kubelet_counts.h). The SchedulingCycle nominates such a job for the room,
+// and binds it once the count allows.
 
-// The kubelet reports every ten seconds, so after this long its node's agent is probably down.
+// The kubelet reports every ten seconds, so after this long the node's agent is probably down.
 inline constexpr Millis kKubeletTimeout{60'000};
 
 struct LaggingKubelet {
@@ -20,19 +21,21 @@ struct LaggingKubelet {
   KubeletShortfall shortfall;
 };
 
-// The first node whose kubelet would not admit the pods that are to go there, if there is one.
+// The first node whose kubelet would not admit the pods that are assigned to it, if there is one.
 std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger,
                                               std::span<const Assignment> assignments);
 std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger, const Plan& plan);
 
-// Whether the earmark has waited for a kubelet for longer than it should take.
+// Whether the nomination has waited for a kubelet for kKubeletTimeout or longer.
 bool is_overdue(const Nomination& nomination, Millis now);
 
-// All nodes but the one that `waited_for` waits on, and others whose kubelets refuse room that is
-// free for the job. REQUIRES: the job's own earmarks are off the ledger.
+// The nodes on which an overdue job may preempt instead: all except the node that `waited_for`
+// waits on, and other nodes that have room for the job but whose kubelets would refuse it.
+// REQUIRES: the job's own nominations are off the ledger.
 std::vector<NodeId> nodes_worth_clearing(const PlacementContext& context, const Job& job,
                                          const Nomination& waited_for);
 
+// The explanation for a pod that waits for this kubelet.
 Refusal refusal_for(const Ledger& ledger, const LaggingKubelet& kubelet, bool is_overdue);
 
 }  // namespace kerf

@@ -124,7 +124,7 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
       has_a_right ? nullptr : deps_.backfill->quota_reserved_in(job.first().queue, &unit);
   Attempt result{find_assignments(deps_, job, ahead, plan), std::move(own), {}, ahead != nullptr};
   if (result.assignments) return result;
-  // An earmark also holds its pod's volumes.
+  // Another job's nomination also holds volumes, so kVolumeNotReady is worth a second try too.
   const Reason reason = result.assignments.error().reason;
   if (!waits_for_capacity(reason) && reason != Reason::kVolumeNotReady) return result;
 
@@ -148,7 +148,7 @@ void SchedulingCycle::displace(const Handles& nominations, const std::set<NodeId
     return nodes.contains(assignment.first);
   };
   for (const Nominator::Handle& nomination : nominations) {
-    // A nomination also holds quota, which may be what was taken.
+    // A preemptor's nomination also holds quota, which a job on any node may have taken.
     const bool holds_quota =
         deps_.quota->is_enabled() && nomination->kind == Nomination::Kind::kPreemption;
     if (holds_quota || std::ranges::any_of(nomination->plan.assignments, is_taken)) {
@@ -167,7 +167,8 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
   }
   for (const QueuedPod& queued : unit.pods) {
     deps_.backfill->forget(queued.id);
-    // Members that are left over get turns of their own.
+    // Members beyond the minimum are requeued once the gang is synced, and are then scheduled
+    // alone.
     if (unit.is_a_gang) deps_.queue->mark_unschedulable(queued.id, {}, {.with_gang = true});
   }
 
@@ -205,7 +206,7 @@ void SchedulingCycle::await_kubelet(const SchedulingUnit& unit, const Attempt& t
   const Nominator::Handle old = preemption_among(tried.own);
   const bool keeps_old_room = old && lagging_kubelet(ledger, old->plan);
   const bool overdue = old && is_overdue(*old, *deps_.now);
-  // A reservation is worth waiting for. Any other room is no better than room that is ready.
+  // Only a reservation is worth waiting for. Otherwise a node whose kubelet is ready is preferred.
   const auto takes_a_reservation = [](const Assignment& assignment) {
     return assignment.reservation.has_value();
   };
@@ -235,7 +236,7 @@ void SchedulingCycle::keep_for_kubelet(const SchedulingUnit& unit, const Attempt
                         std::move(plan), *deps_.now});
 }
 
-// Drops the job's own earmarks, and those that give way to it on the nodes of `plan`.
+// Clears the job's own nominations, and the nominations that it outranks on the nodes of `plan`.
 void SchedulingCycle::make_way(const SchedulingUnit& unit, const Attempt& attempt,
                                const Plan& plan) {
   for (const Nominator::Handle& own : own_nominations(unit)) deps_.nominator->clear(own->first());
@@ -281,7 +282,7 @@ Nominator::Handle SchedulingCycle::preempt(const SchedulingUnit& unit, const Att
     return deps_.preemptor->plan(unit.job, deps_.placer->index().nodes());
   }();
   if (!plan) why.budget = std::move(plan.error());
-  // With no victim, the plan is one that seating missed, and that is worth one try.
+  // A plan without victims is a gang placement that find_assignments() missed. It is worth one try.
   if (!plan || (plan->victims.empty() && (old || !unit.is_a_gang))) return nullptr;
 
   return evict_and_nominate(unit, attempt, std::move(*plan));
@@ -313,7 +314,7 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
       if (refresh && !queued.pod->hold) hints.due = *deps_.now + *refresh;
       set_if_earlier(hints.due, due);
     }
-    // One member of each size is enough to wake a gang.
+    // To requeue a gang, it is enough that one member with each request has the hints.
     if (last_like_it != nullptr && last_like_it->pod->request == queued.pod->request) {
       hints.want = QueueingHints::Want::kNothing;
       hints.constraint &= depends_on_other_nodes(*queued.pod->constraints);

@@ -10,8 +10,13 @@
 
 namespace kerf {
 
-// What happens in a job's turn: it starts, or has pods evicted for it, or waits for a kubelet to
-// advertise its room, or just waits.
+// Runs one scheduling cycle for a pod and its gang, like kube-scheduler's scheduleOne:
+//
+//   1. GangAdmission says which pods are scheduled together.
+//   2. find_assignments() filters and scores nodes for them.
+//   3. If all fit, they are assumed and get Bind actions, unless a kubelet lags (kubelet_wait.h).
+//   4. Otherwise the Preemptor looks for victims, as in PostFilter, and the job is nominated.
+//   5. Pods that were not assumed are marked unschedulable, with queueing hints.
 class SchedulingCycle {
  public:
   struct Dependencies : PlacementContext {
@@ -31,34 +36,42 @@ class SchedulingCycle {
 
   explicit SchedulingCycle(Dependencies deps) : deps_(deps) {}
 
+  // REQUIRES: `id` was just returned by SchedulingQueue::pop().
   void schedule_one(PodId id);
 
  private:
   using Handles = std::vector<Nominator::Handle>;
 
+  // The result of looking for nodes for a job, before anything is booked.
   struct Attempt {
     tl::expected<Assignments, Refusal> assignments;
+    // The nominations that the job's own pods have.
     Handles own;
-    Handles outranked;  // Earmarks of others that give way to it.
+    Handles outranked;  // The nominations of other jobs whose room this job may take.
+    // Whether quota was reserved for an earlier job of the same queue.
     bool is_behind_another = false;
   };
 
   Attempt attempt(const SchedulingUnit& unit);
   Handles own_nominations(const SchedulingUnit& unit) const;
   Handles outranked_by(const Job& job) const;
+  // Clears and requeues those of `nominations` that may lose their room or quota to a job on
+  // `nodes`.
   void displace(const Handles& nominations, const std::set<NodeId>& nodes);
   void assume(const SchedulingUnit& unit, const Attempt& attempt);
-  // For a job that has seats, some of which a kubelet would not admit yet.
+  // Handles a job that fits, but has a pod that its node's kubelet would not admit yet.
   void await_kubelet(const SchedulingUnit& unit, const Attempt& tried);
-  // Keeps the room of `plan` for the job, in place of its own earmarks.
+  // Nominates the job for the room of `plan`, replacing its own nominations.
   void keep_for_kubelet(const SchedulingUnit& unit, const Attempt& tried, Plan plan);
-  // These two return the nomination, if there is one now.
+  // These three functions return the job's nomination, or null if preemption does not help.
   Nominator::Handle preempt(const SchedulingUnit& unit, const Attempt& attempt, Refusal& why);
   Nominator::Handle preempt_elsewhere(const SchedulingUnit& unit, const Attempt& attempt,
                                       const Nomination& overdue);
   Nominator::Handle evict_and_nominate(const SchedulingUnit& unit, const Attempt& attempt,
                                        Plan plan);
   void make_way(const SchedulingUnit& unit, const Attempt& attempt, const Plan& plan);
+  // Emits a Deallocate action for each ResourceClaim that ties the job to a place where it cannot
+  // run.
   void give_up_devices(const SchedulingUnit& unit);
   void wait(const SchedulingUnit& unit, const Refusal& why, const Nominator::Handle& nomination);
 

@@ -33,7 +33,7 @@ class Defragmenter {
   DefragPlan run(const DefragGoals& goals) && {
     plan_.before = IdleCapacity::of(*ledger_);
     plan_.immovable = mover_.immovable();
-    // The reservation of a move outranks the room that is kept for the first job.
+    // A migration's reservation outranks the backfill reservation.
     if (const auto& kept = planning_->nominator().backfill())
       Nominator::unbook(*kept, mover_.transaction());
     start_pods(goals.pods);
@@ -61,7 +61,8 @@ class Defragmenter {
     plan_.steps.push_back(std::move(gain));
   }
 
-  // Largest first. Returns the one that could not go, and then leaves the others moved.
+  // Moves the pods, the largest first. Returns the first pod that could not be moved, if any, and
+  // does not undo the moves before it.
   std::optional<PodId> move_all(std::vector<BookingRef> pods, const ExcludedTargets& limits,
                                 std::size_t most_moves) {
     std::ranges::stable_sort(pods, std::greater(), [this](BookingRef one) {
@@ -71,7 +72,7 @@ class Defragmenter {
     if (pods.size() > most_moves) return pods.front().pod;
     const std::size_t last = mover_.moves().size() + most_moves;
     for (std::size_t i = 0; i < pods.size(); ++i) {
-      // It may have gone already, to make way for another.
+      // The pod may have been moved already, to make room for another.
       if (ledger_->find_booking(pods[i].node, pods[i].pod) == nullptr) continue;
       const std::size_t to_spend = last - mover_.moves().size() - (pods.size() - i - 1);
       bool has_moved = false;
@@ -120,8 +121,8 @@ class Defragmenter {
     return left >= MilliGpu();
   }
 
-  // Room gets no cheaper as the plan goes on. So for a pod like an earlier one, the first nodes
-  // that cost no more than that did are as good as any.
+  // Room gets no cheaper as the plan goes on. So for a pod with the same request as an earlier one,
+  // the first nodes that cost no more than that pod's did are as good as any.
   std::optional<Plan> cheapest_clearing(const Job& job, const VictimSearchRules& rules) {
     const std::span<const NodeId> nodes = planning_->placer().index().nodes();
     const Request& request = job.first().pod->request;
@@ -148,7 +149,7 @@ class Defragmenter {
           mover_.is_stuck(booking.pod, kLongestChain)) {
         return std::nullopt;
       }
-      // Moves count first, and among equals the smaller pods are the easier to place.
+      // Fewer moves count first. Among equals, smaller pods are easier to place.
       return DisruptionCost{.pods = mover_.has_room_elsewhere({node, booking.pod}) ? 1 : 2,
                             .seconds_run = planning_->request_of(booking.pod).total_gpu().count()};
     };
@@ -170,7 +171,8 @@ class Defragmenter {
 
   std::optional<PodId> clear(const Plan& plan) {
     ExcludedTargets limits;
-    std::map<NodeId, Booking> hosts;  // What the job needs beyond what leaves.
+    // The CPU and memory that the job needs beyond what its victims free.
+    std::map<NodeId, Booking> hosts;
     for (const auto& [node, assignment] : plan.assignments) {
       for (const GpuAllocation& allocation : assignment.gpus)
         limits.gpus[node].insert(allocation.gpu);
@@ -205,7 +207,7 @@ class Defragmenter {
     return true;
   }
 
-  // Empty if one of them has to stay.
+  // The pods of the node whose GPUs satisfy `is_theirs`. Empty if one of them cannot be moved.
   template <typename Test>
   std::vector<BookingRef> tenants_of(NodeId node, Test is_theirs) const {
     std::vector<BookingRef> tenants;
@@ -221,7 +223,7 @@ class Defragmenter {
     return tenants_of(node, [gpu](GpuSet gpus) { return gpus.contains(gpu); });
   }
 
-  // Returns whether it has freed any, at up to `cost` moves each.
+  // Frees shared GPUs with at most `cost` moves each. Returns whether it freed any.
   bool free_gpus(std::size_t cost) {
     std::vector<std::tuple<MilliGpu, NodeId, std::size_t>> emptiest_first;
     for (const NodeId node : planning_->placer().index().nodes()) {
@@ -266,7 +268,7 @@ class Defragmenter {
       if (pods.empty()) continue;
       const MoveSimulator::Mark mark = mover_.mark();
       const bool is_free = !move_all(pods, {.node = node, .idle_nodes = true}, pods.size());
-      // A node is not worth breaking up GPUs for.
+      // Freeing a node must not reduce the number of idle GPUs.
       if (const std::int64_t now = is_free ? IdleCapacity::of(*ledger_).gpus : -1;
           now >= idle_gpus) {
         idle_gpus = now;
@@ -282,7 +284,8 @@ class Defragmenter {
   MoveSimulator mover_;
   std::size_t most_moves_;
   DefragPlan plan_;
-  std::map<Request, std::pair<std::int64_t, std::size_t>> last_clearings_;  // Moves, and where.
+  // For each request, the cost of its last plan in moves, and the node position at which to resume.
+  std::map<Request, std::pair<std::int64_t, std::size_t>> last_clearings_;
 };
 
 }  // namespace

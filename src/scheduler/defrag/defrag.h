@@ -9,19 +9,21 @@
 
 namespace kerf {
 
+// What a defragmentation plan should achieve by moving running pods.
 struct DefragGoals {
-  std::vector<PodId> pods;  // Waiting ones that are to run, with their gangs; the first first.
-  bool gpus = false;        // That shared GPUs become idle.
-  bool nodes = false;       // That all GPUs of a node do.
-  bool load = false;        // That hot nodes come below the limits on load. It goes after `pods`.
+  std::vector<PodId> pods;  // Make room for these waiting pods and their gangs, in this order.
+  bool gpus = false;        // Make shared GPUs idle.
+  bool nodes = false;       // Make all GPUs of a node idle.
+  // Bring overloaded nodes below the load limits. This is pursued right after `pods`.
+  bool load = false;
 };
 
-// Moves that are of use only together.
+// Moves that achieve one goal, and are of use only together.
 struct DefragStep {
   enum class Kind : std::uint8_t { kPod, kGpu, kNode, kLoad };
 
   Kind kind = Kind::kPod;
-  PodId pod;  // For kPod. The next two are for the others.
+  PodId pod;  // Set for kPod. The other kinds set `node`, and kGpu also `gpu`.
   NodeId node;
   std::size_t gpu = 0;
   std::vector<Move> moves;
@@ -30,25 +32,25 @@ struct DefragStep {
 
 struct IdleCapacity {
   std::int64_t gpus = 0;
-  std::int64_t nodes = 0;  // That have GPUs, and none in use.
+  std::int64_t nodes = 0;  // The nodes that have GPUs, none of which is in use.
 
   static IdleCapacity of(const Ledger& ledger);
 };
 
 struct DefragPlan {
-  std::vector<DefragStep> steps;  // In the order in which to make them.
+  std::vector<DefragStep> steps;  // In the order in which to carry them out.
   IdleCapacity before;
-  IdleCapacity after;  // The waiting pods have then started.
+  IdleCapacity after;  // After all moves, and after the waiting pods have started.
   std::map<ImmovableReason, std::size_t> immovable;
 
   std::size_t moves() const;
 };
 
-// The waiting pods that more room could help, in the order of their turns.
+// The waiting pods that more room could help, in QueueOrder.
 std::vector<PodId> pods_that_want_room(const PlanningContext& planning);
 
-// Pursues the goals in their order, and of each the gains that take the fewest moves first. It
-// leaves the books as they were. REQUIRES: every waiting pod has had its turn.
+// Plans moves for the goals in their order. For each goal, the steps that take the fewest moves
+// come first. The ledger is left as it was. REQUIRES: every waiting pod has been attempted.
 DefragPlan plan_defrag(const PlanningContext& planning, const DefragGoals& goals,
                        const MovabilityRules& rules, std::size_t most_moves);
 

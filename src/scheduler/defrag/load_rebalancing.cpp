@@ -46,7 +46,7 @@ std::vector<LoadRebalance> rebalance_overloaded_nodes(const PlanningContext& pla
     const auto* measured = planning.object_store().find<NodeLoad>(ledger.node(node).name);
     if (measured == nullptr) continue;
     Load left = measured->of(rules.statistic);
-    // The measurement is still of the pods that have gone since.
+    // The measurement still includes pods that have left since, so their load is subtracted.
     Load listed;
     for (const PodLoad& pod : measured->pods) listed += pod.load;
     const std::vector<BusyPod> pods =

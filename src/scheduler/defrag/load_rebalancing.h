@@ -7,14 +7,15 @@
 
 namespace kerf {
 
+// The moves that take load off one node.
 struct LoadRebalance {
   NodeId node;
   std::vector<Move> moves;
 };
 
-// Moves measured pods off each node that is above the limits on load, the busiest first, until it
-// is below. A pod goes only to a measured node that stays below them with what that pod really
-// uses.
+// Moves measured pods off each node that is above the load limits, the busiest pod first, until the
+// node is below them. A pod goes only to a measured node that stays below the limits with that
+// pod's measured use added.
 std::vector<LoadRebalance> rebalance_overloaded_nodes(const PlanningContext& planning,
                                                       MoveSimulator& mover, std::size_t most_moves);
 

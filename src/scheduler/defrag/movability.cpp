@@ -8,7 +8,7 @@
 namespace kerf {
 namespace {
 
-// Pods move one at a time, so one member to spare is enough for all.
+// Pods move one at a time, so one member above the minimum is enough for all members to move.
 bool can_spare_one(const GangTracker::Gang& gang) {
   const GangSpec& rules = gang.spec;
   return gang.problem.empty() && !gang.start && gang.placed > rules.minimum &&

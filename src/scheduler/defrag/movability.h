@@ -10,7 +10,7 @@
 
 namespace kerf {
 
-// Why a pod stays where it is. The first that applies counts.
+// Why defragmentation may not move a pod. Where several reasons apply, the first is reported.
 enum class ImmovableReason : std::uint8_t {
   kOutOfScope,
   kNoController,
@@ -26,25 +26,30 @@ enum class ImmovableReason : std::uint8_t {
   kQuota,
 };
 
-// Follows "Not moved, because".
+// A clause that follows "Not moved, because".
 std::string_view describe(ImmovableReason pin);
 
+// Which running pods defragmentation may move.
 struct MovabilityRules {
-  std::string name_space;  // Empty: any.
-  // For a plan that only shows what could be won. A pod that forbids a move still stays.
+  std::string name_space;  // Only pods of this namespace may move. Empty means any.
+  // Treats pods as movable without their consent, for a plan that only shows what could be gained.
+  // A pod that forbids a move still stays.
   bool assumes_movable = false;
-  // Otherwise a pod keeps its model, though it asked for none: it may need what it has.
+  // Whether a pod may move to another GPU model. Otherwise it keeps its model even if it requested
+  // none, since it may depend on it.
   bool changes_models = false;
-  Millis cooldown{86'400'000};  // After a move.
-  // Pods from this id on have a node only in the engine, and not yet in the cluster.
+  Millis cooldown{86'400'000};  // How long a pod stays after it has been moved.
+  // Pods from this id on are placed only in the engine, and not yet in the cluster.
   PodId first_unplaced = Booking::kUnknownPods;
-  // As "namespace/kind/name": those whose pods lately failed to move.
+  // The controller_key()s of the controllers whose pods recently failed to move.
   std::set<std::string> controllers_in_cooldown;
 };
 
+// Returns "namespace/kind/name".
 std::string controller_key(const std::string& name_space, const ControllerRef& controller);
 
-// REQUIRES: booking.is_a_pod(), and the quota and the gangs are up to date.
+// Absent if the pod may be moved. REQUIRES: booking.is_a_pod(), and the quota and the gangs are up
+// to date.
 std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
                                              const MovabilityRules& rules, NodeId node,
                                              const Booking& booking);

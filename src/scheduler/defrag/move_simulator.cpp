@@ -8,14 +8,15 @@
 namespace kerf {
 namespace {
 
-// Holds a pod's old room while its new place is tried.
+// The id of the booking that holds a pod's old room while its new place is tried.
 constexpr PodId kShadow{Booking::kUnknownPods.index() - 1};
-// Each try of a constraint may look at every pod, and each of a chain at every node.
+// Limits on the search. Each try of a constraint may visit every pod, and each try of a chain of
+// moves every node.
 constexpr std::size_t kMostSpotsTried = 16;
 constexpr std::size_t kMostChainsTried = 6;
 constexpr std::size_t kMostChainsCompared = 256;
 
-// It keeps the pod's room, ports and quota, but has none of its labels or affinity.
+// A booking that keeps the pod's room, ports and quota, but has none of its labels or affinity.
 Booking shadow_of(Booking pod) {
   pod.pod = kShadow;
   pod.constraints = Shared(PodConstraints{.name_space = pod.constraints->name_space,
@@ -184,7 +185,7 @@ std::vector<MoveSimulator::Spot> MoveSimulator::spots_behind_another(BookingRef 
     const std::size_t order = last_looked_at_ = (last_looked_at_ + 1) % nodes_.size();
     const NodeId node = nodes_[order];
     for (const Booking& other : ledger.bookings(node)) {
-      // Where only shared GPUs may be used, a whole one has nowhere to go.
+      // Where only shared GPUs may be used, a pod with a whole GPU has nowhere to go.
       const bool is_whole = !other.gpus.empty() && other.gpus.front().compute == kWholeGpu;
       if ((is_whole && limits.idle_gpus) || !might_make_room(ledger.state(node), other, shape) ||
           !can_move(other.pod) || movable_.at(other.pod) == request ||
@@ -196,7 +197,7 @@ std::vector<MoveSimulator::Spot> MoveSimulator::spots_behind_another(BookingRef 
           spot_on(order, without, pod, shape, {.idle_gpus = limits.idle_gpus}) || node == pod.node;
       auto spot = spot_on(order, without, pod, shape, limits);
       if (!spot || spot_on(order, ledger.state(node), pod, shape, limits)) continue;
-      // The smaller the other pod, the likelier that it finds a place.
+      // The smaller the other pod, the likelier it is to find a place.
       std::get<2>(spot->waste) = std::get<1>(spot->waste);
       std::get<1>(spot->waste) = movable_.at(other.pod)->total_gpu().count();
       spot->in_the_way = other.pod;
@@ -213,8 +214,8 @@ bool MoveSimulator::take(BookingRef pod, const Spot& spot) {
   const Pod replacement{
       .request = *movable_.at(pod.pod), .priority = old.priority, .constraints = old.constraints};
   const std::size_t before = transaction_.mark();
-  // The reservation is charged beside the pod, but only the replacement has to meet the
-  // constraints.
+  // A migration's reservation uses room and quota beside the old pod, but only the replacement pod
+  // has to meet the constraints.
   transaction_.release(pod.pod, pod.node);
   transaction_.record(pod.node, shadow_of(old));
   if (const auto decision = planning_->placer().place_on(replacement, spot.node, spot.gpus);

@@ -30,14 +30,14 @@ struct ExcludedTargets {
   std::map<NodeId, GpuSet> gpus;
   std::optional<NodeId> node;
   bool idle_gpus = false;
-  bool idle_nodes = false;  // Those with no GPU in use.
+  bool idle_nodes = false;  // Excludes nodes with no GPU in use.
   std::function<bool(NodeId)> other_nodes;
 };
 
-// Tries moves on a ledger, and undoes them all when it ends.
+// Tries moves of running pods on the ledger, and undoes them all when it is destroyed.
 //
-// The moves can be made in their order: each destination has room while the pod is still at its
-// source. No pod moves twice, or back to the node that an earlier plan took it from.
+// The moves can be carried out in their order: each destination has room while the pod is still at
+// its source. No pod moves twice, or back to the node that an earlier plan took it from.
 class MoveSimulator {
  public:
   struct Mark {
@@ -48,17 +48,18 @@ class MoveSimulator {
   MoveSimulator(const PlanningContext& planning, const MovabilityRules& rules);
 
   bool can_move(PodId pod) const { return movable_.contains(pod) && !moved_.contains(pod); }
-  // Of the pods with GPUs.
+  // How many GPU pods cannot be moved, by reason.
   const std::map<ImmovableReason, std::size_t>& immovable() const { return immovable_; }
 
-  // Moves it to the tightest place. With more than one move to spend, it may first move others out
-  // of the way. It leaves no trace if it fails.
+  // Moves the pod to the tightest place. If `most_moves` is above 1, it may first move other pods
+  // out of the way. On failure it changes nothing.
   bool move(BookingRef pod, const ExcludedTargets& limits, std::size_t most_moves);
-  // Whether a pod like this has been found to fit nowhere else, whatever is off limits. Moves take
-  // more room than they leave, so that is believed until look_again().
+  // Whether a pod with this request has been found to fit nowhere else, even without
+  // ExcludedTargets. Moves take more room than they free, so the answer is remembered until
+  // forget_stuck().
   bool is_stuck(PodId pod, std::size_t most_moves) const;
   void look_again() { stuck_.clear(); }
-  // A quick test, which leaves out constraints.
+  // A quick test for room, which ignores constraints.
   bool has_room_elsewhere(BookingRef pod);
 
   Transaction& transaction() { return transaction_; }
@@ -68,7 +69,8 @@ class MoveSimulator {
 
  private:
   struct Spot {
-    std::tuple<bool, std::int64_t, std::int64_t> waste;  // Least first.
+    // The spot with the least waste is the best.
+    std::tuple<bool, std::int64_t, std::int64_t> waste;
     std::size_t order = 0;
     NodeId node;
     GpuSet gpus;
@@ -91,9 +93,11 @@ class MoveSimulator {
   absl::flat_hash_map<PodId, const Request*> movable_;
   std::map<ImmovableReason, std::size_t> immovable_;
   absl::node_hash_map<const Request*, Shape> shapes_;
-  absl::flat_hash_map<const Request*, std::size_t> stuck_;  // Even with this many moves.
+  // The requests that fit nowhere, even with this many moves.
+  absl::flat_hash_map<const Request*, std::size_t> stuck_;
   absl::flat_hash_map<const Request*, NodeId> last_room_;
-  std::size_t last_looked_at_ = 0;  // Of `nodes_`, for a chain.
+  // The position in `nodes_` at which the search for a chain resumes.
+  std::size_t last_looked_at_ = 0;
   std::vector<Move> moves_;
   std::set<PodId> moved_;
 };

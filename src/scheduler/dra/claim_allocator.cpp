@@ -11,7 +11,8 @@
 namespace kerf {
 namespace {
 
-// Counts up, with the last position changing fastest. Returns whether there is a next.
+// Advances to the next combination, with the last position changing fastest. Returns false after
+// the last one.
 template <typename Lists>
 bool next_combination(std::vector<std::size_t>& positions, const Lists& lists) {
   for (std::size_t i = positions.size(); i-- > 0;) {
@@ -30,7 +31,7 @@ bool fits_in_claims(const std::vector<const DeviceCandidates*>& wants) {
   return true;
 }
 
-// Leaves the devices of the first combination that can be had in `search`.
+// Tries the combinations of alternatives in order, and leaves the first that succeeds in `search`.
 bool search_in_order(const std::vector<std::vector<DeviceCandidates>>& requests,
                      DeviceSearch& search) {
   std::vector<std::size_t> positions(requests.size());
@@ -44,7 +45,7 @@ bool search_in_order(const std::vector<std::vector<DeviceCandidates>>& requests,
   return false;
 }
 
-// An allocation is of use only where all its devices are.
+// Narrows an allocation's node selector to the nodes from which `device` can be used too.
 void narrow(DeviceNodeSelector& reach, const PublishedDevice& device, const Node& node) {
   if (!device.available_on.node.empty() || device.binds_to_node) reach = {node.name};
   if (!reach.node.empty() || !device.available_on.terms) return;
@@ -87,7 +88,7 @@ ClaimAllocator::ClaimAllocator(const Ledger& ledger, const ObjectStore& object_s
 std::optional<ClaimAllocator::Given> ClaimAllocator::given_to(const ResourceClaimUse& use) const {
   if (!use.is_real()) return std::nullopt;
   for (const HeldDevices::Holding& held : ledger_->held_devices().holdings_of(use.claim)) {
-    // The API server does not yet show what a bind under way has chosen.
+    // The API server does not yet show the allocation that was chosen for an assumed pod.
     if (use.allocation ? held.allocation->has_the_devices_of(**use.allocation) : held.staying > 0) {
       return Given{held.allocation, true, held.pods > 0};
     }
@@ -120,7 +121,8 @@ std::vector<ClaimAllocator::Variant> ClaimAllocator::variants() const {
   return all;
 }
 
-// That takes two schedulers, or a leader that was deposed in the middle of a bind.
+// Whether another claim or pod also holds the allocation's devices. That can happen only with two
+// schedulers, or with a leader that lost its lease in the middle of a bind.
 bool ClaimAllocator::is_contested(NodeId id, const DeviceAllocation& allocation) const {
   GpuAllocations slices;
   add_claimed_gpus(ledger_->node(id), allocation, slices);
@@ -154,7 +156,8 @@ std::optional<FilterFailure> ClaimAllocator::take_given(NodeId id, NodeState& st
     if (is_booked && !has_pods && is_contested(id, *allocation)) return FilterFailure::kDevice;
     plan.allocations[claim] = allocation;
     if (is_booked) continue;
-    // Its pods are being evicted in a plan, and it would keep its devices for this one.
+    // The claim's other pods are victims in a plan, and the claim would keep its devices for this
+    // pod.
     GpuAllocations kept;
     add_claimed_gpus(ledger_->node(id), *allocation, kept);
     if (!state.has_room_for(kept)) return FilterFailure::kDevice;
@@ -165,7 +168,7 @@ std::optional<FilterFailure> ClaimAllocator::take_given(NodeId id, NodeState& st
 
 bool ClaimAllocator::accepts(const Gpu& gpu) const {
   if (!is_within_uuid_lists(gpu, *filters_.extras)) return false;
-  // The model names are those of whole GPUs.
+  // The model names are those of whole GPUs, so they do not apply to a MIG instance.
   return GpuKind::of(gpu).suits(gpu.mig_profile.empty() ? filters_ : filters_.only_on({}));
 }
 
@@ -198,8 +201,8 @@ std::optional<DeviceCandidates> ClaimAllocator::want_on(const Node& node, const 
   }
   if (ask.all) want.count = matching;
   if (want.options.empty() || (ask.all && want.options.size() < matching)) return std::nullopt;
-  // Devices that must first be attached go last. Of the others, the policy's choice comes first,
-  // and then whatever leaves the least, so that GPUs and partitioned devices stay whole.
+  // Devices with binding conditions go last. Of the others, the policy's choice comes first, and
+  // then whatever leaves the least, so that GPUs and partitionable devices stay whole.
   std::ranges::stable_sort(want.options, {}, [&](const DeviceOption& option) {
     const std::optional<GpuAllocation>& slice = option.gpu;
     return std::tuple(option.device->published->has_binding_conditions,

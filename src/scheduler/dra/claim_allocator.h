@@ -17,19 +17,23 @@ namespace kerf {
 class DeviceSearch;
 struct DeviceCandidates;
 
-// Finds devices on one node for all of a pod's claims. It is good until the ledger or the catalog
+// Finds devices on one node for all of a pod's ResourceClaims, like the allocator of
+// kube-scheduler's DynamicResources plugin. It is valid until the ledger or the ObjectStore
 // changes.
 class ClaimAllocator {
  public:
-  // A search gives up after this many looks at a device. Once those that failed have used up
-  // kStepsPerPod, the pod's further ones get kFewSteps, so that no claim holds up the scheduler.
+  // The search on one node gives up after kStepsPerNode looks at a device. Once failed searches
+  // have used kStepsPerPod in all, further searches get only kFewSteps, so that no claim holds up
+  // the scheduler.
   static constexpr std::int64_t kStepsPerNode = 50'000;
   static constexpr std::int64_t kStepsPerPod = 1'000'000;
   static constexpr std::int64_t kFewSteps = 200;
-  // So many combinations of alternatives are each looked for on all nodes before the next.
+  // Up to this many combinations of alternatives are each tried on all nodes before the next one
+  // is.
   static constexpr std::size_t kMostVariants = 16;
 
-  // An alternative for each request that is yet to be allocated, and the request that follows.
+  // One choice of alternative for each unallocated request, and the pod's Request that follows from
+  // it.
   struct Variant {
     std::vector<std::size_t> alternatives;
     Request request;
@@ -38,23 +42,25 @@ class ClaimAllocator {
   struct Options {
     GpuSet preferred_gpus;
     const Variant* variant =
-        nullptr;            // Without one, the first alternatives that the node can serve.
-    bool is_idle = false;   // As if nobody held any device.
+        nullptr;            // If null, the first alternatives that the node can serve are used.
+    bool is_idle = false;   // Searches as if no device were held.
     bool is_final = false;  // The search is known to succeed, so it is not cut short.
   };
 
   struct Plan {
-    std::vector<Shared<DeviceAllocation>> allocations;  // For each claim.
-    GpuAllocations gpus;                                // But those that are booked already.
+    std::vector<Shared<DeviceAllocation>> allocations;  // One for each of the pod's claims.
+    GpuAllocations gpus;  // The claims' GPUs, except those that are booked already.
   };
 
-  // REQUIRES: its claims are resolved.
+  // REQUIRES: the pod has been through with_claims_resolved().
   ClaimAllocator(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
 
-  // The best first. Empty if the pod's own request says as much.
+  // The variants to try, the preferred one first. Empty if they would add nothing to the pod's
+  // Request.
   std::vector<Variant> variants() const;
 
-  // `state` is the node's, or its empty one, less any other GPUs of the pod.
+  // Allocates all claims on the node, or says why that fails. `state` is the node's current or
+  // empty state, less any GPUs that the pod gets in other ways.
   tl::expected<Plan, FilterFailure> plan(NodeId id, NodeState state, const Options& wishes) const;
 
  private:
@@ -64,7 +70,7 @@ class ClaimAllocator {
     std::shared_ptr<const DeviceSelection> selection;
   };
 
-  // A claim that has its devices.
+  // A claim that is already allocated.
   struct Given {
     Shared<DeviceAllocation> allocation;
     bool is_booked = false;
@@ -83,9 +89,9 @@ class ClaimAllocator {
   const Ledger* ledger_;
   const ObjectStore* object_store_;
   const Pod* pod_;
-  Request filters_;                                 // What the pod says of any GPU that it gets.
-  std::vector<std::optional<Given>> given_;         // For each claim.
-  std::vector<std::vector<Alternative>> requests_;  // Of the others.
+  Request filters_;                          // The pod's requirements on any GPU that it gets.
+  std::vector<std::optional<Given>> given_;  // One for each of the pod's claims.
+  std::vector<std::vector<Alternative>> requests_;  // The requests of the unallocated claims.
   mutable std::int64_t steps_wasted_ = 0;
 };
 

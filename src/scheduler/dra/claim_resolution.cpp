@@ -121,7 +121,7 @@ OrHold<MinGpuDemand> resolve(PodConstraints& pod, const ObjectStore& object_stor
     has_shared |= use.is_real() && is_shared(use.claim);
     all = MinGpuDemand::both(std::move(all), *one);
   }
-  // The guide of its other claims would keep the shared one to their models.
+  // The demand of the pod's other claims would restrict the shared claim to their GPU models.
   return has_shared ? MinGpuDemand() : all;
 }
 
@@ -151,7 +151,8 @@ BoundPod with_claims_resolved(BoundPod pod, const ObjectStore& object_store,
     for (std::size_t i = 0; before != nullptr && i < before->resource_claims.size(); ++i) {
       const ResourceClaimUse& old = before->resource_claims[i];
       if (old.claim != use.claim || !old.allocation) continue;
-      // The old one may know GPUs that are not published just now, as after a kubelet's restart.
+      // The old allocation may know GPUs that are not published just now, as after a kubelet's
+      // restart.
       if (!use.allocation || (*use.allocation)->has_the_devices_of(**old.allocation)) {
         use.allocation = old.allocation;
       }

@@ -8,18 +8,19 @@
 
 namespace kerf {
 
-// Looks up a pod's ResourceClaims, so that the rest of the engine finds all about them in the pod:
-// what each asks for or has, in its traits, and the GPUs that this comes to, in its request. Doing
-// it twice is harmless.
+// Looks up a pod's ResourceClaims, so that the rest of the engine finds everything about them in
+// the pod: each claim's spec and allocation in its PodConstraints, and the GPUs that they amount to
+// in its Request. Resolving a pod twice is harmless.
 
-// Whether other pods use the claim of this name too. It then stays out of the request, since only
-// the first of them takes any room for it.
+// Says whether other pods use the claim of this name too. Such a claim stays out of the Request,
+// since only its first pod takes any room for it.
 using IsSharedClaim = std::function<bool(const std::string&)>;
 
-// It gets a Hold if a claim is of no use on any node.
+// Resolves a waiting pod. The pod gets a Hold if one of its claims cannot be used on any node.
 Pod with_claims_resolved(Pod pod, const ObjectStore& object_store, const IsSharedClaim& is_shared);
 
-// A pod keeps what it held `before`, which may be null, until the catalog says otherwise.
+// Resolves a bound pod. It keeps the allocations that it had `before`, which may be null, until the
+// ObjectStore has different ones.
 BoundPod with_claims_resolved(BoundPod pod, const ObjectStore& object_store,
                               const PodConstraints* before);
 

@@ -10,15 +10,16 @@
 
 namespace kerf {
 
-// Whether a node can attach one pod's volumes beside those that it has. It is good until the ledger
-// or the catalog changes.
+// Checks whether a node can attach one pod's volumes in addition to those that it has, like
+// kube-scheduler's NodeVolumeLimits. It is valid until the ledger or the ObjectStore changes.
 class AttachLimitFilter {
  public:
   AttachLimitFilter(const Ledger& ledger, const ObjectStore& object_store,
                     const PodConstraints& pod);
 
   bool fit(NodeId node) const;
-  // False if the node lacks the CSI driver of one of them, and that driver insists on being there.
+  // False if the node lacks the CSI driver of one of the volumes, and that driver must be
+  // installed.
   bool have_drivers_on(const Node& node) const;
 
  private:

@@ -14,7 +14,7 @@ bool is_listed(const Gpu& gpu, const std::vector<std::string>& uuids) {
   });
 }
 
-// Takes one slice after another, each from the tightest GPU, and backs up when one does not fit.
+// A backtracking search that takes one allocation after another, each from the tightest GPU.
 class SliceSearch {
  public:
   SliceSearch(const std::vector<Shape>& parts, NodeState node, GpuSet preferred_gpus)

@@ -9,17 +9,19 @@
 
 namespace kerf {
 
-// The kubelet counts each resource name apart, and fails a pod for good if a count has no room for
-// it. A GPU that is held under one name is left out of the others' counts, and returns to them some
-// seconds after its pod has gone. So a GPU can be free in the ledger before it may be bound.
+// The kubelet counts each resource name separately, and fails a pod for good if a count has no room
+// for it. A GPU that is held under one name is left out of the other names' counts, and returns to
+// them some seconds after its pod has gone. So a GPU can be free in the ledger before a pod may be
+// bound to it.
 struct KubeletShortfall {
   std::string resource;
   std::int64_t allocatable = 0;
-  std::int64_t needed = 0;  // By the node's pods and the newcomers together.
+  std::int64_t needed = 0;  // What the node's pods and the new pods request together.
 };
 
-// Absent if a kubelet that advertises `counts` would admit newcomers that ask for `wanted` beside
-// the pods that are booked on the node. A resource may be in `wanted` several times.
+// The first resource for which a kubelet that advertises `counts` would refuse new pods that
+// request `wanted`, beside the pods booked on the node. Absent if it would admit them. A resource
+// may appear in `wanted` several times.
 std::optional<KubeletShortfall> kubelet_shortfall(const Ledger& ledger, NodeId node,
                                                   const GpuResources& counts,
                                                   std::span<const ResourceUse> wanted);

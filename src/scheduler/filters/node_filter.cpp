@@ -9,7 +9,7 @@
 namespace kerf {
 namespace {
 
-// Beside the weights of affinity terms, which are from 1 to 100.
+// These weights are on the scale of the weights of affinity terms, which run from 1 to 100.
 constexpr std::int64_t kWeightOfASoftTaint = 100;
 constexpr std::int64_t kWeightOfAFellow = 10;
 

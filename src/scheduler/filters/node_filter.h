@@ -8,22 +8,25 @@
 
 namespace kerf {
 
-// All that one pod's Traits say of each node. It is good until the ledger or the catalog changes.
+// Runs the filters for one pod's PodConstraints, like kube-scheduler's Filter plugins; the
+// constructor does the work of PreFilter. Resources and taints are checked by fits() in shape.h. It
+// is valid until the ledger or the ObjectStore changes.
 class NodeFilter {
  public:
   NodeFilter(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
 
   const VolumeFilter& volumes() const { return volumes_; }
 
-  // REQUIRES: !volumes().problem().
+  // The first filter that the node fails, if any. REQUIRES: !volumes().problem().
   std::optional<FilterFailure> filter_failure(NodeId id) const;
 
-  // The same, but one for each of its kinds of constraint that is in the way.
+  // Every filter that the node fails. REQUIRES: !volumes().problem().
   std::vector<FilterFailure> filter_failures(NodeId id) const;
 
-  // Higher is better. It only breaks ties between nodes that the policy scores the same.
+  // How well the node meets the pod's preferred constraints; higher is better. It only breaks ties
+  // between nodes that the scoring policy scores the same.
   std::int64_t preference(NodeId id) const;
-  // No node's preference is above this.
+  // An upper bound on preference() over all nodes.
   std::int64_t highest_preference() const;
 
  private:

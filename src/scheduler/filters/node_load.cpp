@@ -3,7 +3,7 @@
 namespace kerf {
 
 Load estimate_for(Load request, const PodConstraints& pod) {
-  // Koordinator's figures.
+  // These are the factors and defaults that Koordinator uses.
   const Load estimate = (request + pod.scheduling->tier_request).percent(85, 70);
   return {estimate.cpu > MilliCpu() ? estimate.cpu : MilliCpu(250),
           estimate.memory > Bytes() ? estimate.memory : kMebibyte * 200};
@@ -15,8 +15,8 @@ std::optional<Load> expected_load(const Ledger& ledger, const ObjectStore& objec
   if (measured == nullptr) return std::nullopt;
   Load load = measured->of(statistic);
   for (const Booking& booking : ledger.bookings(node)) {
-    if (booking.constraints->scheduling->tier == Tier::kBatch) continue;  // It would give way.
-    // A booking that is only being tried has no time.
+    if (booking.constraints->scheduling->tier == Tier::kBatch) continue;  // Batch pods yield.
+    // A tentative booking has no `since`.
     const bool is_new =
         booking.since == Millis() || booking.since + measured->window > measured->measured_at;
     const bool is_kept =
@@ -39,7 +39,7 @@ bool exceeds_load_limits(const Ledger& ledger, const ObjectStore& object_store, 
   const std::optional<Load> load = expected_load(ledger, object_store, node, rules->statistic);
   if (!load) return false;
   const Load limit = max_allowed_load(ledger.node(node), *rules);
-  // Its estimate counts up to half the limit, or a pod that fills a node would run nowhere.
+  // The pod's estimate is capped at half the limit, or a pod that fills a node could run nowhere.
   const Load half = limit.percent(50, 50);
   const Load own = estimate_for({pod.request.cpu, pod.request.memory}, *pod.constraints);
   return (*load + own.less(own.less(half))).exceeds(limit);

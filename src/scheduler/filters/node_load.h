@@ -7,17 +7,17 @@
 
 namespace kerf {
 
-// What a pod is taken to use until it has been measured.
+// The load that a pod is assumed to cause until it has been measured.
 Load estimate_for(Load request, const PodConstraints& pod);
 
-// What is measured on a node, and the estimates of its reservations and of the pods that came too
-// late for that. Absent if there is no measurement.
+// The node's measured load, plus estimates for its reservations, its nominated pods and the pods
+// that are too new to be in the measurement. Absent if the node has no measurement.
 std::optional<Load> expected_load(const Ledger& ledger, const ObjectStore& object_store,
                                   NodeId node, Statistic statistic);
 
 Load max_allowed_load(const Node& node, const LoadRules& rules);
 
-// Whether the catalog's rules keep the pod off the node.
+// The load-aware filter: whether the pod would take the node above ObjectStore::load_rules().
 bool exceeds_load_limits(const Ledger& ledger, const ObjectStore& object_store, NodeId node,
                          const Pod& pod);
 

@@ -8,17 +8,18 @@
 
 namespace kerf {
 
-// The constraints that one node and its own pods decide.
+// The filters that depend only on one node and its own pods.
 
+// Whether the node matches the pod's node selector and required node affinity.
 bool selects_node(const Affinity& pod, const Node& node);
 
 // Whether the node declares every feature of the kubelet that the pod needs.
 bool has_node_features(const Node& node, const PodConstraints& pod);
 
-// The first counted resource of which the node has too little left; else null.
+// The name of the first counted resource of which the node has too little left, or null.
 const std::string* lacking_resource(const Ledger& ledger, NodeId node, const PodConstraints& pod);
 
-// Of resources, host ports and disks.
+// Checks the pod's counted resources, host ports and disks against the node's bookings.
 std::optional<FilterFailure> conflict_on_node(const Ledger& ledger, NodeId node,
                                               const PodConstraints& pod);
 

@@ -37,7 +37,8 @@ PlaceholderConstraints::PlaceholderConstraints(const Ledger& ledger,
   }
 }
 
-// One more pod can raise only the skew of its own domain, so only the stand-ins' domains may close.
+// One more pod can raise only the skew of its own domain, so only the placeholders' domains may
+// have to be closed.
 void PlaceholderConstraints::guard_spread(const Ledger& ledger, const ObjectStore& object_store,
                                           const Pod& pod, const Group& group) {
   const Affinity& affinity = *group.constraints->affinity;
@@ -56,8 +57,8 @@ void PlaceholderConstraints::guard_spread(const Ledger& ledger, const ObjectStor
   }
 }
 
-// The first pod of a group may go anywhere, and the others have to join it. So while stand-ins are
-// all that a group has, no other pod may start it elsewhere.
+// Of pods with affinity to each other, the first may go anywhere and the others have to join it. So
+// while such a group has only placeholders, no other pod of it may be placed elsewhere.
 void PlaceholderConstraints::guard_affinity(const Ledger& ledger, const ObjectStore& object_store,
                                             const Pod& pod, const Group& group) {
   const std::vector<PodAffinityTerm>& terms = group.constraints->affinity->pod_affinity;

@@ -6,15 +6,15 @@
 
 namespace kerf {
 
-// Whether the required affinity or spread of `placeholder` counts `pod`, so that it matters to the
-// stand-in where `pod` goes.
+// Whether the required affinity or spread of `placeholder` counts `pod`, so that placing `pod`
+// could violate them.
 bool could_violate(const PodConstraints& pod, const PodConstraints& placeholder,
                    const ObjectStore& object_store);
 
-// Keeps one pod from breaking the affinity or the spread of a pod for which room is kept. If it
-// did, that pod would have to preempt again, and perhaps without end.
+// Keeps one pod from violating the required affinity or spread of a nominated pod or a reservation.
+// Otherwise a nominated pod would have to preempt again, perhaps without end.
 //
-// It is good until the ledger changes.
+// It is valid until the ledger changes.
 class PlaceholderConstraints {
  public:
   PlaceholderConstraints(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
@@ -22,7 +22,7 @@ class PlaceholderConstraints {
   bool allow(const Node& node) const;
 
  private:
-  // The stand-ins that have the same constraints, as the members of a gang do.
+  // Placeholders with the same constraints, such as the members of a gang.
   struct Group {
     const PodConstraints* constraints = nullptr;
     std::vector<NodeId> nodes;
@@ -33,9 +33,9 @@ class PlaceholderConstraints {
   void guard_affinity(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod,
                       const Group& group);
 
-  // In both, the domains in question have an amount above zero.
-  std::vector<DomainCounts> closed_;    // The pod may be in none of these.
-  std::vector<DomainCounts> required_;  // It must be in one domain of each of these.
+  // In both lists, the domains in question are those with a count above zero.
+  std::vector<DomainCounts> closed_;    // The pod may be in none of these domains.
+  std::vector<DomainCounts> required_;  // The pod must be in one domain of each entry.
 };
 
 }  // namespace kerf

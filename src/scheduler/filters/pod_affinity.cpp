@@ -55,7 +55,7 @@ void PodAffinity::find_companions(const Ledger& ledger, const ObjectStore& objec
         std::ranges::all_of(near_, [](const DomainCounts& domains) { return domains.size() == 0; });
   };
   count(false);
-  // A stand-in satisfies no term, but it does settle where a group that has no pod yet will be.
+  // A placeholder satisfies no term, but it does fix the domain of a group that has no pod yet.
   if (is_first_of_its_group_ && ledger.has_placeholders()) count(true);
 }
 

@@ -7,10 +7,11 @@
 
 namespace kerf {
 
-// One pod's affinity and anti-affinity to other pods, and their anti-affinity to it. It looks at
-// the pods once, and is good until the ledger changes.
+// The filter and preference for one pod's affinity and anti-affinity to other pods, and for their
+// anti-affinity to it, like kube-scheduler's InterPodAffinity. The constructor visits all pods
+// once, and the result is valid until the ledger changes.
 //
-// A pod for which room is kept may or may not come, so the required terms must hold either way.
+// The pod of a placeholder may or may not come, so the required terms must hold either way.
 class PodAffinity {
  public:
   PodAffinity(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
@@ -26,7 +27,7 @@ class PodAffinity {
   bool is_first_of_its_group_ = false;
   std::vector<DomainCounts> away_from_;
   std::vector<DomainCounts> repellers_;
-  std::vector<DomainCounts> liked_;  // Weighted.
+  std::vector<DomainCounts> liked_;  // The counts are multiplied by each term's weight.
 };
 
 }  // namespace kerf

@@ -16,25 +16,27 @@ namespace kerf {
 bool selects_pod(const PodAffinityTerm& term, const PodConstraints& pod,
                  const ObjectStore& object_store);
 
-// Whether one and the same pod satisfies every term, as kube-scheduler asks of required affinity.
+// Whether the pod matches every term. kube-scheduler requires that of one and the same pod for
+// required affinity.
 bool all_select_pod(const std::vector<PodAffinityTerm>& terms, const PodConstraints& pod,
                     const ObjectStore& object_store);
 
-// A number for each domain: each value of one node label. Good while the nodes stay as they are.
+// A count for each topology domain, that is, for each value of one node label. It is valid while
+// the nodes stay as they are.
 class DomainCounts {
  public:
-  // `key` must outlive this.
+  // `key` is the label's key, and must outlive this object.
   explicit DomainCounts(std::string_view key) : key_(key) {}
 
-  // Does nothing for a node without the label.
+  // Adds to the count of the node's domain. Does nothing for a node without the label.
   void add(const Node& node, std::int64_t amount);
 
-  // Absent for a node without the label.
+  // The count of the node's domain. Absent for a node without the label.
   std::optional<std::int64_t> of(const Node& node) const;
 
   std::string_view key() const { return key_; }
   std::size_t size() const { return amounts_.size(); }
-  // REQUIRES: size() > 0.
+  // The smallest count. REQUIRES: size() > 0.
   std::int64_t least() const;
 
  private:
@@ -42,8 +44,8 @@ class DomainCounts {
   absl::flat_hash_map<std::string_view, std::int64_t> amounts_;
 };
 
-// Whether `pod` has to treat the booking as a pod: it is one, or stands in for one. A reservation
-// that `pod` may take stands in for `pod` itself, and so does not count.
+// Whether `pod` has to treat the booking as another pod: it is a pod or a placeholder. A
+// reservation that `pod` may take is a placeholder for `pod` itself, and so does not count.
 bool is_present_for(const Pod& pod, const Booking& booking);
 
 // How many of a node's bookings satisfy `counts`.

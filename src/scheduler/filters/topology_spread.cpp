@@ -7,7 +7,7 @@
 namespace kerf {
 namespace {
 
-// A node without a key of one rule is in no domain of the others either.
+// A node that lacks the topology key of one constraint is in no domain of the others either.
 bool is_in_a_domain(const SpreadConstraint& rule, const Affinity& affinity,
                     const std::vector<Toleration>* tolerations, const Node& node) {
   const auto has_key = [&](const SpreadConstraint& other) {
@@ -26,7 +26,7 @@ SpreadCounts SpreadCounts::of(const Ledger& ledger, const ObjectStore& object_st
                               const std::vector<Toleration>* tolerations,
                               const std::function<bool(const Booking&)>& present) {
   SpreadCounts tally{&rule, DomainCounts(rule.term.topology_key)};
-  // kube-scheduler counts no pod for an empty selector, though it selects all.
+  // kube-scheduler counts no pod for an empty selector, although it selects all.
   const bool counts_any = rule.term.pods && !rule.term.pods->requirements.empty();
   const auto is_fellow = [&](const Booking& other) {
     return counts_any && !other.constraints->terminating &&

@@ -16,7 +16,7 @@ bool is_of_use(const StorageSpec& volume, const StorageSpec& claim) {
          volume.attributes_class == claim.attributes_class;
 }
 
-// A node that is in no zone at all is taken to be in the cluster's only one.
+// A node without any zone label is taken to be in the cluster's only zone.
 bool is_in_zones_of(const PersistentVolume& volume, const Node& node) {
   return std::ranges::all_of(volume.zones, [&node](const std::vector<NodeSelectorTerm>& terms) {
     return any_matches(terms, node.name, node.labels);

@@ -12,29 +12,32 @@
 
 namespace kerf {
 
+// Whether the node matches the volume's node affinity.
 bool can_reach(const Node& node, const PersistentVolume& volume);
 
-// Where one pod's claims can be served. It is good until the ledger or the catalog changes.
+// Checks on which nodes one pod's PersistentVolumeClaims can be served, like kube-scheduler's
+// VolumeBinding and VolumeZone. It is valid until the ledger or the ObjectStore changes.
 class VolumeFilter {
  public:
   VolumeFilter(const Ledger& ledger, const ObjectStore& object_store, const PodConstraints& pod);
 
-  // A sentence, if a claim is of no use on any node.
+  // A sentence for the user, if one of the claims cannot be used on any node.
   const std::optional<std::string>& problem() const { return problem_; }
 
-  // A choice for each claim that waits for its first pod. REQUIRES: !problem().
+  // Chooses a volume on this node for each WaitForFirstConsumer claim, or says why the node fails.
+  // REQUIRES: !problem().
   tl::expected<std::vector<VolumeChoice>, FilterFailure> plan(const Node& node) const;
 
  private:
   struct Unbound {
     const VolumeClaim* claim;
     const StorageClass* storage_class;
-    std::string node;                                 // If one has been chosen for provisioning.
-    std::vector<const PersistentVolume*> candidates;  // Smallest first.
-    bool is_promised = false;                         // The one candidate is this claim's already.
+    std::string node;  // Set if a node has been chosen for provisioning.
+    std::vector<const PersistentVolume*> candidates;  // The smallest comes first.
+    bool is_promised = false;  // The only candidate is already assigned to this claim.
   };
 
-  // What other pods hold, or have been promised by binds under way.
+  // The claims and volumes that other pods hold, including assumed pods.
   struct Others;
 
   std::optional<std::string> add(const VolumeClaimUse& use, const PodConstraints& pod,
@@ -45,7 +48,7 @@ class VolumeFilter {
   const ObjectStore* object_store_;
   std::optional<std::string> problem_;
   std::vector<const PersistentVolume*> bound_;
-  std::vector<Unbound> unbound_;  // Smallest first.
+  std::vector<Unbound> unbound_;  // The smallest claim comes first.
 };
 
 }  // namespace kerf

@@ -8,11 +8,14 @@
 
 namespace kerf {
 
-// What it takes for some pods to leave. The fields count in this order, and none is nothing.
+// The cost of making some pods leave their nodes. Costs compare field by field, in the order below,
+// and the lower one is better. A default-constructed cost means that no pod has to leave.
 struct DisruptionCost {
   static constexpr Millis kUnknown{std::numeric_limits<std::int64_t>::max()};
 
-  Millis gone_by{std::numeric_limits<std::int64_t>::min()};  // If they are waited for.
+  // When the last of the pods will have ended. Only backfill, which waits for pods, sets this.
+  Millis gone_by{std::numeric_limits<std::int64_t>::min()};
+  // The highest priority among the pods. The remaining fields are sums over the pods.
   std::int64_t top_priority = std::numeric_limits<std::int64_t>::min();
   MilliGpu gpu;
   std::int64_t pods = 0;

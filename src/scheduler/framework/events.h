@@ -12,8 +12,8 @@
 
 namespace kerf {
 
-// What a driver tells the engine. Any event may be repeated, and may name a pod or node that the
-// engine does not know.
+// The input of Engine::step(): what a driver (the live scheduler or the simulator) has observed.
+// Any event may be repeated, and may name a pod or node that the engine does not know.
 namespace event {
 
 struct NodeChanged {
@@ -24,19 +24,19 @@ struct NodeRemoved {
   std::string name;
 };
 
-// A pod wants a node, or has changed while waiting for one.
+// An unbound pod was added or updated.
 struct PodPending {
   PodId id;
   Pod pod;
 };
 
-// A pod has a node, whoever chose it. This overrules whatever the engine assumed.
+// A pod is bound to a node, by any scheduler. This overrules whatever the engine assumed.
 struct PodBound {
   PodId id;
   BoundPod bound_pod;
 };
 
-// A pod will soon be removed, though its traits do not say so.
+// A bound pod is about to be deleted, although it is not marked as terminating yet.
 struct PodLeaving {
   PodId id;
 };
@@ -50,21 +50,22 @@ struct ObjectChanged {
   ClusterObject object;
 };
 
-// Only the kind and the name count.
+// Only the kind and the name of `object` are read.
 struct ObjectRemoved {
   ClusterObject object;
 };
 
-// What an earlier engine had learnt, in place of what this one has so far.
+// Replaces the workload that this engine has learned with the one that an earlier engine published.
 struct MixRestored {
   LearnedWorkload learned;
 };
 
+// Replaces the queues' recent use, which FairOrder weighs, with what an earlier engine published.
 struct UseRestored {
   RecentUse use;
 };
 
-// The driver has given up on an Evict.
+// The driver has given up on an action::Evict, so the pod keeps running.
 struct EvictionFailed {
   PodId id;
 };
@@ -73,7 +74,7 @@ struct BindSucceeded {
   PodId id;
 };
 
-// The bind certainly did not happen. While that is in doubt, the driver must say nothing.
+// The bind certainly did not happen. While the outcome is in doubt, the driver must send no event.
 struct BindFailed {
   PodId id;
 };
@@ -86,23 +87,26 @@ using Event =
                  event::BindSucceeded, event::BindFailed, event::PodLeaving, event::UseRestored,
                  event::EvictionFailed>;
 
-// What the engine asks of its driver.
+// The output of Engine::step(): what the driver has to do.
 namespace action {
 
-// The room is already booked. `node` and `gpus` refer to the ledger as it is until the next step.
+// Bind this pod, which the engine has already assumed. `node` and `gpus` refer to the ledger, and
+// are valid until the next step.
 struct Bind {
   PodId pod;
   NodeId node;
   GpuAllocations gpus;
-  std::vector<VolumeChoice> volumes;  // To be bound to their claims before the pod is.
+  // The driver binds these volumes to their claims before it binds the pod.
+  std::vector<VolumeChoice> volumes;
   Shared<BindingRecord> binding_record;
-  // Likewise, each is to have its allocation and be reserved for the pod.
+  // The driver writes each claim's allocation, and reserves the claim for the pod, before the bind.
   std::vector<ResourceClaimUse> claims;
 
   bool operator==(const Bind&) const = default;
 };
 
-// Given when a pod starts to wait, and again when a later turn ends otherwise.
+// Report that the pod is unschedulable. Emitted after its first failed attempt, and again whenever
+// a later attempt fails for a different reason.
 struct Wait {
   PodId pod;
   Refusal why;
@@ -110,19 +114,20 @@ struct Wait {
   bool operator==(const Wait&) const = default;
 };
 
-// The pod holds its room until it is removed.
+// Evict this pod. It stays booked on its node until PodRemoved.
 struct Evict {
   enum class Cause : std::uint8_t { kPriority, kReclaim, kRollback };
 
   PodId pod;
   Cause cause = Cause::kPriority;
-  std::string for_whom;  // The pod or queue that needs its room, or its own gang.
+  // The pod, gang or queue that needs the room. For kRollback, the evicted pod's own gang.
+  std::string for_whom;
 
   bool operator==(const Evict&) const = default;
 };
 
-// A reservation has ended, and nothing but its removal is heeded any more. One that is reclaimed
-// holds its room until then, since a later engine could not tell that it has ended.
+// A reservation has ended, and the engine ignores every further event about it except PodRemoved. A
+// reclaimed reservation stays booked until then, since a later engine could not tell that it ended.
 struct Release {
   enum class Cause : std::uint8_t { kUsedUp, kExpired, kReclaimed };
 
@@ -132,11 +137,11 @@ struct Release {
   bool operator==(const Release&) const = default;
 };
 
-// A claim has devices where its only pod cannot run. It is to give them up, so that the pod can get
-// others. This is said again in each of the pod's turns.
+// Deallocate this ResourceClaim: its devices are where its only pod cannot run, and the pod needs
+// others. Emitted again after each failed attempt of that pod.
 struct Deallocate {
   std::string claim;
-  std::vector<std::string> users;  // The UIDs of the pods that it is reserved for.
+  std::vector<std::string> users;  // The UIDs of the pods that the claim is reserved for.
 
   bool operator==(const Deallocate&) const = default;
 };

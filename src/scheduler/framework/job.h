@@ -12,7 +12,8 @@
 
 namespace kerf {
 
-// All that plans are made on. Whoever is given it leaves the ledger as it was.
+// The state that a placement or a victim search works on. A function that takes a PlacementContext
+// may try bookings in a Transaction, but leaves the ledger as it found it.
 struct PlacementContext {
   Ledger* ledger;
   const ObjectStore* object_store;
@@ -20,7 +21,7 @@ struct PlacementContext {
   const Quota* quota;
 };
 
-// Names a booking.
+// Identifies a Booking in the ledger.
 struct BookingRef {
   NodeId node;
   PodId pod;
@@ -28,34 +29,43 @@ struct BookingRef {
   auto operator<=>(const BookingRef&) const = default;
 };
 
+// One waiting pod of a Job.
 struct JobMember {
   PodId id;
   const Pod* pod = nullptr;
   QueueId queue = QueueTree::kUnqueued;
-  std::vector<BookingRef> reservations;  // That it may take, in order of preference.
+  // The reservations that the pod may take, the preferred one first.
+  std::vector<BookingRef> reservations;
+  // Whether the gang needs this pod to reach the minimum for its role.
   bool fills_a_role = false;
 };
 
-// What is placed whole or not at all: one pod, or what a gang or a group of gangs needs to start.
+// The pods that are placed together or not at all: a single pod, or the members that a gang or a
+// group of gangs needs in order to start.
 struct Job {
-  absl::InlinedVector<JobMember, 1> required;  // Largest first.
-  std::vector<JobMember> spares;               // May stand in for others of their gang.
+  absl::InlinedVector<JobMember, 1> required;  // The largest request comes first.
+  // Gang members beyond the minimum. One of them may replace a required member that does not fit.
+  std::vector<JobMember> spares;
 
-  std::string gang;  // Empty unless its members have to start together.
+  std::string gang;  // The name of the gang or group. Empty for a pod that is scheduled alone.
   TopologyRules topology;
-  std::optional<BookingRef> anchor;  // A member that has its place, whose domains and model hold.
+  // A gang member that is already placed. It fixes the topology domain and GPU model for the rest.
+  std::optional<BookingRef> anchor;
 
   const JobMember& first() const { return required.front(); }
-  // The lowest of its members', and the longest.
+  // The lowest priority among the required members.
   std::int32_t priority() const;
+  // The longest run time among the required members. Absent if one of them declares none.
   std::optional<Millis> run_time() const;
   bool has(PodId id) const;
   bool has_one_queue() const;
 
-  // What it costs its queue wherever it goes, or if all that can go on `card`.
+  // The quota that the job uses at the least, wherever it goes. With `gpu_type`, every member that
+  // accepts that type of GPU is charged for running on it.
   Amounts cost(const PlacementContext& context, const CostModel::Card* card = nullptr) const;
 };
 
+// The node and devices that were found for one member of a job, and the reservation that it takes.
 struct Assignment {
   const JobMember* member = nullptr;
   Decision decision;
@@ -64,7 +74,7 @@ struct Assignment {
 
 using Assignments = absl::InlinedVector<Assignment, 1>;
 
-// The same pod, on GPUs of these models only; of any, if there are none.
+// Returns `pod` restricted to GPUs of these models. An empty list restricts nothing.
 Pod restricted_to_models(Pod pod, const std::vector<std::string>& model_names);
 
 }  // namespace kerf

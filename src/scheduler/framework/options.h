@@ -11,22 +11,25 @@
 
 namespace kerf {
 
+// The settings of an Engine.
 struct EngineOptions {
   std::string policy{kDefaultPolicy};
   std::uint64_t seed = 1;
   NodeOrder node_order = NodeOrder::kAsAdded;
   // The workload to expect. Without one, the engine learns it from the pods that it sees.
   std::optional<WorkloadMix> mix;
-  // Whether a Wait says how many nodes have each obstacle, which takes a look at every node.
+  // Whether an action::Wait counts the nodes that fail each filter. That visits every node.
   bool count_nodes = false;
-  // A waiting pod gets a turn this often in any case, so that its explanation does not go stale.
+  // An unschedulable pod is retried at least this often, so that its message does not go stale.
   std::optional<Millis> refresh_after = Millis(300'000);
   bool preempts = true;
-  Millis min_run_time;  // Before a pod may be preempted, where its queue does not say.
-  // How long the first job waits before room is kept for it. Without this, none is.
+  // How long a pod runs before it may be preempted, unless its queue sets a time of its own.
+  Millis min_run_time;
+  // How long a blocked job waits before Backfill reserves room for it. Absent turns backfill off.
   std::optional<Millis> keep_room_after = Millis(30'000);
-  Millis use_half_life{3'600'000};      // Of what a queue has borrowed, in fair order.
-  std::optional<LoadRules> load_rules;  // Without them, placement goes by requests alone.
+  Millis use_half_life{3'600'000};  // How fast FairOrder forgets what a queue has borrowed.
+  // Limits on a node's measured load. If absent, placement goes by requests alone.
+  std::optional<LoadRules> load_rules;
 };
 
 }  // namespace kerf

@@ -17,7 +17,8 @@ namespace {
 
 using Gang = GangTracker::Gang;
 
-// Enough that a successor finds the start open, even if some of its waiting pods were deleted.
+// How many other members each GangStart names. That is enough for a later engine to find the start
+// open, even if some of its waiting pods were deleted.
 constexpr std::size_t kMembersNamed = 8;
 
 std::optional<Refusal> own_refusal(const GangAdmission::Dependencies& deps, const Pod& pod) {
@@ -44,12 +45,13 @@ class GangUnitBuilder {
   GangUnitBuilder(const GangAdmission::Dependencies& deps, const Gang& gang, SchedulingUnit& unit)
       : deps_(&deps), own_(&gang), group_(deps.gangs->group_of(gang)), unit_(&unit) {}
 
-  // For the pod that is in the lineup already.
+  // Applies the gang's topology rules to the single pod that is already in the unit.
   void go_alone() && {
     merge_placement_rules();
     if (unit_->job.first().pod->request.gpu.is_none()) unit_->job.topology.one_model = false;
   }
 
+  // Fills the unit with the waiting members of the gang and of the other gangs in its group.
   void go_together() && {
     unit_->is_a_gang = true;
     Job& job = unit_->job;
@@ -112,6 +114,8 @@ class GangUnitBuilder {
     }
   }
 
+  // Refuses the whole unit because `gang` is not ready. The first cause is the one that is
+  // reported.
   void stall(const Gang& gang, const std::string& cause) {
     if (unit_->refusal) return;
     Refusal refusal =
@@ -130,7 +134,7 @@ class GangUnitBuilder {
     unit_->refusal = std::move(refusal);
   }
 
-  // Those of any gang hold for its whole group.
+  // The topology rules of any gang apply to its whole group.
   void merge_placement_rules() {
     Job& job = unit_->job;
     for (const Gang* gang : group_) {

@@ -11,14 +11,19 @@
 
 namespace kerf {
 
-// The pods that share a turn, and what they need.
+// The pods that are scheduled in one scheduling cycle: a single pod, or the waiting members of a
+// gang or of a group of gangs.
 struct SchedulingUnit {
   absl::InlinedVector<QueuedPod, 1> pods;
   bool is_a_gang = false;
+  // Whether the gang has an open start: some of its members were bound, and others still have to
+  // be.
   bool is_half_started = false;
-  bool is_a_migration = false;     // It is a migration's reservation, or may take one.
-  Job job;                         // Unless there is a `refusal`.
-  std::optional<Refusal> refusal;  // Why no room would help.
+  bool is_a_migration = false;  // Whether the pod is a migration's reservation, or may take one.
+  Job job;                      // What has to be placed. Meaningful only without a `refusal`.
+  // Set if the unit cannot be scheduled, however much room there is.
+  std::optional<Refusal> refusal;
+  // When an incomplete gang's timeout passes.
   std::optional<Millis> times_out_at;
 };
 

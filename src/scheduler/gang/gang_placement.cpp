@@ -14,7 +14,7 @@
 namespace kerf {
 namespace {
 
-// One attempt, in one scope.
+// One attempt to place a job within one DomainChoice.
 class JobPlacement {
  public:
   JobPlacement(const PlacementContext& context, const Job& job, const ReservedQuota* ahead,
@@ -69,7 +69,7 @@ class JobPlacement {
            (!member.fills_a_role || ours.scheduling->role == theirs.scheduling->role);
   }
 
-  // Both return why not.
+  // assign() and book() return the refusal, or nothing on success.
   std::optional<Refusal> assignment(const JobMember& member) {
     for (const BookingRef reservation : member.reservations) {
       if (take(reservation, member)) return std::nullopt;
@@ -88,7 +88,7 @@ class JobPlacement {
     if (!is_last || context_.quota->is_enabled()) {
       const Booking booking = booking_for(member.id, *member.pod, assignment.decision);
       if (context_.quota->is_enabled()) {
-        // Room that is reserved was granted before anybody else came.
+        // A reservation got its quota when it was placed, so it does not yield to an earlier job.
         auto refusal =
             refusal_by_quota(*context_.quota, member.queue,
                              context_.quota->cost_model().of(assignment.decision.node, booking),
@@ -125,7 +125,7 @@ class JobPlacement {
     return true;
   }
 
-  // Those of the scope's models that its queue may have more of. Empty if that is any.
+  // The GPU models of the domain choice for which the member's queue has quota. Empty means any.
   tl::expected<std::vector<std::string>, Refusal> models_within_quota(
       const JobMember& member) const {
     const Quota& quota = *context_.quota;
@@ -154,7 +154,8 @@ class JobPlacement {
 
   tl::expected<Decision, Refusal> place(const Pod& pod) {
     if (tiers_.empty()) return context_.placer->place(pod);
-    // The tiers before this one had no room for the last member, if that was like this one.
+    // The node sets before the current one had no room for the previous member. They are tried
+    // again only for a different request.
     if (!seats_.empty() && seats_.back().member->pod->request != pod.request) tier_ = 0;
     for (; tier_ < tiers_.size(); ++tier_) {
       if (auto decision = context_.placer->place_among(pod, tiers_[tier_])) {
@@ -185,7 +186,8 @@ std::string wishes_of(const Job& job) {
   return job.topology.one_model ? words + ", on one GPU model" : words;
 }
 
-// `cause` is that of the member that found no room, if it came to trying.
+// `cause` is the refusal of the member that found no room. It is absent if no domain was worth
+// trying.
 Refusal refusal_of_gang(const PlacementContext& context, const Job& job,
                         std::optional<Refusal> cause) {
   if (!cause) {

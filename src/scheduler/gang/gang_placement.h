@@ -8,20 +8,22 @@
 
 namespace kerf {
 
-// Quota that a job has to leave for one that is ahead of it in its queue.
+// Quota that a job must leave unused for an earlier job of its queue, whose name is `name`.
 struct ReservedQuota {
   std::string name;
   Amounts cost;
 };
 
+// Why `queue` may not take `cost` in addition to `ahead`, which may be null. Absent if it may.
 std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amounts cost,
                                         const ReservedQuota* ahead);
 
-// Finds room for a job as the cluster is, within its queues' limits. A member takes one of its
-// reservations if it can.
+// Finds a node for each required member of a job, without preempting and within its queues' limits.
+// A single pod is a job of one member. A member takes one of its reservations if it can. Nothing is
+// booked.
 //
-// Members are seated one by one, largest first. If that fails, it tries `plan`: bookings that an
-// earlier search found for them.
+// Members are placed one by one, the largest first. If that fails for a gang, `plan` is tried: the
+// bookings that an earlier victim search found for its members.
 tl::expected<Assignments, Refusal> find_assignments(
     const PlacementContext& context, const Job& job, const ReservedQuota* ahead,
     std::span<const std::pair<NodeId, Booking>> plan);

@@ -12,7 +12,7 @@ namespace {
 
 using State = GangTracker::State;
 
-// A bind that is under way may only be slow, so it gets this many timeouts.
+// A bind that is in flight may only be slow, so it is given this many timeouts.
 constexpr std::int64_t kTimeoutsForABind = 4;
 
 bool is_of_start(const GangTracker::Member& member, const std::string& id) {
@@ -119,7 +119,7 @@ std::vector<GangTracker::Gang*> GangTracker::group_to_change(const Gang& gang) {
 }
 
 void GangTracker::read_rules(Gang& gang) const {
-  // Where members disagree, the most demanding is safest.
+  // Where members disagree, the spec with the largest minimum is the safest.
   const GangSpec* rules = nullptr;
   for (const auto& [id, member] : gang.members) {
     const GangSpec& own = *member.constraints->scheduling->gang_spec;
@@ -162,8 +162,9 @@ std::set<std::string> GangTracker::sync(Millis now) {
   return settled;
 }
 
-// A start is known by its marks: a bind of it is under way, or one that is done names a pod that
-// still waits. So this engine's starts and those of an earlier one are found alike.
+// Finds an open start from the GangStart marks in the members' binding records: either a marked pod
+// is still assumed, or a bound pod names one that still waits. So the starts of this engine and
+// those of an earlier engine are found in the same way.
 void GangTracker::reopen_start(const std::vector<Gang*>& group, Millis now) {
   std::set<std::string_view> waiting;
   for (const Gang* gang : group) {
@@ -185,7 +186,7 @@ void GangTracker::reopen_start(const std::vector<Gang*>& group, Millis now) {
   }
   if (open.empty()) return;
   for (Gang* gang : group) {
-    // A gang of which nothing was bound owes all that it needs to start.
+    // A gang of the group that had no member bound needs its full minimum.
     count_owed(*gang, now);
     gang->start = {open, gang->has_started ? 0 : gang->members_needed, {}, now};
     for (const auto& [id, member] : gang->members) {
@@ -245,7 +246,7 @@ std::vector<PodId> GangTracker::roll_back_overdue(Millis now) {
       gang->start->bound.clear();
       changed_.insert(gang->name);
       for (const auto& [id, member] : gang->members) {
-        // Members above the size may have gone ahead, and are of no use alone.
+        // Members beyond the minimum may have been bound already, and are of no use alone.
         if (member.state == State::kRunning &&
             (!gang->has_started || is_of_start(member, gang->start->id))) {
           pods.push_back(id);

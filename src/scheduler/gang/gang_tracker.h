@@ -13,10 +13,11 @@
 
 namespace kerf {
 
-// Who belongs to which gang, and how many must start together.
+// Tracks which pods belong to which gang, and how many of them must be scheduled together.
 //
-// The pods that are bound in one go are a "start". It is open until all of them are known to be
-// bound. While it is open the gang owes the rest, and if it cannot pay, the start is rolled back.
+// The members that get their Binds in one step form a "start". A start is open until all of them
+// are known to be bound. While it is open, the gang has to bind the rest. If it makes no progress
+// within its timeout, the start is rolled back: the bound members are evicted.
 class GangTracker {
  public:
   static constexpr Millis kDefaultTimeout{30'000};
@@ -36,7 +37,7 @@ class GangTracker {
   struct Start {
     std::string id;
     int size = 0;
-    std::set<PodId> bound;  // Also those that have ended since.
+    std::set<PodId> bound;  // The members that were bound, including those that have ended since.
     Millis last_progress;
   };
 
@@ -44,37 +45,41 @@ class GangTracker {
     std::string name;
     std::map<PodId, Member> members;
     GangSpec spec;
-    std::string problem;  // A sentence, if its rules are missing or cannot be honoured.
+    // A sentence for the user, if the gang's spec is missing or cannot be honoured.
+    std::string problem;
     bool has_started = false;
+    // The open start, if there is one.
     std::optional<Start> start;
+    // The id of the last start that was completed.
     std::string closed_start;
     std::optional<Millis> waiting_since;
+    // The number of assumed and running members.
     int placed = 0;
-    int members_needed =
-        0;  // How many waiting members have to be placed at once. With none, each goes alone.
+    // How many waiting members must be placed at once. If zero, each member is scheduled alone.
+    int members_needed = 0;
   };
 
   explicit GangTracker(const ObjectStore& object_store) : object_store_(&object_store) {}
 
-  // These three do nothing for a pod that is in no gang.
+  // put(), set_state() and erase() do nothing for a pod that is in no gang.
   void put(PodId id, Member member);
   void set_state(PodId id, State state);
   void erase(PodId id);
   void note_changed(const PodGroup& group);
 
-  // Brings the gangs that have changed up to date, with their groups, and returns their names.
-  // What follows is as of the last call.
+  // Recomputes the gangs that have changed, together with their groups, and returns their names.
+  // The functions below answer as of the last call.
   std::set<std::string> sync(Millis now);
   bool is_synced() const { return changed_.empty(); }
 
-  // Null if there is none.
+  // Returns null if the gang has no members.
   const Gang* find(const std::string& name) const;
-  // Itself and those of its group that exist and name the same group.
+  // The gang itself, and the other gangs of its group that exist and name the same group.
   std::vector<const Gang*> group_of(const Gang& gang) const;
 
-  // When the first open start runs out of time.
+  // When the first open start times out.
   std::optional<Millis> next_deadline() const;
-  // Gives those up that have, and returns the pods to evict.
+  // Abandons the starts that have timed out, and returns the pods to evict.
   std::vector<PodId> roll_back_overdue(Millis now);
 
  private:
@@ -87,7 +92,8 @@ class GangTracker {
   std::map<std::string, Gang> gangs_;
   absl::flat_hash_map<PodId, Gang*> gang_of_pod_;
   std::set<std::string> changed_;
-  std::map<std::string, Millis> deadlines_;  // By the first gang of each group with an open start.
+  // The deadline of each open start, by the name of the first gang of its group.
+  std::map<std::string, Millis> deadlines_;
 };
 
 }  // namespace kerf

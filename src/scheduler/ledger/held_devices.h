@@ -11,30 +11,32 @@
 
 namespace kerf {
 
-// The ledger's account of every device that claims hold. An allocation counts once, however many
-// bookings carry it.
+// The ledger's account of every DRA device that ResourceClaims hold. An allocation counts once,
+// however many bookings carry it.
 class HeldDevices {
  public:
+  // How one device is used.
   struct Use {
     int holders = 0;
-    int exclusive = 0;  // Those of them that have it to themselves.
+    int exclusive = 0;  // How many of the holders have the device to themselves.
     std::map<std::string, WideInt> shared;
   };
 
+  // One allocation of a claim, and how many bookings carry it.
   struct Holding {
     Shared<DeviceAllocation> allocation;
     int carriers = 0;
-    int pods = 0;     // Those of them that are pods,
-    int staying = 0;  // and those of these that are not leaving.
+    int pods = 0;     // The carriers that are pods.
+    int staying = 0;  // The carriers that are pods and are not terminating.
     int unknown_pods = 0;
   };
 
-  // `sign` is 1 or -1.
+  // Adds the booking's claims if `sign` is 1, and removes them if it is -1.
   void count(const Booking& booking, int sign);
 
-  // Null if nobody holds it.
+  // Returns null if no claim holds the device.
   const Use* find(const std::string& device_id) const;
-  // There are several only where room is kept for a pod that would allocate the claim anew.
+  // The allocations of a claim. There are several only if a nominated pod would allocate it anew.
   std::span<const Holding> holdings_of(const std::string& claim) const;
 
  private:
@@ -44,7 +46,7 @@ class HeldDevices {
   absl::flat_hash_map<std::string, std::vector<Holding>> by_claim_;
 };
 
-// Adds what `allocation` takes of the GPUs of `node`.
+// Appends to `gpus` what `allocation` takes of the GPUs of `node`.
 void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation, GpuAllocations& slices);
 
 }  // namespace kerf

@@ -142,7 +142,7 @@ Booking Ledger::remove_booking(NodeId id, PodId pod) {
   account.bookings.erase(place);
   count(id, removed, -1);
   if (removed.claimed > 0) assign_claimed_gpus(id);
-  // Adding the booking back would be wrong on a node that others have over-committed.
+  // The state is recomputed, since adding the booking back would be wrong on an overbooked node.
   account.add_up();
   if (account.overbooked || removed.claimed > 0) account.close_if_overbooked();
   mark_changed(id);
@@ -190,7 +190,7 @@ void Ledger::assign_claimed_gpus(NodeId id) {
     booking.gpus = std::move(gpus);
     if (observer_ != nullptr) observer_->count(id, booking, 1);
   };
-  // Pods come first, so that their queue is charged.
+  // Pods come before placeholders, so that a shared claim is charged to a pod's queue.
   for (const bool pods : {true, false}) {
     for (Booking& booking : account.bookings) {
       if (booking.is_a_pod() == pods && !booking.constraints->resource_claims.empty())
@@ -199,7 +199,7 @@ void Ledger::assign_claimed_gpus(NodeId id) {
   }
 }
 
-// The observer is not told, since the node that these bookings refer to is being replaced.
+// The observer is not notified, since the node that these bookings refer to is being replaced.
 void Ledger::drop_bookings(NodeId id) {
   Account& account = accounts_[id.index()];
   for (const Booking& booking : account.bookings) held_devices_.count(booking, -1);

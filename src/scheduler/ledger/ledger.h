@@ -20,7 +20,7 @@ namespace kerf {
 // Which node comes first when several score the same.
 enum class NodeOrder : std::uint8_t { kAsAdded, kByName };
 
-// Is told of every booking that a transaction adds or removes, also as it undoes them.
+// Is notified of every booking that a transaction adds or removes, also when the change is undone.
 class LedgerObserver {
  public:
   LedgerObserver() = default;
@@ -28,36 +28,40 @@ class LedgerObserver {
   LedgerObserver& operator=(const LedgerObserver&) = delete;
   virtual ~LedgerObserver() = default;
 
-  // `sign` is 1 or -1.
+  // `sign` is 1 for an added booking, and -1 for a removed one.
   virtual void count(NodeId node, const Booking& booking, int sign) = 0;
 };
 
-// The one account of every node, GPU by GPU, and of which pod holds what.
+// The one account of every node, GPU by GPU, and of which pod holds what. It corresponds to the
+// NodeInfos of kube-scheduler's cache.
 //
-// A node's state is always its empty state less its bookings, with no room left where it is
-// overbooked. Bookings change only through a Transaction. Nodes may not be added or removed while
-// one is open.
+// A Booking is what one pod holds on a node, and "room" is the CPU, memory, pod slots and GPU that
+// are not booked. A node's state is always its empty state less its bookings, with no room left
+// where it is overbooked. The "layout" is the set of nodes and their properties, without bookings.
+//
+// Bookings change only through a Transaction. Nodes may not be added or removed while one is open.
 class Ledger {
  public:
   explicit Ledger(NodeOrder order) : order_(order) {}
 
-  // It is not told of the bookings that a change of the layout drops.
+  // The observer is not notified of the bookings that put_node() and remove_node() drop.
   void set_observer(LedgerObserver* observer) { observer_ = observer; }
 
   // Adds a node, or replaces the one of that name and drops its bookings.
   NodeId put_node(Node node);
-  // These two change what placement's caches do not depend on, and so keep the layout.
+  // These two setters change nothing that cached scores depend on, so they keep the layout version.
   void set_resources(NodeId id, std::map<std::string, std::int64_t> resources) {
     accounts_[id.index()].node.resources = std::move(resources);
   }
   void set_gpu_resources(NodeId id, GpuResources resources) {
     accounts_[id.index()].node.gpu_resources = std::move(resources);
   }
-  // Drops its bookings too. The id may then be given to another node.
+  // Removes the node and its bookings. Its id may then be given to another node.
   void remove_node(NodeId id);
 
   std::optional<NodeId> find_node(const std::string& name) const;
   bool has_node(NodeId id) const { return accounts_[id.index()].added_at != 0; }
+  // Compares two nodes in NodeOrder.
   bool is_before(NodeId a, NodeId b) const;
   std::vector<NodeId> nodes_in_order() const;
   std::size_t node_id_limit() const { return accounts_.size(); }
@@ -65,32 +69,34 @@ class Ledger {
   const Node& node(NodeId id) const { return accounts_[id.index()].node; }
   const NodeState& state(NodeId id) const { return accounts_[id.index()].state; }
   const NodeState& empty_state(NodeId id) const { return accounts_[id.index()].empty; }
-  // Sorted by pod.
+  // The node's bookings, sorted by pod id.
   std::span<const Booking> bookings(NodeId id) const { return accounts_[id.index()].bookings; }
 
-  // It does not exist() on most nodes.
+  // What the node's pods hold beyond its capacity. For most nodes, exists() is false.
   Overbooking overbooking(NodeId id) const;
 
-  // Null if there is none.
+  // Returns null if the pod has no booking on the node.
   const Booking* find_booking(NodeId id, PodId pod) const;
 
-  // Calls visit(id) for every node, in no order that could matter to a decision.
+  // Calls visit(id) for every node. No decision may depend on the order of the calls.
   template <typename Visit>
   void for_each_node(Visit visit) const {
     for (std::size_t i = 0; i < accounts_.size(); ++i) {
       if (accounts_[i].added_at != 0) visit(NodeId(i));
     }
   }
-  // The nodes with a pod that keeps other pods away, each with the number of those.
+  // The nodes that have bookings with required pod anti-affinity, each with the number of those.
   const std::map<NodeId, int>& anti_affinity_nodes() const { return anti_affinity_nodes_; }
   bool has_placeholders() const { return !placeholder_nodes_.empty(); }
-  // The nodes with a stand-in that has_one_sided_constraints(), each with the number of those.
+  // The nodes that have placeholders with has_one_sided_constraints(), each with the number of
+  // those.
   const std::map<NodeId, int>& constrained_placeholder_nodes() const {
     return constrained_placeholder_nodes_;
   }
 
   const HeldDevices& held_devices() const { return held_devices_; }
-  // For an allocated claim that is tied to no node and that no booking carries. `sign` is 1 or -1.
+  // Holds (`sign` 1) or releases (-1) an allocated claim that is tied to no node and that no
+  // booking carries.
   void hold_unbooked(const ResourceClaimUse& use, int sign);
 
   Shape shape_of(const Request& request) const;
@@ -100,8 +106,8 @@ class Ledger {
   // Changes whenever a node is added, replaced or removed.
   std::uint64_t layout_version() const { return layout_version_; }
 
-  // Moves into `changed` the nodes whose bookings changed since the last call. It has one caller,
-  // the index.
+  // Moves into `changed` the nodes whose bookings changed since the last call. Only the ScoreIndex
+  // may call this.
   void take_changed_nodes(std::vector<NodeId>& changed);
 
  private:
@@ -112,7 +118,8 @@ class Ledger {
     NodeState empty;
     NodeState state;
     std::vector<Booking> bookings;
-    std::uint64_t added_at = 0;  // A layout version; zero for an id not in use.
+    // The layout version when the node was added. Zero for an unused id.
+    std::uint64_t added_at = 0;
     bool changed = false;
     bool overbooked = false;
 
@@ -127,7 +134,7 @@ class Ledger {
   void assign_claimed_gpus(NodeId id);
   void drop_bookings(NodeId id);
   void mark_changed(NodeId id);
-  // A node's empty state holds the ids of its models and taints.
+  // Builds the node's empty state, and takes a reference to the ids of its GPU models and taints.
   NodeState acquire_names(const Node& node);
   void release_names(const NodeState& empty);
 

@@ -22,33 +22,34 @@ using NodeId = Id<struct NodeTag, std::uint32_t>;
 using ModelId = Id<struct ModelTag, std::uint32_t>;
 using TaintSetId = Id<struct TaintSetTag, std::uint32_t>;
 
-// Some or all of one GPU.
+// The part of one GPU that a booking holds, which may be all of it.
 struct GpuAllocation {
-  std::uint32_t gpu = 0;  // Its position in the node's list.
+  std::uint32_t gpu = 0;  // The GPU's position in Node::gpus.
   std::int32_t mebibytes = 0;
   MilliGpu compute;
 
   bool operator==(const GpuAllocation&) const = default;
 };
 
-// In the order of a request's parts. Different parts may be on one GPU.
+// In the order of a request's GPU parts. Different parts may be on the same GPU.
 using GpuAllocations = absl::InlinedVector<GpuAllocation, 1>;
 
 GpuSet gpus_of(const GpuAllocations& allocations);
 
-// Why room is booked. From kReserved on, no pod is on it.
+// Why room is booked. The states from kReserved on are placeholders: no pod runs there yet.
 enum class BookingState : std::uint8_t {
   kRunning,
   kTerminating,  // The pod is terminating, or about to be evicted.
-  kPlanned,      // It stands in for the pod while a plan is made, and never after.
-  kReserved,     // What is left of a reservation.
-  kNominated,    // For a waiting pod that has a right to it. Others may still be on the same room.
-  kBackfillReserved,  // The same for the first waiting job, which has none but its place in line.
+  kPlanned,      // A tentative booking during a victim search. It is never committed.
+  kReserved,     // What is left of a reservation beside the pods that have taken it.
+  kNominated,    // Held for a nominated pod. Its victims may still occupy the same room.
+  // Held for Backfill's head. The pods that it waits for may still occupy the same room.
+  kBackfillReserved,
 };
 
 // What one pod holds on its node.
 struct Booking {
-  // Stands for pods that the node's agent knows of and the engine does not.
+  // The id under which GPUs and devices are booked that are in use by no pod that the engine knows.
   static constexpr PodId kUnknownPods{std::numeric_limits<std::size_t>::max()};
 
   PodId pod;
@@ -59,14 +60,14 @@ struct Booking {
   Millis since;
   std::int32_t priority = 0;
   BookingState state = BookingState::kRunning;
-  // How many of `gpus`, at their end, are those of its claims. The ledger sets these, so that of
-  // the bookings that share a claim only one has its GPUs.
+  // How many entries at the end of `gpus` belong to the pod's ResourceClaims. The ledger maintains
+  // those entries, so that of the bookings that share a claim only one holds its GPUs.
   std::uint16_t claimed = 0;
   bool pending = false;  // The pod is bound, but its phase is still Pending.
 
   bool is_a_pod() const { return state < BookingState::kReserved && pod != kUnknownPods; }
   bool is_for_a_waiting_pod() const { return state > BookingState::kReserved; }
-  // Whether it keeps room for a pod to come, which later pods have to treat as present.
+  // Whether the booking holds room for a future pod, which later pods have to treat as present.
   bool is_a_placeholder() const { return state >= BookingState::kReserved; }
   // The Eviction API consults no disruption budget for a pod that is Pending or terminating.
   bool counts_against_budgets() const { return state == BookingState::kRunning && !pending; }
@@ -76,7 +77,8 @@ struct Booking {
 // Which sizes of GPU pod a node holds: shares, one whole GPU, two, and so on.
 struct PodSizes {
   bool shares = false;
-  std::uint64_t whole_counts = 0;  // Bit n - 1 is for pods of n GPUs; the last also for more.
+  // Bit n - 1 is set for pods of n GPUs. The last bit covers 64 or more.
+  std::uint64_t whole_counts = 0;
 
   // REQUIRES: demand.count >= 1.
   static PodSizes only(GpuDemand demand) {
@@ -94,14 +96,14 @@ struct PodSizes {
 struct GpuState {
   ModelId model;
   std::int32_t free_mebibytes = 0;
-  MilliGpu free;  // Of its compute. Zero on an unhealthy GPU.
+  MilliGpu free;  // The free compute. Zero on an unhealthy GPU.
 
   auto operator<=>(const GpuState&) const = default;
 };
 static_assert(std::has_unique_object_representations_v<GpuState>, "it is hashed as bytes");
 
-// All that placement may know of a node. It has no name in it, so that nodes in the same state
-// are equal. Nothing in it is ever negative.
+// What is free on a node, which is all that a scoring policy may know of it. It contains no name,
+// so that nodes in the same state compare equal. No amount is ever negative.
 struct NodeState {
   MilliCpu free_cpu;
   Bytes free_memory;
@@ -109,7 +111,7 @@ struct NodeState {
   TaintSetId taints;
   PodSizes pod_sizes;
 
-  // Summaries of `gpus`, kept by summarise_gpus().
+  // Summaries of `gpus`, which summarise_gpus() computes.
   int idle_gpus = 0;
   MilliGpu free_gpu;
   MilliGpu largest_free_gpu;

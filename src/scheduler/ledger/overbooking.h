@@ -8,14 +8,14 @@
 
 namespace kerf {
 
-// What the running pods of a node hold beyond what it has. Kerf never causes that, but a node may
+// What the running pods of a node hold beyond its capacity. Kerf never causes that, but a node may
 // shrink, a GPU may vanish, and another scheduler may bind what it likes.
 //
-// Terminating pods and room that is merely kept do not count: they overlap with others by design.
+// Terminating pods and placeholders do not count, since they overlap with other bookings by design.
 struct Overbooking {
   MilliCpu cpu;
   Bytes memory;
-  GpuSet gpus;  // Those whose compute or memory is given out more than once.
+  GpuSet gpus;  // The GPUs whose compute or memory is booked beyond their capacity.
 
   // `empty` is the node's state without any booking.
   static Overbooking of(const NodeState& empty, std::span<const Booking> bookings);
@@ -23,7 +23,8 @@ struct Overbooking {
   bool exceeds_cpu_or_memory() const { return cpu > MilliCpu() || memory > Bytes(); }
   bool exists() const { return exceeds_cpu_or_memory() || !gpus.empty(); }
 
-  // Leaves no room on those GPUs, nor on the node at all if its CPU or memory is overbooked.
+  // Leaves no room on the overbooked GPUs, and none on the whole node if its CPU or memory is
+  // overbooked.
   void close(NodeState& state) const;
 };
 

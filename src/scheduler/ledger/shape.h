@@ -10,16 +10,18 @@
 
 namespace kerf {
 
-// A Request with its names looked up in one ledger, so that testing a node compares only numbers.
-// Made by Ledger::shape_of(), and good until Ledger::layout_version() changes.
+// A Request whose model names and tolerations have been looked up in one ledger, so that testing a
+// node compares only numbers. It is made by Ledger::shape_of(), and is valid until
+// Ledger::layout_version() changes.
 struct Shape {
   static constexpr std::int32_t kNotAccepted = std::numeric_limits<std::int32_t>::max();
 
   MilliCpu cpu;
   Bytes memory;
   GpuDemand gpu;
-  std::vector<std::int32_t> mebibytes_by_model;    // What it takes of one such GPU.
-  std::vector<std::uint8_t> tolerated_taint_sets;  // By TaintSetId.
+  // By ModelId: the MiB that the request takes of one such GPU, or kNotAccepted.
+  std::vector<std::int32_t> mebibytes_by_model;
+  std::vector<std::uint8_t> tolerated_taint_sets;  // Indexed by TaintSetId.
 
   bool accepts(ModelId model) const { return mebibytes_by_model[model.index()] != kNotAccepted; }
   bool tolerates(TaintSetId taints) const { return tolerated_taint_sets[taints.index()] != 0; }
@@ -29,7 +31,8 @@ struct Shape {
   }
 };
 
-// These tests are inline because the index runs them some hundred times per placement.
+// The resource filters, like kube-scheduler's NodeResourcesFit. "Host" means CPU, memory and pod
+// slots. They are inline because the ScoreIndex runs them some hundred times per placement.
 
 inline bool host_fits(const NodeState& node, const Shape& pod) {
   return node.free_cpu >= pod.cpu && node.free_memory >= pod.memory && node.free_pod_slots > 0;
@@ -49,10 +52,10 @@ inline bool fits(const NodeState& node, const Shape& pod) {
   return pod.tolerates(node.taints) && host_fits(node, pod) && gpus_fit(node, pod);
 }
 
-// REQUIRES: the pod accepts each of `gpus`.
+// What the pod would hold on each of `gpus`. REQUIRES: the pod accepts each of them.
 GpuAllocations allocations_of(const NodeState& node, const Shape& pod, GpuSet gpus);
 
-// The first GPUs with the least room that fits.
+// Chooses GPUs by best fit: those with the least room that is enough, and the first among equals.
 // REQUIRES: gpus_fit(node, pod).
 GpuSet tightest_gpus(const NodeState& node, const Shape& pod);
 

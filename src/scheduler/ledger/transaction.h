@@ -6,8 +6,8 @@
 
 namespace kerf {
 
-// Changes to a ledger's bookings that take effect at once, and are undone exactly when the
-// transaction ends without commit(). That makes trying a placement free.
+// Changes a ledger's bookings. Changes take effect at once, and are undone exactly if the
+// transaction ends without commit(). Gangs, preemption and backfill try out placements that way.
 class Transaction {
  public:
   explicit Transaction(Ledger& ledger) : ledger_(&ledger) {}
@@ -15,17 +15,17 @@ class Transaction {
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction() { undo_to(0); }
 
-  // REQUIRES: ledger.state(node).has_room_for(booking).
+  // Books a new placement. REQUIRES: ledger.state(node).has_room_for(booking).
   void place(NodeId node, const Booking& booking);
 
   // Books what a pod already holds, whether or not there is room for it.
   void record(NodeId node, const Booking& booking);
 
-  // REQUIRES: `pod` is booked on `node`.
+  // Removes a booking. REQUIRES: `pod` is booked on `node`.
   void release(PodId pod, NodeId node);
   void release_all(NodeId node);
 
-  // Undoes the changes made since mark() returned `mark`.
+  // mark() returns a savepoint, and undo_to() undoes the changes made since then.
   std::size_t mark() const { return undo_log_.size(); }
   void undo_to(std::size_t mark);
 

@@ -9,16 +9,17 @@
 
 namespace kerf {
 
-// What is left of the disruption budgets. It is good until the catalog changes.
+// Tracks how many evictions each PodDisruptionBudget still allows while a plan is made. It is valid
+// until the ObjectStore changes.
 class DisruptionBudgets {
  public:
   explicit DisruptionBudgets(const ObjectStore& object_store) : object_store_(&object_store) {}
 
-  // Counts the eviction of a pod, or with -1 takes that back.
+  // Counts the eviction of a pod against its budgets. A `sign` of -1 takes that back.
   void spend(const PodConstraints& pod, int sign = 1);
 
-  // The first budget of the pod that has been overspent; else null. One of two on the same pod
-  // always is, since the API server then refuses to evict it.
+  // The first of the pod's budgets that is overspent, or null. If two budgets select the pod, one
+  // of them always counts as overspent, since the API server refuses to evict such a pod.
   const DisruptionBudget* broken_for(const PodConstraints& pod) const;
 
  private:

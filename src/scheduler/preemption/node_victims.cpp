@@ -32,7 +32,8 @@ class LeaverSearch {
     if (pod_->gpu.count < 2 || ways.front().disruption.gpu == ways.back().disruption.gpu)
       return best;
 
-    // One large pod may free as much as many small ones.
+    // Also try the largest victims first, since one large pod may free as many GPUs as many small
+    // ones.
     std::ranges::stable_sort(ways, {}, [](const VictimChoice& way) {
       return std::tuple(way.disruption.gone_by, way.disruption.top_priority,
                         MilliGpu() - way.disruption.gpu);
@@ -42,9 +43,10 @@ class LeaverSearch {
   }
 
  private:
-  static constexpr int kMostSteps = 200;  // After a first answer.
+  static constexpr int kMostSteps = 200;  // Counted once a first answer has been found.
 
-  // Unlike the ledger's, these accounts go below zero.
+  // Adds a booking's resources to `room_`, or subtracts them. Unlike in the ledger, the amounts may
+  // go below zero.
   void give_back(const Booking& booking, int sign) {
     room_.free_cpu += booking.cpu * sign;
     room_.free_memory += booking.memory * sign;
@@ -77,7 +79,7 @@ class LeaverSearch {
     return cover(tenants, [this, gpu] { return pod_->can_use(room_.gpus[gpu]); });
   }
 
-  // A whole GPU takes no search: all its tenants have to leave.
+  // Freeing a whole GPU needs no search: all pods on it have to leave.
   std::optional<VictimChoice> all_of(const Positions& tenants, std::size_t gpu) const {
     GpuState state = room_.gpus[gpu];
     VictimChoice choice{tenants};
@@ -122,7 +124,8 @@ class LeaverSearch {
     return host ? std::optional(std::move(choice)) : std::nullopt;
   }
 
-  // The cheapest of `candidates` that are `enough`. It leaves them all in place.
+  // The cheapest subset of `candidates` whose eviction makes `enough()` true. `room_` is left
+  // unchanged.
   template <typename Test>
   std::optional<VictimChoice> cover(const Positions& candidates, Test enough) {
     if (enough()) return std::optional<VictimChoice>(std::in_place);

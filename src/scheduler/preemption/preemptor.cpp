@@ -11,9 +11,9 @@ namespace kerf {
 namespace {
 
 constexpr Millis kBetweenReviews{2000};
-// After a failed eviction, so that the next plan looks elsewhere.
+// How long a pod is no victim after its eviction has failed, so that the next plan looks elsewhere.
 constexpr Millis kSpared{60'000};
-// That of the class system-cluster-critical.
+// The priority of the PriorityClass system-cluster-critical.
 constexpr std::int32_t kCriticalPriority = 2'000'000'000;
 
 // The room of a pod that has taken a reusable reservation goes back to that reservation. So it is
@@ -105,7 +105,7 @@ std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int3
 
   Millis safe_until =
       booking.since + quota.tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
-  // The API server's clock may be ahead of ours.
+  // Without a minimum run time, `since` is ignored: the API server's clock may be ahead of ours.
   if (safe_until == booking.since) safe_until = *deps_.now;
   if (const auto spared = spared_until_.find(booking.pod); spared != spared_until_.end()) {
     safe_until = std::max(safe_until, spared->second);

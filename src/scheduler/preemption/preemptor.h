@@ -14,8 +14,9 @@
 
 namespace kerf {
 
-// Evicts pods for a job that has the better right to their room: pods of its own queue with a lower
-// priority, and what other queues have borrowed of its queue's guarantee.
+// Preempts for a job that does not fit, like kube-scheduler's DefaultPreemption. It decides which
+// pods may be victims: pods of the job's own queue with a lower priority, and pods with which other
+// queues have borrowed from that queue's guarantee. find_victims() chooses among those pods.
 class Preemptor {
  public:
   struct Dependencies : PlacementContext {
@@ -32,28 +33,34 @@ class Preemptor {
 
   explicit Preemptor(Dependencies deps) : deps_(deps) {}
 
-  // A quick test, which is never false where plan() would succeed.
+  // A quick test of whether to requeue the pod for preemption. It is never false where plan() would
+  // succeed.
   bool might_help(const SchedulingQueue::WaitingPod& waiting_pod) const;
+  // Whether the job's queue, or an ancestor of it, would stay within its guarantee with the job.
   bool is_within_guarantee(const Job& job) const;
 
-  // A plan among `nodes`, on the ledger as it is. Without one, the disruption budget that is to
-  // blame, if one is.
+  // Finds victims among `nodes`, and changes nothing. On failure, returns the name of the
+  // disruption budget that prevents preemption, or "" if no budget is to blame.
   tl::expected<Plan, std::string> plan(const Job& job, std::span<const NodeId> nodes);
-  // Evicts the victims and keeps their room for the job.
+  // Evicts the plan's victims and nominates the job for their room.
   void preempt(const Job& job, Plan plan);
 
+  // Marks the pod as terminating and emits an Evict action.
   void evict(PodId id, action::Evict::Cause cause, std::string for_whom);
+  // Handles a failed eviction: the pod is exempt for a while, and its preemptors are requeued.
   void note_failed(PodId id);
   void forget(PodId id);
 
-  // Whether a pod could preempt depends on nearly everything. So waiting pods are not woken for it
-  // by each event, but reviewed a little after any.
+  // Schedules a review, in which review_if_due() requeues the pods that might now preempt. Whether
+  // a pod can preempt depends on nearly everything, so this is batched rather than done for each
+  // event.
   void note_change();
   std::optional<Millis> review_at() const { return review_at_; }
   void review_if_due();
 
  private:
-  // The guarantees that a job is within, if it takes only these models.
+  // The guarantees that a job stays within if it uses only these GPU models. They decide which
+  // other queues it may reclaim from. An empty list means any model.
   struct Grounds {
     Quota::GuaranteeMask rights = 0;
     std::vector<std::string> model_names;

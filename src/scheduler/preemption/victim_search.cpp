@@ -21,7 +21,7 @@ DisruptionCost loss_of_all(const std::vector<Victim>& victims) {
   return sum;
 }
 
-// One attempt, in one scope.
+// One attempt to find victims for a job within one DomainChoice.
 class VictimSearch {
  public:
   VictimSearch(const PlacementContext& context, const GangTracker& gangs, const Job& job,
@@ -34,7 +34,7 @@ class VictimSearch {
         victims_(*context.ledger, gangs, rules.disruption_of, rules.budgets) {
     for (const JobMember& member : job.required)
       pods_.push_back(restricted_to_models(*member.pod, models));
-    // Constraints that look at other pods make each look at a node dear.
+    // Constraints on other pods make each search of a node costly, so such pods get fewer searches.
     searches_left_ =
         (depends_on_other_pods(*pods_.front().constraints) ? 20 : 100) + (2 * pods_.size());
   }
@@ -56,10 +56,12 @@ class VictimSearch {
   }
 
  private:
+  // A node on which the current member would fit after evictions of this cost.
   struct Prospect {
     DisruptionCost disruption;
-    std::size_t position = 0;  // In `nodes_`.
-    bool is_searched = false;  // Its loss includes those that leave for a constraint.
+    std::size_t position = 0;  // The node's position in `nodes_`.
+    // Whether the cost includes victims that leave to satisfy a constraint.
+    bool is_searched = false;
 
     auto operator<=>(const Prospect&) const = default;
   };
@@ -111,7 +113,8 @@ class VictimSearch {
     return false;
   }
 
-  // If the node turns out dearer than it was rated, it goes back among the prospects.
+  // Tries to place the member on the candidate node. If the node turns out to cost more than was
+  // estimated, it goes back among the candidates with its new cost.
   bool try_out(std::size_t member, Prospect prospect, VictimSet::Mark mark) {
     if (!prospect.is_searched && searches_left_ == 0) return false;
     const NodeId node = nodes_[prospect.position];
@@ -124,12 +127,12 @@ class VictimSearch {
     }
     if (book(member, node)) return true;
 
-    // There is room, so a constraint is in the way, which other pods' leaving may lift.
+    // The member has room, so a constraint is in the way. Evicting further pods may satisfy it.
     if (!prospect.is_searched) --searches_left_;
     for (const auto& [candidate, disruption] : victims_.all_on(node)) victims_.take(candidate);
     if (!book(member, node)) return false;
     has_searched_ = true;
-    auto before = seats_;  // Sparing a victim may move earlier members to other GPUs.
+    auto before = seats_;  // Reprieving a victim may move earlier members to other GPUs.
     victims_.reprieve(mark, std::bind_front(&VictimSearch::put_back, this));
     const DisruptionCost disruption = loss_of_all(victims_.since(mark));
     if (prospect.is_searched || disruption <= prospect.disruption) return true;
@@ -155,7 +158,8 @@ class VictimSearch {
     return true;
   }
 
-  // Whether members are on its GPUs, and its node has too little free for them to move aside.
+  // Whether members are planned on the victim's GPUs, and its node has too little free GPU for them
+  // to move aside.
   bool is_surely_needed(const Victim& victim) const {
     GpuSet planned;
     for (const Booking& booking : context_.ledger->bookings(victim.node)) {
@@ -170,7 +174,8 @@ class VictimSearch {
     return taken > context_.ledger->state(victim.node).free_gpu;
   }
 
-  // The members on their nodes make way, and then have to find room again.
+  // Tries to reprieve `victims`: books them again, and checks that the members that were planned on
+  // their nodes still find room.
   bool put_back(std::span<const Victim> victims) {
     if (refuges_.empty() && victims.size() == 1 && is_surely_needed(victims.front())) return false;
     Transaction& transaction = victims_.transaction();
@@ -220,7 +225,8 @@ class VictimSearch {
       std::ranges::move(victims_.all_on(node), std::back_inserter(all));
     }
     std::ranges::stable_sort(all, {}, &std::pair<VictimSet::Candidate, DisruptionCost>::second);
-    // Freeing one key may bring another to light, which those passed over could have freed.
+    // Freeing quota for one resource may reveal a limit on another, which the victims that were
+    // skipped could free. So the list is scanned until a pass takes no victim.
     for (bool took_any = true; blocker && std::exchange(took_any, false);) {
       for (const auto& [candidate, disruption] : all) {
         const Booking* booking = context_.ledger->find_booking(candidate.at.node, candidate.at.pod);
@@ -250,7 +256,8 @@ class VictimSearch {
     return emptied;
   }
 
-  // A gang may leave more room than was needed of it. Using that keeps free room free.
+  // Evicting a whole gang may free more room than was needed. Moving members into that room leaves
+  // the room that was already free to other pods.
   void move_into_emptied_room() {
     if (has_searched_ || heeds_limits_) return;
     const std::map<NodeId, GpuSet> emptied = emptied_room();
@@ -268,7 +275,8 @@ class VictimSearch {
         seats_[member] = {target->first, std::move(*moved)};
         break;
       }
-      // A member that stays gets back what it had, which a fellow that shares its claim now shows.
+      // A member that stays gets its old booking back. That uses record(), because a gang member
+      // that shares its ResourceClaim may hold the claim's GPUs by now.
       victims_.transaction().record(node, booking);
     }
   }
@@ -278,14 +286,15 @@ class VictimSearch {
   bool heeds_limits_;
   std::span<const NodeId> nodes_;
   VictimSet victims_;
-  std::vector<Pod> pods_;  // Of the job's members, kept to the scope's models.
+  std::vector<Pod> pods_;  // The job's required members, restricted to the allowed GPU models.
   std::vector<std::pair<NodeId, Booking>> seats_;
   std::size_t searches_left_ = 0;
   bool has_searched_ = false;
-  bool is_within_limits_ = false;  // And has to stay so.
-  std::vector<NodeId> refuges_;    // Where a member may move so that a victim is spared.
+  bool is_within_limits_ = false;  // The plan is within quota, and reprieves must keep it so.
+  // Nodes that a member may move to so that a victim can be reprieved.
+  std::vector<NodeId> refuges_;
 
-  // For the kind of member that is being seated.
+  // These three describe the request of the member that is being placed.
   Shape shape_;
   std::priority_queue<Prospect, std::vector<Prospect>, std::greater<>> prospects_;
   absl::flat_hash_map<NodeId, std::size_t> positions_;

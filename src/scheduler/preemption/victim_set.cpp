@@ -123,7 +123,7 @@ std::vector<std::pair<VictimSet::Candidate, DisruptionCost>> VictimSet::all_on(N
 
 bool VictimSet::take(Candidate candidate) {
   const Booking* named = ledger_->find_booking(candidate.at.node, candidate.at.pod);
-  if (named == nullptr) return true;  // It went with its gang.
+  if (named == nullptr) return true;  // The pod was already taken with its gang.
   Taken taken{.slack = slack_of(*named)};
   taken.whole = taken.slack != nullptr && (candidate.whole || taken.slack->spare <= 0);
   bool is_allowed = true;

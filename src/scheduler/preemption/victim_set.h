@@ -17,14 +17,16 @@
 
 namespace kerf {
 
-// The loss if a booking leaves; absent if it cannot be counted on to, as the ledger now is.
+// Returns the cost of making a booking leave, or nothing if it may not be a victim as the ledger
+// now is.
 using DisruptionCostOf = std::function<std::optional<DisruptionCost>(NodeId, const Booking&)>;
 
-// Pods that are tried as gone, in a transaction that is never committed. A gang loses its members
-// above its size one by one, and beyond that goes whole, with its group.
+// The victims that a search has chosen so far. They are taken off the ledger in a transaction that
+// is never committed. Members above a gang's minimum can be victims one by one; beyond that the
+// gang is a victim as a whole, together with its group.
 class VictimSet {
  public:
-  // One pod, or a whole group of gangs.
+  // A possible victim: the pod `at`, or if `whole` is set, its gang and that gang's group.
   struct Candidate {
     BookingRef at;
     bool whole = false;
@@ -35,7 +37,7 @@ class VictimSet {
     std::size_t taken = 0;
   };
 
-  // Without `budgets`, none are heeded.
+  // Without `budgets`, disruption budgets are ignored.
   VictimSet(Ledger& ledger, const GangTracker& gangs, DisruptionCostOf disruption_of,
             std::optional<DisruptionBudgets> budgets)
       : ledger_(&ledger),
@@ -46,27 +48,30 @@ class VictimSet {
 
   Transaction& transaction() { return transaction_; }
 
-  // Those whose leaving would make room for `pod`, the cheapest that it finds.
+  // The cheapest candidates found on the node whose eviction would make room for `pod`, and their
+  // cost. Absent if there are none.
   std::optional<std::pair<std::vector<Candidate>, DisruptionCost>> cheapest_on(NodeId node,
                                                                                const Shape& pod);
-  // Every one, cheapest first.
+  // All candidates on the node, the cheapest first.
   std::vector<std::pair<Candidate, DisruptionCost>> all_on(NodeId node);
 
-  // Takes it off the ledger, or returns false if a rule forbids that by now. It is then never
-  // offered again.
+  // Makes the candidate a victim and takes it off the ledger. Returns false if a budget or another
+  // rule forbids that by now, and the candidate is then never returned again.
   bool take(Candidate candidate);
 
-  // Offers each one taken since `mark` to `put_back`, dearest first. What that does to the
-  // transaction is undone if it returns false.
+  // Calls `put_back` for each victim taken since `mark`, the costliest first. If it returns true,
+  // the victim is reprieved. If it returns false, its changes to the transaction are undone.
   void reprieve(Mark mark, const std::function<bool(std::span<const Victim>)>& put_back);
 
   Mark mark() const { return {transaction_.mark(), taken_.size()}; }
   void undo_to(Mark mark);
 
+  // The victims that were taken since `mark` and have not been reprieved.
   std::vector<Victim> since(Mark mark) const;
   bool took_a_gang() const { return std::ranges::any_of(taken_, &Taken::whole); }
 
  private:
+  // How many members a gang can lose and still have its minimum.
   struct GangSlack {
     int spare = 0;
     const GangTracker::Gang* first_of_group = nullptr;
@@ -74,7 +79,7 @@ class VictimSet {
 
   struct Group {
     std::vector<BookingRef> members;
-    std::optional<DisruptionCost> disruption;  // Absent if one of them has to stay.
+    std::optional<DisruptionCost> disruption;  // Absent if any member may not be a victim.
   };
 
   struct Taken {
@@ -85,15 +90,17 @@ class VictimSet {
     bool is_back = false;
   };
 
+  // The possible victims on one node, as three parallel lists sorted by cost.
   struct Offer {
     std::vector<VictimGroup> victim_groups;
-    std::vector<GangSlack*> slacks;  // Of each that is one member above a gang's size; else null.
+    // Null unless the victim is a single member above its gang's minimum.
+    std::vector<GangSlack*> slacks;
     std::vector<Candidate> candidates;
   };
 
   Offer offer_on(NodeId node, const std::set<GangSlack*>& only_whole);
   std::optional<DisruptionCost> disruption_alone(NodeId node, const Booking& booking);
-  // Null for a pod that may go alone.
+  // Returns null for a pod that can be evicted regardless of any gang.
   GangSlack* slack_of(const Booking& booking);
   Group& group_of(const GangSlack& slack);
   void count(const Taken& taken, int sign);

@@ -11,12 +11,13 @@
 
 namespace kerf {
 
+// Refers to a pod that the SchedulingQueue owns.
 struct QueuedPod {
   PodId id;
   const Pod* pod = nullptr;
 };
 
-// Within a queue: higher priority first, then older, then by name.
+// The order of pods within one queue: higher priority first, then older, then by name.
 struct QueueOrder {
   bool operator()(const QueuedPod& a, const QueuedPod& b) const {
     return std::tie(b.pod->priority, a.pod->created, a.pod->name, a.id) <
@@ -26,8 +27,8 @@ struct QueueOrder {
 
 using PodSet = std::set<QueuedPod, QueueOrder>;
 
-// The pods that are due for a turn: the urgent ones, then those of the queue that is first in fair
-// order.
+// The pods that are ready for a scheduling attempt: kube-scheduler's activeQ. Urgent pods come
+// first, and then the pods of whichever queue is first in FairOrder.
 class ActiveQueue {
  public:
   explicit ActiveQueue(const FairOrder& order) : order_(&order) {}
@@ -37,7 +38,7 @@ class ActiveQueue {
   void erase(QueueId queue, QueuedPod queued);
   bool empty() const { return size_ == 0; }
 
-  // Takes out the first. REQUIRES: !empty().
+  // Removes and returns the first pod. REQUIRES: !empty().
   QueuedPod pop();
 
  private:
@@ -49,8 +50,8 @@ class ActiveQueue {
   const FairOrder* order_;
   std::size_t size_ = 0;
   PodSet urgent_;
-  std::deque<QueueLane> lanes_;  // By QueueId.
-  std::vector<QueueId> heap_;    // Some of these may have no pod left.
+  std::deque<QueueLane> lanes_;  // Indexed by QueueId.
+  std::vector<QueueId> heap_;    // The queues in FairOrder. Some may have no pod left.
   std::optional<FairOrder::Version> heap_version_;
 };
 

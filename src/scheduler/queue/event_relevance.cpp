@@ -13,7 +13,8 @@ bool any_selects(const std::vector<PodAffinityTerm>& terms, const PodConstraints
       terms, [&](const PodAffinityTerm& term) { return selects_pod(term, pod, object_store); });
 }
 
-// Whether it has a claim that `waiting` has too, or devices that other nodes could use.
+// Whether `other` holds a ResourceClaim that `waiting` also uses or, unless `only_shared`, devices
+// that can be used from other nodes.
 bool has_devices_that_matter_to(const PodConstraints& waiting, const PodConstraints& other,
                                 bool only_shared) {
   if (waiting.resource_claims.empty()) return false;
@@ -55,7 +56,8 @@ bool departure_could_help(const PodConstraints& waiting, const PodConstraints& o
     return !other.volume_choices.empty() ||
            std::ranges::count(other.volume_claims, use.claim, &VolumeClaimUse::claim) > 0;
   };
-  // When the last pod of its group has gone, a pod may start the group anew.
+  // A departure can help pod affinity too: once the last matching pod has gone, a pod that matches
+  // its own terms may go anywhere.
   return arrival_could_help(waiting, other, object_store) ||
          any_selects(waiting.affinity->pod_anti_affinity, other, object_store) ||
          any_selects(other.affinity->pod_anti_affinity, waiting, object_store) ||

@@ -5,16 +5,21 @@
 
 namespace kerf {
 
-// Whether something that happened on any node could lift a constraint of a `waiting` pod.
+// The tests behind queueing hints: whether a change anywhere in the cluster could satisfy a
+// constraint that made the pod `waiting` unschedulable. They may err toward true.
 
-// Whether its own constraints depend on the pods of other nodes; or on those or on storage.
+// Whether the pod has pod affinity, pod anti-affinity or topology spread constraints.
 bool depends_on_other_pods(const PodConstraints& waiting);
+// Whether the pod depends_on_other_pods(), or has PersistentVolumeClaims or ResourceClaims.
 bool depends_on_other_nodes(const PodConstraints& waiting);
 
+// Whether `waiting` could become schedulable because the pod `other` was placed on a node.
 bool arrival_could_help(const PodConstraints& waiting, const PodConstraints& other,
                         const ObjectStore& object_store);
+// Whether `waiting` could become schedulable because the pod `other` has left its node.
 bool departure_could_help(const PodConstraints& waiting, const PodConstraints& other,
                           const ObjectStore& object_store);
+// Whether `waiting` could become schedulable because `object` was changed or removed.
 bool change_could_help(const PodConstraints& waiting, const ClusterObject& object);
 
 }  // namespace kerf

@@ -16,49 +16,54 @@
 
 namespace kerf {
 
-// Room that is kept for a waiting job.
+// Room that is held for a waiting job, like kube-scheduler's nominated node, but down to the GPU
+// and for all pods of a gang.
 struct Nomination {
   enum class Kind : std::uint8_t {
-    kBackfill,    // It is first in line, and waits for `plan.victims` to end.
-    kPreemption,  // They are being evicted for it, or it waits only for a kubelet.
-    kRetry,       // Its bind failed, and the rest of its gang has started.
+    kBackfill,    // The job is Backfill's head, and waits for `plan.victims` to end by themselves.
+    kPreemption,  // `plan.victims` are being evicted for the job, or it waits only for a kubelet.
+    kRetry,       // The pod's bind failed, while the rest of its gang was bound.
   };
 
   Kind kind = Kind::kBackfill;
   QueueId queue;
   std::int32_t priority = 0;
   Plan plan;
-  // Set on a nomination whose room is free, while a kubelet would not admit one of its pods.
+  // Set while the room is free, but a kubelet would not yet admit one of the job's pods.
   std::optional<Millis> awaits_kubelet_since;
 
   PodId first() const { return plan.assignments.front().second.pod; }
 };
 
-// Keeps each Earmark booked, whole or not at all.
+// Owns the nominations, as kube-scheduler's nominator does, and keeps each of them booked in the
+// ledger, whole or not at all.
 class Nominator {
  public:
   using Handle = std::shared_ptr<const Nomination>;
 
   Nominator(SchedulerCache& cache, SchedulingQueue& queue) : cache_(&cache), queue_(&queue) {}
 
-  // REQUIRES: none of its pods has one.
+  // Adds and books a nomination. REQUIRES: none of its pods is nominated already.
   void put(Nomination nomination);
-  // That of this pod and of its fellows. Returns it, or null if there is none.
+  // Clears the nomination of this pod's whole job. Returns it, or null if there was none.
   Handle clear(PodId pod);
   // Clears the nomination of this pod's gang and requeues its members.
   void clear_and_requeue(PodId pod);
 
   bool empty() const { return by_pod_.empty(); }
+  // The nomination that includes this pod, or null.
   Handle of(PodId pod) const;
+  // The backfill reservation, or null. There is at most one.
   const Handle& backfill() const { return backfill_; }
+  // The nominations of kind kPreemption in this queue whose priority is below `priority`.
   std::vector<Handle> preemptions_below(QueueId queue, std::int32_t priority) const;
-  // One pod of each earmark that waits for `victim` to leave.
+  // One pod of each preemptor job that waits for `victim` to leave.
   std::vector<PodId> waiting_for(PodId victim) const;
 
-  // Of its victims that are still there.
+  // The summed cost of the victims that have not left yet. Absent once all have left.
   std::optional<DisruptionCost> remaining_disruption(const Nomination& nomination) const;
 
-  // Takes it off the ledger until the transaction ends.
+  // Takes the nomination's bookings off the ledger until the transaction ends.
   static void unbook(const Nomination& nomination, Transaction& transaction);
 
  private:

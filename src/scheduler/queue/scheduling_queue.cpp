@@ -11,7 +11,8 @@ namespace {
 
 using Want = SchedulingQueue::QueueingHints::Want;
 
-// Those further back have no better claim, unless all of these may not preempt or can never fit.
+// How many pods of a bucket find_preemptors() examines. Pods further back have no better right to
+// preempt, unless all of these may not preempt or can never fit.
 constexpr int kPreemptorsLookedAt = 32;
 
 }  // namespace
@@ -58,7 +59,7 @@ void SchedulingQueue::put(PodId id, Pod pod, QueueId queue) {
   const auto [slot, added] = entries_.try_emplace(id);
   Entry& entry = slot->second;
   if (!added && entry.pod == pod) return;
-  // A failed bind itself changes what a pod's claims have, which must not end its pause.
+  // A failed bind itself changes the allocations of a pod's claims, which must not end its backoff.
   const bool stays = entry.state == State::kAssumed || (entry.state == State::kBackingOff &&
                                                         !pod.constraints->resource_claims.empty());
   const State state = stays ? entry.state : State::kActive;
@@ -196,7 +197,7 @@ void SchedulingQueue::requeue_by_offer(QueuedPod queued, const LaneKey& key) {
 
 void SchedulingQueue::offer(const Offer& offer) {
   std::vector<std::pair<QueuedPod, LaneKey>> firsts;
-  // In hash order, but they go into sorted lanes.
+  // The hash order is harmless here, because the active queue sorts the pods.
   for (const auto& [request, lanes] : unschedulable_) {
     const bool fits = offer.fits(request);
     if (!fits && !offer.frees_quota) continue;
@@ -254,7 +255,7 @@ void SchedulingQueue::requeue_among(const PodSet& lane, const PodTest& could_hel
 void SchedulingQueue::find_preemptors(const LaneKey& key, const PodSet& lane,
                                       const std::function<bool(const WaitingPod&)>& might_preempt,
                                       std::vector<PodId>& found) const {
-  std::array<bool, 2> is_settled{};  // For lone pods, and for gangs.
+  std::array<bool, 2> is_settled{};  // One flag for single pods, and one for gangs.
   int looked_at = 0;
   for (const QueuedPod& queued : lane) {
     const Entry& entry = entries_.at(queued.id);
@@ -262,7 +263,7 @@ void SchedulingQueue::find_preemptors(const LaneKey& key, const PodSet& lane,
     if (++looked_at > kPreemptorsLookedAt) return;
     bool& settled = is_settled[entry.hints.with_gang ? 1 : 0];
     if (settled || kind_of(entry.why->reason) == ReasonKind::kNeverFits) continue;
-    // The first has the best claim, so if it has none, nobody has.
+    // The first pod has the highest priority. If it finds no victims, the pods behind it find none.
     if (!might_preempt({queued, key.first, &*entry.why})) {
       if (queued.pod->constraints->scheduling->may_preempt) return;
       continue;

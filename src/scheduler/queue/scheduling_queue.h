@@ -17,33 +17,42 @@
 
 namespace kerf {
 
-// The pods that are not yet known to be bound, and whose turn it is.
+// Holds the pods that are not yet known to be bound, and decides which one is attempted next. As in
+// kube-scheduler, a pod is active, backing off or unschedulable. An assumed pod also stays here
+// until its bind is confirmed. The Requeuer decides when to call the requeue functions.
 //
-//                put()           next(), assume()
-//                  └──► READY ────────────────────► ASSUMED
-//                      ▲ │  ▲                          │ back_off()
-//              wake_…()│ │  └─── requeue_due() ─── BACKING OFF
-//                      │ ▼ next(), mark_unschedulable()
-//                     PARKED
+//     put()              pop(), assume()
+//       └──────► ACTIVE ─────────────────────► ASSUMED
+//                ▲ │  ▲                           │ back_off()
+//     requeue…() │ │  └─── requeue_due() ─── BACKING OFF
+//        offer() │ ▼ pop(), mark_unschedulable()
+//             UNSCHEDULABLE
 class SchedulingQueue {
  public:
   using PodTest = std::function<bool(const Pod&)>;
 
-  // What may end a pod's wait. With nothing, only requeue() does, or a change to the pod.
+  // Which changes requeue an unschedulable pod. With no hint set, only a requeue by its id or an
+  // update of the pod does.
   struct QueueingHints {
     enum class Want : std::uint8_t { kNothing, kRoom, kQuota };
 
+    // What an Offer must free in order to requeue the pod.
     Want want = Want::kNothing;
-    bool constraint = false;  // That one is lifted.
-    bool with_gang = false;   // Its gang's turn is its own.
+    bool constraint = false;  // Requeue when a constraint that blocked the pod may be satisfied.
+    bool with_gang = false;   // The pod was attempted as part of its gang.
+    // Requeue at this time in any case.
     std::optional<Millis> due;
   };
 
-  // Room or quota that has come free.
+  // Describes the room and quota that have been freed, as tests on the unschedulable pods.
   struct Offer {
+    // Whether a request fits on one of the freed nodes.
     std::function<bool(const Request&)> fits;
-    PodTest suits;  // Asked only of those that want room, if their request fits.
-    // Asked of those that want quota; only if their request `fits`, unless there is `relief`.
+    // Whether the pod may use a freed node. Called only for pods that want room and whose request
+    // `fits`.
+    PodTest suits;
+    // Whether the queue now has quota for a request. Called for pods that want quota, and unless
+    // `frees_quota` is set, only if their request `fits`.
     std::function<bool(QueueId, const Request&, bool fits)> admits;
     bool frees_quota = false;
   };
@@ -51,15 +60,15 @@ class SchedulingQueue {
   struct WaitingPod {
     QueuedPod queued;
     QueueId queue;
-    const Refusal* why = nullptr;  // Null before its first turn.
+    const Refusal* why = nullptr;  // Why the last attempt failed. Null before the first.
   };
 
   explicit SchedulingQueue(const FairOrder& order) : active_(order) {}
 
-  // Adds a pod or takes note of a change to it.
+  // Adds or updates a pod. An update makes an unschedulable pod active.
   void put(PodId id, Pod pod, QueueId queue);
   void erase(PodId id);
-  // Null if it is not here.
+  // Returns null if the pod is not in the queue.
   const Pod* find(PodId id) const;
   bool is_assumed(PodId id) const { return is_in(id, State::kAssumed); }
   bool is_backing_off(PodId id) const { return is_in(id, State::kBackingOff); }
@@ -67,47 +76,54 @@ class SchedulingQueue {
   bool has_unschedulable() const { return !unschedulable_.empty(); }
   bool has_active() const { return !active_.empty(); }
   const QueueCounts& counts() const { return counts_; }
-  // All but the assumed, in no order.
+  // All pods that are not assumed, in no particular order.
   std::vector<WaitingPod> waiting_pods() const;
 
-  // Takes out the first ready pod, which the caller must then assume() or mark_unschedulable(). It
-  // passes over one that `offer` woke and can serve no more.
+  // Takes the first active pod, which the caller must then assume() or mark_unschedulable(). A pod
+  // that was requeued only by `offer` is skipped if the offered room has been used up since.
   std::optional<QueuedPod> pop(const Offer& offer);
 
-  // These two also take the other members of a gang, from whatever state.
+  // assume() and mark_unschedulable() accept a pod in any state, since the other members of a gang
+  // are attempted together with the one that was popped.
   void assume(PodId id);
-  // Returns whether `why` is news.
+  // Returns whether `why` differs from the pod's previous refusal.
   bool mark_unschedulable(PodId id, const Refusal& why, const QueueingHints& hints);
 
-  // REQUIRES: is_assumed(id).
+  // Delays the pod after a failed bind, for longer after each failure. REQUIRES: is_assumed(id).
   void back_off(PodId id, Millis now);
 
-  // Of a thousand pods that wait for the same thing, one freed GPU should wake one. So this wakes
-  // only the first for each request and queue, and pass_on() wakes the next while the room lasts.
+  // Requeues pods that the offer may help. If a thousand pods wait for the same thing, one freed
+  // GPU should requeue one of them. So this requeues only the first pod for each request and queue,
+  // and offer_to_next() continues with the next while the room lasts.
   void offer(const Offer& offer);
-  // To be called after each turn, once its outcome is booked.
+  // Passes the offer on to the pod behind each one that has been attempted. Call this after each
+  // scheduling cycle, once its outcome is booked.
   void pass_on(const Offer& offer);
-  // Wakes everybody whom pass_on() has yet to reach, since the room will not be offered again.
+  // Requeues every pod that offer_to_next() has yet to reach, since the room is not offered again.
   void end_offer(const Offer& offer);
 
-  // These do nothing to a pod that is assumed or backing off.
+  // Makes an unschedulable pod active. The requeue functions leave an assumed or backing-off pod as
+  // it is.
   void requeue(PodId id);
+  // Requeues the pod only if its last attempt was made as part of its gang.
   void requeue_with_gang(PodId id);
-  void requeue_first(PodId id);  // Ahead of all queues.
+  void requeue_first(PodId id);  // Requeues the pod ahead of the pods of all queues.
+  // Moves the pod to another queue. If the queue differs, an unschedulable pod is requeued.
   void move_to(PodId id, QueueId queue);
 
-  // Wakes pods that lack no room, but are kept out by a constraint. The first looks only at those
-  // whose own constraints look beyond a node.
+  // Both requeue the pods with the `constraint` hint for which `could_help` is true.
+  // requeue_cross_node() looks only at pods for which depends_on_other_nodes() holds.
   void requeue_cross_node(const PodTest& could_help) { requeue_among(cross_node_, could_help); }
   void requeue_constrained(const PodTest& could_help) { requeue_among(constrained_, could_help); }
 
-  // Of the first few pods for each request and queue, wakes one lone pod and one gang that
-  // `might_preempt`.
+  // Among the first few unschedulable pods for each request and queue, requeues one single pod and
+  // one gang for which `might_preempt` is true.
   void requeue_preemptors(const std::function<bool(const WaitingPod&)>& might_preempt);
-  // The same, but only among those that wait for what `pod` does.
+  // Like requeue_preemptors(), but only among the pods of `queue` with the same request as `pod`.
   void requeue_preemptors_like(const Pod& pod, QueueId queue,
                                const std::function<bool(const WaitingPod&)>& might_preempt);
 
+  // Requeues the pods whose backoff has ended or whose `due` hint has come.
   void requeue_due(Millis now);
   std::optional<Millis> next_due() const;
 
@@ -118,12 +134,13 @@ class SchedulingQueue {
     Pod pod;
     QueueId queue;
     State state = State::kInFlight;
-    bool is_only_offered = false;  // Nothing but an offer has woken it.
-    QueueingHints hints;           // From when it was last parked or backed off.
+    bool is_only_offered = false;  // The pod was requeued by an offer and by nothing else.
+    QueueingHints hints;           // Set when the pod last became unschedulable or backed off.
     std::optional<Refusal> why;
     int failures = 0;
   };
 
+  // A bucket holds the unschedulable pods with the same request, queue and Want, in QueueOrder.
   using LaneKey = std::pair<QueueId, QueueingHints::Want>;
   using Lanes = absl::btree_map<LaneKey, PodSet>;
 
@@ -136,7 +153,7 @@ class SchedulingQueue {
   static std::optional<QueuedPod> first_suited(const Offer& offer, const LaneKey& key,
                                                const PodSet& lane, PodSet::const_iterator from);
   void requeue_by_offer(QueuedPod queued, const LaneKey& key);
-  // Wakes the first pod that the offer suits, of those in the lane of `after` and behind it.
+  // Requeues the first pod behind `after` in its bucket that the offer may help.
   std::optional<QueuedPod> offer_behind(const QueuedPod& after, const LaneKey& key,
                                         const Offer& offer);
   void find_preemptors(const LaneKey& key, const PodSet& lane,
@@ -145,12 +162,15 @@ class SchedulingQueue {
 
   absl::node_hash_map<PodId, Entry> entries_;
   ActiveQueue active_;
-  absl::node_hash_map<Request, Lanes> unschedulable_;  // Those that want room or quota.
-  PodSet constrained_;                                 // Those that something else could help,
-  PodSet cross_node_;                                  // and some of these.
+  // The unschedulable pods that want room or quota.
+  absl::node_hash_map<Request, Lanes> unschedulable_;
+  PodSet constrained_;  // The unschedulable pods with the `constraint` hint.
+  PodSet cross_node_;   // The subset of `constrained_` for which depends_on_other_nodes() holds.
   std::set<std::pair<Millis, PodId>> by_due_time_;
-  std::map<PodId, LaneKey> passing_on_;  // Woken by the present offer, from these lanes.
-  std::vector<PodId> done_passing_;      // Those of them that have had their turn.
+  // The pods that the current offer has requeued, each with the bucket that it came from.
+  std::map<PodId, LaneKey> passing_on_;
+  // The pods of `requeued_by_offer_` that have since been attempted.
+  std::vector<PodId> done_passing_;
   QueueCounts counts_;
 };
 

@@ -12,25 +12,26 @@
 
 namespace kerf {
 
-// An amount of each of a Measure's keys.
+// One amount for each of CostModel::keys().
 using Amounts = absl::InlinedVector<WideInt, 4>;
 
 inline void add_to(Amounts& sum, const Amounts& amounts, std::int64_t times = 1) {
   for (std::size_t key = 0; key < sum.size(); ++key) sum[key] += amounts[key] * times;
 }
 
-// Says what pods cost a queue. It is good until the ledger's layout changes.
+// Computes how much quota a pod uses. It is valid until the ledger's layout changes.
 //
-// A share costs the larger of its parts of a GPU's compute and memory. A GPU costs its model's keys
-// however it was asked for. A MIG instance costs only the resource by which it was.
+// A share costs the larger of its parts of a GPU's compute and memory. A GPU counts against the
+// keys of its model, however it was requested. A MIG instance counts only against the resource name
+// by which it was requested.
 class CostModel {
  public:
-  // The first keys of every Measure.
+  // The positions of the keys that every CostModel has.
   static constexpr std::size_t kGpu = 0;
   static constexpr std::size_t kCpu = 1;
   static constexpr std::size_t kMemory = 2;
 
-  // GPUs that are alike.
+  // The GPUs of one ModelId, and the positions of the keys that they count against.
   struct Card {
     ModelId id;
     std::string model_name;
@@ -44,16 +45,18 @@ class CostModel {
   std::size_t position_of(const QuotaKey& key) const;
   Amounts zero() const { return Amounts(keys_.size()); }
   const Amounts& capacity() const { return capacity_; }
-  // In order of their names.
+  // The types of GPU in the cluster, sorted by model name.
   const std::vector<Card>& cards() const { return cards_; }
 
+  // The cost of a booking on this node.
   Amounts of(NodeId node, const Booking& booking) const;
+  // The cost of a request if it gets GPUs of this type.
   Amounts on(const Card& card, const Request& request, const PodConstraints& constraints) const;
-  // What it costs whichever GPUs it gets. `shape` is that of `request`.
+  // The least cost of a request for each key, whichever GPUs it gets. `shape` is that of `request`.
   Amounts least(const Request& request, const Shape& shape,
                 const PodConstraints& constraints) const;
 
-  // Leaves out what is zero.
+  // Converts `amounts` to a map by key, leaving out zeros.
   Quantities named(const Amounts& amounts) const;
 
  private:
@@ -64,7 +67,7 @@ class CostModel {
   const Ledger* ledger_;
   std::vector<QuotaKey> keys_;
   std::vector<Card> cards_;
-  std::vector<std::size_t> card_of_model_;  // By ModelId.
+  std::vector<std::size_t> card_of_model_;  // Indexed by ModelId.
   Amounts capacity_;
 };
 

@@ -7,7 +7,7 @@
 namespace kerf {
 namespace {
 
-// Products of two amounts could pass even 128 bits.
+// Computes amount × numerator / denominator, where the product could exceed even 128 bits.
 WideInt part_of(WideInt amount, WideInt numerator, WideInt denominator) {
   constexpr WideInt kLarge = WideInt{1} << 62;
   while (amount >= kLarge || numerator >= kLarge) {
@@ -27,7 +27,8 @@ Entitlement as_given(const Queue& spec, const CostModel& cost_model) {
     entitlement.is_guaranteed[cost_model.position_of(key)] = amount > 0;
     if (key.kind == QuotaKey::Kind::kModel) of_models += amount;
   }
-  // They are GPUs too, which others cannot be promised as well.
+  // Guarantees of particular models also use up GPUs, which cannot be guaranteed to other queues
+  // too.
   if (!entitlement.is_guaranteed[CostModel::kGpu])
     entitlement.guarantee[CostModel::kGpu] = of_models;
   for (const auto& [key, amount] : spec.limit)
@@ -44,12 +45,12 @@ WideInt sum_of_children(const QueueTree::Branch& parent, const std::vector<Entit
 
 struct Taker {
   WideInt* share;
-  WideInt wanted;  // Beyond its share so far.
+  WideInt wanted;  // The demand beyond the share so far.
   std::int64_t weight;
 };
 
 void divide_fairly(WideInt left, std::vector<Taker> takers) {
-  // Those that are content soonest go first, and leave the rest to the others.
+  // The queues that want least for their weight go first, and leave the rest to the others.
   std::ranges::stable_sort(takers, [](const Taker& a, const Taker& b) {
     return a.wanted * b.weight < b.wanted * a.weight;
   });

@@ -24,7 +24,7 @@ double FairOrder::borrowed_by(QueueId id) const {
   const Amounts& guarantee = quota_->entitlements()[id.index()].guarantee;
   const Amounts& capacity = quota_->cost_model().capacity();
   const auto& guaranteed_to_any = quota_->entitlements()[QueueTree::kRoot.index()].is_guaranteed;
-  // Where only GPUs are shared out, the CPU that goes with them must not decide.
+  // Where only GPUs are guaranteed, the CPU that comes with them must not decide the order.
   const bool all_count = std::ranges::count(guaranteed_to_any, true) == 0;
   double most = 0;
   for (std::size_t key = 0; key < held.size(); ++key) {

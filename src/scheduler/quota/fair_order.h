@@ -9,24 +9,26 @@
 
 namespace kerf {
 
-// Which of two queues has the next turn. Where their paths part, a queue below its guarantee goes
-// first, the further below the sooner. Then the one that borrows least for its weight, counting
-// what it borrows now and what it has borrowed lately.
+// Decides which of two queues is served first. It compares their ancestors at the level where their
+// paths in the tree part. A queue below its guarantee goes first, and the further below, the
+// sooner. Otherwise the queue that borrows least for its weight goes first, counting both what it
+// borrows now and what it has borrowed recently.
 class FairOrder {
  public:
   using Version = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
 
-  // Past use counts half as much after each `half_life`. With none, it does not count.
+  // Past use counts half as much after each `half_life`. If that is zero, past use is ignored.
   FairOrder(const Quota& quota, Millis half_life) : quota_(&quota), half_life_(half_life) {}
 
-  // REQUIRES: quota.is_current(), as do all but restore().
+  // Whether `a` is served before `b`. This and advance() REQUIRE: quota.is_current().
   bool precedes(QueueId a, QueueId b) const;
-  // Changes whenever precedes() may have.
+  // Changes whenever the result of precedes() may have changed.
   Version version() const {
     return {quota_->generation(), quota_->version(QueueTree::kRoot), epoch_};
   }
 
-  // Takes the queues to have held what they hold now since the last epoch, if that has ended.
+  // Updates the recent use, at most every ten seconds. It assumes that the queues have held what
+  // they hold now ever since the last update.
   void advance(Millis now);
   const RecentUse& recent_use() const { return recent_; }
   void restore(RecentUse recent);
@@ -34,12 +36,12 @@ class FairOrder {
  private:
   struct Standing {
     bool has_its_guarantee = true;
-    double need = 0;  // The lower, the sooner.
+    double need = 0;  // The queue with the lower value goes first.
     Version version;
   };
 
   const Standing& standing_of(QueueId id) const;
-  // The largest part of the cluster that it holds beyond its guarantee, of any resource.
+  // The largest part of the cluster that the queue holds beyond its guarantee, over all resources.
   double borrowed_by(QueueId id) const;
 
   const Quota* quota_;
@@ -47,7 +49,7 @@ class FairOrder {
   RecentUse recent_;
   std::optional<Millis> epoch_began_;
   std::uint64_t epoch_ = 0;
-  mutable std::vector<Standing> standings_;  // By QueueId.
+  mutable std::vector<Standing> standings_;  // A cache, indexed by QueueId.
 };
 
 }  // namespace kerf

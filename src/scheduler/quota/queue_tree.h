@@ -15,44 +15,46 @@
 
 namespace kerf {
 
-// A name keeps its id for the life of the tree.
+// A queue's name keeps its id for the life of the QueueTree.
 using QueueId = Id<struct QueueTag, std::uint32_t>;
 
-// The catalog's queues as a tree, and which of them each pod belongs to.
+// Arranges the Queue objects of the ObjectStore as a tree, and says which queue each pod belongs
+// to.
 //
-// A queue that is invalid hangs under the root, is promised nothing and takes no new pod.
+// An invalid queue is put directly under the root, is guaranteed nothing, and takes no new pod.
 class QueueTree {
  public:
   static constexpr QueueId kRoot{0};
-  static constexpr QueueId kUnqueued{1};  // Stands for all pods that have no queue.
+  static constexpr QueueId kUnqueued{1};  // The queue of all pods that have no queue.
   static constexpr std::size_t kMaxDepth = 16;
 
+  // One queue and its place in the tree.
   struct Branch {
-    std::string name;  // As pods call it.
+    std::string name;  // The name by which pods refer to the queue.
     Queue spec;
-    std::vector<QueueId> path;  // Itself first, and up to a child of the root.
+    std::vector<QueueId> path;  // The queue itself and then its ancestors, without the root.
     std::vector<QueueId> children;
-    std::size_t rank = 0;  // Among its siblings, by name.
+    std::size_t rank = 0;  // The position among its siblings, sorted by name.
     std::optional<Millis> min_run_time;
   };
 
   explicit QueueTree(const ObjectStore& object_store) : object_store_(&object_store) { rebuild(); }
 
-  // To be called after queues or namespaces have changed.
+  // Call this after a Queue or a Namespace has changed.
   void rebuild();
 
   bool has_queues() const { return !object_store_->all<Queue>().empty(); }
   const Branch& operator[](QueueId id) const { return branches_[id.index()]; }
   std::size_t id_limit() const { return branches_.size(); }
-  // All that exist, the root first and each before its children.
+  // All existing queues: the root first, and each parent before its children.
   const std::vector<QueueId>& top_down() const { return top_down_; }
 
   struct Membership {
-    QueueId queue = kUnqueued;  // What it is charged to, even if it has a problem.
-    std::string problem;        // A sentence, if it may not start there.
+    QueueId queue = kUnqueued;  // The queue that the pod is charged to, even with a `problem`.
+    std::string problem;        // A sentence for the user, if the pod may not start in its queue.
   };
 
-  // Good until the next call.
+  // The pod's queue. The result is valid until the next call.
   const Membership& membership_of(const PodConstraints& pod) const;
 
  private:
@@ -67,9 +69,9 @@ class QueueTree {
 
   const ObjectStore* object_store_;
   std::vector<Branch> branches_;
-  std::map<std::string, QueueId> ids_;    // By Queue::name, also of those that are gone.
-  std::map<std::string, QueueId> named_;  // By Branch::name.
-  std::map<std::string, QueueId> homes_;  // By namespace.
+  std::map<std::string, QueueId> ids_;    // Keyed by Queue::name, including deleted queues.
+  std::map<std::string, QueueId> named_;  // Keyed by Branch::name.
+  std::map<std::string, QueueId> homes_;  // The default queue of each namespace.
   std::vector<QueueId> top_down_;
   mutable absl::node_hash_map<std::tuple<std::string, std::string, bool>, Membership> memberships_;
 };

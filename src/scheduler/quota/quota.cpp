@@ -121,7 +121,7 @@ std::optional<Quota::Blocker> Quota::blocker(Tally Sums::* tally, QueueId id,
   std::optional<Blocker> at_the_root;
   for (std::size_t key = 0; key < cost.size(); ++key) {
     if (cost[key] == 0) continue;
-    // What it takes of room that was kept for it is nothing new to those above.
+    // What a queue takes of its own unlent guarantee is already counted in its ancestors.
     WideInt more = cost[key];
     for (const QueueId one : tree_[id].path) {
       const Tally& own = sums_[one.index()].*tally;
@@ -166,7 +166,7 @@ bool Quota::is_within(QueueId id, const Amounts& total, const Amounts& cost) con
   for (std::size_t key = 0; key < cost.size(); ++key) {
     if (cost[key] == 0 || !entitlement.is_guaranteed[key]) continue;
     if (total[key] > entitlement.guarantee[key]) return false;
-    // A guarantee of CPU is no right to a GPU.
+    // A guarantee of CPU gives no right to a GPU.
     has_a_right |= cost[CostModel::kGpu] == 0 || cost_model_->keys()[key].is_gpu();
   }
   return has_a_right;

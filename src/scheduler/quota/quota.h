@@ -12,20 +12,20 @@
 
 namespace kerf {
 
-// What each queue holds, and what that leaves it the right to. It follows the ledger by itself,
-// through open and undone transactions too.
+// Tracks what each queue uses, and answers whether it may take more and whom it may reclaim from.
+// It observes the ledger, so its sums also follow open and undone transactions.
 //
-// Each sum of a queue includes its descendants. Without any queue, it keeps no sums.
+// Each sum of a queue includes its descendants. If there is no Queue object, no sums are kept.
 class Quota final : private LedgerObserver {
  public:
-  // A pod whose node is not known. It is charged what it would cost anywhere.
+  // A bound pod whose node is not known. It is charged the least that it would cost on any node.
   struct OrphanedPod {
     const Request* request;
     const PodConstraints* constraints;
   };
 
-  // What keeps a queue from taking more: its own limit or an ancestor's, or at the root, the idle
-  // guarantees of queues that do not lend.
+  // What keeps a queue from taking more of one key: the limit of `queue`, which is the queue itself
+  // or an ancestor. If `queue` is the root, it is the idle guarantees of queues that do not lend.
   struct Blocker {
     QueueId queue;
     std::size_t key = 0;
@@ -33,8 +33,9 @@ class Quota final : private LedgerObserver {
 
   Quota(Ledger& ledger, const ObjectStore& object_store);
 
-  // After one of these, or a change of the ledger's layout, nothing else may be asked until
-  // refresh(). The first is for queues and namespaces, the second for strays and node resources.
+  // Call invalidate_queues() when a Queue or Namespace changes, and invalidate_sums() when orphaned
+  // pods or node resources do. After either, or a change of the ledger's layout, the sums may not
+  // be read until refresh().
   void invalidate_queues() { tree_is_stale_ = true; }
   void invalidate_sums() { counted_layout_.reset(); }
   bool is_current() const {
@@ -50,38 +51,44 @@ class Quota final : private LedgerObserver {
     return tree_.membership_of(*booking.constraints).queue;
   }
 
-  // Of pods, leaving ones too, and of reservations.
+  // The cost of the queue's pods, including terminating ones, and of its reservations.
   Amounts used(QueueId id) const;
-  // The same without those that leave, and with those that are nominated.
+  // Like used(), but without terminating pods and with nominated pods.
   Amounts committed(QueueId id) const;
   std::int64_t pods(QueueId id) const { return sums_[id.index()].pods; }
-  // Changes with any of the queue's sums.
+  // Changes whenever one of the queue's sums does.
   std::uint64_t version(QueueId id) const { return sums_[id.index()].version; }
   // Changes with each refresh().
   std::uint64_t generation() const { return generation_; }
 
+  // What keeps the queue from taking `cost` now. Absent if it may.
   std::optional<Blocker> blocker(QueueId id, const Amounts& cost) const {
     return blocker(&Sums::all, id, cost);
   }
-  // Whether there would be none once all pods that end have ended.
+  // Whether the queue could take `cost` once all pods that are expected to end have ended.
   bool allows_eventually(QueueId id, const Amounts& cost) const {
     return !blocker(&Sums::lasting, id, cost);
   }
+  // Whether `cost` alone is within the limits of the queue and its ancestors.
   bool is_below_limits(QueueId id, const Amounts& cost) const;
   bool holds_anything_that_ends(QueueId id) const {
     return sums_[id.index()].all.held != sums_[id.index()].lasting.held;
   }
   Refusal explain(Blocker blocker) const;
+  // Whether some queue does not lend its idle guarantee.
   bool keeps_anything_idle() const { return anybody_keeps_; }
 
-  // A bit for each queue on its path that would still be within its guarantee with `cost`.
+  // Bit n is set if the queue's nth ancestor would still be within its guarantee with `cost` added.
+  // Bit 0 is for the queue itself.
   using GuaranteeMask = std::uint32_t;
   GuaranteeMask guarantees_covering(QueueId id, const Amounts& cost) const;
-  // Whether such rights reach a pod of `victim` that costs `cost`: the claimant's side of the tree
-  // is within its guarantee, and every queue on the victim's side is beyond its own.
+  // Whether `claimant`, with these `guarantees`, may reclaim a pod of the queue `victim` that costs
+  // `cost`. Where their paths part, the claimant's side must be within its guarantee, and every
+  // queue on the victim's side must be beyond its own.
   bool may_reclaim(QueueId claimant, GuaranteeMask rights, QueueId victim,
                    const Amounts& cost) const;
 
+  // Whether the queue itself has a bound or assumed pod with a priority below `priority`.
   bool has_pod_below(QueueId id, std::int32_t priority) const;
 
  private:
@@ -91,20 +98,23 @@ class Quota final : private LedgerObserver {
   };
 
   struct Sums {
-    Tally all;  // Everything but earmarks. The next three are parts of it.
+    // Every booking except the backfill reservation. The next three fields are parts of this sum.
+    Tally all;
+    // Reservations, and pods that are not expected to end.
     Tally lasting;
     Amounts leaving;
     Amounts nominated;
     std::int64_t pods = 0;
     std::uint64_t version = 0;
-    absl::btree_map<std::int32_t, std::int64_t> pods_by_priority;  // Its own only.
+    // Counts the queue's own pods, not its descendants'.
+    absl::btree_map<std::int32_t, std::int64_t> pods_by_priority;
   };
 
   void count(NodeId node, const Booking& booking, int sign) override;
   void charge(QueueId id, const Amounts& cost, const PodConstraints& constraints,
               BookingState booking_state, int sign);
   void add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign);
-  // What it and its descendants keep idle.
+  // The idle guarantee that the queue and its descendants do not lend.
   WideInt kept_by(Tally Sums::* tally, QueueId id, std::size_t key) const;
   std::optional<Blocker> blocker(Tally Sums::* tally, QueueId id, const Amounts& cost) const;
   bool is_within(QueueId id, const Amounts& total, const Amounts& cost) const;
@@ -114,7 +124,7 @@ class Quota final : private LedgerObserver {
   bool tree_is_stale_ = false;
   std::optional<std::uint64_t> counted_layout_;
   std::optional<CostModel> cost_model_;
-  std::vector<Entitlement> entitlements_;  // By QueueId, as are the sums.
+  std::vector<Entitlement> entitlements_;  // This and `sums_` are indexed by QueueId.
   std::vector<Sums> sums_;
   bool anybody_keeps_ = false;
   std::uint64_t generation_ = 0;

@@ -22,7 +22,7 @@ void Requeuer::for_pods_and_nodes() {
   SchedulingQueue& line = *deps_.queue;
   const ObjectStore& object_store = *deps_.object_store;
   if (changes.nodes_changed) {
-    // A node that changes its labels takes its pods to another domain.
+    // When a node's labels change, its pods move to another topology domain.
     const bool any_repel =
         !deps_.ledger->anti_affinity_nodes().empty() || had_constrained_placeholders_;
     line.requeue_constrained([any_repel](const Pod& pod) {
@@ -45,8 +45,8 @@ void Requeuer::for_pods_and_nodes() {
   deps_.cache->clear_pod_and_node_changes();
 }
 
-// A pod that would break a stand-in's affinity or spread may go once that stand-in has gone, or the
-// pods that it counts have changed.
+// A pod that was refused for violating a placeholder's affinity or spread may become schedulable
+// once that placeholder has gone, or once the pods that the placeholder counts have changed.
 void Requeuer::for_placeholders(const CacheChanges& changes) {
   const Ledger& ledger = *deps_.ledger;
   const bool had_any =
@@ -118,7 +118,7 @@ void Requeuer::for_gangs() {
     for (const auto& [id, member] : gang.members) {
       if (member.state == GangTracker::State::kWaiting) waiting.push_back(id);
     }
-    // The pause after a failed bind is the whole gang's.
+    // The backoff after one member's failed bind applies to the whole gang.
     const bool pauses =
         std::ranges::any_of(waiting, [&](PodId id) { return line.is_backing_off(id); });
     for (const PodId id : waiting) {
@@ -156,7 +156,7 @@ const SchedulingQueue::Offer& Requeuer::make_offer() {
   if (deps_.cache->anybody_declares_a_run_time()) deps_.backfill->bring_up_to_date();
   const bool is_timed = deps_.backfill->expected_start().has_value();
   for (const NodeId node : freed_nodes_) {
-    // Its own earmark hides the opening from a pod.
+    // A nominated pod's own booking hides the freed room from the offer, so it is requeued here.
     for (const Booking& nomination : deps_.cache->nominations_on(node)) {
       deps_.queue->requeue(nomination.pod);
     }
@@ -166,7 +166,8 @@ const SchedulingQueue::Offer& Requeuer::make_offer() {
       if (booking.state != BookingState::kBackfillReserved) state.take(booking);
     }
   }
-  // The offer of quota leaves room for the first job of each queue, so that one is woken apart.
+  // The offer excludes the quota that is reserved for the first job of each queue, so that job is
+  // requeued separately.
   std::vector<QueueId> queues(offered_relief_.begin(), offered_relief_.end());
   if (deps_.quota->keeps_anything_idle()) queues = {QueueTree::kRoot};
   for (std::size_t i = 0; i < queues.size(); ++i) {
@@ -189,7 +190,7 @@ bool Requeuer::has_room(const Request& request) const {
 
 bool Requeuer::suits(const Pod& pod) const {
   const SchedulingPolicy& scheduling = *pod.constraints->scheduling;
-  if (!scheduling.gang.empty()) return true;  // The room may suit another member.
+  if (!scheduling.gang.empty()) return true;  // The room may suit another member of the gang.
   if (!without_backfill_reservation_.empty() && deps_.backfill->ends_in_time(scheduling.run_time))
     return true;
   const Ledger& ledger = *deps_.ledger;

@@ -7,8 +7,11 @@
 
 namespace kerf {
 
-// Gives a turn to the waiting pods that something could have helped, and to as few others as it
-// can.
+// Decides which unschedulable pods to requeue after a change: all that the change could have
+// helped, and as few others as possible. This is the job of kube-scheduler's queueing hints.
+//
+// Changes that may satisfy a constraint requeue pods at once. Freed room and quota are collected,
+// and offered to the SchedulingQueue once per step by make_offer().
 class Requeuer {
  public:
   struct Dependencies : PlacementContext {
@@ -21,21 +24,29 @@ class Requeuer {
 
   explicit Requeuer(Dependencies deps);
 
-  // For constraints that reach across nodes. Room on a node is offered separately.
+  // Requeues the pods whose cross-node constraints, such as pod affinity, may be satisfied by the
+  // pods and nodes that have come, gone or changed since the last call.
   void for_pods_and_nodes();
+  // Requeues the pods whose constraints depend on this object.
   void for_fact(const ClusterObject& object);
+  // Requeues the pods that may take this reservation.
   void for_owners_of(const PodConstraints& reservation);
-  // Each sorts pods anew too: into gangs, and into queues.
+  // Calls GangTracker::sync(), and requeues the waiting members of the gangs that have changed.
   void for_gangs();
+  // Moves each waiting pod to the queue that it now belongs to, and requeues the pods that were
+  // refused because of a queue. Call this after a Queue or a Namespace has changed.
   void for_new_queues();
 
+  // Whether room or quota has been freed since the last offer.
   bool has_an_offer() const {
     return !deps_.cache->changes().freed_nodes.empty() || !relieved_.empty();
   }
-  // Offers the room and quota that have come free. The result is good until the next call.
+  // Offers the freed room and quota to the SchedulingQueue. The result is valid until the next
+  // call.
   const SchedulingQueue::Offer& make_offer();
+  // Adds the quota that Backfill has stopped reserving to the next offer.
   void collect_relief();
-  // For when nobody waits.
+  // Discards the freed room and quota. Call this instead of make_offer() when no pod waits.
   void drop_offer();
 
  private:
@@ -46,13 +57,13 @@ class Requeuer {
   void for_placeholders(const CacheChanges& changes);
 
   Dependencies deps_;
-  bool had_constrained_placeholders_ = false;  // When for_placeholders() last looked.
-  // Queues that have had quota returned, each by the top of its branch of the tree.
+  bool had_constrained_placeholders_ = false;  // As of the last call of on_placeholder_changes().
+  // The top-level queues under which quota has been freed since the last offer.
   std::set<QueueId> relieved_;
-  // Of the present offer.
+  // The members from here on describe the current offer.
   std::set<NodeId> freed_nodes_;
-  std::vector<NodeState>
-      without_backfill_reservation_;  // Openings as they are for a pod that ends in time.
+  // The freed nodes as they look to a job that ends before the backfill reservation is needed.
+  std::vector<NodeState> without_backfill_reservation_;
   std::set<QueueId> offered_relief_;
   SchedulingQueue::Offer offer_;
 };

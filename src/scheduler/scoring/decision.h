@@ -7,14 +7,16 @@
 
 namespace kerf {
 
+// The node, GPUs, volumes and devices that the Placer chose for one pod.
 struct Decision {
   NodeId node;
   GpuAllocations gpus;
   std::vector<VolumeChoice> volumes;
-  std::vector<Shared<DeviceAllocation>> allocations;  // For each of the pod's ResourceClaims.
-  std::size_t claimed = 0;  // How many of `gpus`, at their end, are theirs.
+  std::vector<Shared<DeviceAllocation>> allocations;  // One for each of the pod's ResourceClaims.
+  std::size_t claimed = 0;  // How many entries at the end of `gpus` belong to those claims.
 };
 
+// The booking that carries out `decision`.
 Booking booking_for(PodId id, const Pod& pod, const Decision& decision);
 
 }  // namespace kerf

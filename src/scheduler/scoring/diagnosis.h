@@ -8,18 +8,20 @@
 
 namespace kerf {
 
-// Says why a pod fits nowhere, without looking at every node.
+// Finds the Reason why a pod fits on no node, without visiting every node.
 class Diagnosis {
  public:
   Diagnosis(const Ledger& ledger, std::span<const NodeId> nodes);
 
-  // `gpus_stranded`: some node has the GPUs for `pod`. REQUIRES: `pod` fits no node.
+  // `gpus_stranded` says that some node has the GPUs for `pod`, but not the CPU, memory or pod
+  // slot.
+  // REQUIRES: `pod` fits no node.
   Reason why_refused(const Shape& pod, const FreeTotals& free_totals, bool gpus_stranded) const;
 
  private:
   std::optional<Reason> why_never(const Shape& pod) const;
 
-  std::vector<NodeState> node_types_;  // The different empty states.
+  std::vector<NodeState> node_types_;  // The distinct empty states of the nodes.
 };
 
 }  // namespace kerf

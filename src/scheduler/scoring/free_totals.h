@@ -6,8 +6,8 @@
 
 namespace kerf {
 
-// What is free on a set of nodes when it is all added up, as if they were one. A pod that even
-// this cannot hold finds the cluster full, and not merely fragmented.
+// The free resources of a set of nodes, added up as if they were one node. If a pod does not fit
+// even in these totals, the cluster is full and not merely fragmented.
 class FreeTotals {
  public:
   // Starts with no nodes.
@@ -16,7 +16,7 @@ class FreeTotals {
   void add(const NodeState& node) { count(node, 1); }
   void remove(const NodeState& node) { count(node, -1); }
 
-  // Both count only the nodes that `pod` tolerates.
+  // Both tests count only the nodes whose taints `pod` tolerates.
   bool has_gpu_for(const Shape& pod) const;
   bool has_host_for(const Shape& pod) const;
 
@@ -30,7 +30,7 @@ class FreeTotals {
 
   void count(const NodeState& node, int sign);
 
-  std::vector<Pool> pools_;  // By TaintSetId.
+  std::vector<Pool> pools_;  // Indexed by TaintSetId.
 };
 
 }  // namespace kerf

@@ -8,7 +8,7 @@ namespace {
 constexpr std::int64_t kWeightOfAPod = 256;
 constexpr std::int64_t kPodsBetweenFades = 512;
 
-// Takes off one in `parts` of each weight.
+// Reduces each weight by 1 / `parts`, and drops those that reach zero.
 void fade(WorkloadMix& weights, std::int64_t parts) {
   for (auto& [request, weight] : weights) weight -= (weight + parts - 1) / parts;
   std::erase_if(weights, [](const auto& entry) { return entry.second == 0; });

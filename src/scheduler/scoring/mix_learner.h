@@ -7,11 +7,12 @@
 
 namespace kerf {
 
-// Learns the mix from the pods seen, and slowly forgets: a pod's weight halves over the next 2,700.
-// A new mix costs the index its scores, so one is due only when the number seen has doubled.
+// Learns the WorkloadMix from the pods that it sees, and slowly forgets: a pod's weight halves over
+// the next 2,700 pods. Publishing a mix discards the cached scores, so a new one is due only when
+// the number of pods seen has doubled.
 class MixLearner {
  public:
-  // Past this many different requests all weights are halved, which forgets the rarest.
+  // Beyond this many different requests all weights are halved, which forgets the rarest.
   static constexpr std::size_t kMaxRequests = 16384;
 
   void observe(const Request& request);
@@ -19,7 +20,7 @@ class MixLearner {
   // Starts over from what another learner published.
   void restore(WorkloadMix mix, std::optional<std::int64_t> seen);
 
-  // `longest_epoch` is a number of pods after which one is due in any case.
+  // Whether it is time to publish(). After `longest_epoch` pods it is time in any case.
   bool is_due(std::int64_t longest_epoch) const;
   const WorkloadMix& publish();
 
@@ -29,7 +30,8 @@ class MixLearner {
  private:
   WorkloadMix weights_;
   std::int64_t seen_ = 0;
-  std::optional<std::int64_t> published_at_ = 0;  // Absent if a restored mix is yet to be.
+  // `seen_` at the last publish(). Absent if a restored mix has not been published yet.
+  std::optional<std::int64_t> published_at_ = 0;
 };
 
 }  // namespace kerf

@@ -65,7 +65,7 @@ void NodeClasses::leave(const Membership& member) {
 }
 
 void NodeClasses::announce(ClassId id) {
-  // A reader that is further behind than there are classes looks at the classes instead.
+  // A reader that is more announcements behind than there are classes scans the classes instead.
   if (announced_.size() >= 2 * stamps_.size()) {
     const std::size_t dropped = announced_.size() - stamps_.size();
     announced_.erase(announced_.begin(), announced_.begin() + static_cast<std::ptrdiff_t>(dropped));

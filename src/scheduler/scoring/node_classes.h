@@ -18,14 +18,15 @@ using ClassId = Id<struct ClassTag, std::uint32_t>;
 // A node's place in the tie-breaking order.
 using Rank = std::uint32_t;
 
-// Groups the nodes that are in the same state, apart from the order of neighbouring GPUs of one
-// model. Only the first member of a class can win a placement.
+// Groups nodes into equivalence classes, so that each class is scored once. Nodes are in one class
+// if their states are equal, apart from the order of neighbouring GPUs of one model. Only the first
+// member of a class can win a placement.
 //
-// A class is announced whenever it could have become a better choice: when it forms, and when it
-// gains a new first member. Readers follow the announcements instead of looking at every node.
+// A class is "announced" whenever it could have become a better choice: when it forms, and when it
+// gains a new first member. Each Ranking follows the announcements instead of visiting every node.
 class NodeClasses {
  public:
-  // Numbers the announcements from 1. It also tells apart the classes that use an id in turn.
+  // Numbers the announcements from 1. A stamp also tells apart classes that reuse the same id.
   using Stamp = std::uint64_t;
 
   NodeClasses(const Ledger& ledger, std::span<const NodeId> nodes_in_order);
@@ -54,7 +55,7 @@ class NodeClasses {
   bool is_current(ClassId id, Stamp stamp) const { return stamps_[id.index()] == stamp; }
 
   const NodeState& state(ClassId id) const { return states_[id]; }
-  // state(id).largest_free_gpu, which rules out most classes without a visit to their states.
+  // Equals state(id).largest_free_gpu. It rules out most classes without reading their states.
   MilliGpu largest_free_gpu(ClassId id) const { return largest_free_gpus_[id.index()]; }
   Rank first_member(ClassId id) const { return first_members_[id.index()]; }
   const absl::btree_set<Rank>& members(ClassId id) const { return members_[id.index()]; }
@@ -75,16 +76,17 @@ class NodeClasses {
 
   Interner<NodeState, ClassId> states_;
   FreeTotals free_totals_;
-  std::vector<Membership> memberships_;  // By NodeId.
+  std::vector<Membership> memberships_;  // Indexed by NodeId.
 
-  // By ClassId, and apart so that what readers need stays in the cache.
+  // These four are indexed by ClassId. They are separate arrays so that a scan stays in the CPU
+  // cache.
   std::vector<absl::btree_set<Rank>> members_;
   std::vector<Rank> first_members_;
   std::vector<MilliGpu> largest_free_gpus_;
   std::vector<Stamp> stamps_;  // Zero for an id not in use.
 
   std::vector<ClassId> announced_;
-  Stamp forgotten_ = 0;  // Announcements dropped from the front of `announced_`.
+  Stamp forgotten_ = 0;  // How many announcements were dropped from the front of `announced_`.
 };
 
 }  // namespace kerf

@@ -13,11 +13,11 @@ namespace kerf {
 
 class PodFit;
 
-// Some of the nodes, and how they rate for the request that was last placed among them. It is good
-// while the ledger only gains bookings.
+// A subset of the nodes for Placer::place_among(), with their scores for the request that was last
+// placed among them. It is valid while the ledger only gains bookings.
 class Shortlist {
  public:
-  // `nodes` are in tie-breaking order, and must outlive this.
+  // `nodes` must be in tie-breaking order, and must outlive this object.
   explicit Shortlist(std::span<const NodeId> nodes) : nodes_(nodes) {}
 
  private:
@@ -26,7 +26,7 @@ class Shortlist {
   struct Entry {
     std::int64_t score = 0;
     std::int64_t preference = 0;
-    std::ptrdiff_t earliness = 0;  // Its position, negated.
+    std::ptrdiff_t earliness = 0;  // The node's position in `nodes_`, negated.
 
     auto operator<=>(const Entry&) const = default;
   };
@@ -36,12 +36,13 @@ class Shortlist {
   std::priority_queue<Entry> best_first_;
 };
 
-// Chooses one pod's node, GPUs, devices and volumes: the policy's best among the nodes that have
-// the room and that the pod's constraints allow.
+// Chooses one pod's node, GPUs, devices and volumes. It does the work of kube-scheduler's Filter
+// and Score phases: the result is the scoring policy's best among the nodes that have the room and
+// that the pod's constraints allow. It books nothing.
 class Placer {
  public:
-  // While one of these exists, the placer also rules out each node whose kubelet would not admit
-  // the pod yet. Otherwise it goes by the ledger alone.
+  // While an object of this class exists, the placer also rules out each node whose kubelet would
+  // not admit the pod yet. Otherwise it goes by the ledger alone.
   class ReadyKubeletsOnly {
    public:
     explicit ReadyKubeletsOnly(Placer& placer) : placer_(&placer) {
@@ -55,7 +56,7 @@ class Placer {
     Placer* placer_;
   };
 
-  // If `count_nodes`, a refusal looks at every node, to say how many have each obstacle.
+  // If `count_nodes` is set, a refusal visits every node to count how many fail each filter.
   Placer(Ledger& ledger, const ObjectStore& object_store, std::unique_ptr<ScoringPolicy> policy,
          bool count_nodes)
       : ledger_(&ledger),
@@ -65,12 +66,13 @@ class Placer {
 
   ScoreIndex& index() { return index_; }
 
-  // None of these books anything.
+  // place() chooses among all nodes, and place_among() among those of `list`.
   tl::expected<Decision, Refusal> place(const Pod& pod);
   std::optional<Decision> place_among(const Pod& pod, Shortlist& list);
-  // It takes `preferred_gpus` as far as it can.
+  // Places the pod on this node if it can go there, using `preferred_gpus` as far as possible.
   std::optional<Decision> place_on(const Pod& pod, NodeId node, GpuSet preferred_gpus = {});
-  // All that keeps the pod off each node, in tie-breaking order. Empty if a claim is of no use.
+  // Every filter that each node fails, in tie-breaking order of the nodes. Empty if one of the
+  // pod's PersistentVolumeClaims cannot be used on any node.
   std::vector<std::pair<NodeId, std::vector<FilterFailure>>> filter_failures_for(const Pod& pod);
 
  private:

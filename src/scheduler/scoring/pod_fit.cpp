@@ -46,7 +46,7 @@ tl::expected<Decision, FilterFailure> PodFit::with_claims(
   GpuAllocations gpus;
   if (planner_) {
     const auto beside = planner_->plan(node, less_gpus(state, plan->gpus), wishes.preferred_gpus);
-    // If the claims took GPUs that its containers need, those choose first.
+    // If the claims took GPUs that the containers need, the containers choose first.
     const auto own = beside ? beside : planner_->plan(node, state, wishes.preferred_gpus);
     if (!own) return tl::unexpected(FilterFailure::kDevice);
     gpus = *own;
@@ -108,7 +108,7 @@ std::vector<FilterFailure> PodFit::filter_failures(NodeId id, const Shape& shape
   std::vector<FilterFailure> all = filter_.filter_failures(id);
   if (!shape.tolerates(state.taints)) all.push_back(FilterFailure::kTaint);
   if (const auto lack = lack_of_gpus(id, shape)) {
-    // The kubelet's count of GPUs is then short too, which is no further obstacle.
+    // The count of the GPU resource is then short too, which is not a second failure.
     const std::string* lacking = lacking_resource(*ledger_, id, *pod_->constraints);
     const auto is_of_gpus = [lacking](const ResourceUse& use) {
       return &use.name == lacking && use.only_where_listed;
@@ -140,7 +140,7 @@ std::optional<Decision> PodFit::decision_with_claims(NodeId node, GpuSet preferr
                                                      const Variant* variant) const {
   const NodeState& state = ledger_->state(node);
   auto decision = with_claims(node, state, {preferred_gpus, variant, false, true});
-  // In that order the search ran out of steps.
+  // With the preferred GPUs first, the search ran out of steps.
   if (!decision) decision = with_claims(node, state, {{}, variant, false, true});
   if (!decision) return std::nullopt;
   decision->volumes = *filter_.volumes().plan(ledger_->node(node));
@@ -159,7 +159,8 @@ std::optional<Decision> PodFit::decision(Placement placement, const Shape& shape
   } else if (auto favoured = planner_->plan(node, state, gpus)) {
     decision.gpus = std::move(*favoured);
   } else {
-    decision.gpus = *planner_->plan(node, state);  // The other search ran out of steps.
+    // The search with preferred GPUs ran out of steps.
+    decision.gpus = *planner_->plan(node, state);
   }
   return decision;
 }

@@ -12,7 +12,9 @@
 
 namespace kerf {
 
-// One pod, against the ledger as it is. `shape` is that of its request, or of the variant given.
+// Checks one pod against single nodes, combining the resource filters, the NodeFilter, the GpuFit
+// and the ClaimAllocator. It is valid until the ledger changes. Every `shape` argument is that of
+// the pod's request, or of the variant if one is given.
 class PodFit {
  public:
   using Variant = ClaimAllocator::Variant;
@@ -26,20 +28,22 @@ class PodFit {
     return claims_ ? claims_->variants() : std::vector<Variant>();
   }
 
-  // Absent if it may not use the node. REQUIRES: the shape fits the node.
+  // NodeFilter::preference(), or absent if the pod may not use the node. REQUIRES: the pod's shape
+  // fits the node.
   std::optional<std::int64_t> preference(NodeId node, const Variant* variant = nullptr) const;
 
-  // The first that applies, and all.
+  // The first filter that the node fails, and all filters that it fails.
   std::optional<FilterFailure> filter_failure(NodeId id, const Shape& shape) const;
   std::vector<FilterFailure> filter_failures(NodeId id, const Shape& shape) const;
-  // REQUIRES: every node has an obstacle.
+  // Counts in `refusal` how many nodes fail each filter. REQUIRES: every node fails one.
   void count_nodes(const Shape& shape, Refusal& refusal) const;
 
-  // REQUIRES: the node has no obstacle. It is absent only if the bounded search for the devices of
-  // its claims, which has more steps this time, takes another way and fails.
+  // Completes a placement with the pod's exact GPUs, devices and volumes. The result is absent only
+  // if the bounded search for the devices of its claims, which has more steps this time, takes
+  // another path and fails. REQUIRES: the node fails no filter.
   std::optional<Decision> decision(Placement placement, const Shape& shape,
                                    const Variant* variant = nullptr) const;
-  // The same, but on `preferred_gpus` as far as it can.
+  // Like decision(), but uses `preferred_gpus` as far as possible.
   std::optional<Decision> decision_preferring(Placement placement, const Shape& shape,
                                               GpuSet preferred_gpus) const;
 
@@ -56,7 +60,7 @@ class PodFit {
   const Pod* pod_;
   bool needs_ready_kubelet_;
   NodeFilter filter_;
-  std::optional<GpuFit> planner_;  // For the GPUs that it does not get by claim.
+  std::optional<GpuFit> planner_;  // For the GPUs that the pod does not get through a claim.
   std::optional<ClaimAllocator> claims_;
 };
 

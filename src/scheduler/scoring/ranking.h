@@ -10,22 +10,22 @@
 
 namespace kerf {
 
-// The node classes in order of merit for one pod shape.
+// The node classes ordered by score for one pod shape.
 //
-// It does no work until asked, and then rates only the classes announced since last time. Entries
-// that have gone out of date can only flatter their class, so they wait in the heap until they
-// reach the top.
+// It does no work until it is asked, and then scores only the classes that were announced since the
+// last call. An outdated entry can only overrate its class, so it stays in the heap until it
+// reaches the top.
 class Ranking {
  public:
   struct Best {
     std::optional<Rank> node;
-    // If no node fits: whether one has the GPUs, and lacks only CPU, memory or a pod slot.
+    // Set if no node fits, but some node has the GPUs and lacks only CPU, memory or a pod slot.
     bool gpus_stranded = false;
   };
 
   explicit Ranking(Shape shape) : shape_(std::move(shape)) {}
 
-  // REQUIRES: the same arguments on every call.
+  // The best node for the shape. REQUIRES: the same arguments on every call.
   Best best(const NodeClasses& classes, const ScoringPolicy& policy, const Epoch& epoch);
 
   struct Rated {
@@ -33,7 +33,8 @@ class Ranking {
     ClassId id;
   };
 
-  // Every class that fits, best first, and every node, in order. REQUIRE: no change since best().
+  // best_first() lists the classes that fit by score, and all() the nodes that fit by rank. Both
+  // REQUIRE: no change since best().
   std::vector<Rated> best_first(const NodeClasses& classes) const;
   std::vector<Rank> all(const NodeClasses& classes) const;
 

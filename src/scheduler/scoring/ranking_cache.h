@@ -9,7 +9,7 @@
 
 namespace kerf {
 
-// The rankings of the requests asked for most recently, within a budget of memory.
+// Keeps the Rankings of the most recently used requests, within a memory budget.
 class RankingCache {
  public:
   static constexpr std::size_t kMaxRankings = 2048;
@@ -17,7 +17,7 @@ class RankingCache {
   RankingCache(const Ledger& ledger, std::size_t budget_bytes)
       : ledger_(&ledger), budget_bytes_(budget_bytes) {}
 
-  // Good until the next call.
+  // Finds or creates the request's ranking. The result is valid until the next call.
   Ranking& of(const Request& request);
 
  private:

@@ -16,7 +16,7 @@ struct ScoreIndex::LayoutCache {
         diagnosis(ledger, nodes) {}
 
   std::uint64_t version;
-  std::vector<NodeId> nodes;  // By rank.
+  std::vector<NodeId> nodes;  // Indexed by Rank.
   NodeClasses classes;
   Diagnosis diagnosis;
 };
@@ -76,7 +76,7 @@ const Shape& ScoreIndex::shape_of(const Request& request) {
   return cache_->rankings.of(request).shape();
 }
 
-// A class has its GPUs sorted, so their real positions have to come from the node.
+// A class has its GPUs sorted, so their real positions have to come from the node's own state.
 NodeScore ScoreIndex::score(NodeId node, const Shape& shape) const {
   return policy_->score(ledger_->state(node), shape, cache_->epoch);
 }
@@ -119,7 +119,8 @@ Placement ScoreIndex::decide(NodeId best, const Ranking& ranking, const Filter* 
   };
   if (filter == nullptr || decided.node == best || !is_worse(decided.node)) return decided;
 
-  // The policy went its own way, to a node that the sieve minds. It is asked again without those.
+  // The policy chose a node that the filter rejects or prefers less. It is asked again without such
+  // nodes.
   std::vector<NodeId> allowed = all();
   std::erase_if(allowed, is_worse);
   Epoch narrowed = cache_->epoch;

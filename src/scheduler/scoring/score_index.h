@@ -14,26 +14,28 @@
 
 namespace kerf {
 
-// Tells apart nodes that are in the same state, for one pod.
+// The part of filtering that depends on a pod's constraints, and so tells apart nodes in the same
+// state.
 struct Filter {
-  // Absent for a node that the pod may not use. Among equal scores, the highest wins.
+  // Returns nothing for a node that the pod may not use. Among equal scores, the highest value
+  // wins.
   std::function<std::optional<std::int64_t>(NodeId)> preference;
   std::int64_t highest_preference = 0;
 };
 
-// Finds the placement that rating every node would find, at a cost that follows the variety of
+// Finds the same placement as scoring every node would, at a cost that depends on the variety of
 // nodes and pods instead of their number. It keeps a Ranking of the NodeClasses for each request.
 //
-// It follows the ledger by itself, through open and undone transactions too. Within an epoch it
-// holds only a cache: what it forgets changes its speed, never its answers.
+// It follows the ledger by itself, through open and undone transactions too. Within an Epoch it is
+// only a cache: what it forgets changes its speed, never its answers.
 class ScoreIndex {
  public:
-  // Past this, the rankings that were used least recently are forgotten.
+  // Beyond this size, the least recently used rankings are dropped.
   static constexpr std::size_t kDefaultCacheBytes = std::size_t{256} << 20;
 
   struct Found {
     Placement placement;
-    const Shape* shape = nullptr;  // Good until the next call.
+    const Shape* shape = nullptr;  // Valid until the next call of the index.
   };
 
   ScoreIndex(Ledger& ledger, std::unique_ptr<ScoringPolicy> policy,
@@ -42,25 +44,26 @@ class ScoreIndex {
   ScoreIndex& operator=(const ScoreIndex&) = delete;
   ~ScoreIndex();
 
-  // The workload that the policy should expect from now on.
+  // Sets the workload that the policy should expect, and starts a new epoch.
   void set_mix(WorkloadMix mix);
-  // Ends the epoch too.
+  // Sets Epoch::turnover, and starts a new epoch.
   void set_turnover(double turnover);
   const ScoringPolicy& policy() const { return *policy_; }
 
-  // Books nothing. It sees only the first part of the request's GPUs.
+  // Finds the best node and GPUs, and books nothing. Only the request's first GPU part is
+  // considered.
   tl::expected<Found, Reason> find(const Request& request, const Filter* filter = nullptr);
 
-  // Unlike find(), it leaves a policy's dice alone.
+  // Whether any node has room. Unlike find(), this draws no random number from the policy.
   bool fits_anywhere(const Request& request);
 
-  // Good until the next call.
+  // The result is valid until the next call of the index.
   const Shape& shape_of(const Request& request);
 
-  // REQUIRES: `shape` is from the last call, and fits.
+  // REQUIRES: `shape` was returned by the last call of the index, and fits the node.
   NodeScore score(NodeId node, const Shape& shape) const;
 
-  // In tie-breaking order. Good until the ledger's layout changes.
+  // All nodes in tie-breaking order. The result is valid until the ledger's layout changes.
   std::span<const NodeId> nodes();
 
  private:

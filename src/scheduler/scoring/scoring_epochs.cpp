@@ -57,7 +57,7 @@ void ScoringEpochs::measure_cluster() {
     free += ledger_->state(node).free_gpu;
   });
   measured_layout_ = ledger_->layout_version();
-  // Prices go stale faster as less is free.
+  // A policy's estimates go stale faster when less is free.
   most_placed_ = MilliGpu(std::max(free.count() * 3 / 10, capacity.count() / 25));
 }
 

@@ -7,25 +7,25 @@
 
 namespace kerf {
 
-// Decides when the index starts a new epoch, and with which mix. The number of epochs that it takes
-// to fill a cluster hardly grows with the cluster.
+// Decides when the ScoreIndex starts a new Epoch, and with which workload mix. The number of epochs
+// that it takes to fill a cluster hardly grows with the size of the cluster.
 class ScoringEpochs {
  public:
-  // Without a `mix` it learns one.
+  // Without a `mix`, one is learned from the observed pods.
   ScoringEpochs(const Ledger& ledger, ScoreIndex& index, std::optional<WorkloadMix> mix);
 
-  // Both do nothing if a mix was given.
+  // observe() and restore() do nothing if a mix was given.
   void observe(const Request& request);
-  // Two engines with equal ledgers that restore the same go on to decide alike.
+  // Two engines with equal ledgers that restore the same value go on to make the same decisions.
   void restore(LearnedWorkload learned);
 
   void count_placed(const Request& request) { placed_ += request.total_gpu(); }
   void count_left(const Request& request) { left_recently_ += request.total_gpu(); }
 
-  // To be called before each turn.
+  // Starts a new epoch if one is due. Call this before each scheduling cycle.
   void advance();
 
-  // Absent if a mix was given.
+  // The state for restore(). Absent if a mix was given.
   std::optional<LearnedWorkload> learned() const;
 
  private:
@@ -35,11 +35,12 @@ class ScoringEpochs {
   ScoreIndex* index_;
   std::optional<MixLearner> learner_;
   std::optional<std::uint64_t> measured_layout_;
-  MilliGpu placed_;  // In this epoch.
+  MilliGpu placed_;  // The GPU amount placed in this epoch.
+  // The epoch ends when `placed_` exceeds this.
   MilliGpu most_placed_;
-  MilliGpu placed_recently_;  // Both are halved with each epoch.
+  MilliGpu placed_recently_;  // This and `left_recently_` are halved with each epoch.
   MilliGpu left_recently_;
-  bool is_restored_ = false;  // The epoch that is due for that alone forgets nothing.
+  bool is_restored_ = false;  // An epoch that starts only because of restore() keeps the sums.
 };
 
 }  // namespace kerf

@@ -11,6 +11,7 @@
 
 namespace kerf {
 
+// A node, and the GPUs on it for a pod's first GPU part.
 struct Placement {
   NodeId node;
   GpuSet gpus;
@@ -18,26 +19,28 @@ struct Placement {
   bool operator==(const Placement&) const = default;
 };
 
-// The largest node, against which some policies measure. It is never less than the largest in the
-// paper that defines them.
+// The size of the largest node, by which some policies normalise. It is never less than the largest
+// node in the paper that defines those policies.
 struct Scale {
   MilliCpu cpu{128'000};
   MilliGpu gpu{8'000};
 };
 
-// What stays fixed during an epoch. A new epoch starts when the nodes or the mix change, and
-// for some policies as the cluster fills.
+// An epoch is a period during which a node's score depends only on its state and the pod's shape,
+// so that scores can be cached. This type holds what stays fixed. A new epoch starts when the nodes
+// or the mix change, and for some policies also as the cluster fills.
 struct Epoch {
   const Ledger* ledger = nullptr;
   const WorkloadMix* mix = nullptr;
   std::span<const NodeId> nodes;  // In tie-breaking order.
   Scale scale;
-  double turnover = 0;  // The GPU that has lately left for each that was placed, up to 1.
+  // The GPU amount that was recently freed for each unit that was placed, capped at 1.
+  double turnover = 0;
 
   static Epoch of(const Ledger& ledger, const WorkloadMix& mix, std::span<const NodeId> nodes);
 };
 
-// A policy's opinion of one node for one pod.
+// A policy's score of one node for one pod, and the GPUs that it would use there.
 struct NodeScore {
   std::int64_t score = 0;
   GpuSet gpus;
@@ -46,7 +49,8 @@ struct NodeScore {
 // Lists every node that a pod fits, in tie-breaking order.
 using FittingNodes = std::function<std::vector<NodeId>()>;
 
-// Chooses among the nodes that a pod fits. The highest score wins, and the first node on a tie.
+// Chooses among the nodes that a pod fits, like a kube-scheduler Score plugin. The highest score
+// wins, and the first node wins a tie. The implementations are in policies/.
 class ScoringPolicy {
  public:
   ScoringPolicy() = default;
@@ -54,18 +58,18 @@ class ScoringPolicy {
   ScoringPolicy& operator=(const ScoringPolicy&) = delete;
   virtual ~ScoringPolicy() = default;
 
-  // The index keeps scores for a whole epoch and shares them among nodes, so the score may depend
-  // only on the arguments, and not on the order of neighbouring GPUs of one model.
+  // The ScoreIndex keeps scores for a whole epoch and shares them among nodes, so the score may
+  // depend only on the arguments, and not on the order of neighbouring GPUs of one model.
   // REQUIRES: fits(node, pod).
   virtual NodeScore score(const NodeState& node, const Shape& pod, const Epoch& epoch) const = 0;
 
-  // For work that is worth doing once per epoch.
+  // Called at the start of each epoch, for work that all scores of the epoch share.
   virtual void prepare(const Epoch& /*epoch*/) {}
 
   // Whether prepare() reads the ledger's bookings. Epochs then also end as the cluster fills.
   virtual bool depends_on_free_capacity() const { return false; }
 
-  // The last word, for a policy that does not go by score.
+  // Makes the final choice. Only a policy that does not go by score overrides this.
   virtual Placement decide(Placement best, const FittingNodes& /*all*/, const Shape& /*pod*/,
                            const Epoch& /*epoch*/) {
     return best;

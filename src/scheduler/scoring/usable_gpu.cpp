@@ -61,7 +61,7 @@ void UsableGpu::add_multi_gpu_pods(const Shape& shape, std::size_t cpu_step, std
   group->up_to_cpu_step[cpu_step] += count;
 }
 
-// Turns "pods that ask for exactly this" into "pods that ask for at most this".
+// Turns "pods that request exactly this" into "pods that request at most this".
 void UsableGpu::accumulate() {
   const std::size_t rows_per_model = cpu_steps_.size() + 1;
   for (std::size_t row = 0; row * room_step_count_ < single_pods_.size(); ++row) {

@@ -10,12 +10,14 @@
 
 namespace kerf {
 
-// How much of a node's free GPU the pods of a mix could use, summed over those pods. A pod could
-// use the GPUs of its models that have room for it, provided that the node has enough of them and
-// enough CPU. Memory and taints are ignored, and shares of several GPUs count as a share of one.
+// Computes for the FGD policy how much of a node's free GPU the pods of a mix could use, summed
+// over those pods. A pod could use the GPUs of its models that have room for it, provided that the
+// node has enough of them and enough CPU. Memory and taints are ignored, and shares of several GPUs
+// count as a share of one.
 //
-// One-GPU pods are counted in a table by model, CPU and room, so the cost of a node does not grow
-// with their variety. Past kMaxCpuSteps different CPU requests, these are rounded up to that many.
+// One-GPU pods are counted in a table by model, CPU and room, so the cost of scoring a node does
+// not grow with their variety. If there are more than kMaxCpuSteps different CPU requests, they are
+// rounded up to that many values.
 class UsableGpu {
  public:
   static constexpr std::size_t kMaxCpuSteps = 256;
@@ -49,7 +51,7 @@ class UsableGpu {
   std::int64_t total_weight() const { return total_weight_; }
 
  private:
-  // The pods that want the same number of whole GPUs, more than one, of the same models.
+  // The pods that request the same number of whole GPUs, more than one, of the same models.
   struct MultiGpuPods {
     Shape shape;
     std::vector<std::int64_t> up_to_cpu_step;
@@ -68,8 +70,8 @@ class UsableGpu {
   std::vector<MilliCpu> cpu_steps_;
   std::array<std::uint16_t, kWholeGpu.count() + 1> room_steps_{};
   std::size_t room_step_count_ = 0;
-  std::vector<std::int64_t> single_pods_;  // By cell(): the one-GPU pods that fit there.
-  std::vector<MultiGpuPods> multi_pods_;   // By GPU count.
+  std::vector<std::int64_t> single_pods_;  // Indexed by cell(): the one-GPU pods that fit there.
+  std::vector<MultiGpuPods> multi_pods_;   // Sorted by GPU count.
 };
 
 }  // namespace kerf

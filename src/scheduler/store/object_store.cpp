@@ -25,7 +25,7 @@ bool ObjectStore::put(const ClusterObject& object) {
 
 Labels ObjectStore::labels_of_namespace(const std::string& name) const {
   const auto* known = find<Namespace>(name);
-  // Every namespace has this label, also one that the input leaves out.
+  // Kubernetes gives every namespace this label, so it holds even for one that the input omits.
   return known != nullptr ? known->labels : Labels({{"kubernetes.io/metadata.name", name}});
 }
 

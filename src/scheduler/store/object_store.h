@@ -10,13 +10,14 @@
 
 namespace kerf {
 
-// The latest version of every Fact.
+// Holds the latest version of every ClusterObject, which is each kind that the engine reads besides
+// nodes and pods. It plays the part of kube-scheduler's listers.
 class ObjectStore {
  public:
   template <typename T>
   using ByName = std::map<std::string, T>;
 
-  // Both return whether anything changed. erase() goes by kind and name.
+  // put() and erase() return whether anything changed. erase() reads only the kind and the name.
   bool put(const ClusterObject& object);
   bool erase(const ClusterObject& object);
 
@@ -25,7 +26,7 @@ class ObjectStore {
     return std::get<ByName<T>>(objects_);
   }
 
-  // Calls visit(fact) for those whose names start with `prefix`, in order.
+  // Calls visit(object) for each object of kind T whose name starts with `prefix`, in name order.
   template <typename T, typename Visit>
   void for_each_under(const std::string& prefix, Visit visit) const {
     for (auto entry = all<T>().lower_bound(prefix);
@@ -34,14 +35,14 @@ class ObjectStore {
     }
   }
 
-  // Null if there is none.
+  // Returns null if there is no such object.
   template <typename T>
   const T* find(const std::string& name) const {
     const auto entry = all<T>().find(name);
     return entry != all<T>().end() ? &entry->second : nullptr;
   }
 
-  // How its NodeLoads count. Without rules, they do not.
+  // The limits that are applied to NodeLoad objects. If absent, measured load is ignored.
   const std::optional<LoadRules>& load_rules() const { return load_rules_; }
   void set_load_rules(std::optional<LoadRules> rules) { load_rules_ = rules; }
 

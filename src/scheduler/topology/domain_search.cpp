@@ -14,7 +14,7 @@
 namespace kerf {
 namespace {
 
-// How many pods of one shape the node could take, at most.
+// An upper bound on how many pods of one shape the node could take.
 std::int64_t copies_on(const NodeState& node, const Shape& pod) {
   if (!fits(node, pod)) return 0;
   std::int64_t copies = std::min<std::int64_t>(node.free_pod_slots, kMaxPods);
@@ -33,7 +33,7 @@ std::int64_t copies_on(const NodeState& node, const Shape& pod) {
   return std::min(copies, slices / pod.gpu.count);
 }
 
-// Counts whether nodes might hold a job's members, on one model or on any.
+// Counts whether a set of nodes might hold a job's members, on one GPU model or on any.
 class Counter {
  public:
   Counter(const PlacementContext& context, const Job& job, const std::vector<std::string>& models,
@@ -43,7 +43,8 @@ class Counter {
       return member.pod->request == job.first().pod->request &&
              member.pod->constraints->affinity == job.first().pod->constraints->affinity;
     };
-    // Counting cannot foresee a smaller stand-in, nor room that is reserved.
+    // Counting cannot foresee that a smaller extra member replaces a required one, or that a member
+    // takes a reservation. Such members are left out of the count.
     const bool may_stand_in =
         !job.spares.empty() && !(std::ranges::all_of(job.spares, is_like_the_first) &&
                                  std::ranges::all_of(job.required, is_like_the_first));
@@ -78,7 +79,7 @@ class Counter {
     return free >= gpu_ && std::ranges::all_of(kinds_, has_room_for);
   }
 
-  // In members of the largest kind.
+  // How many members with the job's largest request the nodes could take.
   std::int64_t roominess(std::span<const NodeId> nodes) const {
     std::int64_t copies = 0;
     if (kinds_.empty()) return copies;
@@ -110,7 +111,7 @@ struct Domain {
   bool has_the_anchor = false;
 };
 
-// By the values of a label. Nodes without it are in none.
+// Groups the nodes by their value of the label `level`. A node without the label is in no domain.
 std::vector<Domain> domains_of(const Ledger& ledger, const Job& job, std::span<const NodeId> nodes,
                                const std::string& level) {
   if (level.empty()) return {{{nodes.begin(), nodes.end()}, true}};

@@ -9,22 +9,24 @@
 
 namespace kerf {
 
-// One way for a job to meet its topology and its wish for one model.
+// One way to satisfy a job's TopologyRules: the nodes and the GPU model that its members may use.
 struct DomainChoice {
-  // A member goes to the first of these that has room. With none, anywhere.
+  // A member goes to the first of these sets that has room. If there is no set, it may go anywhere.
   std::vector<std::vector<NodeId>> tiers;
-  std::vector<std::string> model_names;  // Empty: any.
+  std::vector<std::string> model_names;  // Empty means any model.
 
   bool contains(NodeId node) const;
 };
 
+// Whether nodes are counted as they are now, or as if they had no pods.
 enum class Occupancy : std::uint8_t { kCurrent, kEmpty };
 
-// The scopes among `nodes` that might hold the job, best first: one preferred domain before
-// several, and the tightest before the roomier, which leaves those whole. When empty, preferences
-// are left out.
+// The choices among `nodes` that might hold the job, the best first: one preferred domain comes
+// before several, and a tighter domain before a roomier one, which keeps the roomier ones whole.
+// With Occupancy::kEmpty, the preferred level is ignored.
 //
-// It only counts, so a scope may still fail. But where it finds none, there is none.
+// This only counts resources, so placing the job in a choice may still fail. But if no choice is
+// returned, the job does not fit.
 std::vector<DomainChoice> domain_choices_for(const PlacementContext& context, const Job& job,
                                              std::span<const NodeId> nodes, Occupancy room);
 

@@ -19,7 +19,7 @@ struct Stream {
   int filled_in = 0;  // Small pods that started while `large` waited, after the first minute.
 };
 
-// A small pod comes every 5 seconds and runs for 95, which alone would keep 16 GPUs busy.
+// Submits a small pod every 5 seconds that runs for 95, which alone would keep 16 GPUs busy.
 Stream StreamSmallPods(TeamCluster& cluster, const std::vector<std::string>& large,
                        const std::string& queue = "") {
   Stream stream;

@@ -1,5 +1,5 @@
-// The engine on a cluster that contradicts itself: GPUs vanish, nodes shrink, other schedulers
-// overbook them, kubelets lag, and news comes twice.
+// Tests the engine on a cluster that contradicts itself: GPUs vanish, nodes shrink, other
+// schedulers overbook them, kubelets lag, and events come twice.
 
 #include <algorithm>
 #include <map>
@@ -69,7 +69,7 @@ Pod AnyCompetingPod(SchedulingPolicy scheduling) {
   return pod;
 }
 
-// Plays the API server, the kubelets and the controllers, with books of its own.
+// Plays the API server, the kubelets and the controllers, and keeps records of its own.
 class UnsteadyCluster {
  public:
   UnsteadyCluster() : options_{.policy = AnyOf<std::string>({"best-fit", "random"})} {
@@ -104,7 +104,8 @@ class UnsteadyCluster {
     engine_->report();
   }
 
-  // Twenty seconds in which nothing goes wrong. Returns whether a pod is still to end or to start.
+  // Runs twenty seconds in which nothing goes wrong. Returns whether a pod has yet to end or to
+  // start.
   bool run_calmly() {
     bool is_busy = false;
     for (const PodId id : ids()) {
@@ -126,7 +127,8 @@ class UnsteadyCluster {
     std::optional<Reason> why;
     bool is_assumed = false;
     bool is_evicted = false;
-    bool has_left = false;  // The engine has been told so, and no eviction of it can fail any more.
+    // The engine has been told that the pod is terminating, so its eviction can no longer fail.
+    bool has_left = false;
 
     bool is_a_pod_on(const std::string& node) const {
       return bound_pod && bound_pod->node == node && !pod.constraints->scheduling->reservation;
@@ -264,7 +266,7 @@ class UnsteadyCluster {
     }
   }
 
-  // REQUIRES: the pod is in these books already.
+  // REQUIRES: the pod's binding is already in `pods_`.
   void check_that_it_fits(const Pod& pod, const Node& node, const GpuAllocations& gpus) const {
     for (const GpuAllocation& slice : gpus) {
       RC_ASSERT(node.gpus[slice.gpu].healthy);
@@ -301,7 +303,7 @@ class UnsteadyCluster {
     if (!pod.constraints->scheduling->reservation) check_that_it_fits(pod, node, bind.gpus);
   }
 
-  // Its controller replaces it at once, as a Deployment does.
+  // The victim's controller replaces it at once, as a Deployment's does.
   void carry_out(const action::Evict& evict) {
     Record& victim = pods_.at(evict.pod);
     RC_ASSERT(victim.bound_pod.has_value());
@@ -329,7 +331,7 @@ RC_GTEST_PROP(Contradictions, NeverMakeTheEngineStopOverbookOrEvictWithoutEnd, (
     cluster.do_anything();
     if (OneIn(2)) cluster.step(Millis(AnyOf<int>({0, 1000, 20'000})));
   }
-  // Four quiet rounds outlast every pause of the engine's but the slow refresh.
+  // Four quiet rounds outlast every timer of the engine except EngineOptions::refresh_after.
   int quiet = 0;
   for (int round = 0; quiet < 4; ++round) {
     RC_ASSERT(round < 60);

@@ -17,7 +17,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-// A pod that is on the node "a" already, with this share of one GPU.
+// A pod that is already bound to the node "a", with this share of one GPU.
 std::string BoundShare(const std::string& name, int milli, const std::string& uuid) {
   return P(name)
       .share(milli)

@@ -16,7 +16,7 @@ using testing::Field;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-// `fields` follow the GPUs in its inventory.
+// The manifest of the node "a". `fields` follow the GPUs in its inventory.
 std::string NodeOffering(const std::string& gpus, const std::string& allocatable,
                          const std::string& fields = R"("holders":{})") {
   return fmt::format(

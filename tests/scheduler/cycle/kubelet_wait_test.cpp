@@ -16,7 +16,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-// The node "a" has one GPU, of which a share is taken, and its kubelet has heard of that.
+// The node "a" has one GPU. A share of it is taken, and the kubelet's count reflects that.
 class SharedGpu : public testing::Test {
  protected:
   SharedGpu() { cluster.apply({AgentNode("a", {"x"}, 0)}); }

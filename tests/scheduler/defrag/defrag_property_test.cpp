@@ -12,7 +12,7 @@
 namespace kerf::test {
 namespace {
 
-// Pods are placed at random, and those that fit nowhere wait.
+// A snapshot whose pods are placed at random. Pods that fit nowhere are waiting.
 Snapshot AnySnapshot() {
   Snapshot snapshot{.settings = {.policy = "random"}, .nodes = AnyNodes()};
   const Shared<PodConstraints> movable(PodConstraints{

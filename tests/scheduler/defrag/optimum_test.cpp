@@ -19,7 +19,8 @@
 namespace kerf::test {
 namespace {
 
-// One GPU a node, and pods that ask for shares alone, so that every order of moves can be tried.
+// A cluster with one GPU on each node and pods that request only shares. It is small enough that
+// every order of moves can be tried.
 struct SmallCase {
   std::size_t gpus = 0;
   std::vector<int> sizes;
@@ -54,7 +55,7 @@ SmallCase SmallCaseOf(std::uint64_t seed) {
 }
 
 // For each number of GPUs with `free` room, the fewest moves that lead to it. As in a plan, each
-// destination has room at the time, and no pod moves twice.
+// destination has room at the time of the move, and no pod moves twice.
 std::map<int, std::size_t> FewestMoves(const SmallCase& start, int free, int enough) {
   std::map<int, std::size_t> fewest;
   std::set<std::vector<std::size_t>> level{start.places};
@@ -79,7 +80,7 @@ std::map<int, std::size_t> FewestMoves(const SmallCase& start, int free, int eno
   return fewest;
 }
 
-// Makes the plan's moves on `one`, and fails on any that could not be made.
+// Plans a defragmentation and applies its moves to `one`. An impossible move fails the test.
 DefragPlan PlanFor(SmallCase& one, std::optional<int> waiting_share) {
   Snapshot snapshot;
   const Shared<PodConstraints> constraints(PodConstraints{

@@ -14,7 +14,7 @@
 namespace kerf::test {
 namespace {
 
-// Pods of all kinds come and go on two nodes. Plain sums over what is stored check the engine.
+// Pods of all kinds come and go on two nodes. Plain sums over the stored objects check the engine.
 class ClaimStory {
  public:
   explicit ClaimStory(std::uint64_t seed) : random_(seed, Random::Stream::kArrivals) {}
@@ -35,7 +35,7 @@ class ClaimStory {
     }
   }
 
-  // By "NODE/gN", in thousandths.
+  // The thousandths in use of each device, keyed by "NODE/gN".
   std::map<std::string, std::int64_t> use() const {
     std::map<std::string, std::int64_t> sums;
     for (const std::string& name : claims_) {

@@ -32,7 +32,7 @@ TeamCluster OneClaimNode(int gpus, const std::string& model = "T4") {
   return Counting({GpuNode("a", gpus, "", model), GpuSlice("a", gpus, model), GpuClass()});
 }
 
-// A pod with a claim of its own name. Returns its state.
+// Submits a pod with a claim of the same name, and returns the pod's state.
 std::string Claiming(TeamCluster& cluster, PodYaml pod, const std::string& requests,
                      const std::string& constraints = "") {
   cluster.apply({AClaim(pod.name, requests, constraints), pod.claiming(pod.name).yaml()});

@@ -2,7 +2,8 @@
 
 #include "support/scheduler/manifest_cluster.h"
 
-// These read as the manual. tests/e2e/test_parity.py holds the rules to kube-scheduler's.
+// These tests illustrate each constraint. tests/e2e/test_parity.py compares the rules with
+// kube-scheduler's.
 namespace kerf::test {
 namespace {
 

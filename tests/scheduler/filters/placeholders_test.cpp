@@ -1,4 +1,4 @@
-// Room that is kept for a pod is that pod, to every pod that is placed after it.
+// Every pod that is placed later treats a nomination or reservation as the pod that it is held for.
 
 #include <string>
 

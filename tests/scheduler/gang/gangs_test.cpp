@@ -39,7 +39,8 @@ TEST(Gangs, OfTwoThatEachNeedOverHalfTheClusterOneRunsAndTheOtherHoldsNothing) {
   EXPECT_EQ(cluster.running("y"), 0);
   EXPECT_EQ(cluster.reason("y-4"), Reason::kGangLacksRoom);
 
-  // Even once it is first in line: the other gang's room is all that it needs.
+  // Even as the backfill head, the gang holds no free room: the other gang's room is all that it
+  // needs.
   cluster.wait(600);
   cluster.apply(P("small").times(3));
   EXPECT_EQ(cluster.running("small"), 3);
@@ -72,7 +73,8 @@ TEST(Gangs, AMemberThatFitsNowhereIsReplacedByOneAboveTheSize) {
   EXPECT_EQ(cluster.reason("g-0"), Reason::kTooLarge);
 }
 
-// Two of three members fail, and there is room to replace one, then both.
+// Two of a gang's three members fail. Returns how many members run after each of three
+// replacements.
 std::vector<int> RunningAsReplacementsCome(const std::string& policy) {
   const auto member = [&](const std::string& name) {
     return P(name).gang("g", 3).note("kerf.dev/gang-policy: " + policy);

@@ -14,7 +14,7 @@
 namespace kerf::test {
 namespace {
 
-// Against trying every subset of the pods.
+// Compares cheapest_victims() with trying every subset of the pods.
 RC_GTEST_PROP(VictimSet, AreEnoughNoneIsNeedlessAndForOneGpuTheyAreTheCheapest, ()) {
   Ledger ledger(NodeOrder::kAsAdded);
   const NodeId node = ledger.put_node(ANode("a").with_gpus(Between(1, 4)).cores(16));

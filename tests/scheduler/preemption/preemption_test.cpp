@@ -234,7 +234,7 @@ TEST(Reclaim, TakesBackWhatWasLentAndNoMoreWhateverThePriorities) {
   cluster.end_the_evicted();
   EXPECT_EQ(cluster.running("y"), 4);
 
-  // No ping-pong.
+  // The queue that lost its pods does not take the room back.
   cluster.apply(P("again").in("x").priority(100).times(4));
   cluster.wait(3600);
   EXPECT_THAT(cluster.evicted(), SizeIs(4));

@@ -59,7 +59,7 @@ Pod AnyConstrainedPod() {
           .constraints = Shared(constraints)};
 }
 
-// Tells one engine of changes as they happen, with few turns at a time.
+// Tells one engine of changes as they happen, and allows it only a few attempts in each step.
 class ChangingWorld {
  public:
   void change() {
@@ -104,7 +104,7 @@ class ChangingWorld {
     }
   }
 
-  // A new engine gives every pod a turn.
+  // Whether a new engine, which attempts every pod, would bind one of the waiting pods.
   bool could_place_more() const {
     std::vector<Event> all;
     all.reserve(objects_.size() + nodes_.size() + bound_.size() + waiting_.size());

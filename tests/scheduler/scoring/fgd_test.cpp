@@ -14,7 +14,8 @@
 namespace kerf::test {
 namespace {
 
-// FGD as its paper words it, with no table. The sum is over pods, so it is whole.
+// Fragmentation as the FGD paper defines it, with no table. It is summed over pods, so it is an
+// integer.
 std::int64_t Fragmentation(ReferenceNode node, const WorkloadMix& typical) {
   std::ranges::fill(node.mebibytes, 1 << 30);
   std::int64_t sum = 0;
@@ -54,7 +55,7 @@ RC_GTEST_PROP(Fgd, RatesAsItsDefinitionSays, ()) {
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
   WorkloadMix mix;
   for (const auto& [request, count] : AnyMix()) mix[AsInThePaper(request)] += count;
-  // Knowing nothing, FGD expects a pod with no GPU, and so rates all nodes alike.
+  // With an empty mix, FGD expects a pod with no GPU, and so scores all nodes alike.
   const WorkloadMix typical = mix.empty() ? WorkloadMix{{Request(), 1}} : typical_pods(mix);
   const Epoch epoch = Epoch::of(ledger, mix, nodes);
   const auto fgd = make_policy("fgd", 1);

@@ -12,7 +12,7 @@
 namespace kerf::test {
 namespace {
 
-// The reference: rates every node, and remembers no score.
+// The reference for the index: it scores every node, and caches nothing.
 tl::expected<Placement, Reason> PlainScan(const Ledger& ledger, const WorkloadMix& mix,
                                           ScoringPolicy& policy, const Request& request,
                                           bool is_new_epoch) {
@@ -98,7 +98,7 @@ class IndexAndScan {
 };
 
 TEST(Index, TellsApartMixedNodesWhoseModelsComeInAnotherOrder) {
-  // A whole GPU is a node's first, and the mix would rather keep its T4s.
+  // A whole-GPU pod takes a node's first GPU, and the expected pods need T4s.
   TestCluster cluster({ANode("a").with_gpus(1, "T4").with_gpus(1, "A10"),
                        ANode("b").with_gpus(1, "A10").with_gpus(1, "T4")},
                       {.policy = "fgd", .mix = WorkloadMix{{APod().gpus(1).of("T4").request, 1}}});

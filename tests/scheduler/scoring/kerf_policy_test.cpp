@@ -11,7 +11,7 @@
 namespace kerf::test {
 namespace {
 
-// The last pod's place, on a cluster that expects `usual` and has `running` on its first node.
+// Where `pod` is placed on a cluster that expects `usual` and has `running` on its first node.
 Outcome PlaceOf(const Pod& pod, const std::vector<Node>& nodes, const std::vector<Pod>& usual,
                 const std::vector<Pod>& running = {}) {
   WorkloadMix mix;
@@ -25,7 +25,8 @@ Outcome PlaceOf(const Pod& pod, const std::vector<Node>& nodes, const std::vecto
 }
 
 TEST(KerfPolicy, ASmallShareGoesWhereNothingElseWouldFit) {
-  // The tightest GPU has 300 left, which is just right for a 300. Of 450, a third would be lost.
+  // The tightest GPU has 300 free, which just fits an expected 300. On the GPU with 450 free, 150
+  // would otherwise be wasted.
   EXPECT_EQ(PlaceOf(APod().share(150), {ANode("a").with_gpus(8)}, {APod().share(300)},
                     {APod().share(700), APod().share(550)}),
             RunsOn("a", {1}));
@@ -50,7 +51,7 @@ TEST(KerfPolicy, AWholeNodeIsKeptForALargePod) {
 }
 
 TEST(KerfPolicy, AGpuWhoseMemoryIsTakenCountsAsFull) {
-  // Both have nearly all their compute free, but only the second is filled by 4 GiB more.
+  // Both GPUs have nearly all their compute free, but only the second is filled by 4 GiB more.
   const auto hungry = [](int gib) { return APod().share(1).gpu_gib(gib); };
   EXPECT_EQ(PlaceOf(hungry(4), {ANode("a").with_gpus(8)}, {hungry(8)}, {hungry(8), hungry(12)}),
             RunsOn("a", {1}));

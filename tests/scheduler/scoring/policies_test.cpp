@@ -9,7 +9,7 @@
 namespace kerf::test {
 namespace {
 
-// The score for `pod` of a lone node that holds `tenants`. The tests work theirs out by hand.
+// The score for `pod` of a single node on which `running` run. Comments derive the expected scores.
 std::int64_t Score(const std::string& policy, const Node& node, const std::vector<Pod>& tenants,
                    const Pod& pod) {
   TestCluster cluster({node});

@@ -7,8 +7,9 @@
 
 namespace kerf::test {
 
-// The manifest of a node with Kerf's agent, in the zone "east". Its L4s have these UUIDs, and each
-// is offered whole, by its model and in shares. `whole` and `by_model` are the kubelet's counts.
+// The manifest of a node with Kerf's agent, in the zone "east". Its GPUs are L4s with these UUIDs,
+// and each is offered whole, by its model and in shares. `whole` and `by_model` are the kubelet's
+// counts, and `faulty` is the UUID of an unhealthy GPU.
 inline std::string AgentNode(const std::string& name, const std::vector<std::string>& uuids,
                              int whole, int by_model = 0, const std::string& faulty = "",
                              int cores = 16) {

@@ -8,10 +8,10 @@
 
 namespace kerf::test {
 
-// Values for use inside a RapidCheck property, which records and shrinks the draws. They come from
-// few enough choices that ties, equal nodes and exact fits are common.
+// Generators for use inside a RapidCheck property, which records and shrinks the draws. They draw
+// from few enough choices that ties, equal nodes and exact fits are common.
 
-// From `least` to `most`, both included.
+// An integer from `least` to `most`, both included.
 int Between(int least, int most);
 bool OneIn(int chances);
 
@@ -20,7 +20,8 @@ const T& AnyOf(const std::vector<T>& items) {
   return items[static_cast<std::size_t>(Between(0, static_cast<int>(items.size()) - 1))];
 }
 
-// Some mix models, have 64 GPUs or none, an unhealthy GPU, a taint, or few pod slots.
+// A random node. Some have mixed models, 64 GPUs or none, an unhealthy GPU, a taint, or few pod
+// slots.
 Node AnyNode(std::string name);
 std::vector<Node> AnyNodes();
 Request AnyRequest();

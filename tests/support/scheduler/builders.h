@@ -9,7 +9,7 @@
 
 namespace kerf::test {
 
-// A node with 64 cores and 256 GiB, until told otherwise.
+// Builds a Node. By default it has 64 cores, 256 GiB and no GPU.
 class ANode : public Node {
  public:
   explicit ANode(std::string node_name)
@@ -30,7 +30,7 @@ class ANode : public Node {
   }
 };
 
-// A pod that asks for nothing, until told otherwise.
+// Builds a Pod. By default it requests nothing.
 class APod : public Pod {
  public:
   APod& share(int milli) { return request.gpu = GpuDemand::share(MilliGpu(milli)), *this; }

@@ -8,7 +8,8 @@
 
 namespace kerf::test {
 
-// Inside a property: places up to `most` pods anywhere that they fit, numbered from `next_pod`.
+// For use inside a property. Places up to `most` random pods on random nodes that they fit,
+// numbered from `next_pod`.
 inline void PlaceAnyPods(const Ledger& ledger, Transaction& transaction, int most,
                          std::size_t& next_pod) {
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
@@ -21,7 +22,7 @@ inline void PlaceAnyPods(const Ledger& ledger, Transaction& transaction, int mos
   }
 }
 
-// Inside a property: a ledger of any nodes, partly filled.
+// For use inside a property. Returns a ledger of random nodes, partly filled.
 inline Ledger AnyLedger(std::size_t& next_pod) {
   Ledger ledger(NodeOrder::kAsAdded);
   for (Node& node : AnyNodes()) ledger.put_node(std::move(node));

@@ -8,8 +8,8 @@
 
 namespace kerf::test {
 
-// What is left on a node, worked out in the plainest way from names and sums. It shares no code
-// with NodeState or Shape, and its figures go negative where the node is over-committed.
+// A reference model of what is free on a node, computed in the plainest way from names and sums. It
+// shares no code with NodeState or Shape, and its amounts go negative where the node is overbooked.
 struct ReferenceNode {
   explicit ReferenceNode(const Node& of);
   ReferenceNode(const Ledger& ledger, NodeId id);
@@ -33,7 +33,8 @@ struct ReferenceNode {
   std::vector<std::int64_t> mebibytes;
 };
 
-// Each Reason by its definition. REQUIRES: `request` fits no node.
+// The Reason for a refusal, computed straight from each reason's definition.
+// REQUIRES: `request` fits no node.
 Reason PlainReason(const std::vector<ReferenceNode>& cluster, const Request& request);
 
 }  // namespace kerf::test

@@ -23,7 +23,7 @@ namespace kerf::test {
 
 std::string GpuNode(const std::string& name, int gpus, const std::string& labels,
                     const std::string& model) {
-  // `model` may name one for each GPU.
+  // `model` may list one model for each GPU, separated by "|".
   const std::vector<std::string> models = split_list(model, '|');
   std::vector<std::string> inventory;
   inventory.reserve(static_cast<std::size_t>(gpus));

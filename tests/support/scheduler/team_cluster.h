@@ -11,7 +11,7 @@
 
 namespace kerf::test {
 
-// Manifests. Each `more` is the inside of a YAML map.
+// Builders of manifests. Arguments called `labels`, `spec` or `more` are the contents of YAML maps.
 std::string GpuNode(const std::string& name, int gpus, const std::string& labels = "",
                     const std::string& model = "T4");
 std::string AQueue(const std::string& name, const std::string& spec);
@@ -36,7 +36,7 @@ struct PodYaml {
   PodYaml& of_namespace(const std::string& one) {
     return metadata += "namespace: " + one + ", ", *this;
   }
-  // By a claim of this name, in place of any other GPUs.
+  // Makes the pod use the ResourceClaim of this name instead of any other GPUs.
   PodYaml& claiming(const std::string& claim) {
     return asking("").with("resourceClaims: [{name: c, resourceClaimName: " + claim + "}]");
   }
@@ -44,20 +44,20 @@ struct PodYaml {
   PodYaml& gang(const std::string& gang_name, int size);
 
   std::string yaml() const;
-  // Named NAME-0, NAME-1 and so on.
+  // The manifests of `count` copies, named NAME-0, NAME-1 and so on.
   std::vector<std::string> times(int count) const;
 };
 
 inline PodYaml P(std::string name) { return {std::move(name)}; }
 
-// An Engine with a clock and a driver that keeps what an API server would. Evicted pods stay until
-// they are ended.
+// An Engine with a clock, and a driver that stores what an API server would. An evicted pod stays
+// until the test ends it.
 class TeamCluster {
  public:
   explicit TeamCluster(const std::vector<std::string>& objects,
                        EngineOptions options = {"best-fit"});
 
-  // Each of these runs the engine until it rests.
+  // Each call that changes the cluster steps the engine until it has nothing more to do.
   void apply(const std::vector<std::string>& objects);
   void apply(std::initializer_list<std::string> objects) { apply(std::vector(objects)); }
   void apply(const PodYaml& pod) { apply(std::vector{pod.yaml()}); }
@@ -66,27 +66,30 @@ class TeamCluster {
   void end_the_evicted();
   void wait(int seconds);
   void tell(Event event);
-  // A new engine learns what is stored. Binds under way are lost.
+  // Replaces the engine with a new one that is given the stored objects. Binds in flight are lost.
   void change_leader();
 
-  // Their binds are refused, or stay under way, until this is called without them.
+  // The binds of these pods fail, or stay in flight, until the function is called without their
+  // names.
   void refuse_binds_of(std::set<std::string> names) { refused_ = std::move(names); }
   void delay_binds_of(std::set<std::string> names) { delayed_ = std::move(names); }
 
-  // As end() names them. Evicted pods do not count.
+  // How many of the pods that end(name) would remove are bound. Evicted pods do not count.
   int running(const std::string& name) const;
   bool has_a_node(const std::string& name) const {
     return pods_.contains(name) && pods_.at(name).bound_pod;
   }
   std::set<std::string> nodes_of(const std::string& name) const;
-  // "NODE:GPUS", "waits: WHY", or of a reservation "used", "expired" or "reclaimed".
+  // Returns "NODE:GPUS" or "waits: WHY". For a reservation it may also be "used", "expired" or
+  // "reclaimed".
   std::string state(const std::string& name) const { return pods_.at(name).state; }
   Reason reason(const std::string& name) const { return pods_.at(name).why.reason; }
   const kerf::Refusal& refusal(const std::string& name) const { return pods_.at(name).why; }
-  // All so far.
+  // The names of all pods that have been evicted so far.
   const std::set<std::string>& evicted() const { return evicted_; }
 
-  // As it is stored. Its devices are "POOL/DEVICE", in the order of its requests.
+  // claim() returns the stored ResourceClaim, and devices_of() its devices as "POOL/DEVICE", in the
+  // order of its requests.
   const ResourceClaim& claim(const std::string& name) const {
     return claims_.at("default/" + name);
   }
@@ -123,13 +126,13 @@ class TeamCluster {
   std::vector<Event> nodes_and_facts_;
   std::map<std::string, Stored> pods_;
   std::map<std::string, ResourceClaim> claims_;
-  std::vector<std::string> names_;  // By id.
+  std::vector<std::string> names_;  // Indexed by PodId.
   std::set<std::string> refused_;
   std::set<std::string> delayed_;
   std::set<std::string> evicted_;
 };
 
-// Of a queue's report, in whole GPUs.
+// The GPU amount in one field of a QueueReport, in whole GPUs.
 double GpusIn(const Quantities& amounts);
 
 }  // namespace kerf::test

@@ -8,13 +8,14 @@
 
 namespace kerf::test {
 
-// What became of a pod, as in "a:0,1" or "waits 5", so that a failure reads well.
+// What became of a pod, as text such as "a:0,1" or "waits 5", so that a failed assertion reads
+// well.
 using Outcome = std::string;
 
 Outcome RunsOn(const std::string& node, const std::vector<std::size_t>& gpus = {});
 Outcome WaitsBecause(Reason reason);
 
-// An Engine with a driver that lets a test read as a story.
+// An Engine with a minimal driver, which takes Node and Pod values instead of manifests.
 class TestCluster {
  public:
   explicit TestCluster(const std::vector<Node>& nodes, EngineOptions options = {"best-fit"});
@@ -23,7 +24,7 @@ class TestCluster {
   Outcome submit(const Pod& pod);
   void run(const std::vector<Pod>& pods);
 
-  // Each action as "POD OUTCOME".
+  // Runs one step, and returns each action as "POD OUTCOME".
   std::vector<std::string> step(std::vector<Event> events, Millis now = Millis());
 
   const Engine& engine() const { return engine_; }

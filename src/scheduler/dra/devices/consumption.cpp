@@ -57,11 +57,11 @@ GpuDemand gpu_part_of(const std::optional<DeviceAmounts>& share, Bytes gpu_memor
   if (compute != share->end()) {
     milli = divide_rounding_up(compute->second, kPerUnit);
   } else if (memory != share->end() && gpu_memory > Bytes()) {
-    // Rounded down, or shares that add up to the memory would not fit together.
+    // This rounds down, or else shares that add up to the GPU's memory would not fit together.
     milli = part.memory.count() * kWholeGpu.count() / gpu_memory.count();
   }
   part.each = MilliGpu(std::clamp<std::int64_t>(milli, 1, kWholeGpu.count()));
-  // All of the memory is said so, which holds for a GPU of any size.
+  // All of the memory is expressed as a fraction, which holds for a GPU of any size.
   if (gpu_memory > Bytes() && part.memory >= gpu_memory) {
     part.memory = Bytes();
     if (part.is_share()) part.memory_part = kWholeGpu;

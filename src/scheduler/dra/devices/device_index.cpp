@@ -12,7 +12,7 @@ namespace {
 
 std::vector<GpuPool> only_by_claim() { return {GpuPool::claims()}; }
 
-// Keeps the links between the GPUs that were there before.
+// Resizes the closeness matrix, keeping the links between the first `before` GPUs.
 void resize_closeness(Node& node, std::size_t before) {
   const std::size_t now = node.gpus.size();
   if (node.closeness.empty() || now == before) return;
@@ -42,7 +42,7 @@ void apply_taint_rule(const DeviceTaintRule& rule, ResourceSlice& slice) {
 }  // namespace
 
 struct DeviceIndex::PoolEntry {
-  DevicePool::Slices slices;  // As published, without the taints of rules.
+  DevicePool::Slices slices;  // As published, without the taints of DeviceTaintRules.
   std::optional<DevicePool> pool;
 };
 

@@ -14,10 +14,11 @@ namespace kerf {
 class DevicePool;
 class DeviceSelection;
 
-// The devices that drivers publish, by pool and node, and a cache of what selectors make of them.
+// Indexes the devices of all ResourceSlices by pool and by node, and caches which devices match
+// each list of selectors.
 class DeviceIndex {
  public:
-  // Past this many different lists of selectors, the cache starts over.
+  // Beyond this many different lists of selectors, the cache is cleared.
   static constexpr std::size_t kMostSelections = 1024;
 
   DeviceIndex();
@@ -25,7 +26,7 @@ class DeviceIndex {
   DeviceIndex& operator=(const DeviceIndex&) = delete;
   ~DeviceIndex();
 
-  // These return whether any device has changed.
+  // Each put() and erase() returns whether any device has changed.
   bool put(const ResourceSlice& slice);
   bool erase(const ResourceSlice& slice);
   bool put(const DeviceTaintRule& rule);
@@ -33,17 +34,18 @@ class DeviceIndex {
   // The nodes whose devices have changed since the last call.
   std::set<std::string> take_changed_nodes() { return std::exchange(changed_nodes_, {}); }
 
-  // Good until a slice changes.
+  // The devices that match the class and `selectors`. The result is valid until a slice changes.
   std::shared_ptr<const DeviceSelection> select(const DeviceClass& device_class,
                                                 const std::vector<std::string>& selectors) const;
 
-  // Whether the node sees a pool of which more devices may come to light.
+  // Whether the node can use a pool that is incomplete, so that more devices may still appear.
   bool has_incomplete_pool_on(const Node& node) const;
   std::size_t gpu_model_count() const { return gpus_by_model_.size(); }
 
-  // Marks the node's GPUs that are published, and adds those that only a driver knows of.
+  // Marks the node's GPUs that are published as claimable, and adds those that only a DRA driver
+  // knows.
   void add_gpus_to(Node& node) const;
-  // With the GPUs that its devices are, as far as they are published.
+  // Returns `allocation` with the GPU filled in for each device that is a published GPU.
   Shared<DeviceAllocation> with_gpus(const Shared<DeviceAllocation>& allocation) const;
 
  private:
@@ -54,9 +56,9 @@ class DeviceIndex {
   void count(const std::string& key, const DevicePool& pool, int sign);
   std::vector<Gpu> gpus_of(const std::string& node) const;
 
-  std::map<std::string, std::unique_ptr<PoolEntry>> pools_;  // By key.
+  std::map<std::string, std::unique_ptr<PoolEntry>> pools_;  // Keyed by DevicePool::key_of().
   std::map<std::string, std::map<std::string, const DevicePool*>> by_node_;
-  std::map<std::string, DeviceTaintRule> taint_rules_;  // By name.
+  std::map<std::string, DeviceTaintRule> taint_rules_;  // Keyed by name.
   std::map<std::string, int> gpus_by_model_;
   std::set<std::string> changed_nodes_;
   mutable std::map<std::vector<std::string>, std::shared_ptr<DeviceSelection>> selections_;

@@ -7,7 +7,7 @@
 namespace kerf {
 namespace {
 
-// Null if it has none. `name` has its domain.
+// The device's attribute with this fully qualified name, or null.
 const DeviceAttribute* attribute_of(const DevicePool::Device& device, const std::string& name) {
   const auto& all = device.published->attributes;
   auto found = all.find(name);
@@ -125,7 +125,7 @@ bool DeviceSearch::has_enough(const DeviceCandidates& want, std::size_t missing,
   return missing == 0;
 }
 
-// It looks ahead, so that a pick that starves a later request is taken back at once.
+// This looks ahead, so that a pick that starves a later request is taken back at once.
 bool DeviceSearch::fill(std::size_t position, std::size_t missing, std::size_t first) {
   if (missing == 0) {
     return position + 1 == wants_.size() || fill(position + 1, wants_[position + 1]->count, 0);
@@ -153,7 +153,7 @@ bool DeviceSearch::run(std::vector<const DeviceCandidates*> wants) {
   --steps_left_;
   wants_ = std::move(wants);
   picks_.clear();
-  // Those with the least choice go first.
+  // The requests with the least choice go first.
   std::ranges::stable_sort(wants_, {}, [](const DeviceCandidates* want) {
     return std::ssize(want->options) - static_cast<std::ptrdiff_t>(want->count);
   });

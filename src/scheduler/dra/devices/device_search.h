@@ -14,20 +14,21 @@ namespace kerf {
 struct DeviceOption {
   const DevicePool::Device* device = nullptr;
   std::optional<DeviceAmounts> share;
-  std::optional<GpuAllocation> gpu;  // If it is one of the node's GPUs.
+  std::optional<GpuAllocation> gpu;  // Set if the device is one of the node's GPUs.
 };
 
-// One alternative of a request, on one node.
+// The devices of one node that could serve one alternative of a request, which needs `count` of
+// them.
 struct DeviceCandidates {
   std::size_t claim = 0;
   const ResourceClaimSpec* spec = nullptr;
   const DeviceRequest* ask = nullptr;
   std::size_t count = 0;
-  std::vector<DeviceOption> options;  // The best first.
+  std::vector<DeviceOption> options;  // The best option comes first.
 };
 
-// Finds devices for several requests at once, within capacities, counters, the room on GPUs and the
-// claims' rules.
+// A bounded backtracking search for devices for several requests at once. It respects capacities,
+// shared counters, the room on GPUs and the claims' constraints.
 class DeviceSearch {
  public:
   struct Pick {
@@ -35,16 +36,17 @@ class DeviceSearch {
     const DeviceOption* option = nullptr;
   };
 
-  // Without `held`, all devices are idle. It gives up after looking at `most_steps` options.
+  // If `held` is null, all devices count as idle. The search gives up after looking at `most_steps`
+  // options.
   DeviceSearch(const HeldDevices* held, const NodeState& node, std::int64_t most_steps)
       : held_(held), node_(&node), steps_left_(most_steps) {}
 
-  // Whether the option can be had beside what has been picked.
+  // Whether the option can be allocated in addition to the current picks.
   bool allows(const DeviceCandidates& want, const DeviceOption& option) const;
-  // The least that is left of any counter that the device draws on.
+  // The least that would be left of any counter that the device consumes.
   WideInt counters_left(const DevicePool::Device& device) const;
 
-  // Leaves the result in picks().
+  // Searches for devices for all of `wants`. On success, the result is in picks().
   bool run(std::vector<const DeviceCandidates*> wants);
   const std::vector<Pick>& picks() const { return picks_; }
   std::int64_t steps_left() const { return steps_left_; }
@@ -66,7 +68,7 @@ class DeviceSearch {
   std::int64_t steps_left_;
   std::vector<const DeviceCandidates*> wants_;
   std::vector<Pick> picks_;
-  // What is left of counters before any pick. It is never iterated.
+  // What is left of each pool's counters before any pick. The map is never iterated.
   mutable absl::flat_hash_map<const DevicePool*, std::vector<WideInt>> unheld_counters_;
 };
 

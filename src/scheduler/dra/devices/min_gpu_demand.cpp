@@ -14,7 +14,7 @@ MinGpuDemand::MinGpuDemand(const DeviceRequest& ask, const DeviceSelection& sele
     if (!share) continue;
     const GpuDemand part = gpu_part_of(sort.shareable ? share : std::nullopt, sort.memory);
     MinGpuDemand one;
-    // Shares may all be on one GPU.
+    // Several shares may all be on one GPU.
     one.count_ = ask.all || part.is_share() ? 1 : static_cast<int>(ask.count);
     one.each_ = part.each;
     one.memory_ = kMebibyte * part.mebibytes_of(sort.memory);

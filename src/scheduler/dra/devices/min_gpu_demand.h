@@ -9,37 +9,38 @@
 
 namespace kerf {
 
-// The least that claims take of a node's GPUs, whichever devices they get. As part of a Request it
-// lets the policy, quota, gangs and preemption treat a claim like any other way of asking.
+// The least that ResourceClaims take of a node's GPUs, whichever devices they get. As part of a
+// Request, it lets scoring, quota, gangs and preemption treat a claim like any other GPU request.
 class MinGpuDemand {
  public:
   MinGpuDemand() = default;
   MinGpuDemand(const DeviceRequest& ask, const DeviceSelection& selection);
 
-  // For two alternatives, and for two requests.
+  // either() combines two alternatives of one request, and both() combines two requests.
   static MinGpuDemand either(MinGpuDemand a, const MinGpuDemand& b);
   static MinGpuDemand both(MinGpuDemand a, const MinGpuDemand& b);
 
-  // Whether no device at all could serve. Then it is no alternative.
+  // Whether no published device could serve the request. either() ignores such an alternative.
   bool is_impossible() const { return is_impossible_; }
 
-  // `request` with the guide as its GPUs, unless it asks for some in another way. It names no
-  // models if it has all `model_count` that there are.
+  // Returns `request` with this demand as its GPUs, unless it already requests GPUs in another way.
+  // The result is restricted to models only if the demand allows fewer than `model_count`.
   Request added_to(Request request, std::size_t model_count) const;
 
  private:
   bool is_impossible_ = false;
-  int count_ = 0;  // Of different GPUs.
+  int count_ = 0;  // The number of different GPUs.
   MilliGpu each_;
   Bytes memory_;
   bool all_memory_ = true;
-  std::set<std::string> models_;  // Of every GPU that it may get, also beyond the least.
+  std::set<std::string> models_;  // The models of all GPUs that the claims may get.
 };
 
-// As it was before a guide was added.
+// Undoes MinGpuDemand::added_to().
 Request without_claim_demand(Request request);
 
-// The same for claims that have their devices.
+// Returns `request` with the GPUs that its allocated `claims` hold, unless it requests GPUs in
+// another way.
 Request with_gpus_of(Request request, std::span<const ResourceClaimUse> claims);
 
 }  // namespace kerf

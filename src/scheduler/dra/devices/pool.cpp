@@ -35,7 +35,8 @@ std::vector<ResourceSlice> DevicePool::latest_of(const Slices& slices) {
   return latest;
 }
 
-// Kubernetes 1.34 has a set of counters in the slice of its devices, and later ones in any.
+// In Kubernetes 1.34 a counter set is in the same slice as its devices. Later versions allow any
+// slice of the pool.
 void DevicePool::number_counters() {
   using Name = std::pair<std::string_view, std::string_view>;
   std::map<Name, std::map<const ResourceSlice*, std::size_t>> positions;
@@ -48,7 +49,8 @@ void DevicePool::number_counters() {
     }
   }
   const std::size_t unknown = counters_.size();
-  counters_.push_back(0);  // Its slice may be yet to come, so there is none of it.
+  // An unknown counter has the amount 0, since its slice may be yet to come.
+  counters_.push_back(0);
   auto device = devices_.begin();
   for (const ResourceSlice& slice : slices_) {
     for (const PublishedDevice& published : *slice.devices) {

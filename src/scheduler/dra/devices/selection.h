@@ -15,20 +15,21 @@
 
 namespace kerf {
 
-// The devices of a cluster that pass a class's selectors and a request's. Each is judged once.
+// The devices of the cluster that match the selectors of a DeviceClass and of a request. Each
+// device is evaluated once.
 class DeviceSelection {
  public:
-  // Kubernetes limits the cost for one device, which over a whole cluster could take minutes. So
-  // the selectors have these steps to begin with, and these more for each device.
+  // Kubernetes limits the cost of a selector for one device, which over a whole cluster could add
+  // up to minutes. So the selectors get kFirstSteps in all, plus kStepsPerDevice for each device.
   static constexpr std::size_t kFirstSteps = 10'000'000;
   static constexpr std::size_t kStepsPerDevice = 2'000;
 
   struct Match {
     const DevicePool::Device* device = nullptr;
-    bool failed = false;  // A selector could not be evaluated for it.
+    bool failed = false;  // A selector could not be evaluated for the device.
   };
 
-  // Matching GPUs that are alike for a request.
+  // Matching GPUs that are interchangeable for a request.
   struct GpuGroup {
     std::string model;
     Bytes memory;
@@ -40,24 +41,25 @@ class DeviceSelection {
 
   DeviceSelection(const DeviceClass& device_class, const std::vector<std::string>& selectors);
 
-  // `sign` is 1 or -1.
+  // Adds the pool's matching devices if `sign` is 1, and removes them if it is -1.
   void count(const DevicePool& pool, int sign);
 
-  // Why a selector cannot be compiled, or costs too much.
+  // Set if a selector cannot be compiled or costs too much.
   const std::optional<std::string>& fault() const { return fault_; }
-  // Why one could not be evaluated for a device, if that has happened.
+  // Set if a selector could not be evaluated for some device.
   std::optional<std::string> failure() const;
 
-  // Those that are tied to the node, or with "" to none. In the order of their pools' names.
+  // The matches that are tied to the node, or for "" to no node, in the order of their pools'
+  // names.
   std::span<const Match> tied_to(const std::string& node) const;
   bool is_empty() const { return others_ == 0 && gpus_.empty(); }
-  // Matches that are no whole GPUs of the ledger's.
+  // Whether some match is not a physical GPU, such as a MIG instance or a network card.
   bool has_others() const { return others_ > 0; }
   const std::vector<std::pair<GpuGroup, int>>& gpus() const { return gpus_; }
 
  private:
   struct Step {
-    std::string name;  // For messages.
+    std::string name;  // Names the selector in messages.
     cel::DeviceSelector selector;
   };
 
@@ -68,7 +70,7 @@ class DeviceSelection {
   std::vector<Step> steps_;
   std::optional<std::string> fault_;
   absl::flat_hash_map<std::string, std::vector<Match>> by_node_;
-  std::map<std::string, const DevicePool::Device*> failed_;  // By id.
+  std::map<std::string, const DevicePool::Device*> failed_;  // Keyed by device id.
   std::vector<std::pair<GpuGroup, int>> gpus_;
   int others_ = 0;
   std::size_t steps_allowed_ = kFirstSteps;

@@ -11,16 +11,16 @@ namespace kerf {
 namespace {
 
 // Fragmentation gradient descent: takes the placement that adds least to the node's fragmentation,
-// the free GPU that a typical pod could not use. The score is
+// which is the free GPU that a typical pod could not use. The score is
 // 100 × sigmoid((fragmentation before - after) / one GPU).
 //
-// Fragmentation here is multiplied by the number of typical pods, which keeps it whole.
+// Fragmentation here is multiplied by the number of typical pods, which keeps it an integer.
 class Fgd final : public ScoringPolicy {
  public:
   void prepare(const Epoch& epoch) override {
     usable_.emplace(typical_pods(*epoch.mix), *epoch.ledger);
     for (std::size_t score = 1; score < 100; ++score) {
-      // The sigmoid's inverse, in millionths of a GPU: too coarse for maths libraries to differ.
+      // The sigmoid's inverse, rounded to millionths of a GPU so that all maths libraries agree.
       const std::int64_t micro_gpu = std::llround(
           1e6 * std::log(static_cast<double>(score) / static_cast<double>(100 - score)));
       least_gain_[score] = divide_rounding_up(micro_gpu * usable_->total_weight(), 1000);
@@ -30,7 +30,8 @@ class Fgd final : public ScoringPolicy {
   NodeScore score(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
     const UsableGpu& usable = *usable_;
     const UsableGpu::View after = usable.view(node, node.free_cpu - pod.cpu);
-    // Fragmentation is what is free less what is usable, so this is the gain before `after`.
+    // Fragmentation is free GPU less usable GPU. Adding the usable GPU after placement gives the
+    // gain.
     const std::int64_t base_gain = (pod.gpu.total().count() * usable.total_weight()) -
                                    usable.view(node, node.free_cpu).total();
     if (!pod.gpu.is_share() || pod.gpu.count > 1) {

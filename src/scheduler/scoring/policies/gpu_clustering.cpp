@@ -3,8 +3,8 @@
 namespace kerf {
 namespace {
 
-// Keeps pods of one size together: shares with shares, two-GPU pods with two-GPU pods. Among
-// nodes with equally good company it prefers the fuller.
+// Keeps pods of one size together: shares with shares, two-GPU pods with two-GPU pods. Among nodes
+// that match equally well it prefers the fuller.
 class GpuClustering final : public ScoringPolicy {
  public:
   NodeScore score(const NodeState& node, const Shape& pod, const Epoch& epoch) const override {

@@ -12,7 +12,7 @@ class GpuPacking final : public ScoringPolicy {
     if (pod.gpu.is_none()) return {};
     const GpuSet gpus = tightest_gpus(node, pod);
     if (node.pod_sizes.empty()) return {std::max(33 - node.idle_gpus, node.idle_gpus), gpus};
-    // The fullest of them counts, so that the score does not depend on the order of the GPUs.
+    // The fullest chosen GPU counts, so that the score does not depend on the order of the GPUs.
     MilliGpu room = kWholeGpu;
     for (const std::size_t gpu : gpus) room = std::min(room, node.gpus[gpu].free);
     if (room == kWholeGpu) return {std::max(50 - pod.gpu.count, 33), gpus};

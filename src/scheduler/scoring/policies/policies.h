@@ -7,6 +7,7 @@
 
 namespace kerf {
 
+// Kerf's own policy, which is the default.
 std::unique_ptr<ScoringPolicy> make_kerf(std::uint64_t seed);
 
 // The six policies compared in Weng et al., "Beware of Fragmentation", USENIX ATC 2023. Their

@@ -5,7 +5,7 @@
 namespace kerf {
 namespace {
 
-// A uniformly chosen node that the pod fits, and uniformly chosen GPUs on it.
+// Chooses uniformly among the nodes that the pod fits, and uniformly among the GPUs of that node.
 class RandomFit final : public ScoringPolicy {
  public:
   explicit RandomFit(std::uint64_t seed) : random_(seed, Random::Stream::kPolicy) {}

@@ -5,21 +5,22 @@
 
 namespace kerf {
 
-// What a node has left.
+// What is free on a node.
 struct HostRoom {
-  double gpu = 0;  // In thousandths.
+  double gpu = 0;  // In thousandths of a GPU.
   double cpu = 0;
   double memory = 0;
   int idle_gpus = 0;
 };
 
-// What the expected pods need of a node besides room on a GPU. Results are in thousandths of a GPU.
+// Estimates how much of a node's free GPU the expected pods could not use for lack of CPU, memory
+// or enough idle GPUs. Results are in thousandths of a GPU.
 class HostNeeds {
  public:
   explicit HostNeeds(const SupplyAndDemand& supply_and_demand);
 
-  // The GPU that would be left when copies of one pod had used up the CPU, or the memory; as a mean
-  // over the demand.
+  // The GPU that would be left over once copies of one pod had used up the node's CPU, or its
+  // memory, averaged over the expected pods.
   double short_of_cpu(const HostRoom& room) const {
     return short_of(cpu_per_gpu_, room.cpu, room.gpu);
   }
@@ -27,13 +28,15 @@ class HostNeeds {
     return short_of(memory_per_gpu_, room.memory, room.gpu);
   }
 
-  // The node's GPU, times the part of the one-GPU pods that no longer fit beside it.
+  // The node's free GPU, multiplied by the fraction of small pods (shares and single GPUs) whose
+  // CPU or memory no longer fits.
   double out_of_reach(const HostRoom& room) const {
     return room.gpu * std::max(cpus_.above(room.cpu).weight, memories_.above(room.memory).weight);
   }
 
-  // The idle GPUs that pods of several GPUs could take, weighted by their part of the demand. It is
-  // divided by the root of the part that all such pods have, or rare ones would find no node whole.
+  // The idle GPUs that multi-GPU pods could take, weighted by those pods' fraction of the demand.
+  // The result is divided by the square root of the fraction that all such pods have, or else rare
+  // ones would find no whole node.
   double kept_for_large_pods(const HostRoom& room) const {
     double kept = 0;
     for (const LargePods& pods : large_) {
@@ -46,7 +49,7 @@ class HostNeeds {
     return kept;
   }
 
-  // The GPU that this much CPU is enough for, on average; at most `most`.
+  // How much GPU this much CPU is enough for on average, capped at `most`.
   double gpu_served_by(double cpu, double most) const {
     return cpu < most * mean_cpu_per_gpu_ ? cpu / mean_cpu_per_gpu_ : most;
   }
@@ -70,7 +73,7 @@ class HostNeeds {
   TailTable memory_per_gpu_;
   TailTable cpus_;
   TailTable memories_;
-  std::vector<LargePods> large_;  // By their number of GPUs.
+  std::vector<LargePods> large_;  // Sorted by the number of GPUs.
 };
 
 }  // namespace kerf

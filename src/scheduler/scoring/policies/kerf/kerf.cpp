@@ -10,8 +10,9 @@
 namespace kerf {
 namespace {
 
-// What each kind of loss counts for, against a thousandth of a GPU lost as a sliver. They are the
-// same for every workload; docs/reference/policies.md says how they were found.
+// The weight of each kind of loss, relative to a thousandth of a GPU that is lost as an unusable
+// leftover. The weights are the same for every workload; docs/reference/policies.md says how they
+// were found.
 constexpr double kShortOfCpu = 0.17;
 constexpr double kShortOfMemory = 0.4;
 constexpr double kShortOfWhatIsScarce = 0.35;
@@ -19,14 +20,16 @@ constexpr double kOutOfReach = 0.17;
 constexpr double kKeptForLargePods = 0.028;
 constexpr double kScarceModel = 0.5;
 constexpr double kOpeningAGpu = 25;
-// These two count only as far as pods leave. A node that is nearly empty may then become whole.
+// These two apply in proportion to the turnover: if pods leave, a nearly empty node may become
+// idle.
 constexpr double kNearlyEmpty = 0.8;
 constexpr double kScarceCpuTogether = 0.35;
 // Losses this close are a tie, and ties fill the first nodes first. That keeps other nodes whole,
 // and keeps nodes alike, which makes the index fast.
 constexpr double kTie = 30;
 
-// Puts a pod where it leaves the least GPU that the expected pods could not use.
+// The default policy. It puts a pod where it leaves the least GPU that the expected pods could not
+// use.
 class Kerf final : public ScoringPolicy {
  public:
   bool depends_on_free_capacity() const override { return true; }
@@ -82,7 +85,7 @@ class Kerf final : public ScoringPolicy {
            (kKeptForLargePods * needs_->kept_for_large_pods(room)) - worth_of_emptiness(room);
   }
 
-  // It grows faster than the room does, so pods gather on the fuller nodes.
+  // The worth grows faster than the free room does, so pods gather on the fuller nodes.
   double worth_of_emptiness(const HostRoom& room) const {
     if (turnover_ == 0) return 0;
     const double emptiness = room.gpu * per_largest_node_;
@@ -118,7 +121,8 @@ class Kerf final : public ScoringPolicy {
           slivers_[static_cast<std::size_t>(left / 10)] -
           slivers_[static_cast<std::size_t>(room / 10)] +
           (kScarceModel * scarcity_.models[model] * static_cast<double>(room - left));
-      // Ties go by state, since the score may not depend on the order of the GPUs.
+      // Ties are broken by the GPU's state, since the score may not depend on the order of the
+      // GPUs.
       const std::tuple rank(disruption + (gpu.free == kWholeGpu ? breaking : 0), gpu.free,
                             gpu.free_mebibytes);
       if (best_rank && *best_rank <= rank) continue;

@@ -41,7 +41,7 @@ std::vector<ShareSize> sizes_in(const SupplyAndDemand& supply_and_demand) {
   return sizes;
 }
 
-// Sets how many of each size the free GPUs would take at the present prices.
+// Computes how many shares of each size the free GPUs would take at the current prices.
 void fill_gpus(ByHundredths gpus, const ByHundredths& left_empty, std::vector<ShareSize>& sizes) {
   for (ShareSize& share : sizes) {
     share.appeal = share.frequency * portable_exp((share.price - share.size()) / kSoftness);
@@ -65,7 +65,7 @@ void fill_gpus(ByHundredths gpus, const ByHundredths& left_empty, std::vector<Sh
   }
 }
 
-// Raises the price of each size that is taken less often than it arrives, and keeps the mean.
+// Raises the price of each size that is taken less often than it arrives, keeping the mean price.
 void adjust_prices(std::vector<ShareSize>& sizes) {
   double all_taken = 1e-9;
   for (const ShareSize& share : sizes) all_taken += share.taken;
@@ -93,7 +93,9 @@ ByHundredths leftover_waste(const SupplyAndDemand& supply_and_demand) {
     left_empty[room] = portable_exp(-10.0 * static_cast<double>(room) / kSoftness);
   }
   ByHundredths gpus = supply_and_demand.gpus_by_room;
-  ++gpus.back();  // A full cluster would give no prices for the room that comes free next.
+  // One idle GPU is added, since a full cluster would give no prices for the room that is freed
+  // next.
+  ++gpus.back();
   for (int round = 0; round < kRounds; ++round) {
     fill_gpus(gpus, left_empty, sizes);
     adjust_prices(sizes);

@@ -36,7 +36,7 @@ Scarcity Scarcity::in(const SupplyAndDemand& supply_and_demand) {
     for (std::size_t model = 0; model < list.size(); ++model) {
       free += list[model] ? supply_and_demand.free[model] : 0;
     }
-    // Pods that can use all that is free favour no model over another.
+    // Pods that accept every free GPU make no model scarcer than another.
     if (free >= all_free) continue;
     for (std::size_t model = 0; model < list.size(); ++model) {
       if (list[model]) {

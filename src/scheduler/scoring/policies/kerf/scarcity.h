@@ -6,12 +6,12 @@
 
 namespace kerf {
 
-// From 0 to 1: how likely each thing is to run out before the cluster's GPUs do. It is 1 once the
-// expected pods would need all of it, and falls off steeply below that.
+// How likely each resource is to run out before the cluster's GPUs do, from 0 to 1. It is 1 once
+// the expected pods would need all of the resource, and falls off steeply below that.
 struct Scarcity {
   double cpu = 0;
   double memory = 0;
-  std::vector<double> models;  // For the pods that can use no other.
+  std::vector<double> models;  // By ModelId, for the pods that accept only some models.
 
   static Scarcity in(const SupplyAndDemand& supply_and_demand);
 };

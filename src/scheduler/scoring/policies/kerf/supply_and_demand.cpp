@@ -41,7 +41,8 @@ SupplyAndDemand::SupplyAndDemand(const Epoch& epoch)
         accepted[model] = true;
         const std::int64_t by_memory = std::int64_t{shape.mebibytes_by_model[model]} * 1000 /
                                        std::max<std::int64_t>(mebibytes[model], 1);
-        // A size in MiB is a different part of each model, so this is a mean over what is free.
+        // A size in MiB is a different fraction of each model, so this is a mean weighted by what
+        // is free.
         demand.each +=
             (free[model] + 1) * static_cast<double>(std::max(by_memory, request.gpu.each.count()));
         free_totals += free[model] + 1;

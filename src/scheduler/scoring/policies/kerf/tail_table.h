@@ -8,8 +8,8 @@
 
 namespace kerf {
 
-// Sums over those of some weighted values that are above a given one, in constant time. Values
-// within about 1% of each other count as equal.
+// Holds weighted values, and sums those above a given value in constant time. Values within about
+// 1% of each other count as equal.
 class TailTable {
  public:
   struct Tail {
@@ -19,7 +19,7 @@ class TailTable {
 
   TailTable() = default;
 
-  // Pairs of a value and its weight. Values of 0 are above nothing.
+  // Takes pairs of a value and its weight. Values of 0 are never counted.
   explicit TailTable(const std::vector<std::pair<double, double>>& weighted) {
     std::int64_t last = -1;
     for (const auto& [value, weight] : weighted) {
@@ -40,7 +40,7 @@ class TailTable {
     }
   }
 
-  // REQUIRES: value >= 0.
+  // The sums over all values above `value`. REQUIRES: value >= 0.
   const Tail& above(double value) const {
     const std::int64_t step =
         std::clamp<std::int64_t>(step_of(value) - first_ + 1, 0, std::ssize(tails_) - 1);
@@ -48,7 +48,7 @@ class TailTable {
   }
 
  private:
-  // A double's exponent and first six bits: 64 steps for each doubling.
+  // Takes a double's exponent and the first six bits of its mantissa: 64 steps for each doubling.
   static std::int64_t step_of(double value) { return std::bit_cast<std::int64_t>(value) >> 46; }
 
   std::int64_t first_ = 0;
