@@ -75,10 +75,12 @@ void EventHandlers::on(event::PodPending& event) const {
     deps_.nominator->clear_and_requeue(event.id);
     deps_.backfill->forget(event.id);
   }
-  if (!deps_.queue->is_assumed(event.id))
+  if (!deps_.queue->is_assumed(event.id)) {
     deps_.gangs->put(event.id, {GangTracker::State::kWaiting, pod.constraints});
-  if (pod.constraints->scheduling->reservation)
+  }
+  if (pod.constraints->scheduling->reservation) {
     deps_.reservations->put(event.id, pod.constraints, false);
+  }
   // An earlier engine preempted for this pod. It is tried first, so that no other pod takes its
   // room.
   const bool was_nominated = old == nullptr && !pod.nominated_node.empty();
@@ -94,8 +96,9 @@ void EventHandlers::on(event::PodBound& event) const {
   const Request& request = event.bound_pod.request;
   const bool is_known = deps_.cache->contains(id);
   // System pods on every node would swamp the learned workload, so bound pods count only with GPUs.
-  if (!is_known && deps_.queue->find(id) == nullptr && !request.gpu.is_none())
+  if (!is_known && deps_.queue->find(id) == nullptr && !request.gpu.is_none()) {
     deps_.epochs->observe(request);
+  }
   const bool is_news = !is_known || deps_.queue->find(id) != nullptr ||
                        deps_.cache->constraints_of(id) != event.bound_pod.constraints;
   stop_waiting(id);

@@ -18,8 +18,14 @@ class Driver {
 
   void do_anything() {
     const int choice = Between(0, 9);
-    if (choice == 0) return add_node();
-    if (choice <= 6 || pods_.empty()) return submit();
+    if (choice == 0) {
+      add_node();
+      return;
+    }
+    if (choice <= 6 || pods_.empty()) {
+      submit();
+      return;
+    }
     const auto pod = std::next(pods_.begin(), Between(0, static_cast<int>(pods_.size()) - 1));
     if (choice == 7) {
       events_.emplace_back(event::PodRemoved{pod->first});

@@ -57,11 +57,17 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
     if (*deps_.now < excused->second) return;
     excused_until_.erase(excused);
   }
-  if (wants_quota && !could_get_quota(unit.job)) return forget(queued.id);
+  if (wants_quota && !could_get_quota(unit.job)) {
+    forget(queued.id);
+    return;
+  }
   if (const Nominator::Handle own = is_head(unit) ? deps_.nominator->backfill() : nullptr;
       own && !wants_quota && !deps_.nominator->remaining_disruption(*own)) {
     // Every pod that the head waited for has ended, and it still does not fit.
-    if (own->plan.victims.empty()) return excuse(queued.id);
+    if (own->plan.victims.empty()) {
+      excuse(queued.id);
+      return;
+    }
     deps_.nominator->clear(own->first());
   }
   if (wants_quota && is_head(unit)) depose();
@@ -88,8 +94,9 @@ void Backfill::forget(PodId id) {
 }
 
 void Backfill::depose() {
-  if (const Nominator::Handle own = deps_.nominator->backfill())
+  if (const Nominator::Handle own = deps_.nominator->backfill()) {
     deps_.nominator->clear(own->first());
+  }
   head_.reset();
   freed_nodes_.clear();
   set_if_earlier(election_at_, *deps_.now);
@@ -113,7 +120,8 @@ void Backfill::elect_if_due() {
   const BlockedJob* best = nullptr;
   blocked_jobs_.for_each_first([&](const BlockedJob& first) {
     if (!is_ripe(first)) {
-      return set_if_earlier(election_at_, first.since + *deps_.options->keep_room_after);
+      set_if_earlier(election_at_, first.since + *deps_.options->keep_room_after);
+      return;
     }
     // Fair order changes all the time, so it is not enough to replace the current head.
     const bool may_be_head =
@@ -140,8 +148,9 @@ std::optional<DisruptionCost> Backfill::wait_for(const Booking& booking) const {
   std::optional<Millis> end =
       scheduling.reservation ? scheduling.reservation->expires : std::nullopt;
   if (scheduling.run_time) end = booking.since + *scheduling.run_time;
-  if (!end && (scheduling.reservation || scheduling.lifespan != Lifespan::kEnds))
+  if (!end && (scheduling.reservation || scheduling.lifespan != Lifespan::kEnds)) {
     return std::nullopt;
+  }
   DisruptionCost disruption{.gone_by = end && *end >= *deps_.now ? *end : DisruptionCost::kUnknown,
                             .pods = 1};
   for (const GpuAllocation& allocation : booking.gpus) disruption.gpu += allocation.compute;
@@ -192,8 +201,9 @@ bool Backfill::bring_up_to_date() {
   if (!plan) return false;
   if (old) {
     DisruptionCost to_come = deps_.nominator->remaining_disruption(*old).value_or(DisruptionCost());
-    if (to_come.gone_by < *deps_.now && to_come.pods > 0)
+    if (to_come.gone_by < *deps_.now && to_come.pods > 0) {
       to_come.gone_by = DisruptionCost::kUnknown;
+    }
     const auto nearness = [](const DisruptionCost& one) {
       return std::tuple(one.gone_by, one.gpu, one.pods);
     };

@@ -22,7 +22,11 @@ void ClaimTracker::count_use(PodId id, const PodConstraints& constraints, bool u
   for (const ResourceClaimUse& use : constraints.resource_claims) {
     if (use.claim.empty()) continue;
     std::set<PodId>& users = users_[use.claim];
-    uses ? void(users.insert(id)) : void(users.erase(id));
+    if (uses) {
+      users.insert(id);
+    } else {
+      users.erase(id);
+    }
     // The claim has just become shared, or stopped being shared, which changes its users' requests.
     if (users.size() == (uses ? 2 : 1)) mark_users_of(use.claim);
     if (users.empty()) users_.erase(use.claim);
@@ -31,13 +35,19 @@ void ClaimTracker::count_use(PodId id, const PodConstraints& constraints, bool u
 }
 
 void ClaimTracker::resolve(PodId id, Pod& pod) {
-  if (pod.constraints->resource_claims.empty()) return forget(id);
+  if (pod.constraints->resource_claims.empty()) {
+    forget(id);
+    return;
+  }
   remember(id, {pod.constraints, pod});
   pod = resolved(std::move(pod));
 }
 
 void ClaimTracker::resolve(PodId id, BoundPod& pod) {
-  if (pod.constraints->resource_claims.empty()) return forget(id);
+  if (pod.constraints->resource_claims.empty()) {
+    forget(id);
+    return;
+  }
   remember(id, {pod.constraints, pod});
   mark_claims_of(id);
   const PodConstraints* before = cache_->contains(id) ? &*cache_->constraints_of(id) : nullptr;

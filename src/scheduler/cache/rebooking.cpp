@@ -64,8 +64,9 @@ class Rebooking {
     std::vector<PodToBook> unknown;
     for (const PodToBook& pod_to_book : pods_to_book) {
       if (pod_to_book.state == BookingState::kReserved) continue;
-      if (!book_reported(pod_to_book) && !book_recorded(pod_to_book, false))
+      if (!book_reported(pod_to_book) && !book_recorded(pod_to_book, false)) {
         unknown.push_back(pod_to_book);
+      }
     }
     Booking unknown_pods{.pod = Booking::kUnknownPods, .constraints = unused_claims_};
     for (const auto& [uid, uuids] : unmatched_) {
@@ -111,8 +112,9 @@ class Rebooking {
   bool book_reported(const PodToBook& pod_to_book) {
     // The report may cover only one GPU part of such a pod, so it is booked in addition to the
     // record.
-    if (!pod_to_book.gpu_uuids.empty() && !pod_to_book.request->extras->more_parts.empty())
+    if (!pod_to_book.gpu_uuids.empty() && !pod_to_book.request->extras->more_parts.empty()) {
       return false;
+    }
     const auto report = unmatched_.extract((*pod_to_book.constraints)->uid);
     if (report.empty()) return false;
     // The agent reports that a pod holds time-sliced replicas, but not which ones.

@@ -17,8 +17,9 @@ std::tuple<Millis, std::string, PodId> order_of(PodId id, const PodConstraints& 
 
 void ReservationIndex::put(PodId id, Shared<PodConstraints> constraints, bool is_placed) {
   erase(id);
-  if (const auto expires = constraints->scheduling->reservation->expires)
+  if (const auto expires = constraints->scheduling->reservation->expires) {
     by_expiry_.emplace(*expires, id);
+  }
   if (is_placed) placed_by_namespace_[constraints->name_space].insert(order_of(id, *constraints));
   by_uid_[constraints->uid] = id;
   all_[id] = std::move(constraints);
@@ -29,8 +30,9 @@ void ReservationIndex::erase(PodId id) {
   const auto known = all_.extract(id);
   if (known.empty()) return;
   const PodConstraints& constraints = *known.mapped();
-  if (const auto expires = constraints.scheduling->reservation->expires)
+  if (const auto expires = constraints.scheduling->reservation->expires) {
     by_expiry_.erase({*expires, id});
+  }
   by_uid_.erase(constraints.uid);
   if (const auto placed = placed_by_namespace_.find(constraints.name_space);
       placed != placed_by_namespace_.end()) {

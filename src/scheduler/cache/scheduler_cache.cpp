@@ -69,10 +69,16 @@ void SchedulerCache::set_unused_claim(const std::string& claim, const MaybeAlloc
 void SchedulerCache::count_unused(const ResourceClaimUse& use, int sign) {
   if (sign < 0) changes_.departed.emplace_back(PodConstraints{.resource_claims = {use}});
   const std::string& name = (*use.allocation)->available_on.node;
-  if (name.empty()) return ledger_->hold_unbooked(use, sign);
+  if (name.empty()) {
+    ledger_->hold_unbooked(use, sign);
+    return;
+  }
   PodConstraints constraints = *unused_by_node_name_[name];
-  sign > 0 ? constraints.resource_claims.push_back(use)
-           : void(std::erase(constraints.resource_claims, use));
+  if (sign > 0) {
+    constraints.resource_claims.push_back(use);
+  } else {
+    std::erase(constraints.resource_claims, use);
+  }
   unused_by_node_name_[name] = Shared(std::move(constraints));
   if (unused_by_node_name_[name].is_default()) unused_by_node_name_.erase(name);
   const auto node = ledger_->find_node(name);
@@ -88,8 +94,9 @@ void SchedulerCache::forget_holder(NodeId node, const std::string& uid) {
 }
 
 void SchedulerCache::lose_nominations(NodeId node) {
-  for (const Booking& nomination : nominations_on(node))
+  for (const Booking& nomination : nominations_on(node)) {
     changes_.lost_nominations.push_back(nomination.pod);
+  }
   nominations_.erase(node);
 }
 
@@ -212,7 +219,10 @@ void SchedulerCache::set_terminating(PodId id, bool marked_terminating) {
   pod.marked_terminating = marked_terminating;
   const auto node = ledger_->find_node(pod.node);
   if (!node) return;
-  if (pod.constraints->scheduling->reservation) return rebook_node(*node);
+  if (pod.constraints->scheduling->reservation) {
+    rebook_node(*node);
+    return;
+  }
   Booking booking = *ledger_->find_booking(*node, id);
   booking.state = pod.is_terminating() ? BookingState::kTerminating : BookingState::kRunning;
   Transaction transaction(*ledger_);

@@ -37,8 +37,9 @@ class KubeletDemands {
 std::optional<LaggingKubelet> lagging_kubelet(const Ledger& ledger,
                                               std::span<const Assignment> assignments) {
   KubeletDemands demands(ledger);
-  for (const Assignment& assignment : assignments)
+  for (const Assignment& assignment : assignments) {
     demands.add(assignment.decision.node, *assignment.member->pod->constraints);
+  }
   return demands.first_unmet();
 }
 

@@ -52,20 +52,28 @@ void SchedulingCycle::schedule_one(PodId id) {
   const SchedulingUnit unit = deps_.gang_admission->unit_of(id);
   if (!unit.is_half_started) {
     for (const Nominator::Handle& own : own_nominations(unit)) {
-      if (unit.refusal || own->kind == Nomination::Kind::kRetry)
+      if (unit.refusal || own->kind == Nomination::Kind::kRetry) {
         deps_.nominator->clear(own->first());
+      }
     }
   }
-  if (unit.refusal) return wait(unit, *unit.refusal, nullptr);
+  if (unit.refusal) {
+    wait(unit, *unit.refusal, nullptr);
+    return;
+  }
 
   Attempt tried = attempt(unit);
   if (tried.assignments && !deps_.backfill->is_head(unit) && deps_.backfill->bring_up_to_date()) {
     tried = attempt(unit);
   }
   if (tried.assignments && lagging_kubelet(*deps_.ledger, *tried.assignments)) {
-    return await_kubelet(unit, tried);
+    await_kubelet(unit, tried);
+    return;
   }
-  if (tried.assignments) return assume(unit, tried);
+  if (tried.assignments) {
+    assume(unit, tried);
+    return;
+  }
   Refusal why = std::move(tried.assignments.error());
   const Nominator::Handle nomination = preempt(unit, tried, why);
   wait(unit, why, nomination);
@@ -213,11 +221,17 @@ void SchedulingCycle::await_kubelet(const SchedulingUnit& unit, const Attempt& t
   if (overdue || (old && !keeps_old_room) ||
       std::ranges::none_of(*tried.assignments, takes_a_reservation)) {
     const Placer::ReadyKubeletsOnly ready_only(*deps_.placer);
-    if (const Attempt ready = attempt(unit); ready.assignments) return assume(unit, ready);
+    if (const Attempt ready = attempt(unit); ready.assignments) {
+      assume(unit, ready);
+      return;
+    }
   }
   Nominator::Handle preempting = old && deps_.nominator->remaining_disruption(*old) ? old : nullptr;
   if (overdue) preempting = preempt_elsewhere(unit, tried, *old);
-  if (preempting) return wait(unit, {Reason::kPreempting}, preempting);
+  if (preempting) {
+    wait(unit, {Reason::kPreempting}, preempting);
+    return;
+  }
 
   if (!keeps_old_room || !old->awaits_kubelet_since) {
     keep_for_kubelet(unit, tried,
@@ -277,8 +291,9 @@ Nominator::Handle SchedulingCycle::preempt(const SchedulingUnit& unit, const Att
   auto plan = [&] {
     Transaction lifted(*deps_.ledger);
     for (const Nominator::Handle& nomination : own) Nominator::unbook(*nomination, lifted);
-    for (const Nominator::Handle& nomination : attempt.outranked)
+    for (const Nominator::Handle& nomination : attempt.outranked) {
       Nominator::unbook(*nomination, lifted);
+    }
     return deps_.preemptor->plan(unit.job, deps_.placer->index().nodes());
   }();
   if (!plan) why.budget = std::move(plan.error());
@@ -329,8 +344,9 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
   }
 
   if (!nomination && waits_for_capacity(why.reason) && deps_.options->keep_room_after) {
-    return deps_.backfill->note_waiting(unit, is_for_quota(why.reason),
-                                        deps_.preemptor->is_within_guarantee(unit.job));
+    deps_.backfill->note_waiting(unit, is_for_quota(why.reason),
+                                 deps_.preemptor->is_within_guarantee(unit.job));
+    return;
   }
   for (const QueuedPod& queued : unit.pods) deps_.backfill->forget(queued.id);
 }

@@ -34,8 +34,9 @@ class Defragmenter {
     plan_.before = IdleCapacity::of(*ledger_);
     plan_.immovable = mover_.immovable();
     // A migration's reservation outranks the backfill reservation.
-    if (const auto& kept = planning_->nominator().backfill())
+    if (const auto& kept = planning_->nominator().backfill()) {
       Nominator::unbook(*kept, mover_.transaction());
+    }
     start_pods(goals.pods);
     for (LoadRebalance& relief : goals.load
                                      ? rebalance_overloaded_nodes(*planning_, mover_, moves_left())
@@ -158,7 +159,7 @@ class Defragmenter {
       if (!plan) return false;
       const MoveSimulator::Mark mark = mover_.mark();
       const std::optional<PodId> stuck = clear(*plan);
-      if (!stuck && assignment(job, *plan)) {
+      if (!stuck && assign(job, *plan)) {
         keep({.pod = job.first().id, .pods_started = job.required.size()}, mark);
         return true;
       }
@@ -174,8 +175,9 @@ class Defragmenter {
     // The CPU and memory that the job needs beyond what its victims free.
     std::map<NodeId, Booking> hosts;
     for (const auto& [node, assignment] : plan.assignments) {
-      for (const GpuAllocation& allocation : assignment.gpus)
+      for (const GpuAllocation& allocation : assignment.gpus) {
         limits.gpus[node].insert(allocation.gpu);
+      }
       Booking& host = hosts
                           .try_emplace(node, Booking{.pod = assignment.pod,
                                                      .state = BookingState::kBackfillReserved})
@@ -197,7 +199,7 @@ class Defragmenter {
     return stuck;
   }
 
-  bool assignment(const Job& job, const Plan& plan) {
+  bool assign(const Job& job, const Plan& plan) {
     const auto assignments =
         find_assignments(planning_->placement(), job, nullptr, plan.assignments);
     if (!assignments) return false;
@@ -245,9 +247,13 @@ class Defragmenter {
       const std::vector<BookingRef> tenants = tenants_of_gpu(node, gpu);
       if (tenants.empty()) continue;
       const MoveSimulator::Mark mark = mover_.mark();
-      const bool has_failed =
-          move_all(tenants, {.gpus = {{node, {gpu}}}, .idle_gpus = true}, cost).has_value();
-      has_failed ? mover_.undo_to(mark) : keep({DefragStep::Kind::kGpu, {}, node, gpu}, mark);
+      const std::optional<PodId> stuck =
+          move_all(tenants, {.gpus = {{node, {gpu}}}, .idle_gpus = true}, cost);
+      if (stuck) {
+        mover_.undo_to(mark);
+      } else {
+        keep({DefragStep::Kind::kGpu, {}, node, gpu}, mark);
+      }
     }
     return plan_.steps.size() > gains;
   }

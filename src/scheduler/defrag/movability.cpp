@@ -10,10 +10,10 @@ namespace {
 
 // Pods move one at a time, so one member above the minimum is enough for all members to move.
 bool can_spare_one(const GangTracker::Gang& gang) {
-  const GangSpec& rules = gang.spec;
-  return gang.problem.empty() && !gang.start && gang.placed > rules.minimum &&
-         rules.policy != MatchPolicy::kOnlyWaiting && rules.minimum_by_role.empty() &&
-         rules.group.empty() && rules.topology.empty();
+  const GangSpec& spec = gang.spec;
+  return gang.problem.empty() && !gang.start && gang.placed > spec.minimum &&
+         spec.policy != MatchPolicy::kOnlyWaiting && spec.minimum_by_role.empty() &&
+         spec.group.empty() && spec.topology.empty();
 }
 
 bool has_no_budget_left(const ObjectStore& object_store, const PodConstraints& pod) {
@@ -51,8 +51,9 @@ std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
                                              const Booking& booking) {
   const PodConstraints& constraints = *booking.constraints;
   const SchedulingPolicy& scheduling = *constraints.scheduling;
-  if (!rules.name_space.empty() && constraints.name_space != rules.name_space)
+  if (!rules.name_space.empty() && constraints.name_space != rules.name_space) {
     return ImmovableReason::kOutOfScope;
+  }
   if (scheduling.controller.kind.empty() || scheduling.lifespan == Lifespan::kPartOfNode) {
     return ImmovableReason::kNoController;
   }

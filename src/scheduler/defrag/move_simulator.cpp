@@ -113,8 +113,12 @@ bool MoveSimulator::has_room_elsewhere(BookingRef pod) {
     return true;
   }
   const auto found = std::ranges::find_if(nodes_, has_room);
-  found != nodes_.end() ? void(last_room_[request] = *found) : void(stuck_.emplace(request, 1));
-  return found != nodes_.end();
+  if (found == nodes_.end()) {
+    stuck_.emplace(request, 1);
+    return false;
+  }
+  last_room_[request] = *found;
+  return true;
 }
 
 std::optional<MoveSimulator::Spot> MoveSimulator::spot_on(std::size_t order, const NodeState& state,

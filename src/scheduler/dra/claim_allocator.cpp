@@ -151,8 +151,9 @@ std::optional<FilterFailure> ClaimAllocator::take_given(NodeId id, NodeState& st
   for (std::size_t claim = 0; claim < given_.size(); ++claim) {
     if (!given_[claim]) continue;
     const auto& [allocation, is_booked, has_pods] = *given_[claim];
-    if (!allocation->available_on.includes(ledger_->node(id)))
+    if (!allocation->available_on.includes(ledger_->node(id))) {
       return FilterFailure::kClaimElsewhere;
+    }
     if (is_booked && !has_pods && is_contested(id, *allocation)) return FilterFailure::kDevice;
     plan.allocations[claim] = allocation;
     if (is_booked) continue;
@@ -244,8 +245,9 @@ tl::expected<ClaimAllocator::Plan, FilterFailure> ClaimAllocator::plan(
     NodeId id, NodeState state, const Options& wishes) const {
   const Node& node = ledger_->node(id);
   Plan plan{std::vector<Shared<DeviceAllocation>>(given_.size())};
-  if (const auto filter_failure = take_given(id, state, plan))
+  if (const auto filter_failure = take_given(id, state, plan)) {
     return tl::unexpected(*filter_failure);
+  }
 
   const std::int64_t steps =
       wishes.is_final || steps_wasted_ < kStepsPerPod ? kStepsPerNode : kFewSteps;

@@ -46,8 +46,9 @@ bool AttachLimitFilter::fit(NodeId node) const {
   for (const Booking& booking : ledger_->bookings(node)) collect(*booking.constraints, present);
   if (const auto attached = attached_by_node_.find(limits->name);
       attached != attached_by_node_.end()) {
-    for (const PersistentVolume* volume : attached->second)
+    for (const PersistentVolume* volume : attached->second) {
       present[volume->driver].insert(volume->id);
+    }
   }
   for (const auto& [driver, limit] : limits->by_driver) {
     const auto wanted = wanted_.find(driver);

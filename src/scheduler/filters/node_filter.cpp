@@ -42,8 +42,9 @@ std::optional<FilterFailure> NodeFilter::filter_failure(NodeId id) const {
 std::vector<FilterFailure> NodeFilter::filter_failures(NodeId id) const {
   const Node& node = ledger_->node(id);
   std::vector<FilterFailure> all;
-  if (!selects_node(*pod_->constraints->affinity, node))
+  if (!selects_node(*pod_->constraints->affinity, node)) {
     all.push_back(FilterFailure::kNodeAffinity);
+  }
   if (!has_node_features(node, *pod_->constraints)) all.push_back(FilterFailure::kNodeFeature);
   if (const auto clash = conflict_on_node(*ledger_, id, *pod_->constraints)) all.push_back(*clash);
   if (const auto plan = volumes_.plan(node); !plan) {
@@ -53,8 +54,9 @@ std::vector<FilterFailure> NodeFilter::filter_failures(NodeId id) const {
   }
   if (!attachments_.fit(id)) all.push_back(FilterFailure::kAttachLimit);
   if (!spread_.allows(node)) all.push_back(FilterFailure::kSpread);
-  if (exceeds_load_limits(*ledger_, *object_store_, id, *pod_))
+  if (exceeds_load_limits(*ledger_, *object_store_, id, *pod_)) {
     all.push_back(FilterFailure::kHighLoad);
+  }
   if (!placeholders_.allow(node)) all.push_back(FilterFailure::kNominatedPod);
   if (const auto repulsion = affinity_.filter_failure(node)) all.push_back(*repulsion);
   return all;

@@ -58,10 +58,12 @@ const std::string* lacking_resource(const Ledger& ledger, NodeId node, const Pod
 std::optional<FilterFailure> conflict_on_node(const Ledger& ledger, NodeId node,
                                               const PodConstraints& pod) {
   if (lacking_resource(ledger, node, pod) != nullptr) return FilterFailure::kResource;
-  if (any_clash(ledger.bookings(node), pod, &PodConstraints::ports))
+  if (any_clash(ledger.bookings(node), pod, &PodConstraints::ports)) {
     return FilterFailure::kHostPort;
-  if (any_clash(ledger.bookings(node), pod, &PodConstraints::disks))
+  }
+  if (any_clash(ledger.bookings(node), pod, &PodConstraints::disks)) {
     return FilterFailure::kDiskInUse;
+  }
   return std::nullopt;
 }
 

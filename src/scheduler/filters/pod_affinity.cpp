@@ -64,8 +64,9 @@ void PodAffinity::find_repellers(const Ledger& ledger, const ObjectStore& object
   for (const auto& [node, count] : ledger.anti_affinity_nodes()) {
     for (const Booking& booking : ledger.bookings(node)) {
       for (const PodAffinityTerm& term : booking.constraints->affinity->pod_anti_affinity) {
-        if (!selects_pod(term, *pod.constraints, object_store) || !is_present_for(pod, booking))
+        if (!selects_pod(term, *pod.constraints, object_store) || !is_present_for(pod, booking)) {
           continue;
+        }
         auto domains = std::ranges::find(repellers_, term.topology_key, &DomainCounts::key);
         if (domains == repellers_.end()) domains = repellers_.emplace(domains, term.topology_key);
         domains->add(ledger.node(node), 1);

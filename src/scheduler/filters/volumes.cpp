@@ -33,8 +33,9 @@ struct VolumeFilter::Others {
   explicit Others(const Ledger& ledger) {
     ledger.for_each_node([&](NodeId node) {
       for (const Booking& booking : ledger.bookings(node)) {
-        for (const VolumeClaimUse& use : booking.constraints->volume_claims)
+        for (const VolumeClaimUse& use : booking.constraints->volume_claims) {
           claims_in_use.insert(use.claim);
+        }
         for (const auto& [claim, volume] : booking.constraints->volume_choices) {
           if (volume.empty()) node_by_claim[claim] = ledger.node(node).name;
           if (!volume.empty()) claim_by_volume[volume] = claim;

@@ -80,14 +80,23 @@ class GangUnitBuilder {
       if (member.is_placed()) --missing_roles[member.constraints->scheduling->role];
       if (member.state != GangTracker::State::kWaiting) continue;
       const Pod* pod = deps_->queue->find(id);
-      own_refusal(*deps_, *pod) ? void(held = pod->name) : waiting.push_back({id, pod});
+      if (own_refusal(*deps_, *pod)) {
+        held = pod->name;
+      } else {
+        waiting.push_back({id, pod});
+      }
     }
     unit_->is_half_started |= gang.start.has_value();
-    if (gang.problem.empty() && (gang.members_needed == 0 || (gang.has_started && waiting.empty())))
+    if (gang.problem.empty() &&
+        (gang.members_needed == 0 || (gang.has_started && waiting.empty()))) {
       return;
+    }
     std::ranges::sort(waiting, QueueOrder());
     unit_->pods.insert(unit_->pods.end(), waiting.begin(), waiting.end());
-    if (!gang.problem.empty()) return stall(gang, gang.problem);
+    if (!gang.problem.empty()) {
+      stall(gang, gang.problem);
+      return;
+    }
 
     Job& job = unit_->job;
     std::vector<JobMember> others;
@@ -95,13 +104,19 @@ class GangUnitBuilder {
     for (const QueuedPod& queued : waiting) {
       JobMember member = member_of(*deps_, queued);
       member.fills_a_role = missing_roles[queued.pod->constraints->scheduling->role]-- > 0;
-      missing -= member.fills_a_role ? 1 : 0;
-      member.fills_a_role ? job.required.push_back(std::move(member))
-                          : others.push_back(std::move(member));
+      if (member.fills_a_role) {
+        --missing;
+        job.required.push_back(std::move(member));
+      } else {
+        others.push_back(std::move(member));
+      }
     }
     for (JobMember& member : others) {
-      missing-- > 0 ? job.required.push_back(std::move(member))
-                    : job.spares.push_back(std::move(member));
+      if (missing-- > 0) {
+        job.required.push_back(std::move(member));
+      } else {
+        job.spares.push_back(std::move(member));
+      }
     }
     const std::string but =
         held.empty() ? "" : fmt::format(" The pod {} is held.", in_quotes(held));
@@ -189,8 +204,9 @@ std::vector<GangStart> GangAdmission::start_marks_for(const Assignments& assignm
     return *assignments[assignment % assignments.size()].member->pod->constraints;
   };
   std::map<std::string_view, int> sizes;
-  for (std::size_t assignment = 0; assignment < assignments.size(); ++assignment)
+  for (std::size_t assignment = 0; assignment < assignments.size(); ++assignment) {
     ++sizes[constraints_of(assignment).scheduling->gang];
+  }
   const std::string fresh_id = fmt::format("{}@{}", constraints_of(0).uid, deps_.now->count());
   std::vector<GangStart> marks;
   for (std::size_t assignment = 0; assignment < assignments.size(); ++assignment) {

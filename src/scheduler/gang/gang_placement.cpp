@@ -30,11 +30,11 @@ class JobPlacement {
   tl::expected<Assignments, Refusal> run() && {
     std::vector<bool> tried(job_->spares.size());
     for (const JobMember& member : job_->required) {
-      auto refusal = assignment(member);
+      auto refusal = assign(member);
       for (std::size_t i = 0; refusal && i < tried.size(); ++i) {
         if (tried[i] || !could_stand_in(job_->spares[i], member)) continue;
         tried[i] = true;
-        if (!assignment(job_->spares[i])) refusal.reset();
+        if (!assign(job_->spares[i])) refusal.reset();
       }
       if (refusal) return tl::unexpected(std::move(*refusal));
     }
@@ -70,7 +70,7 @@ class JobPlacement {
   }
 
   // assign() and book() return the refusal, or nothing on success.
-  std::optional<Refusal> assignment(const JobMember& member) {
+  std::optional<Refusal> assign(const JobMember& member) {
     for (const BookingRef reservation : member.reservations) {
       if (take(reservation, member)) return std::nullopt;
     }
@@ -145,7 +145,11 @@ class JobPlacement {
       }
       auto here = refusal_by_quota(
           quota, member.queue, quota.cost_model().on(card, pod.request, *pod.constraints), ahead_);
-      here ? void(refusal = std::move(here)) : allowed.push_back(card.model_name);
+      if (here) {
+        refusal = std::move(here);
+      } else {
+        allowed.push_back(card.model_name);
+      }
     }
     if (!refusal) return scope_->model_names;
     if (allowed.empty()) return tl::unexpected(std::move(*refusal));
@@ -181,8 +185,9 @@ std::string wishes_of(const Job& job) {
                           ? "It must run with its gang"
                           : fmt::format("The gang {} needs {} to start together",
                                         in_quotes(job.gang), count_of(job.required.size(), "pod"));
-  if (!job.topology.required_level.empty())
+  if (!job.topology.required_level.empty()) {
     words += ", within one " + in_quotes(job.topology.required_level);
+  }
   return job.topology.one_model ? words + ", on one GPU model" : words;
 }
 

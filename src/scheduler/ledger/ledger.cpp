@@ -193,8 +193,9 @@ void Ledger::assign_claimed_gpus(NodeId id) {
   // Pods come before placeholders, so that a shared claim is charged to a pod's queue.
   for (const bool pods : {true, false}) {
     for (Booking& booking : account.bookings) {
-      if (booking.is_a_pod() == pods && !booking.constraints->resource_claims.empty())
+      if (booking.is_a_pod() == pods && !booking.constraints->resource_claims.empty()) {
         deal_to(booking);
+      }
     }
   }
 }
@@ -205,8 +206,10 @@ void Ledger::drop_bookings(NodeId id) {
   for (const Booking& booking : account.bookings) held_devices_.count(booking, -1);
   account.bookings.clear();
   account.overbooked = false;
-  for (auto* nodes : {&anti_affinity_nodes_, &placeholder_nodes_, &constrained_placeholder_nodes_})
+  for (auto* nodes :
+       {&anti_affinity_nodes_, &placeholder_nodes_, &constrained_placeholder_nodes_}) {
     nodes->erase(id);
+  }
 }
 
 void Ledger::hold_unbooked(const ResourceClaimUse& use, int sign) {

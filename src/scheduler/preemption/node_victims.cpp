@@ -29,8 +29,9 @@ class LeaverSearch {
     std::ranges::sort(
         ways, {}, [](const VictimChoice& way) { return std::tie(way.disruption, way.positions); });
     std::optional<VictimChoice> best = take_in_order(ways);
-    if (pod_->gpu.count < 2 || ways.front().disruption.gpu == ways.back().disruption.gpu)
+    if (pod_->gpu.count < 2 || ways.front().disruption.gpu == ways.back().disruption.gpu) {
       return best;
+    }
 
     // Also try the largest victims first, since one large pod may free as many GPUs as many small
     // ones.
@@ -59,8 +60,9 @@ class LeaverSearch {
 
   void set_gone(std::size_t position, bool gone) {
     if (std::exchange(gone_[position], gone) == gone) return;
-    for (const Booking* booking : victim_groups_[position].bookings)
+    for (const Booking* booking : victim_groups_[position].bookings) {
       give_back(*booking, gone ? 1 : -1);
+    }
   }
 
   bool has_gpus() const {
@@ -149,7 +151,11 @@ class LeaverSearch {
       if (best && so_far.disruption >= best->disruption) continue;
       so_far.positions.push_back(rest[i]);
       set_gone(rest[i], true);
-      enough() ? void(best = so_far) : extend(so_far, rest.subspan(i + 1), enough, best, steps);
+      if (enough()) {
+        best = so_far;
+      } else {
+        extend(so_far, rest.subspan(i + 1), enough, best, steps);
+      }
       set_gone(rest[i], false);
       so_far.positions.pop_back();
     }

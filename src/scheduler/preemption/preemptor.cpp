@@ -158,13 +158,13 @@ tl::expected<Plan, std::string> Preemptor::plan(const Job& job, std::span<const 
   if (!deps_.options->preempts || !std::ranges::all_of(job.required, may_preempt)) {
     return tl::unexpected(std::string());
   }
-  const std::vector<Grounds> grounds = grounds_of(job);
+  const std::vector<Grounds> scopes = grounds_of(job);
   const bool has_budgets = !deps_.object_store->all<DisruptionBudget>().empty();
   std::optional<DisruptionBudgets> budgets =
       has_budgets ? std::optional(budgets_left()) : std::nullopt;
-  if (auto plan = cheapest(job, nodes, grounds, budgets)) return std::move(*plan);
+  if (auto plan = cheapest(job, nodes, scopes, budgets)) return std::move(*plan);
   if (const auto reckless =
-          has_budgets ? cheapest(job, nodes, grounds, std::nullopt) : std::nullopt) {
+          has_budgets ? cheapest(job, nodes, scopes, std::nullopt) : std::nullopt) {
     for (const Victim& victim : reckless->victims) {
       if (!victim.booking.counts_against_budgets()) continue;
       budgets->spend(*victim.booking.constraints);
@@ -207,8 +207,9 @@ void Preemptor::note_failed(PodId id) {
   if (evicting_.erase(id) == 0) return;
   deps_.terminator->mark_terminating(id, false);
   spared_until_[id] = *deps_.now + kSpared;
-  for (const PodId nominee : deps_.nominator->waiting_for(id))
+  for (const PodId nominee : deps_.nominator->waiting_for(id)) {
     deps_.nominator->clear_and_requeue(nominee);
+  }
 }
 
 void Preemptor::forget(PodId id) {

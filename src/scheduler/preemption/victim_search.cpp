@@ -32,8 +32,9 @@ class VictimSearch {
         heeds_limits_(rules.must_fit_queue_limits && context.quota->is_enabled()),
         nodes_(nodes),
         victims_(*context.ledger, gangs, rules.disruption_of, rules.budgets) {
-    for (const JobMember& member : job.required)
+    for (const JobMember& member : job.required) {
       pods_.push_back(restricted_to_models(*member.pod, models));
+    }
     // Constraints on other pods make each search of a node costly, so such pods get fewer searches.
     searches_left_ =
         (depends_on_other_pods(*pods_.front().constraints) ? 20 : 100) + (2 * pods_.size());
@@ -41,7 +42,7 @@ class VictimSearch {
 
   std::optional<Plan> run() && {
     for (std::size_t member = 0; member < pods_.size(); ++member) {
-      if (!assignment(member)) return std::nullopt;
+      if (!assign(member)) return std::nullopt;
     }
     if (heeds_limits_ && !make_room_in_queue()) return std::nullopt;
     is_within_limits_ = heeds_limits_;
@@ -86,7 +87,7 @@ class VictimSearch {
     }
   }
 
-  bool assignment(std::size_t member) {
+  bool assign(std::size_t member) {
     const Pod& pod = pods_[member];
     if (member == 0 || pod.request != pods_[member - 1].request ||
         pod.constraints->affinity != pods_[member - 1].constraints->affinity) {
@@ -168,8 +169,9 @@ class VictimSearch {
     }
     MilliGpu taken;
     for (const GpuAllocation& allocation : victim.booking.gpus) {
-      if (planned.contains(allocation.gpu) && allocation.compute == kWholeGpu)
+      if (planned.contains(allocation.gpu) && allocation.compute == kWholeGpu) {
         taken += allocation.compute;
+      }
     }
     return taken > context_.ledger->state(victim.node).free_gpu;
   }

@@ -34,7 +34,11 @@ VictimSet::Group& VictimSet::group_of(const GangSlack& slack) {
       const Booking* booking = ledger_->find_booking(*node, id);
       if (booking == nullptr || !group.disruption) continue;
       const auto disruption = disruption_alone(*node, *booking);
-      disruption ? void(*group.disruption += *disruption) : group.disruption.reset();
+      if (disruption) {
+        *group.disruption += *disruption;
+      } else {
+        group.disruption.reset();
+      }
     }
   }
   return group;
@@ -65,8 +69,9 @@ VictimSet::Offer VictimSet::offer_on(NodeId node, const std::set<GangSlack*>& on
     if (!disruption) continue;
     GangSlack* slack = slack_of(booking);
     if (slack == nullptr || (slack->spare > 0 && !only_whole.contains(slack))) {
-      if (!refused_.contains(booking.pod))
+      if (!refused_.contains(booking.pod)) {
         entries.push_back({{{&booking}, *disruption}, slack, nullptr});
+      }
       continue;
     }
     const Group& group = group_of(*slack);

@@ -78,8 +78,9 @@ std::optional<DisruptionCost> Nominator::remaining_disruption(const Nomination& 
 }
 
 void Nominator::unbook(const Nomination& nomination, Transaction& transaction) {
-  for (const auto& [node, booking] : nomination.plan.assignments)
+  for (const auto& [node, booking] : nomination.plan.assignments) {
     transaction.release(booking.pod, node);
+  }
 }
 
 }  // namespace kerf

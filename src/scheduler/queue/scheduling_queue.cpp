@@ -28,8 +28,9 @@ void SchedulingQueue::enter(PodId id, Entry& entry, State state) {
     unschedulable_[entry.pod.request][{entry.queue, hints.want}].insert(queued);
   }
   if (hints.constraint) constrained_.insert(queued);
-  if (hints.constraint && depends_on_other_nodes(*entry.pod.constraints))
+  if (hints.constraint && depends_on_other_nodes(*entry.pod.constraints)) {
     cross_node_.insert(queued);
+  }
 }
 
 void SchedulingQueue::leave(PodId id, Entry& entry) {

@@ -29,10 +29,12 @@ Entitlement as_given(const Queue& spec, const CostModel& cost_model) {
   }
   // Guarantees of particular models also use up GPUs, which cannot be guaranteed to other queues
   // too.
-  if (!entitlement.is_guaranteed[CostModel::kGpu])
+  if (!entitlement.is_guaranteed[CostModel::kGpu]) {
     entitlement.guarantee[CostModel::kGpu] = of_models;
-  for (const auto& [key, amount] : spec.limit)
+  }
+  for (const auto& [key, amount] : spec.limit) {
     entitlement.limit[cost_model.position_of(key)] = amount;
+  }
   return entitlement;
 }
 

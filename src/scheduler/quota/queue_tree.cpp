@@ -81,8 +81,9 @@ void QueueTree::arrange() {
   for (std::size_t i = 0; i < top_down_.size(); ++i) {
     const Branch& branch = (*this)[top_down_[i]];
     if (branch.children.empty()) {
-      for (const std::string& home : branch.spec.default_for_namespaces)
+      for (const std::string& home : branch.spec.default_for_namespaces) {
         homes_.try_emplace(home, top_down_[i]);
+      }
     }
     top_down_.insert(top_down_.end(), branch.children.begin(), branch.children.end());
   }
@@ -105,12 +106,17 @@ void QueueTree::link(QueueId id) {
   while (!(*this)[branch.path.back()].spec.parent.empty()) {
     const std::string& name = (*this)[branch.path.back()].spec.parent;
     const auto parent = find(name);
-    if (!parent) return refuse(fmt::format("There is no queue {} above it.", in_quotes(name)));
+    if (!parent) {
+      refuse(fmt::format("There is no queue {} above it.", in_quotes(name)));
+      return;
+    }
     if (std::ranges::count(branch.path, *parent) > 0) {
-      return refuse(fmt::format("Its parents form a circle through {}.", in_quotes(name)));
+      refuse(fmt::format("Its parents form a circle through {}.", in_quotes(name)));
+      return;
     }
     if (branch.path.size() == kMaxDepth) {
-      return refuse(fmt::format("It is more than {} levels deep.", kMaxDepth));
+      refuse(fmt::format("It is more than {} levels deep.", kMaxDepth));
+      return;
     }
     branch.path.push_back(*parent);
   }

@@ -60,8 +60,9 @@ void Quota::count(NodeId node, const Booking& booking, int sign) {
     pods += sign;
     if (pods == 0) census.erase(booking.priority);
   }
-  if (is_enabled())
+  if (is_enabled()) {
     charge(id, cost_model_->of(node, booking), *booking.constraints, booking.state, sign);
+  }
 }
 
 void Quota::charge(QueueId id, const Amounts& cost, const PodConstraints& constraints,

@@ -37,8 +37,11 @@ void Requeuer::for_pods_and_nodes() {
     const auto helps = [&](const Pod& pod) {
       return departure_could_help(*pod.constraints, *other, object_store);
     };
-    other->affinity->pod_anti_affinity.empty() ? line.requeue_cross_node(helps)
-                                               : line.requeue_constrained(helps);
+    if (other->affinity->pod_anti_affinity.empty()) {
+      line.requeue_cross_node(helps);
+    } else {
+      line.requeue_constrained(helps);
+    }
     if (deps_.quota->is_enabled()) relieve(deps_.quota->tree().membership_of(*other).queue);
   }
   for_placeholders(changes);
@@ -56,8 +59,9 @@ void Requeuer::for_placeholders(const CacheChanges& changes) {
   const ObjectStore& object_store = *deps_.object_store;
   std::vector<Shared<PodConstraints>> relaxed;
   const auto add = [&relaxed](const Shared<PodConstraints>& constraints) {
-    if (relaxed.empty() || relaxed.back()->affinity != constraints->affinity)
+    if (relaxed.empty() || relaxed.back()->affinity != constraints->affinity) {
       relaxed.push_back(constraints);
+    }
   };
   for (const Shared<PodConstraints>& other : changes.departed) {
     if (has_one_sided_constraints(*other)) add(other);
@@ -124,8 +128,10 @@ void Requeuer::for_gangs() {
     for (const PodId id : waiting) {
       if (gang.members_needed == 0) {
         line.requeue_with_gang(id);
+      } else if (!pauses && gang.start) {
+        line.requeue_first(id);
       } else if (!pauses) {
-        gang.start ? line.requeue_first(id) : line.requeue(id);
+        line.requeue(id);
       }
     }
   }
@@ -172,8 +178,9 @@ const SchedulingQueue::Offer& Requeuer::make_offer() {
   if (deps_.quota->keeps_anything_idle()) queues = {QueueTree::kRoot};
   for (std::size_t i = 0; i < queues.size(); ++i) {
     const std::vector<QueueId>& children = deps_.quota->tree()[queues[i]].children;
-    if (const auto first = deps_.backfill->first_wanting_quota(queues[i]))
+    if (const auto first = deps_.backfill->first_wanting_quota(queues[i])) {
       deps_.queue->requeue(*first);
+    }
     queues.insert(queues.end(), children.begin(), children.end());
   }
   deps_.queue->offer(offer_);
@@ -191,8 +198,9 @@ bool Requeuer::has_room(const Request& request) const {
 bool Requeuer::suits(const Pod& pod) const {
   const SchedulingPolicy& scheduling = *pod.constraints->scheduling;
   if (!scheduling.gang.empty()) return true;  // The room may suit another member of the gang.
-  if (!without_backfill_reservation_.empty() && deps_.backfill->ends_in_time(scheduling.run_time))
+  if (!without_backfill_reservation_.empty() && deps_.backfill->ends_in_time(scheduling.run_time)) {
     return true;
+  }
   const Ledger& ledger = *deps_.ledger;
   const Shape& shape = deps_.placer->index().shape_of(pod.request);
   return std::ranges::any_of(freed_nodes_, [&](NodeId id) {

@@ -82,8 +82,9 @@ std::optional<Decision> Placer::place_among(const Pod& pod, Shortlist& list) {
       add(best.earliness);
       continue;
     }
-    if (!candidate.filter_failure(node, shape))
+    if (!candidate.filter_failure(node, shape)) {
       decision = candidate.decision({node, rating.gpus}, shape);
+    }
     if (decision) break;
     list.best_first_.pop();
     ruled_out.push_back(best);
@@ -98,8 +99,9 @@ std::vector<std::pair<NodeId, std::vector<FilterFailure>>> Placer::filter_failur
   const Shape shape = ledger_->shape_of(pod.request);
   std::vector<std::pair<NodeId, std::vector<FilterFailure>>> all;
   if (candidate.filter().volumes().problem()) return all;
-  for (const NodeId node : index_.nodes())
+  for (const NodeId node : index_.nodes()) {
     all.emplace_back(node, candidate.filter_failures(node, shape));
+  }
   return all;
 }
 

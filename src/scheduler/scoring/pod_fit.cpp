@@ -93,8 +93,9 @@ std::optional<FilterFailure> PodFit::lack_of_gpus(NodeId id, const Shape& shape)
 std::optional<FilterFailure> PodFit::filter_failure(NodeId id, const Shape& shape) const {
   const NodeState& state = ledger_->state(id);
   if (!shape.tolerates(state.taints)) return FilterFailure::kTaint;
-  if (!selects_node(*pod_->constraints->affinity, ledger_->node(id)))
+  if (!selects_node(*pod_->constraints->affinity, ledger_->node(id))) {
     return FilterFailure::kNodeAffinity;
+  }
   if (const auto lack = lack_of_gpus(id, shape)) return lack;
   if (state.free_cpu < shape.cpu) return FilterFailure::kCpu;
   if (state.free_memory < shape.memory) return FilterFailure::kMemory;
@@ -169,8 +170,9 @@ std::optional<Decision> PodFit::decision_preferring(Placement placement, const S
                                                     GpuSet preferred_gpus) const {
   const NodeId node = placement.node;
   std::optional<Decision> result = decision(placement, shape);
-  if (!result || preferred_gpus.includes(gpus_of(result->gpus)) || preferred_gpus.empty())
+  if (!result || preferred_gpus.includes(gpus_of(result->gpus)) || preferred_gpus.empty()) {
     return result;
+  }
   if (claims_) return decision_with_claims(node, preferred_gpus, nullptr);
   auto favoured = GpuFit(*ledger_, pod_->request).plan(node, ledger_->state(node), preferred_gpus);
   if (favoured) result->gpus = std::move(*favoured);

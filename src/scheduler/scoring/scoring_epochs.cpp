@@ -7,7 +7,11 @@ namespace kerf {
 ScoringEpochs::ScoringEpochs(const Ledger& ledger, ScoreIndex& index,
                              std::optional<WorkloadMix> mix)
     : ledger_(&ledger), index_(&index) {
-  mix ? index.set_mix(std::move(*mix)) : void(learner_.emplace());
+  if (mix) {
+    index.set_mix(std::move(*mix));
+  } else {
+    learner_.emplace();
+  }
 }
 
 void ScoringEpochs::observe(const Request& request) {

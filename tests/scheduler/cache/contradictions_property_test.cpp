@@ -83,13 +83,23 @@ class UnsteadyCluster {
 
   void do_anything() {
     const int choice = Between(0, 19);
-    if (choice < 3) return change_a_node();
-    if (choice < 8) return submit(AnyCompetingPod({}));
-    if (choice < 10) return submit_a_gang();
-    if (choice < 12) return reserve();
-    if (choice < 14) return bind_a_foreign_pod();
-    if (choice < 15) return OneIn(3) ? change_leader() : let_kubelets_catch_up();
-    if (!pods_.empty()) change_a_pod();
+    if (choice < 3) {
+      change_a_node();
+    } else if (choice < 8) {
+      submit(AnyCompetingPod({}));
+    } else if (choice < 10) {
+      submit_a_gang();
+    } else if (choice < 12) {
+      reserve();
+    } else if (choice < 14) {
+      bind_a_foreign_pod();
+    } else if (choice == 14 && OneIn(3)) {
+      change_leader();
+    } else if (choice == 14) {
+      let_kubelets_catch_up();
+    } else if (!pods_.empty()) {
+      change_a_pod();
+    }
   }
 
   void step(Millis elapsed) {
@@ -211,8 +221,10 @@ class UnsteadyCluster {
     } else if (pod.bound_pod && !pod.is_assumed && OneIn(4)) {
       events_.emplace_back(event::PodLeaving{id});
       pod.is_evicted = pod.has_left = true;
+    } else if (OneIn(2)) {
+      tell_of(id);
     } else {
-      OneIn(2) ? tell_of(id) : remove(id);
+      remove(id);
     }
   }
 
@@ -236,8 +248,9 @@ class UnsteadyCluster {
       pod.has_left = pod.is_evicted;
       if (pod.has_left) events_.emplace_back(event::PodLeaving{id});
     }
-    for (const ClusterObject& cluster_object : objects_)
+    for (const ClusterObject& cluster_object : objects_) {
       events_.emplace_back(event::ObjectChanged{cluster_object});
+    }
     for (const auto& [name, node] : nodes_) events_.emplace_back(event::NodeChanged{node});
   }
 

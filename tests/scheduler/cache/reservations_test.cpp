@@ -135,7 +135,11 @@ TEST(Reservations, FreeTheirRoomExactlyOnceWhenTheyEndWhileBeingPlacedOrUsed) {
       cluster.apply(Vip("vip"));
       const PodId id = cluster.id_of("r");
       if (expires) cluster.wait(60);
-      expires ? cluster.tell(event::BindSucceeded{id}) : cluster.end("r");
+      if (expires) {
+        cluster.tell(event::BindSucceeded{id});
+      } else {
+        cluster.end("r");
+      }
       EXPECT_EQ(cluster.free_gpu(), kWholeGpu * 3);
       cluster.tell(event::BindFailed{id});
       cluster.end("r");

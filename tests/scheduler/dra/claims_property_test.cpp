@@ -23,15 +23,19 @@ class ClaimStory {
     const std::string name = fmt::format("p{}", ++count_);
     switch (below(8)) {
       case 0:
-        return cluster_.change_leader();
+        cluster_.change_leader();
+        break;
       case 1:
-        return cluster_.wait(40);
+        cluster_.wait(40);
+        break;
       case 2:
-        return cluster_.end_the_evicted();
+        cluster_.end_the_evicted();
+        break;
       case 3:
-        return end_one();
+        end_one();
+        break;
       default:
-        return submit(name);
+        submit(name);
     }
   }
 

@@ -108,8 +108,9 @@ class ChangingWorld {
   bool could_place_more() const {
     std::vector<Event> all;
     all.reserve(objects_.size() + nodes_.size() + bound_.size() + waiting_.size());
-    for (const ClusterObject& cluster_object : objects_)
+    for (const ClusterObject& cluster_object : objects_) {
       all.emplace_back(event::ObjectChanged{cluster_object});
+    }
     for (const auto& [name, node] : nodes_) all.emplace_back(event::NodeChanged{node});
     for (const auto& [id, bound_pod] : bound_) all.emplace_back(event::PodBound{id, bound_pod});
     for (const auto& [id, pod] : waiting_) all.emplace_back(event::PodPending{id, pod});

@@ -22,27 +22,59 @@ class ANode : public Node {
     }
     return *this;
   }
-  ANode& cores(int count) { return cpu = MilliCpu(1000) * count, *this; }
-  ANode& gib(int count) { return memory = kGibibyte * count, *this; }
-  ANode& slots(int count) { return max_pods = count, *this; }
+  ANode& cores(int count) {
+    cpu = MilliCpu(1000) * count;
+    return *this;
+  }
+  ANode& gib(int count) {
+    memory = kGibibyte * count;
+    return *this;
+  }
+  ANode& slots(int count) {
+    max_pods = count;
+    return *this;
+  }
   ANode& tainted(const std::string& key) {
-    return taints.push_back({key, "", "NoSchedule"}), *this;
+    taints.push_back({key, "", "NoSchedule"});
+    return *this;
   }
 };
 
 // Builds a Pod. By default it requests nothing.
 class APod : public Pod {
  public:
-  APod& share(int milli) { return request.gpu = GpuDemand::share(MilliGpu(milli)), *this; }
-  APod& gpus(int count) { return request.gpu = GpuDemand::whole(count), *this; }
-  APod& gpu_gib(int count) { return request.gpu.memory = kGibibyte * count, *this; }
-  APod& of(const std::string& model) { return request.models.push_back(model), *this; }
-  APod& from(const std::string& pool) {
-    return request.pool = GpuPool::from_stored_form(pool), *this;
+  APod& share(int milli) {
+    request.gpu = GpuDemand::share(MilliGpu(milli));
+    return *this;
   }
-  APod& cores(int count) { return request.cpu = MilliCpu(1000) * count, *this; }
-  APod& gib(int count) { return request.memory = kGibibyte * count, *this; }
-  APod& tolerating(const std::string& key) { return request.tolerations.push_back({key}), *this; }
+  APod& gpus(int count) {
+    request.gpu = GpuDemand::whole(count);
+    return *this;
+  }
+  APod& gpu_gib(int count) {
+    request.gpu.memory = kGibibyte * count;
+    return *this;
+  }
+  APod& of(const std::string& model) {
+    request.models.push_back(model);
+    return *this;
+  }
+  APod& from(const std::string& pool) {
+    request.pool = GpuPool::from_stored_form(pool);
+    return *this;
+  }
+  APod& cores(int count) {
+    request.cpu = MilliCpu(1000) * count;
+    return *this;
+  }
+  APod& gib(int count) {
+    request.memory = kGibibyte * count;
+    return *this;
+  }
+  APod& tolerating(const std::string& key) {
+    request.tolerations.push_back({key});
+    return *this;
+  }
 };
 
 inline Booking BookingOf(std::size_t pod, const Shape& shape, const NodeState& node, GpuSet gpus) {

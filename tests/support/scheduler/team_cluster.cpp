@@ -205,7 +205,8 @@ void TeamCluster::rest() {
 
 void TeamCluster::carry_out(const Action& action) {
   if (const auto* deallocate = std::get_if<action::Deallocate>(&action)) {
-    return release(claims_.at(deallocate->claim), deallocate->users);
+    release(claims_.at(deallocate->claim), deallocate->users);
+    return;
   }
   const PodId id = std::visit(Overloaded{[](const auto& one) { return one.pod; },
                                          [](const action::Deallocate&) { return PodId(); }},

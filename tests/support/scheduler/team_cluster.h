@@ -26,15 +26,28 @@ struct PodYaml {
 
   PodYaml& gpus(int count) { return asking("nvidia.com/gpu: " + std::to_string(count)); }
   PodYaml& share(int milli) { return asking("kerf.dev/gpu-milli: " + std::to_string(milli)); }
-  PodYaml& asking(std::string what) { return limits = std::move(what), *this; }
-  PodYaml& label(const std::string& more) { return labels += more + ", ", *this; }
-  PodYaml& note(const std::string& more) { return annotations += more + ", ", *this; }
-  PodYaml& with(const std::string& more) { return spec += more + ", ", *this; }
+  PodYaml& asking(std::string what) {
+    limits = std::move(what);
+    return *this;
+  }
+  PodYaml& label(const std::string& more) {
+    labels += more + ", ";
+    return *this;
+  }
+  PodYaml& note(const std::string& more) {
+    annotations += more + ", ";
+    return *this;
+  }
+  PodYaml& with(const std::string& more) {
+    spec += more + ", ";
+    return *this;
+  }
   PodYaml& in(const std::string& queue) { return label("kerf.dev/queue: " + queue); }
   PodYaml& priority(int value) { return with("priority: " + std::to_string(value)); }
   PodYaml& lasting(const std::string& time) { return note("kerf.dev/run-time: " + time); }
   PodYaml& of_namespace(const std::string& one) {
-    return metadata += "namespace: " + one + ", ", *this;
+    metadata += "namespace: " + one + ", ";
+    return *this;
   }
   // Makes the pod use the ResourceClaim of this name instead of any other GPUs.
   PodYaml& claiming(const std::string& claim) {

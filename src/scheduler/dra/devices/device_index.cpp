@@ -103,7 +103,11 @@ void DeviceIndex::count(const std::string& key, const DevicePool& pool, int sign
   for (const std::string& node : pool.nodes()) {
     changed_nodes_.insert(node);
     auto& pools = by_node_[node];
-    sign > 0 ? void(pools[key] = &pool) : void(pools.erase(key));
+    if (sign > 0) {
+      pools[key] = &pool;
+    } else {
+      pools.erase(key);
+    }
     if (pools.empty()) by_node_.erase(node);
   }
   for (const DevicePool::Device& device : pool.devices()) {

@@ -76,8 +76,11 @@ void DeviceSelection::count(const DevicePool& pool, int sign) {
 void DeviceSelection::tally(const Match& match, int sign) {
   const PublishedDevice& device = *match.device->published;
   if (match.failed) {
-    sign > 0 ? void(failed_[match.device->id] = match.device)
-             : void(failed_.erase(match.device->id));
+    if (sign > 0) {
+      failed_[match.device->id] = match.device;
+    } else {
+      failed_.erase(match.device->id);
+    }
     return;
   }
   if (!device.gpu || !device.gpu->mig_profile.empty()) {
