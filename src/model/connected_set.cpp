@@ -13,13 +13,14 @@ constexpr std::size_t kSetsKept = 256;
 
 struct PartialSet {
   std::int64_t inside = 0;  // The summed closeness within the set.
-  std::int64_t plenty = 0;
+  std::int64_t same_model_count = 0;
   std::int64_t touched = 0;  // The summed closeness of the members to all candidates.
   std::vector<std::size_t> members;
 
   PartialSet with(std::size_t position, const SetCandidate& candidate) const {
     const std::vector<std::int64_t>& closeness = candidate.closeness;
-    PartialSet larger{inside + candidate.closeness_to_required, plenty + candidate.same_model_count,
+    PartialSet larger{inside + candidate.closeness_to_required,
+                      same_model_count + candidate.same_model_count,
                       std::reduce(closeness.begin(), closeness.end(), touched), members};
     for (const std::size_t member : members) larger.inside += closeness[member];
     larger.members.insert(std::ranges::upper_bound(larger.members, position), position);
@@ -27,8 +28,8 @@ struct PartialSet {
   }
 
   bool operator<(const PartialSet& other) const {
-    return std::tie(other.inside, other.plenty, touched, members) <
-           std::tie(inside, plenty, other.touched, other.members);
+    return std::tie(other.inside, other.same_model_count, touched, members) <
+           std::tie(inside, same_model_count, other.touched, other.members);
   }
 };
 

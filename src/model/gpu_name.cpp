@@ -40,7 +40,7 @@ bool is_consumer_number(std::string_view word) {
   return word.size() == 4 && is_number(word) && word[1] == '0' && word[2] >= '5';
 }
 
-std::vector<std::string> telling_words(std::string_view product) {
+std::vector<std::string> significant_words(std::string_view product) {
   std::string spaced(product);
   for (char& c : spaced) {
     const auto byte = static_cast<unsigned char>(c);
@@ -84,7 +84,7 @@ std::string size_suffix(std::string_view name, Bytes memory) {
 }  // namespace
 
 std::string model_name(std::string_view product, Bytes memory) {
-  const std::string name = fmt::format("{}", fmt::join(telling_words(product), "-"));
+  const std::string name = fmt::format("{}", fmt::join(significant_words(product), "-"));
   if (name.empty()) return "unknown";
   return shortened(name + size_suffix(name, memory), kMaxModelNameBytes);
 }

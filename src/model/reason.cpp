@@ -55,7 +55,7 @@ ReasonKind kind_of(Reason reason) {
       return ReasonKind::kNeverFits;
     case Reason::kGpuFull:
     case Reason::kHostFull:
-    case Reason::kKeptForOthers:
+    case Reason::kGuaranteedToOthers:
     case Reason::kGangLacksRoom:
     case Reason::kPreempting:
       return ReasonKind::kFull;

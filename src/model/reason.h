@@ -27,10 +27,10 @@ enum class Reason : std::uint8_t {
   kMissedWebhook,   // The pod requests GPUs in a way that the kubelet would not act on.
   kNoQueue,         // The pod's queue does not exist, is invalid, or is closed to its namespace.
   kQueueAtLimit,
-  kKeptForOthers,   // All that is free is guaranteed to queues that do not lend.
-  kGangIncomplete,  // Too few members of the gang exist, or one of them has a Hold.
-  kGangTimedOut,    // The gang has been incomplete for longer than its timeout.
-  kGangTooLarge,    // The nodes could not hold the gang, even when empty.
+  kGuaranteedToOthers,  // All that is free is guaranteed to queues that do not lend.
+  kGangIncomplete,      // Too few members of the gang exist, or one of them has a Hold.
+  kGangTimedOut,        // The gang has been incomplete for longer than its timeout.
+  kGangTooLarge,        // The nodes could not hold the gang, even when empty.
   kGangLacksRoom,
   kPreempting,       // The pod is nominated, and waits for its victims to end.
   kClaimNotReady,    // A ResourceClaim or its DeviceClass is missing, or the pod cannot use it.

@@ -22,7 +22,7 @@ class Engine::Parts {
     now_ = now;
     if (quota_.is_current()) order_.advance(now_);
     event_handlers_.handle(events);
-    requeuer_.for_pods_and_nodes();
+    requeuer_.on_pod_and_node_changes();
     queue_.requeue_due(now_);
     has_new_events_ |= !events.empty();
     if (max_attempts == 0) return {};
@@ -36,7 +36,7 @@ class Engine::Parts {
     if (has_new_events_ || queue_.has_active() || requeuer_.has_an_offer()) return now_;
     std::optional<Millis> first = queue_.next_due();
     set_if_earlier(first, gangs_.next_deadline());
-    set_if_earlier(first, backfill_.election_at());
+    set_if_earlier(first, backfill_.choose_head_at());
     if (queue_.has_unschedulable()) set_if_earlier(first, preemptor_.review_at());
     if (const auto expiry = reservations_.next_to_expire()) set_if_earlier(first, expiry->first);
     return first ? std::optional(std::max(*first, now_)) : first;
@@ -44,7 +44,7 @@ class Engine::Parts {
 
   StatusReport report() {
     refresh_quota();
-    requeuer_.for_gangs();
+    requeuer_.sync_gangs();
     return make_status_report(planning_, backfill_.expected_start());
   }
 
@@ -63,7 +63,7 @@ class Engine::Parts {
     // Refreshing the quota visits every node. Skipping that while nothing waits keeps the loading
     // of a cluster, one node per step, linear.
     if (queue_.empty() && gangs_.is_synced() && !gangs_.next_deadline() && !quota_.is_enabled()) {
-      backfill_.elect_if_due();
+      backfill_.choose_head_if_due();
       requeuer_.drop_offer();
       return;
     }
@@ -76,25 +76,25 @@ class Engine::Parts {
       if (!queued) break;
       cycle_.schedule_one(queued->id);
       requeue_after_changes();
-      queue_.pass_on(offer);
+      queue_.offer_to_next(offer);
     }
     queue_.end_offer(offer);
-    if (cache_.anybody_declares_a_run_time()) backfill_.bring_up_to_date();
+    if (cache_.any_pod_declares_run_time()) backfill_.update_reservation();
     roll_back_gangs();
-    requeuer_.collect_relief();
+    requeuer_.collect_freed_quota();
   }
 
   void refresh_quota() {
     if (cache_.take_quota_is_stale()) quota_.invalidate_sums();
     if (!quota_.is_current()) quota_.refresh(cache_.orphaned_pods());
-    if (event_handlers_.take_queues_changed()) requeuer_.for_new_queues();
+    if (event_handlers_.take_queues_changed()) requeuer_.on_queues_changed();
   }
 
   // Requeues the pods that the events, or the last scheduling cycle, may have helped.
   void requeue_after_changes() {
-    requeuer_.for_gangs();
-    requeuer_.for_pods_and_nodes();
-    backfill_.elect_if_due();
+    requeuer_.sync_gangs();
+    requeuer_.on_pod_and_node_changes();
+    backfill_.choose_head_if_due();
   }
 
   // Evicts the bound members of each gang whose other members could not be bound in time.
@@ -103,7 +103,7 @@ class Engine::Parts {
       preemptor_.evict(id, action::Evict::Cause::kRollback,
                        cache_.constraints_of(id)->scheduling->gang);
     }
-    requeuer_.for_gangs();
+    requeuer_.sync_gangs();
   }
 
   EngineOptions options_;

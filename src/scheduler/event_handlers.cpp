@@ -38,7 +38,7 @@ void EventHandlers::sync_claims() {
     if (const auto node = deps_.ledger->find_node(name)) put_node(deps_.cache->copy_of(*node));
     deps_.claim_tracker->note_changed_on(name);
   }
-  if (!names.empty()) deps_.requeuer->for_fact(ResourceSlice());
+  if (!names.empty()) deps_.requeuer->on_object_changed(ResourceSlice());
   std::vector<Event> stale = deps_.claim_tracker->take_stale_pods();
   for (Event& event : stale) dispatch(event);
   deps_.claim_tracker->hold_unused_claims();
@@ -99,15 +99,15 @@ void EventHandlers::on(event::PodBound& event) const {
   if (!is_known && deps_.queue->find(id) == nullptr && !request.gpu.is_none()) {
     deps_.epochs->observe(request);
   }
-  const bool is_news = !is_known || deps_.queue->find(id) != nullptr ||
-                       deps_.cache->constraints_of(id) != event.bound_pod.constraints;
+  const bool is_new_or_changed = !is_known || deps_.queue->find(id) != nullptr ||
+                                 deps_.cache->constraints_of(id) != event.bound_pod.constraints;
   stop_waiting(id);
   GangTracker::Member member{GangTracker::State::kRunning, event.bound_pod.constraints,
                              event.bound_pod.node, event.bound_pod.binding_record};
   deps_.cache->put(id, std::move(event.bound_pod));
   if (deps_.cache->is_terminating(id)) member.state = GangTracker::State::kTerminating;
   deps_.gangs->put(id, std::move(member));
-  if (is_news) on_bound(id);
+  if (is_new_or_changed) on_bound(id);
 }
 
 void EventHandlers::on(const event::BindSucceeded& event) const {
@@ -177,7 +177,7 @@ void EventHandlers::on_object_changed(const ClusterObject& object) {
     return;
   }
   if (deps_.claim_tracker->note_changed(object)) return;
-  deps_.requeuer->for_fact(object);
+  deps_.requeuer->on_object_changed(object);
   if (const auto* group = std::get_if<PodGroup>(&object)) deps_.gangs->note_changed(*group);
   if (std::holds_alternative<Queue>(object) || std::holds_alternative<Namespace>(object)) {
     deps_.quota->invalidate_queues();
@@ -200,7 +200,7 @@ void EventHandlers::on_bound(PodId id) const {
   if (constraints->scheduling->reservation) {
     reservation = id;
     deps_.reservations->put(id, constraints, true);
-    deps_.requeuer->for_owners_of(*constraints);
+    deps_.requeuer->requeue_owners_of(*constraints);
   }
   if (!reservation) return;
   const PodConstraints& reserved = *deps_.cache->constraints_of(*reservation);
@@ -217,7 +217,7 @@ void EventHandlers::on_bound(PodId id) const {
 
 void EventHandlers::remove_bound_pod(PodId id) const {
   if (const auto reservation = deps_.reservations->taken_by(id)) {
-    deps_.requeuer->for_owners_of(*deps_.cache->constraints_of(*reservation));
+    deps_.requeuer->requeue_owners_of(*deps_.cache->constraints_of(*reservation));
   }
   for (const PodId nominee : deps_.nominator->waiting_for(id)) deps_.queue->requeue(nominee);
   deps_.preemptor->forget(id);

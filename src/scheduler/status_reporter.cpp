@@ -17,37 +17,37 @@ namespace {
 
 using WaitingPod = SchedulingQueue::WaitingPod;
 
-std::vector<QueuePosition> places_of(const PlanningContext& planning,
-                                     std::optional<Millis> expected_start,
-                                     std::vector<WaitingPod> waiting_pods) {
+std::vector<QueuePosition> positions_of(const PlanningContext& planning,
+                                        std::optional<Millis> expected_start,
+                                        std::vector<WaitingPod> waiting_pods) {
   std::erase_if(waiting_pods, [](const WaitingPod& one) {
     return one.why == nullptr || !waits_for_capacity(one.why->reason);
   });
   std::ranges::sort(waiting_pods, [](const WaitingPod& a, const WaitingPod& b) {
     return a.queue != b.queue ? a.queue < b.queue : QueueOrder()(a.queued, b.queued);
   });
-  std::vector<QueuePosition> places;
-  std::map<const GangTracker::Gang*, std::size_t> of_gangs;
+  std::vector<QueuePosition> positions;
+  std::map<const GangTracker::Gang*, std::size_t> gang_positions;
   std::size_t jobs = 0;
   for (std::size_t i = 0; i < waiting_pods.size(); ++i) {
     const auto& [queued, queue, why] = waiting_pods[i];
     if (i > 0 && waiting_pods[i - 1].queue != queue) {
       jobs = 0;
-      of_gangs.clear();
+      gang_positions.clear();
     }
     const GangTracker::Gang* gang =
         planning.gangs().find(queued.pod->constraints->scheduling->gang);
     std::size_t own = 0;
     std::size_t& position = gang != nullptr && gang->members_needed > 0
-                                ? of_gangs[planning.gangs().group_of(*gang).front()]
+                                ? gang_positions[planning.gangs().group_of(*gang).front()]
                                 : own;
     if (position == 0) position = ++jobs;
     const bool is_head =
         expected_start && planning.nominator().of(queued.id) == planning.nominator().backfill();
-    places.push_back({queued.id, planning.quota().tree()[queue].name, position,
-                      is_head ? expected_start : std::nullopt});
+    positions.push_back({queued.id, planning.quota().tree()[queue].name, position,
+                         is_head ? expected_start : std::nullopt});
   }
-  return places;
+  return positions;
 }
 
 std::vector<QueueReport> queues_of(const PlanningContext& planning,
@@ -62,13 +62,13 @@ std::vector<QueueReport> queues_of(const PlanningContext& planning,
     const Amounts cost = cost_model.least(
         pod.request, planning.placer().index().shape_of(pod.request), *pod.constraints);
     const bool is_blocked = why != nullptr && !why->budget.empty();
-    const Quota::GuaranteeMask rights = is_blocked ? quota.guarantees_covering(queue, cost) : 0;
+    const Quota::GuaranteeMask guarantees = is_blocked ? quota.guarantees_covering(queue, cost) : 0;
     for (std::size_t level = 0; level < tree[queue].path.size(); ++level) {
       const std::size_t one = tree[queue].path[level].index();
       add_to(waiting[one], cost);
       by_id[one].waiting_pods += pod.constraints->scheduling->reservation ? 0 : 1;
       std::string& budget = by_id[one].blocking_budget;
-      if (((rights >> level) & 1U) != 0) budget = std::max(budget, why->budget);
+      if (((guarantees >> level) & 1U) != 0) budget = std::max(budget, why->budget);
     }
   }
   std::vector<Amounts> demands = waiting;
@@ -121,7 +121,7 @@ StatusReport make_status_report(const PlanningContext& planning,
   std::vector<QueueReport> queues = planning.quota().is_enabled()
                                         ? queues_of(planning, waiting_pods)
                                         : std::vector<QueueReport>();
-  return {std::move(queues), places_of(planning, expected_start, std::move(waiting_pods)),
+  return {std::move(queues), positions_of(planning, expected_start, std::move(waiting_pods)),
           problems_of_nodes(planning.ledger())};
 }
 

@@ -52,8 +52,8 @@ class Driver {
 
   void check_that_no_waiting_pod_fits() const {
     for (const auto& [name, node] : nodes_) {
-      const ReferenceNode books = books_of(name);
-      for (const auto& [id, pod] : pods_) RC_ASSERT(pod.node || !books.fits(pod.request));
+      const ReferenceNode reference = reference_for(name);
+      for (const auto& [id, pod] : pods_) RC_ASSERT(pod.node || !reference.fits(pod.request));
     }
   }
 
@@ -92,19 +92,19 @@ class Driver {
     RC_ASSERT(!pod.node);
     pod.node = engine_.ledger().node(bind.node).name;
     pod.gpus = gpus_of(bind.gpus);
-    const ReferenceNode books = books_of(*pod.node);
-    RC_ASSERT(!books.is_over_committed());
-    RC_ASSERT(books.tolerates(pod.request));
+    const ReferenceNode reference = reference_for(*pod.node);
+    RC_ASSERT(!reference.is_over_committed());
+    RC_ASSERT(reference.tolerates(pod.request));
     RC_ASSERT(pod.gpus.size() == pod.request.gpu.count);
-    for (const std::size_t gpu : pod.gpus) RC_ASSERT(books.accepts(pod.request, gpu));
+    for (const std::size_t gpu : pod.gpus) RC_ASSERT(reference.accepts(pod.request, gpu));
   }
 
-  ReferenceNode books_of(const std::string& node) const {
-    ReferenceNode books(nodes_.at(node));
+  ReferenceNode reference_for(const std::string& node) const {
+    ReferenceNode reference(nodes_.at(node));
     for (const auto& [id, pod] : pods_) {
-      if (pod.node == node) books.take(pod.request, pod.gpus);
+      if (pod.node == node) reference.take(pod.request, pod.gpus);
     }
-    return books;
+    return reference;
   }
 
   Engine engine_;

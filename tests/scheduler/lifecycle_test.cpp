@@ -13,7 +13,7 @@ PodBound Running(std::size_t id, const Pod& pod, std::vector<std::string> gpu_uu
   return {PodId(id), {"a", pod.request, std::move(gpu_uuids)}};
 }
 
-TEST(SchedulingCycle, GoByPriorityThenAgeThenName) {
+TEST(SchedulingCycle, GoesByPriorityThenAgeThenName) {
   TestCluster cluster({ANode("a")});
   EXPECT_EQ(
       cluster.step({PodPending{PodId(0), {.name = "b", .created = Millis(2)}},
@@ -62,7 +62,7 @@ TEST(Binds, APodDeletedDuringItsBindLeaksNothing) {
   EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("a", {0}));
 }
 
-TEST(Binds, StaleNewsDoesNotPlaceAPodTwice) {
+TEST(Binds, AStaleEventDoesNotPlaceAPodTwice) {
   TestCluster cluster({ANode("a").with_gpus(2)});
   cluster.run({APod().gpus(1)});
   const PodPending stale{PodId(0), APod().gpus(1)};
@@ -79,7 +79,7 @@ TEST(Binds, TheApiServerOverrulesWhatWasAssumed) {
   EXPECT_EQ(cluster.submit(APod().gpus(1)), WaitsBecause(Reason::kGpuFull));
 }
 
-TEST(SchedulerCache, CountEvenIfHeardOfBeforeTheirNode) {
+TEST(SchedulerCache, CountsPodsThatArriveBeforeTheirNode) {
   TestCluster cluster({});
   cluster.step({Running(9, APod().gpus(1), {"GPU-0"}), NodeChanged{ANode("a").with_gpus(2)}});
   EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("a", {1}));
@@ -98,7 +98,7 @@ TEST(SchedulerCache, ClaimingFewerGpusThanAskedForGainsNothing) {
   EXPECT_EQ(cluster.submit(APod().share(1)), WaitsBecause(Reason::kGpuFull));
 }
 
-TEST(SchedulerCache, FollowTheirGpusWhenARebootRenumbersThem) {
+TEST(SchedulerCache, PodsFollowTheirGpusWhenARebootRenumbersThem) {
   Node node = ANode("a").with_gpus(2);
   TestCluster cluster({node});
   EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("a", {0}));

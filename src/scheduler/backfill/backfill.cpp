@@ -11,7 +11,7 @@
 namespace kerf {
 namespace {
 
-constexpr Millis kExcused{60'000};
+constexpr Millis kDeferral{60'000};
 constexpr Millis kAfterAFailedPlan{100};
 // How often all nodes are searched. In between, the reservation moves only to nodes that were
 // freed.
@@ -22,7 +22,7 @@ constexpr std::size_t kLargeGang = 64;
 
 }  // namespace
 
-bool Backfill::is_ripe(const BlockedJob& blocked) const {
+bool Backfill::has_waited_long_enough(const BlockedJob& blocked) const {
   return blocked.since + *deps_.options->keep_room_after <= *deps_.now;
 }
 
@@ -38,24 +38,25 @@ bool Backfill::could_get_quota(const Job& job) const {
   if (job.required.size() > 1 || request.gpu.is_none()) {
     return quota.allows_eventually(queue, job.cost(deps_));
   }
-  return std::ranges::any_of(quota.cost_model().cards(), [&](const CostModel::Card& card) {
-    return deps_.placer->index().shape_of(request).accepts(card.id) &&
-           quota.allows_eventually(queue, job.cost(deps_, &card));
-  });
+  return std::ranges::any_of(
+      quota.cost_model().gpu_types(), [&](const CostModel::GpuType& gpu_type) {
+        return deps_.placer->index().shape_of(request).accepts(gpu_type.id) &&
+               quota.allows_eventually(queue, job.cost(deps_, &gpu_type));
+      });
 }
 
 void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
                             bool is_within_guarantee) {
   if (!deps_.options->keep_room_after) return;
   const auto is_known = [this](QueuedPod one) {
-    return blocked_jobs_.find(one.id) != nullptr || excused_until_.contains(one.id);
+    return blocked_jobs_.find(one.id) != nullptr || deferred_until_.contains(one.id);
   };
   const auto* known = std::ranges::find_if(unit.pods, is_known);
   const QueuedPod queued = known != unit.pods.end() ? *known : unit.pods.front();
   const QueueId queue = unit.job.first().queue;
-  if (const auto excused = excused_until_.find(queued.id); excused != excused_until_.end()) {
-    if (*deps_.now < excused->second) return;
-    excused_until_.erase(excused);
+  if (const auto deferred = deferred_until_.find(queued.id); deferred != deferred_until_.end()) {
+    if (*deps_.now < deferred->second) return;
+    deferred_until_.erase(deferred);
   }
   if (wants_quota && !could_get_quota(unit.job)) {
     forget(queued.id);
@@ -65,47 +66,49 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
       own && !wants_quota && !deps_.nominator->remaining_disruption(*own)) {
     // Every pod that the head waited for has ended, and it still does not fit.
     if (own->plan.victims.empty()) {
-      excuse(queued.id);
+      defer(queued.id);
       return;
     }
     deps_.nominator->clear(own->first());
   }
-  if (wants_quota && is_head(unit)) depose();
+  if (wants_quota && is_head(unit)) clear_head();
 
   const BlockedJob* old = blocked_jobs_.find(queued.id);
   const Millis since = old != nullptr ? old->since : *deps_.now;
   if (blocked_jobs_.put({queued.id, queue, since, wants_quota, is_within_guarantee,
                          queued.pod->priority, queued.pod->created, queued.pod->name})) {
-    aheads_.erase(queue);
-    if (head_ != queued.id) set_if_earlier(election_at_, since + *deps_.options->keep_room_after);
+    reserved_quota_.erase(queue);
+    if (head_ != queued.id) {
+      set_if_earlier(choose_head_at_, since + *deps_.options->keep_room_after);
+    }
   }
 }
 
 void Backfill::forget(PodId id) {
-  excused_until_.erase(id);
+  deferred_until_.erase(id);
   const BlockedJob* known = blocked_jobs_.find(id);
   if (known == nullptr) return;
   const QueueId queue = known->queue;
-  if (head_ == id) depose();
+  if (head_ == id) clear_head();
   if (!blocked_jobs_.erase(id)) return;
-  aheads_.erase(queue);
-  relieved_.insert(queue);
-  set_if_earlier(election_at_, *deps_.now);
+  reserved_quota_.erase(queue);
+  freed_quota_.insert(queue);
+  set_if_earlier(choose_head_at_, *deps_.now);
 }
 
-void Backfill::depose() {
+void Backfill::clear_head() {
   if (const Nominator::Handle own = deps_.nominator->backfill()) {
     deps_.nominator->clear(own->first());
   }
   head_.reset();
   freed_nodes_.clear();
-  set_if_earlier(election_at_, *deps_.now);
+  set_if_earlier(choose_head_at_, *deps_.now);
 }
 
-void Backfill::excuse(PodId id) {
+void Backfill::defer(PodId id) {
   forget(id);
-  excused_until_[id] = *deps_.now + kExcused;
-  election_at_ = *deps_.now + kAfterAFailedPlan;
+  deferred_until_[id] = *deps_.now + kDeferral;
+  choose_head_at_ = *deps_.now + kAfterAFailedPlan;
 }
 
 void Backfill::note_freed_nodes(const std::set<NodeId>& nodes) {
@@ -113,14 +116,14 @@ void Backfill::note_freed_nodes(const std::set<NodeId>& nodes) {
   freed_nodes_.insert(nodes.begin(), nodes.end());
 }
 
-void Backfill::elect_if_due() {
-  if (!election_at_ || *election_at_ > *deps_.now) return;
-  election_at_.reset();
+void Backfill::choose_head_if_due() {
+  if (!choose_head_at_ || *choose_head_at_ > *deps_.now) return;
+  choose_head_at_.reset();
   const BlockedJob* head = head_ ? blocked_jobs_.find(*head_) : nullptr;
   const BlockedJob* best = nullptr;
   blocked_jobs_.for_each_first([&](const BlockedJob& first) {
-    if (!is_ripe(first)) {
-      set_if_earlier(election_at_, first.since + *deps_.options->keep_room_after);
+    if (!has_waited_long_enough(first)) {
+      set_if_earlier(choose_head_at_, first.since + *deps_.options->keep_room_after);
       return;
     }
     // Fair order changes all the time, so it is not enough to replace the current head.
@@ -134,14 +137,14 @@ void Backfill::elect_if_due() {
     }
   });
   if (best == nullptr) return;
-  const std::optional<Millis> next_election = election_at_;
-  depose();
-  election_at_ = next_election;
+  const std::optional<Millis> next_choice = choose_head_at_;
+  clear_head();
+  choose_head_at_ = next_choice;
   head_ = best->id;
   deps_.queue->requeue(best->id);
 }
 
-std::optional<DisruptionCost> Backfill::wait_for(const Booking& booking) const {
+std::optional<DisruptionCost> Backfill::cost_of_waiting_for(const Booking& booking) const {
   const SchedulingPolicy& scheduling = *booking.constraints->scheduling;
   if (booking.state == BookingState::kTerminating) return DisruptionCost{.gone_by = *deps_.now};
   if (is_migration_reservation(*booking.constraints)) return std::nullopt;
@@ -161,25 +164,25 @@ std::optional<DisruptionCost> Backfill::wait_for(const Booking& booking) const {
 
 std::optional<Plan> Backfill::plan_for(const Job& job, const Nominator::Handle& old) {
   std::vector<NodeId> nodes;
-  if (old && *deps_.now < looked_everywhere_at_ + kBetweenFullPlans) {
+  if (old && *deps_.now < last_full_plan_at_ + kBetweenFullPlans) {
     for (const auto& [node, booking] : old->plan.assignments) freed_nodes_.insert(node);
     std::ranges::copy_if(freed_nodes_, std::back_inserter(nodes),
                          [this](NodeId node) { return deps_.ledger->has_node(node); });
     std::ranges::sort(nodes, [this](NodeId a, NodeId b) { return deps_.ledger->is_before(a, b); });
   } else {
-    looked_everywhere_at_ = *deps_.now;
+    last_full_plan_at_ = *deps_.now;
     const auto all = deps_.placer->index().nodes();
     nodes.assign(all.begin(), all.end());
   }
   Transaction without_old(*deps_.ledger);
   if (old) Nominator::unbook(*old, without_old);
   const auto disruption = [this](NodeId /*node*/, const Booking& booking) {
-    return wait_for(booking);
+    return cost_of_waiting_for(booking);
   };
   return find_victims(deps_, *deps_.gangs, job, nodes, {disruption});
 }
 
-bool Backfill::bring_up_to_date() {
+bool Backfill::update_reservation() {
   const Nominator::Handle old = deps_.nominator->backfill();
   if (!head_ || (old && freed_nodes_.empty())) return false;
   if (old && old->plan.assignments.size() > kLargeGang &&
@@ -187,27 +190,28 @@ bool Backfill::bring_up_to_date() {
     return false;
   }
   const SchedulingUnit unit = deps_.gang_admission->unit_of(*head_);
-  const auto has_its_own = [this](QueuedPod one) {
+  const auto is_nominated = [this](QueuedPod one) {
     const Nominator::Handle own = deps_.nominator->of(one.id);
     return own && own->kind != Nomination::Kind::kBackfill;
   };
   std::optional<Plan> plan;
-  if (!unit.refusal && std::ranges::none_of(unit.pods, has_its_own)) {
+  if (!unit.refusal && std::ranges::none_of(unit.pods, is_nominated)) {
     plan = plan_for(unit.job, old);
   }
   freed_nodes_.clear();
   planned_at_ = *deps_.now;
-  if (!plan && !old) excuse(*head_);
+  if (!plan && !old) defer(*head_);
   if (!plan) return false;
   if (old) {
-    DisruptionCost to_come = deps_.nominator->remaining_disruption(*old).value_or(DisruptionCost());
-    if (to_come.gone_by < *deps_.now && to_come.pods > 0) {
-      to_come.gone_by = DisruptionCost::kUnknown;
+    DisruptionCost remaining =
+        deps_.nominator->remaining_disruption(*old).value_or(DisruptionCost());
+    if (remaining.gone_by < *deps_.now && remaining.pods > 0) {
+      remaining.gone_by = DisruptionCost::kUnknown;
     }
     const auto nearness = [](const DisruptionCost& one) {
       return std::tuple(one.gone_by, one.gpu, one.pods);
     };
-    if (nearness(plan->disruption) >= nearness(to_come)) return false;
+    if (nearness(plan->disruption) >= nearness(remaining)) return false;
     deps_.nominator->clear(old->first());
   }
   if (plan->victims.empty()) deps_.queue->requeue(*head_);
@@ -218,11 +222,12 @@ bool Backfill::bring_up_to_date() {
 
 std::optional<Millis> Backfill::expected_start() const {
   const Nominator::Handle& own = deps_.nominator->backfill();
-  const auto to_come = own ? deps_.nominator->remaining_disruption(*own) : std::nullopt;
-  if (!to_come || to_come->gone_by == DisruptionCost::kUnknown || to_come->gone_by < *deps_.now) {
+  const auto remaining = own ? deps_.nominator->remaining_disruption(*own) : std::nullopt;
+  if (!remaining || remaining->gone_by == DisruptionCost::kUnknown ||
+      remaining->gone_by < *deps_.now) {
     return std::nullopt;
   }
-  return to_come->gone_by;
+  return remaining->gone_by;
 }
 
 bool Backfill::ends_in_time(std::optional<Millis> run_time) const {
@@ -232,7 +237,7 @@ bool Backfill::ends_in_time(std::optional<Millis> run_time) const {
 
 const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const SchedulingUnit* unit) {
   const BlockedJob* first = deps_.quota->is_enabled() ? blocked_jobs_.first_of(queue) : nullptr;
-  if (first == nullptr || !is_ripe(*first) ||
+  if (first == nullptr || !has_waited_long_enough(*first) ||
       (!first->wants_quota && !deps_.nominator->backfill())) {
     return nullptr;
   }
@@ -241,13 +246,13 @@ const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const Scheduling
                           (head_ == first->id && ends_in_time(unit->job.run_time())))) {
     return nullptr;
   }
-  KnownAhead& known = aheads_[queue];
-  if (known.id != first->id || known.edition != deps_.quota->generation()) {
-    const SchedulingUnit theirs = deps_.gang_admission->unit_of(first->id);
+  CachedReservedQuota& known = reserved_quota_[queue];
+  if (known.id != first->id || known.generation != deps_.quota->generation()) {
+    const SchedulingUnit first_unit = deps_.gang_admission->unit_of(first->id);
     known = {first->id, deps_.quota->generation(), {first->name, deps_.quota->cost_model().zero()}};
-    if (!theirs.refusal) known.ahead.cost = theirs.job.cost(deps_);
+    if (!first_unit.refusal) known.reserved.cost = first_unit.job.cost(deps_);
   }
-  return &known.ahead;
+  return &known.reserved;
 }
 
 std::optional<PodId> Backfill::first_wanting_quota(QueueId queue) const {

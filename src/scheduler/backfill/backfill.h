@@ -44,14 +44,14 @@ class Backfill {
   void note_freed_nodes(const std::set<NodeId>& nodes);
 
   // Chooses the head if choose_head_at() has come, and requeues a job that becomes the head.
-  void elect_if_due();
-  std::optional<Millis> election_at() const { return election_at_; }
+  void choose_head_if_due();
+  std::optional<Millis> choose_head_at() const { return choose_head_at_; }
   bool is_head(const SchedulingUnit& unit) const;
 
   // Makes the head's reservation, or moves it to better room. The reservation matters only when
   // another job is about to take room, so only then does it have to be current. Returns whether it
   // changed.
-  bool bring_up_to_date();
+  bool update_reservation();
 
   // When the head will be able to start. Known only if all pods that it waits for have declared a
   // run time and have not exceeded it.
@@ -65,38 +65,38 @@ class Backfill {
 
   // The queues whose first blocked job has gone since the last call, which frees its reserved
   // quota.
-  std::set<QueueId> take_relieved() { return std::exchange(relieved_, {}); }
+  std::set<QueueId> take_freed_quota() { return std::exchange(freed_quota_, {}); }
   // One pod of the first blocked job of the queue, if that job waits for quota.
   std::optional<PodId> first_wanting_quota(QueueId queue) const;
 
  private:
   using BlockedJob = BlockedJobs::BlockedJob;
 
-  struct KnownAhead {
+  struct CachedReservedQuota {
     PodId id;
-    std::uint64_t edition = 0;
-    ReservedQuota ahead;
+    std::uint64_t generation = 0;
+    ReservedQuota reserved;
   };
 
   bool could_get_quota(const Job& job) const;
-  bool is_ripe(const BlockedJob& blocked) const;
-  std::optional<DisruptionCost> wait_for(const Booking& booking) const;
+  bool has_waited_long_enough(const BlockedJob& blocked) const;
+  std::optional<DisruptionCost> cost_of_waiting_for(const Booking& booking) const;
   std::optional<Plan> plan_for(const Job& job, const Nominator::Handle& old);
-  void depose();
-  void excuse(PodId id);
+  void clear_head();
+  void defer(PodId id);
 
   Dependencies deps_;
   BlockedJobs blocked_jobs_;
   // Jobs that cannot be the head for now, because no pod's end would make room for them.
-  std::map<PodId, Millis> excused_until_;
-  std::optional<Millis> election_at_;
+  std::map<PodId, Millis> deferred_until_;
+  std::optional<Millis> choose_head_at_;
   std::optional<PodId> head_;
   // The nodes that were freed since the reservation was last updated.
   std::set<NodeId> freed_nodes_;
   Millis planned_at_;  // When the reservation was last updated.
-  Millis looked_everywhere_at_;
-  std::map<QueueId, KnownAhead> aheads_;
-  std::set<QueueId> relieved_;
+  Millis last_full_plan_at_;
+  std::map<QueueId, CachedReservedQuota> reserved_quota_;
+  std::set<QueueId> freed_quota_;
 };
 
 }  // namespace kerf

@@ -12,10 +12,10 @@ bool BlockedJobs::put(BlockedJob blocked) {
 bool BlockedJobs::erase(PodId id) {
   const BlockedJob* known = find(id);
   if (known == nullptr) return false;
-  const auto line = by_queue_.find(known->queue);
-  const bool was_first = *line->second.begin() == known;
-  line->second.erase(known);
-  if (line->second.empty()) by_queue_.erase(line);
+  const auto jobs = by_queue_.find(known->queue);
+  const bool was_first = *jobs->second.begin() == known;
+  jobs->second.erase(known);
+  if (jobs->second.empty()) by_queue_.erase(jobs);
   all_.erase(id);
   return was_first;
 }
@@ -26,8 +26,8 @@ const BlockedJobs::BlockedJob* BlockedJobs::find(PodId id) const {
 }
 
 const BlockedJobs::BlockedJob* BlockedJobs::first_of(QueueId queue) const {
-  const auto line = by_queue_.find(queue);
-  return line != by_queue_.end() ? *line->second.begin() : nullptr;
+  const auto jobs = by_queue_.find(queue);
+  return jobs != by_queue_.end() ? *jobs->second.begin() : nullptr;
 }
 
 }  // namespace kerf

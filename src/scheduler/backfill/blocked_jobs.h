@@ -43,7 +43,7 @@ class BlockedJobs {
 
   template <typename Visit>
   void for_each_first(Visit visit) const {
-    for (const auto& [queue, line] : by_queue_) visit(**line.begin());
+    for (const auto& [queue, jobs] : by_queue_) visit(**jobs.begin());
   }
 
  private:

@@ -104,11 +104,11 @@ bool ClaimTracker::note_changed(const ClusterObject& object) {
     note_changed_claim(claim->name);
     return true;
   }
-  const bool is_of_devices = std::holds_alternative<ResourceSlice>(object) ||
-                             std::holds_alternative<DeviceClass>(object) ||
-                             std::holds_alternative<ResourceClaimTemplate>(object);
-  all_waiting_are_stale_ |= is_of_devices;
-  return is_of_devices;
+  const bool is_device_object = std::holds_alternative<ResourceSlice>(object) ||
+                                std::holds_alternative<DeviceClass>(object) ||
+                                std::holds_alternative<ResourceClaimTemplate>(object);
+  all_waiting_are_stale_ |= is_device_object;
+  return is_device_object;
 }
 
 void ClaimTracker::note_changed_on(const std::string& node) {
@@ -167,7 +167,7 @@ void ClaimTracker::hold_unused_claims() {
   }
 }
 
-std::vector<action::Deallocate> ClaimTracker::claims_in_the_way(
+std::vector<action::Deallocate> ClaimTracker::deallocatable_claims(
     const PodConstraints& pod, const std::set<std::string>& pods) const {
   std::vector<action::Deallocate> all;
   for (const ResourceClaimUse& use : pod.resource_claims) {

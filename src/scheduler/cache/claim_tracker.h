@@ -47,8 +47,8 @@ class ClaimTracker {
 
   // The allocated claims of a waiting pod that could be deallocated: no booking carries them, and
   // they are reserved only for pods whose UIDs are in `pods`.
-  std::vector<action::Deallocate> claims_in_the_way(const PodConstraints& pod,
-                                                    const std::set<std::string>& pods) const;
+  std::vector<action::Deallocate> deallocatable_claims(const PodConstraints& pod,
+                                                       const std::set<std::string>& pods) const;
 
  private:
   struct Entry {

@@ -143,7 +143,7 @@ class Rebooking {
 
   // Returns `state` less the room that is reserved or nominated for other pods. A guess that took
   // that room would leave another GPU looking free, for any pod to take.
-  NodeState open_to_a_guess(NodeState state, const PodToBook& pod_to_book) const {
+  NodeState room_for_guesses(NodeState state, const PodToBook& pod_to_book) const {
     for (const Booking& nomination : nominations_) state.take(nomination);
     for (const PodToBook& other : pods_to_book_) {
       if (other.state != BookingState::kReserved || other.id == pod_to_book.id) continue;
@@ -176,7 +176,7 @@ class Rebooking {
         NodeState left = ledger_->state(id_);
         left.take({.gpus = allocations});
         gpus =
-            with_guesses(gpus, left, open_to_a_guess(left, pod_to_book), ledger_->shape_of(part));
+            with_guesses(gpus, left, room_for_guesses(left, pod_to_book), ledger_->shape_of(part));
       }
       add_allocations(node(), part.gpu, gpus, allocations);
     }

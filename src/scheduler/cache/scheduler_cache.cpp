@@ -169,8 +169,8 @@ void SchedulerCache::put(PodId id, BoundPod bound_pod) {
         std::tie(bound_pod.node, bound_pod.request, bound_pod.gpu_uuids, bound_pod.constraints,
                  bound_pod.starting, bound_pod.priority, bound_pod.binding_record)) {
       // A change of the pod's phase frees no room, so no waiting pod has to be requeued.
-      const bool is_news = std::exchange(old.pending, bound_pod.pending) != bound_pod.pending;
-      if (const auto node = is_news ? ledger_->find_node(old.node) : std::nullopt) {
+      const bool phase_changed = std::exchange(old.pending, bound_pod.pending) != bound_pod.pending;
+      if (const auto node = phase_changed ? ledger_->find_node(old.node) : std::nullopt) {
         rebook_node(*node);
       }
       return;
@@ -204,9 +204,9 @@ void SchedulerCache::erase(PodId id) {
   requests_.release(known.mapped().request);
   with_run_time_ -= known.mapped().constraints->scheduling->run_time ? 1 : 0;
   changes_.departed.push_back(known.mapped().constraints);
-  const auto neighbours = by_node_name_.find(known.mapped().node);
-  neighbours->second.erase(id);
-  if (neighbours->second.empty()) by_node_name_.erase(neighbours);
+  const auto on_node = by_node_name_.find(known.mapped().node);
+  on_node->second.erase(id);
+  if (on_node->second.empty()) by_node_name_.erase(on_node);
   const auto node = ledger_->find_node(known.mapped().node);
   changes_.quota_is_stale |= !node;
   if (!node) return;
@@ -276,12 +276,12 @@ void SchedulerCache::rebook_node(NodeId node) {
   if (const auto pods = by_node_name_.find(ledger_->node(node).name); pods != by_node_name_.end()) {
     for (const PodId id : pods->second) {
       const Entry& pod = pods_.at(id);
-      const BookingState staying = pod.constraints->scheduling->reservation
-                                       ? BookingState::kReserved
-                                       : BookingState::kRunning;
+      const BookingState live_state = pod.constraints->scheduling->reservation
+                                          ? BookingState::kReserved
+                                          : BookingState::kRunning;
       pods_to_book.push_back({id, &requests_[pod.request], pod.gpu_uuids, &pod.constraints,
                               pod.starting, pod.priority, pod.since,
-                              pod.is_terminating() ? BookingState::kTerminating : staying,
+                              pod.is_terminating() ? BookingState::kTerminating : live_state,
                               &*pod.binding_record, pod.pending});
     }
   }

@@ -74,7 +74,7 @@ class SchedulerCache {
 
   // The bound pods whose node is not in the ledger.
   std::vector<Quota::OrphanedPod> orphaned_pods() const;
-  bool anybody_declares_a_run_time() const { return with_run_time_ > 0; }
+  bool any_pod_declares_run_time() const { return with_run_time_ > 0; }
 
   // Books room for a nominated pod, even if its victims still occupy that room.
   void add_nomination(NodeId node, Booking booking);

@@ -54,7 +54,7 @@ bool is_overdue(const Nomination& nomination, Millis now) {
          *nomination.awaits_kubelet_since + kKubeletTimeout <= now;
 }
 
-std::vector<NodeId> nodes_worth_clearing(const PlacementContext& context, const Job& job,
+std::vector<NodeId> nodes_for_preemption(const PlacementContext& context, const Job& job,
                                          const Nomination& waited_for) {
   const Ledger& ledger = *context.ledger;
   const auto lagging = lagging_kubelet(ledger, waited_for.plan);
@@ -72,12 +72,12 @@ std::vector<NodeId> nodes_worth_clearing(const PlacementContext& context, const 
 }
 
 Refusal refusal_for(const Ledger& ledger, const LaggingKubelet& kubelet, bool is_overdue) {
-  std::string words = "Its room is free, and is kept for it. " +
-                      describe(kubelet.shortfall, ledger.node(kubelet.node).name);
+  std::string message = "Its room is free, and is kept for it. " +
+                        describe(kubelet.shortfall, ledger.node(kubelet.node).name);
   if (is_overdue) {
-    words += " That should take only seconds. Check that Kerf's agent runs on that node.";
+    message += " That should take only seconds. Check that Kerf's agent runs on that node.";
   }
-  return Refusal::of(Reason::kAwaitingKubelet, std::move(words));
+  return Refusal::of(Reason::kAwaitingKubelet, std::move(message));
 }
 
 }  // namespace kerf

@@ -18,7 +18,7 @@ namespace {
 using QueueingHints = SchedulingQueue::QueueingHints;
 
 bool is_for_quota(Reason reason) {
-  return reason == Reason::kQueueAtLimit || reason == Reason::kKeptForOthers;
+  return reason == Reason::kQueueAtLimit || reason == Reason::kGuaranteedToOthers;
 }
 
 QueueingHints hints_for(Reason reason) {
@@ -63,7 +63,7 @@ void SchedulingCycle::schedule_one(PodId id) {
   }
 
   Attempt tried = attempt(unit);
-  if (tried.assignments && !deps_.backfill->is_head(unit) && deps_.backfill->bring_up_to_date()) {
+  if (tried.assignments && !deps_.backfill->is_head(unit) && deps_.backfill->update_reservation()) {
     tried = attempt(unit);
   }
   if (tried.assignments && lagging_kubelet(*deps_.ledger, *tried.assignments)) {
@@ -77,10 +77,10 @@ void SchedulingCycle::schedule_one(PodId id) {
   Refusal why = std::move(tried.assignments.error());
   const Nominator::Handle nomination = preempt(unit, tried, why);
   wait(unit, why, nomination);
-  if (!nomination) give_up_devices(unit);
+  if (!nomination) deallocate_claims(unit);
 }
 
-void SchedulingCycle::give_up_devices(const SchedulingUnit& unit) {
+void SchedulingCycle::deallocate_claims(const SchedulingUnit& unit) {
   const auto has_claims = [](const QueuedPod& queued) {
     return !queued.pod->constraints->resource_claims.empty();
   };
@@ -89,7 +89,7 @@ void SchedulingCycle::give_up_devices(const SchedulingUnit& unit) {
   for (const QueuedPod& queued : unit.pods) uids.insert(queued.pod->constraints->uid);
   for (const QueuedPod& queued : unit.pods) {
     for (action::Deallocate& one :
-         deps_.claim_tracker->claims_in_the_way(*queued.pod->constraints, uids)) {
+         deps_.claim_tracker->deallocatable_claims(*queued.pod->constraints, uids)) {
       deps_.actions->emplace_back(std::move(one));
     }
   }
@@ -120,16 +120,16 @@ SchedulingCycle::Handles SchedulingCycle::outranked_by(const Job& job) const {
 SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   const Job& job = unit.job;
   Handles own = own_nominations(unit);
-  Transaction lifted(*deps_.ledger);
+  Transaction without_nominations(*deps_.ledger);
   std::span<const std::pair<NodeId, Booking>> plan;
-  bool has_a_right = unit.is_half_started || unit.is_a_migration;
+  bool ignores_backfill = unit.is_half_started || unit.is_a_migration;
   for (const Nominator::Handle& nomination : own) {
-    Nominator::unbook(*nomination, lifted);
+    Nominator::unbook(*nomination, without_nominations);
     plan = nomination->plan.assignments;
-    has_a_right |= nomination->kind != Nomination::Kind::kBackfill;
+    ignores_backfill |= nomination->kind != Nomination::Kind::kBackfill;
   }
   const ReservedQuota* ahead =
-      has_a_right ? nullptr : deps_.backfill->quota_reserved_in(job.first().queue, &unit);
+      ignores_backfill ? nullptr : deps_.backfill->quota_reserved_in(job.first().queue, &unit);
   Attempt result{find_assignments(deps_, job, ahead, plan), std::move(own), {}, ahead != nullptr};
   if (result.assignments) return result;
   // Another job's nomination also holds volumes, so kVolumeNotReady is worth a second try too.
@@ -139,19 +139,21 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   result.outranked = outranked_by(job);
   std::erase_if(result.outranked,
                 [&](const auto& one) { return std::ranges::count(result.own, one) > 0; });
-  Handles passed = result.outranked;
+  Handles ignored = result.outranked;
   const Nominator::Handle& first = deps_.nominator->backfill();
-  if (first && std::ranges::count(result.own, first) + std::ranges::count(passed, first) == 0) {
-    if (has_a_right) result.outranked.push_back(first);
-    if (has_a_right || deps_.backfill->ends_in_time(job.run_time())) passed.push_back(first);
+  if (first && std::ranges::count(result.own, first) + std::ranges::count(ignored, first) == 0) {
+    if (ignores_backfill) result.outranked.push_back(first);
+    if (ignores_backfill || deps_.backfill->ends_in_time(job.run_time())) ignored.push_back(first);
   }
-  if (passed.empty()) return result;
-  for (const Nominator::Handle& nomination : passed) Nominator::unbook(*nomination, lifted);
+  if (ignored.empty()) return result;
+  for (const Nominator::Handle& nomination : ignored) {
+    Nominator::unbook(*nomination, without_nominations);
+  }
   result.assignments = find_assignments(deps_, job, ahead, plan);
   return result;
 }
 
-void SchedulingCycle::displace(const Handles& nominations, const std::set<NodeId>& nodes) {
+void SchedulingCycle::clear_outranked(const Handles& nominations, const std::set<NodeId>& nodes) {
   const auto is_taken = [&nodes](const auto& assignment) {
     return nodes.contains(assignment.first);
   };
@@ -171,7 +173,7 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
   if (!attempt.outranked.empty()) {
     std::set<NodeId> nodes;
     for (const Assignment& assignment : assignments) nodes.insert(assignment.decision.node);
-    displace(attempt.outranked, nodes);
+    clear_outranked(attempt.outranked, nodes);
   }
   for (const QueuedPod& queued : unit.pods) {
     deps_.backfill->forget(queued.id);
@@ -234,8 +236,8 @@ void SchedulingCycle::await_kubelet(const SchedulingUnit& unit, const Attempt& t
   }
 
   if (!keeps_old_room || !old->awaits_kubelet_since) {
-    keep_for_kubelet(unit, tried,
-                     keeps_old_room ? Plan{old->plan.assignments} : plan_of(*tried.assignments));
+    nominate_for_kubelet(
+        unit, tried, keeps_old_room ? Plan{old->plan.assignments} : plan_of(*tried.assignments));
   }
   const Nominator::Handle kept = preemption_among(own_nominations(unit));
   wait(unit,
@@ -243,25 +245,25 @@ void SchedulingCycle::await_kubelet(const SchedulingUnit& unit, const Attempt& t
        kept);
 }
 
-void SchedulingCycle::keep_for_kubelet(const SchedulingUnit& unit, const Attempt& tried,
-                                       Plan plan) {
-  make_way(unit, tried, plan);
+void SchedulingCycle::nominate_for_kubelet(const SchedulingUnit& unit, const Attempt& tried,
+                                           Plan plan) {
+  clear_conflicting_nominations(unit, tried, plan);
   deps_.nominator->put({Nomination::Kind::kPreemption, unit.job.first().queue, unit.job.priority(),
                         std::move(plan), *deps_.now});
 }
 
 // Clears the job's own nominations, and the nominations that it outranks on the nodes of `plan`.
-void SchedulingCycle::make_way(const SchedulingUnit& unit, const Attempt& attempt,
-                               const Plan& plan) {
+void SchedulingCycle::clear_conflicting_nominations(const SchedulingUnit& unit,
+                                                    const Attempt& attempt, const Plan& plan) {
   for (const Nominator::Handle& own : own_nominations(unit)) deps_.nominator->clear(own->first());
   std::set<NodeId> nodes;
   for (const auto& [node, booking] : plan.assignments) nodes.insert(node);
-  displace(attempt.outranked, nodes);
+  clear_outranked(attempt.outranked, nodes);
 }
 
 Nominator::Handle SchedulingCycle::evict_and_nominate(const SchedulingUnit& unit,
                                                       const Attempt& attempt, Plan plan) {
-  make_way(unit, attempt, plan);
+  clear_conflicting_nominations(unit, attempt, plan);
   deps_.preemptor->preempt(unit.job, std::move(plan));
   return deps_.nominator->of(unit.job.first().id);
 }
@@ -270,9 +272,11 @@ Nominator::Handle SchedulingCycle::preempt_elsewhere(const SchedulingUnit& unit,
                                                      const Attempt& attempt,
                                                      const Nomination& overdue) {
   auto plan = [&] {
-    Transaction lifted(*deps_.ledger);
-    for (const Nominator::Handle& nomination : attempt.own) Nominator::unbook(*nomination, lifted);
-    return deps_.preemptor->plan(unit.job, nodes_worth_clearing(deps_, unit.job, overdue));
+    Transaction without_nominations(*deps_.ledger);
+    for (const Nominator::Handle& nomination : attempt.own) {
+      Nominator::unbook(*nomination, without_nominations);
+    }
+    return deps_.preemptor->plan(unit.job, nodes_for_preemption(deps_, unit.job, overdue));
   }();
   if (!plan || plan->victims.empty()) return nullptr;
   return evict_and_nominate(unit, attempt, std::move(*plan));
@@ -281,18 +285,20 @@ Nominator::Handle SchedulingCycle::preempt_elsewhere(const SchedulingUnit& unit,
 Nominator::Handle SchedulingCycle::preempt(const SchedulingUnit& unit, const Attempt& attempt,
                                            Refusal& why) {
   Nominator::Handle old = preemption_among(attempt.own);
-  const bool might_help =
-      waits_for_capacity(why.reason) && !(attempt.is_behind_another && is_for_quota(why.reason));
+  const bool might_help = waits_for_capacity(why.reason) &&
+                          !(attempt.has_quota_reserved_ahead && is_for_quota(why.reason));
   if (old && might_help && deps_.nominator->remaining_disruption(*old)) return old;
   if (old) deps_.nominator->clear(old->first());
   if (!might_help) return nullptr;
 
   const Handles own = own_nominations(unit);
   auto plan = [&] {
-    Transaction lifted(*deps_.ledger);
-    for (const Nominator::Handle& nomination : own) Nominator::unbook(*nomination, lifted);
+    Transaction without_nominations(*deps_.ledger);
+    for (const Nominator::Handle& nomination : own) {
+      Nominator::unbook(*nomination, without_nominations);
+    }
     for (const Nominator::Handle& nomination : attempt.outranked) {
-      Nominator::unbook(*nomination, lifted);
+      Nominator::unbook(*nomination, without_nominations);
     }
     return deps_.preemptor->plan(unit.job, deps_.placer->index().nodes());
   }();
@@ -305,41 +311,41 @@ Nominator::Handle SchedulingCycle::preempt(const SchedulingUnit& unit, const Att
 
 void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
                            const Nominator::Handle& nomination) {
-  Refusal told = why;
+  Refusal reported = why;
   std::map<PodId, NodeId> nominated;
   std::optional<Millis> due = unit.times_out_at;
   if (nomination) {
     for (const auto& [node, booking] : nomination->plan.assignments) nominated[booking.pod] = node;
     if (!nomination->awaits_kubelet_since) {
-      told = Refusal::of(Reason::kPreempting,
-                         fmt::format("Room is being made for it: it waits for {} to end.",
-                                     count_of(nomination->plan.victims.size(), "pod")));
+      reported = Refusal::of(Reason::kPreempting,
+                             fmt::format("Room is being made for it: it waits for {} to end.",
+                                         count_of(nomination->plan.victims.size(), "pod")));
       if (!deps_.nominator->remaining_disruption(*nomination)) due = *deps_.now;
     } else if (!is_overdue(*nomination, *deps_.now)) {
       due = *nomination->awaits_kubelet_since + kKubeletTimeout;
     }
   }
-  const QueueingHints shared = hints_for(told.reason);
-  const QueuedPod* last_like_it = nullptr;
+  const QueueingHints shared = hints_for(reported.reason);
+  const QueuedPod* previous = nullptr;
   for (const QueuedPod& queued : unit.pods) {
     QueueingHints hints = shared;
     hints.with_gang = unit.is_a_gang;
-    if (last_like_it == nullptr) {
+    if (previous == nullptr) {
       const auto refresh = deps_.options->refresh_after;
       if (refresh && !queued.pod->hold) hints.due = *deps_.now + *refresh;
       set_if_earlier(hints.due, due);
     }
     // To requeue a gang, it is enough that one member with each request has the hints.
-    if (last_like_it != nullptr && last_like_it->pod->request == queued.pod->request) {
+    if (previous != nullptr && previous->pod->request == queued.pod->request) {
       hints.want = QueueingHints::Want::kNothing;
       hints.constraint &= depends_on_other_nodes(*queued.pod->constraints);
     }
-    last_like_it = &queued;
+    previous = &queued;
     const auto assignment = nominated.find(queued.id);
-    told.nominated_node =
+    reported.nominated_node =
         assignment != nominated.end() ? deps_.ledger->node(assignment->second).name : "";
-    if (deps_.queue->mark_unschedulable(queued.id, told, hints)) {
-      deps_.actions->emplace_back(action::Wait{queued.id, told});
+    if (deps_.queue->mark_unschedulable(queued.id, reported, hints)) {
+      deps_.actions->emplace_back(action::Wait{queued.id, reported});
     }
   }
 

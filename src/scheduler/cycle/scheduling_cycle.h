@@ -49,7 +49,7 @@ class SchedulingCycle {
     Handles own;
     Handles outranked;  // The nominations of other jobs whose room this job may take.
     // Whether quota was reserved for an earlier job of the same queue.
-    bool is_behind_another = false;
+    bool has_quota_reserved_ahead = false;
   };
 
   Attempt attempt(const SchedulingUnit& unit);
@@ -57,22 +57,23 @@ class SchedulingCycle {
   Handles outranked_by(const Job& job) const;
   // Clears and requeues those of `nominations` that may lose their room or quota to a job on
   // `nodes`.
-  void displace(const Handles& nominations, const std::set<NodeId>& nodes);
+  void clear_outranked(const Handles& nominations, const std::set<NodeId>& nodes);
   void assume(const SchedulingUnit& unit, const Attempt& attempt);
   // Handles a job that fits, but has a pod that its node's kubelet would not admit yet.
   void await_kubelet(const SchedulingUnit& unit, const Attempt& tried);
   // Nominates the job for the room of `plan`, replacing its own nominations.
-  void keep_for_kubelet(const SchedulingUnit& unit, const Attempt& tried, Plan plan);
+  void nominate_for_kubelet(const SchedulingUnit& unit, const Attempt& tried, Plan plan);
   // These three functions return the job's nomination, or null if preemption does not help.
   Nominator::Handle preempt(const SchedulingUnit& unit, const Attempt& attempt, Refusal& why);
   Nominator::Handle preempt_elsewhere(const SchedulingUnit& unit, const Attempt& attempt,
                                       const Nomination& overdue);
   Nominator::Handle evict_and_nominate(const SchedulingUnit& unit, const Attempt& attempt,
                                        Plan plan);
-  void make_way(const SchedulingUnit& unit, const Attempt& attempt, const Plan& plan);
+  void clear_conflicting_nominations(const SchedulingUnit& unit, const Attempt& attempt,
+                                     const Plan& plan);
   // Emits a Deallocate action for each ResourceClaim that ties the job to a place where it cannot
   // run.
-  void give_up_devices(const SchedulingUnit& unit);
+  void deallocate_claims(const SchedulingUnit& unit);
   void wait(const SchedulingUnit& unit, const Refusal& why, const Nominator::Handle& nomination);
 
   Dependencies deps_;

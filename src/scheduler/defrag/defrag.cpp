@@ -27,22 +27,23 @@ class Defragmenter {
                std::size_t most_moves)
       : planning_(&planning),
         ledger_(&planning.ledger()),
-        mover_(planning, rules),
+        simulator_(planning, rules),
         most_moves_(most_moves) {}
 
   DefragPlan run(const DefragGoals& goals) && {
     plan_.before = IdleCapacity::of(*ledger_);
-    plan_.immovable = mover_.immovable();
+    plan_.immovable = simulator_.immovable();
     // A migration's reservation outranks the backfill reservation.
-    if (const auto& kept = planning_->nominator().backfill()) {
-      Nominator::unbook(*kept, mover_.transaction());
+    if (const auto& reserved = planning_->nominator().backfill()) {
+      Nominator::unbook(*reserved, simulator_.transaction());
     }
     start_pods(goals.pods);
-    for (LoadRebalance& relief : goals.load
-                                     ? rebalance_overloaded_nodes(*planning_, mover_, moves_left())
-                                     : std::vector<LoadRebalance>()) {
-      plan_.steps.push_back(
-          {.kind = DefragStep::Kind::kLoad, .node = relief.node, .moves = std::move(relief.moves)});
+    for (LoadRebalance& rebalance :
+         goals.load ? rebalance_overloaded_nodes(*planning_, simulator_, moves_left())
+                    : std::vector<LoadRebalance>()) {
+      plan_.steps.push_back({.kind = DefragStep::Kind::kLoad,
+                             .node = rebalance.node,
+                             .moves = std::move(rebalance.moves)});
     }
     for (std::size_t cost = 1; goals.gpus && cost <= kMostMovesForAGpu; ++cost) {
       while (free_gpus(cost)) {
@@ -54,32 +55,32 @@ class Defragmenter {
   }
 
  private:
-  std::size_t moves_left() const { return most_moves_ - mover_.moves().size(); }
+  std::size_t moves_left() const { return most_moves_ - simulator_.moves().size(); }
 
-  void keep(DefragStep gain, MoveSimulator::Mark since) {
-    const auto moves = std::span(mover_.moves()).subspan(since.moves);
-    gain.moves = {moves.begin(), moves.end()};
-    plan_.steps.push_back(std::move(gain));
+  void keep(DefragStep step, MoveSimulator::Mark since) {
+    const auto moves = std::span(simulator_.moves()).subspan(since.moves);
+    step.moves = {moves.begin(), moves.end()};
+    plan_.steps.push_back(std::move(step));
   }
 
   // Moves the pods, the largest first. Returns the first pod that could not be moved, if any, and
   // does not undo the moves before it.
-  std::optional<PodId> move_all(std::vector<BookingRef> pods, const ExcludedTargets& limits,
+  std::optional<PodId> move_all(std::vector<BookingRef> pods, const ExcludedTargets& excluded,
                                 std::size_t most_moves) {
     std::ranges::stable_sort(pods, std::greater(), [this](BookingRef one) {
       return planning_->request_of(one.pod).total_gpu();
     });
     most_moves = std::min(most_moves, moves_left());
     if (pods.size() > most_moves) return pods.front().pod;
-    const std::size_t last = mover_.moves().size() + most_moves;
+    const std::size_t last = simulator_.moves().size() + most_moves;
     for (std::size_t i = 0; i < pods.size(); ++i) {
       // The pod may have been moved already, to make room for another.
       if (ledger_->find_booking(pods[i].node, pods[i].pod) == nullptr) continue;
-      const std::size_t to_spend = last - mover_.moves().size() - (pods.size() - i - 1);
+      const std::size_t to_spend = last - simulator_.moves().size() - (pods.size() - i - 1);
       bool has_moved = false;
       for (std::size_t chain = 1; !has_moved && chain <= std::min(to_spend, kLongestChain);
            ++chain) {
-        has_moved = mover_.move(pods[i], limits, chain);
+        has_moved = simulator_.move(pods[i], excluded, chain);
       }
       if (!has_moved) return pods[i].pod;
     }
@@ -124,14 +125,14 @@ class Defragmenter {
 
   // Room gets no cheaper as the plan goes on. So for a pod with the same request as an earlier one,
   // the first nodes that cost no more than that pod's did are as good as any.
-  std::optional<Plan> cheapest_clearing(const Job& job, const VictimSearchRules& rules) {
+  std::optional<Plan> cheapest_plan(const Job& job, const VictimSearchRules& rules) {
     const std::span<const NodeId> nodes = planning_->placer().index().nodes();
     const Request& request = job.first().pod->request;
     const auto plan_on = [&](std::span<const NodeId> some) {
       return find_victims(planning_->placement(), planning_->gangs(), job, some, rules);
     };
     if (job.required.size() > 1) return plan_on(nodes);
-    auto& [cost, start] = last_clearings_[request];
+    auto& [cost, start] = last_plans_[request];
     for (std::size_t seen = 0; cost > 0 && seen < nodes.size(); seen += kNodesAtATime) {
       auto plan = plan_on(nodes.subspan(start, std::min(kNodesAtATime, nodes.size() - start)));
       if (plan && plan->disruption.pods <= cost) return plan;
@@ -146,37 +147,37 @@ class Defragmenter {
     std::set<PodId> staying;
     const auto disruption_of = [&](NodeId node,
                                    const Booking& booking) -> std::optional<DisruptionCost> {
-      if (!mover_.can_move(booking.pod) || staying.contains(booking.pod) ||
-          mover_.is_stuck(booking.pod, kLongestChain)) {
+      if (!simulator_.can_move(booking.pod) || staying.contains(booking.pod) ||
+          simulator_.is_stuck(booking.pod, kLongestChain)) {
         return std::nullopt;
       }
       // Fewer moves count first. Among equals, smaller pods are easier to place.
-      return DisruptionCost{.pods = mover_.has_room_elsewhere({node, booking.pod}) ? 1 : 2,
+      return DisruptionCost{.pods = simulator_.has_room_elsewhere({node, booking.pod}) ? 1 : 2,
                             .seconds_run = planning_->request_of(booking.pod).total_gpu().count()};
     };
     for (int tries = 0; tries < kMostPlansForAJob; ++tries) {
-      const auto plan = cheapest_clearing(job, {disruption_of});
+      const auto plan = cheapest_plan(job, {disruption_of});
       if (!plan) return false;
-      const MoveSimulator::Mark mark = mover_.mark();
-      const std::optional<PodId> stuck = clear(*plan);
+      const MoveSimulator::Mark mark = simulator_.mark();
+      const std::optional<PodId> stuck = move_victims(*plan);
       if (!stuck && assign(job, *plan)) {
         keep({.pod = job.first().id, .pods_started = job.required.size()}, mark);
         return true;
       }
-      mover_.undo_to(mark);
+      simulator_.undo_to(mark);
       if (plan->victims.empty()) return false;
       staying.insert(stuck.value_or(plan->victims.front().booking.pod));
     }
     return false;
   }
 
-  std::optional<PodId> clear(const Plan& plan) {
-    ExcludedTargets limits;
+  std::optional<PodId> move_victims(const Plan& plan) {
+    ExcludedTargets excluded;
     // The CPU and memory that the job needs beyond what its victims free.
     std::map<NodeId, Booking> hosts;
     for (const auto& [node, assignment] : plan.assignments) {
       for (const GpuAllocation& allocation : assignment.gpus) {
-        limits.gpus[node].insert(allocation.gpu);
+        excluded.gpus[node].insert(allocation.gpu);
       }
       Booking& host = hosts
                           .try_emplace(node, Booking{.pod = assignment.pod,
@@ -193,9 +194,9 @@ class Defragmenter {
         host->second.memory -= std::min(host->second.memory, booking.memory);
       }
     }
-    for (const auto& [node, host] : hosts) mover_.transaction().record(node, host);
-    const std::optional<PodId> stuck = move_all(pods, limits, moves_left());
-    for (const auto& [node, host] : hosts) mover_.transaction().release(host.pod, node);
+    for (const auto& [node, host] : hosts) simulator_.transaction().record(node, host);
+    const std::optional<PodId> stuck = move_all(pods, excluded, moves_left());
+    for (const auto& [node, host] : hosts) simulator_.transaction().release(host.pod, node);
     return stuck;
   }
 
@@ -204,25 +205,26 @@ class Defragmenter {
         find_assignments(planning_->placement(), job, nullptr, plan.assignments);
     if (!assignments) return false;
     for (const auto& [member, decision, reservation] : *assignments) {
-      mover_.transaction().record(decision.node, booking_for(member->id, *member->pod, decision));
+      simulator_.transaction().record(decision.node,
+                                      booking_for(member->id, *member->pod, decision));
     }
     return true;
   }
 
   // The pods of the node whose GPUs satisfy `is_theirs`. Empty if one of them cannot be moved.
   template <typename Test>
-  std::vector<BookingRef> tenants_of(NodeId node, Test is_theirs) const {
-    std::vector<BookingRef> tenants;
+  std::vector<BookingRef> movable_pods_on(NodeId node, Test is_theirs) const {
+    std::vector<BookingRef> occupants;
     for (const Booking& booking : ledger_->bookings(node)) {
       if (!is_theirs(gpus_of(booking.gpus))) continue;
-      if (!mover_.can_move(booking.pod)) return {};
-      tenants.push_back({node, booking.pod});
+      if (!simulator_.can_move(booking.pod)) return {};
+      occupants.push_back({node, booking.pod});
     }
-    return tenants;
+    return occupants;
   }
 
-  std::vector<BookingRef> tenants_of_gpu(NodeId node, std::size_t gpu) const {
-    return tenants_of(node, [gpu](GpuSet gpus) { return gpus.contains(gpu); });
+  std::vector<BookingRef> movable_pods_on_gpu(NodeId node, std::size_t gpu) const {
+    return movable_pods_on(node, [gpu](GpuSet gpus) { return gpus.contains(gpu); });
   }
 
   // Frees shared GPUs with at most `cost` moves each. Returns whether it freed any.
@@ -232,47 +234,47 @@ class Defragmenter {
       const auto& gpus = ledger_->state(node).gpus;
       for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
         if (gpus[gpu].free == kWholeGpu || !ledger_->node(node).gpus[gpu].healthy) continue;
-        const std::vector<BookingRef> tenants = tenants_of_gpu(node, gpu);
-        if (tenants.empty() || tenants.size() > cost ||
-            !planning_->request_of(tenants.front().pod).gpu.is_share()) {
+        const std::vector<BookingRef> occupants = movable_pods_on_gpu(node, gpu);
+        if (occupants.empty() || occupants.size() > cost ||
+            !planning_->request_of(occupants.front().pod).gpu.is_share()) {
           continue;
         }
         emptiest_first.emplace_back(kWholeGpu - gpus[gpu].free, node, gpu);
       }
     }
     std::ranges::stable_sort(emptiest_first, {}, [](const auto& one) { return std::get<0>(one); });
-    const std::size_t gains = plan_.steps.size();
-    mover_.look_again();
+    const std::size_t steps_before = plan_.steps.size();
+    simulator_.forget_stuck();
     for (const auto& [used, node, gpu] : emptiest_first) {
-      const std::vector<BookingRef> tenants = tenants_of_gpu(node, gpu);
-      if (tenants.empty()) continue;
-      const MoveSimulator::Mark mark = mover_.mark();
+      const std::vector<BookingRef> occupants = movable_pods_on_gpu(node, gpu);
+      if (occupants.empty()) continue;
+      const MoveSimulator::Mark mark = simulator_.mark();
       const std::optional<PodId> stuck =
-          move_all(tenants, {.gpus = {{node, {gpu}}}, .idle_gpus = true}, cost);
+          move_all(occupants, {.gpus = {{node, {gpu}}}, .idle_gpus = true}, cost);
       if (stuck) {
-        mover_.undo_to(mark);
+        simulator_.undo_to(mark);
       } else {
         keep({DefragStep::Kind::kGpu, {}, node, gpu}, mark);
       }
     }
-    return plan_.steps.size() > gains;
+    return plan_.steps.size() > steps_before;
   }
 
   void free_nodes() {
-    const auto tenants = [this](NodeId node) {
-      return tenants_of(node, [](GpuSet gpus) { return !gpus.empty(); });
+    const auto occupants = [this](NodeId node) {
+      return movable_pods_on(node, [](GpuSet gpus) { return !gpus.empty(); });
     };
     std::vector<std::pair<std::size_t, NodeId>> cheapest_first;
     for (const NodeId node : planning_->placer().index().nodes()) {
-      cheapest_first.emplace_back(tenants(node).size(), node);
+      cheapest_first.emplace_back(occupants(node).size(), node);
     }
     std::ranges::stable_sort(cheapest_first, {}, &std::pair<std::size_t, NodeId>::first);
-    mover_.look_again();
+    simulator_.forget_stuck();
     std::int64_t idle_gpus = IdleCapacity::of(*ledger_).gpus;
     for (const auto& [count, node] : cheapest_first) {
-      const std::vector<BookingRef> pods = tenants(node);
+      const std::vector<BookingRef> pods = occupants(node);
       if (pods.empty()) continue;
-      const MoveSimulator::Mark mark = mover_.mark();
+      const MoveSimulator::Mark mark = simulator_.mark();
       const bool is_free = !move_all(pods, {.node = node, .idle_nodes = true}, pods.size());
       // Freeing a node must not reduce the number of idle GPUs.
       if (const std::int64_t now = is_free ? IdleCapacity::of(*ledger_).gpus : -1;
@@ -280,18 +282,18 @@ class Defragmenter {
         idle_gpus = now;
         keep({DefragStep::Kind::kNode, {}, node}, mark);
       } else {
-        mover_.undo_to(mark);
+        simulator_.undo_to(mark);
       }
     }
   }
 
   const PlanningContext* planning_;
   const Ledger* ledger_;
-  MoveSimulator mover_;
+  MoveSimulator simulator_;
   std::size_t most_moves_;
   DefragPlan plan_;
   // For each request, the cost of its last plan in moves, and the node position at which to resume.
-  std::map<Request, std::pair<std::int64_t, std::size_t>> last_clearings_;
+  std::map<Request, std::pair<std::int64_t, std::size_t>> last_plans_;
 };
 
 }  // namespace
@@ -308,21 +310,21 @@ IdleCapacity IdleCapacity::of(const Ledger& ledger) {
 
 std::size_t DefragPlan::moves() const {
   std::size_t sum = 0;
-  for (const DefragStep& gain : steps) sum += gain.moves.size();
+  for (const DefragStep& step : steps) sum += step.moves.size();
   return sum;
 }
 
 std::vector<PodId> pods_that_want_room(const PlanningContext& planning) {
-  std::vector<QueuedPod> turns;
+  std::vector<QueuedPod> waiting;
   for (const auto& [queued, queue, why] : planning.waiting_pods()) {
     if (why != nullptr && waits_for_capacity(why->reason) && why->reason != Reason::kPreempting &&
         !queued.pod->constraints->scheduling->reservation) {
-      turns.push_back(queued);
+      waiting.push_back(queued);
     }
   }
-  std::ranges::sort(turns, QueueOrder());
+  std::ranges::sort(waiting, QueueOrder());
   std::vector<PodId> ids;
-  std::ranges::transform(turns, std::back_inserter(ids), &QueuedPod::id);
+  std::ranges::transform(waiting, std::back_inserter(ids), &QueuedPod::id);
   return ids;
 }
 

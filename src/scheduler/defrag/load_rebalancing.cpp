@@ -30,7 +30,7 @@ std::vector<BusyPod> busiest_on(const Ledger& ledger, NodeId node, const NodeLoa
 }  // namespace
 
 std::vector<LoadRebalance> rebalance_overloaded_nodes(const PlanningContext& planning,
-                                                      MoveSimulator& mover,
+                                                      MoveSimulator& simulator,
                                                       std::size_t most_moves) {
   const Ledger& ledger = planning.ledger();
   const LoadRules rules = planning.object_store().load_rules().value_or(LoadRules());
@@ -41,7 +41,7 @@ std::vector<LoadRebalance> rebalance_overloaded_nodes(const PlanningContext& pla
       expected[node] = *load;
     }
   });
-  std::vector<LoadRebalance> reliefs;
+  std::vector<LoadRebalance> rebalances;
   for (const NodeId node : ledger.nodes_in_order()) {
     const auto* measured = planning.object_store().find<NodeLoad>(ledger.node(node).name);
     if (measured == nullptr) continue;
@@ -53,21 +53,24 @@ std::vector<LoadRebalance> rebalance_overloaded_nodes(const PlanningContext& pla
         busiest_on(ledger, node, *measured, left.cpu > limit_of(node).cpu);
     for (const auto& [load, pod] : pods) listed = listed.less(load);
     left = left.less(listed);
-    LoadRebalance relief{node};
+    LoadRebalance rebalance{node};
     for (const BusyPod& pod : pods) {
       if (!left.exceeds(limit_of(node)) || most_moves == 0) break;
-      const auto would_be_hot = [&](NodeId other) {
+      const auto would_be_overloaded = [&](NodeId other) {
         return !expected.contains(other) || (expected[other] + pod.first).exceeds(limit_of(other));
       };
-      if (!mover.move({node, pod.second}, {.node = node, .other_nodes = would_be_hot}, 1)) continue;
-      relief.moves.push_back(mover.moves().back());
-      expected[relief.moves.back().to] += pod.first;
+      if (!simulator.move({node, pod.second}, {.node = node, .other_nodes = would_be_overloaded},
+                          1)) {
+        continue;
+      }
+      rebalance.moves.push_back(simulator.moves().back());
+      expected[rebalance.moves.back().to] += pod.first;
       left = left.less(pod.first);
       --most_moves;
     }
-    if (!relief.moves.empty()) reliefs.push_back(std::move(relief));
+    if (!rebalance.moves.empty()) rebalances.push_back(std::move(rebalance));
   }
-  return reliefs;
+  return rebalances;
 }
 
 }  // namespace kerf

@@ -17,6 +17,7 @@ struct LoadRebalance {
 // node is below them. A pod goes only to a measured node that stays below the limits with that
 // pod's measured use added.
 std::vector<LoadRebalance> rebalance_overloaded_nodes(const PlanningContext& planning,
-                                                      MoveSimulator& mover, std::size_t most_moves);
+                                                      MoveSimulator& simulator,
+                                                      std::size_t most_moves);
 
 }  // namespace kerf

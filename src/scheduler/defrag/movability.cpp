@@ -24,7 +24,7 @@ bool has_no_budget_left(const ObjectStore& object_store, const PodConstraints& p
 
 }  // namespace
 
-std::string_view describe(ImmovableReason pin) {
+std::string_view describe(ImmovableReason reason) {
   constexpr std::array<std::string_view, 12> kWords = {
       "it is in another namespace",
       "no controller would create it again elsewhere",
@@ -39,7 +39,7 @@ std::string_view describe(ImmovableReason pin) {
       "its disruption budget allows no eviction",
       "its queue lacks the quota to reserve a new place",
   };
-  return kWords[static_cast<std::size_t>(pin)];
+  return kWords[static_cast<std::size_t>(reason)];
 }
 
 std::string controller_key(const std::string& name_space, const ControllerRef& controller) {

@@ -27,7 +27,7 @@ enum class ImmovableReason : std::uint8_t {
 };
 
 // A clause that follows "Not moved, because".
-std::string_view describe(ImmovableReason pin);
+std::string_view describe(ImmovableReason reason);
 
 // Which running pods defragmentation may move.
 struct MovabilityRules {

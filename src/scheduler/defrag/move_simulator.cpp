@@ -64,24 +64,24 @@ MoveSimulator::MoveSimulator(const PlanningContext& planning, const MovabilityRu
   for (const NodeId node : nodes_) {
     for (const Booking& booking : planning.ledger().bookings(node)) {
       if (!booking.is_a_pod()) continue;
-      if (const auto pin = why_immovable(planning, rules, node, booking); !pin) {
+      if (const auto reason = why_immovable(planning, rules, node, booking); !reason) {
         movable_[booking.pod] = rules.changes_models ? &planning.request_of(booking.pod)
-                                                     : kept_to_its_models(node, booking);
+                                                     : restricted_to_current_models(node, booking);
       } else if (!booking.gpus.empty()) {
-        ++immovable_[*pin];
+        ++immovable_[*reason];
       }
     }
   }
 }
 
-const Request* MoveSimulator::kept_to_its_models(NodeId node, const Booking& booking) {
+const Request* MoveSimulator::restricted_to_current_models(NodeId node, const Booking& booking) {
   const Request& request = planning_->request_of(booking.pod);
   if (booking.gpus.empty()) return &request;
   std::set<ModelId> ids;
   for (const GpuAllocation& allocation : booking.gpus) {
     ids.insert(planning_->ledger().state(node).gpus[allocation.gpu].model);
   }
-  const auto [entry, is_new] = kept_requests_.try_emplace({&request, std::move(ids)});
+  const auto [entry, is_new] = restricted_requests_.try_emplace({&request, std::move(ids)});
   if (!is_new) return &entry->second;
   std::set<std::string> names;
   for (const GpuAllocation& allocation : booking.gpus) {
@@ -123,27 +123,27 @@ bool MoveSimulator::has_room_elsewhere(BookingRef pod) {
 
 std::optional<MoveSimulator::Spot> MoveSimulator::spot_on(std::size_t order, const NodeState& state,
                                                           BookingRef pod, const Shape& shape,
-                                                          const ExcludedTargets& limits) const {
+                                                          const ExcludedTargets& excluded) const {
   const NodeId node = nodes_[order];
-  if (!fits(state, shape) || limits.node == node ||
-      (limits.other_nodes && limits.other_nodes(node))) {
+  if (!fits(state, shape) || excluded.node == node ||
+      (excluded.other_nodes && excluded.other_nodes(node))) {
     return std::nullopt;
   }
   const Ledger& ledger = planning_->ledger();
   const Booking& booking = *ledger.find_booking(pod.node, pod.pod);
   const bool is_idle =
       !shape.gpu.is_none() && ledger.state(node).free_gpu == ledger.empty_state(node).free_gpu;
-  if ((is_idle && limits.idle_nodes) || (node == pod.node && shape.gpu.is_none()) ||
+  if ((is_idle && excluded.idle_nodes) || (node == pod.node && shape.gpu.is_none()) ||
       planning_->binding_record_of(pod.pod).moved_from == ledger.node(node).name ||
       !selects_node(*booking.constraints->affinity, ledger.node(node))) {
     return std::nullopt;
   }
   NodeState open = state;
-  const auto closed = limits.gpus.find(node);
+  const auto closed = excluded.gpus.find(node);
   for (std::size_t gpu = 0; gpu < open.gpus.size(); ++gpu) {
-    if ((closed != limits.gpus.end() && closed->second.contains(gpu)) ||
+    if ((closed != excluded.gpus.end() && closed->second.contains(gpu)) ||
         (node == pod.node && gpus_of(booking.gpus).contains(gpu)) ||
-        (limits.idle_gpus && ledger.state(node).gpus[gpu].free == kWholeGpu)) {
+        (excluded.idle_gpus && ledger.state(node).gpus[gpu].free == kWholeGpu)) {
       open.gpus[gpu].free = MilliGpu();
     }
   }
@@ -155,7 +155,7 @@ std::optional<MoveSimulator::Spot> MoveSimulator::spot_on(std::size_t order, con
 }
 
 std::vector<MoveSimulator::Spot> MoveSimulator::free_spots(BookingRef pod,
-                                                           const ExcludedTargets& limits) {
+                                                           const ExcludedTargets& excluded) {
   std::vector<Spot> spots;
   if (is_stuck(pod.pod, 1)) return spots;
   const Shape& shape = shape_of(pod.pod);
@@ -163,23 +163,22 @@ std::vector<MoveSimulator::Spot> MoveSimulator::free_spots(BookingRef pod,
   for (std::size_t order = 0; order < nodes_.size(); ++order) {
     const NodeState& state = planning_->ledger().state(nodes_[order]);
     const auto is_open = [&](const GpuState& gpu) {
-      return shape.can_use(gpu) && !(limits.idle_gpus && gpu.free == kWholeGpu);
+      return shape.can_use(gpu) && !(excluded.idle_gpus && gpu.free == kWholeGpu);
     };
     if (!fits(state, shape) ||
         (!shape.gpu.is_none() && std::ranges::none_of(state.gpus, is_open))) {
       continue;
     }
     has_any = true;
-    if (auto spot = spot_on(order, state, pod, shape, limits)) spots.push_back(*spot);
+    if (auto spot = spot_on(order, state, pod, shape, excluded)) spots.push_back(*spot);
   }
   if (!has_any) stuck_.emplace(movable_.at(pod.pod), 1);
   keep_the_best(spots, kMostSpotsTried);
   return spots;
 }
 
-std::vector<MoveSimulator::Spot> MoveSimulator::spots_behind_another(BookingRef pod,
-                                                                     const ExcludedTargets& limits,
-                                                                     std::size_t most_moves) {
+std::vector<MoveSimulator::Spot> MoveSimulator::spots_behind_another(
+    BookingRef pod, const ExcludedTargets& excluded, std::size_t most_moves) {
   const Ledger& ledger = planning_->ledger();
   const Shape& shape = shape_of(pod.pod);
   const Request* request = movable_.at(pod.pod);
@@ -191,16 +190,16 @@ std::vector<MoveSimulator::Spot> MoveSimulator::spots_behind_another(BookingRef 
     for (const Booking& other : ledger.bookings(node)) {
       // Where only shared GPUs may be used, a pod with a whole GPU has nowhere to go.
       const bool is_whole = !other.gpus.empty() && other.gpus.front().compute == kWholeGpu;
-      if ((is_whole && limits.idle_gpus) || !might_make_room(ledger.state(node), other, shape) ||
+      if ((is_whole && excluded.idle_gpus) || !might_make_room(ledger.state(node), other, shape) ||
           !can_move(other.pod) || movable_.at(other.pod) == request ||
           is_stuck(other.pod, most_moves - 1)) {
         continue;
       }
       const NodeState without = state_without(ledger, node, other.pod);
-      has_any |=
-          spot_on(order, without, pod, shape, {.idle_gpus = limits.idle_gpus}) || node == pod.node;
-      auto spot = spot_on(order, without, pod, shape, limits);
-      if (!spot || spot_on(order, ledger.state(node), pod, shape, limits)) continue;
+      has_any |= spot_on(order, without, pod, shape, {.idle_gpus = excluded.idle_gpus}) ||
+                 node == pod.node;
+      auto spot = spot_on(order, without, pod, shape, excluded);
+      if (!spot || spot_on(order, ledger.state(node), pod, shape, excluded)) continue;
       // The smaller the other pod, the likelier it is to find a place.
       std::get<2>(spot->waste) = std::get<1>(spot->waste);
       std::get<1>(spot->waste) = movable_.at(other.pod)->total_gpu().count();
@@ -239,15 +238,15 @@ bool MoveSimulator::take(BookingRef pod, const Spot& spot) {
   return false;
 }
 
-bool MoveSimulator::move(BookingRef pod, const ExcludedTargets& limits, std::size_t most_moves) {
+bool MoveSimulator::move(BookingRef pod, const ExcludedTargets& excluded, std::size_t most_moves) {
   if (most_moves == 0 || !can_move(pod.pod) || is_stuck(pod.pod, most_moves)) return false;
-  for (const Spot& spot : free_spots(pod, limits)) {
+  for (const Spot& spot : free_spots(pod, excluded)) {
     if (take(pod, spot)) return true;
   }
   if (most_moves == 1) return false;
   const Mark before = mark();
-  for (const Spot& spot : spots_behind_another(pod, limits, most_moves)) {
-    ExcludedTargets others = limits;
+  for (const Spot& spot : spots_behind_another(pod, excluded, most_moves)) {
+    ExcludedTargets others = excluded;
     for (const std::size_t gpu : spot.gpus) others.gpus[spot.node].insert(gpu);
     moved_.insert(pod.pod);
     const bool is_cleared = move({spot.node, *spot.in_the_way}, others, most_moves - 1);

@@ -53,12 +53,12 @@ class MoveSimulator {
 
   // Moves the pod to the tightest place. If `most_moves` is above 1, it may first move other pods
   // out of the way. On failure it changes nothing.
-  bool move(BookingRef pod, const ExcludedTargets& limits, std::size_t most_moves);
+  bool move(BookingRef pod, const ExcludedTargets& excluded, std::size_t most_moves);
   // Whether a pod with this request has been found to fit nowhere else, even without
   // ExcludedTargets. Moves take more room than they free, so the answer is remembered until
   // forget_stuck().
   bool is_stuck(PodId pod, std::size_t most_moves) const;
-  void look_again() { stuck_.clear(); }
+  void forget_stuck() { stuck_.clear(); }
   // A quick test for room, which ignores constraints.
   bool has_room_elsewhere(BookingRef pod);
 
@@ -77,19 +77,19 @@ class MoveSimulator {
     std::optional<PodId> in_the_way;
   };
 
-  const Request* kept_to_its_models(NodeId node, const Booking& booking);
+  const Request* restricted_to_current_models(NodeId node, const Booking& booking);
   const Shape& shape_of(PodId pod);
   std::optional<Spot> spot_on(std::size_t order, const NodeState& state, BookingRef pod,
-                              const Shape& shape, const ExcludedTargets& limits) const;
-  std::vector<Spot> free_spots(BookingRef pod, const ExcludedTargets& limits);
-  std::vector<Spot> spots_behind_another(BookingRef pod, const ExcludedTargets& limits,
+                              const Shape& shape, const ExcludedTargets& excluded) const;
+  std::vector<Spot> free_spots(BookingRef pod, const ExcludedTargets& excluded);
+  std::vector<Spot> spots_behind_another(BookingRef pod, const ExcludedTargets& excluded,
                                          std::size_t most_moves);
   bool take(BookingRef pod, const Spot& spot);
 
   const PlanningContext* planning_;
   std::vector<NodeId> nodes_;
   Transaction transaction_;
-  absl::node_hash_map<std::pair<const Request*, std::set<ModelId>>, Request> kept_requests_;
+  absl::node_hash_map<std::pair<const Request*, std::set<ModelId>>, Request> restricted_requests_;
   absl::flat_hash_map<PodId, const Request*> movable_;
   std::map<ImmovableReason, std::size_t> immovable_;
   absl::node_hash_map<const Request*, Shape> shapes_;

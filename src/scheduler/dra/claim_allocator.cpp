@@ -46,20 +46,20 @@ bool search_in_order(const std::vector<std::vector<DeviceCandidates>>& requests,
 }
 
 // Narrows an allocation's node selector to the nodes from which `device` can be used too.
-void narrow(DeviceNodeSelector& reach, const PublishedDevice& device, const Node& node) {
-  if (!device.available_on.node.empty() || device.binds_to_node) reach = {node.name};
-  if (!reach.node.empty() || !device.available_on.terms) return;
+void narrow(DeviceNodeSelector& selector, const PublishedDevice& device, const Node& node) {
+  if (!device.available_on.node.empty() || device.binds_to_node) selector = {node.name};
+  if (!selector.node.empty() || !device.available_on.terms) return;
   const NodeSelectorTerm& term = *std::ranges::find_if(
       *device.available_on.terms,
       [&node](const NodeSelectorTerm& one) { return one.matches(node.name, node.labels); });
-  if (!reach.terms) reach.terms.emplace(1);
+  if (!selector.terms) selector.terms.emplace(1);
   const auto add = [](const std::vector<Requirement>& more, std::vector<Requirement>& all) {
     for (const Requirement& one : more) {
       if (std::ranges::count(all, one) == 0) all.push_back(one);
     }
   };
-  add(term.labels.requirements, reach.terms->front().labels.requirements);
-  add(term.name, reach.terms->front().name);
+  add(term.labels.requirements, selector.terms->front().labels.requirements);
+  add(term.name, selector.terms->front().name);
 }
 
 }  // namespace
@@ -72,28 +72,30 @@ ClaimAllocator::ClaimAllocator(const Ledger& ledger, const ObjectStore& object_s
       filters_{
           .models = pod.request.models, .pool = GpuPool::claims(), .extras = pod.request.extras} {
   for (const ResourceClaimUse& use : pod.constraints->resource_claims) {
-    if (given_.emplace_back(given_to(use))) continue;
-    for (const std::vector<DeviceRequest>& asks : use.spec->requests) {
+    if (allocated_.emplace_back(allocation_of(use))) continue;
+    for (const std::vector<DeviceRequest>& device_requests : use.spec->requests) {
       std::vector<Alternative>& alternatives = requests_.emplace_back();
-      for (const DeviceRequest& ask : asks) {
-        const auto* device_class = object_store.find<DeviceClass>(ask.device_class);
+      for (const DeviceRequest& device_request : device_requests) {
+        const auto* device_class = object_store.find<DeviceClass>(device_request.device_class);
         if (device_class == nullptr) continue;
         alternatives.push_back(
-            {given_.size() - 1, &ask, object_store.devices().select(*device_class, ask.selectors)});
+            {allocated_.size() - 1, &device_request,
+             object_store.devices().select(*device_class, device_request.selectors)});
       }
     }
   }
 }
 
-std::optional<ClaimAllocator::Given> ClaimAllocator::given_to(const ResourceClaimUse& use) const {
+std::optional<ClaimAllocator::Allocated> ClaimAllocator::allocation_of(
+    const ResourceClaimUse& use) const {
   if (!use.is_real()) return std::nullopt;
   for (const HeldDevices::Holding& held : ledger_->held_devices().holdings_of(use.claim)) {
     // The API server does not yet show the allocation that was chosen for an assumed pod.
     if (use.allocation ? held.allocation->has_the_devices_of(**use.allocation) : held.staying > 0) {
-      return Given{held.allocation, true, held.pods > 0};
+      return Allocated{held.allocation, true, held.pods > 0};
     }
   }
-  return use.allocation ? std::optional(Given{*use.allocation}) : std::nullopt;
+  return use.allocation ? std::optional(Allocated{*use.allocation}) : std::nullopt;
 }
 
 std::vector<ClaimAllocator::Variant> ClaimAllocator::variants() const {
@@ -107,15 +109,16 @@ std::vector<ClaimAllocator::Variant> ClaimAllocator::variants() const {
   std::vector<Variant> all;
   std::vector<std::size_t> positions(requests_.size());
   for (std::size_t tried = 0; tried < kMostVariants; ++tried) {
-    MinGpuDemand guide;
+    MinGpuDemand demand;
     for (std::size_t i = 0; i < positions.size(); ++i) {
       const Alternative& one = requests_[i][positions[i]];
-      guide = MinGpuDemand::both(std::move(guide), MinGpuDemand(*one.ask, *one.selection));
+      demand =
+          MinGpuDemand::both(std::move(demand), MinGpuDemand(*one.device_request, *one.selection));
     }
     Request request =
-        guide.added_to(without_claim_demand(own), object_store_->devices().gpu_model_count());
+        demand.added_to(without_claim_demand(own), object_store_->devices().gpu_model_count());
     const bool says_more = request != own || !std::ranges::all_of(requests_, has_one);
-    if (!guide.is_impossible() && says_more) all.push_back({positions, std::move(request)});
+    if (!demand.is_impossible() && says_more) all.push_back({positions, std::move(request)});
     if (!next_combination(positions, requests_)) break;
   }
   return all;
@@ -124,33 +127,33 @@ std::vector<ClaimAllocator::Variant> ClaimAllocator::variants() const {
 // Whether another claim or pod also holds the allocation's devices. That can happen only with two
 // schedulers, or with a leader that lost its lease in the middle of a bind.
 bool ClaimAllocator::is_contested(NodeId id, const DeviceAllocation& allocation) const {
-  GpuAllocations slices;
-  add_claimed_gpus(ledger_->node(id), allocation, slices);
-  const auto is_overbooked = [&](const GpuAllocation& slice) {
-    GpuState left = ledger_->empty_state(id).gpus[slice.gpu];
+  GpuAllocations gpu_allocations;
+  add_claimed_gpus(ledger_->node(id), allocation, gpu_allocations);
+  const auto is_overbooked = [&](const GpuAllocation& gpu_allocation) {
+    GpuState left = ledger_->empty_state(id).gpus[gpu_allocation.gpu];
     for (const Booking& booking : ledger_->bookings(id)) {
       for (const GpuAllocation& other : booking.gpus) {
-        if (other.gpu != slice.gpu || booking.is_for_a_waiting_pod()) continue;
+        if (other.gpu != gpu_allocation.gpu || booking.is_for_a_waiting_pod()) continue;
         left.free -= other.compute;
         left.free_mebibytes -= other.mebibytes;
       }
     }
     return left.free < MilliGpu() || left.free_mebibytes < 0;
   };
-  const auto has_a_rival = [this](const AllocatedDevice& one) {
+  const auto has_other_holder = [this](const AllocatedDevice& one) {
     const auto* use = ledger_->held_devices().find(device_id(one.driver, one.pool, one.device));
     return !one.admin && one.gpu.empty() && use != nullptr && use->exclusive > 0 &&
            use->holders > 1;
   };
-  return std::ranges::any_of(slices, is_overbooked) ||
-         std::ranges::any_of(allocation.devices, has_a_rival);
+  return std::ranges::any_of(gpu_allocations, is_overbooked) ||
+         std::ranges::any_of(allocation.devices, has_other_holder);
 }
 
-std::optional<FilterFailure> ClaimAllocator::take_given(NodeId id, NodeState& state,
-                                                        Plan& plan) const {
-  for (std::size_t claim = 0; claim < given_.size(); ++claim) {
-    if (!given_[claim]) continue;
-    const auto& [allocation, is_booked, has_pods] = *given_[claim];
+std::optional<FilterFailure> ClaimAllocator::take_allocated(NodeId id, NodeState& state,
+                                                            Plan& plan) const {
+  for (std::size_t claim = 0; claim < allocated_.size(); ++claim) {
+    if (!allocated_[claim]) continue;
+    const auto& [allocation, is_booked, has_pods] = *allocated_[claim];
     if (!allocation->available_on.includes(ledger_->node(id))) {
       return FilterFailure::kClaimElsewhere;
     }
@@ -173,25 +176,31 @@ bool ClaimAllocator::accepts(const Gpu& gpu) const {
   return GpuKind::of(gpu).suits(gpu.mig_profile.empty() ? filters_ : filters_.only_on({}));
 }
 
-std::optional<DeviceCandidates> ClaimAllocator::want_on(const Node& node, const NodeState& state,
-                                                        const Alternative& one,
-                                                        const DeviceSearch& search,
-                                                        GpuSet preferred_gpus) const {
-  const DeviceRequest& ask = *one.ask;
-  if (ask.all && object_store_->devices().has_incomplete_pool_on(node)) return std::nullopt;
-  DeviceCandidates want{one.claim, &*pod_->constraints->resource_claims[one.claim].spec, &ask,
-                        ask.count};
+std::optional<DeviceCandidates> ClaimAllocator::candidates_on(const Node& node,
+                                                              const NodeState& state,
+                                                              const Alternative& one,
+                                                              const DeviceSearch& search,
+                                                              GpuSet preferred_gpus) const {
+  const DeviceRequest& device_request = *one.device_request;
+  if (device_request.all && object_store_->devices().has_incomplete_pool_on(node)) {
+    return std::nullopt;
+  }
+  DeviceCandidates want{one.claim, &*pod_->constraints->resource_claims[one.claim].spec,
+                        &device_request, device_request.count};
   std::size_t matching = 0;
   for (const auto matches : {one.selection->tied_to(node.name), one.selection->tied_to("")}) {
     for (const auto& [device, failed] : matches) {
       const PublishedDevice& published = *device->published;
       if (!published.available_on.includes(node)) continue;
-      auto share = consumption_of(published.capacity, ask.capacity);
+      auto share = consumption_of(published.capacity, device_request.capacity);
       matching += failed || share ? 1 : 0;
-      if (failed || !share || !tolerates_all(ask.tolerations, published.taints)) continue;
+      if (failed || !share || !tolerates_all(device_request.tolerations, published.taints)) {
+        continue;
+      }
       DeviceOption option{device, published.shareable ? std::move(share) : std::nullopt};
-      if (const auto gpu =
-              published.gpu && !ask.admin ? find_gpu(node, published.gpu->uuid) : std::nullopt) {
+      if (const auto gpu = published.gpu && !device_request.admin
+                               ? find_gpu(node, published.gpu->uuid)
+                               : std::nullopt) {
         if (!accepts(node.gpus[*gpu])) continue;
         const GpuDemand part = gpu_part_of(option.share, published.gpu->memory);
         option.gpu = {static_cast<std::uint32_t>(*gpu), part.mebibytes_of(node.gpus[*gpu].memory),
@@ -200,63 +209,67 @@ std::optional<DeviceCandidates> ClaimAllocator::want_on(const Node& node, const 
       if (search.allows(want, option)) want.options.push_back(std::move(option));
     }
   }
-  if (ask.all) want.count = matching;
-  if (want.options.empty() || (ask.all && want.options.size() < matching)) return std::nullopt;
+  if (device_request.all) want.count = matching;
+  if (want.options.empty() || (device_request.all && want.options.size() < matching)) {
+    return std::nullopt;
+  }
   // Devices with binding conditions go last. Of the others, the policy's choice comes first, and
   // then whatever leaves the least, so that GPUs and partitionable devices stay whole.
   std::ranges::stable_sort(want.options, {}, [&](const DeviceOption& option) {
-    const std::optional<GpuAllocation>& slice = option.gpu;
+    const std::optional<GpuAllocation>& gpu_allocation = option.gpu;
     return std::tuple(option.device->published->has_binding_conditions,
-                      !slice || !preferred_gpus.contains(slice->gpu),
-                      slice ? state.gpus[slice->gpu].free : MilliGpu(),
+                      !gpu_allocation || !preferred_gpus.contains(gpu_allocation->gpu),
+                      gpu_allocation ? state.gpus[gpu_allocation->gpu].free : MilliGpu(),
                       search.counters_left(*option.device));
   });
   return want;
 }
 
-void ClaimAllocator::write_down(const Node& node, const DeviceSearch& search, Plan& plan) const {
-  std::vector<DeviceAllocation> allocations(given_.size());
+void ClaimAllocator::record_picks(const Node& node, const DeviceSearch& search, Plan& plan) const {
+  std::vector<DeviceAllocation> allocations(allocated_.size());
   for (const std::vector<Alternative>& alternatives : requests_) {
     for (const auto& [want, option] : search.picks()) {
-      if (std::ranges::count(alternatives, want->ask, &Alternative::ask) == 0 ||
+      if (std::ranges::count(alternatives, want->device_request, &Alternative::device_request) ==
+              0 ||
           want->claim != alternatives.front().claim) {
         continue;
       }
       const DevicePool& pool = *option->device->pool;
       const PublishedDevice& published = *option->device->published;
       DeviceAllocation& allocation = allocations[want->claim];
-      allocation.devices.push_back({want->ask->name, pool.driver(), pool.name(), published.name,
-                                    want->ask->admin, option->share});
+      allocation.devices.push_back({want->device_request->name, pool.driver(), pool.name(),
+                                    published.name, want->device_request->admin, option->share});
       narrow(allocation.available_on, published, node);
     }
   }
-  for (std::size_t claim = 0; claim < given_.size(); ++claim) {
-    if (!given_[claim]) {
+  for (std::size_t claim = 0; claim < allocated_.size(); ++claim) {
+    if (!allocated_[claim]) {
       plan.allocations[claim] =
           object_store_->devices().with_gpus(Shared(std::move(allocations[claim])));
     }
-    if (!given_[claim] || !given_[claim]->is_booked) {
+    if (!allocated_[claim] || !allocated_[claim]->is_booked) {
       add_claimed_gpus(node, *plan.allocations[claim], plan.gpus);
     }
   }
 }
 
 tl::expected<ClaimAllocator::Plan, FilterFailure> ClaimAllocator::plan(
-    NodeId id, NodeState state, const Options& wishes) const {
+    NodeId id, NodeState state, const Options& options) const {
   const Node& node = ledger_->node(id);
-  Plan plan{std::vector<Shared<DeviceAllocation>>(given_.size())};
-  if (const auto filter_failure = take_given(id, state, plan)) {
+  Plan plan{std::vector<Shared<DeviceAllocation>>(allocated_.size())};
+  if (const auto filter_failure = take_allocated(id, state, plan)) {
     return tl::unexpected(*filter_failure);
   }
 
   const std::int64_t steps =
-      wishes.is_final || steps_wasted_ < kStepsPerPod ? kStepsPerNode : kFewSteps;
-  DeviceSearch search(wishes.is_idle ? nullptr : &ledger_->held_devices(), state, steps);
+      options.is_final || steps_wasted_ < kStepsPerPod ? kStepsPerNode : kFewSteps;
+  DeviceSearch search(options.is_idle ? nullptr : &ledger_->held_devices(), state, steps);
   std::vector<std::vector<DeviceCandidates>> wants(requests_.size());
   for (std::size_t i = 0; i < requests_.size(); ++i) {
     for (std::size_t position = 0; position < requests_[i].size(); ++position) {
-      if (wishes.variant != nullptr && wishes.variant->alternatives[i] != position) continue;
-      auto want = want_on(node, state, requests_[i][position], search, wishes.preferred_gpus);
+      if (options.variant != nullptr && options.variant->alternatives[i] != position) continue;
+      auto want =
+          candidates_on(node, state, requests_[i][position], search, options.preferred_gpus);
       if (want) wants[i].push_back(std::move(*want));
     }
     if (wants[i].empty()) return tl::unexpected(FilterFailure::kDevice);
@@ -265,7 +278,7 @@ tl::expected<ClaimAllocator::Plan, FilterFailure> ClaimAllocator::plan(
     steps_wasted_ += std::max<std::int64_t>(steps - search.steps_left() - kFewSteps, 0);
     return tl::unexpected(FilterFailure::kDevice);
   }
-  write_down(node, search, plan);
+  record_picks(node, search, plan);
   return plan;
 }
 

@@ -61,37 +61,37 @@ class ClaimAllocator {
 
   // Allocates all claims on the node, or says why that fails. `state` is the node's current or
   // empty state, less any GPUs that the pod gets in other ways.
-  tl::expected<Plan, FilterFailure> plan(NodeId id, NodeState state, const Options& wishes) const;
+  tl::expected<Plan, FilterFailure> plan(NodeId id, NodeState state, const Options& options) const;
 
  private:
   struct Alternative {
     std::size_t claim = 0;
-    const DeviceRequest* ask = nullptr;
+    const DeviceRequest* device_request = nullptr;
     std::shared_ptr<const DeviceSelection> selection;
   };
 
   // A claim that is already allocated.
-  struct Given {
+  struct Allocated {
     Shared<DeviceAllocation> allocation;
     bool is_booked = false;
     bool has_pods = false;
   };
 
-  std::optional<Given> given_to(const ResourceClaimUse& use) const;
-  std::optional<FilterFailure> take_given(NodeId id, NodeState& state, Plan& plan) const;
+  std::optional<Allocated> allocation_of(const ResourceClaimUse& use) const;
+  std::optional<FilterFailure> take_allocated(NodeId id, NodeState& state, Plan& plan) const;
   bool is_contested(NodeId id, const DeviceAllocation& allocation) const;
   bool accepts(const Gpu& gpu) const;
-  std::optional<DeviceCandidates> want_on(const Node& node, const NodeState& state,
-                                          const Alternative& one, const DeviceSearch& search,
-                                          GpuSet preferred_gpus) const;
-  void write_down(const Node& node, const DeviceSearch& search, Plan& plan) const;
+  std::optional<DeviceCandidates> candidates_on(const Node& node, const NodeState& state,
+                                                const Alternative& one, const DeviceSearch& search,
+                                                GpuSet preferred_gpus) const;
+  void record_picks(const Node& node, const DeviceSearch& search, Plan& plan) const;
 
   const Ledger* ledger_;
   const ObjectStore* object_store_;
   const Pod* pod_;
-  Request filters_;                          // The pod's requirements on any GPU that it gets.
-  std::vector<std::optional<Given>> given_;  // One for each of the pod's claims.
-  std::vector<std::vector<Alternative>> requests_;  // The requests of the unallocated claims.
+  Request filters_;  // The pod's requirements on any GPU that it gets.
+  std::vector<std::optional<Allocated>> allocated_;  // One for each of the pod's claims.
+  std::vector<std::vector<Alternative>> requests_;   // The requests of the unallocated claims.
   mutable std::int64_t steps_wasted_ = 0;
 };
 

@@ -20,9 +20,9 @@ tl::unexpected<Hold> hold(Reason reason, fmt::format_string<Args...> format, Arg
   return tl::unexpected(Hold{reason, fmt::format(format, std::forward<Args>(args)...)});
 }
 
-OrHold<> imagine(ResourceClaimUse& use, const ObjectStore& object_store) {
-  if (const auto* pattern = object_store.find<ResourceClaimTemplate>(use.template_name)) {
-    use.spec = pattern->spec;
+OrHold<> resolve_synthetic(ResourceClaimUse& use, const ObjectStore& object_store) {
+  if (const auto* claim_template = object_store.find<ResourceClaimTemplate>(use.template_name)) {
+    use.spec = claim_template->spec;
   } else if (const auto* claim = object_store.find<ResourceClaim>(use.claim);
              claim != nullptr && claim->problem.empty()) {
     use.spec = claim->spec;
@@ -37,7 +37,7 @@ OrHold<> look_up(ResourceClaimUse& use, const PodConstraints& pod,
                  const ObjectStore& object_store) {
   constexpr Reason kNotReady = Reason::kClaimNotReady;
   use.allocation.reset();
-  if (use.synthetic) return imagine(use, object_store);
+  if (use.synthetic) return resolve_synthetic(use, object_store);
   if (use.claim.empty()) {
     return object_store.find<ResourceClaimTemplate>(use.template_name) != nullptr
                ? hold(kNotReady,
@@ -65,34 +65,34 @@ OrHold<> look_up(ResourceClaimUse& use, const PodConstraints& pod,
   return {};
 }
 
-OrHold<MinGpuDemand> guide_for(const DeviceRequest& ask, const std::string& claim,
+OrHold<MinGpuDemand> demand_of(const DeviceRequest& device_request, const std::string& claim,
                                const ObjectStore& object_store) {
   const auto subject = [&] {
-    return fmt::format("The request {} of {}", in_quotes(ask.name), in_quotes(claim));
+    return fmt::format("The request {} of {}", in_quotes(device_request.name), in_quotes(claim));
   };
-  const auto* device_class = object_store.find<DeviceClass>(ask.device_class);
+  const auto* device_class = object_store.find<DeviceClass>(device_request.device_class);
   if (device_class == nullptr) {
     return hold(Reason::kClaimNotReady, "{} names the DeviceClass {}, which does not exist.",
-                subject(), in_quotes(ask.device_class));
+                subject(), in_quotes(device_request.device_class));
   }
-  const auto selection = object_store.devices().select(*device_class, ask.selectors);
+  const auto selection = object_store.devices().select(*device_class, device_request.selectors);
   if (const auto& fault = selection->fault()) {
     return hold(Reason::kUnsupported, "{} cannot be judged: {}", subject(), *fault);
   }
   if (const auto failure = selection->is_empty() ? selection->failure() : std::nullopt) {
     return hold(Reason::kInvalid, "{} matches no device: {}", subject(), *failure);
   }
-  return MinGpuDemand(ask, *selection);
+  return MinGpuDemand(device_request, *selection);
 }
 
-OrHold<MinGpuDemand> guide_for(const ResourceClaimUse& use, const ObjectStore& object_store) {
+OrHold<MinGpuDemand> demand_of(const ResourceClaimUse& use, const ObjectStore& object_store) {
   const std::string& claim = use.is_real() ? use.claim : use.template_name;
   MinGpuDemand all;
   std::size_t devices = 0;
   for (const std::vector<DeviceRequest>& alternatives : use.spec->requests) {
     std::optional<MinGpuDemand> any;
-    for (const DeviceRequest& ask : alternatives) {
-      const OrHold<MinGpuDemand> one = guide_for(ask, claim, object_store);
+    for (const DeviceRequest& device_request : alternatives) {
+      const OrHold<MinGpuDemand> one = demand_of(device_request, claim, object_store);
       if (!one) return tl::unexpected(one.error());
       any = any ? MinGpuDemand::either(std::move(*any), *one) : *one;
     }
@@ -116,7 +116,7 @@ OrHold<MinGpuDemand> resolve(PodConstraints& pod, const ObjectStore& object_stor
   for (ResourceClaimUse& use : pod.resource_claims) {
     if (auto found = look_up(use, pod, object_store); !found) return tl::unexpected(found.error());
     if (use.allocation) continue;
-    const OrHold<MinGpuDemand> one = guide_for(use, object_store);
+    const OrHold<MinGpuDemand> one = demand_of(use, object_store);
     if (!one) return tl::unexpected(one.error());
     has_shared |= use.is_real() && is_shared(use.claim);
     all = MinGpuDemand::both(std::move(all), *one);
@@ -130,13 +130,14 @@ OrHold<MinGpuDemand> resolve(PodConstraints& pod, const ObjectStore& object_stor
 Pod with_claims_resolved(Pod pod, const ObjectStore& object_store, const IsSharedClaim& is_shared) {
   if (pod.constraints->resource_claims.empty() || pod.hold) return pod;
   PodConstraints constraints = *pod.constraints;
-  OrHold<MinGpuDemand> guide = resolve(constraints, object_store, is_shared);
+  OrHold<MinGpuDemand> demand = resolve(constraints, object_store, is_shared);
   pod.request = without_claim_demand(std::move(pod.request));
-  if (guide) {
-    pod.request = guide->added_to(std::move(pod.request), object_store.devices().gpu_model_count());
+  if (demand) {
+    pod.request =
+        demand->added_to(std::move(pod.request), object_store.devices().gpu_model_count());
     pod.constraints = Shared(std::move(constraints));
   } else {
-    pod.hold = std::move(guide.error());
+    pod.hold = std::move(demand.error());
   }
   return pod;
 }

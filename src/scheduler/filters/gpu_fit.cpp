@@ -15,13 +15,13 @@ bool is_listed(const Gpu& gpu, const std::vector<std::string>& uuids) {
 }
 
 // A backtracking search that takes one allocation after another, each from the tightest GPU.
-class SliceSearch {
+class GpuSearch {
  public:
-  SliceSearch(const std::vector<Shape>& parts, NodeState node, GpuSet preferred_gpus)
-      : parts_(&parts), node_(std::move(node)), favourites_(preferred_gpus) {}
+  GpuSearch(const std::vector<Shape>& parts, NodeState node, GpuSet preferred_gpus)
+      : parts_(&parts), node_(std::move(node)), preferred_gpus_(preferred_gpus) {}
 
   std::optional<GpuAllocations> run() && {
-    return fill(0, {}) ? std::optional(std::move(slices_)) : std::nullopt;
+    return fill(0, {}) ? std::optional(std::move(allocations_)) : std::nullopt;
   }
 
  private:
@@ -37,14 +37,14 @@ class SliceSearch {
       const GpuState before = node_.gpus[gpu];
       if (std::ranges::count(tried, before) > 0 || ++steps_ > GpuFit::kMaxSteps) continue;
       tried.push_back(before);
-      slices_.push_back(allocations_of(node_, shape, {gpu}).front());
-      node_.gpus[gpu].free -= slices_.back().compute;
-      node_.gpus[gpu].free_mebibytes -= slices_.back().mebibytes;
+      allocations_.push_back(allocations_of(node_, shape, {gpu}).front());
+      node_.gpus[gpu].free -= allocations_.back().compute;
+      node_.gpus[gpu].free_mebibytes -= allocations_.back().mebibytes;
       GpuSet with_it = taken;
       with_it.insert(gpu);
       if (fill(part, with_it)) return true;
       node_.gpus[gpu] = before;
-      slices_.pop_back();
+      allocations_.pop_back();
     }
     return false;
   }
@@ -55,15 +55,15 @@ class SliceSearch {
       if (!taken.contains(gpu) && (*parts_)[part].can_use(node_.gpus[gpu])) gpus.push_back(gpu);
     }
     std::ranges::sort(gpus, {}, [&](std::size_t gpu) {
-      return std::tuple(part > 0 || !favourites_.contains(gpu), node_.gpus[gpu].free, gpu);
+      return std::tuple(part > 0 || !preferred_gpus_.contains(gpu), node_.gpus[gpu].free, gpu);
     });
     return gpus;
   }
 
   const std::vector<Shape>* parts_;
   NodeState node_;
-  GpuSet favourites_;
-  GpuAllocations slices_;
+  GpuSet preferred_gpus_;
+  GpuAllocations allocations_;
   int steps_ = 0;
 };
 
@@ -87,7 +87,7 @@ std::optional<GpuAllocations> GpuFit::plan(NodeId node, const NodeState& state,
       open.gpus[position].free = MilliGpu();
     }
   }
-  return SliceSearch(parts_, std::move(open), preferred_gpus).run();
+  return GpuSearch(parts_, std::move(open), preferred_gpus).run();
 }
 
 bool is_within_uuid_lists(const Gpu& gpu, const GpuExtras& extras) {

@@ -18,13 +18,13 @@ WideInt amount_of(const std::string& resource, std::span<const ResourceUse> uses
 WideInt charged_for(const Booking& booking, const Node& node, const std::string& resource,
                     const GpuPool& pool) {
   if (!booking.is_a_pod() || booking.constraints->scheduling->reservation) return 0;
-  const WideInt asked = amount_of(resource, booking.constraints->resources);
-  if (pool.is_shares()) return asked;
+  const WideInt requested = amount_of(resource, booking.constraints->resources);
+  if (pool.is_shares()) return requested;
   const auto is_faulty = [&](const GpuAllocation& allocation) {
     const Gpu& gpu = node.gpus[allocation.gpu];
     return gpu.faulty && allocation.compute == kWholeGpu && is_listed_in(gpu, pool);
   };
-  return asked - std::min<WideInt>(asked, std::ranges::count_if(booking.gpus, is_faulty));
+  return requested - std::min<WideInt>(requested, std::ranges::count_if(booking.gpus, is_faulty));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace {
 
 // These weights are on the scale of the weights of affinity terms, which run from 1 to 100.
 constexpr std::int64_t kWeightOfASoftTaint = 100;
-constexpr std::int64_t kWeightOfAFellow = 10;
+constexpr std::int64_t kWeightOfSkew = 10;
 
 }  // namespace
 
@@ -20,7 +20,7 @@ NodeFilter::NodeFilter(const Ledger& ledger, const ObjectStore& object_store, co
       object_store_(&object_store),
       pod_(&pod),
       volumes_(ledger, object_store, *pod.constraints),
-      attachments_(ledger, object_store, *pod.constraints),
+      attach_limits_(ledger, object_store, *pod.constraints),
       spread_(ledger, object_store, pod),
       affinity_(ledger, object_store, pod),
       placeholders_(ledger, object_store, pod) {}
@@ -29,10 +29,10 @@ std::optional<FilterFailure> NodeFilter::filter_failure(NodeId id) const {
   const Node& node = ledger_->node(id);
   if (!selects_node(*pod_->constraints->affinity, node)) return FilterFailure::kNodeAffinity;
   if (!has_node_features(node, *pod_->constraints)) return FilterFailure::kNodeFeature;
-  if (const auto clash = conflict_on_node(*ledger_, id, *pod_->constraints)) return clash;
+  if (const auto conflict = conflict_on_node(*ledger_, id, *pod_->constraints)) return conflict;
   if (const auto plan = volumes_.plan(node); !plan) return plan.error();
-  if (!attachments_.have_drivers_on(node)) return FilterFailure::kVolumeElsewhere;
-  if (!attachments_.fit(id)) return FilterFailure::kAttachLimit;
+  if (!attach_limits_.have_drivers_on(node)) return FilterFailure::kVolumeElsewhere;
+  if (!attach_limits_.fit(id)) return FilterFailure::kAttachLimit;
   if (!spread_.allows(node)) return FilterFailure::kSpread;
   if (exceeds_load_limits(*ledger_, *object_store_, id, *pod_)) return FilterFailure::kHighLoad;
   if (!placeholders_.allow(node)) return FilterFailure::kNominatedPod;
@@ -46,25 +46,27 @@ std::vector<FilterFailure> NodeFilter::filter_failures(NodeId id) const {
     all.push_back(FilterFailure::kNodeAffinity);
   }
   if (!has_node_features(node, *pod_->constraints)) all.push_back(FilterFailure::kNodeFeature);
-  if (const auto clash = conflict_on_node(*ledger_, id, *pod_->constraints)) all.push_back(*clash);
+  if (const auto conflict = conflict_on_node(*ledger_, id, *pod_->constraints)) {
+    all.push_back(*conflict);
+  }
   if (const auto plan = volumes_.plan(node); !plan) {
     all.push_back(plan.error());
-  } else if (!attachments_.have_drivers_on(node)) {
+  } else if (!attach_limits_.have_drivers_on(node)) {
     all.push_back(FilterFailure::kVolumeElsewhere);
   }
-  if (!attachments_.fit(id)) all.push_back(FilterFailure::kAttachLimit);
+  if (!attach_limits_.fit(id)) all.push_back(FilterFailure::kAttachLimit);
   if (!spread_.allows(node)) all.push_back(FilterFailure::kSpread);
   if (exceeds_load_limits(*ledger_, *object_store_, id, *pod_)) {
     all.push_back(FilterFailure::kHighLoad);
   }
   if (!placeholders_.allow(node)) all.push_back(FilterFailure::kNominatedPod);
-  if (const auto repulsion = affinity_.filter_failure(node)) all.push_back(*repulsion);
+  if (const auto failure = affinity_.filter_failure(node)) all.push_back(*failure);
   return all;
 }
 
 std::int64_t NodeFilter::preference(NodeId id) const {
   const Node& node = ledger_->node(id);
-  std::int64_t sum = affinity_.preference(node) - (kWeightOfAFellow * spread_.crowding(node));
+  std::int64_t sum = affinity_.preference(node) - (kWeightOfSkew * spread_.preferred_skew(node));
   for (const auto& [term, weight] : pod_->constraints->affinity->preferred_nodes) {
     if (term.matches(node.name, node.labels)) sum += weight;
   }

@@ -34,7 +34,7 @@ class NodeFilter {
   const ObjectStore* object_store_;
   const Pod* pod_;
   VolumeFilter volumes_;
-  AttachLimitFilter attachments_;
+  AttachLimitFilter attach_limits_;
   TopologySpread spread_;
   PodAffinity affinity_;
   PlaceholderConstraints placeholders_;

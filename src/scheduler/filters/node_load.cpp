@@ -19,9 +19,9 @@ std::optional<Load> expected_load(const Ledger& ledger, const ObjectStore& objec
     // A tentative booking has no `since`.
     const bool is_new =
         booking.since == Millis() || booking.since + measured->window > measured->measured_at;
-    const bool is_kept =
+    const bool is_held =
         booking.state == BookingState::kReserved || booking.state == BookingState::kNominated;
-    if (is_kept || (booking.is_a_pod() && is_new)) {
+    if (is_held || (booking.is_a_pod() && is_new)) {
       load += estimate_for({booking.cpu, booking.memory}, *booking.constraints);
     }
   }

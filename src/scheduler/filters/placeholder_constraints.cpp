@@ -48,11 +48,11 @@ void PlaceholderConstraints::guard_spread(const Ledger& ledger, const ObjectStor
   for (const SpreadConstraint& rule : affinity.spread) {
     if (!rule.required || !selects_pod(rule.term, *pod.constraints, object_store)) continue;
     // A booking has no tolerations. Counting tainted nodes too errs toward closing a domain.
-    const auto tally =
+    const auto counts =
         SpreadCounts::of(ledger, object_store, rule, affinity, nullptr, will_be_there);
     DomainCounts& closed = closed_.emplace_back(rule.term.topology_key);
     for (const NodeId node : group.nodes) {
-      if (!tally.allows(ledger.node(node), 1)) closed.add(ledger.node(node), 1);
+      if (!counts.allows(ledger.node(node), 1)) closed.add(ledger.node(node), 1);
     }
   }
 }

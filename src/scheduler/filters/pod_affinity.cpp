@@ -24,51 +24,56 @@ bool any_has_pods(const std::vector<DomainCounts>& all, const Node& node) {
 
 PodAffinity::PodAffinity(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod) {
   const Affinity& rules = *pod.constraints->affinity;
-  if (!rules.pod_affinity.empty()) find_companions(ledger, object_store, pod);
+  if (!rules.pod_affinity.empty()) count_affinity_matches(ledger, object_store, pod);
   for (const PodAffinityTerm& term : rules.pod_anti_affinity) {
-    away_from_.push_back(pods_by_domain(ledger, term.topology_key, 1, [&](const Booking& other) {
-      return is_present_for(pod, other) && selects_pod(term, *other.constraints, object_store);
-    }));
-  }
-  for (const Weighted<PodAffinityTerm>& wish : rules.preferred_pods) {
-    liked_.push_back(
-        pods_by_domain(ledger, wish.term.topology_key, wish.weight, [&](const Booking& other) {
-          return other.is_a_pod() && selects_pod(wish.term, *other.constraints, object_store);
+    anti_affinity_.push_back(
+        pods_by_domain(ledger, term.topology_key, 1, [&](const Booking& other) {
+          return is_present_for(pod, other) && selects_pod(term, *other.constraints, object_store);
         }));
   }
-  find_repellers(ledger, object_store, pod);
+  for (const Weighted<PodAffinityTerm>& preferred : rules.preferred_pods) {
+    preferred_.push_back(pods_by_domain(
+        ledger, preferred.term.topology_key, preferred.weight, [&](const Booking& other) {
+          return other.is_a_pod() && selects_pod(preferred.term, *other.constraints, object_store);
+        }));
+  }
+  count_existing_anti_affinity(ledger, object_store, pod);
 }
 
-void PodAffinity::find_companions(const Ledger& ledger, const ObjectStore& object_store,
-                                  const Pod& pod) {
+void PodAffinity::count_affinity_matches(const Ledger& ledger, const ObjectStore& object_store,
+                                         const Pod& pod) {
   const std::vector<PodAffinityTerm>& terms = pod.constraints->affinity->pod_affinity;
-  const auto count = [&](bool with_stand_ins) {
-    near_.clear();
+  const auto count = [&](bool with_placeholders) {
+    affinity_.clear();
     for (const PodAffinityTerm& term : terms) {
-      near_.push_back(pods_by_domain(ledger, term.topology_key, 1, [&](const Booking& other) {
-        return (with_stand_ins ? is_present_for(pod, other) : other.is_a_pod()) &&
+      affinity_.push_back(pods_by_domain(ledger, term.topology_key, 1, [&](const Booking& other) {
+        return (with_placeholders ? is_present_for(pod, other) : other.is_a_pod()) &&
                all_select_pod(terms, *other.constraints, object_store);
       }));
     }
-    is_first_of_its_group_ =
-        all_select_pod(terms, *pod.constraints, object_store) &&
-        std::ranges::all_of(near_, [](const DomainCounts& domains) { return domains.size() == 0; });
+    is_first_of_its_group_ = all_select_pod(terms, *pod.constraints, object_store) &&
+                             std::ranges::all_of(affinity_, [](const DomainCounts& domains) {
+                               return domains.size() == 0;
+                             });
   };
   count(false);
   // A placeholder satisfies no term, but it does fix the domain of a group that has no pod yet.
   if (is_first_of_its_group_ && ledger.has_placeholders()) count(true);
 }
 
-void PodAffinity::find_repellers(const Ledger& ledger, const ObjectStore& object_store,
-                                 const Pod& pod) {
+void PodAffinity::count_existing_anti_affinity(const Ledger& ledger,
+                                               const ObjectStore& object_store, const Pod& pod) {
   for (const auto& [node, count] : ledger.anti_affinity_nodes()) {
     for (const Booking& booking : ledger.bookings(node)) {
       for (const PodAffinityTerm& term : booking.constraints->affinity->pod_anti_affinity) {
         if (!selects_pod(term, *pod.constraints, object_store) || !is_present_for(pod, booking)) {
           continue;
         }
-        auto domains = std::ranges::find(repellers_, term.topology_key, &DomainCounts::key);
-        if (domains == repellers_.end()) domains = repellers_.emplace(domains, term.topology_key);
+        auto domains =
+            std::ranges::find(existing_anti_affinity_, term.topology_key, &DomainCounts::key);
+        if (domains == existing_anti_affinity_.end()) {
+          domains = existing_anti_affinity_.emplace(domains, term.topology_key);
+        }
         domains->add(ledger.node(node), 1);
       }
     }
@@ -76,18 +81,18 @@ void PodAffinity::find_repellers(const Ledger& ledger, const ObjectStore& object
 }
 
 std::optional<FilterFailure> PodAffinity::filter_failure(const Node& node) const {
-  for (const DomainCounts& domains : near_) {
+  for (const DomainCounts& domains : affinity_) {
     const auto pods = domains.of(node);
     if (!pods || (pods == 0 && !is_first_of_its_group_)) return FilterFailure::kPodAffinity;
   }
-  if (any_has_pods(away_from_, node)) return FilterFailure::kPodAntiAffinity;
-  if (any_has_pods(repellers_, node)) return FilterFailure::kExistingPodsAntiAffinity;
+  if (any_has_pods(anti_affinity_, node)) return FilterFailure::kPodAntiAffinity;
+  if (any_has_pods(existing_anti_affinity_, node)) return FilterFailure::kExistingPodsAntiAffinity;
   return std::nullopt;
 }
 
 std::int64_t PodAffinity::preference(const Node& node) const {
   std::int64_t sum = 0;
-  for (const DomainCounts& domains : liked_) sum += domains.of(node).value_or(0);
+  for (const DomainCounts& domains : preferred_) sum += domains.of(node).value_or(0);
   return sum;
 }
 

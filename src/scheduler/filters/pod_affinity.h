@@ -20,14 +20,16 @@ class PodAffinity {
   std::int64_t preference(const Node& node) const;
 
  private:
-  void find_companions(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
-  void find_repellers(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
+  void count_affinity_matches(const Ledger& ledger, const ObjectStore& object_store,
+                              const Pod& pod);
+  void count_existing_anti_affinity(const Ledger& ledger, const ObjectStore& object_store,
+                                    const Pod& pod);
 
-  std::vector<DomainCounts> near_;
+  std::vector<DomainCounts> affinity_;
   bool is_first_of_its_group_ = false;
-  std::vector<DomainCounts> away_from_;
-  std::vector<DomainCounts> repellers_;
-  std::vector<DomainCounts> liked_;  // The counts are multiplied by each term's weight.
+  std::vector<DomainCounts> anti_affinity_;
+  std::vector<DomainCounts> existing_anti_affinity_;
+  std::vector<DomainCounts> preferred_;  // The counts are multiplied by each term's weight.
 };
 
 }  // namespace kerf

@@ -25,21 +25,21 @@ SpreadCounts SpreadCounts::of(const Ledger& ledger, const ObjectStore& object_st
                               const SpreadConstraint& rule, const Affinity& affinity,
                               const std::vector<Toleration>* tolerations,
                               const std::function<bool(const Booking&)>& present) {
-  SpreadCounts tally{&rule, DomainCounts(rule.term.topology_key)};
+  SpreadCounts counts{&rule, DomainCounts(rule.term.topology_key)};
   // kube-scheduler counts no pod for an empty selector, although it selects all.
   const bool counts_any = rule.term.pods && !rule.term.pods->requirements.empty();
-  const auto is_fellow = [&](const Booking& other) {
+  const auto is_counted = [&](const Booking& other) {
     return counts_any && !other.constraints->terminating &&
            selects_pod(rule.term, *other.constraints, object_store) && present(other);
   };
   ledger.for_each_node([&](NodeId id) {
     if (!is_in_a_domain(rule, affinity, tolerations, ledger.node(id))) return;
-    tally.pods.add(ledger.node(id), count_bookings(ledger, id, is_fellow));
+    counts.pods.add(ledger.node(id), count_bookings(ledger, id, is_counted));
   });
-  if (tally.pods.size() > 0 && std::cmp_greater_equal(tally.pods.size(), rule.min_domains)) {
-    tally.fewest = tally.pods.least();
+  if (counts.pods.size() > 0 && std::cmp_greater_equal(counts.pods.size(), rule.min_domains)) {
+    counts.fewest = counts.pods.least();
   }
-  return tally;
+  return counts;
 }
 
 bool SpreadCounts::allows(const Node& node, std::int64_t more) const {
@@ -65,17 +65,17 @@ TopologySpread::TopologySpread(const Ledger& ledger, const ObjectStore& object_s
 
 bool TopologySpread::allows(const Node& node) const {
   return std::ranges::all_of(entries_, [&node](const Entry& entry) {
-    return !entry.tally.rule->required || entry.tally.allows(node, entry.itself);
+    return !entry.counts.rule->required || entry.counts.allows(node, entry.itself);
   });
 }
 
-std::int64_t TopologySpread::crowding(const Node& node) const {
+std::int64_t TopologySpread::preferred_skew(const Node& node) const {
   constexpr std::int64_t kOutsideEveryDomain = 1000;
   std::int64_t sum = 0;
-  for (const auto& [tally, itself] : entries_) {
-    if (tally.rule->required) continue;
-    const auto pods = tally.pods.of(node);
-    sum += pods ? std::max<std::int64_t>(*pods - tally.fewest, 0) : kOutsideEveryDomain;
+  for (const auto& [counts, itself] : entries_) {
+    if (counts.rule->required) continue;
+    const auto pods = counts.pods.of(node);
+    sum += pods ? std::max<std::int64_t>(*pods - counts.fewest, 0) : kOutsideEveryDomain;
   }
   return sum;
 }

@@ -36,11 +36,11 @@ class TopologySpread {
   bool allows(const Node& node) const;
 
   // The skew of the node's domains, summed over the ScheduleAnyway constraints. Lower is better.
-  std::int64_t crowding(const Node& node) const;
+  std::int64_t preferred_skew(const Node& node) const;
 
  private:
   struct Entry {
-    SpreadCounts tally;
+    SpreadCounts counts;
     std::int64_t itself = 0;  // 1 if the constraint selects the pod that is being scheduled.
   };
 

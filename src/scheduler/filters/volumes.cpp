@@ -11,7 +11,7 @@
 namespace kerf {
 namespace {
 
-bool is_of_use(const StorageSpec& volume, const StorageSpec& claim) {
+bool satisfies(const StorageSpec& volume, const StorageSpec& claim) {
   return volume.size >= claim.size && volume.block == claim.block &&
          volume.attributes_class == claim.attributes_class;
 }
@@ -96,7 +96,7 @@ void VolumeFilter::find_candidates(Unbound& unbound, const Others& others) const
   const VolumeClaim& claim = *unbound.claim;
   for (const auto& [name, volume] : object_store_->all<PersistentVolume>()) {
     if (volume.spec.storage_class != claim.spec.storage_class ||
-        !is_of_use(volume.spec, claim.spec)) {
+        !satisfies(volume.spec, claim.spec)) {
       continue;
     }
     const auto promise = others.claim_by_volume.find(name);

@@ -30,14 +30,14 @@ bool Job::has_one_queue() const {
   return std::ranges::count(required, first().queue, &JobMember::queue) == std::ssize(required);
 }
 
-Amounts Job::cost(const PlacementContext& context, const CostModel::Card* card) const {
+Amounts Job::cost(const PlacementContext& context, const CostModel::GpuType* gpu_type) const {
   const CostModel& cost_model = context.quota->cost_model();
   Amounts sum = cost_model.zero();
   for (const JobMember& member : required) {
     const Pod& pod = *member.pod;
     const Shape& shape = context.placer->index().shape_of(pod.request);
-    add_to(sum, card != nullptr && shape.accepts(card->id)
-                    ? cost_model.on(*card, pod.request, *pod.constraints)
+    add_to(sum, gpu_type != nullptr && shape.accepts(gpu_type->id)
+                    ? cost_model.on(*gpu_type, pod.request, *pod.constraints)
                     : cost_model.least(pod.request, shape, *pod.constraints));
   }
   return sum;

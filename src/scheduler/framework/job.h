@@ -37,7 +37,7 @@ struct JobMember {
   // The reservations that the pod may take, the preferred one first.
   std::vector<BookingRef> reservations;
   // Whether the gang needs this pod to reach the minimum for its role.
-  bool fills_a_role = false;
+  bool fills_role = false;
 };
 
 // The pods that are placed together or not at all: a single pod, or the members that a gang or a
@@ -62,7 +62,7 @@ struct Job {
 
   // The quota that the job uses at the least, wherever it goes. With `gpu_type`, every member that
   // accepts that type of GPU is charged for running on it.
-  Amounts cost(const PlacementContext& context, const CostModel::Card* card = nullptr) const;
+  Amounts cost(const PlacementContext& context, const CostModel::GpuType* gpu_type = nullptr) const;
 };
 
 // The node and devices that were found for one member of a job, and the reservation that it takes.

@@ -46,13 +46,13 @@ class GangUnitBuilder {
       : deps_(&deps), own_(&gang), group_(deps.gangs->group_of(gang)), unit_(&unit) {}
 
   // Applies the gang's topology rules to the single pod that is already in the unit.
-  void go_alone() && {
+  void build_for_single_pod() && {
     merge_placement_rules();
     if (unit_->job.first().pod->request.gpu.is_none()) unit_->job.topology.one_model = false;
   }
 
   // Fills the unit with the waiting members of the gang and of the other gangs in its group.
-  void go_together() && {
+  void build_for_gang() && {
     unit_->is_a_gang = true;
     Job& job = unit_->job;
     job.gang = own_->spec.group.empty() ? own_->name
@@ -60,9 +60,9 @@ class GangUnitBuilder {
     for (const Gang* gang : group_) add(*gang);
     for (const std::string& name : own_->spec.group) {
       if (own_->has_started || std::ranges::count(group_, name, &Gang::name) > 0) continue;
-      stall(*own_,
-            fmt::format("It starts with the gang {}, which has no pods or names another group.",
-                        in_quotes(name)));
+      refuse(*own_,
+             fmt::format("It starts with the gang {}, which has no pods or names another group.",
+                         in_quotes(name)));
     }
     merge_placement_rules();
     std::ranges::stable_sort(job.required, std::greater(), [](const JobMember& member) {
@@ -94,7 +94,7 @@ class GangUnitBuilder {
     std::ranges::sort(waiting, QueueOrder());
     unit_->pods.insert(unit_->pods.end(), waiting.begin(), waiting.end());
     if (!gang.problem.empty()) {
-      stall(gang, gang.problem);
+      refuse(gang, gang.problem);
       return;
     }
 
@@ -103,8 +103,8 @@ class GangUnitBuilder {
     int missing = gang.members_needed;
     for (const QueuedPod& queued : waiting) {
       JobMember member = member_of(*deps_, queued);
-      member.fills_a_role = missing_roles[queued.pod->constraints->scheduling->role]-- > 0;
-      if (member.fills_a_role) {
+      member.fills_role = missing_roles[queued.pod->constraints->scheduling->role]-- > 0;
+      if (member.fills_role) {
         --missing;
         job.required.push_back(std::move(member));
       } else {
@@ -118,20 +118,23 @@ class GangUnitBuilder {
         job.spares.push_back(std::move(member));
       }
     }
-    const std::string but =
+    const std::string held_note =
         held.empty() ? "" : fmt::format(" The pod {} is held.", in_quotes(held));
     if (missing > 0) {
-      stall(gang, fmt::format("It needs {} to start together, and has fewer.{}",
-                              count_of(static_cast<std::size_t>(gang.members_needed), "pod"), but));
+      refuse(gang, fmt::format("It needs {} to start together, and has fewer.{}",
+                               count_of(static_cast<std::size_t>(gang.members_needed), "pod"),
+                               held_note));
     }
     for (const auto& [role, count] : missing_roles) {
-      if (count > 0) stall(gang, fmt::format("It has too few pods of {}.{}", in_quotes(role), but));
+      if (count > 0) {
+        refuse(gang, fmt::format("It has too few pods of {}.{}", in_quotes(role), held_note));
+      }
     }
   }
 
   // Refuses the whole unit because `gang` is not ready. The first cause is the one that is
   // reported.
-  void stall(const Gang& gang, const std::string& cause) {
+  void refuse(const Gang& gang, const std::string& cause) {
     if (unit_->refusal) return;
     Refusal refusal =
         Refusal::of(Reason::kGangIncomplete,
@@ -153,12 +156,12 @@ class GangUnitBuilder {
   void merge_placement_rules() {
     Job& job = unit_->job;
     for (const Gang* gang : group_) {
-      const GangSpec& rules = gang->spec;
-      if (!rules.topology.required_level.empty() && !job.topology.required_level.empty() &&
-          rules.topology.required_level != job.topology.required_level) {
-        stall(*gang, "Another gang of its group requires another topology level.");
+      const GangSpec& spec = gang->spec;
+      if (!spec.topology.required_level.empty() && !job.topology.required_level.empty() &&
+          spec.topology.required_level != job.topology.required_level) {
+        refuse(*gang, "Another gang of its group requires another topology level.");
       }
-      job.topology.merge(rules.topology);
+      job.topology.merge(spec.topology);
     }
     if (job.topology.empty()) return;
     for (const Gang* gang : group_) {
@@ -186,7 +189,7 @@ SchedulingUnit GangAdmission::unit_of(PodId id) const {
   const std::string& name = queued.pod->constraints->scheduling->gang;
   const Gang* gang = unit.refusal || name.empty() ? nullptr : deps_.gangs->find(name);
   if (gang != nullptr && (gang->members_needed > 0 || !gang->problem.empty())) {
-    GangUnitBuilder(deps_, *gang, unit).go_together();
+    GangUnitBuilder(deps_, *gang, unit).build_for_gang();
     return unit;
   }
   unit.pods = {queued};
@@ -195,7 +198,7 @@ SchedulingUnit GangAdmission::unit_of(PodId id) const {
                         std::ranges::any_of(unit.job.first().reservations, [this](BookingRef one) {
                           return is_migration_reservation(*deps_.cache->constraints_of(one.pod));
                         });
-  if (gang != nullptr) GangUnitBuilder(deps_, *gang, unit).go_alone();
+  if (gang != nullptr) GangUnitBuilder(deps_, *gang, unit).build_for_single_pod();
   return unit;
 }
 

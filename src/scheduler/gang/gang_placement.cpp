@@ -18,13 +18,13 @@ namespace {
 class JobPlacement {
  public:
   JobPlacement(const PlacementContext& context, const Job& job, const ReservedQuota* ahead,
-               const DomainChoice& scope)
+               const DomainChoice& domain)
       : context_(context),
         job_(&job),
         ahead_(ahead),
-        scope_(&scope),
+        domain_(&domain),
         transaction_(*context.ledger) {
-    for (const std::vector<NodeId>& tier : scope.tiers) tiers_.emplace_back(tier);
+    for (const std::vector<NodeId>& nodes : domain.node_sets) shortlists_.emplace_back(nodes);
   }
 
   tl::expected<Assignments, Refusal> run() && {
@@ -32,13 +32,13 @@ class JobPlacement {
     for (const JobMember& member : job_->required) {
       auto refusal = assign(member);
       for (std::size_t i = 0; refusal && i < tried.size(); ++i) {
-        if (tried[i] || !could_stand_in(job_->spares[i], member)) continue;
+        if (tried[i] || !could_replace(job_->spares[i], member)) continue;
         tried[i] = true;
         if (!assign(job_->spares[i])) refusal.reset();
       }
       if (refusal) return tl::unexpected(std::move(*refusal));
     }
-    return std::move(seats_);
+    return std::move(assignments_);
   }
 
   std::optional<Assignments> follow(std::span<const std::pair<NodeId, Booking>> plan) && {
@@ -54,25 +54,25 @@ class JobPlacement {
         return std::nullopt;
       }
     }
-    return std::move(seats_);
+    return std::move(assignments_);
   }
 
  private:
-  static bool could_stand_in(const JobMember& spare, const JobMember& member) {
-    const PodConstraints& ours = *spare.pod->constraints;
+  static bool could_replace(const JobMember& extra, const JobMember& member) {
+    const PodConstraints& ours = *extra.pod->constraints;
     const PodConstraints& theirs = *member.pod->constraints;
     const bool would_fail_too =
-        spare.pod->request == member.pod->request && ours.affinity == theirs.affinity &&
+        extra.pod->request == member.pod->request && ours.affinity == theirs.affinity &&
         ours.volume_claims == theirs.volume_claims && ours.resource_claims.empty() &&
-        theirs.resource_claims.empty() && spare.reservations.empty();
+        theirs.resource_claims.empty() && extra.reservations.empty();
     return !would_fail_too && ours.scheduling->gang == theirs.scheduling->gang &&
-           (!member.fills_a_role || ours.scheduling->role == theirs.scheduling->role);
+           (!member.fills_role || ours.scheduling->role == theirs.scheduling->role);
   }
 
   // assign() and book() return the refusal, or nothing on success.
   std::optional<Refusal> assign(const JobMember& member) {
     for (const BookingRef reservation : member.reservations) {
-      if (take(reservation, member)) return std::nullopt;
+      if (take_reservation(reservation, member)) return std::nullopt;
     }
     const auto models = models_within_quota(member);
     if (!models) return models.error();
@@ -84,7 +84,7 @@ class JobPlacement {
 
   std::optional<Refusal> book(Assignment assignment) {
     const JobMember& member = *assignment.member;
-    const bool is_last = seats_.size() + 1 == job_->required.size();
+    const bool is_last = assignments_.size() + 1 == job_->required.size();
     if (!is_last || context_.quota->is_enabled()) {
       const Booking booking = booking_for(member.id, *member.pod, assignment.decision);
       if (context_.quota->is_enabled()) {
@@ -97,14 +97,14 @@ class JobPlacement {
       }
       if (!is_last) transaction_.place(assignment.decision.node, booking);
     }
-    seats_.push_back(std::move(assignment));
+    assignments_.push_back(std::move(assignment));
     return std::nullopt;
   }
 
-  bool take(BookingRef reservation, const JobMember& member) {
+  bool take_reservation(BookingRef reservation, const JobMember& member) {
     const auto [node, id] = reservation;
     const Booking* found = context_.ledger->find_booking(node, id);
-    if (found == nullptr || found->state != BookingState::kReserved || !scope_->contains(node)) {
+    if (found == nullptr || found->state != BookingState::kReserved || !domain_->contains(node)) {
       return false;
     }
     const Booking reserved = *found;
@@ -112,7 +112,7 @@ class JobPlacement {
     transaction_.release(id, node);
     const GpuSet gpus = gpus_of(reserved.gpus);
     const auto decision = context_.placer->place_on(
-        restricted_to_models(*member.pod, scope_->model_names), node, gpus);
+        restricted_to_models(*member.pod, domain_->model_names), node, gpus);
     if (!decision || (!decision->gpus.empty() && !gpus.overlaps(gpus_of(decision->gpus))) ||
         book({&member, *decision, id})) {
       transaction_.undo_to(mark);
@@ -129,7 +129,7 @@ class JobPlacement {
   tl::expected<std::vector<std::string>, Refusal> models_within_quota(
       const JobMember& member) const {
     const Quota& quota = *context_.quota;
-    if (!quota.is_enabled()) return scope_->model_names;
+    if (!quota.is_enabled()) return domain_->model_names;
     const Pod& pod = *member.pod;
     const Shape& shape = context_.placer->index().shape_of(pod.request);
     auto refusal =
@@ -138,57 +138,60 @@ class JobPlacement {
     if (refusal) return tl::unexpected(std::move(*refusal));
 
     std::vector<std::string> allowed;
-    for (const CostModel::Card& card : quota.cost_model().cards()) {
-      if (pod.request.gpu.is_none() || !shape.accepts(card.id) ||
-          (!scope_->model_names.empty() && scope_->model_names.front() != card.model_name)) {
+    for (const CostModel::GpuType& gpu_type : quota.cost_model().gpu_types()) {
+      if (pod.request.gpu.is_none() || !shape.accepts(gpu_type.id) ||
+          (!domain_->model_names.empty() && domain_->model_names.front() != gpu_type.model_name)) {
         continue;
       }
-      auto here = refusal_by_quota(
-          quota, member.queue, quota.cost_model().on(card, pod.request, *pod.constraints), ahead_);
+      auto here =
+          refusal_by_quota(quota, member.queue,
+                           quota.cost_model().on(gpu_type, pod.request, *pod.constraints), ahead_);
       if (here) {
         refusal = std::move(here);
       } else {
-        allowed.push_back(card.model_name);
+        allowed.push_back(gpu_type.model_name);
       }
     }
-    if (!refusal) return scope_->model_names;
+    if (!refusal) return domain_->model_names;
     if (allowed.empty()) return tl::unexpected(std::move(*refusal));
     return allowed;
   }
 
   tl::expected<Decision, Refusal> place(const Pod& pod) {
-    if (tiers_.empty()) return context_.placer->place(pod);
+    if (shortlists_.empty()) return context_.placer->place(pod);
     // The node sets before the current one had no room for the previous member. They are tried
     // again only for a different request.
-    if (!seats_.empty() && seats_.back().member->pod->request != pod.request) tier_ = 0;
-    for (; tier_ < tiers_.size(); ++tier_) {
-      if (auto decision = context_.placer->place_among(pod, tiers_[tier_])) {
+    if (!assignments_.empty() && assignments_.back().member->pod->request != pod.request) {
+      current_ = 0;
+    }
+    for (; current_ < shortlists_.size(); ++current_) {
+      if (auto decision = context_.placer->place_among(pod, shortlists_[current_])) {
         return std::move(*decision);
       }
     }
-    tier_ = 0;
+    current_ = 0;
     return tl::unexpected(Refusal{Reason::kConstrained});
   }
 
   PlacementContext context_;
   const Job* job_;
   const ReservedQuota* ahead_;
-  const DomainChoice* scope_;
+  const DomainChoice* domain_;
   Transaction transaction_;
-  std::vector<Shortlist> tiers_;
-  std::size_t tier_ = 0;
-  Assignments seats_;
+  std::vector<Shortlist> shortlists_;
+  std::size_t current_ = 0;
+  Assignments assignments_;
 };
 
-std::string wishes_of(const Job& job) {
-  std::string words = job.gang.empty()
-                          ? "It must run with its gang"
-                          : fmt::format("The gang {} needs {} to start together",
-                                        in_quotes(job.gang), count_of(job.required.size(), "pod"));
+std::string describe_requirements(const Job& job) {
+  std::string text = job.gang.empty()
+                         ? "It must run with its gang"
+                         : fmt::format("The gang {} needs {} to start together",
+                                       in_quotes(job.gang), count_of(job.required.size(), "pod"));
   if (!job.topology.required_level.empty()) {
-    words += ", within one " + in_quotes(job.topology.required_level);
+    text += ", within one " + in_quotes(job.topology.required_level);
   }
-  return job.topology.one_model ? words + ", on one GPU model" : words;
+  return job.topology.one_model ? text + ", on one GPU model" : text;
 }
 
 // `cause` is the refusal of the member that found no room. It is absent if no domain was worth
@@ -200,22 +203,22 @@ Refusal refusal_of_gang(const PlacementContext& context, const Job& job,
       cause = std::move(alone.error());
     }
   }
-  const auto with_cause = [&](Reason reason, const std::string& words) {
+  const auto with_cause = [&](Reason reason, const std::string& text) {
     const Request& request = job.first().pod->request;
-    return Refusal::of(reason, fmt::format("{}. {}", words, explain(*cause, request)));
+    return Refusal::of(reason, fmt::format("{}. {}", text, explain(*cause, request)));
   };
   if (cause && !cause->message.empty() && cause->reason != Reason::kConstrained) {
-    return with_cause(cause->reason, wishes_of(job));
+    return with_cause(cause->reason, describe_requirements(job));
   }
   if (domain_choices_for(context, job, context.placer->index().nodes(), Occupancy::kEmpty)
           .empty()) {
     return Refusal::of(Reason::kGangTooLarge,
                        fmt::format("Can never fit. {}, which the nodes could not hold even when "
                                    "empty.",
-                                   wishes_of(job)));
+                                   describe_requirements(job)));
   }
-  Refusal refusal =
-      Refusal::of(Reason::kGangLacksRoom, wishes_of(job) + ", and there is not enough room.");
+  Refusal refusal = Refusal::of(Reason::kGangLacksRoom,
+                                describe_requirements(job) + ", and there is not enough room.");
   if (cause) {
     refusal.nodes = std::move(cause->nodes);
     refusal.resource = std::move(cause->resource);
@@ -259,9 +262,9 @@ tl::expected<Assignments, Refusal> find_assignments(
     }
   }
   std::optional<Refusal> cause;
-  for (const DomainChoice& scope :
+  for (const DomainChoice& domain :
        domain_choices_for(context, job, context.placer->index().nodes(), Occupancy::kCurrent)) {
-    auto assignments = JobPlacement(context, job, ahead, scope).run();
+    auto assignments = JobPlacement(context, job, ahead, domain).run();
     if (assignments) return assignments;
     if (!cause) cause = std::move(assignments.error());
   }

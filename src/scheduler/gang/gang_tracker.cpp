@@ -25,30 +25,30 @@ int count_of_start(const GangTracker::Gang& gang, State state) {
   }));
 }
 
-void count_owed(GangTracker::Gang& gang, Millis now) {
+void count_members_needed(GangTracker::Gang& gang, Millis now) {
   gang.placed = 0;
   bool was_started = false;
-  bool anybody_waits = false;
+  bool has_waiting_member = false;
   for (const auto& [id, member] : gang.members) {
     gang.placed += member.is_placed() ? 1 : 0;
     was_started |= member.is_placed() && member.binding_record->start &&
                    !(gang.start && is_of_start(member, gang.start->id));
-    anybody_waits |= member.state == State::kWaiting;
+    has_waiting_member |= member.state == State::kWaiting;
   }
-  const GangSpec& rules = gang.spec;
+  const GangSpec& spec = gang.spec;
   gang.has_started = gang.placed > 0 && (gang.has_started || was_started ||
-                                         (!gang.start && gang.placed >= rules.minimum));
+                                         (!gang.start && gang.placed >= spec.minimum));
   if (gang.start) {
     gang.members_needed = gang.start->size - static_cast<int>(gang.start->bound.size()) -
                           count_of_start(gang, State::kAssumed);
-  } else if (rules.policy == MatchPolicy::kOnlyWaiting) {
-    gang.members_needed = rules.minimum;
+  } else if (spec.policy == MatchPolicy::kOnlyWaiting) {
+    gang.members_needed = spec.minimum;
   } else {
-    const bool is_content = rules.policy == MatchPolicy::kOnceSatisfied && gang.has_started;
-    gang.members_needed = is_content ? 0 : rules.minimum - gang.placed;
+    const bool is_satisfied = spec.policy == MatchPolicy::kOnceSatisfied && gang.has_started;
+    gang.members_needed = is_satisfied ? 0 : spec.minimum - gang.placed;
   }
   gang.members_needed = std::max(gang.members_needed, 0);
-  gang.waiting_since = anybody_waits && gang.members_needed > 0
+  gang.waiting_since = has_waiting_member && gang.members_needed > 0
                            ? std::optional(gang.waiting_since.value_or(now))
                            : std::nullopt;
 }
@@ -118,16 +118,16 @@ std::vector<GangTracker::Gang*> GangTracker::group_to_change(const Gang& gang) {
   return group;
 }
 
-void GangTracker::read_rules(Gang& gang) const {
+void GangTracker::read_spec(Gang& gang) const {
   // Where members disagree, the spec with the largest minimum is the safest.
-  const GangSpec* rules = nullptr;
+  const GangSpec* spec = nullptr;
   for (const auto& [id, member] : gang.members) {
     const GangSpec& own = *member.constraints->scheduling->gang_spec;
-    if (member.state != State::kTerminating && (rules == nullptr || own.minimum > rules->minimum)) {
-      rules = &own;
+    if (member.state != State::kTerminating && (spec == nullptr || own.minimum > spec->minimum)) {
+      spec = &own;
     }
   }
-  gang.spec = rules != nullptr ? *rules : GangSpec();
+  gang.spec = spec != nullptr ? *spec : GangSpec();
   gang.problem.clear();
   if (gang.spec.minimum == 0) {
     gang.problem = "None of its pods gives its size, and it has no PodGroup.";
@@ -147,19 +147,19 @@ void GangTracker::read_rules(Gang& gang) const {
 }
 
 std::set<std::string> GangTracker::sync(Millis now) {
-  for (const std::string& name : changed_) read_rules(gangs_.at(name));
-  std::set<std::string> settled;
+  for (const std::string& name : changed_) read_spec(gangs_.at(name));
+  std::set<std::string> synced;
   for (const std::string& name : std::exchange(changed_, {})) {
-    if (settled.contains(name)) continue;
+    if (synced.contains(name)) continue;
     const std::vector<Gang*> group = group_to_change(gangs_.at(name));
     reopen_start(group, now);
-    follow_start(group, now);
+    update_start(group, now);
     for (Gang* gang : group) {
-      count_owed(*gang, now);
-      settled.insert(gang->name);
+      count_members_needed(*gang, now);
+      synced.insert(gang->name);
     }
   }
-  return settled;
+  return synced;
 }
 
 // Finds an open start from the GangStart marks in the members' binding records: either a marked pod
@@ -187,7 +187,7 @@ void GangTracker::reopen_start(const std::vector<Gang*>& group, Millis now) {
   if (open.empty()) return;
   for (Gang* gang : group) {
     // A gang of the group that had no member bound needs its full minimum.
-    count_owed(*gang, now);
+    count_members_needed(*gang, now);
     gang->start = {open, gang->has_started ? 0 : gang->members_needed, {}, now};
     for (const auto& [id, member] : gang->members) {
       if (!is_of_start(member, open) || member.state == State::kWaiting) continue;
@@ -197,7 +197,7 @@ void GangTracker::reopen_start(const std::vector<Gang*>& group, Millis now) {
   }
 }
 
-void GangTracker::follow_start(const std::vector<Gang*>& group, Millis now) {
+void GangTracker::update_start(const std::vector<Gang*>& group, Millis now) {
   bool is_complete = true;
   int placed = 0;
   int assumed = 0;

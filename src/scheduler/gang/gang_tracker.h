@@ -83,9 +83,9 @@ class GangTracker {
   std::vector<PodId> roll_back_overdue(Millis now);
 
  private:
-  void read_rules(Gang& gang) const;
+  void read_spec(Gang& gang) const;
   void reopen_start(const std::vector<Gang*>& group, Millis now);
-  void follow_start(const std::vector<Gang*>& group, Millis now);
+  void update_start(const std::vector<Gang*>& group, Millis now);
   std::vector<Gang*> group_to_change(const Gang& gang);
 
   const ObjectStore* object_store_;

@@ -58,13 +58,12 @@ std::span<const HeldDevices::Holding> HeldDevices::holdings_of(const std::string
   return entry != by_claim_.end() ? std::span(entry->second) : std::span<const Holding>();
 }
 
-void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation,
-                      GpuAllocations& slices) {
+void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation, GpuAllocations& gpus) {
   for (const AllocatedDevice& device : allocation.devices) {
     const auto gpu = device.admin || device.gpu.empty() ? std::nullopt : find_gpu(node, device.gpu);
     if (!gpu) continue;
-    slices.push_back({static_cast<std::uint32_t>(*gpu),
-                      device.part.mebibytes_of(node.gpus[*gpu].memory), device.part.each});
+    gpus.push_back({static_cast<std::uint32_t>(*gpu),
+                    device.part.mebibytes_of(node.gpus[*gpu].memory), device.part.each});
   }
 }
 

@@ -47,6 +47,6 @@ class HeldDevices {
 };
 
 // Appends to `gpus` what `allocation` takes of the GPUs of `node`.
-void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation, GpuAllocations& slices);
+void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation, GpuAllocations& gpus);
 
 }  // namespace kerf

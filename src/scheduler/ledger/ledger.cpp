@@ -171,8 +171,8 @@ void Ledger::Account::close_if_overbooked() {
 
 void Ledger::assign_claimed_gpus(NodeId id) {
   Account& account = accounts_[id.index()];
-  std::vector<const ResourceClaimUse*> dealt;
-  const auto deal_to = [&](Booking& booking) {
+  std::vector<const ResourceClaimUse*> assigned;
+  const auto assign_to = [&](Booking& booking) {
     GpuAllocations gpus(booking.gpus.begin(), booking.gpus.end() - booking.claimed);
     const std::size_t own = gpus.size();
     for (const ResourceClaimUse& use : booking.constraints->resource_claims) {
@@ -180,8 +180,10 @@ void Ledger::assign_claimed_gpus(NodeId id) {
         return other->claim == use.claim &&
                (*other->allocation)->has_the_devices_of(**use.allocation);
       };
-      if (!use.allocation || (use.is_real() && std::ranges::any_of(dealt, is_the_same))) continue;
-      if (use.is_real()) dealt.push_back(&use);
+      if (!use.allocation || (use.is_real() && std::ranges::any_of(assigned, is_the_same))) {
+        continue;
+      }
+      if (use.is_real()) assigned.push_back(&use);
       add_claimed_gpus(account.node, **use.allocation, gpus);
     }
     if (gpus == booking.gpus) return;
@@ -194,7 +196,7 @@ void Ledger::assign_claimed_gpus(NodeId id) {
   for (const bool pods : {true, false}) {
     for (Booking& booking : account.bookings) {
       if (booking.is_a_pod() == pods && !booking.constraints->resource_claims.empty()) {
-        deal_to(booking);
+        assign_to(booking);
       }
     }
   }

@@ -17,10 +17,10 @@ bool is_owner(const Pod& pod, const PodConstraints& reservation) {
            (!owner.controller || owner.controller == constraints.scheduling->controller) &&
            (!owner.labels || owner.labels->matches(constraints.labels));
   };
-  const ReservationSpec& terms = *reservation.scheduling->reservation;
-  return !terms.unschedulable && !constraints.scheduling->reservation &&
+  const ReservationSpec& spec = *reservation.scheduling->reservation;
+  return !spec.unschedulable && !constraints.scheduling->reservation &&
          constraints.name_space == reservation.name_space &&
-         std::ranges::any_of(terms.owners, matches);
+         std::ranges::any_of(spec.owners, matches);
 }
 
 bool is_migration_reservation(const PodConstraints& constraints) {

@@ -9,14 +9,14 @@ namespace {
 
 using Positions = absl::InlinedVector<std::size_t, 8>;
 
-class LeaverSearch {
+class NodeVictimSearch {
  public:
-  LeaverSearch(const Ledger& ledger, NodeId node, const Shape& pod,
-               std::span<const VictimGroup> victim_groups)
+  NodeVictimSearch(const Ledger& ledger, NodeId node, const Shape& pod,
+                   std::span<const VictimGroup> victim_groups)
       : pod_(&pod),
         victim_groups_(victim_groups),
         room_(ledger.empty_state(node)),
-        gone_(victim_groups.size()) {
+        evicted_(victim_groups.size()) {
     for (const Booking& booking : ledger.bookings(node)) give_back(booking, -1);
   }
 
@@ -44,7 +44,7 @@ class LeaverSearch {
   }
 
  private:
-  static constexpr int kMostSteps = 200;  // Counted once a first answer has been found.
+  static constexpr int kMaxSteps = 200;  // Counted once a first answer has been found.
 
   // Adds a booking's resources to `room_`, or subtracts them. Unlike in the ledger, the amounts may
   // go below zero.
@@ -58,10 +58,10 @@ class LeaverSearch {
     }
   }
 
-  void set_gone(std::size_t position, bool gone) {
-    if (std::exchange(gone_[position], gone) == gone) return;
+  void set_evicted(std::size_t position, bool evicted) {
+    if (std::exchange(evicted_[position], evicted) == evicted) return;
     for (const Booking* booking : victim_groups_[position].bookings) {
-      give_back(*booking, gone ? 1 : -1);
+      give_back(*booking, evicted ? 1 : -1);
     }
   }
 
@@ -72,20 +72,20 @@ class LeaverSearch {
 
   std::optional<VictimChoice> way_to_free(std::size_t gpu) {
     if (!pod_->accepts(room_.gpus[gpu].model)) return std::nullopt;
-    Positions tenants;
+    Positions on_gpu;
     for (std::size_t i = 0; i < victim_groups_.size(); ++i) {
       const auto is_on_it = [gpu](const Booking* one) { return gpus_of(one->gpus).contains(gpu); };
-      if (std::ranges::any_of(victim_groups_[i].bookings, is_on_it)) tenants.push_back(i);
+      if (std::ranges::any_of(victim_groups_[i].bookings, is_on_it)) on_gpu.push_back(i);
     }
-    if (!pod_->gpu.is_share()) return all_of(tenants, gpu);
-    return cover(tenants, [this, gpu] { return pod_->can_use(room_.gpus[gpu]); });
+    if (!pod_->gpu.is_share()) return all_of(on_gpu, gpu);
+    return cover(on_gpu, [this, gpu] { return pod_->can_use(room_.gpus[gpu]); });
   }
 
   // Freeing a whole GPU needs no search: all pods on it have to leave.
-  std::optional<VictimChoice> all_of(const Positions& tenants, std::size_t gpu) const {
+  std::optional<VictimChoice> all_of(const Positions& on_gpu, std::size_t gpu) const {
     GpuState state = room_.gpus[gpu];
-    VictimChoice choice{tenants};
-    for (const std::size_t position : tenants) {
+    VictimChoice choice{on_gpu};
+    for (const std::size_t position : on_gpu) {
       choice.disruption += victim_groups_[position].disruption;
       for (const Booking* booking : victim_groups_[position].bookings) {
         for (const GpuAllocation& allocation : booking->gpus) {
@@ -101,27 +101,27 @@ class LeaverSearch {
   std::optional<VictimChoice> take_in_order(std::span<const VictimChoice> ways) {
     for (const VictimChoice& way : ways) {
       if (has_gpus()) break;
-      for (const std::size_t position : way.positions) set_gone(position, true);
+      for (const std::size_t position : way.positions) set_evicted(position, true);
     }
     Positions others;
     for (std::size_t i = 0; i < victim_groups_.size(); ++i) {
-      if (!gone_[i]) others.push_back(i);
+      if (!evicted_[i]) others.push_back(i);
     }
     const auto host = cover(others, [this] { return host_fits(room_, *pod_); });
     VictimChoice choice;
     if (host) {
-      for (const std::size_t position : host->positions) set_gone(position, true);
+      for (const std::size_t position : host->positions) set_evicted(position, true);
       for (std::size_t i = victim_groups_.size(); i-- > 0;) {
-        if (!gone_[i]) continue;
-        set_gone(i, false);
-        set_gone(i, !has_gpus() || !host_fits(room_, *pod_));
+        if (!evicted_[i]) continue;
+        set_evicted(i, false);
+        set_evicted(i, !has_gpus() || !host_fits(room_, *pod_));
       }
     }
     for (std::size_t i = 0; i < victim_groups_.size(); ++i) {
-      if (!gone_[i]) continue;
+      if (!evicted_[i]) continue;
       choice.positions.push_back(i);
       choice.disruption += victim_groups_[i].disruption;
-      set_gone(i, false);
+      set_evicted(i, false);
     }
     return host ? std::optional(std::move(choice)) : std::nullopt;
   }
@@ -131,9 +131,9 @@ class LeaverSearch {
   template <typename Test>
   std::optional<VictimChoice> cover(const Positions& candidates, Test enough) {
     if (enough()) return std::optional<VictimChoice>(std::in_place);
-    for (const std::size_t position : candidates) set_gone(position, true);
+    for (const std::size_t position : candidates) set_evicted(position, true);
     const bool can = enough();
-    for (const std::size_t position : candidates) set_gone(position, false);
+    for (const std::size_t position : candidates) set_evicted(position, false);
     std::optional<VictimChoice> best;
     VictimChoice so_far;
     int steps = 0;
@@ -145,18 +145,18 @@ class LeaverSearch {
   void extend(VictimChoice& so_far, std::span<const std::size_t> rest, Test enough,
               std::optional<VictimChoice>& best, int& steps) {
     const DisruptionCost before = so_far.disruption;
-    for (std::size_t i = 0; i < rest.size() && (!best || ++steps <= kMostSteps); ++i) {
+    for (std::size_t i = 0; i < rest.size() && (!best || ++steps <= kMaxSteps); ++i) {
       so_far.disruption = before;
       so_far.disruption += victim_groups_[rest[i]].disruption;
       if (best && so_far.disruption >= best->disruption) continue;
       so_far.positions.push_back(rest[i]);
-      set_gone(rest[i], true);
+      set_evicted(rest[i], true);
       if (enough()) {
         best = so_far;
       } else {
         extend(so_far, rest.subspan(i + 1), enough, best, steps);
       }
-      set_gone(rest[i], false);
+      set_evicted(rest[i], false);
       so_far.positions.pop_back();
     }
   }
@@ -164,14 +164,14 @@ class LeaverSearch {
   const Shape* pod_;
   std::span<const VictimGroup> victim_groups_;
   NodeState room_;
-  absl::InlinedVector<bool, 32> gone_;
+  absl::InlinedVector<bool, 32> evicted_;
 };
 
 }  // namespace
 
 std::optional<VictimChoice> cheapest_victims(const Ledger& ledger, NodeId node, const Shape& pod,
                                              std::span<const VictimGroup> victim_groups) {
-  return LeaverSearch(ledger, node, pod, victim_groups).run();
+  return NodeVictimSearch(ledger, node, pod, victim_groups).run();
 }
 
 }  // namespace kerf

@@ -12,7 +12,7 @@ namespace {
 
 constexpr Millis kBetweenReviews{2000};
 // How long a pod is no victim after its eviction has failed, so that the next plan looks elsewhere.
-constexpr Millis kSpared{60'000};
+constexpr Millis kExemptAfterFailure{60'000};
 // The priority of the PriorityClass system-cluster-critical.
 constexpr std::int32_t kCriticalPriority = 2'000'000'000;
 
@@ -46,59 +46,60 @@ bool Preemptor::might_help(const SchedulingQueue::WaitingPod& waiting_pod) const
 }
 
 bool Preemptor::is_within_guarantee(const Job& job) const {
-  return std::ranges::any_of(grounds_of(job), [](const Grounds& one) { return one.rights != 0; });
+  return std::ranges::any_of(reclaim_scopes_of(job),
+                             [](const ReclaimScope& one) { return one.guarantees != 0; });
 }
 
-std::vector<Preemptor::Grounds> Preemptor::grounds_of(const Job& job) const {
+std::vector<Preemptor::ReclaimScope> Preemptor::reclaim_scopes_of(const Job& job) const {
   const Quota& quota = *deps_.quota;
   if (!quota.is_enabled() || !job.has_one_queue()) return {{}};
   const QueueId queue = job.first().queue;
   const Request& request = job.first().pod->request;
   if (request.gpu.is_none()) return {{quota.guarantees_covering(queue, job.cost(deps_))}};
 
-  std::vector<std::pair<Quota::GuaranteeMask, const CostModel::Card*>> cards;
+  std::vector<std::pair<Quota::GuaranteeMask, const CostModel::GpuType*>> gpu_types;
   std::set<Quota::GuaranteeMask> different;
   bool all_are_allowed = true;
-  for (const CostModel::Card& card : quota.cost_model().cards()) {
-    if (!deps_.placer->index().shape_of(request).accepts(card.id)) continue;
-    const Amounts cost = job.cost(deps_, &card);
+  for (const CostModel::GpuType& gpu_type : quota.cost_model().gpu_types()) {
+    if (!deps_.placer->index().shape_of(request).accepts(gpu_type.id)) continue;
+    const Amounts cost = job.cost(deps_, &gpu_type);
     // A gang may be too large for the limit of any one model, and yet fit across them.
     const bool is_allowed = job.required.size() > 1 || quota.is_below_limits(queue, cost);
     all_are_allowed &= is_allowed;
     if (!is_allowed) continue;
-    cards.emplace_back(quota.guarantees_covering(queue, cost), &card);
-    different.insert(cards.back().first);
+    gpu_types.emplace_back(quota.guarantees_covering(queue, cost), &gpu_type);
+    different.insert(gpu_types.back().first);
   }
-  std::vector<Grounds> all;
-  for (const Quota::GuaranteeMask rights : different) {
-    Grounds& grounds = all.emplace_back(Grounds{rights});
-    for (const auto& [own, card] : cards) {
-      if ((own & rights) == rights) grounds.model_names.push_back(card->model_name);
+  std::vector<ReclaimScope> all;
+  for (const Quota::GuaranteeMask guarantees : different) {
+    ReclaimScope& scope = all.emplace_back(ReclaimScope{guarantees});
+    for (const auto& [own, gpu_type] : gpu_types) {
+      if ((own & guarantees) == guarantees) scope.model_names.push_back(gpu_type->model_name);
     }
-    if (all_are_allowed && grounds.model_names.size() == cards.size()) grounds.model_names.clear();
+    if (all_are_allowed && scope.model_names.size() == gpu_types.size()) scope.model_names.clear();
   }
   return all;
 }
 
 std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int32_t priority,
-                                                       Quota::GuaranteeMask rights, NodeId node,
+                                                       Quota::GuaranteeMask guarantees, NodeId node,
                                                        const Booking& booking) {
   if (booking.state == BookingState::kTerminating) return DisruptionCost{.seconds_run = 1};
   const bool is_lower = booking.state == BookingState::kRunning && booking.priority < priority;
   const SchedulingPolicy& scheduling = *booking.constraints->scheduling;
-  if ((!is_lower && rights == 0) || scheduling.lifespan == Lifespan::kPartOfNode ||
+  if ((!is_lower && guarantees == 0) || scheduling.lifespan == Lifespan::kPartOfNode ||
       booking.priority >= kCriticalPriority) {
     return std::nullopt;
   }
   const Quota& quota = *deps_.quota;
   const QueueId queue = quota.queue_of(booking);
-  const bool is_ours_to_take =
-      queue == job.first().queue
-          ? is_lower && job.has_one_queue()
-          : rights != 0 && !(scheduling.other_scheduler && queue == QueueTree::kUnqueued) &&
-                quota.may_reclaim(job.first().queue, rights, queue,
-                                  quota.cost_model().of(node, booking));
-  if (!is_ours_to_take || deps_.queue->is_assumed(booking.pod) ||
+  const bool may_take = queue == job.first().queue
+                            ? is_lower && job.has_one_queue()
+                            : guarantees != 0 &&
+                                  !(scheduling.other_scheduler && queue == QueueTree::kUnqueued) &&
+                                  quota.may_reclaim(job.first().queue, guarantees, queue,
+                                                    quota.cost_model().of(node, booking));
+  if (!may_take || deps_.queue->is_assumed(booking.pod) ||
       !would_free_room_for(deps_, job, booking.pod, queue)) {
     return std::nullopt;
   }
@@ -107,8 +108,8 @@ std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int3
       booking.since + quota.tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
   // Without a minimum run time, `since` is ignored: the API server's clock may be ahead of ours.
   if (safe_until == booking.since) safe_until = *deps_.now;
-  if (const auto spared = spared_until_.find(booking.pod); spared != spared_until_.end()) {
-    safe_until = std::max(safe_until, spared->second);
+  if (const auto exempt = exempt_until_.find(booking.pod); exempt != exempt_until_.end()) {
+    safe_until = std::max(safe_until, exempt->second);
   }
   if (safe_until > *deps_.now) {
     set_if_earlier(review_at_, safe_until);
@@ -132,20 +133,20 @@ DisruptionBudgets Preemptor::budgets_left() const {
 }
 
 std::optional<Plan> Preemptor::cheapest(const Job& job, std::span<const NodeId> nodes,
-                                        std::span<const Grounds> all,
+                                        std::span<const ReclaimScope> all,
                                         const std::optional<DisruptionBudgets>& budgets) {
   const std::int32_t priority = job.priority();
   std::optional<Plan> best;
-  for (const Grounds& grounds : all) {
-    if (grounds.rights == 0 && job.first().pod->nominated_node.empty() &&
+  for (const ReclaimScope& scope : all) {
+    if (scope.guarantees == 0 && job.first().pod->nominated_node.empty() &&
         !deps_.quota->has_pod_below(job.first().queue, priority)) {
       continue;
     }
     const auto disruption = [&](NodeId node, const Booking& booking) {
-      return disruption_of(job, priority, grounds.rights, node, booking);
+      return disruption_of(job, priority, scope.guarantees, node, booking);
     };
     auto plan = find_victims(deps_, *deps_.gangs, job, nodes,
-                             {disruption, budgets, grounds.model_names, true});
+                             {disruption, budgets, scope.model_names, true});
     if (plan && (!best || plan->disruption < best->disruption)) best = std::move(plan);
   }
   return best;
@@ -158,14 +159,14 @@ tl::expected<Plan, std::string> Preemptor::plan(const Job& job, std::span<const 
   if (!deps_.options->preempts || !std::ranges::all_of(job.required, may_preempt)) {
     return tl::unexpected(std::string());
   }
-  const std::vector<Grounds> scopes = grounds_of(job);
+  const std::vector<ReclaimScope> scopes = reclaim_scopes_of(job);
   const bool has_budgets = !deps_.object_store->all<DisruptionBudget>().empty();
   std::optional<DisruptionBudgets> budgets =
       has_budgets ? std::optional(budgets_left()) : std::nullopt;
   if (auto plan = cheapest(job, nodes, scopes, budgets)) return std::move(*plan);
-  if (const auto reckless =
+  if (const auto ignoring_budgets =
           has_budgets ? cheapest(job, nodes, scopes, std::nullopt) : std::nullopt) {
-    for (const Victim& victim : reckless->victims) {
+    for (const Victim& victim : ignoring_budgets->victims) {
       if (!victim.booking.counts_against_budgets()) continue;
       budgets->spend(*victim.booking.constraints);
       if (const auto* broken = budgets->broken_for(*victim.booking.constraints)) {
@@ -206,7 +207,7 @@ void Preemptor::evict(PodId id, action::Evict::Cause cause, std::string for_whom
 void Preemptor::note_failed(PodId id) {
   if (evicting_.erase(id) == 0) return;
   deps_.terminator->mark_terminating(id, false);
-  spared_until_[id] = *deps_.now + kSpared;
+  exempt_until_[id] = *deps_.now + kExemptAfterFailure;
   for (const PodId nominee : deps_.nominator->waiting_for(id)) {
     deps_.nominator->clear_and_requeue(nominee);
   }
@@ -214,7 +215,7 @@ void Preemptor::note_failed(PodId id) {
 
 void Preemptor::forget(PodId id) {
   evicting_.erase(id);
-  spared_until_.erase(id);
+  exempt_until_.erase(id);
 }
 
 void Preemptor::note_change() {

@@ -61,23 +61,23 @@ class Preemptor {
  private:
   // The guarantees that a job stays within if it uses only these GPU models. They decide which
   // other queues it may reclaim from. An empty list means any model.
-  struct Grounds {
-    Quota::GuaranteeMask rights = 0;
+  struct ReclaimScope {
+    Quota::GuaranteeMask guarantees = 0;
     std::vector<std::string> model_names;
   };
 
-  std::vector<Grounds> grounds_of(const Job& job) const;
+  std::vector<ReclaimScope> reclaim_scopes_of(const Job& job) const;
   std::optional<DisruptionCost> disruption_of(const Job& job, std::int32_t priority,
-                                              Quota::GuaranteeMask rights, NodeId node,
+                                              Quota::GuaranteeMask guarantees, NodeId node,
                                               const Booking& booking);
   std::optional<Plan> cheapest(const Job& job, std::span<const NodeId> nodes,
-                               std::span<const Grounds> all,
+                               std::span<const ReclaimScope> all,
                                const std::optional<DisruptionBudgets>& budgets);
   DisruptionBudgets budgets_left() const;
 
   Dependencies deps_;
   std::set<PodId> evicting_;
-  std::map<PodId, Millis> spared_until_;
+  std::map<PodId, Millis> exempt_until_;
   std::optional<Millis> review_at_;
   std::optional<Millis> reviewed_at_;
 };

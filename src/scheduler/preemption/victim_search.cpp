@@ -15,7 +15,7 @@
 namespace kerf {
 namespace {
 
-DisruptionCost loss_of_all(const std::vector<Victim>& victims) {
+DisruptionCost total_disruption(const std::vector<Victim>& victims) {
   DisruptionCost sum;
   for (const Victim& victim : victims) sum += victim.disruption;
   return sum;
@@ -29,7 +29,7 @@ class VictimSearch {
                const std::vector<std::string>& models)
       : context_(context),
         job_(&job),
-        heeds_limits_(rules.must_fit_queue_limits && context.quota->is_enabled()),
+        must_fit_limits_(rules.must_fit_queue_limits && context.quota->is_enabled()),
         nodes_(nodes),
         victims_(*context.ledger, gangs, rules.disruption_of, rules.budgets) {
     for (const JobMember& member : job.required) {
@@ -44,45 +44,45 @@ class VictimSearch {
     for (std::size_t member = 0; member < pods_.size(); ++member) {
       if (!assign(member)) return std::nullopt;
     }
-    if (heeds_limits_ && !make_room_in_queue()) return std::nullopt;
-    is_within_limits_ = heeds_limits_;
+    if (must_fit_limits_ && !free_quota()) return std::nullopt;
+    is_within_limits_ = must_fit_limits_;
     if (victims_.took_a_gang()) {
       move_into_emptied_room();
-      for (const auto& [node, gpus] : emptied_room()) refuges_.push_back(node);
+      for (const auto& [node, gpus] : emptied_room()) emptied_nodes_.push_back(node);
     }
     victims_.reprieve({}, std::bind_front(&VictimSearch::put_back, this));
-    Plan plan{std::move(seats_), victims_.since({})};
-    plan.disruption = loss_of_all(plan.victims);
+    Plan plan{std::move(assignments_), victims_.since({})};
+    plan.disruption = total_disruption(plan.victims);
     return plan;
   }
 
  private:
   // A node on which the current member would fit after evictions of this cost.
-  struct Prospect {
+  struct CandidateNode {
     DisruptionCost disruption;
     std::size_t position = 0;  // The node's position in `nodes_`.
     // Whether the cost includes victims that leave to satisfy a constraint.
     bool is_searched = false;
 
-    auto operator<=>(const Prospect&) const = default;
+    auto operator<=>(const CandidateNode&) const = default;
   };
 
-  void rate(std::size_t position) {
+  void estimate(std::size_t position) {
     if (const auto choice = victims_.cheapest_on(nodes_[position], shape_)) {
-      prospects_.push({choice->second, position});
+      candidate_nodes_.push({choice->second, position});
     }
   }
 
-  void rate_all_for(const Pod& pod) {
+  void estimate_all_for(const Pod& pod) {
     shape_ = context_.placer->index().shape_of(pod.request);
-    prospects_ = {};
+    candidate_nodes_ = {};
     positions_.clear();
     for (std::size_t position = 0; position < nodes_.size(); ++position) {
       const NodeId node = nodes_[position];
       if (fits(context_.ledger->empty_state(node), shape_) &&
           selects_node(*pod.constraints->affinity, context_.ledger->node(node))) {
         if (pods_.size() > 1) positions_[node] = position;
-        rate(position);
+        estimate(position);
       }
     }
   }
@@ -91,22 +91,22 @@ class VictimSearch {
     const Pod& pod = pods_[member];
     if (member == 0 || pod.request != pods_[member - 1].request ||
         pod.constraints->affinity != pods_[member - 1].constraints->affinity) {
-      rate_all_for(pod);
+      estimate_all_for(pod);
     }
-    while (!prospects_.empty()) {
-      const Prospect prospect = prospects_.top();
-      prospects_.pop();
+    while (!candidate_nodes_.empty()) {
+      const CandidateNode candidate_node = candidate_nodes_.top();
+      candidate_nodes_.pop();
       const VictimSet::Mark mark = victims_.mark();
-      if (!try_out(member, prospect, mark)) {
+      if (!try_node(member, candidate_node, mark)) {
         victims_.undo_to(mark);
-        seats_.resize(member);
+        assignments_.resize(member);
         continue;
       }
-      std::set<NodeId> changed{nodes_[prospect.position]};
+      std::set<NodeId> changed{nodes_[candidate_node.position]};
       for (const Victim& victim : victims_.since(mark)) changed.insert(victim.node);
       for (const NodeId node : changed) {
         if (const auto known = positions_.find(node); known != positions_.end()) {
-          rate(known->second);
+          estimate(known->second);
         }
       }
       return true;
@@ -116,29 +116,29 @@ class VictimSearch {
 
   // Tries to place the member on the candidate node. If the node turns out to cost more than was
   // estimated, it goes back among the candidates with its new cost.
-  bool try_out(std::size_t member, Prospect prospect, VictimSet::Mark mark) {
-    if (!prospect.is_searched && searches_left_ == 0) return false;
-    const NodeId node = nodes_[prospect.position];
+  bool try_node(std::size_t member, CandidateNode candidate_node, VictimSet::Mark mark) {
+    if (!candidate_node.is_searched && searches_left_ == 0) return false;
+    const NodeId node = nodes_[candidate_node.position];
     const auto choice = victims_.cheapest_on(node, shape_);
     if (!choice) return false;
     const auto take = [this](VictimSet::Candidate one) { return victims_.take(one); };
-    if (choice->second > prospect.disruption || !std::ranges::all_of(choice->first, take)) {
-      prospects_.push({choice->second, prospect.position});
+    if (choice->second > candidate_node.disruption || !std::ranges::all_of(choice->first, take)) {
+      candidate_nodes_.push({choice->second, candidate_node.position});
       return false;
     }
     if (book(member, node)) return true;
 
     // The member has room, so a constraint is in the way. Evicting further pods may satisfy it.
-    if (!prospect.is_searched) --searches_left_;
+    if (!candidate_node.is_searched) --searches_left_;
     for (const auto& [candidate, disruption] : victims_.all_on(node)) victims_.take(candidate);
     if (!book(member, node)) return false;
     has_searched_ = true;
-    auto before = seats_;  // Reprieving a victim may move earlier members to other GPUs.
+    auto before = assignments_;  // Reprieving a victim may move earlier members to other GPUs.
     victims_.reprieve(mark, std::bind_front(&VictimSearch::put_back, this));
-    const DisruptionCost disruption = loss_of_all(victims_.since(mark));
-    if (prospect.is_searched || disruption <= prospect.disruption) return true;
-    prospects_.push({disruption, prospect.position, true});
-    seats_ = std::move(before);
+    const DisruptionCost disruption = total_disruption(victims_.since(mark));
+    if (candidate_node.is_searched || disruption <= candidate_node.disruption) return true;
+    candidate_nodes_.push({disruption, candidate_node.position, true});
+    assignments_ = std::move(before);
     return false;
   }
 
@@ -155,7 +155,7 @@ class VictimSearch {
     const auto booking = booking_on(member, node);
     if (!booking) return false;
     victims_.transaction().place(node, *booking);
-    seats_.emplace_back(node, *booking);
+    assignments_.emplace_back(node, *booking);
     return true;
   }
 
@@ -179,47 +179,50 @@ class VictimSearch {
   // Tries to reprieve `victims`: books them again, and checks that the members that were planned on
   // their nodes still find room.
   bool put_back(std::span<const Victim> victims) {
-    if (refuges_.empty() && victims.size() == 1 && is_surely_needed(victims.front())) return false;
+    if (emptied_nodes_.empty() && victims.size() == 1 && is_surely_needed(victims.front())) {
+      return false;
+    }
     Transaction& transaction = victims_.transaction();
     std::set<NodeId> nodes;
     for (const Victim& victim : victims) nodes.insert(victim.node);
-    std::vector<std::pair<std::size_t, std::pair<NodeId, Booking>>> lifted;
-    for (std::size_t member = 0; member < seats_.size(); ++member) {
-      const NodeId node = seats_[member].first;
+    std::vector<std::pair<std::size_t, std::pair<NodeId, Booking>>> unbooked;
+    for (std::size_t member = 0; member < assignments_.size(); ++member) {
+      const NodeId node = assignments_[member].first;
       if (node < *nodes.begin() || node > *nodes.rbegin() || !nodes.contains(node)) continue;
-      lifted.emplace_back(member, seats_[member]);
-      transaction.release(seats_[member].second.pod, seats_[member].first);
+      unbooked.emplace_back(member, assignments_[member]);
+      transaction.release(assignments_[member].second.pod, assignments_[member].first);
     }
     for (const Victim& victim : victims) transaction.record(victim.node, victim.booking);
-    const auto sits_again = [this](const auto& one) { return seat_again(one.first); };
-    if (std::ranges::all_of(lifted, sits_again) &&
-        !(is_within_limits_ && context_.quota->blocker(job_->first().queue, cost_of_seats()))) {
+    const auto fits_again = [this](const auto& one) { return reassign(one.first); };
+    if (std::ranges::all_of(unbooked, fits_again) &&
+        !(is_within_limits_ &&
+          context_.quota->blocker(job_->first().queue, cost_of_assignments()))) {
       return true;
     }
-    for (auto& [member, assignment] : lifted) seats_[member] = std::move(assignment);
+    for (auto& [member, assignment] : unbooked) assignments_[member] = std::move(assignment);
     return false;
   }
 
-  bool seat_again(std::size_t member) {
-    auto& [node, booking] = seats_[member];
+  bool reassign(std::size_t member) {
+    auto& [node, booking] = assignments_[member];
     auto found = booking_on(member, node, gpus_of(booking.gpus));
-    for (std::size_t i = 0; !found && i < refuges_.size(); ++i) {
-      found = booking_on(member, node = refuges_[i]);
+    for (std::size_t i = 0; !found && i < emptied_nodes_.size(); ++i) {
+      found = booking_on(member, node = emptied_nodes_[i]);
     }
     if (found) victims_.transaction().place(node, booking = *found);
     return found.has_value();
   }
 
-  Amounts cost_of_seats() const {
+  Amounts cost_of_assignments() const {
     const CostModel& cost_model = context_.quota->cost_model();
     Amounts cost = cost_model.zero();
-    for (const auto& [node, booking] : seats_) add_to(cost, cost_model.of(node, booking));
+    for (const auto& [node, booking] : assignments_) add_to(cost, cost_model.of(node, booking));
     return cost;
   }
 
-  bool make_room_in_queue() {
+  bool free_quota() {
     const Quota& quota = *context_.quota;
-    const Amounts cost = cost_of_seats();
+    const Amounts cost = cost_of_assignments();
     auto blocker = quota.blocker(job_->first().queue, cost);
     if (!blocker) return true;
     std::vector<std::pair<VictimSet::Candidate, DisruptionCost>> all;
@@ -249,9 +252,9 @@ class VictimSearch {
 
   std::map<NodeId, GpuSet> emptied_room() const {
     std::map<NodeId, GpuSet> emptied;
-    const std::set<NodeId> in_scope(nodes_.begin(), nodes_.end());
+    const std::set<NodeId> in_domain(nodes_.begin(), nodes_.end());
     for (const Victim& victim : victims_.since({})) {
-      if (!in_scope.contains(victim.node)) continue;
+      if (!in_domain.contains(victim.node)) continue;
       GpuSet& gpus = emptied[victim.node];
       for (const GpuAllocation& allocation : victim.booking.gpus) gpus.insert(allocation.gpu);
     }
@@ -261,11 +264,11 @@ class VictimSearch {
   // Evicting a whole gang may free more room than was needed. Moving members into that room leaves
   // the room that was already free to other pods.
   void move_into_emptied_room() {
-    if (has_searched_ || heeds_limits_) return;
+    if (has_searched_ || must_fit_limits_) return;
     const std::map<NodeId, GpuSet> emptied = emptied_room();
     auto target = emptied.begin();
-    for (std::size_t member = 0; member < seats_.size(); ++member) {
-      auto& [node, booking] = seats_[member];
+    for (std::size_t member = 0; member < assignments_.size(); ++member) {
+      auto& [node, booking] = assignments_[member];
       if (emptied.contains(node) && emptied.at(node).includes(gpus_of(booking.gpus))) continue;
       if (member > 0 && pods_[member].request != pods_[member - 1].request) {
         target = emptied.begin();
@@ -274,7 +277,7 @@ class VictimSearch {
       for (; target != emptied.end(); ++target) {
         auto moved = booking_on(member, target->first, target->second);
         if (!moved || !target->second.includes(gpus_of(moved->gpus))) continue;
-        seats_[member] = {target->first, std::move(*moved)};
+        assignments_[member] = {target->first, std::move(*moved)};
         break;
       }
       // A member that stays gets its old booking back. That uses record(), because a gang member
@@ -285,20 +288,20 @@ class VictimSearch {
 
   PlacementContext context_;
   const Job* job_;
-  bool heeds_limits_;
+  bool must_fit_limits_;
   std::span<const NodeId> nodes_;
   VictimSet victims_;
   std::vector<Pod> pods_;  // The job's required members, restricted to the allowed GPU models.
-  std::vector<std::pair<NodeId, Booking>> seats_;
+  std::vector<std::pair<NodeId, Booking>> assignments_;
   std::size_t searches_left_ = 0;
   bool has_searched_ = false;
   bool is_within_limits_ = false;  // The plan is within quota, and reprieves must keep it so.
   // Nodes that a member may move to so that a victim can be reprieved.
-  std::vector<NodeId> refuges_;
+  std::vector<NodeId> emptied_nodes_;
 
   // These three describe the request of the member that is being placed.
   Shape shape_;
-  std::priority_queue<Prospect, std::vector<Prospect>, std::greater<>> prospects_;
+  std::priority_queue<CandidateNode, std::vector<CandidateNode>, std::greater<>> candidate_nodes_;
   absl::flat_hash_map<NodeId, std::size_t> positions_;
 };
 
@@ -308,14 +311,14 @@ std::optional<Plan> find_victims(const PlacementContext& context, const GangTrac
                                  const Job& job, std::span<const NodeId> nodes,
                                  const VictimSearchRules& rules) {
   std::optional<Plan> best;
-  for (const DomainChoice& scope : domain_choices_for(context, job, nodes, Occupancy::kEmpty)) {
-    const bool is_of_one = !scope.model_names.empty();
-    if (is_of_one && !rules.model_names.empty() &&
-        !std::ranges::binary_search(rules.model_names, scope.model_names.front())) {
+  for (const DomainChoice& domain : domain_choices_for(context, job, nodes, Occupancy::kEmpty)) {
+    const bool has_one_model = !domain.model_names.empty();
+    if (has_one_model && !rules.model_names.empty() &&
+        !std::ranges::binary_search(rules.model_names, domain.model_names.front())) {
       continue;
     }
-    auto plan = VictimSearch(context, gangs, job, rules, scope.tiers.front(),
-                             is_of_one ? scope.model_names : rules.model_names)
+    auto plan = VictimSearch(context, gangs, job, rules, domain.node_sets.front(),
+                             has_one_model ? domain.model_names : rules.model_names)
                     .run();
     if (plan && (!best || plan->disruption < best->disruption)) best = std::move(plan);
   }

@@ -57,9 +57,10 @@ std::optional<DisruptionCost> VictimSet::disruption_alone(NodeId node, const Boo
   return disruption;
 }
 
-VictimSet::Offer VictimSet::offer_on(NodeId node, const std::set<GangSlack*>& only_whole) {
+VictimSet::NodeCandidates VictimSet::candidates_on(NodeId node,
+                                                   const std::set<GangSlack*>& only_whole) {
   struct Entry {
-    VictimGroup group_of_victims;
+    VictimGroup victim_group;
     GangSlack* slack;
     const Group* whole;
   };
@@ -76,52 +77,51 @@ VictimSet::Offer VictimSet::offer_on(NodeId node, const std::set<GangSlack*>& on
     }
     const Group& group = group_of(*slack);
     if (auto* known = std::ranges::find(entries, &group, &Entry::whole); known != entries.end()) {
-      known->group_of_victims.bookings.push_back(&booking);
+      known->victim_group.bookings.push_back(&booking);
     } else if (group.disruption) {
       entries.push_back({{{&booking}, *group.disruption}, nullptr, &group});
     }
   }
   std::ranges::sort(entries, {}, [](const Entry& entry) {
-    return std::tie(entry.group_of_victims.disruption,
-                    entry.group_of_victims.bookings.front()->pod);
+    return std::tie(entry.victim_group.disruption, entry.victim_group.bookings.front()->pod);
   });
-  Offer offer;
+  NodeCandidates on_node;
   for (Entry& entry : entries) {
-    offer.candidates.push_back(
-        {{node, entry.group_of_victims.bookings.front()->pod}, entry.whole != nullptr});
-    offer.slacks.push_back(entry.slack);
-    offer.victim_groups.push_back(std::move(entry.group_of_victims));
+    on_node.candidates.push_back(
+        {{node, entry.victim_group.bookings.front()->pod}, entry.whole != nullptr});
+    on_node.slacks.push_back(entry.slack);
+    on_node.victim_groups.push_back(std::move(entry.victim_group));
   }
-  return offer;
+  return on_node;
 }
 
 std::optional<std::pair<std::vector<VictimSet::Candidate>, DisruptionCost>> VictimSet::cheapest_on(
     NodeId node, const Shape& pod) {
   if (fits(ledger_->state(node), pod)) return {{{}, DisruptionCost()}};
   for (std::set<GangSlack*> only_whole;;) {
-    const Offer offer = offer_on(node, only_whole);
-    const auto choice = offer.victim_groups.empty()
+    const NodeCandidates on_node = candidates_on(node, only_whole);
+    const auto choice = on_node.victim_groups.empty()
                             ? std::nullopt
-                            : cheapest_victims(*ledger_, node, pod, offer.victim_groups);
+                            : cheapest_victims(*ledger_, node, pod, on_node.victim_groups);
     if (!choice) return std::nullopt;
     const std::size_t before = only_whole.size();
-    std::map<GangSlack*, int> asked;
+    std::map<GangSlack*, int> chosen_members;
     std::vector<Candidate> chosen;
     for (const std::size_t position : choice->positions) {
-      GangSlack* slack = offer.slacks[position];
-      if (slack != nullptr && ++asked[slack] > slack->spare) only_whole.insert(slack);
-      chosen.push_back(offer.candidates[position]);
+      GangSlack* slack = on_node.slacks[position];
+      if (slack != nullptr && ++chosen_members[slack] > slack->spare) only_whole.insert(slack);
+      chosen.push_back(on_node.candidates[position]);
     }
     if (only_whole.size() == before) return std::pair(std::move(chosen), choice->disruption);
   }
 }
 
 std::vector<std::pair<VictimSet::Candidate, DisruptionCost>> VictimSet::all_on(NodeId node) {
-  const Offer offer = offer_on(node, {});
+  const NodeCandidates on_node = candidates_on(node, {});
   std::vector<std::pair<Candidate, DisruptionCost>> all;
-  all.reserve(offer.victim_groups.size());
-  for (std::size_t i = 0; i < offer.victim_groups.size(); ++i) {
-    all.emplace_back(offer.candidates[i], offer.victim_groups[i].disruption);
+  all.reserve(on_node.victim_groups.size());
+  for (std::size_t i = 0; i < on_node.victim_groups.size(); ++i) {
+    all.emplace_back(on_node.candidates[i], on_node.victim_groups[i].disruption);
   }
   return all;
 }
@@ -168,42 +168,44 @@ void VictimSet::count(const Taken& taken, int sign) {
 }
 
 void VictimSet::reprieve(Mark mark, const std::function<bool(std::span<const Victim>)>& put_back) {
-  std::vector<Taken*> dearest_first;
-  std::multiset<const GangTracker::Gang*> gone_whole;
+  std::vector<Taken*> costliest_first;
+  std::multiset<const GangTracker::Gang*> taken_whole;
   for (Taken& taken : std::span(taken_).subspan(mark.taken)) {
-    if (taken.is_back) continue;
-    dearest_first.push_back(&taken);
-    if (taken.whole) gone_whole.insert(taken.slack->first_of_group);
+    if (taken.is_reprieved) continue;
+    costliest_first.push_back(&taken);
+    if (taken.whole) taken_whole.insert(taken.slack->first_of_group);
   }
-  std::ranges::stable_sort(dearest_first, std::greater(),
+  std::ranges::stable_sort(costliest_first, std::greater(),
                            [](const Taken* one) { return std::tie(one->whole, one->disruption); });
-  for (Taken* taken : dearest_first) {
+  for (Taken* taken : costliest_first) {
     if (taken->slack != nullptr && !taken->whole &&
-        gone_whole.contains(taken->slack->first_of_group)) {
+        taken_whole.contains(taken->slack->first_of_group)) {
       continue;
     }
     const std::size_t before = transaction_.mark();
-    taken->is_back = put_back(taken->victims);
-    if (!taken->is_back) {
+    taken->is_reprieved = put_back(taken->victims);
+    if (!taken->is_reprieved) {
       transaction_.undo_to(before);
       continue;
     }
     count(*taken, -1);
-    if (taken->whole) gone_whole.erase(taken->slack->first_of_group);
+    if (taken->whole) taken_whole.erase(taken->slack->first_of_group);
   }
 }
 
 void VictimSet::undo_to(Mark mark) {
   transaction_.undo_to(mark.changes);
   for (; taken_.size() > mark.taken; taken_.pop_back()) {
-    if (!taken_.back().is_back) count(taken_.back(), -1);
+    if (!taken_.back().is_reprieved) count(taken_.back(), -1);
   }
 }
 
 std::vector<Victim> VictimSet::since(Mark mark) const {
   std::vector<Victim> victims;
   for (const Taken& taken : std::span(taken_).subspan(mark.taken)) {
-    if (!taken.is_back) victims.insert(victims.end(), taken.victims.begin(), taken.victims.end());
+    if (!taken.is_reprieved) {
+      victims.insert(victims.end(), taken.victims.begin(), taken.victims.end());
+    }
   }
   return victims;
 }

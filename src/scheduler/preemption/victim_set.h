@@ -87,18 +87,18 @@ class VictimSet {
     DisruptionCost disruption;
     GangSlack* slack = nullptr;
     bool whole = false;
-    bool is_back = false;
+    bool is_reprieved = false;
   };
 
   // The possible victims on one node, as three parallel lists sorted by cost.
-  struct Offer {
+  struct NodeCandidates {
     std::vector<VictimGroup> victim_groups;
     // Null unless the victim is a single member above its gang's minimum.
     std::vector<GangSlack*> slacks;
     std::vector<Candidate> candidates;
   };
 
-  Offer offer_on(NodeId node, const std::set<GangSlack*>& only_whole);
+  NodeCandidates candidates_on(NodeId node, const std::set<GangSlack*>& only_whole);
   std::optional<DisruptionCost> disruption_alone(NodeId node, const Booking& booking);
   // Returns null for a pod that can be evicted regardless of any gang.
   GangSlack* slack_of(const Booking& booking);

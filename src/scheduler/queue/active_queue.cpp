@@ -6,10 +6,10 @@
 namespace kerf {
 
 void ActiveQueue::insert(QueueId queue, QueuedPod queued) {
-  if (lanes_.size() <= queue.index()) lanes_.resize(queue.index() + 1);
-  QueueLane& lane = lanes_[queue.index()];
-  size_ += lane.pods.insert(queued).second ? 1 : 0;
-  if (std::exchange(lane.is_in_heap, true)) return;
+  if (by_queue_.size() <= queue.index()) by_queue_.resize(queue.index() + 1);
+  QueuePods& in_queue = by_queue_[queue.index()];
+  size_ += in_queue.pods.insert(queued).second ? 1 : 0;
+  if (std::exchange(in_queue.is_in_heap, true)) return;
   heap_.push_back(queue);
   heap_version_.reset();
 }
@@ -20,7 +20,7 @@ void ActiveQueue::insert_urgent(QueuedPod queued) {
 
 void ActiveQueue::erase(QueueId queue, QueuedPod queued) {
   size_ -= urgent_.erase(queued);
-  if (queue.index() < lanes_.size()) size_ -= lanes_[queue.index()].pods.erase(queued);
+  if (queue.index() < by_queue_.size()) size_ -= by_queue_[queue.index()].pods.erase(queued);
 }
 
 QueuedPod ActiveQueue::pop() {
@@ -30,12 +30,12 @@ QueuedPod ActiveQueue::pop() {
   if (std::exchange(heap_version_, order_->version()) != order_->version()) {
     std::ranges::make_heap(heap_, is_behind);
   }
-  while (lanes_[heap_.front().index()].pods.empty()) {
-    lanes_[heap_.front().index()].is_in_heap = false;
+  while (by_queue_[heap_.front().index()].pods.empty()) {
+    by_queue_[heap_.front().index()].is_in_heap = false;
     std::ranges::pop_heap(heap_, is_behind);
     heap_.pop_back();
   }
-  PodSet& first = lanes_[heap_.front().index()].pods;
+  PodSet& first = by_queue_[heap_.front().index()].pods;
   return first.extract(first.begin()).value();
 }
 

@@ -42,7 +42,7 @@ class ActiveQueue {
   QueuedPod pop();
 
  private:
-  struct QueueLane {
+  struct QueuePods {
     PodSet pods;
     bool is_in_heap = false;
   };
@@ -50,8 +50,8 @@ class ActiveQueue {
   const FairOrder* order_;
   std::size_t size_ = 0;
   PodSet urgent_;
-  std::deque<QueueLane> lanes_;  // Indexed by QueueId.
-  std::vector<QueueId> heap_;    // The queues in FairOrder. Some may have no pod left.
+  std::deque<QueuePods> by_queue_;  // Indexed by QueueId.
+  std::vector<QueueId> heap_;       // The queues in FairOrder. Some may have no pod left.
   std::optional<FairOrder::Version> heap_version_;
 };
 

@@ -40,7 +40,7 @@ void SchedulingQueue::leave(PodId id, Entry& entry) {
   entry.is_only_offered = false;
   if (state == State::kActive) {
     active_.erase(entry.queue, queued);
-    if (passing_on_.contains(id)) done_passing_.push_back(id);
+    if (requeued_by_offer_.contains(id)) attempted_.push_back(id);
   }
   if (state != State::kUnschedulable && state != State::kBackingOff) return;
   if (hints.due) by_due_time_.erase({*hints.due, id});
@@ -49,11 +49,11 @@ void SchedulingQueue::leave(PodId id, Entry& entry) {
     cross_node_.erase(queued);
   }
   if (hints.want == Want::kNothing) return;
-  const auto alike = unschedulable_.find(entry.pod.request);
-  const auto lane = alike->second.find({entry.queue, hints.want});
-  lane->second.erase(queued);
-  if (lane->second.empty()) alike->second.erase(lane);
-  if (alike->second.empty()) unschedulable_.erase(alike);
+  const auto same_request = unschedulable_.find(entry.pod.request);
+  const auto bucket = same_request->second.find({entry.queue, hints.want});
+  bucket->second.erase(queued);
+  if (bucket->second.empty()) same_request->second.erase(bucket);
+  if (same_request->second.empty()) unschedulable_.erase(same_request);
 }
 
 void SchedulingQueue::put(PodId id, Pod pod, QueueId queue) {
@@ -109,15 +109,15 @@ std::optional<QueuedPod> SchedulingQueue::pop(const Offer& offer) {
     const QueuedPod queued = active_.pop();
     Entry& entry = entries_.at(queued.id);
     entry.state = State::kInFlight;
-    const auto offered = passing_on_.find(queued.id);
+    const auto offered = requeued_by_offer_.find(queued.id);
     const Request& request = queued.pod->request;
     if (std::exchange(entry.is_only_offered, false) &&
-        !is_open(offer, offered->second, request, offer.fits(request))) {
-      passing_on_.erase(offered);
+        !offer_covers(offer, offered->second, request, offer.fits(request))) {
+      requeued_by_offer_.erase(offered);
       enter(queued.id, entry, State::kUnschedulable);
       continue;
     }
-    if (offered != passing_on_.end()) done_passing_.push_back(queued.id);
+    if (offered != requeued_by_offer_.end()) attempted_.push_back(queued.id);
     ++counts_.attempts;
     return queued;
   }
@@ -176,35 +176,35 @@ void SchedulingQueue::move_to(PodId id, QueueId queue) {
   enter(id, entry, state == State::kUnschedulable ? State::kActive : state);
 }
 
-bool SchedulingQueue::is_open(const Offer& offer, const LaneKey& key, const Request& request,
-                              bool fits) {
-  return key.second == Want::kRoom ? fits : offer.admits(key.first, request, fits);
+bool SchedulingQueue::offer_covers(const Offer& offer, const BucketKey& key, const Request& request,
+                                   bool fits) {
+  return key.second == Want::kRoom ? fits : offer.quota_admits(key.first, request, fits);
 }
 
-std::optional<QueuedPod> SchedulingQueue::first_suited(const Offer& offer, const LaneKey& key,
-                                                       const PodSet& lane,
-                                                       PodSet::const_iterator from) {
-  const auto first = std::find_if(from, lane.end(), [&](const QueuedPod& one) {
-    return key.second == Want::kQuota || offer.suits(*one.pod);
+std::optional<QueuedPod> SchedulingQueue::first_match(const Offer& offer, const BucketKey& key,
+                                                      const PodSet& bucket,
+                                                      PodSet::const_iterator from) {
+  const auto first = std::find_if(from, bucket.end(), [&](const QueuedPod& one) {
+    return key.second == Want::kQuota || offer.passes_filters(*one.pod);
   });
-  return first != lane.end() ? std::optional(*first) : std::nullopt;
+  return first != bucket.end() ? std::optional(*first) : std::nullopt;
 }
 
-void SchedulingQueue::requeue_by_offer(QueuedPod queued, const LaneKey& key) {
+void SchedulingQueue::requeue_by_offer(QueuedPod queued, const BucketKey& key) {
   requeue(queued.id);
   entries_.at(queued.id).is_only_offered = true;
-  passing_on_[queued.id] = key;
+  requeued_by_offer_[queued.id] = key;
 }
 
 void SchedulingQueue::offer(const Offer& offer) {
-  std::vector<std::pair<QueuedPod, LaneKey>> firsts;
+  std::vector<std::pair<QueuedPod, BucketKey>> firsts;
   // The hash order is harmless here, because the active queue sorts the pods.
-  for (const auto& [request, lanes] : unschedulable_) {
+  for (const auto& [request, buckets] : unschedulable_) {
     const bool fits = offer.fits(request);
     if (!fits && !offer.frees_quota) continue;
-    for (const auto& [key, lane] : lanes) {
-      if (!is_open(offer, key, request, fits)) continue;
-      if (const auto first = first_suited(offer, key, lane, lane.begin())) {
+    for (const auto& [key, bucket] : buckets) {
+      if (!offer_covers(offer, key, request, fits)) continue;
+      if (const auto first = first_match(offer, key, bucket, bucket.begin())) {
         firsts.emplace_back(*first, key);
       }
     }
@@ -212,53 +212,54 @@ void SchedulingQueue::offer(const Offer& offer) {
   for (const auto& [first, key] : firsts) requeue_by_offer(first, key);
 }
 
-std::optional<QueuedPod> SchedulingQueue::offer_behind(const QueuedPod& after, const LaneKey& key,
+std::optional<QueuedPod> SchedulingQueue::offer_behind(const QueuedPod& after, const BucketKey& key,
                                                        const Offer& offer) {
   const Request& request = after.pod->request;
-  const auto alike = unschedulable_.find(request);
-  if (alike == unschedulable_.end()) return std::nullopt;
-  const auto lane = alike->second.find(key);
-  if (lane == alike->second.end() || !is_open(offer, key, request, offer.fits(request))) {
+  const auto same_request = unschedulable_.find(request);
+  if (same_request == unschedulable_.end()) return std::nullopt;
+  const auto bucket = same_request->second.find(key);
+  if (bucket == same_request->second.end() ||
+      !offer_covers(offer, key, request, offer.fits(request))) {
     return std::nullopt;
   }
-  const auto behind = first_suited(offer, key, lane->second, lane->second.upper_bound(after));
+  const auto behind = first_match(offer, key, bucket->second, bucket->second.upper_bound(after));
   if (behind) requeue_by_offer(*behind, key);
   return behind;
 }
 
-void SchedulingQueue::pass_on(const Offer& offer) {
-  for (const PodId id : std::exchange(done_passing_, {})) {
-    const auto offered = passing_on_.extract(id);
+void SchedulingQueue::offer_to_next(const Offer& offer) {
+  for (const PodId id : std::exchange(attempted_, {})) {
+    const auto offered = requeued_by_offer_.extract(id);
     if (!offered.empty()) offer_behind({id, find(id)}, offered.mapped(), offer);
   }
 }
 
 void SchedulingQueue::end_offer(const Offer& offer) {
-  for (const auto& [id, key] : std::exchange(passing_on_, {})) {
+  for (const auto& [id, key] : std::exchange(requeued_by_offer_, {})) {
     entries_.at(id).is_only_offered = false;
     for (std::optional<QueuedPod> last = QueuedPod{id, find(id)}; last;) {
       last = offer_behind(*last, key, offer);
     }
   }
-  for (const auto& [id, key] : std::exchange(passing_on_, {})) {
+  for (const auto& [id, key] : std::exchange(requeued_by_offer_, {})) {
     entries_.at(id).is_only_offered = false;
   }
-  done_passing_.clear();
+  attempted_.clear();
 }
 
-void SchedulingQueue::requeue_among(const PodSet& lane, const PodTest& could_help) {
-  for (auto position = lane.begin(); position != lane.end();) {
+void SchedulingQueue::requeue_among(const PodSet& bucket, const PodTest& could_help) {
+  for (auto position = bucket.begin(); position != bucket.end();) {
     const QueuedPod queued = *position++;
     if (could_help(*queued.pod)) requeue(queued.id);
   }
 }
 
-void SchedulingQueue::find_preemptors(const LaneKey& key, const PodSet& lane,
+void SchedulingQueue::find_preemptors(const BucketKey& key, const PodSet& bucket,
                                       const std::function<bool(const WaitingPod&)>& might_preempt,
                                       std::vector<PodId>& found) const {
   std::array<bool, 2> is_settled{};  // One flag for single pods, and one for gangs.
   int looked_at = 0;
-  for (const QueuedPod& queued : lane) {
+  for (const QueuedPod& queued : bucket) {
     const Entry& entry = entries_.at(queued.id);
     if (!entry.why->nominated_node.empty()) continue;
     if (++looked_at > kPreemptorsLookedAt) return;
@@ -277,21 +278,21 @@ void SchedulingQueue::find_preemptors(const LaneKey& key, const PodSet& lane,
 void SchedulingQueue::requeue_preemptors(
     const std::function<bool(const WaitingPod&)>& might_preempt) {
   std::vector<PodId> found;
-  for (const auto& [request, lanes] : unschedulable_) {
-    for (const auto& [key, lane] : lanes) find_preemptors(key, lane, might_preempt, found);
+  for (const auto& [request, buckets] : unschedulable_) {
+    for (const auto& [key, bucket] : buckets) find_preemptors(key, bucket, might_preempt, found);
   }
   for (const PodId id : found) requeue(id);
 }
 
 void SchedulingQueue::requeue_preemptors_like(
     const Pod& pod, QueueId queue, const std::function<bool(const WaitingPod&)>& might_preempt) {
-  const auto alike = unschedulable_.find(pod.request);
-  if (alike == unschedulable_.end()) return;
+  const auto same_request = unschedulable_.find(pod.request);
+  if (same_request == unschedulable_.end()) return;
   std::vector<PodId> found;
   for (const Want want : {Want::kRoom, Want::kQuota}) {
-    const auto lane = alike->second.find({queue, want});
-    if (lane != alike->second.end()) {
-      find_preemptors(lane->first, lane->second, might_preempt, found);
+    const auto bucket = same_request->second.find({queue, want});
+    if (bucket != same_request->second.end()) {
+      find_preemptors(bucket->first, bucket->second, might_preempt, found);
     }
   }
   for (const PodId id : found) requeue(id);

@@ -50,10 +50,10 @@ class SchedulingQueue {
     std::function<bool(const Request&)> fits;
     // Whether the pod may use a freed node. Called only for pods that want room and whose request
     // `fits`.
-    PodTest suits;
+    PodTest passes_filters;
     // Whether the queue now has quota for a request. Called for pods that want quota, and unless
     // `frees_quota` is set, only if their request `fits`.
-    std::function<bool(QueueId, const Request&, bool fits)> admits;
+    std::function<bool(QueueId, const Request&, bool fits)> quota_admits;
     bool frees_quota = false;
   };
 
@@ -98,7 +98,7 @@ class SchedulingQueue {
   void offer(const Offer& offer);
   // Passes the offer on to the pod behind each one that has been attempted. Call this after each
   // scheduling cycle, once its outcome is booked.
-  void pass_on(const Offer& offer);
+  void offer_to_next(const Offer& offer);
   // Requeues every pod that offer_to_next() has yet to reach, since the room is not offered again.
   void end_offer(const Offer& offer);
 
@@ -141,36 +141,37 @@ class SchedulingQueue {
   };
 
   // A bucket holds the unschedulable pods with the same request, queue and Want, in QueueOrder.
-  using LaneKey = std::pair<QueueId, QueueingHints::Want>;
-  using Lanes = absl::btree_map<LaneKey, PodSet>;
+  using BucketKey = std::pair<QueueId, QueueingHints::Want>;
+  using Buckets = absl::btree_map<BucketKey, PodSet>;
 
   bool is_in(PodId id, State state) const;
   void enter(PodId id, Entry& entry, State state);
   void leave(PodId id, Entry& entry);
   void set_why(Entry& entry, std::optional<Refusal> why);
-  void requeue_among(const PodSet& lane, const PodTest& could_help);
-  static bool is_open(const Offer& offer, const LaneKey& key, const Request& request, bool fits);
-  static std::optional<QueuedPod> first_suited(const Offer& offer, const LaneKey& key,
-                                               const PodSet& lane, PodSet::const_iterator from);
-  void requeue_by_offer(QueuedPod queued, const LaneKey& key);
+  void requeue_among(const PodSet& bucket, const PodTest& could_help);
+  static bool offer_covers(const Offer& offer, const BucketKey& key, const Request& request,
+                           bool fits);
+  static std::optional<QueuedPod> first_match(const Offer& offer, const BucketKey& key,
+                                              const PodSet& bucket, PodSet::const_iterator from);
+  void requeue_by_offer(QueuedPod queued, const BucketKey& key);
   // Requeues the first pod behind `after` in its bucket that the offer may help.
-  std::optional<QueuedPod> offer_behind(const QueuedPod& after, const LaneKey& key,
+  std::optional<QueuedPod> offer_behind(const QueuedPod& after, const BucketKey& key,
                                         const Offer& offer);
-  void find_preemptors(const LaneKey& key, const PodSet& lane,
+  void find_preemptors(const BucketKey& key, const PodSet& bucket,
                        const std::function<bool(const WaitingPod&)>& might_preempt,
                        std::vector<PodId>& found) const;
 
   absl::node_hash_map<PodId, Entry> entries_;
   ActiveQueue active_;
   // The unschedulable pods that want room or quota.
-  absl::node_hash_map<Request, Lanes> unschedulable_;
+  absl::node_hash_map<Request, Buckets> unschedulable_;
   PodSet constrained_;  // The unschedulable pods with the `constraint` hint.
   PodSet cross_node_;   // The subset of `constrained_` for which depends_on_other_nodes() holds.
   std::set<std::pair<Millis, PodId>> by_due_time_;
   // The pods that the current offer has requeued, each with the bucket that it came from.
-  std::map<PodId, LaneKey> passing_on_;
+  std::map<PodId, BucketKey> requeued_by_offer_;
   // The pods of `requeued_by_offer_` that have since been attempted.
-  std::vector<PodId> done_passing_;
+  std::vector<PodId> attempted_;
   QueueCounts counts_;
 };
 

@@ -12,12 +12,12 @@ namespace {
 
 using Kind = QuotaKey::Kind;
 
-void add_slice(Amounts& amounts, const CostModel::Card& card, MilliGpu compute,
-               std::int64_t mebibytes) {
-  const std::int64_t all = card.memory.count() / kMebibyte.count();
+void add_gpu_cost(Amounts& amounts, const CostModel::GpuType& gpu_type, MilliGpu compute,
+                  std::int64_t mebibytes) {
+  const std::int64_t all = gpu_type.memory.count() / kMebibyte.count();
   const std::int64_t size =
       std::max(compute.count(), all > 0 ? mebibytes * kWholeGpu.count() / all : 0);
-  for (const std::size_t key : card.keys) amounts[key] += size;
+  for (const std::size_t key : gpu_type.keys) amounts[key] += size;
 }
 
 // MIG instances are counted in the inventory, since the kubelet's count lags behind it.
@@ -36,7 +36,7 @@ std::int64_t amount_on(const Node& node, const std::string& resource) {
 CostModel::CostModel(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
     : ledger_(&ledger),
       keys_{{Kind::kGpu}, {Kind::kCpu}, {Kind::kMemory}},
-      card_of_model_(ledger.model_id_limit()) {
+      gpu_type_of_model_(ledger.model_id_limit()) {
   for (const QuotaKey& key : more_keys) {
     if (position_of(key) == keys_.size()) keys_.push_back(key);
   }
@@ -46,25 +46,27 @@ CostModel::CostModel(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
     for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
       if (seen[gpus[gpu].model.index()]) continue;
       seen[gpus[gpu].model.index()] = true;
-      add_card(ledger.node(node).gpus[gpu], gpus[gpu].model);
+      add_gpu_type(ledger.node(node).gpus[gpu], gpus[gpu].model);
     }
   });
-  std::ranges::sort(cards_, {}, &Card::model_name);
-  for (std::size_t i = 0; i < cards_.size(); ++i) card_of_model_[cards_[i].id.index()] = i;
+  std::ranges::sort(gpu_types_, {}, &GpuType::model_name);
+  for (std::size_t i = 0; i < gpu_types_.size(); ++i) {
+    gpu_type_of_model_[gpu_types_[i].id.index()] = i;
+  }
   capacity_ = zero();
   ledger.for_each_node([this](NodeId node) { add_capacity(node); });
 }
 
-void CostModel::add_card(const Gpu& gpu, ModelId id) {
-  Card& card =
-      cards_.emplace_back(Card{id, model_name(gpu.product, gpu.total_memory()), gpu.memory});
+void CostModel::add_gpu_type(const Gpu& gpu, ModelId id) {
+  GpuType& gpu_type =
+      gpu_types_.emplace_back(GpuType{id, model_name(gpu.product, gpu.total_memory()), gpu.memory});
   if (!gpu.mig_profile.empty()) return;
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     const QuotaKey& key = keys_[i];
     if (key.kind == Kind::kGpu ||
         (key.kind == Kind::kModel &&
-         (key.name == card.model_name || model_covers(key.name, gpu.product)))) {
-      card.keys.push_back(i);
+         (key.name == gpu_type.model_name || model_covers(key.name, gpu.product)))) {
+      gpu_type.keys.push_back(i);
     }
   }
 }
@@ -74,7 +76,7 @@ void CostModel::add_capacity(NodeId id) {
   capacity_[kCpu] += node.cpu.count();
   capacity_[kMemory] += node.memory.count();
   for (const GpuState& gpu : ledger_->empty_state(id).gpus) {
-    add_slice(capacity_, cards_[card_of_model_[gpu.model.index()]], gpu.free, 0);
+    add_gpu_cost(capacity_, gpu_types_[gpu_type_of_model_[gpu.model.index()]], gpu.free, 0);
   }
   for (std::size_t key = kMemory + 1; key < keys_.size(); ++key) {
     if (keys_[key].kind == Kind::kPods) capacity_[key] += node.max_pods;
@@ -105,18 +107,18 @@ Amounts CostModel::of(NodeId node, const Booking& booking) const {
   Amounts amounts = without_gpus(booking.cpu, booking.memory, *booking.constraints);
   for (const GpuAllocation& allocation : booking.gpus) {
     const ModelId model = ledger_->empty_state(node).gpus[allocation.gpu].model;
-    add_slice(amounts, cards_[card_of_model_[model.index()]], allocation.compute,
-              allocation.mebibytes);
+    add_gpu_cost(amounts, gpu_types_[gpu_type_of_model_[model.index()]], allocation.compute,
+                 allocation.mebibytes);
   }
   return amounts;
 }
 
-Amounts CostModel::on(const Card& card, const Request& request,
+Amounts CostModel::on(const GpuType& gpu_type, const Request& request,
                       const PodConstraints& constraints) const {
   Amounts amounts = without_gpus(request.cpu, request.memory, constraints);
   const auto add = [&](const GpuDemand& demand) {
     Amounts each = zero();
-    add_slice(each, card, demand.each, demand.mebibytes_of(card.memory));
+    add_gpu_cost(each, gpu_type, demand.each, demand.mebibytes_of(gpu_type.memory));
     add_to(amounts, each, demand.count);
   };
   add(request.gpu);
@@ -127,9 +129,9 @@ Amounts CostModel::on(const Card& card, const Request& request,
 Amounts CostModel::least(const Request& request, const Shape& shape,
                          const PodConstraints& constraints) const {
   std::optional<Amounts> least;
-  for (const Card& card : cards_) {
-    if (request.gpu.is_none() || !shape.accepts(card.id)) continue;
-    const Amounts here = on(card, request, constraints);
+  for (const GpuType& gpu_type : gpu_types_) {
+    if (request.gpu.is_none() || !shape.accepts(gpu_type.id)) continue;
+    const Amounts here = on(gpu_type, request, constraints);
     if (!least) least = here;
     for (std::size_t key = 0; key < here.size(); ++key) {
       (*least)[key] = std::min((*least)[key], here[key]);

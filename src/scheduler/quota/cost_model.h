@@ -32,7 +32,7 @@ class CostModel {
   static constexpr std::size_t kMemory = 2;
 
   // The GPUs of one ModelId, and the positions of the keys that they count against.
-  struct Card {
+  struct GpuType {
     ModelId id;
     std::string model_name;
     Bytes memory;
@@ -46,12 +46,13 @@ class CostModel {
   Amounts zero() const { return Amounts(keys_.size()); }
   const Amounts& capacity() const { return capacity_; }
   // The types of GPU in the cluster, sorted by model name.
-  const std::vector<Card>& cards() const { return cards_; }
+  const std::vector<GpuType>& gpu_types() const { return gpu_types_; }
 
   // The cost of a booking on this node.
   Amounts of(NodeId node, const Booking& booking) const;
   // The cost of a request if it gets GPUs of this type.
-  Amounts on(const Card& card, const Request& request, const PodConstraints& constraints) const;
+  Amounts on(const GpuType& gpu_type, const Request& request,
+             const PodConstraints& constraints) const;
   // The least cost of a request for each key, whichever GPUs it gets. `shape` is that of `request`.
   Amounts least(const Request& request, const Shape& shape,
                 const PodConstraints& constraints) const;
@@ -60,14 +61,14 @@ class CostModel {
   Quantities named(const Amounts& amounts) const;
 
  private:
-  void add_card(const Gpu& gpu, ModelId id);
+  void add_gpu_type(const Gpu& gpu, ModelId id);
   void add_capacity(NodeId id);
   Amounts without_gpus(MilliCpu cpu, Bytes memory, const PodConstraints& constraints) const;
 
   const Ledger* ledger_;
   std::vector<QuotaKey> keys_;
-  std::vector<Card> cards_;
-  std::vector<std::size_t> card_of_model_;  // Indexed by ModelId.
+  std::vector<GpuType> gpu_types_;
+  std::vector<std::size_t> gpu_type_of_model_;  // Indexed by ModelId.
   Amounts capacity_;
 };
 

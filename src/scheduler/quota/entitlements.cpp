@@ -45,24 +45,24 @@ WideInt sum_of_children(const QueueTree::Branch& parent, const std::vector<Entit
   return sum;
 }
 
-struct Taker {
+struct Recipient {
   WideInt* share;
   WideInt wanted;  // The demand beyond the share so far.
   std::int64_t weight;
 };
 
-void divide_fairly(WideInt left, std::vector<Taker> takers) {
+void divide_fairly(WideInt left, std::vector<Recipient> recipients) {
   // The queues that want least for their weight go first, and leave the rest to the others.
-  std::ranges::stable_sort(takers, [](const Taker& a, const Taker& b) {
+  std::ranges::stable_sort(recipients, [](const Recipient& a, const Recipient& b) {
     return a.wanted * b.weight < b.wanted * a.weight;
   });
   WideInt weights = 0;
-  for (const Taker& taker : takers) weights += taker.weight;
-  for (const Taker& taker : takers) {
-    const WideInt taken = std::min(taker.wanted, part_of(left, taker.weight, weights));
-    *taker.share += taken;
+  for (const Recipient& recipient : recipients) weights += recipient.weight;
+  for (const Recipient& recipient : recipients) {
+    const WideInt taken = std::min(recipient.wanted, part_of(left, recipient.weight, weights));
+    *recipient.share += taken;
     left -= taken;
-    weights -= taker.weight;
+    weights -= recipient.weight;
   }
 }
 
@@ -117,16 +117,16 @@ std::vector<Amounts> fair_shares(const QueueTree& tree,
   for (std::size_t key = 0; key < capacity.size(); ++key) {
     for (const QueueId id : tree.top_down()) {
       WideInt left = shares[id.index()][key];
-      std::vector<Taker> takers;
+      std::vector<Recipient> recipients;
       for (const QueueId child : tree[id].children) {
         const Entitlement& entitlement = entitlements[child.index()];
         const WideInt demand = std::min(demands[child.index()][key], entitlement.limit[key]);
         WideInt& share = shares[child.index()][key];
         share = std::min(demand, entitlement.guarantee[key]);
         left -= tree[child].spec.lends ? share : entitlement.guarantee[key];
-        takers.push_back({&share, demand - share, tree[child].spec.weight});
+        recipients.push_back({&share, demand - share, tree[child].spec.weight});
       }
-      divide_fairly(std::max<WideInt>(left, 0), std::move(takers));
+      divide_fairly(std::max<WideInt>(left, 0), std::move(recipients));
     }
   }
   return shares;

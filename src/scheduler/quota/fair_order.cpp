@@ -36,10 +36,10 @@ double FairOrder::borrowed_by(QueueId id) const {
   return most;
 }
 
-const FairOrder::Standing& FairOrder::standing_of(QueueId id) const {
-  Standing& standing = standings_[id.index()];
+const FairOrder::SortKey& FairOrder::sort_key_of(QueueId id) const {
+  SortKey& sort_key = sort_keys_[id.index()];
   const std::tuple version(quota_->generation(), quota_->version(id), epoch_);
-  if (standing.version == version) return standing;
+  if (sort_key.version == version) return sort_key;
 
   const Amounts held = quota_->committed(id);
   const Amounts& guarantee = quota_->entitlements()[id.index()].guarantee;
@@ -47,13 +47,14 @@ const FairOrder::Standing& FairOrder::standing_of(QueueId id) const {
   for (std::size_t key = 0; key < held.size(); ++key) {
     if (guarantee[key] > 0) filled = std::max(filled, ratio(held[key], guarantee[key]));
   }
-  if (filled >= 0 && filled < 1) return standing = {false, filled, version};
+  if (filled >= 0 && filled < 1) return sort_key = {false, filled, version};
 
   const Queue& spec = quota_->tree()[id].spec;
   const auto recent = recent_.find(spec.name);
-  const double lately =
+  const double recently =
       recent != recent_.end() ? static_cast<double>(recent->second) / kBillion : 0;
-  return standing = {true, (borrowed_by(id) + lately) / static_cast<double>(spec.weight), version};
+  return sort_key = {true, (borrowed_by(id) + recently) / static_cast<double>(spec.weight),
+                     version};
 }
 
 bool FairOrder::precedes(QueueId a, QueueId b) const {
@@ -63,10 +64,10 @@ bool FairOrder::precedes(QueueId a, QueueId b) const {
   if (left == tree[a].path.rend() || right == tree[b].path.rend()) {
     return right != tree[b].path.rend();
   }
-  standings_.resize(tree.id_limit());
+  sort_keys_.resize(tree.id_limit());
   const auto key = [&](QueueId id) {
-    const Standing& standing = standing_of(id);
-    return std::tuple(standing.has_its_guarantee, standing.need, tree[id].rank);
+    const SortKey& sort_key = sort_key_of(id);
+    return std::tuple(sort_key.has_reached_guarantee, sort_key.usage, tree[id].rank);
   };
   return key(*left) < key(*right);
 }

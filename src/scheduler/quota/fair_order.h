@@ -34,13 +34,13 @@ class FairOrder {
   void restore(RecentUse recent);
 
  private:
-  struct Standing {
-    bool has_its_guarantee = true;
-    double need = 0;  // The queue with the lower value goes first.
+  struct SortKey {
+    bool has_reached_guarantee = true;
+    double usage = 0;  // The queue with the lower value goes first.
     Version version;
   };
 
-  const Standing& standing_of(QueueId id) const;
+  const SortKey& sort_key_of(QueueId id) const;
   // The largest part of the cluster that the queue holds beyond its guarantee, over all resources.
   double borrowed_by(QueueId id) const;
 
@@ -49,7 +49,7 @@ class FairOrder {
   RecentUse recent_;
   std::optional<Millis> epoch_began_;
   std::uint64_t epoch_ = 0;
-  mutable std::vector<Standing> standings_;  // A cache, indexed by QueueId.
+  mutable std::vector<SortKey> sort_keys_;  // A cache, indexed by QueueId.
 };
 
 }  // namespace kerf

@@ -11,7 +11,7 @@
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostMembershipsKept = 100'000;
+constexpr std::size_t kMaxCachedMemberships = 100'000;
 
 std::string problem_of(const Queue& queue) {
   if (!queue.problem.empty()) return queue.problem;
@@ -30,7 +30,7 @@ std::string problem_of(const Queue& queue) {
 void QueueTree::rebuild() {
   branches_.assign(std::max<std::size_t>(branches_.size(), 2), {});
   named_.clear();
-  homes_.clear();
+  default_queues_.clear();
   memberships_.clear();
   // Kerf's own queues have the first right to a name.
   for (const bool is_own : {true, false}) {
@@ -82,7 +82,7 @@ void QueueTree::arrange() {
     const Branch& branch = (*this)[top_down_[i]];
     if (branch.children.empty()) {
       for (const std::string& home : branch.spec.default_for_namespaces) {
-        homes_.try_emplace(home, top_down_[i]);
+        default_queues_.try_emplace(home, top_down_[i]);
       }
     }
     top_down_.insert(top_down_.end(), branch.children.begin(), branch.children.end());
@@ -154,28 +154,30 @@ QueueTree::Membership QueueTree::membership_in(const std::string& queue,
                            quoted, in_quotes((*this)[branch.children.front()].name))};
 }
 
-QueueTree::Membership QueueTree::home_of(const std::string& name_space) const {
+QueueTree::Membership QueueTree::default_queue_of(const std::string& name_space) const {
   const auto* known = object_store_->find<Namespace>(name_space);
   if (known != nullptr && !known->queue.empty()) return membership_in(known->queue, name_space);
-  if (Membership namesake = membership_in(name_space, name_space); namesake.queue != kUnqueued) {
-    if ((*this)[namesake.queue].children.empty() || !homes_.contains(name_space)) return namesake;
+  if (Membership same_name = membership_in(name_space, name_space); same_name.queue != kUnqueued) {
+    if ((*this)[same_name.queue].children.empty() || !default_queues_.contains(name_space)) {
+      return same_name;
+    }
   }
-  const auto home = homes_.find(name_space);
-  return home != homes_.end() ? membership_in((*this)[home->second].name, name_space)
-                              : Membership();
+  const auto home = default_queues_.find(name_space);
+  return home != default_queues_.end() ? membership_in((*this)[home->second].name, name_space)
+                                       : Membership();
 }
 
 const QueueTree::Membership& QueueTree::membership_of(const PodConstraints& pod) const {
   static const Membership none;
   const SchedulingPolicy& scheduling = *pod.scheduling;
   if (!has_queues() && scheduling.queue.empty() && pod.name_space.empty()) return none;
-  if (memberships_.size() > kMostMembershipsKept) memberships_.clear();
+  if (memberships_.size() > kMaxCachedMemberships) memberships_.clear();
   const auto [entry, is_new] =
       memberships_.try_emplace({pod.name_space, scheduling.queue, scheduling.queue_is_optional});
   Membership& membership = entry->second;
   if (!is_new) return membership;
 
-  membership = home_of(pod.name_space);
+  membership = default_queue_of(pod.name_space);
   if (scheduling.queue.empty()) return membership;
   Membership named = membership_in(scheduling.queue, pod.name_space);
   if (named.queue != kUnqueued) {

@@ -65,13 +65,13 @@ class QueueTree {
   std::optional<QueueId> find(const std::string& name) const;
   bool is_open_to(QueueId id, const std::string& name_space) const;
   Membership membership_in(const std::string& queue, const std::string& name_space) const;
-  Membership home_of(const std::string& name_space) const;
+  Membership default_queue_of(const std::string& name_space) const;
 
   const ObjectStore* object_store_;
   std::vector<Branch> branches_;
   std::map<std::string, QueueId> ids_;    // Keyed by Queue::name, including deleted queues.
   std::map<std::string, QueueId> named_;  // Keyed by Branch::name.
-  std::map<std::string, QueueId> homes_;  // The default queue of each namespace.
+  std::map<std::string, QueueId> default_queues_;  // The default queue of each namespace.
   std::vector<QueueId> top_down_;
   mutable absl::node_hash_map<std::tuple<std::string, std::string, bool>, Membership> memberships_;
 };

@@ -19,7 +19,7 @@ Quota::Quota(Ledger& ledger, const ObjectStore& object_store)
 
 void Quota::refresh(std::span<const OrphanedPod> orphaned_pods) {
   if (std::exchange(tree_is_stale_, false)) tree_.rebuild();
-  anybody_keeps_ =
+  has_non_lending_queue_ =
       std::ranges::any_of(tree_.top_down(), [this](QueueId id) { return !tree_[id].spec.lends; });
   cost_model_.emplace(*ledger_, keys_named_in(tree_));
   entitlements_ = entitlements_in(tree_, *cost_model_);
@@ -28,7 +28,7 @@ void Quota::refresh(std::span<const OrphanedPod> orphaned_pods) {
   for (const QueueId id : std::views::reverse(tree_.top_down())) {
     for (const QueueId child : tree_[id].children) {
       for (std::size_t key = 0; key < zero.size(); ++key) {
-        sums_[id.index()].all.kept_below[key] += kept_by(&Sums::all, child, key);
+        sums_[id.index()].all.unlent_below[key] += unlent_of(&Sums::all, child, key);
       }
     }
     sums_[id.index()].lasting = sums_[id.index()].all;
@@ -55,10 +55,10 @@ void Quota::count(NodeId node, const Booking& booking, int sign) {
   }
   const QueueId id = is_enabled() ? queue_of(booking) : QueueTree::kUnqueued;
   if (booking.is_a_pod()) {
-    auto& census = sums_[id.index()].pods_by_priority;
-    std::int64_t& pods = census[booking.priority];
+    auto& by_priority = sums_[id.index()].pods_by_priority;
+    std::int64_t& pods = by_priority[booking.priority];
     pods += sign;
-    if (pods == 0) census.erase(booking.priority);
+    if (pods == 0) by_priority.erase(booking.priority);
   }
   if (is_enabled()) {
     charge(id, cost_model_->of(node, booking), *booking.constraints, booking.state, sign);
@@ -75,7 +75,7 @@ void Quota::charge(QueueId id, const Amounts& cost, const PodConstraints& constr
   }
   const auto note = [&](QueueId one) {
     Sums& sums = sums_[one.index()];
-    if (booking_state == BookingState::kTerminating) add_to(sums.leaving, cost, sign);
+    if (booking_state == BookingState::kTerminating) add_to(sums.terminating, cost, sign);
     if (booking_state == BookingState::kNominated) add_to(sums.nominated, cost, sign);
     if (booking_state < BookingState::kReserved) sums.pods += sign;
     ++sums.version;
@@ -87,22 +87,22 @@ void Quota::charge(QueueId id, const Amounts& cost, const PodConstraints& constr
 void Quota::add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign) {
   for (std::size_t key = 0; key < cost.size(); ++key) {
     if (cost[key] == 0) continue;
-    WideInt more_kept = 0;
+    WideInt more_unlent = 0;
     const auto add_to_one = [&](QueueId one) {
-      const WideInt kept_before = kept_by(tally, one, key);
+      const WideInt unlent_before = unlent_of(tally, one, key);
       (sums_[one.index()].*tally).held[key] += cost[key] * sign;
-      (sums_[one.index()].*tally).kept_below[key] += more_kept;
-      more_kept = kept_by(tally, one, key) - kept_before;
+      (sums_[one.index()].*tally).unlent_below[key] += more_unlent;
+      more_unlent = unlent_of(tally, one, key) - unlent_before;
     };
     std::ranges::for_each(tree_[id].path, add_to_one);
     add_to_one(QueueTree::kRoot);
   }
 }
 
-WideInt Quota::kept_by(Tally Sums::* tally, QueueId id, std::size_t key) const {
+WideInt Quota::unlent_of(Tally Sums::* tally, QueueId id, std::size_t key) const {
   const Tally& own = sums_[id.index()].*tally;
-  if (tree_[id].spec.lends) return own.kept_below[key];
-  return std::max(own.kept_below[key], entitlements_[id.index()].guarantee[key] - own.held[key]);
+  if (tree_[id].spec.lends) return own.unlent_below[key];
+  return std::max(own.unlent_below[key], entitlements_[id.index()].guarantee[key] - own.held[key]);
 }
 
 Amounts Quota::used(QueueId id) const {
@@ -113,7 +113,7 @@ Amounts Quota::used(QueueId id) const {
 
 Amounts Quota::committed(QueueId id) const {
   Amounts amounts = sums_[id.index()].all.held;
-  add_to(amounts, sums_[id.index()].leaving, -1);
+  add_to(amounts, sums_[id.index()].terminating, -1);
   return amounts;
 }
 
@@ -128,14 +128,14 @@ std::optional<Quota::Blocker> Quota::blocker(Tally Sums::* tally, QueueId id,
       const Tally& own = sums_[one.index()].*tally;
       const WideInt limit = entitlements_[one.index()].limit[key];
       if (own.held[key] + cost[key] > limit ||
-          (more > 0 && own.held[key] + own.kept_below[key] + more > limit)) {
+          (more > 0 && own.held[key] + own.unlent_below[key] + more > limit)) {
         return Blocker{one, key};
       }
-      more -= std::min(more, kept_by(tally, one, key) - own.kept_below[key]);
+      more -= std::min(more, unlent_of(tally, one, key) - own.unlent_below[key]);
     }
     const Tally& all = sums_[QueueTree::kRoot.index()].*tally;
-    if (more > 0 && all.kept_below[key] > 0 &&
-        all.held[key] + all.kept_below[key] + more > cost_model_->capacity()[key]) {
+    if (more > 0 && all.unlent_below[key] > 0 &&
+        all.held[key] + all.unlent_below[key] + more > cost_model_->capacity()[key]) {
       at_the_root = {QueueTree::kRoot, key};
     }
   }
@@ -150,7 +150,7 @@ bool Quota::is_below_limits(QueueId id, const Amounts& cost) const {
 
 Refusal Quota::explain(Blocker blocker) const {
   if (blocker.queue == QueueTree::kRoot) {
-    return Refusal::of(Reason::kKeptForOthers,
+    return Refusal::of(Reason::kGuaranteedToOthers,
                        "The cluster is full, but for the guarantees of queues that do not lend.");
   }
   const auto limit =
@@ -163,44 +163,46 @@ Refusal Quota::explain(Blocker blocker) const {
 
 bool Quota::is_within(QueueId id, const Amounts& total, const Amounts& cost) const {
   const Entitlement& entitlement = entitlements_[id.index()];
-  bool has_a_right = false;
+  bool is_covered = false;
   for (std::size_t key = 0; key < cost.size(); ++key) {
     if (cost[key] == 0 || !entitlement.is_guaranteed[key]) continue;
     if (total[key] > entitlement.guarantee[key]) return false;
     // A guarantee of CPU gives no right to a GPU.
-    has_a_right |= cost[CostModel::kGpu] == 0 || cost_model_->keys()[key].is_gpu();
+    is_covered |= cost[CostModel::kGpu] == 0 || cost_model_->keys()[key].is_gpu();
   }
-  return has_a_right;
+  return is_covered;
 }
 
 Quota::GuaranteeMask Quota::guarantees_covering(QueueId id, const Amounts& cost) const {
-  GuaranteeMask rights = 0;
+  GuaranteeMask guarantees = 0;
   const std::vector<QueueId>& path = tree_[id].path;
   for (std::size_t level = 0; level < path.size(); ++level) {
     Amounts total = committed(path[level]);
     add_to(total, cost);
-    if (is_within(path[level], total, cost)) rights |= 1U << level;
+    if (is_within(path[level], total, cost)) guarantees |= 1U << level;
   }
-  return rights;
+  return guarantees;
 }
 
-bool Quota::may_reclaim(QueueId claimant, GuaranteeMask rights, QueueId victim,
+bool Quota::may_reclaim(QueueId claimant, GuaranteeMask guarantees, QueueId victim,
                         const Amounts& cost) const {
   const std::vector<QueueId>& ours = tree_[claimant].path;
   const std::vector<QueueId>& theirs = tree_[victim].path;
   const auto [our_top, their_top] =
       std::mismatch(ours.rbegin(), ours.rend(), theirs.rbegin(), theirs.rend());
-  if (our_top == ours.rend() || ((rights >> (ours.rend() - our_top - 1)) & 1U) == 0) return false;
+  if (our_top == ours.rend() || ((guarantees >> (ours.rend() - our_top - 1)) & 1U) == 0) {
+    return false;
+  }
   return std::none_of(their_top, theirs.rend(), [&](QueueId one) {
     Amounts staying = used(one);
-    add_to(staying, sums_[one.index()].leaving, -1);
+    add_to(staying, sums_[one.index()].terminating, -1);
     return is_within(one, staying, cost);
   });
 }
 
 bool Quota::has_pod_below(QueueId id, std::int32_t priority) const {
-  const auto& census = sums_[id.index()].pods_by_priority;
-  return !census.empty() && census.begin()->first < priority;
+  const auto& by_priority = sums_[id.index()].pods_by_priority;
+  return !by_priority.empty() && by_priority.begin()->first < priority;
 }
 
 }  // namespace kerf

@@ -76,7 +76,7 @@ class Quota final : private LedgerObserver {
   }
   Refusal explain(Blocker blocker) const;
   // Whether some queue does not lend its idle guarantee.
-  bool keeps_anything_idle() const { return anybody_keeps_; }
+  bool has_non_lending_queue() const { return has_non_lending_queue_; }
 
   // Bit n is set if the queue's nth ancestor would still be within its guarantee with `cost` added.
   // Bit 0 is for the queue itself.
@@ -85,7 +85,7 @@ class Quota final : private LedgerObserver {
   // Whether `claimant`, with these `guarantees`, may reclaim a pod of the queue `victim` that costs
   // `cost`. Where their paths part, the claimant's side must be within its guarantee, and every
   // queue on the victim's side must be beyond its own.
-  bool may_reclaim(QueueId claimant, GuaranteeMask rights, QueueId victim,
+  bool may_reclaim(QueueId claimant, GuaranteeMask guarantees, QueueId victim,
                    const Amounts& cost) const;
 
   // Whether the queue itself has a bound or assumed pod with a priority below `priority`.
@@ -94,7 +94,7 @@ class Quota final : private LedgerObserver {
  private:
   struct Tally {
     Amounts held;
-    Amounts kept_below;  // The idle guarantees of descendants that do not lend.
+    Amounts unlent_below;  // The idle guarantees of descendants that do not lend.
   };
 
   struct Sums {
@@ -102,7 +102,7 @@ class Quota final : private LedgerObserver {
     Tally all;
     // Reservations, and pods that are not expected to end.
     Tally lasting;
-    Amounts leaving;
+    Amounts terminating;
     Amounts nominated;
     std::int64_t pods = 0;
     std::uint64_t version = 0;
@@ -115,7 +115,7 @@ class Quota final : private LedgerObserver {
               BookingState booking_state, int sign);
   void add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign);
   // The idle guarantee that the queue and its descendants do not lend.
-  WideInt kept_by(Tally Sums::* tally, QueueId id, std::size_t key) const;
+  WideInt unlent_of(Tally Sums::* tally, QueueId id, std::size_t key) const;
   std::optional<Blocker> blocker(Tally Sums::* tally, QueueId id, const Amounts& cost) const;
   bool is_within(QueueId id, const Amounts& total, const Amounts& cost) const;
 
@@ -126,7 +126,7 @@ class Quota final : private LedgerObserver {
   std::optional<CostModel> cost_model_;
   std::vector<Entitlement> entitlements_;  // This and `sums_` are indexed by QueueId.
   std::vector<Sums> sums_;
-  bool anybody_keeps_ = false;
+  bool has_non_lending_queue_ = false;
   std::uint64_t generation_ = 0;
 };
 

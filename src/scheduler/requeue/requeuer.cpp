@@ -14,23 +14,24 @@ namespace kerf {
 
 Requeuer::Requeuer(Dependencies deps)
     : deps_(deps),
-      offer_{std::bind_front(&Requeuer::has_room, this), std::bind_front(&Requeuer::suits, this),
-             std::bind_front(&Requeuer::admits, this)} {}
+      offer_{std::bind_front(&Requeuer::has_room, this),
+             std::bind_front(&Requeuer::passes_filters, this),
+             std::bind_front(&Requeuer::quota_admits, this)} {}
 
-void Requeuer::for_pods_and_nodes() {
+void Requeuer::on_pod_and_node_changes() {
   const CacheChanges& changes = deps_.cache->changes();
-  SchedulingQueue& line = *deps_.queue;
+  SchedulingQueue& scheduling_queue = *deps_.queue;
   const ObjectStore& object_store = *deps_.object_store;
   if (changes.nodes_changed) {
     // When a node's labels change, its pods move to another topology domain.
-    const bool any_repel =
+    const bool any_anti_affinity =
         !deps_.ledger->anti_affinity_nodes().empty() || had_constrained_placeholders_;
-    line.requeue_constrained([any_repel](const Pod& pod) {
-      return any_repel || depends_on_other_pods(*pod.constraints);
+    scheduling_queue.requeue_constrained([any_anti_affinity](const Pod& pod) {
+      return any_anti_affinity || depends_on_other_pods(*pod.constraints);
     });
   }
   for (const Shared<PodConstraints>& other : changes.arrived) {
-    line.requeue_cross_node(
+    scheduling_queue.requeue_cross_node(
         [&](const Pod& pod) { return arrival_could_help(*pod.constraints, *other, object_store); });
   }
   for (const Shared<PodConstraints>& other : changes.departed) {
@@ -38,19 +39,21 @@ void Requeuer::for_pods_and_nodes() {
       return departure_could_help(*pod.constraints, *other, object_store);
     };
     if (other->affinity->pod_anti_affinity.empty()) {
-      line.requeue_cross_node(helps);
+      scheduling_queue.requeue_cross_node(helps);
     } else {
-      line.requeue_constrained(helps);
+      scheduling_queue.requeue_constrained(helps);
     }
-    if (deps_.quota->is_enabled()) relieve(deps_.quota->tree().membership_of(*other).queue);
+    if (deps_.quota->is_enabled()) {
+      mark_quota_freed(deps_.quota->tree().membership_of(*other).queue);
+    }
   }
-  for_placeholders(changes);
+  on_placeholder_changes(changes);
   deps_.cache->clear_pod_and_node_changes();
 }
 
 // A pod that was refused for violating a placeholder's affinity or spread may become schedulable
 // once that placeholder has gone, or once the pods that the placeholder counts have changed.
-void Requeuer::for_placeholders(const CacheChanges& changes) {
+void Requeuer::on_placeholder_changes(const CacheChanges& changes) {
   const Ledger& ledger = *deps_.ledger;
   const bool had_any =
       std::exchange(had_constrained_placeholders_, !ledger.constrained_placeholder_nodes().empty());
@@ -85,37 +88,37 @@ void Requeuer::for_placeholders(const CacheChanges& changes) {
   });
 }
 
-void Requeuer::relieve(QueueId queue) {
+void Requeuer::mark_quota_freed(QueueId queue) {
   const std::vector<QueueId>& path = deps_.quota->tree()[queue].path;
-  if (!path.empty()) relieved_.insert(path.back());
+  if (!path.empty()) freed_quota_.insert(path.back());
 }
 
-void Requeuer::collect_relief() {
-  for (const QueueId queue : deps_.backfill->take_relieved()) {
-    if (deps_.quota->is_enabled()) relieve(queue);
+void Requeuer::collect_freed_quota() {
+  for (const QueueId queue : deps_.backfill->take_freed_quota()) {
+    if (deps_.quota->is_enabled()) mark_quota_freed(queue);
   }
 }
 
 void Requeuer::drop_offer() {
-  for_pods_and_nodes();
+  on_pod_and_node_changes();
   deps_.cache->take_freed_nodes();
-  relieved_.clear();
+  freed_quota_.clear();
 }
 
-void Requeuer::for_fact(const ClusterObject& object) {
+void Requeuer::on_object_changed(const ClusterObject& object) {
   deps_.queue->requeue_constrained(
       [&object](const Pod& pod) { return change_could_help(*pod.constraints, object); });
 }
 
-void Requeuer::for_owners_of(const PodConstraints& reservation) {
+void Requeuer::requeue_owners_of(const PodConstraints& reservation) {
   for (const SchedulingQueue::WaitingPod& waiting_pod : deps_.queue->waiting_pods()) {
     if (is_owner(*waiting_pod.queued.pod, reservation)) deps_.queue->requeue(waiting_pod.queued.id);
   }
 }
 
-void Requeuer::for_gangs() {
+void Requeuer::sync_gangs() {
   if (deps_.gangs->is_synced()) return;
-  SchedulingQueue& line = *deps_.queue;
+  SchedulingQueue& scheduling_queue = *deps_.queue;
   for (const std::string& name : deps_.gangs->sync(*deps_.now)) {
     const GangTracker::Gang& gang = *deps_.gangs->find(name);
     std::vector<PodId> waiting;
@@ -123,27 +126,27 @@ void Requeuer::for_gangs() {
       if (member.state == GangTracker::State::kWaiting) waiting.push_back(id);
     }
     // The backoff after one member's failed bind applies to the whole gang.
-    const bool pauses =
-        std::ranges::any_of(waiting, [&](PodId id) { return line.is_backing_off(id); });
+    const bool is_backing_off =
+        std::ranges::any_of(waiting, [&](PodId id) { return scheduling_queue.is_backing_off(id); });
     for (const PodId id : waiting) {
       if (gang.members_needed == 0) {
-        line.requeue_with_gang(id);
-      } else if (!pauses && gang.start) {
-        line.requeue_first(id);
-      } else if (!pauses) {
-        line.requeue(id);
+        scheduling_queue.requeue_with_gang(id);
+      } else if (!is_backing_off && gang.start) {
+        scheduling_queue.requeue_first(id);
+      } else if (!is_backing_off) {
+        scheduling_queue.requeue(id);
       }
     }
   }
 }
 
-void Requeuer::for_new_queues() {
+void Requeuer::on_queues_changed() {
   for (const SchedulingQueue::WaitingPod& waiting_pod : deps_.queue->waiting_pods()) {
     const auto& [queue, problem] =
         deps_.quota->tree().membership_of(*waiting_pod.queued.pod->constraints);
     const Reason reason = waiting_pod.why != nullptr ? waiting_pod.why->reason : Reason::kNoQueue;
     if (!problem.empty() || reason == Reason::kNoQueue || reason == Reason::kQueueAtLimit ||
-        reason == Reason::kKeptForOthers || reason == Reason::kGangIncomplete) {
+        reason == Reason::kGuaranteedToOthers || reason == Reason::kGangIncomplete) {
       deps_.queue->requeue(waiting_pod.queued.id);
     }
     deps_.queue->move_to(waiting_pod.queued.id, queue);
@@ -151,15 +154,15 @@ void Requeuer::for_new_queues() {
 }
 
 const SchedulingQueue::Offer& Requeuer::make_offer() {
-  collect_relief();
+  collect_freed_quota();
   freed_nodes_ = deps_.cache->take_freed_nodes();
-  offered_relief_ = std::exchange(relieved_, {});
-  offer_.frees_quota = !offered_relief_.empty();
+  offered_quota_ = std::exchange(freed_quota_, {});
+  offer_.frees_quota = !offered_quota_.empty();
   without_backfill_reservation_.clear();
   if (freed_nodes_.empty() && !offer_.frees_quota) return offer_;
 
   deps_.backfill->note_freed_nodes(freed_nodes_);
-  if (deps_.cache->anybody_declares_a_run_time()) deps_.backfill->bring_up_to_date();
+  if (deps_.cache->any_pod_declares_run_time()) deps_.backfill->update_reservation();
   const bool is_timed = deps_.backfill->expected_start().has_value();
   for (const NodeId node : freed_nodes_) {
     // A nominated pod's own booking hides the freed room from the offer, so it is requeued here.
@@ -174,8 +177,8 @@ const SchedulingQueue::Offer& Requeuer::make_offer() {
   }
   // The offer excludes the quota that is reserved for the first job of each queue, so that job is
   // requeued separately.
-  std::vector<QueueId> queues(offered_relief_.begin(), offered_relief_.end());
-  if (deps_.quota->keeps_anything_idle()) queues = {QueueTree::kRoot};
+  std::vector<QueueId> queues(offered_quota_.begin(), offered_quota_.end());
+  if (deps_.quota->has_non_lending_queue()) queues = {QueueTree::kRoot};
   for (std::size_t i = 0; i < queues.size(); ++i) {
     const std::vector<QueueId>& children = deps_.quota->tree()[queues[i]].children;
     if (const auto first = deps_.backfill->first_wanting_quota(queues[i])) {
@@ -195,7 +198,7 @@ bool Requeuer::has_room(const Request& request) const {
                              [&](const NodeState& node) { return fits(node, shape); });
 }
 
-bool Requeuer::suits(const Pod& pod) const {
+bool Requeuer::passes_filters(const Pod& pod) const {
   const SchedulingPolicy& scheduling = *pod.constraints->scheduling;
   if (!scheduling.gang.empty()) return true;  // The room may suit another member of the gang.
   if (!without_backfill_reservation_.empty() && deps_.backfill->ends_in_time(scheduling.run_time)) {
@@ -210,19 +213,19 @@ bool Requeuer::suits(const Pod& pod) const {
   });
 }
 
-bool Requeuer::admits(QueueId queue, const Request& request, bool fits_an_opening) const {
+bool Requeuer::quota_admits(QueueId queue, const Request& request, bool fits_freed_node) const {
   const Quota& quota = *deps_.quota;
   if (!quota.is_enabled()) return true;
-  const bool is_relieved = offered_relief_.contains(quota.tree()[queue].path.back()) ||
-                           (offer_.frees_quota && quota.keeps_anything_idle());
-  if (!fits_an_opening && !is_relieved) return false;
-  const ReservedQuota* ahead = fits_an_opening && !without_backfill_reservation_.empty()
+  const bool has_freed_quota = offered_quota_.contains(quota.tree()[queue].path.back()) ||
+                               (offer_.frees_quota && quota.has_non_lending_queue());
+  if (!fits_freed_node && !has_freed_quota) return false;
+  const ReservedQuota* ahead = fits_freed_node && !without_backfill_reservation_.empty()
                                    ? nullptr
                                    : deps_.backfill->quota_reserved_in(queue, nullptr);
   ScoreIndex& index = deps_.placer->index();
   const Amounts cost = quota.cost_model().least(request, index.shape_of(request), PodConstraints());
   return !refusal_by_quota(quota, queue, cost, ahead) &&
-         (fits_an_opening || index.fits_anywhere(request));
+         (fits_freed_node || index.fits_anywhere(request));
 }
 
 }  // namespace kerf

@@ -26,45 +26,45 @@ class Requeuer {
 
   // Requeues the pods whose cross-node constraints, such as pod affinity, may be satisfied by the
   // pods and nodes that have come, gone or changed since the last call.
-  void for_pods_and_nodes();
+  void on_pod_and_node_changes();
   // Requeues the pods whose constraints depend on this object.
-  void for_fact(const ClusterObject& object);
+  void on_object_changed(const ClusterObject& object);
   // Requeues the pods that may take this reservation.
-  void for_owners_of(const PodConstraints& reservation);
+  void requeue_owners_of(const PodConstraints& reservation);
   // Calls GangTracker::sync(), and requeues the waiting members of the gangs that have changed.
-  void for_gangs();
+  void sync_gangs();
   // Moves each waiting pod to the queue that it now belongs to, and requeues the pods that were
   // refused because of a queue. Call this after a Queue or a Namespace has changed.
-  void for_new_queues();
+  void on_queues_changed();
 
   // Whether room or quota has been freed since the last offer.
   bool has_an_offer() const {
-    return !deps_.cache->changes().freed_nodes.empty() || !relieved_.empty();
+    return !deps_.cache->changes().freed_nodes.empty() || !freed_quota_.empty();
   }
   // Offers the freed room and quota to the SchedulingQueue. The result is valid until the next
   // call.
   const SchedulingQueue::Offer& make_offer();
   // Adds the quota that Backfill has stopped reserving to the next offer.
-  void collect_relief();
+  void collect_freed_quota();
   // Discards the freed room and quota. Call this instead of make_offer() when no pod waits.
   void drop_offer();
 
  private:
   bool has_room(const Request& request) const;
-  bool suits(const Pod& pod) const;
-  bool admits(QueueId queue, const Request& request, bool fits_an_opening) const;
-  void relieve(QueueId queue);
-  void for_placeholders(const CacheChanges& changes);
+  bool passes_filters(const Pod& pod) const;
+  bool quota_admits(QueueId queue, const Request& request, bool fits_freed_node) const;
+  void mark_quota_freed(QueueId queue);
+  void on_placeholder_changes(const CacheChanges& changes);
 
   Dependencies deps_;
   bool had_constrained_placeholders_ = false;  // As of the last call of on_placeholder_changes().
   // The top-level queues under which quota has been freed since the last offer.
-  std::set<QueueId> relieved_;
+  std::set<QueueId> freed_quota_;
   // The members from here on describe the current offer.
   std::set<NodeId> freed_nodes_;
   // The freed nodes as they look to a job that ends before the backfill reservation is needed.
   std::vector<NodeState> without_backfill_reservation_;
-  std::set<QueueId> offered_relief_;
+  std::set<QueueId> offered_quota_;
   SchedulingQueue::Offer offer_;
 };
 

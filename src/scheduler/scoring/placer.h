@@ -76,7 +76,7 @@ class Placer {
   std::vector<std::pair<NodeId, std::vector<FilterFailure>>> filter_failures_for(const Pod& pod);
 
  private:
-  std::optional<Decision> place_by_variants(const PodFit& candidate);
+  std::optional<Decision> place_by_variants(const PodFit& pod_fit);
 
   Ledger* ledger_;
   const ObjectStore* object_store_;

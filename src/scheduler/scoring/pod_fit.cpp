@@ -33,24 +33,24 @@ PodFit::PodFit(const Ledger& ledger, const ObjectStore& object_store, const Pod&
   if (!pod.constraints->resource_claims.empty()) claims_.emplace(ledger, object_store, pod);
   if (claims_ ? !request.gpu.is_none() && !request.pool.is_claims()
               : GpuFit::is_needed_for(request)) {
-    planner_.emplace(ledger, request);
+    gpu_fit_.emplace(ledger, request);
   }
 }
 
 tl::expected<Decision, FilterFailure> PodFit::with_claims(
-    NodeId node, const NodeState& state, const ClaimAllocator::Options& wishes) const {
-  ClaimAllocator::Options of_claims = wishes;
-  if (planner_) of_claims.preferred_gpus = {};
-  auto plan = claims_->plan(node, state, of_claims);
+    NodeId node, const NodeState& state, const ClaimAllocator::Options& options) const {
+  ClaimAllocator::Options claim_options = options;
+  if (gpu_fit_) claim_options.preferred_gpus = {};
+  auto plan = claims_->plan(node, state, claim_options);
   if (!plan) return tl::unexpected(plan.error());
   GpuAllocations gpus;
-  if (planner_) {
-    const auto beside = planner_->plan(node, less_gpus(state, plan->gpus), wishes.preferred_gpus);
+  if (gpu_fit_) {
+    const auto beside = gpu_fit_->plan(node, less_gpus(state, plan->gpus), options.preferred_gpus);
     // If the claims took GPUs that the containers need, the containers choose first.
-    const auto own = beside ? beside : planner_->plan(node, state, wishes.preferred_gpus);
+    const auto own = beside ? beside : gpu_fit_->plan(node, state, options.preferred_gpus);
     if (!own) return tl::unexpected(FilterFailure::kDevice);
     gpus = *own;
-    if (!beside) plan = claims_->plan(node, less_gpus(state, gpus), of_claims);
+    if (!beside) plan = claims_->plan(node, less_gpus(state, gpus), claim_options);
     if (!plan) return tl::unexpected(plan.error());
   }
   gpus.insert(gpus.end(), plan->gpus.begin(), plan->gpus.end());
@@ -61,7 +61,7 @@ std::optional<std::int64_t> PodFit::preference(NodeId node, const Variant* varia
   if (filter_.filter_failure(node) || is_kept_off_by_kubelet(node)) return std::nullopt;
   const NodeState& state = ledger_->state(node);
   if (claims_ ? !with_claims(node, state, {.variant = variant})
-              : planner_ && !planner_->plan(node, state)) {
+              : gpu_fit_ && !gpu_fit_->plan(node, state)) {
     return std::nullopt;
   }
   return filter_.preference(node);
@@ -74,7 +74,7 @@ bool PodFit::is_kept_off_by_kubelet(NodeId node) const {
 }
 
 bool PodFit::has_gpus(NodeId node, const NodeState& state, const Shape& shape) const {
-  return gpus_fit(state, shape) && (!planner_ || planner_->plan(node, state));
+  return gpus_fit(state, shape) && (!gpu_fit_ || gpu_fit_->plan(node, state));
 }
 
 std::optional<FilterFailure> PodFit::lack_of_gpus(NodeId id, const Shape& shape) const {
@@ -155,13 +155,13 @@ std::optional<Decision> PodFit::decision(Placement placement, const Shape& shape
   if (claims_) return decision_with_claims(node, gpus, variant);
   const NodeState& state = ledger_->state(node);
   Decision decision{node, {}, *filter_.volumes().plan(ledger_->node(node))};
-  if (!planner_) {
+  if (!gpu_fit_) {
     decision.gpus = allocations_of(state, shape, gpus);
-  } else if (auto favoured = planner_->plan(node, state, gpus)) {
-    decision.gpus = std::move(*favoured);
+  } else if (auto preferred = gpu_fit_->plan(node, state, gpus)) {
+    decision.gpus = std::move(*preferred);
   } else {
     // The search with preferred GPUs ran out of steps.
-    decision.gpus = *planner_->plan(node, state);
+    decision.gpus = *gpu_fit_->plan(node, state);
   }
   return decision;
 }
@@ -174,8 +174,8 @@ std::optional<Decision> PodFit::decision_preferring(Placement placement, const S
     return result;
   }
   if (claims_) return decision_with_claims(node, preferred_gpus, nullptr);
-  auto favoured = GpuFit(*ledger_, pod_->request).plan(node, ledger_->state(node), preferred_gpus);
-  if (favoured) result->gpus = std::move(*favoured);
+  auto preferred = GpuFit(*ledger_, pod_->request).plan(node, ledger_->state(node), preferred_gpus);
+  if (preferred) result->gpus = std::move(*preferred);
   return result;
 }
 

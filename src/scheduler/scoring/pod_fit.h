@@ -52,7 +52,7 @@ class PodFit {
   bool has_gpus(NodeId node, const NodeState& state, const Shape& shape) const;
   std::optional<FilterFailure> lack_of_gpus(NodeId id, const Shape& shape) const;
   tl::expected<Decision, FilterFailure> with_claims(NodeId node, const NodeState& state,
-                                                    const ClaimAllocator::Options& wishes) const;
+                                                    const ClaimAllocator::Options& options) const;
   std::optional<Decision> decision_with_claims(NodeId node, GpuSet preferred_gpus,
                                                const Variant* variant) const;
 
@@ -60,7 +60,7 @@ class PodFit {
   const Pod* pod_;
   bool needs_ready_kubelet_;
   NodeFilter filter_;
-  std::optional<GpuFit> planner_;  // For the GPUs that the pod does not get through a claim.
+  std::optional<GpuFit> gpu_fit_;  // For the GPUs that the pod does not get through a claim.
   std::optional<ClaimAllocator> claims_;
 };
 

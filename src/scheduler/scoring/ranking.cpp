@@ -22,12 +22,12 @@ Ranking::Best Ranking::best(const NodeClasses& classes, const ScoringPolicy& pol
   return {};
 }
 
-std::vector<Ranking::Rated> Ranking::best_first(const NodeClasses& classes) const {
-  std::vector<Rated> fitting;
+std::vector<Ranking::ScoredClass> Ranking::best_first(const NodeClasses& classes) const {
+  std::vector<ScoredClass> fitting;
   for (const Entry& entry : heap_) {
     if (is_fitting(entry, classes)) fitting.push_back({entry.score, entry.id});
   }
-  std::ranges::sort(fitting, std::greater(), &Rated::score);
+  std::ranges::sort(fitting, std::greater(), &ScoredClass::score);
   return fitting;
 }
 

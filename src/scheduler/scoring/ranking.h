@@ -28,14 +28,14 @@ class Ranking {
   // The best node for the shape. REQUIRES: the same arguments on every call.
   Best best(const NodeClasses& classes, const ScoringPolicy& policy, const Epoch& epoch);
 
-  struct Rated {
+  struct ScoredClass {
     std::int64_t score = 0;
     ClassId id;
   };
 
   // best_first() lists the classes that fit by score, and all() the nodes that fit by rank. Both
   // REQUIRE: no change since best().
-  std::vector<Rated> best_first(const NodeClasses& classes) const;
+  std::vector<ScoredClass> best_first(const NodeClasses& classes) const;
   std::vector<Rank> all(const NodeClasses& classes) const;
 
   const Shape& shape() const { return shape_; }

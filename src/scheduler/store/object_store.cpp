@@ -8,17 +8,17 @@ bool ObjectStore::put(const ClusterObject& object) {
   const auto put_one = [this]<typename T>(const T& one) {
     const T* known = find<T>(one.name);
     if (known != nullptr && *known == one) return false;
-    bool is_news = true;
+    bool has_changed = true;
     if constexpr (std::is_same_v<T, ResourceSlice>) {
       const bool has_moved =
           known != nullptr && (known->driver != one.driver || known->pool != one.pool);
-      is_news = has_moved && devices_.erase(*known);
-      is_news |= devices_.put(one);
+      has_changed = has_moved && devices_.erase(*known);
+      has_changed |= devices_.put(one);
     } else if constexpr (std::is_same_v<T, DeviceTaintRule>) {
-      is_news = devices_.put(one);
+      has_changed = devices_.put(one);
     }
     std::get<ByName<T>>(objects_).insert_or_assign(one.name, one);
-    return is_news;
+    return has_changed;
   };
   return std::visit(put_one, object);
 }

@@ -23,37 +23,39 @@ std::int64_t copies_on(const NodeState& node, const Shape& pod) {
     copies = std::min(copies, node.free_memory.count() / pod.memory.count());
   }
   if (pod.gpu.is_none()) return copies;
-  std::int64_t slices = 0;
+  std::int64_t gpu_copies = 0;
   for (const GpuState& gpu : node.gpus) {
     if (!pod.can_use(gpu)) continue;
     const std::int64_t mebibytes = pod.mebibytes_by_model[gpu.model.index()];
     const std::int64_t by_compute = gpu.free.count() / pod.gpu.each.count();
-    slices += mebibytes > 0 ? std::min(by_compute, gpu.free_mebibytes / mebibytes) : by_compute;
+    gpu_copies += mebibytes > 0 ? std::min(by_compute, gpu.free_mebibytes / mebibytes) : by_compute;
   }
-  return std::min(copies, slices / pod.gpu.count);
+  return std::min(copies, gpu_copies / pod.gpu.count);
 }
 
 // Counts whether a set of nodes might hold a job's members, on one GPU model or on any.
-class Counter {
+class CapacityCounter {
  public:
-  Counter(const PlacementContext& context, const Job& job, const std::vector<std::string>& models,
-          Occupancy room)
-      : ledger_(context.ledger), room_(room) {
+  CapacityCounter(const PlacementContext& context, const Job& job,
+                  const std::vector<std::string>& models, Occupancy occupancy)
+      : ledger_(context.ledger), occupancy_(occupancy) {
     const auto is_like_the_first = [&job](const JobMember& member) {
       return member.pod->request == job.first().pod->request &&
              member.pod->constraints->affinity == job.first().pod->constraints->affinity;
     };
     // Counting cannot foresee that a smaller extra member replaces a required one, or that a member
     // takes a reservation. Such members are left out of the count.
-    const bool may_stand_in =
+    const bool may_be_replaced =
         !job.spares.empty() && !(std::ranges::all_of(job.spares, is_like_the_first) &&
                                  std::ranges::all_of(job.required, is_like_the_first));
     for (const JobMember& member : job.required) {
-      if (may_stand_in || (room == Occupancy::kCurrent && !member.reservations.empty())) continue;
+      if (may_be_replaced || (occupancy == Occupancy::kCurrent && !member.reservations.empty())) {
+        continue;
+      }
       const Pod& pod = *member.pod;
       if (kinds_.empty() || kinds_.back().pod->request != pod.request ||
           kinds_.back().pod->constraints->affinity != pod.constraints->affinity) {
-        if (kinds_.size() == kMostKinds) break;
+        if (kinds_.size() == kMaxKinds) break;
         kinds_.push_back(
             {&pod, context.placer->index().shape_of(restricted_to_models(pod, models).request)});
       }
@@ -88,7 +90,7 @@ class Counter {
   }
 
  private:
-  static constexpr std::size_t kMostKinds = 8;
+  static constexpr std::size_t kMaxKinds = 8;
 
   struct Kind {
     const Pod* pod;
@@ -97,11 +99,11 @@ class Counter {
   };
 
   const NodeState& state(NodeId node) const {
-    return room_ == Occupancy::kCurrent ? ledger_->state(node) : ledger_->empty_state(node);
+    return occupancy_ == Occupancy::kCurrent ? ledger_->state(node) : ledger_->empty_state(node);
   }
 
   const Ledger* ledger_;
-  Occupancy room_;
+  Occupancy occupancy_;
   std::vector<Kind> kinds_;
   MilliGpu gpu_;
 };
@@ -140,22 +142,22 @@ std::set<std::vector<std::string>> model_choices(const PlacementContext& context
     return {{model_name(gpu.product, gpu.total_memory())}};
   }
   std::set<std::vector<std::string>> choices;
-  for (const CostModel::Card& card : context.quota->cost_model().cards()) {
-    choices.insert({card.model_name});
+  for (const CostModel::GpuType& gpu_type : context.quota->cost_model().gpu_types()) {
+    choices.insert({gpu_type.model_name});
   }
   return choices;
 }
 
-struct RankedScope {
+struct RankedChoice {
   int stage = 0;
   std::int64_t order = 0;
-  DomainChoice scope;
+  DomainChoice choice;
 };
 
-void add_preferred(const Ledger& ledger, const Job& job, const Counter& counter, DomainChoice whole,
-                   std::vector<RankedScope>& ranked) {
-  const std::vector<NodeId> nodes = std::move(whole.tiers.front());
-  whole.tiers.clear();
+void add_preferred(const Ledger& ledger, const Job& job, const CapacityCounter& counter,
+                   DomainChoice whole, std::vector<RankedChoice>& ranked) {
+  const std::vector<NodeId> nodes = std::move(whole.node_sets.front());
+  whole.node_sets.clear();
   std::multimap<std::pair<bool, std::int64_t>, std::vector<NodeId>, std::greater<>> roomiest_first;
   for (Domain& domain : domains_of(ledger, job, nodes, job.topology.preferred_level)) {
     const std::int64_t roominess = counter.roominess(domain.nodes);
@@ -165,44 +167,46 @@ void add_preferred(const Ledger& ledger, const Job& job, const Counter& counter,
     }
     roomiest_first.emplace(std::pair(domain.has_the_anchor, roominess), std::move(domain.nodes));
   }
-  for (auto& [order, domain] : roomiest_first) whole.tiers.push_back(std::move(domain));
-  whole.tiers.push_back(nodes);
+  for (auto& [order, domain] : roomiest_first) whole.node_sets.push_back(std::move(domain));
+  whole.node_sets.push_back(nodes);
   ranked.push_back({2, counter.roominess(nodes), std::move(whole)});
 }
 
 }  // namespace
 
 bool DomainChoice::contains(NodeId node) const {
-  return tiers.empty() || std::ranges::count(tiers.back(), node) > 0;
+  return node_sets.empty() || std::ranges::count(node_sets.back(), node) > 0;
 }
 
 std::vector<DomainChoice> domain_choices_for(const PlacementContext& context, const Job& job,
-                                             std::span<const NodeId> nodes, Occupancy room) {
+                                             std::span<const NodeId> nodes, Occupancy occupancy) {
   std::vector<Domain> domains =
       domains_of(*context.ledger, job, nodes, job.topology.required_level);
   if (job.anchor) std::erase_if(domains, [](const Domain& one) { return !one.has_the_anchor; });
-  std::vector<RankedScope> ranked;
+  std::vector<RankedChoice> ranked;
   for (const std::vector<std::string>& models : model_choices(context, job)) {
-    const Counter counter(context, job, models, room);
+    const CapacityCounter counter(context, job, models, occupancy);
     for (const Domain& domain : domains) {
       if (!counter.might_hold(domain.nodes)) continue;
-      DomainChoice scope{{domain.nodes}, models};
-      if (room == Occupancy::kCurrent && !job.topology.preferred_level.empty()) {
-        add_preferred(*context.ledger, job, counter, std::move(scope), ranked);
+      DomainChoice choice{{domain.nodes}, models};
+      if (occupancy == Occupancy::kCurrent && !job.topology.preferred_level.empty()) {
+        add_preferred(*context.ledger, job, counter, std::move(choice), ranked);
         continue;
       }
-      if (room == Occupancy::kCurrent && job.topology.required_level.empty()) scope.tiers.clear();
+      if (occupancy == Occupancy::kCurrent && job.topology.required_level.empty()) {
+        choice.node_sets.clear();
+      }
       const bool is_the_only_one = domains.size() == 1 && models.empty();
       ranked.push_back(
-          {0, is_the_only_one ? 0 : counter.roominess(domain.nodes), std::move(scope)});
+          {0, is_the_only_one ? 0 : counter.roominess(domain.nodes), std::move(choice)});
     }
   }
   std::ranges::stable_sort(ranked, {},
-                           [](const RankedScope& one) { return std::pair(one.stage, one.order); });
-  std::vector<DomainChoice> scopes;
-  scopes.reserve(ranked.size());
-  for (RankedScope& one : ranked) scopes.push_back(std::move(one.scope));
-  return scopes;
+                           [](const RankedChoice& one) { return std::pair(one.stage, one.order); });
+  std::vector<DomainChoice> choices;
+  choices.reserve(ranked.size());
+  for (RankedChoice& one : ranked) choices.push_back(std::move(one.choice));
+  return choices;
 }
 
 }  // namespace kerf

@@ -12,7 +12,7 @@ namespace kerf {
 // One way to satisfy a job's TopologyRules: the nodes and the GPU model that its members may use.
 struct DomainChoice {
   // A member goes to the first of these sets that has room. If there is no set, it may go anywhere.
-  std::vector<std::vector<NodeId>> tiers;
+  std::vector<std::vector<NodeId>> node_sets;
   std::vector<std::string> model_names;  // Empty means any model.
 
   bool contains(NodeId node) const;
@@ -28,6 +28,6 @@ enum class Occupancy : std::uint8_t { kCurrent, kEmpty };
 // This only counts resources, so placing the job in a choice may still fail. But if no choice is
 // returned, the job does not fit.
 std::vector<DomainChoice> domain_choices_for(const PlacementContext& context, const Job& job,
-                                             std::span<const NodeId> nodes, Occupancy room);
+                                             std::span<const NodeId> nodes, Occupancy occupancy);
 
 }  // namespace kerf

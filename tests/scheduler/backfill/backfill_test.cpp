@@ -62,7 +62,7 @@ TEST(Backfill, ALargeJobIsNotStarvedOfItsQueuesLimit) {
   EXPECT_LE(stream.started_at.value_or(999), 100 + 30 + (2 * 95));
 }
 
-TEST(Backfill, JobsThatWillBeGoneInTimeUseTheKeptRoom) {
+TEST(Backfill, JobsThatWillEndInTimeUseTheReservedRoom) {
   TeamCluster cluster({GpuNode("a", 4), P("old").lasting("1h").yaml(), P("large").gpus(4).yaml()});
   cluster.wait(30);
   EXPECT_EQ(cluster.place_of("large")->expected_start, Millis(3'600'000));
@@ -80,7 +80,7 @@ TEST(Backfill, JobsThatWillBeGoneInTimeUseTheKeptRoom) {
   EXPECT_EQ(cluster.running("large"), 1);
 }
 
-TEST(Backfill, KeepsTheRoomThatIsFreeSoonest) {
+TEST(Backfill, ReservesTheRoomThatIsFreeSoonest) {
   TeamCluster cluster(
       {GpuNode("a", 4), GpuNode("b", 4), P("late").lasting("9h").yaml(),
        P("soon").gpus(3).lasting("1h").with("nodeSelector: {kubernetes.io/hostname: b}").yaml(),
@@ -99,7 +99,7 @@ TEST(Backfill, PromisesNoStartOnceAPodHasOverrun) {
   EXPECT_EQ(cluster.running("short"), 0);
 }
 
-TEST(Backfill, KeepsNoRoomWhereItWouldWaitForAService) {
+TEST(Backfill, ReservesNoRoomWhereItWouldWaitForAService) {
   TeamCluster cluster({GpuNode("a", 4), P("service").owned_by("ReplicaSet", "web").yaml(),
                        P("large").gpus(4).yaml()});
   cluster.wait(600);

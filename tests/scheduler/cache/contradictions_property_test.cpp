@@ -138,7 +138,7 @@ class UnsteadyCluster {
     bool is_assumed = false;
     bool is_evicted = false;
     // The engine has been told that the pod is terminating, so its eviction can no longer fail.
-    bool has_left = false;
+    bool is_terminating = false;
 
     bool is_a_pod_on(const std::string& node) const {
       return bound_pod && bound_pod->node == node && !pod.constraints->scheduling->reservation;
@@ -152,7 +152,7 @@ class UnsteadyCluster {
     return all;
   }
 
-  void tell_of(PodId id) {
+  void send_update(PodId id) {
     const Record& pod = pods_.at(id);
     events_.push_back(pod.bound_pod && !pod.is_assumed ? Event(event::PodBound{id, *pod.bound_pod})
                                                        : event::PodPending{id, pod.pod});
@@ -168,7 +168,7 @@ class UnsteadyCluster {
     return id;
   }
 
-  void submit(Pod pod) { tell_of(add(std::move(pod))); }
+  void submit(Pod pod) { send_update(add(std::move(pod))); }
 
   void submit_a_gang() {
     const int size = Between(2, 3);
@@ -178,10 +178,10 @@ class UnsteadyCluster {
   }
 
   void reserve() {
-    const ReservationSpec terms{.owners = {{.labels = OfApp(AnyApp())}},
-                                .expires = now_ + Millis(200'000) * Between(1, 9),
-                                .once = OneIn(2)};
-    submit(AnyCompetingPod({.reservation = terms}));
+    const ReservationSpec spec{.owners = {{.labels = OfApp(AnyApp())}},
+                               .expires = now_ + Millis(200'000) * Between(1, 9),
+                               .once = OneIn(2)};
+    submit(AnyCompetingPod({.reservation = spec}));
   }
 
   void bind_a_foreign_pod() {
@@ -193,7 +193,7 @@ class UnsteadyCluster {
       record.bound_pod->gpu_uuids.push_back("GPU-" + std::to_string(Between(0, 4)));
     }
     record.bound_pod->starting = record.bound_pod->gpu_uuids.empty() && OneIn(4);
-    tell_of(id);
+    send_update(id);
   }
 
   void change_a_node() {
@@ -215,14 +215,14 @@ class UnsteadyCluster {
       pod.is_assumed = false;
     } else if (pod.is_assumed && !OneIn(5)) {
       confirm(id);
-    } else if (pod.is_evicted && !pod.has_left && OneIn(4)) {
+    } else if (pod.is_evicted && !pod.is_terminating && OneIn(4)) {
       events_.emplace_back(event::EvictionFailed{id});
       pod.is_evicted = false;
     } else if (pod.bound_pod && !pod.is_assumed && OneIn(4)) {
       events_.emplace_back(event::PodLeaving{id});
-      pod.is_evicted = pod.has_left = true;
+      pod.is_evicted = pod.is_terminating = true;
     } else if (OneIn(2)) {
-      tell_of(id);
+      send_update(id);
     } else {
       remove(id);
     }
@@ -231,7 +231,7 @@ class UnsteadyCluster {
   void confirm(PodId id) {
     pods_.at(id).is_assumed = false;
     if (OneIn(2)) events_.emplace_back(event::BindSucceeded{id});
-    tell_of(id);
+    send_update(id);
   }
 
   void remove(PodId id) {
@@ -244,9 +244,9 @@ class UnsteadyCluster {
     events_.clear();
     for (auto& [id, pod] : pods_) {
       if (std::exchange(pod.is_assumed, false) && OneIn(2)) pod.bound_pod.reset();
-      tell_of(id);
-      pod.has_left = pod.is_evicted;
-      if (pod.has_left) events_.emplace_back(event::PodLeaving{id});
+      send_update(id);
+      pod.is_terminating = pod.is_evicted;
+      if (pod.is_terminating) events_.emplace_back(event::PodLeaving{id});
     }
     for (const ClusterObject& cluster_object : objects_) {
       events_.emplace_back(event::ObjectChanged{cluster_object});
@@ -281,9 +281,9 @@ class UnsteadyCluster {
 
   // REQUIRES: the pod's binding is already in `pods_`.
   void check_that_it_fits(const Pod& pod, const Node& node, const GpuAllocations& gpus) const {
-    for (const GpuAllocation& slice : gpus) {
-      RC_ASSERT(node.gpus[slice.gpu].healthy);
-      RC_ASSERT(held_of(node, node.gpus[slice.gpu], false).count() <= kWholeGpu.count());
+    for (const GpuAllocation& allocation : gpus) {
+      RC_ASSERT(node.gpus[allocation.gpu].healthy);
+      RC_ASSERT(held_of(node, node.gpus[allocation.gpu], false).count() <= kWholeGpu.count());
     }
     MilliCpu cpu;
     std::int64_t whole_gpus = 0;
@@ -308,8 +308,8 @@ class UnsteadyCluster {
     RC_ASSERT(gpus_of(bind.gpus).size() == pod.request.gpu.count);
     record.bound_pod = {node.name, pod.request,  {},   pod.constraints,
                         false,     pod.priority, now_, bind.binding_record};
-    for (const GpuAllocation& slice : bind.gpus) {
-      record.bound_pod->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+    for (const GpuAllocation& allocation : bind.gpus) {
+      record.bound_pod->gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
     }
     record.is_assumed = true;
     record.why.reset();

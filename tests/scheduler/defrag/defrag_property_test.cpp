@@ -35,8 +35,8 @@ Snapshot AnySnapshot() {
     const Node& node = dry_run.ledger().node(at->node);
     BoundPod& bound_pod =
         result.running.emplace_back(BoundPod{node.name, pod.request, {}, pod.constraints});
-    for (const GpuAllocation& slice : dry_run.ledger().find_booking(at->node, at->pod)->gpus) {
-      bound_pod.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+    for (const GpuAllocation& allocation : dry_run.ledger().find_booking(at->node, at->pod)->gpus) {
+      bound_pod.gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
     }
   }
   return result;
@@ -48,7 +48,7 @@ std::vector<NodeState> StatesOf(const Ledger& ledger) {
   return states;
 }
 
-TEST(Defrag, EachMoveHasRoomInItsTurnAndPlanningLeavesNoTrace) {
+TEST(Defrag, EachMoveHasRoomWhenItIsMadeAndPlanningLeavesNoTrace) {
   EXPECT_TRUE(rc::check([] {
     const Snapshot snapshot = AnySnapshot();
     DryRun dry_run(snapshot);
@@ -63,8 +63,8 @@ TEST(Defrag, EachMoveHasRoomInItsTurnAndPlanningLeavesNoTrace) {
     RC_ASSERT(plan.moves() <= most_moves);
 
     Transaction made(ledger);
-    for (const DefragStep& gain : plan.steps) {
-      for (const Move& move : gain.moves) {
+    for (const DefragStep& step : plan.steps) {
+      for (const Move& move : step.moves) {
         RC_ASSERT(dry_run.constraints_of(move.pod).scheduling->movable.has_value());
         const Shape shape = ledger.shape_of(dry_run.request_of(move.pod));
         RC_ASSERT(fits(ledger.state(move.to), shape));
@@ -74,14 +74,14 @@ TEST(Defrag, EachMoveHasRoomInItsTurnAndPlanningLeavesNoTrace) {
         made.release(move.pod, move.from);
         made.place(move.to, booking);
       }
-      if (gain.kind == DefragStep::Kind::kPod) {
-        RC_ASSERT(dry_run.planning().placer().place(dry_run.pod_of(gain.pod)).has_value());
+      if (step.kind == DefragStep::Kind::kPod) {
+        RC_ASSERT(dry_run.planning().placer().place(dry_run.pod_of(step.pod)).has_value());
       }
-      if (gain.kind == DefragStep::Kind::kGpu) {
-        RC_ASSERT(ledger.state(gain.node).gpus[gain.gpu].free == kWholeGpu);
+      if (step.kind == DefragStep::Kind::kGpu) {
+        RC_ASSERT(ledger.state(step.node).gpus[step.gpu].free == kWholeGpu);
       }
-      if (gain.kind == DefragStep::Kind::kNode) {
-        RC_ASSERT(ledger.state(gain.node).free_gpu == ledger.empty_state(gain.node).free_gpu);
+      if (step.kind == DefragStep::Kind::kNode) {
+        RC_ASSERT(ledger.state(step.node).free_gpu == ledger.empty_state(step.node).free_gpu);
       }
     }
   }));

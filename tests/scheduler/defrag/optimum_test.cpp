@@ -100,8 +100,8 @@ DefragPlan PlanFor(SmallCase& one, std::optional<int> waiting_share) {
   DefragPlan plan = plan_defrag(dry_run.planning(),
                                 {pods_that_want_room(dry_run.planning()), !waiting_share}, {}, 100);
   std::set<PodId> moved;
-  for (const DefragStep& gain : plan.steps) {
-    for (const Move& move : gain.moves) {
+  for (const DefragStep& step : plan.steps) {
+    for (const Move& move : step.moves) {
       EXPECT_TRUE(moved.insert(move.pod).second);
       EXPECT_EQ(one.places[move.pod.index()], move.from.index());
       EXPECT_GE(one.free_on(move.to.index()), one.sizes[move.pod.index()]);

@@ -249,7 +249,7 @@ TEST(Claims, SharesAreRoundedUpAsTheDeviceSays) {
   EXPECT_EQ(cluster.state("late"), "a:");
 }
 
-TEST(Claims, ARemoteDeviceIsHeldForAllNodesAndWakesAPodOnAnother) {
+TEST(Claims, ARemoteDeviceIsHeldForAllNodesAndRequeuesAPodOnAnother) {
   TeamCluster cluster = Counting({GpuNode("a", 0), GpuNode("b", 0), AClass("disk", "disk.test"),
                                   ASlice("p", "disk.test", "allNodes: true", "{name: x}")});
   EXPECT_EQ(Claiming(cluster, P("first").with("nodeSelector: {kubernetes.io/hostname: a}"),
@@ -309,7 +309,7 @@ TEST(Claims, AnAllocationOfAGpuThatAnotherPodRunsOnIsNotUsed) {
   EXPECT_THAT(cluster.devices_of("c"), ElementsAre("a/g1"));
 }
 
-TEST(Claims, WhatIsMissingOrBeyondKerfIsNamedAndItsArrivalWakesThePod) {
+TEST(Claims, WhatIsMissingOrUnsupportedIsNamedAndItsArrivalRequeuesThePod) {
   TeamCluster cluster = Counting({GpuNode("a", 1), GpuSlice("a", 1)});
   cluster.apply(P("p").claiming("c"));
   EXPECT_EQ(cluster.state("p"), "waits: There is no ResourceClaim \"default/c\".");
@@ -328,13 +328,13 @@ TEST(Claims, WhatIsMissingOrBeyondKerfIsNamedAndItsArrivalWakesThePod) {
               HasSubstr("allows a claim 32"));
 }
 
-TEST(Claims, ASelectorThatIsDearOnEveryDeviceIsRefused) {
+TEST(Claims, ASelectorThatIsCostlyOnEveryDeviceIsRefused) {
   TeamCluster cluster = OneClaimNode(64);
-  std::string dear = "a + b + c + d + e >= 0";
+  std::string costly = "a + b + c + d + e >= 0";
   for (const char* name : {"a", "b", "c", "d", "e"}) {
-    dear.insert(0, std::string("[0,1,2,3,4,5,6,7,8].all(") + name + ", ").push_back(')');
+    costly.insert(0, std::string("[0,1,2,3,4,5,6,7,8].all(") + name + ", ").push_back(')');
   }
-  EXPECT_THAT(Claiming(cluster, P("p"), Exactly("gpu", Selecting(dear))),
+  EXPECT_THAT(Claiming(cluster, P("p"), Exactly("gpu", Selecting(costly))),
               HasSubstr("steps for each device"));
 }
 

@@ -44,14 +44,14 @@ TEST(NodeAffinity, ASelectorAndAnyOneTermMustHold) {
 
 TEST(Preferences, BreakTiesButNeverBeatTheScore) {
   ManifestCluster cluster = TwoZones();
-  const auto liking = [](const std::string& zone) {
+  const auto preferring = [](const std::string& zone) {
     return Limits("cpu: 30") +
            ", affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: " +
            "[{weight: 1, preference: {matchExpressions: [{key: zone, operator: In, values: [" +
            zone + "]}]}}]}}";
   };
-  EXPECT_EQ(cluster.submit("p", liking("y")), "b:");
-  EXPECT_EQ(cluster.submit("q", liking("x")), "b:");
+  EXPECT_EQ(cluster.submit("p", preferring("y")), "b:");
+  EXPECT_EQ(cluster.submit("q", preferring("x")), "b:");
 }
 
 TEST(Preferences, ASoftTaintAndASoftSpreadAreAvoided) {

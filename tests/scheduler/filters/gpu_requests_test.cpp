@@ -118,7 +118,7 @@ TEST(WithAnAgent, NoIdleGpuIsUsedUntilItSaysWhichAnotherSchedulersPodGot) {
   EXPECT_THAT(cluster.apply(NodeWith(kSmallAndLarge, R"("holders": {},)")), ElementsAre("q a:1"));
 }
 
-TEST(Dialects, HamisTypesAreSubstringsAndItsUuidsAreHeeded) {
+TEST(Dialects, HamisTypesAreSubstringsAndItsUuidsAreHonoured) {
   ManifestCluster cluster({NodeWith(kSmallAndLarge)});
   const std::string share = Limits("kerf.dev/gpu-milli: 1");
   EXPECT_EQ(

@@ -120,7 +120,7 @@ TEST(NewerKubernetes, ADeviceTaintRuleKeepsClaimsOffTheDevicesThatItSelects) {
   EXPECT_EQ(outcome(ATaintRule("")), on_first);
 }
 
-TEST(NewerKubernetes, APodWakesWhenATaintRuleGoesOrMovesOn) {
+TEST(NewerKubernetes, APodIsRequeuedWhenATaintRuleGoesOrChanges) {
   const std::string rule = ATaintRule("deviceSelector: {pool: a}");
   for (const bool is_removed : {true, false}) {
     ViewedCluster cluster({GpuNode("a", 1), GpuSlice("a", 1), AClass("gpus", "gpu.kerf.dev"),

@@ -263,7 +263,7 @@ TEST(Gangs, KeepToOneModelEvenOnMixedNodes) {
               ElementsAre("a:1", "b:0", "b:2"));
 }
 
-TEST(Gangs, HeedEachOthersAntiAffinity) {
+TEST(Gangs, HonourEachOthersAntiAffinity) {
   TeamCluster cluster({GpuNode("a", 4), GpuNode("b", 4)});
   cluster.apply(
       P("g")

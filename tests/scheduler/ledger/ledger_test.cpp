@@ -61,12 +61,12 @@ RC_GTEST_PROP(Ledger, WhatIsFreeIsCapacityLessBookingsAndNeverNegative, ()) {
   ChangeAnything(ledger, transaction, next_pod);
   const auto floored = [](std::int64_t amount) { return std::max<std::int64_t>(amount, 0); };
   for (const NodeId node : ledger.nodes_in_order()) {
-    const ReferenceNode books(ledger, node);
+    const ReferenceNode reference(ledger, node);
     const NodeState& state = ledger.state(node);
-    RC_ASSERT(state.free_cpu.count() == floored(books.cpu));
-    RC_ASSERT(state.free_memory.count() == floored(books.memory));
-    for (std::size_t gpu = 0; gpu < books.gpu.size(); ++gpu) {
-      RC_ASSERT(state.gpus[gpu].free.count() == floored(books.gpu[gpu]));
+    RC_ASSERT(state.free_cpu.count() == floored(reference.cpu));
+    RC_ASSERT(state.free_memory.count() == floored(reference.memory));
+    for (std::size_t gpu = 0; gpu < reference.gpu.size(); ++gpu) {
+      RC_ASSERT(state.gpus[gpu].free.count() == floored(reference.gpu[gpu]));
     }
   }
 }

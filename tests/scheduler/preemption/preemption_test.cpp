@@ -136,7 +136,7 @@ TEST(Preemption, PrefersALonePodToAWholeGang) {
   EXPECT_EQ(cluster.running("lone"), 1);
 }
 
-TEST(Preemption, ForAGangSparesWhatAWholeVictimMakesNeedless) {
+TEST(Preemption, ForAGangReprievesWhatAWholeVictimMakesNeedless) {
   TeamCluster cluster({GpuNode("a", 2), GpuNode("b", 2), GpuNode("c", 2)});
   cluster.apply(P("lone").gpus(2));
   cluster.apply(P("old").gpus(2).gang("old", 2).times(2));

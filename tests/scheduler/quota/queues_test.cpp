@@ -131,7 +131,7 @@ TEST(Queues, ThatDoNotLendKeepTheirGuaranteeIdle) {
       {GpuNode("a", 8), AQueue("keeps", "guarantee: {nvidia.com/gpu: 3}, lend: false")});
   cluster.apply(P("other").times(8));
   EXPECT_EQ(cluster.running("other"), 5);
-  EXPECT_EQ(cluster.reason("other-5"), Reason::kKeptForOthers);
+  EXPECT_EQ(cluster.reason("other-5"), Reason::kGuaranteedToOthers);
   cluster.apply(P("own").in("keeps").times(3));
   EXPECT_EQ(cluster.running("own"), 3);
   EXPECT_THAT(cluster.evicted(), IsEmpty());

@@ -9,7 +9,7 @@
 namespace kerf::test {
 namespace {
 
-TEST(Requeuer, OneFreedGpuGivesOneTurnHoweverManyWait) {
+TEST(Requeuer, OneFreedGpuCausesOneAttemptHoweverManyWait) {
   TestCluster cluster({ANode("a").with_gpus(1)});
   for (int i = 0; i < 100; ++i) cluster.submit(APod().gpus(1));
   cluster.submit(APod().gpus(2));
@@ -18,7 +18,7 @@ TEST(Requeuer, OneFreedGpuGivesOneTurnHoweverManyWait) {
   EXPECT_EQ(cluster.engine().counts().attempts - before, 1);
 }
 
-TEST(Requeuer, WhatCannotHelpGivesNoTurn) {
+TEST(Requeuer, WhatCannotHelpRequeuesNothing) {
   ManifestCluster cluster({ManifestCluster::NodeYaml("a", "", "nvidia.com/gpu: 1")});
   cluster.submit("holder", Limits("nvidia.com/gpu: 1"));
   cluster.submit("plain", Limits("cpu: 1"));
@@ -91,15 +91,15 @@ class ChangingWorld {
     }
   }
 
-  void step(std::size_t turns) {
-    for (const Action& action : engine_.step(Millis(), std::exchange(events_, {}), turns)) {
+  void step(std::size_t max_attempts) {
+    for (const Action& action : engine_.step(Millis(), std::exchange(events_, {}), max_attempts)) {
       const auto* bind = std::get_if<action::Bind>(&action);
       if (bind == nullptr) continue;
       const Pod pod = waiting_.extract(bind->pod).mapped();
       BoundPod& bound_pod = bound_[bind->pod] = {
           engine_.ledger().node(bind->node).name, pod.request, {}, pod.constraints};
-      for (const GpuAllocation& slice : bind->gpus) {
-        bound_pod.gpu_uuids.push_back("GPU-" + std::to_string(slice.gpu));
+      for (const GpuAllocation& allocation : bind->gpus) {
+        bound_pod.gpu_uuids.push_back("GPU-" + std::to_string(allocation.gpu));
       }
     }
   }
@@ -129,7 +129,7 @@ class ChangingWorld {
   std::size_t submitted_ = 0;
 };
 
-RC_GTEST_PROP(Requeuer, NoPodThatCouldBePlacedIsLeftAsleep, ()) {
+RC_GTEST_PROP(Requeuer, NoPodThatCouldBePlacedStaysUnschedulable, ()) {
   ChangingWorld world;
   for (int left = Between(1, 80); left > 0; --left) {
     world.change();

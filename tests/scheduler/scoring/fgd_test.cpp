@@ -49,7 +49,7 @@ Request AsInThePaper(Request request) {
   return request;
 }
 
-RC_GTEST_PROP(Fgd, RatesAsItsDefinitionSays, ()) {
+RC_GTEST_PROP(Fgd, ScoresAsItsDefinitionSays, ()) {
   std::size_t next_pod = 0;
   const Ledger ledger = AnyLedger(next_pod);
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
@@ -62,16 +62,16 @@ RC_GTEST_PROP(Fgd, RatesAsItsDefinitionSays, ()) {
   fgd->prepare(epoch);
 
   for (const NodeId node : nodes) {
-    const ReferenceNode books(ledger, node);
+    const ReferenceNode reference(ledger, node);
     const Request pod = AsInThePaper(AnyRequest());
-    if (!books.fits(pod)) continue;
-    const NodeScore rating = fgd->score(ledger.state(node), ledger.shape_of(pod), epoch);
-    const double score = Score(books, pod, rating.gpus, typical);
-    RC_ASSERT(static_cast<double>(rating.score) == score);
-    for (std::size_t gpu = 0; pod.gpu.is_share() && gpu < books.gpu.size(); ++gpu) {
-      if (!books.can_use(pod, gpu)) continue;
-      const double other = Score(books, pod, {gpu}, typical);
-      RC_ASSERT(other < score || (other == score && gpu >= *rating.gpus.begin()));
+    if (!reference.fits(pod)) continue;
+    const NodeScore node_score = fgd->score(ledger.state(node), ledger.shape_of(pod), epoch);
+    const double score = Score(reference, pod, node_score.gpus, typical);
+    RC_ASSERT(static_cast<double>(node_score.score) == score);
+    for (std::size_t gpu = 0; pod.gpu.is_share() && gpu < reference.gpu.size(); ++gpu) {
+      if (!reference.can_use(pod, gpu)) continue;
+      const double other = Score(reference, pod, {gpu}, typical);
+      RC_ASSERT(other < score || (other == score && gpu >= *node_score.gpus.begin()));
     }
   }
 }

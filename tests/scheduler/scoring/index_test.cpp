@@ -27,10 +27,10 @@ tl::expected<Placement, Reason> PlainScan(const Ledger& ledger, const WorkloadMi
   for (const NodeId node : nodes) {
     if (!cluster.emplace_back(ledger, node).fits(request)) continue;
     fitting.push_back(node);
-    const NodeScore rating = policy.score(ledger.state(node), shape, epoch);
-    if (best && rating.score <= best_score) continue;
-    best_score = rating.score;
-    best = {node, rating.gpus};
+    const NodeScore node_score = policy.score(ledger.state(node), shape, epoch);
+    if (best && node_score.score <= best_score) continue;
+    best_score = node_score.score;
+    best = {node, node_score.gpus};
   }
   if (!best) return tl::unexpected(PlainReason(cluster, request));
   return policy.decide(*best, [&fitting] { return fitting; }, shape, epoch);
@@ -105,13 +105,13 @@ TEST(Index, TellsApartMixedNodesWhoseModelsComeInAnotherOrder) {
   EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("b", {0}));
 }
 
-RC_GTEST_PROP(Index, WithASieveTheScoreDecidesThenThePreferenceThenTheOrder, ()) {
+RC_GTEST_PROP(Index, WithAFilterTheScoreDecidesThenThePreferenceThenTheOrder, ()) {
   std::size_t next_pod = 0;
   Ledger ledger = AnyLedger(next_pod);
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
-  std::vector<std::optional<std::int64_t>> liking(ledger.node_id_limit());
-  for (auto& one : liking) one = OneIn(3) ? std::nullopt : std::optional(Between(-1, 1));
-  const Filter filter{[&liking](NodeId node) { return liking[node.index()]; }, 1};
+  std::vector<std::optional<std::int64_t>> preferences(ledger.node_id_limit());
+  for (auto& one : preferences) one = OneIn(3) ? std::nullopt : std::optional(Between(-1, 1));
+  const Filter filter{[&preferences](NodeId node) { return preferences[node.index()]; }, 1};
   const Request request = AnyRequest();
   const WorkloadMix mix;
   const auto policy = make_policy("gpu-packing", 1);
@@ -119,10 +119,10 @@ RC_GTEST_PROP(Index, WithASieveTheScoreDecidesThenThePreferenceThenTheOrder, ())
   std::optional<NodeId> expected;
   std::pair<std::int64_t, std::int64_t> best(-1, 0);
   for (const NodeId node : nodes) {
-    if (!liking[node.index()] || !ReferenceNode(ledger, node).fits(request)) continue;
-    const NodeScore rating =
+    if (!preferences[node.index()] || !ReferenceNode(ledger, node).fits(request)) continue;
+    const NodeScore node_score =
         policy->score(ledger.state(node), ledger.shape_of(request), Epoch::of(ledger, mix, nodes));
-    const std::pair merit(rating.score, *liking[node.index()]);
+    const std::pair merit(node_score.score, *preferences[node.index()]);
     if (merit > best) expected = node;
     best = std::max(best, merit);
   }
@@ -130,7 +130,7 @@ RC_GTEST_PROP(Index, WithASieveTheScoreDecidesThenThePreferenceThenTheOrder, ())
   RC_ASSERT((found ? std::optional(found->placement.node) : std::nullopt) == expected);
   const auto drawn = ScoreIndex(ledger, make_policy("random", 1)).find(request, &filter);
   RC_ASSERT(drawn.has_value() == expected.has_value());
-  if (drawn) RC_ASSERT(liking[drawn->placement.node.index()].has_value());
+  if (drawn) RC_ASSERT(preferences[drawn->placement.node.index()].has_value());
 }
 
 RC_GTEST_PROP(Index, ChoosesAndRefusesAsAPlainScanWould, ()) {

@@ -10,10 +10,10 @@ namespace kerf::test {
 namespace {
 
 // The score for `pod` of a single node on which `running` run. Comments derive the expected scores.
-std::int64_t Score(const std::string& policy, const Node& node, const std::vector<Pod>& tenants,
+std::int64_t Score(const std::string& policy, const Node& node, const std::vector<Pod>& running,
                    const Pod& pod) {
   TestCluster cluster({node});
-  cluster.run(tenants);
+  cluster.run(running);
   const Ledger& ledger = cluster.engine().ledger();
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
   const WorkloadMix mix;
@@ -59,7 +59,7 @@ TEST(GpuPacking, ScoresSeveralSharesByTheFullestOfTheirGpus) {
   }
 }
 
-TEST(GpuClustering, PrefersTheCompanyOfItsOwnSize) {
+TEST(GpuClustering, PrefersNodesWithPodsOfItsOwnSize) {
   const Node node = ANode("a").with_gpus(8);
   EXPECT_EQ(Score("gpu-clustering", node, {APod().gpus(2)}, APod().gpus(2)), 75 + 6);
   EXPECT_EQ(Score("gpu-clustering", node, {APod().gpus(2), APod().gpus(1)}, APod().gpus(2)),

@@ -75,7 +75,7 @@ std::vector<std::string> ManifestCluster::step(Event event) {
     }
     const auto& bind = std::get<action::Bind>(action);
     std::vector<std::size_t> gpus;
-    for (const GpuAllocation& slice : bind.gpus) gpus.push_back(slice.gpu);
+    for (const GpuAllocation& allocation : bind.gpus) gpus.push_back(allocation.gpu);
     last_volumes_ = bind.volumes;
     lines.push_back(pods_[bind.pod.index()].name + ' ' +
                     RunsOn(engine_.ledger().node(bind.node).name, gpus));

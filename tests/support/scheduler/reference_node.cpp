@@ -17,9 +17,9 @@ ReferenceNode::ReferenceNode(const Node& of)
 ReferenceNode::ReferenceNode(const Ledger& ledger, NodeId id) : ReferenceNode(ledger.node(id)) {
   for (const Booking& booking : ledger.bookings(id)) {
     take({booking.cpu, booking.memory}, {});
-    for (const GpuAllocation& slice : booking.gpus) {
-      gpu.at(slice.gpu) -= slice.compute.count();
-      mebibytes.at(slice.gpu) -= slice.mebibytes;
+    for (const GpuAllocation& allocation : booking.gpus) {
+      gpu.at(allocation.gpu) -= allocation.compute.count();
+      mebibytes.at(allocation.gpu) -= allocation.mebibytes;
     }
   }
 }
@@ -82,19 +82,19 @@ Reason PlainReason(const std::vector<ReferenceNode>& cluster, const Request& req
   bool has_gpus = false;
   ReferenceNode total(Node{.max_pods = 0});
   std::int64_t free_gpu = 0;
-  for (const ReferenceNode& books : cluster) {
-    const ReferenceNode empty(books.node);
+  for (const ReferenceNode& reference : cluster) {
+    const ReferenceNode empty(reference.node);
     model_exists |=
         empty.has_gpus_for({.gpu = {1, kWholeGpu, request.gpu.memory}, .models = request.models});
     large_enough |= empty.has_gpus_for(request) && empty.has_host_for(request);
     could_fit |= empty.fits(request);
-    if (!books.tolerates(request)) continue;
-    has_gpus |= books.has_gpus_for(request);
-    total.cpu += books.cpu;
-    total.memory += books.memory;
-    total.slots += books.slots > 0 ? 1 : 0;
-    for (std::size_t i = 0; i < books.gpu.size(); ++i) {
-      if (books.accepts(request, i)) free_gpu += books.gpu[i];
+    if (!reference.tolerates(request)) continue;
+    has_gpus |= reference.has_gpus_for(request);
+    total.cpu += reference.cpu;
+    total.memory += reference.memory;
+    total.slots += reference.slots > 0 ? 1 : 0;
+    for (std::size_t i = 0; i < reference.gpu.size(); ++i) {
+      if (reference.accepts(request, i)) free_gpu += reference.gpu[i];
     }
   }
   if (!model_exists) return Reason::kNoSuchModel;

@@ -106,17 +106,17 @@ void TeamCluster::read(const std::string& object) {
     events_.emplace_back(event::ObjectChanged{claims_[claim.name] = claim});
     return;
   }
-  nodes_and_facts_.push_back(
+  nodes_and_objects_.push_back(
       kind == "Node"
           ? Event(event::NodeChanged{decode_live_node(json)})
           : event::ObjectChanged{find_object_kind(kind, json["apiVersion"].text())->decode(json)});
-  events_.push_back(nodes_and_facts_.back());
+  events_.push_back(nodes_and_objects_.back());
   if (const auto problem = json.take_problem()) throw std::runtime_error(problem->message);
 }
 
 void TeamCluster::apply(const std::vector<std::string>& objects) {
   for (const std::string& object : objects) read(object);
-  rest();
+  run_until_idle();
 }
 
 std::vector<std::string> TeamCluster::named(const std::string& name) const {
@@ -151,7 +151,7 @@ std::vector<std::string> TeamCluster::devices_of(const std::string& name) const 
 
 void TeamCluster::end(const std::string& name) {
   for (const std::string& one : named(name)) remove(one);
-  rest();
+  run_until_idle();
 }
 
 void TeamCluster::end_the_evicted() {
@@ -159,14 +159,14 @@ void TeamCluster::end_the_evicted() {
     if (!pods_.contains(name) || !pods_.at(name).is_evicted) continue;
     remove(name);
   }
-  rest();
+  run_until_idle();
 }
 
 void TeamCluster::wait(int seconds) {
   const Millis until = now_ + Millis(std::int64_t{1000} * seconds);
   while (now_ < until) {
     now_ = std::min(engine_->next_step_at().value_or(until), until);
-    rest();
+    run_until_idle();
   }
 }
 
@@ -175,12 +175,12 @@ void TeamCluster::tell(Event event) {
     pods_.at(names_[failed->id.index()]).is_evicted = false;
   }
   events_.push_back(std::move(event));
-  rest();
+  run_until_idle();
 }
 
 void TeamCluster::change_leader() {
   engine_.emplace(options_);
-  events_ = nodes_and_facts_;
+  events_ = nodes_and_objects_;
   for (const auto& [name, claim] : claims_) events_.emplace_back(event::ObjectChanged{claim});
   for (auto [name, stored] : pods_) {
     stored.pod.nominated_node = stored.why.nominated_node;
@@ -192,10 +192,10 @@ void TeamCluster::change_leader() {
     events_.push_back(stored.bound_pod ? Event(event::PodBound{stored.id, *stored.bound_pod})
                                        : event::PodPending{stored.id, stored.pod});
   }
-  rest();
+  run_until_idle();
 }
 
-void TeamCluster::rest() {
+void TeamCluster::run_until_idle() {
   int steps = 0;
   do {
     if (++steps > 1000) throw std::runtime_error("the engine does not come to rest");
@@ -243,9 +243,9 @@ void TeamCluster::bind(const action::Bind& bind, Stored& stored) {
   stored.bound_pod = {node.name, pod.request,  {},   pod.constraints,
                       false,     pod.priority, now_, bind.binding_record};
   std::vector<std::size_t> gpus;
-  for (const GpuAllocation& slice : bind.gpus) {
-    gpus.push_back(slice.gpu);
-    stored.bound_pod->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+  for (const GpuAllocation& allocation : bind.gpus) {
+    gpus.push_back(allocation.gpu);
+    stored.bound_pod->gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
   }
   for (const ResourceClaimUse& use : bind.claims) {
     ResourceClaim& claim = claims_.at(use.claim);

@@ -126,7 +126,7 @@ class TeamCluster {
 
   std::vector<std::string> named(const std::string& name) const;
   void read(const std::string& object);
-  void rest();
+  void run_until_idle();
   void remove(const std::string& name);
   void release(ResourceClaim& claim, const std::vector<std::string>& users);
   void carry_out(const Action& action);
@@ -136,7 +136,7 @@ class TeamCluster {
   std::optional<Engine> engine_;
   Millis now_;
   std::vector<Event> events_;
-  std::vector<Event> nodes_and_facts_;
+  std::vector<Event> nodes_and_objects_;
   std::map<std::string, Stored> pods_;
   std::map<std::string, ResourceClaim> claims_;
   std::vector<std::string> names_;  // Indexed by PodId.

@@ -42,7 +42,7 @@ Outcome TestCluster::outcome_of(const Action& action) const {
   if (const auto* wait = std::get_if<action::Wait>(&action)) return WaitsBecause(wait->why.reason);
   const auto& bind = std::get<action::Bind>(action);
   std::vector<std::size_t> gpus;
-  for (const GpuAllocation& slice : bind.gpus) gpus.push_back(slice.gpu);
+  for (const GpuAllocation& allocation : bind.gpus) gpus.push_back(allocation.gpu);
   return RunsOn(engine_.ledger().node(bind.node).name, gpus);
 }
 

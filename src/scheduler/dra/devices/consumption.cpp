@@ -14,29 +14,31 @@ std::int64_t divide_rounding_up(WideInt amount, WideInt by) {
   return static_cast<std::int64_t>((amount + by - 1) / by);
 }
 
-std::optional<std::int64_t> rounded_up(std::int64_t asked, const DeviceCapacity& capacity) {
+std::optional<std::int64_t> rounded_up(std::int64_t requested, const DeviceCapacity& capacity) {
   if (capacity.min) {
     const std::int64_t step = std::max<std::int64_t>(capacity.step.value_or(1), 1);
-    const std::int64_t above = std::max<std::int64_t>(asked - *capacity.min, 0);
+    const std::int64_t above = std::max<std::int64_t>(requested - *capacity.min, 0);
     const std::int64_t amount = *capacity.min + (divide_rounding_up(above, step) * step);
     return amount <= capacity.max.value_or(amount) ? std::optional(amount) : std::nullopt;
   }
-  if (capacity.valid_values.empty()) return asked;
-  const auto valid = std::ranges::lower_bound(capacity.valid_values, asked);
+  if (capacity.valid_values.empty()) return requested;
+  const auto valid = std::ranges::lower_bound(capacity.valid_values, requested);
   return valid != capacity.valid_values.end() ? std::optional(*valid) : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<DeviceAmounts> consumption_of(const Capacities& device, const DeviceAmounts& asked) {
-  for (const auto& [name, amount] : asked) {
+std::optional<DeviceAmounts> consumption_of(const Capacities& device,
+                                            const DeviceAmounts& requested) {
+  for (const auto& [name, amount] : requested) {
     if (!device.contains(name)) return std::nullopt;
   }
   DeviceAmounts taken;
   for (const auto& [name, capacity] : device) {
-    const auto wanted = asked.find(name);
-    const auto amount = wanted != asked.end() ? rounded_up(wanted->second, capacity)
-                                              : capacity.default_amount.value_or(capacity.amount);
+    const auto wanted = requested.find(name);
+    const auto amount = wanted != requested.end()
+                            ? rounded_up(wanted->second, capacity)
+                            : capacity.default_amount.value_or(capacity.amount);
     if (!amount || *amount > capacity.amount) return std::nullopt;
     taken.emplace(name, *amount);
   }

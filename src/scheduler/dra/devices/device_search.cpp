@@ -21,18 +21,19 @@ const DeviceAttribute* attribute_of(const DevicePool::Device& device, const std:
 
 // One request may get several shares of one device.
 bool may_repeat(const DeviceCandidates& want, const DeviceOption& option) {
-  return option.share && !want.ask->all && !want.ask->admin;
+  return option.share && !want.device_request->all && !want.device_request->admin;
 }
 
 }  // namespace
 
-bool DeviceSearch::follows_rules(const DeviceCandidates& want,
-                                 const DevicePool::Device& device) const {
+bool DeviceSearch::meets_constraints(const DeviceCandidates& want,
+                                     const DevicePool::Device& device) const {
   return std::ranges::all_of(want.spec->rules, [&](const DeviceConstraint& rule) {
-    if (!want.ask->is_named_in(rule.requests)) return true;
+    if (!want.device_request->is_named_in(rule.requests)) return true;
     const DeviceAttribute* own = attribute_of(device, rule.attribute);
     return own != nullptr && std::ranges::all_of(picks_, [&](const Pick& pick) {
-             return pick.want->claim != want.claim || !pick.want->ask->is_named_in(rule.requests) ||
+             return pick.want->claim != want.claim ||
+                    !pick.want->device_request->is_named_in(rule.requests) ||
                     (*attribute_of(*pick.option->device, rule.attribute) == *own) != rule.distinct;
            });
   });
@@ -40,7 +41,7 @@ bool DeviceSearch::follows_rules(const DeviceCandidates& want,
 
 bool DeviceSearch::is_in_use(const DevicePool::Device& device) const {
   return held_of(device) != nullptr || std::ranges::any_of(picks_, [&device](const Pick& pick) {
-           return pick.option->device == &device && !pick.want->ask->admin;
+           return pick.option->device == &device && !pick.want->device_request->admin;
          });
 }
 
@@ -52,22 +53,22 @@ bool DeviceSearch::has_capacity(const DeviceOption& option) const {
     WideInt sum = taken.second;
     if (held != nullptr && held->shared.contains(name)) sum += held->shared.at(name);
     for (const Pick& pick : picks_) {
-      if (pick.option->device != option.device || pick.want->ask->admin) continue;
+      if (pick.option->device != option.device || pick.want->device_request->admin) continue;
       sum += pick.option->share->at(name);
     }
     return sum <= option.device->published->capacity.at(name).amount;
   });
 }
 
-bool DeviceSearch::has_gpu(const GpuAllocation& slice) const {
-  GpuState left = node_->gpus[slice.gpu];
+bool DeviceSearch::has_gpu(const GpuAllocation& allocation) const {
+  GpuState left = node_->gpus[allocation.gpu];
   for (const Pick& pick : picks_) {
     const std::optional<GpuAllocation>& other = pick.option->gpu;
-    if (!other || other->gpu != slice.gpu) continue;
+    if (!other || other->gpu != allocation.gpu) continue;
     left.free -= other->compute;
     left.free_mebibytes -= other->mebibytes;
   }
-  return left.free >= slice.compute && left.free_mebibytes >= slice.mebibytes;
+  return left.free >= allocation.compute && left.free_mebibytes >= allocation.mebibytes;
 }
 
 std::vector<WideInt> DeviceSearch::counters_left(const DevicePool& pool) const {
@@ -83,7 +84,7 @@ std::vector<WideInt> DeviceSearch::counters_left(const DevicePool& pool) const {
   std::vector<const DevicePool::Device*> drawn;
   for (const Pick& pick : picks_) {
     const DevicePool::Device* device = pick.option->device;
-    if (device->pool != &pool || pick.want->ask->admin || held_of(*device) != nullptr ||
+    if (device->pool != &pool || pick.want->device_request->admin || held_of(*device) != nullptr ||
         std::ranges::count(drawn, device) > 0) {
       continue;
     }
@@ -104,13 +105,13 @@ WideInt DeviceSearch::counters_left(const DevicePool::Device& device) const {
 
 bool DeviceSearch::allows(const DeviceCandidates& want, const DeviceOption& option) const {
   const DevicePool::Device& device = *option.device;
-  const bool is_admin = want.ask->admin;
+  const bool is_admin = want.device_request->admin;
   // A claim lists a device once, unless it has shares of it.
   const auto has_it_already = [&](const Pick& pick) {
     return pick.option->device == &device && pick.want->claim == want.claim;
   };
   if (!option.share && std::ranges::any_of(picks_, has_it_already)) return false;
-  if (!follows_rules(want, device)) return false;
+  if (!meets_constraints(want, device)) return false;
   if (is_admin) return true;
   return (option.share ? has_capacity(option) : !is_in_use(device)) &&
          (!option.gpu || has_gpu(*option.gpu)) && counters_left(device) >= 0;

@@ -22,7 +22,7 @@ struct DeviceOption {
 struct DeviceCandidates {
   std::size_t claim = 0;
   const ResourceClaimSpec* spec = nullptr;
-  const DeviceRequest* ask = nullptr;
+  const DeviceRequest* device_request = nullptr;
   std::size_t count = 0;
   std::vector<DeviceOption> options;  // The best option comes first.
 };
@@ -54,9 +54,9 @@ class DeviceSearch {
  private:
   bool fill(std::size_t position, std::size_t missing, std::size_t first);
   bool has_enough(const DeviceCandidates& want, std::size_t missing, std::size_t first);
-  bool follows_rules(const DeviceCandidates& want, const DevicePool::Device& device) const;
+  bool meets_constraints(const DeviceCandidates& want, const DevicePool::Device& device) const;
   bool has_capacity(const DeviceOption& option) const;
-  bool has_gpu(const GpuAllocation& slice) const;
+  bool has_gpu(const GpuAllocation& allocation) const;
   bool is_in_use(const DevicePool::Device& device) const;
   std::vector<WideInt> counters_left(const DevicePool& pool) const;
   const HeldDevices::Use* held_of(const DevicePool::Device& device) const {

@@ -6,24 +6,24 @@
 
 namespace kerf {
 
-MinGpuDemand::MinGpuDemand(const DeviceRequest& ask, const DeviceSelection& selection) {
+MinGpuDemand::MinGpuDemand(const DeviceRequest& device_request, const DeviceSelection& selection) {
   MinGpuDemand least;
   least.is_impossible_ = !selection.has_others();
-  for (const auto& [sort, count] : selection.gpus()) {
-    const auto share = consumption_of(sort.capacity, ask.capacity);
+  for (const auto& [group, count] : selection.gpus()) {
+    const auto share = consumption_of(group.capacity, device_request.capacity);
     if (!share) continue;
-    const GpuDemand part = gpu_part_of(sort.shareable ? share : std::nullopt, sort.memory);
+    const GpuDemand part = gpu_part_of(group.shareable ? share : std::nullopt, group.memory);
     MinGpuDemand one;
     // Several shares may all be on one GPU.
-    one.count_ = ask.all || part.is_share() ? 1 : static_cast<int>(ask.count);
+    one.count_ = device_request.all || part.is_share() ? 1 : static_cast<int>(device_request.count);
     one.each_ = part.each;
-    one.memory_ = kMebibyte * part.mebibytes_of(sort.memory);
-    one.all_memory_ = one.memory_ + kMebibyte > sort.memory;
-    one.models_ = {sort.model};
+    one.memory_ = kMebibyte * part.mebibytes_of(group.memory);
+    one.all_memory_ = one.memory_ + kMebibyte > group.memory;
+    one.models_ = {group.model};
     least = either(std::move(least), one);
   }
   is_impossible_ = least.is_impossible_;
-  if (!ask.admin) *this = std::move(least);
+  if (!device_request.admin) *this = std::move(least);
 }
 
 MinGpuDemand MinGpuDemand::either(MinGpuDemand a, const MinGpuDemand& b) {

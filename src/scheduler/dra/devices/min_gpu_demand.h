@@ -14,7 +14,7 @@ namespace kerf {
 class MinGpuDemand {
  public:
   MinGpuDemand() = default;
-  MinGpuDemand(const DeviceRequest& ask, const DeviceSelection& selection);
+  MinGpuDemand(const DeviceRequest& device_request, const DeviceSelection& selection);
 
   // either() combines two alternatives of one request, and both() combines two requests.
   static MinGpuDemand either(MinGpuDemand a, const MinGpuDemand& b);

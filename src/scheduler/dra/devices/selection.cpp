@@ -27,7 +27,7 @@ void DeviceSelection::compile(const std::vector<std::string>& selectors, const s
   }
 }
 
-Result<bool> DeviceSelection::judge(const DevicePool::Device& device, std::size_t* steps) const {
+Result<bool> DeviceSelection::evaluate(const DevicePool::Device& device, std::size_t* steps) const {
   for (const auto& [name, selector] : steps_) {
     const Result<bool> passes = selector.matches(device.pool->driver(), *device.published, steps);
     if (!passes) return bad_input("{} fails on {}: {}", name, device.id, passes.error().message);
@@ -56,7 +56,7 @@ void DeviceSelection::count(const DevicePool& pool, int sign) {
   for (const DevicePool::Device& device : pool.devices()) {
     // Kerf would overbook a node if it allocated a device that takes the node's CPU or memory.
     const Result<bool> passes =
-        device.published->takes_node_resources ? false : judge(device, &steps_spent_);
+        device.published->takes_node_resources ? false : evaluate(device, &steps_spent_);
     steps_allowed_ += kStepsPerDevice;
     if (steps_spent_ > steps_allowed_) {
       fault_ = fmt::format("its selectors cost more than {} steps for each device",
@@ -87,17 +87,17 @@ void DeviceSelection::tally(const Match& match, int sign) {
     others_ += sign;
     return;
   }
-  GpuGroup sort{model_name(device.gpu->product, device.gpu->memory), device.gpu->memory,
-                device.shareable, device.capacity};
-  auto known = std::ranges::find(gpus_, sort, &std::pair<GpuGroup, int>::first);
-  if (known == gpus_.end()) known = gpus_.emplace(known, std::move(sort), 0);
+  GpuGroup group{model_name(device.gpu->product, device.gpu->memory), device.gpu->memory,
+                 device.shareable, device.capacity};
+  auto known = std::ranges::find(gpus_, group, &std::pair<GpuGroup, int>::first);
+  if (known == gpus_.end()) known = gpus_.emplace(known, std::move(group), 0);
   known->second += sign;
   if (known->second == 0) gpus_.erase(known);
 }
 
 std::optional<std::string> DeviceSelection::failure() const {
   if (failed_.empty()) return std::nullopt;
-  return judge(*failed_.begin()->second).error().message;
+  return evaluate(*failed_.begin()->second).error().message;
 }
 
 std::span<const DeviceSelection::Match> DeviceSelection::tied_to(const std::string& node) const {

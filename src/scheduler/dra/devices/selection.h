@@ -64,7 +64,7 @@ class DeviceSelection {
   };
 
   void compile(const std::vector<std::string>& selectors, const std::string& whose);
-  Result<bool> judge(const DevicePool::Device& device, std::size_t* steps = nullptr) const;
+  Result<bool> evaluate(const DevicePool::Device& device, std::size_t* steps = nullptr) const;
   void tally(const Match& match, int sign);
 
   std::vector<Step> steps_;

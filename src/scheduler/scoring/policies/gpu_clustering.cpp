@@ -11,11 +11,12 @@ class GpuClustering final : public ScoringPolicy {
     if (pod.gpu.is_none()) return {};
     const std::int64_t fullness =
         25 * (epoch.scale.gpu - node.free_gpu).count() / epoch.scale.gpu.count();
-    return {company(node.pod_sizes, PodSizes::only(pod.gpu)) + fullness, tightest_gpus(node, pod)};
+    return {match_score(node.pod_sizes, PodSizes::only(pod.gpu)) + fullness,
+            tightest_gpus(node, pod)};
   }
 
  private:
-  static std::int64_t company(PodSizes present, PodSizes newcomer) {
+  static std::int64_t match_score(PodSizes present, PodSizes newcomer) {
     if (present == newcomer) return 75;
     if (present == (present | newcomer)) return 50;
     return present.empty() ? 25 : 0;

@@ -41,10 +41,10 @@ class HostNeeds {
     double kept = 0;
     for (const LargePods& pods : large_) {
       if (pods.gpus > room.idle_gpus) break;
-      const double too_hungry =
+      const double too_large =
           std::max(pods.cpus.above(room.cpu).weight, pods.memories.above(room.memory).weight);
       const int usable = room.idle_gpus - (room.idle_gpus % pods.gpus);
-      kept += 1000.0 * usable * (pods.weight - too_hungry);
+      kept += 1000.0 * usable * (pods.weight - too_large);
     }
     return kept;
   }
@@ -64,8 +64,8 @@ class HostNeeds {
 
   static double short_of(const TailTable& per_gpu, double host, double gpu) {
     if (gpu <= 0) return 0;
-    const TailTable::Tail& hungrier = per_gpu.above(host / gpu);
-    return (gpu * hungrier.weight) - (host * hungrier.weight_over_value);
+    const TailTable::Tail& needing_more = per_gpu.above(host / gpu);
+    return (gpu * needing_more.weight) - (host * needing_more.weight_over_value);
   }
 
   double mean_cpu_per_gpu_ = 0;

@@ -35,47 +35,47 @@ class Kerf final : public ScoringPolicy {
   bool depends_on_free_capacity() const override { return true; }
 
   void prepare(const Epoch& epoch) override {
-    const SupplyAndDemand& supply_and_demand = outlook_.emplace(epoch);
+    const SupplyAndDemand& supply_and_demand = supply_and_demand_.emplace(epoch);
     per_largest_node_ = 1 / static_cast<double>(epoch.scale.gpu.count());
     turnover_ = epoch.turnover;
     needs_.emplace(supply_and_demand);
     scarcity_ = Scarcity::in(supply_and_demand);
     cpu_weight_ = kShortOfCpu + (kShortOfWhatIsScarce * scarcity_.cpu * scarcity_.cpu);
     memory_weight_ = kShortOfMemory + (kShortOfWhatIsScarce * scarcity_.memory * scarcity_.memory);
-    slivers_ = leftover_waste(supply_and_demand);
-    for (std::size_t room = 0; room < kHundredths; ++room) slivers_[room] += kOpeningAGpu;
+    leftover_waste_ = leftover_waste(supply_and_demand);
+    for (std::size_t room = 0; room < kHundredths; ++room) leftover_waste_[room] += kOpeningAGpu;
   }
 
   NodeScore score(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
     HostRoom before{0, static_cast<double>(node.free_cpu.count()),
                     static_cast<double>(node.free_memory.count()), node.idle_gpus};
     std::int64_t room = 0;
-    for (const GpuState& gpu : node.gpus) room += outlook_->room_of(gpu);
+    for (const GpuState& gpu : node.gpus) room += supply_and_demand_->room_of(gpu);
     before.gpu = static_cast<double>(room);
     HostRoom after = before;
     after.cpu -= static_cast<double>(pod.cpu.count());
     after.memory -= static_cast<double>(pod.memory.count());
 
-    double disruption = 0;
+    double loss = 0;
     const double breaking =
         pod.gpu.is_share() && node.idle_gpus > 1 ? loss_by_an_idle_gpu(after) : 0;
     GpuSet chosen;
     for (int missing = pod.gpu.count; missing > 0; --missing) {
       const GpuChoice best = cheapest_gpu(node, pod, chosen, breaking);
       chosen.insert(best.position);
-      disruption += best.disruption;
+      loss += best.loss;
       after.gpu -= static_cast<double>(best.taken);
       after.idle_gpus -= node.gpus[best.position].free == kWholeGpu ? 1 : 0;
     }
-    disruption += loss_on_host(after) - loss_on_host(before);
-    return {static_cast<std::int64_t>(std::floor(0.5 - (disruption / kTie))), chosen};
+    loss += loss_on_host(after) - loss_on_host(before);
+    return {static_cast<std::int64_t>(std::floor(0.5 - (loss / kTie))), chosen};
   }
 
  private:
   struct GpuChoice {
     std::size_t position = 0;
     std::int64_t taken = 0;
-    double disruption = 0;
+    double loss = 0;
   };
 
   double loss_on_host(const HostRoom& room) const {
@@ -114,32 +114,32 @@ class Kerf final : public ScoringPolicy {
       }
       last_tried = &gpu;
       const std::size_t model = gpu.model.index();
-      const std::int64_t room = outlook_->room_of(gpu);
-      const std::int64_t left = outlook_->room_of(
+      const std::int64_t room = supply_and_demand_->room_of(gpu);
+      const std::int64_t left = supply_and_demand_->room_of(
           {gpu.model, gpu.free_mebibytes - pod.mebibytes_by_model[model], gpu.free - pod.gpu.each});
-      const double disruption =
-          slivers_[static_cast<std::size_t>(left / 10)] -
-          slivers_[static_cast<std::size_t>(room / 10)] +
+      const double loss =
+          leftover_waste_[static_cast<std::size_t>(left / 10)] -
+          leftover_waste_[static_cast<std::size_t>(room / 10)] +
           (kScarceModel * scarcity_.models[model] * static_cast<double>(room - left));
       // Ties are broken by the GPU's state, since the score may not depend on the order of the
       // GPUs.
-      const std::tuple rank(disruption + (gpu.free == kWholeGpu ? breaking : 0), gpu.free,
+      const std::tuple rank(loss + (gpu.free == kWholeGpu ? breaking : 0), gpu.free,
                             gpu.free_mebibytes);
       if (best_rank && *best_rank <= rank) continue;
       best_rank = rank;
-      best = {position, room - left, disruption};
+      best = {position, room - left, loss};
     }
     return best;
   }
 
-  std::optional<SupplyAndDemand> outlook_;
+  std::optional<SupplyAndDemand> supply_and_demand_;
   std::optional<HostNeeds> needs_;
   Scarcity scarcity_;
   double turnover_ = 0;
   double per_largest_node_ = 0;
   double cpu_weight_ = 0;
   double memory_weight_ = 0;
-  ByHundredths slivers_{};
+  ByHundredths leftover_waste_{};
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 constexpr double kSoftness = 25;
 constexpr int kRounds = 25;
 // A price is at most this many times its size, which keeps the likelihoods within a double.
-constexpr double kDearest = 4;
+constexpr double kMaxPriceFactor = 4;
 
 struct ShareSize {
   std::size_t hundredths = 0;
@@ -79,7 +79,7 @@ void adjust_prices(std::vector<ShareSize>& sizes) {
     mean_price += share.frequency * share.price;
   }
   for (ShareSize& share : sizes) {
-    share.price = std::min(share.price * mean_size / mean_price, kDearest * share.size());
+    share.price = std::min(share.price * mean_size / mean_price, kMaxPriceFactor * share.size());
   }
 }
 

@@ -35,7 +35,7 @@ SupplyAndDemand::SupplyAndDemand(const Epoch& epoch)
     if (is_new) {
       const Shape shape = ledger.shape_of(known->first);
       std::vector<bool> accepted(free.size());
-      double free_totals = 0;
+      double total_free = 0;
       for (std::size_t model = 0; model < free.size(); ++model) {
         if (!shape.accepts(ModelId(model))) continue;
         accepted[model] = true;
@@ -45,9 +45,9 @@ SupplyAndDemand::SupplyAndDemand(const Epoch& epoch)
         // is free.
         demand.each +=
             (free[model] + 1) * static_cast<double>(std::max(by_memory, request.gpu.each.count()));
-        free_totals += free[model] + 1;
+        total_free += free[model] + 1;
       }
-      demand.each = free_totals > 0 ? demand.each / free_totals : 0;
+      demand.each = total_free > 0 ? demand.each / total_free : 0;
       demand.models =
           static_cast<std::size_t>(std::ranges::find(model_lists, accepted) - model_lists.begin());
       if (demand.models == model_lists.size()) model_lists.push_back(std::move(accepted));
