@@ -21,7 +21,7 @@ std::string describe(FilterFailure filter_failure, const std::string& resource) 
     case FilterFailure::kGpu:
       return "short of free GPU";
     case FilterFailure::kClaimElsewhere:
-      return "out of reach of the devices that its claim already has";
+      return "that cannot reach the devices already allocated to its claim";
     case FilterFailure::kNoSuchDevice:
       return "without the devices that it claims";
     case FilterFailure::kDevice:
@@ -41,27 +41,27 @@ std::string describe(FilterFailure filter_failure, const std::string& resource) 
     case FilterFailure::kDiskInUse:
       return "with its disk in use";
     case FilterFailure::kVolumeElsewhere:
-      return "out of its volume's reach";
+      return "that cannot reach its volume";
     case FilterFailure::kNoVolume:
-      return "with no volume to be had for its claim";
+      return "with no volume available for its claim";
     case FilterFailure::kAttachLimit:
       return "at the limit of attached volumes";
     case FilterFailure::kSpread:
-      return "against its topology spread";
+      return "violating its topology spread constraints";
     case FilterFailure::kPodAffinity:
-      return "away from the pods that it must be near";
+      return "not matching its pod affinity";
     case FilterFailure::kPodAntiAffinity:
-      return "near a pod that it must avoid";
+      return "not matching its pod anti-affinity";
     case FilterFailure::kHighLoad:
       return "under too much measured load";
     case FilterFailure::kNominatedPod:
-      return "against the constraints of a pod for which room is kept";
+      return "where it would violate the constraints of a nominated pod or a reservation";
     case FilterFailure::kKubelet:
       return "whose kubelet does not advertise its free GPUs yet";
     case FilterFailure::kExistingPodsAntiAffinity:
       break;
   }
-  return "near a pod that must avoid it";
+  return "ruled out by the anti-affinity of existing pods";
 }
 
 std::string explain(const Refusal& refusal, const Request& request) {
@@ -76,7 +76,7 @@ std::string explain(const Refusal& refusal, const Request& request) {
     text += fmt::format(" Of {}: {}.", count_of(total, "node"), fmt::join(counts, ", "));
   }
   if (!refusal.budget.empty()) {
-    text += fmt::format(" It would preempt, but for the disruption budget {}.",
+    text += fmt::format(" Preemption is blocked by the disruption budget {}.",
                         in_quotes(refusal.budget));
   }
   return text;

@@ -72,7 +72,7 @@ std::vector<NodeId> nodes_for_preemption(const PlacementContext& context, const 
 }
 
 Refusal refusal_for(const Ledger& ledger, const LaggingKubelet& kubelet, bool is_overdue) {
-  std::string message = "Its room is free, and is kept for it. " +
+  std::string message = "The pod is nominated for room that is free. " +
                         describe(kubelet.shortfall, ledger.node(kubelet.node).name);
   if (is_overdue) {
     message += " That should take only seconds. Check that Kerf's agent runs on that node.";

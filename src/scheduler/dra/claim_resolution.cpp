@@ -41,7 +41,7 @@ OrHold<> look_up(ResourceClaimUse& use, const PodConstraints& pod,
   if (use.claim.empty()) {
     return object_store.find<ResourceClaimTemplate>(use.template_name) != nullptr
                ? hold(kNotReady,
-                      "Kubernetes has yet to make its ResourceClaim from the template {}.",
+                      "Kubernetes has not yet created its ResourceClaim from the template {}.",
                       in_quotes(use.template_name))
                : hold(kNotReady, "There is no ResourceClaimTemplate {}.",
                       in_quotes(use.template_name));
@@ -54,10 +54,11 @@ OrHold<> look_up(ResourceClaimUse& use, const PodConstraints& pod,
     return hold(kNotReady, "The ResourceClaim {} was made for another pod.", name);
   }
   if (claim->users.size() >= kMaxClaimUsers && std::ranges::count(claim->users, pod.uid) == 0) {
-    return hold(kNotReady, "The ResourceClaim {} has the limit of {} pods.", name, kMaxClaimUsers);
+    return hold(kNotReady, "The ResourceClaim {} is already used by the maximum of {} pods.", name,
+                kMaxClaimUsers);
   }
   if (!claim->problem.empty() && !claim->allocation) {
-    return hold(Reason::kUnsupported, "The ResourceClaim {} cannot be judged: {}", name,
+    return hold(Reason::kUnsupported, "The ResourceClaim {} cannot be evaluated: {}", name,
                 claim->problem);
   }
   use.spec = claim->spec;
@@ -77,7 +78,7 @@ OrHold<MinGpuDemand> demand_of(const DeviceRequest& device_request, const std::s
   }
   const auto selection = object_store.devices().select(*device_class, device_request.selectors);
   if (const auto& fault = selection->fault()) {
-    return hold(Reason::kUnsupported, "{} cannot be judged: {}", subject(), *fault);
+    return hold(Reason::kUnsupported, "{} cannot be evaluated: {}", subject(), *fault);
   }
   if (const auto failure = selection->is_empty() ? selection->failure() : std::nullopt) {
     return hold(Reason::kInvalid, "{} matches no device: {}", subject(), *failure);

@@ -60,9 +60,11 @@ class GangUnitBuilder {
     for (const Gang* gang : group_) add(*gang);
     for (const std::string& name : own_->spec.group) {
       if (own_->has_started || std::ranges::count(group_, name, &Gang::name) > 0) continue;
-      refuse(*own_,
-             fmt::format("It starts with the gang {}, which has no pods or names another group.",
-                         in_quotes(name)));
+      refuse(
+          *own_,
+          fmt::format(
+              "It must start together with the gang {}, which has no pods or names another group.",
+              in_quotes(name)));
     }
     merge_placement_rules();
     std::ranges::stable_sort(job.required, std::greater(), [](const JobMember& member) {
@@ -119,15 +121,18 @@ class GangUnitBuilder {
       }
     }
     const std::string held_note =
-        held.empty() ? "" : fmt::format(" The pod {} is held.", in_quotes(held));
+        held.empty()
+            ? ""
+            : fmt::format(" The pod {} cannot be scheduled: see its own status.", in_quotes(held));
     if (missing > 0) {
-      refuse(gang, fmt::format("It needs {} to start together, and has fewer.{}",
-                               count_of(static_cast<std::size_t>(gang.members_needed), "pod"),
-                               held_note));
+      refuse(gang, fmt::format(
+                       "It needs {} to start together, but fewer are ready to be scheduled.{}",
+                       count_of(static_cast<std::size_t>(gang.members_needed), "pod"), held_note));
     }
     for (const auto& [role, count] : missing_roles) {
       if (count > 0) {
-        refuse(gang, fmt::format("It has too few pods of {}.{}", in_quotes(role), held_note));
+        refuse(gang,
+               fmt::format("It has too few pods with the role {}.{}", in_quotes(role), held_note));
       }
     }
   }

@@ -238,7 +238,9 @@ std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amoun
   const auto blocker = quota.blocker(queue, cost);
   if (!blocker || blocker->queue == QueueTree::kRoot) return std::nullopt;
   Refusal refusal = quota.explain(*blocker);
-  refusal.message += fmt::format(" That counts {}, which is ahead of it.", in_quotes(ahead->name));
+  refusal.message +=
+      fmt::format(" That includes the quota reserved for {}, which is ahead in the queue.",
+                  in_quotes(ahead->name));
   return refusal;
 }
 

@@ -52,7 +52,7 @@ void QueueTree::inherit_problems() {
     for (const QueueId above : std::span((*this)[id].path).subspan(1)) {
       if ((*this)[above].spec.problem.empty()) continue;
       inherited.emplace_back(
-          id, fmt::format("The queue {} above it is invalid.", in_quotes((*this)[above].name)));
+          id, fmt::format("Its ancestor {} is invalid.", in_quotes((*this)[above].name)));
     }
   }
   for (auto& [id, problem] : inherited) {
@@ -107,11 +107,11 @@ void QueueTree::link(QueueId id) {
     const std::string& name = (*this)[branch.path.back()].spec.parent;
     const auto parent = find(name);
     if (!parent) {
-      refuse(fmt::format("There is no queue {} above it.", in_quotes(name)));
+      refuse(fmt::format("There is no queue {}, which is named as a parent.", in_quotes(name)));
       return;
     }
     if (std::ranges::count(branch.path, *parent) > 0) {
-      refuse(fmt::format("Its parents form a circle through {}.", in_quotes(name)));
+      refuse(fmt::format("Its parents form a cycle through {}.", in_quotes(name)));
       return;
     }
     if (branch.path.size() == kMaxDepth) {

@@ -150,15 +150,16 @@ bool Quota::is_below_limits(QueueId id, const Amounts& cost) const {
 
 Refusal Quota::explain(Blocker blocker) const {
   if (blocker.queue == QueueTree::kRoot) {
-    return Refusal::of(Reason::kGuaranteedToOthers,
-                       "The cluster is full, but for the guarantees of queues that do not lend.");
+    return Refusal::of(
+        Reason::kGuaranteedToOthers,
+        "The cluster is full: all that is free is guaranteed to queues that do not lend.");
   }
   const auto limit =
       static_cast<std::int64_t>(entitlements_[blocker.queue.index()].limit[blocker.key]);
-  return Refusal::of(
-      Reason::kQueueAtLimit,
-      fmt::format("The queue {} would pass its limit of {}.", in_quotes(tree_[blocker.queue].name),
-                  describe(cost_model_->keys()[blocker.key], limit)));
+  return Refusal::of(Reason::kQueueAtLimit,
+                     fmt::format("The queue {} would exceed its limit of {}.",
+                                 in_quotes(tree_[blocker.queue].name),
+                                 describe(cost_model_->keys()[blocker.key], limit)));
 }
 
 bool Quota::is_within(QueueId id, const Amounts& total, const Amounts& cost) const {

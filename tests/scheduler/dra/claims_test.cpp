@@ -71,7 +71,7 @@ TEST(Claims, GpusThatOnlyNvidiasDriverKnowsAreOnTheLedgerAndInQuota) {
   cluster.apply({GpuSlice("a", 4, "T4", "gpu.nvidia.com")});
   EXPECT_EQ(cluster.state("two"), "a:0,1");
   EXPECT_THAT(Claiming(cluster, P("more").in("team"), Exactly("gpu", "count: 2")),
-              HasSubstr("would pass its limit"));
+              HasSubstr("would exceed its limit"));
   cluster.apply(P("plugin"));
   EXPECT_EQ(cluster.reason("plugin"), Reason::kNoSuchModel);
 }
@@ -80,7 +80,7 @@ TEST(Claims, AllTakesEveryMatchingDeviceOrNone) {
   TeamCluster cluster = Counting({GpuNode("a", 3), GpuSlice("a", 3), GpuClass(),
                                   AQueue("small", "limit: {nvidia.com/gpu: 2}")});
   EXPECT_THAT(Claiming(cluster, P("capped").in("small"), Exactly("gpu", "allocationMode: All")),
-              HasSubstr("would pass its limit"));
+              HasSubstr("would exceed its limit"));
   cluster.apply(P("plugin").share(1));
   EXPECT_THAT(Claiming(cluster, P("all"), Exactly("gpu", "allocationMode: All")),
               HasSubstr("waits"));
@@ -295,7 +295,7 @@ TEST(Claims, APodGoesWhereItsClaimIsOrElseGivesTheDevicesUp) {
   EXPECT_THAT(cluster.nodes_of("p"), ElementsAre("b"));
   const std::string on_a = "nodeSelector: {kubernetes.io/hostname: a}";
   cluster.apply(P("sharer").claiming("c").with(on_a));
-  EXPECT_THAT(cluster.state("sharer"), HasSubstr("1 out of reach of the devices"));
+  EXPECT_THAT(cluster.state("sharer"), HasSubstr("1 that cannot reach the devices"));
   cluster.apply({AClaim("d", Exactly("gpu"), "", AllocatedOn("b", {"g0"}, "q")),
                  P("q").claiming("d").with(on_a).yaml()});
   EXPECT_THAT(cluster.devices_of("d"), ElementsAre("a/g0"));
@@ -319,7 +319,7 @@ TEST(Claims, WhatIsMissingOrUnsupportedIsNamedAndItsArrivalRequeuesThePod) {
   EXPECT_EQ(cluster.state("p"), "a:0");
   cluster.end("p");
   EXPECT_THAT(Claiming(cluster, P("url"), Exactly("gpu", Selecting("true || isURL('a')"))),
-              HasSubstr("cannot be judged: selector 1: Kerf does not support"));
+              HasSubstr("cannot be evaluated: selector 1: Kerf does not support"));
   EXPECT_THAT(Claiming(cluster, P("typo"),
                        Exactly("gpu", Selecting("device.attributes['gpu.kerf.dev'].nmua == 0"))),
               HasSubstr("selector 1 fails on gpu.kerf.dev/a/g0"));

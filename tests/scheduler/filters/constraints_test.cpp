@@ -94,7 +94,7 @@ TEST(HostPorts, ClashByNumberProtocolAndAddress) {
 TEST(PodAffinity, APodFollowsItsPartnerAsSoonAsThatIsPlaced) {
   ManifestCluster cluster = TwoZones();
   EXPECT_THAT(cluster.submit("web", Rule("podAffinity", "db")),
-              EndsWith("2 away from the pods that it must be near."));
+              EndsWith("2 not matching its pod affinity."));
   EXPECT_THAT(
       cluster.apply(
           "{kind: Pod, metadata: {name: db, labels: {app: db}}, spec: {nodeSelector: {zone: y}}}"),
@@ -108,7 +108,7 @@ TEST(PodAffinity, APlacedPodKeepsOthersAwayByTheirNamespacesLabels) {
                  Rule("podAntiAffinity", "w", "namespaceSelector: {matchLabels: {noisy: yes}}"));
   EXPECT_EQ(cluster.submit("p", "", "labels: {app: w}"), "a:");
   EXPECT_THAT(cluster.submit("q", "nodeSelector: {zone: x}", "namespace: loud, labels: {app: w}"),
-              EndsWith("1 near a pod that must avoid it."));
+              EndsWith("1 ruled out by the anti-affinity of existing pods."));
   EXPECT_THAT(cluster.apply("{kind: Namespace, metadata: {name: loud}}"), ElementsAre("q a:"));
 }
 
@@ -125,7 +125,7 @@ TEST(Volumes, AVolumeIsPromisedToOneClaimAndDecidesTheNode) {
   EXPECT_THAT(cluster.apply(ClaimYaml("one")), ElementsAre("p b:"));
   EXPECT_TRUE(cluster.last_volumes() == (std::vector<VolumeChoice>{{"default/one", "disk"}}));
   EXPECT_THAT(cluster.submit("q", Claiming("two")),
-              EndsWith("2 with no volume to be had for its claim."));
+              EndsWith("2 with no volume available for its claim."));
   EXPECT_THAT(cluster.remove("p"), ElementsAre("q b:"));
 }
 

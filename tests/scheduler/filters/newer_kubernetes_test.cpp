@@ -160,7 +160,7 @@ TEST(NewerKubernetes, ACsiDriverMayKeepPodsOffNodesThatLackIt) {
        "kind: PersistentVolumeClaim\nmetadata: {name: c}\nspec: {volumeName: v}\nstatus: {phase: "
        "Bound}"});
   EXPECT_THAT(cluster.submit("p", "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]"),
-              HasSubstr("out of its volume's reach"));
+              HasSubstr("that cannot reach its volume"));
   EXPECT_THAT(cluster.apply("kind: CSINode\nmetadata: {name: a}\nspec: {drivers: [{name: disks}]}"),
               ElementsAre(StartsWith("p a")));
 }

@@ -187,7 +187,7 @@ TEST(Gangs, NameTheMemberThatIsHeld) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.apply({P("g-0").gang("g", 2).in("nowhere").yaml(), P("g-1").gang("g", 2).yaml()});
   EXPECT_THAT(cluster.state("g-0"), HasSubstr("There is no queue \"nowhere\""));
-  EXPECT_THAT(cluster.state("g-1"), HasSubstr("The pod \"g-0\" is held"));
+  EXPECT_THAT(cluster.state("g-1"), HasSubstr("The pod \"g-0\" cannot be scheduled"));
   cluster.apply({AQueue("nowhere", "")});
   EXPECT_EQ(cluster.running("g"), 2);
 }
@@ -195,7 +195,7 @@ TEST(Gangs, NameTheMemberThatIsHeld) {
 TEST(Gangs, OfAGroupStartTogether) {
   TeamCluster cluster({GpuNode("a", 4), P("other").yaml()});
   cluster.apply(P("x").gang("x", 2).note("kerf.dev/gang-group: 'x, y'").times(2));
-  EXPECT_THAT(cluster.state("x-0"), HasSubstr("starts with the gang \"default/y\""));
+  EXPECT_THAT(cluster.state("x-0"), HasSubstr("must start together with the gang \"default/y\""));
   cluster.apply(P("y")
                     .gang("y", 2)
                     .note(R"(gang.scheduling.koordinator.sh/groups: '["default/x","default/y"]')")
@@ -313,7 +313,7 @@ TEST(Gangs, NeedTheMinimumOfEachRole) {
                                                   "minMember: 2, minTaskMember: {master: 1}")});
   cluster.apply(
       P("worker").note("scheduling.k8s.io/group-name: g, volcano.sh/task-spec: worker").times(3));
-  EXPECT_THAT(cluster.state("worker-0"), HasSubstr("too few pods of \"master\""));
+  EXPECT_THAT(cluster.state("worker-0"), HasSubstr("too few pods with the role \"master\""));
   cluster.apply(P("master").note("scheduling.k8s.io/group-name: g, volcano.sh/task-spec: master"));
   EXPECT_EQ(cluster.running("master"), 1);
   EXPECT_EQ(cluster.running("worker"), 1);

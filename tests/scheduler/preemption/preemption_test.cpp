@@ -161,7 +161,8 @@ TEST(Preemption, StaysWithinDisruptionBudgets) {
   cluster.apply(P("web").label("app: web").times(2));
   cluster.apply(P("high").priority(9).times(3));
   EXPECT_THAT(cluster.evicted(), AllOf(SizeIs(2), Contains("dear")));
-  EXPECT_THAT(cluster.state("high-2"), HasSubstr("but for the disruption budget \"default/web\""));
+  EXPECT_THAT(cluster.state("high-2"),
+              HasSubstr("blocked by the disruption budget \"default/web\""));
   cluster.apply({ABudget("web", 0)});
   cluster.end_the_evicted();
   cluster.wait(10);

@@ -64,7 +64,7 @@ TEST(Queues, AtTheirLimitWaitWithThatReasonAndGoOnWhenAPodEndsOrTheLimitRises) {
   cluster.apply(P("p").in("q").times(5));
   EXPECT_EQ(cluster.running("p"), 2);
   EXPECT_EQ(cluster.reason("p-2"), Reason::kQueueAtLimit);
-  EXPECT_THAT(cluster.state("p-2"), HasSubstr("The queue \"q\" would pass its limit of 2 GPUs."));
+  EXPECT_THAT(cluster.state("p-2"), HasSubstr("The queue \"q\" would exceed its limit of 2 GPUs."));
   cluster.end("p-0");
   EXPECT_EQ(cluster.running("p-2"), 1);
   EXPECT_EQ(cluster.running("p"), 2);
@@ -230,11 +230,11 @@ TEST(Queues, GetThePodsOfTheirNamespacesByDefault) {
 TEST(Queues, AnInvalidOneNamesTheCauseAndHarmsNoOther) {
   const std::vector<std::tuple<std::string, std::string, std::string>> faulty = {
       {"orphan", "parent: gone, guarantee: {nvidia.com/gpu: 100}", "There is no queue \"gone\""},
-      {"egg", "parent: hen", "circle"},
-      {"hen", "parent: egg", "circle"},
+      {"egg", "parent: hen", "cycle"},
+      {"hen", "parent: egg", "cycle"},
       {"upside", "guarantee: {cpu: 2}, limit: {cpu: 1}",
        "guarantee of 2 cores is above its limit of 1 core"},
-      {"below", "parent: upside", "\"upside\" above it is invalid"},
+      {"below", "parent: upside", "ancestor \"upside\" is invalid"},
       {"typo", "limit: {gpu: 1}", "spec.limit.gpu is no resource"},
       {"words", "limit: {cpu: many}", "spec.limit.cpu is \"many\""},
       {"key", "limits: {cpu: 1}", "limits"}};
