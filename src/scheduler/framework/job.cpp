@@ -20,12 +20,6 @@ std::optional<Millis> Job::run_time() const {
   return longest;
 }
 
-bool Job::has(PodId id) const {
-  return std::ranges::count(required, id, &JobMember::id) +
-             std::ranges::count(spares, id, &JobMember::id) >
-         0;
-}
-
 bool Job::has_one_queue() const {
   return std::ranges::count(required, first().queue, &JobMember::queue) == std::ssize(required);
 }

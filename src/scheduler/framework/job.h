@@ -57,7 +57,6 @@ struct Job {
   std::int32_t priority() const;
   // The longest run time among the required members. Absent if one of them declares none.
   std::optional<Millis> run_time() const;
-  bool has(PodId id) const;
   bool has_one_queue() const;
 
   // The quota that the job uses at the least, wherever it goes. With `gpu_type`, every member that
