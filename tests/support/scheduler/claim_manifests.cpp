@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "base/text.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf::test {
 namespace {
@@ -57,7 +57,7 @@ std::string Exactly(const std::string& device_class, const std::string& more,
 }
 
 std::string Selecting(const std::string& expression) {
-  return fmt::format("selectors: [{{cel: {{expression: {}}}}}], ", json_string(expression));
+  return fmt::format("selectors: [{{cel: {{expression: {}}}}}], ", to_json_text(expression));
 }
 
 std::string AllocatedOn(const std::string& node, const std::vector<std::string>& devices,
