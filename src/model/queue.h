@@ -49,8 +49,8 @@ struct Queue {
   // The namespaces that may use the queue. If neither field is set, any namespace may.
   std::vector<std::string> namespaces;
   std::optional<LabelSelector> namespace_selector;
-  std::vector<std::string>
-      default_for_namespaces;  // Pods of these namespaces go to this queue if they name no queue.
+  // Pods of these namespaces go to this queue if they name no queue.
+  std::vector<std::string> default_for_namespaces;
   std::optional<Millis> min_run_time;
   std::string problem;  // A sentence for the user, if the queue cannot be used.
 

@@ -41,8 +41,8 @@ class ClaimAllocator {
 
   struct Options {
     GpuSet preferred_gpus;
-    const Variant* variant =
-        nullptr;            // If null, the first alternatives that the node can serve are used.
+    // If null, the first alternatives that the node can serve are used.
+    const Variant* variant = nullptr;
     bool is_idle = false;   // Searches as if no device were held.
     bool is_final = false;  // The search is known to succeed, so it is not cut short.
   };

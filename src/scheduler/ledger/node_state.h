@@ -19,6 +19,7 @@
 namespace kerf {
 
 using NodeId = Id<struct NodeTag, std::uint32_t>;
+// A ModelId stands for one distinct GpuKind, and a TaintSetId for one distinct list of node taints.
 using ModelId = Id<struct ModelTag, std::uint32_t>;
 using TaintSetId = Id<struct TaintSetTag, std::uint32_t>;
 

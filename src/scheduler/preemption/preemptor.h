@@ -49,6 +49,7 @@ class Preemptor {
   void evict(PodId id, action::Evict::Cause cause, std::string for_whom);
   // Handles a failed eviction: the pod is exempt for a while, and its preemptors are requeued.
   void note_failed(PodId id);
+  // Drops what is remembered of a victim that has left or is being deleted.
   void forget(PodId id);
 
   // Schedules a review, in which review_if_due() requeues the pods that might now preempt. Whether
@@ -67,6 +68,7 @@ class Preemptor {
   };
 
   std::vector<ReclaimScope> reclaim_scopes_of(const Job& job) const;
+  // The cost of evicting the booking for the job. Absent if it may not be a victim.
   std::optional<DisruptionCost> disruption_of(const Job& job, std::int32_t priority,
                                               Quota::GuaranteeMask guarantees, NodeId node,
                                               const Booking& booking);

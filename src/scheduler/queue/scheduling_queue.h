@@ -73,6 +73,7 @@ class SchedulingQueue {
   bool is_assumed(PodId id) const { return is_in(id, State::kAssumed); }
   bool is_backing_off(PodId id) const { return is_in(id, State::kBackingOff); }
   bool empty() const { return entries_.empty(); }
+  // Whether an unschedulable pod waits for room or quota.
   bool has_unschedulable() const { return !unschedulable_.empty(); }
   bool has_active() const { return !active_.empty(); }
   const QueueCounts& counts() const { return counts_; }
