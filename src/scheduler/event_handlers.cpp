@@ -23,21 +23,22 @@ void EventHandlers::dispatch(Event& event) {
   std::visit([this](auto& one) { on(one); }, event);
 }
 
-// The node of this pod's earmark has changed. A nominee goes first, so that no other pod takes
-// the room that was cleared for it.
+// Called when the node that this pod was nominated to has been replaced or removed. A preemptor is
+// retried before all other pods, so that none of them takes the room that was cleared for it.
 void EventHandlers::on_nomination_lost(PodId id) const {
   const Nominator::Handle lost = deps_.nominator->of(id);
   deps_.nominator->clear_and_requeue(id);
   if (lost && lost->kind == Nomination::Kind::kPreemption) deps_.queue->requeue_first(id);
 }
 
+// Updates the nodes and pods that are affected by changes to ResourceSlices and ResourceClaims.
 void EventHandlers::sync_claims() {
   const std::set<std::string> names = deps_.object_store->take_nodes_with_new_devices();
   for (const std::string& name : names) {
     if (const auto node = deps_.ledger->find_node(name)) put_node(deps_.cache->copy_of(*node));
     deps_.claim_tracker->note_changed_on(name);
   }
-  if (!names.empty()) deps_.requeuer->for_fact(ResourceSlice());
+  if (!names.empty()) deps_.requeuer->on_object_changed(ResourceSlice());
   std::vector<Event> stale = deps_.claim_tracker->take_stale_pods();
   for (Event& event : stale) dispatch(event);
   deps_.claim_tracker->hold_unused_claims();
@@ -59,13 +60,13 @@ void EventHandlers::on(const event::NodeRemoved& event) const {
 void EventHandlers::on(event::PodPending& event) const {
   const Pod* old = deps_.queue->find(event.id);
   const Pod& pod = event.pod;
-  // A pod never loses its node, so this news is older than its binding.
+  // A pod is never unbound, so this update is older than the pod's binding.
   if (old == nullptr &&
       (deps_.cache->contains(event.id) || deps_.reservations->is_retired(event.id))) {
     return;
   }
   deps_.claim_tracker->resolve(event.id, event.pod);
-  // What a pod's claims ask for is known only once they exist.
+  // The GPUs that a pod's ResourceClaims request are known only once those claims exist.
   const bool is_first_seen =
       old == nullptr || (old->hold && !pod.constraints->resource_claims.empty());
   if (is_first_seen && !pod.hold) deps_.epochs->observe(pod.request);
@@ -74,11 +75,14 @@ void EventHandlers::on(event::PodPending& event) const {
     deps_.nominator->clear_and_requeue(event.id);
     deps_.backfill->forget(event.id);
   }
-  if (!deps_.queue->is_assumed(event.id))
+  if (!deps_.queue->is_assumed(event.id)) {
     deps_.gangs->put(event.id, {GangTracker::State::kWaiting, pod.constraints});
-  if (pod.constraints->scheduling->reservation)
+  }
+  if (pod.constraints->scheduling->reservation) {
     deps_.reservations->put(event.id, pod.constraints, false);
-  // An earlier engine had pods evicted for it, whose room nobody else is to get.
+  }
+  // An earlier engine preempted for this pod. It is tried first, so that no other pod takes its
+  // room.
   const bool was_nominated = old == nullptr && !pod.nominated_node.empty();
   const QueueId queue_id = deps_.quota->tree().membership_of(*pod.constraints).queue;
   deps_.queue->put(event.id, std::move(event.pod), queue_id);
@@ -91,18 +95,19 @@ void EventHandlers::on(event::PodBound& event) const {
   deps_.claim_tracker->resolve(id, event.bound_pod);
   const Request& request = event.bound_pod.request;
   const bool is_known = deps_.cache->contains(id);
-  // System pods on every node would drown the workload, so only running GPU pods count.
-  if (!is_known && deps_.queue->find(id) == nullptr && !request.gpu.is_none())
+  // System pods on every node would swamp the learned workload, so bound pods count only with GPUs.
+  if (!is_known && deps_.queue->find(id) == nullptr && !request.gpu.is_none()) {
     deps_.epochs->observe(request);
-  const bool is_news = !is_known || deps_.queue->find(id) != nullptr ||
-                       deps_.cache->constraints_of(id) != event.bound_pod.constraints;
+  }
+  const bool is_new_or_changed = !is_known || deps_.queue->find(id) != nullptr ||
+                                 deps_.cache->constraints_of(id) != event.bound_pod.constraints;
   stop_waiting(id);
   GangTracker::Member member{GangTracker::State::kRunning, event.bound_pod.constraints,
                              event.bound_pod.node, event.bound_pod.binding_record};
   deps_.cache->put(id, std::move(event.bound_pod));
   if (deps_.cache->is_terminating(id)) member.state = GangTracker::State::kTerminating;
   deps_.gangs->put(id, std::move(member));
-  if (is_news) on_bound(id);
+  if (is_new_or_changed) on_bound(id);
 }
 
 void EventHandlers::on(const event::BindSucceeded& event) const {
@@ -172,7 +177,7 @@ void EventHandlers::on_object_changed(const ClusterObject& object) {
     return;
   }
   if (deps_.claim_tracker->note_changed(object)) return;
-  deps_.requeuer->for_fact(object);
+  deps_.requeuer->on_object_changed(object);
   if (const auto* group = std::get_if<PodGroup>(&object)) deps_.gangs->note_changed(*group);
   if (std::holds_alternative<Queue>(object) || std::holds_alternative<Namespace>(object)) {
     deps_.quota->invalidate_queues();
@@ -187,14 +192,15 @@ void EventHandlers::stop_waiting(PodId id) const {
   deps_.queue->erase(id);
 }
 
-// A pod or a reservation is now known to have its node.
+// Called once a pod or a reservation is known to be bound. Ends a single-use reservation that has
+// been taken.
 void EventHandlers::on_bound(PodId id) const {
   const Shared<PodConstraints> constraints = deps_.cache->constraints_of(id);
   std::optional<PodId> reservation = deps_.reservations->taken_by(id);
   if (constraints->scheduling->reservation) {
     reservation = id;
     deps_.reservations->put(id, constraints, true);
-    deps_.requeuer->for_owners_of(*constraints);
+    deps_.requeuer->requeue_owners_of(*constraints);
   }
   if (!reservation) return;
   const PodConstraints& reserved = *deps_.cache->constraints_of(*reservation);
@@ -211,7 +217,7 @@ void EventHandlers::on_bound(PodId id) const {
 
 void EventHandlers::remove_bound_pod(PodId id) const {
   if (const auto reservation = deps_.reservations->taken_by(id)) {
-    deps_.requeuer->for_owners_of(*deps_.cache->constraints_of(*reservation));
+    deps_.requeuer->requeue_owners_of(*deps_.cache->constraints_of(*reservation));
   }
   for (const PodId nominee : deps_.nominator->waiting_for(id)) deps_.queue->requeue(nominee);
   deps_.preemptor->forget(id);

@@ -10,15 +10,22 @@
 namespace kerf::test {
 namespace {
 
-// A driver with books of its own, kept from the engine's actions and never from its ledger.
+// A driver with records of its own, which it keeps from the engine's actions and never from its
+// ledger.
 class Driver {
  public:
   explicit Driver(const EngineOptions& options) : engine_(options), twin_(options) {}
 
   void do_anything() {
     const int choice = Between(0, 9);
-    if (choice == 0) return add_node();
-    if (choice <= 6 || pods_.empty()) return submit();
+    if (choice == 0) {
+      add_node();
+      return;
+    }
+    if (choice <= 6 || pods_.empty()) {
+      submit();
+      return;
+    }
     const auto pod = std::next(pods_.begin(), Between(0, static_cast<int>(pods_.size()) - 1));
     if (choice == 7) {
       events_.emplace_back(event::PodRemoved{pod->first});
@@ -45,8 +52,8 @@ class Driver {
 
   void check_that_no_waiting_pod_fits() const {
     for (const auto& [name, node] : nodes_) {
-      const ReferenceNode books = books_of(name);
-      for (const auto& [id, pod] : pods_) RC_ASSERT(pod.node || !books.fits(pod.request));
+      const ReferenceNode reference = reference_for(name);
+      for (const auto& [id, pod] : pods_) RC_ASSERT(pod.node || !reference.fits(pod.request));
     }
   }
 
@@ -85,23 +92,23 @@ class Driver {
     RC_ASSERT(!pod.node);
     pod.node = engine_.ledger().node(bind.node).name;
     pod.gpus = gpus_of(bind.gpus);
-    const ReferenceNode books = books_of(*pod.node);
-    RC_ASSERT(!books.is_over_committed());
-    RC_ASSERT(books.tolerates(pod.request));
+    const ReferenceNode reference = reference_for(*pod.node);
+    RC_ASSERT(!reference.is_over_committed());
+    RC_ASSERT(reference.tolerates(pod.request));
     RC_ASSERT(pod.gpus.size() == pod.request.gpu.count);
-    for (const std::size_t gpu : pod.gpus) RC_ASSERT(books.accepts(pod.request, gpu));
+    for (const std::size_t gpu : pod.gpus) RC_ASSERT(reference.accepts(pod.request, gpu));
   }
 
-  ReferenceNode books_of(const std::string& node) const {
-    ReferenceNode books(nodes_.at(node));
+  ReferenceNode reference_for(const std::string& node) const {
+    ReferenceNode reference(nodes_.at(node));
     for (const auto& [id, pod] : pods_) {
-      if (pod.node == node) books.take(pod.request, pod.gpus);
+      if (pod.node == node) reference.take(pod.request, pod.gpus);
     }
-    return books;
+    return reference;
   }
 
   Engine engine_;
-  Engine twin_;  // Has its own addresses, and so its own hash orders.
+  Engine twin_;  // A second engine, whose different addresses give it different hash orders.
   Millis now_;
   std::vector<Event> events_;
   std::map<std::string, Node> nodes_;
@@ -119,7 +126,7 @@ RC_GTEST_PROP(Engine, NeverOverCommitsNorKeepsAFittingPodWaitingAndRepeatsItself
     driver.do_anything();
     if (OneIn(3)) driver.step(Millis(100));
   }
-  // The first step starts the last pauses, and the second outlasts them.
+  // The first step starts the last backoffs, and the second outlasts them.
   driver.step(Millis());
   driver.step(Millis(60'000));
   driver.check_that_no_waiting_pod_fits();

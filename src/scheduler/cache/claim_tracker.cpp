@@ -22,8 +22,12 @@ void ClaimTracker::count_use(PodId id, const PodConstraints& constraints, bool u
   for (const ResourceClaimUse& use : constraints.resource_claims) {
     if (use.claim.empty()) continue;
     std::set<PodId>& users = users_[use.claim];
-    uses ? void(users.insert(id)) : void(users.erase(id));
-    // The claim has become shared, or is no longer.
+    if (uses) {
+      users.insert(id);
+    } else {
+      users.erase(id);
+    }
+    // The claim has just become shared, or stopped being shared, which changes its users' requests.
     if (users.size() == (uses ? 2 : 1)) mark_users_of(use.claim);
     if (users.empty()) users_.erase(use.claim);
     stale_claims_.insert(use.claim);
@@ -31,13 +35,19 @@ void ClaimTracker::count_use(PodId id, const PodConstraints& constraints, bool u
 }
 
 void ClaimTracker::resolve(PodId id, Pod& pod) {
-  if (pod.constraints->resource_claims.empty()) return forget(id);
+  if (pod.constraints->resource_claims.empty()) {
+    forget(id);
+    return;
+  }
   remember(id, {pod.constraints, pod});
   pod = resolved(std::move(pod));
 }
 
 void ClaimTracker::resolve(PodId id, BoundPod& pod) {
-  if (pod.constraints->resource_claims.empty()) return forget(id);
+  if (pod.constraints->resource_claims.empty()) {
+    forget(id);
+    return;
+  }
   remember(id, {pod.constraints, pod});
   mark_claims_of(id);
   const PodConstraints* before = cache_->contains(id) ? &*cache_->constraints_of(id) : nullptr;
@@ -94,11 +104,11 @@ bool ClaimTracker::note_changed(const ClusterObject& object) {
     note_changed_claim(claim->name);
     return true;
   }
-  const bool is_of_devices = std::holds_alternative<ResourceSlice>(object) ||
-                             std::holds_alternative<DeviceClass>(object) ||
-                             std::holds_alternative<ResourceClaimTemplate>(object);
-  all_waiting_are_stale_ |= is_of_devices;
-  return is_of_devices;
+  const bool is_device_object = std::holds_alternative<ResourceSlice>(object) ||
+                                std::holds_alternative<DeviceClass>(object) ||
+                                std::holds_alternative<ResourceClaimTemplate>(object);
+  all_waiting_are_stale_ |= is_device_object;
+  return is_device_object;
 }
 
 void ClaimTracker::note_changed_on(const std::string& node) {
@@ -157,7 +167,7 @@ void ClaimTracker::hold_unused_claims() {
   }
 }
 
-std::vector<action::Deallocate> ClaimTracker::claims_in_the_way(
+std::vector<action::Deallocate> ClaimTracker::deallocatable_claims(
     const PodConstraints& pod, const std::set<std::string>& pods) const {
   std::vector<action::Deallocate> all;
   for (const ResourceClaimUse& use : pod.resource_claims) {

@@ -69,10 +69,16 @@ void SchedulerCache::set_unused_claim(const std::string& claim, const MaybeAlloc
 void SchedulerCache::count_unused(const ResourceClaimUse& use, int sign) {
   if (sign < 0) changes_.departed.emplace_back(PodConstraints{.resource_claims = {use}});
   const std::string& name = (*use.allocation)->available_on.node;
-  if (name.empty()) return ledger_->hold_unbooked(use, sign);
+  if (name.empty()) {
+    ledger_->hold_unbooked(use, sign);
+    return;
+  }
   PodConstraints constraints = *unused_by_node_name_[name];
-  sign > 0 ? constraints.resource_claims.push_back(use)
-           : void(std::erase(constraints.resource_claims, use));
+  if (sign > 0) {
+    constraints.resource_claims.push_back(use);
+  } else {
+    std::erase(constraints.resource_claims, use);
+  }
   unused_by_node_name_[name] = Shared(std::move(constraints));
   if (unused_by_node_name_[name].is_default()) unused_by_node_name_.erase(name);
   const auto node = ledger_->find_node(name);
@@ -88,8 +94,9 @@ void SchedulerCache::forget_holder(NodeId node, const std::string& uid) {
 }
 
 void SchedulerCache::lose_nominations(NodeId node) {
-  for (const Booking& nomination : nominations_on(node))
+  for (const Booking& nomination : nominations_on(node)) {
     changes_.lost_nominations.push_back(nomination.pod);
+  }
   nominations_.erase(node);
 }
 
@@ -117,7 +124,8 @@ void SchedulerCache::place(std::span<const Assignment> assignments,
     book_assignment(assignments[i], binding_records[i], now, transaction);
   }
   transaction.commit();
-  // This may move a guess, so it must not come between two seats.
+  // Rebooking may move a pod whose GPUs were guessed, so it must not happen between two
+  // assignments.
   for (const NodeId node : to_rebook) rebook_node(node);
 }
 
@@ -160,9 +168,9 @@ void SchedulerCache::put(PodId id, BoundPod bound_pod) {
                  old.priority, old.binding_record) ==
         std::tie(bound_pod.node, bound_pod.request, bound_pod.gpu_uuids, bound_pod.constraints,
                  bound_pod.starting, bound_pod.priority, bound_pod.binding_record)) {
-      // A change of its phase frees no room, so nobody has to hear of it.
-      const bool is_news = std::exchange(old.pending, bound_pod.pending) != bound_pod.pending;
-      if (const auto node = is_news ? ledger_->find_node(old.node) : std::nullopt) {
+      // A change of the pod's phase frees no room, so no waiting pod has to be requeued.
+      const bool phase_changed = std::exchange(old.pending, bound_pod.pending) != bound_pod.pending;
+      if (const auto node = phase_changed ? ledger_->find_node(old.node) : std::nullopt) {
         rebook_node(*node);
       }
       return;
@@ -181,7 +189,7 @@ void SchedulerCache::put(PodId id, BoundPod bound_pod) {
 
   const NodeState before = ledger_->state(*node);
   rebook_node(*node);
-  // A guess may have moved off a GPU to make way.
+  // A pod whose GPUs were guessed may have been moved off a GPU, which frees that GPU.
   const auto has_not_grown = [](const GpuState& now, const GpuState& then) {
     return now.free <= then.free && now.free_mebibytes <= then.free_mebibytes;
   };
@@ -196,9 +204,9 @@ void SchedulerCache::erase(PodId id) {
   requests_.release(known.mapped().request);
   with_run_time_ -= known.mapped().constraints->scheduling->run_time ? 1 : 0;
   changes_.departed.push_back(known.mapped().constraints);
-  const auto neighbours = by_node_name_.find(known.mapped().node);
-  neighbours->second.erase(id);
-  if (neighbours->second.empty()) by_node_name_.erase(neighbours);
+  const auto on_node = by_node_name_.find(known.mapped().node);
+  on_node->second.erase(id);
+  if (on_node->second.empty()) by_node_name_.erase(on_node);
   const auto node = ledger_->find_node(known.mapped().node);
   changes_.quota_is_stale |= !node;
   if (!node) return;
@@ -211,7 +219,10 @@ void SchedulerCache::set_terminating(PodId id, bool marked_terminating) {
   pod.marked_terminating = marked_terminating;
   const auto node = ledger_->find_node(pod.node);
   if (!node) return;
-  if (pod.constraints->scheduling->reservation) return rebook_node(*node);
+  if (pod.constraints->scheduling->reservation) {
+    rebook_node(*node);
+    return;
+  }
   Booking booking = *ledger_->find_booking(*node, id);
   booking.state = pod.is_terminating() ? BookingState::kTerminating : BookingState::kRunning;
   Transaction transaction(*ledger_);
@@ -222,7 +233,7 @@ void SchedulerCache::set_terminating(PodId id, bool marked_terminating) {
 
 std::vector<Quota::OrphanedPod> SchedulerCache::orphaned_pods() const {
   std::vector<Quota::OrphanedPod> orphaned_pods;
-  // In hash order, but they are only summed.
+  // These come in hash order, which is harmless because they are only summed.
   for (const auto& [node, pods] : by_node_name_) {
     if (ledger_->find_node(node)) continue;
     for (const PodId id : pods) orphaned_pods.push_back({&request_of(id), &*constraints_of(id)});
@@ -265,12 +276,12 @@ void SchedulerCache::rebook_node(NodeId node) {
   if (const auto pods = by_node_name_.find(ledger_->node(node).name); pods != by_node_name_.end()) {
     for (const PodId id : pods->second) {
       const Entry& pod = pods_.at(id);
-      const BookingState staying = pod.constraints->scheduling->reservation
-                                       ? BookingState::kReserved
-                                       : BookingState::kRunning;
+      const BookingState live_state = pod.constraints->scheduling->reservation
+                                          ? BookingState::kReserved
+                                          : BookingState::kRunning;
       pods_to_book.push_back({id, &requests_[pod.request], pod.gpu_uuids, &pod.constraints,
                               pod.starting, pod.priority, pod.since,
-                              pod.is_terminating() ? BookingState::kTerminating : staying,
+                              pod.is_terminating() ? BookingState::kTerminating : live_state,
                               &*pod.binding_record, pod.pending});
     }
   }

@@ -8,12 +8,12 @@
 namespace kerf {
 namespace {
 
-// Pods move one at a time, so one member to spare is enough for all.
+// Pods move one at a time, so one member above the minimum is enough for all members to move.
 bool can_spare_one(const GangTracker::Gang& gang) {
-  const GangSpec& rules = gang.spec;
-  return gang.problem.empty() && !gang.start && gang.placed > rules.minimum &&
-         rules.policy != MatchPolicy::kOnlyWaiting && rules.minimum_by_role.empty() &&
-         rules.group.empty() && rules.topology.empty();
+  const GangSpec& spec = gang.spec;
+  return gang.problem.empty() && !gang.start && gang.placed > spec.minimum &&
+         spec.policy != MatchPolicy::kOnlyWaiting && spec.minimum_by_role.empty() &&
+         spec.group.empty() && spec.topology.empty();
 }
 
 bool has_no_budget_left(const ObjectStore& object_store, const PodConstraints& pod) {
@@ -24,7 +24,7 @@ bool has_no_budget_left(const ObjectStore& object_store, const PodConstraints& p
 
 }  // namespace
 
-std::string_view describe(ImmovableReason pin) {
+std::string_view describe(ImmovableReason reason) {
   constexpr std::array<std::string_view, 12> kWords = {
       "it is in another namespace",
       "no controller would create it again elsewhere",
@@ -39,7 +39,7 @@ std::string_view describe(ImmovableReason pin) {
       "its disruption budget allows no eviction",
       "its queue lacks the quota to reserve a new place",
   };
-  return kWords[static_cast<std::size_t>(pin)];
+  return kWords[static_cast<std::size_t>(reason)];
 }
 
 std::string controller_key(const std::string& name_space, const ControllerRef& controller) {
@@ -51,8 +51,9 @@ std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
                                              const Booking& booking) {
   const PodConstraints& constraints = *booking.constraints;
   const SchedulingPolicy& scheduling = *constraints.scheduling;
-  if (!rules.name_space.empty() && constraints.name_space != rules.name_space)
+  if (!rules.name_space.empty() && constraints.name_space != rules.name_space) {
     return ImmovableReason::kOutOfScope;
+  }
   if (scheduling.controller.kind.empty() || scheduling.lifespan == Lifespan::kPartOfNode) {
     return ImmovableReason::kNoController;
   }

@@ -7,10 +7,11 @@
 
 namespace kerf {
 
-// One pod's affinity and anti-affinity to other pods, and their anti-affinity to it. It looks at
-// the pods once, and is good until the ledger changes.
+// The filter and preference for one pod's affinity and anti-affinity to other pods, and for their
+// anti-affinity to it, like kube-scheduler's InterPodAffinity. The constructor visits all pods
+// once, and the result is valid until the ledger changes.
 //
-// A pod for which room is kept may or may not come, so the required terms must hold either way.
+// The pod of a placeholder may or may not come, so the required terms must hold either way.
 class PodAffinity {
  public:
   PodAffinity(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
@@ -19,14 +20,16 @@ class PodAffinity {
   std::int64_t preference(const Node& node) const;
 
  private:
-  void find_companions(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
-  void find_repellers(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
+  void count_affinity_matches(const Ledger& ledger, const ObjectStore& object_store,
+                              const Pod& pod);
+  void count_existing_anti_affinity(const Ledger& ledger, const ObjectStore& object_store,
+                                    const Pod& pod);
 
-  std::vector<DomainCounts> near_;
+  std::vector<DomainCounts> affinity_;
   bool is_first_of_its_group_ = false;
-  std::vector<DomainCounts> away_from_;
-  std::vector<DomainCounts> repellers_;
-  std::vector<DomainCounts> liked_;  // Weighted.
+  std::vector<DomainCounts> anti_affinity_;
+  std::vector<DomainCounts> existing_anti_affinity_;
+  std::vector<DomainCounts> preferred_;  // The counts are multiplied by each term's weight.
 };
 
 }  // namespace kerf

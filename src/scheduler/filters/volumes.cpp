@@ -11,12 +11,12 @@
 namespace kerf {
 namespace {
 
-bool is_of_use(const StorageSpec& volume, const StorageSpec& claim) {
+bool satisfies(const StorageSpec& volume, const StorageSpec& claim) {
   return volume.size >= claim.size && volume.block == claim.block &&
          volume.attributes_class == claim.attributes_class;
 }
 
-// A node that is in no zone at all is taken to be in the cluster's only one.
+// A node without any zone label is taken to be in the cluster's only zone.
 bool is_in_zones_of(const PersistentVolume& volume, const Node& node) {
   return std::ranges::all_of(volume.zones, [&node](const std::vector<NodeSelectorTerm>& terms) {
     return any_matches(terms, node.name, node.labels);
@@ -33,8 +33,9 @@ struct VolumeFilter::Others {
   explicit Others(const Ledger& ledger) {
     ledger.for_each_node([&](NodeId node) {
       for (const Booking& booking : ledger.bookings(node)) {
-        for (const VolumeClaimUse& use : booking.constraints->volume_claims)
+        for (const VolumeClaimUse& use : booking.constraints->volume_claims) {
           claims_in_use.insert(use.claim);
+        }
         for (const auto& [claim, volume] : booking.constraints->volume_choices) {
           if (volume.empty()) node_by_claim[claim] = ledger.node(node).name;
           if (!volume.empty()) claim_by_volume[volume] = claim;
@@ -95,7 +96,7 @@ void VolumeFilter::find_candidates(Unbound& unbound, const Others& others) const
   const VolumeClaim& claim = *unbound.claim;
   for (const auto& [name, volume] : object_store_->all<PersistentVolume>()) {
     if (volume.spec.storage_class != claim.spec.storage_class ||
-        !is_of_use(volume.spec, claim.spec)) {
+        !satisfies(volume.spec, claim.spec)) {
       continue;
     }
     const auto promise = others.claim_by_volume.find(name);

@@ -17,7 +17,8 @@ namespace {
 
 using Gang = GangTracker::Gang;
 
-// Enough that a successor finds the start open, even if some of its waiting pods were deleted.
+// How many other members each GangStart names. That is enough for a later engine to find the start
+// open, even if some of its waiting pods were deleted.
 constexpr std::size_t kMembersNamed = 8;
 
 std::optional<Refusal> own_refusal(const GangAdmission::Dependencies& deps, const Pod& pod) {
@@ -44,13 +45,14 @@ class GangUnitBuilder {
   GangUnitBuilder(const GangAdmission::Dependencies& deps, const Gang& gang, SchedulingUnit& unit)
       : deps_(&deps), own_(&gang), group_(deps.gangs->group_of(gang)), unit_(&unit) {}
 
-  // For the pod that is in the lineup already.
-  void go_alone() && {
+  // Applies the gang's topology rules to the single pod that is already in the unit.
+  void build_for_single_pod() && {
     merge_placement_rules();
     if (unit_->job.first().pod->request.gpu.is_none()) unit_->job.topology.one_model = false;
   }
 
-  void go_together() && {
+  // Fills the unit with the waiting members of the gang and of the other gangs in its group.
+  void build_for_gang() && {
     unit_->is_a_gang = true;
     Job& job = unit_->job;
     job.gang = own_->spec.group.empty() ? own_->name
@@ -58,9 +60,11 @@ class GangUnitBuilder {
     for (const Gang* gang : group_) add(*gang);
     for (const std::string& name : own_->spec.group) {
       if (own_->has_started || std::ranges::count(group_, name, &Gang::name) > 0) continue;
-      stall(*own_,
-            fmt::format("It starts with the gang {}, which has no pods or names another group.",
-                        in_quotes(name)));
+      refuse(
+          *own_,
+          fmt::format(
+              "It must start together with the gang {}, which has no pods or names another group.",
+              in_quotes(name)));
     }
     merge_placement_rules();
     std::ranges::stable_sort(job.required, std::greater(), [](const JobMember& member) {
@@ -78,41 +82,64 @@ class GangUnitBuilder {
       if (member.is_placed()) --missing_roles[member.constraints->scheduling->role];
       if (member.state != GangTracker::State::kWaiting) continue;
       const Pod* pod = deps_->queue->find(id);
-      own_refusal(*deps_, *pod) ? void(held = pod->name) : waiting.push_back({id, pod});
+      if (own_refusal(*deps_, *pod)) {
+        held = pod->name;
+      } else {
+        waiting.push_back({id, pod});
+      }
     }
     unit_->is_half_started |= gang.start.has_value();
-    if (gang.problem.empty() && (gang.members_needed == 0 || (gang.has_started && waiting.empty())))
+    if (gang.problem.empty() &&
+        (gang.members_needed == 0 || (gang.has_started && waiting.empty()))) {
       return;
+    }
     std::ranges::sort(waiting, QueueOrder());
     unit_->pods.insert(unit_->pods.end(), waiting.begin(), waiting.end());
-    if (!gang.problem.empty()) return stall(gang, gang.problem);
+    if (!gang.problem.empty()) {
+      refuse(gang, gang.problem);
+      return;
+    }
 
     Job& job = unit_->job;
     std::vector<JobMember> others;
     int missing = gang.members_needed;
     for (const QueuedPod& queued : waiting) {
       JobMember member = member_of(*deps_, queued);
-      member.fills_a_role = missing_roles[queued.pod->constraints->scheduling->role]-- > 0;
-      missing -= member.fills_a_role ? 1 : 0;
-      member.fills_a_role ? job.required.push_back(std::move(member))
-                          : others.push_back(std::move(member));
+      member.fills_role = missing_roles[queued.pod->constraints->scheduling->role]-- > 0;
+      if (member.fills_role) {
+        --missing;
+        job.required.push_back(std::move(member));
+      } else {
+        others.push_back(std::move(member));
+      }
     }
     for (JobMember& member : others) {
-      missing-- > 0 ? job.required.push_back(std::move(member))
-                    : job.spares.push_back(std::move(member));
+      if (missing-- > 0) {
+        job.required.push_back(std::move(member));
+      } else {
+        job.spares.push_back(std::move(member));
+      }
     }
-    const std::string but =
-        held.empty() ? "" : fmt::format(" The pod {} is held.", in_quotes(held));
+    const std::string held_note =
+        held.empty()
+            ? ""
+            : fmt::format(" The pod {} cannot be scheduled: see its own status.", in_quotes(held));
     if (missing > 0) {
-      stall(gang, fmt::format("It needs {} to start together, and has fewer.{}",
-                              count_of(static_cast<std::size_t>(gang.members_needed), "pod"), but));
+      refuse(gang, fmt::format(
+                       "It needs {} to start together, but fewer are ready to be scheduled.{}",
+                       count_of(static_cast<std::size_t>(gang.members_needed), "pod"), held_note));
     }
     for (const auto& [role, count] : missing_roles) {
-      if (count > 0) stall(gang, fmt::format("It has too few pods of {}.{}", in_quotes(role), but));
+      if (count > 0) {
+        refuse(gang,
+               fmt::format("It has too few pods with the role {}.{}", in_quotes(role), held_note));
+      }
     }
   }
 
-  void stall(const Gang& gang, const std::string& cause) {
+  // Refuses the whole unit because `gang` is not ready. The first cause is the one that is
+  // reported.
+  void refuse(const Gang& gang, const std::string& cause) {
     if (unit_->refusal) return;
     Refusal refusal =
         Refusal::of(Reason::kGangIncomplete,
@@ -130,16 +157,16 @@ class GangUnitBuilder {
     unit_->refusal = std::move(refusal);
   }
 
-  // Those of any gang hold for its whole group.
+  // The topology rules of any gang apply to its whole group.
   void merge_placement_rules() {
     Job& job = unit_->job;
     for (const Gang* gang : group_) {
-      const GangSpec& rules = gang->spec;
-      if (!rules.topology.required_level.empty() && !job.topology.required_level.empty() &&
-          rules.topology.required_level != job.topology.required_level) {
-        stall(*gang, "Another gang of its group requires another topology level.");
+      const GangSpec& spec = gang->spec;
+      if (!spec.topology.required_level.empty() && !job.topology.required_level.empty() &&
+          spec.topology.required_level != job.topology.required_level) {
+        refuse(*gang, "Another gang of its group requires another topology level.");
       }
-      job.topology.merge(rules.topology);
+      job.topology.merge(spec.topology);
     }
     if (job.topology.empty()) return;
     for (const Gang* gang : group_) {
@@ -167,7 +194,7 @@ SchedulingUnit GangAdmission::unit_of(PodId id) const {
   const std::string& name = queued.pod->constraints->scheduling->gang;
   const Gang* gang = unit.refusal || name.empty() ? nullptr : deps_.gangs->find(name);
   if (gang != nullptr && (gang->members_needed > 0 || !gang->problem.empty())) {
-    GangUnitBuilder(deps_, *gang, unit).go_together();
+    GangUnitBuilder(deps_, *gang, unit).build_for_gang();
     return unit;
   }
   unit.pods = {queued};
@@ -176,7 +203,7 @@ SchedulingUnit GangAdmission::unit_of(PodId id) const {
                         std::ranges::any_of(unit.job.first().reservations, [this](BookingRef one) {
                           return is_migration_reservation(*deps_.cache->constraints_of(one.pod));
                         });
-  if (gang != nullptr) GangUnitBuilder(deps_, *gang, unit).go_alone();
+  if (gang != nullptr) GangUnitBuilder(deps_, *gang, unit).build_for_single_pod();
   return unit;
 }
 
@@ -185,8 +212,9 @@ std::vector<GangStart> GangAdmission::start_marks_for(const Assignments& assignm
     return *assignments[assignment % assignments.size()].member->pod->constraints;
   };
   std::map<std::string_view, int> sizes;
-  for (std::size_t assignment = 0; assignment < assignments.size(); ++assignment)
+  for (std::size_t assignment = 0; assignment < assignments.size(); ++assignment) {
     ++sizes[constraints_of(assignment).scheduling->gang];
+  }
   const std::string fresh_id = fmt::format("{}@{}", constraints_of(0).uid, deps_.now->count());
   std::vector<GangStart> marks;
   for (std::size_t assignment = 0; assignment < assignments.size(); ++assignment) {

@@ -142,7 +142,7 @@ Booking Ledger::remove_booking(NodeId id, PodId pod) {
   account.bookings.erase(place);
   count(id, removed, -1);
   if (removed.claimed > 0) assign_claimed_gpus(id);
-  // Adding the booking back would be wrong on a node that others have over-committed.
+  // The state is recomputed, since adding the booking back would be wrong on an overbooked node.
   account.add_up();
   if (account.overbooked || removed.claimed > 0) account.close_if_overbooked();
   mark_changed(id);
@@ -171,8 +171,8 @@ void Ledger::Account::close_if_overbooked() {
 
 void Ledger::assign_claimed_gpus(NodeId id) {
   Account& account = accounts_[id.index()];
-  std::vector<const ResourceClaimUse*> dealt;
-  const auto deal_to = [&](Booking& booking) {
+  std::vector<const ResourceClaimUse*> assigned;
+  const auto assign_to = [&](Booking& booking) {
     GpuAllocations gpus(booking.gpus.begin(), booking.gpus.end() - booking.claimed);
     const std::size_t own = gpus.size();
     for (const ResourceClaimUse& use : booking.constraints->resource_claims) {
@@ -180,8 +180,10 @@ void Ledger::assign_claimed_gpus(NodeId id) {
         return other->claim == use.claim &&
                (*other->allocation)->has_the_devices_of(**use.allocation);
       };
-      if (!use.allocation || (use.is_real() && std::ranges::any_of(dealt, is_the_same))) continue;
-      if (use.is_real()) dealt.push_back(&use);
+      if (!use.allocation || (use.is_real() && std::ranges::any_of(assigned, is_the_same))) {
+        continue;
+      }
+      if (use.is_real()) assigned.push_back(&use);
       add_claimed_gpus(account.node, **use.allocation, gpus);
     }
     if (gpus == booking.gpus) return;
@@ -190,23 +192,26 @@ void Ledger::assign_claimed_gpus(NodeId id) {
     booking.gpus = std::move(gpus);
     if (observer_ != nullptr) observer_->count(id, booking, 1);
   };
-  // Pods come first, so that their queue is charged.
+  // Pods come before placeholders, so that a shared claim is charged to a pod's queue.
   for (const bool pods : {true, false}) {
     for (Booking& booking : account.bookings) {
-      if (booking.is_a_pod() == pods && !booking.constraints->resource_claims.empty())
-        deal_to(booking);
+      if (booking.is_a_pod() == pods && !booking.constraints->resource_claims.empty()) {
+        assign_to(booking);
+      }
     }
   }
 }
 
-// The observer is not told, since the node that these bookings refer to is being replaced.
+// The observer is not notified, since the node that these bookings refer to is being replaced.
 void Ledger::drop_bookings(NodeId id) {
   Account& account = accounts_[id.index()];
   for (const Booking& booking : account.bookings) held_devices_.count(booking, -1);
   account.bookings.clear();
   account.overbooked = false;
-  for (auto* nodes : {&anti_affinity_nodes_, &placeholder_nodes_, &constrained_placeholder_nodes_})
+  for (auto* nodes :
+       {&anti_affinity_nodes_, &placeholder_nodes_, &constrained_placeholder_nodes_}) {
     nodes->erase(id);
+  }
 }
 
 void Ledger::hold_unbooked(const ResourceClaimUse& use, int sign) {

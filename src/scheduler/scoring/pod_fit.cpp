@@ -33,24 +33,24 @@ PodFit::PodFit(const Ledger& ledger, const ObjectStore& object_store, const Pod&
   if (!pod.constraints->resource_claims.empty()) claims_.emplace(ledger, object_store, pod);
   if (claims_ ? !request.gpu.is_none() && !request.pool.is_claims()
               : GpuFit::is_needed_for(request)) {
-    planner_.emplace(ledger, request);
+    gpu_fit_.emplace(ledger, request);
   }
 }
 
 tl::expected<Decision, FilterFailure> PodFit::with_claims(
-    NodeId node, const NodeState& state, const ClaimAllocator::Options& wishes) const {
-  ClaimAllocator::Options of_claims = wishes;
-  if (planner_) of_claims.preferred_gpus = {};
-  auto plan = claims_->plan(node, state, of_claims);
+    NodeId node, const NodeState& state, const ClaimAllocator::Options& options) const {
+  ClaimAllocator::Options claim_options = options;
+  if (gpu_fit_) claim_options.preferred_gpus = {};
+  auto plan = claims_->plan(node, state, claim_options);
   if (!plan) return tl::unexpected(plan.error());
   GpuAllocations gpus;
-  if (planner_) {
-    const auto beside = planner_->plan(node, less_gpus(state, plan->gpus), wishes.preferred_gpus);
-    // If the claims took GPUs that its containers need, those choose first.
-    const auto own = beside ? beside : planner_->plan(node, state, wishes.preferred_gpus);
+  if (gpu_fit_) {
+    const auto beside = gpu_fit_->plan(node, less_gpus(state, plan->gpus), options.preferred_gpus);
+    // If the claims took GPUs that the containers need, the containers choose first.
+    const auto own = beside ? beside : gpu_fit_->plan(node, state, options.preferred_gpus);
     if (!own) return tl::unexpected(FilterFailure::kDevice);
     gpus = *own;
-    if (!beside) plan = claims_->plan(node, less_gpus(state, gpus), of_claims);
+    if (!beside) plan = claims_->plan(node, less_gpus(state, gpus), claim_options);
     if (!plan) return tl::unexpected(plan.error());
   }
   gpus.insert(gpus.end(), plan->gpus.begin(), plan->gpus.end());
@@ -61,7 +61,7 @@ std::optional<std::int64_t> PodFit::preference(NodeId node, const Variant* varia
   if (filter_.filter_failure(node) || is_kept_off_by_kubelet(node)) return std::nullopt;
   const NodeState& state = ledger_->state(node);
   if (claims_ ? !with_claims(node, state, {.variant = variant})
-              : planner_ && !planner_->plan(node, state)) {
+              : gpu_fit_ && !gpu_fit_->plan(node, state)) {
     return std::nullopt;
   }
   return filter_.preference(node);
@@ -74,7 +74,7 @@ bool PodFit::is_kept_off_by_kubelet(NodeId node) const {
 }
 
 bool PodFit::has_gpus(NodeId node, const NodeState& state, const Shape& shape) const {
-  return gpus_fit(state, shape) && (!planner_ || planner_->plan(node, state));
+  return gpus_fit(state, shape) && (!gpu_fit_ || gpu_fit_->plan(node, state));
 }
 
 std::optional<FilterFailure> PodFit::lack_of_gpus(NodeId id, const Shape& shape) const {
@@ -93,8 +93,9 @@ std::optional<FilterFailure> PodFit::lack_of_gpus(NodeId id, const Shape& shape)
 std::optional<FilterFailure> PodFit::filter_failure(NodeId id, const Shape& shape) const {
   const NodeState& state = ledger_->state(id);
   if (!shape.tolerates(state.taints)) return FilterFailure::kTaint;
-  if (!selects_node(*pod_->constraints->affinity, ledger_->node(id)))
+  if (!selects_node(*pod_->constraints->affinity, ledger_->node(id))) {
     return FilterFailure::kNodeAffinity;
+  }
   if (const auto lack = lack_of_gpus(id, shape)) return lack;
   if (state.free_cpu < shape.cpu) return FilterFailure::kCpu;
   if (state.free_memory < shape.memory) return FilterFailure::kMemory;
@@ -108,7 +109,7 @@ std::vector<FilterFailure> PodFit::filter_failures(NodeId id, const Shape& shape
   std::vector<FilterFailure> all = filter_.filter_failures(id);
   if (!shape.tolerates(state.taints)) all.push_back(FilterFailure::kTaint);
   if (const auto lack = lack_of_gpus(id, shape)) {
-    // The kubelet's count of GPUs is then short too, which is no further obstacle.
+    // The count of the GPU resource is then short too, which is not a second failure.
     const std::string* lacking = lacking_resource(*ledger_, id, *pod_->constraints);
     const auto is_of_gpus = [lacking](const ResourceUse& use) {
       return &use.name == lacking && use.only_where_listed;
@@ -140,7 +141,7 @@ std::optional<Decision> PodFit::decision_with_claims(NodeId node, GpuSet preferr
                                                      const Variant* variant) const {
   const NodeState& state = ledger_->state(node);
   auto decision = with_claims(node, state, {preferred_gpus, variant, false, true});
-  // In that order the search ran out of steps.
+  // With the preferred GPUs first, the search ran out of steps.
   if (!decision) decision = with_claims(node, state, {{}, variant, false, true});
   if (!decision) return std::nullopt;
   decision->volumes = *filter_.volumes().plan(ledger_->node(node));
@@ -154,12 +155,13 @@ std::optional<Decision> PodFit::decision(Placement placement, const Shape& shape
   if (claims_) return decision_with_claims(node, gpus, variant);
   const NodeState& state = ledger_->state(node);
   Decision decision{node, {}, *filter_.volumes().plan(ledger_->node(node))};
-  if (!planner_) {
+  if (!gpu_fit_) {
     decision.gpus = allocations_of(state, shape, gpus);
-  } else if (auto favoured = planner_->plan(node, state, gpus)) {
-    decision.gpus = std::move(*favoured);
+  } else if (auto preferred = gpu_fit_->plan(node, state, gpus)) {
+    decision.gpus = std::move(*preferred);
   } else {
-    decision.gpus = *planner_->plan(node, state);  // The other search ran out of steps.
+    // The search with preferred GPUs ran out of steps.
+    decision.gpus = *gpu_fit_->plan(node, state);
   }
   return decision;
 }
@@ -168,11 +170,12 @@ std::optional<Decision> PodFit::decision_preferring(Placement placement, const S
                                                     GpuSet preferred_gpus) const {
   const NodeId node = placement.node;
   std::optional<Decision> result = decision(placement, shape);
-  if (!result || preferred_gpus.includes(gpus_of(result->gpus)) || preferred_gpus.empty())
+  if (!result || preferred_gpus.includes(gpus_of(result->gpus)) || preferred_gpus.empty()) {
     return result;
+  }
   if (claims_) return decision_with_claims(node, preferred_gpus, nullptr);
-  auto favoured = GpuFit(*ledger_, pod_->request).plan(node, ledger_->state(node), preferred_gpus);
-  if (favoured) result->gpus = std::move(*favoured);
+  auto preferred = GpuFit(*ledger_, pod_->request).plan(node, ledger_->state(node), preferred_gpus);
+  if (preferred) result->gpus = std::move(*preferred);
   return result;
 }
 

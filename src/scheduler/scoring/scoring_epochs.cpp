@@ -7,7 +7,11 @@ namespace kerf {
 ScoringEpochs::ScoringEpochs(const Ledger& ledger, ScoreIndex& index,
                              std::optional<WorkloadMix> mix)
     : ledger_(&ledger), index_(&index) {
-  mix ? index.set_mix(std::move(*mix)) : void(learner_.emplace());
+  if (mix) {
+    index.set_mix(std::move(*mix));
+  } else {
+    learner_.emplace();
+  }
 }
 
 void ScoringEpochs::observe(const Request& request) {
@@ -57,7 +61,7 @@ void ScoringEpochs::measure_cluster() {
     free += ledger_->state(node).free_gpu;
   });
   measured_layout_ = ledger_->layout_version();
-  // Prices go stale faster as less is free.
+  // A policy's estimates go stale faster when less is free.
   most_placed_ = MilliGpu(std::max(free.count() * 3 / 10, capacity.count() / 25));
 }
 

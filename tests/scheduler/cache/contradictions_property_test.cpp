@@ -1,5 +1,5 @@
-// The engine on a cluster that contradicts itself: GPUs vanish, nodes shrink, other schedulers
-// overbook them, kubelets lag, and news comes twice.
+// Tests the engine on a cluster that contradicts itself: GPUs vanish, nodes shrink, other
+// schedulers overbook them, kubelets lag, and events come twice.
 
 #include <algorithm>
 #include <map>
@@ -69,7 +69,7 @@ Pod AnyCompetingPod(SchedulingPolicy scheduling) {
   return pod;
 }
 
-// Plays the API server, the kubelets and the controllers, with books of its own.
+// Plays the API server, the kubelets and the controllers, and keeps records of its own.
 class UnsteadyCluster {
  public:
   UnsteadyCluster() : options_{.policy = AnyOf<std::string>({"best-fit", "random"})} {
@@ -83,13 +83,23 @@ class UnsteadyCluster {
 
   void do_anything() {
     const int choice = Between(0, 19);
-    if (choice < 3) return change_a_node();
-    if (choice < 8) return submit(AnyCompetingPod({}));
-    if (choice < 10) return submit_a_gang();
-    if (choice < 12) return reserve();
-    if (choice < 14) return bind_a_foreign_pod();
-    if (choice < 15) return OneIn(3) ? change_leader() : let_kubelets_catch_up();
-    if (!pods_.empty()) change_a_pod();
+    if (choice < 3) {
+      change_a_node();
+    } else if (choice < 8) {
+      submit(AnyCompetingPod({}));
+    } else if (choice < 10) {
+      submit_a_gang();
+    } else if (choice < 12) {
+      reserve();
+    } else if (choice < 14) {
+      bind_a_foreign_pod();
+    } else if (choice == 14 && OneIn(3)) {
+      change_leader();
+    } else if (choice == 14) {
+      let_kubelets_catch_up();
+    } else if (!pods_.empty()) {
+      change_a_pod();
+    }
   }
 
   void step(Millis elapsed) {
@@ -104,7 +114,8 @@ class UnsteadyCluster {
     engine_->report();
   }
 
-  // Twenty seconds in which nothing goes wrong. Returns whether a pod is still to end or to start.
+  // Runs twenty seconds in which nothing goes wrong. Returns whether a pod has yet to end or to
+  // start.
   bool run_calmly() {
     bool is_busy = false;
     for (const PodId id : ids()) {
@@ -126,7 +137,8 @@ class UnsteadyCluster {
     std::optional<Reason> why;
     bool is_assumed = false;
     bool is_evicted = false;
-    bool has_left = false;  // The engine has been told so, and no eviction of it can fail any more.
+    // The engine has been told that the pod is terminating, so its eviction can no longer fail.
+    bool is_terminating = false;
 
     bool is_a_pod_on(const std::string& node) const {
       return bound_pod && bound_pod->node == node && !pod.constraints->scheduling->reservation;
@@ -140,7 +152,7 @@ class UnsteadyCluster {
     return all;
   }
 
-  void tell_of(PodId id) {
+  void send_update(PodId id) {
     const Record& pod = pods_.at(id);
     events_.push_back(pod.bound_pod && !pod.is_assumed ? Event(event::PodBound{id, *pod.bound_pod})
                                                        : event::PodPending{id, pod.pod});
@@ -156,7 +168,7 @@ class UnsteadyCluster {
     return id;
   }
 
-  void submit(Pod pod) { tell_of(add(std::move(pod))); }
+  void submit(Pod pod) { send_update(add(std::move(pod))); }
 
   void submit_a_gang() {
     const int size = Between(2, 3);
@@ -166,10 +178,10 @@ class UnsteadyCluster {
   }
 
   void reserve() {
-    const ReservationSpec terms{.owners = {{.labels = OfApp(AnyApp())}},
-                                .expires = now_ + Millis(200'000) * Between(1, 9),
-                                .once = OneIn(2)};
-    submit(AnyCompetingPod({.reservation = terms}));
+    const ReservationSpec spec{.owners = {{.labels = OfApp(AnyApp())}},
+                               .expires = now_ + Millis(200'000) * Between(1, 9),
+                               .once = OneIn(2)};
+    submit(AnyCompetingPod({.reservation = spec}));
   }
 
   void bind_a_foreign_pod() {
@@ -181,7 +193,7 @@ class UnsteadyCluster {
       record.bound_pod->gpu_uuids.push_back("GPU-" + std::to_string(Between(0, 4)));
     }
     record.bound_pod->starting = record.bound_pod->gpu_uuids.empty() && OneIn(4);
-    tell_of(id);
+    send_update(id);
   }
 
   void change_a_node() {
@@ -203,21 +215,23 @@ class UnsteadyCluster {
       pod.is_assumed = false;
     } else if (pod.is_assumed && !OneIn(5)) {
       confirm(id);
-    } else if (pod.is_evicted && !pod.has_left && OneIn(4)) {
+    } else if (pod.is_evicted && !pod.is_terminating && OneIn(4)) {
       events_.emplace_back(event::EvictionFailed{id});
       pod.is_evicted = false;
     } else if (pod.bound_pod && !pod.is_assumed && OneIn(4)) {
       events_.emplace_back(event::PodLeaving{id});
-      pod.is_evicted = pod.has_left = true;
+      pod.is_evicted = pod.is_terminating = true;
+    } else if (OneIn(2)) {
+      send_update(id);
     } else {
-      OneIn(2) ? tell_of(id) : remove(id);
+      remove(id);
     }
   }
 
   void confirm(PodId id) {
     pods_.at(id).is_assumed = false;
     if (OneIn(2)) events_.emplace_back(event::BindSucceeded{id});
-    tell_of(id);
+    send_update(id);
   }
 
   void remove(PodId id) {
@@ -230,12 +244,13 @@ class UnsteadyCluster {
     events_.clear();
     for (auto& [id, pod] : pods_) {
       if (std::exchange(pod.is_assumed, false) && OneIn(2)) pod.bound_pod.reset();
-      tell_of(id);
-      pod.has_left = pod.is_evicted;
-      if (pod.has_left) events_.emplace_back(event::PodLeaving{id});
+      send_update(id);
+      pod.is_terminating = pod.is_evicted;
+      if (pod.is_terminating) events_.emplace_back(event::PodLeaving{id});
     }
-    for (const ClusterObject& cluster_object : objects_)
+    for (const ClusterObject& cluster_object : objects_) {
       events_.emplace_back(event::ObjectChanged{cluster_object});
+    }
     for (const auto& [name, node] : nodes_) events_.emplace_back(event::NodeChanged{node});
   }
 
@@ -264,11 +279,11 @@ class UnsteadyCluster {
     }
   }
 
-  // REQUIRES: the pod is in these books already.
+  // REQUIRES: the pod's binding is already in `pods_`.
   void check_that_it_fits(const Pod& pod, const Node& node, const GpuAllocations& gpus) const {
-    for (const GpuAllocation& slice : gpus) {
-      RC_ASSERT(node.gpus[slice.gpu].healthy);
-      RC_ASSERT(held_of(node, node.gpus[slice.gpu], false).count() <= kWholeGpu.count());
+    for (const GpuAllocation& allocation : gpus) {
+      RC_ASSERT(node.gpus[allocation.gpu].healthy);
+      RC_ASSERT(held_of(node, node.gpus[allocation.gpu], false).count() <= kWholeGpu.count());
     }
     MilliCpu cpu;
     std::int64_t whole_gpus = 0;
@@ -293,15 +308,15 @@ class UnsteadyCluster {
     RC_ASSERT(gpus_of(bind.gpus).size() == pod.request.gpu.count);
     record.bound_pod = {node.name, pod.request,  {},   pod.constraints,
                         false,     pod.priority, now_, bind.binding_record};
-    for (const GpuAllocation& slice : bind.gpus) {
-      record.bound_pod->gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+    for (const GpuAllocation& allocation : bind.gpus) {
+      record.bound_pod->gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
     }
     record.is_assumed = true;
     record.why.reset();
     if (!pod.constraints->scheduling->reservation) check_that_it_fits(pod, node, bind.gpus);
   }
 
-  // Its controller replaces it at once, as a Deployment does.
+  // The victim's controller replaces it at once, as a Deployment's does.
   void carry_out(const action::Evict& evict) {
     Record& victim = pods_.at(evict.pod);
     RC_ASSERT(victim.bound_pod.has_value());
@@ -329,7 +344,7 @@ RC_GTEST_PROP(Contradictions, NeverMakeTheEngineStopOverbookOrEvictWithoutEnd, (
     cluster.do_anything();
     if (OneIn(2)) cluster.step(Millis(AnyOf<int>({0, 1000, 20'000})));
   }
-  // Four quiet rounds outlast every pause of the engine's but the slow refresh.
+  // Four quiet rounds outlast every timer of the engine except EngineOptions::refresh_after.
   int quiet = 0;
   for (int round = 0; quiet < 4; ++round) {
     RC_ASSERT(round < 60);

@@ -19,7 +19,8 @@
 namespace kerf::test {
 namespace {
 
-// One GPU a node, and pods that ask for shares alone, so that every order of moves can be tried.
+// A cluster with one GPU on each node and pods that request only shares. It is small enough that
+// every order of moves can be tried.
 struct SmallCase {
   std::size_t gpus = 0;
   std::vector<int> sizes;
@@ -54,7 +55,7 @@ SmallCase SmallCaseOf(std::uint64_t seed) {
 }
 
 // For each number of GPUs with `free` room, the fewest moves that lead to it. As in a plan, each
-// destination has room at the time, and no pod moves twice.
+// destination has room at the time of the move, and no pod moves twice.
 std::map<int, std::size_t> FewestMoves(const SmallCase& start, int free, int enough) {
   std::map<int, std::size_t> fewest;
   std::set<std::vector<std::size_t>> level{start.places};
@@ -79,7 +80,7 @@ std::map<int, std::size_t> FewestMoves(const SmallCase& start, int free, int eno
   return fewest;
 }
 
-// Makes the plan's moves on `one`, and fails on any that could not be made.
+// Plans a defragmentation and applies its moves to `one`. An impossible move fails the test.
 DefragPlan PlanFor(SmallCase& one, std::optional<int> waiting_share) {
   Snapshot snapshot;
   const Shared<PodConstraints> constraints(PodConstraints{
@@ -99,8 +100,8 @@ DefragPlan PlanFor(SmallCase& one, std::optional<int> waiting_share) {
   DefragPlan plan = plan_defrag(dry_run.planning(),
                                 {pods_that_want_room(dry_run.planning()), !waiting_share}, {}, 100);
   std::set<PodId> moved;
-  for (const DefragStep& gain : plan.steps) {
-    for (const Move& move : gain.moves) {
+  for (const DefragStep& step : plan.steps) {
+    for (const Move& move : step.moves) {
       EXPECT_TRUE(moved.insert(move.pod).second);
       EXPECT_EQ(one.places[move.pod.index()], move.from.index());
       EXPECT_GE(one.free_on(move.to.index()), one.sizes[move.pod.index()]);

@@ -14,7 +14,7 @@
 namespace kerf::test {
 namespace {
 
-// Pods of all kinds come and go on two nodes. Plain sums over what is stored check the engine.
+// Pods of all kinds come and go on two nodes. Plain sums over the stored objects check the engine.
 class ClaimStory {
  public:
   explicit ClaimStory(std::uint64_t seed) : random_(seed, Random::Stream::kArrivals) {}
@@ -23,19 +23,23 @@ class ClaimStory {
     const std::string name = fmt::format("p{}", ++count_);
     switch (below(8)) {
       case 0:
-        return cluster_.change_leader();
+        cluster_.change_leader();
+        break;
       case 1:
-        return cluster_.wait(40);
+        cluster_.wait(40);
+        break;
       case 2:
-        return cluster_.end_the_evicted();
+        cluster_.end_the_evicted();
+        break;
       case 3:
-        return end_one();
+        end_one();
+        break;
       default:
-        return submit(name);
+        submit(name);
     }
   }
 
-  // By "NODE/gN", in thousandths.
+  // The thousandths in use of each device, keyed by "NODE/gN".
   std::map<std::string, std::int64_t> use() const {
     std::map<std::string, std::int64_t> sums;
     for (const std::string& name : claims_) {

@@ -32,7 +32,7 @@ TeamCluster OneClaimNode(int gpus, const std::string& model = "T4") {
   return Counting({GpuNode("a", gpus, "", model), GpuSlice("a", gpus, model), GpuClass()});
 }
 
-// A pod with a claim of its own name. Returns its state.
+// Submits a pod with a claim of the same name, and returns the pod's state.
 std::string Claiming(TeamCluster& cluster, PodYaml pod, const std::string& requests,
                      const std::string& constraints = "") {
   cluster.apply({AClaim(pod.name, requests, constraints), pod.claiming(pod.name).yaml()});
@@ -71,7 +71,7 @@ TEST(Claims, GpusThatOnlyNvidiasDriverKnowsAreOnTheLedgerAndInQuota) {
   cluster.apply({GpuSlice("a", 4, "T4", "gpu.nvidia.com")});
   EXPECT_EQ(cluster.state("two"), "a:0,1");
   EXPECT_THAT(Claiming(cluster, P("more").in("team"), Exactly("gpu", "count: 2")),
-              HasSubstr("would pass its limit"));
+              HasSubstr("would exceed its limit"));
   cluster.apply(P("plugin"));
   EXPECT_EQ(cluster.reason("plugin"), Reason::kNoSuchModel);
 }
@@ -80,7 +80,7 @@ TEST(Claims, AllTakesEveryMatchingDeviceOrNone) {
   TeamCluster cluster = Counting({GpuNode("a", 3), GpuSlice("a", 3), GpuClass(),
                                   AQueue("small", "limit: {nvidia.com/gpu: 2}")});
   EXPECT_THAT(Claiming(cluster, P("capped").in("small"), Exactly("gpu", "allocationMode: All")),
-              HasSubstr("would pass its limit"));
+              HasSubstr("would exceed its limit"));
   cluster.apply(P("plugin").share(1));
   EXPECT_THAT(Claiming(cluster, P("all"), Exactly("gpu", "allocationMode: All")),
               HasSubstr("waits"));
@@ -249,7 +249,7 @@ TEST(Claims, SharesAreRoundedUpAsTheDeviceSays) {
   EXPECT_EQ(cluster.state("late"), "a:");
 }
 
-TEST(Claims, ARemoteDeviceIsHeldForAllNodesAndWakesAPodOnAnother) {
+TEST(Claims, ARemoteDeviceIsHeldForAllNodesAndRequeuesAPodOnAnother) {
   TeamCluster cluster = Counting({GpuNode("a", 0), GpuNode("b", 0), AClass("disk", "disk.test"),
                                   ASlice("p", "disk.test", "allNodes: true", "{name: x}")});
   EXPECT_EQ(Claiming(cluster, P("first").with("nodeSelector: {kubernetes.io/hostname: a}"),
@@ -295,7 +295,7 @@ TEST(Claims, APodGoesWhereItsClaimIsOrElseGivesTheDevicesUp) {
   EXPECT_THAT(cluster.nodes_of("p"), ElementsAre("b"));
   const std::string on_a = "nodeSelector: {kubernetes.io/hostname: a}";
   cluster.apply(P("sharer").claiming("c").with(on_a));
-  EXPECT_THAT(cluster.state("sharer"), HasSubstr("1 out of reach of the devices"));
+  EXPECT_THAT(cluster.state("sharer"), HasSubstr("1 that cannot reach the devices"));
   cluster.apply({AClaim("d", Exactly("gpu"), "", AllocatedOn("b", {"g0"}, "q")),
                  P("q").claiming("d").with(on_a).yaml()});
   EXPECT_THAT(cluster.devices_of("d"), ElementsAre("a/g0"));
@@ -309,7 +309,7 @@ TEST(Claims, AnAllocationOfAGpuThatAnotherPodRunsOnIsNotUsed) {
   EXPECT_THAT(cluster.devices_of("c"), ElementsAre("a/g1"));
 }
 
-TEST(Claims, WhatIsMissingOrBeyondKerfIsNamedAndItsArrivalWakesThePod) {
+TEST(Claims, WhatIsMissingOrUnsupportedIsNamedAndItsArrivalRequeuesThePod) {
   TeamCluster cluster = Counting({GpuNode("a", 1), GpuSlice("a", 1)});
   cluster.apply(P("p").claiming("c"));
   EXPECT_EQ(cluster.state("p"), "waits: There is no ResourceClaim \"default/c\".");
@@ -319,7 +319,7 @@ TEST(Claims, WhatIsMissingOrBeyondKerfIsNamedAndItsArrivalWakesThePod) {
   EXPECT_EQ(cluster.state("p"), "a:0");
   cluster.end("p");
   EXPECT_THAT(Claiming(cluster, P("url"), Exactly("gpu", Selecting("true || isURL('a')"))),
-              HasSubstr("cannot be judged: selector 1: Kerf does not support"));
+              HasSubstr("cannot be evaluated: selector 1: Kerf does not support"));
   EXPECT_THAT(Claiming(cluster, P("typo"),
                        Exactly("gpu", Selecting("device.attributes['gpu.kerf.dev'].nmua == 0"))),
               HasSubstr("selector 1 fails on gpu.kerf.dev/a/g0"));
@@ -328,13 +328,13 @@ TEST(Claims, WhatIsMissingOrBeyondKerfIsNamedAndItsArrivalWakesThePod) {
               HasSubstr("allows a claim 32"));
 }
 
-TEST(Claims, ASelectorThatIsDearOnEveryDeviceIsRefused) {
+TEST(Claims, ASelectorThatIsCostlyOnEveryDeviceIsRefused) {
   TeamCluster cluster = OneClaimNode(64);
-  std::string dear = "a + b + c + d + e >= 0";
+  std::string costly = "a + b + c + d + e >= 0";
   for (const char* name : {"a", "b", "c", "d", "e"}) {
-    dear.insert(0, std::string("[0,1,2,3,4,5,6,7,8].all(") + name + ", ").push_back(')');
+    costly.insert(0, std::string("[0,1,2,3,4,5,6,7,8].all(") + name + ", ").push_back(')');
   }
-  EXPECT_THAT(Claiming(cluster, P("p"), Exactly("gpu", Selecting(dear))),
+  EXPECT_THAT(Claiming(cluster, P("p"), Exactly("gpu", Selecting(costly))),
               HasSubstr("steps for each device"));
 }
 

@@ -2,7 +2,8 @@
 
 #include "support/scheduler/manifest_cluster.h"
 
-// These read as the manual. tests/e2e/test_parity.py holds the rules to kube-scheduler's.
+// These tests illustrate each constraint. tests/e2e/test_parity.py compares the rules with
+// kube-scheduler's.
 namespace kerf::test {
 namespace {
 
@@ -43,14 +44,14 @@ TEST(NodeAffinity, ASelectorAndAnyOneTermMustHold) {
 
 TEST(Preferences, BreakTiesButNeverBeatTheScore) {
   ManifestCluster cluster = TwoZones();
-  const auto liking = [](const std::string& zone) {
+  const auto preferring = [](const std::string& zone) {
     return Limits("cpu: 30") +
            ", affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: " +
            "[{weight: 1, preference: {matchExpressions: [{key: zone, operator: In, values: [" +
            zone + "]}]}}]}}";
   };
-  EXPECT_EQ(cluster.submit("p", liking("y")), "b:");
-  EXPECT_EQ(cluster.submit("q", liking("x")), "b:");
+  EXPECT_EQ(cluster.submit("p", preferring("y")), "b:");
+  EXPECT_EQ(cluster.submit("q", preferring("x")), "b:");
 }
 
 TEST(Preferences, ASoftTaintAndASoftSpreadAreAvoided) {
@@ -93,7 +94,7 @@ TEST(HostPorts, ClashByNumberProtocolAndAddress) {
 TEST(PodAffinity, APodFollowsItsPartnerAsSoonAsThatIsPlaced) {
   ManifestCluster cluster = TwoZones();
   EXPECT_THAT(cluster.submit("web", Rule("podAffinity", "db")),
-              EndsWith("2 away from the pods that it must be near."));
+              EndsWith("2 not matching its pod affinity."));
   EXPECT_THAT(
       cluster.apply(
           "{kind: Pod, metadata: {name: db, labels: {app: db}}, spec: {nodeSelector: {zone: y}}}"),
@@ -107,7 +108,7 @@ TEST(PodAffinity, APlacedPodKeepsOthersAwayByTheirNamespacesLabels) {
                  Rule("podAntiAffinity", "w", "namespaceSelector: {matchLabels: {noisy: yes}}"));
   EXPECT_EQ(cluster.submit("p", "", "labels: {app: w}"), "a:");
   EXPECT_THAT(cluster.submit("q", "nodeSelector: {zone: x}", "namespace: loud, labels: {app: w}"),
-              EndsWith("1 near a pod that must avoid it."));
+              EndsWith("1 ruled out by the anti-affinity of existing pods."));
   EXPECT_THAT(cluster.apply("{kind: Namespace, metadata: {name: loud}}"), ElementsAre("q a:"));
 }
 
@@ -124,7 +125,7 @@ TEST(Volumes, AVolumeIsPromisedToOneClaimAndDecidesTheNode) {
   EXPECT_THAT(cluster.apply(ClaimYaml("one")), ElementsAre("p b:"));
   EXPECT_TRUE(cluster.last_volumes() == (std::vector<VolumeChoice>{{"default/one", "disk"}}));
   EXPECT_THAT(cluster.submit("q", Claiming("two")),
-              EndsWith("2 with no volume to be had for its claim."));
+              EndsWith("2 with no volume available for its claim."));
   EXPECT_THAT(cluster.remove("p"), ElementsAre("q b:"));
 }
 

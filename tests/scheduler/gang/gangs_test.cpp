@@ -39,7 +39,8 @@ TEST(Gangs, OfTwoThatEachNeedOverHalfTheClusterOneRunsAndTheOtherHoldsNothing) {
   EXPECT_EQ(cluster.running("y"), 0);
   EXPECT_EQ(cluster.reason("y-4"), Reason::kGangLacksRoom);
 
-  // Even once it is first in line: the other gang's room is all that it needs.
+  // Even as the backfill head, the gang holds no free room: the other gang's room is all that it
+  // needs.
   cluster.wait(600);
   cluster.apply(P("small").times(3));
   EXPECT_EQ(cluster.running("small"), 3);
@@ -72,7 +73,8 @@ TEST(Gangs, AMemberThatFitsNowhereIsReplacedByOneAboveTheSize) {
   EXPECT_EQ(cluster.reason("g-0"), Reason::kTooLarge);
 }
 
-// Two of three members fail, and there is room to replace one, then both.
+// Two of a gang's three members fail. Returns how many members run after each of three
+// replacements.
 std::vector<int> RunningAsReplacementsCome(const std::string& policy) {
   const auto member = [&](const std::string& name) {
     return P(name).gang("g", 3).note("kerf.dev/gang-policy: " + policy);
@@ -185,7 +187,7 @@ TEST(Gangs, NameTheMemberThatIsHeld) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.apply({P("g-0").gang("g", 2).in("nowhere").yaml(), P("g-1").gang("g", 2).yaml()});
   EXPECT_THAT(cluster.state("g-0"), HasSubstr("There is no queue \"nowhere\""));
-  EXPECT_THAT(cluster.state("g-1"), HasSubstr("The pod \"g-0\" is held"));
+  EXPECT_THAT(cluster.state("g-1"), HasSubstr("The pod \"g-0\" cannot be scheduled"));
   cluster.apply({AQueue("nowhere", "")});
   EXPECT_EQ(cluster.running("g"), 2);
 }
@@ -193,7 +195,7 @@ TEST(Gangs, NameTheMemberThatIsHeld) {
 TEST(Gangs, OfAGroupStartTogether) {
   TeamCluster cluster({GpuNode("a", 4), P("other").yaml()});
   cluster.apply(P("x").gang("x", 2).note("kerf.dev/gang-group: 'x, y'").times(2));
-  EXPECT_THAT(cluster.state("x-0"), HasSubstr("starts with the gang \"default/y\""));
+  EXPECT_THAT(cluster.state("x-0"), HasSubstr("must start together with the gang \"default/y\""));
   cluster.apply(P("y")
                     .gang("y", 2)
                     .note(R"(gang.scheduling.koordinator.sh/groups: '["default/x","default/y"]')")
@@ -261,7 +263,7 @@ TEST(Gangs, KeepToOneModelEvenOnMixedNodes) {
               ElementsAre("a:1", "b:0", "b:2"));
 }
 
-TEST(Gangs, HeedEachOthersAntiAffinity) {
+TEST(Gangs, HonourEachOthersAntiAffinity) {
   TeamCluster cluster({GpuNode("a", 4), GpuNode("b", 4)});
   cluster.apply(
       P("g")
@@ -311,7 +313,7 @@ TEST(Gangs, NeedTheMinimumOfEachRole) {
                                                   "minMember: 2, minTaskMember: {master: 1}")});
   cluster.apply(
       P("worker").note("scheduling.k8s.io/group-name: g, volcano.sh/task-spec: worker").times(3));
-  EXPECT_THAT(cluster.state("worker-0"), HasSubstr("too few pods of \"master\""));
+  EXPECT_THAT(cluster.state("worker-0"), HasSubstr("too few pods with the role \"master\""));
   cluster.apply(P("master").note("scheduling.k8s.io/group-name: g, volcano.sh/task-spec: master"));
   EXPECT_EQ(cluster.running("master"), 1);
   EXPECT_EQ(cluster.running("worker"), 1);

@@ -136,7 +136,7 @@ TEST(Preemption, PrefersALonePodToAWholeGang) {
   EXPECT_EQ(cluster.running("lone"), 1);
 }
 
-TEST(Preemption, ForAGangSparesWhatAWholeVictimMakesNeedless) {
+TEST(Preemption, ForAGangReprievesWhatAWholeVictimMakesNeedless) {
   TeamCluster cluster({GpuNode("a", 2), GpuNode("b", 2), GpuNode("c", 2)});
   cluster.apply(P("lone").gpus(2));
   cluster.apply(P("old").gpus(2).gang("old", 2).times(2));
@@ -161,7 +161,8 @@ TEST(Preemption, StaysWithinDisruptionBudgets) {
   cluster.apply(P("web").label("app: web").times(2));
   cluster.apply(P("high").priority(9).times(3));
   EXPECT_THAT(cluster.evicted(), AllOf(SizeIs(2), Contains("dear")));
-  EXPECT_THAT(cluster.state("high-2"), HasSubstr("but for the disruption budget \"default/web\""));
+  EXPECT_THAT(cluster.state("high-2"),
+              HasSubstr("blocked by the disruption budget \"default/web\""));
   cluster.apply({ABudget("web", 0)});
   cluster.end_the_evicted();
   cluster.wait(10);
@@ -234,7 +235,7 @@ TEST(Reclaim, TakesBackWhatWasLentAndNoMoreWhateverThePriorities) {
   cluster.end_the_evicted();
   EXPECT_EQ(cluster.running("y"), 4);
 
-  // No ping-pong.
+  // The queue that lost its pods does not take the room back.
   cluster.apply(P("again").in("x").priority(100).times(4));
   cluster.wait(3600);
   EXPECT_THAT(cluster.evicted(), SizeIs(4));

@@ -9,7 +9,7 @@
 namespace kerf::test {
 namespace {
 
-TEST(Requeuer, OneFreedGpuGivesOneTurnHoweverManyWait) {
+TEST(Requeuer, OneFreedGpuCausesOneAttemptHoweverManyWait) {
   TestCluster cluster({ANode("a").with_gpus(1)});
   for (int i = 0; i < 100; ++i) cluster.submit(APod().gpus(1));
   cluster.submit(APod().gpus(2));
@@ -18,7 +18,7 @@ TEST(Requeuer, OneFreedGpuGivesOneTurnHoweverManyWait) {
   EXPECT_EQ(cluster.engine().counts().attempts - before, 1);
 }
 
-TEST(Requeuer, WhatCannotHelpGivesNoTurn) {
+TEST(Requeuer, WhatCannotHelpRequeuesNothing) {
   ManifestCluster cluster({ManifestCluster::NodeYaml("a", "", "nvidia.com/gpu: 1")});
   cluster.submit("holder", Limits("nvidia.com/gpu: 1"));
   cluster.submit("plain", Limits("cpu: 1"));
@@ -59,7 +59,7 @@ Pod AnyConstrainedPod() {
           .constraints = Shared(constraints)};
 }
 
-// Tells one engine of changes as they happen, with few turns at a time.
+// Tells one engine of changes as they happen, and allows it only a few attempts in each step.
 class ChangingWorld {
  public:
   void change() {
@@ -91,25 +91,26 @@ class ChangingWorld {
     }
   }
 
-  void step(std::size_t turns) {
-    for (const Action& action : engine_.step(Millis(), std::exchange(events_, {}), turns)) {
+  void step(std::size_t max_attempts) {
+    for (const Action& action : engine_.step(Millis(), std::exchange(events_, {}), max_attempts)) {
       const auto* bind = std::get_if<action::Bind>(&action);
       if (bind == nullptr) continue;
       const Pod pod = waiting_.extract(bind->pod).mapped();
       BoundPod& bound_pod = bound_[bind->pod] = {
           engine_.ledger().node(bind->node).name, pod.request, {}, pod.constraints};
-      for (const GpuAllocation& slice : bind->gpus) {
-        bound_pod.gpu_uuids.push_back("GPU-" + std::to_string(slice.gpu));
+      for (const GpuAllocation& allocation : bind->gpus) {
+        bound_pod.gpu_uuids.push_back("GPU-" + std::to_string(allocation.gpu));
       }
     }
   }
 
-  // A new engine gives every pod a turn.
+  // Whether a new engine, which attempts every pod, would bind one of the waiting pods.
   bool could_place_more() const {
     std::vector<Event> all;
     all.reserve(objects_.size() + nodes_.size() + bound_.size() + waiting_.size());
-    for (const ClusterObject& cluster_object : objects_)
+    for (const ClusterObject& cluster_object : objects_) {
       all.emplace_back(event::ObjectChanged{cluster_object});
+    }
     for (const auto& [name, node] : nodes_) all.emplace_back(event::NodeChanged{node});
     for (const auto& [id, bound_pod] : bound_) all.emplace_back(event::PodBound{id, bound_pod});
     for (const auto& [id, pod] : waiting_) all.emplace_back(event::PodPending{id, pod});
@@ -128,7 +129,7 @@ class ChangingWorld {
   std::size_t submitted_ = 0;
 };
 
-RC_GTEST_PROP(Requeuer, NoPodThatCouldBePlacedIsLeftAsleep, ()) {
+RC_GTEST_PROP(Requeuer, NoPodThatCouldBePlacedStaysUnschedulable, ()) {
   ChangingWorld world;
   for (int left = Between(1, 80); left > 0; --left) {
     world.change();

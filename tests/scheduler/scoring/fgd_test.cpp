@@ -14,7 +14,8 @@
 namespace kerf::test {
 namespace {
 
-// FGD as its paper words it, with no table. The sum is over pods, so it is whole.
+// Fragmentation as the FGD paper defines it, with no table. It is summed over pods, so it is an
+// integer.
 std::int64_t Fragmentation(ReferenceNode node, const WorkloadMix& typical) {
   std::ranges::fill(node.mebibytes, 1 << 30);
   std::int64_t sum = 0;
@@ -48,29 +49,29 @@ Request AsInThePaper(Request request) {
   return request;
 }
 
-RC_GTEST_PROP(Fgd, RatesAsItsDefinitionSays, ()) {
+RC_GTEST_PROP(Fgd, ScoresAsItsDefinitionSays, ()) {
   std::size_t next_pod = 0;
   const Ledger ledger = AnyLedger(next_pod);
   const std::vector<NodeId> nodes = ledger.nodes_in_order();
   WorkloadMix mix;
   for (const auto& [request, count] : AnyMix()) mix[AsInThePaper(request)] += count;
-  // Knowing nothing, FGD expects a pod with no GPU, and so rates all nodes alike.
+  // With an empty mix, FGD expects a pod with no GPU, and so scores all nodes alike.
   const WorkloadMix typical = mix.empty() ? WorkloadMix{{Request(), 1}} : typical_pods(mix);
   const Epoch epoch = Epoch::of(ledger, mix, nodes);
   const auto fgd = make_policy("fgd", 1);
   fgd->prepare(epoch);
 
   for (const NodeId node : nodes) {
-    const ReferenceNode books(ledger, node);
+    const ReferenceNode reference(ledger, node);
     const Request pod = AsInThePaper(AnyRequest());
-    if (!books.fits(pod)) continue;
-    const NodeScore rating = fgd->score(ledger.state(node), ledger.shape_of(pod), epoch);
-    const double score = Score(books, pod, rating.gpus, typical);
-    RC_ASSERT(static_cast<double>(rating.score) == score);
-    for (std::size_t gpu = 0; pod.gpu.is_share() && gpu < books.gpu.size(); ++gpu) {
-      if (!books.can_use(pod, gpu)) continue;
-      const double other = Score(books, pod, {gpu}, typical);
-      RC_ASSERT(other < score || (other == score && gpu >= *rating.gpus.begin()));
+    if (!reference.fits(pod)) continue;
+    const NodeScore node_score = fgd->score(ledger.state(node), ledger.shape_of(pod), epoch);
+    const double score = Score(reference, pod, node_score.gpus, typical);
+    RC_ASSERT(static_cast<double>(node_score.score) == score);
+    for (std::size_t gpu = 0; pod.gpu.is_share() && gpu < reference.gpu.size(); ++gpu) {
+      if (!reference.can_use(pod, gpu)) continue;
+      const double other = Score(reference, pod, {gpu}, typical);
+      RC_ASSERT(other < score || (other == score && gpu >= *node_score.gpus.begin()));
     }
   }
 }
