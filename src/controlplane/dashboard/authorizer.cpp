@@ -39,7 +39,7 @@ std::optional<TextReply> Authorizer::refusal_of(std::string_view authorization) 
     second_began_ = now;
     checks_in_second_ = 0;
   }
-  if (++checks_in_second_ > kMostChecksPerSecond) {
+  if (++checks_in_second_ > kMaxChecksPerSecond) {
     return TextReply{429, "Too many tokens to check. Try again."};
   }
   for (const std::string_view resource : {"pods", "nodes"}) {

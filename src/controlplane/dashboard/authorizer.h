@@ -17,7 +17,7 @@ namespace kerf {
 class Authorizer {
  public:
   static constexpr Millis kTrustedFor{60'000};
-  static constexpr int kMostChecksPerSecond = 10;
+  static constexpr int kMaxChecksPerSecond = 10;
 
   explicit Authorizer(HttpEndpoint api_server);
 

@@ -17,7 +17,7 @@
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostPodsListed = 500;
+constexpr std::size_t kMaxPodsListed = 500;
 
 // Gives each text a number, since a few names are repeated for every GPU.
 class Numbering {
@@ -57,10 +57,10 @@ std::string map_of(const Ledger& ledger, const ClusterUsage& usage) {
                                  node.gpus[i].reserved.count()));
     }
     for (const Booking& booking : ledger.bookings(node.node)) {
-      for (const GpuAllocation& slice :
+      for (const GpuAllocation& allocation :
            booking.state < BookingState::kReserved ? booking.gpus : GpuAllocations()) {
-        gpus[slice.gpu] +=
-            fmt::format(",{},{}", names.of(booking.constraints->name_space), slice.compute.count());
+        gpus[allocation.gpu] += fmt::format(",{},{}", names.of(booking.constraints->name_space),
+                                            allocation.compute.count());
       }
     }
     nodes.push_back(
@@ -78,10 +78,10 @@ CommandOutput waiting_pods_of(const DryRun& dry_run) {
     all.emplace_back(snapshot.waiting[i].created, PodId(snapshot.running.size() + i));
   }
   std::ranges::sort(all);
-  CommandOutput answer{"waiting", {}, {{"count", all.size()}}};
+  CommandOutput output{"waiting", {}, {{"count", all.size()}}};
   CommandOutput::Table& table =
-      answer.add_table("pods", "", {"pod", "gpus", "seconds", "reason", "why"});
-  for (const auto& [created, id] : std::span(all).first(std::min(all.size(), kMostPodsListed))) {
+      output.add_table("pods", "", {"pod", "gpus", "seconds", "reason", "why"});
+  for (const auto& [created, id] : std::span(all).first(std::min(all.size(), kMaxPodsListed))) {
     const std::optional<Refusal>& why = dry_run.status_of(id).why;
     table.rows.push_back(
         {dry_run.name_of(id), dry_run.request_of(id).total_gpu(),
@@ -90,7 +90,7 @@ CommandOutput waiting_pods_of(const DryRun& dry_run) {
              : "fits",
          why ? explain(*why, dry_run.request_of(id)) : "Kerf would start it now."});
   }
-  return answer;
+  return output;
 }
 
 }  // namespace
@@ -104,7 +104,7 @@ ClusterOverview::ClusterOverview(Snapshot snapshot)
   CommandOutput top = top_of(dry_run_, usage, "");
   std::erase_if(top.tables, [](const CommandOutput::Table& table) { return table.key == "nodes"; });
   for (CommandOutput::Table& table : top.tables) {
-    if (table.key == "idle_pods") table.rows.resize(std::min(table.rows.size(), kMostPodsListed));
+    if (table.key == "idle_pods") table.rows.resize(std::min(table.rows.size(), kMaxPodsListed));
   }
   const std::string map = map_of(dry_run_.ledger(), usage);
   dry_run_.catch_up();
@@ -119,29 +119,29 @@ std::optional<std::string> ClusterOverview::node(const std::string& name) const 
   if (!id) return std::nullopt;
   const Node& node = ledger.node(*id);
   const auto gibibytes = [](Bytes amount) { return amount.count() / kGibibyte.count(); };
-  CommandOutput answer{"node"};
-  CommandOutput::Table& tenants = answer.add_table(
+  CommandOutput output{"node"};
+  CommandOutput::Table& pods = output.add_table(
       "tenants", "", {"position", "gpu", "pod", "milli", "mebibytes", "is_a_reservation"});
   NodeState state = ledger.empty_state(*id);
   for (const Booking& booking : ledger.bookings(*id)) {
-    const bool is_a_stranger = booking.pod == Booking::kUnknownPods;
-    if (!is_a_stranger && booking.pod.index() >= snapshot_.running.size()) continue;
+    const bool is_unknown = booking.pod == Booking::kUnknownPods;
+    if (!is_unknown && booking.pod.index() >= snapshot_.running.size()) continue;
     state.take(booking);
-    for (const GpuAllocation& slice : booking.gpus) {
-      tenants.rows.push_back({slice.gpu, node.gpus[slice.gpu].index,
-                              is_a_stranger ? Cell() : Cell(dry_run_.name_of(booking.pod)),
-                              slice.compute.count(), slice.mebibytes,
-                              booking.state == BookingState::kReserved ? 1 : 0});
+    for (const GpuAllocation& allocation : booking.gpus) {
+      pods.rows.push_back({allocation.gpu, node.gpus[allocation.gpu].index,
+                           is_unknown ? Cell() : Cell(dry_run_.name_of(booking.pod)),
+                           allocation.compute.count(), allocation.mebibytes,
+                           booking.state == BookingState::kReserved ? 1 : 0});
     }
   }
-  answer.summary = {fmt::format("Free: {:g} of {:g} cores, {} of {} GiB.",
+  output.summary = {fmt::format("Free: {:g} of {:g} cores, {} of {} GiB.",
                                 static_cast<double>(state.free_cpu.count()) / 1000,
                                 static_cast<double>(node.cpu.count()) / 1000,
                                 gibibytes(state.free_memory), gibibytes(node.memory))};
   for (const Taint& taint : node.taints) {
-    answer.summary.push_back(fmt::format("Tainted with {}.", taint.key));
+    output.summary.push_back(fmt::format("Tainted with {}.", taint.key));
   }
-  return output_as_json(answer);
+  return output_as_json(output);
 }
 
 std::optional<std::string> ClusterOverview::explanation(const std::string& name_space,

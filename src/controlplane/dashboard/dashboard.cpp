@@ -13,7 +13,7 @@ namespace kerf {
 namespace {
 
 constexpr Millis kTrendSpan{86'400'000};
-constexpr std::size_t kMostSamples = 720;
+constexpr std::size_t kMaxSamples = 720;
 constexpr Millis kWatchedFor{10'000};
 constexpr std::string_view kJson = "application/json";
 
@@ -39,16 +39,16 @@ bool is_loopback(std::string_view address) {
   return host == "localhost" || host == "[::1]";
 }
 
-void Dashboard::show(std::shared_ptr<ClusterOverview> picture) {
-  const GpuUsage& total = picture->total();
-  const Sample sample{picture->taken_at(), total.allocated, total.usable, total.unusable(),
-                      picture->waiting()};
+void Dashboard::show(std::shared_ptr<ClusterOverview> overview) {
+  const GpuUsage& total = overview->total();
+  const Sample sample{overview->taken_at(), total.allocated, total.usable, total.unusable(),
+                      overview->waiting()};
   const std::scoped_lock lock(mutex_);
-  picture_.swap(picture);
+  overview_.swap(overview);
   // The longer the span, the further apart its samples, but the last is always the latest.
   const std::size_t size = trend_.size();
   if (size >= 2 &&
-      (trend_[size - 1].at - trend_[size - 2].at) * kMostSamples < sample.at - trend_.front().at) {
+      (trend_[size - 1].at - trend_[size - 2].at) * kMaxSamples < sample.at - trend_.front().at) {
     trend_.pop_back();
   }
   trend_.push_back(sample);
@@ -68,19 +68,19 @@ bool Dashboard::is_watched() const {
 std::string Dashboard::status() const {
   const std::scoped_lock lock(mutex_);
   return fmt::format(R"({{"version":1,"taken_at":{},"live":{},"current":{}}})",
-                     picture_->taken_at().count(), is_live_, is_current_);
+                     overview_->taken_at().count(), is_live_, is_current_);
 }
 
 TextReply Dashboard::answer_for_data(const HttpCall& call) {
   if (auto refusal = authorizer_ ? authorizer_->refusal_of(call.authorization) : std::nullopt) {
     return std::move(*refusal);
   }
-  std::shared_ptr<ClusterOverview> picture;
+  std::shared_ptr<ClusterOverview> overview;
   std::vector<std::string> samples;
   {
     const std::scoped_lock lock(mutex_);
     last_visit_ = steady_now();
-    picture = picture_;
+    overview = overview_;
     for (const Sample& one : call.path == "/api/trend" ? trend_ : std::deque<Sample>()) {
       samples.push_back(fmt::format("[{},{},{},{},{}]", one.at.count(), one.allocated.count(),
                                     one.usable.count(), one.unusable.count(), one.waiting.count()));
@@ -88,13 +88,13 @@ TextReply Dashboard::answer_for_data(const HttpCall& call) {
   }
   std::optional<std::string> json;
   if (call.path == "/api/status") json = status();
-  if (call.path == "/api/cluster") json = picture->overview();
+  if (call.path == "/api/cluster") json = overview->overview();
   if (call.path == "/api/trend") {
     json = fmt::format(R"({{"version":1,"samples":[{}]}})", fmt::join(samples, ","));
   }
-  if (call.path == "/api/node") json = picture->node(call.parameter("name"));
+  if (call.path == "/api/node") json = overview->node(call.parameter("name"));
   if (call.path == "/api/explain") {
-    json = picture->explanation(call.parameter("namespace"), call.parameter("name"));
+    json = overview->explanation(call.parameter("namespace"), call.parameter("name"));
   }
   return json ? TextReply{200, std::move(*json), kJson}
               : TextReply{404, "There is no such thing, or no longer."};

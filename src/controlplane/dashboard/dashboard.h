@@ -21,7 +21,7 @@ class Dashboard {
       : authorizer_(std::move(authorizer)), is_live_(is_live) {}
 
   // These three are for one thread, and answer() is for another.
-  void show(std::shared_ptr<ClusterOverview> picture);
+  void show(std::shared_ptr<ClusterOverview> overview);
   void note_progress(bool is_current);
   bool is_watched() const;
 
@@ -42,7 +42,7 @@ class Dashboard {
   std::unique_ptr<Authorizer> authorizer_;
   bool is_live_;
   mutable std::mutex mutex_;  // Of the rest.
-  std::shared_ptr<ClusterOverview> picture_;
+  std::shared_ptr<ClusterOverview> overview_;
   std::deque<Sample> trend_;
   bool is_current_ = true;
   std::optional<Millis> last_visit_;

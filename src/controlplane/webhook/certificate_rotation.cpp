@@ -14,13 +14,13 @@ namespace {
 // A certificate is made one period before it is served, and may be served late.
 constexpr int kPeriodsValid = 4;
 
-struct Ring {
+struct CertificateRing {
   std::string previous_pem;
   KeyPair current;
   KeyPair next;
   Millis current_expires;
   Millis next_expires;
-  Millis turn_at;
+  Millis rotate_at;
   std::string hosts;
 };
 
@@ -34,7 +34,7 @@ Result<Json> fetch(ApiClient& api, HttpRequest request, JsonDocument& document) 
   return *object;
 }
 
-Result<Ring> decode_ring(const Json& data) {
+Result<CertificateRing> decode_ring(const Json& data) {
   const auto text = [&data](std::string_view key) {
     std::string bytes;
     return absl::Base64Unescape(data[key].text(), &bytes) ? bytes : "";
@@ -45,16 +45,16 @@ Result<Ring> decode_ring(const Json& data) {
   if (data.exists() && !data.fields().empty() && text("version") != "1") {
     return failed("the Secret holds something other than Kerf's certificates of version 1");
   }
-  return Ring{text("previous.crt"),
-              {text("tls.crt"), text("tls.key")},
-              {text("next.crt"), text("next.key")},
-              time("expires"),
-              time("next-expires"),
-              time("turn-at"),
-              text("hosts")};
+  return CertificateRing{text("previous.crt"),
+                         {text("tls.crt"), text("tls.key")},
+                         {text("next.crt"), text("next.key")},
+                         time("expires"),
+                         time("next-expires"),
+                         time("turn-at"),
+                         text("hosts")};
 }
 
-nlohmann::json encode_ring(const Ring& ring) {
+nlohmann::json encode_ring(const CertificateRing& ring) {
   const std::map<std::string, std::string> plain = {
       {"version", "1"},
       {"previous.crt", ring.previous_pem},
@@ -64,20 +64,20 @@ nlohmann::json encode_ring(const Ring& ring) {
       {"next.key", ring.next.key_pem},
       {"expires", format_timestamp(ring.current_expires)},
       {"next-expires", format_timestamp(ring.next_expires)},
-      {"turn-at", format_timestamp(ring.turn_at)},
+      {"turn-at", format_timestamp(ring.rotate_at)},
       {"hosts", ring.hosts}};
   nlohmann::json data;
   for (const auto& [key, value] : plain) data[key] = absl::Base64Escape(value);
   return data;
 }
 
-Result<> turn(Ring& ring, const RotationOptions& options) {
+Result<> rotate(CertificateRing& ring, const RotationOptions& options) {
   const Millis now = wall_now();
   const Millis lifetime = options.period * kPeriodsValid;
   ring.previous_pem = std::move(ring.current.certificate_pem);
   ring.current = std::exchange(ring.next, KERF_TRY(make_certificate(options.hosts, lifetime)));
   ring.current_expires = std::exchange(ring.next_expires, now + lifetime);
-  ring.turn_at = now + options.period;
+  ring.rotate_at = now + options.period;
   return {};
 }
 
@@ -105,14 +105,14 @@ Result<KeyPair> rotate_certificates(ApiClient& api, const RotationOptions& optio
   const std::string path = path_in_namespace(options.name_space, "secrets", options.secret);
   JsonDocument document;
   const Json secret = KERF_TRY(fetch(api, {.path = path}, document));
-  Ring ring = KERF_TRY(decode_ring(secret["data"]));
+  CertificateRing ring = KERF_TRY(decode_ring(secret["data"]));
   const std::string hosts = fmt::format("{}", fmt::join(options.hosts, ","));
   if (ring.hosts != hosts ||
-      wall_now() >= std::min(ring.turn_at, ring.current_expires - options.period)) {
-    KERF_TRY(turn(ring, options));
+      wall_now() >= std::min(ring.rotate_at, ring.current_expires - options.period)) {
+    KERF_TRY(rotate(ring, options));
     // At the start, after a long rest or under a new name, the next one is of no use either.
-    if (std::exchange(ring.hosts, hosts) != hosts || ring.current_expires <= ring.turn_at) {
-      KERF_TRY(turn(ring, options));
+    if (std::exchange(ring.hosts, hosts) != hosts || ring.current_expires <= ring.rotate_at) {
+      KERF_TRY(rotate(ring, options));
     }
     // If another replica was first, this fails, and the next call takes that one's.
     const nlohmann::json patch = {

@@ -14,9 +14,9 @@ namespace {
 void add_floor(RequestFloor& sum, const RequestFloor& one) {
   sum.needs_a_limit |= one.needs_a_limit;
   sum.least = std::max(sum.least, one.least);
-  if (one.most_ratio_milli > 0 &&
-      (sum.most_ratio_milli == 0 || one.most_ratio_milli < sum.most_ratio_milli)) {
-    sum.most_ratio_milli = one.most_ratio_milli;
+  if (one.max_ratio_milli > 0 &&
+      (sum.max_ratio_milli == 0 || one.max_ratio_milli < sum.max_ratio_milli)) {
+    sum.max_ratio_milli = one.max_ratio_milli;
   }
 }
 

@@ -25,7 +25,7 @@ struct Profile {
 struct RequestFloor {
   bool needs_a_limit = false;  // Or would give it one again.
   std::int64_t least = 0;
-  std::int64_t most_ratio_milli = 0;  // Of its limit to its request. Zero: any.
+  std::int64_t max_ratio_milli = 0;  // Of its limit to its request. Zero: any.
 };
 
 // The profiles and LimitRanges of a cluster. One thread may change them while another asks.

@@ -82,52 +82,52 @@ std::optional<std::string> contradiction_in(const PodObject& pod) {
   }
   const auto twice = std::ranges::adjacent_find(pod.gpu_containers, {}, &GpuContainer::name);
   if (twice == pod.gpu_containers.end()) return std::nullopt;
-  const auto way_of = [](const ContainerGpuRequest& ask) {
-    return ask.dialect.empty() ? ask.resource : ask.dialect;
+  const auto spelling_of = [](const ContainerGpuRequest& request) {
+    return request.dialect.empty() ? request.resource : request.dialect;
   };
   return fmt::format("The container {} asks for GPUs both as {} and as {}. Keep one.",
-                     in_quotes(twice->name), way_of(twice->request),
-                     way_of(std::next(twice)->request));
+                     in_quotes(twice->name), spelling_of(twice->request),
+                     spelling_of(std::next(twice)->request));
 }
 
 // The one decision behind both reviews.
-struct Ruling {
+struct Verdict {
   bool goes_to_kerf = false;
   Review review;
 
-  static Ruling refuse(std::string why) { return {false, {std::move(why)}}; }
-  static Ruling leave(const PodObject& pod, const std::string& why) {
+  static Verdict refuse(std::string why) { return {false, {std::move(why)}}; }
+  static Verdict leave(const PodObject& pod, const std::string& why) {
     return {false,
             {.warnings = {fmt::format("The pod stays with {}. {}", scheduler_of(pod), why)}}};
   }
 };
 
-Ruling rule_on(const Json& object, const PodObject& pod, const WebhookOptions& options,
-               const ClusterFeatures& cluster) {
+Verdict verdict_for(const Json& object, const PodObject& pod, const WebhookOptions& options,
+                    const ClusterFeatures& cluster) {
   const auto problem = object.take_problem();
   const Interest interest = interest_in(object, pod, problem.has_value(), options);
   if (interest == Interest::kNone) {
     if (!has_own_share(pod)) return {};
-    return Ruling::refuse(
+    return Verdict::refuse(
         fmt::format("Only Kerf can place {}, but spec.schedulerName is {}. Set it to kerf.",
                     names::kShareResource, in_quotes(pod.scheduler_name)));
   }
   if (problem) {
     if (interest == Interest::kWholeGpus && !has_kerfs_own_keys(object["metadata"])) {
-      return Ruling::leave(pod, "Kerf cannot read it: " + problem->message);
+      return Verdict::leave(pod, "Kerf cannot read it: " + problem->message);
     }
-    return Ruling::refuse(problem->message);
+    return Verdict::refuse(problem->message);
   }
   if (const auto contradiction = contradiction_in(pod);
       contradiction && interest != Interest::kWholeGpus) {
-    return Ruling::refuse(*contradiction);
+    return Verdict::refuse(*contradiction);
   }
   const auto limitation = limitation_for(pod.pod, cluster);
   if (!limitation) return {true};
   const std::string& why = limitation->hold.message;
-  if (interest < Interest::kOwnNames) return Ruling::leave(pod, why);
+  if (interest < Interest::kOwnNames) return Verdict::leave(pod, why);
   if (interest == Interest::kOwnNames && limitation->is_certain) {
-    return Ruling::refuse("The pod asks for a share or a gang that only Kerf can place. " + why);
+    return Verdict::refuse("The pod asks for a share or a gang that only Kerf can place. " + why);
   }
   return {true, {.warnings = {why}}};
 }
@@ -137,15 +137,15 @@ Ruling rule_on(const Json& object, const PodObject& pod, const WebhookOptions& o
 Review mutate_pod(const Json& object, const WebhookOptions& options,
                   const ClusterFeatures& cluster) {
   const PodObject pod = decode_pod(object);
-  const Ruling ruling = rule_on(object, pod, options, cluster);
+  const Verdict verdict = verdict_for(object, pod, options, cluster);
   // The warnings come from the validating review alone, so that each is shown once.
-  return {ruling.review.denial, {}, ruling.goes_to_kerf ? patch_for(object, pod, options) : ""};
+  return {verdict.review.denial, {}, verdict.goes_to_kerf ? patch_for(object, pod, options) : ""};
 }
 
 Review validate_pod(const Json& object, const WebhookOptions& options,
                     const ClusterFeatures& cluster) {
   const PodObject pod = decode_pod(object);
-  auto [goes_to_kerf, review] = rule_on(object, pod, options, cluster);
+  auto [goes_to_kerf, review] = verdict_for(object, pod, options, cluster);
   if (!goes_to_kerf) return review;
   for (const GpuContainer& container : pod.gpu_containers) {
     if (!sets_visible_devices(spec_of(object, container))) continue;

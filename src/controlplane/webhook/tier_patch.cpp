@@ -20,7 +20,7 @@ namespace kerf {
 namespace {
 
 // A container that asks for nothing still has to be known as one of its tier.
-constexpr const char* kLeastTierCpu = "10";
+constexpr const char* kMinTierCpu = "10";
 
 void move_to_tier(const Json& given, const std::string& name, const std::string& tier_name,
                   const RequestFloor& floor, nlohmann::json& resources) {
@@ -31,7 +31,7 @@ void move_to_tier(const Json& given, const std::string& name, const std::string&
   };
   const auto limit = amount_in("limits");
   const auto request = amount_in("requests") ? amount_in("requests") : limit;
-  if (request.value_or(0) == 0 && name == "cpu") resources["requests"][tier_name] = kLeastTierCpu;
+  if (request.value_or(0) == 0 && name == "cpu") resources["requests"][tier_name] = kMinTierCpu;
   if (!request) return;
   if (*request > 0) resources["requests"][tier_name] = std::to_string(*request);
   if (limit) resources["limits"][tier_name] = std::to_string(*limit);
@@ -43,11 +43,10 @@ void move_to_tier(const Json& given, const std::string& name, const std::string&
   }
   // The LimitRange would put these back, or refuse the pod without them. So the limit stays, and
   // the request is the least that is allowed.
-  const WideInt by_ratio =
-      floor.most_ratio_milli > 0
-          ? ((WideInt{limit.value_or(0)} * 1000) + floor.most_ratio_milli - 1) /
-                floor.most_ratio_milli
-          : 0;
+  const WideInt by_ratio = floor.max_ratio_milli > 0
+                               ? ((WideInt{limit.value_or(0)} * 1000) + floor.max_ratio_milli - 1) /
+                                     floor.max_ratio_milli
+                               : 0;
   const std::int64_t least =
       std::min(std::max(floor.least, static_cast<std::int64_t>(by_ratio)), *request);
   resources["requests"][name] = fmt::format("{}{}", least, name == "cpu" ? "m" : "");
@@ -64,9 +63,9 @@ bool asks_for_the_same_gpus(const nlohmann::json& after, const PodObject& before
 }  // namespace
 
 std::string tier_patch_for(const Json& pod, const std::string& name_space,
-                           const ColocationProfiles& rules, const ClusterFeatures& cluster) {
+                           const ColocationProfiles& profiles, const ClusterFeatures& cluster) {
   const Json spec = pod["spec"];
-  const auto tier = rules.tier_of(name_space, decode_labels(pod["metadata"]["labels"]));
+  const auto tier = profiles.tier_of(name_space, decode_labels(pod["metadata"]["labels"]));
   if (!tier || spec["resources"].exists() || spec["nodeName"].exists()) return "";
   const PodObject decoded = decode_pod(pod);
   if (const auto limitation = limitation_for(decoded.pod, cluster);
@@ -74,17 +73,17 @@ std::string tier_patch_for(const Json& pod, const std::string& name_space,
     return "";
   }
   const TierResources& own = *std::ranges::find(kTierResources, *tier, &TierResources::tier);
-  const auto floors = rules.floors_in(name_space);
+  const auto floors = profiles.floors_in(name_space);
   const nlohmann::json before = nlohmann::json::parse(pod.dump());
   nlohmann::json after = before;
   for (const char* list : {"initContainers", "containers"}) {
     const std::vector<Json> containers = spec[list].items();
     for (std::size_t i = 0; i < containers.size(); ++i) {
       const Json given = containers[i]["resources"];
-      const bool has_one = read_tier_amounts(given["requests"]).first != Tier::kProduction ||
-                           read_tier_amounts(given["limits"]).first != Tier::kProduction;
+      const bool is_in_a_tier = read_tier_amounts(given["requests"]).first != Tier::kProduction ||
+                                read_tier_amounts(given["limits"]).first != Tier::kProduction;
       if (pod.take_problem()) return "";
-      if (has_one) continue;
+      if (is_in_a_tier) continue;
       nlohmann::json& resources = after["spec"][list][i]["resources"];
       move_to_tier(given, "cpu", std::string(own.cpu), floors[0], resources);
       move_to_tier(given, "memory", std::string(own.memory), floors[1], resources);

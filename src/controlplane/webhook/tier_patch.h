@@ -10,6 +10,6 @@ namespace kerf {
 // The JSON patch that puts a pod into the tier that a profile has for it. Empty if there is nothing
 // to change, as for a pod that has been patched.
 std::string tier_patch_for(const Json& pod, const std::string& name_space,
-                           const ColocationProfiles& rules, const ClusterFeatures& cluster);
+                           const ColocationProfiles& profiles, const ClusterFeatures& cluster);
 
 }  // namespace kerf

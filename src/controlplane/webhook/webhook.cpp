@@ -50,15 +50,15 @@ class Reviewer {
     all.emplace_back(
         api, Reflector::Options{
                  .path = "/apis/kerf.dev/v1alpha1/colocationprofiles",
-                 .on_change = std::bind_front(&ColocationProfiles::profile_changed, &tier_rules_),
-                 .on_remove = std::bind_front(&ColocationProfiles::profile_removed, &tier_rules_),
+                 .on_change = std::bind_front(&ColocationProfiles::profile_changed, &profiles_),
+                 .on_remove = std::bind_front(&ColocationProfiles::profile_removed, &profiles_),
                  .may_be_undefined = true});
     all.emplace_back(
         api,
         Reflector::Options{
             .path = "/api/v1/limitranges",
-            .on_change = std::bind_front(&ColocationProfiles::limit_range_changed, &tier_rules_),
-            .on_remove = std::bind_front(&ColocationProfiles::limit_range_removed, &tier_rules_)});
+            .on_change = std::bind_front(&ColocationProfiles::limit_range_changed, &profiles_),
+            .on_remove = std::bind_front(&ColocationProfiles::limit_range_removed, &profiles_)});
     return all;
   }
 
@@ -79,8 +79,7 @@ class Reviewer {
       const std::string name_space = request["namespace"].exists()
                                          ? request["namespace"].text()
                                          : namespace_of(request["object"]);
-      review.patch =
-          tier_patch_for(request["object"], name_space, tier_rules_, features_.features());
+      review.patch = tier_patch_for(request["object"], name_space, profiles_, features_.features());
     } else if (is_new_pod(request)) {
       review = (call.path == "/mutate" ? mutate_pod : validate_pod)(request["object"], *options_,
                                                                     features_.features());
@@ -111,7 +110,7 @@ class Reviewer {
   const WebhookOptions* options_;
   StatusPage* page_;
   JsonDocument document_;
-  ColocationProfiles tier_rules_;
+  ColocationProfiles profiles_;
   FeatureWatch features_;
   std::map<std::pair<std::string, std::string>, double> counts_;
 };
@@ -137,23 +136,23 @@ Result<> run_webhook(const std::string& address, const WebhookOptions& options,
 
   RecurringProblem problem;
   std::list<Reflector> reflectors = reviewer.follow(cluster);
-  const auto nap = [&] {
+  const auto wait_a_moment = [&] {
     for (Reflector& reflector : reflectors) reflector.pump();
     cluster.api != nullptr ? cluster.api->poll(Millis(100))
                            : std::this_thread::sleep_for(std::chrono::milliseconds(100));
   };
   bool has_listed = false;
-  for (Millis next_look; !stop; nap()) {
+  for (Millis next_fetch; !stop; wait_a_moment()) {
     // A kind that cannot be read must not keep GPU pods out. The log has the remedy.
     has_listed |= std::ranges::all_of(reflectors, &Reflector::is_settled);
     // Not by the certificate: without one nobody can ask.
     page.set_readiness(has_listed ? "" : "the cluster is not read yet");
-    if (steady_now() < next_look) continue;
+    if (steady_now() < next_fetch) continue;
     Result<> outcome = certificates.fetch().and_then(serve);
     if (!outcome && !served && certificates.must_work_at_once) return outcome;
     const bool ok =
         problem.check(outcome, served ? "keeping the last certificate" : "no certificate yet");
-    next_look = steady_now() + (ok ? certificates.every : Millis(1000));
+    next_fetch = steady_now() + (ok ? certificates.every : Millis(1000));
   }
   log::info("stopped");
   return {};

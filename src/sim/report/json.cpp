@@ -110,7 +110,7 @@ Value setup_fields(const Experiment& experiment) {
           {"ceilings", ceilings}};
 }
 
-Value pictured_node(const Node& node) {
+Value mapped_node_fields(const Node& node) {
   Value value = {{"name", node.name},
                  {"cpu_milli", node.cpu.count()},
                  {"memory_mib", node.memory.count() / kMebibyte.count()},
@@ -122,9 +122,9 @@ Value pictured_node(const Node& node) {
   return value;
 }
 
-Value picture_fields(const RunResult& run) {
+Value gpu_map_fields(const RunResult& run) {
   Value nodes = Value::array();
-  for (const NodeGpuMap& node : run.picture) {
+  for (const NodeGpuMap& node : run.gpu_map) {
     Value free = Value::array();
     std::string causes;
     for (const MilliGpu milli : node.free_gpu) free.push_back(milli.count());
@@ -161,13 +161,13 @@ std::string page_data(const Experiment& experiment, std::span<const RunResult> r
     if (summary.end.load >= summary.curve.back().load + 0.1) summary.curve.push_back(summary.end);
     Value value = summary_fields(experiment, summary);
     value["curve"] = to_value(summary.curve);
-    value["picture"] = picture_fields(summary.runs.front());
+    value["picture"] = gpu_map_fields(summary.runs.front());
     summaries.push_back(std::move(value));
   }
   Value nodes = Value::array();
   if (!runs.empty()) {
-    for (const NodeGpuMap& node : runs.front().picture) {
-      nodes.push_back(pictured_node(experiment.nodes[node.node]));
+    for (const NodeGpuMap& node : runs.front().gpu_map) {
+      nodes.push_back(mapped_node_fields(experiment.nodes[node.node]));
     }
   }
   Value root = setup_fields(experiment);

@@ -12,9 +12,9 @@ namespace kerf {
 namespace {
 
 // Past these, unlike things are merged in a way that can only raise the bound.
-constexpr std::size_t kMostNodeTypes = 64;
-constexpr std::size_t kMostRequests = 1000;
-constexpr std::size_t kMostSizes = 100;
+constexpr std::size_t kMaxNodeTypes = 64;
+constexpr std::size_t kMaxDistinctRequests = 1000;
+constexpr std::size_t kMaxShareSizes = 100;
 
 template <typename Unit>
 double in_units(Amount<Unit> amount, std::int64_t unit) {
@@ -46,7 +46,7 @@ std::vector<NodeType> node_types(const Ledger& ledger, bool by_gpus_alone) {
     type.gibibytes += in_units(node.free_memory, kGibibyte.count());
     for (const GpuState& gpu : node.gpus) type.gpus[gpu.model] += in_units(gpu.free, 1000);
   });
-  return types.size() > kMostNodeTypes && !by_gpus_alone ? node_types(ledger, true) : types;
+  return types.size() > kMaxNodeTypes && !by_gpus_alone ? node_types(ledger, true) : types;
 }
 
 // Keeps only that many leading bits of each CPU and memory request.
@@ -63,7 +63,8 @@ WorkloadMix coarsened(const WorkloadMix& mix, int bits) {
     request.memory = Bytes(rounded_down(request.memory.count()));
     if (!request.gpu.is_none()) merged[request] += pods;
   }
-  return merged.size() > kMostRequests && bits > 0 ? coarsened(mix, std::min(bits - 1, 3)) : merged;
+  return merged.size() > kMaxDistinctRequests && bits > 0 ? coarsened(mix, std::min(bits - 1, 3))
+                                                          : merged;
 }
 
 class CeilingFinder {
@@ -81,7 +82,7 @@ class CeilingFinder {
       sizes.insert(request.gpu.each);
     }
     scale_ = listed > 0 ? demand_ / listed : 0;
-    size_step_ = sizes.size() > kMostSizes ? 10 : 1;
+    size_step_ = sizes.size() > kMaxShareSizes ? 10 : 1;
   }
 
   Ceilings find() const {

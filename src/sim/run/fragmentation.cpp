@@ -49,8 +49,8 @@ FragmentationMeter::FragmentationMeter(const Ledger& ledger, const WorkloadMix& 
   }
 }
 
-template <typename Stop>
-void FragmentationMeter::for_each_stop(const NodeState& node, Stop stop) const {
+template <typename Visit>
+void FragmentationMeter::for_each_blocked(const NodeState& node, Visit visit) const {
   GpuSet not_full;
   for (std::size_t position = 0; position < node.gpus.size(); ++position) {
     if (node.gpus[position].free > MilliGpu()) not_full.insert(position);
@@ -68,11 +68,11 @@ void FragmentationMeter::for_each_stop(const NodeState& node, Stop stop) const {
     for (const std::size_t position : not_full) {
       const GpuState& gpu = node.gpus[position];
       if (!tolerated || !group.shape.accepts(gpu.model)) {
-        stop(position, Cause::kWrongModel, group.pods);
+        visit(position, Cause::kWrongModel, group.pods);
       } else if (!has_gpus || !group.shape.can_use(gpu)) {
-        stop(position, Cause::kTooSmall, group.pods);
+        visit(position, Cause::kTooSmall, group.pods);
       } else {
-        stop(position, Cause::kStranded, stranded);
+        visit(position, Cause::kStranded, stranded);
       }
     }
   }
@@ -80,7 +80,7 @@ void FragmentationMeter::for_each_stop(const NodeState& node, Stop stop) const {
 
 FragmentationMeter::Counts FragmentationMeter::counts_of(const NodeState& node) const {
   Counts counts{};
-  for_each_stop(node, [&](std::size_t gpu, Cause cause, std::int64_t pods) {
+  for_each_blocked(node, [&](std::size_t gpu, Cause cause, std::int64_t pods) {
     counts[index_of(cause)] += node.gpus[gpu].free.count() * pods;
   });
   return counts;
@@ -115,32 +115,33 @@ std::array<double, kCauses> FragmentationMeter::measure() {
   return milli_gpu;
 }
 
-std::vector<FragmentationMeter::Counts> FragmentationMeter::stopped_by_gpu(NodeId node) const {
+std::vector<FragmentationMeter::Counts> FragmentationMeter::blocked_by_gpu(NodeId node) const {
   const NodeState& state = ledger_->state(node);
-  std::vector<Counts> stopped(state.gpus.size());
-  for_each_stop(state, [&stopped](std::size_t gpu, Cause cause, std::int64_t pods) {
-    stopped[gpu][index_of(cause)] += pods;
+  std::vector<Counts> blocked(state.gpus.size());
+  for_each_blocked(state, [&blocked](std::size_t gpu, Cause cause, std::int64_t pods) {
+    blocked[gpu][index_of(cause)] += pods;
   });
-  return stopped;
+  return blocked;
 }
 
-std::vector<std::optional<Cause>> FragmentationMeter::causes_among_takers(NodeId node) const {
+std::vector<std::optional<Cause>> FragmentationMeter::causes_among_accepting_pods(
+    NodeId node) const {
   std::vector<std::optional<Cause>> causes;
-  for (const auto& [refusers, too_small, stranded] : stopped_by_gpu(node)) {
+  for (const auto& [wrong_model, too_small, stranded] : blocked_by_gpu(node)) {
     std::optional<Cause>& cause = causes.emplace_back();
-    if (2 * (too_small + stranded) > pods_ - refusers) {
+    if (2 * (too_small + stranded) > pods_ - wrong_model) {
       cause = too_small >= stranded ? Cause::kTooSmall : Cause::kStranded;
     }
-    if (refusers == pods_ && pods_ > 0) cause = Cause::kWrongModel;
+    if (wrong_model == pods_ && pods_ > 0) cause = Cause::kWrongModel;
   }
   return causes;
 }
 
 std::vector<std::optional<Cause>> FragmentationMeter::main_causes(NodeId node) const {
-  const std::vector<Counts> stopped = stopped_by_gpu(node);
-  std::vector<std::optional<Cause>> causes(stopped.size());
-  for (std::size_t gpu = 0; gpu < stopped.size(); ++gpu) {
-    const Counts& counts = stopped[gpu];
+  const std::vector<Counts> blocked = blocked_by_gpu(node);
+  std::vector<std::optional<Cause>> causes(blocked.size());
+  for (std::size_t gpu = 0; gpu < blocked.size(); ++gpu) {
+    const Counts& counts = blocked[gpu];
     if (2 * std::reduce(counts.begin(), counts.end()) <= pods_) continue;
     causes[gpu] = static_cast<Cause>(std::ranges::max_element(counts) - counts.begin());
   }

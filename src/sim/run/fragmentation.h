@@ -41,7 +41,7 @@ class FragmentationMeter {
   std::vector<std::optional<Cause>> main_causes(NodeId node) const;
   // The same among the pods that accept that GPU. If there are pods and none does, that is the
   // cause.
-  std::vector<std::optional<Cause>> causes_among_takers(NodeId node) const;
+  std::vector<std::optional<Cause>> causes_among_accepting_pods(NodeId node) const;
 
  private:
   using Counts = std::array<std::int64_t, kCauses>;
@@ -61,9 +61,9 @@ class FragmentationMeter {
   };
 
   // Calls stop(gpu position, cause, number of pods).
-  template <typename Stop>
-  void for_each_stop(const NodeState& node, Stop stop) const;
-  std::vector<Counts> stopped_by_gpu(NodeId node) const;
+  template <typename Visit>
+  void for_each_blocked(const NodeState& node, Visit visit) const;
+  std::vector<Counts> blocked_by_gpu(NodeId node) const;
   Counts counts_of(const NodeState& node) const;
 
   const Ledger* ledger_;

@@ -78,12 +78,12 @@ double PackingLp::add_best_filling(const GpuRows& gpus, const std::vector<double
 }
 
 double PackingLp::upper_bound() {
-  constexpr int kMostRounds = 500;
+  constexpr int kMaxRounds = 500;
   if (new_columns_.empty()) return 0;
   solver_->resize(static_cast<int>(limits_.size()), 0);
   solver_->chgRowUpper(limits_.data());
   double bound = std::numeric_limits<double>::infinity();
-  for (int round = 0; round < kMostRounds && !new_columns_.empty(); ++round) {
+  for (int round = 0; round < kMaxRounds && !new_columns_.empty(); ++round) {
     load_columns();
     solver_->primal();
     if (!solver_->isProvenOptimal()) break;

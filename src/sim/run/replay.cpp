@@ -19,8 +19,8 @@ namespace {
 
 constexpr std::size_t kJobsPerReport = 4096;
 
-Shared<PodConstraints> with_tenancy(const PodConstraints& original,
-                                    const std::function<void(SchedulingPolicy&)>& change) {
+Shared<PodConstraints> with_scheduling_policy(
+    const PodConstraints& original, const std::function<void(SchedulingPolicy&)>& change) {
   PodConstraints constraints = original;
   SchedulingPolicy scheduling = *constraints.scheduling;
   change(scheduling);
@@ -56,8 +56,9 @@ class Player {
     std::ranges::stable_sort(arrivals_, {},
                              [&replay](std::uint32_t job) { return replay.jobs[job].submitted; });
     for (const Node& node : replay.nodes) events_.emplace_back(event::NodeChanged{node});
-    for (const ClusterObject& object : replay.objects)
+    for (const ClusterObject& object : replay.objects) {
       events_.emplace_back(event::ObjectChanged{object});
+    }
     for (std::size_t i = 0; i < replay.reservations.size(); ++i) {
       reservations_.emplace(replay.reservations[i].created, i);
     }
@@ -67,14 +68,14 @@ class Player {
     for (std::size_t reported = 0;;) {
       gather_events();
       for (const Action& action : engine_.step(now_, std::exchange(events_, {}))) {
-        std::visit([this](const auto& one) { carry_out(one); }, action);
+        std::visit([this](const auto& one) { apply_action(one); }, action);
       }
       if (observe && next_arrival_ >= reported + kJobsPerReport) {
         observe(static_cast<double>(reported = next_arrival_) /
                 static_cast<double>(arrivals_.size()));
       }
       const std::optional<Millis> next = next_time();
-      if (!next && !give_up_on_the_first()) break;
+      if (!next && !unblock_fifo()) break;
       now_ = next.value_or(now_);
     }
     for (const auto& [id, why] : why_waiting_) {
@@ -92,7 +93,7 @@ class Player {
   const Pod& pod_of(std::size_t id) const {
     return replay_->jobs[run_.pods[id].job].pods[run_.pods[id].pod];
   }
-  bool is_held_back() const { return run_.order == Replay::Order::kFifo && !unstarted_.empty(); }
+  bool is_fifo_blocked() const { return run_.order == Replay::Order::kFifo && !unstarted_.empty(); }
 
   void gather_events() {
     for (; !reservations_.empty() && reservations_.begin()->first <= now_;
@@ -106,7 +107,7 @@ class Player {
     while (!ends_.empty() && ends_.begin()->first <= now_) {
       end(ends_.extract(ends_.begin()).value().second);
     }
-    while (next_arrival_ < arrivals_.size() && !is_held_back()) {
+    while (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       const std::uint32_t job = arrivals_[next_arrival_];
       const TimedJob& timed = replay_->jobs[job];
       if (timed.submitted > now_) break;
@@ -125,10 +126,11 @@ class Player {
     Pod pod = pod_of(id);
     // Jobs of one moment go in the order of the file, not of their names.
     pod.created = Millis(static_cast<std::int64_t>(id));
-    const std::optional<Millis> told = replay_->tells_durations ? duration : std::nullopt;
-    if (pod.constraints->scheduling->run_time != told) {
-      pod.constraints = with_tenancy(
-          *pod.constraints, [told](SchedulingPolicy& scheduling) { scheduling.run_time = told; });
+    const std::optional<Millis> declared = replay_->tells_durations ? duration : std::nullopt;
+    if (pod.constraints->scheduling->run_time != declared) {
+      pod.constraints = with_scheduling_policy(
+          *pod.constraints,
+          [declared](SchedulingPolicy& scheduling) { scheduling.run_time = declared; });
     }
     events_.emplace_back(event::PodPending{PodId(id), std::move(pod)});
     run_.end = now_;
@@ -147,7 +149,7 @@ class Player {
            duration ? std::optional(*duration - ran + run.lost) : std::nullopt);
   }
 
-  void carry_out(const action::Bind& bind) {
+  void apply_action(const action::Bind& bind) {
     events_.emplace_back(event::BindSucceeded{bind.pod});
     const std::size_t id = bind.pod.index();
     if (id >= kFirstReservation) return;
@@ -160,14 +162,14 @@ class Player {
     why_waiting_.erase(id);
   }
 
-  void carry_out(const action::Wait& wait) {
+  void apply_action(const action::Wait& wait) {
     const std::size_t id = wait.pod.index();
     if (id >= kFirstReservation) return;
     why_waiting_[id] = wait.why;
     if (!waits_for_capacity(wait.why.reason)) unstarted_.erase(id);
   }
 
-  void carry_out(const action::Evict& evict) {
+  void apply_action(const action::Evict& evict) {
     const std::size_t id = evict.pod.index();
     PodRun& run = run_.pods[id];
     const auto finishes =
@@ -178,12 +180,12 @@ class Player {
     ends_.emplace(now_ + replay_->grace, id);
   }
 
-  void carry_out(const action::Release& release) {
+  void apply_action(const action::Release& release) {
     events_.emplace_back(event::PodRemoved{release.pod});
   }
 
   // Claims have no devices here but while their pods run.
-  static void carry_out(const action::Deallocate& /*deallocate*/) {}
+  static void apply_action(const action::Deallocate& /*deallocate*/) {}
 
   std::optional<Millis> next_time() const {
     if (!events_.empty()) return now_;
@@ -193,14 +195,14 @@ class Player {
     };
     if (!ends_.empty()) consider(ends_.begin()->first);
     if (!reservations_.empty()) consider(reservations_.begin()->first);
-    if (next_arrival_ < arrivals_.size() && !is_held_back()) {
+    if (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       consider(replay_->jobs[arrivals_[next_arrival_]].submitted);
     }
     return next;
   }
 
   // Nothing is left to happen, so a job that holds back the others never starts.
-  bool give_up_on_the_first() { return !std::exchange(unstarted_, {}).empty(); }
+  bool unblock_fifo() { return !std::exchange(unstarted_, {}).empty(); }
 
   const Replay* replay_;
   Engine engine_;
@@ -252,10 +254,11 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
     }
 
     Pod whole = std::move(job.pods.front());
-    whole.constraints = with_tenancy(*whole.constraints, [&](SchedulingPolicy& scheduling) {
-      scheduling.gang = fmt::format("{}/{}", position, job.name);
-      scheduling.gang_spec = Shared(GangSpec{.minimum = (all + each - 1) / each});
-    });
+    whole.constraints =
+        with_scheduling_policy(*whole.constraints, [&](SchedulingPolicy& scheduling) {
+          scheduling.gang = fmt::format("{}/{}", position, job.name);
+          scheduling.gang_spec = Shared(GangSpec{.minimum = (all + each - 1) / each});
+        });
     job.pods.clear();
     for (int left = all; left > 0; left -= each) {
       Request& part = job.pods.emplace_back(whole).request;

@@ -68,14 +68,14 @@ class JobQueues {
   explicit JobQueues(const Replay& replay) {
     for (const ClusterObject& object : replay.objects) object_store_.put(object);
     tree_.rebuild();
-    std::set<std::string> homeless;
+    std::set<std::string> tenants_without_queue;
     for (const TimedJob& job : replay.jobs) {
       const PodConstraints& constraints = *job.pods.front().constraints;
       if (tree_.membership_of(constraints).queue == QueueTree::kUnqueued) {
-        homeless.insert(constraints.name_space);
+        tenants_without_queue.insert(constraints.name_space);
       }
     }
-    for (const std::string& name : homeless) {
+    for (const std::string& name : tenants_without_queue) {
       if (!name.empty() && object_store_.find<Queue>(name) == nullptr) {
         object_store_.put(Queue{.name = name, .default_for_namespaces = {name}});
       }
@@ -96,9 +96,9 @@ class JobQueues {
 };
 
 // Thousandths of GPUs at each sample, by QueueId.
-class Timeline {
+class QueueSamples {
  public:
-  Timeline(std::size_t queues, Millis end)
+  QueueSamples(std::size_t queues, Millis end)
       : step_((end.count() / std::int64_t{kSamples}) + 1), rows_(queues) {}
 
   Millis time_of(std::size_t sample) const { return step_ * static_cast<std::int64_t>(sample); }
@@ -129,17 +129,17 @@ class Timeline {
   std::vector<std::vector<std::int64_t>> rows_;
 };
 
-std::vector<Entitlement> allowances_on(const Replay& replay, const QueueTree& tree) {
+std::vector<Entitlement> entitlements_for(const Replay& replay, const QueueTree& tree) {
   Ledger ledger(NodeOrder::kAsAdded);
   for (const Node& node : replay.nodes) ledger.put_node(node);
   return entitlements_in(tree, CostModel(ledger, keys_named_in(tree)));
 }
 
-void add_samples(const Replay& replay, const QueueTree& tree, const Timeline& running,
-                 const Timeline& waiting, std::map<QueueId, QueueSummary>& queues,
+void add_samples(const Replay& replay, const QueueTree& tree, const QueueSamples& running,
+                 const QueueSamples& waiting, std::map<QueueId, QueueSummary>& queues,
                  ReplaySummary& summary) {
-  const std::vector<Entitlement> entitlements = allowances_on(replay, tree);
-  std::map<QueueId, std::pair<double, double>> got_and_due;
+  const std::vector<Entitlement> entitlements = entitlements_for(replay, tree);
+  std::map<QueueId, std::pair<double, double>> received_and_due;
   for (std::size_t sample = 0; sample < kSamples; ++sample) {
     summary.times.push_back(seconds_in(running.time_of(sample)));
     double& all_running = summary.allocated.emplace_back();
@@ -156,20 +156,20 @@ void add_samples(const Replay& replay, const QueueTree& tree, const Timeline& ru
     const std::vector<Amounts> shares = fair_shares(tree, entitlements, demands);
     for (const auto& [id, queue] : queues) {
       const double due = whole_gpus(shares[id.index()][CostModel::kGpu]);
-      got_and_due[id].first += std::min(queue.allocated.back(), due);
-      got_and_due[id].second += due;
+      received_and_due[id].first += std::min(queue.allocated.back(), due);
+      received_and_due[id].second += due;
     }
   }
   double sum = 0;
   double squares = 0;
-  std::erase_if(got_and_due, [](const auto& entry) { return entry.second.second == 0; });
-  for (const auto& [id, amounts] : got_and_due) {
+  std::erase_if(received_and_due, [](const auto& entry) { return entry.second.second == 0; });
+  for (const auto& [id, amounts] : received_and_due) {
     const double received = queues[id].share_received = amounts.first / amounts.second;
     sum += received;
     squares += received * received;
   }
   if (squares > 0) {
-    summary.fairness = sum * sum / (static_cast<double>(got_and_due.size()) * squares);
+    summary.fairness = sum * sum / (static_cast<double>(received_and_due.size()) * squares);
   }
 }
 
@@ -208,8 +208,8 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
 
   Millis window = std::ranges::max_element(replay.jobs, {}, &TimedJob::submitted)->submitted;
   if (window == Millis()) window = run.end;
-  Timeline running(tenants.tree().id_limit(), run.end);
-  Timeline waiting = running;
+  QueueSamples running(tenants.tree().id_limit(), run.end);
+  QueueSamples waiting = running;
   double gpu_seconds = 0;
   for (const PodRun& pod : run.pods) {
     const QueueId queue = tenants.of_job(pod.job);
@@ -244,19 +244,19 @@ std::vector<std::string> queue_warnings(const Replay& replay) {
   for (std::size_t job = 0; job < replay.jobs.size(); ++job) {
     used.insert(tree[tenants.of_job(job)].path.begin(), tree[tenants.of_job(job)].path.end());
   }
-  std::vector<std::string> doubts;
+  std::vector<std::string> warnings;
   for (const QueueId id : tree.top_down()) {
     const std::string name = in_quotes(tree[id].name);
     if (!tree[id].spec.problem.empty()) {
-      doubts.push_back(fmt::format("the queue {} is invalid. {}", name, tree[id].spec.problem));
+      warnings.push_back(fmt::format("the queue {} is invalid. {}", name, tree[id].spec.problem));
     } else if (!used.contains(id)) {
-      doubts.push_back(
+      warnings.push_back(
           fmt::format("no job is in the queue {}. A tenant goes to the queue of its name, or to "
                       "one that lists it under namespaces.",
                       name));
     }
   }
-  return doubts;
+  return warnings;
 }
 
 }  // namespace kerf

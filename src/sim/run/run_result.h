@@ -78,7 +78,7 @@ struct RunResult {
 
   // Only if asked for.
   std::vector<ArrivalOutcome> outcomes;
-  std::vector<NodeGpuMap> picture;
+  std::vector<NodeGpuMap> gpu_map;
 };
 
 }  // namespace kerf

@@ -15,29 +15,29 @@ namespace {
 constexpr std::size_t kArrivalsPerReport = 4096;
 
 // A braced list would copy the event.
-std::vector<Action> tell(Engine& engine, Event event) {
+std::vector<Action> step_with(Engine& engine, Event event) {
   std::vector<Event> events;
   events.push_back(std::move(event));
   return engine.step(Millis(), std::move(events));
 }
 
-std::vector<NodeGpuMap> take_picture(const Experiment& experiment, const Ledger& ledger,
-                                     const FragmentationMeter& meter) {
-  const std::size_t count = std::min(experiment.nodes.size(), kMaxPicturedNodes);
-  std::vector<NodeGpuMap> picture;
+std::vector<NodeGpuMap> gpu_map_of(const Experiment& experiment, const Ledger& ledger,
+                                   const FragmentationMeter& meter) {
+  const std::size_t count = std::min(experiment.nodes.size(), kMaxMappedNodes);
+  std::vector<NodeGpuMap> gpu_map;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t position = i * experiment.nodes.size() / count;
     const auto id = ledger.find_node(experiment.nodes[position].name);
     KERF_CHECK(id.has_value());
     const NodeState& state = ledger.state(*id);
-    picture.push_back({static_cast<std::uint32_t>(position),
+    gpu_map.push_back({static_cast<std::uint32_t>(position),
                        state.free_cpu,
                        state.free_memory,
                        {},
                        meter.main_causes(*id)});
-    for (const GpuState& gpu : state.gpus) picture.back().free_gpu.push_back(gpu.free);
+    for (const GpuState& gpu : state.gpus) gpu_map.back().free_gpu.push_back(gpu.free);
   }
-  return picture;
+  return gpu_map;
 }
 
 // Returns the position in the node list of each NodeId.
@@ -45,7 +45,7 @@ std::vector<std::uint32_t> add_nodes(const Experiment& experiment, std::uint64_t
                                      Engine& engine) {
   const auto order = plan_node_order(experiment.nodes.size(), experiment.shuffle, seed);
   for (const std::uint32_t position : order) {
-    tell(engine, event::NodeChanged{experiment.nodes[position]});
+    step_with(engine, event::NodeChanged{experiment.nodes[position]});
   }
   const std::vector<NodeId> ids = engine.ledger().nodes_in_order();
   KERF_CHECK(ids.size() == order.size());
@@ -58,11 +58,11 @@ std::vector<std::uint32_t> add_nodes(const Experiment& experiment, std::uint64_t
 Request as_booked(Request request, const GpuAllocations& gpus) {
   request.gpu = {};
   GpuExtras extras;
-  for (const GpuAllocation& slice : gpus) {
-    if (request.gpu.is_none() || slice.compute == request.gpu.each) {
-      request.gpu = {request.gpu.count + 1, slice.compute};
+  for (const GpuAllocation& allocation : gpus) {
+    if (request.gpu.is_none() || allocation.compute == request.gpu.each) {
+      request.gpu = {request.gpu.count + 1, allocation.compute};
     } else {
-      extras.more_parts.push_back({{1, slice.compute}});
+      extras.more_parts.push_back({{1, allocation.compute}});
     }
   }
   request.extras = Shared(std::move(extras));
@@ -70,7 +70,7 @@ Request as_booked(Request request, const GpuAllocations& gpus) {
 }
 
 // It counts towards the load as the first did, so it cannot share the first one's claims.
-Pod further_copy(Pod pod) {
+Pod repeated_arrival_of(Pod pod) {
   if (!pod.request.pool.is_claims()) return pod;
   PodConstraints constraints = *pod.constraints;
   for (ResourceClaimUse& use : constraints.resource_claims) use.synthetic = true;
@@ -79,21 +79,23 @@ Pod further_copy(Pod pod) {
 }
 
 // Fills in `run`, of which the workload, policy and seed are set.
-void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, bool keep_picture,
+void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, bool keep_gpu_map,
               RunResult& run, const std::function<void(double)>& add_progress) {
   const std::vector<Pod>& pods = experiment.workloads[run.workload].pods;
   const auto arrivals =
       plan_arrivals(pods, experiment.shuffle, experiment.target_demand(), run.seed);
-  const bool is_told = !experiment.mix && is_given_workload_mix(run.policy);
+  const bool is_given_mix = !experiment.mix && is_given_workload_mix(run.policy);
   // Nobody waits here, and nobody leaves.
   Engine engine({.policy = run.policy,
                  .seed = run.seed,
-                 .mix = is_told ? workload_mix : experiment.mix,
+                 .mix = is_given_mix ? workload_mix : experiment.mix,
                  .refresh_after = std::nullopt,
                  .preempts = false,
                  .keep_room_after = std::nullopt});
   const std::vector<std::uint32_t> node_positions = add_nodes(experiment, run.seed, engine);
-  for (const ClusterObject& object : experiment.objects) tell(engine, event::ObjectChanged{object});
+  for (const ClusterObject& object : experiment.objects) {
+    step_with(engine, event::ObjectChanged{object});
+  }
   Recorder recorder(
       engine.ledger(), workload_mix, experiment.capacity(),
       experiment.load_ppm.value_or(std::numeric_limits<std::int64_t>::max()) / 10'000);
@@ -101,23 +103,23 @@ void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, boo
   const auto fraction = [&](std::size_t count) {
     return static_cast<double>(count) / static_cast<double>(arrivals.size());
   };
-  std::vector<bool> has_come(pods.size());
+  std::vector<bool> has_arrived(pods.size());
   for (std::size_t number = 0; number < arrivals.size(); ++number) {
     const PodId id(number);
     const Pod& pod = pods[arrivals[number]];
     ArrivalOutcome outcome{.pod = arrivals[number]};
-    const std::vector<Action> actions =
-        tell(engine, event::PodPending{id, has_come[outcome.pod] ? further_copy(pod) : pod});
-    has_come[outcome.pod] = true;
+    const std::vector<Action> actions = step_with(
+        engine, event::PodPending{id, has_arrived[outcome.pod] ? repeated_arrival_of(pod) : pod});
+    has_arrived[outcome.pod] = true;
     KERF_CHECK(!actions.empty());  // A Wait may be followed by a Deallocate.
     if (const auto* bind = std::get_if<action::Bind>(&actions.front())) {
-      tell(engine, event::BindSucceeded{id});
+      step_with(engine, event::BindSucceeded{id});
       recorder.placed(bind->claims.empty() ? pod.request : as_booked(pod.request, bind->gpus),
                       bind->node);
       outcome.node = node_positions[bind->node.index()];
       outcome.gpus = gpus_of(bind->gpus);
     } else {
-      tell(engine, event::PodRemoved{id});
+      step_with(engine, event::PodRemoved{id});
       recorder.refused(pod.request, std::get<action::Wait>(actions.front()).why.reason);
     }
     if (experiment.keep_outcomes) run.outcomes.push_back(outcome);
@@ -125,7 +127,7 @@ void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, boo
   }
   add_progress(fraction(arrivals.size() % kArrivalsPerReport));
   recorder.finish(run);
-  if (keep_picture) run.picture = take_picture(experiment, engine.ledger(), recorder.meter());
+  if (keep_gpu_map) run.gpu_map = gpu_map_of(experiment, engine.ledger(), recorder.meter());
 }
 
 std::vector<RunResult> runs_of_shard(const Experiment& experiment) {

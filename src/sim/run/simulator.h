@@ -10,7 +10,7 @@
 namespace kerf {
 
 // A larger cluster is pictured by an even sample of its nodes.
-inline constexpr std::size_t kMaxPicturedNodes = 5000;
+inline constexpr std::size_t kMaxMappedNodes = 5000;
 
 // Told the fraction done, from any thread but by one at a time.
 using ProgressObserver = std::function<void(double)>;

@@ -14,7 +14,7 @@
 namespace kerf {
 namespace {
 
-constexpr std::int64_t kMostSteps = 2000;
+constexpr std::int64_t kMaxSteps = 2000;
 constexpr Millis kShortestStep{60'000};
 constexpr Millis kDay{86'400'000};
 constexpr Millis kLongEnoughForMid{3'600'000};
@@ -32,10 +32,10 @@ Load generated_use(std::uint64_t job, Load request, Millis time) {
   const std::int64_t wave = (std::abs((2 * hour) - kDay.count()) * 60 / kDay.count()) - 30;
   Random now((job << 32U) ^ static_cast<std::uint64_t>(time.count() / 1000),
              Random::Stream::kUsage);
-  const bool bursts = now.below(50) == 0;
-  const bool swells = now.below(500) == 0;
-  return request.percent(bursts ? 100 : cpu_level * (100 + wave) / 100,
-                         swells ? 100 : memory_level * (100 + (wave / 3)) / 100);
+  const bool cpu_bursts = now.below(50) == 0;
+  const bool memory_bursts = now.below(500) == 0;
+  return request.percent(cpu_bursts ? 100 : cpu_level * (100 + wave) / 100,
+                         memory_bursts ? 100 : memory_level * (100 + (wave / 3)) / 100);
 }
 
 Load given_use(const UsageSeries& series, Millis age) {
@@ -76,7 +76,7 @@ class NodeStudy {
   void step(Load requested, Load used, Load expected, Load mid) {
     used += size_.percent(kSystemPercent, kSystemPercent);
     expected += size_.percent(kSystemPercent, kSystemPercent);
-    give_way(used);
+    evict_batch_pods(used);
     const MilliCpu wanted = kBatchPod.cpu * batch_pods_;
     const MilliCpu budget = batch_cpu_budget(size_, used.cpu, *rules_);
     sums_->throttled += wanted > budget ? 1 : 0;
@@ -94,7 +94,7 @@ class NodeStudy {
   }
 
  private:
-  void give_way(Load used) {
+  void evict_batch_pods(Load used) {
     if (batch_pods_ == 0) return;
     ++sums_->colocated_steps;
     const Bytes memory = used.memory + (kBatchPod.memory * batch_pods_);
@@ -174,7 +174,7 @@ TierStudy study_tiers(const Replay& replay, const ReplayRun& run, const UsageByJ
     end = std::max(end, job.submitted);
   }
   if (end == Millis()) end = run.end;
-  const Millis step = std::max(Millis(end.count() / kMostSteps), kShortestStep);
+  const Millis step = std::max(Millis(end.count() / kMaxSteps), kShortestStep);
   std::vector<std::vector<const PodRun*>> by_node(replay.nodes.size());
   for (const PodRun& pod : run.pods) {
     if (pod.started) by_node[pod.node].push_back(&pod);

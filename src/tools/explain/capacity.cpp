@@ -11,7 +11,7 @@
 namespace kerf {
 namespace {
 
-std::vector<PodId> pods_that_wait(const DryRun& dry_run) {
+std::vector<PodId> waiting_pod_ids(const DryRun& dry_run) {
   std::vector<PodId> ids;
   for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
     if (dry_run.status_of(PodId(i)).state == DryRun::State::kWaiting) ids.emplace_back(i);
@@ -20,17 +20,18 @@ std::vector<PodId> pods_that_wait(const DryRun& dry_run) {
 }
 
 // Runs the same pods on more or fewer new nodes, and takes them away again.
-class NodeTrials {
+class NewNodeRuns {
  public:
-  NodeTrials(DryRun& dry_run, const Node& kind) : dry_run_(&dry_run), kind_(&kind) {
-    std::vector<PodId> ids = pods_that_wait(dry_run);
+  NewNodeRuns(DryRun& dry_run, const Node& model_node)
+      : dry_run_(&dry_run), model_node_(&model_node) {
+    std::vector<PodId> ids = waiting_pod_ids(dry_run);
     std::erase_if(ids, [&](PodId id) { return dry_run.is_a_reservation(id); });
     for (const PodId id : ids) {
       pods_.push_back(dry_run.pod_of(id));
       dry_run.remove(id);
     }
     for (const auto& [name, slice] : dry_run.engine().object_store().all<ResourceSlice>()) {
-      if (slice.available_on.node == kind.name) slices_.emplace_back(slice);
+      if (slice.available_on.node == model_node.name) slices_.emplace_back(slice);
     }
   }
 
@@ -40,20 +41,22 @@ class NodeTrials {
   std::pair<std::size_t, std::size_t> run(std::size_t nodes) {
     // Far above the numbers of the nodes that a scenario adds.
     const auto node = [this](std::size_t number) {
-      return another_like(*kind_, 1'000'000 + number);
+      return another_like(*model_node_, 1'000'000 + number);
     };
     for (; nodes_ < nodes; ++nodes_) {
       Node added = node(nodes_);
-      for (ClusterObject& slice : slices_for(added, *kind_, slices_)) {
-        dry_run_->tell(event::ObjectChanged{std::move(slice)});
+      for (ClusterObject& slice : slices_for(added, *model_node_, slices_)) {
+        dry_run_->post_event(event::ObjectChanged{std::move(slice)});
       }
-      dry_run_->tell(event::NodeChanged{std::move(added)});
+      dry_run_->post_event(event::NodeChanged{std::move(added)});
     }
-    for (; nodes_ > nodes; --nodes_) dry_run_->tell(event::NodeRemoved{node(nodes_ - 1).name});
+    for (; nodes_ > nodes; --nodes_) {
+      dry_run_->post_event(event::NodeRemoved{node(nodes_ - 1).name});
+    }
     const std::size_t first = dry_run_->pod_count();
     for (const Pod& pod : pods_) dry_run_->submit(pod, pod.created);
     dry_run_->restore_learned_workload();
-    dry_run_->decide();
+    dry_run_->run_cycles();
     std::size_t started = 0;
     std::set<NodeId> used;
     for (std::size_t i = first; i < first + pods_.size(); ++i) {
@@ -70,7 +73,7 @@ class NodeTrials {
 
  private:
   DryRun* dry_run_;
-  const Node* kind_;
+  const Node* model_node_;
   std::vector<ClusterObject> slices_;
   std::vector<Pod> pods_;
   std::size_t nodes_ = 0;
@@ -123,12 +126,12 @@ RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod) {
     const std::size_t next =
         std::min(submitted + std::max(least, submitted / 4), RoomForMore::kMostCounted);
     for (; submitted < next; ++submitted) dry_run.submit(pod);
-    dry_run.decide();
+    dry_run.run_cycles();
     for (std::size_t i = first + room.pods; i < first + submitted; ++i) {
-      const DryRun::PodStatus& life = dry_run.status_of(PodId(i));
-      room.pods += life.state == DryRun::State::kRunning ? 1 : 0;
-      if (life.why && room.why_no_more.empty()) {
-        room.why_no_more = explain(*life.why, dry_run.request_of(PodId(i)));
+      const DryRun::PodStatus& status = dry_run.status_of(PodId(i));
+      room.pods += status.state == DryRun::State::kRunning ? 1 : 0;
+      if (status.why && room.why_no_more.empty()) {
+        room.why_no_more = explain(*status.why, dry_run.request_of(PodId(i)));
       }
     }
   }
@@ -136,23 +139,23 @@ RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod) {
   return room;
 }
 
-NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& kind) {
+NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& model_node) {
   dry_run.engine().stop_preempting();
   dry_run.engine().stop_electing_backfill_heads();
-  NodeTrials trials(dry_run, kind);
-  const std::size_t most = std::min(trials.waiting(), NodesNeeded::kMostCounted);
-  const auto [started, used] = trials.run(most);
+  NewNodeRuns runs(dry_run, model_node);
+  const std::size_t most = std::min(runs.waiting(), NodesNeeded::kMostCounted);
+  const auto [started, used] = runs.run(most);
   // The answer is mostly near the number that were used, so the search starts there in small steps.
   std::size_t least = 0;
   std::size_t enough = most;
   for (std::size_t guess = used, stride = 1; least < enough; stride *= 2) {
     guess = std::clamp(guess, least, enough - 1);
-    const bool suffices = trials.run(guess).first >= started;
+    const bool suffices = runs.run(guess).first >= started;
     suffices ? enough = guess : least = guess + 1;
     const std::size_t step = std::min(stride, (enough - least + 1) / 2);
     guess = suffices ? guess - step : guess + step;
   }
-  return {enough, trials.waiting(), started};
+  return {enough, runs.waiting(), started};
 }
 
 }  // namespace kerf

@@ -28,7 +28,7 @@ struct NodesNeeded {
   std::size_t started_pods = 0;  // No number of such nodes would start more.
 };
 
-NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& kind);
+NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& model_node);
 
 // An empty node of the same kind, named "new-NAME-NUMBER".
 Node another_like(const Node& node, std::size_t number);

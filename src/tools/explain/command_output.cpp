@@ -22,23 +22,23 @@ std::string plain_number(double number) {
 }
 
 template <typename Quote>
-std::string spelt(const Cell& cell, Quote quote, const char* nothing) {
+std::string format_cell(const Cell& cell, Quote quote, const char* if_empty) {
   if (const std::string* text = cell.text()) return quote(*text);
-  return cell.number() != nullptr ? plain_number(*cell.number()) : nothing;
+  return cell.number() != nullptr ? plain_number(*cell.number()) : if_empty;
 }
 
-std::string table_as_text(const CommandOutput::Table& table, std::size_t most_rows) {
+std::string table_as_text(const CommandOutput::Table& table, std::size_t max_rows) {
   std::vector<TableRow> rows(1);
   for (std::string heading : table.columns) {
     std::ranges::replace(heading, '_', ' ');
     rows.front().push_back(absl::AsciiStrToUpper(heading));
   }
-  const std::size_t shown = std::min(most_rows, table.rows.size());
+  const std::size_t shown = std::min(max_rows, table.rows.size());
   std::size_t text_columns = 0;
   for (const std::vector<Cell>& cells : std::span(table.rows).first(shown)) {
     TableRow& row = rows.emplace_back();
     for (const Cell& cell : cells) {
-      row.push_back(spelt(cell, printable, "-"));
+      row.push_back(format_cell(cell, printable, "-"));
       if (cell.text() != nullptr) text_columns = std::max(text_columns, row.size());
     }
   }
@@ -50,30 +50,30 @@ std::string table_as_text(const CommandOutput::Table& table, std::size_t most_ro
 
 }  // namespace
 
-std::string output_as_text(const CommandOutput& answer, std::size_t most_rows) {
+std::string output_as_text(const CommandOutput& output, std::size_t max_rows) {
   std::string text;
-  for (const std::string& sentence : answer.summary) text += printable(sentence) + '\n';
-  for (const CommandOutput::Table& table : answer.tables) {
-    if (!table.rows.empty()) text += table_as_text(table, most_rows);
+  for (const std::string& sentence : output.summary) text += printable(sentence) + '\n';
+  for (const CommandOutput::Table& table : output.tables) {
+    if (!table.rows.empty()) text += table_as_text(table, max_rows);
   }
   return text;
 }
 
-std::string output_as_json(const CommandOutput& answer) {
+std::string output_as_json(const CommandOutput& output) {
   std::vector<std::string> sentences;
-  std::ranges::transform(answer.summary, std::back_inserter(sentences), json_string);
+  std::ranges::transform(output.summary, std::back_inserter(sentences), json_string);
   std::string text = fmt::format(R"({{"version":1,"kind":{},"summary":[{}])",
-                                 json_string(answer.kind), fmt::join(sentences, ","));
-  for (const auto& [key, cell] : answer.figures) {
-    text += fmt::format(R"(,"{}":{})", key, spelt(cell, json_string, "null"));
+                                 json_string(output.kind), fmt::join(sentences, ","));
+  for (const auto& [key, cell] : output.figures) {
+    text += fmt::format(R"(,"{}":{})", key, format_cell(cell, json_string, "null"));
   }
-  for (const CommandOutput::Table& table : answer.tables) {
+  for (const CommandOutput::Table& table : output.tables) {
     text += fmt::format(R"(,"{}":[)", table.key);
     for (const std::vector<Cell>& row : table.rows) {
       if (&row != table.rows.data()) text += ',';
       for (std::size_t i = 0; i < row.size(); ++i) {
         text += fmt::format(R"({}"{}":{})", i == 0 ? '{' : ',', table.columns[i],
-                            spelt(row[i], json_string, "null"));
+                            format_cell(row[i], json_string, "null"));
       }
       text += '}';
     }
@@ -82,14 +82,14 @@ std::string output_as_json(const CommandOutput& answer) {
   return text + "}\n";
 }
 
-std::string output_as_csv(const CommandOutput& answer) {
+std::string output_as_csv(const CommandOutput& output) {
   CommandOutput::Table figures{"figures", "", {}, {{}}};
-  for (const auto& [key, cell] : answer.figures) {
+  for (const auto& [key, cell] : output.figures) {
     figures.columns.push_back(key);
     figures.rows.front().push_back(cell);
   }
   std::vector<const CommandOutput::Table*> tables{&figures};
-  for (const CommandOutput::Table& table : answer.tables) tables.push_back(&table);
+  for (const CommandOutput::Table& table : output.tables) tables.push_back(&table);
   std::vector<std::string> columns{"table"};
   for (const CommandOutput::Table* table : tables) {
     for (const std::string& column : table->columns) {
@@ -103,7 +103,7 @@ std::string output_as_csv(const CommandOutput& answer) {
       cells.front() = table->key;
       for (std::size_t i = 0; i < row.size(); ++i) {
         const auto position = std::ranges::find(columns, table->columns[i]) - columns.begin();
-        cells[static_cast<std::size_t>(position)] = spelt(row[i], csv_text, "");
+        cells[static_cast<std::size_t>(position)] = format_cell(row[i], csv_text, "");
       }
       text += fmt::format("{}\n", fmt::join(cells, ","));
     }

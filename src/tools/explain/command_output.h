@@ -50,10 +50,10 @@ struct CommandOutput {
 };
 
 // It leaves out empty tables, and rows past `most_rows`.
-std::string output_as_text(const CommandOutput& answer, std::size_t most_rows);
-std::string output_as_json(const CommandOutput& answer);
+std::string output_as_text(const CommandOutput& output, std::size_t max_rows);
+std::string output_as_json(const CommandOutput& output);
 // All tables as one, whose first column says which each row is of.
-std::string output_as_csv(const CommandOutput& answer);
+std::string output_as_csv(const CommandOutput& output);
 
 // "1 GPU", "2.25 GPUs".
 std::string in_gpus(MilliGpu amount);

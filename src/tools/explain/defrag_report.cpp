@@ -8,49 +8,49 @@
 
 namespace kerf {
 
-std::string describe_step(const DryRun& dry_run, const DefragStep& gain) {
-  if (gain.kind == DefragStep::Kind::kPod) {
-    return fmt::format("lets {} run{}", dry_run.name_of(gain.pod),
-                       gain.pods_started > 1 ? " with its gang" : "");
+std::string describe_step(const DryRun& dry_run, const DefragStep& step) {
+  if (step.kind == DefragStep::Kind::kPod) {
+    return fmt::format("lets {} run{}", dry_run.name_of(step.pod),
+                       step.pods_started > 1 ? " with its gang" : "");
   }
-  const Node& node = dry_run.ledger().node(gain.node);
-  if (gain.kind == DefragStep::Kind::kLoad) return "takes load off " + node.name;
-  if (gain.kind == DefragStep::Kind::kNode) return "frees all GPUs of " + node.name;
-  return fmt::format("frees GPU {} of {}", node.gpus[gain.gpu].index, node.name);
+  const Node& node = dry_run.ledger().node(step.node);
+  if (step.kind == DefragStep::Kind::kLoad) return "takes load off " + node.name;
+  if (step.kind == DefragStep::Kind::kNode) return "frees all GPUs of " + node.name;
+  return fmt::format("frees GPU {} of {}", node.gpus[step.gpu].index, node.name);
 }
 
 CommandOutput describe_plan(const DryRun& dry_run, const DefragPlan& plan) {
-  CommandOutput answer{"defrag"};
-  CommandOutput::Table& moves = answer.add_table(
+  CommandOutput output{"defrag"};
+  CommandOutput::Table& moves = output.add_table(
       "moves", "Moves, in order", {"pod", "from", "from_gpus", "to", "to_gpus", "why"});
   std::size_t started = 0;
-  for (const DefragStep& gain : plan.steps) {
-    started += gain.pods_started;
-    for (const Move& move : gain.moves) {
+  for (const DefragStep& step : plan.steps) {
+    started += step.pods_started;
+    for (const Move& move : step.moves) {
       const Node& from = dry_run.ledger().node(move.from);
       const Node& to = dry_run.ledger().node(move.to);
       moves.rows.push_back({dry_run.name_of(move.pod), from.name, indexes_of(from, move.from_gpus),
-                            to.name, indexes_of(to, move.to_gpus), describe_step(dry_run, gain)});
+                            to.name, indexes_of(to, move.to_gpus), describe_step(dry_run, step)});
     }
   }
-  answer.figures = {{"pods_started", started},
+  output.figures = {{"pods_started", started},
                     {"idle_gpus_before", plan.before.gpus},
                     {"idle_gpus", plan.after.gpus},
                     {"idle_nodes_before", plan.before.nodes},
                     {"idle_nodes", plan.after.nodes}};
-  answer.summary = {moves.rows.empty()
+  output.summary = {moves.rows.empty()
                         ? "No move was found that would help."
                         : fmt::format("{} would let {} run. Idle GPUs: {} now, {} then. Nodes with "
                                       "all GPUs idle: {} now, {} then.",
                                       count_of(moves.rows.size(), "move"),
                                       count_of(started, "waiting pod"), plan.before.gpus,
                                       plan.after.gpus, plan.before.nodes, plan.after.nodes)};
-  CommandOutput::Table& pins =
-      answer.add_table("pinned", "Pods with GPUs that may not move", {"because", "pods"});
-  for (const auto& [pin, count] : plan.immovable) {
-    pins.rows.push_back({std::string(describe(pin)), count});
+  CommandOutput::Table& immovable =
+      output.add_table("pinned", "Pods with GPUs that may not move", {"because", "pods"});
+  for (const auto& [reason, count] : plan.immovable) {
+    immovable.rows.push_back({std::string(describe(reason)), count});
   }
-  return answer;
+  return output;
 }
 
 }  // namespace kerf

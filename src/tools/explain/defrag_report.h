@@ -12,6 +12,6 @@ namespace kerf {
 CommandOutput describe_plan(const DryRun& dry_run, const DefragPlan& plan);
 
 // Such as "frees GPU 3 of node-1".
-std::string describe_step(const DryRun& dry_run, const DefragStep& gain);
+std::string describe_step(const DryRun& dry_run, const DefragStep& step);
 
 }  // namespace kerf

@@ -13,9 +13,9 @@ namespace {
 
 // Longer than the engine lets pass before it reviews who could preempt.
 constexpr Millis kRound{2500};
-constexpr int kMostRounds = 200;
+constexpr int kMaxRounds = 200;
 
-EngineOptions for_a_trial(EngineOptions settings) {
+EngineOptions dry_run_options(EngineOptions settings) {
   settings.count_nodes = false;
   settings.refresh_after.reset();
   return settings;
@@ -25,37 +25,40 @@ EngineOptions for_a_trial(EngineOptions settings) {
 
 DryRun::DryRun(const Snapshot& snapshot, EngineOptions settings)
     : snapshot_(&snapshot),
-      engine_(for_a_trial(std::move(settings))),
+      engine_(dry_run_options(std::move(settings))),
       planning_(&engine_.planning()),
       now_(snapshot.taken_at) {
   // Room is kept for the first job only once the engine has seen it wait.
   if (const auto wait = planning_->options().keep_room_after) {
-    const auto is_ripe = [&](const Pod& pod) { return pod.created + *wait <= snapshot.taken_at; };
-    if (std::ranges::any_of(snapshot.waiting, is_ripe)) now_ -= *wait;
+    const auto has_waited_long_enough = [&](const Pod& pod) {
+      return pod.created + *wait <= snapshot.taken_at;
+    };
+    if (std::ranges::any_of(snapshot.waiting, has_waited_long_enough)) now_ -= *wait;
   }
-  const auto tell_in_batches = [this](Event event) {
+  const auto post_in_batches = [this](Event event) {
     constexpr std::size_t kBatch = 256;
-    tell(std::move(event));
+    post_event(std::move(event));
     if (events_.size() == kBatch) engine_.step(now_, std::exchange(events_, {}), 0);
   };
   statuses_.resize(snapshot.running.size());
   // The nodes come after their pods, so that each is booked once.
   for (std::size_t i = 0; i < snapshot.running.size(); ++i) {
-    tell_in_batches(event::PodBound{PodId(i), snapshot.running[i]});
+    post_in_batches(event::PodBound{PodId(i), snapshot.running[i]});
   }
-  for (const Node& node : snapshot.nodes) tell_in_batches(event::NodeChanged{node});
-  for (const ClusterObject& cluster_object : snapshot.objects)
-    tell_in_batches(event::ObjectChanged{cluster_object});
+  for (const Node& node : snapshot.nodes) post_in_batches(event::NodeChanged{node});
+  for (const ClusterObject& cluster_object : snapshot.objects) {
+    post_in_batches(event::ObjectChanged{cluster_object});
+  }
   for (const Pod& pod : snapshot.waiting) {
-    tell_in_batches(event::PodPending{PodId(statuses_.size()), pod});
+    post_in_batches(event::PodPending{PodId(statuses_.size()), pod});
     statuses_.push_back({State::kWaiting});
   }
-  tell(event::UseRestored{snapshot.recent_use});
+  post_event(event::UseRestored{snapshot.recent_use});
   restore_learned_workload();
   engine_.step(now_, std::exchange(events_, {}), 0);
 }
 
-void DryRun::tell(Event event) {
+void DryRun::post_event(Event event) {
   if (auto* changed = std::get_if<event::NodeChanged>(&event)) {
     changed->node = without_kubelet_lag(std::move(changed->node));
   }
@@ -63,49 +66,51 @@ void DryRun::tell(Event event) {
 }
 
 void DryRun::restore_learned_workload() {
-  if (snapshot_->learned) tell(event::MixRestored{*snapshot_->learned});
+  if (snapshot_->learned) post_event(event::MixRestored{*snapshot_->learned});
 }
 
-void DryRun::take_note(const Action& action) {
+void DryRun::apply_action(const Action& action) {
   std::visit(
       Overloaded{[this](const action::Bind& bind) {
                    statuses_[bind.pod.index()] = {State::kRunning};
-                   tell(event::BindSucceeded{bind.pod});
+                   post_event(event::BindSucceeded{bind.pod});
                  },
                  [this](const action::Wait& wait) { statuses_[wait.pod.index()].why = wait.why; },
                  [this](const action::Evict& evict) {
                    const bool is_rollback = evict.cause == action::Evict::Cause::kRollback;
                    statuses_[evict.pod.index()].evicted_for =
                        is_rollback ? "its gang is half started" : "preempted for " + evict.for_whom;
-                   leaving_.push_back(evict.pod);
+                   terminating_.push_back(evict.pod);
                  },
                  [this](const action::Release& release) { remove(release.pod); },
                  [this](const action::Deallocate& one) { release_claim(one.claim, one.users); }},
       action);
 }
 
-void DryRun::decide() {
+void DryRun::run_cycles() {
   do {
-    for (const Action& action : engine_.step(now_, std::exchange(events_, {}))) take_note(action);
+    for (const Action& action : engine_.step(now_, std::exchange(events_, {}))) {
+      apply_action(action);
+    }
   } while (!events_.empty() || engine_.next_step_at() == now_);
 }
 
 void DryRun::catch_up() {
-  decide();
+  run_cycles();
   now_ = std::max(now_, snapshot_->taken_at);
-  decide();
+  run_cycles();
 }
 
-void DryRun::settle() {
+void DryRun::run_until_stable() {
   // A pod that is ending will have ended by then.
   for (std::size_t i = 0; i < snapshot_->running.size(); ++i) {
     if (statuses_[i].state == State::kRunning && snapshot_->running[i].constraints->terminating) {
       remove(PodId(i));
     }
   }
-  decide();
-  for (int round = 0; round < kMostRounds; ++round) {
-    for (const PodId id : std::exchange(leaving_, {})) {
+  run_cycles();
+  for (int round = 0; round < kMaxRounds; ++round) {
+    for (const PodId id : std::exchange(terminating_, {})) {
       const SchedulingPolicy& scheduling = *constraints_of(id).scheduling;
       if (status_of(id).state == State::kGone) continue;
       remove(id);
@@ -113,10 +118,10 @@ void DryRun::settle() {
       const PodId replacement = submit(pod_of(id));
       statuses_[id.index()].replacement = replacement;
     }
-    decide();
+    run_cycles();
     now_ += kRound;
-    decide();
-    if (leaving_.empty()) return;
+    run_cycles();
+    if (terminating_.empty()) return;
   }
 }
 
@@ -124,7 +129,7 @@ PodId DryRun::submit(Pod pod, std::optional<Millis> created) {
   const PodId id(statuses_.size());
   pod.created = created.value_or(now_);
   statuses_.push_back({State::kWaiting});
-  tell(event::PodPending{id, submitted_.emplace_back(std::move(pod))});
+  post_event(event::PodPending{id, submitted_.emplace_back(std::move(pod))});
   return id;
 }
 
@@ -133,7 +138,7 @@ void DryRun::remove(PodId id) {
     engine_.forget_gpu_holder(location->node, constraints_of(id).uid);
   }
   statuses_[id.index()].state = State::kGone;
-  tell(event::PodRemoved{id});
+  post_event(event::PodRemoved{id});
   for (const ResourceClaimUse& use : constraints_of(id).resource_claims) {
     if (use.is_real()) release_claim(use.claim, {constraints_of(id).uid});
   }
@@ -145,19 +150,19 @@ void DryRun::release_claim(const std::string& name, const std::vector<std::strin
   ResourceClaim& claim = released_claims_.try_emplace(name, *stored).first->second;
   for (const std::string& uid : users) std::erase(claim.users, uid);
   if (claim.users.empty() && !claim.has_other_users) claim.allocation.reset();
-  tell(event::ObjectChanged{claim});
+  post_event(event::ObjectChanged{claim});
 }
 
 void DryRun::evict(PodId id, std::string why) {
   statuses_[id.index()].evicted_for = std::move(why);
-  leaving_.push_back(id);
+  terminating_.push_back(id);
 }
 
 const BoundPod* DryRun::bound_pod_of(PodId id) const {
   return id.index() < snapshot_->running.size() ? &snapshot_->running[id.index()] : nullptr;
 }
 
-const Pod& DryRun::newcomer(PodId id) const {
+const Pod& DryRun::pending_pod_of(PodId id) const {
   const std::size_t position = id.index() - snapshot_->running.size();
   const std::size_t waiting = snapshot_->waiting.size();
   return position < waiting ? snapshot_->waiting[position] : submitted_[position - waiting];
@@ -165,7 +170,7 @@ const Pod& DryRun::newcomer(PodId id) const {
 
 Pod DryRun::pod_of(PodId id) const {
   return id.index() < statuses_.size() - submitted_.size() ? created_again(*snapshot_, id)
-                                                           : newcomer(id);
+                                                           : pending_pod_of(id);
 }
 
 const Request& DryRun::request_of(PodId id) const {
@@ -174,15 +179,16 @@ const Request& DryRun::request_of(PodId id) const {
     if (const Pod* waiting = planning_->find_waiting(id)) return waiting->request;
     if (planning_->is_bound(id)) return planning_->request_of(id);
   }
-  return bound_pod_of(id) != nullptr ? bound_pod_of(id)->request : newcomer(id).request;
+  return bound_pod_of(id) != nullptr ? bound_pod_of(id)->request : pending_pod_of(id).request;
 }
 
 const PodConstraints& DryRun::constraints_of(PodId id) const {
-  return bound_pod_of(id) != nullptr ? *bound_pod_of(id)->constraints : *newcomer(id).constraints;
+  return bound_pod_of(id) != nullptr ? *bound_pod_of(id)->constraints
+                                     : *pending_pod_of(id).constraints;
 }
 
 const std::string& DryRun::short_name_of(PodId id) const {
-  return bound_pod_of(id) != nullptr ? bound_pod_of(id)->name : newcomer(id).name;
+  return bound_pod_of(id) != nullptr ? bound_pod_of(id)->name : pending_pod_of(id).name;
 }
 
 std::string DryRun::name_of(PodId id) const {
@@ -207,15 +213,15 @@ std::optional<PodId> find_in(const Snapshot& snapshot, const std::string& name_s
                              const std::string& name) {
   std::optional<PodId> found;
   std::size_t id = 0;
-  const auto look_at = [&](const auto& pod) {
+  const auto consider = [&](const auto& pod) {
     if (pod.name == name && pod.constraints->name_space == name_space &&
         (!found || !pod.constraints->scheduling->reservation)) {
       found = PodId(id);
     }
     ++id;
   };
-  std::ranges::for_each(snapshot.running, look_at);
-  std::ranges::for_each(snapshot.waiting, look_at);
+  std::ranges::for_each(snapshot.running, consider);
+  std::ranges::for_each(snapshot.waiting, consider);
   return found;
 }
 

@@ -36,10 +36,10 @@ class DryRun {
   // Brings the engine to where a scheduler that has been running would be. Victims are only marked.
   void catch_up();
   // Goes on until nothing more happens, with victims ending.
-  void settle();
+  void run_until_stable();
 
   // These take effect with the next turns.
-  void tell(Event event);
+  void post_event(Event event);
   PodId submit(Pod pod, std::optional<Millis> created = {});  // By default, now.
   void remove(PodId id);
   void evict(PodId id, std::string why);
@@ -47,7 +47,7 @@ class DryRun {
   void restore_learned_workload();
 
   // Gives the turns that are due now.
-  void decide();
+  void run_cycles();
 
   std::size_t pod_count() const { return statuses_.size(); }
   const PodStatus& status_of(PodId id) const { return statuses_[id.index()]; }
@@ -70,9 +70,9 @@ class DryRun {
 
  private:
   const BoundPod* bound_pod_of(PodId id) const;
-  const Pod& newcomer(PodId id) const;
+  const Pod& pending_pod_of(PodId id) const;
   const std::string& short_name_of(PodId id) const;
-  void take_note(const Action& action);
+  void apply_action(const Action& action);
   // As Kubernetes does once these pods are done with it.
   void release_claim(const std::string& name, const std::vector<std::string>& users);
 
@@ -83,7 +83,7 @@ class DryRun {
   std::vector<Event> events_;
   std::vector<PodStatus> statuses_;  // By PodId.
   std::deque<Pod> submitted_;
-  std::vector<PodId> leaving_;
+  std::vector<PodId> terminating_;
   std::map<std::string, ResourceClaim> released_claims_;  // The engine may not have been told yet.
 };
 

@@ -25,52 +25,52 @@ namespace {
 
 constexpr std::size_t kAlternativesShown = 5;
 
-Pod as_the_engine_has_it(DryRun& dry_run, PodId id) {
+Pod with_claims_resolved(DryRun& dry_run, PodId id) {
   Pod pod = dry_run.pod_of(id);
   if (pod.constraints->resource_claims.empty()) return pod;
   const Pod* waiting = dry_run.planning().find_waiting(id);
   return waiting != nullptr ? *waiting : dry_run.planning().with_claims_resolved(std::move(pod));
 }
 
-class PodInquiry {
+class PodExplainer {
  public:
-  PodInquiry(DryRun& dry_run, PodId id)
+  PodExplainer(DryRun& dry_run, PodId id)
       : dry_run_(&dry_run),
         planning_(&dry_run.planning()),
         id_(id),
-        pod_(as_the_engine_has_it(dry_run, id)),
+        pod_(with_claims_resolved(dry_run, id)),
         name_(dry_run.name_of(id)) {}
 
   CommandOutput make() && {
     const StatusReport report = dry_run_->engine().report();
     const bool has_a_node = id_.index() < dry_run_->snapshot().running.size();
-    answer_.figures = {{"pod", name_}, {"state", has_a_node ? "running" : "waiting"}};
+    output_.figures = {{"pod", name_}, {"state", has_a_node ? "running" : "waiting"}};
     if (const auto location = dry_run_->location_of(id_)) {
-      tell_where(*location, has_a_node);
+      explain_placement(*location, has_a_node);
     } else if (dry_run_->status_of(id_).state == DryRun::State::kWaiting) {
-      tell_why_it_waits(report);
+      explain_wait(report);
     } else {
       say(dry_run_->is_a_reservation(id_)
               ? "{} has ended."
               : "{} is bound to a node that does not exist, or is faulty.",
           name_);
     }
-    tell_of_its_queue(report);
-    tell_of_its_gang();
-    return std::move(answer_);
+    describe_queues(report);
+    describe_gang();
+    return std::move(output_);
   }
 
  private:
   template <typename... Args>
   void say(std::string_view format, const Args&... args) {
-    answer_.summary.push_back(fmt::format(fmt::runtime(format), args...));
+    output_.summary.push_back(fmt::format(fmt::runtime(format), args...));
   }
 
-  void tell_why_it_waits(const StatusReport& report) {
+  void explain_wait(const StatusReport& report) {
     const SchedulingUnit unit = planning_->unit_of(id_);
     const Refusal why = dry_run_->status_of(id_).why.value_or(unit.refusal.value_or(Refusal()));
     say("{} waits. {}", name_, explain(why, pod_.request));
-    answer_.figures.emplace_back(
+    output_.figures.emplace_back(
         "reason", std::string(kReasonKindNames[static_cast<std::size_t>(kind_of(why.reason))]));
     if (const auto place = std::ranges::find(report.positions, id_, &QueuePosition::pod);
         place != report.positions.end()) {
@@ -84,18 +84,19 @@ class PodInquiry {
     }
     if (pod_.hold) return;
     if (why.reason != Reason::kVolumeNotReady) {
-      Transaction lifted(planning_->ledger());
-      if (const Nominator::Handle own = planning_->nominator().of(id_))
-        Nominator::unbook(*own, lifted);
-      tell_of_free_gpus();
-      add_constraints();
+      Transaction transaction(planning_->ledger());
+      if (const Nominator::Handle own = planning_->nominator().of(id_)) {
+        Nominator::unbook(*own, transaction);
+      }
+      describe_free_gpus();
+      add_filter_counts();
     }
     if (!unit.refusal && why.reason != Reason::kPreempting) {
-      add_remedies(*dry_run_, unit, answer_);
+      add_remedies(*dry_run_, unit, output_);
     }
   }
 
-  void tell_of_free_gpus() {
+  void describe_free_gpus() {
     if (pod_.request.gpu.is_none()) return;
     const Ledger& ledger = planning_->ledger();
     const Shape shape = ledger.shape_of(pod_.request);
@@ -122,15 +123,15 @@ class PodInquiry {
   }
 
   // Returns the nodes that nothing rules out.
-  std::vector<NodeId> add_constraints() {
+  std::vector<NodeId> add_filter_counts() {
     std::map<FilterFailure, std::pair<std::size_t, std::size_t>> counts;
     for (const FilterFailure always :
          {FilterFailure::kGpu, FilterFailure::kCpu, FilterFailure::kMemory}) {
       counts[always];
     }
-    std::vector<NodeId> open;
+    std::vector<NodeId> feasible;
     for (const auto& [node, filter_failures] : planning_->placer().filter_failures_for(pod_)) {
-      if (filter_failures.empty()) open.push_back(node);
+      if (filter_failures.empty()) feasible.push_back(node);
       for (const FilterFailure one : filter_failures) {
         ++counts[one].first;
         counts[one].second += filter_failures.size() == 1 ? 1 : 0;
@@ -138,16 +139,16 @@ class PodInquiry {
     }
     const std::size_t nodes = planning_->placer().index().nodes().size();
     CommandOutput::Table& table =
-        answer_.add_table("constraints",
+        output_.add_table("constraints",
                           fmt::format("Of {}, {} could take it", count_of(nodes, "node"),
-                                      with_commas(std::ssize(open))),
+                                      with_commas(std::ssize(feasible))),
                           {"ruled_out", "nodes", "by_this_alone"});
     for (const auto& [filter_failure, count] : counts) {
       table.rows.push_back(
           {describe(filter_failure, "another resource"), count.first, count.second});
     }
-    answer_.figures.emplace_back("open_nodes", open.size());
-    return open;
+    output_.figures.emplace_back("open_nodes", feasible.size());
+    return feasible;
   }
 
   // By the counts that the node had in the snapshot. REQUIRES: the pod is booked on it.
@@ -156,46 +157,46 @@ class PodInquiry {
     const auto found =
         std::ranges::find(recorded, planning_->ledger().node(node).name, &Node::name);
     if (found == recorded.end() || dry_run_->is_a_reservation(id_)) return std::nullopt;
-    Transaction lifted(planning_->ledger());
-    lifted.release(id_, node);
+    Transaction transaction(planning_->ledger());
+    transaction.release(id_, node);
     return kubelet_shortfall(planning_->ledger(), node, upgraded_from_v1(*found).gpu_resources,
                              pod_.constraints->resources);
   }
 
-  void tell_where(BookingRef location, bool is_bound) {
+  void explain_placement(BookingRef location, bool is_bound) {
     const Node& node = planning_->ledger().node(location.node);
     const Booking booking = *planning_->ledger().find_booking(location.node, id_);
     const std::string gpus = indexes_of(node, gpus_of(booking.gpus));
     const std::string place = node.name + (gpus.empty() ? "" : ", GPU " + gpus);
-    answer_.figures.insert(answer_.figures.end(), {{"node", node.name}, {"gpus", gpus}});
+    output_.figures.insert(output_.figures.end(), {{"node", node.name}, {"gpus", gpus}});
     const BindingRecord& binding_record = planning_->binding_record_of(id_);
-    const bool is_foreign = pod_.constraints->scheduling->other_scheduler;
+    const bool is_of_other_scheduler = pod_.constraints->scheduling->other_scheduler;
     if (const auto shortfall = is_bound ? std::nullopt : shortfall_on(location.node)) {
       say("{} waits, but has room on {}. {}", name_, place, describe(*shortfall, node.name));
       say("If that lasts more than a few seconds, check that Kerf's agent runs on that node.");
     } else if (!is_bound) {
       say("{} waits, but Kerf would start it now on {}.", name_, place);
-      say(is_foreign ? "It is another scheduler's pod."
-                     : "If it goes on waiting, look at whether the scheduler runs.");
+      say(is_of_other_scheduler ? "It is another scheduler's pod."
+                                : "If it goes on waiting, look at whether the scheduler runs.");
     } else {
       say("{} is on {}.", name_, place);
-      if (is_foreign) say("Another scheduler chose that.");
+      if (is_of_other_scheduler) say("Another scheduler chose that.");
       if (!binding_record.moved_from.empty()) {
         say("kerf defrag moved it there from {}.", binding_record.moved_from);
       } else if (!binding_record.reservation.empty()) {
         say("It took a reservation there.");
       }
     }
-    tell_of_its_devices(*booking.constraints);
+    describe_devices(*booking.constraints);
     if (pod_.hold && !pod_.constraints->resource_claims.empty()) return;
-    Transaction lifted(planning_->ledger());
-    lifted.release(id_, location.node);
-    compare_with(add_constraints(), location.node);
+    Transaction transaction(planning_->ledger());
+    transaction.release(id_, location.node);
+    rank_among(add_filter_counts(), location.node);
   }
 
-  void tell_of_its_devices(const PodConstraints& constraints) {
+  void describe_devices(const PodConstraints& constraints) {
     if (constraints.resource_claims.empty()) return;
-    CommandOutput::Table& table = answer_.add_table("devices", "Its claims' devices",
+    CommandOutput::Table& table = output_.add_table("devices", "Its claims' devices",
                                                     {"claim", "request", "driver", "device"});
     for (const ResourceClaimUse& use : constraints.resource_claims) {
       if (!use.allocation) continue;
@@ -207,46 +208,49 @@ class PodInquiry {
   }
 
   // REQUIRES: the pod is off the ledger.
-  void compare_with(std::vector<NodeId> open, NodeId own) {
-    if (std::ranges::count(open, own) == 0) return say("It could not start on that node any more.");
+  void rank_among(std::vector<NodeId> feasible, NodeId own) {
+    if (std::ranges::count(feasible, own) == 0) {
+      return say("It could not start on that node any more.");
+    }
     const Ledger& ledger = planning_->ledger();
     ScoreIndex& index = planning_->placer().index();
     planning_->refresh_scores();
     const Shape shape = index.shape_of(pod_.request);
-    absl::flat_hash_map<NodeId, NodeScore> ratings;
-    for (const NodeId node : open) ratings[node] = index.score(node, shape);
-    std::ranges::stable_sort(open, std::greater(), [&](NodeId node) {
-      return std::pair(ratings[node].score, node == own);
+    absl::flat_hash_map<NodeId, NodeScore> scores;
+    for (const NodeId node : feasible) scores[node] = index.score(node, shape);
+    std::ranges::stable_sort(feasible, std::greater(), [&](NodeId node) {
+      return std::pair(scores[node].score, node == own);
     });
-    const auto rank = static_cast<std::size_t>(std::ranges::find(open, own) - open.begin()) + 1;
-    answer_.figures.emplace_back("rank", rank);
-    if (open.size() == 1) {
+    const auto rank =
+        static_cast<std::size_t>(std::ranges::find(feasible, own) - feasible.begin()) + 1;
+    output_.figures.emplace_back("rank", rank);
+    if (feasible.size() == 1) {
       say("No other node could take it.");
     } else {
       say("As the cluster is now, the policy {} ranks that node number {} of the {} that could "
           "take it.",
-          planning_->options().policy, rank, with_commas(std::ssize(open)));
+          planning_->options().policy, rank, with_commas(std::ssize(feasible)));
     }
-    CommandOutput::Table& table = answer_.add_table(
+    CommandOutput::Table& table = output_.add_table(
         "choices", "The best nodes, and what it would leave on each",
         {"node", "gpus", "score_behind_best", "left_on_those", "idle_gpus", "cpu", "memory_gib"});
-    for (std::size_t i = 0; i < open.size(); ++i) {
-      if (i >= kAlternativesShown && open[i] != own) continue;
-      const NodeScore& rating = ratings[open[i]];
-      NodeState after = ledger.state(open[i]);
-      after.take({id_, shape.cpu, shape.memory, allocations_of(after, shape, rating.gpus)});
+    for (std::size_t i = 0; i < feasible.size(); ++i) {
+      if (i >= kAlternativesShown && feasible[i] != own) continue;
+      const NodeScore& node_score = scores[feasible[i]];
+      NodeState after = ledger.state(feasible[i]);
+      after.take({id_, shape.cpu, shape.memory, allocations_of(after, shape, node_score.gpus)});
       MilliGpu left;
-      for (const std::size_t gpu : rating.gpus) left += after.gpus[gpu].free;
-      const Node& node = ledger.node(open[i]);
+      for (const std::size_t gpu : node_score.gpus) left += after.gpus[gpu].free;
+      const Node& node = ledger.node(feasible[i]);
       table.rows.push_back(
-          {node.name, indexes_of(node, rating.gpus),
-           static_cast<double>(WideInt{ratings[open.front()].score} - rating.score), left,
+          {node.name, indexes_of(node, node_score.gpus),
+           static_cast<double>(WideInt{scores[feasible.front()].score} - node_score.score), left,
            after.idle_gpus, static_cast<double>(after.free_cpu.count()) / 1000,
            after.free_memory.count() / kGibibyte.count()});
     }
   }
 
-  void tell_of_its_queue(const StatusReport& report) {
+  void describe_queues(const StatusReport& report) {
     const QueueTree& tree = planning_->quota().tree();
     for (const QueueId id : tree[tree.membership_of(*pod_.constraints).queue].path) {
       const Queue& spec = tree[id].spec;
@@ -259,7 +263,7 @@ class PodInquiry {
     }
   }
 
-  void tell_of_its_gang() {
+  void describe_gang() {
     const GangTracker::Gang* gang = planning_->gangs().find(pod_.constraints->scheduling->gang);
     if (gang == nullptr) return;
     const auto waiting = std::ranges::count(gang->members, GangTracker::State::kWaiting,
@@ -267,7 +271,7 @@ class PodInquiry {
     say("Its gang {} has a size of {}, with {} placed and {} waiting.", in_quotes(gang->name),
         gang->spec.minimum, gang->placed, waiting);
     if (gang->problem.empty() && gang->members_needed > waiting) {
-      answer_.add_table("remedies", "It needs this first", {"kind", "remedy"})
+      output_.add_table("remedies", "It needs this first", {"kind", "remedy"})
           .rows.push_back(
               {"change",
                fmt::format("Create {} of the gang, or lower its size.",
@@ -281,11 +285,11 @@ class PodInquiry {
   PodId id_;
   Pod pod_;
   std::string name_;
-  CommandOutput answer_{"explain"};
+  CommandOutput output_{"explain"};
 };
 
 }  // namespace
 
-CommandOutput explain_pod(DryRun& dry_run, PodId id) { return PodInquiry(dry_run, id).make(); }
+CommandOutput explain_pod(DryRun& dry_run, PodId id) { return PodExplainer(dry_run, id).make(); }
 
 }  // namespace kerf

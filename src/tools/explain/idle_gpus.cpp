@@ -20,12 +20,12 @@ namespace {
 struct IdlePod {
   PodId id;
   MilliGpu held;
-  MilliGpu would_do;
+  MilliGpu sufficient;
   const GpuUse* use = nullptr;
 };
 
 // The larger of its peaks of compute and memory, and a fifth more, in steps of 50.
-MilliGpu share_that_would_do(const GpuUse& use, Bytes gpu_memory) {
+MilliGpu sufficient_share(const GpuUse& use, Bytes gpu_memory) {
   constexpr std::int64_t kStep = 50;
   const std::int64_t of_memory =
       gpu_memory > Bytes() ? use.peak_memory.count() * 1000 / gpu_memory.count() : 0;
@@ -58,22 +58,22 @@ std::vector<IdlePod> idle_pods_of(const Ledger& ledger, const ObjectStore& objec
       IdlePod pod{
           booking.pod,
           {},
-          share_that_would_do(*own->gpu, ledger.node(*node).gpus[booking.gpus.front().gpu].memory),
+          sufficient_share(*own->gpu, ledger.node(*node).gpus[booking.gpus.front().gpu].memory),
           &*own->gpu};
-      for (const GpuAllocation& slice : booking.gpus) pod.held += slice.compute;
-      if (booking.is_a_pod() && pod.would_do * 2 <= pod.held) idle.push_back(pod);
+      for (const GpuAllocation& allocation : booking.gpus) pod.held += allocation.compute;
+      if (booking.is_a_pod() && pod.sufficient * 2 <= pod.held) idle.push_back(pod);
     }
   }
   std::ranges::stable_sort(idle, std::greater(),
-                           [](const IdlePod& pod) { return pod.held - pod.would_do; });
+                           [](const IdlePod& pod) { return pod.held - pod.sufficient; });
   return idle;
 }
 
 }  // namespace
 
-void add_idle_gpus(DryRun& dry_run, const std::string& name_space, CommandOutput& answer) {
+void add_idle_gpus(DryRun& dry_run, const std::string& name_space, CommandOutput& output) {
   const QueueTree& tree = dry_run.planning().quota().tree();
-  CommandOutput::Table& pods = answer.add_table(
+  CommandOutput::Table& pods = output.add_table(
       "idle_pods", "Held but hardly used",
       {"pod", "queue", "history", "held", "mean", "peak", "peak_mib", "would_do", "hours"});
   std::map<std::string, std::pair<MilliGpu, MilliGpu>> by_queue;
@@ -84,19 +84,19 @@ void add_idle_gpus(DryRun& dry_run, const std::string& name_space, CommandOutput
     const std::string& queue = tree[tree.membership_of(constraints).queue].spec.name;
     pods.rows.push_back({dry_run.name_of(pod.id), queue, sparkline(pod), pod.held, pod.use->mean,
                          pod.use->peak, pod.use->peak_memory.count() / kMebibyte.count(),
-                         pod.would_do, static_cast<double>(pod.use->observed.count()) / 3.6e6});
+                         pod.sufficient, static_cast<double>(pod.use->observed.count()) / 3.6e6});
     by_queue[queue].first += pod.held;
-    by_queue[queue].second += pod.would_do;
-    spare += pod.held - pod.would_do;
+    by_queue[queue].second += pod.sufficient;
+    spare += pod.held - pod.sufficient;
   }
   CommandOutput::Table& queues =
-      answer.add_table("idle_queues", "The same by queue", {"queue", "held", "would_do"});
+      output.add_table("idle_queues", "The same by queue", {"queue", "held", "would_do"});
   for (const auto& [queue, sums] : by_queue) {
     queues.rows.push_back({queue, sums.first, sums.second});
   }
-  answer.figures.emplace_back("held_idle", spare);
+  output.figures.emplace_back("held_idle", spare);
   if (pods.rows.empty()) return;
-  answer.summary.push_back(fmt::format("Held but hardly used: {} could give back {}.",
+  output.summary.push_back(fmt::format("Held but hardly used: {} could give back {}.",
                                        count_of(pods.rows.size(), "pod"), in_gpus(spare)));
 }
 

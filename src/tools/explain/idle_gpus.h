@@ -9,6 +9,6 @@ namespace kerf {
 
 // Adds the pods whose measured peak would fit in half of the GPU that they hold, and their sums by
 // queue. With a `name_space`, only its pods.
-void add_idle_gpus(DryRun& dry_run, const std::string& name_space, CommandOutput& answer);
+void add_idle_gpus(DryRun& dry_run, const std::string& name_space, CommandOutput& output);
 
 }  // namespace kerf

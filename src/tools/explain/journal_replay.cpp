@@ -45,25 +45,26 @@ class Playback {
   // Of the pods that it bound and that have gone; the others have none.
   const std::map<PodId, std::optional<Millis>>& run_times() const { return run_times_; }
 
-  std::vector<RecordedAction> step(Millis now, std::vector<Event> events, std::size_t turns) {
+  std::vector<RecordedAction> step(Millis now, std::vector<Event> events,
+                                   std::size_t max_attempts) {
     if (now_) {
       gpu_millis_ +=
           static_cast<double>(allocated_.count()) * static_cast<double>((now - *now_).count());
     }
     if (!now_) began_ = now;
     now_ = now;
-    for (const Event& event : events) note(event);
-    std::vector<RecordedAction> deeds =
-        recorded_actions_of(engine_.step(now, std::move(events), turns), engine_.ledger());
-    for (const RecordedAction& deed : deeds) {
-      evictions_ += deed.kind == RecordedAction::Kind::kEvict ? 1 : 0;
-      if (deed.kind != RecordedAction::Kind::kBind) continue;
-      Tracked& pod = pods_[deed.pod];
-      if (run_times_.emplace(deed.pod, std::nullopt).second) waited_ += now - pod.since;
+    for (const Event& event : events) track_event(event);
+    std::vector<RecordedAction> actions =
+        recorded_actions_of(engine_.step(now, std::move(events), max_attempts), engine_.ledger());
+    for (const RecordedAction& action : actions) {
+      evictions_ += action.kind == RecordedAction::Kind::kEvict ? 1 : 0;
+      if (action.kind != RecordedAction::Kind::kBind) continue;
+      Tracked& pod = pods_[action.pod];
+      if (run_times_.emplace(action.pod, std::nullopt).second) waited_ += now - pod.since;
       pod.since = now;
       set_running(pod, true);
     }
-    return deeds;
+    return actions;
   }
 
   std::vector<Cell> figures() const {
@@ -96,7 +97,7 @@ class Playback {
     return pods_.try_emplace(id, Tracked{request.total_gpu(), *now_}).first->second;
   }
 
-  void note(const Event& event) {
+  void track_event(const Event& event) {
     std::visit(Overloaded{[this](const event::PodPending& one) { track(one.id, one.pod.request); },
                           [this](const event::PodBound& one) {
                             set_running(track(one.id, one.bound_pod.request), true);
@@ -129,24 +130,24 @@ class Playback {
 };
 
 // The same pods come, but what became of those that the scheduler bound is decided anew.
-class Alternative {
+class AlternativeRun {
  public:
-  Alternative(EngineOptions settings, const Playback& original)
+  AlternativeRun(EngineOptions settings, const Playback& original)
       : playback_(std::move(settings)), run_times_(&original.run_times()) {}
 
   const Playback& playback() const { return playback_; }
 
   void play(JournalEntry entry) {
     if (entry.is_a_report) return;
-    leads_ |= entry.max_attempts > 0;
+    is_leader_ |= entry.max_attempts > 0;
     for (auto due = next_due(); due && *due < entry.at; due = next_due()) step(*due, {});
-    std::erase_if(entry.events, [this](const Event& event) { return is_of_the_past(event); });
+    std::erase_if(entry.events, [this](const Event& event) { return is_recorded_outcome(event); });
     change_nodes(entry.events, without_kubelet_lag);
     step(entry.at, std::move(entry.events));
   }
 
  private:
-  bool is_of_the_past(const Event& event) const {
+  bool is_recorded_outcome(const Event& event) const {
     const auto was_bound = [this](const auto& one) {
       if constexpr (requires { one.id; }) return run_times_->contains(one.id);
       return false;
@@ -155,7 +156,7 @@ class Alternative {
   }
 
   std::optional<Millis> next_due() {
-    std::optional<Millis> due = leads_ ? playback_.engine().next_step_at() : std::nullopt;
+    std::optional<Millis> due = is_leader_ ? playback_.engine().next_step_at() : std::nullopt;
     if (!ends_.empty()) set_if_earlier(due, ends_.begin()->first);
     return due;
   }
@@ -165,17 +166,18 @@ class Alternative {
       for (; !ends_.empty() && ends_.begin()->first <= now; ends_.erase(ends_.begin())) {
         events.emplace_back(event::PodRemoved{ends_.begin()->second});
       }
-      for (const RecordedAction& deed :
-           playback_.step(now, std::exchange(events, {}), leads_ ? Engine::kAllAttempts : 0)) {
-        if (deed.kind != RecordedAction::Kind::kBind) {
-          ends_.emplace(now + (deed.kind == RecordedAction::Kind::kEvict ? kGracePeriod : Millis()),
-                        deed.pod);
+      for (const RecordedAction& action :
+           playback_.step(now, std::exchange(events, {}), is_leader_ ? Engine::kAllAttempts : 0)) {
+        if (action.kind != RecordedAction::Kind::kBind) {
+          ends_.emplace(
+              now + (action.kind == RecordedAction::Kind::kEvict ? kGracePeriod : Millis()),
+              action.pod);
           continue;
         }
-        events.emplace_back(event::BindSucceeded{deed.pod});
-        if (const auto known = run_times_->find(deed.pod);
+        events.emplace_back(event::BindSucceeded{action.pod});
+        if (const auto known = run_times_->find(action.pod);
             known != run_times_->end() && known->second) {
-          ends_.emplace(now + *known->second, deed.pod);
+          ends_.emplace(now + *known->second, action.pod);
         }
       }
     } while (!events.empty());
@@ -184,7 +186,7 @@ class Alternative {
   Playback playback_;
   const std::map<PodId, std::optional<Millis>>* run_times_;
   std::set<std::pair<Millis, PodId>> ends_;
-  bool leads_ = false;
+  bool is_leader_ = false;
 };
 
 class JournalFile {
@@ -251,10 +253,10 @@ Result<JournalReplay> replay_journal(const std::string& path, const std::string&
     decisions += entry.actions.size();
   }));
 
-  CommandOutput answer{"journal"};
-  answer.figures = {{"decisions", decisions},
+  CommandOutput output{"journal"};
+  output.figures = {{"decisions", decisions},
                     {"first_difference", first_difference ? Cell(*first_difference) : Cell()}};
-  answer.summary = {
+  output.summary = {
       first_difference
           ? fmt::format(
                 "The replay decides otherwise from line {} on. Is the journal of another release?",
@@ -262,19 +264,19 @@ Result<JournalReplay> replay_journal(const std::string& path, const std::string&
           : fmt::format("The replay makes the same {} as the scheduler did.",
                         count_of(decisions, "decision"))};
   CommandOutput::Table& runs =
-      answer.add_table("runs", "Runs",
+      output.add_table("runs", "Runs",
                        {"policy", "bound", "still_waiting", "mean_wait_seconds", "mean_allocated",
                         "allocated_at_end", "evictions"});
   runs.rows.push_back(original.figures());
   if (!policy.empty()) {
     settings.policy = policy;
     settings.count_nodes = false;
-    Alternative other(settings, original);
+    AlternativeRun other(settings, original);
     KERF_TRY(file.for_each(
         [&other](JournalEntry entry, std::size_t /*line*/) { other.play(std::move(entry)); }));
     runs.rows.push_back(other.playback().figures());
   }
-  return JournalReplay{std::move(answer), !first_difference};
+  return JournalReplay{std::move(output), !first_difference};
 }
 
 }  // namespace kerf

@@ -18,7 +18,7 @@ namespace kerf {
 namespace {
 
 // A job with pods of its own, which may be changed.
-struct Draft {
+struct JobDraft {
   Job job;
   std::vector<Pod> pods;
 };
@@ -26,9 +26,9 @@ struct Draft {
 // Something that a job asks for, in steps from `least` up to `asked`.
 struct Knob {
   std::int64_t least = 0;
-  std::int64_t asked = 1;
-  std::function<void(Draft&, std::int64_t)> turn_to;
-  std::function<std::string(std::int64_t)> words;
+  std::int64_t requested = 1;
+  std::function<void(JobDraft&, std::int64_t)> apply;
+  std::function<std::string(std::int64_t)> description;
   double size_if_binary = 0.5;
 };
 
@@ -39,9 +39,9 @@ void edit(Shared<T>& shared, const Change& change) {
   shared = Shared(std::move(copy));
 }
 
-class Knobs {
+class KnobFinder {
  public:
-  Knobs(const PlacementContext& context, const Job& job)
+  KnobFinder(const PlacementContext& context, const Job& job)
       : context_(context), job_(&job), first_(job.first().pod) {}
 
   // What a job can least do without comes first.
@@ -52,28 +52,29 @@ class Knobs {
     add_gpu_filters();
     add_constraints();
     add_taints();
-    add_host();
+    add_cpu_and_memory();
     add_quota();
     return std::move(knobs_);
   }
 
  private:
-  void add_switch(bool applies, const std::string& words, const std::function<void(Pod&)>& change) {
+  void add_switch(bool applies, const std::string& description,
+                  const std::function<void(Pod&)>& change) {
     if (!applies) return;
-    const auto turn = [change](Draft& draft, std::int64_t /*to*/) {
+    const auto apply = [change](JobDraft& draft, std::int64_t /*to*/) {
       std::ranges::for_each(draft.pods, change);
     };
-    knobs_.push_back({0, 1, turn, [words](std::int64_t /*to*/) { return words; }});
+    knobs_.push_back({0, 1, apply, [description](std::int64_t /*to*/) { return description; }});
   }
 
-  void add_amount(std::int64_t least, std::int64_t asked,
+  void add_amount(std::int64_t least, std::int64_t requested,
                   const std::function<void(Request&, std::int64_t)>& lower,
-                  std::function<std::string(std::int64_t)> words) {
-    if (asked <= least) return;
-    const auto turn = [lower](Draft& draft, std::int64_t to) {
+                  std::function<std::string(std::int64_t)> description) {
+    if (requested <= least) return;
+    const auto apply = [lower](JobDraft& draft, std::int64_t to) {
       for (Pod& pod : draft.pods) lower(pod.request, to);
     };
-    knobs_.push_back({least, asked, turn, std::move(words)});
+    knobs_.push_back({least, requested, apply, std::move(description)});
   }
 
   void add_gpu_amounts() {
@@ -120,9 +121,11 @@ class Knobs {
         for (ResourceClaimUse& use : constraints.resource_claims) edit(use.spec, change);
       });
     };
-    const auto for_each_ask = [=](Pod& pod, const std::function<void(DeviceRequest&)>& change) {
+    const auto for_each_request = [=](Pod& pod, const std::function<void(DeviceRequest&)>& change) {
       for_each_spec(pod, [&change](ResourceClaimSpec& spec) {
-        for (std::vector<DeviceRequest>& asks : spec.requests) std::ranges::for_each(asks, change);
+        for (std::vector<DeviceRequest>& alternatives : spec.requests) {
+          std::ranges::for_each(alternatives, change);
+        }
       });
     };
     std::size_t most = 0;
@@ -131,15 +134,15 @@ class Knobs {
     for (const ResourceClaimUse& use : first_->constraints->resource_claims) {
       if (use.allocation) continue;
       has_rules |= !use.spec->rules.empty();
-      for (const std::vector<DeviceRequest>& asks : use.spec->requests) {
-        most = std::max(most, asks.back().count);
-        selects |= !asks.back().selectors.empty();
+      for (const std::vector<DeviceRequest>& alternatives : use.spec->requests) {
+        most = std::max(most, alternatives.back().count);
+        selects |= !alternatives.back().selectors.empty();
       }
     }
-    const auto lower = [=](Draft& draft, std::int64_t to) {
+    const auto lower = [=](JobDraft& draft, std::int64_t to) {
       for (Pod& pod : draft.pods) {
-        for_each_ask(pod, [to](DeviceRequest& ask) {
-          ask.count = std::min(ask.count, static_cast<std::size_t>(to));
+        for_each_request(pod, [to](DeviceRequest& request) {
+          request.count = std::min(request.count, static_cast<std::size_t>(to));
         });
       }
     };
@@ -151,7 +154,7 @@ class Knobs {
                         }});
     }
     add_switch(selects, "drop its claims' selectors", [=](Pod& pod) {
-      for_each_ask(pod, [](DeviceRequest& ask) { ask.selectors.clear(); });
+      for_each_request(pod, [](DeviceRequest& request) { request.selectors.clear(); });
     });
     add_switch(has_rules, "drop its claims' constraints", [=](Pod& pod) {
       for_each_spec(pod, [](ResourceClaimSpec& spec) { spec.rules.clear(); });
@@ -159,27 +162,27 @@ class Knobs {
   }
 
   void add_gang() {
-    const auto shrink = [](Draft& draft, std::int64_t to) {
+    const auto shrink = [](JobDraft& draft, std::int64_t to) {
       draft.job.required.resize(static_cast<std::size_t>(to));
     };
-    const auto asked = std::ssize(job_->required);
-    if (asked > 1) {
-      knobs_.push_back({1, asked, shrink, [asked](std::int64_t to) {
+    const auto requested = std::ssize(job_->required);
+    if (requested > 1) {
+      knobs_.push_back({1, requested, shrink, [requested](std::int64_t to) {
                           return fmt::format("start {} of the gang together instead of {}", to,
-                                             asked);
+                                             requested);
                         }});
     }
     if (!job_->topology.required_level.empty()) {
       knobs_.push_back(
           {0, 1,
-           [](Draft& draft, std::int64_t /*to*/) { draft.job.topology.required_level.clear(); },
+           [](JobDraft& draft, std::int64_t /*to*/) { draft.job.topology.required_level.clear(); },
            [level = job_->topology.required_level](std::int64_t /*to*/) {
              return "let the gang span more than one " + in_quotes(level);
            }});
     }
     if (job_->topology.one_model) {
       knobs_.push_back(
-          {0, 1, [](Draft& draft, std::int64_t /*to*/) { draft.job.topology.one_model = false; },
+          {0, 1, [](JobDraft& draft, std::int64_t /*to*/) { draft.job.topology.one_model = false; },
            [](std::int64_t /*to*/) { return "let the gang use several GPU models"; }});
     }
   }
@@ -199,8 +202,8 @@ class Knobs {
   }
 
   void add_constraints() {
-    const auto drop = [this](const char* words, auto member) {
-      add_switch(*first_->constraints->affinity.*member != Affinity().*member, words,
+    const auto drop = [this](const char* description, auto member) {
+      add_switch(*first_->constraints->affinity.*member != Affinity().*member, description,
                  [member](Pod& pod) {
                    edit(pod.constraints, [member](PodConstraints& constraints) {
                      edit(constraints.affinity, [member](Affinity& all) { all.*member = {}; });
@@ -212,8 +215,8 @@ class Knobs {
     drop("drop its required pod affinity", &Affinity::pod_affinity);
     drop("drop its required pod anti-affinity", &Affinity::pod_anti_affinity);
     drop("drop its topology spread", &Affinity::spread);
-    const auto do_without = [this](const char* words, auto member) {
-      add_switch(!(*first_->constraints.*member).empty(), words, [member](Pod& pod) {
+    const auto do_without = [this](const char* description, auto member) {
+      add_switch(!(*first_->constraints.*member).empty(), description, [member](Pod& pod) {
         edit(pod.constraints,
              [member](PodConstraints& constraints) { (constraints.*member).clear(); });
       });
@@ -232,11 +235,11 @@ class Knobs {
   }
 
   void add_taints() {
-    constexpr std::size_t kMostTaints = 8;
+    constexpr std::size_t kMaxTaints = 8;
     std::set<std::string> keys;
     context_.ledger->for_each_node([&](NodeId node) {
       for (const Taint& taint : context_.ledger->node(node).taints) {
-        if (keys.size() < kMostTaints && !tolerates_all(first_->request.tolerations, {&taint, 1})) {
+        if (keys.size() < kMaxTaints && !tolerates_all(first_->request.tolerations, {&taint, 1})) {
           keys.insert(taint.key);
         }
       }
@@ -249,28 +252,28 @@ class Knobs {
     }
   }
 
-  void add_host() {
+  void add_cpu_and_memory() {
     constexpr MilliCpu kCpuStep{100};
     constexpr Bytes kMemoryStep = kMebibyte * 128;
     const auto steps = [](auto amount, auto step) {
       return (amount.count() + step.count() - 1) / step.count();
     };
-    const Request& asked = first_->request;
+    const Request& requested = first_->request;
     add_amount(
-        1, steps(asked.memory, kMemoryStep),
+        1, steps(requested.memory, kMemoryStep),
         [=](Request& request, std::int64_t to) {
           request.memory = std::min(request.memory, kMemoryStep * to);
         },
-        [=, all = steps(asked.memory, kMebibyte)](std::int64_t to) {
+        [=, all = steps(requested.memory, kMebibyte)](std::int64_t to) {
           return fmt::format("ask for {} MiB of memory instead of {}",
                              steps(kMemoryStep * to, kMebibyte), all);
         });
     add_amount(
-        1, steps(asked.cpu, kCpuStep),
+        1, steps(requested.cpu, kCpuStep),
         [=](Request& request, std::int64_t to) {
           request.cpu = std::min(request.cpu, kCpuStep * to);
         },
-        [=, all = asked.cpu](std::int64_t to) {
+        [=, all = requested.cpu](std::int64_t to) {
           return fmt::format("ask for {}m CPU instead of {}m", (kCpuStep * to).count(),
                              all.count());
         });
@@ -280,11 +283,11 @@ class Knobs {
   void add_quota() {
     const Quota& quota = *context_.quota;
     if (!quota.is_enabled()) return;
-    const auto turn = [](Draft& draft, std::int64_t /*to*/) {
+    const auto apply = [](JobDraft& draft, std::int64_t /*to*/) {
       for (JobMember& member : draft.job.required) member.queue = QueueTree::kUnqueued;
     };
-    Draft unlimited{*job_};
-    turn(unlimited, 0);
+    JobDraft unlimited{*job_};
+    apply(unlimited, 0);
     Amounts cost = job_->cost(context_);
     if (const auto assignments = find_assignments(context_, unlimited.job, nullptr, {})) {
       cost = quota.cost_model().zero();
@@ -295,10 +298,10 @@ class Knobs {
     }
     const std::vector<std::string> raises = raises_for(cost);
     if (raises.empty()) return;
-    const auto say = [raises](std::int64_t /*to*/) {
+    const auto describe_raises = [raises](std::int64_t /*to*/) {
       return fmt::format("{}", fmt::join(raises, " and "));
     };
-    knobs_.push_back({0, 1, turn, say, 0.1});
+    knobs_.push_back({0, 1, apply, describe_raises, 0.1});
   }
 
   std::vector<std::string> raises_for(const Amounts& cost) const {
@@ -323,33 +326,33 @@ class Knobs {
   std::vector<Knob> knobs_;
 };
 
-class EasingSearch {
+class RelaxationSearch {
  public:
-  EasingSearch(const PlacementContext& context, const Job& job)
-      : context_(context), job_(&job), knobs_(Knobs(context, job).all()) {}
+  RelaxationSearch(const PlacementContext& context, const Job& job)
+      : context_(context), job_(&job), knobs_(KnobFinder(context, job).all()) {}
 
   std::vector<Relaxation> run() const {
     Settings least;
-    Settings asked;
+    Settings requested;
     for (const Knob& knob : knobs_) {
       least.push_back(knob.least);
-      asked.push_back(knob.asked);
+      requested.push_back(knob.requested);
     }
     std::vector<Relaxation> relaxations;
     for (std::size_t knob = 0; knob < knobs_.size(); ++knob) {
-      Settings one = asked;
+      Settings one = requested;
       one[knob] = least[knob];
-      if (!starts_with(one)) continue;
+      if (!is_schedulable(one)) continue;
       raise(knob, one);
-      relaxations.push_back(easing_of(one));
+      relaxations.push_back(relaxation_for(one));
     }
     if (!relaxations.empty()) return relaxations;
     // A whole GPU may not be had as a share, and then the least of all does not start either.
-    for (std::size_t spared = 0; spared <= std::min<std::size_t>(knobs_.size(), 2); ++spared) {
-      if (spared > 0) least[spared - 1] = asked[spared - 1];
-      if (!starts_with(least)) continue;
+    for (std::size_t kept = 0; kept <= std::min<std::size_t>(knobs_.size(), 2); ++kept) {
+      if (kept > 0) least[kept - 1] = requested[kept - 1];
+      if (!is_schedulable(least)) continue;
       for (std::size_t knob = 0; knob < knobs_.size(); ++knob) raise(knob, least);
-      return {easing_of(least)};
+      return {relaxation_for(least)};
     }
     return {};
   }
@@ -357,13 +360,13 @@ class EasingSearch {
  private:
   using Settings = std::vector<std::int64_t>;
 
-  bool starts_with(const Settings& settings) const {
-    Draft draft{*job_};
+  bool is_schedulable(const Settings& settings) const {
+    JobDraft draft{*job_};
     draft.job.spares.clear();
     for (const JobMember& member : job_->required) draft.pods.push_back(*member.pod);
     for (std::size_t i = 0; i < draft.pods.size(); ++i) draft.job.required[i].pod = &draft.pods[i];
     for (std::size_t knob = 0; knob < knobs_.size(); ++knob) {
-      if (settings[knob] < knobs_[knob].asked) knobs_[knob].turn_to(draft, settings[knob]);
+      if (settings[knob] < knobs_[knob].requested) knobs_[knob].apply(draft, settings[knob]);
     }
     for (Pod& pod : draft.pods) {
       // The kubelet's count of a GPU resource is of what the pod used to ask for.
@@ -381,26 +384,26 @@ class EasingSearch {
   // As far as the job still starts. REQUIRES: starts_with(settings).
   void raise(std::size_t knob, Settings& settings) const {
     std::int64_t works = settings[knob];
-    settings[knob] = knobs_[knob].asked;
-    if (works == settings[knob] || starts_with(settings)) return;
+    settings[knob] = knobs_[knob].requested;
+    if (works == settings[knob] || is_schedulable(settings)) return;
     for (std::int64_t fails = settings[knob]; works + 1 < fails;) {
       settings[knob] = works + ((fails - works) / 2);
-      (starts_with(settings) ? works : fails) = settings[knob];
+      (is_schedulable(settings) ? works : fails) = settings[knob];
     }
     settings[knob] = works;
   }
 
-  Relaxation easing_of(const Settings& settings) const {
+  Relaxation relaxation_for(const Settings& settings) const {
     Relaxation relaxation;
     for (std::size_t i = 0; i < knobs_.size(); ++i) {
       const Knob& knob = knobs_[i];
-      if (settings[i] == knob.asked) continue;
+      if (settings[i] == knob.requested) continue;
       relaxation.description +=
-          (relaxation.description.empty() ? "" : ", and ") + knob.words(settings[i]);
+          (relaxation.description.empty() ? "" : ", and ") + knob.description(settings[i]);
       relaxation.size +=
-          knob.asked == 1
+          knob.requested == 1
               ? knob.size_if_binary
-              : 1 - (static_cast<double>(settings[i]) / static_cast<double>(knob.asked));
+              : 1 - (static_cast<double>(settings[i]) / static_cast<double>(knob.requested));
     }
     return relaxation;
   }
@@ -414,7 +417,7 @@ class EasingSearch {
 
 std::vector<Relaxation> relaxations_for(const PlacementContext& context, const Job& job) {
   if (find_assignments(context, job, nullptr, {})) return {};
-  return EasingSearch(context, job).run();
+  return RelaxationSearch(context, job).run();
 }
 
 }  // namespace kerf

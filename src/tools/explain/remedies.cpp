@@ -20,19 +20,19 @@
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostMovesSuggested = 64;
-constexpr std::size_t kMostPodsNamed = 3;
-constexpr std::size_t kMostNodesTried = 50;
+constexpr std::size_t kMaxMovesSuggested = 64;
+constexpr std::size_t kMaxPodsNamed = 3;
+constexpr std::size_t kMaxNodesTried = 50;
 
 struct Remedy {
   const char* kind;
   Relaxation change;
 };
 
-std::string some_of(std::vector<std::string> names) {
-  if (names.size() > kMostPodsNamed) {
-    const std::size_t more = names.size() - kMostPodsNamed;
-    names.resize(kMostPodsNamed);
+std::string join_first_few(std::vector<std::string> names) {
+  if (names.size() > kMaxPodsNamed) {
+    const std::size_t more = names.size() - kMaxPodsNamed;
+    names.resize(kMaxPodsNamed);
     names.push_back(fmt::format("{} more", more));
   }
   return fmt::format("{}", fmt::join(names, ", "));
@@ -44,7 +44,7 @@ std::optional<Remedy> by_moving(DryRun& dry_run, const Job& job) {
         plan_defrag(dry_run.planning(), {{job.first().id}},
                     {.assumes_movable = assumes_movable,
                      .first_unplaced = PodId(dry_run.snapshot().running.size())},
-                    kMostMovesSuggested);
+                    kMaxMovesSuggested);
     if (plan.moves() > 0) {
       std::vector<std::string> moves;
       for (const Move& move : plan.steps.front().moves) {
@@ -54,9 +54,9 @@ std::optional<Remedy> by_moving(DryRun& dry_run, const Job& job) {
                                     indexes_of(node, move.to_gpus)));
       }
       const char* how = assumes_movable ? "kerf defrag may not, as it is" : "kerf defrag does that";
-      return Remedy{
-          "move",
-          {fmt::format("move {}; {}", some_of(std::move(moves)), how), assumes_movable ? 0.9 : 0}};
+      return Remedy{"move",
+                    {fmt::format("move {}; {}", join_first_few(std::move(moves)), how),
+                     assumes_movable ? 0.9 : 0}};
     }
     if (!plan.immovable.contains(ImmovableReason::kNoConsent) &&
         !plan.immovable.contains(ImmovableReason::kOtherScheduler))
@@ -71,7 +71,9 @@ std::optional<Remedy> by_waiting(DryRun& dry_run, const Job& job) {
                                 const Booking& booking) -> std::optional<DisruptionCost> {
     if (booking.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return std::nullopt;
     DisruptionCost disruption{.pods = 1};  // The fewest, and then the smallest.
-    for (const GpuAllocation& slice : booking.gpus) disruption.seconds_run += slice.compute.count();
+    for (const GpuAllocation& allocation : booking.gpus) {
+      disruption.seconds_run += allocation.compute.count();
+    }
     return disruption;
   };
   const auto plan =
@@ -82,7 +84,7 @@ std::optional<Remedy> by_waiting(DryRun& dry_run, const Job& job) {
   for (const Victim& victim : plan->victims) {
     names.push_back(dry_run.name_of(victim.booking.pod));
   }
-  return Remedy{"wait", {"wait for the end of " + some_of(std::move(names)), 1}};
+  return Remedy{"wait", {"wait for the end of " + join_first_few(std::move(names)), 1}};
 }
 
 // An emptied node stands in for a new one of its kind.
@@ -98,7 +100,7 @@ std::optional<Remedy> by_a_new_node(DryRun& dry_run, const Job& job) {
   });
   std::ranges::stable_sort(
       nodes, {}, [&](NodeId node) { return planning.ledger().empty_state(node).free_gpu; });
-  nodes.resize(std::min(nodes.size(), kMostNodesTried));
+  nodes.resize(std::min(nodes.size(), kMaxNodesTried));
   for (const NodeId node : nodes) {
     Transaction emptied(planning.ledger());
     emptied.release_all(node);
@@ -122,9 +124,9 @@ std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
   std::vector<Remedy> remedies;
   if (auto remedy = by_moving(dry_run, job)) remedies.push_back(std::move(*remedy));
 
-  Transaction lifted(planning.ledger());
+  Transaction transaction(planning.ledger());
   const Nominator::Handle own = planning.nominator().of(job.first().id);
-  if (own) Nominator::unbook(*own, lifted);
+  if (own) Nominator::unbook(*own, transaction);
   if (find_assignments(planning.placement(), job, nullptr, {})) {
     return {
         {"wait",
@@ -136,12 +138,13 @@ std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
   for (const auto& find : {by_waiting, by_a_new_node}) {
     if (auto remedy = find(dry_run, job)) remedies.push_back(std::move(*remedy));
   }
-  if (const Nominator::Handle& kept = planning.nominator().backfill(); kept && kept != own) {
-    Nominator::unbook(*kept, lifted);
+  if (const Nominator::Handle& backfill = planning.nominator().backfill();
+      backfill && backfill != own) {
+    Nominator::unbook(*backfill, transaction);
     if (find_assignments(planning.placement(), job, nullptr, {})) {
       remedies.push_back({"wait",
                           {fmt::format("wait for {} to start, for which its room is kept",
-                                       dry_run.name_of(kept->first())),
+                                       dry_run.name_of(backfill->first())),
                            0.05}});
     }
   }
@@ -150,10 +153,10 @@ std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
 
 }  // namespace
 
-void add_remedies(DryRun& dry_run, const SchedulingUnit& unit, CommandOutput& answer) {
+void add_remedies(DryRun& dry_run, const SchedulingUnit& unit, CommandOutput& output) {
   std::vector<Remedy> remedies = remedies_for(dry_run, unit);
   std::ranges::stable_sort(remedies, {}, [](const Remedy& one) { return one.change.size; });
-  CommandOutput::Table& table = answer.add_table(
+  CommandOutput::Table& table = output.add_table(
       "remedies", "Any of these would let it run, the smallest first", {"kind", "remedy"});
   for (auto& [kind, change] : remedies) {
     change.description.front() =

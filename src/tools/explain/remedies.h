@@ -7,6 +7,6 @@
 namespace kerf {
 
 // Adds the table `remedies`: what would let a job start that lacks room or quota, smallest first.
-void add_remedies(DryRun& dry_run, const SchedulingUnit& unit, CommandOutput& answer);
+void add_remedies(DryRun& dry_run, const SchedulingUnit& unit, CommandOutput& output);
 
 }  // namespace kerf

@@ -32,22 +32,22 @@ std::vector<Cell> usage_row(std::vector<Cell> row, const GpuUsage& usage) {
   return row;
 }
 
-struct Demand {
+struct GpuTotals {
   MilliGpu allocated;
   MilliGpu waiting;
   std::size_t waiting_pods = 0;
 };
 
 // Of the pods with GPUs, in the namespace that is asked for.
-struct Tenantry {
-  std::map<std::string, Demand> by_namespace;
-  Demand total;
+struct PodTotals {
+  std::map<std::string, GpuTotals> by_namespace;
+  GpuTotals total;
   std::set<NodeId> nodes;
   std::set<std::string> queues;
 };
 
-Tenantry tenantry_of(DryRun& dry_run, const std::string& name_space) {
-  Tenantry tenantry;
+PodTotals pod_totals_of(DryRun& dry_run, const std::string& name_space) {
+  PodTotals totals;
   const QueueTree& tree = dry_run.planning().quota().tree();
   for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
     const PodId id(i);
@@ -58,19 +58,19 @@ Tenantry tenantry_of(DryRun& dry_run, const std::string& name_space) {
       continue;
     }
     const DryRun::State state = dry_run.status_of(id).state;
-    for (Demand* demand : {&tenantry.by_namespace[constraints.name_space], &tenantry.total}) {
+    for (GpuTotals* demand : {&totals.by_namespace[constraints.name_space], &totals.total}) {
       if (state == DryRun::State::kRunning) demand->allocated += gpus;
       if (state != DryRun::State::kWaiting) continue;
       demand->waiting += gpus;
       ++demand->waiting_pods;
     }
     if (name_space.empty()) continue;
-    if (const auto location = dry_run.location_of(id)) tenantry.nodes.insert(location->node);
+    if (const auto location = dry_run.location_of(id)) totals.nodes.insert(location->node);
     for (const QueueId queue : tree[tree.membership_of(constraints).queue].path) {
-      tenantry.queues.insert(tree[queue].spec.name);
+      totals.queues.insert(tree[queue].spec.name);
     }
   }
-  return tenantry;
+  return totals;
 }
 
 void add_queues(DryRun& dry_run, std::span<const QueueReport> queues, const GpuUsage& total,
@@ -95,14 +95,14 @@ void add_queues(DryRun& dry_run, std::span<const QueueReport> queues, const GpuU
   }
 }
 
-void add_node_problems(std::span<const NodeProblem> problems, CommandOutput& answer) {
-  constexpr std::size_t kMostShown = 10;
-  for (const auto& [node, message] : problems.first(std::min(problems.size(), kMostShown))) {
-    answer.summary.push_back(fmt::format("The node {} has a problem. {}", node, message));
+void add_node_problems(std::span<const NodeProblem> problems, CommandOutput& output) {
+  constexpr std::size_t kMaxShown = 10;
+  for (const auto& [node, message] : problems.first(std::min(problems.size(), kMaxShown))) {
+    output.summary.push_back(fmt::format("The node {} has a problem. {}", node, message));
   }
-  if (problems.size() <= kMostShown) return;
-  answer.summary.push_back(fmt::format("The scheduler's log names {}.",
-                                       count_of(problems.size() - kMostShown, "more problem")));
+  if (problems.size() <= kMaxShown) return;
+  output.summary.push_back(fmt::format("The scheduler's log names {}.",
+                                       count_of(problems.size() - kMaxShown, "more problem")));
 }
 
 }  // namespace
@@ -115,30 +115,30 @@ MilliGpu gpus_in(const Quantities& amounts) {
 CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::string& name_space) {
   StatusReport report = dry_run.engine().report();
   std::vector<QueueReport>& queues = report.queues;
-  const Tenantry tenantry = tenantry_of(dry_run, name_space);
+  const PodTotals totals = pod_totals_of(dry_run, name_space);
   const GpuUsage& total = usage.total();
-  CommandOutput answer{"top"};
-  answer.summary = {
+  CommandOutput output{"top"};
+  output.summary = {
       fmt::format("{} on {}: {} allocated, {} free, and of those {} unusable.", in_gpus(total.gpus),
                   count_of(usage.by_node().size(), "node"), in_gpus(total.allocated),
                   in_gpus(total.free()), in_gpus(total.unusable())),
-      fmt::format("Waiting: {} for {}.", count_of(tenantry.total.waiting_pods, "pod"),
-                  in_gpus(tenantry.total.waiting))};
-  add_node_problems(report.node_problems, answer);
+      fmt::format("Waiting: {} for {}.", count_of(totals.total.waiting_pods, "pod"),
+                  in_gpus(totals.total.waiting))};
+  add_node_problems(report.node_problems, output);
   const std::vector<std::string> keys = usage_columns({"waiting"});
-  const std::vector<Cell> figures = usage_row({tenantry.total.waiting}, total);
-  for (std::size_t i = 0; i < keys.size(); ++i) answer.figures.emplace_back(keys[i], figures[i]);
+  const std::vector<Cell> figures = usage_row({totals.total.waiting}, total);
+  for (std::size_t i = 0; i < keys.size(); ++i) output.figures.emplace_back(keys[i], figures[i]);
 
-  CommandOutput::Table& models = answer.add_table("models", "By model", usage_columns({"model"}));
+  CommandOutput::Table& models = output.add_table("models", "By model", usage_columns({"model"}));
   for (const auto& [model, sum] : usage.by_model()) models.rows.push_back(usage_row({model}, sum));
 
   std::vector<const NodeUsage*> worst_first;
   for (const NodeUsage& node : usage.by_node()) {
-    if (name_space.empty() || tenantry.nodes.contains(node.node)) worst_first.push_back(&node);
+    if (name_space.empty() || totals.nodes.contains(node.node)) worst_first.push_back(&node);
   }
   std::ranges::stable_sort(worst_first, std::greater(),
                            [](const NodeUsage* node) { return node->sum.unusable(); });
-  CommandOutput::Table& nodes = answer.add_table("nodes", "By node, the most unusable first",
+  CommandOutput::Table& nodes = output.add_table("nodes", "By node, the most unusable first",
                                                  usage_columns({"node", "model"}));
   nodes.columns.emplace_back("enforcement");
   for (const NodeUsage* usage_of_node : worst_first) {
@@ -149,19 +149,19 @@ CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::stri
   }
 
   std::erase_if(queues, [&](const QueueReport& one) {
-    return !name_space.empty() && !tenantry.queues.contains(one.name);
+    return !name_space.empty() && !totals.queues.contains(one.name);
   });
   add_queues(dry_run, queues, total,
-             answer.add_table("queues", "By queue",
+             output.add_table("queues", "By queue",
                               {"queue", "parent", "guarantee", "limit", "allocated", "borrowed",
                                "free", "unusable", "waiting"}));
   CommandOutput::Table& namespaces =
-      answer.add_table("namespaces", "By namespace", {"namespace", "allocated", "waiting"});
-  for (const auto& [name, demand] : tenantry.by_namespace) {
+      output.add_table("namespaces", "By namespace", {"namespace", "allocated", "waiting"});
+  for (const auto& [name, demand] : totals.by_namespace) {
     namespaces.rows.push_back({name, demand.allocated, demand.waiting});
   }
-  add_idle_gpus(dry_run, name_space, answer);
-  return answer;
+  add_idle_gpus(dry_run, name_space, output);
+  return output;
 }
 
 }  // namespace kerf

@@ -32,7 +32,9 @@ std::vector<GpuUsage> usage_on(const Ledger& ledger, NodeId node,
   std::vector<GpuUsage> gpus(causes.size(), {kWholeGpu});
   for (const Booking& booking : ledger.bookings(node)) {
     if (booking.state >= BookingState::kReserved) continue;
-    for (const GpuAllocation& slice : booking.gpus) gpus[slice.gpu].allocated += slice.compute;
+    for (const GpuAllocation& allocation : booking.gpus) {
+      gpus[allocation.gpu].allocated += allocation.compute;
+    }
   }
   for (std::size_t position = 0; position < gpus.size(); ++position) {
     GpuUsage& gpu = gpus[position];
@@ -75,7 +77,7 @@ ClusterUsage::ClusterUsage(const DryRun& dry_run) {
     const std::vector<Gpu>& gpus = ledger.node(node).gpus;
     if (gpus.empty()) continue;
     NodeUsage& usage = by_node_.emplace_back(
-        NodeUsage{node, {}, usage_on(ledger, node, meter.causes_among_takers(node))});
+        NodeUsage{node, {}, usage_on(ledger, node, meter.causes_among_accepting_pods(node))});
     for (std::size_t i = 0; i < gpus.size(); ++i) {
       const auto [model, is_new] =
           models.try_emplace({ledger.state(node).gpus[i].model, gpus[i].mig_profile});

@@ -19,17 +19,17 @@
 namespace kerf {
 namespace {
 
-struct Outcome {
+struct PodOutcome {
   DryRun::State state = DryRun::State::kGone;
   std::optional<NodeId> node;  // Two trials of one snapshot give a node the same id.
   GpuSet gpus;
 
-  bool operator==(const Outcome&) const = default;
+  bool operator==(const PodOutcome&) const = default;
 };
 
 // What a trial has come to.
-struct Standing {
-  std::vector<Outcome> pods;  // By id, as is their last replacement.
+struct ClusterOutcome {
+  std::vector<PodOutcome> pods;  // By id, as is their last replacement.
   std::vector<std::pair<const char*, Cell>> figures;
   std::vector<QueueReport> queues;
 };
@@ -39,21 +39,21 @@ PodId last_replacement_of(const DryRun& dry_run, PodId id) {
   return id;
 }
 
-Standing standing_of(DryRun& dry_run) {
-  Standing standing{.queues = dry_run.engine().report().queues};
+ClusterOutcome cluster_outcome_of(DryRun& dry_run) {
+  ClusterOutcome result{.queues = dry_run.engine().report().queues};
   std::size_t running = 0;
   std::size_t waiting = 0;
   MilliGpu wanted;
-  standing.pods.resize(dry_run.pod_count());
+  result.pods.resize(dry_run.pod_count());
   dry_run.ledger().for_each_node([&](NodeId node) {
     for (const Booking& booking : dry_run.ledger().bookings(node)) {
       if (booking.pod == Booking::kUnknownPods || booking.is_for_a_waiting_pod()) continue;
-      standing.pods[booking.pod.index()] = {DryRun::State::kRunning, node, gpus_of(booking.gpus)};
+      result.pods[booking.pod.index()] = {DryRun::State::kRunning, node, gpus_of(booking.gpus)};
     }
   });
   for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
     const PodId id = last_replacement_of(dry_run, PodId(i));
-    Outcome& outcome = standing.pods[i] = standing.pods[id.index()];
+    PodOutcome& outcome = result.pods[i] = result.pods[id.index()];
     outcome.state = dry_run.status_of(id).state;
     if (id != PodId(i) || dry_run.is_a_reservation(id)) continue;
     running += outcome.state == DryRun::State::kRunning ? 1 : 0;
@@ -63,18 +63,18 @@ Standing standing_of(DryRun& dry_run) {
   }
   const ClusterUsage usage(dry_run);
   const GpuUsage& total = usage.total();
-  standing.figures = {{"GPUs", total.gpus - total.out_of_service},
-                      {"allocated", total.allocated},
-                      {"free", total.free()},
-                      {"unusable", total.unusable()},
-                      {"waited for", wanted},
-                      {"running pods", running},
-                      {"waiting pods", waiting}};
-  return standing;
+  result.figures = {{"GPUs", total.gpus - total.out_of_service},
+                    {"allocated", total.allocated},
+                    {"free", total.free()},
+                    {"unusable", total.unusable()},
+                    {"waited for", wanted},
+                    {"running pods", running},
+                    {"waiting pods", waiting}};
+  return result;
 }
 
 // With every pod that Kerf could place waiting, in the order in which they came.
-Snapshot emptied(Snapshot snapshot) {
+Snapshot with_pods_unbound(Snapshot snapshot) {
   std::erase_if(snapshot.running, [&snapshot](const BoundPod& pod) {
     if (pod.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return false;
     if (!pod.constraints->terminating) {
@@ -109,25 +109,25 @@ class Comparison {
   Result<CommandOutput> run() && {
     EngineOptions settings = snapshot_->settings;
     if (!scenario_->policy.empty()) settings.policy = scenario_->policy;
-    const bool starts_apart =
+    const bool needs_own_baseline =
         scenario_->from_scratch || settings.policy != snapshot_->settings.policy;
-    parallel_for(starts_apart ? 2 : 1, 2, [&](std::size_t side) {
+    parallel_for(needs_own_baseline ? 2 : 1, 2, [&](std::size_t side) {
       if (side == 0) return void(dry_run_.emplace(*snapshot_, settings));
       DryRun unchanged(*snapshot_);
       unchanged.catch_up();
-      unchanged.settle();
-      before_ = standing_of(unchanged);
+      unchanged.run_until_stable();
+      before_ = cluster_outcome_of(unchanged);
     });
     if (!scenario_->from_scratch) {
       dry_run_->catch_up();
-      dry_run_->settle();
-      if (!starts_apart) before_ = standing_of(*dry_run_);
+      dry_run_->run_until_stable();
+      if (!needs_own_baseline) before_ = cluster_outcome_of(*dry_run_);
       dry_run_->restore_learned_workload();
     }
     KERF_TRY(make_changes());
-    if (has_changes()) compare(standing_of(*dry_run_));
+    if (has_changes()) compare(cluster_outcome_of(*dry_run_));
     ask_questions();
-    return std::move(answer_);
+    return std::move(output_);
   }
 
  private:
@@ -138,15 +138,16 @@ class Comparison {
   }
 
   Result<> make_changes() {
-    for (const Node& node : scenario_->nodes) dry_run_->tell(event::NodeChanged{node});
-    for (const ClusterObject& cluster_object : scenario_->objects)
-      dry_run_->tell(event::ObjectChanged{cluster_object});
+    for (const Node& node : scenario_->nodes) dry_run_->post_event(event::NodeChanged{node});
+    for (const ClusterObject& cluster_object : scenario_->objects) {
+      dry_run_->post_event(event::ObjectChanged{cluster_object});
+    }
     for (const std::string& name : scenario_->drained_nodes) {
       const auto id = dry_run_->ledger().find_node(name);
       if (!id) return bad_input("there is no node {} to drain.", in_quotes(name));
       drain(*id);
     }
-    dry_run_->settle();
+    dry_run_->run_until_stable();
     for (const Pod& pod : scenario_->pods) {
       const auto old = find_in(*snapshot_, pod.constraints->name_space, pod.name);
       if (old && dry_run_->is_a_reservation(*old) ==
@@ -155,9 +156,9 @@ class Comparison {
       }
       submitted_.push_back(dry_run_->submit(pod));
       // A gang's turn looks at all its members, so it gets one for many.
-      if (pod.constraints->scheduling->gang.empty()) dry_run_->decide();
+      if (pod.constraints->scheduling->gang.empty()) dry_run_->run_cycles();
     }
-    dry_run_->settle();
+    dry_run_->run_until_stable();
     return {};
   }
 
@@ -174,7 +175,7 @@ class Comparison {
       const DisruptionBudget* budget =
           booking.counts_against_budgets() ? budgets.broken_for(*booking.constraints) : nullptr;
       if (budget != nullptr) {
-        answer_.summary.push_back(
+        output_.summary.push_back(
             fmt::format("The drain would stop at {}: the disruption budget {} allows no eviction.",
                         dry_run_->name_of(booking.pod), in_quotes(budget->name)));
       } else {
@@ -185,25 +186,25 @@ class Comparison {
     for (Gpu& gpu : node.gpus) gpu.healthy = false;
     node.taints.push_back({"node.kubernetes.io/unschedulable", "", "NoSchedule"});
     std::ranges::sort(node.taints);
-    dry_run_->tell(event::NodeChanged{std::move(node)});
+    dry_run_->post_event(event::NodeChanged{std::move(node)});
   }
 
-  static const char* change_between(const Outcome& before, const Outcome& after) {
+  static const char* change_between(const PodOutcome& before, const PodOutcome& after) {
     if (after.state == DryRun::State::kGone) return "ends";
     if (after.state == DryRun::State::kWaiting) return "waits";
     return before.state == DryRun::State::kRunning ? "moves" : "starts";
   }
 
-  void add_pods(const Standing& after, CommandOutput::Table& table) {
+  void add_pods(const ClusterOutcome& after, CommandOutput::Table& table) {
     std::vector<PodId> ids = submitted_;
     for (std::size_t i = 0; i < snapshot_->running.size() + snapshot_->waiting.size(); ++i) {
       if (before_.pods[i] != after.pods[i]) ids.emplace_back(i);
     }
     std::map<std::string_view, std::size_t> counts;
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      const Outcome& now = after.pods[ids[i].index()];
+      const PodOutcome& now = after.pods[ids[i].index()];
       const char* change =
-          change_between(i < submitted_.size() ? Outcome() : before_.pods[ids[i].index()], now);
+          change_between(i < submitted_.size() ? PodOutcome() : before_.pods[ids[i].index()], now);
       ++counts[change];
       std::string why = dry_run_->status_of(ids[i]).evicted_for;
       if (!why.empty()) why = fmt::format("Evicted: {}.", why);
@@ -218,30 +219,30 @@ class Comparison {
     std::ranges::stable_sort(table.rows, {}, [](const std::vector<Cell>& row) {
       return row[2].text()->empty() ? 0 : 1;
     });
-    answer_.summary.push_back(
+    output_.summary.push_back(
         ids.empty()
             ? "No pod would fare otherwise."
             : fmt::format("Pods that would start: {}. Move: {}. Wait: {}. End: {}.",
                           counts["starts"], counts["moves"], counts["waits"], counts["ends"]));
   }
 
-  void compare(const Standing& after) {
+  void compare(const ClusterOutcome& after) {
     CommandOutput::Table& totals =
-        answer_.add_table("totals", "The cluster", {"figure", "before", "after", "difference"});
+        output_.add_table("totals", "The cluster", {"figure", "before", "after", "difference"});
     for (std::size_t i = 0; i < after.figures.size(); ++i) {
       const Cell& old = before_.figures[i].second;
       const auto& [name, now] = after.figures[i];
       totals.rows.push_back({name, old, now, *now.number() - *old.number()});
     }
-    add_pods(after, answer_.add_table("pods", "Pods", {"pod", "change", "node", "gpus", "why"}));
+    add_pods(after, output_.add_table("pods", "Pods", {"pod", "change", "node", "gpus", "why"}));
     CommandOutput::Table& queues =
-        answer_.add_table("queues", "Queues' GPUs",
+        output_.add_table("queues", "Queues' GPUs",
                           {"queue", "allocated_before", "allocated", "waiting_before", "waiting"});
     for (const QueueReport& queue : after.queues) {
       const auto known = std::ranges::find(before_.queues, queue.name, &QueueReport::name);
       const QueueReport old = known != before_.queues.end() ? *known : QueueReport();
       if (!queue.problem.empty() && queue.problem != old.problem) {
-        answer_.summary.push_back(
+        output_.summary.push_back(
             fmt::format("The queue {} would be invalid: {}", in_quotes(queue.name), queue.problem));
       }
       if (old.used == queue.used && old.waiting == queue.waiting) continue;
@@ -253,18 +254,18 @@ class Comparison {
   void ask_questions() {
     if (const auto& pod = scenario_->how_many_of) {
       const RoomForMore room = how_many_fit(*dry_run_, *pod);
-      answer_.figures.emplace_back("more_pods", room.pods);
-      answer_.summary.push_back(fmt::format(
+      output_.figures.emplace_back("more_pods", room.pods);
+      output_.summary.push_back(fmt::format(
           "There is room for {}{} like {}. {}", room.why_no_more.empty() ? "at least " : "",
           count_of(room.pods, "more pod"), pod->name,
           room.why_no_more.empty() ? "Kerf counts no further." : "Then: " + room.why_no_more));
     }
     if (const auto& node = scenario_->nodes_needed_like) {
       const NodesNeeded needed = count_nodes_needed(*dry_run_, *node);
-      answer_.figures.insert(answer_.figures.end(), {{"nodes_needed", needed.nodes},
+      output_.figures.insert(output_.figures.end(), {{"nodes_needed", needed.nodes},
                                                      {"waiting_pods", needed.waiting_pods},
                                                      {"started_pods", needed.started_pods}});
-      answer_.summary.push_back(fmt::format(
+      output_.summary.push_back(fmt::format(
           "{} like {} would run {} of {}.{}", count_of(needed.nodes, "more node"), node->name,
           needed.started_pods, count_of(needed.waiting_pods, "waiting pod"),
           needed.started_pods < needed.waiting_pods ? " No number of them would run the rest."
@@ -275,16 +276,16 @@ class Comparison {
   const Snapshot* snapshot_;
   const Scenario* scenario_;
   std::optional<DryRun> dry_run_;
-  Standing before_;
+  ClusterOutcome before_;
   std::vector<PodId> submitted_;
-  CommandOutput answer_{"what-if"};
+  CommandOutput output_{"what-if"};
 };
 
 }  // namespace
 
 Result<CommandOutput> what_if(const Snapshot& snapshot, const Scenario& scenario) {
   if (!scenario.from_scratch) return Comparison(snapshot, scenario).run();
-  const Snapshot empty = emptied(snapshot);
+  const Snapshot empty = with_pods_unbound(snapshot);
   return Comparison(empty, scenario).run();
 }
 

@@ -39,7 +39,7 @@ std::string encode_snapshot(const Snapshot& snapshot, Names names) {
   if (names == Names::kKept) return ValueWriter().document(snapshot, head);
   Pseudonyms pseudonyms;
   ValueWriter(&pseudonyms).document(snapshot, head);
-  pseudonyms.settle();
+  pseudonyms.assign_pseudonyms();
   return ValueWriter(&pseudonyms).document(snapshot, head);
 }
 

@@ -6,21 +6,22 @@ namespace kerf {
 
 std::vector<RecordedAction> recorded_actions_of(std::span<const Action> actions,
                                                 const Ledger& ledger) {
-  std::vector<RecordedAction> deeds;
+  std::vector<RecordedAction> recorded;
   for (const Action& action : actions) {
     if (const auto* bind = std::get_if<action::Bind>(&action)) {
       const Node& node = ledger.node(bind->node);
-      RecordedAction& deed =
-          deeds.emplace_back(RecordedAction{RecordedAction::Kind::kBind, bind->pod, node.name});
-      for (const GpuAllocation& slice : bind->gpus)
-        deed.gpu_uuids.push_back(node.gpus[slice.gpu].uuid);
+      RecordedAction& record =
+          recorded.emplace_back(RecordedAction{RecordedAction::Kind::kBind, bind->pod, node.name});
+      for (const GpuAllocation& allocation : bind->gpus) {
+        record.gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
+      }
     } else if (const auto* evict = std::get_if<action::Evict>(&action)) {
-      deeds.push_back({RecordedAction::Kind::kEvict, evict->pod});
+      recorded.push_back({RecordedAction::Kind::kEvict, evict->pod});
     } else if (const auto* release = std::get_if<action::Release>(&action)) {
-      deeds.push_back({RecordedAction::Kind::kRelease, release->pod});
+      recorded.push_back({RecordedAction::Kind::kRelease, release->pod});
     }
   }
-  return deeds;
+  return recorded;
 }
 
 }  // namespace kerf

@@ -12,7 +12,7 @@ namespace kerf {
 namespace {
 
 // Small numbers stay for the operators Gt and Lt, and single letters tell PodGroups' systems apart.
-bool gives_nothing_away(std::string_view word) {
+bool is_harmless(std::string_view word) {
   return word.size() < 2 || (word.size() < 7 && parse_unsigned(word)) || word == "true" ||
          word == "false" || word == "default" || word == "metadata.name";
 }
@@ -26,7 +26,7 @@ bool is_well_known(std::string_view text) {
 
 }  // namespace
 
-bool Pseudonyms::is_plain(std::string_view field) {
+bool Pseudonyms::is_public_field(std::string_view field) {
   constexpr std::array<std::string_view, 21> kFields = {
       "access_modes", "attribute",   "banned_products", "capacity",    "consumes",
       "counted",      "counters",    "device_driver",   "effect",      "enforcement",
@@ -36,7 +36,7 @@ bool Pseudonyms::is_plain(std::string_view field) {
   return std::ranges::binary_search(kFields, field);
 }
 
-bool Pseudonyms::is_program(std::string_view field) {
+bool Pseudonyms::is_selector_field(std::string_view field) {
   return field == "attributes" || field == "selectors";
 }
 
@@ -46,7 +46,7 @@ std::string Pseudonyms::replace_uuids(std::string_view text) {
     const std::size_t end = std::min(text.find_first_of("'\"", start), text.size());
     const std::string word(text.substr(start, end - start));
     const bool is_uuid = word.size() > 4 && (word.starts_with("GPU-") || word.starts_with("MIG-"));
-    result += is_uuid ? words_[word] : word;
+    result += is_uuid ? pseudonyms_by_word_[word] : word;
     result += text.substr(end, 1);
     start = end + 1;
   }
@@ -61,17 +61,19 @@ std::string Pseudonyms::replace(std::string_view field, std::string_view text) {
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find_first_of("/@", start), text.size());
     const std::string word(text.substr(start, end - start));
-    result += gives_nothing_away(word) ? word : words_[word];
+    result += is_harmless(word) ? word : pseudonyms_by_word_[word];
     result += text.substr(end, 1);
     start = end + 1;
   }
   return result;
 }
 
-void Pseudonyms::settle() {
-  const std::size_t digits = std::to_string(words_.size()).size();
+void Pseudonyms::assign_pseudonyms() {
+  const std::size_t digits = std::to_string(pseudonyms_by_word_.size()).size();
   std::size_t number = 0;
-  for (auto& [word, pseudonym] : words_) pseudonym = fmt::format("n{:0{}}", ++number, digits);
+  for (auto& [word, pseudonym] : pseudonyms_by_word_) {
+    pseudonym = fmt::format("n{:0{}}", ++number, digits);
+  }
 }
 
 }  // namespace kerf

@@ -13,16 +13,16 @@ namespace kerf {
 class Pseudonyms {
  public:
   // Whether all within a field of this name tells of hardware or of Kubernetes, and so stays.
-  static bool is_plain(std::string_view field);
+  static bool is_public_field(std::string_view field);
   // Whether it holds selectors or what they read, in which only UUIDs can be replaced.
-  static bool is_program(std::string_view field);
+  static bool is_selector_field(std::string_view field);
 
   std::string replace(std::string_view field, std::string_view text);
   std::string replace_uuids(std::string_view text);
-  void settle();
+  void assign_pseudonyms();
 
  private:
-  std::map<std::string, std::string, std::less<>> words_;
+  std::map<std::string, std::string, std::less<>> pseudonyms_by_word_;
 };
 
 }  // namespace kerf

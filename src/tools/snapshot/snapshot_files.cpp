@@ -30,7 +30,7 @@
 namespace kerf {
 namespace {
 
-constexpr std::int64_t kMostReplicas = 100'000;
+constexpr std::int64_t kMaxReplicas = 100'000;
 
 bool is_a_reservation(const KindAndObject& one) {
   return one.kind == "Reservation" && one.object["apiVersion"].text().starts_with("kerf.dev/");
@@ -43,8 +43,8 @@ void add_pod(PodObject pod, Snapshot& snapshot) {
     snapshot.running.push_back(pod.as_bound_pod());
   } else if (!pod.pod.constraints->terminating) {
     if (pod.gated) pod.pod.hold = hold_by_gates();
-    const auto is_yet_to_be_made = [](const ResourceClaimUse& use) { return use.claim.empty(); };
-    if (std::ranges::any_of(pod.pod.constraints->resource_claims, is_yet_to_be_made)) {
+    const auto lacks_its_claim = [](const ResourceClaimUse& use) { return use.claim.empty(); };
+    if (std::ranges::any_of(pod.pod.constraints->resource_claims, lacks_its_claim)) {
       pod.pod.constraints = with_synthetic_claims(pod.pod.constraints);
     }
     snapshot.waiting.push_back(std::move(pod.pod));
@@ -87,7 +87,7 @@ void add_kai_pods(const std::vector<PodObject>& pods, Snapshot& snapshot) {
 // Calls add(object) for each, which returns whether it reads that kind.
 template <typename Add>
 Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) {
-  std::map<std::string, std::size_t> left_out;
+  std::map<std::string, std::size_t> ignored_by_kind;
   std::set<std::string> seen;
   for (const KindAndObject& one : KERF_TRY(objects_in(file))) {
     const Json name = one.object["metadata"]["name"];
@@ -99,7 +99,7 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
                                         namespace_of(one.object), name.text());
     if (name.exists() && !seen.insert(key).second) name.reject("is a duplicate.");
     KERF_TRY(file.check(one.object, subject));
-    if (!add(one)) ++left_out[one.kind];
+    if (!add(one)) ++ignored_by_kind[one.kind];
     const ObjectKind* kind = find_object_kind(one.kind, one.object["apiVersion"].text());
     if (const std::string warning = kind != nullptr ? kind->warning(one.object) : "";
         !warning.empty()) {
@@ -107,7 +107,7 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
     }
     KERF_TRY(file.check(one.object, subject));
   }
-  for (const auto& [kind, count] : left_out) {
+  for (const auto& [kind, count] : ignored_by_kind) {
     warnings.push_back(fmt::format("{}: left out {} of kind {}, which Kerf does not read.",
                                    file.name(), count_of(count, "object"), in_quotes(kind)));
   }
@@ -136,9 +136,9 @@ class Submission {
     } else {
       nlohmann::json created = nlohmann::json::parse(object.dump());
       if (is_a_reservation(one) || kind == "ResourceClaim") created.erase("status");
-      stamp(created["metadata"], object, name_of(object), is_a_reservation(one));
-      return reread(created, object,
-                    [&](const Json& json) { return add_object({kind, json}, added_); });
+      set_metadata(created["metadata"], object, name_of(object), is_a_reservation(one));
+      return decode_created(created, object,
+                            [&](const Json& json) { return add_object({kind, json}, added_); });
     }
     return true;
   }
@@ -154,14 +154,14 @@ class Submission {
 
   static std::int64_t replicas_of(const std::string& kind, const Json& spec) {
     const Json count = spec[kind == "Job" ? "parallelism" : "replicas"];
-    const std::int64_t replicas = count.exists() ? count.integer(0, kMostReplicas) : 1;
+    const std::int64_t replicas = count.exists() ? count.integer(0, kMaxReplicas) : 1;
     if (spec["suspend"].boolean()) return 0;
-    const Json most = spec["completions"];
-    return most.exists() ? std::min(replicas, most.integer(0, 1LL << 31)) : replicas;
+    const Json completions = spec["completions"];
+    return completions.exists() ? std::min(replicas, completions.integer(0, 1LL << 31)) : replicas;
   }
 
-  void stamp(nlohmann::json& metadata, const Json& object, const std::string& name,
-             bool needs_uid) const {
+  void set_metadata(nlohmann::json& metadata, const Json& object, const std::string& name,
+                    bool needs_uid) const {
     const Json own = object["metadata"]["namespace"];
     metadata["name"] = name;
     metadata["namespace"] = own.exists() ? own.text() : name_space_;
@@ -174,7 +174,7 @@ class Submission {
 
   // A problem with `created` is put down to the object that it was made of.
   template <typename Read>
-  bool reread(const nlohmann::json& created, const Json& object, Read read) {
+  bool decode_created(const nlohmann::json& created, const Json& object, Read read) {
     const Json json = scratch_.parse(created.dump()).value();
     const bool result = read(json);
     if (const auto problem = json.take_problem()) object.reject("is faulty: " + problem->message);
@@ -196,21 +196,21 @@ class Submission {
     }
   }
 
-  void add_pods(const Json& object, const Json& like, std::int64_t count,
+  void add_pods(const Json& object, const Json& pod_template, std::int64_t count,
                 const ControllerRef& controller) {
-    const Json containers = like["spec"]["containers"];
+    const Json containers = pod_template["spec"]["containers"];
     if (containers.items().empty()) {
       return containers.reject("is missing or empty. Is the file cut off?");
     }
-    if (like["metadata"].exists() && !like["metadata"].is_object()) {
-      return like["metadata"].reject("should be a map.");
+    if (pod_template["metadata"].exists() && !pod_template["metadata"].is_object()) {
+      return pod_template["metadata"].reject("should be a map.");
     }
-    nlohmann::json pod = nlohmann::json::parse(like.dump());
+    nlohmann::json pod = nlohmann::json::parse(pod_template.dump());
     pod.erase("status");
     pod["spec"].erase("nodeName");
     pod["spec"]["schedulerName"] = names::kScheduler;
-    if (!like["spec"]["priority"].exists()) {
-      set_priority(pod["spec"], like["spec"]["priorityClassName"]);
+    if (!pod_template["spec"]["priority"].exists()) {
+      set_priority(pod["spec"], pod_template["spec"]["priorityClassName"]);
     }
     if (!controller.kind.empty()) {
       pod["metadata"]["ownerReferences"] = {
@@ -218,19 +218,19 @@ class Submission {
     }
     for (std::int64_t i = 0; i < count; ++i) {
       const std::string suffix = controller.kind.empty() ? "" : fmt::format("-{}", i);
-      stamp(pod["metadata"], object, name_of(object) + suffix, true);
-      reread(pod, object, [this](const Json& json) {
-        add_pod(as_the_webhook_leaves_it(decode_pod(json)), added_);
+      set_metadata(pod["metadata"], object, name_of(object) + suffix, true);
+      decode_created(pod, object, [this](const Json& json) {
+        add_pod(with_webhook_defaults(decode_pod(json)), added_);
         return true;
       });
     }
   }
 
-  static PodObject as_the_webhook_leaves_it(PodObject pod) {
+  static PodObject with_webhook_defaults(PodObject pod) {
     std::vector<Toleration>& tolerations = pod.pod.request.tolerations;
-    const Toleration of_gpus{std::string(names::kGpuResource), std::nullopt, "NoSchedule"};
-    if (!pod.gpu_containers.empty() && std::ranges::count(tolerations, of_gpus) == 0) {
-      tolerations.insert(std::ranges::lower_bound(tolerations, of_gpus), of_gpus);
+    const Toleration gpu_toleration{std::string(names::kGpuResource), std::nullopt, "NoSchedule"};
+    if (!pod.gpu_containers.empty() && std::ranges::count(tolerations, gpu_toleration) == 0) {
+      tolerations.insert(std::ranges::lower_bound(tolerations, gpu_toleration), gpu_toleration);
     }
     return pod;
   }

@@ -78,9 +78,9 @@ void check_value(const Json& where, DeviceCapacity& capacity) {
   }
 }
 
-void check_value(const Json& where, DeviceRequest& ask) {
-  if (ask.count == 0 || ask.count > 1U << 20) where["count"].reject("is out of range.");
-  for (const auto& [name, amount] : ask.capacity) {
+void check_value(const Json& where, DeviceRequest& request) {
+  if (request.count == 0 || request.count > 1U << 20) where["count"].reject("is out of range.");
+  for (const auto& [name, amount] : request.capacity) {
     check_range(where, "capacity", amount, 0, kMaxDeviceAmount);
   }
 }
@@ -102,16 +102,16 @@ void check_value(const Json& where, DeviceAllocation& allocation) {
   check_range(where, "devices", std::ssize(allocation.devices), 0, kMaxDevicesPerClaim);
 }
 
-void check_value(const Json& where, SpreadConstraint& rule) {
-  check_range(where, "max_skew", rule.max_skew, 1, 1LL << 31);
+void check_value(const Json& where, SpreadConstraint& constraint) {
+  check_range(where, "max_skew", constraint.max_skew, 1, 1LL << 31);
 }
 
-void check_value(const Json& where, Weighted<NodeSelectorTerm>& wish) {
-  check_range(where, "weight", wish.weight, 0, 100);
+void check_value(const Json& where, Weighted<NodeSelectorTerm>& preference) {
+  check_range(where, "weight", preference.weight, 0, 100);
 }
 
-void check_value(const Json& where, Weighted<PodAffinityTerm>& wish) {
-  check_range(where, "weight", wish.weight, -100, 100);
+void check_value(const Json& where, Weighted<PodAffinityTerm>& preference) {
+  check_range(where, "weight", preference.weight, -100, 100);
 }
 
 void check_value(const Json& where, GangSpec& rules) {

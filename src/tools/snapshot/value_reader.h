@@ -36,7 +36,7 @@ class ValueReader {
  private:
   template <typename T>
   void read_table(const Json& root, std::vector<T>& table) {
-    passed_over_.push_back(kTableOf<T>);
+    skipped_root_fields_.push_back(kTableOf<T>);
     for (const Json& item : root[kTableOf<T>].items()) read_in_full(item, table.emplace_back());
   }
 
@@ -66,7 +66,7 @@ class ValueReader {
   void read_struct(const Json& json, T& value, bool is_root = false) {
     const auto members = Schema<T>::members_of(value);
     for (const auto& field : json.fields()) {
-      if (is_root && std::ranges::count(passed_over_, field.first) > 0) continue;
+      if (is_root && std::ranges::count(skipped_root_fields_, field.first) > 0) continue;
       const std::size_t position = position_of<T>(field.second, field.first);
       [&]<std::size_t... I>(std::index_sequence<I...>) {
         ((I == position ? read(field.second, std::get<I>(members)) : void()), ...);
@@ -164,7 +164,7 @@ class ValueReader {
   }
 
   Tables tables_;
-  std::vector<std::string_view> passed_over_{"format", "version"};  // Of the root.
+  std::vector<std::string_view> skipped_root_fields_{"format", "version"};  // Of the root.
 };
 
 }  // namespace kerf

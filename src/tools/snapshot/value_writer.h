@@ -68,14 +68,14 @@ class ValueWriter {
   void write_field(std::string_view name, const T& value) {
     separate();
     text_.append("\"").append(name).append("\":");
-    const auto outer = std::tuple(field_, pseudonyms_, in_program_);
+    const auto outer = std::tuple(field_, pseudonyms_, in_selector_);
     field_ = name;
-    if (pseudonyms_ != nullptr && Pseudonyms::is_plain(name)) pseudonyms_ = nullptr;
-    in_program_ |= Pseudonyms::is_program(name);
+    if (pseudonyms_ != nullptr && Pseudonyms::is_public_field(name)) pseudonyms_ = nullptr;
+    in_selector_ |= Pseudonyms::is_selector_field(name);
     ++depth_;
     write(value);
     --depth_;
-    std::tie(field_, pseudonyms_, in_program_) = outer;
+    std::tie(field_, pseudonyms_, in_selector_) = outer;
   }
 
   template <typename T>
@@ -119,7 +119,7 @@ class ValueWriter {
   template <typename T>
   void write(const T& value) {
     const std::size_t start = text_.size();
-    spell_out(value);
+    write_in_full(value);
     if (kTableOf<T>.empty() || !is_a_document_) return;
     Table& table = tables_[kTableOf<T>];
     const auto [entry, is_new] =
@@ -128,15 +128,15 @@ class ValueWriter {
     text_.replace(start, std::string::npos, std::to_string(entry->second));
   }
 
-  std::string disguised(const std::string& text) {
+  std::string pseudonymised(const std::string& text) {
     if (pseudonyms_ == nullptr) return text;
-    return in_program_ ? pseudonyms_->replace_uuids(text) : pseudonyms_->replace(field_, text);
+    return in_selector_ ? pseudonyms_->replace_uuids(text) : pseudonyms_->replace(field_, text);
   }
 
   template <typename T>
-  void spell_out(const T& value) {
+  void write_in_full(const T& value) {
     if constexpr (std::is_same_v<T, std::string>) {
-      text_ += json_string(disguised(value));
+      text_ += json_string(pseudonymised(value));
     } else if constexpr (std::is_same_v<T, std::uint64_t>) {
       // Other programs read JSON's numbers as doubles.
       text_ += value >> 53 == 0 ? std::to_string(value) : json_string(std::to_string(value));
@@ -171,7 +171,7 @@ class ValueWriter {
   Pseudonyms* pseudonyms_;
   std::string text_;
   std::string_view field_;
-  bool in_program_ = false;
+  bool in_selector_ = false;
   int depth_ = 0;
   bool is_a_document_ = false;
   std::map<std::string_view, Table> tables_;

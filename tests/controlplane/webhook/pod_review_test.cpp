@@ -83,12 +83,14 @@ TEST(PodReview, AResourceThatADeviceClassServesStaysWithKubeScheduler) {
   EXPECT_EQ(Admit(DefaultPod(Limits("kerf.dev/gpu-milli: 300")), cluster).scheduler, "kerf");
 }
 
-TEST(PodReview, ANoteOfGpuMemoryIsARequestOnlyForKerfOrKai) {
-  for (const std::string note : {"gpu-memory: 48Gi", "gpu-memory: '4096'", "gpu-fraction: half"}) {
-    const std::string metadata = "annotations: {" + note + "}";
+TEST(PodReview, AGpuMemoryAnnotationIsARequestOnlyForKerfOrKai) {
+  for (const std::string annotation :
+       {"gpu-memory: 48Gi", "gpu-memory: '4096'", "gpu-fraction: half"}) {
+    const std::string metadata = "annotations: {" + annotation + "}";
     const Admitted plain = Admit(DefaultPod(Limits("cpu: 1"), metadata));
-    EXPECT_FALSE(plain.denial || plain.is_changed) << note;
-    EXPECT_EQ(Admit(DefaultPod(Limits("nvidia.com/gpu: 1"), metadata)).scheduler, "kerf") << note;
+    EXPECT_FALSE(plain.denial || plain.is_changed) << annotation;
+    EXPECT_EQ(Admit(DefaultPod(Limits("nvidia.com/gpu: 1"), metadata)).scheduler, "kerf")
+        << annotation;
   }
   for (const char* scheduler : {"kerf", "kai-scheduler"}) {
     EXPECT_THAT(
@@ -110,12 +112,12 @@ TEST(PodReview, AFaultIsRefusedOnlyIfThePodWasWrittenForKerf) {
 
 TEST(PodReview, TiersLeaveThePodsThatKerfCouldNotPlace) {
   const DocumentFile profile = ValueOf(DocumentFile::parse("metadata: {name: all}", "test"));
-  ColocationProfiles rules;
-  rules.profile_changed(profile.documents().front());
-  const auto patch_of = [&rules](const std::string& spec, const std::string& metadata = "") {
+  ColocationProfiles profiles;
+  profiles.profile_changed(profile.documents().front());
+  const auto patch_of = [&profiles](const std::string& spec, const std::string& metadata = "") {
     const DocumentFile pod =
         ValueOf(DocumentFile::parse(DefaultPod(spec + Limits("cpu: 1"), metadata), "test"));
-    return tier_patch_for(pod.documents().front(), "default", rules, {ClaimApi::kNotServed});
+    return tier_patch_for(pod.documents().front(), "default", profiles, {ClaimApi::kNotServed});
   };
   EXPECT_THAT(patch_of(""), HasSubstr("schedulerName"));
   EXPECT_EQ(patch_of(kWithAClaim), "");

@@ -27,7 +27,7 @@ TEST(Ceilings, SharesThatAddUpFillEveryGpu) {
       1e-6);
 }
 
-TEST(Ceilings, TheOracleHeedsCpuMemoryAndModels) {
+TEST(Ceilings, TheOracleAccountsForCpuMemoryAndModels) {
   const std::vector<Node> nodes = {ANode("a").with_gpus(8, "T4"), ANode("b").with_gpus(2, "A10")};
   EXPECT_NEAR(AtFullLoad(nodes, {APod().gpus(1).cores(16)}).oracle, 60, 1e-6);
   EXPECT_NEAR(AtFullLoad(nodes, {APod().gpus(1).gib(128)}).oracle, 40, 1e-6);

@@ -125,16 +125,16 @@ Replay AnyReplay() {
   return replay;
 }
 
-void CheckTheBooksAt(Millis time, const Replay& replay, const ReplayRun& run) {
+void CheckLimitsAt(Millis time, const Replay& replay, const ReplayRun& run) {
   std::map<std::string, std::int64_t> by_tenant;
-  std::vector<ReferenceNode> books(replay.nodes.begin(), replay.nodes.end());
+  std::vector<ReferenceNode> nodes(replay.nodes.begin(), replay.nodes.end());
   for (const PodRun& one : run.pods) {
     if (!one.started || *one.started > time || *one.ended <= time) continue;
     const Pod& pod = replay.jobs[one.job].pods[one.pod];
-    books[one.node].take(pod.request, one.gpus);
+    nodes[one.node].take(pod.request, one.gpus);
     by_tenant[pod.constraints->name_space] += pod.request.total_gpu().count();
   }
-  for (const ReferenceNode& node : books) RC_ASSERT(!node.is_over_committed());
+  for (const ReferenceNode& node : nodes) RC_ASSERT(!node.is_over_committed());
   for (const ClusterObject& cluster_object : std::views::reverse(replay.objects)) {
     const auto& queue = std::get<Queue>(cluster_object);
     by_tenant[queue.parent] += by_tenant[queue.name];
@@ -150,7 +150,7 @@ RC_GTEST_PROP(Replay, RunsEveryJobThatCouldRunAloneWithinEveryLimitAndGangsToget
   std::map<std::pair<std::uint32_t, Millis>, std::size_t> started_together;
   for (const PodRun& pod : run.pods) {
     if (!pod.started) continue;
-    CheckTheBooksAt(*pod.started, replay, run);
+    CheckLimitsAt(*pod.started, replay, run);
     ++started_together[{pod.job, *pod.started}];
   }
   // With no grace period, a job can be evicted and start again at the moment of its first start.

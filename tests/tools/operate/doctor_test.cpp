@@ -39,7 +39,7 @@ Survey HealthySurvey() {
 class Doctor : public testing::Test {
  protected:
   // Each finding that is not ok, as "STATUS CHECK: MESSAGE REMEDY".
-  std::vector<std::string> troubles() const {
+  std::vector<std::string> problems() const {
     std::vector<std::string> lines;
     for (const Finding& finding : diagnose(survey)) {
       EXPECT_EQ(finding.remedy.empty(), finding.status == Status::kOk) << finding.message;
@@ -62,29 +62,29 @@ class Doctor : public testing::Test {
 };
 
 TEST_F(Doctor, AHealthyClusterHasNoTroubleBeforeOrAfterTheInstall) {
-  EXPECT_THAT(troubles(), IsEmpty());
+  EXPECT_THAT(problems(), IsEmpty());
   survey.installation = Installation();
-  EXPECT_THAT(troubles(), IsEmpty());
+  EXPECT_THAT(problems(), IsEmpty());
 }
 
 TEST_F(Doctor, AnOldClusterFails) {
   survey.version = parse_version("v1.31.9-eks-5d4a308");
-  EXPECT_THAT(troubles(), ElementsAre(is("failure version", "1.32 or later")));
+  EXPECT_THAT(problems(), ElementsAre(is("failure version", "1.32 or later")));
   survey.version = parse_version("v1.32.0-gke.1");
-  EXPECT_THAT(troubles(), IsEmpty());
+  EXPECT_THAT(problems(), IsEmpty());
 }
 
 TEST_F(Doctor, APlatformIsAdvisedBeforeTheInstallAndBlamedAfterIt) {
   survey.platform = Platform::kGke;
-  EXPECT_THAT(troubles(), IsEmpty());
+  EXPECT_THAT(problems(), IsEmpty());
   survey.webhook_dry_run =
       WebhookDryRun{WebhookDryRun::Outcome::kUnreachable, "default", "timeout"};
   agent().pods->clear();
   agent().creation_error = "insufficient quota to match these scopes";
-  EXPECT_THAT(troubles(), ElementsAre(is("failure webhook", "webhook.port=10250"),
+  EXPECT_THAT(problems(), ElementsAre(is("failure webhook", "webhook.port=10250"),
                                       is("failure agent", "--set platform=gke")));
   survey.installation = Installation();
-  EXPECT_THAT(troubles(), ElementsAre(is("warning platform", "--set platform=gke")));
+  EXPECT_THAT(problems(), ElementsAre(is("warning platform", "--set platform=gke")));
 }
 
 TEST_F(Doctor, APlatformsOwnLabelIsEnoughForTheAgent) {
@@ -92,97 +92,97 @@ TEST_F(Doctor, APlatformsOwnLabelIsEnoughForTheAgent) {
   node() = test::Decode(decode_gpu_node,
                         "metadata: {name: a, labels: {kubernetes.azure.com/accelerator: nvidia}}")
                .value.value();
-  EXPECT_THAT(troubles(), ElementsAre(is("warning agent", "nvidia.com/gpu.present=true")));
+  EXPECT_THAT(problems(), ElementsAre(is("warning agent", "nvidia.com/gpu.present=true")));
   survey.platform = Platform::kAks;
-  EXPECT_THAT(troubles(), ElementsAre(is("warning platform", "--set platform=aks")));
+  EXPECT_THAT(problems(), ElementsAre(is("warning platform", "--set platform=aks")));
 }
 
 TEST_F(Doctor, ALeaseThatIsNotRenewedIsNoLeader) {
   survey.leader->is_renewing = false;
-  survey.installation->scheduler->pods->front().trouble = "ImagePullBackOff";
-  EXPECT_THAT(troubles(), ElementsAre(is("failure scheduler", "image.repository")));
+  survey.installation->scheduler->pods->front().problem = "ImagePullBackOff";
+  EXPECT_THAT(problems(), ElementsAre(is("failure scheduler", "image.repository")));
 }
 
 TEST_F(Doctor, NodesWithTheSameTroubleShareAFinding) {
   for (int number = 2; number <= 8; ++number) {
     survey.gpu_nodes->push_back({.name = fmt::format("gpu-{}", number)});
   }
-  EXPECT_THAT(troubles(), ElementsAre(is("failure agent", "gpu-6 and 2 more, no agent runs")));
+  EXPECT_THAT(problems(), ElementsAre(is("failure agent", "gpu-6 and 2 more, no agent runs")));
 }
 
 TEST_F(Doctor, ANodeThatIsLeftToAnotherPluginIsOnlyAWarning) {
   survey.gpu_nodes->push_back({.name = "old", .advertises_gpus = true});
-  survey.rivals = std::vector{OtherGpuDriver{"old", "the pod kube-system/plugin-1"}};
-  EXPECT_THAT(troubles(), ElementsAre(is("warning agent", "On old, another plugin")));
-  survey.rivals->push_back({"gpu-1", "the pod kube-system/plugin-2"});
-  EXPECT_THAT(troubles(), testing::Contains(is("failure rivals", "kube-system/plugin-2")));
+  survey.other_drivers = std::vector{OtherGpuDriver{"old", "the pod kube-system/plugin-1"}};
+  EXPECT_THAT(problems(), ElementsAre(is("warning agent", "On old, another plugin")));
+  survey.other_drivers->push_back({"gpu-1", "the pod kube-system/plugin-2"});
+  EXPECT_THAT(problems(), testing::Contains(is("failure rivals", "kube-system/plugin-2")));
 }
 
 TEST_F(Doctor, CdiNeedsARecentContainerd) {
   node().runtime_version = parse_version("containerd://1.6.20");
-  EXPECT_THAT(troubles(), ElementsAre(is("warning runtime", "pods with ResourceClaims")));
+  EXPECT_THAT(problems(), ElementsAre(is("warning runtime", "pods with ResourceClaims")));
   survey.installation->list_strategies = "cdi-cri";
-  EXPECT_THAT(troubles(), ElementsAre(is("failure runtime", "too old for CDI")));
+  EXPECT_THAT(problems(), ElementsAre(is("failure runtime", "too old for CDI")));
   node().runtime_version = {1, 7};
-  EXPECT_THAT(troubles(), ElementsAre(is("warning runtime", "enable_cdi")));
+  EXPECT_THAT(problems(), ElementsAre(is("warning runtime", "enable_cdi")));
 }
 
 TEST_F(Doctor, TheRuntimeClassMustExistAndIsSuggestedWhereItDoes) {
   survey.runtime_classes = std::set<std::string>{"nvidia"};
-  EXPECT_THAT(troubles(), ElementsAre(is("warning runtime", "webhook.runtimeClass=nvidia")));
+  EXPECT_THAT(problems(), ElementsAre(is("warning runtime", "webhook.runtimeClass=nvidia")));
   webhook().arguments = {"--runtime-class", "nvidia"};
-  EXPECT_THAT(troubles(), IsEmpty());
+  EXPECT_THAT(problems(), IsEmpty());
   survey.runtime_classes->clear();
-  EXPECT_THAT(troubles(), ElementsAre(is("failure runtime", "does not exist")));
+  EXPECT_THAT(problems(), ElementsAre(is("failure runtime", "does not exist")));
 }
 
 TEST_F(Doctor, AnOperatorInCdiModeNeedsAnAgentThatUsesCdi) {
   survey.gpu_operator = test::Decode(decode_gpu_operator, R"(
 spec: {cdi: {enabled: true}, devicePlugin: {enabled: false}, gfd: {enabled: false}})")
                             .value;
-  EXPECT_THAT(troubles(), ElementsAre(is("warning gpu-operator", "agent.gpuOperator=true"),
+  EXPECT_THAT(problems(), ElementsAre(is("warning gpu-operator", "agent.gpuOperator=true"),
                                       is("failure gpu-operator", "deviceListStrategy=cdi-cri")));
   agent().arguments = {"--gpu-operator"};
   survey.installation->list_strategies =
       decode_list_strategies("flags: {plugin: {deviceListStrategy: [envvar, cdi-cri]}}").value();
-  EXPECT_THAT(troubles(), IsEmpty());
+  EXPECT_THAT(problems(), IsEmpty());
   survey.gpu_operator = GpuOperator();
-  EXPECT_THAT(troubles(), ElementsAre(is("warning gpu-operator", "devicePlugin.enabled=false"),
+  EXPECT_THAT(problems(), ElementsAre(is("warning gpu-operator", "devicePlugin.enabled=false"),
                                       is("warning gpu-operator", "gfd.enabled=false")));
 }
 
 TEST_F(Doctor, EnforcementIsComparedWithWhatWasAskedFor) {
   agent().arguments = {"--enforce=mps"};
-  EXPECT_THAT(troubles(), ElementsAre(is("warning enforcement", "although mps was asked for")));
+  EXPECT_THAT(problems(), ElementsAre(is("warning enforcement", "although mps was asked for")));
   (*node().inventory)->enforcement = "off";
-  EXPECT_THAT(troubles(), ElementsAre(is("failure enforcement", "nothing holds")));
+  EXPECT_THAT(problems(), ElementsAre(is("failure enforcement", "nothing holds")));
   agent().arguments.emplace_back("--enforce=off");
-  EXPECT_THAT(troubles(), ElementsAre(is("warning enforcement", "agent.enforce=auto")));
+  EXPECT_THAT(problems(), ElementsAre(is("warning enforcement", "agent.enforce=auto")));
 }
 
 TEST_F(Doctor, WhatCannotBeReadIsSkippedAndTheRestGoesOn) {
   survey.gpu_nodes = failed("HTTP 403");
   survey.leader->holder.clear();
-  EXPECT_THAT(troubles(),
+  EXPECT_THAT(problems(),
               ElementsAre(is("failure scheduler", "no leader"), is("skipped agent", "HTTP 403")));
 }
 
-TEST(DoctorRivals, OnlyAPluginForNvidiasGpusIsARival) {
-  const auto is_rival = [](const char* image, const char* folder) {
+TEST(DoctorRivals, OnlyAPluginForNvidiasGpusCompetesWithTheAgent) {
+  const auto is_other = [](const char* image, const char* folder) {
     return test::Decode(
-               is_rival_plugin,
+               is_other_gpu_plugin,
                fmt::format(
                    "spec: {{containers: [{{image: {}}}], volumes: [{{hostPath: {{path: {}}}}}]}}",
                    image, folder))
         .value;
   };
   const char* plugins = "/var/lib/kubelet/device-plugins";
-  EXPECT_TRUE(is_rival("nvcr.io/nvidia/k8s-device-plugin", plugins));
-  EXPECT_TRUE(is_rival("projecthami/hami", plugins));
+  EXPECT_TRUE(is_other("nvcr.io/nvidia/k8s-device-plugin", plugins));
+  EXPECT_TRUE(is_other("projecthami/hami", plugins));
   // Feature discovery comes in the plugin's image.
-  EXPECT_FALSE(is_rival("nvcr.io/nvidia/k8s-device-plugin", "/sys"));
-  EXPECT_FALSE(is_rival("rocm/k8s-device-plugin", plugins));
-  EXPECT_FALSE(is_rival("nvcr.io/nvidia/mellanox/k8s-rdma-shared-dev-plugin", plugins));
+  EXPECT_FALSE(is_other("nvcr.io/nvidia/k8s-device-plugin", "/sys"));
+  EXPECT_FALSE(is_other("rocm/k8s-device-plugin", plugins));
+  EXPECT_FALSE(is_other("nvcr.io/nvidia/mellanox/k8s-rdma-shared-dev-plugin", plugins));
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ Findings diagnose(const Survey& survey) {
                                   Check{"scheduler", check_scheduler},
                                   Check{"webhook", check_webhook},
                                   Check{"agent", check_agent},
-                                  Check{"rivals", check_rivals},
+                                  Check{"rivals", check_other_drivers},
                                   Check{"runtime", check_runtime},
                                   Check{"gpu-operator", check_gpu_operator},
                                   Check{"enforcement", check_enforcement}};

@@ -24,7 +24,7 @@ Findings check_webhook(const Survey& survey);
 Findings check_agent(const Survey& survey);
 
 // In gpu_stack_checks.cpp.
-Findings check_rivals(const Survey& survey);
+Findings check_other_drivers(const Survey& survey);
 Findings check_runtime(const Survey& survey);
 Findings check_gpu_operator(const Survey& survey);
 Findings check_enforcement(const Survey& survey);

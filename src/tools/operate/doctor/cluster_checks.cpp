@@ -74,18 +74,22 @@ Findings check_pod_security(const Survey& survey) {
 
 Findings check_rights(const Survey& survey) {
   if (!survey.is_installed()) {
-    if (!survey.installer_lacks) return {skipped("your rights", survey.installer_lacks.error())};
-    if (survey.installer_lacks->empty()) return {{Status::kOk, "You may install the chart."}};
-    return {
-        {Status::kFailure,
-         fmt::format("To install the chart, you lack: {}.", some_of(*survey.installer_lacks, 20)),
-         "Install it as a cluster administrator."}};
+    if (!survey.missing_installer_rights) {
+      return {skipped("your rights", survey.missing_installer_rights.error())};
+    }
+    if (survey.missing_installer_rights->empty()) {
+      return {{Status::kOk, "You may install the chart."}};
+    }
+    return {{Status::kFailure,
+             fmt::format("To install the chart, you lack: {}.",
+                         some_of(*survey.missing_installer_rights, 20)),
+             "Install it as a cluster administrator."}};
   }
-  if (!survey.accounts_lack) {
-    return {skipped("the service accounts' rights", survey.accounts_lack.error())};
+  if (!survey.missing_account_rights) {
+    return {skipped("the service accounts' rights", survey.missing_account_rights.error())};
   }
   Findings findings;
-  for (const auto& [account, missing] : *survey.accounts_lack) {
+  for (const auto& [account, missing] : *survey.missing_account_rights) {
     if (missing.empty()) continue;
     findings.push_back(
         {Status::kFailure,

@@ -10,7 +10,7 @@ namespace kerf::doctor {
 namespace {
 
 // It passes the `restricted` Pod Security level, and a ResourceQuota that demands requests.
-constexpr const char* kTrialPod = R"({"apiVersion":"v1","kind":"Pod",
+constexpr const char* kDryRunPod = R"({"apiVersion":"v1","kind":"Pod",
   "metadata":{"generateName":"kerf-doctor-"},
   "spec":{"automountServiceAccountToken":false,"containers":[{"name":"trial","image":"none",
     "resources":{"limits":{"cpu":"100m","memory":"64Mi","kerf.dev/gpu-milli":"100"}},
@@ -73,10 +73,10 @@ Result<MissingRights> ClusterReader::missing_among(const std::vector<Right>& rig
                                                    const std::string& name_space,
                                                    const std::string& account) {
   // There are dozens, so several are asked at a time.
-  constexpr std::size_t kMostInFlight = 16;
+  constexpr std::size_t kMaxInFlight = 16;
   std::vector<HttpResponse> responses(rights.size());
   for (std::size_t sent = 0, answered = 0; answered < rights.size(); api_->poll(Millis(100))) {
-    for (; sent < std::min(rights.size(), answered + kMostInFlight); ++sent) {
+    for (; sent < std::min(rights.size(), answered + kMaxInFlight); ++sent) {
       api_->send(access_review(rights[sent], name_space, account),
                  [&, sent](const HttpResponse& response) {
                    responses[sent] = response;
@@ -99,23 +99,23 @@ Result<MissingRights> ClusterReader::missing_among(const std::vector<Right>& rig
 Result<WebhookDryRun> ClusterReader::try_webhook(const std::string& name_space) {
   using Outcome = WebhookDryRun::Outcome;
   const HttpResponse response = api_->read(
-      json_request("POST", path_in_namespace(name_space, "pods") + "?dryRun=All", kTrialPod));
-  WebhookDryRun trial{Outcome::kUnchanged, name_space};
-  const Result<> created = visit_body(response, [&trial](const Json& pod) {
+      json_request("POST", path_in_namespace(name_space, "pods") + "?dryRun=All", kDryRunPod));
+  WebhookDryRun dry_run{Outcome::kUnchanged, name_space};
+  const Result<> created = visit_body(response, [&dry_run](const Json& pod) {
     if (pod["spec"]["schedulerName"].text() == names::kScheduler) {
-      trial.outcome = Outcome::kCompleted;
+      dry_run.outcome = Outcome::kCompleted;
     }
   });
-  if (created) return trial;
-  trial.message = created.error().message;
-  const auto says = [&trial](const char* words) {
-    return trial.message.find(words) != std::string::npos;
+  if (created) return dry_run;
+  dry_run.message = created.error().message;
+  const auto says = [&dry_run](const char* words) {
+    return dry_run.message.find(words) != std::string::npos;
   };
   // The API server quotes the name of a webhook that fails. Any other refusal tells nothing of
   // Kerf.
   if (!says(".kerf.dev\"")) return Failure(created.error());
-  trial.outcome = says("failed calling webhook") ? Outcome::kUnreachable : Outcome::kRefused;
-  return trial;
+  dry_run.outcome = says("failed calling webhook") ? Outcome::kUnreachable : Outcome::kRefused;
+  return dry_run;
 }
 
 Result<Leader> ClusterReader::observe_leader(const std::string& name_space,

@@ -21,13 +21,13 @@ std::string remedy_for_refused_pods(const Survey& survey) {
 }
 
 std::string remedy_for_pod(const PodState& pod) {
-  if (pod.trouble.find("Image") != std::string::npos) {
+  if (pod.problem.find("Image") != std::string::npos) {
     return "Set image.repository, image.tag and image.pullSecrets so that the nodes can pull it.";
   }
   const std::size_t slash = pod.name.find('/');
   return fmt::format(
       "See why with: kubectl -n {} {} {}", pod.name.substr(0, slash),
-      pod.node.empty() || pod.trouble == "ContainerCreating" ? "describe pod" : "logs",
+      pod.node.empty() || pod.problem == "ContainerCreating" ? "describe pod" : "logs",
       pod.name.substr(slash + 1));
 }
 
@@ -45,21 +45,21 @@ Finding explain_outage(const Survey& survey, const Component& component, const s
     return {Status::kFailure, symptom + " It has no pod.",
             fmt::format("See why with: kubectl -n {} describe deployments", survey.name_space)};
   }
-  if (std::ranges::any_of(pods, [](const PodState& pod) { return pod.trouble.empty(); })) {
+  if (std::ranges::any_of(pods, [](const PodState& pod) { return pod.problem.empty(); })) {
     return {Status::kFailure, symptom, remedy_if_pods_are_ready};
   }
   return {Status::kFailure,
-          fmt::format("{} None of its pods is ready ({}).", symptom, pods.front().trouble),
+          fmt::format("{} None of its pods is ready ({}).", symptom, pods.front().problem),
           remedy_for_pod(pods.front())};
 }
 
 // For a Deployment that works: `good_news`, and a warning if some replica is not ready.
-Findings with_unready_replicas(const Component& component, std::string good_news) {
-  Findings findings = {{Status::kOk, std::move(good_news)}};
+Findings with_unready_replicas(const Component& component, std::string ok_message) {
+  Findings findings = {{Status::kOk, std::move(ok_message)}};
   for (const PodState& pod : component.pods.value_or(std::vector<PodState>())) {
-    if (pod.trouble.empty()) continue;
+    if (pod.problem.empty()) continue;
     findings.push_back({Status::kWarning,
-                        fmt::format("The replica {} does not work ({}).", pod.name, pod.trouble),
+                        fmt::format("The replica {} does not work ({}).", pod.name, pod.problem),
                         remedy_for_pod(pod)});
   }
   return findings;
@@ -104,7 +104,7 @@ const char* remedy_for_unlabelled_nodes(const Survey& survey) {
 }
 
 // What is wrong on one node, with a `message` that can follow the names of the nodes.
-std::optional<Finding> judge_agent_on(const Survey& survey, const Component& agent,
+std::optional<Finding> check_agent_on(const Survey& survey, const Component& agent,
                                       const GpuNode& node, const PodState* pod) {
   if (!node.is_ready) {
     return {{Status::kWarning, "the node is not ready", "See why with: kubectl describe node"}};
@@ -124,8 +124,8 @@ std::optional<Finding> judge_agent_on(const Survey& survey, const Component& age
     }
     return {{Status::kFailure, "no agent runs", remedy}};
   }
-  if (!pod->trouble.empty()) {
-    return {{Status::kFailure, fmt::format("the agent does not work ({})", pod->trouble),
+  if (!pod->problem.empty()) {
+    return {{Status::kFailure, fmt::format("the agent does not work ({})", pod->problem),
              remedy_for_pod(*pod)}};
   }
   if (!node.inventory || !*node.inventory) {
@@ -154,18 +154,18 @@ Findings check_running_agents(const Survey& survey, const Component& agent) {
   std::map<std::string, const PodState*> pods_by_node;
   for (const PodState& pod : *agent.pods) pods_by_node[pod.node] = &pod;
   // Nodes with the same trouble share one finding.
-  std::map<std::string, std::pair<Finding, std::vector<std::string>>> troubles;
+  std::map<std::string, std::pair<Finding, std::vector<std::string>>> problems;
   for (const GpuNode& node : *survey.gpu_nodes) {
-    if (const auto finding = judge_agent_on(survey, agent, node, pods_by_node[node.name])) {
-      auto& [first, nodes] = troubles[finding->message];
+    if (const auto finding = check_agent_on(survey, agent, node, pods_by_node[node.name])) {
+      auto& [first, nodes] = problems[finding->message];
       if (nodes.empty()) first = *finding;
       nodes.push_back(node.name);
     }
   }
   Findings findings;
-  for (const auto& [message, trouble] : troubles) {
-    findings.push_back(trouble.first);
-    findings.back().message = fmt::format("On {}, {}.", some_of(trouble.second), message);
+  for (const auto& [message, problem] : problems) {
+    findings.push_back(problem.first);
+    findings.back().message = fmt::format("On {}, {}.", some_of(problem.second), message);
   }
   if (!findings.empty()) return findings;
   return {{Status::kOk, fmt::format("The agent runs on every GPU node ({}).",
@@ -185,7 +185,7 @@ Findings check_scheduler(const Survey& survey) {
       fmt::format("See why with: kubectl -n {} logs deployment/kerf-scheduler", survey.name_space);
   if (scheduler->flag("--leader-elect") == "false") {
     if (!scheduler->pods) return {skipped("the scheduler's pods", scheduler->pods.error())};
-    const auto ready = std::ranges::count(*scheduler->pods, "", &PodState::trouble);
+    const auto ready = std::ranges::count(*scheduler->pods, "", &PodState::problem);
     if (ready == 1) return {{Status::kOk, "One scheduler runs, without leader election."}};
     return {explain_outage(survey, *scheduler,
                            fmt::format("{} schedulers run without leader election.", ready),
@@ -213,25 +213,25 @@ Findings check_webhook(const Survey& survey) {
     finding.remedy = "Give --trial-namespace a namespace where you can create a GPU pod.";
     return {finding};
   }
-  const WebhookDryRun& trial = *survey.webhook_dry_run;
-  const std::string let_it_through = remedy_for_unreachable_webhook(survey, trial.message);
-  switch (trial.outcome) {
+  const WebhookDryRun& dry_run = *survey.webhook_dry_run;
+  const std::string let_it_through = remedy_for_unreachable_webhook(survey, dry_run.message);
+  switch (dry_run.outcome) {
     case Outcome::kCompleted:
       break;
     case Outcome::kUnreachable:
       return {explain_outage(
           survey, *webhook,
           fmt::format("The API server cannot call the webhook, and refuses GPU pods ({}).",
-                      trial.message),
+                      dry_run.message),
           let_it_through)};
     case Outcome::kUnchanged:
       return {explain_outage(
           survey, *webhook,
-          fmt::format("A GPU pod in the namespace {} was not given to Kerf.", trial.name_space),
+          fmt::format("A GPU pod in the namespace {} was not given to Kerf.", dry_run.name_space),
           "If the webhook is meant to ignore that namespace, give --trial-namespace another. " +
               let_it_through)};
     case Outcome::kRefused:
-      return {{Status::kFailure, "The webhook refuses a plain GPU pod: " + trial.message,
+      return {{Status::kFailure, "The webhook refuses a plain GPU pod: " + dry_run.message,
                "Use the chart and the image of one version of Kerf."}};
   }
   return with_unready_replicas(*webhook, "The webhook gave a dry run of a GPU pod to Kerf.");

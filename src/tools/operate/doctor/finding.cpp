@@ -18,8 +18,8 @@ Finding skipped(std::string_view what, const Error& error) {
           "Run it again as a user who may do that, such as a cluster administrator."};
 }
 
-std::string some_of(const std::vector<std::string>& names, std::size_t most) {
-  const std::size_t shown = std::min(names.size(), most);
+std::string some_of(const std::vector<std::string>& names, std::size_t max_shown) {
+  const std::size_t shown = std::min(names.size(), max_shown);
   const std::string list = fmt::format("{}", fmt::join(std::span(names).first(shown), ", "));
   return shown == names.size() ? list : fmt::format("{} and {} more", list, names.size() - shown);
 }

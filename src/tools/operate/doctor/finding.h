@@ -31,6 +31,6 @@ using Findings = std::vector<Finding>;
 Finding skipped(std::string_view what, const Error& error);
 
 // The first few of `names` for a sentence, such as "a, b, c and 9 more".
-std::string some_of(const std::vector<std::string>& names, std::size_t most = 5);
+std::string some_of(const std::vector<std::string>& names, std::size_t max_shown = 5);
 
 }  // namespace kerf::doctor

@@ -25,7 +25,7 @@ std::optional<std::string> runtime_class_of(const Survey& survey) {
   return webhook != nullptr ? webhook->flag("--runtime-class") : std::nullopt;
 }
 
-std::string remedy_for_rivals(const Survey& survey) {
+std::string remedy_for_other_drivers(const Survey& survey) {
   if (const GpuOperator* gpu_operator = find_operator(survey);
       gpu_operator != nullptr && gpu_operator->device_plugin) {
     return "Set devicePlugin.enabled=false in the GPU Operator's chart.";
@@ -97,10 +97,12 @@ Findings check_runtime_class(const Survey& survey) {
 
 }  // namespace
 
-Findings check_rivals(const Survey& survey) {
+Findings check_other_drivers(const Survey& survey) {
   const Component* agent = survey.find(&Installation::agent);
   if (!survey.installation || (survey.is_installed() && agent == nullptr)) return {};
-  if (!survey.rivals) return {skipped("for other device plugins", survey.rivals.error())};
+  if (!survey.other_drivers) {
+    return {skipped("for other device plugins", survey.other_drivers.error())};
+  }
   if (agent != nullptr && !agent->pods) return {skipped("the agent's pods", agent->pods.error())};
   std::set<std::string> agents_nodes;
   if (agent != nullptr) {
@@ -108,17 +110,17 @@ Findings check_rivals(const Survey& survey) {
   }
   std::set<std::string> nodes;
   std::string example;
-  for (const OtherGpuDriver& rival : *survey.rivals) {
-    if (agent != nullptr && !agents_nodes.contains(rival.node)) continue;
-    if (nodes.empty()) example = rival.name;
-    nodes.insert(rival.node);
+  for (const OtherGpuDriver& driver : *survey.other_drivers) {
+    if (agent != nullptr && !agents_nodes.contains(driver.node)) continue;
+    if (nodes.empty()) example = driver.name;
+    nodes.insert(driver.node);
   }
   if (nodes.empty()) return {{Status::kOk, "No other plugin hands out the agent's GPUs."}};
   return {{agent != nullptr ? Status::kFailure : Status::kWarning,
            fmt::format("On {}, another plugin hands out the same GPUs as the agent {}, such as {}.",
                        some_of({nodes.begin(), nodes.end()}), agent != nullptr ? "does" : "would",
                        example),
-           remedy_for_rivals(survey)}};
+           remedy_for_other_drivers(survey)}};
 }
 
 Findings check_runtime(const Survey& survey) {
@@ -175,11 +177,11 @@ Findings check_gpu_operator(const Survey& survey) {
 Findings check_enforcement(const Survey& survey) {
   const Component* agent = survey.find(&Installation::agent);
   if (agent == nullptr || !survey.gpu_nodes) return {};
-  std::map<std::string, std::vector<std::string>> nodes_by_means;
+  std::map<std::string, std::vector<std::string>> nodes_by_mode;
   for (const GpuNode& node : *survey.gpu_nodes) {
     const Inventory* inventory = find_inventory(node);
     if (inventory != nullptr && !inventory->enforcement.empty()) {
-      nodes_by_means[inventory->enforcement].push_back(node.name);
+      nodes_by_mode[inventory->enforcement].push_back(node.name);
     }
   }
   const std::string wanted = agent->flag("--enforce").value_or("auto");
@@ -187,21 +189,21 @@ Findings check_enforcement(const Survey& survey) {
       fmt::format("The agent's log on such a node says what is missing: kubectl -n {} logs POD",
                   survey.name_space);
   Findings findings;
-  for (const auto& [means, nodes] : nodes_by_means) {
+  for (const auto& [mode, nodes] : nodes_by_mode) {
     const std::string where = some_of(nodes);
-    if (means == "off") {
+    if (mode == "off") {
       findings.push_back({wanted == "off" ? Status::kWarning : Status::kFailure,
                           fmt::format("On {}, nothing holds a container to its share.", where),
                           wanted == "off" ? "Set agent.enforce=auto." : read_the_log});
-    } else if (wanted != "auto" && means != wanted) {
+    } else if (wanted != "auto" && mode != wanted) {
       findings.push_back(
           {Status::kWarning,
            fmt::format("On {}, the means of enforcement is {}, although {} was asked for.", where,
-                       means, wanted),
+                       mode, wanted),
            read_the_log});
     } else {
       findings.push_back(
-          {Status::kOk, fmt::format("On {}, shares are enforced by the means {}.", where, means)});
+          {Status::kOk, fmt::format("On {}, shares are enforced by the means {}.", where, mode)});
     }
   }
   return findings;

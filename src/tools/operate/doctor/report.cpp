@@ -32,18 +32,18 @@ std::string findings_as_text(const Findings& findings) {
 }
 
 CommandOutput findings_as_output(const Findings& findings) {
-  CommandOutput answer{.kind = "doctor",
+  CommandOutput output{.kind = "doctor",
                        .summary = {tally_of(findings)},
                        .figures = {{"failures", count_with(findings, Status::kFailure)},
                                    {"warnings", count_with(findings, Status::kWarning)},
                                    {"skipped", count_with(findings, Status::kSkipped)}}};
   CommandOutput::Table& table =
-      answer.add_table("findings", "Findings", {"check", "status", "message", "remedy"});
+      output.add_table("findings", "Findings", {"check", "status", "message", "remedy"});
   for (const Finding& finding : findings) {
     table.rows.push_back({finding.check, std::string(name_of(finding.status)), finding.message,
                           finding.remedy.empty() ? Cell() : Cell(finding.remedy)});
   }
-  return answer;
+  return output;
 }
 
 }  // namespace kerf::doctor

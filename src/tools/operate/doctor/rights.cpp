@@ -24,11 +24,11 @@ void add_rights(std::vector<Right>& rights, std::string_view verbs, const std::s
 
 std::string Right::text() const {
   const std::size_t slash = std::min(resource.find('/'), resource.size());
-  std::string words = fmt::format("{} {}", verb, resource.substr(0, slash));
-  if (!group.empty()) words += '.' + group;
-  if (!name.empty()) words += '/' + name;
-  if (slash < resource.size()) words += " --subresource=" + resource.substr(slash + 1);
-  return name_space.empty() ? words : words + " -n " + name_space;
+  std::string result = fmt::format("{} {}", verb, resource.substr(0, slash));
+  if (!group.empty()) result += '.' + group;
+  if (!name.empty()) result += '/' + name;
+  if (slash < resource.size()) result += " --subresource=" + resource.substr(slash + 1);
+  return name_space.empty() ? result : result + " -n " + name_space;
 }
 
 std::vector<Right> rights_to_install(const std::string& name_space) {
@@ -63,13 +63,13 @@ std::vector<Right> rights_of_scheduler(const Component& scheduler, const std::st
              "resourceclaims resourceclaims/status resourceclaims/binding");
   if (scheduler.flag("--tiers") == "true") add_rights(rights, "patch", "", "nodes/status");
 
-  const std::string home = scheduler.flag("--lease-namespace").value_or(name_space);
+  const std::string lease_namespace = scheduler.flag("--lease-namespace").value_or(name_space);
   const std::string lease = scheduler.flag("--lease-name").value_or("kerf-scheduler");
-  add_rights(rights, "create", "coordination.k8s.io", "leases", home);
-  add_rights(rights, "get update", "coordination.k8s.io", "leases", home, lease);
-  add_rights(rights, "create", "", "configmaps", home);
-  for (const char* subject : {"-settings", "-mix", "-use"}) {
-    add_rights(rights, "get update", "", "configmaps", home, lease + subject);
+  add_rights(rights, "create", "coordination.k8s.io", "leases", lease_namespace);
+  add_rights(rights, "get update", "coordination.k8s.io", "leases", lease_namespace, lease);
+  add_rights(rights, "create", "", "configmaps", lease_namespace);
+  for (const char* suffix : {"-settings", "-mix", "-use"}) {
+    add_rights(rights, "get update", "", "configmaps", lease_namespace, lease + suffix);
   }
   return rights;
 }

@@ -44,7 +44,7 @@ struct GpuNode {
 struct PodState {
   std::string name;  // "namespace/name".
   std::string node;
-  std::string trouble;  // Why it is not ready. Empty if it is.
+  std::string problem;  // Why it is not ready. Empty if it is.
 };
 
 // One of the chart's Deployments, or its DaemonSet.
@@ -110,13 +110,13 @@ struct Survey {
   std::string name_space;  // Where Kerf is, or is to be.
   Result<Labels> namespace_labels;
   Result<Installation> installation;
-  Result<MissingRights> installer_lacks;
-  Result<std::map<std::string, MissingRights>> accounts_lack;  // By service account.
+  Result<MissingRights> missing_installer_rights;
+  Result<std::map<std::string, MissingRights>> missing_account_rights;  // By service account.
   Result<Leader> leader;
   Result<WebhookDryRun> webhook_dry_run;
 
   Result<std::vector<GpuNode>> gpu_nodes;
-  Result<std::vector<OtherGpuDriver>> rivals;
+  Result<std::vector<OtherGpuDriver>> other_drivers;
   Result<std::set<std::string>> runtime_classes;
   Result<std::optional<GpuOperator>> gpu_operator;
 

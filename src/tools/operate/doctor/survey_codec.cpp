@@ -100,30 +100,32 @@ PodState decode_pod_state(const Json& pod) {
   PodState state{namespace_of(pod) + '/' + pod["metadata"]["name"].text(),
                  pod["spec"]["nodeName"].text()};
   if (readiness_of(pod) == "True") return state;
-  state.trouble = state.node.empty() ? "it has no node" : "it is not ready";
+  state.problem = state.node.empty() ? "it has no node" : "it is not ready";
   for (const Json& container : pod["status"]["containerStatuses"].items()) {
     const std::string reason = container["state"]["waiting"]["reason"].text();
-    if (!reason.empty()) state.trouble = reason;
+    if (!reason.empty()) state.problem = reason;
   }
   return state;
 }
 
-bool is_rival_plugin(const Json& pod) {
+bool is_other_gpu_plugin(const Json& pod) {
   if (pod["metadata"]["labels"]["app.kubernetes.io/name"].text() == "kerf") return false;
   const auto is_the_plugin_folder = [](const Json& volume) {
     return volume["hostPath"]["path"].text().find("/device-plugins") != std::string::npos;
   };
   if (std::ranges::none_of(pod["spec"]["volumes"].items(), is_the_plugin_folder)) return false;
   // A pod does not say which resources it registers, so its name and its images have to tell.
-  std::string words = pod["metadata"]["name"].text();
+  std::string name_and_images = pod["metadata"]["name"].text();
   for (const Json& container : pod["spec"]["containers"].items()) {
-    words += ' ' + container["image"].text();
+    name_and_images += ' ' + container["image"].text();
   }
-  const auto is_said = [&words](const char* word) { return words.find(word) != std::string::npos; };
+  const auto mentions = [&name_and_images](const char* word) {
+    return name_and_images.find(word) != std::string::npos;
+  };
   constexpr std::array kOfGpus = {"nvidia", "hami", "vgpu", "gpushare"};
   // NVIDIA also has plugins for network cards, and for GPUs that belong to virtual machines.
   constexpr std::array kOfOtherDevices = {"mellanox", "rdma", "sriov", "kubevirt", "sandbox"};
-  return std::ranges::any_of(kOfGpus, is_said) && std::ranges::none_of(kOfOtherDevices, is_said);
+  return std::ranges::any_of(kOfGpus, mentions) && std::ranges::none_of(kOfOtherDevices, mentions);
 }
 
 GpuOperator decode_gpu_operator(const Json& cluster_policy) {

@@ -18,7 +18,7 @@ std::optional<GpuNode> decode_gpu_node(const Json& node);
 Component decode_component(const Json& workload);
 PodState decode_pod_state(const Json& pod);
 // Whether the pod registers NVIDIA GPUs with the kubelet, and is not Kerf's agent.
-bool is_rival_plugin(const Json& pod);
+bool is_other_gpu_plugin(const Json& pod);
 GpuOperator decode_gpu_operator(const Json& cluster_policy);
 // From the text of the agent's config file, with commas between them. Absent if it sets none.
 std::optional<std::string> decode_list_strategies(const std::string& config);

@@ -39,9 +39,10 @@ class Surveyor {
     survey_.installation = read_installation();
     survey_.kerf_kinds = read_kerf_kinds();
     if (survey_.is_installed()) {
-      survey_.accounts_lack = review_accounts();
+      survey_.missing_account_rights = review_accounts();
     } else {
-      survey_.installer_lacks = reader_.missing_among(rights_to_install(survey_.name_space));
+      survey_.missing_installer_rights =
+          reader_.missing_among(rights_to_install(survey_.name_space));
     }
     if (const Component* scheduler = survey_.find(&Installation::scheduler)) {
       survey_.leader =
@@ -52,7 +53,7 @@ class Surveyor {
       survey_.webhook_dry_run = reader_.try_webhook(options_->dry_run_namespace);
     }
     survey_.gpu_nodes = read_gpu_nodes();
-    survey_.rivals = find_rivals();
+    survey_.other_drivers = find_other_drivers();
     survey_.runtime_classes = read_runtime_classes();
     survey_.gpu_operator = read_gpu_operator();
     return std::move(survey_);
@@ -181,24 +182,25 @@ class Surveyor {
     return nodes;
   }
 
-  Result<std::vector<OtherGpuDriver>> find_rivals() {
-    std::vector<OtherGpuDriver> rivals;
+  Result<std::vector<OtherGpuDriver>> find_other_drivers() {
+    std::vector<OtherGpuDriver> other_drivers;
     KERF_TRY(
         reader_.list("/api/v1/pods",
                      "fieldSelector=" +
                          url_escape("status.phase!=Succeeded,status.phase!=Failed,spec.nodeName!="),
-                     [&rivals](const Json& pod) {
-                       if (!is_rival_plugin(pod)) return;
+                     [&other_drivers](const Json& pod) {
+                       if (!is_other_gpu_plugin(pod)) return;
                        const PodState state = decode_pod_state(pod);
-                       rivals.push_back({state.node, "the pod " + state.name});
+                       other_drivers.push_back({state.node, "the pod " + state.name});
                      }));
-    if (!survey_.serves_claims) return rivals;
-    KERF_TRY(reader_.list(
-        "/apis/resource.k8s.io/v1/resourceslices",
-        "fieldSelector=" + url_escape("spec.driver=gpu.nvidia.com"), [&rivals](const Json& slice) {
-          rivals.push_back({slice["spec"]["nodeName"].text(), "the DRA driver gpu.nvidia.com"});
-        }));
-    return rivals;
+    if (!survey_.serves_claims) return other_drivers;
+    KERF_TRY(reader_.list("/apis/resource.k8s.io/v1/resourceslices",
+                          "fieldSelector=" + url_escape("spec.driver=gpu.nvidia.com"),
+                          [&other_drivers](const Json& slice) {
+                            other_drivers.push_back({slice["spec"]["nodeName"].text(),
+                                                     "the DRA driver gpu.nvidia.com"});
+                          }));
+    return other_drivers;
   }
 
   Result<std::set<std::string>> read_runtime_classes() {
