@@ -30,7 +30,8 @@ void ColocationProfiles::profile_changed(const Json& object) {
                         decode_label_selector(spec["selector"]).value_or(LabelSelector())};
   if (const auto problem = object.take_problem()) {
     log::warn("ignoring the ColocationProfile {}: {}", name, problem->message);
-    return profile_removed(name);
+    profile_removed(name);
+    return;
   }
   const std::scoped_lock lock(mutex_);
   profiles_[name] = profile;

@@ -27,7 +27,10 @@ ClusterFeatures FeatureWatch::features() const {
 void FeatureWatch::class_changed(const Json& object) {
   const std::string name = object["metadata"]["name"].text();
   const std::string resource = object["spec"]["extendedResourceName"].text();
-  if (resource.empty()) return class_removed(name);
+  if (resource.empty()) {
+    class_removed(name);
+    return;
+  }
   const std::scoped_lock lock(mutex_);
   if (std::exchange(features_.extended_resources[name], resource) != resource) {
     log::info("pods that ask for {} keep their scheduler, because the DeviceClass {} serves it",

@@ -25,7 +25,11 @@ class Patch {
   }
 
   void append(const Json& list, const std::string& path, Tree item) {
-    list.exists() ? add(path + "/-", std::move(item)) : add(path, Tree::array({std::move(item)}));
+    if (list.exists()) {
+      add(path + "/-", std::move(item));
+    } else {
+      add(path, Tree::array({std::move(item)}));
+    }
   }
 
   void remove(const std::string& map, std::string_view key) {

@@ -138,8 +138,11 @@ Result<> run_webhook(const std::string& address, const WebhookOptions& options,
   std::list<Reflector> reflectors = reviewer.follow(cluster);
   const auto wait_a_moment = [&] {
     for (Reflector& reflector : reflectors) reflector.pump();
-    cluster.api != nullptr ? cluster.api->poll(Millis(100))
-                           : std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    if (cluster.api != nullptr) {
+      cluster.api->poll(Millis(100));
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
   };
   bool has_listed = false;
   for (Millis next_fetch; !stop; wait_a_moment()) {

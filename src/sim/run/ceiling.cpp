@@ -36,7 +36,10 @@ std::vector<NodeType> node_types(const Ledger& ledger, bool by_gpus_alone) {
     if (node.free_gpu == MilliGpu()) return;
     NodeState key = node;
     key.free_pod_slots = 1;
-    if (by_gpus_alone) key.free_cpu = {}, key.free_memory = {};
+    if (by_gpus_alone) {
+      key.free_cpu = {};
+      key.free_memory = {};
+    }
     const auto [position, is_new] = positions.try_emplace(key, types.size());
     if (is_new) types.push_back({key});
     NodeType& type = types[position->second];

@@ -71,8 +71,8 @@ class Player {
         std::visit([this](const auto& one) { apply_action(one); }, action);
       }
       if (observe && next_arrival_ >= reported + kJobsPerReport) {
-        observe(static_cast<double>(reported = next_arrival_) /
-                static_cast<double>(arrivals_.size()));
+        reported = next_arrival_;
+        observe(static_cast<double>(reported) / static_cast<double>(arrivals_.size()));
       }
       const std::optional<Millis> next = next_time();
       if (!next && !unblock_fifo()) break;

@@ -151,7 +151,11 @@ NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& model_node) {
   for (std::size_t guess = used, stride = 1; least < enough; stride *= 2) {
     guess = std::clamp(guess, least, enough - 1);
     const bool suffices = runs.run(guess).first >= started;
-    suffices ? enough = guess : least = guess + 1;
+    if (suffices) {
+      enough = guess;
+    } else {
+      least = guess + 1;
+    }
     const std::size_t step = std::min(stride, (enough - least + 1) / 2);
     guess = suffices ? guess - step : guess + step;
   }

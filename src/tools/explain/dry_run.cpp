@@ -46,8 +46,8 @@ DryRun::DryRun(const Snapshot& snapshot, EngineOptions settings)
     post_in_batches(event::PodBound{PodId(i), snapshot.running[i]});
   }
   for (const Node& node : snapshot.nodes) post_in_batches(event::NodeChanged{node});
-  for (const ClusterObject& cluster_object : snapshot.objects) {
-    post_in_batches(event::ObjectChanged{cluster_object});
+  for (const ClusterObject& object : snapshot.objects) {
+    post_in_batches(event::ObjectChanged{object});
   }
   for (const Pod& pod : snapshot.waiting) {
     post_in_batches(event::PodPending{PodId(statuses_.size()), pod});

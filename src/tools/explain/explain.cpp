@@ -115,7 +115,10 @@ class PodExplainer {
       }
       most_idle = std::max(most_idle, idle);
     });
-    if (pieces == 0) return say("Nothing is free on the GPUs that it accepts.");
+    if (pieces == 0) {
+      say("Nothing is free on the GPUs that it accepts.");
+      return;
+    }
     say("Free on the GPUs that it accepts: {}, spread over {}. {}", in_gpus(free),
         count_of(pieces, "GPU"),
         most_idle > 0 ? fmt::format("No node has more than {} idle.", most_idle)
@@ -210,7 +213,8 @@ class PodExplainer {
   // REQUIRES: the pod is off the ledger.
   void rank_among(std::vector<NodeId> feasible, NodeId own) {
     if (std::ranges::count(feasible, own) == 0) {
-      return say("It could not start on that node any more.");
+      say("It could not start on that node any more.");
+      return;
     }
     const Ledger& ledger = planning_->ledger();
     ScoreIndex& index = planning_->placer().index();

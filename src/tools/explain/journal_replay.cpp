@@ -245,7 +245,10 @@ Result<JournalReplay> replay_journal(const std::string& path, const std::string&
   std::size_t decisions = 0;
   std::optional<std::size_t> first_difference;
   KERF_TRY(file.for_each([&](JournalEntry entry, std::size_t line) {
-    if (entry.is_a_report) return void(original.engine().report());
+    if (entry.is_a_report) {
+      original.engine().report();
+      return;
+    }
     change_nodes(entry.events, upgraded_from_v1);
     const bool is_same =
         original.step(entry.at, std::move(entry.events), entry.max_attempts) == entry.actions;

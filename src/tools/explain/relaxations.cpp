@@ -388,7 +388,11 @@ class RelaxationSearch {
     if (works == settings[knob] || is_schedulable(settings)) return;
     for (std::int64_t fails = settings[knob]; works + 1 < fails;) {
       settings[knob] = works + ((fails - works) / 2);
-      (is_schedulable(settings) ? works : fails) = settings[knob];
+      if (is_schedulable(settings)) {
+        works = settings[knob];
+      } else {
+        fails = settings[knob];
+      }
     }
     settings[knob] = works;
   }

@@ -59,8 +59,9 @@ std::optional<Remedy> by_moving(DryRun& dry_run, const Job& job) {
                      assumes_movable ? 0.9 : 0}};
     }
     if (!plan.immovable.contains(ImmovableReason::kNoConsent) &&
-        !plan.immovable.contains(ImmovableReason::kOtherScheduler))
+        !plan.immovable.contains(ImmovableReason::kOtherScheduler)) {
       break;
+    }
   }
   return std::nullopt;
 }

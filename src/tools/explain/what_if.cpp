@@ -112,7 +112,10 @@ class Comparison {
     const bool needs_own_baseline =
         scenario_->from_scratch || settings.policy != snapshot_->settings.policy;
     parallel_for(needs_own_baseline ? 2 : 1, 2, [&](std::size_t side) {
-      if (side == 0) return void(dry_run_.emplace(*snapshot_, settings));
+      if (side == 0) {
+        dry_run_.emplace(*snapshot_, settings);
+        return;
+      }
       DryRun unchanged(*snapshot_);
       unchanged.catch_up();
       unchanged.run_until_stable();
@@ -139,8 +142,8 @@ class Comparison {
 
   Result<> make_changes() {
     for (const Node& node : scenario_->nodes) dry_run_->post_event(event::NodeChanged{node});
-    for (const ClusterObject& cluster_object : scenario_->objects) {
-      dry_run_->post_event(event::ObjectChanged{cluster_object});
+    for (const ClusterObject& object : scenario_->objects) {
+      dry_run_->post_event(event::ObjectChanged{object});
     }
     for (const std::string& name : scenario_->drained_nodes) {
       const auto id = dry_run_->ledger().find_node(name);

@@ -200,10 +200,12 @@ class Submission {
                 const ControllerRef& controller) {
     const Json containers = pod_template["spec"]["containers"];
     if (containers.items().empty()) {
-      return containers.reject("is missing or empty. Is the file cut off?");
+      containers.reject("is missing or empty. Is the file cut off?");
+      return;
     }
     if (pod_template["metadata"].exists() && !pod_template["metadata"].is_object()) {
-      return pod_template["metadata"].reject("should be a map.");
+      pod_template["metadata"].reject("should be a map.");
+      return;
     }
     nlohmann::json pod = nlohmann::json::parse(pod_template.dump());
     pod.erase("status");

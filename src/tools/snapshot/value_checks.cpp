@@ -114,12 +114,12 @@ void check_value(const Json& where, Weighted<PodAffinityTerm>& preference) {
   check_range(where, "weight", preference.weight, -100, 100);
 }
 
-void check_value(const Json& where, GangSpec& rules) {
-  check_range(where, "size", rules.minimum, 0, kMaxGangSize);
-  for (const auto& [role, size] : rules.minimum_by_role) {
+void check_value(const Json& where, GangSpec& spec) {
+  check_range(where, "size", spec.minimum, 0, kMaxGangSize);
+  for (const auto& [role, size] : spec.minimum_by_role) {
     check_range(where, "size_by_role", size, 1, kMaxGangSize);
   }
-  std::ranges::sort(rules.group);
+  std::ranges::sort(spec.group);
 }
 
 void check_value(const Json& where, Load& load) {
@@ -161,7 +161,8 @@ void check_value(const Json& where, Snapshot& snapshot) {
   std::set<std::string_view> names;
   for (std::size_t i = 0; i < snapshot.nodes.size(); ++i) {
     if (names.insert(snapshot.nodes[i].name).second) continue;
-    return where["nodes"].items()[i]["name"].reject("is that of another node too.");
+    where["nodes"].items()[i]["name"].reject("is that of another node too.");
+    return;
   }
   for (const auto& [queue, use] : snapshot.recent_use) {
     check_range(where, "recent_use", use, 0, 1LL << 50);

@@ -19,7 +19,7 @@ void check_value(const Json& where, DeviceAllocation& allocation);
 void check_value(const Json& where, SpreadConstraint& constraint);
 void check_value(const Json& where, Weighted<NodeSelectorTerm>& preference);
 void check_value(const Json& where, Weighted<PodAffinityTerm>& preference);
-void check_value(const Json& where, GangSpec& rules);
+void check_value(const Json& where, GangSpec& spec);
 void check_value(const Json& where, Load& load);
 void check_value(const Json& where, NodeLoad& load);
 void check_value(const Json& where, LoadRules& rules);

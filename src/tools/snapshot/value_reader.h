@@ -46,8 +46,12 @@ class ValueReader {
       if (json.exists() && !json.is_object() && !json.is_list()) {
         const std::vector<T>& table = std::get<std::vector<T>>(tables_);
         const auto position = static_cast<std::size_t>(json.integer(0, 1LL << 32));
-        if (position < table.size()) return void(value = table[position]);
-        return json.reject(fmt::format("is {}, but {} has no such item.", position, kTableOf<T>));
+        if (position < table.size()) {
+          value = table[position];
+        } else {
+          json.reject(fmt::format("is {}, but {} has no such item.", position, kTableOf<T>));
+        }
+        return;
       }
     }
     read_in_full(json, value);
@@ -68,9 +72,11 @@ class ValueReader {
     for (const auto& field : json.fields()) {
       if (is_root && std::ranges::count(skipped_root_fields_, field.first) > 0) continue;
       const std::size_t position = position_of<T>(field.second, field.first);
-      [&]<std::size_t... I>(std::index_sequence<I...>) {
-        ((I == position ? read(field.second, std::get<I>(members)) : void()), ...);
-      }(std::make_index_sequence<std::tuple_size_v<decltype(members)>>());
+      std::size_t next = 0;
+      const auto read_if_named = [&](auto& member) {
+        if (next++ == position) read(field.second, member);
+      };
+      std::apply([&](auto&... member) { (read_if_named(member), ...); }, members);
     }
     if constexpr (requires { check_value(json, value); }) check_value(json, value);
   }
@@ -78,20 +84,27 @@ class ValueReader {
   template <typename... Kinds>
   void read_in_full(const Json& json, std::variant<Kinds...>& value) {
     const auto fields = json.fields();
-    if (fields.size() != 1) return json.reject("should have one field, which names its kind.");
+    if (fields.size() != 1) {
+      json.reject("should have one field, which names its kind.");
+      return;
+    }
     const Json inner = fields.front().second;
     const std::size_t position = position_of<std::variant<Kinds...>>(inner, fields.front().first);
     std::size_t next = 0;
-    ((next++ == position ? read(inner, value.template emplace<Kinds>()) : void()), ...);
+    const auto read_if_named = [&]<typename Kind>(std::type_identity<Kind> /*kind*/) {
+      if (next++ == position) read(inner, value.template emplace<Kind>());
+    };
+    (read_if_named(std::type_identity<Kinds>()), ...);
   }
 
   // Unlike the engine's own numbers, a driver's may be anything.
   void read_in_full(const Json& json, DeviceAttribute& value) {
     using Limits = std::numeric_limits<std::int64_t>;
-    if (!json["int"].exists()) {
-      return read_in_full<std::int64_t, bool, std::string, SemanticVersion>(json, value);
+    if (json["int"].exists()) {
+      value = json["int"].integer(Limits::min(), Limits::max());
+    } else {
+      read_in_full<std::int64_t, bool, std::string, SemanticVersion>(json, value);
     }
-    value = json["int"].integer(Limits::min(), Limits::max());
   }
 
   template <typename Key, typename Value>
@@ -101,7 +114,10 @@ class ValueReader {
     } else {
       for (const Json& item : json.items()) {
         const std::vector<Json> pair = item.items();
-        if (pair.size() != 2) return item.reject("should be a list of two.");
+        if (pair.size() != 2) {
+          item.reject("should be a list of two.");
+          return;
+        }
         Key key;
         read(pair.front(), key);
         read(pair.back(), map[key]);
@@ -112,14 +128,21 @@ class ValueReader {
   template <typename T>
   void read_in_full(const Json& json, std::vector<T>& list) {
     const std::vector<Json> items = json.items();
-    if (items.size() > kMaxPods) return json.reject(fmt::format("has over {} items.", kMaxPods));
+    if (items.size() > kMaxPods) {
+      json.reject(fmt::format("has over {} items.", kMaxPods));
+      return;
+    }
     list.resize(items.size());
     for (std::size_t i = 0; i < items.size(); ++i) read(items[i], list[i]);
   }
 
   template <typename T>
   void read_in_full(const Json& json, std::optional<T>& value) {
-    json.exists() ? read(json, value.emplace()) : value.reset();
+    if (json.exists()) {
+      read(json, value.emplace());
+    } else {
+      value.reset();
+    }
   }
 
   template <typename T>
@@ -145,8 +168,11 @@ class ValueReader {
     } else if constexpr (std::is_same_v<T, bool>) {
       value = json.boolean();
     } else if constexpr (std::is_same_v<T, std::uint64_t>) {
-      const auto number = parse_unsigned(json.text());
-      number ? void(value = *number) : json.reject("is not a whole number from 0.");
+      if (const auto number = parse_unsigned(json.text())) {
+        value = *number;
+      } else {
+        json.reject("is not a whole number from 0.");
+      }
     } else if constexpr (std::is_integral_v<T>) {
       const T least = sizeof(T) < sizeof(std::int64_t) ? std::numeric_limits<T>::min() : -100;
       value = static_cast<T>(json.integer(least, std::numeric_limits<T>::max()));

@@ -86,11 +86,11 @@ class ValueWriter {
     const auto members = Schema<T>::members_of(value);
     const auto defaults = Schema<T>::members_of(fallback);
     text_.append("{").append(head);
+    const auto write_member = [&](std::size_t position, const auto& member, const auto& usual) {
+      if (kWritesAll || !is_default(member, usual)) write_field(names_in<T>()[position], member);
+    };
     [&]<std::size_t... I>(std::index_sequence<I...>) {
-      ((kWritesAll || !is_default(std::get<I>(members), std::get<I>(defaults))
-            ? write_field(names_in<T>()[I], std::get<I>(members))
-            : void()),
-       ...);
+      (write_member(I, std::get<I>(members), std::get<I>(defaults)), ...);
     }(std::make_index_sequence<std::tuple_size_v<decltype(members)>>());
     text_ += '}';
   }
@@ -151,7 +151,11 @@ class ValueWriter {
     } else if constexpr (kIsA<T, Shared>) {
       write(*value);
     } else if constexpr (kIsA<T, std::optional>) {
-      value ? write(*value) : void(text_ += "null");
+      if (value) {
+        write(*value);
+      } else {
+        text_ += "null";
+      }
     } else if constexpr (kIsA<T, std::variant>) {
       text_ += '{';
       std::visit([&](const auto& one) { write_field(names_in<T>().at(value.index()), one); },
