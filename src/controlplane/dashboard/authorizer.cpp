@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/json_output.h"
 #include "base/log.h"
 #include "k8s/client/api.h"
 #include "k8s/json/json.h"
@@ -50,10 +51,10 @@ std::optional<TextReply> Authorizer::refusal_of(std::string_view authorization) 
 }
 
 std::optional<TextReply> Authorizer::check(const std::string& token, std::string_view resource) {
+  JsonValue body;
+  body["spec"]["resourceAttributes"] = {{"verb", "list"}, {"resource", resource}};
   HttpRequest request = json_request(
-      "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-      fmt::format(R"({{"spec":{{"resourceAttributes":{{"verb":"list","resource":"{}"}}}}}})",
-                  resource));
+      "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", to_json_text(body));
   request.headers.push_back("Authorization: Bearer " + token);
   request.timeout = Millis(3000);
   std::optional<HttpResponse> response;

@@ -10,7 +10,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
-#include "k8s/json/json_text.h"
+#include "base/json_output.h"
 #include "tools/explain/explain.h"
 #include "tools/explain/top.h"
 
@@ -24,14 +24,14 @@ class Numbering {
  public:
   std::size_t of(const std::string& text) {
     const auto [entry, is_new] = numbers_.try_emplace(text, numbers_.size());
-    if (is_new) quoted_.push_back(json_string(text));
+    if (is_new) texts_.push_back(text);
     return entry->second;
   }
-  std::string as_json() const { return fmt::format("[{}]", fmt::join(quoted_, ",")); }
+  const std::vector<std::string>& texts() const { return texts_; }
 
  private:
   absl::flat_hash_map<std::string, std::size_t> numbers_;
-  std::vector<std::string> quoted_;
+  std::vector<std::string> texts_;
 };
 
 std::string_view state_of_free_part(const GpuUsage& gpu) {
@@ -44,29 +44,26 @@ std::string_view state_of_free_part(const GpuUsage& gpu) {
 
 // A node is [name, [GPU...]], and a GPU [model, the state of its rest, reserved, namespace, milli,
 // namespace, milli, ...].
-std::string map_of(const Ledger& ledger, const ClusterUsage& usage) {
+JsonValue map_of(const Ledger& ledger, const ClusterUsage& usage) {
   Numbering names;
-  std::vector<std::string> nodes;
+  JsonValue nodes = JsonValue::array();
   for (const NodeUsage& node : usage.by_node()) {
-    std::vector<std::string> gpus;
-    gpus.reserve(node.gpus.size());
+    JsonValue gpus = JsonValue::array();
     for (std::size_t i = 0; i < node.gpus.size(); ++i) {
       const std::size_t model = names.of(*node.models[i]);
-      gpus.push_back(fmt::format("[{},{},{}", model,
-                                 names.of(std::string(state_of_free_part(node.gpus[i]))),
-                                 node.gpus[i].reserved.count()));
+      const std::size_t state = names.of(std::string(state_of_free_part(node.gpus[i])));
+      gpus.push_back(JsonValue::array({model, state, node.gpus[i].reserved.count()}));
     }
     for (const Booking& booking : ledger.bookings(node.node)) {
-      for (const GpuAllocation& allocation :
-           booking.state < BookingState::kReserved ? booking.gpus : GpuAllocations()) {
-        gpus[allocation.gpu] += fmt::format(",{},{}", names.of(booking.constraints->name_space),
-                                            allocation.compute.count());
+      if (booking.state >= BookingState::kReserved) continue;
+      for (const GpuAllocation& allocation : booking.gpus) {
+        gpus[allocation.gpu].push_back(names.of(booking.constraints->name_space));
+        gpus[allocation.gpu].push_back(allocation.compute.count());
       }
     }
-    nodes.push_back(
-        fmt::format("[{},[{}]]]", json_string(ledger.node(node.node).name), fmt::join(gpus, "],")));
+    nodes.push_back(JsonValue::array({ledger.node(node.node).name, std::move(gpus)}));
   }
-  return fmt::format(R"({{"names":{},"nodes":[{}]}})", names.as_json(), fmt::join(nodes, ","));
+  return {{"names", names.texts()}, {"nodes", std::move(nodes)}};
 }
 
 // The longest waiting first.
@@ -106,11 +103,14 @@ ClusterOverview::ClusterOverview(Snapshot snapshot)
   for (CommandOutput::Table& table : top.tables) {
     if (table.key == "idle_pods") table.rows.resize(std::min(table.rows.size(), kMaxPodsListed));
   }
-  const std::string map = map_of(dry_run_.ledger(), usage);
+  JsonValue map = map_of(dry_run_.ledger(), usage);
   dry_run_.catch_up();
-  overview_ = fmt::format(R"({{"version":1,"taken_at":{},"top":{},"map":{},"waiting":{}}})",
-                          snapshot_.taken_at.count(), output_as_json(top), map,
-                          output_as_json(waiting_pods_of(dry_run_)));
+  overview_ =
+      to_json_text({{"version", 1},
+                    {"taken_at", snapshot_.taken_at.count()},
+                    {"top", JsonValue::parse(output_as_json(top))},
+                    {"map", std::move(map)},
+                    {"waiting", JsonValue::parse(output_as_json(waiting_pods_of(dry_run_)))}});
 }
 
 std::optional<std::string> ClusterOverview::node(const std::string& name) const {

@@ -1,12 +1,11 @@
 #include "controlplane/dashboard/dashboard.h"
 
 #include <cstddef>
-#include <vector>
 
 #include <arpa/inet.h>
-#include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/json_output.h"
 #include "sim/report/assets.h"
 
 namespace kerf {
@@ -67,8 +66,10 @@ bool Dashboard::is_watched() const {
 
 std::string Dashboard::status() const {
   const std::scoped_lock lock(mutex_);
-  return fmt::format(R"({{"version":1,"taken_at":{},"live":{},"current":{}}})",
-                     overview_->taken_at().count(), is_live_, is_current_);
+  return to_json_text({{"version", 1},
+                       {"taken_at", overview_->taken_at().count()},
+                       {"live", is_live_},
+                       {"current", is_current_}});
 }
 
 TextReply Dashboard::answer_for_data(const HttpCall& call) {
@@ -76,21 +77,21 @@ TextReply Dashboard::answer_for_data(const HttpCall& call) {
     return std::move(*refusal);
   }
   std::shared_ptr<ClusterOverview> overview;
-  std::vector<std::string> samples;
+  JsonValue samples = JsonValue::array();
   {
     const std::scoped_lock lock(mutex_);
     last_visit_ = steady_now();
     overview = overview_;
     for (const Sample& one : call.path == "/api/trend" ? trend_ : std::deque<Sample>()) {
-      samples.push_back(fmt::format("[{},{},{},{},{}]", one.at.count(), one.allocated.count(),
-                                    one.usable.count(), one.unusable.count(), one.waiting.count()));
+      samples.push_back(JsonValue::array({one.at.count(), one.allocated.count(), one.usable.count(),
+                                          one.unusable.count(), one.waiting.count()}));
     }
   }
   std::optional<std::string> json;
   if (call.path == "/api/status") json = status();
   if (call.path == "/api/cluster") json = overview->overview();
   if (call.path == "/api/trend") {
-    json = fmt::format(R"({{"version":1,"samples":[{}]}})", fmt::join(samples, ","));
+    json = to_json_text({{"version", 1}, {"samples", std::move(samples)}});
   }
   if (call.path == "/api/node") json = overview->node(call.parameter("name"));
   if (call.path == "/api/explain") {

@@ -2,8 +2,8 @@
 
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "base/log.h"
 #include "k8s/fields/timestamp.h"
 #include "k8s/json/json.h"
@@ -54,7 +54,7 @@ Result<CertificateRing> decode_ring(const Json& data) {
                          text("hosts")};
 }
 
-nlohmann::json encode_ring(const CertificateRing& ring) {
+JsonValue encode_ring(const CertificateRing& ring) {
   const std::map<std::string, std::string> plain = {
       {"version", "1"},
       {"previous.crt", ring.previous_pem},
@@ -66,7 +66,7 @@ nlohmann::json encode_ring(const CertificateRing& ring) {
       {"next-expires", format_timestamp(ring.next_expires)},
       {"turn-at", format_timestamp(ring.rotate_at)},
       {"hosts", ring.hosts}};
-  nlohmann::json data;
+  JsonValue data;
   for (const auto& [key, value] : plain) data[key] = absl::Base64Escape(value);
   return data;
 }
@@ -84,7 +84,7 @@ Result<> rotate(CertificateRing& ring, const RotationOptions& options) {
 Result<> publish_trust(ApiClient& api, const std::string& path, const std::string& bundle) {
   JsonDocument document;
   const Json configuration = KERF_TRY(fetch(api, {.path = path}, document));
-  nlohmann::json stale = nlohmann::json::array();
+  JsonValue stale = JsonValue::array();
   for (const Json& webhook : configuration["webhooks"].items()) {
     if (webhook["clientConfig"]["caBundle"].text() == bundle) continue;
     stale.push_back({{"name", webhook["name"].text()}, {"clientConfig", {{"caBundle", bundle}}}});
@@ -94,7 +94,7 @@ Result<> publish_trust(ApiClient& api, const std::string& path, const std::strin
                  {"PATCH",
                   path,
                   {"Content-Type: application/strategic-merge-patch+json"},
-                  nlohmann::json{{"webhooks", stale}}.dump()},
+                  to_json_text({{"webhooks", stale}})},
                  document));
   return {};
 }
@@ -115,10 +115,10 @@ Result<KeyPair> rotate_certificates(ApiClient& api, const RotationOptions& optio
       KERF_TRY(rotate(ring, options));
     }
     // If another replica was first, this fails, and the next call takes that one's.
-    const nlohmann::json patch = {
+    const JsonValue patch = {
         {"metadata", {{"resourceVersion", secret["metadata"]["resourceVersion"].text()}}},
         {"data", encode_ring(ring)}};
-    KERF_TRY(fetch(api, merge_patch(path, patch.dump()), document));
+    KERF_TRY(fetch(api, merge_patch(path, to_json_text(patch)), document));
     log::info("rotated the certificates");
   }
   const std::string bundle = absl::Base64Escape(ring.previous_pem + ring.current.certificate_pem +

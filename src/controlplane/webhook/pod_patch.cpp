@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include <absl/strings/str_replace.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "k8s/fields/names.h"
 
 namespace kerf {
 namespace {
-
-using Tree = nlohmann::ordered_json;
 
 constexpr const char* kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
 
@@ -20,15 +18,15 @@ std::string_view list_of(const GpuContainer& container) {
 
 class Patch {
  public:
-  void add(const std::string& path, Tree value) {
+  void add(const std::string& path, JsonValue value) {
     steps_.push_back({{"op", "add"}, {"path", path}, {"value", std::move(value)}});
   }
 
-  void append(const Json& list, const std::string& path, Tree item) {
+  void append(const Json& list, const std::string& path, JsonValue item) {
     if (list.exists()) {
       add(path + "/-", std::move(item));
     } else {
-      add(path, Tree::array({std::move(item)}));
+      add(path, JsonValue::array({std::move(item)}));
     }
   }
 
@@ -40,20 +38,20 @@ class Patch {
     return map + '/' + absl::StrReplaceAll(std::string(key), {{"~", "~0"}, {"/", "~1"}});
   }
 
-  std::string text() const { return steps_.empty() ? "" : steps_.dump(); }
+  std::string text() const { return steps_.empty() ? "" : to_json_text(steps_); }
 
  private:
-  Tree steps_ = Tree::array();
+  JsonValue steps_ = JsonValue::array();
 };
 
 void rewrite_resources(const Json& object, const GpuContainer& container, Patch& patch) {
   const Json resources = spec_of(object, container)["resources"];
   const std::string path =
       fmt::format("/spec/{}/{}/resources", list_of(container), container.position);
-  if (!resources.exists()) patch.add(path, Tree::object());
+  if (!resources.exists()) patch.add(path, JsonValue::object());
   for (const char* section : {"limits", "requests"}) {
     const std::string map = Patch::below(path, section);
-    if (!resources[section].exists()) patch.add(map, Tree::object());
+    if (!resources[section].exists()) patch.add(map, JsonValue::object());
     for (const std::string& name : container.request.written_as) {
       if (resources[section][name].exists()) patch.remove(map, name);
     }

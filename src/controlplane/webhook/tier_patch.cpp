@@ -74,6 +74,8 @@ std::string tier_patch_for(const Json& pod, const std::string& name_space,
   }
   const TierResources& own = *std::ranges::find(kTierResources, *tier, &TierResources::tier);
   const auto floors = profiles.floors_in(name_space);
+  // This is the library's sorted tree, and not a JsonValue. Any user can send a pod with very many
+  // keys, and parsing those into a JsonValue would take quadratic time on the server's one thread.
   const nlohmann::json before = nlohmann::json::parse(pod.dump());
   nlohmann::json after = before;
   for (const char* list : {"initContainers", "containers"}) {

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include <absl/strings/escaping.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "base/recurring_problem.h"
 #include "controlplane/webhook/feature_watch.h"
 #include "controlplane/webhook/tier_patch.h"
@@ -23,16 +23,15 @@ namespace {
 constexpr std::size_t kMaxReviewBytes = std::size_t{7} << 20;
 
 std::string encode_review(const std::string& uid, const Review& review) {
-  nlohmann::json response = {{"uid", uid}, {"allowed", !review.denial}};
+  JsonValue response = {{"uid", uid}, {"allowed", !review.denial}};
   if (review.denial) response["status"] = {{"code", 400}, {"message", *review.denial}};
   if (!review.warnings.empty()) response["warnings"] = review.warnings;
   if (!review.patch.empty()) {
     response["patchType"] = "JSONPatch";
     response["patch"] = absl::Base64Escape(review.patch);
   }
-  const nlohmann::json whole = {
-      {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}};
-  return whole.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return to_json_text(
+      {{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}});
 }
 
 // It runs on the server's one thread.

@@ -1,7 +1,6 @@
 #include <cmath>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "sim/report/page_data.h"
 #include "sim/report/report.h"
 #include "sim/run/summary.h"
@@ -9,17 +8,15 @@
 namespace kerf {
 namespace {
 
-using Value = nlohmann::ordered_json;
+JsonValue to_value(double figure) { return std::round(figure * 1e4) / 1e4; }
 
-Value to_value(double figure) { return std::round(figure * 1e4) / 1e4; }
-
-Value to_value(const Spread& spread) {
+JsonValue to_value(const Spread& spread) {
   return {{"mean", to_value(spread.mean)}, {"deviation", to_value(spread.deviation)}};
 }
 
-Value to_value(const CurvePoint& sample) {
-  Value value = {{"load_percent", to_value(sample.load)},
-                 {"allocated_percent", to_value(sample.allocated)}};
+JsonValue to_value(const CurvePoint& sample) {
+  JsonValue value = {{"load_percent", to_value(sample.load)},
+                     {"allocated_percent", to_value(sample.allocated)}};
   for (std::size_t cause = 0; cause < kCauses; ++cause) {
     value[std::string(kCauseNames[cause]) + "_percent"] = to_value(sample.fragmented[cause]);
   }
@@ -27,24 +24,24 @@ Value to_value(const CurvePoint& sample) {
 }
 
 // A list for each figure, ready to plot.
-Value to_value(const std::vector<CurvePoint>& curve) {
-  Value lists = Value::object();
+JsonValue to_value(const std::vector<CurvePoint>& curve) {
+  JsonValue lists = JsonValue::object();
   for (const CurvePoint& sample : curve) {
-    const Value point = to_value(sample);
+    const JsonValue point = to_value(sample);
     for (const auto& figure : point.items()) lists[figure.key()].push_back(figure.value());
   }
   return lists;
 }
 
-Value demand_fields(const Demand& arrived, const Demand& refused) {
+JsonValue demand_fields(const Demand& arrived, const Demand& refused) {
   return {{"pods_arrived", arrived.pods},
           {"pods_refused", refused.pods},
           {"milli_gpu_arrived", arrived.gpu.count()},
           {"milli_gpu_refused", refused.gpu.count()}};
 }
 
-Value to_value(const Checkpoint& checkpoint) {
-  Value value = to_value(checkpoint.sample);
+JsonValue to_value(const Checkpoint& checkpoint) {
+  JsonValue value = to_value(checkpoint.sample);
   value.update(demand_fields(checkpoint.arrived, checkpoint.refused));
   for (std::size_t kind = 0; kind < kReasonKindNames.size(); ++kind) {
     value["pods_refused_by_reason"][std::string(kReasonKindNames[kind])] =
@@ -57,17 +54,17 @@ Value to_value(const Checkpoint& checkpoint) {
   return value;
 }
 
-Value to_value(const Ceilings& ceilings) {
+JsonValue to_value(const Ceilings& ceilings) {
   return {{"oracle_percent", to_value(ceilings.oracle)},
           {"in_order_percent", to_value(ceilings.in_order)}};
 }
 
 template <typename T>
-Value to_value(const std::optional<T>& optional) {
-  return optional ? to_value(*optional) : Value();
+JsonValue to_value(const std::optional<T>& optional) {
+  return optional ? to_value(*optional) : JsonValue();
 }
 
-Value run_fields(const Experiment& experiment, const RunResult& run) {
+JsonValue run_fields(const Experiment& experiment, const RunResult& run) {
   return {{"workload", experiment.workloads[run.workload].name},
           {"policy", run.policy},
           {"seed", run.seed},
@@ -77,14 +74,14 @@ Value run_fields(const Experiment& experiment, const RunResult& run) {
           {"curve", to_value(run.curve)}};
 }
 
-Value summary_fields(const Experiment& experiment, const Summary& summary) {
-  Value value = {{"workload", experiment.workloads[summary.workload()].name},
-                 {"policy", summary.policy()},
-                 {"runs", summary.runs.size()},
-                 {"allocated_at_100_percent", to_value(summary.allocated_at_full_load)},
-                 {"allocated_percent", to_value(summary.allocated_at_end)},
-                 {"first_refusal_load_percent", to_value(summary.first_refusal_load)},
-                 {"end", to_value(summary.end)}};
+JsonValue summary_fields(const Experiment& experiment, const Summary& summary) {
+  JsonValue value = {{"workload", experiment.workloads[summary.workload()].name},
+                     {"policy", summary.policy()},
+                     {"runs", summary.runs.size()},
+                     {"allocated_at_100_percent", to_value(summary.allocated_at_full_load)},
+                     {"allocated_percent", to_value(summary.allocated_at_end)},
+                     {"first_refusal_load_percent", to_value(summary.first_refusal_load)},
+                     {"end", to_value(summary.end)}};
   for (std::size_t size = 0; size < kPodSizes; ++size) {
     value["refused_percent_by_size"][std::string(kPodSizeNames[size])] =
         to_value(summary.refused_by_size[size]);
@@ -92,9 +89,9 @@ Value summary_fields(const Experiment& experiment, const Summary& summary) {
   return value;
 }
 
-Value setup_fields(const Experiment& experiment) {
+JsonValue setup_fields(const Experiment& experiment) {
   const auto& load = experiment.load_ppm;
-  Value ceilings = Value::array();
+  JsonValue ceilings = JsonValue::array();
   for (const Workload& workload : experiment.workloads) {
     if (!workload.ceilings_at_end) continue;
     ceilings.push_back({{"workload", workload.name},
@@ -105,16 +102,16 @@ Value setup_fields(const Experiment& experiment) {
           {"nodes", experiment.nodes.size()},
           {"gpus", experiment.capacity().count() / kWholeGpu.count()},
           {"shuffle", experiment.shuffle},
-          {"load", load ? Value(static_cast<double>(*load) / 1e6) : Value()},
+          {"load", load ? JsonValue(static_cast<double>(*load) / 1e6) : JsonValue()},
           {"shard", {{"index", experiment.shard}, {"count", experiment.shards}}},
           {"ceilings", ceilings}};
 }
 
-Value mapped_node_fields(const Node& node) {
-  Value value = {{"name", node.name},
-                 {"cpu_milli", node.cpu.count()},
-                 {"memory_mib", node.memory.count() / kMebibyte.count()},
-                 {"gpus", Value::array()}};
+JsonValue mapped_node_fields(const Node& node) {
+  JsonValue value = {{"name", node.name},
+                     {"cpu_milli", node.cpu.count()},
+                     {"memory_mib", node.memory.count() / kMebibyte.count()},
+                     {"gpus", JsonValue::array()}};
   for (const Gpu& gpu : node.gpus) {
     value["gpus"].push_back(
         {{"index", gpu.index}, {"model", gpu.product}, {"healthy", gpu.healthy}});
@@ -122,10 +119,10 @@ Value mapped_node_fields(const Node& node) {
   return value;
 }
 
-Value gpu_map_fields(const RunResult& run) {
-  Value nodes = Value::array();
+JsonValue gpu_map_fields(const RunResult& run) {
+  JsonValue nodes = JsonValue::array();
   for (const NodeGpuMap& node : run.gpu_map) {
-    Value free = Value::array();
+    JsonValue free = JsonValue::array();
     std::string causes;
     for (const MilliGpu milli : node.free_gpu) free.push_back(milli.count());
     for (const auto& cause : node.causes) {
@@ -137,43 +134,38 @@ Value gpu_map_fields(const RunResult& run) {
   return {{"seed", std::to_string(run.seed)}, {"nodes", nodes}};
 }
 
-// File names need not be UTF-8.
-std::string dump(const Value& value) {
-  return value.dump(-1, ' ', false, Value::error_handler_t::replace);
-}
-
 }  // namespace
 
 std::string results_as_json(const Experiment& experiment, std::span<const RunResult> runs) {
-  Value root = setup_fields(experiment);
-  root["summaries"] = Value::array();
-  root["runs"] = Value::array();
+  JsonValue root = setup_fields(experiment);
+  root["summaries"] = JsonValue::array();
+  root["runs"] = JsonValue::array();
   for (const Summary& summary : summarise(runs)) {
     root["summaries"].push_back(summary_fields(experiment, summary));
   }
   for (const RunResult& run : runs) root["runs"].push_back(run_fields(experiment, run));
-  return dump(root) + '\n';
+  return to_json_text(root) + '\n';
 }
 
 std::string page_data(const Experiment& experiment, std::span<const RunResult> runs) {
-  Value summaries = Value::array();
+  JsonValue summaries = JsonValue::array();
   for (Summary& summary : summarise(runs)) {
     if (summary.end.load >= summary.curve.back().load + 0.1) summary.curve.push_back(summary.end);
-    Value value = summary_fields(experiment, summary);
+    JsonValue value = summary_fields(experiment, summary);
     value["curve"] = to_value(summary.curve);
     value["picture"] = gpu_map_fields(summary.runs.front());
     summaries.push_back(std::move(value));
   }
-  Value nodes = Value::array();
+  JsonValue nodes = JsonValue::array();
   if (!runs.empty()) {
     for (const NodeGpuMap& node : runs.front().gpu_map) {
       nodes.push_back(mapped_node_fields(experiment.nodes[node.node]));
     }
   }
-  Value root = setup_fields(experiment);
+  JsonValue root = setup_fields(experiment);
   root["summaries"] = std::move(summaries);
   root["pictured_nodes"] = std::move(nodes);
-  return dump(root);
+  return to_json_text(root);
 }
 
 }  // namespace kerf

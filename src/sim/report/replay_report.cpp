@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "base/text_table.h"
 #include "sim/report/page.h"
@@ -80,13 +80,13 @@ std::string table_of(const ReplaySummary& run) {
 
 double to_thousandths(double value) { return std::round(value * 1000) / 1000; }
 
-nlohmann::ordered_json json_of(const std::vector<double>& series) {
-  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+JsonValue json_of(const std::vector<double>& series) {
+  JsonValue list = JsonValue::array();
   for (const double value : series) list.push_back(to_thousandths(value));
   return list;
 }
 
-nlohmann::ordered_json json_of(const Waits& waits) {
+JsonValue json_of(const Waits& waits) {
   return {{"name", waits.name},
           {"jobs", waits.jobs},
           {"never_started", waits.never_started},
@@ -96,10 +96,10 @@ nlohmann::ordered_json json_of(const Waits& waits) {
           {"max_wait_seconds", waits.most}};
 }
 
-nlohmann::ordered_json json_of(const TierStudy& tiers) {
-  nlohmann::ordered_json json = {{"summary", sentences_of(tiers)},
-                                 {"given_series", tiers.given_series},
-                                 {"generated_series", tiers.generated_series}};
+JsonValue json_of(const TierStudy& tiers) {
+  JsonValue json = {{"summary", sentences_of(tiers)},
+                    {"given_series", tiers.given_series},
+                    {"generated_series", tiers.generated_series}};
   for (const auto& [key, value] :
        {std::pair("step_seconds", tiers.step_seconds),
         {"cpu_requested_percent", tiers.cpu_requested_percent},
@@ -118,18 +118,18 @@ nlohmann::ordered_json json_of(const TierStudy& tiers) {
   return json;
 }
 
-nlohmann::ordered_json json_of(const ReplaySummary& run) {
-  nlohmann::ordered_json json = {{"order", name_of(run.order)},
-                                 {"gpus", run.gpus},
-                                 {"seconds", run.seconds},
-                                 {"allocated_percent", to_thousandths(run.allocated_percent)},
-                                 {"fairness", std::round(run.fairness * 1e6) / 1e6},
-                                 {"evictions", run.evictions},
-                                 {"gpu_hours_lost", to_thousandths(run.gpu_hours_lost)},
-                                 {"all", json_of(run.all)}};
+JsonValue json_of(const ReplaySummary& run) {
+  JsonValue json = {{"order", name_of(run.order)},
+                    {"gpus", run.gpus},
+                    {"seconds", run.seconds},
+                    {"allocated_percent", to_thousandths(run.allocated_percent)},
+                    {"fairness", std::round(run.fairness * 1e6) / 1e6},
+                    {"evictions", run.evictions},
+                    {"gpu_hours_lost", to_thousandths(run.gpu_hours_lost)},
+                    {"all", json_of(run.all)}};
   for (const Waits& size : run.by_size) json["by_size"].push_back(json_of(size));
   for (const QueueSummary& queue : run.by_queue) {
-    nlohmann::ordered_json entry = json_of(queue.waits);
+    JsonValue entry = json_of(queue.waits);
     entry["gpu_hours"] = to_thousandths(queue.gpu_hours);
     entry["fair_share_received_percent"] = to_thousandths(100 * queue.share_received);
     entry["allocated_gpus"] = json_of(queue.allocated);
@@ -158,9 +158,9 @@ std::string replay_as_table(std::span<const ReplaySummary> runs) {
 }
 
 std::string replay_as_json(std::span<const ReplaySummary> runs) {
-  nlohmann::ordered_json json = {{"version", 1}, {"kind", "replay"}};
+  JsonValue json = {{"version", 1}, {"kind", "replay"}};
   for (const ReplaySummary& run : runs) json["runs"].push_back(json_of(run));
-  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  return to_json_text(json) + '\n';
 }
 
 std::string replay_as_csv(std::span<const ReplaySummary> runs) {

@@ -1,15 +1,14 @@
 #include "tools/explain/command_output.h"
 
 #include <algorithm>
-#include <iterator>
 #include <span>
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "base/text_table.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 namespace {
@@ -25,6 +24,13 @@ template <typename Quote>
 std::string format_cell(const Cell& cell, Quote quote, const char* if_empty) {
   if (const std::string* text = cell.text()) return quote(*text);
   return cell.number() != nullptr ? plain_number(*cell.number()) : if_empty;
+}
+
+// A number gets the same digits as in the other outputs, so a whole number has no fraction.
+JsonValue cell_as_json(const Cell& cell) {
+  if (const std::string* text = cell.text()) return *text;
+  if (cell.number() == nullptr) return nullptr;
+  return JsonValue::parse(plain_number(*cell.number()), nullptr, /*allow_exceptions=*/false);
 }
 
 std::string table_as_text(const CommandOutput::Table& table, std::size_t max_rows) {
@@ -60,26 +66,16 @@ std::string output_as_text(const CommandOutput& output, std::size_t max_rows) {
 }
 
 std::string output_as_json(const CommandOutput& output) {
-  std::vector<std::string> sentences;
-  std::ranges::transform(output.summary, std::back_inserter(sentences), json_string);
-  std::string text = fmt::format(R"({{"version":1,"kind":{},"summary":[{}])",
-                                 json_string(output.kind), fmt::join(sentences, ","));
-  for (const auto& [key, cell] : output.figures) {
-    text += fmt::format(R"(,"{}":{})", key, format_cell(cell, json_string, "null"));
-  }
+  JsonValue json = {{"version", 1}, {"kind", output.kind}, {"summary", output.summary}};
+  for (const auto& [key, cell] : output.figures) json[key] = cell_as_json(cell);
   for (const CommandOutput::Table& table : output.tables) {
-    text += fmt::format(R"(,"{}":[)", table.key);
-    for (const std::vector<Cell>& row : table.rows) {
-      if (&row != table.rows.data()) text += ',';
-      for (std::size_t i = 0; i < row.size(); ++i) {
-        text += fmt::format(R"({}"{}":{})", i == 0 ? '{' : ',', table.columns[i],
-                            format_cell(row[i], json_string, "null"));
-      }
-      text += '}';
+    JsonValue& rows = json[table.key] = JsonValue::array();
+    for (const std::vector<Cell>& cells : table.rows) {
+      JsonValue& row = rows.emplace_back(JsonValue::object());
+      for (std::size_t i = 0; i < cells.size(); ++i) row[table.columns[i]] = cell_as_json(cells[i]);
     }
-    text += ']';
   }
-  return text + "}\n";
+  return to_json_text(json) + '\n';
 }
 
 std::string output_as_csv(const CommandOutput& output) {

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "base/file.h"
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
@@ -134,7 +134,7 @@ class Submission {
       const ControllerRef controller{kind == "Deployment" ? "ReplicaSet" : kind, name_of(object)};
       add_pods(object, object["spec"]["template"], replicas_of(kind, object["spec"]), controller);
     } else {
-      nlohmann::json created = nlohmann::json::parse(object.dump());
+      JsonValue created = JsonValue::parse(object.dump());
       if (is_a_reservation(one) || kind == "ResourceClaim") created.erase("status");
       set_metadata(created["metadata"], object, name_of(object), is_a_reservation(one));
       return decode_created(created, object,
@@ -160,7 +160,7 @@ class Submission {
     return completions.exists() ? std::min(replicas, completions.integer(0, 1LL << 31)) : replicas;
   }
 
-  void set_metadata(nlohmann::json& metadata, const Json& object, const std::string& name,
+  void set_metadata(JsonValue& metadata, const Json& object, const std::string& name,
                     bool needs_uid) const {
     const Json own = object["metadata"]["namespace"];
     metadata["name"] = name;
@@ -174,14 +174,14 @@ class Submission {
 
   // A problem with `created` is put down to the object that it was made of.
   template <typename Read>
-  bool decode_created(const nlohmann::json& created, const Json& object, Read read) {
-    const Json json = scratch_.parse(created.dump()).value();
+  bool decode_created(const JsonValue& created, const Json& object, Read read) {
+    const Json json = scratch_.parse(to_json_text(created)).value();
     const bool result = read(json);
     if (const auto problem = json.take_problem()) object.reject("is faulty: " + problem->message);
     return result;
   }
 
-  void set_priority(nlohmann::json& spec, const Json& name) const {
+  void set_priority(JsonValue& spec, const Json& name) const {
     bool is_known = !name.exists();
     for (const Snapshot* source : {cluster_, &added_}) {
       for (const PriorityClass& one : source->priority_classes) {
@@ -207,7 +207,7 @@ class Submission {
       pod_template["metadata"].reject("should be a map.");
       return;
     }
-    nlohmann::json pod = nlohmann::json::parse(pod_template.dump());
+    JsonValue pod = JsonValue::parse(pod_template.dump());
     pod.erase("status");
     pod["spec"].erase("nodeName");
     pod["spec"]["schedulerName"] = names::kScheduler;

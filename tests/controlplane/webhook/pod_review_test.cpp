@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "controlplane/webhook/tier_patch.h"
 #include "k8s/json/document_file.h"
 #include "support/results.h"
@@ -32,15 +32,15 @@ Admitted Admit(const std::string& pod, const ClusterFeatures& cluster = {ClaimAp
   const DocumentFile file = ValueOf(DocumentFile::parse(pod, "test"));
   const Review mutation = mutate_pod(file.documents().front(), {}, cluster);
   if (mutation.denial) return {mutation.denial};
-  nlohmann::json object = nlohmann::json::parse(file.documents().front().dump());
-  if (!mutation.patch.empty()) object = object.patch(nlohmann::json::parse(mutation.patch));
+  JsonValue object = JsonValue::parse(file.documents().front().dump());
+  if (!mutation.patch.empty()) object = object.patch(JsonValue::parse(mutation.patch));
   JsonDocument document;
-  const Json mutated = document.parse(object.dump()).value();
+  const Json mutated = document.parse(to_json_text(object)).value();
   const Review validation = validate_pod(mutated, {}, cluster);
   EXPECT_EQ(validation.denial, std::nullopt) << pod;
   EXPECT_EQ(mutate_pod(mutated, {}, cluster).patch, "") << pod;
   return {validation.denial, fmt::format("{}", fmt::join(validation.warnings, " ")),
-          !mutation.patch.empty(), mutated["spec"]["schedulerName"].text(), object.dump()};
+          !mutation.patch.empty(), mutated["spec"]["schedulerName"].text(), to_json_text(object)};
 }
 
 std::string DefaultPod(const std::string& spec, const std::string& metadata = "") {

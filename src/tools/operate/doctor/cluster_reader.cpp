@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/json_output.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/timestamp.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf::doctor {
 namespace {
@@ -20,23 +20,25 @@ constexpr const char* kDryRunPod = R"({"apiVersion":"v1","kind":"Pod",
 HttpRequest access_review(const Right& right, const std::string& name_space,
                           const std::string& account) {
   const std::size_t slash = right.resource.find('/');
-  std::string spec =
-      fmt::format(R"("resourceAttributes":{{"verb":{},"group":{},"resource":{},"subresource":{},)"
-                  R"("namespace":{},"name":{}}})",
-                  json_string(right.verb), json_string(right.group),
-                  json_string(right.resource.substr(0, slash)),
-                  json_string(slash == std::string::npos ? "" : right.resource.substr(slash + 1)),
-                  json_string(right.name_space), json_string(right.name));
+  const JsonValue attributes = {
+      {"verb", right.verb},
+      {"group", right.group},
+      {"resource", right.resource.substr(0, slash)},
+      {"subresource", slash == std::string::npos ? "" : right.resource.substr(slash + 1)},
+      {"namespace", right.name_space},
+      {"name", right.name}};
+  JsonValue review;
+  JsonValue& spec = review["spec"];
+  spec["resourceAttributes"] = attributes;
   if (!account.empty()) {
-    spec +=
-        fmt::format(R"(,"user":{},"groups":["system:authenticated","system:serviceaccounts",{}])",
-                    json_string(fmt::format("system:serviceaccount:{}:{}", name_space, account)),
-                    json_string("system:serviceaccounts:" + name_space));
+    spec["user"] = fmt::format("system:serviceaccount:{}:{}", name_space, account);
+    spec["groups"] = JsonValue::array(
+        {"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + name_space});
   }
   return json_request("POST",
                       fmt::format("/apis/authorization.k8s.io/v1/{}subjectaccessreviews",
                                   account.empty() ? "self" : ""),
-                      fmt::format(R"({{"spec":{{{}}}}})", spec));
+                      to_json_text(review));
 }
 
 Result<> visit_body(const HttpResponse& response, const ClusterReader::Visitor& visit) {
