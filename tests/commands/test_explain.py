@@ -13,9 +13,12 @@ def remedies(answer):
 def test_fragmentation_comes_with_every_way_out_and_the_smallest_is_first(ask):
     answer = ask([*FRAGMENTED, pod("p", milli=700)], "explain", "p")
     assert answer["reason"] == "fragmented"
-    assert "1.1 GPUs, spread over 2 GPUs. The largest piece is 600/1000." in answer["summary"][2]
+    assert (
+        "1.1 GPUs, spread over 2 GPUs. The most that is free on one GPU is 600/1000."
+        in answer["summary"][2]
+    )
     assert remedies(answer) == [
-        "Move default/x to a GPU 1; kerf defrag does that.",
+        "Move default/x to a GPU 1; kerf defrag can do that.",
         "Ask for 600/1000 of a GPU instead of 700/1000.",
         "Wait for the end of default/x.",
         "Add a node like a.",

@@ -58,7 +58,7 @@ def test_with_names_replaced_it_tells_none_and_decides_alike(kerf):
         ('"request":0', '"request":7', "s.json:4: waiting[0].request is 7, but requests has no"),
         ('"cpu":64000', '"cpu":-1', "s.json:2: nodes[0].cpu"),
         ('"cpu":64000', '"cores":64', "nodes[0].cores is none of name, cpu"),
-        ('"name":"b"', '"name":"a"', "s.json:3: nodes[1].name is that of another node too"),
+        ('"name":"b"', '"name":"a"', "s.json:3: nodes[1].name is also the name of another node"),
         ('"policy_name":"kerf"', '"policy_name":"x"', "is faulty"),
         ("]}\n", ",", "cannot read this JSON"),
     ],
@@ -75,5 +75,5 @@ def test_a_journal_that_was_cut_off_or_changed(kerf, tmp_path):
     (tmp_path / "cut").write_text(text[:-5])
     assert "cut off" in kerf("journal", "cut").stderr
     (tmp_path / "changed").write_text(text.replace('"deeds":[{', '"deeds":[{"kind":"evict"},{', 1))
-    assert "decides otherwise from line" in kerf("journal", "changed", status=1).stdout
+    assert "recorded ones from line" in kerf("journal", "changed", status=1).stdout
     assert "not the start of a journal" in kerf("journal", SNAPSHOT, status=2).stderr

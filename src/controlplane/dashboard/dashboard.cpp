@@ -98,7 +98,7 @@ TextReply Dashboard::answer_for_data(const HttpCall& call) {
     json = overview->explanation(call.parameter("namespace"), call.parameter("name"));
   }
   return json ? TextReply{200, std::move(*json), kJson}
-              : TextReply{404, "There is no such thing, or no longer."};
+              : TextReply{404, "Not found. The node or pod may have been deleted."};
 }
 
 TextReply Dashboard::answer(const HttpCall& call) {
@@ -107,7 +107,7 @@ TextReply Dashboard::answer(const HttpCall& call) {
     reply = {405, "The dashboard only reads."};
   } else if (!authorizer_ && !is_loopback(call.host)) {
     // Otherwise any web page could read it, through a name that resolves to this machine.
-    reply = {403, "Call it as localhost."};
+    reply = {403, "This dashboard only answers requests that are addressed to localhost."};
   } else if (call.path.starts_with("/api/")) {
     reply = answer_for_data(call);
   } else if (call.path == "/") {

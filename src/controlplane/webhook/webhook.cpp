@@ -148,7 +148,7 @@ Result<> run_webhook(const std::string& address, const WebhookOptions& options,
     // A kind that cannot be read must not keep GPU pods out. The log has the remedy.
     has_listed |= std::ranges::all_of(reflectors, &Reflector::is_settled);
     // Not by the certificate: without one nobody can ask.
-    page.set_readiness(has_listed ? "" : "the cluster is not read yet");
+    page.set_readiness(has_listed ? "" : "the cluster has not been listed yet");
     if (steady_now() < next_fetch) continue;
     Result<> outcome = certificates.fetch().and_then(serve);
     if (!outcome && !served && certificates.must_work_at_once) return outcome;

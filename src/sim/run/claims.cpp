@@ -32,8 +32,8 @@ std::vector<std::string> count_in_claims(std::span<Node> nodes,
     }
   }
   if (held == 0) return {};
-  return {
-      fmt::format("{} will be refused for a claim. The first is {}", count_of(held, "pod"), first)};
+  return {fmt::format("{} will be refused because of a ResourceClaim. The first is {}",
+                      count_of(held, "pod"), first)};
 }
 
 }  // namespace kerf

@@ -35,7 +35,7 @@ void Experiment::find_ceilings() {
 
 Result<> Experiment::check() const {
   if (runs_in_shard() > kMaxRuns) {
-    return bad_input("that is {}, but the limit is {}. Split them with --shard.",
+    return bad_input("the experiment has {}, but the limit is {}. Split them with --shard.",
                      count_of(runs_in_shard(), "run"), with_commas(kMaxRuns));
   }
   const auto target = target_demand();

@@ -40,8 +40,8 @@ CommandOutput describe_plan(const DryRun& dry_run, const DefragPlan& plan) {
                     {"idle_nodes", plan.after.nodes}};
   output.summary = {moves.rows.empty()
                         ? "No move was found that would help."
-                        : fmt::format("{} would let {} run. Idle GPUs: {} now, {} then. Nodes with "
-                                      "all GPUs idle: {} now, {} then.",
+                        : fmt::format("{} would let {} run. Idle GPUs: {} now, {} afterwards. "
+                                      "Nodes with all GPUs idle: {} now, {} afterwards.",
                                       count_of(moves.rows.size(), "move"),
                                       count_of(started, "waiting pod"), plan.before.gpus,
                                       plan.after.gpus, plan.before.nodes, plan.after.nodes)};

@@ -79,7 +79,8 @@ void DryRun::apply_action(const Action& action) {
                  [this](const action::Evict& evict) {
                    const bool is_rollback = evict.cause == action::Evict::Cause::kRollback;
                    statuses_[evict.pod.index()].evicted_for =
-                       is_rollback ? "its gang is half started" : "preempted for " + evict.for_whom;
+                       is_rollback ? "only part of its gang started"
+                                   : "preempted for " + evict.for_whom;
                    terminating_.push_back(evict.pod);
                  },
                  [this](const action::Release& release) { remove(release.pod); },

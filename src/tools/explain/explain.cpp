@@ -121,8 +121,9 @@ class PodExplainer {
     }
     say("Free on the GPUs that it accepts: {}, spread over {}. {}", in_gpus(free),
         count_of(pieces, "GPU"),
-        most_idle > 0 ? fmt::format("No node has more than {} idle.", most_idle)
-                      : fmt::format("The largest piece is {}/1000.", largest.count()));
+        most_idle > 0
+            ? fmt::format("No node has more than {} of them completely idle.", most_idle)
+            : fmt::format("The most that is free on one GPU is {}/1000.", largest.count()));
   }
 
   // Returns the nodes that nothing rules out.
@@ -180,14 +181,14 @@ class PodExplainer {
     } else if (!is_bound) {
       say("{} waits, but Kerf would start it now on {}.", name_, place);
       say(is_of_other_scheduler ? "It is another scheduler's pod."
-                                : "If it goes on waiting, look at whether the scheduler runs.");
+                                : "If it keeps waiting, check that Kerf's scheduler is running.");
     } else {
       say("{} is on {}.", name_, place);
-      if (is_of_other_scheduler) say("Another scheduler chose that.");
+      if (is_of_other_scheduler) say("Another scheduler placed it there.");
       if (!binding_record.moved_from.empty()) {
         say("kerf defrag moved it there from {}.", binding_record.moved_from);
       } else if (!binding_record.reservation.empty()) {
-        say("It took a reservation there.");
+        say("It used a reservation on that node.");
       }
     }
     describe_devices(*booking.constraints);
@@ -213,7 +214,7 @@ class PodExplainer {
   // REQUIRES: the pod is off the ledger.
   void rank_among(std::vector<NodeId> feasible, NodeId own) {
     if (std::ranges::count(feasible, own) == 0) {
-      say("It could not start on that node any more.");
+      say("If it were created now, it could not be placed on that node.");
       return;
     }
     const Ledger& ledger = planning_->ledger();
@@ -236,7 +237,7 @@ class PodExplainer {
           planning_->options().policy, rank, with_commas(std::ssize(feasible)));
     }
     CommandOutput::Table& table = output_.add_table(
-        "choices", "The best nodes, and what it would leave on each",
+        "choices", "The best nodes, and what would stay free on each beside this pod",
         {"node", "gpus", "score_behind_best", "left_on_those", "idle_gpus", "cpu", "memory_gib"});
     for (std::size_t i = 0; i < feasible.size(); ++i) {
       if (i >= kAlternativesShown && feasible[i] != own) continue;
@@ -263,7 +264,7 @@ class PodExplainer {
       say("The queue {} holds {}, is guaranteed {}, and {}.", in_quotes(spec.name),
           in_gpus(gpus_in(queue->used)), in_gpus(gpus_in(queue->guarantee)),
           spec.limit.contains(QuotaKey()) ? "is limited to " + in_gpus(gpus_in(spec.limit))
-                                          : "has no limit on all GPUs");
+                                          : "has no overall GPU limit");
     }
   }
 
@@ -275,7 +276,7 @@ class PodExplainer {
     say("Its gang {} has a size of {}, with {} placed and {} waiting.", in_quotes(gang->name),
         gang->spec.minimum, gang->placed, waiting);
     if (gang->problem.empty() && gang->members_needed > waiting) {
-      output_.add_table("remedies", "It needs this first", {"kind", "remedy"})
+      output_.add_table("remedies", "What must happen before it can run", {"kind", "remedy"})
           .rows.push_back(
               {"change",
                fmt::format("Create {} of the gang, or lower its size.",

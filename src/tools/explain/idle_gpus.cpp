@@ -89,8 +89,8 @@ void add_idle_gpus(DryRun& dry_run, const std::string& name_space, CommandOutput
     by_queue[queue].second += pod.sufficient;
     spare += pod.held - pod.sufficient;
   }
-  CommandOutput::Table& queues =
-      output.add_table("idle_queues", "The same by queue", {"queue", "held", "would_do"});
+  CommandOutput::Table& queues = output.add_table("idle_queues", "Held but hardly used, by queue",
+                                                  {"queue", "held", "would_do"});
   for (const auto& [queue, sums] : by_queue) {
     queues.rows.push_back({queue, sums.first, sums.second});
   }

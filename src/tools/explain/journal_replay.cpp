@@ -220,7 +220,8 @@ class JournalFile {
       Result<JournalEntry> entry = decode_journal_entry(lines_[i], scratch);
       if (!entry) return bad_input("{}:{}: {}", path_, i + 1, entry.error().message);
       if (entry->at < std::exchange(last, entry->at)) {
-        return bad_input("{}:{}: at is before that of the line above.", path_, i + 1);
+        return bad_input("{}:{}: the time in \"at\" is earlier than on the line above.", path_,
+                         i + 1);
       }
       play(std::move(*entry), i + 1);
     }
@@ -261,9 +262,9 @@ Result<JournalReplay> replay_journal(const std::string& path, const std::string&
                     {"first_difference", first_difference ? Cell(*first_difference) : Cell()}};
   output.summary = {
       first_difference
-          ? fmt::format(
-                "The replay decides otherwise from line {} on. Is the journal of another release?",
-                *first_difference)
+          ? fmt::format("The replay's decisions differ from the recorded ones from line {} on. "
+                        "Was the journal written by another release?",
+                        *first_difference)
           : fmt::format("The replay makes the same {} as the scheduler did.",
                         count_of(decisions, "decision"))};
   CommandOutput::Table& runs =

@@ -222,7 +222,8 @@ class KnobFinder {
       });
     };
     do_without("do without its host ports", &PodConstraints::ports);
-    do_without("use claims that every node can serve", &PodConstraints::volume_claims);
+    do_without("use PersistentVolumeClaims that every node can mount",
+               &PodConstraints::volume_claims);
     do_without("use a disk that is not in use", &PodConstraints::disks);
     for (const ResourceUse& use : first_->constraints->resources) {
       add_switch(!use.only_where_listed, "do without " + use.name, [name = use.name](Pod& pod) {

@@ -53,7 +53,8 @@ std::optional<Remedy> by_moving(DryRun& dry_run, const Job& job) {
                                     move.to_gpus.empty() ? "" : " GPU ",
                                     indexes_of(node, move.to_gpus)));
       }
-      const char* how = assumes_movable ? "kerf defrag may not, as it is" : "kerf defrag does that";
+      const char* how =
+          assumes_movable ? "kerf defrag is not allowed to do that" : "kerf defrag can do that";
       return Remedy{"move",
                     {fmt::format("move {}; {}", join_first_few(std::move(moves)), how),
                      assumes_movable ? 0.9 : 0}};
@@ -131,7 +132,8 @@ std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
   if (find_assignments(planning.placement(), job, nullptr, {})) {
     return {
         {"wait",
-         {"wait for the job ahead of it in its queue, or take a higher priority than that", 1}}};
+         {"wait for the job ahead of it in its queue, or give it a higher priority than that job",
+          1}}};
   }
   for (Relaxation& relaxation : relaxations_for(planning.placement(), job)) {
     remedies.push_back({"change", std::move(relaxation)});
@@ -143,10 +145,11 @@ std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
       backfill && backfill != own) {
     Nominator::unbook(*backfill, transaction);
     if (find_assignments(planning.placement(), job, nullptr, {})) {
-      remedies.push_back({"wait",
-                          {fmt::format("wait for {} to start, for which its room is kept",
-                                       dry_run.name_of(backfill->first())),
-                           0.05}});
+      remedies.push_back(
+          {"wait",
+           {fmt::format("wait for {} to start; the free capacity is reserved for that job",
+                        dry_run.name_of(backfill->first())),
+            0.05}});
     }
   }
   return remedies;

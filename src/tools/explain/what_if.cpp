@@ -224,7 +224,7 @@ class Comparison {
     });
     output_.summary.push_back(
         ids.empty()
-            ? "No pod would fare otherwise."
+            ? "No pod would be affected."
             : fmt::format("Pods that would start: {}. Move: {}. Wait: {}. End: {}.",
                           counts["starts"], counts["moves"], counts["waits"], counts["ends"]));
   }
@@ -261,7 +261,8 @@ class Comparison {
       output_.summary.push_back(fmt::format(
           "There is room for {}{} like {}. {}", room.why_no_more.empty() ? "at least " : "",
           count_of(room.pods, "more pod"), pod->name,
-          room.why_no_more.empty() ? "Kerf counts no further." : "Then: " + room.why_no_more));
+          room.why_no_more.empty() ? "Kerf counts no further."
+                                   : "The next one would wait: " + room.why_no_more));
     }
     if (const auto& node = scenario_->nodes_needed_like) {
       const NodesNeeded needed = count_nodes_needed(*dry_run_, *node);
@@ -271,7 +272,7 @@ class Comparison {
       output_.summary.push_back(fmt::format(
           "{} like {} would run {} of {}.{}", count_of(needed.nodes, "more node"), node->name,
           needed.started_pods, count_of(needed.waiting_pods, "waiting pod"),
-          needed.started_pods < needed.waiting_pods ? " No number of them would run the rest."
+          needed.started_pods < needed.waiting_pods ? " More such nodes would not help the rest."
                                                     : ""));
     }
   }

@@ -271,7 +271,7 @@ Result<Snapshot> read_snapshot(const std::string& path, Warnings& warnings) {
   }));
   add_kai_pods(kai_pods, snapshot);
   if (snapshot.nodes.empty()) {
-    return bad_input("{}:1: the file is no snapshot, and has no Nodes.", path);
+    return bad_input("{}:1: the file is not a snapshot, and has no Nodes.", path);
   }
   return snapshot;
 }

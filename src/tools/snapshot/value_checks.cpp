@@ -161,7 +161,7 @@ void check_value(const Json& where, Snapshot& snapshot) {
   std::set<std::string_view> names;
   for (std::size_t i = 0; i < snapshot.nodes.size(); ++i) {
     if (names.insert(snapshot.nodes[i].name).second) continue;
-    where["nodes"].items()[i]["name"].reject("is that of another node too.");
+    where["nodes"].items()[i]["name"].reject("is also the name of another node.");
     return;
   }
   for (const auto& [queue, use] : snapshot.recent_use) {

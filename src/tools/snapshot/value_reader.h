@@ -115,7 +115,7 @@ class ValueReader {
       for (const Json& item : json.items()) {
         const std::vector<Json> pair = item.items();
         if (pair.size() != 2) {
-          item.reject("should be a list of two.");
+          item.reject("should be a list of a key and a value.");
           return;
         }
         Key key;
@@ -171,7 +171,7 @@ class ValueReader {
       if (const auto number = parse_unsigned(json.text())) {
         value = *number;
       } else {
-        json.reject("is not a whole number from 0.");
+        json.reject("is not a whole number of 0 or more.");
       }
     } else if constexpr (std::is_integral_v<T>) {
       const T least = sizeof(T) < sizeof(std::int64_t) ? std::numeric_limits<T>::min() : -100;

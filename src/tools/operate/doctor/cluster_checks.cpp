@@ -102,15 +102,15 @@ Findings check_rights(const Survey& survey) {
 
 Findings check_crds(const Survey& survey) {
   if (!survey.is_installed()) return {};
-  if (!survey.kerf_kinds) return {skipped("Kerf's kinds", survey.kerf_kinds.error())};
+  if (!survey.kerf_kinds) return {skipped("Kerf's CRDs", survey.kerf_kinds.error())};
   std::vector<std::string> missing;
   for (const char* kind :
        {"colocationprofiles", "migrations", "nodeusages", "queues", "reservations"}) {
     if (!survey.kerf_kinds->contains(kind)) missing.emplace_back(kind);
   }
-  if (missing.empty()) return {{Status::kOk, "All of Kerf's kinds are served."}};
+  if (missing.empty()) return {{Status::kOk, "All of Kerf's CRDs are installed."}};
   return {{Status::kFailure,
-           fmt::format("These kinds of kerf.dev are missing: {}.", some_of(missing)),
+           fmt::format("These CRDs of kerf.dev are missing: {}.", some_of(missing)),
            "kerf crds | kubectl apply -f -"}};
 }
 

@@ -67,8 +67,8 @@ Findings with_unready_replicas(const Component& component, std::string ok_messag
 
 std::string remedy_for_unreachable_webhook(const Survey& survey, const std::string& message) {
   if (message.find("x509") != std::string::npos) {
-    return "Its certificate is not trusted. The webhook publishes that itself, and its log says "
-           "why it cannot.";
+    return "The API server does not trust the webhook's certificate. The webhook publishes its "
+           "own CA bundle, and its log says why that fails.";
   }
   if (survey.platform == Platform::kGke) {
     return "Set webhook.port=10250, which the firewall of a private cluster lets through.";
@@ -187,9 +187,9 @@ Findings check_scheduler(const Survey& survey) {
     if (!scheduler->pods) return {skipped("the scheduler's pods", scheduler->pods.error())};
     const auto ready = std::ranges::count(*scheduler->pods, "", &PodState::problem);
     if (ready == 1) return {{Status::kOk, "One scheduler runs, without leader election."}};
-    return {explain_outage(survey, *scheduler,
-                           fmt::format("{} schedulers run without leader election.", ready),
-                           "Set scheduler.replicas=1, or two may hand out the same GPU.")};
+    return {explain_outage(
+        survey, *scheduler, fmt::format("{} schedulers run without leader election.", ready),
+        "Set scheduler.replicas=1, or two schedulers may hand out the same GPU.")};
   }
   if (!survey.leader) return {skipped("the scheduler's Lease", survey.leader.error())};
   if (survey.leader->holder.empty() || !survey.leader->is_renewing) {
@@ -234,7 +234,7 @@ Findings check_webhook(const Survey& survey) {
       return {{Status::kFailure, "The webhook refuses a plain GPU pod: " + dry_run.message,
                "Use the chart and the image of one version of Kerf."}};
   }
-  return with_unready_replicas(*webhook, "The webhook gave a dry run of a GPU pod to Kerf.");
+  return with_unready_replicas(*webhook, "In a dry run, the webhook assigned a GPU pod to Kerf.");
 }
 
 Findings check_agent(const Survey& survey) {
@@ -242,7 +242,7 @@ Findings check_agent(const Survey& survey) {
   const Component* agent = survey.find(&Installation::agent);
   if (survey.is_installed() && agent == nullptr) {
     return {{Status::kWarning, "The agent is off, so there are whole GPUs but no shares.",
-             "Set agent.enabled=true, in place of the present device plugin."}};
+             "Set agent.enabled=true, and remove the current device plugin."}};
   }
   if (!survey.gpu_nodes) return {skipped("the nodes", survey.gpu_nodes.error())};
   if (survey.gpu_nodes->empty()) {

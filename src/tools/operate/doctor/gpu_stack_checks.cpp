@@ -33,8 +33,8 @@ std::string remedy_for_other_drivers(const Survey& survey) {
   if (survey.platform == Platform::kGke) {
     return "Give the node pool the label gke-no-default-nvidia-gpu-device-plugin=true.";
   }
-  return "Remove its DaemonSet, or keep that off the agent's nodes. To keep it and do without "
-         "shares, set agent.enabled=false.";
+  return "Remove the other plugin's DaemonSet, or keep it off the agent's nodes. To keep that "
+         "plugin and do without shares, set agent.enabled=false.";
 }
 
 // CDI came with containerd 1.7, where it is off by default, and is on from 2.0.
@@ -91,7 +91,7 @@ Findings check_runtime_class(const Survey& survey) {
     return {};
   }
   return {{Status::kWarning,
-           "GPU pods get their GPUs through NVIDIA's runtime, but not the RuntimeClass nvidia.",
+           "GPU pods need NVIDIA's runtime, but are not given the RuntimeClass nvidia.",
            "Set webhook.runtimeClass=nvidia, unless that runtime is the nodes' default."}};
 }
 
@@ -151,7 +151,7 @@ Findings check_gpu_operator(const Survey& survey) {
     findings.push_back(
         {Status::kFailure,
          "The Operator's runtime is in CDI mode, where it cannot find a GPU that the "
-         "agent names in a variable.",
+         "agent names in an environment variable.",
          "Set agent.deviceListStrategy=cdi-cri and webhook.runtimeClass=\"\"."});
   } else if (gpu_operator->cdi && runtime_class_of(survey)) {
     findings.push_back({Status::kWarning, "Under CDI, GPU pods need no RuntimeClass.",
@@ -198,12 +198,12 @@ Findings check_enforcement(const Survey& survey) {
     } else if (wanted != "auto" && mode != wanted) {
       findings.push_back(
           {Status::kWarning,
-           fmt::format("On {}, the means of enforcement is {}, although {} was asked for.", where,
-                       mode, wanted),
+           fmt::format("On {}, the enforcement mode is {}, although {} was asked for.", where, mode,
+                       wanted),
            read_the_log});
     } else {
       findings.push_back(
-          {Status::kOk, fmt::format("On {}, shares are enforced by the means {}.", where, mode)});
+          {Status::kOk, fmt::format("On {}, shares are enforced in the mode {}.", where, mode)});
     }
   }
   return findings;
