@@ -16,7 +16,7 @@ namespace kerf {
 namespace {
 
 HttpEndpoint without_identity(HttpEndpoint endpoint) {
-  // The API server would go by a certificate, whatever the token.
+  // The API server would authenticate a client certificate, and ignore the visitor's token.
   endpoint.client_certificate_pem.clear();
   endpoint.client_key_pem.clear();
   return endpoint;

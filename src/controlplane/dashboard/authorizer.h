@@ -10,18 +10,19 @@
 
 namespace kerf {
 
-// Lets in those whose Kubernetes token may list pods and nodes in the whole cluster, and so could
-// see all that the dashboard shows.
+// Decides who may use the dashboard. It admits a visitor whose Kubernetes token may list pods and
+// nodes in the whole cluster, since that visitor could already see all that the dashboard shows.
 //
-// It asks the API server with the visitor's own token, which takes no rights of its own.
+// It sends a SelfSubjectAccessReview with the visitor's token, so it needs no rights of its own.
 class Authorizer {
  public:
-  static constexpr Millis kTrustedFor{60'000};
+  static constexpr Millis kTrustedFor{60'000};  // How long an accepted token is cached.
   static constexpr int kMaxChecksPerSecond = 10;
 
   explicit Authorizer(HttpEndpoint api_server);
 
-  // The reply to a call with this Authorization header, unless it is let in.
+  // Returns the error reply for a request with this Authorization header, or nothing if the visitor
+  // is admitted.
   std::optional<TextReply> refusal_of(std::string_view authorization);
 
  private:

@@ -19,7 +19,8 @@ namespace {
 
 constexpr std::size_t kMaxPodsListed = 500;
 
-// Gives each text a number, since a few names are repeated for every GPU.
+// Gives each distinct text a number. That keeps the map small, since a few names recur on every
+// GPU.
 class Numbering {
  public:
   std::size_t of(const std::string& text) {
@@ -42,8 +43,9 @@ std::string_view state_of_free_part(const GpuUsage& gpu) {
   return "usable";
 }
 
-// A node is [name, [GPU...]], and a GPU [model, the state of its rest, reserved, namespace, milli,
-// namespace, milli, ...].
+// Returns the GPU map. A node is [name, [GPU...]]. A GPU is [model, state of its free part,
+// reserved thousandths], followed by a namespace and its thousandths for each pod on it. Models,
+// states and namespaces are positions in the list "names".
 JsonValue map_of(const Ledger& ledger, const ClusterUsage& usage) {
   Numbering names;
   JsonValue nodes = JsonValue::array();
@@ -66,7 +68,7 @@ JsonValue map_of(const Ledger& ledger, const ClusterUsage& usage) {
   return {{"names", names.texts()}, {"nodes", std::move(nodes)}};
 }
 
-// The longest waiting first.
+// Lists the pending pods, with the longest-waiting first.
 CommandOutput waiting_pods_of(const DryRun& dry_run) {
   const Snapshot& snapshot = dry_run.snapshot();
   std::vector<std::pair<Millis, PodId>> all;
@@ -94,7 +96,8 @@ CommandOutput waiting_pods_of(const DryRun& dry_run) {
 
 ClusterOverview::ClusterOverview(Snapshot snapshot)
     : snapshot_(std::move(snapshot)), dry_run_(snapshot_) {
-  // First the cluster as it is, and only then what the engine would make of those that wait.
+  // The usage and the map show the cluster as it is, so they are made before catch_up() schedules
+  // the pending pods.
   const ClusterUsage usage(dry_run_);
   total_ = usage.total();
   for (const Pod& pod : snapshot_.waiting) waiting_ += pod.request.total_gpu();

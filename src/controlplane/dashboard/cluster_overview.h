@@ -7,17 +7,18 @@
 
 namespace kerf {
 
-// One moment of a cluster, with all that the dashboard says of it. After it is made, only one
-// thread at a time may use it.
+// Everything that the dashboard shows about one snapshot of a cluster. It may be handed to another
+// thread after construction, but only one thread at a time may use it.
 class ClusterOverview {
  public:
   explicit ClusterOverview(Snapshot snapshot);
 
   const GpuUsage& total() const { return total_; }
-  MilliGpu waiting() const { return waiting_; }
+  MilliGpu waiting() const { return waiting_; }  // The GPU that pending pods request.
   Millis taken_at() const { return snapshot_.taken_at; }
 
-  // These are JSON. The last two are absent if there is no such thing.
+  // The JSON bodies of /api/cluster, /api/node and /api/explain. A body is absent if the node or
+  // pod does not exist.
   const std::string& overview() const { return overview_; }
   std::optional<std::string> node(const std::string& name) const;
   std::optional<std::string> explanation(const std::string& name_space, const std::string& name);

@@ -44,7 +44,8 @@ void Dashboard::show(std::shared_ptr<ClusterOverview> overview) {
                       overview->waiting()};
   const std::scoped_lock lock(mutex_);
   overview_.swap(overview);
-  // The longer the span, the further apart its samples, but the last is always the latest.
+  // The trend keeps about kMaxSamples samples, which lie further apart as its span grows. Its last
+  // sample is always the latest one.
   const std::size_t size = trend_.size();
   if (size >= 2 &&
       (trend_[size - 1].at - trend_[size - 2].at) * kMaxSamples < sample.at - trend_.front().at) {
@@ -106,7 +107,8 @@ TextReply Dashboard::answer(const HttpCall& call) {
   if (call.method != "GET") {
     reply = {405, "The dashboard only reads."};
   } else if (!authorizer_ && !is_loopback(call.host)) {
-    // Otherwise any web page could read it, through a name that resolves to this machine.
+    // This prevents DNS rebinding, by which any web page could read the dashboard through a name
+    // that resolves to the local machine.
     reply = {403, "This dashboard only answers requests that are addressed to localhost."};
   } else if (call.path.starts_with("/api/")) {
     reply = answer_for_data(call);

@@ -13,16 +13,21 @@
 
 namespace kerf {
 
-// The dashboard's pages and routes. It only reads.
+// The HTTP routes of `kerf dashboard`, which is read-only. One thread follows the cluster and calls
+// show(), note_progress() and is_watched(), while the server's thread calls answer().
 class Dashboard {
  public:
-  // Without a gatekeeper, it answers only calls that are addressed to a loopback name.
+  // If `authorizer` is null, only requests that are addressed to a loopback name are answered.
+  // `is_live` is false for a dashboard of a snapshot file.
   Dashboard(std::unique_ptr<Authorizer> authorizer, bool is_live)
       : authorizer_(std::move(authorizer)), is_live_(is_live) {}
 
-  // These three are for one thread, and answer() is for another.
+  // Replaces the overview that is served, and adds a sample to the trend. It must be called once
+  // before answer().
   void show(std::shared_ptr<ClusterOverview> overview);
+  // Records whether the watches on the cluster are up to date.
   void note_progress(bool is_current);
+  // Whether a visitor has fetched data in the last few seconds.
   bool is_watched() const;
 
   TextReply answer(const HttpCall& call);
@@ -41,14 +46,14 @@ class Dashboard {
 
   std::unique_ptr<Authorizer> authorizer_;
   bool is_live_;
-  mutable std::mutex mutex_;  // Of the rest.
+  mutable std::mutex mutex_;  // Guards the members below.
   std::shared_ptr<ClusterOverview> overview_;
   std::deque<Sample> trend_;
   bool is_current_ = true;
   std::optional<Millis> last_visit_;
 };
 
-// Whether HOST or HOST:PORT can only be this machine.
+// Whether an address of the form HOST or HOST:PORT can only mean the local machine.
 bool is_loopback(std::string_view address);
 
 }  // namespace kerf

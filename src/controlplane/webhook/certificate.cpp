@@ -56,7 +56,8 @@ Result<KeyPair> make_certificate(const std::vector<std::string>& hosts, Millis l
   if (!key || !owner || !serial || BN_rand(serial.get(), 63, BN_RAND_TOP_ONE, 0) != 1) {
     return failed("OpenSSL cannot make a key");
   }
-  // Several are trusted at once, and some verifiers tell them apart by their subjects alone.
+  // The subject is unique, because several certificates are trusted at once, and some verifiers
+  // tell them apart by their subjects alone.
   const std::string subject = fmt::format("kerf-webhook-{:x}", BN_get_word(serial.get()));
   X509_NAME* name = X509_get_subject_name(certificate);
   const bool made =

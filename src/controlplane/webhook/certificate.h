@@ -15,8 +15,8 @@ struct KeyPair {
   bool operator==(const KeyPair&) const = default;
 };
 
-// A self-signed P-256 certificate for a server with these DNS names and IP addresses, valid from an
-// hour ago. It can sign no other.
+// Makes a self-signed P-256 server certificate for these DNS names and IP addresses. It is valid
+// from an hour ago, and cannot sign other certificates.
 Result<KeyPair> make_certificate(const std::vector<std::string>& hosts, Millis lifetime);
 
 }  // namespace kerf

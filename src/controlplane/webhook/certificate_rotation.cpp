@@ -11,9 +11,11 @@
 namespace kerf {
 namespace {
 
-// A certificate is made one period before it is served, and may be served late.
+// A certificate's lifetime, in periods. It is made one period before it is served, and a rotation
+// may be late.
 constexpr int kPeriodsValid = 4;
 
+// The contents of the Secret.
 struct CertificateRing {
   std::string previous_pem;
   KeyPair current;
@@ -81,6 +83,7 @@ Result<> rotate(CertificateRing& ring, const RotationOptions& options) {
   return {};
 }
 
+// Sets the CA bundle of each webhook in the configuration at `path`, where it differs.
 Result<> publish_trust(ApiClient& api, const std::string& path, const std::string& bundle) {
   JsonDocument document;
   const Json configuration = KERF_TRY(fetch(api, {.path = path}, document));
@@ -110,11 +113,13 @@ Result<KeyPair> rotate_certificates(ApiClient& api, const RotationOptions& optio
   if (ring.hosts != hosts ||
       wall_now() >= std::min(ring.rotate_at, ring.current_expires - options.period)) {
     KERF_TRY(rotate(ring, options));
-    // At the start, after a long rest or under a new name, the next one is of no use either.
+    // On the first start, after a long downtime or with new host names, the certificate that has
+    // just become current is unusable too.
     if (std::exchange(ring.hosts, hosts) != hosts || ring.current_expires <= ring.rotate_at) {
       KERF_TRY(rotate(ring, options));
     }
-    // If another replica was first, this fails, and the next call takes that one's.
+    // If another replica has rotated first, this patch fails with a conflict, and the next call
+    // reads that replica's certificates.
     const JsonValue patch = {
         {"metadata", {{"resourceVersion", secret["metadata"]["resourceVersion"].text()}}},
         {"data", encode_ring(ring)}};

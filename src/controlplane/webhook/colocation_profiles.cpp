@@ -56,7 +56,7 @@ void ColocationProfiles::limit_range_changed(const Json& object) {
            read_cpu(item["maxLimitRequestRatio"][name]).count()});
     }
   }
-  object.take_problem();  // The API server has checked it.
+  object.take_problem();  // The API server has already validated the object.
   const std::scoped_lock lock(mutex_);
   floors_[namespace_of(object) + '/' + object["metadata"]["name"].text()] = floors;
 }

@@ -14,21 +14,22 @@
 
 namespace kerf {
 
-// A ColocationProfile.
+// A decoded ColocationProfile: the pods that it selects, and the tier that they go into.
 struct Profile {
   Tier tier = Tier::kBatch;
-  std::vector<std::string> namespaces;  // Empty: all.
+  std::vector<std::string> namespaces;  // Empty means all namespaces.
   LabelSelector pods;
 };
 
-// What a namespace's LimitRanges ask of a container's request for CPU or for memory.
+// What a namespace's LimitRanges demand of a container's CPU request or memory request.
 struct RequestFloor {
-  bool needs_a_limit = false;  // Or would give it one again.
-  std::int64_t least = 0;
-  std::int64_t max_ratio_milli = 0;  // Of its limit to its request. Zero: any.
+  bool needs_a_limit = false;        // Whether they require a limit, or would set a default again.
+  std::int64_t least = 0;            // The minimum request.
+  std::int64_t max_ratio_milli = 0;  // The largest ratio of limit to request. Zero means any.
 };
 
-// The profiles and LimitRanges of a cluster. One thread may change them while another asks.
+// A cache of a cluster's ColocationProfiles and LimitRanges. One thread may update it while another
+// reads it.
 class ColocationProfiles {
  public:
   void profile_changed(const Json& object);
@@ -36,9 +37,9 @@ class ColocationProfiles {
   void limit_range_changed(const Json& object);
   void limit_range_removed(const std::string& full_name);
 
-  // By the first profile in order of name that selects it.
+  // Returns the tier of the first profile, in order of name, that selects a pod with these labels.
   std::optional<Tier> tier_of(const std::string& name_space, const Labels& pod) const;
-  // For CPU, in thousandths, and for memory.
+  // Returns the floors for CPU, in thousandths of a core, and for memory, in bytes.
   std::array<RequestFloor, 2> floors_in(const std::string& name_space) const;
 
  private:

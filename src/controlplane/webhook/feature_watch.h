@@ -7,11 +7,11 @@
 
 namespace kerf {
 
-// Learns the ClusterFeatures from a cluster's DeviceClasses. One thread may follow the cluster
-// while another asks.
+// Watches a cluster's DeviceClasses to learn its ClusterFeatures. One thread may follow the cluster
+// while another reads the features.
 class FeatureWatch {
  public:
-  // For a Reflector that must not outlive this object.
+  // Returns the options for a Reflector that feeds this object, and must not outlive it.
   Reflector::Options collection();
 
   ClusterFeatures features() const;

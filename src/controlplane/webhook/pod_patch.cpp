@@ -16,6 +16,7 @@ std::string_view list_of(const GpuContainer& container) {
   return container.role == ContainerRole::kApp ? "containers" : "initContainers";
 }
 
+// Builds a JSON patch (RFC 6902).
 class Patch {
  public:
   void add(const std::string& path, JsonValue value) {
@@ -61,7 +62,8 @@ void rewrite_resources(const Json& object, const GpuContainer& container, Patch&
   }
 }
 
-// NVIDIA's runtime would show every GPU to a container whose image asks for all, as CUDA's do.
+// NVIDIA's runtime would show every GPU to a container whose image asks for all of them, as the
+// CUDA images do.
 void hide_gpus_from_other_containers(const Json& object, const PodObject& pod, Patch& patch) {
   for (const std::string_view list : {"initContainers", "containers"}) {
     const std::vector<Json> containers = object["spec"][list].items();
@@ -96,7 +98,8 @@ std::string patch_for(const Json& object, const PodObject& pod, const WebhookOpt
   for (const GpuContainer& container : pod.gpu_containers) {
     if (!container.request.dialect.empty()) rewrite_resources(object, container, patch);
   }
-  // A copy of a running pod has these, and the admission policy would refuse it for them.
+  // A copy of a running pod has these annotations, and the admission policy would refuse it for
+  // them.
   for (const std::string_view key : {names::kGpusAnnotation, names::kTermAnnotation}) {
     if (object["metadata"]["annotations"][key].exists()) patch.remove("/metadata/annotations", key);
   }

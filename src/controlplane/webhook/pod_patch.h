@@ -7,10 +7,14 @@
 
 namespace kerf {
 
-// The JSON patch that makes a valid GPU pod one that Kerf and its agent act on. Empty if it is one.
+// Returns the JSON patch that prepares a valid GPU pod for Kerf and its agent. It sets the
+// scheduler, rewrites other systems' GPU requests as Kerf's, and adds the toleration and the
+// runtime class. It is empty if the pod needs no change.
 std::string patch_for(const Json& object, const PodObject& pod, const WebhookOptions& options);
 
+// Returns the container's entry in the pod's spec.
 Json spec_of(const Json& pod, const GpuContainer& container);
+// Whether a container sets the environment variable NVIDIA_VISIBLE_DEVICES.
 bool sets_visible_devices(const Json& container);
 
 }  // namespace kerf

@@ -43,12 +43,13 @@ bool has_kerfs_own_keys(const Json& metadata) {
          std::ranges::any_of(metadata["annotations"].fields(), is_own);
 }
 
-// Why a pod would go to Kerf. The stronger the reason, the more the pod is Kerf's business.
+// Why a pod would go to Kerf, from the weakest reason to the strongest. The stronger the reason,
+// the more readily a faulty pod is denied instead of being left to its scheduler.
 enum class Interest : std::uint8_t {
   kNone,
-  kWholeGpus,  // Its own scheduler can place it too.
-  kDialect,    // Only the system that it was written for could, and that may be gone.
-  kOwnNames,   // It asks for a share or a gang in Kerf's terms, which nobody else understands.
+  kWholeGpus,  // The pod requests whole GPUs, which its own scheduler can place too.
+  kDialect,    // The pod uses the terms of another GPU scheduler, which may be gone.
+  kOwnNames,   // The pod requests a share or a gang in Kerf's terms, which only Kerf reads.
   kNamesKerf,
 };
 
@@ -69,12 +70,13 @@ Interest interest_in(const Json& object, const PodObject& pod, bool is_faulty,
       has_dialect_filter(*pod.pod.request.extras)) {
     return Interest::kDialect;
   }
-  // Another system's gang may have members without GPUs, which would stay behind.
+  // Another system's gang may have members without GPUs, which would stay with that scheduler. So
+  // the members with GPUs stay too.
   return is_listed && pod.pod.constraints->scheduling->gang.empty() ? Interest::kWholeGpus
                                                                     : Interest::kNone;
 }
 
-// What makes a request senseless although each of its values is valid.
+// Returns why a pod's requests contradict each other, although each value is valid in itself.
 std::optional<std::string> contradiction_in(const PodObject& pod) {
   if (has_share(pod) && !pod.node_name.empty()) {
     return "A pod with a GPU share cannot have spec.nodeName, since the scheduler chooses its GPU. "
@@ -90,7 +92,7 @@ std::optional<std::string> contradiction_in(const PodObject& pod) {
                      spelling_of(std::next(twice)->request));
 }
 
-// The one decision behind both reviews.
+// The decision about a pod, which the mutating and the validating review share.
 struct Verdict {
   bool goes_to_kerf = false;
   Review review;

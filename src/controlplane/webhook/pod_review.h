@@ -12,21 +12,24 @@ namespace kerf {
 struct WebhookOptions {
   // The schedulers whose pods go to Kerf even if they ask for nothing but whole GPUs.
   std::vector<std::string> take_from = {"default-scheduler"};
+  // The RuntimeClass for GPU pods that name none. If it is empty, none is set.
   std::string runtime_class;
   std::string toleration = "nvidia.com/gpu";  // The key of the GPU nodes' taint; may be empty.
 };
 
+// The webhook's response to one AdmissionReview.
 struct Review {
   std::optional<std::string> denial;
   std::vector<std::string> warnings;
   std::string patch;  // A JSON patch, or empty.
 };
 
-// Both are for a Pod that is being created, and leave alone one that asks for no GPU or belongs to
-// another scheduler. Mutating a pod twice changes nothing more.
+// The mutating and the validating review of a Pod that is being created. Both ignore a pod that
+// requests no GPU or belongs to another scheduler. Mutating a pod a second time changes nothing.
 //
-// A pod is taken from its scheduler only if limitation_for() does not rule it out. It is refused
-// only if it names Kerf, uses Kerf's names, or asks for GPUs in another GPU scheduler's terms.
+// A pod is reassigned to Kerf only if limitation_for() does not rule that out. A pod is denied only
+// if it names Kerf as its scheduler, uses Kerf's resources, labels or annotations, or requests GPUs
+// in another GPU scheduler's terms.
 Review mutate_pod(const Json& object, const WebhookOptions& options,
                   const ClusterFeatures& cluster);
 Review validate_pod(const Json& object, const WebhookOptions& options,

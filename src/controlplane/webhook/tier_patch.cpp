@@ -19,9 +19,11 @@
 namespace kerf {
 namespace {
 
-// A container that asks for nothing still has to be known as one of its tier.
+// A container that requests no CPU gets this much, so that it is still recognised as part of its
+// tier.
 constexpr const char* kMinTierCpu = "10";
 
+// Rewrites one resource of a container, "cpu" or "memory", as the tier's resource `tier_name`.
 void move_to_tier(const Json& given, const std::string& name, const std::string& tier_name,
                   const RequestFloor& floor, nlohmann::json& resources) {
   const auto amount_in = [&](const char* section) -> std::optional<std::int64_t> {
@@ -41,8 +43,8 @@ void move_to_tier(const Json& given, const std::string& name, const std::string&
     }
     return;
   }
-  // The LimitRange would put these back, or refuse the pod without them. So the limit stays, and
-  // the request is the least that is allowed.
+  // The LimitRange would restore the request and the limit, or refuse the pod without them. So the
+  // limit stays, and the request becomes the smallest that is allowed.
   const WideInt by_ratio = floor.max_ratio_milli > 0
                                ? ((WideInt{limit.value_or(0)} * 1000) + floor.max_ratio_milli - 1) /
                                      floor.max_ratio_milli
@@ -52,7 +54,8 @@ void move_to_tier(const Json& given, const std::string& name, const std::string&
   resources["requests"][name] = fmt::format("{}{}", least, name == "cpu" ? "m" : "");
 }
 
-// A note such as `gpu-memory: 24Gi` becomes a request once its pod names Kerf.
+// An annotation such as `gpu-memory: 24Gi` becomes a GPU request once its pod names Kerf, so
+// changing the scheduler can change what a pod requests.
 bool asks_for_the_same_gpus(const nlohmann::json& after, const PodObject& before) {
   JsonDocument document;
   const auto object = document.parse(after.dump());

@@ -7,8 +7,9 @@
 
 namespace kerf {
 
-// The JSON patch that puts a pod into the tier that a profile has for it. Empty if there is nothing
-// to change, as for a pod that has been patched.
+// Returns the JSON patch that moves a pod into the tier of the ColocationProfile that selects it.
+// The patch turns CPU and memory requests into the tier's resources. It is empty if there is
+// nothing to change, as for a pod that has already been patched.
 std::string tier_patch_for(const Json& pod, const std::string& name_space,
                            const ColocationProfiles& profiles, const ClusterFeatures& cluster);
 

@@ -19,7 +19,7 @@
 namespace kerf {
 namespace {
 
-// The API server takes objects of up to 3 MiB.
+// The API server accepts objects of up to 3 MiB, and a review may hold an old and a new one.
 constexpr std::size_t kMaxReviewBytes = std::size_t{7} << 20;
 
 std::string encode_review(const std::string& uid, const Review& review) {
@@ -34,12 +34,13 @@ std::string encode_review(const std::string& uid, const Review& review) {
       {{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}});
 }
 
-// It runs on the server's one thread.
+// Answers the webhook's HTTP requests. answer() runs on the server's one thread.
 class Reviewer {
  public:
   Reviewer(const WebhookOptions& options, StatusPage& page) : options_(&options), page_(&page) {}
 
-  // These are for the main thread.
+  // Returns the reflectors that keep this object's view of the cluster current. The main thread
+  // must pump them.
   std::list<Reflector> follow(const WebhookCluster& cluster) {
     std::list<Reflector> all;
     if (cluster.api == nullptr) return all;
@@ -145,9 +146,10 @@ Result<> run_webhook(const std::string& address, const WebhookOptions& options,
   };
   bool has_listed = false;
   for (Millis next_fetch; !stop; wait_a_moment()) {
-    // A kind that cannot be read must not keep GPU pods out. The log has the remedy.
+    // A kind that cannot be read counts as listed, so that it does not block GPU pods. The log says
+    // how to fix it.
     has_listed |= std::ranges::all_of(reflectors, &Reflector::is_settled);
-    // Not by the certificate: without one nobody can ask.
+    // Readiness does not depend on the certificate, since no probe can connect without one.
     page.set_readiness(has_listed ? "" : "the cluster has not been listed yet");
     if (steady_now() < next_fetch) continue;
     Result<> outcome = certificates.fetch().and_then(serve);

@@ -10,19 +10,21 @@
 
 namespace kerf {
 
+// Where the webhook's TLS certificate comes from: files, or rotate_certificates().
 struct CertificateSource {
   std::function<Result<KeyPair>()> fetch;
-  Millis every;
-  bool must_work_at_once = false;
+  Millis every;                    // The interval between calls of `fetch`.
+  bool must_work_at_once = false;  // Whether the webhook exits if the first fetch fails.
 };
 
+// The webhook's access to the cluster.
 struct WebhookCluster {
   ApiClient* api = nullptr;       // Null if the webhook has no credentials for its cluster.
   bool applies_profiles = false;  // Whether /colocate applies the cluster's ColocationProfiles.
 };
 
-// Serves POST /mutate, /validate and /colocate, the probes and the metrics over TLS, until `stop`
-// is set.
+// Runs the admission webhook. It serves POST /mutate, /validate and /colocate, the probes and the
+// metrics over TLS, until `stop` is set.
 Result<> run_webhook(const std::string& address, const WebhookOptions& options,
                      const CertificateSource& certificates, WebhookCluster cluster,
                      const std::atomic<bool>& stop);

@@ -30,7 +30,7 @@ constexpr std::string_view kPage = R"(<!doctype html>
 }  // namespace
 
 std::string page_of(std::string_view title, const std::string& table, const std::string& json) {
-  // With no "<" left in them, users' names cannot end the element that they stand in.
+  // Escaping every "<" keeps a name in the user's input from closing the element around it.
   return fmt::format(kPage, title, report_styles(),
                      absl::StrReplaceAll(table, {{"&", "&amp;"}, {"<", "&lt;"}}),
                      absl::StrReplaceAll(json, {{"<", "\\u003c"}}), report_script());

@@ -23,7 +23,7 @@ JsonValue to_value(const CurvePoint& sample) {
   return value;
 }
 
-// A list for each figure, ready to plot.
+// Returns an object with one list for each figure, which is the form that plots need.
 JsonValue to_value(const std::vector<CurvePoint>& curve) {
   JsonValue lists = JsonValue::object();
   for (const CurvePoint& sample : curve) {
@@ -119,6 +119,8 @@ JsonValue mapped_node_fields(const Node& node) {
   return value;
 }
 
+// A node is [free CPU, free MiB, the free part of each GPU, causes]. `causes` has a letter for each
+// GPU: the first of its cause's name, or "u" for usable.
 JsonValue gpu_map_fields(const RunResult& run) {
   JsonValue nodes = JsonValue::array();
   for (const NodeGpuMap& node : run.gpu_map) {

@@ -5,7 +5,8 @@
 
 namespace kerf {
 
-// One page that needs no other file. Its script draws `json`; without scripts it shows `table`.
+// Returns a self-contained HTML page. Its script draws `json`, and a browser without scripts shows
+// `table`.
 std::string page_of(std::string_view title, const std::string& table, const std::string& json);
 
 }  // namespace kerf

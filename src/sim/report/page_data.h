@@ -8,7 +8,7 @@
 
 namespace kerf {
 
-// The JSON that the report's script draws; web/src/data.ts declares its shape.
+// Returns the JSON that the HTML report's script draws. web/src/data.ts declares its structure.
 std::string page_data(const Experiment& experiment, std::span<const RunResult> runs);
 
 }  // namespace kerf

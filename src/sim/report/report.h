@@ -8,20 +8,20 @@
 
 namespace kerf {
 
-// An experiment's results in each form that they leave the program. docs/reference/simulator.md
-// describes the fields. None has a time in it, so the same command always gives the same bytes.
+// The output formats of `kerf simulate` and `kerf compare`. docs/reference/simulator.md describes
+// the fields. No output contains a timestamp, so the same command always gives the same bytes.
 
-// For people: means over the seeds.
+// Writes tables for people, with the means over the seeds.
 std::string results_as_table(const Experiment& experiment, std::span<const RunResult> runs);
-// Every run with its curve, and the means.
+// Writes every run with its curve, and the means over the seeds.
 std::string results_as_json(const Experiment& experiment, std::span<const RunResult> runs);
-// One row per run.
+// Writes a row for each run.
 std::string results_as_csv(const Experiment& experiment, std::span<const RunResult> runs);
-// One row per run and percent of load.
+// Writes a row for each run and each percent of load.
 std::string curves_as_csv(const Experiment& experiment, std::span<const RunResult> runs);
-// One row per arrival. REQUIRES: experiment.keep_outcomes.
+// Writes a row for each arrival. REQUIRES: experiment.keep_outcomes.
 std::string placements_as_csv(const Experiment& experiment, const RunResult& run);
-// One page that needs no other file. REQUIRES: experiment.keep_pictures.
+// Writes a self-contained HTML page. REQUIRES: experiment.keep_gpu_maps.
 std::string results_as_html(const Experiment& experiment, std::span<const RunResult> runs);
 
 }  // namespace kerf

@@ -11,7 +11,8 @@
 namespace kerf {
 namespace {
 
-// Past these, unlike things are merged in a way that can only raise the bound.
+// These limits keep the linear program small. Beyond them, different node types, requests or sizes
+// are merged, in a way that can only raise the bound.
 constexpr std::size_t kMaxNodeTypes = 64;
 constexpr std::size_t kMaxDistinctRequests = 1000;
 constexpr std::size_t kMaxShareSizes = 100;
@@ -21,9 +22,11 @@ double in_units(Amount<Unit> amount, std::int64_t unit) {
   return static_cast<double>(amount.count()) / static_cast<double>(unit);
 }
 
+// A group of nodes that the linear program treats as one.
 struct NodeType {
-  NodeState largest;
-  double cores = 0;  // These three are totals.
+  NodeState largest;  // The most CPU and memory of any node in the group.
+  // The totals over the group.
+  double cores = 0;
   double gibibytes = 0;
   std::map<ModelId, double> gpus;
 };
@@ -52,7 +55,8 @@ std::vector<NodeType> node_types(const Ledger& ledger, bool by_gpus_alone) {
   return types.size() > kMaxNodeTypes && !by_gpus_alone ? node_types(ledger, true) : types;
 }
 
-// Keeps only that many leading bits of each CPU and memory request.
+// Rounds each CPU and memory request down to its `bits` leading bits, or to fewer if too many
+// different requests remain. Pods without GPUs are dropped.
 WorkloadMix coarsened(const WorkloadMix& mix, int bits) {
   const auto rounded_down = [bits](std::int64_t amount) {
     const int dropped =
@@ -97,7 +101,8 @@ class CeilingFinder {
   }
 
  private:
-  // Zero for a share so small that it is left out of the packing.
+  // Returns the share of each GPU, rounded down to the size step. A share that rounds to zero is
+  // left out of the packing.
   std::int64_t size_of(const Request& request) const {
     return request.gpu.each.count() / size_step_ * size_step_;
   }
@@ -154,9 +159,9 @@ class CeilingFinder {
 
   Ledger ledger_{NodeOrder::kAsAdded};
   WorkloadMix mix_;
-  double demand_;  // In GPUs, as is the capacity.
-  double capacity_ = 0;
-  double scale_ = 0;
+  double demand_;        // In GPUs.
+  double capacity_ = 0;  // In GPUs.
+  double scale_ = 0;     // The number of pods for each unit of weight in the mix.
   std::int64_t size_step_ = 1;
 };
 

@@ -7,19 +7,19 @@
 
 namespace kerf {
 
-// Bounds on the GPU that could be allocated, in percent of the cluster's, from linear programs over
-// every way of filling a GPU. They hold for pods in exactly the proportions of the mix, so a run
-// that draws luckier ones may pass them a little.
+// Upper bounds on the GPU that any scheduler could allocate, in percent of the cluster's GPUs. They
+// come from linear programs over every way of filling a GPU. They hold for pods in exactly the
+// proportions of the mix, so a run that draws a luckier set of pods may exceed them a little.
 struct Ceilings {
-  // For a scheduler that knows every pod beforehand, and may refuse any. It heeds models, taints,
-  // and the CPU and memory of each type of node.
+  // The bound for a scheduler that knows every pod beforehand, and may refuse any. It accounts for
+  // GPU models, taints, and the CPU and memory of each type of node.
   double oracle = 0;
-  // For one that takes every size at the same rate until the GPUs are full, as one that never
-  // refuses a pod that fits must. It heeds nothing but sizes.
+  // The bound for a scheduler that places every pod size at the same rate until the GPUs are full,
+  // as it must if it never refuses a pod that fits. It accounts only for the sizes of GPU requests.
   double in_order = 0;
 };
 
-// The mix is scaled to ask for `demand`.
+// Computes the bounds for `mix`, scaled so that its pods request `demand` in total.
 Ceilings ceilings_for(std::span<const Node> nodes, const WorkloadMix& mix, MilliGpu demand);
 
 }  // namespace kerf

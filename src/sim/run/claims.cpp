@@ -17,7 +17,7 @@ std::vector<std::string> count_in_claims(std::span<Node> nodes,
   for (const ClusterObject& object : objects) object_store.put(object);
   for (Node& node : nodes) object_store.devices().add_gpus_to(node);
 
-  // The first pod of a claim stands for it.
+  // If pods share a claim, only the first of them is charged for its GPUs.
   std::map<std::string, const Pod*> first_users;
   std::size_t held = 0;
   std::string first;

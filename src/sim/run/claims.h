@@ -10,9 +10,10 @@
 
 namespace kerf {
 
-// Makes input show the GPUs of DRA before any engine runs, so that loads, mixes and bounds count
-// them: nodes gain those that only a slice lists, and pods' requests what their claims come to.
-// Returns a warning if a claim keeps some pod from ever running.
+// Makes the GPUs of DRA visible in the simulator's input before any engine runs, so that loads,
+// mixes and bounds count them. Each node gains the GPUs that only its ResourceSlices list, and each
+// pod's request gains the GPUs of its ResourceClaims. Returns a warning if a claim keeps some pod
+// from ever running.
 std::vector<std::string> count_in_claims(std::span<Node> nodes,
                                          std::span<const ClusterObject> objects,
                                          std::span<Pod* const> pods);

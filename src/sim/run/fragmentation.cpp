@@ -10,7 +10,8 @@ namespace {
 
 std::size_t index_of(Cause cause) { return static_cast<std::size_t>(cause); }
 
-// The GPU pods of `workload`, thinned to every n-th if they are too varied.
+// Returns the GPU pods of `workload`, thinned to every n-th pod if there are too many different
+// requests.
 WorkloadMix sample_of_gpu_pods(WorkloadMix workload) {
   std::erase_if(workload, [](const auto& entry) { return entry.first.gpu.is_none(); });
   if (workload.size() <= FragmentationMeter::kMaxRequests) return workload;
@@ -91,7 +92,7 @@ void FragmentationMeter::touch(NodeId node) { touched_.push_back(node); }
 std::array<double, kCauses> FragmentationMeter::measure() {
   std::ranges::sort(touched_);
   touched_.erase(std::unique(touched_.begin(), touched_.end()), touched_.end());
-  // Many nodes are in the same state, above all at the start.
+  // Results are cached by state, because many nodes are alike, especially at the start of a run.
   absl::flat_hash_map<NodeState, Counts> known;
   for (const NodeId id : touched_) {
     const NodeState& node = ledger_->state(id);

@@ -11,10 +11,10 @@
 
 namespace kerf {
 
-// Why a pod cannot use the free part of a GPU. The first that applies counts.
+// Why a pod cannot use the free part of a GPU. If several causes apply, the first one counts.
 enum class Cause : std::uint8_t {
-  kWrongModel,  // It does not accept the GPU's model, or does not tolerate the node.
-  kTooSmall,    // The free part is smaller than its share, or the node has too few idle GPUs.
+  kWrongModel,  // The pod does not accept the GPU's model, or does not tolerate the node.
+  kTooSmall,    // The free part is less than the pod's share, or the node has too few idle GPUs.
   kStranded,    // The node lacks the CPU, memory or pod slot.
 };
 
@@ -22,25 +22,27 @@ inline constexpr std::size_t kCauses = 3;
 inline constexpr std::array<std::string_view, kCauses> kCauseNames = {"wrong_model", "too_small",
                                                                       "stranded"};
 
-// Measures the free GPU that a GPU pod drawn at random from a workload could not use, by cause.
-// A workload of more than kMaxRequests different requests is measured by an even sample of them.
+// Measures fragmentation: the free GPU capacity that a GPU pod drawn at random from a workload
+// could not use, by cause. If the workload has more than kMaxRequests different requests, an even
+// sample of them is used.
 class FragmentationMeter {
  public:
   static constexpr std::size_t kMaxRequests = 1024;
 
-  // The ledger's nodes must stay as they are.
+  // REQUIRES: no node is added to `ledger`, changed or removed while the meter is in use.
   FragmentationMeter(const Ledger& ledger, const WorkloadMix& workload);
 
-  // To be called for each node whose bookings change.
+  // Must be called for each node whose bookings have changed, before the next measure().
   void touch(NodeId node);
 
-  // For the whole cluster, in milli-GPU.
+  // Returns the whole cluster's fragmented capacity by cause, in thousandths of a GPU.
   std::array<double, kCauses> measure();
 
-  // For each GPU of a node, what stops most of the pods that cannot use it, if most cannot.
+  // Returns an entry for each GPU of a node: the most common cause if most pods cannot use the
+  // GPU's free part, and otherwise nothing.
   std::vector<std::optional<Cause>> main_causes(NodeId node) const;
-  // The same among the pods that accept that GPU. If there are pods and none does, that is the
-  // cause.
+  // Like main_causes(), but counts only the pods that accept each GPU. The cause is kWrongModel
+  // only if there are pods and none of them accepts the GPU.
   std::vector<std::optional<Cause>> causes_among_accepting_pods(NodeId node) const;
 
  private:
@@ -52,7 +54,7 @@ class FragmentationMeter {
     std::int64_t pods = 0;
   };
 
-  // The pods that differ only in CPU and memory.
+  // A group of pods whose requests differ only in CPU and memory.
   struct Group {
     Shape shape;
     std::int64_t pods = 0;
@@ -60,7 +62,8 @@ class FragmentationMeter {
     HostDemand largest;
   };
 
-  // Calls stop(gpu position, cause, number of pods).
+  // Calls visit(GPU position, cause, number of pods) for each group of pods and each GPU that has a
+  // free part.
   template <typename Visit>
   void for_each_blocked(const NodeState& node, Visit visit) const;
   std::vector<Counts> blocked_by_gpu(NodeId node) const;
@@ -70,7 +73,7 @@ class FragmentationMeter {
   std::vector<Group> groups_;
   std::int64_t pods_ = 0;
 
-  // In milli-GPU times pods.
+  // The fragmented capacity, in thousandths of a GPU multiplied by the number of pods.
   std::vector<Counts> by_node_;
   Counts total_{};
   std::vector<NodeId> touched_;

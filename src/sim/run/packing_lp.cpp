@@ -89,7 +89,8 @@ double PackingLp::upper_bound() {
     if (!solver_->isProvenOptimal()) break;
     const double* first = solver_->dualRowSolution();
     const std::vector<double> duals(first, first + limits_.size());
-    // No filling that is still missing could add more than its gain on every GPU.
+    // No filling that is still missing could gain more than the best one does on every GPU, so this
+    // sum is a valid bound in every round.
     double reachable = -solver_->objectiveValue();
     for (const GpuRows& gpus : gpu_sets_) reachable += gpus.count * add_best_filling(gpus, duals);
     bound = std::min(bound, reachable);

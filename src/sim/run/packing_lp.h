@@ -10,8 +10,9 @@ class ClpSimplex;
 
 namespace kerf {
 
-// A linear program to maximise, in which some columns put shares into sets of GPUs. The ways of
-// filling one GPU are far too many to list, so each is added only when the duals call for it.
+// A linear program that is maximised, in which some columns pack GPU shares into sets of GPUs. It
+// is solved by column generation: there are far too many ways of filling one GPU to list, so each
+// is added only when the dual prices show that it would help.
 class PackingLp {
  public:
   using Entries = std::vector<std::pair<int, double>>;  // Rows and their coefficients.
@@ -21,16 +22,18 @@ class PackingLp {
   PackingLp& operator=(const PackingLp&) = delete;
   ~PackingLp();
 
-  // Returns a row whose sum is at most `limit`.
+  // Adds a row whose sum must be at most `limit`, and returns its number.
   int add_row(double limit);
+  // Adds a variable, each unit of which adds `value` to the objective.
   void add_column(double value, const Entries& entries);
 
-  // Returns the number of a new set of that many GPUs.
+  // Adds a set of `count` GPUs, and returns its number.
   std::size_t add_gpus(double count);
-  // The row in which a column counts the shares of that size that it puts into that set.
+  // Returns the row in which a column states how many shares of that size it puts into the set
+  // `gpus`.
   int share_row(std::size_t gpus, std::int64_t thousandths);
 
-  // The maximum; or a little more, if finding it would take long.
+  // Returns the maximum, or a slightly higher bound if finding the maximum would take too long.
   double upper_bound();
 
  private:
@@ -40,7 +43,8 @@ class PackingLp {
     std::map<std::int64_t, int> by_size;
   };
 
-  // Adds the best way to fill one of `gpus`, and returns what it would gain for each.
+  // Solves a knapsack problem to find the best way of filling one GPU of the set. Adds that as a
+  // column if it helps, and returns its gain for each GPU.
   double add_best_filling(const GpuRows& gpus, const std::vector<double>& duals);
   void load_columns();
 

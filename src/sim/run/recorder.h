@@ -7,10 +7,10 @@
 
 namespace kerf {
 
-// Turns what becomes of each arrival into the figures of a RunResult.
+// Collects the figures of a RunResult during one run. It is told the outcome of each arrival.
 class Recorder {
  public:
-  // The curve ends at `last_percent`.
+  // The curve ends at a load of `last_percent`.
   Recorder(const Ledger& ledger, const WorkloadMix& workload, MilliGpu capacity,
            std::int64_t last_percent);
 

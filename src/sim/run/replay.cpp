@@ -44,7 +44,8 @@ EngineOptions options_for(const Replay& replay, Replay::Order order) {
   return options;
 }
 
-// Plays the cluster: it submits jobs, starts and ends their pods, and creates evicted ones again.
+// Simulates the cluster around the engine: it submits jobs, starts and ends their pods, and
+// recreates evicted pods.
 class Player {
  public:
   Player(const Replay& replay, Replay::Order order)
@@ -85,10 +86,10 @@ class Player {
   }
 
  private:
-  // A pod's id is its position in the run. Those of reservations are far above.
+  // A pod's id is its position in ReplayRun::pods. The ids of reservations start here, far above.
   static constexpr std::size_t kFirstReservation = std::size_t{1} << 48;
 
-  using End = std::pair<Millis, std::size_t>;
+  using End = std::pair<Millis, std::size_t>;  // A time, and the pod that ends then.
 
   const Pod& pod_of(std::size_t id) const {
     return replay_->jobs[run_.pods[id].job].pods[run_.pods[id].pod];
@@ -124,7 +125,7 @@ class Player {
     durations_.push_back(duration);
     if (run_.order == Replay::Order::kFifo) unstarted_.insert(id);
     Pod pod = pod_of(id);
-    // Jobs of one moment go in the order of the file, not of their names.
+    // Jobs that are submitted at the same time are ordered as in the file, and not by name.
     pod.created = Millis(static_cast<std::int64_t>(id));
     const std::optional<Millis> declared = replay_->tells_durations ? duration : std::nullopt;
     if (pod.constraints->scheduling->run_time != declared) {
@@ -155,7 +156,8 @@ class Player {
     if (id >= kFirstReservation) return;
     PodRun& run = run_.pods[id];
     run.started = run_.end = now_;
-    run.node = static_cast<std::uint32_t>(bind.node.index());  // No node was ever removed.
+    run.node = static_cast<std::uint32_t>(
+        bind.node.index());  // The id is the position, as no node is removed.
     run.gpus = gpus_of(bind.gpus);
     if (durations_[id]) ends_.emplace(now_ + *durations_[id], id);
     unstarted_.erase(id);
@@ -184,7 +186,7 @@ class Player {
     events_.emplace_back(event::PodRemoved{release.pod});
   }
 
-  // Claims have no devices here but while their pods run.
+  // In a replay a claim has devices only while its pods run, so there is nothing to deallocate.
   static void apply_action(const action::Deallocate& /*deallocate*/) {}
 
   std::optional<Millis> next_time() const {
@@ -201,7 +203,8 @@ class Player {
     return next;
   }
 
-  // Nothing is left to happen, so a job that holds back the others never starts.
+  // Called when no event is left. A job that blocks the FIFO order then can never start, so the
+  // jobs behind it may go ahead. Returns false if there was no such job.
   bool unblock_fifo() { return !std::exchange(unstarted_, {}).empty(); }
 
   const Replay* replay_;
@@ -212,13 +215,13 @@ class Player {
   std::vector<std::uint32_t> arrivals_;
   std::size_t next_arrival_ = 0;
   std::set<std::pair<Millis, std::size_t>> reservations_;
-  std::vector<std::optional<Millis>> durations_;  // By pod: what is left to run.
+  std::vector<std::optional<Millis>> durations_;  // By pod: the time left to run.
   std::set<End> ends_;
-  std::set<std::size_t> unstarted_;  // Only under kFifo.
+  std::set<std::size_t> unstarted_;  // Under kFifo, the pods that block later jobs.
   std::map<std::size_t, Refusal> why_waiting_;
 };
 
-// Its part of `total`, for `gpus` of `all`.
+// Returns the part of `total` that goes with `gpus` out of `all` GPUs.
 template <typename Unit>
 Amount<Unit> part_for(Amount<Unit> total, int gpus, int all) {
   return Amount<Unit>(static_cast<std::int64_t>(WideInt{total.count()} * gpus / all));

@@ -17,7 +17,8 @@
 
 namespace kerf {
 
-// A trace, a cluster, and how to run the one on the other with a clock.
+// The input of `kerf replay`: a trace of timed jobs, a cluster, and the settings with which the
+// trace is run on a simulated clock.
 struct Replay {
   enum class Order : std::uint8_t { kKerf, kFifo };
 
@@ -26,37 +27,41 @@ struct Replay {
   std::vector<Pod> reservations;
   std::vector<TimedJob> jobs;
   EngineOptions engine;
-  bool tells_durations = false;
-  Millis grace;                       // From an eviction to the pod's end.
-  std::optional<Millis> checkpoints;  // Without them, an evicted pod starts all over.
+  bool tells_durations = false;  // Whether the engine is told how long each pod will run.
+  Millis grace;                  // The time from an eviction to the pod's exit.
+  // The interval between a pod's checkpoints. Without them, an evicted pod starts from the
+  // beginning.
+  std::optional<Millis> checkpoints;
 };
 
-// Makes each job that is larger than any node a gang: of pods that fill the largest node that it
-// accepts, and one for the rest. Fails if that makes too many pods.
+// Turns each job that is larger than any node into a gang. Its pods each fill the largest node that
+// the job accepts, and a last pod takes the remainder. Fails if that makes too many pods.
 Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nodes);
 
-// One time that one pod was submitted.
+// One submission of one pod. An evicted pod is submitted again, and gets another PodRun.
 struct PodRun {
-  std::uint32_t job = 0;
-  std::uint32_t pod = 0;  // Among its job's.
+  std::uint32_t job = 0;  // A position in Replay::jobs.
+  std::uint32_t pod = 0;  // A position in the job's pods.
   Millis submitted;
   std::optional<Millis> started;
   std::optional<Millis> ended;
-  std::uint32_t node = 0;  // A position in the list.
+  std::uint32_t node = 0;  // A position in Replay::nodes.
   GpuSet gpus;
   bool was_evicted = false;
-  Millis lost;  // Of its running time.
+  Millis lost;  // The running time that the eviction wasted.
 };
 
+// What happened in one replay.
 struct ReplayRun {
   Replay::Order order = Replay::Order::kKerf;
   std::vector<PodRun> pods;  // In the order of submission.
   Millis end;
-  std::map<std::uint32_t, std::string> why_never;  // By job: why it had not started in the end.
+  std::map<std::uint32_t, std::string> why_never;  // Why each job that still waits at the end does.
 };
 
-// Under kFifo no job starts before one that was submitted earlier, unless that one never can, and
-// nothing is preempted. `observe` is told the fraction done.
+// Drives an Engine through the trace. Under kFifo nothing is preempted, and no job starts before
+// one that was submitted earlier, unless that one can never start. `observe` is called from time to
+// time with the fraction done.
 ReplayRun run_replay(const Replay& replay, Replay::Order order,
                      const std::function<void(double)>& observe = {});
 

@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::size_t kSamples = 1000;
 
+// The size classes of jobs, each with its largest request in thousandths of a GPU.
 constexpr std::array<std::pair<std::int64_t, const char*>, 7> kJobSizes = {
     {{0, "no GPU"},
      {999, "a share"},
@@ -62,7 +63,7 @@ std::vector<std::optional<Millis>> wait_of_each_job(const Replay& replay, const 
   return waits;
 }
 
-// The replay's queues, and one more for each tenant that has none.
+// Assigns each job to a queue: one of the replay's, or an extra one for each tenant that has none.
 class JobQueues {
  public:
   explicit JobQueues(const Replay& replay) {
@@ -95,7 +96,7 @@ class JobQueues {
   std::vector<QueueId> of_job_;
 };
 
-// Thousandths of GPUs at each sample, by QueueId.
+// An amount of GPU for each queue at each of kSamples evenly spaced times, in thousandths.
 class QueueSamples {
  public:
   QueueSamples(std::size_t queues, Millis end)
@@ -113,7 +114,7 @@ class QueueSamples {
     if (until) changes[first_at(*until)] -= amount.count();
   }
 
-  // Turns the changes into amounts.
+  // Sums up the changes that add() has recorded. It must be called before at().
   void finish() {
     for (std::vector<std::int64_t>& row : rows_) {
       std::partial_sum(row.begin(), row.end(), row.begin());
@@ -214,7 +215,7 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
   for (const PodRun& pod : run.pods) {
     const QueueId queue = tenants.of_job(pod.job);
     const MilliGpu size = replay.jobs[pod.job].pods[pod.pod].request.total_gpu();
-    // What could never run is no demand that anybody has failed.
+    // A pod that never started does not count as unmet demand.
     if (!pod.started) continue;
     waiting.add(queue, pod.submitted, pod.started, size);
     running.add(queue, *pod.started, pod.ended, size);

@@ -7,8 +7,9 @@
 
 namespace kerf {
 
-// Of some jobs, in seconds. A job waits for as long as one of its pods does, after evictions too.
-// Those that never started are only counted.
+// The waiting times of a set of jobs, in seconds. A job's wait is that of its longest-waiting pod,
+// including any waits after evictions. Jobs that never started are counted, but are not part of the
+// times.
 struct Waits {
   std::string name;
   std::size_t jobs = 0;
@@ -22,34 +23,35 @@ struct Waits {
 struct QueueSummary {
   Waits waits;
   double gpu_hours = 0;
-  // Of the GPU time that was its fair share, the part that it got.
+  // The fraction that the queue received of the GPU time that was its fair share.
   double share_received = 1;
-  std::vector<double> allocated;  // GPUs, at each of the summary's times.
+  std::vector<double> allocated;  // The GPUs allocated at each of ReplaySummary::times.
 };
 
+// The figures that `kerf replay` reports for one run.
 struct ReplaySummary {
   Replay::Order order = Replay::Order::kKerf;
   Waits all;
   std::vector<Waits> by_size;
-  std::vector<QueueSummary> by_queue;  // A tenant that has no queue counts as one.
+  std::vector<QueueSummary> by_queue;  // A tenant without a queue gets an entry of its own.
 
   double gpus = 0;
   double seconds = 0;
-  double allocated_percent =
-      0;                // On average, up to the last submission; or all along if that is the first.
+  // The mean up to the last submission, or over the whole run if all jobs are submitted at time 0.
+  double allocated_percent = 0;
   double fairness = 1;  // Jain's index of the queues' share_received.
   std::size_t evictions = 0;
   double gpu_hours_lost = 0;
 
-  std::vector<double> times;  // Evenly spaced, in seconds.
-  std::vector<double> allocated;
-  std::vector<double> waiting;
+  std::vector<double> times;      // Evenly spaced, in seconds.
+  std::vector<double> allocated;  // The GPUs allocated at each of `times`.
+  std::vector<double> waiting;    // The GPUs that waiting pods request at each of `times`.
   std::optional<TierStudy> tiers;
 };
 
 ReplaySummary summarise(const Replay& replay, const ReplayRun& run);
 
-// Sentences about the queues that are invalid, or that no job is in.
+// Returns a warning for each queue that is invalid, or that no job belongs to.
 std::vector<std::string> queue_warnings(const Replay& replay);
 
 }  // namespace kerf

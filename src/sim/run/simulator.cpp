@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kArrivalsPerReport = 4096;
 
-// A braced list would copy the event.
+// Steps the engine with one event. Passing a braced list would copy the event.
 std::vector<Action> step_with(Engine& engine, Event event) {
   std::vector<Event> events;
   events.push_back(std::move(event));
@@ -40,7 +40,7 @@ std::vector<NodeGpuMap> gpu_map_of(const Experiment& experiment, const Ledger& l
   return gpu_map;
 }
 
-// Returns the position in the node list of each NodeId.
+// Adds the nodes to the engine, and returns the position in the node list of each NodeId.
 std::vector<std::uint32_t> add_nodes(const Experiment& experiment, std::uint64_t seed,
                                      Engine& engine) {
   const auto order = plan_node_order(experiment.nodes.size(), experiment.shuffle, seed);
@@ -54,7 +54,8 @@ std::vector<std::uint32_t> add_nodes(const Experiment& experiment, std::uint64_t
   return positions;
 }
 
-// What claims take is known only once they are allocated.
+// Returns `request` with the GPUs that were really booked. How much a pod's ResourceClaims take is
+// known only once they are allocated.
 Request as_booked(Request request, const GpuAllocations& gpus) {
   request.gpu = {};
   GpuExtras extras;
@@ -69,7 +70,8 @@ Request as_booked(Request request, const GpuAllocations& gpus) {
   return request;
 }
 
-// It counts towards the load as the first did, so it cannot share the first one's claims.
+// Returns a pod for its second or later arrival. That counts towards the load as the first arrival
+// did, so it needs ResourceClaims of its own.
 Pod repeated_arrival_of(Pod pod) {
   if (!pod.request.pool.is_claims()) return pod;
   PodConstraints constraints = *pod.constraints;
@@ -78,14 +80,14 @@ Pod repeated_arrival_of(Pod pod) {
   return pod;
 }
 
-// Fills in `run`, of which the workload, policy and seed are set.
+// Performs one run, and fills in `run`, whose workload, policy and seed are already set.
 void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, bool keep_gpu_map,
               RunResult& run, const std::function<void(double)>& add_progress) {
   const std::vector<Pod>& pods = experiment.workloads[run.workload].pods;
   const auto arrivals =
       plan_arrivals(pods, experiment.shuffle, experiment.target_demand(), run.seed);
   const bool is_given_mix = !experiment.mix && is_given_workload_mix(run.policy);
-  // Nobody waits here, and nobody leaves.
+  // In this simulation no pod waits or exits, so the engine needs no timers and no preemption.
   Engine engine({.policy = run.policy,
                  .seed = run.seed,
                  .mix = is_given_mix ? workload_mix : experiment.mix,

@@ -9,14 +9,15 @@
 
 namespace kerf {
 
-// A larger cluster is pictured by an even sample of its nodes.
+// The GPU map of a larger cluster shows an even sample of its nodes.
 inline constexpr std::size_t kMaxMappedNodes = 5000;
 
-// Told the fraction done, from any thread but by one at a time.
+// Receives the fraction done. It may be called from any thread, but never from two at once.
 using ProgressObserver = std::function<void(double)>;
 
-// Drives an Engine through each run: pods arrive one at a time and stay, and one that fits nowhere
-// is dropped. The results are in the grid's order and do not depend on `threads`.
+// Drives an Engine through each run of the experiment. Pods arrive one at a time and never finish,
+// and a pod that fits nowhere is dropped. The results are in the grid's order, and do not depend on
+// `threads`.
 // REQUIRES: experiment.check().
 std::vector<RunResult> run_experiment(const Experiment& experiment, unsigned threads,
                                       const ProgressObserver& observe = {});

@@ -11,7 +11,7 @@ namespace kerf {
 
 struct Spread {
   double mean = 0;
-  double deviation = 0;  // Of a sample; 0 for one run.
+  double deviation = 0;  // The sample standard deviation, or 0 for one run.
 };
 
 // The runs of one workload under one policy, averaged over their seeds. Figures are percentages.
@@ -23,14 +23,16 @@ struct Summary {
   std::optional<Spread> first_refusal_load;  // Over the runs that refused a pod.
   CurvePoint end;
   std::vector<CurvePoint> curve;
-  // Of each size's GPU demand, or for pods with no GPU, of their number. Absent if none arrived.
+  // The percentage of each size class's GPU demand that was refused. For pods without GPUs it is
+  // the percentage of pods. It is absent if no pod of that size arrived.
   std::array<std::optional<double>, kPodSizes> refused_by_size;
 
   std::size_t workload() const { return runs.front().workload; }
   const std::string& policy() const { return runs.front().policy; }
 };
 
-// `runs` must outlive the result.
+// Returns a Summary for each workload and policy. `runs` must be in the grid's order, and must
+// outlive the result.
 std::vector<Summary> summarise(std::span<const RunResult> runs);
 
 }  // namespace kerf

@@ -22,7 +22,8 @@ constexpr Load kBatchPod{MilliCpu(1000), kGibibyte * 2};
 constexpr std::size_t kStepsRemembered = 5;
 constexpr std::int64_t kSystemPercent = 3;
 
-// A level of its own, a daily wave, and now and then all that it has asked for.
+// Generates a pod's use at one time: a base level for its job, a daily wave, and occasional bursts
+// to its whole request.
 Load generated_use(std::uint64_t job, Load request, Millis time) {
   Random own(job, Random::Stream::kUsage);
   const auto cpu_level = static_cast<std::int64_t>(15 + own.below(46));
@@ -43,7 +44,7 @@ Load given_use(const UsageSeries& series, Millis age) {
   return (next == series.begin() ? next : std::prev(next))->second;
 }
 
-// Sums over all nodes and steps, with CPU in thousandths.
+// Sums over all nodes and time steps. CPU is in thousandths of a core, and memory in bytes.
 struct TierSums {
   double cpu = 0;
   double memory = 0;
@@ -66,13 +67,13 @@ double as_double(Amount<Unit> amount) {
   return static_cast<double>(amount.count());
 }
 
-// One node's agent, step by step.
+// Simulates the colocation decisions of one node's agent, one time step after another.
 class NodeStudy {
  public:
   NodeStudy(const Node& node, const TierRules& rules, TierSums& sums)
       : size_{node.cpu, node.memory}, rules_(&rules), sums_(&sums) {}
 
-  // `expected` counts the pods that have just come at their requests.
+  // `expected` is `used`, except that pods that have just started count at their full requests.
   void step(Load requested, Load used, Load expected, Load mid) {
     used += size_.percent(kSystemPercent, kSystemPercent);
     expected += size_.percent(kSystemPercent, kSystemPercent);
@@ -109,7 +110,8 @@ class NodeStudy {
     sums_->evictions += static_cast<double>(evicted);
   }
 
-  // Of those beyond the capacity, a tenth end with each step.
+  // Fills the batch capacity. If more batch pods run than it allows, a tenth of them end in each
+  // step.
   void admit(Load expected) {
     recent_.push_back(expected);
     if (recent_.size() > kStepsRemembered) recent_.pop_front();
@@ -132,7 +134,7 @@ void study_node(const Replay& replay, std::vector<const PodRun*> pods,
                 std::span<const UsageSeries* const> series, Millis step, Millis end,
                 NodeStudy& node) {
   std::ranges::stable_sort(pods, {}, [](const PodRun* pod) { return *pod->started; });
-  std::vector<std::pair<const PodRun*, Load>> running;  // With its peak.
+  std::vector<std::pair<const PodRun*, Load>> running;  // Each pod, with its peak use so far.
   auto next = pods.begin();
   for (Millis now; now <= end; now += step) {
     for (; next != pods.end() && *(*next)->started <= now; ++next) {

@@ -19,7 +19,8 @@ std::vector<PodId> waiting_pod_ids(const DryRun& dry_run) {
   return ids;
 }
 
-// Runs the same pods on more or fewer new nodes, and takes them away again.
+// Schedules the same waiting pods again and again, each time with a different number of new nodes.
+// The pods are removed after each run.
 class NewNodeRuns {
  public:
   NewNodeRuns(DryRun& dry_run, const Node& model_node)
@@ -37,9 +38,10 @@ class NewNodeRuns {
 
   std::size_t waiting() const { return pods_.size(); }
 
-  // How many pods start, and how many of the new nodes they use.
+  // Schedules the pods with that many new nodes. Returns how many pods start, and how many of the
+  // new nodes they use.
   std::pair<std::size_t, std::size_t> run(std::size_t nodes) {
-    // Far above the numbers of the nodes that a scenario adds.
+    // The offset keeps these names apart from those of the nodes that a scenario adds.
     const auto node = [this](std::size_t number) {
       return another_like(*model_node_, 1'000'000 + number);
     };
@@ -89,7 +91,7 @@ Node another_like(const Node& node, std::size_t number) {
     if (key == "kubernetes.io/hostname") value = copy.name;
   }
   copy.labels = Labels(std::move(labels));
-  // What has befallen the one does not befall the other.
+  // A new node does not inherit the original's troubles, such as a cordon or a failed GPU.
   std::erase_if(copy.taints,
                 [](const Taint& taint) { return taint.key.starts_with("node.kubernetes.io/"); });
   for (Gpu& gpu : copy.gpus) gpu.healthy = true;
@@ -145,7 +147,8 @@ NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& model_node) {
   NewNodeRuns runs(dry_run, model_node);
   const std::size_t most = std::min(runs.waiting(), NodesNeeded::kMostCounted);
   const auto [started, used] = runs.run(most);
-  // The answer is mostly near the number that were used, so the search starts there in small steps.
+  // The answer is usually close to the number of nodes that were used, so the search starts there,
+  // with small steps that grow.
   std::size_t least = 0;
   std::size_t enough = most;
   for (std::size_t guess = used, stride = 1; least < enough; stride *= 2) {

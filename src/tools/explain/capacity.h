@@ -9,30 +9,33 @@
 
 namespace kerf {
 
-// Both questions are asked without preemption, and leave the trial fit only for each other.
+// The capacity questions of `kerf what-if`. Both turn preemption off and change the dry run, so
+// afterwards it can be used only for another of these questions.
 
 struct RoomForMore {
   static constexpr std::size_t kMostCounted = 100'000;
 
   std::size_t pods = 0;
-  std::string why_no_more;  // Empty at kMostCounted.
+  std::string why_no_more;  // Why the next pod would wait. Empty if the count stopped at the limit.
 };
 
+// Counts how many more copies of `pod` could start.
 RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod);
 
 struct NodesNeeded {
   static constexpr std::size_t kMostCounted = 20'000;
 
-  std::size_t nodes = 0;  // With one less, fewer pods would start.
+  std::size_t nodes = 0;  // With one node fewer, fewer pods would start.
   std::size_t waiting_pods = 0;
-  std::size_t started_pods = 0;  // No number of such nodes would start more.
+  std::size_t started_pods = 0;  // The most that any number of such nodes would start.
 };
 
+// Finds the fewest new nodes like `model_node` that start as many of the waiting pods as possible.
 NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& model_node);
 
-// An empty node of the same kind, named "new-NAME-NUMBER".
+// Returns an empty, healthy copy of `node`, named "new-NAME-NUMBER".
 Node another_like(const Node& node, std::size_t number);
-// The slices that such a `copy` would have, by those of `node` among `objects`.
+// Returns ResourceSlices for `copy`, which are copies of those that `node` has among `objects`.
 std::vector<ClusterObject> slices_for(const Node& copy, const Node& node,
                                       std::span<const ClusterObject> objects);
 

@@ -13,6 +13,7 @@
 namespace kerf {
 namespace {
 
+// Rounds to three decimals, and drops trailing zeros.
 std::string plain_number(double number) {
   std::string text = fmt::format("{:.3f}", number);
   text.erase(text.find_last_not_of('0') + 1);

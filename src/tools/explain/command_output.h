@@ -12,11 +12,11 @@
 
 namespace kerf {
 
-// Nothing, a text or a number.
+// A value in a command's output: empty, a text or a number.
 class Cell {
  public:
   Cell() = default;
-  // Not explicit, so that a row is written as a plain list.
+  // The constructors are implicit so that a row can be written as a braced list.
   Cell(std::string text) : value_(std::move(text)) {}
   Cell(const char* text) : value_(text) {}
   Cell(double number) : value_(number) {}
@@ -30,11 +30,12 @@ class Cell {
   std::variant<std::monostate, std::string, double> value_;
 };
 
-// What a command has found, in a form that each output can be made of.
+// The result of an operator's command, independent of the output format. The functions below render
+// it as text, JSON or CSV.
 struct CommandOutput {
   struct Table {
-    std::string key;
-    std::string title;
+    std::string key;    // The table's name in JSON and CSV.
+    std::string title;  // The table's heading in text.
     std::vector<std::string> columns;
     std::vector<std::vector<Cell>> rows;
   };
@@ -43,19 +44,19 @@ struct CommandOutput {
     return tables.emplace_back(Table{std::move(key), std::move(title), std::move(columns)});
   }
 
-  std::string kind;
-  std::vector<std::string> summary;                   // Sentences.
-  std::vector<std::pair<std::string, Cell>> figures;  // For programs; people get the summary.
+  std::string kind;                                   // Names the command in JSON.
+  std::vector<std::string> summary;                   // Sentences for people. CSV leaves them out.
+  std::vector<std::pair<std::string, Cell>> figures;  // For programs. Text leaves them out.
   std::deque<Table> tables;
 };
 
-// It leaves out empty tables, and rows past `most_rows`.
+// Leaves out empty tables, and shows at most `max_rows` rows of each other table.
 std::string output_as_text(const CommandOutput& output, std::size_t max_rows);
 std::string output_as_json(const CommandOutput& output);
-// All tables as one, whose first column says which each row is of.
+// Merges all tables into one, whose first column names the table that each row belongs to.
 std::string output_as_csv(const CommandOutput& output);
 
-// "1 GPU", "2.25 GPUs".
+// Formats an amount such as "1 GPU" or "2.25 GPUs".
 std::string in_gpus(MilliGpu amount);
 
 }  // namespace kerf

@@ -8,10 +8,11 @@
 
 namespace kerf {
 
-// REQUIRES: the plan was made on the trial's books.
+// The output of `kerf defrag`: the moves of a plan, and the pods that may not move.
+// REQUIRES: `plan` was made on dry_run.planning().
 CommandOutput describe_plan(const DryRun& dry_run, const DefragPlan& plan);
 
-// Such as "frees GPU 3 of node-1".
+// Says what a step achieves, such as "frees GPU 3 of node-1".
 std::string describe_step(const DryRun& dry_run, const DefragStep& step);
 
 }  // namespace kerf

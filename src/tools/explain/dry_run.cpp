@@ -11,7 +11,8 @@
 namespace kerf {
 namespace {
 
-// Longer than the engine lets pass before it reviews who could preempt.
+// The simulated time between two rounds of run_until_stable(). It is longer than the interval at
+// which the engine looks for pods that could preempt.
 constexpr Millis kRound{2500};
 constexpr int kMaxRounds = 200;
 
@@ -28,7 +29,8 @@ DryRun::DryRun(const Snapshot& snapshot, EngineOptions settings)
       engine_(dry_run_options(std::move(settings))),
       planning_(&engine_.planning()),
       now_(snapshot.taken_at) {
-  // Room is kept for the first job only once the engine has seen it wait.
+  // The engine makes a backfill reservation only for a job that it has seen waiting for a while, so
+  // the clock starts that much earlier.
   if (const auto wait = planning_->options().keep_room_after) {
     const auto has_waited_long_enough = [&](const Pod& pod) {
       return pod.created + *wait <= snapshot.taken_at;
@@ -41,7 +43,7 @@ DryRun::DryRun(const Snapshot& snapshot, EngineOptions settings)
     if (events_.size() == kBatch) engine_.step(now_, std::exchange(events_, {}), 0);
   };
   statuses_.resize(snapshot.running.size());
-  // The nodes come after their pods, so that each is booked once.
+  // The pods are loaded before their nodes, so that each node is booked only once.
   for (std::size_t i = 0; i < snapshot.running.size(); ++i) {
     post_in_batches(event::PodBound{PodId(i), snapshot.running[i]});
   }
@@ -103,7 +105,7 @@ void DryRun::catch_up() {
 }
 
 void DryRun::run_until_stable() {
-  // A pod that is ending will have ended by then.
+  // Pods that are already terminating exit first.
   for (std::size_t i = 0; i < snapshot_->running.size(); ++i) {
     if (statuses_[i].state == State::kRunning && snapshot_->running[i].constraints->terminating) {
       remove(PodId(i));
@@ -175,7 +177,7 @@ Pod DryRun::pod_of(PodId id) const {
 }
 
 const Request& DryRun::request_of(PodId id) const {
-  // Only the engine knows what claims come to.
+  // Only the engine knows how many GPUs a pod's ResourceClaims amount to.
   if (!constraints_of(id).resource_claims.empty()) {
     if (const Pod* waiting = planning_->find_waiting(id)) return waiting->request;
     if (planning_->is_bound(id)) return planning_->request_of(id);

@@ -15,43 +15,50 @@
 
 namespace kerf {
 
-// An engine on a snapshot, with a stand-in for the cluster around it: every bind succeeds, and a
-// controller replaces its evicted pod. No kubelet is waited for.
+// Runs the real engine on a snapshot, and simulates the cluster around it. The operator's commands
+// and the dashboard get all their answers from one.
+//
+// In the simulated cluster every bind succeeds, a controller replaces its evicted pod, and kubelets
+// admit pods without delay.
 class DryRun {
  public:
   enum class State : std::uint8_t { kRunning, kWaiting, kGone };
 
   struct PodStatus {
     State state = State::kRunning;
-    std::optional<Refusal> why;  // Absent before its first turn.
-    std::string evicted_for;     // Set once it is to leave.
+    std::optional<Refusal> why;  // Why it waits. Absent before its first scheduling attempt.
+    std::string evicted_for;     // Why it is evicted. Empty unless it is.
+    // The pod that its controller created after the eviction.
     std::optional<PodId> replacement;
   };
 
-  // Nobody has had a turn yet. `snapshot` must outlive this. Its running pods get the first ids,
-  // and its waiting ones the next.
+  // Loads the snapshot into a new engine, but runs no scheduling cycle. The snapshot's running pods
+  // get the first ids, in order, and its waiting pods the next. `snapshot` must outlive this
+  // object.
   explicit DryRun(const Snapshot& snapshot) : DryRun(snapshot, snapshot.settings) {}
   DryRun(const Snapshot& snapshot, EngineOptions settings);
 
-  // Brings the engine to where a scheduler that has been running would be. Victims are only marked.
+  // Schedules the waiting pods, which brings the engine to the state of a scheduler that has been
+  // running until the snapshot's time. Victims are chosen, but keep running.
   void catch_up();
-  // Goes on until nothing more happens, with victims ending.
+  // Schedules until nothing more changes. Victims and terminating pods exit, and controllers
+  // replace the victims.
   void run_until_stable();
 
-  // These take effect with the next turns.
+  // Changes to the simulated cluster. The engine sees them when it next runs scheduling cycles.
   void post_event(Event event);
-  PodId submit(Pod pod, std::optional<Millis> created = {});  // By default, now.
+  PodId submit(Pod pod, std::optional<Millis> created = {});  // `created` defaults to now.
   void remove(PodId id);
   void evict(PodId id, std::string why);
-  // Makes the engine forget what it has learnt in this trial.
+  // Resets the engine's learned workload to the snapshot's, if the snapshot has one.
   void restore_learned_workload();
 
-  // Gives the turns that are due now.
+  // Runs the scheduling cycles that are due, without advancing the clock.
   void run_cycles();
 
   std::size_t pod_count() const { return statuses_.size(); }
   const PodStatus& status_of(PodId id) const { return statuses_[id.index()]; }
-  // As it would be if it were created again.
+  // Returns the pod as it would be if it were created again.
   Pod pod_of(PodId id) const;
   const Request& request_of(PodId id) const;
   const PodConstraints& constraints_of(PodId id) const;
@@ -60,7 +67,7 @@ class DryRun {
     return constraints_of(id).scheduling->reservation.has_value();
   }
   std::optional<PodId> find_by_uid(const std::string& uid) const;
-  // Absent unless it runs on a node that exists.
+  // Returns where the pod is booked, or nothing unless it is bound to a node that exists.
   std::optional<BookingRef> location_of(PodId id) const;
 
   const Snapshot& snapshot() const { return *snapshot_; }
@@ -73,26 +80,31 @@ class DryRun {
   const Pod& pending_pod_of(PodId id) const;
   const std::string& short_name_of(PodId id) const;
   void apply_action(const Action& action);
-  // As Kubernetes does once these pods are done with it.
+  // Removes `users` from a ResourceClaim, and deallocates the claim if no user is left, as
+  // Kubernetes does.
   void release_claim(const std::string& name, const std::vector<std::string>& users);
 
   const Snapshot* snapshot_;
   Engine engine_;
   const PlanningContext* planning_;
   Millis now_;
-  std::vector<Event> events_;
+  std::vector<Event> events_;        // Events that the engine has not seen yet.
   std::vector<PodStatus> statuses_;  // By PodId.
   std::deque<Pod> submitted_;
-  std::vector<PodId> terminating_;
-  std::map<std::string, ResourceClaim> released_claims_;  // The engine may not have been told yet.
+  std::vector<PodId> terminating_;  // Victims that have not exited yet.
+  // The latest state of each released claim, which the engine may not have seen yet.
+  std::map<std::string, ResourceClaim> released_claims_;
 };
 
-// Both go by the ids of a trial. Of a pod and a reservation of one name, it finds the pod.
+// Returns the id that a pod has in a DryRun of `snapshot`. If a pod and a reservation share the
+// name, it returns the pod.
 std::optional<PodId> find_in(const Snapshot& snapshot, const std::string& name_space,
                              const std::string& name);
+// Returns a pod of the snapshot as it would be if it were created again: with no node, no
+// nomination and new ResourceClaims. `id` is its id in a DryRun.
 Pod created_again(const Snapshot& snapshot, PodId id);
 
-// Such as "0|1", by their indexes on the node.
+// Formats `gpus` by their indexes on the node, such as "0|1".
 std::string indexes_of(const Node& node, GpuSet gpus);
 
 }  // namespace kerf

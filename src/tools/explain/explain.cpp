@@ -25,6 +25,7 @@ namespace {
 
 constexpr std::size_t kAlternativesShown = 5;
 
+// Returns the pod with the GPUs of its ResourceClaims in its request, as the engine sees it.
 Pod with_claims_resolved(DryRun& dry_run, PodId id) {
   Pod pod = dry_run.pod_of(id);
   if (pod.constraints->resource_claims.empty()) return pod;
@@ -32,6 +33,7 @@ Pod with_claims_resolved(DryRun& dry_run, PodId id) {
   return waiting != nullptr ? *waiting : dry_run.planning().with_claims_resolved(std::move(pod));
 }
 
+// Builds the explanation of one pod, sentence by sentence.
 class PodExplainer {
  public:
   PodExplainer(DryRun& dry_run, PodId id)
@@ -126,7 +128,8 @@ class PodExplainer {
             : fmt::format("The most that is free on one GPU is {}/1000.", largest.count()));
   }
 
-  // Returns the nodes that nothing rules out.
+  // Adds the table of how many nodes each filter rules out. Returns the nodes that pass all
+  // filters.
   std::vector<NodeId> add_filter_counts() {
     std::map<FilterFailure, std::pair<std::size_t, std::size_t>> counts;
     for (const FilterFailure always :
@@ -155,7 +158,9 @@ class PodExplainer {
     return feasible;
   }
 
-  // By the counts that the node had in the snapshot. REQUIRES: the pod is booked on it.
+  // Returns why the kubelet would not admit the pod yet, judged by the node's allocatable counts in
+  // the snapshot.
+  // REQUIRES: the pod is booked on `node`.
   std::optional<KubeletShortfall> shortfall_on(NodeId node) {
     const std::vector<Node>& recorded = dry_run_->snapshot().nodes;
     const auto found =
@@ -211,7 +216,8 @@ class PodExplainer {
     }
   }
 
-  // REQUIRES: the pod is off the ledger.
+  // Scores the feasible nodes, and reports the rank of `own`, the pod's node, among them.
+  // REQUIRES: the pod's booking has been released.
   void rank_among(std::vector<NodeId> feasible, NodeId own) {
     if (std::ranges::count(feasible, own) == 0) {
       say("If it were created now, it could not be placed on that node.");

@@ -5,8 +5,9 @@
 
 namespace kerf {
 
-// Why a pod waits and what would let it run, or why it is where it is. It leaves the trial as it
-// was. REQUIRES: the trial has caught up, and `id` is of its snapshot.
+// The output of `kerf explain`: why a pod waits and what would let it run, or why it is on its
+// node. The dry run is left unchanged.
+// REQUIRES: dry_run.catch_up() has been called, and `id` is a pod of its snapshot.
 CommandOutput explain_pod(DryRun& dry_run, PodId id);
 
 }  // namespace kerf

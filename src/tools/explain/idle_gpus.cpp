@@ -24,7 +24,8 @@ struct IdlePod {
   const GpuUse* use = nullptr;
 };
 
-// The larger of its peaks of compute and memory, and a fifth more, in steps of 50.
+// Returns the share that would be enough for a pod: the larger of its compute and memory peaks,
+// plus a fifth, rounded up to 50 thousandths, or to whole GPUs if it is more than one.
 MilliGpu sufficient_share(const GpuUse& use, Bytes gpu_memory) {
   constexpr std::int64_t kStep = 50;
   const std::int64_t of_memory =

@@ -7,8 +7,9 @@
 
 namespace kerf {
 
-// Adds the pods whose measured peak would fit in half of the GPU that they hold, and their sums by
-// queue. With a `name_space`, only its pods.
+// Adds the idle GPUs to the output of `kerf top`: the pods whose measured peak would fit in half of
+// the GPU that they hold, and their sums by queue. If `name_space` is not empty, only its pods are
+// listed.
 void add_idle_gpus(DryRun& dry_run, const std::string& name_space, CommandOutput& output);
 
 }  // namespace kerf

@@ -24,7 +24,7 @@
 namespace kerf {
 namespace {
 
-// Kubernetes' default.
+// How long an evicted pod takes to exit. This is Kubernetes' default.
 constexpr Millis kGracePeriod{30'000};
 
 void change_nodes(std::vector<Event>& events, Node (*change)(Node)) {
@@ -35,14 +35,14 @@ void change_nodes(std::vector<Event>& events, Node (*change)(Node)) {
   }
 }
 
-// Runs an engine, and keeps the figures that two runs are compared by.
+// Runs an engine, and keeps the figures by which two runs are compared.
 class Playback {
  public:
   explicit Playback(EngineOptions settings)
       : policy_(settings.policy), engine_(std::move(settings)) {}
 
   Engine& engine() { return engine_; }
-  // Of the pods that it bound and that have gone; the others have none.
+  // Has an entry for each pod that the engine bound. The time is absent until the pod is removed.
   const std::map<PodId, std::optional<Millis>>& run_times() const { return run_times_; }
 
   std::vector<RecordedAction> step(Millis now, std::vector<Event> events,
@@ -67,6 +67,7 @@ class Playback {
     return actions;
   }
 
+  // Returns this run's row of the table "runs".
   std::vector<Cell> figures() const {
     const auto mean = [](double sum, auto count) {
       return count > 0 ? sum / static_cast<double>(count) / 1000 : 0;
@@ -83,7 +84,7 @@ class Playback {
  private:
   struct Tracked {
     MilliGpu gpus;
-    Millis since;
+    Millis since;  // When it was submitted, or when it was bound if it runs.
     bool is_running = false;
   };
 
@@ -124,12 +125,13 @@ class Playback {
   absl::flat_hash_map<PodId, Tracked> pods_;
   std::map<PodId, std::optional<Millis>> run_times_;
   MilliGpu allocated_;
-  double gpu_millis_ = 0;
+  double gpu_millis_ = 0;  // The allocated milli-GPUs, summed over each millisecond.
   Millis waited_;
   std::size_t evictions_ = 0;
 };
 
-// The same pods come, but what became of those that the scheduler bound is decided anew.
+// Replays a journal under other settings. The same pods arrive, but those that the scheduler had
+// bound are placed anew, and their ends are simulated.
 class AlternativeRun {
  public:
   AlternativeRun(EngineOptions settings, const Playback& original)
@@ -147,6 +149,8 @@ class AlternativeRun {
   }
 
  private:
+  // Whether the event tells what became of a pod that the original run bound. This run decides that
+  // itself.
   bool is_recorded_outcome(const Event& event) const {
     const auto was_bound = [this](const auto& one) {
       if constexpr (requires { one.id; }) return run_times_->contains(one.id);
@@ -186,9 +190,11 @@ class AlternativeRun {
   Playback playback_;
   const std::map<PodId, std::optional<Millis>>* run_times_;
   std::set<std::pair<Millis, PodId>> ends_;
+  // False until the journal shows a scheduling attempt. A standby replica makes none.
   bool is_leader_ = false;
 };
 
+// The lines of a journal. A last line that a crash has cut off is left out.
 class JournalFile {
  public:
   JournalFile(std::string path, std::string_view text) : path_(std::move(path)) {
@@ -210,7 +216,7 @@ class JournalFile {
     return settings;
   }
 
-  // Calls play(entry, its line).
+  // Calls play(entry, line number) for each entry, and stops at the first invalid one.
   template <typename Play>
   Result<> for_each(Play play) const {
     JsonDocument scratch;

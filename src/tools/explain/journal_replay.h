@@ -8,13 +8,16 @@
 
 namespace kerf {
 
+// The result of `kerf journal`.
 struct JournalReplay {
   CommandOutput answer;
   bool is_faithful = true;  // Whether a fresh engine made the recorded decisions.
 };
 
-// Puts a journal's events to a fresh engine. With a `policy` it does so a second time, and then a
-// pod that the scheduler had bound runs for as long as it did, from whenever it starts now.
+// Feeds a journal's events to a fresh engine, and compares its decisions with the recorded ones.
+//
+// If `policy` is not empty, the events are replayed a second time under that policy. In that run, a
+// pod that the scheduler had bound runs for as long as it really did, counted from its new start.
 Result<JournalReplay> replay_journal(const std::string& path, const std::string& policy,
                                      Warnings& warnings);
 

@@ -11,7 +11,7 @@ Node upgraded_from_v1(Node node) {
   const auto has_a_real_uuid = [](const Gpu& gpu) {
     return gpu.uuid != placeholder_uuid(gpu.index);
   };
-  // Without an inventory, the counts are all that is known of the GPUs.
+  // Without an inventory, the kubelet's counts are all that is known about the GPUs.
   if (!node.holders && std::ranges::none_of(node.gpus, has_a_real_uuid)) return node;
   std::erase_if(node.resources, [&node](const auto& entry) {
     const auto pool = pool_of_resource(entry.first);

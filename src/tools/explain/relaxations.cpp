@@ -17,19 +17,22 @@
 namespace kerf {
 namespace {
 
-// A job with pods of its own, which may be changed.
+// A copy of a job that owns its pods, so that they can be changed.
 struct JobDraft {
   Job job;
   std::vector<Pod> pods;
 };
 
-// Something that a job asks for, in steps from `least` up to `asked`.
+// One thing that a job requests and could lower: an amount, or a constraint that is 1 while it is
+// kept and 0 once it is dropped. Its settings go from `least` up to `requested`.
 struct Knob {
   std::int64_t least = 0;
   std::int64_t requested = 1;
+  // Changes a draft to a setting below `requested`.
   std::function<void(JobDraft&, std::int64_t)> apply;
+  // Describes that change to the user, as in "ask for 2 GPUs instead of 4".
   std::function<std::string(std::int64_t)> description;
-  double size_if_binary = 0.5;
+  double size_if_binary = 0.5;  // The Relaxation::size of dropping a constraint.
 };
 
 template <typename T, typename Change>
@@ -39,12 +42,13 @@ void edit(Shared<T>& shared, const Change& change) {
   shared = Shared(std::move(copy));
 }
 
+// Lists the knobs that one job has.
 class KnobFinder {
  public:
   KnobFinder(const PlacementContext& context, const Job& job)
       : context_(context), job_(&job), first_(job.first().pod) {}
 
-  // What a job can least do without comes first.
+  // The knobs that a job can least afford to lower come first.
   std::vector<Knob> all() && {
     add_gpu_amounts();
     add_claims();
@@ -113,7 +117,7 @@ class KnobFinder {
         [](std::int64_t to) { return fmt::format("ask for {}/1000 of a GPU's memory", to); });
   }
 
-  // For the requests of claims that are yet to be allocated.
+  // Adds the knobs of the ResourceClaims that are not allocated yet.
   void add_claims() {
     const auto for_each_spec = [](Pod& pod, const std::function<void(ResourceClaimSpec&)>& change) {
       pod.request = without_claim_demand(std::move(pod.request));
@@ -280,7 +284,8 @@ class KnobFinder {
         });
   }
 
-  // Every limit that the job would pass, on the GPUs that it would get.
+  // Adds one knob that raises every queue limit that the job would exceed, on the GPUs that it
+  // would get.
   void add_quota() {
     const Quota& quota = *context_.quota;
     if (!quota.is_enabled()) return;
@@ -327,6 +332,7 @@ class KnobFinder {
   std::vector<Knob> knobs_;
 };
 
+// Tries settings of a job's knobs on the ledger.
 class RelaxationSearch {
  public:
   RelaxationSearch(const PlacementContext& context, const Job& job)
@@ -348,7 +354,9 @@ class RelaxationSearch {
       relaxations.push_back(relaxation_for(one));
     }
     if (!relaxations.empty()) return relaxations;
-    // A whole GPU may not be had as a share, and then the least of all does not start either.
+    // No single change is enough, so every knob is turned down, and then each is raised again. That
+    // may fail just because a whole GPU has become a share, which the cluster may not offer. So it
+    // is tried again with the first one or two knobs left as requested.
     for (std::size_t kept = 0; kept <= std::min<std::size_t>(knobs_.size(), 2); ++kept) {
       if (kept > 0) least[kept - 1] = requested[kept - 1];
       if (!is_schedulable(least)) continue;
@@ -359,7 +367,7 @@ class RelaxationSearch {
   }
 
  private:
-  using Settings = std::vector<std::int64_t>;
+  using Settings = std::vector<std::int64_t>;  // One for each knob.
 
   bool is_schedulable(const Settings& settings) const {
     JobDraft draft{*job_};
@@ -370,7 +378,8 @@ class RelaxationSearch {
       if (settings[knob] < knobs_[knob].requested) knobs_[knob].apply(draft, settings[knob]);
     }
     for (Pod& pod : draft.pods) {
-      // The kubelet's count of a GPU resource is of what the pod used to ask for.
+      // If the GPU request has changed, the pod no longer uses the GPU resources that the kubelet
+      // counted for the original request.
       if (pod.request.gpu == job_->first().pod->request.gpu &&
           pod.request.pool == job_->first().pod->request.pool) {
         continue;
@@ -382,7 +391,8 @@ class RelaxationSearch {
     return find_assignments(context_, draft.job, nullptr, {}).has_value();
   }
 
-  // As far as the job still starts. REQUIRES: starts_with(settings).
+  // Raises one knob to the highest setting at which the job can still start.
+  // REQUIRES: is_schedulable(settings).
   void raise(std::size_t knob, Settings& settings) const {
     std::int64_t works = settings[knob];
     settings[knob] = knobs_[knob].requested;

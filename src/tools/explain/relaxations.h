@@ -7,14 +7,16 @@
 
 namespace kerf {
 
-// A change to a job, or to its queue, with which it would start now.
+// A change to a job, or to its queue, that would let the job start now.
 struct Relaxation {
   std::string description;
-  double size = 0;  // From 0 to 1 for one change: how much of what it asked for it gives up.
+  // How much of its request the job gives up: from 0 to 1 for one change, and the sum for several.
+  double size = 0;
 };
 
-// Each single change that would do, as small as it can be; or if none would, one combination.
-// Every one has been tried on the ledger.
+// Returns each single change that would let the job start, made as small as possible. If no single
+// change is enough, it returns one combination, if there is any. Every result has been tried on the
+// ledger. The list is empty for a job that can start as it is.
 std::vector<Relaxation> relaxations_for(const PlacementContext& context, const Job& job);
 
 }  // namespace kerf

@@ -38,6 +38,8 @@ std::string join_first_few(std::vector<std::string> names) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
+// Looks for moves of running pods. If there are none, it tries again with the pods that have not
+// agreed to move or belong to another scheduler.
 std::optional<Remedy> by_moving(DryRun& dry_run, const Job& job) {
   for (const bool assumes_movable : {false, true}) {
     const DefragPlan plan =
@@ -67,12 +69,13 @@ std::optional<Remedy> by_moving(DryRun& dry_run, const Job& job) {
   return std::nullopt;
 }
 
+// Looks for the fewest running pods that would have to finish.
 std::optional<Remedy> by_waiting(DryRun& dry_run, const Job& job) {
   const PlanningContext& planning = dry_run.planning();
   const auto disruption_of = [](NodeId /*node*/,
                                 const Booking& booking) -> std::optional<DisruptionCost> {
     if (booking.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return std::nullopt;
-    DisruptionCost disruption{.pods = 1};  // The fewest, and then the smallest.
+    DisruptionCost disruption{.pods = 1};  // Prefers fewer pods, and then smaller ones.
     for (const GpuAllocation& allocation : booking.gpus) {
       disruption.seconds_run += allocation.compute.count();
     }
@@ -89,7 +92,8 @@ std::optional<Remedy> by_waiting(DryRun& dry_run, const Job& job) {
   return Remedy{"wait", {"wait for the end of " + join_first_few(std::move(names)), 1}};
 }
 
-// An emptied node stands in for a new one of its kind.
+// Looks for the smallest node of which one more would be enough. An existing node with its bookings
+// released stands in for the new one.
 std::optional<Remedy> by_a_new_node(DryRun& dry_run, const Job& job) {
   const PlanningContext& planning = dry_run.planning();
   const Pod& pod = *job.first().pod;

@@ -38,10 +38,11 @@ struct GpuTotals {
   std::size_t waiting_pods = 0;
 };
 
-// Of the pods with GPUs, in the namespace that is asked for.
+// Sums over the pods that request GPUs, in the selected namespace or in all.
 struct PodTotals {
   std::map<std::string, GpuTotals> by_namespace;
   GpuTotals total;
+  // The nodes and queues that those pods use. They are filled in only if a namespace is selected.
   std::set<NodeId> nodes;
   std::set<std::string> queues;
 };

@@ -7,11 +7,12 @@
 
 namespace kerf {
 
-// GPUs by model, node, queue and namespace. With a `name_space`, the last three tables keep to the
-// nodes and queues that its pods are on.
+// The output of `kerf top`: GPUs by model, node, queue and namespace. If `name_space` is not empty,
+// the tables other than that of models show only that namespace, and the nodes and queues that its
+// pods use.
 CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::string& name_space);
 
-// The GPUs among a queue's amounts.
+// Returns the total of GPUs among a queue's amounts, or zero if it has none.
 MilliGpu gpus_in(const Quantities& amounts);
 
 }  // namespace kerf

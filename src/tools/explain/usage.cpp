@@ -71,7 +71,7 @@ GpuUsage& GpuUsage::operator+=(const GpuUsage& other) {
 ClusterUsage::ClusterUsage(const DryRun& dry_run) {
   const Ledger& ledger = dry_run.ledger();
   const FragmentationMeter meter(ledger, gpu_workload_of(dry_run));
-  // Naming a model takes far longer than counting a GPU.
+  // Model names are cached, because making one takes far longer than counting a GPU.
   std::map<std::pair<ModelId, std::string_view>, decltype(by_model_)::iterator> models;
   for (const NodeId node : ledger.nodes_in_order()) {
     const std::vector<Gpu>& gpus = ledger.node(node).gpus;

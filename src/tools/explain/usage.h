@@ -10,13 +10,13 @@
 
 namespace kerf {
 
-// What has become of some GPUs. The parts after `gpus` add up to it.
+// How some GPUs are used. The members after `gpus` add up to `gpus`.
 struct GpuUsage {
   MilliGpu gpus;
   MilliGpu allocated;
-  MilliGpu reserved;  // Or kept for a waiting job.
+  MilliGpu reserved;  // Held by a reservation, or for a waiting job.
   MilliGpu out_of_service;
-  MilliGpu usable;
+  MilliGpu usable;  // Free, and of use to the cluster's pods.
   std::array<MilliGpu, kCauses> unusable_by_cause{};
 
   MilliGpu unusable() const;
@@ -27,12 +27,14 @@ struct GpuUsage {
 struct NodeUsage {
   NodeId node;
   GpuUsage sum;
-  std::vector<GpuUsage> gpus;
-  std::vector<const std::string*> models;  // Of each GPU.
+  std::vector<GpuUsage> gpus;              // One for each GPU of the node.
+  std::vector<const std::string*> models;  // Each GPU's model name, owned by ClusterUsage.
 };
 
-// The free part of a GPU is unusable if most of the pods that accept that GPU could not use it, or
-// none accepts it. The pods are the cluster's own, running and waiting.
+// How the GPUs of a dry run are used: in total, by model and by node.
+//
+// The free part of a GPU counts as unusable if most of the pods that accept that GPU could not use
+// it, or if no pod accepts it. The pods in question are the cluster's own, running and waiting.
 class ClusterUsage {
  public:
   explicit ClusterUsage(const DryRun& dry_run);
@@ -41,7 +43,7 @@ class ClusterUsage {
 
   const GpuUsage& total() const { return total_; }
   const std::map<std::string, GpuUsage>& by_model() const { return by_model_; }
-  // Those that have GPUs, by name.
+  // Lists only the nodes that have GPUs, in the ledger's order.
   const std::vector<NodeUsage>& by_node() const { return by_node_; }
 
  private:
@@ -50,7 +52,7 @@ class ClusterUsage {
   std::vector<NodeUsage> by_node_;
 };
 
-// Such as "2 x t4, 1 x a10".
+// Formats a node's GPU models, such as "1 x a10, 2 x t4".
 std::string models_of(const NodeUsage& node);
 
 }  // namespace kerf

@@ -21,15 +21,15 @@ namespace {
 
 struct PodOutcome {
   DryRun::State state = DryRun::State::kGone;
-  std::optional<NodeId> node;  // Two trials of one snapshot give a node the same id.
+  std::optional<NodeId> node;  // Two dry runs of one snapshot give a node the same id.
   GpuSet gpus;
 
   bool operator==(const PodOutcome&) const = default;
 };
 
-// What a trial has come to.
+// The state in which a dry run has ended.
 struct ClusterOutcome {
-  std::vector<PodOutcome> pods;  // By id, as is their last replacement.
+  std::vector<PodOutcome> pods;  // By PodId. A replaced pod has its last replacement's.
   std::vector<std::pair<const char*, Cell>> figures;
   std::vector<QueueReport> queues;
 };
@@ -73,7 +73,8 @@ ClusterOutcome cluster_outcome_of(DryRun& dry_run) {
   return result;
 }
 
-// With every pod that Kerf could place waiting, in the order in which they came.
+// Returns the snapshot with its running pods pending again, in the order in which they started.
+// Pods that belong to their node, such as a DaemonSet's, stay bound.
 Snapshot with_pods_unbound(Snapshot snapshot) {
   std::erase_if(snapshot.running, [&snapshot](const BoundPod& pod) {
     if (pod.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return false;
@@ -101,6 +102,7 @@ Snapshot with_pods_unbound(Snapshot snapshot) {
   return snapshot;
 }
 
+// Runs a snapshot with and without a scenario's changes, and reports the differences.
 class Comparison {
  public:
   Comparison(const Snapshot& snapshot, const Scenario& scenario)
@@ -158,14 +160,16 @@ class Comparison {
         dry_run_->remove(*old);
       }
       submitted_.push_back(dry_run_->submit(pod));
-      // A gang's turn looks at all its members, so it gets one for many.
+      // A scheduling attempt for a gang looks at all its members, so they are scheduled together at
+      // the end, and not once for each member.
       if (pod.constraints->scheduling->gang.empty()) dry_run_->run_cycles();
     }
     dry_run_->run_until_stable();
     return {};
   }
 
-  // It heeds the budgets that allow no eviction at all. Others let a drain through in time.
+  // Evicts a node's pods and cordons it. Only a disruption budget that allows no eviction at all
+  // keeps a pod there, since any other budget lets a drain finish eventually.
   void drain(NodeId id) {
     const Ledger& ledger = dry_run_->ledger();
     for (const Booking& booking : ledger.bookings(id)) {
@@ -218,7 +222,7 @@ class Comparison {
       table.rows.push_back({dry_run_->name_of(ids[i]), change, node != nullptr ? node->name : "",
                             node != nullptr ? indexes_of(*node, now.gpus) : "", why});
     }
-    // What goes wrong is what an operator looks for.
+    // Pods without a node come first, because an operator looks for what goes wrong.
     std::ranges::stable_sort(table.rows, {}, [](const std::vector<Cell>& row) {
       return row[2].text()->empty() ? 0 : 1;
     });

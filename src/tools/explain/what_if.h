@@ -10,22 +10,24 @@
 
 namespace kerf {
 
-// Changes to a cluster, which are made in this order.
+// The input of `kerf what-if`: changes to a cluster, which are made in the order of these members.
 struct Scenario {
-  std::string policy;  // Empty: the scheduler's.
-  // Whether all pods are first placed anew, oldest first: with the changes, and without them.
+  std::string policy;  // Empty keeps the scheduler's scoring policy.
+  // Whether all pods are first placed anew, oldest first. That is done in both of the runs that are
+  // compared.
   bool from_scratch = false;
-  std::vector<Node> nodes;  // Each of these and of the next two replaces one of its name.
+  // A node, object or pod replaces an existing one of the same name.
+  std::vector<Node> nodes;
   std::vector<ClusterObject> objects;
   std::vector<std::string> drained_nodes;
-  std::vector<Pod> pods;  // They come one at a time.
+  std::vector<Pod> pods;  // They are submitted one at a time.
 
-  // Questions about the cluster that results.
+  // Questions about the resulting cluster; see capacity.h.
   std::optional<Pod> how_many_of;
   std::optional<Node> nodes_needed_like;
 };
 
-// What the scheduler would do, beside what it would do anyway.
+// Compares what the scheduler would do after the changes with what it would do without them.
 Result<CommandOutput> what_if(const Snapshot& snapshot, const Scenario& scenario);
 
 }  // namespace kerf

@@ -4,7 +4,8 @@
 #include "tools/snapshot/naming.h"
 #include "tools/snapshot/snapshot.h"
 
-// The stored names of the engine's nodes, pods, settings and events.
+// The stored names of the engine's nodes, pods, settings and events. They are a file format, and
+// must not change; see naming.h.
 namespace kerf {
 
 KERF_STRUCT(Gpu, index, uuid, product, memory, healthy, pools, mig_profile, claimable,

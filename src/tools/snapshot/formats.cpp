@@ -38,6 +38,7 @@ std::string encode_snapshot(const Snapshot& snapshot, Names names) {
   const std::string head = head_of(kSnapshotFormat);
   if (names == Names::kKept) return ValueWriter().document(snapshot, head);
   Pseudonyms pseudonyms;
+  // The first pass only collects the names, since a pseudonym depends on all of them.
   ValueWriter(&pseudonyms).document(snapshot, head);
   pseudonyms.assign_pseudonyms();
   return ValueWriter(&pseudonyms).document(snapshot, head);

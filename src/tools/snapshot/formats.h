@@ -11,16 +11,20 @@
 
 namespace kerf {
 
-// Snapshots, journals and a scheduler's settings as JSON, all of version 1.
+// The stored JSON formats: snapshots, journals and a scheduler's settings. All are at version 1.
+// docs/reference/snapshots.md describes them.
 
+// Whether a snapshot is written with its real names, or with pseudonyms.
 enum class Names : std::uint8_t { kKept, kReplaced };
 
 std::string encode_snapshot(const Snapshot& snapshot, Names names = Names::kKept);
+// Whether a document has a "format" field, which Kubernetes objects lack.
 bool is_a_snapshot(const Json& root);
 // The caller must check root.take_problem().
 Snapshot decode_snapshot(const Json& root);
 
-// Each of these is one line. A journal is the settings, and then its entries.
+// Settings and journal entries each take one line. A journal is a line of settings, followed by a
+// line for each entry.
 std::string encode_settings(const EngineOptions& settings);
 Result<EngineOptions> decode_settings(std::string_view line);
 std::string encode_journal_entry(const JournalEntry& entry);

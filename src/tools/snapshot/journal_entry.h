@@ -11,7 +11,8 @@
 
 namespace kerf {
 
-// An action that changes the cluster, in terms that outlast the ledger.
+// An action that changes the cluster, as the journal stores it. It names nodes and GPUs, because
+// the ledger's ids mean nothing outside one engine.
 struct RecordedAction {
   enum class Kind : std::uint8_t { kBind, kEvict, kRelease };
 
@@ -23,11 +24,13 @@ struct RecordedAction {
   bool operator==(const RecordedAction&) const = default;
 };
 
-// REQUIRES: `actions` are of the last step on `ledger`.
+// Converts the binds, evictions and releases among `actions`, and skips the rest.
+// REQUIRES: `actions` come from the latest step of the engine that owns `ledger`.
 std::vector<RecordedAction> recorded_actions_of(std::span<const Action> actions,
                                                 const Ledger& ledger);
 
-// One call of an engine: step(), or else report(), which also brings it up to date.
+// One call to the engine, with its input and its result. The call is step() or report(). A report
+// is recorded too, because it brings the engine's state up to date.
 struct JournalEntry {
   Millis at;
   bool is_a_report = false;

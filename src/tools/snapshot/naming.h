@@ -9,12 +9,13 @@
 
 namespace kerf {
 
-// What the engine's values are called in snapshots and journals. The names are the stored format,
-// so they stay when a member is renamed. They follow the order of the members, and a struct that
-// gains one does not compile until it is named here.
+// Schema<T> gives the names under which T is stored in snapshots and journals. The names are the
+// file format, so they stay as they are when a C++ member is renamed.
 template <typename T>
 struct Schema;
 
+// Names the members of a struct, in their order of declaration. A struct that gains a member does
+// not compile until that member is named too.
 #define KERF_STRUCT(Type, ...)                                               \
   template <>                                                                \
   struct Schema<Type> {                                                      \
@@ -25,19 +26,21 @@ struct Schema;
     }                                                                        \
   }
 
-// For the values of an enum, and the alternatives of a variant.
+// Names the values of an enum, or the alternatives of a variant, in their order of declaration.
 #define KERF_CHOICE(Type, ...)                               \
   template <>                                                \
   struct Schema<Type> {                                      \
     static constexpr std::string_view kNames = #__VA_ARGS__; \
   }
 
+// The stored names of T's members, values or alternatives.
 template <typename T>
 const std::vector<std::string>& names_in() {
   static const std::vector<std::string> names = split_list(Schema<T>::kNames, ',');
   return names;
 }
 
+// Whether T is an instance of Template, as in kIsA<T, std::vector>.
 template <typename T, template <typename...> typename Template>
 inline constexpr bool kIsA = false;
 template <template <typename...> typename Template, typename... Arguments>

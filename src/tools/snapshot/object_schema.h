@@ -4,8 +4,8 @@
 #include "tools/snapshot/naming.h"
 #include "tools/snapshot/snapshot.h"
 
-// The stored names of what Kubernetes objects are decoded into: constraints, claims, volumes and
-// queues.
+// The stored names of the types that Kubernetes objects are decoded into: constraints, claims,
+// volumes and queues. They are a file format, and must not change; see naming.h.
 namespace kerf {
 
 KERF_CHOICE(Requirement::Operator, in, not_in, exists, does_not_exist, above, below);

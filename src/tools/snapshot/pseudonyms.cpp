@@ -11,7 +11,8 @@
 namespace kerf {
 namespace {
 
-// Small numbers stay for the operators Gt and Lt, and single letters tell PodGroups' systems apart.
+// Whether a word may stay as it is. Small numbers must stay for the operators Gt and Lt, and a
+// single letter in a PodGroup's name says which system it belongs to.
 bool is_harmless(std::string_view word) {
   return word.size() < 2 || (word.size() < 7 && parse_unsigned(word)) || word == "true" ||
          word == "false" || word == "default" || word == "metadata.name";
@@ -27,6 +28,7 @@ bool is_well_known(std::string_view text) {
 }  // namespace
 
 bool Pseudonyms::is_public_field(std::string_view field) {
+  // The list is sorted.
   constexpr std::array<std::string_view, 21> kFields = {
       "access_modes", "attribute",   "banned_products", "capacity",    "consumes",
       "counted",      "counters",    "device_driver",   "effect",      "enforcement",
@@ -57,7 +59,7 @@ std::string Pseudonyms::replace(std::string_view field, std::string_view text) {
   if (field == "problem") return "Its message was left out.";
   if (is_well_known(text)) return std::string(text);
   std::string result;
-  // Names are joined as "namespace/name" and "name@more".
+  // A text may consist of several names, as in "namespace/name" and "name@suffix".
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find_first_of("/@", start), text.size());
     const std::string word(text.substr(start, end - start));

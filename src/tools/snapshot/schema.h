@@ -9,8 +9,9 @@
 
 namespace kerf {
 
-// Values that many pods have in common. A snapshot lists each once under this name, and has its
-// position in that list wherever it occurs.
+// The table in which a snapshot stores values of type T, or an empty name if there is none. Many
+// pods have equal values of these types, so each value is listed once in its table, and is referred
+// to by its position there.
 template <typename T>
 inline constexpr std::string_view kTableOf;
 template <>
@@ -26,6 +27,7 @@ inline constexpr std::string_view kTableOf<Shared<SchedulingPolicy>> = "tenancie
 template <>
 inline constexpr std::string_view kTableOf<Shared<ResourceClaimSpec>> = "claim_specs";
 
+// One list for each type that has a kTableOf.
 using Tables =
     std::tuple<std::vector<Request>, std::vector<Labels>, std::vector<std::vector<ResourceUse>>,
                std::vector<Shared<Affinity>>, std::vector<Shared<SchedulingPolicy>>,

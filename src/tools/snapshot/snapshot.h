@@ -13,6 +13,7 @@
 
 namespace kerf {
 
+// A Kubernetes PriorityClass. It is needed to give submitted manifests their priority.
 struct PriorityClass {
   std::string name;
   std::int32_t value = 0;
@@ -22,8 +23,9 @@ struct PriorityClass {
   bool operator==(const PriorityClass&) const = default;
 };
 
-// All that an engine needs to decide as a cluster's scheduler would. It is made of the engine's own
-// values, so it cannot hold a pod's image, command, variables or annotations.
+// A cluster at one moment: everything that an engine needs in order to decide as the cluster's
+// scheduler would. The operator's commands all work on one. It consists of the engine's own types,
+// so it cannot hold a pod's image, command, environment variables or annotations.
 struct Snapshot {
   Millis taken_at;
   EngineOptions settings;
@@ -32,19 +34,20 @@ struct Snapshot {
   std::vector<PriorityClass> priority_classes;
   std::vector<Node> nodes;
   std::vector<ClusterObject> objects;
-  std::vector<BoundPod> running;  // These two have reservations too.
-  std::vector<Pod> waiting;
+  std::vector<BoundPod> running;  // Bound pods, and reservations that have a node.
+  std::vector<Pod> waiting;       // Pending pods, and reservations that have no node yet.
 };
 
-// The latest of what events have said of nodes, facts and pods.
+// Folds a stream of events into the latest state of each node, cluster object and pod, from which a
+// snapshot can be taken.
 class ObservedState {
  public:
   void apply(Event event);
-  // Fills in those four lists.
+  // Sets the snapshot's nodes, objects, running pods and waiting pods.
   void copy_into(Snapshot& snapshot) const;
 
  private:
-  using ObjectKey = std::pair<std::size_t, std::string>;
+  using ObjectKey = std::pair<std::size_t, std::string>;  // The object's kind, and its name.
 
   static ObjectKey key_of(const ClusterObject& cluster_object);
 

@@ -51,8 +51,9 @@ void add_pod(PodObject pod, Snapshot& snapshot) {
   }
 }
 
-// Returns whether Kerf reads its kind. The pods that KAI put on shared GPUs are left in `kai_pods`,
-// because what one holds depends on the others.
+// Adds an object to the snapshot, and returns false if Kerf does not read its kind. Pods that KAI
+// placed on shared GPUs go to `kai_pods` instead, because the GPU that one holds depends on the
+// others.
 bool add_object(const KindAndObject& one, Snapshot& snapshot,
                 std::vector<PodObject>* kai_pods = nullptr) {
   const auto& [kind, object] = one;
@@ -84,7 +85,8 @@ void add_kai_pods(const std::vector<PodObject>& pods, Snapshot& snapshot) {
   }
 }
 
-// Calls add(object) for each, which returns whether it reads that kind.
+// Calls add(object) for each object in the file. `add` returns false for a kind that it does not
+// read, and each such kind gets one warning.
 template <typename Add>
 Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) {
   std::map<std::string, std::size_t> ignored_by_kind;
@@ -114,12 +116,13 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
   return {};
 }
 
-// Does what the API server, the controllers and the webhook would do to new objects.
+// Completes new objects as the API server, the workload controllers and Kerf's webhook would.
 class Submission {
  public:
   Submission(const Snapshot& cluster, std::string name_space)
       : cluster_(&cluster), name_space_(std::move(name_space)) {}
 
+  // Returns false if Kerf does not read the object's kind.
   bool add(const KindAndObject& one) {
     const auto& [kind, object] = one;
     if (kind == "Node") {
@@ -172,7 +175,7 @@ class Submission {
     metadata.erase("deletionTimestamp");
   }
 
-  // A problem with `created` is put down to the object that it was made of.
+  // Calls read() on `created`, and reports any problem at `object`, the manifest that it came from.
   template <typename Read>
   bool decode_created(const JsonValue& created, const Json& object, Read read) {
     const Json json = scratch_.parse(to_json_text(created)).value();
@@ -249,7 +252,8 @@ Result<Snapshot> read_snapshot(const std::string& path, Warnings& warnings) {
   const std::string text = KERF_TRY(read_text_file(path));
   Snapshot snapshot{.settings = {.node_order = NodeOrder::kByName}};
   {
-    // DocumentFile is several times slower, so it is left for other spellings and for messages.
+    // DocumentFile parses several times more slowly, so it is used only if this attempt fails: for
+    // YAML and other forms, and for error messages with line numbers.
     JsonDocument document;
     if (const auto root = document.parse(text); root && is_a_snapshot(*root)) {
       snapshot = decode_snapshot(*root);

@@ -9,11 +9,12 @@
 
 namespace kerf {
 
-// A file that `kerf snapshot` wrote, or a cluster's objects as `kubectl get` prints them.
+// Reads a file that `kerf snapshot` wrote, or a cluster's objects as `kubectl get` prints them.
 Result<Snapshot> read_snapshot(const std::string& path, Warnings& warnings);
 
-// Manifests as `cluster` would have them once they were created. A Job, Deployment, ReplicaSet or
-// StatefulSet stands for the pods that it starts with. Every pod waits, and is Kerf's to place.
+// Reads manifests, and returns the objects that `cluster` would gain if they were applied. A Job,
+// Deployment, ReplicaSet or StatefulSet becomes the pods that it starts with. Every pod is pending,
+// and names Kerf as its scheduler. `name_space` is for objects that name no namespace.
 Result<Snapshot> read_submission(const std::string& path, const Snapshot& cluster,
                                  const std::string& name_space, Warnings& warnings);
 

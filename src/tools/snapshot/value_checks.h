@@ -5,8 +5,9 @@
 
 namespace kerf {
 
-// A file may have been edited. These reject at `where`, or put in order, what the engine takes for
-// granted of a value that has just been read.
+// Checks of the values in a snapshot or journal, which may have been edited by hand. ValueReader
+// calls the matching overload for each struct that it has read. An overload restores what the
+// engine assumes, such as the order of a list, or else rejects the value at `where`.
 void check_value(const Json& where, Gpu& gpu);
 void check_value(const Json& where, Node& node);
 void check_value(const Json& where, GpuDemand& demand);

@@ -22,7 +22,8 @@
 
 namespace kerf {
 
-// Reads what ValueWriter writes. As with any Json, the caller must check take_problem().
+// Reads the JSON that ValueWriter writes, for any type that has a Schema. As with every Json,
+// errors are collected in the document, so the caller must check take_problem().
 class ValueReader {
  public:
   template <typename T>
@@ -40,6 +41,7 @@ class ValueReader {
     for (const Json& item : root[kTableOf<T>].items()) read_in_full(item, table.emplace_back());
   }
 
+  // Reads a value that is either written in full, or given as a position in its table.
   template <typename T>
   void read(const Json& json, T& value) {
     if constexpr (!kTableOf<T>.empty()) {
@@ -57,6 +59,7 @@ class ValueReader {
     read_in_full(json, value);
   }
 
+  // Returns the position of `name` among T's stored names. An unknown name is rejected.
   template <typename T>
   static std::size_t position_of(const Json& where, std::string_view name) {
     const std::vector<std::string>& names = names_in<T>();
@@ -97,7 +100,8 @@ class ValueReader {
     (read_if_named(std::type_identity<Kinds>()), ...);
   }
 
-  // Unlike the engine's own numbers, a driver's may be anything.
+  // An integer attribute comes from a DRA driver and may have any value, so the range checks for
+  // the engine's own numbers do not apply.
   void read_in_full(const Json& json, DeviceAttribute& value) {
     using Limits = std::numeric_limits<std::int64_t>;
     if (json["int"].exists()) {
@@ -190,7 +194,8 @@ class ValueReader {
   }
 
   Tables tables_;
-  std::vector<std::string_view> skipped_root_fields_{"format", "version"};  // Of the root.
+  // The fields of the root object that are not members of the value.
+  std::vector<std::string_view> skipped_root_fields_{"format", "version"};
 };
 
 }  // namespace kerf

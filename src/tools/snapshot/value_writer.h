@@ -20,19 +20,23 @@
 
 namespace kerf {
 
-// Writes any value of the Schema as JSON. It leaves out members that have their default value.
+// Writes any type that has a Schema as JSON, and leaves out members that have their default value.
+// It appends straight to a string and builds no tree, because a snapshot can be very large. A
+// writer is used once.
 class ValueWriter {
  public:
+  // With `pseudonyms`, names are replaced as they are written.
   explicit ValueWriter(Pseudonyms* pseudonyms = nullptr) : pseudonyms_(pseudonyms) {}
 
-  // Both write an object that starts with `head`, which is some of its fields.
+  // Writes `value` as an object on one line. `head` is the text of some fields that come first.
   template <typename T>
   std::string line(const T& value, std::string_view head) && {
     write_struct(value, head);
     return std::move(text_ += '\n');
   }
 
-  // With tables, and with each item of its lists on a line of its own.
+  // Writes `value` as an object that starts with the fields in `head`. Shared values go into tables
+  // at the end (see kTableOf), and each item of a top-level list gets a line of its own.
   template <typename T>
   std::string document(const T& value, std::string_view head) && {
     is_a_document_ = true;
@@ -81,7 +85,7 @@ class ValueWriter {
   template <typename T>
   void write_struct(const T& value, std::string_view head = {}) {
     static const T fallback{};
-    // A later release may have other default settings.
+    // Settings are written in full, because a later release may have other defaults.
     constexpr bool kWritesAll = std::is_same_v<T, EngineOptions>;
     const auto members = Schema<T>::members_of(value);
     const auto defaults = Schema<T>::members_of(fallback);
@@ -95,6 +99,7 @@ class ValueWriter {
     text_ += '}';
   }
 
+  // A map with string keys becomes an object, and any other map a list of pairs.
   template <typename Range>
   void write_items(const Range& items) {
     using Item = typename Range::value_type;
@@ -116,6 +121,7 @@ class ValueWriter {
     text_ += kHasNames ? '}' : ']';
   }
 
+  // Writes a value, or in a document its position in a table if its type has one.
   template <typename T>
   void write(const T& value) {
     const std::size_t start = text_.size();
@@ -138,7 +144,8 @@ class ValueWriter {
     if constexpr (std::is_same_v<T, std::string>) {
       text_ += json_string(pseudonymised(value));
     } else if constexpr (std::is_same_v<T, std::uint64_t>) {
-      // Other programs read JSON's numbers as doubles.
+      // Other programs read JSON numbers as doubles, so a number beyond 53 bits is written as a
+      // string.
       text_ += value >> 53 == 0 ? std::to_string(value) : json_string(std::to_string(value));
     } else if constexpr (std::is_integral_v<T>) {
       text_ += fmt::to_string(value);

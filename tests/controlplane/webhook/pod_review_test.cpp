@@ -19,7 +19,7 @@ using testing::HasSubstr;
 
 constexpr const char* kWithAClaim = "resourceClaims: [{name: c, resourceClaimName: link}], ";
 
-// What comes of a pod that passes through both of the webhook's reviews.
+// The result of passing a pod through both of the webhook's reviews.
 struct Admitted {
   std::optional<std::string> denial;
   std::string warnings;
@@ -125,7 +125,7 @@ TEST(PodReview, TiersLeaveThePodsThatKerfCouldNotPlace) {
   EXPECT_EQ(patch_of("", "annotations: {gpu-memory: 48Gi}"), "");
 }
 
-// Every combination of a scheduler, a request, a note and one more field.
+// Returns every combination of a scheduler, a request, an annotation and one more field.
 std::vector<std::string> PodsOfEveryKind() {
   const char* gang =
       "labels: {kerf.dev/gang: g}, annotations: {kerf.dev/gang-size: '1', gpu-memory: '900'}";
@@ -148,7 +148,8 @@ std::vector<std::string> PodsOfEveryKind() {
   return pods;
 }
 
-// What the live scheduler does with the pod in an empty cluster that has all it could ask for.
+// Returns what the live scheduler does with the pod in an empty cluster that has every resource
+// that the pod could request.
 std::vector<std::string> InAnEmptyCluster(const std::string& pod, bool serves_claims) {
   ViewedCluster cluster({ManifestCluster::NodeYaml(
       "a", "nvidia.com/gpu.product: T4, nvidia.com/gpu.memory: '16000'",

@@ -14,8 +14,8 @@ Ceilings AtFullLoad(const std::vector<Node>& nodes, const std::vector<Pod>& pods
 }
 
 TEST(Ceilings, OnlyTheOracleMayPreferTheSizesThatPackWell) {
-  // In order, a 600 and a whole GPU fill two GPUs. The oracle takes all 5 whole ones, then three
-  // 600s.
+  // In order, each pair of a share of 600 and a whole GPU takes two GPUs. The oracle takes all five
+  // whole GPUs, and then three shares of 600.
   const Ceilings found = AtFullLoad({ANode("a").with_gpus(8)}, {APod().share(600), APod().gpus(1)});
   EXPECT_NEAR(found.in_order, 80, 1e-6);
   EXPECT_NEAR(found.oracle, 85, 1e-6);

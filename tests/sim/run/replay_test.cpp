@@ -142,8 +142,8 @@ void CheckLimitsAt(Millis time, const Replay& replay, const ReplayRun& run) {
   }
 }
 
-// No pod is tried again for the mere passing of time here, so one that an event fails to wake
-// stays.
+// A replay has no periodic retry, so a pod that an event fails to requeue waits for ever, and this
+// property catches it.
 RC_GTEST_PROP(Replay, RunsEveryJobThatCouldRunAloneWithinEveryLimitAndGangsTogether, ()) {
   const Replay replay = AnyReplay();
   const ReplayRun run = run_replay(replay, Replay::Order::kKerf);

@@ -26,7 +26,8 @@ TEST(Arrivals, ALowLoadCutsTheListShort) {
 }
 
 TEST(Simulator, ReportsAWorkedExample) {
-  // Of 2,000: 600 and 600 are placed, three GPUs can never be, 700 finds two 400s, and 400 fits.
+  // The node has 2,000 thousandths. Both shares of 600 are placed, and three GPUs can never fit.
+  // The share of 700 finds only 400 free on each GPU, and the share of 400 fits.
   const Experiment experiment{.nodes = {ANode("a").with_gpus(2)},
                               .workloads = {{"w",
                                              {APod().share(600), APod().share(600), APod().gpus(3),
@@ -40,7 +41,7 @@ TEST(Simulator, ReportsAWorkedExample) {
   EXPECT_EQ(run.end.sample.allocated, 80);
   EXPECT_EQ(run.at_full_load.value_or(Checkpoint()).sample.allocated, 60);
   EXPECT_EQ(run.curve.at(30).allocated, 30);
-  // The last 400 is too small for four pods of the five.
+  // The 400 thousandths that stay free are too few for four of the five pods.
   EXPECT_EQ(run.end.sample.fragmented, (std::array<double, kCauses>{0, 16, 0}));
   EXPECT_EQ(run.end.refused_pods_by_reason, (std::array<std::int64_t, 5>{1, 0, 1, 0}));
   const Summary summary = summarise(runs).at(0);

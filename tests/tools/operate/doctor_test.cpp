@@ -12,7 +12,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-// One GPU node, with all of Kerf at work.
+// A cluster with one GPU node, on which all of Kerf works.
 Survey HealthySurvey() {
   const auto component = [](const std::string& pod, std::vector<std::string> arguments) {
     return Component{.arguments = std::move(arguments),
@@ -38,7 +38,7 @@ Survey HealthySurvey() {
 
 class Doctor : public testing::Test {
  protected:
-  // Each finding that is not ok, as "STATUS CHECK: MESSAGE REMEDY".
+  // Returns each finding that is not ok, as "STATUS CHECK: MESSAGE REMEDY".
   std::vector<std::string> problems() const {
     std::vector<std::string> lines;
     for (const Finding& finding : diagnose(survey)) {
@@ -179,7 +179,7 @@ TEST(DoctorRivals, OnlyAPluginForNvidiasGpusCompetesWithTheAgent) {
   const char* plugins = "/var/lib/kubelet/device-plugins";
   EXPECT_TRUE(is_other("nvcr.io/nvidia/k8s-device-plugin", plugins));
   EXPECT_TRUE(is_other("projecthami/hami", plugins));
-  // Feature discovery comes in the plugin's image.
+  // Feature discovery uses the plugin's image, but does not mount the plugin folder.
   EXPECT_FALSE(is_other("nvcr.io/nvidia/k8s-device-plugin", "/sys"));
   EXPECT_FALSE(is_other("rocm/k8s-device-plugin", plugins));
   EXPECT_FALSE(is_other("nvcr.io/nvidia/mellanox/k8s-rdma-shared-dev-plugin", plugins));

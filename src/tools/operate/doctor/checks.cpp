@@ -6,7 +6,7 @@ namespace kerf::doctor {
 
 Findings diagnose(const Survey& survey) {
   struct Check {
-    const char* name;  // Programs rely on it.
+    const char* name;  // Appears in the output, and programs rely on it.
     Findings (*run)(const Survey&);
   };
   constexpr std::array kChecks = {Check{"version", check_version},

@@ -1,4 +1,4 @@
-// The checks of whether the cluster can take Kerf at all.
+// The checks of whether the cluster can run Kerf at all.
 
 #include "tools/operate/doctor/checks.h"
 
@@ -18,7 +18,8 @@ Findings check_version(const Survey& survey) {
 
 Findings check_installation(const Survey& survey) {
   if (!survey.installation) {
-    // Most checks depend on this one, and a doctor that has seen nothing must not report health.
+    // This is a failure and not a skipped check: most other checks depend on it, and a doctor that
+    // has seen nothing must not report a healthy cluster.
     Finding finding = skipped("whether Kerf is installed", survey.installation.error());
     finding.status = Status::kFailure;
     return {finding};
@@ -30,7 +31,7 @@ Findings check_installation(const Survey& survey) {
 Findings check_platform(const Survey& survey) {
   const auto advise = [&survey](const char* name, const char* need,
                                 const char* remedy) -> Findings {
-    // After the install, the other checks see whatever went wrong.
+    // Once Kerf is installed, the other checks find any problem that the platform causes.
     if (survey.is_installed()) return {{Status::kOk, fmt::format("This is {}.", name)}};
     return {{Status::kWarning, fmt::format("This is {}, {}.", name, need), remedy}};
   };

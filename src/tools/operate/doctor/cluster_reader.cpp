@@ -9,7 +9,7 @@
 namespace kerf::doctor {
 namespace {
 
-// It passes the `restricted` Pod Security level, and a ResourceQuota that demands requests.
+// This pod passes the `restricted` Pod Security level, and any ResourceQuota that demands requests.
 constexpr const char* kDryRunPod = R"({"apiVersion":"v1","kind":"Pod",
   "metadata":{"generateName":"kerf-doctor-"},
   "spec":{"automountServiceAccountToken":false,"containers":[{"name":"trial","image":"none",
@@ -74,7 +74,7 @@ Result<> ClusterReader::list(const std::string& path, const std::string& query,
 Result<MissingRights> ClusterReader::missing_among(const std::vector<Right>& rights,
                                                    const std::string& name_space,
                                                    const std::string& account) {
-  // There are dozens, so several are asked at a time.
+  // There are dozens of rights, so several reviews are sent at a time.
   constexpr std::size_t kMaxInFlight = 16;
   std::vector<HttpResponse> responses(rights.size());
   for (std::size_t sent = 0, answered = 0; answered < rights.size(); api_->poll(Millis(100))) {
@@ -113,8 +113,8 @@ Result<WebhookDryRun> ClusterReader::try_webhook(const std::string& name_space) 
   const auto says = [&dry_run](const char* words) {
     return dry_run.message.find(words) != std::string::npos;
   };
-  // The API server quotes the name of a webhook that fails. Any other refusal tells nothing of
-  // Kerf.
+  // The API server quotes the name of a webhook that fails. An error that names none of Kerf's
+  // webhooks says nothing about Kerf.
   if (!says(".kerf.dev\"")) return Failure(created.error());
   dry_run.outcome = says("failed calling webhook") ? Outcome::kUnreachable : Outcome::kRefused;
   return dry_run;
@@ -142,7 +142,8 @@ Result<Leader> ClusterReader::observe_leader(const std::string& name_space,
       return leader;
     }
     if (api_->now() > began + kLongestWait) {
-      // Only for so long a Lease is this machine's clock compared with the leader's.
+      // The local clock may differ from the leader's, so it is used only when the Lease is too long
+      // to wait for.
       leader.is_renewing = wall_now() < parse_timestamp(renewal).value_or(Millis()) + duration;
       return leader;
     }

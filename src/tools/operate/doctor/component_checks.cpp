@@ -31,7 +31,7 @@ std::string remedy_for_pod(const PodState& pod) {
       pod.name.substr(slash + 1));
 }
 
-// A failure of a Deployment, whose `symptom` has been seen, with the cause if its pods show one.
+// Returns the failure of a Deployment that shows `symptom`, with the cause if its pods reveal one.
 Finding explain_outage(const Survey& survey, const Component& component, const std::string& symptom,
                        const std::string& remedy_if_pods_are_ready) {
   if (!component.pods) return {Status::kFailure, symptom, remedy_if_pods_are_ready};
@@ -53,7 +53,8 @@ Finding explain_outage(const Survey& survey, const Component& component, const s
           remedy_for_pod(pods.front())};
 }
 
-// For a Deployment that works: `good_news`, and a warning if some replica is not ready.
+// Returns the findings for a Deployment that works: `ok_message`, and a warning for each replica
+// that is not ready.
 Findings with_unready_replicas(const Component& component, std::string ok_message) {
   Findings findings = {{Status::kOk, std::move(ok_message)}};
   for (const PodState& pod : component.pods.value_or(std::vector<PodState>())) {
@@ -103,7 +104,8 @@ const char* remedy_for_unlabelled_nodes(const Survey& survey) {
                "agent.gpuNodeLabels.";
 }
 
-// What is wrong on one node, with a `message` that can follow the names of the nodes.
+// Returns what is wrong with the agent on one node, if anything. The message is a clause that
+// completes "On NODES, ...".
 std::optional<Finding> check_agent_on(const Survey& survey, const Component& agent,
                                       const GpuNode& node, const PodState* pod) {
   if (!node.is_ready) {
@@ -153,7 +155,7 @@ Findings check_running_agents(const Survey& survey, const Component& agent) {
   if (!agent.pods) return {skipped("the agent's pods", agent.pods.error())};
   std::map<std::string, const PodState*> pods_by_node;
   for (const PodState& pod : *agent.pods) pods_by_node[pod.node] = &pod;
-  // Nodes with the same trouble share one finding.
+  // Nodes with the same problem share one finding.
   std::map<std::string, std::pair<Finding, std::vector<std::string>>> problems;
   for (const GpuNode& node : *survey.gpu_nodes) {
     if (const auto finding = check_agent_on(survey, agent, node, pods_by_node[node.name])) {

@@ -1,5 +1,5 @@
-// The checks of what the agent lives with on a node: other plugins, the container runtime, NVIDIA's
-// GPU Operator, and the means that hold a share to its limit.
+// The checks of what the agent depends on or competes with on a node: other device plugins, the
+// container runtime, NVIDIA's GPU Operator, and the enforcement of shares.
 
 #include <map>
 
@@ -37,7 +37,7 @@ std::string remedy_for_other_drivers(const Survey& survey) {
          "plugin and do without shares, set agent.enabled=false.";
 }
 
-// CDI came with containerd 1.7, where it is off by default, and is on from 2.0.
+// containerd supports CDI from 1.7, and turns it on by default from 2.0.
 Findings check_cdi_support(const Survey& survey) {
   const Component* agent = survey.find(&Installation::agent);
   const bool for_all = lists_devices_by_cdi(survey);
@@ -85,7 +85,7 @@ Findings check_runtime_class(const Survey& survey) {
                          *chosen),
              "Create it, or set webhook.runtimeClass to another or to \"\"."}};
   }
-  // Under the Operator, its own check says which runtime to use.
+  // If the GPU Operator is installed, check_gpu_operator() says which runtime to use.
   if (chosen || lists_devices_by_cdi(survey) || !survey.runtime_classes->contains("nvidia") ||
       find_operator(survey) != nullptr) {
     return {};

@@ -8,11 +8,13 @@
 
 namespace kerf::doctor {
 
+// Renders the findings of `kerf doctor`.
+
 std::size_t count_with(const Findings& findings, Status status);
 
-// For people: a line for each finding, and its remedy on the next.
+// Formats a line for each finding, with its remedy on the next line, and then the totals.
 std::string findings_as_text(const Findings& findings);
-// For the JSON and CSV outputs.
+// Converts the findings for the JSON and CSV outputs.
 CommandOutput findings_as_output(const Findings& findings);
 
 }  // namespace kerf::doctor

@@ -35,7 +35,7 @@ std::vector<Right> rights_to_install(const std::string& name_space) {
   std::vector<Right> rights;
   add_rights(rights, "create", "apiextensions.k8s.io", "customresourcedefinitions");
   add_rights(rights, "create", "rbac.authorization.k8s.io", "clusterroles clusterrolebindings");
-  // Without these, one can only hand out the rights that one has.
+  // Without these verbs, a user can grant only the rights that they already have.
   add_rights(rights, "escalate bind", "rbac.authorization.k8s.io", "clusterroles");
   add_rights(rights, "create", "admissionregistration.k8s.io",
              "mutatingwebhookconfigurations validatingwebhookconfigurations "

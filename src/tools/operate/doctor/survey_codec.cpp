@@ -14,7 +14,8 @@
 namespace kerf::doctor {
 namespace {
 
-// The labels of the GPU Operator, Node Feature Discovery, GKE, EKS and AKS.
+// Whether the GPU Operator, Node Feature Discovery, GKE, EKS or AKS marks GPU nodes with this
+// label.
 bool is_a_gpu_label(const Labels::Entry& label) {
   const auto& [key, value] = label;
   const bool is_of_nvidias_pci_id =
@@ -25,7 +26,7 @@ bool is_a_gpu_label(const Labels::Entry& label) {
                                 key == "karpenter.k8s.aws/instance-gpu-manufacturer"));
 }
 
-// The status of its Ready condition, or an empty text if it has none.
+// Returns the status of the object's Ready condition, or an empty text if it has none.
 std::string readiness_of(const Json& object) {
   for (const Json& condition : object["status"]["conditions"].items()) {
     if (condition["type"].text() == "Ready") return condition["status"].text();
@@ -114,7 +115,7 @@ bool is_other_gpu_plugin(const Json& pod) {
     return volume["hostPath"]["path"].text().find("/device-plugins") != std::string::npos;
   };
   if (std::ranges::none_of(pod["spec"]["volumes"].items(), is_the_plugin_folder)) return false;
-  // A pod does not say which resources it registers, so its name and its images have to tell.
+  // A pod does not declare which resources it registers, so its name and images are the only clue.
   std::string name_and_images = pod["metadata"]["name"].text();
   for (const Json& container : pod["spec"]["containers"].items()) {
     name_and_images += ' ' + container["image"].text();

@@ -9,18 +9,19 @@
 // Turns Kubernetes objects into the parts of a Survey.
 namespace kerf::doctor {
 
-// The first two numbers in a text such as "v1.33.4-gke.1" or "containerd://1.7.27".
+// Parses the first two numbers in a text such as "v1.33.4-gke.1" or "containerd://1.7.27".
 Version parse_version(std::string_view text);
 
-// Absent if nothing about the Node suggests an NVIDIA GPU.
+// Returns nothing if the Node shows no sign of an NVIDIA GPU.
 std::optional<GpuNode> decode_gpu_node(const Json& node);
-// Of a Deployment or a DaemonSet, without its pods.
+// Decodes a Deployment or a DaemonSet. The result has no pods yet.
 Component decode_component(const Json& workload);
 PodState decode_pod_state(const Json& pod);
 // Whether the pod registers NVIDIA GPUs with the kubelet, and is not Kerf's agent.
 bool is_other_gpu_plugin(const Json& pod);
 GpuOperator decode_gpu_operator(const Json& cluster_policy);
-// From the text of the agent's config file, with commas between them. Absent if it sets none.
+// Reads the device list strategies from the text of the agent's config file, and joins them with
+// commas. Returns nothing if the file sets none.
 std::optional<std::string> decode_list_strategies(const std::string& config);
 
 }  // namespace kerf::doctor

@@ -11,7 +11,7 @@ namespace kerf::doctor {
 namespace {
 
 struct ChartPart {
-  const char* component;  // Its label app.kubernetes.io/component.
+  const char* component;  // The value of its label app.kubernetes.io/component.
   const char* resource;
   std::optional<Component> Installation::* member;
   std::vector<Right> (*rights)(const Component&, const std::string&);
@@ -128,10 +128,11 @@ class Surveyor {
     return pods;
   }
 
-  // This is where Pod Security, a quota or a security context constraint shows.
+  // A FailedCreate event is where a refusal by Pod Security, a quota or a security context
+  // constraint shows up.
   Result<std::string> read_creation_error(const ChartPart& part) {
     const std::string owner = fmt::format("kerf-{}", part.component);
-    std::pair<std::string, std::string> latest;  // Its time, and its message.
+    std::pair<std::string, std::string> latest;  // The latest event's time and message.
     KERF_TRY(reader_.list(
         path_in_namespace(survey_.name_space, "events"),
         "fieldSelector=" + url_escape("reason=FailedCreate"), [&](const Json& event) {
@@ -173,7 +174,7 @@ class Surveyor {
   Result<std::vector<GpuNode>> read_gpu_nodes() {
     std::vector<GpuNode> nodes;
     KERF_TRY(reader_.list("/api/v1/nodes", "", [&](const Json& object) {
-      // The version of an AKS cluster does not give it away.
+      // An AKS cluster cannot be recognised by its version, but its nodes have this label.
       if (object["metadata"]["labels"]["kubernetes.azure.com/cluster"].exists()) {
         survey_.platform = Platform::kAks;
       }
@@ -213,7 +214,8 @@ class Surveyor {
 
   Result<std::optional<GpuOperator>> read_gpu_operator() {
     std::optional<GpuOperator> found;
-    // Anybody may ask whether a group is served, but a list is forbidden even if it is not.
+    // Discovery comes first. Anyone may ask whether a group is served, whereas a user without the
+    // right to list gets "forbidden" even if the group does not exist.
     bool is_served = false;
     KERF_TRY(reader_.get("/apis/nvidia.com/v1", [&](const Json& /*list*/) { is_served = true; }));
     if (!is_served) return found;
