@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/json_output.h"
 #include "base/log.h"
 #include "k8s/client/api.h"
 #include "k8s/json/json.h"
@@ -15,7 +16,7 @@ namespace kerf {
 namespace {
 
 HttpEndpoint without_identity(HttpEndpoint endpoint) {
-  // The API server would go by a certificate, whatever the token.
+  // The API server would authenticate a client certificate, and ignore the visitor's token.
   endpoint.client_certificate_pem.clear();
   endpoint.client_key_pem.clear();
   return endpoint;
@@ -39,7 +40,7 @@ std::optional<TextReply> Authorizer::refusal_of(std::string_view authorization) 
     second_began_ = now;
     checks_in_second_ = 0;
   }
-  if (++checks_in_second_ > kMostChecksPerSecond) {
+  if (++checks_in_second_ > kMaxChecksPerSecond) {
     return TextReply{429, "Too many tokens to check. Try again."};
   }
   for (const std::string_view resource : {"pods", "nodes"}) {
@@ -50,10 +51,10 @@ std::optional<TextReply> Authorizer::refusal_of(std::string_view authorization) 
 }
 
 std::optional<TextReply> Authorizer::check(const std::string& token, std::string_view resource) {
+  JsonValue body;
+  body["spec"]["resourceAttributes"] = {{"verb", "list"}, {"resource", resource}};
   HttpRequest request = json_request(
-      "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-      fmt::format(R"({{"spec":{{"resourceAttributes":{{"verb":"list","resource":"{}"}}}}}})",
-                  resource));
+      "POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", to_json_text(body));
   request.headers.push_back("Authorization: Bearer " + token);
   request.timeout = Millis(3000);
   std::optional<HttpResponse> response;

@@ -10,28 +10,29 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
-#include "k8s/json/json_text.h"
+#include "base/json_output.h"
 #include "tools/explain/explain.h"
 #include "tools/explain/top.h"
 
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostPodsListed = 500;
+constexpr std::size_t kMaxPodsListed = 500;
 
-// Gives each text a number, since a few names are repeated for every GPU.
+// Gives each distinct text a number. That keeps the map small, since a few names recur on every
+// GPU.
 class Numbering {
  public:
   std::size_t of(const std::string& text) {
     const auto [entry, is_new] = numbers_.try_emplace(text, numbers_.size());
-    if (is_new) quoted_.push_back(json_string(text));
+    if (is_new) texts_.push_back(text);
     return entry->second;
   }
-  std::string as_json() const { return fmt::format("[{}]", fmt::join(quoted_, ",")); }
+  const std::vector<std::string>& texts() const { return texts_; }
 
  private:
   absl::flat_hash_map<std::string, std::size_t> numbers_;
-  std::vector<std::string> quoted_;
+  std::vector<std::string> texts_;
 };
 
 std::string_view state_of_free_part(const GpuUsage& gpu) {
@@ -42,34 +43,32 @@ std::string_view state_of_free_part(const GpuUsage& gpu) {
   return "usable";
 }
 
-// A node is [name, [GPU...]], and a GPU [model, the state of its rest, reserved, namespace, milli,
-// namespace, milli, ...].
-std::string map_of(const Ledger& ledger, const ClusterUsage& usage) {
+// Returns the GPU map. A node is [name, [GPU...]]. A GPU is [model, state of its free part,
+// reserved thousandths], followed by a namespace and its thousandths for each pod on it. Models,
+// states and namespaces are positions in the list "names".
+JsonValue map_of(const Ledger& ledger, const ClusterUsage& usage) {
   Numbering names;
-  std::vector<std::string> nodes;
+  JsonValue nodes = JsonValue::array();
   for (const NodeUsage& node : usage.by_node()) {
-    std::vector<std::string> gpus;
-    gpus.reserve(node.gpus.size());
+    JsonValue gpus = JsonValue::array();
     for (std::size_t i = 0; i < node.gpus.size(); ++i) {
       const std::size_t model = names.of(*node.models[i]);
-      gpus.push_back(fmt::format("[{},{},{}", model,
-                                 names.of(std::string(state_of_free_part(node.gpus[i]))),
-                                 node.gpus[i].reserved.count()));
+      const std::size_t state = names.of(std::string(state_of_free_part(node.gpus[i])));
+      gpus.push_back(JsonValue::array({model, state, node.gpus[i].reserved.count()}));
     }
     for (const Booking& booking : ledger.bookings(node.node)) {
-      for (const GpuAllocation& slice :
-           booking.state < BookingState::kReserved ? booking.gpus : GpuAllocations()) {
-        gpus[slice.gpu] +=
-            fmt::format(",{},{}", names.of(booking.constraints->name_space), slice.compute.count());
+      if (booking.state >= BookingState::kReserved) continue;
+      for (const GpuAllocation& allocation : booking.gpus) {
+        gpus[allocation.gpu].push_back(names.of(booking.constraints->name_space));
+        gpus[allocation.gpu].push_back(allocation.compute.count());
       }
     }
-    nodes.push_back(
-        fmt::format("[{},[{}]]]", json_string(ledger.node(node.node).name), fmt::join(gpus, "],")));
+    nodes.push_back(JsonValue::array({ledger.node(node.node).name, std::move(gpus)}));
   }
-  return fmt::format(R"({{"names":{},"nodes":[{}]}})", names.as_json(), fmt::join(nodes, ","));
+  return {{"names", names.texts()}, {"nodes", std::move(nodes)}};
 }
 
-// The longest waiting first.
+// Lists the pending pods, with the longest-waiting first.
 CommandOutput waiting_pods_of(const DryRun& dry_run) {
   const Snapshot& snapshot = dry_run.snapshot();
   std::vector<std::pair<Millis, PodId>> all;
@@ -78,10 +77,10 @@ CommandOutput waiting_pods_of(const DryRun& dry_run) {
     all.emplace_back(snapshot.waiting[i].created, PodId(snapshot.running.size() + i));
   }
   std::ranges::sort(all);
-  CommandOutput answer{"waiting", {}, {{"count", all.size()}}};
+  CommandOutput output{"waiting", {}, {{"count", all.size()}}};
   CommandOutput::Table& table =
-      answer.add_table("pods", "", {"pod", "gpus", "seconds", "reason", "why"});
-  for (const auto& [created, id] : std::span(all).first(std::min(all.size(), kMostPodsListed))) {
+      output.add_table("pods", "", {"pod", "gpus", "seconds", "reason", "why"});
+  for (const auto& [created, id] : std::span(all).first(std::min(all.size(), kMaxPodsListed))) {
     const std::optional<Refusal>& why = dry_run.status_of(id).why;
     table.rows.push_back(
         {dry_run.name_of(id), dry_run.request_of(id).total_gpu(),
@@ -90,27 +89,31 @@ CommandOutput waiting_pods_of(const DryRun& dry_run) {
              : "fits",
          why ? explain(*why, dry_run.request_of(id)) : "Kerf would start it now."});
   }
-  return answer;
+  return output;
 }
 
 }  // namespace
 
 ClusterOverview::ClusterOverview(Snapshot snapshot)
     : snapshot_(std::move(snapshot)), dry_run_(snapshot_) {
-  // First the cluster as it is, and only then what the engine would make of those that wait.
+  // The usage and the map show the cluster as it is, so they are made before catch_up() schedules
+  // the pending pods.
   const ClusterUsage usage(dry_run_);
   total_ = usage.total();
   for (const Pod& pod : snapshot_.waiting) waiting_ += pod.request.total_gpu();
   CommandOutput top = top_of(dry_run_, usage, "");
   std::erase_if(top.tables, [](const CommandOutput::Table& table) { return table.key == "nodes"; });
   for (CommandOutput::Table& table : top.tables) {
-    if (table.key == "idle_pods") table.rows.resize(std::min(table.rows.size(), kMostPodsListed));
+    if (table.key == "idle_pods") table.rows.resize(std::min(table.rows.size(), kMaxPodsListed));
   }
-  const std::string map = map_of(dry_run_.ledger(), usage);
+  JsonValue map = map_of(dry_run_.ledger(), usage);
   dry_run_.catch_up();
-  overview_ = fmt::format(R"({{"version":1,"taken_at":{},"top":{},"map":{},"waiting":{}}})",
-                          snapshot_.taken_at.count(), output_as_json(top), map,
-                          output_as_json(waiting_pods_of(dry_run_)));
+  overview_ =
+      to_json_text({{"version", 1},
+                    {"taken_at", snapshot_.taken_at.count()},
+                    {"top", JsonValue::parse(output_as_json(top))},
+                    {"map", std::move(map)},
+                    {"waiting", JsonValue::parse(output_as_json(waiting_pods_of(dry_run_)))}});
 }
 
 std::optional<std::string> ClusterOverview::node(const std::string& name) const {
@@ -119,29 +122,29 @@ std::optional<std::string> ClusterOverview::node(const std::string& name) const 
   if (!id) return std::nullopt;
   const Node& node = ledger.node(*id);
   const auto gibibytes = [](Bytes amount) { return amount.count() / kGibibyte.count(); };
-  CommandOutput answer{"node"};
-  CommandOutput::Table& tenants = answer.add_table(
+  CommandOutput output{"node"};
+  CommandOutput::Table& pods = output.add_table(
       "tenants", "", {"position", "gpu", "pod", "milli", "mebibytes", "is_a_reservation"});
   NodeState state = ledger.empty_state(*id);
   for (const Booking& booking : ledger.bookings(*id)) {
-    const bool is_a_stranger = booking.pod == Booking::kUnknownPods;
-    if (!is_a_stranger && booking.pod.index() >= snapshot_.running.size()) continue;
+    const bool is_unknown = booking.pod == Booking::kUnknownPods;
+    if (!is_unknown && booking.pod.index() >= snapshot_.running.size()) continue;
     state.take(booking);
-    for (const GpuAllocation& slice : booking.gpus) {
-      tenants.rows.push_back({slice.gpu, node.gpus[slice.gpu].index,
-                              is_a_stranger ? Cell() : Cell(dry_run_.name_of(booking.pod)),
-                              slice.compute.count(), slice.mebibytes,
-                              booking.state == BookingState::kReserved ? 1 : 0});
+    for (const GpuAllocation& allocation : booking.gpus) {
+      pods.rows.push_back({allocation.gpu, node.gpus[allocation.gpu].index,
+                           is_unknown ? Cell() : Cell(dry_run_.name_of(booking.pod)),
+                           allocation.compute.count(), allocation.mebibytes,
+                           booking.state == BookingState::kReserved ? 1 : 0});
     }
   }
-  answer.summary = {fmt::format("Free: {:g} of {:g} cores, {} of {} GiB.",
+  output.summary = {fmt::format("Free: {:g} of {:g} cores, {} of {} GiB.",
                                 static_cast<double>(state.free_cpu.count()) / 1000,
                                 static_cast<double>(node.cpu.count()) / 1000,
                                 gibibytes(state.free_memory), gibibytes(node.memory))};
   for (const Taint& taint : node.taints) {
-    answer.summary.push_back(fmt::format("Tainted with {}.", taint.key));
+    output.summary.push_back(fmt::format("Tainted with {}.", taint.key));
   }
-  return output_as_json(answer);
+  return output_as_json(output);
 }
 
 std::optional<std::string> ClusterOverview::explanation(const std::string& name_space,

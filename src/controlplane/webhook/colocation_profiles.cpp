@@ -14,9 +14,9 @@ namespace {
 void add_floor(RequestFloor& sum, const RequestFloor& one) {
   sum.needs_a_limit |= one.needs_a_limit;
   sum.least = std::max(sum.least, one.least);
-  if (one.most_ratio_milli > 0 &&
-      (sum.most_ratio_milli == 0 || one.most_ratio_milli < sum.most_ratio_milli)) {
-    sum.most_ratio_milli = one.most_ratio_milli;
+  if (one.max_ratio_milli > 0 &&
+      (sum.max_ratio_milli == 0 || one.max_ratio_milli < sum.max_ratio_milli)) {
+    sum.max_ratio_milli = one.max_ratio_milli;
   }
 }
 
@@ -30,7 +30,8 @@ void ColocationProfiles::profile_changed(const Json& object) {
                         decode_label_selector(spec["selector"]).value_or(LabelSelector())};
   if (const auto problem = object.take_problem()) {
     log::warn("ignoring the ColocationProfile {}: {}", name, problem->message);
-    return profile_removed(name);
+    profile_removed(name);
+    return;
   }
   const std::scoped_lock lock(mutex_);
   profiles_[name] = profile;
@@ -55,7 +56,7 @@ void ColocationProfiles::limit_range_changed(const Json& object) {
            read_cpu(item["maxLimitRequestRatio"][name]).count()});
     }
   }
-  object.take_problem();  // The API server has checked it.
+  object.take_problem();  // The API server has already validated the object.
   const std::scoped_lock lock(mutex_);
   floors_[namespace_of(object) + '/' + object["metadata"]["name"].text()] = floors;
 }

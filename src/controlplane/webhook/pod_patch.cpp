@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include <absl/strings/str_replace.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "k8s/fields/names.h"
 
 namespace kerf {
 namespace {
-
-using Tree = nlohmann::ordered_json;
 
 constexpr const char* kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
 
@@ -18,14 +16,19 @@ std::string_view list_of(const GpuContainer& container) {
   return container.role == ContainerRole::kApp ? "containers" : "initContainers";
 }
 
+// Builds a JSON patch (RFC 6902).
 class Patch {
  public:
-  void add(const std::string& path, Tree value) {
+  void add(const std::string& path, JsonValue value) {
     steps_.push_back({{"op", "add"}, {"path", path}, {"value", std::move(value)}});
   }
 
-  void append(const Json& list, const std::string& path, Tree item) {
-    list.exists() ? add(path + "/-", std::move(item)) : add(path, Tree::array({std::move(item)}));
+  void append(const Json& list, const std::string& path, JsonValue item) {
+    if (list.exists()) {
+      add(path + "/-", std::move(item));
+    } else {
+      add(path, JsonValue::array({std::move(item)}));
+    }
   }
 
   void remove(const std::string& map, std::string_view key) {
@@ -36,20 +39,20 @@ class Patch {
     return map + '/' + absl::StrReplaceAll(std::string(key), {{"~", "~0"}, {"/", "~1"}});
   }
 
-  std::string text() const { return steps_.empty() ? "" : steps_.dump(); }
+  std::string text() const { return steps_.empty() ? "" : to_json_text(steps_); }
 
  private:
-  Tree steps_ = Tree::array();
+  JsonValue steps_ = JsonValue::array();
 };
 
 void rewrite_resources(const Json& object, const GpuContainer& container, Patch& patch) {
   const Json resources = spec_of(object, container)["resources"];
   const std::string path =
       fmt::format("/spec/{}/{}/resources", list_of(container), container.position);
-  if (!resources.exists()) patch.add(path, Tree::object());
+  if (!resources.exists()) patch.add(path, JsonValue::object());
   for (const char* section : {"limits", "requests"}) {
     const std::string map = Patch::below(path, section);
-    if (!resources[section].exists()) patch.add(map, Tree::object());
+    if (!resources[section].exists()) patch.add(map, JsonValue::object());
     for (const std::string& name : container.request.written_as) {
       if (resources[section][name].exists()) patch.remove(map, name);
     }
@@ -59,7 +62,8 @@ void rewrite_resources(const Json& object, const GpuContainer& container, Patch&
   }
 }
 
-// NVIDIA's runtime would show every GPU to a container whose image asks for all, as CUDA's do.
+// NVIDIA's runtime would show every GPU to a container whose image asks for all of them, as the
+// CUDA images do.
 void hide_gpus_from_other_containers(const Json& object, const PodObject& pod, Patch& patch) {
   for (const std::string_view list : {"initContainers", "containers"}) {
     const std::vector<Json> containers = object["spec"][list].items();
@@ -94,7 +98,8 @@ std::string patch_for(const Json& object, const PodObject& pod, const WebhookOpt
   for (const GpuContainer& container : pod.gpu_containers) {
     if (!container.request.dialect.empty()) rewrite_resources(object, container, patch);
   }
-  // A copy of a running pod has these, and the admission policy would refuse it for them.
+  // A copy of a running pod has these annotations, and the admission policy would refuse it for
+  // them.
   for (const std::string_view key : {names::kGpusAnnotation, names::kTermAnnotation}) {
     if (object["metadata"]["annotations"][key].exists()) patch.remove("/metadata/annotations", key);
   }

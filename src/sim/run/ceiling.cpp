@@ -11,19 +11,22 @@
 namespace kerf {
 namespace {
 
-// Past these, unlike things are merged in a way that can only raise the bound.
-constexpr std::size_t kMostNodeTypes = 64;
-constexpr std::size_t kMostRequests = 1000;
-constexpr std::size_t kMostSizes = 100;
+// These limits keep the linear program small. Beyond them, different node types, requests or sizes
+// are merged, in a way that can only raise the bound.
+constexpr std::size_t kMaxNodeTypes = 64;
+constexpr std::size_t kMaxDistinctRequests = 1000;
+constexpr std::size_t kMaxShareSizes = 100;
 
 template <typename Unit>
 double in_units(Amount<Unit> amount, std::int64_t unit) {
   return static_cast<double>(amount.count()) / static_cast<double>(unit);
 }
 
+// A group of nodes that the linear program treats as one.
 struct NodeType {
-  NodeState largest;
-  double cores = 0;  // These three are totals.
+  NodeState largest;  // The most CPU and memory of any node in the group.
+  // The totals over the group.
+  double cores = 0;
   double gibibytes = 0;
   std::map<ModelId, double> gpus;
 };
@@ -36,7 +39,10 @@ std::vector<NodeType> node_types(const Ledger& ledger, bool by_gpus_alone) {
     if (node.free_gpu == MilliGpu()) return;
     NodeState key = node;
     key.free_pod_slots = 1;
-    if (by_gpus_alone) key.free_cpu = {}, key.free_memory = {};
+    if (by_gpus_alone) {
+      key.free_cpu = {};
+      key.free_memory = {};
+    }
     const auto [position, is_new] = positions.try_emplace(key, types.size());
     if (is_new) types.push_back({key});
     NodeType& type = types[position->second];
@@ -46,10 +52,11 @@ std::vector<NodeType> node_types(const Ledger& ledger, bool by_gpus_alone) {
     type.gibibytes += in_units(node.free_memory, kGibibyte.count());
     for (const GpuState& gpu : node.gpus) type.gpus[gpu.model] += in_units(gpu.free, 1000);
   });
-  return types.size() > kMostNodeTypes && !by_gpus_alone ? node_types(ledger, true) : types;
+  return types.size() > kMaxNodeTypes && !by_gpus_alone ? node_types(ledger, true) : types;
 }
 
-// Keeps only that many leading bits of each CPU and memory request.
+// Rounds each CPU and memory request down to its `bits` leading bits, or to fewer if too many
+// different requests remain. Pods without GPUs are dropped.
 WorkloadMix coarsened(const WorkloadMix& mix, int bits) {
   const auto rounded_down = [bits](std::int64_t amount) {
     const int dropped =
@@ -63,7 +70,8 @@ WorkloadMix coarsened(const WorkloadMix& mix, int bits) {
     request.memory = Bytes(rounded_down(request.memory.count()));
     if (!request.gpu.is_none()) merged[request] += pods;
   }
-  return merged.size() > kMostRequests && bits > 0 ? coarsened(mix, std::min(bits - 1, 3)) : merged;
+  return merged.size() > kMaxDistinctRequests && bits > 0 ? coarsened(mix, std::min(bits - 1, 3))
+                                                          : merged;
 }
 
 class CeilingFinder {
@@ -81,7 +89,7 @@ class CeilingFinder {
       sizes.insert(request.gpu.each);
     }
     scale_ = listed > 0 ? demand_ / listed : 0;
-    size_step_ = sizes.size() > kMostSizes ? 10 : 1;
+    size_step_ = sizes.size() > kMaxShareSizes ? 10 : 1;
   }
 
   Ceilings find() const {
@@ -93,7 +101,8 @@ class CeilingFinder {
   }
 
  private:
-  // Zero for a share so small that it is left out of the packing.
+  // Returns the share of each GPU, rounded down to the size step. A share that rounds to zero is
+  // left out of the packing.
   std::int64_t size_of(const Request& request) const {
     return request.gpu.each.count() / size_step_ * size_step_;
   }
@@ -150,9 +159,9 @@ class CeilingFinder {
 
   Ledger ledger_{NodeOrder::kAsAdded};
   WorkloadMix mix_;
-  double demand_;  // In GPUs, as is the capacity.
-  double capacity_ = 0;
-  double scale_ = 0;
+  double demand_;        // In GPUs.
+  double capacity_ = 0;  // In GPUs.
+  double scale_ = 0;     // The number of pods for each unit of weight in the mix.
   std::int64_t size_step_ = 1;
 };
 

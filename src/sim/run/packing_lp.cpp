@@ -78,18 +78,19 @@ double PackingLp::add_best_filling(const GpuRows& gpus, const std::vector<double
 }
 
 double PackingLp::upper_bound() {
-  constexpr int kMostRounds = 500;
+  constexpr int kMaxRounds = 500;
   if (new_columns_.empty()) return 0;
   solver_->resize(static_cast<int>(limits_.size()), 0);
   solver_->chgRowUpper(limits_.data());
   double bound = std::numeric_limits<double>::infinity();
-  for (int round = 0; round < kMostRounds && !new_columns_.empty(); ++round) {
+  for (int round = 0; round < kMaxRounds && !new_columns_.empty(); ++round) {
     load_columns();
     solver_->primal();
     if (!solver_->isProvenOptimal()) break;
     const double* first = solver_->dualRowSolution();
     const std::vector<double> duals(first, first + limits_.size());
-    // No filling that is still missing could add more than its gain on every GPU.
+    // No filling that is still missing could gain more than the best one does on every GPU, so this
+    // sum is a valid bound in every round.
     double reachable = -solver_->objectiveValue();
     for (const GpuRows& gpus : gpu_sets_) reachable += gpus.count * add_best_filling(gpus, duals);
     bound = std::min(bound, reachable);

@@ -19,8 +19,8 @@ namespace {
 
 constexpr std::size_t kJobsPerReport = 4096;
 
-Shared<PodConstraints> with_tenancy(const PodConstraints& original,
-                                    const std::function<void(SchedulingPolicy&)>& change) {
+Shared<PodConstraints> with_scheduling_policy(
+    const PodConstraints& original, const std::function<void(SchedulingPolicy&)>& change) {
   PodConstraints constraints = original;
   SchedulingPolicy scheduling = *constraints.scheduling;
   change(scheduling);
@@ -44,7 +44,8 @@ EngineOptions options_for(const Replay& replay, Replay::Order order) {
   return options;
 }
 
-// Plays the cluster: it submits jobs, starts and ends their pods, and creates evicted ones again.
+// Simulates the cluster around the engine: it submits jobs, starts and ends their pods, and
+// recreates evicted pods.
 class Player {
  public:
   Player(const Replay& replay, Replay::Order order)
@@ -56,8 +57,9 @@ class Player {
     std::ranges::stable_sort(arrivals_, {},
                              [&replay](std::uint32_t job) { return replay.jobs[job].submitted; });
     for (const Node& node : replay.nodes) events_.emplace_back(event::NodeChanged{node});
-    for (const ClusterObject& object : replay.objects)
+    for (const ClusterObject& object : replay.objects) {
       events_.emplace_back(event::ObjectChanged{object});
+    }
     for (std::size_t i = 0; i < replay.reservations.size(); ++i) {
       reservations_.emplace(replay.reservations[i].created, i);
     }
@@ -67,14 +69,14 @@ class Player {
     for (std::size_t reported = 0;;) {
       gather_events();
       for (const Action& action : engine_.step(now_, std::exchange(events_, {}))) {
-        std::visit([this](const auto& one) { carry_out(one); }, action);
+        std::visit([this](const auto& one) { apply_action(one); }, action);
       }
       if (observe && next_arrival_ >= reported + kJobsPerReport) {
-        observe(static_cast<double>(reported = next_arrival_) /
-                static_cast<double>(arrivals_.size()));
+        reported = next_arrival_;
+        observe(static_cast<double>(reported) / static_cast<double>(arrivals_.size()));
       }
       const std::optional<Millis> next = next_time();
-      if (!next && !give_up_on_the_first()) break;
+      if (!next && !unblock_fifo()) break;
       now_ = next.value_or(now_);
     }
     for (const auto& [id, why] : why_waiting_) {
@@ -84,15 +86,15 @@ class Player {
   }
 
  private:
-  // A pod's id is its position in the run. Those of reservations are far above.
+  // A pod's id is its position in ReplayRun::pods. The ids of reservations start here, far above.
   static constexpr std::size_t kFirstReservation = std::size_t{1} << 48;
 
-  using End = std::pair<Millis, std::size_t>;
+  using End = std::pair<Millis, std::size_t>;  // A time, and the pod that ends then.
 
   const Pod& pod_of(std::size_t id) const {
     return replay_->jobs[run_.pods[id].job].pods[run_.pods[id].pod];
   }
-  bool is_held_back() const { return run_.order == Replay::Order::kFifo && !unstarted_.empty(); }
+  bool is_fifo_blocked() const { return run_.order == Replay::Order::kFifo && !unstarted_.empty(); }
 
   void gather_events() {
     for (; !reservations_.empty() && reservations_.begin()->first <= now_;
@@ -106,7 +108,7 @@ class Player {
     while (!ends_.empty() && ends_.begin()->first <= now_) {
       end(ends_.extract(ends_.begin()).value().second);
     }
-    while (next_arrival_ < arrivals_.size() && !is_held_back()) {
+    while (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       const std::uint32_t job = arrivals_[next_arrival_];
       const TimedJob& timed = replay_->jobs[job];
       if (timed.submitted > now_) break;
@@ -123,12 +125,13 @@ class Player {
     durations_.push_back(duration);
     if (run_.order == Replay::Order::kFifo) unstarted_.insert(id);
     Pod pod = pod_of(id);
-    // Jobs of one moment go in the order of the file, not of their names.
+    // Jobs that are submitted at the same time are ordered as in the file, and not by name.
     pod.created = Millis(static_cast<std::int64_t>(id));
-    const std::optional<Millis> told = replay_->tells_durations ? duration : std::nullopt;
-    if (pod.constraints->scheduling->run_time != told) {
-      pod.constraints = with_tenancy(
-          *pod.constraints, [told](SchedulingPolicy& scheduling) { scheduling.run_time = told; });
+    const std::optional<Millis> declared = replay_->tells_durations ? duration : std::nullopt;
+    if (pod.constraints->scheduling->run_time != declared) {
+      pod.constraints = with_scheduling_policy(
+          *pod.constraints,
+          [declared](SchedulingPolicy& scheduling) { scheduling.run_time = declared; });
     }
     events_.emplace_back(event::PodPending{PodId(id), std::move(pod)});
     run_.end = now_;
@@ -147,27 +150,28 @@ class Player {
            duration ? std::optional(*duration - ran + run.lost) : std::nullopt);
   }
 
-  void carry_out(const action::Bind& bind) {
+  void apply_action(const action::Bind& bind) {
     events_.emplace_back(event::BindSucceeded{bind.pod});
     const std::size_t id = bind.pod.index();
     if (id >= kFirstReservation) return;
     PodRun& run = run_.pods[id];
     run.started = run_.end = now_;
-    run.node = static_cast<std::uint32_t>(bind.node.index());  // No node was ever removed.
+    run.node = static_cast<std::uint32_t>(
+        bind.node.index());  // The id is the position, as no node is removed.
     run.gpus = gpus_of(bind.gpus);
     if (durations_[id]) ends_.emplace(now_ + *durations_[id], id);
     unstarted_.erase(id);
     why_waiting_.erase(id);
   }
 
-  void carry_out(const action::Wait& wait) {
+  void apply_action(const action::Wait& wait) {
     const std::size_t id = wait.pod.index();
     if (id >= kFirstReservation) return;
     why_waiting_[id] = wait.why;
     if (!waits_for_capacity(wait.why.reason)) unstarted_.erase(id);
   }
 
-  void carry_out(const action::Evict& evict) {
+  void apply_action(const action::Evict& evict) {
     const std::size_t id = evict.pod.index();
     PodRun& run = run_.pods[id];
     const auto finishes =
@@ -178,12 +182,12 @@ class Player {
     ends_.emplace(now_ + replay_->grace, id);
   }
 
-  void carry_out(const action::Release& release) {
+  void apply_action(const action::Release& release) {
     events_.emplace_back(event::PodRemoved{release.pod});
   }
 
-  // Claims have no devices here but while their pods run.
-  static void carry_out(const action::Deallocate& /*deallocate*/) {}
+  // In a replay a claim has devices only while its pods run, so there is nothing to deallocate.
+  static void apply_action(const action::Deallocate& /*deallocate*/) {}
 
   std::optional<Millis> next_time() const {
     if (!events_.empty()) return now_;
@@ -193,14 +197,15 @@ class Player {
     };
     if (!ends_.empty()) consider(ends_.begin()->first);
     if (!reservations_.empty()) consider(reservations_.begin()->first);
-    if (next_arrival_ < arrivals_.size() && !is_held_back()) {
+    if (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       consider(replay_->jobs[arrivals_[next_arrival_]].submitted);
     }
     return next;
   }
 
-  // Nothing is left to happen, so a job that holds back the others never starts.
-  bool give_up_on_the_first() { return !std::exchange(unstarted_, {}).empty(); }
+  // Called when no event is left. A job that blocks the FIFO order then can never start, so the
+  // jobs behind it may go ahead. Returns false if there was no such job.
+  bool unblock_fifo() { return !std::exchange(unstarted_, {}).empty(); }
 
   const Replay* replay_;
   Engine engine_;
@@ -210,13 +215,13 @@ class Player {
   std::vector<std::uint32_t> arrivals_;
   std::size_t next_arrival_ = 0;
   std::set<std::pair<Millis, std::size_t>> reservations_;
-  std::vector<std::optional<Millis>> durations_;  // By pod: what is left to run.
+  std::vector<std::optional<Millis>> durations_;  // By pod: the time left to run.
   std::set<End> ends_;
-  std::set<std::size_t> unstarted_;  // Only under kFifo.
+  std::set<std::size_t> unstarted_;  // Under kFifo, the pods that block later jobs.
   std::map<std::size_t, Refusal> why_waiting_;
 };
 
-// Its part of `total`, for `gpus` of `all`.
+// Returns the part of `total` that goes with `gpus` out of `all` GPUs.
 template <typename Unit>
 Amount<Unit> part_for(Amount<Unit> total, int gpus, int all) {
   return Amount<Unit>(static_cast<std::int64_t>(WideInt{total.count()} * gpus / all));
@@ -252,10 +257,11 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
     }
 
     Pod whole = std::move(job.pods.front());
-    whole.constraints = with_tenancy(*whole.constraints, [&](SchedulingPolicy& scheduling) {
-      scheduling.gang = fmt::format("{}/{}", position, job.name);
-      scheduling.gang_spec = Shared(GangSpec{.minimum = (all + each - 1) / each});
-    });
+    whole.constraints =
+        with_scheduling_policy(*whole.constraints, [&](SchedulingPolicy& scheduling) {
+          scheduling.gang = fmt::format("{}/{}", position, job.name);
+          scheduling.gang_spec = Shared(GangSpec{.minimum = (all + each - 1) / each});
+        });
     job.pods.clear();
     for (int left = all; left > 0; left -= each) {
       Request& part = job.pods.emplace_back(whole).request;

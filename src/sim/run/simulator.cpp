@@ -14,38 +14,38 @@ namespace {
 
 constexpr std::size_t kArrivalsPerReport = 4096;
 
-// A braced list would copy the event.
-std::vector<Action> tell(Engine& engine, Event event) {
+// Steps the engine with one event. Passing a braced list would copy the event.
+std::vector<Action> step_with(Engine& engine, Event event) {
   std::vector<Event> events;
   events.push_back(std::move(event));
   return engine.step(Millis(), std::move(events));
 }
 
-std::vector<NodeGpuMap> take_picture(const Experiment& experiment, const Ledger& ledger,
-                                     const FragmentationMeter& meter) {
-  const std::size_t count = std::min(experiment.nodes.size(), kMaxPicturedNodes);
-  std::vector<NodeGpuMap> picture;
+std::vector<NodeGpuMap> gpu_map_of(const Experiment& experiment, const Ledger& ledger,
+                                   const FragmentationMeter& meter) {
+  const std::size_t count = std::min(experiment.nodes.size(), kMaxMappedNodes);
+  std::vector<NodeGpuMap> gpu_map;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t position = i * experiment.nodes.size() / count;
     const auto id = ledger.find_node(experiment.nodes[position].name);
     KERF_CHECK(id.has_value());
     const NodeState& state = ledger.state(*id);
-    picture.push_back({static_cast<std::uint32_t>(position),
+    gpu_map.push_back({static_cast<std::uint32_t>(position),
                        state.free_cpu,
                        state.free_memory,
                        {},
                        meter.main_causes(*id)});
-    for (const GpuState& gpu : state.gpus) picture.back().free_gpu.push_back(gpu.free);
+    for (const GpuState& gpu : state.gpus) gpu_map.back().free_gpu.push_back(gpu.free);
   }
-  return picture;
+  return gpu_map;
 }
 
-// Returns the position in the node list of each NodeId.
+// Adds the nodes to the engine, and returns the position in the node list of each NodeId.
 std::vector<std::uint32_t> add_nodes(const Experiment& experiment, std::uint64_t seed,
                                      Engine& engine) {
   const auto order = plan_node_order(experiment.nodes.size(), experiment.shuffle, seed);
   for (const std::uint32_t position : order) {
-    tell(engine, event::NodeChanged{experiment.nodes[position]});
+    step_with(engine, event::NodeChanged{experiment.nodes[position]});
   }
   const std::vector<NodeId> ids = engine.ledger().nodes_in_order();
   KERF_CHECK(ids.size() == order.size());
@@ -54,23 +54,25 @@ std::vector<std::uint32_t> add_nodes(const Experiment& experiment, std::uint64_t
   return positions;
 }
 
-// What claims take is known only once they are allocated.
+// Returns `request` with the GPUs that were really booked. How much a pod's ResourceClaims take is
+// known only once they are allocated.
 Request as_booked(Request request, const GpuAllocations& gpus) {
   request.gpu = {};
   GpuExtras extras;
-  for (const GpuAllocation& slice : gpus) {
-    if (request.gpu.is_none() || slice.compute == request.gpu.each) {
-      request.gpu = {request.gpu.count + 1, slice.compute};
+  for (const GpuAllocation& allocation : gpus) {
+    if (request.gpu.is_none() || allocation.compute == request.gpu.each) {
+      request.gpu = {request.gpu.count + 1, allocation.compute};
     } else {
-      extras.more_parts.push_back({{1, slice.compute}});
+      extras.more_parts.push_back({{1, allocation.compute}});
     }
   }
   request.extras = Shared(std::move(extras));
   return request;
 }
 
-// It counts towards the load as the first did, so it cannot share the first one's claims.
-Pod further_copy(Pod pod) {
+// Returns a pod for its second or later arrival. That counts towards the load as the first arrival
+// did, so it needs ResourceClaims of its own.
+Pod repeated_arrival_of(Pod pod) {
   if (!pod.request.pool.is_claims()) return pod;
   PodConstraints constraints = *pod.constraints;
   for (ResourceClaimUse& use : constraints.resource_claims) use.synthetic = true;
@@ -78,22 +80,24 @@ Pod further_copy(Pod pod) {
   return pod;
 }
 
-// Fills in `run`, of which the workload, policy and seed are set.
-void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, bool keep_picture,
+// Performs one run, and fills in `run`, whose workload, policy and seed are already set.
+void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, bool keep_gpu_map,
               RunResult& run, const std::function<void(double)>& add_progress) {
   const std::vector<Pod>& pods = experiment.workloads[run.workload].pods;
   const auto arrivals =
       plan_arrivals(pods, experiment.shuffle, experiment.target_demand(), run.seed);
-  const bool is_told = !experiment.mix && is_given_workload_mix(run.policy);
-  // Nobody waits here, and nobody leaves.
+  const bool is_given_mix = !experiment.mix && is_given_workload_mix(run.policy);
+  // In this simulation no pod waits or exits, so the engine needs no timers and no preemption.
   Engine engine({.policy = run.policy,
                  .seed = run.seed,
-                 .mix = is_told ? workload_mix : experiment.mix,
+                 .mix = is_given_mix ? workload_mix : experiment.mix,
                  .refresh_after = std::nullopt,
                  .preempts = false,
                  .keep_room_after = std::nullopt});
   const std::vector<std::uint32_t> node_positions = add_nodes(experiment, run.seed, engine);
-  for (const ClusterObject& object : experiment.objects) tell(engine, event::ObjectChanged{object});
+  for (const ClusterObject& object : experiment.objects) {
+    step_with(engine, event::ObjectChanged{object});
+  }
   Recorder recorder(
       engine.ledger(), workload_mix, experiment.capacity(),
       experiment.load_ppm.value_or(std::numeric_limits<std::int64_t>::max()) / 10'000);
@@ -101,23 +105,23 @@ void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, boo
   const auto fraction = [&](std::size_t count) {
     return static_cast<double>(count) / static_cast<double>(arrivals.size());
   };
-  std::vector<bool> has_come(pods.size());
+  std::vector<bool> has_arrived(pods.size());
   for (std::size_t number = 0; number < arrivals.size(); ++number) {
     const PodId id(number);
     const Pod& pod = pods[arrivals[number]];
     ArrivalOutcome outcome{.pod = arrivals[number]};
-    const std::vector<Action> actions =
-        tell(engine, event::PodPending{id, has_come[outcome.pod] ? further_copy(pod) : pod});
-    has_come[outcome.pod] = true;
+    const std::vector<Action> actions = step_with(
+        engine, event::PodPending{id, has_arrived[outcome.pod] ? repeated_arrival_of(pod) : pod});
+    has_arrived[outcome.pod] = true;
     KERF_CHECK(!actions.empty());  // A Wait may be followed by a Deallocate.
     if (const auto* bind = std::get_if<action::Bind>(&actions.front())) {
-      tell(engine, event::BindSucceeded{id});
+      step_with(engine, event::BindSucceeded{id});
       recorder.placed(bind->claims.empty() ? pod.request : as_booked(pod.request, bind->gpus),
                       bind->node);
       outcome.node = node_positions[bind->node.index()];
       outcome.gpus = gpus_of(bind->gpus);
     } else {
-      tell(engine, event::PodRemoved{id});
+      step_with(engine, event::PodRemoved{id});
       recorder.refused(pod.request, std::get<action::Wait>(actions.front()).why.reason);
     }
     if (experiment.keep_outcomes) run.outcomes.push_back(outcome);
@@ -125,7 +129,7 @@ void simulate(const Experiment& experiment, const WorkloadMix& workload_mix, boo
   }
   add_progress(fraction(arrivals.size() % kArrivalsPerReport));
   recorder.finish(run);
-  if (keep_picture) run.picture = take_picture(experiment, engine.ledger(), recorder.meter());
+  if (keep_gpu_map) run.gpu_map = gpu_map_of(experiment, engine.ledger(), recorder.meter());
 }
 
 std::vector<RunResult> runs_of_shard(const Experiment& experiment) {

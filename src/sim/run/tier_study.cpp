@@ -14,7 +14,7 @@
 namespace kerf {
 namespace {
 
-constexpr std::int64_t kMostSteps = 2000;
+constexpr std::int64_t kMaxSteps = 2000;
 constexpr Millis kShortestStep{60'000};
 constexpr Millis kDay{86'400'000};
 constexpr Millis kLongEnoughForMid{3'600'000};
@@ -22,7 +22,8 @@ constexpr Load kBatchPod{MilliCpu(1000), kGibibyte * 2};
 constexpr std::size_t kStepsRemembered = 5;
 constexpr std::int64_t kSystemPercent = 3;
 
-// A level of its own, a daily wave, and now and then all that it has asked for.
+// Generates a pod's use at one time: a base level for its job, a daily wave, and occasional bursts
+// to its whole request.
 Load generated_use(std::uint64_t job, Load request, Millis time) {
   Random own(job, Random::Stream::kUsage);
   const auto cpu_level = static_cast<std::int64_t>(15 + own.below(46));
@@ -32,10 +33,10 @@ Load generated_use(std::uint64_t job, Load request, Millis time) {
   const std::int64_t wave = (std::abs((2 * hour) - kDay.count()) * 60 / kDay.count()) - 30;
   Random now((job << 32U) ^ static_cast<std::uint64_t>(time.count() / 1000),
              Random::Stream::kUsage);
-  const bool bursts = now.below(50) == 0;
-  const bool swells = now.below(500) == 0;
-  return request.percent(bursts ? 100 : cpu_level * (100 + wave) / 100,
-                         swells ? 100 : memory_level * (100 + (wave / 3)) / 100);
+  const bool cpu_bursts = now.below(50) == 0;
+  const bool memory_bursts = now.below(500) == 0;
+  return request.percent(cpu_bursts ? 100 : cpu_level * (100 + wave) / 100,
+                         memory_bursts ? 100 : memory_level * (100 + (wave / 3)) / 100);
 }
 
 Load given_use(const UsageSeries& series, Millis age) {
@@ -43,7 +44,7 @@ Load given_use(const UsageSeries& series, Millis age) {
   return (next == series.begin() ? next : std::prev(next))->second;
 }
 
-// Sums over all nodes and steps, with CPU in thousandths.
+// Sums over all nodes and time steps. CPU is in thousandths of a core, and memory in bytes.
 struct TierSums {
   double cpu = 0;
   double memory = 0;
@@ -66,17 +67,17 @@ double as_double(Amount<Unit> amount) {
   return static_cast<double>(amount.count());
 }
 
-// One node's agent, step by step.
+// Simulates the colocation decisions of one node's agent, one time step after another.
 class NodeStudy {
  public:
   NodeStudy(const Node& node, const TierRules& rules, TierSums& sums)
       : size_{node.cpu, node.memory}, rules_(&rules), sums_(&sums) {}
 
-  // `expected` counts the pods that have just come at their requests.
+  // `expected` is `used`, except that pods that have just started count at their full requests.
   void step(Load requested, Load used, Load expected, Load mid) {
     used += size_.percent(kSystemPercent, kSystemPercent);
     expected += size_.percent(kSystemPercent, kSystemPercent);
-    give_way(used);
+    evict_batch_pods(used);
     const MilliCpu wanted = kBatchPod.cpu * batch_pods_;
     const MilliCpu budget = batch_cpu_budget(size_, used.cpu, *rules_);
     sums_->throttled += wanted > budget ? 1 : 0;
@@ -94,7 +95,7 @@ class NodeStudy {
   }
 
  private:
-  void give_way(Load used) {
+  void evict_batch_pods(Load used) {
     if (batch_pods_ == 0) return;
     ++sums_->colocated_steps;
     const Bytes memory = used.memory + (kBatchPod.memory * batch_pods_);
@@ -109,7 +110,8 @@ class NodeStudy {
     sums_->evictions += static_cast<double>(evicted);
   }
 
-  // Of those beyond the capacity, a tenth end with each step.
+  // Fills the batch capacity. If more batch pods run than it allows, a tenth of them end in each
+  // step.
   void admit(Load expected) {
     recent_.push_back(expected);
     if (recent_.size() > kStepsRemembered) recent_.pop_front();
@@ -132,7 +134,7 @@ void study_node(const Replay& replay, std::vector<const PodRun*> pods,
                 std::span<const UsageSeries* const> series, Millis step, Millis end,
                 NodeStudy& node) {
   std::ranges::stable_sort(pods, {}, [](const PodRun* pod) { return *pod->started; });
-  std::vector<std::pair<const PodRun*, Load>> running;  // With its peak.
+  std::vector<std::pair<const PodRun*, Load>> running;  // Each pod, with its peak use so far.
   auto next = pods.begin();
   for (Millis now; now <= end; now += step) {
     for (; next != pods.end() && *(*next)->started <= now; ++next) {
@@ -174,7 +176,7 @@ TierStudy study_tiers(const Replay& replay, const ReplayRun& run, const UsageByJ
     end = std::max(end, job.submitted);
   }
   if (end == Millis()) end = run.end;
-  const Millis step = std::max(Millis(end.count() / kMostSteps), kShortestStep);
+  const Millis step = std::max(Millis(end.count() / kMaxSteps), kShortestStep);
   std::vector<std::vector<const PodRun*>> by_node(replay.nodes.size());
   for (const PodRun& pod : run.pods) {
     if (pod.started) by_node[pod.node].push_back(&pod);

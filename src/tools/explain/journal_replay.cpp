@@ -24,7 +24,7 @@
 namespace kerf {
 namespace {
 
-// Kubernetes' default.
+// How long an evicted pod takes to exit. This is Kubernetes' default.
 constexpr Millis kGracePeriod{30'000};
 
 void change_nodes(std::vector<Event>& events, Node (*change)(Node)) {
@@ -35,37 +35,39 @@ void change_nodes(std::vector<Event>& events, Node (*change)(Node)) {
   }
 }
 
-// Runs an engine, and keeps the figures that two runs are compared by.
+// Runs an engine, and keeps the figures by which two runs are compared.
 class Playback {
  public:
   explicit Playback(EngineOptions settings)
       : policy_(settings.policy), engine_(std::move(settings)) {}
 
   Engine& engine() { return engine_; }
-  // Of the pods that it bound and that have gone; the others have none.
+  // Has an entry for each pod that the engine bound. The time is absent until the pod is removed.
   const std::map<PodId, std::optional<Millis>>& run_times() const { return run_times_; }
 
-  std::vector<RecordedAction> step(Millis now, std::vector<Event> events, std::size_t turns) {
+  std::vector<RecordedAction> step(Millis now, std::vector<Event> events,
+                                   std::size_t max_attempts) {
     if (now_) {
       gpu_millis_ +=
           static_cast<double>(allocated_.count()) * static_cast<double>((now - *now_).count());
     }
     if (!now_) began_ = now;
     now_ = now;
-    for (const Event& event : events) note(event);
-    std::vector<RecordedAction> deeds =
-        recorded_actions_of(engine_.step(now, std::move(events), turns), engine_.ledger());
-    for (const RecordedAction& deed : deeds) {
-      evictions_ += deed.kind == RecordedAction::Kind::kEvict ? 1 : 0;
-      if (deed.kind != RecordedAction::Kind::kBind) continue;
-      Tracked& pod = pods_[deed.pod];
-      if (run_times_.emplace(deed.pod, std::nullopt).second) waited_ += now - pod.since;
+    for (const Event& event : events) track_event(event);
+    std::vector<RecordedAction> actions =
+        recorded_actions_of(engine_.step(now, std::move(events), max_attempts), engine_.ledger());
+    for (const RecordedAction& action : actions) {
+      evictions_ += action.kind == RecordedAction::Kind::kEvict ? 1 : 0;
+      if (action.kind != RecordedAction::Kind::kBind) continue;
+      Tracked& pod = pods_[action.pod];
+      if (run_times_.emplace(action.pod, std::nullopt).second) waited_ += now - pod.since;
       pod.since = now;
       set_running(pod, true);
     }
-    return deeds;
+    return actions;
   }
 
+  // Returns this run's row of the table "runs".
   std::vector<Cell> figures() const {
     const auto mean = [](double sum, auto count) {
       return count > 0 ? sum / static_cast<double>(count) / 1000 : 0;
@@ -82,7 +84,7 @@ class Playback {
  private:
   struct Tracked {
     MilliGpu gpus;
-    Millis since;
+    Millis since;  // When it was submitted, or when it was bound if it runs.
     bool is_running = false;
   };
 
@@ -96,7 +98,7 @@ class Playback {
     return pods_.try_emplace(id, Tracked{request.total_gpu(), *now_}).first->second;
   }
 
-  void note(const Event& event) {
+  void track_event(const Event& event) {
     std::visit(Overloaded{[this](const event::PodPending& one) { track(one.id, one.pod.request); },
                           [this](const event::PodBound& one) {
                             set_running(track(one.id, one.bound_pod.request), true);
@@ -123,30 +125,33 @@ class Playback {
   absl::flat_hash_map<PodId, Tracked> pods_;
   std::map<PodId, std::optional<Millis>> run_times_;
   MilliGpu allocated_;
-  double gpu_millis_ = 0;
+  double gpu_millis_ = 0;  // The allocated milli-GPUs, summed over each millisecond.
   Millis waited_;
   std::size_t evictions_ = 0;
 };
 
-// The same pods come, but what became of those that the scheduler bound is decided anew.
-class Alternative {
+// Replays a journal under other settings. The same pods arrive, but those that the scheduler had
+// bound are placed anew, and their ends are simulated.
+class AlternativeRun {
  public:
-  Alternative(EngineOptions settings, const Playback& original)
+  AlternativeRun(EngineOptions settings, const Playback& original)
       : playback_(std::move(settings)), run_times_(&original.run_times()) {}
 
   const Playback& playback() const { return playback_; }
 
   void play(JournalEntry entry) {
     if (entry.is_a_report) return;
-    leads_ |= entry.max_attempts > 0;
+    is_leader_ |= entry.max_attempts > 0;
     for (auto due = next_due(); due && *due < entry.at; due = next_due()) step(*due, {});
-    std::erase_if(entry.events, [this](const Event& event) { return is_of_the_past(event); });
+    std::erase_if(entry.events, [this](const Event& event) { return is_recorded_outcome(event); });
     change_nodes(entry.events, without_kubelet_lag);
     step(entry.at, std::move(entry.events));
   }
 
  private:
-  bool is_of_the_past(const Event& event) const {
+  // Whether the event tells what became of a pod that the original run bound. This run decides that
+  // itself.
+  bool is_recorded_outcome(const Event& event) const {
     const auto was_bound = [this](const auto& one) {
       if constexpr (requires { one.id; }) return run_times_->contains(one.id);
       return false;
@@ -155,7 +160,7 @@ class Alternative {
   }
 
   std::optional<Millis> next_due() {
-    std::optional<Millis> due = leads_ ? playback_.engine().next_step_at() : std::nullopt;
+    std::optional<Millis> due = is_leader_ ? playback_.engine().next_step_at() : std::nullopt;
     if (!ends_.empty()) set_if_earlier(due, ends_.begin()->first);
     return due;
   }
@@ -165,17 +170,18 @@ class Alternative {
       for (; !ends_.empty() && ends_.begin()->first <= now; ends_.erase(ends_.begin())) {
         events.emplace_back(event::PodRemoved{ends_.begin()->second});
       }
-      for (const RecordedAction& deed :
-           playback_.step(now, std::exchange(events, {}), leads_ ? Engine::kAllAttempts : 0)) {
-        if (deed.kind != RecordedAction::Kind::kBind) {
-          ends_.emplace(now + (deed.kind == RecordedAction::Kind::kEvict ? kGracePeriod : Millis()),
-                        deed.pod);
+      for (const RecordedAction& action :
+           playback_.step(now, std::exchange(events, {}), is_leader_ ? Engine::kAllAttempts : 0)) {
+        if (action.kind != RecordedAction::Kind::kBind) {
+          ends_.emplace(
+              now + (action.kind == RecordedAction::Kind::kEvict ? kGracePeriod : Millis()),
+              action.pod);
           continue;
         }
-        events.emplace_back(event::BindSucceeded{deed.pod});
-        if (const auto known = run_times_->find(deed.pod);
+        events.emplace_back(event::BindSucceeded{action.pod});
+        if (const auto known = run_times_->find(action.pod);
             known != run_times_->end() && known->second) {
-          ends_.emplace(now + *known->second, deed.pod);
+          ends_.emplace(now + *known->second, action.pod);
         }
       }
     } while (!events.empty());
@@ -184,9 +190,11 @@ class Alternative {
   Playback playback_;
   const std::map<PodId, std::optional<Millis>>* run_times_;
   std::set<std::pair<Millis, PodId>> ends_;
-  bool leads_ = false;
+  // False until the journal shows a scheduling attempt. A standby replica makes none.
+  bool is_leader_ = false;
 };
 
+// The lines of a journal. A last line that a crash has cut off is left out.
 class JournalFile {
  public:
   JournalFile(std::string path, std::string_view text) : path_(std::move(path)) {
@@ -208,7 +216,7 @@ class JournalFile {
     return settings;
   }
 
-  // Calls play(entry, its line).
+  // Calls play(entry, line number) for each entry, and stops at the first invalid one.
   template <typename Play>
   Result<> for_each(Play play) const {
     JsonDocument scratch;
@@ -218,7 +226,8 @@ class JournalFile {
       Result<JournalEntry> entry = decode_journal_entry(lines_[i], scratch);
       if (!entry) return bad_input("{}:{}: {}", path_, i + 1, entry.error().message);
       if (entry->at < std::exchange(last, entry->at)) {
-        return bad_input("{}:{}: at is before that of the line above.", path_, i + 1);
+        return bad_input("{}:{}: the time in \"at\" is earlier than on the line above.", path_,
+                         i + 1);
       }
       play(std::move(*entry), i + 1);
     }
@@ -243,7 +252,10 @@ Result<JournalReplay> replay_journal(const std::string& path, const std::string&
   std::size_t decisions = 0;
   std::optional<std::size_t> first_difference;
   KERF_TRY(file.for_each([&](JournalEntry entry, std::size_t line) {
-    if (entry.is_a_report) return void(original.engine().report());
+    if (entry.is_a_report) {
+      original.engine().report();
+      return;
+    }
     change_nodes(entry.events, upgraded_from_v1);
     const bool is_same =
         original.step(entry.at, std::move(entry.events), entry.max_attempts) == entry.actions;
@@ -251,30 +263,30 @@ Result<JournalReplay> replay_journal(const std::string& path, const std::string&
     decisions += entry.actions.size();
   }));
 
-  CommandOutput answer{"journal"};
-  answer.figures = {{"decisions", decisions},
+  CommandOutput output{"journal"};
+  output.figures = {{"decisions", decisions},
                     {"first_difference", first_difference ? Cell(*first_difference) : Cell()}};
-  answer.summary = {
+  output.summary = {
       first_difference
-          ? fmt::format(
-                "The replay decides otherwise from line {} on. Is the journal of another release?",
-                *first_difference)
+          ? fmt::format("The replay's decisions differ from the recorded ones from line {} on. "
+                        "Was the journal written by another release?",
+                        *first_difference)
           : fmt::format("The replay makes the same {} as the scheduler did.",
                         count_of(decisions, "decision"))};
   CommandOutput::Table& runs =
-      answer.add_table("runs", "Runs",
+      output.add_table("runs", "Runs",
                        {"policy", "bound", "still_waiting", "mean_wait_seconds", "mean_allocated",
                         "allocated_at_end", "evictions"});
   runs.rows.push_back(original.figures());
   if (!policy.empty()) {
     settings.policy = policy;
     settings.count_nodes = false;
-    Alternative other(settings, original);
+    AlternativeRun other(settings, original);
     KERF_TRY(file.for_each(
         [&other](JournalEntry entry, std::size_t /*line*/) { other.play(std::move(entry)); }));
     runs.rows.push_back(other.playback().figures());
   }
-  return JournalReplay{std::move(answer), !first_difference};
+  return JournalReplay{std::move(output), !first_difference};
 }
 
 }  // namespace kerf

@@ -11,8 +11,9 @@
 namespace kerf {
 namespace {
 
-// Small numbers stay for the operators Gt and Lt, and single letters tell PodGroups' systems apart.
-bool gives_nothing_away(std::string_view word) {
+// Whether a word may stay as it is. Small numbers must stay for the operators Gt and Lt, and a
+// single letter in a PodGroup's name says which system it belongs to.
+bool is_harmless(std::string_view word) {
   return word.size() < 2 || (word.size() < 7 && parse_unsigned(word)) || word == "true" ||
          word == "false" || word == "default" || word == "metadata.name";
 }
@@ -26,7 +27,8 @@ bool is_well_known(std::string_view text) {
 
 }  // namespace
 
-bool Pseudonyms::is_plain(std::string_view field) {
+bool Pseudonyms::is_public_field(std::string_view field) {
+  // The list is sorted.
   constexpr std::array<std::string_view, 21> kFields = {
       "access_modes", "attribute",   "banned_products", "capacity",    "consumes",
       "counted",      "counters",    "device_driver",   "effect",      "enforcement",
@@ -36,7 +38,7 @@ bool Pseudonyms::is_plain(std::string_view field) {
   return std::ranges::binary_search(kFields, field);
 }
 
-bool Pseudonyms::is_program(std::string_view field) {
+bool Pseudonyms::is_selector_field(std::string_view field) {
   return field == "attributes" || field == "selectors";
 }
 
@@ -46,7 +48,7 @@ std::string Pseudonyms::replace_uuids(std::string_view text) {
     const std::size_t end = std::min(text.find_first_of("'\"", start), text.size());
     const std::string word(text.substr(start, end - start));
     const bool is_uuid = word.size() > 4 && (word.starts_with("GPU-") || word.starts_with("MIG-"));
-    result += is_uuid ? words_[word] : word;
+    result += is_uuid ? pseudonyms_by_word_[word] : word;
     result += text.substr(end, 1);
     start = end + 1;
   }
@@ -57,21 +59,23 @@ std::string Pseudonyms::replace(std::string_view field, std::string_view text) {
   if (field == "problem") return "Its message was left out.";
   if (is_well_known(text)) return std::string(text);
   std::string result;
-  // Names are joined as "namespace/name" and "name@more".
+  // A text may consist of several names, as in "namespace/name" and "name@suffix".
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find_first_of("/@", start), text.size());
     const std::string word(text.substr(start, end - start));
-    result += gives_nothing_away(word) ? word : words_[word];
+    result += is_harmless(word) ? word : pseudonyms_by_word_[word];
     result += text.substr(end, 1);
     start = end + 1;
   }
   return result;
 }
 
-void Pseudonyms::settle() {
-  const std::size_t digits = std::to_string(words_.size()).size();
+void Pseudonyms::assign_pseudonyms() {
+  const std::size_t digits = std::to_string(pseudonyms_by_word_.size()).size();
   std::size_t number = 0;
-  for (auto& [word, pseudonym] : words_) pseudonym = fmt::format("n{:0{}}", ++number, digits);
+  for (auto& [word, pseudonym] : pseudonyms_by_word_) {
+    pseudonym = fmt::format("n{:0{}}", ++number, digits);
+  }
 }
 
 }  // namespace kerf

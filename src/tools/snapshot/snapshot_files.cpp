@@ -13,9 +13,9 @@
 #include <vector>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "base/file.h"
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
@@ -30,7 +30,7 @@
 namespace kerf {
 namespace {
 
-constexpr std::int64_t kMostReplicas = 100'000;
+constexpr std::int64_t kMaxReplicas = 100'000;
 
 bool is_a_reservation(const KindAndObject& one) {
   return one.kind == "Reservation" && one.object["apiVersion"].text().starts_with("kerf.dev/");
@@ -43,16 +43,17 @@ void add_pod(PodObject pod, Snapshot& snapshot) {
     snapshot.running.push_back(pod.as_bound_pod());
   } else if (!pod.pod.constraints->terminating) {
     if (pod.gated) pod.pod.hold = hold_by_gates();
-    const auto is_yet_to_be_made = [](const ResourceClaimUse& use) { return use.claim.empty(); };
-    if (std::ranges::any_of(pod.pod.constraints->resource_claims, is_yet_to_be_made)) {
+    const auto lacks_its_claim = [](const ResourceClaimUse& use) { return use.claim.empty(); };
+    if (std::ranges::any_of(pod.pod.constraints->resource_claims, lacks_its_claim)) {
       pod.pod.constraints = with_synthetic_claims(pod.pod.constraints);
     }
     snapshot.waiting.push_back(std::move(pod.pod));
   }
 }
 
-// Returns whether Kerf reads its kind. The pods that KAI put on shared GPUs are left in `kai_pods`,
-// because what one holds depends on the others.
+// Adds an object to the snapshot, and returns false if Kerf does not read its kind. Pods that KAI
+// placed on shared GPUs go to `kai_pods` instead, because the GPU that one holds depends on the
+// others.
 bool add_object(const KindAndObject& one, Snapshot& snapshot,
                 std::vector<PodObject>* kai_pods = nullptr) {
   const auto& [kind, object] = one;
@@ -84,10 +85,11 @@ void add_kai_pods(const std::vector<PodObject>& pods, Snapshot& snapshot) {
   }
 }
 
-// Calls add(object) for each, which returns whether it reads that kind.
+// Calls add(object) for each object in the file. `add` returns false for a kind that it does not
+// read, and each such kind gets one warning.
 template <typename Add>
 Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) {
-  std::map<std::string, std::size_t> left_out;
+  std::map<std::string, std::size_t> ignored_by_kind;
   std::set<std::string> seen;
   for (const KindAndObject& one : KERF_TRY(objects_in(file))) {
     const Json name = one.object["metadata"]["name"];
@@ -99,7 +101,7 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
                                         namespace_of(one.object), name.text());
     if (name.exists() && !seen.insert(key).second) name.reject("is a duplicate.");
     KERF_TRY(file.check(one.object, subject));
-    if (!add(one)) ++left_out[one.kind];
+    if (!add(one)) ++ignored_by_kind[one.kind];
     const ObjectKind* kind = find_object_kind(one.kind, one.object["apiVersion"].text());
     if (const std::string warning = kind != nullptr ? kind->warning(one.object) : "";
         !warning.empty()) {
@@ -107,19 +109,20 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
     }
     KERF_TRY(file.check(one.object, subject));
   }
-  for (const auto& [kind, count] : left_out) {
+  for (const auto& [kind, count] : ignored_by_kind) {
     warnings.push_back(fmt::format("{}: left out {} of kind {}, which Kerf does not read.",
                                    file.name(), count_of(count, "object"), in_quotes(kind)));
   }
   return {};
 }
 
-// Does what the API server, the controllers and the webhook would do to new objects.
+// Completes new objects as the API server, the workload controllers and Kerf's webhook would.
 class Submission {
  public:
   Submission(const Snapshot& cluster, std::string name_space)
       : cluster_(&cluster), name_space_(std::move(name_space)) {}
 
+  // Returns false if Kerf does not read the object's kind.
   bool add(const KindAndObject& one) {
     const auto& [kind, object] = one;
     if (kind == "Node") {
@@ -134,11 +137,11 @@ class Submission {
       const ControllerRef controller{kind == "Deployment" ? "ReplicaSet" : kind, name_of(object)};
       add_pods(object, object["spec"]["template"], replicas_of(kind, object["spec"]), controller);
     } else {
-      nlohmann::json created = nlohmann::json::parse(object.dump());
+      JsonValue created = JsonValue::parse(object.dump());
       if (is_a_reservation(one) || kind == "ResourceClaim") created.erase("status");
-      stamp(created["metadata"], object, name_of(object), is_a_reservation(one));
-      return reread(created, object,
-                    [&](const Json& json) { return add_object({kind, json}, added_); });
+      set_metadata(created["metadata"], object, name_of(object), is_a_reservation(one));
+      return decode_created(created, object,
+                            [&](const Json& json) { return add_object({kind, json}, added_); });
     }
     return true;
   }
@@ -154,14 +157,14 @@ class Submission {
 
   static std::int64_t replicas_of(const std::string& kind, const Json& spec) {
     const Json count = spec[kind == "Job" ? "parallelism" : "replicas"];
-    const std::int64_t replicas = count.exists() ? count.integer(0, kMostReplicas) : 1;
+    const std::int64_t replicas = count.exists() ? count.integer(0, kMaxReplicas) : 1;
     if (spec["suspend"].boolean()) return 0;
-    const Json most = spec["completions"];
-    return most.exists() ? std::min(replicas, most.integer(0, 1LL << 31)) : replicas;
+    const Json completions = spec["completions"];
+    return completions.exists() ? std::min(replicas, completions.integer(0, 1LL << 31)) : replicas;
   }
 
-  void stamp(nlohmann::json& metadata, const Json& object, const std::string& name,
-             bool needs_uid) const {
+  void set_metadata(JsonValue& metadata, const Json& object, const std::string& name,
+                    bool needs_uid) const {
     const Json own = object["metadata"]["namespace"];
     metadata["name"] = name;
     metadata["namespace"] = own.exists() ? own.text() : name_space_;
@@ -172,16 +175,16 @@ class Submission {
     metadata.erase("deletionTimestamp");
   }
 
-  // A problem with `created` is put down to the object that it was made of.
+  // Calls read() on `created`, and reports any problem at `object`, the manifest that it came from.
   template <typename Read>
-  bool reread(const nlohmann::json& created, const Json& object, Read read) {
-    const Json json = scratch_.parse(created.dump()).value();
+  bool decode_created(const JsonValue& created, const Json& object, Read read) {
+    const Json json = scratch_.parse(to_json_text(created)).value();
     const bool result = read(json);
     if (const auto problem = json.take_problem()) object.reject("is faulty: " + problem->message);
     return result;
   }
 
-  void set_priority(nlohmann::json& spec, const Json& name) const {
+  void set_priority(JsonValue& spec, const Json& name) const {
     bool is_known = !name.exists();
     for (const Snapshot* source : {cluster_, &added_}) {
       for (const PriorityClass& one : source->priority_classes) {
@@ -196,21 +199,23 @@ class Submission {
     }
   }
 
-  void add_pods(const Json& object, const Json& like, std::int64_t count,
+  void add_pods(const Json& object, const Json& pod_template, std::int64_t count,
                 const ControllerRef& controller) {
-    const Json containers = like["spec"]["containers"];
+    const Json containers = pod_template["spec"]["containers"];
     if (containers.items().empty()) {
-      return containers.reject("is missing or empty. Is the file cut off?");
+      containers.reject("is missing or empty. Is the file cut off?");
+      return;
     }
-    if (like["metadata"].exists() && !like["metadata"].is_object()) {
-      return like["metadata"].reject("should be a map.");
+    if (pod_template["metadata"].exists() && !pod_template["metadata"].is_object()) {
+      pod_template["metadata"].reject("should be a map.");
+      return;
     }
-    nlohmann::json pod = nlohmann::json::parse(like.dump());
+    JsonValue pod = JsonValue::parse(pod_template.dump());
     pod.erase("status");
     pod["spec"].erase("nodeName");
     pod["spec"]["schedulerName"] = names::kScheduler;
-    if (!like["spec"]["priority"].exists()) {
-      set_priority(pod["spec"], like["spec"]["priorityClassName"]);
+    if (!pod_template["spec"]["priority"].exists()) {
+      set_priority(pod["spec"], pod_template["spec"]["priorityClassName"]);
     }
     if (!controller.kind.empty()) {
       pod["metadata"]["ownerReferences"] = {
@@ -218,19 +223,19 @@ class Submission {
     }
     for (std::int64_t i = 0; i < count; ++i) {
       const std::string suffix = controller.kind.empty() ? "" : fmt::format("-{}", i);
-      stamp(pod["metadata"], object, name_of(object) + suffix, true);
-      reread(pod, object, [this](const Json& json) {
-        add_pod(as_the_webhook_leaves_it(decode_pod(json)), added_);
+      set_metadata(pod["metadata"], object, name_of(object) + suffix, true);
+      decode_created(pod, object, [this](const Json& json) {
+        add_pod(with_webhook_defaults(decode_pod(json)), added_);
         return true;
       });
     }
   }
 
-  static PodObject as_the_webhook_leaves_it(PodObject pod) {
+  static PodObject with_webhook_defaults(PodObject pod) {
     std::vector<Toleration>& tolerations = pod.pod.request.tolerations;
-    const Toleration of_gpus{std::string(names::kGpuResource), std::nullopt, "NoSchedule"};
-    if (!pod.gpu_containers.empty() && std::ranges::count(tolerations, of_gpus) == 0) {
-      tolerations.insert(std::ranges::lower_bound(tolerations, of_gpus), of_gpus);
+    const Toleration gpu_toleration{std::string(names::kGpuResource), std::nullopt, "NoSchedule"};
+    if (!pod.gpu_containers.empty() && std::ranges::count(tolerations, gpu_toleration) == 0) {
+      tolerations.insert(std::ranges::lower_bound(tolerations, gpu_toleration), gpu_toleration);
     }
     return pod;
   }
@@ -247,7 +252,8 @@ Result<Snapshot> read_snapshot(const std::string& path, Warnings& warnings) {
   const std::string text = KERF_TRY(read_text_file(path));
   Snapshot snapshot{.settings = {.node_order = NodeOrder::kByName}};
   {
-    // DocumentFile is several times slower, so it is left for other spellings and for messages.
+    // DocumentFile parses several times more slowly, so it is used only if this attempt fails: for
+    // YAML and other forms, and for error messages with line numbers.
     JsonDocument document;
     if (const auto root = document.parse(text); root && is_a_snapshot(*root)) {
       snapshot = decode_snapshot(*root);
@@ -269,7 +275,7 @@ Result<Snapshot> read_snapshot(const std::string& path, Warnings& warnings) {
   }));
   add_kai_pods(kai_pods, snapshot);
   if (snapshot.nodes.empty()) {
-    return bad_input("{}:1: the file is no snapshot, and has no Nodes.", path);
+    return bad_input("{}:1: the file is not a snapshot, and has no Nodes.", path);
   }
   return snapshot;
 }

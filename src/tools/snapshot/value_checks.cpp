@@ -78,9 +78,9 @@ void check_value(const Json& where, DeviceCapacity& capacity) {
   }
 }
 
-void check_value(const Json& where, DeviceRequest& ask) {
-  if (ask.count == 0 || ask.count > 1U << 20) where["count"].reject("is out of range.");
-  for (const auto& [name, amount] : ask.capacity) {
+void check_value(const Json& where, DeviceRequest& request) {
+  if (request.count == 0 || request.count > 1U << 20) where["count"].reject("is out of range.");
+  for (const auto& [name, amount] : request.capacity) {
     check_range(where, "capacity", amount, 0, kMaxDeviceAmount);
   }
 }
@@ -102,24 +102,24 @@ void check_value(const Json& where, DeviceAllocation& allocation) {
   check_range(where, "devices", std::ssize(allocation.devices), 0, kMaxDevicesPerClaim);
 }
 
-void check_value(const Json& where, SpreadConstraint& rule) {
-  check_range(where, "max_skew", rule.max_skew, 1, 1LL << 31);
+void check_value(const Json& where, SpreadConstraint& constraint) {
+  check_range(where, "max_skew", constraint.max_skew, 1, 1LL << 31);
 }
 
-void check_value(const Json& where, Weighted<NodeSelectorTerm>& wish) {
-  check_range(where, "weight", wish.weight, 0, 100);
+void check_value(const Json& where, Weighted<NodeSelectorTerm>& preference) {
+  check_range(where, "weight", preference.weight, 0, 100);
 }
 
-void check_value(const Json& where, Weighted<PodAffinityTerm>& wish) {
-  check_range(where, "weight", wish.weight, -100, 100);
+void check_value(const Json& where, Weighted<PodAffinityTerm>& preference) {
+  check_range(where, "weight", preference.weight, -100, 100);
 }
 
-void check_value(const Json& where, GangSpec& rules) {
-  check_range(where, "size", rules.minimum, 0, kMaxGangSize);
-  for (const auto& [role, size] : rules.minimum_by_role) {
+void check_value(const Json& where, GangSpec& spec) {
+  check_range(where, "size", spec.minimum, 0, kMaxGangSize);
+  for (const auto& [role, size] : spec.minimum_by_role) {
     check_range(where, "size_by_role", size, 1, kMaxGangSize);
   }
-  std::ranges::sort(rules.group);
+  std::ranges::sort(spec.group);
 }
 
 void check_value(const Json& where, Load& load) {
@@ -161,7 +161,8 @@ void check_value(const Json& where, Snapshot& snapshot) {
   std::set<std::string_view> names;
   for (std::size_t i = 0; i < snapshot.nodes.size(); ++i) {
     if (names.insert(snapshot.nodes[i].name).second) continue;
-    return where["nodes"].items()[i]["name"].reject("is that of another node too.");
+    where["nodes"].items()[i]["name"].reject("is also the name of another node.");
+    return;
   }
   for (const auto& [queue, use] : snapshot.recent_use) {
     check_range(where, "recent_use", use, 0, 1LL << 50);

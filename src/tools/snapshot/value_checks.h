@@ -5,21 +5,22 @@
 
 namespace kerf {
 
-// A file may have been edited. These reject at `where`, or put in order, what the engine takes for
-// granted of a value that has just been read.
+// Checks of the values in a snapshot or journal, which may have been edited by hand. ValueReader
+// calls the matching overload for each struct that it has read. An overload restores what the
+// engine assumes, such as the order of a list, or else rejects the value at `where`.
 void check_value(const Json& where, Gpu& gpu);
 void check_value(const Json& where, Node& node);
 void check_value(const Json& where, GpuDemand& demand);
 void check_value(const Json& where, Request& request);
 void check_value(const Json& where, DeviceCapacity& capacity);
-void check_value(const Json& where, DeviceRequest& ask);
+void check_value(const Json& where, DeviceRequest& request);
 void check_value(const Json& where, ResourceClaimSpec& spec);
 void check_value(const Json& where, AllocatedDevice& device);
 void check_value(const Json& where, DeviceAllocation& allocation);
-void check_value(const Json& where, SpreadConstraint& rule);
-void check_value(const Json& where, Weighted<NodeSelectorTerm>& wish);
-void check_value(const Json& where, Weighted<PodAffinityTerm>& wish);
-void check_value(const Json& where, GangSpec& rules);
+void check_value(const Json& where, SpreadConstraint& constraint);
+void check_value(const Json& where, Weighted<NodeSelectorTerm>& preference);
+void check_value(const Json& where, Weighted<PodAffinityTerm>& preference);
+void check_value(const Json& where, GangSpec& spec);
 void check_value(const Json& where, Load& load);
 void check_value(const Json& where, NodeLoad& load);
 void check_value(const Json& where, LoadRules& rules);

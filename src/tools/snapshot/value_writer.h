@@ -20,19 +20,23 @@
 
 namespace kerf {
 
-// Writes any value of the Schema as JSON. It leaves out members that have their default value.
+// Writes any type that has a Schema as JSON, and leaves out members that have their default value.
+// It appends straight to a string and builds no tree, because a snapshot can be very large. A
+// writer is used once.
 class ValueWriter {
  public:
+  // With `pseudonyms`, names are replaced as they are written.
   explicit ValueWriter(Pseudonyms* pseudonyms = nullptr) : pseudonyms_(pseudonyms) {}
 
-  // Both write an object that starts with `head`, which is some of its fields.
+  // Writes `value` as an object on one line. `head` is the text of some fields that come first.
   template <typename T>
   std::string line(const T& value, std::string_view head) && {
     write_struct(value, head);
     return std::move(text_ += '\n');
   }
 
-  // With tables, and with each item of its lists on a line of its own.
+  // Writes `value` as an object that starts with the fields in `head`. Shared values go into tables
+  // at the end (see kTableOf), and each item of a top-level list gets a line of its own.
   template <typename T>
   std::string document(const T& value, std::string_view head) && {
     is_a_document_ = true;
@@ -68,33 +72,34 @@ class ValueWriter {
   void write_field(std::string_view name, const T& value) {
     separate();
     text_.append("\"").append(name).append("\":");
-    const auto outer = std::tuple(field_, pseudonyms_, in_program_);
+    const auto outer = std::tuple(field_, pseudonyms_, in_selector_);
     field_ = name;
-    if (pseudonyms_ != nullptr && Pseudonyms::is_plain(name)) pseudonyms_ = nullptr;
-    in_program_ |= Pseudonyms::is_program(name);
+    if (pseudonyms_ != nullptr && Pseudonyms::is_public_field(name)) pseudonyms_ = nullptr;
+    in_selector_ |= Pseudonyms::is_selector_field(name);
     ++depth_;
     write(value);
     --depth_;
-    std::tie(field_, pseudonyms_, in_program_) = outer;
+    std::tie(field_, pseudonyms_, in_selector_) = outer;
   }
 
   template <typename T>
   void write_struct(const T& value, std::string_view head = {}) {
     static const T fallback{};
-    // A later release may have other default settings.
+    // Settings are written in full, because a later release may have other defaults.
     constexpr bool kWritesAll = std::is_same_v<T, EngineOptions>;
     const auto members = Schema<T>::members_of(value);
     const auto defaults = Schema<T>::members_of(fallback);
     text_.append("{").append(head);
+    const auto write_member = [&](std::size_t position, const auto& member, const auto& usual) {
+      if (kWritesAll || !is_default(member, usual)) write_field(names_in<T>()[position], member);
+    };
     [&]<std::size_t... I>(std::index_sequence<I...>) {
-      ((kWritesAll || !is_default(std::get<I>(members), std::get<I>(defaults))
-            ? write_field(names_in<T>()[I], std::get<I>(members))
-            : void()),
-       ...);
+      (write_member(I, std::get<I>(members), std::get<I>(defaults)), ...);
     }(std::make_index_sequence<std::tuple_size_v<decltype(members)>>());
     text_ += '}';
   }
 
+  // A map with string keys becomes an object, and any other map a list of pairs.
   template <typename Range>
   void write_items(const Range& items) {
     using Item = typename Range::value_type;
@@ -116,10 +121,11 @@ class ValueWriter {
     text_ += kHasNames ? '}' : ']';
   }
 
+  // Writes a value, or in a document its position in a table if its type has one.
   template <typename T>
   void write(const T& value) {
     const std::size_t start = text_.size();
-    spell_out(value);
+    write_in_full(value);
     if (kTableOf<T>.empty() || !is_a_document_) return;
     Table& table = tables_[kTableOf<T>];
     const auto [entry, is_new] =
@@ -128,17 +134,18 @@ class ValueWriter {
     text_.replace(start, std::string::npos, std::to_string(entry->second));
   }
 
-  std::string disguised(const std::string& text) {
+  std::string pseudonymised(const std::string& text) {
     if (pseudonyms_ == nullptr) return text;
-    return in_program_ ? pseudonyms_->replace_uuids(text) : pseudonyms_->replace(field_, text);
+    return in_selector_ ? pseudonyms_->replace_uuids(text) : pseudonyms_->replace(field_, text);
   }
 
   template <typename T>
-  void spell_out(const T& value) {
+  void write_in_full(const T& value) {
     if constexpr (std::is_same_v<T, std::string>) {
-      text_ += json_string(disguised(value));
+      text_ += json_string(pseudonymised(value));
     } else if constexpr (std::is_same_v<T, std::uint64_t>) {
-      // Other programs read JSON's numbers as doubles.
+      // Other programs read JSON numbers as doubles, so a number beyond 53 bits is written as a
+      // string.
       text_ += value >> 53 == 0 ? std::to_string(value) : json_string(std::to_string(value));
     } else if constexpr (std::is_integral_v<T>) {
       text_ += fmt::to_string(value);
@@ -151,7 +158,11 @@ class ValueWriter {
     } else if constexpr (kIsA<T, Shared>) {
       write(*value);
     } else if constexpr (kIsA<T, std::optional>) {
-      value ? write(*value) : void(text_ += "null");
+      if (value) {
+        write(*value);
+      } else {
+        text_ += "null";
+      }
     } else if constexpr (kIsA<T, std::variant>) {
       text_ += '{';
       std::visit([&](const auto& one) { write_field(names_in<T>().at(value.index()), one); },
@@ -171,7 +182,7 @@ class ValueWriter {
   Pseudonyms* pseudonyms_;
   std::string text_;
   std::string_view field_;
-  bool in_program_ = false;
+  bool in_selector_ = false;
   int depth_ = 0;
   bool is_a_document_ = false;
   std::map<std::string_view, Table> tables_;

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "controlplane/webhook/tier_patch.h"
 #include "k8s/json/document_file.h"
 #include "support/results.h"
@@ -19,7 +19,7 @@ using testing::HasSubstr;
 
 constexpr const char* kWithAClaim = "resourceClaims: [{name: c, resourceClaimName: link}], ";
 
-// What comes of a pod that passes through both of the webhook's reviews.
+// The result of passing a pod through both of the webhook's reviews.
 struct Admitted {
   std::optional<std::string> denial;
   std::string warnings;
@@ -32,15 +32,15 @@ Admitted Admit(const std::string& pod, const ClusterFeatures& cluster = {ClaimAp
   const DocumentFile file = ValueOf(DocumentFile::parse(pod, "test"));
   const Review mutation = mutate_pod(file.documents().front(), {}, cluster);
   if (mutation.denial) return {mutation.denial};
-  nlohmann::json object = nlohmann::json::parse(file.documents().front().dump());
-  if (!mutation.patch.empty()) object = object.patch(nlohmann::json::parse(mutation.patch));
+  JsonValue object = JsonValue::parse(file.documents().front().dump());
+  if (!mutation.patch.empty()) object = object.patch(JsonValue::parse(mutation.patch));
   JsonDocument document;
-  const Json mutated = document.parse(object.dump()).value();
+  const Json mutated = document.parse(to_json_text(object)).value();
   const Review validation = validate_pod(mutated, {}, cluster);
   EXPECT_EQ(validation.denial, std::nullopt) << pod;
   EXPECT_EQ(mutate_pod(mutated, {}, cluster).patch, "") << pod;
   return {validation.denial, fmt::format("{}", fmt::join(validation.warnings, " ")),
-          !mutation.patch.empty(), mutated["spec"]["schedulerName"].text(), object.dump()};
+          !mutation.patch.empty(), mutated["spec"]["schedulerName"].text(), to_json_text(object)};
 }
 
 std::string DefaultPod(const std::string& spec, const std::string& metadata = "") {
@@ -83,12 +83,14 @@ TEST(PodReview, AResourceThatADeviceClassServesStaysWithKubeScheduler) {
   EXPECT_EQ(Admit(DefaultPod(Limits("kerf.dev/gpu-milli: 300")), cluster).scheduler, "kerf");
 }
 
-TEST(PodReview, ANoteOfGpuMemoryIsARequestOnlyForKerfOrKai) {
-  for (const std::string note : {"gpu-memory: 48Gi", "gpu-memory: '4096'", "gpu-fraction: half"}) {
-    const std::string metadata = "annotations: {" + note + "}";
+TEST(PodReview, AGpuMemoryAnnotationIsARequestOnlyForKerfOrKai) {
+  for (const std::string annotation :
+       {"gpu-memory: 48Gi", "gpu-memory: '4096'", "gpu-fraction: half"}) {
+    const std::string metadata = "annotations: {" + annotation + "}";
     const Admitted plain = Admit(DefaultPod(Limits("cpu: 1"), metadata));
-    EXPECT_FALSE(plain.denial || plain.is_changed) << note;
-    EXPECT_EQ(Admit(DefaultPod(Limits("nvidia.com/gpu: 1"), metadata)).scheduler, "kerf") << note;
+    EXPECT_FALSE(plain.denial || plain.is_changed) << annotation;
+    EXPECT_EQ(Admit(DefaultPod(Limits("nvidia.com/gpu: 1"), metadata)).scheduler, "kerf")
+        << annotation;
   }
   for (const char* scheduler : {"kerf", "kai-scheduler"}) {
     EXPECT_THAT(
@@ -110,12 +112,12 @@ TEST(PodReview, AFaultIsRefusedOnlyIfThePodWasWrittenForKerf) {
 
 TEST(PodReview, TiersLeaveThePodsThatKerfCouldNotPlace) {
   const DocumentFile profile = ValueOf(DocumentFile::parse("metadata: {name: all}", "test"));
-  ColocationProfiles rules;
-  rules.profile_changed(profile.documents().front());
-  const auto patch_of = [&rules](const std::string& spec, const std::string& metadata = "") {
+  ColocationProfiles profiles;
+  profiles.profile_changed(profile.documents().front());
+  const auto patch_of = [&profiles](const std::string& spec, const std::string& metadata = "") {
     const DocumentFile pod =
         ValueOf(DocumentFile::parse(DefaultPod(spec + Limits("cpu: 1"), metadata), "test"));
-    return tier_patch_for(pod.documents().front(), "default", rules, {ClaimApi::kNotServed});
+    return tier_patch_for(pod.documents().front(), "default", profiles, {ClaimApi::kNotServed});
   };
   EXPECT_THAT(patch_of(""), HasSubstr("schedulerName"));
   EXPECT_EQ(patch_of(kWithAClaim), "");
@@ -123,7 +125,7 @@ TEST(PodReview, TiersLeaveThePodsThatKerfCouldNotPlace) {
   EXPECT_EQ(patch_of("", "annotations: {gpu-memory: 48Gi}"), "");
 }
 
-// Every combination of a scheduler, a request, a note and one more field.
+// Returns every combination of a scheduler, a request, an annotation and one more field.
 std::vector<std::string> PodsOfEveryKind() {
   const char* gang =
       "labels: {kerf.dev/gang: g}, annotations: {kerf.dev/gang-size: '1', gpu-memory: '900'}";
@@ -146,7 +148,8 @@ std::vector<std::string> PodsOfEveryKind() {
   return pods;
 }
 
-// What the live scheduler does with the pod in an empty cluster that has all it could ask for.
+// Returns what the live scheduler does with the pod in an empty cluster that has every resource
+// that the pod could request.
 std::vector<std::string> InAnEmptyCluster(const std::string& pod, bool serves_claims) {
   ViewedCluster cluster({ManifestCluster::NodeYaml(
       "a", "nvidia.com/gpu.product: T4, nvidia.com/gpu.memory: '16000'",

@@ -1,4 +1,4 @@
-// The checks of whether the cluster can take Kerf at all.
+// The checks of whether the cluster can run Kerf at all.
 
 #include "tools/operate/doctor/checks.h"
 
@@ -18,7 +18,8 @@ Findings check_version(const Survey& survey) {
 
 Findings check_installation(const Survey& survey) {
   if (!survey.installation) {
-    // Most checks depend on this one, and a doctor that has seen nothing must not report health.
+    // This is a failure and not a skipped check: most other checks depend on it, and a doctor that
+    // has seen nothing must not report a healthy cluster.
     Finding finding = skipped("whether Kerf is installed", survey.installation.error());
     finding.status = Status::kFailure;
     return {finding};
@@ -30,7 +31,7 @@ Findings check_installation(const Survey& survey) {
 Findings check_platform(const Survey& survey) {
   const auto advise = [&survey](const char* name, const char* need,
                                 const char* remedy) -> Findings {
-    // After the install, the other checks see whatever went wrong.
+    // Once Kerf is installed, the other checks find any problem that the platform causes.
     if (survey.is_installed()) return {{Status::kOk, fmt::format("This is {}.", name)}};
     return {{Status::kWarning, fmt::format("This is {}, {}.", name, need), remedy}};
   };
@@ -74,18 +75,22 @@ Findings check_pod_security(const Survey& survey) {
 
 Findings check_rights(const Survey& survey) {
   if (!survey.is_installed()) {
-    if (!survey.installer_lacks) return {skipped("your rights", survey.installer_lacks.error())};
-    if (survey.installer_lacks->empty()) return {{Status::kOk, "You may install the chart."}};
-    return {
-        {Status::kFailure,
-         fmt::format("To install the chart, you lack: {}.", some_of(*survey.installer_lacks, 20)),
-         "Install it as a cluster administrator."}};
+    if (!survey.missing_installer_rights) {
+      return {skipped("your rights", survey.missing_installer_rights.error())};
+    }
+    if (survey.missing_installer_rights->empty()) {
+      return {{Status::kOk, "You may install the chart."}};
+    }
+    return {{Status::kFailure,
+             fmt::format("To install the chart, you lack: {}.",
+                         some_of(*survey.missing_installer_rights, 20)),
+             "Install it as a cluster administrator."}};
   }
-  if (!survey.accounts_lack) {
-    return {skipped("the service accounts' rights", survey.accounts_lack.error())};
+  if (!survey.missing_account_rights) {
+    return {skipped("the service accounts' rights", survey.missing_account_rights.error())};
   }
   Findings findings;
-  for (const auto& [account, missing] : *survey.accounts_lack) {
+  for (const auto& [account, missing] : *survey.missing_account_rights) {
     if (missing.empty()) continue;
     findings.push_back(
         {Status::kFailure,
@@ -98,15 +103,15 @@ Findings check_rights(const Survey& survey) {
 
 Findings check_crds(const Survey& survey) {
   if (!survey.is_installed()) return {};
-  if (!survey.kerf_kinds) return {skipped("Kerf's kinds", survey.kerf_kinds.error())};
+  if (!survey.kerf_kinds) return {skipped("Kerf's CRDs", survey.kerf_kinds.error())};
   std::vector<std::string> missing;
   for (const char* kind :
        {"colocationprofiles", "migrations", "nodeusages", "queues", "reservations"}) {
     if (!survey.kerf_kinds->contains(kind)) missing.emplace_back(kind);
   }
-  if (missing.empty()) return {{Status::kOk, "All of Kerf's kinds are served."}};
+  if (missing.empty()) return {{Status::kOk, "All of Kerf's CRDs are installed."}};
   return {{Status::kFailure,
-           fmt::format("These kinds of kerf.dev are missing: {}.", some_of(missing)),
+           fmt::format("These CRDs of kerf.dev are missing: {}.", some_of(missing)),
            "kerf crds | kubectl apply -f -"}};
 }
 

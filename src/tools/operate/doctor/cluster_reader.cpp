@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
+#include "base/json_output.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/timestamp.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf::doctor {
 namespace {
 
-// It passes the `restricted` Pod Security level, and a ResourceQuota that demands requests.
-constexpr const char* kTrialPod = R"({"apiVersion":"v1","kind":"Pod",
+// This pod passes the `restricted` Pod Security level, and any ResourceQuota that demands requests.
+constexpr const char* kDryRunPod = R"({"apiVersion":"v1","kind":"Pod",
   "metadata":{"generateName":"kerf-doctor-"},
   "spec":{"automountServiceAccountToken":false,"containers":[{"name":"trial","image":"none",
     "resources":{"limits":{"cpu":"100m","memory":"64Mi","kerf.dev/gpu-milli":"100"}},
@@ -20,23 +20,25 @@ constexpr const char* kTrialPod = R"({"apiVersion":"v1","kind":"Pod",
 HttpRequest access_review(const Right& right, const std::string& name_space,
                           const std::string& account) {
   const std::size_t slash = right.resource.find('/');
-  std::string spec =
-      fmt::format(R"("resourceAttributes":{{"verb":{},"group":{},"resource":{},"subresource":{},)"
-                  R"("namespace":{},"name":{}}})",
-                  json_string(right.verb), json_string(right.group),
-                  json_string(right.resource.substr(0, slash)),
-                  json_string(slash == std::string::npos ? "" : right.resource.substr(slash + 1)),
-                  json_string(right.name_space), json_string(right.name));
+  const JsonValue attributes = {
+      {"verb", right.verb},
+      {"group", right.group},
+      {"resource", right.resource.substr(0, slash)},
+      {"subresource", slash == std::string::npos ? "" : right.resource.substr(slash + 1)},
+      {"namespace", right.name_space},
+      {"name", right.name}};
+  JsonValue review;
+  JsonValue& spec = review["spec"];
+  spec["resourceAttributes"] = attributes;
   if (!account.empty()) {
-    spec +=
-        fmt::format(R"(,"user":{},"groups":["system:authenticated","system:serviceaccounts",{}])",
-                    json_string(fmt::format("system:serviceaccount:{}:{}", name_space, account)),
-                    json_string("system:serviceaccounts:" + name_space));
+    spec["user"] = fmt::format("system:serviceaccount:{}:{}", name_space, account);
+    spec["groups"] = JsonValue::array(
+        {"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + name_space});
   }
   return json_request("POST",
                       fmt::format("/apis/authorization.k8s.io/v1/{}subjectaccessreviews",
                                   account.empty() ? "self" : ""),
-                      fmt::format(R"({{"spec":{{{}}}}})", spec));
+                      to_json_text(review));
 }
 
 Result<> visit_body(const HttpResponse& response, const ClusterReader::Visitor& visit) {
@@ -72,11 +74,11 @@ Result<> ClusterReader::list(const std::string& path, const std::string& query,
 Result<MissingRights> ClusterReader::missing_among(const std::vector<Right>& rights,
                                                    const std::string& name_space,
                                                    const std::string& account) {
-  // There are dozens, so several are asked at a time.
-  constexpr std::size_t kMostInFlight = 16;
+  // There are dozens of rights, so several reviews are sent at a time.
+  constexpr std::size_t kMaxInFlight = 16;
   std::vector<HttpResponse> responses(rights.size());
   for (std::size_t sent = 0, answered = 0; answered < rights.size(); api_->poll(Millis(100))) {
-    for (; sent < std::min(rights.size(), answered + kMostInFlight); ++sent) {
+    for (; sent < std::min(rights.size(), answered + kMaxInFlight); ++sent) {
       api_->send(access_review(rights[sent], name_space, account),
                  [&, sent](const HttpResponse& response) {
                    responses[sent] = response;
@@ -99,23 +101,23 @@ Result<MissingRights> ClusterReader::missing_among(const std::vector<Right>& rig
 Result<WebhookDryRun> ClusterReader::try_webhook(const std::string& name_space) {
   using Outcome = WebhookDryRun::Outcome;
   const HttpResponse response = api_->read(
-      json_request("POST", path_in_namespace(name_space, "pods") + "?dryRun=All", kTrialPod));
-  WebhookDryRun trial{Outcome::kUnchanged, name_space};
-  const Result<> created = visit_body(response, [&trial](const Json& pod) {
+      json_request("POST", path_in_namespace(name_space, "pods") + "?dryRun=All", kDryRunPod));
+  WebhookDryRun dry_run{Outcome::kUnchanged, name_space};
+  const Result<> created = visit_body(response, [&dry_run](const Json& pod) {
     if (pod["spec"]["schedulerName"].text() == names::kScheduler) {
-      trial.outcome = Outcome::kCompleted;
+      dry_run.outcome = Outcome::kCompleted;
     }
   });
-  if (created) return trial;
-  trial.message = created.error().message;
-  const auto says = [&trial](const char* words) {
-    return trial.message.find(words) != std::string::npos;
+  if (created) return dry_run;
+  dry_run.message = created.error().message;
+  const auto says = [&dry_run](const char* words) {
+    return dry_run.message.find(words) != std::string::npos;
   };
-  // The API server quotes the name of a webhook that fails. Any other refusal tells nothing of
-  // Kerf.
+  // The API server quotes the name of a webhook that fails. An error that names none of Kerf's
+  // webhooks says nothing about Kerf.
   if (!says(".kerf.dev\"")) return Failure(created.error());
-  trial.outcome = says("failed calling webhook") ? Outcome::kUnreachable : Outcome::kRefused;
-  return trial;
+  dry_run.outcome = says("failed calling webhook") ? Outcome::kUnreachable : Outcome::kRefused;
+  return dry_run;
 }
 
 Result<Leader> ClusterReader::observe_leader(const std::string& name_space,
@@ -140,7 +142,8 @@ Result<Leader> ClusterReader::observe_leader(const std::string& name_space,
       return leader;
     }
     if (api_->now() > began + kLongestWait) {
-      // Only for so long a Lease is this machine's clock compared with the leader's.
+      // The local clock may differ from the leader's, so it is used only when the Lease is too long
+      // to wait for.
       leader.is_renewing = wall_now() < parse_timestamp(renewal).value_or(Millis()) + duration;
       return leader;
     }

@@ -1,5 +1,5 @@
-// The checks of what the agent lives with on a node: other plugins, the container runtime, NVIDIA's
-// GPU Operator, and the means that hold a share to its limit.
+// The checks of what the agent depends on or competes with on a node: other device plugins, the
+// container runtime, NVIDIA's GPU Operator, and the enforcement of shares.
 
 #include <map>
 
@@ -25,7 +25,7 @@ std::optional<std::string> runtime_class_of(const Survey& survey) {
   return webhook != nullptr ? webhook->flag("--runtime-class") : std::nullopt;
 }
 
-std::string remedy_for_rivals(const Survey& survey) {
+std::string remedy_for_other_drivers(const Survey& survey) {
   if (const GpuOperator* gpu_operator = find_operator(survey);
       gpu_operator != nullptr && gpu_operator->device_plugin) {
     return "Set devicePlugin.enabled=false in the GPU Operator's chart.";
@@ -33,11 +33,11 @@ std::string remedy_for_rivals(const Survey& survey) {
   if (survey.platform == Platform::kGke) {
     return "Give the node pool the label gke-no-default-nvidia-gpu-device-plugin=true.";
   }
-  return "Remove its DaemonSet, or keep that off the agent's nodes. To keep it and do without "
-         "shares, set agent.enabled=false.";
+  return "Remove the other plugin's DaemonSet, or keep it off the agent's nodes. To keep that "
+         "plugin and do without shares, set agent.enabled=false.";
 }
 
-// CDI came with containerd 1.7, where it is off by default, and is on from 2.0.
+// containerd supports CDI from 1.7, and turns it on by default from 2.0.
 Findings check_cdi_support(const Survey& survey) {
   const Component* agent = survey.find(&Installation::agent);
   const bool for_all = lists_devices_by_cdi(survey);
@@ -85,22 +85,24 @@ Findings check_runtime_class(const Survey& survey) {
                          *chosen),
              "Create it, or set webhook.runtimeClass to another or to \"\"."}};
   }
-  // Under the Operator, its own check says which runtime to use.
+  // If the GPU Operator is installed, check_gpu_operator() says which runtime to use.
   if (chosen || lists_devices_by_cdi(survey) || !survey.runtime_classes->contains("nvidia") ||
       find_operator(survey) != nullptr) {
     return {};
   }
   return {{Status::kWarning,
-           "GPU pods get their GPUs through NVIDIA's runtime, but not the RuntimeClass nvidia.",
+           "GPU pods need NVIDIA's runtime, but are not given the RuntimeClass nvidia.",
            "Set webhook.runtimeClass=nvidia, unless that runtime is the nodes' default."}};
 }
 
 }  // namespace
 
-Findings check_rivals(const Survey& survey) {
+Findings check_other_drivers(const Survey& survey) {
   const Component* agent = survey.find(&Installation::agent);
   if (!survey.installation || (survey.is_installed() && agent == nullptr)) return {};
-  if (!survey.rivals) return {skipped("for other device plugins", survey.rivals.error())};
+  if (!survey.other_drivers) {
+    return {skipped("for other device plugins", survey.other_drivers.error())};
+  }
   if (agent != nullptr && !agent->pods) return {skipped("the agent's pods", agent->pods.error())};
   std::set<std::string> agents_nodes;
   if (agent != nullptr) {
@@ -108,17 +110,17 @@ Findings check_rivals(const Survey& survey) {
   }
   std::set<std::string> nodes;
   std::string example;
-  for (const OtherGpuDriver& rival : *survey.rivals) {
-    if (agent != nullptr && !agents_nodes.contains(rival.node)) continue;
-    if (nodes.empty()) example = rival.name;
-    nodes.insert(rival.node);
+  for (const OtherGpuDriver& driver : *survey.other_drivers) {
+    if (agent != nullptr && !agents_nodes.contains(driver.node)) continue;
+    if (nodes.empty()) example = driver.name;
+    nodes.insert(driver.node);
   }
   if (nodes.empty()) return {{Status::kOk, "No other plugin hands out the agent's GPUs."}};
   return {{agent != nullptr ? Status::kFailure : Status::kWarning,
            fmt::format("On {}, another plugin hands out the same GPUs as the agent {}, such as {}.",
                        some_of({nodes.begin(), nodes.end()}), agent != nullptr ? "does" : "would",
                        example),
-           remedy_for_rivals(survey)}};
+           remedy_for_other_drivers(survey)}};
 }
 
 Findings check_runtime(const Survey& survey) {
@@ -149,7 +151,7 @@ Findings check_gpu_operator(const Survey& survey) {
     findings.push_back(
         {Status::kFailure,
          "The Operator's runtime is in CDI mode, where it cannot find a GPU that the "
-         "agent names in a variable.",
+         "agent names in an environment variable.",
          "Set agent.deviceListStrategy=cdi-cri and webhook.runtimeClass=\"\"."});
   } else if (gpu_operator->cdi && runtime_class_of(survey)) {
     findings.push_back({Status::kWarning, "Under CDI, GPU pods need no RuntimeClass.",
@@ -175,11 +177,11 @@ Findings check_gpu_operator(const Survey& survey) {
 Findings check_enforcement(const Survey& survey) {
   const Component* agent = survey.find(&Installation::agent);
   if (agent == nullptr || !survey.gpu_nodes) return {};
-  std::map<std::string, std::vector<std::string>> nodes_by_means;
+  std::map<std::string, std::vector<std::string>> nodes_by_mode;
   for (const GpuNode& node : *survey.gpu_nodes) {
     const Inventory* inventory = find_inventory(node);
     if (inventory != nullptr && !inventory->enforcement.empty()) {
-      nodes_by_means[inventory->enforcement].push_back(node.name);
+      nodes_by_mode[inventory->enforcement].push_back(node.name);
     }
   }
   const std::string wanted = agent->flag("--enforce").value_or("auto");
@@ -187,21 +189,21 @@ Findings check_enforcement(const Survey& survey) {
       fmt::format("The agent's log on such a node says what is missing: kubectl -n {} logs POD",
                   survey.name_space);
   Findings findings;
-  for (const auto& [means, nodes] : nodes_by_means) {
+  for (const auto& [mode, nodes] : nodes_by_mode) {
     const std::string where = some_of(nodes);
-    if (means == "off") {
+    if (mode == "off") {
       findings.push_back({wanted == "off" ? Status::kWarning : Status::kFailure,
                           fmt::format("On {}, nothing holds a container to its share.", where),
                           wanted == "off" ? "Set agent.enforce=auto." : read_the_log});
-    } else if (wanted != "auto" && means != wanted) {
+    } else if (wanted != "auto" && mode != wanted) {
       findings.push_back(
           {Status::kWarning,
-           fmt::format("On {}, the means of enforcement is {}, although {} was asked for.", where,
-                       means, wanted),
+           fmt::format("On {}, the enforcement mode is {}, although {} was asked for.", where, mode,
+                       wanted),
            read_the_log});
     } else {
       findings.push_back(
-          {Status::kOk, fmt::format("On {}, shares are enforced by the means {}.", where, means)});
+          {Status::kOk, fmt::format("On {}, shares are enforced in the mode {}.", where, mode)});
     }
   }
   return findings;

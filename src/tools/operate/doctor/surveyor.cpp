@@ -11,7 +11,7 @@ namespace kerf::doctor {
 namespace {
 
 struct ChartPart {
-  const char* component;  // Its label app.kubernetes.io/component.
+  const char* component;  // The value of its label app.kubernetes.io/component.
   const char* resource;
   std::optional<Component> Installation::* member;
   std::vector<Right> (*rights)(const Component&, const std::string&);
@@ -39,9 +39,10 @@ class Surveyor {
     survey_.installation = read_installation();
     survey_.kerf_kinds = read_kerf_kinds();
     if (survey_.is_installed()) {
-      survey_.accounts_lack = review_accounts();
+      survey_.missing_account_rights = review_accounts();
     } else {
-      survey_.installer_lacks = reader_.missing_among(rights_to_install(survey_.name_space));
+      survey_.missing_installer_rights =
+          reader_.missing_among(rights_to_install(survey_.name_space));
     }
     if (const Component* scheduler = survey_.find(&Installation::scheduler)) {
       survey_.leader =
@@ -52,7 +53,7 @@ class Surveyor {
       survey_.webhook_dry_run = reader_.try_webhook(options_->dry_run_namespace);
     }
     survey_.gpu_nodes = read_gpu_nodes();
-    survey_.rivals = find_rivals();
+    survey_.other_drivers = find_other_drivers();
     survey_.runtime_classes = read_runtime_classes();
     survey_.gpu_operator = read_gpu_operator();
     return std::move(survey_);
@@ -127,10 +128,11 @@ class Surveyor {
     return pods;
   }
 
-  // This is where Pod Security, a quota or a security context constraint shows.
+  // A FailedCreate event is where a refusal by Pod Security, a quota or a security context
+  // constraint shows up.
   Result<std::string> read_creation_error(const ChartPart& part) {
     const std::string owner = fmt::format("kerf-{}", part.component);
-    std::pair<std::string, std::string> latest;  // Its time, and its message.
+    std::pair<std::string, std::string> latest;  // The latest event's time and message.
     KERF_TRY(reader_.list(
         path_in_namespace(survey_.name_space, "events"),
         "fieldSelector=" + url_escape("reason=FailedCreate"), [&](const Json& event) {
@@ -172,7 +174,7 @@ class Surveyor {
   Result<std::vector<GpuNode>> read_gpu_nodes() {
     std::vector<GpuNode> nodes;
     KERF_TRY(reader_.list("/api/v1/nodes", "", [&](const Json& object) {
-      // The version of an AKS cluster does not give it away.
+      // An AKS cluster cannot be recognised by its version, but its nodes have this label.
       if (object["metadata"]["labels"]["kubernetes.azure.com/cluster"].exists()) {
         survey_.platform = Platform::kAks;
       }
@@ -181,24 +183,25 @@ class Surveyor {
     return nodes;
   }
 
-  Result<std::vector<OtherGpuDriver>> find_rivals() {
-    std::vector<OtherGpuDriver> rivals;
+  Result<std::vector<OtherGpuDriver>> find_other_drivers() {
+    std::vector<OtherGpuDriver> other_drivers;
     KERF_TRY(
         reader_.list("/api/v1/pods",
                      "fieldSelector=" +
                          url_escape("status.phase!=Succeeded,status.phase!=Failed,spec.nodeName!="),
-                     [&rivals](const Json& pod) {
-                       if (!is_rival_plugin(pod)) return;
+                     [&other_drivers](const Json& pod) {
+                       if (!is_other_gpu_plugin(pod)) return;
                        const PodState state = decode_pod_state(pod);
-                       rivals.push_back({state.node, "the pod " + state.name});
+                       other_drivers.push_back({state.node, "the pod " + state.name});
                      }));
-    if (!survey_.serves_claims) return rivals;
-    KERF_TRY(reader_.list(
-        "/apis/resource.k8s.io/v1/resourceslices",
-        "fieldSelector=" + url_escape("spec.driver=gpu.nvidia.com"), [&rivals](const Json& slice) {
-          rivals.push_back({slice["spec"]["nodeName"].text(), "the DRA driver gpu.nvidia.com"});
-        }));
-    return rivals;
+    if (!survey_.serves_claims) return other_drivers;
+    KERF_TRY(reader_.list("/apis/resource.k8s.io/v1/resourceslices",
+                          "fieldSelector=" + url_escape("spec.driver=gpu.nvidia.com"),
+                          [&other_drivers](const Json& slice) {
+                            other_drivers.push_back({slice["spec"]["nodeName"].text(),
+                                                     "the DRA driver gpu.nvidia.com"});
+                          }));
+    return other_drivers;
   }
 
   Result<std::set<std::string>> read_runtime_classes() {
@@ -211,7 +214,8 @@ class Surveyor {
 
   Result<std::optional<GpuOperator>> read_gpu_operator() {
     std::optional<GpuOperator> found;
-    // Anybody may ask whether a group is served, but a list is forbidden even if it is not.
+    // Discovery comes first. Anyone may ask whether a group is served, whereas a user without the
+    // right to list gets "forbidden" even if the group does not exist.
     bool is_served = false;
     KERF_TRY(reader_.get("/apis/nvidia.com/v1", [&](const Json& /*list*/) { is_served = true; }));
     if (!is_served) return found;
