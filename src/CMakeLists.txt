@@ -77,8 +77,8 @@ set(agent_rules
   inventory/dra_devices inventory/enforcement_mode inventory/inventory_output
   inventory/node_inventory inventory/node_labels inventory/resources
   ledger/allocation_store ledger/device_availability ledger/gpu_holdings ledger/holder_finder
-  ledger/kubelet_admission ledger/node_watch ledger/prepared_claim_store
-  container/shares dra/claim_allocation dra/resource_slices dra/slice_publisher)
+  ledger/kubelet_admission ledger/node_pods ledger/prepared_claim_store ledger/share_validation
+  dra/claim_allocation dra/resource_slices dra/slice_publisher)
 list(TRANSFORM agent_rules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/node/)
 list(TRANSFORM agent_rules APPEND .cpp)
 add_library(kerf_agent_rules OBJECT ${agent_rules})

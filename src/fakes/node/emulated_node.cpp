@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "k8s/fields/names.h"
-#include "node/container/shares.h"
 #include "node/dra/claim_allocation.h"
 #include "node/gpu/device_codec.h"
+#include "node/ledger/share_validation.h"
 
 namespace kerf {
 namespace {

@@ -18,6 +18,7 @@
 #include "node/dra/dra_driver.h"
 #include "node/enforcement/share_enforcer.h"
 #include "node/inventory/gpu_monitor.h"
+#include "node/ledger/node_watch.h"
 #include "node/selfcheck/context_sizes.h"
 
 namespace kerf {

@@ -44,4 +44,15 @@ DriverRoots driver_roots(const AgentConfig& config) {
   return roots;
 }
 
+Result<> check_dra_folders(const AgentConfig& config) {
+  std::vector<std::string> folders = {config.plugin_registry(),
+                                      config.kubelet_folder + "/pod-resources"};
+  // On a host the agent can make it. In a pod, the runtime would not see what it made.
+  if (!environment("KUBERNETES_SERVICE_HOST").empty()) folders.push_back(config.cdi_folder);
+  for (const std::string& folder : folders) {
+    if (!is_there(folder)) return failed("the host's {} is not mounted", folder);
+  }
+  return {};
+}
+
 }  // namespace kerf

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/error.h"
 #include "node/config/config.h"
 #include "node/gpu/nvidia/driver_roots.h"
 
@@ -15,5 +16,8 @@ std::string seen_on_host(const AgentConfig& config, const std::string& host_path
 
 // The answer can change with the files, since a driver's root may be mounted at any time.
 DriverRoots driver_roots(const AgentConfig& config);
+
+// Whether the agent can see the host's folders that the driver needs.
+Result<> check_dra_folders(const AgentConfig& config);
 
 }  // namespace kerf

@@ -10,7 +10,7 @@
 #include "node/enforcement/limit_folder.h"
 #include "node/inventory/dra_devices.h"
 #include "node/inventory/driver_edits.h"
-#include "node/inventory/saved_state.h"
+#include "node/inventory/state_file.h"
 
 namespace kerf {
 namespace {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "node/deviceplugin/preferred_allocation.h"
 #include "node/inventory/node_inventory.h"
 #include "node/kubelet/device_plugin_api.h"
 

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "node/container/container_edits.h"
 #include "node/enforcement/limit_folder.h"
 
@@ -14,37 +13,6 @@ std::vector<ListedDevice> share_tokens(std::size_t gpus) {
   std::vector<ListedDevice> tokens(gpus * static_cast<std::size_t>(kWholeGpu.count()));
   for (std::size_t i = 0; i < tokens.size(); ++i) tokens[i].id = std::to_string(i);
   return tokens;
-}
-
-Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
-                                              const NodeInventory& inventory,
-                                              const AllocationStore& book,
-                                              const PreparedClaimStore& claims) {
-  if (!admission.pod) return failed("the agent cannot tell which pod this share is for");
-  if (admission.pod->chosen.empty()) {
-    return failed(
-        "no GPU was chosen for this share. Leave out nodeName, and set schedulerName: kerf");
-  }
-  if (admission.chosen() == nullptr) {
-    return failed("the annotation kerf.dev/gpus does not match the container's limits");
-  }
-  const GpuDemand& demand = admission.container->request.demand;
-  std::vector<GpuGrant> shares;
-  for (const GpuGrant& chosen : *admission.chosen()) {
-    const auto offer =
-        std::ranges::find(inventory.plan.shareable, chosen.uuid, &PluginDevice::uuid);
-    if (offer == inventory.plan.shareable.end() || !inventory.is_healthy(*offer)) {
-      return failed("GPU {} is faulty, or is not offered for shares", in_quotes(chosen.uuid));
-    }
-    const Bytes memory = inventory.discovery.gpus[offer->gpu].usable_memory();
-    shares.push_back({chosen.uuid, demand.each, demand.mebibytes_of(memory)});
-    GpuGrant use = book.use_with(*admission.pod, *admission.container, shares.back());
-    add_to(use, claims.use_of(chosen.uuid));
-    if (use.milli > kWholeGpu || kMebibyte * use.mebibytes > memory) {
-      return failed("GPU {} has no room for this share", offer->index);
-    }
-  }
-  return shares;
 }
 
 Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,

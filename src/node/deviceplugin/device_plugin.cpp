@@ -10,6 +10,7 @@
 #include "node/container/container_edits.h"
 #include "node/container/shares.h"
 #include "node/enforcement/limit_folder.h"
+#include "node/ledger/share_validation.h"
 
 namespace kerf {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "k8s/fields/names.h"
-#include "node/dra/dra_driver.h"
+#include "node/config/host_paths.h"
 
 namespace kerf {
 

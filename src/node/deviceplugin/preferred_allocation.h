@@ -7,8 +7,6 @@
 
 namespace kerf {
 
-using PluginDevices = std::vector<const PluginDevice*>;
-
 // Both return `required` and as many of `free` as make `size`, or all of them if they are too few.
 
 // The best-connected set.

@@ -1,10 +1,9 @@
 #include "node/dra/dra_driver.h"
 
-#include "base/environment.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "k8s/client/api_client.h"
 #include "k8s/fields/dra_names.h"
+#include "node/config/host_paths.h"
 #include "node/container/cdi_spec.h"
 #include "node/dra/claim_allocation.h"
 
@@ -16,17 +15,6 @@ Result<> check_uid(const ClaimReference& claim) {
 }
 
 }  // namespace
-
-Result<> check_dra_folders(const AgentConfig& config) {
-  std::vector<std::string> folders = {config.plugin_registry(),
-                                      config.kubelet_folder + "/pod-resources"};
-  // On a host the agent can make it. In a pod, the runtime would not see what it made.
-  if (!environment("KUBERNETES_SERVICE_HOST").empty()) folders.push_back(config.cdi_folder);
-  for (const std::string& folder : folders) {
-    if (!is_there(folder)) return failed("the host's {} is not mounted", folder);
-  }
-  return {};
-}
 
 void DraDriver::maintain() {
   tending_.check(desk_->sync_claims(), "cannot look after the prepared claims");

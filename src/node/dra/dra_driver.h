@@ -42,7 +42,4 @@ class DraDriver final : public DraPluginApi {
   std::unique_ptr<DraServer> server_;  // Last, as its threads use the rest.
 };
 
-// Whether the agent can see the host's folders that the driver needs.
-Result<> check_dra_folders(const AgentConfig& config);
-
 }  // namespace kerf

@@ -16,8 +16,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "limiter/abi/share_file.h"
-#include "node/gpu/nvidia/nvml_library.h"
-#include "node/inventory/saved_state.h"
+#include "node/gpu/own_library_file.h"
+#include "node/inventory/state_file.h"
 
 namespace kerf {
 namespace {

@@ -99,11 +99,6 @@ TableRow device_row(const NodeInventory& inventory, const std::string& index,
           printable(fmt::format("{}", fmt::join(resources_of(inventory, uuid, true), ", ")))};
 }
 
-std::string verdict_of(const Finding& finding) {
-  constexpr std::array kWords = {"passed", "failed", "not tried"};
-  return kWords.at(static_cast<std::size_t>(finding.verdict));
-}
-
 }  // namespace
 
 std::string inventory_json(const NodeInventory& inventory, const std::optional<GpuHolders>& holders,
@@ -159,23 +154,6 @@ std::string inspection_table(const NodeInventory& inventory) {
       inventory.plan.shareable.empty()
           ? ""
           : fmt::format("\nEnforcement of shares: {}\n", name_of(inventory.enforcement.mode)));
-}
-
-std::string findings_json(const std::vector<Finding>& findings) {
-  Tree root = {{"version", 1}};
-  for (const Finding& one : findings) {
-    root["checks"].push_back(
-        {{"check", one.subject}, {"result", verdict_of(one)}, {"detail", one.detail}});
-  }
-  return root.dump(2, ' ', false, Tree::error_handler_t::replace) + '\n';
-}
-
-std::string findings_table(const std::vector<Finding>& findings) {
-  std::vector<TableRow> rows = {{"CHECK", "RESULT", "DETAIL"}};
-  for (const Finding& one : findings) {
-    rows.push_back({one.subject, verdict_of(one), printable(one.detail)});
-  }
-  return align_table(rows, 3);
 }
 
 }  // namespace kerf

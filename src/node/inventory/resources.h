@@ -22,6 +22,8 @@ struct PluginDevice {
   bool operator==(const PluginDevice&) const = default;
 };
 
+using PluginDevices = std::vector<const PluginDevice*>;
+
 struct ResourcePlan {
   std::map<std::string, std::vector<PluginDevice>> resources;
   std::vector<PluginDevice> shareable;  // The GPUs behind kerf.dev/gpu-milli.

@@ -1,15 +1,11 @@
 #include "node/inventory/saved_state.h"
 
-#include <filesystem>
-#include <mutex>
-
 #include <nlohmann/json.hpp>
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/log.h"
 #include "k8s/json/document_file.h"
 #include "node/gpu/device_codec.h"
+#include "node/inventory/state_file.h"
 
 namespace kerf {
 namespace {
@@ -45,22 +41,6 @@ Result<> save_state(const std::string& path, const SavedState& state) {
   for (const Device& gpu : state.gpus) root["gpus"].push_back(encode_device(gpu));
   return write_state_file(
       {path, root.dump(1, ' ', false, nlohmann::json::error_handler_t::replace), true});
-}
-
-void set_aside(const std::string& path, const Error& why) {
-  const std::string aside = fmt::format("{}.unreadable-{}", path, wall_now().count());
-  log::warn("starting afresh, and keeping the old state as {}: {}", aside, why.message);
-  std::error_code ignored;
-  std::filesystem::rename(path, aside, ignored);
-}
-
-Result<> write_state_file(const OutputFile& file) {
-  // Two threads that write into one folder would use the same name for their drafts.
-  static std::mutex one_at_a_time;
-  const std::scoped_lock lock(one_at_a_time);
-  std::error_code ignored;
-  std::filesystem::create_directory(std::filesystem::path(file.path).parent_path(), ignored);
-  return write_files({&file, 1});
 }
 
 }  // namespace kerf

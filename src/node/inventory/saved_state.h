@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "base/error.h"
 #include "node/inventory/node_inventory.h"
 
 namespace kerf {
@@ -21,9 +21,5 @@ struct SavedState {
 SavedState load_state(const std::string& path);
 
 Result<> save_state(const std::string& path, const SavedState& state);
-
-// For each of the agent's files.
-void set_aside(const std::string& path, const Error& why);
-Result<> write_state_file(const OutputFile& file);
 
 }  // namespace kerf

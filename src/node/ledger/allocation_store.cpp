@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "k8s/fields/names.h"
-#include "node/inventory/saved_state.h"
+#include "node/inventory/state_file.h"
 
 namespace kerf {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/recurring_problem.h"
-#include "node/ledger/node_watch.h"
+#include "node/ledger/node_pods.h"
 
 namespace kerf {
 

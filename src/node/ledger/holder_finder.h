@@ -6,7 +6,7 @@
 
 #include "model/node.h"
 #include "node/kubelet/pod_resources.h"
-#include "node/ledger/node_watch.h"
+#include "node/ledger/node_pods.h"
 
 namespace kerf {
 

@@ -5,8 +5,9 @@
 #include <absl/strings/ascii.h>
 #include <nlohmann/json.hpp>
 
+#include "k8s/json/json.h"
 #include "model/limits.h"
-#include "node/inventory/saved_state.h"
+#include "node/inventory/state_file.h"
 
 namespace kerf {
 

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "k8s/json/document_file.h"
-#include "node/inventory/saved_state.h"
+#include "node/inventory/state_file.h"
 #include "node/selfcheck/probe_runner.h"
 
 namespace kerf {

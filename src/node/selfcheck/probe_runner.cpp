@@ -10,7 +10,7 @@
 #include "limiter/abi/share_file.h"
 #include "node/config/host_paths.h"
 #include "node/container/shares.h"
-#include "node/gpu/nvidia/nvml_library.h"
+#include "node/gpu/own_library_file.h"
 #include "node/gpu/rooted_path.h"
 
 namespace kerf {

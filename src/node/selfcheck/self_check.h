@@ -1,21 +1,12 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
 #include <vector>
 
 #include "node/gpu/nvidia/nvml_backend.h"
 #include "node/inventory/node_inventory.h"
+#include "node/selfcheck/findings.h"
 
 namespace kerf {
-
-struct Finding {
-  enum class Verdict : std::uint8_t { kPassed, kFailed, kNotTried };
-
-  std::string subject;
-  Verdict verdict = Verdict::kNotTried;
-  std::string detail;
-};
 
 // Tries discovery, allocation and the library on one GPU, by running kerf-probe under the grants
 // that containers would get. It needs no cluster, and leaves nothing behind. Each test of GPU time

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "node/gpu/pcie_root.h"
 #include "support/temp_folder.h"
 
 namespace kerf {
@@ -40,16 +39,6 @@ TEST(PreparedClaimStore, AChangeThatCannotBeWrittenIsNotMade) {
   book.open(folder.write("file", "") + "/claims.json");
   EXPECT_FALSE(book.record("1", claim_of_a_gpu("team/a")));
   EXPECT_EQ(book.use_of("GPU-a").milli, MilliGpu());
-}
-
-TEST(PcieRoot, IsWhereTheLinkInSysfsLeads) {
-  const test::TempFolder sysfs;
-  std::filesystem::create_directories(sysfs / "bus/pci/devices");
-  std::filesystem::create_symlink("../../../devices/pci0000:3a/0000:3a:00.0/0000:3b:00.0",
-                                  sysfs / "bus/pci/devices/0000:3b:00.0");
-  EXPECT_EQ(find_pcie_root("00000000:3b:00.0", sysfs / ""), "pci0000:3a");
-  EXPECT_EQ(find_pcie_root("00000000:3c:00.0", sysfs / ""), "");
-  EXPECT_EQ(find_pcie_root("", sysfs / ""), "");
 }
 
 }  // namespace

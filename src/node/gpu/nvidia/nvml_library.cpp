@@ -1,11 +1,10 @@
 #include "node/gpu/nvidia/nvml_library.h"
 
-#include <filesystem>
-
 #include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "node/gpu/nvidia/driver_files.h"
+#include "node/gpu/own_library_file.h"
 #include "node/gpu/rooted_path.h"
 
 namespace kerf {
@@ -58,12 +57,6 @@ Result<nvml::Api> load_nvml(const std::string& driver_root) {
       "host's root and give --host-root. To try Kerf without a GPU, give --emulate FILE.",
       kLibraryName, fmt::join(driver_library_folders(), ", "), driver_root,
       library.error().message);
-}
-
-std::string own_library_file(const std::string& name) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-         "lib/kerf" / name;
 }
 
 Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file) {

@@ -12,9 +12,6 @@ namespace kerf {
 // after an upgrade of the driver the next call loads the new one.
 Result<nvml::Api> load_nvml(const std::string& driver_root);
 
-// A file of ../lib/kerf beside this program.
-std::string own_library_file(const std::string& name);
-
 // Loads the stand-in library from there, and has it play `gpu_file`. It is never unloaded.
 Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file);
 
