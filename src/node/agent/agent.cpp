@@ -78,9 +78,9 @@ class Agent {
     guard_shares();
     if (publisher_) publisher_->publish(inventory_, kubelet_.holders(), guard_.to_evict());
     if (!server_) return;
-    const auto usage_of = [this](const std::string& uuid) { return monitor_.usage(uuid); };
+    const auto readings_of = [this](const std::string& uuid) { return monitor_.readings(uuid); };
     page_.set_metrics(gpu_metrics(*inventory_, kubelet_.listed(), kubelet_.desk().granted(),
-                                  kubelet_.desk().prepared(), usage_of));
+                                  kubelet_.desk().prepared(), readings_of));
     const std::string cause = waiting_for_.empty() ? "" : ": " + waiting_for_;
     page_.set_readiness(kubelet_.is_registered() ? "" : "not registered with the kubelet" + cause);
   }
@@ -189,7 +189,7 @@ class Agent {
 
   void guard_shares() {
     if (!publisher_) return;
-    for (KubeEvent& notice : guard_.do_round(kubelet_.desk(), monitor_.session())) {
+    for (KubeEvent& notice : guard_.do_round(kubelet_.desk(), monitor_.backend())) {
       log::write(log::Level::kWarning, "a pod is over its share",
                  {{"pod", notice.name_space + '/' + notice.name}, {"why", notice.message}});
       publisher_->record(std::move(notice));
@@ -235,9 +235,9 @@ class Agent {
   void measure_contexts(const NodeInventory& inventory) {
     const bool is_wanted =
         inventory.enforcement.has_library && !config().context_memory && config().emulate.empty();
-    if (!is_wanted || monitor_.session() == nullptr || !inventory.missing_node.empty()) return;
+    if (!is_wanted || monitor_.backend() == nullptr || !inventory.missing_node.empty()) return;
     if (!std::exchange(has_measured_contexts_, true)) {
-      contexts_.measure_missing(inventory, *monitor_.session());
+      contexts_.measure_missing(inventory, *monitor_.backend());
     }
   }
 
@@ -251,7 +251,7 @@ class Agent {
     if (same_inputs && steady_now() < next_search_) return;
     auto next = std::make_shared<NodeInventory>(
         NodeInventory::of(config(), monitor_.discovery(), std::move(faults),
-                          guard_.choose(config(), monitor_.session())));
+                          guard_.choose(config(), monitor_.backend())));
     measure_contexts(*next);
     next->context_sizes = contexts_.sizes();
     // The spec must be there before a container is told of a device in it.

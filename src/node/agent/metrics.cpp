@@ -58,10 +58,10 @@ void add_claim(const Device& gpu, const AllocatedClaim& claim, Gauges& gauges) {
 std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holding>& holdings,
                         const std::map<std::string, AllocationStore::Entry>& granted,
                         const std::map<std::string, AllocatedClaim>& prepared,
-                        const std::function<GpuReadings(const std::string& uuid)>& usage_of) {
+                        const std::function<GpuReadings(const std::string& uuid)>& readings_of) {
   Gauges gauges;
   for (const Device& gpu : inventory.discovery.gpus) {
-    const GpuReadings usage = usage_of(gpu.uuid);
+    const GpuReadings readings = readings_of(gpu.uuid);
     gauges.add("info", "What the GPU is; always 1.", gpu, 1,
                {{"product", gpu.product}, {"model", model_name(gpu.product, gpu.memory)}});
     gauges.add("healthy", "1 unless the GPU has a fault.", gpu,
@@ -69,10 +69,10 @@ std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holdin
     if (gpu.memory > Bytes()) {
       gauges.add("memory_bytes", "Its memory.", gpu, static_cast<double>(gpu.memory.count()));
     }
-    gauges.add("memory_used_bytes", "Its memory in use.", gpu, usage.memory_used_bytes);
-    gauges.add("busy_ratio", "The part of the time that a kernel ran.", gpu, usage.busy_ratio);
-    gauges.add("temperature_celsius", "Its temperature.", gpu, usage.celsius);
-    gauges.add("power_watts", "The power that it draws.", gpu, usage.watts);
+    gauges.add("memory_used_bytes", "Its memory in use.", gpu, readings.memory_used_bytes);
+    gauges.add("busy_ratio", "The part of the time that a kernel ran.", gpu, readings.busy_ratio);
+    gauges.add("temperature_celsius", "Its temperature.", gpu, readings.celsius);
+    gauges.add("power_watts", "The power that it draws.", gpu, readings.watts);
     for (const auto& [uid, entry] : granted) add_shares(gpu, entry, gauges);
     for (const auto& [uid, claim] : prepared) add_claim(gpu, claim, gauges);
 

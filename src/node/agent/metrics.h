@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/gpu/gpu_backend.h"
 #include "node/inventory/node_inventory.h"
 #include "node/kubelet/pod_resources.h"
 #include "node/ledger/prepared_claim_store.h"
@@ -15,6 +15,6 @@ namespace kerf {
 std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holding>& holdings,
                         const std::map<std::string, AllocationStore::Entry>& granted,
                         const std::map<std::string, AllocatedClaim>& prepared,
-                        const std::function<GpuReadings(const std::string& uuid)>& usage_of);
+                        const std::function<GpuReadings(const std::string& uuid)>& readings_of);
 
 }  // namespace kerf

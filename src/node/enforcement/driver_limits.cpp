@@ -8,7 +8,7 @@
 namespace kerf {
 
 Result<> DriverLimits::apply(const NodeInventory& inventory, const std::vector<HeldShare>& shares,
-                             const NodePods& node_pods, const NvmlBackend& driver) {
+                             const NodePods& node_pods, const GpuBackend& driver) {
   const std::string& root = inventory.config.colocation.cgroup_root;
   const Cgroups cgroups(root);
   std::optional<std::map<std::string, std::string>> pod_cgroups;

@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/gpu/gpu_backend.h"
 #include "node/ledger/held_shares.h"
 
 namespace kerf {
@@ -14,7 +14,7 @@ class DriverLimits {
  public:
   // Fails if the driver refuses one.
   Result<> apply(const NodeInventory& inventory, const std::vector<HeldShare>& shares,
-                 const NodePods& node_pods, const NvmlBackend& driver);
+                 const NodePods& node_pods, const GpuBackend& driver);
 
  private:
   std::set<std::string> limited_;  // Containers' ids.

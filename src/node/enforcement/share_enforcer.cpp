@@ -5,13 +5,13 @@
 
 namespace kerf {
 
-Enforcement ShareEnforcer::choose(const AgentConfig& config, const NvmlBackend* driver) {
+Enforcement ShareEnforcer::choose(const AgentConfig& config, const GpuBackend* driver) {
   if (!config.shares || config.enforce == EnforcementMode::kOff) return {};
   return choose_enforcement(config, limits_set_ ? check_driver_limits(config, driver) : limits_set_,
                             install_limit_library(config));
 }
 
-std::vector<KubeEvent> ShareEnforcer::do_round(DeviceDesk& desk, const NvmlBackend* driver) {
+std::vector<KubeEvent> ShareEnforcer::do_round(DeviceDesk& desk, const GpuBackend* driver) {
   files_.check(desk.sync_shares(), "a container with a share may not restart");
   const std::shared_ptr<const NodeInventory> inventory = desk.inventory();
   const std::vector<HeldShare> shares = desk.shares();

@@ -10,10 +10,10 @@ namespace kerf {
 class ShareEnforcer {
  public:
   // Installs the library on the way. `driver` may be null, here and below.
-  Enforcement choose(const AgentConfig& config, const NvmlBackend* driver);
+  Enforcement choose(const AgentConfig& config, const GpuBackend* driver);
 
   // To be called about once a second. Returns the events to record.
-  std::vector<KubeEvent> do_round(DeviceDesk& desk, const NvmlBackend* driver);
+  std::vector<KubeEvent> do_round(DeviceDesk& desk, const GpuBackend* driver);
 
   // Whether choose() would no longer say the driver, since that has refused a limit.
   bool has_lost_driver_limits() const { return !limits_set_.has_value(); }

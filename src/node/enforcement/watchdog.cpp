@@ -10,7 +10,7 @@ namespace kerf {
 
 std::map<std::string, Bytes> Watchdog::memory_by_pod(const std::string& uuid,
                                                      const std::string& proc,
-                                                     const NvmlBackend& driver) {
+                                                     const GpuBackend& driver) {
   std::map<std::string, Bytes> by_pod;
   const std::map<unsigned, Bytes> processes = driver.memory_by_process(uuid);
   for (const auto& [pid, bytes] : processes) {
@@ -26,7 +26,7 @@ std::map<std::string, Bytes> Watchdog::memory_by_pod(const std::string& uuid,
 
 std::vector<KubeEvent> Watchdog::look(const NodeInventory& inventory,
                                       const std::vector<HeldShare>& shares,
-                                      const NodePods& node_pods, const NvmlBackend& driver) {
+                                      const NodePods& node_pods, const GpuBackend& driver) {
   const AgentConfig& config = inventory.config;
   std::map<std::string, std::map<std::string, Bytes>> used;  // By GPU.
   std::map<std::string, int> before = std::exchange(looks_over_, {});

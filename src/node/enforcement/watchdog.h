@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "k8s/client/event_recorder.h"
-#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/gpu/gpu_backend.h"
 #include "node/ledger/held_shares.h"
 
 namespace kerf {
@@ -20,7 +20,7 @@ class Watchdog {
 
   // Returns an event for each pod that is newly sure to be over.
   std::vector<KubeEvent> look(const NodeInventory& inventory, const std::vector<HeldShare>& shares,
-                              const NodePods& node_pods, const NvmlBackend& driver);
+                              const NodePods& node_pods, const GpuBackend& driver);
 
   // The UIDs of all such pods.
   std::set<std::string> offenders() const;
@@ -28,7 +28,7 @@ class Watchdog {
  private:
   // By the pods' UIDs.
   std::map<std::string, Bytes> memory_by_pod(const std::string& uuid, const std::string& proc,
-                                             const NvmlBackend& driver);
+                                             const GpuBackend& driver);
 
   std::map<std::string, int> looks_over_;  // In a row, by UID.
   bool has_warned_ = false;

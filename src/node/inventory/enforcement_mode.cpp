@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/gpu/gpu_backend.h"
 #include "node/inventory/mps.h"
 #include "node/usage/cgroups.h"
 
@@ -15,7 +15,7 @@ std::string_view name_of(EnforcementMode mode) {
   return kNames.at(static_cast<std::size_t>(mode));
 }
 
-Result<> check_driver_limits(const AgentConfig& config, const NvmlBackend* driver) {
+Result<> check_driver_limits(const AgentConfig& config, const GpuBackend* driver) {
   if (driver == nullptr) return failed("there is no driver");
   const std::string& root = config.colocation.cgroup_root;
   for (const Device& gpu : driver->discovery().gpus) {

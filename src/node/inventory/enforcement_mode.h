@@ -9,7 +9,7 @@
 
 namespace kerf {
 
-class NvmlBackend;
+class GpuBackend;
 
 // Below --mps-root, for the control daemon that serves shares.
 inline constexpr const char* kSharesMpsFolder = "shares";
@@ -27,7 +27,7 @@ struct Enforcement {
 std::string_view name_of(EnforcementMode mode);
 
 // Each fails with the reason why the node does not offer that means.
-Result<> check_driver_limits(const AgentConfig& config, const NvmlBackend* driver);
+Result<> check_driver_limits(const AgentConfig& config, const GpuBackend* driver);
 Result<> check_mps(const AgentConfig& config);
 
 // The one that the config asks for, or else the strongest.

@@ -6,16 +6,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "model/limits.h"
-#include "node/config/host_paths.h"
-#include "node/gpu/nvidia/nvml_library.h"
+#include "node/inventory/open_backend.h"
 
 namespace kerf {
-
-Result<std::unique_ptr<NvmlBackend>> open_driver(const AgentConfig& config) {
-  const auto api = config.emulate.empty() ? load_nvml(driver_roots(config).seen_by_agent)
-                                          : load_emulated_nvml(config.emulate);
-  return api.and_then(NvmlBackend::open);
-}
 
 GpuMonitor::GpuMonitor(std::string state_path)
     : state_path_(std::move(state_path)),
@@ -26,15 +19,15 @@ GpuMonitor::GpuMonitor(std::string state_path)
       health_(saved_.faults) {}
 
 void GpuMonitor::close(const AgentConfig& config) {
-  heed_xids(config);
-  session_.reset();
+  apply_fault_events(config);
+  backend_.reset();
 }
 
 Result<> GpuMonitor::reopen(const AgentConfig& config) {
   close(config);
   next_reopening_ = steady_now() + std::clamp(config.recovery_time, Millis(1000), Millis(30'000));
-  session_ = KERF_TRY(open_driver(config));
-  adopt(session_->discovery());
+  backend_ = KERF_TRY(open_gpu_backend(config));
+  adopt(backend_->discovery());
   return {};
 }
 
@@ -58,8 +51,8 @@ void GpuMonitor::adopt(Discovery found) {
 }
 
 std::vector<HealthChange> GpuMonitor::check(const AgentConfig& config) {
-  heed_xids(config);
-  bool all_answer = session_ && discovery_.problems.empty();
+  apply_fault_events(config);
+  bool all_answer = backend_ && discovery_.problems.empty();
   for (const Device& gpu : discovery_.gpus) all_answer &= examine(gpu, config);
   save();
   if (!all_answer && steady_now() >= next_reopening_) {
@@ -68,18 +61,18 @@ std::vector<HealthChange> GpuMonitor::check(const AgentConfig& config) {
   return std::exchange(changes_, {});
 }
 
-void GpuMonitor::heed_xids(const AgentConfig& config) {
-  if (!session_) return;
-  for (const XidEvent& event : session_->take_xids()) {
-    if (is_gpu_fault(event.xid, config)) fail(event.uuid, fmt::format("Xid {}", event.xid));
+void GpuMonitor::apply_fault_events(const AgentConfig& config) {
+  if (!backend_) return;
+  for (const FaultEvent& event : backend_->take_fault_events()) {
+    if (is_gpu_fault(event, config)) fail(event.uuid, event.name);
   }
 }
 
 bool GpuMonitor::examine(const Device& gpu, const AgentConfig& config) {
   const bool present =
-      session_ && std::ranges::count(session_->discovery().gpus, gpu.uuid, &Device::uuid) > 0;
+      backend_ && std::ranges::count(backend_->discovery().gpus, gpu.uuid, &Device::uuid) > 0;
   const bool unchecked = present && config.disabled_checks.contains("all");
-  auto problem = session_ ? session_->probe(gpu.uuid) : "the driver does not start";
+  auto problem = backend_ ? backend_->probe(gpu.uuid) : "the driver does not start";
   if (unchecked) problem.reset();
   if (problem) fail(gpu.uuid, *problem);
 
@@ -87,7 +80,7 @@ bool GpuMonitor::examine(const Device& gpu, const AgentConfig& config) {
   for (const MigInstance& instance : gpu.mig_instances) uuids.push_back(instance.uuid);
   for (const std::string& uuid : uuids) {
     if (!faults().contains(uuid)) continue;
-    if (problem || (!unchecked && session_->awaits_reset(gpu.uuid))) {
+    if (problem || (!unchecked && backend_->awaits_reset(gpu.uuid))) {
       health_.hold_back(uuid);
     } else if (health_.pass(uuid, steady_now(), config.recovery_time)) {
       changes_.push_back({true, name_of(uuid) + " is healthy again"});

@@ -5,14 +5,11 @@
 #include <vector>
 
 #include "base/recurring_problem.h"
-#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/gpu/gpu_backend.h"
 #include "node/inventory/health.h"
 #include "node/inventory/saved_state.h"
 
 namespace kerf {
-
-// The real driver, or the stand-in if and only if the config asks for it.
-Result<std::unique_ptr<NvmlBackend>> open_driver(const AgentConfig& config);
 
 struct HealthChange {
   bool healthy = false;
@@ -37,17 +34,17 @@ class GpuMonitor {
   const Discovery& discovery() const { return discovery_; }
   const Faults& faults() const { return health_.faults(); }
   std::optional<std::vector<GpuProcess>> processes(Millis since) const {
-    return session_ ? session_->processes(since) : std::nullopt;
+    return backend_ ? backend_->processes(since) : std::nullopt;
   }
-  GpuReadings usage(const std::string& uuid) const {
-    return session_ ? session_->usage(uuid) : GpuReadings();
+  GpuReadings readings(const std::string& uuid) const {
+    return backend_ ? backend_->readings(uuid) : GpuReadings();
   }
   // Null while there is no driver.
-  const NvmlBackend* session() const { return session_.get(); }
+  const GpuBackend* backend() const { return backend_.get(); }
 
  private:
   void adopt(Discovery found);
-  void heed_xids(const AgentConfig& config);
+  void apply_fault_events(const AgentConfig& config);
   // Returns whether the GPU answers.
   bool examine(const Device& gpu, const AgentConfig& config);
   void fail(const std::string& uuid, const std::string& reason);
@@ -58,7 +55,7 @@ class GpuMonitor {
   std::string boot_id_;
   SavedState saved_;
   bool rebooted_ = false;
-  std::unique_ptr<NvmlBackend> session_;
+  std::unique_ptr<GpuBackend> backend_;
   Millis next_reopening_;
   Discovery discovery_;
   Health health_;

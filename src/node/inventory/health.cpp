@@ -1,18 +1,16 @@
 #include "node/inventory/health.h"
 
 #include <algorithm>
-#include <array>
 
 namespace kerf {
 
-bool is_gpu_fault(std::uint64_t xid, const AgentConfig& config) {
-  constexpr std::array<std::uint64_t, 6> kApplicationFaults = {13, 31, 43, 45, 68, 109};
-  const auto names_it = [xid](const std::set<std::string>& checks) {
+bool is_gpu_fault(const FaultEvent& event, const AgentConfig& config) {
+  const auto is_named_in = [&event](const std::set<std::string>& checks) {
     return checks.contains("all") || checks.contains("xids") ||
-           checks.contains(std::to_string(xid));
+           checks.contains(std::to_string(event.code));
   };
-  if (names_it(config.enabled_checks)) return true;
-  return !names_it(config.disabled_checks) && std::ranges::count(kApplicationFaults, xid) == 0;
+  if (is_named_in(config.enabled_checks)) return true;
+  return !is_named_in(config.disabled_checks) && !event.is_application_fault;
 }
 
 bool Health::fail(const std::string& uuid, const std::string& reason, Millis now) {

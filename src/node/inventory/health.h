@@ -1,16 +1,16 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 
+#include "node/gpu/gpu_backend.h"
 #include "node/inventory/node_inventory.h"
 
 namespace kerf {
 
 // Whether an Xid condemns the GPU, and not just the program that caused it.
-bool is_gpu_fault(std::uint64_t xid, const AgentConfig& config);
+bool is_gpu_fault(const FaultEvent& event, const AgentConfig& config);
 
 // Which devices are faulty, and when they may return: after passing every check for the recovery
 // time. That time doubles for each relapse within a day, so a bad GPU cannot keep killing pods.

@@ -40,7 +40,7 @@ Result<std::int64_t> free_beside_context(const NodeInventory& inventory, const D
 }  // namespace
 
 Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
-                              const NvmlBackend& driver) {
+                              const GpuBackend& driver) {
   const auto free_mib = [&] { return driver.free_memory(gpu.uuid).count() / kMebibyte.count(); };
   const std::int64_t before = free_mib();
   // A tenth leaves room for a display. On a fuller GPU the probe might take a tenant's memory.
@@ -64,7 +64,7 @@ ContextMeter::ContextMeter(std::string path) : path_(std::move(path)) {
   }
 }
 
-void ContextMeter::measure_missing(const NodeInventory& inventory, const NvmlBackend& driver) {
+void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBackend& driver) {
   const std::string& version = inventory.discovery.driver_version;
   if (std::exchange(driver_version_, version) != version) sizes_.clear();
   std::map<std::string, const Device*> emptiest;  // By product.

@@ -195,7 +195,7 @@ Finding check_driver_files(const NodeInventory& inventory, const Device& gpu) {
 }
 
 // The rest of the check then charges what the agent would.
-Finding check_context(NodeInventory& inventory, const Device& gpu, const NvmlBackend& driver) {
+Finding check_context(NodeInventory& inventory, const Device& gpu, const GpuBackend& driver) {
   const Result<Bytes> size = measure_context(inventory, gpu, driver);
   if (!size) return {"context", Verdict::kFailed, "not measured: " + size.error().message};
   inventory.context_sizes[gpu.product] = *size;
@@ -207,7 +207,7 @@ Finding check_context(NodeInventory& inventory, const Device& gpu, const NvmlBac
 
 }  // namespace
 
-Result<> check_machine(NodeInventory inventory, const NvmlBackend& driver, int gpu_index,
+Result<> check_machine(NodeInventory inventory, const GpuBackend& driver, int gpu_index,
                        Millis duration, std::vector<Finding>& findings) {
   const std::vector<Device>& gpus = inventory.discovery.gpus;
   const auto gpu = std::ranges::find(gpus, gpu_index, &Device::index);

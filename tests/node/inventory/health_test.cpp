@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "node/gpu/nvidia/nvml_backend.h"
+
 namespace kerf::test {
 namespace {
 
@@ -19,14 +21,15 @@ TEST(Health, AGpuReturnsAfterPassingWithoutABreakAndLaterAfterEachRelapse) {
   EXPECT_TRUE(health.pass("a", Millis(2200), recovery));
 }
 
-TEST(Health, XidsAreHeededAsNvidiasVariablesSay) {
-  EXPECT_TRUE(is_gpu_fault(79, {}));
+TEST(Health, XidsCountAsFaultsAsNvidiasVariablesSay) {
+  EXPECT_TRUE(is_gpu_fault(xid_event("a", 79), {}));
   for (const std::uint64_t xid : {13U, 31U, 43U, 45U, 68U, 109U}) {
-    EXPECT_FALSE(is_gpu_fault(xid, {}));
+    EXPECT_FALSE(is_gpu_fault(xid_event("a", xid), {}));
   }
-  EXPECT_FALSE(is_gpu_fault(79, {.disabled_checks = {"79"}}));
-  EXPECT_FALSE(is_gpu_fault(79, {.disabled_checks = {"xids"}}));
-  EXPECT_TRUE(is_gpu_fault(13, {.disabled_checks = {"all"}, .enabled_checks = {"13"}}));
+  EXPECT_FALSE(is_gpu_fault(xid_event("a", 79), {.disabled_checks = {"79"}}));
+  EXPECT_FALSE(is_gpu_fault(xid_event("a", 79), {.disabled_checks = {"xids"}}));
+  EXPECT_TRUE(
+      is_gpu_fault(xid_event("a", 13), {.disabled_checks = {"all"}, .enabled_checks = {"13"}}));
 }
 
 }  // namespace

@@ -1,15 +1,47 @@
 #include "node/gpu/nvidia/nvml_backend.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
+#include "node/gpu/nvidia/discovery.h"
+#include "node/gpu/nvidia/nvml_library.h"
+
 namespace kerf {
+namespace {
 
 using nvml::Status;
 
-constexpr unsigned kMostEntries = 4096;  // Of a list of processes.
+constexpr unsigned kMaxProcesses = 4096;  // The size of the buffers for NVML's lists of processes.
 
-Result<std::unique_ptr<NvmlBackend>> NvmlBackend::open(const nvml::Api& api) {
+// One session with NVML, from its initialisation to its shutdown.
+class NvmlBackend final : public GpuBackend {
+ public:
+  static Result<std::unique_ptr<GpuBackend>> open(const nvml::Api& api);
+  ~NvmlBackend() override;
+
+  const Discovery& discovery() const override { return discovery_; }
+  std::vector<FaultEvent> take_fault_events() override;
+  std::optional<std::string> probe(const std::string& uuid) const override;
+  bool awaits_reset(const std::string& uuid) const override;
+  GpuReadings readings(const std::string& uuid) const override;
+  Bytes free_memory(const std::string& uuid) const override;
+  std::optional<std::vector<GpuProcess>> processes(Millis since) const override;
+  std::map<unsigned, Bytes> memory_by_process(const std::string& uuid) const override;
+  bool can_limit_memory(const std::string& uuid, const std::string& cgroup) const override;
+  Result<> limit_memory(const std::string& uuid, const std::string& cgroup,
+                        Bytes limit) const override;
+
+ private:
+  explicit NvmlBackend(nvml::Api api) : api_(std::move(api)) {}
+
+  nvml::Api api_;
+  nvml::EventSet events_ = nullptr;
+  HandlesByUuid handles_;
+  Discovery discovery_;
+};
+
+Result<std::unique_ptr<GpuBackend>> NvmlBackend::open(const nvml::Api& api) {
   if (const Status status = api.nvmlInit_v2(); status != Status::kSuccess) {
     return failed(
         "the NVIDIA driver's library is there, but does not start: {}. Does nvidia-smi work?",
@@ -31,10 +63,10 @@ NvmlBackend::~NvmlBackend() {
   api_.nvmlShutdown();
 }
 
-std::vector<XidEvent> NvmlBackend::take_xids() {
-  constexpr int kMostAtOnce = 1000;  // A storm of events must not hold up all else.
-  std::vector<XidEvent> xids;
-  for (int i = 0; i < kMostAtOnce && events_ != nullptr; ++i) {
+std::vector<FaultEvent> NvmlBackend::take_fault_events() {
+  constexpr int kMaxEventsPerCall = 1000;  // A storm of events must not hold up all else.
+  std::vector<FaultEvent> xids;
+  for (int i = 0; i < kMaxEventsPerCall && events_ != nullptr; ++i) {
     nvml::Event event{};
     if (api_.nvmlEventSetWait_v2(events_, &event, 0) != Status::kSuccess) break;
     for (const Device& gpu : discovery_.gpus) {
@@ -42,10 +74,10 @@ std::vector<XidEvent> NvmlBackend::take_xids() {
       const std::size_t before = xids.size();
       for (const MigInstance& instance : gpu.mig_instances) {
         if (instance.gpu_instance == event.gpu_instance) {
-          xids.push_back({instance.uuid, event.data});
+          xids.push_back(xid_event(instance.uuid, event.data));
         }
       }
-      if (xids.size() == before) xids.push_back({gpu.uuid, event.data});
+      if (xids.size() == before) xids.push_back(xid_event(gpu.uuid, event.data));
     }
   }
   return xids;
@@ -86,15 +118,15 @@ std::optional<std::vector<GpuProcess>> NvmlBackend::processes(Millis since) cons
   for (const Device& gpu : discovery_.gpus) {
     const auto handle = handles_.find(gpu.uuid);
     if (handle == handles_.end() || gpu.mig_enabled) continue;
-    std::vector<nvml::ProcessInfo> running(kMostEntries);
-    unsigned count = kMostEntries;
+    std::vector<nvml::ProcessInfo> running(kMaxProcesses);
+    unsigned count = kMaxProcesses;
     if (api_.nvmlDeviceGetComputeRunningProcesses_v3(handle->second, &count, running.data()) !=
         Status::kSuccess) {
       return std::nullopt;
     }
     running.resize(count);
     if (running.empty()) continue;
-    std::vector<nvml::ProcessSample> samples(count = kMostEntries);
+    std::vector<nvml::ProcessSample> samples(count = kMaxProcesses);
     const Status status = api_.nvmlDeviceGetProcessUtilization(
         handle->second, samples.data(), &count, static_cast<std::uint64_t>(1000 * since.count()));
     // It keeps no sample of a process that did nothing.
@@ -120,11 +152,11 @@ std::map<unsigned, Bytes> NvmlBackend::memory_by_process(const std::string& uuid
   std::map<unsigned, Bytes> all;
   const auto handle = handles_.find(uuid);
   if (handle == handles_.end()) return all;
-  std::vector<nvml::ProcessInfo> running(kMostEntries);
+  std::vector<nvml::ProcessInfo> running(kMaxProcesses);
   for (const auto list :
        {api_.nvmlDeviceGetComputeRunningProcesses_v3, api_.nvmlDeviceGetGraphicsRunningProcesses_v3,
         api_.nvmlDeviceGetMPSComputeRunningProcesses_v3}) {
-    unsigned count = kMostEntries;
+    unsigned count = kMaxProcesses;
     if (list(handle->second, &count, running.data()) != Status::kSuccess) continue;
     for (const nvml::ProcessInfo& one : std::span(running).first(count)) {
       // One that is in two lists has all its memory in each. What is not known comes out negative.
@@ -143,11 +175,11 @@ bool NvmlBackend::can_limit_memory(const std::string& uuid, const std::string& c
 }
 
 Result<> NvmlBackend::limit_memory(const std::string& uuid, const std::string& cgroup,
-                                   Bytes most) const {
+                                   Bytes limit) const {
   const auto handle = handles_.find(uuid);
   if (handle == handles_.end()) return failed("the driver cannot find {}", uuid);
   // A soft limit would be added to the ancestors', and stay there when the container has gone.
-  nvml::MemoryLimits limits{cgroup.c_str(), 0, static_cast<std::uint64_t>(most.count())};
+  nvml::MemoryLimits limits{cgroup.c_str(), 0, static_cast<std::uint64_t>(limit.count())};
   const Status status = api_.nvmlDeviceSetMemoryLimits_v1(handle->second, &limits);
   return status == Status::kSuccess ? Result<>()
                                     : failed("{}: {}", cgroup, api_.nvmlErrorString(status));
@@ -163,24 +195,43 @@ Bytes NvmlBackend::free_memory(const std::string& uuid) const {
   return Bytes(static_cast<std::int64_t>(memory.free));
 }
 
-GpuReadings NvmlBackend::usage(const std::string& uuid) const {
+GpuReadings NvmlBackend::readings(const std::string& uuid) const {
   const auto entry = handles_.find(uuid);
   if (entry == handles_.end()) return {};
   const nvml::Handle handle = entry->second;
-  GpuReadings usage;
+  GpuReadings readings;
   if (nvml::Utilization busy{};
       api_.nvmlDeviceGetUtilizationRates(handle, &busy) == Status::kSuccess) {
-    usage.busy_ratio = busy.gpu / 100.0;
+    readings.busy_ratio = busy.gpu / 100.0;
   }
   if (nvml::Memory memory{}; api_.nvmlDeviceGetMemoryInfo(handle, &memory) == Status::kSuccess) {
-    usage.memory_used_bytes = static_cast<double>(memory.used);
+    readings.memory_used_bytes = static_cast<double>(memory.used);
   }
   unsigned value = 0;
-  if (api_.nvmlDeviceGetTemperature(handle, 0, &value) == Status::kSuccess) usage.celsius = value;
+  if (api_.nvmlDeviceGetTemperature(handle, 0, &value) == Status::kSuccess)
+    readings.celsius = value;
   if (api_.nvmlDeviceGetPowerUsage(handle, &value) == Status::kSuccess) {
-    usage.watts = value / 1000.0;
+    readings.watts = value / 1000.0;
   }
-  return usage;
+  return readings;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<GpuBackend>> open_nvml_backend(const std::string& driver_root) {
+  return load_nvml(driver_root).and_then(NvmlBackend::open);
+}
+
+Result<std::unique_ptr<GpuBackend>> open_emulated_nvml_backend(const std::string& gpu_file) {
+  return load_emulated_nvml(gpu_file).and_then(NvmlBackend::open);
+}
+
+FaultEvent xid_event(std::string uuid, std::uint64_t xid) {
+  constexpr std::array<std::uint64_t, 6> kApplicationFaults = {13, 31, 43, 45, 68, 109};
+  return {.uuid = std::move(uuid),
+          .code = xid,
+          .name = fmt::format("Xid {}", xid),
+          .is_application_fault = std::ranges::count(kApplicationFaults, xid) > 0};
 }
 
 }  // namespace kerf

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "node/config/config.h"
+#include "node/gpu/gpu_backend.h"
+
+namespace kerf {
+
+// Starts a session with the node's GPU driver. The GPUs are emulated if and only if the config asks
+// for that. This is the only function that chooses an implementation of GpuBackend.
+Result<std::unique_ptr<GpuBackend>> open_gpu_backend(const AgentConfig& config);
+
+}  // namespace kerf
