@@ -51,11 +51,11 @@ class Agent {
       KERF_TRY(open_at_start());
     }
     if (!config().listen.empty()) server_ = KERF_TRY(page_.serve(config().listen));
-    kubelet_.desk().open_books(state_file("grants.json"), state_file("claims.json"));
+    ledger_.open(state_file("grants.json"), state_file("claims.json"));
     KERF_TRY(connect_to_cluster());
     loaded_.config.shares &= watch_.has_value();
     const Millis deadline = steady_now() + kPatienceForPods;
-    while (watch_ && !kubelet_.desk().node_pods().has_tried && steady_now() < deadline) {
+    while (watch_ && !ledger_.node_pods().has_tried && steady_now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     return {};
@@ -79,8 +79,8 @@ class Agent {
     if (publisher_) publisher_->publish(inventory_, kubelet_.holders(), guard_.to_evict());
     if (!server_) return;
     const auto readings_of = [this](const std::string& uuid) { return monitor_.readings(uuid); };
-    page_.set_metrics(gpu_metrics(*inventory_, kubelet_.listed(), kubelet_.desk().granted(),
-                                  kubelet_.desk().prepared(), readings_of));
+    page_.set_metrics(gpu_metrics(*inventory_, kubelet_.listed(), ledger_.allocations(),
+                                  ledger_.prepared_claims(), readings_of));
     const std::string cause = waiting_for_.empty() ? "" : ": " + waiting_for_;
     page_.set_readiness(kubelet_.is_registered() ? "" : "not registered with the kubelet" + cause);
   }
@@ -125,8 +125,7 @@ class Agent {
 
   // The agent keeps running through a pause, because a pod with a claim cannot end without it.
   void follow_operator() {
-    const std::string cause =
-        operator_.update(config(), kubelet_.desk().node_pods().operator_pause);
+    const std::string cause = operator_.update(config(), ledger_.node_pods().operator_pause);
     if (std::exchange(waiting_for_, cause) == cause) return;
     if (cause.empty()) {
       operator_.apply_roots(loaded_.config);
@@ -151,7 +150,7 @@ class Agent {
     if (!config().node_name.empty()) access = find_cluster_access(config().kubeconfig, "");
     if (access) {
       publisher_.emplace(*access, config().node_name);
-      dra_.emplace(kubelet_.desk(), publisher_->api(), *access);
+      dra_.emplace(ledger_, publisher_->api(), *access);
       if (config().colocation.is_on()) {
         colocator_.emplace(config().colocation, *access, config().node_name);
       }
@@ -170,11 +169,11 @@ class Agent {
 
   // On the watch's thread.
   void pass_on(const NodePods& node_pods) {
-    kubelet_.desk().set_node_pods(node_pods);
+    ledger_.set_node_pods(node_pods);
     is_paused_ = !node_pods.operator_pause.empty();
     if (!colocator_ || !node_pods.was_ever_current || node_pods.node_uid.empty()) return;
     Colocator::NodeView node{node_pods.node_uid, node_pods.allocatable};
-    const std::set<std::string> on_gpus = kubelet_.desk().claims_on_gpus();
+    const std::set<std::string> on_gpus = ledger_.claims_on_gpus();
     const auto is_on_a_gpu = [&](const std::string& claim) { return on_gpus.contains(claim); };
     for (const auto& [name, pod] : node_pods.pods) {
       if (pod->finished) continue;
@@ -189,7 +188,7 @@ class Agent {
 
   void guard_shares() {
     if (!publisher_) return;
-    for (KubeEvent& notice : guard_.do_round(kubelet_.desk(), monitor_.backend())) {
+    for (KubeEvent& notice : guard_.do_round(monitor_.backend())) {
       log::write(log::Level::kWarning, "a pod is over its share",
                  {{"pod", notice.name_space + '/' + notice.name}, {"why", notice.message}});
       publisher_->record(std::move(notice));
@@ -269,7 +268,7 @@ class Agent {
     }
     if (colocator_ && (!inventory_ || next->discovery != inventory_->discovery)) tell_facts();
     inventory_ = std::move(next);
-    kubelet_.offer(inventory_);
+    ledger_.set_inventory(inventory_);
   }
 
   const ConfigSources* sources_;
@@ -283,8 +282,9 @@ class Agent {
   std::shared_ptr<const NodeInventory> inventory_;
   Faults offered_faults_;  // Those that `inventory_` was made from.
   Millis next_search_;
-  PluginManager kubelet_;
-  ShareEnforcer guard_;
+  NodeGpuLedger ledger_;
+  PluginManager kubelet_{ledger_};
+  ShareEnforcer guard_{ledger_};
   std::optional<NodePublisher> publisher_;
   std::optional<DraDriver> dra_;
   std::optional<Colocator> colocator_;

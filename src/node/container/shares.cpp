@@ -9,12 +9,6 @@
 
 namespace kerf {
 
-std::vector<ListedDevice> share_tokens(std::size_t gpus) {
-  std::vector<ListedDevice> tokens(gpus * static_cast<std::size_t>(kWholeGpu.count()));
-  for (std::size_t i = 0; i < tokens.size(); ++i) tokens[i].id = std::to_string(i);
-  return tokens;
-}
-
 Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,
                                         const std::vector<GpuGrant>& shares,
                                         const std::string& pod_uid, const std::string& container) {

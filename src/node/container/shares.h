@@ -9,10 +9,6 @@
 
 namespace kerf {
 
-// A thousand ids for each GPU. They are tokens that stand for no GPU in particular, so all stay
-// healthy, and those that a pod holds stay valid whatever becomes of the GPUs.
-std::vector<ListedDevice> share_tokens(std::size_t gpus);
-
 // REQUIRES: `shares` are from validate_shares().
 Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,
                                         const std::vector<GpuGrant>& shares,

@@ -1,299 +1,141 @@
 #include "node/deviceplugin/device_plugin.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "k8s/fields/names.h"
 #include "k8s/objects/inventory_codec.h"
 #include "node/container/container_edits.h"
 #include "node/container/shares.h"
-#include "node/enforcement/limit_folder.h"
-#include "node/ledger/share_validation.h"
+#include "node/deviceplugin/preferred_allocation.h"
 
 namespace kerf {
 namespace {
 
-std::chrono::milliseconds as_duration(Millis time) {
-  return std::chrono::milliseconds(time.count());
+// The share resource has a thousand ids for each GPU. They are tokens that stand for no particular
+// GPU, so all stay healthy, and those that a pod holds stay valid whatever happens to the GPUs.
+std::vector<ListedDevice> share_tokens(std::size_t gpus) {
+  std::vector<ListedDevice> tokens(gpus * static_cast<std::size_t>(kWholeGpu.count()));
+  for (std::size_t i = 0; i < tokens.size(); ++i) tokens[i].id = std::to_string(i);
+  return tokens;
 }
 
-}  // namespace
-
-void DeviceDesk::open_books(std::string grants_path, std::string claims_path) {
-  const Lock lock(mutex_);
-  book_.open(std::move(grants_path));
-  prepared_.open(std::move(claims_path));
-  claims_.set_pods(node_pods_, book_);
-}
-
-void DeviceDesk::set_inventory(std::shared_ptr<const NodeInventory> inventory) {
-  const Lock lock(mutex_);
-  inventory_ = std::move(inventory);
-  update_lists();
-}
-
-void DeviceDesk::set_kubelet_holdings(const std::vector<Holding>& books,
-                                      std::optional<Millis> asked_at) {
-  const Lock lock(mutex_);
-  if (claims_.set_kubelet_holdings(books, asked_at)) update_lists();
-}
-
-void DeviceDesk::set_node_pods(const NodePods& node_pods) {
-  const Lock lock(mutex_);
-  node_pods_ = node_pods;
-  if (node_pods.is_current) book_.keep_only(node_pods);
-  std::erase_if(refused_uids_,
-                [&](const std::string& uid) { return node_pods.find_by_uid(uid) == nullptr; });
-  claims_.set_pods(node_pods_, book_);
-  update_lists();
-}
-
-void DeviceDesk::resend() {
-  const Lock lock(mutex_);
-  ++version_;
-  changed_.notify_all();
-}
-
-std::shared_ptr<const NodeInventory> DeviceDesk::inventory() {
-  const Lock lock(mutex_);
-  return inventory_;
-}
-
-NodePods DeviceDesk::node_pods() {
-  const Lock lock(mutex_);
-  return node_pods_;
-}
-
-std::map<std::string, AllocationStore::Entry> DeviceDesk::granted() {
-  const Lock lock(mutex_);
-  return book_.by_uid();
-}
-
-std::vector<HeldShare> DeviceDesk::shares() {
-  const Lock lock(mutex_);
-  return held_shares(book_, prepared_);
-}
-
-Result<> DeviceDesk::sync_shares() {
-  const Lock lock(mutex_);
-  return sync_share_files(*inventory_, held_shares(book_, prepared_));
-}
-
-std::uint64_t DeviceDesk::await_change(const std::string& resource, std::uint64_t seen,
-                                       Millis patience) {
-  const auto version = [&] {
-    return resource == names::kShareResource ? inventory_->plan.shareable.size() + 1 : version_;
-  };
-  Lock lock(mutex_);
-  changed_.wait_for(lock, as_duration(patience), [&] { return version() != seen; });
-  return version();
-}
-
-std::vector<ListedDevice> DeviceDesk::list(const std::string& resource) {
-  const Lock lock(mutex_);
-  if (resource == names::kShareResource) return share_tokens(inventory_->plan.shareable.size());
-  const auto list = lists_.find(resource);
-  return list != lists_.end() ? list->second : std::vector<ListedDevice>();
-}
-
-bool DeviceDesk::has_preferences(const std::string& resource) const {
-  return resource != names::kShareResource;
-}
-
-KubeletAdmission DeviceDesk::await_admission(Lock& lock, const std::string& resource,
-                                             std::size_t count) {
+// Finds the container that the kubelet's call is for. The kubelet may hear of a pod before the
+// agent does, so this waits up to kWaitTimeout for the answer to become certain.
+KubeletAdmission await_admission(NodeGpuLedger::Locked& ledger, const std::string& resource,
+                                 std::size_t count) {
   const bool is_share = resource == names::kShareResource;
-  if (!is_share && (!node_pods_.was_ever_current || !pool_of_resource(resource))) return {};
-  const Millis deadline = steady_now() + kPatience;
-  const std::string socket = inventory_->config.pod_resources_socket();
+  if (!is_share && (!ledger.node_pods().was_ever_current || !pool_of_resource(resource))) return {};
+  const Millis deadline = steady_now() + NodeGpuLedger::kWaitTimeout;
+  const std::string socket = ledger.inventory()->config.pod_resources_socket();
   Result<PodListing> listing = failed("not asked yet");
-  for (;; changed_.wait_for(lock, std::chrono::milliseconds(20))) {
-    // The kubelet limits the rate of these, and the answer holds until this call returns.
-    if (!listing) {
-      lock.unlock();
-      listing = list_pod_resources(socket);
-      lock.lock();
-    }
+  for (;; ledger.wait_for_change(Millis(20))) {
+    // The kubelet rate-limits these requests, and one answer stays valid until its call returns.
+    if (!listing) listing = ledger.while_unlocked([&socket] { return list_pod_resources(socket); });
     KubeletAdmission admission;
-    if (listing) {
-      admission =
-          identify_admission({&*listing, &node_pods_, &book_, &refused_uids_}, resource, count);
-    }
+    if (listing) admission = ledger.identify(*listing, resource, count);
     if (admission.is_certain || steady_now() >= deadline) return admission;
   }
 }
 
-DeviceIds DeviceDesk::prefer(const std::string& resource, const DeviceIds& available,
-                             const DeviceIds& required, std::size_t size) {
+Result<ContainerEdits> allocate_shares(NodeGpuLedger::Locked& ledger,
+                                       const KubeletAdmission& admission) {
+  std::vector<GpuGrant> shares = KERF_TRY(ledger.await_shares(admission));
+  ContainerEdits edits = KERF_TRY(
+      edits_for_shares(*ledger.inventory(), shares, admission.pod->uid, admission.container->name));
+  ledger.book_shares(admission, std::move(shares));
+  return edits;
+}
+
+Result<ContainerEdits> allocate_devices(NodeGpuLedger::Locked& ledger,
+                                        const KubeletAdmission& admission,
+                                        const std::string& resource, const DeviceIds& ids) {
+  const PluginDevices devices = KERF_TRY(ledger.book_devices(admission, resource, ids));
+  return edits_for(*ledger.inventory(), devices);
+}
+
+}  // namespace
+
+Result<ContainerEdits> DevicePlugin::allocate(const std::string& resource,
+                                              const DeviceIds& ids) const {
+  if (ids.empty()) return ContainerEdits();
+  NodeGpuLedger::Locked ledger = ledger_->lock();
+  const KubeletAdmission admission = await_admission(ledger, resource, ids.size());
+  Result<ContainerEdits> edits = resource == names::kShareResource
+                                     ? allocate_shares(ledger, admission)
+                                     : allocate_devices(ledger, admission, resource, ids);
+  if (!edits) {
+    log::write(log::Level::kWarning, "refused " + resource,
+               {{"pod", admission.pod ? admission.pod->name : ""}, {"why", edits.error().message}});
+    ledger.record_refusal(admission);
+  }
+  return edits;
+}
+
+bool DevicePlugin::has_preferences(const std::string& resource) {
+  return resource != names::kShareResource;
+}
+
+DeviceIds DevicePlugin::prefer(const std::string& resource, const DeviceIds& available,
+                               const DeviceIds& required, std::size_t size) const {
   const std::set<std::string> available_ids(available.begin(), available.end());
-  Lock lock(mutex_);
-  const KubeletAdmission admission = await_admission(lock, resource, size);
-  const std::shared_ptr<const NodeInventory> inventory = inventory_;
-  const PluginDevices own = chosen_offers(admission, resource);
-  PluginDevices chosen;
+  std::shared_ptr<const NodeInventory> inventory;  // Owns the devices in the three lists below.
+  PluginDevices chosen;                            // The choice of Kerf's scheduler.
+  PluginDevices preferred;
   PluginDevices free;
-  for (const PluginDevice& offer : offers_of(resource)) {
-    if (std::ranges::count(required, offer.id) > 0) {
-      chosen.push_back(&offer);
-    } else if (available_ids.contains(offer.id) && availability().is_open(offer, resource) &&
-               !claims_.is_promised(offer.uuid, admission.pod.get())) {
-      free.push_back(&offer);
+  {
+    NodeGpuLedger::Locked ledger = ledger_->lock();
+    const KubeletAdmission admission = await_admission(ledger, resource, size);
+    inventory = ledger.inventory();
+    chosen = admission.chosen_among(inventory->plan.devices_of(resource));
+    for (const PluginDevice& device : inventory->plan.devices_of(resource)) {
+      if (std::ranges::count(required, device.id) > 0) {
+        preferred.push_back(&device);
+      } else if (available_ids.contains(device.id) &&
+                 ledger.is_free_for(device, resource, admission.pod.get())) {
+        free.push_back(&device);
+      }
     }
   }
-  lock.unlock();
 
-  // Where the kubelet reuses an init container's ids, those at the front are held already.
-  for (std::size_t i = own.size(); i > 0 && chosen.size() < size; --i) {
-    if (std::erase(free, own[i - 1]) > 0) chosen.push_back(own[i - 1]);
+  // This runs backwards because, where the kubelet reuses an init container's ids, the first of the
+  // chosen GPUs are already held.
+  for (std::size_t i = chosen.size(); i > 0 && preferred.size() < size; --i) {
+    if (std::erase(free, chosen[i - 1]) > 0) preferred.push_back(chosen[i - 1]);
   }
-  if (!own.empty()) {
-    const auto model = [&](const PluginDevice* offer) {
-      return inventory->discovery.gpus[offer->gpu].product;
+  if (!chosen.empty()) {
+    const auto model = [&](const PluginDevice* device) {
+      return inventory->discovery.gpus[device->gpu].product;
     };
-    std::erase_if(free,
-                  [&](const PluginDevice* offer) { return model(offer) != model(own.front()); });
+    std::erase_if(
+        free, [&](const PluginDevice* device) { return model(device) != model(chosen.front()); });
   }
-  // If these are too few, the kubelet makes up the number by itself.
-  chosen = std::ranges::any_of(free, &PluginDevice::is_replica)
-               ? choose_replicas(free, chosen, size, inventory->config.pack_replicas)
-               : choose_by_topology(inventory->discovery.gpus, free, chosen, size);
-  DeviceIds ids(chosen.size());
-  std::ranges::transform(chosen, ids.begin(), &PluginDevice::id);
+  preferred = std::ranges::any_of(free, &PluginDevice::is_replica)
+                  ? choose_replicas(free, preferred, size, inventory->config.pack_replicas)
+                  : choose_by_topology(inventory->discovery.gpus, free, preferred, size);
+  DeviceIds ids(preferred.size());
+  std::ranges::transform(preferred, ids.begin(), &PluginDevice::id);
   return ids;
 }
 
-Result<ContainerEdits> DeviceDesk::allocate(const std::string& resource, const DeviceIds& ids) {
-  if (ids.empty()) return ContainerEdits();
-  Lock lock(mutex_);
-  const KubeletAdmission admission = await_admission(lock, resource, ids.size());
-  Result<ContainerEdits> grant = resource == names::kShareResource
-                                     ? allocate_shares(lock, admission)
-                                     : allocate_whole(admission, resource, ids);
-  if (!grant) {
-    log::write(log::Level::kWarning, "refused " + resource,
-               {{"pod", admission.pod ? admission.pod->name : ""}, {"why", grant.error().message}});
-    if (admission.pod) refused_uids_.insert(admission.pod->uid);
-  }
-  claims_.set_pods(node_pods_, book_);
-  update_lists();
-  return grant;
-}
-
-Result<ContainerEdits> DeviceDesk::allocate_shares(Lock& lock, const KubeletAdmission& admission) {
-  const auto taken_whole = [&]() -> const GpuGrant* {
-    if (admission.chosen() == nullptr) return nullptr;
-    const auto taken = std::ranges::find_if(*admission.chosen(), [this](const GpuGrant& grant) {
-      return availability()
-          .other_resource_holding(grant.uuid, std::string(names::kShareResource))
-          .has_value();
-    });
-    return taken != admission.chosen()->end() ? &*taken : nullptr;
+std::uint64_t DevicePlugin::await_change(const std::string& resource, std::uint64_t seen,
+                                         Millis timeout) const {
+  NodeGpuLedger::Locked ledger = ledger_->lock();
+  const auto version = [&] {
+    // The long list of share tokens changes only with the number of GPUs.
+    return resource == names::kShareResource ? ledger.inventory()->plan.shareable.size() + 1
+                                             : ledger.lists_version();
   };
-  // Its holder may have ended a moment ago.
-  if (!changed_.wait_for(lock, as_duration(kPatience), [&] { return taken_whole() == nullptr; })) {
-    return failed("GPU {} was just taken whole; a new pod will be placed elsewhere",
-                  taken_whole()->uuid);
-  }
-  const std::vector<GpuGrant> shares =
-      KERF_TRY(validate_shares(admission, *inventory_, book_, prepared_));
-  ContainerEdits grant = KERF_TRY(
-      edits_for_shares(*inventory_, shares, admission.pod->uid, admission.container->name));
-  book_.record(*admission.pod, *admission.container, shares);
-  return grant;
+  ledger.wait_until(timeout, [&] { return version() != seen; });
+  return version();
 }
 
-Result<ContainerEdits> DeviceDesk::allocate_whole(const KubeletAdmission& admission,
-                                                  const std::string& resource,
-                                                  const DeviceIds& ids) {
-  const std::vector<PluginDevice>& offers = offers_of(resource);
-  PluginDevices given;
-  for (const std::string& id : ids) {
-    const auto offer = std::ranges::find(offers, id, &PluginDevice::id);
-    if (offer == offers.end()) return failed("{} has no device {}", resource, in_quotes(id));
-    if (const auto rival = availability().other_resource_holding(offer->uuid, resource)) {
-      return failed("GPU {} ({}) was just taken as {}; a new pod will be placed elsewhere",
-                    offer->index, offer->uuid, *rival);
-    }
-    given.push_back(&*offer);
-  }
-  if (inventory_->config.sharing.one_replica_at_most && given.size() > 1 &&
-      std::ranges::any_of(given, &PluginDevice::is_replica)) {
-    return failed("{} is shared, so a container may ask for 1, not {}", resource, given.size());
-  }
-  const PluginDevices granted = KERF_TRY(honour_choice(admission, resource, given));
-  for (const PluginDevice* offer : given) claims_.add_recent(offer->uuid, resource, steady_now());
-  if (admission.pod) book_.record(*admission.pod, *admission.container, {}, ids);
-  return edits_for(*inventory_, granted);
-}
-
-Result<PluginDevices> DeviceDesk::honour_choice(const KubeletAdmission& admission,
-                                                const std::string& resource,
-                                                const PluginDevices& given) const {
-  PluginDevices own = chosen_offers(admission, resource);
-  if (own.empty()) return given;
-  const LocalPod& pod = *admission.pod;
-  const auto is_the_pods = [&pod](const PluginDevice* offer) {
-    return pod.has_chosen(offer->uuid);
-  };
-  if (std::ranges::is_permutation(given, own)) return given;
-
-  // The kubelet deals an init container's ids to the later containers at random. They are all the
-  // pod's, so each container can still have those chosen for it.
-  const auto was_its_inits = [&](const PluginDevice* offer) {
-    return std::ranges::count(given, offer) > 0 || book_.has_given(pod, offer->uuid);
-  };
-  if (std::ranges::all_of(given, is_the_pods) && std::ranges::all_of(own, was_its_inits)) {
-    return own;
-  }
-
-  // Another scheduler's pod was first, or the kubelet wants another NUMA node.
-  const auto will_do = [&](const PluginDevice* offer) {
-    const Device& gpu = inventory_->discovery.gpus[offer->gpu];
-    const auto is_alike = [&](const PluginDevice* other) {
-      const Device& wanted = inventory_->discovery.gpus[other->gpu];
-      return wanted.product == gpu.product && wanted.memory == gpu.memory;
-    };
-    return is_the_pods(offer) || (!pod.names_its_gpus && !claims_.is_promised(offer->uuid, &pod) &&
-                                  std::ranges::any_of(own, is_alike));
-  };
-  if (!std::ranges::all_of(given, will_do)) {
-    return failed("the GPUs chosen for it are not free; a new pod will be placed elsewhere");
-  }
-  log::write(log::Level::kWarning, "a pod gets other GPUs of the model chosen",
-             {{"pod", pod.name}});
-  return given;
-}
-
-PluginDevices DeviceDesk::chosen_offers(const KubeletAdmission& admission,
-                                        const std::string& resource) const {
-  if (admission.chosen() == nullptr) return {};
-  const std::vector<PluginDevice>& offers = offers_of(resource);
-  PluginDevices chosen;
-  for (const GpuGrant& grant : *admission.chosen()) {
-    const auto offer = std::ranges::find(offers, grant.uuid, &PluginDevice::id);
-    if (offer == offers.end()) return {};
-    chosen.push_back(&*offer);
-  }
-  return chosen;
-}
-
-const std::vector<PluginDevice>& DeviceDesk::offers_of(const std::string& resource) const {
-  static const std::vector<PluginDevice> none;
-  const auto offers = inventory_->plan.resources.find(resource);
-  return offers != inventory_->plan.resources.end() ? offers->second : none;
-}
-
-DeviceAvailability DeviceDesk::availability() const {
-  return {inventory_.get(), &claims_, &prepared_.by_uid(), &node_pods_.cordoned};
-}
-
-void DeviceDesk::update_lists() {
-  std::map<std::string, std::vector<ListedDevice>> lists = availability().lists();
-  if (lists != lists_) ++version_;
-  lists_ = std::move(lists);
-  changed_.notify_all();
+std::vector<ListedDevice> DevicePlugin::list(const std::string& resource) const {
+  const NodeGpuLedger::Locked ledger = ledger_->lock();
+  return resource == names::kShareResource ? share_tokens(ledger.inventory()->plan.shareable.size())
+                                           : ledger.list(resource);
 }
 
 }  // namespace kerf

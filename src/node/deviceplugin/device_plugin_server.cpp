@@ -39,20 +39,20 @@ DeviceIds ids_in(const google::protobuf::RepeatedPtrField<std::string>& field) {
 
 class PluginService final : public api::DevicePlugin::Service {
  public:
-  PluginService(std::string resource, DevicePluginApi& source)
-      : resource_(std::move(resource)), source_(&source) {}
+  PluginService(std::string resource, const DevicePlugin& plugin)
+      : resource_(std::move(resource)), plugin_(&plugin) {}
 
   grpc::Status GetDevicePluginOptions(grpc::ServerContext* /*call*/,
                                       const api::Nothing* /*request*/,
                                       api::Options* reply) override {
-    reply->set_has_preferences(source_->has_preferences(resource_));
+    reply->set_has_preferences(DevicePlugin::has_preferences(resource_));
     return {};
   }
 
   grpc::Status ListAndWatch(grpc::ServerContext* call, const api::Nothing* /*request*/,
                             grpc::ServerWriter<api::DeviceList>* stream) override {
     for (std::uint64_t sent = 0; !call->IsCancelled();) {
-      const std::uint64_t version = source_->await_change(resource_, sent, Millis(250));
+      const std::uint64_t version = plugin_->await_change(resource_, sent, Millis(250));
       if (std::exchange(sent, version) != version && !stream->Write(device_list())) break;
     }
     return {};
@@ -62,7 +62,7 @@ class PluginService final : public api::DevicePlugin::Service {
                                       api::IdLists* reply) override {
     for (const auto& choice : request->containers()) {
       const DeviceIds ids =
-          source_->prefer(resource_, ids_in(choice.available()), ids_in(choice.required()),
+          plugin_->prefer(resource_, ids_in(choice.available()), ids_in(choice.required()),
                           static_cast<std::size_t>(std::max(choice.size(), 0)));
       reply->add_containers()->mutable_ids()->Add(ids.begin(), ids.end());
     }
@@ -72,7 +72,7 @@ class PluginService final : public api::DevicePlugin::Service {
   grpc::Status Allocate(grpc::ServerContext* /*call*/, const api::IdLists* request,
                         api::Grants* reply) override {
     for (const api::IdList& container : request->containers()) {
-      const auto grant = source_->allocate(resource_, ids_in(container.ids()));
+      const auto grant = plugin_->allocate(resource_, ids_in(container.ids()));
       if (!grant) return {grpc::StatusCode::FAILED_PRECONDITION, grant.error().message};
       encode_grant(*grant, *reply->add_containers());
     }
@@ -87,7 +87,7 @@ class PluginService final : public api::DevicePlugin::Service {
  private:
   api::DeviceList device_list() const {
     api::DeviceList list;
-    for (const ListedDevice& device : source_->list(resource_)) {
+    for (const ListedDevice& device : plugin_->list(resource_)) {
       auto& entry = *list.add_devices();
       entry.set_id(device.id);
       entry.set_health(device.healthy ? "Healthy" : "Unhealthy");
@@ -97,7 +97,7 @@ class PluginService final : public api::DevicePlugin::Service {
   }
 
   std::string resource_;
-  DevicePluginApi* source_;
+  const DevicePlugin* plugin_;
 };
 
 Result<> announce(const std::string& kubelet_socket, const std::string& socket_name,
@@ -131,9 +131,9 @@ struct DevicePluginServer::Parts {
 DevicePluginServer::DevicePluginServer() : parts_(std::make_unique<Parts>()) {}
 
 Result<std::unique_ptr<DevicePluginServer>> DevicePluginServer::start(
-    const std::string& kubelet_socket, const std::string& resource, DevicePluginApi& source) {
-  std::unique_ptr<DevicePluginServer> plugin(new DevicePluginServer());
-  Parts& parts = *plugin->parts_;
+    const std::string& kubelet_socket, const std::string& resource, const DevicePlugin& plugin) {
+  std::unique_ptr<DevicePluginServer> server(new DevicePluginServer());
+  Parts& parts = *server->parts_;
   parts.kubelet_socket = kubelet_socket;
   parts.kubelet_identity = identity_of(kubelet_socket);
   if (parts.kubelet_identity == FileIdentity()) {
@@ -145,14 +145,14 @@ Result<std::unique_ptr<DevicePluginServer>> DevicePluginServer::start(
       resource == names::kShareResource ? "_shares" : resource.substr(resource.find('/') + 1);
   const std::string name = "kerf-" + shortened(own_part, 24) + ".sock";
   parts.socket = std::filesystem::path(kubelet_socket).replace_filename(name);
-  parts.service = std::make_unique<PluginService>(resource, source);
+  parts.service = std::make_unique<PluginService>(resource, plugin);
   grpc::ServerBuilder builder;
   builder.AddListeningPort(unix_address(parts.socket), grpc::InsecureServerCredentials());
   parts.server = builder.RegisterService(parts.service.get()).BuildAndStart();
   if (!parts.server) return failed("cannot listen on {}", parts.socket);
   parts.identity = identity_of(parts.socket);
-  KERF_TRY(announce(kubelet_socket, name, resource, source.has_preferences(resource)));
-  return plugin;
+  KERF_TRY(announce(kubelet_socket, name, resource, DevicePlugin::has_preferences(resource)));
+  return server;
 }
 
 DevicePluginServer::~DevicePluginServer() {

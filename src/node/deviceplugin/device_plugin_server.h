@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "node/kubelet/device_plugin_api.h"
+#include "node/deviceplugin/device_plugin.h"
 
 namespace kerf {
 
@@ -13,7 +13,7 @@ class DevicePluginServer {
  public:
   static Result<std::unique_ptr<DevicePluginServer>> start(const std::string& kubelet_socket,
                                                            const std::string& resource,
-                                                           DevicePluginApi& source);
+                                                           const DevicePlugin& plugin);
 
   DevicePluginServer(const DevicePluginServer&) = delete;
   DevicePluginServer& operator=(const DevicePluginServer&) = delete;

@@ -9,12 +9,8 @@
 
 namespace kerf {
 
-void PluginManager::offer(std::shared_ptr<const NodeInventory> inventory) {
-  inventory_ = std::move(inventory);
-  desk_.set_inventory(inventory_);
-}
-
 void PluginManager::maintain() {
+  inventory_ = ledger_->inventory();
   read_kubelet_holdings();  // First, so that no GPU is offered before it is known who holds it.
   serve_resources();
 }
@@ -28,7 +24,7 @@ bool PluginManager::is_registered() const {
 // would then kill at its next restart. One more list afterwards mends that.
 void PluginManager::take_listing(std::vector<Holding> holdings) {
   std::ranges::sort(holdings);
-  if (!std::ranges::includes(listed_, holdings)) desk_.resend();
+  if (!std::ranges::includes(listed_, holdings)) ledger_->bump_lists_version();
   listed_ = std::move(holdings);
 }
 
@@ -60,16 +56,16 @@ void PluginManager::read_kubelet_holdings() {
   std::ranges::sort(unlisted);
   // Each is an init container's, or that of a pod that has ended. A fresh checkpoint tells which.
   if (listed && !unlisted.empty() && (unlisted != unlisted_ || asked_at >= next_resend_)) {
-    desk_.resend();
+    ledger_->bump_lists_version();
     next_resend_ = asked_at + Millis(5000);
   }
   unlisted_ = unlisted;
 
   std::vector<Holding> books = std::move(unlisted);
   books.insert(books.end(), listed_.begin(), listed_.end());
-  desk_.set_kubelet_holdings(books, listed ? std::optional(asked_at) : std::nullopt);
+  ledger_->set_kubelet_holdings(books, listed ? std::optional(asked_at) : std::nullopt);
   holders_.reset();
-  if (listed && checkpointed) holders_ = holder_finder_.find(checkpointed_, desk_.node_pods());
+  if (listed && checkpointed) holders_ = holder_finder_.find(checkpointed_, ledger_->node_pods());
 }
 
 std::map<std::string, std::size_t> PluginManager::device_counts() const {
@@ -89,7 +85,7 @@ void PluginManager::serve_resources() {
   });
   for (const auto& [resource, count] : resources) {
     if (servers_.contains(resource)) continue;
-    auto server = DevicePluginServer::start(inventory_->config.kubelet_socket, resource, desk_);
+    auto server = DevicePluginServer::start(inventory_->config.kubelet_socket, resource, plugin_);
     if (!registration_.check(server, "waiting for the kubelet")) return;
     log::info("registered {} with {} devices", resource, count);
     servers_[resource] = std::move(*server);

@@ -14,11 +14,9 @@ namespace kerf {
 // restarts of either side.
 class PluginManager {
  public:
-  DeviceDesk& desk() { return desk_; }
+  explicit PluginManager(NodeGpuLedger& ledger) : ledger_(&ledger), plugin_(ledger) {}
 
-  void offer(std::shared_ptr<const NodeInventory> inventory);
-
-  // To be called about once a second. REQUIRES: offer() has been.
+  // To be called about once a second. REQUIRES: the ledger has an inventory.
   void maintain();
 
   void register_anew() { servers_.clear(); }
@@ -36,8 +34,9 @@ class PluginManager {
   void serve_resources();
   std::map<std::string, std::size_t> device_counts() const;
 
-  std::shared_ptr<const NodeInventory> inventory_;
-  DeviceDesk desk_;
+  NodeGpuLedger* ledger_;
+  DevicePlugin plugin_;
+  std::shared_ptr<const NodeInventory> inventory_;  // The ledger's, as of the last maintain().
   std::map<std::string, std::unique_ptr<DevicePluginServer>> servers_;
   std::vector<Holding> listed_;  // Sorted.
   std::vector<Holding> checkpointed_;

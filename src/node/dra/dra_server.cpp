@@ -46,14 +46,14 @@ class RegistrationService final : public registry::Registration::Service {
 // Each claim has an outcome of its own, so one that fails holds up no other.
 class ClaimService final : public dra::DRAPlugin::Service {
  public:
-  explicit ClaimService(DraPluginApi& source) : source_(&source) {}
+  explicit ClaimService(const DraPlugin& plugin) : plugin_(&plugin) {}
 
   grpc::Status NodePrepareResources(grpc::ServerContext* call, const dra::Claims* request,
                                     dra::Preparations* reply) override {
     for (const auto& claim : request->claims()) {
       if (call->IsCancelled()) return grpc::Status::CANCELLED;
       auto& outcome = (*reply->mutable_by_uid())[claim.uid()];
-      const auto devices = source_->prepare({claim.name_space(), claim.name(), claim.uid()});
+      const auto devices = plugin_->prepare({claim.name_space(), claim.name(), claim.uid()});
       if (!devices) {
         outcome.set_error(devices.error().message);
         continue;
@@ -73,14 +73,14 @@ class ClaimService final : public dra::DRAPlugin::Service {
                                       dra::Releases* reply) override {
     for (const auto& claim : request->claims()) {
       auto& outcome = (*reply->mutable_by_uid())[claim.uid()];
-      const Result<> done = source_->unprepare({claim.name_space(), claim.name(), claim.uid()});
+      const Result<> done = plugin_->unprepare({claim.name_space(), claim.name(), claim.uid()});
       if (!done) outcome.set_error(done.error().message);
     }
     return {};
   }
 
  private:
-  DraPluginApi* source_;
+  const DraPlugin* plugin_;
 };
 
 }  // namespace
@@ -98,22 +98,22 @@ struct DraServer::Parts {
 DraServer::DraServer() : parts_(std::make_unique<Parts>()) {}
 
 Result<std::unique_ptr<DraServer>> DraServer::start(const std::string& folder,
-                                                    DraPluginApi& source) {
-  std::unique_ptr<DraServer> driver(new DraServer());
-  Parts& parts = *driver->parts_;
+                                                    const DraPlugin& plugin) {
+  std::unique_ptr<DraServer> server(new DraServer());
+  Parts& parts = *server->parts_;
   parts.socket = fmt::format("{}/{}.sock", folder, names::kDraDriver);
   parts.registration = std::make_unique<RegistrationService>([&parts](Result<> verdict) {
     const std::scoped_lock lock(parts.mutex);
     parts.verdict = std::move(verdict);
   });
-  parts.claims = std::make_unique<ClaimService>(source);
+  parts.claims = std::make_unique<ClaimService>(plugin);
   grpc::ServerBuilder builder;
   builder.AddListeningPort(unix_address(parts.socket), grpc::InsecureServerCredentials());
   builder.RegisterService(parts.registration.get()).RegisterService(parts.claims.get());
   parts.server = builder.BuildAndStart();
   if (!parts.server) return failed("cannot listen on {}", parts.socket);
   parts.identity = identity_of(parts.socket);
-  return driver;
+  return server;
 }
 
 DraServer::~DraServer() {

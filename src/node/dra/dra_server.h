@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "node/kubelet/dra_plugin_api.h"
+#include "node/dra/dra_plugin.h"
 
 namespace kerf {
 
@@ -12,7 +12,8 @@ namespace kerf {
 // there by itself, also after a restart.
 class DraServer {
  public:
-  static Result<std::unique_ptr<DraServer>> start(const std::string& folder, DraPluginApi& source);
+  static Result<std::unique_ptr<DraServer>> start(const std::string& folder,
+                                                  const DraPlugin& plugin);
 
   DraServer(const DraServer&) = delete;
   DraServer& operator=(const DraServer&) = delete;

@@ -1,19 +1,21 @@
 #pragma once
 
-#include "node/deviceplugin/device_plugin.h"
 #include "node/enforcement/driver_limits.h"
 #include "node/enforcement/watchdog.h"
+#include "node/ledger/node_gpu_ledger.h"
 
 namespace kerf {
 
 // The main loop's part in holding containers to their shares.
 class ShareEnforcer {
  public:
+  explicit ShareEnforcer(NodeGpuLedger& ledger) : ledger_(&ledger) {}
+
   // Installs the library on the way. `driver` may be null, here and below.
   Enforcement choose(const AgentConfig& config, const GpuBackend* driver);
 
   // To be called about once a second. Returns the events to record.
-  std::vector<KubeEvent> do_round(DeviceDesk& desk, const GpuBackend* driver);
+  std::vector<KubeEvent> do_round(const GpuBackend* driver);
 
   // Whether choose() would no longer say the driver, since that has refused a limit.
   bool has_lost_driver_limits() const { return !limits_set_.has_value(); }
@@ -21,6 +23,7 @@ class ShareEnforcer {
   const std::set<std::string>& to_evict() const { return to_evict_; }
 
  private:
+  NodeGpuLedger* ledger_;
   DriverLimits limits_;
   Result<> limits_set_;
   Watchdog watchdog_;

@@ -141,6 +141,12 @@ class Planner {
 
 }  // namespace
 
+const std::vector<PluginDevice>& ResourcePlan::devices_of(const std::string& resource) const {
+  static const std::vector<PluginDevice> none;
+  const auto devices = resources.find(resource);
+  return devices != resources.end() ? devices->second : none;
+}
+
 ResourcePlan plan_resources(const std::vector<Device>& gpus, const AgentConfig& config) {
   return Planner(gpus, config).take();
 }

@@ -29,6 +29,9 @@ struct ResourcePlan {
   std::vector<PluginDevice> shareable;  // The GPUs behind kerf.dev/gpu-milli.
   std::vector<std::string> warnings;    // Of devices left out, and rules that do nothing.
 
+  // Returns an empty list if the node does not offer that resource.
+  const std::vector<PluginDevice>& devices_of(const std::string& resource) const;
+
   bool operator==(const ResourcePlan&) const = default;
 };
 

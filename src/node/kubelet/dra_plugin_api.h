@@ -1,9 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
-
-#include "base/error.h"
 
 namespace kerf {
 
@@ -20,20 +17,6 @@ struct PreparedDevice {
   std::string pool;
   std::string name;
   std::string cdi_device;
-};
-
-// Answers the kubelet's calls to a DRA driver. It is called from many threads. The kubelet repeats
-// a call that has failed, and may repeat one that has not.
-class DraPluginApi {
- public:
-  DraPluginApi() = default;
-  DraPluginApi(const DraPluginApi&) = delete;
-  DraPluginApi& operator=(const DraPluginApi&) = delete;
-  virtual ~DraPluginApi() = default;
-
-  // For the first of the node's pods that uses the claim, and after the last.
-  virtual Result<std::vector<PreparedDevice>> prepare(const ClaimReference& claim) = 0;
-  virtual Result<> unprepare(const ClaimReference& claim) = 0;
 };
 
 }  // namespace kerf

@@ -49,6 +49,18 @@ const std::vector<GpuGrant>* KubeletAdmission::chosen() const {
   return std::ssize(uuids) == container->request.demand.count ? &grants->second : nullptr;
 }
 
+PluginDevices KubeletAdmission::chosen_among(const std::vector<PluginDevice>& offered) const {
+  const std::vector<GpuGrant>* grants = chosen();
+  if (grants == nullptr) return {};
+  PluginDevices devices;
+  for (const GpuGrant& grant : *grants) {
+    const auto device = std::ranges::find(offered, grant.uuid, &PluginDevice::id);
+    if (device == offered.end()) return {};
+    devices.push_back(&*device);
+  }
+  return devices;
+}
+
 KubeletAdmission identify_admission(const AdmissionEvidence& evidence, const std::string& resource,
                                     std::size_t count) {
   std::vector<KubeletAdmission> fresh;

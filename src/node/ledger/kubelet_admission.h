@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "node/inventory/resources.h"
 #include "node/kubelet/pod_resources.h"
 #include "node/ledger/allocation_store.h"
 
@@ -18,6 +19,8 @@ struct KubeletAdmission {
 
   // Kerf's choice for it, unless that has other amounts than the container asks for; else null.
   const std::vector<GpuGrant>* chosen() const;
+  // The GPUs of chosen() as elements of `offered`. Empty unless all of them are there.
+  PluginDevices chosen_among(const std::vector<PluginDevice>& offered) const;
 };
 
 struct AdmissionEvidence {
