@@ -10,8 +10,7 @@
 #include <span>
 #include <string>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "base/log.h"
 #include "fakes/node/emulated_fleet.h"
 #include "k8s/client/api_client.h"
@@ -25,11 +24,11 @@ namespace kerf {
 namespace {
 
 // {"name": NAME, "gpus": [...]} gives what the agent would publish of that node while it is empty.
-nlohmann::json describe_node(const Json& machine) {
+JsonValue describe_node(const Json& machine) {
   const EmulatedNode node(machine["name"].text(), machine);
-  nlohmann::json slices = nlohmann::json::array();
+  JsonValue slices = JsonValue::array();
   for (const std::string& devices : devices_by_slice(node.pool_state(""))) {
-    slices.push_back(nlohmann::json::parse(devices));
+    slices.push_back(JsonValue::parse(devices));
   }
   return {{"inventory", inventory_json(*node.inventory(), std::nullopt, {})},
           {"labels", node_labels(*node.inventory())},
@@ -38,7 +37,7 @@ nlohmann::json describe_node(const Json& machine) {
 }
 
 // {"objects": [...]} gives, by name, a patch for each emulated node that its pods have changed.
-nlohmann::json settle_nodes(const Json& objects) {
+JsonValue settle_nodes(const Json& objects) {
   EmulatedFleet fleet;
   for (const Json& object : objects.items()) {
     const std::string kind = object["kind"].text();
@@ -46,9 +45,9 @@ nlohmann::json settle_nodes(const Json& objects) {
     if (kind == "Pod") fleet.pod_changed(object);
     if (kind == "ResourceClaim") fleet.claim_changed(object);
   }
-  nlohmann::json patches = nlohmann::json::object();
+  JsonValue patches = JsonValue::object();
   for (const EmulatedFleet::Report& report : fleet.take_reports()) {
-    if (!report.patch.empty()) patches[report.node] = nlohmann::json::parse(report.patch);
+    if (!report.patch.empty()) patches[report.node] = JsonValue::parse(report.patch);
   }
   return patches;
 }
@@ -60,7 +59,8 @@ Result<> answer_questions() {
     const auto question = document.parse(line);
     if (!question) return bad_input("a line is not JSON: {}", question.error().cause);
     const Json objects = (*question)["objects"];
-    std::cout << (objects.exists() ? settle_nodes(objects) : describe_node(*question)) << '\n'
+    std::cout << to_json_text(objects.exists() ? settle_nodes(objects) : describe_node(*question))
+              << '\n'
               << std::flush;
   }
   return {};

@@ -4,8 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "base/log.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
@@ -90,19 +89,19 @@ void EmulatedFleet::admit(const Pods& pods, EmulatedNode& node) const {
 }
 
 std::string EmulatedFleet::patch_for(const Member& member, bool has_pods) {
-  using Tree = nlohmann::ordered_json;
-  const Tree written = Tree::parse(member.inventory);
-  Tree inventory = written;
+  const JsonValue written = JsonValue::parse(member.inventory);
+  JsonValue inventory = written;
   if (has_pods || inventory.contains("holders")) inventory["holders"] = member.node.holders();
   const EmulatedNode::Counts allocatable = member.node.allocatable();
   if (inventory == written && allocatable == member.allocatable) return "";
-  Tree patch;
+  JsonValue patch;
   patch["metadata"]["resourceVersion"] = member.resource_version;
-  patch["metadata"]["annotations"][std::string(names::kInventoryAnnotation)] = inventory.dump();
+  patch["metadata"]["annotations"][std::string(names::kInventoryAnnotation)] =
+      to_json_text(inventory);
   for (const auto& [resource, count] : allocatable) {
     patch["status"]["allocatable"][resource] = std::to_string(count);
   }
-  return patch.dump();
+  return to_json_text(patch);
 }
 
 std::vector<EmulatedFleet::Report> EmulatedFleet::take_reports() {

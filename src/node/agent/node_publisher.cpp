@@ -1,9 +1,8 @@
 #include "node/agent/node_publisher.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/backoff.h"
 #include "base/clock.h"
+#include "base/json_output.h"
 #include "k8s/fields/names.h"
 #include "k8s/json/json.h"
 #include "node/inventory/inventory_output.h"
@@ -13,9 +12,9 @@ namespace kerf {
 namespace {
 
 // A merge patch of `metadata`; null if there is nothing to change.
-nlohmann::json changes_to(const Json& metadata, const NodeInventory& inventory,
-                          const std::string& annotation) {
-  nlohmann::json changes;
+JsonValue changes_to(const Json& metadata, const NodeInventory& inventory,
+                     const std::string& annotation) {
+  JsonValue changes;
   if (metadata["annotations"][names::kInventoryAnnotation].text() != annotation) {
     changes["annotations"][std::string(names::kInventoryAnnotation)] = annotation;
   }
@@ -59,14 +58,14 @@ void NodePublisher::on_node(const HttpResponse& response) {
   JsonDocument document;
   const auto node = document.parse(response.body);
   const auto& [inventory, holders, to_evict] = *being_published_;
-  const nlohmann::json changes = response.ok() && node
-                                     ? changes_to((*node)["metadata"], *inventory,
-                                                  inventory_json(*inventory, holders, to_evict))
-                                     : nullptr;
+  const JsonValue changes = response.ok() && node
+                                ? changes_to((*node)["metadata"], *inventory,
+                                             inventory_json(*inventory, holders, to_evict))
+                                : nullptr;
   if (changes.is_null()) return finish(response);
-  api_.send(merge_patch("/api/v1/nodes/" + url_escape(node_name_),
-                        nlohmann::json{{"metadata", changes}}.dump()),
-            [this](const HttpResponse& reply) { finish(reply); });
+  api_.send(
+      merge_patch("/api/v1/nodes/" + url_escape(node_name_), to_json_text({{"metadata", changes}})),
+      [this](const HttpResponse& reply) { finish(reply); });
 }
 
 void NodePublisher::finish(const HttpResponse& response) {

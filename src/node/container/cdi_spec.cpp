@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "node/container/container_edits.h"
 #include "node/container/shares.h"
 #include "node/enforcement/limit_folder.h"
@@ -19,8 +19,8 @@ constexpr std::string_view kClaimKind = "gpu.kerf.dev/claim";
 // No request can have this name, so only a container that takes a whole claim gets such a device.
 constexpr std::string_view kEveryRequest = "*";
 
-nlohmann::json cdi_nodes(const std::vector<DeviceNode>& nodes) {
-  auto list = nlohmann::json::array();
+JsonValue cdi_nodes(const std::vector<DeviceNode>& nodes) {
+  auto list = JsonValue::array();
   for (const DeviceNode& node : nodes) {
     list.push_back({{"path", node.container_path}, {"hostPath", node.host_path}});
     if (!node.number) continue;
@@ -31,33 +31,33 @@ nlohmann::json cdi_nodes(const std::vector<DeviceNode>& nodes) {
   return list;
 }
 
-void add_cdi_variables(const Variables& variables, nlohmann::json& edits) {
+void add_cdi_variables(const Variables& variables, JsonValue& edits) {
   for (const auto& [name, value] : variables) {
     edits["env"].push_back(fmt::format("{}={}", name, value));
   }
 }
 
-void add_cdi_mount(const ContainerEdits::Mount& mount, nlohmann::json& edits) {
+void add_cdi_mount(const ContainerEdits::Mount& mount, JsonValue& edits) {
   edits["mounts"].push_back(
       {{"hostPath", mount.host_path},
        {"containerPath", mount.container_path},
        {"options", {mount.read_only ? "ro" : "rw", "nosuid", "nodev", "bind"}}});
 }
 
-nlohmann::json device_edits(const NodeInventory& inventory, const DraDevice& device) {
+JsonValue device_edits(const NodeInventory& inventory, const DraDevice& device) {
   std::string variable = "KERF_GPU_" + device.index;
   std::ranges::replace(variable, ':', '_');
   // CDI refuses a device that changes nothing, as one without nodes otherwise would.
-  nlohmann::json edits = {{"env", {variable + '=' + device.uuid}}};
+  JsonValue edits = {{"env", {variable + '=' + device.uuid}}};
   const auto nodes = inventory.nodes.by_uuid.find(device.uuid);
   if (nodes != inventory.nodes.by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
   return edits;
 }
 
 // With what a container needs for any GPU, but no devices yet.
-nlohmann::json spec_of_kind(const NodeInventory& inventory, std::string_view kind) {
-  nlohmann::json spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
-  nlohmann::json& edits = spec["containerEdits"];
+JsonValue spec_of_kind(const NodeInventory& inventory, std::string_view kind) {
+  JsonValue spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
+  JsonValue& edits = spec["containerEdits"];
   // Otherwise NVIDIA's runtime would add every GPU for an image that sets this to "all".
   edits["env"] = {"NVIDIA_VISIBLE_DEVICES=void"};
   edits["deviceNodes"] = cdi_nodes(inventory.nodes.control);
@@ -75,11 +75,18 @@ nlohmann::json spec_of_kind(const NodeInventory& inventory, std::string_view kin
   return spec;
 }
 
-Result<> save_spec(const std::string& path, const nlohmann::json& spec) {
+// Sorts the keys of every object, so that a spec's text does not depend on how it was built.
+void sort_keys(JsonValue& value) {
+  if (!value.is_structured()) return;
+  for (JsonValue& child : value) sort_keys(child);
+  if (value.is_object()) value = value.get<std::map<std::string, JsonValue>>();
+}
+
+Result<> save_spec(const std::string& path, JsonValue spec) {
+  sort_keys(spec);
   std::error_code ignored;
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
-  return write_state_file(
-      {path, spec.dump(1, ' ', false, nlohmann::json::error_handler_t::replace)});
+  return write_state_file({path, to_json_text(spec, 1)});
 }
 
 // The sizes of what a request has of each GPU, if any of them is a share.
@@ -106,14 +113,15 @@ void add_sizes_of_request(const NodeInventory& inventory, AllocatedClaim claim,
 
 Result<> write_cdi_spec(const NodeInventory& inventory) {
   if (inventory.discovery.gpus.empty()) return {};  // A spec needs a device.
-  nlohmann::json spec = spec_of_kind(inventory, kCdiKind);
+  JsonValue spec = spec_of_kind(inventory, kCdiKind);
   for (const DraDevice& device : dra_devices_of(inventory)) {
     for (const std::string& name : {device.uuid, device.index}) {
       spec["devices"].push_back(
           {{"name", name}, {"containerEdits", device_edits(inventory, device)}});
     }
   }
-  return save_spec(inventory.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json", spec);
+  return save_spec(inventory.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json",
+                   std::move(spec));
 }
 
 // A runtime applies a container's devices in order, and of two values for a variable the last wins.
@@ -121,10 +129,10 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& invent
                                                      const std::string& uid,
                                                      const AllocatedClaim& claim) {
   const std::vector<DraDevice> known = dra_devices_of(inventory);
-  nlohmann::json spec = spec_of_kind(inventory, kClaimKind);
+  JsonValue spec = spec_of_kind(inventory, kClaimKind);
   add_cdi_variables(feature_variables(inventory.config), spec["containerEdits"]);
   std::vector<PreparedDevice> prepared;
-  const auto add = [&](std::string_view request, std::string device, nlohmann::json edits,
+  const auto add = [&](std::string_view request, std::string device, JsonValue edits,
                        ContainerEdits more) {
     const std::string name = fmt::format("{}-{}", uid, prepared.size());
     add_sizes_of_request(inventory, claim, request, known, more);
@@ -152,7 +160,7 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& invent
     requests.insert(request);
   }
   if (requests.size() > 1) add(kEveryRequest, prepared.back().name, nullptr, {});
-  KERF_TRY(save_spec(claim_spec_path(inventory.config, uid), spec));
+  KERF_TRY(save_spec(claim_spec_path(inventory.config, uid), std::move(spec)));
   return prepared;
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/backoff.h"
+#include "base/json_output.h"
 #include "k8s/fields/dra_names.h"
-#include "k8s/json/json_text.h"
 #include "model/gpu_name.h"
 
 namespace kerf {
@@ -124,15 +124,22 @@ void SlicePublisher::write_pool() {
 HttpRequest SlicePublisher::request_for(const std::string& name, const std::string& devices) const {
   const auto stored = seen_.find(name);
   const bool is_new = stored == seen_.end();
-  std::string body = fmt::format(
-      R"({{"apiVersion":"resource.k8s.io/v1","kind":"ResourceSlice",)"
-      R"("metadata":{{"name":{0},"resourceVersion":{1},"ownerReferences":[)"
-      R"({{"apiVersion":"v1","kind":"Node","name":{2},"uid":{3},"controller":true}}]}},)"
-      R"("spec":{{"driver":"{4}","nodeName":{2},)"
-      R"("pool":{{"name":{2},"generation":{5},"resourceSliceCount":{6}}},"devices":{7}}}}})",
-      json_string(name), json_string(is_new ? "" : stored->second.resource_version),
-      json_string(node_name_), json_string(pool_->node_uid), names::kDraDriver, generation_,
-      wanted_.size(), devices);
+  const JsonValue owner = {{"apiVersion", "v1"},
+                           {"kind", "Node"},
+                           {"name", node_name_},
+                           {"uid", pool_->node_uid},
+                           {"controller", true}};
+  JsonValue slice = {{"apiVersion", "resource.k8s.io/v1"}, {"kind", "ResourceSlice"}};
+  slice["metadata"] = {{"name", name},
+                       {"resourceVersion", is_new ? "" : stored->second.resource_version},
+                       {"ownerReferences", JsonValue::array({owner})}};
+  slice["spec"] = {
+      {"driver", names::kDraDriver},
+      {"nodeName", node_name_},
+      {"pool",
+       {{"name", node_name_}, {"generation", generation_}, {"resourceSliceCount", wanted_.size()}}},
+      {"devices", JsonValue::parse(devices)}};
+  std::string body = to_json_text(slice);
   return is_new ? json_request("POST", std::string(kSlicesPath), std::move(body))
                 : json_request("PUT", fmt::format("{}/{}", kSlicesPath, name), std::move(body));
 }

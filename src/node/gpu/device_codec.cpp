@@ -1,7 +1,5 @@
 #include "node/gpu/device_codec.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
 
 namespace kerf {
@@ -28,12 +26,12 @@ void decode_compute_capability(const Json& value, Device& device) {
 
 }  // namespace
 
-nlohmann::ordered_json encode_device(const Device& device) {
+JsonValue encode_device(const Device& device) {
   const auto mebibytes = [](Bytes bytes) { return bytes.count() / kMebibyte.count(); };
-  nlohmann::ordered_json entry = {{"index", device.index},
-                                  {"uuid", device.uuid},
-                                  {"product", device.product},
-                                  {"memoryMiB", mebibytes(device.memory)}};
+  JsonValue entry = {{"index", device.index},
+                     {"uuid", device.uuid},
+                     {"product", device.product},
+                     {"memoryMiB", mebibytes(device.memory)}};
   if (device.reserved_memory > Bytes()) entry["reservedMiB"] = mebibytes(device.reserved_memory);
   if (device.compute_major > 0) {
     entry["computeCapability"] = fmt::format("{}.{}", device.compute_major, device.compute_minor);
@@ -43,7 +41,7 @@ nlohmann::ordered_json encode_device(const Device& device) {
   if (!device.pcie_root.empty()) entry["pcieRoot"] = device.pcie_root;
   if (device.numa_node) entry["numaNode"] = *device.numa_node;
   if (device.mig_capable) entry["migCapable"] = true;
-  if (device.mig_enabled) entry["mig"] = nlohmann::ordered_json::array();
+  if (device.mig_enabled) entry["mig"] = JsonValue::array();
   for (const MigInstance& instance : device.mig_instances) {
     entry["mig"].push_back({{"index", instance.index},
                             {"uuid", instance.uuid},

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
+#include "base/json_output.h"
 #include "k8s/json/json.h"
 #include "node/gpu/device.h"
 
@@ -10,7 +9,7 @@ namespace kerf {
 // One entry of "gpus" in the inventory, the agent's state and an emulation file. Links are not part
 // of it.
 
-nlohmann::ordered_json encode_device(const Device& device);
+JsonValue encode_device(const Device& device);
 
 // `position` stands in for a missing index.
 Device decode_device(const Json& entry, int position);

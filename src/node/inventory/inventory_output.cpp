@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "base/text_table.h"
 #include "k8s/fields/names.h"
@@ -13,8 +13,6 @@
 
 namespace kerf {
 namespace {
-
-using Tree = nlohmann::ordered_json;
 
 std::set<std::string> resources_of(const NodeInventory& inventory, const std::string& uuid,
                                    bool replicas_too) {
@@ -30,7 +28,7 @@ std::set<std::string> resources_of(const NodeInventory& inventory, const std::st
   return found;
 }
 
-void add_standing(const NodeInventory& inventory, Tree& entry) {
+void add_standing(const NodeInventory& inventory, JsonValue& entry) {
   const std::string uuid = entry["uuid"];
   const auto fault = inventory.faults.find(uuid);
   entry["healthy"] = fault == inventory.faults.end();
@@ -45,8 +43,8 @@ void add_standing(const NodeInventory& inventory, Tree& entry) {
 }
 
 // Null where any set of GPUs is as good as another.
-Tree topology_of(const std::vector<Device>& gpus) {
-  Tree topology;
+JsonValue topology_of(const std::vector<Device>& gpus) {
+  JsonValue topology;
   bool is_even = true;
   for (std::size_t row = 0; row < gpus.size(); ++row) {
     for (const Device& other : gpus) {
@@ -58,18 +56,18 @@ Tree topology_of(const std::vector<Device>& gpus) {
           is_itself || (link == gpus[0].link_to(gpus[1]) && other.product == gpus[0].product);
     }
   }
-  return is_even ? Tree() : topology;
+  return is_even ? JsonValue() : topology;
 }
 
-Tree inventory_of(const NodeInventory& inventory) {
-  Tree root = {{"version", 1},
-               {"driverVersion", inventory.discovery.driver_version},
-               {"gpus", Tree::array()}};
+JsonValue inventory_of(const NodeInventory& inventory) {
+  JsonValue root = {{"version", 1},
+                    {"driverVersion", inventory.discovery.driver_version},
+                    {"gpus", JsonValue::array()}};
   if (!inventory.config.emulate.empty()) root["emulated"] = true;
   if (inventory.config.pack_replicas) root["packReplicas"] = true;
   if (!inventory.plan.shareable.empty()) root["enforcement"] = name_of(inventory.enforcement.mode);
   for (const Device& gpu : inventory.discovery.gpus) {
-    Tree entry = encode_device(gpu);
+    JsonValue entry = encode_device(gpu);
     entry["model"] = model_name(gpu.product, gpu.memory);
     add_standing(inventory, entry);
     for (std::size_t i = 0; i < gpu.mig_instances.size(); ++i) {
@@ -77,7 +75,7 @@ Tree inventory_of(const NodeInventory& inventory) {
     }
     root["gpus"].push_back(std::move(entry));
   }
-  if (Tree topology = topology_of(inventory.discovery.gpus); !topology.is_null()) {
+  if (JsonValue topology = topology_of(inventory.discovery.gpus); !topology.is_null()) {
     root["topology"] = std::move(topology);
   }
   return root;
@@ -103,28 +101,28 @@ TableRow device_row(const NodeInventory& inventory, const std::string& index,
 
 std::string inventory_json(const NodeInventory& inventory, const std::optional<GpuHolders>& holders,
                            const std::set<std::string>& to_evict) {
-  Tree root = inventory_of(inventory);
+  JsonValue root = inventory_of(inventory);
   if (holders) root["holders"] = *holders;
   if (!to_evict.empty()) root["evict"] = to_evict;
-  return root.dump(-1, ' ', false, Tree::error_handler_t::replace);
+  return to_json_text(root);
 }
 
 std::string inspection_json(const NodeInventory& inventory) {
-  Tree root = inventory_of(inventory);
+  JsonValue root = inventory_of(inventory);
   for (std::size_t i = 0; i < inventory.discovery.gpus.size(); ++i) {
-    Tree& links = root["gpus"][i]["links"] = Tree::object();
+    JsonValue& links = root["gpus"][i]["links"] = JsonValue::object();
     for (const auto& [uuid, link] : inventory.discovery.gpus[i].links) {
       links[uuid] = {{"nvlinks", link.nvlinks}, {"pcieDistance", link.pcie_distance}};
     }
   }
-  root["resources"] = Tree::object();
+  root["resources"] = JsonValue::object();
   for (const auto& [resource, offers] : inventory.plan.resources) {
     root["resources"][resource] = healthy_count(inventory, offers);
   }
   if (const auto& gpus = inventory.plan.shareable; !gpus.empty()) {
     root["resources"][std::string(names::kShareResource)] = 1000 * gpus.size();
   }
-  return root.dump(2, ' ', false, Tree::error_handler_t::replace) + '\n';
+  return to_json_text(root, 2) + '\n';
 }
 
 std::string inspection_table(const NodeInventory& inventory) {

@@ -1,8 +1,7 @@
 #include "node/inventory/saved_state.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/file.h"
+#include "base/json_output.h"
 #include "k8s/json/document_file.h"
 #include "node/gpu/device_codec.h"
 #include "node/inventory/state_file.h"
@@ -36,11 +35,9 @@ SavedState load_state(const std::string& path) {
 }
 
 Result<> save_state(const std::string& path, const SavedState& state) {
-  nlohmann::ordered_json root = {
-      {"version", 1}, {"bootId", state.boot_id}, {"faults", state.faults}};
+  JsonValue root = {{"version", 1}, {"bootId", state.boot_id}, {"faults", state.faults}};
   for (const Device& gpu : state.gpus) root["gpus"].push_back(encode_device(gpu));
-  return write_state_file(
-      {path, root.dump(1, ' ', false, nlohmann::json::error_handler_t::replace), true});
+  return write_state_file({path, to_json_text(root, 1), true});
 }
 
 }  // namespace kerf

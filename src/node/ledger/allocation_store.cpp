@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "base/file.h"
+#include "base/json_output.h"
 #include "k8s/fields/names.h"
 #include "node/inventory/state_file.h"
 
@@ -34,6 +33,18 @@ void add_container(const GpuContainer& container, std::vector<GpuGrant> shares,
   entry.served.insert(container.name);
   if (container.role == ContainerRole::kInit) entry.init_containers.insert(container.name);
   if (!shares.empty()) entry.shares[container.name] = std::move(shares);
+}
+
+// The result has the fields of the annotation kerf.dev/gpus, so decode_gpu_grants() reads it.
+JsonValue encode_shares(const GpuGrants& shares) {
+  JsonValue containers = JsonValue::object();
+  for (const auto& [container, grants] : shares) {
+    for (const auto& [uuid, milli, mebibytes] : grants) {
+      containers[container].push_back(
+          {{"memoryMiB", mebibytes}, {"milli", milli.count()}, {"uuid", uuid}});
+    }
+  }
+  return {{"containers", std::move(containers)}, {"version", 1}};
 }
 
 }  // namespace
@@ -67,16 +78,18 @@ Result<> AllocationStore::read() {
 }
 
 void AllocationStore::save() {
-  nlohmann::json root = {{"version", 1}, {"pods", nlohmann::json::object()}};
+  JsonValue pods = JsonValue::object();
   for (const auto& [uid, entry] : entries_) {
-    root["pods"][uid] = {{"name", entry.pod},
-                         {"served", entry.served},
-                         {"initContainers", entry.init_containers},
-                         {"wholeGpus", entry.whole_gpus},
-                         {"shares", nlohmann::json::parse(encode_gpus_annotation(entry.shares))}};
+    pods[uid] = {{"initContainers", entry.init_containers},
+                 {"name", entry.pod},
+                 {"served", entry.served},
+                 {"shares", encode_shares(entry.shares)},
+                 {"wholeGpus", entry.whole_gpus}};
   }
+  const JsonValue root = {{"pods", std::move(pods)}, {"version", 1}};
   // Not flushed, as a pod is waiting. After a power cut the pods' annotations stand in for it.
-  saving_.check(write_state_file({path_, root.dump()}), "cannot record which GPUs are shared");
+  saving_.check(write_state_file({path_, to_json_text(root)}),
+                "cannot record which GPUs are shared");
 }
 
 void AllocationStore::record(const LocalPod& pod, const GpuContainer& container,

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "k8s/json/json.h"
 #include "model/limits.h"
 #include "node/inventory/state_file.h"
@@ -54,18 +54,18 @@ Result<> PreparedClaimStore::read() {
 }
 
 Result<> PreparedClaimStore::replace_with(std::map<std::string, AllocatedClaim> claims) {
-  nlohmann::json root = {{"version", 1}, {"claims", nlohmann::json::object()}};
+  JsonValue root = {{"claims", JsonValue::object()}, {"version", 1}};
   for (const auto& [uid, claim] : claims) {
-    nlohmann::json& entry = root["claims"][uid] = {{"name", claim.name}};
+    JsonValue& entry = root["claims"][uid];
     for (const auto& [request, amount] : claim.devices) {
-      entry["devices"].push_back({{"request", request},
-                                  {"uuid", amount.uuid},
+      entry["devices"].push_back({{"memoryMiB", amount.mebibytes},
                                   {"milli", amount.milli.count()},
-                                  {"memoryMiB", amount.mebibytes}});
+                                  {"request", request},
+                                  {"uuid", amount.uuid}});
     }
+    entry["name"] = claim.name;
   }
-  KERF_TRY(write_state_file(
-      {path_, root.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), true}));
+  KERF_TRY(write_state_file({path_, to_json_text(root), true}));
   claims_ = std::move(claims);
   return {};
 }

@@ -3,8 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "k8s/json/document_file.h"
@@ -105,12 +104,11 @@ Result<> ContextMeter::load() {
 }
 
 Result<> ContextMeter::save() const {
-  nlohmann::ordered_json root = {{"version", 1}, {"driverVersion", driver_version_}};
+  JsonValue root = {{"version", 1}, {"driverVersion", driver_version_}};
   for (const auto& [product, size] : sizes_) {
     root["contextMiB"][product] = size.count() / kMebibyte.count();
   }
-  return write_state_file(
-      {path_, root.dump(1, ' ', false, nlohmann::json::error_handler_t::replace), true});
+  return write_state_file({path_, to_json_text(root, 1), true});
 }
 
 }  // namespace kerf

@@ -2,8 +2,7 @@
 
 #include <array>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "base/text.h"
 #include "base/text_table.h"
 
@@ -18,12 +17,12 @@ std::string verdict_of(const Finding& finding) {
 }  // namespace
 
 std::string findings_json(const std::vector<Finding>& findings) {
-  nlohmann::ordered_json root = {{"version", 1}};
+  JsonValue root = {{"version", 1}};
   for (const Finding& one : findings) {
     root["checks"].push_back(
         {{"check", one.subject}, {"result", verdict_of(one)}, {"detail", one.detail}});
   }
-  return root.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
+  return to_json_text(root, 2) + '\n';
 }
 
 std::string findings_table(const std::vector<Finding>& findings) {
