@@ -37,7 +37,7 @@ JsonValue describe_node(const Json& machine) {
 }
 
 // {"objects": [...]} gives, by name, a patch for each emulated node that its pods have changed.
-JsonValue settle_nodes(const Json& objects) {
+JsonValue patches_for(const Json& objects) {
   EmulatedFleet fleet;
   for (const Json& object : objects.items()) {
     const std::string kind = object["kind"].text();
@@ -52,14 +52,14 @@ JsonValue settle_nodes(const Json& objects) {
   return patches;
 }
 
-Result<> answer_questions() {
+Result<> serve_stdin() {
   log::set_format(log::Format::kNothing);
   JsonDocument document;
   for (std::string line; std::getline(std::cin, line);) {
-    const auto question = document.parse(line);
-    if (!question) return bad_input("a line is not JSON: {}", question.error().cause);
-    const Json objects = (*question)["objects"];
-    std::cout << to_json_text(objects.exists() ? settle_nodes(objects) : describe_node(*question))
+    const auto request = document.parse(line);
+    if (!request) return bad_input("a line is not JSON: {}", request.error().cause);
+    const Json objects = (*request)["objects"];
+    std::cout << to_json_text(objects.exists() ? patches_for(objects) : describe_node(*request))
               << '\n'
               << std::flush;
   }
@@ -91,9 +91,9 @@ Result<> follow_cluster(const std::string& kubeconfig) {
     patches.push({[path, patch = report.patch] { return merge_patch(path, patch); },
                   [](const HttpResponse& response) {
                     // After a conflict the watch brings a newer Node, and with it a new report.
-                    const bool is_settled =
+                    const bool is_final =
                         response.ok() || response.status == 409 || is_final_refusal(response);
-                    return is_settled ? WriteQueue::Verdict::kDone : WriteQueue::Verdict::kTryAgain;
+                    return is_final ? WriteQueue::Verdict::kDone : WriteQueue::Verdict::kTryAgain;
                   }});
   };
   for (;; api.poll(Millis(250))) {
@@ -115,7 +115,7 @@ Result<> follow_cluster(const std::string& kubeconfig) {
 int main(int argc, char** argv) try {
   const std::span arguments(argv + 1, argv + argc);
   const kerf::Result<> outcome =
-      arguments.empty() ? kerf::answer_questions() : kerf::follow_cluster(arguments.front());
+      arguments.empty() ? kerf::serve_stdin() : kerf::follow_cluster(arguments.front());
   if (!outcome) std::cerr << "kerf-emulated-nodes: " << outcome.error().message << '\n';
   return outcome ? 0 : 1;
 } catch (const std::exception& error) {

@@ -19,7 +19,10 @@ void EmulatedFleet::node_changed(const Json& object) {
   const std::string inventory = metadata["annotations"][names::kInventoryAnnotation].text();
   JsonDocument document;
   const auto machine = document.parse(inventory);
-  if (mode.empty() || !machine || !machine->is_object()) return node_removed(name);
+  if (mode.empty() || !machine || !machine->is_object()) {
+    node_removed(name);
+    return;
+  }
 
   auto entry = nodes_.find(name);
   if (entry == nodes_.end()) entry = nodes_.emplace(name, Member{{name, *machine}}).first;
@@ -42,12 +45,19 @@ void EmulatedFleet::pod_changed(const Json& object) {
   const std::string node = object["spec"]["nodeName"].text();
   if (node.empty()) return;
   std::shared_ptr<const LocalPod> pod = decode_local_pod(object, false);
-  if (pod->finished) return pod_removed(pod->uid);
+  if (pod->finished) {
+    pod_removed(pod->uid);
+    return;
+  }
   if (pod->containers.empty() && pod->claims.empty()) return;
   node_of_pod_[pod->uid] = node;
   Pods& pods = pods_by_node_[node];
   const auto known = std::ranges::find(pods, pod->uid, &LocalPod::uid);
-  (known != pods.end() ? *known : pods.emplace_back()) = std::move(pod);
+  if (known != pods.end()) {
+    *known = std::move(pod);
+  } else {
+    pods.push_back(std::move(pod));
+  }
   changed_.insert(node);
 }
 

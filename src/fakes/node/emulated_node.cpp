@@ -16,9 +16,9 @@ constexpr int kEmulatedCuda = 13'000;
 
 // The agent infers a pod's shares from its annotation until it has recorded them. So an empty book
 // gives the same answers as a real one, and writes no file.
-const AllocationStore& no_recorded_grants() {
-  static const AllocationStore book;
-  return book;
+const AllocationStore& empty_allocation_store() {
+  static const AllocationStore allocations;
+  return allocations;
 }
 
 // The kubelet gives the devices of an ordinary init container to the containers after it.
@@ -53,16 +53,19 @@ void EmulatedNode::set_machine(const Json& machine) {
 }
 
 void EmulatedNode::put_pod(std::shared_ptr<const LocalPod> pod) {
-  if (pod->finished) return remove_pod(pod->uid);
+  if (pod->finished) {
+    remove_pod(pod->uid);
+    return;
+  }
   const std::string name = pod->name;
   node_pods_.pods[name] = std::move(pod);
-  claims_.set_pods(node_pods_, no_recorded_grants());
+  holdings_.set_pods(node_pods_, empty_allocation_store());
 }
 
 void EmulatedNode::remove_pod(const std::string& uid) {
   std::erase_if(node_pods_.pods, [&uid](const auto& entry) { return entry.second->uid == uid; });
   devices_by_pod_.erase(uid);
-  claims_.set_pods(node_pods_, no_recorded_grants());
+  holdings_.set_pods(node_pods_, empty_allocation_store());
   std::erase_if(prepared_, [this](const auto& claim) {
     return std::ranges::none_of(node_pods_.pods, [&claim](const auto& pod) {
       return std::ranges::count(pod.second->claims, claim.first) > 0;
@@ -79,24 +82,25 @@ Result<> EmulatedNode::admit(const LocalPod& pod) {
                  : admit_whole(pod, container, own));
   }
   holdings_as_read_.insert(holdings_as_read_.end(), own.begin(), own.end());
-  claims_.set_kubelet_holdings(holdings_as_read_, std::nullopt);
+  holdings_.set_kubelet_holdings(holdings_as_read_, std::nullopt);
   devices_by_pod_[pod.uid] = std::move(own);
   return {};
 }
 
 Result<> EmulatedNode::admit_shares(const LocalPod& pod, const GpuContainer& container) {
   const KubeletAdmission admission{node_pods_.pods.at(pod.name), &container};
-  const std::vector<GpuGrant> shares =
-      KERF_TRY(validate_shares(admission, *inventory_, no_recorded_grants(), PreparedClaimStore()));
+  const std::vector<GpuGrant> shares = KERF_TRY(
+      validate_shares(admission, *inventory_, empty_allocation_store(), PreparedClaimStore()));
   for (const GpuGrant& share : shares) {
-    const auto rival = [&] {
+    const auto other_resource = [&] {
       return availability().other_resource_holding(share.uuid, container.request.resource);
     };
     // The agent keeps the kubelet waiting for longer than its next look at the books takes.
-    if (rival()) read_kubelet_holdings();
-    if (const auto name = rival()) return failed("GPU {} is held as {}", share.uuid, *name);
-    GpuGrant use = no_recorded_grants().use_with_promises(share.uuid, node_pods_);
-    for (const auto& [name, claim] : prepared_) add_to(use, claim.use_of(share.uuid));
+    if (other_resource()) read_kubelet_holdings();
+    if (const auto name = other_resource())
+      return failed("GPU {} is held as {}", share.uuid, *name);
+    GpuGrant use = empty_allocation_store().usage_with_promises(share.uuid, node_pods_);
+    for (const auto& [name, claim] : prepared_) add_to(use, claim.usage_of(share.uuid));
     if (use.milli > kWholeGpu) return failed("GPU {} has no room for this share", share.uuid);
   }
   return {};
@@ -123,7 +127,7 @@ Result<> EmulatedNode::admit_whole(const LocalPod& pod, const GpuContainer& cont
   }
   // The agent prefers what Kerf chose for this pod, and avoids what Kerf chose for another.
   std::ranges::stable_sort(free, {}, [&](const std::string& id) {
-    return std::pair(!pod.has_chosen(id), claims_.is_promised(id, &pod));
+    return std::pair(!pod.has_chosen(id), holdings_.is_promised(id, &pod));
   });
   free.resize(static_cast<std::size_t>(container.request.units()));
   for (std::string& id : free) {
@@ -147,22 +151,22 @@ void EmulatedNode::read_kubelet_holdings() {
   for (const auto& [uid, holdings] : devices_by_pod_) {
     holdings_as_read_.insert(holdings_as_read_.end(), holdings.begin(), holdings.end());
   }
-  claims_.set_kubelet_holdings(holdings_as_read_, std::nullopt);
+  holdings_.set_kubelet_holdings(holdings_as_read_, std::nullopt);
   holders_ = holder_finder_.find(holdings_as_read_, node_pods_);
 }
 
 PoolState EmulatedNode::pool_state(std::string node_uid) const {
-  return {inventory_, std::move(node_uid), node_pods_.cordoned, claims_.held_or_promised()};
+  return {inventory_, std::move(node_uid), node_pods_.cordoned, holdings_.held_or_promised()};
 }
 
 DeviceAvailability EmulatedNode::availability() const {
-  return {inventory_.get(), &claims_, &prepared_, &node_pods_.cordoned};
+  return {inventory_.get(), &holdings_, &prepared_, &node_pods_.cordoned};
 }
 
 EmulatedNode::Counts EmulatedNode::capacity() const {
   Counts counts;
-  for (const auto& [resource, offers] : inventory_->plan.resources) {
-    counts[resource] = std::ssize(offers);
+  for (const auto& [resource, devices] : inventory_->plan.resources) {
+    counts[resource] = std::ssize(devices);
   }
   if (const auto& shareable = inventory_->plan.shareable; !shareable.empty()) {
     counts.emplace(names::kShareResource, kWholeGpu.count() * std::ssize(shareable));

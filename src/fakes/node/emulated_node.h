@@ -61,7 +61,7 @@ class EmulatedNode {
   std::string name_;
   std::shared_ptr<const NodeInventory> inventory_;
   NodePods node_pods_;
-  GpuHoldings claims_;
+  GpuHoldings holdings_;
   std::map<std::string, AllocatedClaim> prepared_;              // By name.
   std::map<std::string, std::vector<Holding>> devices_by_pod_;  // The kubelet's books, by UID.
   std::vector<Holding> holdings_as_read_;                       // The agent's copy of them.

@@ -24,14 +24,14 @@
 namespace kerf {
 namespace {
 
-constexpr Millis kRound{1000};
-constexpr Millis kNap{200};
+constexpr Millis kRoundInterval{1000};
+constexpr Millis kPollInterval{200};
 // The driver's files change rarely, and finding them reads whole folders.
-constexpr Millis kBetweenSearches{30'000};
+constexpr Millis kHostScanInterval{30'000};
 // Until the agent notices that an MPS daemon has died, new shares get no limit on their time.
-constexpr Millis kBetweenSearchesUnderMps{5000};
+constexpr Millis kHostScanIntervalUnderMps{5000};
 // Without the pods, one that is waiting for the agent would not get the GPUs chosen for it.
-constexpr Millis kPatienceForPods{5000};
+constexpr Millis kPodListTimeout{5000};
 
 class Agent {
  public:
@@ -39,7 +39,7 @@ class Agent {
       : sources_(&sources),
         loaded_(std::move(loaded)),
         monitor_(state_file("state.json")),
-        contexts_(state_file("contexts.json")) {}
+        context_meter_(state_file("contexts.json")) {}
 
   Result<> start() {
     for (const std::string& warning : loaded_.warnings) log::warn("{}", warning);
@@ -54,8 +54,8 @@ class Agent {
     ledger_.open(state_file("grants.json"), state_file("claims.json"));
     KERF_TRY(connect_to_cluster());
     loaded_.config.shares &= watch_.has_value();
-    const Millis deadline = steady_now() + kPatienceForPods;
-    while (watch_ && !ledger_.node_pods().has_tried && steady_now() < deadline) {
+    const Millis deadline = steady_now() + kPodListTimeout;
+    while (watch_ && !ledger_.node_pods().has_tried_listing && steady_now() < deadline) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     return {};
@@ -64,34 +64,37 @@ class Agent {
   void restart() {
     reload_config();
     if (waiting_for_.empty()) reopen_driver();
-    kubelet_.register_anew();
+    plugins_.register_again();
   }
 
   void do_round() {
     reload_config();
     follow_operator();
     if (waiting_for_.empty()) check_health();
-    renew_offering();
-    kubelet_.maintain();
+    refresh_inventory();
+    plugins_.maintain();
     if (dra_) dra_->maintain();
     measure_gpus();
-    guard_shares();
-    if (publisher_) publisher_->publish(inventory_, kubelet_.holders(), guard_.to_evict());
+    enforce_shares();
+    if (publisher_) publisher_->publish(inventory_, plugins_.holders(), enforcer_.to_evict());
     if (!server_) return;
     const auto readings_of = [this](const std::string& uuid) { return monitor_.readings(uuid); };
-    page_.set_metrics(gpu_metrics(*inventory_, kubelet_.listed(), ledger_.allocations(),
+    page_.set_metrics(gpu_metrics(*inventory_, plugins_.listed(), ledger_.allocations(),
                                   ledger_.prepared_claims(), readings_of));
     const std::string cause = waiting_for_.empty() ? "" : ": " + waiting_for_;
-    page_.set_readiness(kubelet_.is_registered() ? "" : "not registered with the kubelet" + cause);
+    page_.set_readiness(plugins_.is_registered() ? "" : "not registered with the kubelet" + cause);
   }
 
   // The Operator does not wait for the agent, so that should not wait for its next round.
   bool must_release_driver() const { return is_paused_ && waiting_for_.empty(); }
 
-  void nap() {
+  void poll() {
     if (dra_) dra_->pump();
-    if (publisher_) return publisher_->poll(kNap);
-    std::this_thread::sleep_for(std::chrono::milliseconds(kNap.count()));
+    if (publisher_) {
+      publisher_->poll(kPollInterval);
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(kPollInterval.count()));
   }
 
  private:
@@ -117,9 +120,9 @@ class Agent {
   }
 
   void reopen_driver() {
-    driver_.check(monitor_.reopen(config()), "waiting for the driver");
-    next_search_ = Millis();
-    guard_.try_driver_again();
+    driver_problem_.check(monitor_.reopen(config()), "waiting for the driver");
+    next_host_scan_ = Millis();
+    enforcer_.try_driver_again();
     has_measured_contexts_ = false;
   }
 
@@ -155,7 +158,7 @@ class Agent {
         colocator_.emplace(config().colocation, *access, config().node_name);
       }
       watch_.emplace(std::move(*access), config().node_name, colocator_.has_value(),
-                     std::bind_front(&Agent::pass_on, this));
+                     std::bind_front(&Agent::on_node_pods, this));
     } else if (config().colocation.is_on()) {
       return bad_input("measuring needs the API server: {}", access.error().message);
     } else if (config().kubeconfig.empty()) {
@@ -168,7 +171,7 @@ class Agent {
   }
 
   // On the watch's thread.
-  void pass_on(const NodePods& node_pods) {
+  void on_node_pods(const NodePods& node_pods) {
     ledger_.set_node_pods(node_pods);
     is_paused_ = !node_pods.operator_pause.empty();
     if (!colocator_ || !node_pods.was_ever_current || node_pods.node_uid.empty()) return;
@@ -186,16 +189,16 @@ class Agent {
     colocator_->set_node(std::move(node));
   }
 
-  void guard_shares() {
+  void enforce_shares() {
     if (!publisher_) return;
-    for (KubeEvent& notice : guard_.do_round(monitor_.backend())) {
+    for (KubeEvent& event : enforcer_.do_round(monitor_.backend())) {
       log::write(log::Level::kWarning, "a pod is over its share",
-                 {{"pod", notice.name_space + '/' + notice.name}, {"why", notice.message}});
-      publisher_->record(std::move(notice));
+                 {{"pod", event.name_space + '/' + event.name}, {"why", event.message}});
+      publisher_->record(std::move(event));
     }
-    if (guard_.has_lost_driver_limits() &&
+    if (enforcer_.has_lost_driver_limits() &&
         inventory_->enforcement.mode == EnforcementMode::kDriver) {
-      next_search_ = Millis();
+      next_host_scan_ = Millis();
     }
   }
 
@@ -206,7 +209,7 @@ class Agent {
     colocator_->set_gpu_processes(monitor_.processes(wall_now() - interval));
   }
 
-  void tell_facts() {
+  void record_facts() {
     std::map<std::string, std::string> facts{
         {"driver_version", monitor_.discovery().driver_version}};
     for (const Device& gpu : monitor_.discovery().gpus) {
@@ -221,7 +224,7 @@ class Agent {
     // An editor empties a file before it writes it, and that is no wish for the defaults.
     std::error_code ignored;
     if (std::filesystem::is_empty(config().config_file, ignored)) return;
-    if (!reloading_.check(loaded, "keeping the last good config")) return;
+    if (!config_problem_.check(loaded, "keeping the last good config")) return;
     loaded->config.shares &= watch_.has_value();
     operator_.apply_roots(loaded->config);
     if (loaded->config == config() && loaded->warnings == loaded_.warnings) return;
@@ -236,28 +239,30 @@ class Agent {
         inventory.enforcement.has_library && !config().context_memory && config().emulate.empty();
     if (!is_wanted || monitor_.backend() == nullptr || !inventory.missing_node.empty()) return;
     if (!std::exchange(has_measured_contexts_, true)) {
-      contexts_.measure_missing(inventory, *monitor_.backend());
+      context_meter_.measure_missing(inventory, *monitor_.backend());
     }
   }
 
-  void renew_offering() {
+  void refresh_inventory() {
     Faults faults = monitor_.faults();
     if (!waiting_for_.empty()) add_fault_to_all(monitor_.discovery(), waiting_for_, faults);
-    const bool same_faults = std::exchange(offered_faults_, faults) == faults;
+    const bool same_faults = std::exchange(inventory_faults_, faults) == faults;
     const bool same_inputs = same_faults && inventory_ && inventory_->config == config() &&
                              inventory_->discovery == monitor_.discovery() &&
                              !inventory_->awaits_host();
-    if (same_inputs && steady_now() < next_search_) return;
+    if (same_inputs && steady_now() < next_host_scan_) return;
     auto next = std::make_shared<NodeInventory>(
         NodeInventory::of(config(), monitor_.discovery(), std::move(faults),
-                          guard_.choose(config(), monitor_.backend())));
+                          enforcer_.choose(config(), monitor_.backend())));
     measure_contexts(*next);
-    next->context_sizes = contexts_.sizes();
+    next->context_sizes = context_meter_.sizes();
     // The spec must be there before a container is told of a device in it.
-    const bool has_spec = !config().uses_cdi() ||
-                          spec_.check(write_cdi_spec(*next), "containers will not find their GPUs");
-    const Millis usual = config().mps_root.empty() ? kBetweenSearches : kBetweenSearchesUnderMps;
-    next_search_ = steady_now() + (has_spec ? usual : kRound);
+    const bool has_spec =
+        !config().uses_cdi() ||
+        spec_problem_.check(write_cdi_spec(*next), "containers will not find their GPUs");
+    const Millis interval =
+        config().mps_root.empty() ? kHostScanInterval : kHostScanIntervalUnderMps;
+    next_host_scan_ = steady_now() + (has_spec ? interval : kRoundInterval);
     if (inventory_ && *next == *inventory_) return;
     const auto known = inventory_ ? inventory_->warnings() : std::vector<std::string>();
     for (const std::string& warning : next->warnings()) {
@@ -266,7 +271,7 @@ class Agent {
     if (config().shares && (!inventory_ || next->enforcement != inventory_->enforcement)) {
       log::info("enforcement of shares: {}", name_of(next->enforcement.mode));
     }
-    if (colocator_ && (!inventory_ || next->discovery != inventory_->discovery)) tell_facts();
+    if (colocator_ && (!inventory_ || next->discovery != inventory_->discovery)) record_facts();
     inventory_ = std::move(next);
     ledger_.set_inventory(inventory_);
   }
@@ -274,17 +279,17 @@ class Agent {
   const ConfigSources* sources_;
   LoadedConfig loaded_;
   GpuMonitor monitor_;
-  ContextMeter contexts_;
+  ContextMeter context_meter_;
   bool has_measured_contexts_ = false;
   GpuOperator operator_;
   std::string waiting_for_;  // While this is not empty, the agent keeps away from the driver.
   std::atomic<bool> is_paused_ = false;
   std::shared_ptr<const NodeInventory> inventory_;
-  Faults offered_faults_;  // Those that `inventory_` was made from.
-  Millis next_search_;
+  Faults inventory_faults_;  // Those that `inventory_` was made from.
+  Millis next_host_scan_;
   NodeGpuLedger ledger_;
-  PluginManager kubelet_{ledger_};
-  ShareEnforcer guard_{ledger_};
+  PluginManager plugins_{ledger_};
+  ShareEnforcer enforcer_{ledger_};
   std::optional<NodePublisher> publisher_;
   std::optional<DraDriver> dra_;
   std::optional<Colocator> colocator_;
@@ -292,9 +297,9 @@ class Agent {
   std::optional<NodeWatch> watch_;
   StatusPage page_;
   std::optional<HttpServer> server_;
-  RecurringProblem driver_;
-  RecurringProblem reloading_;
-  RecurringProblem spec_;
+  RecurringProblem driver_problem_;
+  RecurringProblem config_problem_;
+  RecurringProblem spec_problem_;
 };
 
 }  // namespace
@@ -304,7 +309,7 @@ Result<> run_agent(const ConfigSources& sources, const std::atomic<bool>& stop,
   LoadedConfig loaded = KERF_TRY(load_config(sources));
   Agent agent(sources, std::move(loaded));
   KERF_TRY(agent.start());
-  for (Millis next_round; !stop; agent.nap()) {
+  for (Millis next_round; !stop; agent.poll()) {
     if (restart.exchange(false)) {
       agent.restart();
     } else if (steady_now() < next_round && !agent.must_release_driver()) {
@@ -312,7 +317,7 @@ Result<> run_agent(const ConfigSources& sources, const std::atomic<bool>& stop,
     }
     agent.do_round();
     malloc_trim(0);  // Lists of thousands of ids pass through, and are not needed again.
-    next_round = steady_now() + kRound;
+    next_round = steady_now() + kRoundInterval;
   }
   log::info("stopped");
   return {};

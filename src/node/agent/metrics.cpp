@@ -56,7 +56,7 @@ void add_claim(const Device& gpu, const AllocatedClaim& claim, Gauges& gauges) {
 }  // namespace
 
 std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holding>& holdings,
-                        const std::map<std::string, AllocationStore::Entry>& granted,
+                        const std::map<std::string, AllocationStore::Entry>& allocations,
                         const std::map<std::string, AllocatedClaim>& prepared,
                         const std::function<GpuReadings(const std::string& uuid)>& readings_of) {
   Gauges gauges;
@@ -73,7 +73,7 @@ std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holdin
     gauges.add("busy_ratio", "The part of the time that a kernel ran.", gpu, readings.busy_ratio);
     gauges.add("temperature_celsius", "Its temperature.", gpu, readings.celsius);
     gauges.add("power_watts", "The power that it draws.", gpu, readings.watts);
-    for (const auto& [uid, entry] : granted) add_shares(gpu, entry, gauges);
+    for (const auto& [uid, entry] : allocations) add_shares(gpu, entry, gauges);
     for (const auto& [uid, claim] : prepared) add_claim(gpu, claim, gauges);
 
     std::map<Holding, int> holders;

@@ -13,7 +13,7 @@ namespace kerf {
 
 // In Prometheus' text format. Every series has the labels `gpu` and `uuid` to join on.
 std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holding>& holdings,
-                        const std::map<std::string, AllocationStore::Entry>& granted,
+                        const std::map<std::string, AllocationStore::Entry>& allocations,
                         const std::map<std::string, AllocatedClaim>& prepared,
                         const std::function<GpuReadings(const std::string& uuid)>& readings_of);
 

@@ -25,7 +25,7 @@ JsonValue changes_to(const Json& metadata, const NodeInventory& inventory,
   }
   for (const auto& [key, value] : metadata["labels"].fields()) {
     const std::string name(key);
-    if (is_agents_label(key, inventory.config) && !labels.contains(name)) {
+    if (is_label_managed_by_agent(key, inventory.config) && !labels.contains(name)) {
       changes["labels"][name] = nullptr;
     }
   }
@@ -41,17 +41,17 @@ void NodePublisher::publish(const std::shared_ptr<const NodeInventory>& inventor
                             const std::optional<GpuHolders>& holders,
                             const std::set<std::string>& to_evict) {
   const State state{inventory, holders, to_evict};
-  if (std::exchange(wanted_, state) != state && failures_ == 0) next_look_ = Millis();
+  if (std::exchange(wanted_, state) != state && failures_ == 0) next_check_ = Millis();
 }
 
-void NodePublisher::poll(Millis patience) {
-  if (wanted_.inventory && !being_published_ && steady_now() >= next_look_) {
+void NodePublisher::poll(Millis timeout) {
+  if (wanted_.inventory && !being_published_ && steady_now() >= next_check_) {
     being_published_ = wanted_;
     api_.send({.path = "/api/v1/nodes/" + url_escape(node_name_)},
               [this](const HttpResponse& response) { on_node(response); });
   }
   events_.pump();
-  api_.poll(patience);
+  api_.poll(timeout);
 }
 
 void NodePublisher::on_node(const HttpResponse& response) {
@@ -62,7 +62,10 @@ void NodePublisher::on_node(const HttpResponse& response) {
                                 ? changes_to((*node)["metadata"], *inventory,
                                              inventory_json(*inventory, holders, to_evict))
                                 : nullptr;
-  if (changes.is_null()) return finish(response);
+  if (changes.is_null()) {
+    finish(response);
+    return;
+  }
   api_.send(
       merge_patch("/api/v1/nodes/" + url_escape(node_name_), to_json_text({{"metadata", changes}})),
       [this](const HttpResponse& reply) { finish(reply); });
@@ -76,7 +79,7 @@ void NodePublisher::finish(const HttpResponse& response) {
   const bool outdated = std::exchange(being_published_, std::nullopt) != wanted_;
   const Millis pause =
       ok ? Millis(outdated ? 0 : 60'000) : std::max(backoff_after(failures_), response.retry_after);
-  next_look_ = steady_now() + pause;
+  next_check_ = steady_now() + pause;
 }
 
 void NodePublisher::record_event(bool healthy, const std::string& message) {

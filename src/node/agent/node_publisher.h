@@ -20,10 +20,10 @@ class NodePublisher {
   void publish(const std::shared_ptr<const NodeInventory>& inventory,
                const std::optional<GpuHolders>& holders, const std::set<std::string>& to_evict);
   void record_event(bool healthy, const std::string& message);
-  void record(KubeEvent notice) { events_.record(std::move(notice)); }
+  void record(KubeEvent event) { events_.record(std::move(event)); }
 
   // Does what is due, and waits for the API server no longer than `patience`.
-  void poll(Millis patience);
+  void poll(Millis timeout);
 
   // For other requests of the same thread, which poll() then serves too.
   Api& api() { return api_; }
@@ -45,7 +45,7 @@ class NodePublisher {
   std::string node_name_;
   State wanted_;
   std::optional<State> being_published_;
-  Millis next_look_;
+  Millis next_check_;
   int failures_ = 0;
   RecurringProblem problem_;
 };

@@ -10,8 +10,8 @@ std::string find_host_root(const AgentConfig& config) {
   if (is_there(config.container_driver_root)) {
     return config.driver_root == "/" ? config.container_driver_root : "";
   }
-  const bool is_in_a_pod = !environment("KUBERNETES_SERVICE_HOST").empty();
-  return is_in_a_pod ? "" : "/";
+  const bool is_in_pod = !environment("KUBERNETES_SERVICE_HOST").empty();
+  return is_in_pod ? "" : "/";
 }
 
 std::string seen_on_host(const AgentConfig& config, const std::string& host_path) {

@@ -92,7 +92,7 @@ Result<> save_spec(const std::string& path, JsonValue spec) {
 // The sizes of what a request has of each GPU, if any of them is a share.
 void add_sizes_of_request(const NodeInventory& inventory, AllocatedClaim claim,
                           std::string_view request, const std::vector<DraDevice>& known,
-                          ContainerEdits& grant) {
+                          ContainerEdits& edits) {
   std::erase_if(claim.devices, [request](const ClaimedDevice& device) {
     return request != kEveryRequest && device.request != request;
   });
@@ -101,12 +101,12 @@ void add_sizes_of_request(const NodeInventory& inventory, AllocatedClaim claim,
   for (const DraDevice& device : known) {
     const auto is_it = [&](const ClaimedDevice& one) { return one.amount.uuid == device.uuid; };
     if (std::ranges::none_of(claim.devices, is_it)) continue;
-    amounts.push_back(claim.use_of(device.uuid));
+    amounts.push_back(claim.usage_of(device.uuid));
     has_share |= std::ranges::any_of(claim.devices, [&](const ClaimedDevice& one) {
-      return is_it(one) && is_a_part(one.amount, inventory);
+      return is_it(one) && is_partial_gpu(one.amount, inventory);
     });
   }
-  if (has_share) add_share_sizes(inventory, amounts, grant);
+  if (has_share) add_share_sizes(inventory, amounts, edits);
 }
 
 }  // namespace
@@ -133,11 +133,11 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& invent
   add_cdi_variables(feature_variables(inventory.config), spec["containerEdits"]);
   std::vector<PreparedDevice> prepared;
   const auto add = [&](std::string_view request, std::string device, JsonValue edits,
-                       ContainerEdits more) {
+                       ContainerEdits extra) {
     const std::string name = fmt::format("{}-{}", uid, prepared.size());
-    add_sizes_of_request(inventory, claim, request, known, more);
-    add_cdi_variables(more.variables, edits);
-    for (const ContainerEdits::Mount& mount : more.mounts) add_cdi_mount(mount, edits);
+    add_sizes_of_request(inventory, claim, request, known, extra);
+    add_cdi_variables(extra.variables, edits);
+    for (const ContainerEdits::Mount& mount : extra.mounts) add_cdi_mount(mount, edits);
     if (edits.is_null()) return;
     spec["devices"].push_back({{"name", name}, {"containerEdits", std::move(edits)}});
     prepared.push_back({std::string(request), inventory.config.node_name, std::move(device),
@@ -147,16 +147,16 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& invent
   for (const auto& [request, amount] : claim.devices) {
     const auto device = std::ranges::find(known, amount.uuid, &DraDevice::uuid);
     if (device == known.end()) return failed("this node has no GPU {}", amount.uuid);
-    ContainerEdits more;
-    if (is_a_part(amount, inventory)) {
+    ContainerEdits extra;
+    if (is_partial_gpu(amount, inventory)) {
       // Under a name of its own, so that a container with several claims has them all.
       std::string name = fmt::format("KERF_SHARE_{}_{}", uid, prepared.size());
       std::erase(name, '-');
-      more.variables[name] =
+      extra.variables[name] =
           fmt::format("{},{},{}", amount.uuid, amount.milli.count(), amount.mebibytes);
-      KERF_TRY(add_limit(inventory, HeldShare::of_claim(uid, claim, prepared.size()), more));
+      KERF_TRY(add_limit(inventory, HeldShare::of_claim(uid, claim, prepared.size()), extra));
     }
-    add(request, device->name, device_edits(inventory, *device), std::move(more));
+    add(request, device->name, device_edits(inventory, *device), std::move(extra));
     requests.insert(request);
   }
   if (requests.size() > 1) add(kEveryRequest, prepared.back().name, nullptr, {});

@@ -14,32 +14,32 @@ namespace {
 constexpr const char* kVisibleDevices = "NVIDIA_VISIBLE_DEVICES";
 constexpr const char* kMountsFolder = "/var/run/nvidia-container-devices";
 
-void add_device_nodes(const std::vector<DeviceNode>& nodes, ContainerEdits& grant) {
+void add_device_nodes(const std::vector<DeviceNode>& nodes, ContainerEdits& edits) {
   for (const DeviceNode& node : nodes) {
-    const bool is_new = std::ranges::count(grant.device_nodes, node.container_path,
+    const bool is_new = std::ranges::count(edits.device_nodes, node.container_path,
                                            &ContainerEdits::Mount::container_path) == 0;
-    if (node.exists && is_new) grant.device_nodes.push_back({node.host_path, node.container_path});
+    if (node.exists && is_new) edits.device_nodes.push_back({node.host_path, node.container_path});
   }
 }
 
-void add_host_files(const NodeInventory& inventory, const PluginDevices& offers,
-                    ContainerEdits& grant) {
-  add_device_nodes(inventory.nodes.control, grant);
-  for (const PluginDevice* offer : offers) {
-    const auto nodes = inventory.nodes.by_uuid.find(offer->uuid);
-    if (nodes != inventory.nodes.by_uuid.end()) add_device_nodes(nodes->second, grant);
+void add_host_files(const NodeInventory& inventory, const PluginDevices& devices,
+                    ContainerEdits& edits) {
+  add_device_nodes(inventory.nodes.control, edits);
+  for (const PluginDevice* device : devices) {
+    const auto nodes = inventory.nodes.by_uuid.find(device->uuid);
+    if (nodes != inventory.nodes.by_uuid.end()) add_device_nodes(nodes->second, edits);
   }
   if (!inventory.config.pass_driver_files) return;
   // The kubelet's device plugin API has no hooks.
-  const DriverEdits edits =
+  const DriverEdits driver =
       driver_edits(inventory.config, inventory.files, inventory.discovery.driver_version, "");
-  for (const HostFile& file : edits.mounts) {
-    grant.mounts.push_back({file.host_path, file.container_path, true});
+  for (const HostFile& file : driver.mounts) {
+    edits.mounts.push_back({file.host_path, file.container_path, true});
   }
 }
 
 void add_cdi_devices(const AgentConfig& config, const std::vector<std::string>& ids,
-                     ContainerEdits& grant) {
+                     ContainerEdits& edits) {
   std::vector<std::string> devices(ids.size());
   std::ranges::transform(ids, devices.begin(),
                          [](const std::string& id) { return fmt::format("{}={}", kCdiKind, id); });
@@ -47,49 +47,49 @@ void add_cdi_devices(const AgentConfig& config, const std::vector<std::string>& 
     // The key has to differ from that of the container's other resources.
     std::string unique = ids.front().substr(0, 44);
     std::ranges::replace(unique, ':', '-');
-    grant.annotations[config.cdi_annotation_prefix + "kerf-agent_" + unique] =
+    edits.annotations[config.cdi_annotation_prefix + "kerf-agent_" + unique] =
         fmt::format("{}", fmt::join(devices, ","));
   }
-  if (config.uses(ListStrategy::kCdiCri)) grant.cdi_devices = std::move(devices);
+  if (config.uses(ListStrategy::kCdiCri)) edits.cdi_devices = std::move(devices);
 }
 
 }  // namespace
 
-void add_mps(const AgentConfig& config, const std::string& folder, ContainerEdits& grant) {
+void add_mps(const AgentConfig& config, const std::string& folder, ContainerEdits& edits) {
   const std::string pipe = folder + "/pipe";
-  grant.variables["CUDA_MPS_PIPE_DIRECTORY"] = below("/mps", pipe);
-  grant.mounts.push_back({below(config.mps_root, pipe), below("/mps", pipe)});
-  grant.mounts.push_back({below(config.mps_root, "shm"), "/dev/shm"});
+  edits.variables["CUDA_MPS_PIPE_DIRECTORY"] = below("/mps", pipe);
+  edits.mounts.push_back({below(config.mps_root, pipe), below("/mps", pipe)});
+  edits.mounts.push_back({below(config.mps_root, "shm"), "/dev/shm"});
 }
 
-ContainerEdits edits_for(const NodeInventory& inventory, const PluginDevices& offers) {
+ContainerEdits edits_for(const NodeInventory& inventory, const PluginDevices& devices) {
   const AgentConfig& config = inventory.config;
-  PluginDevices in_order = offers;  // The kubelet's order is random.
-  std::ranges::sort(in_order);      // By address, which is by index.
+  PluginDevices in_order = devices;  // The kubelet's order is random.
+  std::ranges::sort(in_order);       // By address, which is by index.
   std::vector<std::string> ids;
-  for (const PluginDevice* offer : in_order) {
-    ids.push_back(config.ids_are_indexes ? offer->index : offer->uuid);
+  for (const PluginDevice* device : in_order) {
+    ids.push_back(config.ids_are_indexes ? device->index : device->uuid);
   }
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 
-  ContainerEdits grant;
+  ContainerEdits edits;
   const bool imex = inventory.has_imex_channel;
-  if (config.uses_cdi()) add_cdi_devices(config, ids, grant);
+  if (config.uses_cdi()) add_cdi_devices(config, ids, edits);
   if (config.uses(ListStrategy::kVariable)) {
-    grant.variables[kVisibleDevices] = fmt::format("{}", fmt::join(ids, ","));
-    if (imex) grant.variables["NVIDIA_IMEX_CHANNELS"] = "0";
+    edits.variables[kVisibleDevices] = fmt::format("{}", fmt::join(ids, ","));
+    if (imex) edits.variables["NVIDIA_IMEX_CHANNELS"] = "0";
   }
   if (config.uses(ListStrategy::kMounts)) {
-    grant.variables[kVisibleDevices] = kMountsFolder;
+    edits.variables[kVisibleDevices] = kMountsFolder;
     if (imex) ids.emplace_back("imex/0");
     for (const std::string& id : ids) {
-      grant.mounts.push_back({"/dev/null", below(kMountsFolder, id)});
+      edits.mounts.push_back({"/dev/null", below(kMountsFolder, id)});
     }
   }
-  if (config.passes_device_specs()) add_host_files(inventory, in_order, grant);
-  if (!in_order.front()->mps_folder.empty()) add_mps(config, in_order.front()->mps_folder, grant);
-  grant.variables.merge(feature_variables(config));
-  return grant;
+  if (config.passes_device_specs()) add_host_files(inventory, in_order, edits);
+  if (!in_order.front()->mps_folder.empty()) add_mps(config, in_order.front()->mps_folder, edits);
+  edits.variables.merge(feature_variables(config));
+  return edits;
 }
 
 Variables feature_variables(const AgentConfig& config) {

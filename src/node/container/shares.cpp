@@ -12,24 +12,24 @@ namespace kerf {
 Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,
                                         const std::vector<GpuGrant>& shares,
                                         const std::string& pod_uid, const std::string& container) {
-  PluginDevices offers;
+  PluginDevices devices;
   std::vector<GpuGrant> in_order;  // In which the container will see its GPUs.
-  for (const PluginDevice& offer : inventory.plan.shareable) {
-    const auto share = std::ranges::find(shares, offer.uuid, &GpuGrant::uuid);
+  for (const PluginDevice& device : inventory.plan.shareable) {
+    const auto share = std::ranges::find(shares, device.uuid, &GpuGrant::uuid);
     if (share == shares.end()) continue;
-    offers.push_back(&offer);
+    devices.push_back(&device);
     in_order.push_back(*share);
   }
-  ContainerEdits grant = edits_for(inventory, offers);
-  add_share_sizes(inventory, in_order, grant);
+  ContainerEdits edits = edits_for(inventory, devices);
+  add_share_sizes(inventory, in_order, edits);
   for (const GpuGrant& share : in_order) {
-    KERF_TRY(add_limit(inventory, HeldShare::of_container(pod_uid, container, share), grant));
+    KERF_TRY(add_limit(inventory, HeldShare::of_container(pod_uid, container, share), edits));
   }
-  return grant;
+  return edits;
 }
 
 void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>& shares,
-                     ContainerEdits& grant) {
+                     ContainerEdits& edits) {
   std::vector<std::int64_t> millis;
   std::vector<std::int64_t> mebibytes;
   std::vector<std::string> mps_limits;
@@ -40,15 +40,15 @@ void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>
     millis.push_back(share.milli.count());
     mebibytes.push_back(share.mebibytes);
   }
-  grant.variables["KERF_GPU_MILLI"] = fmt::format("{}", fmt::join(millis, ","));
-  grant.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
+  edits.variables["KERF_GPU_MILLI"] = fmt::format("{}", fmt::join(millis, ","));
+  edits.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
   if (inventory.enforcement.mode != EnforcementMode::kMps) return;
-  add_mps(inventory.config, kSharesMpsFolder, grant);
+  add_mps(inventory.config, kSharesMpsFolder, edits);
   // MPS has one figure for all of a process's GPUs.
-  grant.variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] =
+  edits.variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] =
       std::to_string((std::ranges::max(millis) + 9) / 10);
   if (mps_limits.empty()) return;
-  grant.variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] =
+  edits.variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] =
       fmt::format("{}", fmt::join(mps_limits, ","));
 }
 

@@ -17,6 +17,6 @@ Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,
 // Tells a container, and MPS if that is in force, the sizes of its shares. They are in the order of
 // its GPUs.
 void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>& shares,
-                     ContainerEdits& grant);
+                     ContainerEdits& edits);
 
 }  // namespace kerf

@@ -15,22 +15,22 @@ namespace {
 
 namespace api = v1beta1;
 
-void encode_grant(const ContainerEdits& grant, api::Grants::Grant& reply) {
-  reply.mutable_variables()->insert(grant.variables.begin(), grant.variables.end());
-  reply.mutable_annotations()->insert(grant.annotations.begin(), grant.annotations.end());
-  for (const ContainerEdits::Mount& mount : grant.mounts) {
+void encode_edits(const ContainerEdits& edits, api::Grants::Grant& reply) {
+  reply.mutable_variables()->insert(edits.variables.begin(), edits.variables.end());
+  reply.mutable_annotations()->insert(edits.annotations.begin(), edits.annotations.end());
+  for (const ContainerEdits::Mount& mount : edits.mounts) {
     auto& entry = *reply.add_mounts();
     entry.set_host_path(mount.host_path);
     entry.set_container_path(mount.container_path);
     entry.set_read_only(mount.read_only);
   }
-  for (const ContainerEdits::Mount& node : grant.device_nodes) {
+  for (const ContainerEdits::Mount& node : edits.device_nodes) {
     auto& entry = *reply.add_device_nodes();
     entry.set_host_path(node.host_path);
     entry.set_container_path(node.container_path);
     entry.set_permissions("rw");
   }
-  for (const std::string& name : grant.cdi_devices) reply.add_cdi_devices()->set_name(name);
+  for (const std::string& name : edits.cdi_devices) reply.add_cdi_devices()->set_name(name);
 }
 
 DeviceIds ids_in(const google::protobuf::RepeatedPtrField<std::string>& field) {
@@ -72,9 +72,9 @@ class PluginService final : public api::DevicePlugin::Service {
   grpc::Status Allocate(grpc::ServerContext* /*call*/, const api::IdLists* request,
                         api::Grants* reply) override {
     for (const api::IdList& container : request->containers()) {
-      const auto grant = plugin_->allocate(resource_, ids_in(container.ids()));
-      if (!grant) return {grpc::StatusCode::FAILED_PRECONDITION, grant.error().message};
-      encode_grant(*grant, *reply->add_containers());
+      const auto edits = plugin_->allocate(resource_, ids_in(container.ids()));
+      if (!edits) return {grpc::StatusCode::FAILED_PRECONDITION, edits.error().message};
+      encode_edits(*edits, *reply->add_containers());
     }
     return {};
   }
@@ -100,8 +100,8 @@ class PluginService final : public api::DevicePlugin::Service {
   const DevicePlugin* plugin_;
 };
 
-Result<> announce(const std::string& kubelet_socket, const std::string& socket_name,
-                  const std::string& resource, bool has_preferences) {
+Result<> register_with_kubelet(const std::string& kubelet_socket, const std::string& socket_name,
+                               const std::string& resource, bool has_preferences) {
   api::Announcement announcement;
   announcement.set_version("v1beta1");
   announcement.set_socket_name(socket_name);
@@ -141,9 +141,9 @@ Result<std::unique_ptr<DevicePluginServer>> DevicePluginServer::start(
   }
 
   // A socket's whole path has to fit in 107 bytes.
-  const std::string own_part =
+  const std::string short_name =
       resource == names::kShareResource ? "_shares" : resource.substr(resource.find('/') + 1);
-  const std::string name = "kerf-" + shortened(own_part, 24) + ".sock";
+  const std::string name = "kerf-" + shortened(short_name, 24) + ".sock";
   parts.socket = std::filesystem::path(kubelet_socket).replace_filename(name);
   parts.service = std::make_unique<PluginService>(resource, plugin);
   grpc::ServerBuilder builder;
@@ -151,7 +151,8 @@ Result<std::unique_ptr<DevicePluginServer>> DevicePluginServer::start(
   parts.server = builder.RegisterService(parts.service.get()).BuildAndStart();
   if (!parts.server) return failed("cannot listen on {}", parts.socket);
   parts.identity = identity_of(parts.socket);
-  KERF_TRY(announce(kubelet_socket, name, resource, DevicePlugin::has_preferences(resource)));
+  KERF_TRY(register_with_kubelet(kubelet_socket, name, resource,
+                                 DevicePlugin::has_preferences(resource)));
   return server;
 }
 

@@ -22,7 +22,7 @@ bool PluginManager::is_registered() const {
 // The kubelet writes its checkpoint for an allocation and for each list that it gets, in any order.
 // So a list that crosses an allocation can leave a checkpoint without that pod, which the kubelet
 // would then kill at its next restart. One more list afterwards mends that.
-void PluginManager::take_listing(std::vector<Holding> holdings) {
+void PluginManager::update_listed(std::vector<Holding> holdings) {
   std::ranges::sort(holdings);
   if (!std::ranges::includes(listed_, holdings)) ledger_->bump_lists_version();
   listed_ = std::move(holdings);
@@ -30,22 +30,23 @@ void PluginManager::take_listing(std::vector<Holding> holdings) {
 
 void PluginManager::read_kubelet_holdings() {
   const AgentConfig& config = inventory_->config;
-  const bool one_name = config.model_resources == ModelResources::kOff &&
-                        inventory_->plan.shareable.empty() &&
-                        !(config.dra && check_dra_folders(config));
+  const bool has_single_name = config.model_resources == ModelResources::kOff &&
+                               inventory_->plan.shareable.empty() &&
+                               !(config.dra && check_dra_folders(config));
   const Millis asked_at = steady_now();
   const auto listed = list_pod_resources(config.pod_resources_socket());
-  if (listing_.check(listed, one_name ? "metrics will name no pods"
-                                      : "a GPU once taken stays closed under its other name")) {
-    take_listing(listed->holdings);
+  if (listing_problem_.check(listed, has_single_name
+                                         ? "metrics will name no pods"
+                                         : "a GPU once taken stays closed under its other name")) {
+    update_listed(listed->holdings);
   }
   const auto checkpointed = read_kubelet_checkpoint(
       std::filesystem::path(config.kubelet_socket).replace_filename("kubelet_internal_checkpoint"));
-  if (checkpoint_.check(checkpointed, "the GPUs of init containers may be missed")) {
+  if (checkpoint_problem_.check(checkpointed, "the GPUs of init containers may be missed")) {
     checkpointed_ = *checkpointed;
   }
   // Without the listing an old entry would never go, and NVIDIA's plugin needs neither.
-  if (one_name && !listed) checkpointed_.clear();
+  if (has_single_name && !listed) checkpointed_.clear();
 
   std::set<std::pair<std::string, std::string>> in_listing;
   for (const Holding& holding : listed_) in_listing.emplace(holding.resource, holding.device_id);
@@ -61,17 +62,18 @@ void PluginManager::read_kubelet_holdings() {
   }
   unlisted_ = unlisted;
 
-  std::vector<Holding> books = std::move(unlisted);
-  books.insert(books.end(), listed_.begin(), listed_.end());
-  ledger_->set_kubelet_holdings(books, listed ? std::optional(asked_at) : std::nullopt);
+  std::vector<Holding> holdings = std::move(unlisted);
+  holdings.insert(holdings.end(), listed_.begin(), listed_.end());
+  ledger_->set_kubelet_holdings(holdings, listed ? std::optional(asked_at) : std::nullopt);
   holders_.reset();
   if (listed && checkpointed) holders_ = holder_finder_.find(checkpointed_, ledger_->node_pods());
 }
 
 std::map<std::string, std::size_t> PluginManager::device_counts() const {
   std::map<std::string, std::size_t> counts;
-  for (const auto& [resource, offers] : inventory_->plan.resources)
-    counts[resource] = offers.size();
+  for (const auto& [resource, devices] : inventory_->plan.resources) {
+    counts[resource] = devices.size();
+  }
   if (const std::size_t gpus = inventory_->plan.shareable.size(); gpus > 0) {
     counts.emplace(names::kShareResource, gpus * static_cast<std::size_t>(kWholeGpu.count()));
   }
@@ -86,7 +88,7 @@ void PluginManager::serve_resources() {
   for (const auto& [resource, count] : resources) {
     if (servers_.contains(resource)) continue;
     auto server = DevicePluginServer::start(inventory_->config.kubelet_socket, resource, plugin_);
-    if (!registration_.check(server, "waiting for the kubelet")) return;
+    if (!registration_problem_.check(server, "waiting for the kubelet")) return;
     log::info("registered {} with {} devices", resource, count);
     servers_[resource] = std::move(*server);
   }

@@ -19,7 +19,7 @@ class PluginManager {
   // To be called about once a second. REQUIRES: the ledger has an inventory.
   void maintain();
 
-  void register_anew() { servers_.clear(); }
+  void register_again() { servers_.clear(); }
   bool is_registered() const;
 
   // The holdings that have a pod's name to them.
@@ -29,7 +29,7 @@ class PluginManager {
   const std::optional<GpuHolders>& holders() const { return holders_; }
 
  private:
-  void take_listing(std::vector<Holding> holdings);
+  void update_listed(std::vector<Holding> holdings);
   void read_kubelet_holdings();
   void serve_resources();
   std::map<std::string, std::size_t> device_counts() const;
@@ -44,9 +44,9 @@ class PluginManager {
   std::optional<GpuHolders> holders_;
   HolderFinder holder_finder_;
   Millis next_resend_;
-  RecurringProblem listing_;
-  RecurringProblem checkpoint_;
-  RecurringProblem registration_;
+  RecurringProblem listing_problem_;
+  RecurringProblem checkpoint_problem_;
+  RecurringProblem registration_problem_;
 };
 
 }  // namespace kerf

@@ -21,12 +21,12 @@ PluginDevices choose_by_topology(const std::vector<Device>& gpus, const PluginDe
   std::vector<SetCandidate> candidates(free.size());
   for (std::size_t i = 0; i < free.size(); ++i) {
     const Device& gpu = gpus[free[i]->gpu];
-    for (const PluginDevice* offer : required) {
-      candidates[i].closeness_to_required += closeness(gpu, gpus[offer->gpu]);
+    for (const PluginDevice* device : required) {
+      candidates[i].closeness_to_required += closeness(gpu, gpus[device->gpu]);
     }
-    for (const PluginDevice* offer : free) {
-      candidates[i].closeness.push_back(closeness(gpu, gpus[offer->gpu]));
-      candidates[i].same_model_count += gpus[offer->gpu].product == gpu.product ? 1 : 0;
+    for (const PluginDevice* device : free) {
+      candidates[i].closeness.push_back(closeness(gpu, gpus[device->gpu]));
+      candidates[i].same_model_count += gpus[device->gpu].product == gpu.product ? 1 : 0;
     }
   }
   const std::size_t missing = size - std::min(size, required.size());
@@ -36,25 +36,25 @@ PluginDevices choose_by_topology(const std::vector<Device>& gpus, const PluginDe
 
 PluginDevices choose_replicas(const PluginDevices& free, PluginDevices required, std::size_t size,
                               bool pack) {
-  struct Stock {
+  struct Replicas {
     PluginDevices left;
     std::size_t taken = 0;
   };
-  std::map<std::string, Stock> by_index;
-  for (const PluginDevice* offer : free) by_index[offer->index].left.push_back(offer);
-  for (auto& [index, stock] : by_index) std::ranges::reverse(stock.left);
-  for (const PluginDevice* offer : required) ++by_index[offer->index].taken;
+  std::map<std::string, Replicas> by_index;
+  for (const PluginDevice* device : free) by_index[device->index].left.push_back(device);
+  for (auto& [index, replicas] : by_index) std::ranges::reverse(replicas.left);
+  for (const PluginDevice* device : required) ++by_index[device->index].taken;
 
-  const auto unfitness = [pack](const auto& entry) {
-    const Stock& stock = entry.second;
-    const std::int64_t left = std::ssize(stock.left);
-    return std::tuple(left == 0, pack ? 0 : stock.taken, pack ? left : -left);
+  const auto rank = [pack](const auto& entry) {
+    const Replicas& replicas = entry.second;
+    const std::int64_t left = std::ssize(replicas.left);
+    return std::tuple(left == 0, pack ? 0 : replicas.taken, pack ? left : -left);
   };
   for (std::size_t count = 0; count < free.size() && required.size() < size; ++count) {
-    Stock& stock = std::ranges::min_element(by_index, {}, unfitness)->second;
-    required.push_back(stock.left.back());
-    stock.left.pop_back();
-    ++stock.taken;
+    Replicas& replicas = std::ranges::min_element(by_index, {}, rank)->second;
+    required.push_back(replicas.left.back());
+    replicas.left.pop_back();
+    ++replicas.taken;
   }
   return required;
 }

@@ -31,7 +31,7 @@ GpuGrant amount_consumed(const Json& result, const DraDevice& device) {
   return amount;
 }
 
-Result<> check_unconfigured(const Json& configs, const std::string& request) {
+Result<> check_no_opaque_config(const Json& configs, const std::string& request) {
   for (const Json& config : configs.items()) {
     const std::vector<std::string> requests = config["requests"].texts();
     const bool applies = requests.empty() || std::ranges::count(requests, request) > 0 ||
@@ -59,7 +59,7 @@ Result<AllocatedClaim> decode_allocation(const Json& object, const NodeInventory
                     result["device"].text());
     }
     const std::string request = result["request"].text();
-    KERF_TRY(check_unconfigured(allocation["config"], request));
+    KERF_TRY(check_no_opaque_config(allocation["config"], request));
     claim.devices.push_back({without_subrequest(request), amount_consumed(result, *device)});
   }
   if (const auto problem = object.take_problem()) return failed("{}", problem->message);

@@ -14,7 +14,7 @@ PoolState pool_state_of(const NodeGpuLedger::Locked& ledger) {
 }  // namespace
 
 void DraDriver::maintain() {
-  tending_.check(plugin_.sync_claims(), "cannot look after the prepared claims");
+  sync_problem_.check(plugin_.sync_claims(), "cannot look after the prepared claims");
   const std::shared_ptr<const NodeInventory> inventory = ledger_->inventory();
   const AgentConfig& config = inventory->config;
   const bool has_claims = !ledger_->prepared_claims().empty();
@@ -23,34 +23,37 @@ void DraDriver::maintain() {
     if (slices_ && !slices_->has_slices()) slices_.reset();
     return;
   }
-  if (!folders_.check(check_dra_folders(config), "no DRA driver, only the device plugin")) return;
+  if (!folders_problem_.check(check_dra_folders(config), "no DRA driver, only the device plugin"))
+    return;
   if (!slices_) slices_.emplace(*api_, config.node_name);
   if (slices_->has_access() || has_claims) serve(config);
 }
 
 void DraDriver::serve(const AgentConfig& config) {
-  if (server_ && server_->has_its_socket()) return;
+  if (server_ && server_->owns_socket()) return;
   server_.reset();
   is_registered_ = false;
   auto server = DraServer::start(config.plugin_registry(), plugin_);
-  if (serving_.check(server, "no DRA driver, only the device plugin")) server_ = std::move(*server);
+  if (serving_problem_.check(server, "no DRA driver, only the device plugin"))
+    server_ = std::move(*server);
 }
 
 void DraDriver::pump() {
   if (!slices_) return;
   PoolState pool = pool_state_of(ledger_->lock());
-  const std::optional<Result<>> verdict = server_ ? server_->verdict() : std::nullopt;
-  if (verdict) {
+  const std::optional<Result<>> registration_status =
+      server_ ? server_->registration_status() : std::nullopt;
+  if (registration_status) {
     const bool is_registered =
-        registration_.check(*verdict, "no DRA driver, only the device plugin");
+        registration_problem_.check(*registration_status, "no DRA driver, only the device plugin");
     if (!std::exchange(is_registered_, is_registered) && is_registered) {
       log::info("registered the DRA driver {}", names::kDraDriver);
     }
   }
   // Before the kubelet has spoken, the slices of the last agent are better than none.
-  if (!pool.inventory->config.dra || (verdict && !is_registered_)) {
+  if (!pool.inventory->config.dra || (registration_status && !is_registered_)) {
     slices_->publish({});
-  } else if (verdict && !pool.node_uid.empty()) {
+  } else if (registration_status && !pool.node_uid.empty()) {
     slices_->publish(std::move(pool));
   }
   slices_->pump();

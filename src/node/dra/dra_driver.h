@@ -31,10 +31,10 @@ class DraDriver {
   DraPlugin plugin_;
   std::optional<SlicePublisher> slices_;
   bool is_registered_ = false;
-  RecurringProblem folders_;
-  RecurringProblem serving_;
-  RecurringProblem registration_;
-  RecurringProblem tending_;
+  RecurringProblem folders_problem_;
+  RecurringProblem serving_problem_;
+  RecurringProblem registration_problem_;
+  RecurringProblem sync_problem_;
   std::unique_ptr<DraServer> server_;  // Last, as its threads use the rest.
 };
 

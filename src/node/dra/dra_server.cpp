@@ -19,8 +19,8 @@ namespace registry = pluginregistration;
 
 class RegistrationService final : public registry::Registration::Service {
  public:
-  explicit RegistrationService(std::function<void(Result<>)> on_verdict)
-      : on_verdict_(std::move(on_verdict)) {}
+  explicit RegistrationService(std::function<void(Result<>)> on_status)
+      : on_status_(std::move(on_status)) {}
 
   grpc::Status GetInfo(grpc::ServerContext* /*call*/, const registry::Nothing* /*request*/,
                        registry::Introduction* reply) override {
@@ -33,14 +33,14 @@ class RegistrationService final : public registry::Registration::Service {
   grpc::Status NotifyRegistrationStatus(grpc::ServerContext* /*call*/,
                                         const registry::Verdict* request,
                                         registry::Nothing* /*reply*/) override {
-    on_verdict_(request->is_registered()
-                    ? Result<>()
-                    : failed("the kubelet refuses the driver: {}", request->error()));
+    on_status_(request->is_registered()
+                   ? Result<>()
+                   : failed("the kubelet refuses the driver: {}", request->error()));
     return {};
   }
 
  private:
-  std::function<void(Result<>)> on_verdict_;
+  std::function<void(Result<>)> on_status_;
 };
 
 // Each claim has an outcome of its own, so one that fails holds up no other.
@@ -89,7 +89,7 @@ struct DraServer::Parts {
   std::string socket;
   FileIdentity identity;
   std::mutex mutex;  // Of the verdict.
-  std::optional<Result<>> verdict;
+  std::optional<Result<>> registration_status;
   std::unique_ptr<grpc::Service> registration;
   std::unique_ptr<grpc::Service> claims;
   std::unique_ptr<grpc::Server> server;
@@ -102,10 +102,11 @@ Result<std::unique_ptr<DraServer>> DraServer::start(const std::string& folder,
   std::unique_ptr<DraServer> server(new DraServer());
   Parts& parts = *server->parts_;
   parts.socket = fmt::format("{}/{}.sock", folder, names::kDraDriver);
-  parts.registration = std::make_unique<RegistrationService>([&parts](Result<> verdict) {
-    const std::scoped_lock lock(parts.mutex);
-    parts.verdict = std::move(verdict);
-  });
+  parts.registration =
+      std::make_unique<RegistrationService>([&parts](Result<> registration_status) {
+        const std::scoped_lock lock(parts.mutex);
+        parts.registration_status = std::move(registration_status);
+      });
   parts.claims = std::make_unique<ClaimService>(plugin);
   grpc::ServerBuilder builder;
   builder.AddListeningPort(unix_address(parts.socket), grpc::InsecureServerCredentials());
@@ -121,11 +122,11 @@ DraServer::~DraServer() {
   if (parts_->server) parts_->server->Shutdown(std::chrono::system_clock::now());
 }
 
-bool DraServer::has_its_socket() const { return identity_of(parts_->socket) == parts_->identity; }
+bool DraServer::owns_socket() const { return identity_of(parts_->socket) == parts_->identity; }
 
-std::optional<Result<>> DraServer::verdict() const {
+std::optional<Result<>> DraServer::registration_status() const {
   const std::scoped_lock lock(parts_->mutex);
-  return parts_->verdict;
+  return parts_->registration_status;
 }
 
 }  // namespace kerf

@@ -19,10 +19,10 @@ class DraServer {
   DraServer& operator=(const DraServer&) = delete;
   ~DraServer();
 
-  bool has_its_socket() const;
+  bool owns_socket() const;
 
   // Whether the kubelet has taken the driver on. Absent until it has said.
-  std::optional<Result<>> verdict() const;
+  std::optional<Result<>> registration_status() const;
 
  private:
   struct Parts;

@@ -12,16 +12,17 @@ namespace {
 
 constexpr std::string_view kSlicesPath = "/apis/resource.k8s.io/v1/resourceslices";
 // Every node of a cluster without the API asks, for as long as it runs.
-constexpr Millis kLongestBetweenProbes{300'000};
+constexpr Millis kMaxProbeInterval{300'000};
 
 // Keep the admission policy kerf-agent-slices in step.
 std::string slice_name(std::string node, std::size_t number) {
-  constexpr std::size_t kRoom = 230;
-  if (node.size() > kRoom) std::ranges::replace(node, '.', '-');
-  return fmt::format("{}-{}-{}", shortened(std::move(node), kRoom), names::kDraDriver, number);
+  constexpr std::size_t kMaxNodeNameLength = 230;
+  if (node.size() > kMaxNodeNameLength) std::ranges::replace(node, '.', '-');
+  return fmt::format("{}-{}-{}", shortened(std::move(node), kMaxNodeNameLength), names::kDraDriver,
+                     number);
 }
 
-std::string edition_of(const Json& slice) {
+std::string spec_version_of(const Json& slice) {
   return slice["metadata"]["uid"].text() + '/' + slice["metadata"]["generation"].text();
 }
 
@@ -42,7 +43,10 @@ void SlicePublisher::publish(PoolState pool) {
 void SlicePublisher::pump() {
   if (watch_) watch_->pump();
   if (!requests_.empty() || api_->now() < not_before_) return;
-  if (!watch_) return probe();
+  if (!watch_) {
+    probe();
+    return;
+  }
   if (!pool_ || !watch_->is_current()) return;
   if (is_as_written()) attempts_ = 0;
   if (has_changed_ || !is_as_written()) write_pool();
@@ -77,13 +81,13 @@ void SlicePublisher::on_probe(const HttpResponse& response) {
                      "no DRA driver, only the device plugin");
     }
     const Millis pause = Millis(1000) * (1 << std::min(attempts_++, 9));
-    not_before_ = api_->now() +
-                  (is_lasting ? std::min(pause, kLongestBetweenProbes) : backoff_after(attempts_));
+    not_before_ =
+        api_->now() + (is_lasting ? std::min(pause, kMaxProbeInterval) : backoff_after(attempts_));
     return;
   }
   attempts_ = 0;
   const auto put = [this](const Json& slice) {
-    seen_[slice["metadata"]["name"].text()] = {edition_of(slice),
+    seen_[slice["metadata"]["name"].text()] = {spec_version_of(slice),
                                                slice["metadata"]["resourceVersion"].text()};
     generation_ = std::max(generation_,
                            slice["spec"]["pool"]["generation"].integer(0, std::int64_t{1} << 62));
@@ -97,7 +101,7 @@ void SlicePublisher::on_probe(const HttpResponse& response) {
 
 bool SlicePublisher::is_as_written() const {
   const auto is_same = [](const auto& seen, const auto& written) {
-    return seen.first == written.first && seen.second.edition == written.second;
+    return seen.first == written.first && seen.second.spec_version == written.second;
   };
   return written_.size() == wanted_.size() && std::ranges::equal(seen_, written_, is_same);
 }
@@ -157,7 +161,7 @@ void SlicePublisher::on_written(const std::string& name, const HttpRequest& requ
   JsonDocument document;
   const auto slice = document.parse(response.body);
   if (request.method == "DELETE" || !slice) return;
-  written_[name] = edition_of(*slice);
+  written_[name] = spec_version_of(*slice);
 
   constexpr std::string_view kSharing = R"("allowMultipleAllocations")";
   if (request.body.find(kSharing) == std::string::npos) return;

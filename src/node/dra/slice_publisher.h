@@ -35,7 +35,7 @@ class SlicePublisher {
 
  private:
   struct Stored {
-    std::string edition;  // Changes whenever the spec does.
+    std::string spec_version;  // Changes whenever the spec does.
     std::string resource_version;
   };
 

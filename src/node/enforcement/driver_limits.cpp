@@ -8,7 +8,7 @@
 namespace kerf {
 
 Result<> DriverLimits::apply(const NodeInventory& inventory, const std::vector<HeldShare>& shares,
-                             const NodePods& node_pods, const GpuBackend& driver) {
+                             const NodePods& node_pods, const GpuBackend& backend) {
   const std::string& root = inventory.config.colocation.cgroup_root;
   const Cgroups cgroups(root);
   std::optional<std::map<std::string, std::string>> pod_cgroups;
@@ -29,7 +29,7 @@ Result<> DriverLimits::apply(const NodeInventory& inventory, const std::vector<H
       const std::string folder = root + *cgroup;
       for (const auto& [uuid, bytes] : allowed) {
         // The container may just have ended.
-        if (auto set = driver.limit_memory(uuid, folder, bytes); !set && is_there(folder)) {
+        if (auto set = backend.limit_memory(uuid, folder, bytes); !set && is_there(folder)) {
           return set;
         }
       }

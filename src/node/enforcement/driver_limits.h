@@ -14,7 +14,7 @@ class DriverLimits {
  public:
   // Fails if the driver refuses one.
   Result<> apply(const NodeInventory& inventory, const std::vector<HeldShare>& shares,
-                 const NodePods& node_pods, const GpuBackend& driver);
+                 const NodePods& node_pods, const GpuBackend& backend);
 
  private:
   std::set<std::string> limited_;  // Containers' ids.

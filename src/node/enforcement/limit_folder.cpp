@@ -45,19 +45,19 @@ Result<> label_for_containers(const AgentConfig& config, const fs::path& path) {
 }
 
 // Containers run as any user. On the host, the folder above all of them keeps others out.
-Result<> open_to_all(const AgentConfig& config, const fs::path& path) {
+Result<> make_readable_by_containers(const AgentConfig& config, const fs::path& path) {
   std::error_code ignored;
   fs::permissions(path, static_cast<fs::perms>(0755), ignored);
   return label_for_containers(config, path);
 }
 
-Result<> put_unless_there(const AgentConfig& config, const std::string& name,
-                          const std::string& contents) {
+Result<> install_file(const AgentConfig& config, const std::string& name,
+                      const std::string& contents) {
   const std::string path = fs::path(config.limit_folder) / name;
   if (!is_there(path) || read_file(path).value_or("") != contents) {
     KERF_TRY(write_state_file({path, contents, true}));
   }
-  return open_to_all(config, path);
+  return make_readable_by_containers(config, path);
 }
 
 // Whether the file leaves the share's time to MPS although MPS is no longer in force.
@@ -93,7 +93,7 @@ Result<> write_share_file(const NodeInventory& inventory, const HeldShare& share
   const fs::path path = share_path(inventory.config, share);
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
-  KERF_TRY(open_to_all(inventory.config, path.parent_path()));
+  KERF_TRY(make_readable_by_containers(inventory.config, path.parent_path()));
   // A runtime makes a folder where it finds nothing to mount.
   if (fs::is_directory(path, ignored)) fs::remove(path, ignored);
   const ShareTerms terms = terms_of(inventory, share.amount);
@@ -132,14 +132,13 @@ Result<> install_limit_library(const AgentConfig& config) {
   fs::create_directories(folder / "gpus", ignored);
   fs::permissions(folder / "gpus", fs::perms::owner_all, ignored);
   const std::string library = KERF_TRY(read_file(own_library_file(kLimitLibrary)));
-  KERF_TRY(put_unless_there(config, kLimitLibrary, library));
-  return put_unless_there(config, "ld.so.preload",
-                          fmt::format("{}/{}\n", kLimitFolder, kLimitLibrary));
+  KERF_TRY(install_file(config, kLimitLibrary, library));
+  return install_file(config, "ld.so.preload", fmt::format("{}/{}\n", kLimitFolder, kLimitLibrary));
 }
 
 // Unlike LD_PRELOAD, that file holds whatever a program does to its variables, and musl ignores it.
-Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, ContainerEdits& grant) {
-  if (!inventory.enforcement.has_library || !is_a_part(share.amount, inventory)) return {};
+Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, ContainerEdits& edits) {
+  if (!inventory.enforcement.has_library || !is_partial_gpu(share.amount, inventory)) return {};
   KERF_TRY(write_share_file(inventory, share));
   const fs::path host = inventory.config.limit_folder;
   const fs::path inside = kLimitFolder;
@@ -149,9 +148,9 @@ Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, Conta
         {host / kLimitLibrary, inside / kLimitLibrary, true},
         {file.parent_path(), inside / "gpus" / share.amount.uuid, true},
         {file, inside / "shares" / share.name, false}}) {
-    if (std::ranges::count(grant.mounts, mount.container_path,
+    if (std::ranges::count(edits.mounts, mount.container_path,
                            &ContainerEdits::Mount::container_path) == 0) {
-      grant.mounts.push_back(std::move(mount));
+      edits.mounts.push_back(std::move(mount));
     }
   }
   return {};
@@ -163,7 +162,7 @@ Result<> sync_share_files(const NodeInventory& inventory, const std::vector<Held
   std::error_code error;
   for (const HeldShare& share : shares) {
     const fs::path& path = *wanted.insert(share_path(inventory.config, share)).first;
-    if (!inventory.enforcement.has_library || !is_a_part(share.amount, inventory)) continue;
+    if (!inventory.enforcement.has_library || !is_partial_gpu(share.amount, inventory)) continue;
     // Its tenant can write to it, but is not to fill the node's disk that way.
     const std::uintmax_t size = fs::file_size(path, error);
     if (!error && size > sizeof(ShareFile)) fs::resize_file(path, sizeof(ShareFile), error);

@@ -15,7 +15,7 @@ Result<> check_limit_library(const AgentConfig& config);
 Result<> install_limit_library(const AgentConfig& config);
 
 // Makes the share's file unless it is there, and adds what a container needs to be held to it.
-Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, ContainerEdits& grant);
+Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, ContainerEdits& edits);
 
 // Removes the files of all other shares, and makes those of these again if they have gone. If MPS
 // has gone, it has the library pace the processes that start from now on.

@@ -13,33 +13,35 @@ Result<> sync_files(const NodeGpuLedger::Locked& ledger) {
 
 }  // namespace
 
-Enforcement ShareEnforcer::choose(const AgentConfig& config, const GpuBackend* driver) {
+Enforcement ShareEnforcer::choose(const AgentConfig& config, const GpuBackend* backend) {
   if (!config.shares || config.enforce == EnforcementMode::kOff) return {};
-  return choose_enforcement(config, limits_set_ ? check_driver_limits(config, driver) : limits_set_,
-                            install_limit_library(config));
+  return choose_enforcement(
+      config, driver_limits_status_ ? check_driver_limits(config, backend) : driver_limits_status_,
+      install_limit_library(config));
 }
 
-std::vector<KubeEvent> ShareEnforcer::do_round(const GpuBackend* driver) {
+std::vector<KubeEvent> ShareEnforcer::do_round(const GpuBackend* backend) {
   const Result<> synced = sync_files(ledger_->lock());
-  files_.check(synced, "a container with a share may not restart");
+  files_problem_.check(synced, "a container with a share may not restart");
   const std::shared_ptr<const NodeInventory> inventory = ledger_->inventory();
   const std::vector<HeldShare> shares = ledger_->lock().shares();
   const OnExcess on_excess = inventory->config.watchdog;
-  if (driver == nullptr || shares.empty() || on_excess == OnExcess::kIgnore) watchdog_ = {};
-  std::vector<KubeEvent> notices;
-  if (driver != nullptr && !shares.empty()) {
+  if (backend == nullptr || shares.empty() || on_excess == OnExcess::kIgnore) watchdog_ = {};
+  std::vector<KubeEvent> events;
+  if (backend != nullptr && !shares.empty()) {
     const NodePods node_pods = ledger_->node_pods();
-    if (inventory->enforcement.mode == EnforcementMode::kDriver && limits_set_) {
-      limits_set_ = limits_.apply(*inventory, shares, node_pods, *driver);
-      if (!limits_set_) log::warn("giving up the driver's limits: {}", limits_set_.error().message);
+    if (inventory->enforcement.mode == EnforcementMode::kDriver && driver_limits_status_) {
+      driver_limits_status_ = limits_.apply(*inventory, shares, node_pods, *backend);
+      if (!driver_limits_status_)
+        log::warn("giving up the driver's limits: {}", driver_limits_status_.error().message);
     }
-    if (on_excess != OnExcess::kIgnore && steady_now() >= next_look_) {
-      next_look_ = steady_now() + Watchdog::kBetweenLooks;
-      notices = watchdog_.look(*inventory, shares, node_pods, *driver);
+    if (on_excess != OnExcess::kIgnore && steady_now() >= next_watchdog_check_) {
+      next_watchdog_check_ = steady_now() + Watchdog::kCheckInterval;
+      events = watchdog_.check(*inventory, shares, node_pods, *backend);
     }
   }
   to_evict_ = on_excess == OnExcess::kEvict ? watchdog_.offenders() : std::set<std::string>();
-  return notices;
+  return events;
 }
 
 }  // namespace kerf

@@ -12,24 +12,24 @@ class ShareEnforcer {
   explicit ShareEnforcer(NodeGpuLedger& ledger) : ledger_(&ledger) {}
 
   // Installs the library on the way. `driver` may be null, here and below.
-  Enforcement choose(const AgentConfig& config, const GpuBackend* driver);
+  Enforcement choose(const AgentConfig& config, const GpuBackend* backend);
 
   // To be called about once a second. Returns the events to record.
-  std::vector<KubeEvent> do_round(const GpuBackend* driver);
+  std::vector<KubeEvent> do_round(const GpuBackend* backend);
 
   // Whether choose() would no longer say the driver, since that has refused a limit.
-  bool has_lost_driver_limits() const { return !limits_set_.has_value(); }
-  void try_driver_again() { limits_set_ = {}; }
+  bool has_lost_driver_limits() const { return !driver_limits_status_.has_value(); }
+  void try_driver_again() { driver_limits_status_ = {}; }
   const std::set<std::string>& to_evict() const { return to_evict_; }
 
  private:
   NodeGpuLedger* ledger_;
   DriverLimits limits_;
-  Result<> limits_set_;
+  Result<> driver_limits_status_;
   Watchdog watchdog_;
-  Millis next_look_;
+  Millis next_watchdog_check_;
   std::set<std::string> to_evict_;
-  RecurringProblem files_;
+  RecurringProblem files_problem_;
 };
 
 }  // namespace kerf

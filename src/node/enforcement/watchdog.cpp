@@ -10,9 +10,9 @@ namespace kerf {
 
 std::map<std::string, Bytes> Watchdog::memory_by_pod(const std::string& uuid,
                                                      const std::string& proc,
-                                                     const GpuBackend& driver) {
+                                                     const GpuBackend& backend) {
   std::map<std::string, Bytes> by_pod;
-  const std::map<unsigned, Bytes> processes = driver.memory_by_process(uuid);
+  const std::map<unsigned, Bytes> processes = backend.memory_by_process(uuid);
   for (const auto& [pid, bytes] : processes) {
     const std::string cgroups = read_kernel_file(fmt::format("{}/{}/cgroup", proc, pid));
     if (!cgroups.empty()) by_pod[pod_uid_in(cgroups)] += bytes;
@@ -24,38 +24,39 @@ std::map<std::string, Bytes> Watchdog::memory_by_pod(const std::string& uuid,
   return by_pod;
 }
 
-std::vector<KubeEvent> Watchdog::look(const NodeInventory& inventory,
-                                      const std::vector<HeldShare>& shares,
-                                      const NodePods& node_pods, const GpuBackend& driver) {
+std::vector<KubeEvent> Watchdog::check(const NodeInventory& inventory,
+                                       const std::vector<HeldShare>& shares,
+                                       const NodePods& node_pods, const GpuBackend& backend) {
   const AgentConfig& config = inventory.config;
   std::map<std::string, std::map<std::string, Bytes>> used;  // By GPU.
-  std::map<std::string, int> before = std::exchange(looks_over_, {});
-  std::vector<KubeEvent> notices;
+  std::map<std::string, int> before = std::exchange(checks_over_, {});
+  std::vector<KubeEvent> events;
   for (const auto& [name, pod] : node_pods.pods) {
     for (const auto& [uuid, allowed] : memory_allowed(shares, inventory, *pod)) {
       if (!used.contains(uuid)) {
-        used[uuid] = memory_by_pod(uuid, config.colocation.proc_root, driver);
+        used[uuid] = memory_by_pod(uuid, config.colocation.proc_root, backend);
       }
-      const Bytes has = used[uuid][pod->uid];
-      if (has <= allowed + config.watchdog_margin) continue;
-      const int looks = looks_over_[pod->uid] = std::min(before[pod->uid], kLooksToBeSure) + 1;
-      if (looks != kLooksToBeSure) break;
+      const Bytes in_use = used[uuid][pod->uid];
+      if (in_use <= allowed + config.watchdog_margin) continue;
+      const int checks = checks_over_[pod->uid] = std::min(before[pod->uid], kChecksToConfirm) + 1;
+      if (checks != kChecksToConfirm) break;
       const std::size_t slash = name.find('/');
-      notices.push_back(
+      events.push_back(
           {"Pod", name.substr(0, slash), name.substr(slash + 1), pod->uid, true, "GpuShareExceeded",
            fmt::format("It has {} MiB of {}, but its share is {} MiB.{}",
-                       has.count() / kMebibyte.count(), uuid, allowed.count() / kMebibyte.count(),
+                       in_use.count() / kMebibyte.count(), uuid,
+                       allowed.count() / kMebibyte.count(),
                        config.watchdog == OnExcess::kEvict ? " It is to be evicted." : "")});
       break;
     }
   }
-  return notices;
+  return events;
 }
 
 std::set<std::string> Watchdog::offenders() const {
   std::set<std::string> uids;
-  for (const auto& [uid, looks] : looks_over_) {
-    if (looks >= kLooksToBeSure) uids.insert(uid);
+  for (const auto& [uid, checks] : checks_over_) {
+    if (checks >= kChecksToConfirm) uids.insert(uid);
   }
   return uids;
 }

@@ -5,9 +5,9 @@
 namespace kerf {
 namespace {
 
-std::optional<int> optional_number(const Json& value, int most) {
+std::optional<int> optional_number(const Json& value, int max) {
   if (!value.exists()) return std::nullopt;
-  return static_cast<int>(value.integer(0, most));
+  return static_cast<int>(value.integer(0, max));
 }
 
 Bytes memory_of(const Json& entry) { return kMebibyte * entry["memoryMiB"].integer(0, 1 << 30); }
@@ -18,7 +18,8 @@ void decode_compute_capability(const Json& value, Device& device) {
   const auto major = parse_unsigned(parts.front());
   const auto minor = parse_unsigned(parts.size() > 1 ? parts[1] : "");
   if (!major || !minor || *major > 99 || *minor > 99) {
-    return value.reject("should be like \"8.6\".");
+    value.reject("should be like \"8.6\".");
+    return;
   }
   device.compute_major = static_cast<int>(*major);
   device.compute_minor = static_cast<int>(*minor);

@@ -9,7 +9,7 @@
 namespace kerf {
 namespace {
 
-std::string claimable_name(const std::string& uuid) {
+std::string dra_device_name(const std::string& uuid) {
   const auto fits_a_label = [](unsigned char c) {
     return absl::ascii_isdigit(c) || absl::ascii_islower(c) || c == '-';
   };
@@ -25,10 +25,10 @@ std::string claimable_name(const std::string& uuid) {
 
 std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory) {
   std::set<std::string> exclusive;
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    for (const PluginDevice& offer : offers) {
-      if (!offer.is_replica && offer.uuid.size() <= kMaxAttributeBytes) {
-        exclusive.insert(offer.uuid);
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    for (const PluginDevice& device : devices) {
+      if (!device.is_replica && device.uuid.size() <= kMaxAttributeBytes) {
+        exclusive.insert(device.uuid);
       }
     }
   }
@@ -40,7 +40,7 @@ std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory) {
       const Bytes of_gpu = is_shareable ? gpu.usable_memory() : gpu.memory;
       const Bytes memory = instance != nullptr ? instance->memory : of_gpu;
       all.push_back(
-          {.name = claimable_name(uuid),
+          {.name = dra_device_name(uuid),
            .uuid = uuid,
            .index = std::move(index),
            .gpu = &gpu,

@@ -15,11 +15,11 @@ std::string_view name_of(EnforcementMode mode) {
   return kNames.at(static_cast<std::size_t>(mode));
 }
 
-Result<> check_driver_limits(const AgentConfig& config, const GpuBackend* driver) {
-  if (driver == nullptr) return failed("there is no driver");
+Result<> check_driver_limits(const AgentConfig& config, const GpuBackend* backend) {
+  if (backend == nullptr) return failed("there is no driver");
   const std::string& root = config.colocation.cgroup_root;
-  for (const Device& gpu : driver->discovery().gpus) {
-    if (!gpu.mig_enabled && !driver->can_limit_memory(gpu.uuid, root)) {
+  for (const Device& gpu : backend->discovery().gpus) {
+    if (!gpu.mig_enabled && !backend->can_limit_memory(gpu.uuid, root)) {
       return failed("the driver has no limits per cgroup for GPU {}", gpu.index);
     }
   }

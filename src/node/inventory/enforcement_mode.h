@@ -27,7 +27,7 @@ struct Enforcement {
 std::string_view name_of(EnforcementMode mode);
 
 // Each fails with the reason why the node does not offer that means.
-Result<> check_driver_limits(const AgentConfig& config, const GpuBackend* driver);
+Result<> check_driver_limits(const AgentConfig& config, const GpuBackend* backend);
 Result<> check_mps(const AgentConfig& config);
 
 // The one that the config asks for, or else the strongest.

@@ -27,11 +27,11 @@ Result<> GpuMonitor::reopen(const AgentConfig& config) {
   close(config);
   next_reopening_ = steady_now() + std::clamp(config.recovery_time, Millis(1000), Millis(30'000));
   backend_ = KERF_TRY(open_gpu_backend(config));
-  adopt(backend_->discovery());
+  merge_discovery(backend_->discovery());
   return {};
 }
 
-void GpuMonitor::adopt(Discovery found) {
+void GpuMonitor::merge_discovery(Discovery found) {
   if (found.problems != discovery_.problems) {
     for (const std::string& problem : found.problems) changes_.push_back({false, problem});
   }
@@ -52,11 +52,11 @@ void GpuMonitor::adopt(Discovery found) {
 
 std::vector<HealthChange> GpuMonitor::check(const AgentConfig& config) {
   apply_fault_events(config);
-  bool all_answer = backend_ && discovery_.problems.empty();
-  for (const Device& gpu : discovery_.gpus) all_answer &= examine(gpu, config);
+  bool all_respond = backend_ && discovery_.problems.empty();
+  for (const Device& gpu : discovery_.gpus) all_respond &= check_gpu(gpu, config);
   save();
-  if (!all_answer && steady_now() >= next_reopening_) {
-    opening_.check(reopen(config), "waiting for the driver");
+  if (!all_respond && steady_now() >= next_reopening_) {
+    open_problem_.check(reopen(config), "waiting for the driver");
   }
   return std::exchange(changes_, {});
 }
@@ -68,7 +68,7 @@ void GpuMonitor::apply_fault_events(const AgentConfig& config) {
   }
 }
 
-bool GpuMonitor::examine(const Device& gpu, const AgentConfig& config) {
+bool GpuMonitor::check_gpu(const Device& gpu, const AgentConfig& config) {
   const bool present =
       backend_ && std::ranges::count(backend_->discovery().gpus, gpu.uuid, &Device::uuid) > 0;
   const bool unchecked = present && config.disabled_checks.contains("all");
@@ -81,7 +81,7 @@ bool GpuMonitor::examine(const Device& gpu, const AgentConfig& config) {
   for (const std::string& uuid : uuids) {
     if (!faults().contains(uuid)) continue;
     if (problem || (!unchecked && backend_->awaits_reset(gpu.uuid))) {
-      health_.hold_back(uuid);
+      health_.restart_recovery(uuid);
     } else if (health_.pass(uuid, steady_now(), config.recovery_time)) {
       changes_.push_back({true, name_of(uuid) + " is healthy again"});
     }
@@ -111,7 +111,8 @@ void GpuMonitor::save() {
   // Until the driver has answered once, it is not known which GPUs this boot has.
   SavedState state{rebooted_ ? saved_.boot_id : boot_id_, discovery_.gpus, faults()};
   if (state == saved_) return;
-  if (saving_.check(save_state(state_path_, state), "faults will be forgotten on a restart")) {
+  if (save_problem_.check(save_state(state_path_, state),
+                          "faults will be forgotten on a restart")) {
     saved_ = std::move(state);
   }
 }

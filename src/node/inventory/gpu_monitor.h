@@ -43,10 +43,10 @@ class GpuMonitor {
   const GpuBackend* backend() const { return backend_.get(); }
 
  private:
-  void adopt(Discovery found);
+  void merge_discovery(Discovery found);
   void apply_fault_events(const AgentConfig& config);
   // Returns whether the GPU answers.
-  bool examine(const Device& gpu, const AgentConfig& config);
+  bool check_gpu(const Device& gpu, const AgentConfig& config);
   void fail(const std::string& uuid, const std::string& reason);
   std::string name_of(const std::string& uuid) const;
   void save();
@@ -60,8 +60,8 @@ class GpuMonitor {
   Discovery discovery_;
   Health health_;
   std::vector<HealthChange> changes_;
-  RecurringProblem opening_;
-  RecurringProblem saving_;
+  RecurringProblem open_problem_;
+  RecurringProblem save_problem_;
 };
 
 }  // namespace kerf

@@ -24,7 +24,7 @@ class Health {
   bool pass(const std::string& uuid, Millis now, Millis recovery_time);
 
   // The device is no worse, but its recovery starts over.
-  void hold_back(const std::string& uuid) { records_[uuid].passing_since.reset(); }
+  void restart_recovery(const std::string& uuid) { records_[uuid].passing_since.reset(); }
   void forget(const std::string& uuid) { faults_.erase(uuid); }
 
   const Faults& faults() const { return faults_; }

@@ -17,9 +17,9 @@ namespace {
 std::set<std::string> resources_of(const NodeInventory& inventory, const std::string& uuid,
                                    bool replicas_too) {
   std::set<std::string> found;
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    for (const PluginDevice& offer : offers) {
-      if (offer.uuid == uuid && (replicas_too || !offer.is_replica)) found.insert(resource);
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    for (const PluginDevice& device : devices) {
+      if (device.uuid == uuid && (replicas_too || !device.is_replica)) found.insert(resource);
     }
   }
   if (std::ranges::count(inventory.plan.shareable, uuid, &PluginDevice::uuid) > 0) {
@@ -28,15 +28,15 @@ std::set<std::string> resources_of(const NodeInventory& inventory, const std::st
   return found;
 }
 
-void add_standing(const NodeInventory& inventory, JsonValue& entry) {
+void add_health_and_resources(const NodeInventory& inventory, JsonValue& entry) {
   const std::string uuid = entry["uuid"];
   const auto fault = inventory.faults.find(uuid);
   entry["healthy"] = fault == inventory.faults.end();
   if (fault != inventory.faults.end()) entry["fault"] = fault->second;
   entry["resources"] = resources_of(inventory, uuid, false);
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    const auto replicas = std::ranges::count_if(offers, [&uuid](const PluginDevice& offer) {
-      return offer.is_replica && offer.uuid == uuid;
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    const auto replicas = std::ranges::count_if(devices, [&uuid](const PluginDevice& device) {
+      return device.is_replica && device.uuid == uuid;
     });
     if (replicas > 0) entry["replicas"][resource] = replicas;
   }
@@ -69,9 +69,9 @@ JsonValue inventory_of(const NodeInventory& inventory) {
   for (const Device& gpu : inventory.discovery.gpus) {
     JsonValue entry = encode_device(gpu);
     entry["model"] = model_name(gpu.product, gpu.memory);
-    add_standing(inventory, entry);
+    add_health_and_resources(inventory, entry);
     for (std::size_t i = 0; i < gpu.mig_instances.size(); ++i) {
-      add_standing(inventory, entry["mig"][i]);
+      add_health_and_resources(inventory, entry["mig"][i]);
     }
     root["gpus"].push_back(std::move(entry));
   }
@@ -81,9 +81,10 @@ JsonValue inventory_of(const NodeInventory& inventory) {
   return root;
 }
 
-std::size_t healthy_count(const NodeInventory& inventory, const std::vector<PluginDevice>& offers) {
+std::size_t healthy_count(const NodeInventory& inventory,
+                          const std::vector<PluginDevice>& devices) {
   return static_cast<std::size_t>(std::ranges::count_if(
-      offers, [&](const PluginDevice& offer) { return inventory.is_healthy(offer); }));
+      devices, [&](const PluginDevice& device) { return inventory.is_healthy(device); }));
 }
 
 TableRow device_row(const NodeInventory& inventory, const std::string& index,
@@ -116,8 +117,8 @@ std::string inspection_json(const NodeInventory& inventory) {
     }
   }
   root["resources"] = JsonValue::object();
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    root["resources"][resource] = healthy_count(inventory, offers);
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    root["resources"][resource] = healthy_count(inventory, devices);
   }
   if (const auto& gpus = inventory.plan.shareable; !gpus.empty()) {
     root["resources"][std::string(names::kShareResource)] = 1000 * gpus.size();
@@ -126,19 +127,20 @@ std::string inspection_json(const NodeInventory& inventory) {
 }
 
 std::string inspection_table(const NodeInventory& inventory) {
-  std::vector<TableRow> devices = {{"GPU", "PRODUCT", "MEMORY", "UUID", "HEALTH", "OFFERED AS"}};
+  std::vector<TableRow> device_rows = {
+      {"GPU", "PRODUCT", "MEMORY", "UUID", "HEALTH", "OFFERED AS"}};
   for (const Device& gpu : inventory.discovery.gpus) {
-    devices.push_back(
+    device_rows.push_back(
         device_row(inventory, std::to_string(gpu.index), gpu.product, gpu.uuid, gpu.memory));
     for (const MigInstance& instance : gpu.mig_instances) {
-      devices.push_back(device_row(inventory, fmt::format("{}:{}", gpu.index, instance.index),
-                                   "MIG " + instance.profile, instance.uuid, instance.memory));
+      device_rows.push_back(device_row(inventory, fmt::format("{}:{}", gpu.index, instance.index),
+                                       "MIG " + instance.profile, instance.uuid, instance.memory));
     }
   }
   std::vector<TableRow> resources = {{"RESOURCE", "HEALTHY", "IN ALL"}};
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    resources.push_back({printable(resource), std::to_string(healthy_count(inventory, offers)),
-                         std::to_string(offers.size())});
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    resources.push_back({printable(resource), std::to_string(healthy_count(inventory, devices)),
+                         std::to_string(devices.size())});
   }
   if (const auto& gpus = inventory.plan.shareable; !gpus.empty()) {
     resources.push_back({std::string(names::kShareResource),
@@ -148,7 +150,7 @@ std::string inspection_table(const NodeInventory& inventory) {
   return fmt::format(
       "Driver {}{}\n\n{}\n{}{}", printable(inventory.discovery.driver_version),
       inventory.config.emulate.empty() ? "" : ", emulated",
-      align_table(devices, devices.front().size()), align_table(resources, 1),
+      align_table(device_rows, device_rows.front().size()), align_table(resources, 1),
       inventory.plan.shareable.empty()
           ? ""
           : fmt::format("\nEnforcement of shares: {}\n", name_of(inventory.enforcement.mode)));

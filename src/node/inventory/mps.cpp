@@ -10,7 +10,7 @@ namespace kerf {
 namespace {
 
 constexpr const char* kMpsControlProgram = "nvidia-cuda-mps-control";
-constexpr Millis kPatienceForMps{3000};
+constexpr Millis kMpsTimeout{3000};
 
 // A pod has the MPS root mounted at /mps.
 std::string seen_in_mps_root(const AgentConfig& config, const std::string& path) {
@@ -33,7 +33,7 @@ Result<> check_mps_daemon(const AgentConfig& config, const std::string& folder) 
                   config.driver_root, kMpsControlProgram);
   }
   const auto answer =
-      output_of({below(root, *program)}, {"CUDA_MPS_PIPE_DIRECTORY=" + pipe}, kPatienceForMps,
+      output_of({below(root, *program)}, {"CUDA_MPS_PIPE_DIRECTORY=" + pipe}, kMpsTimeout,
                 {.input = "get_default_active_thread_percentage\n", .shows_errors = false});
   if (answer && !answer->empty()) return {};
   return failed("the MPS control daemon of {} does not answer; start it again", socket_on_host);

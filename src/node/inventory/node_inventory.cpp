@@ -30,9 +30,9 @@ void check_uvm_node(const DriverRoots& roots, NodeInventory& inventory) {
 
 void check_mps_folders(NodeInventory& inventory) {
   std::set<std::string> folders;
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    for (const PluginDevice& offer : offers) {
-      if (!offer.mps_folder.empty()) folders.insert(offer.mps_folder);
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    for (const PluginDevice& device : devices) {
+      if (!device.mps_folder.empty()) folders.insert(device.mps_folder);
     }
   }
   for (const std::string& folder : folders) {
@@ -71,9 +71,9 @@ NodeInventory NodeInventory::of(AgentConfig config, Discovery discovery, Faults 
   return inventory;
 }
 
-bool NodeInventory::is_healthy(const PluginDevice& offer) const {
-  return !faults.contains(offer.uuid) && !faults.contains(discovery.gpus[offer.gpu].uuid) &&
-         !mps_folders_down.contains(offer.mps_folder);
+bool NodeInventory::is_healthy(const PluginDevice& device) const {
+  return !faults.contains(device.uuid) && !faults.contains(discovery.gpus[device.gpu].uuid) &&
+         !mps_folders_down.contains(device.mps_folder);
 }
 
 Bytes NodeInventory::context_charge(const Device& gpu) const {

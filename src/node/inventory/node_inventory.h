@@ -43,7 +43,7 @@ struct NodeInventory {
   static NodeInventory of(AgentConfig config, Discovery discovery, Faults faults,
                           Enforcement enforcement = {});
 
-  bool is_healthy(const PluginDevice& offer) const;
+  bool is_healthy(const PluginDevice& device) const;
   // Whether something is withheld until a file appears or a daemon starts.
   bool awaits_host() const { return !missing_node.empty() || !mps_folders_down.empty(); }
   // What the library charges each process of a share for its CUDA context.

@@ -82,8 +82,8 @@ void describe_slicing(const NodeInventory& inventory, const Device& gpu, LabelMa
     }
   }
   std::ptrdiff_t replicas = 1;
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    replicas = std::max(replicas, std::ranges::count(offers, uuid, &PluginDevice::uuid));
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    replicas = std::max(replicas, std::ranges::count(devices, uuid, &PluginDevice::uuid));
   }
   const Sharing& sharing = inventory.config.sharing;
   labels["nvidia.com/gpu.replicas"] = std::to_string(replicas);
@@ -137,7 +137,7 @@ LabelMap node_labels(const NodeInventory& inventory) {
   return labels;
 }
 
-bool is_agents_label(std::string_view key, const AgentConfig& config) {
+bool is_label_managed_by_agent(std::string_view key, const AgentConfig& config) {
   const auto starts = [key](std::string_view prefix) { return key.starts_with(prefix); };
   return starts(kModelLabelPrefix) ||
          (config.node_labels && std::ranges::any_of(kDiscoveryLabelPrefixes, starts));

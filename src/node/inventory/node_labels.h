@@ -16,6 +16,6 @@ std::string family_of(const Device& gpu);
 std::map<std::string, std::string> node_labels(const NodeInventory& inventory);
 
 // Whether the agent should remove this label when it is not among its own.
-bool is_agents_label(std::string_view key, const AgentConfig& config);
+bool is_label_managed_by_agent(std::string_view key, const AgentConfig& config);
 
 }  // namespace kerf

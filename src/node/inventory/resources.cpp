@@ -39,16 +39,16 @@ std::optional<std::string> commonest_profile(const std::vector<Device>& gpus) {
       ->first;
 }
 
-class Planner {
+class ResourcePlanner {
  public:
-  Planner(const std::vector<Device>& gpus, const AgentConfig& config)
-      : config_(&config), shared_so_far_(config.sharing.rules.size()) {
+  ResourcePlanner(const std::vector<Device>& gpus, const AgentConfig& config)
+      : config_(&config), matches_by_rule_(config.sharing.rules.size()) {
     if (config.mig_strategy == MigStrategy::kSingle) single_profile_ = commonest_profile(gpus);
     for (std::size_t position = 0; position < gpus.size(); ++position) {
       add_gpu(gpus[position], position);
     }
-    for (std::size_t i = 0; i < shared_so_far_.size(); ++i) {
-      if (shared_so_far_[i] > 0) continue;
+    for (std::size_t i = 0; i < matches_by_rule_.size(); ++i) {
+      if (matches_by_rule_[i] > 0) continue;
       plan_.warnings.push_back(fmt::format("the sharing rule for {} applies to no device.",
                                            config.sharing.rules[i].resource));
     }
@@ -68,43 +68,45 @@ class Planner {
     } else if (single_profile_) {
       leave_out(whole, "under the MIG strategy single, all GPUs need MIG on or off alike");
     } else {
-      const std::string usual =
+      const std::string default_name =
           std::string(names::kModelResourcePrefix) + model_name(gpu.product, gpu.memory);
-      const bool is_whole = add(whole, std::string(names::kGpuResource),
-                                name_by_rule(config_->gpu_names, gpu.product).value_or(usual));
+      const bool is_whole =
+          add(whole, std::string(names::kGpuResource),
+              name_by_rule(config_->gpu_names, gpu.product).value_or(default_name));
       if (is_whole && !gpu.mig_enabled && config_->shares && !config_->node_name.empty()) {
         plan_.shareable.push_back(whole);
       }
     }
   }
 
-  void add_instance(const MigInstance& instance, const PluginDevice& offer) {
-    const std::string usual = mig_resource(instance.profile);
-    const std::string own = name_by_rule(config_->mig_names, instance.profile).value_or(usual);
+  void add_instance(const MigInstance& instance, const PluginDevice& device) {
+    const std::string default_name = mig_resource(instance.profile);
+    const std::string own =
+        name_by_rule(config_->mig_names, instance.profile).value_or(default_name);
     if (!single_profile_ || instance.profile == single_profile_) {
-      add(offer, single_profile_ ? std::string(names::kGpuResource) : own, own);
+      add(device, single_profile_ ? std::string(names::kGpuResource) : own, own);
       return;
     }
-    leave_out(offer, fmt::format("under the MIG strategy single, all instances need to be {}",
-                                 *single_profile_));
+    leave_out(device, fmt::format("under the MIG strategy single, all instances need to be {}",
+                                  *single_profile_));
   }
 
   // Returns whether it is offered as itself, and not as replicas.
-  bool add(const PluginDevice& offer, const std::string& general, const std::string& own) {
+  bool add(const PluginDevice& device, const std::string& general, const std::string& own) {
     std::set<std::string> resources;
     if (config_->model_resources != ModelResources::kSplit) resources.insert(general);
     if (config_->model_resources != ModelResources::kOff) resources.insert(own);
-    const SharingRule* rule = claim_sharing_rule(offer, general, own);
+    const SharingRule* rule = take_sharing_rule(device, general, own);
     if (rule == nullptr) {
-      for (const std::string& resource : resources) plan_.resources[resource].push_back(offer);
+      for (const std::string& resource : resources) plan_.resources[resource].push_back(device);
       return true;
     }
     const std::string suffix = config_->sharing.rename_by_default ? ".shared" : "";
     if (!rule->rename.empty()) resources = {rule->rename};
     for (const std::string& resource : resources) {
       for (int number = 0; number < rule->replicas; ++number) {
-        PluginDevice replica = offer;
-        replica.id = fmt::format("{}::{}", offer.uuid, number);
+        PluginDevice replica = device;
+        replica.id = fmt::format("{}::{}", device.uuid, number);
         replica.is_replica = true;
         // NVIDIA's control daemon knows nothing of model names.
         if (config_->sharing.mps) replica.mps_folder = general + suffix;
@@ -114,28 +116,28 @@ class Planner {
     return false;
   }
 
-  const SharingRule* claim_sharing_rule(const PluginDevice& offer, const std::string& general,
-                                        const std::string& own) {
+  const SharingRule* take_sharing_rule(const PluginDevice& device, const std::string& general,
+                                       const std::string& own) {
     const bool has_own_name = config_->model_resources != ModelResources::kOff;
-    for (std::size_t i = 0; i < shared_so_far_.size(); ++i) {
+    for (std::size_t i = 0; i < matches_by_rule_.size(); ++i) {
       const SharingRule& rule = config_->sharing.rules[i];
       if (rule.resource != general && (rule.resource != own || !has_own_name)) continue;
-      if (!rule.devices.empty() && !rule.devices.contains(offer.uuid) &&
-          !rule.devices.contains(offer.index)) {
+      if (!rule.devices.empty() && !rule.devices.contains(device.uuid) &&
+          !rule.devices.contains(device.index)) {
         continue;
       }
-      if (shared_so_far_[i]++ < rule.first_devices || rule.first_devices == 0) return &rule;
+      if (matches_by_rule_[i]++ < rule.first_devices || rule.first_devices == 0) return &rule;
     }
     return nullptr;
   }
 
-  void leave_out(const PluginDevice& offer, const std::string& cause) {
-    plan_.warnings.push_back(fmt::format("GPU {} is not offered: {}.", offer.index, cause));
+  void leave_out(const PluginDevice& device, const std::string& cause) {
+    plan_.warnings.push_back(fmt::format("GPU {} is not offered: {}.", device.index, cause));
   }
 
   const AgentConfig* config_;
   std::optional<std::string> single_profile_;
-  std::vector<std::size_t> shared_so_far_;  // By rule.
+  std::vector<std::size_t> matches_by_rule_;  // By rule.
   ResourcePlan plan_;
 };
 
@@ -148,7 +150,7 @@ const std::vector<PluginDevice>& ResourcePlan::devices_of(const std::string& res
 }
 
 ResourcePlan plan_resources(const std::vector<Device>& gpus, const AgentConfig& config) {
-  return Planner(gpus, config).take();
+  return ResourcePlanner(gpus, config).take();
 }
 
 std::string uuid_of(const std::string& device_id) {

@@ -30,7 +30,7 @@ SavedState load_state(const std::string& path) {
   if (!is_there(path)) return {};
   auto state = read_state(path);
   if (state) return std::move(*state);
-  set_aside(path, state.error());
+  move_unreadable_file(path, state.error());
   return {};
 }
 

@@ -8,7 +8,7 @@
 
 namespace kerf {
 
-void set_aside(const std::string& path, const Error& why) {
+void move_unreadable_file(const std::string& path, const Error& why) {
   const std::string aside = fmt::format("{}.unreadable-{}", path, wall_now().count());
   log::warn("starting afresh, and keeping the old state as {}: {}", aside, why.message);
   std::error_code ignored;

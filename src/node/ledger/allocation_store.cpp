@@ -11,7 +11,7 @@ namespace kerf {
 namespace {
 
 // Init containers run alone, so they count only if they need more than the rest together.
-void add_use(const AllocationStore::Entry& entry, GpuGrant& total) {
+void add_usage(const AllocationStore::Entry& entry, GpuGrant& total) {
   GpuGrant together;
   GpuGrant alone;
   for (const auto& [container, shares] : entry.shares) {
@@ -54,7 +54,7 @@ void AllocationStore::open(std::string path) {
   if (!is_there(path_)) return;
   if (const Result<> outcome = read(); !outcome) {
     entries_.clear();
-    set_aside(path_, outcome.error());
+    move_unreadable_file(path_, outcome.error());
   }
 }
 
@@ -88,8 +88,8 @@ void AllocationStore::save() {
   }
   const JsonValue root = {{"pods", std::move(pods)}, {"version", 1}};
   // Not flushed, as a pod is waiting. After a power cut the pods' annotations stand in for it.
-  saving_.check(write_state_file({path_, to_json_text(root)}),
-                "cannot record which GPUs are shared");
+  save_problem_.check(write_state_file({path_, to_json_text(root)}),
+                      "cannot record which GPUs are shared");
 }
 
 void AllocationStore::record(const LocalPod& pod, const GpuContainer& container,
@@ -120,20 +120,24 @@ bool AllocationStore::has_given(const LocalPod& pod, const std::string& whole_gp
   return entry != entries_.end() && entry->second.whole_gpus.contains(whole_gpu);
 }
 
-GpuGrant AllocationStore::use_with(const LocalPod& pod, const GpuContainer& container,
-                                   const GpuGrant& share) const {
+GpuGrant AllocationStore::usage_with(const LocalPod& pod, const GpuContainer& container,
+                                     const GpuGrant& share) const {
   GpuGrant total{share.uuid};
   Entry own;
   for (const auto& [uid, entry] : entries_) {
-    uid == pod.uid ? void(own = entry) : add_use(entry, total);
+    if (uid == pod.uid) {
+      own = entry;
+    } else {
+      add_usage(entry, total);
+    }
   }
   add_container(container, {share}, own);
-  add_use(own, total);
+  add_usage(own, total);
   return total;
 }
 
-GpuGrant AllocationStore::use_with_promises(const std::string& uuid,
-                                            const NodePods& node_pods) const {
+GpuGrant AllocationStore::usage_with_promises(const std::string& uuid,
+                                              const NodePods& node_pods) const {
   std::map<std::string, Entry> entries = entries_;
   for (const auto& [name, pod] : node_pods.pods) {
     for (const GpuContainer& container : pod->containers) {
@@ -145,7 +149,7 @@ GpuGrant AllocationStore::use_with_promises(const std::string& uuid,
     }
   }
   GpuGrant total{uuid};
-  for (const auto& [uid, entry] : entries) add_use(entry, total);
+  for (const auto& [uid, entry] : entries) add_usage(entry, total);
   return total;
 }
 

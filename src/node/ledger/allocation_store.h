@@ -38,10 +38,10 @@ class AllocationStore {
   bool has_given(const LocalPod& pod, const std::string& whole_gpu) const;
 
   // What would be in use of the GPU of `share` if the container got that.
-  GpuGrant use_with(const LocalPod& pod, const GpuContainer& container,
-                    const GpuGrant& share) const;
+  GpuGrant usage_with(const LocalPod& pod, const GpuContainer& container,
+                      const GpuGrant& share) const;
   // What shares will use of a GPU once all the node's pods have those chosen for them.
-  GpuGrant use_with_promises(const std::string& uuid, const NodePods& node_pods) const;
+  GpuGrant usage_with_promises(const std::string& uuid, const NodePods& node_pods) const;
 
   const std::map<std::string, Entry>& by_uid() const { return entries_; }
 
@@ -51,7 +51,7 @@ class AllocationStore {
 
   std::string path_;
   std::map<std::string, Entry> entries_;
-  RecurringProblem saving_;
+  RecurringProblem save_problem_;
 };
 
 }  // namespace kerf

@@ -16,7 +16,7 @@ namespace kerf {
 // into the node's allocatable. This is a short-lived view of state that it does not own.
 struct DeviceAvailability {
   const NodeInventory* inventory;
-  const GpuHoldings* claims;
+  const GpuHoldings* holdings;
   const std::map<std::string, AllocatedClaim>* prepared;
   const std::vector<std::string>* cordoned;
 
@@ -24,7 +24,7 @@ struct DeviceAvailability {
   std::optional<std::string> other_resource_holding(const std::string& uuid,
                                                     const std::string& resource) const;
 
-  bool is_open(const PluginDevice& offer, const std::string& resource) const;
+  bool is_available(const PluginDevice& device, const std::string& resource) const;
 
   // What the kubelet is told of each resource. Shares are left out, since their tokens stay
   // healthy.

@@ -19,9 +19,9 @@ class GpuHoldings {
 
   // `asked_at` is from before the books were read, and absent if they may be out of date. Returns
   // whether anything has changed.
-  bool set_kubelet_holdings(const std::vector<Holding>& books, std::optional<Millis> asked_at);
+  bool set_kubelet_holdings(const std::vector<Holding>& holdings, std::optional<Millis> asked_at);
   void add_recent(const std::string& uuid, const std::string& resource, Millis now);
-  void set_pods(const NodePods& node_pods, const AllocationStore& book);
+  void set_pods(const NodePods& node_pods, const AllocationStore& allocations);
 
   bool is_held_as(const std::string& uuid, const std::string& resource) const {
     return whole_.contains({uuid, resource});
@@ -31,7 +31,7 @@ class GpuHoldings {
                                                     const std::string& resource) const;
 
   // Whether Kerf has chosen it whole for a container that has yet to get it, of another pod.
-  bool is_promised(const std::string& uuid, const LocalPod* except_to = nullptr) const;
+  bool is_promised(const std::string& uuid, const LocalPod* except = nullptr) const;
 
   // The UUIDs of all that are held or promised, whole or in part.
   std::set<std::string> held_or_promised() const;

@@ -18,9 +18,10 @@ HeldShare HeldShare::of_claim(const std::string& uid, const AllocatedClaim& clai
           .claim = claim.name};
 }
 
-std::vector<HeldShare> held_shares(const AllocationStore& book, const PreparedClaimStore& claims) {
+std::vector<HeldShare> held_shares(const AllocationStore& allocations,
+                                   const PreparedClaimStore& claims) {
   std::vector<HeldShare> all;
-  for (const auto& [uid, entry] : book.by_uid()) {
+  for (const auto& [uid, entry] : allocations.by_uid()) {
     for (const auto& [container, shares] : entry.shares) {
       for (const GpuGrant& share : shares) {
         all.push_back(HeldShare::of_container(uid, container, share));
@@ -35,7 +36,7 @@ std::vector<HeldShare> held_shares(const AllocationStore& book, const PreparedCl
   return all;
 }
 
-bool is_a_part(const GpuGrant& amount, const NodeInventory& inventory) {
+bool is_partial_gpu(const GpuGrant& amount, const NodeInventory& inventory) {
   const auto gpu = std::ranges::find(inventory.discovery.gpus, amount.uuid, &Device::uuid);
   return gpu != inventory.discovery.gpus.end() && amount.milli > MilliGpu() &&
          (amount.milli < kWholeGpu || kMebibyte * (amount.mebibytes + 1) <= gpu->usable_memory());
@@ -46,16 +47,17 @@ std::map<std::string, Bytes> memory_allowed(const std::vector<HeldShare>& shares
                                             const std::string& container) {
   std::map<std::string, GpuGrant> sums;
   for (const HeldShare& share : shares) {
-    const bool is_its_own =
+    const bool is_direct =
         share.pod_uid == pod.uid && (container.empty() || share.container == container);
-    if (!is_its_own && std::ranges::count(pod.claims, share.claim) == 0) continue;
+    if (!is_direct && std::ranges::count(pod.claims, share.claim) == 0) continue;
     add_to(sums.try_emplace(share.amount.uuid, GpuGrant{share.amount.uuid}).first->second,
            share.amount);
   }
   std::map<std::string, Bytes> allowed;
   for (const auto& [uuid, sum] : sums) {
     // A card that reports no memory has shares of none.
-    if (sum.mebibytes > 0 && is_a_part(sum, inventory)) allowed[uuid] = kMebibyte * sum.mebibytes;
+    if (sum.mebibytes > 0 && is_partial_gpu(sum, inventory))
+      allowed[uuid] = kMebibyte * sum.mebibytes;
   }
   return allowed;
 }

@@ -23,10 +23,11 @@ struct HeldShare {
                             std::size_t position);
 };
 
-std::vector<HeldShare> held_shares(const AllocationStore& book, const PreparedClaimStore& claims);
+std::vector<HeldShare> held_shares(const AllocationStore& allocations,
+                                   const PreparedClaimStore& claims);
 
 // Whether it leaves anything of its GPU to others.
-bool is_a_part(const GpuGrant& amount, const NodeInventory& inventory);
+bool is_partial_gpu(const GpuGrant& amount, const NodeInventory& inventory);
 
 // The memory that a pod may have, by the UUID of each GPU of which it has only a part. With a
 // `container`, it is that one's own shares and all the pod's claims.

@@ -15,22 +15,27 @@ bool is_listed(const PodListing& listing, const LocalPod& pod, const GpuContaine
 // The pod's next container for `resource`, if it asks for `count`; else null.
 const GpuContainer* next_container(const AdmissionEvidence& evidence, const LocalPod& pod,
                                    const std::string& resource, std::size_t count) {
-  std::vector<const GpuContainer*> open;
+  std::vector<const GpuContainer*> pending;
   for (const GpuContainer& container : pod.containers) {
     if (container.request.resource != resource || !container.request.dialect.empty()) continue;
-    is_listed(*evidence.listing, pod, container) ? open.clear() : open.push_back(&container);
+    if (is_listed(*evidence.listing, pod, container)) {
+      pending.clear();
+    } else {
+      pending.push_back(&container);
+    }
   }
   // Ordinary init containers are never listed, so only our own book says that they have theirs.
-  const auto next = std::ranges::find_if(open, [&](const GpuContainer* container) {
-    return container->role != ContainerRole::kInit || !evidence.book->has_served(pod, *container);
+  const auto next = std::ranges::find_if(pending, [&](const GpuContainer* container) {
+    return container->role != ContainerRole::kInit ||
+           !evidence.allocations->has_served(pod, *container);
   });
-  if (next == open.end()) return nullptr;
-  const auto asks_for_it = [count](const GpuContainer* container) {
+  if (next == pending.end()) return nullptr;
+  const auto requests_count = [count](const GpuContainer* container) {
     return std::cmp_equal(container->request.units(), count);
   };
-  if (asks_for_it(*next)) return *next;
+  if (requests_count(*next)) return *next;
   // A kubelet that has lost its checkpoint starts the pod over.
-  const auto again = std::find_if(open.begin(), next, asks_for_it);
+  const auto again = std::find_if(pending.begin(), next, requests_count);
   return again != next ? *again : nullptr;
 }
 
@@ -75,7 +80,7 @@ KubeletAdmission identify_admission(const AdmissionEvidence& evidence, const std
     if (pod.finished || evidence.refused_uids->contains(pod.uid)) continue;
     const GpuContainer* container = next_container(evidence, pod, resource, count);
     if (container == nullptr) continue;
-    const bool is_fresh = !pod.started && !evidence.book->has_served(pod, *container);
+    const bool is_fresh = !pod.started && !evidence.allocations->has_served(pod, *container);
     (is_fresh ? fresh : seen_before).push_back({known->second, container});
   }
   if (fresh.size() == 1) {

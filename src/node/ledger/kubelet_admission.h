@@ -26,7 +26,7 @@ struct KubeletAdmission {
 struct AdmissionEvidence {
   const PodListing* listing;  // From during the kubelet's call.
   const NodePods* node_pods;
-  const AllocationStore* book;
+  const AllocationStore* allocations;
   const std::set<std::string>* refused_uids;
 };
 

@@ -113,7 +113,7 @@ Result<PluginDevices> NodeGpuLedger::reconcile_with_choice(const KubeletAdmissio
       return wanted.product == gpu.product && wanted.memory == gpu.memory;
     };
     return is_chosen_for_pod(device) ||
-           (!pod.names_its_gpus && !holdings_.is_promised(device->uuid, &pod) &&
+           (!pod.selects_gpus_by_uuid && !holdings_.is_promised(device->uuid, &pod) &&
             std::ranges::any_of(chosen, is_same_model));
   };
   if (!std::ranges::all_of(given, is_acceptable)) {
@@ -127,7 +127,7 @@ Result<PluginDevices> NodeGpuLedger::reconcile_with_choice(const KubeletAdmissio
 Result<> NodeGpuLedger::check_room_for_claim(const std::string& uid,
                                              const AllocatedClaim& claim) const {
   for (const DraDevice& device : dra_devices_of(*inventory_)) {
-    GpuGrant use = claim.use_of(device.uuid);
+    GpuGrant use = claim.usage_of(device.uuid);
     if (use.milli == MilliGpu()) continue;
     const std::string gpu = fmt::format("GPU {} ({})", device.index, device.uuid);
     if (const auto resource =
@@ -136,9 +136,9 @@ Result<> NodeGpuLedger::check_room_for_claim(const std::string& uid,
     }
     // The pod would fail for good without that GPU, whereas the kubelet retries a claim.
     if (holdings_.is_promised(device.uuid)) return failed("{} has been chosen for a pod", gpu);
-    const GpuGrant other_claims = claims_.use_of(device.uuid, uid);
+    const GpuGrant other_claims = claims_.usage_of(device.uuid, uid);
     if (other_claims.milli >= kWholeGpu) return failed("{} is held by another claim", gpu);
-    GpuGrant others = allocations_.use_with_promises(device.uuid, node_pods_);
+    GpuGrant others = allocations_.usage_with_promises(device.uuid, node_pods_);
     add_to(others, other_claims);
     add_to(use, others);
     if (use.milli > kWholeGpu || use.mebibytes > device.mebibytes) {
@@ -176,7 +176,7 @@ KubeletAdmission NodeGpuLedger::Locked::identify(const PodListing& listing,
 
 bool NodeGpuLedger::Locked::is_free_for(const PluginDevice& device, const std::string& resource,
                                         const LocalPod* pod) const {
-  return ledger_->availability().is_open(device, resource) &&
+  return ledger_->availability().is_available(device, resource) &&
          !ledger_->holdings_.is_promised(device.uuid, pod);
 }
 

@@ -21,13 +21,13 @@ std::vector<std::string> claims_named_by(const Json& pod) {
 
 }  // namespace
 
-std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool measures) {
+std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool meter_all_pods) {
   PodObject pod = decode_pod(object);
   const GpuExtras& extras = *pod.pod.request.extras;
   // Kerf never binds a pod whose request makes no sense, so what it claims is not Kerf's choice.
   if (object.take_problem()) pod.grants.clear();
   std::vector<std::string> claims = claims_named_by(object);
-  auto metered = measures || !claims.empty() || !pod.gpu_containers.empty()
+  auto metered = meter_all_pods || !claims.empty() || !pod.gpu_containers.empty()
                      ? std::make_shared<const MeteredPod>(decode_metered_pod(object, pod))
                      : nullptr;
   object.take_problem();

@@ -16,7 +16,7 @@ struct LocalPod {
   std::string uid;   // As the kubelet knows it.
   bool started = false;
   bool finished = false;
-  bool names_its_gpus = false;  // No other GPU of the same model will do.
+  bool selects_gpus_by_uuid = false;  // No other GPU of the same model will do.
   std::vector<GpuContainer> containers;
   GpuGrants chosen;                           // By Kerf's scheduler, unless its author forged this.
   std::vector<std::string> claims;            // Its ResourceClaims, as "namespace/name".
@@ -26,11 +26,11 @@ struct LocalPod {
 };
 
 // If the agent `measures`, every pod gets its `metered` part.
-std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool measures);
+std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool meter_all_pods);
 
 // What the API server says of the agent's node.
 struct NodePods {
-  bool has_tried = false;  // A first list has come or has failed.
+  bool has_tried_listing = false;  // A first list has come or has failed.
   bool was_ever_current = false;
   bool is_current = false;
   std::map<std::string, std::shared_ptr<const LocalPod>> pods;  // By name.

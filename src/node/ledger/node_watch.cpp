@@ -12,11 +12,11 @@ namespace kerf {
 namespace {
 
 void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& node_name,
-                bool measures, const std::function<void(const NodePods&)>& tell) {
+                bool meter_all_pods, const std::function<void(const NodePods&)>& on_update) {
   NodePods node_pods;
   bool changed = false;
   const auto put_pod = [&](const Json& object) {
-    const auto pod = decode_local_pod(object, measures);
+    const auto pod = decode_local_pod(object, meter_all_pods);
     node_pods.pods[pod->name] = pod;
     changed = true;
   };
@@ -40,26 +40,30 @@ void watch_node(const std::stop_token& stop, ApiClient& api, const std::string& 
                        .field_selector = "metadata.name=" + node_name,
                        .on_change = put_node,
                        .on_remove = [](const std::string& /*name*/) {}});
-  const auto has_tried = [](const Reflector& one) { return one.is_current() || one.has_failed(); };
+  const auto has_tried_listing = [](const Reflector& one) {
+    return one.is_current() || one.has_failed();
+  };
   while (!stop.stop_requested()) {
     pods.pump();
     node.pump();
     api.poll(Millis(250));
     changed |= std::exchange(node_pods.is_current, pods.is_current()) != pods.is_current();
-    if (!node_pods.has_tried && has_tried(pods) && has_tried(node))
-      changed = node_pods.has_tried = true;
+    if (!node_pods.has_tried_listing && has_tried_listing(pods) && has_tried_listing(node)) {
+      node_pods.has_tried_listing = true;
+      changed = true;
+    }
     node_pods.was_ever_current |= node_pods.is_current;
-    if (std::exchange(changed, false)) tell(node_pods);
+    if (std::exchange(changed, false)) on_update(node_pods);
   }
 }
 
 }  // namespace
 
-NodeWatch::NodeWatch(ClusterAccess access, std::string node_name, bool measures,
-                     std::function<void(const NodePods&)> tell)
+NodeWatch::NodeWatch(ClusterAccess access, std::string node_name, bool meter_all_pods,
+                     std::function<void(const NodePods&)> on_update)
     : thread_([api = std::make_unique<ApiClient>(std::move(access)), name = std::move(node_name),
-               measures, tell = std::move(tell)](const std::stop_token& stop) {
-        watch_node(stop, *api, name, measures, tell);
+               meter_all_pods, on_update = std::move(on_update)](const std::stop_token& stop) {
+        watch_node(stop, *api, name, meter_all_pods, on_update);
       }) {}
 
 }  // namespace kerf

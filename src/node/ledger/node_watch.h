@@ -13,8 +13,8 @@ namespace kerf {
 // and the main loop may be stuck in the driver.
 class NodeWatch {
  public:
-  NodeWatch(ClusterAccess access, std::string node_name, bool measures,
-            std::function<void(const NodePods&)> tell);
+  NodeWatch(ClusterAccess access, std::string node_name, bool meter_all_pods,
+            std::function<void(const NodePods&)> on_update);
 
  private:
   std::jthread thread_;

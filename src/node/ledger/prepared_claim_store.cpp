@@ -11,7 +11,7 @@
 
 namespace kerf {
 
-GpuGrant AllocatedClaim::use_of(const std::string& uuid) const {
+GpuGrant AllocatedClaim::usage_of(const std::string& uuid) const {
   GpuGrant total{uuid};
   for (const ClaimedDevice& device : devices) {
     if (device.amount.uuid == uuid) add_to(total, device.amount);
@@ -30,7 +30,7 @@ void PreparedClaimStore::open(std::string path) {
   if (!is_there(path_)) return;
   if (const Result<> outcome = read(); !outcome) {
     claims_.clear();
-    set_aside(path_, outcome.error());
+    move_unreadable_file(path_, outcome.error());
   }
 }
 
@@ -81,10 +81,11 @@ Result<> PreparedClaimStore::erase(const std::string& uid) {
   return claims.erase(uid) > 0 ? replace_with(std::move(claims)) : Result<>();
 }
 
-GpuGrant PreparedClaimStore::use_of(const std::string& uuid, const std::string& except_uid) const {
+GpuGrant PreparedClaimStore::usage_of(const std::string& uuid,
+                                      const std::string& except_uid) const {
   GpuGrant total{uuid};
   for (const auto& [uid, claim] : claims_) {
-    if (uid != except_uid) add_to(total, claim.use_of(uuid));
+    if (uid != except_uid) add_to(total, claim.usage_of(uuid));
   }
   return total;
 }

@@ -23,7 +23,7 @@ struct AllocatedClaim {
   std::string name;  // "namespace/name".
   std::vector<ClaimedDevice> devices;
 
-  GpuGrant use_of(const std::string& uuid) const;
+  GpuGrant usage_of(const std::string& uuid) const;
   bool operator==(const AllocatedClaim&) const = default;
 };
 
@@ -44,7 +44,7 @@ class PreparedClaimStore {
   Result<> erase(const std::string& uid);
 
   // What the claims hold of a GPU together.
-  GpuGrant use_of(const std::string& uuid, const std::string& except_uid = "") const;
+  GpuGrant usage_of(const std::string& uuid, const std::string& except_uid = "") const;
 
   // The UIDs of those that no pod of the node has named in any call for kTimeToBeAbandoned.
   std::vector<std::string> find_abandoned(const NodePods& node_pods, Millis now);

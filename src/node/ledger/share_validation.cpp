@@ -8,7 +8,7 @@ namespace kerf {
 
 Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
                                               const NodeInventory& inventory,
-                                              const AllocationStore& book,
+                                              const AllocationStore& allocations,
                                               const PreparedClaimStore& claims) {
   if (!admission.pod) return failed("the agent cannot tell which pod this share is for");
   if (admission.pod->chosen.empty()) {
@@ -21,17 +21,17 @@ Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
   const GpuDemand& demand = admission.container->request.demand;
   std::vector<GpuGrant> shares;
   for (const GpuGrant& chosen : *admission.chosen()) {
-    const auto offer =
+    const auto device =
         std::ranges::find(inventory.plan.shareable, chosen.uuid, &PluginDevice::uuid);
-    if (offer == inventory.plan.shareable.end() || !inventory.is_healthy(*offer)) {
+    if (device == inventory.plan.shareable.end() || !inventory.is_healthy(*device)) {
       return failed("GPU {} is faulty, or is not offered for shares", in_quotes(chosen.uuid));
     }
-    const Bytes memory = inventory.discovery.gpus[offer->gpu].usable_memory();
+    const Bytes memory = inventory.discovery.gpus[device->gpu].usable_memory();
     shares.push_back({chosen.uuid, demand.each, demand.mebibytes_of(memory)});
-    GpuGrant use = book.use_with(*admission.pod, *admission.container, shares.back());
-    add_to(use, claims.use_of(chosen.uuid));
+    GpuGrant use = allocations.usage_with(*admission.pod, *admission.container, shares.back());
+    add_to(use, claims.usage_of(chosen.uuid));
     if (use.milli > kWholeGpu || kMebibyte * use.mebibytes > memory) {
-      return failed("GPU {} has no room for this share", offer->index);
+      return failed("GPU {} has no room for this share", device->index);
     }
   }
   return shares;

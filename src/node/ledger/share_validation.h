@@ -12,7 +12,7 @@ namespace kerf {
 // its author cannot change, and they must fit beside those in both books.
 Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
                                               const NodeInventory& inventory,
-                                              const AllocationStore& book,
+                                              const AllocationStore& allocations,
                                               const PreparedClaimStore& claims);
 
 }  // namespace kerf

@@ -15,15 +15,15 @@ namespace {
 
 constexpr std::int64_t kLargestContextMib = 4096;
 constexpr std::int64_t kToleratedDriftMib = 8;
-constexpr Millis kPatienceForContext{20'000};
+constexpr Millis kContextTimeout{20'000};
 
 // The MiB that CUDA has free once it has made a context.
-Result<std::int64_t> free_beside_context(const NodeInventory& inventory, const Device& gpu) {
+Result<std::int64_t> free_mib_with_context(const NodeInventory& inventory, const Device& gpu) {
   const GpuGrant all{gpu.uuid, kWholeGpu, gpu.memory.count() / kMebibyte.count()};
   const std::string name = "context";
   const auto report =
       ProbeRunner::make(inventory, name, all).and_then([](const ProbeRunner& probe) {
-        return probe.run("info", kPatienceForContext);
+        return probe.run("info", kContextTimeout);
       });
   std::error_code ignored;
   std::filesystem::remove_all(std::filesystem::path(inventory.config.limit_folder) / name, ignored);
@@ -39,14 +39,14 @@ Result<std::int64_t> free_beside_context(const NodeInventory& inventory, const D
 }  // namespace
 
 Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
-                              const GpuBackend& driver) {
-  const auto free_mib = [&] { return driver.free_memory(gpu.uuid).count() / kMebibyte.count(); };
+                              const GpuBackend& backend) {
+  const auto free_mib = [&] { return backend.free_memory(gpu.uuid).count() / kMebibyte.count(); };
   const std::int64_t before = free_mib();
   // A tenth leaves room for a display. On a fuller GPU the probe might take a tenant's memory.
   if (kMebibyte * before * 10 < gpu.usable_memory() * 9) {
     return failed("GPU {} is in use", gpu.index);
   }
-  const std::int64_t during = KERF_TRY(free_beside_context(inventory, gpu));
+  const std::int64_t during = KERF_TRY(free_mib_with_context(inventory, gpu));
   if (std::abs(free_mib() - before) > kToleratedDriftMib) {
     return failed("another process allocated on GPU {} meanwhile", gpu.index);
   }
@@ -59,22 +59,22 @@ ContextMeter::ContextMeter(std::string path) : path_(std::move(path)) {
   if (!is_there(path_)) return;
   if (const Result<> loaded = load(); !loaded) {
     sizes_.clear();
-    set_aside(path_, loaded.error());
+    move_unreadable_file(path_, loaded.error());
   }
 }
 
-void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBackend& driver) {
+void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBackend& backend) {
   const std::string& version = inventory.discovery.driver_version;
   if (std::exchange(driver_version_, version) != version) sizes_.clear();
   std::map<std::string, const Device*> emptiest;  // By product.
-  for (const PluginDevice& offer : inventory.plan.shareable) {
-    const Device& gpu = inventory.discovery.gpus[offer.gpu];
+  for (const PluginDevice& device : inventory.plan.shareable) {
+    const Device& gpu = inventory.discovery.gpus[device.gpu];
     if (sizes_.contains(gpu.product) || gpu.memory == Bytes()) continue;
     const Device*& best = emptiest.try_emplace(gpu.product, &gpu).first->second;
-    if (driver.free_memory(gpu.uuid) > driver.free_memory(best->uuid)) best = &gpu;
+    if (backend.free_memory(gpu.uuid) > backend.free_memory(best->uuid)) best = &gpu;
   }
   for (const auto& [product, gpu] : emptiest) {
-    const Result<Bytes> size = measure_context(inventory, *gpu, driver);
+    const Result<Bytes> size = measure_context(inventory, *gpu, backend);
     if (!size) {
       log::warn(
           "cannot measure a CUDA context on the {}, so each process is charged {} MiB: {}. Send "

@@ -11,7 +11,7 @@ namespace kerf {
 // kerf-probe. It fails unless the GPU is nearly empty and nothing else allocates meanwhile.
 // REQUIRES: the GPU is offered for shares.
 Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
-                              const GpuBackend& driver);
+                              const GpuBackend& backend);
 
 // Knows the size of a context for each model. It is measured once for each version of the driver,
 // and kept in a file, since the GPUs may never be idle again.
@@ -21,7 +21,7 @@ class ContextMeter {
 
   // Measures each model that is offered for shares and has no figure yet, which takes some seconds
   // for each. It warns of those that cannot be measured.
-  void measure_missing(const NodeInventory& inventory, const GpuBackend& driver);
+  void measure_missing(const NodeInventory& inventory, const GpuBackend& backend);
 
   const ContextSizes& sizes() const { return sizes_; }
 

@@ -41,43 +41,43 @@ Result<> link_driver_libraries(const NodeInventory& inventory,
 
 Result<ProbeRunner> ProbeRunner::make(const NodeInventory& inventory, const std::string& name,
                                       const GpuGrant& share) {
-  const ContainerEdits grant = KERF_TRY(edits_for_shares(inventory, {share}, "check", name));
+  const ContainerEdits edits = KERF_TRY(edits_for_shares(inventory, {share}, "check", name));
   const std::string root = fmt::format("{}/{}", inventory.config.limit_folder, name);
-  ProbeRunner tenant;
-  tenant.variables_ = {"CUDA_VISIBLE_DEVICES=" + share.uuid,
+  ProbeRunner runner;
+  runner.variables_ = {"CUDA_VISIBLE_DEVICES=" + share.uuid,
                        fmt::format("{}={}{}", kLimitFolderVariable, root, kLimitFolder)};
-  for (const ContainerEdits::Mount& mount : grant.mounts) {
+  for (const ContainerEdits::Mount& mount : edits.mounts) {
     if (!mount.container_path.starts_with(kLimitFolder)) continue;
     KERF_TRY(make_link(mount.host_path, root + mount.container_path));
   }
-  if (is_a_part(share, inventory)) {
+  if (is_partial_gpu(share, inventory)) {
     // That variable cannot hold a space, which the folder of an unpacked tarball may have.
     const std::string library = fmt::format("{}/{}", root, kLimitLibrary);
     KERF_TRY(make_link(own_library_file(kLimitLibrary), library));
-    tenant.variables_.push_back("LD_PRELOAD=" + library);
+    runner.variables_.push_back("LD_PRELOAD=" + library);
   }
   if (inventory.config.emulate.empty()) {
     const std::string libraries = root + "/driver";
     KERF_TRY(link_driver_libraries(inventory, libraries));
     const std::string others = environment("LD_LIBRARY_PATH");
-    tenant.variables_.push_back("LD_LIBRARY_PATH=" + libraries +
+    runner.variables_.push_back("LD_LIBRARY_PATH=" + libraries +
                                 (others.empty() ? "" : ":" + others));
-    return tenant;
+    return runner;
   }
   const Bytes memory =
       std::ranges::find(inventory.discovery.gpus, share.uuid, &Device::uuid)->usable_memory();
-  tenant.variables_.insert(
-      tenant.variables_.end(),
+  runner.variables_.insert(
+      runner.variables_.end(),
       {"LD_LIBRARY_PATH=" + own_library_file(""), "KERF_EMULATE=" + inventory.config.emulate,
        "KERF_CUDA_DIR=" + inventory.config.limit_folder,
        fmt::format("KERF_CUDA_GPUS={}={}", share.uuid, memory.count() / kMebibyte.count())});
-  return tenant;
+  return runner;
 }
 
-Result<ProbeRunner::Report> ProbeRunner::run(const std::string& steps, Millis patience) const {
+Result<ProbeRunner::Report> ProbeRunner::run(const std::string& steps, Millis timeout) const {
   std::vector<std::string> command = split_list(steps, ' ');
   command.insert(command.begin(), own_library_file("kerf-probe"));
-  const std::string output = KERF_TRY(output_of(command, variables_, patience));
+  const std::string output = KERF_TRY(output_of(command, variables_, timeout));
   Report report;
   for (const std::string& line : split_list(output, '\n')) {
     const std::vector<std::string> words = split_list(line, ' ');

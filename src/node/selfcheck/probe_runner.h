@@ -19,7 +19,7 @@ class ProbeRunner {
                                   const GpuGrant& share);
 
   // It is killed if it takes longer than `patience`.
-  Result<Report> run(const std::string& steps, Millis patience = Millis(120'000)) const;
+  Result<Report> run(const std::string& steps, Millis timeout = Millis(120'000)) const;
 
  private:
   std::vector<std::string> variables_;

@@ -18,9 +18,9 @@ namespace {
 
 using Verdict = Finding::Verdict;
 
-constexpr std::int64_t kPieceMib = 64;  // Of kerf-probe's.
+constexpr std::int64_t kProbeChunkMib = 64;  // Of kerf-probe's.
 
-double figure(const ProbeRunner::Report& report, const std::string& line, std::size_t position) {
+double number_in(const ProbeRunner::Report& report, const std::string& line, std::size_t position) {
   const auto words = report.find(line);
   return words != report.end() && position < words->second.size()
              ? std::strtod(words->second[position].c_str(), nullptr)
@@ -55,7 +55,7 @@ class MachineCheck {
   }
 
  private:
-  void note(std::string subject, bool has_passed, std::string detail) const {
+  void add_finding(std::string subject, bool has_passed, std::string detail) const {
     findings_->push_back(
         {std::move(subject), has_passed ? Verdict::kPassed : Verdict::kFailed, std::move(detail)});
   }
@@ -65,43 +65,45 @@ class MachineCheck {
     ProbeRunner::Report report = KERF_TRY(whole.run("info"));
     start_up_ = steady_now() - start;
     const std::string seen = report["info"].empty() ? "nothing" : report["info"].front();
-    note("allocation", seen == gpu_->uuid,
-         fmt::format("a tenant of GPU {} gets {}", gpu_->index, seen));
+    add_finding("allocation", seen == gpu_->uuid,
+                fmt::format("a tenant of GPU {} gets {}", gpu_->index, seen));
     // Otherwise a tenant could run out of memory within its share.
     const std::int64_t usable = gpu_->usable_memory().count() / kMebibyte.count();
-    note("reserved memory", static_cast<double>(usable) <= figure(report, "info", 2) + 2,
-         fmt::format("the driver keeps {} MiB, shares divide {}, and CUDA has {}",
-                     gpu_->reserved_memory.count() / kMebibyte.count(), usable,
-                     figure(report, "info", 2)));
+    add_finding("reserved memory", static_cast<double>(usable) <= number_in(report, "info", 2) + 2,
+                fmt::format("the driver keeps {} MiB, shares divide {}, and CUDA has {}",
+                            gpu_->reserved_memory.count() / kMebibyte.count(), usable,
+                            number_in(report, "info", 2)));
     return {};
   }
 
-  Result<> check_memory(const ProbeRunner& tenant) const {
+  Result<> check_memory(const ProbeRunner& runner) const {
     const auto share = static_cast<double>(share_mib_);
-    ProbeRunner::Report report = KERF_TRY(tenant.run(fmt::format("info fill {}", 2 * share_mib_)));
-    note("reported size", figure(report, "info", 2) == share && figure(report, "info", 3) == share,
-         fmt::format("of a share of {} MiB, CUDA says {} and NVML {}", share,
-                     figure(report, "info", 2), figure(report, "info", 3)));
+    ProbeRunner::Report report = KERF_TRY(runner.run(fmt::format("info fill {}", 2 * share_mib_)));
+    add_finding("reported size",
+                number_in(report, "info", 2) == share && number_in(report, "info", 3) == share,
+                fmt::format("of a share of {} MiB, CUDA says {} and NVML {}", share,
+                            number_in(report, "info", 2), number_in(report, "info", 3)));
     report.erase("info");
-    for (const auto& [way, words] : report) {
-      const double got = figure(report, way, 0);
-      const double status = figure(report, way, 1);
+    for (const auto& [kind, words] : report) {
+      const double got = number_in(report, kind, 0);
+      const double status = number_in(report, kind, 1);
       const auto room = static_cast<double>(share_mib_ - context_mib_);
       if (got == 0 && status == 801) {
-        findings_->push_back({way + " memory", Verdict::kNotTried, "this GPU or driver has none"});
+        findings_->push_back({kind + " memory", Verdict::kNotTried, "this GPU or driver has none"});
       } else {
-        note(way + " memory", status == 2 && got <= room && got >= room - (2 * kPieceMib),
-             fmt::format("{} of {} MiB, and then {}", got, room,
-                         status == 2 ? "out of memory" : fmt::format("CUDA's status {}", status)));
+        add_finding(
+            kind + " memory", status == 2 && got <= room && got >= room - (2 * kProbeChunkMib),
+            fmt::format("{} of {} MiB, and then {}", got, room,
+                        status == 2 ? "out of memory" : fmt::format("CUDA's status {}", status)));
       }
     }
     return {};
   }
 
-  Result<> check_processes(const ProbeRunner& tenant) const {
+  Result<> check_processes(const ProbeRunner& runner) const {
     constexpr int kTaken = 512;
     auto holder = std::async(std::launch::async, [&] {
-      return tenant.run(fmt::format("take {} sleep 999999", kTaken),
+      return runner.run(fmt::format("take {} sleep 999999", kTaken),
                         Millis(1000) + (start_up_ * 6));
     });
     const auto room = static_cast<double>(share_mib_ - context_mib_);
@@ -110,32 +112,34 @@ class MachineCheck {
     holder.wait_for(std::chrono::milliseconds(300 + (2 * start_up_.count())));
     while (least > room - kTaken &&
            holder.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
-      least = figure(KERF_TRY(tenant.run("info")), "info", 1);
+      least = number_in(KERF_TRY(runner.run("info")), "info", 1);
     }
-    note("two processes", least <= room - kTaken,
-         fmt::format("while one has {} MiB, the other has {} free", kTaken, least));
+    add_finding("two processes", least <= room - kTaken,
+                fmt::format("while one has {} MiB, the other has {} free", kTaken, least));
     holder.wait();
-    const double after = figure(KERF_TRY(tenant.run("info")), "info", 1);
-    note("killed process", after == room, fmt::format("{} of {} MiB are free again", after, room));
+    const double after = number_in(KERF_TRY(runner.run("info")), "info", 1);
+    add_finding("killed process", after == room,
+                fmt::format("{} of {} MiB are free again", after, room));
     return {};
   }
 
   Result<> check_time(const ProbeRunner& whole, const ProbeRunner& small, const ProbeRunner& large,
                       Millis duration) const {
     const std::string work = fmt::format("work {} 200000", duration.count());
-    const double full = figure(KERF_TRY(whole.run(work)), "work", 0);
-    const double alone = 100 * figure(KERF_TRY(small.run(work)), "work", 0) / full;
-    note("time alone", inventory_->config.borrow_time ? alone > 90 : alone < 40,
-         fmt::format("a share of 250 gets {:.1f}% of the GPU", alone));
+    const double full = number_in(KERF_TRY(whole.run(work)), "work", 0);
+    const double alone = 100 * number_in(KERF_TRY(small.run(work)), "work", 0) / full;
+    add_finding("time alone", inventory_->config.borrow_time ? alone > 90 : alone < 40,
+                fmt::format("a share of 250 gets {:.1f}% of the GPU", alone));
     auto other = std::async(std::launch::async, [&] { return large.run(work); });
-    const double less = 100 * figure(KERF_TRY(small.run(work)), "work", 0) / full;
-    const double more = 100 * figure(KERF_TRY(other.get()), "work", 0) / full;
-    note("time shared", std::abs((100 * less / (less + more)) - 25) <= 5,
-         fmt::format("shares of 250 and 750 get {:.1f}% and {:.1f}%", less, more));
-    const double bare = figure(KERF_TRY(whole.run("launch 200000")), "launch", 0);
-    const double caught = figure(KERF_TRY(small.run("launch 200000")), "launch", 0);
-    note("launches", caught < bare + std::max(100.0, bare / 10),
-         fmt::format("{:.0f} ns each, and {:.0f} without the library", caught, bare));
+    const double less = 100 * number_in(KERF_TRY(small.run(work)), "work", 0) / full;
+    const double more = 100 * number_in(KERF_TRY(other.get()), "work", 0) / full;
+    add_finding("time shared", std::abs((100 * less / (less + more)) - 25) <= 5,
+                fmt::format("shares of 250 and 750 get {:.1f}% and {:.1f}%", less, more));
+    const double without_library = number_in(KERF_TRY(whole.run("launch 200000")), "launch", 0);
+    const double with_library = number_in(KERF_TRY(small.run("launch 200000")), "launch", 0);
+    add_finding("launches", with_library < without_library + std::max(100.0, without_library / 10),
+                fmt::format("{:.0f} ns each, and {:.0f} without the library", with_library,
+                            without_library));
     return {};
   }
 
@@ -148,12 +152,12 @@ class MachineCheck {
     strict.config.borrow_time = false;
     const ProbeRunner held = KERF_TRY(
         ProbeRunner::make(strict, "strict", {gpu_->uuid, MilliGpu(10) * kPercent, share_mib_}));
-    const auto rate = [duration](const ProbeRunner& tenant, const std::string& step) {
+    const auto rate = [duration](const ProbeRunner& runner, const std::string& step) {
       // The first step uses up the credit that an idle share has.
       const std::string steps =
           fmt::format("{0} {1} 200000 {0} {2} 200000", step,
                       std::min(duration, Millis(2000)).count(), duration.count());
-      return tenant.run(steps).map([&](const auto& report) { return figure(report, step, 0); });
+      return runner.run(steps).map([&](const auto& report) { return number_in(report, step, 0); });
     };
     const double one_stream = KERF_TRY(rate(whole, "work"));
     const double four_streams = KERF_TRY(rate(whole, "overlap"));
@@ -161,8 +165,9 @@ class MachineCheck {
                                               {"charge, with waits", "pause", one_stream},
                                               {"charge, four streams", "overlap", four_streams}}) {
       const double used = 100 * KERF_TRY(rate(held, step)) / full;
-      note(subject, std::abs(used - kPercent) <= kPercent / 4.0,
-           fmt::format("charged {}% of the GPU's time, and really used {:.1f}%", kPercent, used));
+      add_finding(
+          subject, std::abs(used - kPercent) <= kPercent / 4.0,
+          fmt::format("charged {}% of the GPU's time, and really used {:.1f}%", kPercent, used));
     }
     return {};
   }
@@ -179,13 +184,13 @@ Finding check_driver_files(const NodeInventory& inventory, const Device& gpu) {
   const auto own = inventory.nodes.by_uuid.find(gpu.uuid);
   const std::size_t nodes = own != inventory.nodes.by_uuid.end() ? own->second.size() : 0;
   const auto is_cuda = [](const DriverLibrary& one) { return one.links.contains("libcuda.so.1"); };
-  std::string lacking = inventory.missing_node;
-  if (nodes == 0) lacking = "the GPU has no device node";
+  std::string problem = inventory.missing_node;
+  if (nodes == 0) problem = "the GPU has no device node";
   if (std::ranges::none_of(inventory.files.libraries, is_cuda)) {
-    lacking = fmt::format("there is no libcuda.so.{} below {}", inventory.discovery.driver_version,
+    problem = fmt::format("there is no libcuda.so.{} below {}", inventory.discovery.driver_version,
                           inventory.config.driver_root);
   }
-  if (!lacking.empty()) return {"driver files", Verdict::kFailed, lacking};
+  if (!problem.empty()) return {"driver files", Verdict::kFailed, problem};
   return {"driver files", Verdict::kPassed,
           fmt::format(
               "{} and {} for a container, with {}",
@@ -195,8 +200,8 @@ Finding check_driver_files(const NodeInventory& inventory, const Device& gpu) {
 }
 
 // The rest of the check then charges what the agent would.
-Finding check_context(NodeInventory& inventory, const Device& gpu, const GpuBackend& driver) {
-  const Result<Bytes> size = measure_context(inventory, gpu, driver);
+Finding check_context(NodeInventory& inventory, const Device& gpu, const GpuBackend& backend) {
+  const Result<Bytes> size = measure_context(inventory, gpu, backend);
   if (!size) return {"context", Verdict::kFailed, "not measured: " + size.error().message};
   inventory.context_sizes[gpu.product] = *size;
   const Bytes charge = inventory.context_charge(gpu);
@@ -207,7 +212,7 @@ Finding check_context(NodeInventory& inventory, const Device& gpu, const GpuBack
 
 }  // namespace
 
-Result<> check_machine(NodeInventory inventory, const GpuBackend& driver, int gpu_index,
+Result<> check_machine(NodeInventory inventory, const GpuBackend& backend, int gpu_index,
                        Millis duration, std::vector<Finding>& findings) {
   const std::vector<Device>& gpus = inventory.discovery.gpus;
   const auto gpu = std::ranges::find(gpus, gpu_index, &Device::index);
@@ -223,7 +228,7 @@ Result<> check_machine(NodeInventory inventory, const GpuBackend& driver, int gp
                    inventory.faults.size(), inventory.config.emulate.empty() ? "" : "emulated ",
                    inventory.discovery.driver_version, gpu->product)});
   for (const auto& [mode, offered] :
-       {std::pair("driver's limits", check_driver_limits(inventory.config, &driver)),
+       {std::pair("driver's limits", check_driver_limits(inventory.config, &backend)),
         {"MPS", check_mps(inventory.config)}}) {
     findings.push_back(
         {mode, Verdict::kNotTried,
@@ -236,7 +241,7 @@ Result<> check_machine(NodeInventory inventory, const GpuBackend& driver, int gp
   inventory.enforcement = {EnforcementMode::kLibrary, true};
   if (inventory.config.emulate.empty()) {
     findings.push_back(check_driver_files(inventory, *gpu));
-    findings.push_back(check_context(inventory, *gpu, driver));
+    findings.push_back(check_context(inventory, *gpu, backend));
   }
   Result<> outcome = MachineCheck(inventory, *gpu, findings).run(duration);
   std::filesystem::remove_all(folder, error);

@@ -12,7 +12,7 @@ namespace kerf {
 // that containers would get. It needs no cluster, and leaves nothing behind. Each test of GPU time
 // takes `duration`, and with zero they are left out. What it has found stays in `findings` if it
 // fails.
-Result<> check_machine(NodeInventory inventory, const GpuBackend& driver, int gpu_index,
+Result<> check_machine(NodeInventory inventory, const GpuBackend& backend, int gpu_index,
                        Millis duration, std::vector<Finding>& findings);
 
 }  // namespace kerf

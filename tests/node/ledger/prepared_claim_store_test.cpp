@@ -16,29 +16,29 @@ AllocatedClaim claim_of_a_gpu(const std::string& name) {
 
 TEST(PreparedClaimStore, AClaimIsAbandonedOnlyAfterNoPodHasNamedItForLong) {
   const test::TempFolder folder;
-  PreparedClaimStore book;
-  book.open(folder / "claims.json");
-  ASSERT_TRUE(book.record("1", claim_of_a_gpu("team/used")));
-  ASSERT_TRUE(book.record("2", claim_of_a_gpu("team/left")));
+  PreparedClaimStore store;
+  store.open(folder / "claims.json");
+  ASSERT_TRUE(store.record("1", claim_of_a_gpu("team/used")));
+  ASSERT_TRUE(store.record("2", claim_of_a_gpu("team/left")));
   NodePods node_pods{.is_current = true};
   node_pods.pods["team/a"] = std::make_shared<LocalPod>(LocalPod{.claims = {"team/used"}});
   node_pods.pods["team/b"] =
       std::make_shared<LocalPod>(LocalPod{.finished = true, .claims = {"team/left"}});
 
   constexpr Millis kLong = PreparedClaimStore::kTimeToBeAbandoned;
-  EXPECT_THAT(book.find_abandoned(node_pods, kLong), IsEmpty());
-  EXPECT_THAT(book.find_abandoned(node_pods, kLong * 2), ElementsAre("2"));
+  EXPECT_THAT(store.find_abandoned(node_pods, kLong), IsEmpty());
+  EXPECT_THAT(store.find_abandoned(node_pods, kLong * 2), ElementsAre("2"));
   // While the API server is out of reach, a pod may have come.
-  EXPECT_THAT(book.find_abandoned(NodePods(), kLong * 3), IsEmpty());
-  EXPECT_THAT(book.find_abandoned(node_pods, kLong * 4), IsEmpty());
+  EXPECT_THAT(store.find_abandoned(NodePods(), kLong * 3), IsEmpty());
+  EXPECT_THAT(store.find_abandoned(node_pods, kLong * 4), IsEmpty());
 }
 
 TEST(PreparedClaimStore, AChangeThatCannotBeWrittenIsNotMade) {
   const test::TempFolder folder;
-  PreparedClaimStore book;
-  book.open(folder.write("file", "") + "/claims.json");
-  EXPECT_FALSE(book.record("1", claim_of_a_gpu("team/a")));
-  EXPECT_EQ(book.use_of("GPU-a").milli, MilliGpu());
+  PreparedClaimStore store;
+  store.open(folder.write("file", "") + "/claims.json");
+  EXPECT_FALSE(store.record("1", claim_of_a_gpu("team/a")));
+  EXPECT_EQ(store.usage_of("GPU-a").milli, MilliGpu());
 }
 
 }  // namespace

@@ -27,9 +27,9 @@ std::map<std::string, unsigned> numbers_by_word(std::string_view text) {
   return numbers;
 }
 
-class NodeFinder {
+class DeviceNodeFinder {
  public:
-  explicit NodeFinder(const DriverRoots& roots) : roots_(&roots) {
+  explicit DeviceNodeFinder(const DriverRoots& roots) : roots_(&roots) {
     const std::string devices = read_proc("devices");
     majors_ = numbers_by_word(std::string_view(devices).substr(0, devices.find("Block devices")));
     // Drivers before 550 register the GPUs under this name.
@@ -80,7 +80,7 @@ const DeviceNode* DeviceNodes::find_control(const std::string& path) const {
 }
 
 DeviceNodes find_device_nodes(const DriverRoots& roots, const std::vector<Device>& gpus) {
-  NodeFinder finder(roots);
+  DeviceNodeFinder finder(roots);
   DeviceNodes nodes;
   finder.add(nodes.control, kControlNode, "nvidia", kControlMinor);
   finder.add(nodes.control, kUvmNode, "nvidia-uvm", 0);

@@ -126,7 +126,8 @@ std::optional<std::vector<GpuProcess>> NvmlBackend::processes(Millis since) cons
     }
     running.resize(count);
     if (running.empty()) continue;
-    std::vector<nvml::ProcessSample> samples(count = kMaxProcesses);
+    std::vector<nvml::ProcessSample> samples(kMaxProcesses);
+    count = kMaxProcesses;
     const Status status = api_.nvmlDeviceGetProcessUtilization(
         handle->second, samples.data(), &count, static_cast<std::uint64_t>(1000 * since.count()));
     // It keeps no sample of a process that did nothing.

@@ -33,8 +33,8 @@ nvml::Api api_of(void* library) {
 
 Result<void*> open_library(const std::string& path) {
   if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return library;
-  return failed("{}",
-                dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps one for each thread.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps one error for each thread.
+  return failed("{}", dlerror());
 }
 
 nvml::Api api_that_unloads(void* library) {
@@ -62,9 +62,10 @@ Result<nvml::Api> load_nvml(const std::string& driver_root) {
 Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file) {
   const std::string path = own_library_file(kLibraryName);
   void* library = KERF_TRY(open_library(path));
-  const auto play = reinterpret_cast<const char* (*)(const char*)>(dlsym(library, "kerf_emulate"));
-  if (play == nullptr) return failed("{} is not Kerf's stand-in.", path);
-  if (const char* problem = play(gpu_file.c_str())) return bad_input("{}", problem);
+  const auto emulate =
+      reinterpret_cast<const char* (*)(const char*)>(dlsym(library, "kerf_emulate"));
+  if (emulate == nullptr) return failed("{} is not Kerf's stand-in.", path);
+  if (const char* problem = emulate(gpu_file.c_str())) return bad_input("{}", problem);
   nvml::Api api = api_of(library);
   find_function(library, "kerf_pcie_root", api.emulated_pcie_root);
   return api;
