@@ -90,7 +90,7 @@ if(NOT KERF_BUILD_AGENT)
   return()
 endif()
 
-# The library that holds a container to its share.
+# The library that limits a container to its share.
 kerf_library(abi FOLDERS limiter/abi)
 kerf_library(limit SHARED FOLDERS limiter/preload USES abi)
 

@@ -1,7 +1,7 @@
-// Plays the agents and the kubelets' device managers of emulated nodes, for the playground, the
+// Emulates the agents and the kubelets' device managers of emulated nodes, for the playground, the
 // tests and the benchmarks. scripts/lib/local_cluster/emulated_nodes.py is its only caller.
 //
-//   kerf-emulated-nodes KUBECONFIG   keeps the emulated nodes of a cluster true to their pods
+//   kerf-emulated-nodes KUBECONFIG   updates a cluster's emulated nodes as their pods change
 //   kerf-emulated-nodes              answers each line of JSON on stdin with one on stdout
 
 #include <functional>
@@ -23,7 +23,8 @@
 namespace kerf {
 namespace {
 
-// {"name": NAME, "gpus": [...]} gives what the agent would publish of that node while it is empty.
+// Answers {"name": NAME, "gpus": [...]} with what the agent would publish for that node while it is
+// empty.
 JsonValue describe_node(const Json& machine) {
   const EmulatedNode node(machine["name"].text(), machine);
   JsonValue slices = JsonValue::array();
@@ -36,7 +37,8 @@ JsonValue describe_node(const Json& machine) {
           {"slices", slices}};
 }
 
-// {"objects": [...]} gives, by name, a patch for each emulated node that its pods have changed.
+// Answers {"objects": [...]} with a patch for each emulated node that its pods have changed, by
+// node name.
 JsonValue patches_for(const Json& objects) {
   EmulatedFleet fleet;
   for (const Json& object : objects.items()) {

@@ -85,13 +85,14 @@ void EmulatedFleet::admit(const Pods& pods, EmulatedNode& node) const {
   node.read_kubelet_holdings();
   JsonDocument document;
   for (const auto& pod : pods) {
-    // A real kubelet would fail the pod. Here it holds nothing, and is tried again with any news.
+    // A real kubelet would fail the pod. Here it holds nothing, and is retried at the node's next
+    // change.
     if (const auto admitted = node.has_admitted(*pod) ? Result<>() : node.admit(*pod); !admitted) {
       log::warn("the kubelet would refuse {}: {}", pod->name, admitted.error().message);
     }
     for (const std::string& name : pod->claims) {
       const auto claim = claims_.find(name);
-      // One that cannot be prepared is another driver's, or its allocation has yet to arrive.
+      // A claim that cannot be prepared belongs to another driver, or has not been allocated yet.
       if (claim != claims_.end()) std::ignore = node.prepare(*document.parse(claim->second));
     }
   }

@@ -14,11 +14,13 @@ namespace kerf {
 // Marks a Node as emulated. With the value "dra" its ResourceSlices are published too.
 inline constexpr std::string_view kEmulateAnnotation = "kerf.dev/emulate";
 
-// Takes a cluster's objects in any order, and works out what its emulated nodes should report.
+// Takes a cluster's Nodes, Pods and ResourceClaims in any order, and works out what each emulated
+// node should report.
 //
-// The agent has no `holders` in its inventory until it has read the kubelet's books, and a node
-// that starts without them gains them here with its first GPU pod. A scheduler that starts on such
-// nodes while they are empty does not wait for a handover, which saves each test some seconds.
+// The agent's inventory has no `holders` until the agent has read the kubelet's records. An
+// emulated node that starts without them gains them with its first GPU pod. A scheduler that starts
+// on such nodes while they are empty does not wait for a handover, which saves each test some
+// seconds.
 class EmulatedFleet {
  public:
   struct Report {
@@ -34,14 +36,14 @@ class EmulatedFleet {
   void claim_changed(const Json& object);
   void claim_removed(const std::string& name) { claims_.erase(name); }
 
-  // Admits the new pods, and reports on each node that has had news since the last call.
+  // Admits the new pods, and reports on each node that has changed since the last call.
   std::vector<Report> take_reports();
 
  private:
   struct Member {
     EmulatedNode node;
     std::string uid;
-    // The rest is as the Node has it.
+    // The remaining fields are copied from the Node.
     std::string resource_version;
     std::string inventory;
     EmulatedNode::Counts allocatable;
@@ -53,7 +55,7 @@ class EmulatedFleet {
   static std::string patch_for(const Member& member, bool has_pods);
 
   std::map<std::string, Member> nodes_;
-  std::map<std::string, Pods> pods_by_node_;        // Only those with GPUs or claims.
+  std::map<std::string, Pods> pods_by_node_;        // Only pods with GPUs or claims.
   std::map<std::string, std::string> node_of_pod_;  // By UID.
   std::map<std::string, std::string> claims_;       // As JSON, by "namespace/name".
   std::set<std::string> changed_;

@@ -14,7 +14,7 @@ namespace {
 constexpr const char* kEmulatedDriver = "580.65.06";
 constexpr int kEmulatedCuda = 13'000;
 
-// The agent infers a pod's shares from its annotation until it has recorded them. So an empty book
+// The agent infers a pod's shares from its annotation until it has recorded them. So an empty store
 // gives the same answers as a real one, and writes no file.
 const AllocationStore& empty_allocation_store() {
   static const AllocationStore allocations;
@@ -95,10 +95,11 @@ Result<> EmulatedNode::admit_shares(const LocalPod& pod, const GpuContainer& con
     const auto other_resource = [&] {
       return availability().other_resource_holding(share.uuid, container.request.resource);
     };
-    // The agent keeps the kubelet waiting for longer than its next look at the books takes.
+    // A real agent keeps the kubelet waiting for long enough to read the kubelet's records again.
     if (other_resource()) read_kubelet_holdings();
-    if (const auto name = other_resource())
+    if (const auto name = other_resource()) {
       return failed("GPU {} is held as {}", share.uuid, *name);
+    }
     GpuGrant use = empty_allocation_store().usage_with_promises(share.uuid, node_pods_);
     for (const auto& [name, claim] : prepared_) add_to(use, claim.usage_of(share.uuid));
     if (use.milli > kWholeGpu) return failed("GPU {} has no room for this share", share.uuid);

@@ -26,13 +26,17 @@ namespace {
 
 constexpr Millis kRoundInterval{1000};
 constexpr Millis kPollInterval{200};
-// The driver's files change rarely, and finding them reads whole folders.
+// The driver's files rarely change, and finding them means reading whole folders.
 constexpr Millis kHostScanInterval{30'000};
 // Until the agent notices that an MPS daemon has died, new shares get no limit on their time.
 constexpr Millis kHostScanIntervalUnderMps{5000};
-// Without the pods, one that is waiting for the agent would not get the GPUs chosen for it.
+// How long start-up waits for the first list of pods. Without that list, a pod that is waiting for
+// the agent would not get the GPUs chosen for it.
 constexpr Millis kPodListTimeout{5000};
 
+// Owns the agent's parts, and runs them from the main loop. Each round checks the config and the
+// GPUs, builds a new NodeInventory if anything has changed, and passes that to the ledger, the
+// kubelet and the API server. Between rounds, poll() serves the API server's replies.
 class Agent {
  public:
   Agent(const ConfigSources& sources, LoadedConfig loaded)
@@ -44,7 +48,7 @@ class Agent {
   Result<> start() {
     for (const std::string& warning : loaded_.warnings) log::warn("{}", warning);
     if (!config().emulate.empty()) log::warn("the GPUs are emulated, from {}", config().emulate);
-    // Under the Operator, the first round tells whether the driver may be touched.
+    // Under the GPU Operator, the first round finds out whether the driver may be used.
     if (config().gpu_operator) {
       waiting_for_ = "the GPU Operator";
     } else {
@@ -85,7 +89,8 @@ class Agent {
     page_.set_readiness(plugins_.is_registered() ? "" : "not registered with the kubelet" + cause);
   }
 
-  // The Operator does not wait for the agent, so that should not wait for its next round.
+  // Whether a round is due at once because the GPU Operator has paused the node. The Operator does
+  // not wait for the agent to release the driver.
   bool must_release_driver() const { return is_paused_ && waiting_for_.empty(); }
 
   void poll() {
@@ -100,7 +105,8 @@ class Agent {
  private:
   const AgentConfig& config() const { return loaded_.config; }
 
-  // In the one folder that NVIDIA's DaemonSet mounts. The kubelet leaves folders in it alone.
+  // State files go below the device plugin folder, which is the only one that NVIDIA's DaemonSet
+  // mounts. The kubelet leaves subfolders of it alone.
   std::string state_file(std::string_view name) const {
     return std::filesystem::path(config().kubelet_socket).replace_filename("kerf") / name;
   }
@@ -147,7 +153,7 @@ class Agent {
     }
   }
 
-  // NVIDIA's plugin needs no API server, so neither does its replacement.
+  // The API server is optional, because NVIDIA's plugin, which the agent replaces, needs none.
   Result<> connect_to_cluster() {
     Result<ClusterAccess> access = bad_input("neither --node-name nor NODE_NAME is set.");
     if (!config().node_name.empty()) access = find_cluster_access(config().kubeconfig, "");
@@ -170,7 +176,7 @@ class Agent {
     return {};
   }
 
-  // On the watch's thread.
+  // Runs on the thread of the NodeWatch.
   void on_node_pods(const NodePods& node_pods) {
     ledger_.set_node_pods(node_pods);
     is_paused_ = !node_pods.operator_pause.empty();
@@ -221,7 +227,8 @@ class Agent {
   void reload_config() {
     if (config().config_file.empty()) return;
     auto loaded = load_config(*sources_);
-    // An editor empties a file before it writes it, and that is no wish for the defaults.
+    // An editor empties a file before it writes it, which must not reset the config to the
+    // defaults.
     std::error_code ignored;
     if (std::filesystem::is_empty(config().config_file, ignored)) return;
     if (!config_problem_.check(loaded, "keeping the last good config")) return;
@@ -233,7 +240,8 @@ class Agent {
     for (const std::string& warning : loaded_.warnings) log::warn("{}", warning);
   }
 
-  // Once for each session with the driver, before the first offering that could start a container.
+  // Measures once for each session with the driver, before publishing the first inventory that
+  // could let a container start.
   void measure_contexts(const NodeInventory& inventory) {
     const bool is_wanted =
         inventory.enforcement.has_library && !config().context_memory && config().emulate.empty();
@@ -256,7 +264,7 @@ class Agent {
                           enforcer_.choose(config(), monitor_.backend())));
     measure_contexts(*next);
     next->context_sizes = context_meter_.sizes();
-    // The spec must be there before a container is told of a device in it.
+    // The CDI spec must exist before a container is given a device that it describes.
     const bool has_spec =
         !config().uses_cdi() ||
         spec_problem_.check(write_cdi_spec(*next), "containers will not find their GPUs");
@@ -282,10 +290,11 @@ class Agent {
   ContextMeter context_meter_;
   bool has_measured_contexts_ = false;
   GpuOperator operator_;
-  std::string waiting_for_;  // While this is not empty, the agent keeps away from the driver.
+  // Why the agent may not use the driver at present. Empty if it may.
+  std::string waiting_for_;
   std::atomic<bool> is_paused_ = false;
   std::shared_ptr<const NodeInventory> inventory_;
-  Faults inventory_faults_;  // Those that `inventory_` was made from.
+  Faults inventory_faults_;  // The faults that `inventory_` was built from.
   Millis next_host_scan_;
   NodeGpuLedger ledger_;
   PluginManager plugins_{ledger_};
@@ -316,7 +325,8 @@ Result<> run_agent(const ConfigSources& sources, const std::atomic<bool>& stop,
       continue;
     }
     agent.do_round();
-    malloc_trim(0);  // Lists of thousands of ids pass through, and are not needed again.
+    // Return to the system the memory of the device lists, which have thousands of ids.
+    malloc_trim(0);
     next_round = steady_now() + kRoundInterval;
   }
   log::info("stopped");

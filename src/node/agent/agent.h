@@ -6,8 +6,9 @@
 
 namespace kerf {
 
-// Offers the node's GPUs to its kubelet until `stop` is set. It fails only while starting.
-// `restart` has it read the config and the GPUs again, and register anew.
+// Runs the node agent, which offers the node's GPUs to its kubelet, until `stop` is set. It fails
+// only while starting. Setting `restart` makes it read the config and the GPUs again, and register
+// with the kubelet again.
 Result<> run_agent(const ConfigSources& sources, const std::atomic<bool>& stop,
                    std::atomic<bool>& restart);
 

@@ -30,9 +30,9 @@ void add_shares(const Device& gpu, const AllocationStore::Entry& entry, Gauges& 
     const Metrics::Labels holder = {{"namespace", entry.pod.substr(0, slash)},
                                     {"pod", entry.pod.substr(slash + 1)},
                                     {"container", container}};
-    gauges.add("share_ratio", "The part of its compute that is booked for a container.", gpu,
-               static_cast<double>(share->milli.count()) / 1000, holder);
-    gauges.add("share_memory_bytes", "Its memory that is booked for a container.", gpu,
+    gauges.add("share_ratio", "The fraction of the GPU's compute that is booked for a container.",
+               gpu, static_cast<double>(share->milli.count()) / 1000, holder);
+    gauges.add("share_memory_bytes", "The GPU memory that is booked for a container.", gpu,
                static_cast<double>((kMebibyte * share->mebibytes).count()), holder);
   }
 }
@@ -48,8 +48,9 @@ void add_claim(const Device& gpu, const AllocatedClaim& claim, Gauges& gauges) {
   }
   if (held == MilliGpu()) return;
   const std::size_t slash = claim.name.find('/');
-  gauges.add("claimed_devices", "How much of it, or how many of its MIG instances, a claim holds.",
-             gpu, static_cast<double>(held.count()) / 1000,
+  gauges.add("claimed_devices",
+             "How much of the GPU, or how many of its MIG instances, a claim holds.", gpu,
+             static_cast<double>(held.count()) / 1000,
              {{"namespace", claim.name.substr(0, slash)}, {"claim", claim.name.substr(slash + 1)}});
 }
 
@@ -62,17 +63,20 @@ std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holdin
   Gauges gauges;
   for (const Device& gpu : inventory.discovery.gpus) {
     const GpuReadings readings = readings_of(gpu.uuid);
-    gauges.add("info", "What the GPU is; always 1.", gpu, 1,
+    gauges.add("info", "Always 1. The labels give the GPU's product and model.", gpu, 1,
                {{"product", gpu.product}, {"model", model_name(gpu.product, gpu.memory)}});
     gauges.add("healthy", "1 unless the GPU has a fault.", gpu,
                inventory.faults.contains(gpu.uuid) ? 0 : 1);
     if (gpu.memory > Bytes()) {
-      gauges.add("memory_bytes", "Its memory.", gpu, static_cast<double>(gpu.memory.count()));
+      gauges.add("memory_bytes", "The GPU's total memory.", gpu,
+                 static_cast<double>(gpu.memory.count()));
     }
-    gauges.add("memory_used_bytes", "Its memory in use.", gpu, readings.memory_used_bytes);
-    gauges.add("busy_ratio", "The part of the time that a kernel ran.", gpu, readings.busy_ratio);
-    gauges.add("temperature_celsius", "Its temperature.", gpu, readings.celsius);
-    gauges.add("power_watts", "The power that it draws.", gpu, readings.watts);
+    gauges.add("memory_used_bytes", "The GPU memory that is in use.", gpu,
+               readings.memory_used_bytes);
+    gauges.add("busy_ratio", "The fraction of the time in which a kernel was running.", gpu,
+               readings.busy_ratio);
+    gauges.add("temperature_celsius", "The GPU's temperature.", gpu, readings.celsius);
+    gauges.add("power_watts", "The power that the GPU draws.", gpu, readings.watts);
     for (const auto& [uid, entry] : allocations) add_shares(gpu, entry, gauges);
     for (const auto& [uid, claim] : prepared) add_claim(gpu, claim, gauges);
 
@@ -82,7 +86,7 @@ std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holdin
     }
     for (const auto& [holder, count] : holders) {
       gauges.add("held_devices",
-                 "How many of its devices, replicas or MIG instances a container holds.", gpu,
+                 "How many of the GPU's devices, replicas or MIG instances a container holds.", gpu,
                  count,
                  {{"namespace", holder.name_space},
                   {"pod", holder.pod},

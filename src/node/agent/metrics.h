@@ -11,7 +11,8 @@
 
 namespace kerf {
 
-// In Prometheus' text format. Every series has the labels `gpu` and `uuid` to join on.
+// Returns the agent's metrics in Prometheus' text format. Every series has the labels `gpu` and
+// `uuid` to join on.
 std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holding>& holdings,
                         const std::map<std::string, AllocationStore::Entry>& allocations,
                         const std::map<std::string, AllocatedClaim>& prepared,

@@ -11,7 +11,7 @@
 namespace kerf {
 namespace {
 
-// A merge patch of `metadata`; null if there is nothing to change.
+// Returns a merge patch for the Node's `metadata`, or null if nothing needs to change.
 JsonValue changes_to(const Json& metadata, const NodeInventory& inventory,
                      const std::string& annotation) {
   JsonValue changes;
@@ -83,7 +83,8 @@ void NodePublisher::finish(const HttpResponse& response) {
 }
 
 void NodePublisher::record_event(bool healthy, const std::string& message) {
-  // The kubelet gives its node's name as the UID, and so that is what `kubectl describe` seeks.
+  // The kubelet's Events have the node's name in place of its UID, so `kubectl describe` searches
+  // for that.
   events_.record({"Node", "", node_name_, node_name_, !healthy,
                   healthy ? "GpuRecovered" : "GpuUnhealthy", message});
 }

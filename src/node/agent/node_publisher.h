@@ -11,21 +11,24 @@
 
 namespace kerf {
 
-// Keeps the inventory and labels of the agent's Node true, and records events on it. It looks again
-// every minute, in case the Node was edited or made anew, and writes only what differs.
+// Keeps the inventory annotation and the labels of the agent's Node up to date, and records the
+// agent's Kubernetes Events. It reads the Node again every minute, in case the Node was edited or
+// recreated, and writes only what differs.
 class NodePublisher {
  public:
   NodePublisher(ClusterAccess access, std::string node_name);
 
+  // Sets what the Node should say, for poll() to write. See inventory_json() for the arguments.
   void publish(const std::shared_ptr<const NodeInventory>& inventory,
                const std::optional<GpuHolders>& holders, const std::set<std::string>& to_evict);
+  // Records a change in a GPU's health as an Event on the Node.
   void record_event(bool healthy, const std::string& message);
   void record(KubeEvent event) { events_.record(std::move(event)); }
 
-  // Does what is due, and waits for the API server no longer than `patience`.
+  // Sends the requests that are due, and waits at most `timeout` for replies.
   void poll(Millis timeout);
 
-  // For other requests of the same thread, which poll() then serves too.
+  // Other code on the same thread may send requests through this client. poll() serves those too.
   Api& api() { return api_; }
 
  private:

@@ -11,14 +11,19 @@
 
 namespace kerf {
 
+// Whether a GPU is offered as nvidia.com/gpu, under its model's resource name, or as both.
 enum class ModelResources : std::uint8_t { kOff, kSplit, kBoth };
+// How MIG instances are offered: not at all, as nvidia.com/gpu, or under one name for each profile.
 enum class MigStrategy : std::uint8_t { kNone, kSingle, kMixed };
+// How the container runtime is told which GPUs a container gets.
 enum class ListStrategy : std::uint8_t { kVariable, kMounts, kCdiAnnotations, kCdiCri };
-// What holds a container to its share. Only a config says kAuto.
+// What limits a container to its share. kAuto appears only in a config, never as the mode in force.
 enum class EnforcementMode : std::uint8_t { kAuto, kDriver, kMps, kLibrary, kOff };
+// What the watchdog does about a pod that uses more GPU memory than its share.
 enum class OnExcess : std::uint8_t { kIgnore, kReport, kEvict };
 
-// Gives the GPUs or MIG profiles that match a pattern, in which * stands for anything, a resource.
+// Assigns a resource name to the GPUs or MIG profiles that match a pattern, in which * matches any
+// text.
 struct NamingRule {
   std::string pattern;
   std::string resource;
@@ -26,19 +31,20 @@ struct NamingRule {
   bool operator==(const NamingRule&) const = default;
 };
 
-// Offers each device of a resource several times over.
+// Offers each device of a resource several times, as replicas.
 struct SharingRule {
   std::string resource;
   int replicas = 2;
   std::string rename;
-  std::size_t first_devices = 0;  // If not zero, only that many.
-  std::set<std::string> devices;  // If not empty, only these indexes and UUIDs.
+  std::size_t first_devices = 0;  // If not zero, the rule covers only that many devices.
+  std::set<std::string> devices;  // If not empty, it covers only these indexes and UUIDs.
 
   bool operator==(const SharingRule&) const = default;
 };
 
+// The `sharing` section of NVIDIA's config file. Replicas are unrelated to Kerf's shares.
 struct Sharing {
-  bool mps = false;  // Otherwise time-slicing.
+  bool mps = false;  // If false, replicas are time-sliced.
   bool rename_by_default = false;
   bool one_replica_at_most = false;
   std::vector<SharingRule> rules;
@@ -59,7 +65,7 @@ struct AgentConfig {
 
   EnforcementMode enforce = EnforcementMode::kAuto;
   bool borrow_time = true;
-  std::optional<Bytes> context_memory;  // If absent, it is measured.
+  std::optional<Bytes> context_memory;  // The size of a CUDA context. Measured if absent.
   std::string limit_folder;
   OnExcess watchdog = OnExcess::kReport;
   Bytes watchdog_margin;
@@ -79,7 +85,7 @@ struct AgentConfig {
   bool imex_required = false;
 
   std::string driver_root;
-  std::string dev_root;   // If empty, it follows from what the driver's root has.
+  std::string dev_root;   // If empty, driver_roots() derives it from the driver's root.
   std::string host_root;  // Empty if the agent does not see the host's root.
   bool gpu_operator = false;
   std::string container_driver_root;

@@ -9,7 +9,8 @@
 namespace kerf {
 namespace {
 
-// Keeps the largest node's list within the kubelet's limit of 4 MiB for a message.
+// This bound keeps the device list of the largest node within the kubelet's limit of 4 MiB for a
+// message.
 constexpr int kMaxReplicas = 900;
 
 std::string decode_resource_name(const Json& value) {

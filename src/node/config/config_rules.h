@@ -7,9 +7,10 @@
 
 namespace kerf {
 
-// The lists of the config file. The caller must check for problems.
+// Decoders for the lists in the agent's config file. They note invalid values on the Json, so the
+// caller must check the document for problems afterwards.
 
-// resources.gpus or resources.mig.
+// Decodes `resources.gpus` or `resources.mig`.
 std::vector<NamingRule> decode_naming_rules(const Json& list);
 
 Sharing decode_sharing(const Json& sharing);

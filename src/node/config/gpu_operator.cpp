@@ -14,8 +14,9 @@ constexpr const char* kDriverReadyFile = "/run/nvidia/validations/driver-ready";
 
 }  // namespace
 
-// The first label exists from the Operator 26.7 on. The Operator never pauses a label that is
-// "false", as the second is on a node where only the agent is to run; the third covers that case.
+// The first label exists from version 26.7 of the Operator on. The Operator never pauses a label
+// whose value is "false", as the second one's is on a node where the agent replaces NVIDIA's
+// plugin. The third label covers that case.
 std::string find_operator_pause(const Json& node_labels) {
   for (const char* key : {"nvidia.com/gpu.deploy.client", "nvidia.com/gpu.deploy.device-plugin",
                           "nvidia.com/gpu.deploy.dcgm-exporter"}) {

@@ -31,7 +31,8 @@ DriverRoots driver_roots(const AgentConfig& config) {
     roots.seen_by_agent = config.container_driver_root;
   }
 
-  // A driver's container has its own /dev. A folder of files, as on GKE, has none.
+  // A driver that runs in a container has its own /dev. A plain folder of driver files, as on GKE,
+  // has none.
   const bool has_dev = is_there(below(roots.seen_by_agent, "dev"));
   if (roots.dev_on_host.empty()) roots.dev_on_host = has_dev ? config.driver_root : "/";
   if (roots.dev_on_host == config.driver_root) {
@@ -47,7 +48,8 @@ DriverRoots driver_roots(const AgentConfig& config) {
 Result<> check_dra_folders(const AgentConfig& config) {
   std::vector<std::string> folders = {config.plugin_registry(),
                                       config.kubelet_folder + "/pod-resources"};
-  // On a host the agent can make it. In a pod, the runtime would not see what it made.
+  // On a host, the agent can create the CDI folder. In a pod it must be mounted, or the runtime
+  // would not see the specs.
   if (!environment("KUBERNETES_SERVICE_HOST").empty()) folders.push_back(config.cdi_folder);
   for (const std::string& folder : folders) {
     if (!is_there(folder)) return failed("the host's {} is not mounted", folder);

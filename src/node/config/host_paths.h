@@ -8,16 +8,19 @@
 
 namespace kerf {
 
-// Where the agent sees the host's root if no flag says so. Empty if it does not see it.
+// Returns where the agent sees the host's root when --host-root is not given, or an empty string if
+// it cannot see it.
 std::string find_host_root(const AgentConfig& config);
 
-// Where the agent sees a file of the host. REQUIRES: !config.host_root.empty().
+// Translates a path on the host into the path at which the agent sees that file.
+// REQUIRES: !config.host_root.empty().
 std::string seen_on_host(const AgentConfig& config, const std::string& host_path);
 
-// The answer can change with the files, since a driver's root may be mounted at any time.
+// Works out where the driver is. The result can change between calls, because a driver's root may
+// be mounted at any time.
 DriverRoots driver_roots(const AgentConfig& config);
 
-// Whether the agent can see the host's folders that the driver needs.
+// Checks that the agent can see the host's folders that the DRA driver needs.
 Result<> check_dra_folders(const AgentConfig& config);
 
 }  // namespace kerf

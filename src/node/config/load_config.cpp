@@ -15,7 +15,8 @@
 namespace kerf {
 namespace {
 
-// Beside the settings' own. The last two belong to programs that share the file.
+// The valid keys that have no Setting. The last two belong to other programs that read the same
+// file.
 const std::vector<std::string_view>& other_known_keys() {
   static const std::vector<std::string_view> keys = {"version",
                                                      "resources.gpus[].pattern",
@@ -117,8 +118,8 @@ Result<> apply_variables_and_flags(const ConfigSources& sources, AgentConfig& co
   return {};
 }
 
-// NVIDIA's plugin reads these and then ignores them, so a file may have some that nobody expects
-// to take effect.
+// NVIDIA's plugin reads custom names and device lists but ignores them, so a file may have some
+// that nobody expects to take effect.
 void drop_custom_names(LoadedConfig& loaded) {
   const AgentConfig before = loaded.config;
   loaded.config.gpu_names.clear();
@@ -138,7 +139,7 @@ Result<LoadedConfig> load_config(const ConfigSources& sources) {
   for (const Setting& setting : agent_settings()) {
     KERF_TRY(setting.apply(setting.default_value, config));
   }
-  // Once to learn the file's name, and once to overrule it.
+  // The flags are applied twice: first to learn the file's name, and then to override the file.
   KERF_TRY(apply_variables_and_flags(sources, config));
   if (!config.config_file.empty()) KERF_TRY(apply_file(std::string(config.config_file), loaded));
   KERF_TRY(apply_variables_and_flags(sources, config));

@@ -10,8 +10,10 @@
 
 namespace kerf {
 
+// The command line and the environment, from which the config is loaded and reloaded.
 struct ConfigSources {
-  std::map<std::string, std::string> flags;  // By Setting::flags.
+  std::map<std::string, std::string> flags;  // The values given, keyed by Setting::flags.
+  // Looks up an environment variable.
   std::function<std::string(const std::string&)> variable;
 };
 
@@ -20,7 +22,8 @@ struct LoadedConfig {
   std::vector<std::string> warnings;
 };
 
-// A flag beats a variable, which beats the config file. An error names the flag, variable or key.
+// Builds the agent's config. A flag overrides a variable, which overrides the config file. An error
+// names the flag, variable or key.
 Result<LoadedConfig> load_config(const ConfigSources& sources);
 
 }  // namespace kerf

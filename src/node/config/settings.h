@@ -9,16 +9,17 @@
 
 namespace kerf {
 
-// One thing that can be set, with its names as a flag, a variable and a key of the config file.
-// Those of NVIDIA's device plugin are all here, under the same names.
+// One setting of the agent, with its names as a flag, an environment variable and a key of the
+// config file. All settings of NVIDIA's device plugin exist under the same names.
 struct Setting {
-  // The error is a cause that can follow the value in a sentence.
+  // Parses the value into the config. The error's message continues the sentence "NAME is VALUE,
+  // ...".
   using Apply = std::function<Result<>(const std::string& value, AgentConfig& config)>;
 
-  std::string flags;  // Joined by commas, as are the variables.
+  std::string flags;  // Both `flags` and `variables` are lists joined by commas.
   std::string variables;
   std::string key;   // Such as "flags.plugin.passDeviceSpecs", or empty.
-  std::string type;  // "BOOL" may be given bare, and "LIST" repeated.
+  std::string type;  // A "BOOL" flag needs no value, and a "LIST" flag may be repeated.
   std::string default_value;
   Apply apply;
   std::string help;

@@ -47,14 +47,14 @@ void add_cdi_mount(const ContainerEdits::Mount& mount, JsonValue& edits) {
 JsonValue device_edits(const NodeInventory& inventory, const DraDevice& device) {
   std::string variable = "KERF_GPU_" + device.index;
   std::ranges::replace(variable, ':', '_');
-  // CDI refuses a device that changes nothing, as one without nodes otherwise would.
+  // CDI refuses a device that has no edits, so each sets a variable in case it has no device nodes.
   JsonValue edits = {{"env", {variable + '=' + device.uuid}}};
   const auto nodes = inventory.nodes.by_uuid.find(device.uuid);
   if (nodes != inventory.nodes.by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
   return edits;
 }
 
-// With what a container needs for any GPU, but no devices yet.
+// Returns a spec that has the edits which a container needs for any GPU, and no devices yet.
 JsonValue spec_of_kind(const NodeInventory& inventory, std::string_view kind) {
   JsonValue spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
   JsonValue& edits = spec["containerEdits"];
@@ -89,7 +89,7 @@ Result<> save_spec(const std::string& path, JsonValue spec) {
   return write_state_file({path, to_json_text(spec, 1)});
 }
 
-// The sizes of what a request has of each GPU, if any of them is a share.
+// Adds the variables that give the size of the request on each GPU, if any of them is a share.
 void add_sizes_of_request(const NodeInventory& inventory, AllocatedClaim claim,
                           std::string_view request, const std::vector<DraDevice>& known,
                           ContainerEdits& edits) {
@@ -124,7 +124,8 @@ Result<> write_cdi_spec(const NodeInventory& inventory) {
                    std::move(spec));
 }
 
-// A runtime applies a container's devices in order, and of two values for a variable the last wins.
+// A runtime applies a container's devices in order, and the last value of a variable wins. So the
+// device for kEveryRequest, which has the sizes of the whole claim, comes last.
 Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& inventory,
                                                      const std::string& uid,
                                                      const AllocatedClaim& claim) {
@@ -149,7 +150,7 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& invent
     if (device == known.end()) return failed("this node has no GPU {}", amount.uuid);
     ContainerEdits extra;
     if (is_partial_gpu(amount, inventory)) {
-      // Under a name of its own, so that a container with several claims has them all.
+      // Each share has its own variable, so that a container with several claims sees them all.
       std::string name = fmt::format("KERF_SHARE_{}_{}", uid, prepared.size());
       std::erase(name, '-');
       extra.variables[name] =

@@ -9,15 +9,19 @@
 
 namespace kerf {
 
-// NVIDIA's plugin has the same kind and file, so containers that it started can restart.
+// Writes CDI (Container Device Interface) specs, from which the container runtime learns the device
+// nodes, mounts and hooks of each device.
+
+// NVIDIA's plugin uses the same kind and file name, so containers that it started can restart.
 inline constexpr std::string_view kCdiKind = "k8s.device-plugin.nvidia.com/gpu";
 
-// Describes every GPU and MIG instance to the container runtime, by UUID and by index.
+// Writes the device plugin's spec, which names every GPU and MIG instance by UUID and by index.
 Result<> write_cdi_spec(const NodeInventory& inventory);
 
-// A claim has a spec of its own, which gives a container what the one above and a Grant would.
-// Returns the devices to tell the kubelet of, whose names depend on nothing but the claim.
-// All three REQUIRE: is_plain_uid(uid).
+// Writes a claim's own spec, which gives a container what the device plugin's spec and its
+// ContainerEdits together would. Returns the devices to report to the kubelet, whose names depend
+// only on the claim.
+// REQUIRES, here and in the next two functions: is_plain_uid(uid).
 Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& inventory,
                                                      const std::string& uid,
                                                      const AllocatedClaim& claim);

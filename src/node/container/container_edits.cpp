@@ -65,7 +65,7 @@ void add_mps(const AgentConfig& config, const std::string& folder, ContainerEdit
 ContainerEdits edits_for(const NodeInventory& inventory, const PluginDevices& devices) {
   const AgentConfig& config = inventory.config;
   PluginDevices in_order = devices;  // The kubelet's order is random.
-  std::ranges::sort(in_order);       // By address, which is by index.
+  std::ranges::sort(in_order);       // Sorting the pointers sorts the devices by index.
   std::vector<std::string> ids;
   for (const PluginDevice* device : in_order) {
     ids.push_back(config.ids_are_indexes ? device->index : device->uuid);

@@ -13,7 +13,7 @@ Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,
                                         const std::vector<GpuGrant>& shares,
                                         const std::string& pod_uid, const std::string& container) {
   PluginDevices devices;
-  std::vector<GpuGrant> in_order;  // In which the container will see its GPUs.
+  std::vector<GpuGrant> in_order;  // The order in which the container will see its GPUs.
   for (const PluginDevice& device : inventory.plan.shareable) {
     const auto share = std::ranges::find(shares, device.uuid, &GpuGrant::uuid);
     if (share == shares.end()) continue;
@@ -44,7 +44,7 @@ void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>
   edits.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
   if (inventory.enforcement.mode != EnforcementMode::kMps) return;
   add_mps(inventory.config, kSharesMpsFolder, edits);
-  // MPS has one figure for all of a process's GPUs.
+  // MPS has one percentage for all of a process's GPUs.
   edits.variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] =
       std::to_string((std::ranges::max(millis) + 9) / 10);
   if (mps_limits.empty()) return;

@@ -9,13 +9,15 @@
 
 namespace kerf {
 
+// Returns what a container needs in order to use its shares and be limited to them. It also writes
+// the shares' files in the limit folder.
 // REQUIRES: `shares` are from validate_shares().
 Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,
                                         const std::vector<GpuGrant>& shares,
                                         const std::string& pod_uid, const std::string& container);
 
-// Tells a container, and MPS if that is in force, the sizes of its shares. They are in the order of
-// its GPUs.
+// Adds the variables that tell a container, and MPS if that is in force, the sizes of its shares.
+// `shares` must be in the order in which the container sees its GPUs.
 void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>& shares,
                      ContainerEdits& edits);
 

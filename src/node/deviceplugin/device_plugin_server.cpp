@@ -157,7 +157,8 @@ Result<std::unique_ptr<DevicePluginServer>> DevicePluginServer::start(
 }
 
 DevicePluginServer::~DevicePluginServer() {
-  // The deadline has passed, which ends the kubelet's stream. gRPC removes the socket.
+  // A deadline that has already passed ends the kubelet's ListAndWatch stream. gRPC removes the
+  // socket.
   if (parts_->server) parts_->server->Shutdown(std::chrono::system_clock::now());
 }
 

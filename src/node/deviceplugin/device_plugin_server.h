@@ -7,10 +7,11 @@
 
 namespace kerf {
 
-// Serves one resource on a socket beside the kubelet's, and is registered with the kubelet, for as
-// long as it lives.
+// The gRPC server for one resource name. It listens on a socket next to the kubelet's, and passes
+// each call to the DevicePlugin. The resource stays registered until the server is destroyed.
 class DevicePluginServer {
  public:
+  // Starts to listen, and registers with the kubelet. `plugin` must outlive the server.
   static Result<std::unique_ptr<DevicePluginServer>> start(const std::string& kubelet_socket,
                                                            const std::string& resource,
                                                            const DevicePlugin& plugin);
@@ -19,7 +20,8 @@ class DevicePluginServer {
   DevicePluginServer& operator=(const DevicePluginServer&) = delete;
   ~DevicePluginServer();
 
-  // False once the kubelet has started anew or removed the socket, and so forgotten this plugin.
+  // Returns false once the kubelet has restarted or has removed this server's socket. In both cases
+  // it has forgotten the registration.
   bool is_known_to_kubelet() const;
 
  private:

@@ -11,7 +11,8 @@ namespace kerf {
 
 void PluginManager::maintain() {
   inventory_ = ledger_->inventory();
-  read_kubelet_holdings();  // First, so that no GPU is offered before it is known who holds it.
+  // The holdings are read first, so that no GPU is offered before it is known who holds it.
+  read_kubelet_holdings();
   serve_resources();
 }
 
@@ -19,9 +20,10 @@ bool PluginManager::is_registered() const {
   return !servers_.empty() && servers_.size() == device_counts().size();
 }
 
-// The kubelet writes its checkpoint for an allocation and for each list that it gets, in any order.
-// So a list that crosses an allocation can leave a checkpoint without that pod, which the kubelet
-// would then kill at its next restart. One more list afterwards mends that.
+// The kubelet writes its checkpoint after each allocation and after each device list that it
+// receives, in no fixed order. A list that races with an allocation can therefore leave a
+// checkpoint without that pod, and the kubelet would kill the pod at its next restart. Sending one
+// more list after each new holding repairs the checkpoint.
 void PluginManager::update_listed(std::vector<Holding> holdings) {
   std::ranges::sort(holdings);
   if (!std::ranges::includes(listed_, holdings)) ledger_->bump_lists_version();
@@ -35,9 +37,11 @@ void PluginManager::read_kubelet_holdings() {
                                !(config.dra && check_dra_folders(config));
   const Millis asked_at = steady_now();
   const auto listed = list_pod_resources(config.pod_resources_socket());
-  if (listing_problem_.check(listed, has_single_name
-                                         ? "metrics will name no pods"
-                                         : "a GPU once taken stays closed under its other name")) {
+  if (listing_problem_.check(
+          listed,
+          has_single_name
+              ? "metrics will name no pods"
+              : "a GPU that was once allocated stays unavailable under its other resource names")) {
     update_listed(listed->holdings);
   }
   const auto checkpointed = read_kubelet_checkpoint(
@@ -45,7 +49,8 @@ void PluginManager::read_kubelet_holdings() {
   if (checkpoint_problem_.check(checkpointed, "the GPUs of init containers may be missed")) {
     checkpointed_ = *checkpointed;
   }
-  // Without the listing an old entry would never go, and NVIDIA's plugin needs neither.
+  // Without the PodResources API, a stale entry of the checkpoint would never go away. While each
+  // GPU has only one name, the agent can do without both, as NVIDIA's plugin does.
   if (has_single_name && !listed) checkpointed_.clear();
 
   std::set<std::pair<std::string, std::string>> in_listing;
@@ -55,7 +60,8 @@ void PluginManager::read_kubelet_holdings() {
     return !in_listing.contains({holding.resource, holding.device_id});
   });
   std::ranges::sort(unlisted);
-  // Each is an init container's, or that of a pod that has ended. A fresh checkpoint tells which.
+  // An unlisted holding belongs to an init container or to a pod that has ended. Sending the lists
+  // again makes the kubelet write a fresh checkpoint, which tells the two apart.
   if (listed && !unlisted.empty() && (unlisted != unlisted_ || asked_at >= next_resend_)) {
     ledger_->bump_lists_version();
     next_resend_ = asked_at + Millis(5000);

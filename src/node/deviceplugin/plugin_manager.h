@@ -10,22 +10,27 @@
 
 namespace kerf {
 
-// Keeps the kubelet told of the resources, and the desk told of the kubelet's books, through
-// restarts of either side.
+// Runs the device plugin from the agent's main loop. It keeps one DevicePluginServer registered for
+// each resource, and copies the kubelet's records of who holds which device into the ledger. Both
+// go on working when the kubelet or the agent restarts.
 class PluginManager {
  public:
   explicit PluginManager(NodeGpuLedger& ledger) : ledger_(&ledger), plugin_(ledger) {}
 
-  // To be called about once a second. REQUIRES: the ledger has an inventory.
+  // Call this about once a second.
+  // REQUIRES: the ledger has an inventory.
   void maintain();
 
+  // Stops all servers, so that the next maintain() registers every resource again.
   void register_again() { servers_.clear(); }
+  // Whether the node offers at least one resource, and all that it offers are registered.
   bool is_registered() const;
 
-  // The holdings that have a pod's name to them.
+  // The devices that the PodResources API last listed, each with the name of its pod.
   const std::vector<Holding>& listed() const { return listed_; }
 
-  // The pods that hold whole GPUs which Kerf did not choose for them. Absent if that is not known.
+  // The pods that hold whole GPUs which Kerf did not choose for them. Absent if the kubelet's
+  // records could not be read.
   const std::optional<GpuHolders>& holders() const { return holders_; }
 
  private:
@@ -38,9 +43,10 @@ class PluginManager {
   DevicePlugin plugin_;
   std::shared_ptr<const NodeInventory> inventory_;  // The ledger's, as of the last maintain().
   std::map<std::string, std::unique_ptr<DevicePluginServer>> servers_;
-  std::vector<Holding> listed_;  // Sorted.
+  std::vector<Holding> listed_;  // From the PodResources API, sorted.
+  // From the kubelet's checkpoint file.
   std::vector<Holding> checkpointed_;
-  std::vector<Holding> unlisted_;  // In the checkpoint only.
+  std::vector<Holding> unlisted_;  // Holdings that only the checkpoint has.
   std::optional<GpuHolders> holders_;
   HolderFinder holder_finder_;
   Millis next_resend_;

@@ -9,7 +9,7 @@ namespace kerf {
 namespace {
 
 std::int64_t closeness(const Device& a, const Device& b) {
-  if (&a == &b) return 0;  // Instances of one GPU cannot talk to each other.
+  if (&a == &b) return 0;  // MIG instances of one GPU cannot talk to each other.
   const Link link = a.link_to(b);
   return closeness_of(link.nvlinks, a.product == b.product, link.pcie_distance);
 }

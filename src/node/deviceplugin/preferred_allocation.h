@@ -7,13 +7,15 @@
 
 namespace kerf {
 
-// Both return `required` and as many of `free` as make `size`, or all of them if they are too few.
+// The policies behind GetPreferredAllocation. Each returns `required` and enough of `free` to make
+// `size` devices, or all of `free` if it has too few.
 
-// The best-connected set.
+// Picks the set of GPUs with the best links between them.
 PluginDevices choose_by_topology(const std::vector<Device>& gpus, const PluginDevices& free,
                                  PluginDevices required, std::size_t size);
 
-// Replicas of different GPUs where it can, from the emptiest; if `pack`, from the fullest GPU.
+// Spreads the replicas over different GPUs, and starts with the GPU that has the most free. With
+// `pack`, it takes them from the GPU that has the fewest free instead.
 PluginDevices choose_replicas(const PluginDevices& free, PluginDevices required, std::size_t size,
                               bool pack);
 

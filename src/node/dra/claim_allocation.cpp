@@ -14,7 +14,8 @@ std::string without_subrequest(const std::string& request) {
   return request.substr(0, request.find('/'));
 }
 
-// A capacity that is not named is consumed whole, as all are without consumable capacity.
+// A capacity that the result does not name is consumed in full. In a cluster without
+// DRAConsumableCapacity, that is true of every capacity.
 GpuGrant amount_consumed(const Json& result, const DraDevice& device) {
   if (result["adminAccess"].boolean()) return {device.uuid};
   GpuGrant amount{device.uuid, kWholeGpu, device.mebibytes};
@@ -77,7 +78,8 @@ Result<> check_claimed_devices(const AllocatedClaim& claim, const NodeInventory&
     const auto device = std::ranges::find(known, claimed.amount.uuid, &DraDevice::uuid);
     if (device == known.end()) return failed("this node has no GPU {}", claimed.amount.uuid);
     if (claimed.is_admin_access()) continue;
-    // Also for an old claim: after a reboot, only the driver can say which device node is whose.
+    // This applies to claims that are already prepared too, because after a reboot only the driver
+    // can say which device node belongs to which GPU.
     if (!inventory.missing_node.empty()) return failed("{}", inventory.missing_node);
     if (!device->is_healthy) {
       const auto fault = inventory.faults.find(device->gpu->uuid);

@@ -6,12 +6,12 @@
 
 namespace kerf {
 
-// Kerf's part of a ResourceClaim's allocation. It fails unless that is of this node's GPUs, and has
-// no configuration for the driver.
+// Reads the devices of Kerf's driver from a ResourceClaim's allocation. Fails if there are none, if
+// one is not on this node, or if the claim has opaque configuration for the driver.
 Result<AllocatedClaim> decode_allocation(const Json& object, const NodeInventory& inventory);
 
-// Whether the GPUs can be used, whoever else holds them. One that is no longer offered will do for
-// a claim that has it already.
+// Checks that the claim's devices exist and are healthy. It does not check who else holds them. A
+// device that is no longer offered is accepted unless the claim `is_new` to this node.
 Result<> check_claimed_devices(const AllocatedClaim& claim, const NodeInventory& inventory,
                                bool is_new);
 

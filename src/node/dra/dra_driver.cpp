@@ -14,7 +14,7 @@ PoolState pool_state_of(const NodeGpuLedger::Locked& ledger) {
 }  // namespace
 
 void DraDriver::maintain() {
-  sync_problem_.check(plugin_.sync_claims(), "cannot look after the prepared claims");
+  sync_problem_.check(plugin_.sync_claims(), "cannot keep the prepared claims up to date");
   const std::shared_ptr<const NodeInventory> inventory = ledger_->inventory();
   const AgentConfig& config = inventory->config;
   const bool has_claims = !ledger_->prepared_claims().empty();
@@ -23,8 +23,9 @@ void DraDriver::maintain() {
     if (slices_ && !slices_->has_slices()) slices_.reset();
     return;
   }
-  if (!folders_problem_.check(check_dra_folders(config), "no DRA driver, only the device plugin"))
+  if (!folders_problem_.check(check_dra_folders(config), "no DRA driver, only the device plugin")) {
     return;
+  }
   if (!slices_) slices_.emplace(*api_, config.node_name);
   if (slices_->has_access() || has_claims) serve(config);
 }
@@ -34,8 +35,9 @@ void DraDriver::serve(const AgentConfig& config) {
   server_.reset();
   is_registered_ = false;
   auto server = DraServer::start(config.plugin_registry(), plugin_);
-  if (serving_problem_.check(server, "no DRA driver, only the device plugin"))
+  if (serving_problem_.check(server, "no DRA driver, only the device plugin")) {
     server_ = std::move(*server);
+  }
 }
 
 void DraDriver::pump() {
@@ -50,7 +52,8 @@ void DraDriver::pump() {
       log::info("registered the DRA driver {}", names::kDraDriver);
     }
   }
-  // Before the kubelet has spoken, the slices of the last agent are better than none.
+  // Until the kubelet has accepted or refused the driver, the previous agent's slices stay, since
+  // they are better than none.
   if (!pool.inventory->config.dra || (registration_status && !is_registered_)) {
     slices_->publish({});
   } else if (registration_status && !pool.node_uid.empty()) {

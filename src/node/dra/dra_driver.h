@@ -9,18 +9,24 @@
 
 namespace kerf {
 
-// The DRA driver. It registers with the kubelet where the cluster and the agent's mounts allow, and
-// publishes the GPUs once the kubelet has taken it on. Turned off, it withdraws them, but stays
-// until its last claim has been unprepared, since a pod cannot end before that.
+// Runs Kerf's DRA driver from the agent's main loop. It starts the DraServer if the cluster and the
+// agent's mounts allow that, and publishes the node's ResourceSlices once the kubelet has accepted
+// the registration. DraPlugin answers the kubelet's calls.
+//
+// When DRA is turned off, the driver withdraws the slices, but keeps serving until its last claim
+// has been unprepared, because a pod cannot end before that.
 class DraDriver {
  public:
-  // `api` is polled by the thread that calls maintain() and pump().
+  // REQUIRES: the thread that calls maintain() and pump() also polls `api`.
   DraDriver(NodeGpuLedger& ledger, Api& api, ClusterAccess access)
       : ledger_(&ledger), api_(&api), plugin_(ledger, std::move(access)) {}
 
-  // To be called about once a second. REQUIRES: the desk has been told of the kubelet's books.
+  // Starts or stops the server, and keeps the prepared claims up to date. Call this about once a
+  // second.
+  // REQUIRES: the ledger has the kubelet's holdings.
   void maintain();
-  // To be called more often, so that other schedulers soon hear what the device plugin has given.
+  // Publishes changes to the slices. Call this more often than maintain(), so that other schedulers
+  // soon learn which GPUs the device plugin has given out.
   void pump();
 
  private:
@@ -35,7 +41,7 @@ class DraDriver {
   RecurringProblem serving_problem_;
   RecurringProblem registration_problem_;
   RecurringProblem sync_problem_;
-  std::unique_ptr<DraServer> server_;  // Last, as its threads use the rest.
+  std::unique_ptr<DraServer> server_;  // Declared last, because its threads use `plugin_`.
 };
 
 }  // namespace kerf

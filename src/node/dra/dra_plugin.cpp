@@ -63,7 +63,7 @@ Result<> DraPlugin::unprepare(const ClaimReference& claim) const {
 Result<> DraPlugin::sync_claims() {
   NodeGpuLedger::Locked ledger = ledger_->lock();
   for (const std::string& uid : ledger.find_abandoned_claims(steady_now())) {
-    log::warn("releasing the claim {}, which no pod here names",
+    log::warn("releasing the claim {}, which no pod on this node uses",
               ledger.prepared_claims().at(uid).name);
     KERF_TRY(remove_spec_and_release(ledger, uid));
   }

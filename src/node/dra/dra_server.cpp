@@ -43,7 +43,7 @@ class RegistrationService final : public registry::Registration::Service {
   std::function<void(Result<>)> on_status_;
 };
 
-// Each claim has an outcome of its own, so one that fails holds up no other.
+// Each claim gets its own result, so a claim that fails does not hold up the others.
 class ClaimService final : public dra::DRAPlugin::Service {
  public:
   explicit ClaimService(const DraPlugin& plugin) : plugin_(&plugin) {}
@@ -88,7 +88,7 @@ class ClaimService final : public dra::DRAPlugin::Service {
 struct DraServer::Parts {
   std::string socket;
   FileIdentity identity;
-  std::mutex mutex;  // Of the verdict.
+  std::mutex mutex;  // Guards `registration_status`.
   std::optional<Result<>> registration_status;
   std::unique_ptr<grpc::Service> registration;
   std::unique_ptr<grpc::Service> claims;
@@ -118,7 +118,7 @@ Result<std::unique_ptr<DraServer>> DraServer::start(const std::string& folder,
 }
 
 DraServer::~DraServer() {
-  // gRPC removes the socket, by which the kubelet knows that the driver has gone.
+  // gRPC removes the socket, which tells the kubelet that the driver has gone.
   if (parts_->server) parts_->server->Shutdown(std::chrono::system_clock::now());
 }
 

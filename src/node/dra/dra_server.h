@@ -8,10 +8,12 @@
 
 namespace kerf {
 
-// Serves Kerf's DRA driver on one socket in the kubelet's folder of plugins. The kubelet finds it
-// there by itself, also after a restart.
+// The gRPC server of Kerf's DRA driver, which passes each call to the DraPlugin. It listens on one
+// socket in the kubelet's plugin registry, where the kubelet finds it by itself, also after a
+// restart.
 class DraServer {
  public:
+  // `folder` is the plugin registry. `plugin` must outlive the server.
   static Result<std::unique_ptr<DraServer>> start(const std::string& folder,
                                                   const DraPlugin& plugin);
 
@@ -19,9 +21,11 @@ class DraServer {
   DraServer& operator=(const DraServer&) = delete;
   ~DraServer();
 
+  // Returns false once the socket has been removed or replaced.
   bool owns_socket() const;
 
-  // Whether the kubelet has taken the driver on. Absent until it has said.
+  // Whether the kubelet has accepted the driver, and if not, why. Absent until the kubelet has
+  // said.
   std::optional<Result<>> registration_status() const;
 
  private:

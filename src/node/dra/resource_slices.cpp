@@ -34,7 +34,7 @@ JsonValue version_attribute(const std::string& version) {
   return {{"version", fmt::format("{}", fmt::join(numbers, "."))}};
 }
 
-// A selector fails on an attribute that is missing, so few are ever left out.
+// A CEL selector fails on an attribute that is missing, so few attributes are ever left out.
 JsonValue attributes_json(const DraDevice& device, const PoolState& pool) {
   const Device& gpu = *device.gpu;
   JsonValue attributes;

@@ -9,17 +9,20 @@
 
 namespace kerf {
 
-// All that the node's ResourceSlices follow from.
+// Everything that determines the contents of the node's ResourceSlices. The node's devices form one
+// DRA pool.
 struct PoolState {
-  std::shared_ptr<const NodeInventory> inventory;  // If null, there are to be none.
+  std::shared_ptr<const NodeInventory> inventory;  // Null if the node should have no slices.
   std::string node_uid;
+  // The UUIDs or indexes of the GPUs that an operator has cordoned.
   std::vector<std::string> cordoned;
+  // The UUIDs of the devices that pods hold, or are promised, through the device plugin.
   std::set<std::string> held_by_plugin;
 
   bool operator==(const PoolState&) const = default;
 };
 
-// The devices of each slice, as a JSON list.
+// Returns the `spec.devices` of each of the node's slices, as the text of a JSON list.
 std::vector<std::string> devices_by_slice(const PoolState& pool);
 
 }  // namespace kerf

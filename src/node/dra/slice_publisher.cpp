@@ -11,10 +11,10 @@ namespace kerf {
 namespace {
 
 constexpr std::string_view kSlicesPath = "/apis/resource.k8s.io/v1/resourceslices";
-// Every node of a cluster without the API asks, for as long as it runs.
+// In a cluster without the API, every node keeps probing for as long as it runs.
 constexpr Millis kMaxProbeInterval{300'000};
 
-// Keep the admission policy kerf-agent-slices in step.
+// The admission policy kerf-agent-slices checks these names, so change both together.
 std::string slice_name(std::string node, std::size_t number) {
   constexpr std::size_t kMaxNodeNameLength = 230;
   if (node.size() > kMaxNodeNameLength) std::ranges::replace(node, '.', '-');
@@ -73,7 +73,7 @@ void SlicePublisher::probe() {
 void SlicePublisher::on_probe(const HttpResponse& response) {
   if (!response.ok()) {
     const bool is_lasting = response.status == 403 || response.status == 404;
-    // Any other trouble is with the API server as such, and is logged for the Node.
+    // Any other failure concerns the API server as a whole, and NodePublisher logs it.
     if (is_lasting) {
       problem_.check(Result<>(failed("{}", response.status == 404
                                                ? "the cluster has no resource.k8s.io/v1"
@@ -106,7 +106,8 @@ bool SlicePublisher::is_as_written() const {
   return written_.size() == wanted_.size() && std::ranges::equal(seen_, written_, is_same);
 }
 
-// All of it, under a new generation: schedulers use a pool only while its slices agree on that.
+// Writes every slice under a new generation, because schedulers use a pool only while all of its
+// slices have the same one.
 void SlicePublisher::write_pool() {
   has_changed_ = false;
   written_.clear();
@@ -150,7 +151,7 @@ HttpRequest SlicePublisher::request_for(const std::string& name, const std::stri
 
 void SlicePublisher::on_written(const std::string& name, const HttpRequest& request,
                                 const HttpResponse& response) {
-  // Even after a success, to give the watch time to show it.
+  // Pause even after a success, so that the watch has time to deliver the new slice.
   not_before_ = api_->now() + std::max(backoff_after(attempts_), response.retry_after);
   const bool watch_lagged = response.status == 404 || response.status == 409;
   if (watch_lagged && attempts_ < 4) return;

@@ -28,8 +28,8 @@ fs::path share_path(const AgentConfig& config, const HeldShare& share) {
   return fs::path(config.limit_folder) / "gpus" / share.amount.uuid / share.name;
 }
 
-// Under SELinux, containers may use only files of this type. Where it is on, every file has a
-// label.
+// Under SELinux, containers may use only files of type container_file_t. Where SELinux is on, every
+// file has a label, so a folder without one means that there is nothing to do.
 Result<> label_for_containers(const AgentConfig& config, const fs::path& path) {
   constexpr const char* kAttribute = "security.selinux";
   constexpr std::string_view kLabel = "system_u:object_r:container_file_t:s0";
@@ -44,7 +44,8 @@ Result<> label_for_containers(const AgentConfig& config, const fs::path& path) {
                 kLabel, std::generic_category().message(errno));
 }
 
-// Containers run as any user. On the host, the folder above all of them keeps others out.
+// A container may run as any user. On the host, the permissions of the folder `gpus` keep other
+// users away from the share files.
 Result<> make_readable_by_containers(const AgentConfig& config, const fs::path& path) {
   std::error_code ignored;
   fs::permissions(path, static_cast<fs::perms>(0755), ignored);
@@ -60,7 +61,8 @@ Result<> install_file(const AgentConfig& config, const std::string& name,
   return make_readable_by_containers(config, path);
 }
 
-// Whether the file leaves the share's time to MPS although MPS is no longer in force.
+// Whether the share's file leaves the division of GPU time to MPS, although MPS is no longer in
+// force.
 bool lacks_pacing(const NodeInventory& inventory, const fs::path& path) {
   if (inventory.enforcement.mode == EnforcementMode::kMps) return false;
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
@@ -71,7 +73,7 @@ bool lacks_pacing(const NodeInventory& inventory, const fs::path& path) {
   return was_read && pacing == Pacing::kOff;
 }
 
-// REQUIRES: the offering has the share's GPU.
+// REQUIRES: the inventory has the share's GPU.
 ShareTerms terms_of(const NodeInventory& inventory, const GpuGrant& amount) {
   const Device& gpu = *std::ranges::find(inventory.discovery.gpus, amount.uuid, &Device::uuid);
   ShareTerms terms{
@@ -79,13 +81,14 @@ ShareTerms terms_of(const NodeInventory& inventory, const GpuGrant& amount) {
       .pacing = inventory.config.borrow_time ? Pacing::kBorrow : Pacing::kStrict,
       .memory_bytes = static_cast<std::uint64_t>((kMebibyte * amount.mebibytes).count()),
       .context_bytes = static_cast<std::uint64_t>(inventory.context_charge(gpu).count())};
-  // Under MPS tenants run side by side, each on its part of the cores.
+  // Under MPS, processes run side by side, each on its part of the cores, and need no pacing.
   if (inventory.enforcement.mode == EnforcementMode::kMps) terms.pacing = Pacing::kOff;
   amount.uuid.copy(terms.gpu.data(), terms.gpu.size() - 1);
   return terms;
 }
 
-// In place, since a container may have it mounted and its processes mapped.
+// Writes the file in place, because a container may have mounted it and its processes may have
+// mapped it.
 Result<> write_share_file(const NodeInventory& inventory, const HeldShare& share) {
   if ((share.name + share.amount.uuid).find('/') != std::string::npos) {
     return failed("{} cannot be the name of a file", in_quotes(share.name));
@@ -94,11 +97,12 @@ Result<> write_share_file(const NodeInventory& inventory, const HeldShare& share
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
   KERF_TRY(make_readable_by_containers(inventory.config, path.parent_path()));
-  // A runtime makes a folder where it finds nothing to mount.
+  // A container runtime creates a folder where the source of a mount is missing.
   if (fs::is_directory(path, ignored)) fs::remove(path, ignored);
   const ShareTerms terms = terms_of(inventory, share.amount);
   const int file = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-  // With its blocks allotted, a full disk cannot kill a process that writes to the mapping.
+  // Allocating the blocks now means that a full disk cannot kill a process that writes to the
+  // mapping.
   int error = file >= 0 ? posix_fallocate(file, 0, sizeof(ShareFile)) : errno;
   if (error == 0 &&
       (fchmod(file, 0666) != 0 || pwrite(file, &terms, sizeof terms, 0) != sizeof terms)) {
@@ -136,7 +140,8 @@ Result<> install_limit_library(const AgentConfig& config) {
   return install_file(config, "ld.so.preload", fmt::format("{}/{}\n", kLimitFolder, kLimitLibrary));
 }
 
-// Unlike LD_PRELOAD, that file holds whatever a program does to its variables, and musl ignores it.
+// The library is loaded through /etc/ld.so.preload. Unlike LD_PRELOAD, that file applies whatever a
+// program does to its environment, and musl ignores it.
 Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, ContainerEdits& edits) {
   if (!inventory.enforcement.has_library || !is_partial_gpu(share.amount, inventory)) return {};
   KERF_TRY(write_share_file(inventory, share));
@@ -163,7 +168,7 @@ Result<> sync_share_files(const NodeInventory& inventory, const std::vector<Held
   for (const HeldShare& share : shares) {
     const fs::path& path = *wanted.insert(share_path(inventory.config, share)).first;
     if (!inventory.enforcement.has_library || !is_partial_gpu(share.amount, inventory)) continue;
-    // Its tenant can write to it, but is not to fill the node's disk that way.
+    // The container can write to the file, but must not be able to fill the node's disk that way.
     const std::uintmax_t size = fs::file_size(path, error);
     if (!error && size > sizeof(ShareFile)) fs::resize_file(path, sizeof(ShareFile), error);
     if (size == sizeof(ShareFile) && !lacks_pacing(inventory, path)) continue;

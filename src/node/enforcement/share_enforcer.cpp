@@ -32,8 +32,9 @@ std::vector<KubeEvent> ShareEnforcer::do_round(const GpuBackend* backend) {
     const NodePods node_pods = ledger_->node_pods();
     if (inventory->enforcement.mode == EnforcementMode::kDriver && driver_limits_status_) {
       driver_limits_status_ = limits_.apply(*inventory, shares, node_pods, *backend);
-      if (!driver_limits_status_)
+      if (!driver_limits_status_) {
         log::warn("giving up the driver's limits: {}", driver_limits_status_.error().message);
+      }
     }
     if (on_excess != OnExcess::kIgnore && steady_now() >= next_watchdog_check_) {
       next_watchdog_check_ = steady_now() + Watchdog::kCheckInterval;

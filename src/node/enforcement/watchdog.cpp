@@ -28,7 +28,7 @@ std::vector<KubeEvent> Watchdog::check(const NodeInventory& inventory,
                                        const std::vector<HeldShare>& shares,
                                        const NodePods& node_pods, const GpuBackend& backend) {
   const AgentConfig& config = inventory.config;
-  std::map<std::string, std::map<std::string, Bytes>> used;  // By GPU.
+  std::map<std::string, std::map<std::string, Bytes>> used;  // By GPU, and then by pod UID.
   std::map<std::string, int> before = std::exchange(checks_over_, {});
   std::vector<KubeEvent> events;
   for (const auto& [name, pod] : node_pods.pods) {

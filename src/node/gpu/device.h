@@ -9,6 +9,7 @@
 
 namespace kerf {
 
+// One hardware partition of a GPU that is split by MIG (Multi-Instance GPU).
 struct MigInstance {
   int index = 0;
   std::string uuid;
@@ -25,19 +26,20 @@ struct Link {
   static constexpr int kAcrossSockets = 50;
 
   int nvlinks = 0;
-  // NVML's level: 0 on one board, 10 and 20 through switches, 30 a host bridge, 40 a NUMA node.
+  // The farthest part of the PCIe tree that traffic crosses, on NVML's scale: 0 for one board, 10
+  // for one switch, 20 for several, 30 for a host bridge and 40 for a NUMA node.
   int pcie_distance = kAcrossSockets;
 
   bool operator==(const Link&) const = default;
 };
 
-// A GPU as the driver describes it. What the card cannot report is empty or zero.
+// A GPU as the driver describes it. A field that the card cannot report is empty or zero.
 struct Device {
   int index = 0;
   std::string uuid;
   std::string product;
-  Bytes memory;           // In all, which is what the model is named by.
-  Bytes reserved_memory;  // The part of that which the driver keeps for itself.
+  Bytes memory;           // The total, which the model's name is derived from.
+  Bytes reserved_memory;  // The part of `memory` that the driver keeps for itself.
   int compute_major = 0;
   int compute_minor = 0;
   std::optional<int> minor_number;  // The N of /dev/nvidiaN.
@@ -49,7 +51,7 @@ struct Device {
   std::vector<MigInstance> mig_instances;
   std::map<std::string, Link> links;  // By the other GPU's UUID.
 
-  // What programs can have, and so what shares divide.
+  // The memory that programs can allocate, which is what shares divide.
   Bytes usable_memory() const { return memory - reserved_memory; }
 
   Link link_to(const Device& other) const {
@@ -60,9 +62,10 @@ struct Device {
   bool operator==(const Device&) const = default;
 };
 
+// What a GpuBackend found on the node.
 struct Discovery {
-  std::vector<Device> gpus;           // By index.
-  std::vector<std::string> problems;  // One for each GPU that could not even be identified.
+  std::vector<Device> gpus;           // Sorted by index.
+  std::vector<std::string> problems;  // One message for each GPU that could not be identified.
   std::string driver_version;
   int cuda_version = 0;  // 12040 for 12.4.
 

@@ -6,12 +6,12 @@
 
 namespace kerf {
 
-// One entry of "gpus" in the inventory, the agent's state and an emulation file. Links are not part
-// of it.
+// Converts a Device to and from an entry of "gpus", which has the same form in the inventory
+// annotation, the agent's state file and an emulation file. An entry does not include the links.
 
 JsonValue encode_device(const Device& device);
 
-// `position` stands in for a missing index.
+// `position` is used as the index if the entry has none.
 Device decode_device(const Json& entry, int position);
 
 }  // namespace kerf

@@ -4,12 +4,14 @@
 
 namespace kerf {
 
-// The agent sees the host's files below a mount point, where their absolute links point astray.
+// Paths below another root. The agent sees the host's files below a mount point, where absolute
+// symbolic links point to the wrong place.
 
-// "/driver-root" and "/dev/x" as "/driver-root/dev/x".
+// Joins the two paths. For example, below("/driver-root", "/dev/x") is "/driver-root/dev/x".
 std::string below(const std::string& root, const std::string& path);
 
-// `path` with its links followed as if `root` were "/". The result is relative to `root` too.
+// Follows the symbolic links in `path` as if `root` were "/". The result is also relative to
+// `root`.
 std::string resolve_below(const std::string& root, const std::string& path);
 
 }  // namespace kerf

@@ -17,7 +17,8 @@ std::string dra_device_name(const std::string& uuid) {
       !uuid.ends_with('-') && std::all_of(uuid.begin() + 4, uuid.end(), fits_a_label)) {
     return absl::AsciiStrToLower(uuid);
   }
-  // Old drivers have slashes in a MIG instance's. Of this, only the dash and the hash are left.
+  // With old drivers, a MIG instance's UUID contains slashes. The padding forces shortened() to
+  // append a hash, and only the dash and that hash are kept.
   return "device" + shortened(uuid + std::string(11, ' '), 10).substr(1);
 }
 

@@ -10,21 +10,24 @@ namespace kerf {
 // The longest text that an attribute of a ResourceSlice may have.
 inline constexpr std::size_t kMaxAttributeBytes = 64;
 
-// A GPU or MIG instance as claims know it. It points into its Offering.
+// A GPU or MIG instance as a device of the DRA driver. It points into the NodeInventory that it was
+// made from.
 struct DraDevice {
-  std::string name;  // A DNS label that follows from the UUID alone.
+  std::string name;  // A DNS label that is derived from the UUID alone.
   std::string uuid;
-  std::string index;  // As in an Offer.
+  std::string index;  // See PluginDevice::index.
   const Device* gpu = nullptr;
   const MigInstance* instance = nullptr;
-  std::int64_t mebibytes = 0;  // Of a GPU that can be shared, without what the driver reserves.
+  std::int64_t mebibytes = 0;  // For a shareable GPU, this leaves out what the driver reserves.
   bool is_healthy = false;
-  // Not if the device plugin leaves it out or deals out replicas of it, nor if it is split by MIG.
+  // Whether claims may get the device. False if the device plugin leaves it out or offers it as
+  // replicas, and for a GPU that is split by MIG.
   bool is_offered = false;
   bool is_shareable = false;
 };
 
-// All that the node has, by index. A prepared claim may hold one that is no longer offered.
+// Lists all of the node's devices in order of index. Those that are not offered are included,
+// because a prepared claim may still hold one.
 std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory);
 
 }  // namespace kerf

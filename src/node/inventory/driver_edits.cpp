@@ -12,18 +12,19 @@
 namespace kerf {
 namespace {
 
-// The first is where the GPU Operator installs it.
+// The GPU Operator installs the program at the first of these paths.
 constexpr std::array kUsualHookPrograms = {"/usr/local/nvidia/toolkit/nvidia-cdi-hook",
                                            "/usr/bin/nvidia-cdi-hook",
                                            "/usr/local/bin/nvidia-cdi-hook", "/usr/bin/nvidia-ctk"};
 
-// Each library appears in its folder on the host, and in one of these two.
+// A container sees each library in the same folder as on the host, and in one of the two folders
+// below.
 //
-// CUDA's images have the first in LD_LIBRARY_PATH, so it needs no hook. But that variable beats the
-// linker's cache, and so would keep an image's newer compat libraries from being used.
+// CUDA's images have this folder in LD_LIBRARY_PATH, so it works without a hook. But that variable
+// takes precedence over the linker's cache, and so would hide an image's newer compat libraries.
 constexpr const char* kFolderOnLibraryPath = "/usr/local/nvidia/lib64";
-// No image names the second. The hook puts such a folder ahead of all the image's own in the cache,
-// so the host's driver beats older compat libraries there.
+// No image names this folder. The hook puts it ahead of the image's own folders in the linker's
+// cache, so the host's driver takes precedence over older compat libraries there.
 constexpr const char* kFolderInLinkerCache = "/usr/local/nvidia/driver";
 
 }  // namespace

@@ -9,18 +9,19 @@
 
 namespace kerf {
 
-// The host's path of the container toolkit's nvidia-cdi-hook, or of its nvidia-ctk. It is empty if
-// the config turns all hooks off. The error says what containers lose, and how to mend that.
+// Returns the host's path of the container toolkit's nvidia-cdi-hook, or else of its nvidia-ctk.
+// The path is empty if the config turns all hooks off. The error says what containers lose without
+// hooks, and how to fix that.
 Result<std::string> find_cdi_hook(const AgentConfig& config);
 
-// What a runtime does to a container so that its programs find the driver.
+// The mounts and hooks that let a container's programs find NVIDIA's driver.
 struct DriverEdits {
   std::vector<HostFile> mounts;
   // The arguments of each call of the hook program, starting with its name. The order matters.
   std::vector<std::vector<std::string>> hooks;
 };
 
-// With an empty `hook_program`, mounts alone do the job as far as they can.
+// If `hook_program` is empty, there are no hooks, and extra mounts replace them as far as possible.
 DriverEdits driver_edits(const AgentConfig& config, const DriverFiles& files,
                          const std::string& driver_version, const std::string& hook_program);
 

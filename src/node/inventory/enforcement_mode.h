@@ -11,11 +11,12 @@ namespace kerf {
 
 class GpuBackend;
 
-// Below --mps-root, for the control daemon that serves shares.
+// The folder below --mps-root of the MPS control daemon that serves shares.
 inline constexpr const char* kSharesMpsFolder = "shares";
 
-// How the node holds containers to their shares. The library goes with the other two means, since
-// the driver does not share out time and MPS does not add up a container's processes.
+// How the node limits containers to their shares. The limiter library is also used in the driver
+// and MPS modes, because the driver does not divide GPU time and MPS does not add up the memory of
+// a container's processes.
 struct Enforcement {
   EnforcementMode mode = EnforcementMode::kOff;
   bool has_library = false;
@@ -26,11 +27,14 @@ struct Enforcement {
 
 std::string_view name_of(EnforcementMode mode);
 
-// Each fails with the reason why the node does not offer that means.
+// Each of these checks fails with the reason why its mode is not available on the node. `backend`
+// is null while there is no driver.
 Result<> check_driver_limits(const AgentConfig& config, const GpuBackend* backend);
 Result<> check_mps(const AgentConfig& config);
 
-// The one that the config asks for, or else the strongest.
+// Picks the mode that the config asks for, or the strongest available one if it says auto. If the
+// requested mode is not available, it warns and falls back to the library. `driver` and `library`
+// say whether those modes are available.
 Enforcement choose_enforcement(const AgentConfig& config, const Result<>& driver,
                                const Result<>& library);
 

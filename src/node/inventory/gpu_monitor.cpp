@@ -40,7 +40,7 @@ void GpuMonitor::merge_discovery(Discovery found) {
     if (std::ranges::count(found.gpus, known.uuid, &Device::uuid) > 0) continue;
     if (!keep_missing || found.gpus.size() == kMaxGpusPerNode) continue;
     while (std::ranges::count(found.gpus, known.index, &Device::index) > 0) ++known.index;
-    known.minor_number.reset();  // Its device node may be another GPU's by now.
+    known.minor_number.reset();  // Its device node may belong to another GPU by now.
     found.gpus.push_back(std::move(known));
   }
   std::ranges::sort(found.gpus, {}, &Device::index);
@@ -108,7 +108,8 @@ std::string GpuMonitor::name_of(const std::string& uuid) const {
 }
 
 void GpuMonitor::save() {
-  // Until the driver has answered once, it is not known which GPUs this boot has.
+  // The old boot id is kept until the driver has answered once, because only then is it known which
+  // GPUs this boot has.
   SavedState state{rebooted_ ? saved_.boot_id : boot_id_, discovery_.gpus, faults()};
   if (state == saved_) return;
   if (save_problem_.check(save_state(state_path_, state),

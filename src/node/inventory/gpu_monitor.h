@@ -11,13 +11,15 @@
 
 namespace kerf {
 
+// A change in a device's health, to be logged and recorded as an Event.
 struct HealthChange {
   bool healthy = false;
   std::string message;
 };
 
-// Knows the node's GPUs and their health. A GPU that vanishes stays known, as faulty, so that names
-// and labels hold still; it is forgotten when the node boots without it and with no other trouble.
+// Owns the GpuBackend, and tracks the node's GPUs and their health, also across restarts of the
+// agent. A GPU that vanishes stays in the list as faulty, so that resource names and labels do not
+// change. It is forgotten when the node boots without it and every other GPU can be identified.
 class GpuMonitor {
  public:
   explicit GpuMonitor(std::string state_path);
@@ -25,10 +27,11 @@ class GpuMonitor {
   // Starts a new session with the driver. If that fails, check() keeps trying.
   Result<> reopen(const AgentConfig& config);
 
-  // Lets go of the driver, so that its kernel module can be unloaded. The GPUs stay known.
+  // Releases the driver, so that its kernel module can be unloaded. The GPUs stay known.
   void close(const AgentConfig& config);
 
-  // To be called about once a second, but not between close() and the next reopen().
+  // Checks every GPU, and returns the changes since the last call. Call this about once a second,
+  // but not between close() and the next reopen().
   std::vector<HealthChange> check(const AgentConfig& config);
 
   const Discovery& discovery() const { return discovery_; }
@@ -45,7 +48,7 @@ class GpuMonitor {
  private:
   void merge_discovery(Discovery found);
   void apply_fault_events(const AgentConfig& config);
-  // Returns whether the GPU answers.
+  // Updates the health of the GPU and its MIG instances. Returns whether the GPU responds.
   bool check_gpu(const Device& gpu, const AgentConfig& config);
   void fail(const std::string& uuid, const std::string& reason);
   std::string name_of(const std::string& uuid) const;
@@ -54,6 +57,8 @@ class GpuMonitor {
   std::string state_path_;
   std::string boot_id_;
   SavedState saved_;
+  // Whether the node has booted since `saved_` was written, and the driver has not been opened
+  // since.
   bool rebooted_ = false;
   std::unique_ptr<GpuBackend> backend_;
   Millis next_reopening_;

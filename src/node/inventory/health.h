@@ -9,21 +9,24 @@
 
 namespace kerf {
 
-// Whether an Xid condemns the GPU, and not just the program that caused it.
+// Whether the event should mark its device as unhealthy. By default that is so unless the event
+// blames a program. The config can turn each code on or off.
 bool is_gpu_fault(const FaultEvent& event, const AgentConfig& config);
 
-// Which devices are faulty, and when they may return: after passing every check for the recovery
-// time. That time doubles for each relapse within a day, so a bad GPU cannot keep killing pods.
+// Tracks which devices are faulty. A device recovers once it has passed every check for the
+// recovery time. That time doubles each time that the device fails again within a day of
+// recovering, so a bad GPU cannot keep killing pods.
 class Health {
  public:
   Health() = default;
   explicit Health(Faults remembered) : faults_(std::move(remembered)) {}
 
-  // Each returns whether the device's health has changed.
+  // Each of these reports the result of one check, and returns whether the device's health has
+  // changed.
   bool fail(const std::string& uuid, const std::string& reason, Millis now);
   bool pass(const std::string& uuid, Millis now, Millis recovery_time);
 
-  // The device is no worse, but its recovery starts over.
+  // Starts the recovery time over, without counting a new fault.
   void restart_recovery(const std::string& uuid) { records_[uuid].passing_since.reset(); }
   void forget(const std::string& uuid) { faults_.erase(uuid); }
 

@@ -42,7 +42,7 @@ void add_health_and_resources(const NodeInventory& inventory, JsonValue& entry) 
   }
 }
 
-// Null where any set of GPUs is as good as another.
+// Returns the matrices of links between GPUs, or null if any set of GPUs is as good as another.
 JsonValue topology_of(const std::vector<Device>& gpus) {
   JsonValue topology;
   bool is_even = true;

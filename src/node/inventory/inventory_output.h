@@ -9,13 +9,14 @@
 
 namespace kerf {
 
-// What the agent says of its node, to the cluster and to a person.
+// Formats a NodeInventory for the cluster and for `kerf-agent inspect`.
 
-// The annotation kerf.dev/inventory.
+// Returns the value of the Node's annotation kerf.dev/inventory. `holders` is from HolderFinder,
+// and `to_evict` has the UIDs of the pods that the scheduler should evict.
 std::string inventory_json(const NodeInventory& inventory, const std::optional<GpuHolders>& holders,
                            const std::set<std::string>& to_evict);
 
-// The inventory, with the links between GPUs and the count of each resource.
+// Returns the inventory together with the links between GPUs and the count of each resource.
 std::string inspection_json(const NodeInventory& inventory);
 std::string inspection_table(const NodeInventory& inventory);
 

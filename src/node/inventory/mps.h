@@ -7,12 +7,13 @@
 
 namespace kerf {
 
-// Whether the MPS control daemon of `folder`, below the MPS root, answers a command. Its socket
-// alone proves nothing, because a daemon that dies leaves that behind.
+// Checks that the MPS (Multi-Process Service) control daemon of `folder`, below the MPS root,
+// answers a command. Its socket alone proves nothing, because a daemon that dies leaves the socket
+// behind.
 Result<> check_mps_daemon(const AgentConfig& config, const std::string& folder);
 
-// The same for a daemon of NVIDIA's device plugin, which must also have been configured. The plugin
-// leaves a file to say so.
+// Checks an MPS control daemon that NVIDIA's device plugin runs for replicas. Besides answering, it
+// must have been configured, which the plugin marks with a file.
 Result<> check_mps_replicas(const AgentConfig& config, const std::string& folder);
 
 }  // namespace kerf

@@ -10,9 +10,9 @@
 namespace kerf {
 namespace {
 
-// The module nvidia-uvm is often loaded only by the first CUDA program, which a container cannot
-// do. A machine without the control node, such as WSL or an emulated one, has no such module at
-// all.
+// Withholds the GPUs if /dev/nvidia-uvm is missing. That module is often loaded only by the first
+// CUDA program, and a program in a container cannot load it. A machine without the control node,
+// such as WSL or an emulated one, has no such module at all.
 void check_uvm_node(const DriverRoots& roots, NodeInventory& inventory) {
   if (inventory.nodes.find_control(kControlNode) == nullptr) return;
   const AgentConfig& config = inventory.config;

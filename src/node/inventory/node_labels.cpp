@@ -16,7 +16,8 @@ using LabelMap = std::map<std::string, std::string>;
 
 constexpr std::string_view kModelLabelPrefix = "gpu.kerf.dev/";
 
-// Keep deploy/agent.yaml in step: its admission policy lets the agent change only these.
+// The admission policy in deploy/agent.yaml lets the agent change only these labels, so change both
+// together.
 constexpr std::array<std::string_view, 11> kDiscoveryLabelPrefixes = {
     "nvidia.com/gpu.product",          "nvidia.com/gpu.count",   "nvidia.com/gpu.memory",
     "nvidia.com/gpu.replicas",         "nvidia.com/gpu.family",  "nvidia.com/gpu.compute.",
@@ -33,7 +34,7 @@ std::string label_value(std::string text) {
   return text.erase(text.find_last_not_of("-._") + 1);
 }
 
-// Of GPUs of one model, the one with the least memory stands for all.
+// The GPU with the least memory represents its model.
 void describe_model(const std::string& prefix, const std::vector<const Device*>& gpus,
                     LabelMap& labels) {
   const Device& gpu = **std::ranges::min_element(
@@ -63,7 +64,8 @@ void describe_versions(const Discovery& discovery, LabelMap& labels) {
   labels["nvidia.com/cuda.runtime-version.minor"] = labels["nvidia.com/cuda.runtime.minor"] = minor;
 }
 
-// Where nvidia.com/gpu is not a whole GPU, NVIDIA's labels say what it is instead.
+// Where one nvidia.com/gpu is a MIG instance or a replica, NVIDIA's labels describe that, and not
+// the whole GPU.
 void describe_slicing(const NodeInventory& inventory, const Device& gpu, LabelMap& labels) {
   std::string product = gpu.product;
   const auto general = inventory.plan.resources.find("nvidia.com/gpu");

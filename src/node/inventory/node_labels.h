@@ -8,14 +8,16 @@
 
 namespace kerf {
 
-// Its architecture, such as "ampere", or "undefined".
+// Returns the GPU's architecture, such as "ampere", or "undefined".
 std::string family_of(const Device& gpu);
 
-// A set gpu.kerf.dev/MODEL.* for each model, and unless switched off, the labels of NVIDIA's GPU
-// feature discovery, which describe the commonest model. Neither health nor order changes them.
+// Returns the labels that the agent puts on its Node. Each model gets the labels
+// gpu.kerf.dev/MODEL.*. Unless they are turned off, the labels of NVIDIA's GPU feature discovery
+// are added, which describe the commonest model. Neither the health nor the order of the GPUs
+// changes any label.
 std::map<std::string, std::string> node_labels(const NodeInventory& inventory);
 
-// Whether the agent should remove this label when it is not among its own.
+// Whether the agent owns this label, and so should remove it if node_labels() does not return it.
 bool is_label_managed_by_agent(std::string_view key, const AgentConfig& config);
 
 }  // namespace kerf

@@ -28,7 +28,8 @@ std::string mig_resource(std::string profile) {
   return "nvidia.com/mig-" + profile;
 }
 
-// Under the strategy `single`, nvidia.com/gpu has to mean one thing: the commonest profile.
+// Under the MIG strategy `single`, nvidia.com/gpu has to mean one thing, so only the commonest
+// profile is offered.
 std::optional<std::string> commonest_profile(const std::vector<Device>& gpus) {
   std::map<std::string, int> counts;
   for (const Device& gpu : gpus) {
@@ -91,7 +92,8 @@ class ResourcePlanner {
                                   *single_profile_));
   }
 
-  // Returns whether it is offered as itself, and not as replicas.
+  // Offers the device under its `general` name, its model's `own` name, or both. Returns false if
+  // it is offered as replicas.
   bool add(const PluginDevice& device, const std::string& general, const std::string& own) {
     std::set<std::string> resources;
     if (config_->model_resources != ModelResources::kSplit) resources.insert(general);
@@ -137,7 +139,7 @@ class ResourcePlanner {
 
   const AgentConfig* config_;
   std::optional<std::string> single_profile_;
-  std::vector<std::size_t> matches_by_rule_;  // By rule.
+  std::vector<std::size_t> matches_by_rule_;  // How many devices each sharing rule has matched.
   ResourcePlan plan_;
 };
 

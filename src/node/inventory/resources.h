@@ -10,24 +10,26 @@
 
 namespace kerf {
 
-// One device id that the kubelet can hand out.
+// One device that the kubelet can hand out: a GPU, a MIG instance, or a replica of either.
 struct PluginDevice {
-  std::string id;       // The UUID, or "UUID::N" for a replica, as NVIDIA's plugin has it.
-  std::string uuid;     // Of the GPU or the MIG instance.
+  std::string id;       // The UUID, or "UUID::N" for a replica, as in NVIDIA's plugin.
+  std::string uuid;     // The UUID of the GPU or MIG instance.
   std::string index;    // Such as "0", or "0:1" for a MIG instance.
-  std::size_t gpu = 0;  // Its GPU's position in the list.
+  std::size_t gpu = 0;  // The position of its GPU in Discovery::gpus.
   bool is_replica = false;
   std::string mps_folder;  // For an MPS replica, its daemon's folder below the MPS root.
 
   bool operator==(const PluginDevice&) const = default;
 };
 
+// A selection of devices. The pointers are into a ResourcePlan.
 using PluginDevices = std::vector<const PluginDevice*>;
 
+// The devices that the node offers under each resource name.
 struct ResourcePlan {
   std::map<std::string, std::vector<PluginDevice>> resources;
   std::vector<PluginDevice> shareable;  // The GPUs behind kerf.dev/gpu-milli.
-  std::vector<std::string> warnings;    // Of devices left out, and rules that do nothing.
+  std::vector<std::string> warnings;    // About devices left out, and rules without effect.
 
   // Returns an empty list if the node does not offer that resource.
   const std::vector<PluginDevice>& devices_of(const std::string& resource) const;
@@ -35,10 +37,10 @@ struct ResourcePlan {
   bool operator==(const ResourcePlan&) const = default;
 };
 
-// Under which names each GPU and MIG instance is offered. Health has no say in it.
+// Decides under which resource names each GPU and MIG instance is offered, whatever its health.
 ResourcePlan plan_resources(const std::vector<Device>& gpus, const AgentConfig& config);
 
-// The GPU or MIG instance behind a device id.
+// Returns the UUID of the GPU or MIG instance behind a device id.
 std::string uuid_of(const std::string& device_id);
 
 }  // namespace kerf

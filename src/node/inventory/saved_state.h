@@ -8,16 +8,17 @@
 
 namespace kerf {
 
-// What the agent remembers across restarts.
+// What the GpuMonitor remembers across restarts of the agent.
 struct SavedState {
   std::string boot_id;
-  std::vector<Device> gpus;  // So that one that no longer answers can still be named.
+  std::vector<Device> gpus;  // Kept so that a GPU that no longer responds can still be named.
   Faults faults;
 
   bool operator==(const SavedState&) const = default;
 };
 
-// Empty if there is no file. One that cannot be read is logged and renamed, never deleted.
+// Returns an empty state if the file is missing. A file that cannot be read is logged and renamed,
+// never deleted.
 SavedState load_state(const std::string& path);
 
 Result<> save_state(const std::string& path, const SavedState& state);

@@ -10,13 +10,14 @@ namespace kerf {
 
 void move_unreadable_file(const std::string& path, const Error& why) {
   const std::string aside = fmt::format("{}.unreadable-{}", path, wall_now().count());
-  log::warn("starting afresh, and keeping the old state as {}: {}", aside, why.message);
+  log::warn("starting without the old state, which cannot be read and is kept as {}: {}", aside,
+            why.message);
   std::error_code ignored;
   std::filesystem::rename(path, aside, ignored);
 }
 
 Result<> write_state_file(const OutputFile& file) {
-  // Two threads that write into one folder would use the same name for their drafts.
+  // Two threads that write into one folder would use the same name for their temporary files.
   static std::mutex one_at_a_time;
   const std::scoped_lock lock(one_at_a_time);
   std::error_code ignored;

@@ -9,6 +9,8 @@
 
 namespace kerf {
 
+// Helpers for gRPC over the Unix sockets of the kubelet and its plugins.
+
 inline std::string unix_address(const std::string& socket) { return "unix:" + socket; }
 
 inline std::shared_ptr<grpc::Channel> channel_to(const std::string& socket) {

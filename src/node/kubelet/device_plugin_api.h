@@ -7,9 +7,13 @@
 
 namespace kerf {
 
+// The values of the kubelet's device plugin API, as plain types that need no gRPC.
+
 using DeviceIds = std::vector<std::string>;
+// Environment variables, by name.
 using Variables = std::map<std::string, std::string>;
 
+// One entry of the list that ListAndWatch sends.
 struct ListedDevice {
   std::string id;
   bool healthy = true;
@@ -18,7 +22,7 @@ struct ListedDevice {
   bool operator==(const ListedDevice&) const = default;
 };
 
-// What a container is given along with its devices.
+// The changes that a container needs in order to use its devices. They are the reply to Allocate.
 struct ContainerEdits {
   struct Mount {
     std::string host_path;

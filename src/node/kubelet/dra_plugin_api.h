@@ -4,14 +4,17 @@
 
 namespace kerf {
 
-// A ResourceClaim, as the kubelet names it.
+// The values of the kubelet's DRA plugin API, as plain types that need no gRPC.
+
+// Identifies a ResourceClaim in a call from the kubelet.
 struct ClaimReference {
   std::string name_space;
   std::string name;
   std::string uid;
 };
 
-// It goes to each container that names its request, or the claim as a whole.
+// One device of a prepared claim. The kubelet gives it to each container that names its request, or
+// that names the claim as a whole.
 struct PreparedDevice {
   std::string request;
   std::string pool;

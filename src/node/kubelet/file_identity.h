@@ -7,7 +7,8 @@
 
 namespace kerf {
 
-// Tells a file from a later one of the same name, which may well get the same inode.
+// A file's inode and modification time. Together they tell the file from a later one of the same
+// name, which may well get the same inode. A missing file has all zeros.
 using FileIdentity = std::tuple<ino_t, time_t, long>;
 
 inline FileIdentity identity_of(const std::string& path) {

@@ -8,30 +8,33 @@
 
 namespace kerf {
 
-// A device that the kubelet has given to a container. All of a share is one, with no id.
+// A device that the kubelet has given to a container, according to the kubelet's own records. All
+// the tokens of a container's share count as one holding, with an empty `device_id`.
 struct Holding {
   std::string resource;
   std::string device_id;
-  std::string name_space;  // These three are empty in the checkpoint.
+  // The checkpoint has no names, so `name_space`, `pod` and `container` are empty if read from it.
+  std::string name_space;
   std::string pod;
   std::string container;
-  std::string pod_uid;  // Only in the checkpoint.
+  std::string pod_uid;  // Set only if read from the checkpoint.
 
   auto operator<=>(const Holding&) const = default;
 };
 
+// The reply of the kubelet's PodResources API.
 struct PodListing {
-  std::vector<std::string> pods;  // As "namespace/name", with the one being admitted.
+  std::vector<std::string> pods;  // As "namespace/name", including the pod being admitted.
   std::vector<Holding> holdings;
 };
 
-// Asks the PodResources API. It leaves out ordinary init containers, and asking makes the kubelet
-// forget the devices of pods that have ended.
+// Calls the PodResources API. Its reply leaves out init containers other than sidecars. The call
+// also makes the kubelet forget the devices of pods that have ended.
 Result<PodListing> list_pod_resources(const std::string& socket);
 
-// Reads NVIDIA's resources from the kubelet's own file, which has init containers too and is there
-// while the kubelet is not. The kubelet writes it after each allocation, and each time that a
-// plugin sends its list.
+// Reads the holdings of nvidia.com resources from the kubelet's checkpoint file. Unlike the API,
+// the file includes init containers and can be read while the kubelet is down. The kubelet writes
+// it after each allocation, and each time that a plugin sends its list.
 Result<std::vector<Holding>> read_kubelet_checkpoint(const std::string& path);
 
 }  // namespace kerf

@@ -10,7 +10,8 @@
 namespace kerf {
 namespace {
 
-// Init containers run alone, so they count only if they need more than the rest together.
+// Adds one pod's shares of the GPU `total.uuid`. Init containers run one at a time and before the
+// others, so they count only if one needs more than the others together.
 void add_usage(const AllocationStore::Entry& entry, GpuGrant& total) {
   GpuGrant together;
   GpuGrant alone;
@@ -87,7 +88,8 @@ void AllocationStore::save() {
                  {"wholeGpus", entry.whole_gpus}};
   }
   const JsonValue root = {{"pods", std::move(pods)}, {"version", 1}};
-  // Not flushed, as a pod is waiting. After a power cut the pods' annotations stand in for it.
+  // The file is not flushed to disk, because a pod is waiting. After a power cut, the pods'
+  // annotations supply the same information.
   save_problem_.check(write_state_file({path_, to_json_text(root)}),
                       "cannot record which GPUs are shared");
 }

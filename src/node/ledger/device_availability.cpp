@@ -20,7 +20,8 @@ bool DeviceAvailability::is_available(const PluginDevice& device,
   const Device& gpu = inventory->discovery.gpus[device.gpu];
   const bool is_cordoned =
       is_among(*cordoned, gpu.uuid, gpu.index) || is_among(*cordoned, device.uuid, gpu.index);
-  // Closing one that a pod holds would take it from the allocatable, though the pod still counts.
+  // Marking a held device as unhealthy would take it out of the node's allocatable, while its pod's
+  // request still counts against that.
   const bool is_held_or_promised =
       holdings->is_held_as(device.uuid, resource) || holdings->is_promised(device.uuid);
   return inventory->is_healthy(device) && !other_resource_holding(device.uuid, resource) &&

@@ -13,21 +13,24 @@
 namespace kerf {
 
 // Decides which devices the kubelet may hand out under each resource name. The kubelet counts those
-// into the node's allocatable. This is a short-lived view of state that it does not own.
+// devices in the node's allocatable. This is a short-lived view of state that it does not own.
 struct DeviceAvailability {
   const NodeInventory* inventory;
   const GpuHoldings* holdings;
   const std::map<std::string, AllocatedClaim>* prepared;
   const std::vector<std::string>* cordoned;
 
-  // Another name under which the device is in use, that of a ResourceClaim included.
+  // Returns a resource name other than `resource` under which the device is in use, or "a claim" if
+  // a ResourceClaim is in the way.
   std::optional<std::string> other_resource_holding(const std::string& uuid,
                                                     const std::string& resource) const;
 
+  // Whether the device is healthy, is not in use under another name, and is not cordoned. A cordon
+  // does not count while a pod holds the device or is promised it.
   bool is_available(const PluginDevice& device, const std::string& resource) const;
 
-  // What the kubelet is told of each resource. Shares are left out, since their tokens stay
-  // healthy.
+  // The device list of each resource, for the kubelet. The share resource is left out, because its
+  // tokens are always healthy.
   std::map<std::string, std::vector<ListedDevice>> lists() const;
 };
 

@@ -11,8 +11,9 @@ bool GpuHoldings::set_kubelet_holdings(const std::vector<Holding>& holdings,
     return entry.second + kTimeToReachKubelet < asked_at;
   });
   std::set<UuidAndResource> held;
-  for (const Holding& holding : holdings)
+  for (const Holding& holding : holdings) {
     held.emplace(uuid_of(holding.device_id), holding.resource);
+  }
   for (const auto& [entry, time] : recent_) held.insert(entry);
   return std::exchange(whole_, held) != held;
 }

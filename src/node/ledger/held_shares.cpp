@@ -55,9 +55,10 @@ std::map<std::string, Bytes> memory_allowed(const std::vector<HeldShare>& shares
   }
   std::map<std::string, Bytes> allowed;
   for (const auto& [uuid, sum] : sums) {
-    // A card that reports no memory has shares of none.
-    if (sum.mebibytes > 0 && is_partial_gpu(sum, inventory))
+    // On a card that does not report its memory, shares have 0 MiB, which is not a limit.
+    if (sum.mebibytes > 0 && is_partial_gpu(sum, inventory)) {
       allowed[uuid] = kMebibyte * sum.mebibytes;
+    }
   }
   return allowed;
 }

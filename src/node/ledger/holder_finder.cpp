@@ -8,8 +8,8 @@
 namespace kerf {
 namespace {
 
-// HAMi's and Volcano's plugins list a GPU several times as "GPU-UUID-N". Such an id need not be of
-// the GPU that the container really got, so only the pod's annotations can tell that.
+// HAMi's and Volcano's plugins list each GPU several times, as "GPU-UUID-N". Such an id may name
+// another GPU than the one that the container really got, which only the pod's annotations tell.
 bool is_id_of_another_plugin(std::string_view id) {
   constexpr std::size_t kUuidLength = 40;
   return id.starts_with("GPU-") && id.size() > kUuidLength && id[kUuidLength] == '-' &&
@@ -23,7 +23,8 @@ GpuHolders HolderFinder::find(const std::vector<Holding>& checkpointed, const No
   for (const Holding& holding : checkpointed) {
     if (is_id_of_another_plugin(holding.device_id)) continue;
     std::vector<std::string>& uuids = all[holding.pod_uid];
-    // A pod with nothing but replicas is named too, or the scheduler would wait for word of it.
+    // A pod that holds only replicas gets an empty entry, or the scheduler would keep waiting for
+    // the agent to report it.
     if (holding.device_id == uuid_of(holding.device_id)) uuids.push_back(holding.device_id);
   }
   std::set<std::string> as_chosen;
@@ -32,7 +33,8 @@ GpuHolders HolderFinder::find(const std::vector<Holding>& checkpointed, const No
     uuids.erase(std::unique(uuids.begin(), uuids.end()), uuids.end());
     const LocalPod* pod = node_pods.find_by_uid(uid);
     const auto was_chosen = [pod](const std::string& uuid) { return pod->has_chosen(uuid); };
-    // The checkpoint outlasts a pod by a moment, which is not worth two writes to the Node.
+    // A deleted pod stays in the checkpoint for a moment. Reporting it for that moment would cost
+    // two writes to the Node.
     if (pod != nullptr ? !uuids.empty() && std::ranges::all_of(uuids, was_chosen)
                        : as_chosen_.contains(uid)) {
       as_chosen.insert(uid);

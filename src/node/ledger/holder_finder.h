@@ -10,14 +10,15 @@
 
 namespace kerf {
 
-// Finds the pods that hold whole GPUs which Kerf did not choose for them. The inventory reports
-// those as its `holders`.
+// Finds the pods that hold whole GPUs which Kerf did not choose for them, such as the pods of
+// another scheduler. The inventory annotation reports them as `holders`, so that Kerf's scheduler
+// knows which GPUs are taken.
 class HolderFinder {
  public:
   GpuHolders find(const std::vector<Holding>& checkpointed, const NodePods& node_pods);
 
  private:
-  std::set<std::string> as_chosen_;  // The UIDs of pods that hold what Kerf chose.
+  std::set<std::string> as_chosen_;  // The pods that held what Kerf chose in the last call, by UID.
 };
 
 }  // namespace kerf

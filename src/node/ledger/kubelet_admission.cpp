@@ -12,7 +12,7 @@ bool is_listed(const PodListing& listing, const LocalPod& pod, const GpuContaine
   });
 }
 
-// The pod's next container for `resource`, if it asks for `count`; else null.
+// Returns the pod's next container that needs `resource`, or null unless it requests `count`.
 const GpuContainer* next_container(const AdmissionEvidence& evidence, const LocalPod& pod,
                                    const std::string& resource, std::size_t count) {
   std::vector<const GpuContainer*> pending;
@@ -24,7 +24,8 @@ const GpuContainer* next_container(const AdmissionEvidence& evidence, const Loca
       pending.push_back(&container);
     }
   }
-  // Ordinary init containers are never listed, so only our own book says that they have theirs.
+  // The kubelet lists no init containers other than sidecars, so only the agent's own record shows
+  // that they have their devices.
   const auto next = std::ranges::find_if(pending, [&](const GpuContainer* container) {
     return container->role != ContainerRole::kInit ||
            !evidence.allocations->has_served(pod, *container);
@@ -34,7 +35,7 @@ const GpuContainer* next_container(const AdmissionEvidence& evidence, const Loca
     return std::cmp_equal(container->request.units(), count);
   };
   if (requests_count(*next)) return *next;
-  // A kubelet that has lost its checkpoint starts the pod over.
+  // A kubelet that has lost its checkpoint starts again from the pod's first container.
   const auto again = std::find_if(pending.begin(), next, requests_count);
   return again != next ? *again : nullptr;
 }
@@ -69,7 +70,8 @@ PluginDevices KubeletAdmission::chosen_among(const std::vector<PluginDevice>& of
 KubeletAdmission identify_admission(const AdmissionEvidence& evidence, const std::string& resource,
                                     std::size_t count) {
   std::vector<KubeletAdmission> fresh;
-  // These are being admitted again, or never got their devices, or have a successor by that name.
+  // Pods that have started or been served and yet lack devices. Such a pod is being admitted again,
+  // never got its devices, or has been replaced by a new pod of the same name.
   std::vector<KubeletAdmission> seen_before;
   bool knows_all = evidence.node_pods->is_current;
   for (const std::string& name : evidence.listing->pods) {

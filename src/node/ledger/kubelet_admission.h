@@ -10,29 +10,32 @@
 
 namespace kerf {
 
-// The container that the kubelet is getting devices for.
+// The container that the kubelet is allocating devices for.
 struct KubeletAdmission {
-  std::shared_ptr<const LocalPod> pod;  // Null if it is not known.
+  std::shared_ptr<const LocalPod> pod;  // Null if the pod could not be identified.
   const GpuContainer* container = nullptr;
-  // Whether more news could change the answer.
+  // False if a later update from the API server could change the answer.
   bool is_certain = false;
 
-  // Kerf's choice for it, unless that has other amounts than the container asks for; else null.
+  // The GPUs that Kerf's scheduler chose for the container. Null if it chose none, or if their
+  // number or sizes differ from the container's request.
   const std::vector<GpuGrant>* chosen() const;
   // The GPUs of chosen() as elements of `offered`. Empty unless all of them are there.
   PluginDevices chosen_among(const std::vector<PluginDevice>& offered) const;
 };
 
+// What identify_admission() works from.
 struct AdmissionEvidence {
-  const PodListing* listing;  // From during the kubelet's call.
+  const PodListing* listing;  // Must have been read during the kubelet's call.
   const NodePods* node_pods;
   const AllocationStore* allocations;
   const std::set<std::string>* refused_uids;
 };
 
-// The kubelet's calls name no pod. But it admits one pod at a time, and that pod's containers in
-// order, so the call is for the one listed pod that still lacks some of `resource`. Where several
-// do, none is named.
+// Works out which container a call for `count` devices of `resource` is for, since the kubelet's
+// calls name no pod. The kubelet admits one pod at a time, and that pod's containers in order, so
+// the call is for the one listed pod that still lacks some of `resource`. If several pods do, the
+// result names none.
 KubeletAdmission identify_admission(const AdmissionEvidence& evidence, const std::string& resource,
                                     std::size_t count);
 

@@ -119,7 +119,8 @@ Result<PluginDevices> NodeGpuLedger::reconcile_with_choice(const KubeletAdmissio
   if (!std::ranges::all_of(given, is_acceptable)) {
     return failed("the GPUs chosen for it are not free; a new pod will be placed elsewhere");
   }
-  log::write(log::Level::kWarning, "a pod gets other GPUs of the model chosen",
+  log::write(log::Level::kWarning,
+             "a pod gets other GPUs than those chosen for it, of the same model",
              {{"pod", pod.name}});
   return given;
 }

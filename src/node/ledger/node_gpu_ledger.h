@@ -137,7 +137,7 @@ class NodeGpuLedger::Locked {
 
   // Devices for containers.
 
-  // See identify_admission().
+  // Works out which container the kubelet is admitting. See identify_admission().
   KubeletAdmission identify(const PodListing& listing, const std::string& resource,
                             std::size_t count) const;
 
@@ -163,7 +163,8 @@ class NodeGpuLedger::Locked {
   // Devices for ResourceClaims.
 
   // Books the claim's devices, after waiting up to kWaitTimeout for room. A claim that is refused
-  // books nothing. REQUIRES: is_plain_uid(uid).
+  // books nothing.
+  // REQUIRES: is_plain_uid(uid).
   Result<> book_claim(const std::string& uid, const AllocatedClaim& claim);
   // Succeeds also if the claim is not booked.
   Result<> release_claim(const std::string& uid);

@@ -24,7 +24,8 @@ std::vector<std::string> claims_named_by(const Json& pod) {
 std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool meter_all_pods) {
   PodObject pod = decode_pod(object);
   const GpuExtras& extras = *pod.pod.request.extras;
-  // Kerf never binds a pod whose request makes no sense, so what it claims is not Kerf's choice.
+  // Kerf never binds a pod whose request is invalid, so such a pod's annotation is not Kerf's
+  // choice.
   if (object.take_problem()) pod.grants.clear();
   std::vector<std::string> claims = claims_named_by(object);
   auto metered = meter_all_pods || !claims.empty() || !pod.gpu_containers.empty()

@@ -10,34 +10,40 @@
 
 namespace kerf {
 
-// A pod that is bound to the agent's node.
+// What the agent needs to know of a pod that is bound to its node.
 struct LocalPod {
   std::string name;  // "namespace/name".
-  std::string uid;   // As the kubelet knows it.
+  std::string uid;   // The UID by which the kubelet knows the pod.
   bool started = false;
   bool finished = false;
-  bool selects_gpus_by_uuid = false;  // No other GPU of the same model will do.
+  bool selects_gpus_by_uuid = false;  // If true, no other GPU of the same model will do.
   std::vector<GpuContainer> containers;
-  GpuGrants chosen;                           // By Kerf's scheduler, unless its author forged this.
-  std::vector<std::string> claims;            // Its ResourceClaims, as "namespace/name".
-  std::shared_ptr<const MeteredPod> metered;  // May be null if it has no GPU.
+  // The GPUs that Kerf's scheduler chose. They come from an annotation, which the pod's author may
+  // have forged.
+  GpuGrants chosen;
+  std::vector<std::string> claims;            // The pod's ResourceClaims, as "namespace/name".
+  std::shared_ptr<const MeteredPod> metered;  // May be null if the pod has no GPU.
 
+  // Whether the GPU with this UUID was chosen for any of the pod's containers.
   bool has_chosen(const std::string& gpu) const;
 };
 
-// If the agent `measures`, every pod gets its `metered` part.
+// LocalPod::metered is set for pods with GPUs or claims, and with `meter_all_pods` for every pod.
 std::shared_ptr<const LocalPod> decode_local_pod(const Json& object, bool meter_all_pods);
 
-// What the API server says of the agent's node.
+// A snapshot of what the API server says about the agent's node and its pods.
 struct NodePods {
-  bool has_tried_listing = false;  // A first list has come or has failed.
+  // Whether the first lists of the pods and of the Node have arrived or failed.
+  bool has_tried_listing = false;
   bool was_ever_current = false;
+  // Whether the watch on the pods is up to date.
   bool is_current = false;
-  std::map<std::string, std::shared_ptr<const LocalPod>> pods;  // By name.
+  std::map<std::string, std::shared_ptr<const LocalPod>> pods;  // By "namespace/name".
+  // The UUIDs or indexes of the GPUs that an operator has cordoned.
   std::vector<std::string> cordoned;
   std::string node_uid;  // Empty until the Node has been seen.
   Load allocatable;
-  std::string operator_pause;  // From find_operator_pause().
+  std::string operator_pause;  // See find_operator_pause().
 
   const LocalPod* find_by_uid(const std::string& uid) const;
 };

@@ -9,8 +9,9 @@
 
 namespace kerf {
 
-// Follows the node and its pods on a thread of its own, since the kubelet's calls wait for its news
-// and the main loop may be stuck in the driver.
+// Watches the agent's Node and its pods, and calls `on_update` with a new snapshot after each
+// change. It runs on its own thread, because the kubelet's calls wait for these updates and the
+// main loop may be stuck in the GPU driver. `on_update` is called on that thread.
 class NodeWatch {
  public:
   NodeWatch(ClusterAccess access, std::string node_name, bool meter_all_pods,

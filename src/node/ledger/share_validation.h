@@ -8,8 +8,9 @@
 
 namespace kerf {
 
-// The shares for a container, on the GPUs chosen for it. The amounts come from its limits, which
-// its author cannot change, and they must fit beside those in both books.
+// Returns the container's shares on the GPUs that Kerf's scheduler chose for it, or why it cannot
+// have them. The sizes come from the container's limits, which its author cannot change, and not
+// from the annotation. Each share must fit next to those in `allocations` and `claims`.
 Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
                                               const NodeInventory& inventory,
                                               const AllocationStore& allocations,

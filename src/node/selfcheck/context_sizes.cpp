@@ -17,7 +17,7 @@ constexpr std::int64_t kLargestContextMib = 4096;
 constexpr std::int64_t kToleratedDriftMib = 8;
 constexpr Millis kContextTimeout{20'000};
 
-// The MiB that CUDA has free once it has made a context.
+// Returns how many MiB CUDA reports as free once it has created a context.
 Result<std::int64_t> free_mib_with_context(const NodeInventory& inventory, const Device& gpu) {
   const GpuGrant all{gpu.uuid, kWholeGpu, gpu.memory.count() / kMebibyte.count()};
   const std::string name = "context";
@@ -42,7 +42,8 @@ Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
                               const GpuBackend& backend) {
   const auto free_mib = [&] { return backend.free_memory(gpu.uuid).count() / kMebibyte.count(); };
   const std::int64_t before = free_mib();
-  // A tenth leaves room for a display. On a fuller GPU the probe might take a tenant's memory.
+  // Up to a tenth of the memory may be in use, which allows for a display. On a fuller GPU, the
+  // probe might take memory that a pod needs.
   if (kMebibyte * before * 10 < gpu.usable_memory() * 9) {
     return failed("GPU {} is in use", gpu.index);
   }
@@ -51,7 +52,9 @@ Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
     return failed("another process allocated on GPU {} meanwhile", gpu.index);
   }
   const std::int64_t size = before - during;
-  if (size <= 0 || size > kLargestContextMib) return failed("{} MiB cannot be right", size);
+  if (size <= 0 || size > kLargestContextMib) {
+    return failed("the measured size of {} MiB is implausible", size);
+  }
   return kMebibyte * size;
 }
 
@@ -85,7 +88,7 @@ void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBack
     sizes_[product] = *size;
     log::info("a CUDA context takes {} MiB on the {}", size->count() / kMebibyte.count(), product);
     if (const Result<> saved = save(); !saved) {
-      log::warn("it will be measured again after a restart: {}", saved.error().message);
+      log::warn("the context will be measured again after a restart: {}", saved.error().message);
     }
   }
 }

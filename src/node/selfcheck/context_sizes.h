@@ -7,20 +7,21 @@
 
 namespace kerf {
 
-// The GPU memory that a process takes merely by creating a CUDA context, found by running
-// kerf-probe. It fails unless the GPU is nearly empty and nothing else allocates meanwhile.
+// Runs kerf-probe to measure the GPU memory that a process takes merely by creating a CUDA context.
+// Fails unless the GPU is nearly empty and nothing else allocates meanwhile.
 // REQUIRES: the GPU is offered for shares.
 Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
                               const GpuBackend& backend);
 
-// Knows the size of a context for each model. It is measured once for each version of the driver,
-// and kept in a file, since the GPUs may never be idle again.
+// Knows the size of a CUDA context for each GPU model, which the limiter library charges to a share
+// for each process. A size is measured once for each driver version and kept in a file, because the
+// GPUs may never be idle again.
 class ContextMeter {
  public:
   explicit ContextMeter(std::string path);
 
-  // Measures each model that is offered for shares and has no figure yet, which takes some seconds
-  // for each. It warns of those that cannot be measured.
+  // Measures each model that is offered for shares and has no size yet, which takes some seconds
+  // per model. Logs a warning for each that cannot be measured.
   void measure_missing(const NodeInventory& inventory, const GpuBackend& backend);
 
   const ContextSizes& sizes() const { return sizes_; }

@@ -6,6 +6,7 @@
 
 namespace kerf {
 
+// The result of one of the checks of `kerf-agent check`.
 struct Finding {
   enum class Verdict : std::uint8_t { kPassed, kFailed, kNotTried };
 
@@ -14,7 +15,7 @@ struct Finding {
   std::string detail;
 };
 
-// What `kerf-agent check` prints.
+// The two forms in which `kerf-agent check` prints its findings.
 std::string findings_json(const std::vector<Finding>& findings);
 std::string findings_table(const std::vector<Finding>& findings);
 

@@ -16,7 +16,7 @@
 namespace kerf {
 namespace {
 
-// It replaces what an earlier run may have left.
+// Creates a symbolic link, replacing any that an earlier run has left.
 Result<> make_link(const std::string& target, const std::filesystem::path& link) {
   std::error_code error;
   std::filesystem::create_directories(link.parent_path(), error);
@@ -25,7 +25,8 @@ Result<> make_link(const std::string& target, const std::filesystem::path& link)
   return error ? failed("cannot make {}: {}", link.string(), error.message()) : Result<>();
 }
 
-// The driver's own folder cannot go on the library path, since it has the host's C library too.
+// Links the driver's libraries into `folder`. The driver's own folder cannot go on the library
+// path, because it also holds the host's C library.
 Result<> link_driver_libraries(const NodeInventory& inventory,
                                const std::filesystem::path& folder) {
   const std::string root = driver_roots(inventory.config).seen_by_agent;
@@ -51,7 +52,8 @@ Result<ProbeRunner> ProbeRunner::make(const NodeInventory& inventory, const std:
     KERF_TRY(make_link(mount.host_path, root + mount.container_path));
   }
   if (is_partial_gpu(share, inventory)) {
-    // That variable cannot hold a space, which the folder of an unpacked tarball may have.
+    // A path in LD_PRELOAD cannot contain a space, which the folder of an unpacked tarball may
+    // have, so the library is named through a link.
     const std::string library = fmt::format("{}/{}", root, kLimitLibrary);
     KERF_TRY(make_link(own_library_file(kLimitLibrary), library));
     runner.variables_.push_back("LD_PRELOAD=" + library);

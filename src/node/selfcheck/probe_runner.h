@@ -8,17 +8,19 @@
 
 namespace kerf {
 
-// Runs kerf-probe as a container with a share would run it, with links in place of mounts.
+// Runs kerf-probe, a small CUDA program, as if it were in a container with a share. Symbolic links
+// take the place of the container's mounts.
 class ProbeRunner {
  public:
-  // The words of each line that it prints, by the first.
+  // The program's output. Each line's first word maps to the line's other words.
   using Report = std::map<std::string, std::vector<std::string>>;
 
-  // Its files go into the offering's limit folder. With all of the GPU, it is not limited.
+  // Sets up a run, with its files in the inventory's limit folder. If `share` is the whole GPU, the
+  // program runs without limits.
   static Result<ProbeRunner> make(const NodeInventory& inventory, const std::string& name,
                                   const GpuGrant& share);
 
-  // It is killed if it takes longer than `patience`.
+  // Runs the program with the words of `steps` as its arguments, and kills it after `timeout`.
   Result<Report> run(const std::string& steps, Millis timeout = Millis(120'000)) const;
 
  private:

@@ -18,8 +18,9 @@ namespace {
 
 using Verdict = Finding::Verdict;
 
-constexpr std::int64_t kProbeChunkMib = 64;  // Of kerf-probe's.
+constexpr std::int64_t kProbeChunkMib = 64;  // The size of kerf-probe's allocations.
 
+// Returns the number at `position` in the report's line of that name, or -1 if there is none.
 double number_in(const ProbeRunner::Report& report, const std::string& line, std::size_t position) {
   const auto words = report.find(line);
   return words != report.end() && position < words->second.size()
@@ -27,6 +28,7 @@ double number_in(const ProbeRunner::Report& report, const std::string& line, std
              : -1;
 }
 
+// The checks that run kerf-probe.
 class MachineCheck {
  public:
   MachineCheck(const NodeInventory& inventory, const Device& gpu, std::vector<Finding>& findings)
@@ -67,7 +69,8 @@ class MachineCheck {
     const std::string seen = report["info"].empty() ? "nothing" : report["info"].front();
     add_finding("allocation", seen == gpu_->uuid,
                 fmt::format("a tenant of GPU {} gets {}", gpu_->index, seen));
-    // Otherwise a tenant could run out of memory within its share.
+    // Shares must not divide more memory than CUDA has, or a container could run out of memory
+    // within its share.
     const std::int64_t usable = gpu_->usable_memory().count() / kMebibyte.count();
     add_finding("reserved memory", static_cast<double>(usable) <= number_in(report, "info", 2) + 2,
                 fmt::format("the driver keeps {} MiB, shares divide {}, and CUDA has {}",
@@ -88,6 +91,7 @@ class MachineCheck {
       const double got = number_in(report, kind, 0);
       const double status = number_in(report, kind, 1);
       const auto room = static_cast<double>(share_mib_ - context_mib_);
+      // CUDA's status 801 means "not supported", and 2 means "out of memory".
       if (got == 0 && status == 801) {
         findings_->push_back({kind + " memory", Verdict::kNotTried, "this GPU or driver has none"});
       } else {
@@ -108,7 +112,8 @@ class MachineCheck {
     });
     const auto room = static_cast<double>(share_mib_ - context_mib_);
     double least = room;
-    // Not at once, lest the two race for the room.
+    // Let the first process allocate before the second starts, so that the two do not race for the
+    // memory.
     holder.wait_for(std::chrono::milliseconds(300 + (2 * start_up_.count())));
     while (least > room - kTaken &&
            holder.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
@@ -143,9 +148,10 @@ class MachineCheck {
     return {};
   }
 
-  // A share that may not borrow is held back until the library has charged it exactly its part of
-  // the time. What it really used follows from how much work it got done, against a tenant that
-  // keeps the GPU busy with the same kernels.
+  // Checks that the library charges GPU time accurately. A share that may not borrow is throttled
+  // until the library has charged it exactly its part of the time. The time that it really used
+  // follows from how much work it got done, compared with an unlimited process that keeps the GPU
+  // busy with the same kernels.
   Result<> check_charges(const ProbeRunner& whole, Millis duration) const {
     constexpr int kPercent = 10;
     NodeInventory strict = *inventory_;
@@ -199,7 +205,8 @@ Finding check_driver_files(const NodeInventory& inventory, const Device& gpu) {
               inventory.cdi_hook.empty() ? "no CDI hooks" : inventory.cdi_hook)};
 }
 
-// The rest of the check then charges what the agent would.
+// Measures a context and stores its size in `inventory`, so that the later checks charge what the
+// agent would.
 Finding check_context(NodeInventory& inventory, const Device& gpu, const GpuBackend& backend) {
   const Result<Bytes> size = measure_context(inventory, gpu, backend);
   if (!size) return {"context", Verdict::kFailed, "not measured: " + size.error().message};

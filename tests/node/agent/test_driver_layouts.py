@@ -80,7 +80,7 @@ def test_the_real_nvml_is_loaded_and_says_that_it_has_no_kernel_module():
     if Path("/proc/driver/nvidia").exists():
         pytest.skip("this machine has a real driver")
     command = [AGENT, "inspect", "--driver-root", debian_driver()]
-    if os.geteuid() == 0:  # It would make /dev/nvidiactl on this machine.
+    if os.geteuid() == 0:  # As root, NVML would create /dev/nvidiactl.
         command = ["setpriv", "--bounding-set=-mknod", "--inh-caps=-mknod", *command]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1 and "does not start: Driver Not Loaded" in result.stderr
@@ -176,7 +176,7 @@ def test_a_hook_that_the_host_lacks_is_left_out_with_one_warning(machine):
     flags = "--nvidia-cdi-hook-path /opt/hook"
     assert not hooks(machine.cdi_spec(f"--host-root host {flags}"))
     assert machine.agents[-1].log().count("no hooks, because the host has no /opt/hook") == 1
-    # An agent that cannot look takes the flag's word.
+    # An agent that cannot see the host's files trusts the flag.
     assert hooks(machine.cdi_spec(f"--container-driver-root host --driver-root /driver {flags}"))
 
 

@@ -57,7 +57,7 @@ def test_an_xid_in_one_mig_instance_spares_the_others(machine):
     assert machine.kubelet.plugins["gpu"].healthy() == ["b"]
 
 
-def test_after_a_reboot_grants_follow_uuids_and_a_removed_gpu_is_forgotten(machine):
+def test_after_a_reboot_allocations_follow_uuids_and_a_removed_gpu_is_forgotten(machine):
     machine.start("--model-resources split")
     machine.kubelet.await_counts({"gpu-3090": 1, "gpu-3070": 3})
     before = machine.kubelet.plugins["gpu-3090"].allocate(THE_3090)

@@ -28,7 +28,7 @@ TEST(PreparedClaimStore, AClaimIsAbandonedOnlyAfterNoPodHasNamedItForLong) {
   constexpr Millis kLong = PreparedClaimStore::kTimeToBeAbandoned;
   EXPECT_THAT(store.find_abandoned(node_pods, kLong), IsEmpty());
   EXPECT_THAT(store.find_abandoned(node_pods, kLong * 2), ElementsAre("2"));
-  // While the API server is out of reach, a pod may have come.
+  // While the API server is unreachable, a pod that names the claim may have arrived.
   EXPECT_THAT(store.find_abandoned(NodePods(), kLong * 3), IsEmpty());
   EXPECT_THAT(store.find_abandoned(node_pods, kLong * 4), IsEmpty());
 }

@@ -13,7 +13,8 @@ namespace {
 
 constexpr unsigned kControlMinor = 255;
 
-// For a file of the kernel's whose lines have two words, of which one is a number.
+// Parses a kernel file, such as /proc/devices, whose lines have a word and a number in either
+// order.
 std::map<std::string, unsigned> numbers_by_word(std::string_view text) {
   std::map<std::string, unsigned> numbers;
   for (const std::string& line : split_list(text, '\n')) {
@@ -48,7 +49,7 @@ class DeviceNodeFinder {
     if (node.exists || node.number) nodes.push_back(std::move(node));
   }
 
-  // `instance` is like "gi1" or "gi1/ci0".
+  // Adds the node that grants access to a MIG instance. `instance` looks like "gi1" or "gi1/ci0".
   void add_capability(std::vector<DeviceNode>& nodes, int gpu_minor, const std::string& instance) {
     auto minors = numbers_by_word(read_proc(
         fmt::format("driver/nvidia/capabilities/gpu{}/mig/{}/access", gpu_minor, instance)));

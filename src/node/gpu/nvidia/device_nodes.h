@@ -10,6 +10,8 @@
 
 namespace kerf {
 
+// Finds the files in /dev that a container needs in order to use NVIDIA's GPUs.
+
 inline constexpr const char* kControlNode = "/dev/nvidiactl";
 inline constexpr const char* kUvmNode = "/dev/nvidia-uvm";
 
@@ -20,24 +22,24 @@ struct DeviceNumber {
   bool operator==(const DeviceNumber&) const = default;
 };
 
-// A character device of the driver. It exists as a file, has a number, or both.
+// A character device of the driver. It exists as a file, has a known device number, or both.
 struct DeviceNode {
   std::string host_path;
   std::string container_path;
   // The kubelet's device specs can pass only a node that exists.
   bool exists = true;
-  // With this, a CDI runtime makes the node itself. It is left out where the host is known to have
-  // the node, so that the runtime reads the current number from there.
+  // Given the number, a CDI runtime creates the node itself. The number is left out where the host
+  // is known to have the node, so that the runtime reads the current one from there.
   std::optional<DeviceNumber> number;
 
   bool operator==(const DeviceNode&) const = default;
 };
 
 struct DeviceNodes {
-  std::vector<DeviceNode> control;                         // For every container with a GPU.
-  std::map<std::string, std::vector<DeviceNode>> by_uuid;  // Of GPUs and of MIG instances.
+  std::vector<DeviceNode> control;                         // Needed by every container with a GPU.
+  std::map<std::string, std::vector<DeviceNode>> by_uuid;  // For each GPU and MIG instance.
 
-  // Null if there is none at that path in a container.
+  // Returns the control node that has this path in a container, or null.
   const DeviceNode* find_control(const std::string& path) const;
 
   bool operator==(const DeviceNodes&) const = default;

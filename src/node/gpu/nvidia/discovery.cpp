@@ -36,7 +36,7 @@ class Reader {
     if (!ok(status)) return failed("{}", api_.nvmlErrorString(status));
     Device device{.index = static_cast<int>(index)};
     device.uuid = KERF_TRY(text(api_.nvmlDeviceGetUUID, handle));
-    // Without its name, a GPU would be offered under the wrong one.
+    // Without its product name, a GPU would be offered under the wrong resource name.
     device.product = KERF_TRY(text(api_.nvmlDeviceGetName, handle));
     device.memory = memory(handle);
     device.reserved_memory = reserved_memory(handle, device.memory);
@@ -90,7 +90,7 @@ class Reader {
     return kMebibyte * static_cast<std::int64_t>(memory.total >> 20);
   }
 
-  // Rounded up. Drivers before 510 do not tell.
+  // The result is rounded up to whole MiB. Drivers before 510 do not report it.
   Bytes reserved_memory(Handle handle, Bytes total) const {
     nvml::MemoryInDetail memory{.version = nvml::kMemoryInDetailVersion};
     if (!ok(api_.nvmlDeviceGetMemoryInfo_v2(handle, &memory))) return {};
@@ -98,7 +98,7 @@ class Reader {
     return mebibytes < total.count() / kMebibyte.count() ? kMebibyte * mebibytes : Bytes();
   }
 
-  // Only if the GPU is near exactly one.
+  // Absent unless the GPU is close to exactly one NUMA node.
   std::optional<int> numa_node(Handle handle) const {
     std::array<std::uint64_t, 4> nodes{};
     api_.nvmlDeviceGetMemoryAffinity(handle, nodes.size(), nodes.data(), nvml::kNodeAffinityScope);
@@ -131,7 +131,7 @@ class Reader {
     return instances;
   }
 
-  // How many active links go to each bus id, and to kSwitch.
+  // Counts the active NVLinks by their far end, which is a PCI bus id or kSwitch.
   std::map<std::string, int> nvlink_ends(Handle handle) const {
     std::map<std::string, int> ends;
     for (unsigned link = 0; link < nvml::kMaxNvLinks; ++link) {

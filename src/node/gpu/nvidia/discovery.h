@@ -11,8 +11,10 @@ namespace kerf {
 
 using HandlesByUuid = std::map<std::string, nvml::Handle>;
 
-// Describes every GPU that can be identified, and fills in `handles`. Any other call may fail, as
-// most do on an old card. REQUIRES: NVML is initialised.
+// Asks NVML to describe every GPU, and fills in `handles`. A GPU without a UUID or a name is
+// reported in Discovery::problems. Any other query about a GPU may fail, as most do on an old card,
+// and then leaves its field empty.
+// REQUIRES: NVML is initialised.
 Result<Discovery> discover_gpus(const nvml::Api& api, HandlesByUuid& handles);
 
 }  // namespace kerf

@@ -16,7 +16,8 @@
 namespace kerf {
 namespace {
 
-// Programs open these names, but a host need not have them.
+// Pairs of a library's prefix and a name by which programs open it. A host need not have these
+// links.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kExpectedLinks = {{
     {"libcuda.so.", "libcuda.so"},
     {"libcuda.so.", "libcuda.so.1"},
@@ -44,7 +45,7 @@ bool is_32_bit(const std::string& file) {
   return std::string_view(header.data(), SELFMAG) == ELFMAG && header[EI_CLASS] == ELFCLASS32;
 }
 
-// All of the driver's libraries but one end in its version.
+// The names of all the driver's libraries, except one, end in the driver's version.
 bool is_of_driver(const std::string& name, const std::string& version) {
   return name.ends_with(".so." + version) || name.starts_with("libnvidia-nvvm70.so.");
 }

@@ -4,8 +4,8 @@
 
 namespace kerf {
 
-// Where the driver is. The container runtime uses the host's paths, while an agent in a pod sees
-// the same files below a mount point.
+// Where NVIDIA's driver is installed. Each root is given twice, because the container runtime uses
+// the host's paths, while an agent in a pod sees the same files below a mount point.
 struct DriverRoots {
   std::string seen_by_agent = "/";  // The root of the driver's libraries and programs.
   std::string on_host = "/";

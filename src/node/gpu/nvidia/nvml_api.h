@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 
-// The part of NVML's C interface that Kerf calls, declared here so that Kerf builds with no driver
-// or toolkit. tests/node/agent/nvml_conformance.cpp holds it to NVIDIA's own header.
+// The part of NVML's C interface that Kerf calls. It is declared here so that Kerf builds without a
+// driver or toolkit. tests/node/agent/nvml_conformance.cpp checks it against NVIDIA's own header.
 namespace kerf::nvml {
 
 // NOLINTNEXTLINE(performance-enum-size): the size of a C enum.
@@ -60,7 +60,7 @@ struct MemoryInDetail {
 inline constexpr unsigned kMemoryInDetailVersion = sizeof(MemoryInDetail) | (2U << 24);
 
 struct MemoryLimits {
-  const char* cgroup;  // Its folder.
+  const char* cgroup;  // The cgroup's folder.
   std::uint64_t soft;
   std::uint64_t hard;
 };
@@ -108,7 +108,7 @@ struct FieldValue {
 // Calls X(name, parameter types...) for each function. All return a Status.
 #define KERF_NVML_FUNCTIONS(X) KERF_NVML_OLDER_FUNCTIONS(X) KERF_NVML_NEWEST_FUNCTIONS(X)
 
-// From the driver 615 on.
+// These functions exist from driver version 615 on.
 #define KERF_NVML_NEWEST_FUNCTIONS(X)                          \
   X(nvmlDeviceGetMemoryLimits_v1, Handle, MemoryLimitsAndUse*) \
   X(nvmlDeviceSetMemoryLimits_v1, Handle, MemoryLimits*)
@@ -151,15 +151,16 @@ struct FieldValue {
   X(nvmlEventSetWait_v2, EventSet, Event*, unsigned)                                   \
   X(nvmlEventSetFree, EventSet)
 
-// Every entry can be called: one that an old driver lacks answers kFunctionNotFound.
+// Pointers to the functions of a loaded NVML library. Every NVML entry can be called: a function
+// that an old driver lacks returns kFunctionNotFound.
 struct Api {
 #define KERF_NVML_ENTRY(name, ...) Status (*name)(__VA_ARGS__) = nullptr;
   KERF_NVML_FUNCTIONS(KERF_NVML_ENTRY)
 #undef KERF_NVML_ENTRY
   const char* (*nvmlErrorString)(Status) = nullptr;
-  // Only the stand-in has this, in place of sysfs.
+  // Null unless the library is Kerf's fake, which reports the PCIe root in place of sysfs.
   Status (*emulated_pcie_root)(Handle, char*, unsigned) = nullptr;
-  // The last copy of this unloads the driver's library.
+  // Destroying the last copy of this pointer unloads the driver's library.
   std::shared_ptr<void> library;
 };
 

@@ -50,7 +50,7 @@ Result<std::unique_ptr<GpuBackend>> NvmlBackend::open(const nvml::Api& api) {
   std::unique_ptr<NvmlBackend> session(new NvmlBackend(api));
   session->discovery_ = KERF_TRY(discover_gpus(api, session->handles_));
   if (api.nvmlEventSetCreate(&session->events_) == Status::kSuccess) {
-    // A card too old for events is still probed.
+    // A card that is too old for events refuses this. probe() still covers it.
     for (const auto& [uuid, handle] : session->handles_) {
       api.nvmlDeviceRegisterEvents(handle, nvml::kXidEvent, session->events_);
     }
@@ -64,7 +64,7 @@ NvmlBackend::~NvmlBackend() {
 }
 
 std::vector<FaultEvent> NvmlBackend::take_fault_events() {
-  constexpr int kMaxEventsPerCall = 1000;  // A storm of events must not hold up all else.
+  constexpr int kMaxEventsPerCall = 1000;  // A storm of events must not stall the main loop.
   std::vector<FaultEvent> xids;
   for (int i = 0; i < kMaxEventsPerCall && events_ != nullptr; ++i) {
     nvml::Event event{};
@@ -130,7 +130,7 @@ std::optional<std::vector<GpuProcess>> NvmlBackend::processes(Millis since) cons
     count = kMaxProcesses;
     const Status status = api_.nvmlDeviceGetProcessUtilization(
         handle->second, samples.data(), &count, static_cast<std::uint64_t>(1000 * since.count()));
-    // It keeps no sample of a process that did nothing.
+    // NVML keeps no sample of an idle process, and returns kNotFound if all were idle.
     if (status != Status::kSuccess && status != Status::kNotFound) return std::nullopt;
     samples.resize(status == Status::kSuccess ? count : 0);
     for (const nvml::ProcessInfo& process : running) {
@@ -160,7 +160,8 @@ std::map<unsigned, Bytes> NvmlBackend::memory_by_process(const std::string& uuid
     unsigned count = kMaxProcesses;
     if (list(handle->second, &count, running.data()) != Status::kSuccess) continue;
     for (const nvml::ProcessInfo& one : std::span(running).first(count)) {
-      // One that is in two lists has all its memory in each. What is not known comes out negative.
+      // A process that is in two lists shows all of its memory in each. An unknown amount is all
+      // ones, which becomes negative here and so counts as zero.
       all[one.pid] = std::max(all[one.pid], Bytes(static_cast<std::int64_t>(one.used_memory)));
     }
   }
@@ -179,7 +180,8 @@ Result<> NvmlBackend::limit_memory(const std::string& uuid, const std::string& c
                                    Bytes limit) const {
   const auto handle = handles_.find(uuid);
   if (handle == handles_.end()) return failed("the driver cannot find {}", uuid);
-  // A soft limit would be added to the ancestors', and stay there when the container has gone.
+  // The soft limit stays 0, because it would be added to the cgroup's ancestors and remain there
+  // after the container has gone.
   nvml::MemoryLimits limits{cgroup.c_str(), 0, static_cast<std::uint64_t>(limit.count())};
   const Status status = api_.nvmlDeviceSetMemoryLimits_v1(handle->second, &limits);
   return status == Status::kSuccess ? Result<>()
@@ -209,8 +211,9 @@ GpuReadings NvmlBackend::readings(const std::string& uuid) const {
     readings.memory_used_bytes = static_cast<double>(memory.used);
   }
   unsigned value = 0;
-  if (api_.nvmlDeviceGetTemperature(handle, 0, &value) == Status::kSuccess)
+  if (api_.nvmlDeviceGetTemperature(handle, 0, &value) == Status::kSuccess) {
     readings.celsius = value;
+  }
   if (api_.nvmlDeviceGetPowerUsage(handle, &value) == Status::kSuccess) {
     readings.watts = value / 1000.0;
   }

@@ -64,7 +64,7 @@ Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file) {
   void* library = KERF_TRY(open_library(path));
   const auto emulate =
       reinterpret_cast<const char* (*)(const char*)>(dlsym(library, "kerf_emulate"));
-  if (emulate == nullptr) return failed("{} is not Kerf's stand-in.", path);
+  if (emulate == nullptr) return failed("{} is not Kerf's fake NVML library.", path);
   if (const char* problem = emulate(gpu_file.c_str())) return bad_input("{}", problem);
   nvml::Api api = api_of(library);
   find_function(library, "kerf_pcie_root", api.emulated_pcie_root);

@@ -12,7 +12,8 @@ namespace kerf {
 // after an upgrade of the driver the next call loads the new one.
 Result<nvml::Api> load_nvml(const std::string& driver_root);
 
-// Loads the stand-in library from there, and has it play `gpu_file`. It is never unloaded.
+// Loads Kerf's fake NVML library, and makes it emulate the GPUs in `gpu_file`. This library is
+// never unloaded.
 Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file);
 
 }  // namespace kerf
