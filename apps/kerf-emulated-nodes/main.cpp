@@ -1,7 +1,7 @@
-// Plays the agents and the kubelets' device managers of emulated nodes, for the playground, the
+// Emulates the agents and the kubelets' device managers of emulated nodes, for the playground, the
 // tests and the benchmarks. scripts/lib/local_cluster/emulated_nodes.py is its only caller.
 //
-//   kerf-emulated-nodes KUBECONFIG   keeps the emulated nodes of a cluster true to their pods
+//   kerf-emulated-nodes KUBECONFIG   updates a cluster's emulated nodes as their pods change
 //   kerf-emulated-nodes              answers each line of JSON on stdin with one on stdout
 
 #include <functional>
@@ -10,8 +10,7 @@
 #include <span>
 #include <string>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "base/log.h"
 #include "fakes/node/emulated_fleet.h"
 #include "k8s/client/api_client.h"
@@ -24,12 +23,13 @@
 namespace kerf {
 namespace {
 
-// {"name": NAME, "gpus": [...]} gives what the agent would publish of that node while it is empty.
-nlohmann::json describe_node(const Json& machine) {
+// Answers {"name": NAME, "gpus": [...]} with what the agent would publish for that node while it is
+// empty.
+JsonValue describe_node(const Json& machine) {
   const EmulatedNode node(machine["name"].text(), machine);
-  nlohmann::json slices = nlohmann::json::array();
+  JsonValue slices = JsonValue::array();
   for (const std::string& devices : devices_by_slice(node.pool_state(""))) {
-    slices.push_back(nlohmann::json::parse(devices));
+    slices.push_back(JsonValue::parse(devices));
   }
   return {{"inventory", inventory_json(*node.inventory(), std::nullopt, {})},
           {"labels", node_labels(*node.inventory())},
@@ -37,8 +37,9 @@ nlohmann::json describe_node(const Json& machine) {
           {"slices", slices}};
 }
 
-// {"objects": [...]} gives, by name, a patch for each emulated node that its pods have changed.
-nlohmann::json settle_nodes(const Json& objects) {
+// Answers {"objects": [...]} with a patch for each emulated node that its pods have changed, by
+// node name.
+JsonValue patches_for(const Json& objects) {
   EmulatedFleet fleet;
   for (const Json& object : objects.items()) {
     const std::string kind = object["kind"].text();
@@ -46,21 +47,22 @@ nlohmann::json settle_nodes(const Json& objects) {
     if (kind == "Pod") fleet.pod_changed(object);
     if (kind == "ResourceClaim") fleet.claim_changed(object);
   }
-  nlohmann::json patches = nlohmann::json::object();
+  JsonValue patches = JsonValue::object();
   for (const EmulatedFleet::Report& report : fleet.take_reports()) {
-    if (!report.patch.empty()) patches[report.node] = nlohmann::json::parse(report.patch);
+    if (!report.patch.empty()) patches[report.node] = JsonValue::parse(report.patch);
   }
   return patches;
 }
 
-Result<> answer_questions() {
+Result<> serve_stdin() {
   log::set_format(log::Format::kNothing);
   JsonDocument document;
   for (std::string line; std::getline(std::cin, line);) {
-    const auto question = document.parse(line);
-    if (!question) return bad_input("a line is not JSON: {}", question.error().cause);
-    const Json objects = (*question)["objects"];
-    std::cout << (objects.exists() ? settle_nodes(objects) : describe_node(*question)) << '\n'
+    const auto request = document.parse(line);
+    if (!request) return bad_input("a line is not JSON: {}", request.error().cause);
+    const Json objects = (*request)["objects"];
+    std::cout << to_json_text(objects.exists() ? patches_for(objects) : describe_node(*request))
+              << '\n'
               << std::flush;
   }
   return {};
@@ -91,9 +93,9 @@ Result<> follow_cluster(const std::string& kubeconfig) {
     patches.push({[path, patch = report.patch] { return merge_patch(path, patch); },
                   [](const HttpResponse& response) {
                     // After a conflict the watch brings a newer Node, and with it a new report.
-                    const bool is_settled =
+                    const bool is_final =
                         response.ok() || response.status == 409 || is_final_refusal(response);
-                    return is_settled ? WriteQueue::Verdict::kDone : WriteQueue::Verdict::kTryAgain;
+                    return is_final ? WriteQueue::Verdict::kDone : WriteQueue::Verdict::kTryAgain;
                   }});
   };
   for (;; api.poll(Millis(250))) {
@@ -115,7 +117,7 @@ Result<> follow_cluster(const std::string& kubeconfig) {
 int main(int argc, char** argv) try {
   const std::span arguments(argv + 1, argv + argc);
   const kerf::Result<> outcome =
-      arguments.empty() ? kerf::answer_questions() : kerf::follow_cluster(arguments.front());
+      arguments.empty() ? kerf::serve_stdin() : kerf::follow_cluster(arguments.front());
   if (!outcome) std::cerr << "kerf-emulated-nodes: " << outcome.error().message << '\n';
   return outcome ? 0 : 1;
 } catch (const std::exception& error) {

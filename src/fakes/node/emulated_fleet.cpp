@@ -4,8 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "base/log.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
@@ -20,7 +19,10 @@ void EmulatedFleet::node_changed(const Json& object) {
   const std::string inventory = metadata["annotations"][names::kInventoryAnnotation].text();
   JsonDocument document;
   const auto machine = document.parse(inventory);
-  if (mode.empty() || !machine || !machine->is_object()) return node_removed(name);
+  if (mode.empty() || !machine || !machine->is_object()) {
+    node_removed(name);
+    return;
+  }
 
   auto entry = nodes_.find(name);
   if (entry == nodes_.end()) entry = nodes_.emplace(name, Member{{name, *machine}}).first;
@@ -43,12 +45,19 @@ void EmulatedFleet::pod_changed(const Json& object) {
   const std::string node = object["spec"]["nodeName"].text();
   if (node.empty()) return;
   std::shared_ptr<const LocalPod> pod = decode_local_pod(object, false);
-  if (pod->finished) return pod_removed(pod->uid);
+  if (pod->finished) {
+    pod_removed(pod->uid);
+    return;
+  }
   if (pod->containers.empty() && pod->claims.empty()) return;
   node_of_pod_[pod->uid] = node;
   Pods& pods = pods_by_node_[node];
   const auto known = std::ranges::find(pods, pod->uid, &LocalPod::uid);
-  (known != pods.end() ? *known : pods.emplace_back()) = std::move(pod);
+  if (known != pods.end()) {
+    *known = std::move(pod);
+  } else {
+    pods.push_back(std::move(pod));
+  }
   changed_.insert(node);
 }
 
@@ -76,13 +85,14 @@ void EmulatedFleet::admit(const Pods& pods, EmulatedNode& node) const {
   node.read_kubelet_holdings();
   JsonDocument document;
   for (const auto& pod : pods) {
-    // A real kubelet would fail the pod. Here it holds nothing, and is tried again with any news.
+    // A real kubelet would fail the pod. Here it holds nothing, and is retried at the node's next
+    // change.
     if (const auto admitted = node.has_admitted(*pod) ? Result<>() : node.admit(*pod); !admitted) {
       log::warn("the kubelet would refuse {}: {}", pod->name, admitted.error().message);
     }
     for (const std::string& name : pod->claims) {
       const auto claim = claims_.find(name);
-      // One that cannot be prepared is another driver's, or its allocation has yet to arrive.
+      // A claim that cannot be prepared belongs to another driver, or has not been allocated yet.
       if (claim != claims_.end()) std::ignore = node.prepare(*document.parse(claim->second));
     }
   }
@@ -90,19 +100,19 @@ void EmulatedFleet::admit(const Pods& pods, EmulatedNode& node) const {
 }
 
 std::string EmulatedFleet::patch_for(const Member& member, bool has_pods) {
-  using Tree = nlohmann::ordered_json;
-  const Tree written = Tree::parse(member.inventory);
-  Tree inventory = written;
+  const JsonValue written = JsonValue::parse(member.inventory);
+  JsonValue inventory = written;
   if (has_pods || inventory.contains("holders")) inventory["holders"] = member.node.holders();
   const EmulatedNode::Counts allocatable = member.node.allocatable();
   if (inventory == written && allocatable == member.allocatable) return "";
-  Tree patch;
+  JsonValue patch;
   patch["metadata"]["resourceVersion"] = member.resource_version;
-  patch["metadata"]["annotations"][std::string(names::kInventoryAnnotation)] = inventory.dump();
+  patch["metadata"]["annotations"][std::string(names::kInventoryAnnotation)] =
+      to_json_text(inventory);
   for (const auto& [resource, count] : allocatable) {
     patch["status"]["allocatable"][resource] = std::to_string(count);
   }
-  return patch.dump();
+  return to_json_text(patch);
 }
 
 std::vector<EmulatedFleet::Report> EmulatedFleet::take_reports() {

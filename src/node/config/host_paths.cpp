@@ -10,8 +10,8 @@ std::string find_host_root(const AgentConfig& config) {
   if (is_there(config.container_driver_root)) {
     return config.driver_root == "/" ? config.container_driver_root : "";
   }
-  const bool is_in_a_pod = !environment("KUBERNETES_SERVICE_HOST").empty();
-  return is_in_a_pod ? "" : "/";
+  const bool is_in_pod = !environment("KUBERNETES_SERVICE_HOST").empty();
+  return is_in_pod ? "" : "/";
 }
 
 std::string seen_on_host(const AgentConfig& config, const std::string& host_path) {
@@ -31,7 +31,8 @@ DriverRoots driver_roots(const AgentConfig& config) {
     roots.seen_by_agent = config.container_driver_root;
   }
 
-  // A driver's container has its own /dev. A folder of files, as on GKE, has none.
+  // A driver that runs in a container has its own /dev. A plain folder of driver files, as on GKE,
+  // has none.
   const bool has_dev = is_there(below(roots.seen_by_agent, "dev"));
   if (roots.dev_on_host.empty()) roots.dev_on_host = has_dev ? config.driver_root : "/";
   if (roots.dev_on_host == config.driver_root) {
@@ -42,6 +43,18 @@ DriverRoots driver_roots(const AgentConfig& config) {
     roots.sees_hosts_dev = false;
   }
   return roots;
+}
+
+Result<> check_dra_folders(const AgentConfig& config) {
+  std::vector<std::string> folders = {config.plugin_registry(),
+                                      config.kubelet_folder + "/pod-resources"};
+  // On a host, the agent can create the CDI folder. In a pod it must be mounted, or the runtime
+  // would not see the specs.
+  if (!environment("KUBERNETES_SERVICE_HOST").empty()) folders.push_back(config.cdi_folder);
+  for (const std::string& folder : folders) {
+    if (!is_there(folder)) return failed("the host's {} is not mounted", folder);
+  }
+  return {};
 }
 
 }  // namespace kerf

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "node/container/container_edits.h"
 #include "node/container/shares.h"
 #include "node/enforcement/limit_folder.h"
 #include "node/inventory/dra_devices.h"
 #include "node/inventory/driver_edits.h"
-#include "node/inventory/saved_state.h"
+#include "node/inventory/state_file.h"
 
 namespace kerf {
 namespace {
@@ -19,8 +19,8 @@ constexpr std::string_view kClaimKind = "gpu.kerf.dev/claim";
 // No request can have this name, so only a container that takes a whole claim gets such a device.
 constexpr std::string_view kEveryRequest = "*";
 
-nlohmann::json cdi_nodes(const std::vector<DeviceNode>& nodes) {
-  auto list = nlohmann::json::array();
+JsonValue cdi_nodes(const std::vector<DeviceNode>& nodes) {
+  auto list = JsonValue::array();
   for (const DeviceNode& node : nodes) {
     list.push_back({{"path", node.container_path}, {"hostPath", node.host_path}});
     if (!node.number) continue;
@@ -31,33 +31,33 @@ nlohmann::json cdi_nodes(const std::vector<DeviceNode>& nodes) {
   return list;
 }
 
-void add_cdi_variables(const Variables& variables, nlohmann::json& edits) {
+void add_cdi_variables(const Variables& variables, JsonValue& edits) {
   for (const auto& [name, value] : variables) {
     edits["env"].push_back(fmt::format("{}={}", name, value));
   }
 }
 
-void add_cdi_mount(const ContainerEdits::Mount& mount, nlohmann::json& edits) {
+void add_cdi_mount(const ContainerEdits::Mount& mount, JsonValue& edits) {
   edits["mounts"].push_back(
       {{"hostPath", mount.host_path},
        {"containerPath", mount.container_path},
        {"options", {mount.read_only ? "ro" : "rw", "nosuid", "nodev", "bind"}}});
 }
 
-nlohmann::json device_edits(const NodeInventory& inventory, const DraDevice& device) {
+JsonValue device_edits(const NodeInventory& inventory, const DraDevice& device) {
   std::string variable = "KERF_GPU_" + device.index;
   std::ranges::replace(variable, ':', '_');
-  // CDI refuses a device that changes nothing, as one without nodes otherwise would.
-  nlohmann::json edits = {{"env", {variable + '=' + device.uuid}}};
+  // CDI refuses a device that has no edits, so each sets a variable in case it has no device nodes.
+  JsonValue edits = {{"env", {variable + '=' + device.uuid}}};
   const auto nodes = inventory.nodes.by_uuid.find(device.uuid);
   if (nodes != inventory.nodes.by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
   return edits;
 }
 
-// With what a container needs for any GPU, but no devices yet.
-nlohmann::json spec_of_kind(const NodeInventory& inventory, std::string_view kind) {
-  nlohmann::json spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
-  nlohmann::json& edits = spec["containerEdits"];
+// Returns a spec that has the edits which a container needs for any GPU, and no devices yet.
+JsonValue spec_of_kind(const NodeInventory& inventory, std::string_view kind) {
+  JsonValue spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
+  JsonValue& edits = spec["containerEdits"];
   // Otherwise NVIDIA's runtime would add every GPU for an image that sets this to "all".
   edits["env"] = {"NVIDIA_VISIBLE_DEVICES=void"};
   edits["deviceNodes"] = cdi_nodes(inventory.nodes.control);
@@ -75,17 +75,24 @@ nlohmann::json spec_of_kind(const NodeInventory& inventory, std::string_view kin
   return spec;
 }
 
-Result<> save_spec(const std::string& path, const nlohmann::json& spec) {
-  std::error_code ignored;
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
-  return write_state_file(
-      {path, spec.dump(1, ' ', false, nlohmann::json::error_handler_t::replace)});
+// Sorts the keys of every object, so that a spec's text does not depend on how it was built.
+void sort_keys(JsonValue& value) {
+  if (!value.is_structured()) return;
+  for (JsonValue& child : value) sort_keys(child);
+  if (value.is_object()) value = value.get<std::map<std::string, JsonValue>>();
 }
 
-// The sizes of what a request has of each GPU, if any of them is a share.
+Result<> save_spec(const std::string& path, JsonValue spec) {
+  sort_keys(spec);
+  std::error_code ignored;
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
+  return write_state_file({path, to_json_text(spec, 1)});
+}
+
+// Adds the variables that give the size of the request on each GPU, if any of them is a share.
 void add_sizes_of_request(const NodeInventory& inventory, AllocatedClaim claim,
                           std::string_view request, const std::vector<DraDevice>& known,
-                          ContainerEdits& grant) {
+                          ContainerEdits& edits) {
   std::erase_if(claim.devices, [request](const ClaimedDevice& device) {
     return request != kEveryRequest && device.request != request;
   });
@@ -94,42 +101,44 @@ void add_sizes_of_request(const NodeInventory& inventory, AllocatedClaim claim,
   for (const DraDevice& device : known) {
     const auto is_it = [&](const ClaimedDevice& one) { return one.amount.uuid == device.uuid; };
     if (std::ranges::none_of(claim.devices, is_it)) continue;
-    amounts.push_back(claim.use_of(device.uuid));
+    amounts.push_back(claim.usage_of(device.uuid));
     has_share |= std::ranges::any_of(claim.devices, [&](const ClaimedDevice& one) {
-      return is_it(one) && is_a_part(one.amount, inventory);
+      return is_it(one) && is_partial_gpu(one.amount, inventory);
     });
   }
-  if (has_share) add_share_sizes(inventory, amounts, grant);
+  if (has_share) add_share_sizes(inventory, amounts, edits);
 }
 
 }  // namespace
 
 Result<> write_cdi_spec(const NodeInventory& inventory) {
   if (inventory.discovery.gpus.empty()) return {};  // A spec needs a device.
-  nlohmann::json spec = spec_of_kind(inventory, kCdiKind);
+  JsonValue spec = spec_of_kind(inventory, kCdiKind);
   for (const DraDevice& device : dra_devices_of(inventory)) {
     for (const std::string& name : {device.uuid, device.index}) {
       spec["devices"].push_back(
           {{"name", name}, {"containerEdits", device_edits(inventory, device)}});
     }
   }
-  return save_spec(inventory.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json", spec);
+  return save_spec(inventory.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json",
+                   std::move(spec));
 }
 
-// A runtime applies a container's devices in order, and of two values for a variable the last wins.
+// A runtime applies a container's devices in order, and the last value of a variable wins. So the
+// device for kEveryRequest, which has the sizes of the whole claim, comes last.
 Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& inventory,
                                                      const std::string& uid,
                                                      const AllocatedClaim& claim) {
   const std::vector<DraDevice> known = dra_devices_of(inventory);
-  nlohmann::json spec = spec_of_kind(inventory, kClaimKind);
+  JsonValue spec = spec_of_kind(inventory, kClaimKind);
   add_cdi_variables(feature_variables(inventory.config), spec["containerEdits"]);
   std::vector<PreparedDevice> prepared;
-  const auto add = [&](std::string_view request, std::string device, nlohmann::json edits,
-                       ContainerEdits more) {
+  const auto add = [&](std::string_view request, std::string device, JsonValue edits,
+                       ContainerEdits extra) {
     const std::string name = fmt::format("{}-{}", uid, prepared.size());
-    add_sizes_of_request(inventory, claim, request, known, more);
-    add_cdi_variables(more.variables, edits);
-    for (const ContainerEdits::Mount& mount : more.mounts) add_cdi_mount(mount, edits);
+    add_sizes_of_request(inventory, claim, request, known, extra);
+    add_cdi_variables(extra.variables, edits);
+    for (const ContainerEdits::Mount& mount : extra.mounts) add_cdi_mount(mount, edits);
     if (edits.is_null()) return;
     spec["devices"].push_back({{"name", name}, {"containerEdits", std::move(edits)}});
     prepared.push_back({std::string(request), inventory.config.node_name, std::move(device),
@@ -139,20 +148,20 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& invent
   for (const auto& [request, amount] : claim.devices) {
     const auto device = std::ranges::find(known, amount.uuid, &DraDevice::uuid);
     if (device == known.end()) return failed("this node has no GPU {}", amount.uuid);
-    ContainerEdits more;
-    if (is_a_part(amount, inventory)) {
-      // Under a name of its own, so that a container with several claims has them all.
+    ContainerEdits extra;
+    if (is_partial_gpu(amount, inventory)) {
+      // Each share has its own variable, so that a container with several claims sees them all.
       std::string name = fmt::format("KERF_SHARE_{}_{}", uid, prepared.size());
       std::erase(name, '-');
-      more.variables[name] =
+      extra.variables[name] =
           fmt::format("{},{},{}", amount.uuid, amount.milli.count(), amount.mebibytes);
-      KERF_TRY(add_limit(inventory, HeldShare::of_claim(uid, claim, prepared.size()), more));
+      KERF_TRY(add_limit(inventory, HeldShare::of_claim(uid, claim, prepared.size()), extra));
     }
-    add(request, device->name, device_edits(inventory, *device), std::move(more));
+    add(request, device->name, device_edits(inventory, *device), std::move(extra));
     requests.insert(request);
   }
   if (requests.size() > 1) add(kEveryRequest, prepared.back().name, nullptr, {});
-  KERF_TRY(save_spec(claim_spec_path(inventory.config, uid), spec));
+  KERF_TRY(save_spec(claim_spec_path(inventory.config, uid), std::move(spec)));
   return prepared;
 }
 

@@ -4,70 +4,32 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "node/container/container_edits.h"
 #include "node/enforcement/limit_folder.h"
 
 namespace kerf {
 
-std::vector<ListedDevice> share_tokens(std::size_t gpus) {
-  std::vector<ListedDevice> tokens(gpus * static_cast<std::size_t>(kWholeGpu.count()));
-  for (std::size_t i = 0; i < tokens.size(); ++i) tokens[i].id = std::to_string(i);
-  return tokens;
-}
-
-Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
-                                              const NodeInventory& inventory,
-                                              const AllocationStore& book,
-                                              const PreparedClaimStore& claims) {
-  if (!admission.pod) return failed("the agent cannot tell which pod this share is for");
-  if (admission.pod->chosen.empty()) {
-    return failed(
-        "no GPU was chosen for this share. Leave out nodeName, and set schedulerName: kerf");
-  }
-  if (admission.chosen() == nullptr) {
-    return failed("the annotation kerf.dev/gpus does not match the container's limits");
-  }
-  const GpuDemand& demand = admission.container->request.demand;
-  std::vector<GpuGrant> shares;
-  for (const GpuGrant& chosen : *admission.chosen()) {
-    const auto offer =
-        std::ranges::find(inventory.plan.shareable, chosen.uuid, &PluginDevice::uuid);
-    if (offer == inventory.plan.shareable.end() || !inventory.is_healthy(*offer)) {
-      return failed("GPU {} is faulty, or is not offered for shares", in_quotes(chosen.uuid));
-    }
-    const Bytes memory = inventory.discovery.gpus[offer->gpu].usable_memory();
-    shares.push_back({chosen.uuid, demand.each, demand.mebibytes_of(memory)});
-    GpuGrant use = book.use_with(*admission.pod, *admission.container, shares.back());
-    add_to(use, claims.use_of(chosen.uuid));
-    if (use.milli > kWholeGpu || kMebibyte * use.mebibytes > memory) {
-      return failed("GPU {} has no room for this share", offer->index);
-    }
-  }
-  return shares;
-}
-
 Result<ContainerEdits> edits_for_shares(const NodeInventory& inventory,
                                         const std::vector<GpuGrant>& shares,
                                         const std::string& pod_uid, const std::string& container) {
-  PluginDevices offers;
-  std::vector<GpuGrant> in_order;  // In which the container will see its GPUs.
-  for (const PluginDevice& offer : inventory.plan.shareable) {
-    const auto share = std::ranges::find(shares, offer.uuid, &GpuGrant::uuid);
+  PluginDevices devices;
+  std::vector<GpuGrant> in_order;  // The order in which the container will see its GPUs.
+  for (const PluginDevice& device : inventory.plan.shareable) {
+    const auto share = std::ranges::find(shares, device.uuid, &GpuGrant::uuid);
     if (share == shares.end()) continue;
-    offers.push_back(&offer);
+    devices.push_back(&device);
     in_order.push_back(*share);
   }
-  ContainerEdits grant = edits_for(inventory, offers);
-  add_share_sizes(inventory, in_order, grant);
+  ContainerEdits edits = edits_for(inventory, devices);
+  add_share_sizes(inventory, in_order, edits);
   for (const GpuGrant& share : in_order) {
-    KERF_TRY(add_limit(inventory, HeldShare::of_container(pod_uid, container, share), grant));
+    KERF_TRY(add_limit(inventory, HeldShare::of_container(pod_uid, container, share), edits));
   }
-  return grant;
+  return edits;
 }
 
 void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>& shares,
-                     ContainerEdits& grant) {
+                     ContainerEdits& edits) {
   std::vector<std::int64_t> millis;
   std::vector<std::int64_t> mebibytes;
   std::vector<std::string> mps_limits;
@@ -78,15 +40,15 @@ void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>
     millis.push_back(share.milli.count());
     mebibytes.push_back(share.mebibytes);
   }
-  grant.variables["KERF_GPU_MILLI"] = fmt::format("{}", fmt::join(millis, ","));
-  grant.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
+  edits.variables["KERF_GPU_MILLI"] = fmt::format("{}", fmt::join(millis, ","));
+  edits.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
   if (inventory.enforcement.mode != EnforcementMode::kMps) return;
-  add_mps(inventory.config, kSharesMpsFolder, grant);
-  // MPS has one figure for all of a process's GPUs.
-  grant.variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] =
+  add_mps(inventory.config, kSharesMpsFolder, edits);
+  // MPS has one percentage for all of a process's GPUs.
+  edits.variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] =
       std::to_string((std::ranges::max(millis) + 9) / 10);
   if (mps_limits.empty()) return;
-  grant.variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] =
+  edits.variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] =
       fmt::format("{}", fmt::join(mps_limits, ","));
 }
 

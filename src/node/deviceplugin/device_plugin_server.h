@@ -3,23 +3,25 @@
 #include <memory>
 #include <string>
 
-#include "node/kubelet/device_plugin_api.h"
+#include "node/deviceplugin/device_plugin.h"
 
 namespace kerf {
 
-// Serves one resource on a socket beside the kubelet's, and is registered with the kubelet, for as
-// long as it lives.
+// The gRPC server for one resource name. It listens on a socket next to the kubelet's, and passes
+// each call to the DevicePlugin. The resource stays registered until the server is destroyed.
 class DevicePluginServer {
  public:
+  // Starts to listen, and registers with the kubelet. `plugin` must outlive the server.
   static Result<std::unique_ptr<DevicePluginServer>> start(const std::string& kubelet_socket,
                                                            const std::string& resource,
-                                                           DevicePluginApi& source);
+                                                           const DevicePlugin& plugin);
 
   DevicePluginServer(const DevicePluginServer&) = delete;
   DevicePluginServer& operator=(const DevicePluginServer&) = delete;
   ~DevicePluginServer();
 
-  // False once the kubelet has started anew or removed the socket, and so forgotten this plugin.
+  // Returns false once the kubelet has restarted or has removed this server's socket. In both cases
+  // it has forgotten the registration.
   bool is_known_to_kubelet() const;
 
  private:

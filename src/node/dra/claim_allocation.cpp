@@ -14,7 +14,8 @@ std::string without_subrequest(const std::string& request) {
   return request.substr(0, request.find('/'));
 }
 
-// A capacity that is not named is consumed whole, as all are without consumable capacity.
+// A capacity that the result does not name is consumed in full. In a cluster without
+// DRAConsumableCapacity, that is true of every capacity.
 GpuGrant amount_consumed(const Json& result, const DraDevice& device) {
   if (result["adminAccess"].boolean()) return {device.uuid};
   GpuGrant amount{device.uuid, kWholeGpu, device.mebibytes};
@@ -31,7 +32,7 @@ GpuGrant amount_consumed(const Json& result, const DraDevice& device) {
   return amount;
 }
 
-Result<> check_unconfigured(const Json& configs, const std::string& request) {
+Result<> check_no_opaque_config(const Json& configs, const std::string& request) {
   for (const Json& config : configs.items()) {
     const std::vector<std::string> requests = config["requests"].texts();
     const bool applies = requests.empty() || std::ranges::count(requests, request) > 0 ||
@@ -59,7 +60,7 @@ Result<AllocatedClaim> decode_allocation(const Json& object, const NodeInventory
                     result["device"].text());
     }
     const std::string request = result["request"].text();
-    KERF_TRY(check_unconfigured(allocation["config"], request));
+    KERF_TRY(check_no_opaque_config(allocation["config"], request));
     claim.devices.push_back({without_subrequest(request), amount_consumed(result, *device)});
   }
   if (const auto problem = object.take_problem()) return failed("{}", problem->message);
@@ -77,7 +78,8 @@ Result<> check_claimed_devices(const AllocatedClaim& claim, const NodeInventory&
     const auto device = std::ranges::find(known, claimed.amount.uuid, &DraDevice::uuid);
     if (device == known.end()) return failed("this node has no GPU {}", claimed.amount.uuid);
     if (claimed.is_admin_access()) continue;
-    // Also for an old claim: after a reboot, only the driver can say which device node is whose.
+    // This applies to claims that are already prepared too, because after a reboot only the driver
+    // can say which device node belongs to which GPU.
     if (!inventory.missing_node.empty()) return failed("{}", inventory.missing_node);
     if (!device->is_healthy) {
       const auto fault = inventory.faults.find(device->gpu->uuid);

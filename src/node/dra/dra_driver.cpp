@@ -1,112 +1,65 @@
 #include "node/dra/dra_driver.h"
 
-#include "base/environment.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "k8s/client/api_client.h"
 #include "k8s/fields/dra_names.h"
-#include "node/container/cdi_spec.h"
-#include "node/dra/claim_allocation.h"
+#include "node/config/host_paths.h"
 
 namespace kerf {
 namespace {
 
-Result<> check_uid(const ClaimReference& claim) {
-  return is_plain_uid(claim.uid) ? Result<>() : failed("{} is not a UID", in_quotes(claim.uid));
+PoolState pool_state_of(const NodeGpuLedger::Locked& ledger) {
+  return {ledger.inventory(), ledger.node_pods().node_uid, ledger.node_pods().cordoned,
+          ledger.held_or_promised()};
 }
 
 }  // namespace
 
-Result<> check_dra_folders(const AgentConfig& config) {
-  std::vector<std::string> folders = {config.plugin_registry(),
-                                      config.kubelet_folder + "/pod-resources"};
-  // On a host the agent can make it. In a pod, the runtime would not see what it made.
-  if (!environment("KUBERNETES_SERVICE_HOST").empty()) folders.push_back(config.cdi_folder);
-  for (const std::string& folder : folders) {
-    if (!is_there(folder)) return failed("the host's {} is not mounted", folder);
-  }
-  return {};
-}
-
 void DraDriver::maintain() {
-  tending_.check(desk_->sync_claims(), "cannot look after the prepared claims");
-  const std::shared_ptr<const NodeInventory> inventory = desk_->inventory();
+  sync_problem_.check(plugin_.sync_claims(), "cannot keep the prepared claims up to date");
+  const std::shared_ptr<const NodeInventory> inventory = ledger_->inventory();
   const AgentConfig& config = inventory->config;
-  const bool has_claims = desk_->has_claims();
+  const bool has_claims = !ledger_->prepared_claims().empty();
   if (!config.dra && !has_claims) {
     server_.reset();
     if (slices_ && !slices_->has_slices()) slices_.reset();
     return;
   }
-  if (!folders_.check(check_dra_folders(config), "no DRA driver, only the device plugin")) return;
+  if (!folders_problem_.check(check_dra_folders(config), "no DRA driver, only the device plugin")) {
+    return;
+  }
   if (!slices_) slices_.emplace(*api_, config.node_name);
   if (slices_->has_access() || has_claims) serve(config);
 }
 
 void DraDriver::serve(const AgentConfig& config) {
-  if (server_ && server_->has_its_socket()) return;
+  if (server_ && server_->owns_socket()) return;
   server_.reset();
   is_registered_ = false;
-  auto server = DraServer::start(config.plugin_registry(), *this);
-  if (serving_.check(server, "no DRA driver, only the device plugin")) server_ = std::move(*server);
+  auto server = DraServer::start(config.plugin_registry(), plugin_);
+  if (serving_problem_.check(server, "no DRA driver, only the device plugin")) {
+    server_ = std::move(*server);
+  }
 }
 
 void DraDriver::pump() {
   if (!slices_) return;
-  PoolState pool = desk_->pool_state();
-  const std::optional<Result<>> verdict = server_ ? server_->verdict() : std::nullopt;
-  if (verdict) {
+  PoolState pool = pool_state_of(ledger_->lock());
+  const std::optional<Result<>> registration_status =
+      server_ ? server_->registration_status() : std::nullopt;
+  if (registration_status) {
     const bool is_registered =
-        registration_.check(*verdict, "no DRA driver, only the device plugin");
+        registration_problem_.check(*registration_status, "no DRA driver, only the device plugin");
     if (!std::exchange(is_registered_, is_registered) && is_registered) {
       log::info("registered the DRA driver {}", names::kDraDriver);
     }
   }
-  // Before the kubelet has spoken, the slices of the last agent are better than none.
-  if (!pool.inventory->config.dra || (verdict && !is_registered_)) {
+  // Until the kubelet has accepted or refused the driver, the previous agent's slices stay, since
+  // they are better than none.
+  if (!pool.inventory->config.dra || (registration_status && !is_registered_)) {
     slices_->publish({});
-  } else if (verdict && !pool.node_uid.empty()) {
+  } else if (registration_status && !pool.node_uid.empty()) {
     slices_->publish(std::move(pool));
   }
   slices_->pump();
-}
-
-Result<AllocatedClaim> DraDriver::fetch(const ClaimReference& claim,
-                                        const NodeInventory& inventory) const {
-  KERF_TRY(check_uid(claim));
-  // A client of its own, since the main loop may be stuck in the driver.
-  const HttpResponse response =
-      ApiClient(access_).call({.path = path_in_namespace(claim.name_space, "resourceclaims",
-                                                         claim.name, "apis/resource.k8s.io/v1"),
-                               .timeout = Millis(10'000)});
-  if (!response.ok()) {
-    const auto prepared = desk_->prepared();
-    if (response.status != 404 && prepared.contains(claim.uid)) return prepared.at(claim.uid);
-    return failed("cannot read it: {}", describe_failure(response));
-  }
-  JsonDocument document;
-  const auto object = document.parse(response.body);
-  if (!object) return failed("cannot read it: {}", object.error().cause);
-  if (const std::string uid = (*object)["metadata"]["uid"].text(); uid != claim.uid) {
-    return failed("it has been made anew: its UID is {}, not {}", uid, claim.uid);
-  }
-  return decode_allocation(*object, inventory);
-}
-
-Result<std::vector<PreparedDevice>> DraDriver::prepare(const ClaimReference& claim) {
-  auto devices = fetch(claim, *desk_->inventory()).and_then([&](const AllocatedClaim& allocated) {
-    return desk_->prepare(claim.uid, allocated);
-  });
-  if (!devices) {
-    log::write(log::Level::kWarning, "refused a claim",
-               {{"claim", claim.name_space + '/' + claim.name}, {"why", devices.error().message}});
-  }
-  return devices;
-}
-
-Result<> DraDriver::unprepare(const ClaimReference& claim) {
-  KERF_TRY(check_uid(claim));
-  return desk_->unprepare(claim.uid);
 }
 
 }  // namespace kerf

@@ -3,46 +3,45 @@
 #include <memory>
 #include <optional>
 
-#include "node/deviceplugin/device_plugin.h"
+#include "node/dra/dra_plugin.h"
 #include "node/dra/dra_server.h"
 #include "node/dra/slice_publisher.h"
 
 namespace kerf {
 
-// The DRA driver. It registers with the kubelet where the cluster and the agent's mounts allow, and
-// publishes the GPUs once the kubelet has taken it on. Turned off, it withdraws them, but stays
-// until its last claim has been unprepared, since a pod cannot end before that.
-class DraDriver final : public DraPluginApi {
+// Runs Kerf's DRA driver from the agent's main loop. It starts the DraServer if the cluster and the
+// agent's mounts allow that, and publishes the node's ResourceSlices once the kubelet has accepted
+// the registration. DraPlugin answers the kubelet's calls.
+//
+// When DRA is turned off, the driver withdraws the slices, but keeps serving until its last claim
+// has been unprepared, because a pod cannot end before that.
+class DraDriver {
  public:
-  // `api` is polled by the thread that calls maintain() and pump().
-  DraDriver(DeviceDesk& desk, Api& api, ClusterAccess access)
-      : desk_(&desk), api_(&api), access_(std::move(access)) {}
+  // REQUIRES: the thread that calls maintain() and pump() also polls `api`.
+  DraDriver(NodeGpuLedger& ledger, Api& api, ClusterAccess access)
+      : ledger_(&ledger), api_(&api), plugin_(ledger, std::move(access)) {}
 
-  // To be called about once a second. REQUIRES: the desk has been told of the kubelet's books.
+  // Starts or stops the server, and keeps the prepared claims up to date. Call this about once a
+  // second.
+  // REQUIRES: the ledger has the kubelet's holdings.
   void maintain();
-  // To be called more often, so that other schedulers soon hear what the device plugin has given.
+  // Publishes changes to the slices. Call this more often than maintain(), so that other schedulers
+  // soon learn which GPUs the device plugin has given out.
   void pump();
-
-  Result<std::vector<PreparedDevice>> prepare(const ClaimReference& claim) override;
-  Result<> unprepare(const ClaimReference& claim) override;
 
  private:
   void serve(const AgentConfig& config);
-  Result<AllocatedClaim> fetch(const ClaimReference& claim, const NodeInventory& inventory) const;
 
-  DeviceDesk* desk_;
+  NodeGpuLedger* ledger_;
   Api* api_;
-  ClusterAccess access_;
+  DraPlugin plugin_;
   std::optional<SlicePublisher> slices_;
   bool is_registered_ = false;
-  RecurringProblem folders_;
-  RecurringProblem serving_;
-  RecurringProblem registration_;
-  RecurringProblem tending_;
-  std::unique_ptr<DraServer> server_;  // Last, as its threads use the rest.
+  RecurringProblem folders_problem_;
+  RecurringProblem serving_problem_;
+  RecurringProblem registration_problem_;
+  RecurringProblem sync_problem_;
+  std::unique_ptr<DraServer> server_;  // Declared last, because its threads use `plugin_`.
 };
-
-// Whether the agent can see the host's folders that the driver needs.
-Result<> check_dra_folders(const AgentConfig& config);
 
 }  // namespace kerf

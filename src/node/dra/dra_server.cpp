@@ -19,8 +19,8 @@ namespace registry = pluginregistration;
 
 class RegistrationService final : public registry::Registration::Service {
  public:
-  explicit RegistrationService(std::function<void(Result<>)> on_verdict)
-      : on_verdict_(std::move(on_verdict)) {}
+  explicit RegistrationService(std::function<void(Result<>)> on_status)
+      : on_status_(std::move(on_status)) {}
 
   grpc::Status GetInfo(grpc::ServerContext* /*call*/, const registry::Nothing* /*request*/,
                        registry::Introduction* reply) override {
@@ -33,27 +33,27 @@ class RegistrationService final : public registry::Registration::Service {
   grpc::Status NotifyRegistrationStatus(grpc::ServerContext* /*call*/,
                                         const registry::Verdict* request,
                                         registry::Nothing* /*reply*/) override {
-    on_verdict_(request->is_registered()
-                    ? Result<>()
-                    : failed("the kubelet refuses the driver: {}", request->error()));
+    on_status_(request->is_registered()
+                   ? Result<>()
+                   : failed("the kubelet refuses the driver: {}", request->error()));
     return {};
   }
 
  private:
-  std::function<void(Result<>)> on_verdict_;
+  std::function<void(Result<>)> on_status_;
 };
 
-// Each claim has an outcome of its own, so one that fails holds up no other.
+// Each claim gets its own result, so a claim that fails does not hold up the others.
 class ClaimService final : public dra::DRAPlugin::Service {
  public:
-  explicit ClaimService(DraPluginApi& source) : source_(&source) {}
+  explicit ClaimService(const DraPlugin& plugin) : plugin_(&plugin) {}
 
   grpc::Status NodePrepareResources(grpc::ServerContext* call, const dra::Claims* request,
                                     dra::Preparations* reply) override {
     for (const auto& claim : request->claims()) {
       if (call->IsCancelled()) return grpc::Status::CANCELLED;
       auto& outcome = (*reply->mutable_by_uid())[claim.uid()];
-      const auto devices = source_->prepare({claim.name_space(), claim.name(), claim.uid()});
+      const auto devices = plugin_->prepare({claim.name_space(), claim.name(), claim.uid()});
       if (!devices) {
         outcome.set_error(devices.error().message);
         continue;
@@ -73,14 +73,14 @@ class ClaimService final : public dra::DRAPlugin::Service {
                                       dra::Releases* reply) override {
     for (const auto& claim : request->claims()) {
       auto& outcome = (*reply->mutable_by_uid())[claim.uid()];
-      const Result<> done = source_->unprepare({claim.name_space(), claim.name(), claim.uid()});
+      const Result<> done = plugin_->unprepare({claim.name_space(), claim.name(), claim.uid()});
       if (!done) outcome.set_error(done.error().message);
     }
     return {};
   }
 
  private:
-  DraPluginApi* source_;
+  const DraPlugin* plugin_;
 };
 
 }  // namespace
@@ -88,8 +88,8 @@ class ClaimService final : public dra::DRAPlugin::Service {
 struct DraServer::Parts {
   std::string socket;
   FileIdentity identity;
-  std::mutex mutex;  // Of the verdict.
-  std::optional<Result<>> verdict;
+  std::mutex mutex;  // Guards `registration_status`.
+  std::optional<Result<>> registration_status;
   std::unique_ptr<grpc::Service> registration;
   std::unique_ptr<grpc::Service> claims;
   std::unique_ptr<grpc::Server> server;
@@ -98,34 +98,35 @@ struct DraServer::Parts {
 DraServer::DraServer() : parts_(std::make_unique<Parts>()) {}
 
 Result<std::unique_ptr<DraServer>> DraServer::start(const std::string& folder,
-                                                    DraPluginApi& source) {
-  std::unique_ptr<DraServer> driver(new DraServer());
-  Parts& parts = *driver->parts_;
+                                                    const DraPlugin& plugin) {
+  std::unique_ptr<DraServer> server(new DraServer());
+  Parts& parts = *server->parts_;
   parts.socket = fmt::format("{}/{}.sock", folder, names::kDraDriver);
-  parts.registration = std::make_unique<RegistrationService>([&parts](Result<> verdict) {
-    const std::scoped_lock lock(parts.mutex);
-    parts.verdict = std::move(verdict);
-  });
-  parts.claims = std::make_unique<ClaimService>(source);
+  parts.registration =
+      std::make_unique<RegistrationService>([&parts](Result<> registration_status) {
+        const std::scoped_lock lock(parts.mutex);
+        parts.registration_status = std::move(registration_status);
+      });
+  parts.claims = std::make_unique<ClaimService>(plugin);
   grpc::ServerBuilder builder;
   builder.AddListeningPort(unix_address(parts.socket), grpc::InsecureServerCredentials());
   builder.RegisterService(parts.registration.get()).RegisterService(parts.claims.get());
   parts.server = builder.BuildAndStart();
   if (!parts.server) return failed("cannot listen on {}", parts.socket);
   parts.identity = identity_of(parts.socket);
-  return driver;
+  return server;
 }
 
 DraServer::~DraServer() {
-  // gRPC removes the socket, by which the kubelet knows that the driver has gone.
+  // gRPC removes the socket, which tells the kubelet that the driver has gone.
   if (parts_->server) parts_->server->Shutdown(std::chrono::system_clock::now());
 }
 
-bool DraServer::has_its_socket() const { return identity_of(parts_->socket) == parts_->identity; }
+bool DraServer::owns_socket() const { return identity_of(parts_->socket) == parts_->identity; }
 
-std::optional<Result<>> DraServer::verdict() const {
+std::optional<Result<>> DraServer::registration_status() const {
   const std::scoped_lock lock(parts_->mutex);
-  return parts_->verdict;
+  return parts_->registration_status;
 }
 
 }  // namespace kerf

@@ -3,25 +3,26 @@
 #include <algorithm>
 
 #include "base/backoff.h"
+#include "base/json_output.h"
 #include "k8s/fields/dra_names.h"
-#include "k8s/json/json_text.h"
 #include "model/gpu_name.h"
 
 namespace kerf {
 namespace {
 
 constexpr std::string_view kSlicesPath = "/apis/resource.k8s.io/v1/resourceslices";
-// Every node of a cluster without the API asks, for as long as it runs.
-constexpr Millis kLongestBetweenProbes{300'000};
+// In a cluster without the API, every node keeps probing for as long as it runs.
+constexpr Millis kMaxProbeInterval{300'000};
 
-// Keep the admission policy kerf-agent-slices in step.
+// The admission policy kerf-agent-slices checks these names, so change both together.
 std::string slice_name(std::string node, std::size_t number) {
-  constexpr std::size_t kRoom = 230;
-  if (node.size() > kRoom) std::ranges::replace(node, '.', '-');
-  return fmt::format("{}-{}-{}", shortened(std::move(node), kRoom), names::kDraDriver, number);
+  constexpr std::size_t kMaxNodeNameLength = 230;
+  if (node.size() > kMaxNodeNameLength) std::ranges::replace(node, '.', '-');
+  return fmt::format("{}-{}-{}", shortened(std::move(node), kMaxNodeNameLength), names::kDraDriver,
+                     number);
 }
 
-std::string edition_of(const Json& slice) {
+std::string spec_version_of(const Json& slice) {
   return slice["metadata"]["uid"].text() + '/' + slice["metadata"]["generation"].text();
 }
 
@@ -42,7 +43,10 @@ void SlicePublisher::publish(PoolState pool) {
 void SlicePublisher::pump() {
   if (watch_) watch_->pump();
   if (!requests_.empty() || api_->now() < not_before_) return;
-  if (!watch_) return probe();
+  if (!watch_) {
+    probe();
+    return;
+  }
   if (!pool_ || !watch_->is_current()) return;
   if (is_as_written()) attempts_ = 0;
   if (has_changed_ || !is_as_written()) write_pool();
@@ -69,7 +73,7 @@ void SlicePublisher::probe() {
 void SlicePublisher::on_probe(const HttpResponse& response) {
   if (!response.ok()) {
     const bool is_lasting = response.status == 403 || response.status == 404;
-    // Any other trouble is with the API server as such, and is logged for the Node.
+    // Any other failure concerns the API server as a whole, and NodePublisher logs it.
     if (is_lasting) {
       problem_.check(Result<>(failed("{}", response.status == 404
                                                ? "the cluster has no resource.k8s.io/v1"
@@ -77,13 +81,13 @@ void SlicePublisher::on_probe(const HttpResponse& response) {
                      "no DRA driver, only the device plugin");
     }
     const Millis pause = Millis(1000) * (1 << std::min(attempts_++, 9));
-    not_before_ = api_->now() +
-                  (is_lasting ? std::min(pause, kLongestBetweenProbes) : backoff_after(attempts_));
+    not_before_ =
+        api_->now() + (is_lasting ? std::min(pause, kMaxProbeInterval) : backoff_after(attempts_));
     return;
   }
   attempts_ = 0;
   const auto put = [this](const Json& slice) {
-    seen_[slice["metadata"]["name"].text()] = {edition_of(slice),
+    seen_[slice["metadata"]["name"].text()] = {spec_version_of(slice),
                                                slice["metadata"]["resourceVersion"].text()};
     generation_ = std::max(generation_,
                            slice["spec"]["pool"]["generation"].integer(0, std::int64_t{1} << 62));
@@ -97,12 +101,13 @@ void SlicePublisher::on_probe(const HttpResponse& response) {
 
 bool SlicePublisher::is_as_written() const {
   const auto is_same = [](const auto& seen, const auto& written) {
-    return seen.first == written.first && seen.second.edition == written.second;
+    return seen.first == written.first && seen.second.spec_version == written.second;
   };
   return written_.size() == wanted_.size() && std::ranges::equal(seen_, written_, is_same);
 }
 
-// All of it, under a new generation: schedulers use a pool only while its slices agree on that.
+// Writes every slice under a new generation, because schedulers use a pool only while all of its
+// slices have the same one.
 void SlicePublisher::write_pool() {
   has_changed_ = false;
   written_.clear();
@@ -124,22 +129,29 @@ void SlicePublisher::write_pool() {
 HttpRequest SlicePublisher::request_for(const std::string& name, const std::string& devices) const {
   const auto stored = seen_.find(name);
   const bool is_new = stored == seen_.end();
-  std::string body = fmt::format(
-      R"({{"apiVersion":"resource.k8s.io/v1","kind":"ResourceSlice",)"
-      R"("metadata":{{"name":{0},"resourceVersion":{1},"ownerReferences":[)"
-      R"({{"apiVersion":"v1","kind":"Node","name":{2},"uid":{3},"controller":true}}]}},)"
-      R"("spec":{{"driver":"{4}","nodeName":{2},)"
-      R"("pool":{{"name":{2},"generation":{5},"resourceSliceCount":{6}}},"devices":{7}}}}})",
-      json_string(name), json_string(is_new ? "" : stored->second.resource_version),
-      json_string(node_name_), json_string(pool_->node_uid), names::kDraDriver, generation_,
-      wanted_.size(), devices);
+  const JsonValue owner = {{"apiVersion", "v1"},
+                           {"kind", "Node"},
+                           {"name", node_name_},
+                           {"uid", pool_->node_uid},
+                           {"controller", true}};
+  JsonValue slice = {{"apiVersion", "resource.k8s.io/v1"}, {"kind", "ResourceSlice"}};
+  slice["metadata"] = {{"name", name},
+                       {"resourceVersion", is_new ? "" : stored->second.resource_version},
+                       {"ownerReferences", JsonValue::array({owner})}};
+  slice["spec"] = {
+      {"driver", names::kDraDriver},
+      {"nodeName", node_name_},
+      {"pool",
+       {{"name", node_name_}, {"generation", generation_}, {"resourceSliceCount", wanted_.size()}}},
+      {"devices", JsonValue::parse(devices)}};
+  std::string body = to_json_text(slice);
   return is_new ? json_request("POST", std::string(kSlicesPath), std::move(body))
                 : json_request("PUT", fmt::format("{}/{}", kSlicesPath, name), std::move(body));
 }
 
 void SlicePublisher::on_written(const std::string& name, const HttpRequest& request,
                                 const HttpResponse& response) {
-  // Even after a success, to give the watch time to show it.
+  // Pause even after a success, so that the watch has time to deliver the new slice.
   not_before_ = api_->now() + std::max(backoff_after(attempts_), response.retry_after);
   const bool watch_lagged = response.status == 404 || response.status == 409;
   if (watch_lagged && attempts_ < 4) return;
@@ -150,7 +162,7 @@ void SlicePublisher::on_written(const std::string& name, const HttpRequest& requ
   JsonDocument document;
   const auto slice = document.parse(response.body);
   if (request.method == "DELETE" || !slice) return;
-  written_[name] = edition_of(*slice);
+  written_[name] = spec_version_of(*slice);
 
   constexpr std::string_view kSharing = R"("allowMultipleAllocations")";
   if (request.body.find(kSharing) == std::string::npos) return;

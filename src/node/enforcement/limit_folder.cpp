@@ -16,8 +16,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "limiter/abi/share_file.h"
-#include "node/gpu/nvidia/nvml_library.h"
-#include "node/inventory/saved_state.h"
+#include "node/gpu/own_library_file.h"
+#include "node/inventory/state_file.h"
 
 namespace kerf {
 namespace {
@@ -28,8 +28,8 @@ fs::path share_path(const AgentConfig& config, const HeldShare& share) {
   return fs::path(config.limit_folder) / "gpus" / share.amount.uuid / share.name;
 }
 
-// Under SELinux, containers may use only files of this type. Where it is on, every file has a
-// label.
+// Under SELinux, containers may use only files of type container_file_t. Where SELinux is on, every
+// file has a label, so a folder without one means that there is nothing to do.
 Result<> label_for_containers(const AgentConfig& config, const fs::path& path) {
   constexpr const char* kAttribute = "security.selinux";
   constexpr std::string_view kLabel = "system_u:object_r:container_file_t:s0";
@@ -44,23 +44,25 @@ Result<> label_for_containers(const AgentConfig& config, const fs::path& path) {
                 kLabel, std::generic_category().message(errno));
 }
 
-// Containers run as any user. On the host, the folder above all of them keeps others out.
-Result<> open_to_all(const AgentConfig& config, const fs::path& path) {
+// A container may run as any user. On the host, the permissions of the folder `gpus` keep other
+// users away from the share files.
+Result<> make_readable_by_containers(const AgentConfig& config, const fs::path& path) {
   std::error_code ignored;
   fs::permissions(path, static_cast<fs::perms>(0755), ignored);
   return label_for_containers(config, path);
 }
 
-Result<> put_unless_there(const AgentConfig& config, const std::string& name,
-                          const std::string& contents) {
+Result<> install_file(const AgentConfig& config, const std::string& name,
+                      const std::string& contents) {
   const std::string path = fs::path(config.limit_folder) / name;
   if (!is_there(path) || read_file(path).value_or("") != contents) {
     KERF_TRY(write_state_file({path, contents, true}));
   }
-  return open_to_all(config, path);
+  return make_readable_by_containers(config, path);
 }
 
-// Whether the file leaves the share's time to MPS although MPS is no longer in force.
+// Whether the share's file leaves the division of GPU time to MPS, although MPS is no longer in
+// force.
 bool lacks_pacing(const NodeInventory& inventory, const fs::path& path) {
   if (inventory.enforcement.mode == EnforcementMode::kMps) return false;
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
@@ -71,7 +73,7 @@ bool lacks_pacing(const NodeInventory& inventory, const fs::path& path) {
   return was_read && pacing == Pacing::kOff;
 }
 
-// REQUIRES: the offering has the share's GPU.
+// REQUIRES: the inventory has the share's GPU.
 ShareTerms terms_of(const NodeInventory& inventory, const GpuGrant& amount) {
   const Device& gpu = *std::ranges::find(inventory.discovery.gpus, amount.uuid, &Device::uuid);
   ShareTerms terms{
@@ -79,13 +81,14 @@ ShareTerms terms_of(const NodeInventory& inventory, const GpuGrant& amount) {
       .pacing = inventory.config.borrow_time ? Pacing::kBorrow : Pacing::kStrict,
       .memory_bytes = static_cast<std::uint64_t>((kMebibyte * amount.mebibytes).count()),
       .context_bytes = static_cast<std::uint64_t>(inventory.context_charge(gpu).count())};
-  // Under MPS tenants run side by side, each on its part of the cores.
+  // Under MPS, processes run side by side, each on its part of the cores, and need no pacing.
   if (inventory.enforcement.mode == EnforcementMode::kMps) terms.pacing = Pacing::kOff;
   amount.uuid.copy(terms.gpu.data(), terms.gpu.size() - 1);
   return terms;
 }
 
-// In place, since a container may have it mounted and its processes mapped.
+// Writes the file in place, because a container may have mounted it and its processes may have
+// mapped it.
 Result<> write_share_file(const NodeInventory& inventory, const HeldShare& share) {
   if ((share.name + share.amount.uuid).find('/') != std::string::npos) {
     return failed("{} cannot be the name of a file", in_quotes(share.name));
@@ -93,12 +96,13 @@ Result<> write_share_file(const NodeInventory& inventory, const HeldShare& share
   const fs::path path = share_path(inventory.config, share);
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
-  KERF_TRY(open_to_all(inventory.config, path.parent_path()));
-  // A runtime makes a folder where it finds nothing to mount.
+  KERF_TRY(make_readable_by_containers(inventory.config, path.parent_path()));
+  // A container runtime creates a folder where the source of a mount is missing.
   if (fs::is_directory(path, ignored)) fs::remove(path, ignored);
   const ShareTerms terms = terms_of(inventory, share.amount);
   const int file = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-  // With its blocks allotted, a full disk cannot kill a process that writes to the mapping.
+  // Allocating the blocks now means that a full disk cannot kill a process that writes to the
+  // mapping.
   int error = file >= 0 ? posix_fallocate(file, 0, sizeof(ShareFile)) : errno;
   if (error == 0 &&
       (fchmod(file, 0666) != 0 || pwrite(file, &terms, sizeof terms, 0) != sizeof terms)) {
@@ -132,14 +136,14 @@ Result<> install_limit_library(const AgentConfig& config) {
   fs::create_directories(folder / "gpus", ignored);
   fs::permissions(folder / "gpus", fs::perms::owner_all, ignored);
   const std::string library = KERF_TRY(read_file(own_library_file(kLimitLibrary)));
-  KERF_TRY(put_unless_there(config, kLimitLibrary, library));
-  return put_unless_there(config, "ld.so.preload",
-                          fmt::format("{}/{}\n", kLimitFolder, kLimitLibrary));
+  KERF_TRY(install_file(config, kLimitLibrary, library));
+  return install_file(config, "ld.so.preload", fmt::format("{}/{}\n", kLimitFolder, kLimitLibrary));
 }
 
-// Unlike LD_PRELOAD, that file holds whatever a program does to its variables, and musl ignores it.
-Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, ContainerEdits& grant) {
-  if (!inventory.enforcement.has_library || !is_a_part(share.amount, inventory)) return {};
+// The library is loaded through /etc/ld.so.preload. Unlike LD_PRELOAD, that file applies whatever a
+// program does to its environment, and musl ignores it.
+Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, ContainerEdits& edits) {
+  if (!inventory.enforcement.has_library || !is_partial_gpu(share.amount, inventory)) return {};
   KERF_TRY(write_share_file(inventory, share));
   const fs::path host = inventory.config.limit_folder;
   const fs::path inside = kLimitFolder;
@@ -149,9 +153,9 @@ Result<> add_limit(const NodeInventory& inventory, const HeldShare& share, Conta
         {host / kLimitLibrary, inside / kLimitLibrary, true},
         {file.parent_path(), inside / "gpus" / share.amount.uuid, true},
         {file, inside / "shares" / share.name, false}}) {
-    if (std::ranges::count(grant.mounts, mount.container_path,
+    if (std::ranges::count(edits.mounts, mount.container_path,
                            &ContainerEdits::Mount::container_path) == 0) {
-      grant.mounts.push_back(std::move(mount));
+      edits.mounts.push_back(std::move(mount));
     }
   }
   return {};
@@ -163,8 +167,8 @@ Result<> sync_share_files(const NodeInventory& inventory, const std::vector<Held
   std::error_code error;
   for (const HeldShare& share : shares) {
     const fs::path& path = *wanted.insert(share_path(inventory.config, share)).first;
-    if (!inventory.enforcement.has_library || !is_a_part(share.amount, inventory)) continue;
-    // Its tenant can write to it, but is not to fill the node's disk that way.
+    if (!inventory.enforcement.has_library || !is_partial_gpu(share.amount, inventory)) continue;
+    // The container can write to the file, but must not be able to fill the node's disk that way.
     const std::uintmax_t size = fs::file_size(path, error);
     if (!error && size > sizeof(ShareFile)) fs::resize_file(path, sizeof(ShareFile), error);
     if (size == sizeof(ShareFile) && !lacks_pacing(inventory, path)) continue;

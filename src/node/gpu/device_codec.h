@@ -1,18 +1,17 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
+#include "base/json_output.h"
 #include "k8s/json/json.h"
 #include "node/gpu/device.h"
 
 namespace kerf {
 
-// One entry of "gpus" in the inventory, the agent's state and an emulation file. Links are not part
-// of it.
+// Converts a Device to and from an entry of "gpus", which has the same form in the inventory
+// annotation, the agent's state file and an emulation file. An entry does not include the links.
 
-nlohmann::ordered_json encode_device(const Device& device);
+JsonValue encode_device(const Device& device);
 
-// `position` stands in for a missing index.
+// `position` is used as the index if the entry has none.
 Device decode_device(const Json& entry, int position);
 
 }  // namespace kerf

@@ -9,7 +9,7 @@
 namespace kerf {
 namespace {
 
-std::string claimable_name(const std::string& uuid) {
+std::string dra_device_name(const std::string& uuid) {
   const auto fits_a_label = [](unsigned char c) {
     return absl::ascii_isdigit(c) || absl::ascii_islower(c) || c == '-';
   };
@@ -17,7 +17,8 @@ std::string claimable_name(const std::string& uuid) {
       !uuid.ends_with('-') && std::all_of(uuid.begin() + 4, uuid.end(), fits_a_label)) {
     return absl::AsciiStrToLower(uuid);
   }
-  // Old drivers have slashes in a MIG instance's. Of this, only the dash and the hash are left.
+  // With old drivers, a MIG instance's UUID contains slashes. The padding forces shortened() to
+  // append a hash, and only the dash and that hash are kept.
   return "device" + shortened(uuid + std::string(11, ' '), 10).substr(1);
 }
 
@@ -25,10 +26,10 @@ std::string claimable_name(const std::string& uuid) {
 
 std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory) {
   std::set<std::string> exclusive;
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    for (const PluginDevice& offer : offers) {
-      if (!offer.is_replica && offer.uuid.size() <= kMaxAttributeBytes) {
-        exclusive.insert(offer.uuid);
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    for (const PluginDevice& device : devices) {
+      if (!device.is_replica && device.uuid.size() <= kMaxAttributeBytes) {
+        exclusive.insert(device.uuid);
       }
     }
   }
@@ -40,7 +41,7 @@ std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory) {
       const Bytes of_gpu = is_shareable ? gpu.usable_memory() : gpu.memory;
       const Bytes memory = instance != nullptr ? instance->memory : of_gpu;
       all.push_back(
-          {.name = claimable_name(uuid),
+          {.name = dra_device_name(uuid),
            .uuid = uuid,
            .index = std::move(index),
            .gpu = &gpu,

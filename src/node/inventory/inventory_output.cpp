@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "base/text_table.h"
 #include "k8s/fields/names.h"
@@ -14,14 +14,12 @@
 namespace kerf {
 namespace {
 
-using Tree = nlohmann::ordered_json;
-
 std::set<std::string> resources_of(const NodeInventory& inventory, const std::string& uuid,
                                    bool replicas_too) {
   std::set<std::string> found;
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    for (const PluginDevice& offer : offers) {
-      if (offer.uuid == uuid && (replicas_too || !offer.is_replica)) found.insert(resource);
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    for (const PluginDevice& device : devices) {
+      if (device.uuid == uuid && (replicas_too || !device.is_replica)) found.insert(resource);
     }
   }
   if (std::ranges::count(inventory.plan.shareable, uuid, &PluginDevice::uuid) > 0) {
@@ -30,23 +28,23 @@ std::set<std::string> resources_of(const NodeInventory& inventory, const std::st
   return found;
 }
 
-void add_standing(const NodeInventory& inventory, Tree& entry) {
+void add_health_and_resources(const NodeInventory& inventory, JsonValue& entry) {
   const std::string uuid = entry["uuid"];
   const auto fault = inventory.faults.find(uuid);
   entry["healthy"] = fault == inventory.faults.end();
   if (fault != inventory.faults.end()) entry["fault"] = fault->second;
   entry["resources"] = resources_of(inventory, uuid, false);
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    const auto replicas = std::ranges::count_if(offers, [&uuid](const PluginDevice& offer) {
-      return offer.is_replica && offer.uuid == uuid;
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    const auto replicas = std::ranges::count_if(devices, [&uuid](const PluginDevice& device) {
+      return device.is_replica && device.uuid == uuid;
     });
     if (replicas > 0) entry["replicas"][resource] = replicas;
   }
 }
 
-// Null where any set of GPUs is as good as another.
-Tree topology_of(const std::vector<Device>& gpus) {
-  Tree topology;
+// Returns the matrices of links between GPUs, or null if any set of GPUs is as good as another.
+JsonValue topology_of(const std::vector<Device>& gpus) {
+  JsonValue topology;
   bool is_even = true;
   for (std::size_t row = 0; row < gpus.size(); ++row) {
     for (const Device& other : gpus) {
@@ -58,34 +56,35 @@ Tree topology_of(const std::vector<Device>& gpus) {
           is_itself || (link == gpus[0].link_to(gpus[1]) && other.product == gpus[0].product);
     }
   }
-  return is_even ? Tree() : topology;
+  return is_even ? JsonValue() : topology;
 }
 
-Tree inventory_of(const NodeInventory& inventory) {
-  Tree root = {{"version", 1},
-               {"driverVersion", inventory.discovery.driver_version},
-               {"gpus", Tree::array()}};
+JsonValue inventory_of(const NodeInventory& inventory) {
+  JsonValue root = {{"version", 1},
+                    {"driverVersion", inventory.discovery.driver_version},
+                    {"gpus", JsonValue::array()}};
   if (!inventory.config.emulate.empty()) root["emulated"] = true;
   if (inventory.config.pack_replicas) root["packReplicas"] = true;
   if (!inventory.plan.shareable.empty()) root["enforcement"] = name_of(inventory.enforcement.mode);
   for (const Device& gpu : inventory.discovery.gpus) {
-    Tree entry = encode_device(gpu);
+    JsonValue entry = encode_device(gpu);
     entry["model"] = model_name(gpu.product, gpu.memory);
-    add_standing(inventory, entry);
+    add_health_and_resources(inventory, entry);
     for (std::size_t i = 0; i < gpu.mig_instances.size(); ++i) {
-      add_standing(inventory, entry["mig"][i]);
+      add_health_and_resources(inventory, entry["mig"][i]);
     }
     root["gpus"].push_back(std::move(entry));
   }
-  if (Tree topology = topology_of(inventory.discovery.gpus); !topology.is_null()) {
+  if (JsonValue topology = topology_of(inventory.discovery.gpus); !topology.is_null()) {
     root["topology"] = std::move(topology);
   }
   return root;
 }
 
-std::size_t healthy_count(const NodeInventory& inventory, const std::vector<PluginDevice>& offers) {
+std::size_t healthy_count(const NodeInventory& inventory,
+                          const std::vector<PluginDevice>& devices) {
   return static_cast<std::size_t>(std::ranges::count_if(
-      offers, [&](const PluginDevice& offer) { return inventory.is_healthy(offer); }));
+      devices, [&](const PluginDevice& device) { return inventory.is_healthy(device); }));
 }
 
 TableRow device_row(const NodeInventory& inventory, const std::string& index,
@@ -99,53 +98,49 @@ TableRow device_row(const NodeInventory& inventory, const std::string& index,
           printable(fmt::format("{}", fmt::join(resources_of(inventory, uuid, true), ", ")))};
 }
 
-std::string verdict_of(const Finding& finding) {
-  constexpr std::array kWords = {"passed", "failed", "not tried"};
-  return kWords.at(static_cast<std::size_t>(finding.verdict));
-}
-
 }  // namespace
 
 std::string inventory_json(const NodeInventory& inventory, const std::optional<GpuHolders>& holders,
                            const std::set<std::string>& to_evict) {
-  Tree root = inventory_of(inventory);
+  JsonValue root = inventory_of(inventory);
   if (holders) root["holders"] = *holders;
   if (!to_evict.empty()) root["evict"] = to_evict;
-  return root.dump(-1, ' ', false, Tree::error_handler_t::replace);
+  return to_json_text(root);
 }
 
 std::string inspection_json(const NodeInventory& inventory) {
-  Tree root = inventory_of(inventory);
+  JsonValue root = inventory_of(inventory);
   for (std::size_t i = 0; i < inventory.discovery.gpus.size(); ++i) {
-    Tree& links = root["gpus"][i]["links"] = Tree::object();
+    JsonValue& links = root["gpus"][i]["links"] = JsonValue::object();
     for (const auto& [uuid, link] : inventory.discovery.gpus[i].links) {
       links[uuid] = {{"nvlinks", link.nvlinks}, {"pcieDistance", link.pcie_distance}};
     }
   }
-  root["resources"] = Tree::object();
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    root["resources"][resource] = healthy_count(inventory, offers);
+  root["resources"] = JsonValue::object();
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    root["resources"][resource] = healthy_count(inventory, devices);
   }
   if (const auto& gpus = inventory.plan.shareable; !gpus.empty()) {
     root["resources"][std::string(names::kShareResource)] = 1000 * gpus.size();
   }
-  return root.dump(2, ' ', false, Tree::error_handler_t::replace) + '\n';
+  return to_json_text(root, 2) + '\n';
 }
 
 std::string inspection_table(const NodeInventory& inventory) {
-  std::vector<TableRow> devices = {{"GPU", "PRODUCT", "MEMORY", "UUID", "HEALTH", "OFFERED AS"}};
+  std::vector<TableRow> device_rows = {
+      {"GPU", "PRODUCT", "MEMORY", "UUID", "HEALTH", "OFFERED AS"}};
   for (const Device& gpu : inventory.discovery.gpus) {
-    devices.push_back(
+    device_rows.push_back(
         device_row(inventory, std::to_string(gpu.index), gpu.product, gpu.uuid, gpu.memory));
     for (const MigInstance& instance : gpu.mig_instances) {
-      devices.push_back(device_row(inventory, fmt::format("{}:{}", gpu.index, instance.index),
-                                   "MIG " + instance.profile, instance.uuid, instance.memory));
+      device_rows.push_back(device_row(inventory, fmt::format("{}:{}", gpu.index, instance.index),
+                                       "MIG " + instance.profile, instance.uuid, instance.memory));
     }
   }
   std::vector<TableRow> resources = {{"RESOURCE", "HEALTHY", "IN ALL"}};
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    resources.push_back({printable(resource), std::to_string(healthy_count(inventory, offers)),
-                         std::to_string(offers.size())});
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    resources.push_back({printable(resource), std::to_string(healthy_count(inventory, devices)),
+                         std::to_string(devices.size())});
   }
   if (const auto& gpus = inventory.plan.shareable; !gpus.empty()) {
     resources.push_back({std::string(names::kShareResource),
@@ -155,27 +150,10 @@ std::string inspection_table(const NodeInventory& inventory) {
   return fmt::format(
       "Driver {}{}\n\n{}\n{}{}", printable(inventory.discovery.driver_version),
       inventory.config.emulate.empty() ? "" : ", emulated",
-      align_table(devices, devices.front().size()), align_table(resources, 1),
+      align_table(device_rows, device_rows.front().size()), align_table(resources, 1),
       inventory.plan.shareable.empty()
           ? ""
           : fmt::format("\nEnforcement of shares: {}\n", name_of(inventory.enforcement.mode)));
-}
-
-std::string findings_json(const std::vector<Finding>& findings) {
-  Tree root = {{"version", 1}};
-  for (const Finding& one : findings) {
-    root["checks"].push_back(
-        {{"check", one.subject}, {"result", verdict_of(one)}, {"detail", one.detail}});
-  }
-  return root.dump(2, ' ', false, Tree::error_handler_t::replace) + '\n';
-}
-
-std::string findings_table(const std::vector<Finding>& findings) {
-  std::vector<TableRow> rows = {{"CHECK", "RESULT", "DETAIL"}};
-  for (const Finding& one : findings) {
-    rows.push_back({one.subject, verdict_of(one), printable(one.detail)});
-  }
-  return align_table(rows, 3);
 }
 
 }  // namespace kerf

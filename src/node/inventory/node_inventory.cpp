@@ -10,9 +10,9 @@
 namespace kerf {
 namespace {
 
-// The module nvidia-uvm is often loaded only by the first CUDA program, which a container cannot
-// do. A machine without the control node, such as WSL or an emulated one, has no such module at
-// all.
+// Withholds the GPUs if /dev/nvidia-uvm is missing. That module is often loaded only by the first
+// CUDA program, and a program in a container cannot load it. A machine without the control node,
+// such as WSL or an emulated one, has no such module at all.
 void check_uvm_node(const DriverRoots& roots, NodeInventory& inventory) {
   if (inventory.nodes.find_control(kControlNode) == nullptr) return;
   const AgentConfig& config = inventory.config;
@@ -30,9 +30,9 @@ void check_uvm_node(const DriverRoots& roots, NodeInventory& inventory) {
 
 void check_mps_folders(NodeInventory& inventory) {
   std::set<std::string> folders;
-  for (const auto& [resource, offers] : inventory.plan.resources) {
-    for (const PluginDevice& offer : offers) {
-      if (!offer.mps_folder.empty()) folders.insert(offer.mps_folder);
+  for (const auto& [resource, devices] : inventory.plan.resources) {
+    for (const PluginDevice& device : devices) {
+      if (!device.mps_folder.empty()) folders.insert(device.mps_folder);
     }
   }
   for (const std::string& folder : folders) {
@@ -71,9 +71,9 @@ NodeInventory NodeInventory::of(AgentConfig config, Discovery discovery, Faults 
   return inventory;
 }
 
-bool NodeInventory::is_healthy(const PluginDevice& offer) const {
-  return !faults.contains(offer.uuid) && !faults.contains(discovery.gpus[offer.gpu].uuid) &&
-         !mps_folders_down.contains(offer.mps_folder);
+bool NodeInventory::is_healthy(const PluginDevice& device) const {
+  return !faults.contains(device.uuid) && !faults.contains(discovery.gpus[device.gpu].uuid) &&
+         !mps_folders_down.contains(device.mps_folder);
 }
 
 Bytes NodeInventory::context_charge(const Device& gpu) const {

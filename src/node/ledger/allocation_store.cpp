@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "base/file.h"
+#include "base/json_output.h"
 #include "k8s/fields/names.h"
-#include "node/inventory/saved_state.h"
+#include "node/inventory/state_file.h"
 
 namespace kerf {
 namespace {
 
-// Init containers run alone, so they count only if they need more than the rest together.
-void add_use(const AllocationStore::Entry& entry, GpuGrant& total) {
+// Adds one pod's shares of the GPU `total.uuid`. Init containers run one at a time and before the
+// others, so they count only if one needs more than the others together.
+void add_usage(const AllocationStore::Entry& entry, GpuGrant& total) {
   GpuGrant together;
   GpuGrant alone;
   for (const auto& [container, shares] : entry.shares) {
@@ -36,6 +36,18 @@ void add_container(const GpuContainer& container, std::vector<GpuGrant> shares,
   if (!shares.empty()) entry.shares[container.name] = std::move(shares);
 }
 
+// The result has the fields of the annotation kerf.dev/gpus, so decode_gpu_grants() reads it.
+JsonValue encode_shares(const GpuGrants& shares) {
+  JsonValue containers = JsonValue::object();
+  for (const auto& [container, grants] : shares) {
+    for (const auto& [uuid, milli, mebibytes] : grants) {
+      containers[container].push_back(
+          {{"memoryMiB", mebibytes}, {"milli", milli.count()}, {"uuid", uuid}});
+    }
+  }
+  return {{"containers", std::move(containers)}, {"version", 1}};
+}
+
 }  // namespace
 
 void AllocationStore::open(std::string path) {
@@ -43,7 +55,7 @@ void AllocationStore::open(std::string path) {
   if (!is_there(path_)) return;
   if (const Result<> outcome = read(); !outcome) {
     entries_.clear();
-    set_aside(path_, outcome.error());
+    move_unreadable_file(path_, outcome.error());
   }
 }
 
@@ -67,16 +79,19 @@ Result<> AllocationStore::read() {
 }
 
 void AllocationStore::save() {
-  nlohmann::json root = {{"version", 1}, {"pods", nlohmann::json::object()}};
+  JsonValue pods = JsonValue::object();
   for (const auto& [uid, entry] : entries_) {
-    root["pods"][uid] = {{"name", entry.pod},
-                         {"served", entry.served},
-                         {"initContainers", entry.init_containers},
-                         {"wholeGpus", entry.whole_gpus},
-                         {"shares", nlohmann::json::parse(encode_gpus_annotation(entry.shares))}};
+    pods[uid] = {{"initContainers", entry.init_containers},
+                 {"name", entry.pod},
+                 {"served", entry.served},
+                 {"shares", encode_shares(entry.shares)},
+                 {"wholeGpus", entry.whole_gpus}};
   }
-  // Not flushed, as a pod is waiting. After a power cut the pods' annotations stand in for it.
-  saving_.check(write_state_file({path_, root.dump()}), "cannot record which GPUs are shared");
+  const JsonValue root = {{"pods", std::move(pods)}, {"version", 1}};
+  // The file is not flushed to disk, because a pod is waiting. After a power cut, the pods'
+  // annotations supply the same information.
+  save_problem_.check(write_state_file({path_, to_json_text(root)}),
+                      "cannot record which GPUs are shared");
 }
 
 void AllocationStore::record(const LocalPod& pod, const GpuContainer& container,
@@ -107,20 +122,24 @@ bool AllocationStore::has_given(const LocalPod& pod, const std::string& whole_gp
   return entry != entries_.end() && entry->second.whole_gpus.contains(whole_gpu);
 }
 
-GpuGrant AllocationStore::use_with(const LocalPod& pod, const GpuContainer& container,
-                                   const GpuGrant& share) const {
+GpuGrant AllocationStore::usage_with(const LocalPod& pod, const GpuContainer& container,
+                                     const GpuGrant& share) const {
   GpuGrant total{share.uuid};
   Entry own;
   for (const auto& [uid, entry] : entries_) {
-    uid == pod.uid ? void(own = entry) : add_use(entry, total);
+    if (uid == pod.uid) {
+      own = entry;
+    } else {
+      add_usage(entry, total);
+    }
   }
   add_container(container, {share}, own);
-  add_use(own, total);
+  add_usage(own, total);
   return total;
 }
 
-GpuGrant AllocationStore::use_with_promises(const std::string& uuid,
-                                            const NodePods& node_pods) const {
+GpuGrant AllocationStore::usage_with_promises(const std::string& uuid,
+                                              const NodePods& node_pods) const {
   std::map<std::string, Entry> entries = entries_;
   for (const auto& [name, pod] : node_pods.pods) {
     for (const GpuContainer& container : pod->containers) {
@@ -132,7 +151,7 @@ GpuGrant AllocationStore::use_with_promises(const std::string& uuid,
     }
   }
   GpuGrant total{uuid};
-  for (const auto& [uid, entry] : entries) add_use(entry, total);
+  for (const auto& [uid, entry] : entries) add_usage(entry, total);
   return total;
 }
 

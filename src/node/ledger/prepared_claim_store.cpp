@@ -3,14 +3,15 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
+#include "k8s/json/json.h"
 #include "model/limits.h"
-#include "node/inventory/saved_state.h"
+#include "node/inventory/state_file.h"
 
 namespace kerf {
 
-GpuGrant AllocatedClaim::use_of(const std::string& uuid) const {
+GpuGrant AllocatedClaim::usage_of(const std::string& uuid) const {
   GpuGrant total{uuid};
   for (const ClaimedDevice& device : devices) {
     if (device.amount.uuid == uuid) add_to(total, device.amount);
@@ -29,7 +30,7 @@ void PreparedClaimStore::open(std::string path) {
   if (!is_there(path_)) return;
   if (const Result<> outcome = read(); !outcome) {
     claims_.clear();
-    set_aside(path_, outcome.error());
+    move_unreadable_file(path_, outcome.error());
   }
 }
 
@@ -53,18 +54,18 @@ Result<> PreparedClaimStore::read() {
 }
 
 Result<> PreparedClaimStore::replace_with(std::map<std::string, AllocatedClaim> claims) {
-  nlohmann::json root = {{"version", 1}, {"claims", nlohmann::json::object()}};
+  JsonValue root = {{"claims", JsonValue::object()}, {"version", 1}};
   for (const auto& [uid, claim] : claims) {
-    nlohmann::json& entry = root["claims"][uid] = {{"name", claim.name}};
+    JsonValue& entry = root["claims"][uid];
     for (const auto& [request, amount] : claim.devices) {
-      entry["devices"].push_back({{"request", request},
-                                  {"uuid", amount.uuid},
+      entry["devices"].push_back({{"memoryMiB", amount.mebibytes},
                                   {"milli", amount.milli.count()},
-                                  {"memoryMiB", amount.mebibytes}});
+                                  {"request", request},
+                                  {"uuid", amount.uuid}});
     }
+    entry["name"] = claim.name;
   }
-  KERF_TRY(write_state_file(
-      {path_, root.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), true}));
+  KERF_TRY(write_state_file({path_, to_json_text(root), true}));
   claims_ = std::move(claims);
   return {};
 }
@@ -80,10 +81,11 @@ Result<> PreparedClaimStore::erase(const std::string& uid) {
   return claims.erase(uid) > 0 ? replace_with(std::move(claims)) : Result<>();
 }
 
-GpuGrant PreparedClaimStore::use_of(const std::string& uuid, const std::string& except_uid) const {
+GpuGrant PreparedClaimStore::usage_of(const std::string& uuid,
+                                      const std::string& except_uid) const {
   GpuGrant total{uuid};
   for (const auto& [uid, claim] : claims_) {
-    if (uid != except_uid) add_to(total, claim.use_of(uuid));
+    if (uid != except_uid) add_to(total, claim.usage_of(uuid));
   }
   return total;
 }

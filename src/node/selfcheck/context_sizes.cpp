@@ -3,12 +3,11 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "k8s/json/document_file.h"
-#include "node/inventory/saved_state.h"
+#include "node/inventory/state_file.h"
 #include "node/selfcheck/probe_runner.h"
 
 namespace kerf {
@@ -16,15 +15,15 @@ namespace {
 
 constexpr std::int64_t kLargestContextMib = 4096;
 constexpr std::int64_t kToleratedDriftMib = 8;
-constexpr Millis kPatienceForContext{20'000};
+constexpr Millis kContextTimeout{20'000};
 
-// The MiB that CUDA has free once it has made a context.
-Result<std::int64_t> free_beside_context(const NodeInventory& inventory, const Device& gpu) {
+// Returns how many MiB CUDA reports as free once it has created a context.
+Result<std::int64_t> free_mib_with_context(const NodeInventory& inventory, const Device& gpu) {
   const GpuGrant all{gpu.uuid, kWholeGpu, gpu.memory.count() / kMebibyte.count()};
   const std::string name = "context";
   const auto report =
       ProbeRunner::make(inventory, name, all).and_then([](const ProbeRunner& probe) {
-        return probe.run("info", kPatienceForContext);
+        return probe.run("info", kContextTimeout);
       });
   std::error_code ignored;
   std::filesystem::remove_all(std::filesystem::path(inventory.config.limit_folder) / name, ignored);
@@ -40,19 +39,22 @@ Result<std::int64_t> free_beside_context(const NodeInventory& inventory, const D
 }  // namespace
 
 Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
-                              const NvmlBackend& driver) {
-  const auto free_mib = [&] { return driver.free_memory(gpu.uuid).count() / kMebibyte.count(); };
+                              const GpuBackend& backend) {
+  const auto free_mib = [&] { return backend.free_memory(gpu.uuid).count() / kMebibyte.count(); };
   const std::int64_t before = free_mib();
-  // A tenth leaves room for a display. On a fuller GPU the probe might take a tenant's memory.
+  // Up to a tenth of the memory may be in use, which allows for a display. On a fuller GPU, the
+  // probe might take memory that a pod needs.
   if (kMebibyte * before * 10 < gpu.usable_memory() * 9) {
     return failed("GPU {} is in use", gpu.index);
   }
-  const std::int64_t during = KERF_TRY(free_beside_context(inventory, gpu));
+  const std::int64_t during = KERF_TRY(free_mib_with_context(inventory, gpu));
   if (std::abs(free_mib() - before) > kToleratedDriftMib) {
     return failed("another process allocated on GPU {} meanwhile", gpu.index);
   }
   const std::int64_t size = before - during;
-  if (size <= 0 || size > kLargestContextMib) return failed("{} MiB cannot be right", size);
+  if (size <= 0 || size > kLargestContextMib) {
+    return failed("the measured size of {} MiB is implausible", size);
+  }
   return kMebibyte * size;
 }
 
@@ -60,22 +62,22 @@ ContextMeter::ContextMeter(std::string path) : path_(std::move(path)) {
   if (!is_there(path_)) return;
   if (const Result<> loaded = load(); !loaded) {
     sizes_.clear();
-    set_aside(path_, loaded.error());
+    move_unreadable_file(path_, loaded.error());
   }
 }
 
-void ContextMeter::measure_missing(const NodeInventory& inventory, const NvmlBackend& driver) {
+void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBackend& backend) {
   const std::string& version = inventory.discovery.driver_version;
   if (std::exchange(driver_version_, version) != version) sizes_.clear();
   std::map<std::string, const Device*> emptiest;  // By product.
-  for (const PluginDevice& offer : inventory.plan.shareable) {
-    const Device& gpu = inventory.discovery.gpus[offer.gpu];
+  for (const PluginDevice& device : inventory.plan.shareable) {
+    const Device& gpu = inventory.discovery.gpus[device.gpu];
     if (sizes_.contains(gpu.product) || gpu.memory == Bytes()) continue;
     const Device*& best = emptiest.try_emplace(gpu.product, &gpu).first->second;
-    if (driver.free_memory(gpu.uuid) > driver.free_memory(best->uuid)) best = &gpu;
+    if (backend.free_memory(gpu.uuid) > backend.free_memory(best->uuid)) best = &gpu;
   }
   for (const auto& [product, gpu] : emptiest) {
-    const Result<Bytes> size = measure_context(inventory, *gpu, driver);
+    const Result<Bytes> size = measure_context(inventory, *gpu, backend);
     if (!size) {
       log::warn(
           "cannot measure a CUDA context on the {}, so each process is charged {} MiB: {}. Send "
@@ -86,7 +88,7 @@ void ContextMeter::measure_missing(const NodeInventory& inventory, const NvmlBac
     sizes_[product] = *size;
     log::info("a CUDA context takes {} MiB on the {}", size->count() / kMebibyte.count(), product);
     if (const Result<> saved = save(); !saved) {
-      log::warn("it will be measured again after a restart: {}", saved.error().message);
+      log::warn("the context will be measured again after a restart: {}", saved.error().message);
     }
   }
 }
@@ -105,12 +107,11 @@ Result<> ContextMeter::load() {
 }
 
 Result<> ContextMeter::save() const {
-  nlohmann::ordered_json root = {{"version", 1}, {"driverVersion", driver_version_}};
+  JsonValue root = {{"version", 1}, {"driverVersion", driver_version_}};
   for (const auto& [product, size] : sizes_) {
     root["contextMiB"][product] = size.count() / kMebibyte.count();
   }
-  return write_state_file(
-      {path_, root.dump(1, ' ', false, nlohmann::json::error_handler_t::replace), true});
+  return write_state_file({path_, to_json_text(root, 1), true});
 }
 
 }  // namespace kerf

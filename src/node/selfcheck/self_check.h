@@ -1,27 +1,20 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
 #include <vector>
 
-#include "node/gpu/nvidia/nvml_backend.h"
+#include "node/gpu/gpu_backend.h"
 #include "node/inventory/node_inventory.h"
+#include "node/selfcheck/findings.h"
 
 namespace kerf {
 
-struct Finding {
-  enum class Verdict : std::uint8_t { kPassed, kFailed, kNotTried };
-
-  std::string subject;
-  Verdict verdict = Verdict::kNotTried;
-  std::string detail;
-};
-
-// Tries discovery, allocation and the library on one GPU, by running kerf-probe under the grants
-// that containers would get. It needs no cluster, and leaves nothing behind. Each test of GPU time
-// takes `duration`, and with zero they are left out. What it has found stays in `findings` if it
-// fails.
-Result<> check_machine(NodeInventory inventory, const NvmlBackend& driver, int gpu_index,
+// Implements `kerf-agent check`. It tests discovery, allocation and the limiter library on one GPU,
+// by running kerf-probe with the edits that containers would get. It needs no cluster, and leaves
+// nothing behind.
+//
+// Each test of GPU time takes `duration`, and a duration of zero skips those tests. If an error
+// ends the check early, `findings` keeps the results so far.
+Result<> check_machine(NodeInventory inventory, const GpuBackend& backend, int gpu_index,
                        Millis duration, std::vector<Finding>& findings);
 
 }  // namespace kerf

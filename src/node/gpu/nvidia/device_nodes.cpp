@@ -13,7 +13,8 @@ namespace {
 
 constexpr unsigned kControlMinor = 255;
 
-// For a file of the kernel's whose lines have two words, of which one is a number.
+// Parses a kernel file, such as /proc/devices, whose lines have a word and a number in either
+// order.
 std::map<std::string, unsigned> numbers_by_word(std::string_view text) {
   std::map<std::string, unsigned> numbers;
   for (const std::string& line : split_list(text, '\n')) {
@@ -27,9 +28,9 @@ std::map<std::string, unsigned> numbers_by_word(std::string_view text) {
   return numbers;
 }
 
-class NodeFinder {
+class DeviceNodeFinder {
  public:
-  explicit NodeFinder(const DriverRoots& roots) : roots_(&roots) {
+  explicit DeviceNodeFinder(const DriverRoots& roots) : roots_(&roots) {
     const std::string devices = read_proc("devices");
     majors_ = numbers_by_word(std::string_view(devices).substr(0, devices.find("Block devices")));
     // Drivers before 550 register the GPUs under this name.
@@ -48,7 +49,7 @@ class NodeFinder {
     if (node.exists || node.number) nodes.push_back(std::move(node));
   }
 
-  // `instance` is like "gi1" or "gi1/ci0".
+  // Adds the node that grants access to a MIG instance. `instance` looks like "gi1" or "gi1/ci0".
   void add_capability(std::vector<DeviceNode>& nodes, int gpu_minor, const std::string& instance) {
     auto minors = numbers_by_word(read_proc(
         fmt::format("driver/nvidia/capabilities/gpu{}/mig/{}/access", gpu_minor, instance)));
@@ -80,7 +81,7 @@ const DeviceNode* DeviceNodes::find_control(const std::string& path) const {
 }
 
 DeviceNodes find_device_nodes(const DriverRoots& roots, const std::vector<Device>& gpus) {
-  NodeFinder finder(roots);
+  DeviceNodeFinder finder(roots);
   DeviceNodes nodes;
   finder.add(nodes.control, kControlNode, "nvidia", kControlMinor);
   finder.add(nodes.control, kUvmNode, "nvidia-uvm", 0);

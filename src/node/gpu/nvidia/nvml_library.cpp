@@ -1,11 +1,10 @@
 #include "node/gpu/nvidia/nvml_library.h"
 
-#include <filesystem>
-
 #include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "node/gpu/nvidia/driver_files.h"
+#include "node/gpu/own_library_file.h"
 #include "node/gpu/rooted_path.h"
 
 namespace kerf {
@@ -34,8 +33,8 @@ nvml::Api api_of(void* library) {
 
 Result<void*> open_library(const std::string& path) {
   if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return library;
-  return failed("{}",
-                dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps one for each thread.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps one error for each thread.
+  return failed("{}", dlerror());
 }
 
 nvml::Api api_that_unloads(void* library) {
@@ -60,18 +59,13 @@ Result<nvml::Api> load_nvml(const std::string& driver_root) {
       library.error().message);
 }
 
-std::string own_library_file(const std::string& name) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-         "lib/kerf" / name;
-}
-
 Result<nvml::Api> load_emulated_nvml(const std::string& gpu_file) {
   const std::string path = own_library_file(kLibraryName);
   void* library = KERF_TRY(open_library(path));
-  const auto play = reinterpret_cast<const char* (*)(const char*)>(dlsym(library, "kerf_emulate"));
-  if (play == nullptr) return failed("{} is not Kerf's stand-in.", path);
-  if (const char* problem = play(gpu_file.c_str())) return bad_input("{}", problem);
+  const auto emulate =
+      reinterpret_cast<const char* (*)(const char*)>(dlsym(library, "kerf_emulate"));
+  if (emulate == nullptr) return failed("{} is not Kerf's fake NVML library.", path);
+  if (const char* problem = emulate(gpu_file.c_str())) return bad_input("{}", problem);
   nvml::Api api = api_of(library);
   find_function(library, "kerf_pcie_root", api.emulated_pcie_root);
   return api;
