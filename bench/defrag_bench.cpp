@@ -1,5 +1,6 @@
-// The GPUs that a plan wins back with 5% of the pods, beside what a full repack would, once the
-// pods of a cluster have been replaced five times over. Fails if that is ever less than half.
+// Measures how many idle GPUs a defragmentation plan wins back by moving 5% of the pods, compared
+// with a full repack, after a cluster's pods have been replaced five times over. Fails if a plan
+// ever wins less than half of what the repack does.
 
 #include <algorithm>
 #include <cmath>
@@ -27,7 +28,8 @@ namespace {
 constexpr int kTurnovers = 5;
 constexpr std::size_t kPercentMoved = 5;
 
-// A cluster that is kept at a load, while random pods leave and others drawn from a list arrive.
+// A cluster that is kept at a given load while random pods exit and new ones, drawn from a list,
+// arrive.
 class Churn {
  public:
   Churn(const std::vector<Node>& nodes, const std::vector<Pod>& pods, const std::string& policy,
@@ -57,7 +59,8 @@ class Churn {
   const PlanningContext& planning() { return engine_.planning(); }
   std::size_t pods() const { return running_.size(); }
 
-  // A bound from linear programming, with no heed to nodes, CPU or memory: no repack does better.
+  // Returns an upper bound from linear programming, which ignores nodes, CPU and memory. No repack
+  // does better.
   std::int64_t idle_gpus_after_a_repack() const {
     PackingLp program;
     const std::size_t all = program.add_gpus(static_cast<double>(running_.size()));
@@ -68,7 +71,7 @@ class Churn {
                      : void(idle -= gpu.count);
     }
     if (shares.empty()) return idle;
-    // How many times over those shares fit into that many GPUs.
+    // The program maximises how many copies of all the shares fit into one GPU per running pod.
     program.add_column(1, {shares.begin(), shares.end()});
     return idle - std::llround(static_cast<double>(running_.size()) / program.upper_bound());
   }

@@ -1,9 +1,9 @@
-// Fills a history with 30 days of a node, 250 pods and their containers, and prints its size. Exits
-// with 1 if that reaches 200 MB. Takes the path of a file to make, and how many containers a pod
-// has.
+// Fills a history with 30 days of samples for a node, 250 pods and their containers, and prints its
+// size. Exits with 1 if the size reaches 200 MB. The arguments are the path of a new file and the
+// number of containers per pod.
 //
-// A summary takes the same room whatever it sums up. So all but the last hours are copies of the
-// first, which spares 170,000 samples.
+// The size of a period's summary does not depend on its samples. So all but the last hours are
+// copies of the first hour, which saves adding 170,000 samples.
 
 #include <cstdint>
 #include <filesystem>

@@ -1,4 +1,5 @@
-// How the simulator's speed depends on the policy, the size of the cluster and the variety of pods.
+// Measures how the simulator's speed depends on the policy, the size of the cluster and the variety
+// of pods.
 
 #include <benchmark/benchmark.h>
 

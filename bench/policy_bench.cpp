@@ -1,6 +1,6 @@
-// How the policy `kerf` does where it was not tuned: on made-up clusters of other shapes, with a
-// mix that shifts midway, and with pods that leave. With a node list and pod lists as arguments,
-// the last is measured on those too.
+// Measures the `kerf` policy on workloads that it was not tuned for: synthetic clusters of other
+// shapes, a workload mix that shifts midway, and pods that exit. Given a node list and pod lists as
+// arguments, it also runs the case with exiting pods on those.
 
 #include <cmath>
 #include <map>
@@ -37,7 +37,7 @@ std::vector<Node> odd_nodes(Random& random) {
   return nodes;
 }
 
-// Adds pods of a new mix until they ask for `demand`.
+// Adds pods from a new random mix until their GPU requests total `demand`.
 void add_odd_pods(Random& random, MilliGpu demand, std::vector<Pod>& pods) {
   const std::int64_t step = std::array{1, 10, 50, 125}[random.below(4)];
   const std::int64_t percent_shares = any_between(random, 30, 85);
@@ -92,8 +92,9 @@ void compare_on_odd_clusters(bool shifting) {
   }
 }
 
-// Pods arrive evenly and stay for a random time; one that fits nowhere is dropped. The first
-// stay's worth come at once. Returns the mean percent allocated over three stays, after one more.
+// Pods arrive at a steady rate and run for a random time; a pod that fits nowhere is dropped. The
+// pods of the first mean run time all arrive at once. After one more mean run time of warm-up,
+// returns the mean percentage allocated over three more.
 double with_departures(const Experiment& setting, const std::string& policy, double load,
                        std::uint64_t seed) {
   const std::vector<Pod>& pods = setting.workloads.front().pods;
@@ -133,7 +134,7 @@ double with_departures(const Experiment& setting, const std::string& policy, dou
   return 100 * sum / (3 * mean_stay) / capacity;
 }
 
-// Returns whether `kerf` is never behind.
+// Returns whether `kerf` allocates at least as much as every other policy at every load.
 bool compare_with_departures(const Experiment& setting) {
   const std::vector<std::string> policies = policy_names();
   bool leads = true;

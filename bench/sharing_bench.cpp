@@ -1,5 +1,6 @@
-// How long the engine takes to decide a gang of 1,024 pods, on 5,000 nodes with 1,000 queues and
-// 50,000 pods waiting. It is set up as the live scheduler is. Fails if a median is over 50 ms.
+// Measures how long the engine takes to schedule a gang of 1,024 pods, on 5,000 nodes with 1,000
+// queues and 50,000 waiting pods. The engine is configured as in the live scheduler. Fails if any
+// median reaches 50 ms.
 
 #include <algorithm>
 #include <chrono>
@@ -34,7 +35,8 @@ class Bench {
  public:
   Bench() {
     for (int i = 0; i < kNodes; ++i) {
-      // The first fifth has T4s, all of them taken. Of the rest, the last zone is nearly idle.
+      // The first fifth of the nodes have T4s, which all get taken. The others have A100s, and
+      // their last zone stays nearly idle.
       events_.emplace_back(event::NodeChanged{
           {.name = fmt::format("node-{:04}", i),
            .cpu = MilliCpu(128'000),
@@ -47,7 +49,7 @@ class Bench {
     for (int i = 0; i < 8000; ++i) submit(i % kTeams, 1, "T4");
     for (int i = 0; i < 24 * kTeams; ++i) submit(i % kTeams, 1, "A100");
     step();
-    // Half wait for their queue's limit, and half for room.
+    // Half of the waiting pods are blocked by their queue's limit, and half by a lack of free GPUs.
     for (int i = 0; i < kWaiting; ++i) {
       submit(i % kTeams, 1 + (i / kTeams % 2), i % 2 == 0 ? "" : "T4");
     }
@@ -136,7 +138,8 @@ class Bench {
     } while (!events_.empty() || engine_.next_step_at() == now_);
   }
 
-  // Refreshing the messages of all that wait is spread over many steps, and is not the gang's cost.
+  // Periodic refreshing of the waiting pods' messages is off: it is spread over many steps, and is
+  // not part of the gang's cost.
   Engine engine_{
       {.node_order = NodeOrder::kByName, .count_nodes = true, .refresh_after = std::nullopt}};
   Millis now_;

@@ -9,22 +9,26 @@ namespace kerf::probe {
 
 inline constexpr std::uint64_t kMebibyte = 1 << 20;
 
-// The first GPU, reached as CUDA's runtime does it: by dlopen() and cuGetProcAddress().
+// The CUDA functions, with the first GPU's primary context made current. They are found as CUDA's
+// runtime finds them, by dlopen() and cuGetProcAddress(), so the limiter sees the probe as it sees
+// a real program.
 struct Gpu : cuda::Api {
-  // Ends the program if there is none.
+  // Exits the program if there is no usable GPU.
   Gpu();
 
-  // Ends the program unless it is a success.
+  // Exits the program, naming `what`, unless `status` is a success.
   static void insist(cuda::Status status, const char* what);
 
   std::string uuid() const;
-  // What NVML says, or zero if it cannot.
+  // Returns the GPU's total memory in bytes as NVML reports it, or zero if NVML cannot.
   std::uint64_t total_by_nvml() const;
-  // A kernel whose one argument is how often it loops, at some nanoseconds each.
+  // Loads a kernel whose one argument is its number of loop iterations. Each takes a few
+  // nanoseconds.
   cuda::Function load_kernel() const;
 };
 
-// For each way of allocating, prints how many MiB it gets before it is refused, up to `most_mib`.
+// For each way of allocating, allocates up to `max_mib`, prints the MiB obtained and the last
+// status, and frees the memory.
 void fill_in_every_way(const Gpu& gpu, std::uint64_t most_mib);
 
 }  // namespace kerf::probe

@@ -1,4 +1,5 @@
-// A small CUDA program that plays a tenant, for `kerf-agent check` and for trying a share in a pod.
+// kerf-probe is a small CUDA program that allocates memory and launches kernels on command.
+// `kerf-agent check` runs it to test the limits of a share, and users can run it in a pod.
 
 #include <algorithm>
 #include <array>
@@ -76,7 +77,8 @@ void launch(const Gpu& gpu, std::uint64_t count) {
   std::printf("launch %.1f\n", taken.count() / static_cast<double>(count));
 }
 
-// With no `gpu`, it only checks the words. Returns whether they make sense.
+// Runs the steps in `words`, and returns whether they are valid. If `gpu` is null, only validates
+// them.
 bool do_steps(char** words, const Gpu* gpu) {
   while (*words != nullptr) {
     const std::string_view step = *words++;

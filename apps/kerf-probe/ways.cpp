@@ -1,4 +1,4 @@
-// Every way in which CUDA allocates.
+// The `fill` step, which tries every way in which CUDA can allocate memory.
 
 #include <cstdio>
 #include <functional>
@@ -15,7 +15,7 @@ constexpr Size kPiece = 64 * kMebibyte;
 constexpr unsigned kFloats = 0x20;
 constexpr PoolProperties kOnTheGpu{kPinned, 0, {kOnDevice, 0}};
 
-// Every kind of handle fits in one of these.
+// The handle of one allocation, of any kind.
 union Piece {
   Address address;
   Array array;
@@ -80,7 +80,7 @@ std::vector<Way> ways_of(const Gpu& gpu, Pool pool) {
 }  // namespace
 
 void fill_in_every_way(const Gpu& gpu, std::uint64_t most_mib) {
-  // It keeps what is freed, as those of frameworks do.
+  // The pool keeps freed memory, as the pools of ML frameworks do.
   Pool pool = nullptr;
   std::uint64_t keep = UINT64_MAX;
   if (gpu.cuMemPoolCreate(&pool, &kOnTheGpu) == Status::kSuccess) {

@@ -133,7 +133,7 @@ def test_a_captured_graph_counts_the_most_that_it_has_at_once():
     call("cuStreamBeginCapture_v2", 7, 0)
     for _ in range(5):
         address = made("cuMemAllocAsync", 600 * MIB, 7)
-        # Timing launches, on that stream or another, must not spoil the capture.
+        # Timing launches, on the capturing stream or another, must not invalidate the capture.
         launch(7), launch(8)
         call("cuMemFreeAsync", address, 7)
     graph = c_uint64()

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <type_traits>
 
-// With it, the header declares every symbol of the driver under its own name.
+// This macro makes the header declare every symbol of the driver under its own name.
 #define __CUDA_API_VERSION_INTERNAL
 #include <cudaTypedefs.h>
 
@@ -32,8 +32,8 @@ constexpr bool agree(ours::Status (*)(Ours...), CUresult (*)(Theirs...)) {
   return (is_passed_alike<Ours, Theirs>() && ...);
 }
 
-// The second check is of the version for which cuGetProcAddress gives it: the test defines each
-// TYPE_OF_ as the typedef of that name and version.
+// The second assertion checks the version at which cuGetProcAddress returns the symbol.
+// test_library.py defines each TYPE_OF_ macro as NVIDIA's typedef for that name and version.
 #define CHECK_FUNCTION(symbol, name, version, ...)              \
   static_assert(agree(ours::Api().symbol, &::symbol), #symbol); \
   static_assert(agree(ours::Api().symbol, TYPE_OF_##symbol()), #symbol);

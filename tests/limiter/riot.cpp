@@ -1,5 +1,6 @@
-// Allocates, frees, launches and forks at random in three threads, until it is killed. It is linked
-// to CUDA, and prints "overdrawn" if the GPU itself has ever run out.
+// A stress test that allocates, frees, launches and forks at random in three threads until it is
+// killed. It links to CUDA directly, and prints "overdrawn" if the GPU itself has ever run out of
+// memory.
 
 #include <array>
 #include <chrono>

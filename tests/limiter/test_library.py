@@ -15,7 +15,7 @@ from support.project import AGENT, ROOT
 from support.node.tenants import LIMIT
 
 SUSPECT = "Alloc|Create|Launch|Instantiate|Upload|Map|Load|Import|IpcOpen|Reserve|Retain|Regist"
-# Why each call that sounds as if it could take memory or time is let through.
+# The calls whose names suggest that they take memory or time, by why they are not intercepted.
 NOT_COUNTED = {
     "is the host's memory or time": "cuMemAllocHost|cuMemHost(Alloc|Register)|cuLaunchHostFunc",
     "only asks, or lets go": r"cu\w+Get\w+|cuFuncIsLoaded",
@@ -64,7 +64,8 @@ def test_every_call_that_could_allocate_or_launch_is_caught_or_has_a_reason(head
     excused = "|".join(NOT_COUNTED.values())
     suspects = {one for one in declared - caught if re.search(SUSPECT, one)}
     assert {one for one in suspects if not re.fullmatch(excused, plain(one))} == set()
-    # A new version of a call that is caught. The old ones here only take or give 32 bits.
+    # Detects a new version of an intercepted call. The old versions listed here are 32-bit calls
+    # that allocate nothing.
     other_versions = {one for one in declared - caught if plain(one) in map(plain, caught)}
     assert other_versions == {"cuDeviceTotalMem", "cuMemFree", "cuMemGetInfo"}
 
@@ -139,7 +140,8 @@ def test_programs_start_in_an_image_that_has_only_libc(tmp_path, glibc):
     assert (result.stdout, result.stderr) == ("started\n", "")
 
 
-# Loaded after the library, it would find itself if the library did its looking up for it.
+# This interposer is loaded after the library. If the library's dlsym() resolved RTLD_NEXT relative
+# to the library instead of the caller, the interposer would find itself.
 ANOTHER_INTERPOSER = """#define _GNU_SOURCE
 #include <dlfcn.h>
 int getuid(void) {
@@ -168,7 +170,7 @@ def test_the_check_of_a_machine_passes_on_the_stand_in_and_can_fail(tmp_path):
     assert status == 0 and list(results.values()).count("passed") == 16, results
     assert check(ROOT / "examples/gpus.yaml", "--gpu=4") == (2, {})
     assert not list(tmp_path.iterdir())
-    # CUDA's UUIDs are numbers, so it knows this one by another.
+    # CUDA's UUIDs are binary, so CUDA and NVML disagree about this GPU's UUID.
     odd = tmp_path / "odd.json"
     odd.write_text(json.dumps([{"uuid": "GPU-odd", "product": "Tesla T4", "memoryMiB": 15360}]))
     status, results = check(odd)

@@ -107,7 +107,7 @@ def riot(tenant, program, kills):
 
 @pytest.mark.parametrize("program", ["kerf_limit_riot", "kerf_limit_riot_tsan"])
 def test_32_processes_killed_at_random_never_pass_the_limit_and_leave_nothing(tmp_path, program):
-    # The GPU is no larger than the share, so it would run out at once if the limit were passed.
+    # The GPU is no larger than the share, so it would run out at once if the limit were exceeded.
     tenant = Host(tmp_path, mib=1024).tenant("a")
     is_built_in = program.endswith("tsan")
     rioter = Tenant(tenant.variables | ({"LD_PRELOAD": ""} if is_built_in else {}))

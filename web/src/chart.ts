@@ -13,7 +13,7 @@ export interface Line {
 export interface Axis {
   label?: string;
   tick: (value: number) => string;
-  /** For the tooltip. */
+  /** Formats a value for the tooltip. */
   exact: (value: number) => string;
 }
 
@@ -59,7 +59,9 @@ function describeCursor(plot: uPlot, lines: Line[], { x, y }: ChartOptions): voi
 
 const plots: uPlot[] = [];
 
-/** uPlot listens to the window, and so keeps a plot alive until it is told. */
+/**
+ * Destroys all plots. uPlot listens to window events, so a plot stays alive until it is destroyed.
+ */
 export function discardCharts(): void {
   for (const plot of plots.splice(0)) plot.destroy();
   hideTooltip();

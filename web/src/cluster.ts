@@ -8,7 +8,7 @@ function freeMilli({ atEnd }: MappedNode): number {
   return atEnd[2].reduce((sum, free) => sum + free, 0);
 }
 
-/** Such as "1 × RTX 3090 + 3 × RTX 3070". */
+/** Describes a node's GPUs, such as "1 × RTX 3090 + 3 × RTX 3070". */
 function hardwareOf({ node }: MappedNode): string {
   const counts = new Map<string, number>();
   for (const { model } of node.gpus) counts.set(model, (counts.get(model) ?? 0) + 1);

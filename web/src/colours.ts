@@ -1,7 +1,7 @@
 import { causes } from "./data";
 import { element, key } from "./dom";
 
-/** A colour of the style sheet, in the light or dark scheme now in force. */
+/** Returns a colour from the style sheet, in the current light or dark scheme. */
 export function colour(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
@@ -16,7 +16,7 @@ const policies = [
   "random",
 ];
 
-/** The same in every report, so that two can be read side by side. */
+/** A policy has the same colour in every report, so that reports can be compared side by side. */
 export function policyColour(policy: string): string {
   return colour(`series-${policies.indexOf(policy) + 1}`);
 }

@@ -9,11 +9,11 @@ interface CurveOptions {
   note: string;
   figure: Figure;
   height: number;
-  /** Leaves out lower loads, and lets the vertical axis start above zero. */
+  /** Omits loads below this percentage, and lets the vertical axis start above zero. */
   fromLoad?: number;
 }
 
-/** One figure against load, with a line for each policy. */
+/** Plots one figure against load, with a line for each policy. */
 function chart(summaries: Summary[], { figure, fromLoad, ...rest }: CurveOptions): HTMLElement {
   const lines = summaries.map(({ policy, curve }) => {
     const first = curve.load_percent.findIndex((load) => load >= (fromLoad ?? 0));

@@ -15,7 +15,7 @@ export interface PicturedNode {
   gpus: { index: number; model: string; healthy: boolean }[];
 }
 
-/** `causes` has a letter for each GPU: its cause's first, or "u" for usable. */
+/** `causes` has one letter per GPU: the first letter of its Cause, or "u" if it is usable. */
 export type NodeAtEnd = [freeCpuMilli: number, freeMib: number, freeGpu: number[], causes: string];
 
 export interface Summary {

@@ -1,6 +1,9 @@
 type Child = Node | string;
 
-/** Strings become text nodes, so no name from a user's file is ever read as markup. */
+/**
+ * Creates an element. Strings become text nodes, so a name from a user's file is never parsed as
+ * markup.
+ */
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   className = "",
@@ -22,7 +25,7 @@ export function table(headings: string[], rows: HTMLTableCellElement[][]): HTMLE
   return element("div", "scrolls", element("table", "", element("thead", "", head), body));
 }
 
-/** A colour sample with its label. */
+/** Returns a legend entry: a colour swatch with its label. */
 export function key(colour: string, label: string): HTMLElement {
   const swatch = element("i", "swatch");
   swatch.style.background = colour;

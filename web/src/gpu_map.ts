@@ -11,7 +11,7 @@ export interface MappedNode {
 
 const gpusPerColumn = 8;
 
-/** The name of the colour, and the words, for the free part of a GPU. */
+/** Returns the colour name and the label for the free part of a GPU. */
 function freePart({ node, atEnd }: MappedNode, gpu: number): { name: string; label: string } {
   if (!node.gpus[gpu]?.healthy) return { name: "text", label: "unhealthy" };
   const free = atEnd[2][gpu] ?? 0;
@@ -51,7 +51,7 @@ function drawNode(
   });
 }
 
-/** Nodes with `gpus` GPUs each, as columns of squares `cell` pixels apart. */
+/** Draws nodes that have `gpus` GPUs each, as columns of squares `cell` pixels apart. */
 export function gpuMap(nodes: MappedNode[], gpus: number, cell: number): HTMLElement {
   const tileWidth = cell * Math.ceil(gpus / gpusPerColumn) + Math.ceil(cell / 6);
   const tileHeight = cell * Math.min(gpus, gpusPerColumn) + Math.ceil(cell / 2);

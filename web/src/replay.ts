@@ -74,7 +74,9 @@ function overview(runs: Run[]): HTMLElement {
   );
 }
 
-/** A row for each group of jobs under each order, with its mean wait as a bar too. */
+/**
+ * Returns a table with a row for each group of jobs in each run, showing the mean wait as a bar.
+ */
 function waitTable<Group extends Waits>(
   heading: string,
   runs: Run[],

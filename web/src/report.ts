@@ -52,7 +52,7 @@ function workloadView(report: Report, workload: string): HTMLElement[] {
   ];
 }
 
-/** Returns the function that draws it anew. */
+/** Shows the page, and returns a function that redraws it. */
 function showPage(beside: HTMLElement, view: () => HTMLElement[]): () => void {
   const main = element("main");
   const draw = (): void => main.replaceChildren(...view());

@@ -27,7 +27,7 @@ function idlePercent(summary: Summary): number {
   return 100 - summary.end.allocated_percent;
 }
 
-/** A bar of the idle GPUs, split by cause. */
+/** Returns a cell with a bar of the idle GPUs, split by cause. */
 function idleCell(summary: Summary, report: Report, widest: number): HTMLTableCellElement {
   const parts = causes.map((c) => ({
     name: c.key as string,

@@ -2,7 +2,7 @@ import { element } from "./dom";
 
 const box = element("div", "tooltip");
 
-/** Shows a title and label-value rows beside a point of the window, and inside the window. */
+/** Shows a title and label-value rows next to the point (x, y), staying inside the window. */
 export function showTooltip(
   x: number,
   y: number,

@@ -30,7 +30,8 @@ Nanos now() {
 class Card::Lock {
  public:
   explicit Lock(State& state) : mutex_(&state.mutex) {
-    // A process changes one word at a time, so its death spoils nothing.
+    // A process changes one word at a time, so the state is consistent even if it dies holding the
+    // lock.
     if (pthread_mutex_lock(mutex_) == EOWNERDEAD) pthread_mutex_consistent(mutex_);
   }
   Lock(const Lock&) = delete;
@@ -73,6 +74,7 @@ bool Card::lock_byte(std::size_t byte, short kind, bool wait) const {
   return fcntl(file_, wait ? F_SETLKW : F_SETLK, &range) == 0;
 }
 
+// Also clears the slots whose owners have exited.
 std::uint64_t Card::used_by_the_living() {
   std::uint64_t used = 0;
   for (std::size_t i = 0; i < state_->seats_used; ++i) {
@@ -93,7 +95,7 @@ std::uint64_t Card::used() {
 
 bool Card::take(std::uint64_t bytes) {
   const Lock lock(*state_);
-  // A process that is just ending may not have let go yet.
+  // A process that is exiting may not have released its slot yet, so retry for a moment.
   for (int attempt = 0; bytes > bytes_ - used_by_the_living(); ++attempt) {
     if (attempt == 50) {
       ++state_->refusals;
@@ -115,6 +117,7 @@ std::uint64_t Card::refusals() {
   return state_->refusals;
 }
 
+// Runs the queued work of all processes up to the present time.
 void Card::advance() {
   const auto seats = std::span(state_->seats).first(state_->seats_used);
   const Nanos end = now();

@@ -12,27 +12,31 @@ using Nanos = std::int64_t;
 
 Nanos now();
 
-// An emulated GPU, in a file that all its processes map. Its memory runs out, and its time goes in
-// equal parts to the processes that have work, as a driver's time slices come to.
+// An emulated GPU, whose state is in a file that all its processes map. Its memory can run out. Its
+// time is divided equally among the processes that have work, which is the net effect of a real
+// driver's time slicing.
 class Card {
  public:
   static constexpr std::size_t kMostMarks = 64;
 
-  // Takes a seat for this process. Ends the process if it cannot.
+  // Opens or creates the file, and claims a slot in it for this process. Aborts on failure.
   Card(const std::string& path, std::uint64_t bytes);
 
   std::uint64_t total() const { return bytes_; }
   std::uint64_t used();
+  // Allocates memory for this process. Returns false if the GPU is out of memory.
   bool take(std::uint64_t bytes);
   void give_back(std::uint64_t bytes);
-  // How often any process has been refused memory.
+  // Returns how many allocations, by any process, have failed for lack of memory.
   std::uint64_t refusals();
 
-  // All of a process's work is done in order. Both return how much of it is left.
+  // Queues work, which each process runs in order. submit() and work_left() return how much of this
+  // process's work is still to run.
   Nanos submit(Nanos work);
   Nanos work_left() { return submit(0); }
 
-  // A mark is passed once the work submitted before it is done. Its time is zero until then.
+  // A mark implements a CUDA event: it is reached when the work submitted before it is done.
+  // time_of_mark() returns zero until then.
   void set_mark(std::size_t mark);
   Nanos time_of_mark(std::size_t mark);
 
@@ -42,6 +46,7 @@ class Card {
     Nanos time;
   };
 
+  // One process's use of the GPU. The owner of slot N holds a lock on byte N of the file.
   struct Seat {
     bool is_taken;
     std::uint64_t bytes;

@@ -1,4 +1,4 @@
-// The stand-in's devices and contexts, and the finding of its functions.
+// The fake driver's calls for devices and contexts, and cuGetProcAddress.
 
 #include <string_view>
 
@@ -22,7 +22,7 @@ Status on_gpu(Device device, Answer answer) {
 Status cuGetProcAddress_v2(const char* name, void** function, int version, std::uint64_t flags,
                            int* outcome) {
   *function = nullptr;
-  // Of each name, the later versions and those for a thread's own stream come last.
+  // The last match wins: the lists put later versions and _ptsz variants last.
   const auto consider = [&](std::string_view symbol, std::string_view its_name, int since,
                             auto* address) {
     const bool suits = !symbol.ends_with("_ptsz") || (flags & kPerThreadStreamFlag) != 0;

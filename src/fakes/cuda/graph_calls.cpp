@@ -1,4 +1,4 @@
-// The making of the stand-in's graphs, by hand and by capture.
+// The fake driver's calls that build graphs, node by node or by stream capture.
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,5 @@
-// The stand-in's ways of allocating. No address has memory behind it.
+// The fake driver's calls that allocate memory. The addresses that they return are not backed by
+// memory.
 
 #include <algorithm>
 
@@ -37,7 +38,7 @@ Status cuMemFree_v2(Address address) {
   return locked([&](Process& it) { return it.release(address); });
 }
 
-// It knows only the format of floats.
+// Only the 32-bit float format is supported.
 Status cuMipmappedArrayCreate(Array* array, const ArrayShape* shape, unsigned levels) {
   if (shape->format != 0x20) return Status::kNotSupported;
   Size bytes = 0;
@@ -60,7 +61,7 @@ Status cuArrayCreate_v2(Array* array, const FlatArrayShape* shape) {
 Status cuArrayDestroy(Array array) { return cuMemFree_v2(reinterpret_cast<Address>(array)); }
 Status cuMipmappedArrayDestroy(Array array) { return cuArrayDestroy(array); }
 
-// As in a driver, those of 32 bits do not work in today's contexts.
+// As with a real driver, the 32-bit calls fail in a modern context.
 Status cuMemAlloc(unsigned* /*address*/, unsigned /*bytes*/) { return Status::kInvalidContext; }
 Status cuMemAllocPitch(unsigned* address, unsigned* /*pitch*/, unsigned width, unsigned /*height*/,
                        unsigned /*element*/) {
@@ -114,7 +115,7 @@ Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
   });
 }
 
-// It is never deleted, since memory from it may outlive it.
+// The pool object is never deleted, since allocations from it may outlive it.
 Status cuMemPoolDestroy(Pool pool) {
   return locked([&](Process& it) {
     return std::erase(it.pools, pool) > 0 ? cuMemPoolTrimTo(pool, 0) : Status::kInvalidValue;

@@ -10,8 +10,8 @@
 #include "fakes/cuda/card.h"
 #include "limiter/abi/cuda_api.h"
 
-// The stand-in libcuda.so.1, which docs/reference/emulation.md describes. Its handles point to
-// these.
+// The fake libcuda.so.1, on which the limiter is tested; see docs/reference/emulation.md. It
+// accounts for memory and time, but runs no code. CUDA's opaque handles point to the structs below.
 namespace kerf::cuda {
 
 KERF_CUDA_FUNCTIONS(KERF_CUDA_EXPORT)
@@ -19,7 +19,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 Status cuStreamBeginCapture_v2(Stream stream, int mode);
 Status cuStreamEndCapture(Stream stream, Graph* graph);
-// How often the first GPU itself has run out of memory.
+// Returns how many allocations have failed because the first GPU itself was out of memory.
 std::uint64_t kerf_emulated_refusals();
 #pragma GCC visibility pop
 }
@@ -34,7 +34,7 @@ struct OpaquePool {
 struct OpaqueContext {
   Device device = 0;
   int references = 0;
-  std::uint64_t bytes = 0;  // What it takes of the GPU's memory while it is retained.
+  std::uint64_t bytes = 0;  // The GPU memory that the context takes while it is retained.
 };
 
 struct OpaqueEvent {
@@ -60,13 +60,14 @@ struct OpaqueGraphExec {
 
 namespace kerf::simcuda {
 
+// One process's view of an emulated GPU.
 struct Gpu {
   cuda::Uuid uuid{};
   std::unique_ptr<Card> card;
-  cuda::OpaqueContext context;  // The primary one, and the only one.
-  cuda::OpaquePool pool;
+  cuda::OpaqueContext context;  // The primary context. No other context can be created.
+  cuda::OpaquePool pool;        // The default pool.
   cuda::OpaquePool for_graphs;
-  std::bitset<Card::kMostMarks> marks;
+  std::bitset<Card::kMostMarks> marks;  // Which marks are in use by events.
 };
 
 struct Allocation {
@@ -79,10 +80,11 @@ struct Allocation {
 
 struct Capture {
   cuda::Stream stream = nullptr;
-  cuda::Graph graph = nullptr;  // Null if none is under way.
-  bool is_spoilt = false;
+  cuda::Graph graph = nullptr;  // Null if no capture is in progress.
+  bool is_spoilt = false;       // Whether a call has invalidated the capture.
 };
 
+// The fake driver's state in one process. Access it through locked().
 struct Process {
   std::recursive_mutex mutex;
   std::deque<Gpu> gpus;
@@ -91,7 +93,7 @@ struct Process {
   std::vector<cuda::Pool> pools;
   Capture capture;
 
-  // The child of a fork starts afresh.
+  // Returns the process's state. The child of a fork starts with a fresh one.
   static Process& get();
 
   bool has(cuda::Device device) const {
@@ -102,11 +104,13 @@ struct Process {
     return capture.graph != nullptr && capture.stream == stream;
   }
 
-  // Freed ones are used again, as a driver's are.
+  // Freed addresses are reused, as with a real driver.
   std::uint64_t unused_address() const;
   cuda::Status allocate(const Allocation& allocation, std::uint64_t* address);
   cuda::Status release(std::uint64_t address);
+  // Allocates `bytes` from a pool, which reserves more GPU memory if it must.
   bool grow(cuda::OpaquePool& pool, std::uint64_t bytes);
+  // Shrinks a pool's reservation to `keep` bytes, or to what is in use if that is more.
   void trim(cuda::OpaquePool& pool, std::uint64_t keep);
 };
 
@@ -117,7 +121,8 @@ struct Thread {
 
 Thread& this_thread();
 
-// Runs answer(process), or answer(process, device) for the current context's device.
+// Locks the process's state and returns body(process). If `body` also takes a device, it gets the
+// current context's, and the call fails if there is no current context.
 template <typename Answer>
 cuda::Status locked(Answer answer) {
   Process& process = Process::get();
@@ -130,6 +135,7 @@ cuda::Status locked(Answer answer) {
   }
 }
 
+// Stores `value` in an output parameter. Fails if `out` is null.
 template <typename Out, typename Value>
 cuda::Status give(Out* out, Value value) {
   if (out == nullptr) return cuda::Status::kInvalidValue;

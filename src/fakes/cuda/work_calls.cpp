@@ -1,4 +1,5 @@
-// The stand-in's kernels and events. A kernel takes as many nanoseconds as its first argument says.
+// The fake driver's calls for kernels and events. A kernel's first argument is the number of
+// nanoseconds that it takes.
 
 #include <algorithm>
 #include <chrono>
@@ -14,6 +15,7 @@ namespace {
 
 constexpr Nanos kDeepestQueue = 2'000'000'000;
 
+// Sleeps until at most `most` of this process's work is left.
 Status wait_until_queued(Nanos most) {
   const Context context = this_thread().context;
   if (context == nullptr) return Status::kInvalidContext;
@@ -42,7 +44,7 @@ Status cuModuleGetFunction(Function* function, Module /*module*/, const char* /*
   return give(function, nullptr);
 }
 
-// A process's kernels run one after another whatever their streams, so the default one will do.
+// A process's kernels run one after another on any stream, so every stream is the default stream.
 Status cuStreamCreate(Stream* stream, unsigned /*flags*/) { return give(stream, nullptr); }
 
 Status cuLaunchKernel(Function, KERF_CUDA_LAUNCH_SIZES, Stream stream, void** arguments, void**) {
@@ -105,7 +107,8 @@ Status cuEventDestroy_v2(Event event) {
   });
 }
 
-// A driver would add it to the graph, which a program that has not asked for it does not want.
+// Recording on a capturing stream invalidates the capture, so that tests notice it. A real driver
+// would add the event to the program's graph, which the limiter must never cause.
 Status cuEventRecord(Event event, Stream stream) {
   return locked([&](Process& it) {
     it.capture.is_spoilt |= it.is_capturing(stream);

@@ -1,4 +1,4 @@
-// The stand-in's functions that are about one GPU or MIG instance.
+// The fake NVML's functions for one GPU or MIG instance.
 
 #include <utility>
 
@@ -57,7 +57,7 @@ Status nvmlDeviceGetPciInfo_v3(Handle handle, PciInfo* pci) {
   return on_device(__func__, handle, [&](Target it) { return give_pci(pci, it.gpu->device); });
 }
 
-// Unlike the second version, this one counts reserved memory as used.
+// Unlike nvmlDeviceGetMemoryInfo_v2, this counts reserved memory as used.
 Status nvmlDeviceGetMemoryInfo(Handle handle, Memory* memory) {
   return on_device(__func__, handle, [&](Target it) {
     const MemoryInDetail detail = memory_in_detail(it);
@@ -79,7 +79,7 @@ Status nvmlDeviceGetMemoryLimits_v1(Handle handle, MemoryLimitsAndUse* /*limits*
   });
 }
 
-// It notes the limit in the cgroup's folder, and holds nobody to it.
+// Writes the limit to a file in the cgroup's folder, and does not enforce it.
 Status nvmlDeviceSetMemoryLimits_v1(Handle handle, MemoryLimits* limits) {
   return on_device(__func__, handle, [&](Target it) {
     if (!it.gpu->limits_memory) return Status::kNotSupported;

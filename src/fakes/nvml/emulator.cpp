@@ -9,7 +9,7 @@ namespace kerf {
 namespace {
 
 Emulator& the_emulator() {
-  static Emulator emulator;  // NVML's interface has no place for a context.
+  static Emulator emulator;  // NVML's functions have no context parameter.
   return emulator;
 }
 
@@ -37,7 +37,7 @@ void Emulator::follow_file() {
     return fmt::print(stderr, "emulator: keeping the last good file: {}\n", next.error().message);
   }
 
-  // An Xid happens when it is added to the end of its GPU's list.
+  // Each Xid that was appended to a GPU's list causes one event.
   for (const EmulatedGpu& gpu : next->gpus) {
     if (!listened_to_.contains(gpu.device.uuid)) continue;
     const nvml::Handle handle = handle_of(gpu.device.uuid);

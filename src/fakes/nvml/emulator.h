@@ -10,17 +10,19 @@
 
 namespace kerf {
 
-// The state behind the stand-in library: the machine as its file now describes it, and the handles
-// and events given out. Editing the file injects faults into a running program.
+// The state of the fake NVML library: the machine that the emulation file describes, and the
+// handles and events that have been handed out. The file is reread when it changes, so editing it
+// injects faults into a running program.
 class Emulator {
  public:
-  // What a handle stands for. Both are null if it is no longer in the file.
+  // The GPU, and possibly the MIG instance, that a handle refers to. Both are null if the device is
+  // no longer in the file.
   struct Target {
     const EmulatedGpu* gpu = nullptr;
     const MigInstance* instance = nullptr;
   };
 
-  // The library's one emulator, up to date with its file and locked for as long as this lives.
+  // Gives access to the library's one Emulator, locked and up to date with its file.
   class Lock {
    public:
     Lock();
@@ -31,6 +33,7 @@ class Emulator {
     std::unique_lock<std::mutex> lock_;
   };
 
+  // Loads an emulation file, which is then watched for changes.
   Result<> play(const std::string& file);
   bool is_playing() const { return !file_.empty(); }
   const Machine& machine() const { return machine_; }
@@ -38,11 +41,12 @@ class Emulator {
   nvml::Handle handle_of(const std::string& uuid);
   Target target_of(nvml::Handle handle) const;
 
+  // Starts queuing the Xid events of a GPU.
   void listen_to(const std::string& uuid) { listened_to_.insert(uuid); }
   void stop_listening();
   std::optional<nvml::Event> take_event();
 
-  int initialisations = 0;
+  int initialisations = 0;  // Calls of nvmlInit that no nvmlShutdown has matched.
 
  private:
   void follow_file();
@@ -52,7 +56,7 @@ class Emulator {
   std::string text_;
   Millis next_look_;
   Machine machine_;
-  std::set<std::string> uuids_;  // A handle is the address of one of these.
+  std::set<std::string> uuids_;  // A handle is the address of an element of this set.
   std::set<std::string> listened_to_;
   std::deque<nvml::Event> events_;
 };

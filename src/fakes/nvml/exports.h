@@ -7,7 +7,8 @@
 
 #include "fakes/nvml/emulator.h"
 
-// What the stand-in libnvidia-ml.so.1 exports, and the frame that its device functions share.
+// The functions that the fake libnvidia-ml.so.1 exports, and the helpers that implement them.
+// `kerf-agent --emulate` loads this library in place of the driver's.
 namespace kerf::nvml {
 
 #pragma GCC visibility push(default)
@@ -17,14 +18,16 @@ KERF_NVML_FUNCTIONS(KERF_NVML_DECLARE)
 #undef KERF_NVML_DECLARE
 const char* nvmlErrorString(Status status);  // NOLINT(readability-identifier-naming)
 
-// Chooses the file, which is otherwise $KERF_EMULATE. Returns what is wrong with it, or null.
+// Selects the emulation file, in place of $KERF_EMULATE. Returns an error message, or null on
+// success.
 const char* kerf_emulate(const char* file);
-// What sysfs would say of a real GPU.
+// Reports the GPU's PCIe root, which the agent reads from sysfs for a real GPU.
 Status kerf_pcie_root(Handle handle, char* root, unsigned size);
 }
 #pragma GCC visibility pop
 
-// Runs answer(target), unless the call named `function` should fail on that GPU.
+// Returns body(target) or body(target, emulator) for the device of `handle`. Returns an error
+// instead if the emulation file makes the NVML call named `function` fail on that GPU.
 template <typename Answer>
 Status on_device(std::string_view function, Handle handle, Answer answer) {
   constexpr std::array<std::string_view, 5> kOnEveryCard = {
@@ -46,7 +49,7 @@ Status on_device(std::string_view function, Handle handle, Answer answer) {
   }
 }
 
-// Sets `*out`, for an answer that cannot fail.
+// Stores `value` in an output parameter, and returns success.
 template <typename Out, typename Value>
 Status give(Out* out, Value value) {
   *out = static_cast<Out>(value);

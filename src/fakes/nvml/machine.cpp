@@ -11,7 +11,7 @@
 namespace kerf {
 namespace {
 
-// Counted, so that a file without UUIDs gives the same ones every time.
+// The defaults derive from the index, so a file without UUIDs yields the same UUIDs every time.
 void fill_in_defaults(Device& device) {
   const int index = device.index;
   if (device.uuid.empty()) device.uuid = fmt::format("GPU-00000000-0000-0000-0000-{:012}", index);
@@ -62,7 +62,8 @@ EmulatedGpu decode_emulated_gpu(const Json& entry, int position) {
   return gpu;
 }
 
-// The inventory may gain fields, so one that is not known is no error. But it may be a typo.
+// An unknown key is not an error, since the inventory may gain fields. It gets a warning because it
+// may be a typo.
 void warn_of_unknown_key(const DocumentFile& file, const Json& entry) {
   entry.reject_keys_other_than({"index",         "uuid",          "product",
                                 "memoryMiB",     "healthy",       "computeCapability",

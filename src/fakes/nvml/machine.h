@@ -17,6 +17,7 @@ struct EmulatedXid {
   std::optional<unsigned> gpu_instance;
 };
 
+// One GPU of an emulation file, with its load and its injected faults.
 struct EmulatedGpu {
   Device device;
   std::string pcie_switch;
@@ -32,17 +33,18 @@ struct EmulatedGpu {
   bool healthy = true;
   std::vector<EmulatedXid> xids;
   std::set<std::string> unsupported;  // Names of NVML functions.
-  bool old = false;                   // It supports only what any card does.
+  bool old = false;                   // Supports only the calls that every GPU does.
 };
 
-// What an emulation file describes; docs/reference/emulation.md has its fields.
+// The contents of an emulation file. docs/reference/emulation.md describes its fields.
 struct Machine {
-  std::vector<EmulatedGpu> gpus;  // By index.
+  std::vector<EmulatedGpu> gpus;  // Sorted by index.
   std::string driver_version;
   int cuda_version = 0;
   bool driver_loaded = true;
 };
 
+// Parses YAML or JSON. `file` is the name that error messages give.
 Result<Machine> parse_machine(const std::string& text, const std::string& file);
 
 }  // namespace kerf

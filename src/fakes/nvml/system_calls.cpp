@@ -1,4 +1,4 @@
-// The stand-in's functions that are about no single GPU.
+// The fake NVML's functions that concern no single GPU.
 
 #include <thread>
 
@@ -60,7 +60,7 @@ Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* handle) {
                           : give(handle, emulator->handle_of(gpus[index].device.uuid));
 }
 
-// There is one set of events, however many are made.
+// Every call returns the same event set.
 Status nvmlEventSetCreate(EventSet* set) {
   return give(set, reinterpret_cast<EventSet>(Emulator::Lock().operator->()));
 }

@@ -34,7 +34,8 @@ CurlTransfer::CurlTransfer(const HttpEndpoint& endpoint, const HttpRequest& requ
     headers_ = curl_slist_append(headers_, header.c_str());
   }
   set(CURLOPT_HTTPHEADER, headers_);
-  // Waits to share one HTTP/2 connection. Without TLS there is none, and it would wait for ever.
+  // Wait for an HTTP/2 connection that can be shared. Without TLS there is no HTTP/2, and the
+  // request would wait for ever.
   if (endpoint.url.starts_with("https:")) set(CURLOPT_PIPEWAIT, 1L);
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_TCP_KEEPALIVE, 1L);
@@ -62,13 +63,14 @@ void CurlTransfer::set_address(const HttpEndpoint& endpoint, const std::string& 
   curl_url_set(url.get(), CURLUPART_URL, (endpoint.url + path).c_str(), 0);
   const std::string host = url_part(url.get(), CURLUPART_HOST);
   if (!endpoint.tls_server_name.empty()) {
-    // libcurl verifies the URL's host, so the URL gets the name and the connection the address.
+    // libcurl verifies the certificate against the URL's host. So put the server name in the URL,
+    // and redirect the connection to the real address.
     connect_to_ = curl_slist_append(nullptr, fmt::format("::{}:", host).c_str());
     set(CURLOPT_CONNECT_TO, connect_to_);
     curl_url_set(url.get(), CURLUPART_HOST, endpoint.tls_server_name.c_str(), 0);
   }
   set(CURLOPT_URL, url_part(url.get(), CURLUPART_URL).c_str());
-  // As with kubectl, the environment's proxy is not for this machine.
+  // As with kubectl, the environment's proxy does not apply to loopback addresses.
   const bool loopback = host == "localhost" || host == "[::1]" || host.starts_with("127.");
   if (loopback || !endpoint.proxy_url.empty()) set(CURLOPT_PROXY, endpoint.proxy_url.c_str());
 }
@@ -81,7 +83,7 @@ void CurlTransfer::set_tls(const HttpEndpoint& endpoint) {
   set_pem(CURLOPT_CAINFO_BLOB, endpoint.ca_pem);
   set_pem(CURLOPT_SSLCERT_BLOB, endpoint.client_certificate_pem);
   set_pem(CURLOPT_SSLKEY_BLOB, endpoint.client_key_pem);
-  // The given authority replaces the system's, and does not add to them.
+  // The given certificate authority replaces the system's instead of adding to them.
   if (!endpoint.ca_pem.empty()) set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
   if (endpoint.skip_verification) {
     set(CURLOPT_SSL_VERIFYPEER, 0L);
@@ -125,7 +127,8 @@ std::string CurlTransfer::take_whole_lines() {
 }
 
 HttpResponse CurlTransfer::take_response(CURLcode outcome, bool is_a_stream) {
-  // An API server hangs up on a stranger, often before the body of its refusal has been read.
+  // An API server closes the connection of an unauthenticated client, often before the body of its
+  // 401 has been read.
   if (outcome != CURLE_OK && status() != 401) {
     return {.transport_error =
                 error_.front() != '\0' ? error_.data() : curl_easy_strerror(outcome)};

@@ -10,7 +10,7 @@
 
 namespace kerf {
 
-// One request as a libcurl handle, with the memory that the handle points into.
+// One request of an HttpClient: a libcurl easy handle, and the memory that the handle points to.
 class CurlTransfer {
  public:
   CurlTransfer(const HttpEndpoint& endpoint, const HttpRequest& request);
@@ -20,16 +20,18 @@ class CurlTransfer {
 
   CURL* handle() const { return handle_; }
 
-  // The local port of its connection, or 0 until it has one.
+  // Returns the local port of the request's connection, or 0 until it is connected.
   int local_port() const { return local_port_; }
-  // Whether any of the response has arrived since the last call.
+  // Returns whether any part of the response has arrived since the last call.
   bool take_news() { return std::exchange(has_news_, false); }
-  // The response's status, or 0 until that has arrived.
+  // Returns the response's status code, or 0 until that has arrived.
   int status() const;
 
-  // The complete lines received so far, if the status is 200.
+  // Removes and returns the complete lines received so far. Returns nothing unless the status is
+  // 200.
   std::string take_whole_lines();
-  // The lines of a stream are left for take_whole_lines().
+  // Returns the response of a finished transfer. The body of a successful stream is left for
+  // take_whole_lines().
   HttpResponse take_response(CURLcode outcome, bool is_a_stream);
 
  private:

@@ -19,7 +19,7 @@ struct HttpClient::State {
     std::function<void(std::string_view)> on_line;
     Callback on_done;
     std::unique_ptr<CurlTransfer> transfer;  // Null if the request was never sent.
-    std::optional<HttpResponse> response;    // Set once it has ended.
+    std::optional<HttpResponse> response;    // Set once the request has ended.
   };
 
   CallId start(HttpRequest request, Callback on_done) {
@@ -45,7 +45,8 @@ struct HttpClient::State {
     pending.erase(entry);
   }
 
-  // Returns whether a request has timed out with no answer at all.
+  // Stores the responses of finished transfers. Returns whether any request timed out without
+  // receiving a status.
   bool note_outcomes() {
     bool has_timed_out = false;
     int left = 0;
@@ -63,7 +64,8 @@ struct HttpClient::State {
 
   void check_connections(bool has_timed_out) {
     const auto has_ended = [](const auto& entry) { return entry.second->response.has_value(); };
-    // Nothing is lost with the connections, and the caller may not poll long enough for a ping.
+    // With nothing in flight, replacing the connections costs nothing, and the caller may not poll
+    // for long enough to see a ping answered.
     if (has_timed_out && std::ranges::all_of(pending, has_ended)) return replace_connections();
     if (has_timed_out) silence.suspect();
     int ping_port = 0;
@@ -91,7 +93,7 @@ struct HttpClient::State {
     ping = start({.method = "OPTIONS", .path = "*", .timeout = Millis()},
                  [](const HttpResponse& /*response*/) {});
     int running = 0;
-    curl_multi_perform(multi, &running);  // Its time runs from now, so it has to go now.
+    curl_multi_perform(multi, &running);  // Send it at once: its timeout has started.
   }
 
   void end_streams_on(int port) {
@@ -139,7 +141,7 @@ struct HttpClient::State {
   std::map<CallId, std::shared_ptr<Pending>> pending;
   CallId last_ticket = 0;
   SilenceDetector silence;
-  CallId ping = 0;  // The latest.
+  CallId ping = 0;  // The most recent ping.
 };
 
 HttpClient::HttpClient(HttpEndpoint endpoint) : state_(std::make_unique<State>()) {
@@ -176,7 +178,7 @@ void HttpClient::poll(Millis patience) {
   curl_multi_poll(state_->multi, nullptr, 0, static_cast<int>(patience.count()), nullptr);
   curl_multi_perform(state_->multi, &running);
   state_->check_connections(state_->note_outcomes());
-  // A copy, as callbacks change the map.
+  // Iterate over a copy, because callbacks change the map.
   for (const auto& [call_id, request] : std::map(state_->pending))
     state_->deliver(call_id, *request);
 }

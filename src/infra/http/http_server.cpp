@@ -27,7 +27,8 @@ using ErrorCode = boost::system::error_code;
 
 constexpr std::size_t kMaxConnections = 256;
 constexpr std::chrono::seconds kTimeForARequest{10};
-// Longer than the API server keeps an idle connection, so that it is never cut off in mid-request.
+// Longer than the API server keeps an idle connection, so that this side never closes a connection
+// just as the API server sends a request on it.
 constexpr std::chrono::seconds kTimeWhenIdle{100};
 
 using TlsStream = asio::ssl::stream<tcp::socket>;
@@ -37,7 +38,7 @@ struct Service {
   std::size_t max_body_bytes = 0;
 };
 
-// It lives for as long as an operation on it is under way.
+// One client connection. Its pending asynchronous operations keep it alive.
 template <typename Stream>
 class Connection : public std::enable_shared_from_this<Connection<Stream>> {
  public:
@@ -124,12 +125,12 @@ class HttpServer::Listener {
   Listener& operator=(const Listener&) = delete;
   ~Listener() { context_.stop(); }
 
-  // Throws, as Asio does.
+  // Starts the server's thread. Throws on failure, as Asio does.
   void listen(const std::string& host, const std::string& port) {
     const tcp::endpoint endpoint = resolve(host, port);
     acceptor_.open(endpoint.protocol());
     acceptor_.set_option(tcp::acceptor::reuse_address(true));
-    // The unspecified IPv6 address then takes IPv4 too, whatever the system's default is.
+    // Makes the unspecified IPv6 address accept IPv4 too, whatever the system's default is.
     if (endpoint.address().is_v6()) acceptor_.set_option(asio::ip::v6_only(false));
     acceptor_.bind(endpoint);
     acceptor_.listen();
@@ -140,7 +141,7 @@ class HttpServer::Listener {
 
   unsigned port() const { return port_; }
 
-  // Throws too.
+  // Throws if the certificate or the key is invalid.
   void set_certificate(const std::string& chain_pem, const std::string& key_pem) {
     auto tls = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
     SSL_CTX_set_min_proto_version(tls->native_handle(), TLS1_2_VERSION);
@@ -181,11 +182,11 @@ class HttpServer::Listener {
 
   void accept() {
     acceptor_.async_accept([this](ErrorCode error, tcp::socket socket) {
-      // Each connection holds the service, which therefore counts them.
+      // Each connection holds a reference to the service, so the use count limits the connections.
       if (!error && std::cmp_less_equal(service_.use_count(), kMaxConnections)) {
         serve(std::move(socket));
       }
-      // An error such as "too many open files" would otherwise spin.
+      // Pause after an error, or one such as "too many open files" would make this loop spin.
       pause_.expires_after(std::chrono::milliseconds(error ? 100 : 0));
       pause_.async_wait([this](ErrorCode /*error*/) { accept(); });
     });

@@ -11,18 +11,20 @@
 
 namespace kerf {
 
+// A request that an HttpServer has received. The views are valid only while the handler runs.
 struct HttpCall {
   std::string_view method;
   std::string_view path;  // Without its query.
   std::string_view body;
   std::string_view query;
-  std::string_view host;  // These two are headers.
-  std::string_view authorization;
+  std::string_view host;           // The Host header.
+  std::string_view authorization;  // The Authorization header.
 
-  // Of the query, unescaped. Empty if there is none.
+  // Returns the unescaped value of a query parameter, or "" if it is absent.
   std::string parameter(std::string_view name) const;
 };
 
+// A handler's response. `type` is its Content-Type.
 struct TextReply {
   unsigned status = 200;
   std::string body;
@@ -30,17 +32,17 @@ struct TextReply {
   std::vector<std::pair<const char*, const char*>> headers;
 };
 
-// Answers requests on a thread of its own, until it is destroyed. It serves up to 256 connections
-// at once, and gives each request 10 seconds and 8 KiB of header.
+// An HTTP/1.1 server that answers requests on its own thread until it is destroyed. It serves up to
+// 256 connections at once, and allows each request 10 seconds and 8 KiB of headers.
 class HttpServer {
  public:
-  // It runs on the server's thread.
+  // The handler runs on the server's thread.
   using Handler = std::function<TextReply(const HttpCall&)>;
 
   struct Options {
-    // HOST:PORT. No host means every address, of IPv4 and of IPv6. Port 0 means any free port.
+    // HOST:PORT. An empty host means every IPv4 and IPv6 address. Port 0 means any free port.
     std::string address;
-    bool tls = false;  // Connections are then dropped until there is a certificate.
+    bool tls = false;  // If set, connections are dropped until set_certificate() succeeds.
     std::size_t max_body_bytes = 0;
   };
 
@@ -52,7 +54,7 @@ class HttpServer {
 
   unsigned port() const;
 
-  // For the connections from now on. If it fails, the last certificate stays.
+  // Sets the certificate for new connections. On failure, the previous certificate stays in use.
   Result<> set_certificate(const std::string& chain_pem, const std::string& key_pem);
 
  private:

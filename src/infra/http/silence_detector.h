@@ -8,32 +8,32 @@
 
 namespace kerf {
 
-// Decides when a client's connections are to be tested, and when they count as dead. TCP keepalive
-// cannot tell, because a proxy answers it even when it forwards nothing.
+// Decides when an HttpClient must ping the server, and when its connections count as dead. TCP
+// keepalive cannot detect this, because a proxy answers keepalives even when it forwards nothing.
 //
-// When requests have waited on a connection for kPingAfter without a byte, the client sends a ping.
-// If nothing arrives on the ping's connection for kPingTimeout, all connections count as dead. If
-// it is answered, but not on the quiet connection, then that one cannot be tested: it is an
-// HTTP/1.1 connection, or one that the server is draining.
+// When requests have waited on a connection for kPingAfter without receiving a byte, the client
+// sends a ping. If nothing arrives on the ping's connection for kPingTimeout, all connections count
+// as dead. If the ping is answered on another connection, the silent connection is untestable: it
+// uses HTTP/1.1, or the server is draining it.
 class SilenceDetector {
  public:
   static constexpr Millis kPingAfter{10'000};
   static constexpr Millis kPingTimeout{10'000};
 
-  // Whether anything has arrived on a connection since the last call, by its local port.
+  // For each connection, by local port, whether anything has arrived since the last judge().
   using Traffic = std::map<int, bool>;
 
   struct Verdict {
     bool send_ping = false;
     bool is_dead = false;
-    std::vector<int> untestable;  // Local ports.
+    std::vector<int> untestable;  // The local ports of silent connections that cannot be pinged.
   };
 
-  // `traffic` has each connection on which a request is waiting, or has just ended.
-  // `ping_port` is that of the ping's connection, or 0.
+  // Call this after each poll. `traffic` lists every connection on which a request is waiting or
+  // has just ended. `ping_port` is the local port of the ping's connection, or 0.
   Verdict judge(Millis now, const Traffic& traffic, int ping_port);
 
-  // A request has timed out without a byte, which is reason for a ping at once.
+  // Makes the next judge() call for a ping. Call this when a request times out without a byte.
   void suspect() { is_suspect_ = true; }
   void note_ping_ended() { ping_sent_at_.reset(); }
 

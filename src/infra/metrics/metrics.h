@@ -10,6 +10,8 @@
 
 namespace kerf {
 
+// The counts of a Prometheus histogram. A program keeps it between scrapes, and passes it to
+// Metrics::histogram().
 class Histogram {
  public:
   explicit Histogram(std::vector<double> upper_bounds)
@@ -25,7 +27,8 @@ class Histogram {
   double sum_ = 0;
 };
 
-// One page of metrics, written afresh from a program's own state.
+// Builds one page of Prometheus metrics. There is no registry: a program fills a new Metrics from
+// its own state each time.
 class Metrics {
  public:
   using Labels = std::vector<prometheus::ClientMetric::Label>;
@@ -34,7 +37,7 @@ class Metrics {
   void counter(const std::string& name, const char* help, double value, Labels labels = {});
   void histogram(const std::string& name, const char* help, const Histogram& values);
 
-  // In Prometheus' text format.
+  // Returns the page in Prometheus' text format.
   std::string text() const;
 
  private:

@@ -8,8 +8,9 @@
 
 namespace kerf {
 
-// Answers /healthz, /readyz and /metrics from what a program's main loop last told it. A loop that
-// has told it nothing for two minutes is stuck, and fails both probes.
+// Serves /healthz, /readyz and /metrics from what a program's main loop last reported. If the loop
+// has not called set_readiness() for two minutes, it counts as stuck and both probes fail. This
+// class is thread-safe.
 class StatusPage {
  public:
   // An empty `why_not_ready` means ready.
@@ -18,7 +19,7 @@ class StatusPage {
 
   TextReply answer(const HttpCall& call);
 
-  // The page must outlive the server.
+  // Starts a server for the page. REQUIRES: the page outlives the server.
   Result<HttpServer> serve(const std::string& address);
 
  private:

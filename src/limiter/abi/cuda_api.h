@@ -4,8 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
-// The part of CUDA's driver API that Kerf catches or calls, declared here so that Kerf builds with
-// no toolkit. tests/limiter/cuda_conformance.cpp holds it to NVIDIA's own header.
+// The part of CUDA's driver API that Kerf intercepts or calls. Declaring it here lets Kerf build
+// without the CUDA toolkit. tests/limiter/cuda_conformance.cpp checks these declarations against
+// NVIDIA's cuda.h.
 namespace kerf::cuda {
 
 // NOLINTNEXTLINE(performance-enum-size): the size of a C enum.
@@ -23,7 +24,7 @@ enum class Status : int {
 
 using Device = int;
 using Address = std::uint64_t;
-using Block = std::uint64_t;  // Physical memory, for the calls of virtual memory.
+using Block = std::uint64_t;  // A handle to physical memory in the virtual memory API.
 using Size = std::size_t;
 using Array = struct OpaqueArray*;
 using Context = struct OpaqueContext*;
@@ -37,6 +38,7 @@ using Pool = struct OpaquePool*;
 using Stream = struct OpaqueStream*;
 using Uuid = std::array<unsigned char, 16>;
 
+// Values of CUDA's enums and flags.
 inline constexpr int kOnDevice = 1;
 inline constexpr int kPinned = 1;
 inline constexpr int kPoolReleaseThreshold = 4;
@@ -60,6 +62,7 @@ struct Location {
   int id;
 };
 
+// CUDA_ARRAY_DESCRIPTOR.
 struct FlatArrayShape {
   Size width;
   Size height;
@@ -67,6 +70,7 @@ struct FlatArrayShape {
   unsigned channels;
 };
 
+// CUDA_ARRAY3D_DESCRIPTOR.
 struct ArrayShape {
   Size width;
   Size height;
@@ -76,6 +80,8 @@ struct ArrayShape {
   unsigned flags;
 };
 
+// CUmemAllocationProp. Here and in PoolProperties, `more` covers the fields that Kerf does not
+// read.
 struct BlockProperties {
   int type;
   int handle_types;
@@ -83,6 +89,7 @@ struct BlockProperties {
   std::array<std::uint64_t, 2> more;
 };
 
+// CUmemPoolProps.
 struct PoolProperties {
   int type;
   int handle_types;
@@ -90,6 +97,7 @@ struct PoolProperties {
   std::array<std::uint64_t, 9> more;
 };
 
+// CUDA_MEM_ALLOC_NODE_PARAMS.
 struct AllocationNode {
   PoolProperties pool;
   const void* access;
@@ -98,6 +106,7 @@ struct AllocationNode {
   Address address;
 };
 
+// CUlaunchConfig.
 struct LaunchConfig {
   std::array<unsigned, 7> sizes;
   Stream stream;
@@ -105,6 +114,7 @@ struct LaunchConfig {
   unsigned attribute_count;
 };
 
+// CUDA_LAUNCH_PARAMS.
 struct DeviceLaunch {
   Function function;
   std::array<unsigned, 7> sizes;
@@ -112,9 +122,11 @@ struct DeviceLaunch {
   void** arguments;
 };
 
-// Each list calls X(symbol, name, version, parameter types...). All return a Status. The name and
-// the version are those for which cuGetProcAddress gives that symbol.
+// Each list below calls X(symbol, name, version, parameter types...) once per function. Every
+// function returns a Status. cuGetProcAddress returns `symbol` when it is called with `name` and
+// `version`.
 
+// Lists a function together with its _ptsz variant, which uses the per-thread default stream.
 #define KERF_CUDA_TWINS(X, name, version, per_thread_version, ...) \
   X(name, name, version, __VA_ARGS__) X(name##_ptsz, name, per_thread_version, __VA_ARGS__)
 
@@ -176,6 +188,7 @@ struct DeviceLaunch {
   X(cuLaunchGridAsync, cuLaunchGridAsync, 2000, Function, int, int, Stream) \
   KERF_CUDA_TWINS(X, cuGraphLaunch, 10000, 10000, GraphExec, Stream)
 
+// The functions that Kerf calls but does not intercept.
 #define KERF_CUDA_CALLED(X) \
   X(cuInit, cuInit, 2000, unsigned) \
   X(cuDeviceGetUuid, cuDeviceGetUuid, 9020, Uuid*, Device) \
@@ -211,17 +224,18 @@ struct DeviceLaunch {
 
 #define KERF_CUDA_FUNCTIONS(X) KERF_CUDA_CAUGHT(X) KERF_CUDA_CALLED(X)
 
-// For a library that defines them.
+// Declares a function of the lists as exported, for a library that defines it.
 #define KERF_CUDA_EXPORT(symbol, name, version, ...) \
   extern "C" [[gnu::visibility("default")]] Status symbol(__VA_ARGS__);
 
+// A table with a pointer to every function of both lists.
 struct Api {
 #define KERF_CUDA_ENTRY(symbol, name, version, ...) Status (*symbol)(__VA_ARGS__) = nullptr;
   KERF_CUDA_FUNCTIONS(KERF_CUDA_ENTRY)
 #undef KERF_CUDA_ENTRY
 };
 
-// As NVML writes it.
+// Formats a UUID as NVML does: "GPU-" and then hexadecimal digits in five groups.
 inline std::array<char, 41> uuid_text(const Uuid& uuid) {
   std::array<char, 41> text{'G', 'P', 'U'};
   std::size_t length = 3;

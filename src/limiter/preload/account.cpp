@@ -12,7 +12,8 @@ namespace {
 
 using Shared = std::atomic_ref<std::uint64_t>;
 
-// The lock belongs to the open file, not to the process.
+// Takes or releases the lock on a slot without waiting. The lock belongs to the open file
+// description, not to the process.
 bool lock_slot(int file, std::size_t slot, short kind) {
   struct flock range{};
   range.l_type = kind;
@@ -45,8 +46,9 @@ void Account::widen(const ShareTerms& more) {
   terms_.memory_bytes += more.memory_bytes;
 }
 
-// Only a mapping keeps the file open. So the lock survives a program that closes every descriptor,
-// and neither a fork nor an exec carries it on.
+// Locks a free slot for this process. The descriptor is closed, and only a memory mapping keeps the
+// file open. The lock therefore survives a program that closes every descriptor, and is inherited
+// by neither fork nor exec.
 bool Account::join() {
   const Locked no_fork(fork_guard());
   const int file = ::open(path_.data(), O_RDWR | O_CLOEXEC);
@@ -67,6 +69,7 @@ bool Account::join() {
   return true;
 }
 
+// Zeroes the slots whose owners have exited, which are the slots that can be locked.
 void Account::clear_the_dead() {
   const Locked no_fork(fork_guard());
   const int file = ::open(path_.data(), O_RDWR | O_CLOEXEC);
@@ -105,7 +108,7 @@ bool Account::take(std::uint64_t bytes) {
     if (!has_room_for(bytes)) return false;
     Shared(*slot_) += bytes;
     if (has_room_for(0)) return has_context_ = true;
-    // Both of two that race may have seen the other.
+    // Two racing processes may each have seen the other's charge. Back off for a random time.
     Shared(*slot_) -= bytes;
     nap(now() % 50'000);
   }

@@ -7,29 +7,32 @@
 
 namespace kerf::limit {
 
-// One process's side of a share's memory account. It is for one thread at a time.
+// One process's access to the memory account of a share, which all of the share's processes have in
+// common. This class is not thread-safe.
 //
-// Each process writes only its own slot, and the account is the sum of all. It adds first and sums
-// afterwards, so of two that race at least one sees the other, and none ever waits. The kernel
-// drops the lock on a slot with its owner's address space, and whoever gets the lock then clears
-// the slot.
+// Each process writes only its own slot of the share file, and the memory in use is the sum of all
+// slots. A process adds to its slot first and checks the sum afterwards, so when two processes
+// race, at least one sees the other, and neither waits for a lock. The kernel releases the lock on
+// a slot when the owner's address space ends, and the next process to get that lock clears the
+// slot.
 class Account {
  public:
-  // Returns whether it is a share's file.
+  // Maps a share file. Returns false if the file cannot be mapped or is not a valid share file.
   bool open(const Path& path);
-  // Adds another share of the same GPU to the terms.
+  // Raises the limits by those of another share of the same GPU.
   void widen(const ShareTerms& more);
 
   const ShareTerms& terms() const { return terms_; }
   ShareActivity& activity() { return file_->head.activity; }
 
-  // The first charges for the process's context too.
+  // Charges `bytes` if they fit within the limit, and returns whether they did. The first
+  // successful call also charges for the process's CUDA context.
   bool take(std::uint64_t bytes);
-  // For what the driver has handed out already.
+  // Charges `bytes` even beyond the limit, for memory that the driver has already allocated.
   void take_anyway(std::uint64_t bytes);
   void give_back(std::uint64_t bytes);
 
-  // By the processes that live, and at most the limit.
+  // Returns the bytes charged to living processes, capped at the limit.
   std::uint64_t in_use();
 
  private:
@@ -41,8 +44,8 @@ class Account {
   Path path_{};
   ShareTerms terms_;
   ShareFile* file_ = nullptr;
-  std::uint64_t* slot_ = nullptr;
-  bool has_context_ = false;
+  std::uint64_t* slot_ = nullptr;  // This process's slot. Null until the first charge.
+  bool has_context_ = false;       // Whether the CUDA context has been charged.
 };
 
 }  // namespace kerf::limit

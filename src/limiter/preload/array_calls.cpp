@@ -1,4 +1,5 @@
-// Arrays, whose size the driver does not tell.
+// Intercepts the calls that create and destroy CUDA arrays. The driver does not report an array's
+// size, so the size is computed from the shape.
 
 #include <algorithm>
 
@@ -12,17 +13,17 @@ namespace {
 
 std::uint64_t bytes_per_element(const ArrayShape& shape) {
   const unsigned format = shape.format;
-  // The plain formats are those of one channel.
+  // The plain integer and float formats give the size of one channel: 1, 2 or 4 bytes.
   if (format == 0x01 || format == 0x08) return shape.channels;
   if (format == 0x02 || format == 0x09 || format == 0x10) return std::uint64_t{2} * shape.channels;
   if (format == 0x03 || format == 0x0a || format == 0x20) return std::uint64_t{4} * shape.channels;
   const bool is_compressed = format >= 0x91 && format <= 0x9e;
-  // The normalised, packed and video formats have at most 16 bits to a channel.
+  // The normalised, packed and video formats have at most 16 bits per channel.
   return is_compressed ? 1 : std::uint64_t{2} * std::max(shape.channels, 1U);
 }
 
 std::uint64_t bytes_of(ArrayShape shape, unsigned levels) {
-  // These get their memory from blocks.
+  // Sparse and deferred arrays get their memory from cuMemCreate, which charges for it.
   if ((shape.flags & (kSparseArray | kDeferredArray)) != 0) return 0;
   const bool has_layers = (shape.flags & (kLayeredArray | kCubemapArray)) != 0;
   std::uint64_t total = 0;

@@ -3,7 +3,7 @@
 #include "limiter/preload/driver.h"
 #include "limiter/preload/tenant.h"
 
-// The frame that the calls which allocate and free have in common.
+// Helpers shared by the intercepted calls that allocate or free GPU memory.
 namespace kerf::limit {
 
 inline std::uint64_t key_of(std::uint64_t address) { return address; }
@@ -13,14 +13,16 @@ inline std::uint64_t saturating_product(std::uint64_t a, std::uint64_t b) {
   return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
-// For memory that lasts no longer than the current context.
+// Describes an allocation on the current GPU that is freed when the current context is destroyed.
 inline Holding in_current_context(std::uint64_t bytes) {
   Holding holding{Tenant::get().current_account(), bytes};
   if (holding.account != nullptr) driver().cuCtxGetCurrent(&holding.context);
   return holding;
 }
 
-// Calls allocate(), which sets `*result`, if there is room. With no account there always is.
+// Charges for `holding`, calls allocate(), and records the handle that allocate() stores in
+// `*result`. Returns kOutOfMemory without calling allocate() if the limit would be exceeded. A
+// holding with no account is not limited.
 template <typename Handle, typename Allocate>
 cuda::Status charged(Holdings::Kind kind, const Holding& holding, Handle* result,
                      Allocate allocate) {
@@ -32,6 +34,7 @@ cuda::Status charged(Holdings::Kind kind, const Holding& holding, Handle* result
   return status;
 }
 
+// Calls free(), and refunds what was charged for `handle` if that succeeds.
 template <typename Handle, typename Free>
 cuda::Status refunded(Holdings::Kind kind, Handle handle, Free free) {
   Holdings& holdings = Tenant::get().holdings();

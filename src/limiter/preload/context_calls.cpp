@@ -1,4 +1,5 @@
-// A context takes its memory and its events with it.
+// Intercepts the calls that end a context. The driver frees a context's memory and events with it,
+// so the memory is refunded and the pacer drops its events.
 
 #include "limiter/preload/charging.h"
 
@@ -15,6 +16,8 @@ Status destroying(Context context, Status (*destroy)(Context)) {
   return status;
 }
 
+// A reset always frees the primary context's memory. A release does so only if it drops the last
+// reference.
 Status letting_go(Device device, Status (*let_go)(Device), bool always_resets) {
   Tenant& tenant = Tenant::get();
   const Context context = tenant.primary_context(device);

@@ -3,8 +3,11 @@
 #include "limiter/preload/lookup.h"
 #include "limiter/preload/system.h"
 
-// What RTLD_NEXT and RTLD_DEFAULT find depends on who calls. So the last call must be a jump, which
-// is why the library is always optimised. Those two find its own functions by themselves.
+// Replaces glibc's dlsym(), so that a program that looks up a driver function gets the interceptor.
+//
+// What RTLD_NEXT and RTLD_DEFAULT find depends on the caller's address. The last call must
+// therefore compile to a jump, which is why this library is always optimised. Lookups with those
+// two handles find the interceptors without help, because the library is preloaded.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved.
 extern "C" [[gnu::visibility("default")]] void* dlsym(void* library, const char* symbol) noexcept {
   using namespace kerf::limit;

@@ -15,7 +15,7 @@ void find_real(void* library, const char* name, cuda::Status (*&entry)(Arguments
   }
 }
 
-// It takes no lock, since the loader has its own and may be the caller.
+// Takes no lock, because the caller may be the dynamic loader, which holds a lock of its own.
 [[gnu::noinline]] const cuda::Api* load_driver(std::atomic<const cuda::Api*>& loaded) {
   auto* api = make<cuda::Api>();
   void* library = open_library("libcuda.so.1", true);

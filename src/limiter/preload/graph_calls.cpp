@@ -1,5 +1,6 @@
-// The memory of graphs. The driver takes it at a launch, when refusing would be too late for a
-// program to do without. So it is charged from when a graph is made ready to run.
+// Intercepts the calls that instantiate and destroy graphs. The driver allocates a graph's memory
+// at launch, which is too late for a program to recover from a refusal. The memory is therefore
+// charged when the graph is instantiated.
 
 #include <algorithm>
 
@@ -11,7 +12,8 @@ using namespace limit;
 
 namespace {
 
-// The most that a graph has at once, going by the order of its nodes.
+// The peak memory that a graph needs on each device, if its nodes run in the order in which the
+// driver lists them.
 class GraphNeeds {
  public:
   explicit GraphNeeds(Graph graph) { add(graph); }
@@ -60,7 +62,8 @@ class GraphNeeds {
   std::array<std::uint64_t, Tenant::kMostDevices> most_{};
 };
 
-// Handles are addresses, whose highest byte is free.
+// Combines a graph and a device into one key. A handle is an address, so its highest byte is
+// unused.
 std::uint64_t graph_key(GraphExec exec, Device device) {
   return key_of(exec) ^ static_cast<std::uint64_t>(device) << 56;
 }
@@ -119,7 +122,7 @@ Status cuGraphInstantiateWithParams_ptsz(GraphExec* exec, Graph graph, void* mor
       exec, graph, [&] { return driver().cuGraphInstantiateWithParams_ptsz(exec, graph, more); });
 }
 
-// What the driver still keeps for it stays charged, as part of the cache.
+// Memory that the driver keeps after the graph is destroyed stays charged to the device's Cache.
 Status cuGraphExecDestroy(GraphExec exec) {
   Holdings& holdings = Tenant::get().holdings();
   for (Device device = 0; device < Tenant::kMostDevices; ++device) {

@@ -26,7 +26,8 @@ void trim(const Cache& cache) {
 
 }  // namespace
 
-// Returns whether there was room for any growth. It is charged either way.
+// Sets the cache's charge from what the driver reports. Growth is always charged; returns whether
+// it fitted within the limit.
 bool Holdings::follow_driver(Cache& cache) {
   const std::uint64_t before = cache.charged;
   cache.charged = std::max(cache.allocated, reserved_for(cache));
@@ -80,7 +81,7 @@ bool Holdings::settle(Cache& cache) {
 
 void Holdings::put(Kind kind, std::uint64_t key, const Holding& holding) {
   const Locked locked(mutex_);
-  // It has been freed in a way that is not caught, as by a graph.
+  // If the key is still recorded, its memory was freed without an intercepted call, as by a graph.
   if (const auto old = table(kind).take(key)) release(*old);
   table(kind).put(key, holding).references = 1;
 }
@@ -124,7 +125,7 @@ cuda::Status Holdings::unmap(cuda::Address address, std::uint64_t bytes) {
     }
     return true;
   };
-  // One call may cover several mappings, mostly in a row.
+  // One call may cover several mappings. They are usually adjacent, which avoids the scan below.
   const cuda::Address end = address + bytes;
   while (const auto mapping = address < end ? mappings_.take(address) : std::nullopt) {
     let_go(*mapping);

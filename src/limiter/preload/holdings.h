@@ -9,8 +9,9 @@
 
 namespace kerf::limit {
 
-// Memory that the driver keeps for reuse: a pool, or what a GPU has for the process's graphs. It is
-// charged by the larger of what is allocated from it and what the driver says that it has.
+// Memory that the driver keeps for reuse: a memory pool, or the memory that one GPU reserves for
+// the process's graphs. A cache is charged the larger of what is allocated from it and what the
+// driver reports as reserved.
 struct Cache {
   enum class Kind : std::uint8_t { kPool, kDestroyedPool, kGraphs };
 
@@ -23,47 +24,61 @@ struct Cache {
   Cache* next = nullptr;
 };
 
+// One allocation of GPU memory, and where it is charged.
 struct Holding {
-  Account* account = nullptr;
+  Account* account = nullptr;  // Null if the GPU's memory is not limited.
   std::uint64_t bytes = 0;
-  Cache* cache = nullptr;
-  cuda::Context context = nullptr;  // If it ends with one.
-  int references = 1;
+  Cache* cache = nullptr;           // The cache that the memory comes from, if any.
+  cuda::Context context = nullptr;  // The context that frees the memory when it ends, if any.
+  int references = 1;               // For a block of virtual memory, its handles plus its mappings.
 };
 
-// All the GPU memory that a process has been charged for. Any thread may call it.
+// Tracks all the GPU memory that this process has been charged for, so that each free refunds the
+// right amount. This class is thread-safe.
+//
+// An allocation calls charge(), then the driver, and then put(), or refund() if the driver failed.
+// A free calls take(), then the driver, and then refund(), or put() if the driver failed.
 class Holdings {
  public:
   enum class Kind : std::uint8_t { kAddress, kArray, kBlock, kGraph };
 
-  // Before the driver is asked. If there is no room, it first has the driver empty the caches.
+  // Charges for memory that is about to be allocated, and returns whether it fits within the limit.
+  // Before refusing, it makes the driver trim the account's caches and tries again.
   bool charge(const Holding& holding);
-  // After the driver has freed it, or has not given it.
+  // Refunds memory that the driver has freed or has failed to allocate.
   void refund(const Holding& holding);
-  // After the driver has given what was charged. Returns false if its cache has grown by more than
-  // there is room for.
+  // Updates a cache's charge after an allocation from it. Returns false if the cache has grown
+  // beyond the limit.
   bool settle(Cache& cache);
 
+  // Records a holding under the address or handle that the driver returned.
   void put(Kind kind, std::uint64_t key, const Holding& holding);
-  // Before the driver frees it, since another thread may then get the same key at once. Absent if
-  // it is unknown, or has further references.
+  // Drops one reference to a holding, and removes and returns the holding if that was the last.
+  // Call this before the driver frees the memory, because another thread may then get the same key
+  // at once.
   std::optional<Holding> take(Kind kind, std::uint64_t key);
   void add_reference(cuda::Block block);
+  // Refunds and forgets every holding that ended with `context`.
   void refund_all_of(cuda::Context context);
 
+  // Records a mapping of virtual memory, which keeps `block` alive.
   void add_mapping(cuda::Address address, std::uint64_t bytes, cuda::Block block);
-  // It calls the driver itself, so that no thread is heard of that has got the same block again.
+  // Calls cuMemUnmap, and refunds the blocks that lose their last reference. The driver is called
+  // under the lock, so that no other thread can record a reused block handle in between.
   cuda::Status unmap(cuda::Address address, std::uint64_t bytes);
 
+  // Returns null if the pool is not tracked.
   Cache* find_pool(cuda::Pool pool);
-  // The one that is like `wanted`, which is added if need be.
+  // Returns the cache with the kind, pool and device of `wanted`, adding it if there is none.
   Cache& cache_like(const Cache& wanted);
-  // It calls the driver itself, so that no thread asks after the pool meanwhile.
+  // Calls cuMemPoolDestroy. The driver is called under the lock, so that no other thread queries
+  // the pool meanwhile.
   cuda::Status destroy_pool(cuda::Pool pool);
-  // The driver may have given memory back.
+  // Updates the charge of every cache, after a call in which the driver may have released memory.
   void settle_caches();
 
-  // What is in use of an account. With `has_context`, this process's is charged first.
+  // Returns the bytes in use in `account`. If `has_context` is set, this process's context is
+  // charged first, and the account counts as full if the context does not fit.
   std::uint64_t in_use(Account& account, bool has_context);
 
  private:

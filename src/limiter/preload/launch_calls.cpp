@@ -1,4 +1,5 @@
-// Launches of kernels and graphs. Most cost one count of the thread's own.
+// Intercepts the launches of kernels and graphs, and paces them; see pacer.h. Only the first launch
+// of a batch calls the pacer. The others just decrement a thread-local counter.
 
 #include "limiter/preload/driver.h"
 #include "limiter/preload/tenant.h"
@@ -9,7 +10,7 @@ using namespace limit;
 
 namespace {
 
-// What is left of the thread's batch.
+// The number of launches left in this thread's current batch.
 template <Work kWork>
 int& launches_left() {
   [[gnu::tls_model("initial-exec")]] static constinit thread_local int left = 0;

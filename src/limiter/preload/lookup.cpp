@@ -1,4 +1,4 @@
-// A program that looks the driver's functions up gets the library's too.
+// Makes dlsym() and cuGetProcAddress() return the interceptors in place of the driver's functions.
 
 #include "limiter/preload/lookup.h"
 
@@ -36,12 +36,14 @@ const Caught* find_caught(const char* symbol) {
   return nullptr;
 }
 
-// A name stands for other functions, with other parameters, in other versions of CUDA. So the
-// driver is asked which of the known ones it has just given.
+// Returns the interceptor for a function that cuGetProcAddress has found, or `found` if there is
+// none. One name stands for different functions, with different parameters, in different versions
+// of CUDA. So this looks up each known version in the driver and compares the addresses.
 void* in_place_of_address(const char* name, void* found, std::uint64_t flags) {
   bool is_known = false;
   for (const Caught& one : kCaught) {
-    // Since CUDA 12, cuGraphInstantiate means cuGraphInstantiateWithFlags.
+    // Names match by prefix, because since CUDA 12 cuGraphInstantiate means
+    // cuGraphInstantiateWithFlags.
     if (name[0] == '\0' || std::strncmp(one.name, name, std::strlen(name)) != 0) continue;
     const bool is_per_thread = std::strstr(one.symbol, "_ptsz") != nullptr;
     if (is_per_thread && (flags & cuda::kPerThreadStreamFlag) == 0) continue;

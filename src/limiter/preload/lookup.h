@@ -1,11 +1,13 @@
 #pragma once
 
+// Substitutes the library's interceptors when a program looks up a CUDA or NVML function by name.
 namespace kerf::limit {
 
-// Whether the library has a function of that name in place of the driver's.
+// Returns whether this library exports a replacement for the function `symbol`.
 bool is_caught(const char* symbol);
 
-// That function, if `found` is the driver's; otherwise `found`.
+// Returns the interceptor of `symbol` if `found` is the real driver's function, and otherwise
+// `found`. REQUIRES: is_intercepted(symbol).
 void* in_place_of(const char* symbol, void* found);
 
 }  // namespace kerf::limit

@@ -1,4 +1,5 @@
-// Plain, pitched, managed and virtual memory, and how much there is.
+// Intercepts the calls for plain, pitched, managed and virtual memory, and the calls that report
+// how much memory a GPU has.
 
 #include <algorithm>
 
@@ -10,7 +11,8 @@ using namespace limit;
 
 namespace {
 
-// The calls from before CUDA 3.2, with addresses of 32 bits, are not counted and so not allowed.
+// The 32-bit calls from before CUDA 3.2 are not accounted for, so they are refused on a limited
+// GPU.
 template <typename... Arguments>
 Status unless_limited(Status (*real)(Arguments...), Arguments... arguments) {
   return Tenant::get().current_account() != nullptr ? Status::kNotSupported : real(arguments...);
@@ -50,7 +52,7 @@ Status cuMemAllocManaged(Address* address, Size bytes, unsigned flags) {
 
 Status cuMemAllocPitch_v2(Address* address, Size* pitch, Size width, Size height,
                           unsigned element) {
-  // The driver chooses the pitch, so this is a guess that is put right afterwards.
+  // The driver chooses the pitch, so charge for a guess and correct the charge afterwards.
   constexpr Size kUsualPitch = 512;
   const Size guess =
       saturating_product((width / kUsualPitch) + (width % kUsualPitch != 0 ? 1 : 0), kUsualPitch);
@@ -92,7 +94,7 @@ Status cuArray3DCreate(Array* array, const void* shape) {
   return unless_limited(driver().cuArray3DCreate, array, shape);
 }
 
-// A block lasts until its handle is released as often as it was given, and its mappings are gone.
+// A block stays charged until every handle to it is released and every mapping of it is gone.
 Status cuMemCreate(Block* block, Size bytes, const BlockProperties* properties,
                    std::uint64_t flags) {
   const bool is_on_a_gpu = properties != nullptr && properties->location.type == kOnDevice;

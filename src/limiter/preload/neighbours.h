@@ -5,19 +5,21 @@
 
 namespace kerf::limit {
 
-// Further off than this, a time is from an earlier boot.
+// The longest plausible queue of GPU work. A `busy_until` further in the future than this was
+// written before a reboot.
 inline constexpr Nanos kLongestQueue = 600 * kSecond;
 
-// What the other shares of a GPU are doing.
+// A summary of the other shares on the same GPU, from which the Pacer decides whether to wait.
 struct Neighbours {
-  int active = 0;  // They have been busy in the last tenth of a second.
-  int busy = 0;
-  double lowest_level = 0;  // Of the busy ones.
-  Nanos busy_total = 0;     // Of all, up to `seen_at`.
+  int active = 0;           // Shares that were busy in the last tenth of a second.
+  int busy = 0;             // Shares that are busy at `seen_at`.
+  double lowest_level = 0;  // The lowest RecentUse::level() among the busy shares.
+  Nanos busy_total = 0;     // The total busy time of all these shares, up to `seen_at`.
   Nanos seen_at = 0;
 };
 
-// Their files are read and not mapped, so nothing that a neighbour does to its own can hurt.
+// Summarises every share file in `folder` except `own_name`. The files are read instead of mapped,
+// so a neighbour that truncates its file cannot crash this process.
 Neighbours look_at_neighbours(const Path& folder, const Path& own_name);
 
 }  // namespace kerf::limit

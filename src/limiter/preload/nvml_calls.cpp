@@ -17,7 +17,8 @@ int call_nvml(const char* name, Arguments... arguments) {
                              : kNvmlFunctionNotFound;
 }
 
-// Returns whether the GPU is shared.
+// Replaces the GPU's figures by the share's. Returns false, and changes nothing, if the GPU's
+// memory is not limited.
 template <typename Memory>
 bool narrow_to_share(void* gpu, Memory& memory) {
   decltype(ShareTerms::gpu) uuid{};

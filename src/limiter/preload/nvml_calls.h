@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-// The two functions by which NVML tells of a GPU's memory.
+// The two NVML functions that report a GPU's memory. The library intercepts them to report the
+// share's memory instead.
 namespace kerf::limit {
 
 inline constexpr const char* kNvmlLibrary = "libnvidia-ml.so.1";

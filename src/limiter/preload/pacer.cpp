@@ -15,7 +15,8 @@ using State = Pacer::Sample::State;
 constexpr Nanos kBatch = 2 * kMillisecond;
 constexpr Nanos kMostInABatch = 64;
 constexpr Nanos kPause = kMillisecond / 2;
-// A tenant runs until its level is this far ahead, and then waits until it is no longer ahead.
+// A share runs until its level exceeds the lowest busy neighbour's by this much, and then waits
+// until it no longer exceeds it at all.
 constexpr double kLead = 0.02;
 
 void destroy_events(Pacer::Sample& sample) {
@@ -49,19 +50,22 @@ void Pacer::start(const ShareTerms& terms, ShareActivity& activity, const Path& 
   means_.fill({kBatch});
 }
 
-// The driver deals out time in slices, so between two events lies the neighbours' time too.
+// Estimates this share's part of the time between two events. The driver slices time among the busy
+// processes, so `elapsed` includes the neighbours' slices too.
 Nanos Pacer::without_neighbours(Nanos elapsed, const Neighbours& before) const {
   const Nanos span = neighbours_.seen_at - before.seen_at;
   const double most = std::max(before.active, neighbours_.active);
   const auto theirs = static_cast<double>(neighbours_.busy_total - before.busy_total);
   const double busy =
       span > 0 ? std::clamp(theirs / static_cast<double>(span), 0.0, most) : before.busy;
-  // Take it that the whole number below were busy for part of the time, and one more for the rest.
+  // `busy` is the mean number of busy neighbours. Assume that it was rounded down for part of the
+  // time, and rounded up for the rest.
   const int fewer = static_cast<int>(busy);
   const double part = ((1 + fewer - busy) / (1 + fewer)) + ((busy - fewer) / (2 + fewer));
   return static_cast<Nanos>(static_cast<double>(elapsed) * part);
 }
 
+// If the timed launch has finished, corrects its charge and updates the mean.
 void Pacer::harvest(Sample& sample) {
   const cuda::Status status = driver().cuEventQuery(sample.end);
   if (status == cuda::Status::kNotReady) return;
@@ -82,7 +86,7 @@ void Pacer::charge(Nanos amount, Nanos time) {
   for (std::uint64_t word = shared;;) {
     RecentUse use(word, time);
     use.add(amount);
-    // Time that nobody else wanted is no debt.
+    // Use beyond the share is forgiven while no neighbour wants the GPU.
     if (terms_->pacing == Pacing::kBorrow && neighbours_.active == 0) {
       use.forgive_beyond(terms_->milli);
     }
@@ -90,6 +94,7 @@ void Pacer::charge(Nanos amount, Nanos time) {
   }
 }
 
+// Tells the neighbours, through the share file, when the queued work should finish.
 void Pacer::publish(Nanos time) {
   Nanos queued = 0;
   for (const Sample& sample : samples_) queued += sample.state != State::kFree ? sample.batch : 0;
@@ -97,7 +102,8 @@ void Pacer::publish(Nanos time) {
   const std::atomic_ref shared(activity_->busy_until);
   Nanos old = shared;
   const bool is_stale = old > time + kLongestQueue;
-  // A tenant that is held has nothing to say, and another of its processes may know of more work.
+  // Write nothing if the share is idle and stays so, or if another of its processes has published a
+  // later time.
   if (!is_stale && ((queued == 0 && old <= time) || (old > until && old != published_))) return;
   if (!shared.compare_exchange_strong(old, until)) return;
   std::atomic_ref(activity_->busy_total) += until - (is_stale ? time : std::max(old, time));
@@ -107,7 +113,7 @@ void Pacer::publish(Nanos time) {
 void Pacer::catch_up(Nanos time) {
   if (time >= next_look_) {
     neighbours_ = look_at_neighbours(gpu_folder_, name_);
-    // So looking takes a fiftieth of the time, unless there are very many.
+    // Scanning takes about a fiftieth of the time, unless there are very many neighbours.
     next_look_ = time + std::clamp(50 * (now() - time), kMillisecond, 20 * kMillisecond);
   }
   for (Sample& sample : samples_) {
@@ -116,10 +122,12 @@ void Pacer::catch_up(Nanos time) {
   publish(time);
 }
 
+// Returns whether the share has used so much time that its next batch must wait.
 bool Pacer::is_ahead(Nanos time, bool was_held) const {
   const bool is_strict = terms_->pacing == Pacing::kStrict;
   if (!is_strict && neighbours_.busy == 0) return false;
-  // A request for memory alone books one thousandth. By weight it would starve on a half-idle GPU.
+  // A request for memory alone gets a share of one thousandth, and by that weight would starve on a
+  // half-idle GPU. So it waits only for neighbours that are below their own share.
   if (!is_strict && terms_->milli == 1 && neighbours_.lowest_level > 1) return false;
   const double level = RecentUse(std::atomic_ref(activity_->recent_use), time).level(terms_->milli);
   return level > 1 && (is_strict || level > neighbours_.lowest_level + (was_held ? 0 : kLead));
@@ -130,8 +138,9 @@ Pacer::Sample* Pacer::find_sample(State state) {
   return sample != samples_.end() ? sample : nullptr;
 }
 
-// What is queued cannot be held back any more. But it may be waiting for the very launch that is
-// held, so each wait in vain halves the patience.
+// Limits how far launches run ahead of the GPU, because queued work can no longer be delayed. The
+// queued work may itself be waiting for the delayed launch, so the wait has a timeout, which is
+// halved each time that it expires.
 bool Pacer::has_too_much_queued(Nanos waited) {
   if (terms_->pacing == Pacing::kBorrow && neighbours_.active == 0) return false;
   if (find_sample(State::kFree) != nullptr) return false;
@@ -143,7 +152,8 @@ bool Pacer::has_too_much_queued(Nanos waited) {
 Pacer::Turn Pacer::begin_batch(Work work, cuda::Context context, cuda::Stream stream) {
   const Nanos each = std::max<Nanos>(means_[static_cast<std::size_t>(work)].time, 1);
   const auto usual = static_cast<std::uint32_t>(std::clamp<Nanos>(kBatch / each, 1, kMostInABatch));
-  // Of random length, or a loop of as many kernels would always have the same one timed.
+  // The batch has a random length. With a fixed length, a loop of that many kernels would always
+  // have the same kernel timed.
   random_ = (random_ * 1664525) + 1013904223;
   Turn turn{static_cast<int>(1 + ((random_ >> 16) % ((2 * usual) - 1)))};
   const Nanos batch = each * turn.launches;

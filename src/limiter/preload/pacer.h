@@ -11,42 +11,48 @@ namespace kerf::limit {
 
 enum class Work : std::uint8_t { kKernel, kGraph };
 
-// Holds one process's launches on one GPU to the share's part of its time.
+// Delays one process's launches on one GPU, to keep its share within its fraction of the GPU's
+// time.
 //
-// Launches go in batches of about two milliseconds. The first of each is timed between two events,
-// and the batch is charged by the mean of those samples. A batch waits only while the tenant has
-// had more than its share lately, and more for its size than some neighbour that is busy.
+// Launches are admitted in batches of about two milliseconds of work. The first launch of each
+// batch is timed between two CUDA events, and batches are charged by the mean of those samples. A
+// batch waits only while the share's recent use is above its fraction and, unless pacing is strict,
+// also above that of some busy neighbour, each relative to its size.
 //
-// It has no thread, and never waits for the GPU for long, so it cannot bring about a deadlock.
+// The pacer has no thread and never waits long for the GPU, so it cannot cause a deadlock.
 class Pacer {
  public:
+  // The timing of the first launch of a batch.
   struct Sample {
     enum class State : std::uint8_t { kFree, kBeingLaunched, kRunning };
 
     State state = State::kFree;
     Work work = Work::kKernel;
-    cuda::Context context = nullptr;  // Of its events.
+    cuda::Context context = nullptr;  // The context that owns the two events.
     cuda::Event start = nullptr;
     cuda::Event end = nullptr;
-    Nanos charged = 0;
-    Nanos batch = 0;  // What was charged for it and the launches behind it.
+    Nanos charged = 0;  // The estimate that was charged for the timed launch.
+    Nanos batch = 0;    // The estimate for that launch and those queued behind it.
     Neighbours at_launch;
   };
 
   struct Turn {
-    int launches = 1;  // So many may go, the caller's included.
-    Sample* sample = nullptr;
+    int launches = 1;          // How many launches may go ahead, including the caller's.
+    Sample* sample = nullptr;  // Null if the batch is not timed.
   };
 
-  // The first two must outlive it.
+  // `gpu_folder` holds the files of all shares of the GPU, and `name` is this share's. REQUIRES:
+  // `terms` and `activity` outlive the pacer.
   void start(const ShareTerms& terms, ShareActivity& activity, const Path& gpu_folder,
              const char* name);
 
-  // The caller then launches on `stream`, which is not being captured, and calls launched().
+  // Blocks until the next batch may start. The caller then launches on `stream` and calls
+  // launched(). REQUIRES: `stream` is not being captured.
   Turn await_turn(Work work, cuda::Context context, cuda::Stream stream);
   void launched(const Turn& turn, cuda::Stream stream);
 
-  // To be called before the context may be destroyed.
+  // Destroys the pacer's events in `context`. Call this before anything that may destroy the
+  // context.
   void leave(cuda::Context context);
 
  private:
@@ -72,9 +78,9 @@ class Pacer {
   Path name_{};
   Neighbours neighbours_;
   Nanos next_look_ = 0;
-  Nanos published_ = 0;
+  Nanos published_ = 0;  // The last `busy_until` that this process wrote.
   Nanos patience_ = kSecond;
-  std::array<Mean, 2> means_{};  // By Work.
+  std::array<Mean, 2> means_{};  // The mean time of a launch, indexed by Work.
   std::array<Sample, 8> samples_{};
   std::uint32_t random_ = 1;
 };

@@ -1,4 +1,5 @@
-// Memory from pools, and the moments at which a pool may shrink.
+// Intercepts the calls for stream-ordered memory pools, and the calls after which a pool may have
+// shrunk.
 
 #include "limiter/preload/charging.h"
 
@@ -8,7 +9,7 @@ using namespace limit;
 
 namespace {
 
-// Null for one that is not on a limited GPU.
+// Returns null if the pool is not on a GPU whose memory is limited.
 Cache* cache_of(Pool pool) {
   Tenant& tenant = Tenant::get();
   if (Cache* known = tenant.holdings().find_pool(pool)) return known;
@@ -25,17 +26,17 @@ Cache* cache_of(Pool pool) {
 
 Pool pool_of(Stream stream) {
   Device device = 0;
-  // Only newer drivers tell a stream's device.
+  // Only newer drivers can report a stream's device.
   if (!ok(driver().cuStreamGetDevice(stream, &device))) driver().cuCtxGetDevice(&device);
   Pool pool = nullptr;
   if (Tenant::get().account_of(device) != nullptr) driver().cuDeviceGetMemPool(&pool, device);
   return pool;
 }
 
-// Without a `pool`, from the stream's.
+// Charges for an allocation from `pool`, or from the stream's pool if `pool` is null.
 template <typename Allocate>
 Status from_pool(Address* address, Size bytes, Pool pool, Stream stream, Allocate allocate) {
-  // It is charged with its graph.
+  // A captured allocation is charged when its graph is instantiated.
   if (is_capturing(stream)) return allocate();
   if (pool == nullptr) pool = pool_of(stream);
   Cache* cache = pool != nullptr ? cache_of(pool) : nullptr;
@@ -43,7 +44,8 @@ Status from_pool(Address* address, Size bytes, Pool pool, Stream stream, Allocat
   const Status status =
       charged(Holdings::Kind::kAddress, {cache->account, bytes, cache}, address, allocate);
   if (!ok(status) || bytes == 0 || Tenant::get().holdings().settle(*cache)) return status;
-  // A pool grows in large steps, and also when what it has is in pieces.
+  // The pool has grown beyond the limit. A pool grows in large steps, and also when its free memory
+  // is fragmented.
   cuMemFreeAsync(*address, stream);
   return Status::kOutOfMemory;
 }
@@ -89,7 +91,7 @@ Status cuMemFreeAsync_ptsz(Address address, Stream stream) {
 Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
   const Status status = driver().cuMemPoolCreate(pool, properties);
   if (!ok(status)) return status;
-  // A pool of managed memory need not say where.
+  // A pool of managed memory need not name a device, and is then charged to the current one.
   Device device = properties->location.id;
   if (properties->type != kPinned && properties->location.type != kOnDevice) {
     driver().cuCtxGetDevice(&device);

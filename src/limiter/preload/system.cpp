@@ -6,16 +6,17 @@
 
 #include <dlfcn.h>
 
-// The version of dlsym() that every glibc has.
+// The symbol version of dlsym() that every glibc has.
 #if defined(__aarch64__)
 #define KERF_FIRST_GLIBC "GLIBC_2.17"
 #else
 #define KERF_FIRST_GLIBC "GLIBC_2.2.5"
 #endif
 
-// Before glibc 2.34 these two are in libdl.so.2, and later images need not have that file. So the
-// library does not link it, and they are null in a program of an older glibc that does not either.
-// They must have no version, or the loader would insist on finding them in libc.so.6.
+// Before glibc 2.34, dlopen() and dlvsym() are in libdl.so.2, which newer images need not have.
+// This library therefore does not link libdl, and the two are null in a program that runs on an
+// older glibc and does not link it either. The references must be unversioned, or the loader would
+// insist on finding them in libc.so.6.
 #pragma weak dlopen
 #pragma weak dlvsym
 #ifndef __SANITIZE_THREAD__
@@ -25,13 +26,14 @@ asm(".symver dlvsym,dlvsym@");
 
 namespace kerf::limit {
 
-// The same older glibcs have these two in libc.so.6, where they load modules such as those of NSS.
+// Before 2.34, libc.so.6 has these private functions, which it uses to load modules such as those
+// of NSS.
 [[gnu::weak]] void* libc_dlopen(const char* name, int mode) asm("__libc_dlopen_mode");
 [[gnu::weak]] void* libc_dlsym(void* library, const char* symbol) asm("__libc_dlsym");
 
 namespace {
 
-// A program without libdl.so.2 can still come to call dlsym(), from a module that glibc loads.
+// A program that does not link libdl.so.2 can still call dlsym(), from a module that glibc loads.
 template <typename Function>
 Function load_from_libdl(const char* symbol) {
   void* library = libc_dlopen != nullptr ? libc_dlopen("libdl.so.2", RTLD_LAZY) : nullptr;

@@ -7,8 +7,9 @@
 
 #include <pthread.h>
 
-// The little that the library needs of the system. It is loaded into every process of a container,
-// so it has no C++ runtime, and opens nothing before the process first calls CUDA or NVML.
+// The library's access to the operating system. The library is loaded into every process of a
+// container, so it uses no C++ runtime, and opens nothing until the process first calls CUDA or
+// NVML.
 namespace kerf::limit {
 
 using Nanos = std::int64_t;
@@ -17,14 +18,19 @@ using Path = std::array<char, 4096>;
 inline constexpr Nanos kMillisecond = 1'000'000;
 inline constexpr Nanos kSecond = 1000 * kMillisecond;
 
+// Reads the monotonic clock.
 Nanos now();
 void nap(Nanos time);
+// Writes "libkerf-limit: PROBLEM: SUBJECT" to standard error.
 void complain(const char* problem, const char* subject);
+// Returns "FOLDER/NAME", or an empty path if that is too long.
 Path path_of(const char* folder, const char* name);
 
-// Null unless it is loaded already, or `load` is set.
+// Returns the handle of a shared library, or null. Unless `load` is set, only a library that is
+// already loaded is found.
 void* open_library(const char* name, bool load);
 using Dlsym = void* (*)(void*, const char*);
+// Returns glibc's dlsym(), which this library hides with its own.
 Dlsym real_dlsym();
 
 class Mutex {
@@ -47,12 +53,13 @@ class Locked {
   Mutex* mutex_;
 };
 
-// fork() waits for whoever holds it.
+// Returns a mutex that fork() takes, so that no thread forks while it is held.
 Mutex& fork_guard();
 
-// Ends the process if there is no memory, as `new` would.
+// Allocates zeroed memory, to be released with std::free(). Aborts if there is none.
 void* zeroed(std::size_t bytes);
 
+// Replaces `new T`, which needs the C++ runtime.
 template <typename T>
 T* make() {
   return new (zeroed(sizeof(T))) T;

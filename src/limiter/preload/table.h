@@ -8,7 +8,7 @@
 
 namespace kerf::limit {
 
-// A hash map from CUDA's addresses and handles, since the standard one needs the C++ runtime.
+// A hash map keyed by CUDA addresses and handles. std::unordered_map would need the C++ runtime.
 template <typename Value>
 class Table {
  public:
@@ -25,7 +25,7 @@ class Table {
     return entry != nullptr ? &entry->value : nullptr;
   }
 
-  // REQUIRES: it lacks the key. The value stays where it is until it is taken out.
+  // Inserts a value, whose address is stable until it is removed. REQUIRES: the key is absent.
   Value& put(std::uint64_t key, const Value& value) {
     if (count_++ >= size_) grow();
     auto* entry = make<Entry>();
@@ -34,6 +34,7 @@ class Table {
     return entry->value;
   }
 
+  // Removes and returns the value of `key`, if there is one.
   std::optional<Value> take(std::uint64_t key) {
     if (find(key) == nullptr) return std::nullopt;
     Entry** link = link_to(key);
@@ -42,7 +43,7 @@ class Table {
     return value;
   }
 
-  // Removes each for which visit() returns true.
+  // Removes every value for which visit() returns true.
   template <typename Visit>
   void sweep(Visit visit) {
     for (std::size_t i = 0; i < size_; ++i) {
@@ -60,7 +61,7 @@ class Table {
   };
 
   Entry** link_to(std::uint64_t key) {
-    // Addresses are aligned, so their low bits say nothing.
+    // Addresses are aligned, so their low bits would make a poor hash.
     Entry** link = &buckets_[(key * 0x9e3779b97f4a7c15 >> 32) & (size_ - 1)];
     while (*link != nullptr && (*link)->key != key) link = &(*link)->next;
     return link;

@@ -45,7 +45,7 @@ void Tenant::open_shares() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): a library can only trust its program in this.
   const char* folder = is_mounted ? kLimitFolder : std::getenv(kLimitFolderVariable);
   if (folder == nullptr) return;
-  // In order, so that all processes keep two shares of one GPU in the same account.
+  // Sort the files, so that all processes merge two shares of one GPU into the same account.
   const auto by_name = [](const dirent** a, const dirent** b) {
     return std::strcmp((*a)->d_name, (*b)->d_name);
   };

@@ -17,7 +17,8 @@ namespace kerf {
 namespace {
 
 constexpr Millis kBetweenGuardRounds{1000};
-// Reading a day of history takes as long as several samples do.
+// The history is reread only this often, since reading a day of it costs as much as several
+// samples.
 constexpr std::int64_t kSamplesBetweenLooksBack = 8;
 
 }  // namespace
@@ -33,7 +34,7 @@ class Colocator::Loop {
         history_(options_->history, options_->history_bytes),
         summariser_(*options_),
         guard_(*options_, cgroups_, meter_),
-        // Also with bursts turned off, to take back those of an earlier run.
+        // CpuBurst runs even with bursts turned off, to undo those of an earlier run.
         burster_(api_, cgroups_,
                  std::filesystem::path(options_->history).replace_filename("bursts.json"),
                  options_->burst_percent),
@@ -78,7 +79,7 @@ class Colocator::Loop {
     if (!readings.node) return;
     burster_.act_on(readings, node.allocatable);
     summariser_.add(readings);
-    // Peaks that are not being kept up must not go on promising capacity.
+    // If the history cannot be updated, its stale peaks must not go on promising capacity.
     if (!problem_.check(keep(readings, node), "the history has a gap")) summariser_.set_past({});
     summary_ = summariser_.summary(node.allocatable);
     summary_->name = owner_->node_name_;

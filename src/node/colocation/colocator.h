@@ -14,10 +14,16 @@
 
 namespace kerf {
 
-// Measures the node and acts on that, on a thread of its own, since neither may wait for the GPU
-// driver or hold up the kubelet.
+// The agent's loop for colocation, which is running lower-tier pods on capacity that other pods
+// request but do not use. It samples the node (PodMeter), stores the samples (History), publishes a
+// NodeUsage (Summariser, UsageWriter), and acts on what it measures (TierEnforcer, CpuBurst). See
+// docs/reference/usage.md.
+//
+// The loop has its own thread, because it must neither wait for the GPU driver nor delay answers to
+// the kubelet. Any thread may call the setters.
 class Colocator {
  public:
+  // The Node object and the pods that are bound to it.
   struct NodeView {
     std::string uid;
     Load allocatable;
@@ -26,10 +32,12 @@ class Colocator {
 
   Colocator(ColocationOptions options, ClusterAccess access, std::string node_name);
 
-  // Any thread may call these. Nothing is done before the first has been.
+  // The loop does nothing until this has been called.
   void set_node(NodeView node);
-  // What has used the GPUs since the last call; absent if the driver cannot tell.
+  // Sets the processes that have used the GPUs since the last call, or nullopt if the driver cannot
+  // tell.
   void set_gpu_processes(std::optional<std::vector<GpuProcess>> processes);
+  // Sets descriptions of the node, such as its driver version, to be stored in the history.
   void set_facts(std::map<std::string, std::string> facts);
 
  private:
@@ -37,7 +45,7 @@ class Colocator {
 
   ColocationOptions options_;
   std::string node_name_;
-  std::mutex mutex_;  // Of the next four.
+  std::mutex mutex_;  // Guards the next four members.
   std::shared_ptr<const NodeView> node_;
   std::optional<std::vector<GpuProcess>> gpu_processes_;
   Millis gpus_read_at_;

@@ -16,9 +16,11 @@
 namespace kerf {
 namespace {
 
-constexpr std::int64_t kThrottledFrom = 100;  // In thousandths of its periods.
+// A container is throttled from this many per 1,000 CFS periods.
+constexpr std::int64_t kThrottledFrom = 100;
 constexpr int kCalmSamples = 4;
-// Of the node's CPU: raised only up to the first, and all lowered past the second.
+// Limits are raised only while the node's CPU use is below kRaiseBelowPercent, and are all lowered
+// once it exceeds kLowerAbovePercent.
 constexpr int kRoomyPercent = 80;
 constexpr int kShortPercent = 90;
 
@@ -68,6 +70,7 @@ bool CpuBurst::save() {
   return true;
 }
 
+// Returns the limit that the container should have, and subtracts any raise from `room`.
 MilliCpu CpuBurst::limit_for(const MeteredPod& pod, const ContainerReading& reading, Burst& burst,
                              Room& room) const {
   const MilliCpu limit = reading.container->cpu_limit;
@@ -76,7 +79,8 @@ MilliCpu CpuBurst::limit_for(const MeteredPod& pod, const ContainerReading& read
   burst.calm_samples = sample.load().cpu * 10 < burst.base * 8 ? burst.calm_samples + 1 : 0;
   if (room.is_short || burst.calm_samples >= kCalmSamples || limit > most) return burst.base;
   if (sample[Sample::kThrottled].value_or(0) < kThrottledFrom) return limit;
-  // Under the kubelet's static policy, these have CPUs of their own.
+  // Under the kubelet's static CPU policy, a Guaranteed container with whole cores has exclusive
+  // CPUs.
   const auto is_in_whole_cores = [&pod](MilliCpu cpu) {
     return pod.is_guaranteed && cpu.count() % 1000 == 0;
   };
@@ -122,7 +126,7 @@ void CpuBurst::act_on(const Readings& readings, Load allocatable) {
   for (const auto& [pod, sample, containers] : readings.pods) {
     requested += pod->request;
     if (sample && pod->tier == Tier::kBatch) {
-      used = used.less(sample->load());  // It would give way.
+      used = used.less(sample->load());  // Batch pods would be throttled to make way.
     }
   }
   Room room{allocatable.percent(kRoomyPercent, 0).cpu - used.cpu, allocatable.cpu - requested.cpu,

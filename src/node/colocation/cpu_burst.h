@@ -9,31 +9,34 @@
 
 namespace kerf {
 
-// Raises the CPU limit of a throttled container through in-place resize, and lowers it again.
+// Raises the CPU limit of a throttled container through an in-place pod resize, and lowers it again
+// when the container calms down or the node runs short of CPU.
 //
-// The limit that a container had is saved before it is raised, so a restart loses none. A limit
-// that somebody else has changed meanwhile stands, and is the new base.
+// A container's original limit, its base, is saved to a file before the limit is raised, so it
+// survives a restart of the agent. If someone else changes the limit meanwhile, their value becomes
+// the new base.
 class CpuBurst {
  public:
-  // `most_percent` is of a container's own limit.
+  // `max_percent` caps a raised limit, as a percentage of the container's base.
   CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int most_percent);
 
-  // To be called with each sample.
+  // Raises and lowers limits. Call this once per sample.
   void act_on(const Readings& readings, Load allocatable);
 
  private:
   struct Burst {
     MilliCpu base;
-    // The limits that are Kerf's doing: the one that it had seen, and the one that it asked for
-    // then.
+    // The limit at the last sample, and the limit that was requested then. Any other limit was set
+    // by someone else.
     MilliCpu seen;
     MilliCpu asked;
-    int calm_samples = 0;
+    int calm_samples = 0;  // Consecutive samples in which use was under 80% of the base.
   };
+  // The node's CPU that is available for raising limits.
   struct Room {
-    MilliCpu unused;  // Below zero if the node is busy.
-    MilliCpu unrequested;
-    bool is_short = false;
+    MilliCpu unused;        // Negative if the node is too busy for any raise.
+    MilliCpu unrequested;   // Bounds Guaranteed pods, whose requests rise with their limits.
+    bool is_short = false;  // The node is so busy that every limit returns to its base.
   };
 
   void load();
@@ -46,9 +49,10 @@ class CpuBurst {
   const Cgroups* cgroups_;
   std::string state_path_;
   int most_percent_;
+  // The file is unreadable or of another version, so nothing is resized.
   bool is_state_foreign_ = false;
   std::map<std::string, Burst> bursts_;  // By "UID/container".
-  std::string saved_;
+  std::string saved_;                    // The file's current contents.
   RecurringProblem saving_;
   RecurringProblem resizing_;
 };

@@ -32,7 +32,8 @@ Load statistic_of(const std::deque<Load>& window, Statistic statistic) {
   return {MilliCpu(of(&Load::cpu)), Bytes(of(&Load::memory))};
 }
 
-// Every change of a node's allocatable is news to all who watch nodes, so small ones are held back.
+// Returns the capacity to advertise, ignoring changes of up to 5% of allocatable other than to or
+// from zero. Every change of a node's allocatable is sent to all who watch nodes.
 Load steadied(Load old, Load now, Load allocatable) {
   const auto pick = [](auto was, auto is, auto step) {
     return is == decltype(is)() || was == decltype(is)() || is > was + step || is + step < was
@@ -60,6 +61,7 @@ void Summariser::add(const Readings& readings) {
   push(but_batch_, but_batch);
 }
 
+// Returns every pod with measured GPU use, then the largest other pods by CPU and by memory.
 std::vector<PodLoad> Summariser::listed_pods() const {
   std::vector<PodLoad> all;
   for (const auto& [uid, recent] : pods_) {
@@ -85,13 +87,14 @@ std::vector<PodLoad> Summariser::listed_pods() const {
   return all;
 }
 
+// Returns the capacity of the mid and batch tiers, which is zero until the window is full.
 Reclaimed Summariser::reclaimable(Load allocatable) const {
   Reclaimed reclaimed;
   if (!options_->tiers || node_.size() < kSamplesInWindow) return reclaimed;
   Load others = statistic_of(but_batch_, Statistic::kP95);
   for (const auto& [uid, recent] : pods_) {
     if (recent.pod->tier == Tier::kBatch) continue;
-    // A pod that has hardly been seen may yet use all that it has asked for.
+    // A pod that has not been measured for a whole window may yet use its full request.
     if (recent.loads.size() < kSamplesInWindow) {
       others += recent.pod->request.at_least(recent.pod->tier_request)
                     .less(statistic_of(recent.loads, Statistic::kP95));
@@ -116,7 +119,7 @@ NodeLoad Summariser::summary(Load allocatable) {
   NodeLoad load{.window = options_->interval * std::int64_t{kSamplesInWindow},
                 .pods = listed_pods(),
                 .reclaimed = advertised_};
-  // Batch pods give way, so they must keep no other pod off the node.
+  // Batch pods yield to all others, so their load must not keep another pod off the node.
   for (std::size_t i = 0; i < load.statistics.size(); ++i) {
     load.statistics[i] =
         statistic_of(options_->tiers ? but_batch_ : node_, static_cast<Statistic>(i));

@@ -13,7 +13,8 @@
 
 namespace kerf {
 
-// Makes a node's summary of its last samples.
+// Turns a sliding window of samples into the NodeLoad that the agent publishes: statistics of the
+// node's use, its largest pods, and the capacity of the mid and batch tiers.
 class Summariser {
  public:
   static constexpr std::size_t kSamplesInWindow = 20;
@@ -21,9 +22,10 @@ class Summariser {
   explicit Summariser(const ColocationOptions& options) : options_(&options) {}
 
   void add(const Readings& readings);
+  // Sets the last day's history of each pod, by UID.
   void set_past(std::map<std::string, PodPast> past) { past_ = std::move(past); }
 
-  // Without its name and time.
+  // Returns the summary of the current window. The caller sets its `name` and `measured_at`.
   NodeLoad summary(Load allocatable);
 
  private:
@@ -37,10 +39,10 @@ class Summariser {
 
   const ColocationOptions* options_;
   std::deque<Load> node_;
-  std::deque<Load> but_batch_;
-  std::map<std::string, Recent> pods_;  // By UID, as is the next.
-  std::map<std::string, PodPast> past_;
-  Reclaimed advertised_;
+  std::deque<Load> but_batch_;           // The node's load minus that of batch pods.
+  std::map<std::string, Recent> pods_;   // By UID.
+  std::map<std::string, PodPast> past_;  // By UID.
+  Reclaimed advertised_;                 // The tiers' capacity in the last summary.
 };
 
 }  // namespace kerf

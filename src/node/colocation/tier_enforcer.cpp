@@ -10,13 +10,15 @@
 namespace kerf {
 namespace {
 
-// What a batch container keeps, so that it can still end or give up a lock.
+// The least CPU that a batch container gets, so that it can still exit or release a lock.
 constexpr MilliCpu kLeastShareOfCpu{10};
-// A pod that is named for this long and does not end has a disruption budget, so others go too.
+// A victim that is not terminating after this long is taken to be protected by a disruption budget,
+// so further victims are chosen.
 constexpr Millis kPatienceForAVictim{10'000};
 
 }  // namespace
 
+// Sets a container's cgroup limits. Its CPU limit is the lowest of `share` and its own limits.
 void TierEnforcer::limit(const Tenant& tenant, std::optional<MilliCpu> share) {
   const MeteredContainer& container = *tenant.container;
   MilliCpu cpu = share.value_or(MilliCpu());
@@ -27,12 +29,13 @@ void TierEnforcer::limit(const Tenant& tenant, std::optional<MilliCpu> share) {
   if (container.memory_limit > Bytes()) memory = std::min(memory, container.memory_limit);
   const bool holds = cgroups_->limit_cpu(tenant.cgroup, cpu) &&
                      (memory == Bytes() || cgroups_->limit_memory(tenant.cgroup, memory));
-  // A container that has just ended is no cause for a warning.
+  // Do not warn if the container has just exited.
   if (!holds && cgroups_->read_cpu(tenant.cgroup)) {
     problem_.check(Result<>(failed("{}", tenant.cgroup)), "cannot set the limits of a cgroup");
   }
 }
 
+// Divides the CPU that other pods leave unused among the batch containers.
 void TierEnforcer::throttle(std::span<const Tenant> batch, const Counters& node, Load allocatable) {
   std::map<std::string, Counters> now{{"", node}};
   const auto sample_of = [&](const std::string& cgroup) {

@@ -12,17 +12,19 @@
 
 namespace kerf {
 
-// Makes the tiers give way. It holds their containers to their limits, throttles batch as others
-// need the CPU, and names pods to evict before memory runs out.
+// Makes mid-tier and batch pods yield to production pods. It writes their containers' limits to
+// cgroups, throttles batch pods when other pods need the CPU, and chooses victims to evict before
+// the node runs out of memory.
 class TierEnforcer {
  public:
   TierEnforcer(const ColocationOptions& options, const Cgroups& cgroups, PodMeter& meter)
       : options_(&options), cgroups_(&cgroups), meter_(&meter) {}
 
-  // To be called every second. Returns the UIDs of the pods to evict.
+  // Updates the cgroups, and returns the UIDs of the pods to evict. Call this every second.
   std::vector<std::string> guard(const MeteredPods& pods, Load allocatable);
 
  private:
+  // A running container of a mid-tier or batch pod.
   struct Tenant {
     const MeteredPod* pod = nullptr;
     const MeteredContainer* container = nullptr;
@@ -37,8 +39,8 @@ class TierEnforcer {
   const ColocationOptions* options_;
   const Cgroups* cgroups_;
   PodMeter* meter_;
-  std::map<std::string, Counters> last_;       // By cgroup; "" is the node.
-  std::map<std::string, Millis> named_since_;  // By UID.
+  std::map<std::string, Counters> last_;       // The previous counters by cgroup; "" is the node.
+  std::map<std::string, Millis> named_since_;  // When each victim was first chosen, by UID.
   RecurringProblem problem_;
 };
 

@@ -9,15 +9,17 @@
 
 namespace kerf {
 
-// Writes a node's NodeUsage: soon if it has changed much, and otherwise just often enough that it
-// does not expire. At rest, 5,000 nodes make 42 writes a second.
+// Writes the node's NodeUsage object: promptly after a significant change, and otherwise just often
+// enough that it does not expire. At rest, 5,000 nodes make 42 writes a second.
 class UsageWriter {
  public:
   static constexpr Millis kHeartbeat{120'000};
 
+  // `min_interval` is the least time between writes, unless the list of victims changes.
   UsageWriter(Api& api, Millis least_between) : api_(&api), least_between_(least_between) {}
 
-  // The Node of that UID owns the object, which so goes with it.
+  // Writes `load` if a write is due and none is in flight. The Node with `node_uid` becomes the
+  // object's owner, so the object is deleted with it.
   void offer(const NodeLoad& load, Load allocatable, const std::string& node_uid);
 
  private:
@@ -26,7 +28,7 @@ class UsageWriter {
   Api* api_;
   Millis least_between_;
   bool is_busy_ = false;
-  bool exists_ = true;
+  bool exists_ = true;  // False after a 404, which makes the next write create the object.
   int failures_ = 0;
   std::optional<NodeLoad> written_;
   Millis sent_at_;

@@ -35,7 +35,7 @@ std::vector<std::string> folders_in(const std::string& path) {
   return names;
 }
 
-// The first line is of the time in which some tasks were stalled.
+// Reads a pressure (PSI) file. Its first line gives the time in which some tasks were stalled.
 std::optional<std::int64_t> stalled_micros_in(const std::string& path) {
   const std::string text = read_kernel_file(path);
   const std::size_t total = text.find("total=");
@@ -43,6 +43,7 @@ std::optional<std::int64_t> stalled_micros_in(const std::string& path) {
                                     : std::nullopt;
 }
 
+// Writes `text` unless the file already holds it. Returns false if the write fails.
 bool ensure(const std::string& path, const std::string& text) {
   return trimmed(read_kernel_file(path)) == text || write_kernel_file(path, text);
 }
@@ -50,7 +51,7 @@ bool ensure(const std::string& path, const std::string& text) {
 }  // namespace
 
 std::string pod_uid_in(std::string_view path) {
-  // A static pod's has no dashes, and systemd turns the others' into underscores.
+  // A static pod's UID has no dashes. In other UIDs, systemd replaces the dashes by underscores.
   constexpr std::size_t kShortestUid = 32;
   for (std::size_t at = path.find("pod"); at != std::string_view::npos;
        at = path.find("pod", at + 1)) {
@@ -80,7 +81,7 @@ void Cgroups::find_pods_under(const std::string& cgroup, int depth,
     if (const std::string uid = is_the_kubelets ? pod_uid_in(name) : ""; !uid.empty()) {
       pods[uid] = std::move(path);
     } else if (depth < kDeepest && (is_the_kubelets || depth == 0)) {
-      // The kubelet's --cgroup-root may put it one level down.
+      // The kubelet's --cgroup-root may put kubepods one level down.
       find_pods_under(path, depth + 1, pods);
     }
   }
@@ -95,7 +96,7 @@ std::map<std::string, std::string> Cgroups::find_pods() const {
 std::optional<std::string> Cgroups::find_container(const std::string& pod,
                                                    const std::string& id) const {
   for (const std::string& name : folders_in(folder("memory", pod))) {
-    // CRI-O's monitor of a container has its id too.
+    // The cgroup of CRI-O's container monitor also has the container's id in its name.
     if (name.find(id) != std::string::npos && name.find("conmon") == std::string::npos) {
       return fmt::format("{}/{}", pod, name);
     }
@@ -125,7 +126,8 @@ std::optional<Counters> Cgroups::read(const std::string& cgroup) const {
   const auto cache = number_after(read_kernel_file(memory + "/memory.stat"),
                                   is_unified_ ? "inactive_file " : "total_inactive_file ");
   counters->memory = Bytes(std::max<std::int64_t>(*used - cache.value_or(0), 0));
-  // Beside version 1, systemd mounts a hierarchy of version 2 that has nothing but this.
+  // On cgroup v1, systemd also mounts a v2 hierarchy named "unified", which has only the pressure
+  // files.
   for (std::size_t i = 0; i < kPressures.size(); ++i) {
     counters->stalled_micros[i] =
         stalled_micros_in(fmt::format("{}/{}.pressure", folder("unified", cgroup), kPressures[i]));
@@ -150,7 +152,7 @@ bool Cgroups::limit_cpu(const std::string& cgroup, MilliCpu limit) const {
       is_unified_
           ? kPeriodMicros
           : number_after(read_kernel_file(base + "/cpu.cfs_period_us")).value_or(kPeriodMicros);
-  // The kernel takes no less than a millisecond.
+  // The kernel rejects a quota of less than a millisecond.
   const std::string quota =
       std::to_string(std::max<std::int64_t>(limit.count() * period / 1000, 1000));
   if (is_unified_) {
@@ -180,10 +182,10 @@ std::optional<NodeCounters> read_node(const std::string& proc) {
     for (const std::size_t field : fields) sum += number_after(ticks[field]).value_or(0);
     return sum * (1'000'000 / sysconf(_SC_CLK_TCK));
   };
-  // User, nice, system, and the two kinds of interrupt.
+  // Busy time is the sum of user, nice, system, irq and softirq.
   NodeCounters node{{read_at, micros_in({1, 2, 3, 6, 7}), Bytes(1024 * (*total - *available))},
                     Bytes(1024 * *total)};
-  node.counters.idle_micros = micros_in({4, 5});  // With the time spent waiting for I/O.
+  node.counters.idle_micros = micros_in({4, 5});  // The sum of idle and iowait.
   for (const std::string& line : split_list(statistics, '\n')) {
     if (line.starts_with("cpu") && !line.starts_with("cpu ")) ++node.counters.cpus;
   }

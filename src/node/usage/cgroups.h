@@ -9,25 +9,30 @@
 
 namespace kerf {
 
-// The node's cgroups, of either version and under either of the kubelet's drivers. A cgroup is
-// named by its path from the root of a hierarchy.
+// Reads and limits the node's cgroups. It supports cgroup v1 and v2, and both of the kubelet's
+// cgroup drivers (cgroupfs and systemd). A cgroup is named by its path from the root of a
+// hierarchy.
 class Cgroups {
  public:
   explicit Cgroups(std::string root);
 
   int version() const { return is_unified_ ? 2 : 1; }
 
-  // By the pods' UIDs.
+  // Returns the cgroup of each pod, by UID.
   std::map<std::string, std::string> find_pods() const;
+  // Returns the cgroup of the container with the runtime's `id`, under the pod's cgroup `pod`.
   std::optional<std::string> find_container(const std::string& pod, const std::string& id) const;
 
-  // Both are absent if it has gone. The second has only the counters of CPU, and is much quicker.
+  // read() and read_cpu() return nullopt if the cgroup is gone. read_cpu() fills only the CPU
+  // counters, and is much faster.
   std::optional<Counters> read(const std::string& cgroup) const;
   std::optional<Counters> read_cpu(const std::string& cgroup) const;
+  // Returns the number of CPUs in the cgroup's cpuset.
   int count_cpus(const std::string& cgroup) const;
   std::string perf_folder(const std::string& cgroup) const { return folder("perf_event", cgroup); }
 
-  // These write only what differs, and return whether it now holds. Zero is no limit on CPU.
+  // limit_cpu() and limit_memory() write the limit if it differs, and return whether it is in
+  // place. A CPU limit of zero means no limit.
   bool limit_cpu(const std::string& cgroup, MilliCpu limit) const;
   bool limit_memory(const std::string& cgroup, Bytes limit) const;
 
@@ -40,7 +45,7 @@ class Cgroups {
   bool is_unified_;
 };
 
-// The UID of the pod that a cgroup's path, or a process's list of cgroups, is of. Empty if none.
+// Returns the pod UID in a cgroup path or in the text of /proc/PID/cgroup, or "" if there is none.
 std::string pod_uid_in(std::string_view path);
 
 struct NodeCounters {
@@ -48,7 +53,7 @@ struct NodeCounters {
   Bytes total_memory;
 };
 
-// `proc` is where the host's /proc is.
+// Reads the counters of the whole node. `proc` is where the host's /proc is mounted.
 std::optional<NodeCounters> read_node(const std::string& proc);
 
 }  // namespace kerf

@@ -14,8 +14,8 @@ struct sqlite3_stmt;  // NOLINT(readability-identifier-naming)
 
 namespace kerf {
 
-// An SQLite database. After a statement has failed, the others do nothing until take_fault(), so a
-// caller can run straight through and ask once.
+// A thin wrapper of an SQLite connection. After one statement fails, later statements do nothing
+// until take_fault() is called, so a caller can run a series of statements and check once.
 class Database {
  public:
   using Value = std::variant<std::optional<std::int64_t>, std::string>;
@@ -42,19 +42,22 @@ class Database {
   Database& operator=(const Database&) = delete;
   ~Database();
 
+  // Runs one statement with `values` bound to its parameters, and passes each result row to
+  // `each_row`.
   void run(const std::string& sql, const std::vector<Value>& values = {},
            const std::function<void(const Row&)>& each_row = {});
-  // The first column of the last row; zero if there is none.
+  // Runs a query, and returns the first column of its last row, or zero if there is no row.
   std::int64_t number(const std::string& sql, const std::vector<Value>& values = {});
 
-  // It also rolls back an open transaction.
+  // Returns and clears the first failure, if any. After a failure, an open transaction is rolled
+  // back.
   std::optional<Fault> take_fault();
 
  private:
   bool check(int status);
 
   sqlite3* handle_ = nullptr;
-  std::map<std::string, sqlite3_stmt*> statements_;
+  std::map<std::string, sqlite3_stmt*> statements_;  // Prepared statements, by their SQL.
   std::optional<Fault> fault_;
 };
 

@@ -21,7 +21,7 @@ using Values = std::vector<Database::Value>;
 
 constexpr std::int64_t kVersion = 1;
 constexpr std::int64_t kPageBytes = 4096;
-// The write-ahead log is folded into the file when it reaches this.
+// The write-ahead log is checkpointed when it reaches this many pages.
 constexpr std::int64_t kLogPages = 256;
 constexpr std::array<std::string_view, 5> kSummaries = {"mean", "p50", "p95", "p99", "peak"};
 
@@ -62,7 +62,8 @@ void create_tables(Database& database) {
   database.run("COMMIT");
 }
 
-// In the order of kSummaries.
+// Appends the summaries of `values` to `row` in the order of kSummaries, or nulls if there are no
+// values.
 void append_summaries(std::vector<std::int64_t>& values, Values& row) {
   if (values.empty()) return row.resize(row.size() + kSummaries.size());
   std::ranges::sort(values);
@@ -91,7 +92,7 @@ Failure History::set_aside(const std::string& why) {
   for (int number = 1; aside.empty() || is_there(aside); ++number) {
     aside = fmt::format("{}.corrupt-{}", path_, number);
   }
-  // Before it is closed, which would fold the log into it.
+  // Rename before closing, because closing would checkpoint the log into the corrupt file.
   for (const char* suffix : {"", "-wal", "-shm"}) {
     std::error_code ignored;
     std::filesystem::rename(path_ + suffix, aside + suffix, ignored);
@@ -100,12 +101,13 @@ Failure History::set_aside(const std::string& why) {
   return failed("{} is corrupt ({}), and was set aside as {}.", path_, why, aside);
 }
 
+// Returns the result of the statements run so far, and recovers from a corrupt or full database.
 Result<> History::outcome() {
   const auto fault = database_->take_fault();
   if (!fault) return {};
   ids_.clear();
   if (fault->kind == Database::Fault::Kind::kCorrupt) return set_aside(fault->message);
-  // The pages that this frees are used again, so it goes on within the room that it has.
+  // SQLite reuses the pages that this frees, so the history can go on without more disk space.
   if (fault->kind == Database::Fault::Kind::kFull) {
     database_->run("DELETE FROM samples WHERE tick < min((SELECT min(tick) FROM samples) + 8, ?)",
                    {next_tick_ / kSamplesPerPeriod * kSamplesPerPeriod});
@@ -174,6 +176,7 @@ void History::sum_up(std::int64_t period) {
   }
 }
 
+// Summarises the period that has just ended, and deletes the data that has expired.
 void History::sum_up_periods() {
   const std::int64_t period = next_tick_ / kSamplesPerPeriod;
   sum_up(period - 1);
@@ -188,13 +191,14 @@ void History::sum_up_periods() {
   ids_.clear();
 }
 
+// Deletes the oldest data until the database is within 90% of its size limit.
 void History::make_room() {
   const auto is_tight = [this] {
     const std::int64_t pages =
         database_->number("PRAGMA page_count") - database_->number("PRAGMA freelist_count");
     return pages * kPageBytes * 10 > most_bytes_ * 9;
   };
-  // The samples of past periods go first, since their summaries tell more for their size.
+  // Delete the samples of finished periods first, since their summaries say more per byte.
   const std::int64_t summed_up = next_tick_ / kSamplesPerPeriod * kSamplesPerPeriod;
   while (is_tight()) {
     database_->run("DELETE FROM samples WHERE tick = (SELECT min(tick) FROM samples) AND tick < ?",
@@ -252,7 +256,7 @@ Result<std::map<std::string, PodPast>> History::recent_past() {
     past.gpu.peak = std::max(past.gpu.peak, MilliGpu(number(6)));
     past.gpu.peak_memory = std::max(past.gpu.peak_memory, Bytes(1024 * number(7)));
   };
-  // A period is summed up as the first sample of the next is added.
+  // A period is summarised only when the first sample of the next period is added.
   const std::int64_t period = std::max<std::int64_t>(next_tick_ - 1, 0) / kSamplesPerPeriod;
   database_->run(
       "SELECT uid, samples, cpu_milli_peak, memory_kib_peak, gpu_samples, gpu_milli_mean, "

@@ -13,7 +13,7 @@
 
 namespace kerf {
 
-// What is measured: the node, with all of these empty; a pod; or one of its containers.
+// What a sample describes: a pod, one of its containers, or, if all fields are empty, the node.
 struct Subject {
   std::string uid;
   std::string pod;  // "namespace/name".
@@ -22,34 +22,39 @@ struct Subject {
   auto operator<=>(const Subject&) const = default;
 };
 
-// A pod over the last day's worth of periods, with the one under way.
+// A pod's use over the last day's worth of periods, including the current period.
 struct PodPast {
   std::int64_t samples = 0;
   Load peak;
   std::int64_t gpu_samples = 0;
-  GpuUse gpu;  // Without `observed`.
+  GpuUse gpu;  // Its `observed` is not set.
 };
 
-// The node's measurements in SQLite, in version 1: every sample of the last few periods, and of
-// older periods each metric's mean, percentiles and peak.
+// Stores the node's measurements in an SQLite database, in version 1 of a stored format. A period
+// is kSamplesPerPeriod consecutive samples. The database keeps every sample of the last few
+// periods, and each metric's mean, percentiles and peak for every finished period.
 //
-// Samples and periods are counted, and the time of day is only noted beside them. So a clock that
-// jumps loses nothing and overwrites nothing.
+// Samples are keyed by a counter, the tick, and the time of day is only stored beside them. A clock
+// that jumps therefore loses and overwrites nothing.
+//
+// After any method fails, the next call tries again. A corrupt file is renamed, and a new one is
+// started.
 class History {
  public:
   static constexpr std::int64_t kSamplesPerPeriod = 240;  // An hour, at one every 15 seconds.
-  static constexpr std::int64_t kPeriodsInFull = 3;
-  static constexpr std::int64_t kPeriodsKept = 720;
+  static constexpr std::int64_t kPeriodsInFull = 3;  // Finished periods whose samples are kept.
+  static constexpr std::int64_t kPeriodsKept = 720;  // Periods whose summaries are kept: 30 days.
   static constexpr std::int64_t kPeriodsInADay = 24;
 
-  // Past `most_bytes`, the oldest periods go early.
+  // When the file nears `max_bytes`, the oldest data is deleted early.
   History(std::string path, std::int64_t most_bytes)
       : path_(std::move(path)), most_bytes_(most_bytes) {}
 
-  // After a failure of any of these, the next call tries afresh. A corrupt file is renamed.
+  // Stores one tick's samples in a single transaction.
   Result<> add(Millis time_of_day, std::span<const std::pair<Subject, Sample>> samples);
+  // Stores descriptions of the node, such as its kernel version, for `kerf-agent history --facts`.
   Result<> set_facts(const std::map<std::string, std::string>& facts);
-  // By UID.
+  // Returns the last day's use of each pod, by UID.
   Result<std::map<std::string, PodPast>> recent_past();
 
  private:
@@ -68,9 +73,10 @@ class History {
   std::map<Subject, std::int64_t> ids_;
 };
 
-// As CSV. With no `pod` it is the node's. `of_periods` gives the summaries in place of the samples.
+// Returns the history of a pod ("namespace/name") and its containers as CSV, or the node's if `pod`
+// is empty. With `of_periods`, the rows are the periods' summaries instead of the samples.
 Result<std::string> print_history(const std::string& path, const std::string& pod, bool of_periods);
-// As "key=value" lines.
+// Returns what History::set_facts() stored, as "key=value" lines.
 Result<std::string> print_facts(const std::string& path);
 
 }  // namespace kerf

@@ -13,7 +13,7 @@ namespace kerf {
 std::string read_kernel_file(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return "";
-  // One read has all that is needed of any of them.
+  // One read returns all that is needed from any of these files.
   std::array<char, 8192> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const ssize_t size = read(descriptor, buffer.data(), buffer.size());
   close(descriptor);

@@ -7,12 +7,14 @@
 
 namespace kerf {
 
-// A small file of /proc or /sys. Empty if it cannot be read, as when its cgroup has just gone.
+// Reads up to 8 KiB of a file in /proc or /sys. Returns "" if the file cannot be read, as when its
+// cgroup has just been removed.
 std::string read_kernel_file(const std::string& path);
-// Returns whether the kernel took it.
+// Writes to an existing file in /proc or /sys, and returns whether the kernel accepted the text.
 bool write_kernel_file(const std::string& path, const std::string& text);
 
-// The number that follows `key` at the start of a line, or with no key, starts the text.
+// Parses the number after `key` on the first line that starts with `key`. With no key, parses the
+// number at the start of the text.
 std::optional<std::int64_t> number_after(std::string_view text, std::string_view key = {});
 
 }  // namespace kerf

@@ -26,7 +26,8 @@ std::unique_ptr<PerfRatio> PerfRatio::open(Event above, Event below,
   const auto flags = PERF_FLAG_FD_CLOEXEC | (cgroup >= 0 ? PERF_FLAG_PID_CGROUP : 0);
   auto ratio = std::make_unique<PerfRatio>();
   for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); ++cpu) {
-    // As a group they count at the same times, so their ratio holds though counters are shared.
+    // Events in one group are counted at the same times, so their ratio is right even when the
+    // kernel multiplexes the hardware counters.
     int leader = -1;
     for (const Event event : {above, below}) {
       perf_event_attr attributes{

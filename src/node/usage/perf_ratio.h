@@ -9,7 +9,8 @@
 
 namespace kerf {
 
-// Counts two of the kernel's performance events on every CPU, from when it is made.
+// Measures the ratio of two of the kernel's performance events, such as cycles per instruction,
+// summed over all CPUs.
 class PerfRatio {
  public:
   struct Event {
@@ -19,8 +20,8 @@ class PerfRatio {
   static const Event kCycles;
   static const Event kInstructions;
 
-  // Of the cgroup in that folder, or with none, of the whole node. Null where there are no such
-  // counters.
+  // Starts counting for the cgroup in `cgroup_folder`, or for the whole node if that is empty.
+  // Returns null if the counters are not available.
   static std::unique_ptr<PerfRatio> open(Event above, Event below,
                                          const std::string& cgroup_folder);
 
@@ -29,11 +30,11 @@ class PerfRatio {
   PerfRatio& operator=(const PerfRatio&) = delete;
   ~PerfRatio();
 
-  // In thousandths, since the last call. Absent if nothing ran.
+  // Returns the ratio since the last call, in thousandths, or nullopt if nothing ran.
   std::optional<std::int64_t> take();
 
  private:
-  std::vector<int> descriptors_;  // For each CPU, the one above and the one below.
+  std::vector<int> descriptors_;  // For each CPU, the numerator's and then the denominator's.
   std::array<std::uint64_t, 2> last_sums_{};
 };
 

@@ -85,8 +85,8 @@ void PodMeter::add_gpus(std::span<const GpuProcess> processes, Readings& reading
   std::map<std::string, GpuProcess> by_uid;
   for (const GpuProcess& process : processes) {
     const std::string cgroups = read_kernel_file(fmt::format("{}/{}/cgroup", proc_, process.pid));
-    // It has just ended, or the host's processes are out of sight. No pod may pass for idle by
-    // that.
+    // The process has just exited, or the agent cannot see the host's processes. Report no GPU use
+    // at all, so that its pod is not mistaken for idle.
     if (cgroups.empty()) return;
     GpuProcess& sum = by_uid[pod_uid_in(cgroups)];
     sum.busy += process.busy;

@@ -13,7 +13,8 @@ std::optional<Sample> Sample::between(const Counters& before, const Counters& af
   Sample sample;
   sample[kCpu] = (after.cpu_micros - before.cpu_micros) / millis;
   // The kernel counts a node's busy time in timer ticks, which a virtual machine misses while its
-  // host is busy, but idle time by the clock. Time that was not idle cannot be given to batch pods.
+  // host is busy, but counts idle time by the clock. All time that was not idle counts as used,
+  // since it cannot be given to batch pods.
   const auto idle = growth(before.idle_micros, after.idle_micros);
   if (idle && before.cpus == after.cpus) {
     sample[kCpu] = std::max(sample[kCpu].value_or(0), (1000 * after.cpus) - (*idle / millis));

@@ -12,23 +12,25 @@
 
 namespace kerf {
 
-// What the kernel counts of a cgroup or of the whole node. All but `memory` only grow.
+// One reading of the kernel's counters for a cgroup or the whole node. All counters except `memory`
+// and `cpus` are cumulative.
 struct Counters {
   Millis read_at;  // By the steady clock.
   std::int64_t cpu_micros = 0;
-  Bytes memory;  // The working set.
-  std::optional<std::int64_t> periods;
+  Bytes memory;                         // The working set.
+  std::optional<std::int64_t> periods;  // CFS bandwidth periods.
   std::optional<std::int64_t> throttled_periods;
   std::array<std::optional<std::int64_t>, 3> stalled_micros;  // For CPU, memory and I/O.
-  // Only the node has these two: how many CPUs are online, and for how long they have been idle.
+  // The number of online CPUs and their total idle time. Only the node's counters have them.
   std::int64_t cpus = 0;
   std::optional<std::int64_t> idle_micros;
 };
 
-// One subject over one interval. A value is absent where the node does not measure it.
+// The use of a node, pod or container over one interval. A metric is absent if the node cannot
+// measure it.
 class Sample {
  public:
-  // In thousandths, but for the two that are in KiB.
+  // kMemory and kGpuMemory are in KiB. The other metrics are in thousandths.
   enum Metric : std::uint8_t {
     kCpu,
     kMemory,
@@ -40,7 +42,7 @@ class Sample {
     kGpu,
     kGpuMemory
   };
-  // As in the history's columns.
+  // The metrics' column names in the history.
   static constexpr std::array<std::string_view, 9> kNames = {"cpu_milli",
                                                              "memory_kib",
                                                              "throttled_milli",
@@ -51,7 +53,8 @@ class Sample {
                                                              "gpu_milli",
                                                              "gpu_memory_kib"};
 
-  // Absent if the counters have started over, or no time has passed.
+  // Returns the use between two readings, or nullopt if the counters were reset or no time has
+  // passed.
   static std::optional<Sample> between(const Counters& before, const Counters& after);
 
   std::optional<std::int64_t>& operator[](std::size_t metric) { return values_[metric]; }
@@ -66,7 +69,8 @@ class Sample {
   std::array<std::optional<std::int64_t>, kNames.size()> values_;
 };
 
-// The least value that `percent` of `sorted` do not exceed. REQUIRES: it is not empty.
+// Returns the smallest value that at least `percent` of `sorted` do not exceed. REQUIRES: `sorted`
+// is not empty.
 inline std::int64_t percentile_of(std::span<const std::int64_t> sorted, std::size_t percent) {
   return sorted[(((sorted.size() * percent) + 99) / 100) - 1];
 }

@@ -24,10 +24,10 @@ class LastRequest final : public Api {
   std::string body;
 };
 
-// One throttled container with a limit of one core, on a node of ten.
+// One throttled container with a limit of one core, on a node with ten cores.
 class Bursts : public testing::Test {
  protected:
-  // The patch that an agent sends which has just started.
+  // Returns the patch that a newly started agent sends, or "" if it sends none.
   std::string patch(std::int64_t node_cpu = 1000) {
     Sample own;
     own[Sample::kCpu] = pod_->containers[0].cpu_limit.count();

@@ -103,8 +103,8 @@ TEST(Sample, IsARateAndIsAbsentWhenTheCountersStartOver) {
   EXPECT_FALSE(Sample::between(after, after));
 }
 
-// The node's CPU use over ten seconds, in which its counters grow from zero. They are in hundredths
-// of a second.
+// Returns the node's CPU use over ten seconds in which its counters grow from zero. `busy`, `idle`
+// and `iowait` are in hundredths of a second.
 MilliCpu NodeUseOf(int busy, int idle, int iowait, int cpus_before, int cpus_after) {
   const auto counters = [](const std::string& totals, int cpus, Millis at) {
     std::string statistics = "cpu  " + totals + '\n';

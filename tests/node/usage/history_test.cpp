@@ -130,7 +130,7 @@ TEST_F(HistoryFile, ALaterVersionIsLeftAlone) {
   EXPECT_THAT(ErrorOf(print_facts(path_)), HasSubstr("no history of version 1"));
 }
 
-// As version 1 has them on users' nodes. This test must never change.
+// The tables as version 1 has them on users' nodes. This test must never change.
 TEST_F(HistoryFile, TheTablesOfVersionOneOpen) {
   {
     Database old(path_, false);

@@ -45,7 +45,11 @@ export interface WaitingPod {
   why: string;
 }
 
-/** Texts are positions in the map's `names`. The tenants are pairs of a namespace and a share. */
+/**
+ * One GPU of the map. `model`, `rest` (the state of the unallocated part) and namespaces are
+ * indexes into the map's `names`. `tenants` is a flat list of pairs: a namespace, and its share in
+ * thousandths.
+ */
 export type MappedGpu = [model: number, rest: number, reserved: number, ...tenants: number[]];
 export type MappedNode = [name: string, gpus: MappedGpu[]];
 
@@ -96,6 +100,7 @@ export interface Explanation extends Answer {
   remedies?: { remedy: string }[];
 }
 
+/** An HTTP error response from the dashboard's server. */
 export class Refusal extends Error {
   constructor(
     readonly status: number,
@@ -105,7 +110,7 @@ export class Refusal extends Error {
   }
 }
 
-/** It is kept in memory only, so that no other page or later visitor finds it. */
+/** The bearer token is kept only in memory, so that no other page or later visitor can read it. */
 let token = "";
 
 export function useToken(given: string): void {

@@ -37,19 +37,22 @@ async function explain(pod: string): Promise<void> {
   if (title.isConnected) body.replaceChildren(title, ...content);
 }
 
-/** It gives the focus back to the very button that opened it, which must then still be there. */
+/**
+ * Returns whether the dialog is open. The page must not be redrawn meanwhile, because closing the
+ * dialog returns the focus to the button that opened it.
+ */
 export function isExplaining(): boolean {
   return dialog.open;
 }
 
-/** A pod's "namespace/name", which opens its explanation. */
+/** Returns a button that shows a pod's "namespace/name" and opens its explanation. */
 export function podButton(pod: string): HTMLElement {
   const button = element("button", "link", pod);
   button.addEventListener("click", () => void explain(pod));
   return button;
 }
 
-/** Replaces what is in `box`, and keeps how far its table is scrolled and which button has the focus. */
+/** Replaces the contents of `box`, keeping its table's scroll position and the focused button. */
 export function refill(box: HTMLElement, ...children: HTMLElement[]): void {
   const focused = box.contains(document.activeElement) ? document.activeElement?.textContent : null;
   const { scrollLeft = 0, scrollTop = 0 } = box.querySelector(".scrolls") ?? {};

@@ -120,7 +120,7 @@ async function refresh(): Promise<void> {
   );
 }
 
-/** A screen reader repeats it whenever it is set. */
+/** Sets the status only if it differs, because a screen reader announces it each time it is set. */
 function say(words: string): void {
   if (status.textContent !== words) status.textContent = words;
 }

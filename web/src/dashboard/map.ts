@@ -14,7 +14,7 @@ interface Layout {
   tileWidth: number;
   tileHeight: number;
   perRow: number;
-  /** Room for the node's name. Zero where tiles are too small to have one. */
+  /** The height reserved for the node's name, or zero if tiles are too small to show one. */
   caption: number;
 }
 
@@ -22,7 +22,10 @@ function tenantsOf([, , , ...pairs]: MappedGpu): [namespace: number, milli: numb
   return pairs.flatMap((name, i) => (i % 2 ? [] : [[name, pairs[i + 1] ?? 0] as [number, number]]));
 }
 
-/** Every GPU as a square that fills from the bottom. It draws only the rows that are in view. */
+/**
+ * The map of the cluster, in which each GPU is a square that fills from the bottom. Only the rows
+ * in view are drawn.
+ */
 export class MapView {
   private readonly canvas = element("canvas");
   private readonly spacer = element("div", "", this.canvas);
@@ -55,7 +58,7 @@ export class MapView {
     this.arrange();
   }
 
-  /** The chosen node as it is now; or else the first. */
+  /** Returns the chosen node's latest data, or the first node if the chosen one is not shown. */
   current(): MappedNode | undefined {
     return this.shown.find(([name]) => name === this.chosen) ?? this.shown[0];
   }

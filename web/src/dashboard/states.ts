@@ -1,4 +1,7 @@
-/** What a part of a GPU can be: the name of its colour, and its words. */
+/**
+ * The states of a part of a GPU. Each key names a colour in the style sheet, and each value is a
+ * label.
+ */
 export const states = {
   allocated: "Allocated",
   reserved: "Reserved",
