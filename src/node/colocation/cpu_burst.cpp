@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/file.h"
+#include "base/json_output.h"
 #include "k8s/json/json_text.h"
 #include "model/limits.h"
 
@@ -49,23 +50,21 @@ void CpuBurst::load() {
     if (!root->take_problem()) return;
   }
   is_state_foreign_ = true;
-  log::warn("resizing no pod: cannot read {}, which has their own limits", state_path_);
+  log::warn("CPU burst is off: cannot read {}, which holds the original CPU limits", state_path_);
 }
 
 bool CpuBurst::save() {
-  std::vector<std::string> entries;
-  entries.reserve(bursts_.size());
+  JsonValue containers = JsonValue::object();
   for (const auto& [key, burst] : bursts_) {
-    entries.push_back(fmt::format(R"({}:{{"base":{},"seen":{},"asked":{}}})", json_string(key),
-                                  burst.base.count(), burst.seen.count(), burst.asked.count()));
+    containers[key] = {
+        {"base", burst.base.count()}, {"seen", burst.seen.count()}, {"asked", burst.asked.count()}};
   }
-  const OutputFile file{
-      state_path_, fmt::format(R"({{"version":1,"containers":{{{}}}}})", fmt::join(entries, ",")),
-      true};
-  if (file.contents == saved_ || (saved_.empty() && entries.empty())) return true;
+  const OutputFile file{state_path_, to_json_text({{"version", 1}, {"containers", containers}}),
+                        true};
+  if (file.contents == saved_ || (saved_.empty() && bursts_.empty())) return true;
   std::error_code ignored;
   std::filesystem::create_directories(std::filesystem::path(state_path_).parent_path(), ignored);
-  if (!saving_.check(write_files({&file, 1}), "raising no limit")) return false;
+  if (!saving_.check(write_files({&file, 1}), "no CPU limit can be raised")) return false;
   saved_ = file.contents;
   return true;
 }
@@ -98,24 +97,26 @@ MilliCpu CpuBurst::limit_for(const MeteredPod& pod, const ContainerReading& read
 }
 
 void CpuBurst::resize(const MeteredPod& pod, const MeteredContainer& container, MilliCpu limit) {
-  const std::string amount = fmt::format(R"({{"cpu":"{}m"}})", limit.count());
+  const std::string cpu = fmt::format("{}m", limit.count());
+  JsonValue resized = {{"name", container.name}};
+  resized["resources"]["limits"]["cpu"] = cpu;
+  // A resize must not change the QoS class, so a Guaranteed pod's request follows its limit.
+  if (pod.is_guaranteed) resized["resources"]["requests"]["cpu"] = cpu;
+  JsonValue patch;
+  patch["metadata"]["uid"] = pod.uid;
+  patch["spec"]["containers"].push_back(std::move(resized));
   const std::string name = pod.name_space + '/' + pod.name;
-  // A resize may not change the class, so a Guaranteed pod's request follows its limit.
   api_->send(
       {"PATCH",
        path_in_namespace(pod.name_space, "pods", pod.name) + "/resize",
        {"Content-Type: application/strategic-merge-patch+json"},
-       fmt::format(
-           R"({{"metadata":{{"uid":{}}},"spec":{{"containers":[{{"name":{},"resources":{{"limits":{}{}}}}}]}}}})",
-           json_string(pod.uid), json_string(container.name), amount,
-           pod.is_guaranteed ? R"(,"requests":)" + amount : "")},
-      [this, name, limit](const HttpResponse& response) {
+       to_json_text(patch)},
+      [this, name, cpu](const HttpResponse& response) {
         if (!resizing_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
                              "cannot resize a pod")) {
           return;
         }
-        log::write(log::Level::kInfo, "resized a pod",
-                   {{"pod", name}, {"cpu", fmt::format("{}m", limit.count())}});
+        log::write(log::Level::kInfo, "resized a pod", {{"pod", name}, {"cpu", cpu}});
       });
 }
 

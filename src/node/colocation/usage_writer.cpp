@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "base/backoff.h"
-#include "k8s/json/json_text.h"
+#include "base/json_output.h"
 #include "k8s/objects/load_codec.h"
 
 namespace kerf {
@@ -35,11 +33,13 @@ void UsageWriter::offer(const NodeLoad& load, Load allocatable, const std::strin
       (passed < least_between_ || !is_news(load, allocatable))) {
     return;
   }
-  const std::string name = json_string(load.name);
-  std::string body = fmt::format(
-      R"({{"apiVersion":"kerf.dev/v1alpha1","kind":"NodeUsage","metadata":{{"name":{0},)"
-      R"("ownerReferences":[{{"apiVersion":"v1","kind":"Node","name":{0},"uid":{1}}}]}},"status":{2}}})",
-      name, json_string(node_uid), encode_node_usage(load));
+  const JsonValue owner = {
+      {"apiVersion", "v1"}, {"kind", "Node"}, {"name", load.name}, {"uid", node_uid}};
+  std::string body = to_json_text(
+      {{"apiVersion", "kerf.dev/v1alpha1"},
+       {"kind", "NodeUsage"},
+       {"metadata", {{"name", load.name}, {"ownerReferences", JsonValue::array({owner})}}},
+       {"status", JsonValue::parse(encode_node_usage(load))}});
   const std::string path(kNodeUsagesPath);
   is_busy_ = true;
   sent_at_ = api_->now();
