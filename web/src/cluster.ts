@@ -64,7 +64,7 @@ export function clusterSection(summaries: Summary[], report: Report): HTMLElemen
   const sample = shown < report.nodes ? ` This is an even sample of ${count(shown, "node")}.` : "";
   return section(
     "The GPUs at the end",
-    `Each square is a GPU and each column a node, fullest first. A free part has the colour of its main cause if most pods could not use it. Point at a node for details.${sample}`,
+    `Each square is a GPU and each column is a node, fullest first. If most pods could not use a GPU's free part, its colour shows the main cause. Point at a node for details.${sample}`,
     element("div", "tabs", ...buttons),
     gpuLegend(),
     picture,

@@ -28,7 +28,7 @@ function chart(summaries: Summary[], { figure, fromLoad, ...rest }: CurveOptions
   return lineChart(lines, {
     ...rest,
     closeUp: fromLoad !== undefined,
-    x: { label: "Load: GPU asked for so far", tick, exact: (load) => `At ${decimal(load)}% load` },
+    x: { label: "Load: GPUs requested so far", tick, exact: (load) => `At ${decimal(load)}% load` },
     y: { tick, exact: (value) => percent(value, 2) },
   });
 }
@@ -68,7 +68,7 @@ export function fragmentationSection(summaries: Summary[]): HTMLElement {
   );
   return section(
     "Fragmentation against load",
-    "The free GPU that a GPU pod drawn at random from the workload could not use, as a percentage of all GPUs. Lower is better. Each plot has its own scale.",
+    "Fragmentation is the free GPU capacity that a GPU pod drawn at random from the workload could not use, as a percentage of all GPUs. Lower is better. Each plot has its own scale.",
     policyLegend(summaries),
     element("div", "charts", ...charts),
   );

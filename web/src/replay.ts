@@ -136,13 +136,13 @@ function timeSection(runs: Run[]): HTMLElement {
       .reverse();
   return section(
     "GPUs over time",
-    "At 1,000 evenly spaced moments. Drag across a plot to zoom, and double-click to go back.",
+    "Sampled at 1,000 evenly spaced times. Drag across a plot to zoom, and double-click to go back.",
     legend(linesOf("allocated_gpus").reverse()),
     element(
       "div",
       "charts",
       timeChart(linesOf("allocated_gpus"), "Allocated", "Held by running pods."),
-      timeChart(linesOf("waiting_gpus"), "Waiting", "Asked for by pods that have not started yet."),
+      timeChart(linesOf("waiting_gpus"), "Waiting", "Requested by pods that have not started yet."),
     ),
   );
 }
@@ -161,7 +161,7 @@ function queueSection(runs: Replay["runs"]): HTMLElement {
     }));
   return section(
     "Queues",
-    "A queue's fair share is what it would hold at each moment if jobs could be cut to fit. The plots show the largest queues.",
+    "A queue's fair share is what it would hold at each moment if jobs could be divided to fit. The plots show the largest queues.",
     legend(linesOf(runs[0])),
     element(
       "div",
@@ -187,7 +187,7 @@ export function replayView({ runs }: Replay): HTMLElement[] {
     overview(runs),
     section(
       "Waiting by size",
-      "From submission to start, and again after each eviction.",
+      "The time from submission to start, plus the time to restart after each eviction.",
       waitTable("Size", runs, (run) => [run.all, ...run.by_size]),
     ),
     timeSection(runs),

@@ -56,7 +56,7 @@ function workloadView(report: Report, workload: string): HTMLElement[] {
 function showPage(beside: HTMLElement, view: () => HTMLElement[]): () => void {
   const main = element("main");
   const draw = (): void => main.replaceChildren(...view());
-  // A canvas does not follow the style sheet.
+  // A canvas does not pick up changes of the style sheet, so it must be redrawn.
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
   const credit = element("summary", "", "Plots are drawn with uPlot");
   document.body.append(

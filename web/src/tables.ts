@@ -48,7 +48,11 @@ function idleCell(summary: Summary, report: Report, widest: number): HTMLTableCe
 }
 
 const ceilingLabels = [
-  ["in_order_percent", "LP, in order", "Taking every size alike until the GPUs are full"],
+  [
+    "in_order_percent",
+    "LP, in order",
+    "Admitting pods of every size alike until the GPUs are full",
+  ],
   ["oracle_percent", "LP ceiling", "Knowing every pod beforehand, and free to refuse any"],
 ] as const;
 
@@ -100,7 +104,7 @@ export function refusalSection(summaries: Summary[]): HTMLElement {
   );
   return section(
     "Refused demand by pod size",
-    "How much of what each size asked for was refused over the whole run. A policy can raise its allocation by starving large pods; that shows here.",
+    "How much of each pod size's demand was refused over the whole run. This shows whether a policy raises its allocation by starving large pods.",
     table(
       ["Policy", ...sizes.map(([, label]) => label)],
       summaries.map((summary) => [

@@ -1,4 +1,6 @@
-/** A row of one of Kerf's tables. */
+// The types and the client of the dashboard's API, which src/controlplane/dashboard serves.
+
+/** A row of a table in a command's JSON output. */
 export type Row = Record<string, string | number | null>;
 
 export interface Answer {

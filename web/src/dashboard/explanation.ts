@@ -26,7 +26,7 @@ function contentOf({ summary, remedies = [], constraints = [] }: Explanation): H
 async function explain(pod: string): Promise<void> {
   const title = element("h2", "", pod);
   dialog.setAttribute("aria-label", pod);
-  body.replaceChildren(title, element("p", "", "Working it out…"));
+  body.replaceChildren(title, element("p", "", "Analysing…"));
   document.body.append(dialog);
   dialog.showModal();
   const slash = pod.indexOf("/");

@@ -84,7 +84,7 @@ function askForAToken(why: string): void {
     "form",
     "",
     element("h1", "", "Sign in"),
-    element("p", "lead", `${why} kubectl create token ACCOUNT makes one.`),
+    element("p", "lead", `${why} To get a token, run kubectl create token ACCOUNT.`),
     element("label", "", "Token ", input),
     element("button", "", "Sign in"),
   );

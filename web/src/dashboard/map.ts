@@ -80,7 +80,7 @@ export class MapView {
     const cell = size <= 24 ? 30 : size <= 120 ? 15 : size <= 600 ? 9 : 6;
     const caption = size <= 24 ? 18 : 0;
     const [columns, rows] = [Math.ceil(most / gpusPerColumn), Math.min(most, gpusPerColumn)];
-    // With names, a node is a row of GPUs; without, a column.
+    // With captions, a node is a row of GPUs; without them, it is a column.
     const tileWidth = caption
       ? Math.max(cell * rows, 120) + 16
       : cell * columns + Math.ceil(cell / 5);
@@ -112,7 +112,7 @@ export class MapView {
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = "12px system-ui, sans-serif";
     pen.fillStyle = pen.strokeStyle = colour("text");
-    // Setting a colour takes longer than filling a rectangle, so they are sorted by colour.
+    // Setting a colour is slower than filling a rectangle, so rectangles are grouped by colour.
     const boxes = new Map<string, Box[]>(stateNames.map((state) => [state, []]));
     const first = perRow * Math.floor(scrollTop / tileHeight);
     const last = perRow * Math.ceil((scrollTop + height) / tileHeight);

@@ -45,7 +45,7 @@ export function figures({ top, waiting, map }: Cluster): HTMLElement[] {
     figure(percent((100 * top.allocated) / (top.gpus || 1)), "allocated"),
     figure(gpus(top.free - top.unusable), "free and usable"),
     figure(gpus(top.unusable), "free but unusable"),
-    figure(gpus(top.waiting), `asked for, with ${count(waiting.count, "pod")} waiting`),
+    figure(gpus(top.waiting), `requested, with ${count(waiting.count, "pod")} waiting`),
   ];
 }
 
@@ -57,7 +57,7 @@ export function models({ top }: Cluster): HTMLElement {
     ),
     element("td", "wide", bar(partsOf(model), model.gpus)),
   ]);
-  return table(["Model", "GPUs", "Allocated", "Free", "Unusable", "Of its GPUs"], rows);
+  return table(["Model", "GPUs", "Allocated", "Free", "Unusable", "Breakdown"], rows);
 }
 
 export function queues(all: Queue[]): HTMLElement[] {
@@ -99,7 +99,7 @@ export function queues(all: Queue[]): HTMLElement[] {
       ...Object.entries(keys).map(([name, label]) => key(`var(--${name})`, label)),
     ),
     table(["Queue", "Guarantee", "Limit", "Allocated", "Borrowed", "Waiting", "GPUs"], rows),
-    ...more(all.length - shown.length, "queue", "The filter finds them."),
+    ...more(all.length - shown.length, "queue", "Use the filter to find them."),
   ];
 }
 
@@ -108,7 +108,7 @@ function more(left: number, noun: string, advice: string): HTMLElement[] {
 }
 
 export function waitingPods({ waiting }: Cluster, filter: string): HTMLElement[] {
-  if (waiting.count === 0) return [element("p", "lead", "No pod waits.")];
+  if (waiting.count === 0) return [element("p", "lead", "No pods are waiting.")];
   const rows = waiting.pods
     .filter(({ pod }) => pod.toLowerCase().includes(filter))
     .map(({ pod, gpus: amount, seconds, why }) => [
@@ -118,14 +118,20 @@ export function waitingPods({ waiting }: Cluster, filter: string): HTMLElement[]
       element("td", "prose", why),
     ]);
   return [
-    table(["Pod", "GPUs", "For", "Why"], rows),
-    ...more(waiting.count - waiting.pods.length, "pod", "kerf explain tells of any."),
+    table(["Pod", "GPUs", "Waiting for", "Why"], rows),
+    ...more(waiting.count - waiting.pods.length, "pod", "Run kerf explain for any of them."),
   ];
 }
 
 export function idleGpus({ top }: Cluster, filter: string): HTMLElement[] {
   if (top.idle_pods.length === 0)
-    return [element("p", "lead", "None that is measured. Agents measure with --measure.")];
+    return [
+      element(
+        "p",
+        "lead",
+        "None found. GPU use is measured only by agents that run with --measure.",
+      ),
+    ];
   const rows = top.idle_pods
     .filter(({ pod, queue }) => `${pod} ${queue}`.toLowerCase().includes(filter))
     .map((one) => [
@@ -139,7 +145,7 @@ export function idleGpus({ top }: Cluster, filter: string): HTMLElement[] {
   );
   return [
     element("p", "lead", `GPUs that could be given back, by queue. ${sums.join(" · ")}`),
-    table(["Pod", "Queue", "Held", "Mean", "Peak", "Would do", "History"], rows),
+    table(["Pod", "Queue", "Held", "Mean", "Peak", "Suggested share", "History"], rows),
   ];
 }
 
@@ -193,7 +199,13 @@ export function nodeDetails(
 export function trends(samples: Sample[]): HTMLElement[] {
   const now = samples[samples.length - 1]?.[0] ?? 0;
   if (samples.length < 2)
-    return [element("p", "lead", "Trends show once a live cluster has been followed for a while.")];
+    return [
+      element(
+        "p",
+        "lead",
+        "Trends appear after the dashboard has watched a live cluster for a while.",
+      ),
+    ];
   const chart = (
     title: string,
     note: string,
@@ -224,6 +236,6 @@ export function trends(samples: Sample[]): HTMLElement[] {
       ["Usable", "usable", 2],
       ["Unusable", "too_small", 3],
     ]),
-    chart("Waiting", "GPUs that waiting pods ask for.", [["Waiting", "borrowed", 4]]),
+    chart("Waiting", "GPUs requested by waiting pods.", [["Waiting", "borrowed", 4]]),
   ];
 }
