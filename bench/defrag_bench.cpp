@@ -67,8 +67,11 @@ class Churn {
     std::map<int, double> shares;
     std::int64_t idle = capacity_.count() / kWholeGpu.count();
     for (const auto& [id, gpu] : running_) {
-      gpu.is_share() ? void(shares[program.share_row(all, gpu.each.count())] += 1)
-                     : void(idle -= gpu.count);
+      if (gpu.is_share()) {
+        shares[program.share_row(all, gpu.each.count())] += 1;
+      } else {
+        idle -= gpu.count;
+      }
     }
     if (shares.empty()) return idle;
     // The program maximises how many copies of all the shares fit into one GPU per running pod.

@@ -62,7 +62,8 @@ Gpu::Gpu() {
 void Gpu::insist(cuda::Status status, const char* what) {
   if (status == cuda::Status::kSuccess) return;
   std::fflush(stdout);
-  std::fprintf(stderr, "kerf-probe: %s gives CUDA's error %d\n", what, static_cast<int>(status));
+  std::fprintf(stderr, "kerf-probe: %s failed with CUDA error %d\n", what,
+               static_cast<int>(status));
   std::_Exit(1);
 }
 

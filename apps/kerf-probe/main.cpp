@@ -18,14 +18,23 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr const char* kUsage = R"(Usage: kerf-probe STEP...
-  info                  Print the GPU's UUID, its free and total MiB, and NVML's total
-  take MIB              Allocate that and keep it. Print CUDA's status: 0, or 2 for out of memory
-  fill MIB              In each way, allocate up to that and free it. Print the MiB and the status
-  work MILLIS LOOPS     Run kernels of so many loops for so long. Print the loops per microsecond
-  overlap MILLIS LOOPS  As work, but in four streams at once
-  pause MILLIS LOOPS    As work, but after each kernel wait for it, and then for 200 microseconds
-  launch COUNT          Launch so many empty kernels. Print the nanoseconds for each
-  sleep MILLIS
+
+Runs each step in order on the first GPU, and prints the results.
+
+Steps:
+  info                  Print the GPU's UUID, its free and total MiB, and NVML's total MiB
+  take MIB              Allocate MIB and keep it. Print CUDA's status: 0, or 2 for out of memory
+  fill MIB              For each way of allocating, allocate up to MIB and free it again.
+                        Print the MiB obtained and CUDA's status
+  work MILLIS LOOPS     Run kernels of LOOPS loops for MILLIS. Print the loops per microsecond
+  overlap MILLIS LOOPS  Like work, but in four streams at once
+  pause MILLIS LOOPS    Like work, but wait for each kernel, and then for 200 microseconds more
+  launch COUNT          Launch COUNT empty kernels. Print the nanoseconds per launch
+  sleep MILLIS          Wait, keeping any memory that was taken
+
+Examples:
+  kerf-probe info fill 10000   Find out how much memory this container can allocate
+  kerf-probe work 5000 100000  Measure the GPU's speed for five seconds
 )";
 
 void print_info(const Gpu& gpu) {

@@ -1,4 +1,4 @@
-"""Run by test_memory.py under the library, with 1024 MiB of the first GPU and none of the second.
+"""test_memory.py runs this under the library, with a 1024 MiB share of the first GPU only.
 
 ctypes finds each function with dlsym(). Every test must leave the account at zero.
 """

@@ -67,7 +67,10 @@ Status take(std::uint64_t way, Size bytes, Undo& undo) {
 
 void fork_and_leak() {
   const pid_t child = fork();
-  if (child != 0) return void(waitpid(child, nullptr, 0));
+  if (child != 0) {
+    waitpid(child, nullptr, 0);
+    return;
+  }
   enter_context();
   Address address = 0;
   cuMemAlloc_v2(&address, 16 << 20);

@@ -18,7 +18,7 @@ SUSPECT = "Alloc|Create|Launch|Instantiate|Upload|Map|Load|Import|IpcOpen|Reserv
 # The calls whose names suggest that they take memory or time, by why they are not intercepted.
 NOT_COUNTED = {
     "is the host's memory or time": "cuMemAllocHost|cuMemHost(Alloc|Register)|cuLaunchHostFunc",
-    "only asks, or lets go": r"cu\w+Get\w+|cuFuncIsLoaded",
+    "only queries or releases": r"cu\w+Get\w+|cuFuncIsLoaded",
     "is charged to whoever allocated it": r"cu\w*(Import|IpcOpen)\w+|cuMemMapArrayAsync",
     "is another API's memory": r"cuGraphicsMapResources|cuGraphicsResourceSetMapFlags",
     "is charged with its graph": "cuGraph(AddMemAllocNode|Upload|Create|ConditionalHandleCreate)",
@@ -158,7 +158,7 @@ def test_other_programs_and_interposers_work_as_ever(host):
     assert output_of("id", "-ru", env=variables) == "4242\n"
 
 
-def test_the_check_of_a_machine_passes_on_the_stand_in_and_can_fail(tmp_path):
+def test_the_check_of_a_machine_passes_on_the_fake_driver_and_can_fail(tmp_path):
     def check(gpus, *flags):
         command = [AGENT, "check", "--emulate", gpus, "--seconds=0", "-o", "json", *flags]
         variables = os.environ | {"TMPDIR": str(tmp_path)}

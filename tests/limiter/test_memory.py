@@ -84,7 +84,7 @@ def test_a_damaged_file_is_named_and_hurts_no_neighbour(host, damage):
 
 
 def riot(tenant, program, kills):
-    """Runs 32 at a time. Returns the outcomes that they told of, and their errors."""
+    """Runs 32 copies of the program at a time. Returns the outcomes and errors that they print."""
     chance = random.Random(1)
     folder = Path(tenant.variables["KERF_CUDA_DIR"])
     with open(folder / "out", "a") as out, open(folder / "errors", "a") as errors:

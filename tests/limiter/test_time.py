@@ -1,4 +1,4 @@
-"""Who is held back, and who is not. bench/limits measures how closely."""
+"""Tests which shares have their launches delayed. bench/limits measures how accurately."""
 
 import time
 

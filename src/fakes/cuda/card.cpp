@@ -17,7 +17,7 @@ namespace {
 
 void insist(bool condition, const std::string& path) {
   if (condition) return;
-  std::perror(("the stand-in for CUDA cannot use " + path).c_str());
+  std::perror(("the fake CUDA driver cannot use " + path).c_str());
   std::abort();
 }
 
@@ -129,7 +129,10 @@ void Card::advance() {
       ++busy;
       step = std::min(step, seat.submitted - seat.done);
     }
-    if (busy == 0) return void(time = end);
+    if (busy == 0) {
+      time = end;
+      return;
+    }
     step = std::min(step, (end - time) / busy);
     if (step <= 0) return;
     for (Seat& seat : seats) {

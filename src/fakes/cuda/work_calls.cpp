@@ -30,8 +30,11 @@ Status run_kernel(Stream stream, void** arguments) {
   const Nanos work = arguments != nullptr ? *static_cast<Nanos*>(arguments[0]) : 0;
   if (work == 0) return Status::kSuccess;
   const Status status = locked([&](Process& it, Device device) {
-    it.is_capturing(stream) ? it.capture.graph->nodes.push_back({.work = work})
-                            : void(it.gpu(device).card->submit(work));
+    if (it.is_capturing(stream)) {
+      it.capture.graph->nodes.push_back({.work = work});
+    } else {
+      it.gpu(device).card->submit(work);
+    }
     return Status::kSuccess;
   });
   return status == Status::kSuccess ? wait_until_queued(kDeepestQueue) : status;

@@ -34,7 +34,8 @@ void Emulator::follow_file() {
   text_ = *text;
   auto next = parse_machine(text_, file_);
   if (!next) {
-    return fmt::print(stderr, "emulator: keeping the last good file: {}\n", next.error().message);
+    fmt::print(stderr, "emulator: keeping the last good file: {}\n", next.error().message);
+    return;
   }
 
   // Each Xid that was appended to a GPU's list causes one event.

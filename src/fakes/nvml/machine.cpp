@@ -110,9 +110,11 @@ Result<Machine> parse_machine(const std::string& text, const std::string& file) 
     EmulatedGpu gpu = decode_emulated_gpu(entry, static_cast<int>(machine.gpus.size()));
     for (const EmulatedGpu& other : machine.gpus) {
       if (other.device.index == gpu.device.index) {
-        entry["index"].reject("is that of another GPU too.");
+        entry["index"].reject("is also the index of another GPU.");
       }
-      if (other.device.uuid == gpu.device.uuid) entry["uuid"].reject("is that of another GPU too.");
+      if (other.device.uuid == gpu.device.uuid) {
+        entry["uuid"].reject("is also the UUID of another GPU.");
+      }
     }
     machine.gpus.push_back(std::move(gpu));
   }

@@ -66,7 +66,10 @@ struct HttpClient::State {
     const auto has_ended = [](const auto& entry) { return entry.second->response.has_value(); };
     // With nothing in flight, replacing the connections costs nothing, and the caller may not poll
     // for long enough to see a ping answered.
-    if (has_timed_out && std::ranges::all_of(pending, has_ended)) return replace_connections();
+    if (has_timed_out && std::ranges::all_of(pending, has_ended)) {
+      replace_connections();
+      return;
+    }
     if (has_timed_out) silence.suspect();
     int ping_port = 0;
     if (const auto entry = pending.find(ping); entry != pending.end()) {
@@ -82,7 +85,10 @@ struct HttpClient::State {
       }
     }
     const SilenceDetector::Verdict verdict = silence.judge(steady_now(), traffic, ping_port);
-    if (verdict.is_dead) return replace_connections();
+    if (verdict.is_dead) {
+      replace_connections();
+      return;
+    }
     for (const int port : verdict.untestable) end_streams_on(port);
     if (verdict.send_ping) send_ping();
   }
@@ -179,8 +185,9 @@ void HttpClient::poll(Millis patience) {
   curl_multi_perform(state_->multi, &running);
   state_->check_connections(state_->note_outcomes());
   // Iterate over a copy, because callbacks change the map.
-  for (const auto& [call_id, request] : std::map(state_->pending))
+  for (const auto& [call_id, request] : std::map(state_->pending)) {
     state_->deliver(call_id, *request);
+  }
 }
 
 std::string url_unescape(const std::string& text) {

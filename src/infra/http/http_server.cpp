@@ -149,7 +149,7 @@ class HttpServer::Listener {
     tls->use_private_key(asio::buffer(key_pem), asio::ssl::context::pem);
     tls->use_certificate_chain(asio::buffer(chain_pem));
     if (SSL_CTX_check_private_key(tls->native_handle()) != 1) {
-      throw std::runtime_error("the key is not the certificate's");
+      throw std::runtime_error("the key does not match the certificate");
     }
     const std::scoped_lock lock(mutex_);
     tls_ = std::move(tls);
@@ -242,7 +242,7 @@ Result<> HttpServer::set_certificate(const std::string& chain_pem, const std::st
   try {
     listener_->set_certificate(chain_pem, key_pem);
   } catch (const std::runtime_error& error) {
-    return bad_input("not a certificate and its key, both as PEM: {}", error.what());
+    return bad_input("expected a certificate and its key, both in PEM format: {}", error.what());
   }
   return {};
 }

@@ -132,6 +132,7 @@ struct DeviceLaunch {
 
 #define KERF_CUDA_LAUNCH_SIZES unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned
 
+// The functions that libkerf-limit.so exports in place of the driver's.
 // clang-format off
 #define KERF_CUDA_CAUGHT(X) \
   X(cuGetProcAddress, cuGetProcAddress, 11030, const char*, void**, int, std::uint64_t) \

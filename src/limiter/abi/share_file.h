@@ -7,8 +7,8 @@
 // a container has been given. The agent creates one file per share, and the processes that use the
 // share map that file. A container sees these files under kLimitFolder:
 //
-//   shares/NAME        each of its own, to write
-//   gpus/UUID/NAME     those of all that share its GPUs, only to read
+//   shares/NAME        the container's own shares, writable
+//   gpus/UUID/NAME     every share of the GPUs that the container uses, read-only
 //
 // As a result, no tenant can write to a file that another tenant maps, and no tenant waits for
 // another's lock.

@@ -98,7 +98,8 @@ bool Account::has_room_for(std::uint64_t bytes) const {
 bool Account::take(std::uint64_t bytes) {
   if (bytes > terms_.memory_bytes) return false;
   if (slot_ == nullptr && !join()) {
-    complain("cannot join the account, which may have 1024 processes", path_.data());
+    complain("cannot claim a slot in the share's file, which has room for 1024 processes",
+             path_.data());
     return false;
   }
   bytes += has_context_ ? 0 : terms_.context_bytes;

@@ -30,7 +30,11 @@ cuda::Status charged(Holdings::Kind kind, const Holding& holding, Handle* result
   Holdings& holdings = Tenant::get().holdings();
   if (!holdings.charge(holding)) return cuda::Status::kOutOfMemory;
   const cuda::Status status = allocate();
-  ok(status) ? holdings.put(kind, key_of(*result), holding) : holdings.refund(holding);
+  if (ok(status)) {
+    holdings.put(kind, key_of(*result), holding);
+  } else {
+    holdings.refund(holding);
+  }
   return status;
 }
 
@@ -40,8 +44,11 @@ cuda::Status refunded(Holdings::Kind kind, Handle handle, Free free) {
   Holdings& holdings = Tenant::get().holdings();
   const auto holding = holdings.take(kind, key_of(handle));
   const cuda::Status status = free();
-  if (holding) {
-    ok(status) ? holdings.refund(*holding) : holdings.put(kind, key_of(handle), *holding);
+  if (!holding) return status;
+  if (ok(status)) {
+    holdings.refund(*holding);
+  } else {
+    holdings.put(kind, key_of(handle), *holding);
   }
   return status;
 }

@@ -89,8 +89,11 @@ Status instantiated(GraphExec* exec, Graph graph, Instantiate instantiate) {
   if (ok(status)) status = instantiate();
   for (const Holding& one : taken) {
     if (one.account == nullptr) continue;
-    ok(status) ? holdings.put(Holdings::Kind::kGraph, graph_key(*exec, one.cache->device), one)
-               : holdings.refund(one);
+    if (ok(status)) {
+      holdings.put(Holdings::Kind::kGraph, graph_key(*exec, one.cache->device), one);
+    } else {
+      holdings.refund(one);
+    }
   }
   return status;
 }

@@ -64,7 +64,10 @@ bool Holdings::charge(const Holding& holding) {
 }
 
 void Holdings::release(const Holding& holding) {
-  if (holding.cache == nullptr) return holding.account->give_back(holding.bytes);
+  if (holding.cache == nullptr) {
+    holding.account->give_back(holding.bytes);
+    return;
+  }
   holding.cache->allocated -= holding.bytes;
   follow_driver(*holding.cache);
 }

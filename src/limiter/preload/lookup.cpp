@@ -53,7 +53,8 @@ void* in_place_of_address(const char* name, void* found, std::uint64_t flags) {
     if (same == found) return one.function();
     is_known |= std::strcmp(one.name, name) == 0;
   }
-  if (is_known) complain("this version of a function is unknown, and so not limited", name);
+  if (is_known)
+    complain("calls to this function are not limited, because its version is unknown", name);
   return found;
 }
 

@@ -33,7 +33,7 @@ Neighbours look_at_neighbours(const Path& folder, const Path& own_name) {
   Neighbours all{.seen_at = now()};
   DIR* list = opendir(folder.data());
   if (list == nullptr) return all;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): the list is this thread's.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread uses this directory stream.
   while (const dirent* entry = readdir(list)) {
     if (entry->d_name[0] == '.' || std::strcmp(entry->d_name, own_name.data()) == 0) continue;
     const int file = openat(dirfd(list), entry->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -22,8 +22,8 @@ struct NvmlMemory2 {
   std::uint64_t used;
 };
 
-#ifndef NVML_API_VERSION  // A test compares the above with NVIDIA's header, which declares these
-                          // too.
+// A test compares the structs above with NVIDIA's header, which also declares these functions.
+#ifndef NVML_API_VERSION
 extern "C" [[gnu::visibility("default")]] int nvmlDeviceGetMemoryInfo(void* gpu,
                                                                       NvmlMemory* memory);
 extern "C" [[gnu::visibility("default")]] int nvmlDeviceGetMemoryInfo_v2(void* gpu,

@@ -48,7 +48,11 @@ class Table {
   void sweep(Visit visit) {
     for (std::size_t i = 0; i < size_; ++i) {
       for (Entry** link = &buckets_[i]; *link != nullptr;) {
-        visit((*link)->value) ? unlink(link) : void(link = &(*link)->next);
+        if (visit((*link)->value)) {
+          unlink(link);
+        } else {
+          link = &(*link)->next;
+        }
       }
     }
   }

@@ -42,7 +42,7 @@ Tenant& Tenant::get() {
 
 void Tenant::open_shares() {
   const bool is_mounted = access(kLimitFolder, F_OK) == 0;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): a library can only trust its program in this.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): a library cannot keep its program from calling setenv().
   const char* folder = is_mounted ? kLimitFolder : std::getenv(kLimitFolderVariable);
   if (folder == nullptr) return;
   // Sort the files, so that all processes merge two shares of one GPU into the same account.

@@ -65,7 +65,10 @@ void create_tables(Database& database) {
 // Appends the summaries of `values` to `row` in the order of kSummaries, or nulls if there are no
 // values.
 void append_summaries(std::vector<std::int64_t>& values, Values& row) {
-  if (values.empty()) return row.resize(row.size() + kSummaries.size());
+  if (values.empty()) {
+    row.resize(row.size() + kSummaries.size());
+    return;
+  }
   std::ranges::sort(values);
   row.insert(row.end(), {std::reduce(values.begin(), values.end()) / std::ssize(values),
                          percentile_of(values, 50), percentile_of(values, 95),
@@ -81,7 +84,9 @@ Result<std::string> read_history(const std::string& path, Read read) {
   const std::int64_t version = database.number("PRAGMA user_version");
   std::string text = version == kVersion ? read(database) : "";
   if (const auto fault = database.take_fault()) return bad_input("{}: {}.", path, fault->message);
-  if (version != kVersion) return bad_input("{}: it is no history of version {}.", path, kVersion);
+  if (version != kVersion) {
+    return bad_input("{}: the file is not a history of version {}.", path, kVersion);
+  }
   return text;
 }
 
@@ -127,7 +132,7 @@ Result<> History::open() {
   if (version != kVersion &&
       (version != 0 || database.number("SELECT count(*) FROM sqlite_master") > 0)) {
     database_.reset();
-    return failed("{} is no history of version {}, and is left alone.", path_, kVersion);
+    return failed("{} is not a history of version {}, and is left alone.", path_, kVersion);
   }
   database.run(fmt::format("PRAGMA page_size = {}", kPageBytes));
   database.run("PRAGMA journal_mode = WAL");

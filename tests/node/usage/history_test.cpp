@@ -127,7 +127,7 @@ TEST_F(HistoryFile, ALaterVersionIsLeftAlone) {
   History history(path_, kRoomy);
   EXPECT_FALSE(AddSample(history, 1));
   EXPECT_TRUE(ValueOf(read_file(path_)) == before);
-  EXPECT_THAT(ErrorOf(print_facts(path_)), HasSubstr("no history of version 1"));
+  EXPECT_THAT(ErrorOf(print_facts(path_)), HasSubstr("not a history of version 1"));
 }
 
 // The tables as version 1 has them on users' nodes. This test must never change.
