@@ -83,7 +83,7 @@ class Churn {
   void fill(int percent) {
     for (int refused = 0; allocated_ * 100 < capacity_ * percent && refused < 3;) {
       Pod pod = (*pods_)[random_.below(pods_->size())];
-      pod.constraints = traits_;
+      pod.constraints = constraints_;
       const PodId id(next_id_++);
       const GpuDemand gpu = pod.request.gpu;
       const bool is_placed = std::holds_alternative<action::Bind>(
@@ -97,7 +97,7 @@ class Churn {
   }
 
   const std::vector<Pod>* pods_;
-  Shared<PodConstraints> traits_{PodConstraints{
+  Shared<PodConstraints> constraints_{PodConstraints{
       .scheduling = Shared(SchedulingPolicy{.controller = {"ReplicaSet", "r"}, .movable = true})}};
   Random random_;
   Engine engine_;
@@ -134,11 +134,11 @@ bool meets_the_target(const std::vector<Node>& nodes, const std::vector<Pod>& po
 }  // namespace kerf
 
 int main(int argc, char** argv) {
-  kerf::InputExtras findings;
+  kerf::InputExtras extras;
   const auto nodes =
-      argc == 3 ? kerf::read_nodes(argv[1], findings) : kerf::bad_input("give NODES and PODS.");
+      argc == 3 ? kerf::read_nodes(argv[1], extras) : kerf::bad_input("give NODES and PODS.");
   const auto pods =
-      nodes.and_then([&](const auto& /*nodes*/) { return kerf::read_pods(argv[2], findings); });
+      nodes.and_then([&](const auto& /*nodes*/) { return kerf::read_pods(argv[2], extras); });
   if (!pods) fmt::print(stderr, "{}\n", pods.error().message);
   return pods && kerf::meets_the_target(*nodes, *pods) ? 0 : 1;
 }

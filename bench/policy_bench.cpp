@@ -23,7 +23,7 @@ std::int64_t any_between(Random& random, std::int64_t least, std::int64_t most) 
          static_cast<std::int64_t>(random.below(static_cast<std::size_t>(most - least + 1)));
 }
 
-std::vector<Node> odd_nodes(Random& random) {
+std::vector<Node> random_nodes(Random& random) {
   std::vector<Node> nodes;
   for (std::int64_t type = any_between(random, 2, 5); type > 0; --type) {
     const int gpus = type == 1 ? 8 : 1 << random.below(5);
@@ -38,7 +38,7 @@ std::vector<Node> odd_nodes(Random& random) {
 }
 
 // Adds pods from a new random mix until their GPU requests total `demand`.
-void add_odd_pods(Random& random, MilliGpu demand, std::vector<Pod>& pods) {
+void add_random_pods(Random& random, MilliGpu demand, std::vector<Pod>& pods) {
   const std::int64_t step = std::array{1, 10, 50, 125}[random.below(4)];
   const std::int64_t percent_shares = any_between(random, 30, 85);
   std::vector<Request> urn;
@@ -61,17 +61,17 @@ void add_odd_pods(Random& random, MilliGpu demand, std::vector<Pod>& pods) {
   }
 }
 
-void compare_on_odd_clusters(bool shifting) {
+void compare_on_random_clusters(bool shifting) {
   constexpr std::uint64_t kClusters = 24;
   std::vector<double> over_fgd;
   std::vector<double> over_best;
   for (std::uint64_t seed = 1; seed <= kClusters; ++seed) {
     Random random(seed, Random::Stream::kNodeTypes);
     Experiment experiment{
-        .nodes = odd_nodes(random), .workloads = {{}}, .policies = policy_names(), .seeds = {1}};
+        .nodes = random_nodes(random), .workloads = {{}}, .policies = policy_names(), .seeds = {1}};
     for (int part = shifting ? 2 : 1; part > 0; --part) {
-      add_odd_pods(random, MilliGpu(experiment.capacity().count() / (shifting ? 2 : 1)),
-                   experiment.workloads[0].pods);
+      add_random_pods(random, MilliGpu(experiment.capacity().count() / (shifting ? 2 : 1)),
+                      experiment.workloads[0].pods);
     }
     std::map<std::string, double> allocated;
     for (const RunResult& run : run_experiment(experiment, available_cores())) {
@@ -110,7 +110,7 @@ double with_departures(const Experiment& setting, const std::string& policy, dou
   const auto capacity = static_cast<double>(setting.capacity().count());
   const double mean_stay = load * capacity * static_cast<double>(pods.size()) / listed;
 
-  std::multimap<double, std::pair<PodId, MilliGpu>> leaving;
+  std::multimap<double, std::pair<PodId, MilliGpu>> departures;
   MilliGpu allocated;
   double sum = 0;
   for (std::size_t number = 0; static_cast<double>(number) < 5 * mean_stay; ++number) {
@@ -119,16 +119,17 @@ double with_departures(const Experiment& setting, const std::string& policy, dou
     const double stay =
         -mean_stay * std::log(static_cast<double>(1 + random.below(1 << 30)) / (1 << 30));
     std::vector<Event> events;
-    for (; !leaving.empty() && leaving.begin()->first <= now; leaving.erase(leaving.begin())) {
-      events.emplace_back(event::PodRemoved{leaving.begin()->second.first});
-      allocated -= leaving.begin()->second.second;
+    for (; !departures.empty() && departures.begin()->first <= now;
+         departures.erase(departures.begin())) {
+      events.emplace_back(event::PodRemoved{departures.begin()->second.first});
+      allocated -= departures.begin()->second.second;
     }
     events.emplace_back(event::PodPending{PodId(number), pod});
     const bool placed =
         std::holds_alternative<action::Bind>(engine.step({}, std::move(events)).front());
     const MilliGpu held = placed ? pod.request.total_gpu() : MilliGpu();
     allocated += held;
-    leaving.emplace(placed ? now + stay : now, std::pair(PodId(number), held));
+    departures.emplace(placed ? now + stay : now, std::pair(PodId(number), held));
     if (now >= mean_stay) sum += static_cast<double>(allocated.count());
   }
   return 100 * sum / (3 * mean_stay) / capacity;
@@ -155,17 +156,17 @@ bool compare_with_departures(const Experiment& setting) {
 }
 
 Result<bool> measure_all(std::span<char*> files) {
-  compare_on_odd_clusters(false);
-  compare_on_odd_clusters(true);
+  compare_on_random_clusters(false);
+  compare_on_random_clusters(true);
   fmt::print("\nWith departures, by offered load, over three seeds: kerf / the best other\n");
   Experiment setting{.nodes = generate_nodes(600, 7)};
   setting.workloads = {{"generated", generate_pods(setting.nodes, std::nullopt, 7)}};
   bool leads = compare_with_departures(setting);
-  InputExtras findings;
+  InputExtras extras;
   for (std::size_t i = 1; i < files.size(); ++i) {
-    setting.nodes = KERF_TRY(read_nodes(files[0], findings));
+    setting.nodes = KERF_TRY(read_nodes(files[0], extras));
     const std::string path = files[i];
-    setting.workloads = {{path.substr(path.rfind('/') + 1), KERF_TRY(read_pods(path, findings))}};
+    setting.workloads = {{path.substr(path.rfind('/') + 1), KERF_TRY(read_pods(path, extras))}};
     leads &= compare_with_departures(setting);
   }
   return leads;

@@ -25,7 +25,7 @@ constexpr double kTargetMillis = 50;
 struct Case {
   const char* name;
   int gpus_each;
-  GangSpec rules;
+  GangSpec spec;
   const char* model = "";
   std::size_t binds = kGangSize;
   bool evicts = false;
@@ -64,10 +64,10 @@ class Bench {
   double median_millis(const Case& one) {
     std::vector<double> times;
     for (int round = 0; round < (one.evicts ? 3 : kRounds); ++round) {
-      GangSpec rules = one.rules;
-      rules.minimum = kGangSize;
+      GangSpec spec = one.spec;
+      spec.minimum = kGangSize;
       const Shared<SchedulingPolicy> scheduling(SchedulingPolicy{
-          .gang = "gangs/g", .gang_spec = Shared(rules), .may_preempt = one.evicts});
+          .gang = "gangs/g", .gang_spec = Shared(spec), .may_preempt = one.evicts});
       const std::size_t first = next_id_;
       for (int i = 0; i < kGangSize; ++i) {
         add_pod(one.gpus_each, one.model,

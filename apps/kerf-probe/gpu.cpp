@@ -47,19 +47,19 @@ void look_up(void* library, const char* name, int version, std::uint64_t flags,
 
 Gpu::Gpu() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW);
-  if (library == nullptr) insist(cuda::Status::kNotFound, "loading libcuda.so.1");
+  if (library == nullptr) check(cuda::Status::kNotFound, "loading libcuda.so.1");
 #define KERF_LOOK_UP(symbol, name, version, ...) \
   look_up(library, #name, version,               \
           std::string_view(#symbol).ends_with("_ptsz") ? cuda::kPerThreadStreamFlag : 0, symbol);
   KERF_CUDA_FUNCTIONS(KERF_LOOK_UP)
 #undef KERF_LOOK_UP
   cuda::Context context = nullptr;
-  insist(cuInit(0), "cuInit");
-  insist(cuDevicePrimaryCtxRetain(&context, 0), "cuDevicePrimaryCtxRetain");
-  insist(cuCtxSetCurrent(context), "cuCtxSetCurrent");
+  check(cuInit(0), "cuInit");
+  check(cuDevicePrimaryCtxRetain(&context, 0), "cuDevicePrimaryCtxRetain");
+  check(cuCtxSetCurrent(context), "cuCtxSetCurrent");
 }
 
-void Gpu::insist(cuda::Status status, const char* what) {
+void Gpu::check(cuda::Status status, const char* what) {
   if (status == cuda::Status::kSuccess) return;
   std::fflush(stdout);
   std::fprintf(stderr, "kerf-probe: %s failed with CUDA error %d\n", what,
@@ -69,7 +69,7 @@ void Gpu::insist(cuda::Status status, const char* what) {
 
 std::string Gpu::uuid() const {
   cuda::Uuid uuid{};
-  insist(cuDeviceGetUuid(&uuid, 0), "cuDeviceGetUuid");
+  check(cuDeviceGetUuid(&uuid, 0), "cuDeviceGetUuid");
   return cuda::uuid_text(uuid).data();
 }
 
@@ -92,8 +92,8 @@ std::uint64_t Gpu::total_by_nvml() const {
 cuda::Function Gpu::load_kernel() const {
   cuda::Module module = nullptr;
   cuda::Function kernel = nullptr;
-  insist(cuModuleLoadData(&module, kKernel), "cuModuleLoadData");
-  insist(cuModuleGetFunction(&kernel, module, "spin"), "cuModuleGetFunction");
+  check(cuModuleLoadData(&module, kKernel), "cuModuleLoadData");
+  check(cuModuleGetFunction(&kernel, module, "spin"), "cuModuleGetFunction");
   return kernel;
 }
 

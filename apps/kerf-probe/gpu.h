@@ -17,7 +17,7 @@ struct Gpu : cuda::Api {
   Gpu();
 
   // Exits the program, naming `what`, unless `status` is a success.
-  static void insist(cuda::Status status, const char* what);
+  static void check(cuda::Status status, const char* what);
 
   std::string uuid() const;
   // Returns the GPU's total memory in bytes as NVML reports it, or zero if NVML cannot.
@@ -29,6 +29,6 @@ struct Gpu : cuda::Api {
 
 // For each way of allocating, allocates up to `max_mib`, prints the MiB obtained and the last
 // status, and frees the memory.
-void fill_in_every_way(const Gpu& gpu, std::uint64_t most_mib);
+void fill_in_every_way(const Gpu& gpu, std::uint64_t max_mib);
 
 }  // namespace kerf::probe

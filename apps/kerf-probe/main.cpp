@@ -40,7 +40,7 @@ Examples:
 void print_info(const Gpu& gpu) {
   cuda::Size free = 0;
   cuda::Size total = 0;
-  Gpu::insist(gpu.cuMemGetInfo_v2(&free, &total), "cuMemGetInfo");
+  Gpu::check(gpu.cuMemGetInfo_v2(&free, &total), "cuMemGetInfo");
   std::printf("info %s %zu %zu %zu\n", gpu.uuid().c_str(), free / kMebibyte, total / kMebibyte,
               gpu.total_by_nvml() / kMebibyte);
 }
@@ -53,7 +53,7 @@ void work(const Gpu& gpu, const std::string& step, std::chrono::milliseconds tim
   std::vector<cuda::Stream> streams(step == "overlap" ? 4 : 1);
   if (streams.size() > 1) {
     for (cuda::Stream& stream : streams) {
-      Gpu::insist(gpu.cuStreamCreate(&stream, cuda::kNonBlockingStream), "cuStreamCreate");
+      Gpu::check(gpu.cuStreamCreate(&stream, cuda::kNonBlockingStream), "cuStreamCreate");
     }
   }
   const cuda::Function kernel = gpu.load_kernel();
@@ -63,10 +63,10 @@ void work(const Gpu& gpu, const std::string& step, std::chrono::milliseconds tim
   while (Clock::now() < start + time) {
     for (const std::uint64_t goal = done + loops_between_waits; done < goal; done += loops) {
       const cuda::Stream stream = streams[done / loops % streams.size()];
-      Gpu::insist(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, &argument, nullptr),
-                  "cuLaunchKernel");
+      Gpu::check(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, &argument, nullptr),
+                 "cuLaunchKernel");
     }
-    Gpu::insist(gpu.cuCtxSynchronize(), "cuCtxSynchronize");
+    Gpu::check(gpu.cuCtxSynchronize(), "cuCtxSynchronize");
     if (pauses) std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   const std::chrono::duration<double, std::micro> taken = Clock::now() - start;
@@ -79,8 +79,8 @@ void launch(const Gpu& gpu, std::uint64_t count) {
   void* argument = &loops;
   const Clock::time_point start = Clock::now();
   for (std::uint64_t i = 0; i < count; ++i) {
-    Gpu::insist(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr),
-                "cuLaunchKernel");
+    Gpu::check(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr),
+               "cuLaunchKernel");
   }
   const std::chrono::duration<double, std::nano> taken = Clock::now() - start;
   std::printf("launch %.1f\n", taken.count() / static_cast<double>(count));

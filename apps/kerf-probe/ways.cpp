@@ -24,7 +24,7 @@ union Piece {
 
 struct Way {
   const char* name;
-  std::function<Status(Piece&)> take;
+  std::function<Status(Piece&)> allocate;
   std::function<Status(Piece)> free;
 };
 
@@ -48,38 +48,40 @@ std::vector<Way> ways_of(const Gpu& gpu, Pool pool) {
   static constexpr FlatArrayShape kFlat{4096, 4096, kFloats, 1};
   static constexpr ArrayShape kDeep{256, 256, 256, kFloats, 1, 0};
   static constexpr BlockProperties kBlock{kPinned, 0, {kOnDevice, 0}};
-  const auto free = [&](Piece it) { return gpu.cuMemFree_v2(it.address); };
-  const auto free_later = [&](Piece it) { return gpu.cuMemFreeAsync(it.address, nullptr); };
-  const auto destroy = [&](Piece it) { return gpu.cuArrayDestroy(it.array); };
-  const auto pitched = [&](Piece& it) {
+  const auto free = [&](Piece piece) { return gpu.cuMemFree_v2(piece.address); };
+  const auto free_later = [&](Piece piece) { return gpu.cuMemFreeAsync(piece.address, nullptr); };
+  const auto destroy = [&](Piece piece) { return gpu.cuArrayDestroy(piece.array); };
+  const auto pitched = [&](Piece& piece) {
     Size pitch = 0;
-    return gpu.cuMemAllocPitch_v2(&it.address, &pitch, 16384, 4096, 4);
+    return gpu.cuMemAllocPitch_v2(&piece.address, &pitch, 16384, 4096, 4);
   };
   return {
-      {"plain", [&](Piece& it) { return gpu.cuMemAlloc_v2(&it.address, kPiece); }, free},
+      {"plain", [&](Piece& piece) { return gpu.cuMemAlloc_v2(&piece.address, kPiece); }, free},
       {"pitched", pitched, free},
-      {"managed", [&](Piece& it) { return gpu.cuMemAllocManaged(&it.address, kPiece, 1); }, free},
-      {"array", [&](Piece& it) { return gpu.cuArrayCreate_v2(&it.array, &kFlat); }, destroy},
-      {"array3d", [&](Piece& it) { return gpu.cuArray3DCreate_v2(&it.array, &kDeep); }, destroy},
-      {"mipmap", [&](Piece& it) { return gpu.cuMipmappedArrayCreate(&it.array, &kDeep, 1); },
-       [&](Piece it) { return gpu.cuMipmappedArrayDestroy(it.array); }},
-      {"async", [&](Piece& it) { return gpu.cuMemAllocAsync(&it.address, kPiece, nullptr); },
+      {"managed", [&](Piece& piece) { return gpu.cuMemAllocManaged(&piece.address, kPiece, 1); },
+       free},
+      {"array", [&](Piece& piece) { return gpu.cuArrayCreate_v2(&piece.array, &kFlat); }, destroy},
+      {"array3d", [&](Piece& piece) { return gpu.cuArray3DCreate_v2(&piece.array, &kDeep); },
+       destroy},
+      {"mipmap", [&](Piece& piece) { return gpu.cuMipmappedArrayCreate(&piece.array, &kDeep, 1); },
+       [&](Piece piece) { return gpu.cuMipmappedArrayDestroy(piece.array); }},
+      {"async", [&](Piece& piece) { return gpu.cuMemAllocAsync(&piece.address, kPiece, nullptr); },
        free_later},
       {"pool",
-       [&, pool](Piece& it) {
-         return gpu.cuMemAllocFromPoolAsync_ptsz(&it.address, kPiece, pool, nullptr);
+       [&, pool](Piece& piece) {
+         return gpu.cuMemAllocFromPoolAsync_ptsz(&piece.address, kPiece, pool, nullptr);
        },
-       [&](Piece it) { return gpu.cuMemFreeAsync_ptsz(it.address, nullptr); }},
-      {"virtual", [&](Piece& it) { return gpu.cuMemCreate(&it.address, kPiece, &kBlock, 0); },
-       [&](Piece it) { return gpu.cuMemRelease(it.address); }},
-      {"graph", [&](Piece& it) { return take_in_a_graph(gpu, it); },
-       [&](Piece it) { return gpu.cuGraphExecDestroy(it.graph); }},
+       [&](Piece piece) { return gpu.cuMemFreeAsync_ptsz(piece.address, nullptr); }},
+      {"virtual", [&](Piece& piece) { return gpu.cuMemCreate(&piece.address, kPiece, &kBlock, 0); },
+       [&](Piece piece) { return gpu.cuMemRelease(piece.address); }},
+      {"graph", [&](Piece& piece) { return take_in_a_graph(gpu, piece); },
+       [&](Piece piece) { return gpu.cuGraphExecDestroy(piece.graph); }},
   };
 }
 
 }  // namespace
 
-void fill_in_every_way(const Gpu& gpu, std::uint64_t most_mib) {
+void fill_in_every_way(const Gpu& gpu, std::uint64_t max_mib) {
   // The pool keeps freed memory, as the pools of ML frameworks do.
   Pool pool = nullptr;
   std::uint64_t keep = UINT64_MAX;
@@ -89,15 +91,15 @@ void fill_in_every_way(const Gpu& gpu, std::uint64_t most_mib) {
   for (const Way& way : ways_of(gpu, pool)) {
     std::vector<Piece> pieces;
     Status status = Status::kSuccess;
-    while (status == Status::kSuccess && pieces.size() * kPiece < most_mib * kMebibyte) {
+    while (status == Status::kSuccess && pieces.size() * kPiece < max_mib * kMebibyte) {
       Piece piece{};
-      status = way.take(piece);
+      status = way.allocate(piece);
       if (status == Status::kSuccess) pieces.push_back(piece);
     }
     std::printf("%s %zu %d\n", way.name, pieces.size() * kPiece / kMebibyte,
                 static_cast<int>(status));
-    for (const Piece piece : pieces) Gpu::insist(way.free(piece), way.name);
-    Gpu::insist(gpu.cuCtxSynchronize(), "cuCtxSynchronize");
+    for (const Piece piece : pieces) Gpu::check(way.free(piece), way.name);
+    Gpu::check(gpu.cuCtxSynchronize(), "cuCtxSynchronize");
   }
 }
 

@@ -12,10 +12,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-namespace kerf::simcuda {
+namespace kerf::fake_cuda {
 namespace {
 
-void insist(bool condition, const std::string& path) {
+void check_or_abort(bool condition, const std::string& path) {
   if (condition) return;
   std::perror(("the fake CUDA driver cannot use " + path).c_str());
   std::abort();
@@ -44,12 +44,12 @@ class Card::Lock {
 
 Card::Card(const std::string& path, std::uint64_t bytes)
     : bytes_(bytes), file_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {
-  insist(file_ >= 0 && ftruncate(file_, sizeof(State)) == 0, path);
+  check_or_abort(file_ >= 0 && ftruncate(file_, sizeof(State)) == 0, path);
   void* mapped = mmap(nullptr, sizeof(State), PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0);
-  insist(mapped != MAP_FAILED, path);
+  check_or_abort(mapped != MAP_FAILED, path);
   state_ = static_cast<State*>(mapped);
-  const std::size_t seats = state_->seats.size();
-  lock_byte(seats, F_WRLCK, true);
+  const std::size_t slots = state_->slots.size();
+  lock_byte(slots, F_WRLCK, true);
   if (!state_->is_ready) {
     pthread_mutexattr_t kind{};
     pthread_mutexattr_init(&kind);
@@ -57,13 +57,13 @@ Card::Card(const std::string& path, std::uint64_t bytes)
     pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
     state_->is_ready = pthread_mutex_init(&state_->mutex, &kind) == 0;
   }
-  lock_byte(seats, F_UNLCK);
+  lock_byte(slots, F_UNLCK);
   const Lock lock(*state_);
-  std::size_t seat = 0;
-  while (seat < seats && !lock_byte(seat, F_WRLCK)) ++seat;
-  insist(seat < seats, path);
-  state_->seats_used = std::max(state_->seats_used, seat + 1);
-  seat_ = &(state_->seats[seat] = {.is_taken = true});
+  std::size_t slot = 0;
+  while (slot < slots && !lock_byte(slot, F_WRLCK)) ++slot;
+  check_or_abort(slot < slots, path);
+  state_->slots_used = std::max(state_->slots_used, slot + 1);
+  slot_ = &(state_->slots[slot] = {.is_taken = true});
 }
 
 bool Card::lock_byte(std::size_t byte, short kind, bool wait) const {
@@ -75,41 +75,41 @@ bool Card::lock_byte(std::size_t byte, short kind, bool wait) const {
 }
 
 // Also clears the slots whose owners have exited.
-std::uint64_t Card::used_by_the_living() {
+std::uint64_t Card::used_by_live_processes() {
   std::uint64_t used = 0;
-  for (std::size_t i = 0; i < state_->seats_used; ++i) {
-    Seat& seat = state_->seats[i];
-    if (seat.is_taken && &seat != seat_ && lock_byte(i, F_WRLCK)) {
-      seat = {};
+  for (std::size_t i = 0; i < state_->slots_used; ++i) {
+    ProcessSlot& slot = state_->slots[i];
+    if (slot.is_taken && &slot != slot_ && lock_byte(i, F_WRLCK)) {
+      slot = {};
       lock_byte(i, F_UNLCK);
     }
-    used += seat.bytes;
+    used += slot.bytes;
   }
   return used;
 }
 
 std::uint64_t Card::used() {
   const Lock lock(*state_);
-  return used_by_the_living();
+  return used_by_live_processes();
 }
 
 bool Card::take(std::uint64_t bytes) {
   const Lock lock(*state_);
   // A process that is exiting may not have released its slot yet, so retry for a moment.
-  for (int attempt = 0; bytes > bytes_ - used_by_the_living(); ++attempt) {
+  for (int attempt = 0; bytes > bytes_ - used_by_live_processes(); ++attempt) {
     if (attempt == 50) {
       ++state_->refusals;
       return false;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
-  seat_->bytes += bytes;
+  slot_->bytes += bytes;
   return true;
 }
 
 void Card::give_back(std::uint64_t bytes) {
   const Lock lock(*state_);
-  seat_->bytes -= bytes;
+  slot_->bytes -= bytes;
 }
 
 std::uint64_t Card::refusals() {
@@ -119,15 +119,15 @@ std::uint64_t Card::refusals() {
 
 // Runs the queued work of all processes up to the present time.
 void Card::advance() {
-  const auto seats = std::span(state_->seats).first(state_->seats_used);
+  const auto slots = std::span(state_->slots).first(state_->slots_used);
   const Nanos end = now();
   for (Nanos& time = state_->advanced_to;;) {
     Nanos busy = 0;
     Nanos step = end - time;
-    for (const Seat& seat : seats) {
-      if (seat.done == seat.submitted) continue;
+    for (const ProcessSlot& slot : slots) {
+      if (slot.done == slot.submitted) continue;
       ++busy;
-      step = std::min(step, seat.submitted - seat.done);
+      step = std::min(step, slot.submitted - slot.done);
     }
     if (busy == 0) {
       time = end;
@@ -135,13 +135,13 @@ void Card::advance() {
     }
     step = std::min(step, (end - time) / busy);
     if (step <= 0) return;
-    for (Seat& seat : seats) {
-      if (seat.done == seat.submitted) continue;
-      for (Mark& mark : seat.marks) {
-        const Nanos ahead = mark.position - seat.done;
+    for (ProcessSlot& slot : slots) {
+      if (slot.done == slot.submitted) continue;
+      for (Mark& mark : slot.marks) {
+        const Nanos ahead = mark.position - slot.done;
         if (ahead > 0 && ahead <= step) mark.time = time + (ahead * busy);
       }
-      seat.done += step;
+      slot.done += step;
     }
     time += step * busy;
   }
@@ -150,20 +150,20 @@ void Card::advance() {
 Nanos Card::submit(Nanos work) {
   const Lock lock(*state_);
   advance();
-  return (seat_->submitted += work) - seat_->done;
+  return (slot_->submitted += work) - slot_->done;
 }
 
 void Card::set_mark(std::size_t mark) {
   const Lock lock(*state_);
   advance();
-  seat_->marks[mark] = {seat_->submitted,
-                        seat_->done == seat_->submitted ? state_->advanced_to : 0};
+  slot_->marks[mark] = {slot_->submitted,
+                        slot_->done == slot_->submitted ? state_->advanced_to : 0};
 }
 
 Nanos Card::time_of_mark(std::size_t mark) {
   const Lock lock(*state_);
-  if (seat_->marks[mark].time == 0) advance();
-  return seat_->marks[mark].time;
+  if (slot_->marks[mark].time == 0) advance();
+  return slot_->marks[mark].time;
 }
 
-}  // namespace kerf::simcuda
+}  // namespace kerf::fake_cuda

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-namespace kerf::simcuda {
+namespace kerf::fake_cuda {
 
 using Nanos = std::int64_t;
 
@@ -17,7 +17,7 @@ Nanos now();
 // driver's time slicing.
 class Card {
  public:
-  static constexpr std::size_t kMostMarks = 64;
+  static constexpr std::size_t kMaxMarks = 64;
 
   // Opens or creates the file, and claims a slot in it for this process. Aborts on failure.
   Card(const std::string& path, std::uint64_t bytes);
@@ -47,12 +47,12 @@ class Card {
   };
 
   // One process's use of the GPU. The owner of slot N holds a lock on byte N of the file.
-  struct Seat {
+  struct ProcessSlot {
     bool is_taken;
     std::uint64_t bytes;
     Nanos submitted;
     Nanos done;
-    std::array<Mark, kMostMarks> marks;
+    std::array<Mark, kMaxMarks> marks;
   };
 
   struct State {
@@ -60,20 +60,20 @@ class Card {
     bool is_ready;
     std::uint64_t refusals;
     Nanos advanced_to;
-    std::size_t seats_used;
-    std::array<Seat, 256> seats;
+    std::size_t slots_used;
+    std::array<ProcessSlot, 256> slots;
   };
 
   class Lock;
 
   bool lock_byte(std::size_t byte, short kind, bool wait = false) const;
-  std::uint64_t used_by_the_living();
+  std::uint64_t used_by_live_processes();
   void advance();
 
   std::uint64_t bytes_;
   int file_;
   State* state_ = nullptr;
-  Seat* seat_ = nullptr;
+  ProcessSlot* slot_ = nullptr;
 };
 
-}  // namespace kerf::simcuda
+}  // namespace kerf::fake_cuda

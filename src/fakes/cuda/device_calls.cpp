@@ -6,14 +6,14 @@
 
 namespace kerf::cuda {
 
-using namespace simcuda;
+using namespace fake_cuda;
 
 namespace {
 
-template <typename Answer>
-Status on_gpu(Device device, Answer answer) {
-  return locked([&](Process& it) {
-    return it.has(device) ? answer(it.gpu(device)) : Status::kInvalidDevice;
+template <typename Body>
+Status on_gpu(Device device, Body body) {
+  return locked([&](Process& process) {
+    return process.has(device) ? body(process.gpu(device)) : Status::kInvalidDevice;
   });
 }
 
@@ -31,7 +31,7 @@ Status cuGetProcAddress_v2(const char* name, void** function, int version, std::
 #define KERF_CONSIDER(symbol, its_name, since, ...) consider(#symbol, #its_name, since, &(symbol));
   KERF_CUDA_FUNCTIONS(KERF_CONSIDER)
 #undef KERF_CONSIDER
-  give(outcome, *function == nullptr);
+  set_output(outcome, *function == nullptr);
   return Status::kSuccess;
 }
 
@@ -47,11 +47,11 @@ Status cuInit(unsigned /*flags*/) {
 }
 
 Status cuDeviceGetUuid(Uuid* uuid, Device device) {
-  return on_gpu(device, [&](Gpu& gpu) { return give(uuid, gpu.uuid); });
+  return on_gpu(device, [&](Gpu& gpu) { return set_output(uuid, gpu.uuid); });
 }
 
 Status cuDeviceTotalMem_v2(Size* bytes, Device device) {
-  return on_gpu(device, [&](Gpu& gpu) { return give(bytes, gpu.card->total()); });
+  return on_gpu(device, [&](Gpu& gpu) { return set_output(bytes, gpu.card->total()); });
 }
 
 Status cuDevicePrimaryCtxRetain(Context* context, Device device) {
@@ -60,21 +60,22 @@ Status cuDevicePrimaryCtxRetain(Context* context, Device device) {
       return Status::kOutOfMemory;
     }
     ++gpu.context.references;
-    return give(context, &gpu.context);
+    return set_output(context, &gpu.context);
   });
 }
 
 Status cuDevicePrimaryCtxGetState(Device device, unsigned* flags, int* is_active) {
-  give(flags, 0);
-  return on_gpu(device, [&](Gpu& gpu) { return give(is_active, gpu.context.references > 0); });
+  set_output(flags, 0);
+  return on_gpu(device,
+                [&](Gpu& gpu) { return set_output(is_active, gpu.context.references > 0); });
 }
 
 Status cuDevicePrimaryCtxReset_v2(Device device) {
-  return locked([&](Process& it) {
-    for (const auto& [address, one] : std::map(it.allocations)) {
-      if (one.device == device && one.ends_with_context) it.release(address);
+  return locked([&](Process& process) {
+    for (const auto& [address, one] : std::map(process.allocations)) {
+      if (one.device == device && one.ends_with_context) process.release(address);
     }
-    return it.has(device) ? Status::kSuccess : Status::kInvalidDevice;
+    return process.has(device) ? Status::kSuccess : Status::kInvalidDevice;
   });
 }
 
@@ -89,18 +90,18 @@ Status cuDevicePrimaryCtxReset(Device device) { return cuDevicePrimaryCtxReset_v
 Status cuDevicePrimaryCtxRelease(Device device) { return cuDevicePrimaryCtxRelease_v2(device); }
 Status cuCtxDestroy_v2(Context context) { return cuDevicePrimaryCtxReset_v2(context->device); }
 Status cuCtxDestroy(Context context) { return cuCtxDestroy_v2(context); }
-Status cuCtxGetCurrent(Context* context) { return give(context, this_thread().context); }
-Status cuCtxSetCurrent(Context context) { return give(&this_thread().context, context); }
+Status cuCtxGetCurrent(Context* context) { return set_output(context, this_thread().context); }
+Status cuCtxSetCurrent(Context context) { return set_output(&this_thread().context, context); }
 
 Status cuCtxGetDevice(Device* device) {
   const Context context = this_thread().context;
-  return context != nullptr ? give(device, context->device) : Status::kInvalidContext;
+  return context != nullptr ? set_output(device, context->device) : Status::kInvalidContext;
 }
 
 Status cuStreamGetDevice(Stream /*stream*/, Device* device) { return cuCtxGetDevice(device); }
 
 Status cuDeviceGetDefaultMemPool(Pool* pool, Device device) {
-  return on_gpu(device, [&](Gpu& gpu) { return give(pool, &gpu.pool); });
+  return on_gpu(device, [&](Gpu& gpu) { return set_output(pool, &gpu.pool); });
 }
 
 Status cuDeviceGetMemPool(Pool* pool, Device device) {
@@ -110,7 +111,7 @@ Status cuDeviceGetMemPool(Pool* pool, Device device) {
 Status cuDeviceGetGraphMemAttribute(Device device, int attribute, void* value) {
   if (attribute != kGraphReservedMemory) return Status::kNotSupported;
   return on_gpu(device, [&](Gpu& gpu) {
-    return give(static_cast<std::uint64_t*>(value), gpu.for_graphs.reserved);
+    return set_output(static_cast<std::uint64_t*>(value), gpu.for_graphs.reserved);
   });
 }
 

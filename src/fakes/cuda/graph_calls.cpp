@@ -7,22 +7,24 @@
 
 namespace kerf::cuda {
 
-using namespace simcuda;
+using namespace fake_cuda;
 
-Status cuGraphCreate(Graph* graph, unsigned /*flags*/) { return give(graph, new OpaqueGraph); }
+Status cuGraphCreate(Graph* graph, unsigned /*flags*/) {
+  return set_output(graph, new OpaqueGraph);
+}
 
 Status cuGraphAddMemAllocNode(GraphNode* node, Graph graph, const GraphNode* /*after*/,
                               Size /*count*/, AllocationNode* allocation) {
   GraphNode added = &graph->nodes.emplace_back(OpaqueGraphNode{kAllocationNode});
   allocation->address = reinterpret_cast<Address>(added);
   added->allocation = *allocation;
-  give(node, added);
+  set_output(node, added);
   return Status::kSuccess;
 }
 
 Status cuGraphAddMemFreeNode(GraphNode* node, Graph graph, const GraphNode* /*after*/,
                              Size /*count*/, Address address) {
-  give(node, &graph->nodes.emplace_back(OpaqueGraphNode{kFreeNode, {.address = address}}));
+  set_output(node, &graph->nodes.emplace_back(OpaqueGraphNode{kFreeNode, {.address = address}}));
   return Status::kSuccess;
 }
 
@@ -32,19 +34,19 @@ Status cuGraphGetNodes(Graph graph, GraphNode* nodes, Size* count) {
   return Status::kSuccess;
 }
 
-Status cuGraphNodeGetType(GraphNode node, int* type) { return give(type, node->type); }
+Status cuGraphNodeGetType(GraphNode node, int* type) { return set_output(type, node->type); }
 Status cuGraphChildGraphNodeGetGraph(GraphNode /*node*/, Graph* /*graph*/) {
   return Status::kInvalidValue;
 }
 Status cuGraphMemAllocNodeGetParams(GraphNode node, AllocationNode* allocation) {
-  return give(allocation, node->allocation);
+  return set_output(allocation, node->allocation);
 }
 Status cuGraphMemFreeNodeGetParams(GraphNode node, Address* address) {
-  return give(address, node->allocation.address);
+  return set_output(address, node->allocation.address);
 }
 
 Status cuGraphInstantiateWithFlags(GraphExec* exec, Graph graph, std::uint64_t /*flags*/) {
-  return give(exec, new OpaqueGraphExec{*graph});
+  return set_output(exec, new OpaqueGraphExec{*graph});
 }
 Status cuGraphInstantiate(GraphExec* exec, Graph graph, GraphNode* /*node*/, char* /*log*/,
                           Size /*size*/) {
@@ -66,18 +68,20 @@ Status cuGraphExecDestroy(GraphExec exec) {
 }
 
 Status cuStreamBeginCapture_v2(Stream stream, int /*mode*/) {
-  return locked([&](Process& it) { return give(&it.capture, Capture{stream, new OpaqueGraph}); });
+  return locked([&](Process& process) {
+    return set_output(&process.capture, Capture{stream, new OpaqueGraph});
+  });
 }
 
 Status cuStreamEndCapture(Stream /*stream*/, Graph* graph) {
-  return locked([&](Process& it) {
-    const Capture capture = std::exchange(it.capture, {});
-    return capture.is_spoilt ? Status::kInvalidValue : give(graph, capture.graph);
+  return locked([&](Process& process) {
+    const Capture capture = std::exchange(process.capture, {});
+    return capture.is_invalidated ? Status::kInvalidValue : set_output(graph, capture.graph);
   });
 }
 
 Status cuStreamIsCapturing(Stream stream, int* state) {
-  return locked([&](Process& it) { return give(state, it.is_capturing(stream)); });
+  return locked([&](Process& process) { return set_output(state, process.is_capturing(stream)); });
 }
 
 Status cuThreadExchangeStreamCaptureMode(int* mode) {

@@ -7,20 +7,20 @@
 
 namespace kerf::cuda {
 
-using namespace simcuda;
+using namespace fake_cuda;
 
 Status cuMemGetInfo_v2(Size* free, Size* total) {
-  return locked([&](Process& it, Device device) {
-    Card& card = *it.gpu(device).card;
-    give(free, card.total() - card.used());
-    return give(total, card.total());
+  return locked([&](Process& process, Device device) {
+    Card& card = *process.gpu(device).card;
+    set_output(free, card.total() - card.used());
+    return set_output(total, card.total());
   });
 }
 
 Status cuMemAlloc_v2(Address* address, Size bytes) {
   if (bytes == 0) return Status::kInvalidValue;
-  return locked([&](Process& it, Device device) {
-    return it.allocate({device, bytes, nullptr, 1, true}, address);
+  return locked([&](Process& process, Device device) {
+    return process.allocate({device, bytes, nullptr, 1, true}, address);
   });
 }
 
@@ -35,7 +35,7 @@ Status cuMemAllocPitch_v2(Address* address, Size* pitch, Size width, Size height
 }
 
 Status cuMemFree_v2(Address address) {
-  return locked([&](Process& it) { return it.release(address); });
+  return locked([&](Process& process) { return process.release(address); });
 }
 
 // Only the 32-bit float format is supported.
@@ -73,8 +73,8 @@ Status cuArray3DCreate(Array* array, const void* shape) { return cuArrayCreate(a
 Status cuMemCreate(Block* block, Size bytes, const BlockProperties* properties,
                    std::uint64_t /*flags*/) {
   const Location& place = properties->location;
-  return locked([&](Process& it) {
-    return it.allocate({place.id, place.type == kOnDevice ? bytes : 0}, block);
+  return locked([&](Process& process) {
+    return process.allocate({place.id, place.type == kOnDevice ? bytes : 0}, block);
   });
 }
 
@@ -82,85 +82,89 @@ Status cuMemRelease(Block block) { return cuMemFree_v2(block); }
 
 Status cuMemMap(Address address, Size /*bytes*/, Size /*offset*/, Block block,
                 std::uint64_t /*flags*/) {
-  return locked([&](Process& it) {
-    if (!it.allocations.contains(block) || !it.mappings.emplace(address, block).second) {
+  return locked([&](Process& process) {
+    if (!process.allocations.contains(block) || !process.mappings.emplace(address, block).second) {
       return Status::kInvalidValue;
     }
-    ++it.allocations[block].references;
+    ++process.allocations[block].references;
     return Status::kSuccess;
   });
 }
 
 Status cuMemUnmap(Address address, Size bytes) {
-  return locked([&](Process& it) {
+  return locked([&](Process& process) {
     const auto is_gone = [&](const auto& one) {
-      return one.first - address < bytes && it.release(one.second) == Status::kSuccess;
+      return one.first - address < bytes && process.release(one.second) == Status::kSuccess;
     };
-    return std::erase_if(it.mappings, is_gone) > 0 ? Status::kSuccess : Status::kInvalidValue;
+    return std::erase_if(process.mappings, is_gone) > 0 ? Status::kSuccess : Status::kInvalidValue;
   });
 }
 
 Status cuMemRetainAllocationHandle(Block* block, void* address) {
-  return locked([&](Process& it) {
-    const auto mapping = it.mappings.find(reinterpret_cast<Address>(address));
-    if (mapping == it.mappings.end()) return Status::kInvalidValue;
-    ++it.allocations[mapping->second].references;
-    return give(block, mapping->second);
+  return locked([&](Process& process) {
+    const auto mapping = process.mappings.find(reinterpret_cast<Address>(address));
+    if (mapping == process.mappings.end()) return Status::kInvalidValue;
+    ++process.allocations[mapping->second].references;
+    return set_output(block, mapping->second);
   });
 }
 
 Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
-  return locked([&](Process& it) {
-    return give(pool, it.pools.emplace_back(new OpaquePool{properties->location.id}));
+  return locked([&](Process& process) {
+    return set_output(pool, process.pools.emplace_back(new OpaquePool{properties->location.id}));
   });
 }
 
 // The pool object is never deleted, since allocations from it may outlive it.
 Status cuMemPoolDestroy(Pool pool) {
-  return locked([&](Process& it) {
-    return std::erase(it.pools, pool) > 0 ? cuMemPoolTrimTo(pool, 0) : Status::kInvalidValue;
+  return locked([&](Process& process) {
+    return std::erase(process.pools, pool) > 0 ? cuMemPoolTrimTo(pool, 0) : Status::kInvalidValue;
   });
 }
 
 Status cuMemPoolTrimTo(Pool pool, Size bytes) {
-  return locked([&](Process& it) {
-    it.trim(*pool, bytes);
+  return locked([&](Process& process) {
+    process.trim(*pool, bytes);
     return Status::kSuccess;
   });
 }
 
 Status cuMemPoolGetAttribute(Pool pool, int attribute, void* value) {
   if (attribute != kPoolReservedMemory) return Status::kNotSupported;
-  return locked(
-      [&](Process& /*it*/) { return give(static_cast<std::uint64_t*>(value), pool->reserved); });
+  return locked([&](Process& /*process*/) {
+    return set_output(static_cast<std::uint64_t*>(value), pool->reserved);
+  });
 }
 
 Status cuMemPoolSetAttribute(Pool pool, int attribute, void* value) {
   if (attribute != kPoolReleaseThreshold) return Status::kNotSupported;
-  return locked(
-      [&](Process& /*it*/) { return give(&pool->threshold, *static_cast<std::uint64_t*>(value)); });
+  return locked([&](Process& /*process*/) {
+    return set_output(&pool->threshold, *static_cast<std::uint64_t*>(value));
+  });
 }
 
 Status cuMemAllocFromPoolAsync(Address* address, Size bytes, Pool pool, Stream stream) {
-  return locked([&](Process& it) {
-    if (!it.is_capturing(stream)) return it.allocate({pool->device, bytes, pool}, address);
+  return locked([&](Process& process) {
+    if (!process.is_capturing(stream)) {
+      return process.allocate({pool->device, bytes, pool}, address);
+    }
     AllocationNode node{.pool = {kPinned, 0, {kOnDevice, pool->device}}, .bytes = bytes};
-    cuGraphAddMemAllocNode(nullptr, it.capture.graph, nullptr, 0, &node);
-    return give(address, node.address);
+    cuGraphAddMemAllocNode(nullptr, process.capture.graph, nullptr, 0, &node);
+    return set_output(address, node.address);
   });
 }
 
 Status cuMemAllocAsync(Address* address, Size bytes, Stream stream) {
-  return locked([&](Process& it, Device device) {
-    return cuMemAllocFromPoolAsync(address, bytes, &it.gpu(device).pool, stream);
+  return locked([&](Process& process, Device device) {
+    return cuMemAllocFromPoolAsync(address, bytes, &process.gpu(device).pool, stream);
   });
 }
 
 Status cuMemFreeAsync(Address address, Stream stream) {
-  return locked([&](Process& it) {
-    return it.is_capturing(stream)
-               ? cuGraphAddMemFreeNode(nullptr, it.capture.graph, nullptr, 0, address)
-               : it.release(address);
+  return locked([&](Process& process) {
+    return process.is_capturing(stream)
+               ? cuGraphAddMemFreeNode(nullptr, process.capture.graph, nullptr, 0, address)
+               : process.release(address);
   });
 }
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <sstream>
 
-namespace kerf::simcuda {
+namespace kerf::fake_cuda {
 namespace {
 
 constexpr std::uint64_t kPoolStep = 2 << 20;
@@ -109,4 +109,4 @@ cuda::Status Process::release(std::uint64_t address) {
   return cuda::Status::kSuccess;
 }
 
-}  // namespace kerf::simcuda
+}  // namespace kerf::fake_cuda

@@ -45,7 +45,7 @@ struct OpaqueEvent {
 struct OpaqueGraphNode {
   int type = 0;
   AllocationNode allocation{};
-  simcuda::Nanos work = 0;
+  fake_cuda::Nanos work = 0;
 };
 
 struct OpaqueGraph {
@@ -58,7 +58,7 @@ struct OpaqueGraphExec {
 
 }  // namespace kerf::cuda
 
-namespace kerf::simcuda {
+namespace kerf::fake_cuda {
 
 // One process's view of an emulated GPU.
 struct Gpu {
@@ -67,7 +67,7 @@ struct Gpu {
   cuda::OpaqueContext context;  // The primary context. No other context can be created.
   cuda::OpaquePool pool;        // The default pool.
   cuda::OpaquePool for_graphs;
-  std::bitset<Card::kMostMarks> marks;  // Which marks are in use by events.
+  std::bitset<Card::kMaxMarks> marks;  // Which marks are in use by events.
 };
 
 struct Allocation {
@@ -81,7 +81,7 @@ struct Allocation {
 struct Capture {
   cuda::Stream stream = nullptr;
   cuda::Graph graph = nullptr;  // Null if no capture is in progress.
-  bool is_spoilt = false;       // Whether a call has invalidated the capture.
+  bool is_invalidated = false;  // Whether a call has invalidated the capture.
 };
 
 // The fake driver's state in one process. Access it through locked().
@@ -123,24 +123,24 @@ Thread& this_thread();
 
 // Locks the process's state and returns body(process). If `body` also takes a device, it gets the
 // current context's, and the call fails if there is no current context.
-template <typename Answer>
-cuda::Status locked(Answer answer) {
+template <typename Body>
+cuda::Status locked(Body body) {
   Process& process = Process::get();
   const std::lock_guard lock(process.mutex);
-  if constexpr (std::is_invocable_v<Answer, Process&>) {
-    return answer(process);
+  if constexpr (std::is_invocable_v<Body, Process&>) {
+    return body(process);
   } else {
     const cuda::Context context = this_thread().context;
-    return context != nullptr ? answer(process, context->device) : cuda::Status::kInvalidContext;
+    return context != nullptr ? body(process, context->device) : cuda::Status::kInvalidContext;
   }
 }
 
 // Stores `value` in an output parameter. Fails if `out` is null.
 template <typename Out, typename Value>
-cuda::Status give(Out* out, Value value) {
+cuda::Status set_output(Out* out, Value value) {
   if (out == nullptr) return cuda::Status::kInvalidValue;
   *out = static_cast<Out>(value);
   return cuda::Status::kSuccess;
 }
 
-}  // namespace kerf::simcuda
+}  // namespace kerf::fake_cuda

@@ -9,11 +9,11 @@
 
 namespace kerf::cuda {
 
-using namespace simcuda;
+using namespace fake_cuda;
 
 namespace {
 
-constexpr Nanos kDeepestQueue = 2'000'000'000;
+constexpr Nanos kMaxQueuedWork = 2'000'000'000;
 
 // Sleeps until at most `most` of this process's work is left.
 Status wait_until_queued(Nanos most) {
@@ -29,26 +29,28 @@ Status wait_until_queued(Nanos most) {
 Status run_kernel(Stream stream, void** arguments) {
   const Nanos work = arguments != nullptr ? *static_cast<Nanos*>(arguments[0]) : 0;
   if (work == 0) return Status::kSuccess;
-  const Status status = locked([&](Process& it, Device device) {
-    if (it.is_capturing(stream)) {
-      it.capture.graph->nodes.push_back({.work = work});
+  const Status status = locked([&](Process& process, Device device) {
+    if (process.is_capturing(stream)) {
+      process.capture.graph->nodes.push_back({.work = work});
     } else {
-      it.gpu(device).card->submit(work);
+      process.gpu(device).card->submit(work);
     }
     return Status::kSuccess;
   });
-  return status == Status::kSuccess ? wait_until_queued(kDeepestQueue) : status;
+  return status == Status::kSuccess ? wait_until_queued(kMaxQueuedWork) : status;
 }
 
 }  // namespace
 
-Status cuModuleLoadData(Module* module, const void* /*image*/) { return give(module, nullptr); }
+Status cuModuleLoadData(Module* module, const void* /*image*/) {
+  return set_output(module, nullptr);
+}
 Status cuModuleGetFunction(Function* function, Module /*module*/, const char* /*name*/) {
-  return give(function, nullptr);
+  return set_output(function, nullptr);
 }
 
 // A process's kernels run one after another on any stream, so every stream is the default stream.
-Status cuStreamCreate(Stream* stream, unsigned /*flags*/) { return give(stream, nullptr); }
+Status cuStreamCreate(Stream* stream, unsigned /*flags*/) { return set_output(stream, nullptr); }
 
 Status cuLaunchKernel(Function, KERF_CUDA_LAUNCH_SIZES, Stream stream, void** arguments, void**) {
   return run_kernel(stream, arguments);
@@ -80,8 +82,8 @@ Status cuLaunchGridAsync(Function, int, int, Stream stream) { return run_kernel(
 
 Status cuCtxSynchronize() {
   if (const Status status = wait_until_queued(0); status != Status::kSuccess) return status;
-  return locked([](Process& it) {
-    for (const Pool pool : it.pools) it.trim(*pool, pool->threshold);
+  return locked([](Process& process) {
+    for (const Pool pool : process.pools) process.trim(*pool, pool->threshold);
     return Status::kSuccess;
   });
 }
@@ -92,19 +94,19 @@ Status cuStreamSynchronize(Stream /*stream*/) { return cuCtxSynchronize(); }
 Status cuStreamSynchronize_ptsz(Stream /*stream*/) { return cuCtxSynchronize(); }
 
 Status cuEventCreate(Event* event, unsigned /*flags*/) {
-  return locked([&](Process& it, Device device) {
-    auto& marks = it.gpu(device).marks;
+  return locked([&](Process& process, Device device) {
+    auto& marks = process.gpu(device).marks;
     std::size_t mark = 0;
     while (mark < marks.size() && marks[mark]) ++mark;
     if (mark == marks.size()) return Status::kOutOfMemory;
     marks[mark] = true;
-    return give(event, new OpaqueEvent{device, mark});
+    return set_output(event, new OpaqueEvent{device, mark});
   });
 }
 
 Status cuEventDestroy_v2(Event event) {
-  return locked([&](Process& it) {
-    it.gpu(event->device).marks[event->mark] = false;
+  return locked([&](Process& process) {
+    process.gpu(event->device).marks[event->mark] = false;
     delete event;
     return Status::kSuccess;
   });
@@ -113,18 +115,18 @@ Status cuEventDestroy_v2(Event event) {
 // Recording on a capturing stream invalidates the capture, so that tests notice it. A real driver
 // would add the event to the program's graph, which the limiter must never cause.
 Status cuEventRecord(Event event, Stream stream) {
-  return locked([&](Process& it) {
-    it.capture.is_spoilt |= it.is_capturing(stream);
-    it.gpu(event->device).card->set_mark(event->mark);
+  return locked([&](Process& process) {
+    process.capture.is_invalidated |= process.is_capturing(stream);
+    process.gpu(event->device).card->set_mark(event->mark);
     return Status::kSuccess;
   });
 }
 
 Status cuEventQuery(Event event) {
-  return locked([&](Process& it) {
-    it.capture.is_spoilt |= this_thread().capture_mode != kRelaxedCapture;
-    return it.gpu(event->device).card->time_of_mark(event->mark) != 0 ? Status::kSuccess
-                                                                      : Status::kNotReady;
+  return locked([&](Process& process) {
+    process.capture.is_invalidated |= this_thread().capture_mode != kRelaxedCapture;
+    return process.gpu(event->device).card->time_of_mark(event->mark) != 0 ? Status::kSuccess
+                                                                           : Status::kNotReady;
   });
 }
 
@@ -132,7 +134,7 @@ Status cuEventElapsedTime(float* millis, Event start, Event end) {
   Card& card = *Process::get().gpu(end->device).card;
   const Nanos ended = card.time_of_mark(end->mark);
   return ended != 0
-             ? give(millis, static_cast<double>(ended - card.time_of_mark(start->mark)) / 1e6)
+             ? set_output(millis, static_cast<double>(ended - card.time_of_mark(start->mark)) / 1e6)
              : Status::kNotReady;
 }
 
@@ -142,12 +144,12 @@ Status cuGraphLaunch(GraphExec exec, Stream stream) {
   for (const OpaqueGraphNode& node : exec->graph.nodes) {
     work += node.work;
     if (node.type != kAllocationNode && node.type != kFreeNode) continue;
-    const Status status = locked([&](Process& it) {
+    const Status status = locked([&](Process& process) {
       const AllocationNode& one =
           live.emplace(node.allocation.address, node.allocation).first->second;
-      OpaquePool& pool = it.gpu(one.pool.location.id).for_graphs;
-      if (node.type == kFreeNode) return give(&pool.used, pool.used - one.bytes);
-      return it.grow(pool, one.bytes) ? Status::kSuccess : Status::kOutOfMemory;
+      OpaquePool& pool = process.gpu(one.pool.location.id).for_graphs;
+      if (node.type == kFreeNode) return set_output(&pool.used, pool.used - one.bytes);
+      return process.grow(pool, one.bytes) ? Status::kSuccess : Status::kOutOfMemory;
     });
     if (status != Status::kSuccess) return status;
   }

@@ -16,19 +16,19 @@ Emulator& the_emulator() {
 }  // namespace
 
 Emulator::Lock::Lock() : emulator_(&the_emulator()), lock_(emulator_->mutex_) {
-  emulator_->follow_file();
+  emulator_->reload_if_changed();
 }
 
-Result<> Emulator::play(const std::string& file) {
+Result<> Emulator::load(const std::string& file) {
   text_ = KERF_TRY(read_text_file(file));
   machine_ = KERF_TRY(parse_machine(text_, file));
   file_ = file;
   return {};
 }
 
-void Emulator::follow_file() {
-  if (!is_playing() || file_ == "-" || steady_now() < next_look_) return;
-  next_look_ = steady_now() + Millis(100);
+void Emulator::reload_if_changed() {
+  if (!is_loaded() || file_ == "-" || steady_now() < next_reload_) return;
+  next_reload_ = steady_now() + Millis(100);
   const auto text = read_text_file(file_);
   if (!text || text->empty() || *text == text_) return;
   text_ = *text;

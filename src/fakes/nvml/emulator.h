@@ -34,8 +34,8 @@ class Emulator {
   };
 
   // Loads an emulation file, which is then watched for changes.
-  Result<> play(const std::string& file);
-  bool is_playing() const { return !file_.empty(); }
+  Result<> load(const std::string& file);
+  bool is_loaded() const { return !file_.empty(); }
   const Machine& machine() const { return machine_; }
 
   nvml::Handle handle_of(const std::string& uuid);
@@ -49,12 +49,12 @@ class Emulator {
   int initialisations = 0;  // Calls of nvmlInit that no nvmlShutdown has matched.
 
  private:
-  void follow_file();
+  void reload_if_changed();
 
   std::mutex mutex_;
   std::string file_;
   std::string text_;
-  Millis next_look_;
+  Millis next_reload_;
   Machine machine_;
   std::set<std::string> uuids_;  // A handle is the address of an element of this set.
   std::set<std::string> listened_to_;

@@ -28,8 +28,8 @@ Status kerf_pcie_root(Handle handle, char* root, unsigned size);
 
 // Returns body(target) or body(target, emulator) for the device of `handle`. Returns an error
 // instead if the emulation file makes the NVML call named `function` fail on that GPU.
-template <typename Answer>
-Status on_device(std::string_view function, Handle handle, Answer answer) {
+template <typename Body>
+Status on_device(std::string_view function, Handle handle, Body body) {
   constexpr std::array<std::string_view, 5> kOnEveryCard = {
       "nvmlDeviceGetUUID", "nvmlDeviceGetName", "nvmlDeviceGetMinorNumber",
       "nvmlDeviceGetPciInfo_v3", "nvmlDeviceGetMemoryInfo"};
@@ -42,21 +42,21 @@ Status on_device(std::string_view function, Handle handle, Answer answer) {
       (target.gpu->old && std::ranges::count(kOnEveryCard, function) == 0)) {
     return Status::kNotSupported;
   }
-  if constexpr (std::is_invocable_v<Answer, Emulator::Target>) {
-    return answer(target);
+  if constexpr (std::is_invocable_v<Body, Emulator::Target>) {
+    return body(target);
   } else {
-    return answer(target, emulator);
+    return body(target, emulator);
   }
 }
 
 // Stores `value` in an output parameter, and returns success.
 template <typename Out, typename Value>
-Status give(Out* out, Value value) {
+Status set_output(Out* out, Value value) {
   *out = static_cast<Out>(value);
   return Status::kSuccess;
 }
 
-inline Status give_text(char* out, unsigned size, std::string_view text) {
+inline Status set_text_output(char* out, unsigned size, std::string_view text) {
   if (text.size() >= size) return Status::kInsufficientSize;
   out[text.copy(out, text.size())] = '\0';
   return Status::kSuccess;

@@ -10,9 +10,9 @@ namespace kerf::nvml {
 
 const char* kerf_emulate(const char* file) {
   static std::string problem;
-  const auto played = Emulator::Lock()->play(file);
-  if (played) return nullptr;
-  problem = played.error().message;
+  const auto loaded = Emulator::Lock()->load(file);
+  if (loaded) return nullptr;
+  problem = loaded.error().message;
   return problem.c_str();
 }
 
@@ -25,7 +25,7 @@ const char* nvmlErrorString(Status status) {
 
 Status nvmlInit_v2() {
   const Emulator::Lock emulator;
-  if (!emulator->is_playing() && !emulator->play(environment("KERF_EMULATE"))) {
+  if (!emulator->is_loaded() && !emulator->load(environment("KERF_EMULATE"))) {
     return Status::kDriverNotLoaded;
   }
   if (!emulator->machine().driver_loaded) return Status::kDriverNotLoaded;
@@ -41,15 +41,15 @@ Status nvmlShutdown() {
 }
 
 Status nvmlSystemGetDriverVersion(char* version, unsigned size) {
-  return give_text(version, size, Emulator::Lock()->machine().driver_version);
+  return set_text_output(version, size, Emulator::Lock()->machine().driver_version);
 }
 
 Status nvmlSystemGetCudaDriverVersion(int* version) {
-  return give(version, Emulator::Lock()->machine().cuda_version);
+  return set_output(version, Emulator::Lock()->machine().cuda_version);
 }
 
 Status nvmlDeviceGetCount_v2(unsigned* count) {
-  return give(count, Emulator::Lock()->machine().gpus.size());
+  return set_output(count, Emulator::Lock()->machine().gpus.size());
 }
 
 Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* handle) {
@@ -57,12 +57,12 @@ Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* handle) {
   const std::vector<EmulatedGpu>& gpus = emulator->machine().gpus;
   if (index >= gpus.size()) return Status::kInvalidArgument;
   return gpus[index].lost ? Status::kGpuIsLost
-                          : give(handle, emulator->handle_of(gpus[index].device.uuid));
+                          : set_output(handle, emulator->handle_of(gpus[index].device.uuid));
 }
 
 // Every call returns the same event set.
 Status nvmlEventSetCreate(EventSet* set) {
-  return give(set, reinterpret_cast<EventSet>(Emulator::Lock().operator->()));
+  return set_output(set, reinterpret_cast<EventSet>(Emulator::Lock().operator->()));
 }
 
 Status nvmlEventSetFree(EventSet /*set*/) {
@@ -72,7 +72,7 @@ Status nvmlEventSetFree(EventSet /*set*/) {
 
 Status nvmlEventSetWait_v2(EventSet /*set*/, Event* event, unsigned timeout_ms) {
   for (const Millis deadline = steady_now() + Millis(timeout_ms);;) {
-    if (const auto next = Emulator::Lock()->take_event()) return give(event, *next);
+    if (const auto next = Emulator::Lock()->take_event()) return set_output(event, *next);
     if (steady_now() >= deadline) return Status::kTimeout;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }

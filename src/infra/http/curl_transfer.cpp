@@ -99,13 +99,13 @@ int CurlTransfer::on_connected(void* context, char* /*remote_address*/, char* /*
 
 std::size_t CurlTransfer::on_header(char* /*bytes*/, std::size_t size, std::size_t count,
                                     void* context) {
-  static_cast<CurlTransfer*>(context)->has_news_ = true;
+  static_cast<CurlTransfer*>(context)->has_activity_ = true;
   return size * count;
 }
 
 std::size_t CurlTransfer::on_bytes(char* bytes, std::size_t size, std::size_t count,
                                    void* context) {
-  static_cast<CurlTransfer*>(context)->has_news_ = true;
+  static_cast<CurlTransfer*>(context)->has_activity_ = true;
   std::string& received = static_cast<CurlTransfer*>(context)->received_;
   if (received.size() > HttpClient::kMaxBufferedBytes) return 0;
   received.append(bytes, size * count);

@@ -23,7 +23,7 @@ class CurlTransfer {
   // Returns the local port of the request's connection, or 0 until it is connected.
   int local_port() const { return local_port_; }
   // Returns whether any part of the response has arrived since the last call.
-  bool take_news() { return std::exchange(has_news_, false); }
+  bool take_activity() { return std::exchange(has_activity_, false); }
   // Returns the response's status code, or 0 until that has arrived.
   int status() const;
 
@@ -51,7 +51,7 @@ class CurlTransfer {
   curl_slist* headers_ = nullptr;
   curl_slist* connect_to_ = nullptr;
   int local_port_ = 0;
-  bool has_news_ = false;
+  bool has_activity_ = false;
   std::string received_;
   std::array<char, CURL_ERROR_SIZE> error_{};
 };

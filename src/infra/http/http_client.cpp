@@ -29,8 +29,8 @@ struct HttpClient::State {
   }
 
   CallId add(Pending request) {
-    pending.emplace(++last_ticket, std::make_shared<Pending>(std::move(request)));
-    return last_ticket;
+    pending.emplace(++last_call_id, std::make_shared<Pending>(std::move(request)));
+    return last_call_id;
   }
 
   // libcurl ignores a handle that has been removed already.
@@ -81,7 +81,7 @@ struct HttpClient::State {
     for (const auto& [call_id, request] : pending) {
       CurlTransfer* transfer = request->transfer.get();
       if (transfer != nullptr && transfer->local_port() != 0) {
-        traffic[transfer->local_port()] |= transfer->take_news();
+        traffic[transfer->local_port()] |= transfer->take_activity();
       }
     }
     const SilenceDetector::Verdict verdict = silence.judge(steady_now(), traffic, ping_port);
@@ -145,7 +145,7 @@ struct HttpClient::State {
   CURLM* multi = nullptr;
   // Shared, so that a request outlives a callback that cancels it.
   std::map<CallId, std::shared_ptr<Pending>> pending;
-  CallId last_ticket = 0;
+  CallId last_call_id = 0;
   SilenceDetector silence;
   CallId ping = 0;  // The most recent ping.
 };
@@ -179,9 +179,9 @@ void HttpClient::set_client_certificate(std::string certificate_pem, std::string
 
 void HttpClient::cancel(CallId call_id) { state_->forget(call_id); }
 
-void HttpClient::poll(Millis patience) {
+void HttpClient::poll(Millis timeout) {
   int running = 0;
-  curl_multi_poll(state_->multi, nullptr, 0, static_cast<int>(patience.count()), nullptr);
+  curl_multi_poll(state_->multi, nullptr, 0, static_cast<int>(timeout.count()), nullptr);
   curl_multi_perform(state_->multi, &running);
   state_->check_connections(state_->note_outcomes());
   // Iterate over a copy, because callbacks change the map.

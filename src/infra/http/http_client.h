@@ -79,7 +79,7 @@ class HttpClient {
   void cancel(CallId call_id);
 
   // Waits up to `timeout` for traffic, and runs the callbacks that are due.
-  void poll(Millis patience);
+  void poll(Millis timeout);
 
  private:
   struct State;

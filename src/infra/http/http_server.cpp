@@ -26,10 +26,10 @@ using asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 
 constexpr std::size_t kMaxConnections = 256;
-constexpr std::chrono::seconds kTimeForARequest{10};
+constexpr std::chrono::seconds kRequestTimeout{10};
 // Longer than the API server keeps an idle connection, so that this side never closes a connection
 // just as the API server sends a request on it.
-constexpr std::chrono::seconds kTimeWhenIdle{100};
+constexpr std::chrono::seconds kIdleTimeout{100};
 
 using TlsStream = asio::ssl::stream<tcp::socket>;
 
@@ -50,18 +50,18 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
 
   void start() {
     if constexpr (std::is_same_v<Stream, TlsStream>) {
-      allow(kTimeForARequest);
+      set_deadline(kRequestTimeout);
       stream_.async_handshake(TlsStream::server,
                               [self = this->shared_from_this()](ErrorCode error) {
-                                if (!error) self->read(kTimeForARequest);
+                                if (!error) self->read(kRequestTimeout);
                               });
     } else {
-      read(kTimeForARequest);
+      read(kRequestTimeout);
     }
   }
 
  private:
-  void allow(std::chrono::seconds time) {
+  void set_deadline(std::chrono::seconds time) {
     deadline_.expires_after(time);
     deadline_.async_wait([weak = this->weak_from_this()](ErrorCode cancelled) {
       if (const auto self = weak.lock(); self && !cancelled) self->stream_.lowest_layer().close();
@@ -69,7 +69,7 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
   }
 
   void read(std::chrono::seconds time) {
-    allow(time);
+    set_deadline(time);
     parser_.emplace().body_limit(service_->max_body_bytes);
     http::async_read(stream_, buffer_, *parser_,
                      [self = this->shared_from_this()](ErrorCode error, std::size_t /*bytes*/) {
@@ -92,7 +92,7 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
   }
 
   void write(TextReply reply, bool keep_alive) {
-    allow(kTimeForARequest);
+    set_deadline(kRequestTimeout);
     response_ = {};
     response_.result(reply.status);
     response_.set(http::field::content_type, std::string(reply.type));
@@ -102,7 +102,7 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
     response_.prepare_payload();
     http::async_write(stream_, response_,
                       [self = this->shared_from_this()](ErrorCode error, std::size_t /*bytes*/) {
-                        if (!error && self->response_.keep_alive()) self->read(kTimeWhenIdle);
+                        if (!error && self->response_.keep_alive()) self->read(kIdleTimeout);
                       });
   }
 
@@ -163,9 +163,9 @@ class HttpServer::Listener {
   }
 
   bool has_ipv6() {
-    tcp::acceptor dry_run(context_);
+    tcp::acceptor probe(context_);
     ErrorCode error;
-    return !dry_run.open(tcp::v6(), error) && !dry_run.bind({tcp::v6(), 0}, error);
+    return !probe.open(tcp::v6(), error) && !probe.bind({tcp::v6(), 0}, error);
   }
 
   void serve(tcp::socket socket) {

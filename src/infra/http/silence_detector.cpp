@@ -12,9 +12,9 @@ SilenceDetector::Verdict SilenceDetector::judge(Millis now, const Traffic& traff
 
   Verdict verdict;
   bool wants_ping = std::exchange(is_suspect_, false);
-  for (const auto& [port, has_news] : traffic) {
+  for (const auto& [port, has_activity] : traffic) {
     Connection& connection = connections_.try_emplace(port, Connection{now}).first->second;
-    if (has_news) {
+    if (has_activity) {
       connection = {now};
     } else if (!connection.pinged_at && now >= connection.quiet_since + kPingAfter) {
       connection.pinged_at = now;

@@ -127,14 +127,14 @@ struct DeviceLaunch {
 // `version`.
 
 // Lists a function together with its _ptsz variant, which uses the per-thread default stream.
-#define KERF_CUDA_TWINS(X, name, version, per_thread_version, ...) \
+#define KERF_CUDA_WITH_PTSZ(X, name, version, per_thread_version, ...) \
   X(name, name, version, __VA_ARGS__) X(name##_ptsz, name, per_thread_version, __VA_ARGS__)
 
 #define KERF_CUDA_LAUNCH_SIZES unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned
 
 // The functions that libkerf-limit.so exports in place of the driver's.
 // clang-format off
-#define KERF_CUDA_CAUGHT(X) \
+#define KERF_CUDA_INTERCEPTED(X) \
   X(cuGetProcAddress, cuGetProcAddress, 11030, const char*, void**, int, std::uint64_t) \
   X(cuGetProcAddress_v2, cuGetProcAddress, 12000, const char*, void**, int, std::uint64_t, int*) \
   X(cuDeviceTotalMem_v2, cuDeviceTotalMem, 3020, Size*, Device) \
@@ -157,20 +157,20 @@ struct DeviceLaunch {
   X(cuMemRetainAllocationHandle, cuMemRetainAllocationHandle, 11000, Block*, void*) \
   X(cuMemMap, cuMemMap, 10020, Address, Size, Size, Block, std::uint64_t) \
   X(cuMemUnmap, cuMemUnmap, 10020, Address, Size) \
-  KERF_CUDA_TWINS(X, cuMemAllocAsync, 11020, 11020, Address*, Size, Stream) \
-  KERF_CUDA_TWINS(X, cuMemAllocFromPoolAsync, 11020, 11020, Address*, Size, Pool, Stream) \
-  KERF_CUDA_TWINS(X, cuMemFreeAsync, 11020, 11020, Address, Stream) \
+  KERF_CUDA_WITH_PTSZ(X, cuMemAllocAsync, 11020, 11020, Address*, Size, Stream) \
+  KERF_CUDA_WITH_PTSZ(X, cuMemAllocFromPoolAsync, 11020, 11020, Address*, Size, Pool, Stream) \
+  KERF_CUDA_WITH_PTSZ(X, cuMemFreeAsync, 11020, 11020, Address, Stream) \
   X(cuMemPoolCreate, cuMemPoolCreate, 11020, Pool*, const PoolProperties*) \
   X(cuMemPoolDestroy, cuMemPoolDestroy, 11020, Pool) \
   X(cuMemPoolTrimTo, cuMemPoolTrimTo, 11020, Pool, Size) \
   X(cuCtxSynchronize, cuCtxSynchronize, 2000, void) \
   X(cuCtxSynchronize_v2, cuCtxSynchronize, 13000, Context) \
   X(cuEventSynchronize, cuEventSynchronize, 2000, Event) \
-  KERF_CUDA_TWINS(X, cuStreamSynchronize, 2000, 7000, Stream) \
+  KERF_CUDA_WITH_PTSZ(X, cuStreamSynchronize, 2000, 7000, Stream) \
   X(cuGraphInstantiate, cuGraphInstantiate, 10000, GraphExec*, Graph, GraphNode*, char*, Size) \
   X(cuGraphInstantiate_v2, cuGraphInstantiate, 11000, GraphExec*, Graph, GraphNode*, char*, Size) \
   X(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, 11040, GraphExec*, Graph, std::uint64_t) \
-  KERF_CUDA_TWINS(X, cuGraphInstantiateWithParams, 12000, 12000, GraphExec*, Graph, void*) \
+  KERF_CUDA_WITH_PTSZ(X, cuGraphInstantiateWithParams, 12000, 12000, GraphExec*, Graph, void*) \
   X(cuGraphExecDestroy, cuGraphExecDestroy, 10000, GraphExec) \
   X(cuDeviceGraphMemTrim, cuDeviceGraphMemTrim, 11040, Device) \
   X(cuCtxDestroy, cuCtxDestroy, 2000, Context) \
@@ -180,14 +180,14 @@ struct DeviceLaunch {
   X(cuDevicePrimaryCtxRelease_v2, cuDevicePrimaryCtxRelease, 11000, Device) \
   X(cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset, 7000, Device) \
   X(cuDevicePrimaryCtxReset_v2, cuDevicePrimaryCtxReset, 11000, Device) \
-  KERF_CUDA_TWINS(X, cuLaunchKernel, 4000, 7000, Function, KERF_CUDA_LAUNCH_SIZES, Stream, void**, void**) \
-  KERF_CUDA_TWINS(X, cuLaunchKernelEx, 11060, 11060, const LaunchConfig*, Function, void**, void**) \
-  KERF_CUDA_TWINS(X, cuLaunchCooperativeKernel, 9000, 9000, Function, KERF_CUDA_LAUNCH_SIZES, Stream, void**) \
+  KERF_CUDA_WITH_PTSZ(X, cuLaunchKernel, 4000, 7000, Function, KERF_CUDA_LAUNCH_SIZES, Stream, void**, void**) \
+  KERF_CUDA_WITH_PTSZ(X, cuLaunchKernelEx, 11060, 11060, const LaunchConfig*, Function, void**, void**) \
+  KERF_CUDA_WITH_PTSZ(X, cuLaunchCooperativeKernel, 9000, 9000, Function, KERF_CUDA_LAUNCH_SIZES, Stream, void**) \
   X(cuLaunchCooperativeKernelMultiDevice, cuLaunchCooperativeKernelMultiDevice, 9000, DeviceLaunch*, unsigned, unsigned) \
   X(cuLaunch, cuLaunch, 2000, Function) \
   X(cuLaunchGrid, cuLaunchGrid, 2000, Function, int, int) \
   X(cuLaunchGridAsync, cuLaunchGridAsync, 2000, Function, int, int, Stream) \
-  KERF_CUDA_TWINS(X, cuGraphLaunch, 10000, 10000, GraphExec, Stream)
+  KERF_CUDA_WITH_PTSZ(X, cuGraphLaunch, 10000, 10000, GraphExec, Stream)
 
 // The functions that Kerf calls but does not intercept.
 #define KERF_CUDA_CALLED(X) \
@@ -223,7 +223,7 @@ struct DeviceLaunch {
   X(cuModuleGetFunction, cuModuleGetFunction, 2000, Function*, Module, const char*)
 // clang-format on
 
-#define KERF_CUDA_FUNCTIONS(X) KERF_CUDA_CAUGHT(X) KERF_CUDA_CALLED(X)
+#define KERF_CUDA_FUNCTIONS(X) KERF_CUDA_INTERCEPTED(X) KERF_CUDA_CALLED(X)
 
 // Declares a function of the lists as exported, for a library that defines it.
 #define KERF_CUDA_EXPORT(symbol, name, version, ...) \

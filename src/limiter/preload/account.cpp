@@ -41,7 +41,7 @@ bool Account::open(const Path& path) {
   return terms_.is_valid();
 }
 
-void Account::widen(const ShareTerms& more) {
+void Account::add_share(const ShareTerms& more) {
   terms_.milli = static_cast<std::uint16_t>(terms_.milli + more.milli);
   terms_.memory_bytes += more.memory_bytes;
 }
@@ -49,7 +49,7 @@ void Account::widen(const ShareTerms& more) {
 // Locks a free slot for this process. The descriptor is closed, and only a memory mapping keeps the
 // file open. The lock therefore survives a program that closes every descriptor, and is inherited
 // by neither fork nor exec.
-bool Account::join() {
+bool Account::claim_slot() {
   const Locked no_fork(fork_guard());
   const int file = ::open(path_.data(), O_RDWR | O_CLOEXEC);
   if (file < 0) return false;
@@ -70,7 +70,7 @@ bool Account::join() {
 }
 
 // Zeroes the slots whose owners have exited, which are the slots that can be locked.
-void Account::clear_the_dead() {
+void Account::clear_dead_slots() {
   const Locked no_fork(fork_guard());
   const int file = ::open(path_.data(), O_RDWR | O_CLOEXEC);
   if (file < 0) return;
@@ -95,37 +95,37 @@ bool Account::has_room_for(std::uint64_t bytes) const {
   return bytes <= terms_.memory_bytes && sum() <= terms_.memory_bytes - bytes;
 }
 
-bool Account::take(std::uint64_t bytes) {
+bool Account::try_charge(std::uint64_t bytes) {
   if (bytes > terms_.memory_bytes) return false;
-  if (slot_ == nullptr && !join()) {
-    complain("cannot claim a slot in the share's file, which has room for 1024 processes",
-             path_.data());
+  if (slot_ == nullptr && !claim_slot()) {
+    print_warning("cannot claim a slot in the share's file, which has room for 1024 processes",
+                  path_.data());
     return false;
   }
   bytes += has_context_ ? 0 : terms_.context_bytes;
   constexpr int kAttempts = 8;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    if (!has_room_for(bytes)) clear_the_dead();
+    if (!has_room_for(bytes)) clear_dead_slots();
     if (!has_room_for(bytes)) return false;
     Shared(*slot_) += bytes;
     if (has_room_for(0)) return has_context_ = true;
     // Two racing processes may each have seen the other's charge. Back off for a random time.
     Shared(*slot_) -= bytes;
-    nap(now() % 50'000);
+    sleep_for(now() % 50'000);
   }
   return false;
 }
 
-void Account::take_anyway(std::uint64_t bytes) {
+void Account::force_charge(std::uint64_t bytes) {
   if (slot_ != nullptr) Shared(*slot_) += bytes;
 }
 
-void Account::give_back(std::uint64_t bytes) {
+void Account::refund(std::uint64_t bytes) {
   if (slot_ != nullptr) Shared(*slot_) -= bytes;
 }
 
 std::uint64_t Account::in_use() {
-  clear_the_dead();
+  clear_dead_slots();
   return std::min(sum(), terms_.memory_bytes);
 }
 

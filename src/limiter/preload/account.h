@@ -20,24 +20,24 @@ class Account {
   // Maps a share file. Returns false if the file cannot be mapped or is not a valid share file.
   bool open(const Path& path);
   // Raises the limits by those of another share of the same GPU.
-  void widen(const ShareTerms& more);
+  void add_share(const ShareTerms& more);
 
   const ShareTerms& terms() const { return terms_; }
   ShareActivity& activity() { return file_->head.activity; }
 
   // Charges `bytes` if they fit within the limit, and returns whether they did. The first
   // successful call also charges for the process's CUDA context.
-  bool take(std::uint64_t bytes);
+  bool try_charge(std::uint64_t bytes);
   // Charges `bytes` even beyond the limit, for memory that the driver has already allocated.
-  void take_anyway(std::uint64_t bytes);
-  void give_back(std::uint64_t bytes);
+  void force_charge(std::uint64_t bytes);
+  void refund(std::uint64_t bytes);
 
   // Returns the bytes charged to living processes, capped at the limit.
   std::uint64_t in_use();
 
  private:
-  bool join();
-  void clear_the_dead();
+  bool claim_slot();
+  void clear_dead_slots();
   std::uint64_t sum() const;
   bool has_room_for(std::uint64_t bytes) const;
 

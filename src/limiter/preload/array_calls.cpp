@@ -47,29 +47,30 @@ Status cuArrayCreate_v2(Array* array, const FlatArrayShape* shape) {
       shape != nullptr
           ? bytes_of({shape->width, shape->height, 0, shape->format, shape->channels, 0}, 1)
           : 0;
-  return charged(Holdings::Kind::kArray, in_current_context(bytes), array,
-                 [&] { return driver().cuArrayCreate_v2(array, shape); });
+  return charge_and_allocate(Holdings::Kind::kArray, in_current_context(bytes), array,
+                             [&] { return driver().cuArrayCreate_v2(array, shape); });
 }
 
 Status cuArray3DCreate_v2(Array* array, const ArrayShape* shape) {
-  return charged(Holdings::Kind::kArray,
-                 in_current_context(shape != nullptr ? bytes_of(*shape, 1) : 0), array,
-                 [&] { return driver().cuArray3DCreate_v2(array, shape); });
+  return charge_and_allocate(Holdings::Kind::kArray,
+                             in_current_context(shape != nullptr ? bytes_of(*shape, 1) : 0), array,
+                             [&] { return driver().cuArray3DCreate_v2(array, shape); });
 }
 
 Status cuMipmappedArrayCreate(Array* array, const ArrayShape* shape, unsigned levels) {
-  return charged(Holdings::Kind::kArray,
-                 in_current_context(shape != nullptr ? bytes_of(*shape, levels) : 0), array,
-                 [&] { return driver().cuMipmappedArrayCreate(array, shape, levels); });
+  return charge_and_allocate(
+      Holdings::Kind::kArray, in_current_context(shape != nullptr ? bytes_of(*shape, levels) : 0),
+      array, [&] { return driver().cuMipmappedArrayCreate(array, shape, levels); });
 }
 
 Status cuArrayDestroy(Array array) {
-  return refunded(Holdings::Kind::kArray, array, [&] { return driver().cuArrayDestroy(array); });
+  return free_and_refund(Holdings::Kind::kArray, array,
+                         [&] { return driver().cuArrayDestroy(array); });
 }
 
 Status cuMipmappedArrayDestroy(Array array) {
-  return refunded(Holdings::Kind::kArray, array,
-                  [&] { return driver().cuMipmappedArrayDestroy(array); });
+  return free_and_refund(Holdings::Kind::kArray, array,
+                         [&] { return driver().cuMipmappedArrayDestroy(array); });
 }
 
 }  // namespace kerf::cuda

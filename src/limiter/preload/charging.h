@@ -24,8 +24,8 @@ inline Holding in_current_context(std::uint64_t bytes) {
 // `*result`. Returns kOutOfMemory without calling allocate() if the limit would be exceeded. A
 // holding with no account is not limited.
 template <typename Handle, typename Allocate>
-cuda::Status charged(Holdings::Kind kind, const Holding& holding, Handle* result,
-                     Allocate allocate) {
+cuda::Status charge_and_allocate(Holdings::Kind kind, const Holding& holding, Handle* result,
+                                 Allocate allocate) {
   if (holding.account == nullptr || holding.bytes == 0 || result == nullptr) return allocate();
   Holdings& holdings = Tenant::get().holdings();
   if (!holdings.charge(holding)) return cuda::Status::kOutOfMemory;
@@ -40,7 +40,7 @@ cuda::Status charged(Holdings::Kind kind, const Holding& holding, Handle* result
 
 // Calls free(), and refunds what was charged for `handle` if that succeeds.
 template <typename Handle, typename Free>
-cuda::Status refunded(Holdings::Kind kind, Handle handle, Free free) {
+cuda::Status free_and_refund(Holdings::Kind kind, Handle handle, Free free) {
   Holdings& holdings = Tenant::get().holdings();
   const auto holding = holdings.take(kind, key_of(handle));
   const cuda::Status status = free();

@@ -9,7 +9,7 @@ using namespace limit;
 
 namespace {
 
-Status destroying(Context context, Status (*destroy)(Context)) {
+Status destroy_context(Context context, Status (*destroy)(Context)) {
   if (context != nullptr) Tenant::get().stop_timing_in(context);
   const Status status = destroy(context);
   if (ok(status) && context != nullptr) Tenant::get().holdings().refund_all_of(context);
@@ -18,12 +18,12 @@ Status destroying(Context context, Status (*destroy)(Context)) {
 
 // A reset always frees the primary context's memory. A release does so only if it drops the last
 // reference.
-Status letting_go(Device device, Status (*let_go)(Device), bool always_resets) {
+Status release_primary_context(Device device, Status (*release)(Device), bool always_resets) {
   Tenant& tenant = Tenant::get();
   const Context context = tenant.primary_context(device);
-  if (context == nullptr) return let_go(device);
+  if (context == nullptr) return release(device);
   tenant.stop_timing_in(context);
-  const Status status = let_go(device);
+  const Status status = release(device);
   unsigned flags = 0;
   int is_active = 1;
   driver().cuDevicePrimaryCtxGetState(device, &flags, &is_active);
@@ -33,8 +33,10 @@ Status letting_go(Device device, Status (*let_go)(Device), bool always_resets) {
 
 }  // namespace
 
-Status cuCtxDestroy(Context context) { return destroying(context, driver().cuCtxDestroy); }
-Status cuCtxDestroy_v2(Context context) { return destroying(context, driver().cuCtxDestroy_v2); }
+Status cuCtxDestroy(Context context) { return destroy_context(context, driver().cuCtxDestroy); }
+Status cuCtxDestroy_v2(Context context) {
+  return destroy_context(context, driver().cuCtxDestroy_v2);
+}
 
 Status cuDevicePrimaryCtxRetain(Context* context, Device device) {
   const Status status = driver().cuDevicePrimaryCtxRetain(context, device);
@@ -43,16 +45,16 @@ Status cuDevicePrimaryCtxRetain(Context* context, Device device) {
 }
 
 Status cuDevicePrimaryCtxRelease(Device device) {
-  return letting_go(device, driver().cuDevicePrimaryCtxRelease, false);
+  return release_primary_context(device, driver().cuDevicePrimaryCtxRelease, false);
 }
 Status cuDevicePrimaryCtxRelease_v2(Device device) {
-  return letting_go(device, driver().cuDevicePrimaryCtxRelease_v2, false);
+  return release_primary_context(device, driver().cuDevicePrimaryCtxRelease_v2, false);
 }
 Status cuDevicePrimaryCtxReset(Device device) {
-  return letting_go(device, driver().cuDevicePrimaryCtxReset, true);
+  return release_primary_context(device, driver().cuDevicePrimaryCtxReset, true);
 }
 Status cuDevicePrimaryCtxReset_v2(Device device) {
-  return letting_go(device, driver().cuDevicePrimaryCtxReset_v2, true);
+  return release_primary_context(device, driver().cuDevicePrimaryCtxReset_v2, true);
 }
 
 }  // namespace kerf::cuda

@@ -11,9 +11,9 @@
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved.
 extern "C" [[gnu::visibility("default")]] void* dlsym(void* library, const char* symbol) noexcept {
   using namespace kerf::limit;
-  if (library != RTLD_NEXT && library != RTLD_DEFAULT && is_caught(symbol)) {
+  if (library != RTLD_NEXT && library != RTLD_DEFAULT && is_intercepted(symbol)) {
     void* found = real_dlsym()(library, symbol);
-    return found != nullptr ? in_place_of(symbol, found) : nullptr;
+    return found != nullptr ? interceptor_for(symbol, found) : nullptr;
   }
   return real_dlsym()(library, symbol);
 }

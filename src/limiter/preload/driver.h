@@ -4,7 +4,7 @@
 
 // Access to the real CUDA driver, and the declarations of the functions that intercept it.
 namespace kerf::cuda {
-KERF_CUDA_CAUGHT(KERF_CUDA_EXPORT)
+KERF_CUDA_INTERCEPTED(KERF_CUDA_EXPORT)
 }
 
 namespace kerf::limit {
@@ -28,12 +28,12 @@ bool is_capturing(cuda::Stream stream);
 
 // Puts the thread in relaxed capture mode while this object lives, so that the library's own calls
 // cannot invalidate a stream capture in any thread.
-class BesideCaptures {
+class RelaxedCaptureMode {
  public:
-  BesideCaptures() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-  BesideCaptures(const BesideCaptures&) = delete;
-  BesideCaptures& operator=(const BesideCaptures&) = delete;
-  ~BesideCaptures() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCaptureMode() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCaptureMode(const RelaxedCaptureMode&) = delete;
+  RelaxedCaptureMode& operator=(const RelaxedCaptureMode&) = delete;
+  ~RelaxedCaptureMode() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
 
  private:
   int mode_ = cuda::kRelaxedCapture;

@@ -14,17 +14,17 @@ namespace {
 
 // The peak memory that a graph needs on each device, if its nodes run in the order in which the
 // driver lists them.
-class GraphNeeds {
+class GraphPeakMemory {
  public:
-  explicit GraphNeeds(Graph graph) { add(graph); }
+  explicit GraphPeakMemory(Graph graph) { add(graph); }
 
-  std::uint64_t on(Device device) const { return most_[static_cast<std::size_t>(device)]; }
+  std::uint64_t on(Device device) const { return peak_[static_cast<std::size_t>(device)]; }
 
  private:
   void add(Graph graph) {
     Size count = 0;
     if (!ok(driver().cuGraphGetNodes(graph, nullptr, &count)) || count == 0) return;
-    auto* nodes = static_cast<GraphNode*>(zeroed(count * sizeof(void*)));
+    auto* nodes = static_cast<GraphNode*>(allocate_zeroed(count * sizeof(void*)));
     if (ok(driver().cuGraphGetNodes(graph, nodes, &count))) {
       for (Size i = 0; i < count; ++i) add(nodes[i]);
     }
@@ -41,16 +41,16 @@ class GraphNeeds {
     }
     if (type == kFreeNode && ok(driver().cuGraphMemFreeNodeGetParams(node, &allocation.address))) {
       if (const auto freed = live_.take(allocation.address)) {
-        now_[position_of(*freed)] -= freed->bytes;
+        current_[position_of(*freed)] -= freed->bytes;
       }
     }
     if (type != kAllocationNode || !ok(driver().cuGraphMemAllocNodeGetParams(node, &allocation))) {
       return;
     }
     const std::size_t device = position_of(allocation);
-    if (allocation.pool.location.type != kOnDevice || device >= now_.size()) return;
+    if (allocation.pool.location.type != kOnDevice || device >= current_.size()) return;
     if (live_.find(allocation.address) == nullptr) live_.put(allocation.address, allocation);
-    most_[device] = std::max(most_[device], now_[device] += allocation.bytes);
+    peak_[device] = std::max(peak_[device], current_[device] += allocation.bytes);
   }
 
   static std::size_t position_of(const AllocationNode& node) {
@@ -58,8 +58,8 @@ class GraphNeeds {
   }
 
   Table<AllocationNode> live_;
-  std::array<std::uint64_t, Tenant::kMostDevices> now_{};
-  std::array<std::uint64_t, Tenant::kMostDevices> most_{};
+  std::array<std::uint64_t, Tenant::kMaxDevices> current_{};
+  std::array<std::uint64_t, Tenant::kMaxDevices> peak_{};
 };
 
 // Combines a graph and a device into one key. A handle is an address, so its highest byte is
@@ -69,17 +69,18 @@ std::uint64_t graph_key(GraphExec exec, Device device) {
 }
 
 template <typename Instantiate>
-Status instantiated(GraphExec* exec, Graph graph, Instantiate instantiate) {
+Status charge_and_instantiate(GraphExec* exec, Graph graph, Instantiate instantiate) {
   Tenant& tenant = Tenant::get();
   Holdings& holdings = tenant.holdings();
-  const GraphNeeds needs(graph);
-  std::array<Holding, Tenant::kMostDevices> taken;
+  const GraphPeakMemory needs(graph);
+  std::array<Holding, Tenant::kMaxDevices> taken;
   Status status = Status::kSuccess;
-  for (Device device = 0; device < Tenant::kMostDevices && ok(status); ++device) {
+  for (Device device = 0; device < Tenant::kMaxDevices && ok(status); ++device) {
     Account* account = needs.on(device) > 0 ? tenant.account_of(device) : nullptr;
     if (account == nullptr) continue;
-    const Holding holding{account, needs.on(device),
-                          &holdings.cache_like({Cache::Kind::kGraphs, nullptr, device, account})};
+    const Holding holding{
+        account, needs.on(device),
+        &holdings.find_or_add_cache({Cache::Kind::kGraphs, nullptr, device, account})};
     if (holdings.charge(holding)) {
       taken[static_cast<std::size_t>(device)] = holding;
     } else {
@@ -101,34 +102,34 @@ Status instantiated(GraphExec* exec, Graph graph, Instantiate instantiate) {
 }  // namespace
 
 Status cuGraphInstantiate(GraphExec* exec, Graph graph, GraphNode* node, char* log, Size size) {
-  return instantiated(exec, graph,
-                      [&] { return driver().cuGraphInstantiate(exec, graph, node, log, size); });
+  return charge_and_instantiate(
+      exec, graph, [&] { return driver().cuGraphInstantiate(exec, graph, node, log, size); });
 }
 
 Status cuGraphInstantiate_v2(GraphExec* exec, Graph graph, GraphNode* node, char* log, Size size) {
-  return instantiated(exec, graph,
-                      [&] { return driver().cuGraphInstantiate_v2(exec, graph, node, log, size); });
+  return charge_and_instantiate(
+      exec, graph, [&] { return driver().cuGraphInstantiate_v2(exec, graph, node, log, size); });
 }
 
 Status cuGraphInstantiateWithFlags(GraphExec* exec, Graph graph, std::uint64_t flags) {
-  return instantiated(exec, graph,
-                      [&] { return driver().cuGraphInstantiateWithFlags(exec, graph, flags); });
+  return charge_and_instantiate(
+      exec, graph, [&] { return driver().cuGraphInstantiateWithFlags(exec, graph, flags); });
 }
 
 Status cuGraphInstantiateWithParams(GraphExec* exec, Graph graph, void* more) {
-  return instantiated(exec, graph,
-                      [&] { return driver().cuGraphInstantiateWithParams(exec, graph, more); });
+  return charge_and_instantiate(
+      exec, graph, [&] { return driver().cuGraphInstantiateWithParams(exec, graph, more); });
 }
 
 Status cuGraphInstantiateWithParams_ptsz(GraphExec* exec, Graph graph, void* more) {
-  return instantiated(
+  return charge_and_instantiate(
       exec, graph, [&] { return driver().cuGraphInstantiateWithParams_ptsz(exec, graph, more); });
 }
 
 // Memory that the driver keeps after the graph is destroyed stays charged to the device's Cache.
 Status cuGraphExecDestroy(GraphExec exec) {
   Holdings& holdings = Tenant::get().holdings();
-  for (Device device = 0; device < Tenant::kMostDevices; ++device) {
+  for (Device device = 0; device < Tenant::kMaxDevices; ++device) {
     if (const auto holding = holdings.take(Holdings::Kind::kGraph, graph_key(exec, device))) {
       holdings.refund(*holding);
     }

@@ -8,7 +8,7 @@ namespace kerf::limit {
 namespace {
 
 std::uint64_t reserved_for(const Cache& cache) {
-  const BesideCaptures beside;
+  const RelaxedCaptureMode relaxed;
   std::uint64_t bytes = 0;
   if (cache.kind == Cache::Kind::kPool) {
     driver().cuMemPoolGetAttribute(cache.pool, cuda::kPoolReservedMemory, &bytes);
@@ -19,7 +19,7 @@ std::uint64_t reserved_for(const Cache& cache) {
 }
 
 void trim(const Cache& cache) {
-  const BesideCaptures beside;
+  const RelaxedCaptureMode relaxed;
   if (cache.kind == Cache::Kind::kPool) driver().cuMemPoolTrimTo(cache.pool, 0);
   if (cache.kind == Cache::Kind::kGraphs) driver().cuDeviceGraphMemTrim(cache.device);
 }
@@ -28,23 +28,23 @@ void trim(const Cache& cache) {
 
 // Sets the cache's charge from what the driver reports. Growth is always charged; returns whether
 // it fitted within the limit.
-bool Holdings::follow_driver(Cache& cache) {
+bool Holdings::sync_with_driver(Cache& cache) {
   const std::uint64_t before = cache.charged;
   cache.charged = std::max(cache.allocated, reserved_for(cache));
   if (cache.charged <= before) {
-    cache.account->give_back(before - cache.charged);
+    cache.account->refund(before - cache.charged);
     return true;
   }
-  if (cache.account->take(cache.charged - before)) return true;
-  cache.account->take_anyway(cache.charged - before);
+  if (cache.account->try_charge(cache.charged - before)) return true;
+  cache.account->force_charge(cache.charged - before);
   return false;
 }
 
 bool Holdings::try_to_charge(const Holding& holding) {
   Cache* cache = holding.cache;
-  if (cache == nullptr) return holding.account->take(holding.bytes);
+  if (cache == nullptr) return holding.account->try_charge(holding.bytes);
   const std::uint64_t spare = cache->charged - cache->allocated;
-  if (holding.bytes > spare && !holding.account->take(holding.bytes - spare)) return false;
+  if (holding.bytes > spare && !holding.account->try_charge(holding.bytes - spare)) return false;
   cache->allocated += holding.bytes;
   cache->charged = std::max(cache->charged, cache->allocated);
   return true;
@@ -57,7 +57,7 @@ bool Holdings::charge(const Holding& holding) {
   for (Cache* cache = caches_; cache != nullptr; cache = cache->next) {
     if (cache->account != holding.account || cache->charged == cache->allocated) continue;
     trim(*cache);
-    follow_driver(*cache);
+    sync_with_driver(*cache);
     has_caches = true;
   }
   return has_caches && try_to_charge(holding);
@@ -65,11 +65,11 @@ bool Holdings::charge(const Holding& holding) {
 
 void Holdings::release(const Holding& holding) {
   if (holding.cache == nullptr) {
-    holding.account->give_back(holding.bytes);
+    holding.account->refund(holding.bytes);
     return;
   }
   holding.cache->allocated -= holding.bytes;
-  follow_driver(*holding.cache);
+  sync_with_driver(*holding.cache);
 }
 
 void Holdings::refund(const Holding& holding) {
@@ -77,9 +77,9 @@ void Holdings::refund(const Holding& holding) {
   release(holding);
 }
 
-bool Holdings::settle(Cache& cache) {
+bool Holdings::sync_cache(Cache& cache) {
   const Locked locked(mutex_);
-  return follow_driver(cache);
+  return sync_with_driver(cache);
 }
 
 void Holdings::put(Kind kind, std::uint64_t key, const Holding& holding) {
@@ -103,7 +103,7 @@ void Holdings::add_reference(cuda::Block block) {
 void Holdings::refund_all_of(cuda::Context context) {
   const Locked locked(mutex_);
   for (Table<Holding>& one : tables_) {
-    one.sweep([context](const Holding& holding) {
+    one.erase_if([context](const Holding& holding) {
       if (holding.context == context) release(holding);
       return holding.context == context;
     });
@@ -121,7 +121,7 @@ cuda::Status Holdings::unmap(cuda::Address address, std::uint64_t bytes) {
   const Locked locked(mutex_);
   const cuda::Status status = driver().cuMemUnmap(address, bytes);
   if (!ok(status)) return status;
-  const auto let_go = [this](const Mapping& mapping) {
+  const auto drop_reference = [this](const Mapping& mapping) {
     Holding* block = table(Kind::kBlock).find(mapping.block);
     if (block != nullptr && --block->references == 0) {
       release(*table(Kind::kBlock).take(mapping.block));
@@ -131,12 +131,13 @@ cuda::Status Holdings::unmap(cuda::Address address, std::uint64_t bytes) {
   // One call may cover several mappings. They are usually adjacent, which avoids the scan below.
   const cuda::Address end = address + bytes;
   while (const auto mapping = address < end ? mappings_.take(address) : std::nullopt) {
-    let_go(*mapping);
+    drop_reference(*mapping);
     address = mapping->end;
   }
   if (address >= end) return status;
-  mappings_.sweep(
-      [&](const Mapping& one) { return one.end > address && one.end <= end && let_go(one); });
+  mappings_.erase_if([&](const Mapping& one) {
+    return one.end > address && one.end <= end && drop_reference(one);
+  });
   return status;
 }
 
@@ -149,7 +150,7 @@ Cache* Holdings::find_pool(cuda::Pool pool) {
   return cache;
 }
 
-Cache& Holdings::cache_like(const Cache& wanted) {
+Cache& Holdings::find_or_add_cache(const Cache& wanted) {
   const Locked locked(mutex_);
   Cache* spare = nullptr;
   for (Cache* cache = caches_; cache != nullptr; cache = cache->next) {
@@ -173,21 +174,21 @@ cuda::Status Holdings::destroy_pool(cuda::Pool pool) {
   const cuda::Status status = driver().cuMemPoolDestroy(pool);
   if (!ok(status) || cache == nullptr) return status;
   cache->kind = Cache::Kind::kDestroyedPool;
-  follow_driver(*cache);
+  sync_with_driver(*cache);
   return status;
 }
 
-void Holdings::settle_caches() {
+void Holdings::sync_caches() {
   const Locked locked(mutex_);
   for (Cache* cache = caches_; cache != nullptr; cache = cache->next) {
-    if (cache->charged > 0) follow_driver(*cache);
+    if (cache->charged > 0) sync_with_driver(*cache);
   }
 }
 
 std::uint64_t Holdings::in_use(Account& account, bool has_context) {
-  settle_caches();
+  sync_caches();
   const Locked locked(mutex_);
-  return has_context && !account.take(0) ? account.terms().memory_bytes : account.in_use();
+  return has_context && !account.try_charge(0) ? account.terms().memory_bytes : account.in_use();
 }
 
 }  // namespace kerf::limit

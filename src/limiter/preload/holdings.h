@@ -49,7 +49,7 @@ class Holdings {
   void refund(const Holding& holding);
   // Updates a cache's charge after an allocation from it. Returns false if the cache has grown
   // beyond the limit.
-  bool settle(Cache& cache);
+  bool sync_cache(Cache& cache);
 
   // Records a holding under the address or handle that the driver returned.
   void put(Kind kind, std::uint64_t key, const Holding& holding);
@@ -70,12 +70,12 @@ class Holdings {
   // Returns null if the pool is not tracked.
   Cache* find_pool(cuda::Pool pool);
   // Returns the cache with the kind, pool and device of `wanted`, adding it if there is none.
-  Cache& cache_like(const Cache& wanted);
+  Cache& find_or_add_cache(const Cache& wanted);
   // Calls cuMemPoolDestroy. The driver is called under the lock, so that no other thread queries
   // the pool meanwhile.
   cuda::Status destroy_pool(cuda::Pool pool);
   // Updates the charge of every cache, after a call in which the driver may have released memory.
-  void settle_caches();
+  void sync_caches();
 
   // Returns the bytes in use in `account`. If `has_context` is set, this process's context is
   // charged first, and the account counts as full if the context does not fit.
@@ -89,7 +89,7 @@ class Holdings {
 
   Table<Holding>& table(Kind kind) { return tables_[static_cast<std::size_t>(kind)]; }
   static bool try_to_charge(const Holding& holding);
-  static bool follow_driver(Cache& cache);
+  static bool sync_with_driver(Cache& cache);
   static void release(const Holding& holding);
 
   Mutex mutex_;

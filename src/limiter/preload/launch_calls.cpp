@@ -26,10 +26,10 @@ template <Work kWork, typename Launch>
     launches_left<kWork>() = 0;
     return launch();
   }
-  const Pacer::Turn turn = share->pacer.await_turn(kWork, context, stream);
-  launches_left<kWork>() = turn.launches - 1;
+  const Pacer::Batch batch = share->pacer.await_batch(kWork, context, stream);
+  launches_left<kWork>() = batch.launches - 1;
   const Status status = launch();
-  share->pacer.launched(turn, stream);
+  share->pacer.launched(batch, stream);
   return status;
 }
 

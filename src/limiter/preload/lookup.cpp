@@ -12,25 +12,25 @@
 namespace kerf::limit {
 namespace {
 
-struct Caught {
+struct Interceptor {
   const char* symbol;
   const char* name;
   int version;
   void* (*function)();
 };
 
-#define KERF_CAUGHT(symbol, name, version, ...) \
-  Caught{#symbol, #name, version, [] { return reinterpret_cast<void*>(&cuda::symbol); }},
-#define KERF_CAUGHT_OF_NVML(symbol) \
-  Caught{#symbol, "", 0, [] { return reinterpret_cast<void*>(&(symbol)); }},
-constexpr std::array kCaught = {KERF_CUDA_CAUGHT(KERF_CAUGHT) KERF_CAUGHT_OF_NVML(
-    nvmlDeviceGetMemoryInfo) KERF_CAUGHT_OF_NVML(nvmlDeviceGetMemoryInfo_v2)};
-#undef KERF_CAUGHT
-#undef KERF_CAUGHT_OF_NVML
+#define KERF_INTERCEPTOR(symbol, name, version, ...) \
+  Interceptor{#symbol, #name, version, [] { return reinterpret_cast<void*>(&cuda::symbol); }},
+#define KERF_NVML_INTERCEPTOR(symbol) \
+  Interceptor{#symbol, "", 0, [] { return reinterpret_cast<void*>(&(symbol)); }},
+constexpr std::array kInterceptors = {KERF_CUDA_INTERCEPTED(KERF_INTERCEPTOR) KERF_NVML_INTERCEPTOR(
+    nvmlDeviceGetMemoryInfo) KERF_NVML_INTERCEPTOR(nvmlDeviceGetMemoryInfo_v2)};
+#undef KERF_INTERCEPTOR
+#undef KERF_NVML_INTERCEPTOR
 
-const Caught* find_caught(const char* symbol) {
+const Interceptor* find_interceptor(const char* symbol) {
   if (symbol == nullptr || (symbol[0] != 'c' && symbol[0] != 'n')) return nullptr;
-  for (const Caught& one : kCaught) {
+  for (const Interceptor& one : kInterceptors) {
     if (std::strcmp(one.symbol, symbol) == 0) return &one;
   }
   return nullptr;
@@ -39,9 +39,9 @@ const Caught* find_caught(const char* symbol) {
 // Returns the interceptor for a function that cuGetProcAddress has found, or `found` if there is
 // none. One name stands for different functions, with different parameters, in different versions
 // of CUDA. So this looks up each known version in the driver and compares the addresses.
-void* in_place_of_address(const char* name, void* found, std::uint64_t flags) {
+void* interceptor_for_address(const char* name, void* found, std::uint64_t flags) {
   bool is_known = false;
-  for (const Caught& one : kCaught) {
+  for (const Interceptor& one : kInterceptors) {
     // Names match by prefix, because since CUDA 12 cuGraphInstantiate means
     // cuGraphInstantiateWithFlags.
     if (name[0] == '\0' || std::strncmp(one.name, name, std::strlen(name)) != 0) continue;
@@ -53,19 +53,21 @@ void* in_place_of_address(const char* name, void* found, std::uint64_t flags) {
     if (same == found) return one.function();
     is_known |= std::strcmp(one.name, name) == 0;
   }
-  if (is_known)
-    complain("calls to this function are not limited, because its version is unknown", name);
+  if (is_known) {
+    print_warning("calls to this function are not limited, because its version is unknown", name);
+  }
   return found;
 }
 
 }  // namespace
 
-bool is_caught(const char* symbol) { return find_caught(symbol) != nullptr; }
+bool is_intercepted(const char* symbol) { return find_interceptor(symbol) != nullptr; }
 
-void* in_place_of(const char* symbol, void* found) {
-  const Caught& caught = *find_caught(symbol);
-  void* library = open_library(caught.version > 0 ? "libcuda.so.1" : kNvmlLibrary, false);
-  return library != nullptr && found == real_dlsym()(library, symbol) ? caught.function() : found;
+void* interceptor_for(const char* symbol, void* found) {
+  const Interceptor& interceptor = *find_interceptor(symbol);
+  void* library = open_library(interceptor.version > 0 ? "libcuda.so.1" : kNvmlLibrary, false);
+  return library != nullptr && found == real_dlsym()(library, symbol) ? interceptor.function()
+                                                                      : found;
 }
 
 }  // namespace kerf::limit
@@ -75,7 +77,7 @@ namespace kerf::cuda {
 Status cuGetProcAddress(const char* name, void** function, int version, std::uint64_t flags) {
   const Status status = limit::driver().cuGetProcAddress(name, function, version, flags);
   if (limit::ok(status) && *function != nullptr) {
-    *function = limit::in_place_of_address(name, *function, flags);
+    *function = limit::interceptor_for_address(name, *function, flags);
   }
   return status;
 }
@@ -85,7 +87,7 @@ Status cuGetProcAddress_v2(const char* name, void** function, int version, std::
   const Status status =
       limit::driver().cuGetProcAddress_v2(name, function, version, flags, outcome);
   if (limit::ok(status) && *function != nullptr) {
-    *function = limit::in_place_of_address(name, *function, flags);
+    *function = limit::interceptor_for_address(name, *function, flags);
   }
   return status;
 }

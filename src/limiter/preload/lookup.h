@@ -4,10 +4,10 @@
 namespace kerf::limit {
 
 // Returns whether this library exports a replacement for the function `symbol`.
-bool is_caught(const char* symbol);
+bool is_intercepted(const char* symbol);
 
 // Returns the interceptor of `symbol` if `found` is the real driver's function, and otherwise
 // `found`. REQUIRES: is_intercepted(symbol).
-void* in_place_of(const char* symbol, void* found);
+void* interceptor_for(const char* symbol, void* found);
 
 }  // namespace kerf::limit

@@ -41,13 +41,13 @@ Status cuMemGetInfo_v2(Size* free, Size* total) {
 }
 
 Status cuMemAlloc_v2(Address* address, Size bytes) {
-  return charged(Holdings::Kind::kAddress, in_current_context(bytes), address,
-                 [&] { return driver().cuMemAlloc_v2(address, bytes); });
+  return charge_and_allocate(Holdings::Kind::kAddress, in_current_context(bytes), address,
+                             [&] { return driver().cuMemAlloc_v2(address, bytes); });
 }
 
 Status cuMemAllocManaged(Address* address, Size bytes, unsigned flags) {
-  return charged(Holdings::Kind::kAddress, in_current_context(bytes), address,
-                 [&] { return driver().cuMemAllocManaged(address, bytes, flags); });
+  return charge_and_allocate(Holdings::Kind::kAddress, in_current_context(bytes), address,
+                             [&] { return driver().cuMemAllocManaged(address, bytes, flags); });
 }
 
 Status cuMemAllocPitch_v2(Address* address, Size* pitch, Size width, Size height,
@@ -57,7 +57,7 @@ Status cuMemAllocPitch_v2(Address* address, Size* pitch, Size width, Size height
   const Size guess =
       saturating_product((width / kUsualPitch) + (width % kUsualPitch != 0 ? 1 : 0), kUsualPitch);
   Holding holding = in_current_context(saturating_product(guess, height));
-  const Status status = charged(Holdings::Kind::kAddress, holding, address, [&] {
+  const Status status = charge_and_allocate(Holdings::Kind::kAddress, holding, address, [&] {
     return driver().cuMemAllocPitch_v2(address, pitch, width, height, element);
   });
   if (!ok(status) || holding.account == nullptr || *pitch == guess) return status;
@@ -66,15 +66,15 @@ Status cuMemAllocPitch_v2(Address* address, Size* pitch, Size width, Size height
   if (const auto guessed = holdings.take(Holdings::Kind::kAddress, *address)) {
     holdings.refund(*guessed);
   }
-  const Status again =
-      charged(Holdings::Kind::kAddress, holding, address, [] { return Status::kSuccess; });
+  const Status again = charge_and_allocate(Holdings::Kind::kAddress, holding, address,
+                                           [] { return Status::kSuccess; });
   if (!ok(again)) driver().cuMemFree_v2(*address);
   return again;
 }
 
 Status cuMemFree_v2(Address address) {
-  return refunded(Holdings::Kind::kAddress, address,
-                  [&] { return driver().cuMemFree_v2(address); });
+  return free_and_refund(Holdings::Kind::kAddress, address,
+                         [&] { return driver().cuMemFree_v2(address); });
 }
 
 Status cuMemAlloc(unsigned* address, unsigned bytes) {
@@ -100,12 +100,13 @@ Status cuMemCreate(Block* block, Size bytes, const BlockProperties* properties,
   const bool is_on_a_gpu = properties != nullptr && properties->location.type == kOnDevice;
   const Holding holding{is_on_a_gpu ? Tenant::get().account_of(properties->location.id) : nullptr,
                         bytes};
-  return charged(Holdings::Kind::kBlock, holding, block,
-                 [&] { return driver().cuMemCreate(block, bytes, properties, flags); });
+  return charge_and_allocate(Holdings::Kind::kBlock, holding, block,
+                             [&] { return driver().cuMemCreate(block, bytes, properties, flags); });
 }
 
 Status cuMemRelease(Block block) {
-  return refunded(Holdings::Kind::kBlock, block, [&] { return driver().cuMemRelease(block); });
+  return free_and_refund(Holdings::Kind::kBlock, block,
+                         [&] { return driver().cuMemRelease(block); });
 }
 
 Status cuMemRetainAllocationHandle(Block* block, void* address) {

@@ -16,7 +16,7 @@ namespace {
 constexpr Nanos kBetweenKernels = 2 * kMillisecond;
 constexpr Nanos kActiveFor = 100 * kMillisecond;
 
-void count_in(const ShareHead& share, Neighbours& all) {
+void add_neighbour(const ShareHead& share, Neighbours& all) {
   const auto& [until, total, use] = share.activity;
   if (!share.terms.is_valid() || until < 0 || until > all.seen_at + kLongestQueue) return;
   all.busy_total +=
@@ -29,7 +29,7 @@ void count_in(const ShareHead& share, Neighbours& all) {
 
 }  // namespace
 
-Neighbours look_at_neighbours(const Path& folder, const Path& own_name) {
+Neighbours read_neighbours(const Path& folder, const Path& own_name) {
   Neighbours all{.seen_at = now()};
   DIR* list = opendir(folder.data());
   if (list == nullptr) return all;
@@ -39,7 +39,7 @@ Neighbours look_at_neighbours(const Path& folder, const Path& own_name) {
     const int file = openat(dirfd(list), entry->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0) continue;
     ShareHead share;
-    if (pread(file, &share, sizeof share, 0) == sizeof share) count_in(share, all);
+    if (pread(file, &share, sizeof share, 0) == sizeof share) add_neighbour(share, all);
     close(file);
   }
   closedir(list);

@@ -20,6 +20,6 @@ struct Neighbours {
 
 // Summarises every share file in `folder` except `own_name`. The files are read instead of mapped,
 // so a neighbour that truncates its file cannot crash this process.
-Neighbours look_at_neighbours(const Path& folder, const Path& own_name);
+Neighbours read_neighbours(const Path& folder, const Path& own_name);
 
 }  // namespace kerf::limit

@@ -12,8 +12,8 @@ namespace {
 
 using State = Pacer::Sample::State;
 
-constexpr Nanos kBatch = 2 * kMillisecond;
-constexpr Nanos kMostInABatch = 64;
+constexpr Nanos kBatchTime = 2 * kMillisecond;
+constexpr Nanos kMaxLaunchesPerBatch = 64;
 constexpr Nanos kPause = kMillisecond / 2;
 // A share runs until its level exceeds the lowest busy neighbour's by this much, and then waits
 // until it no longer exceeds it at all.
@@ -47,17 +47,17 @@ void Pacer::start(const ShareTerms& terms, ShareActivity& activity, const Path& 
   activity_ = &activity;
   gpu_folder_ = gpu_folder;
   std::strncpy(name_.data(), name, name_.size() - 1);
-  means_.fill({kBatch});
+  means_.fill({kBatchTime});
 }
 
 // Estimates this share's part of the time between two events. The driver slices time among the busy
 // processes, so `elapsed` includes the neighbours' slices too.
 Nanos Pacer::without_neighbours(Nanos elapsed, const Neighbours& before) const {
   const Nanos span = neighbours_.seen_at - before.seen_at;
-  const double most = std::max(before.active, neighbours_.active);
+  const double max_busy = std::max(before.active, neighbours_.active);
   const auto theirs = static_cast<double>(neighbours_.busy_total - before.busy_total);
   const double busy =
-      span > 0 ? std::clamp(theirs / static_cast<double>(span), 0.0, most) : before.busy;
+      span > 0 ? std::clamp(theirs / static_cast<double>(span), 0.0, max_busy) : before.busy;
   // `busy` is the mean number of busy neighbours. Assume that it was rounded down for part of the
   // time, and rounded up for the rest.
   const int fewer = static_cast<int>(busy);
@@ -66,11 +66,11 @@ Nanos Pacer::without_neighbours(Nanos elapsed, const Neighbours& before) const {
 }
 
 // If the timed launch has finished, corrects its charge and updates the mean.
-void Pacer::harvest(Sample& sample) {
+void Pacer::collect_sample(Sample& sample) {
   const cuda::Status status = driver().cuEventQuery(sample.end);
   if (status == cuda::Status::kNotReady) return;
   sample.state = State::kFree;
-  patience_ = kSecond;
+  queue_timeout_ = kSecond;
   float millis = 0;
   if (!ok(status) || !ok(driver().cuEventElapsedTime(&millis, sample.start, sample.end))) return;
   const Nanos time =
@@ -97,7 +97,9 @@ void Pacer::charge(Nanos amount, Nanos time) {
 // Tells the neighbours, through the share file, when the queued work should finish.
 void Pacer::publish(Nanos time) {
   Nanos queued = 0;
-  for (const Sample& sample : samples_) queued += sample.state != State::kFree ? sample.batch : 0;
+  for (const Sample& sample : samples_) {
+    queued += sample.state != State::kFree ? sample.batch_time : 0;
+  }
   const Nanos until = time + std::min(queued * (1 + neighbours_.busy), kLongestQueue);
   const std::atomic_ref shared(activity_->busy_until);
   Nanos old = shared;
@@ -110,14 +112,14 @@ void Pacer::publish(Nanos time) {
   published_ = until;
 }
 
-void Pacer::catch_up(Nanos time) {
-  if (time >= next_look_) {
-    neighbours_ = look_at_neighbours(gpu_folder_, name_);
+void Pacer::refresh(Nanos time) {
+  if (time >= next_scan_) {
+    neighbours_ = read_neighbours(gpu_folder_, name_);
     // Scanning takes about a fiftieth of the time, unless there are very many neighbours.
-    next_look_ = time + std::clamp(50 * (now() - time), kMillisecond, 20 * kMillisecond);
+    next_scan_ = time + std::clamp(50 * (now() - time), kMillisecond, 20 * kMillisecond);
   }
   for (Sample& sample : samples_) {
-    if (sample.state == State::kRunning) harvest(sample);
+    if (sample.state == State::kRunning) collect_sample(sample);
   }
   publish(time);
 }
@@ -144,58 +146,59 @@ Pacer::Sample* Pacer::find_sample(State state) {
 bool Pacer::has_too_much_queued(Nanos waited) {
   if (terms_->pacing == Pacing::kBorrow && neighbours_.active == 0) return false;
   if (find_sample(State::kFree) != nullptr) return false;
-  if (waited < patience_) return true;
-  patience_ /= 2;
+  if (waited < queue_timeout_) return true;
+  queue_timeout_ /= 2;
   return false;
 }
 
-Pacer::Turn Pacer::begin_batch(Work work, cuda::Context context, cuda::Stream stream) {
+Pacer::Batch Pacer::begin_batch(Work work, cuda::Context context, cuda::Stream stream) {
   const Nanos each = std::max<Nanos>(means_[static_cast<std::size_t>(work)].time, 1);
-  const auto usual = static_cast<std::uint32_t>(std::clamp<Nanos>(kBatch / each, 1, kMostInABatch));
+  const auto usual =
+      static_cast<std::uint32_t>(std::clamp<Nanos>(kBatchTime / each, 1, kMaxLaunchesPerBatch));
   // The batch has a random length. With a fixed length, a loop of that many kernels would always
   // have the same kernel timed.
   random_ = (random_ * 1664525) + 1013904223;
-  Turn turn{static_cast<int>(1 + ((random_ >> 16) % ((2 * usual) - 1)))};
-  const Nanos batch = each * turn.launches;
+  Batch batch{static_cast<int>(1 + ((random_ >> 16) % ((2 * usual) - 1)))};
+  const Nanos batch_time = each * batch.launches;
   const Nanos time = now();
-  charge(batch, time);
+  charge(batch_time, time);
   if (Sample* sample = find_sample(State::kFree);
       sample != nullptr && record_start(*sample, context, stream)) {
-    *sample = {State::kBeingLaunched, work, context, sample->start,
-               sample->end,           each, batch,   neighbours_};
-    turn.sample = sample;
+    *sample = {State::kBeingLaunched, work, context,    sample->start,
+               sample->end,           each, batch_time, neighbours_};
+    batch.sample = sample;
   } else if (Sample* running = find_sample(State::kRunning)) {
-    running->batch += batch;
+    running->batch_time += batch_time;
   }
   publish(time);
-  return turn;
+  return batch;
 }
 
-Pacer::Turn Pacer::await_turn(Work work, cuda::Context context, cuda::Stream stream) {
-  const BesideCaptures beside;
+Pacer::Batch Pacer::await_batch(Work work, cuda::Context context, cuda::Stream stream) {
+  const RelaxedCaptureMode relaxed;
   bool was_held = false;
   for (Nanos since = now(), time = since;; time = now()) {
     {
       const Locked locked(mutex_);
-      catch_up(time);
+      refresh(time);
       was_held = is_ahead(time, was_held);
       if (was_held) since = time;
       if (!was_held && !has_too_much_queued(time - since)) {
         return begin_batch(work, context, stream);
       }
     }
-    nap(kPause);
+    sleep_for(kPause);
   }
 }
 
-void Pacer::launched(const Turn& turn, cuda::Stream stream) {
-  if (turn.sample == nullptr) return;
-  const bool is_recorded = ok(driver().cuEventRecord(turn.sample->end, stream));
+void Pacer::launched(const Batch& batch, cuda::Stream stream) {
+  if (batch.sample == nullptr) return;
+  const bool is_recorded = ok(driver().cuEventRecord(batch.sample->end, stream));
   const Locked locked(mutex_);
-  turn.sample->state = is_recorded ? State::kRunning : State::kFree;
+  batch.sample->state = is_recorded ? State::kRunning : State::kFree;
 }
 
-void Pacer::leave(cuda::Context context) {
+void Pacer::forget_context(cuda::Context context) {
   const Locked locked(mutex_);
   for (Sample& sample : samples_) {
     if (sample.context == context && sample.state != State::kBeingLaunched) destroy_events(sample);

@@ -31,12 +31,12 @@ class Pacer {
     cuda::Context context = nullptr;  // The context that owns the two events.
     cuda::Event start = nullptr;
     cuda::Event end = nullptr;
-    Nanos charged = 0;  // The estimate that was charged for the timed launch.
-    Nanos batch = 0;    // The estimate for that launch and those queued behind it.
+    Nanos charged = 0;     // The estimate that was charged for the timed launch.
+    Nanos batch_time = 0;  // The estimate for that launch and those queued behind it.
     Neighbours at_launch;
   };
 
-  struct Turn {
+  struct Batch {
     int launches = 1;          // How many launches may go ahead, including the caller's.
     Sample* sample = nullptr;  // Null if the batch is not timed.
   };
@@ -48,12 +48,12 @@ class Pacer {
 
   // Blocks until the next batch may start. The caller then launches on `stream` and calls
   // launched(). REQUIRES: `stream` is not being captured.
-  Turn await_turn(Work work, cuda::Context context, cuda::Stream stream);
-  void launched(const Turn& turn, cuda::Stream stream);
+  Batch await_batch(Work work, cuda::Context context, cuda::Stream stream);
+  void launched(const Batch& batch, cuda::Stream stream);
 
   // Destroys the pacer's events in `context`. Call this before anything that may destroy the
   // context.
-  void leave(cuda::Context context);
+  void forget_context(cuda::Context context);
 
  private:
   struct Mean {
@@ -61,15 +61,15 @@ class Pacer {
     int samples = 0;
   };
 
-  void catch_up(Nanos time);
-  void harvest(Sample& sample);
+  void refresh(Nanos time);
+  void collect_sample(Sample& sample);
   Nanos without_neighbours(Nanos elapsed, const Neighbours& before) const;
   void charge(Nanos amount, Nanos time);
   void publish(Nanos time);
   bool is_ahead(Nanos time, bool was_held) const;
   bool has_too_much_queued(Nanos waited);
   Sample* find_sample(Sample::State state);
-  Turn begin_batch(Work work, cuda::Context context, cuda::Stream stream);
+  Batch begin_batch(Work work, cuda::Context context, cuda::Stream stream);
 
   Mutex mutex_;
   const ShareTerms* terms_ = nullptr;
@@ -77,9 +77,9 @@ class Pacer {
   Path gpu_folder_{};
   Path name_{};
   Neighbours neighbours_;
-  Nanos next_look_ = 0;
+  Nanos next_scan_ = 0;
   Nanos published_ = 0;  // The last `busy_until` that this process wrote.
-  Nanos patience_ = kSecond;
+  Nanos queue_timeout_ = kSecond;
   std::array<Mean, 2> means_{};  // The mean time of a launch, indexed by Work.
   std::array<Sample, 8> samples_{};
   std::uint32_t random_ = 1;

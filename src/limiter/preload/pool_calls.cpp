@@ -14,11 +14,11 @@ Cache* cache_of(Pool pool) {
   Tenant& tenant = Tenant::get();
   if (Cache* known = tenant.holdings().find_pool(pool)) return known;
   Pool usual = nullptr;
-  for (Device device = 0; device < Tenant::kMostDevices; ++device) {
+  for (Device device = 0; device < Tenant::kMaxDevices; ++device) {
     Account* account = tenant.account_of(device);
     if (account != nullptr && ok(driver().cuDeviceGetDefaultMemPool(&usual, device)) &&
         usual == pool) {
-      return &tenant.holdings().cache_like({Cache::Kind::kPool, pool, device, account});
+      return &tenant.holdings().find_or_add_cache({Cache::Kind::kPool, pool, device, account});
     }
   }
   return nullptr;
@@ -41,17 +41,17 @@ Status from_pool(Address* address, Size bytes, Pool pool, Stream stream, Allocat
   if (pool == nullptr) pool = pool_of(stream);
   Cache* cache = pool != nullptr ? cache_of(pool) : nullptr;
   if (cache == nullptr) return allocate();
-  const Status status =
-      charged(Holdings::Kind::kAddress, {cache->account, bytes, cache}, address, allocate);
-  if (!ok(status) || bytes == 0 || Tenant::get().holdings().settle(*cache)) return status;
+  const Status status = charge_and_allocate(Holdings::Kind::kAddress,
+                                            {cache->account, bytes, cache}, address, allocate);
+  if (!ok(status) || bytes == 0 || Tenant::get().holdings().sync_cache(*cache)) return status;
   // The pool has grown beyond the limit. A pool grows in large steps, and also when its free memory
   // is fragmented.
   cuMemFreeAsync(*address, stream);
   return Status::kOutOfMemory;
 }
 
-Status then_settle(Status status) {
-  Tenant::get().holdings().settle_caches();
+Status then_sync_caches(Status status) {
+  Tenant::get().holdings().sync_caches();
   return status;
 }
 
@@ -79,13 +79,13 @@ Status cuMemAllocFromPoolAsync_ptsz(Address* address, Size bytes, Pool pool, Str
 }
 
 Status cuMemFreeAsync(Address address, Stream stream) {
-  return refunded(Holdings::Kind::kAddress, address,
-                  [&] { return driver().cuMemFreeAsync(address, stream); });
+  return free_and_refund(Holdings::Kind::kAddress, address,
+                         [&] { return driver().cuMemFreeAsync(address, stream); });
 }
 
 Status cuMemFreeAsync_ptsz(Address address, Stream stream) {
-  return refunded(Holdings::Kind::kAddress, address,
-                  [&] { return driver().cuMemFreeAsync_ptsz(address, stream); });
+  return free_and_refund(Holdings::Kind::kAddress, address,
+                         [&] { return driver().cuMemFreeAsync_ptsz(address, stream); });
 }
 
 Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
@@ -99,7 +99,7 @@ Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
     return status;
   }
   if (Account* account = Tenant::get().account_of(device)) {
-    Tenant::get().holdings().cache_like({Cache::Kind::kPool, *pool, device, account});
+    Tenant::get().holdings().find_or_add_cache({Cache::Kind::kPool, *pool, device, account});
   }
   return status;
 }
@@ -107,21 +107,23 @@ Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
 Status cuMemPoolDestroy(Pool pool) { return Tenant::get().holdings().destroy_pool(pool); }
 
 Status cuMemPoolTrimTo(Pool pool, Size bytes) {
-  return then_settle(driver().cuMemPoolTrimTo(pool, bytes));
+  return then_sync_caches(driver().cuMemPoolTrimTo(pool, bytes));
 }
 Status cuDeviceGraphMemTrim(Device device) {
-  return then_settle(driver().cuDeviceGraphMemTrim(device));
+  return then_sync_caches(driver().cuDeviceGraphMemTrim(device));
 }
-Status cuCtxSynchronize() { return then_settle(driver().cuCtxSynchronize()); }
+Status cuCtxSynchronize() { return then_sync_caches(driver().cuCtxSynchronize()); }
 Status cuCtxSynchronize_v2(Context context) {
-  return then_settle(driver().cuCtxSynchronize_v2(context));
+  return then_sync_caches(driver().cuCtxSynchronize_v2(context));
 }
-Status cuEventSynchronize(Event event) { return then_settle(driver().cuEventSynchronize(event)); }
+Status cuEventSynchronize(Event event) {
+  return then_sync_caches(driver().cuEventSynchronize(event));
+}
 Status cuStreamSynchronize(Stream stream) {
-  return then_settle(driver().cuStreamSynchronize(stream));
+  return then_sync_caches(driver().cuStreamSynchronize(stream));
 }
 Status cuStreamSynchronize_ptsz(Stream stream) {
-  return then_settle(driver().cuStreamSynchronize_ptsz(stream));
+  return then_sync_caches(driver().cuStreamSynchronize_ptsz(stream));
 }
 
 }  // namespace kerf::cuda

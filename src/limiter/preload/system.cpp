@@ -39,7 +39,7 @@ Function load_from_libdl(const char* symbol) {
   void* library = libc_dlopen != nullptr ? libc_dlopen("libdl.so.2", RTLD_LAZY) : nullptr;
   void* function = library != nullptr ? libc_dlsym(library, symbol) : nullptr;
   if (function == nullptr) {
-    complain("cannot find this function in libdl.so.2", symbol);
+    print_warning("cannot find this function in libdl.so.2", symbol);
     std::abort();
   }
   return reinterpret_cast<Function>(function);
@@ -53,12 +53,12 @@ Nanos now() {
   return (time.tv_sec * kSecond) + time.tv_nsec;
 }
 
-void nap(Nanos time) {
+void sleep_for(Nanos time) {
   const timespec span{time / kSecond, time % kSecond};
   nanosleep(&span, nullptr);
 }
 
-void complain(const char* problem, const char* subject) {
+void print_warning(const char* problem, const char* subject) {
   std::fprintf(stderr, "libkerf-limit: %s: %s\n", problem, subject);
 }
 
@@ -88,7 +88,7 @@ Mutex& fork_guard() {
   return guard;
 }
 
-void* zeroed(std::size_t bytes) {
+void* allocate_zeroed(std::size_t bytes) {
   void* memory = std::calloc(1, bytes);
   if (memory == nullptr) std::abort();
   return memory;

@@ -20,9 +20,9 @@ inline constexpr Nanos kSecond = 1000 * kMillisecond;
 
 // Reads the monotonic clock.
 Nanos now();
-void nap(Nanos time);
+void sleep_for(Nanos time);
 // Writes "libkerf-limit: PROBLEM: SUBJECT" to standard error.
-void complain(const char* problem, const char* subject);
+void print_warning(const char* problem, const char* subject);
 // Returns "FOLDER/NAME", or an empty path if that is too long.
 Path path_of(const char* folder, const char* name);
 
@@ -57,12 +57,12 @@ class Locked {
 Mutex& fork_guard();
 
 // Allocates zeroed memory, to be released with std::free(). Aborts if there is none.
-void* zeroed(std::size_t bytes);
+void* allocate_zeroed(std::size_t bytes);
 
 // Replaces `new T`, which needs the C++ runtime.
 template <typename T>
 T* make() {
-  return new (zeroed(sizeof(T))) T;
+  return new (allocate_zeroed(sizeof(T))) T;
 }
 
 }  // namespace kerf::limit

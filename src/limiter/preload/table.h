@@ -16,7 +16,7 @@ class Table {
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
   ~Table() {
-    sweep([](const Value& /*value*/) { return true; });
+    erase_if([](const Value& /*value*/) { return true; });
     std::free(static_cast<void*>(buckets_));
   }
 
@@ -45,7 +45,7 @@ class Table {
 
   // Removes every value for which visit() returns true.
   template <typename Visit>
-  void sweep(Visit visit) {
+  void erase_if(Visit visit) {
     for (std::size_t i = 0; i < size_; ++i) {
       for (Entry** link = &buckets_[i]; *link != nullptr;) {
         if (visit((*link)->value)) {
@@ -82,7 +82,7 @@ class Table {
     Entry** old = buckets_;
     const std::size_t old_size = size_;
     size_ = size_ == 0 ? 16 : 4 * size_;
-    buckets_ = static_cast<Entry**>(zeroed(size_ * sizeof(void*)));
+    buckets_ = static_cast<Entry**>(allocate_zeroed(size_ * sizeof(void*)));
     for (std::size_t i = 0; i < old_size; ++i) {
       while (Entry* entry = old[i]) {
         old[i] = entry->next;

@@ -25,7 +25,7 @@ std::atomic<Tenant*>& the_tenant() {
                  });
 }
 
-bool is_a_device(cuda::Device device) { return device >= 0 && device < Tenant::kMostDevices; }
+bool is_a_device(cuda::Device device) { return device >= 0 && device < Tenant::kMaxDevices; }
 
 }  // namespace
 
@@ -63,9 +63,9 @@ void Tenant::open_share(const char* folder, const char* name) {
   const Path path = path_of(path_of(folder, "shares").data(), name);
   const ShareTerms& terms = share->account.terms();
   if (!share->account.open(path)) {
-    complain("this share's file cannot be used, so it is not limited", path.data());
+    print_warning("this share's file cannot be used, so it is not limited", path.data());
   } else if (Share* first = share_of(terms.gpu.data())) {
-    first->account.widen(terms);
+    first->account.add_share(terms);
   } else {
     share->pacer.start(terms, share->account.activity(),
                        path_of(path_of(folder, "gpus").data(), terms.gpu.data()), name);
@@ -113,7 +113,9 @@ void Tenant::set_primary_context(cuda::Device device, cuda::Context context) {
 }
 
 void Tenant::stop_timing_in(cuda::Context context) {
-  for (Share* share = shares_; share != nullptr; share = share->next) share->pacer.leave(context);
+  for (Share* share = shares_; share != nullptr; share = share->next) {
+    share->pacer.forget_context(context);
+  }
 }
 
 }  // namespace kerf::limit

@@ -23,7 +23,7 @@ struct Share {
 // driver. A GPU of which the container has no share is not limited.
 class Tenant {
  public:
-  static constexpr cuda::Device kMostDevices = 64;
+  static constexpr cuda::Device kMaxDevices = 64;
 
   // Returns the process's Tenant, creating it on the first call. The child of a fork gets a new
   // one, since it inherits none of its parent's GPU memory.
@@ -57,7 +57,7 @@ class Tenant {
   void open_share(const char* folder, const char* name);
 
   Share* shares_ = nullptr;
-  std::array<KnownDevice, kMostDevices> devices_;
+  std::array<KnownDevice, kMaxDevices> devices_;
   Holdings holdings_;
 };
 

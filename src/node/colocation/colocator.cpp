@@ -16,10 +16,10 @@
 namespace kerf {
 namespace {
 
-constexpr Millis kBetweenGuardRounds{1000};
+constexpr Millis kEnforcementInterval{1000};
 // The history is reread only this often, since reading a day of it costs as much as several
 // samples.
-constexpr std::int64_t kSamplesBetweenLooksBack = 8;
+constexpr std::int64_t kSamplesBetweenHistoryReads = 8;
 
 }  // namespace
 
@@ -33,11 +33,11 @@ class Colocator::Loop {
         meter_(cgroups_, options_->proc_root),
         history_(options_->history, options_->history_bytes),
         summariser_(*options_),
-        guard_(*options_, cgroups_, meter_),
+        tier_enforcer_(*options_, cgroups_, meter_),
         // CpuBurst runs even with bursts turned off, to undo those of an earlier run.
-        burster_(api_, cgroups_,
-                 std::filesystem::path(options_->history).replace_filename("bursts.json"),
-                 options_->burst_percent),
+        cpu_burst_(api_, cgroups_,
+                   std::filesystem::path(options_->history).replace_filename("bursts.json"),
+                   options_->burst_percent),
         writer_(api_, options_->interval * 2) {}
 
   void run(const std::stop_token& stop) {
@@ -46,7 +46,7 @@ class Colocator::Loop {
          api_.poll(std::max(next_round - steady_now(), Millis()))) {
       const Millis now = steady_now();
       if (now < next_round) continue;
-      next_round = std::max(next_round, now - Millis(500)) + kBetweenGuardRounds;
+      next_round = std::max(next_round, now - Millis(500)) + kEnforcementInterval;
       const auto node = with_lock([this] { return owner_->node_; });
       if (!node) continue;
       if (now + Millis(500) >= next_sample) {
@@ -54,11 +54,11 @@ class Colocator::Loop {
         take_sample(*node);
       }
       std::vector<std::string> victims = options_->tiers
-                                             ? guard_.guard(node->pods, node->allocatable)
+                                             ? tier_enforcer_.enforce(node->pods, node->allocatable)
                                              : std::vector<std::string>();
       if (!summary_) continue;
       summary_->to_evict = std::move(victims);
-      writer_.offer(*summary_, node->allocatable, node->uid);
+      writer_.write_if_due(*summary_, node->allocatable, node->uid);
     }
   }
 
@@ -77,18 +77,20 @@ class Colocator::Loop {
     });
     const Readings readings = meter_.read(node.pods, gpu_processes);
     if (!readings.node) return;
-    burster_.act_on(readings, node.allocatable);
+    cpu_burst_.act_on(readings, node.allocatable);
     summariser_.add(readings);
     // If the history cannot be updated, its stale peaks must not go on promising capacity.
-    if (!problem_.check(keep(readings, node), "the history has a gap")) summariser_.set_past({});
+    if (!problem_.check(update_history(readings, node), "the history has a gap")) {
+      summariser_.set_past({});
+    }
     summary_ = summariser_.summary(node.allocatable);
     summary_->name = owner_->node_name_;
     summary_->measured_at = wall_now();
   }
 
-  Result<> keep(const Readings& readings, const NodeView& node) {
+  Result<> update_history(const Readings& readings, const NodeView& node) {
     KERF_TRY(history_.add(wall_now(), readings.by_subject()));
-    if (samples_++ % kSamplesBetweenLooksBack != 0) return {};
+    if (samples_++ % kSamplesBetweenHistoryReads != 0) return {};
     summariser_.set_past(KERF_TRY(history_.recent_past()));
     utsname system{};
     uname(&system);
@@ -110,8 +112,8 @@ class Colocator::Loop {
   PodMeter meter_;
   History history_;
   Summariser summariser_;
-  TierEnforcer guard_;
-  CpuBurst burster_;
+  TierEnforcer tier_enforcer_;
+  CpuBurst cpu_burst_;
   UsageWriter writer_;
   std::optional<NodeLoad> summary_;
   std::int64_t samples_ = 0;

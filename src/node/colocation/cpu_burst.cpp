@@ -22,16 +22,16 @@ constexpr std::int64_t kThrottledFrom = 100;
 constexpr int kCalmSamples = 4;
 // Limits are raised only while the node's CPU use is below kRaiseBelowPercent, and are all lowered
 // once it exceeds kLowerAbovePercent.
-constexpr int kRoomyPercent = 80;
-constexpr int kShortPercent = 90;
+constexpr int kRaiseBelowPercent = 80;
+constexpr int kLowerAbovePercent = 90;
 
 }  // namespace
 
-CpuBurst::CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int most_percent)
+CpuBurst::CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int max_percent)
     : api_(&api),
       cgroups_(&cgroups),
       state_path_(std::move(state_path)),
-      most_percent_(most_percent) {
+      max_percent_(max_percent) {
   if (is_there(state_path_)) load();
 }
 
@@ -49,7 +49,7 @@ void CpuBurst::load() {
     }
     if (!root->take_problem()) return;
   }
-  is_state_foreign_ = true;
+  is_state_unreadable_ = true;
   log::warn("CPU burst is off: cannot read {}, which holds the original CPU limits", state_path_);
 }
 
@@ -71,12 +71,12 @@ bool CpuBurst::save() {
 
 // Returns the limit that the container should have, and subtracts any raise from `room`.
 MilliCpu CpuBurst::limit_for(const MeteredPod& pod, const ContainerReading& reading, Burst& burst,
-                             Room& room) const {
+                             Headroom& room) const {
   const MilliCpu limit = reading.container->cpu_limit;
-  const MilliCpu most = Load{burst.base}.percent(std::max(most_percent_, 100), 0).cpu;
+  const MilliCpu max_limit = Load{burst.base}.percent(std::max(max_percent_, 100), 0).cpu;
   const Sample& sample = *reading.sample;
   burst.calm_samples = sample.load().cpu * 10 < burst.base * 8 ? burst.calm_samples + 1 : 0;
-  if (room.is_short || burst.calm_samples >= kCalmSamples || limit > most) return burst.base;
+  if (room.is_short || burst.calm_samples >= kCalmSamples || limit > max_limit) return burst.base;
   if (sample[Sample::kThrottled].value_or(0) < kThrottledFrom) return limit;
   // Under the kubelet's static CPU policy, a Guaranteed container with whole cores has exclusive
   // CPUs.
@@ -86,7 +86,7 @@ MilliCpu CpuBurst::limit_for(const MeteredPod& pod, const ContainerReading& read
   if (is_in_whole_cores(limit) && cgroups_->count_cpus(reading.cgroup) <= limit.count() / 1000) {
     return limit;
   }
-  MilliCpu more = std::min({MilliCpu(limit.count() / 2), most - limit, room.unused,
+  MilliCpu more = std::min({MilliCpu(limit.count() / 2), max_limit - limit, room.unused,
                             pod.is_guaranteed ? room.unrequested : room.unused});
   if (is_in_whole_cores(limit + more)) more -= MilliCpu(1);
   if (more * 20 < limit) return limit;
@@ -121,7 +121,7 @@ void CpuBurst::resize(const MeteredPod& pod, const MeteredContainer& container, 
 }
 
 void CpuBurst::act_on(const Readings& readings, Load allocatable) {
-  if (is_state_foreign_ || !readings.node) return;
+  if (is_state_unreadable_ || !readings.node) return;
   Load used = readings.node->load();
   Load requested;
   for (const auto& [pod, sample, containers] : readings.pods) {
@@ -130,8 +130,9 @@ void CpuBurst::act_on(const Readings& readings, Load allocatable) {
       used = used.less(sample->load());  // Batch pods would be throttled to make way.
     }
   }
-  Room room{allocatable.percent(kRoomyPercent, 0).cpu - used.cpu, allocatable.cpu - requested.cpu,
-            used.cpu > allocatable.percent(kShortPercent, 0).cpu};
+  Headroom room{allocatable.percent(kRaiseBelowPercent, 0).cpu - used.cpu,
+                allocatable.cpu - requested.cpu,
+                used.cpu > allocatable.percent(kLowerAbovePercent, 0).cpu};
   std::map<std::string, Burst> kept;
   std::vector<std::tuple<const MeteredPod*, const MeteredContainer*, MilliCpu>> resizes;
   for (const auto& [pod, sample, containers] : readings.pods) {

@@ -18,7 +18,7 @@ namespace kerf {
 class CpuBurst {
  public:
   // `max_percent` caps a raised limit, as a percentage of the container's base.
-  CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int most_percent);
+  CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int max_percent);
 
   // Raises and lowers limits. Call this once per sample.
   void act_on(const Readings& readings, Load allocatable);
@@ -33,7 +33,7 @@ class CpuBurst {
     int calm_samples = 0;  // Consecutive samples in which use was under 80% of the base.
   };
   // The node's CPU that is available for raising limits.
-  struct Room {
+  struct Headroom {
     MilliCpu unused;        // Negative if the node is too busy for any raise.
     MilliCpu unrequested;   // Bounds Guaranteed pods, whose requests rise with their limits.
     bool is_short = false;  // The node is so busy that every limit returns to its base.
@@ -42,15 +42,15 @@ class CpuBurst {
   void load();
   bool save();
   MilliCpu limit_for(const MeteredPod& pod, const ContainerReading& reading, Burst& burst,
-                     Room& room) const;
+                     Headroom& room) const;
   void resize(const MeteredPod& pod, const MeteredContainer& container, MilliCpu limit);
 
   Api* api_;
   const Cgroups* cgroups_;
   std::string state_path_;
-  int most_percent_;
+  int max_percent_;
   // The file is unreadable or of another version, so nothing is resized.
-  bool is_state_foreign_ = false;
+  bool is_state_unreadable_ = false;
   std::map<std::string, Burst> bursts_;  // By "UID/container".
   std::string saved_;                    // The file's current contents.
   RecurringProblem saving_;

@@ -34,7 +34,7 @@ Load statistic_of(const std::deque<Load>& window, Statistic statistic) {
 
 // Returns the capacity to advertise, ignoring changes of up to 5% of allocatable other than to or
 // from zero. Every change of a node's allocatable is sent to all who watch nodes.
-Load steadied(Load old, Load now, Load allocatable) {
+Load with_hysteresis(Load old, Load now, Load allocatable) {
   const auto pick = [](auto was, auto is, auto step) {
     return is == decltype(is)() || was == decltype(is)() || is > was + step || is + step < was
                ? is
@@ -49,16 +49,16 @@ Load steadied(Load old, Load now, Load allocatable) {
 void Summariser::add(const Readings& readings) {
   if (!readings.node) return;
   std::map<std::string, Recent> pods;
-  Load but_batch = readings.node->load();
+  Load non_batch = readings.node->load();
   for (const auto& [pod, sample, containers] : readings.pods) {
     Recent& recent = pods[pod->uid] = {pod, std::move(pods_[pod->uid].loads)};
     if (!sample) continue;
     push(recent.loads, sample->load());
-    if (pod->tier == Tier::kBatch) but_batch = but_batch.less(sample->load());
+    if (pod->tier == Tier::kBatch) non_batch = non_batch.less(sample->load());
   }
   pods_ = std::move(pods);
   push(node_, readings.node->load());
-  push(but_batch_, but_batch);
+  push(non_batch_, non_batch);
 }
 
 // Returns every pod with measured GPU use, then the largest other pods by CPU and by memory.
@@ -91,7 +91,7 @@ std::vector<PodLoad> Summariser::listed_pods() const {
 Reclaimed Summariser::reclaimable(Load allocatable) const {
   Reclaimed reclaimed;
   if (!options_->tiers || node_.size() < kSamplesInWindow) return reclaimed;
-  Load others = statistic_of(but_batch_, Statistic::kP95);
+  Load others = statistic_of(non_batch_, Statistic::kP95);
   for (const auto& [uid, recent] : pods_) {
     if (recent.pod->tier == Tier::kBatch) continue;
     // A pod that has not been measured for a whole window may yet use its full request.
@@ -114,15 +114,15 @@ Reclaimed Summariser::reclaimable(Load allocatable) const {
 
 NodeLoad Summariser::summary(Load allocatable) {
   const Reclaimed now = reclaimable(allocatable);
-  advertised_ = {steadied(advertised_.mid, now.mid, allocatable),
-                 steadied(advertised_.batch, now.batch, allocatable)};
+  advertised_ = {with_hysteresis(advertised_.mid, now.mid, allocatable),
+                 with_hysteresis(advertised_.batch, now.batch, allocatable)};
   NodeLoad load{.window = options_->interval * std::int64_t{kSamplesInWindow},
                 .pods = listed_pods(),
                 .reclaimed = advertised_};
   // Batch pods yield to all others, so their load must not keep another pod off the node.
   for (std::size_t i = 0; i < load.statistics.size(); ++i) {
     load.statistics[i] =
-        statistic_of(options_->tiers ? but_batch_ : node_, static_cast<Statistic>(i));
+        statistic_of(options_->tiers ? non_batch_ : node_, static_cast<Statistic>(i));
   }
   return load;
 }

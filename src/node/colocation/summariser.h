@@ -39,7 +39,7 @@ class Summariser {
 
   const ColocationOptions* options_;
   std::deque<Load> node_;
-  std::deque<Load> but_batch_;           // The node's load minus that of batch pods.
+  std::deque<Load> non_batch_;           // The node's load minus that of batch pods.
   std::map<std::string, Recent> pods_;   // By UID.
   std::map<std::string, PodPast> past_;  // By UID.
   Reclaimed advertised_;                 // The tiers' capacity in the last summary.

@@ -21,26 +21,26 @@ class TierEnforcer {
       : options_(&options), cgroups_(&cgroups), meter_(&meter) {}
 
   // Updates the cgroups, and returns the UIDs of the pods to evict. Call this every second.
-  std::vector<std::string> guard(const MeteredPods& pods, Load allocatable);
+  std::vector<std::string> enforce(const MeteredPods& pods, Load allocatable);
 
  private:
   // A running container of a mid-tier or batch pod.
-  struct Tenant {
+  struct TierContainer {
     const MeteredPod* pod = nullptr;
     const MeteredContainer* container = nullptr;
     std::string cgroup;
   };
 
-  void limit(const Tenant& tenant, std::optional<MilliCpu> share);
-  void throttle(std::span<const Tenant> batch, const Counters& node, Load allocatable);
-  std::vector<std::string> choose_victims(std::span<const Tenant> tenants,
+  void limit(const TierContainer& target, std::optional<MilliCpu> share);
+  void throttle(std::span<const TierContainer> batch, const Counters& node, Load allocatable);
+  std::vector<std::string> choose_victims(std::span<const TierContainer> containers,
                                           const NodeCounters& node);
 
   const ColocationOptions* options_;
   const Cgroups* cgroups_;
   PodMeter* meter_;
-  std::map<std::string, Counters> last_;       // The previous counters by cgroup; "" is the node.
-  std::map<std::string, Millis> named_since_;  // When each victim was first chosen, by UID.
+  std::map<std::string, Counters> last_;        // The previous counters by cgroup; "" is the node.
+  std::map<std::string, Millis> victim_since_;  // When each victim was first chosen, by UID.
   RecurringProblem problem_;
 };
 

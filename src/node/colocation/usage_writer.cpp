@@ -9,7 +9,7 @@
 
 namespace kerf {
 
-bool UsageWriter::is_news(const NodeLoad& load, Load allocatable) const {
+bool UsageWriter::has_changed_significantly(const NodeLoad& load, Load allocatable) const {
   const Load step = allocatable.percent(5, 5);
   const auto has_moved = [&](Statistic statistic) {
     const Load now = load.of(statistic);
@@ -25,12 +25,13 @@ bool UsageWriter::is_news(const NodeLoad& load, Load allocatable) const {
          has_moved(Statistic::kP95) || measured_gpu_pods(load) > measured_gpu_pods(*written_);
 }
 
-void UsageWriter::offer(const NodeLoad& load, Load allocatable, const std::string& node_uid) {
+void UsageWriter::write_if_due(const NodeLoad& load, Load allocatable,
+                               const std::string& node_uid) {
   const Millis passed = api_->now() - sent_at_;
-  if (is_busy_ || (failures_ > 0 && passed < backoff_after(failures_))) return;
+  if (is_in_flight_ || (failures_ > 0 && passed < backoff_after(failures_))) return;
   const bool is_urgent = !written_ || load.to_evict != written_->to_evict;
   if (!is_urgent && load.measured_at - written_->measured_at < kHeartbeat && passed < kHeartbeat &&
-      (passed < least_between_ || !is_news(load, allocatable))) {
+      (passed < min_interval_ || !has_changed_significantly(load, allocatable))) {
     return;
   }
   const JsonValue owner = {
@@ -41,12 +42,12 @@ void UsageWriter::offer(const NodeLoad& load, Load allocatable, const std::strin
        {"metadata", {{"name", load.name}, {"ownerReferences", JsonValue::array({owner})}}},
        {"status", JsonValue::parse(encode_node_usage(load))}});
   const std::string path(kNodeUsagesPath);
-  is_busy_ = true;
+  is_in_flight_ = true;
   sent_at_ = api_->now();
   api_->send(exists_ ? merge_patch(path + '/' + url_escape(load.name), std::move(body))
                      : json_request("POST", path, std::move(body)),
              [this, load](const HttpResponse& response) {
-               is_busy_ = false;
+               is_in_flight_ = false;
                written_ = response.ok() ? std::optional(load) : std::nullopt;
                const bool is_first_miss =
                    std::exchange(exists_, response.status != 404) && response.status == 404;

@@ -16,18 +16,18 @@ class UsageWriter {
   static constexpr Millis kHeartbeat{120'000};
 
   // `min_interval` is the least time between writes, unless the list of victims changes.
-  UsageWriter(Api& api, Millis least_between) : api_(&api), least_between_(least_between) {}
+  UsageWriter(Api& api, Millis min_interval) : api_(&api), min_interval_(min_interval) {}
 
   // Writes `load` if a write is due and none is in flight. The Node with `node_uid` becomes the
   // object's owner, so the object is deleted with it.
-  void offer(const NodeLoad& load, Load allocatable, const std::string& node_uid);
+  void write_if_due(const NodeLoad& load, Load allocatable, const std::string& node_uid);
 
  private:
-  bool is_news(const NodeLoad& load, Load allocatable) const;
+  bool has_changed_significantly(const NodeLoad& load, Load allocatable) const;
 
   Api* api_;
-  Millis least_between_;
-  bool is_busy_ = false;
+  Millis min_interval_;
+  bool is_in_flight_ = false;
   bool exists_ = true;  // False after a 404, which makes the next write create the object.
   int failures_ = 0;
   std::optional<NodeLoad> written_;

@@ -44,7 +44,7 @@ std::optional<std::int64_t> stalled_micros_in(const std::string& path) {
 }
 
 // Writes `text` unless the file already holds it. Returns false if the write fails.
-bool ensure(const std::string& path, const std::string& text) {
+bool write_if_different(const std::string& path, const std::string& text) {
   return trimmed(read_kernel_file(path)) == text || write_kernel_file(path, text);
 }
 
@@ -74,13 +74,13 @@ std::string Cgroups::folder(std::string_view controller, const std::string& cgro
 
 void Cgroups::find_pods_under(const std::string& cgroup, int depth,
                               std::map<std::string, std::string>& pods) const {
-  constexpr int kDeepest = 5;
+  constexpr int kMaxDepth = 5;
   for (const std::string& name : folders_in(folder("memory", cgroup))) {
     std::string path = fmt::format("{}/{}", cgroup, name);
-    const bool is_the_kubelets = path.find("kubepods") != std::string::npos;
-    if (const std::string uid = is_the_kubelets ? pod_uid_in(name) : ""; !uid.empty()) {
+    const bool is_under_kubepods = path.find("kubepods") != std::string::npos;
+    if (const std::string uid = is_under_kubepods ? pod_uid_in(name) : ""; !uid.empty()) {
       pods[uid] = std::move(path);
-    } else if (depth < kDeepest && (is_the_kubelets || depth == 0)) {
+    } else if (depth < kMaxDepth && (is_under_kubepods || depth == 0)) {
       // The kubelet's --cgroup-root may put kubepods one level down.
       find_pods_under(path, depth + 1, pods);
     }
@@ -156,16 +156,17 @@ bool Cgroups::limit_cpu(const std::string& cgroup, MilliCpu limit) const {
   const std::string quota =
       std::to_string(std::max<std::int64_t>(limit.count() * period / 1000, 1000));
   if (is_unified_) {
-    return ensure(base + "/cpu.max",
-                  fmt::format("{} {}", limit > MilliCpu() ? quota : "max", period));
+    return write_if_different(base + "/cpu.max",
+                              fmt::format("{} {}", limit > MilliCpu() ? quota : "max", period));
   }
-  return ensure(base + "/cpu.cfs_quota_us", limit > MilliCpu() ? quota : "-1");
+  return write_if_different(base + "/cpu.cfs_quota_us", limit > MilliCpu() ? quota : "-1");
 }
 
 bool Cgroups::limit_memory(const std::string& cgroup, Bytes limit) const {
   const std::int64_t page = sysconf(_SC_PAGESIZE);
-  return ensure(folder("memory", cgroup) + (is_unified_ ? "/memory.max" : "/memory.limit_in_bytes"),
-                std::to_string(std::max(limit.count() / page, std::int64_t{1}) * page));
+  return write_if_different(
+      folder("memory", cgroup) + (is_unified_ ? "/memory.max" : "/memory.limit_in_bytes"),
+      std::to_string(std::max(limit.count() / page, std::int64_t{1}) * page));
 }
 
 std::optional<NodeCounters> read_node(const std::string& proc) {

@@ -107,7 +107,7 @@ Failure History::set_aside(const std::string& why) {
 }
 
 // Returns the result of the statements run so far, and recovers from a corrupt or full database.
-Result<> History::outcome() {
+Result<> History::check_statements() {
   const auto fault = database_->take_fault();
   if (!fault) return {};
   ids_.clear();
@@ -139,14 +139,14 @@ Result<> History::open() {
   database.run("PRAGMA synchronous = NORMAL");
   database.run(fmt::format("PRAGMA wal_autocheckpoint = {}", kLogPages));
   database.run(fmt::format("PRAGMA journal_size_limit = {}", kLogPages * kPageBytes));
-  database.run(fmt::format("PRAGMA max_page_count = {}", most_bytes_ / kPageBytes));
+  database.run(fmt::format("PRAGMA max_page_count = {}", max_bytes_ / kPageBytes));
   if (version == 0) create_tables(database);
   std::string verdict = "ok";
   database.run("PRAGMA quick_check(1)", {},
                [&verdict](const Database::Row& row) { verdict = row.text(0); });
   if (verdict != "ok") return set_aside(printable(verdict));
   next_tick_ = database.number("SELECT max(tick) + 1 FROM ticks");
-  Result<> opened = outcome();
+  Result<> opened = check_statements();
   if (!opened) database_.reset();
   return opened;
 }
@@ -161,7 +161,7 @@ std::int64_t History::id_of(const Subject& subject) {
                                {subject.uid, subject.container});
 }
 
-void History::sum_up(std::int64_t period) {
+void History::summarise(std::int64_t period) {
   const Values ticks{period * kSamplesPerPeriod, (period + 1) * kSamplesPerPeriod};
   const std::int64_t time = database_->number(
       "SELECT time FROM ticks WHERE tick >= ? AND tick < ? ORDER BY tick LIMIT 1", ticks);
@@ -182,9 +182,9 @@ void History::sum_up(std::int64_t period) {
 }
 
 // Summarises the period that has just ended, and deletes the data that has expired.
-void History::sum_up_periods() {
+void History::finish_period() {
   const std::int64_t period = next_tick_ / kSamplesPerPeriod;
-  sum_up(period - 1);
+  summarise(period - 1);
   for (const char* table : {"samples", "ticks"}) {
     database_->run(fmt::format("DELETE FROM {} WHERE tick < ?", table),
                    {(period - kPeriodsInFull) * kSamplesPerPeriod});
@@ -201,13 +201,13 @@ void History::make_room() {
   const auto is_tight = [this] {
     const std::int64_t pages =
         database_->number("PRAGMA page_count") - database_->number("PRAGMA freelist_count");
-    return pages * kPageBytes * 10 > most_bytes_ * 9;
+    return pages * kPageBytes * 10 > max_bytes_ * 9;
   };
   // Delete the samples of finished periods first, since their summaries say more per byte.
-  const std::int64_t summed_up = next_tick_ / kSamplesPerPeriod * kSamplesPerPeriod;
+  const std::int64_t first_current_tick = next_tick_ / kSamplesPerPeriod * kSamplesPerPeriod;
   while (is_tight()) {
     database_->run("DELETE FROM samples WHERE tick = (SELECT min(tick) FROM samples) AND tick < ?",
-                   {summed_up});
+                   {first_current_tick});
     if (database_->number("SELECT changes()") > 0) continue;
     database_->run("DELETE FROM periods WHERE period = (SELECT min(period) FROM periods)");
     if (database_->number("SELECT changes()") > 0) continue;
@@ -219,7 +219,7 @@ void History::make_room() {
 Result<> History::add(Millis time_of_day, std::span<const std::pair<Subject, Sample>> samples) {
   KERF_TRY(open());
   database_->run("BEGIN");
-  if (next_tick_ > 0 && next_tick_ % kSamplesPerPeriod == 0) sum_up_periods();
+  if (next_tick_ > 0 && next_tick_ % kSamplesPerPeriod == 0) finish_period();
   make_room();
   database_->run(insert_into("ticks", 2), {next_tick_, time_of_day.count() / 1000});
   const std::string insert = insert_into("samples", 2 + Sample::kNames.size());
@@ -232,7 +232,7 @@ Result<> History::add(Millis time_of_day, std::span<const std::pair<Subject, Sam
     database_->run(insert, row);
   }
   database_->run("COMMIT");
-  KERF_TRY(outcome());
+  KERF_TRY(check_statements());
   ++next_tick_;
   return {};
 }
@@ -242,7 +242,7 @@ Result<> History::set_facts(const std::map<std::string, std::string>& facts) {
   database_->run("BEGIN");
   for (const auto& [key, value] : facts) database_->run(insert_into("facts", 2), {key, value});
   database_->run("COMMIT");
-  return outcome();
+  return check_statements();
 }
 
 Result<std::map<std::string, PodPast>> History::recent_past() {
@@ -275,7 +275,7 @@ Result<std::map<std::string, PodPast>> History::recent_past() {
       "FROM samples CROSS JOIN subjects ON id = subject WHERE tick >= ? AND container = '' GROUP "
       "BY subject",
       {period * kSamplesPerPeriod}, add_period);
-  KERF_TRY(outcome());
+  KERF_TRY(check_statements());
   return pasts;
 }
 

@@ -47,8 +47,8 @@ class History {
   static constexpr std::int64_t kPeriodsInADay = 24;
 
   // When the file nears `max_bytes`, the oldest data is deleted early.
-  History(std::string path, std::int64_t most_bytes)
-      : path_(std::move(path)), most_bytes_(most_bytes) {}
+  History(std::string path, std::int64_t max_bytes)
+      : path_(std::move(path)), max_bytes_(max_bytes) {}
 
   // Stores one tick's samples in a single transaction.
   Result<> add(Millis time_of_day, std::span<const std::pair<Subject, Sample>> samples);
@@ -59,15 +59,15 @@ class History {
 
  private:
   Result<> open();
-  Result<> outcome();
+  Result<> check_statements();
   Failure set_aside(const std::string& why);
   std::int64_t id_of(const Subject& subject);
-  void sum_up_periods();
-  void sum_up(std::int64_t period);
+  void finish_period();
+  void summarise(std::int64_t period);
   void make_room();
 
   std::string path_;
-  std::int64_t most_bytes_;
+  std::int64_t max_bytes_;
   std::unique_ptr<Database> database_;
   std::int64_t next_tick_ = 0;
   std::map<Subject, std::int64_t> ids_;

@@ -17,7 +17,7 @@ namespace kerf {
 const PerfRatio::Event PerfRatio::kCycles{PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES};
 const PerfRatio::Event PerfRatio::kInstructions{PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS};
 
-std::unique_ptr<PerfRatio> PerfRatio::open(Event above, Event below,
+std::unique_ptr<PerfRatio> PerfRatio::open(Event numerator, Event denominator,
                                            const std::string& cgroup_folder) {
   const int cgroup =
       cgroup_folder.empty() ? -1 : ::open(cgroup_folder.c_str(), O_RDONLY | O_CLOEXEC);
@@ -29,7 +29,7 @@ std::unique_ptr<PerfRatio> PerfRatio::open(Event above, Event below,
     // Events in one group are counted at the same times, so their ratio is right even when the
     // kernel multiplexes the hardware counters.
     int leader = -1;
-    for (const Event event : {above, below}) {
+    for (const Event event : {numerator, denominator}) {
       perf_event_attr attributes{
           .type = event.type, .size = sizeof(perf_event_attr), .config = event.config};
       const auto descriptor =

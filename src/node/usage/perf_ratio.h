@@ -22,7 +22,7 @@ class PerfRatio {
 
   // Starts counting for the cgroup in `cgroup_folder`, or for the whole node if that is empty.
   // Returns null if the counters are not available.
-  static std::unique_ptr<PerfRatio> open(Event above, Event below,
+  static std::unique_ptr<PerfRatio> open(Event numerator, Event denominator,
                                          const std::string& cgroup_folder);
 
   PerfRatio() = default;
