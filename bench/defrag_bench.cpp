@@ -1,5 +1,6 @@
-// The GPUs that a plan wins back with 5% of the pods, beside what a full repack would, once the
-// pods of a cluster have been replaced five times over. Fails if that is ever less than half.
+// Measures how many idle GPUs a defragmentation plan wins back by moving 5% of the pods, compared
+// with a full repack, after a cluster's pods have been replaced five times over. Fails if a plan
+// ever wins less than half of what the repack does.
 
 #include <algorithm>
 #include <cmath>
@@ -27,7 +28,8 @@ namespace {
 constexpr int kTurnovers = 5;
 constexpr std::size_t kPercentMoved = 5;
 
-// A cluster that is kept at a load, while random pods leave and others drawn from a list arrive.
+// A cluster that is kept at a given load while random pods exit and new ones, drawn from a list,
+// arrive.
 class Churn {
  public:
   Churn(const std::vector<Node>& nodes, const std::vector<Pod>& pods, const std::string& policy,
@@ -57,18 +59,22 @@ class Churn {
   const PlanningContext& planning() { return engine_.planning(); }
   std::size_t pods() const { return running_.size(); }
 
-  // A bound from linear programming, with no heed to nodes, CPU or memory: no repack does better.
+  // Returns an upper bound from linear programming, which ignores nodes, CPU and memory. No repack
+  // does better.
   std::int64_t idle_gpus_after_a_repack() const {
     PackingLp program;
     const std::size_t all = program.add_gpus(static_cast<double>(running_.size()));
     std::map<int, double> shares;
     std::int64_t idle = capacity_.count() / kWholeGpu.count();
     for (const auto& [id, gpu] : running_) {
-      gpu.is_share() ? void(shares[program.share_row(all, gpu.each.count())] += 1)
-                     : void(idle -= gpu.count);
+      if (gpu.is_share()) {
+        shares[program.share_row(all, gpu.each.count())] += 1;
+      } else {
+        idle -= gpu.count;
+      }
     }
     if (shares.empty()) return idle;
-    // How many times over those shares fit into that many GPUs.
+    // The program maximises how many copies of all the shares fit into one GPU per running pod.
     program.add_column(1, {shares.begin(), shares.end()});
     return idle - std::llround(static_cast<double>(running_.size()) / program.upper_bound());
   }
@@ -77,7 +83,7 @@ class Churn {
   void fill(int percent) {
     for (int refused = 0; allocated_ * 100 < capacity_ * percent && refused < 3;) {
       Pod pod = (*pods_)[random_.below(pods_->size())];
-      pod.constraints = traits_;
+      pod.constraints = constraints_;
       const PodId id(next_id_++);
       const GpuDemand gpu = pod.request.gpu;
       const bool is_placed = std::holds_alternative<action::Bind>(
@@ -91,7 +97,7 @@ class Churn {
   }
 
   const std::vector<Pod>* pods_;
-  Shared<PodConstraints> traits_{PodConstraints{
+  Shared<PodConstraints> constraints_{PodConstraints{
       .scheduling = Shared(SchedulingPolicy{.controller = {"ReplicaSet", "r"}, .movable = true})}};
   Random random_;
   Engine engine_;
@@ -128,11 +134,11 @@ bool meets_the_target(const std::vector<Node>& nodes, const std::vector<Pod>& po
 }  // namespace kerf
 
 int main(int argc, char** argv) {
-  kerf::InputExtras findings;
+  kerf::InputExtras extras;
   const auto nodes =
-      argc == 3 ? kerf::read_nodes(argv[1], findings) : kerf::bad_input("give NODES and PODS.");
+      argc == 3 ? kerf::read_nodes(argv[1], extras) : kerf::bad_input("give NODES and PODS.");
   const auto pods =
-      nodes.and_then([&](const auto& /*nodes*/) { return kerf::read_pods(argv[2], findings); });
+      nodes.and_then([&](const auto& /*nodes*/) { return kerf::read_pods(argv[2], extras); });
   if (!pods) fmt::print(stderr, "{}\n", pods.error().message);
   return pods && kerf::meets_the_target(*nodes, *pods) ? 0 : 1;
 }

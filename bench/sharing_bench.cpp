@@ -1,5 +1,6 @@
-// How long the engine takes to decide a gang of 1,024 pods, on 5,000 nodes with 1,000 queues and
-// 50,000 pods waiting. It is set up as the live scheduler is. Fails if a median is over 50 ms.
+// Measures how long the engine takes to schedule a gang of 1,024 pods, on 5,000 nodes with 1,000
+// queues and 50,000 waiting pods. The engine is configured as in the live scheduler. Fails if any
+// median reaches 50 ms.
 
 #include <algorithm>
 #include <chrono>
@@ -24,7 +25,7 @@ constexpr double kTargetMillis = 50;
 struct Case {
   const char* name;
   int gpus_each;
-  GangSpec rules;
+  GangSpec spec;
   const char* model = "";
   std::size_t binds = kGangSize;
   bool evicts = false;
@@ -34,7 +35,8 @@ class Bench {
  public:
   Bench() {
     for (int i = 0; i < kNodes; ++i) {
-      // The first fifth has T4s, all of them taken. Of the rest, the last zone is nearly idle.
+      // The first fifth of the nodes have T4s, which all get taken. The others have A100s, and
+      // their last zone stays nearly idle.
       events_.emplace_back(event::NodeChanged{
           {.name = fmt::format("node-{:04}", i),
            .cpu = MilliCpu(128'000),
@@ -47,7 +49,7 @@ class Bench {
     for (int i = 0; i < 8000; ++i) submit(i % kTeams, 1, "T4");
     for (int i = 0; i < 24 * kTeams; ++i) submit(i % kTeams, 1, "A100");
     step();
-    // Half wait for their queue's limit, and half for room.
+    // Half of the waiting pods are blocked by their queue's limit, and half by a lack of free GPUs.
     for (int i = 0; i < kWaiting; ++i) {
       submit(i % kTeams, 1 + (i / kTeams % 2), i % 2 == 0 ? "" : "T4");
     }
@@ -62,10 +64,10 @@ class Bench {
   double median_millis(const Case& one) {
     std::vector<double> times;
     for (int round = 0; round < (one.evicts ? 3 : kRounds); ++round) {
-      GangSpec rules = one.rules;
-      rules.minimum = kGangSize;
+      GangSpec spec = one.spec;
+      spec.minimum = kGangSize;
       const Shared<SchedulingPolicy> scheduling(SchedulingPolicy{
-          .gang = "gangs/g", .gang_spec = Shared(rules), .may_preempt = one.evicts});
+          .gang = "gangs/g", .gang_spec = Shared(spec), .may_preempt = one.evicts});
       const std::size_t first = next_id_;
       for (int i = 0; i < kGangSize; ++i) {
         add_pod(one.gpus_each, one.model,
@@ -136,7 +138,8 @@ class Bench {
     } while (!events_.empty() || engine_.next_step_at() == now_);
   }
 
-  // Refreshing the messages of all that wait is spread over many steps, and is not the gang's cost.
+  // Periodic refreshing of the waiting pods' messages is off: it is spread over many steps, and is
+  // not part of the gang's cost.
   Engine engine_{
       {.node_order = NodeOrder::kByName, .count_nodes = true, .refresh_after = std::nullopt}};
   Millis now_;

@@ -1,4 +1,5 @@
-// A small CUDA program that plays a tenant, for `kerf-agent check` and for trying a share in a pod.
+// kerf-probe is a small CUDA program that allocates memory and launches kernels on command.
+// `kerf-agent check` runs it to test the limits of a share, and users can run it in a pod.
 
 #include <algorithm>
 #include <array>
@@ -17,20 +18,29 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr const char* kUsage = R"(Usage: kerf-probe STEP...
-  info                  Print the GPU's UUID, its free and total MiB, and NVML's total
-  take MIB              Allocate that and keep it. Print CUDA's status: 0, or 2 for out of memory
-  fill MIB              In each way, allocate up to that and free it. Print the MiB and the status
-  work MILLIS LOOPS     Run kernels of so many loops for so long. Print the loops per microsecond
-  overlap MILLIS LOOPS  As work, but in four streams at once
-  pause MILLIS LOOPS    As work, but after each kernel wait for it, and then for 200 microseconds
-  launch COUNT          Launch so many empty kernels. Print the nanoseconds for each
-  sleep MILLIS
+
+Runs each step in order on the first GPU, and prints the results.
+
+Steps:
+  info                  Print the GPU's UUID, its free and total MiB, and NVML's total MiB
+  take MIB              Allocate MIB and keep it. Print CUDA's status: 0, or 2 for out of memory
+  fill MIB              For each way of allocating, allocate up to MIB and free it again.
+                        Print the MiB obtained and CUDA's status
+  work MILLIS LOOPS     Run kernels of LOOPS loops for MILLIS. Print the loops per microsecond
+  overlap MILLIS LOOPS  Like work, but in four streams at once
+  pause MILLIS LOOPS    Like work, but wait for each kernel, and then for 200 microseconds more
+  launch COUNT          Launch COUNT empty kernels. Print the nanoseconds per launch
+  sleep MILLIS          Wait, keeping any memory that was taken
+
+Examples:
+  kerf-probe info fill 10000   Find out how much memory this container can allocate
+  kerf-probe work 5000 100000  Measure the GPU's speed for five seconds
 )";
 
 void print_info(const Gpu& gpu) {
   cuda::Size free = 0;
   cuda::Size total = 0;
-  Gpu::insist(gpu.cuMemGetInfo_v2(&free, &total), "cuMemGetInfo");
+  Gpu::check(gpu.cuMemGetInfo_v2(&free, &total), "cuMemGetInfo");
   std::printf("info %s %zu %zu %zu\n", gpu.uuid().c_str(), free / kMebibyte, total / kMebibyte,
               gpu.total_by_nvml() / kMebibyte);
 }
@@ -43,7 +53,7 @@ void work(const Gpu& gpu, const std::string& step, std::chrono::milliseconds tim
   std::vector<cuda::Stream> streams(step == "overlap" ? 4 : 1);
   if (streams.size() > 1) {
     for (cuda::Stream& stream : streams) {
-      Gpu::insist(gpu.cuStreamCreate(&stream, cuda::kNonBlockingStream), "cuStreamCreate");
+      Gpu::check(gpu.cuStreamCreate(&stream, cuda::kNonBlockingStream), "cuStreamCreate");
     }
   }
   const cuda::Function kernel = gpu.load_kernel();
@@ -53,10 +63,10 @@ void work(const Gpu& gpu, const std::string& step, std::chrono::milliseconds tim
   while (Clock::now() < start + time) {
     for (const std::uint64_t goal = done + loops_between_waits; done < goal; done += loops) {
       const cuda::Stream stream = streams[done / loops % streams.size()];
-      Gpu::insist(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, &argument, nullptr),
-                  "cuLaunchKernel");
+      Gpu::check(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, &argument, nullptr),
+                 "cuLaunchKernel");
     }
-    Gpu::insist(gpu.cuCtxSynchronize(), "cuCtxSynchronize");
+    Gpu::check(gpu.cuCtxSynchronize(), "cuCtxSynchronize");
     if (pauses) std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   const std::chrono::duration<double, std::micro> taken = Clock::now() - start;
@@ -69,14 +79,15 @@ void launch(const Gpu& gpu, std::uint64_t count) {
   void* argument = &loops;
   const Clock::time_point start = Clock::now();
   for (std::uint64_t i = 0; i < count; ++i) {
-    Gpu::insist(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr),
-                "cuLaunchKernel");
+    Gpu::check(gpu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, &argument, nullptr),
+               "cuLaunchKernel");
   }
   const std::chrono::duration<double, std::nano> taken = Clock::now() - start;
   std::printf("launch %.1f\n", taken.count() / static_cast<double>(count));
 }
 
-// With no `gpu`, it only checks the words. Returns whether they make sense.
+// Runs the steps in `words`, and returns whether they are valid. If `gpu` is null, only validates
+// them.
 bool do_steps(char** words, const Gpu* gpu) {
   while (*words != nullptr) {
     const std::string_view step = *words++;

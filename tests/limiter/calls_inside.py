@@ -1,4 +1,4 @@
-"""Run by test_memory.py under the library, with 1024 MiB of the first GPU and none of the second.
+"""test_memory.py runs this under the library, with a 1024 MiB share of the first GPU only.
 
 ctypes finds each function with dlsym(). Every test must leave the account at zero.
 """
@@ -133,7 +133,7 @@ def test_a_captured_graph_counts_the_most_that_it_has_at_once():
     call("cuStreamBeginCapture_v2", 7, 0)
     for _ in range(5):
         address = made("cuMemAllocAsync", 600 * MIB, 7)
-        # Timing launches, on that stream or another, must not spoil the capture.
+        # Timing launches, on the capturing stream or another, must not invalidate the capture.
         launch(7), launch(8)
         call("cuMemFreeAsync", address, 7)
     graph = c_uint64()

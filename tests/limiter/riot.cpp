@@ -1,5 +1,6 @@
-// Allocates, frees, launches and forks at random in three threads, until it is killed. It is linked
-// to CUDA, and prints "overdrawn" if the GPU itself has ever run out.
+// A stress test that allocates, frees, launches and forks at random in three threads until it is
+// killed. It links to CUDA directly, and prints "overdrawn" if the GPU itself has ever run out of
+// memory.
 
 #include <array>
 #include <chrono>
@@ -66,7 +67,10 @@ Status take(std::uint64_t way, Size bytes, Undo& undo) {
 
 void fork_and_leak() {
   const pid_t child = fork();
-  if (child != 0) return void(waitpid(child, nullptr, 0));
+  if (child != 0) {
+    waitpid(child, nullptr, 0);
+    return;
+  }
   enter_context();
   Address address = 0;
   cuMemAlloc_v2(&address, 16 << 20);

@@ -52,11 +52,11 @@ function workloadView(report: Report, workload: string): HTMLElement[] {
   ];
 }
 
-/** Returns the function that draws it anew. */
+/** Shows the page, and returns a function that redraws it. */
 function showPage(beside: HTMLElement, view: () => HTMLElement[]): () => void {
   const main = element("main");
   const draw = (): void => main.replaceChildren(...view());
-  // A canvas does not follow the style sheet.
+  // A canvas does not pick up changes of the style sheet, so it must be redrawn.
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
   const credit = element("summary", "", "Plots are drawn with uPlot");
   document.body.append(

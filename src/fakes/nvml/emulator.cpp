@@ -9,35 +9,36 @@ namespace kerf {
 namespace {
 
 Emulator& the_emulator() {
-  static Emulator emulator;  // NVML's interface has no place for a context.
+  static Emulator emulator;  // NVML's functions have no context parameter.
   return emulator;
 }
 
 }  // namespace
 
 Emulator::Lock::Lock() : emulator_(&the_emulator()), lock_(emulator_->mutex_) {
-  emulator_->follow_file();
+  emulator_->reload_if_changed();
 }
 
-Result<> Emulator::play(const std::string& file) {
+Result<> Emulator::load(const std::string& file) {
   text_ = KERF_TRY(read_text_file(file));
   machine_ = KERF_TRY(parse_machine(text_, file));
   file_ = file;
   return {};
 }
 
-void Emulator::follow_file() {
-  if (!is_playing() || file_ == "-" || steady_now() < next_look_) return;
-  next_look_ = steady_now() + Millis(100);
+void Emulator::reload_if_changed() {
+  if (!is_loaded() || file_ == "-" || steady_now() < next_reload_) return;
+  next_reload_ = steady_now() + Millis(100);
   const auto text = read_text_file(file_);
   if (!text || text->empty() || *text == text_) return;
   text_ = *text;
   auto next = parse_machine(text_, file_);
   if (!next) {
-    return fmt::print(stderr, "emulator: keeping the last good file: {}\n", next.error().message);
+    fmt::print(stderr, "emulator: keeping the last good file: {}\n", next.error().message);
+    return;
   }
 
-  // An Xid happens when it is added to the end of its GPU's list.
+  // Each Xid that was appended to a GPU's list causes one event.
   for (const EmulatedGpu& gpu : next->gpus) {
     if (!listened_to_.contains(gpu.device.uuid)) continue;
     const nvml::Handle handle = handle_of(gpu.device.uuid);

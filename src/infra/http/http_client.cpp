@@ -19,7 +19,7 @@ struct HttpClient::State {
     std::function<void(std::string_view)> on_line;
     Callback on_done;
     std::unique_ptr<CurlTransfer> transfer;  // Null if the request was never sent.
-    std::optional<HttpResponse> response;    // Set once it has ended.
+    std::optional<HttpResponse> response;    // Set once the request has ended.
   };
 
   CallId start(HttpRequest request, Callback on_done) {
@@ -29,8 +29,8 @@ struct HttpClient::State {
   }
 
   CallId add(Pending request) {
-    pending.emplace(++last_ticket, std::make_shared<Pending>(std::move(request)));
-    return last_ticket;
+    pending.emplace(++last_call_id, std::make_shared<Pending>(std::move(request)));
+    return last_call_id;
   }
 
   // libcurl ignores a handle that has been removed already.
@@ -45,7 +45,8 @@ struct HttpClient::State {
     pending.erase(entry);
   }
 
-  // Returns whether a request has timed out with no answer at all.
+  // Stores the responses of finished transfers. Returns whether any request timed out without
+  // receiving a status.
   bool note_outcomes() {
     bool has_timed_out = false;
     int left = 0;
@@ -63,8 +64,12 @@ struct HttpClient::State {
 
   void check_connections(bool has_timed_out) {
     const auto has_ended = [](const auto& entry) { return entry.second->response.has_value(); };
-    // Nothing is lost with the connections, and the caller may not poll long enough for a ping.
-    if (has_timed_out && std::ranges::all_of(pending, has_ended)) return replace_connections();
+    // With nothing in flight, replacing the connections costs nothing, and the caller may not poll
+    // for long enough to see a ping answered.
+    if (has_timed_out && std::ranges::all_of(pending, has_ended)) {
+      replace_connections();
+      return;
+    }
     if (has_timed_out) silence.suspect();
     int ping_port = 0;
     if (const auto entry = pending.find(ping); entry != pending.end()) {
@@ -76,11 +81,14 @@ struct HttpClient::State {
     for (const auto& [call_id, request] : pending) {
       CurlTransfer* transfer = request->transfer.get();
       if (transfer != nullptr && transfer->local_port() != 0) {
-        traffic[transfer->local_port()] |= transfer->take_news();
+        traffic[transfer->local_port()] |= transfer->take_activity();
       }
     }
     const SilenceDetector::Verdict verdict = silence.judge(steady_now(), traffic, ping_port);
-    if (verdict.is_dead) return replace_connections();
+    if (verdict.is_dead) {
+      replace_connections();
+      return;
+    }
     for (const int port : verdict.untestable) end_streams_on(port);
     if (verdict.send_ping) send_ping();
   }
@@ -91,7 +99,7 @@ struct HttpClient::State {
     ping = start({.method = "OPTIONS", .path = "*", .timeout = Millis()},
                  [](const HttpResponse& /*response*/) {});
     int running = 0;
-    curl_multi_perform(multi, &running);  // Its time runs from now, so it has to go now.
+    curl_multi_perform(multi, &running);  // Send it at once: its timeout has started.
   }
 
   void end_streams_on(int port) {
@@ -137,9 +145,9 @@ struct HttpClient::State {
   CURLM* multi = nullptr;
   // Shared, so that a request outlives a callback that cancels it.
   std::map<CallId, std::shared_ptr<Pending>> pending;
-  CallId last_ticket = 0;
+  CallId last_call_id = 0;
   SilenceDetector silence;
-  CallId ping = 0;  // The latest.
+  CallId ping = 0;  // The most recent ping.
 };
 
 HttpClient::HttpClient(HttpEndpoint endpoint) : state_(std::make_unique<State>()) {
@@ -171,14 +179,15 @@ void HttpClient::set_client_certificate(std::string certificate_pem, std::string
 
 void HttpClient::cancel(CallId call_id) { state_->forget(call_id); }
 
-void HttpClient::poll(Millis patience) {
+void HttpClient::poll(Millis timeout) {
   int running = 0;
-  curl_multi_poll(state_->multi, nullptr, 0, static_cast<int>(patience.count()), nullptr);
+  curl_multi_poll(state_->multi, nullptr, 0, static_cast<int>(timeout.count()), nullptr);
   curl_multi_perform(state_->multi, &running);
   state_->check_connections(state_->note_outcomes());
-  // A copy, as callbacks change the map.
-  for (const auto& [call_id, request] : std::map(state_->pending))
+  // Iterate over a copy, because callbacks change the map.
+  for (const auto& [call_id, request] : std::map(state_->pending)) {
     state_->deliver(call_id, *request);
+  }
 }
 
 std::string url_unescape(const std::string& text) {

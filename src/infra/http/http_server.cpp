@@ -26,9 +26,10 @@ using asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 
 constexpr std::size_t kMaxConnections = 256;
-constexpr std::chrono::seconds kTimeForARequest{10};
-// Longer than the API server keeps an idle connection, so that it is never cut off in mid-request.
-constexpr std::chrono::seconds kTimeWhenIdle{100};
+constexpr std::chrono::seconds kRequestTimeout{10};
+// Longer than the API server keeps an idle connection, so that this side never closes a connection
+// just as the API server sends a request on it.
+constexpr std::chrono::seconds kIdleTimeout{100};
 
 using TlsStream = asio::ssl::stream<tcp::socket>;
 
@@ -37,7 +38,7 @@ struct Service {
   std::size_t max_body_bytes = 0;
 };
 
-// It lives for as long as an operation on it is under way.
+// One client connection. Its pending asynchronous operations keep it alive.
 template <typename Stream>
 class Connection : public std::enable_shared_from_this<Connection<Stream>> {
  public:
@@ -49,18 +50,18 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
 
   void start() {
     if constexpr (std::is_same_v<Stream, TlsStream>) {
-      allow(kTimeForARequest);
+      set_deadline(kRequestTimeout);
       stream_.async_handshake(TlsStream::server,
                               [self = this->shared_from_this()](ErrorCode error) {
-                                if (!error) self->read(kTimeForARequest);
+                                if (!error) self->read(kRequestTimeout);
                               });
     } else {
-      read(kTimeForARequest);
+      read(kRequestTimeout);
     }
   }
 
  private:
-  void allow(std::chrono::seconds time) {
+  void set_deadline(std::chrono::seconds time) {
     deadline_.expires_after(time);
     deadline_.async_wait([weak = this->weak_from_this()](ErrorCode cancelled) {
       if (const auto self = weak.lock(); self && !cancelled) self->stream_.lowest_layer().close();
@@ -68,7 +69,7 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
   }
 
   void read(std::chrono::seconds time) {
-    allow(time);
+    set_deadline(time);
     parser_.emplace().body_limit(service_->max_body_bytes);
     http::async_read(stream_, buffer_, *parser_,
                      [self = this->shared_from_this()](ErrorCode error, std::size_t /*bytes*/) {
@@ -91,7 +92,7 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
   }
 
   void write(TextReply reply, bool keep_alive) {
-    allow(kTimeForARequest);
+    set_deadline(kRequestTimeout);
     response_ = {};
     response_.result(reply.status);
     response_.set(http::field::content_type, std::string(reply.type));
@@ -101,7 +102,7 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
     response_.prepare_payload();
     http::async_write(stream_, response_,
                       [self = this->shared_from_this()](ErrorCode error, std::size_t /*bytes*/) {
-                        if (!error && self->response_.keep_alive()) self->read(kTimeWhenIdle);
+                        if (!error && self->response_.keep_alive()) self->read(kIdleTimeout);
                       });
   }
 
@@ -124,12 +125,12 @@ class HttpServer::Listener {
   Listener& operator=(const Listener&) = delete;
   ~Listener() { context_.stop(); }
 
-  // Throws, as Asio does.
+  // Starts the server's thread. Throws on failure, as Asio does.
   void listen(const std::string& host, const std::string& port) {
     const tcp::endpoint endpoint = resolve(host, port);
     acceptor_.open(endpoint.protocol());
     acceptor_.set_option(tcp::acceptor::reuse_address(true));
-    // The unspecified IPv6 address then takes IPv4 too, whatever the system's default is.
+    // Makes the unspecified IPv6 address accept IPv4 too, whatever the system's default is.
     if (endpoint.address().is_v6()) acceptor_.set_option(asio::ip::v6_only(false));
     acceptor_.bind(endpoint);
     acceptor_.listen();
@@ -140,7 +141,7 @@ class HttpServer::Listener {
 
   unsigned port() const { return port_; }
 
-  // Throws too.
+  // Throws if the certificate or the key is invalid.
   void set_certificate(const std::string& chain_pem, const std::string& key_pem) {
     auto tls = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
     SSL_CTX_set_min_proto_version(tls->native_handle(), TLS1_2_VERSION);
@@ -148,7 +149,7 @@ class HttpServer::Listener {
     tls->use_private_key(asio::buffer(key_pem), asio::ssl::context::pem);
     tls->use_certificate_chain(asio::buffer(chain_pem));
     if (SSL_CTX_check_private_key(tls->native_handle()) != 1) {
-      throw std::runtime_error("the key is not the certificate's");
+      throw std::runtime_error("the key does not match the certificate");
     }
     const std::scoped_lock lock(mutex_);
     tls_ = std::move(tls);
@@ -162,9 +163,9 @@ class HttpServer::Listener {
   }
 
   bool has_ipv6() {
-    tcp::acceptor dry_run(context_);
+    tcp::acceptor probe(context_);
     ErrorCode error;
-    return !dry_run.open(tcp::v6(), error) && !dry_run.bind({tcp::v6(), 0}, error);
+    return !probe.open(tcp::v6(), error) && !probe.bind({tcp::v6(), 0}, error);
   }
 
   void serve(tcp::socket socket) {
@@ -181,11 +182,11 @@ class HttpServer::Listener {
 
   void accept() {
     acceptor_.async_accept([this](ErrorCode error, tcp::socket socket) {
-      // Each connection holds the service, which therefore counts them.
+      // Each connection holds a reference to the service, so the use count limits the connections.
       if (!error && std::cmp_less_equal(service_.use_count(), kMaxConnections)) {
         serve(std::move(socket));
       }
-      // An error such as "too many open files" would otherwise spin.
+      // Pause after an error, or one such as "too many open files" would make this loop spin.
       pause_.expires_after(std::chrono::milliseconds(error ? 100 : 0));
       pause_.async_wait([this](ErrorCode /*error*/) { accept(); });
     });
@@ -241,7 +242,7 @@ Result<> HttpServer::set_certificate(const std::string& chain_pem, const std::st
   try {
     listener_->set_certificate(chain_pem, key_pem);
   } catch (const std::runtime_error& error) {
-    return bad_input("not a certificate and its key, both as PEM: {}", error.what());
+    return bad_input("expected a certificate and its key, both in PEM format: {}", error.what());
   }
   return {};
 }

@@ -1,5 +1,6 @@
-// The memory of graphs. The driver takes it at a launch, when refusing would be too late for a
-// program to do without. So it is charged from when a graph is made ready to run.
+// Intercepts the calls that instantiate and destroy graphs. The driver allocates a graph's memory
+// at launch, which is too late for a program to recover from a refusal. The memory is therefore
+// charged when the graph is instantiated.
 
 #include <algorithm>
 
@@ -11,18 +12,19 @@ using namespace limit;
 
 namespace {
 
-// The most that a graph has at once, going by the order of its nodes.
-class GraphNeeds {
+// The peak memory that a graph needs on each device, if its nodes run in the order in which the
+// driver lists them.
+class GraphPeakMemory {
  public:
-  explicit GraphNeeds(Graph graph) { add(graph); }
+  explicit GraphPeakMemory(Graph graph) { add(graph); }
 
-  std::uint64_t on(Device device) const { return most_[static_cast<std::size_t>(device)]; }
+  std::uint64_t on(Device device) const { return peak_[static_cast<std::size_t>(device)]; }
 
  private:
   void add(Graph graph) {
     Size count = 0;
     if (!ok(driver().cuGraphGetNodes(graph, nullptr, &count)) || count == 0) return;
-    auto* nodes = static_cast<GraphNode*>(zeroed(count * sizeof(void*)));
+    auto* nodes = static_cast<GraphNode*>(allocate_zeroed(count * sizeof(void*)));
     if (ok(driver().cuGraphGetNodes(graph, nodes, &count))) {
       for (Size i = 0; i < count; ++i) add(nodes[i]);
     }
@@ -39,16 +41,16 @@ class GraphNeeds {
     }
     if (type == kFreeNode && ok(driver().cuGraphMemFreeNodeGetParams(node, &allocation.address))) {
       if (const auto freed = live_.take(allocation.address)) {
-        now_[position_of(*freed)] -= freed->bytes;
+        current_[position_of(*freed)] -= freed->bytes;
       }
     }
     if (type != kAllocationNode || !ok(driver().cuGraphMemAllocNodeGetParams(node, &allocation))) {
       return;
     }
     const std::size_t device = position_of(allocation);
-    if (allocation.pool.location.type != kOnDevice || device >= now_.size()) return;
+    if (allocation.pool.location.type != kOnDevice || device >= current_.size()) return;
     if (live_.find(allocation.address) == nullptr) live_.put(allocation.address, allocation);
-    most_[device] = std::max(most_[device], now_[device] += allocation.bytes);
+    peak_[device] = std::max(peak_[device], current_[device] += allocation.bytes);
   }
 
   static std::size_t position_of(const AllocationNode& node) {
@@ -56,27 +58,29 @@ class GraphNeeds {
   }
 
   Table<AllocationNode> live_;
-  std::array<std::uint64_t, Tenant::kMostDevices> now_{};
-  std::array<std::uint64_t, Tenant::kMostDevices> most_{};
+  std::array<std::uint64_t, Tenant::kMaxDevices> current_{};
+  std::array<std::uint64_t, Tenant::kMaxDevices> peak_{};
 };
 
-// Handles are addresses, whose highest byte is free.
+// Combines a graph and a device into one key. A handle is an address, so its highest byte is
+// unused.
 std::uint64_t graph_key(GraphExec exec, Device device) {
   return key_of(exec) ^ static_cast<std::uint64_t>(device) << 56;
 }
 
 template <typename Instantiate>
-Status instantiated(GraphExec* exec, Graph graph, Instantiate instantiate) {
+Status charge_and_instantiate(GraphExec* exec, Graph graph, Instantiate instantiate) {
   Tenant& tenant = Tenant::get();
   Holdings& holdings = tenant.holdings();
-  const GraphNeeds needs(graph);
-  std::array<Holding, Tenant::kMostDevices> taken;
+  const GraphPeakMemory needs(graph);
+  std::array<Holding, Tenant::kMaxDevices> taken;
   Status status = Status::kSuccess;
-  for (Device device = 0; device < Tenant::kMostDevices && ok(status); ++device) {
+  for (Device device = 0; device < Tenant::kMaxDevices && ok(status); ++device) {
     Account* account = needs.on(device) > 0 ? tenant.account_of(device) : nullptr;
     if (account == nullptr) continue;
-    const Holding holding{account, needs.on(device),
-                          &holdings.cache_like({Cache::Kind::kGraphs, nullptr, device, account})};
+    const Holding holding{
+        account, needs.on(device),
+        &holdings.find_or_add_cache({Cache::Kind::kGraphs, nullptr, device, account})};
     if (holdings.charge(holding)) {
       taken[static_cast<std::size_t>(device)] = holding;
     } else {
@@ -86,8 +90,11 @@ Status instantiated(GraphExec* exec, Graph graph, Instantiate instantiate) {
   if (ok(status)) status = instantiate();
   for (const Holding& one : taken) {
     if (one.account == nullptr) continue;
-    ok(status) ? holdings.put(Holdings::Kind::kGraph, graph_key(*exec, one.cache->device), one)
-               : holdings.refund(one);
+    if (ok(status)) {
+      holdings.put(Holdings::Kind::kGraph, graph_key(*exec, one.cache->device), one);
+    } else {
+      holdings.refund(one);
+    }
   }
   return status;
 }
@@ -95,34 +102,34 @@ Status instantiated(GraphExec* exec, Graph graph, Instantiate instantiate) {
 }  // namespace
 
 Status cuGraphInstantiate(GraphExec* exec, Graph graph, GraphNode* node, char* log, Size size) {
-  return instantiated(exec, graph,
-                      [&] { return driver().cuGraphInstantiate(exec, graph, node, log, size); });
+  return charge_and_instantiate(
+      exec, graph, [&] { return driver().cuGraphInstantiate(exec, graph, node, log, size); });
 }
 
 Status cuGraphInstantiate_v2(GraphExec* exec, Graph graph, GraphNode* node, char* log, Size size) {
-  return instantiated(exec, graph,
-                      [&] { return driver().cuGraphInstantiate_v2(exec, graph, node, log, size); });
+  return charge_and_instantiate(
+      exec, graph, [&] { return driver().cuGraphInstantiate_v2(exec, graph, node, log, size); });
 }
 
 Status cuGraphInstantiateWithFlags(GraphExec* exec, Graph graph, std::uint64_t flags) {
-  return instantiated(exec, graph,
-                      [&] { return driver().cuGraphInstantiateWithFlags(exec, graph, flags); });
+  return charge_and_instantiate(
+      exec, graph, [&] { return driver().cuGraphInstantiateWithFlags(exec, graph, flags); });
 }
 
 Status cuGraphInstantiateWithParams(GraphExec* exec, Graph graph, void* more) {
-  return instantiated(exec, graph,
-                      [&] { return driver().cuGraphInstantiateWithParams(exec, graph, more); });
+  return charge_and_instantiate(
+      exec, graph, [&] { return driver().cuGraphInstantiateWithParams(exec, graph, more); });
 }
 
 Status cuGraphInstantiateWithParams_ptsz(GraphExec* exec, Graph graph, void* more) {
-  return instantiated(
+  return charge_and_instantiate(
       exec, graph, [&] { return driver().cuGraphInstantiateWithParams_ptsz(exec, graph, more); });
 }
 
-// What the driver still keeps for it stays charged, as part of the cache.
+// Memory that the driver keeps after the graph is destroyed stays charged to the device's Cache.
 Status cuGraphExecDestroy(GraphExec exec) {
   Holdings& holdings = Tenant::get().holdings();
-  for (Device device = 0; device < Tenant::kMostDevices; ++device) {
+  for (Device device = 0; device < Tenant::kMaxDevices; ++device) {
     if (const auto holding = holdings.take(Holdings::Kind::kGraph, graph_key(exec, device))) {
       holdings.refund(*holding);
     }

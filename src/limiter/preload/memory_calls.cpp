@@ -1,4 +1,5 @@
-// Plain, pitched, managed and virtual memory, and how much there is.
+// Intercepts the calls for plain, pitched, managed and virtual memory, and the calls that report
+// how much memory a GPU has.
 
 #include <algorithm>
 
@@ -10,7 +11,8 @@ using namespace limit;
 
 namespace {
 
-// The calls from before CUDA 3.2, with addresses of 32 bits, are not counted and so not allowed.
+// The 32-bit calls from before CUDA 3.2 are not accounted for, so they are refused on a limited
+// GPU.
 template <typename... Arguments>
 Status unless_limited(Status (*real)(Arguments...), Arguments... arguments) {
   return Tenant::get().current_account() != nullptr ? Status::kNotSupported : real(arguments...);
@@ -39,23 +41,23 @@ Status cuMemGetInfo_v2(Size* free, Size* total) {
 }
 
 Status cuMemAlloc_v2(Address* address, Size bytes) {
-  return charged(Holdings::Kind::kAddress, in_current_context(bytes), address,
-                 [&] { return driver().cuMemAlloc_v2(address, bytes); });
+  return charge_and_allocate(Holdings::Kind::kAddress, in_current_context(bytes), address,
+                             [&] { return driver().cuMemAlloc_v2(address, bytes); });
 }
 
 Status cuMemAllocManaged(Address* address, Size bytes, unsigned flags) {
-  return charged(Holdings::Kind::kAddress, in_current_context(bytes), address,
-                 [&] { return driver().cuMemAllocManaged(address, bytes, flags); });
+  return charge_and_allocate(Holdings::Kind::kAddress, in_current_context(bytes), address,
+                             [&] { return driver().cuMemAllocManaged(address, bytes, flags); });
 }
 
 Status cuMemAllocPitch_v2(Address* address, Size* pitch, Size width, Size height,
                           unsigned element) {
-  // The driver chooses the pitch, so this is a guess that is put right afterwards.
+  // The driver chooses the pitch, so charge for a guess and correct the charge afterwards.
   constexpr Size kUsualPitch = 512;
   const Size guess =
       saturating_product((width / kUsualPitch) + (width % kUsualPitch != 0 ? 1 : 0), kUsualPitch);
   Holding holding = in_current_context(saturating_product(guess, height));
-  const Status status = charged(Holdings::Kind::kAddress, holding, address, [&] {
+  const Status status = charge_and_allocate(Holdings::Kind::kAddress, holding, address, [&] {
     return driver().cuMemAllocPitch_v2(address, pitch, width, height, element);
   });
   if (!ok(status) || holding.account == nullptr || *pitch == guess) return status;
@@ -64,15 +66,15 @@ Status cuMemAllocPitch_v2(Address* address, Size* pitch, Size width, Size height
   if (const auto guessed = holdings.take(Holdings::Kind::kAddress, *address)) {
     holdings.refund(*guessed);
   }
-  const Status again =
-      charged(Holdings::Kind::kAddress, holding, address, [] { return Status::kSuccess; });
+  const Status again = charge_and_allocate(Holdings::Kind::kAddress, holding, address,
+                                           [] { return Status::kSuccess; });
   if (!ok(again)) driver().cuMemFree_v2(*address);
   return again;
 }
 
 Status cuMemFree_v2(Address address) {
-  return refunded(Holdings::Kind::kAddress, address,
-                  [&] { return driver().cuMemFree_v2(address); });
+  return free_and_refund(Holdings::Kind::kAddress, address,
+                         [&] { return driver().cuMemFree_v2(address); });
 }
 
 Status cuMemAlloc(unsigned* address, unsigned bytes) {
@@ -92,18 +94,19 @@ Status cuArray3DCreate(Array* array, const void* shape) {
   return unless_limited(driver().cuArray3DCreate, array, shape);
 }
 
-// A block lasts until its handle is released as often as it was given, and its mappings are gone.
+// A block stays charged until every handle to it is released and every mapping of it is gone.
 Status cuMemCreate(Block* block, Size bytes, const BlockProperties* properties,
                    std::uint64_t flags) {
   const bool is_on_a_gpu = properties != nullptr && properties->location.type == kOnDevice;
   const Holding holding{is_on_a_gpu ? Tenant::get().account_of(properties->location.id) : nullptr,
                         bytes};
-  return charged(Holdings::Kind::kBlock, holding, block,
-                 [&] { return driver().cuMemCreate(block, bytes, properties, flags); });
+  return charge_and_allocate(Holdings::Kind::kBlock, holding, block,
+                             [&] { return driver().cuMemCreate(block, bytes, properties, flags); });
 }
 
 Status cuMemRelease(Block block) {
-  return refunded(Holdings::Kind::kBlock, block, [&] { return driver().cuMemRelease(block); });
+  return free_and_refund(Holdings::Kind::kBlock, block,
+                         [&] { return driver().cuMemRelease(block); });
 }
 
 Status cuMemRetainAllocationHandle(Block* block, void* address) {

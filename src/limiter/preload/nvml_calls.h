@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-// The two functions by which NVML tells of a GPU's memory.
+// The two NVML functions that report a GPU's memory. The library intercepts them to report the
+// share's memory instead.
 namespace kerf::limit {
 
 inline constexpr const char* kNvmlLibrary = "libnvidia-ml.so.1";
@@ -21,8 +22,8 @@ struct NvmlMemory2 {
   std::uint64_t used;
 };
 
-#ifndef NVML_API_VERSION  // A test compares the above with NVIDIA's header, which declares these
-                          // too.
+// A test compares the structs above with NVIDIA's header, which also declares these functions.
+#ifndef NVML_API_VERSION
 extern "C" [[gnu::visibility("default")]] int nvmlDeviceGetMemoryInfo(void* gpu,
                                                                       NvmlMemory* memory);
 extern "C" [[gnu::visibility("default")]] int nvmlDeviceGetMemoryInfo_v2(void* gpu,

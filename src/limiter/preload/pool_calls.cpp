@@ -1,4 +1,5 @@
-// Memory from pools, and the moments at which a pool may shrink.
+// Intercepts the calls for stream-ordered memory pools, and the calls after which a pool may have
+// shrunk.
 
 #include "limiter/preload/charging.h"
 
@@ -8,16 +9,16 @@ using namespace limit;
 
 namespace {
 
-// Null for one that is not on a limited GPU.
+// Returns null if the pool is not on a GPU whose memory is limited.
 Cache* cache_of(Pool pool) {
   Tenant& tenant = Tenant::get();
   if (Cache* known = tenant.holdings().find_pool(pool)) return known;
   Pool usual = nullptr;
-  for (Device device = 0; device < Tenant::kMostDevices; ++device) {
+  for (Device device = 0; device < Tenant::kMaxDevices; ++device) {
     Account* account = tenant.account_of(device);
     if (account != nullptr && ok(driver().cuDeviceGetDefaultMemPool(&usual, device)) &&
         usual == pool) {
-      return &tenant.holdings().cache_like({Cache::Kind::kPool, pool, device, account});
+      return &tenant.holdings().find_or_add_cache({Cache::Kind::kPool, pool, device, account});
     }
   }
   return nullptr;
@@ -25,31 +26,32 @@ Cache* cache_of(Pool pool) {
 
 Pool pool_of(Stream stream) {
   Device device = 0;
-  // Only newer drivers tell a stream's device.
+  // Only newer drivers can report a stream's device.
   if (!ok(driver().cuStreamGetDevice(stream, &device))) driver().cuCtxGetDevice(&device);
   Pool pool = nullptr;
   if (Tenant::get().account_of(device) != nullptr) driver().cuDeviceGetMemPool(&pool, device);
   return pool;
 }
 
-// Without a `pool`, from the stream's.
+// Charges for an allocation from `pool`, or from the stream's pool if `pool` is null.
 template <typename Allocate>
 Status from_pool(Address* address, Size bytes, Pool pool, Stream stream, Allocate allocate) {
-  // It is charged with its graph.
+  // A captured allocation is charged when its graph is instantiated.
   if (is_capturing(stream)) return allocate();
   if (pool == nullptr) pool = pool_of(stream);
   Cache* cache = pool != nullptr ? cache_of(pool) : nullptr;
   if (cache == nullptr) return allocate();
-  const Status status =
-      charged(Holdings::Kind::kAddress, {cache->account, bytes, cache}, address, allocate);
-  if (!ok(status) || bytes == 0 || Tenant::get().holdings().settle(*cache)) return status;
-  // A pool grows in large steps, and also when what it has is in pieces.
+  const Status status = charge_and_allocate(Holdings::Kind::kAddress,
+                                            {cache->account, bytes, cache}, address, allocate);
+  if (!ok(status) || bytes == 0 || Tenant::get().holdings().sync_cache(*cache)) return status;
+  // The pool has grown beyond the limit. A pool grows in large steps, and also when its free memory
+  // is fragmented.
   cuMemFreeAsync(*address, stream);
   return Status::kOutOfMemory;
 }
 
-Status then_settle(Status status) {
-  Tenant::get().holdings().settle_caches();
+Status then_sync_caches(Status status) {
+  Tenant::get().holdings().sync_caches();
   return status;
 }
 
@@ -77,19 +79,19 @@ Status cuMemAllocFromPoolAsync_ptsz(Address* address, Size bytes, Pool pool, Str
 }
 
 Status cuMemFreeAsync(Address address, Stream stream) {
-  return refunded(Holdings::Kind::kAddress, address,
-                  [&] { return driver().cuMemFreeAsync(address, stream); });
+  return free_and_refund(Holdings::Kind::kAddress, address,
+                         [&] { return driver().cuMemFreeAsync(address, stream); });
 }
 
 Status cuMemFreeAsync_ptsz(Address address, Stream stream) {
-  return refunded(Holdings::Kind::kAddress, address,
-                  [&] { return driver().cuMemFreeAsync_ptsz(address, stream); });
+  return free_and_refund(Holdings::Kind::kAddress, address,
+                         [&] { return driver().cuMemFreeAsync_ptsz(address, stream); });
 }
 
 Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
   const Status status = driver().cuMemPoolCreate(pool, properties);
   if (!ok(status)) return status;
-  // A pool of managed memory need not say where.
+  // A pool of managed memory need not name a device, and is then charged to the current one.
   Device device = properties->location.id;
   if (properties->type != kPinned && properties->location.type != kOnDevice) {
     driver().cuCtxGetDevice(&device);
@@ -97,7 +99,7 @@ Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
     return status;
   }
   if (Account* account = Tenant::get().account_of(device)) {
-    Tenant::get().holdings().cache_like({Cache::Kind::kPool, *pool, device, account});
+    Tenant::get().holdings().find_or_add_cache({Cache::Kind::kPool, *pool, device, account});
   }
   return status;
 }
@@ -105,21 +107,23 @@ Status cuMemPoolCreate(Pool* pool, const PoolProperties* properties) {
 Status cuMemPoolDestroy(Pool pool) { return Tenant::get().holdings().destroy_pool(pool); }
 
 Status cuMemPoolTrimTo(Pool pool, Size bytes) {
-  return then_settle(driver().cuMemPoolTrimTo(pool, bytes));
+  return then_sync_caches(driver().cuMemPoolTrimTo(pool, bytes));
 }
 Status cuDeviceGraphMemTrim(Device device) {
-  return then_settle(driver().cuDeviceGraphMemTrim(device));
+  return then_sync_caches(driver().cuDeviceGraphMemTrim(device));
 }
-Status cuCtxSynchronize() { return then_settle(driver().cuCtxSynchronize()); }
+Status cuCtxSynchronize() { return then_sync_caches(driver().cuCtxSynchronize()); }
 Status cuCtxSynchronize_v2(Context context) {
-  return then_settle(driver().cuCtxSynchronize_v2(context));
+  return then_sync_caches(driver().cuCtxSynchronize_v2(context));
 }
-Status cuEventSynchronize(Event event) { return then_settle(driver().cuEventSynchronize(event)); }
+Status cuEventSynchronize(Event event) {
+  return then_sync_caches(driver().cuEventSynchronize(event));
+}
 Status cuStreamSynchronize(Stream stream) {
-  return then_settle(driver().cuStreamSynchronize(stream));
+  return then_sync_caches(driver().cuStreamSynchronize(stream));
 }
 Status cuStreamSynchronize_ptsz(Stream stream) {
-  return then_settle(driver().cuStreamSynchronize_ptsz(stream));
+  return then_sync_caches(driver().cuStreamSynchronize_ptsz(stream));
 }
 
 }  // namespace kerf::cuda

@@ -10,25 +10,28 @@
 #include <fmt/format.h>
 
 #include "base/file.h"
+#include "base/json_output.h"
 #include "k8s/json/json_text.h"
 #include "model/limits.h"
 
 namespace kerf {
 namespace {
 
-constexpr std::int64_t kThrottledFrom = 100;  // In thousandths of its periods.
+// A container is throttled from this many per 1,000 CFS periods.
+constexpr std::int64_t kThrottledFrom = 100;
 constexpr int kCalmSamples = 4;
-// Of the node's CPU: raised only up to the first, and all lowered past the second.
-constexpr int kRoomyPercent = 80;
-constexpr int kShortPercent = 90;
+// Limits are raised only while the node's CPU use is below kRaiseBelowPercent, and are all lowered
+// once it exceeds kLowerAbovePercent.
+constexpr int kRaiseBelowPercent = 80;
+constexpr int kLowerAbovePercent = 90;
 
 }  // namespace
 
-CpuBurst::CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int most_percent)
+CpuBurst::CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int max_percent)
     : api_(&api),
       cgroups_(&cgroups),
       state_path_(std::move(state_path)),
-      most_percent_(most_percent) {
+      max_percent_(max_percent) {
   if (is_there(state_path_)) load();
 }
 
@@ -46,44 +49,44 @@ void CpuBurst::load() {
     }
     if (!root->take_problem()) return;
   }
-  is_state_foreign_ = true;
-  log::warn("resizing no pod: cannot read {}, which has their own limits", state_path_);
+  is_state_unreadable_ = true;
+  log::warn("CPU burst is off: cannot read {}, which holds the original CPU limits", state_path_);
 }
 
 bool CpuBurst::save() {
-  std::vector<std::string> entries;
-  entries.reserve(bursts_.size());
+  JsonValue containers = JsonValue::object();
   for (const auto& [key, burst] : bursts_) {
-    entries.push_back(fmt::format(R"({}:{{"base":{},"seen":{},"asked":{}}})", json_string(key),
-                                  burst.base.count(), burst.seen.count(), burst.asked.count()));
+    containers[key] = {
+        {"base", burst.base.count()}, {"seen", burst.seen.count()}, {"asked", burst.asked.count()}};
   }
-  const OutputFile file{
-      state_path_, fmt::format(R"({{"version":1,"containers":{{{}}}}})", fmt::join(entries, ",")),
-      true};
-  if (file.contents == saved_ || (saved_.empty() && entries.empty())) return true;
+  const OutputFile file{state_path_, to_json_text({{"version", 1}, {"containers", containers}}),
+                        true};
+  if (file.contents == saved_ || (saved_.empty() && bursts_.empty())) return true;
   std::error_code ignored;
   std::filesystem::create_directories(std::filesystem::path(state_path_).parent_path(), ignored);
-  if (!saving_.check(write_files({&file, 1}), "raising no limit")) return false;
+  if (!saving_.check(write_files({&file, 1}), "no CPU limit can be raised")) return false;
   saved_ = file.contents;
   return true;
 }
 
+// Returns the limit that the container should have, and subtracts any raise from `room`.
 MilliCpu CpuBurst::limit_for(const MeteredPod& pod, const ContainerReading& reading, Burst& burst,
-                             Room& room) const {
+                             Headroom& room) const {
   const MilliCpu limit = reading.container->cpu_limit;
-  const MilliCpu most = Load{burst.base}.percent(std::max(most_percent_, 100), 0).cpu;
+  const MilliCpu max_limit = Load{burst.base}.percent(std::max(max_percent_, 100), 0).cpu;
   const Sample& sample = *reading.sample;
   burst.calm_samples = sample.load().cpu * 10 < burst.base * 8 ? burst.calm_samples + 1 : 0;
-  if (room.is_short || burst.calm_samples >= kCalmSamples || limit > most) return burst.base;
+  if (room.is_short || burst.calm_samples >= kCalmSamples || limit > max_limit) return burst.base;
   if (sample[Sample::kThrottled].value_or(0) < kThrottledFrom) return limit;
-  // Under the kubelet's static policy, these have CPUs of their own.
+  // Under the kubelet's static CPU policy, a Guaranteed container with whole cores has exclusive
+  // CPUs.
   const auto is_in_whole_cores = [&pod](MilliCpu cpu) {
     return pod.is_guaranteed && cpu.count() % 1000 == 0;
   };
   if (is_in_whole_cores(limit) && cgroups_->count_cpus(reading.cgroup) <= limit.count() / 1000) {
     return limit;
   }
-  MilliCpu more = std::min({MilliCpu(limit.count() / 2), most - limit, room.unused,
+  MilliCpu more = std::min({MilliCpu(limit.count() / 2), max_limit - limit, room.unused,
                             pod.is_guaranteed ? room.unrequested : room.unused});
   if (is_in_whole_cores(limit + more)) more -= MilliCpu(1);
   if (more * 20 < limit) return limit;
@@ -94,39 +97,42 @@ MilliCpu CpuBurst::limit_for(const MeteredPod& pod, const ContainerReading& read
 }
 
 void CpuBurst::resize(const MeteredPod& pod, const MeteredContainer& container, MilliCpu limit) {
-  const std::string amount = fmt::format(R"({{"cpu":"{}m"}})", limit.count());
+  const std::string cpu = fmt::format("{}m", limit.count());
+  JsonValue resized = {{"name", container.name}};
+  resized["resources"]["limits"]["cpu"] = cpu;
+  // A resize must not change the QoS class, so a Guaranteed pod's request follows its limit.
+  if (pod.is_guaranteed) resized["resources"]["requests"]["cpu"] = cpu;
+  JsonValue patch;
+  patch["metadata"]["uid"] = pod.uid;
+  patch["spec"]["containers"].push_back(std::move(resized));
   const std::string name = pod.name_space + '/' + pod.name;
-  // A resize may not change the class, so a Guaranteed pod's request follows its limit.
   api_->send(
       {"PATCH",
        path_in_namespace(pod.name_space, "pods", pod.name) + "/resize",
        {"Content-Type: application/strategic-merge-patch+json"},
-       fmt::format(
-           R"({{"metadata":{{"uid":{}}},"spec":{{"containers":[{{"name":{},"resources":{{"limits":{}{}}}}}]}}}})",
-           json_string(pod.uid), json_string(container.name), amount,
-           pod.is_guaranteed ? R"(,"requests":)" + amount : "")},
-      [this, name, limit](const HttpResponse& response) {
+       to_json_text(patch)},
+      [this, name, cpu](const HttpResponse& response) {
         if (!resizing_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
                              "cannot resize a pod")) {
           return;
         }
-        log::write(log::Level::kInfo, "resized a pod",
-                   {{"pod", name}, {"cpu", fmt::format("{}m", limit.count())}});
+        log::write(log::Level::kInfo, "resized a pod", {{"pod", name}, {"cpu", cpu}});
       });
 }
 
 void CpuBurst::act_on(const Readings& readings, Load allocatable) {
-  if (is_state_foreign_ || !readings.node) return;
+  if (is_state_unreadable_ || !readings.node) return;
   Load used = readings.node->load();
   Load requested;
   for (const auto& [pod, sample, containers] : readings.pods) {
     requested += pod->request;
     if (sample && pod->tier == Tier::kBatch) {
-      used = used.less(sample->load());  // It would give way.
+      used = used.less(sample->load());  // Batch pods would be throttled to make way.
     }
   }
-  Room room{allocatable.percent(kRoomyPercent, 0).cpu - used.cpu, allocatable.cpu - requested.cpu,
-            used.cpu > allocatable.percent(kShortPercent, 0).cpu};
+  Headroom room{allocatable.percent(kRaiseBelowPercent, 0).cpu - used.cpu,
+                allocatable.cpu - requested.cpu,
+                used.cpu > allocatable.percent(kLowerAbovePercent, 0).cpu};
   std::map<std::string, Burst> kept;
   std::vector<std::tuple<const MeteredPod*, const MeteredContainer*, MilliCpu>> resizes;
   for (const auto& [pod, sample, containers] : readings.pods) {

@@ -21,7 +21,7 @@ using Values = std::vector<Database::Value>;
 
 constexpr std::int64_t kVersion = 1;
 constexpr std::int64_t kPageBytes = 4096;
-// The write-ahead log is folded into the file when it reaches this.
+// The write-ahead log is checkpointed when it reaches this many pages.
 constexpr std::int64_t kLogPages = 256;
 constexpr std::array<std::string_view, 5> kSummaries = {"mean", "p50", "p95", "p99", "peak"};
 
@@ -62,9 +62,13 @@ void create_tables(Database& database) {
   database.run("COMMIT");
 }
 
-// In the order of kSummaries.
+// Appends the summaries of `values` to `row` in the order of kSummaries, or nulls if there are no
+// values.
 void append_summaries(std::vector<std::int64_t>& values, Values& row) {
-  if (values.empty()) return row.resize(row.size() + kSummaries.size());
+  if (values.empty()) {
+    row.resize(row.size() + kSummaries.size());
+    return;
+  }
   std::ranges::sort(values);
   row.insert(row.end(), {std::reduce(values.begin(), values.end()) / std::ssize(values),
                          percentile_of(values, 50), percentile_of(values, 95),
@@ -80,7 +84,9 @@ Result<std::string> read_history(const std::string& path, Read read) {
   const std::int64_t version = database.number("PRAGMA user_version");
   std::string text = version == kVersion ? read(database) : "";
   if (const auto fault = database.take_fault()) return bad_input("{}: {}.", path, fault->message);
-  if (version != kVersion) return bad_input("{}: it is no history of version {}.", path, kVersion);
+  if (version != kVersion) {
+    return bad_input("{}: the file is not a history of version {}.", path, kVersion);
+  }
   return text;
 }
 
@@ -91,7 +97,7 @@ Failure History::set_aside(const std::string& why) {
   for (int number = 1; aside.empty() || is_there(aside); ++number) {
     aside = fmt::format("{}.corrupt-{}", path_, number);
   }
-  // Before it is closed, which would fold the log into it.
+  // Rename before closing, because closing would checkpoint the log into the corrupt file.
   for (const char* suffix : {"", "-wal", "-shm"}) {
     std::error_code ignored;
     std::filesystem::rename(path_ + suffix, aside + suffix, ignored);
@@ -100,12 +106,13 @@ Failure History::set_aside(const std::string& why) {
   return failed("{} is corrupt ({}), and was set aside as {}.", path_, why, aside);
 }
 
-Result<> History::outcome() {
+// Returns the result of the statements run so far, and recovers from a corrupt or full database.
+Result<> History::check_statements() {
   const auto fault = database_->take_fault();
   if (!fault) return {};
   ids_.clear();
   if (fault->kind == Database::Fault::Kind::kCorrupt) return set_aside(fault->message);
-  // The pages that this frees are used again, so it goes on within the room that it has.
+  // SQLite reuses the pages that this frees, so the history can go on without more disk space.
   if (fault->kind == Database::Fault::Kind::kFull) {
     database_->run("DELETE FROM samples WHERE tick < min((SELECT min(tick) FROM samples) + 8, ?)",
                    {next_tick_ / kSamplesPerPeriod * kSamplesPerPeriod});
@@ -125,21 +132,21 @@ Result<> History::open() {
   if (version != kVersion &&
       (version != 0 || database.number("SELECT count(*) FROM sqlite_master") > 0)) {
     database_.reset();
-    return failed("{} is no history of version {}, and is left alone.", path_, kVersion);
+    return failed("{} is not a history of version {}, and is left alone.", path_, kVersion);
   }
   database.run(fmt::format("PRAGMA page_size = {}", kPageBytes));
   database.run("PRAGMA journal_mode = WAL");
   database.run("PRAGMA synchronous = NORMAL");
   database.run(fmt::format("PRAGMA wal_autocheckpoint = {}", kLogPages));
   database.run(fmt::format("PRAGMA journal_size_limit = {}", kLogPages * kPageBytes));
-  database.run(fmt::format("PRAGMA max_page_count = {}", most_bytes_ / kPageBytes));
+  database.run(fmt::format("PRAGMA max_page_count = {}", max_bytes_ / kPageBytes));
   if (version == 0) create_tables(database);
   std::string verdict = "ok";
   database.run("PRAGMA quick_check(1)", {},
                [&verdict](const Database::Row& row) { verdict = row.text(0); });
   if (verdict != "ok") return set_aside(printable(verdict));
   next_tick_ = database.number("SELECT max(tick) + 1 FROM ticks");
-  Result<> opened = outcome();
+  Result<> opened = check_statements();
   if (!opened) database_.reset();
   return opened;
 }
@@ -154,7 +161,7 @@ std::int64_t History::id_of(const Subject& subject) {
                                {subject.uid, subject.container});
 }
 
-void History::sum_up(std::int64_t period) {
+void History::summarise(std::int64_t period) {
   const Values ticks{period * kSamplesPerPeriod, (period + 1) * kSamplesPerPeriod};
   const std::int64_t time = database_->number(
       "SELECT time FROM ticks WHERE tick >= ? AND tick < ? ORDER BY tick LIMIT 1", ticks);
@@ -174,9 +181,10 @@ void History::sum_up(std::int64_t period) {
   }
 }
 
-void History::sum_up_periods() {
+// Summarises the period that has just ended, and deletes the data that has expired.
+void History::finish_period() {
   const std::int64_t period = next_tick_ / kSamplesPerPeriod;
-  sum_up(period - 1);
+  summarise(period - 1);
   for (const char* table : {"samples", "ticks"}) {
     database_->run(fmt::format("DELETE FROM {} WHERE tick < ?", table),
                    {(period - kPeriodsInFull) * kSamplesPerPeriod});
@@ -188,17 +196,18 @@ void History::sum_up_periods() {
   ids_.clear();
 }
 
+// Deletes the oldest data until the database is within 90% of its size limit.
 void History::make_room() {
   const auto is_tight = [this] {
     const std::int64_t pages =
         database_->number("PRAGMA page_count") - database_->number("PRAGMA freelist_count");
-    return pages * kPageBytes * 10 > most_bytes_ * 9;
+    return pages * kPageBytes * 10 > max_bytes_ * 9;
   };
-  // The samples of past periods go first, since their summaries tell more for their size.
-  const std::int64_t summed_up = next_tick_ / kSamplesPerPeriod * kSamplesPerPeriod;
+  // Delete the samples of finished periods first, since their summaries say more per byte.
+  const std::int64_t first_current_tick = next_tick_ / kSamplesPerPeriod * kSamplesPerPeriod;
   while (is_tight()) {
     database_->run("DELETE FROM samples WHERE tick = (SELECT min(tick) FROM samples) AND tick < ?",
-                   {summed_up});
+                   {first_current_tick});
     if (database_->number("SELECT changes()") > 0) continue;
     database_->run("DELETE FROM periods WHERE period = (SELECT min(period) FROM periods)");
     if (database_->number("SELECT changes()") > 0) continue;
@@ -210,7 +219,7 @@ void History::make_room() {
 Result<> History::add(Millis time_of_day, std::span<const std::pair<Subject, Sample>> samples) {
   KERF_TRY(open());
   database_->run("BEGIN");
-  if (next_tick_ > 0 && next_tick_ % kSamplesPerPeriod == 0) sum_up_periods();
+  if (next_tick_ > 0 && next_tick_ % kSamplesPerPeriod == 0) finish_period();
   make_room();
   database_->run(insert_into("ticks", 2), {next_tick_, time_of_day.count() / 1000});
   const std::string insert = insert_into("samples", 2 + Sample::kNames.size());
@@ -223,7 +232,7 @@ Result<> History::add(Millis time_of_day, std::span<const std::pair<Subject, Sam
     database_->run(insert, row);
   }
   database_->run("COMMIT");
-  KERF_TRY(outcome());
+  KERF_TRY(check_statements());
   ++next_tick_;
   return {};
 }
@@ -233,7 +242,7 @@ Result<> History::set_facts(const std::map<std::string, std::string>& facts) {
   database_->run("BEGIN");
   for (const auto& [key, value] : facts) database_->run(insert_into("facts", 2), {key, value});
   database_->run("COMMIT");
-  return outcome();
+  return check_statements();
 }
 
 Result<std::map<std::string, PodPast>> History::recent_past() {
@@ -252,7 +261,7 @@ Result<std::map<std::string, PodPast>> History::recent_past() {
     past.gpu.peak = std::max(past.gpu.peak, MilliGpu(number(6)));
     past.gpu.peak_memory = std::max(past.gpu.peak_memory, Bytes(1024 * number(7)));
   };
-  // A period is summed up as the first sample of the next is added.
+  // A period is summarised only when the first sample of the next period is added.
   const std::int64_t period = std::max<std::int64_t>(next_tick_ - 1, 0) / kSamplesPerPeriod;
   database_->run(
       "SELECT uid, samples, cpu_milli_peak, memory_kib_peak, gpu_samples, gpu_milli_mean, "
@@ -266,7 +275,7 @@ Result<std::map<std::string, PodPast>> History::recent_past() {
       "FROM samples CROSS JOIN subjects ON id = subject WHERE tick >= ? AND container = '' GROUP "
       "BY subject",
       {period * kSamplesPerPeriod}, add_period);
-  KERF_TRY(outcome());
+  KERF_TRY(check_statements());
   return pasts;
 }
 

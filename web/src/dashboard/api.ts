@@ -1,4 +1,6 @@
-/** A row of one of Kerf's tables. */
+// The types and the client of the dashboard's API, which src/controlplane/dashboard serves.
+
+/** A row of a table in a command's JSON output. */
 export type Row = Record<string, string | number | null>;
 
 export interface Answer {
@@ -45,7 +47,11 @@ export interface WaitingPod {
   why: string;
 }
 
-/** Texts are positions in the map's `names`. The tenants are pairs of a namespace and a share. */
+/**
+ * One GPU of the map. `model`, `rest` (the state of the unallocated part) and namespaces are
+ * indexes into the map's `names`. `tenants` is a flat list of pairs: a namespace, and its share in
+ * thousandths.
+ */
 export type MappedGpu = [model: number, rest: number, reserved: number, ...tenants: number[]];
 export type MappedNode = [name: string, gpus: MappedGpu[]];
 
@@ -96,6 +102,7 @@ export interface Explanation extends Answer {
   remedies?: { remedy: string }[];
 }
 
+/** An HTTP error response from the dashboard's server. */
 export class Refusal extends Error {
   constructor(
     readonly status: number,
@@ -105,7 +112,7 @@ export class Refusal extends Error {
   }
 }
 
-/** It is kept in memory only, so that no other page or later visitor finds it. */
+/** The bearer token is kept only in memory, so that no other page or later visitor can read it. */
 let token = "";
 
 export function useToken(given: string): void {

@@ -84,7 +84,7 @@ function askForAToken(why: string): void {
     "form",
     "",
     element("h1", "", "Sign in"),
-    element("p", "lead", `${why} kubectl create token ACCOUNT makes one.`),
+    element("p", "lead", `${why} To get a token, run kubectl create token ACCOUNT.`),
     element("label", "", "Token ", input),
     element("button", "", "Sign in"),
   );
@@ -120,7 +120,7 @@ async function refresh(): Promise<void> {
   );
 }
 
-/** A screen reader repeats it whenever it is set. */
+/** Sets the status only if it differs, because a screen reader announces it each time it is set. */
 function say(words: string): void {
   if (status.textContent !== words) status.textContent = words;
 }

@@ -14,7 +14,7 @@ interface Layout {
   tileWidth: number;
   tileHeight: number;
   perRow: number;
-  /** Room for the node's name. Zero where tiles are too small to have one. */
+  /** The height reserved for the node's name, or zero if tiles are too small to show one. */
   caption: number;
 }
 
@@ -22,7 +22,10 @@ function tenantsOf([, , , ...pairs]: MappedGpu): [namespace: number, milli: numb
   return pairs.flatMap((name, i) => (i % 2 ? [] : [[name, pairs[i + 1] ?? 0] as [number, number]]));
 }
 
-/** Every GPU as a square that fills from the bottom. It draws only the rows that are in view. */
+/**
+ * The map of the cluster, in which each GPU is a square that fills from the bottom. Only the rows
+ * in view are drawn.
+ */
 export class MapView {
   private readonly canvas = element("canvas");
   private readonly spacer = element("div", "", this.canvas);
@@ -55,7 +58,7 @@ export class MapView {
     this.arrange();
   }
 
-  /** The chosen node as it is now; or else the first. */
+  /** Returns the chosen node's latest data, or the first node if the chosen one is not shown. */
   current(): MappedNode | undefined {
     return this.shown.find(([name]) => name === this.chosen) ?? this.shown[0];
   }
@@ -77,7 +80,7 @@ export class MapView {
     const cell = size <= 24 ? 30 : size <= 120 ? 15 : size <= 600 ? 9 : 6;
     const caption = size <= 24 ? 18 : 0;
     const [columns, rows] = [Math.ceil(most / gpusPerColumn), Math.min(most, gpusPerColumn)];
-    // With names, a node is a row of GPUs; without, a column.
+    // With captions, a node is a row of GPUs; without them, it is a column.
     const tileWidth = caption
       ? Math.max(cell * rows, 120) + 16
       : cell * columns + Math.ceil(cell / 5);
@@ -109,7 +112,7 @@ export class MapView {
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = "12px system-ui, sans-serif";
     pen.fillStyle = pen.strokeStyle = colour("text");
-    // Setting a colour takes longer than filling a rectangle, so they are sorted by colour.
+    // Setting a colour is slower than filling a rectangle, so rectangles are grouped by colour.
     const boxes = new Map<string, Box[]>(stateNames.map((state) => [state, []]));
     const first = perRow * Math.floor(scrollTop / tileHeight);
     const last = perRow * Math.ceil((scrollTop + height) / tileHeight);
