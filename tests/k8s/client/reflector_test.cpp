@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "k8s/client/scripted_api.h"
+#include "support/scripted_api.h"
 
 namespace kerf::test {
 namespace {

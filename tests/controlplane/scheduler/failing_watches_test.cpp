@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "controlplane/scheduler/scheduler.h"
-#include "k8s/client/scripted_api.h"
 #include "k8s/json/json_text.h"
 #include "k8s/objects/object_kinds.h"
+#include "support/scripted_api.h"
 
 namespace kerf::test {
 namespace {
