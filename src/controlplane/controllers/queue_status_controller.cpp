@@ -21,7 +21,13 @@ nlohmann::json amounts_as_json(Quantities amounts) {
 
 }  // namespace
 
-void QueueStatusController::object_changed(const Json& object) {
+void QueueStatusController::watch(Informers& informers) {
+  informers.subscribe(
+      watched::kQueues, [this](const ObjectUpdate<Queue>& queue) { queue_changed(queue.json); },
+      [this](const std::string& name) { known_.erase(name); });
+}
+
+void QueueStatusController::queue_changed(const Json& object) {
   const Json metadata = object["metadata"];
   Known& known = known_[metadata["name"].text()];
   const std::string uid = metadata["uid"].text();

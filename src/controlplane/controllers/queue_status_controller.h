@@ -7,26 +7,27 @@
 #include <utility>
 
 #include "base/recurring_problem.h"
+#include "controlplane/controllers/controller.h"
 #include "k8s/client/write_queue.h"
-#include "k8s/json/json.h"
-#include "model/queue.h"
 
 namespace kerf {
 
-// Keeps the status of each Queue as the engine reports it.
-class QueueStatusController {
+// Writes the status of each Queue. The StatusReporter passes it the engine's reports.
+class QueueStatusController final : public Controller {
  public:
-  explicit QueueStatusController(Api& api) : api_(&api), queue_(api, 4) {}
+  explicit QueueStatusController(const ControllerContext& context)
+      : Controller({.writes = {"queues/status"}}), api_(context.api), queue_(*context.api, 4) {}
 
-  void object_changed(const Json& object);
-  void object_removed(const std::string& name) { known_.erase(name); }
+  void watch(Informers& informers) override;
+  void pump() override { queue_.pump(); }
 
-  // Returns whether that takes a write. One that fails is made up for by a later call.
+  // Queues a write of the status if `report` differs from the last one, and returns whether it did.
+  // A write that fails is not retried; the next call for that queue makes up for it.
   bool update(const QueueReport& report);
-  // Whether a write has failed since the last call.
-  bool take_failure() { return std::exchange(has_failed_, false); }
+  // Whether a write has failed since the last clear_failure().
+  bool has_failed() const { return has_failed_; }
+  void clear_failure() { has_failed_ = false; }
   bool is_busy() const { return queue_.unsent() + queue_.in_flight() > 0; }
-  void pump() { queue_.pump(); }
 
  private:
   struct Known {
@@ -37,6 +38,7 @@ class QueueStatusController {
     std::optional<QueueReport> written;
   };
 
+  void queue_changed(const Json& object);
   std::string status_of(const QueueReport& report, const Known& known) const;
 
   const Api* api_;

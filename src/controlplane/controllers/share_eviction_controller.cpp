@@ -6,22 +6,25 @@
 
 namespace kerf {
 
-ShareEvictionController::ShareEvictionController(Api& api, const ClusterView& view,
-                                                 EventRecorder& events)
-    : api_(&api),
-      view_(&view),
-      evictions_(api, events,
-                 {"EvictedOverShare", "Evicted because it has more GPU memory than its share.",
-                  std::bind_front(&ShareEvictionController::find_wanted, this)}) {}
+ShareEvictionController::ShareEvictionController(const ControllerContext& context)
+    : Controller({.writes = {"pods/eviction"}, .needs_whole_cluster = true}),
+      api_(context.api),
+      view_(context.view),
+      evictor_(*context.api, *context.events) {}
 
-void ShareEvictionController::node_changed(const Json& object) {
-  const std::string name = object["metadata"]["name"].text();
-  offenders_.erase(name);
-  if (auto uids = decode_share_offenders(object); !uids.empty()) offenders_[name] = std::move(uids);
-  object.take_problem();  // The view has told of it.
+void ShareEvictionController::watch(Informers& informers) {
+  informers.subscribe(watched::kNodes,
+                      std::bind_front(&ShareEvictionController::node_changed, this),
+                      [this](const std::string& name) { offenders_.erase(name); });
 }
 
-const ObjectRef* ShareEvictionController::find_wanted(const std::string& node,
+void ShareEvictionController::node_changed(const ObjectUpdate<Node>& node) {
+  std::vector<std::string> uids = decode_share_offenders(node.json);
+  offenders_.erase(node.value.name);
+  if (!uids.empty()) offenders_[node.value.name] = std::move(uids);
+}
+
+const ObjectRef* ShareEvictionController::find_victim(const std::string& node,
                                                       const std::string& uid) const {
   const auto named = offenders_.find(node);
   return named != offenders_.end() && std::ranges::count(named->second, uid) > 0
@@ -30,13 +33,19 @@ const ObjectRef* ShareEvictionController::find_wanted(const std::string& node,
 }
 
 void ShareEvictionController::pump() {
-  if (api_->now() >= next_look_) {
-    next_look_ = api_->now() + Millis(500);
+  if (api_->now() >= next_sync_) {
+    next_sync_ = api_->now() + Millis(500);
     for (const auto& [node, uids] : offenders_) {
-      for (const std::string& uid : uids) evictions_.evict(node, uid);
+      for (const std::string& uid : uids) {
+        if (evictor_.is_evicting(uid)) continue;
+        evictor_.evict(
+            {.find_pod = std::bind_front(&ShareEvictionController::find_victim, this, node, uid),
+             .reason = "EvictedOverShare",
+             .message = "Evicted because it has more GPU memory than its share."});
+      }
     }
   }
-  evictions_.pump();
+  evictor_.pump();
 }
 
 }  // namespace kerf

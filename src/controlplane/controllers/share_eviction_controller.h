@@ -4,29 +4,31 @@
 #include <string>
 #include <vector>
 
-#include "controlplane/controllers/agent_evictions.h"
+#include "controlplane/controllers/controller.h"
+#include "controlplane/controllers/evictor.h"
 
 namespace kerf {
 
-// Evicts the pods that an agent's watchdog names in its inventory, if they have GPUs on its node.
-class ShareEvictionController {
+// Evicts pods that use more GPU memory than their share. A node's agent has no right to evict, so
+// its watchdog names such pods in the node's inventory. An agent may only name pods that have GPUs
+// on its own node. A refused eviction is retried for as long as the agent names the pod.
+class ShareEvictionController final : public Controller {
  public:
-  ShareEvictionController(Api& api, const ClusterView& view, EventRecorder& events);
+  explicit ShareEvictionController(const ControllerContext& context);
 
-  void node_changed(const Json& object);
-  void node_removed(const std::string& name) { offenders_.erase(name); }
-
-  // Only the leader may call it, and only while it is current.
-  void pump();
+  void watch(Informers& informers) override;
+  void pump() override;
 
  private:
-  const ObjectRef* find_wanted(const std::string& node, const std::string& uid) const;
+  void node_changed(const ObjectUpdate<Node>& node);
+  // Returns the pod if the node's agent names it and may do so, and null otherwise.
+  const ObjectRef* find_victim(const std::string& node, const std::string& uid) const;
 
   const Api* api_;
   const ClusterView* view_;
-  std::map<std::string, std::vector<std::string>> offenders_;  // By node.
-  Millis next_look_;
-  AgentEvictions evictions_;
+  std::map<std::string, std::vector<std::string>> offenders_;  // Pod UIDs, by node.
+  Millis next_sync_;
+  Evictor evictor_;
 };
 
 }  // namespace kerf

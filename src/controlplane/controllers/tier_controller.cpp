@@ -43,30 +43,37 @@ void add_tier_use(const ResourceUse& use, Reclaimed& total) {
 
 }  // namespace
 
-TierController::TierController(Api& api, const ClusterView& view, EventRecorder& events,
-                               const Ledger& ledger)
-    : api_(&api),
-      view_(&view),
-      ledger_(&ledger),
-      patches_(api, 4),
-      evictions_(
-          api, events,
-          {"Reclaimed", "Evicted because its node needs back the memory that it had borrowed.",
-           std::bind_front(&TierController::find_wanted, this)}) {}
+TierController::TierController(const ControllerContext& context)
+    : Controller({.writes = {"nodes/status", "pods/eviction"},
+                  .needs_current = {KindId::kNodeUsages},
+                  .needs_whole_cluster = true,
+                  // The previous leader may have lowered a tier's capacity.
+                  .listed_on_takeover = {KindId::kNodes}}),
+      api_(context.api),
+      view_(context.view),
+      ledger_(context.ledger),
+      patches_(*context.api, 4),
+      evictor_(*context.api, *context.events) {}
 
-void TierController::node_changed(const Json& object) {
-  const Json metadata = object["metadata"];
-  nodes_[metadata["name"].text()].capacity.observe(read_reclaimed(object["status"]["allocatable"]),
-                                                   metadata["resourceVersion"].text(), api_->now());
-  object.take_problem();  // The view has told of it.
+void TierController::watch(Informers& informers) {
+  informers.subscribe(watched::kNodes, std::bind_front(&TierController::node_changed, this),
+                      [this](const std::string& name) { nodes_.erase(name); });
+  informers.subscribe(watched::kNodeUsages, std::bind_front(&TierController::usage_changed, this),
+                      [this](const std::string& name) { usages_.erase(name); });
 }
 
-void TierController::usage_changed(const Json& object) {
-  NodeLoad usage = decode_node_usage(object);
-  usage.measured_at = object.take_problem() ? Millis() : std::min(usage.measured_at, api_->now());
-  usage.pods = {};
-  const std::string name = usage.name;
-  usages_[name] = std::move(usage);
+void TierController::node_changed(const ObjectUpdate<Node>& node) {
+  nodes_[node.value.name].capacity.observe(read_reclaimed(node.json["status"]["allocatable"]),
+                                           node.json["metadata"]["resourceVersion"].text(),
+                                           api_->now());
+}
+
+void TierController::usage_changed(const ObjectUpdate<NodeLoad>& update) {
+  const NodeLoad& usage = update.value;
+  usages_[usage.name] = {
+      .measured_at = update.is_valid ? std::min(usage.measured_at, api_->now()) : Millis(),
+      .reclaimed = usage.reclaimed,
+      .to_evict = usage.to_evict};
 }
 
 const NodeLoad* TierController::fresh_usage_of(const std::string& node) const {
@@ -92,7 +99,7 @@ Reclaimed TierController::booked_on(const std::string& node) const {
   return total;
 }
 
-void TierController::limit_capacity(std::vector<Event>& events) {
+void TierController::adjust_events(std::vector<Event>& events) {
   const Millis now = api_->now();
   for (Event& event : events) {
     if (auto* changed = std::get_if<event::NodeChanged>(&event)) {
@@ -122,18 +129,14 @@ void TierController::pump() {
     next_look_ = api_->now() + kBetweenLooks;
     const bool may_patch = patches_.is_idle();
     for (auto& [name, node] : nodes_) {
-      const NodeLoad* usage = fresh_usage_of(name);
-      for (const std::string& uid :
-           usage != nullptr ? usage->to_evict : std::vector<std::string>()) {
-        evictions_.evict(name, uid);
-      }
+      evict_named_pods(name);
       if (!may_patch || api_->now() < node.next_write) continue;
       if (!node.capacity.is_out_of_step(measured_on(name))) continue;
       node.next_write = api_->now() + kBetweenPatchesOfANode;
       advertise(name);
     }
   }
-  evictions_.pump();
+  evictor_.pump();
   patches_.pump();
 }
 
@@ -166,7 +169,19 @@ void TierController::advertise(const std::string& node) {
   patches_.push({prepare, judge});
 }
 
-const ObjectRef* TierController::find_wanted(const std::string& node,
+void TierController::evict_named_pods(const std::string& node) {
+  const NodeLoad* usage = fresh_usage_of(node);
+  if (usage == nullptr) return;
+  for (const std::string& uid : usage->to_evict) {
+    if (evictor_.is_evicting(uid)) continue;
+    evictor_.evict(
+        {.find_pod = std::bind_front(&TierController::find_victim, this, node, uid),
+         .reason = "Reclaimed",
+         .message = "Evicted because its node needs back the memory that it had borrowed."});
+  }
+}
+
+const ObjectRef* TierController::find_victim(const std::string& node,
                                              const std::string& uid) const {
   const NodeLoad* usage = fresh_usage_of(node);
   return usage != nullptr && std::ranges::count(usage->to_evict, uid) > 0

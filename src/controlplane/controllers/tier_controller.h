@@ -6,34 +6,33 @@
 #include <vector>
 
 #include "base/recurring_problem.h"
-#include "controlplane/controllers/agent_evictions.h"
+#include "controlplane/controllers/controller.h"
+#include "controlplane/controllers/evictor.h"
 #include "controlplane/controllers/tier_capacity.h"
 
 namespace kerf {
 
-class Ledger;
-
-// Does for the agents what they lack the right to: it advertises each node's reclaimed capacity,
-// and evicts the tier pods that an agent names, if they are on its node.
+// Manages the mid and batch tiers, whose pods run on CPU and memory that other pods have requested
+// but do not use. Each node's agent measures that capacity and publishes it in a NodeUsage, but has
+// no right to act on it. So this controller advertises the capacity in the Node's status, and
+// evicts the tier pods that the agent names, provided that they are on the agent's own node.
 //
-// A node whose measurement is missing or stale gets none, which a dead agent could not see to.
-class TierController {
+// A node whose measurement is missing or stale gets no capacity, so a dead agent does no harm.
+class TierController final : public Controller {
  public:
-  TierController(Api& api, const ClusterView& view, EventRecorder& events, const Ledger& ledger);
+  explicit TierController(const ControllerContext& context);
 
-  void node_changed(const Json& object);
-  void node_removed(const std::string& name) { nodes_.erase(name); }
-  void usage_changed(const Json& object);
-  void usage_removed(const std::string& name) { usages_.erase(name); }
+  void watch(Informers& informers) override;
+  void pump() override;
 
-  // Gives the nodes in `events` the capacity that is safe to book in place of their allocatable,
-  // and adds events for other nodes on which that has changed. All events must pass through here.
-  void limit_capacity(std::vector<Event>& events);
+  // Replaces the tiers' allocatable of each node in `events` by the capacity that is safe to book,
+  // and adds events for the other nodes whose safe capacity has changed.
+  void adjust_events(std::vector<Event>& events) override;
 
-  // Only the leader may call it, and only while it is current.
-  void pump();
-  // Whether no write of capacity could still apply, which the next leader would not know of.
-  bool is_settled() const { return patches_.in_flight() == 0 && api_->now() >= in_doubt_until_; }
+  // Whether no write of capacity could still land, unknown to the next leader.
+  bool is_settled() const override {
+    return patches_.in_flight() == 0 && api_->now() >= in_doubt_until_;
+  }
 
  private:
   struct KeptNode {
@@ -42,11 +41,15 @@ class TierController {
     Millis next_write;
   };
 
+  void node_changed(const ObjectUpdate<Node>& node);
+  void usage_changed(const ObjectUpdate<NodeLoad>& update);
   const NodeLoad* fresh_usage_of(const std::string& node) const;
   Reclaimed measured_on(const std::string& node) const;
   Reclaimed booked_on(const std::string& node) const;
   void advertise(const std::string& node);
-  const ObjectRef* find_wanted(const std::string& node, const std::string& uid) const;
+  void evict_named_pods(const std::string& node);
+  // Returns the pod if the node's agent names it and may do so, and null otherwise.
+  const ObjectRef* find_victim(const std::string& node, const std::string& uid) const;
 
   Api* api_;
   const ClusterView* view_;
@@ -58,7 +61,7 @@ class TierController {
   Millis in_doubt_until_;
   RecurringProblem problem_;
   WriteQueue patches_;
-  AgentEvictions evictions_;
+  Evictor evictor_;
 };
 
 }  // namespace kerf

@@ -33,11 +33,21 @@ bool job_names_kerf(const Json& job) {
 
 }  // namespace
 
-void VolcanoGroupController::object_changed(const Json& object) {
+void VolcanoGroupController::watch(Informers& informers) {
+  informers.subscribe(
+      watched::kVolcanoGroups,
+      [this](const ObjectUpdate<PodGroup>& group) { group_changed(group.json); },
+      [this](const std::string& name) { pending_.erase(name); });
+}
+
+void VolcanoGroupController::group_changed(const Json& object) {
   const Json metadata = object["metadata"];
   const std::string name = namespace_of(object) + '/' + metadata["name"].text();
   const std::string phase = object["status"]["phase"].text();
-  if (!phase.empty() && phase != "Pending") return object_removed(name);
+  if (!phase.empty() && phase != "Pending") {
+    pending_.erase(name);
+    return;
+  }
   Pending& group = pending_[name];
   if (group.uid != metadata["uid"].text()) group = {metadata["uid"].text()};
   group.resource_version = metadata["resourceVersion"].text();

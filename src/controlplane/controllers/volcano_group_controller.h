@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
+#include "controlplane/controllers/controller.h"
 #include "k8s/client/write_queue.h"
-#include "k8s/json/json.h"
 
 namespace kerf {
 
@@ -13,17 +13,16 @@ namespace kerf {
 // set the phase of its Volcano PodGroup to Inqueue. Waiting pods hold nothing under Kerf, so it
 // sets that at once for every job whose pods will name Kerf. It leaves the other groups alone,
 // because Volcano's scheduler may run too, and Inqueue would take them past its queues.
-class VolcanoGroupController {
+class VolcanoGroupController final : public Controller {
  public:
   // `enqueues_all` is for a cluster without Volcano's scheduler, whose jobs still name it.
-  VolcanoGroupController(Api& api, bool enqueues_all)
-      : queue_(api, 4), enqueues_all_(enqueues_all) {}
+  VolcanoGroupController(const ControllerContext& context, bool enqueues_all)
+      : Controller({.writes = {"podgroups/status", "podgroups"}}),
+        queue_(*context.api, 4),
+        enqueues_all_(enqueues_all) {}
 
-  void object_changed(const Json& object);
-  void object_removed(const std::string& name) { pending_.erase(name); }
-
-  // Only the leader may call it.
-  void pump();
+  void watch(Informers& informers) override;
+  void pump() override;
 
  private:
   struct Pending {
@@ -35,6 +34,7 @@ class VolcanoGroupController {
     bool has_subresource = true;  // Older definitions have none for the status.
   };
 
+  void group_changed(const Json& object);
   // Null once that very group is no longer pending.
   Pending* find(const std::string& name, const std::string& uid);
   void look_up_job(const std::string& name, const std::string& uid);

@@ -40,7 +40,7 @@ class Scheduler::Parts {
 
   bool wind_down() {
     events_.pump();
-    const bool settled = driver_->save_for_the_last_time() && driver_->binder().is_settled();
+    const bool settled = driver_->wind_down() && driver_->binder().is_settled();
     if (election_) {
       // A standby may be about to win, but it has bound nothing.
       if (settled) election_->resign();
@@ -55,12 +55,12 @@ class Scheduler::Parts {
     Metrics page;
     const Millis elapsed = api_->now() - std::exchange(reported_at_, api_->now());
     metrics_.report(driver_->engine(), driver_->leads() ? elapsed : Millis(), page);
-    report_queues(driver_->queues(), page);
+    report_queues(driver_->reporter().queues(), page);
     page.gauge("kerf_leader", "1 on the replica that binds pods.", driver_->leads() ? 1 : 0);
     page.gauge("kerf_failing_watches", "Kinds of object that cannot be read just now.",
-               static_cast<double>(driver_->watches().failing_paths().size()));
+               static_cast<double>(driver_->informers().failing_kinds().size()));
     page.gauge("kerf_nodes_with_problems", "Nodes that are overbooked, or have too many devices.",
-               static_cast<double>(driver_->nodes_with_problems()));
+               static_cast<double>(driver_->reporter().nodes_with_problems()));
     page.gauge("kerf_unsent_binds", "Pods that have a place and wait for the API server.",
                static_cast<double>(driver_->binder().unsent()));
     page.gauge("kerf_unsent_events", "Events that wait to be written.",

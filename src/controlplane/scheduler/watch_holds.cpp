@@ -1,7 +1,7 @@
 #include "controlplane/scheduler/watch_holds.h"
 
 #include <algorithm>
-#include <string_view>
+#include <utility>
 
 namespace kerf {
 namespace {
@@ -14,40 +14,47 @@ bool selects_namespaces_by_label(const Affinity& affinity) {
          std::ranges::any_of(affinity.pod_anti_affinity, by_label);
 }
 
-// The reason with which `pod` waits while the collection at `path` cannot be read. Absent if it
-// does not need that collection.
-std::optional<Reason> need_of(const Pod& pod, std::string_view path, bool are_claims_in_use) {
+// Returns the reason with which `pod` waits while `kind` cannot be read, or nothing if the pod does
+// not need that kind.
+std::optional<Reason> reason_to_wait_for(const WatchedKind& kind, const Pod& pod,
+                                         bool are_claims_in_use) {
+  using enum WatchedKind::NeededBy;
   const PodConstraints& constraints = *pod.constraints;
-  if (path.starts_with("/apis/storage.k8s.io/") || path.starts_with("/api/v1/persistentvolume")) {
-    if (!constraints.volume_claims.empty() || !constraints.disks.empty())
-      return Reason::kVolumeNotReady;
-  } else if (path.starts_with("/apis/resource.k8s.io/")) {
-    // These two say which GPUs the claims of other pods hold.
-    const bool tells_of_gpus = path == kResourceClaimsPath || path.ends_with("/resourceslices");
-    if (!constraints.resource_claims.empty() ||
-        (tells_of_gpus && are_claims_in_use && !pod.request.gpu.is_none())) {
-      return Reason::kClaimNotReady;
-    }
-  } else if (path == "/api/v1/namespaces" && selects_namespaces_by_label(*constraints.affinity)) {
-    return Reason::kUnsupported;
+  const auto reason_if = [](bool is_needed, Reason reason) {
+    return is_needed ? std::optional(reason) : std::nullopt;
+  };
+  const bool has_claims = !constraints.resource_claims.empty();
+  switch (kind.needed_by) {
+    case kPodsWithVolumes:
+      return reason_if(!constraints.volume_claims.empty() || !constraints.disks.empty(),
+                       Reason::kVolumeNotReady);
+    case kPodsWithClaims:
+      return reason_if(has_claims, Reason::kClaimNotReady);
+    case kPodsWithClaimsOrGpus:
+      return reason_if(has_claims || (are_claims_in_use && !pod.request.gpu.is_none()),
+                       Reason::kClaimNotReady);
+    case kPodsThatSelectNamespaces:
+      return reason_if(selects_namespaces_by_label(*constraints.affinity), Reason::kUnsupported);
+    case kNoPod:
+      break;
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-void WatchHolds::set_unreadable(std::vector<std::string> paths) {
-  may_have_changed_ |= paths != unreadable_;
-  unreadable_ = std::move(paths);
+void WatchHolds::set_unreadable(std::vector<const WatchedKind*> kinds) {
+  may_have_changed_ |= kinds != unreadable_;
+  unreadable_ = std::move(kinds);
 }
 
 std::optional<Hold> WatchHolds::hold_for(const Pod& pod) const {
   if (pod.hold) return std::nullopt;
-  for (const std::string& path : unreadable_) {
-    if (const auto reason = need_of(pod, path, !pods_with_claims_.empty())) {
+  for (const WatchedKind* kind : unreadable_) {
+    if (const auto reason = reason_to_wait_for(*kind, pod, !pods_with_claims_.empty())) {
       return Hold{*reason, fmt::format("Kerf cannot read {} just now, and needs them to place this "
                                        "pod. The scheduler's log says why.",
-                                       path.substr(path.rfind('/') + 1))};
+                                       kind->path.substr(kind->path.rfind('/') + 1))};
     }
   }
   return std::nullopt;

@@ -18,8 +18,8 @@ namespace kerf {
 // Nor does a victim, since the Eviction API enforces its disruption budget.
 class WatchHolds {
  public:
-  // `paths` are those of the collections that cannot be read.
-  void set_unreadable(std::vector<std::string> paths);
+  // Replaces the set of kinds that cannot be read. The next apply() updates the holds.
+  void set_unreadable(std::vector<const WatchedKind*> kinds);
 
   // Puts holds on the pending pods in `events`, and adds an event for each other pending pod whose
   // hold has changed.
@@ -29,7 +29,7 @@ class WatchHolds {
   void note_claims(PodId id, bool has_claims);
   std::optional<Hold> hold_for(const Pod& pod) const;
 
-  std::vector<std::string> unreadable_;
+  std::vector<const WatchedKind*> unreadable_;
   // Every pending pod, with the message of the hold that it was given here, if any.
   absl::btree_map<PodId, std::string> pending_;
   absl::flat_hash_set<PodId> pods_with_claims_;

@@ -6,31 +6,13 @@
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/objects/claim_codec.h"
-#include "k8s/objects/node_codec.h"
-#include "k8s/objects/reservation_codec.h"
 
 namespace kerf {
+namespace {
 
-void ClusterView::node_changed(const Json& object) {
-  Node node = decode_live_node(object);
-  if (const auto problem = object.take_problem()) {
-    log::warn("placing nothing on node {}: {}", node.name, problem->message);
-    return node_removed(node.name);
-  }
-  has_agent_[node.name] |= node.holders.has_value();
-  add(event::NodeChanged{std::move(node)});
-}
-
-void ClusterView::node_removed(const std::string& name) {
-  has_agent_.erase(name);
-  add(event::NodeRemoved{name});
-}
-
-void ClusterView::pod_changed(const Json& object) {
-  PodObject pod = decode_pod(object);
-  if (const auto problem = object.take_problem()) {
-    pod.pod.hold = {Reason::kInvalid, problem->message};
-  } else if (pod.gated) {
+// Holds a pod that is gated, or that the webhook should have rewritten and did not.
+void hold_if_not_schedulable(PodObject& pod) {
+  if (pod.gated) {
     pod.pod.hold = hold_by_gates();
   } else if (const std::string* dialect =
                  pod.pod.constraints->scheduling->other_scheduler ? nullptr : pod.dialect()) {
@@ -41,18 +23,60 @@ void ClusterView::pod_changed(const Json& object) {
                     "pod again.",
                     *dialect)};
   }
-  note(std::move(pod));
 }
 
-void ClusterView::reservation_changed(const Json& object) {
-  PodObject reservation = decode_reservation(object);
-  if (const auto problem = object.take_problem()) {
-    reservation.pod.hold = {Reason::kInvalid, problem->message};
+}  // namespace
+
+ObjectRef ref_of(const PodObject& pod) {
+  return {pod.name_space(), pod.pod.name, pod.uid,
+          pod.is_a_reservation() ? pod.resource_version : ""};
+}
+
+void ClusterView::changed(const WatchedKind& kind, WatchedObject&& object) {
+  if (auto* pod = std::get_if<PodObject>(&object.value)) {
+    if (object.problem) {
+      pod->pod.hold = {Reason::kInvalid, object.problem->message};
+    } else if (kind.id == KindId::kPods) {
+      hold_if_not_schedulable(*pod);
+    }
+    pod_changed(std::move(*pod));
+  } else if (auto* node = std::get_if<Node>(&object.value)) {
+    node_changed(std::move(*node), object.problem);
+  } else if (object.problem) {
+    log::warn("ignoring {} {}: {}", kind.object_kind->kind, object.json["metadata"]["name"].text(),
+              object.problem->message);
+    add(event::ObjectRemoved{std::get<ClusterObject>(std::move(object.value))});
+  } else {
+    object_changed(kind, std::get<ClusterObject>(std::move(object.value)), object.json);
   }
-  note(std::move(reservation));
 }
 
-void ClusterView::note(PodObject pod) {
+void ClusterView::removed(const WatchedKind& kind, const std::string& key) {
+  if (kind.object_kind != nullptr) {
+    object_removed(*kind.object_kind, key);
+  } else if (kind.id == KindId::kNodes) {
+    node_removed(key);
+  } else {
+    pod_removed(key);
+  }
+}
+
+void ClusterView::node_changed(Node&& node, const std::optional<JsonProblem>& problem) {
+  if (problem) {
+    log::warn("placing nothing on node {}: {}", node.name, problem->message);
+    node_removed(node.name);
+    return;
+  }
+  has_agent_[node.name] |= node.holders.has_value();
+  add(event::NodeChanged{std::move(node)});
+}
+
+void ClusterView::node_removed(const std::string& name) {
+  has_agent_.erase(name);
+  add(event::NodeRemoved{name});
+}
+
+void ClusterView::pod_changed(PodObject&& pod) {
   const bool bound = !pod.node_name.empty();
   const auto known = pods_by_uid_.find(pod.uid);
   // A pod never loses its node, so this news is old.
@@ -68,8 +92,7 @@ void ClusterView::note(PodObject pod) {
   if (pod.pod.constraints->terminating) {
     refs_.erase(entry->second.id);
   } else {
-    refs_[entry->second.id] = {pod.name_space(), pod.pod.name, pod.uid,
-                               pod.is_a_reservation() ? pod.resource_version : ""};
+    refs_[entry->second.id] = ref_of(pod);
   }
   bound ? note_bound(entry->second, pod) : note_pending(entry->second.id, std::move(pod));
 }
@@ -149,30 +172,30 @@ void ClusterView::note_pending(PodId id, PodObject pod) {
   entry->second.object = std::move(pod);
 }
 
-void ClusterView::object_changed(const ObjectKind& kind, const Json& object) {
-  ClusterObject cluster_object = kind.decode(object);
-  if (const auto problem = object.take_problem()) {
-    log::warn("ignoring {} {}: {}", kind.kind, object["metadata"]["name"].text(), problem->message);
-    add(event::ObjectRemoved{std::move(cluster_object)});
-  } else if (auto* claim = std::get_if<ResourceClaim>(&cluster_object)) {
-    tell_of(claims_.put_watched(std::move(*claim), object));
-  } else if (auto* load = std::get_if<NodeLoad>(&cluster_object)) {
-    // A clock that is ahead must not keep it fresh.
+void ClusterView::object_changed(const WatchedKind& kind, ClusterObject&& object,
+                                 const Json& json) {
+  if (auto* claim = std::get_if<ResourceClaim>(&object)) {
+    tell_of(claims_.put_watched(std::move(*claim), json));
+    return;
+  }
+  if (auto* load = std::get_if<NodeLoad>(&object)) {
+    // A node whose clock is ahead must not keep its measurement from expiring.
     load->measured_at = std::min(load->measured_at, clock_->now());
     const Millis expiry = loads_expire_at_[load->name] = load->measured_at + kLoadExpiry;
-    expiry > clock_->now() ? add(event::ObjectChanged{std::move(cluster_object)})
-                           : add(event::ObjectRemoved{std::move(cluster_object)});
-  } else {
-    if (kind.path == kDeviceClassesPath) claims_.put_class(object);
-    if (kind.path == kResourceSlicesPath) claims_.put_slice(object);
-    warn_once(kind, object, kind.warning(object));
-    // Another system's quota has no status of Kerf's to say so in.
-    const auto* queue = std::get_if<Queue>(&cluster_object);
-    if (queue != nullptr && !queue->problem.empty() && kind.path != kQueuesPath) {
-      log::warn("{} {} is invalid: {}", kind.kind, queue->name, queue->problem);
+    if (expiry <= clock_->now()) {
+      add(event::ObjectRemoved{std::move(object)});
+      return;
     }
-    add(event::ObjectChanged{std::move(cluster_object)});
   }
+  if (std::holds_alternative<DeviceClass>(object)) claims_.put_class(json);
+  if (std::holds_alternative<ResourceSlice>(object)) claims_.put_slice(json);
+  warn_once(*kind.object_kind, json, kind.object_kind->warning(json));
+  // Kerf reports an invalid Queue in its status, but writes no status to another system's quota.
+  const auto* queue = std::get_if<Queue>(&object);
+  if (queue != nullptr && !queue->problem.empty() && !kind.is_kerfs_own) {
+    log::warn("{} {} is invalid: {}", kind.object_kind->kind, queue->name, queue->problem);
+  }
+  add(event::ObjectChanged{std::move(object)});
 }
 
 // Controllers rewrite an object's status often, and that is no reason to repeat a warning.
@@ -180,17 +203,18 @@ void ClusterView::warn_once(const ObjectKind& kind, const Json& object, std::str
   if (warning.empty()) return;
   std::string name = object["metadata"]["name"].text();
   if (object["metadata"]["namespace"].exists()) name.insert(0, namespace_of(object) + '/');
-  std::string& last = warnings_[{kind.path, name}];
+  std::string& last = warnings_[{&kind, name}];
   if (last != warning) log::warn("{} {}: {}", kind.kind, name, warning);
   last = std::move(warning);
 }
 
 void ClusterView::object_removed(const ObjectKind& kind, const std::string& name) {
-  warnings_.erase({kind.path, name});
-  if (kind.path == kResourceSlicesPath) claims_.erase_slice(name);
-  if (kind.path == kResourceClaimsPath) claims_.erase(name);
-  if (kind.path == kDeviceClassesPath) claims_.erase_class(name);
-  add(event::ObjectRemoved{kind.named(name)});
+  warnings_.erase({&kind, name});
+  ClusterObject object = kind.named(name);
+  if (std::holds_alternative<ResourceSlice>(object)) claims_.erase_slice(name);
+  if (std::holds_alternative<ResourceClaim>(object)) claims_.erase(name);
+  if (std::holds_alternative<DeviceClass>(object)) claims_.erase_class(name);
+  add(event::ObjectRemoved{std::move(object)});
 }
 
 void ClusterView::claim_written(const Json& object) {

@@ -11,9 +11,8 @@
 
 #include "k8s/client/api.h"
 #include "k8s/informers/claim_records.h"
+#include "k8s/informers/watched_kinds.h"
 #include "k8s/objects/kai_gpu_groups.h"
-#include "k8s/objects/object_kinds.h"
-#include "k8s/objects/pod_codec.h"
 #include "k8s/objects/unsupported_pods.h"
 #include "scheduler/framework/events.h"
 
@@ -35,6 +34,8 @@ struct ObjectRef {
   std::string resource_version;  // Of a reservation only.
 };
 
+ObjectRef ref_of(const PodObject& pod);
+
 // Turns what the API server says into the engine's events, and remembers the pods that are waiting
 // for Kerf.
 class ClusterView {
@@ -51,13 +52,9 @@ class ClusterView {
   explicit ClusterView(const Api& clock, Scope scope = Scope::kKerfsPods)
       : clock_(&clock), scope_(scope) {}
 
-  void node_changed(const Json& object);
-  void node_removed(const std::string& name);
-  void pod_changed(const Json& object);
-  void reservation_changed(const Json& object);
-  void pod_removed(const std::string& uid);  // Or a reservation.
-  void object_changed(const ObjectKind& kind, const Json& object);
-  void object_removed(const ObjectKind& kind, const std::string& name);
+  // Applies a new or changed object, and the deletion of one. `key` is as WatchedKind::by_uid says.
+  void changed(const WatchedKind& kind, WatchedObject&& object);
+  void removed(const WatchedKind& kind, const std::string& key);
   // Whether the cluster serves resource.k8s.io/v1.
   void set_claims_served(bool is_served);
 
@@ -87,8 +84,13 @@ class ClusterView {
     std::string tier_node;  // The same, if it is in a tier.
   };
 
+  void node_changed(Node&& node, const std::optional<JsonProblem>& problem);
+  void node_removed(const std::string& name);
+  void pod_removed(const std::string& uid);
+  void object_changed(const WatchedKind& kind, ClusterObject&& object, const Json& json);
+  void object_removed(const ObjectKind& kind, const std::string& name);
   void tell_of(const ClaimRecords::Record* claim);
-  void note(PodObject pod);
+  void pod_changed(PodObject&& pod);
   void note_bound(KnownPod& known, const PodObject& pod);
   void note_pending(PodId id, PodObject pod);
   void announce_pending(PodId id, Pod pod);
@@ -102,8 +104,8 @@ class ClusterView {
   ClaimRecords claims_;
   ClusterFeatures features_;
   KaiGpuGroups kai_groups_;  // By UID.
-  // The last warning that was logged for each object, by its collection's path and its name.
-  std::map<std::pair<std::string_view, std::string>, std::string> warnings_;
+  // The last warning that was logged for each object, by its kind and its name.
+  std::map<std::pair<const ObjectKind*, std::string>, std::string> warnings_;
   absl::flat_hash_map<std::string, KnownPod> pods_by_uid_;
   std::size_t ids_given_ = 0;
   absl::node_hash_map<PodId, PendingPod> pending_;

@@ -11,6 +11,7 @@
 namespace kerf {
 namespace {
 
+constexpr const char* kPriorityClassesPath = "/apis/scheduling.k8s.io/v1/priorityclasses";
 constexpr Millis kKeptIsFreshFor{10'000};
 
 }  // namespace
@@ -20,30 +21,30 @@ ClusterMirror::ClusterMirror(ApiClient& api, const std::string& scheduler)
       places_(scheduler.empty() ? std::vector<std::string>{"kerf-system/kerf-scheduler",
                                                            "kube-system/kerf-scheduler"}
                                 : std::vector{scheduler}),
-      view_(api, ClusterView::Scope::kEveryPod) {
-  for (Reflector::Options& options : collections_for(view_)) {
-    const bool is_needed = options.path == "/api/v1/pods" || options.path == "/api/v1/nodes";
-    follow(std::move(options), is_needed);
-  }
+      view_(api, ClusterView::Scope::kEveryPod),
+      informers_(
+          api, {.on_forbidden = [this](const WatchedKind& kind) { warn_of_forbidden(kind.path); }}),
+      priority_class_reflector_(api, priority_class_options()) {
+  for (const WatchedKind& kind : watched_kinds()) informers_.feed(kind, view_);
+  reflectors_ = informers_.reflectors();
+  reflectors_.push_back(&priority_class_reflector_);
+}
+
+Reflector::Options ClusterMirror::priority_class_options() {
   const auto put = [this](const Json& object) {
     const PriorityClass one = decode_priority_class(object);
     if (!object.take_problem()) priority_classes_[one.name] = one;
   };
-  follow({.path = "/apis/scheduling.k8s.io/v1/priorityclasses",
+  return {.path = kPriorityClassesPath,
           .on_change = put,
-          .on_remove = [this](const std::string& name) { priority_classes_.erase(name); }},
-         false);
+          .on_remove = [this](const std::string& name) { priority_classes_.erase(name); },
+          .on_forbidden = [this] { warn_of_forbidden(kPriorityClassesPath); }};
 }
 
-void ClusterMirror::follow(Reflector::Options options, bool is_needed) {
-  if (!is_needed) {
-    options.on_forbidden = [this, path = options.path] {
-      if (warned_of_.insert(path).second) {
-        warnings_.push_back("may not list " + path + ", so any there are left out.");
-      }
-    };
+void ClusterMirror::warn_of_forbidden(const std::string& path) {
+  if (warned_of_.insert(path).second) {
+    warnings_.push_back("may not list " + path + ", so any there are left out.");
   }
-  reflectors_.emplace_back(*api_, std::move(options));
 }
 
 bool ClusterMirror::is_current() const {
@@ -51,7 +52,7 @@ bool ClusterMirror::is_current() const {
 }
 
 void ClusterMirror::poll(Millis patience) {
-  for (Reflector& reflector : reflectors_) reflector.pump();
+  for (Reflector* reflector : reflectors_) reflector->pump();
   api_->poll(patience);
   for (Event& event : view_.take_events()) {
     observations_.apply(std::move(event));
@@ -60,18 +61,18 @@ void ClusterMirror::poll(Millis patience) {
 }
 
 Result<> ClusterMirror::catch_up() {
-  for (Reflector& reflector : reflectors_) reflector.set_quiet(true);
+  for (Reflector* reflector : reflectors_) reflector->set_quiet(true);
   while (!is_current()) {
     // Watching is not needed yet, and may not be allowed.
-    for (Reflector& reflector : reflectors_) {
-      if (reflector.failing_since() && !reflector.is_worth_waiting_for()) {
-        return failed("cannot read the cluster: {}", reflector.problem());
+    for (Reflector* reflector : reflectors_) {
+      if (reflector->failing_since() && !reflector->is_worth_waiting_for()) {
+        return failed("cannot read the cluster: {}", reflector->problem());
       }
-      if (!reflector.is_current()) reflector.pump();
+      if (!reflector->is_current()) reflector->pump();
     }
     api_->poll(Millis(100));
   }
-  for (Reflector& reflector : reflectors_) reflector.set_quiet(false);
+  for (Reflector* reflector : reflectors_) reflector->set_quiet(false);
   for (Event& event : view_.take_events()) observations_.apply(std::move(event));
   return {};
 }

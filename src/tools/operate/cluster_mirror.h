@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
 #include <map>
 #include <optional>
 #include <set>
@@ -10,7 +9,7 @@
 #include <vector>
 
 #include "k8s/client/api_client.h"
-#include "k8s/informers/collections.h"
+#include "k8s/informers/informers.h"
 #include "sim/trace/warnings.h"
 #include "tools/snapshot/snapshot.h"
 
@@ -39,7 +38,8 @@ class ClusterMirror {
   Warnings take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
-  void follow(Reflector::Options options, bool is_needed);
+  void warn_of_forbidden(const std::string& path);
+  Reflector::Options priority_class_options();
   // The data of one of the scheduler's ConfigMaps; empty if there is none.
   std::string fetch_kept(const std::string& place, const std::string& subject);
   void read_what_is_kept();
@@ -47,7 +47,9 @@ class ClusterMirror {
   ApiClient* api_;
   std::vector<std::string> places_;
   ClusterView view_;
-  std::list<Reflector> reflectors_;
+  Informers informers_;
+  Reflector priority_class_reflector_;  // The scheduler does not watch this kind.
+  std::vector<Reflector*> reflectors_;  // Those of the informers, and the one above.
   ObservedState observations_;
   std::map<std::string, PriorityClass> priority_classes_;
   Snapshot kept_;  // The settings, and what was learnt.

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "k8s/json/document_file.h"
-#include "support/results.h"
+#include "support/manual_api.h"
 #include "support/scheduler/claim_manifests.h"
+#include "support/scheduler/viewed_cluster.h"
 
 namespace kerf::test {
 namespace {
@@ -13,13 +13,15 @@ using testing::HasSubstr;
 
 // A ClaimBinder for the pod "p", whose claim is already allocated a device that is yet to be
 // attached. That is also what a new leader finds. The test plays the API server.
-class AwaitedDevice : public testing::Test, public Api {
+class AwaitedDevice : public testing::Test {
  protected:
+  AwaitedDevice() { api.time = Millis(90'000); }
+
   void start(const std::string& other_users = "") {
     other_users_ = other_users;
     show_claim("");
     bind();
-    ASSERT_THAT(sent, testing::ElementsAre(HasSubstr(R"("nominatedNodeName":"a")")));
+    ASSERT_THAT(api.bodies, testing::ElementsAre(HasSubstr(R"("nominatedNodeName":"a")")));
   }
 
   void deallocate() {
@@ -42,42 +44,29 @@ class AwaitedDevice : public testing::Test, public Api {
         "allocationTimestamp: '1970-01-01T00:01:00Z', devices: {{results: [{{request: r, {2}, "
         "bindingConditions: [Attached, Linked], bindingFailureConditions: [Jammed]}}]}}}}",
         other_users_, is_reserved ? "{resource: pods, uid: p}" : "", device, conditions);
-    const DocumentFile file =
-        ValueOf(DocumentFile::parse(AClaim("c", Exactly("any"), "", status), "test"));
-    view_.object_changed(*find_object_kind("ResourceClaim", "resource.k8s.io/v1"),
-                         file.documents().front());
+    ShowTo(view_, AClaim("c", Exactly("any"), "", status));
     binder_.pump();
   }
 
   void move_clock_to(Millis time) {
-    now_ = time;
+    api.time = time;
     binder_.pump();
   }
 
   // Answers the last request with a conflict, and lets the binder try again.
   void conflict(bool is_still_reserved) {
-    std::exchange(reply_, {})({409});
+    api.answer_last({409});
     show_claim("", is_still_reserved);
-    move_clock_to(now_ + Millis(1000));
+    move_clock_to(api.time + Millis(1000));
   }
 
-  std::vector<std::string> sent;
+  ManualApi api;
   std::string outcome;
 
  private:
-  HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) override {
-    sent.push_back(request.body);
-    reply_ = std::move(on_done);
-    return sent.size();
-  }
-  void cancel(HttpClient::CallId /*call_id*/) override {}
-  Millis now() const override { return now_; }
-
-  Millis now_{90'000};
   std::string other_users_;
-  HttpClient::Callback reply_;
-  ClusterView view_{*this};
-  ClaimBinder binder_{*this, view_};
+  ClusterView view_{api};
+  ClaimBinder binder_{api, view_};
 };
 
 TEST_F(AwaitedDevice, ThePodIsBoundOnceEveryConditionIsTrue) {
@@ -86,7 +75,7 @@ TEST_F(AwaitedDevice, ThePodIsBoundOnceEveryConditionIsTrue) {
   EXPECT_EQ(outcome, "");
   show_claim("{type: Attached, status: 'True'}, {type: Linked, status: 'True'}");
   EXPECT_EQ(outcome, "bound");
-  EXPECT_EQ(sent.size(), 1U);
+  EXPECT_EQ(api.bodies.size(), 1U);
 }
 
 TEST_F(AwaitedDevice, NoPodIsBoundOnAnAllocationThatIsBeingTakenBack) {
@@ -94,17 +83,17 @@ TEST_F(AwaitedDevice, NoPodIsBoundOnAnAllocationThatIsBeingTakenBack) {
   deallocate();
   bind();
   EXPECT_EQ(outcome, "");
-  EXPECT_THAT(sent, testing::Each(HasSubstr(R"("allocation":null)")));
+  EXPECT_THAT(api.bodies, testing::Each(HasSubstr(R"("allocation":null)")));
 }
 
 TEST_F(AwaitedDevice, TheClaimIsDeallocatedTenMinutesAfterItsAllocation) {
   start();
   move_clock_to(Millis(660'000));
-  EXPECT_EQ(sent.size(), 1U);
+  EXPECT_EQ(api.bodies.size(), 1U);
   move_clock_to(Millis(660'001));
-  EXPECT_THAT(sent.back(), HasSubstr(R"("allocation":null)"));
+  EXPECT_THAT(api.bodies.back(), HasSubstr(R"("allocation":null)"));
   conflict(true);
-  EXPECT_EQ(sent.size(), 3U);
+  EXPECT_EQ(api.bodies.size(), 3U);
   EXPECT_EQ(outcome, "");
   conflict(false);
   EXPECT_THAT(outcome, HasSubstr("acme.io/a/d did not become true in time"));
@@ -113,7 +102,7 @@ TEST_F(AwaitedDevice, TheClaimIsDeallocatedTenMinutesAfterItsAllocation) {
 TEST_F(AwaitedDevice, AfterAFailureASharedClaimKeepsItsDevicesForTheOthers) {
   start("{resource: pods, uid: q}, ");
   show_claim("{type: Jammed, status: 'True', message: no cable}");
-  EXPECT_THAT(sent.back(), HasSubstr(R"({"reservedFor":[{"$patch":"delete","uid":"p"}]})"));
+  EXPECT_THAT(api.bodies.back(), HasSubstr(R"({"reservedFor":[{"$patch":"delete","uid":"p"}]})"));
   conflict(false);
   EXPECT_THAT(outcome, HasSubstr("no cable"));
 }

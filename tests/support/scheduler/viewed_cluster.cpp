@@ -1,5 +1,7 @@
 #include "support/scheduler/viewed_cluster.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -8,36 +10,44 @@
 #include "support/scheduler/test_cluster.h"
 
 namespace kerf::test {
+namespace {
+
+const WatchedKind& WatchedKindOf(const Json& object) {
+  const std::string kind = object["kind"].text();
+  if (kind == "Node") return watched_kind(KindId::kNodes);
+  if (kind == "Pod") return watched_kind(KindId::kPods);
+  return *std::ranges::find(watched_kinds(), find_object_kind(kind, object["apiVersion"].text()),
+                            &WatchedKind::object_kind);
+}
+
+}  // namespace
+
+void ShowTo(ClusterView& view, const std::string& manifest) {
+  const DocumentFile file = ValueOf(DocumentFile::parse(manifest, "test"));
+  const Json json = file.documents().front();
+  const WatchedKind& kind = WatchedKindOf(json);
+  view.changed(kind, kind.decode(json));
+}
 
 ViewedCluster::ViewedCluster(const std::vector<std::string>& objects) {
   for (const std::string& object : objects) apply(object);
 }
 
 std::vector<std::string> ViewedCluster::apply(const std::string& object) {
-  const DocumentFile file = ValueOf(DocumentFile::parse(object, "test"));
-  const Json json = file.documents().front();
-  const std::string kind = json["kind"].text();
-  if (kind == "Node") {
-    view_.node_changed(json);
-  } else if (kind == "Pod") {
-    view_.pod_changed(json);
-  } else {
-    view_.object_changed(*find_object_kind(kind, json["apiVersion"].text()), json);
-  }
+  ShowTo(view_, object);
   return step();
 }
 
 std::vector<std::string> ViewedCluster::remove_pod(const std::string& uid) {
-  view_.pod_removed(uid);
-  now_ += ClusterView::kHandover;
+  view_.removed(watched_kind(KindId::kPods), uid);
+  api_.time += ClusterView::kHandover;
   return step();
 }
 
 std::vector<std::string> ViewedCluster::remove_fact(const std::string& object) {
   const DocumentFile file = ValueOf(DocumentFile::parse(object, "test"));
   const Json json = file.documents().front();
-  view_.object_removed(*find_object_kind(json["kind"].text(), json["apiVersion"].text()),
-                       json["metadata"]["name"].text());
+  view_.removed(WatchedKindOf(json), json["metadata"]["name"].text());
   return step();
 }
 
@@ -46,14 +56,10 @@ std::vector<std::string> ViewedCluster::set_claims_served(bool is_served) {
   return step();
 }
 
-HttpClient::CallId ViewedCluster::send(HttpRequest request, HttpClient::Callback /*on_done*/) {
-  ADD_FAILURE() << "a view sends nothing, but it sent " << request.path;
-  return 0;
-}
-
 std::vector<std::string> ViewedCluster::step() {
+  EXPECT_TRUE(api_.bodies.empty()) << "a view must send nothing";
   std::vector<std::string> lines;
-  for (const Action& action : engine_.step(now_, view_.take_events())) {
+  for (const Action& action : engine_.step(api_.time, view_.take_events())) {
     if (const auto* wait = std::get_if<action::Wait>(&action)) {
       const Pod& pod = view_.find_pending(wait->pod)->object.pod;
       lines.push_back(pod.name + " waits: " + explain(wait->why, pod.request));

@@ -5,11 +5,12 @@
 
 #include "k8s/informers/cluster_view.h"
 #include "scheduler/engine.h"
+#include "support/manual_api.h"
 
 namespace kerf::test {
 
 // An Engine behind the live scheduler's ClusterView, with a clock and no API server.
-class ViewedCluster : private Api {
+class ViewedCluster {
  public:
   explicit ViewedCluster(const std::vector<std::string>& objects = {});
 
@@ -22,16 +23,15 @@ class ViewedCluster : private Api {
   const Engine& engine() const { return engine_; }
 
  private:
-  HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) override;
-  void cancel(HttpClient::CallId /*call_id*/) override {}
-  Millis now() const override { return now_; }
-
   std::vector<std::string> step();
 
-  Millis now_;
-  ClusterView view_{*this};
+  ManualApi api_;
+  ClusterView view_{api_};
   Engine engine_{{.policy = "best-fit", .count_nodes = true}};
 };
+
+// Passes the object of a YAML manifest to `view`, as an informer would.
+void ShowTo(ClusterView& view, const std::string& manifest);
 
 // A pod whose UID is its name. The other arguments are the insides of YAML maps.
 std::string PodManifest(const std::string& scheduler, const std::string& name,

@@ -1,0 +1,51 @@
+#include "controlplane/controllers/evictor.h"
+
+#include <memory>
+#include <utility>
+
+#include "base/log.h"
+
+namespace kerf {
+
+void Evictor::evict(Eviction eviction) {
+  const ObjectRef* pod = eviction.find_pod();
+  if (pod == nullptr) return;
+  evicting_.insert(pod->uid);
+  const auto attempt = std::make_shared<Attempt>(Attempt{std::move(eviction), *pod});
+  const auto prepare = [this, attempt]() -> std::optional<HttpRequest> {
+    if (attempt->eviction.find_pod() != nullptr) {
+      return eviction_request(attempt->pod.name_space, attempt->pod.name, attempt->pod.uid);
+    }
+    finish(*attempt);
+    return std::nullopt;
+  };
+  queue_.push({prepare, [this, attempt](const HttpResponse& response) {
+                 const WriteQueue::Verdict verdict = on_response(*attempt, response);
+                 if (verdict == WriteQueue::Verdict::kDone) finish(*attempt);
+                 return verdict;
+               }});
+}
+
+WriteQueue::Verdict Evictor::on_response(Attempt& attempt, const HttpResponse& response) {
+  const Eviction& eviction = attempt.eviction;
+  const ObjectRef& pod = attempt.pod;
+  const std::string name = pod.name_space + '/' + pod.name;
+  if (response.status == 404 && eviction.ends_if_not_found) return WriteQueue::Verdict::kDone;
+  if (response.ok()) {
+    log::write(log::Level::kInfo, "evicted a pod", {{"pod", name}, {"why", eviction.message}});
+    events_->record({"Pod", pod.name_space, pod.name, pod.uid, eviction.is_warning, eviction.reason,
+                     eviction.message});
+    if (eviction.on_evicted) eviction.on_evicted();
+    return WriteQueue::Verdict::kDone;
+  }
+  log::write(log::Level::kWarning, "cannot evict a pod",
+             {{"pod", name}, {"error", describe_failure(response)}});
+  if (!attempt.first_refused_at) attempt.first_refused_at = api_->now();
+  if (!eviction.timeout || api_->now() < *attempt.first_refused_at + *eviction.timeout) {
+    return WriteQueue::Verdict::kTryAgain;
+  }
+  if (eviction.on_timeout) eviction.on_timeout();
+  return WriteQueue::Verdict::kDone;
+}
+
+}  // namespace kerf

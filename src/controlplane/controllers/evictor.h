@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "k8s/client/event_recorder.h"
+#include "k8s/client/write_queue.h"
+#include "k8s/informers/cluster_view.h"
+
+namespace kerf {
+
+// The one way in which the live scheduler evicts a pod: it calls the Eviction API, retries when a
+// disruption budget or an error refuses the call, logs the result and records an event on the pod.
+// It never simply deletes a pod.
+//
+// Each user has an Evictor of its own, so that one whose evictions are throttled delays no other.
+class Evictor {
+ public:
+  struct Eviction {
+    // Called before each attempt. Returns the pod, or null to cancel the eviction.
+    std::function<const ObjectRef*()> find_pod;
+
+    // The event that is recorded on the pod once it has been evicted.
+    std::string reason;
+    std::string message;
+    bool is_warning = false;
+
+    // Whether "404 Not Found" ends the eviction. If not, it is retried until find_pod() cancels it.
+    bool ends_if_not_found = false;
+    // How long after the first refusal to give up. Absent: never.
+    std::optional<Millis> timeout;
+
+    // Optional callbacks.
+    std::function<void()> on_evicted;
+    std::function<void()> on_timeout;
+  };
+
+  Evictor(Api& api, EventRecorder& events)
+      : api_(&api), events_(&events), queue_(api, kMaxInFlight) {}
+
+  void evict(Eviction eviction);
+  // Whether an eviction of the pod with this UID is queued, in flight or waiting for a retry.
+  bool is_evicting(const std::string& uid) const { return evicting_.contains(uid); }
+
+  // Queues a write that is not an eviction, but must be sent in order with them.
+  void push(WriteQueue::Write write) { queue_.push(std::move(write)); }
+
+  // Sends the requests that are due.
+  void pump() { queue_.pump(); }
+  bool is_idle() const { return queue_.is_idle(); }
+
+ private:
+  static constexpr std::size_t kMaxInFlight = 16;
+
+  struct Attempt {
+    Eviction eviction;
+    ObjectRef pod;
+    std::optional<Millis> first_refused_at;
+  };
+
+  WriteQueue::Verdict on_response(Attempt& attempt, const HttpResponse& response);
+  void finish(const Attempt& attempt) { evicting_.extract(attempt.pod.uid); }
+
+  const Api* api_;
+  EventRecorder* events_;
+  std::multiset<std::string> evicting_;  // The pod's UID, for each unfinished eviction.
+  WriteQueue queue_;
+};
+
+}  // namespace kerf

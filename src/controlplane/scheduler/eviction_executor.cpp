@@ -1,0 +1,55 @@
+#include "controlplane/scheduler/eviction_executor.h"
+
+#include <string>
+
+#include <fmt/format.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "controlplane/scheduler/reservation_requests.h"
+
+namespace kerf {
+namespace {
+
+std::string why_evicted(const action::Evict& action) {
+  const std::string name = in_quotes(action.for_whom);
+  switch (action.cause) {
+    case action::Evict::Cause::kPriority:
+      return fmt::format("Evicted for {}, which has a higher priority.", name);
+    case action::Evict::Cause::kReclaim:
+      return fmt::format("Evicted because it had borrowed what the queue {} is guaranteed.", name);
+    case action::Evict::Cause::kRollback:
+      break;
+  }
+  return fmt::format("Evicted because the rest of the gang {} could not be started.", name);
+}
+
+}  // namespace
+
+void EvictionExecutor::evict(const action::Evict& action) {
+  const bool is_rollback = action.cause == action::Evict::Cause::kRollback;
+  evictor_.evict(
+      {.find_pod = [this, id = action.pod] { return view_->find_ref(id); },
+       .reason = is_rollback ? "GangRolledBack" : "Preempted",
+       .message = why_evicted(action),
+       .is_warning = is_rollback,
+       .ends_if_not_found = true,
+       .timeout = kEvictionTimeout,
+       .on_evicted = [this, cause = action.cause] { metrics_->count_eviction(cause); },
+       .on_timeout = [this, id = action.pod] { view_->add(event::EvictionFailed{id}); }});
+}
+
+void EvictionExecutor::release(const action::Release& action) {
+  const auto prepare = [this, action]() -> std::optional<HttpRequest> {
+    const ObjectRef* reservation = view_->find_ref(action.pod);
+    if (reservation == nullptr) return std::nullopt;
+    return reservation_ended_request(*reservation, action.cause, api_->now());
+  };
+  evictor_.push({prepare, [](const HttpResponse& response) {
+                   if (response.ok()) return WriteQueue::Verdict::kDone;
+                   log::warn("cannot end a reservation: {}", describe_failure(response));
+                   return WriteQueue::Verdict::kTryAgain;
+                 }});
+}
+
+}  // namespace kerf

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "controlplane/controllers/evictor.h"
+#include "controlplane/scheduler/scheduler_metrics.h"
+
+namespace kerf {
+
+// Carries out the engine's Evict and Release actions.
+class EvictionExecutor {
+ public:
+  // How long a refused eviction is retried. After that the engine gets EvictionFailed, and looks
+  // for other victims.
+  static constexpr Millis kEvictionTimeout{30'000};
+
+  EvictionExecutor(Api& api, ClusterView& view, EventRecorder& events, SchedulerMetrics& metrics)
+      : api_(&api), view_(&view), metrics_(&metrics), evictor_(api, events) {}
+
+  void evict(const action::Evict& action);
+  // Writes to a reservation's status that it has ended, and retries until that succeeds.
+  void release(const action::Release& action);
+
+  // Sends the requests that are due.
+  void pump() { evictor_.pump(); }
+  bool is_idle() const { return evictor_.is_idle(); }
+
+ private:
+  const Api* api_;
+  ClusterView* view_;
+  SchedulerMetrics* metrics_;
+  Evictor evictor_;
+};
+
+}  // namespace kerf
