@@ -14,8 +14,7 @@ namespace kerf {
 void ClaimBinder::bind(const PodObject& pod, const std::string& node,
                        const std::vector<ResourceClaimUse>& claims, Millis timeout, Done done) {
   const auto job =
-      std::make_shared<Job>(pod.pod.name, pod.uid, timeout, std::move(done), claims.size());
-  job->nomination = nomination_request(pod, node);
+      std::make_shared<Job>(ref_of(pod), node, timeout, std::move(done), claims.size());
   for (const ResourceClaimUse& use : claims) {
     const ClaimRecords::Record* record = view_->claims().find(use.claim);
     std::deque<ClaimWrite>& claim_writes = claim_writes_[use.claim];
@@ -64,7 +63,7 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
                                                     ClaimWrite& claim_write) {
   const ResourceClaim& stored = record.stored;
   const std::string& claim = stored.name;
-  const std::string& pod_uid = claim_write.job->pod_uid;
+  const std::string& pod_uid = claim_write.job->pod.uid;
   const auto stop = [&](Result<> outcome) {
     finish(claim, std::move(outcome));
     return std::nullopt;
@@ -94,16 +93,15 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
   // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
   if (!stored.allocation && !record.has_finalizer) return protect(record, claim_write);
   return reserve_claim_request(record, view_->claims(), claim_write.allocation,
-                               claim_write.job->pod_name, pod_uid);
+                               claim_write.job->pod.name, pod_uid);
 }
 
 void ClaimBinder::await_devices(const std::string& claim) {
   awaiting_.insert(claim);
-  std::optional<HttpRequest> nomination =
-      std::exchange(claim_writes_.at(claim).front().job->nomination, std::nullopt);
-  if (!nomination) return;
+  Job& job = *claim_writes_.at(claim).front().job;
+  if (std::exchange(job.is_nominated, true)) return;
   // It only informs other schedulers and autoscalers, so the bind goes on if it fails.
-  queue_.push({[nomination] { return nomination; },
+  queue_.push({[request = nomination_request(job.pod, job.node)] { return std::optional(request); },
                [](const HttpResponse& /*response*/) { return WriteQueue::Verdict::kDone; }});
 }
 
@@ -111,7 +109,7 @@ bool ClaimBinder::check_devices(const std::string& claim) {
   ClaimWrite& claim_write = claim_writes_.at(claim).front();
   const ClaimRecords::Record* record = view_->claims().find(claim);
   if (record == nullptr ||
-      std::ranges::count(record->stored.users, claim_write.job->pod_uid) == 0) {
+      std::ranges::count(record->stored.users, claim_write.job->pod.uid) == 0) {
     claim_write.preparation = failed("the claim {} is no longer reserved for the pod", claim);
   } else if (const DevicePreparation& devices = record->preparation; !devices.failure.empty()) {
     claim_write.preparation = failed("in the claim {}, {}", claim, devices.failure);

@@ -47,13 +47,13 @@ class ClaimBinder {
   static constexpr std::size_t kMostInFlight = 32;
 
   struct Job {
-    std::string pod_name;
-    std::string pod_uid;
+    ObjectRef pod;
+    std::string node;
     Millis timeout;
     Done done;
     std::size_t claims_left = 0;
     Result<> outcome;
-    std::optional<HttpRequest> nomination;  // It is sent when the pod first waits for a device.
+    bool is_nominated = false;  // The pod is nominated when it first waits for a device.
   };
 
   struct ClaimWrite {

@@ -66,9 +66,9 @@ HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanatio
           text_of({{"metadata", {{"resourceVersion", pod.resource_version}}}, {"status", status}})};
 }
 
-HttpRequest nomination_request(const PodObject& pod, const std::string& node) {
+HttpRequest nomination_request(const ObjectRef& pod, const std::string& node) {
   return merge_patch(
-      path_of(pod) + "/status",
+      path_in_namespace(pod.name_space, "pods", pod.name) + "/status",
       text_of({{"metadata", {{"uid", pod.uid}}}, {"status", {{"nominatedNodeName", node}}}}));
 }
 

@@ -3,8 +3,7 @@
 #include <string>
 
 #include "k8s/client/event_recorder.h"
-#include "k8s/objects/pod_codec.h"
-#include "model/cluster_object.h"
+#include "k8s/informers/cluster_view.h"
 
 namespace kerf {
 
@@ -25,7 +24,7 @@ HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanatio
 
 // Sets status.nominatedNodeName, so that other schedulers and autoscalers count the room as taken
 // while the pod waits for its volumes or devices.
-HttpRequest nomination_request(const PodObject& pod, const std::string& node);
+HttpRequest nomination_request(const ObjectRef& pod, const std::string& node);
 
 // These two apply only to the version that the decision was made on.
 HttpRequest reserve_volume_request(const PersistentVolume& volume, const VolumeClaim& claim);

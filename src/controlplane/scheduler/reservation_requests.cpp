@@ -23,18 +23,13 @@ HttpRequest status_request(const ObjectRef& at, nlohmann::json status, const Exp
       patch.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
-ObjectRef address_of(const PodObject& reservation) {
-  return {reservation.name_space(), reservation.pod.name, reservation.uid,
-          reservation.resource_version};
-}
-
 }  // namespace
 
 HttpRequest reservation_placed_request(const PodObject& reservation, const std::string& node,
                                        const GpuGrants& grants, const Fence& fence, Millis now) {
   nlohmann::json status = {{"phase", "Available"}, {"nodeName", node}, {"term", fence.term}};
   status["gpus"] = nlohmann::json::parse(encode_gpus_annotation(grants));
-  HttpRequest request = status_request(address_of(reservation), std::move(status),
+  HttpRequest request = status_request(ref_of(reservation), std::move(status),
                                        {"Reserved", "Its room is kept on " + node + '.'}, now);
   request.path += fmt::format("?timeout={}ms", fence.timeout.count());
   request.timeout = fence.timeout + Millis(1000);
@@ -43,7 +38,7 @@ HttpRequest reservation_placed_request(const PodObject& reservation, const std::
 
 HttpRequest reservation_waits_request(const PodObject& reservation, const Explanation& why,
                                       Millis now) {
-  return status_request(address_of(reservation), {{"phase", "Pending"}}, why, now);
+  return status_request(ref_of(reservation), {{"phase", "Pending"}}, why, now);
 }
 
 HttpRequest reservation_ended_request(const ObjectRef& reservation, action::Release::Cause cause,

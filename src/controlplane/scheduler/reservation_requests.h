@@ -3,7 +3,6 @@
 #include <string>
 
 #include "controlplane/scheduler/pod_requests.h"
-#include "k8s/informers/cluster_view.h"
 
 namespace kerf {
 

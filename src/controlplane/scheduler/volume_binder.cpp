@@ -23,7 +23,7 @@ void VolumeBinder::bind(const PodObject& pod, const std::string& node,
   if (pod.is_a_reservation()) return send(job, requests);
   // The nomination only informs others, so the bind goes on even if that write fails.
   job->is_nominating = true;
-  queue_.push({[request = nomination_request(pod, node)] { return std::optional(request); },
+  queue_.push({[request = nomination_request(ref_of(pod), node)] { return std::optional(request); },
                [this, job, requests](const HttpResponse& /*response*/) {
                  job->is_nominating = false;
                  send(job, requests);
