@@ -3,24 +3,31 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "k8s/client/api.h"
 
 namespace kerf::test {
 
-// An API server whose collections never change, and which fails as a test tells it to. It accepts
-// every write and notes it, and ends each watch at its timeoutSeconds.
+// An API server whose collections never change, and which fails as a test tells it to. It records
+// every request, and ends each watch at its timeoutSeconds.
 class ScriptedApi final : public Api {
  public:
-  // By the collection's path: its objects as JSON, and the answer that replaces its lists and
-  // watches, also those under way.
+  // The objects of each collection as JSON, by the collection's path.
   std::map<std::string, std::vector<std::string>> objects;
+  // The answer to every list and watch of a collection, including those in flight, by its path.
   std::map<std::string, HttpResponse> faults;
+  // The answer to every watch of a collection, by its path. Lists still succeed.
   std::map<std::string, HttpResponse> watch_faults;
+  // The answer to every write of a subresource, such as "pods/eviction". Other writes succeed.
+  std::map<std::string, HttpResponse> write_faults;
+  // The subresources to which a write has succeeded.
+  std::set<std::string> written;
 
   HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) override {
     log_.push_back(fmt::format("{} {} {}", request.on_line ? "WATCH" : request.method, request.path,
@@ -55,10 +62,18 @@ class ScriptedApi final : public Api {
     Millis sent_at;
   };
 
+  HttpResponse answer_write(const std::string& path) {
+    const std::vector<std::string> parts = split_list(path, '/');
+    const std::string subresource = parts.at(parts.size() - 3) + '/' + parts.back();
+    if (write_faults.contains(subresource)) return write_faults.at(subresource);
+    written.insert(subresource);
+    return {.status = 200, .body = "{}"};
+  }
+
   std::optional<HttpResponse> answer(const Call& call) {
     const std::string& path = call.request.path;
-    if (call.request.method != "GET") return HttpResponse{.status = 200, .body = "{}"};
     const std::string collection = path.substr(0, path.find('?'));
+    if (call.request.method != "GET") return answer_write(collection);
     if (faults.contains(collection)) return faults.at(collection);
     if (!call.request.on_line) {
       return HttpResponse{

@@ -1,8 +1,8 @@
 #include "controlplane/controllers/queue_status_controller.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/fields/timestamp.h"
 #include "k8s/objects/object_kinds.h"
@@ -11,10 +11,10 @@
 namespace kerf {
 namespace {
 
-nlohmann::json amounts_as_json(Quantities amounts) {
+JsonValue amounts_as_json(Quantities amounts) {
   // Always there, for kubectl's columns.
   amounts.try_emplace({QuotaKey::Kind::kGpu}, 0);
-  nlohmann::json map;
+  JsonValue map;
   for (const auto& [key, amount] : amounts) map[resource_name(key)] = format_quantity(key, amount);
   return map;
 }
@@ -40,8 +40,9 @@ void QueueStatusController::queue_changed(const Json& object) {
   }
 }
 
-std::string QueueStatusController::status_of(const QueueReport& report, const Known& known) const {
-  nlohmann::json conditions;
+std::string QueueStatusController::status_patch(const QueueReport& report,
+                                                const Known& known) const {
+  JsonValue conditions;
   const auto add = [&](const char* type, bool holds, const char* reason,
                        const std::string& message) {
     const char* status = holds ? "True" : "False";
@@ -66,27 +67,28 @@ std::string QueueStatusController::status_of(const QueueReport& report, const Kn
       is_blocked ? fmt::format("The disruption budget {} keeps it from taking back its guarantee.",
                                in_quotes(report.blocking_budget))
                  : "");
-  const nlohmann::json status = {{"guarantee", amounts_as_json(report.guarantee)},
-                                 {"used", amounts_as_json(report.used)},
-                                 {"borrowed", amounts_as_json(report.borrowed)},
-                                 {"waiting", amounts_as_json(report.waiting)},
-                                 {"fairShare", amounts_as_json(report.fair_share)},
-                                 {"runningPods", report.running_pods},
-                                 {"waitingPods", report.waiting_pods},
-                                 {"conditions", conditions}};
-  return status.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const JsonValue status = {{"guarantee", amounts_as_json(report.guarantee)},
+                            {"used", amounts_as_json(report.used)},
+                            {"borrowed", amounts_as_json(report.borrowed)},
+                            {"waiting", amounts_as_json(report.waiting)},
+                            {"fairShare", amounts_as_json(report.fair_share)},
+                            {"runningPods", report.running_pods},
+                            {"waitingPods", report.waiting_pods},
+                            {"conditions", conditions}};
+  // A merge patch would keep the resources that are no longer in the status.
+  const JsonValue operation = {{"op", "add"}, {"path", "/status"}, {"value", status}};
+  return to_json_text(JsonValue::array({operation}));
 }
 
 bool QueueStatusController::update(const QueueReport& report) {
   const auto known = known_.find(report.name);
   if (known == known_.end() || known->second.written == report) return false;
   known->second.written = report;
-  // A merge would keep the resources that are no longer in it.
+
   const HttpRequest request{"PATCH",
                             fmt::format("{}/{}/status", kQueuesPath, url_escape(report.name)),
                             {"Content-Type: application/json-patch+json"},
-                            fmt::format(R"([{{"op":"add","path":"/status","value":{}}}])",
-                                        status_of(report, known->second))};
+                            status_patch(report, known->second)};
   const auto judge = [this, name = report.name](const HttpResponse& response) {
     const auto still_known = known_.find(name);
     if (!response.ok() && still_known != known_.end()) {

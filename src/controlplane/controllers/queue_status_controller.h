@@ -39,7 +39,7 @@ class QueueStatusController final : public Controller {
   };
 
   void queue_changed(const Json& object);
-  std::string status_of(const QueueReport& report, const Known& known) const;
+  std::string status_patch(const QueueReport& report, const Known& known) const;
 
   const Api* api_;
   WriteQueue queue_;

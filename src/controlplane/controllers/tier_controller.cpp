@@ -6,9 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include <fmt/format.h>
-
-#include "k8s/json/json_text.h"
+#include "base/json_output.h"
 #include "k8s/objects/load_codec.h"
 #include "scheduler/ledger/ledger.h"
 
@@ -148,11 +146,11 @@ void TierController::advertise(const std::string& node) {
     const std::optional<Reclaimed> amounts =
         capacity.start_write(measured_on(node), booked_on(node));
     if (!amounts) return std::nullopt;
-    HttpRequest request = merge_patch(
-        "/api/v1/nodes/" + url_escape(node) + "/status",
-        fmt::format(
-            R"({{"metadata":{{"resourceVersion":{0}}},"status":{{"capacity":{1},"allocatable":{1}}}}})",
-            json_string(capacity.resource_version()), encode_reclaimed(*amounts)));
+    const JsonValue resources = JsonValue::parse(encode_reclaimed(*amounts));
+    const JsonValue patch = {{"metadata", {{"resourceVersion", capacity.resource_version()}}},
+                             {"status", {{"capacity", resources}, {"allocatable", resources}}}};
+    HttpRequest request =
+        merge_patch("/api/v1/nodes/" + url_escape(node) + "/status", to_json_text(patch));
     request.timeout = kLongestPatch;
     return request;
   };

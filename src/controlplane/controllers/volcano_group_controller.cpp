@@ -8,10 +8,10 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "base/log.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 namespace {
@@ -117,12 +117,11 @@ void VolcanoGroupController::enqueue(const std::string& name, const std::string&
     const Pending* group = find(name, uid);
     if (group == nullptr) return std::nullopt;
     const std::size_t slash = name.find('/');
-    return merge_patch(
-        path_in_namespace(name.substr(0, slash), "podgroups", name.substr(slash + 1),
-                          "apis/scheduling.volcano.sh/v1beta1") +
-            (group->has_subresource ? "/status" : ""),
-        fmt::format(R"({{"metadata":{{"resourceVersion":{}}},"status":{{"phase":"Inqueue"}}}})",
-                    json_string(group->resource_version)));
+    return merge_patch(path_in_namespace(name.substr(0, slash), "podgroups", name.substr(slash + 1),
+                                         "apis/scheduling.volcano.sh/v1beta1") +
+                           (group->has_subresource ? "/status" : ""),
+                       to_json_text({{"metadata", {{"resourceVersion", group->resource_version}}},
+                                     {"status", {{"phase", "Inqueue"}}}}));
   };
   const auto judge = [this, name, uid](const HttpResponse& response) {
     Pending* group = find(name, uid);

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "k8s/client/api.h"
 #include "k8s/client/protobuf.h"
 #include "k8s/fields/selector_codec.h"
@@ -18,8 +18,6 @@
 namespace kerf {
 namespace {
 
-using Tree = nlohmann::json;
-
 std::string path_of_claim(const ClaimRecords::Record& claim) {
   const std::string& name = claim.stored.name;
   const std::size_t slash = name.find('/');
@@ -27,17 +25,17 @@ std::string path_of_claim(const ClaimRecords::Record& claim) {
                            kDraApi);
 }
 
-HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part, Tree patch) {
+HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part, JsonValue patch) {
   patch["metadata"]["resourceVersion"] = std::to_string(claim.version);
   // Unlike a merge patch, it adds to the lists of finalizers and users.
   return {"PATCH",
           path_of_claim(claim).append(part),
           {"Content-Type: application/strategic-merge-patch+json"},
-          patch.dump(-1, ' ', false, Tree::error_handler_t::replace)};
+          to_json_text(patch)};
 }
 
-Tree parsed_list(const std::string& text) {
-  return text.empty() ? Tree::array() : Tree::parse(text);
+JsonValue parsed_list(const std::string& text) {
+  return text.empty() ? JsonValue::array() : JsonValue::parse(text);
 }
 
 std::string as_quantity(std::int64_t thousandths) {
@@ -48,17 +46,17 @@ std::string as_quantity(std::int64_t thousandths) {
              : std::to_string(thousandths / 1000);
 }
 
-Tree encode_requirements(const std::vector<Requirement>& all) {
-  Tree list = Tree::array();
+JsonValue encode_requirements(const std::vector<Requirement>& all) {
+  JsonValue list = JsonValue::array();
   for (const Requirement& one : all) {
     list.push_back({{"key", one.key}, {"operator", operator_name(one.op)}, {"values", one.values}});
   }
   return list;
 }
 
-Tree encode_reach(const DeviceNodeSelector& reach) {
+JsonValue encode_reach(const DeviceNodeSelector& reach) {
   const NodeSelectorTerm by_name{{}, {{"metadata.name", Requirement::Operator::kIn, {reach.node}}}};
-  Tree terms = Tree::array();
+  JsonValue terms = JsonValue::array();
   for (const NodeSelectorTerm& term :
        reach.node.empty() ? reach.terms.value() : std::vector{by_name}) {
     terms.push_back({{"matchExpressions", encode_requirements(term.labels.requirements)},
@@ -67,12 +65,12 @@ Tree encode_reach(const DeviceNodeSelector& reach) {
   return {{"nodeSelectorTerms", terms}};
 }
 
-Tree encode_result(const AllocatedDevice& device, const std::string& claim_uid,
-                   std::size_t position) {
-  Tree result = {{"request", device.request},
-                 {"driver", device.driver},
-                 {"pool", device.pool},
-                 {"device", device.device}};
+JsonValue encode_result(const AllocatedDevice& device, const std::string& claim_uid,
+                        std::size_t position) {
+  JsonValue result = {{"request", device.request},
+                      {"driver", device.driver},
+                      {"pool", device.pool},
+                      {"device", device.device}};
   if (device.admin) result["adminAccess"] = true;
   if (!device.share) return result;
   // A UUID of its own: the claim's, with the position as its last digits.
@@ -84,9 +82,9 @@ Tree encode_result(const AllocatedDevice& device, const std::string& claim_uid,
 }
 
 // That of the classes first, since a later entry overrules an earlier one.
-Tree encode_config(const ClaimRecords::Record& claim, const ClaimRecords& records,
-                   const std::vector<const DeviceRequest*>& chosen) {
-  Tree config = Tree::array();
+JsonValue encode_config(const ClaimRecords::Record& claim, const ClaimRecords& records,
+                        const std::vector<const DeviceRequest*>& chosen) {
+  JsonValue config = JsonValue::array();
   std::vector<std::pair<std::string, std::vector<std::string>>> by_class;
   for (const DeviceRequest* ask : chosen) {
     auto known =
@@ -95,13 +93,13 @@ Tree encode_config(const ClaimRecords::Record& claim, const ClaimRecords& record
     known->second.push_back(ask->name);
   }
   for (const auto& [name, requests] : by_class) {
-    for (Tree one : parsed_list(records.config_of_class(name))) {
+    for (JsonValue one : parsed_list(records.config_of_class(name))) {
       one["source"] = "FromClass";
       one["requests"] = requests;
       config.push_back(std::move(one));
     }
   }
-  for (Tree one : parsed_list(claim.config)) {
+  for (JsonValue one : parsed_list(claim.config)) {
     const auto requests = one.value("requests", std::vector<std::string>());
     const auto is_meant = [&requests](const DeviceRequest* ask) {
       return ask->is_named_in(requests);
@@ -114,27 +112,28 @@ Tree encode_config(const ClaimRecords::Record& claim, const ClaimRecords& record
 }
 
 // As they are written, since they decide whether and when a tainted device's pod is evicted.
-Tree tolerations_of(const Tree& requests, const std::string& name) {
-  for (const Tree& request : requests) {
+JsonValue tolerations_of(const JsonValue& requests, const std::string& name) {
+  for (const JsonValue& request : requests) {
     const std::string own = request.value("name", "");
-    if (own == name) return request.value("exactly", Tree::object()).value("tolerations", Tree());
-    for (const Tree& one : request.value("firstAvailable", Tree::array())) {
+    if (own == name)
+      return request.value("exactly", JsonValue::object()).value("tolerations", JsonValue());
+    for (const JsonValue& one : request.value("firstAvailable", JsonValue::array())) {
       if (fmt::format("{}/{}", own, one.value("name", "")) == name) {
-        return one.value("tolerations", Tree());
+        return one.value("tolerations", JsonValue());
       }
     }
   }
   return {};
 }
 
-Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& records,
-                       const NewAllocation& fresh) {
+JsonValue encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& records,
+                            const NewAllocation& fresh) {
   const DeviceAllocation& allocation = *fresh.chosen;
-  const Tree tolerating = parsed_list(claim.tolerating_requests);
-  Tree results = Tree::array();
+  const JsonValue tolerating = parsed_list(claim.tolerating_requests);
+  JsonValue results = JsonValue::array();
   for (const AllocatedDevice& device : allocation.devices) {
     results.push_back(encode_result(device, claim.uid, results.size()));
-    const Tree tolerations = tolerations_of(tolerating, device.request);
+    const JsonValue tolerations = tolerations_of(tolerating, device.request);
     if (!tolerations.empty()) results.back()["tolerations"] = tolerations;
     const auto conditions =
         fresh.conditions.find(device_id(device.driver, device.pool, device.device));
@@ -150,7 +149,7 @@ Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& re
       }
     }
   }
-  Tree encoded = {
+  JsonValue encoded = {
       {"devices", {{"results", results}, {"config", encode_config(claim, records, chosen)}}}};
   if (allocation.available_on != DeviceNodeSelector())
     encoded["nodeSelector"] = encode_reach(allocation.available_on);
@@ -161,8 +160,8 @@ Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& re
 }  // namespace
 
 HttpRequest protect_claim_request(const ClaimRecords::Record& claim) {
-  Tree patch;
-  patch["metadata"]["finalizers"] = Tree::array({kClaimFinalizer});
+  JsonValue patch;
+  patch["metadata"]["finalizers"] = JsonValue::array({kClaimFinalizer});
   return claim_patch(claim, "", std::move(patch));
 }
 
@@ -180,9 +179,9 @@ HttpRequest replace_verbatim_request(const ClaimRecords::Record& claim, std::str
 HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const ClaimRecords& records,
                                   const NewAllocation& allocation, const std::string& pod_name,
                                   const std::string& pod_uid) {
-  Tree patch;
+  JsonValue patch;
   patch["status"]["reservedFor"] =
-      Tree::array({{{"resource", "pods"}, {"name", pod_name}, {"uid", pod_uid}}});
+      JsonValue::array({{{"resource", "pods"}, {"name", pod_name}, {"uid", pod_uid}}});
   if (!claim.stored.allocation) {
     patch["status"]["allocation"] = encode_allocation(claim, records, allocation);
   }
@@ -190,8 +189,8 @@ HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const Claim
 }
 
 HttpRequest unreserve_claim_request(const ClaimRecords::Record& claim, const std::string& pod_uid) {
-  Tree patch;
-  patch["status"]["reservedFor"] = Tree::array({{{"$patch", "delete"}, {"uid", pod_uid}}});
+  JsonValue patch;
+  patch["status"]["reservedFor"] = JsonValue::array({{{"$patch", "delete"}, {"uid", pod_uid}}});
   return claim_patch(claim, "/status", std::move(patch));
 }
 

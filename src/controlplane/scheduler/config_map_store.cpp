@@ -1,7 +1,7 @@
 #include "controlplane/scheduler/config_map_store.h"
 
+#include "base/json_output.h"
 #include "k8s/json/json.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 
@@ -47,11 +47,12 @@ void ConfigMapStore::save() {
   const std::string text = may_write_ && !read_ ? subject_.encode().value_or(saved_) : saved_;
   if (text == saved_) return;
   const auto prepare = [this, text] {
+    const JsonValue config_map = {{"metadata", {{"name", subject_.name}}},
+                                  {"data", {{subject_.key, text}}}};
     return std::optional(json_request(
         exists_ ? "PUT" : "POST",
         path_in_namespace(subject_.name_space, "configmaps", exists_ ? subject_.name : ""),
-        fmt::format(R"({{"metadata":{{"name":{}}},"data":{{{}:{}}}}})", json_string(subject_.name),
-                    json_string(subject_.key), json_string(text))));
+        to_json_text(config_map)));
   };
   queue_.push(
       {prepare, [this, text](const HttpResponse& response) {

@@ -1,34 +1,34 @@
 #include "controlplane/scheduler/reservation_requests.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/timestamp.h"
 
 namespace kerf {
 namespace {
 
-HttpRequest status_request(const ObjectRef& at, nlohmann::json status, const Explanation& why,
+HttpRequest status_request(const ObjectRef& at, JsonValue status, const Explanation& why,
                            Millis now) {
   status["conditions"] = {{{"type", "Ready"},
                            {"status", status["phase"] == "Available" ? "True" : "False"},
                            {"reason", why.reason},
                            {"message", why.message},
                            {"lastTransitionTime", format_timestamp(now)}}};
-  const nlohmann::json patch = {{"metadata", {{"resourceVersion", at.resource_version}}},
-                                {"status", status}};
+  const JsonValue patch = {{"metadata", {{"resourceVersion", at.resource_version}}},
+                           {"status", status}};
   return merge_patch(
       path_in_namespace(at.name_space, "reservations", at.name, names::kApi) + "/status",
-      patch.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+      to_json_text(patch));
 }
 
 }  // namespace
 
 HttpRequest reservation_placed_request(const PodObject& reservation, const std::string& node,
                                        const GpuGrants& grants, const Fence& fence, Millis now) {
-  nlohmann::json status = {{"phase", "Available"}, {"nodeName", node}, {"term", fence.term}};
-  status["gpus"] = nlohmann::json::parse(encode_gpus_annotation(grants));
+  JsonValue status = {{"phase", "Available"}, {"nodeName", node}, {"term", fence.term}};
+  status["gpus"] = JsonValue::parse(encode_gpus_annotation(grants));
   HttpRequest request = status_request(ref_of(reservation), std::move(status),
                                        {"Reserved", "Its room is kept on " + node + '.'}, now);
   request.path += fmt::format("?timeout={}ms", fence.timeout.count());

@@ -1,7 +1,7 @@
 #include "k8s/client/api.h"
 
+#include "base/json_output.h"
 #include "k8s/json/json.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 
@@ -16,11 +16,12 @@ HttpRequest merge_patch(std::string path, std::string body) {
 
 HttpRequest eviction_request(std::string_view name_space, std::string_view name,
                              std::string_view uid) {
-  return json_request(
-      "POST", path_in_namespace(name_space, "pods", name) + "/eviction",
-      fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":{{"name":{}}},)"
-                  R"("deleteOptions":{{"preconditions":{{"uid":{}}}}}}})",
-                  json_string(name), json_string(uid)));
+  const JsonValue eviction = {{"apiVersion", "policy/v1"},
+                              {"kind", "Eviction"},
+                              {"metadata", {{"name", name}}},
+                              {"deleteOptions", {{"preconditions", {{"uid", uid}}}}}};
+  return json_request("POST", path_in_namespace(name_space, "pods", name) + "/eviction",
+                      to_json_text(eviction));
 }
 
 std::string path_in_namespace(std::string_view name_space, std::string_view resource,

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/json_output.h"
 #include "base/log.h"
 #include "k8s/fields/timestamp.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 
@@ -42,19 +42,26 @@ void EventRecorder::pump() {
 }
 
 HttpRequest EventRecorder::request_for(const KubeEvent& notice, Millis time) const {
-  const std::string about = fmt::format(
-      R"({{"apiVersion":"{}","kind":{},"namespace":{},"name":{},"uid":{}}})",
-      notice.kind == "Reservation" ? "kerf.dev/v1alpha1" : "v1", json_string(notice.kind),
-      json_string(notice.name_space), json_string(notice.name), json_string(notice.uid));
+  const std::string timestamp = format_timestamp(time);
+  const JsonValue body = {
+      {"type", notice.warning ? "Warning" : "Normal"},
+      {"reason", notice.reason},
+      {"message", notice.message},
+      {"count", 1},
+      {"firstTimestamp", timestamp},
+      {"lastTimestamp", timestamp},
+      {"source", {{"component", component_}}},
+      {"metadata", {{"generateName", notice.uid + '-'}}},
+      {"involvedObject",
+       {{"apiVersion", notice.kind == "Reservation" ? "kerf.dev/v1alpha1" : "v1"},
+        {"kind", notice.kind},
+        {"namespace", notice.name_space},
+        {"name", notice.name},
+        {"uid", notice.uid}}}};
   return json_request(
       "POST",
       path_in_namespace(notice.name_space.empty() ? "default" : notice.name_space, "events"),
-      fmt::format(R"({{"metadata":{{"generateName":{0}}},"involvedObject":{1},"type":"{2}",)"
-                  R"("reason":{3},"message":{4},"source":{{"component":{5}}},"count":1,)"
-                  R"("firstTimestamp":"{6}","lastTimestamp":"{6}"}})",
-                  json_string(notice.uid + '-'), about, notice.warning ? "Warning" : "Normal",
-                  json_string(notice.reason), json_string(notice.message), json_string(component_),
-                  format_timestamp(time)));
+      to_json_text(body));
 }
 
 }  // namespace kerf

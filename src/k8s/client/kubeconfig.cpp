@@ -11,9 +11,9 @@
 
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/json/document_file.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 namespace {
@@ -102,13 +102,14 @@ CredentialPlugin read_plugin(const Section& exec, const HttpEndpoint& cluster) {
   for (const Json& variable : exec.value["env"].items()) {
     plugin.variables.push_back(variable["name"].text() + '=' + variable["value"].text());
   }
-  const std::string about_cluster =
-      fmt::format(R"(,"cluster":{{"server":{},"certificate-authority-data":"{}"}})",
-                  json_string(cluster.url), absl::Base64Escape(cluster.ca_pem));
-  plugin.variables.push_back(fmt::format(
-      R"(KUBERNETES_EXEC_INFO={{"kind":"ExecCredential","apiVersion":{},"spec":{{"interactive":{}{}}}}})",
-      json_string(exec.value["apiVersion"].text()), plugin.is_interactive,
-      exec.value["provideClusterInfo"].boolean() ? about_cluster : ""));
+  JsonValue info = {{"kind", "ExecCredential"},
+                    {"apiVersion", exec.value["apiVersion"].text()},
+                    {"spec", {{"interactive", plugin.is_interactive}}}};
+  if (exec.value["provideClusterInfo"].boolean()) {
+    info["spec"]["cluster"] = {{"server", cluster.url},
+                               {"certificate-authority-data", absl::Base64Escape(cluster.ca_pem)}};
+  }
+  plugin.variables.push_back("KUBERNETES_EXEC_INFO=" + to_json_text(info));
   return plugin;
 }
 

@@ -1,9 +1,9 @@
 #include "k8s/client/leader_election.h"
 
 #include "base/clock.h"
+#include "base/json_output.h"
 #include "k8s/fields/timestamp.h"
 #include "k8s/json/json.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 
@@ -87,16 +87,18 @@ void LeaderElection::read() {
 void LeaderElection::write() {
   const bool is_ours = record_.holder == identity();
   const std::string now = format_micro_timestamp(wall_now());
-  const std::string lease = fmt::format(
-      R"({{"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{{"name":{},)"
-      R"("resourceVersion":{}}},"spec":{{"holderIdentity":{},"leaseDurationSeconds":{},)"
-      R"("acquireTime":{},"renewTime":"{}","leaseTransitions":{}}}}})",
-      json_string(options_.name), json_string(record_.version),
-      json_string(resigning_ ? "" : identity()), options_.duration.count() / 1000,
-      json_string(is_ours && !record_.acquired.empty() ? record_.acquired : now), now,
-      (record_.transitions + (is_ours ? 0 : 1)) % (1LL << 31));
+  const JsonValue lease = {
+      {"apiVersion", "coordination.k8s.io/v1"},
+      {"kind", "Lease"},
+      {"metadata", {{"name", options_.name}, {"resourceVersion", record_.version}}},
+      {"spec",
+       {{"holderIdentity", resigning_ ? "" : identity()},
+        {"leaseDurationSeconds", options_.duration.count() / 1000},
+        {"acquireTime", is_ours && !record_.acquired.empty() ? record_.acquired : now},
+        {"renewTime", now},
+        {"leaseTransitions", (record_.transitions + (is_ours ? 0 : 1)) % (1LL << 31)}}}};
   const bool exists = !record_.version.empty();
-  send(json_request(exists ? "PUT" : "POST", path(exists), lease),
+  send(json_request(exists ? "PUT" : "POST", path(exists), to_json_text(lease)),
        [this, sent_at = api_->now()](const HttpResponse& response) {
          record_is_fresh_ = observe(response);
          if (!record_is_fresh_) return;

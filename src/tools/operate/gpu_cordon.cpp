@@ -6,10 +6,10 @@
 
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/client/write_queue.h"
 #include "k8s/fields/names.h"
-#include "k8s/json/json_text.h"
 #include "k8s/objects/inventory_codec.h"
 #include "k8s/objects/node_codec.h"
 #include "k8s/objects/pod_codec.h"
@@ -102,12 +102,12 @@ Result<std::vector<std::string>> set_cordon(ApiClient& api, const std::string& n
         return bad_input("{} has no GPU with the index or UUID {}.", node, in_quotes(wanted));
       }
     }
-    const HttpResponse response = api.call(merge_patch(
-        node_path(node),
-        fmt::format(
-            R"({{"metadata":{{"resourceVersion":{},"annotations":{{"{}":{}}}}}}})",
-            json_string(object["metadata"]["resourceVersion"].text()), names::kCordonAnnotation,
-            after.empty() ? "null" : json_string(fmt::format("{}", fmt::join(after, ","))))));
+    JsonValue annotation;  // Null removes the annotation.
+    if (!after.empty()) annotation = fmt::format("{}", fmt::join(after, ","));
+    const JsonValue patch = {{"metadata",
+                              {{"resourceVersion", object["metadata"]["resourceVersion"].text()},
+                               {"annotations", {{names::kCordonAnnotation, annotation}}}}}};
+    const HttpResponse response = api.call(merge_patch(node_path(node), to_json_text(patch)));
     if (response.ok()) return uuids;
     if (response.status != 409 || tries == 10) {
       return failed("cannot change {}: {}", node, describe_failure(response));

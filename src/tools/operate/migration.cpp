@@ -5,8 +5,8 @@
 #include <cstddef>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "k8s/client/api.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
@@ -21,15 +21,11 @@ constexpr const char* kApiVersion = "kerf.dev/v1alpha1";
 
 std::string as_duration(Millis time) { return fmt::format("{}ms", time.count()); }
 
-std::string text_of(const nlohmann::json& json) {
-  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
 // One container that asks for what all of the pod's do.
-nlohmann::json amounts_of(const PodObject& pod) {
+JsonValue amounts_of(const PodObject& pod) {
   const Request& request = pod.pod.request;
-  nlohmann::json amounts = {{"cpu", fmt::format("{}m", request.cpu.count())},
-                            {"memory", std::to_string(request.memory.count())}};
+  JsonValue amounts = {{"cpu", fmt::format("{}m", request.cpu.count())},
+                       {"memory", std::to_string(request.memory.count())}};
   for (const ResourceUse& use : pod.pod.constraints->resources) {
     if (!use.only_where_listed) amounts[use.name] = std::to_string(use.amount);
   }
@@ -39,17 +35,17 @@ nlohmann::json amounts_of(const PodObject& pod) {
   return amounts;
 }
 
-nlohmann::json template_of(const PodObject& pod, const Json& object) {
-  nlohmann::json labels = nlohmann::json::object();
+JsonValue template_of(const PodObject& pod, const Json& object) {
+  JsonValue labels = JsonValue::object();
   for (const std::string_view key : names::kQueueLabels) {
     if (const std::string* queue = pod.pod.constraints->labels.find(key)) {
       labels[std::string(key)] = *queue;
     }
   }
-  nlohmann::json spec = {
+  JsonValue spec = {
       {"containers", {{{"name", "pod"}, {"resources", {{"limits", amounts_of(pod)}}}}}}};
   if (const Json tolerations = object["spec"]["tolerations"]; tolerations.exists()) {
-    spec["tolerations"] = nlohmann::json::parse(tolerations.dump());
+    spec["tolerations"] = JsonValue::parse(tolerations.dump());
   }
   return {{"metadata", {{"labels", labels}}}, {"spec", spec}};
 }
@@ -97,23 +93,23 @@ Migration decode_migration(const Json& object) {
 }
 
 HttpRequest create_migration_request(const Migration& migration) {
-  const nlohmann::json object = {{"apiVersion", kApiVersion},
-                                 {"kind", "Migration"},
-                                 {"metadata", {{"generateName", "defrag-"}}},
-                                 {"spec",
-                                  {{"pod", migration.pod},
-                                   {"podUID", migration.pod_uid},
-                                   {"node", migration.node},
-                                   {"gpus", migration.gpu_uuids},
-                                   {"reason", migration.reason},
-                                   {"timeout", as_duration(migration.timeout)}}}};
+  const JsonValue object = {{"apiVersion", kApiVersion},
+                            {"kind", "Migration"},
+                            {"metadata", {{"generateName", "defrag-"}}},
+                            {"spec",
+                             {{"pod", migration.pod},
+                              {"podUID", migration.pod_uid},
+                              {"node", migration.node},
+                              {"gpus", migration.gpu_uuids},
+                              {"reason", migration.reason},
+                              {"timeout", as_duration(migration.timeout)}}}};
   return json_request("POST",
                       path_in_namespace(migration.name_space, "migrations", "", names::kApi),
-                      text_of(object));
+                      to_json_text(object));
 }
 
 HttpRequest migration_status_request(const Migration& migration) {
-  const nlohmann::json status = {
+  const JsonValue status = {
       {"phase", name_of(migration.phase)},
       {"since", format_timestamp(migration.since)},
       {"message", migration.message},
@@ -122,21 +118,22 @@ HttpRequest migration_status_request(const Migration& migration) {
       {"reservationUID", migration.reservation_uid},
       {"replacement", migration.replacement}};
   return merge_patch(migration.path() + "/status",
-                     text_of({{"metadata", {{"resourceVersion", migration.resource_version}}},
-                              {"status", status}}));
+                     to_json_text({{"metadata", {{"resourceVersion", migration.resource_version}}},
+                                   {"status", status}}));
 }
 
 HttpRequest create_reservation_request(const Migration& migration, const PodObject& pod,
                                        const Json& object) {
   const ControllerRef& controller = pod.pod.constraints->scheduling->controller;
-  const nlohmann::json owner = {{"apiVersion", kApiVersion},
-                                {"kind", "Migration"},
-                                {"name", migration.name},
-                                {"uid", migration.uid}};
-  const nlohmann::json reservation = {
+  const JsonValue owner = {{"apiVersion", kApiVersion},
+                           {"kind", "Migration"},
+                           {"name", migration.name},
+                           {"uid", migration.uid}};
+  const JsonValue reservation = {
       {"apiVersion", kApiVersion},
       {"kind", "Reservation"},
-      {"metadata", {{"name", "move-" + migration.uid}, {"ownerReferences", {owner}}}},
+      {"metadata",
+       {{"name", "move-" + migration.uid}, {"ownerReferences", JsonValue::array({owner})}}},
       {"spec",
        {{"owners", {{{"controller", {{"kind", controller.kind}, {"name", controller.name}}}}}},
         {"lifetime", as_duration((migration.timeout * 2) + Millis(60'000))},
@@ -146,7 +143,7 @@ HttpRequest create_reservation_request(const Migration& migration, const PodObje
         {"template", template_of(pod, object)}}}};
   return json_request("POST",
                       path_in_namespace(migration.name_space, "reservations", "", names::kApi),
-                      text_of(reservation));
+                      to_json_text(reservation));
 }
 
 }  // namespace kerf

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "base/json_output.h"
 #include "controlplane/scheduler/scheduler.h"
-#include "k8s/json/json_text.h"
 #include "k8s/objects/object_kinds.h"
 #include "support/scripted_api.h"
 
@@ -23,7 +23,7 @@ class FailingWatches : public testing::Test {
     api.objects["/api/v1/nodes"] = {fmt::format(
         R"({{"metadata":{{"name":"n","annotations":{{"kerf.dev/inventory":{}}}}},)"
         R"("status":{{"allocatable":{{"cpu":"8","memory":"8Gi","nvidia.com/gpu":"2"}}}}}})",
-        json_string(inventory))};
+        to_json_text(inventory))};
   }
 
   // `more_spec` has further fields of its spec.

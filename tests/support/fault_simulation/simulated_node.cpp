@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "fakes/node/emulated_node.h"
-#include "k8s/json/json_text.h"
 #include "node/inventory/inventory_output.h"
 #include "node/inventory/node_labels.h"
 
@@ -32,11 +32,9 @@ SimulatedNode::SimulatedNode(const std::string& name, std::uint64_t seed)
   JsonDocument document;
   node_ = std::make_unique<EmulatedNode>(
       name, *document.parse(fmt::format(R"({{"gpus":[{}]}})", fmt::join(gpus, ","))));
-  std::vector<std::string> labels;
-  for (const auto& [key, value] : node_labels(*node_->inventory())) {
-    labels.push_back(json_string(key) + ':' + json_string(value));
-  }
-  report_.labels = fmt::format("{{{}}}", fmt::join(labels, ","));
+  JsonValue labels = JsonValue::object();
+  for (const auto& [key, value] : node_labels(*node_->inventory())) labels[key] = value;
+  report_.labels = to_json_text(labels);
   // It never changes, since every pod is Kerf's and gets the GPUs that were chosen for it.
   report_.inventory = inventory_json(*node_->inventory(), node_->holders(), {});
   make_agents_round();

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "k8s/json/json_text.h"
+#include "base/json_output.h"
 #include "k8s/objects/load_codec.h"
 #include "k8s/objects/object_kinds.h"
 #include "support/fault_simulation/simulated_store.h"
@@ -86,7 +86,7 @@ std::string SimulatedStore::node_json(const std::string& name) const {
   return fmt::format(
       R"({{"metadata":{{"name":"{}","resourceVersion":"{}","labels":{},)"
       R"("annotations":{{"kerf.dev/inventory":{}}}}},"status":{{"allocatable":{{{}}}}}}})",
-      name, node.version, node.report.labels, json_string(node.report.inventory), allocatable);
+      name, node.version, node.report.labels, to_json_text(node.report.inventory), allocatable);
 }
 
 }  // namespace kerf::test

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "base/text.h"
-#include "k8s/json/json_text.h"
 #include "k8s/objects/gpus_annotation.h"
 #include "k8s/objects/object_kinds.h"
 
@@ -120,7 +120,7 @@ std::string SimulatedStore::pod_json(const std::string& name) const {
       name, pod.uid, pod.version, pod.terminating ? R"("deletionTimestamp":"soon",)" : "",
       spec.queue, spec.guarded,
       spec.gang.empty() ? "" : fmt::format(R"(,"kerf.dev/gang":"{}")", spec.gang),
-      json_string(pod.annotation), json_string(pod.binding_record),
+      to_json_text(pod.annotation), to_json_text(pod.binding_record),
       spec.gang.empty() ? "" : fmt::format(R"(,"kerf.dev/gang-size":"{}")", spec.gang_size));
   if (!spec.is_reservation) {
     return fmt::format(
