@@ -17,14 +17,14 @@ Result<> bind_all(const std::string& kubeconfig, std::size_t nodes, std::size_t 
                                 .constraints = Shared(PodConstraints{.name_space = "default"})}};
     const std::string node = fmt::format("node-{}", i % nodes);
     const GpuGrants grants = {{"main", {{"GPU-" + node + "-0", kWholeGpu, 15360}}}};
-    KubeEvent notice =
+    KubeEvent event =
         event_about(pod, true, "Successfully assigned " + pod.full_name() + " to " + node);
-    notice.uid = pod.pod.name;
+    event.uid = pod.pod.name;
     binds.push(
         {[request = binding_request(pod, node, grants, {}, {})] { return std::optional(request); },
-         [&events, notice](const HttpResponse& response) {
+         [&events, event](const HttpResponse& response) {
            if (!response.ok()) return WriteQueue::Verdict::kTryAgain;
-           events.record(notice);
+           events.record(event);
            return WriteQueue::Verdict::kDone;
          }});
   }

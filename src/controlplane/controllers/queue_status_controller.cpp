@@ -89,7 +89,7 @@ bool QueueStatusController::update(const QueueReport& report) {
                             fmt::format("{}/{}/status", kQueuesPath, url_escape(report.name)),
                             {"Content-Type: application/json-patch+json"},
                             status_patch(report, known->second)};
-  const auto judge = [this, name = report.name](const HttpResponse& response) {
+  const auto on_response = [this, name = report.name](const HttpResponse& response) {
     const auto still_known = known_.find(name);
     if (!response.ok() && still_known != known_.end()) {
       still_known->second.written.reset();
@@ -99,7 +99,7 @@ bool QueueStatusController::update(const QueueReport& report) {
                    "cannot write a queue's status");
     return WriteQueue::Verdict::kDone;
   };
-  queue_.push({[request] { return std::optional(request); }, judge});
+  queue_.push({[request] { return std::optional(request); }, on_response});
   return true;
 }
 

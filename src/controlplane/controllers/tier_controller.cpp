@@ -13,9 +13,9 @@
 namespace kerf {
 namespace {
 
-constexpr Millis kBetweenLooks{500};
+constexpr Millis kBetweenSyncs{500};
 constexpr Millis kBetweenPatchesOfANode{2000};
-constexpr Millis kLongestPatch{5000};
+constexpr Millis kPatchTimeout{5000};
 
 Load& amounts_of(Reclaimed& reclaimed, Tier tier) {
   return tier == Tier::kMid ? reclaimed.mid : reclaimed.batch;
@@ -102,29 +102,29 @@ void TierController::adjust_events(std::vector<Event>& events) {
   for (Event& event : events) {
     if (auto* changed = std::get_if<event::NodeChanged>(&event)) {
       Node& node = changed->node;
-      const auto kept = nodes_.find(node.name);
-      if (kept == nodes_.end()) continue;  // A later event removes it.
-      set_tier_resources(kept->second.capacity.update_usable(measured_on(node.name), now), node);
-      kept->second.as_told = node;
+      const auto entry = nodes_.find(node.name);
+      if (entry == nodes_.end()) continue;  // A later event removes it.
+      set_tier_resources(entry->second.capacity.update_usable(measured_on(node.name), now), node);
+      entry->second.last_sent = node;
     } else if (const auto* removed = std::get_if<event::NodeRemoved>(&event)) {
       // The view also withdraws a Node that it cannot read.
-      const auto kept = nodes_.find(removed->name);
-      if (kept != nodes_.end()) kept->second.as_told.reset();
+      const auto entry = nodes_.find(removed->name);
+      if (entry != nodes_.end()) entry->second.last_sent.reset();
     }
   }
-  if (now < next_limits_) return;
-  next_limits_ = now + kBetweenLooks;
+  if (now < next_adjustment_) return;
+  next_adjustment_ = now + kBetweenSyncs;
   for (auto& [name, node] : nodes_) {
     const Reclaimed before = node.capacity.usable();
-    if (node.capacity.update_usable(measured_on(name), now) == before || !node.as_told) continue;
-    set_tier_resources(node.capacity.usable(), *node.as_told);
-    events.emplace_back(event::NodeChanged{*node.as_told});
+    if (node.capacity.update_usable(measured_on(name), now) == before || !node.last_sent) continue;
+    set_tier_resources(node.capacity.usable(), *node.last_sent);
+    events.emplace_back(event::NodeChanged{*node.last_sent});
   }
 }
 
 void TierController::pump() {
-  if (api_->now() >= next_look_) {
-    next_look_ = api_->now() + kBetweenLooks;
+  if (api_->now() >= next_sync_) {
+    next_sync_ = api_->now() + kBetweenSyncs;
     const bool may_patch = patches_.is_idle();
     for (auto& [name, node] : nodes_) {
       evict_named_pods(name);
@@ -140,9 +140,9 @@ void TierController::pump() {
 
 void TierController::advertise(const std::string& node) {
   const auto prepare = [this, node]() -> std::optional<HttpRequest> {
-    const auto kept = nodes_.find(node);
-    if (kept == nodes_.end()) return std::nullopt;
-    TierCapacity& capacity = kept->second.capacity;
+    const auto entry = nodes_.find(node);
+    if (entry == nodes_.end()) return std::nullopt;
+    TierCapacity& capacity = entry->second.capacity;
     const std::optional<Reclaimed> amounts =
         capacity.start_write(measured_on(node), booked_on(node));
     if (!amounts) return std::nullopt;
@@ -151,12 +151,12 @@ void TierController::advertise(const std::string& node) {
                              {"status", {{"capacity", resources}, {"allocatable", resources}}}};
     HttpRequest request =
         merge_patch("/api/v1/nodes/" + url_escape(node) + "/status", to_json_text(patch));
-    request.timeout = kLongestPatch;
+    request.timeout = kPatchTimeout;
     return request;
   };
-  const auto judge = [this](const HttpResponse& response) {
+  const auto on_response = [this](const HttpResponse& response) {
     const bool may_yet_apply = !response.ok() && (response.status < 400 || response.status >= 500);
-    if (may_yet_apply) in_doubt_until_ = api_->now() + kLongestPatch;
+    if (may_yet_apply) in_doubt_until_ = api_->now() + kPatchTimeout;
     // After a conflict the watch brings the newer Node, and the next look starts from that.
     if (response.status != 409) {
       problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
@@ -164,7 +164,7 @@ void TierController::advertise(const std::string& node) {
     }
     return WriteQueue::Verdict::kDone;
   };
-  patches_.push({prepare, judge});
+  patches_.push({prepare, on_response});
 }
 
 void TierController::evict_named_pods(const std::string& node) {

@@ -35,9 +35,9 @@ class TierController final : public Controller {
   }
 
  private:
-  struct KeptNode {
+  struct NodeEntry {
     TierCapacity capacity;
-    std::optional<Node> as_told;  // As the engine was last given it.
+    std::optional<Node> last_sent;  // As the engine was last given it.
     Millis next_write;
   };
 
@@ -54,10 +54,10 @@ class TierController final : public Controller {
   Api* api_;
   const ClusterView* view_;
   const Ledger* ledger_;
-  std::map<std::string, KeptNode> nodes_;
+  std::map<std::string, NodeEntry> nodes_;
   std::map<std::string, NodeLoad> usages_;
-  Millis next_limits_;
-  Millis next_look_;
+  Millis next_adjustment_;
+  Millis next_sync_;
   Millis in_doubt_until_;
   RecurringProblem problem_;
   WriteQueue patches_;

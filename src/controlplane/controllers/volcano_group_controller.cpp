@@ -93,7 +93,7 @@ void VolcanoGroupController::look_up_job(const std::string& name, const std::str
     if (group == nullptr) return std::nullopt;
     return HttpRequest{.path = group->job_path};
   };
-  const auto judge = [this, name, uid](const HttpResponse& response) {
+  const auto on_response = [this, name, uid](const HttpResponse& response) {
     const Pending* group = find(name, uid);
     // A group whose job has gone is about to be deleted.
     if (group == nullptr || response.status == 404) return WriteQueue::Verdict::kDone;
@@ -109,7 +109,7 @@ void VolcanoGroupController::look_up_job(const std::string& name, const std::str
     if (job_names_kerf(*job)) enqueue(name, uid);
     return WriteQueue::Verdict::kDone;
   };
-  queue_.push({prepare, judge});
+  queue_.push({prepare, on_response});
 }
 
 void VolcanoGroupController::enqueue(const std::string& name, const std::string& uid) {
@@ -123,7 +123,7 @@ void VolcanoGroupController::enqueue(const std::string& name, const std::string&
                        to_json_text({{"metadata", {{"resourceVersion", group->resource_version}}},
                                      {"status", {{"phase", "Inqueue"}}}}));
   };
-  const auto judge = [this, name, uid](const HttpResponse& response) {
+  const auto on_response = [this, name, uid](const HttpResponse& response) {
     Pending* group = find(name, uid);
     if (response.ok() || group == nullptr) return WriteQueue::Verdict::kDone;
     if (response.status == 404) {
@@ -133,7 +133,7 @@ void VolcanoGroupController::enqueue(const std::string& name, const std::string&
     }
     return WriteQueue::Verdict::kTryAgain;
   };
-  queue_.push({prepare, judge});
+  queue_.push({prepare, on_response});
 }
 
 }  // namespace kerf

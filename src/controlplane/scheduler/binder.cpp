@@ -13,14 +13,17 @@ namespace kerf {
 void Binder::bind(const action::Bind& action, const Fence& fence) {
   const PendingPod* pending = deps_.view->find_pending(action.pod);
   // The pod has been bound or deleted since the events on which the engine decided.
-  if (pending == nullptr) return deps_.view->add(event::BindFailed{action.pod});
+  if (pending == nullptr) {
+    deps_.view->add(event::BindFailed{action.pod});
+    return;
+  }
   const PodObject& pod = pending->object;
   deps_.status_updater->withdraw(action.pod);
   const Node& node = deps_.engine->ledger().node(action.node);
   std::vector<const Gpu*> gpus;
   std::vector<int> indexes;
-  for (const GpuAllocation& slice : action.gpus) {
-    gpus.push_back(&node.gpus[slice.gpu]);
+  for (const GpuAllocation& allocation : action.gpus) {
+    gpus.push_back(&node.gpus[allocation.gpu]);
     indexes.push_back(gpus.back()->index);
   }
   std::string message = fmt::format("Successfully assigned {} to {}", pod.full_name(), node.name);
@@ -34,13 +37,22 @@ void Binder::bind(const action::Bind& action, const Fence& fence) {
   };
   Attempt attempt{action.pod, node.name, event_about(pod, true, std::move(message)),
                   pending->seen_at, fence.timeout};
-  const std::size_t waits_for = (action.volumes.empty() ? 0 : 1) + (action.claims.empty() ? 0 : 1);
-  if (waits_for == 0) return send(request, std::move(attempt));
-  const auto left = std::make_shared<std::pair<std::size_t, Result<>>>(waits_for, Result<>());
-  const auto when_ready = [this, request, attempt, left](const Result<>& one) {
-    auto& [count, all] = *left;
-    if (all) all = one;
-    if (--count == 0) all ? send(request, attempt) : give_up(attempt, all.error().message);
+  const std::size_t steps = (action.volumes.empty() ? 0 : 1) + (action.claims.empty() ? 0 : 1);
+  if (steps == 0) {
+    send(request, std::move(attempt));
+    return;
+  }
+  // The claims and the volumes are bound side by side, and the pod only if both succeed.
+  const auto progress = std::make_shared<std::pair<std::size_t, Result<>>>(steps, Result<>());
+  const auto when_ready = [this, request, attempt, progress](const Result<>& result) {
+    auto& [steps_left, outcome] = *progress;
+    if (outcome) outcome = result;
+    if (--steps_left > 0) return;
+    if (outcome) {
+      send(request, attempt);
+    } else {
+      give_up(attempt, outcome.error().message);
+    }
   };
   if (!action.claims.empty()) {
     claims_.bind(pod, node.name, action.claims, fence.timeout, when_ready);
@@ -60,11 +72,11 @@ void Binder::send(const std::function<HttpRequest(const PodObject&)>& request, A
     return pending != nullptr ? std::optional(request(pending->object)) : std::nullopt;
   };
   queue_.push({prepare, [this, attempt = std::move(attempt)](const HttpResponse& response) mutable {
-                 return judge(attempt, response);
+                 return on_response(attempt, response);
                }});
 }
 
-WriteQueue::Verdict Binder::judge(Attempt& attempt, const HttpResponse& response) {
+WriteQueue::Verdict Binder::on_response(Attempt& attempt, const HttpResponse& response) {
   const std::string pod = attempt.success.name_space + '/' + attempt.success.name;
   if (response.ok()) {
     log::write(log::Level::kInfo, "bound a pod", {{"pod", pod}, {"node", attempt.node}});

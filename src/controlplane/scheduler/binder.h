@@ -23,12 +23,12 @@ class Binder {
     SchedulerMetrics* metrics;
   };
 
-  Binder(Api& api, Dependencies neighbours)
+  Binder(Api& api, Dependencies dependencies)
       : api_(&api),
-        deps_(neighbours),
+        deps_(dependencies),
         claims_(api, *deps_.view),
         volumes_(api, *deps_.engine),
-        queue_(api, kMostInFlight) {}
+        queue_(api, kMaxInFlight) {}
 
   void bind(const action::Bind& action, const Fence& fence);
   void deallocate(const action::Deallocate& action) { claims_.deallocate(action); }
@@ -43,7 +43,7 @@ class Binder {
   }
 
  private:
-  static constexpr std::size_t kMostInFlight = 32;
+  static constexpr std::size_t kMaxInFlight = 32;
 
   struct Attempt {
     PodId pod;
@@ -56,7 +56,7 @@ class Binder {
 
   // `request` gets the latest version of the pod.
   void send(const std::function<HttpRequest(const PodObject&)>& request, Attempt attempt);
-  WriteQueue::Verdict judge(Attempt& attempt, const HttpResponse& response);
+  WriteQueue::Verdict on_response(Attempt& attempt, const HttpResponse& response);
   void give_up(const Attempt& attempt, const std::string& cause) const;
 
   const Api* api_;

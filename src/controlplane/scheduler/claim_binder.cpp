@@ -38,8 +38,9 @@ void ClaimBinder::pump() {
 }
 
 void ClaimBinder::send_next(const std::string& claim) {
-  queue_.push({[this, claim] { return prepare(claim); },
-               [this, claim](const HttpResponse& response) { return judge(claim, response); }});
+  queue_.push(
+      {[this, claim] { return prepare(claim); },
+       [this, claim](const HttpResponse& response) { return on_response(claim, response); }});
 }
 
 std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
@@ -91,7 +92,7 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
   }
   if (stored.terminating) return stop(failed("the claim {} is being deleted", claim));
   // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
-  if (!stored.allocation && !record.has_finalizer) return protect(record, claim_write);
+  if (!stored.allocation && !record.has_finalizer) return add_finalizer(record, claim_write);
   return reserve_claim_request(record, view_->claims(), claim_write.allocation,
                                claim_write.job->pod.name, pod_uid);
 }
@@ -128,7 +129,8 @@ bool ClaimBinder::check_devices(const std::string& claim) {
   return true;
 }
 
-HttpRequest ClaimBinder::protect(const ClaimRecords::Record& record, ClaimWrite& claim_write) {
+HttpRequest ClaimBinder::add_finalizer(const ClaimRecords::Record& record,
+                                       ClaimWrite& claim_write) {
   if (record.config.empty()) return protect_claim_request(record);
   claim_write.is_fetching = claim_write.verbatim.empty();
   return claim_write.is_fetching
@@ -138,12 +140,16 @@ HttpRequest ClaimBinder::protect(const ClaimRecords::Record& record, ClaimWrite&
 
 void ClaimBinder::take_fetched(const std::string& claim, const std::string& object) {
   auto changed = with_finalizer(object, kClaimFinalizer);
-  if (!changed) return finish(claim, failed("the claim {} did not come as protobuf", claim));
+  if (!changed) {
+    finish(claim, failed("the claim {} did not come as protobuf", claim));
+    return;
+  }
   claim_writes_.at(claim).front().verbatim = std::move(*changed);
   send_next(claim);
 }
 
-WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpResponse& response) {
+WriteQueue::Verdict ClaimBinder::on_response(const std::string& claim,
+                                             const HttpResponse& response) {
   ClaimWrite& claim_write = claim_writes_.at(claim).front();
   if (claim_write.is_fetching && response.ok()) {
     take_fetched(claim, response.body);

@@ -29,7 +29,7 @@ class ClaimBinder {
   // Given the cause if a claim will not be as chosen.
   using Done = std::function<void(const Result<>&)>;
 
-  ClaimBinder(Api& api, ClusterView& view) : api_(&api), view_(&view), queue_(api, kMostInFlight) {}
+  ClaimBinder(Api& api, ClusterView& view) : api_(&api), view_(&view), queue_(api, kMaxInFlight) {}
 
   void bind(const PodObject& pod, const std::string& node,
             const std::vector<ResourceClaimUse>& claims, Millis timeout, Done done);
@@ -44,7 +44,7 @@ class ClaimBinder {
   }
 
  private:
-  static constexpr std::size_t kMostInFlight = 32;
+  static constexpr std::size_t kMaxInFlight = 32;
 
   struct Job {
     ObjectRef pod;
@@ -74,9 +74,9 @@ class ClaimBinder {
   void await_devices(const std::string& claim);
   // Returns whether the wait is over.
   bool check_devices(const std::string& claim);
-  static HttpRequest protect(const ClaimRecords::Record& record, ClaimWrite& claim_write);
+  static HttpRequest add_finalizer(const ClaimRecords::Record& record, ClaimWrite& claim_write);
   void take_fetched(const std::string& claim, const std::string& object);
-  WriteQueue::Verdict judge(const std::string& claim, const HttpResponse& response);
+  WriteQueue::Verdict on_response(const std::string& claim, const HttpResponse& response);
   void finish(const std::string& claim, Result<> outcome);
 
   const Api* api_;

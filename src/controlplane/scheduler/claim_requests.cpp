@@ -54,11 +54,12 @@ JsonValue encode_requirements(const std::vector<Requirement>& all) {
   return list;
 }
 
-JsonValue encode_reach(const DeviceNodeSelector& reach) {
-  const NodeSelectorTerm by_name{{}, {{"metadata.name", Requirement::Operator::kIn, {reach.node}}}};
+JsonValue encode_node_selector(const DeviceNodeSelector& selector) {
+  const NodeSelectorTerm by_name{{},
+                                 {{"metadata.name", Requirement::Operator::kIn, {selector.node}}}};
   JsonValue terms = JsonValue::array();
   for (const NodeSelectorTerm& term :
-       reach.node.empty() ? reach.terms.value() : std::vector{by_name}) {
+       selector.node.empty() ? selector.terms.value() : std::vector{by_name}) {
     terms.push_back({{"matchExpressions", encode_requirements(term.labels.requirements)},
                      {"matchFields", encode_requirements(term.name)}});
   }
@@ -86,11 +87,11 @@ JsonValue encode_config(const ClaimRecords::Record& claim, const ClaimRecords& r
                         const std::vector<const DeviceRequest*>& chosen) {
   JsonValue config = JsonValue::array();
   std::vector<std::pair<std::string, std::vector<std::string>>> by_class;
-  for (const DeviceRequest* ask : chosen) {
-    auto known =
-        std::ranges::find(by_class, ask->device_class, [](const auto& one) { return one.first; });
-    if (known == by_class.end()) known = by_class.insert(known, {ask->device_class, {}});
-    known->second.push_back(ask->name);
+  for (const DeviceRequest* request : chosen) {
+    auto known = std::ranges::find(by_class, request->device_class,
+                                   [](const auto& one) { return one.first; });
+    if (known == by_class.end()) known = by_class.insert(known, {request->device_class, {}});
+    known->second.push_back(request->name);
   }
   for (const auto& [name, requests] : by_class) {
     for (JsonValue one : parsed_list(records.config_of_class(name))) {
@@ -101,10 +102,10 @@ JsonValue encode_config(const ClaimRecords::Record& claim, const ClaimRecords& r
   }
   for (JsonValue one : parsed_list(claim.config)) {
     const auto requests = one.value("requests", std::vector<std::string>());
-    const auto is_meant = [&requests](const DeviceRequest* ask) {
-      return ask->is_named_in(requests);
+    const auto is_named = [&requests](const DeviceRequest* request) {
+      return request->is_named_in(requests);
     };
-    if (!requests.empty() && std::ranges::none_of(chosen, is_meant)) continue;
+    if (!requests.empty() && std::ranges::none_of(chosen, is_named)) continue;
     one["source"] = "FromClaim";
     config.push_back(std::move(one));
   }
@@ -143,16 +144,17 @@ JsonValue encode_allocation(const ClaimRecords::Record& claim, const ClaimRecord
   }
   std::vector<const DeviceRequest*> chosen;
   for (const std::vector<DeviceRequest>& alternatives : claim.stored.spec->requests) {
-    for (const DeviceRequest& ask : alternatives) {
-      if (std::ranges::count(allocation.devices, ask.name, &AllocatedDevice::request) > 0) {
-        chosen.push_back(&ask);
+    for (const DeviceRequest& request : alternatives) {
+      if (std::ranges::count(allocation.devices, request.name, &AllocatedDevice::request) > 0) {
+        chosen.push_back(&request);
       }
     }
   }
   JsonValue encoded = {
       {"devices", {{"results", results}, {"config", encode_config(claim, records, chosen)}}}};
-  if (allocation.available_on != DeviceNodeSelector())
-    encoded["nodeSelector"] = encode_reach(allocation.available_on);
+  if (allocation.available_on != DeviceNodeSelector()) {
+    encoded["nodeSelector"] = encode_node_selector(allocation.available_on);
+  }
   if (!fresh.conditions.empty()) encoded["allocationTimestamp"] = format_timestamp(fresh.chosen_at);
   return encoded;
 }

@@ -29,10 +29,11 @@ WriteQueue::Verdict ConfigMapStore::on_read(const HttpResponse& response) {
   JsonDocument document;
   const auto object = document.parse(response.body);
   if (exists_ && object) saved_ = (*object)["data"][subject_.key].text();
-  Result<Event> read = exists_ ? subject_.decode(saved_) : failed("{}", describe_failure(response));
+  Result<Event> loaded =
+      exists_ ? subject_.decode(saved_) : failed("{}", describe_failure(response));
   may_write_ = problem_.check(
-      read, "leaving the ConfigMap " + subject_.name + " alone, and learning afresh");
-  if (read) read_ = std::move(*read);
+      loaded, "leaving the ConfigMap " + subject_.name + " alone, and learning afresh");
+  if (loaded) loaded_ = std::move(*loaded);
   return exists_ || is_final_refusal(response) ? WriteQueue::Verdict::kDone
                                                : WriteQueue::Verdict::kTryAgain;
 }
@@ -44,7 +45,7 @@ void ConfigMapStore::pump() {
 
 void ConfigMapStore::save() {
   next_save_ = api_->now() + subject_.between_saves;
-  const std::string text = may_write_ && !read_ ? subject_.encode().value_or(saved_) : saved_;
+  const std::string text = may_write_ && !loaded_ ? subject_.encode().value_or(saved_) : saved_;
   if (text == saved_) return;
   const auto prepare = [this, text] {
     const JsonValue config_map = {{"metadata", {{"name", subject_.name}}},

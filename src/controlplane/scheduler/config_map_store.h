@@ -31,7 +31,7 @@ class ConfigMapStore {
   void pump();
 
   bool has_read() const { return has_read_; }
-  std::optional<Event> take_loaded() { return std::exchange(read_, std::nullopt); }
+  std::optional<Event> take_loaded() { return std::exchange(loaded_, std::nullopt); }
 
   void save();
   bool is_idle() const { return queue_.unsent() + queue_.in_flight() == 0; }
@@ -43,7 +43,7 @@ class ConfigMapStore {
   Subject subject_;
   WriteQueue queue_;
   bool has_read_ = false;
-  std::optional<Event> read_;
+  std::optional<Event> loaded_;
   // False until it is known that nothing would be lost, such as what a later Kerf wrote.
   bool may_write_ = false;
   bool exists_ = false;

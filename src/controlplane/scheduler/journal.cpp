@@ -72,7 +72,8 @@ void Journal::append(const std::string& line) {
   bytes_ += line.size();
   if (bytes_ > options_.most_bytes / kFilesKept) {
     log::warn("{} is full, so the journal has a gap until the next file", path_.string());
-    return file_.close();
+    file_.close();
+    return;
   }
   if (file_ << line << std::flush) return;
   log::warn("cannot write {}, and keeping no more journal", path_.string());

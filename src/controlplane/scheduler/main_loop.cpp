@@ -11,7 +11,7 @@ namespace {
 // The longest wait for traffic, and so the precision of every pause and of stopping.
 constexpr Millis kTick{100};
 constexpr Millis kBetweenReports{1000};
-constexpr Millis kPatienceWhenStopping{10'000};
+constexpr Millis kShutdownTimeout{10'000};
 
 void warn_of_leaky_quota(const Json& quota) {
   const Json hard = quota["spec"]["hard"];
@@ -55,7 +55,7 @@ void run_scheduler(ClusterAccess access, SchedulerOptions options, StatusPage& p
     api.poll(has_more ? Millis() : kTick);
   }
   page.set_readiness("stopping");
-  const Millis deadline = api.now() + kPatienceWhenStopping;
+  const Millis deadline = api.now() + kShutdownTimeout;
   while (!scheduler.wind_down() && api.now() < deadline) api.poll(kTick);
   log::info("stopped");
 }

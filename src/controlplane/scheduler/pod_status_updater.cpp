@@ -25,58 +25,58 @@ const char* condition_reason(Reason reason) {
   return "Unschedulable";
 }
 
-constexpr std::string_view kPlaceOpens = " In line";
+constexpr std::string_view kPositionPrefix = " In line";
 
 // Far back it is rounded, so that one start does not rewrite every waiting pod.
-std::string words_for(const QueuePosition& place) {
+std::string describe_position(const QueuePosition& position) {
   std::size_t passed = 0;
-  for (std::size_t tens = 10; tens < place.position; tens *= 10) {
+  for (std::size_t tens = 10; tens < position.position; tens *= 10) {
     for (const std::size_t step : {2 * tens, 5 * tens, 10 * tens}) {
-      if (step < place.position) passed = step;
+      if (step < position.position) passed = step;
     }
   }
-  return fmt::format("{}{}, it is {}.{}", kPlaceOpens,
-                     place.queue.empty() ? "" : " in the queue " + in_quotes(place.queue),
+  return fmt::format("{}{}, it is {}.{}", kPositionPrefix,
+                     position.queue.empty() ? "" : " in the queue " + in_quotes(position.queue),
                      passed > 0 ? fmt::format("beyond number {}", passed)
-                                : fmt::format("number {}", place.position),
-                     place.expected_start ? " It is expected to start by " +
-                                                format_timestamp(*place.expected_start) + '.'
-                                          : "");
+                                : fmt::format("number {}", position.position),
+                     position.expected_start ? " It is expected to start by " +
+                                                   format_timestamp(*position.expected_start) + '.'
+                                             : "");
 }
 
 }  // namespace
 
-void PodStatusUpdater::explain(PodId id, const Refusal& refusal, const Pod* judged) {
+void PodStatusUpdater::explain(PodId id, const Refusal& refusal, const Pod* engine_pod) {
   PendingPod* pod = view_->find_pending(id);
-  held_back_.erase(id);
+  delayed_.erase(id);
   if (pod == nullptr) return;
   if (refusal.reason == Reason::kClaimNotReady && api_->now() < pod->seen_at + kTimeForAClaim) {
-    held_back_[id] = refusal;
+    delayed_[id] = refusal;
     return;
   }
-  tell(id, *pod, refusal, (judged != nullptr ? *judged : pod->object.pod).request);
+  report(id, *pod, refusal, (engine_pod != nullptr ? *engine_pod : pod->object.pod).request);
 }
 
-void PodStatusUpdater::tell(PodId id, PendingPod& pod, const Refusal& refusal,
-                            const Request& request) {
-  if (!refusal.nodes.empty() && pod.last_told && pod.last_told->first == refusal.reason &&
-      refusal.budget.empty() && api_->now() < pod.last_told->second + kQuietTime &&
+void PodStatusUpdater::report(PodId id, PendingPod& pod, const Refusal& refusal,
+                              const Request& request) {
+  if (!refusal.nodes.empty() && pod.last_reported && pod.last_reported->first == refusal.reason &&
+      refusal.budget.empty() && api_->now() < pod.last_reported->second + kQuietTime &&
       !tasks_.contains(id)) {
     return;
   }
-  if (!waits_for_capacity(refusal.reason)) pod.place.clear();
+  if (!waits_for_capacity(refusal.reason)) pod.position_text.clear();
   explain(id, {condition_reason(refusal.reason), kerf::explain(refusal, request),
                pod.object.is_a_reservation() ? "" : refusal.nominated_node});
-  pod.last_told = {refusal.reason, api_->now()};
+  pod.last_reported = {refusal.reason, api_->now()};
 }
 
 void PodStatusUpdater::pump() {
-  for (; !held_back_.empty(); held_back_.erase(held_back_.begin())) {
-    const auto& [id, refusal] = *held_back_.begin();
+  for (; !delayed_.empty(); delayed_.erase(delayed_.begin())) {
+    const auto& [id, refusal] = *delayed_.begin();
     PendingPod* pod = view_->find_pending(id);
     if (pod == nullptr) continue;
     if (api_->now() < pod->seen_at + kTimeForAClaim) break;
-    tell(id, *pod, refusal, pod->object.pod.request);
+    report(id, *pod, refusal, pod->object.pod.request);
   }
   queue_.pump();
 }
@@ -86,41 +86,42 @@ void PodStatusUpdater::explain(PodId id, Explanation why) {
   if (pod == nullptr) return;
   pod->why = std::move(why);
   // An earlier leader's word on its place stands until this one has its own.
-  const std::string& told = pod->object.why_unscheduled.message;
-  if (pod->place.empty() && told.starts_with(pod->why.message + std::string(kPlaceOpens))) {
-    pod->place = told.substr(pod->why.message.size());
+  const std::string& current = pod->object.why_unscheduled.message;
+  if (pod->position_text.empty() &&
+      current.starts_with(pod->why.message + std::string(kPositionPrefix))) {
+    pod->position_text = current.substr(pod->why.message.size());
   }
-  write_soon(id, *pod).is_worth_an_event = true;
+  write_soon(id, *pod).needs_event = true;
 }
 
-bool PodStatusUpdater::set_queue_position(const QueuePosition& place) {
-  PendingPod* pod = view_->find_pending(place.pod);
+bool PodStatusUpdater::set_queue_position(const QueuePosition& position) {
+  PendingPod* pod = view_->find_pending(position.pod);
   if (pod == nullptr || pod->why.reason.empty()) return false;
-  std::string words = words_for(place);
-  if (pod->place == words) return false;
-  pod->place = std::move(words);
-  write_soon(place.pod, *pod);
+  std::string text = describe_position(position);
+  if (pod->position_text == text) return false;
+  pod->position_text = std::move(text);
+  write_soon(position.pod, *pod);
   return true;
 }
 
 PodStatusUpdater::Task& PodStatusUpdater::write_soon(PodId id, const PendingPod& pod) {
   const auto [task, is_new] = tasks_.try_emplace(id);
   task->second.wanted = pod.why;
-  task->second.wanted->message += pod.place;
+  task->second.wanted->message += pod.position_text;
   if (is_new) {
     queue_.push({[this, id] { return prepare(id); },
-                 [this, id](const HttpResponse& response) { return judge(id, response); }});
+                 [this, id](const HttpResponse& response) { return on_response(id, response); }});
   }
   return task->second;
 }
 
 void PodStatusUpdater::withdraw(PodId id) {
-  held_back_.erase(id);
+  delayed_.erase(id);
   if (const auto task = tasks_.find(id); task != tasks_.end()) task->second.wanted.reset();
   if (PendingPod* pod = view_->find_pending(id)) {
-    pod->last_told.reset();
+    pod->last_reported.reset();
     pod->why = {};
-    pod->place.clear();
+    pod->position_text.clear();
   }
 }
 
@@ -137,11 +138,11 @@ std::optional<HttpRequest> PodStatusUpdater::prepare(PodId id) {
   return request(pod->object, task.sent, api_->now());
 }
 
-WriteQueue::Verdict PodStatusUpdater::judge(PodId id, const HttpResponse& response) {
+WriteQueue::Verdict PodStatusUpdater::on_response(PodId id, const HttpResponse& response) {
   Task& task = tasks_.at(id);
   const PendingPod* pod = view_->find_pending(id);
-  if (pod != nullptr && response.ok() && task.is_worth_an_event) {
-    task.is_worth_an_event = task.wanted != task.sent;
+  if (pod != nullptr && response.ok() && task.needs_event) {
+    task.needs_event = task.wanted != task.sent;
     log::write(log::Level::kInfo, "a pod waits",
                {{"pod", pod->object.full_name()},
                 {"reason", task.sent.reason},

@@ -13,20 +13,20 @@ namespace kerf {
 class PodStatusUpdater {
  public:
   PodStatusUpdater(Api& api, ClusterView& view, EventRecorder& events)
-      : api_(&api), view_(&view), events_(&events), queue_(api, kMostInFlight) {}
+      : api_(&api), view_(&view), events_(&events), queue_(api, kMaxInFlight) {}
 
   // `judged` is the pod as the engine has it, and null if a later turn has placed it.
-  void explain(PodId id, const Refusal& refusal, const Pod* judged);
+  void explain(PodId id, const Refusal& refusal, const Pod* engine_pod);
   void explain(PodId id, Explanation why);
   // Adds to its explanation where the pod is in line. Returns whether that takes a write.
-  bool set_queue_position(const QueuePosition& place);
+  bool set_queue_position(const QueuePosition& position);
   // The pod waits no longer.
   void withdraw(PodId id);
 
   void pump();
 
  private:
-  static constexpr std::size_t kMostInFlight = 8;
+  static constexpr std::size_t kMaxInFlight = 8;
   // Within this time, a change in the counts of nodes alone is not worth a write.
   static constexpr Millis kQuietTime{30'000};
   // A claim is made after its pod, or just before it. That is not worth a word at once.
@@ -35,20 +35,20 @@ class PodStatusUpdater {
   struct Task {
     std::optional<Explanation> wanted;
     Explanation sent;
-    bool is_worth_an_event = false;
+    bool needs_event = false;
   };
 
-  void tell(PodId id, PendingPod& pod, const Refusal& refusal, const Request& request);
+  void report(PodId id, PendingPod& pod, const Refusal& refusal, const Request& request);
   Task& write_soon(PodId id, const PendingPod& pod);
   std::optional<HttpRequest> prepare(PodId id);
-  WriteQueue::Verdict judge(PodId id, const HttpResponse& response);
+  WriteQueue::Verdict on_response(PodId id, const HttpResponse& response);
 
   const Api* api_;
   ClusterView* view_;
   EventRecorder* events_;
   WriteQueue queue_;
-  std::map<PodId, Refusal> held_back_;  // The first was seen first.
-  std::map<PodId, Task> tasks_;         // One for each pod that has a write queued or in flight.
+  std::map<PodId, Refusal> delayed_;  // The first was seen first.
+  std::map<PodId, Task> tasks_;       // One for each pod that has a write queued or in flight.
 };
 
 }  // namespace kerf

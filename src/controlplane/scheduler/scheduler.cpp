@@ -16,7 +16,7 @@ class Scheduler::Parts {
     options_.driver.engine.node_order = NodeOrder::kByName;
     options_.driver.engine.count_nodes = true;
     if (options_.lease) election_.emplace(api, *options_.lease);
-    start_over();
+    replace_driver();
     if (!election_) driver_->lead({});
   }
 
@@ -25,14 +25,14 @@ class Scheduler::Parts {
     if (driver_->should_be_replaced()) {
       const std::optional<Fence> fence = driver_->fence();
       log::info("listing the cluster again, for a new file of the journal");
-      start_over();
+      replace_driver();
       if (fence) driver_->lead(*fence);
     }
     const bool has_more = driver_->schedule();
     // Thinking takes time, in which the term may have ended.
     if (driver_->leads() && (!election_ || election_->is_leading())) driver_->write();
     // Binds come first, unless events would be lost for it.
-    if (driver_->binder().unsent() == 0 || events_.waiting() > EventRecorder::kMostWaiting / 2) {
+    if (driver_->binder().unsent() == 0 || events_.waiting() > EventRecorder::kMaxWaiting / 2) {
       events_.pump();
     }
     return has_more;
@@ -71,7 +71,7 @@ class Scheduler::Parts {
   }
 
  private:
-  void start_over() { driver_.emplace(*api_, options_.driver, events_, metrics_); }
+  void replace_driver() { driver_.emplace(*api_, options_.driver, events_, metrics_); }
 
   void follow_election() {
     if (!election_) return;
@@ -80,7 +80,7 @@ class Scheduler::Parts {
     if (std::exchange(term_, term) == term) return;
     if (driver_->leads()) {
       log::warn("lost the Lease, and standing by");
-      start_over();
+      replace_driver();
     }
     if (term.empty()) return;
     log::write(log::Level::kInfo, "leading", {{"identity", election_->identity()}, {"term", term}});

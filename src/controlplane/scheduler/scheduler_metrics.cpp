@@ -8,10 +8,10 @@ namespace kerf {
 namespace {
 
 // A share is as large as the larger of its parts of the compute and of the memory.
-double gpus_in(const GpuAllocation& slice, const Gpu& gpu) {
-  const double compute = static_cast<double>(slice.compute.count()) / 1000;
+double gpus_in(const GpuAllocation& allocation, const Gpu& gpu) {
+  const double compute = static_cast<double>(allocation.compute.count()) / 1000;
   if (gpu.memory == Bytes()) return compute;
-  return std::max(compute, static_cast<double>((kMebibyte * slice.mebibytes).count()) /
+  return std::max(compute, static_cast<double>((kMebibyte * allocation.mebibytes).count()) /
                                static_cast<double>(gpu.memory.count()));
 }
 
@@ -84,10 +84,10 @@ void SchedulerMetrics::report_gpus(const Engine& engine, Millis led, Metrics& pa
       capacity[model_of(gpu)] += gpus[gpu].healthy ? 1 : 0;
     }
     for (const Booking& booking : ledger.bookings(id)) {
-      for (const GpuAllocation& slice : booking.gpus) {
+      for (const GpuAllocation& allocation : booking.gpus) {
         if (!booking.is_a_pod()) continue;
-        allocated[{booking.constraints->name_space, model_of(slice.gpu)}] +=
-            gpus_in(slice, gpus[slice.gpu]);
+        allocated[{booking.constraints->name_space, model_of(allocation.gpu)}] +=
+            gpus_in(allocation, gpus[allocation.gpu]);
       }
     }
   });

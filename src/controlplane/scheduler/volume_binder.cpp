@@ -8,7 +8,7 @@ namespace kerf {
 void VolumeBinder::bind(const PodObject& pod, const std::string& node,
                         const std::vector<VolumeChoice>& choices, Done done) {
   const auto job = std::make_shared<Job>(node, choices);
-  job->deadline = api_->now() + kPatience;
+  job->deadline = api_->now() + kBindTimeout;
   job->done = std::move(done);
   std::vector<HttpRequest> requests;
   for (const VolumeChoice& choice : choices) {
@@ -20,7 +20,10 @@ void VolumeBinder::bind(const PodObject& pod, const std::string& node,
                                          : select_node_request(claim, node));
   }
   jobs_.push_back(job);
-  if (pod.is_a_reservation()) return send(job, requests);
+  if (pod.is_a_reservation()) {
+    send(job, requests);
+    return;
+  }
   // The nomination only informs others, so the bind goes on even if that write fails.
   job->is_nominating = true;
   queue_.push({[request = nomination_request(ref_of(pod), node)] { return std::optional(request); },

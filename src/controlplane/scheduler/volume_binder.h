@@ -14,7 +14,7 @@ namespace kerf {
 // That may take minutes, so it first nominates the pod for its node.
 class VolumeBinder {
  public:
-  static constexpr Millis kPatience{600'000};
+  static constexpr Millis kBindTimeout{600'000};
 
   // Given the cause if the claims will not be bound as chosen.
   using Done = std::function<void(const Result<>&)>;

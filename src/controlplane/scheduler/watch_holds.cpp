@@ -86,12 +86,12 @@ void WatchHolds::apply(std::vector<Event>& events, ClusterView& view) {
     }
   }
   if (!std::exchange(may_have_changed_, false)) return;
-  for (auto& [id, told] : pending_) {
+  for (auto& [id, last_message] : pending_) {
     const PendingPod* latest = view.find_pending(id);
     if (latest == nullptr) continue;
     std::optional<Hold> hold = hold_for(latest->object.pod);
     const std::string message = hold ? hold->message : "";
-    if (std::exchange(told, message) == message) continue;
+    if (std::exchange(last_message, message) == message) continue;
     Pod pod = latest->object.pod;
     if (hold) pod.hold = std::move(hold);
     events.emplace_back(event::PodPending{id, std::move(pod)});

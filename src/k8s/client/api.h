@@ -39,7 +39,7 @@ std::string path_in_namespace(std::string_view name_space, std::string_view reso
 // or the connection has just been replaced.
 bool is_retryable(const HttpResponse& response);
 // How often a command repeats such a read, which is as often as kubectl does.
-inline constexpr int kMostRetries = 10;
+inline constexpr int kMaxRetries = 10;
 
 // What went wrong, in the server's own words if it gave any.
 std::string describe_failure(const HttpResponse& response);

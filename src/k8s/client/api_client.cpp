@@ -13,7 +13,7 @@ namespace {
 
 constexpr Millis kTokenFileLifetime{60'000};
 // So that a server that refuses every token does not have a plugin run for every request.
-constexpr Millis kLeastLifetime{1000};
+constexpr Millis kMinTimeBetweenRenewals{1000};
 constexpr Millis kForEver{std::numeric_limits<std::int64_t>::max()};
 
 }  // namespace
@@ -39,7 +39,7 @@ HttpClient::CallId ApiClient::send(HttpRequest request, HttpClient::Callback on_
   return http_.send(std::move(request),
                     [this, on_done = std::move(on_done)](const HttpResponse& response) {
                       if (response.status == 401) {
-                        renew_at_ = renewed_at_ + kLeastLifetime;
+                        renew_at_ = renewed_at_ + kMinTimeBetweenRenewals;
                         valid_until_ = Millis();
                       }
                       on_done(response);
@@ -47,16 +47,16 @@ HttpClient::CallId ApiClient::send(HttpRequest request, HttpClient::Callback on_
 }
 
 HttpResponse ApiClient::call(HttpRequest request) {
-  std::optional<HttpResponse> answer;
-  send(std::move(request), [&answer](const HttpResponse& response) { answer = response; });
-  while (!answer) poll(Millis(100));
-  return std::move(*answer);
+  std::optional<HttpResponse> result;
+  send(std::move(request), [&result](const HttpResponse& response) { result = response; });
+  while (!result) poll(Millis(100));
+  return std::move(*result);
 }
 
 HttpResponse ApiClient::read(const HttpRequest& request) {
   for (int retries = 0;; ++retries) {
     HttpResponse response = call(request);
-    if (retries == kMostRetries || !is_retryable(response)) return response;
+    if (retries == kMaxRetries || !is_retryable(response)) return response;
     const Millis due = now() + (response.retry_after > Millis() ? response.retry_after
                                                                 : backoff_after(retries + 1));
     while (now() < due) poll(Millis(100));
@@ -69,7 +69,7 @@ Result<> ApiClient::renew_credentials() {
     const Result<Millis> lifetime = fetch_credentials();
     last_renewal_ = lifetime ? Result<>() : Failure(lifetime.error());
     renewed_at_ = now();
-    renew_at_ = renewed_at_ + std::max(lifetime.value_or(Millis(10'000)), kLeastLifetime);
+    renew_at_ = renewed_at_ + std::max(lifetime.value_or(Millis(10'000)), kMinTimeBetweenRenewals);
     if (!lifetime && now() < valid_until_) {
       log::warn("keeping the last credentials: {}", lifetime.error().message);
     }

@@ -20,7 +20,7 @@ class ApiClient final : public Api {
   Millis now() const override { return steady_now() + since_1970_; }
 
   // Waits for traffic, no longer than `patience`, and runs the callbacks that are due.
-  void poll(Millis patience) { http_.poll(patience); }
+  void poll(Millis timeout) { http_.poll(timeout); }
 
   // Polls until the answer has come.
   HttpResponse call(HttpRequest request);

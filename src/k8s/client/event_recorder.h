@@ -23,26 +23,26 @@ struct KubeEvent {
 // most, and when too many wait the oldest is dropped.
 class EventRecorder {
  public:
-  static constexpr std::size_t kMostWaiting = 10'000;
+  static constexpr std::size_t kMaxWaiting = 10'000;
 
   // A rate of 0 is no limit.
   EventRecorder(Api& api, std::string component, std::int64_t per_second)
       : api_(&api), component_(std::move(component)), per_second_(per_second), queue_(api, 16) {}
 
-  void record(KubeEvent notice);
+  void record(KubeEvent event);
   void pump();
 
   std::size_t waiting() const { return waiting_.size() + queue_.unsent() + queue_.in_flight(); }
   std::int64_t dropped() const { return dropped_; }
 
  private:
-  HttpRequest request_for(const KubeEvent& notice, Millis time) const;
+  HttpRequest request_for(const KubeEvent& event, Millis time) const;
 
   Api* api_;
   std::string component_;
   std::int64_t per_second_;
-  std::int64_t allowance_ = 0;  // In thousandths of an event.
-  Millis counted_at_;
+  std::int64_t tokens_ = 0;  // In thousandths of an event.
+  Millis refilled_at_;
   std::deque<std::pair<KubeEvent, Millis>> waiting_;
   std::int64_t dropped_ = 0;
   WriteQueue queue_;

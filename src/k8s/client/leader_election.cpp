@@ -26,7 +26,11 @@ void LeaderElection::pump() {
   }
   if (request_ || api_->now() < next_try_ || has_resigned()) return;
   next_try_ = api_->now() + options_.retry_every();
-  holding_&& record_is_fresh_ ? write() : read();
+  if (holding_ && record_is_fresh_) {
+    write();
+  } else {
+    read();
+  }
 }
 
 void LeaderElection::end_term() {
@@ -79,8 +83,11 @@ void LeaderElection::read() {
       return;
     }
     const bool is_ours = record_.holder == identity();
-    if (holding_ && !is_ours) return end_term();
-    if (is_ours || record_.holder.empty() || api_->now() - changed_at_ > record_.duration) write();
+    if (holding_ && !is_ours) {
+      end_term();
+    } else if (is_ours || record_.holder.empty() || api_->now() - changed_at_ > record_.duration) {
+      write();
+    }
   });
 }
 

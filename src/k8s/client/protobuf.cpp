@@ -11,7 +11,7 @@ constexpr std::string_view kProtobufMagic{"k8s\0", 4};
 constexpr std::uint64_t kRawField = 2;
 constexpr std::uint64_t kMetadataField = 1;
 constexpr std::uint64_t kFinalizersField = 14;
-constexpr std::uint64_t kHasLength = 2;
+constexpr std::uint64_t kLengthDelimited = 2;
 
 std::string varint(std::uint64_t number) {
   std::string bytes;
@@ -31,7 +31,7 @@ std::optional<std::uint64_t> take_varint(std::string_view& bytes) {
 }
 
 std::string wire_field(std::uint64_t number, std::string_view content) {
-  return varint(number << 3 | kHasLength).append(varint(content.size())).append(content);
+  return varint(number << 3 | kLengthDelimited).append(varint(content.size())).append(content);
 }
 
 }  // namespace
@@ -45,7 +45,8 @@ std::optional<std::string> with_finalizer(std::string_view object, std::string_v
   while (!object.empty()) {
     const auto tag = take_varint(object);
     const auto size = take_varint(object);
-    if (!tag || (*tag & 7) != kHasLength || !size || *size > object.size()) return std::nullopt;
+    if (!tag || (*tag & 7) != kLengthDelimited || !size || *size > object.size())
+      return std::nullopt;
     std::string content(object.substr(0, *size));
     object.remove_prefix(*size);
     if (*tag >> 3 == kRawField) {

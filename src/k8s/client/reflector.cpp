@@ -12,7 +12,7 @@ constexpr int kPageSize = 500;
 constexpr int kWatchSeconds = 300;
 constexpr int kCatchUpSeconds = 1;
 constexpr int kGone = 410;
-constexpr Millis kBetweenLooksForADefinition{3000};
+constexpr Millis kBetweenListsOfAMissingKind{3000};
 
 // Whether a watch that ended with this status can go on from the last version that it delivered.
 bool can_resume_after(int status) {
@@ -72,18 +72,28 @@ void Reflector::on_page(const HttpResponse& response) {
     is_undefined_ = true;
     next_page_.clear();
     unconfirmed_ = known_;
-    not_before_ = api_->now() + kBetweenLooksForADefinition;
-    return finish_list();
+    not_before_ = api_->now() + kBetweenListsOfAMissingKind;
+    finish_list();
+    return;
   }
   if (response.status == kGone || (response.ok() && std::exchange(is_undefined_, false))) {
     start_over();
   }
-  if (!response.ok()) return pause(describe_failure(response), response);
+  if (!response.ok()) {
+    back_off(describe_failure(response), response);
+    return;
+  }
   const auto page = document_.parse(response.body);
-  if (!page) return pause("the list is not JSON: " + page.error().cause);
+  if (!page) {
+    back_off("the list is not JSON: " + page.error().cause);
+    return;
+  }
   resource_version_ = (*page)["metadata"]["resourceVersion"].text();
   // Taking some other answer for an empty list would free every GPU.
-  if (resource_version_.empty()) return pause("the answer is not a Kubernetes list");
+  if (resource_version_.empty()) {
+    back_off("the answer is not a Kubernetes list");
+    return;
+  }
 
   retries_ = 0;
   next_page_ = (*page)["metadata"]["continue"].text();
@@ -126,8 +136,9 @@ void Reflector::on_watch_line(std::string_view line) {
     api_->cancel(std::exchange(request_, std::nullopt).value_or(0));
     const std::int64_t code = event ? (*event)["object"]["code"].integer(0, 999) : 0;
     // After an error that says nothing, only a list makes up for what was missed.
-    return on_watch_failure({.status = code != 0 ? static_cast<int>(code) : 500},
-                            event ? (*event)["object"]["message"].text() : event.error().cause);
+    on_watch_failure({.status = code != 0 ? static_cast<int>(code) : 500},
+                     event ? (*event)["object"]["message"].text() : event.error().cause);
+    return;
   }
   logged_problem_.clear();
   const Json object = (*event)["object"];
@@ -142,7 +153,10 @@ void Reflector::on_watch_line(std::string_view line) {
 
 void Reflector::on_watch_end(const HttpResponse& response) {
   request_.reset();
-  if (!response.ok()) return on_watch_failure(response, describe_failure(response));
+  if (!response.ok()) {
+    on_watch_failure(response, describe_failure(response));
+    return;
+  }
   is_resuming_ = false;
   failing_since_.reset();
   retries_ = 0;
@@ -157,7 +171,7 @@ void Reflector::on_watch_failure(const HttpResponse& response, const std::string
   } else {
     start_over();
   }
-  if (!lists_at_once) pause(problem, response);
+  if (!lists_at_once) back_off(problem, response);
 }
 
 void Reflector::start_over() {
@@ -165,15 +179,15 @@ void Reflector::start_over() {
   next_page_.clear();
 }
 
-void Reflector::pause(const std::string& problem, const HttpResponse& response) {
+void Reflector::back_off(const std::string& problem, const HttpResponse& response) {
   const Millis now = api_->now();
   // A list that succeeds is no proof of health: the watch after it may fail every time.
   if (now - not_before_ > Millis(60'000)) failures_ = 0;
   retries_ = is_retryable(response) ? retries_ + 1 : 0;
   const Millis backoff = backoff_after(++failures_);
-  const bool is_told_when = is_worth_waiting_for() && response.retry_after > Millis();
+  const bool has_retry_after = is_worth_waiting_for() && response.retry_after > Millis();
   not_before_ =
-      now + (is_told_when ? response.retry_after : std::max(backoff, response.retry_after));
+      now + (has_retry_after ? response.retry_after : std::max(backoff, response.retry_after));
   if (!failing_since_) failing_since_ = now;
   last_status_ = response.status;
   problem_ = problem;

@@ -64,7 +64,7 @@ class Reflector {
   const std::string& problem() const { return problem_; }
   bool is_forbidden() const { return failing_since_ && last_status_ == 403; }
   // Whether a command should wait for the next try. See is_retryable().
-  bool is_worth_waiting_for() const { return retries_ > 0 && retries_ <= kMostRetries; }
+  bool is_worth_waiting_for() const { return retries_ > 0 && retries_ <= kMaxRetries; }
 
  private:
   void list_page();
@@ -76,7 +76,7 @@ class Reflector {
   void start_over();
   void on_watch_failure(const HttpResponse& response, const std::string& problem);
   // `response` is empty if the fault is in what the server said, and not in its status.
-  void pause(const std::string& problem, const HttpResponse& response = {});
+  void back_off(const std::string& problem, const HttpResponse& response = {});
   std::string key_of(const Json& object) const;
   std::string query() const;
 

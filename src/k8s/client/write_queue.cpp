@@ -12,12 +12,12 @@ WriteQueue::~WriteQueue() {
 
 void WriteQueue::pump() {
   const Millis now = api_->now();
-  while (calls_in_flight_.size() < most_in_flight_ && not_before_ <= now) {
-    if (!by_due_time_.empty() && by_due_time_.begin()->first <= now) {
-      send(std::move(by_due_time_.extract(by_due_time_.begin()).mapped()));
-    } else if (!fresh_.empty()) {
-      Write write = std::move(fresh_.front());
-      fresh_.pop_front();
+  while (calls_in_flight_.size() < max_in_flight_ && not_before_ <= now) {
+    if (!retries_.empty() && retries_.begin()->first <= now) {
+      send(std::move(retries_.extract(retries_.begin()).mapped()));
+    } else if (!unsent_.empty()) {
+      Write write = std::move(unsent_.front());
+      unsent_.pop_front();
       send(std::move(write));
     } else {
       return;
@@ -42,13 +42,13 @@ void WriteQueue::on_response(Write write, const HttpResponse& response) {
   not_before_ = std::max(not_before_, now + response.retry_after);
   if (write.on_response(response) == Verdict::kDone) return;
   const Millis due = now + backoff_after(++write.failures);
-  by_due_time_.emplace(due, std::move(write));
+  retries_.emplace(due, std::move(write));
 }
 
 bool is_final_refusal(const HttpResponse& response) {
   const int status = response.status;
-  const bool may_pass = status == 401 || status == 408 || status == 409 || status == 429;
-  return status >= 400 && status < 500 && !may_pass;
+  const bool is_transient = status == 401 || status == 408 || status == 409 || status == 429;
+  return status >= 400 && status < 500 && !is_transient;
 }
 
 }  // namespace kerf

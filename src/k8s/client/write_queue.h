@@ -23,19 +23,19 @@ class WriteQueue {
     int failures = 0;
   };
 
-  WriteQueue(Api& api, std::size_t most_in_flight) : api_(&api), most_in_flight_(most_in_flight) {}
+  WriteQueue(Api& api, std::size_t max_in_flight) : api_(&api), max_in_flight_(max_in_flight) {}
   WriteQueue(const WriteQueue&) = delete;
   WriteQueue& operator=(const WriteQueue&) = delete;
   ~WriteQueue();
 
-  void push(Write write) { fresh_.push_back(std::move(write)); }
+  void push(Write write) { unsent_.push_back(std::move(write)); }
 
   // Sends what is due.
   void pump();
 
   std::size_t in_flight() const { return calls_in_flight_.size(); }
-  std::size_t unsent() const { return fresh_.size(); }
-  std::size_t to_repeat() const { return by_due_time_.size(); }
+  std::size_t unsent() const { return unsent_.size(); }
+  std::size_t to_repeat() const { return retries_.size(); }
   bool is_idle() const { return in_flight() + unsent() + to_repeat() == 0; }
 
  private:
@@ -43,12 +43,12 @@ class WriteQueue {
   void on_response(Write write, const HttpResponse& response);
 
   Api* api_;
-  std::size_t most_in_flight_;
+  std::size_t max_in_flight_;
   std::uint64_t sent_ = 0;
   std::map<std::uint64_t, HttpClient::CallId> calls_in_flight_;
   Millis not_before_;
-  std::deque<Write> fresh_;
-  std::multimap<Millis, Write> by_due_time_;
+  std::deque<Write> unsent_;
+  std::multimap<Millis, Write> retries_;
 };
 
 // Whether the server certainly did not make the change, and would not if asked again.

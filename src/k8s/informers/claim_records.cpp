@@ -14,9 +14,9 @@ std::string list_as_text(const Json& list) { return list.is_list() ? list.dump()
 ClaimRecords::Record record_of(ResourceClaim stored, const Json& object) {
   const Json metadata = object["metadata"];
   const Json devices = object["spec"]["devices"];
-  const bool tolerates = std::ranges::any_of(stored.spec->requests, [](const auto& asks) {
-    return std::ranges::any_of(asks,
-                               [](const DeviceRequest& ask) { return !ask.tolerations.empty(); });
+  const bool tolerates = std::ranges::any_of(stored.spec->requests, [](const auto& alternatives) {
+    return std::ranges::any_of(
+        alternatives, [](const DeviceRequest& request) { return !request.tolerations.empty(); });
   });
   return {std::move(stored),
           metadata["uid"].text(),
@@ -39,7 +39,7 @@ const ClaimRecords::Record* ClaimRecords::put_watched(ResourceClaim stored, cons
   Record& known = records_[stored.name];
   Record fresh = record_of(std::move(stored), object);
   if (known.uid == fresh.uid) {
-    if (known.is_ahead && fresh.version < known.version) return nullptr;
+    if (known.is_ahead_of_watch && fresh.version < known.version) return nullptr;
     fresh.being_written = known.being_written;
   }
   return &(known = std::move(fresh));
@@ -52,7 +52,7 @@ const ClaimRecords::Record* ClaimRecords::put_written(ResourceClaim stored, cons
       known->second.version >= fresh.version) {
     return nullptr;
   }
-  fresh.is_ahead = true;
+  fresh.is_ahead_of_watch = true;
   fresh.being_written = known->second.being_written;
   return &(known->second = std::move(fresh));
 }
@@ -83,7 +83,10 @@ std::string ClaimRecords::config_of_class(const std::string& name) const {
 void ClaimRecords::put_slice(const Json& object) {
   const std::string name = object["metadata"]["name"].text();
   ConditionsByDevice devices = decode_binding_conditions(object);
-  if (devices.empty()) return erase_slice(name);
+  if (devices.empty()) {
+    erase_slice(name);
+    return;
+  }
   slices_[name] = {
       object["spec"]["pool"]["generation"].integer(0, std::numeric_limits<std::int64_t>::max()),
       std::move(devices)};

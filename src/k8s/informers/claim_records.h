@@ -26,7 +26,7 @@ class ClaimRecords {
     std::string config;
     std::string tolerating_requests;
     DevicePreparation preparation;
-    bool is_ahead = false;  // Of the watch.
+    bool is_ahead_of_watch = false;  // Of the watch.
     MaybeAllocation being_written;
 
     // A write under way holds its devices, even if its pod goes meanwhile.

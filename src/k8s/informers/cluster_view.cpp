@@ -85,16 +85,23 @@ void ClusterView::pod_changed(PodObject&& pod) {
       !pod.pod.constraints->terminating &&
       (scope_ == Scope::kEveryPod || (pod.scheduler_name == names::kScheduler && !pod.gated));
   // A bound pod that is terminating still holds its room.
-  if (pod.finished || (!bound && !wants_kerf)) return pod_removed(pod.uid);
+  if (pod.finished || (!bound && !wants_kerf)) {
+    pod_removed(pod.uid);
+    return;
+  }
 
-  const auto [entry, is_new] = pods_by_uid_.try_emplace(pod.uid, KnownPod{PodId(ids_given_)});
-  if (is_new) ++ids_given_;
+  const auto [entry, is_new] = pods_by_uid_.try_emplace(pod.uid, KnownPod{PodId(next_id_)});
+  if (is_new) ++next_id_;
   if (pod.pod.constraints->terminating) {
     refs_.erase(entry->second.id);
   } else {
     refs_[entry->second.id] = ref_of(pod);
   }
-  bound ? note_bound(entry->second, pod) : note_pending(entry->second.id, std::move(pod));
+  if (bound) {
+    note_bound(entry->second, pod);
+  } else {
+    note_pending(entry->second.id, std::move(pod));
+  }
 }
 
 void ClusterView::pod_removed(const std::string& uid) {
@@ -106,7 +113,7 @@ void ClusterView::pod_removed(const std::string& uid) {
   announce_kai_pods(kai_groups_.erase(uid));
   if (needs_handover(known.mapped())) {
     add(event::PodLeaving{id});
-    leaving_.emplace_back(clock_->now() + kHandover, id);
+    handovers_.emplace_back(clock_->now() + kHandover, id);
   } else {
     add(event::PodRemoved{id});
   }
@@ -175,7 +182,7 @@ void ClusterView::note_pending(PodId id, PodObject pod) {
 void ClusterView::object_changed(const WatchedKind& kind, ClusterObject&& object,
                                  const Json& json) {
   if (auto* claim = std::get_if<ResourceClaim>(&object)) {
-    tell_of(claims_.put_watched(std::move(*claim), json));
+    announce_claim(claims_.put_watched(std::move(*claim), json));
     return;
   }
   if (auto* load = std::get_if<NodeLoad>(&object)) {
@@ -219,21 +226,21 @@ void ClusterView::object_removed(const ObjectKind& kind, const std::string& name
 
 void ClusterView::claim_written(const Json& object) {
   ResourceClaim claim = decode_resource_claim(object);
-  if (!object.take_problem()) tell_of(claims_.put_written(std::move(claim), object));
+  if (!object.take_problem()) announce_claim(claims_.put_written(std::move(claim), object));
 }
 
 void ClusterView::claim_is_being_written(const std::string& name,
                                          const MaybeAllocation& allocation) {
-  tell_of(claims_.set_being_written(name, allocation));
+  announce_claim(claims_.set_being_written(name, allocation));
 }
 
-void ClusterView::tell_of(const ClaimRecords::Record* claim) {
+void ClusterView::announce_claim(const ClaimRecords::Record* claim) {
   if (claim != nullptr) add(event::ObjectChanged{claim->for_the_engine()});
 }
 
 std::vector<Event> ClusterView::take_events() {
-  for (; !leaving_.empty() && leaving_.front().first <= clock_->now(); leaving_.pop_front()) {
-    add(event::PodRemoved{leaving_.front().second});
+  for (; !handovers_.empty() && handovers_.front().first <= clock_->now(); handovers_.pop_front()) {
+    add(event::PodRemoved{handovers_.front().second});
   }
   if (const Millis now = clock_->now(); now >= next_expiry_check_) {
     next_expiry_check_ = now + Millis(1000);

@@ -21,9 +21,9 @@ namespace kerf {
 struct PendingPod {
   PodObject object;
   Millis seen_at;
-  std::optional<std::pair<Reason, Millis>> last_told;
-  Explanation why;    // As it was last to be told, but without
-  std::string place;  // its place in line.
+  std::optional<std::pair<Reason, Millis>> last_reported;
+  Explanation why;            // As it was last to be told, but without
+  std::string position_text;  // its place in line.
 };
 
 // What it takes to write to a bound pod or to a reservation.
@@ -89,7 +89,7 @@ class ClusterView {
   void pod_removed(const std::string& uid);
   void object_changed(const WatchedKind& kind, ClusterObject&& object, const Json& json);
   void object_removed(const ObjectKind& kind, const std::string& name);
-  void tell_of(const ClaimRecords::Record* claim);
+  void announce_claim(const ClaimRecords::Record* claim);
   void pod_changed(PodObject&& pod);
   void note_bound(KnownPod& known, const PodObject& pod);
   void note_pending(PodId id, PodObject pod);
@@ -107,11 +107,11 @@ class ClusterView {
   // The last warning that was logged for each object, by its kind and its name.
   std::map<std::pair<const ObjectKind*, std::string>, std::string> warnings_;
   absl::flat_hash_map<std::string, KnownPod> pods_by_uid_;
-  std::size_t ids_given_ = 0;
+  std::size_t next_id_ = 0;
   absl::node_hash_map<PodId, PendingPod> pending_;
   absl::node_hash_map<PodId, ObjectRef> refs_;
   absl::flat_hash_map<std::string, bool> has_agent_;  // For each Node that exists.
-  std::deque<std::pair<Millis, PodId>> leaving_;
+  std::deque<std::pair<Millis, PodId>> handovers_;
   std::map<std::string, Millis> loads_expire_at_;  // By node.
   Millis next_expiry_check_;
 };

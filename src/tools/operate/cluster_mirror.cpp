@@ -12,15 +12,15 @@ namespace kerf {
 namespace {
 
 constexpr const char* kPriorityClassesPath = "/apis/scheduling.k8s.io/v1/priorityclasses";
-constexpr Millis kKeptIsFreshFor{10'000};
+constexpr Millis kSavedStateLifetime{10'000};
 
 }  // namespace
 
 ClusterMirror::ClusterMirror(ApiClient& api, const std::string& scheduler)
     : api_(&api),
-      places_(scheduler.empty() ? std::vector<std::string>{"kerf-system/kerf-scheduler",
-                                                           "kube-system/kerf-scheduler"}
-                                : std::vector{scheduler}),
+      schedulers_(scheduler.empty() ? std::vector<std::string>{"kerf-system/kerf-scheduler",
+                                                               "kube-system/kerf-scheduler"}
+                                    : std::vector{scheduler}),
       view_(api, ClusterView::Scope::kEveryPod),
       informers_(
           api, {.on_forbidden = [this](const WatchedKind& kind) { warn_of_forbidden(kind.path); }}),
@@ -51,11 +51,11 @@ bool ClusterMirror::is_current() const {
   return std::ranges::all_of(reflectors_, &Reflector::is_current);
 }
 
-void ClusterMirror::poll(Millis patience) {
+void ClusterMirror::poll(Millis timeout) {
   for (Reflector* reflector : reflectors_) reflector->pump();
-  api_->poll(patience);
+  api_->poll(timeout);
   for (Event& event : view_.take_events()) {
-    observations_.apply(std::move(event));
+    observed_.apply(std::move(event));
     ++version_;
   }
 }
@@ -73,23 +73,23 @@ Result<> ClusterMirror::catch_up() {
     api_->poll(Millis(100));
   }
   for (Reflector* reflector : reflectors_) reflector->set_quiet(false);
-  for (Event& event : view_.take_events()) observations_.apply(std::move(event));
+  for (Event& event : view_.take_events()) observed_.apply(std::move(event));
   return {};
 }
 
-std::string ClusterMirror::fetch_kept(const std::string& place, const std::string& subject) {
-  const std::size_t slash = place.find('/');
+std::string ClusterMirror::fetch_saved(const std::string& scheduler, const std::string& subject) {
+  const std::size_t slash = scheduler.find('/');
   const HttpResponse response =
-      api_->read({.path = path_in_namespace(place.substr(0, slash), "configmaps",
-                                            place.substr(slash + 1) + '-' + subject),
+      api_->read({.path = path_in_namespace(scheduler.substr(0, slash), "configmaps",
+                                            scheduler.substr(slash + 1) + '-' + subject),
                   .timeout = Millis(5000)});
   JsonDocument document;
   const auto object = document.parse(response.body);
   return response.ok() && object ? (*object)["data"][subject + ".json"].text() : "";
 }
 
-void ClusterMirror::read_what_is_kept() {
-  kept_read_at_ = api_->now();
+void ClusterMirror::read_saved_state() {
+  saved_read_at_ = api_->now();
   const auto take = [this](const std::string& text, auto decode, auto& into) {
     if (text.empty()) return;
     auto value = decode(text);
@@ -99,15 +99,15 @@ void ClusterMirror::read_what_is_kept() {
       warnings_.push_back("cannot read a ConfigMap of the scheduler: " + value.error().message);
     }
   };
-  kept_ = {.settings = {.node_order = NodeOrder::kByName}};
-  for (const std::string& place : places_) {
-    const std::string settings = fetch_kept(place, "settings");
+  saved_ = {.settings = {.node_order = NodeOrder::kByName}};
+  for (const std::string& scheduler : schedulers_) {
+    const std::string settings = fetch_saved(scheduler, "settings");
     if (settings.empty()) continue;
-    take(settings, decode_settings, kept_.settings);
-    take(fetch_kept(place, "mix"), decode_mix, kept_.learned);
-    take(fetch_kept(place, "use"), decode_recent_use, kept_.recent_use);
+    take(settings, decode_settings, saved_.settings);
+    take(fetch_saved(scheduler, "mix"), decode_mix, saved_.learned);
+    take(fetch_saved(scheduler, "use"), decode_recent_use, saved_.recent_use);
     // A scheduler with another policy leaves the mix of an earlier one lying.
-    if (is_given_workload_mix(kept_.settings.policy)) kept_.learned.reset();
+    if (is_given_workload_mix(saved_.settings.policy)) saved_.learned.reset();
     return;
   }
   if (warned_of_.insert("settings").second) {
@@ -116,11 +116,11 @@ void ClusterMirror::read_what_is_kept() {
 }
 
 Snapshot ClusterMirror::snapshot() {
-  if (!kept_read_at_ || api_->now() >= *kept_read_at_ + kKeptIsFreshFor) read_what_is_kept();
-  Snapshot snapshot = kept_;
+  if (!saved_read_at_ || api_->now() >= *saved_read_at_ + kSavedStateLifetime) read_saved_state();
+  Snapshot snapshot = saved_;
   snapshot.taken_at = api_->now();
   for (const auto& [name, one] : priority_classes_) snapshot.priority_classes.push_back(one);
-  observations_.copy_into(snapshot);
+  observed_.copy_into(snapshot);
   return snapshot;
 }
 

@@ -29,7 +29,7 @@ class ClusterMirror {
   // often as ApiClient::read() would.
   Result<> catch_up();
   // Polls once. A request that fails is repeated later.
-  void poll(Millis patience);
+  void poll(Millis timeout);
   bool is_current() const;
   // Grows with each change.
   std::uint64_t version() const { return version_; }
@@ -41,19 +41,19 @@ class ClusterMirror {
   void warn_of_forbidden(const std::string& path);
   Reflector::Options priority_class_options();
   // The data of one of the scheduler's ConfigMaps; empty if there is none.
-  std::string fetch_kept(const std::string& place, const std::string& subject);
-  void read_what_is_kept();
+  std::string fetch_saved(const std::string& scheduler, const std::string& subject);
+  void read_saved_state();
 
   ApiClient* api_;
-  std::vector<std::string> places_;
+  std::vector<std::string> schedulers_;
   ClusterView view_;
   Informers informers_;
   Reflector priority_class_reflector_;  // The scheduler does not watch this kind.
   std::vector<Reflector*> reflectors_;  // Those of the informers, and the one above.
-  ObservedState observations_;
+  ObservedState observed_;
   std::map<std::string, PriorityClass> priority_classes_;
-  Snapshot kept_;  // The settings, and what was learnt.
-  std::optional<Millis> kept_read_at_;
+  Snapshot saved_;  // The settings, and what was learnt.
+  std::optional<Millis> saved_read_at_;
   std::uint64_t version_ = 0;
   std::set<std::string> warned_of_;
   Warnings warnings_;

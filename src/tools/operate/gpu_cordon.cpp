@@ -41,18 +41,18 @@ Result<Node> decode_node_with_agent(const Json& object) {
   return node;
 }
 
-struct Tenant {
+struct GpuHolder {
   PodObject pod;
   bool has_controller = false;
 };
 
-Result<std::vector<Tenant>> tenants_of(ApiClient& api, const std::string& name,
-                                       const std::vector<std::string>& uuids) {
+Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string& name,
+                                              const std::vector<std::string>& uuids) {
   JsonDocument document;
   const Node node = KERF_TRY(get(api, node_path(name), document).and_then(decode_node_with_agent));
   const Json pods = KERF_TRY(
       get(api, "/api/v1/pods?fieldSelector=" + url_escape("spec.nodeName=" + name), document));
-  std::vector<Tenant> tenants;
+  std::vector<GpuHolder> holding;
   for (const Json& object : pods["items"].items()) {
     PodObject pod = decode_pod(object);
     std::vector<std::string> held = uuids_by_part(pod.gpu_containers, pod.grants);
@@ -61,11 +61,11 @@ Result<std::vector<Tenant>> tenants_of(ApiClient& api, const std::string& name,
     }
     if (pod.finished || std::ranges::find_first_of(held, uuids) == held.end()) continue;
     const auto controls = [](const Json& owner) { return owner["controller"].boolean(); };
-    tenants.push_back(
+    holding.push_back(
         {std::move(pod),
          std::ranges::any_of(object["metadata"]["ownerReferences"].items(), controls)});
   }
-  return tenants;
+  return holding;
 }
 
 // Says what came of it.
@@ -96,7 +96,11 @@ Result<std::vector<std::string>> set_cordon(ApiClient& api, const std::string& n
         found = true;
         uuids.push_back(gpu.uuid);
         after.erase(std::to_string(gpu.index));
-        cordoned ? void(after.insert(gpu.uuid)) : void(after.erase(gpu.uuid));
+        if (cordoned) {
+          after.insert(gpu.uuid);
+        } else {
+          after.erase(gpu.uuid);
+        }
       }
       if (!found) {
         return bad_input("{} has no GPU with the index or UUID {}.", node, in_quotes(wanted));
@@ -117,24 +121,24 @@ Result<std::vector<std::string>> set_cordon(ApiClient& api, const std::string& n
 
 Result<> drain_gpus(ApiClient& api, const std::string& node, const std::vector<std::string>& uuids,
                     const DrainOptions& options) {
-  const Millis deadline = api.now() + options.patience;
-  std::set<std::string> told;
+  const Millis deadline = api.now() + options.timeout;
+  std::set<std::string> reported;
   // A pod that was placed just before the cordon may still arrive, so one empty look is not enough.
-  for (int empty_looks = 0;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
-    const std::vector<Tenant> tenants = KERF_TRY(tenants_of(api, node, uuids));
-    if (tenants.empty() && ++empty_looks == 2) return {};
-    const auto bare = std::ranges::find(tenants, false, &Tenant::has_controller);
-    if (bare != tenants.end() && !options.force) {
+  for (int empty_lists = 0;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
+    const std::vector<GpuHolder> holding = KERF_TRY(gpu_holders_on(api, node, uuids));
+    if (holding.empty() && ++empty_lists == 2) return {};
+    const auto bare = std::ranges::find(holding, false, &GpuHolder::has_controller);
+    if (bare != holding.end() && !options.force) {
       return failed("nothing would create {} again. Give --force to evict it all the same.",
                     bare->pod.full_name());
     }
-    if (!tenants.empty() && api.now() > deadline) {
-      return failed("{} is still there. The GPUs stay cordoned.", tenants.front().pod.full_name());
+    if (!holding.empty() && api.now() > deadline) {
+      return failed("{} is still there. The GPUs stay cordoned.", holding.front().pod.full_name());
     }
-    for (const Tenant& tenant : tenants) {
-      if (tenant.pod.pod.constraints->terminating) continue;
-      const std::string outcome = KERF_TRY(evict(api, tenant.pod));
-      if (told.insert(outcome).second) options.tell(outcome);
+    for (const GpuHolder& holder : holding) {
+      if (holder.pod.pod.constraints->terminating) continue;
+      const std::string outcome = KERF_TRY(evict(api, holder.pod));
+      if (reported.insert(outcome).second) options.on_progress(outcome);
     }
   }
 }

@@ -15,8 +15,8 @@ Result<std::vector<std::string>> set_cordon(ApiClient& api, const std::string& n
 
 struct DrainOptions {
   bool force = false;  // Also evict pods that nothing will create again.
-  Millis patience;
-  std::function<void(const std::string&)> tell;
+  Millis timeout;
+  std::function<void(const std::string&)> on_progress;
 };
 
 // Evicts the pods that hold any of those GPUs, and waits until they have gone. An eviction that a

@@ -30,8 +30,8 @@ JsonValue amounts_of(const PodObject& pod) {
     if (!use.only_where_listed) amounts[use.name] = std::to_string(use.amount);
   }
   if (pod.gpu_containers.empty()) return amounts;
-  const ContainerGpuRequest ask{request.gpu, pod.gpu_containers.front().request.resource};
-  for (const auto& [name, amount] : ask.native_amounts()) amounts[name] = std::to_string(amount);
+  const ContainerGpuRequest gpus{request.gpu, pod.gpu_containers.front().request.resource};
+  for (const auto& [name, amount] : gpus.native_amounts()) amounts[name] = std::to_string(amount);
   return amounts;
 }
 

@@ -18,8 +18,8 @@ namespace {
 using Phase = Migration::Phase;
 
 struct Objection {
-  std::string words;
-  bool may_pass = false;
+  std::string message;
+  bool is_transient = false;
 };
 
 // The last look before an eviction: at whether the pod may still move, and its replacement would
@@ -30,8 +30,9 @@ std::optional<Objection> objection_to(const Migration& migration, const Snapshot
   const PlanningContext& planning = dry_run.planning();
   const auto pod = dry_run.find_by_uid(migration.pod_uid);
   const auto reservation = dry_run.find_by_uid(migration.reservation_uid);
-  if (!planning.ledger().find_node(migration.node))
+  if (!planning.ledger().find_node(migration.node)) {
     return Objection{"Its destination has vanished."};
+  }
   const auto source = pod ? dry_run.location_of(*pod) : std::nullopt;
   const auto destination = reservation ? dry_run.location_of(*reservation) : std::nullopt;
   if (!source || !destination) {
@@ -40,17 +41,19 @@ std::optional<Objection> objection_to(const Migration& migration, const Snapshot
 
   const GpuSet gpus =
       gpus_of(planning.ledger().find_booking(destination->node, *reservation)->gpus);
-  Transaction lifted(planning.ledger());
-  if (const auto& kept = planning.nominator().backfill()) Nominator::unbook(*kept, lifted);
-  lifted.release(*reservation, destination->node);
-  const auto pin = why_immovable(planning, {}, source->node,
-                                 *planning.ledger().find_booking(source->node, *pod));
+  Transaction transaction(planning.ledger());
+  if (const auto& backfill = planning.nominator().backfill())
+    Nominator::unbook(*backfill, transaction);
+  transaction.release(*reservation, destination->node);
+  const auto immovable = why_immovable(planning, {}, source->node,
+                                       *planning.ledger().find_booking(source->node, *pod));
   // Resting is for plans to heed, and budgets for the API server.
-  if (pin && pin != ImmovableReason::kInCooldown && pin != ImmovableReason::kBudget) {
-    return Objection{fmt::format("It may not move: {}.", describe(*pin)),
-                     pin == ImmovableReason::kGang};
+  if (immovable && immovable != ImmovableReason::kInCooldown &&
+      immovable != ImmovableReason::kBudget) {
+    return Objection{fmt::format("It may not move: {}.", describe(*immovable)),
+                     immovable == ImmovableReason::kGang};
   }
-  lifted.release(*pod, source->node);
+  transaction.release(*pod, source->node);
   const auto decision = planning.placer().place_on(dry_run.pod_of(*pod), destination->node, gpus);
   if (decision && gpus_of(decision->gpus) == gpus) return std::nullopt;
   return Objection{"Its destination can no longer take it."};
@@ -176,7 +179,7 @@ class Step {
     mirror_->poll(Millis());
     if (!mirror_->is_current()) return wait("Kerf is not in step with the cluster.");
     if (const auto objection = objection_to(*migration_, mirror_->snapshot())) {
-      return objection->may_pass ? wait(objection->words) : give_up(objection->words);
+      return objection->is_transient ? wait(objection->message) : give_up(objection->message);
     }
     const HttpResponse response =
         api_->call(eviction_request(migration_->name_space, migration_->pod, migration_->pod_uid));

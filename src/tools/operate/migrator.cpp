@@ -54,13 +54,13 @@ Result<> Migrator::list() {
   return {};
 }
 
-Result<Migration> Migrator::see_through(Migration migration) {
+Result<Migration> Migrator::run_to_end(Migration migration) {
   for (Millis wait = kFirstPause; !migration.has_ended();) {
     const auto before = std::pair(migration.phase, migration.message);
     KERF_TRY(advance(migration, *api_, *mirror_));
     if (before != std::pair(migration.phase, migration.message)) {
-      options_.tell(fmt::format("{}/{}: {}. {}", migration.name_space, migration.pod,
-                                name_of(migration.phase), migration.message));
+      options_.on_progress(fmt::format("{}/{}: {}. {}", migration.name_space, migration.pod,
+                                       name_of(migration.phase), migration.message));
     }
     if (migration.has_ended()) break;
     wait = migration.phase != before.first ? kFirstPause : std::min(wait * 2, kLongestPause);
@@ -82,7 +82,7 @@ Result<Migration> Migrator::see_through(Migration migration) {
 Result<> Migrator::finish_open_ones() {
   KERF_TRY(list());
   for (Migration& migration : known_) {
-    migration = KERF_TRY(see_through(migration));
+    migration = KERF_TRY(run_to_end(migration));
     if (migration.since + options_.cooldown < api_->now() &&
         migration.created + options_.between_moves < api_->now()) {
       api_->call({.method = "DELETE", .path = migration.path()});
@@ -101,7 +101,7 @@ Result<> Migrator::carry_out(const Migration& wanted) {
     if (!pause(left)) return failed("stopped.");
   }
   const Migration created = KERF_TRY(migration_in(api_->call(create_migration_request(wanted))));
-  const Migration done = KERF_TRY(see_through(created));
+  const Migration done = KERF_TRY(run_to_end(created));
   if (done.phase == Migration::Phase::kSucceeded) return {};
   return failed("{}/{} was not moved, and the rest of the plan is dropped. {}", done.name_space,
                 done.pod, done.message);

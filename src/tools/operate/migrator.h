@@ -19,7 +19,7 @@ class Migrator {
     std::string name_space;  // Empty: all.
     Millis between_moves{10'000};
     Millis cooldown{86'400'000};  // Migrations that have ended are kept for this long.
-    std::function<void(const std::string&)> tell;
+    std::function<void(const std::string&)> on_progress;
     // Is asked a few times a second. What is under way is then left for the next migrator.
     std::function<bool()> should_stop;
   };
@@ -39,7 +39,7 @@ class Migrator {
 
  private:
   Result<> list();
-  Result<Migration> see_through(Migration migration);
+  Result<Migration> run_to_end(Migration migration);
 
   ApiClient* api_;
   ClusterMirror* mirror_;

@@ -26,7 +26,7 @@ class BatchCapacity : public testing::Test {
   BatchCapacity() {
     log::set_format(log::Format::kNothing);
     network_.heal();
-    replicas_.keep_tiers();
+    replicas_.manage_tiers();
     store_->put_node("a");
     store_->put_usage("a", 1000);
   }
@@ -87,7 +87,7 @@ TEST(LiveDriver, UnderFaultsNoKubeletRefusesABatchPodHoweverTheCapacityMoves) {
     SimulatedStore& store = network.store();
     for (const char* node : kTierNodes) store.put_node(node);
     FaultyReplicas replicas(network, {.keep_room_after = std::nullopt});
-    replicas.keep_tiers();
+    replicas.manage_tiers();
     replicas.run_for(Millis(100'000), [&] {
       const char* node = kTierNodes.at(static_cast<std::size_t>(network.below(2)));
       const std::string pod = "pod-" + std::to_string(network.below(8));

@@ -36,7 +36,10 @@ TEST(LiveDriver, UnderFaultsEachWayToAskForAGpuPreemptsEachOther) {
     FaultyReplicas replicas(network, {});
     const auto end_the_evicted = [&] {
       for (const auto& [name, pod] : store.pods()) {
-        if (pod.terminating && network.chance(200)) return store.remove_pod(std::string(name));
+        if (pod.terminating && network.chance(200)) {
+          store.remove_pod(std::string(name));
+          return;
+        }
       }
     };
 

@@ -47,8 +47,9 @@ class FailingWatches : public testing::Test {
 };
 
 TEST_F(FailingWatches, NoMinorKindHoldsUpAPlainPod) {
-  for (const ObjectKind& kind : object_kinds())
+  for (const ObjectKind& kind : object_kinds()) {
     api.faults[std::string(kind.path)] = {.status = 403};
+  }
   add_pod("plain", 1);
   run_for_seconds(2);
   EXPECT_TRUE(is_bound("plain"));

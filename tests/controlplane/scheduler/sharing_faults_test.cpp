@@ -61,7 +61,8 @@ class Teams {
   void replace_the_evicted() {
     for (const auto& [name, pod] : store_->pods()) {
       if (!pod.terminating || !network_->chance(100)) continue;
-      return store_->create_pod(std::string(name), pod.spec);
+      store_->create_pod(std::string(name), pod.spec);
+      return;
     }
   }
 
@@ -145,22 +146,22 @@ class Teams {
   }
 
   // Whether some GPU is idle, or holds only what is surely borrowed.
-  bool could_free_a_gpu(const std::string& claimant, bool heeding_budget) const {
-    std::map<std::pair<std::string, int>, std::vector<const StoredPod*>> tenants;
+  bool could_free_a_gpu(const std::string& claimant, bool honouring_budget) const {
+    std::map<std::pair<std::string, int>, std::vector<const StoredPod*>> pods_by_gpu;
     for (const auto& [name, pod] : store_->pods()) {
       for (const int gpu : pod.holds_room() ? pod.gpus : std::vector<int>()) {
-        tenants[{pod.node, gpu}].push_back(&pod);
+        pods_by_gpu[{pod.node, gpu}].push_back(&pod);
       }
     }
-    return tenants.size() < 12 ||
+    return pods_by_gpu.size() < 12 ||
            std::ranges::any_of(
-               tenants,
+               pods_by_gpu,
                [&](const auto& gpu) {
                  return std::ranges::all_of(gpu.second, [&](const StoredPod* pod) {
                    const std::string& queue = pod->spec.queue;
                    const bool is_over =
                        gpu.second.size() == 1 && store_->use_of(queue, true) > 1000 * kGuarantee;
-                   return queue != claimant && !(heeding_budget && pod->spec.guarded) &&
+                   return queue != claimant && !(honouring_budget && pod->spec.guarded) &&
                           (queue.empty() || queue == "c" || is_over);
                  });
                });

@@ -9,8 +9,8 @@ namespace kerf::test {
 void FaultyNetwork::advance(Millis time) {
   now_ += time;
   store_.run_nodes(now_);
-  while (!agenda_.empty() && agenda_.begin()->first <= now_) {
-    agenda_.extract(agenda_.begin()).mapped()();
+  while (!scheduled_.empty() && scheduled_.begin()->first <= now_) {
+    scheduled_.extract(scheduled_.begin()).mapped()();
   }
 }
 
@@ -25,8 +25,8 @@ HttpClient::CallId FaultyConnection::send(HttpRequest request, HttpClient::Callb
   } else {
     dispatch(call);
   }
-  calls_[++last_ticket_] = call;
-  return last_ticket_;
+  calls_[++last_call_id_] = call;
+  return last_call_id_;
 }
 
 void FaultyConnection::dispatch(const std::shared_ptr<Call>& call) {
@@ -75,7 +75,8 @@ void FaultyConnection::feed_watch(HttpClient::CallId call_id, Call& call) {
     call.response = {.status = network.chance(500) ? 200 : 0};
     return;
   } else if (network.fault(15)) {
-    return call.request.on_line(R"({"type":"ERROR","object":{"code":410}})");
+    call.request.on_line(R"({"type":"ERROR","object":{"code":410}})");
+    return;
   }
   while (call.next_change < history.size() && calls_.contains(call_id) && !network.fault(50)) {
     const SimulatedStore::Change& change = history[call.next_change++];

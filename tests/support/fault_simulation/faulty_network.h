@@ -18,7 +18,9 @@ class FaultyNetwork {
   }
 
   void advance(Millis time);
-  void at(Millis time, std::function<void()> action) { agenda_.emplace(time, std::move(action)); }
+  void at(Millis time, std::function<void()> action) {
+    scheduled_.emplace(time, std::move(action));
+  }
 
   int below(int limit) { return static_cast<int>(random_.below(static_cast<std::size_t>(limit))); }
   bool chance(int per_mille) { return below(1000) < per_mille; }
@@ -38,7 +40,7 @@ class FaultyNetwork {
   Millis now_{1'000'000};
   Millis down_until_;
   bool healed_ = false;
-  std::multimap<Millis, std::function<void()>> agenda_;
+  std::multimap<Millis, std::function<void()>> scheduled_;
 };
 
 // One process's connection. It loses, delays and refuses requests, and its watches stall, repeat
@@ -72,7 +74,7 @@ class FaultyConnection final : public Api {
 
   FaultyNetwork* network_;
   std::map<HttpClient::CallId, std::shared_ptr<Call>> calls_;
-  HttpClient::CallId last_ticket_ = 0;
+  HttpClient::CallId last_call_id_ = 0;
 };
 
 }  // namespace kerf::test

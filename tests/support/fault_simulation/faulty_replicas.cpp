@@ -33,7 +33,7 @@ void FaultyReplicas::run(Replica& replica) {
     options_.policy = network.chance(500) ? "best-fit" : std::string(kDefaultPolicy);
     replica.scheduler = std::make_unique<Scheduler>(
         *replica.connection,
-        SchedulerOptions{.driver = {.engine = options_, .manages_tiers = keeps_tiers_},
+        SchedulerOptions{.driver = {.engine = options_, .manages_tiers = manages_tiers_},
                          .lease = LeaseOptions{.candidate = std::to_string(++started_)}});
   }
   replica.connection->poll();

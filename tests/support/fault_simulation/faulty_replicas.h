@@ -18,7 +18,7 @@ class FaultyReplicas {
       : network_(&network), options_(std::move(options)) {}
 
   // As with --tiers. REQUIRES: none has run yet.
-  void keep_tiers() { keeps_tiers_ = true; }
+  void manage_tiers() { manages_tiers_ = true; }
 
   // Calls `change` five times a second.
   void run_for(Millis time, const std::function<void()>& change);
@@ -36,7 +36,7 @@ class FaultyReplicas {
   FaultyNetwork* network_;
   EngineOptions options_;
   std::array<Replica, 2> replicas_;
-  bool keeps_tiers_ = false;
+  bool manages_tiers_ = false;
   int started_ = 0;
 };
 

@@ -16,7 +16,7 @@ namespace {
 // handover for a pod, and TierCapacity's lag of the kubelet for the Node.
 constexpr std::size_t kLongestPodLag = 1200;
 constexpr std::size_t kLongestNodeLag = 2500;
-constexpr Millis kAgentsRound{1000};
+constexpr Millis kAgentSyncPeriod{1000};
 constexpr Millis kBetweenNodeStatuses{10'000};
 
 }  // namespace
@@ -37,7 +37,7 @@ SimulatedNode::SimulatedNode(const std::string& name, std::uint64_t seed)
   report_.labels = to_json_text(labels);
   // It never changes, since every pod is Kerf's and gets the GPUs that were chosen for it.
   report_.inventory = inventory_json(*node_->inventory(), node_->holders(), {});
-  make_agents_round();
+  sync_agent();
   report_.allocatable = node_->allocatable();
 }
 
@@ -45,9 +45,9 @@ SimulatedNode::SimulatedNode(SimulatedNode&&) noexcept = default;
 SimulatedNode& SimulatedNode::operator=(SimulatedNode&&) noexcept = default;
 SimulatedNode::~SimulatedNode() = default;
 
-void SimulatedNode::send(PodNews news, Millis now) {
+void SimulatedNode::send(PodUpdate update, Millis now) {
   const Millis lag(static_cast<std::int64_t>(random_.below(kLongestPodLag)));
-  pod_watch_.emplace_back(now + lag, std::move(news));
+  pod_watch_.emplace_back(now + lag, std::move(update));
 }
 
 void SimulatedNode::send_batch_allocatable(std::int64_t batch_cpu, Millis now) {
@@ -61,46 +61,46 @@ Result<> SimulatedNode::run(Millis now) {
   }
   Result<> outcome;
   for (; !pod_watch_.empty() && pod_watch_.front().first <= now; pod_watch_.pop_front()) {
-    if (Result<> heard = hear(pod_watch_.front().second); !heard) outcome = std::move(heard);
-    agent_has_news_ = kubelet_has_news_ = true;
+    if (Result<> applied = apply(pod_watch_.front().second); !applied) outcome = std::move(applied);
+    agent_has_changes_ = kubelet_has_changes_ = true;
   }
-  if (now >= next_round_) {
-    next_round_ = now + kAgentsRound;
-    kubelet_has_news_ |= agent_has_news_;
-    if (std::exchange(agent_has_news_, false)) make_agents_round();
+  if (now >= next_sync_) {
+    next_sync_ = now + kAgentSyncPeriod;
+    kubelet_has_changes_ |= agent_has_changes_;
+    if (std::exchange(agent_has_changes_, false)) sync_agent();
     if (!node_->holders().empty()) outcome = failed("a pod has other GPUs than Kerf chose for it");
   }
   if (now >= next_status_) {
     next_status_ = now + kBetweenNodeStatuses;
-    if (std::exchange(kubelet_has_news_, false)) report_.allocatable = node_->allocatable();
+    if (std::exchange(kubelet_has_changes_, false)) report_.allocatable = node_->allocatable();
   }
   return outcome;
 }
 
-Result<> SimulatedNode::hear(const PodNews& news) {
+Result<> SimulatedNode::apply(const PodUpdate& update) {
   JsonDocument document;
-  const std::shared_ptr<const LocalPod> pod = decode_local_pod(*document.parse(news.pod), false);
-  if (news.is_gone) {
+  const std::shared_ptr<const LocalPod> pod = decode_local_pod(*document.parse(update.pod), false);
+  if (update.is_gone) {
     node_->remove_pod(pod->uid);
     batch_by_pod_.erase(pod->uid);
     return {};
   }
   node_->put_pod(pod);
-  if (!batch_by_pod_.emplace(pod->uid, news.batch_cpu).second) return {};
+  if (!batch_by_pod_.emplace(pod->uid, update.batch_cpu).second) return {};
 
   std::int64_t batch = 0;
   for (const auto& [uid, amount] : batch_by_pod_) batch += amount;
-  if (news.batch_cpu > 0 && batch > batch_allocatable_) {
+  if (update.batch_cpu > 0 && batch > batch_allocatable_) {
     return failed("{} brings {} to {}, but the kubelet sees {}", pod->name, kBatchCpu, batch,
                   batch_allocatable_);
   }
   if (const Result<> admitted = node_->admit(*pod); !admitted) {
     return failed("the kubelet refuses {}: {}", pod->name, admitted.error().message);
   }
-  return news.claim.empty() ? Result<>() : node_->prepare(*document.parse(news.claim));
+  return update.claim.empty() ? Result<>() : node_->prepare(*document.parse(update.claim));
 }
 
-void SimulatedNode::make_agents_round() {
+void SimulatedNode::sync_agent() {
   node_->read_kubelet_holdings();
   report_.devices = devices_by_slice(node_->pool_state("")).at(0);
 }

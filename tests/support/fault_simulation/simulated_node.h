@@ -33,7 +33,7 @@ class SimulatedNode {
     std::map<std::string, std::int64_t> allocatable;
   };
 
-  struct PodNews {
+  struct PodUpdate {
     std::string pod;    // As JSON, and so is the next.
     std::string claim;  // Empty if it has none.
     std::int64_t batch_cpu = 0;
@@ -46,7 +46,7 @@ class SimulatedNode {
   ~SimulatedNode();
 
   // Each of these arrives some time after `now`, in order with the others of its kind.
-  void send(PodNews news, Millis now);
+  void send(PodUpdate update, Millis now);
   void send_batch_allocatable(std::int64_t batch_cpu, Millis now);
 
   // Does what is due. It fails if the kubelet refuses a pod.
@@ -55,18 +55,18 @@ class SimulatedNode {
   const Report& report() const { return report_; }
 
  private:
-  Result<> hear(const PodNews& news);
-  void make_agents_round();
+  Result<> apply(const PodUpdate& update);
+  void sync_agent();
 
   std::unique_ptr<EmulatedNode> node_;
   Random random_;
-  std::deque<std::pair<Millis, PodNews>> pod_watch_;  // Each with the time of its arrival.
+  std::deque<std::pair<Millis, PodUpdate>> pod_watch_;  // Each with the time of its arrival.
   std::deque<std::pair<Millis, std::int64_t>> node_watch_;
   std::int64_t batch_allocatable_ = 0;                // As the kubelet has seen it.
   std::map<std::string, std::int64_t> batch_by_pod_;  // Of all that it has admitted, by UID.
-  bool agent_has_news_ = false;
-  bool kubelet_has_news_ = false;
-  Millis next_round_;
+  bool agent_has_changes_ = false;
+  bool kubelet_has_changes_ = false;
+  Millis next_sync_;
   Millis next_status_;
   Report report_;
 };
