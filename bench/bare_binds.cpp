@@ -1,5 +1,5 @@
-// The most that any scheduler could get of an API server: writes Kerf's bindings and events for the
-// pods of bench/live, with no list, watch or decision.
+// Measures the most that any scheduler could get out of an API server. It writes Kerf's bindings
+// and events for the pods of bench/live, with no list, watch or decision.
 
 #include "base/text.h"
 #include "controlplane/scheduler/pod_requests.h"
@@ -28,7 +28,7 @@ Result<> bind_all(const std::string& kubeconfig, std::size_t nodes, std::size_t 
            return WriteQueue::Verdict::kDone;
          }});
   }
-  while (binds.unsent() + binds.in_flight() + binds.to_repeat() + events.waiting() > 0) {
+  while (!binds.is_idle() || events.waiting() > 0) {
     binds.pump();
     events.pump();
     api.poll(Millis(100));

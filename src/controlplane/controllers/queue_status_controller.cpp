@@ -12,7 +12,7 @@ namespace kerf {
 namespace {
 
 JsonValue amounts_as_json(Quantities amounts) {
-  // Always there, for kubectl's columns.
+  // The GPUs are listed even if there are none, for kubectl's columns.
   amounts.try_emplace({QuotaKey::Kind::kGpu}, 0);
   JsonValue map;
   for (const auto& [key, amount] : amounts) map[resource_name(key)] = format_quantity(key, amount);

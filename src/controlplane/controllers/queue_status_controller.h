@@ -30,12 +30,13 @@ class QueueStatusController final : public Controller {
   bool is_busy() const { return queue_.unsent() + queue_.in_flight() > 0; }
 
  private:
+  // What is known of one Queue.
   struct Known {
     std::string uid;
     std::int64_t generation = 0;
-    // When each condition, by type and status, came to be so.
+    // The lastTransitionTime of each condition, by its type and status.
     std::map<std::pair<std::string, std::string>, std::string> since;
-    std::optional<QueueReport> written;
+    std::optional<QueueReport> written;  // The last report, unless writing it failed.
   };
 
   void queue_changed(const Json& object);

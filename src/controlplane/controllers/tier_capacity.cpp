@@ -33,10 +33,11 @@ const Reclaimed& TierCapacity::update_usable(Reclaimed measured, Millis now) {
 }
 
 std::optional<Reclaimed> TierCapacity::start_write(Reclaimed measured, Reclaimed booked) {
-  // Bookings only hold the allocatable up. A pod that bypassed the scheduler must not raise it.
+  // Bookings keep the allocatable from falling, but never raise it, as a pod may have bypassed
+  // Kerf.
   const Reclaimed floor = lesser_of(greater_of(booked, usable_), allocatable_);
   // A write whose outcome is unknown may yet apply. It is repeated until the Node has changed,
-  // since only then can the engine have more than it says.
+  // since only then can the engine be given more than that write says.
   const Reclaimed amounts = greater_of(being_written_.value_or(measured), floor);
   if (amounts == allocatable_) return std::nullopt;
   if (!being_written_) being_written_ = amounts;

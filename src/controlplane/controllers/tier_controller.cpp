@@ -86,7 +86,7 @@ Reclaimed TierController::measured_on(const std::string& node) const {
   return usage != nullptr ? usage->reclaimed : Reclaimed();
 }
 
-// It includes binds that are still under way, and reservations, whose pods are yet to be admitted.
+// The sum includes binds in flight and reservations, whose pods the kubelet has yet to admit.
 Reclaimed TierController::booked_on(const std::string& node) const {
   Reclaimed total;
   const std::optional<NodeId> id = ledger_->find_node(node);
@@ -103,7 +103,7 @@ void TierController::adjust_events(std::vector<Event>& events) {
     if (auto* changed = std::get_if<event::NodeChanged>(&event)) {
       Node& node = changed->node;
       const auto entry = nodes_.find(node.name);
-      if (entry == nodes_.end()) continue;  // A later event removes it.
+      if (entry == nodes_.end()) continue;  // A later event removes the node.
       set_tier_resources(entry->second.capacity.update_usable(measured_on(node.name), now), node);
       entry->second.last_sent = node;
     } else if (const auto* removed = std::get_if<event::NodeRemoved>(&event)) {
@@ -157,7 +157,7 @@ void TierController::advertise(const std::string& node) {
   const auto on_response = [this](const HttpResponse& response) {
     const bool may_yet_apply = !response.ok() && (response.status < 400 || response.status >= 500);
     if (may_yet_apply) in_doubt_until_ = api_->now() + kPatchTimeout;
-    // After a conflict the watch brings the newer Node, and the next look starts from that.
+    // After a conflict the watch brings the newer Node, and the next sync starts from that.
     if (response.status != 409) {
       problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
                      "cannot advertise a node's tiers");

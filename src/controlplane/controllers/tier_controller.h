@@ -37,7 +37,7 @@ class TierController final : public Controller {
  private:
   struct NodeEntry {
     TierCapacity capacity;
-    std::optional<Node> last_sent;  // As the engine was last given it.
+    std::optional<Node> last_sent;  // The node as the engine last got it.
     Millis next_write;
   };
 

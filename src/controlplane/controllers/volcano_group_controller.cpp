@@ -99,7 +99,7 @@ void VolcanoGroupController::look_up_job(const std::string& name, const std::str
     if (group == nullptr || response.status == 404) return WriteQueue::Verdict::kDone;
     if (response.status == 403 && unreadable_.insert(group->job_resource).second) {
       log::warn(
-          "may not read the job of the PodGroup {0}, so no job of that kind is let in. Grant the "
+          "may not read the job of the PodGroup {0}, so no job of that kind is enqueued. Grant the "
           "scheduler get on {1}.",
           name, group->job_resource);
     }
@@ -129,7 +129,7 @@ void VolcanoGroupController::enqueue(const std::string& name, const std::string&
     if (response.status == 404) {
       group->has_subresource = !group->has_subresource;
     } else {
-      log::warn("cannot let in the PodGroup {}: {}", name, describe_failure(response));
+      log::warn("cannot enqueue the PodGroup {}: {}", name, describe_failure(response));
     }
     return WriteQueue::Verdict::kTryAgain;
   };

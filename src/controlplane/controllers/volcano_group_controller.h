@@ -9,10 +9,13 @@
 
 namespace kerf {
 
+// Enqueues the Volcano PodGroups of jobs that Kerf will schedule.
+//
 // The controllers of Volcano's and Kubeflow's jobs create a job's pods only once a scheduler has
-// set the phase of its Volcano PodGroup to Inqueue. Waiting pods hold nothing under Kerf, so it
-// sets that at once for every job whose pods will name Kerf. It leaves the other groups alone,
-// because Volcano's scheduler may run too, and Inqueue would take them past its queues.
+// set the phase of its PodGroup to Inqueue. Pending pods hold no resources under Kerf, so this
+// controller sets that phase at once for every job whose pods will name Kerf. It leaves the other
+// groups alone, because Volcano's scheduler may run too, and Inqueue would take them past its
+// queues.
 class VolcanoGroupController final : public Controller {
  public:
   // `enqueues_all` is for a cluster without Volcano's scheduler, whose jobs still name it.
@@ -25,17 +28,19 @@ class VolcanoGroupController final : public Controller {
   void pump() override;
 
  private:
+  // A PodGroup that has not been enqueued.
   struct Pending {
     std::string uid;
     std::string resource_version;
-    std::string job_path;  // Of its owner, if that is of a kind whose controller waits for Inqueue.
-    std::string job_resource;  // Such as "jobs.batch.volcano.sh".
-    bool is_handled = false;
-    bool has_subresource = true;  // Older definitions have none for the status.
+    // The path of the group's owner, if that is a kind whose controller waits for Inqueue.
+    std::string job_path;
+    std::string job_resource;     // The owner's resource, such as "jobs.batch.volcano.sh".
+    bool is_handled = false;      // Whether its requests have been queued.
+    bool has_subresource = true;  // Older CRDs have no status subresource.
   };
 
   void group_changed(const Json& object);
-  // Null once that very group is no longer pending.
+  // Returns null once the group with this UID is no longer pending.
   Pending* find(const std::string& name, const std::string& uid);
   void look_up_job(const std::string& name, const std::string& uid);
   void enqueue(const std::string& name, const std::string& uid);
@@ -43,7 +48,7 @@ class VolcanoGroupController final : public Controller {
   WriteQueue queue_;
   bool enqueues_all_;
   std::map<std::string, Pending> pending_;  // By "namespace/name".
-  std::set<std::string> unreadable_;        // The resources of jobs that it has warned of.
+  std::set<std::string> unreadable_;        // Forbidden job resources, each logged once.
 };
 
 }  // namespace kerf

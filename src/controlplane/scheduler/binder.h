@@ -8,10 +8,11 @@
 
 namespace kerf {
 
-// Carries out the engine's Bind actions, and answers with BindSucceeded or BindFailed.
+// Carries out the engine's Bind actions, like kube-scheduler's binding cycle: it binds the pod's
+// claims and volumes, then the pod, and reports BindSucceeded or BindFailed to the engine.
 //
-// A bind that timed out may have happened, and freeing its room could give a GPU to two pods. So
-// once in doubt, the same bind is repeated until it succeeds or the watch shows the pod as bound or
+// A bind that timed out is in doubt: it may have happened, and freeing its room could give a GPU to
+// two pods. So a bind in doubt is repeated until it succeeds or the watch shows the pod as bound or
 // gone. That is safe, because a pod can be bound only once.
 class Binder {
  public:
@@ -32,8 +33,10 @@ class Binder {
 
   void bind(const action::Bind& action, const Fence& fence);
   void deallocate(const action::Deallocate& action) { claims_.deallocate(action); }
+  // Sends the requests that are due.
   void pump();
 
+  // Returns how many writes of bindings and claims wait for their first attempt.
   std::size_t unsent() const { return queue_.unsent() + claims_.unsent(); }
   bool is_idle() const { return queue_.is_idle() && claims_.is_idle(); }
   // Whether no bind that has been sent could still happen.
@@ -48,13 +51,14 @@ class Binder {
   struct Attempt {
     PodId pod;
     std::string node;
-    KubeEvent success;
+    KubeEvent success;  // The event to record once the pod is bound.
     Millis seen_at;
     Millis timeout;
     bool in_doubt = false;
   };
 
-  // `request` gets the latest version of the pod.
+  // Queues the binding. Before each attempt, `request` builds it from the latest version of the
+  // pod.
   void send(const std::function<HttpRequest(const PodObject&)>& request, Attempt attempt);
   WriteQueue::Verdict on_response(Attempt& attempt, const HttpResponse& response);
   void give_up(const Attempt& attempt, const std::string& cause) const;

@@ -59,7 +59,8 @@ std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
   return request;
 }
 
-// If there is nothing to write, it finishes the errand or sets it waiting.
+// Returns the next request for a claim. If none is needed, it finishes the write or waits for
+// devices.
 std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& record,
                                                     ClaimWrite& claim_write) {
   const ResourceClaim& stored = record.stored;
@@ -69,7 +70,7 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
     finish(claim, std::move(outcome));
     return std::nullopt;
   };
-  // An allocation that is being taken back cannot be relied on, so that write is settled first.
+  // An allocation that is being removed cannot be relied on, so that write is completed first.
   if (const auto sent = deallocated_versions_.find(claim);
       sent != deallocated_versions_.end() && sent->second == record.version) {
     return deallocate_claim_request(record);
@@ -91,7 +92,7 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
     return std::nullopt;
   }
   if (stored.terminating) return stop(failed("the claim {} is being deleted", claim));
-  // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
+  // Without the finalizer, Kubernetes would not deallocate the claim when the pod ends.
   if (!stored.allocation && !record.has_finalizer) return add_finalizer(record, claim_write);
   return reserve_claim_request(record, view_->claims(), claim_write.allocation,
                                claim_write.job->pod.name, pod_uid);
@@ -101,7 +102,7 @@ void ClaimBinder::await_devices(const std::string& claim) {
   awaiting_.insert(claim);
   Job& job = *claim_writes_.at(claim).front().job;
   if (std::exchange(job.is_nominated, true)) return;
-  // It only informs other schedulers and autoscalers, so the bind goes on if it fails.
+  // The nomination only informs other schedulers and autoscalers, so the bind goes on if it fails.
   queue_.push({[request = nomination_request(job.pod, job.node)] { return std::optional(request); },
                [](const HttpResponse& /*response*/) { return WriteQueue::Verdict::kDone; }});
 }
@@ -141,7 +142,7 @@ HttpRequest ClaimBinder::add_finalizer(const ClaimRecords::Record& record,
 void ClaimBinder::take_fetched(const std::string& claim, const std::string& object) {
   auto changed = with_finalizer(object, kClaimFinalizer);
   if (!changed) {
-    finish(claim, failed("the claim {} did not come as protobuf", claim));
+    finish(claim, failed("the claim {} was not returned as protobuf", claim));
     return;
   }
   claim_writes_.at(claim).front().verbatim = std::move(*changed);
@@ -161,7 +162,7 @@ WriteQueue::Verdict ClaimBinder::on_response(const std::string& claim,
     const ClaimRecords::Record* record = view_->claims().find(claim);
     // If nothing has changed, a webhook undoes the write, and repeating it at once would not help.
     if (record != nullptr && record->version == claim_write.version_sent) {
-      finish(claim, failed("the claim {} stays as it was", claim));
+      finish(claim, failed("the claim {} was not changed by a successful write", claim));
     } else {
       send_next(claim);
     }
@@ -202,7 +203,7 @@ void ClaimBinder::deallocate(const action::Deallocate& action) {
                         version =
                             seen != nullptr ? seen->version : 0]() -> std::optional<HttpRequest> {
     const ClaimRecords::Record* record = view_->claims().find(name);
-    // After any change, the engine judges it anew.
+    // After any change, the engine decides on the claim anew.
     if (record != nullptr && record->version == version && record->stored.allocation &&
         !claim_writes_.contains(name)) {
       deallocated_versions_[name] = version;
@@ -214,7 +215,7 @@ void ClaimBinder::deallocate(const action::Deallocate& action) {
   queue_.push({prepare, [this, name = action.claim](const HttpResponse& response) {
                  log::write(
                      response.ok() ? log::Level::kInfo : log::Level::kWarning,
-                     "taking back the devices of a claim whose pod cannot run there",
+                     "deallocating a claim whose pod cannot run where its devices are",
                      {{"claim", name}, {"error", response.ok() ? "" : describe_failure(response)}});
                  if (!response.ok() && !is_final_refusal(response)) {
                    return WriteQueue::Verdict::kTryAgain;

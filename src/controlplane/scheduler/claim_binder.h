@@ -14,26 +14,30 @@
 
 namespace kerf {
 
-// Gives a pod's ResourceClaims their allocations and reserves them for it, before the pod is bound.
+// Allocates a pod's ResourceClaims and reserves them for it before the pod is bound, like the
+// PreBind step of kube-scheduler's DRA plugin.
 //
-// Each write is on condition of the claim's version, and one claim has one write under way at a
-// time. So a write in doubt can be repeated, and is settled as soon as the version moves on.
+// Each write is conditional on the claim's resource version, and a claim has one write in flight at
+// a time. So a write with an unknown outcome can be repeated, and is over once the version changes.
 //
-// If devices have binding conditions, it then waits until they hold. If they fail or take too long,
-// it gives the claim up, so that the engine can choose again.
+// If devices have binding conditions, the binder then waits until those hold. If they fail or take
+// too long, it releases the claim, so that the engine can choose again.
 class ClaimBinder {
  public:
-  // From the allocation on. It is kube-scheduler's default too.
+  // The time from the allocation in which binding conditions must hold, as in kube-scheduler.
   static constexpr Millis kTimeToPrepareDevices{600'000};
 
-  // Given the cause if a claim will not be as chosen.
+  // Called once all claims of a pod are ready, or with the cause if one cannot be allocated as
+  // chosen.
   using Done = std::function<void(const Result<>&)>;
 
   ClaimBinder(Api& api, ClusterView& view) : api_(&api), view_(&view), queue_(api, kMaxInFlight) {}
 
+  // `timeout` limits each write on the API server.
   void bind(const PodObject& pod, const std::string& node,
             const std::vector<ResourceClaimUse>& claims, Millis timeout, Done done);
   void deallocate(const action::Deallocate& action);
+  // Checks the awaited binding conditions, and sends the requests that are due.
   void pump();
 
   std::size_t unsent() const { return queue_.unsent(); }
@@ -46,6 +50,7 @@ class ClaimBinder {
  private:
   static constexpr std::size_t kMaxInFlight = 32;
 
+  // The binding of all claims of one pod.
   struct Job {
     ObjectRef pod;
     std::string node;
@@ -56,6 +61,7 @@ class ClaimBinder {
     bool is_nominated = false;  // The pod is nominated when it first waits for a device.
   };
 
+  // The part of a Job that concerns one claim. It may take several requests.
   struct ClaimWrite {
     std::shared_ptr<Job> job;
     std::string claim_uid;
@@ -63,8 +69,8 @@ class ClaimBinder {
     std::optional<std::uint64_t> version_in_doubt;
     std::uint64_t version_sent = 0;
     bool is_fetching = false;
-    std::string verbatim;  // What was fetched, with the finalizer. It is sent once.
-    Result<> preparation;  // Once this is a failure, the errand is to give the claim up.
+    std::string verbatim;  // The claim as protobuf, with the finalizer added. It is sent once.
+    Result<> preparation;  // Once this is a failure, the remaining requests release the claim.
   };
 
   void send_next(const std::string& claim);
@@ -72,7 +78,7 @@ class ClaimBinder {
   std::optional<HttpRequest> next_change(const ClaimRecords::Record& record,
                                          ClaimWrite& claim_write);
   void await_devices(const std::string& claim);
-  // Returns whether the wait is over.
+  // Checks the claim's binding conditions, and returns whether the wait for them is over.
   bool check_devices(const std::string& claim);
   static HttpRequest add_finalizer(const ClaimRecords::Record& record, ClaimWrite& claim_write);
   void take_fetched(const std::string& claim, const std::string& object);
@@ -83,8 +89,9 @@ class ClaimBinder {
   ClusterView* view_;
   WriteQueue queue_;
   JsonDocument scratch_;
-  std::map<std::string, std::deque<ClaimWrite>> claim_writes_;  // By claim. The first is under way.
-  std::set<std::string> awaiting_;  // The claims whose first errand waits for their devices.
+  // The writes that wait for each claim. The first one is in progress.
+  std::map<std::string, std::deque<ClaimWrite>> claim_writes_;
+  std::set<std::string> awaiting_;  // The claims whose first write waits for binding conditions.
   std::set<std::string> deallocating_;
   // For each claim, the version to which a deallocation was sent, until a later one has been seen.
   std::map<std::string, std::uint64_t> deallocated_versions_;

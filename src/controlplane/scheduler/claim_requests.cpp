@@ -27,7 +27,7 @@ std::string path_of_claim(const ClaimRecords::Record& claim) {
 
 HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part, JsonValue patch) {
   patch["metadata"]["resourceVersion"] = std::to_string(claim.version);
-  // Unlike a merge patch, it adds to the lists of finalizers and users.
+  // Unlike a merge patch, a strategic one adds to the lists of finalizers and users.
   return {"PATCH",
           path_of_claim(claim).append(part),
           {"Content-Type: application/strategic-merge-patch+json"},
@@ -74,7 +74,7 @@ JsonValue encode_result(const AllocatedDevice& device, const std::string& claim_
                       {"device", device.device}};
   if (device.admin) result["adminAccess"] = true;
   if (!device.share) return result;
-  // A UUID of its own: the claim's, with the position as its last digits.
+  // Each share needs a UUID. It is the claim's UID, with the position as its last digits.
   result["shareID"] = fmt::format("{:.34}{:02x}", claim_uid, position);
   for (const auto& [name, amount] : *device.share) {
     result["consumedCapacity"][name] = as_quantity(amount);
@@ -82,7 +82,8 @@ JsonValue encode_result(const AllocatedDevice& device, const std::string& claim_
   return result;
 }
 
-// That of the classes first, since a later entry overrules an earlier one.
+// The classes' configuration comes before the claim's, since a later entry overrides an earlier
+// one.
 JsonValue encode_config(const ClaimRecords::Record& claim, const ClaimRecords& records,
                         const std::vector<const DeviceRequest*>& chosen) {
   JsonValue config = JsonValue::array();
@@ -112,7 +113,8 @@ JsonValue encode_config(const ClaimRecords::Record& claim, const ClaimRecords& r
   return config;
 }
 
-// As they are written, since they decide whether and when a tainted device's pod is evicted.
+// Returns a request's tolerations exactly as written, since they decide whether and when the pod of
+// a tainted device is evicted.
 JsonValue tolerations_of(const JsonValue& requests, const std::string& name) {
   for (const JsonValue& request : requests) {
     const std::string own = request.value("name", "");

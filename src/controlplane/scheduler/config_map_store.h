@@ -11,28 +11,34 @@
 
 namespace kerf {
 
-// Keeps something that the engine learns in a ConfigMap, for one term: reads it at the start, and
-// writes it when it has changed. Scheduling does not depend on it, so every failure is only logged.
+// Stores one value in a ConfigMap for one leader's term: it reads the value at the start, and
+// writes it periodically if it has changed. Scheduling does not depend on it, so a failure is only
+// logged.
 class ConfigMapStore {
  public:
+  // Says where the value is stored, and how it is converted.
   struct Subject {
     std::string name_space;
     std::string name;
     std::string key;
-    std::function<Result<Event>(const std::string&)>
-        decode;                                          // Without it, what was kept is dropped.
-    std::function<std::optional<std::string>()> encode;  // Absent while there is nothing to keep.
+    // Turns the stored text into an event for the engine. If unset, that text is just overwritten.
+    std::function<Result<Event>(const std::string&)> decode;
+    // Returns the text to store, or nothing while there is nothing to save.
+    std::function<std::optional<std::string>()> encode;
     Millis between_saves{60'000};
   };
 
   ConfigMapStore(Api& api, Subject subject);
 
-  // Sends what is due.
+  // Saves if that is due, and sends the requests that are due.
   void pump();
 
+  // Whether the first read has ended, with or without success.
   bool has_read() const { return has_read_; }
+  // Returns the value that was read, once. Nothing is saved while that value waits to be taken.
   std::optional<Event> take_loaded() { return std::exchange(loaded_, std::nullopt); }
 
+  // Queues a write at once, if the value has changed.
   void save();
   bool is_idle() const { return queue_.unsent() + queue_.in_flight() == 0; }
 
@@ -44,7 +50,7 @@ class ConfigMapStore {
   WriteQueue queue_;
   bool has_read_ = false;
   std::optional<Event> loaded_;
-  // False until it is known that nothing would be lost, such as what a later Kerf wrote.
+  // Writing is allowed only once it is known to lose nothing, such as a format of a newer Kerf.
   bool may_write_ = false;
   bool exists_ = false;
   std::string saved_;

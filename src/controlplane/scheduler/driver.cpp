@@ -20,8 +20,10 @@ constexpr Millis kMaxTimeBetweenSteps{10'000};
 // It is normal for another system's kind to be missing, but not for one of Kerf's own.
 void warn_of_missing_crd(const WatchedKind& kind) {
   if (!kind.is_kerfs_own) return;
-  log::warn("the cluster lacks {}, so going on without. To add it: kerf crds | kubectl apply -f -",
-            kind.path);
+  log::warn(
+      "the cluster lacks {}, so scheduling continues without it. To add it: kerf crds | kubectl "
+      "apply -f -",
+      kind.path);
 }
 
 }  // namespace
@@ -110,8 +112,8 @@ void Driver::carry_out(const Action& action) {
 }
 
 // A list does not show a pod that came and went just before it, although its node's agent or its
-// claim may hold its GPUs for the rest of the handover. So a driver waits that long whenever it has
-// caught up with the cluster.
+// claim may hold its GPUs for the rest of the handover. See ClusterView::kHandover. So a driver
+// waits that long whenever it has caught up with the cluster.
 bool Driver::is_past_handover(const std::vector<Event>& events, bool knows_all) {
   const auto brings_handovers = [](const Event& event) {
     const auto* node = std::get_if<event::NodeChanged>(&event);

@@ -8,19 +8,20 @@
 
 namespace kerf {
 
-// Where what is learnt is kept: in ConfigMaps whose names start with `prefix`.
+// Where the StateSaver saves: in ConfigMaps of this namespace whose names start with `prefix`.
 struct ConfigMapLocation {
   std::string name_space;
   std::string prefix;
 };
 
+// The settings of a Driver, which come from the flags of `kerf scheduler`.
 struct DriverOptions {
   EngineOptions engine;
-  std::optional<ConfigMapLocation> config_maps;
+  std::optional<ConfigMapLocation> config_maps;  // If absent, nothing is saved or restored.
   std::optional<JournalOptions> journal;
-  bool manages_tiers = false;
-  bool enqueues_volcano_groups = true;
-  bool enqueues_all_volcano_groups = false;  // Also those whose job does not name Kerf.
+  bool manages_tiers = false;                // Whether to run the TierController.
+  bool enqueues_volcano_groups = true;       // Whether to run the VolcanoGroupController.
+  bool enqueues_all_volcano_groups = false;  // Whether it includes jobs that do not name Kerf.
 };
 
 }  // namespace kerf

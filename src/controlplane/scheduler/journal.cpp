@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr std::uintmax_t kFilesKept = 4;
 constexpr std::string_view kFilePrefix = "journal-";
 
-// By number.
+// Returns the journal files in `folder`, by their number.
 std::map<std::uint64_t, fs::path> journals_in(const std::string& folder) {
   std::map<std::uint64_t, fs::path> files;
   std::error_code error;
@@ -76,7 +76,7 @@ void Journal::append(const std::string& line) {
     return;
   }
   if (file_ << line << std::flush) return;
-  log::warn("cannot write {}, and keeping no more journal", path_.string());
+  log::warn("cannot write {}, so the journal is turned off", path_.string());
   has_given_up_ = true;
   file_.close();
 }

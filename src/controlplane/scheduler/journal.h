@@ -15,22 +15,24 @@ struct JournalOptions {
   std::uintmax_t most_bytes = std::uintmax_t{512} << 20;
 };
 
-// Writes all that an engine is told and does, into a folder of bounded size.
+// Records every event and action of an engine in a folder of bounded size, for an offline replay.
 //
-// A file is the whole life of one engine, which is what makes a replay of it exact. So a new file
+// A file covers the whole life of one engine, which makes its replay exact. So starting a new file
 // takes a new engine. Scheduling does not depend on the journal: a failure is only logged.
 class Journal {
  public:
-  // Makes the folder, and fails unless it can be written.
+  // Creates the folder, and fails unless it can be written.
   static Result<> prepare(const JournalOptions& options);
 
   // Starts a file, and deletes the oldest ones to make room for it.
   Journal(JournalOptions options, const EngineOptions& settings);
 
   void write(const JournalEntry& entry);
-  // To be called once the engine has been told of the whole cluster.
+  // Notes that the engine has seen the whole cluster. If that alone has filled half a file, this
+  // file is the last.
   void note_caught_up();
   bool is_open() const { return file_.is_open(); }
+  // Whether the file is three quarters full, so that the driver should be replaced soon.
   bool wants_a_new_file() const;
 
  private:

@@ -33,7 +33,8 @@ void run_scheduler(ClusterAccess access, SchedulerOptions options, StatusPage& p
             options.driver.engine.policy);
   ApiClient api(std::move(access));
   Scheduler scheduler(api, std::move(options));
-  // Read once. Quotas that come later get their warning from an admission policy.
+  // ResourceQuotas are listed once. Those that are created later get their warning from an
+  // admission policy.
   std::optional<Reflector> quotas;
   quotas.emplace(api, Reflector::Options{.path = "/api/v1/resourcequotas",
                                          .on_change = warn_of_leaky_quota,

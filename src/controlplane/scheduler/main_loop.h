@@ -8,7 +8,8 @@
 
 namespace kerf {
 
-// Runs a Scheduler against a real API server until `stop` is set, and keeps `page` true.
+// The main loop of `kerf scheduler`. Runs a Scheduler against a real API server until `stop` is
+// set, and keeps the readiness and the metrics on `page` up to date.
 void run_scheduler(ClusterAccess access, SchedulerOptions options, StatusPage& page,
                    const std::atomic<bool>& stop);
 

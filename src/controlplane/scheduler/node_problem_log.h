@@ -9,17 +9,17 @@
 
 namespace kerf {
 
-// Logs what is wrong with each node when it begins or changes, and when it ends.
+// Logs each node's problems, such as being overbooked, when they begin, change and end.
 class NodeProblemLog {
  public:
-  // `problems` are all that there are now.
+  // `problems` must be all the current problems of all nodes.
   void update(std::span<const NodeProblem> problems);
 
-  // How many nodes had a problem at the last update.
+  // Returns how many nodes had a problem at the last update.
   std::size_t node_count() const { return logged_.size(); }
 
  private:
-  std::map<std::string, std::string> logged_;  // By node.
+  std::map<std::string, std::string> logged_;  // The last message, by node.
 };
 
 }  // namespace kerf

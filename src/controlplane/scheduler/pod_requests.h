@@ -7,15 +7,17 @@
 
 namespace kerf {
 
-// The writes that the scheduler makes about a pod.
+// The requests that the scheduler sends about a pod and its volumes.
 
-// What makes a bind safe against a successor.
+// Keeps the binds of a deposed leader from landing after its successor has started.
 struct Fence {
-  std::string term;  // For the admission policy that compares it with the Lease. May be empty.
-  Millis timeout{30'000};
+  // The leader's term, which an admission policy compares with the Lease. Empty without a Lease.
+  std::string term;
+  Millis timeout{30'000};  // How long the API server may take over a bind.
 };
 
-// The API server sets the node and the annotations in one step, and only on the pod with this UID.
+// Binds the pod. The API server sets the node and the annotations in one step, and only on the pod
+// with this UID.
 HttpRequest binding_request(const PodObject& pod, const std::string& node, const GpuGrants& grants,
                             const BindingRecord& binding_record, const Fence& fence);
 
@@ -26,10 +28,12 @@ HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanatio
 // while the pod waits for its volumes or devices.
 HttpRequest nomination_request(const ObjectRef& pod, const std::string& node);
 
-// These two apply only to the version that the decision was made on.
+// Sets the claimRef of this version of a PersistentVolume.
 HttpRequest reserve_volume_request(const PersistentVolume& volume, const VolumeClaim& claim);
+// Asks the provisioner for a volume that `node` can reach, on this version of the claim only.
 HttpRequest select_node_request(const VolumeClaim& claim, const std::string& node);
 
+// Builds a Scheduled or a FailedScheduling event.
 KubeEvent event_about(const PodObject& pod, bool scheduled, std::string message);
 
 }  // namespace kerf

@@ -9,7 +9,7 @@
 namespace kerf {
 namespace {
 
-// "Unschedulable" makes autoscalers buy nodes, so it is kept for when a node would help.
+// "Unschedulable" makes autoscalers buy nodes, so it is used only when a node would help.
 const char* condition_reason(Reason reason) {
   if (reason == Reason::kUnsupported) return "UnsupportedConstraint";
   if (reason == Reason::kInvalid) return "InvalidRequest";
@@ -27,7 +27,7 @@ const char* condition_reason(Reason reason) {
 
 constexpr std::string_view kPositionPrefix = " In line";
 
-// Far back it is rounded, so that one start does not rewrite every waiting pod.
+// A position far back is rounded, so that the start of one pod does not rewrite every pending pod.
 std::string describe_position(const QueuePosition& position) {
   std::size_t passed = 0;
   for (std::size_t tens = 10; tens < position.position; tens *= 10) {
@@ -85,7 +85,7 @@ void PodStatusUpdater::explain(PodId id, Explanation why) {
   PendingPod* pod = view_->find_pending(id);
   if (pod == nullptr) return;
   pod->why = std::move(why);
-  // An earlier leader's word on its place stands until this one has its own.
+  // The position that an earlier leader wrote stands until this leader has computed its own.
   const std::string& current = pod->object.why_unscheduled.message;
   if (pod->position_text.empty() &&
       current.starts_with(pod->why.message + std::string(kPositionPrefix))) {
@@ -149,7 +149,7 @@ WriteQueue::Verdict PodStatusUpdater::on_response(PodId id, const HttpResponse& 
                 {"why", task.sent.message}});
     events_->record(event_about(pod->object, false, task.sent.message));
   } else if (pod != nullptr && is_final_refusal(response)) {
-    log::write(log::Level::kWarning, "cannot tell a pod why it waits",
+    log::write(log::Level::kWarning, "cannot write to a pod's status why it waits",
                {{"pod", pod->object.full_name()}, {"error", describe_failure(response)}});
   }
   const bool settled = response.ok() ? task.wanted == task.sent : is_final_refusal(response);

@@ -8,32 +8,37 @@
 
 namespace kerf {
 
-// Tells the owners of waiting pods why they wait, in the PodScheduled condition and an event. A pod
-// has at most one write under way, which carries the latest explanation.
+// Reports why each pending pod waits, in its PodScheduled condition and in a FailedScheduling
+// event. A pod has at most one write in progress, which carries the latest explanation.
 class PodStatusUpdater {
  public:
   PodStatusUpdater(Api& api, ClusterView& view, EventRecorder& events)
       : api_(&api), view_(&view), events_(&events), queue_(api, kMaxInFlight) {}
 
-  // `judged` is the pod as the engine has it, and null if a later turn has placed it.
+  // Reports the engine's refusal. `engine_pod` is the pod as the engine has it, or null if a later
+  // scheduling attempt has placed it.
   void explain(PodId id, const Refusal& refusal, const Pod* engine_pod);
+  // Reports a reason that does not come from the engine, such as a failed bind.
   void explain(PodId id, Explanation why);
-  // Adds to its explanation where the pod is in line. Returns whether that takes a write.
+  // Appends a pod's queue position to its explanation. Returns whether that takes a write.
   bool set_queue_position(const QueuePosition& position);
-  // The pod waits no longer.
+  // Drops the explanation of a pod that is about to be bound.
   void withdraw(PodId id);
 
+  // Sends the requests that are due.
   void pump();
 
  private:
   static constexpr std::size_t kMaxInFlight = 8;
   // Within this time, a change in the counts of nodes alone is not worth a write.
   static constexpr Millis kQuietTime{30'000};
-  // A claim is made after its pod, or just before it. That is not worth a word at once.
+  // A claim is created at about the same time as its pod, so one that is not ready is reported only
+  // after this time.
   static constexpr Millis kTimeForAClaim{5000};
 
+  // The write in progress for one pod.
   struct Task {
-    std::optional<Explanation> wanted;
+    std::optional<Explanation> wanted;  // Absent once the explanation has been withdrawn.
     Explanation sent;
     bool needs_event = false;
   };
@@ -47,7 +52,7 @@ class PodStatusUpdater {
   ClusterView* view_;
   EventRecorder* events_;
   WriteQueue queue_;
-  std::map<PodId, Refusal> delayed_;  // The first was seen first.
+  std::map<PodId, Refusal> delayed_;  // Refusals that wait for kTimeForAClaim, oldest pod first.
   std::map<PodId, Task> tasks_;       // One for each pod that has a write queued or in flight.
 };
 

@@ -29,9 +29,9 @@ class Scheduler::Parts {
       if (fence) driver_->lead(*fence);
     }
     const bool has_more = driver_->schedule();
-    // Thinking takes time, in which the term may have ended.
+    // Scheduling takes time, in which the term may have ended.
     if (driver_->leads() && (!election_ || election_->is_leading())) driver_->write();
-    // Binds come first, unless events would be lost for it.
+    // Binds are sent before events, unless that would make the recorder drop events.
     if (driver_->binder().unsent() == 0 || events_.waiting() > EventRecorder::kMaxWaiting / 2) {
       events_.pump();
     }
@@ -61,11 +61,11 @@ class Scheduler::Parts {
                static_cast<double>(driver_->informers().failing_kinds().size()));
     page.gauge("kerf_nodes_with_problems", "Nodes that are overbooked, or have too many devices.",
                static_cast<double>(driver_->reporter().nodes_with_problems()));
-    page.gauge("kerf_unsent_binds", "Pods that have a place and wait for the API server.",
+    page.gauge("kerf_unsent_binds", "Pods that have a node and whose binding is not sent yet.",
                static_cast<double>(driver_->binder().unsent()));
     page.gauge("kerf_unsent_events", "Events that wait to be written.",
                static_cast<double>(events_.waiting()));
-    page.counter("kerf_dropped_events_total", "Events that were given up.",
+    page.counter("kerf_dropped_events_total", "Events that were dropped without being written.",
                  static_cast<double>(events_.dropped()));
     return page.text();
   }
@@ -93,7 +93,7 @@ class Scheduler::Parts {
   SchedulerMetrics metrics_;
   Millis reported_at_;
   std::optional<LeaderElection> election_;
-  std::string term_;  // Empty unless it leads.
+  std::string term_;  // Empty unless this replica leads.
   std::optional<Driver> driver_;
 };
 

@@ -11,12 +11,13 @@ namespace kerf {
 
 struct SchedulerOptions {
   DriverOptions driver;
-  std::optional<LeaseOptions> lease;  // Without one it leads at once, and must be the only replica.
+  std::optional<LeaseOptions> lease;  // Without a Lease, the replica must be the only one.
   std::int64_t events_per_second = 100;
 };
 
-// One replica of the live scheduler. It keeps nothing that the API server would not tell it again,
-// so it may be killed at any moment.
+// One replica of the live scheduler. It runs the leader election and a Driver, which it replaces
+// whenever a term ends. It keeps no state that it could not read from the API server again, so it
+// may be killed at any moment.
 class Scheduler {
  public:
   Scheduler(Api& api, SchedulerOptions options);
@@ -24,17 +25,19 @@ class Scheduler {
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();
 
-  // Does what is due. Returns whether to call it again at once, rather than wait for traffic.
+  // Does the work that is due. Returns whether to call it again at once, rather than wait for
+  // traffic.
   bool pump();
 
-  // In place of pump(): binds no more, lets the binds in flight end, and then frees the Lease.
-  // Returns whether all that is done.
+  // Called in place of pump() to shut down: binds no more pods, lets the binds in flight end, and
+  // then releases the Lease. Returns whether all that is done.
   bool wind_down();
 
   // Whether its view of the cluster is current, as leader or as standby.
   bool is_ready() const;
 
-  // In Prometheus' text format. To be called about once a second, as it also counts GPU-hours.
+  // Returns the metrics in Prometheus' text format. It also counts GPU-hours, so it should be
+  // called about once a second.
   std::string metrics();
 
  private:

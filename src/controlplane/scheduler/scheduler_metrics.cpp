@@ -15,7 +15,7 @@ double gpus_in(const GpuAllocation& allocation, const Gpu& gpu) {
                                static_cast<double>(gpu.memory.count()));
 }
 
-// Naming a model takes far longer than counting a GPU.
+// Caches the names of GPU models, since building one takes far longer than counting a GPU.
 class ModelNames {
  public:
   const std::string& of(const Gpu& gpu, ModelId model) {
@@ -41,10 +41,10 @@ void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
                bind_errors_);
   page.histogram("kerf_time_to_bind_seconds", "From first seeing a pod to binding it.",
                  seconds_to_bind_);
-  page.counter("kerf_turns_total", "Times that a place was sought for a pod.",
+  page.counter("kerf_turns_total", "Scheduling attempts.",
                static_cast<double>(engine.counts().attempts));
   for (std::size_t kind = 0; kind < kReasonKindNames.size(); ++kind) {
-    page.gauge("kerf_waiting_pods", "Pods that found no place, by the kind of reason.",
+    page.gauge("kerf_waiting_pods", "Unschedulable pods, by the kind of reason.",
                static_cast<double>(engine.counts().waiting[kind]),
                {{"reason", std::string(kReasonKindNames[kind])}});
   }

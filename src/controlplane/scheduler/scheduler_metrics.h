@@ -8,15 +8,17 @@
 
 namespace kerf {
 
-// What the scheduler has done since its process started.
+// Counts what the scheduler has done since its process started, across terms and drivers.
 class SchedulerMetrics {
  public:
+  // `since_seen` is the time from first seeing the pod to binding it.
   void count_bind(Millis since_seen);
   void count_eviction(action::Evict::Cause cause) { ++evictions_[static_cast<std::size_t>(cause)]; }
   void count_bind_error() { ++bind_errors_; }
 
-  // Adds every metric that follows from these counts and from `engine`. The GPUs in use now are
-  // charged for the time `led`, so only the leader charges, and a sum over replicas is right.
+  // Adds every metric that follows from these counts and from `engine`. `led` is how long this
+  // replica has led since the last call, and the allocated GPUs are charged for that time. So only
+  // the leader counts GPU-hours, and their sum over the replicas is right.
   void report(const Engine& engine, Millis led, Metrics& page);
 
  private:
@@ -29,6 +31,7 @@ class SchedulerMetrics {
   std::array<double, 3> evictions_{};                                // By cause.
 };
 
+// Adds the GPUs that each queue is guaranteed, uses, borrows and waits for.
 void report_queues(std::span<const QueueReport> queues, Metrics& page);
 
 }  // namespace kerf

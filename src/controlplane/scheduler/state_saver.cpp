@@ -44,7 +44,7 @@ void StateSaver::add_recent_use(const ConfigMapLocation& location) {
 void StateSaver::add_workload_mix(const ConfigMapLocation& location) {
   const auto decode = [](const std::string& text) -> Result<Event> {
     LearnedWorkload learned = KERF_TRY(decode_mix(text));
-    log::info("going on from a learnt mix of {}", count_of(learned.mix.size(), "request"));
+    log::info("restored a learned workload mix of {}", count_of(learned.mix.size(), "request"));
     return event::MixRestored{std::move(learned)};
   };
   const auto encode = [this, last = std::string()]() mutable -> std::optional<std::string> {

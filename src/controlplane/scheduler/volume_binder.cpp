@@ -36,7 +36,7 @@ void VolumeBinder::bind(const PodObject& pod, const std::string& node,
 
 void VolumeBinder::send(const std::shared_ptr<Job>& job, const std::vector<HttpRequest>& requests) {
   for (const HttpRequest& request : requests) {
-    // The engine tries again by itself, and then sees what has come of this write.
+    // A failed write is not retried: the engine schedules the pod again, and sees the outcome then.
     queue_.push({[request] { return std::optional(request); },
                  [job](const HttpResponse& response) {
                    if (!response.ok()) job->refusal = describe_failure(response);
@@ -70,7 +70,7 @@ Result<bool> VolumeBinder::check(const Job& job) const {
       if (can_reach(engine_->ledger().node(*node), *volume)) continue;
       return failed("the claim {} got a volume that the node cannot reach", name);
     }
-    // That is how a provisioner asks for another node.
+    // A provisioner asks for another node by removing the selected-node annotation.
     if (chosen.empty() && claim->selected_node != job.node &&
         claim->version != job.claim_versions[i]) {
       return failed("no volume could be provisioned there for the claim {}", name);

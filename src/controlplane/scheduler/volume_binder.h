@@ -10,26 +10,29 @@
 
 namespace kerf {
 
-// Carries out the volume choices of a Bind, and waits until Kubernetes has bound those claims.
-// That may take minutes, so it first nominates the pod for its node.
+// Carries out the volume choices of a Bind and waits until Kubernetes has bound those claims, like
+// the PreBind step of kube-scheduler's VolumeBinding plugin. That may take minutes, so it first
+// nominates the pod for its node.
 class VolumeBinder {
  public:
   static constexpr Millis kBindTimeout{600'000};
 
-  // Given the cause if the claims will not be bound as chosen.
+  // Called once all claims are bound, or with the cause if they will not be bound as chosen.
   using Done = std::function<void(const Result<>&)>;
 
   VolumeBinder(Api& api, const Engine& engine) : api_(&api), engine_(&engine), queue_(api, 8) {}
 
   void bind(const PodObject& pod, const std::string& node, const std::vector<VolumeChoice>& choices,
             Done done);
+  // Sends the requests that are due, and checks on the claims.
   void pump();
 
  private:
+  // The binding of all volume claims of one pod.
   struct Job {
     std::string node;
     std::vector<VolumeChoice> choices;
-    std::vector<std::string> claim_versions;  // When the choices were made.
+    std::vector<std::string> claim_versions;  // The claims' versions when the choices were made.
     Millis deadline;
     Done done;
     std::optional<std::string> refusal;
@@ -37,7 +40,7 @@ class VolumeBinder {
   };
 
   void send(const std::shared_ptr<Job>& job, const std::vector<HttpRequest>& requests);
-  // Whether all of its claims are bound.
+  // Returns whether all of the job's claims are bound, and fails if one never will be.
   Result<bool> check(const Job& job) const;
 
   const Api* api_;

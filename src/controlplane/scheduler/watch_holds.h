@@ -11,11 +11,11 @@
 
 namespace kerf {
 
-// Holds the waiting pods that cannot be judged because a kind of object cannot be read, and lets
-// them go when it can be read again. It works on the events that pass from the view to the engine.
+// Keeps pending pods from being scheduled while a kind of object that they need cannot be read. It
+// does so by setting Pod::hold in the events that pass from the ClusterView to the engine.
 //
 // A pod whose Queue or PodGroup is unknown needs no hold, since the engine makes it wait anyway.
-// Nor does a victim, since the Eviction API enforces its disruption budget.
+// Disruption budgets need none either, since the Eviction API enforces them.
 class WatchHolds {
  public:
   // Replaces the set of kinds that cannot be read. The next apply() updates the holds.

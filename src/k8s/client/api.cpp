@@ -41,7 +41,8 @@ std::string describe_failure(const HttpResponse& response) {
   const auto status = document.parse(response.body);
   const std::string message = status ? (*status)["message"].text() : response.body;
   std::size_t size = std::min<std::size_t>(message.size(), 500);
-  while (size > 0 && (message[size] & 0xc0) == 0x80) --size;  // Not in the middle of a character.
+  // The cut must not split a UTF-8 character.
+  while (size > 0 && (message[size] & 0xc0) == 0x80) --size;
   return fmt::format("HTTP {}: {}", response.status, message.substr(0, size));
 }
 

@@ -7,8 +7,8 @@
 
 namespace kerf {
 
-// The one door through which a driver reaches an API server and a clock, so that a test can put a
-// simulated world behind it. Callbacks never run inside these calls.
+// The interface through which all of Kerf's control loops reach an API server and a clock, so that
+// a test can simulate both. ApiClient is the real one.
 class Api {
  public:
   Api() = default;
@@ -16,32 +16,37 @@ class Api {
   Api& operator=(const Api&) = delete;
   virtual ~Api() = default;
 
+  // Starts a request. `on_done` runs later, and never inside a call to this interface.
   virtual HttpClient::CallId send(HttpRequest request, HttpClient::Callback on_done) = 0;
+  // Abandons a request, whose callbacks then never run. The server may still apply it.
   virtual void cancel(HttpClient::CallId call_id) = 0;
 
-  // Since 1970, but it never goes backwards.
+  // Returns the time since 1970. Unlike the wall clock, it never goes backwards.
   virtual Millis now() const = 0;
 };
 
-// POST and PUT with a JSON `body`, and a merge patch.
+// Builds a POST or a PUT with a JSON `body`.
 HttpRequest json_request(std::string method, std::string path, std::string body);
+// Builds a PATCH whose `body` is a JSON merge patch.
 HttpRequest merge_patch(std::string path, std::string body);
 
-// Through the Eviction API, which heeds disruption budgets, and only of the pod with this UID.
+// Builds a call to the Eviction API, which honours disruption budgets. The call evicts only the pod
+// with this UID, and never a later pod of the same name. Every eviction in Kerf is built here.
 HttpRequest eviction_request(std::string_view name_space, std::string_view name,
                              std::string_view uid);
 
-// Such as /api/v1/namespaces/NAMESPACE/pods/NAME. With no name, the collection.
+// Returns a path such as /api/v1/namespaces/NAMESPACE/pods/NAME, or without `name` the
+// collection's.
 std::string path_in_namespace(std::string_view name_space, std::string_view resource,
                               std::string_view name = {}, std::string_view group = "api/v1");
 
-// Whether a read that was answered so is worth repeating, after `retry_after`: the server is busy,
-// or the connection has just been replaced.
+// Whether a read that got this response is worth repeating after its `retry_after`, because the
+// server is busy or the connection has just been replaced.
 bool is_retryable(const HttpResponse& response);
-// How often a command repeats such a read, which is as often as kubectl does.
+// How many times a command repeats such a read. kubectl has the same limit.
 inline constexpr int kMaxRetries = 10;
 
-// What went wrong, in the server's own words if it gave any.
+// Returns what went wrong, in the server's own words if it gave any.
 std::string describe_failure(const HttpResponse& response);
 
 }  // namespace kerf

@@ -12,7 +12,7 @@ namespace kerf {
 namespace {
 
 constexpr Millis kTokenFileLifetime{60'000};
-// So that a server that refuses every token does not have a plugin run for every request.
+// A server that refuses every token must not make a plugin run for every request.
 constexpr Millis kMinTimeBetweenRenewals{1000};
 constexpr Millis kForEver{std::numeric_limits<std::int64_t>::max()};
 

@@ -9,8 +9,9 @@
 
 namespace kerf {
 
-// Speaks to a real API server as its user, and renews that user's credentials. While they cannot be
-// had, each request fails with the cause, and none is sent anonymously.
+// The Api of a real API server. It authenticates each request, and renews tokens and certificates
+// from a file or a credential plugin. While it has no valid credentials, each request fails with
+// the cause; none is sent anonymously.
 class ApiClient final : public Api {
  public:
   explicit ApiClient(ClusterAccess access);
@@ -19,29 +20,29 @@ class ApiClient final : public Api {
   void cancel(HttpClient::CallId call_id) override { http_.cancel(call_id); }
   Millis now() const override { return steady_now() + since_1970_; }
 
-  // Waits for traffic, no longer than `patience`, and runs the callbacks that are due.
+  // Waits for traffic, no longer than `timeout`, and runs the callbacks that are due.
   void poll(Millis timeout) { http_.poll(timeout); }
 
-  // Polls until the answer has come.
+  // Sends a request, and polls until its response has come.
   HttpResponse call(HttpRequest request);
-  // The same, but it repeats the request while the answer invites a retry. That can take minutes,
-  // so it is for commands, and only for requests that change nothing.
+  // Works like call(), but repeats the request while is_retryable() holds. That can take minutes,
+  // so it is only for commands, and only for requests that change nothing.
   HttpResponse read(const HttpRequest& request);
 
  private:
-  Millis since_1970_ = wall_now() - steady_now();
-  // Fails if there are none that could still be valid.
+  // Renews the credentials if that is due. Fails if there are none that could still be valid.
   Result<> renew_credentials();
-  // Returns the time until they should be renewed.
+  // Gets new credentials, and returns the time until they should be renewed.
   Result<Millis> fetch_credentials();
 
+  Millis since_1970_ = wall_now() - steady_now();
   HttpClient http_;
   std::string token_;
   std::string token_file_;
   std::optional<CredentialPlugin> plugin_;
   Millis renewed_at_;
   std::optional<Millis> renew_at_;
-  Millis valid_until_;  // Of the credentials at hand.
+  Millis valid_until_;  // When the current credentials expire.
   Result<> last_renewal_;
 };
 

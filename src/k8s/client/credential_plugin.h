@@ -9,11 +9,11 @@
 
 namespace kerf {
 
-// A kubeconfig's `exec`: a program that prints an ExecCredential.
+// The `exec` section of a kubeconfig's user: a program that prints an ExecCredential.
 struct CredentialPlugin {
   std::vector<std::string> command;
-  std::vector<std::string> variables;  // NAME=VALUE.
-  bool is_interactive = false;         // It may prompt, and gets our standard input.
+  std::vector<std::string> variables;  // Extra environment variables, as NAME=VALUE.
+  bool is_interactive = false;         // The program gets Kerf's standard input.
   std::string install_hint;            // What to tell a user who lacks the program.
 };
 
@@ -21,10 +21,11 @@ struct Credentials {
   std::string token;
   std::string certificate_pem;
   std::string key_pem;
-  std::optional<Millis> expires;  // Since 1970.
+  std::optional<Millis> expires;  // The time since 1970.
 };
 
-// Waits long enough for a person to log in. No error shows what the program printed.
+// Runs the plugin, and waits long enough for a person to log in. The plugin's output holds secrets,
+// so no error message shows it.
 Result<Credentials> run_credential_plugin(const CredentialPlugin& plugin);
 
 }  // namespace kerf

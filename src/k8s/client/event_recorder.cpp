@@ -28,7 +28,7 @@ void EventRecorder::pump() {
     const auto on_response = [this, tries = 0](const HttpResponse& response) mutable {
       if (response.ok()) return WriteQueue::Verdict::kDone;
       if (!is_final_refusal(response) && ++tries < 3) return WriteQueue::Verdict::kTryAgain;
-      // Only now and then, as what stops one event stops them all.
+      // What stops one event usually stops them all, so only some failures are logged.
       if (dropped_++ % 1000 == 0) {
         log::warn("cannot record an event: {}", describe_failure(response));
       }

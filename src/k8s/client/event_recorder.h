@@ -8,7 +8,7 @@
 
 namespace kerf {
 
-// A Kubernetes Event about a Pod or a Node.
+// A Kubernetes Event about a Pod, a Node or a Reservation. The first four fields name that object.
 struct KubeEvent {
   std::string kind;
   std::string name_space;  // Empty for a Node.
@@ -19,17 +19,18 @@ struct KubeEvent {
   std::string message;
 };
 
-// Writes events in order and at a limited rate. They are a courtesy, so one is tried three times at
-// most, and when too many wait the oldest is dropped.
+// Writes Kubernetes Events in order and at a limited rate. Nothing depends on them, so each is
+// tried three times at most, and the oldest is dropped when too many wait.
 class EventRecorder {
  public:
   static constexpr std::size_t kMaxWaiting = 10'000;
 
-  // A rate of 0 is no limit.
+  // A `per_second` of 0 means no limit.
   EventRecorder(Api& api, std::string component, std::int64_t per_second)
       : api_(&api), component_(std::move(component)), per_second_(per_second), queue_(api, 16) {}
 
   void record(KubeEvent event);
+  // Sends as many events as the rate allows.
   void pump();
 
   std::size_t waiting() const { return waiting_.size() + queue_.unsent() + queue_.in_flight(); }
@@ -41,7 +42,7 @@ class EventRecorder {
   Api* api_;
   std::string component_;
   std::int64_t per_second_;
-  std::int64_t tokens_ = 0;  // In thousandths of an event.
+  std::int64_t tokens_ = 0;  // The token bucket, in thousandths of an event.
   Millis refilled_at_;
   std::deque<std::pair<KubeEvent, Millis>> waiting_;
   std::int64_t dropped_ = 0;

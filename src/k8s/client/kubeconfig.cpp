@@ -78,7 +78,7 @@ Result<HttpEndpoint> read_cluster(const Section& cluster) {
   return endpoint;
 }
 
-// Whether the plugin is to get the terminal, by its `interactiveMode`.
+// Returns whether the plugin's `interactiveMode` gives it the terminal.
 bool read_interactive_mode(const Json& mode) {
   const std::string word = mode.exists() ? mode.text() : "IfAvailable";
   const bool has_terminal = isatty(STDIN_FILENO) == 1;
@@ -180,7 +180,7 @@ Result<ClusterAccess> find_cluster_access(const std::string& kubeconfig,
                                           const std::string& context) {
   if (!kubeconfig.empty()) return read_kubeconfig({&kubeconfig, 1}, context);
   if (auto paths = split_list(environment("KUBECONFIG"), ':'); !paths.empty()) {
-    // Files that are not there are passed over, unless that leaves none to complain about.
+    // Missing files are skipped, unless all are missing; then the error names the first.
     if (std::ranges::any_of(paths, is_there)) std::erase_if(paths, std::not_fn(is_there));
     return read_kubeconfig(paths, context);
   }

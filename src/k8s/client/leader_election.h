@@ -12,21 +12,23 @@ namespace kerf {
 struct LeaseOptions {
   std::string name_space = "kube-system";
   std::string name = "kerf-scheduler";
-  std::string candidate;  // Different in every process.
+  std::string candidate;  // A name that is different in every process.
   Millis duration{15'000};
 
-  // These keep kube-scheduler's proportions of 15, 10 and 2 seconds.
+  // The renew deadline and the retry period keep kube-scheduler's proportions: 10 and 2 seconds
+  // for a duration of 15.
   Millis renew_within() const { return Millis(duration.count() * 10 / 15); }
   Millis retry_every() const { return Millis(duration.count() * 2 / 15); }
-  // A write that is sent while leading, and given this long, is over before a successor starts.
+  // The timeout for a leader's writes. With it, a write is over before a successor starts.
   Millis longest_write() const { return Millis(duration.count() * 4 / 15); }
 };
 
-// Takes and keeps a Lease. It trusts no other machine's clock: a Lease has run out when it has not
-// changed for its duration since this process saw it change.
+// Elects one leader among the replicas, by acquiring and renewing a Lease. It trusts no other
+// machine's clock: a Lease has expired once this process has seen no change in it for its duration.
 //
-// Each term has an identity of its own. So a process whose term has ended waits like any other, and
-// no write of its last term can land in its next.
+// A term is one unbroken period of leading, and each term has a holder identity of its own. So a
+// process whose term has ended waits like any other candidate, and no write of its last term can
+// land in its next.
 class LeaderElection {
  public:
   LeaderElection(Api& api, LeaseOptions options) : api_(&api), options_(std::move(options)) {}
@@ -38,17 +40,18 @@ class LeaderElection {
   void pump();
 
   bool is_leading() const { return holding_ && api_->now() < lead_until_; }
-  // Of the present term, or else the next.
+  // Returns the holder identity of the current term, or of the next one if it does not lead.
   std::string identity() const;
-  // The Lease's UID and its count of transitions, as "UID/N". REQUIRES: is_leading().
+  // Returns the Lease's UID and its count of transitions, as "UID/N". REQUIRES: is_leading().
   std::string term() const { return fmt::format("{}/{}", record_.uid, record_.transitions); }
 
-  // Stands for no further term, and frees the Lease for a successor if it holds it.
+  // Stops campaigning, and releases the Lease for a successor if it holds it.
   // REQUIRES: none of this term's writes could still land.
   void resign();
   bool has_resigned() const { return resigning_ && !holding_; }
 
  private:
+  // The Lease as it was last seen.
   struct Record {
     std::string version;  // Empty if there is no Lease.
     std::string uid;
@@ -60,7 +63,7 @@ class LeaderElection {
 
   void read();
   void write();
-  // Returns whether `response` had the Lease.
+  // Records the Lease in `response`, and returns whether there was one.
   bool observe(const HttpResponse& response);
   void end_term();
   void send(HttpRequest request, HttpClient::Callback on_done);
@@ -72,7 +75,7 @@ class LeaderElection {
   Millis next_try_;
   Record record_;
   Millis changed_at_;
-  bool record_is_fresh_ = false;  // From our own last write.
+  bool record_is_fresh_ = false;  // Whether `record_` is the result of this process's last write.
   int term_ = 1;
   bool holding_ = false;
   Millis lead_until_;

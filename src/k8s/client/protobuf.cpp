@@ -7,11 +7,11 @@ namespace kerf {
 namespace {
 
 constexpr std::string_view kProtobufMagic{"k8s\0", 4};
-// Of runtime.Unknown, of any object, and of ObjectMeta. All their fields here have a length.
+// The field numbers of runtime.Unknown.raw, of any object's metadata and of ObjectMeta.finalizers.
 constexpr std::uint64_t kRawField = 2;
 constexpr std::uint64_t kMetadataField = 1;
 constexpr std::uint64_t kFinalizersField = 14;
-constexpr std::uint64_t kLengthDelimited = 2;
+constexpr std::uint64_t kLengthDelimited = 2;  // The wire type of every field that is read here.
 
 std::string varint(std::uint64_t number) {
   std::string bytes;

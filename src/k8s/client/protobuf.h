@@ -8,8 +8,8 @@ namespace kerf {
 
 inline constexpr std::string_view kProtobufType = "application/vnd.kubernetes.protobuf";
 
-// An object in Kubernetes' protobuf form, with one more finalizer and every other byte as it was.
-// Absent if it is not in that form.
+// Returns `object`, which is in Kubernetes' protobuf encoding, with one more finalizer and with
+// every other byte as it was. Returns nothing if it is not in that encoding.
 std::optional<std::string> with_finalizer(std::string_view object, std::string_view finalizer);
 
 }  // namespace kerf

@@ -118,7 +118,7 @@ void Reflector::finish_list() {
 }
 
 void Reflector::watch() {
-  not_before_ = api_->now() + Millis(1000);  // Against a server that ends every watch at once.
+  not_before_ = api_->now() + Millis(1000);  // A server may end every watch at once.
   const int seconds = is_resuming_ ? kCatchUpSeconds : kWatchSeconds;
   request_ =
       api_->send({.path = fmt::format(
@@ -135,7 +135,7 @@ void Reflector::on_watch_line(std::string_view line) {
   if (type.empty() || type == "ERROR") {
     api_->cancel(std::exchange(request_, std::nullopt).value_or(0));
     const std::int64_t code = event ? (*event)["object"]["code"].integer(0, 999) : 0;
-    // After an error that says nothing, only a list makes up for what was missed.
+    // An error without a code counts as 500, since only a new list makes up for what was missed.
     on_watch_failure({.status = code != 0 ? static_cast<int>(code) : 500},
                      event ? (*event)["object"]["message"].text() : event.error().cause);
     return;
@@ -164,7 +164,8 @@ void Reflector::on_watch_end(const HttpResponse& response) {
 }
 
 void Reflector::on_watch_failure(const HttpResponse& response, const std::string& problem) {
-  // An API server that has restarted cannot resume a watch. The pause for that failure is over.
+  // An API server that has restarted cannot resume a watch. The reflector has backed off for that
+  // outage already, so it lists without a further delay.
   const bool lists_at_once = is_resuming_ && response.status == kGone;
   if (can_resume_after(response.status)) {
     is_resuming_ = true;

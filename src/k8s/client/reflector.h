@@ -12,8 +12,8 @@
 
 namespace kerf {
 
-// Follows one collection of an API server: lists it page by page, then watches from there. It never
-// gives up, but pauses longer after each failure, and logs a problem only when it is a new one.
+// Lists one collection of an API server page by page, and then watches it, like client-go's
+// reflector. It never gives up, but backs off after each failure, and logs each problem only once.
 //
 // A watch that is cut off, throttled or refused is resumed where it was. The first watch after that
 // lasts one second, and its clean end shows that the reflector has caught up. Any other failure of
@@ -23,11 +23,14 @@ class Reflector {
   struct Options {
     std::string path;            // Such as "/api/v1/pods".
     std::string field_selector;  // An object that stops matching counts as removed.
-    bool by_uid = false;         // Otherwise a key is the name, after "namespace/" if there is one.
+    // Whether an object's key is its UID. Otherwise it is "namespace/name", or the bare name.
+    bool by_uid = false;
     std::function<void(const Json& object)> on_change;
     std::function<void(const std::string& key)> on_remove;
-    bool may_be_undefined = false;  // It then counts as empty, and is looked for now and again.
-    std::function<void()> on_forbidden;  // With this, so does one that may not be listed.
+    // If set, a kind that the cluster does not serve counts as empty, and is polled for.
+    bool may_be_undefined = false;
+    // If set, a kind that may not be listed is treated in that way too, and this is called.
+    std::function<void()> on_forbidden;
     // Optional. It gets true after each list, and false each time that the kind is found missing.
     std::function<void(bool is_served)> on_served;
   };
@@ -40,16 +43,14 @@ class Reflector {
   // Starts the next request if one is due.
   void pump();
 
-  // Makes it current as of some moment after this call, which a watch alone cannot promise.
+  // Lists anew, to be current as of some moment after this call. A watch alone cannot promise that.
   void list_again();
 
   // Stops or starts the logging of failures, for a caller that reports them itself.
   void set_quiet(bool is_quiet) { is_quiet_ = is_quiet; }
 
-  const std::string& path() const { return options_.path; }
-
-  // Whether the callbacks have been told of everything up to some moment, and no request has
-  // failed since.
+  // Whether the callbacks have seen every change up to some moment, and no request has failed
+  // since.
   bool is_current() const { return listed_ && !is_resuming_; }
   // Whether it has finished a list since it was made, or since list_again().
   bool has_listed() const { return has_listed_; }
@@ -58,10 +59,11 @@ class Reflector {
   // Whether any request has ever failed.
   bool has_failed() const { return failures_ > 0; }
 
-  // When a request first failed since it was last current. Absent if none has.
+  // Returns when a request first failed since the reflector was last current, if one has.
   std::optional<Millis> failing_since() const { return failing_since_; }
-  // These three describe the last failure.
+  // Returns the cause of the last failure.
   const std::string& problem() const { return problem_; }
+  // Whether the reflector is failing, and the last response was "403 Forbidden".
   bool is_forbidden() const { return failing_since_ && last_status_ == 403; }
   // Whether a command should wait for the next try. See is_retryable().
   bool is_worth_waiting_for() const { return retries_ > 0 && retries_ <= kMaxRetries; }
@@ -75,7 +77,7 @@ class Reflector {
   void on_watch_end(const HttpResponse& response);
   void start_over();
   void on_watch_failure(const HttpResponse& response, const std::string& problem);
-  // `response` is empty if the fault is in what the server said, and not in its status.
+  // Records a failure and delays the next request. `response` is empty if the body was at fault.
   void back_off(const std::string& problem, const HttpResponse& response = {});
   std::string key_of(const Json& object) const;
   std::string query() const;
@@ -86,21 +88,21 @@ class Reflector {
   std::optional<HttpClient::CallId> request_;
   Millis not_before_;
   int failures_ = 0;
-  int retries_ = 0;  // How many answers in a row have invited a retry.
+  int retries_ = 0;  // How many responses in a row were retryable.
   std::optional<Millis> failing_since_;
   int last_status_ = 0;
   std::string problem_;
-  std::string logged_problem_;  // Empty again once a watch has worked.
+  std::string logged_problem_;  // It is cleared once a watch has worked.
   bool is_quiet_ = false;
 
-  bool listed_ = false;
+  bool listed_ = false;  // Whether there is a complete list to watch from.
   bool has_listed_ = false;
   bool is_resuming_ = false;
   bool is_undefined_ = false;
-  std::string next_page_;
+  std::string next_page_;  // The `continue` token of the list in progress.
   std::string resource_version_;
-  absl::btree_set<std::string> known_;
-  absl::btree_set<std::string> unconfirmed_;  // Known, but not yet in the list under way.
+  absl::btree_set<std::string> known_;        // The keys of all objects.
+  absl::btree_set<std::string> unconfirmed_;  // Known keys that the list has not shown yet.
 };
 
 }  // namespace kerf

@@ -10,15 +10,18 @@
 
 namespace kerf {
 
-// Sends writes to an API server in order, a limited number at a time, and repeats those that ask
-// for it, with growing pauses. After "429 Too Many Requests" the whole queue waits as told.
+// Sends writes to an API server in order, with a limit on how many are in flight, and retries with
+// exponential backoff those that ask for it. A response with a Retry-After header, such as "429 Too
+// Many Requests", pauses the whole queue for that long.
 class WriteQueue {
  public:
   enum class Verdict : std::uint8_t { kDone, kTryAgain };
 
   struct Write {
-    // Called before each attempt, so that it sends what is true by then; nothing drops the write.
+    // Builds the request before each attempt, so that it is up to date. Returning no request drops
+    // the write.
     std::function<std::optional<HttpRequest>()> prepare;
+    // Handles the response to each attempt, and says whether to make another.
     std::function<Verdict(const HttpResponse&)> on_response;
     int failures = 0;
   };
@@ -30,7 +33,7 @@ class WriteQueue {
 
   void push(Write write) { unsent_.push_back(std::move(write)); }
 
-  // Sends what is due.
+  // Sends the retries that are due, and then new writes.
   void pump();
 
   std::size_t in_flight() const { return calls_in_flight_.size(); }
@@ -48,10 +51,10 @@ class WriteQueue {
   std::map<std::uint64_t, HttpClient::CallId> calls_in_flight_;
   Millis not_before_;
   std::deque<Write> unsent_;
-  std::multimap<Millis, Write> retries_;
+  std::multimap<Millis, Write> retries_;  // By the time at which each is due.
 };
 
-// Whether the server certainly did not make the change, and would not if asked again.
+// Whether the API server certainly did not make the change, and would not if asked again.
 bool is_final_refusal(const HttpResponse& response);
 
 }  // namespace kerf

@@ -13,8 +13,11 @@
 
 namespace kerf {
 
-// What it takes to write to ResourceClaims, and the truest picture of each: the watch's, or the
-// answer to a write while the watch is behind that. Drivers' config stays here, out of snapshots.
+// Keeps what the ClaimBinder needs in order to write to ResourceClaims. It has the latest known
+// version of each claim: the watch's, or the response to a write while the watch lags behind that.
+//
+// The opaque configuration of DRA drivers is kept here and not given to the engine, so that it
+// never appears in a snapshot.
 class ClaimRecords {
  public:
   struct Record {
@@ -22,33 +25,35 @@ class ClaimRecords {
     std::string uid;
     std::uint64_t version = 0;
     bool has_finalizer = false;
-    // JSON lists, or empty.
-    std::string config;
+    std::string config;  // spec.devices.config as JSON, or empty.
+    // spec.devices.requests as JSON if any request has tolerations, and otherwise empty.
     std::string tolerating_requests;
     DevicePreparation preparation;
-    bool is_ahead_of_watch = false;  // Of the watch.
-    MaybeAllocation being_written;
+    bool is_ahead_of_watch = false;  // Whether this version came from the response to a write.
+    MaybeAllocation being_written;   // The allocation that Kerf is writing to the claim.
 
-    // A write under way holds its devices, even if its pod goes meanwhile.
+    // Returns the claim with `being_written` as its allocation, unless it has one. A write in
+    // progress thus holds its devices, even if its pod is deleted meanwhile.
     ResourceClaim for_the_engine() const;
   };
 
-  // Both return null if it is no news. `stored` is what `object` decodes to.
+  // Each of these three returns the claim's record if the engine must be told of it, and otherwise
+  // null. `stored` is what `object`, from the watch or from a write's response, decodes to.
   const Record* put_watched(ResourceClaim stored, const Json& object);
   const Record* put_written(ResourceClaim stored, const Json& object);
   const Record* set_being_written(const std::string& name, const MaybeAllocation& allocation);
   void erase(const std::string& name) { records_.erase(name); }
-  // Null if there is none.
+  // Returns null if there is no such claim.
   const Record* find(const std::string& name) const;
 
   void put_class(const Json& object);
   void erase_class(const std::string& name) { class_configs_.erase(name); }
-  // A JSON list, or empty.
+  // Returns a DeviceClass's spec.config as JSON, or an empty string.
   std::string config_of_class(const std::string& name) const;
 
   void put_slice(const Json& object);
   void erase_slice(const std::string& name) { slices_.erase(name); }
-  // Of those of its devices that are published with binding conditions.
+  // Returns the binding conditions that ResourceSlices publish for the allocation's devices.
   ConditionsByDevice binding_conditions_of(const DeviceAllocation& allocation) const;
 
  private:
@@ -57,7 +62,7 @@ class ClaimRecords {
     ConditionsByDevice devices;
   };
 
-  std::map<std::string, SliceConditions> slices_;  // By name; only those that have any.
+  std::map<std::string, SliceConditions> slices_;  // Only slices with conditions, by name.
   absl::flat_hash_map<std::string, Record> records_;
   absl::flat_hash_map<std::string, std::string> class_configs_;
 };

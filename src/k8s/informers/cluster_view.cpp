@@ -79,7 +79,7 @@ void ClusterView::node_removed(const std::string& name) {
 void ClusterView::pod_changed(PodObject&& pod) {
   const bool bound = !pod.node_name.empty();
   const auto known = pods_by_uid_.find(pod.uid);
-  // A pod never loses its node, so this news is old.
+  // A pod never loses its node, so this version is stale.
   if (!bound && known != pods_by_uid_.end() && known->second.bound) return;
   const bool wants_kerf =
       !pod.pod.constraints->terminating &&

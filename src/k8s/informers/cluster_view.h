@@ -18,61 +18,71 @@
 
 namespace kerf {
 
+// A pod or a reservation that waits for a node.
 struct PendingPod {
   PodObject object;
-  Millis seen_at;
-  std::optional<std::pair<Reason, Millis>> last_reported;
-  Explanation why;            // As it was last to be told, but without
-  std::string position_text;  // its place in line.
+  Millis seen_at;  // When this process first saw it.
+
+  // The remaining fields belong to the PodStatusUpdater.
+  std::optional<std::pair<Reason, Millis>> last_reported;  // The last refusal's reason and time.
+  Explanation why;            // The latest explanation, without the queue position.
+  std::string position_text;  // The sentence about its queue position, which follows `why`.
 };
 
-// What it takes to write to a bound pod or to a reservation.
+// Identifies a pod or a reservation in a write.
 struct ObjectRef {
   std::string name_space;
   std::string name;
   std::string uid;
-  std::string resource_version;  // Of a reservation only.
+  std::string resource_version;  // It is empty for a pod.
 };
 
 ObjectRef ref_of(const PodObject& pod);
 
-// Turns what the API server says into the engine's events, and remembers the pods that are waiting
-// for Kerf.
+// Turns the objects that the informers deliver into the engine's events. It gives each pod its
+// PodId, and remembers what is needed to carry out the engine's actions on that pod.
 class ClusterView {
  public:
-  // A GPU that a pod has left stays booked this long, on a node with Kerf's agent. Until the agent
-  // has noticed, the kubelet would fail a pod that asks for that GPU under another name.
-  // So do a claim's devices, which Kubernetes takes back only after the pod has gone, and a tier's
-  // room, since the kubelet may see the Node's capacity fall before it sees the pod go.
+  // The handover is the time for which a deleted pod's resources stay booked, because other
+  // components learn of the deletion later than the scheduler. It applies to:
+  //
+  // - GPUs on a node with Kerf's agent. Until the agent has noticed, the kubelet would fail a pod
+  //   that requests the same GPU under another resource name.
+  // - A claim's devices, which Kubernetes deallocates only after the pod has gone.
+  // - A tier's capacity. The kubelet may see the Node's capacity fall before it sees the pod go.
   static constexpr Millis kHandover{3000};
 
-  // With kEveryPod it also tells of the waiting pods that are gated, or other schedulers'.
+  // With kEveryPod, the events also cover pending pods that are gated or belong to other
+  // schedulers.
   enum class Scope : std::uint8_t { kKerfsPods, kEveryPod };
 
   explicit ClusterView(const Api& clock, Scope scope = Scope::kKerfsPods)
       : clock_(&clock), scope_(scope) {}
 
-  // Applies a new or changed object, and the deletion of one. `key` is as WatchedKind::by_uid says.
+  // Applies a new or changed object.
   void changed(const WatchedKind& kind, WatchedObject&& object);
+  // Applies a deletion. `key` is a UID or a name, as WatchedKind::by_uid says.
   void removed(const WatchedKind& kind, const std::string& key);
-  // Whether the cluster serves resource.k8s.io/v1.
+  // Records whether the cluster serves resource.k8s.io/v1.
   void set_claims_served(bool is_served);
 
   const ClaimRecords& claims() const { return claims_; }
-  // With the API server's answer.
+  // Applies the API server's response to a write to a claim.
   void claim_written(const Json& object);
+  // Makes the engine count `allocation` as taken, until this is called again without one.
   void claim_is_being_written(const std::string& name, const MaybeAllocation& allocation);
 
   void add(Event event) { events_.push_back(std::move(event)); }
+  // Returns the events since the last call, including ended handovers and expired measurements.
   std::vector<Event> take_events();
 
-  // The latest version of a pod that the API server does not show as bound or gone; else null.
+  // Returns the latest version of a pod, or null if the API server shows it as bound or gone.
   PendingPod* find_pending(PodId id);
-  // Null once it is gone, has finished or is terminating.
+  // Returns null once the pod is gone, has finished or is terminating.
   const ObjectRef* find_ref(PodId id) const;
-  // The same, but only for a pod of the mid or batch tier on that node.
+  // Works like find_ref(), but finds only a pod of the mid or batch tier on that node.
   const ObjectRef* find_tier_pod(const std::string& uid, const std::string& node) const;
-  // And only for one with GPUs or claims there.
+  // Works like find_ref(), but finds only a pod with GPUs or claims on that node.
   const ObjectRef* find_gpu_pod(const std::string& uid, const std::string& node) const;
 
  private:
@@ -81,7 +91,7 @@ class ClusterView {
     bool bound = false;
     bool has_claims = false;
     std::string gpu_node;   // Its node, if it has GPUs or claims there.
-    std::string tier_node;  // The same, if it is in a tier.
+    std::string tier_node;  // Its node, if it is in the mid or batch tier.
   };
 
   void node_changed(Node&& node, const std::optional<JsonProblem>& problem);
@@ -111,8 +121,8 @@ class ClusterView {
   absl::node_hash_map<PodId, PendingPod> pending_;
   absl::node_hash_map<PodId, ObjectRef> refs_;
   absl::flat_hash_map<std::string, bool> has_agent_;  // For each Node that exists.
-  std::deque<std::pair<Millis, PodId>> handovers_;
-  std::map<std::string, Millis> loads_expire_at_;  // By node.
+  std::deque<std::pair<Millis, PodId>> handovers_;  // Deleted pods, each with its end of handover.
+  std::map<std::string, Millis> loads_expire_at_;   // By node.
   Millis next_expiry_check_;
 };
 

@@ -30,9 +30,10 @@ class Informer {
 
   Informer(Api& api, const WatchedKind& kind, Options options);
 
-  // REQUIRES: for both, the reflector has not been pumped yet.
+  // REQUIRES: the reflector has not been pumped yet.
   void subscribe(Handler handler) { handlers_.push_back(std::move(handler)); }
-  // The view comes last and takes the decoded value over, so that no pod is copied.
+  // Subscribes the view. It comes last and takes the decoded value over, so that no pod is copied.
+  // REQUIRES: the reflector has not been pumped yet.
   void feed(ClusterView& view) { view_ = &view; }
 
   Reflector& reflector() { return reflector_; }

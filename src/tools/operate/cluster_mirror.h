@@ -15,44 +15,47 @@
 
 namespace kerf {
 
-// Follows a cluster as its scheduler does, with read access alone, to take snapshots of it.
+// Watches a cluster with the scheduler's informers, so that the operator's commands can take
+// snapshots of it. It never writes.
 //
-// It needs to list nodes and pods. Any other kind that it may not read counts as empty, with a
-// warning.
+// It must be allowed to list nodes and pods. Any other kind that it may not list counts as empty,
+// with a warning.
 class ClusterMirror {
  public:
-  // `scheduler` is the NAMESPACE/NAME of its Lease, after which its ConfigMaps are named. If that
-  // is empty, it looks where the chart and the flags' defaults put it.
+  // `scheduler` is the NAMESPACE/NAME of the scheduler's Lease, after which its ConfigMaps are
+  // named. If it is empty, the mirror tries the chart's default and then the flags' default.
   ClusterMirror(ApiClient& api, const std::string& scheduler);
 
-  // Polls until it is current, and fails if a request does. A busy server is asked again, as
-  // often as ApiClient::read() would.
+  // Polls until the mirror is current, and fails if a request does. A busy server is asked again,
+  // as often as ApiClient::read() would.
   Result<> catch_up();
   // Polls once. A request that fails is repeated later.
   void poll(Millis timeout);
   bool is_current() const;
-  // Grows with each change.
+  // Returns a number that grows with each change that poll() sees.
   std::uint64_t version() const { return version_; }
 
+  // Returns the cluster as it is known, with the settings and the state that its scheduler has
+  // saved.
   Snapshot snapshot();
   Warnings take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
   void warn_of_forbidden(const std::string& path);
   Reflector::Options priority_class_options();
-  // The data of one of the scheduler's ConfigMaps; empty if there is none.
+  // Returns the data of one of the scheduler's ConfigMaps, or an empty string if there is none.
   std::string fetch_saved(const std::string& scheduler, const std::string& subject);
   void read_saved_state();
 
   ApiClient* api_;
-  std::vector<std::string> schedulers_;
+  std::vector<std::string> schedulers_;  // The NAMESPACE/NAMEs to try, in order.
   ClusterView view_;
   Informers informers_;
   Reflector priority_class_reflector_;  // The scheduler does not watch this kind.
   std::vector<Reflector*> reflectors_;  // Those of the informers, and the one above.
   ObservedState observed_;
   std::map<std::string, PriorityClass> priority_classes_;
-  Snapshot saved_;  // The settings, and what was learnt.
+  Snapshot saved_;  // Only the scheduler's settings and what it has learned.
   std::optional<Millis> saved_read_at_;
   std::uint64_t version_ = 0;
   std::set<std::string> warned_of_;

@@ -68,7 +68,7 @@ Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string&
   return holding;
 }
 
-// Says what came of it.
+// Tries once to evict the pod, and returns a line for the user. Fails if a retry would not help.
 Result<std::string> evict(ApiClient& api, const PodObject& pod) {
   const HttpResponse response = api.call(eviction_request(pod.name_space(), pod.pod.name, pod.uid));
   if (response.ok() || response.status == 404) return "evicted " + pod.full_name();
@@ -123,13 +123,13 @@ Result<> drain_gpus(ApiClient& api, const std::string& node, const std::vector<s
                     const DrainOptions& options) {
   const Millis deadline = api.now() + options.timeout;
   std::set<std::string> reported;
-  // A pod that was placed just before the cordon may still arrive, so one empty look is not enough.
+  // A pod that was placed just before the cordon may still arrive, so one empty list is not enough.
   for (int empty_lists = 0;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
     const std::vector<GpuHolder> holding = KERF_TRY(gpu_holders_on(api, node, uuids));
     if (holding.empty() && ++empty_lists == 2) return {};
     const auto bare = std::ranges::find(holding, false, &GpuHolder::has_controller);
     if (bare != holding.end() && !options.force) {
-      return failed("nothing would create {} again. Give --force to evict it all the same.",
+      return failed("no controller would create {} again. Give --force to evict it all the same.",
                     bare->pod.full_name());
     }
     if (!holding.empty() && api.now() > deadline) {

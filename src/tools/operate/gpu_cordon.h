@@ -6,6 +6,8 @@
 
 #include "k8s/client/api_client.h"
 
+// The work behind the commands that cordon, uncordon and drain single GPUs.
+
 namespace kerf {
 
 // Takes GPUs of one node out of service, or puts them back. `gpus` are indexes or UUIDs. Returns
@@ -14,13 +16,13 @@ Result<std::vector<std::string>> set_cordon(ApiClient& api, const std::string& n
                                             const std::vector<std::string>& gpus, bool cordoned);
 
 struct DrainOptions {
-  bool force = false;  // Also evict pods that nothing will create again.
-  Millis timeout;
-  std::function<void(const std::string&)> on_progress;
+  bool force = false;  // Whether to also evict pods that no controller will create again.
+  Millis timeout;      // How long to wait for the pods to go.
+  std::function<void(const std::string&)> on_progress;  // Gets lines for the user.
 };
 
-// Evicts the pods that hold any of those GPUs, and waits until they have gone. An eviction that a
-// disruption budget refuses is tried again.
+// Evicts the pods that hold any of the GPUs `uuids`, and waits until they have gone. An eviction
+// that a disruption budget refuses is tried again.
 Result<> drain_gpus(ApiClient& api, const std::string& node, const std::vector<std::string>& uuids,
                     const DrainOptions& options);
 

@@ -21,7 +21,7 @@ constexpr const char* kApiVersion = "kerf.dev/v1alpha1";
 
 std::string as_duration(Millis time) { return fmt::format("{}ms", time.count()); }
 
-// One container that asks for what all of the pod's do.
+// Returns the limits of one container that requests as much as the whole pod.
 JsonValue amounts_of(const PodObject& pod) {
   const Request& request = pod.pod.request;
   JsonValue amounts = {{"cpu", fmt::format("{}m", request.cpu.count())},

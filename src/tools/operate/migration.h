@@ -10,11 +10,12 @@
 
 namespace kerf {
 
-// A Migration object: one pod's move, and how far it has come.
+// A Migration object, which records the move of one pod to another node or GPU, and its progress.
 //
 //   Pending ──► Reserving ──► Evicting ──► Landing ──► Succeeded
 //
-// Any of them may end in Failed. The pod is evicted in Evicting, and only if its room is reserved.
+// Any phase may end in Failed. The pod is evicted in Evicting, and only once a Reservation holds
+// room at its destination. In Landing, its controller creates the replacement that takes that room.
 struct Migration {
   enum class Phase : std::uint8_t {
     kPending,
@@ -31,19 +32,21 @@ struct Migration {
   std::string resource_version;
   Millis created;
 
+  // The spec.
   std::string pod;
-  std::string pod_uid;  // Filled in at the start, if the spec has none.
-  std::string node;
+  std::string pod_uid;  // It is filled in at the start, if the spec has none.
+  std::string node;     // The destination.
   std::vector<std::string> gpu_uuids;
   std::string reason;
-  Millis timeout{600'000};  // Until the eviction, and again from there.
+  Millis timeout{600'000};  // The limit before the eviction, and again after it.
 
+  // The status.
   Phase phase = Phase::kPending;
-  Millis since;
+  Millis since;  // When the phase began.
   std::string message;
   ControllerRef controller;
   std::string reservation_uid;
-  std::string replacement;
+  std::string replacement;  // The name of the pod that took the reservation.
 
   bool has_ended() const { return phase >= Phase::kSucceeded; }
   std::string path() const;
@@ -56,9 +59,11 @@ std::string_view name_of(Migration::Phase phase);
 Migration decode_migration(const Json& object);
 
 HttpRequest create_migration_request(const Migration& migration);
-// Applies only to the version that was read, so that two programs cannot both take a step.
+// Writes the status, but only to the version that was read, so that two programs cannot both take
+// the same step.
 HttpRequest migration_status_request(const Migration& migration);
-// Of the room that `pod` needs, at the migration's destination, for any pod of its controller.
+// Reserves the room that `pod` needs at the migration's destination, for any pod of its controller.
+// `object` is the pod's JSON.
 HttpRequest create_reservation_request(const Migration& migration, const PodObject& pod,
                                        const Json& object);
 

@@ -17,12 +17,13 @@ namespace {
 
 using Phase = Migration::Phase;
 
+// A reason not to evict the pod. The migration waits for a transient one, and fails for any other.
 struct Objection {
   std::string message;
   bool is_transient = false;
 };
 
-// The last look before an eviction: at whether the pod may still move, and its replacement would
+// Checks, just before an eviction, that the pod may still be moved and that its replacement would
 // be placed on the reservation.
 std::optional<Objection> objection_to(const Migration& migration, const Snapshot& snapshot) {
   DryRun dry_run(snapshot);
@@ -36,7 +37,7 @@ std::optional<Objection> objection_to(const Migration& migration, const Snapshot
   const auto source = pod ? dry_run.location_of(*pod) : std::nullopt;
   const auto destination = reservation ? dry_run.location_of(*reservation) : std::nullopt;
   if (!source || !destination) {
-    return Objection{"The pod or its reservation is not to be seen.", true};
+    return Objection{"The pod or its reservation has not been seen on a node yet.", true};
   }
 
   const GpuSet gpus =
@@ -47,7 +48,7 @@ std::optional<Objection> objection_to(const Migration& migration, const Snapshot
   transaction.release(*reservation, destination->node);
   const auto immovable = why_immovable(planning, {}, source->node,
                                        *planning.ledger().find_booking(source->node, *pod));
-  // Resting is for plans to heed, and budgets for the API server.
+  // The cooldown applies only to planning, and the API server enforces disruption budgets.
   if (immovable && immovable != ImmovableReason::kInCooldown &&
       immovable != ImmovableReason::kBudget) {
     return Objection{fmt::format("It may not move: {}.", describe(*immovable)),
@@ -59,6 +60,7 @@ std::optional<Objection> objection_to(const Migration& migration, const Snapshot
   return Objection{"Its destination can no longer take it."};
 }
 
+// One step of a migration. It has a function for each phase.
 class Step {
  public:
   Step(Migration& migration, ApiClient& api, ClusterMirror& mirror)
@@ -80,7 +82,7 @@ class Step {
   }
 
  private:
-  // Absent if there is no such object.
+  // Returns nothing if there is no such object.
   Result<std::optional<Json>> get(const std::string& path, JsonDocument& document) const {
     const HttpResponse response = api_->call({.path = path});
     if (response.status == 404) return std::nullopt;
@@ -91,7 +93,7 @@ class Step {
     return *object;
   }
 
-  // Absent once it is gone or on its way.
+  // Returns nothing once the pod is gone, replaced, finished or terminating.
   Result<std::optional<PodObject>> get_pod() {
     pod_object_ = KERF_TRY(
         get(path_in_namespace(migration_->name_space, "pods", migration_->pod), pod_document_));
@@ -121,7 +123,7 @@ class Step {
       return failed("cannot update {}: {}", next.path(), describe_failure(response));
     }
     *migration_ = std::move(next);
-    // If this is lost, the reservation ends with its lifetime or its owner.
+    // If this deletion fails, the reservation ends with its lifetime or its owner.
     if (migration_->has_ended()) {
       api_->call({.method = "DELETE", .path = migration_->reservation_path()});
     }
@@ -184,7 +186,7 @@ class Step {
     const HttpResponse response =
         api_->call(eviction_request(migration_->name_space, migration_->pod, migration_->pod_uid));
     if (response.ok() || response.status == 404) return land();
-    // An eviction that is in doubt must not be called off: the next step sees what came of it.
+    // An eviction without a response may have happened, so the migration must stay in this phase.
     if (response.status == 0) {
       return failed("cannot evict {}: {}", migration_->pod, describe_failure(response));
     }

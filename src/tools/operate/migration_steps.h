@@ -5,8 +5,9 @@
 
 namespace kerf {
 
-// Takes a migration on by at most one phase, and stores that. Every step may be repeated, so the
-// program may die at any point. It fails only if the API server does.
+// Advances a migration by at most one phase, and writes its status. Every step may be repeated, so
+// the program may die at any point. An error means that a request failed; a migration that cannot
+// succeed ends in the phase Failed.
 Result<> advance(Migration& migration, ApiClient& api, ClusterMirror& mirror);
 
 }  // namespace kerf

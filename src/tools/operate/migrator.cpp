@@ -18,7 +18,7 @@ Result<Migration> migration_in(const HttpResponse& response) {
   JsonDocument document;
   const auto object = document.parse(response.body);
   if (!response.ok() || !object) {
-    return failed("cannot go on with a Migration: {}", describe_failure(response));
+    return failed("cannot create or read a Migration: {}", describe_failure(response));
   }
   return decode_migration(*object);
 }

@@ -11,30 +11,34 @@
 
 namespace kerf {
 
-// Carries out migrations, one at a time. All that it goes by is in the Migration objects, the time
-// of the last move too, so another one can take over at any point.
+// Carries out migrations for `kerf defrag --apply`, one at a time. All of its state, including the
+// time of the last move, is in the Migration objects, so another migrator can take over at any
+// point.
 class Migrator {
  public:
   struct Options {
-    std::string name_space;  // Empty: all.
+    std::string name_space;  // If empty, every namespace.
     Millis between_moves{10'000};
     Millis cooldown{86'400'000};  // Migrations that have ended are kept for this long.
-    std::function<void(const std::string&)> on_progress;
-    // Is asked a few times a second. What is under way is then left for the next migrator.
+    std::function<void(const std::string&)> on_progress;  // Gets lines for the user.
+    // Called a few times a second. If it returns true, open migrations are left for the next
+    // migrator.
     std::function<bool()> should_stop;
   };
 
   Migrator(ApiClient& api, ClusterMirror& mirror, Options options)
       : api_(&api), mirror_(&mirror), options_(std::move(options)) {}
 
-  // Those that anybody has created, oldest first. It also deletes old ones.
+  // Runs every open migration to its end, oldest first and whoever created it. Deletes old ones.
   Result<> finish_open_ones();
-  // Creates it when the rate allows, and sees it through. Fails unless it succeeds.
+  // Creates a migration once `between_moves` allows, and runs it to its end. Fails unless it
+  // succeeds.
   Result<> carry_out(const Migration& wanted);
-  // As of the last call of those two: the controllers of the pods whose moves have failed.
+  // Returns the controllers of the pods whose moves failed within the cooldown, as of the last call
+  // of finish_open_ones() or carry_out().
   std::set<std::string> controllers_in_cooldown() const;
 
-  // Keeps the mirror current meanwhile. Returns false if it is to stop.
+  // Waits, and keeps the mirror current meanwhile. Returns false if should_stop() ends the wait.
   bool pause(Millis time);
 
  private:

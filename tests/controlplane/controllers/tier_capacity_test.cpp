@@ -10,7 +10,7 @@ namespace {
 
 Reclaimed Batch(std::int64_t milli) { return {.batch = {MilliCpu(milli)}}; }
 
-// The Node has had 1000m for long, and the engine has been given all of it.
+// The Node has had 1000m for a long time, and the engine has been given all of it.
 class OneNodesTiers : public testing::Test {
  protected:
   OneNodesTiers() {

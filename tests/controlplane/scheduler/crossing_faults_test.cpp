@@ -1,5 +1,6 @@
-// Progress where one kind of request needs GPUs that another kind holds. The agent takes such GPUs
-// out of the allocatable of the first kind, which must delay a bind and never prevent it.
+// Checks that pods make progress when one kind of GPU request needs GPUs that another kind holds.
+// The agent takes such GPUs out of the allocatable of the first kind, which must delay a bind and
+// never prevent it.
 
 #include <array>
 #include <cstdint>
@@ -14,7 +15,7 @@
 namespace kerf::test {
 namespace {
 
-// Each takes so much of one GPU that no other pod fits beside it.
+// Each of these pods takes so much of one GPU that no other pod fits beside it.
 const std::array<SimulatedStore::PodSpec, 3> kWaysToAsk = {
     {{.gpus = 1, .milli = 600}, {.gpus = 1}, {.gpus = 1, .by_model = true}}};
 

@@ -38,7 +38,7 @@ TEST(LiveDriver, UnderFaultsNeverOverCommitsAndEndsWithEveryPlaceablePodBound) {
     FaultyReplicas replicas(network, {.keep_room_after = std::nullopt});
     replicas.run_for(Millis(100'000), [&network] { ChangeTheCluster(network); });
     network.heal();
-    // Less than the time after which every waiting pod is tried again in any case.
+    // This is less than the time after which every unschedulable pod is requeued in any case.
     replicas.run_for(Millis(120'000), [] {});
     EXPECT_EQ(network.store().violation(), std::nullopt);
     EXPECT_EQ(network.store().placeable_pod(), std::nullopt);

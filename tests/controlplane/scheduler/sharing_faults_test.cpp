@@ -92,7 +92,7 @@ class Teams {
     }
   }
 
-  // Returns how many are unmet because of the budget.
+  // Returns how many guarantees are unmet because of the budget.
   int expect_guarantees_met() const {
     int blocked = 0;
     for (const char* queue : kGuaranteed) {

@@ -9,7 +9,8 @@
 
 namespace kerf::test {
 
-// A clock, dice and the requests on their way to a store. Those arrive even if their sender dies.
+// The shared part of a fault simulation: the clock, the seeded random numbers, the store, and the
+// requests on their way to the store, which arrive even if their sender dies.
 class FaultyNetwork {
  public:
   explicit FaultyNetwork(std::uint64_t seed)
@@ -17,6 +18,7 @@ class FaultyNetwork {
     store_.run_nodes(now_);
   }
 
+  // Moves the clock on, runs the nodes, and runs the actions that are due.
   void advance(Millis time);
   void at(Millis time, std::function<void()> action) {
     scheduled_.emplace(time, std::move(action));
@@ -24,12 +26,15 @@ class FaultyNetwork {
 
   int below(int limit) { return static_cast<int>(random_.below(static_cast<std::size_t>(limit))); }
   bool chance(int per_mille) { return below(1000) < per_mille; }
+  // Works like chance() until heal() is called, and returns false after that.
   bool fault(int per_mille) { return !healed_ && chance(per_mille); }
   void heal() { healed_ = true; }
+  // Makes every request and watch fail for that long.
   void cut_off_for(Millis time) { down_until_ = now_ + time; }
 
   Millis now() const { return now_; }
   bool is_down() const { return now_ < down_until_; }
+  // Whether the store refuses the binds of deposed leaders. The seed decides that.
   bool is_fenced() const { return fenced_; }
   SimulatedStore& store() { return store_; }
 
@@ -62,7 +67,7 @@ class FaultyConnection final : public Api {
     HttpClient::Callback on_done;
     Millis deadline;
     std::optional<HttpResponse> response;
-    // Of a watch.
+    // The remaining fields are for watches only.
     std::string collection;
     std::size_t next_change = 0;
     Millis stalled_until;

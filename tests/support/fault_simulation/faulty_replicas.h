@@ -10,17 +10,17 @@
 
 namespace kerf::test {
 
-// Two schedulers on a faulty network. Each may freeze, be asked to stop, or be killed; and is then
-// started again.
+// Runs two scheduler replicas on a faulty network. Each may freeze for a while, and may be asked to
+// stop or be killed, after which it is started again.
 class FaultyReplicas {
  public:
   FaultyReplicas(FaultyNetwork& network, EngineOptions options)
       : network_(&network), options_(std::move(options)) {}
 
-  // As with --tiers. REQUIRES: none has run yet.
+  // Has the effect of --tiers. REQUIRES: no replica has run yet.
   void manage_tiers() { manages_tiers_ = true; }
 
-  // Calls `change` five times a second.
+  // Runs the replicas, and calls `change` five times a second.
   void run_for(Millis time, const std::function<void()>& change);
 
  private:
@@ -40,8 +40,8 @@ class FaultyReplicas {
   int started_ = 0;
 };
 
-// Calls `run` for each seed until a test fails, and returns their number.
-// KERF_FAULT_SEEDS=FIRST,COUNT runs others.
+// Calls `run` for each seed until a test fails, and returns the number of seeds.
+// KERF_FAULT_SEEDS=FIRST,COUNT chooses other seeds.
 std::uint64_t ForEachFaultSeed(std::uint64_t usual_count,
                                const std::function<void(std::uint64_t)>& run);
 

@@ -12,8 +12,8 @@
 namespace kerf::test {
 namespace {
 
-// With the agent's round these stay just within what the scheduler allows for: ClusterView's
-// handover for a pod, and TierCapacity's lag of the kubelet for the Node.
+// These lags, with the agent's sync period, stay just within what the scheduler allows for:
+// ClusterView::kHandover for a pod, and TierCapacity::kKubeletLag for the Node.
 constexpr std::size_t kLongestPodLag = 1200;
 constexpr std::size_t kLongestNodeLag = 2500;
 constexpr Millis kAgentSyncPeriod{1000};
@@ -35,7 +35,8 @@ SimulatedNode::SimulatedNode(const std::string& name, std::uint64_t seed)
   JsonValue labels = JsonValue::object();
   for (const auto& [key, value] : node_labels(*node_->inventory())) labels[key] = value;
   report_.labels = to_json_text(labels);
-  // It never changes, since every pod is Kerf's and gets the GPUs that were chosen for it.
+  // The inventory never changes, since every pod is Kerf's and gets the GPUs that were chosen for
+  // it.
   report_.inventory = inventory_json(*node_->inventory(), node_->holders(), {});
   sync_agent();
   report_.allocatable = node_->allocatable();

@@ -19,13 +19,13 @@ namespace kerf::test {
 
 inline constexpr const char* kBatchCpu = "kubernetes.io/batch-cpu";
 
-// An emulated node in time. Its watches of the pods and of its Node lag at random, its agent makes
-// a round each second, and its kubelet reports the allocatable every ten.
+// An EmulatedNode with realistic delays. Its watches of the pods and of its Node lag at random, its
+// agent syncs every second, and its kubelet reports the allocatable every ten seconds.
 class SimulatedNode {
  public:
   static constexpr int kGpus = 4;
 
-  // What it has last written to the API server.
+  // What the node has last written to the API server.
   struct Report {
     std::string inventory;
     std::string labels;   // A JSON object.
@@ -34,8 +34,8 @@ class SimulatedNode {
   };
 
   struct PodUpdate {
-    std::string pod;    // As JSON, and so is the next.
-    std::string claim;  // Empty if it has none.
+    std::string pod;    // The pod as JSON.
+    std::string claim;  // The pod's ResourceClaim as JSON, or empty if it has none.
     std::int64_t batch_cpu = 0;
     bool is_gone = false;
   };
@@ -45,11 +45,11 @@ class SimulatedNode {
   SimulatedNode& operator=(SimulatedNode&&) noexcept;
   ~SimulatedNode();
 
-  // Each of these arrives some time after `now`, in order with the others of its kind.
+  // Each of these updates arrives some time after `now`, in order with the others of its kind.
   void send(PodUpdate update, Millis now);
   void send_batch_allocatable(std::int64_t batch_cpu, Millis now);
 
-  // Does what is due. It fails if the kubelet refuses a pod.
+  // Does the work that is due. Fails if the kubelet refuses a pod.
   Result<> run(Millis now);
 
   const Report& report() const { return report_; }
@@ -60,10 +60,10 @@ class SimulatedNode {
 
   std::unique_ptr<EmulatedNode> node_;
   Random random_;
-  std::deque<std::pair<Millis, PodUpdate>> pod_watch_;  // Each with the time of its arrival.
+  std::deque<std::pair<Millis, PodUpdate>> pod_watch_;  // Updates and their arrival times.
   std::deque<std::pair<Millis, std::int64_t>> node_watch_;
-  std::int64_t batch_allocatable_ = 0;                // As the kubelet has seen it.
-  std::map<std::string, std::int64_t> batch_by_pod_;  // Of all that it has admitted, by UID.
+  std::int64_t batch_allocatable_ = 0;                // The amount that the kubelet has seen.
+  std::map<std::string, std::int64_t> batch_by_pod_;  // Each admitted pod's batch CPU, by UID.
   bool agent_has_changes_ = false;
   bool kubelet_has_changes_ = false;
   Millis next_sync_;
@@ -71,7 +71,7 @@ class SimulatedNode {
   Report report_;
 };
 
-// Of the UUID of a simulated node's GPU, or of its name in a ResourceSlice.
+// Returns the index of a simulated node's GPU, given its UUID or its name in a ResourceSlice.
 int IndexOfGpu(const std::string& name);
 
 }  // namespace kerf::test

@@ -14,22 +14,22 @@
 
 namespace kerf::test {
 
-// What an API server would hold of nodes, pods, reservations, other objects and one Lease, with no
-// faults. It checks every bind against plain sums of its own, and each node's kubelet admits or
-// refuses the pods that are bound to it.
+// A faultless API server for nodes, pods, reservations, a few other kinds and one Lease. It checks
+// every bind against simple sums of its own, and each node's kubelet admits or refuses the pods
+// that are bound to it. A failed check is recorded as a violation().
 class SimulatedStore {
  public:
   struct PodSpec {
     int cores = 0;
     int gpus = 0;
-    int milli = 1000;  // Of each.
+    int milli = 1000;  // The share of each GPU.
     bool host_port = false;
     std::string queue;
     std::string gang;
     int gang_size = 0;
     int priority = 0;
-    bool guarded = false;         // By the disruption budget.
-    bool is_reservation = false;  // For the guarded pods.
+    bool guarded = false;         // The disruption budget covers it.
+    bool is_reservation = false;  // It is a Reservation for the guarded pods.
     bool by_claim = false;        // It asks for its GPUs in a ResourceClaim of its own.
     bool by_model = false;        // It asks for whole GPUs under the name of their model.
     int batch_cpu = 0;
@@ -43,7 +43,7 @@ class SimulatedStore {
     std::string binding_record;
     std::vector<int> gpus;
     bool terminating = false;
-    std::string phase;  // Of a reservation.
+    std::string phase;  // Only a reservation has one.
     std::size_t version = 0;
 
     bool holds_room() const {
@@ -51,53 +51,57 @@ class SimulatedStore {
     }
   };
 
+  // One line of the watch of a collection.
   struct Change {
     std::string collection;
     std::string line;
   };
 
-  // If `fenced`, a bind must be of the Lease's latest term, as the chart's admission policy has it.
+  // If `fenced`, a bind must carry the Lease's latest term, as the chart's admission policy
+  // demands.
   SimulatedStore(bool fenced, std::uint64_t seed) : fenced_(fenced), seed_(seed) {}
 
-  // Lets the nodes hear their news, admit pods and report. It is the only call that moves time.
+  // Lets the nodes see their updates, admit pods and report. It is the only call that moves time.
   void run_nodes(Millis now);
 
   void put_node(const std::string& name);
   void remove_node(const std::string& name);
-  // In place of any pod of that name.
+  // Replaces any pod of that name.
   void create_pod(const std::string& name, PodSpec spec);
   void remove_pod(const std::string& name);
 
-  // As Kubernetes does in time: it deletes the claims whose pods have gone.
+  // Deletes the claims whose pods have gone, as Kubernetes eventually does.
   void collect_claims();
 
   // `body` is the inside of a JSON object.
   void put_object(const std::string& collection, const std::string& name, const std::string& body);
   void put_queue(const std::string& name, int guarantee, int limit);
-  // What the node's agent has measured to be free for batch pods, in thousandths of a core.
+  // Publishes what the node's agent has measured to be free for batch pods, in thousandths of a
+  // core.
   void put_usage(const std::string& node, int batch_cpu);
-  // Whether it allows any eviction of the guarded pods.
+  // Sets whether the disruption budget allows any eviction of the guarded pods.
   void set_budget(bool is_open);
 
-  // Anything but a watch.
+  // Answers any request but a watch.
   HttpResponse handle(const HttpRequest& request);
 
-  // Version N is that after the first N - 1.
+  // Returns every change. Resource version N is the state after the first N - 1 of them.
   const std::vector<Change>& history() const { return history_; }
 
   const std::optional<std::string>& violation() const { return violation_; }
+  // Returns a pending pod that would fit on some node, if there is one.
   std::optional<std::string> placeable_pod() const;
-  // What the Node's allocatable has of a resource.
+  // Returns the Node's allocatable amount of a resource.
   std::int64_t allocatable(const std::string& node, const std::string& resource) const;
   int binds() const { return binds_; }
   int evictions() const { return evictions_; }
   const std::map<std::string, StoredPod>& pods() const { return pods_; }
-  // In thousandths of a GPU.
+  // Returns a queue's use in thousandths of a GPU.
   int use_of(const std::string& queue, bool with_reservations) const;
   bool is_over_committed(const std::string& node, bool with_reservations) const;
-  // As it was last written.
+  // Returns the body of the last write to a queue's status.
   std::string status_of_queue(const std::string& name) const;
-  // The gangs that have had all their members bound since they last had none.
+  // Returns the gangs that have had all their members bound since they last had none.
   const std::set<std::string>& started_gangs() const { return started_gangs_; }
 
  private:
@@ -170,7 +174,7 @@ class SimulatedStore {
   std::optional<std::string> violation_;
 };
 
-// The value of a query's parameter.
+// Returns the value of a parameter in a path's query.
 std::string Parameter(const std::string& path, const std::string& name);
 
 }  // namespace kerf::test

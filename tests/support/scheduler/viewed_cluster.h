@@ -14,7 +14,8 @@ class ViewedCluster {
  public:
   explicit ViewedCluster(const std::vector<std::string>& objects = {});
 
-  // Each returns the actions that follow, as "POD NODE:GPUS" and "POD waits: WHY".
+  // Each of these changes the cluster and returns the actions that follow, as "POD NODE:GPUS" and
+  // "POD waits: WHY".
   std::vector<std::string> apply(const std::string& object);
   std::vector<std::string> remove_pod(const std::string& uid);
   std::vector<std::string> remove_fact(const std::string& object);
@@ -33,7 +34,8 @@ class ViewedCluster {
 // Passes the object of a YAML manifest to `view`, as an informer would.
 void ShowTo(ClusterView& view, const std::string& manifest);
 
-// A pod whose UID is its name. The other arguments are the insides of YAML maps.
+// Returns the manifest of a pod whose UID is its name. The other arguments are the insides of YAML
+// maps.
 std::string PodManifest(const std::string& scheduler, const std::string& name,
                         const std::string& spec, const std::string& metadata = "",
                         const std::string& status = "");
