@@ -1,5 +1,5 @@
-// The most that any scheduler could get of an API server: writes Kerf's bindings and events for the
-// pods of bench/live, with no list, watch or decision.
+// Measures the most that any scheduler could get out of an API server. It writes Kerf's bindings
+// and events for the pods of bench/live, with no list, watch or decision.
 
 #include "base/text.h"
 #include "controlplane/scheduler/pod_requests.h"
@@ -17,18 +17,18 @@ Result<> bind_all(const std::string& kubeconfig, std::size_t nodes, std::size_t 
                                 .constraints = Shared(PodConstraints{.name_space = "default"})}};
     const std::string node = fmt::format("node-{}", i % nodes);
     const GpuGrants grants = {{"main", {{"GPU-" + node + "-0", kWholeGpu, 15360}}}};
-    KubeEvent notice =
+    KubeEvent event =
         event_about(pod, true, "Successfully assigned " + pod.full_name() + " to " + node);
-    notice.uid = pod.pod.name;
+    event.uid = pod.pod.name;
     binds.push(
         {[request = binding_request(pod, node, grants, {}, {})] { return std::optional(request); },
-         [&events, notice](const HttpResponse& response) {
+         [&events, event](const HttpResponse& response) {
            if (!response.ok()) return WriteQueue::Verdict::kTryAgain;
-           events.record(notice);
+           events.record(event);
            return WriteQueue::Verdict::kDone;
          }});
   }
-  while (binds.unsent() + binds.in_flight() + binds.to_repeat() + events.waiting() > 0) {
+  while (!binds.is_idle() || events.waiting() > 0) {
     binds.pump();
     events.pump();
     api.poll(Millis(100));

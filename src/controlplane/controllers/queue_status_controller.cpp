@@ -1,8 +1,8 @@
 #include "controlplane/controllers/queue_status_controller.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/fields/timestamp.h"
 #include "k8s/objects/object_kinds.h"
@@ -11,17 +11,23 @@
 namespace kerf {
 namespace {
 
-nlohmann::json amounts_as_json(Quantities amounts) {
-  // Always there, for kubectl's columns.
+JsonValue amounts_as_json(Quantities amounts) {
+  // The GPUs are listed even if there are none, for kubectl's columns.
   amounts.try_emplace({QuotaKey::Kind::kGpu}, 0);
-  nlohmann::json map;
+  JsonValue map;
   for (const auto& [key, amount] : amounts) map[resource_name(key)] = format_quantity(key, amount);
   return map;
 }
 
 }  // namespace
 
-void QueueStatusController::object_changed(const Json& object) {
+void QueueStatusController::watch(Informers& informers) {
+  informers.subscribe(
+      watched::kQueues, [this](const ObjectUpdate<Queue>& queue) { queue_changed(queue.json); },
+      [this](const std::string& name) { known_.erase(name); });
+}
+
+void QueueStatusController::queue_changed(const Json& object) {
   const Json metadata = object["metadata"];
   Known& known = known_[metadata["name"].text()];
   const std::string uid = metadata["uid"].text();
@@ -34,8 +40,9 @@ void QueueStatusController::object_changed(const Json& object) {
   }
 }
 
-std::string QueueStatusController::status_of(const QueueReport& report, const Known& known) const {
-  nlohmann::json conditions;
+std::string QueueStatusController::status_patch(const QueueReport& report,
+                                                const Known& known) const {
+  JsonValue conditions;
   const auto add = [&](const char* type, bool holds, const char* reason,
                        const std::string& message) {
     const char* status = holds ? "True" : "False";
@@ -60,28 +67,29 @@ std::string QueueStatusController::status_of(const QueueReport& report, const Kn
       is_blocked ? fmt::format("The disruption budget {} keeps it from taking back its guarantee.",
                                in_quotes(report.blocking_budget))
                  : "");
-  const nlohmann::json status = {{"guarantee", amounts_as_json(report.guarantee)},
-                                 {"used", amounts_as_json(report.used)},
-                                 {"borrowed", amounts_as_json(report.borrowed)},
-                                 {"waiting", amounts_as_json(report.waiting)},
-                                 {"fairShare", amounts_as_json(report.fair_share)},
-                                 {"runningPods", report.running_pods},
-                                 {"waitingPods", report.waiting_pods},
-                                 {"conditions", conditions}};
-  return status.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const JsonValue status = {{"guarantee", amounts_as_json(report.guarantee)},
+                            {"used", amounts_as_json(report.used)},
+                            {"borrowed", amounts_as_json(report.borrowed)},
+                            {"waiting", amounts_as_json(report.waiting)},
+                            {"fairShare", amounts_as_json(report.fair_share)},
+                            {"runningPods", report.running_pods},
+                            {"waitingPods", report.waiting_pods},
+                            {"conditions", conditions}};
+  // A merge patch would keep the resources that are no longer in the status.
+  const JsonValue operation = {{"op", "add"}, {"path", "/status"}, {"value", status}};
+  return to_json_text(JsonValue::array({operation}));
 }
 
 bool QueueStatusController::update(const QueueReport& report) {
   const auto known = known_.find(report.name);
   if (known == known_.end() || known->second.written == report) return false;
   known->second.written = report;
-  // A merge would keep the resources that are no longer in it.
+
   const HttpRequest request{"PATCH",
                             fmt::format("{}/{}/status", kQueuesPath, url_escape(report.name)),
                             {"Content-Type: application/json-patch+json"},
-                            fmt::format(R"([{{"op":"add","path":"/status","value":{}}}])",
-                                        status_of(report, known->second))};
-  const auto judge = [this, name = report.name](const HttpResponse& response) {
+                            status_patch(report, known->second)};
+  const auto on_response = [this, name = report.name](const HttpResponse& response) {
     const auto still_known = known_.find(name);
     if (!response.ok() && still_known != known_.end()) {
       still_known->second.written.reset();
@@ -91,7 +99,7 @@ bool QueueStatusController::update(const QueueReport& report) {
                    "cannot write a queue's status");
     return WriteQueue::Verdict::kDone;
   };
-  queue_.push({[request] { return std::optional(request); }, judge});
+  queue_.push({[request] { return std::optional(request); }, on_response});
   return true;
 }
 

@@ -8,10 +8,10 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "base/log.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 namespace {
@@ -33,11 +33,21 @@ bool job_names_kerf(const Json& job) {
 
 }  // namespace
 
-void VolcanoGroupController::object_changed(const Json& object) {
+void VolcanoGroupController::watch(Informers& informers) {
+  informers.subscribe(
+      watched::kVolcanoGroups,
+      [this](const ObjectUpdate<PodGroup>& group) { group_changed(group.json); },
+      [this](const std::string& name) { pending_.erase(name); });
+}
+
+void VolcanoGroupController::group_changed(const Json& object) {
   const Json metadata = object["metadata"];
   const std::string name = namespace_of(object) + '/' + metadata["name"].text();
   const std::string phase = object["status"]["phase"].text();
-  if (!phase.empty() && phase != "Pending") return object_removed(name);
+  if (!phase.empty() && phase != "Pending") {
+    pending_.erase(name);
+    return;
+  }
   Pending& group = pending_[name];
   if (group.uid != metadata["uid"].text()) group = {metadata["uid"].text()};
   group.resource_version = metadata["resourceVersion"].text();
@@ -83,13 +93,13 @@ void VolcanoGroupController::look_up_job(const std::string& name, const std::str
     if (group == nullptr) return std::nullopt;
     return HttpRequest{.path = group->job_path};
   };
-  const auto judge = [this, name, uid](const HttpResponse& response) {
+  const auto on_response = [this, name, uid](const HttpResponse& response) {
     const Pending* group = find(name, uid);
     // A group whose job has gone is about to be deleted.
     if (group == nullptr || response.status == 404) return WriteQueue::Verdict::kDone;
     if (response.status == 403 && unreadable_.insert(group->job_resource).second) {
       log::warn(
-          "may not read the job of the PodGroup {0}, so no job of that kind is let in. Grant the "
+          "may not read the job of the PodGroup {0}, so no job of that kind is enqueued. Grant the "
           "scheduler get on {1}.",
           name, group->job_resource);
     }
@@ -99,7 +109,7 @@ void VolcanoGroupController::look_up_job(const std::string& name, const std::str
     if (job_names_kerf(*job)) enqueue(name, uid);
     return WriteQueue::Verdict::kDone;
   };
-  queue_.push({prepare, judge});
+  queue_.push({prepare, on_response});
 }
 
 void VolcanoGroupController::enqueue(const std::string& name, const std::string& uid) {
@@ -107,24 +117,23 @@ void VolcanoGroupController::enqueue(const std::string& name, const std::string&
     const Pending* group = find(name, uid);
     if (group == nullptr) return std::nullopt;
     const std::size_t slash = name.find('/');
-    return merge_patch(
-        path_in_namespace(name.substr(0, slash), "podgroups", name.substr(slash + 1),
-                          "apis/scheduling.volcano.sh/v1beta1") +
-            (group->has_subresource ? "/status" : ""),
-        fmt::format(R"({{"metadata":{{"resourceVersion":{}}},"status":{{"phase":"Inqueue"}}}})",
-                    json_string(group->resource_version)));
+    return merge_patch(path_in_namespace(name.substr(0, slash), "podgroups", name.substr(slash + 1),
+                                         "apis/scheduling.volcano.sh/v1beta1") +
+                           (group->has_subresource ? "/status" : ""),
+                       to_json_text({{"metadata", {{"resourceVersion", group->resource_version}}},
+                                     {"status", {{"phase", "Inqueue"}}}}));
   };
-  const auto judge = [this, name, uid](const HttpResponse& response) {
+  const auto on_response = [this, name, uid](const HttpResponse& response) {
     Pending* group = find(name, uid);
     if (response.ok() || group == nullptr) return WriteQueue::Verdict::kDone;
     if (response.status == 404) {
       group->has_subresource = !group->has_subresource;
     } else {
-      log::warn("cannot let in the PodGroup {}: {}", name, describe_failure(response));
+      log::warn("cannot enqueue the PodGroup {}: {}", name, describe_failure(response));
     }
     return WriteQueue::Verdict::kTryAgain;
   };
-  queue_.push({prepare, judge});
+  queue_.push({prepare, on_response});
 }
 
 }  // namespace kerf

@@ -14,8 +14,7 @@ namespace kerf {
 void ClaimBinder::bind(const PodObject& pod, const std::string& node,
                        const std::vector<ResourceClaimUse>& claims, Millis timeout, Done done) {
   const auto job =
-      std::make_shared<Job>(pod.pod.name, pod.uid, timeout, std::move(done), claims.size());
-  job->nomination = nomination_request(pod, node);
+      std::make_shared<Job>(ref_of(pod), node, timeout, std::move(done), claims.size());
   for (const ResourceClaimUse& use : claims) {
     const ClaimRecords::Record* record = view_->claims().find(use.claim);
     std::deque<ClaimWrite>& claim_writes = claim_writes_[use.claim];
@@ -39,8 +38,9 @@ void ClaimBinder::pump() {
 }
 
 void ClaimBinder::send_next(const std::string& claim) {
-  queue_.push({[this, claim] { return prepare(claim); },
-               [this, claim](const HttpResponse& response) { return judge(claim, response); }});
+  queue_.push(
+      {[this, claim] { return prepare(claim); },
+       [this, claim](const HttpResponse& response) { return on_response(claim, response); }});
 }
 
 std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
@@ -59,17 +59,18 @@ std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
   return request;
 }
 
-// If there is nothing to write, it finishes the errand or sets it waiting.
+// Returns the next request for a claim. If none is needed, it finishes the write or waits for
+// devices.
 std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& record,
                                                     ClaimWrite& claim_write) {
   const ResourceClaim& stored = record.stored;
   const std::string& claim = stored.name;
-  const std::string& pod_uid = claim_write.job->pod_uid;
+  const std::string& pod_uid = claim_write.job->pod.uid;
   const auto stop = [&](Result<> outcome) {
     finish(claim, std::move(outcome));
     return std::nullopt;
   };
-  // An allocation that is being taken back cannot be relied on, so that write is settled first.
+  // An allocation that is being removed cannot be relied on, so that write is completed first.
   if (const auto sent = deallocated_versions_.find(claim);
       sent != deallocated_versions_.end() && sent->second == record.version) {
     return deallocate_claim_request(record);
@@ -91,19 +92,18 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
     return std::nullopt;
   }
   if (stored.terminating) return stop(failed("the claim {} is being deleted", claim));
-  // Without the finalizer, Kubernetes would not take the devices back when the pod ends.
-  if (!stored.allocation && !record.has_finalizer) return protect(record, claim_write);
+  // Without the finalizer, Kubernetes would not deallocate the claim when the pod ends.
+  if (!stored.allocation && !record.has_finalizer) return add_finalizer(record, claim_write);
   return reserve_claim_request(record, view_->claims(), claim_write.allocation,
-                               claim_write.job->pod_name, pod_uid);
+                               claim_write.job->pod.name, pod_uid);
 }
 
 void ClaimBinder::await_devices(const std::string& claim) {
   awaiting_.insert(claim);
-  std::optional<HttpRequest> nomination =
-      std::exchange(claim_writes_.at(claim).front().job->nomination, std::nullopt);
-  if (!nomination) return;
-  // It only informs other schedulers and autoscalers, so the bind goes on if it fails.
-  queue_.push({[nomination] { return nomination; },
+  Job& job = *claim_writes_.at(claim).front().job;
+  if (std::exchange(job.is_nominated, true)) return;
+  // The nomination only informs other schedulers and autoscalers, so the bind goes on if it fails.
+  queue_.push({[request = nomination_request(job.pod, job.node)] { return std::optional(request); },
                [](const HttpResponse& /*response*/) { return WriteQueue::Verdict::kDone; }});
 }
 
@@ -111,7 +111,7 @@ bool ClaimBinder::check_devices(const std::string& claim) {
   ClaimWrite& claim_write = claim_writes_.at(claim).front();
   const ClaimRecords::Record* record = view_->claims().find(claim);
   if (record == nullptr ||
-      std::ranges::count(record->stored.users, claim_write.job->pod_uid) == 0) {
+      std::ranges::count(record->stored.users, claim_write.job->pod.uid) == 0) {
     claim_write.preparation = failed("the claim {} is no longer reserved for the pod", claim);
   } else if (const DevicePreparation& devices = record->preparation; !devices.failure.empty()) {
     claim_write.preparation = failed("in the claim {}, {}", claim, devices.failure);
@@ -130,7 +130,8 @@ bool ClaimBinder::check_devices(const std::string& claim) {
   return true;
 }
 
-HttpRequest ClaimBinder::protect(const ClaimRecords::Record& record, ClaimWrite& claim_write) {
+HttpRequest ClaimBinder::add_finalizer(const ClaimRecords::Record& record,
+                                       ClaimWrite& claim_write) {
   if (record.config.empty()) return protect_claim_request(record);
   claim_write.is_fetching = claim_write.verbatim.empty();
   return claim_write.is_fetching
@@ -140,12 +141,16 @@ HttpRequest ClaimBinder::protect(const ClaimRecords::Record& record, ClaimWrite&
 
 void ClaimBinder::take_fetched(const std::string& claim, const std::string& object) {
   auto changed = with_finalizer(object, kClaimFinalizer);
-  if (!changed) return finish(claim, failed("the claim {} did not come as protobuf", claim));
+  if (!changed) {
+    finish(claim, failed("the claim {} was not returned as protobuf", claim));
+    return;
+  }
   claim_writes_.at(claim).front().verbatim = std::move(*changed);
   send_next(claim);
 }
 
-WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpResponse& response) {
+WriteQueue::Verdict ClaimBinder::on_response(const std::string& claim,
+                                             const HttpResponse& response) {
   ClaimWrite& claim_write = claim_writes_.at(claim).front();
   if (claim_write.is_fetching && response.ok()) {
     take_fetched(claim, response.body);
@@ -157,7 +162,7 @@ WriteQueue::Verdict ClaimBinder::judge(const std::string& claim, const HttpRespo
     const ClaimRecords::Record* record = view_->claims().find(claim);
     // If nothing has changed, a webhook undoes the write, and repeating it at once would not help.
     if (record != nullptr && record->version == claim_write.version_sent) {
-      finish(claim, failed("the claim {} stays as it was", claim));
+      finish(claim, failed("the claim {} was not changed by a successful write", claim));
     } else {
       send_next(claim);
     }
@@ -198,7 +203,7 @@ void ClaimBinder::deallocate(const action::Deallocate& action) {
                         version =
                             seen != nullptr ? seen->version : 0]() -> std::optional<HttpRequest> {
     const ClaimRecords::Record* record = view_->claims().find(name);
-    // After any change, the engine judges it anew.
+    // After any change, the engine decides on the claim anew.
     if (record != nullptr && record->version == version && record->stored.allocation &&
         !claim_writes_.contains(name)) {
       deallocated_versions_[name] = version;
@@ -210,7 +215,7 @@ void ClaimBinder::deallocate(const action::Deallocate& action) {
   queue_.push({prepare, [this, name = action.claim](const HttpResponse& response) {
                  log::write(
                      response.ok() ? log::Level::kInfo : log::Level::kWarning,
-                     "taking back the devices of a claim whose pod cannot run there",
+                     "deallocating a claim whose pod cannot run where its devices are",
                      {{"claim", name}, {"error", response.ok() ? "" : describe_failure(response)}});
                  if (!response.ok() && !is_final_refusal(response)) {
                    return WriteQueue::Verdict::kTryAgain;

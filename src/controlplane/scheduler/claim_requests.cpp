@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "k8s/client/api.h"
 #include "k8s/client/protobuf.h"
 #include "k8s/fields/selector_codec.h"
@@ -18,8 +18,6 @@
 namespace kerf {
 namespace {
 
-using Tree = nlohmann::json;
-
 std::string path_of_claim(const ClaimRecords::Record& claim) {
   const std::string& name = claim.stored.name;
   const std::size_t slash = name.find('/');
@@ -27,17 +25,17 @@ std::string path_of_claim(const ClaimRecords::Record& claim) {
                            kDraApi);
 }
 
-HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part, Tree patch) {
+HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part, JsonValue patch) {
   patch["metadata"]["resourceVersion"] = std::to_string(claim.version);
-  // Unlike a merge patch, it adds to the lists of finalizers and users.
+  // Unlike a merge patch, a strategic one adds to the lists of finalizers and users.
   return {"PATCH",
           path_of_claim(claim).append(part),
           {"Content-Type: application/strategic-merge-patch+json"},
-          patch.dump(-1, ' ', false, Tree::error_handler_t::replace)};
+          to_json_text(patch)};
 }
 
-Tree parsed_list(const std::string& text) {
-  return text.empty() ? Tree::array() : Tree::parse(text);
+JsonValue parsed_list(const std::string& text) {
+  return text.empty() ? JsonValue::array() : JsonValue::parse(text);
 }
 
 std::string as_quantity(std::int64_t thousandths) {
@@ -48,34 +46,35 @@ std::string as_quantity(std::int64_t thousandths) {
              : std::to_string(thousandths / 1000);
 }
 
-Tree encode_requirements(const std::vector<Requirement>& all) {
-  Tree list = Tree::array();
+JsonValue encode_requirements(const std::vector<Requirement>& all) {
+  JsonValue list = JsonValue::array();
   for (const Requirement& one : all) {
     list.push_back({{"key", one.key}, {"operator", operator_name(one.op)}, {"values", one.values}});
   }
   return list;
 }
 
-Tree encode_reach(const DeviceNodeSelector& reach) {
-  const NodeSelectorTerm by_name{{}, {{"metadata.name", Requirement::Operator::kIn, {reach.node}}}};
-  Tree terms = Tree::array();
+JsonValue encode_node_selector(const DeviceNodeSelector& selector) {
+  const NodeSelectorTerm by_name{{},
+                                 {{"metadata.name", Requirement::Operator::kIn, {selector.node}}}};
+  JsonValue terms = JsonValue::array();
   for (const NodeSelectorTerm& term :
-       reach.node.empty() ? reach.terms.value() : std::vector{by_name}) {
+       selector.node.empty() ? selector.terms.value() : std::vector{by_name}) {
     terms.push_back({{"matchExpressions", encode_requirements(term.labels.requirements)},
                      {"matchFields", encode_requirements(term.name)}});
   }
   return {{"nodeSelectorTerms", terms}};
 }
 
-Tree encode_result(const AllocatedDevice& device, const std::string& claim_uid,
-                   std::size_t position) {
-  Tree result = {{"request", device.request},
-                 {"driver", device.driver},
-                 {"pool", device.pool},
-                 {"device", device.device}};
+JsonValue encode_result(const AllocatedDevice& device, const std::string& claim_uid,
+                        std::size_t position) {
+  JsonValue result = {{"request", device.request},
+                      {"driver", device.driver},
+                      {"pool", device.pool},
+                      {"device", device.device}};
   if (device.admin) result["adminAccess"] = true;
   if (!device.share) return result;
-  // A UUID of its own: the claim's, with the position as its last digits.
+  // Each share needs a UUID. It is the claim's UID, with the position as its last digits.
   result["shareID"] = fmt::format("{:.34}{:02x}", claim_uid, position);
   for (const auto& [name, amount] : *device.share) {
     result["consumedCapacity"][name] = as_quantity(amount);
@@ -83,58 +82,61 @@ Tree encode_result(const AllocatedDevice& device, const std::string& claim_uid,
   return result;
 }
 
-// That of the classes first, since a later entry overrules an earlier one.
-Tree encode_config(const ClaimRecords::Record& claim, const ClaimRecords& records,
-                   const std::vector<const DeviceRequest*>& chosen) {
-  Tree config = Tree::array();
+// The classes' configuration comes before the claim's, since a later entry overrides an earlier
+// one.
+JsonValue encode_config(const ClaimRecords::Record& claim, const ClaimRecords& records,
+                        const std::vector<const DeviceRequest*>& chosen) {
+  JsonValue config = JsonValue::array();
   std::vector<std::pair<std::string, std::vector<std::string>>> by_class;
-  for (const DeviceRequest* ask : chosen) {
-    auto known =
-        std::ranges::find(by_class, ask->device_class, [](const auto& one) { return one.first; });
-    if (known == by_class.end()) known = by_class.insert(known, {ask->device_class, {}});
-    known->second.push_back(ask->name);
+  for (const DeviceRequest* request : chosen) {
+    auto known = std::ranges::find(by_class, request->device_class,
+                                   [](const auto& one) { return one.first; });
+    if (known == by_class.end()) known = by_class.insert(known, {request->device_class, {}});
+    known->second.push_back(request->name);
   }
   for (const auto& [name, requests] : by_class) {
-    for (Tree one : parsed_list(records.config_of_class(name))) {
+    for (JsonValue one : parsed_list(records.config_of_class(name))) {
       one["source"] = "FromClass";
       one["requests"] = requests;
       config.push_back(std::move(one));
     }
   }
-  for (Tree one : parsed_list(claim.config)) {
+  for (JsonValue one : parsed_list(claim.config)) {
     const auto requests = one.value("requests", std::vector<std::string>());
-    const auto is_meant = [&requests](const DeviceRequest* ask) {
-      return ask->is_named_in(requests);
+    const auto is_named = [&requests](const DeviceRequest* request) {
+      return request->is_named_in(requests);
     };
-    if (!requests.empty() && std::ranges::none_of(chosen, is_meant)) continue;
+    if (!requests.empty() && std::ranges::none_of(chosen, is_named)) continue;
     one["source"] = "FromClaim";
     config.push_back(std::move(one));
   }
   return config;
 }
 
-// As they are written, since they decide whether and when a tainted device's pod is evicted.
-Tree tolerations_of(const Tree& requests, const std::string& name) {
-  for (const Tree& request : requests) {
+// Returns a request's tolerations exactly as written, since they decide whether and when the pod of
+// a tainted device is evicted.
+JsonValue tolerations_of(const JsonValue& requests, const std::string& name) {
+  for (const JsonValue& request : requests) {
     const std::string own = request.value("name", "");
-    if (own == name) return request.value("exactly", Tree::object()).value("tolerations", Tree());
-    for (const Tree& one : request.value("firstAvailable", Tree::array())) {
+    if (own == name)
+      return request.value("exactly", JsonValue::object()).value("tolerations", JsonValue());
+    for (const JsonValue& one : request.value("firstAvailable", JsonValue::array())) {
       if (fmt::format("{}/{}", own, one.value("name", "")) == name) {
-        return one.value("tolerations", Tree());
+        return one.value("tolerations", JsonValue());
       }
     }
   }
   return {};
 }
 
-Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& records,
-                       const NewAllocation& fresh) {
+JsonValue encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& records,
+                            const NewAllocation& fresh) {
   const DeviceAllocation& allocation = *fresh.chosen;
-  const Tree tolerating = parsed_list(claim.tolerating_requests);
-  Tree results = Tree::array();
+  const JsonValue tolerating = parsed_list(claim.tolerating_requests);
+  JsonValue results = JsonValue::array();
   for (const AllocatedDevice& device : allocation.devices) {
     results.push_back(encode_result(device, claim.uid, results.size()));
-    const Tree tolerations = tolerations_of(tolerating, device.request);
+    const JsonValue tolerations = tolerations_of(tolerating, device.request);
     if (!tolerations.empty()) results.back()["tolerations"] = tolerations;
     const auto conditions =
         fresh.conditions.find(device_id(device.driver, device.pool, device.device));
@@ -144,16 +146,17 @@ Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& re
   }
   std::vector<const DeviceRequest*> chosen;
   for (const std::vector<DeviceRequest>& alternatives : claim.stored.spec->requests) {
-    for (const DeviceRequest& ask : alternatives) {
-      if (std::ranges::count(allocation.devices, ask.name, &AllocatedDevice::request) > 0) {
-        chosen.push_back(&ask);
+    for (const DeviceRequest& request : alternatives) {
+      if (std::ranges::count(allocation.devices, request.name, &AllocatedDevice::request) > 0) {
+        chosen.push_back(&request);
       }
     }
   }
-  Tree encoded = {
+  JsonValue encoded = {
       {"devices", {{"results", results}, {"config", encode_config(claim, records, chosen)}}}};
-  if (allocation.available_on != DeviceNodeSelector())
-    encoded["nodeSelector"] = encode_reach(allocation.available_on);
+  if (allocation.available_on != DeviceNodeSelector()) {
+    encoded["nodeSelector"] = encode_node_selector(allocation.available_on);
+  }
   if (!fresh.conditions.empty()) encoded["allocationTimestamp"] = format_timestamp(fresh.chosen_at);
   return encoded;
 }
@@ -161,8 +164,8 @@ Tree encode_allocation(const ClaimRecords::Record& claim, const ClaimRecords& re
 }  // namespace
 
 HttpRequest protect_claim_request(const ClaimRecords::Record& claim) {
-  Tree patch;
-  patch["metadata"]["finalizers"] = Tree::array({kClaimFinalizer});
+  JsonValue patch;
+  patch["metadata"]["finalizers"] = JsonValue::array({kClaimFinalizer});
   return claim_patch(claim, "", std::move(patch));
 }
 
@@ -180,9 +183,9 @@ HttpRequest replace_verbatim_request(const ClaimRecords::Record& claim, std::str
 HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const ClaimRecords& records,
                                   const NewAllocation& allocation, const std::string& pod_name,
                                   const std::string& pod_uid) {
-  Tree patch;
+  JsonValue patch;
   patch["status"]["reservedFor"] =
-      Tree::array({{{"resource", "pods"}, {"name", pod_name}, {"uid", pod_uid}}});
+      JsonValue::array({{{"resource", "pods"}, {"name", pod_name}, {"uid", pod_uid}}});
   if (!claim.stored.allocation) {
     patch["status"]["allocation"] = encode_allocation(claim, records, allocation);
   }
@@ -190,8 +193,8 @@ HttpRequest reserve_claim_request(const ClaimRecords::Record& claim, const Claim
 }
 
 HttpRequest unreserve_claim_request(const ClaimRecords::Record& claim, const std::string& pod_uid) {
-  Tree patch;
-  patch["status"]["reservedFor"] = Tree::array({{{"$patch", "delete"}, {"uid", pod_uid}}});
+  JsonValue patch;
+  patch["status"]["reservedFor"] = JsonValue::array({{{"$patch", "delete"}, {"uid", pod_uid}}});
   return claim_patch(claim, "/status", std::move(patch));
 }
 

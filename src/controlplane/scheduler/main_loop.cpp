@@ -11,7 +11,7 @@ namespace {
 // The longest wait for traffic, and so the precision of every pause and of stopping.
 constexpr Millis kTick{100};
 constexpr Millis kBetweenReports{1000};
-constexpr Millis kPatienceWhenStopping{10'000};
+constexpr Millis kShutdownTimeout{10'000};
 
 void warn_of_leaky_quota(const Json& quota) {
   const Json hard = quota["spec"]["hard"];
@@ -33,7 +33,8 @@ void run_scheduler(ClusterAccess access, SchedulerOptions options, StatusPage& p
             options.driver.engine.policy);
   ApiClient api(std::move(access));
   Scheduler scheduler(api, std::move(options));
-  // Read once. Quotas that come later get their warning from an admission policy.
+  // ResourceQuotas are listed once. Those that are created later get their warning from an
+  // admission policy.
   std::optional<Reflector> quotas;
   quotas.emplace(api, Reflector::Options{.path = "/api/v1/resourcequotas",
                                          .on_change = warn_of_leaky_quota,
@@ -55,7 +56,7 @@ void run_scheduler(ClusterAccess access, SchedulerOptions options, StatusPage& p
     api.poll(has_more ? Millis() : kTick);
   }
   page.set_readiness("stopping");
-  const Millis deadline = api.now() + kPatienceWhenStopping;
+  const Millis deadline = api.now() + kShutdownTimeout;
   while (!scheduler.wind_down() && api.now() < deadline) api.poll(kTick);
   log::info("stopped");
 }

@@ -16,7 +16,7 @@ class Scheduler::Parts {
     options_.driver.engine.node_order = NodeOrder::kByName;
     options_.driver.engine.count_nodes = true;
     if (options_.lease) election_.emplace(api, *options_.lease);
-    start_over();
+    replace_driver();
     if (!election_) driver_->lead({});
   }
 
@@ -25,14 +25,14 @@ class Scheduler::Parts {
     if (driver_->should_be_replaced()) {
       const std::optional<Fence> fence = driver_->fence();
       log::info("listing the cluster again, for a new file of the journal");
-      start_over();
+      replace_driver();
       if (fence) driver_->lead(*fence);
     }
     const bool has_more = driver_->schedule();
-    // Thinking takes time, in which the term may have ended.
+    // Scheduling takes time, in which the term may have ended.
     if (driver_->leads() && (!election_ || election_->is_leading())) driver_->write();
-    // Binds come first, unless events would be lost for it.
-    if (driver_->binder().unsent() == 0 || events_.waiting() > EventRecorder::kMostWaiting / 2) {
+    // Binds are sent before events, unless that would make the recorder drop events.
+    if (driver_->binder().unsent() == 0 || events_.waiting() > EventRecorder::kMaxWaiting / 2) {
       events_.pump();
     }
     return has_more;
@@ -40,7 +40,7 @@ class Scheduler::Parts {
 
   bool wind_down() {
     events_.pump();
-    const bool settled = driver_->save_for_the_last_time() && driver_->binder().is_settled();
+    const bool settled = driver_->wind_down() && driver_->binder().is_settled();
     if (election_) {
       // A standby may be about to win, but it has bound nothing.
       if (settled) election_->resign();
@@ -55,23 +55,23 @@ class Scheduler::Parts {
     Metrics page;
     const Millis elapsed = api_->now() - std::exchange(reported_at_, api_->now());
     metrics_.report(driver_->engine(), driver_->leads() ? elapsed : Millis(), page);
-    report_queues(driver_->queues(), page);
+    report_queues(driver_->reporter().queues(), page);
     page.gauge("kerf_leader", "1 on the replica that binds pods.", driver_->leads() ? 1 : 0);
     page.gauge("kerf_failing_watches", "Kinds of object that cannot be read just now.",
-               static_cast<double>(driver_->watches().failing_paths().size()));
+               static_cast<double>(driver_->informers().failing_kinds().size()));
     page.gauge("kerf_nodes_with_problems", "Nodes that are overbooked, or have too many devices.",
-               static_cast<double>(driver_->nodes_with_problems()));
-    page.gauge("kerf_unsent_binds", "Pods that have a place and wait for the API server.",
+               static_cast<double>(driver_->reporter().nodes_with_problems()));
+    page.gauge("kerf_unsent_binds", "Pods that have a node and whose binding is not sent yet.",
                static_cast<double>(driver_->binder().unsent()));
     page.gauge("kerf_unsent_events", "Events that wait to be written.",
                static_cast<double>(events_.waiting()));
-    page.counter("kerf_dropped_events_total", "Events that were given up.",
+    page.counter("kerf_dropped_events_total", "Events that were dropped without being written.",
                  static_cast<double>(events_.dropped()));
     return page.text();
   }
 
  private:
-  void start_over() { driver_.emplace(*api_, options_.driver, events_, metrics_); }
+  void replace_driver() { driver_.emplace(*api_, options_.driver, events_, metrics_); }
 
   void follow_election() {
     if (!election_) return;
@@ -80,7 +80,7 @@ class Scheduler::Parts {
     if (std::exchange(term_, term) == term) return;
     if (driver_->leads()) {
       log::warn("lost the Lease, and standing by");
-      start_over();
+      replace_driver();
     }
     if (term.empty()) return;
     log::write(log::Level::kInfo, "leading", {{"identity", election_->identity()}, {"term", term}});
@@ -93,7 +93,7 @@ class Scheduler::Parts {
   SchedulerMetrics metrics_;
   Millis reported_at_;
   std::optional<LeaderElection> election_;
-  std::string term_;  // Empty unless it leads.
+  std::string term_;  // Empty unless this replica leads.
   std::optional<Driver> driver_;
 };
 

@@ -8,14 +8,14 @@ namespace kerf {
 namespace {
 
 // A share is as large as the larger of its parts of the compute and of the memory.
-double gpus_in(const GpuAllocation& slice, const Gpu& gpu) {
-  const double compute = static_cast<double>(slice.compute.count()) / 1000;
+double gpus_in(const GpuAllocation& allocation, const Gpu& gpu) {
+  const double compute = static_cast<double>(allocation.compute.count()) / 1000;
   if (gpu.memory == Bytes()) return compute;
-  return std::max(compute, static_cast<double>((kMebibyte * slice.mebibytes).count()) /
+  return std::max(compute, static_cast<double>((kMebibyte * allocation.mebibytes).count()) /
                                static_cast<double>(gpu.memory.count()));
 }
 
-// Naming a model takes far longer than counting a GPU.
+// Caches the names of GPU models, since building one takes far longer than counting a GPU.
 class ModelNames {
  public:
   const std::string& of(const Gpu& gpu, ModelId model) {
@@ -41,10 +41,10 @@ void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
                bind_errors_);
   page.histogram("kerf_time_to_bind_seconds", "From first seeing a pod to binding it.",
                  seconds_to_bind_);
-  page.counter("kerf_turns_total", "Times that a place was sought for a pod.",
+  page.counter("kerf_turns_total", "Scheduling attempts.",
                static_cast<double>(engine.counts().attempts));
   for (std::size_t kind = 0; kind < kReasonKindNames.size(); ++kind) {
-    page.gauge("kerf_waiting_pods", "Pods that found no place, by the kind of reason.",
+    page.gauge("kerf_waiting_pods", "Unschedulable pods, by the kind of reason.",
                static_cast<double>(engine.counts().waiting[kind]),
                {{"reason", std::string(kReasonKindNames[kind])}});
   }
@@ -84,10 +84,10 @@ void SchedulerMetrics::report_gpus(const Engine& engine, Millis led, Metrics& pa
       capacity[model_of(gpu)] += gpus[gpu].healthy ? 1 : 0;
     }
     for (const Booking& booking : ledger.bookings(id)) {
-      for (const GpuAllocation& slice : booking.gpus) {
+      for (const GpuAllocation& allocation : booking.gpus) {
         if (!booking.is_a_pod()) continue;
-        allocated[{booking.constraints->name_space, model_of(slice.gpu)}] +=
-            gpus_in(slice, gpus[slice.gpu]);
+        allocated[{booking.constraints->name_space, model_of(allocation.gpu)}] +=
+            gpus_in(allocation, gpus[allocation.gpu]);
       }
     }
   });

@@ -8,7 +8,7 @@ namespace kerf {
 void VolumeBinder::bind(const PodObject& pod, const std::string& node,
                         const std::vector<VolumeChoice>& choices, Done done) {
   const auto job = std::make_shared<Job>(node, choices);
-  job->deadline = api_->now() + kPatience;
+  job->deadline = api_->now() + kBindTimeout;
   job->done = std::move(done);
   std::vector<HttpRequest> requests;
   for (const VolumeChoice& choice : choices) {
@@ -20,10 +20,13 @@ void VolumeBinder::bind(const PodObject& pod, const std::string& node,
                                          : select_node_request(claim, node));
   }
   jobs_.push_back(job);
-  if (pod.is_a_reservation()) return send(job, requests);
+  if (pod.is_a_reservation()) {
+    send(job, requests);
+    return;
+  }
   // The nomination only informs others, so the bind goes on even if that write fails.
   job->is_nominating = true;
-  queue_.push({[request = nomination_request(pod, node)] { return std::optional(request); },
+  queue_.push({[request = nomination_request(ref_of(pod), node)] { return std::optional(request); },
                [this, job, requests](const HttpResponse& /*response*/) {
                  job->is_nominating = false;
                  send(job, requests);
@@ -33,7 +36,7 @@ void VolumeBinder::bind(const PodObject& pod, const std::string& node,
 
 void VolumeBinder::send(const std::shared_ptr<Job>& job, const std::vector<HttpRequest>& requests) {
   for (const HttpRequest& request : requests) {
-    // The engine tries again by itself, and then sees what has come of this write.
+    // A failed write is not retried: the engine schedules the pod again, and sees the outcome then.
     queue_.push({[request] { return std::optional(request); },
                  [job](const HttpResponse& response) {
                    if (!response.ok()) job->refusal = describe_failure(response);
@@ -67,7 +70,7 @@ Result<bool> VolumeBinder::check(const Job& job) const {
       if (can_reach(engine_->ledger().node(*node), *volume)) continue;
       return failed("the claim {} got a volume that the node cannot reach", name);
     }
-    // That is how a provisioner asks for another node.
+    // A provisioner asks for another node by removing the selected-node annotation.
     if (chosen.empty() && claim->selected_node != job.node &&
         claim->version != job.claim_versions[i]) {
       return failed("no volume could be provisioned there for the claim {}", name);

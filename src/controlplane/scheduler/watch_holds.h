@@ -11,15 +11,15 @@
 
 namespace kerf {
 
-// Holds the waiting pods that cannot be judged because a kind of object cannot be read, and lets
-// them go when it can be read again. It works on the events that pass from the view to the engine.
+// Keeps pending pods from being scheduled while a kind of object that they need cannot be read. It
+// does so by setting Pod::hold in the events that pass from the ClusterView to the engine.
 //
 // A pod whose Queue or PodGroup is unknown needs no hold, since the engine makes it wait anyway.
-// Nor does a victim, since the Eviction API enforces its disruption budget.
+// Disruption budgets need none either, since the Eviction API enforces them.
 class WatchHolds {
  public:
-  // `paths` are those of the collections that cannot be read.
-  void set_unreadable(std::vector<std::string> paths);
+  // Replaces the set of kinds that cannot be read. The next apply() updates the holds.
+  void set_unreadable(std::vector<const WatchedKind*> kinds);
 
   // Puts holds on the pending pods in `events`, and adds an event for each other pending pod whose
   // hold has changed.
@@ -29,7 +29,7 @@ class WatchHolds {
   void note_claims(PodId id, bool has_claims);
   std::optional<Hold> hold_for(const Pod& pod) const;
 
-  std::vector<std::string> unreadable_;
+  std::vector<const WatchedKind*> unreadable_;
   // Every pending pod, with the message of the hold that it was given here, if any.
   absl::btree_map<PodId, std::string> pending_;
   absl::flat_hash_set<PodId> pods_with_claims_;

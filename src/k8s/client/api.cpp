@@ -1,7 +1,7 @@
 #include "k8s/client/api.h"
 
+#include "base/json_output.h"
 #include "k8s/json/json.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 
@@ -16,11 +16,12 @@ HttpRequest merge_patch(std::string path, std::string body) {
 
 HttpRequest eviction_request(std::string_view name_space, std::string_view name,
                              std::string_view uid) {
-  return json_request(
-      "POST", path_in_namespace(name_space, "pods", name) + "/eviction",
-      fmt::format(R"({{"apiVersion":"policy/v1","kind":"Eviction","metadata":{{"name":{}}},)"
-                  R"("deleteOptions":{{"preconditions":{{"uid":{}}}}}}})",
-                  json_string(name), json_string(uid)));
+  const JsonValue eviction = {{"apiVersion", "policy/v1"},
+                              {"kind", "Eviction"},
+                              {"metadata", {{"name", name}}},
+                              {"deleteOptions", {{"preconditions", {{"uid", uid}}}}}};
+  return json_request("POST", path_in_namespace(name_space, "pods", name) + "/eviction",
+                      to_json_text(eviction));
 }
 
 std::string path_in_namespace(std::string_view name_space, std::string_view resource,
@@ -40,7 +41,8 @@ std::string describe_failure(const HttpResponse& response) {
   const auto status = document.parse(response.body);
   const std::string message = status ? (*status)["message"].text() : response.body;
   std::size_t size = std::min<std::size_t>(message.size(), 500);
-  while (size > 0 && (message[size] & 0xc0) == 0x80) --size;  // Not in the middle of a character.
+  // The cut must not split a UTF-8 character.
+  while (size > 0 && (message[size] & 0xc0) == 0x80) --size;
   return fmt::format("HTTP {}: {}", response.status, message.substr(0, size));
 }
 

@@ -3,58 +3,65 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/json_output.h"
 #include "base/log.h"
 #include "k8s/fields/timestamp.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 
-void EventRecorder::record(KubeEvent notice) {
-  if (waiting_.size() >= kMostWaiting) {
+void EventRecorder::record(KubeEvent event) {
+  if (waiting_.size() >= kMaxWaiting) {
     waiting_.pop_front();
     ++dropped_;
   }
-  waiting_.emplace_back(std::move(notice), wall_now());
+  waiting_.emplace_back(std::move(event), wall_now());
 }
 
 void EventRecorder::pump() {
-  constexpr std::size_t kMostPrepared = 32;
-  const Millis elapsed = api_->now() - std::exchange(counted_at_, api_->now());
-  allowance_ = std::min(allowance_ + (per_second_ * std::min(elapsed, Millis(1000)).count()),
-                        per_second_ * 1000);
-  while (!waiting_.empty() && queue_.unsent() + queue_.to_repeat() < kMostPrepared &&
-         (per_second_ == 0 || allowance_ >= 1000)) {
-    if (per_second_ > 0) allowance_ -= 1000;
-    const auto judge = [this, tries = 0](const HttpResponse& response) mutable {
+  constexpr std::size_t kMaxPrepared = 32;
+  const Millis elapsed = api_->now() - std::exchange(refilled_at_, api_->now());
+  tokens_ = std::min(tokens_ + (per_second_ * std::min(elapsed, Millis(1000)).count()),
+                     per_second_ * 1000);
+  while (!waiting_.empty() && queue_.unsent() + queue_.to_repeat() < kMaxPrepared &&
+         (per_second_ == 0 || tokens_ >= 1000)) {
+    if (per_second_ > 0) tokens_ -= 1000;
+    const auto on_response = [this, tries = 0](const HttpResponse& response) mutable {
       if (response.ok()) return WriteQueue::Verdict::kDone;
       if (!is_final_refusal(response) && ++tries < 3) return WriteQueue::Verdict::kTryAgain;
-      // Only now and then, as what stops one event stops them all.
+      // What stops one event usually stops them all, so only some failures are logged.
       if (dropped_++ % 1000 == 0) {
         log::warn("cannot record an event: {}", describe_failure(response));
       }
       return WriteQueue::Verdict::kDone;
     };
-    const auto& [notice, time] = waiting_.front();
-    queue_.push({[request = request_for(notice, time)] { return std::optional(request); }, judge});
+    const auto& [event, time] = waiting_.front();
+    queue_.push(
+        {[request = request_for(event, time)] { return std::optional(request); }, on_response});
     waiting_.pop_front();
   }
   queue_.pump();
 }
 
-HttpRequest EventRecorder::request_for(const KubeEvent& notice, Millis time) const {
-  const std::string about = fmt::format(
-      R"({{"apiVersion":"{}","kind":{},"namespace":{},"name":{},"uid":{}}})",
-      notice.kind == "Reservation" ? "kerf.dev/v1alpha1" : "v1", json_string(notice.kind),
-      json_string(notice.name_space), json_string(notice.name), json_string(notice.uid));
+HttpRequest EventRecorder::request_for(const KubeEvent& event, Millis time) const {
+  const std::string timestamp = format_timestamp(time);
+  const JsonValue body = {
+      {"type", event.warning ? "Warning" : "Normal"},
+      {"reason", event.reason},
+      {"message", event.message},
+      {"count", 1},
+      {"firstTimestamp", timestamp},
+      {"lastTimestamp", timestamp},
+      {"source", {{"component", component_}}},
+      {"metadata", {{"generateName", event.uid + '-'}}},
+      {"involvedObject",
+       {{"apiVersion", event.kind == "Reservation" ? "kerf.dev/v1alpha1" : "v1"},
+        {"kind", event.kind},
+        {"namespace", event.name_space},
+        {"name", event.name},
+        {"uid", event.uid}}}};
   return json_request(
-      "POST",
-      path_in_namespace(notice.name_space.empty() ? "default" : notice.name_space, "events"),
-      fmt::format(R"({{"metadata":{{"generateName":{0}}},"involvedObject":{1},"type":"{2}",)"
-                  R"("reason":{3},"message":{4},"source":{{"component":{5}}},"count":1,)"
-                  R"("firstTimestamp":"{6}","lastTimestamp":"{6}"}})",
-                  json_string(notice.uid + '-'), about, notice.warning ? "Warning" : "Normal",
-                  json_string(notice.reason), json_string(notice.message), json_string(component_),
-                  format_timestamp(time)));
+      "POST", path_in_namespace(event.name_space.empty() ? "default" : event.name_space, "events"),
+      to_json_text(body));
 }
 
 }  // namespace kerf

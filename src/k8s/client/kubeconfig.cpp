@@ -11,9 +11,9 @@
 
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/json/document_file.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 namespace {
@@ -78,7 +78,7 @@ Result<HttpEndpoint> read_cluster(const Section& cluster) {
   return endpoint;
 }
 
-// Whether the plugin is to get the terminal, by its `interactiveMode`.
+// Returns whether the plugin's `interactiveMode` gives it the terminal.
 bool read_interactive_mode(const Json& mode) {
   const std::string word = mode.exists() ? mode.text() : "IfAvailable";
   const bool has_terminal = isatty(STDIN_FILENO) == 1;
@@ -102,13 +102,14 @@ CredentialPlugin read_plugin(const Section& exec, const HttpEndpoint& cluster) {
   for (const Json& variable : exec.value["env"].items()) {
     plugin.variables.push_back(variable["name"].text() + '=' + variable["value"].text());
   }
-  const std::string about_cluster =
-      fmt::format(R"(,"cluster":{{"server":{},"certificate-authority-data":"{}"}})",
-                  json_string(cluster.url), absl::Base64Escape(cluster.ca_pem));
-  plugin.variables.push_back(fmt::format(
-      R"(KUBERNETES_EXEC_INFO={{"kind":"ExecCredential","apiVersion":{},"spec":{{"interactive":{}{}}}}})",
-      json_string(exec.value["apiVersion"].text()), plugin.is_interactive,
-      exec.value["provideClusterInfo"].boolean() ? about_cluster : ""));
+  JsonValue info = {{"kind", "ExecCredential"},
+                    {"apiVersion", exec.value["apiVersion"].text()},
+                    {"spec", {{"interactive", plugin.is_interactive}}}};
+  if (exec.value["provideClusterInfo"].boolean()) {
+    info["spec"]["cluster"] = {{"server", cluster.url},
+                               {"certificate-authority-data", absl::Base64Escape(cluster.ca_pem)}};
+  }
+  plugin.variables.push_back("KUBERNETES_EXEC_INFO=" + to_json_text(info));
   return plugin;
 }
 
@@ -179,7 +180,7 @@ Result<ClusterAccess> find_cluster_access(const std::string& kubeconfig,
                                           const std::string& context) {
   if (!kubeconfig.empty()) return read_kubeconfig({&kubeconfig, 1}, context);
   if (auto paths = split_list(environment("KUBECONFIG"), ':'); !paths.empty()) {
-    // Files that are not there are passed over, unless that leaves none to complain about.
+    // Missing files are skipped, unless all are missing; then the error names the first.
     if (std::ranges::any_of(paths, is_there)) std::erase_if(paths, std::not_fn(is_there));
     return read_kubeconfig(paths, context);
   }

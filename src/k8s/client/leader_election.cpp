@@ -1,9 +1,9 @@
 #include "k8s/client/leader_election.h"
 
 #include "base/clock.h"
+#include "base/json_output.h"
 #include "k8s/fields/timestamp.h"
 #include "k8s/json/json.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 
@@ -26,7 +26,11 @@ void LeaderElection::pump() {
   }
   if (request_ || api_->now() < next_try_ || has_resigned()) return;
   next_try_ = api_->now() + options_.retry_every();
-  holding_&& record_is_fresh_ ? write() : read();
+  if (holding_ && record_is_fresh_) {
+    write();
+  } else {
+    read();
+  }
 }
 
 void LeaderElection::end_term() {
@@ -79,24 +83,29 @@ void LeaderElection::read() {
       return;
     }
     const bool is_ours = record_.holder == identity();
-    if (holding_ && !is_ours) return end_term();
-    if (is_ours || record_.holder.empty() || api_->now() - changed_at_ > record_.duration) write();
+    if (holding_ && !is_ours) {
+      end_term();
+    } else if (is_ours || record_.holder.empty() || api_->now() - changed_at_ > record_.duration) {
+      write();
+    }
   });
 }
 
 void LeaderElection::write() {
   const bool is_ours = record_.holder == identity();
   const std::string now = format_micro_timestamp(wall_now());
-  const std::string lease = fmt::format(
-      R"({{"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{{"name":{},)"
-      R"("resourceVersion":{}}},"spec":{{"holderIdentity":{},"leaseDurationSeconds":{},)"
-      R"("acquireTime":{},"renewTime":"{}","leaseTransitions":{}}}}})",
-      json_string(options_.name), json_string(record_.version),
-      json_string(resigning_ ? "" : identity()), options_.duration.count() / 1000,
-      json_string(is_ours && !record_.acquired.empty() ? record_.acquired : now), now,
-      (record_.transitions + (is_ours ? 0 : 1)) % (1LL << 31));
+  const JsonValue lease = {
+      {"apiVersion", "coordination.k8s.io/v1"},
+      {"kind", "Lease"},
+      {"metadata", {{"name", options_.name}, {"resourceVersion", record_.version}}},
+      {"spec",
+       {{"holderIdentity", resigning_ ? "" : identity()},
+        {"leaseDurationSeconds", options_.duration.count() / 1000},
+        {"acquireTime", is_ours && !record_.acquired.empty() ? record_.acquired : now},
+        {"renewTime", now},
+        {"leaseTransitions", (record_.transitions + (is_ours ? 0 : 1)) % (1LL << 31)}}}};
   const bool exists = !record_.version.empty();
-  send(json_request(exists ? "PUT" : "POST", path(exists), lease),
+  send(json_request(exists ? "PUT" : "POST", path(exists), to_json_text(lease)),
        [this, sent_at = api_->now()](const HttpResponse& response) {
          record_is_fresh_ = observe(response);
          if (!record_is_fresh_) return;

@@ -11,71 +11,78 @@
 
 #include "k8s/client/api.h"
 #include "k8s/informers/claim_records.h"
+#include "k8s/informers/watched_kinds.h"
 #include "k8s/objects/kai_gpu_groups.h"
-#include "k8s/objects/object_kinds.h"
-#include "k8s/objects/pod_codec.h"
 #include "k8s/objects/unsupported_pods.h"
 #include "scheduler/framework/events.h"
 
 namespace kerf {
 
+// A pod or a reservation that waits for a node.
 struct PendingPod {
   PodObject object;
-  Millis seen_at;
-  std::optional<std::pair<Reason, Millis>> last_told;
-  Explanation why;    // As it was last to be told, but without
-  std::string place;  // its place in line.
+  Millis seen_at;  // When this process first saw it.
+
+  // The remaining fields belong to the PodStatusUpdater.
+  std::optional<std::pair<Reason, Millis>> last_reported;  // The last refusal's reason and time.
+  Explanation why;            // The latest explanation, without the queue position.
+  std::string position_text;  // The sentence about its queue position, which follows `why`.
 };
 
-// What it takes to write to a bound pod or to a reservation.
+// Identifies a pod or a reservation in a write.
 struct ObjectRef {
   std::string name_space;
   std::string name;
   std::string uid;
-  std::string resource_version;  // Of a reservation only.
+  std::string resource_version;  // It is empty for a pod.
 };
 
-// Turns what the API server says into the engine's events, and remembers the pods that are waiting
-// for Kerf.
+ObjectRef ref_of(const PodObject& pod);
+
+// Turns the objects that the informers deliver into the engine's events. It gives each pod its
+// PodId, and remembers what is needed to carry out the engine's actions on that pod.
 class ClusterView {
  public:
-  // A GPU that a pod has left stays booked this long, on a node with Kerf's agent. Until the agent
-  // has noticed, the kubelet would fail a pod that asks for that GPU under another name.
-  // So do a claim's devices, which Kubernetes takes back only after the pod has gone, and a tier's
-  // room, since the kubelet may see the Node's capacity fall before it sees the pod go.
+  // The handover is the time for which a deleted pod's resources stay booked, because other
+  // components learn of the deletion later than the scheduler. It applies to:
+  //
+  // - GPUs on a node with Kerf's agent. Until the agent has noticed, the kubelet would fail a pod
+  //   that requests the same GPU under another resource name.
+  // - A claim's devices, which Kubernetes deallocates only after the pod has gone.
+  // - A tier's capacity. The kubelet may see the Node's capacity fall before it sees the pod go.
   static constexpr Millis kHandover{3000};
 
-  // With kEveryPod it also tells of the waiting pods that are gated, or other schedulers'.
+  // With kEveryPod, the events also cover pending pods that are gated or belong to other
+  // schedulers.
   enum class Scope : std::uint8_t { kKerfsPods, kEveryPod };
 
   explicit ClusterView(const Api& clock, Scope scope = Scope::kKerfsPods)
       : clock_(&clock), scope_(scope) {}
 
-  void node_changed(const Json& object);
-  void node_removed(const std::string& name);
-  void pod_changed(const Json& object);
-  void reservation_changed(const Json& object);
-  void pod_removed(const std::string& uid);  // Or a reservation.
-  void object_changed(const ObjectKind& kind, const Json& object);
-  void object_removed(const ObjectKind& kind, const std::string& name);
-  // Whether the cluster serves resource.k8s.io/v1.
+  // Applies a new or changed object.
+  void changed(const WatchedKind& kind, WatchedObject&& object);
+  // Applies a deletion. `key` is a UID or a name, as WatchedKind::by_uid says.
+  void removed(const WatchedKind& kind, const std::string& key);
+  // Records whether the cluster serves resource.k8s.io/v1.
   void set_claims_served(bool is_served);
 
   const ClaimRecords& claims() const { return claims_; }
-  // With the API server's answer.
+  // Applies the API server's response to a write to a claim.
   void claim_written(const Json& object);
+  // Makes the engine count `allocation` as taken, until this is called again without one.
   void claim_is_being_written(const std::string& name, const MaybeAllocation& allocation);
 
   void add(Event event) { events_.push_back(std::move(event)); }
+  // Returns the events since the last call, including ended handovers and expired measurements.
   std::vector<Event> take_events();
 
-  // The latest version of a pod that the API server does not show as bound or gone; else null.
+  // Returns the latest version of a pod, or null if the API server shows it as bound or gone.
   PendingPod* find_pending(PodId id);
-  // Null once it is gone, has finished or is terminating.
+  // Returns null once the pod is gone, has finished or is terminating.
   const ObjectRef* find_ref(PodId id) const;
-  // The same, but only for a pod of the mid or batch tier on that node.
+  // Works like find_ref(), but finds only a pod of the mid or batch tier on that node.
   const ObjectRef* find_tier_pod(const std::string& uid, const std::string& node) const;
-  // And only for one with GPUs or claims there.
+  // Works like find_ref(), but finds only a pod with GPUs or claims on that node.
   const ObjectRef* find_gpu_pod(const std::string& uid, const std::string& node) const;
 
  private:
@@ -84,11 +91,16 @@ class ClusterView {
     bool bound = false;
     bool has_claims = false;
     std::string gpu_node;   // Its node, if it has GPUs or claims there.
-    std::string tier_node;  // The same, if it is in a tier.
+    std::string tier_node;  // Its node, if it is in the mid or batch tier.
   };
 
-  void tell_of(const ClaimRecords::Record* claim);
-  void note(PodObject pod);
+  void node_changed(Node&& node, const std::optional<JsonProblem>& problem);
+  void node_removed(const std::string& name);
+  void pod_removed(const std::string& uid);
+  void object_changed(const WatchedKind& kind, ClusterObject&& object, const Json& json);
+  void object_removed(const ObjectKind& kind, const std::string& name);
+  void announce_claim(const ClaimRecords::Record* claim);
+  void pod_changed(PodObject&& pod);
   void note_bound(KnownPod& known, const PodObject& pod);
   void note_pending(PodId id, PodObject pod);
   void announce_pending(PodId id, Pod pod);
@@ -102,15 +114,15 @@ class ClusterView {
   ClaimRecords claims_;
   ClusterFeatures features_;
   KaiGpuGroups kai_groups_;  // By UID.
-  // The last warning that was logged for each object, by its collection's path and its name.
-  std::map<std::pair<std::string_view, std::string>, std::string> warnings_;
+  // The last warning that was logged for each object, by its kind and its name.
+  std::map<std::pair<const ObjectKind*, std::string>, std::string> warnings_;
   absl::flat_hash_map<std::string, KnownPod> pods_by_uid_;
-  std::size_t ids_given_ = 0;
+  std::size_t next_id_ = 0;
   absl::node_hash_map<PodId, PendingPod> pending_;
   absl::node_hash_map<PodId, ObjectRef> refs_;
   absl::flat_hash_map<std::string, bool> has_agent_;  // For each Node that exists.
-  std::deque<std::pair<Millis, PodId>> leaving_;
-  std::map<std::string, Millis> loads_expire_at_;  // By node.
+  std::deque<std::pair<Millis, PodId>> handovers_;  // Deleted pods, each with its end of handover.
+  std::map<std::string, Millis> loads_expire_at_;   // By node.
   Millis next_expiry_check_;
 };
 

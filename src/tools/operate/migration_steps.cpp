@@ -17,12 +17,13 @@ namespace {
 
 using Phase = Migration::Phase;
 
+// A reason not to evict the pod. The migration waits for a transient one, and fails for any other.
 struct Objection {
-  std::string words;
-  bool may_pass = false;
+  std::string message;
+  bool is_transient = false;
 };
 
-// The last look before an eviction: at whether the pod may still move, and its replacement would
+// Checks, just before an eviction, that the pod may still be moved and that its replacement would
 // be placed on the reservation.
 std::optional<Objection> objection_to(const Migration& migration, const Snapshot& snapshot) {
   DryRun dry_run(snapshot);
@@ -30,32 +31,36 @@ std::optional<Objection> objection_to(const Migration& migration, const Snapshot
   const PlanningContext& planning = dry_run.planning();
   const auto pod = dry_run.find_by_uid(migration.pod_uid);
   const auto reservation = dry_run.find_by_uid(migration.reservation_uid);
-  if (!planning.ledger().find_node(migration.node))
+  if (!planning.ledger().find_node(migration.node)) {
     return Objection{"Its destination has vanished."};
+  }
   const auto source = pod ? dry_run.location_of(*pod) : std::nullopt;
   const auto destination = reservation ? dry_run.location_of(*reservation) : std::nullopt;
   if (!source || !destination) {
-    return Objection{"The pod or its reservation is not to be seen.", true};
+    return Objection{"The pod or its reservation has not been seen on a node yet.", true};
   }
 
   const GpuSet gpus =
       gpus_of(planning.ledger().find_booking(destination->node, *reservation)->gpus);
-  Transaction lifted(planning.ledger());
-  if (const auto& kept = planning.nominator().backfill()) Nominator::unbook(*kept, lifted);
-  lifted.release(*reservation, destination->node);
-  const auto pin = why_immovable(planning, {}, source->node,
-                                 *planning.ledger().find_booking(source->node, *pod));
-  // Resting is for plans to heed, and budgets for the API server.
-  if (pin && pin != ImmovableReason::kInCooldown && pin != ImmovableReason::kBudget) {
-    return Objection{fmt::format("It may not move: {}.", describe(*pin)),
-                     pin == ImmovableReason::kGang};
+  Transaction transaction(planning.ledger());
+  if (const auto& backfill = planning.nominator().backfill())
+    Nominator::unbook(*backfill, transaction);
+  transaction.release(*reservation, destination->node);
+  const auto immovable = why_immovable(planning, {}, source->node,
+                                       *planning.ledger().find_booking(source->node, *pod));
+  // The cooldown applies only to planning, and the API server enforces disruption budgets.
+  if (immovable && immovable != ImmovableReason::kInCooldown &&
+      immovable != ImmovableReason::kBudget) {
+    return Objection{fmt::format("It may not move: {}.", describe(*immovable)),
+                     immovable == ImmovableReason::kGang};
   }
-  lifted.release(*pod, source->node);
+  transaction.release(*pod, source->node);
   const auto decision = planning.placer().place_on(dry_run.pod_of(*pod), destination->node, gpus);
   if (decision && gpus_of(decision->gpus) == gpus) return std::nullopt;
   return Objection{"Its destination can no longer take it."};
 }
 
+// One step of a migration. It has a function for each phase.
 class Step {
  public:
   Step(Migration& migration, ApiClient& api, ClusterMirror& mirror)
@@ -77,7 +82,7 @@ class Step {
   }
 
  private:
-  // Absent if there is no such object.
+  // Returns nothing if there is no such object.
   Result<std::optional<Json>> get(const std::string& path, JsonDocument& document) const {
     const HttpResponse response = api_->call({.path = path});
     if (response.status == 404) return std::nullopt;
@@ -88,7 +93,7 @@ class Step {
     return *object;
   }
 
-  // Absent once it is gone or on its way.
+  // Returns nothing once the pod is gone, replaced, finished or terminating.
   Result<std::optional<PodObject>> get_pod() {
     pod_object_ = KERF_TRY(
         get(path_in_namespace(migration_->name_space, "pods", migration_->pod), pod_document_));
@@ -118,7 +123,7 @@ class Step {
       return failed("cannot update {}: {}", next.path(), describe_failure(response));
     }
     *migration_ = std::move(next);
-    // If this is lost, the reservation ends with its lifetime or its owner.
+    // If this deletion fails, the reservation ends with its lifetime or its owner.
     if (migration_->has_ended()) {
       api_->call({.method = "DELETE", .path = migration_->reservation_path()});
     }
@@ -176,12 +181,12 @@ class Step {
     mirror_->poll(Millis());
     if (!mirror_->is_current()) return wait("Kerf is not in step with the cluster.");
     if (const auto objection = objection_to(*migration_, mirror_->snapshot())) {
-      return objection->may_pass ? wait(objection->words) : give_up(objection->words);
+      return objection->is_transient ? wait(objection->message) : give_up(objection->message);
     }
     const HttpResponse response =
         api_->call(eviction_request(migration_->name_space, migration_->pod, migration_->pod_uid));
     if (response.ok() || response.status == 404) return land();
-    // An eviction that is in doubt must not be called off: the next step sees what came of it.
+    // An eviction without a response may have happened, so the migration must stay in this phase.
     if (response.status == 0) {
       return failed("cannot evict {}: {}", migration_->pod, describe_failure(response));
     }

@@ -9,7 +9,8 @@
 
 namespace kerf::test {
 
-// A clock, dice and the requests on their way to a store. Those arrive even if their sender dies.
+// The shared part of a fault simulation: the clock, the seeded random numbers, the store, and the
+// requests on their way to the store, which arrive even if their sender dies.
 class FaultyNetwork {
  public:
   explicit FaultyNetwork(std::uint64_t seed)
@@ -17,17 +18,23 @@ class FaultyNetwork {
     store_.run_nodes(now_);
   }
 
+  // Moves the clock on, runs the nodes, and runs the actions that are due.
   void advance(Millis time);
-  void at(Millis time, std::function<void()> action) { agenda_.emplace(time, std::move(action)); }
+  void at(Millis time, std::function<void()> action) {
+    scheduled_.emplace(time, std::move(action));
+  }
 
   int below(int limit) { return static_cast<int>(random_.below(static_cast<std::size_t>(limit))); }
   bool chance(int per_mille) { return below(1000) < per_mille; }
+  // Works like chance() until heal() is called, and returns false after that.
   bool fault(int per_mille) { return !healed_ && chance(per_mille); }
   void heal() { healed_ = true; }
+  // Makes every request and watch fail for that long.
   void cut_off_for(Millis time) { down_until_ = now_ + time; }
 
   Millis now() const { return now_; }
   bool is_down() const { return now_ < down_until_; }
+  // Whether the store refuses the binds of deposed leaders. The seed decides that.
   bool is_fenced() const { return fenced_; }
   SimulatedStore& store() { return store_; }
 
@@ -38,7 +45,7 @@ class FaultyNetwork {
   Millis now_{1'000'000};
   Millis down_until_;
   bool healed_ = false;
-  std::multimap<Millis, std::function<void()>> agenda_;
+  std::multimap<Millis, std::function<void()>> scheduled_;
 };
 
 // One process's connection. It loses, delays and refuses requests, and its watches stall, repeat
@@ -60,7 +67,7 @@ class FaultyConnection final : public Api {
     HttpClient::Callback on_done;
     Millis deadline;
     std::optional<HttpResponse> response;
-    // Of a watch.
+    // The remaining fields are for watches only.
     std::string collection;
     std::size_t next_change = 0;
     Millis stalled_until;
@@ -72,7 +79,7 @@ class FaultyConnection final : public Api {
 
   FaultyNetwork* network_;
   std::map<HttpClient::CallId, std::shared_ptr<Call>> calls_;
-  HttpClient::CallId last_ticket_ = 0;
+  HttpClient::CallId last_call_id_ = 0;
 };
 
 }  // namespace kerf::test

@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include "base/json_output.h"
 #include "controlplane/scheduler/scheduler.h"
-#include "k8s/client/scripted_api.h"
-#include "k8s/json/json_text.h"
 #include "k8s/objects/object_kinds.h"
+#include "support/scripted_api.h"
 
 namespace kerf::test {
 namespace {
@@ -23,7 +23,7 @@ class FailingWatches : public testing::Test {
     api.objects["/api/v1/nodes"] = {fmt::format(
         R"({{"metadata":{{"name":"n","annotations":{{"kerf.dev/inventory":{}}}}},)"
         R"("status":{{"allocatable":{{"cpu":"8","memory":"8Gi","nvidia.com/gpu":"2"}}}}}})",
-        json_string(inventory))};
+        to_json_text(inventory))};
   }
 
   // `more_spec` has further fields of its spec.
@@ -47,8 +47,9 @@ class FailingWatches : public testing::Test {
 };
 
 TEST_F(FailingWatches, NoMinorKindHoldsUpAPlainPod) {
-  for (const ObjectKind& kind : object_kinds())
+  for (const ObjectKind& kind : object_kinds()) {
     api.faults[std::string(kind.path)] = {.status = 403};
+  }
   add_pod("plain", 1);
   run_for_seconds(2);
   EXPECT_TRUE(is_bound("plain"));
