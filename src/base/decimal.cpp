@@ -18,9 +18,18 @@ bool take_sign(std::string_view& text) {
   return negative;
 }
 
-std::optional<std::int64_t> parse_exponent(std::string_view text) {
+// Removes the leading digits, and returns them.
+std::string_view take_digits(std::string_view& text) {
+  std::size_t count = 0;
+  while (count < text.size() && is_digit(text[count])) ++count;
+  const std::string_view digits = text.substr(0, count);
+  text.remove_prefix(count);
+  return digits;
+}
+
+// The result is capped at a magnitude that already puts every nonzero number out of range.
+std::int64_t exponent_value(std::string_view text) {
   const bool negative = take_sign(text);
-  if (text.empty() || !std::ranges::all_of(text, is_digit)) return std::nullopt;
   std::int64_t exponent = 0;
   for (const char digit : text) {
     exponent = std::min<std::int64_t>((exponent * 10) + (digit - '0'), 1'000'000'000'000);
@@ -30,27 +39,34 @@ std::optional<std::int64_t> parse_exponent(std::string_view text) {
 
 }  // namespace
 
-std::optional<Decimal> Decimal::parse(std::string_view text) {
-  Decimal number;
-  number.negative_ = take_sign(text);
-  bool after_point = false;
-  bool has_digits = false;
-  for (; !text.empty(); text.remove_prefix(1)) {
-    if (is_digit(text.front())) {
-      number.append_digit(text.front(), after_point);
-      has_digits = true;
-    } else if (text.front() == '.' && !after_point) {
-      after_point = true;
-    } else {
-      break;
-    }
+std::optional<DecimalParts> split_decimal(std::string_view text) {
+  DecimalParts parts{.negative = take_sign(text), .whole = take_digits(text)};
+  if (text.starts_with('.')) {
+    text.remove_prefix(1);
+    parts.fraction = take_digits(text);
   }
-  if (!has_digits) return std::nullopt;
-  if (text.empty()) return number;
-  if (text.front() != 'e' && text.front() != 'E') return std::nullopt;
-  const auto exponent = parse_exponent(text.substr(1));
-  if (!exponent) return std::nullopt;
-  number.exponent_ += *exponent;
+  if (text.starts_with('e') || text.starts_with('E')) {
+    text.remove_prefix(1);
+    parts.exponent = text;
+    take_sign(text);
+    if (take_digits(text).empty()) return std::nullopt;
+  }
+  if (!text.empty()) return std::nullopt;
+  return parts;
+}
+
+std::optional<Decimal> Decimal::parse(std::string_view text) {
+  const auto parts = split_decimal(text);
+  return parts ? from_parts(*parts) : std::nullopt;
+}
+
+std::optional<Decimal> Decimal::from_parts(const DecimalParts& parts) {
+  if (!parts.has_digits()) return std::nullopt;
+  Decimal number;
+  number.negative_ = parts.negative;
+  number.exponent_ = exponent_value(parts.exponent);
+  for (const char digit : parts.whole) number.append_digit(digit, /*after_point=*/false);
+  for (const char digit : parts.fraction) number.append_digit(digit, /*after_point=*/true);
   return number;
 }
 

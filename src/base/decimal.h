@@ -6,6 +6,19 @@
 
 namespace kerf {
 
+// The pieces of a number such as "-12.5e+3", as views of its text. Any of them may be empty.
+struct DecimalParts {
+  bool negative = false;
+  std::string_view whole;     // The digits before the point.
+  std::string_view fraction;  // The digits after the point.
+  std::string_view exponent;  // What follows "e" or "E": an optional sign, and digits.
+
+  bool has_digits() const { return !whole.empty() || !fraction.empty(); }
+};
+
+// Returns nothing if `text` contains anything but these pieces, in this order.
+std::optional<DecimalParts> split_decimal(std::string_view text);
+
 // A number such as "12", "-0.5" or "1e+05", read without the rounding of a double.
 class Decimal {
  public:
@@ -16,6 +29,9 @@ class Decimal {
 
   // Nothing unless all of `text` is one number.
   static std::optional<Decimal> parse(std::string_view text);
+
+  // Returns nothing unless parts.has_digits().
+  static std::optional<Decimal> from_parts(const DecimalParts& parts);
 
   bool is_negative() const { return negative_ && digits_ != 0; }
 

@@ -1,36 +1,18 @@
 #include "k8s/fields/quantity.h"
 
-#include <algorithm>
-#include <array>
-
-#include "base/decimal.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "model/limits.h"
 
 namespace kerf {
 namespace {
 
-struct Suffix {
-  std::string_view text;
-  int tens = 0;
-  int twos = 0;
-};
-
-constexpr std::array kSuffixes = {
-    Suffix{"Ki", 0, 10}, Suffix{"Mi", 0, 20}, Suffix{"Gi", 0, 30}, Suffix{"Ti", 0, 40},
-    Suffix{"Pi", 0, 50}, Suffix{"Ei", 0, 60}, Suffix{"n", -9},     Suffix{"u", -6},
-    Suffix{"m", -3},     Suffix{"k", 3},      Suffix{"M", 6},      Suffix{"G", 9},
-    Suffix{"T", 12},     Suffix{"P", 15},     Suffix{"E", 18},     Suffix{""},
-};
-
 Result<Decimal::Whole> parse_exactly(std::string_view text, int tens, std::int64_t most) {
-  text = trimmed(text);
-  const Suffix& suffix =
-      *std::ranges::find_if(kSuffixes, [text](const Suffix& s) { return text.ends_with(s.text); });
-  const auto number = Decimal::parse(text.substr(0, text.size() - suffix.text.size()));
+  const auto parts = split_quantity(trimmed(text));
+  const auto number = parts ? Decimal::from_parts(parts->number) : std::nullopt;
   if (!number) return bad_input("not a quantity such as 2, 500m or 16Gi.");
   if (number->is_negative()) return bad_input("but it cannot be negative.");
-  const auto whole = number->scaled(tens + suffix.tens, suffix.twos);
+  const auto whole = number->scaled(tens + parts->tens, parts->twos);
   if (!whole || whole->magnitude + (whole->has_fraction ? 1 : 0) > most) {
     return bad_input("but the limit is {}{}.", most, tens == 3 ? "m" : "");
   }

@@ -1,10 +1,10 @@
 #include "scheduler/dra/cel/quantity.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <string>
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "scheduler/dra/cel/budget.h"
 #include "scheduler/dra/cel/numbers.h"
@@ -12,50 +12,37 @@
 namespace kerf::cel {
 namespace {
 
-__extension__ using Int128 = __int128;
-
-constexpr Int128 ten_to(int power) {
-  Int128 result = 1;
+constexpr WideInt ten_to(int power) {
+  WideInt result = 1;
   for (; power > 0; --power) result *= 10;
   return result;
 }
 
 constexpr int kPlaces = 9;
-constexpr Int128 kBillion = ten_to(kPlaces);
-constexpr Int128 kMostBillionths = std::numeric_limits<std::int64_t>::max() * kBillion;
+constexpr WideInt kBillion = ten_to(kPlaces);
+constexpr WideInt kMostBillionths = std::numeric_limits<std::int64_t>::max() * kBillion;
 
-Int128 magnitude_of(Int128 number) { return number < 0 ? -number : number; }
+WideInt magnitude_of(WideInt number) { return number < 0 ? -number : number; }
 
 struct Multiplier {
   std::int64_t tens = 0;
   int twos = 0;
 };
 
-std::optional<Multiplier> multiplier_of(std::string_view suffix) {
-  if (suffix.empty()) return Multiplier{};
-  if (suffix.size() == 1) {
-    constexpr std::array<std::int64_t, 9> kTens{-9, -6, -3, 3, 6, 9, 12, 15, 18};
-    const std::size_t index = std::string_view("numkMGTPE").find(suffix);
-    if (index == std::string_view::npos) return std::nullopt;
-    return Multiplier{.tens = kTens[index]};
-  }
-  if (suffix.substr(1) == "i") {
-    const std::size_t index = std::string_view("KMGTPE").find(suffix.front());
-    if (index == std::string_view::npos) return std::nullopt;
-    return Multiplier{.twos = 10 * static_cast<int>(index + 1)};
-  }
-  if (suffix.front() != 'e' && suffix.front() != 'E') return std::nullopt;
-  const auto tens = parse_number<std::int64_t>(without_plus(suffix.substr(1)));
-  if (!tens) return std::nullopt;
+// Kubernetes treats an exponent as a kind of suffix, so a quantity cannot have both.
+std::optional<Multiplier> multiplier_of(const QuantityParts& parts) {
+  if (parts.number.exponent.empty()) return Multiplier{parts.tens, parts.twos};
+  const auto tens = parse_number<std::int64_t>(without_plus(parts.number.exponent));
+  if (!tens || parts.has_suffix()) return std::nullopt;
   return Multiplier{.tens = *tens};
 }
 
 // digits × 10^scale in billionths, rounded up.
-std::optional<Int128> billionths_of(Int128 digits, int scale) {
+std::optional<WideInt> billionths_of(WideInt digits, int scale) {
   const int power = scale + kPlaces;
-  const Int128 unit = ten_to(power < 0 ? -power : power);
+  const WideInt unit = ten_to(power < 0 ? -power : power);
   if (power < 0) digits = (digits + unit - 1) / unit;
-  const Int128 factor = power < 0 ? 1 : unit;
+  const WideInt factor = power < 0 ? 1 : unit;
   if (digits > kMostBillionths / factor) return std::nullopt;
   return digits * factor;
 }
@@ -69,32 +56,25 @@ bool is_read_as_small(int before, int after, Multiplier multiplier) {
 }  // namespace
 
 Result<Quantity> Quantity::parse(std::string_view text) {
-  std::string_view rest = text;
-  if (rest.starts_with('-') || rest.starts_with('+')) rest.remove_prefix(1);
-  const std::string_view written = leading_digits(rest);
-  rest.remove_prefix(written.size());
-  std::string_view fraction;
-  if (rest.starts_with('.')) {
-    fraction = leading_digits(rest.substr(1));
-    rest.remove_prefix(1 + fraction.size());
-  }
-  const auto multiplier = multiplier_of(rest);
+  const auto parts = split_quantity(text);
+  const auto multiplier = parts ? multiplier_of(*parts) : std::nullopt;
   if (text.empty() || !multiplier) return bad_input("{} is not a quantity", in_quotes(text));
 
   const auto beyond = [text] { return unsupported("the quantity {}", in_quotes(text)); };
-  const std::string_view whole = without_leading_zeros(written);
-  if (written.empty() && fraction.empty()) return beyond();
+  const std::string_view whole = without_leading_zeros(parts->number.whole);
+  const std::string_view fraction = parts->number.fraction;
+  if (!parts->number.has_digits()) return beyond();
   if (whole.size() + fraction.size() > 19) return beyond();
   if (multiplier->tens < -18 || multiplier->tens > 18) return beyond();
 
   const int before = std::max(1, static_cast<int>(whole.size()));
   const int after = static_cast<int>(fraction.size());
   const int scale = static_cast<int>(multiplier->tens) - after;
-  const Int128 number =
+  const WideInt number =
       *parse_number<std::uint64_t>(std::string("0").append(whole).append(fraction));
   const auto size = billionths_of(number << multiplier->twos, scale);
   if (!size) return beyond();
-  const Int128 billionths = text.starts_with('-') ? -*size : *size;
+  const WideInt billionths = parts->number.negative ? -*size : *size;
   if (is_read_as_small(before, after, *multiplier)) {
     return Quantity(billionths, scale, Form::kSmall);
   }
@@ -127,7 +107,7 @@ Result<Quantity> Quantity::plus(const Quantity& other) const {
   } else if (billionths_ == 0) {
     sum.scale_ = other.scale_;
   }
-  const Int128 bound = magnitude_of(billionths_) + magnitude_of(other.billionths_);
+  const WideInt bound = magnitude_of(billionths_) + magnitude_of(other.billionths_);
   if (bound / ten_to(sum.scale_ + kPlaces) > kMostBillionths / kBillion) sum.form_ = Form::kUnknown;
   return sum;
 }
@@ -145,7 +125,7 @@ Result<double> Quantity::as_double() const {
   return static_cast<double>(digits()) * (scale_ < 0 ? 1 / unit : unit);
 }
 
-Quantity::Wide Quantity::digits() const { return billionths_ / ten_to(scale_ + kPlaces); }
+WideInt Quantity::digits() const { return billionths_ / ten_to(scale_ + kPlaces); }
 
 Result<> Quantity::check_form_known() const {
   if (form_ == Form::kUnknown) return unsupported("turning this quantity into a number");

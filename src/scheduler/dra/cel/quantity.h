@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/units.h"
 
 namespace kerf::cel {
 
@@ -30,18 +31,17 @@ class Quantity {
   Result<double> as_double() const;
 
  private:
-  __extension__ using Wide = __int128;
   // Kubernetes has digits × 10^scale, with the digits in an int64 or in a number of any size.
   // A sum has the later form of its two terms.
   enum class Form : std::uint8_t { kSmall, kBig, kUnknown };
 
-  Quantity(Wide billionths, int scale, Form form)
+  Quantity(WideInt billionths, int scale, Form form)
       : billionths_(billionths), scale_(scale), form_(form) {}
 
-  Wide digits() const;
+  WideInt digits() const;
   Result<> check_form_known() const;
 
-  Wide billionths_;
+  WideInt billionths_;
   int scale_;  // From -9 to 18.
   Form form_;
   bool is_sum_ = false;
