@@ -1,11 +1,11 @@
 #include "base/encoding.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
-#include <cerrno>
 
+#include <absl/strings/str_replace.h>
 #include <iconv.h>
+#include <simdjson.h>
 
 #include "base/text.h"
 
@@ -43,51 +43,39 @@ const char* declared_encoding(std::string_view bytes) {
   return nullptr;
 }
 
-Result<std::string> to_utf8(std::string& bytes, const char* encoding, std::string_view name) {
+Result<std::string> convert_from(std::string& bytes, const char* encoding, std::string_view name) {
   iconv_t converter = iconv_open("UTF-8", encoding);
   if (std::bit_cast<std::intptr_t>(converter) == -1) {
     return failed("{}: this system cannot convert from {}.", name, encoding);
   }
-  std::string text;
-  std::array<char, 1 << 16> chunk{};
+  std::string text(3 * bytes.size(), '\0');  // No input byte becomes more than three.
   char* input = bytes.data();
+  char* output = text.data();
   std::size_t input_left = bytes.size();
-  bool valid = true;
-  while (valid && input_left > 0) {
-    char* output = chunk.data();
-    std::size_t output_left = chunk.size();
-    errno = 0;
-    iconv(converter, &input, &input_left, &output, &output_left);
-    valid = errno == 0 || errno == E2BIG;
-    text.append(chunk.data(), output);
-  }
+  std::size_t output_left = text.size();
+  iconv(converter, &input, &input_left, &output, &output_left);
   iconv_close(converter);
-  if (valid) return text;
+  text.resize(text.size() - output_left);
+  text.shrink_to_fit();
+  if (input_left == 0) return text;
   return bad_input("{}:{}: the text is not valid {}. Save the file as UTF-8.", name,
                    line_at(text, text.size()), encoding);
 }
 
 Result<std::string> to_utf8(std::string bytes, std::string_view name) {
-  if (const char* encoding = declared_encoding(bytes)) return to_utf8(bytes, encoding, name);
-  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; })) return bytes;
-  auto text = to_utf8(bytes, "UTF-8", name);
+  if (const char* encoding = declared_encoding(bytes)) {
+    return convert_from(bytes, encoding, name);
+  }
+  if (is_utf8(bytes)) return bytes;
+  auto text = convert_from(bytes, "UTF-8", name);
   if (text) return text;
-  auto legacy_text = to_utf8(bytes, "WINDOWS-1252", name);
+  auto legacy_text = convert_from(bytes, "WINDOWS-1252", name);
   return legacy_text ? legacy_text : text;
 }
 
-void unify_line_ends(std::string& text) {
-  if (text.find('\r') == std::string::npos) return;
-  std::size_t size = 0;
-  bool after_return = false;
-  for (const char c : text) {
-    if (c != '\n' || !after_return) text[size++] = c == '\r' ? '\n' : c;
-    after_return = c == '\r';
-  }
-  text.resize(size);
-}
-
 }  // namespace
+
+bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
 
 Result<std::string> decode_text(std::string bytes, std::string_view name) {
   for (const Signature& format : kBinaryFormats) {
@@ -99,7 +87,7 @@ Result<std::string> decode_text(std::string bytes, std::string_view name) {
   while (std::string_view(text).substr(marks).starts_with(kMark)) marks += kMark.size();
   text.erase(0, marks);
   if (text.ends_with('\x1a')) text.pop_back();  // Windows' `copy` ends a file with Ctrl-Z.
-  unify_line_ends(text);
+  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
   if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {
     return bad_input("{}:{}: a zero byte: this is not a text file.", name, line_at(text, zero));
   }

@@ -7,6 +7,8 @@
 
 namespace kerf {
 
+bool is_utf8(std::string_view text);
+
 // A file's bytes as UTF-8 with "\n" line ends and no byte-order mark. Reads UTF-8, UTF-16, UTF-32
 // and, failing those, Windows-1252. Archives and other binary files are refused; `name` is for
 // the message.

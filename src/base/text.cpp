@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace kerf {
 namespace {
@@ -82,12 +82,10 @@ std::string csv_text(std::string_view text) {
 }
 
 std::string with_commas(std::int64_t number) {
-  std::string digits = std::to_string(number);
-  const std::size_t first_digit = number < 0 ? 1 : 0;
-  for (std::size_t end = digits.size(); end > first_digit + 3; end -= 3) {
-    digits.insert(end - 3, 1, ',');
-  }
-  return digits;
+  // group_digits() in fmt 9 mishandles negative numbers.
+  const auto bits = static_cast<std::uint64_t>(number);
+  return fmt::format("{}{}", number < 0 ? "-" : "",
+                     fmt::group_digits(number < 0 ? 0 - bits : bits));
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "base/encoding.h"
 #include "base/text.h"
 #include "scheduler/dra/cel/builder.h"
 #include "scheduler/dra/cel/lexer.h"
-#include "scheduler/dra/cel/utf8.h"
 
 namespace kerf::cel {
 namespace {

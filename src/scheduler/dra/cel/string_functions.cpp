@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <string>
 
+#include <absl/strings/ascii.h>
+
 #include "scheduler/dra/cel/functions.h"
 #include "scheduler/dra/cel/utf8.h"
 
@@ -61,21 +63,17 @@ Result<Value> index_in_string(const Call& call) {
   return found == kNowhere ? std::int64_t{-1} : count_code_points(text.substr(0, found));
 }
 
-template <char From, char To>
-Result<Value> change_case(const Call& call) {
-  std::string text(call[0].text());
-  for (char& c : text) {
-    if (c >= From && c < From + 26) c = static_cast<char>(c - From + To);
-  }
-  return text;
+Result<Value> lower_ascii(const Call& call) {
+  return absl::AsciiStrToLower(std::string(call[0].text()));
+}
+Result<Value> upper_ascii(const Call& call) {
+  return absl::AsciiStrToUpper(std::string(call[0].text()));
 }
 
-// Unicode's White_Space.
-bool is_white_space(std::uint32_t code) {
-  return (code >= '\t' && code <= '\r') || code == ' ' || code == 0x85 || code == 0xA0 ||
-         code == 0x1680 || (code >= 0x2000 && code <= 0x200A) || code == 0x2028 || code == 0x2029 ||
-         code == 0x202F || code == 0x205F || code == 0x3000;
-}
+// The code points that have Unicode's White_Space property.
+constexpr std::string_view kWhiteSpace =
+    "\t\n\v\f\r \u0085\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
+    "\u200a\u2028\u2029\u202f\u205f\u3000";
 
 Result<Value> trim_string(const Call& call) {
   const std::string_view text = call[0].text();
@@ -83,7 +81,7 @@ Result<Value> trim_string(const Call& call) {
   std::size_t end = text.size();
   for (std::size_t offset = 0; offset < text.size();) {
     const std::size_t next = next_code_point(text, offset);
-    if (!is_white_space(decode_code_point(text.substr(offset, next - offset)))) {
+    if (kWhiteSpace.find(text.substr(offset, next - offset)) == kNowhere) {
       start = std::min(start, offset);
       end = next;
     }
@@ -167,8 +165,8 @@ Overloads string_functions() {
       {"indexOf", kMethod, {kString, kString, kInt}, index_in_string<false>},
       {"lastIndexOf", kMethod, {kString, kString}, index_in_string<true>},
       {"lastIndexOf", kMethod, {kString, kString, kInt}, index_in_string<true>},
-      {"lowerAscii", kMethod, {kString}, change_case<'A', 'a'>},
-      {"upperAscii", kMethod, {kString}, change_case<'a', 'A'>},
+      {"lowerAscii", kMethod, {kString}, lower_ascii},
+      {"upperAscii", kMethod, {kString}, upper_ascii},
       {"trim", kMethod, {kString}, trim_string},
       {"replace", kMethod, {kString, kString, kString}, replace_in_string},
       {"replace", kMethod, {kString, kString, kString, kInt}, replace_in_string},

@@ -14,8 +14,6 @@ inline bool is_scalar_value(std::uint32_t code) {
   return code < 0xD800 || (code > 0xDFFF && code <= 0x10FFFF);
 }
 
-bool is_utf8(std::string_view text);
-
 std::int64_t count_code_points(std::string_view text);
 
 // Where the code point after the one at `offset` starts. REQUIRES: offset < text.size().
@@ -23,9 +21,6 @@ std::size_t next_code_point(std::string_view text, std::size_t offset);
 
 // Where code point `index` starts. The end of the text counts as one.
 std::optional<std::size_t> offset_of_code_point(std::string_view text, std::int64_t index);
-
-// REQUIRES: `bytes` is not empty.
-std::uint32_t decode_code_point(std::string_view bytes);
 
 // REQUIRES: is_scalar_value(code).
 std::string encode_code_point(std::uint32_t code);
