@@ -29,7 +29,7 @@ std::optional<AnnotatedRequest> decode_annotated_request(const Json& pod);
 bool has_annotated_request(const Json& pod);
 
 // Whether it is a resource that only HAMi or Volcano knows.
-bool is_hami_resource(std::string_view name);
+bool is_uncounted_dialect_resource(std::string_view name);
 
 // Their annotations that narrow the choice of GPUs. These need no webhook.
 void add_dialect_filters(const Json& annotations, std::vector<std::string>& models,

@@ -58,7 +58,7 @@ bool is_countable(std::string_view name) {
 
 // HAMi's and Volcano's resources are rewritten before a pod is charged.
 bool is_countable_in_a_foreign_quota(std::string_view name) {
-  return is_countable(name) && !is_hami_resource(name);
+  return is_countable(name) && !is_uncounted_dialect_resource(name);
 }
 
 std::int64_t largest_quota_of(const QuotaKey& key) {
