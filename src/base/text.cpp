@@ -81,6 +81,10 @@ std::string csv_text(std::string_view text) {
   return '"' + cell + '"';
 }
 
+std::string namespaced_name(std::string_view name_space, std::string_view name) {
+  return std::string(name_space).append("/").append(name);
+}
+
 std::string with_commas(std::int64_t number) {
   // group_digits() in fmt 9 mishandles negative numbers.
   const auto bits = static_cast<std::uint64_t>(number);

@@ -28,6 +28,9 @@ std::string in_quotes(std::string_view text);
 // formula, so those get an apostrophe in front.
 std::string csv_text(std::string_view text);
 
+// Returns "namespace/name", the key by which Kerf identifies a namespaced Kubernetes object.
+std::string namespaced_name(std::string_view name_space, std::string_view name);
+
 // 1234567 as "1,234,567".
 std::string with_commas(std::int64_t number);
 

@@ -39,7 +39,7 @@ std::vector<std::string> read_group(const Json& value, const std::string& gang) 
   std::set<std::string> group{gang};
   for (const std::string& name : read_gang_names(value)) {
     const bool has_namespace = name.find('/') != std::string::npos;
-    group.insert(has_namespace ? name : gang.substr(0, gang.find('/') + 1) + name);
+    group.insert(has_namespace ? name : namespaced_name(gang.substr(0, gang.find('/')), name));
   }
   if (group.size() > kMaxGangsPerGroup) {
     value.reject(fmt::format("names more than the limit of {} gangs.", kMaxGangsPerGroup));
@@ -131,7 +131,7 @@ void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling) {
     if (size.exists()) size.reject("needs the label kerf.dev/gang, which names the gang.");
     return;
   }
-  scheduling.gang = namespace_of(pod) + '/' + name;
+  scheduling.gang = namespaced_name(namespace_of(pod), name);
   scheduling.role = annotations["volcano.sh/task-spec"].text();
   if (scheduling.role.empty()) {
     scheduling.role =
@@ -144,7 +144,7 @@ void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling) {
 
 PodGroup decode_pod_group(const Json& object) {
   const Json spec = object["spec"];
-  PodGroup group{namespace_of(object) + '/' + object["metadata"]["name"].text()};
+  PodGroup group{namespaced_name_of(object)};
   GangSpec& rules = group.spec =
       read_annotated_rules(object["metadata"]["annotations"], group.name);
   rules.minimum = std::max(1, static_cast<int>(spec["minMember"].integer(0, kMaxGangSize)));

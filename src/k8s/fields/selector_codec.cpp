@@ -100,4 +100,8 @@ std::string namespace_of(const Json& object) {
   return name.empty() ? "default" : name;
 }
 
+std::string namespaced_name_of(const Json& object) {
+  return namespaced_name(namespace_of(object), object["metadata"]["name"].text());
+}
+
 }  // namespace kerf

@@ -30,4 +30,7 @@ std::string_view operator_name(Requirement::Operator test);
 // "default" for an object that names none.
 std::string namespace_of(const Json& object);
 
+// Returns the object's "namespace/name".
+std::string namespaced_name_of(const Json& object);
+
 }  // namespace kerf

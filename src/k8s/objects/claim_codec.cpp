@@ -117,8 +117,7 @@ Shared<DeviceAllocation> decode_allocation(const Json& json) {
 ResourceClaim decode_resource_claim(const Json& object) {
   const Json metadata = object["metadata"];
   const Json status = object["status"];
-  ResourceClaim claim{namespace_of(object) + '/' + metadata["name"].text(),
-                      decode_claim_spec(object["spec"])};
+  ResourceClaim claim{namespaced_name_of(object), decode_claim_spec(object["spec"])};
   if (const auto problem = object.take_problem()) {
     claim.problem = problem->message;
     claim.spec = {};
@@ -136,8 +135,7 @@ ResourceClaim decode_resource_claim(const Json& object) {
 }
 
 ResourceClaimTemplate decode_claim_template(const Json& object) {
-  return {namespace_of(object) + '/' + object["metadata"]["name"].text(),
-          decode_claim_spec(object["spec"]["spec"])};
+  return {namespaced_name_of(object), decode_claim_spec(object["spec"]["spec"])};
 }
 
 Json extended_resource_claim_of(const Json& pod) {
@@ -148,7 +146,7 @@ Json extended_resource_claim_of(const Json& pod) {
 
 std::vector<ResourceClaimUse> decode_claim_uses(const Json& pod) {
   const auto full_name = [&pod](const Json& name) {
-    return name.exists() ? namespace_of(pod) + '/' + name.text() : std::string();
+    return name.exists() ? namespaced_name(namespace_of(pod), name.text()) : std::string();
   };
   std::vector<ResourceClaimUse> uses;
   for (const Json& entry : at_most(kMostClaimsPerPod, pod["spec"]["resourceClaims"])) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/objects/affinity_codec.h"
 #include "k8s/objects/claim_codec.h"
@@ -42,7 +43,7 @@ void add_volume(const Json& volume, const std::string& pod_name, PodConstraints&
     std::ranges::move(decode_built_in_disks(volume), std::back_inserter(constraints.disks));
     return;
   }
-  use.claim.insert(0, constraints.name_space + '/');
+  use.claim = namespaced_name(constraints.name_space, use.claim);
   if (std::ranges::count(constraints.volume_claims, use) == 0)
     constraints.volume_claims.push_back(std::move(use));
 }

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_split.h>
 
+#include "base/text.h"
 #include "k8s/dialects/gang_codec.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
@@ -24,10 +25,6 @@ constexpr std::array<std::string_view, 4> kZoneLabels = {
     "failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"};
 
 std::string name_of(const Json& object) { return object["metadata"]["name"].text(); }
-
-std::string full_name_of(const Json& object) {
-  return namespace_of(object) + '/' + name_of(object);
-}
 
 StorageSpec decode_storage_spec(const Json& object, const Json& size) {
   const Json spec = object["spec"];
@@ -69,7 +66,7 @@ ClusterObject decode_claim(const Json& object) {
   const Json spec = object["spec"];
   const std::string phase = object["status"]["phase"].text();
   VolumeClaim claim{
-      .name = full_name_of(object),
+      .name = namespaced_name_of(object),
       .uid = metadata["uid"].text(),
       .version = metadata["resourceVersion"].text(),
       .spec = decode_storage_spec(object, spec["resources"]["requests"]["storage"]),
@@ -97,7 +94,8 @@ ClusterObject decode_volume(const Json& object) {
       .version = metadata["resourceVersion"].text(),
       .labels = decode_labels(metadata["labels"]),
       .spec = decode_storage_spec(object, spec["capacity"]["storage"]),
-      .claim = claim.exists() ? claim["namespace"].text() + '/' + claim["name"].text() : "",
+      .claim =
+          claim.exists() ? namespaced_name(claim["namespace"].text(), claim["name"].text()) : "",
       .claim_uid = claim["uid"].text(),
       // A file that has not been through the API server has no status.
       .available = (!phase.exists() || phase.text() == "Available") &&
@@ -133,7 +131,7 @@ ClusterObject decode_storage_driver(const Json& object) {
 
 ClusterObject decode_storage_capacity(const Json& object) {
   const Json largest = object["maximumVolumeSize"];
-  return StorageCapacity{full_name_of(object), object["storageClassName"].text(),
+  return StorageCapacity{namespaced_name_of(object), object["storageClassName"].text(),
                          read_storage(largest.exists() ? largest : object["capacity"]),
                          decode_label_selector(object["nodeTopology"])};
 }
@@ -164,7 +162,8 @@ ClusterObject decode_budget(const Json& object) {
   // The API server refuses evictions until the controller has caught up with the spec.
   const bool is_current = status["observedGeneration"].integer(0, 1LL << 62) >=
                           object["metadata"]["generation"].integer(0, 1LL << 62);
-  return DisruptionBudget{full_name_of(object), decode_label_selector(object["spec"]["selector"]),
+  return DisruptionBudget{namespaced_name_of(object),
+                          decode_label_selector(object["spec"]["selector"]),
                           is_current ? status["disruptionsAllowed"].integer(0, 1LL << 31) : 0};
 }
 

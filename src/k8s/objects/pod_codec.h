@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "k8s/dialects/peer_gpus.h"
 #include "k8s/json/json.h"
 #include "k8s/objects/gpus_annotation.h"
@@ -46,7 +47,7 @@ struct PodObject {
   BoundPod as_bound_pod() const;
 
   const std::string& name_space() const { return pod.constraints->name_space; }
-  std::string full_name() const { return name_space() + '/' + pod.name; }
+  std::string full_name() const { return namespaced_name(name_space(), pod.name); }
 
   // How it asks for GPUs, if the kubelet would not act on that; else null.
   const std::string* dialect() const;

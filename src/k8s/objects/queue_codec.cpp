@@ -153,7 +153,7 @@ Queue decode_elastic_quota(const Json& object) {
   const Json labels = object["metadata"]["labels"];
   const Json annotations = object["metadata"]["annotations"];
   const std::string name = object["metadata"]["name"].text();
-  Queue queue{.name = namespace_of(object) + '/' + name};
+  Queue queue{.name = namespaced_name_of(object)};
   if (name == kKoordinatorRoot) return queue;
   queue.parent = labels["quota.scheduling.koordinator.sh/parent"].text();
   if (queue.parent == kKoordinatorRoot) queue.parent.clear();

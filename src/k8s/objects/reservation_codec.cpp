@@ -67,7 +67,7 @@ PodObject decode_reservation(const Json& object) {
   pod.created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis());
   result.uid = metadata["uid"].text();
   // One in a file has none.
-  if (result.uid.empty()) result.uid = namespace_of(object) + '/' + pod.name;
+  if (result.uid.empty()) result.uid = namespaced_name_of(object);
 
   PodConstraints constraints = *pod.constraints;
   if (!std::exchange(constraints.resource_claims, {}).empty()) {

@@ -59,9 +59,9 @@ class NameChecker {
  public:
   NameChecker(const DocumentFile& file, std::size_t limit) : file_(&file), limit_(limit) {}
 
-  void check(const Json& object, const std::string& scope) {
+  void check(const Json& object, const std::string& name_space) {
     const Json name = object["metadata"]["name"];
-    const auto [first, is_new] = seen_.emplace(scope + '/' + name.text(), name);
+    const auto [first, is_new] = seen_.emplace(namespaced_name(name_space, name.text()), name);
     if (name.text().empty()) {
       name.reject("is missing.");
     } else if (name.text().size() > kMaxNameBytes) {
@@ -200,7 +200,9 @@ Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_
         fmt::format("{}: left out {}.", file, count_of(finished, "finished pod")));
   }
   if (std::set(namespaces.begin(), namespaces.end()).size() > 1) {
-    for (std::size_t i = 0; i < pods.size(); ++i) pods[i].name.insert(0, namespaces[i] + '/');
+    for (std::size_t i = 0; i < pods.size(); ++i) {
+      pods[i].name = namespaced_name(namespaces[i], pods[i].name);
+    }
   }
   return pods;
 }
