@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
-#include <nlohmann/json.hpp>
 
+#include "base/json_output.h"
 #include "base/text.h"
 
 namespace kerf {
@@ -70,7 +70,7 @@ std::optional<SyntaxError> find_exceeded_limit(std::string_view json) {
 }
 
 // Builds nothing, and keeps the parser's complaint.
-struct ErrorCatcher : nlohmann::json::json_sax_t {
+struct ErrorCatcher : JsonValue::json_sax_t {
   bool null() override { return true; }
   bool boolean(bool /*value*/) override { return true; }
   bool number_integer(number_integer_t /*value*/) override { return true; }
@@ -85,7 +85,7 @@ struct ErrorCatcher : nlohmann::json::json_sax_t {
   bool end_array() override { return true; }
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const nlohmann::json::exception& error) override {
+                   const JsonValue::exception& error) override {
     offset = position > 0 ? position - 1 : 0;
     // The message is "[id] where - what; last read: ...", of which "what" is worth showing.
     std::string_view what = error.what();
@@ -110,7 +110,7 @@ std::size_t line_of_token(std::string_view json, std::size_t count) {
 std::optional<SyntaxError> find_syntax_error(std::string_view json) {
   if (auto error = find_exceeded_limit(json)) return error;
   ErrorCatcher catcher;
-  if (nlohmann::json::sax_parse(json, &catcher)) return std::nullopt;
+  if (JsonValue::sax_parse(json, &catcher)) return std::nullopt;
   return SyntaxError{line_at(json, catcher.offset), catcher.cause};
 }
 
@@ -131,7 +131,7 @@ std::string json_string(std::string_view text) {
     return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
   };
   if (std::ranges::all_of(text, is_plain)) return fmt::format("\"{}\"", text);
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return to_json_text(text);
 }
 
 }  // namespace kerf

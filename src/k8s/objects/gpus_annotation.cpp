@@ -1,8 +1,8 @@
 #include "k8s/objects/gpus_annotation.h"
 
-#include <fmt/format.h>
+#include <algorithm>
 
-#include "k8s/json/json_text.h"
+#include "base/json_output.h"
 #include "model/limits.h"
 
 namespace kerf {
@@ -35,16 +35,14 @@ std::vector<std::string> uuids_by_part(std::span<const GpuContainer> containers,
 }
 
 std::string encode_gpus_annotation(const GpuGrants& grants) {
-  std::vector<std::string> containers;
+  JsonValue containers = JsonValue::object();
   for (const auto& [name, own] : grants) {
-    std::vector<std::string> entries;
+    JsonValue& entries = containers[name] = JsonValue::array();
     for (const auto& [uuid, milli, mebibytes] : own) {
-      entries.push_back(fmt::format(R"({{"uuid":{},"milli":{},"memoryMiB":{}}})", json_string(uuid),
-                                    milli.count(), mebibytes));
+      entries.push_back({{"uuid", uuid}, {"milli", milli.count()}, {"memoryMiB", mebibytes}});
     }
-    containers.push_back(fmt::format("{}:[{}]", json_string(name), fmt::join(entries, ",")));
   }
-  return fmt::format(R"({{"version":1,"containers":{{{}}}}})", fmt::join(containers, ","));
+  return to_json_text({{"version", 1}, {"containers", std::move(containers)}});
 }
 
 GpuGrants decode_gpu_grants(const Json& root) {

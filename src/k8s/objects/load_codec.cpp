@@ -4,16 +4,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <map>
 #include <vector>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/fields/timestamp.h"
 #include "model/limits.h"
 
 namespace kerf {
 namespace {
+
+// A JSON object whose keys are written in alphabetical order.
+using SortedFields = std::map<std::string, JsonValue>;
 
 Load amounts_of(const Json& amounts, const TierResources& names) {
   return {MilliCpu(std::min(read_amount(amounts[names.cpu]), kMaxCpu.count())),
@@ -25,7 +28,7 @@ Load read_load(const Json& json) {
           Bytes(json["memoryBytes"].integer(0, kMaxMemory.count()))};
 }
 
-nlohmann::json json_of(Load load) {
+JsonValue json_of(Load load) {
   return {{"cpuMilli", load.cpu.count()}, {"memoryBytes", load.memory.count()}};
 }
 
@@ -37,18 +40,19 @@ GpuUse read_gpu_use(const Json& json) {
   return use;
 }
 
-nlohmann::json json_of(const PodLoad& pod) {
-  nlohmann::json json = json_of(pod.load);
-  json["uid"] = pod.uid;
-  if (!pod.gpu) return json;
+JsonValue json_of(const PodLoad& pod) {
+  SortedFields fields = {{"cpuMilli", pod.load.cpu.count()},
+                         {"memoryBytes", pod.load.memory.count()},
+                         {"uid", pod.uid}};
+  if (!pod.gpu) return fields;
   std::vector<std::int64_t> history;
   std::ranges::transform(pod.gpu->history, std::back_inserter(history), &MilliGpu::count);
-  json["gpu"] = {{"observedSeconds", pod.gpu->observed.count() / 1000},
-                 {"meanMilli", pod.gpu->mean.count()},
-                 {"peakMilli", pod.gpu->peak.count()},
-                 {"peakMemoryMiB", pod.gpu->peak_memory.count() / kMebibyte.count()},
-                 {"history", history}};
-  return json;
+  fields["gpu"] = {{"history", history},
+                   {"meanMilli", pod.gpu->mean.count()},
+                   {"observedSeconds", pod.gpu->observed.count() / 1000},
+                   {"peakMemoryMiB", pod.gpu->peak_memory.count() / kMebibyte.count()},
+                   {"peakMilli", pod.gpu->peak.count()}};
+  return fields;
 }
 
 }  // namespace
@@ -68,13 +72,13 @@ Reclaimed read_reclaimed(const Json& amounts) {
 }
 
 std::string encode_reclaimed(const Reclaimed& reclaimed) {
-  nlohmann::json amounts;
+  SortedFields amounts;
   for (const TierResources& names : kTierResources) {
     const Load load = names.tier == Tier::kMid ? reclaimed.mid : reclaimed.batch;
     amounts[std::string(names.cpu)] = std::to_string(load.cpu.count());
     amounts[std::string(names.memory)] = std::to_string(load.memory.count());
   }
-  return amounts.dump();
+  return to_json_text(amounts);
 }
 
 NodeLoad decode_node_usage(const Json& object) {
@@ -95,17 +99,17 @@ NodeLoad decode_node_usage(const Json& object) {
 }
 
 std::string encode_node_usage(const NodeLoad& load) {
-  nlohmann::json status = {{"measuredAt", format_timestamp(load.measured_at)},
-                           {"windowSeconds", load.window.count() / 1000},
-                           {"mid", json_of(load.reclaimed.mid)},
-                           {"batch", json_of(load.reclaimed.batch)},
-                           {"evict", load.to_evict},
-                           {"pods", nlohmann::json::array()}};
+  SortedFields status = {{"measuredAt", format_timestamp(load.measured_at)},
+                         {"windowSeconds", load.window.count() / 1000},
+                         {"mid", json_of(load.reclaimed.mid)},
+                         {"batch", json_of(load.reclaimed.batch)},
+                         {"evict", load.to_evict},
+                         {"pods", JsonValue::array()}};
   for (std::size_t i = 0; i < kStatisticNames.size(); ++i) {
     status[std::string(kStatisticNames[i])] = json_of(load.statistics[i]);
   }
   for (const PodLoad& pod : load.pods) status["pods"].push_back(json_of(pod));
-  return status.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return to_json_text(status);
 }
 
 }  // namespace kerf

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_output.h"
 #include "k8s/json/json.h"
 #include "model/limits.h"
 
@@ -14,7 +13,7 @@ constexpr std::size_t kMostRequestsKept = 2000;
 constexpr std::size_t kMostMixBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
 
 std::string encode_request(const Request& request, std::int64_t weight) {
-  nlohmann::ordered_json entry = {{"weight", weight}};
+  JsonValue entry = {{"weight", weight}};
   const auto add = [&entry]<typename T>(const char* key, const T& value) {
     if (value != T()) entry[key] = value;
   };
@@ -30,7 +29,7 @@ std::string encode_request(const Request& request, std::int64_t weight) {
   add("nameFragments", request.extras->name_fragments);
   add("bannedNameFragments", request.extras->banned_name_fragments);
   add("modelNames", request.extras->model_names);
-  return entry.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return to_json_text(entry);
 }
 
 Request decode_request(const Json& entry) {
@@ -64,13 +63,17 @@ std::string encode_mix(const LearnedWorkload& learned) {
     const std::string line = encode_request(entry->first, entry->second);
     if (lines.size() + line.size() <= kMostMixBytes) lines += (lines.empty() ? "\n" : ",\n") + line;
   }
-  const std::string pace =
-      learned.pods_seen
-          ? fmt::format(R"("podsSeen":{},"placedNow":{},"placedLately":{},"leftLately":{},)",
-                        *learned.pods_seen, learned.placed_now.count(),
-                        learned.placed_recently.count(), learned.left_recently.count())
-          : "";
-  return R"({"version":1,)" + pace + R"("requests":[)" + lines + "]}\n";
+  JsonValue root = {{"version", 1}};
+  if (learned.pods_seen) {
+    root["podsSeen"] = *learned.pods_seen;
+    root["placedNow"] = learned.placed_now.count();
+    root["placedLately"] = learned.placed_recently.count();
+    root["leftLately"] = learned.left_recently.count();
+  }
+  root["requests"] = JsonValue::array();
+  // The stored format has one request on each line, so the lines go in before the closing "]}".
+  std::string text = to_json_text(root);
+  return text.insert(text.size() - 2, lines) + '\n';
 }
 
 Result<LearnedWorkload> decode_mix(const std::string& text) {

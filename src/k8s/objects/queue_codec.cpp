@@ -7,13 +7,13 @@
 
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/dialects/dialects.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/fields/timestamp.h"
-#include "k8s/json/json_text.h"
 #include "model/limits.h"
 
 namespace kerf {
@@ -221,10 +221,10 @@ std::string format_quantity(const QuotaKey& key, std::int64_t amount) {
 }
 
 std::string encode_recent_use(const RecentUse& use) {
-  std::string lines;
+  std::string lines;  // The stored format has one queue on each line.
   for (const auto& [name, amount] : use) {
     if (lines.size() > kMostUseBytes) break;
-    lines += fmt::format("{}\n{}:{}", lines.empty() ? "" : ",", json_string(name), amount);
+    lines += fmt::format("{}\n{}:{}", lines.empty() ? "" : ",", to_json_text(name), amount);
   }
   return R"({"version":1,"queues":{)" + lines + "}}\n";
 }

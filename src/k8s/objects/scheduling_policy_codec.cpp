@@ -4,12 +4,11 @@
 #include <vector>
 
 #include <absl/time/time.h>
-#include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "k8s/dialects/gang_codec.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/timestamp.h"
-#include "k8s/json/json_text.h"
 #include "k8s/objects/load_codec.h"
 
 namespace kerf {
@@ -112,19 +111,13 @@ SchedulingPolicy decode_scheduling_policy(const Json& pod) {
 }
 
 std::string encode_binding_record(const BindingRecord& binding_record) {
-  std::string text = R"({"version":1)";
-  if (!binding_record.reservation.empty()) {
-    text += R"(,"reservation":)" + json_string(binding_record.reservation);
-  }
-  if (!binding_record.moved_from.empty())
-    text += R"(,"movedFrom":)" + json_string(binding_record.moved_from);
+  JsonValue root = {{"version", 1}};
+  if (!binding_record.reservation.empty()) root["reservation"] = binding_record.reservation;
+  if (!binding_record.moved_from.empty()) root["movedFrom"] = binding_record.moved_from;
   if (const auto& start = binding_record.start) {
-    std::vector<std::string> next;
-    std::ranges::transform(start->next, std::back_inserter(next), json_string);
-    text += fmt::format(R"(,"gangStart":{{"id":{},"size":{},"next":[{}]}})", json_string(start->id),
-                        start->size, fmt::join(next, ","));
+    root["gangStart"] = {{"id", start->id}, {"size", start->size}, {"next", start->next}};
   }
-  return text + '}';
+  return to_json_text(root);
 }
 
 BindingRecord decode_binding_record(const std::string& annotation) {

@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/fields/names.h"
-#include "k8s/json/json_text.h"
 
 namespace kerf {
 namespace {
@@ -19,15 +19,18 @@ std::string model_list(std::span<const std::string> models) {
 }
 
 std::string inventory_of(const Node& node) {
-  std::vector<std::string> gpus(node.gpus.size());
-  std::ranges::transform(node.gpus, gpus.begin(), [&node](const Gpu& gpu) {
-    return fmt::format(R"({{"index":{},"uuid":{},"product":{},"memoryMiB":{},"healthy":{}}})",
-                       gpu.index, json_string(fmt::format("GPU-{}-{}", node.name, gpu.index)),
-                       json_string(gpu.product), mebibytes(gpu.memory), gpu.healthy);
-  });
-  return fmt::format(R"({{"version":1,"gpus":[{}]}})", fmt::join(gpus, ","));
+  JsonValue gpus = JsonValue::array();
+  for (const Gpu& gpu : node.gpus) {
+    gpus.push_back({{"index", gpu.index},
+                    {"uuid", fmt::format("GPU-{}-{}", node.name, gpu.index)},
+                    {"product", gpu.product},
+                    {"memoryMiB", mebibytes(gpu.memory)},
+                    {"healthy", gpu.healthy}});
+  }
+  return to_json_text({{"version", 1}, {"gpus", std::move(gpus)}});
 }
 
+// Free text is inserted into these templates as JSON strings, which are also valid YAML.
 constexpr std::string_view kNodeManifest = R"(---
 apiVersion: v1
 kind: Node
@@ -82,9 +85,9 @@ std::string nodes_as_yaml(std::span<const Node> nodes) {
   using fmt::arg;
   std::string yaml;
   for (const Node& node : nodes) {
-    yaml += fmt::format(kNodeManifest, arg("name", json_string(node.name)),
+    yaml += fmt::format(kNodeManifest, arg("name", to_json_text(node.name)),
                         arg("inventory_key", names::kInventoryAnnotation),
-                        arg("inventory", json_string(inventory_of(node))),
+                        arg("inventory", to_json_text(inventory_of(node))),
                         arg("cpu", node.cpu.count()), arg("memory", mebibytes(node.memory)),
                         arg("gpu_key", names::kGpuResource), arg("gpus", node.gpus.size()));
   }
@@ -99,7 +102,7 @@ std::string pods_as_yaml(std::span<const Pod> pods) {
     std::string annotations;
     if (!request.models.empty()) {
       annotations = fmt::format("\n  annotations:\n    {}: {}", names::kModelsAnnotation,
-                                json_string(model_list(request.models)));
+                                to_json_text(model_list(request.models)));
     }
     std::string gpus;
     if (request.gpu.is_share()) {
@@ -107,7 +110,7 @@ std::string pods_as_yaml(std::span<const Pod> pods) {
     } else if (!request.gpu.is_none()) {
       gpus = fmt::format(", {}: {}", names::kGpuResource, request.gpu.count);
     }
-    yaml += fmt::format(kPodManifest, arg("name", json_string(pod.name)),
+    yaml += fmt::format(kPodManifest, arg("name", to_json_text(pod.name)),
                         arg("annotations", annotations), arg("scheduler", names::kScheduler),
                         arg("cpu", request.cpu.count()), arg("memory", mebibytes(request.memory)),
                         arg("gpus", gpus));
