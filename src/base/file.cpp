@@ -109,9 +109,9 @@ Result<> check_outputs(const std::vector<std::string>& outputs, std::vector<std:
 }
 
 Result<> write_files(std::span<const OutputFile> files) {
-  std::vector<std::pair<std::string, fs::path>> drafts;
-  const absl::Cleanup remove_drafts = [&drafts] {
-    for (const auto& [draft, target] : drafts) unlink(draft.c_str());
+  std::vector<std::pair<std::string, fs::path>> temporaries;
+  const absl::Cleanup remove_temporaries = [&temporaries] {
+    for (const auto& [temporary, target] : temporaries) unlink(temporary.c_str());
   };
   for (const OutputFile& file : files) {
     if (is_stream(file.path)) {
@@ -120,15 +120,15 @@ Result<> write_files(std::span<const OutputFile> files) {
       continue;
     }
     const fs::path target = resolved(file.path);
-    const std::string draft =
-        target.parent_path() / fmt::format(".kerf-{}-{}.tmp", getpid(), drafts.size());
-    drafts.emplace_back(draft, target);
-    KERF_TRY(write_at(draft, O_CREAT | O_EXCL, file));
+    const std::string temporary =
+        target.parent_path() / fmt::format(".kerf-{}-{}.tmp", getpid(), temporaries.size());
+    temporaries.emplace_back(temporary, target);
+    KERF_TRY(write_at(temporary, O_CREAT | O_EXCL, file));
     struct stat replaced{};
-    if (stat(target.c_str(), &replaced) == 0) chmod(draft.c_str(), replaced.st_mode & 0777);
+    if (stat(target.c_str(), &replaced) == 0) chmod(temporary.c_str(), replaced.st_mode & 0777);
   }
-  for (const auto& [draft, target] : drafts) {
-    if (rename(draft.c_str(), target.c_str()) != 0) {
+  for (const auto& [temporary, target] : temporaries) {
+    if (rename(temporary.c_str(), target.c_str()) != 0) {
       return failed("{}: cannot write: {}.", target.string(), last_error());
     }
   }

@@ -27,8 +27,8 @@ struct Output {
 };
 
 Output& output() {
-  static Output the_one;
-  return the_one;
+  static Output instance;
+  return instance;
 }
 
 std::string text_line(std::string_view message, Fields fields) {

@@ -23,8 +23,8 @@ void parallel_for(std::size_t count, unsigned threads,
   const auto work = [&] {
     for (std::size_t i = next++; i < count; i = next++) task(i);
   };
-  std::vector<std::jthread> helpers;
-  while (helpers.size() + 1 < std::min<std::size_t>(threads, count)) helpers.emplace_back(work);
+  std::vector<std::jthread> workers;
+  while (workers.size() + 1 < std::min<std::size_t>(threads, count)) workers.emplace_back(work);
   work();
 }
 

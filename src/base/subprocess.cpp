@@ -64,7 +64,7 @@ int spawn(std::vector<std::string>& command, std::vector<std::string>& variables
 }  // namespace
 
 Result<std::string> output_of(std::vector<std::string> command, std::vector<std::string> variables,
-                              Millis patience, const ChildStreams& streams) {
+                              Millis timeout, const ChildStreams& streams) {
   const std::string name = in_quotes(command.front());
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return failed("cannot make a pipe for {}", name);
@@ -76,7 +76,7 @@ Result<std::string> output_of(std::vector<std::string> command, std::vector<std:
     return failed("cannot run {}: {}", name, std::generic_category().message(error));
   }
 
-  const Millis deadline = steady_now() + patience;
+  const Millis deadline = steady_now() + timeout;
   std::string output;
   pollfd pipe{ends[0], POLLIN};
   int status = 0;
@@ -96,7 +96,7 @@ Result<std::string> output_of(std::vector<std::string> command, std::vector<std:
   if (!ended) {
     kill(child, SIGKILL);
     waitpid(child, &status, 0);
-    return failed("{} took over {} ms, or printed over 1 MiB", name, patience.count());
+    return failed("{} took over {} ms, or printed over 1 MiB", name, timeout.count());
   }
   if (!WIFEXITED(status)) return failed("{} failed with signal {}", name, WTERMSIG(status));
   if (WEXITSTATUS(status) != 0) {

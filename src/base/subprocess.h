@@ -17,6 +17,6 @@ struct ChildStreams {
 // Runs a program, with no shell, and returns up to 1 MiB of its standard output. It
 // fails unless the program exits with 0 in time. `variables` are NAME=VALUE, beside our own.
 Result<std::string> output_of(std::vector<std::string> command, std::vector<std::string> variables,
-                              Millis patience, const ChildStreams& streams = {});
+                              Millis timeout, const ChildStreams& streams = {});
 
 }  // namespace kerf

@@ -60,8 +60,8 @@ MatchPolicy read_match_policy(const Json& value) {
 }
 
 // Pods and PodGroups take the same annotations.
-GangSpec read_annotated_rules(const Json& annotations, const std::string& gang) {
-  GangSpec rules{
+GangSpec read_annotated_spec(const Json& annotations, const std::string& gang) {
+  GangSpec gang_spec{
       .policy = read_match_policy(first_of(
           annotations, {"kerf.dev/gang-policy", "gang.scheduling.koordinator.sh/match-policy",
                         "pod-group.scheduling.sigs.k8s.io/match-policy"})),
@@ -73,21 +73,21 @@ GangSpec read_annotated_rules(const Json& annotations, const std::string& gang) 
       .topology = {.required_level = annotations["kerf.dev/gang-topology"].text(),
                    .preferred_level = annotations["kerf.dev/gang-preferred-topology"].text(),
                    .one_model = annotations["kerf.dev/gang-one-model"].boolean()}};
-  if (rules.timeout == Millis()) rules.timeout.reset();
-  return rules;
+  if (gang_spec.timeout == Millis()) gang_spec.timeout.reset();
+  return gang_spec;
 }
 
-void read_roles(const Json& spec, GangSpec& rules) {
-  const auto add = [&rules](std::string role, const Json& size) {
+void read_roles(const Json& spec, GangSpec& gang_spec) {
+  const auto add = [&gang_spec](std::string role, const Json& size) {
     if (const auto least = static_cast<int>(size.integer(0, kMaxGangSize)); least > 0) {
-      rules.minimum_by_role[std::move(role)] = least;
+      gang_spec.minimum_by_role[std::move(role)] = least;
     }
   };
   for (const auto& [role, size] : spec["minTaskMember"].fields()) add(std::string(role), size);
   std::int64_t sum = 0;
-  for (const auto& [role, size] : rules.minimum_by_role) sum += size;
+  for (const auto& [role, size] : gang_spec.minimum_by_role) sum += size;
   // Volcano then goes by minMember alone.
-  if (sum > rules.minimum) rules.minimum_by_role.clear();
+  if (sum > gang_spec.minimum) gang_spec.minimum_by_role.clear();
 
   for (const Json& group : spec["subGroups"].items()) {
     if (group["parent"].exists() || group["topologyConstraint"].exists()) {
@@ -137,28 +137,28 @@ void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling) {
     scheduling.role =
         first_of(labels, {"volcano.sh/task-spec", "kai.scheduler/subgroup-name"}).text();
   }
-  GangSpec rules = read_annotated_rules(annotations, scheduling.gang);
-  if (size.exists()) rules.minimum = static_cast<int>(size.integer(1, kMaxGangSize));
-  scheduling.gang_spec = Shared(std::move(rules));
+  GangSpec gang_spec = read_annotated_spec(annotations, scheduling.gang);
+  if (size.exists()) gang_spec.minimum = static_cast<int>(size.integer(1, kMaxGangSize));
+  scheduling.gang_spec = Shared(std::move(gang_spec));
 }
 
 PodGroup decode_pod_group(const Json& object) {
   const Json spec = object["spec"];
   PodGroup group{namespaced_name_of(object)};
-  GangSpec& rules = group.spec =
-      read_annotated_rules(object["metadata"]["annotations"], group.name);
-  rules.minimum = std::max(1, static_cast<int>(spec["minMember"].integer(0, kMaxGangSize)));
+  GangSpec& gang_spec = group.spec =
+      read_annotated_spec(object["metadata"]["annotations"], group.name);
+  gang_spec.minimum = std::max(1, static_cast<int>(spec["minMember"].integer(0, kMaxGangSize)));
   if (const std::int64_t seconds = spec["scheduleTimeoutSeconds"].integer(0, 1LL << 31);
       seconds > 0) {
-    rules.timeout = Millis(1000 * seconds);
+    gang_spec.timeout = Millis(1000 * seconds);
   }
   const Json topology = spec["topologyConstraint"];
-  if (rules.topology.required_level.empty())
-    rules.topology.required_level = topology["requiredTopologyLevel"].text();
-  if (rules.topology.preferred_level.empty()) {
-    rules.topology.preferred_level = topology["preferredTopologyLevel"].text();
+  if (gang_spec.topology.required_level.empty())
+    gang_spec.topology.required_level = topology["requiredTopologyLevel"].text();
+  if (gang_spec.topology.preferred_level.empty()) {
+    gang_spec.topology.preferred_level = topology["preferredTopologyLevel"].text();
   }
-  read_roles(spec, rules);
+  read_roles(spec, gang_spec);
   if (const auto problem = object.take_problem()) {
     group.problem = "In its PodGroup, " + problem->message;
   }

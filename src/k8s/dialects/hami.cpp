@@ -77,15 +77,15 @@ void add_hami_filters(const Json& annotations, std::vector<std::string>& /*model
 
 std::optional<ContainerGpuRequest> HamiScheme::take_request(ResourceAmounts& amounts) const {
   std::vector<std::string> taken;
-  const auto memory = take(amounts, mebibytes, taken);
-  const auto percent = take(amounts, memory_percent, taken);
-  const auto cores = take(amounts, core_percent, taken);
+  const auto memory = take_resource(amounts, mebibytes, taken);
+  const auto percent = take_resource(amounts, memory_percent, taken);
+  const auto cores = take_resource(amounts, core_percent, taken);
   if (taken.empty() && count == names::kGpuResource) return std::nullopt;
-  const auto gpus = take(amounts, count, taken);
+  const auto gpus = take_resource(amounts, count, taken);
   if (taken.empty() || (taken.size() == 1 && gpus && read_amount(*gpus) == 0)) {
     return std::nullopt;
   }
-  take(amounts, kHamiPriority, taken);
+  take_resource(amounts, kHamiPriority, taken);
 
   GpuDemand demand{gpus ? read_gpu_count(*gpus) : 1};
   if (memory && read_amount(*memory) > 0) {
@@ -96,10 +96,10 @@ std::optional<ContainerGpuRequest> HamiScheme::take_request(ResourceAmounts& amo
   }
   demand.each = std::max(MilliGpu(cores ? 10 * read_count(*cores, 100) : 0), kLeastShare);
   if (!cores && demand.memory_part == kWholeGpu) demand.each = kWholeGpu;
-  ContainerGpuRequest ask =
+  ContainerGpuRequest request =
       ContainerGpuRequest::of(demand, fmt::format("{}'s {}", system, taken.front()));
-  ask.written_as = std::move(taken);
-  return ask;
+  request.written_as = std::move(taken);
+  return request;
 }
 
 bool HamiScheme::is_uncounted_resource(std::string_view name) const {

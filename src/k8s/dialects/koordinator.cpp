@@ -22,11 +22,11 @@ MilliGpu percent_of_each(const Json& total, int count) {
 
 std::optional<ContainerGpuRequest> take_koordinator_request(ResourceAmounts& amounts) {
   std::vector<std::string> taken;
-  const auto both = take(amounts, "koordinator.sh/gpu", taken);
-  auto core = take(amounts, "koordinator.sh/gpu-core", taken);
-  auto ratio = take(amounts, "koordinator.sh/gpu-memory-ratio", taken);
-  const auto bytes = take(amounts, "koordinator.sh/gpu-memory", taken);
-  const auto shared = take(amounts, "koordinator.sh/gpu.shared", taken);
+  const auto both = take_resource(amounts, "koordinator.sh/gpu", taken);
+  auto core = take_resource(amounts, "koordinator.sh/gpu-core", taken);
+  auto ratio = take_resource(amounts, "koordinator.sh/gpu-memory-ratio", taken);
+  const auto bytes = take_resource(amounts, "koordinator.sh/gpu-memory", taken);
+  const auto shared = take_resource(amounts, "koordinator.sh/gpu.shared", taken);
   if (taken.empty()) return std::nullopt;
   if (both && (core || ratio || bytes)) both->reject("already says both compute and memory.");
   if (both) core = ratio = both;
@@ -51,9 +51,9 @@ std::optional<ContainerGpuRequest> take_koordinator_request(ResourceAmounts& amo
   }
   if (core) demand.each = percent_of_each(*core, demand.count);
   if (!core && demand.memory_part == kWholeGpu) demand.each = kWholeGpu;
-  ContainerGpuRequest ask = ContainerGpuRequest::of(demand, "Koordinator's " + taken.front());
-  ask.written_as = std::move(taken);
-  return ask;
+  ContainerGpuRequest request = ContainerGpuRequest::of(demand, "Koordinator's " + taken.front());
+  request.written_as = std::move(taken);
+  return request;
 }
 
 // Koordinator allocates for the sum of a pod's containers, so these take its GPUs in turn.

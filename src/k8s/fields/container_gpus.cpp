@@ -25,14 +25,14 @@ MilliGpu read_thousandths(const Json& total, int count) {
 }
 
 std::optional<ContainerGpuRequest> take_share(ResourceAmounts& amounts) {
-  ContainerGpuRequest ask{.resource = std::string(names::kShareResource)};
-  const auto milli = take(amounts, names::kShareResource, ask.written_as);
-  const auto memory = take(amounts, names::kMemoryResource, ask.written_as);
-  const auto part = take(amounts, names::kMemoryPartResource, ask.written_as);
-  const auto count = take(amounts, names::kCountResource, ask.written_as);
-  if (ask.written_as.empty()) return std::nullopt;
+  ContainerGpuRequest request{.resource = std::string(names::kShareResource)};
+  const auto milli = take_resource(amounts, names::kShareResource, request.written_as);
+  const auto memory = take_resource(amounts, names::kMemoryResource, request.written_as);
+  const auto part = take_resource(amounts, names::kMemoryPartResource, request.written_as);
+  const auto count = take_resource(amounts, names::kCountResource, request.written_as);
+  if (request.written_as.empty()) return std::nullopt;
 
-  GpuDemand& demand = ask.demand = GpuDemand::share(MilliGpu(1));
+  GpuDemand& demand = request.demand = GpuDemand::share(MilliGpu(1));
   if (count) {
     demand.count = std::max(static_cast<int>(read_count(*count, kMaxGpusPerNode)), 1);
     if (!milli && !memory && !part) count->reject("needs kerf.dev/gpu-milli beside it.");
@@ -45,8 +45,8 @@ std::optional<ContainerGpuRequest> take_share(ResourceAmounts& amounts) {
     demand.memory = kMebibyte * ((total + demand.count - 1) / demand.count);
     if (part) part->reject("cannot stand beside kerf.dev/gpu-memory.");
   }
-  if (!milli) ask.dialect = ask.written_as.front() + " alone";
-  return ask;
+  if (!milli) request.dialect = request.written_as.front() + " alone";
+  return request;
 }
 
 }  // namespace
@@ -103,8 +103,8 @@ std::optional<GpuPool> pool_of_resource(std::string_view resource) {
   return std::nullopt;
 }
 
-std::optional<Json> take(ResourceAmounts& amounts, std::string_view name,
-                         std::vector<std::string>& taken) {
+std::optional<Json> take_resource(ResourceAmounts& amounts, std::string_view name,
+                                  std::vector<std::string>& taken) {
   const auto entry = amounts.extract(name);
   if (entry.empty()) return std::nullopt;
   taken.emplace_back(name);
@@ -121,16 +121,16 @@ Bytes read_gpu_mebibytes(const Json& mebibytes) {
 }
 
 std::vector<ContainerGpuRequest> take_native_requests(ResourceAmounts& amounts) {
-  std::vector<ContainerGpuRequest> asks;
-  if (auto share = take_share(amounts)) asks.push_back(std::move(*share));
-  std::erase_if(amounts, [&asks](const ResourceAmounts::value_type& entry) {
+  std::vector<ContainerGpuRequest> requests;
+  if (auto share = take_share(amounts)) requests.push_back(std::move(*share));
+  std::erase_if(amounts, [&requests](const ResourceAmounts::value_type& entry) {
     if (!pool_of_resource(entry.first)) return false;
     const std::string resource(entry.first);
     const auto count = static_cast<int>(read_count(entry.second, kMaxGpusPerPod));
-    if (count > 0) asks.push_back({GpuDemand::whole(count), resource, "", {resource}});
+    if (count > 0) requests.push_back({GpuDemand::whole(count), resource, "", {resource}});
     return true;
   });
-  return asks;
+  return requests;
 }
 
 }  // namespace kerf

@@ -40,8 +40,8 @@ std::optional<GpuPool> pool_of_resource(std::string_view resource);
 std::vector<ContainerGpuRequest> take_native_requests(ResourceAmounts& amounts);
 
 // Takes a resource out of `amounts`, and notes its name in `taken`. Absent if it is not there.
-std::optional<Json> take(ResourceAmounts& amounts, std::string_view name,
-                         std::vector<std::string>& taken);
+std::optional<Json> take_resource(ResourceAmounts& amounts, std::string_view name,
+                                  std::vector<std::string>& taken);
 
 // Checks that `mebibytes` is a number of them that a GPU could have.
 Bytes read_gpu_mebibytes(const Json& mebibytes);

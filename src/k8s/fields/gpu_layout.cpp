@@ -11,8 +11,8 @@ namespace {
 
 struct PartDraft {
   GpuPart part;
-  int running = 0;           // Of whole GPUs: how many are held by containers that stay.
-  bool is_sidecars = false;  // Of shares.
+  int running = 0;                  // Of whole GPUs: how many are held by containers that stay.
+  bool belongs_to_sidecar = false;  // Of shares.
   std::vector<GpuContainer*> users;
 };
 
@@ -21,29 +21,30 @@ using PartDrafts = std::list<PartDraft>;
 void add_whole_gpus(GpuContainer& container, const GpuPool& pool, PartDrafts& drafts) {
   auto draft = std::ranges::find(drafts, pool, [](const PartDraft& one) { return one.part.pool; });
   if (draft == drafts.end()) draft = drafts.insert(draft, {{{}, pool}});
-  const int with_it = std::min(draft->running + container.request.demand.count, kMaxGpusPerPod);
+  const int needed = std::min(draft->running + container.request.demand.count, kMaxGpusPerPod);
   container.first = static_cast<std::size_t>(draft->running);
-  draft->part.demand = GpuDemand::whole(std::max(draft->part.demand.count, with_it));
-  if (container.role != ContainerRole::kInit) draft->running = with_it;
+  draft->part.demand = GpuDemand::whole(std::max(draft->part.demand.count, needed));
+  if (container.role != ContainerRole::kInit) draft->running = needed;
   draft->users.push_back(&container);
 }
 
 void add_shares(GpuContainer& container, PartDrafts& drafts) {
-  const GpuDemand& asked = container.request.demand;
-  const auto memory_way = [](const GpuDemand& demand) {
+  const GpuDemand& requested = container.request.demand;
+  const auto memory_form = [](const GpuDemand& demand) {
     return std::pair(demand.memory > Bytes(), demand.memory_part > MilliGpu());
   };
   auto draft = std::ranges::find_if(drafts, [&](const PartDraft& one) {
     return container.role == ContainerRole::kInit && one.part.pool.is_shares() &&
-           !one.is_sidecars && memory_way(one.part.demand) == memory_way(asked);
+           !one.belongs_to_sidecar && memory_form(one.part.demand) == memory_form(requested);
   });
   if (draft == drafts.end()) {
     draft = drafts.insert(draft, {{{}, GpuPool::shares()}});
-    draft->is_sidecars = container.role == ContainerRole::kSidecar;
+    draft->belongs_to_sidecar = container.role == ContainerRole::kSidecar;
   }
   GpuDemand& demand = draft->part.demand;
-  demand = {std::max(demand.count, asked.count), std::max(demand.each, asked.each),
-            std::max(demand.memory, asked.memory), std::max(demand.memory_part, asked.memory_part)};
+  demand = {std::max(demand.count, requested.count), std::max(demand.each, requested.each),
+            std::max(demand.memory, requested.memory),
+            std::max(demand.memory_part, requested.memory_part)};
   draft->users.push_back(&container);
 }
 

@@ -91,8 +91,8 @@ std::vector<Toleration> decode_tolerations(const Json& list) {
   return tolerations;
 }
 
-std::string_view operator_name(Requirement::Operator test) {
-  return kOperators.at(static_cast<std::size_t>(test));
+std::string_view operator_name(Requirement::Operator op) {
+  return kOperators.at(static_cast<std::size_t>(op));
 }
 
 std::string namespace_of(const Json& object) {

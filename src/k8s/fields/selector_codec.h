@@ -25,7 +25,7 @@ NodeSelectorTerm decode_node_term(const Json& term);
 std::vector<Toleration> decode_tolerations(const Json& list);
 
 // The name of an operator in a selector.
-std::string_view operator_name(Requirement::Operator test);
+std::string_view operator_name(Requirement::Operator op);
 
 // "default" for an object that names none.
 std::string namespace_of(const Json& object);

@@ -12,13 +12,13 @@ constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExe
 constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
 
 // The API server does this when it creates a pod, but a file may not have been through it.
-void merge_label_keys(const Json& keys, Requirement::Operator test, const Labels& labels,
+void merge_label_keys(const Json& keys, Requirement::Operator op, const Labels& labels,
                       LabelSelector& selector) {
   for (const std::string& key : keys.texts()) {
     const std::string* value = labels.find(key);
     if (value != nullptr &&
         std::ranges::count(selector.requirements, key, &Requirement::key) == 0) {
-      selector.requirements.push_back({key, test, {*value}});
+      selector.requirements.push_back({key, op, {*value}});
     }
   }
 }
@@ -42,13 +42,13 @@ void add_pod_terms(const Json& rules, const PodConstraints& pod, std::int64_t si
     (sign > 0 ? affinity.pod_affinity : affinity.pod_anti_affinity)
         .push_back(decode_pod_term(term, pod));
   }
-  for (const Json& wish : rules[kPreferred].items()) {
-    affinity.preferred_pods.push_back(
-        {decode_pod_term(wish["podAffinityTerm"], pod), sign * wish["weight"].integer(0, 100)});
+  for (const Json& preference : rules[kPreferred].items()) {
+    affinity.preferred_pods.push_back({decode_pod_term(preference["podAffinityTerm"], pod),
+                                       sign * preference["weight"].integer(0, 100)});
   }
 }
 
-SpreadConstraint decode_spread_rule(const Json& rule, const PodConstraints& pod) {
+SpreadConstraint decode_spread_constraint(const Json& rule, const PodConstraints& pod) {
   constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
   return {.term = decode_pod_term(rule, pod),
           .required = rule["whenUnsatisfiable"].text() != "ScheduleAnyway",
@@ -64,14 +64,14 @@ Affinity decode_affinity(const Json& spec, const PodConstraints& pod) {
   const Json rules = spec["affinity"];
   Affinity affinity{decode_equalities(spec["nodeSelector"]),
                     decode_node_selector(rules["nodeAffinity"][kRequired])};
-  for (const Json& wish : rules["nodeAffinity"][kPreferred].items()) {
+  for (const Json& preference : rules["nodeAffinity"][kPreferred].items()) {
     affinity.preferred_nodes.push_back(
-        {decode_node_term(wish["preference"]), wish["weight"].integer(0, 100)});
+        {decode_node_term(preference["preference"]), preference["weight"].integer(0, 100)});
   }
   add_pod_terms(rules["podAffinity"], pod, 1, affinity);
   add_pod_terms(rules["podAntiAffinity"], pod, -1, affinity);
   for (const Json& rule : spec["topologySpreadConstraints"].items()) {
-    affinity.spread.push_back(decode_spread_rule(rule, pod));
+    affinity.spread.push_back(decode_spread_constraint(rule, pod));
   }
   return affinity;
 }

@@ -16,8 +16,8 @@
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostRulesPerClaim = 32;
-constexpr std::size_t kMostClaimsPerPod = 256;
+constexpr std::size_t kMaxConstraintsPerClaim = 32;
+constexpr std::size_t kMaxClaimsPerPod = 256;
 
 std::vector<Json> at_most(std::size_t limit, const Json& list) {
   std::vector<Json> items = list.items();
@@ -26,7 +26,7 @@ std::vector<Json> at_most(std::size_t limit, const Json& list) {
   return {};
 }
 
-DeviceRequest decode_device_ask(const Json& json, std::string name) {
+DeviceRequest decode_device_request(const Json& json, std::string name) {
   // A field of a later Kubernetes may be a constraint, and none is ignored.
   json.reject_keys_other_than({"name", "deviceClassName", "selectors", "allocationMode", "count",
                                "adminAccess", "tolerations", "capacity"});
@@ -48,10 +48,11 @@ DeviceRequest decode_device_ask(const Json& json, std::string name) {
 
 std::vector<DeviceRequest> decode_alternatives(const Json& request) {
   const std::string name = request["name"].text();
-  if (request["exactly"].exists()) return {decode_device_ask(request["exactly"], name)};
+  if (request["exactly"].exists()) return {decode_device_request(request["exactly"], name)};
   std::vector<DeviceRequest> alternatives;
   for (const Json& one : at_most(kMaxAlternatives, request["firstAvailable"])) {
-    alternatives.push_back(decode_device_ask(one, fmt::format("{}/{}", name, one["name"].text())));
+    alternatives.push_back(
+        decode_device_request(one, fmt::format("{}/{}", name, one["name"].text())));
   }
   if (alternatives.empty()) {
     request.reject("should have `exactly` or `firstAvailable`, as in resource.k8s.io/v1.");
@@ -72,7 +73,7 @@ Shared<ResourceClaimSpec> decode_claim_spec(const Json& json) {
     std::vector<DeviceRequest> alternatives = decode_alternatives(request);
     if (!alternatives.empty()) spec.requests.push_back(std::move(alternatives));
   }
-  for (const Json& rule : at_most(kMostRulesPerClaim, devices["constraints"])) {
+  for (const Json& rule : at_most(kMaxConstraintsPerClaim, devices["constraints"])) {
     const bool distinct = rule["distinctAttribute"].exists();
     const Json attribute = rule[distinct ? "distinctAttribute" : "matchAttribute"];
     if (!attribute.exists()) rule.reject("has neither matchAttribute nor distinctAttribute.");
@@ -81,7 +82,7 @@ Shared<ResourceClaimSpec> decode_claim_spec(const Json& json) {
   return Shared(std::move(spec));
 }
 
-DeviceNodeSelector decode_allocation_reach(const Json& selector) {
+DeviceNodeSelector decode_allocation_nodes(const Json& selector) {
   auto terms = decode_node_selector(selector);
   if (terms && terms->size() == 1 && terms->front().labels.requirements.empty() &&
       terms->front().name.size() == 1) {
@@ -94,20 +95,20 @@ DeviceNodeSelector decode_allocation_reach(const Json& selector) {
 }
 
 // The agent names a device by its UUID in lower case.
-std::string uuid_behind(std::string name) {
+std::string uuid_of_device(std::string name) {
   if (!name.starts_with("gpu-") && !name.starts_with("mig-")) return "";
   return name.replace(0, 3, name.starts_with("gpu-") ? "GPU" : "MIG");
 }
 
 Shared<DeviceAllocation> decode_allocation(const Json& json) {
-  DeviceAllocation allocation{.available_on = decode_allocation_reach(json["nodeSelector"])};
+  DeviceAllocation allocation{.available_on = decode_allocation_nodes(json["nodeSelector"])};
   for (const Json& one : at_most(kMaxDevicesPerClaim, json["devices"]["results"])) {
     AllocatedDevice& device = allocation.devices.emplace_back(
         AllocatedDevice{one["request"].text(), one["driver"].text(), one["pool"].text(),
                         one["device"].text(), one["adminAccess"].boolean()});
     if (one["shareID"].exists()) device.share = decode_device_amounts(one["consumedCapacity"]);
     // So that the GPU stays booked while its slice is gone, as it is when a kubelet restarts.
-    if (device.driver == names::kDraDriver) device.gpu = uuid_behind(device.device);
+    if (device.driver == names::kDraDriver) device.gpu = uuid_of_device(device.device);
   }
   return Shared(std::move(allocation));
 }
@@ -149,7 +150,7 @@ std::vector<ResourceClaimUse> decode_claim_uses(const Json& pod) {
     return name.exists() ? namespaced_name(namespace_of(pod), name.text()) : std::string();
   };
   std::vector<ResourceClaimUse> uses;
-  for (const Json& entry : at_most(kMostClaimsPerPod, pod["spec"]["resourceClaims"])) {
+  for (const Json& entry : at_most(kMaxClaimsPerPod, pod["spec"]["resourceClaims"])) {
     ResourceClaimUse use{full_name(entry["resourceClaimName"]),
                          full_name(entry["resourceClaimTemplateName"])};
     if (use.claim.empty() == use.template_name.empty()) {

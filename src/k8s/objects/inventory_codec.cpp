@@ -14,7 +14,7 @@
 namespace kerf {
 namespace {
 
-constexpr std::int64_t kMostReplicas = 1'000'000'000;
+constexpr std::int64_t kMaxReplicas = 1'000'000'000;
 
 class InventoryDecoder {
  public:
@@ -34,7 +34,7 @@ class InventoryDecoder {
     infer_replicas(status, devices_);
     node.omitted_gpus = split_into_replicas();
     node.closeness = closeness();
-    for (Listed& one : gpus_) node.gpus.push_back(std::move(one.gpu));
+    for (ListedGpu& one : gpus_) node.gpus.push_back(std::move(one.gpu));
     node.enforcement = root_["enforcement"].text();
     if (root_["holders"].exists()) node.holders.emplace();
     for (const auto& [uid, uuids] : root_["holders"].fields()) {
@@ -44,7 +44,7 @@ class InventoryDecoder {
   }
 
  private:
-  struct Listed {
+  struct ListedGpu {
     Gpu gpu;
     std::size_t entry = 0;
   };
@@ -64,7 +64,7 @@ class InventoryDecoder {
       }
     }
     if (root_["packReplicas"].boolean()) {
-      std::ranges::stable_sort(gpus_, {}, [](const Listed& one) {
+      std::ranges::stable_sort(gpus_, {}, [](const ListedGpu& one) {
         return std::tuple(one.gpu.index, physical_uuid(one.gpu.uuid));
       });
     }
@@ -74,11 +74,11 @@ class InventoryDecoder {
   static std::int64_t copies_of(const InventoryDevice& device) {
     std::int64_t most = 1;
     for (const auto& [resource, count] : device.replicas) most = std::max(most, count);
-    return std::min(most, kMostReplicas);
+    return std::min(most, kMaxReplicas);
   }
 
   void add_copy(const InventoryDevice& device, int number) {
-    Gpu& gpu = gpus_.emplace_back(Listed{device.gpu, device.entry}).gpu;
+    Gpu& gpu = gpus_.emplace_back(ListedGpu{device.gpu, device.entry}).gpu;
     if (device.replicas.empty()) return;
     gpu.uuid = replica_uuid(gpu.uuid, number);
     gpu.faulty = false;  // Which replica a pod has is not certain enough to leave it uncounted.
@@ -114,7 +114,7 @@ class InventoryDecoder {
     for (const auto& [resource, count] : entry["replicas"].fields()) {
       // Replicas under other names, such as those that end in .shared, are merely counted.
       if (const auto pool = pool_of_resource(resource); pool && !pool->is_shares()) {
-        device.replicas.emplace(resource, count.integer(1, kMostReplicas));
+        device.replicas.emplace(resource, count.integer(1, kMaxReplicas));
       }
     }
     return device;
@@ -164,8 +164,8 @@ class InventoryDecoder {
     // the best-connected set would be slow.
     if (gpus_.size() > kMaxGpusPerNode) return {};
     std::vector<std::int32_t> cells;
-    for (const Listed& a : gpus_) {
-      for (const Listed& b : gpus_) {
+    for (const ListedGpu& a : gpus_) {
+      for (const ListedGpu& b : gpus_) {
         const std::size_t cell = (a.entry * entries_.size()) + b.entry;
         cells.push_back(
             a.entry == b.entry
@@ -180,7 +180,7 @@ class InventoryDecoder {
   const std::vector<std::string>* cordoned_;
   std::vector<Json> entries_;
   std::vector<InventoryDevice> devices_;
-  std::vector<Listed> gpus_;
+  std::vector<ListedGpu> gpus_;
   std::set<int> indexes_;
   std::set<std::string> uuids_;
   std::set<std::string> resources_;

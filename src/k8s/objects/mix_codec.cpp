@@ -9,8 +9,8 @@
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostRequestsKept = 2000;
-constexpr std::size_t kMostMixBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
+constexpr std::size_t kMaxRequestsKept = 2000;
+constexpr std::size_t kMaxMixBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
 
 std::string encode_request(const Request& request, std::int64_t weight) {
   JsonValue entry = {{"weight", weight}};
@@ -57,11 +57,11 @@ std::string encode_mix(const LearnedWorkload& learned) {
   std::vector<const WorkloadMix::value_type*> heaviest;
   for (const auto& entry : learned.mix) heaviest.push_back(&entry);
   std::ranges::stable_sort(heaviest, std::greater(), &WorkloadMix::value_type::second);
-  heaviest.resize(std::min(heaviest.size(), kMostRequestsKept));
+  heaviest.resize(std::min(heaviest.size(), kMaxRequestsKept));
   std::string lines;
   for (const auto* entry : heaviest) {
     const std::string line = encode_request(entry->first, entry->second);
-    if (lines.size() + line.size() <= kMostMixBytes) lines += (lines.empty() ? "\n" : ",\n") + line;
+    if (lines.size() + line.size() <= kMaxMixBytes) lines += (lines.empty() ? "\n" : ",\n") + line;
   }
   JsonValue root = {{"version", 1}};
   if (learned.pods_seen) {

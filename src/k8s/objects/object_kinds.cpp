@@ -28,8 +28,9 @@ std::string name_of(const Json& object) { return object["metadata"]["name"].text
 
 StorageSpec decode_storage_spec(const Json& object, const Json& size) {
   const Json spec = object["spec"];
-  const Json old_way = object["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"];
-  StorageSpec result{(old_way.exists() ? old_way : spec["storageClassName"]).text(),
+  const Json beta_annotation =
+      object["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"];
+  StorageSpec result{(beta_annotation.exists() ? beta_annotation : spec["storageClassName"]).text(),
                      spec["volumeAttributesClassName"].text(), spec["volumeMode"].text() == "Block",
                      read_storage(size), spec["accessModes"].texts()};
   std::ranges::sort(result.access_modes);
@@ -61,7 +62,7 @@ ClusterObject decode_namespace(const Json& object) {
                    object["metadata"]["labels"][names::kQueueLabel].text()};
 }
 
-ClusterObject decode_claim(const Json& object) {
+ClusterObject decode_volume_claim(const Json& object) {
   const Json metadata = object["metadata"];
   const Json spec = object["spec"];
   const std::string phase = object["status"]["phase"].text();
@@ -124,7 +125,7 @@ ClusterObject decode_storage_class(const Json& object) {
   return result;
 }
 
-ClusterObject decode_storage_driver(const Json& object) {
+ClusterObject decode_csi_driver(const Json& object) {
   return CsiDriver{name_of(object), object["spec"]["storageCapacity"].boolean(),
                    object["spec"]["preventPodSchedulingIfMissing"].boolean()};
 }
@@ -136,7 +137,7 @@ ClusterObject decode_storage_capacity(const Json& object) {
                          decode_label_selector(object["nodeTopology"])};
 }
 
-ClusterObject decode_attach_limits(const Json& object) {
+ClusterObject decode_csi_node(const Json& object) {
   CsiNode limits{name_of(object)};
   for (const Json& driver : object["spec"]["drivers"].items()) {
     limits.drivers.push_back(driver["name"].text());
@@ -214,19 +215,19 @@ constexpr ObjectKind dra_kind(std::string_view kind, std::string_view path) {
           true};
 }
 
-constexpr std::array kFactKinds = {
+constexpr std::array kObjectKinds = {
     ObjectKind{"Namespace", "/api/v1/namespaces", decode_namespace, named<Namespace>},
-    ObjectKind{"PersistentVolumeClaim", "/api/v1/persistentvolumeclaims", decode_claim,
+    ObjectKind{"PersistentVolumeClaim", "/api/v1/persistentvolumeclaims", decode_volume_claim,
                named<VolumeClaim>},
     ObjectKind{"PersistentVolume", "/api/v1/persistentvolumes", decode_volume,
                named<PersistentVolume>},
     ObjectKind{"StorageClass", "/apis/storage.k8s.io/v1/storageclasses", decode_storage_class,
                named<StorageClass>},
-    ObjectKind{"CSIDriver", "/apis/storage.k8s.io/v1/csidrivers", decode_storage_driver,
+    ObjectKind{"CSIDriver", "/apis/storage.k8s.io/v1/csidrivers", decode_csi_driver,
                named<CsiDriver>},
     ObjectKind{"CSIStorageCapacity", "/apis/storage.k8s.io/v1/csistoragecapacities",
                decode_storage_capacity, named<StorageCapacity>},
-    ObjectKind{"CSINode", "/apis/storage.k8s.io/v1/csinodes", decode_attach_limits, named<CsiNode>},
+    ObjectKind{"CSINode", "/apis/storage.k8s.io/v1/csinodes", decode_csi_node, named<CsiNode>},
     ObjectKind{"VolumeAttachment", "/apis/storage.k8s.io/v1/volumeattachments", decode_attachment,
                named<VolumeAttachment>},
     ObjectKind{"PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", decode_budget,
@@ -255,14 +256,14 @@ constexpr std::array kFactKinds = {
 
 }  // namespace
 
-std::span<const ObjectKind> object_kinds() { return kFactKinds; }
+std::span<const ObjectKind> object_kinds() { return kObjectKinds; }
 
 const ObjectKind* find_object_kind(std::string_view kind, std::string_view api_version) {
   const std::string group = fmt::format("/apis/{}/", api_version.substr(0, api_version.find('/')));
-  const auto* found = std::ranges::find_if(kFactKinds, [&](const ObjectKind& one) {
+  const auto* found = std::ranges::find_if(kObjectKinds, [&](const ObjectKind& one) {
     return one.kind == kind && (!one.is_custom || one.path.starts_with(group));
   });
-  return found != kFactKinds.end() ? found : nullptr;
+  return found != kObjectKinds.end() ? found : nullptr;
 }
 
 }  // namespace kerf

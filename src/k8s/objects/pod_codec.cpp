@@ -67,16 +67,16 @@ PodObject decode_pod(const Json& object) {
   const Json status = object["status"];
   const std::string phase = status["phase"].text();
 
-  PodRequest asked = decode_pod_request(object);
-  asked.request.tolerations = decode_tolerations(spec["tolerations"]);
-  std::optional<Hold> hold = hold_for_unsupported(object, asked);
-  PeerGpus peer_gpus = decode_peer_gpus(object, asked.gpu_containers);
+  PodRequest requested = decode_pod_request(object);
+  requested.request.tolerations = decode_tolerations(spec["tolerations"]);
+  std::optional<Hold> hold = hold_for_unsupported(object, requested);
+  PeerGpus peer_gpus = decode_peer_gpus(object, requested.gpu_containers);
   PodConstraints constraints = decode_pod_constraints(object);
-  constraints.resources = std::move(asked.resources);
+  constraints.resources = std::move(requested.resources);
 
   return {
       .pod = {.name = metadata["name"].text(),
-              .request = std::move(asked.request),
+              .request = std::move(requested.request),
               .priority = static_cast<std::int32_t>(
                   spec["priority"].integer(Priority::min(), Priority::max())),
               .created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis()),
@@ -91,7 +91,7 @@ PodObject decode_pod(const Json& object) {
       .started = status["startTime"].exists(),
       .pending = phase == "Pending",
       .gated = !spec["schedulingGates"].items().empty(),
-      .gpu_containers = std::move(asked.gpu_containers),
+      .gpu_containers = std::move(requested.gpu_containers),
       .grants = decode_gpus_annotation(metadata["annotations"][names::kGpusAnnotation].text()),
       .why_unscheduled = decode_why_unscheduled(status),
       .bound_at = spec["nodeName"].exists() ? decode_bound_at(object) : Millis(),

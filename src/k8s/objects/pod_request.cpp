@@ -93,12 +93,12 @@ class RequestDecoder {
     Usage peak;
     std::size_t position = 0;
     for (const Json& container : spec["initContainers"].items()) {
-      const bool stays = container["restartPolicy"].text() == "Always";
-      Usage with_it =
-          usage_of(container, stays ? ContainerRole::kSidecar : ContainerRole::kInit, position++);
-      with_it.add(running);
-      peak.raise_to(with_it);
-      if (stays) running = with_it;
+      const bool is_sidecar = container["restartPolicy"].text() == "Always";
+      Usage needed = usage_of(
+          container, is_sidecar ? ContainerRole::kSidecar : ContainerRole::kInit, position++);
+      needed.add(running);
+      peak.raise_to(needed);
+      if (is_sidecar) running = needed;
     }
     position = 0;
     for (const Json& container : spec["containers"].items()) {
@@ -115,33 +115,33 @@ class RequestDecoder {
     for (const Json& mapping : extended_resource_claim_of(pod_)["requestMappings"].items()) {
       if (mapping["containerName"].text() == name) amounts.erase(mapping["resourceName"].text());
     }
-    std::vector<ContainerGpuRequest> asks = take_dialect_requests(amounts);
-    std::ranges::move(take_native_requests(amounts), std::back_inserter(asks));
+    std::vector<ContainerGpuRequest> requests = take_dialect_requests(amounts);
+    std::ranges::move(take_native_requests(amounts), std::back_inserter(requests));
     const bool is_first = role == ContainerRole::kApp && position == 0;
     if (annotated_ && (annotated_->container.empty() ? is_first : annotated_->container == name)) {
-      add_annotated_ask(asks);
+      add_annotated_request(requests);
     }
 
     Usage usage(amounts);
     if (role != ContainerRole::kInit) apply_resize(name, role, usage);
-    for (ContainerGpuRequest& ask : asks) {
-      if (ask.dialect.empty() || !runs_as_written_) {
-        usage[ask.resource] += ask.units();
-      } else if (std::ranges::count(ask.written_as, names::kGpuResource) > 0) {
+    for (ContainerGpuRequest& request : requests) {
+      if (request.dialect.empty() || !runs_as_written_) {
+        usage[request.resource] += request.units();
+      } else if (std::ranges::count(request.written_as, names::kGpuResource) > 0) {
         // The kubelet counts each of HAMi's shares as one of these.
-        usage[names::kGpuResource] += ask.demand.count;
+        usage[names::kGpuResource] += request.demand.count;
       }
-      result_.gpu_containers.push_back({name, role, position, std::move(ask)});
+      result_.gpu_containers.push_back({name, role, position, std::move(request)});
     }
     return usage;
   }
 
   // The webhook leaves the annotations beside the resources that it makes of them.
-  void add_annotated_ask(std::vector<ContainerGpuRequest>& asks) {
+  void add_annotated_request(std::vector<ContainerGpuRequest>& requests) {
     const AnnotatedRequest annotated = *std::exchange(annotated_, std::nullopt);
-    if (asks.empty()) {
-      asks.push_back(annotated.request);
-    } else if (asks.front().demand != annotated.request.demand) {
+    if (requests.empty()) {
+      requests.push_back(annotated.request);
+    } else if (requests.front().demand != annotated.request.demand) {
       annotated.where.reject("asks for other GPUs than the container's resources do.");
     }
   }
@@ -154,9 +154,10 @@ class RequestDecoder {
       if (one["name"].text() != name || !one["resources"].exists()) continue;
       Usage held(one["resources"]["requests"]);
       held.raise_to(Usage(one["allocatedResources"]));
-      const bool is_off = is_resize_infeasible(status);
+      const bool is_infeasible = is_resize_infeasible(status);
       for (const std::string_view resource : {"cpu", "memory"}) {
-        usage[resource] = is_off ? held[resource] : std::max(usage[resource], held[resource]);
+        usage[resource] =
+            is_infeasible ? held[resource] : std::max(usage[resource], held[resource]);
       }
     }
   }
@@ -178,9 +179,9 @@ class RequestDecoder {
     if (!requests.exists() || !status["resources"].exists()) return;
     Usage held(status["resources"]["requests"]);
     held.raise_to(Usage(status["allocatedResources"]));
-    const bool is_off = is_resize_infeasible(status);
+    const bool is_infeasible = is_resize_infeasible(status);
     for (const auto& [name, amount] : requests.fields()) {
-      peak[name] = is_off ? held[name] : std::max(peak[name], held[name]);
+      peak[name] = is_infeasible ? held[name] : std::max(peak[name], held[name]);
     }
   }
 

@@ -21,8 +21,8 @@ namespace {
 
 constexpr std::int64_t kMaxWeight = 1'000'000;
 constexpr std::int64_t kMaxQuotaGpus = 100'000'000;
-constexpr std::size_t kMostQuotaKeys = 64;
-constexpr std::size_t kMostUseBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
+constexpr std::size_t kMaxQuotaKeys = 64;
+constexpr std::size_t kMaxUseBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
 constexpr std::string_view kKoordinatorRoot = "koordinator-root-quota";
 
 struct ScaledKey {
@@ -82,8 +82,8 @@ std::int64_t read_quota_amount(const Json& value, const ScaledKey& scaled, Stric
 
 Quantities read_quantities(const Json& map, Strictness strictness = Strictness::kStrict) {
   Quantities quantities;
-  if (map.fields().size() > kMostQuotaKeys) {
-    map.reject(fmt::format("has more than the limit of {} resources.", kMostQuotaKeys));
+  if (map.fields().size() > kMaxQuotaKeys) {
+    map.reject(fmt::format("has more than the limit of {} resources.", kMaxQuotaKeys));
     return quantities;
   }
   for (const auto& [name, value] : map.fields()) {
@@ -223,7 +223,7 @@ std::string format_quantity(const QuotaKey& key, std::int64_t amount) {
 std::string encode_recent_use(const RecentUse& use) {
   std::string lines;  // The stored format has one queue on each line.
   for (const auto& [name, amount] : use) {
-    if (lines.size() > kMostUseBytes) break;
+    if (lines.size() > kMaxUseBytes) break;
     lines += fmt::format("{}\n{}:{}", lines.empty() ? "" : ",", to_json_text(name), amount);
   }
   return R"({"version":1,"queues":{)" + lines + "}}\n";

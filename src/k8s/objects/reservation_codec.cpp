@@ -24,20 +24,20 @@ ReservationOwner decode_owner(const Json& item) {
   return owner;
 }
 
-ReservationSpec decode_terms(const Json& spec, Millis created) {
+ReservationSpec decode_reservation_spec(const Json& spec, Millis created) {
   spec.reject_keys_other_than({"template", "owners", "lifetime", "allocateOnce", "unschedulable",
                                "node", "gpus", "movingFrom"});
-  ReservationSpec terms{.once = spec["allocateOnce"].boolean(true),
-                        .unschedulable = spec["unschedulable"].boolean(),
-                        .moving_from = spec["movingFrom"].text()};
-  std::ranges::transform(spec["owners"].items(), std::back_inserter(terms.owners), decode_owner);
-  if (terms.owners.empty()) spec["owners"].reject("is missing or empty.");
+  ReservationSpec result{.once = spec["allocateOnce"].boolean(true),
+                         .unschedulable = spec["unschedulable"].boolean(),
+                         .moving_from = spec["movingFrom"].text()};
+  std::ranges::transform(spec["owners"].items(), std::back_inserter(result.owners), decode_owner);
+  if (result.owners.empty()) spec["owners"].reject("is missing or empty.");
   const Millis lifetime = read_duration(spec["lifetime"]).value_or(kDefaultLifetime);
-  if (lifetime > Millis()) terms.expires = created + lifetime;
-  return terms;
+  if (lifetime > Millis()) result.expires = created + lifetime;
+  return result;
 }
 
-void pin_down(const Json& spec, Request& request, PodConstraints& constraints) {
+void restrict_to_node_and_gpus(const Json& spec, Request& request, PodConstraints& constraints) {
   if (spec["node"].exists()) {
     Affinity affinity = *constraints.affinity;
     affinity.node_terms = {NodeSelectorTerm{
@@ -78,13 +78,13 @@ PodObject decode_reservation(const Json& object) {
   constraints.name_space = namespace_of(object);
   constraints.uid = result.uid;
   SchedulingPolicy scheduling{.queue = metadata["labels"][names::kQueueLabel].text(),
-                              .reservation = decode_terms(object["spec"], pod.created)};
+                              .reservation = decode_reservation_spec(object["spec"], pod.created)};
   if (scheduling.queue.empty()) {
     scheduling.queue = constraints.scheduling->queue;
     scheduling.queue_is_optional = constraints.scheduling->queue_is_optional;
   }
   scheduling.may_preempt = scheduling.reservation->moving_from.empty();
-  pin_down(object["spec"], pod.request, constraints);
+  restrict_to_node_and_gpus(object["spec"], pod.request, constraints);
   constraints.scheduling = Shared(std::move(scheduling));
   pod.constraints = Shared(std::move(constraints));
 

@@ -22,8 +22,8 @@ namespace {
 
 constexpr std::string_view kNvidiaDraDriver = "gpu.nvidia.com";
 // Kubernetes' own limits.
-constexpr std::size_t kMostDevicesInASlice = 128;
-constexpr std::size_t kMostSelectors = 32;
+constexpr std::size_t kMaxDevicesPerSlice = 128;
+constexpr std::size_t kMaxSelectors = 32;
 
 std::int64_t read_thousandths(const Json& quantity) {
   const auto amount = parse_quantity(quantity.text(), 3, kMaxDeviceAmount);
@@ -81,12 +81,12 @@ std::optional<Taint> decode_device_taint(const Json& json) {
   return taint;
 }
 
-DeviceNodeSelector decode_reach(const Json& json) {
-  DeviceNodeSelector reach{json["nodeName"].text(), decode_node_selector(json["nodeSelector"])};
-  if (reach == DeviceNodeSelector() && !json["allNodes"].boolean()) {
+DeviceNodeSelector decode_device_nodes(const Json& json) {
+  DeviceNodeSelector nodes{json["nodeName"].text(), decode_node_selector(json["nodeSelector"])};
+  if (nodes == DeviceNodeSelector() && !json["allNodes"].boolean()) {
     json.reject("should have a nodeName, a nodeSelector or allNodes.");
   }
-  return reach;
+  return nodes;
 }
 
 std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& driver) {
@@ -116,11 +116,11 @@ std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& dr
 }
 
 PublishedDevice decode_published_device(const Json& json, const ResourceSlice& slice,
-                                        bool has_own_reach) {
+                                        bool has_own_nodes) {
   PublishedDevice device{
       .name = json["name"].text(),
       .shareable = json["allowMultipleAllocations"].boolean(),
-      .available_on = has_own_reach ? decode_reach(json) : slice.available_on,
+      .available_on = has_own_nodes ? decode_device_nodes(json) : slice.available_on,
       .binds_to_node = json["bindsToNode"].boolean(),
       .has_binding_conditions = !json["bindingConditions"].items().empty(),
       .takes_node_resources = !json["nodeAllocatableResourceMappings"].fields().empty()};
@@ -129,8 +129,9 @@ PublishedDevice decode_published_device(const Json& json, const ResourceSlice& s
     // Selectors and constraints that name it then rule this device out, but no others do.
     if (is_a_list_attribute(one)) continue;
     // It is there for other schedulers. The ledger knows better, and may free the GPU for a claim.
-    const bool is_moot = slice.driver == names::kDraDriver && name == names::kHeldByPluginAttribute;
-    device.attributes.emplace(name, is_moot ? DeviceAttribute(false) : decode_attribute(one));
+    const bool is_ignored =
+        slice.driver == names::kDraDriver && name == names::kHeldByPluginAttribute;
+    device.attributes.emplace(name, is_ignored ? DeviceAttribute(false) : decode_attribute(one));
   }
   for (const auto& [name, one] : json["capacity"].fields()) {
     device.capacity.emplace(name, decode_capacity(one));
@@ -162,8 +163,8 @@ std::vector<std::string> decode_device_selectors(const Json& list) {
     }
     selectors.push_back(expression.text());
   }
-  if (selectors.size() > kMostSelectors) {
-    list.reject(fmt::format("has more than {} items.", kMostSelectors));
+  if (selectors.size() > kMaxSelectors) {
+    list.reject(fmt::format("has more than {} items.", kMaxSelectors));
   }
   return selectors;
 }
@@ -180,13 +181,13 @@ ResourceSlice decode_resource_slice(const Json& object) {
       .slices_in_pool = count.exists() ? count.integer(1, 1LL << 31) : 1};
   if (slice.driver.empty()) spec["driver"].reject("is missing.");
   if (slice.pool.empty()) spec["pool"]["name"].reject("is missing.");
-  if (!by_device) slice.available_on = decode_reach(spec);
+  if (!by_device) slice.available_on = decode_device_nodes(spec);
   for (const Json& one : spec["sharedCounters"].items()) {
     slice.counters[one["name"].text()] = decode_counters(one["counters"]);
   }
   const std::vector<Json> listed = spec["devices"].items();
-  if (listed.size() > kMostDevicesInASlice) {
-    spec["devices"].reject(fmt::format("has more than the limit of {}.", kMostDevicesInASlice));
+  if (listed.size() > kMaxDevicesPerSlice) {
+    spec["devices"].reject(fmt::format("has more than the limit of {}.", kMaxDevicesPerSlice));
     return slice;
   }
   std::vector<PublishedDevice> devices;

@@ -16,7 +16,7 @@
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostListed = 10;
+constexpr std::size_t kMaxListed = 10;
 
 // By content where the name does not say, since the file may be a pipe.
 bool is_manifest(std::string_view path, std::string_view text) {
@@ -37,10 +37,10 @@ Result<std::vector<T>> refuse_if_empty(Result<std::vector<T>> items, std::string
 std::string list_of(const std::set<std::string>& products) {
   std::vector<std::string> shown;
   for (const std::string& product : products) {
-    if (!product.empty() && shown.size() < kMostListed) shown.push_back(in_quotes(product));
+    if (!product.empty() && shown.size() < kMaxListed) shown.push_back(in_quotes(product));
   }
   if (shown.empty()) return "no GPU of a known model";
-  return fmt::format("{}{}", fmt::join(shown, ", "), products.size() > kMostListed ? ", ..." : "");
+  return fmt::format("{}{}", fmt::join(shown, ", "), products.size() > kMaxListed ? ", ..." : "");
 }
 
 std::vector<TimedJob> jobs_of(std::vector<Pod> pods) {
@@ -62,8 +62,8 @@ std::vector<TimedJob> jobs_of(std::vector<Pod> pods) {
 }
 
 // Times count from the first submission. An object that gives none is there from the start.
-void start_the_clock(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations,
-                     bool zero_is_none) {
+void shift_times_to_first_job(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations,
+                              bool zero_is_none) {
   std::optional<Millis> first;
   for (const TimedJob& job : jobs) {
     if (!zero_is_none || job.submitted != Millis()) {
@@ -89,41 +89,41 @@ void start_the_clock(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations
 
 }  // namespace
 
-Result<std::vector<Node>> read_nodes(const std::string& path, InputExtras& findings) {
+Result<std::vector<Node>> read_nodes(const std::string& path, InputExtras& extras) {
   const std::string text = KERF_TRY(read_text_file(path));
-  return refuse_if_empty(is_manifest(path, text) ? parse_node_manifests(path, text, findings)
+  return refuse_if_empty(is_manifest(path, text) ? parse_node_manifests(path, text, extras)
                                                  : parse_openb_nodes(path, text),
                          path, "nodes");
 }
 
-Result<std::vector<Pod>> read_pods(const std::string& path, InputExtras& findings) {
+Result<std::vector<Pod>> read_pods(const std::string& path, InputExtras& extras) {
   const std::string text = KERF_TRY(read_text_file(path));
-  return refuse_if_empty(is_manifest(path, text) ? parse_pod_manifests(path, text, findings)
-                                                 : parse_openb_pods(path, text, findings.warnings),
+  return refuse_if_empty(is_manifest(path, text) ? parse_pod_manifests(path, text, extras)
+                                                 : parse_openb_pods(path, text, extras.warnings),
                          path, "pods to place");
 }
 
-Result<std::vector<TimedJob>> read_jobs(const std::string& path, InputExtras& findings) {
+Result<std::vector<TimedJob>> read_jobs(const std::string& path, InputExtras& extras) {
   const std::string text = KERF_TRY(read_text_file(path));
-  const bool of_pods = is_manifest(path, text);
+  const bool has_manifests = is_manifest(path, text);
   std::vector<TimedJob> jobs =
-      KERF_TRY(refuse_if_empty(of_pods ? parse_pod_manifests(path, text, findings).map(jobs_of)
-                                       : parse_timed_trace(path, text, findings.warnings),
+      KERF_TRY(refuse_if_empty(has_manifests ? parse_pod_manifests(path, text, extras).map(jobs_of)
+                                             : parse_timed_trace(path, text, extras.warnings),
                                path, "jobs"));
-  start_the_clock(jobs, findings.reservations, of_pods);
+  shift_times_to_first_job(jobs, extras.reservations, has_manifests);
   return jobs;
 }
 
-Result<> read_queues(const std::string& path, InputExtras& findings) {
-  const auto count = [&findings] {
-    return std::ssize(findings.reservations) +
-           std::ranges::count_if(findings.objects, [](const ClusterObject& cluster_object) {
+Result<> read_queues(const std::string& path, InputExtras& extras) {
+  const auto count = [&extras] {
+    return std::ssize(extras.reservations) +
+           std::ranges::count_if(extras.objects, [](const ClusterObject& cluster_object) {
              return std::holds_alternative<Queue>(cluster_object);
            });
   };
   const auto before = count();
   const std::string text = KERF_TRY(read_text_file(path));
-  KERF_TRY(parse_other_manifests(path, text, findings));
+  KERF_TRY(parse_other_manifests(path, text, extras));
   if (count() > before) return {};
   return bad_input(
       "{}:1: the file has no Queue or Reservation of kerf.dev/v1alpha1, and no ElasticQuota.",
@@ -141,39 +141,41 @@ void warn_of_absent_models(std::string_view file, std::span<const Pod> pods,
       for (const GpuPool& pool : *gpu.pools) pools.insert(pool.stored_form());
     }
   }
-  std::map<std::string, std::size_t> askers;
+  std::map<std::string, std::size_t> pods_by_model;
   for (const Pod& pod : pods) {
-    for (const std::string& model : pod.request.models) ++askers[model];
+    for (const std::string& model : pod.request.models) ++pods_by_model[model];
     if (!pod.request.pool.is_any_model() && !pod.request.pool.is_shares()) {
-      ++askers[pod.request.pool.stored_form()];
+      ++pods_by_model[pod.request.pool.stored_form()];
     }
   }
   std::size_t absent = 0;
-  for (const auto& asked : askers) {
-    const auto covers = [&](const std::string& name) { return model_covers(asked.first, name); };
-    if (pools.contains(asked.first) || std::ranges::any_of(products, covers) ||
-        ++absent > kMostListed) {
+  for (const auto& requested : pods_by_model) {
+    const auto covers = [&](const std::string& name) {
+      return model_covers(requested.first, name);
+    };
+    if (pools.contains(requested.first) || std::ranges::any_of(products, covers) ||
+        ++absent > kMaxListed) {
       continue;
     }
     warnings.push_back(fmt::format("{}: no node has the model {}, named by {}. The nodes have {}.",
-                                   file, in_quotes(asked.first), count_of(asked.second, "pod"),
-                                   list_of(products)));
+                                   file, in_quotes(requested.first),
+                                   count_of(requested.second, "pod"), list_of(products)));
   }
-  if (absent > kMostListed) {
+  if (absent > kMaxListed) {
     warnings.push_back(fmt::format("{}: nor has any node {}.", file,
-                                   count_of(absent - kMostListed, "further model")));
+                                   count_of(absent - kMaxListed, "further model")));
   }
 }
 
-void warn_of_held_pods(std::string_view file, std::span<const Pod> pods, InputExtras& findings) {
+void warn_of_held_pods(std::string_view file, std::span<const Pod> pods, InputExtras& extras) {
   std::set<std::string_view> claims;
-  for (const ClusterObject& cluster_object : findings.objects) {
+  for (const ClusterObject& cluster_object : extras.objects) {
     if (const auto* claim = std::get_if<VolumeClaim>(&cluster_object)) claims.insert(claim->name);
   }
-  if (!findings.reservations.empty() || std::ranges::any_of(pods, [](const Pod& pod) {
+  if (!extras.reservations.empty() || std::ranges::any_of(pods, [](const Pod& pod) {
         return !pod.constraints->scheduling->gang.empty();
       })) {
-    findings.warnings.push_back(
+    extras.warnings.push_back(
         fmt::format("{}: pods arrive one by one here, so gangs are refused and reservations left "
                     "out. `kerf replay` runs both.",
                     file));
@@ -191,9 +193,8 @@ void warn_of_held_pods(std::string_view file, std::span<const Pod> pods, InputEx
                  : "No file has its PersistentVolumeClaim " + in_quotes(missing->claim) + '.');
   }
   if (held == 0) return;
-  findings.warnings.push_back(
-      fmt::format("{}: {} will be refused for a constraint. The first is {}", file,
-                  count_of(held, "pod"), first));
+  extras.warnings.push_back(fmt::format("{}: {} will be refused for a constraint. The first is {}",
+                                        file, count_of(held, "pod"), first));
 }
 
 }  // namespace kerf

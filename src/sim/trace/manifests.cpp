@@ -82,25 +82,24 @@ class NameChecker {
 
 // Returns whether Kerf reads its kind.
 Result<bool> read_other(const DocumentFile& file, const std::string& kind, const Json& object,
-                        InputExtras& findings) {
+                        InputExtras& extras) {
   const std::string version = object["apiVersion"].text();
   const bool is_own = version.starts_with("kerf.dev/");
   if (kind == "Reservation" && is_own) {
     PodObject reservation = decode_reservation(object);
-    if (!reservation.finished) findings.reservations.push_back(std::move(reservation.pod));
+    if (!reservation.finished) extras.reservations.push_back(std::move(reservation.pod));
   } else if (const ObjectKind* known = find_object_kind(kind, version)) {
-    findings.objects.push_back(known->decode(object));
+    extras.objects.push_back(known->decode(object));
     if (const std::string warning = known->warning(object); !warning.empty()) {
-      findings.warnings.push_back(fmt::format("{}: {} {}: {}", file.name(), kind,
-                                              in_quotes(object["metadata"]["name"].text()),
-                                              warning));
+      extras.warnings.push_back(fmt::format("{}: {} {}: {}", file.name(), kind,
+                                            in_quotes(object["metadata"]["name"].text()), warning));
     }
-    if (const auto* queue = std::get_if<Queue>(&findings.objects.back());
+    if (const auto* queue = std::get_if<Queue>(&extras.objects.back());
         queue != nullptr && !queue->problem.empty()) {
       return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
                        in_quotes(queue->name), queue->problem);
     }
-    if (auto* claim = std::get_if<ResourceClaim>(&findings.objects.back())) {
+    if (auto* claim = std::get_if<ResourceClaim>(&extras.objects.back())) {
       if (!claim->problem.empty()) {
         return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
                          in_quotes(claim->name), claim->problem);
@@ -122,7 +121,7 @@ struct Manifests {
 
 // Puts all but the Nodes and Pods into `findings`.
 Result<Manifests> read_manifests(std::string_view name, std::string_view text,
-                                 InputExtras& findings) {
+                                 InputExtras& extras) {
   Manifests manifests{KERF_TRY(DocumentFile::parse(text, std::string(name)))};
   manifests.objects = KERF_TRY(objects_of(manifests.file));
   for (const auto& [kind, list] : manifests.objects) {
@@ -134,10 +133,10 @@ Result<Manifests> read_manifests(std::string_view name, std::string_view text,
       if (version.starts_with("kerf.dev/") || version.starts_with("resource.k8s.io/")) {
         names.check(object, namespace_of(object));
       }
-      left_out += KERF_TRY(read_other(manifests.file, kind, object, findings)) ? 0 : 1;
+      left_out += KERF_TRY(read_other(manifests.file, kind, object, extras)) ? 0 : 1;
     }
     if (left_out == 0) continue;
-    findings.warnings.push_back(
+    extras.warnings.push_back(
         fmt::format("{}: left out {} of kind {}, which Kerf does not read{}.", name,
                     count_of(left_out, "object"), in_quotes(kind),
                     kind == "Queue" || kind == "Reservation" ? " but of kerf.dev/v1alpha1" : ""));
@@ -153,15 +152,14 @@ Result<std::vector<KindAndObject>> objects_in(const DocumentFile& file) {
   return objects;
 }
 
-Result<> parse_other_manifests(std::string_view file, std::string_view text,
-                               InputExtras& findings) {
-  KERF_TRY(read_manifests(file, text, findings));
+Result<> parse_other_manifests(std::string_view file, std::string_view text, InputExtras& extras) {
+  KERF_TRY(read_manifests(file, text, extras));
   return {};
 }
 
 Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::string_view text,
-                                               InputExtras& findings) {
-  auto [manifests, objects] = KERF_TRY(read_manifests(file, text, findings));
+                                               InputExtras& extras) {
+  auto [manifests, objects] = KERF_TRY(read_manifests(file, text, extras));
   NameChecker names(manifests, kMaxNodes);
   std::vector<Node> nodes;
   for (const Json& object : objects["Node"]) {
@@ -177,8 +175,8 @@ Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::strin
 }
 
 Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_view text,
-                                             InputExtras& findings) {
-  auto [manifests, objects] = KERF_TRY(read_manifests(file, text, findings));
+                                             InputExtras& extras) {
+  auto [manifests, objects] = KERF_TRY(read_manifests(file, text, extras));
 
   NameChecker names(manifests, kMaxPods);
   std::vector<Pod> pods;
@@ -196,7 +194,7 @@ Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_
   }
 
   if (const std::size_t finished = objects["Pod"].size() - pods.size(); finished > 0) {
-    findings.warnings.push_back(
+    extras.warnings.push_back(
         fmt::format("{}: left out {}.", file, count_of(finished, "finished pod")));
   }
   if (std::set(namespaces.begin(), namespaces.end()).size() > 1) {

@@ -23,14 +23,14 @@ struct KindAndObject {
 Result<std::vector<KindAndObject>> objects_in(const DocumentFile& file);
 
 Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::string_view text,
-                                               InputExtras& findings);
+                                               InputExtras& extras);
 
 // Every pod that has not finished, as a new arrival: where it runs now does not count. If the pods
 // are from several namespaces, they are named "namespace/name".
 Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_view text,
-                                             InputExtras& findings);
+                                             InputExtras& extras);
 
 // Only the objects besides Nodes and Pods.
-Result<> parse_other_manifests(std::string_view file, std::string_view text, InputExtras& findings);
+Result<> parse_other_manifests(std::string_view file, std::string_view text, InputExtras& extras);
 
 }  // namespace kerf

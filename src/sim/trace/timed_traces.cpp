@@ -174,10 +174,10 @@ Result<std::vector<TimedJob>> parse_dlrm(std::string_view file, std::string_view
         Bytes(KERF_TRY(row.amount(kGib, kMaxMemory.count() / kGibibyte.count(), 0, 30))),
         GpuDemand::whole(static_cast<int>(KERF_TRY(row.count(kGpus, kMaxGpusPerPod))))};
     // An instance with no limit of its own still counts toward those of the others.
-    const bool is_free = row.is_missing(kPerNode) || row.text(kPerNode).starts_with("-1");
+    const bool is_unlimited = row.is_missing(kPerNode) || row.text(kPerNode).starts_with("-1");
     PodConstraints constraints = *pod->constraints;
-    constraints.resources = {{"places for " + constraints.name_space, 1, is_free,
-                              is_free ? 0 : KERF_TRY(row.count(kPerNode, kMaxPods))}};
+    constraints.resources = {{"places for " + constraints.name_space, 1, is_unlimited,
+                              is_unlimited ? 0 : KERF_TRY(row.count(kPerNode, kMaxPods))}};
     pod->constraints = Shared(std::move(constraints));
     KERF_TRY(jobs.set_times(row, kCreated, kScheduled, kDeleted));
   }

@@ -41,8 +41,8 @@ TEST(OtherSystems, OnlyTheSizeOfAnElasticQuotasAmountIsForgiven) {
 }
 
 // For a pod of a ReplicaSet that started at the beginning of the cluster's clock.
-std::optional<ImmovableReason> PinAfter(int seconds, const std::string& annotation,
-                                        bool has_started = true) {
+std::optional<ImmovableReason> WhyImmovableAfter(int seconds, const std::string& annotation,
+                                                 bool has_started = true) {
   TeamCluster cluster({GpuNode("a", 1)});
   const PodYaml pod = P("p").owned_by("ReplicaSet", "web").note(annotation).with("nodeName: a");
   const std::string start = "\nstatus: {startTime: '" + format_timestamp(Millis()) + "'}";
@@ -56,13 +56,14 @@ std::optional<ImmovableReason> PinAfter(int seconds, const std::string& annotati
 
 TEST(OtherSystems, AnAutoscalersAnnotationsKeepAPodInPlace) {
   const std::string for_two_minutes = "karpenter.sh/do-not-disrupt: 2m";
-  EXPECT_EQ(PinAfter(119, for_two_minutes), ImmovableReason::kForbidden);
-  EXPECT_EQ(PinAfter(120, for_two_minutes), std::nullopt);
-  EXPECT_EQ(PinAfter(120, for_two_minutes, false), ImmovableReason::kForbidden);
-  EXPECT_EQ(PinAfter(1, for_two_minutes + ", kerf.dev/movable: 'true'"), std::nullopt);
-  EXPECT_EQ(PinAfter(1, "karpenter.sh/do-not-disrupt: later"), std::nullopt);
-  EXPECT_EQ(PinAfter(120, "karpenter.sh/do-not-disrupt: 'true'"), ImmovableReason::kForbidden);
-  EXPECT_EQ(PinAfter(120, "cluster-autoscaler.kubernetes.io/safe-to-evict: on-completion"),
+  EXPECT_EQ(WhyImmovableAfter(119, for_two_minutes), ImmovableReason::kForbidden);
+  EXPECT_EQ(WhyImmovableAfter(120, for_two_minutes), std::nullopt);
+  EXPECT_EQ(WhyImmovableAfter(120, for_two_minutes, false), ImmovableReason::kForbidden);
+  EXPECT_EQ(WhyImmovableAfter(1, for_two_minutes + ", kerf.dev/movable: 'true'"), std::nullopt);
+  EXPECT_EQ(WhyImmovableAfter(1, "karpenter.sh/do-not-disrupt: later"), std::nullopt);
+  EXPECT_EQ(WhyImmovableAfter(120, "karpenter.sh/do-not-disrupt: 'true'"),
+            ImmovableReason::kForbidden);
+  EXPECT_EQ(WhyImmovableAfter(120, "cluster-autoscaler.kubernetes.io/safe-to-evict: on-completion"),
             ImmovableReason::kForbidden);
 }
 

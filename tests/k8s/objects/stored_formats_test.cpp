@@ -7,7 +7,7 @@
 namespace kerf {
 namespace {
 
-TEST(StoredFormats, AnAdmissionOfVersion1) {
+TEST(StoredFormats, ABindingRecordOfVersion1) {
   const std::string text =
       R"({"version":1,"reservation":"r\"1","gangStart":{"id":"u1","size":3,"next":["u2","u3"]}})";
   const BindingRecord binding_record{"r\"1", GangStart{"u1", 3, {"u2", "u3"}}};
@@ -15,7 +15,7 @@ TEST(StoredFormats, AnAdmissionOfVersion1) {
   EXPECT_EQ(encode_binding_record(binding_record), text);
 }
 
-TEST(StoredFormats, AnAdmissionThatCannotBeReadSaysNothing) {
+TEST(StoredFormats, ABindingRecordThatCannotBeReadIsEmpty) {
   for (const char* text : {"{", R"({"version":2,"reservation":"r"})",
                            R"({"version":1,"reservation":"r","gangStart":{"size":-1}})"}) {
     EXPECT_EQ(decode_binding_record(text), BindingRecord()) << text;

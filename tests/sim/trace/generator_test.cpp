@@ -37,13 +37,13 @@ TEST(Generator, ByDefaultThePodsAskForTheWholeCluster) {
 TEST(Generator, WhatItWritesReadsBackInBothFormats) {
   const std::vector<Node> nodes = generate_nodes(100, 2);
   const std::vector<Pod> pods = generate_pods(nodes, 300, 2);
-  InputExtras findings;
-  EXPECT_TRUE(ValueOf(parse_openb_pods("f", pods_as_csv(pods), findings.warnings)) == pods);
-  EXPECT_EQ(pods_as_csv(ValueOf(parse_pod_manifests("f", pods_as_yaml(pods), findings))),
+  InputExtras extras;
+  EXPECT_TRUE(ValueOf(parse_openb_pods("f", pods_as_csv(pods), extras.warnings)) == pods);
+  EXPECT_EQ(pods_as_csv(ValueOf(parse_pod_manifests("f", pods_as_yaml(pods), extras))),
             pods_as_csv(pods));
   const std::string csv = nodes_as_csv(nodes);
   EXPECT_EQ(nodes_as_csv(ValueOf(parse_openb_nodes("f", csv))), csv);
-  EXPECT_EQ(nodes_as_csv(ValueOf(parse_node_manifests("f", nodes_as_yaml(nodes), findings))), csv);
+  EXPECT_EQ(nodes_as_csv(ValueOf(parse_node_manifests("f", nodes_as_yaml(nodes), extras))), csv);
 }
 
 std::string Damaged(std::string text, Random& random) {
@@ -65,14 +65,14 @@ TEST(Readers, ADamagedFileIsReadOrRefusedWithALineAndNeverCrashes) {
       nodes_as_csv(nodes), pods_as_csv(pods), nodes_as_yaml(nodes), pods_as_yaml(pods),
       R"({"kind":"PodList","items":[{"metadata":{"name":"a"},"spec":{"priority":1,"containers":[{}]}}]})"};
   Random random(1, Random::Stream::kArrivals);
-  InputExtras findings;
+  InputExtras extras;
   for (std::size_t i = 0; i < 10'000; ++i) {
     const std::size_t form = i % files.size();
     const std::string text = ValueOf(decode_text(Damaged(files[form], random), "f"));
     const std::string error = form == 0   ? ErrorOf(parse_openb_nodes("f", text))
-                              : form == 1 ? ErrorOf(parse_openb_pods("f", text, findings.warnings))
-                              : form == 2 ? ErrorOf(parse_node_manifests("f", text, findings))
-                                          : ErrorOf(parse_pod_manifests("f", text, findings));
+                              : form == 1 ? ErrorOf(parse_openb_pods("f", text, extras.warnings))
+                              : form == 2 ? ErrorOf(parse_node_manifests("f", text, extras))
+                                          : ErrorOf(parse_pod_manifests("f", text, extras));
     ASSERT_TRUE(error == "(accepted)" ||
                 (error.starts_with("f:") && error[2] >= '1' && error[2] <= '9'))
         << error;

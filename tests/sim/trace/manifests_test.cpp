@@ -12,8 +12,8 @@ std::string PodNamed(const std::string& metadata, const std::string& rest = "") 
          rest + "}";
 }
 
-std::string NamesIn(const std::string& text, InputExtras& findings) {
-  const auto pods = parse_pod_manifests("f", text, findings);
+std::string NamesIn(const std::string& text, InputExtras& extras) {
+  const auto pods = parse_pod_manifests("f", text, extras);
   if (!pods) return ErrorOf(pods);
   std::string names;
   for (const Pod& pod : *pods) names += pod.name + ' ';
@@ -21,8 +21,8 @@ std::string NamesIn(const std::string& text, InputExtras& findings) {
 }
 
 std::string NamesIn(const std::string& text) {
-  InputExtras findings;
-  return NamesIn(text, findings);
+  InputExtras extras;
+  return NamesIn(text, extras);
 }
 
 TEST(Manifests, PodsAreFoundInListsAndStreams) {
@@ -43,13 +43,13 @@ TEST(Manifests, ANameMayRecurOnlyInAnotherNamespace) {
 }
 
 TEST(Manifests, WhatIsLeftOutIsWarnedOf) {
-  InputExtras findings;
+  InputExtras extras;
   EXPECT_EQ(NamesIn(PodNamed(R"("name": "a")") +
                         PodNamed(R"("name": "b")", R"(, "status": {"phase": "Succeeded"})") +
                         R"({"kind": "Deployment"} {"kind": "Node"})",
-                    findings),
+                    extras),
             "a ");
-  EXPECT_EQ(findings.warnings,
+  EXPECT_EQ(extras.warnings,
             (Warnings{"f: left out 1 object of kind \"Deployment\", which Kerf does not read.",
                       "f: left out 1 finished pod."}));
 }
@@ -62,13 +62,13 @@ TEST(Manifests, AMistypedKindIsNotPassedOver) {
 }
 
 TEST(Manifests, AnObjectThatIsCutOffIsRefused) {
-  InputExtras findings;
+  InputExtras extras;
   EXPECT_EQ(NamesIn("kind: Pod\nmetadata:\n  name: a\nspec:\n  priority: 0\n"),
             "f:5: Pod \"a\": spec.containers is missing or empty. Is the file cut off?");
   EXPECT_EQ(NamesIn("apiVersion: v1\nitems: []\n"),
             "f:1: kind is missing. Is this a Kubernetes manifest, and all of it?");
   EXPECT_EQ(ErrorOf(parse_node_manifests(
-                "f", "kind: Node\nmetadata: {name: a}\nstatus: {addresses: []}", findings)),
+                "f", "kind: Node\nmetadata: {name: a}\nstatus: {addresses: []}", extras)),
             "f:3: Node \"a\": status.allocatable is missing. Is the file cut off?");
 }
 

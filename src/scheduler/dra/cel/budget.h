@@ -7,9 +7,9 @@
 
 namespace kerf::cel {
 
-constexpr std::size_t kMostBytes = 10'240;
-constexpr std::size_t kMostDepth = 100;
-constexpr std::size_t kMostSteps = 1'000'000;
+constexpr std::size_t kMaxBytes = 10'240;
+constexpr std::size_t kMaxDepth = 100;
+constexpr std::size_t kMaxSteps = 1'000'000;
 constexpr std::size_t kBytesPerStep = 10;
 
 // This folder has two kinds of error. bad_input() is one that Kubernetes gives too, and that CEL
@@ -31,10 +31,10 @@ class Budget {
     return {};
   }
 
-  std::size_t spent() const { return kMostSteps - left_; }
+  std::size_t spent() const { return kMaxSteps - left_; }
 
  private:
-  std::size_t left_ = kMostSteps;
+  std::size_t left_ = kMaxSteps;
 };
 
 }  // namespace kerf::cel

@@ -52,7 +52,7 @@ Result<Expression> number_literal(const Token& token, bool negative) {
 }
 
 Failure too_deep(Place place) {
-  return at(place, unsupported("expressions nested more than {} deep", kMostDepth));
+  return at(place, unsupported("expressions nested more than {} deep", kMaxDepth));
 }
 
 Result<Expression> Builder::make(Op op, Place place, Operands operands) {
@@ -103,7 +103,7 @@ Result<Expression> Builder::finish(Expression expression) {
   for (const Expression& operand : expression.operands) {
     expression.height = std::max(expression.height, operand.height + 1);
   }
-  if (expression.height > kMostDepth) return too_deep(expression.place);
+  if (expression.height > kMaxDepth) return too_deep(expression.place);
   if (!needs_no_device(expression)) return expression;
 
   const PublishedDevice none;

@@ -91,7 +91,7 @@ class Equality {
   }
 
   Result<bool> of_elements(const Value& left, const Value& right) {
-    if (depth_ == kMostDepth) return unsupported("values nested more than {} deep", kMostDepth);
+    if (depth_ == kMaxDepth) return unsupported("values nested more than {} deep", kMaxDepth);
     ++depth_;
     Result<bool> same = of(left, right);
     --depth_;

@@ -122,7 +122,7 @@ class Evaluator {
   }
 
   Result<Value> call(const Expression& expression) {
-    std::array<Value, kMostArguments> arguments;
+    std::array<Value, kMaxArguments> arguments;
     const std::size_t count = expression.operands.size();
     for (std::size_t i = 0; i < count; ++i) {
       arguments.at(i) = KERF_TRY(value(expression.operands[i]));

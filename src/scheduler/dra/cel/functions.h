@@ -12,7 +12,7 @@
 
 namespace kerf::cel {
 
-constexpr std::size_t kMostArguments = 4;
+constexpr std::size_t kMaxArguments = 4;
 
 // A method's receiver is its first argument. No argument is a DevicePart.
 //

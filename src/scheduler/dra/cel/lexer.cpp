@@ -12,8 +12,8 @@ namespace {
 
 bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 bool is_quote(char c) { return c == '"' || c == '\''; }
-bool is_among(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
-bool is_hex_digit(char c) { return is_digit(c) || is_among(c, "abcdefABCDEF"); }
+bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+bool is_hex_digit(char c) { return is_digit(c) || is_one_of(c, "abcdefABCDEF"); }
 
 class Lexer {
  public:
@@ -67,7 +67,7 @@ class Lexer {
       content = KERF_TRY(scan_string());
       return Token::Type::kString;
     }
-    if (is_among(ahead(0), "bB") && starts_string(1)) return unsupported("bytes");
+    if (is_one_of(ahead(0), "bB") && starts_string(1)) return unsupported("bytes");
     if (ahead(0) == '`') return unsupported("names in backquotes");
     if (is_word_character(ahead(0))) {
       skip_while(is_word_character);
@@ -76,7 +76,7 @@ class Lexer {
     for (const std::string_view symbol : {"==", "!=", "<=", ">=", "&&", "||"}) {
       if (skip_if(symbol)) return Token::Type::kSymbol;
     }
-    if (!is_among(ahead(0), "<>[]{}().,-!?:+*/%")) {
+    if (!is_one_of(ahead(0), "<>[]{}().,-!?:+*/%")) {
       return bad_input("{} is not part of CEL",
                        in_quotes(rest_.substr(0, next_code_point(rest_, 0))));
     }
@@ -104,8 +104,8 @@ class Lexer {
   }
 
   bool skip_exponent() {
-    const std::size_t first_digit = is_among(ahead(1), "+-") ? 2 : 1;
-    if (!is_among(ahead(0), "eE") || !is_digit(ahead(first_digit))) return false;
+    const std::size_t first_digit = is_one_of(ahead(1), "+-") ? 2 : 1;
+    if (!is_one_of(ahead(0), "eE") || !is_digit(ahead(first_digit))) return false;
     skip(first_digit);
     skip_while(is_digit);
     return true;
@@ -113,7 +113,7 @@ class Lexer {
 
   bool starts_string(std::size_t offset) const {
     return is_quote(ahead(offset)) ||
-           (is_among(ahead(offset), "rR") && is_quote(ahead(offset + 1)));
+           (is_one_of(ahead(offset), "rR") && is_quote(ahead(offset + 1)));
   }
 
   Result<std::string> scan_string() {
@@ -123,7 +123,7 @@ class Lexer {
     skip(quote.size());
     std::string content;
     while (!skip_if(quote)) {
-      if (rest_.empty() || (!is_long && is_among(ahead(0), "\r\n"))) {
+      if (rest_.empty() || (!is_long && is_one_of(ahead(0), "\r\n"))) {
         return bad_input("a string has no closing quote");
       }
       if (!is_raw && skip_if("\\")) {
@@ -143,14 +143,14 @@ class Lexer {
     constexpr std::string_view kLetters = "abfnrtv\\'\"`?";
     constexpr std::string_view kMeanings = "\a\b\f\n\r\t\v\\'\"`?";
     const char letter = ahead(0);
-    if (is_among(letter, kLetters)) {
+    if (is_one_of(letter, kLetters)) {
       skip(1);
       return std::string(1, kMeanings[kLetters.find(letter)]);
     }
-    if (is_among(letter, "0123")) return scan_code_point(3, 8);
+    if (is_one_of(letter, "0123")) return scan_code_point(3, 8);
     skip(1);
-    if (is_among(letter, "xX")) return scan_code_point(2, 16);
-    if (is_among(letter, "uU")) return scan_code_point(letter == 'u' ? 4 : 8, 16);
+    if (is_one_of(letter, "xX")) return scan_code_point(2, 16);
+    if (is_one_of(letter, "uU")) return scan_code_point(letter == 'u' ? 4 : 8, 16);
     return bad_input("a string has an unknown escape");
   }
 

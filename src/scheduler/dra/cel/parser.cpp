@@ -103,7 +103,7 @@ class Parser {
   }
 
   Result<Expression> expression() {
-    if (depth_ == kMostDepth) return too_deep(peek().place);
+    if (depth_ == kMaxDepth) return too_deep(peek().place);
     ++depth_;
     Result<Expression> result = conditional();
     --depth_;
@@ -355,7 +355,7 @@ class Parser {
 }  // namespace
 
 Result<Program> parse(std::string_view expression) {
-  if (expression.size() > kMostBytes) {
+  if (expression.size() > kMaxBytes) {
     return bad_input("the expression has {}, but at most 10 KiB are allowed",
                      count_of(expression.size(), "byte"));
   }

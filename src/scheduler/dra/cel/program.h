@@ -38,7 +38,7 @@ struct Expression {
   Op op = Op::kConstant;
   Place place;
   std::vector<Expression> operands;
-  std::size_t height = 1;      // At most kMostDepth, which bounds all recursion over the tree.
+  std::size_t height = 1;      // At most kMaxDepth, which bounds all recursion over the tree.
   Value constant;              // Of a kConstant.
   std::size_t variable = 0;    // Of a kVariable: how many are in scope outside of it.
   Overloads overloads;         // Of a kCall.

@@ -20,7 +20,7 @@ constexpr WideInt ten_to(int power) {
 
 constexpr int kPlaces = 9;
 constexpr WideInt kBillion = ten_to(kPlaces);
-constexpr WideInt kMostBillionths = std::numeric_limits<std::int64_t>::max() * kBillion;
+constexpr WideInt kMaxBillionths = std::numeric_limits<std::int64_t>::max() * kBillion;
 
 WideInt magnitude_of(WideInt number) { return number < 0 ? -number : number; }
 
@@ -43,7 +43,7 @@ std::optional<WideInt> billionths_of(WideInt digits, int scale) {
   const WideInt unit = ten_to(power < 0 ? -power : power);
   if (power < 0) digits = (digits + unit - 1) / unit;
   const WideInt factor = power < 0 ? 1 : unit;
-  if (digits > kMostBillionths / factor) return std::nullopt;
+  if (digits > kMaxBillionths / factor) return std::nullopt;
   return digits * factor;
 }
 
@@ -60,12 +60,12 @@ Result<Quantity> Quantity::parse(std::string_view text) {
   const auto multiplier = parts ? multiplier_of(*parts) : std::nullopt;
   if (text.empty() || !multiplier) return bad_input("{} is not a quantity", in_quotes(text));
 
-  const auto beyond = [text] { return unsupported("the quantity {}", in_quotes(text)); };
+  const auto refuse = [text] { return unsupported("the quantity {}", in_quotes(text)); };
   const std::string_view whole = without_leading_zeros(parts->number.whole);
   const std::string_view fraction = parts->number.fraction;
-  if (!parts->number.has_digits()) return beyond();
-  if (whole.size() + fraction.size() > 19) return beyond();
-  if (multiplier->tens < -18 || multiplier->tens > 18) return beyond();
+  if (!parts->number.has_digits()) return refuse();
+  if (whole.size() + fraction.size() > 19) return refuse();
+  if (multiplier->tens < -18 || multiplier->tens > 18) return refuse();
 
   const int before = std::max(1, static_cast<int>(whole.size()));
   const int after = static_cast<int>(fraction.size());
@@ -73,7 +73,7 @@ Result<Quantity> Quantity::parse(std::string_view text) {
   const WideInt number =
       *parse_number<std::uint64_t>(std::string("0").append(whole).append(fraction));
   const auto size = billionths_of(number << multiplier->twos, scale);
-  if (!size) return beyond();
+  if (!size) return refuse();
   const WideInt billionths = parts->number.negative ? -*size : *size;
   if (is_read_as_small(before, after, *multiplier)) {
     return Quantity(billionths, scale, Form::kSmall);
@@ -99,7 +99,7 @@ Quantity Quantity::negated() const { return {-billionths_, scale_, form_}; }
 Result<Quantity> Quantity::plus(const Quantity& other) const {
   Quantity sum(billionths_ + other.billionths_, std::min(scale_, other.scale_),
                std::max(form_, other.form_));
-  if (magnitude_of(sum.billionths_) > kMostBillionths) return unsupported("so large a quantity");
+  if (magnitude_of(sum.billionths_) > kMaxBillionths) return unsupported("so large a quantity");
   sum.is_sum_ = true;
   if (sum.form_ != Form::kSmall) return sum;
   if (other.billionths_ == 0) {
@@ -108,7 +108,7 @@ Result<Quantity> Quantity::plus(const Quantity& other) const {
     sum.scale_ = other.scale_;
   }
   const WideInt bound = magnitude_of(billionths_) + magnitude_of(other.billionths_);
-  if (bound / ten_to(sum.scale_ + kPlaces) > kMostBillionths / kBillion) sum.form_ = Form::kUnknown;
+  if (bound / ten_to(sum.scale_ + kPlaces) > kMaxBillionths / kBillion) sum.form_ = Form::kUnknown;
   return sum;
 }
 

@@ -9,7 +9,7 @@
 namespace kerf::cel {
 namespace {
 
-constexpr std::int64_t kMostRegexMemory = 256 << 10;
+constexpr std::int64_t kMaxRegexMemory = 256 << 10;
 constexpr std::size_t kStepsPerPatternByte = 50;
 constexpr std::size_t kStepsPerInstruction = 10;
 
@@ -30,7 +30,7 @@ Result<Regex> Regex::compile(std::string_view pattern, Budget& budget) {
   if (has_bytewise_escape(pattern)) return unsupported("\\B or \\C in a regular expression");
   re2::RE2::Options options;
   options.set_log_errors(false);
-  options.set_max_mem(kMostRegexMemory);
+  options.set_max_mem(kMaxRegexMemory);
   Regex regex;
   regex.compiled_ = std::make_shared<const re2::RE2>(std::string(pattern), options);
   if (!regex.compiled_->ok()) {
