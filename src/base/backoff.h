@@ -6,7 +6,8 @@
 
 namespace kerf {
 
-// The pause after the `failures`-th failure in a row: a quarter second, doubling up to 16 seconds.
+// Returns how long to wait after `failures` failures in a row. The delay starts at a quarter of a
+// second and doubles up to 16 seconds.
 constexpr Millis backoff_after(int failures) {
   return Millis(250 << std::clamp(failures - 1, 0, 6));
 }

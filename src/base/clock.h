@@ -4,11 +4,12 @@
 
 namespace kerf {
 
-// For drivers only: the engine is told the time.
+// The real clocks. The engine never reads them: its driver (the live scheduler or the simulator)
+// passes it the time.
 
-// Never goes backwards.
+// Returns a time that never goes backwards, for measuring intervals.
 Millis steady_now();
-// Since 1970.
+// Returns the time since the Unix epoch.
 Millis wall_now();
 
 }  // namespace kerf

@@ -11,7 +11,7 @@ constexpr std::int64_t kLargest = 1'000'000'000'000'000'000;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-// Removes a leading sign, and says whether it was a minus.
+// Removes a leading sign, and returns whether it was a minus.
 bool take_sign(std::string_view& text) {
   const bool negative = text.starts_with('-');
   if (negative || text.starts_with('+')) text.remove_prefix(1);

@@ -27,7 +27,7 @@ class Decimal {
     bool has_fraction = false;
   };
 
-  // Nothing unless all of `text` is one number.
+  // Returns nothing unless the whole of `text` is one number.
   static std::optional<Decimal> parse(std::string_view text);
 
   // Returns nothing unless parts.has_digits().
@@ -35,17 +35,18 @@ class Decimal {
 
   bool is_negative() const { return negative_ && digits_ != 0; }
 
-  // The whole part of |number| × 10^tens × 2^twos, or nothing if that passes 10^18.
+  // Returns the integer part of |number| × 10^tens × 2^twos, or nothing if that exceeds 10^18.
   // REQUIRES: 0 <= twos <= 60.
   std::optional<Whole> scaled(int tens = 0, int twos = 0) const;
 
  private:
   void append_digit(char digit, bool after_point);
 
+  // The magnitude is digits_ × 10^exponent_. At most 18 significant digits are kept.
   bool negative_ = false;
   std::uint64_t digits_ = 0;
   std::int64_t exponent_ = 0;
-  bool lost_digits_ = false;
+  bool lost_digits_ = false;  // Whether a nonzero digit was dropped.
 };
 
 }  // namespace kerf

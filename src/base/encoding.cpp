@@ -32,11 +32,13 @@ constexpr std::array kBinaryFormats = {
     Signature{"\xd0\xcf\x11\xe0", "is an Excel workbook. Save the sheet as CSV."},
 };
 
+// Returns the encoding that the first bytes of a file show, or null. iconv converts from an
+// encoding, but has to be told which.
 const char* declared_encoding(std::string_view bytes) {
   for (const Signature& mark : kByteOrderMarks) {
     if (bytes.starts_with(mark.prefix)) return mark.meaning;
   }
-  // Every format read here starts with ASCII, which in UTF-16 has a zero in every other byte.
+  // Every format that Kerf reads starts with ASCII, so in UTF-16 every other byte is zero.
   if (bytes.size() < 4) return nullptr;
   if (bytes[0] != 0 && bytes[1] == 0 && bytes[2] != 0 && bytes[3] == 0) return "UTF-16LE";
   if (bytes[0] == 0 && bytes[1] != 0 && bytes[2] == 0 && bytes[3] != 0) return "UTF-16BE";

@@ -5,10 +5,10 @@
 
 namespace kerf {
 
-// Empty if the variable is not set.
+// Returns the value of an environment variable, or "" if it is not set.
 inline std::string environment(const std::string& name) {
-  const char* value =
-      std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): none is ever set.
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): Kerf never modifies its environment.
+  const char* value = std::getenv(name.c_str());
   return value != nullptr ? value : "";
 }
 

@@ -10,7 +10,8 @@
 
 namespace kerf {
 
-// A failure worded for the person who has to fix it: the place first, then the cause.
+// A failure, with a message for the person who has to fix it: the place first, then the cause.
+// Functions that can fail return a Result, which holds either their value or an Error.
 struct Error {
   enum class Kind : std::uint8_t { kBadInput, kFailed };
 
@@ -23,13 +24,13 @@ using Result = tl::expected<T, Error>;
 
 using Failure = tl::unexpected<Error>;
 
-// The user's files or flags are at fault.
+// Makes an error for which the user's files or flags are at fault.
 template <typename... Args>
 Failure bad_input(fmt::format_string<Args...> format, Args&&... args) {
   return Failure(Error{Error::Kind::kBadInput, fmt::format(format, std::forward<Args>(args)...)});
 }
 
-// The input was fine, but the work could not be done.
+// Makes an error for work that could not be done although the input was valid.
 template <typename... Args>
 Failure failed(fmt::format_string<Args...> format, Args&&... args) {
   return Failure(Error{Error::Kind::kFailed, fmt::format(format, std::forward<Args>(args)...)});
@@ -47,7 +48,7 @@ T take_value(Result<T>& result) {
 }  // namespace internal
 }  // namespace kerf
 
-// The value of a Result, or an early return with its error.
+// Evaluates to the value of a Result, or returns its error from the enclosing function.
 #define KERF_TRY(...)                                                         \
   __extension__({                                                             \
     auto kerf_result = (__VA_ARGS__);                                         \
@@ -55,7 +56,7 @@ T take_value(Result<T>& result) {
     ::kerf::internal::take_value(kerf_result);                                \
   })
 
-// Guards against bugs, never against input, and in every build: stopping is better than promising
-// a GPU twice.
+// Aborts the program unless `condition` holds. Use it for Kerf's own invariants, never for input.
+// It is active in every build, because stopping is better than promising a GPU twice.
 #define KERF_CHECK(condition) \
   ((condition) ? void() : ::kerf::internal::broken_invariant(#condition, __FILE__, __LINE__))

@@ -22,7 +22,8 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 bool is_stdout(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
 
-// Renaming onto these would replace the pipe or device, or the file behind a redirection.
+// Whether a path must be written in place. Renaming a file onto such a path would replace a pipe, a
+// device, or the file behind a redirection.
 bool is_stream(const std::string& path) {
   std::error_code ignored;
   return is_stdout(path) || fs::is_other(path, ignored) || path == "/dev/stderr" ||

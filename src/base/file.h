@@ -13,27 +13,29 @@ inline constexpr std::size_t kMaxFileBytes = std::size_t{512} << 20;
 
 bool is_there(const std::string& path);
 
-// All of a file or pipe; "-" is standard input.
+// Reads a whole file or pipe, of at most kMaxFileBytes. The path "-" is standard input.
 Result<std::string> read_file(const std::string& path);
 
-// read_file(), then decode_text().
+// Reads a whole file and converts it to UTF-8 with decode_text().
 Result<std::string> read_text_file(const std::string& path);
 
-// Fails if a file cannot be made at `output`, or if that would destroy one of `taken`. Lets a
-// command refuse before it does its work.
+// Fails if no file can be created at `output`, or if writing it would overwrite one of the paths in
+// `taken`. A command calls this before it does its work, so that it fails early.
 Result<> check_writable(const std::string& output, std::span<const std::string> taken);
 
-// The same for several, which must not destroy each other either. Empty names are passed over.
+// Calls check_writable() on each output, which must overwrite neither an input nor another output.
+// Empty paths are skipped.
 Result<> check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs);
 
 struct OutputFile {
   std::string path;
   std::string contents;
-  bool durable = false;  // Whether it has to survive a power cut.
+  bool durable = false;  // Whether the file must survive a power cut.
 };
 
-// Writes every file beside its place and only then moves them in, so a failure leaves no partial
-// file and spoils no earlier one. Pipes and devices are written directly; "-" is standard output.
+// Writes each file under a temporary name in its folder, and only then renames them all. A failure
+// to write therefore leaves no partial file and damages no existing one. Pipes and devices are
+// written directly. The path "-" is standard output.
 Result<> write_files(std::span<const OutputFile> files);
 
 Result<> write_to_stdout(const std::string& text);

@@ -6,7 +6,7 @@
 
 namespace kerf {
 
-// A number that names one `Thing`. Ids of different things do not mix.
+// A small integer that identifies one `Thing`. Ids of different things are different types.
 template <typename Thing, typename Number>
 class Id {
  public:

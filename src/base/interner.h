@@ -8,8 +8,8 @@
 
 namespace kerf {
 
-// Gives equal values one small id for as long as anybody holds it. Freed ids are used again, so
-// ids stay dense and can index a vector.
+// Maps equal values to one small, reference-counted id. Each acquire() must be matched by a
+// release(). Freed ids are reused, so ids stay dense and can index a vector.
 template <typename Value, typename Id>
 class Interner {
  public:
@@ -45,7 +45,7 @@ class Interner {
 
   std::size_t size() const { return ids_.size(); }
 
-  // Every id given out so far is below this.
+  // Returns an upper bound on all ids that have been given out so far.
   std::size_t id_limit() const { return slots_.size(); }
 
  private:

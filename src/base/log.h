@@ -7,14 +7,15 @@
 
 #include <fmt/core.h>
 
-// The log of long-running commands, on standard error. One call is one line, whatever is in it.
+// The log of long-running commands, which goes to standard error. Each call writes exactly one
+// line, because control characters are escaped.
 namespace kerf::log {
 
 enum class Level : std::uint8_t { kInfo, kWarning };
 
 enum class Format : std::uint8_t { kText, kJson, kNothing };
 
-// What a line is about, for a program to pick it by.
+// Keys and values that say what a line is about, so that programs can filter on them.
 using Fields = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
 void set_format(Format format);

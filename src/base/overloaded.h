@@ -2,7 +2,7 @@
 
 namespace kerf {
 
-// Several lambdas as one visitor of a variant.
+// Combines several lambdas into one visitor for std::visit().
 template <typename... Visitors>
 struct Overloaded : Visitors... {
   using Visitors::operator()...;

@@ -5,7 +5,7 @@
 
 namespace kerf {
 
-// The cores that this process may run on.
+// Returns the number of cores that this process may run on.
 unsigned available_cores();
 
 // Calls task(0) to task(count - 1) on up to `threads` threads, and returns when all are done.

@@ -4,8 +4,9 @@
 
 namespace kerf {
 
-// Good to about four digits, and the same on every platform: they use only the operations that
-// IEEE 754 rounds exactly, which a maths library's exp and log do not.
+// These approximations are accurate to about four digits, and give the same result on every
+// platform. They use only operations that IEEE 754 rounds exactly, unlike a maths library's exp()
+// and log().
 
 inline double portable_exp(double x) {
   double power = 1 + (x / (1 << 24));

@@ -11,7 +11,8 @@ namespace kerf {
 // library's distributions are not.
 class Random {
  public:
-  // Each use of one seed draws from its own stream, so that changing one leaves the others alone.
+  // Each use of a seed draws from its own stream, so that a change to one use does not affect the
+  // numbers that the others get.
   enum class Stream : std::uint8_t {
     kNodeOrder,
     kArrivals,
@@ -26,7 +27,7 @@ class Random {
     state_ = next();
   }
 
-  // Uniform in [0, limit). REQUIRES: limit > 0.
+  // Returns a number that is uniform in [0, limit). REQUIRES: limit > 0.
   std::size_t below(std::size_t limit) {
     // The first 2^64 mod limit values would favour small results.
     const std::uint64_t biased = (0 - std::uint64_t{limit}) % limit;

@@ -9,10 +9,11 @@
 
 namespace kerf {
 
-// Logs the failure of something that is tried over and over, but only when it is news.
+// Logs the failures of an operation that is retried. A failure is logged only if its message
+// differs from that of the previous attempt.
 class RecurringProblem {
  public:
-  // Returns whether `result` is a success.
+  // Returns whether `result` is a success. A failure is logged as "consequence: message".
   template <typename T>
   bool check(const Result<T>& result, std::string_view consequence) {
     const std::string message = result ? "" : result.error().message;

@@ -5,8 +5,8 @@
 
 namespace kerf {
 
-// How many of the ascending `values` are at most `limit`. Like std::upper_bound, but with no
-// branch to mispredict.
+// Returns how many of the ascending `values` are at most `limit`. This is std::upper_bound()
+// without a branch to mispredict.
 template <typename T>
 std::size_t count_up_to(std::span<const T> values, T limit) {
   if (values.empty()) return 0;

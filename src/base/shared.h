@@ -6,8 +6,8 @@
 
 namespace kerf {
 
-// A value that never changes, and so is cheap to copy. It compares by content. The default value
-// takes no memory, which suits the parts of a pod that most pods lack.
+// An immutable, reference-counted value, which is cheap to copy and is compared by content. The
+// default value allocates nothing, which suits the fields that most pods leave empty.
 template <typename T>
 class Shared {
  public:

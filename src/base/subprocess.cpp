@@ -27,7 +27,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
-// Returns an errno.
+// Starts the child with `output` as its standard output. Returns 0 or an errno value.
 int spawn(std::vector<std::string>& command, std::vector<std::string>& variables,
           const ChildStreams& streams, int output, pid_t& child) {
   // Unlike a pipe, a file in memory takes the whole input without waiting for its reader.
@@ -89,7 +89,7 @@ Result<std::string> output_of(std::vector<std::string> command, std::vector<std:
       continue;
     }
     if (ended) break;
-    if (count == 0) pipe.fd = -1;  // From here on, poll() only waits.
+    if (count == 0) pipe.fd = -1;  // The pipe is closed, so poll() only sleeps.
     ended = waitpid(child, &status, WNOHANG) == child;
   }
   close(ends[0]);

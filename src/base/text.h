@@ -7,37 +7,39 @@
 #include <string_view>
 #include <vector>
 
+// Helpers for parsing text, and for putting text and numbers into messages.
+
 namespace kerf {
 
-// Without white space, no-break spaces and zero-width characters at either end.
+// Removes white space, no-break spaces and zero-width characters from both ends.
 std::string_view trimmed(std::string_view text);
 
-// The trimmed parts between separators, leaving out empty ones.
+// Splits `text` at each separator, trims the parts, and drops the empty ones.
 std::vector<std::string> split_list(std::string_view text, char separator);
 
-// Nothing unless `text` is all decimal digits and fits.
+// Returns nothing unless `text` consists of decimal digits and the number fits.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 
-// Safe to write to a terminal or a log: control characters are shown as escapes.
+// Escapes control characters, so that the result is safe to write to a terminal or a log.
 std::string printable(std::string_view text);
 
-// A user's text as a message quotes it: printable, in quotes, and cut short if long.
+// Quotes a user's text for a message. The result is printable, and is cut short after 80 bytes.
 std::string in_quotes(std::string_view text);
 
-// A user's text as one CSV cell. A spreadsheet would run a cell that starts with = + - or @ as a
-// formula, so those get an apostrophe in front.
+// Formats a user's text as one CSV cell. A spreadsheet would run a cell that starts with = + - or @
+// as a formula, so such a cell gets an apostrophe in front.
 std::string csv_text(std::string_view text);
 
 // Returns "namespace/name", the key by which Kerf identifies a namespaced Kubernetes object.
 std::string namespaced_name(std::string_view name_space, std::string_view name);
 
-// 1234567 as "1,234,567".
+// Formats 1234567 as "1,234,567".
 std::string with_commas(std::int64_t number);
 
-// "1 pod", "1,200 pods".
+// Formats a count with its noun, as in "1 pod" or "1,200 pods".
 std::string count_of(std::size_t count, std::string_view noun);
 
-// The line, from 1, that holds byte `offset`.
+// Returns the number of the line that contains byte `offset`. The first line is 1.
 std::size_t line_at(std::string_view text, std::size_t offset);
 
 }  // namespace kerf

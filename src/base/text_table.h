@@ -8,7 +8,7 @@ namespace kerf {
 
 using TableRow = std::vector<std::string>;
 
-// Lines up `rows` in columns: the first `text_columns` to the left, the rest to the right.
+// Formats `rows` as a table. The first `text_columns` columns are aligned left, and the rest right.
 std::string align_table(const std::vector<TableRow>& rows, std::size_t text_columns);
 
 }  // namespace kerf

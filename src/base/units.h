@@ -6,7 +6,8 @@
 
 namespace kerf {
 
-// A whole number of `Unit`s. Amounts of different units do not mix.
+// A whole number of `Unit`s. Amounts of different units are different types, so mixing them does
+// not compile.
 template <typename Unit>
 class Amount {
  public:
@@ -41,7 +42,7 @@ inline constexpr MilliGpu kWholeGpu{1000};
 inline constexpr Bytes kMebibyte{std::int64_t{1} << 20};
 inline constexpr Bytes kGibibyte = kMebibyte * 1024;
 
-// Holds sums and products of amounts that could pass 64 bits.
+// An integer for sums and products of amounts that could exceed 64 bits.
 __extension__ using WideInt = __int128;
 
 }  // namespace kerf

@@ -26,7 +26,7 @@ std::optional<AnnotatedRequest> decode_annotated_request(const Json& pod) {
     if (!first) {
       first = std::move(found);
     } else if (found) {
-      found->where.reject("cannot stand beside " + first->request.dialect + '.');
+      found->where.reject("cannot be combined with " + first->request.dialect + '.');
     }
   }
   return first;

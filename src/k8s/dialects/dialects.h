@@ -8,37 +8,37 @@
 
 namespace kerf {
 
-// How pods written for other GPU schedulers ask. Only peer_gpus.h knows more of their names.
+// A dialect is the way in which pods written for another GPU scheduler (HAMi, Volcano, Koordinator,
+// KAI or FGD's simulator) request GPUs. The functions here try every dialect that is listed in
+// dialect_table.h. The webhook, the scheduler and the simulator all read pods through them.
 
-// HAMi's, Volcano's and Koordinator's resources, which are taken out of `amounts`.
+// Removes other systems' resources from a container's `amounts`, and returns what they request.
 std::vector<ContainerGpuRequest> take_dialect_requests(ResourceAmounts& amounts);
 
+// A GPU request that a pod makes in its annotations.
 struct AnnotatedRequest {
   ContainerGpuRequest request;
-  std::string container;  // Empty: the first.
-  Json where;
+  std::string container;  // The container that gets the GPUs. Empty means the first.
+  Json where;             // The annotation, for reporting a problem.
 };
 
-// The request in a Pod's annotations: KAI's, or that of FGD's simulator.
-//
-// KAI's names have no domain, so people use them for notes of their own too. They always count in a
-// pod that names KAI. Elsewhere `gpu-memory` counts only in a pod that names Kerf and asks for GPUs
-// in no other way, and so does a `gpu-fraction` that is no fraction.
+// Returns the request in a Pod's annotations. A pod may not have one in two dialects.
 std::optional<AnnotatedRequest> decode_annotated_request(const Json& pod);
-// Whether the Pod has such a request, even a faulty one.
+// Whether a Pod has a request in its annotations, even an invalid one.
 bool has_annotated_request(const Json& pod);
 
-// Whether it is a resource that only HAMi or Volcano knows.
+// Whether a quota cannot count this resource. See Dialect::is_uncounted_resource.
 bool is_uncounted_dialect_resource(std::string_view name);
 
-// Their annotations that narrow the choice of GPUs. These need no webhook.
+// Adds the restrictions on GPU models and UUIDs that other systems' annotations state. These work
+// without the webhook.
 void add_dialect_filters(const Json& annotations, std::vector<std::string>& models,
                          GpuExtras& extras);
 
-// Whether that is what one of those schedulers is called.
+// Whether `name` is the schedulerName of one of the other systems.
 bool is_dialect_scheduler(std::string_view name);
 
-// What the nodes of FGD's simulator have in place of NVIDIA's resource and label.
+// The nodes of FGD's simulator have these in place of NVIDIA's resource and product label.
 inline constexpr std::string_view kFgdGpuCount = "alibabacloud.com/gpu-count";
 inline constexpr std::string_view kFgdGpuModel = "alibabacloud.com/gpu-card-model";
 

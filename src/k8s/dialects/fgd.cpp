@@ -47,7 +47,7 @@ void add_fgd_filters(const Json& annotations, std::vector<std::string>& models, 
   if (!list) {
     cards.reject(list.error().message);
   } else if (!models.empty()) {
-    cards.reject("cannot stand beside kerf.dev/gpu-models.");
+    cards.reject("cannot be combined with kerf.dev/gpu-models.");
   } else {
     models = *list;
   }

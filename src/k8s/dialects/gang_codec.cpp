@@ -16,7 +16,7 @@
 namespace kerf {
 namespace {
 
-// The first of these keys that the map has.
+// Returns the value of the first of `keys` that the map has.
 Json first_of(const Json& map, std::initializer_list<std::string_view> keys) {
   for (const std::string_view key : keys) {
     if (map[key].exists()) return map[key];
@@ -24,7 +24,7 @@ Json first_of(const Json& map, std::initializer_list<std::string_view> keys) {
   return map[*keys.begin()];
 }
 
-// Those of other systems come in annotations as JSON.
+// Reads a comma-separated list, or a JSON list as other systems write it.
 std::vector<std::string> read_gang_names(const Json& value) {
   const std::string text = value.text();
   if (!trimmed(text).starts_with('[')) return split_list(text, ',');
@@ -86,7 +86,7 @@ void read_roles(const Json& spec, GangSpec& gang_spec) {
   for (const auto& [role, size] : spec["minTaskMember"].fields()) add(std::string(role), size);
   std::int64_t sum = 0;
   for (const auto& [role, size] : gang_spec.minimum_by_role) sum += size;
-  // Volcano then goes by minMember alone.
+  // Volcano ignores the minimums of roles if they add up to more than minMember.
   if (sum > gang_spec.minimum) gang_spec.minimum_by_role.clear();
 
   for (const Json& group : spec["subGroups"].items()) {
@@ -153,8 +153,9 @@ PodGroup decode_pod_group(const Json& object) {
     gang_spec.timeout = Millis(1000 * seconds);
   }
   const Json topology = spec["topologyConstraint"];
-  if (gang_spec.topology.required_level.empty())
+  if (gang_spec.topology.required_level.empty()) {
     gang_spec.topology.required_level = topology["requiredTopologyLevel"].text();
+  }
   if (gang_spec.topology.preferred_level.empty()) {
     gang_spec.topology.preferred_level = topology["preferredTopologyLevel"].text();
   }

@@ -7,15 +7,18 @@
 
 namespace kerf {
 
-// Gangs in Kerf's terms, and in those of Koordinator, scheduler-plugins, Volcano and KAI.
+// Translates gangs into a GangSpec. It reads Kerf's labels and annotations, and those of
+// Koordinator, scheduler-plugins, Volcano and KAI. The systems share one file because a pod may mix
+// their keys, which have one order of precedence.
 
 inline constexpr std::int64_t kMaxGangSize = 100'000;
 inline constexpr std::size_t kMaxGangsPerGroup = 64;
 
-// Sets the gang, the role and the rules that a Pod states.
+// Sets `gang`, `role` and `gang_spec` from a Pod's labels and annotations.
 void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling);
 
-// Of any of those systems. Its name is "namespace/name", and a problem with it is in the result.
+// Decodes a PodGroup of any of those systems. The result is named "namespace/name". If the object
+// is invalid, the result's `problem` says why.
 PodGroup decode_pod_group(const Json& object);
 
 }  // namespace kerf

@@ -28,8 +28,9 @@ constexpr std::string_view kHamiPriority = "nvidia.com/priority";
 
 using GpuIds = std::vector<std::string>;
 
-// The text has "UUID,TYPE,MIB,PERCENT:" for each GPU, and ";" between containers. Versions differ
-// in whether containers without a GPU have an entry, so those are left out.
+// Parses HAMi's record, which has "UUID,TYPE,MIB,PERCENT:" for each GPU and ";" between containers.
+// Versions of HAMi differ in whether a container without GPUs has an entry, so the result leaves
+// such containers out.
 std::vector<GpuIds> parse_hami_devices(const std::string& text) {
   std::vector<GpuIds> by_container;
   for (const std::string& container : split_list(text, ';')) {

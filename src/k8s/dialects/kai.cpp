@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kKaiScheduler = "kai-scheduler";
 constexpr std::string_view kKaiGroupLabel = "runai-gpu-group";
 
-// Zero unless it is a number above 0 and up to 1.
+// Converts a fraction to thousandths. Returns zero unless it is a number above 0 and up to 1.
 std::int64_t thousandths_in(const Json& fraction) {
   return parse_quantity(fraction.text(), 3, kWholeGpu.count()).value_or(0);
 }
@@ -30,7 +30,7 @@ bool has_gpu_resources(const Json& spec) {
          std::ranges::any_of(spec["initContainers"].items(), has_some);
 }
 
-// Which of KAI's two annotations a pod means as a request.
+// Says which of KAI's annotations `gpu-fraction` and `gpu-memory` a pod means as a request.
 struct KaiAnnotations {
   bool fraction = false;
   bool memory = false;
@@ -72,7 +72,7 @@ std::optional<AnnotatedRequest> decode_kai_request(const Json& pod) {
           fmt::format("is {}, not a number above 0 and up to 1.", in_quotes(fraction.text())));
     }
     demand.each = std::max(MilliGpu(milli), kLeastShare);
-    if (meant.memory) mebibytes.reject("cannot stand beside gpu-fraction.");
+    if (meant.memory) mebibytes.reject("cannot be combined with gpu-fraction.");
   } else {
     demand.memory = read_gpu_mebibytes(mebibytes);
   }

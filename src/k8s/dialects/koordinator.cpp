@@ -10,7 +10,8 @@
 namespace kerf {
 namespace {
 
-// Koordinator's amounts are totals over the GPUs, in percent of one.
+// Returns each GPU's part of an amount. Koordinator's amounts are totals over all GPUs, in percent
+// of one GPU.
 MilliGpu percent_of_each(const Json& total, int count) {
   const std::int64_t percent = read_count(total, 100 * kMaxGpusPerNode);
   if (percent % count != 0 || percent / count > 100) {
@@ -28,13 +29,15 @@ std::optional<ContainerGpuRequest> take_koordinator_request(ResourceAmounts& amo
   const auto bytes = take_resource(amounts, "koordinator.sh/gpu-memory", taken);
   const auto shared = take_resource(amounts, "koordinator.sh/gpu.shared", taken);
   if (taken.empty()) return std::nullopt;
-  if (both && (core || ratio || bytes)) both->reject("already says both compute and memory.");
+  if (both && (core || ratio || bytes)) {
+    both->reject("already sets both compute and memory. Remove it or the others.");
+  }
   if (both) core = ratio = both;
 
   GpuDemand demand{1, kLeastShare};
   const std::optional<Json> memory = ratio ? ratio : bytes;
   if (!memory) {
-    (core ? core : shared)->reject("needs gpu-memory or gpu-memory-ratio beside it.");
+    (core ? core : shared)->reject("needs gpu-memory or gpu-memory-ratio as well.");
   } else if (read_amount(*memory) == 0) {
     memory->reject("is 0, but a share needs some memory.");
   }
@@ -56,7 +59,8 @@ std::optional<ContainerGpuRequest> take_koordinator_request(ResourceAmounts& amo
   return request;
 }
 
-// Koordinator allocates for the sum of a pod's containers, so these take its GPUs in turn.
+// Koordinator allocates for the sum of a pod's containers, so the recorded GPUs are handed to the
+// containers round-robin.
 PeerGpus decode_koordinator_gpus(const Json& pod, std::span<const GpuContainer> containers) {
   const std::string text =
       pod["metadata"]["annotations"]["scheduling.koordinator.sh/device-allocated"].text();
@@ -66,7 +70,7 @@ PeerGpus decode_koordinator_gpus(const Json& pod, std::span<const GpuContainer> 
   if (!root) return {};
   std::vector<std::string> recorded;
   for (const Json& gpu : (*root)["gpu"].items()) {
-    // Its agent shows a container the GPUs whose indexes are these minor numbers.
+    // Koordinator's agent uses the minor number as the index of the GPU that a container sees.
     recorded.push_back(gpu["id"].text().starts_with("GPU-")
                            ? gpu["id"].text()
                            : uuid_or_placeholder(gpu["minor"].text()));

@@ -10,7 +10,7 @@
 namespace kerf {
 namespace {
 
-// One GPU's part of a total that is given in thousandths.
+// Divides a total that is given in thousandths among `count` GPUs, and returns the part of each.
 MilliGpu read_thousandths(const Json& total, int count) {
   const std::int64_t milli = read_count(total, kMaxGpusPerPod);
   if (count == 1 && (milli == 0 || milli > kWholeGpu.count())) {
@@ -35,15 +35,15 @@ std::optional<ContainerGpuRequest> take_share(ResourceAmounts& amounts) {
   GpuDemand& demand = request.demand = GpuDemand::share(MilliGpu(1));
   if (count) {
     demand.count = std::max(static_cast<int>(read_count(*count, kMaxGpusPerNode)), 1);
-    if (!milli && !memory && !part) count->reject("needs kerf.dev/gpu-milli beside it.");
-    if (read_count(*count, kMaxGpusPerNode) == 0) count->reject("is 0, but it is at least 1.");
+    if (!milli && !memory && !part) count->reject("also needs kerf.dev/gpu-milli.");
+    if (read_count(*count, kMaxGpusPerNode) == 0) count->reject("is 0, but it must be at least 1.");
   }
   if (milli) demand.each = read_thousandths(*milli, demand.count);
   if (part) demand.memory_part = read_thousandths(*part, demand.count);
   if (memory) {
     const std::int64_t total = read_gpu_mebibytes(*memory).count() / kMebibyte.count();
     demand.memory = kMebibyte * ((total + demand.count - 1) / demand.count);
-    if (part) part->reject("cannot stand beside kerf.dev/gpu-memory.");
+    if (part) part->reject("cannot be combined with kerf.dev/gpu-memory.");
   }
   if (!milli) request.dialect = request.written_as.front() + " alone";
   return request;
@@ -93,7 +93,8 @@ std::map<std::string, std::int64_t> ContainerGpuRequest::native_amounts() const 
 std::optional<GpuPool> pool_of_resource(std::string_view resource) {
   if (resource == names::kGpuResource) return GpuPool();
   if (resource == names::kShareResource) return GpuPool::shares();
-  if (resource.ends_with(".shared")) return std::nullopt;  // Replicas are merely counted.
+  // These time-sliced replicas are only counted.
+  if (resource.ends_with(".shared")) return std::nullopt;
   if (resource.starts_with(names::kModelResourcePrefix)) {
     return GpuPool::model(resource.substr(names::kModelResourcePrefix.size()));
   }

@@ -11,39 +11,45 @@
 
 namespace kerf {
 
-// A container's resources. Kubernetes takes a limit for the request where there is none.
+// A container's resources, by name.
 using ResourceAmounts = std::map<std::string_view, Json>;
+
+// Reads a `resources` field. As in Kubernetes, a limit serves as the request if there is none.
 ResourceAmounts requested_amounts(const Json& resources);
 
-// The GPUs that one container asks for under one name.
+// The GPUs that one container requests under one resource name. A share is a fraction of a GPU's
+// compute and memory.
 struct ContainerGpuRequest {
   GpuDemand demand;
-  std::string resource;  // The name under which the kubelet gets them from a device plugin.
-  // Set if the container does not have `resource` as it should, and so needs the webhook: how it
-  // asks instead, in words.
+  // The resource through which the kubelet gets the GPUs from a device plugin.
+  std::string resource;
+  // Describes how the container requests its GPUs, such as "KAI's gpu-fraction", if the webhook has
+  // to rewrite that into `resource`. Empty if the kubelet understands the request as it is.
   std::string dialect;
-  std::vector<std::string> written_as;  // The resources that it does have.
+  std::vector<std::string> written_as;  // The resource names that the container uses.
 
-  // Whole GPUs if that is what `demand` amounts to, and otherwise shares.
+  // Makes a request for whole GPUs if `demand` amounts to that, and for shares otherwise.
   static ContainerGpuRequest of(GpuDemand demand, std::string dialect);
 
-  // In Kerf's own terms.
+  // Returns the request as amounts of Kerf's and NVIDIA's resources, as the webhook writes it.
   std::map<std::string, std::int64_t> native_amounts() const;
-  // How many of `resource`.
+  // Returns the amount of `resource` that the request needs.
   std::int64_t units() const;
 };
 
-// Absent unless the resource is one under which GPUs are allocated one by one or in shares.
+// Returns the pool of GPUs behind a resource name, or nothing if Kerf does not allocate individual
+// GPUs or shares for that name.
 std::optional<GpuPool> pool_of_resource(std::string_view resource);
 
-// Those in Kerf's own terms and NVIDIA's. What they use is taken out of `amounts`.
+// Removes Kerf's and NVIDIA's GPU resources from `amounts`, and returns what they request.
 std::vector<ContainerGpuRequest> take_native_requests(ResourceAmounts& amounts);
 
-// Takes a resource out of `amounts`, and notes its name in `taken`. Absent if it is not there.
+// Removes a resource from `amounts`, adds its name to `taken`, and returns its amount. Returns
+// nothing if `amounts` lacks the resource.
 std::optional<Json> take_resource(ResourceAmounts& amounts, std::string_view name,
                                   std::vector<std::string>& taken);
 
-// Checks that `mebibytes` is a number of them that a GPU could have.
+// Reads an amount of GPU memory in MiB, and rejects one that no GPU could have.
 Bytes read_gpu_mebibytes(const Json& mebibytes);
 
 }  // namespace kerf

@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-// The names of Kerf's driver for dynamic resource allocation. Users' selectors rely on them.
+// The names that Kerf's driver for dynamic resource allocation (DRA) publishes. Users' selectors
+// rely on them, so they must not change.
 namespace kerf::names {
 
 inline constexpr std::string_view kDraDriver = "gpu.kerf.dev";
@@ -21,8 +22,8 @@ inline constexpr std::string_view kPcieRootAttribute = "resource.kubernetes.io/p
 inline constexpr std::string_view kProfileAttribute = "profile";
 inline constexpr std::string_view kParentUuidAttribute = "parentUUID";
 inline constexpr std::string_view kHealthyAttribute = "healthy";
-// A pod holds or is promised some of the device through the device plugin. It is there for
-// schedulers that keep no account of such pods' GPUs.
+// True if a pod holds or is promised part of the device through the device plugin. The attribute is
+// meant for schedulers that do not track the GPUs of such pods.
 inline constexpr std::string_view kHeldByPluginAttribute = "heldByPlugin";
 
 // A device's capacities.

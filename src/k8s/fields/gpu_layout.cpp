@@ -9,10 +9,11 @@
 namespace kerf {
 namespace {
 
+// A part under construction, with the containers that use it.
 struct PartDraft {
   GpuPart part;
-  int running = 0;                  // Of whole GPUs: how many are held by containers that stay.
-  bool belongs_to_sidecar = false;  // Of shares.
+  int running = 0;                  // How many whole GPUs are held by sidecars and app containers.
+  bool belongs_to_sidecar = false;  // Whether the part is a sidecar's share.
   std::vector<GpuContainer*> users;
 };
 
@@ -76,7 +77,7 @@ std::vector<GpuPart> lay_out_gpus(std::vector<GpuContainer>& containers) {
   for (PartDraft& draft : drafts) {
     for (GpuContainer* user : draft.users) user->first += start;
     start += static_cast<std::size_t>(draft.part.demand.count);
-    // So that a share is the same request whichever kind of file it comes from.
+    // Dropping the pool makes a share the same request whichever kind of file it comes from.
     if (draft.part.demand.is_share()) draft.part.pool = GpuPool();
     parts.push_back(std::move(draft.part));
   }

@@ -10,19 +10,23 @@ namespace kerf {
 
 enum class ContainerRole : std::uint8_t { kInit, kSidecar, kApp };
 
-// One container's GPUs under one name.
+// A container together with the GPUs that it requests under one resource name.
 struct GpuContainer {
   std::string name;
   ContainerRole role = ContainerRole::kApp;
-  std::size_t position = 0;  // In `initContainers` or `containers`.
+  std::size_t position = 0;  // The container's index in `initContainers` or `containers`.
   ContainerGpuRequest request;
-  std::size_t first = 0;  // Where its GPUs start among those of all the pod's parts.
+  // The index of the container's first GPU in the list of all the pod's GPUs, part after part.
+  std::size_t first = 0;
 };
 
-// The parts that a pod's GPUs fall into, the hardest to place first. Sets each container's `first`.
+// Combines the containers' requests into the parts (see GpuPart) that the scheduler places, the
+// hardest to place first. Sets each container's `first`.
 //
-// Containers that run together each get their own. An init container reuses those of the
-// containers that start after it, as the kubelet does. `containers` are in the order of the spec.
+// Containers that run at the same time get separate GPUs or shares. An init container reuses those
+// of the containers that start after it, as in the kubelet.
+//
+// REQUIRES: `containers` are in the order of the pod's spec, init containers first.
 std::vector<GpuPart> lay_out_gpus(std::vector<GpuContainer>& containers);
 
 }  // namespace kerf

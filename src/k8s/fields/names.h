@@ -3,7 +3,8 @@
 #include <array>
 #include <string_view>
 
-// The names in Kubernetes objects that Kerf reads and writes. Users rely on them.
+// The resources, labels and annotations that Kerf reads and writes. Users rely on these names, so
+// they must not change.
 namespace kerf::names {
 
 inline constexpr std::string_view kScheduler = "kerf";
@@ -12,7 +13,7 @@ inline constexpr std::string_view kGpuResource = "nvidia.com/gpu";
 inline constexpr std::string_view kModelResourcePrefix = "nvidia.com/gpu-";
 inline constexpr std::string_view kMigResourcePrefix = "nvidia.com/mig-";
 inline constexpr std::string_view kShareResource = "kerf.dev/gpu-milli";
-// These qualify a share. No node advertises them, so the kubelet passes them over.
+// These resources add detail to a share. No node advertises them, so the kubelet ignores them.
 inline constexpr std::string_view kMemoryResource = "kerf.dev/gpu-memory";
 inline constexpr std::string_view kMemoryPartResource = "kerf.dev/gpu-memory-milli";
 inline constexpr std::string_view kCountResource = "kerf.dev/gpu-count";
@@ -24,7 +25,7 @@ inline constexpr std::string_view kCordonAnnotation = "kerf.dev/cordoned-gpus";
 inline constexpr std::string_view kGpusAnnotation = "kerf.dev/gpus";
 inline constexpr std::string_view kAdmissionAnnotation = "kerf.dev/admission";
 inline constexpr std::string_view kQueueLabel = "kerf.dev/queue";
-// Kerf's own, then those of other systems.
+// The labels that name a pod's queue, in order of precedence.
 inline constexpr std::array<std::string_view, 4> kQueueLabels = {
     kQueueLabel, "quota.scheduling.koordinator.sh/name", "kai.scheduler/queue",
     "volcano.sh/queue-name"};

@@ -8,7 +8,7 @@
 namespace kerf {
 namespace {
 
-// In the order of Requirement::Test.
+// The names are in the order of Requirement::Operator.
 constexpr std::array<std::string_view, 6> kOperators = {"In",           "NotIn", "Exists",
                                                         "DoesNotExist", "Gt",    "Lt"};
 

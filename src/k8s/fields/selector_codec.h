@@ -8,26 +8,28 @@
 #include "model/labels.h"
 #include "model/taint.h"
 
+// Decoders for the fields that many kinds of object have: names, labels, selectors and tolerations.
+
 namespace kerf {
 
 Labels decode_labels(const Json& map);
 
-// Of a map such as nodeSelector.
+// Reads a map such as `nodeSelector`, in which each label must have the given value.
 LabelSelector decode_equalities(const Json& map);
 
-// Each is absent if its JSON is.
+// These functions return nothing if the field is absent.
 std::optional<LabelSelector> decode_label_selector(const Json& selector);
 std::optional<std::vector<NodeSelectorTerm>> decode_node_selector(const Json& selector);
 
 NodeSelectorTerm decode_node_term(const Json& term);
 
-// Sorted.
+// Returns the tolerations in sorted order.
 std::vector<Toleration> decode_tolerations(const Json& list);
 
-// The name of an operator in a selector.
+// Returns an operator's name in a selector, such as "NotIn".
 std::string_view operator_name(Requirement::Operator op);
 
-// "default" for an object that names none.
+// Returns the object's namespace, or "default" if it names none.
 std::string namespace_of(const Json& object);
 
 // Returns the object's "namespace/name".

@@ -9,17 +9,20 @@
 
 namespace kerf {
 
-// RFC 3339 times, as milliseconds since 1970.
+// Parses an RFC 3339 time into milliseconds since the Unix epoch.
 std::optional<Millis> parse_timestamp(const std::string& text);
-// Also as people write it, if the year is first: "2017/10/09 07:01". UTC, unless it says otherwise.
+// Parses a time as people write it, provided that the year comes first: "2017/10/09 07:01". The
+// time is in UTC unless it has an offset.
 std::optional<Millis> parse_date_and_time(std::string_view text);
+// Formats a time in RFC 3339, in UTC and whole seconds.
 std::string format_timestamp(Millis time);
-// With six decimals, as a Lease wants it.
+// Formats a time with six decimals, as a Lease requires.
 std::string format_micro_timestamp(Millis time);
 
-// Such as "90s" or "1h30m", up to ten years. The error is a cause that can follow it in a sentence.
+// Parses a duration such as "90s" or "1h30m", of up to ten years. An error's message is worded to
+// follow the value in a sentence.
 Result<Millis> parse_duration(const std::string& text);
-// Absent if the value is. A faulty one is rejected.
+// Reads a duration from a field. Returns nothing if it is absent, or is invalid and so rejected.
 std::optional<Millis> read_duration(const Json& value);
 
 }  // namespace kerf

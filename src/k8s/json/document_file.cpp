@@ -30,7 +30,7 @@ Result<DocumentFile> DocumentFile::parse(std::string_view text, std::string name
 
 tl::expected<Json, SyntaxError> DocumentFile::parse_json(std::string_view text) {
   json_ = json_stream_as_list(text);
-  // The brackets just added would confuse the message about a file that is cut off.
+  // The closing bracket that was just added would confuse the message about a truncated file.
   return parsed_.parse(json_).map_error([this](const SyntaxError& error) {
     const std::string_view unclosed = std::string_view(json_).substr(0, json_.size() - 1);
     return find_syntax_error(unclosed).value_or(error);

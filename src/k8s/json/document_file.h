@@ -14,10 +14,11 @@ class DocumentFile {
  public:
   static Result<DocumentFile> parse(std::string_view text, std::string name);
 
-  // Without the empty ones.
+  // Returns the file's documents, except for the empty ones.
   const std::vector<Json>& documents() const { return documents_; }
 
-  // Fails if a problem was noted while reading `object`. `subject` names it, as in `Pod "a"`.
+  // Fails if a value was rejected while `object` was read. `subject` names the object in the
+  // message, as in `Pod "a"`.
   Result<> check(const Json& object, std::string_view subject = {}) const;
 
   const std::string& name() const { return name_; }

@@ -18,14 +18,15 @@ inline constexpr std::size_t kMaxNesting = 128;
 struct JsonProblem;
 struct JsonStorage;
 
-// A value in a JsonDocument, or the absence of one. Good until the document parses again.
+// A read-only view of a value in a JsonDocument, or of its absence. Every Kubernetes object is
+// decoded through this type. A view is valid until its document parses another text.
 //
-// Reading never fails. An absent or null value reads as empty, and one of the wrong type does too
-// but is noted as a problem. So a decoder reads straight through, gets all that can be had from a
-// faulty object, and asks for take_problem() at the end.
+// Reading never fails. An absent or null value reads as empty. A value of the wrong type also reads
+// as empty, and is recorded as a problem. A decoder therefore needs no error handling and gets all
+// that it can from an invalid object. Its caller checks take_problem() at the end.
 class Json {
  public:
-  // `key` must outlive the result.
+  // Returns a field of this object. REQUIRES: `key` outlives the result.
   Json operator[](std::string_view key) const;
 
   bool exists() const { return exists_; }
@@ -35,34 +36,36 @@ class Json {
   std::vector<Json> items() const;
   std::vector<std::pair<std::string_view, Json>> fields() const;
 
-  std::vector<std::string> texts() const;  // Of a list.
+  std::vector<std::string> texts() const;  // Returns the text() of each item of a list.
 
-  std::string dump() const;  // As JSON.
+  std::string dump() const;  // Returns this value as JSON text.
 
-  // These convert between scalars, as YAML leaves their types open.
+  // These functions convert between scalar types, because YAML leaves a scalar's type open.
   std::string text() const;
   std::int64_t integer(std::int64_t least, std::int64_t most) const;
   bool boolean(bool if_absent = false) const;
 
-  // Notes a problem here, unless an earlier one is waiting. `cause` follows the path in a sentence.
+  // Records a problem with this value, unless the document already has one. `cause` is worded to
+  // follow the value's path in a sentence, as in "is missing."
   void reject(std::string cause) const;
   void reject_repeated_keys() const;
   void reject_keys_other_than(const std::vector<std::string_view>& known) const;
 
-  // The first problem since the last call, with its path from this value.
+  // Returns and clears the recorded problem. Its message starts with the path from this value.
   std::optional<JsonProblem> take_problem() const;
 
-  // Where this value, or else its nearest parent, stands in `source`, the text that was parsed.
-  // It reads the whole document, so it is for messages only.
+  // Returns the line of this value in `source`, the text that was parsed. For an absent value,
+  // returns the line of its nearest parent. This walks the whole document, so use it only for
+  // messages.
   std::size_t line_in(std::string_view source) const;
 
  private:
   friend struct JsonStorage;
 
   JsonStorage* storage_ = nullptr;
-  std::array<std::uintptr_t, 2> element_{};  // Keeps simdjson out of this header.
+  std::array<std::uintptr_t, 2> element_{};  // A simdjson element, without including its header.
   bool exists_ = false;
-  std::string_view missing_key_;  // If absent, the key that `element_` lacks.
+  std::string_view missing_key_;  // For an absent value, the key that `element_` lacks.
 };
 
 struct JsonProblem {
@@ -75,7 +78,7 @@ struct SyntaxError {
   std::string cause;
 };
 
-// Parses one text after another into the same memory.
+// Owns a parsed JSON text. Parsing another text reuses the memory, and invalidates earlier values.
 class JsonDocument {
  public:
   JsonDocument();

@@ -69,7 +69,7 @@ std::optional<SyntaxError> find_exceeded_limit(std::string_view json) {
   return std::nullopt;
 }
 
-// Builds nothing, and keeps the parser's complaint.
+// A SAX handler that builds nothing and records the parser's error.
 struct ErrorCatcher : JsonValue::json_sax_t {
   bool null() override { return true; }
   bool boolean(bool /*value*/) override { return true; }

@@ -24,11 +24,12 @@ struct Field {
 
 struct Value {
   std::string json;
-  std::vector<Field> fields;  // What `<<` takes from it; kept only where that can happen.
+  // The fields that a merge key (`<<`) takes from this value. They are kept only if one can use it.
+  std::vector<Field> fields;
 };
 
-// Reads libyaml's events by recursive descent. After an error every read gives "end of stream",
-// which unwinds it.
+// Converts libyaml's events to JSON by recursive descent. After an error, advance_until() always
+// returns false, which unwinds the recursion.
 class Converter {
  public:
   explicit Converter(std::string_view yaml) : yaml_(yaml) {
@@ -189,7 +190,7 @@ class Converter {
   std::string_view yaml_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
-  std::size_t line_ = 0;  // How far the output has come, from 0.
+  std::size_t line_ = 0;  // The line that the output has reached, counted from 0.
   std::map<std::string, Value> anchors_;
   std::size_t alias_bytes_ = 0;
   std::optional<SyntaxError> error_;

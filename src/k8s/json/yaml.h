@@ -8,11 +8,12 @@
 
 namespace kerf {
 
-// How much text aliases may add to a file in all.
+// The most text that aliases may add to one file.
 inline constexpr std::size_t kMaxAliasBytes = std::size_t{64} << 20;
 
-// The documents of `yaml` as one JSON list, with every key and value on the line that it had.
-// Aliases and merge keys are expanded. Scalars other than null become strings, so no digit is lost.
+// Converts the documents in `yaml` to one JSON list, in which every key and value stays on its
+// original line. Aliases and merge keys are expanded. Scalars other than null become strings, so
+// that no digit is lost.
 tl::expected<std::string, SyntaxError> yaml_to_json(std::string_view yaml);
 
 }  // namespace kerf

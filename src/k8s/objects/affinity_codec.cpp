@@ -11,7 +11,8 @@ namespace {
 constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
 constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
 
-// The API server does this when it creates a pod, but a file may not have been through it.
+// Adds matchLabelKeys or mismatchLabelKeys to a selector. The API server does this when it creates
+// a pod, but a pod in a file may not have been through the API server.
 void merge_label_keys(const Json& keys, Requirement::Operator op, const Labels& labels,
                       LabelSelector& selector) {
   for (const std::string& key : keys.texts()) {
@@ -36,6 +37,7 @@ PodAffinityTerm decode_pod_term(const Json& json, const PodConstraints& pod) {
   return term;
 }
 
+// `sign` is 1 for pod affinity and -1 for pod anti-affinity.
 void add_pod_terms(const Json& rules, const PodConstraints& pod, std::int64_t sign,
                    Affinity& affinity) {
   for (const Json& term : rules[kRequired].items()) {

@@ -5,7 +5,8 @@
 
 namespace kerf {
 
-// From a Pod's spec. Terms refer to the namespace and labels of `pod`.
+// Decodes the node selector, the affinities and the topology spread constraints in a Pod's spec.
+// `pod` supplies the namespace and labels that their terms refer to.
 Affinity decode_affinity(const Json& spec, const PodConstraints& pod);
 
 }  // namespace kerf

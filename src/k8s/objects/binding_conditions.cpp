@@ -20,7 +20,7 @@ std::string id_of_allocated(const Json& device) {
   return device_id(device["driver"].text(), device["pool"].text(), device["device"].text());
 }
 
-// The messages of the conditions that are true for an allocated device, by their types.
+// Returns the message of each condition that is true for an allocated device, keyed by its type.
 std::map<std::string, std::string> true_conditions_of(const Json& result, const Json& status) {
   std::map<std::string, std::string> messages;
   for (const Json& device : status["devices"].items()) {

@@ -27,7 +27,8 @@ std::vector<Json> at_most(std::size_t limit, const Json& list) {
 }
 
 DeviceRequest decode_device_request(const Json& json, std::string name) {
-  // A field of a later Kubernetes may be a constraint, and none is ignored.
+  // An unknown field may be a constraint of a later Kubernetes, and Kerf never ignores a
+  // constraint.
   json.reject_keys_other_than({"name", "deviceClassName", "selectors", "allocationMode", "count",
                                "adminAccess", "tolerations", "capacity"});
   const std::string mode = json["allocationMode"].text();
@@ -94,7 +95,7 @@ DeviceNodeSelector decode_allocation_nodes(const Json& selector) {
   return {"", std::move(terms)};
 }
 
-// The agent names a device by its UUID in lower case.
+// Recovers the UUID from the name of a device, which Kerf's agent makes by lowercasing the UUID.
 std::string uuid_of_device(std::string name) {
   if (!name.starts_with("gpu-") && !name.starts_with("mig-")) return "";
   return name.replace(0, 3, name.starts_with("gpu-") ? "GPU" : "MIG");
@@ -107,7 +108,8 @@ Shared<DeviceAllocation> decode_allocation(const Json& json) {
         AllocatedDevice{one["request"].text(), one["driver"].text(), one["pool"].text(),
                         one["device"].text(), one["adminAccess"].boolean()});
     if (one["shareID"].exists()) device.share = decode_device_amounts(one["consumedCapacity"]);
-    // So that the GPU stays booked while its slice is gone, as it is when a kubelet restarts.
+    // With its UUID, the GPU stays booked even while its ResourceSlice is missing, as happens when
+    // a kubelet restarts.
     if (device.driver == names::kDraDriver) device.gpu = uuid_of_device(device.device);
   }
   return Shared(std::move(allocation));
@@ -130,7 +132,11 @@ ResourceClaim decode_resource_claim(const Json& object) {
   if (status["allocation"].exists()) claim.allocation = decode_allocation(status["allocation"]);
   for (const Json& user : status["reservedFor"].items()) {
     const bool is_a_pod = user["resource"].text() == "pods" && user["apiGroup"].text().empty();
-    is_a_pod ? claim.users.push_back(user["uid"].text()) : void(claim.has_other_users = true);
+    if (is_a_pod) {
+      claim.users.push_back(user["uid"].text());
+    } else {
+      claim.has_other_users = true;
+    }
   }
   return claim;
 }

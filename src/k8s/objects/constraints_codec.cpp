@@ -44,12 +44,13 @@ void add_volume(const Json& volume, const std::string& pod_name, PodConstraints&
     return;
   }
   use.claim = namespaced_name(constraints.name_space, use.claim);
-  if (std::ranges::count(constraints.volume_claims, use) == 0)
+  if (std::ranges::count(constraints.volume_claims, use) == 0) {
     constraints.volume_claims.push_back(std::move(use));
+  }
 }
 
-// kube-scheduler infers these from a pod's spec, and the kubelet rejects a pod that needs one which
-// its node does not declare.
+// Returns the node features that a pod needs. kube-scheduler infers them from the pod's spec, and
+// the kubelet rejects a pod that needs one which its node does not declare.
 std::vector<std::string> decode_node_features(const Json& spec) {
   const auto restarts_all = [](const Json& container) {
     return std::ranges::any_of(container["restartPolicyRules"].items(), [](const Json& rule) {
@@ -72,7 +73,7 @@ std::vector<std::string> decode_node_features(const Json& spec) {
 PodConstraints decode_pod_constraints(const Json& pod) {
   const Json metadata = pod["metadata"];
   const Json spec = pod["spec"];
-  // The kubelet knows a static pod by this, and not by the UID of its mirror.
+  // The kubelet identifies a static pod by this annotation, not by the UID of its mirror pod.
   const Json mirrored = metadata["annotations"]["kubernetes.io/config.mirror"];
   PodConstraints constraints{.name_space = namespace_of(pod),
                              .uid = (mirrored.exists() ? mirrored : metadata["uid"]).text(),

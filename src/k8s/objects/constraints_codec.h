@@ -5,7 +5,7 @@
 
 namespace kerf {
 
-// All of a Pod's Traits but its resources.
+// Decodes all of a Pod's constraints except `resources`, which decode_pod_request() computes.
 PodConstraints decode_pod_constraints(const Json& pod);
 
 }  // namespace kerf

@@ -8,11 +8,11 @@
 
 namespace kerf {
 
-// The disks that an entry of a Pod's `volumes`, or a PersistentVolume's spec, names in one of
-// Kubernetes' built-in ways. Each has the CSI driver that has taken that way over.
+// Returns the disks that an entry of a Pod's `volumes`, or a PersistentVolume's spec, names through
+// an in-tree volume plugin. Each disk has the CSI driver to which that plugin has migrated, if any.
 std::vector<Disk> decode_built_in_disks(const Json& source);
 
-// The CSI driver for a StorageClass's provisioner, which may be a built-in one.
+// Returns the CSI driver for a StorageClass's provisioner, which may be an in-tree plugin.
 std::string driver_of_provisioner(const std::string& provisioner);
 
 }  // namespace kerf

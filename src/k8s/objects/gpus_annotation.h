@@ -14,6 +14,7 @@ namespace kerf {
 // The annotation kerf.dev/gpus, which records the GPUs chosen for each container:
 // {"version":1,"containers":{"NAME":[{"uuid":"GPU-...","milli":250,"memoryMiB":6144}]}}
 
+// What one container gets of one GPU.
 struct GpuGrant {
   std::string uuid;
   MilliGpu milli;
@@ -22,19 +23,21 @@ struct GpuGrant {
   bool operator==(const GpuGrant&) const = default;
 };
 
-using GpuGrants = std::map<std::string, std::vector<GpuGrant>>;  // By container.
+using GpuGrants = std::map<std::string, std::vector<GpuGrant>>;  // Keyed by container.
 
-// `gpus` are those of the pod's parts, in order.
+// Distributes a pod's GPUs among its containers. `gpus` are in the order of the pod's parts.
 GpuGrants grants_on(std::span<const GpuContainer> containers, std::span<const Gpu* const> gpus);
 
-// The reverse: the UUIDs of the pod's parts, in order. Empty unless every container has its number.
+// Reverses grants_on(): returns the pod's UUIDs in the order of its parts. The result is empty
+// unless every container has as many grants as it requests GPUs.
 std::vector<std::string> uuids_by_part(std::span<const GpuContainer> containers,
                                        const GpuGrants& grants);
 
 std::string encode_gpus_annotation(const GpuGrants& grants);
 
-// Anybody may have written it, so one that cannot be read counts as empty.
+// Anybody may have written the annotation, so one that cannot be read counts as empty.
 GpuGrants decode_gpus_annotation(const std::string& annotation);
+// Decodes the same format from parsed JSON. The caller must check take_problem().
 GpuGrants decode_gpu_grants(const Json& root);
 
 }  // namespace kerf

@@ -49,14 +49,15 @@ class InventoryDecoder {
     std::size_t entry = 0;
   };
 
-  // Fills `gpus_`, and returns how many did not fit. Placement takes the first that is free, so the
-  // order decides whether pods spread over the time-sliced GPUs or fill one after another.
+  // Fills `gpus_`, and returns how many replicas exceeded the limit per node. Placement takes the
+  // first free replica, so the order decides whether pods spread over the time-sliced GPUs or fill
+  // one after another.
   std::int64_t split_into_replicas() {
     std::ranges::stable_sort(devices_, {},
                              [](const InventoryDevice& one) { return one.gpu.index; });
     std::int64_t total = 0;
     for (const InventoryDevice& device : devices_) total += copies_of(device);
-    // One round for each replica's number, so that the limit costs every device alike.
+    // Each round adds one replica of every device, so that the limit cuts all devices equally.
     const std::size_t kept = std::min(static_cast<std::size_t>(total), kMaxDevicesPerNode);
     for (int number = 0; gpus_.size() < kept; ++number) {
       for (const InventoryDevice& device : devices_) {
@@ -81,7 +82,8 @@ class InventoryDecoder {
     Gpu& gpu = gpus_.emplace_back(ListedGpu{device.gpu, device.entry}).gpu;
     if (device.replicas.empty()) return;
     gpu.uuid = replica_uuid(gpu.uuid, number);
-    gpu.faulty = false;  // Which replica a pod has is not certain enough to leave it uncounted.
+    // It is too uncertain which replica a pod has, so no replica's pod may go uncounted.
+    gpu.faulty = false;
     gpu.pools.emplace();
     for (const auto& [resource, count] : device.replicas) {
       if (number < count) gpu.pools->push_back(*pool_of_resource(resource));
@@ -89,7 +91,7 @@ class InventoryDecoder {
     }
   }
 
-  // What a GPU and a MIG instance both have.
+  // Decodes the fields that a GPU and a MIG instance have in common.
   InventoryDevice decode_device(const Json& entry, Gpu gpu, std::size_t position) {
     gpu.uuid = entry["uuid"].text();
     const Bytes total = kMebibyte * entry["memoryMiB"].integer(0, kMaxGpuMebibytes);
@@ -112,7 +114,7 @@ class InventoryDecoder {
     device.is_offered = !entry["resources"].exists() || !entry["resources"].items().empty() ||
                         entry["replicas"].exists();
     for (const auto& [resource, count] : entry["replicas"].fields()) {
-      // Replicas under other names, such as those that end in .shared, are merely counted.
+      // Replicas under other names, such as those that end in .shared, are only counted.
       if (const auto pool = pool_of_resource(resource); pool && !pool->is_shares()) {
         device.replicas.emplace(resource, count.integer(1, kMaxReplicas));
       }
@@ -141,7 +143,7 @@ class InventoryDecoder {
     }
   }
 
-  // Row by row, for the entries.
+  // Reads a matrix with a row and a column for each inventory entry, in row-major order.
   std::vector<int> matrix(std::string_view key, int if_absent) const {
     const Json rows = root_["topology"][key];
     std::vector<int> cells;
@@ -160,8 +162,8 @@ class InventoryDecoder {
     if (!root_["topology"].exists()) return {};
     const std::vector<int> nvlinks = matrix("nvlinks", 0);
     const std::vector<int> distances = matrix("pcieDistance", 50);
-    // Only MIG instances and replicas are so many. They gain nothing from links, and the search for
-    // the best-connected set would be slow.
+    // Only MIG instances and replicas can be this numerous. They gain nothing from links, and the
+    // search for the best-connected set would be slow.
     if (gpus_.size() > kMaxGpusPerNode) return {};
     std::vector<std::int32_t> cells;
     for (const ListedGpu& a : gpus_) {
@@ -206,7 +208,7 @@ std::vector<std::string> decode_inventory(const Json& annotation, const Json& st
 
 std::vector<std::string> decode_share_offenders(const Json& node) {
   const std::string text = node["metadata"]["annotations"][names::kInventoryAnnotation].text();
-  if (text.find("\"evict\"") == std::string::npos) return {};  // As nearly always.
+  if (text.find("\"evict\"") == std::string::npos) return {};  // Skips parsing in the usual case.
   JsonDocument document;
   const auto inventory = document.parse(text);
   return inventory ? (*inventory)["evict"].texts() : std::vector<std::string>();

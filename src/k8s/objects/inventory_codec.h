@@ -6,20 +6,25 @@
 #include "k8s/json/json.h"
 #include "model/node.h"
 
+// A node's inventory is the list of its GPUs, which Kerf's agent writes into the Node's annotation
+// kerf.dev/inventory.
+
 namespace kerf {
 
-// Sets the node's GPUs, their closeness and their holders from the annotation kerf.dev/inventory.
-// A GPU that is split into MIG instances or time-sliced replicas is replaced by those. Returns the
-// resources that its GPUs are offered as. `status` is the Node's. `cordoned` has UUIDs and indexes.
+// Sets the node's GPUs, their closeness and their holders from the inventory. A GPU that is split
+// into MIG instances or time-sliced replicas is replaced by those. Returns the resource names under
+// which the GPUs are offered. `status` is the Node's status, and `cordoned` is the result of
+// decode_cordoned_gpus().
 std::vector<std::string> decode_inventory(const Json& annotation, const Json& status,
                                           const std::vector<std::string>& cordoned, Node& node);
 
-// The UIDs of the pods that a Node's agent wants evicted for passing their shares.
+// Returns the UIDs of the pods that a Node's agent wants evicted for exceeding their shares.
 std::vector<std::string> decode_share_offenders(const Json& node);
 
-// The GPUs in a Node's annotation kerf.dev/cordoned-gpus.
+// Returns the UUIDs and indexes in a Node's annotation kerf.dev/cordoned-gpus.
 std::vector<std::string> decode_cordoned_gpus(const Json& node);
 
+// Whether a list of UUIDs and indexes names this GPU.
 bool is_among(const std::vector<std::string>& cordoned, const std::string& uuid, int index);
 
 }  // namespace kerf

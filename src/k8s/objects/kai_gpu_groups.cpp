@@ -37,8 +37,9 @@ std::set<std::string> KaiGpuGroups::put(const std::string& key, const PodObject&
       group.sharers.insert(key);
     }
   }
-  if (member.is_reservation)
+  if (member.is_reservation) {
     member.bound_pod.constraints = as_part_of_its_node(*member.bound_pod.constraints);
+  }
   members_.insert_or_assign(key, std::move(member));
   return affected;
 }
@@ -62,7 +63,7 @@ BoundPod KaiGpuGroups::bound_pod_of(const std::string& key) const {
   const Member& member = members_.at(key);
   BoundPod bound_pod = member.bound_pod;
   if (member.is_reservation) return bound_pod;
-  bound_pod.starting = false;  // It gets nothing from the kubelet.
+  bound_pod.starting = false;  // A sharing pod gets no device from the kubelet.
   bound_pod.gpu_uuids.clear();
   for (const std::string& name : member.groups) {
     const Group& group = groups_.at(name);

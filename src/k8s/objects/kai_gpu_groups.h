@@ -9,18 +9,21 @@
 
 namespace kerf {
 
-// Works out what the pods hold that KAI placed on shared GPUs.
+// Works out how to book the pods that KAI Scheduler placed on shared GPUs.
 //
 // For each shared GPU, KAI runs a reservation pod that gets the whole GPU from the kubelet and
-// notes its UUID. The pods with shares of it carry only the name of the reservation pod's group.
-// While the reservation pod lives, it stands for them all and they take nothing more. Once it has
-// gone, as it does when KAI is uninstalled, each share is booked on the GPU that it had reserved.
+// records its UUID. The pods that share the GPU carry only the name of the reservation pod's group.
+// While the reservation pod exists, it is booked for the whole GPU and the sharing pods take no
+// GPU. Once it is gone, as when KAI is uninstalled, each share is booked on the GPU that it had
+// reserved.
 class KaiGpuGroups {
  public:
   static bool concerns(const PodObject& pod) { return !pod.peer_gpus.kai_groups.empty(); }
 
-  // The caller names each pod by a key of its own choice. Both return the keys of the other pods
-  // whose bound_pod_of() may have changed. REQUIRES: concerns(pod).
+  // These functions add or update a pod, and remove one. The caller chooses each pod's key. Both
+  // return the keys of the other pods whose bound_pod_of() may have changed.
+  //
+  // REQUIRES: concerns(pod).
   std::set<std::string> put(const std::string& key, const PodObject& pod);
   std::set<std::string> erase(const std::string& key);
 
@@ -30,7 +33,7 @@ class KaiGpuGroups {
  private:
   struct Member {
     BoundPod bound_pod;
-    std::vector<std::string> groups;  // As "NODE/GROUP".
+    std::vector<std::string> groups;  // Each is "NODE/GROUP".
     bool is_reservation = false;
   };
 

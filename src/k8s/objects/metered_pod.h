@@ -10,25 +10,26 @@ namespace kerf {
 
 struct MeteredContainer {
   std::string name;
-  std::string id;      // The runtime's. Empty unless it runs.
-  MilliCpu cpu_limit;  // Zero: none, as in the next two.
+  std::string id;  // The container runtime's id. Empty unless the container is running.
+  // A limit of zero means no limit.
+  MilliCpu cpu_limit;
   Bytes memory_limit;
   Load tier_limit;
-  bool can_be_resized = false;  // Without a restart.
+  bool can_be_resized = false;  // Whether its CPU limit may be changed in place.
 };
 
-// What a node's agent needs to measure a pod and to act on that.
+// What a node's agent needs in order to measure a pod's usage and to throttle or evict the pod.
 struct MeteredPod {
   std::string name_space;
   std::string name;
-  std::string uid;  // As the kubelet knows it.
+  std::string uid;  // The UID by which the kubelet knows the pod.
   Tier tier = Tier::kProduction;
   Load request;
   Load tier_request;
   std::int32_t priority = 0;
   bool is_terminating = false;
   bool is_guaranteed = false;
-  bool has_gpus = false;  // Whole ones or shares.
+  bool has_gpus = false;  // Whether the pod has whole GPUs or shares. MIG instances do not count.
   std::vector<MeteredContainer> containers;
 };
 

@@ -7,8 +7,9 @@
 
 namespace kerf {
 
-// A learnt mix as JSON of version 1. It keeps the 2,000 heaviest requests, or as many as fit in
-// 512 KiB, and of each only what a policy looks at: not tolerations or lists of UUIDs.
+// Writes what the engine has learned of its workload as JSON of version 1, to be stored in a
+// ConfigMap. It keeps the 2,000 heaviest requests, or as many as fit in 512 KiB. Of each request it
+// keeps only what scoring uses, so not tolerations or lists of UUIDs.
 std::string encode_mix(const LearnedWorkload& learned);
 
 Result<LearnedWorkload> decode_mix(const std::string& text);

@@ -25,7 +25,7 @@ void add_counted_gpus(const Json& count, const Gpu& sample, Node& node) {
 }
 
 void decode_counted_gpus(const Json& allocatable, const Json& labels, bool live, Node& node) {
-  // A label that makes no sense costs the node only the pods that ask for a size.
+  // An invalid memory label is not an error. It only keeps away the pods that request a size.
   const auto mebibytes = parse_quantity(labels[names::kMemoryLabel].text(), 0, kMaxGpuMebibytes);
   const Json product = labels[names::kProductLabel];
   Gpu sample{.product = (product.exists() ? product : labels[kFgdGpuModel]).text(),

@@ -5,13 +5,15 @@
 
 namespace kerf {
 
-// Both read a Kubernetes Node. Its GPUs come from the annotation kerf.dev/inventory, or else from
-// its allocatable and NVIDIA's labels. The caller must check object.take_problem().
+// Decoders for a Kubernetes Node. Its GPUs come from the annotation kerf.dev/inventory, or else
+// from its allocatable and NVIDIA's labels. The caller must check object.take_problem().
 
-// As it would be with Kerf's agent: without an inventory, its GPUs are offered under every name.
+// Decodes a Node for the simulator, which assumes Kerf's agent: without an inventory, the GPUs are
+// offered under every resource name.
 Node decode_node(const Json& object);
 
-// As it is: without an inventory, only under the names that its kubelet advertises.
+// Decodes a Node of a live cluster: without an inventory, the GPUs are offered only under the
+// resource names that its kubelet advertises.
 Node decode_live_node(const Json& object);
 
 }  // namespace kerf

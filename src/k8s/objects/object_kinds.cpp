@@ -19,7 +19,7 @@
 namespace kerf {
 namespace {
 
-// Each old label, then the one that replaces it.
+// Each deprecated label is followed by the label that replaces it.
 constexpr std::array<std::string_view, 4> kZoneLabels = {
     "failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone",
     "failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"};
@@ -168,8 +168,8 @@ ClusterObject decode_budget(const Json& object) {
                           is_current ? status["disruptionsAllowed"].integer(0, 1LL << 31) : 0};
 }
 
-// For a kind that is served at several paths. Its facts are named "NAME@LETTER", so that objects of
-// one name at different paths stay apart.
+// Describes a kind that is served at several paths. Its objects are named "NAME@LETTER", so that
+// objects of one name at different paths stay apart.
 template <auto Decode, char Letter>
 constexpr ObjectKind kind_with_letter(std::string_view kind, std::string_view path) {
   using T = decltype(Decode(Json()));
@@ -207,7 +207,7 @@ constexpr ObjectKind device_taint_rules_at(std::string_view path) {
   return kind;
 }
 
-// A cluster before Kubernetes 1.34 lacks these.
+// Describes a DRA kind. Clusters before Kubernetes 1.34 do not serve these.
 template <auto Decode>
 constexpr ObjectKind dra_kind(std::string_view kind, std::string_view path) {
   using T = decltype(Decode(Json()));

@@ -9,21 +9,22 @@
 
 namespace kerf {
 
-// A kind of Kubernetes object that constraints refer to.
+// A kind of Kubernetes object, other than Pods, Nodes and Reservations, that affects scheduling.
+// The live scheduler watches every such kind, and the simulator reads them from manifests.
 struct ObjectKind {
   std::string_view kind;
-  std::string_view path;  // Of its collection on the API server.
-  // The caller must check object.take_problem().
+  std::string_view path;  // The path of the kind's collection on the API server.
+  // Decodes an object of this kind. The caller must check object.take_problem().
   ClusterObject (*decode)(const Json& object);
-  // One of which only the name is known.
+  // Makes an object of this kind that has only a name.
   ClusterObject (*named)(std::string name);
-  bool is_custom = false;  // The cluster may lack its definition.
-  // Says in a sentence which part of a usable object Kerf ignores, or returns "".
+  bool is_custom = false;  // Whether a cluster may not serve this kind.
+  // Returns a sentence that says which part of a valid object Kerf ignores, or "".
   std::string (*warning)(const Json& object) = [](const Json& /*object*/) { return std::string(); };
 };
 
 std::span<const ObjectKind> object_kinds();
-// Null if Kerf does not read it. Only custom kinds are told apart by `api_version`.
+// Returns null if Kerf does not read the kind. `api_version` matters only for custom kinds.
 const ObjectKind* find_object_kind(std::string_view kind, std::string_view api_version);
 
 inline constexpr std::string_view kQueuesPath = "/apis/kerf.dev/v1alpha1/queues";

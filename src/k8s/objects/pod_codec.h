@@ -12,7 +12,7 @@
 
 namespace kerf {
 
-// Why a pod waits, as its status has it.
+// Why a pod is unschedulable, as written in its status.
 struct Explanation {
   std::string reason;
   std::string message;
@@ -21,8 +21,8 @@ struct Explanation {
   bool operator==(const Explanation&) const = default;
 };
 
-// A Kubernetes Pod, or a Reservation: what the engine needs in `pod`, and what its drivers need
-// around it.
+// A decoded Kubernetes Pod or Reservation. `pod` is what the engine needs. The other members are
+// for the engine's drivers, the webhook and the node agent.
 struct PodObject {
   Pod pod;
   std::string uid;
@@ -30,34 +30,36 @@ struct PodObject {
   std::string scheduler_name;
   std::string node_name;
   bool finished = false;
-  bool started = false;  // A kubelet has admitted it.
-  bool pending = false;  // No container but init containers has started.
-  bool gated = false;
+  bool started = false;  // Whether a kubelet has admitted the pod.
+  bool pending = false;  // Whether the phase is Pending: at most init containers have started.
+  bool gated = false;    // Whether the pod has scheduling gates.
   std::vector<GpuContainer> gpu_containers;
-  GpuGrants grants;
-  Explanation why_unscheduled;  // From its PodScheduled condition.
+  GpuGrants grants;             // The contents of the annotation kerf.dev/gpus.
+  Explanation why_unscheduled;  // The contents of the PodScheduled condition.
   Millis bound_at;
   Shared<BindingRecord> binding_record;
   PeerGpus peer_gpus;
 
   bool is_a_reservation() const { return pod.constraints->scheduling->reservation.has_value(); }
-  // The GPUs that Kerf, or else another GPU scheduler, has recorded for it, part by part.
+  // Returns the GPUs that Kerf, or else another GPU scheduler, has recorded for the pod, in the
+  // order of its parts.
   std::vector<std::string> gpu_uuids() const;
-  // REQUIRES: it has a node. A pod for which KaiGpuGroups::concerns() holds is asked for there.
+  // REQUIRES: the pod has a node. If KaiGpuGroups::concerns() the pod, use
+  // KaiGpuGroups::bound_pod_of() instead.
   BoundPod as_bound_pod() const;
 
   const std::string& name_space() const { return pod.constraints->name_space; }
   std::string full_name() const { return namespaced_name(name_space(), pod.name); }
 
-  // How it asks for GPUs, if the kubelet would not act on that; else null.
+  // Describes the pod's GPU request if the webhook has to rewrite it. Returns null otherwise.
   const std::string* dialect() const;
 };
 
-// For those who look at a pod that no scheduler would yet.
+// Returns the Hold that explains why a pod with scheduling gates waits.
 Hold hold_by_gates();
 
-// A pod with a constraint that the engine cannot judge gets a Hold that names it. The caller must
-// check object.take_problem().
+// Decodes a Pod. A pod with a constraint that the engine cannot evaluate gets a Hold that names the
+// constraint. The caller must check object.take_problem().
 PodObject decode_pod(const Json& object);
 
 }  // namespace kerf

@@ -13,7 +13,8 @@
 namespace kerf {
 namespace {
 
-// By resource name: CPU in thousandths, and the rest in its own unit.
+// Amounts of resources, keyed by name. CPU is in thousandths, and each other resource in its own
+// unit.
 class Usage {
  public:
   Usage() = default;
@@ -111,7 +112,7 @@ class RequestDecoder {
   Usage usage_of(const Json& container, ContainerRole role, std::size_t position) {
     const std::string name = container["name"].text();
     ResourceAmounts amounts = requested_amounts(container["resources"]);
-    // The pod's claim accounts for these, and the kubelet does not count them.
+    // The pod's ResourceClaim accounts for these resources, and the kubelet does not count them.
     for (const Json& mapping : extended_resource_claim_of(pod_)["requestMappings"].items()) {
       if (mapping["containerName"].text() == name) amounts.erase(mapping["resourceName"].text());
     }
@@ -128,7 +129,7 @@ class RequestDecoder {
       if (request.dialect.empty() || !runs_as_written_) {
         usage[request.resource] += request.units();
       } else if (std::ranges::count(request.written_as, names::kGpuResource) > 0) {
-        // The kubelet counts each of HAMi's shares as one of these.
+        // The kubelet counts each of HAMi's shares as one nvidia.com/gpu.
         usage[names::kGpuResource] += request.demand.count;
       }
       result_.gpu_containers.push_back({name, role, position, std::move(request)});
@@ -136,7 +137,8 @@ class RequestDecoder {
     return usage;
   }
 
-  // The webhook leaves the annotations beside the resources that it makes of them.
+  // The webhook keeps the annotations when it translates them into resources, so a container may
+  // have both, provided that they agree.
   void add_annotated_request(std::vector<ContainerGpuRequest>& requests) {
     const AnnotatedRequest annotated = *std::exchange(annotated_, std::nullopt);
     if (requests.empty()) {
@@ -165,7 +167,7 @@ class RequestDecoder {
   static void apply_pod_level(const Json& resources, Usage& peak) {
     const Usage own(requested_amounts(resources));
     for (const auto& [name, amount] : own.amounts()) {
-      // A pod's own limit stands in for its request only if no container makes one.
+      // A pod-level limit serves as the request only if no container requests the resource.
       if (resources["requests"][name].exists() || peak[name] == 0 ||
           name.starts_with("hugepages-")) {
         peak[name] = amount;
@@ -173,7 +175,8 @@ class RequestDecoder {
     }
   }
 
-  // The same holds for the amounts that a pod requests as a whole.
+  // During an in-place resize of pod-level resources, the pod holds the larger of its old and new
+  // amounts.
   void apply_pod_level_resize(const Json& requests, Usage& peak) const {
     const Json status = pod_["status"];
     if (!requests.exists() || !status["resources"].exists()) return;
@@ -215,8 +218,10 @@ class RequestDecoder {
 
   Json pod_;
   Json annotations_;
-  std::optional<AnnotatedRequest> annotated_;  // Until its container has been seen.
-  bool runs_as_written_;  // It is a real, bound pod, so no webhook will rewrite its dialect.
+  std::optional<AnnotatedRequest> annotated_;  // Reset once its container has been found.
+  // Whether the pod is already bound in a real cluster, so that no webhook will rewrite its
+  // dialect.
+  bool runs_as_written_;
   PodRequest result_;
 };
 

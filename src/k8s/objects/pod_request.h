@@ -11,14 +11,14 @@
 namespace kerf {
 
 struct PodRequest {
-  Request request;  // Without its tolerations.
+  Request request;  // decode_pod() adds the tolerations.
   std::vector<ResourceUse> resources;
   std::vector<GpuContainer> gpu_containers;
 };
 
-// What a Kubernetes Pod needs of its node at most, as the kubelet counts it: containers and
-// sidecars together, or the largest init container, plus overhead. A request in a dialect is read
-// as the webhook would rewrite it.
+// Returns the most that a Pod needs of its node at any time, as the kubelet counts it: app
+// containers and sidecars together, or the largest init container, plus overhead. A request in a
+// dialect is read as the webhook would rewrite it.
 PodRequest decode_pod_request(const Json& pod);
 
 }  // namespace kerf

@@ -27,7 +27,7 @@ constexpr std::string_view kKoordinatorRoot = "koordinator-root-quota";
 
 struct ScaledKey {
   QuotaKey key;
-  int tens = 0;  // From the name's unit to the key's.
+  int tens = 0;  // The power of ten that converts the resource's unit to the key's.
 };
 
 ScaledKey key_of_resource(std::string_view name) {
@@ -47,7 +47,7 @@ ScaledKey key_of_resource(std::string_view name) {
   return {{Kind::kCounted, std::string(name)}};
 }
 
-// A pod is never charged for the others, so a limit on one of those would limit nothing.
+// Whether pods are charged for this resource. A limit on any other would have no effect.
 bool is_countable(std::string_view name) {
   if (key_of_resource(name).key.kind != QuotaKey::Kind::kCounted) return true;
   const bool is_a_name = name.find('/') != std::string_view::npos || name == "ephemeral-storage" ||
@@ -65,8 +65,8 @@ std::int64_t largest_quota_of(const QuotaKey& key) {
   return key.is_gpu() ? kMaxQuotaGpus * 1000 : kMaxAmount;
 }
 
-// Kerf's own Queues are held to what Kerf can count. Other systems' quotas were not written for
-// Kerf, so their uncountable keys are skipped and their huge amounts are cut down.
+// Kerf's own Queues may name only resources that Kerf can count. Other systems' quotas were not
+// written for Kerf, so their uncountable keys are skipped and their huge amounts are capped.
 enum class Strictness : std::uint8_t { kStrict, kLenient };
 
 std::int64_t read_quota_amount(const Json& value, const ScaledKey& scaled, Strictness strictness) {
@@ -89,11 +89,11 @@ Quantities read_quantities(const Json& map, Strictness strictness = Strictness::
   for (const auto& [name, value] : map.fields()) {
     if (strictness == Strictness::kLenient && !is_countable_in_a_foreign_quota(name)) continue;
     if (!is_countable(name)) {
-      value.reject("is no resource that a queue can count. Write nvidia.com/gpu, cpu or the like.");
+      value.reject("is not a resource that a queue can count, such as nvidia.com/gpu or cpu.");
     }
     const ScaledKey scaled = key_of_resource(name);
     const std::int64_t amount = read_quota_amount(value, scaled, strictness);
-    // Of two names for one thing, the smaller amount holds.
+    // If two resource names mean the same thing, the smaller amount applies.
     std::int64_t& known = quantities.try_emplace(scaled.key, amount).first->second;
     known = std::min(known, amount);
   }
@@ -117,7 +117,10 @@ void read_embedded(const Json& annotation, Read read) {
   if (annotation.text().empty()) return;
   JsonDocument document;
   const auto root = document.parse(annotation.text());
-  if (!root) return annotation.reject("is not JSON: " + root.error().cause);
+  if (!root) {
+    annotation.reject("is not JSON: " + root.error().cause);
+    return;
+  }
   read(*root);
   if (const auto problem = root->take_problem()) {
     annotation.reject("is faulty: " + problem->message);

@@ -9,18 +9,19 @@
 
 namespace kerf {
 
-// A problem with either is in the result.
+// Decodes a Queue of kerf.dev. If the object is invalid, the result's `problem` says why.
 Queue decode_queue(const Json& object);
-// Of Koordinator or scheduler-plugins.
+// Decodes an ElasticQuota of Koordinator or scheduler-plugins into a Queue, and sets its `problem`
+// if the object is invalid.
 Queue decode_elastic_quota(const Json& object);
-// Names the resources of an ElasticQuota that Kerf skips, in a sentence; or is empty.
+// Returns a sentence that names the resources of an ElasticQuota that Kerf skips, or "".
 std::string elastic_quota_warning(const Json& object);
 
-// As a Queue's spec has them.
+// These functions format a resource and an amount as they are written in a Queue's spec.
 std::string resource_name(const QuotaKey& key);
 std::string format_quantity(const QuotaKey& key, std::int64_t amount);
 
-// {"version":1,"queues":{"NAME":BILLIONTHS}}
+// The queues' recent use is stored in a ConfigMap as {"version":1,"queues":{"NAME":BILLIONTHS}}.
 std::string encode_recent_use(const RecentUse& use);
 Result<RecentUse> decode_recent_use(const std::string& text);
 

@@ -11,7 +11,7 @@
 namespace kerf {
 namespace {
 
-// The devices without a name that could be behind this pool.
+// Returns the devices that are offered under no name and could belong to this pool.
 std::vector<InventoryDevice*> unnamed_devices_of(const GpuPool& pool,
                                                  std::span<InventoryDevice> devices) {
   std::vector<InventoryDevice*> all;
@@ -25,7 +25,7 @@ std::vector<InventoryDevice*> unnamed_devices_of(const GpuPool& pool,
                             : GpuPool::mig_profile(gpu.mig_profile);
     if (own == pool) of_its_kind.push_back(&device);
   }
-  // A rule may have given the devices any name.
+  // The agent's configuration may have given the devices any resource name.
   return of_its_kind.empty() ? all : of_its_kind;
 }
 

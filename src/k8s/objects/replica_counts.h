@@ -13,15 +13,17 @@ namespace kerf {
 // A GPU or MIG instance as an inventory lists it, before it is split into its replicas.
 struct InventoryDevice {
   Gpu gpu;
-  std::size_t entry = 0;  // Its GPU's position in the inventory.
-  // How many time-sliced replicas it has under each resource name that Kerf chooses GPUs for.
+  std::size_t entry = 0;  // The position of the device's GPU in the inventory.
+  // The number of time-sliced replicas under each resource name for which Kerf chooses GPUs.
   std::map<std::string, std::int64_t> replicas;
-  bool is_offered = true;  // The inventory names a resource or replicas for it, or does not say.
+  // False only if the inventory gives the device an empty list of resources and no replicas.
+  bool is_offered = true;
 };
 
-// The agent of the first release lists a time-sliced device as offered under no name. Where the
-// Node's `status` has at least two of a resource for each such device beyond what the inventory
-// accounts for, those are its replicas.
+// Infers the replicas of devices from a Node's `status`. This is needed for the agent of release
+// 0.1.0, which lists a time-sliced device as offered under no name. If the Node advertises more of
+// a resource than the inventory accounts for, at least two for each such device, the surplus is
+// taken to be their replicas.
 void infer_replicas(const Json& status, std::span<InventoryDevice> devices);
 
 }  // namespace kerf

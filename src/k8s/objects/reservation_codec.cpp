@@ -66,7 +66,7 @@ PodObject decode_reservation(const Json& object) {
   pod.name = metadata["name"].text();
   pod.created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis());
   result.uid = metadata["uid"].text();
-  // One in a file has none.
+  // A Reservation in a file may have no UID.
   if (result.uid.empty()) result.uid = namespaced_name_of(object);
 
   PodConstraints constraints = *pod.constraints;

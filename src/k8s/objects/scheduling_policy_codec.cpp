@@ -35,8 +35,8 @@ Lifespan lifespan_under(const std::string& kind) {
   return is_a_service ? Lifespan::kService : Lifespan::kEnds;
 }
 
-// Karpenter's annotation protects a pod for good, or for some time after it has started. Like
-// Karpenter, Kerf ignores a value that is neither "true" nor a positive duration.
+// Karpenter's do-not-disrupt annotation protects a pod indefinitely, or for some time after it has
+// started. Like Karpenter, Kerf ignores a value that is neither "true" nor a positive duration.
 struct DisruptionBan {
   bool is_open_ended = false;
   Millis until;
@@ -56,10 +56,11 @@ DisruptionBan disruption_ban_of(const Json& pod) {
   return {false, *start + Millis(absl::ToInt64Milliseconds(duration))};
 }
 
-// A service expects to be evicted now and then, unless it keeps data on its node.
+// Returns whether a pod may be moved, or nothing if the pod does not say and a move would lose its
+// work. A service expects occasional evictions, so it is movable unless it keeps data on its node.
 std::optional<bool> movable(const Json& pod, Lifespan lifespan) {
   const Json annotations = pod["metadata"]["annotations"];
-  // A typing error in it must not keep the pod from running.
+  // The value is not validated, because a typo in it must not keep the pod from running.
   if (const Json own = annotations[names::kMovableAnnotation]; own.exists()) {
     return own.text() == "true";
   }

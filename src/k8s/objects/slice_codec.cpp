@@ -21,7 +21,7 @@ namespace kerf {
 namespace {
 
 constexpr std::string_view kNvidiaDraDriver = "gpu.nvidia.com";
-// Kubernetes' own limits.
+// These limits are Kubernetes' own.
 constexpr std::size_t kMaxDevicesPerSlice = 128;
 constexpr std::size_t kMaxSelectors = 32;
 
@@ -74,7 +74,8 @@ bool is_a_list_attribute(const Json& json) {
                              [&json](const char* kind) { return json[kind].exists(); });
 }
 
-// Absent unless its effect keeps new claims away. Kubernetes takes an unknown effect for None.
+// Returns nothing unless the taint keeps new claims away. Kubernetes treats an unknown effect as
+// None.
 std::optional<Taint> decode_device_taint(const Json& json) {
   Taint taint{json["key"].text(), json["value"].text(), json["effect"].text()};
   if (taint.effect != "NoSchedule" && taint.effect != "NoExecute") return std::nullopt;
@@ -100,7 +101,7 @@ std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& dr
         found != device.attributes.end() ? std::get_if<std::string>(&found->second) : nullptr;
     return text != nullptr ? *text : std::string();
   };
-  // NVIDIA's MIG devices may overlap, so counters account for those.
+  // The MIG devices of NVIDIA's driver may overlap, so they are tracked by counters, not as GPUs.
   const std::string type = text_of(names::kTypeAttribute);
   const bool is_mig = type == "mig" && driver == names::kDraDriver;
   Gpu gpu{.uuid = text_of(names::kUuidAttribute),
@@ -126,9 +127,11 @@ PublishedDevice decode_published_device(const Json& json, const ResourceSlice& s
       .takes_node_resources = !json["nodeAllocatableResourceMappings"].fields().empty()};
   if (device.name.empty()) json["name"].reject("is missing.");
   for (const auto& [name, one] : json["attributes"].fields()) {
-    // Selectors and constraints that name it then rule this device out, but no others do.
+    // A list attribute is skipped, so only selectors and constraints that name it exclude the
+    // device.
     if (is_a_list_attribute(one)) continue;
-    // It is there for other schedulers. The ledger knows better, and may free the GPU for a claim.
+    // heldByPlugin is meant for other schedulers. Kerf's ledger knows who holds the GPU, and may
+    // free it for a claim.
     const bool is_ignored =
         slice.driver == names::kDraDriver && name == names::kHeldByPluginAttribute;
     device.attributes.emplace(name, is_ignored ? DeviceAttribute(false) : decode_attribute(one));
@@ -159,7 +162,7 @@ std::vector<std::string> decode_device_selectors(const Json& list) {
   for (const Json& one : list.items()) {
     const Json expression = one["cel"]["expression"];
     if (!expression.exists()) {
-      one.reject("has no cel.expression, the only kind that Kerf can judge.");
+      one.reject("has no cel.expression, the only kind of selector that Kerf supports.");
     }
     selectors.push_back(expression.text());
   }
@@ -212,7 +215,7 @@ std::string device_taint_rule_warning(const Json& object) {
   const Json selector = object["spec"]["deviceSelector"];
   if (!selector["deviceClassName"].exists() && selector["selectors"].items().empty()) return "";
   return "Kerf ignores its deviceClassName and selectors, which Kubernetes 1.35 removed, and so "
-         "may taint more devices than it means. Select them by driver, pool and device.";
+         "may taint more devices than intended. Select them by driver, pool and device.";
 }
 
 }  // namespace kerf

@@ -8,18 +8,20 @@
 
 namespace kerf {
 
-// ResourceSlices and DeviceClasses of resource.k8s.io/v1. The caller must check take_problem().
+// Decoders for the ResourceSlices and DeviceClasses of resource.k8s.io/v1. The caller must check
+// take_problem().
 
 ResourceSlice decode_resource_slice(const Json& object);
 DeviceClass decode_device_class(const Json& object);
 
-// Of any API version. The name in the result is the object's own.
+// Decodes a DeviceTaintRule of any API version. The result has the object's own name.
 DeviceTaintRule decode_device_taint_rule(const Json& object);
-// What Kerf ignores of the rule, as a sentence; or empty.
+// Returns a sentence that says which parts of a DeviceTaintRule Kerf ignores, or "".
 std::string device_taint_rule_warning(const Json& object);
 
-// Of a map of quantities.
+// Reads a map of quantities, in thousandths.
 DeviceAmounts decode_device_amounts(const Json& map);
+// Returns the CEL expressions in a list of device selectors.
 std::vector<std::string> decode_device_selectors(const Json& list);
 
 }  // namespace kerf

@@ -16,7 +16,7 @@ std::optional<Hold> hold_for_unsupported(const Json& pod, const PodRequest& requ
   if (std::ranges::adjacent_find(containers, {}, &GpuContainer::name) != containers.end()) {
     found.emplace_back("GPUs under more than one resource name in one container");
   }
-  // These are Kubernetes' own gangs, as version 1.35 and version 1.36 name them.
+  // These fields are Kubernetes' native gang scheduling, as versions 1.35 and 1.36 name it.
   for (const std::string_view field : {"workloadRef", "schedulingGroup"}) {
     if (pod["spec"][field].exists()) found.push_back(fmt::format("spec.{}", field));
   }

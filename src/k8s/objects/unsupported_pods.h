@@ -11,11 +11,12 @@
 
 namespace kerf {
 
-// Which pods Kerf can place. The webhook and the scheduler both ask limitation_for(), so the
-// webhook never takes a pod from another scheduler that Kerf would then keep waiting.
+// Decides which pods Kerf can place. The webhook and the scheduler both call limitation_for(), so
+// the webhook never takes a pod from another scheduler that Kerf would then keep waiting.
 
-// A Hold that names the hard constraints of a Pod that the engine cannot judge in any cluster.
-// Ignoring one would put the pod where its owner forbade. decode_pod() stores it in the pod.
+// Returns a Hold that names the hard constraints of a Pod that the engine cannot evaluate in any
+// cluster. Ignoring one would put the pod where its owner forbade. decode_pod() stores the Hold in
+// the pod.
 std::optional<Hold> hold_for_unsupported(const Json& pod, const PodRequest& request);
 
 // What is known of the cluster's dynamic resource allocation.
@@ -34,7 +35,7 @@ struct Limitation {
   bool is_certain = true;
 };
 
-// Absent if Kerf can place the pod wherever there is room for it.
+// Returns nothing if Kerf can place the pod wherever there is room for it.
 std::optional<Limitation> limitation_for(const Pod& pod, const ClusterFeatures& cluster);
 
 }  // namespace kerf

@@ -10,7 +10,7 @@
 namespace kerf {
 namespace {
 
-// `whole` without its thousands separators, if they stand where such separators do.
+// Removes the thousands separators from `whole`. Returns nothing if one is misplaced.
 std::optional<std::string> ungrouped(const std::string& whole, char decimal_mark) {
   const char separator = decimal_mark == '.' ? ',' : '.';
   const std::vector<std::string> groups = absl::StrSplit(whole, absl::ByAnyChar({&separator, 1}));
@@ -33,7 +33,7 @@ std::optional<std::string> ungrouped(const std::string& whole, char decimal_mark
 
 std::optional<Decimal> parse_cell_number(std::string_view cell, char decimal_mark) {
   if (std::ranges::all_of(cell, absl::ascii_isdigit)) return Decimal::parse(cell);
-  // These only ever group digits, so they become the separator that is checked for that.
+  // Spaces and apostrophes can only group digits, so they are treated as thousands separators.
   const char* group = decimal_mark == '.' ? "," : ".";
   const std::string text = absl::StrReplaceAll(
       std::string(cell),

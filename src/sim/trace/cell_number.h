@@ -8,12 +8,13 @@
 
 namespace kerf {
 
-// Numbers as spreadsheets write them in any country: "4000.0", "4000,0", "262,144", "262 144".
+// Reads numbers as spreadsheets write them in any country: "4000.0", "4000,0", "262,144", "262
+// 144".
 
-// The decimal mark, '.' or ',', that `cell` proves its file to use.
+// Returns the decimal mark, '.' or ',', if `cell` is a valid number with only one of them.
 std::optional<char> decimal_mark_shown_by(std::string_view cell);
 
-// Whether `cell` is one number with each decimal mark, as "4.000" is.
+// Whether `cell` is a valid number with either decimal mark, as "4.000" is.
 bool depends_on_decimal_mark(std::string_view cell);
 
 std::optional<Decimal> parse_cell_number(std::string_view cell, char decimal_mark);

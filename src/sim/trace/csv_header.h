@@ -10,24 +10,26 @@
 
 namespace kerf {
 
+// A column that a reader wants from a CSV file.
 struct CsvColumn {
   std::string_view name;
   std::string_view other_name;
   bool numeric = false;
   bool required = true;
 
-  // Ignores case, spaces and punctuation: "CPU Milli" is cpu_milli.
+  // Whether a heading names this column. Case, spaces and punctuation are ignored, so "CPU Milli"
+  // names cpu_milli.
   bool is_called(std::string_view heading) const;
 };
 
 struct CsvHeader {
-  CsvSource body;  // What follows the header.
+  CsvSource body;  // The text that follows the header.
   std::vector<std::string> headings;
-  std::vector<std::optional<std::size_t>> positions;  // Of each wanted column.
+  std::vector<std::optional<std::size_t>> positions;  // The position of each wanted column.
 };
 
-// Finds the header and its separator: the line, among the first hundred, that names the most of
-// `columns`. Whatever stands above it is a title.
+// Finds the header and its separator. The header is the line, among the first hundred, that names
+// the most of `columns`. Any lines above it are skipped as a title.
 Result<CsvHeader> find_csv_header(std::string_view file, std::string_view text,
                                   std::span<const CsvColumn> columns);
 

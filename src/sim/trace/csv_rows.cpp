@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMaxRowBytes = std::size_t{1} << 20;
 
-// libcsv, fed one line at a time so that rows know their line.
+// Wraps libcsv, which is fed one line at a time so that the line of each row is known.
 class RowParser {
  public:
   explicit RowParser(char separator) {
@@ -28,7 +28,7 @@ class RowParser {
     return feed_bytes(line) && feed_bytes("\n");
   }
 
-  // False while a quoted cell runs on.
+  // Returns false while a quoted cell continues on the next line.
   bool row_ended() const { return row_ended_; }
   std::span<const std::string> cells() const { return {cells_.data(), size_}; }
 
@@ -48,7 +48,8 @@ class RowParser {
   }
 
   csv_parser parser_{};
-  std::vector<std::string> cells_;  // Reused from row to row; the first `size_` count.
+  // The strings are reused between rows. The first `size_` belong to the current row.
+  std::vector<std::string> cells_;
   std::size_t size_ = 0;
   bool row_ended_ = true;
 };

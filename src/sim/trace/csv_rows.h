@@ -10,9 +10,10 @@
 
 namespace kerf {
 
+// CSV text, with the file name and line number that error messages need.
 struct CsvSource {
   std::string_view file;
-  std::string_view text;  // As decode_text() gives it.
+  std::string_view text;  // UTF-8 with "\n" line ends, as decode_text() returns it.
   std::size_t first_line = 1;
   char separator = ',';
 };

@@ -13,8 +13,9 @@
 
 namespace kerf {
 
-// The wanted columns of a CSV file as people really save it. Columns are addressed by their place
-// in the list given to parse(), and every error names the file, the line and the column.
+// The wanted columns of a CSV file, read tolerantly so that files saved by spreadsheets, pandas and
+// R work. A column is addressed by its index in the list given to parse(). Errors name the file and
+// the line, and the column if they concern one cell.
 class CsvTable {
  public:
   class Row {
@@ -24,15 +25,16 @@ class CsvTable {
     std::string_view text(std::size_t column) const;
     // Whether the cell is empty, or has what pandas, R, Excel or SQL write for "no value".
     bool is_missing(std::size_t column) const;
-    // A whole number from 0 to `most`.
+    // Reads a whole number from 0 to `most`.
     Result<std::int64_t> count(std::size_t column, std::int64_t most) const;
 
-    // A number from 0 to `most`, times 10^tens and 2^twos, and without what is left of its
-    // fraction. REQUIRES: `most`, so scaled, is below 10^18.
+    // Reads a number from 0 to `most`, multiplies it by 10^tens and 2^twos, and rounds down.
+    //
+    // REQUIRES: `most`, so scaled, is below 10^18.
     Result<std::int64_t> amount(std::size_t column, std::int64_t most, int tens,
                                 int twos = 0) const;
 
-    // `cause` follows the column's name in a sentence.
+    // Makes an error for a cell. `cause` is worded to follow the column's name in a sentence.
     Failure reject(std::size_t column, std::string_view cause) const;
 
    private:
@@ -45,7 +47,8 @@ class CsvTable {
     std::size_t index_;
   };
 
-  // `columns` must outlive the table, start with the one that names a row, and have a numeric one.
+  // REQUIRES: `columns` outlives the table, starts with the column that names a row, and includes a
+  // numeric column.
   static Result<CsvTable> parse(std::string_view file, std::string_view text,
                                 std::span<const CsvColumn> columns, std::size_t max_rows);
 
@@ -63,12 +66,12 @@ class CsvTable {
   std::span<const CsvColumn> columns_;
   std::vector<std::string> headings_;
   std::vector<std::optional<std::size_t>> positions_;
-  std::size_t width_ = 0;  // Up to the last heading that is not empty.
+  std::size_t width_ = 0;  // The number of headings up to the last one that is not empty.
   char separator_ = ',';
   std::optional<char> decimal_mark_;
 
-  std::string cells_;                          // Row after row, with nothing between.
-  std::vector<std::uint32_t> cell_starts_{0};  // One more than there are cells.
+  std::string cells_;  // The text of all wanted cells, concatenated row by row.
+  std::vector<std::uint32_t> cell_starts_{0};  // Each cell's offset in `cells_`, then the end.
   std::vector<std::size_t> lines_;
 };
 

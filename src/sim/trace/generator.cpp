@@ -20,7 +20,7 @@ struct NodeType {
   int gpus;
   std::string_view model;
   std::int64_t gpu_memory_gib;
-  std::string_view first_gpu_model = {};  // For a workstation with one larger card.
+  std::string_view first_gpu_model = {};  // Set for a workstation with one larger card.
 };
 
 constexpr std::array kNodeTypes = {
@@ -83,7 +83,8 @@ std::size_t varied(Random& random, std::size_t weight) {
   return weight * static_cast<std::size_t>(between(random, 60, 140));
 }
 
-// About the part of the host that goes with `gpu`, in round numbers, as people write requests.
+// Returns a request for CPU or memory that is roughly in proportion to the pod's part of the node's
+// GPUs. It is a round number, as in requests that people write.
 std::int64_t host_part(Random& random, std::int64_t host, MilliGpu gpu, const Node& node,
                        std::int64_t round_to) {
   const std::int64_t fair = host * gpu.count() / gpu_capacity(node).count();
@@ -121,7 +122,7 @@ Urn<Request> make_requests(Random& random, std::span<const Node> nodes) {
   return requests;
 }
 
-// Padded, so that the order of names is the order of the list.
+// The number is padded with zeros, so that the names sort in the order of the list.
 std::string numbered(std::string_view prefix, std::size_t number, std::size_t count) {
   return fmt::format("{}-{:0{}}", prefix, number, std::to_string(count - 1).size());
 }

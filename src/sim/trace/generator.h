@@ -11,16 +11,16 @@
 
 namespace kerf {
 
-// Made-up clusters and workloads with the traits of production ones: several generations of
-// hardware, many pods that share a GPU, a few large ones, some that insist on a model, and a few
-// popular requests beside many rare ones. The seed varies all the proportions.
+// Generates synthetic clusters and workloads that resemble production ones. They have several
+// generations of hardware, many pods that share a GPU, a few large pods, some that require a GPU
+// model, and a few popular requests beside many rare ones. The seed varies all the proportions.
 
 inline constexpr std::size_t kDefaultGeneratedNodes = 500;
 
 std::vector<Node> generate_nodes(std::size_t count, std::uint64_t seed);
 
-// Each pod fits some empty node. Without a `count`, pods are made until they ask for every GPU.
-// REQUIRES: some node has a GPU.
+// Generates pods that each fit some empty node. Without a `count`, pods are added until they
+// request all the GPUs. REQUIRES: some node has a GPU.
 std::vector<Pod> generate_pods(std::span<const Node> nodes, std::optional<std::size_t> count,
                                std::uint64_t seed);
 

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kMaxListed = 10;
 
-// By content where the name does not say, since the file may be a pipe.
+// If the name does not show the format, as with a pipe, the content decides.
 bool is_manifest(std::string_view path, std::string_view text) {
   if (path.ends_with(".yaml") || path.ends_with(".yml") || path.ends_with(".json")) return true;
   const std::string_view start = trimmed(text).substr(0, 1 << 16);
@@ -51,8 +51,9 @@ std::vector<TimedJob> jobs_of(std::vector<Pod> pods) {
     const std::size_t position =
         scheduling.gang.empty() ? jobs.size()
                                 : by_gang.try_emplace(scheduling.gang, jobs.size()).first->second;
-    if (position == jobs.size())
+    if (position == jobs.size()) {
       jobs.push_back({scheduling.gang.empty() ? pod.name : scheduling.gang});
+    }
     TimedJob& job = jobs[position];
     job.submitted = std::max(job.submitted, pod.created);
     job.duration = std::max(job.duration, scheduling.run_time);
@@ -61,7 +62,7 @@ std::vector<TimedJob> jobs_of(std::vector<Pod> pods) {
   return jobs;
 }
 
-// Times count from the first submission. An object that gives none is there from the start.
+// Makes times count from the first submission. An object without a time exists from the start.
 void shift_times_to_first_job(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations,
                               bool zero_is_none) {
   std::optional<Millis> first;
@@ -162,7 +163,7 @@ void warn_of_absent_models(std::string_view file, std::span<const Pod> pods,
                                    count_of(requested.second, "pod"), list_of(products)));
   }
   if (absent > kMaxListed) {
-    warnings.push_back(fmt::format("{}: nor has any node {}.", file,
+    warnings.push_back(fmt::format("{}: pods also name {} that no node has.", file,
                                    count_of(absent - kMaxListed, "further model")));
   }
 }

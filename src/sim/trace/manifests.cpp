@@ -19,7 +19,7 @@ namespace {
 
 using ObjectsByKind = std::map<std::string, std::vector<Json>>;
 
-// A mistyped Pod must not be passed over as some other kind.
+// Whether `kind` is in CamelCase. This keeps "pod" or "POD" from being skipped as an unknown kind.
 bool is_spelt_as_a_kind(const std::string& kind) {
   return std::ranges::all_of(kind, absl::ascii_isalnum) &&
          std::ranges::any_of(kind, absl::ascii_islower) &&
@@ -80,7 +80,7 @@ class NameChecker {
   std::map<std::string, Json> seen_;
 };
 
-// Returns whether Kerf reads its kind.
+// Adds an object other than a Node or Pod to `extras`. Returns whether Kerf reads its kind.
 Result<bool> read_other(const DocumentFile& file, const std::string& kind, const Json& object,
                         InputExtras& extras) {
   const std::string version = object["apiVersion"].text();
@@ -104,7 +104,7 @@ Result<bool> read_other(const DocumentFile& file, const std::string& kind, const
         return bad_input("{}:{}: {} {}: {}", file.name(), file.line_of(object), kind,
                          in_quotes(claim->name), claim->problem);
       }
-      // Every pod arrives anew.
+      // Every pod is a new arrival, so the claim's allocation is dropped.
       *claim = {.name = claim->name, .spec = claim->spec};
     }
   } else {
@@ -119,7 +119,7 @@ struct Manifests {
   ObjectsByKind objects;
 };
 
-// Puts all but the Nodes and Pods into `findings`.
+// Parses a file, and puts every object other than Nodes and Pods into `extras`.
 Result<Manifests> read_manifests(std::string_view name, std::string_view text,
                                  InputExtras& extras) {
   Manifests manifests{KERF_TRY(DocumentFile::parse(text, std::string(name)))};
@@ -139,7 +139,7 @@ Result<Manifests> read_manifests(std::string_view name, std::string_view text,
     extras.warnings.push_back(
         fmt::format("{}: left out {} of kind {}, which Kerf does not read{}.", name,
                     count_of(left_out, "object"), in_quotes(kind),
-                    kind == "Queue" || kind == "Reservation" ? " but of kerf.dev/v1alpha1" : ""));
+                    kind == "Queue" || kind == "Reservation" ? " outside kerf.dev/v1alpha1" : ""));
   }
   return manifests;
 }

@@ -11,26 +11,26 @@
 
 namespace kerf {
 
-// Kubernetes manifests in YAML or JSON: single objects, lists, or several of either in a row. One
-// file may hold Nodes, Pods, and the objects that their constraints refer to.
+// Reads Kubernetes manifests in YAML or JSON: single objects, lists, or several of either in a row.
+// One file may hold Nodes, Pods, and the objects that their constraints refer to.
 
 struct KindAndObject {
   std::string kind;
   Json object;
 };
 
-// In the order of the file, with lists taken apart.
+// Returns the objects in the order of the file, with each list replaced by its items.
 Result<std::vector<KindAndObject>> objects_in(const DocumentFile& file);
 
 Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::string_view text,
                                                InputExtras& extras);
 
-// Every pod that has not finished, as a new arrival: where it runs now does not count. If the pods
-// are from several namespaces, they are named "namespace/name".
+// Returns every pod that has not finished as a new arrival, ignoring the node that it is bound to.
+// If the pods are from several namespaces, they are named "namespace/name".
 Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_view text,
                                              InputExtras& extras);
 
-// Only the objects besides Nodes and Pods.
+// Reads only the objects other than Nodes and Pods.
 Result<> parse_other_manifests(std::string_view file, std::string_view text, InputExtras& extras);
 
 }  // namespace kerf

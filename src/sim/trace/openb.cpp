@@ -15,7 +15,7 @@ namespace {
 
 using Row = CsvTable::Row;
 
-// Both lists start alike.
+// The node list and the pod list have their columns in this order.
 enum Column : std::uint8_t { kName, kCpu, kMemory, kGpuCount, kModels, kShare };
 
 constexpr std::array kNodeColumns = {
@@ -61,7 +61,7 @@ Result<Bytes> read_memory_cell(const Row& row) {
   return kMebibyte * KERF_TRY(row.count(kMemory, kMaxMemory.count() / kMebibyte.count()));
 }
 
-// One model for all of a node's GPUs, or one for each.
+// Reads a node's GPUs. The row names one model for all of them, or one for each.
 Result<std::vector<Gpu>> read_gpus(const Row& row) {
   const auto count = static_cast<int>(KERF_TRY(row.count(kGpuCount, kMaxGpusPerNode)));
   if (count == 0 || row.is_missing(kModels)) return identical_gpus(count, "");
@@ -107,7 +107,7 @@ Result<Request> read_request(const Row& row) {
   return request;
 }
 
-// gpu_spec may be left out, so a misspelling of it would silently free every pod of its models.
+// gpu_spec is optional, so a misspelt heading would silently drop every pod's choice of models.
 void warn_of_misnamed_models(std::string_view file, const CsvTable& table, Warnings& warnings) {
   if (table.has(kModels)) return;
   for (const std::string& heading : table.headings()) {

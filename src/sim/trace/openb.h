@@ -10,7 +10,7 @@
 
 namespace kerf {
 
-// Node and pod lists in the CSV form of Alibaba's `openb` trace.
+// Reads node and pod lists in the CSV form of Alibaba's `openb` trace.
 
 Result<std::vector<Node>> parse_openb_nodes(std::string_view file, std::string_view text);
 Result<std::vector<Pod>> parse_openb_pods(std::string_view file, std::string_view text,

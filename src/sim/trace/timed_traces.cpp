@@ -33,7 +33,7 @@ Result<std::optional<Millis>> read_optional_seconds(const TraceRow& row, std::si
   return KERF_TRY(read_seconds(row, column));
 }
 
-// Seconds, or a date that starts with its year. Any other could be read in two ways.
+// Reads seconds, or a date that starts with its year. Any other date would be ambiguous.
 Result<Millis> read_time(const TraceRow& row, std::size_t column) {
   const std::string_view text = row.text(column);
   if (text.find_first_of(":/") == std::string_view::npos && std::ranges::count(text, '-') < 2) {
@@ -46,7 +46,7 @@ Result<Millis> read_time(const TraceRow& row, std::size_t column) {
                                 in_quotes(text)));
 }
 
-// Makes jobs, whose pods share their traits where they can.
+// Builds the list of jobs. The pods of one tenant share a PodConstraints, to save memory.
 class JobList {
  public:
   Result<Pod*> add(const TraceRow& row, std::size_t tenant_column, std::size_t priority_column,
@@ -66,7 +66,7 @@ class JobList {
     return &jobs_.back().pods.front();
   }
 
-  // A time that is empty lies before the trace began, or after it ended.
+  // An empty time lies before the trace began, or after it ended.
   Result<> set_times(const TraceRow& row, std::size_t created, std::size_t scheduled,
                      std::size_t deleted) {
     const Millis submitted = KERF_TRY(read_optional_seconds(row, created)).value_or(Millis());
@@ -196,7 +196,7 @@ Result<std::vector<TimedJob>> parse_timed_openb(std::string_view file, std::stri
     kClass,
     kPriority
   };
-  // It starts as parse_openb_pods() does, so that both find the same rows.
+  // The first columns are those of parse_openb_pods(), so that both readers find the same rows.
   static constexpr std::array kColumns = {
       CsvColumn{.name = "name"},
       CsvColumn{.name = "cpu_milli", .numeric = true},

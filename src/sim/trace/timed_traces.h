@@ -9,8 +9,8 @@
 
 namespace kerf {
 
-// Jobs in the CSV form of the traces `philly`, `dlrm` or `openb`, told apart by the header. Each
-// has one pod, however large. They are in the order of the file.
+// Reads jobs in the CSV form of the traces `philly`, `dlrm` or `openb`, which the header tells
+// apart. Each job has one pod, however large. The jobs are in the order of the file.
 Result<std::vector<TimedJob>> parse_timed_trace(std::string_view file, std::string_view text,
                                                 Warnings& warnings);
 

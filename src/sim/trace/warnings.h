@@ -5,7 +5,7 @@
 
 namespace kerf {
 
-// Things about the input that do not stop a run, but that would make its result mislead.
+// Messages about input that does not stop a run, but could make its result misleading.
 using Warnings = std::vector<std::string>;
 
 }  // namespace kerf

@@ -8,7 +8,7 @@
 namespace kerf::test {
 namespace {
 
-// What the webhook would write in its place, or else the problem.
+// Returns the resources that the webhook would write for this request, or else the problem with it.
 std::string Translated(const std::string& limits, const std::string& annotations = "") {
   const auto [pod, problem] = Decode(decode_pod, "{metadata: {annotations: {" + annotations +
                                                      "}}, spec: {" + Limits(limits) + "}}");
@@ -33,7 +33,7 @@ TEST(Dialects, Hami) {
             "kerf.dev/gpu-count: 2, kerf.dev/gpu-memory: 6000, kerf.dev/gpu-milli: 600");
   EXPECT_EQ(Translated("nvidia.com/gpumem-percentage: 50"),
             "kerf.dev/gpu-memory-milli: 500, kerf.dev/gpu-milli: 1");
-  // With no word of memory, HAMi gives all of it.
+  // If a pod requests no memory, HAMi gives it all of the GPU's.
   EXPECT_EQ(Translated("nvidia.com/gpu: 1, nvidia.com/gpucores: 30"),
             "kerf.dev/gpu-memory-milli: 1000, kerf.dev/gpu-milli: 300");
   EXPECT_EQ(Translated("nvidia.com/gpu: 2, nvidia.com/gpumem-percentage: 100"),

@@ -40,7 +40,7 @@ TEST(OtherSystems, OnlyTheSizeOfAnElasticQuotasAmountIsForgiven) {
               testing::HasSubstr("the limit is"));
 }
 
-// For a pod of a ReplicaSet that started at the beginning of the cluster's clock.
+// Returns why a ReplicaSet's pod cannot be moved so many seconds after it started, if it cannot.
 std::optional<ImmovableReason> WhyImmovableAfter(int seconds, const std::string& annotation,
                                                  bool has_started = true) {
   TeamCluster cluster({GpuNode("a", 1)});

@@ -10,7 +10,7 @@ namespace {
 
 std::string Refusal(const std::string& text) { return ErrorOf(DocumentFile::parse(text, "f")); }
 
-// What is said of a.b[1].c in the last document, read as a number.
+// Returns the error from reading a.b[1].c in the last document as a number.
 std::string ProblemInside(const std::string& text) {
   const DocumentFile file = ValueOf(DocumentFile::parse(text, "f"));
   const Json document = file.documents().back();

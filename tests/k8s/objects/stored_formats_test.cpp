@@ -3,7 +3,7 @@
 #include "k8s/objects/queue_codec.h"
 #include "k8s/objects/scheduling_policy_codec.h"
 
-// These texts are in users' clusters, so they stay as they are.
+// These texts are stored in users' clusters, so their formats must not change.
 namespace kerf {
 namespace {
 

@@ -25,7 +25,7 @@ struct FailingSelector {
   std::string_view words;
 };
 
-// Each is an error that Kubernetes gives too, so `|| true` gets past it.
+// Expects each case to give an error that Kubernetes gives too, which `|| true` therefore absorbs.
 inline void ExpectErrors(std::initializer_list<FailingSelector> cases) {
   for (const auto& [expression, words] : cases) {
     EXPECT_THAT(VerdictOnSample(expression),
@@ -36,7 +36,7 @@ inline void ExpectErrors(std::initializer_list<FailingSelector> cases) {
   }
 }
 
-// Each is beyond Kerf, and nothing gets past that.
+// Expects each case to be unsupported by Kerf, which even `|| true` does not absorb.
 inline void ExpectUnsupported(std::initializer_list<FailingSelector> cases) {
   for (const auto& [expression, words] : cases) {
     EXPECT_THAT(

@@ -10,7 +10,7 @@ namespace kerf::test {
 
 constexpr std::string_view kSampleDriver = "gpu.nvidia.com";
 
-// A GPU with an attribute of each type, and one in another domain.
+// Returns a GPU with an attribute of each type, and one attribute in another domain.
 inline PublishedDevice SampleDevice() {
   return {
       .name = "gpu-2",
@@ -26,7 +26,7 @@ inline PublishedDevice SampleDevice() {
   };
 }
 
-// `expression`, in which `gpu` and `amounts` are a device's attributes and capacity.
+// Wraps `expression` so that `gpu` and `amounts` are the device's attributes and capacity.
 inline std::string WithSampleVariables(std::string_view expression) {
   return fmt::format(
       "cel.bind(gpu, device.attributes[device.driver], "
@@ -34,7 +34,8 @@ inline std::string WithSampleVariables(std::string_view expression) {
       expression);
 }
 
-// "true", "false", "refused: " and why it does not compile, or "error: " and why it has no answer.
+// Returns "true", "false", "refused: " and the compile error, or "error: " and the evaluation
+// error.
 inline std::string SelectorVerdict(std::string_view expression,
                                    std::string_view driver = kSampleDriver,
                                    const PublishedDevice& device = SampleDevice()) {

@@ -74,7 +74,7 @@ Result<Expression> Builder::call(std::string_view name, Style style, Place place
     return at(place, unsupported("the {} {}{}", is_method ? "method" : "function", in_quotes(name),
                                  has_function(name) ? " with " + count_of(count, "argument") : ""));
   }
-  // Kubernetes does not evaluate the left side then, so it gives no error.
+  // For `x in []`, Kubernetes does not evaluate x, so an error in x does not count.
   if (name == "in" && is_constant_of(Kind::kList, call.operands[1]) &&
       call.operands[1].height == 1 && call.operands[1].constant.list().empty()) {
     return constant_at(place, false);
@@ -109,7 +109,7 @@ Result<Expression> Builder::finish(Expression expression) {
   const PublishedDevice none;
   Result<Value> value = evaluate(expression, DeviceView("", none), budget_);
   if (!value && is_fatal(value.error())) return Failure(std::move(value.error()));
-  if (!value) return expression;  // It is an error only if evaluation comes to depend on it.
+  if (!value) return expression;  // The error counts only if the result depends on it.
   Expression folded = constant_at(expression.place, *std::move(value));
   folded.height = expression.height;
   return folded;

@@ -22,13 +22,13 @@ inline Expression constant_at(Place place, Value value) {
   return {.place = place, .constant = std::move(value)};
 }
 
-// REQUIRES: `token` is a number.
+// Makes the constant for a number, negated if `negative` is set. REQUIRES: `token` is a number.
 Result<Expression> number_literal(const Token& token, bool negative);
 
 Failure too_deep(Place place);
 
-// Makes the expressions of one program. It does all that can be done without a device: it looks
-// up functions, compiles patterns, and works out calls, lists and maps of constants.
+// Builds the expression tree for the parser, and does all the work that needs no device: it looks
+// up functions, compiles patterns, and folds calls, lists and maps of constants.
 class Builder {
  public:
   Result<Expression> make(Op op, Place place, Operands operands);

@@ -24,7 +24,7 @@ int three_way(const T& left, const T& right) {
   return right < left ? 1 : 0;
 }
 
-// Nothing if either is NaN.
+// Returns -1, 0 or 1, or nothing if either number is NaN.
 std::optional<int> order_numbers(const Value& left, const Value& right) {
   if (left.is(Kind::kDouble) || right.is(Kind::kDouble)) {
     if (std::isnan(rounded(left)) || std::isnan(rounded(right))) return std::nullopt;
@@ -80,7 +80,8 @@ class Equality {
       case Kind::kVersion:
         return left.as<Version>().compare(right.as<Version>()) == 0;
       case Kind::kQuantity:
-        // Kubernetes 1.34 does not take it for a quantity there, which can only be an oversight.
+        // Kubernetes 1.34 does not treat a sum on the right of == as a quantity. That looks like an
+        // oversight, so later versions may differ.
         if (right.as<Quantity>().is_sum()) {
           return unsupported("the result of add() or sub() on the right of ==; use compareTo()");
         }
@@ -153,7 +154,7 @@ Result<int> order(const Value& left, const Value& right) {
 
 Result<bool> list_contains(const List& list, const Value& wanted, Budget& budget) {
   for (const Value& element : list) {
-    // Kubernetes fails outright if such a list is constant, and says no if it is not.
+    // Kubernetes gives an error if such a list is constant, and false if it is not.
     if (wanted.is(Kind::kVersion) && !element.is(Kind::kVersion)) {
       return unsupported("looking for a semver in a list of {}", name_of(element.kind()));
     }

@@ -83,7 +83,7 @@ Result<Value> scalar_to_string(const Call& call) {
   return fmt::format("{}", call[0].as<From>());
 }
 
-// As Go's %g: the fewest digits that read back as the same number.
+// Formats like Go's %g, with the fewest digits that read back as the same number.
 Result<Value> double_to_string(const Call& call) {
   const double number = call[0].as<double>();
   if (std::isnan(number)) return borrowed("NaN");

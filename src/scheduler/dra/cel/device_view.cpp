@@ -52,7 +52,7 @@ Result<std::optional<Value>> find_published(const Entries& entries, std::string_
     if (!published.ends_with(wanted.name)) continue;
     const auto [domain, name] = qualified(published, driver);
     if (name != wanted.name || domain != wanted.domain) continue;
-    // Kubernetes picks one at random.
+    // If a name is published both with and without its domain, Kubernetes picks one at random.
     if (found) {
       return unsupported("a device with {} both with and without its domain", in_quotes(name));
     }

@@ -11,16 +11,17 @@ namespace kerf::cel {
 
 bool is_device_field(std::string_view name);
 
-// The variable `device`, read in place. The values that it gives borrow the device's strings.
+// Presents a published device as CEL's variable `device`, without copying it. The values that it
+// returns borrow the device's strings.
 class DeviceView {
  public:
   DeviceView(std::string_view driver, const PublishedDevice& device)
       : driver_(driver), device_(device) {}
 
-  // What `part` has under `key`. Every domain is there, though it may be empty.
+  // Looks up `key` in `part`. As in Kubernetes, every domain exists, though it may be empty.
   Result<std::optional<Value>> find(const DevicePart& part, const Value& key, Budget& budget) const;
 
-  // The map that `part` stands for.
+  // Builds the map that `part` stands for.
   Result<Value> build(const DevicePart& part, Budget& budget) const;
 
  private:

@@ -12,7 +12,7 @@
 namespace kerf::cel {
 namespace {
 
-// For wording an error that is then passed over.
+// The cost of formatting an error that the expression then absorbs.
 constexpr std::size_t kStepsPerError = 10;
 
 Failure missing_key(const Value& container, const Value& key) {
@@ -52,7 +52,7 @@ class Evaluator {
  public:
   Evaluator(const DeviceView& device, Budget& budget) : device_(device), budget_(budget) {}
 
-  // The result is never a DevicePart, and holds none.
+  // Evaluates an expression. The result neither is nor contains a DevicePart.
   Result<Value> value(const Expression& expression) {
     Result<Value> result = value_or_part(expression);
     if (!result || !result->is(Kind::kDevicePart)) return result;
@@ -139,7 +139,7 @@ class Evaluator {
     if (was_optional) {
       const auto held = container.as<Optional>().value;
       if (!held) return is_test ? Value(false) : container;
-      // Whether an unknown domain is then there depends on how the optional came about.
+      // In Kubernetes, whether an unknown domain exists here depends on how the optional was made.
       if (is_map_of_domains(*held)) {
         return at(expression.place, unsupported("selecting from an optional of all domains"));
       }
@@ -175,7 +175,8 @@ class Evaluator {
     return optional_of(*std::move(found));
   }
 
-  // One decisive term settles it, whatever errors the others give, before it or after.
+  // Evaluates `||`, `&&`, exists() or all(). A term that equals `decisive` settles the result,
+  // whatever errors the terms before or after it give, unless one that is evaluated is fatal.
   template <typename Terms, typename Test>
   Result<Value> junction(bool decisive, const Terms& terms, Test test) {
     std::optional<Error> first_error;
@@ -225,7 +226,7 @@ class Evaluator {
     return result;
   }
 
-  // A list, or the keys of a map as one.
+  // Returns what a macro iterates over: a list, or the keys of a map as a list.
   Result<Value> range_of(const Expression& expression) {
     Value range = KERF_TRY(value(expression));
     if (range.is(Kind::kList)) return range;
@@ -262,7 +263,7 @@ class Evaluator {
 
   const DeviceView& device_;
   Budget& budget_;
-  std::vector<Result<Value>> variables_;  // Those in scope, outermost first.
+  std::vector<Result<Value>> variables_;  // The variables in scope, outermost first.
 };
 
 }  // namespace

@@ -6,7 +6,9 @@
 
 namespace kerf::cel {
 
-// The result may borrow from the device. REQUIRES: `expression` declares every variable it uses.
+// Evaluates an expression for one device. The result may borrow the device's strings.
+//
+// REQUIRES: `expression` declares every variable that it uses.
 Result<Value> evaluate(const Expression& expression, const DeviceView& device, Budget& budget);
 
 }  // namespace kerf::cel

@@ -14,14 +14,15 @@ namespace kerf::cel {
 
 constexpr std::size_t kMaxArguments = 4;
 
-// A method's receiver is its first argument. No argument is a DevicePart.
+// The arguments of a call to a built-in function. A method's receiver is its first argument. No
+// argument is a DevicePart.
 //
-// Reading each argument and writing the result once are paid for. A function that may do more
-// spends that before it does it.
+// dispatch() charges the budget for reading each argument and writing the result once. A function
+// that may do more work must spend for it beforehand.
 struct Call {
   std::span<const Value> arguments;
   Budget& budget;
-  const std::optional<Regex>& regex;  // The second argument, if that is a constant pattern.
+  const std::optional<Regex>& regex;  // The compiled second argument, if it is a constant pattern.
 
   const Value& operator[](std::size_t index) const { return arguments[index]; }
   std::int64_t integer(std::size_t index) const { return arguments[index].as<std::int64_t>(); }
@@ -32,7 +33,7 @@ struct Call {
 
 enum class Style : std::uint8_t { kFunction, kMethod };
 
-// An operator is a function whose name is its symbol.
+// One signature of a built-in function. An operator is a function whose name is its symbol.
 struct Overload {
   std::string_view name;
   Style style = Style::kFunction;
@@ -43,9 +44,11 @@ struct Overload {
 
 using Overloads = std::vector<Overload>;
 
-// A call that fits no overload is an error that CEL may get past. So if a name is here, with some
-// style and number of parameters, then all of Kubernetes' overloads of it must be, as far as Value
-// has their kinds.
+// Returns every built-in function.
+//
+// A call that fits no overload is an error that an expression may absorb. So if a function is
+// listed with some style and number of parameters, all of Kubernetes' overloads of that form must
+// be listed too, as far as Value has their kinds.
 Overloads all_functions();
 
 // Runs the first of `overloads` that the arguments fit. REQUIRES: they differ only in the kinds of
@@ -62,7 +65,7 @@ Overloads optional_functions();
 Overloads quantity_functions();
 Overloads version_functions();
 
-// CEL's `+`. REQUIRES: two numbers of one kind.
+// Implements CEL's `+`. REQUIRES: both values are numbers of the same kind.
 Result<Value> add_numbers(const Value& left, const Value& right);
 
 }  // namespace kerf::cel

@@ -138,7 +138,7 @@ class Lexer {
     return content;
   }
 
-  // What follows a backslash. A number is always that of a code point, never of a byte.
+  // Scans what follows a backslash. A numeric escape always denotes a code point, never a byte.
   Result<std::string> scan_escape() {
     constexpr std::string_view kLetters = "abfnrtv\\'\"`?";
     constexpr std::string_view kMeanings = "\a\b\f\n\r\t\v\\'\"`?";

@@ -9,7 +9,7 @@ namespace {
 Result<Value> list_size(const Call& call) { return std::int64_t{std::ssize(call[0].list())}; }
 Result<Value> map_size(const Call& call) { return std::int64_t{std::ssize(call[0].map().entries)}; }
 
-// What Kubernetes makes of a mixed list depends on the types that it inferred beforehand.
+// Refuses a list of mixed types, for which Kubernetes' answer depends on its type inference.
 Result<> check_comparable(const List& list, Budget& budget) {
   for (const Value& element : list) {
     KERF_TRY(budget.spend(element.weight()));
@@ -45,7 +45,7 @@ Result<Value> extreme_of_list(const Call& call) {
 
 Result<Value> sum_of_list(const Call& call) {
   const List& list = call[0].list();
-  // Whether that is 0, 0u or 0.0 takes a type checker to tell.
+  // Only a type checker can tell whether the sum of an empty list is 0, 0u or 0.0.
   if (list.empty()) return unsupported("the sum of an empty list");
   KERF_TRY(check_comparable(list, call.budget));
   const Kind kind = list.front().kind();

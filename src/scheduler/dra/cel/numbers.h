@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+// Helpers for reading the numbers in CEL's literals, conversions, quantities and versions.
+
 namespace kerf::cel {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -22,12 +24,12 @@ inline std::string_view without_leading_zeros(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of('0'), text.size()));
 }
 
-// std::from_chars() takes a minus sign, but no plus sign.
+// Removes a leading plus sign, which std::from_chars() does not accept.
 inline std::string_view without_plus(std::string_view text) {
   return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
 }
 
-// Nothing unless all of `text` is one number, which fits.
+// Returns nothing unless the whole of `text` is one number that fits the type.
 template <typename Number, typename... Base>
 std::optional<Number> parse_number(std::string_view text, Base... base) {
   Number number{};

@@ -21,7 +21,7 @@ Result<Value> end_of_list(const Call& call) {
 
 }  // namespace
 
-// or() and orValue() are the evaluator's, since they may leave their argument alone.
+// The evaluator implements or() and orValue() itself, because they evaluate their argument lazily.
 Overloads optional_functions() {
   using enum Kind;
   using enum Style;

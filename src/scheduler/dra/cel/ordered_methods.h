@@ -4,7 +4,7 @@
 
 namespace kerf::cel {
 
-// The methods that quantities and versions have in common. `kind` is that of a T.
+// Adds the comparison methods that quantities and versions have in common. `kind` is T's Kind.
 template <typename T>
 void add_ordered_methods(Overloads& all, Kind kind) {
   static constexpr auto kCompare = [](const Call& call) -> std::int64_t {

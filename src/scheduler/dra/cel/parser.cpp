@@ -37,7 +37,7 @@ std::optional<Value> keyword_value(std::string_view word) {
   return std::nullopt;
 }
 
-// A variable may hide one of these.
+// Returns `device` or a type with this name. A variable may shadow these names.
 std::optional<Value> global_named(std::string_view name) {
   using enum Kind;
   if (name == "device") return DevicePart{};
@@ -48,7 +48,8 @@ std::optional<Value> global_named(std::string_view name) {
   return std::nullopt;
 }
 
-// Recursive descent, with a method for each rule of CEL's grammar, from the loosest binding down.
+// A recursive-descent parser. It has a method for each rule of CEL's grammar, starting with the
+// lowest precedence.
 class Parser {
  public:
   explicit Parser(std::vector<Token> tokens) : tokens_(std::move(tokens)) {}
@@ -121,7 +122,7 @@ class Parser {
     return builder_.make(Op::kChoose, place, std::move(operands));
   }
 
-  // A chain is one expression, so that a long one is not a deep one.
+  // Parses a chain of `||` or `&&` into one node, so that a long chain does not count as deep.
   Result<Expression> logical(Op op) {
     const Place place = peek().place;
     Operands terms;
@@ -147,7 +148,7 @@ class Parser {
     return left;
   }
 
-  // A pair of signs cancels out, whatever they stand before.
+  // A pair of `!` or `-` signs cancels out, whatever the operand is.
   Result<Expression> unary() {
     if (sees_signed_number() || (!sees("!") && !sees("-"))) return member();
     const Token& symbol = take();
@@ -193,7 +194,7 @@ class Parser {
     const std::string_view called = KERF_TRY(name());
     if (macro_named(called)) return comprehension(called, place, std::move(receiver));
     const bool is_or = called == "or" || called == "orValue";
-    // Before the arguments, since those of an unknown macro have unknown variables.
+    // This check precedes the arguments, which in an unknown macro would have unknown variables.
     if (!is_or && !builder_.has_function(called)) {
       return at(place, unsupported("the method {}", in_quotes(called)));
     }
@@ -215,10 +216,10 @@ class Parser {
     return operands;
   }
 
-  // The "(x," that a macro starts with.
+  // Parses the "(x," that a macro starts with, and returns the variable's name.
   Result<std::string_view> declaration() {
     KERF_TRY(expect("("));
-    // CEL's own name for the result so far.
+    // CEL uses this name for a macro's accumulator.
     if (sees("__result__")) return at(peek().place, unsupported("a variable named __result__"));
     const std::string_view variable = KERF_TRY(name());
     KERF_TRY(expect(","));
@@ -258,7 +259,8 @@ class Parser {
 
   Result<Expression> presence_test(Place place) {
     Operands operands = KERF_TRY(arguments());
-    // A field has the place of its name, and an index that of its bracket.
+    // The places tell `a.b` from `a[b]`: a field has the place of its name, and an index has the
+    // place of its bracket.
     if (operands.size() != 1 || operands[0].op != Op::kSelect ||
         operands[0].place != operands[0].operands[1].place) {
       return at(place, bad_input("has() takes one field, as in has(a.b)"));
@@ -348,7 +350,7 @@ class Parser {
   std::vector<Token> tokens_;
   std::size_t next_ = 0;
   std::size_t depth_ = 0;
-  std::vector<std::string_view> scope_;  // The variables, outermost first.
+  std::vector<std::string_view> scope_;  // The variables in scope, outermost first.
   Builder builder_;
 };
 

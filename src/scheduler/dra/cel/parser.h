@@ -6,8 +6,8 @@
 
 namespace kerf::cel {
 
-// Refuses bad syntax, and every name and construct that Kerf does not have. It checks no types:
-// the API server has, before it stored the expression.
+// Parses a CEL expression. It refuses invalid syntax, and every name and construct that Kerf does
+// not support. It checks no types, because the API server did so before it stored the expression.
 Result<Program> parse(std::string_view expression);
 
 }  // namespace kerf::cel

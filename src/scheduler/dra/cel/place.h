@@ -8,7 +8,7 @@
 
 namespace kerf::cel {
 
-// A place in an expression. Both count from 1, and columns count code points.
+// A position in an expression's text. Lines and columns start at 1, and columns count code points.
 struct Place {
   std::size_t line = 1;
   std::size_t column = 1;
@@ -16,6 +16,7 @@ struct Place {
   bool operator==(const Place&) const = default;
 };
 
+// These functions append a place to an error's message.
 inline Failure at(Place place, Error error) {
   const std::string line = place.line > 1 ? fmt::format("line {}, ", place.line) : "";
   error.message += fmt::format(" ({}column {})", line, place.column);

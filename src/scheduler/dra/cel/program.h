@@ -11,7 +11,7 @@
 
 namespace kerf::cel {
 
-// With the operands of each.
+// The operation of a node in the expression tree. The comments list the operands of each.
 enum class Op : std::uint8_t {
   kConstant,
   kVariable,
@@ -26,7 +26,7 @@ enum class Op : std::uint8_t {
   kChoose,          // Condition, then, else.
   kOrOptional,      // Optional, alternative.
   kOrValue,         // Optional, alternative.
-  // Each of these has one more variable in scope after its first operand.
+  // In the following operations, one more variable is in scope after the first operand.
   kBind,       // Value, body.
   kAll,        // Range, condition.
   kExists,     // Range, condition.
@@ -34,15 +34,16 @@ enum class Op : std::uint8_t {
   kCollect,    // Range, condition, element: map() and filter().
 };
 
+// A node in the tree that the parser builds and the evaluator walks.
 struct Expression {
   Op op = Op::kConstant;
   Place place;
   std::vector<Expression> operands;
   std::size_t height = 1;      // At most kMaxDepth, which bounds all recursion over the tree.
-  Value constant;              // Of a kConstant.
-  std::size_t variable = 0;    // Of a kVariable: how many are in scope outside of it.
-  Overloads overloads;         // Of a kCall.
-  std::optional<Regex> regex;  // Of a kCall with a constant pattern.
+  Value constant;              // The value of a kConstant.
+  std::size_t variable = 0;    // A kVariable's index in the scope, outermost first.
+  Overloads overloads;         // The candidate functions of a kCall.
+  std::optional<Regex> regex;  // The compiled pattern of a kCall, if it is constant.
 };
 
 struct Program {

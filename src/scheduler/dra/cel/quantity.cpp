@@ -37,7 +37,7 @@ std::optional<Multiplier> multiplier_of(const QuantityParts& parts) {
   return Multiplier{.tens = *tens};
 }
 
-// digits × 10^scale in billionths, rounded up.
+// Returns digits × 10^scale in billionths, rounded up, or nothing if that is too large.
 std::optional<WideInt> billionths_of(WideInt digits, int scale) {
   const int power = scale + kPlaces;
   const WideInt unit = ten_to(power < 0 ? -power : power);
@@ -120,7 +120,7 @@ Result<std::optional<std::int64_t>> Quantity::as_integer() const {
 
 Result<double> Quantity::as_double() const {
   KERF_TRY(check_form_known());
-  // Rounded at each step as Kubernetes rounds, so that the last digit agrees.
+  // Each step rounds as in Kubernetes, so that the last digit agrees.
   const auto unit = static_cast<double>(ten_to(scale_ < 0 ? -scale_ : scale_));
   return static_cast<double>(digits()) * (scale_ < 0 ? 1 / unit : unit);
 }

@@ -9,18 +9,19 @@
 
 namespace kerf::cel {
 
-// A Kubernetes quantity: exact to nine decimal places, and of a size that fits an int64.
+// A Kubernetes quantity as a CEL value. It is exact to nine decimal places, and its magnitude fits
+// an int64.
 //
-// Some of Kubernetes' answers depend on how it holds the number, so that is kept too. For one,
-// "1000m" and "1.5Gi" are not integers there.
+// Some of Kubernetes' answers depend on its internal representation of the number, so this class
+// tracks that too. For example, isInteger() is false for "1000m" and for "1.5Gi".
 class Quantity {
  public:
   static Result<Quantity> parse(std::string_view text);
   static Quantity of_integer(std::int64_t number);
-  // As the API server writes that amount.
+  // Makes the quantity that results from the API server's canonical text for this amount.
   static Quantity of_thousandths(std::int64_t thousandths);
 
-  // -1, 0 or 1.
+  // Returns -1, 0 or 1.
   int compare(const Quantity& other) const;
 
   Quantity negated() const;
@@ -31,8 +32,8 @@ class Quantity {
   Result<double> as_double() const;
 
  private:
-  // Kubernetes has digits × 10^scale, with the digits in an int64 or in a number of any size.
-  // A sum has the later form of its two terms.
+  // Kubernetes stores digits × 10^scale, with the digits in an int64 (kSmall) or in a number of any
+  // size (kBig). A sum has whichever of its terms' forms comes later in this list.
   enum class Form : std::uint8_t { kSmall, kBig, kUnknown };
 
   Quantity(WideInt billionths, int scale, Form form)

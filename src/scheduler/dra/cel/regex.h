@@ -13,7 +13,7 @@ class RE2;
 
 namespace kerf::cel {
 
-// A regular expression in RE2's syntax, which is Go's too. Cheap to copy.
+// A compiled regular expression in RE2's syntax, which Go uses too. It is cheap to copy.
 class Regex {
  public:
   struct Match {
@@ -21,12 +21,12 @@ class Regex {
     std::size_t size = 0;
   };
 
-  // A pattern that RE2 refuses is unsupported, not wrong: Go takes a few more.
+  // A pattern that RE2 refuses gives an unsupported() error, because Go accepts a few more.
   static Result<Regex> compile(std::string_view pattern, Budget& budget);
 
   Result<bool> occurs_in(std::string_view text, Budget& budget) const;
 
-  // The first match that starts at or after `from`. REQUIRES: from <= text.size().
+  // Returns the first match that starts at or after `from`. REQUIRES: from <= text.size().
   Result<std::optional<Match>> find(std::string_view text, std::size_t from, Budget& budget) const;
 
  private:

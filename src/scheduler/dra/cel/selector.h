@@ -12,16 +12,19 @@ namespace kerf::cel {
 
 struct Program;
 
-// A CEL expression that picks DRA devices. docs/reference/selectors.md has the language and its
-// limits. Copies share one immutable program, which any number of threads may run.
+// A compiled CEL expression that selects DRA devices. This class is the interface of the CEL
+// interpreter: the lexer, parser and builder make a Program, which the evaluator runs.
+// docs/reference/selectors.md describes the language and its limits. Copies share one immutable
+// program, which any number of threads may run.
 //
-// An error is a cause, to follow words such as "selector 1 of request gpu: ".
+// An error's message is worded to follow a prefix such as "selector 1 of request gpu: ".
 class DeviceSelector {
  public:
   static Result<DeviceSelector> compile(std::string_view expression);
 
-  // An error where Kubernetes' evaluation gives one (missing attribute, wrong type, overflow,
-  // cost), and wherever Kerf cannot be sure of giving Kubernetes' answer. Adds its cost to `steps`.
+  // Returns whether the device matches. Fails where Kubernetes' evaluation fails (a missing
+  // attribute, a wrong type, an overflow, the cost limit), and wherever Kerf cannot be sure of
+  // giving Kubernetes' answer. Adds the cost of the evaluation to `steps`, unless that is null.
   Result<bool> matches(std::string_view driver, const PublishedDevice& device,
                        std::size_t* steps = nullptr) const;
 

@@ -15,7 +15,7 @@ Failure outside_string(std::int64_t index) {
   return bad_input("index {} is outside the string", index);
 }
 
-// Where the code point that argument `index` counts to starts in the receiver.
+// Reads argument `index` as a position in code points, and returns its byte offset in the receiver.
 Result<std::size_t> offset_argument(const Call& call, std::size_t index) {
   if (const auto offset = offset_of_code_point(call[0].text(), call.integer(index))) return *offset;
   return outside_string(call.integer(index));

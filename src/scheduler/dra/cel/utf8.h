@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+// CEL indexes strings by code point. These functions find the code points in valid UTF-8.
+
 namespace kerf::cel {
 
 inline bool starts_code_point(char byte) { return (static_cast<unsigned char>(byte) >> 6) != 2; }
@@ -16,13 +18,14 @@ inline bool is_scalar_value(std::uint32_t code) {
 
 std::int64_t count_code_points(std::string_view text);
 
-// Where the code point after the one at `offset` starts. REQUIRES: offset < text.size().
+// Returns the offset of the code point after the one at `offset`. REQUIRES: offset < text.size().
 std::size_t next_code_point(std::string_view text, std::size_t offset);
 
-// Where code point `index` starts. The end of the text counts as one.
+// Returns the offset of code point `index`, or nothing if it is out of range. The end of the text
+// is a valid position.
 std::optional<std::size_t> offset_of_code_point(std::string_view text, std::int64_t index);
 
-// REQUIRES: is_scalar_value(code).
+// Returns a code point as UTF-8. REQUIRES: is_scalar_value(code).
 std::string encode_code_point(std::uint32_t code);
 
 }  // namespace kerf::cel

@@ -14,7 +14,7 @@
 
 namespace kerf::cel {
 
-// In the order of Value's alternatives. kAny is only for the parameters of functions.
+// The type of a Value, in the order of its variant. kAny is used only for function parameters.
 enum class Kind : std::uint8_t {
   kNull,
   kBool,
@@ -32,14 +32,14 @@ enum class Kind : std::uint8_t {
   kAny,
 };
 
-// As CEL spells it.
+// Returns CEL's name for a type.
 std::string_view name_of(Kind kind);
 
 class Value;
 struct Map;
 using List = std::vector<Value>;
 
-// Without an owner, the bytes are those of the device under evaluation, or static.
+// A string. If `owner` is null, the bytes are static or belong to the device under evaluation.
 struct Text {
   std::string_view view;
   std::shared_ptr<const std::string> owner;
@@ -49,7 +49,8 @@ struct Optional {
   std::shared_ptr<const Value> value;
 };
 
-// Stands for one of the maps that `device` consists of, which is built only if it must be.
+// A reference to one of the nested maps in `device`. The map is built only if an expression needs
+// all of it.
 struct DevicePart {
   enum class Level : std::uint8_t { kDevice, kDomains, kNames };
 
@@ -58,7 +59,7 @@ struct DevicePart {
   Text domain;
 };
 
-// Immutable, and copied in constant time.
+// A CEL value. It is immutable, and is copied in constant time.
 class Value {
  public:
   Value() = default;
@@ -75,12 +76,12 @@ class Value {
   Value(std::string value);
   Value(List value);
   Value(Map value);
-  Value(const char*) = delete;  // It would become a bool.
+  Value(const char*) = delete;  // A literal would convert to bool.
 
   Kind kind() const { return static_cast<Kind>(data_.index()); }
   bool is(Kind wanted) const { return kind() == wanted; }
 
-  // These require a value of that kind.
+  // REQUIRES, for each accessor: the value has that kind.
   template <typename T>
   const T& as() const {
     return std::get<T>(data_);
@@ -89,7 +90,7 @@ class Value {
   const List& list() const { return *as<std::shared_ptr<const List>>(); }
   const Map& map() const { return *as<std::shared_ptr<const Map>>(); }
 
-  // The steps that it costs to read once, leaving out what its elements hold.
+  // Returns the steps that reading the value once costs, not counting the contents of its elements.
   std::size_t weight() const;
 
  private:
@@ -101,12 +102,12 @@ class Value {
 
 struct Map {
   std::vector<std::pair<Value, Value>> entries;  // No two keys are equal.
-  bool of_domains = false;                       // An unknown key selects an empty map.
+  bool of_domains = false;                       // If set, an unknown key selects an empty map.
 };
 
 inline Value borrowed(std::string_view text) { return Text{.view = text}; }
 
-// `count` bytes of a string from `offset`, without a copy.
+// Returns `count` bytes of a string from `offset`, without copying them.
 inline Value slice_of(const Value& string, std::size_t offset,
                       std::size_t count = std::string_view::npos) {
   return Text{string.text().substr(offset, count), string.as<Text>().owner};

@@ -9,7 +9,7 @@
 namespace kerf::cel {
 namespace {
 
-// Takes what stands before `separator` off `rest`, which is absent once there are no more.
+// Removes and returns the text before the next `separator`. After the last part, `rest` is nullopt.
 std::string_view take_part(std::optional<std::string_view>& rest, char separator) {
   const std::string_view text = *rest;
   const std::size_t end = text.find(separator);

@@ -12,7 +12,7 @@ Result<Version> version_argument(const Call& call) {
 Result<Value> read_version(const Call& call) { return KERF_TRY(version_argument(call)); }
 Result<Value> is_version(const Call& call) { return version_argument(call).has_value(); }
 
-// Past the largest int it wraps around, as in Kubernetes.
+// A number above the largest int wraps around, as in Kubernetes.
 template <std::size_t Index>
 Result<Value> number_of_version(const Call& call) {
   return static_cast<std::int64_t>(call[0].as<Version>().number(Index));

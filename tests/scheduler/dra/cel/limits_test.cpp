@@ -15,7 +15,8 @@ std::string RepeatedText(std::string_view text, int times) {
   return result;
 }
 
-// `body`, where x is `seed` doubled so many times by `doubling`.
+// Returns an expression that starts x at `seed`, replaces it by `doubling` so many times, and then
+// evaluates `body`.
 std::string AfterDoubling(std::string_view seed, std::string_view doubling, int times,
                           std::string_view body) {
   return fmt::format("cel.bind(x, {}, {}{}{})", seed,

@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string bound = kerf::test::WithSampleVariables(text);
   SelectorVerdict(text);
   const std::string verdict = SelectorVerdict(bound);
-  // What holds has a negation that does not, and the other way round.
+  // An expression and its negation must not have the same result.
   if (verdict == "true" || verdict == "false") {
     KERF_CHECK(SelectorVerdict("!(" + bound + "\n)") != verdict);
   }
