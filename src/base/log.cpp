@@ -33,8 +33,9 @@ Output& output() {
 
 std::string text_line(std::string_view message, Fields fields) {
   std::string line = printable(message);
-  for (const auto& [key, value] : fields)
+  for (const auto& [key, value] : fields) {
     line += fmt::format(" {}={}", key, to_json_text(printable(value)));
+  }
   return line;
 }
 
