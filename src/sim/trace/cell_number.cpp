@@ -32,7 +32,7 @@ std::optional<std::string> ungrouped(const std::string& whole, char decimal_mark
 }  // namespace
 
 std::optional<Decimal> parse_cell_number(std::string_view cell, char decimal_mark) {
-  if (std::ranges::all_of(cell, absl::ascii_isdigit)) return Decimal::parse(cell);
+  if (std::ranges::all_of(cell, absl::ascii_isdigit)) return Decimal::from_parts({.whole = cell});
   // Spaces and apostrophes can only group digits, so they are treated as thousands separators.
   const char* group = decimal_mark == '.' ? "," : ".";
   const std::string text = absl::StrReplaceAll(
