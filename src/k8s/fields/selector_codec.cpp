@@ -8,7 +8,7 @@
 namespace kerf {
 namespace {
 
-// In the order of Requirement::Test.
+// The names are in the order of Requirement::Operator.
 constexpr std::array<std::string_view, 6> kOperators = {"In",           "NotIn", "Exists",
                                                         "DoesNotExist", "Gt",    "Lt"};
 
@@ -91,13 +91,17 @@ std::vector<Toleration> decode_tolerations(const Json& list) {
   return tolerations;
 }
 
-std::string_view operator_name(Requirement::Operator test) {
-  return kOperators.at(static_cast<std::size_t>(test));
+std::string_view operator_name(Requirement::Operator op) {
+  return kOperators.at(static_cast<std::size_t>(op));
 }
 
 std::string namespace_of(const Json& object) {
   std::string name = object["metadata"]["namespace"].text();
   return name.empty() ? "default" : name;
+}
+
+std::string namespaced_name_of(const Json& object) {
+  return namespaced_name(namespace_of(object), object["metadata"]["name"].text());
 }
 
 }  // namespace kerf

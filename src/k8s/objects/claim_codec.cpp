@@ -16,8 +16,8 @@
 namespace kerf {
 namespace {
 
-constexpr std::size_t kMostRulesPerClaim = 32;
-constexpr std::size_t kMostClaimsPerPod = 256;
+constexpr std::size_t kMaxConstraintsPerClaim = 32;
+constexpr std::size_t kMaxClaimsPerPod = 256;
 
 std::vector<Json> at_most(std::size_t limit, const Json& list) {
   std::vector<Json> items = list.items();
@@ -26,8 +26,9 @@ std::vector<Json> at_most(std::size_t limit, const Json& list) {
   return {};
 }
 
-DeviceRequest decode_device_ask(const Json& json, std::string name) {
-  // A field of a later Kubernetes may be a constraint, and none is ignored.
+DeviceRequest decode_device_request(const Json& json, std::string name) {
+  // An unknown field may be a constraint of a later Kubernetes, and Kerf never ignores a
+  // constraint.
   json.reject_keys_other_than({"name", "deviceClassName", "selectors", "allocationMode", "count",
                                "adminAccess", "tolerations", "capacity"});
   const std::string mode = json["allocationMode"].text();
@@ -48,10 +49,11 @@ DeviceRequest decode_device_ask(const Json& json, std::string name) {
 
 std::vector<DeviceRequest> decode_alternatives(const Json& request) {
   const std::string name = request["name"].text();
-  if (request["exactly"].exists()) return {decode_device_ask(request["exactly"], name)};
+  if (request["exactly"].exists()) return {decode_device_request(request["exactly"], name)};
   std::vector<DeviceRequest> alternatives;
   for (const Json& one : at_most(kMaxAlternatives, request["firstAvailable"])) {
-    alternatives.push_back(decode_device_ask(one, fmt::format("{}/{}", name, one["name"].text())));
+    alternatives.push_back(
+        decode_device_request(one, fmt::format("{}/{}", name, one["name"].text())));
   }
   if (alternatives.empty()) {
     request.reject("should have `exactly` or `firstAvailable`, as in resource.k8s.io/v1.");
@@ -72,7 +74,7 @@ Shared<ResourceClaimSpec> decode_claim_spec(const Json& json) {
     std::vector<DeviceRequest> alternatives = decode_alternatives(request);
     if (!alternatives.empty()) spec.requests.push_back(std::move(alternatives));
   }
-  for (const Json& rule : at_most(kMostRulesPerClaim, devices["constraints"])) {
+  for (const Json& rule : at_most(kMaxConstraintsPerClaim, devices["constraints"])) {
     const bool distinct = rule["distinctAttribute"].exists();
     const Json attribute = rule[distinct ? "distinctAttribute" : "matchAttribute"];
     if (!attribute.exists()) rule.reject("has neither matchAttribute nor distinctAttribute.");
@@ -81,7 +83,7 @@ Shared<ResourceClaimSpec> decode_claim_spec(const Json& json) {
   return Shared(std::move(spec));
 }
 
-DeviceNodeSelector decode_allocation_reach(const Json& selector) {
+DeviceNodeSelector decode_allocation_nodes(const Json& selector) {
   auto terms = decode_node_selector(selector);
   if (terms && terms->size() == 1 && terms->front().labels.requirements.empty() &&
       terms->front().name.size() == 1) {
@@ -93,21 +95,22 @@ DeviceNodeSelector decode_allocation_reach(const Json& selector) {
   return {"", std::move(terms)};
 }
 
-// The agent names a device by its UUID in lower case.
-std::string uuid_behind(std::string name) {
+// Recovers the UUID from the name of a device, which Kerf's agent makes by lowercasing the UUID.
+std::string uuid_of_device(std::string name) {
   if (!name.starts_with("gpu-") && !name.starts_with("mig-")) return "";
   return name.replace(0, 3, name.starts_with("gpu-") ? "GPU" : "MIG");
 }
 
 Shared<DeviceAllocation> decode_allocation(const Json& json) {
-  DeviceAllocation allocation{.available_on = decode_allocation_reach(json["nodeSelector"])};
+  DeviceAllocation allocation{.available_on = decode_allocation_nodes(json["nodeSelector"])};
   for (const Json& one : at_most(kMaxDevicesPerClaim, json["devices"]["results"])) {
     AllocatedDevice& device = allocation.devices.emplace_back(
         AllocatedDevice{one["request"].text(), one["driver"].text(), one["pool"].text(),
                         one["device"].text(), one["adminAccess"].boolean()});
     if (one["shareID"].exists()) device.share = decode_device_amounts(one["consumedCapacity"]);
-    // So that the GPU stays booked while its slice is gone, as it is when a kubelet restarts.
-    if (device.driver == names::kDraDriver) device.gpu = uuid_behind(device.device);
+    // With its UUID, the GPU stays booked even while its ResourceSlice is missing, as happens when
+    // a kubelet restarts.
+    if (device.driver == names::kDraDriver) device.gpu = uuid_of_device(device.device);
   }
   return Shared(std::move(allocation));
 }
@@ -117,8 +120,7 @@ Shared<DeviceAllocation> decode_allocation(const Json& json) {
 ResourceClaim decode_resource_claim(const Json& object) {
   const Json metadata = object["metadata"];
   const Json status = object["status"];
-  ResourceClaim claim{namespace_of(object) + '/' + metadata["name"].text(),
-                      decode_claim_spec(object["spec"])};
+  ResourceClaim claim{namespaced_name_of(object), decode_claim_spec(object["spec"])};
   if (const auto problem = object.take_problem()) {
     claim.problem = problem->message;
     claim.spec = {};
@@ -130,14 +132,17 @@ ResourceClaim decode_resource_claim(const Json& object) {
   if (status["allocation"].exists()) claim.allocation = decode_allocation(status["allocation"]);
   for (const Json& user : status["reservedFor"].items()) {
     const bool is_a_pod = user["resource"].text() == "pods" && user["apiGroup"].text().empty();
-    is_a_pod ? claim.users.push_back(user["uid"].text()) : void(claim.has_other_users = true);
+    if (is_a_pod) {
+      claim.users.push_back(user["uid"].text());
+    } else {
+      claim.has_other_users = true;
+    }
   }
   return claim;
 }
 
 ResourceClaimTemplate decode_claim_template(const Json& object) {
-  return {namespace_of(object) + '/' + object["metadata"]["name"].text(),
-          decode_claim_spec(object["spec"]["spec"])};
+  return {namespaced_name_of(object), decode_claim_spec(object["spec"]["spec"])};
 }
 
 Json extended_resource_claim_of(const Json& pod) {
@@ -148,10 +153,10 @@ Json extended_resource_claim_of(const Json& pod) {
 
 std::vector<ResourceClaimUse> decode_claim_uses(const Json& pod) {
   const auto full_name = [&pod](const Json& name) {
-    return name.exists() ? namespace_of(pod) + '/' + name.text() : std::string();
+    return name.exists() ? namespaced_name(namespace_of(pod), name.text()) : std::string();
   };
   std::vector<ResourceClaimUse> uses;
-  for (const Json& entry : at_most(kMostClaimsPerPod, pod["spec"]["resourceClaims"])) {
+  for (const Json& entry : at_most(kMaxClaimsPerPod, pod["spec"]["resourceClaims"])) {
     ResourceClaimUse use{full_name(entry["resourceClaimName"]),
                          full_name(entry["resourceClaimTemplateName"])};
     if (use.claim.empty() == use.template_name.empty()) {

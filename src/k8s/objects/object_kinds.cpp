@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_split.h>
 
+#include "base/text.h"
 #include "k8s/dialects/gang_codec.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
@@ -18,21 +19,18 @@
 namespace kerf {
 namespace {
 
-// Each old label, then the one that replaces it.
+// Each deprecated label is followed by the label that replaces it.
 constexpr std::array<std::string_view, 4> kZoneLabels = {
     "failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone",
     "failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"};
 
 std::string name_of(const Json& object) { return object["metadata"]["name"].text(); }
 
-std::string full_name_of(const Json& object) {
-  return namespace_of(object) + '/' + name_of(object);
-}
-
 StorageSpec decode_storage_spec(const Json& object, const Json& size) {
   const Json spec = object["spec"];
-  const Json old_way = object["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"];
-  StorageSpec result{(old_way.exists() ? old_way : spec["storageClassName"]).text(),
+  const Json beta_annotation =
+      object["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"];
+  StorageSpec result{(beta_annotation.exists() ? beta_annotation : spec["storageClassName"]).text(),
                      spec["volumeAttributesClassName"].text(), spec["volumeMode"].text() == "Block",
                      read_storage(size), spec["accessModes"].texts()};
   std::ranges::sort(result.access_modes);
@@ -64,12 +62,12 @@ ClusterObject decode_namespace(const Json& object) {
                    object["metadata"]["labels"][names::kQueueLabel].text()};
 }
 
-ClusterObject decode_claim(const Json& object) {
+ClusterObject decode_volume_claim(const Json& object) {
   const Json metadata = object["metadata"];
   const Json spec = object["spec"];
   const std::string phase = object["status"]["phase"].text();
   VolumeClaim claim{
-      .name = full_name_of(object),
+      .name = namespaced_name_of(object),
       .uid = metadata["uid"].text(),
       .version = metadata["resourceVersion"].text(),
       .spec = decode_storage_spec(object, spec["resources"]["requests"]["storage"]),
@@ -97,7 +95,8 @@ ClusterObject decode_volume(const Json& object) {
       .version = metadata["resourceVersion"].text(),
       .labels = decode_labels(metadata["labels"]),
       .spec = decode_storage_spec(object, spec["capacity"]["storage"]),
-      .claim = claim.exists() ? claim["namespace"].text() + '/' + claim["name"].text() : "",
+      .claim =
+          claim.exists() ? namespaced_name(claim["namespace"].text(), claim["name"].text()) : "",
       .claim_uid = claim["uid"].text(),
       // A file that has not been through the API server has no status.
       .available = (!phase.exists() || phase.text() == "Available") &&
@@ -126,19 +125,19 @@ ClusterObject decode_storage_class(const Json& object) {
   return result;
 }
 
-ClusterObject decode_storage_driver(const Json& object) {
+ClusterObject decode_csi_driver(const Json& object) {
   return CsiDriver{name_of(object), object["spec"]["storageCapacity"].boolean(),
                    object["spec"]["preventPodSchedulingIfMissing"].boolean()};
 }
 
 ClusterObject decode_storage_capacity(const Json& object) {
   const Json largest = object["maximumVolumeSize"];
-  return StorageCapacity{full_name_of(object), object["storageClassName"].text(),
+  return StorageCapacity{namespaced_name_of(object), object["storageClassName"].text(),
                          read_storage(largest.exists() ? largest : object["capacity"]),
                          decode_label_selector(object["nodeTopology"])};
 }
 
-ClusterObject decode_attach_limits(const Json& object) {
+ClusterObject decode_csi_node(const Json& object) {
   CsiNode limits{name_of(object)};
   for (const Json& driver : object["spec"]["drivers"].items()) {
     limits.drivers.push_back(driver["name"].text());
@@ -164,12 +163,13 @@ ClusterObject decode_budget(const Json& object) {
   // The API server refuses evictions until the controller has caught up with the spec.
   const bool is_current = status["observedGeneration"].integer(0, 1LL << 62) >=
                           object["metadata"]["generation"].integer(0, 1LL << 62);
-  return DisruptionBudget{full_name_of(object), decode_label_selector(object["spec"]["selector"]),
+  return DisruptionBudget{namespaced_name_of(object),
+                          decode_label_selector(object["spec"]["selector"]),
                           is_current ? status["disruptionsAllowed"].integer(0, 1LL << 31) : 0};
 }
 
-// For a kind that is served at several paths. Its facts are named "NAME@LETTER", so that objects of
-// one name at different paths stay apart.
+// Describes a kind that is served at several paths. Its objects are named "NAME@LETTER", so that
+// objects of one name at different paths stay apart.
 template <auto Decode, char Letter>
 constexpr ObjectKind kind_with_letter(std::string_view kind, std::string_view path) {
   using T = decltype(Decode(Json()));
@@ -207,7 +207,7 @@ constexpr ObjectKind device_taint_rules_at(std::string_view path) {
   return kind;
 }
 
-// A cluster before Kubernetes 1.34 lacks these.
+// Describes a DRA kind. Clusters before Kubernetes 1.34 do not serve these.
 template <auto Decode>
 constexpr ObjectKind dra_kind(std::string_view kind, std::string_view path) {
   using T = decltype(Decode(Json()));
@@ -215,19 +215,19 @@ constexpr ObjectKind dra_kind(std::string_view kind, std::string_view path) {
           true};
 }
 
-constexpr std::array kFactKinds = {
+constexpr std::array kObjectKinds = {
     ObjectKind{"Namespace", "/api/v1/namespaces", decode_namespace, named<Namespace>},
-    ObjectKind{"PersistentVolumeClaim", "/api/v1/persistentvolumeclaims", decode_claim,
+    ObjectKind{"PersistentVolumeClaim", "/api/v1/persistentvolumeclaims", decode_volume_claim,
                named<VolumeClaim>},
     ObjectKind{"PersistentVolume", "/api/v1/persistentvolumes", decode_volume,
                named<PersistentVolume>},
     ObjectKind{"StorageClass", "/apis/storage.k8s.io/v1/storageclasses", decode_storage_class,
                named<StorageClass>},
-    ObjectKind{"CSIDriver", "/apis/storage.k8s.io/v1/csidrivers", decode_storage_driver,
+    ObjectKind{"CSIDriver", "/apis/storage.k8s.io/v1/csidrivers", decode_csi_driver,
                named<CsiDriver>},
     ObjectKind{"CSIStorageCapacity", "/apis/storage.k8s.io/v1/csistoragecapacities",
                decode_storage_capacity, named<StorageCapacity>},
-    ObjectKind{"CSINode", "/apis/storage.k8s.io/v1/csinodes", decode_attach_limits, named<CsiNode>},
+    ObjectKind{"CSINode", "/apis/storage.k8s.io/v1/csinodes", decode_csi_node, named<CsiNode>},
     ObjectKind{"VolumeAttachment", "/apis/storage.k8s.io/v1/volumeattachments", decode_attachment,
                named<VolumeAttachment>},
     ObjectKind{"PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", decode_budget,
@@ -256,14 +256,14 @@ constexpr std::array kFactKinds = {
 
 }  // namespace
 
-std::span<const ObjectKind> object_kinds() { return kFactKinds; }
+std::span<const ObjectKind> object_kinds() { return kObjectKinds; }
 
 const ObjectKind* find_object_kind(std::string_view kind, std::string_view api_version) {
   const std::string group = fmt::format("/apis/{}/", api_version.substr(0, api_version.find('/')));
-  const auto* found = std::ranges::find_if(kFactKinds, [&](const ObjectKind& one) {
+  const auto* found = std::ranges::find_if(kObjectKinds, [&](const ObjectKind& one) {
     return one.kind == kind && (!one.is_custom || one.path.starts_with(group));
   });
-  return found != kFactKinds.end() ? found : nullptr;
+  return found != kObjectKinds.end() ? found : nullptr;
 }
 
 }  // namespace kerf

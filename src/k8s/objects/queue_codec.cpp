@@ -7,13 +7,13 @@
 
 #include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/dialects/dialects.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/fields/timestamp.h"
-#include "k8s/json/json_text.h"
 #include "model/limits.h"
 
 namespace kerf {
@@ -21,13 +21,13 @@ namespace {
 
 constexpr std::int64_t kMaxWeight = 1'000'000;
 constexpr std::int64_t kMaxQuotaGpus = 100'000'000;
-constexpr std::size_t kMostQuotaKeys = 64;
-constexpr std::size_t kMostUseBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
+constexpr std::size_t kMaxQuotaKeys = 64;
+constexpr std::size_t kMaxUseBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
 constexpr std::string_view kKoordinatorRoot = "koordinator-root-quota";
 
 struct ScaledKey {
   QuotaKey key;
-  int tens = 0;  // From the name's unit to the key's.
+  int tens = 0;  // The power of ten that converts the resource's unit to the key's.
 };
 
 ScaledKey key_of_resource(std::string_view name) {
@@ -47,7 +47,7 @@ ScaledKey key_of_resource(std::string_view name) {
   return {{Kind::kCounted, std::string(name)}};
 }
 
-// A pod is never charged for the others, so a limit on one of those would limit nothing.
+// Whether pods are charged for this resource. A limit on any other would have no effect.
 bool is_countable(std::string_view name) {
   if (key_of_resource(name).key.kind != QuotaKey::Kind::kCounted) return true;
   const bool is_a_name = name.find('/') != std::string_view::npos || name == "ephemeral-storage" ||
@@ -58,15 +58,15 @@ bool is_countable(std::string_view name) {
 
 // HAMi's and Volcano's resources are rewritten before a pod is charged.
 bool is_countable_in_a_foreign_quota(std::string_view name) {
-  return is_countable(name) && !is_hami_resource(name);
+  return is_countable(name) && !is_uncounted_dialect_resource(name);
 }
 
 std::int64_t largest_quota_of(const QuotaKey& key) {
   return key.is_gpu() ? kMaxQuotaGpus * 1000 : kMaxAmount;
 }
 
-// Kerf's own Queues are held to what Kerf can count. Other systems' quotas were not written for
-// Kerf, so their uncountable keys are skipped and their huge amounts are cut down.
+// Kerf's own Queues may name only resources that Kerf can count. Other systems' quotas were not
+// written for Kerf, so their uncountable keys are skipped and their huge amounts are capped.
 enum class Strictness : std::uint8_t { kStrict, kLenient };
 
 std::int64_t read_quota_amount(const Json& value, const ScaledKey& scaled, Strictness strictness) {
@@ -82,18 +82,18 @@ std::int64_t read_quota_amount(const Json& value, const ScaledKey& scaled, Stric
 
 Quantities read_quantities(const Json& map, Strictness strictness = Strictness::kStrict) {
   Quantities quantities;
-  if (map.fields().size() > kMostQuotaKeys) {
-    map.reject(fmt::format("has more than the limit of {} resources.", kMostQuotaKeys));
+  if (map.fields().size() > kMaxQuotaKeys) {
+    map.reject(fmt::format("has more than the limit of {} resources.", kMaxQuotaKeys));
     return quantities;
   }
   for (const auto& [name, value] : map.fields()) {
     if (strictness == Strictness::kLenient && !is_countable_in_a_foreign_quota(name)) continue;
     if (!is_countable(name)) {
-      value.reject("is no resource that a queue can count. Write nvidia.com/gpu, cpu or the like.");
+      value.reject("is not a resource that a queue can count, such as nvidia.com/gpu or cpu.");
     }
     const ScaledKey scaled = key_of_resource(name);
     const std::int64_t amount = read_quota_amount(value, scaled, strictness);
-    // Of two names for one thing, the smaller amount holds.
+    // If two resource names mean the same thing, the smaller amount applies.
     std::int64_t& known = quantities.try_emplace(scaled.key, amount).first->second;
     known = std::min(known, amount);
   }
@@ -117,7 +117,10 @@ void read_embedded(const Json& annotation, Read read) {
   if (annotation.text().empty()) return;
   JsonDocument document;
   const auto root = document.parse(annotation.text());
-  if (!root) return annotation.reject("is not JSON: " + root.error().cause);
+  if (!root) {
+    annotation.reject("is not JSON: " + root.error().cause);
+    return;
+  }
   read(*root);
   if (const auto problem = root->take_problem()) {
     annotation.reject("is faulty: " + problem->message);
@@ -153,7 +156,7 @@ Queue decode_elastic_quota(const Json& object) {
   const Json labels = object["metadata"]["labels"];
   const Json annotations = object["metadata"]["annotations"];
   const std::string name = object["metadata"]["name"].text();
-  Queue queue{.name = namespace_of(object) + '/' + name};
+  Queue queue{.name = namespaced_name_of(object)};
   if (name == kKoordinatorRoot) return queue;
   queue.parent = labels["quota.scheduling.koordinator.sh/parent"].text();
   if (queue.parent == kKoordinatorRoot) queue.parent.clear();
@@ -221,10 +224,10 @@ std::string format_quantity(const QuotaKey& key, std::int64_t amount) {
 }
 
 std::string encode_recent_use(const RecentUse& use) {
-  std::string lines;
+  std::string lines;  // The stored format has one queue on each line.
   for (const auto& [name, amount] : use) {
-    if (lines.size() > kMostUseBytes) break;
-    lines += fmt::format("{}\n{}:{}", lines.empty() ? "" : ",", json_string(name), amount);
+    if (lines.size() > kMaxUseBytes) break;
+    lines += fmt::format("{}\n{}:{}", lines.empty() ? "" : ",", to_json_text(name), amount);
   }
   return R"({"version":1,"queues":{)" + lines + "}}\n";
 }

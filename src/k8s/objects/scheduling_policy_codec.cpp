@@ -4,12 +4,11 @@
 #include <vector>
 
 #include <absl/time/time.h>
-#include <fmt/format.h>
 
+#include "base/json_output.h"
 #include "k8s/dialects/gang_codec.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/timestamp.h"
-#include "k8s/json/json_text.h"
 #include "k8s/objects/load_codec.h"
 
 namespace kerf {
@@ -36,8 +35,8 @@ Lifespan lifespan_under(const std::string& kind) {
   return is_a_service ? Lifespan::kService : Lifespan::kEnds;
 }
 
-// Karpenter's annotation protects a pod for good, or for some time after it has started. Like
-// Karpenter, Kerf ignores a value that is neither "true" nor a positive duration.
+// Karpenter's do-not-disrupt annotation protects a pod indefinitely, or for some time after it has
+// started. Like Karpenter, Kerf ignores a value that is neither "true" nor a positive duration.
 struct DisruptionBan {
   bool is_open_ended = false;
   Millis until;
@@ -57,10 +56,11 @@ DisruptionBan disruption_ban_of(const Json& pod) {
   return {false, *start + Millis(absl::ToInt64Milliseconds(duration))};
 }
 
-// A service expects to be evicted now and then, unless it keeps data on its node.
+// Returns whether a pod may be moved, or nothing if the pod does not say and a move would lose its
+// work. A service expects occasional evictions, so it is movable unless it keeps data on its node.
 std::optional<bool> movable(const Json& pod, Lifespan lifespan) {
   const Json annotations = pod["metadata"]["annotations"];
-  // A typing error in it must not keep the pod from running.
+  // The value is not validated, because a typo in it must not keep the pod from running.
   if (const Json own = annotations[names::kMovableAnnotation]; own.exists()) {
     return own.text() == "true";
   }
@@ -112,19 +112,13 @@ SchedulingPolicy decode_scheduling_policy(const Json& pod) {
 }
 
 std::string encode_binding_record(const BindingRecord& binding_record) {
-  std::string text = R"({"version":1)";
-  if (!binding_record.reservation.empty()) {
-    text += R"(,"reservation":)" + json_string(binding_record.reservation);
-  }
-  if (!binding_record.moved_from.empty())
-    text += R"(,"movedFrom":)" + json_string(binding_record.moved_from);
+  JsonValue root = {{"version", 1}};
+  if (!binding_record.reservation.empty()) root["reservation"] = binding_record.reservation;
+  if (!binding_record.moved_from.empty()) root["movedFrom"] = binding_record.moved_from;
   if (const auto& start = binding_record.start) {
-    std::vector<std::string> next;
-    std::ranges::transform(start->next, std::back_inserter(next), json_string);
-    text += fmt::format(R"(,"gangStart":{{"id":{},"size":{},"next":[{}]}})", json_string(start->id),
-                        start->size, fmt::join(next, ","));
+    root["gangStart"] = {{"id", start->id}, {"size", start->size}, {"next", start->next}};
   }
-  return text + '}';
+  return to_json_text(root);
 }
 
 BindingRecord decode_binding_record(const std::string& annotation) {

@@ -21,9 +21,9 @@ namespace kerf {
 namespace {
 
 constexpr std::string_view kNvidiaDraDriver = "gpu.nvidia.com";
-// Kubernetes' own limits.
-constexpr std::size_t kMostDevicesInASlice = 128;
-constexpr std::size_t kMostSelectors = 32;
+// These limits are Kubernetes' own.
+constexpr std::size_t kMaxDevicesPerSlice = 128;
+constexpr std::size_t kMaxSelectors = 32;
 
 std::int64_t read_thousandths(const Json& quantity) {
   const auto amount = parse_quantity(quantity.text(), 3, kMaxDeviceAmount);
@@ -74,19 +74,20 @@ bool is_a_list_attribute(const Json& json) {
                              [&json](const char* kind) { return json[kind].exists(); });
 }
 
-// Absent unless its effect keeps new claims away. Kubernetes takes an unknown effect for None.
+// Returns nothing unless the taint keeps new claims away. Kubernetes treats an unknown effect as
+// None.
 std::optional<Taint> decode_device_taint(const Json& json) {
   Taint taint{json["key"].text(), json["value"].text(), json["effect"].text()};
   if (taint.effect != "NoSchedule" && taint.effect != "NoExecute") return std::nullopt;
   return taint;
 }
 
-DeviceNodeSelector decode_reach(const Json& json) {
-  DeviceNodeSelector reach{json["nodeName"].text(), decode_node_selector(json["nodeSelector"])};
-  if (reach == DeviceNodeSelector() && !json["allNodes"].boolean()) {
+DeviceNodeSelector decode_device_nodes(const Json& json) {
+  DeviceNodeSelector nodes{json["nodeName"].text(), decode_node_selector(json["nodeSelector"])};
+  if (nodes == DeviceNodeSelector() && !json["allNodes"].boolean()) {
     json.reject("should have a nodeName, a nodeSelector or allNodes.");
   }
-  return reach;
+  return nodes;
 }
 
 std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& driver) {
@@ -100,7 +101,7 @@ std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& dr
         found != device.attributes.end() ? std::get_if<std::string>(&found->second) : nullptr;
     return text != nullptr ? *text : std::string();
   };
-  // NVIDIA's MIG devices may overlap, so counters account for those.
+  // The MIG devices of NVIDIA's driver may overlap, so they are tracked by counters, not as GPUs.
   const std::string type = text_of(names::kTypeAttribute);
   const bool is_mig = type == "mig" && driver == names::kDraDriver;
   Gpu gpu{.uuid = text_of(names::kUuidAttribute),
@@ -116,21 +117,24 @@ std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& dr
 }
 
 PublishedDevice decode_published_device(const Json& json, const ResourceSlice& slice,
-                                        bool has_own_reach) {
+                                        bool has_own_nodes) {
   PublishedDevice device{
       .name = json["name"].text(),
       .shareable = json["allowMultipleAllocations"].boolean(),
-      .available_on = has_own_reach ? decode_reach(json) : slice.available_on,
+      .available_on = has_own_nodes ? decode_device_nodes(json) : slice.available_on,
       .binds_to_node = json["bindsToNode"].boolean(),
       .has_binding_conditions = !json["bindingConditions"].items().empty(),
       .takes_node_resources = !json["nodeAllocatableResourceMappings"].fields().empty()};
   if (device.name.empty()) json["name"].reject("is missing.");
   for (const auto& [name, one] : json["attributes"].fields()) {
-    // Selectors and constraints that name it then rule this device out, but no others do.
+    // A list attribute is skipped, so only selectors and constraints that name it exclude the
+    // device.
     if (is_a_list_attribute(one)) continue;
-    // It is there for other schedulers. The ledger knows better, and may free the GPU for a claim.
-    const bool is_moot = slice.driver == names::kDraDriver && name == names::kHeldByPluginAttribute;
-    device.attributes.emplace(name, is_moot ? DeviceAttribute(false) : decode_attribute(one));
+    // heldByPlugin is meant for other schedulers. Kerf's ledger knows who holds the GPU, and may
+    // free it for a claim.
+    const bool is_ignored =
+        slice.driver == names::kDraDriver && name == names::kHeldByPluginAttribute;
+    device.attributes.emplace(name, is_ignored ? DeviceAttribute(false) : decode_attribute(one));
   }
   for (const auto& [name, one] : json["capacity"].fields()) {
     device.capacity.emplace(name, decode_capacity(one));
@@ -158,12 +162,12 @@ std::vector<std::string> decode_device_selectors(const Json& list) {
   for (const Json& one : list.items()) {
     const Json expression = one["cel"]["expression"];
     if (!expression.exists()) {
-      one.reject("has no cel.expression, the only kind that Kerf can judge.");
+      one.reject("has no cel.expression, the only kind of selector that Kerf supports.");
     }
     selectors.push_back(expression.text());
   }
-  if (selectors.size() > kMostSelectors) {
-    list.reject(fmt::format("has more than {} items.", kMostSelectors));
+  if (selectors.size() > kMaxSelectors) {
+    list.reject(fmt::format("has more than {} items.", kMaxSelectors));
   }
   return selectors;
 }
@@ -180,13 +184,13 @@ ResourceSlice decode_resource_slice(const Json& object) {
       .slices_in_pool = count.exists() ? count.integer(1, 1LL << 31) : 1};
   if (slice.driver.empty()) spec["driver"].reject("is missing.");
   if (slice.pool.empty()) spec["pool"]["name"].reject("is missing.");
-  if (!by_device) slice.available_on = decode_reach(spec);
+  if (!by_device) slice.available_on = decode_device_nodes(spec);
   for (const Json& one : spec["sharedCounters"].items()) {
     slice.counters[one["name"].text()] = decode_counters(one["counters"]);
   }
   const std::vector<Json> listed = spec["devices"].items();
-  if (listed.size() > kMostDevicesInASlice) {
-    spec["devices"].reject(fmt::format("has more than the limit of {}.", kMostDevicesInASlice));
+  if (listed.size() > kMaxDevicesPerSlice) {
+    spec["devices"].reject(fmt::format("has more than the limit of {}.", kMaxDevicesPerSlice));
     return slice;
   }
   std::vector<PublishedDevice> devices;
@@ -211,7 +215,7 @@ std::string device_taint_rule_warning(const Json& object) {
   const Json selector = object["spec"]["deviceSelector"];
   if (!selector["deviceClassName"].exists() && selector["selectors"].items().empty()) return "";
   return "Kerf ignores its deviceClassName and selectors, which Kubernetes 1.35 removed, and so "
-         "may taint more devices than it means. Select them by driver, pool and device.";
+         "may taint more devices than intended. Select them by driver, pool and device.";
 }
 
 }  // namespace kerf

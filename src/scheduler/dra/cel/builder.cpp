@@ -52,7 +52,7 @@ Result<Expression> number_literal(const Token& token, bool negative) {
 }
 
 Failure too_deep(Place place) {
-  return at(place, unsupported("expressions nested more than {} deep", kMostDepth));
+  return at(place, unsupported("expressions nested more than {} deep", kMaxDepth));
 }
 
 Result<Expression> Builder::make(Op op, Place place, Operands operands) {
@@ -74,7 +74,7 @@ Result<Expression> Builder::call(std::string_view name, Style style, Place place
     return at(place, unsupported("the {} {}{}", is_method ? "method" : "function", in_quotes(name),
                                  has_function(name) ? " with " + count_of(count, "argument") : ""));
   }
-  // Kubernetes does not evaluate the left side then, so it gives no error.
+  // For `x in []`, Kubernetes does not evaluate x, so an error in x does not count.
   if (name == "in" && is_constant_of(Kind::kList, call.operands[1]) &&
       call.operands[1].height == 1 && call.operands[1].constant.list().empty()) {
     return constant_at(place, false);
@@ -103,13 +103,13 @@ Result<Expression> Builder::finish(Expression expression) {
   for (const Expression& operand : expression.operands) {
     expression.height = std::max(expression.height, operand.height + 1);
   }
-  if (expression.height > kMostDepth) return too_deep(expression.place);
+  if (expression.height > kMaxDepth) return too_deep(expression.place);
   if (!needs_no_device(expression)) return expression;
 
   const PublishedDevice none;
   Result<Value> value = evaluate(expression, DeviceView("", none), budget_);
   if (!value && is_fatal(value.error())) return Failure(std::move(value.error()));
-  if (!value) return expression;  // It is an error only if evaluation comes to depend on it.
+  if (!value) return expression;  // The error counts only if the result depends on it.
   Expression folded = constant_at(expression.place, *std::move(value));
   folded.height = expression.height;
   return folded;
