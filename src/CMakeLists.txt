@@ -26,7 +26,7 @@ endfunction()
 kerf_library(base FOLDERS base
   PUBLIC fmt::fmt tl::expected absl::btree absl::flat_hash_map absl::node_hash_map absl::strings
     nlohmann_json::nlohmann_json
-  PRIVATE spdlog::spdlog Threads::Threads)
+  PRIVATE simdjson::simdjson spdlog::spdlog Threads::Threads)
 kerf_library(model FOLDERS model USES base)
 kerf_library(infra FOLDERS infra/http infra/metrics USES base
   PUBLIC prometheus-cpp::core PRIVATE CURL::libcurl OpenSSL::SSL Threads::Threads)

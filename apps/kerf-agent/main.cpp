@@ -13,7 +13,8 @@
 #include "node/config/setting_groups.h"
 #include "node/config/settings.h"
 #include "node/enforcement/limit_folder.h"
-#include "node/inventory/gpu_monitor.h"
+#include "node/inventory/open_backend.h"
+#include "node/selfcheck/self_check.h"
 #include "node/inventory/inventory_output.h"
 #include "node/usage/history.h"
 
@@ -84,7 +85,7 @@ Result<LoadedConfig> load_config_now(const ConfigSources& sources) {
 
 // Returns the inventory that the agent would publish, and prints its warnings. It changes nothing
 // on the node.
-NodeInventory inventory_of(const LoadedConfig& loaded, const NvmlBackend& driver) {
+NodeInventory inventory_of(const LoadedConfig& loaded, const GpuBackend& driver) {
   const AgentConfig& config = loaded.config;
   Faults faults;
   for (const Device& gpu : driver.discovery().gpus) {
@@ -119,7 +120,7 @@ class Inspect final : public Command {
 
   Result<> run() override {
     LoadedConfig loaded = KERF_TRY(load_config_now(*sources_));
-    const auto backend = KERF_TRY(open_driver(loaded.config));
+    const auto backend = KERF_TRY(open_gpu_backend(loaded.config));
     const NodeInventory inventory = inventory_of(loaded, *backend);
     return write_to_stdout(output_ == "json" ? inspection_json(inventory)
                                              : inspection_table(inventory));
@@ -148,7 +149,7 @@ class Check final : public Command {
   Result<> run() override {
     LoadedConfig loaded = KERF_TRY(load_config_now(*sources_));
     loaded.config.node_name = "check";  // The agent offers shares only if the node has a name.
-    const auto backend = KERF_TRY(open_driver(loaded.config));
+    const auto backend = KERF_TRY(open_gpu_backend(loaded.config));
     std::vector<Finding> findings;
     Result<> outcome =
         check_machine(inventory_of(loaded, *backend), *backend, static_cast<int>(gpu_),

@@ -127,6 +127,6 @@ def test_the_cases_try_every_constraint_both_ways(outcomes):
     said = " ".join(why for _, why in results["kerf"].values())
     obstacles = """selector or affinity, such GPUs, of free GPU, of CPU, of memory, limit of pods,
         of hugepages-2Mi, of ephemeral-storage, of example.com/widget, host port, disk in use,
-        volume's reach, no volume to be had, attached volumes, topology spread, must be near,
-        it must avoid, must avoid it, ReadWriteOncePod, does not exist"""
+        reach its volume, no volume available, attached volumes, topology spread, its pod affinity,
+        its pod anti-affinity, anti-affinity of existing pods, ReadWriteOncePod, does not exist"""
     assert [words for words in map(str.strip, obstacles.split(",")) if words not in said] == []

@@ -12,6 +12,7 @@ from support.project import ROOT
         ("scheduler/cycle", '"scheduler/queue/nominator.h"', ""),
         ("scheduler", '"k8s/client/api.h"', "scheduler may not include k8s/client/api.h"),
         ("sim/run", '"k8s/fields/names.h"', "sim/run may not include k8s/fields/names.h"),
+        ("node/ledger", '"node/dra/a.h"', "node/ledger may not include node/dra/a.h"),
         ("scheduler/scoring", "<random>", "random would make the engine impure"),
         ("stray", "<string>", "stray is not a folder of any library in CMakeLists.txt"),
     ],

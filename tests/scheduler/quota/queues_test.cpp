@@ -235,7 +235,7 @@ TEST(Queues, AnInvalidOneNamesTheCauseAndHarmsNoOther) {
       {"upside", "guarantee: {cpu: 2}, limit: {cpu: 1}",
        "guarantee of 2 cores is above its limit of 1 core"},
       {"below", "parent: upside", "ancestor \"upside\" is invalid"},
-      {"typo", "limit: {gpu: 1}", "spec.limit.gpu is no resource"},
+      {"typo", "limit: {gpu: 1}", "spec.limit.gpu is not a resource"},
       {"words", "limit: {cpu: many}", "spec.limit.cpu is \"many\""},
       {"key", "limits: {cpu: 1}", "limits"}};
   TeamCluster cluster({GpuNode("n", 4), AQueue("good", "guarantee: {nvidia.com/gpu: 4}")});
