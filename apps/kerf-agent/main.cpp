@@ -13,9 +13,9 @@
 #include "node/config/setting_groups.h"
 #include "node/config/settings.h"
 #include "node/enforcement/limit_folder.h"
+#include "node/inventory/inventory_output.h"
 #include "node/inventory/open_backend.h"
 #include "node/selfcheck/self_check.h"
-#include "node/inventory/inventory_output.h"
 #include "node/usage/history.h"
 
 namespace kerf {

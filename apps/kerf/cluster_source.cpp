@@ -51,8 +51,9 @@ Result<PodId> ClusterSource::find_pod(const Snapshot& snapshot, const std::strin
   const std::string name = text.substr(slash + 1);
   const std::string prefix =
       slash != std::string::npos ? text.substr(0, slash) : default_namespace();
-  if (const auto id = find_in(snapshot, prefix, name)) return *id;
-  if (const auto id = prefix == "pod" ? find_in(snapshot, default_namespace(), name) : std::nullopt)
+  if (const auto id = find_pod_in(snapshot, prefix, name)) return *id;
+  if (const auto id =
+          prefix == "pod" ? find_pod_in(snapshot, default_namespace(), name) : std::nullopt)
     return *id;
   return bad_input("no pod {} runs or waits in the namespace {}.", in_quotes(name),
                    in_quotes(prefix == "pod" ? default_namespace() : prefix));

@@ -157,7 +157,7 @@ class Defrag final : public Command {
   }
 
   Result<> plan_and_apply(Migrator& migrator) {
-    KERF_TRY(migrator.finish_open_ones());
+    KERF_TRY(migrator.finish_open_migrations());
     // The pause lets the mirror see the results of those migrations before the next plan is made.
     if (!migrator.pause(Millis(500))) return {};
     if (!source_.mirror().is_current()) return failed("not in step with the API server.");

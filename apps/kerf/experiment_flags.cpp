@@ -49,7 +49,7 @@ Result<> read_files(const ExperimentFlags& flags, Experiment& experiment, InputE
     for (Pod& pod : workload.pods) {
       if (!pod.constraints->resource_claims.empty()) pods.push_back(&pod);
     }
-    std::ranges::move(count_in_claims(experiment.nodes, extras.objects, pods),
+    std::ranges::move(add_dra_gpus(experiment.nodes, extras.objects, pods),
                       std::back_inserter(warnings));
   }
   if (experiment.capacity() == MilliGpu()) {
@@ -120,7 +120,7 @@ Result<> ExperimentFlags::read_into(Experiment& experiment) const {
     experiment.mix = mix_of(expected);
   }
   experiment.keep_outcomes = !placements.empty();
-  experiment.keep_pictures = !report.empty();
+  experiment.keep_gpu_maps = !report.empty();
   print_warnings(extras.warnings);
   return {};
 }

@@ -28,8 +28,8 @@ class ReplayJournal final : public Command {
     Warnings warnings;
     const JournalReplay replay = KERF_TRY(replay_journal(path_, policy_, warnings));
     print_warnings(warnings);
-    KERF_TRY(output_.print(replay.answer));
-    return replay.is_faithful ? Result<>() : failed("the replay differs from the journal.");
+    KERF_TRY(output_.print(replay.output));
+    return replay.matches_recording ? Result<>() : failed("the replay differs from the journal.");
   }
 
  private:

@@ -171,7 +171,7 @@ class ReplayCommand final : public Command {
     for (TimedJob& job : replay_.jobs) {
       for (Pod& pod : job.pods) pods.push_back(&pod);
     }
-    std::ranges::move(count_in_claims(replay_.nodes, extras.objects, pods),
+    std::ranges::move(add_dra_gpus(replay_.nodes, extras.objects, pods),
                       std::back_inserter(extras.warnings));
     KERF_TRY(scale_arrival_rate(replay_.jobs, rate_));
     KERF_TRY(split_large_jobs(replay_.jobs, replay_.nodes));

@@ -90,7 +90,7 @@ class WhatIf final : public Command {
   Result<std::vector<Node>> find_or_read_nodes(const std::string& text) {
     const auto node = std::ranges::find(snapshot_.nodes, text, &Node::name);
     if (node != snapshot_.nodes.end()) return std::vector{*node};
-    if (text != "-" && !is_there(text)) {
+    if (text != "-" && !path_exists(text)) {
       return bad_input("{} is neither a node nor a file.", in_quotes(text));
     }
     return read_nodes(text, extras_);
@@ -98,8 +98,8 @@ class WhatIf final : public Command {
 
   // Returns the pod in the file named `text`, or else a new copy of the cluster's pod of that name.
   Result<Pod> find_or_read_pod(const std::string& text) {
-    if (text != "-" && !is_there(text)) {
-      return created_again(snapshot_, KERF_TRY(source_.find_pod(snapshot_, text)));
+    if (text != "-" && !path_exists(text)) {
+      return as_recreated(snapshot_, KERF_TRY(source_.find_pod(snapshot_, text)));
     }
     const Snapshot added =
         KERF_TRY(read_submission(text, snapshot_, source_.default_namespace(), extras_.warnings));
@@ -119,17 +119,17 @@ class WhatIf final : public Command {
     const std::vector<Node> templates =
         KERF_TRY(find_or_read_nodes(given ? text.substr(colon + 1) : text));
     const std::size_t count = given.value_or(1);
-    if (count > NodesNeeded::kMostCounted ||
-        scenario_.nodes.size() + (count * templates.size()) > NodesNeeded::kMostCounted) {
+    if (count > NodesNeeded::kMaxCounted ||
+        scenario_.nodes.size() + (count * templates.size()) > NodesNeeded::kMaxCounted) {
       return bad_input("--add-nodes adds more than the limit of {} nodes.",
-                       NodesNeeded::kMostCounted);
+                       NodesNeeded::kMaxCounted);
     }
     for (const Node& like : templates) {
       const bool is_in_cluster = std::ranges::count(snapshot_.nodes, like) > 0;
       const std::vector<ClusterObject> slices =
           slices_for(like, like, is_in_cluster ? snapshot_.objects : extras_.objects);
       for (std::size_t i = 0; i < count; ++i) {
-        scenario_.nodes.push_back(another_like(like, scenario_.nodes.size() + 1));
+        scenario_.nodes.push_back(empty_copy_of(like, scenario_.nodes.size() + 1));
         std::ranges::move(slices_for(scenario_.nodes.back(), like, slices),
                           std::back_inserter(scenario_.objects));
       }

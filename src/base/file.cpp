@@ -57,7 +57,7 @@ Result<> write_at(const std::string& path, int flags, const OutputFile& file) {
 
 }  // namespace
 
-bool is_there(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 Result<std::string> read_file(const std::string& path) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);

@@ -11,7 +11,7 @@ namespace kerf {
 
 inline constexpr std::size_t kMaxFileBytes = std::size_t{512} << 20;
 
-bool is_there(const std::string& path);
+bool path_exists(const std::string& path);
 
 // Reads a whole file or pipe, of at most kMaxFileBytes. The path "-" is standard input.
 Result<std::string> read_file(const std::string& path);

@@ -175,7 +175,7 @@ const PlanningContext& Engine::planning() { return parts_->planning_; }
 
 void Engine::stop_preempting() { parts_->options_.preempts = false; }
 
-void Engine::stop_electing_backfill_heads() {
+void Engine::stop_choosing_backfill_heads() {
   constexpr Millis kLongerThanAnyRun{std::int64_t{1} << 50};
   parts_->options_.keep_room_after = kLongerThanAnyRun;
 }

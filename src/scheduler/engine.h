@@ -76,7 +76,7 @@ class Engine {
   // From now on, no pod is evicted to make room.
   void stop_preempting();
   // From now on, Backfill reserves room for no further job.
-  void stop_electing_backfill_heads();
+  void stop_choosing_backfill_heads();
   // Drops the pod with this UID from the GPU holders that the node's agent last reported.
   void forget_gpu_holder(NodeId node, const std::string& uid);
 

@@ -135,7 +135,7 @@ void EventHandlers::on(const event::BindFailed& event) const {
   deps_.queue->move_to(event.id, deps_.quota->tree().membership_of(*pod.constraints).queue);
 }
 
-void EventHandlers::on(const event::PodLeaving& event) const {
+void EventHandlers::on(const event::PodTerminating& event) const {
   if (!deps_.cache->contains(event.id) || deps_.queue->find(event.id) != nullptr) return;
   deps_.preemptor->forget(event.id);
   deps_.terminator->mark_terminating(event.id, true);

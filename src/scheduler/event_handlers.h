@@ -50,7 +50,7 @@ class EventHandlers {
   void on(event::PodBound& event) const;
   void on(const event::BindSucceeded& event) const;
   void on(const event::BindFailed& event) const;
-  void on(const event::PodLeaving& event) const;
+  void on(const event::PodTerminating& event) const;
   void on(const event::PodRemoved& event) const;
   void on(const event::EvictionFailed& event) const;
   void on(const event::ObjectChanged& event);

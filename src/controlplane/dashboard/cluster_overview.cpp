@@ -149,7 +149,7 @@ std::optional<std::string> ClusterOverview::node(const std::string& name) const 
 
 std::optional<std::string> ClusterOverview::explanation(const std::string& name_space,
                                                         const std::string& name) {
-  const auto id = find_in(snapshot_, name_space, name);
+  const auto id = find_pod_in(snapshot_, name_space, name);
   return id ? std::optional(output_as_json(explain_pod(dry_run_, *id))) : std::nullopt;
 }
 

@@ -51,12 +51,12 @@ Result<> Journal::prepare(const JournalOptions& options) {
 Journal::Journal(JournalOptions options, const EngineOptions& settings)
     : options_(std::move(options)) {
   const auto files = journals_in(options_.folder);
-  std::uintmax_t total = options_.most_bytes / kFilesKept;
+  std::uintmax_t total = options_.max_bytes / kFilesKept;
   for (const auto& [older, path] : std::views::reverse(files)) {
     std::error_code error;
     const std::uintmax_t size = fs::file_size(path, error);
     total += error ? 0 : size;
-    if (total > options_.most_bytes) fs::remove(path, error);
+    if (total > options_.max_bytes) fs::remove(path, error);
   }
   const std::uint64_t number = files.empty() ? 1 : files.rbegin()->first + 1;
   path_ = fs::path(options_.folder) / fmt::format("{}{:06}.jsonl", kFilePrefix, number);
@@ -70,7 +70,7 @@ void Journal::write(const JournalEntry& entry) {
 
 void Journal::append(const std::string& line) {
   bytes_ += line.size();
-  if (bytes_ > options_.most_bytes / kFilesKept) {
+  if (bytes_ > options_.max_bytes / kFilesKept) {
     log::warn("{} is full, so the journal has a gap until the next file", path_.string());
     file_.close();
     return;
@@ -82,7 +82,7 @@ void Journal::append(const std::string& line) {
 }
 
 void Journal::note_caught_up() {
-  if (std::exchange(has_caught_up_, true) || bytes_ <= options_.most_bytes / kFilesKept / 2) return;
+  if (std::exchange(has_caught_up_, true) || bytes_ <= options_.max_bytes / kFilesKept / 2) return;
   // Otherwise each new file would at once call for the next.
   log::warn("the journal ends with {}: this cluster needs a --journal-mib of at least {}",
             path_.string(), ((bytes_ * kFilesKept * 2) >> 20) + 1);
@@ -90,7 +90,7 @@ void Journal::note_caught_up() {
 }
 
 bool Journal::wants_a_new_file() const {
-  return has_caught_up_ && !has_given_up_ && bytes_ > options_.most_bytes / kFilesKept * 3 / 4;
+  return has_caught_up_ && !has_given_up_ && bytes_ > options_.max_bytes / kFilesKept * 3 / 4;
 }
 
 }  // namespace kerf

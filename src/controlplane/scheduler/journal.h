@@ -12,7 +12,7 @@ namespace kerf {
 
 struct JournalOptions {
   std::string folder;
-  std::uintmax_t most_bytes = std::uintmax_t{512} << 20;
+  std::uintmax_t max_bytes = std::uintmax_t{512} << 20;
 };
 
 // Records every event and action of an engine in a folder of bounded size, for an offline replay.

@@ -44,14 +44,15 @@ void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
   page.counter("kerf_turns_total", "Scheduling attempts.",
                static_cast<double>(engine.counts().attempts));
   for (std::size_t kind = 0; kind < kReasonKindNames.size(); ++kind) {
-    page.gauge("kerf_waiting_pods", "Unschedulable pods, by reason: never_fits, full, fragmented, held or constrained.",
+    page.gauge("kerf_waiting_pods",
+               "Unschedulable pods, by reason: never_fits, full, fragmented, held or constrained.",
                static_cast<double>(engine.counts().waiting[kind]),
                {{"reason", std::string(kReasonKindNames[kind])}});
   }
   constexpr std::array kCauses = {"priority", "reclaim", "rollback"};
   for (std::size_t cause = 0; cause < kCauses.size(); ++cause) {
-    page.counter("kerf_evictions_total", "Pods evicted, by cause: priority, reclaim or rollback.", evictions_[cause],
-                 {{"cause", kCauses[cause]}});
+    page.counter("kerf_evictions_total", "Pods evicted, by cause: priority, reclaim or rollback.",
+                 evictions_[cause], {{"cause", kCauses[cause]}});
   }
   report_gpus(engine, led, page);
 }
@@ -63,7 +64,8 @@ void report_queues(std::span<const QueueReport> queues, Metrics& page) {
                                          {"borrowed", &queue.borrowed},
                                          {"waiting", &queue.waiting}}) {
       const auto gpus = amounts->find({QuotaKey::Kind::kGpu});
-      page.gauge("kerf_queue_gpus", "The GPUs of each queue, by state: guarantee, used, borrowed or waiting.",
+      page.gauge("kerf_queue_gpus",
+                 "The GPUs of each queue, by state: guarantee, used, borrowed or waiting.",
                  gpus != amounts->end() ? static_cast<double>(gpus->second) / 1000 : 0,
                  {{"queue", queue.name}, {"state", state}});
     }
@@ -103,8 +105,9 @@ void SchedulerMetrics::report_gpus(const Engine& engine, Millis led, Metrics& pa
     gpu_hours_[owned] += count * static_cast<double>(led.count()) / 3.6e6;
   }
   for (const auto& [key, hours] : gpu_hours_) {
-    page.counter("kerf_gpu_hours_total", "GPU-hours held by pods. Only the leader counts them, so sum over the replicas.", hours,
-                 {{"namespace", key.first}, {"model", key.second}});
+    page.counter("kerf_gpu_hours_total",
+                 "GPU-hours held by pods. Only the leader counts them, so sum over the replicas.",
+                 hours, {{"namespace", key.first}, {"model", key.second}});
   }
   // Otherwise short-lived namespaces would add series without end.
   std::erase_if(gpu_hours_, [&](const auto& entry) {

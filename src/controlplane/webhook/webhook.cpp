@@ -101,8 +101,10 @@ class Reviewer {
   std::string metrics() const {
     Metrics page;
     for (const auto& [key, count] : counts_) {
-      page.counter("kerf_webhook_reviews_total", "Admission reviews, by webhook (mutate, validate or colocate) and outcome (allowed, patched or denied).", count,
-                   {{"webhook", key.first}, {"outcome", key.second}});
+      page.counter("kerf_webhook_reviews_total",
+                   "Admission reviews, by webhook (mutate, validate or colocate) and outcome "
+                   "(allowed, patched or denied).",
+                   count, {{"webhook", key.first}, {"outcome", key.second}});
     }
     return page.text();
   }

@@ -181,7 +181,7 @@ Result<ClusterAccess> find_cluster_access(const std::string& kubeconfig,
   if (!kubeconfig.empty()) return read_kubeconfig({&kubeconfig, 1}, context);
   if (auto paths = split_list(environment("KUBECONFIG"), ':'); !paths.empty()) {
     // Missing files are skipped, unless all are missing; then the error names the first.
-    if (std::ranges::any_of(paths, is_there)) std::erase_if(paths, std::not_fn(is_there));
+    if (std::ranges::any_of(paths, path_exists)) std::erase_if(paths, std::not_fn(path_exists));
     return read_kubeconfig(paths, context);
   }
   const std::string host = environment("KUBERNETES_SERVICE_HOST");
@@ -191,7 +191,7 @@ Result<ClusterAccess> find_cluster_access(const std::string& kubeconfig,
     return read_service_account("/var/run/secrets/kubernetes.io/serviceaccount", host, port);
   }
   const std::string usual = environment("HOME") + "/.kube/config";
-  if (is_there(usual)) return read_kubeconfig({&usual, 1}, context);
+  if (path_exists(usual)) return read_kubeconfig({&usual, 1}, context);
   if (!context.empty()) {
     return bad_input(
         "there is no kubeconfig to find the context {} in. Give --kubeconfig, or set KUBECONFIG.",

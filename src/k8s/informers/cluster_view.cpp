@@ -13,7 +13,7 @@ namespace {
 // Holds a pod that is gated, or that the webhook should have rewritten and did not.
 void hold_if_not_schedulable(PodObject& pod) {
   if (pod.gated) {
-    pod.pod.hold = hold_by_gates();
+    pod.pod.hold = hold_for_scheduling_gates();
   } else if (const std::string* dialect =
                  pod.pod.constraints->scheduling->other_scheduler ? nullptr : pod.dialect()) {
     pod.pod.hold = {
@@ -112,7 +112,7 @@ void ClusterView::pod_removed(const std::string& uid) {
   refs_.erase(id);
   announce_kai_pods(kai_groups_.erase(uid));
   if (needs_handover(known.mapped())) {
-    add(event::PodLeaving{id});
+    add(event::PodTerminating{id});
     handovers_.emplace_back(clock_->now() + kHandover, id);
   } else {
     add(event::PodRemoved{id});

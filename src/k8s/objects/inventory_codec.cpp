@@ -103,7 +103,7 @@ class InventoryDecoder {
     gpu.memory = total - gpu.reserved_memory;
     if (gpu.uuid.empty()) gpu.uuid = placeholder_uuid(gpu.index);
     gpu.faulty |= !entry["healthy"].boolean(true);
-    gpu.healthy &= !gpu.faulty && !is_among(*cordoned_, gpu.uuid, gpu.index);
+    gpu.healthy &= !gpu.faulty && !lists_gpu(*cordoned_, gpu.uuid, gpu.index);
     if (!uuids_.insert(gpu.uuid).second) entry["uuid"].reject("is that of another GPU too.");
     if (entry["resources"].exists()) gpu.pools.emplace();
     for (const std::string& resource : entry["resources"].texts()) {
@@ -218,7 +218,7 @@ std::vector<std::string> decode_cordoned_gpus(const Json& node) {
   return split_list(node["metadata"]["annotations"][names::kCordonAnnotation].text(), ',');
 }
 
-bool is_among(const std::vector<std::string>& cordoned, const std::string& uuid, int index) {
+bool lists_gpu(const std::vector<std::string>& cordoned, const std::string& uuid, int index) {
   return std::ranges::any_of(cordoned, [&](const std::string& one) {
     return one == uuid || one == std::to_string(index);
   });

@@ -25,6 +25,6 @@ std::vector<std::string> decode_share_offenders(const Json& node);
 std::vector<std::string> decode_cordoned_gpus(const Json& node);
 
 // Whether a list of UUIDs and indexes names this GPU.
-bool is_among(const std::vector<std::string>& cordoned, const std::string& uuid, int index);
+bool lists_gpu(const std::vector<std::string>& cordoned, const std::string& uuid, int index);
 
 }  // namespace kerf

@@ -92,7 +92,7 @@ Node decode_any_node(const Json& object, bool live) {
   const Json inventory = metadata["annotations"][names::kInventoryAnnotation];
   if (!inventory.exists()) {
     decode_counted_gpus(allocatable, metadata["labels"], live, node);
-    for (Gpu& gpu : node.gpus) gpu.healthy = !is_among(cordoned, gpu.uuid, gpu.index);
+    for (Gpu& gpu : node.gpus) gpu.healthy = !lists_gpu(cordoned, gpu.uuid, gpu.index);
     return node;
   }
   for (const std::string& resource : decode_inventory(inventory, status, cordoned, node)) {

@@ -55,7 +55,7 @@ const std::string* PodObject::dialect() const {
   return nullptr;
 }
 
-Hold hold_by_gates() {
+Hold hold_for_scheduling_gates() {
   return {Reason::kUnsupported,
           "It has scheduling gates. No scheduler looks at it until they are removed."};
 }

@@ -56,7 +56,7 @@ struct PodObject {
 };
 
 // Returns the Hold that explains why a pod with scheduling gates waits.
-Hold hold_by_gates();
+Hold hold_for_scheduling_gates();
 
 // Decodes a Pod. A pod with a constraint that the engine cannot evaluate gets a Hold that names the
 // constraint. The caller must check object.take_problem().

@@ -32,7 +32,7 @@ CpuBurst::CpuBurst(Api& api, const Cgroups& cgroups, std::string state_path, int
       cgroups_(&cgroups),
       state_path_(std::move(state_path)),
       max_percent_(max_percent) {
-  if (is_there(state_path_)) load();
+  if (path_exists(state_path_)) load();
 }
 
 void CpuBurst::load() {

@@ -32,7 +32,7 @@ std::string GpuOperator::update(const AgentConfig& config, const std::string& pa
     return "the GPU Operator has paused this node with the label " + pause;
   }
   if (!config.gpu_operator || is_validated_) return {};
-  if (!is_there(seen_on_host(config, kToolkitReadyFile))) {
+  if (!path_exists(seen_on_host(config, kToolkitReadyFile))) {
     return fmt::format("the GPU Operator has not written {} yet; see its validator's pod",
                        kToolkitReadyFile);
   }

@@ -7,7 +7,7 @@
 namespace kerf {
 
 std::string find_host_root(const AgentConfig& config) {
-  if (is_there(config.container_driver_root)) {
+  if (path_exists(config.container_driver_root)) {
     return config.driver_root == "/" ? config.container_driver_root : "";
   }
   const bool is_in_pod = !environment("KUBERNETES_SERVICE_HOST").empty();
@@ -27,13 +27,13 @@ DriverRoots driver_roots(const AgentConfig& config) {
                     .proc = config.colocation.proc_root};
   if (sees_host) {
     roots.seen_by_agent = seen_on_host(config, config.driver_root);
-  } else if (is_there(config.container_driver_root)) {
+  } else if (path_exists(config.container_driver_root)) {
     roots.seen_by_agent = config.container_driver_root;
   }
 
   // A driver that runs in a container has its own /dev. A plain folder of driver files, as on GKE,
   // has none.
-  const bool has_dev = is_there(below(roots.seen_by_agent, "dev"));
+  const bool has_dev = path_exists(below(roots.seen_by_agent, "dev"));
   if (roots.dev_on_host.empty()) roots.dev_on_host = has_dev ? config.driver_root : "/";
   if (roots.dev_on_host == config.driver_root) {
     roots.dev_seen_by_agent = roots.seen_by_agent;
@@ -52,7 +52,7 @@ Result<> check_dra_folders(const AgentConfig& config) {
   // would not see the specs.
   if (!environment("KUBERNETES_SERVICE_HOST").empty()) folders.push_back(config.cdi_folder);
   for (const std::string& folder : folders) {
-    if (!is_there(folder)) return failed("the host's {} is not mounted", folder);
+    if (!path_exists(folder)) return failed("the host's {} is not mounted", folder);
   }
   return {};
 }

@@ -150,7 +150,7 @@ Result<LoadedConfig> load_config(const ConfigSources& sources) {
   if (config.gpu_operator && config.host_root.empty()) {
     return bad_input("--gpu-operator needs the host's root: mount it, and give --host-root.");
   }
-  if (!config.host_root.empty() && !is_there(config.host_root)) {
+  if (!config.host_root.empty() && !path_exists(config.host_root)) {
     return bad_input("--host-root is {}, but nothing is mounted there.",
                      in_quotes(config.host_root));
   }

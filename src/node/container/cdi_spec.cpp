@@ -168,7 +168,7 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& invent
 Result<> remove_claim_spec(const AgentConfig& config, const std::string& uid) {
   const std::string path = claim_spec_path(config, uid);
   std::error_code error;
-  if (is_there(path)) std::filesystem::remove(path, error);
+  if (path_exists(path)) std::filesystem::remove(path, error);
   return error ? failed("{}: cannot remove: {}.", path, error.message()) : Result<>();
 }
 

@@ -71,7 +71,7 @@ Result<> DraPlugin::sync_claims() {
   const bool are_outdated = std::exchange(inventory_at_last_sync_, inventory) != inventory;
   Result<> outcome;
   for (const auto& [uid, claim] : ledger.prepared_claims()) {
-    if (!are_outdated && is_there(claim_spec_path(inventory->config, uid))) continue;
+    if (!are_outdated && path_exists(claim_spec_path(inventory->config, uid))) continue;
     if (const auto written = write_claim_spec(*inventory, uid, claim); !written) {
       // The old spec must go, since a device node in it may belong to another GPU by now.
       outcome = remove_claim_spec(inventory->config, uid).and_then([&] {

@@ -56,8 +56,8 @@ JsonValue attributes_json(const DraDevice& device, const PoolState& pool) {
     add(names::kProfileAttribute, string_attribute(device.instance->profile));
     add(names::kParentUuidAttribute, string_attribute(gpu.uuid));
   }
-  const bool cordoned = is_among(pool.cordoned, gpu.uuid, gpu.index) ||
-                        is_among(pool.cordoned, device.uuid, gpu.index);
+  const bool cordoned = lists_gpu(pool.cordoned, gpu.uuid, gpu.index) ||
+                        lists_gpu(pool.cordoned, device.uuid, gpu.index);
   add(names::kHealthyAttribute, {{"bool", device.is_healthy && !cordoned}});
   add(names::kHeldByPluginAttribute, {{"bool", pool.held_by_plugin.contains(device.uuid)}});
   return attributes;

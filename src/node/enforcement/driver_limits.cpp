@@ -29,7 +29,7 @@ Result<> DriverLimits::apply(const NodeInventory& inventory, const std::vector<H
       const std::string folder = root + *cgroup;
       for (const auto& [uuid, bytes] : allowed) {
         // The container may just have ended.
-        if (auto set = backend.limit_memory(uuid, folder, bytes); !set && is_there(folder)) {
+        if (auto set = backend.limit_memory(uuid, folder, bytes); !set && path_exists(folder)) {
           return set;
         }
       }

@@ -55,7 +55,7 @@ Result<> make_readable_by_containers(const AgentConfig& config, const fs::path& 
 Result<> install_file(const AgentConfig& config, const std::string& name,
                       const std::string& contents) {
   const std::string path = fs::path(config.limit_folder) / name;
-  if (!is_there(path) || read_file(path).value_or("") != contents) {
+  if (!path_exists(path) || read_file(path).value_or("") != contents) {
     KERF_TRY(write_state_file({path, contents, true}));
   }
   return make_readable_by_containers(config, path);
@@ -117,7 +117,7 @@ Result<> write_share_file(const NodeInventory& inventory, const HeldShare& share
 }  // namespace
 
 Result<> check_limit_library(const AgentConfig& config) {
-  if (const std::string own = own_library_file(kLimitLibrary); !is_there(own)) {
+  if (const std::string own = own_library_file(kLimitLibrary); !path_exists(own)) {
     return failed("there is no {}", own);
   }
   fs::path folder = config.limit_folder;

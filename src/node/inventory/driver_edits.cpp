@@ -39,7 +39,7 @@ Result<std::string> find_cdi_hook(const AgentConfig& config) {
     std::vector<std::string> paths = {config.cdi_hook_path};
     if (!is_given) paths.assign(kUsualHookPrograms.begin(), kUsualHookPrograms.end());
     for (const std::string& path : paths) {
-      if (is_there(seen_on_host(config, path))) return path;
+      if (path_exists(seen_on_host(config, path))) return path;
     }
     cause = fmt::format("the host has no {}", fmt::join(paths, " or "));
   }

@@ -15,7 +15,7 @@ constexpr Millis kMpsTimeout{3000};
 // A pod has the MPS root mounted at /mps.
 std::string seen_in_mps_root(const AgentConfig& config, const std::string& path) {
   const std::string mounted = below("/mps", path);
-  return is_there(mounted) ? mounted : below(config.mps_root, path);
+  return path_exists(mounted) ? mounted : below(config.mps_root, path);
 }
 
 }  // namespace
@@ -23,7 +23,7 @@ std::string seen_in_mps_root(const AgentConfig& config, const std::string& path)
 Result<> check_mps_daemon(const AgentConfig& config, const std::string& folder) {
   const std::string pipe = seen_in_mps_root(config, folder + "/pipe");
   const std::string socket_on_host = below(config.mps_root, folder + "/pipe/control");
-  if (!is_there(pipe + "/control")) {
+  if (!path_exists(pipe + "/control")) {
     return failed("no MPS control daemon has made {}", socket_on_host);
   }
   const std::string root = driver_roots(config).seen_by_agent;
@@ -40,7 +40,7 @@ Result<> check_mps_daemon(const AgentConfig& config, const std::string& folder) 
 }
 
 Result<> check_mps_replicas(const AgentConfig& config, const std::string& folder) {
-  if (!is_there(seen_in_mps_root(config, folder + "/.started"))) {
+  if (!path_exists(seen_in_mps_root(config, folder + "/.started"))) {
     return failed("it has not started");
   }
   return check_mps_daemon(config, folder);

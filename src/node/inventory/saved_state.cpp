@@ -27,7 +27,7 @@ Result<SavedState> read_state(const std::string& path) {
 }  // namespace
 
 SavedState load_state(const std::string& path) {
-  if (!is_there(path)) return {};
+  if (!path_exists(path)) return {};
   auto state = read_state(path);
   if (state) return std::move(*state);
   move_unreadable_file(path, state.error());

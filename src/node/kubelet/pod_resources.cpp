@@ -10,7 +10,7 @@
 namespace kerf {
 
 Result<PodListing> list_pod_resources(const std::string& socket) {
-  if (!is_there(socket)) return failed("{} is not there", socket);
+  if (!path_exists(socket)) return failed("{} is not there", socket);
   grpc::ClientContext call;
   limit_time(call, 5);
   v1::PodList list;
@@ -39,7 +39,7 @@ Result<PodListing> list_pod_resources(const std::string& socket) {
 
 Result<std::vector<Holding>> read_kubelet_checkpoint(const std::string& path) {
   std::vector<Holding> holdings;
-  if (!is_there(path)) return holdings;
+  if (!path_exists(path)) return holdings;
   JsonDocument document;
   const auto root = document.parse(KERF_TRY(read_file(path)));
   if (!root) return failed("{}: {}", path, root.error().cause);

@@ -52,7 +52,7 @@ JsonValue encode_shares(const GpuGrants& shares) {
 
 void AllocationStore::open(std::string path) {
   path_ = std::move(path);
-  if (!is_there(path_)) return;
+  if (!path_exists(path_)) return;
   if (const Result<> outcome = read(); !outcome) {
     entries_.clear();
     move_unreadable_file(path_, outcome.error());

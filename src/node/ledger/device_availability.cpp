@@ -19,7 +19,7 @@ bool DeviceAvailability::is_available(const PluginDevice& device,
                                       const std::string& resource) const {
   const Device& gpu = inventory->discovery.gpus[device.gpu];
   const bool is_cordoned =
-      is_among(*cordoned, gpu.uuid, gpu.index) || is_among(*cordoned, device.uuid, gpu.index);
+      lists_gpu(*cordoned, gpu.uuid, gpu.index) || lists_gpu(*cordoned, device.uuid, gpu.index);
   // Marking a held device as unhealthy would take it out of the node's allocatable, while its pod's
   // request still counts against that.
   const bool is_held_or_promised =

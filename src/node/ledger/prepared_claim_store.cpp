@@ -27,7 +27,7 @@ bool is_plain_uid(std::string_view uid) {
 
 void PreparedClaimStore::open(std::string path) {
   path_ = std::move(path);
-  if (!is_there(path_)) return;
+  if (!path_exists(path_)) return;
   if (const Result<> outcome = read(); !outcome) {
     claims_.clear();
     move_unreadable_file(path_, outcome.error());

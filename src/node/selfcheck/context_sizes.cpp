@@ -59,7 +59,7 @@ Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
 }
 
 ContextMeter::ContextMeter(std::string path) : path_(std::move(path)) {
-  if (!is_there(path_)) return;
+  if (!path_exists(path_)) return;
   if (const Result<> loaded = load(); !loaded) {
     sizes_.clear();
     move_unreadable_file(path_, loaded.error());

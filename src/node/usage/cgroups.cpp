@@ -66,7 +66,7 @@ std::string pod_uid_in(std::string_view path) {
 }
 
 Cgroups::Cgroups(std::string root)
-    : root_(std::move(root)), is_unified_(is_there(root_ + "/cgroup.controllers")) {}
+    : root_(std::move(root)), is_unified_(path_exists(root_ + "/cgroup.controllers")) {}
 
 std::string Cgroups::folder(std::string_view controller, const std::string& cgroup) const {
   return is_unified_ ? root_ + cgroup : fmt::format("{}/{}{}", root_, controller, cgroup);

@@ -77,7 +77,7 @@ void append_summaries(std::vector<std::int64_t>& values, Values& row) {
 
 template <typename Read>
 Result<std::string> read_history(const std::string& path, Read read) {
-  if (!is_there(path)) {
+  if (!path_exists(path)) {
     return bad_input("{}: there is no history. The agent keeps one with --measure.", path);
   }
   Database database(path, true);
@@ -94,7 +94,7 @@ Result<std::string> read_history(const std::string& path, Read read) {
 
 Failure History::set_aside(const std::string& why) {
   std::string aside;
-  for (int number = 1; aside.empty() || is_there(aside); ++number) {
+  for (int number = 1; aside.empty() || path_exists(aside); ++number) {
     aside = fmt::format("{}.corrupt-{}", path_, number);
   }
   // Rename before closing, because closing would checkpoint the log into the corrupt file.

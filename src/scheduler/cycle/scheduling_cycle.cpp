@@ -317,10 +317,9 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
   if (nomination) {
     for (const auto& [node, booking] : nomination->plan.assignments) nominated[booking.pod] = node;
     if (!nomination->awaits_kubelet_since) {
-      reported =
-          Refusal::of(Reason::kPreempting,
-                      fmt::format("Preemption is in progress: the pod waits for {} to end.",
-                                  count_of(nomination->plan.victims.size(), "pod")));
+      reported = Refusal::of(Reason::kPreempting,
+                             fmt::format("Preemption is in progress: the pod waits for {} to end.",
+                                         count_of(nomination->plan.victims.size(), "pod")));
       if (!deps_.nominator->remaining_disruption(*nomination)) due = *deps_.now;
     } else if (!is_overdue(*nomination, *deps_.now)) {
       due = *nomination->awaits_kubelet_since + kKubeletTimeout;

@@ -37,7 +37,7 @@ struct PodBound {
 };
 
 // A bound pod is about to be deleted, although it is not marked as terminating yet.
-struct PodLeaving {
+struct PodTerminating {
   PodId id;
 };
 
@@ -84,7 +84,7 @@ struct BindFailed {
 using Event =
     std::variant<event::NodeChanged, event::NodeRemoved, event::PodPending, event::PodBound,
                  event::PodRemoved, event::ObjectChanged, event::ObjectRemoved, event::MixRestored,
-                 event::BindSucceeded, event::BindFailed, event::PodLeaving, event::UseRestored,
+                 event::BindSucceeded, event::BindFailed, event::PodTerminating, event::UseRestored,
                  event::EvictionFailed>;
 
 // The output of Engine::step(): what the driver has to do.

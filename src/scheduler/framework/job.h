@@ -45,7 +45,7 @@ struct JobMember {
 struct Job {
   absl::InlinedVector<JobMember, 1> required;  // The largest request comes first.
   // Gang members beyond the minimum. One of them may replace a required member that does not fit.
-  std::vector<JobMember> spares;
+  std::vector<JobMember> extra_members;
 
   std::string gang;  // The name of the gang or group. Empty for a pod that is scheduled alone.
   TopologyRules topology;

@@ -117,7 +117,7 @@ class GangUnitBuilder {
       if (missing-- > 0) {
         job.required.push_back(std::move(member));
       } else {
-        job.spares.push_back(std::move(member));
+        job.extra_members.push_back(std::move(member));
       }
     }
     const std::string held_note =

@@ -28,13 +28,13 @@ class JobPlacement {
   }
 
   tl::expected<Assignments, Refusal> run() && {
-    std::vector<bool> tried(job_->spares.size());
+    std::vector<bool> tried(job_->extra_members.size());
     for (const JobMember& member : job_->required) {
       auto refusal = assign(member);
       for (std::size_t i = 0; refusal && i < tried.size(); ++i) {
-        if (tried[i] || !could_replace(job_->spares[i], member)) continue;
+        if (tried[i] || !could_replace(job_->extra_members[i], member)) continue;
         tried[i] = true;
-        if (!assign(job_->spares[i])) refusal.reset();
+        if (!assign(job_->extra_members[i])) refusal.reset();
       }
       if (refusal) return tl::unexpected(std::move(*refusal));
     }
@@ -256,7 +256,7 @@ tl::expected<Assignments, Refusal> find_assignments(
   const auto has_reservations = [](const JobMember& member) {
     return !member.reservations.empty();
   };
-  if (context.quota->is_enabled() && job.has_one_queue() && job.spares.empty() &&
+  if (context.quota->is_enabled() && job.has_one_queue() && job.extra_members.empty() &&
       std::ranges::none_of(job.required, has_reservations)) {
     if (auto refusal =
             refusal_by_quota(*context.quota, job.first().queue, job.cost(context), ahead)) {

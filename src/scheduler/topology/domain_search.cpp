@@ -46,8 +46,8 @@ class CapacityCounter {
     // Counting cannot foresee that a smaller extra member replaces a required one, or that a member
     // takes a reservation. Such members are left out of the count.
     const bool may_be_replaced =
-        !job.spares.empty() && !(std::ranges::all_of(job.spares, is_like_the_first) &&
-                                 std::ranges::all_of(job.required, is_like_the_first));
+        !job.extra_members.empty() && !(std::ranges::all_of(job.extra_members, is_like_the_first) &&
+                                        std::ranges::all_of(job.required, is_like_the_first));
     for (const JobMember& member : job.required) {
       if (may_be_replaced || (occupancy == Occupancy::kCurrent && !member.reservations.empty())) {
         continue;

@@ -10,9 +10,8 @@
 
 namespace kerf {
 
-std::vector<std::string> count_in_claims(std::span<Node> nodes,
-                                         std::span<const ClusterObject> objects,
-                                         std::span<Pod* const> pods) {
+std::vector<std::string> add_dra_gpus(std::span<Node> nodes, std::span<const ClusterObject> objects,
+                                      std::span<Pod* const> pods) {
   ObjectStore object_store;
   for (const ClusterObject& object : objects) object_store.put(object);
   for (Node& node : nodes) object_store.devices().add_gpus_to(node);

@@ -14,8 +14,7 @@ namespace kerf {
 // mixes and bounds count them. Each node gains the GPUs that only its ResourceSlices list, and each
 // pod's request gains the GPUs of its ResourceClaims. Returns a warning if a claim keeps some pod
 // from ever running.
-std::vector<std::string> count_in_claims(std::span<Node> nodes,
-                                         std::span<const ClusterObject> objects,
-                                         std::span<Pod* const> pods);
+std::vector<std::string> add_dra_gpus(std::span<Node> nodes, std::span<const ClusterObject> objects,
+                                      std::span<Pod* const> pods);
 
 }  // namespace kerf

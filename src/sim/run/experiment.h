@@ -50,7 +50,7 @@ struct Experiment {
 
   bool keep_outcomes = false;  // Whether to fill in RunResult::outcomes.
   // Whether to fill in RunResult::gpu_map, for the first seed of each workload and policy.
-  bool keep_pictures = false;
+  bool keep_gpu_maps = false;
 
   std::size_t runs_in_shard() const;
   MilliGpu capacity() const;

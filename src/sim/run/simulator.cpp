@@ -164,7 +164,7 @@ std::vector<RunResult> run_experiment(const Experiment& experiment, unsigned thr
   parallel_for(runs.size(), threads, [&](std::size_t i) {
     const bool first_seed =
         i == 0 || runs[i - 1].workload != runs[i].workload || runs[i - 1].policy != runs[i].policy;
-    simulate(experiment, mixes[runs[i].workload], experiment.keep_pictures && first_seed, runs[i],
+    simulate(experiment, mixes[runs[i].workload], experiment.keep_gpu_maps && first_seed, runs[i],
              add_progress);
   });
   return runs;

@@ -43,7 +43,7 @@ class NewNodeRuns {
   std::pair<std::size_t, std::size_t> run(std::size_t nodes) {
     // The offset keeps these names apart from those of the nodes that a scenario adds.
     const auto node = [this](std::size_t number) {
-      return another_like(*model_node_, 1'000'000 + number);
+      return empty_copy_of(*model_node_, 1'000'000 + number);
     };
     for (; nodes_ < nodes; ++nodes_) {
       Node added = node(nodes_);
@@ -83,7 +83,7 @@ class NewNodeRuns {
 
 }  // namespace
 
-Node another_like(const Node& node, std::size_t number) {
+Node empty_copy_of(const Node& node, std::size_t number) {
   Node copy = node;
   copy.name = fmt::format("new-{}-{}", node.name, number);
   std::vector<Labels::Entry> labels = node.labels.entries();
@@ -123,10 +123,9 @@ RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod) {
   const auto least =
       static_cast<std::size_t>(std::max(pod.constraints->scheduling->gang_spec->minimum, 1));
   RoomForMore room;
-  for (std::size_t submitted = 0;
-       room.pods == submitted && submitted < RoomForMore::kMostCounted;) {
+  for (std::size_t submitted = 0; room.pods == submitted && submitted < RoomForMore::kMaxCounted;) {
     const std::size_t next =
-        std::min(submitted + std::max(least, submitted / 4), RoomForMore::kMostCounted);
+        std::min(submitted + std::max(least, submitted / 4), RoomForMore::kMaxCounted);
     for (; submitted < next; ++submitted) dry_run.submit(pod);
     dry_run.run_cycles();
     for (std::size_t i = first + room.pods; i < first + submitted; ++i) {
@@ -143,9 +142,9 @@ RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod) {
 
 NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& model_node) {
   dry_run.engine().stop_preempting();
-  dry_run.engine().stop_electing_backfill_heads();
+  dry_run.engine().stop_choosing_backfill_heads();
   NewNodeRuns runs(dry_run, model_node);
-  const std::size_t most = std::min(runs.waiting(), NodesNeeded::kMostCounted);
+  const std::size_t most = std::min(runs.waiting(), NodesNeeded::kMaxCounted);
   const auto [started, used] = runs.run(most);
   // The answer is usually close to the number of nodes that were used, so the search starts there,
   // with small steps that grow.

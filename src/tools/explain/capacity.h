@@ -13,7 +13,7 @@ namespace kerf {
 // afterwards it can be used only for another of these questions.
 
 struct RoomForMore {
-  static constexpr std::size_t kMostCounted = 100'000;
+  static constexpr std::size_t kMaxCounted = 100'000;
 
   std::size_t pods = 0;
   std::string why_no_more;  // Why the next pod would wait. Empty if the count stopped at the limit.
@@ -23,7 +23,7 @@ struct RoomForMore {
 RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod);
 
 struct NodesNeeded {
-  static constexpr std::size_t kMostCounted = 20'000;
+  static constexpr std::size_t kMaxCounted = 20'000;
 
   std::size_t nodes = 0;  // With one node fewer, fewer pods would start.
   std::size_t waiting_pods = 0;
@@ -34,7 +34,7 @@ struct NodesNeeded {
 NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& model_node);
 
 // Returns an empty, healthy copy of `node`, named "new-NAME-NUMBER".
-Node another_like(const Node& node, std::size_t number);
+Node empty_copy_of(const Node& node, std::size_t number);
 // Returns ResourceSlices for `copy`, which are copies of those that `node` has among `objects`.
 std::vector<ClusterObject> slices_for(const Node& copy, const Node& node,
                                       std::span<const ClusterObject> objects);

@@ -172,7 +172,7 @@ const Pod& DryRun::pending_pod_of(PodId id) const {
 }
 
 Pod DryRun::pod_of(PodId id) const {
-  return id.index() < statuses_.size() - submitted_.size() ? created_again(*snapshot_, id)
+  return id.index() < statuses_.size() - submitted_.size() ? as_recreated(*snapshot_, id)
                                                            : pending_pod_of(id);
 }
 
@@ -212,8 +212,8 @@ std::optional<BookingRef> DryRun::location_of(PodId id) const {
   return BookingRef{*node, id};
 }
 
-std::optional<PodId> find_in(const Snapshot& snapshot, const std::string& name_space,
-                             const std::string& name) {
+std::optional<PodId> find_pod_in(const Snapshot& snapshot, const std::string& name_space,
+                                 const std::string& name) {
   std::optional<PodId> found;
   std::size_t id = 0;
   const auto consider = [&](const auto& pod) {
@@ -228,7 +228,7 @@ std::optional<PodId> find_in(const Snapshot& snapshot, const std::string& name_s
   return found;
 }
 
-Pod created_again(const Snapshot& snapshot, PodId id) {
+Pod as_recreated(const Snapshot& snapshot, PodId id) {
   if (id.index() >= snapshot.running.size()) {
     Pod pod = snapshot.waiting[id.index() - snapshot.running.size()];
     pod.nominated_node.clear();

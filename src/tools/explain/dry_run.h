@@ -98,11 +98,11 @@ class DryRun {
 
 // Returns the id that a pod has in a DryRun of `snapshot`. If a pod and a reservation share the
 // name, it returns the pod.
-std::optional<PodId> find_in(const Snapshot& snapshot, const std::string& name_space,
-                             const std::string& name);
+std::optional<PodId> find_pod_in(const Snapshot& snapshot, const std::string& name_space,
+                                 const std::string& name);
 // Returns a pod of the snapshot as it would be if it were created again: with no node, no
 // nomination and new ResourceClaims. `id` is its id in a DryRun.
-Pod created_again(const Snapshot& snapshot, PodId id);
+Pod as_recreated(const Snapshot& snapshot, PodId id);
 
 // Formats `gpus` by their indexes on the node, such as "0|1".
 std::string indexes_of(const Node& node, GpuSet gpus);

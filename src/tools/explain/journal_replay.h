@@ -10,8 +10,8 @@ namespace kerf {
 
 // The result of `kerf journal`.
 struct JournalReplay {
-  CommandOutput answer;
-  bool is_faithful = true;  // Whether a fresh engine made the recorded decisions.
+  CommandOutput output;
+  bool matches_recording = true;  // Whether a fresh engine made the recorded decisions.
 };
 
 // Feeds a journal's events to a fresh engine, and compares its decisions with the recorded ones.

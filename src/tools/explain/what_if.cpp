@@ -154,7 +154,7 @@ class Comparison {
     }
     dry_run_->run_until_stable();
     for (const Pod& pod : scenario_->pods) {
-      const auto old = find_in(*snapshot_, pod.constraints->name_space, pod.name);
+      const auto old = find_pod_in(*snapshot_, pod.constraints->name_space, pod.name);
       if (old && dry_run_->is_a_reservation(*old) ==
                      pod.constraints->scheduling->reservation.has_value()) {
         dry_run_->remove(*old);

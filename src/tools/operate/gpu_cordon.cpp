@@ -92,7 +92,7 @@ Result<std::vector<std::string>> set_cordon(ApiClient& api, const std::string& n
       // A GPU that has been taken out of the node can still be taken off the list.
       bool found = !cordoned && after.erase(wanted) > 0;
       for (const Gpu& gpu : present) {
-        if (!is_among({wanted}, gpu.uuid, gpu.index)) continue;
+        if (!lists_gpu({wanted}, gpu.uuid, gpu.index)) continue;
         found = true;
         uuids.push_back(gpu.uuid);
         after.erase(std::to_string(gpu.index));

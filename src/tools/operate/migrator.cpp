@@ -79,7 +79,7 @@ Result<Migration> Migrator::run_to_end(Migration migration) {
   return migration;
 }
 
-Result<> Migrator::finish_open_ones() {
+Result<> Migrator::finish_open_migrations() {
   KERF_TRY(list());
   for (Migration& migration : known_) {
     migration = KERF_TRY(run_to_end(migration));
@@ -93,7 +93,7 @@ Result<> Migrator::finish_open_ones() {
 
 Result<> Migrator::carry_out(const Migration& wanted) {
   while (true) {
-    KERF_TRY(finish_open_ones());
+    KERF_TRY(finish_open_migrations());
     if (known_.empty()) break;
     // Creation times are cut off to whole seconds.
     const Millis left = known_.back().created + Millis(999) + options_.between_moves - api_->now();

@@ -30,7 +30,7 @@ class Migrator {
       : api_(&api), mirror_(&mirror), options_(std::move(options)) {}
 
   // Runs every open migration to its end, oldest first and whoever created it. Deletes old ones.
-  Result<> finish_open_ones();
+  Result<> finish_open_migrations();
   // Creates a migration once `between_moves` allows, and runs it to its end. Fails unless it
   // succeeds.
   Result<> carry_out(const Migration& wanted);

@@ -48,7 +48,7 @@ KERF_STRUCT(event::ObjectRemoved, fact);
 KERF_STRUCT(event::MixRestored, lessons);
 KERF_STRUCT(event::BindSucceeded, id);
 KERF_STRUCT(event::BindFailed, id);
-KERF_STRUCT(event::PodLeaving, id);
+KERF_STRUCT(event::PodTerminating, id);
 KERF_STRUCT(event::UseRestored, use);
 KERF_STRUCT(event::EvictionFailed, id);
 KERF_CHOICE(Event, node_changed, node_removed, pod_pending, pod_bound, pod_removed, fact_changed,

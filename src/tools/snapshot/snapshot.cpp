@@ -37,7 +37,7 @@ void ObservedState::apply(Event event) {
                    waiting_.erase(one.id);
                    running_[one.id] = std::move(one.bound_pod);
                  },
-                 [&](event::PodLeaving& one) { forget(one.id); },
+                 [&](event::PodTerminating& one) { forget(one.id); },
                  [&](event::PodRemoved& one) { forget(one.id); }, [](auto& /*other*/) {}},
       event);
 }

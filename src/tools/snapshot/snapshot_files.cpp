@@ -42,7 +42,7 @@ void add_pod(PodObject pod, Snapshot& snapshot) {
   if (!pod.node_name.empty()) {
     snapshot.running.push_back(pod.as_bound_pod());
   } else if (!pod.pod.constraints->terminating) {
-    if (pod.gated) pod.pod.hold = hold_by_gates();
+    if (pod.gated) pod.pod.hold = hold_for_scheduling_gates();
     const auto lacks_its_claim = [](const ResourceClaimUse& use) { return use.claim.empty(); };
     if (std::ranges::any_of(pod.pod.constraints->resource_claims, lacks_its_claim)) {
       pod.pod.constraints = with_synthetic_claims(pod.pod.constraints);

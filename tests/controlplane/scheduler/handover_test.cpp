@@ -25,7 +25,7 @@ class Handover : public testing::Test {
   bool keeps_the_room_of(const std::string& limits) {
     ShowTo(view, PodManifest("kerf", "p", "nodeName: a, " + Limits(limits)));
     view.removed(watched_kind(KindId::kPods), "p");
-    return std::holds_alternative<event::PodLeaving>(view.take_events().back());
+    return std::holds_alternative<event::PodTerminating>(view.take_events().back());
   }
 
   ManualApi api;

@@ -65,7 +65,7 @@ TEST(Backfill, ALargeJobIsNotStarvedOfItsQueuesLimit) {
 TEST(Backfill, JobsThatWillEndInTimeUseTheReservedRoom) {
   TeamCluster cluster({GpuNode("a", 4), P("old").lasting("1h").yaml(), P("large").gpus(4).yaml()});
   cluster.wait(30);
-  EXPECT_EQ(cluster.place_of("large")->expected_start, Millis(3'600'000));
+  EXPECT_EQ(cluster.position_of("large")->expected_start, Millis(3'600'000));
   cluster.apply({P("unknown").yaml(), P("long").lasting("1h").yaml(),
                  P("short").lasting("30m").yaml(),
                  P("deadline").with("activeDeadlineSeconds: 600").yaml()});
@@ -95,7 +95,7 @@ TEST(Backfill, PromisesNoStartOnceAPodHasOverrun) {
   TeamCluster cluster({GpuNode("a", 2), P("liar").lasting("1m").yaml(), P("large").gpus(2).yaml()});
   cluster.wait(61);
   cluster.apply(P("short").lasting("1s"));
-  EXPECT_EQ(cluster.place_of("large")->expected_start, std::nullopt);
+  EXPECT_EQ(cluster.position_of("large")->expected_start, std::nullopt);
   EXPECT_EQ(cluster.running("short"), 0);
 }
 
@@ -130,10 +130,10 @@ TEST(Backfill, NumbersTheWaitingJobsOfEachQueue) {
                  P("theirs").in("q").yaml()});
   std::vector<std::size_t> positions;
   for (const char* name : {"high", "first", "g-0", "g-1", "last", "theirs"}) {
-    positions.push_back(cluster.place_of(name)->position);
+    positions.push_back(cluster.position_of(name)->position);
   }
   EXPECT_THAT(positions, ElementsAre(1, 2, 3, 3, 4, 1));
-  EXPECT_EQ(cluster.place_of("never"), std::nullopt);
+  EXPECT_EQ(cluster.position_of("never"), std::nullopt);
 }
 
 }  // namespace

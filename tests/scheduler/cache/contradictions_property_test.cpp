@@ -219,7 +219,7 @@ class UnsteadyCluster {
       events_.emplace_back(event::EvictionFailed{id});
       pod.is_evicted = false;
     } else if (pod.bound_pod && !pod.is_assumed && OneIn(4)) {
-      events_.emplace_back(event::PodLeaving{id});
+      events_.emplace_back(event::PodTerminating{id});
       pod.is_evicted = pod.is_terminating = true;
     } else if (OneIn(2)) {
       send_update(id);
@@ -246,7 +246,7 @@ class UnsteadyCluster {
       if (std::exchange(pod.is_assumed, false) && OneIn(2)) pod.bound_pod.reset();
       send_update(id);
       pod.is_terminating = pod.is_evicted;
-      if (pod.is_terminating) events_.emplace_back(event::PodLeaving{id});
+      if (pod.is_terminating) events_.emplace_back(event::PodTerminating{id});
     }
     for (const ClusterObject& cluster_object : objects_) {
       events_.emplace_back(event::ObjectChanged{cluster_object});

@@ -126,7 +126,7 @@ TEST(NewerKubernetes, APodIsRequeuedWhenATaintRuleGoesOrChanges) {
     ViewedCluster cluster({GpuNode("a", 1), GpuSlice("a", 1), AClass("gpus", "gpu.kerf.dev"),
                            AClaim("one", Exactly("gpus")), rule});
     EXPECT_THAT(cluster.apply(PodOfOneClaim()), ElementsAre(StartsWith("p waits")));
-    EXPECT_THAT(is_removed ? cluster.remove_fact(rule)
+    EXPECT_THAT(is_removed ? cluster.remove_object(rule)
                            : cluster.apply(ATaintRule("deviceSelector: {pool: b}")),
                 ElementsAre("p " + RunsOn("a", {0})));
   }

@@ -282,7 +282,7 @@ QueueReport TeamCluster::queue(const std::string& name) {
   throw std::runtime_error("there is no report of " + name);
 }
 
-std::optional<QueuePosition> TeamCluster::place_of(const std::string& name) {
+std::optional<QueuePosition> TeamCluster::position_of(const std::string& name) {
   for (const QueuePosition& place : engine_->report().positions) {
     if (place.pod == id_of(name)) return place;
   }

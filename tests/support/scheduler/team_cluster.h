@@ -110,7 +110,7 @@ class TeamCluster {
 
   PodId id_of(const std::string& name) const { return pods_.at(name).id; }
   QueueReport queue(const std::string& name);
-  std::optional<QueuePosition> place_of(const std::string& name);
+  std::optional<QueuePosition> position_of(const std::string& name);
   MilliGpu free_gpu() const;
   Engine& engine() { return *engine_; }
 

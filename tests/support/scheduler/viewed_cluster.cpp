@@ -44,7 +44,7 @@ std::vector<std::string> ViewedCluster::remove_pod(const std::string& uid) {
   return step();
 }
 
-std::vector<std::string> ViewedCluster::remove_fact(const std::string& object) {
+std::vector<std::string> ViewedCluster::remove_object(const std::string& object) {
   const DocumentFile file = ValueOf(DocumentFile::parse(object, "test"));
   const Json json = file.documents().front();
   view_.removed(WatchedKindOf(json), json["metadata"]["name"].text());

@@ -18,7 +18,7 @@ class ViewedCluster {
   // "POD waits: WHY".
   std::vector<std::string> apply(const std::string& object);
   std::vector<std::string> remove_pod(const std::string& uid);
-  std::vector<std::string> remove_fact(const std::string& object);
+  std::vector<std::string> remove_object(const std::string& object);
   std::vector<std::string> set_claims_served(bool is_served);
 
   const Engine& engine() const { return engine_; }

@@ -41,7 +41,7 @@ class DeviceNodeFinder {
   void add(std::vector<DeviceNode>& nodes, const std::string& path, const std::string& module = "",
            unsigned minor_number = 0) const {
     DeviceNode node{below(roots_->dev_on_host, path), path,
-                    is_there(below(roots_->dev_seen_by_agent, path))};
+                    path_exists(below(roots_->dev_seen_by_agent, path))};
     const auto major_number = majors_.find(module);
     if (major_number != majors_.end() && !(node.exists && roots_->sees_hosts_dev)) {
       node.number = {major_number->second, minor_number};
@@ -107,7 +107,7 @@ DeviceNodes find_device_nodes(const DriverRoots& roots, const std::vector<Device
 
 std::optional<DeviceNode> find_imex_channel(const DriverRoots& roots) {
   const std::string path = "/dev/nvidia-caps-imex-channels/channel0";
-  if (!is_there(below(roots.dev_seen_by_agent, path))) return std::nullopt;
+  if (!path_exists(below(roots.dev_seen_by_agent, path))) return std::nullopt;
   return DeviceNode{below(roots.dev_on_host, path), path};
 }
 

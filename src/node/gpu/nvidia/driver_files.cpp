@@ -27,7 +27,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kExpected
 
 std::optional<std::string> existing_below(const std::string& root, const std::string& path) {
   std::string resolved = resolve_below(root, path);
-  return is_there(below(root, resolved)) ? std::optional(std::move(resolved)) : std::nullopt;
+  return path_exists(below(root, resolved)) ? std::optional(std::move(resolved)) : std::nullopt;
 }
 
 std::set<std::string> names_in(const std::string& root, const std::string& folder) {
