@@ -4,6 +4,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "model/containers.h"
 #include "model/gpu_model.h"
 #include "model/gpu_name.h"
 
@@ -32,7 +33,7 @@ bool GpuKind::suits(const Request& request) const {
   const GpuPool pool = request.gpu.is_share() ? GpuPool::shares() : request.pool;
   // A kubelet starts a pod without a GPU if the node does not offer the resource name that the pod
   // requested. So where a node lists its pools, the pool has to be among them.
-  if (pools) return std::ranges::count(*pools, pool) > 0;
+  if (pools) return contains(*pools, pool);
   if (pool.is_mig_profile()) return false;
   return pool.is_any_model() || pool.is_shares() ||
          pool.name() == model_name(product, total_memory) || model_covers(pool.name(), product);

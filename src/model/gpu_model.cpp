@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 
 #include "base/text.h"
+#include "model/containers.h"
 #include "model/limits.h"
 
 namespace kerf {
@@ -14,10 +15,6 @@ namespace {
 constexpr std::array<std::string_view, 3> kBrands = {"nvidia", "geforce", "tesla"};
 constexpr std::array<std::string_view, 7> kMarksAnotherCard = {"ti",  "super", "laptop", "ada",
                                                                "pro", "d",     "mig"};
-
-bool contains(const auto& words, std::string_view word) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 std::vector<std::string> words_of(std::string_view name) {
   std::string spaced(name);

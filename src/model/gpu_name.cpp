@@ -6,9 +6,11 @@
 #include <vector>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "model/containers.h"
 
 namespace kerf {
 namespace {
@@ -50,7 +52,7 @@ std::vector<std::string> significant_words(std::string_view product) {
   for (const std::string& word : split_list(spaced, ' ')) {
     if (word.ends_with("ti") && is_number(word.substr(0, word.size() - 2))) {
       words.insert(words.end(), {word.substr(0, word.size() - 2), "ti"});
-    } else if (std::ranges::count(kFillerWords, word) == 0) {
+    } else if (!contains(kFillerWords, word)) {
       words.push_back(word);
     }
   }
@@ -84,7 +86,7 @@ std::string size_suffix(std::string_view name, Bytes memory) {
 }  // namespace
 
 std::string model_name(std::string_view product, Bytes memory) {
-  const std::string name = fmt::format("{}", fmt::join(significant_words(product), "-"));
+  const std::string name = absl::StrJoin(significant_words(product), "-");
   if (name.empty()) return "unknown";
   return shortened(name + size_suffix(name, memory), kMaxModelNameBytes);
 }

@@ -4,6 +4,8 @@
 
 #include <absl/strings/numbers.h>
 
+#include "model/containers.h"
+
 namespace kerf {
 
 Labels::Labels(std::vector<Entry> entries) : entries_(std::move(entries)) {
@@ -20,7 +22,7 @@ bool Requirement::is_met_by(const std::string* value) const {
   if (value == nullptr) return op == Operator::kNotIn || op == Operator::kDoesNotExist;
   if (op == Operator::kExists || op == Operator::kDoesNotExist) return op == Operator::kExists;
   if (op == Operator::kIn || op == Operator::kNotIn) {
-    return (std::ranges::find(values, *value) != values.end()) == (op == Operator::kIn);
+    return contains(values, *value) == (op == Operator::kIn);
   }
   std::int64_t number = 0;
   std::int64_t bound = 0;

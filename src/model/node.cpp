@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/containers.h"
+
 namespace kerf {
 
 std::string placeholder_uuid(int index) { return "index:" + std::to_string(index); }
@@ -26,7 +28,7 @@ bool is_called(const Gpu& gpu, std::string_view uuid_or_placeholder) {
 }
 
 bool is_listed_in(const Gpu& gpu, const GpuPool& pool) {
-  return gpu.pools && std::ranges::count(*gpu.pools, pool) > 0;
+  return gpu.pools && contains(*gpu.pools, pool);
 }
 
 std::optional<std::size_t> find_gpu(const Node& node, std::string_view uuid) {

@@ -1,5 +1,6 @@
 #include "model/reason.h"
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -35,8 +36,7 @@ std::string describe_gpus(const Request& request) {
     amount += " and " + describe_amount(part.demand);
   }
   if (request.models.empty()) return amount;
-  return fmt::format("{} of model {}", amount,
-                     in_quotes(fmt::format("{}", fmt::join(request.models, "|"))));
+  return fmt::format("{} of model {}", amount, in_quotes(absl::StrJoin(request.models, "|")));
 }
 
 std::string describe_host(const Request& request) {

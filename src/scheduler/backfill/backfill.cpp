@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "model/containers.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/preemption/victim_search.h"
@@ -27,7 +28,7 @@ bool Backfill::has_waited_long_enough(const BlockedJob& blocked) const {
 }
 
 bool Backfill::is_head(const SchedulingUnit& unit) const {
-  return head_ && std::ranges::count(unit.pods, *head_, &QueuedPod::id) > 0;
+  return head_ && contains(unit.pods, *head_, &QueuedPod::id);
 }
 
 bool Backfill::could_get_quota(const Job& job) const {
@@ -54,9 +55,9 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
   const auto* known = std::ranges::find_if(unit.pods, is_known);
   const QueuedPod queued = known != unit.pods.end() ? *known : unit.pods.front();
   const QueueId queue = unit.job.first().queue;
-  if (const auto deferred = deferred_until_.find(queued.id); deferred != deferred_until_.end()) {
-    if (*deps_.now < deferred->second) return;
-    deferred_until_.erase(deferred);
+  if (const Millis* until = find_or_null(deferred_until_, queued.id)) {
+    if (*deps_.now < *until) return;
+    deferred_until_.erase(queued.id);
   }
   if (wants_quota && !could_get_quota(unit.job)) {
     forget(queued.id);
@@ -241,9 +242,9 @@ const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const Scheduling
       (!first->wants_quota && !deps_.nominator->backfill())) {
     return nullptr;
   }
-  if (unit != nullptr && (!first->precedes(unit->pods.front()) ||
-                          std::ranges::count(unit->pods, first->id, &QueuedPod::id) > 0 ||
-                          (head_ == first->id && ends_in_time(unit->job.run_time())))) {
+  if (unit != nullptr &&
+      (!first->precedes(unit->pods.front()) || contains(unit->pods, first->id, &QueuedPod::id) ||
+       (head_ == first->id && ends_in_time(unit->job.run_time())))) {
     return nullptr;
   }
   CachedReservedQuota& known = reserved_quota_[queue];

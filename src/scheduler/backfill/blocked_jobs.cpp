@@ -1,5 +1,7 @@
 #include "scheduler/backfill/blocked_jobs.h"
 
+#include "model/containers.h"
+
 namespace kerf {
 
 bool BlockedJobs::put(BlockedJob blocked) {
@@ -12,22 +14,17 @@ bool BlockedJobs::put(BlockedJob blocked) {
 bool BlockedJobs::erase(PodId id) {
   const BlockedJob* known = find(id);
   if (known == nullptr) return false;
-  const auto jobs = by_queue_.find(known->queue);
-  const bool was_first = *jobs->second.begin() == known;
-  jobs->second.erase(known);
-  if (jobs->second.empty()) by_queue_.erase(jobs);
+  const bool was_first = first_of(known->queue) == known;
+  erase_from_group(by_queue_, known->queue, known);
   all_.erase(id);
   return was_first;
 }
 
-const BlockedJobs::BlockedJob* BlockedJobs::find(PodId id) const {
-  const auto entry = all_.find(id);
-  return entry != all_.end() ? &entry->second : nullptr;
-}
+const BlockedJobs::BlockedJob* BlockedJobs::find(PodId id) const { return find_or_null(all_, id); }
 
 const BlockedJobs::BlockedJob* BlockedJobs::first_of(QueueId queue) const {
-  const auto jobs = by_queue_.find(queue);
-  return jobs != by_queue_.end() ? *jobs->second.begin() : nullptr;
+  const auto* jobs = find_or_null(by_queue_, queue);
+  return jobs != nullptr ? *jobs->begin() : nullptr;
 }
 
 }  // namespace kerf

@@ -4,17 +4,18 @@
 #include <optional>
 #include <utility>
 
+#include "model/containers.h"
 #include "scheduler/dra/claim_resolution.h"
 
 namespace kerf {
 
 void ClaimTracker::remember(PodId id, Entry entry) {
-  const auto [known, is_new] = pods_.try_emplace(id);
-  if (known->second.constraints->resource_claims != entry.constraints->resource_claims) {
-    count_use(id, *known->second.constraints, false);
+  Entry& known = pods_[id];
+  if (known.constraints->resource_claims != entry.constraints->resource_claims) {
+    count_use(id, *known.constraints, false);
     count_use(id, *entry.constraints, true);
   }
-  known->second = std::move(entry);
+  known = std::move(entry);
   stale_pods_.erase(id);
 }
 
@@ -56,13 +57,13 @@ void ClaimTracker::resolve(PodId id, BoundPod& pod) {
 
 Pod ClaimTracker::resolved(Pod pod) const {
   return with_claims_resolved(std::move(pod), *object_store_, [this](const std::string& claim) {
-    const auto users = users_.find(claim);
-    return users != users_.end() && users->second.size() > 1;
+    const auto* users = find_or_null(users_, claim);
+    return users != nullptr && users->size() > 1;
   });
 }
 
 void ClaimTracker::note_bind_succeeded(PodId id) {
-  if (const auto known = pods_.find(id); known != pods_.end()) known->second.given = {};
+  if (Entry* known = find_or_null(pods_, id)) known->given = {};
   mark_claims_of(id);
 }
 
@@ -72,24 +73,22 @@ void ClaimTracker::forget(PodId id) {
 }
 
 void ClaimTracker::mark_claims_of(PodId id) {
-  const auto known = pods_.find(id);
-  if (known == pods_.end()) return;
-  for (const ResourceClaimUse& use : known->second.constraints->resource_claims) {
+  const Entry* known = find_or_null(pods_, id);
+  if (known == nullptr) return;
+  for (const ResourceClaimUse& use : known->constraints->resource_claims) {
     if (use.is_real()) stale_claims_.insert(use.claim);
   }
 }
 
 void ClaimTracker::mark_users_of(const std::string& claim) {
-  if (const auto users = users_.find(claim); users != users_.end()) {
-    stale_pods_.insert(users->second.begin(), users->second.end());
+  if (const auto* users = find_or_null(users_, claim)) {
+    stale_pods_.insert(users->begin(), users->end());
   }
 }
 
 void ClaimTracker::note_changed_claim(const std::string& name) {
   if (const auto old = node_of_claim_.extract(name)) {
-    const auto claims = claims_by_node_.find(old.mapped());
-    claims->second.erase(name);
-    if (claims->second.empty()) claims_by_node_.erase(claims);
+    erase_from_group(claims_by_node_, old.mapped(), name);
   }
   if (const auto* claim = object_store_->find<ResourceClaim>(name);
       claim != nullptr && claim->allocation) {
@@ -112,9 +111,9 @@ bool ClaimTracker::note_changed(const ClusterObject& object) {
 }
 
 void ClaimTracker::note_changed_on(const std::string& node) {
-  const auto claims = claims_by_node_.find(node);
-  if (claims == claims_by_node_.end()) return;
-  for (const std::string& claim : claims->second) {
+  const auto* claims = find_or_null(claims_by_node_, node);
+  if (claims == nullptr) return;
+  for (const std::string& claim : *claims) {
     stale_claims_.insert(claim);
     mark_users_of(claim);
   }
@@ -128,11 +127,11 @@ std::vector<Event> ClaimTracker::take_stale_pods() {
   }
   std::vector<Event> events;
   for (const PodId id : std::exchange(stale_pods_, {})) {
-    const auto known = pods_.find(id);
-    if (known == pods_.end()) continue;
-    if (const auto* pod = std::get_if<Pod>(&known->second.given)) {
+    const Entry* known = find_or_null(pods_, id);
+    if (known == nullptr) continue;
+    if (const auto* pod = std::get_if<Pod>(&known->given)) {
       events.emplace_back(event::PodPending{id, *pod});
-    } else if (const auto* bound_pod = std::get_if<BoundPod>(&known->second.given)) {
+    } else if (const auto* bound_pod = std::get_if<BoundPod>(&known->given)) {
       events.emplace_back(event::PodBound{id, *bound_pod});
     }
   }
@@ -140,14 +139,14 @@ std::vector<Event> ClaimTracker::take_stale_pods() {
 }
 
 bool ClaimTracker::is_carried(const ResourceClaim& claim) const {
-  const auto users = users_.find(claim.name);
-  if (claim.has_other_users || users == users_.end()) return false;
+  const auto* users = find_or_null(users_, claim.name);
+  if (claim.has_other_users || users == nullptr) return false;
   const DeviceAllocation& allocation = **claim.allocation;
   const auto is_this = [&](const ResourceClaimUse& use) {
     return use.is_real() && use.claim == claim.name && use.allocation &&
            (*use.allocation)->has_the_devices_of(allocation);
   };
-  return std::ranges::any_of(users->second, [&](PodId id) {
+  return std::ranges::any_of(*users, [&](PodId id) {
     if (!cache_->contains(id)) return false;
     const std::string& node = cache_->node_of(id);
     const bool is_booked = allocation.available_on.node.empty()

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "model/containers.h"
 #include "scheduler/ledger/placeholders.h"
 
 namespace kerf {
@@ -34,11 +35,7 @@ void ReservationIndex::erase(PodId id) {
     by_expiry_.erase({*expires, id});
   }
   by_uid_.erase(constraints.uid);
-  if (const auto placed = placed_by_namespace_.find(constraints.name_space);
-      placed != placed_by_namespace_.end()) {
-    placed->second.erase(order_of(id, constraints));
-    if (placed->second.empty()) placed_by_namespace_.erase(placed);
-  }
+  erase_from_group(placed_by_namespace_, constraints.name_space, order_of(id, constraints));
 }
 
 void ReservationIndex::retire(PodId id) {
@@ -48,9 +45,9 @@ void ReservationIndex::retire(PodId id) {
 
 std::vector<PodId> ReservationIndex::open_to(const Pod& pod) const {
   std::vector<PodId> open;
-  const auto placed = placed_by_namespace_.find(pod.constraints->name_space);
-  if (placed == placed_by_namespace_.end()) return open;
-  for (const auto& [expires, uid, id] : placed->second) {
+  const auto* placed = find_or_null(placed_by_namespace_, pod.constraints->name_space);
+  if (placed == nullptr) return open;
+  for (const auto& [expires, uid, id] : *placed) {
     if (is_owner(pod, *all_.at(id))) open.push_back(id);
   }
   return open;
@@ -58,9 +55,9 @@ std::vector<PodId> ReservationIndex::open_to(const Pod& pod) const {
 
 std::optional<PodId> ReservationIndex::taken_by(PodId pod) const {
   const std::string& uid = cache_->binding_record_of(pod).reservation;
-  const auto entry = uid.empty() ? by_uid_.end() : by_uid_.find(uid);
-  if (entry == by_uid_.end() || !cache_->contains(entry->second)) return std::nullopt;
-  return entry->second;
+  const PodId* id = uid.empty() ? nullptr : find_or_null(by_uid_, uid);
+  if (id == nullptr || !cache_->contains(*id)) return std::nullopt;
+  return *id;
 }
 
 std::optional<std::pair<Millis, PodId>> ReservationIndex::next_to_expire() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "model/containers.h"
 #include "scheduler/cache/rebooking.h"
 #include "scheduler/ledger/placeholders.h"
 
@@ -48,9 +49,7 @@ void SchedulerCache::remove_node(const std::string& name) {
 
 Node SchedulerCache::copy_of(NodeId node) const {
   Node copy = ledger_->node(node);
-  if (const auto holders = holders_.find(node); holders != holders_.end()) {
-    copy.holders = holders->second;
-  }
+  if (const GpuHolders* holders = find_or_null(holders_, node)) copy.holders = *holders;
   return copy;
 }
 
@@ -88,9 +87,7 @@ void SchedulerCache::count_unused(const ResourceClaimUse& use, int sign) {
 }
 
 void SchedulerCache::forget_holder(NodeId node, const std::string& uid) {
-  if (const auto holders = holders_.find(node); holders != holders_.end()) {
-    holders->second.erase(uid);
-  }
+  if (GpuHolders* holders = find_or_null(holders_, node)) holders->erase(uid);
 }
 
 void SchedulerCache::lose_nominations(NodeId node) {
@@ -162,8 +159,8 @@ void SchedulerCache::book_assignment(const Assignment& assignment,
 
 void SchedulerCache::put(PodId id, BoundPod bound_pod) {
   bool marked_terminating = false;
-  if (const auto known = pods_.find(id); known != pods_.end()) {
-    Entry& old = known->second;
+  if (Entry* known = find_or_null(pods_, id)) {
+    Entry& old = *known;
     if (std::tie(old.node, requests_[old.request], old.gpu_uuids, old.constraints, old.starting,
                  old.priority, old.binding_record) ==
         std::tie(bound_pod.node, bound_pod.request, bound_pod.gpu_uuids, bound_pod.constraints,
@@ -201,13 +198,12 @@ void SchedulerCache::put(PodId id, BoundPod bound_pod) {
 void SchedulerCache::erase(PodId id) {
   const auto known = pods_.extract(id);
   if (known.empty()) return;
-  requests_.release(known.mapped().request);
-  with_run_time_ -= known.mapped().constraints->scheduling->run_time ? 1 : 0;
-  changes_.departed.push_back(known.mapped().constraints);
-  const auto on_node = by_node_name_.find(known.mapped().node);
-  on_node->second.erase(id);
-  if (on_node->second.empty()) by_node_name_.erase(on_node);
-  const auto node = ledger_->find_node(known.mapped().node);
+  const Entry& pod = known.mapped();
+  requests_.release(pod.request);
+  with_run_time_ -= pod.constraints->scheduling->run_time ? 1 : 0;
+  changes_.departed.push_back(pod.constraints);
+  erase_from_group(by_node_name_, pod.node, id);
+  const auto node = ledger_->find_node(pod.node);
   changes_.quota_is_stale |= !node;
   if (!node) return;
   rebook_node(*node);
@@ -272,9 +268,10 @@ void SchedulerCache::clear_pod_and_node_changes() {
 }
 
 void SchedulerCache::rebook_node(NodeId node) {
+  const std::string& name = ledger_->node(node).name;
   std::vector<PodToBook> pods_to_book;
-  if (const auto pods = by_node_name_.find(ledger_->node(node).name); pods != by_node_name_.end()) {
-    for (const PodId id : pods->second) {
+  if (const auto* pods = find_or_null(by_node_name_, name)) {
+    for (const PodId id : *pods) {
       const Entry& pod = pods_.at(id);
       const BookingState live_state = pod.constraints->scheduling->reservation
                                           ? BookingState::kReserved
@@ -285,12 +282,9 @@ void SchedulerCache::rebook_node(NodeId node) {
                               &*pod.binding_record, pod.pending});
     }
   }
-  const auto holders = holders_.find(node);
-  const auto unused = unused_by_node_name_.find(ledger_->node(node).name);
-  rebook(*ledger_, node, pods_to_book,
-         {holders != holders_.end() ? &holders->second : nullptr,
-          unused != unused_by_node_name_.end() ? unused->second : Shared<PodConstraints>()},
-         nominations_on(node));
+  UnknownPods unknown_pods{find_or_null(holders_, node)};
+  if (const auto* unused = find_or_null(unused_by_node_name_, name)) unknown_pods.claims = *unused;
+  rebook(*ledger_, node, pods_to_book, unknown_pods, nominations_on(node));
 }
 
 }  // namespace kerf

@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "model/containers.h"
+
 namespace kerf {
 namespace {
 
@@ -16,7 +18,7 @@ class KubeletDemands {
     // No kubelet ever sees a reservation.
     if (ledger_->node(node).gpu_resources.empty() || pod.scheduling->reservation) return;
     std::vector<ResourceUse>& wanted = by_node_[node];
-    wanted.insert(wanted.end(), pod.resources.begin(), pod.resources.end());
+    append(wanted, pod.resources);
   }
 
   std::optional<LaggingKubelet> first_unmet() const {

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "model/containers.h"
 #include "scheduler/cycle/kubelet_wait.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/queue/event_relevance.h"
@@ -100,7 +101,7 @@ SchedulingCycle::Handles SchedulingCycle::own_nominations(const SchedulingUnit& 
   if (deps_.nominator->empty()) return own;
   for (const QueuedPod& queued : unit.pods) {
     Nominator::Handle one = deps_.nominator->of(queued.id);
-    if (one && std::ranges::count(own, one) == 0) own.push_back(std::move(one));
+    if (one && !contains(own, one)) own.push_back(std::move(one));
   }
   return own;
 }
@@ -137,11 +138,10 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   if (!waits_for_capacity(reason) && reason != Reason::kVolumeNotReady) return result;
 
   result.outranked = outranked_by(job);
-  std::erase_if(result.outranked,
-                [&](const auto& one) { return std::ranges::count(result.own, one) > 0; });
+  std::erase_if(result.outranked, [&](const auto& one) { return contains(result.own, one); });
   Handles ignored = result.outranked;
   const Nominator::Handle& first = deps_.nominator->backfill();
-  if (first && std::ranges::count(result.own, first) + std::ranges::count(ignored, first) == 0) {
+  if (first && !contains(result.own, first) && !contains(ignored, first)) {
     if (ignores_backfill) result.outranked.push_back(first);
     if (ignores_backfill || deps_.backfill->ends_in_time(job.run_time())) ignored.push_back(first);
   }
@@ -341,9 +341,8 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
       hints.constraint &= depends_on_other_nodes(*queued.pod->constraints);
     }
     previous = &queued;
-    const auto assignment = nominated.find(queued.id);
-    reported.nominated_node =
-        assignment != nominated.end() ? deps_.ledger->node(assignment->second).name : "";
+    const NodeId* node = find_or_null(nominated, queued.id);
+    reported.nominated_node = node != nullptr ? deps_.ledger->node(*node).name : "";
     if (deps_.queue->mark_unschedulable(queued.id, reported, hints)) {
       deps_.actions->emplace_back(action::Wait{queued.id, reported});
     }

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/containers.h"
 #include "scheduler/defrag/load_rebalancing.h"
 #include "scheduler/gang/gang_admission.h"
 #include "scheduler/gang/gang_placement.h"
@@ -189,9 +190,9 @@ class Defragmenter {
     std::vector<BookingRef> pods;
     for (const auto& [node, booking, disruption] : plan.victims) {
       pods.push_back({node, booking.pod});
-      if (const auto host = hosts.find(node); host != hosts.end()) {
-        host->second.cpu -= std::min(host->second.cpu, booking.cpu);
-        host->second.memory -= std::min(host->second.memory, booking.memory);
+      if (Booking* host = find_or_null(hosts, node)) {
+        host->cpu -= std::min(host->cpu, booking.cpu);
+        host->memory -= std::min(host->memory, booking.memory);
       }
     }
     for (const auto& [node, host] : hosts) simulator_.transaction().record(node, host);

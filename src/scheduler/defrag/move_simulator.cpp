@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/containers.h"
 #include "model/gpu_name.h"
 #include "scheduler/filters/node_rules.h"
 
@@ -99,8 +100,8 @@ const Shape& MoveSimulator::shape_of(PodId pod) {
 }
 
 bool MoveSimulator::is_stuck(PodId pod, std::size_t most_moves) const {
-  const auto known = stuck_.find(movable_.at(pod));
-  return known != stuck_.end() && known->second >= most_moves;
+  const std::size_t* moves = find_or_null(stuck_, movable_.at(pod));
+  return moves != nullptr && *moves >= most_moves;
 }
 
 bool MoveSimulator::has_room_elsewhere(BookingRef pod) {
@@ -108,8 +109,7 @@ bool MoveSimulator::has_room_elsewhere(BookingRef pod) {
   const Shape& shape = shape_of(pod.pod);
   const auto has_room = [&](NodeId node) { return fits(planning_->ledger().state(node), shape); };
   const Request* request = movable_.at(pod.pod);
-  if (const auto last = last_room_.find(request);
-      last != last_room_.end() && has_room(last->second)) {
+  if (const NodeId* last = find_or_null(last_room_, request); last != nullptr && has_room(*last)) {
     return true;
   }
   const auto found = std::ranges::find_if(nodes_, has_room);
@@ -139,9 +139,9 @@ std::optional<MoveSimulator::Spot> MoveSimulator::spot_on(std::size_t order, con
     return std::nullopt;
   }
   NodeState open = state;
-  const auto closed = excluded.gpus.find(node);
+  const GpuSet* closed = find_or_null(excluded.gpus, node);
   for (std::size_t gpu = 0; gpu < open.gpus.size(); ++gpu) {
-    if ((closed != excluded.gpus.end() && closed->second.contains(gpu)) ||
+    if ((closed != nullptr && closed->contains(gpu)) ||
         (node == pod.node && gpus_of(booking.gpus).contains(gpu)) ||
         (excluded.idle_gpus && ledger.state(node).gpus[gpu].free == kWholeGpu)) {
       open.gpus[gpu].free = MilliGpu();

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/containers.h"
 #include "scheduler/dra/devices/device_search.h"
 #include "scheduler/dra/devices/min_gpu_demand.h"
 #include "scheduler/filters/gpu_fit.h"
@@ -55,7 +56,7 @@ void narrow(DeviceNodeSelector& selector, const PublishedDevice& device, const N
   if (!selector.terms) selector.terms.emplace(1);
   const auto add = [](const std::vector<Requirement>& more, std::vector<Requirement>& all) {
     for (const Requirement& one : more) {
-      if (std::ranges::count(all, one) == 0) all.push_back(one);
+      if (!contains(all, one)) all.push_back(one);
     }
   };
   add(term.labels.requirements, selector.terms->front().labels.requirements);
@@ -229,8 +230,7 @@ void ClaimAllocator::record_picks(const Node& node, const DeviceSearch& search, 
   std::vector<DeviceAllocation> allocations(allocated_.size());
   for (const std::vector<Alternative>& alternatives : requests_) {
     for (const auto& [want, option] : search.picks()) {
-      if (std::ranges::count(alternatives, want->device_request, &Alternative::device_request) ==
-              0 ||
+      if (!contains(alternatives, want->device_request, &Alternative::device_request) ||
           want->claim != alternatives.front().claim) {
         continue;
       }

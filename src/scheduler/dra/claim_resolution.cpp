@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "model/containers.h"
 #include "scheduler/dra/devices/min_gpu_demand.h"
 
 namespace kerf {
@@ -53,7 +54,7 @@ OrHold<> look_up(ResourceClaimUse& use, const PodConstraints& pod,
   if (!use.template_name.empty() && claim->owner_uid != pod.uid) {
     return hold(kNotReady, "The ResourceClaim {} was made for another pod.", name);
   }
-  if (claim->users.size() >= kMaxClaimUsers && std::ranges::count(claim->users, pod.uid) == 0) {
+  if (claim->users.size() >= kMaxClaimUsers && !contains(claim->users, pod.uid)) {
     return hold(kNotReady, "The ResourceClaim {} is already used by the maximum of {} pods.", name,
                 kMaxClaimUsers);
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/containers.h"
+
 namespace kerf {
 
 AttachLimitFilter::AttachLimitFilter(const Ledger& ledger, const ObjectStore& object_store,
@@ -34,7 +36,7 @@ bool AttachLimitFilter::have_drivers_on(const Node& node) const {
     const auto* driver = object_store_->find<CsiDriver>(std::string(wanted.first));
     if (driver == nullptr || !driver->must_be_installed) return true;
     const auto* installed = object_store_->find<CsiNode>(node.name);
-    return installed != nullptr && std::ranges::count(installed->drivers, driver->name) > 0;
+    return installed != nullptr && contains(installed->drivers, driver->name);
   });
 }
 
@@ -44,18 +46,17 @@ bool AttachLimitFilter::fit(NodeId node) const {
   if (limits == nullptr) return true;
   IdsByDriver present;
   for (const Booking& booking : ledger_->bookings(node)) collect(*booking.constraints, present);
-  if (const auto attached = attached_by_node_.find(limits->name);
-      attached != attached_by_node_.end()) {
-    for (const PersistentVolume* volume : attached->second) {
+  if (const auto* attached = find_or_null(attached_by_node_, limits->name)) {
+    for (const PersistentVolume* volume : *attached) {
       present[volume->driver].insert(volume->id);
     }
   }
   for (const auto& [driver, limit] : limits->by_driver) {
-    const auto wanted = wanted_.find(driver);
-    if (wanted == wanted_.end()) continue;
+    const auto* wanted = find_or_null(wanted_, driver);
+    if (wanted == nullptr) continue;
     std::set<std::string_view>& ids = present[driver];
     const std::size_t before = ids.size();
-    ids.insert(wanted->second.begin(), wanted->second.end());
+    ids.insert(wanted->begin(), wanted->end());
     if (ids.size() > before && std::cmp_greater(ids.size(), limit)) return false;
   }
   return true;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "model/connected_set.h"
+#include "model/containers.h"
 
 namespace kerf {
 namespace {
@@ -35,7 +36,7 @@ class GpuSearch {
     std::vector<GpuState> tried;
     for (const std::size_t gpu : candidates) {
       const GpuState before = node_.gpus[gpu];
-      if (std::ranges::count(tried, before) > 0 || ++steps_ > GpuFit::kMaxSteps) continue;
+      if (contains(tried, before) || ++steps_ > GpuFit::kMaxSteps) continue;
       tried.push_back(before);
       allocations_.push_back(allocations_of(node_, shape, {gpu}).front());
       node_.gpus[gpu].free -= allocations_.back().compute;

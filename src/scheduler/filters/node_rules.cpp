@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/containers.h"
+
 namespace kerf {
 namespace {
 
@@ -35,16 +37,16 @@ bool selects_node(const Affinity& pod, const Node& node) {
 
 bool has_node_features(const Node& node, const PodConstraints& pod) {
   return std::ranges::all_of(pod.node_features, [&node](const std::string& feature) {
-    return std::ranges::count(node.declared_features, feature) > 0;
+    return contains(node.declared_features, feature);
   });
 }
 
 const std::string* lacking_resource(const Ledger& ledger, NodeId node, const PodConstraints& pod) {
   const auto& listed = ledger.node(node).resources;
   for (const ResourceUse& wanted : pod.resources) {
-    const auto capacity = listed.find(wanted.name);
-    if (capacity == listed.end() && wanted.only_where_listed) continue;
-    WideInt left = capacity != listed.end() ? capacity->second : wanted.per_node;
+    const std::int64_t* capacity = find_or_null(listed, wanted.name);
+    if (capacity == nullptr && wanted.only_where_listed) continue;
+    WideInt left = capacity != nullptr ? *capacity : wanted.per_node;
     for (const Booking& booking : ledger.bookings(node)) {
       for (const ResourceUse& held : booking.constraints->resources) {
         if (held.name == wanted.name) left -= held.amount;

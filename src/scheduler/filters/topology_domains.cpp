@@ -1,14 +1,16 @@
 #include "scheduler/filters/topology_domains.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "model/containers.h"
 #include "scheduler/ledger/placeholders.h"
 
 namespace kerf {
 
 bool selects_pod(const PodAffinityTerm& term, const PodConstraints& pod,
                  const ObjectStore& object_store) {
-  const bool listed = std::ranges::find(term.namespaces, pod.name_space) != term.namespaces.end();
+  const bool listed = contains(term.namespaces, pod.name_space);
   if ((!listed && !term.namespace_selector) || !term.pods || !term.pods->matches(pod.labels)) {
     return false;
   }
@@ -38,9 +40,6 @@ std::optional<std::int64_t> DomainCounts::of(const Node& node) const {
   return amount != amounts_.end() ? amount->second : 0;
 }
 
-std::int64_t DomainCounts::least() const {
-  return std::ranges::min_element(amounts_, {}, [](const auto& entry) { return entry.second; })
-      ->second;
-}
+std::int64_t DomainCounts::least() const { return std::ranges::min(std::views::values(amounts_)); }
 
 }  // namespace kerf

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "model/containers.h"
 
 namespace kerf {
 namespace {
@@ -83,10 +84,7 @@ std::optional<std::string> VolumeFilter::add(const VolumeClaimUse& use, const Po
     return "is not bound yet";
   }
   Unbound unbound{claim, storage_class, claim->selected_node};
-  if (const auto chosen = others.node_by_claim.find(use.claim);
-      chosen != others.node_by_claim.end()) {
-    unbound.node = chosen->second;
-  }
+  if (const auto* chosen = find_or_null(others.node_by_claim, use.claim)) unbound.node = *chosen;
   if (unbound.node.empty()) find_candidates(unbound, others);
   unbound_.push_back(std::move(unbound));
   return std::nullopt;
@@ -99,9 +97,8 @@ void VolumeFilter::find_candidates(Unbound& unbound, const Others& others) const
         !satisfies(volume.spec, claim.spec)) {
       continue;
     }
-    const auto promise = others.claim_by_volume.find(name);
-    const std::string_view owner =
-        promise != others.claim_by_volume.end() ? promise->second : volume.claim;
+    const auto* promise = find_or_null(others.claim_by_volume, name);
+    const std::string_view owner = promise != nullptr ? *promise : volume.claim;
     if (owner == claim.name && (volume.claim_uid.empty() || volume.claim_uid == claim.uid)) {
       unbound.candidates = {&volume};
       unbound.is_promised = true;
@@ -125,8 +122,7 @@ tl::expected<std::vector<VolumeChoice>, FilterFailure> VolumeFilter::plan(const 
   std::vector<VolumeChoice> choices;
   for (const Unbound& unbound : unbound_) {
     const auto volume = std::ranges::find_if(unbound.candidates, [&](const PersistentVolume* one) {
-      return can_reach(node, *one) &&
-             std::ranges::count(choices, one->name, &VolumeChoice::volume) == 0;
+      return can_reach(node, *one) && !contains(choices, one->name, &VolumeChoice::volume);
     });
     if (volume != unbound.candidates.end()) {
       choices.push_back({unbound.claim->name, (*volume)->name});

@@ -7,9 +7,11 @@
 #include <string_view>
 #include <tuple>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "model/containers.h"
 #include "scheduler/ledger/placeholders.h"
 
 namespace kerf {
@@ -55,11 +57,10 @@ class GangUnitBuilder {
   void build_for_gang() && {
     unit_->is_a_gang = true;
     Job& job = unit_->job;
-    job.gang = own_->spec.group.empty() ? own_->name
-                                        : fmt::format("{}", fmt::join(own_->spec.group, " + "));
+    job.gang = own_->spec.group.empty() ? own_->name : absl::StrJoin(own_->spec.group, " + ");
     for (const Gang* gang : group_) add(*gang);
     for (const std::string& name : own_->spec.group) {
-      if (own_->has_started || std::ranges::count(group_, name, &Gang::name) > 0) continue;
+      if (own_->has_started || contains(group_, name, &Gang::name)) continue;
       refuse(
           *own_,
           fmt::format(
@@ -94,7 +95,7 @@ class GangUnitBuilder {
       return;
     }
     std::ranges::sort(waiting, QueueOrder());
-    unit_->pods.insert(unit_->pods.end(), waiting.begin(), waiting.end());
+    append(unit_->pods, waiting);
     if (!gang.problem.empty()) {
       refuse(gang, gang.problem);
       return;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/containers.h"
 
 namespace kerf {
 namespace {
@@ -98,8 +99,7 @@ void GangTracker::note_changed(const PodGroup& group) {
 }
 
 const GangTracker::Gang* GangTracker::find(const std::string& name) const {
-  const auto entry = gangs_.find(name);
-  return entry != gangs_.end() ? &entry->second : nullptr;
+  return find_or_null(gangs_, name);
 }
 
 std::vector<const GangTracker::Gang*> GangTracker::group_of(const Gang& gang) const {

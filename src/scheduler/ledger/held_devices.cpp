@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "model/containers.h"
+
 namespace kerf {
 
 void HeldDevices::count(const Booking& booking, int sign) {
@@ -49,8 +51,7 @@ void HeldDevices::count_devices(const DeviceAllocation& allocation, int sign) {
 }
 
 const HeldDevices::Use* HeldDevices::find(const std::string& device_id) const {
-  const auto entry = by_device_.find(device_id);
-  return entry != by_device_.end() ? &entry->second : nullptr;
+  return find_or_null(by_device_, device_id);
 }
 
 std::span<const HeldDevices::Holding> HeldDevices::holdings_of(const std::string& claim) const {

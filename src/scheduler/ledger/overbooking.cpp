@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "model/limits.h"
@@ -66,7 +67,7 @@ std::string describe(const Overbooking& overbooking, const Node& node) {
         fmt::format("Its pods hold more than all of GPU {}, where no new pod goes until some end.",
                     fmt::join(indexes, ", ")));
   }
-  return fmt::format("{}", fmt::join(sentences, " "));
+  return absl::StrJoin(sentences, " ");
 }
 
 }  // namespace kerf

@@ -1,5 +1,7 @@
 #include "scheduler/preemption/disruption_budgets.h"
 
+#include "model/containers.h"
+
 namespace kerf {
 
 template <typename Visit>
@@ -18,8 +20,8 @@ const DisruptionBudget* DisruptionBudgets::broken_for(const PodConstraints& pod)
   const DisruptionBudget* broken = nullptr;
   int seen = 0;
   for_each_of(pod, [&](const DisruptionBudget& budget) {
-    const auto spent = spent_.find(budget.name);
-    const bool is_overspent = spent != spent_.end() && spent->second > budget.allowed;
+    const std::int64_t* spent = find_or_null(spent_, budget.name);
+    const bool is_overspent = spent != nullptr && *spent > budget.allowed;
     if (broken == nullptr && (++seen > 1 || is_overspent)) broken = &budget;
   });
   return broken;

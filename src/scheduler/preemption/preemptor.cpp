@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "model/containers.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/ledger/placeholders.h"
 
@@ -108,8 +109,8 @@ std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int3
       booking.since + quota.tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
   // Without a minimum run time, `since` is ignored: the API server's clock may be ahead of ours.
   if (safe_until == booking.since) safe_until = *deps_.now;
-  if (const auto exempt = exempt_until_.find(booking.pod); exempt != exempt_until_.end()) {
-    safe_until = std::max(safe_until, exempt->second);
+  if (const Millis* exempt_until = find_or_null(exempt_until_, booking.pod)) {
+    safe_until = std::max(safe_until, *exempt_until);
   }
   if (safe_until > *deps_.now) {
     set_if_earlier(review_at_, safe_until);

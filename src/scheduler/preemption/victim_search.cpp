@@ -8,6 +8,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "model/containers.h"
 #include "scheduler/filters/node_rules.h"
 #include "scheduler/queue/event_relevance.h"
 #include "scheduler/topology/domain_search.h"
@@ -105,9 +106,7 @@ class VictimSearch {
       std::set<NodeId> changed{nodes_[candidate_node.position]};
       for (const Victim& victim : victims_.since(mark)) changed.insert(victim.node);
       for (const NodeId node : changed) {
-        if (const auto known = positions_.find(node); known != positions_.end()) {
-          estimate(known->second);
-        }
+        if (const std::size_t* position = find_or_null(positions_, node)) estimate(*position);
       }
       return true;
     }
@@ -241,7 +240,7 @@ class VictimSearch {
         }
         const bool is_under_it =
             blocker->queue == QueueTree::kRoot ||
-            std::ranges::count(quota.tree()[quota.queue_of(*booking)].path, blocker->queue) > 0;
+            contains(quota.tree()[quota.queue_of(*booking)].path, blocker->queue);
         took_any |= is_under_it && victims_.take(candidate);
         blocker = quota.blocker(job_->first().queue, cost);
         if (!blocker) break;

@@ -6,6 +6,8 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "model/containers.h"
+
 namespace kerf {
 
 VictimSet::GangSlack* VictimSet::slack_of(const Booking& booking) {
@@ -204,7 +206,7 @@ std::vector<Victim> VictimSet::since(Mark mark) const {
   std::vector<Victim> victims;
   for (const Taken& taken : std::span(taken_).subspan(mark.taken)) {
     if (!taken.is_reprieved) {
-      victims.insert(victims.end(), taken.victims.begin(), taken.victims.end());
+      append(victims, taken.victims);
     }
   }
   return victims;

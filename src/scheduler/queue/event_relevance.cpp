@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/containers.h"
 #include "scheduler/filters/topology_domains.h"
 
 namespace kerf {
@@ -20,8 +21,7 @@ bool has_devices_that_matter_to(const PodConstraints& waiting, const PodConstrai
   if (waiting.resource_claims.empty()) return false;
   return std::ranges::any_of(other.resource_claims, [&](const ResourceClaimUse& use) {
     if (!use.allocation) return false;
-    if (use.is_real() &&
-        std::ranges::count(waiting.resource_claims, use.claim, &ResourceClaimUse::claim) > 0) {
+    if (use.is_real() && contains(waiting.resource_claims, use.claim, &ResourceClaimUse::claim)) {
       return true;
     }
     return !only_shared && (*use.allocation)->has_remote_devices;
@@ -54,7 +54,7 @@ bool departure_could_help(const PodConstraints& waiting, const PodConstraints& o
                           const ObjectStore& object_store) {
   const auto is_shared = [&other](const VolumeClaimUse& use) {
     return !other.volume_choices.empty() ||
-           std::ranges::count(other.volume_claims, use.claim, &VolumeClaimUse::claim) > 0;
+           contains(other.volume_claims, use.claim, &VolumeClaimUse::claim);
   };
   // A departure can help pod affinity too: once the last matching pod has gone, a pod that matches
   // its own terms may go anywhere.
@@ -67,7 +67,7 @@ bool departure_could_help(const PodConstraints& waiting, const PodConstraints& o
 
 bool change_could_help(const PodConstraints& waiting, const ClusterObject& object) {
   if (const auto* claim = std::get_if<VolumeClaim>(&object)) {
-    return std::ranges::count(waiting.volume_claims, claim->name, &VolumeClaimUse::claim) > 0;
+    return contains(waiting.volume_claims, claim->name, &VolumeClaimUse::claim);
   }
   if (std::holds_alternative<ResourceSlice>(object) ||
       std::holds_alternative<DeviceTaintRule>(object)) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/backoff.h"
+#include "model/containers.h"
 #include "scheduler/queue/event_relevance.h"
 
 namespace kerf {
@@ -50,9 +51,7 @@ void SchedulingQueue::leave(PodId id, Entry& entry) {
   }
   if (hints.want == Want::kNothing) return;
   const auto same_request = unschedulable_.find(entry.pod.request);
-  const auto bucket = same_request->second.find({entry.queue, hints.want});
-  bucket->second.erase(queued);
-  if (bucket->second.empty()) same_request->second.erase(bucket);
+  erase_from_group(same_request->second, BucketKey(entry.queue, hints.want), queued);
   if (same_request->second.empty()) unschedulable_.erase(same_request);
 }
 
@@ -86,13 +85,18 @@ void SchedulingQueue::set_why(Entry& entry, std::optional<Refusal> why) {
 }
 
 const Pod* SchedulingQueue::find(PodId id) const {
-  const auto slot = entries_.find(id);
-  return slot != entries_.end() ? &slot->second.pod : nullptr;
+  const Entry* entry = find_or_null(entries_, id);
+  return entry != nullptr ? &entry->pod : nullptr;
 }
 
 bool SchedulingQueue::is_in(PodId id, State state) const {
-  const auto slot = entries_.find(id);
-  return slot != entries_.end() && slot->second.state == state;
+  const Entry* entry = find_or_null(entries_, id);
+  return entry != nullptr && entry->state == state;
+}
+
+const PodSet* SchedulingQueue::find_bucket(const Request& request, const BucketKey& key) const {
+  const Buckets* buckets = find_or_null(unschedulable_, request);
+  return buckets != nullptr ? find_or_null(*buckets, key) : nullptr;
 }
 
 std::vector<SchedulingQueue::WaitingPod> SchedulingQueue::waiting_pods() const {
@@ -215,14 +219,11 @@ void SchedulingQueue::offer(const Offer& offer) {
 std::optional<QueuedPod> SchedulingQueue::offer_behind(const QueuedPod& after, const BucketKey& key,
                                                        const Offer& offer) {
   const Request& request = after.pod->request;
-  const auto same_request = unschedulable_.find(request);
-  if (same_request == unschedulable_.end()) return std::nullopt;
-  const auto bucket = same_request->second.find(key);
-  if (bucket == same_request->second.end() ||
-      !offer_covers(offer, key, request, offer.fits(request))) {
+  const PodSet* bucket = find_bucket(request, key);
+  if (bucket == nullptr || !offer_covers(offer, key, request, offer.fits(request))) {
     return std::nullopt;
   }
-  const auto behind = first_match(offer, key, bucket->second, bucket->second.upper_bound(after));
+  const auto behind = first_match(offer, key, *bucket, bucket->upper_bound(after));
   if (behind) requeue_by_offer(*behind, key);
   return behind;
 }
@@ -255,7 +256,7 @@ void SchedulingQueue::requeue_among(const PodSet& bucket, const PodTest& could_h
 }
 
 void SchedulingQueue::find_preemptors(const BucketKey& key, const PodSet& bucket,
-                                      const std::function<bool(const WaitingPod&)>& might_preempt,
+                                      const WaitingPodTest& might_preempt,
                                       std::vector<PodId>& found) const {
   std::array<bool, 2> is_settled{};  // One flag for single pods, and one for gangs.
   int looked_at = 0;
@@ -275,8 +276,7 @@ void SchedulingQueue::find_preemptors(const BucketKey& key, const PodSet& bucket
   }
 }
 
-void SchedulingQueue::requeue_preemptors(
-    const std::function<bool(const WaitingPod&)>& might_preempt) {
+void SchedulingQueue::requeue_preemptors(const WaitingPodTest& might_preempt) {
   std::vector<PodId> found;
   for (const auto& [request, buckets] : unschedulable_) {
     for (const auto& [key, bucket] : buckets) find_preemptors(key, bucket, might_preempt, found);
@@ -284,15 +284,12 @@ void SchedulingQueue::requeue_preemptors(
   for (const PodId id : found) requeue(id);
 }
 
-void SchedulingQueue::requeue_preemptors_like(
-    const Pod& pod, QueueId queue, const std::function<bool(const WaitingPod&)>& might_preempt) {
-  const auto same_request = unschedulable_.find(pod.request);
-  if (same_request == unschedulable_.end()) return;
+void SchedulingQueue::requeue_preemptors_like(const Pod& pod, QueueId queue,
+                                              const WaitingPodTest& might_preempt) {
   std::vector<PodId> found;
   for (const Want want : {Want::kRoom, Want::kQuota}) {
-    const auto bucket = same_request->second.find({queue, want});
-    if (bucket != same_request->second.end()) {
-      find_preemptors(bucket->first, bucket->second, might_preempt, found);
+    if (const PodSet* bucket = find_bucket(pod.request, {queue, want})) {
+      find_preemptors({queue, want}, *bucket, might_preempt, found);
     }
   }
   for (const PodId id : found) requeue(id);

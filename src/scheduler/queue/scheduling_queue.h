@@ -63,6 +63,8 @@ class SchedulingQueue {
     const Refusal* why = nullptr;  // Why the last attempt failed. Null before the first.
   };
 
+  using WaitingPodTest = std::function<bool(const WaitingPod&)>;
+
   explicit SchedulingQueue(const FairOrder& order) : active_(order) {}
 
   // Adds or updates a pod. An update makes an unschedulable pod active.
@@ -119,10 +121,9 @@ class SchedulingQueue {
 
   // Among the first few unschedulable pods for each request and queue, requeues one single pod and
   // one gang for which `might_preempt` is true.
-  void requeue_preemptors(const std::function<bool(const WaitingPod&)>& might_preempt);
+  void requeue_preemptors(const WaitingPodTest& might_preempt);
   // Like requeue_preemptors(), but only among the pods of `queue` with the same request as `pod`.
-  void requeue_preemptors_like(const Pod& pod, QueueId queue,
-                               const std::function<bool(const WaitingPod&)>& might_preempt);
+  void requeue_preemptors_like(const Pod& pod, QueueId queue, const WaitingPodTest& might_preempt);
 
   // Requeues the pods whose backoff has ended or whose `due` hint has come.
   void requeue_due(Millis now);
@@ -146,6 +147,7 @@ class SchedulingQueue {
   using Buckets = absl::btree_map<BucketKey, PodSet>;
 
   bool is_in(PodId id, State state) const;
+  const PodSet* find_bucket(const Request& request, const BucketKey& key) const;
   void enter(PodId id, Entry& entry, State state);
   void leave(PodId id, Entry& entry);
   void set_why(Entry& entry, std::optional<Refusal> why);
@@ -159,8 +161,7 @@ class SchedulingQueue {
   std::optional<QueuedPod> offer_behind(const QueuedPod& after, const BucketKey& key,
                                         const Offer& offer);
   void find_preemptors(const BucketKey& key, const PodSet& bucket,
-                       const std::function<bool(const WaitingPod&)>& might_preempt,
-                       std::vector<PodId>& found) const;
+                       const WaitingPodTest& might_preempt, std::vector<PodId>& found) const;
 
   absl::node_hash_map<PodId, Entry> entries_;
   ActiveQueue active_;

@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 
+#include "model/containers.h"
 #include "model/gpu_model.h"
 #include "model/gpu_name.h"
 
@@ -22,9 +23,9 @@ void add_gpu_cost(Amounts& amounts, const CostModel::GpuType& gpu_type, MilliGpu
 
 // MIG instances are counted in the inventory, since the kubelet's count lags behind it.
 std::int64_t amount_on(const Node& node, const std::string& resource) {
-  if (const auto offered = node.gpu_resources.find(resource); offered != node.gpu_resources.end()) {
-    return std::ranges::count_if(node.gpus, [&offered](const Gpu& gpu) {
-      return gpu.healthy && is_listed_in(gpu, offered->second.pool);
+  if (const GpuResource* offered = find_or_null(node.gpu_resources, resource)) {
+    return std::ranges::count_if(node.gpus, [offered](const Gpu& gpu) {
+      return gpu.healthy && is_listed_in(gpu, offered->pool);
     });
   }
   const auto listed = node.resources.find(resource);

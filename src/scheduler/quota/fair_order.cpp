@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/portable_math.h"
+#include "model/containers.h"
 
 namespace kerf {
 namespace {
@@ -25,7 +26,7 @@ double FairOrder::borrowed_by(QueueId id) const {
   const Amounts& capacity = quota_->cost_model().capacity();
   const auto& guaranteed_to_any = quota_->entitlements()[QueueTree::kRoot.index()].is_guaranteed;
   // Where only GPUs are guaranteed, the CPU that comes with them must not decide the order.
-  const bool all_count = std::ranges::count(guaranteed_to_any, true) == 0;
+  const bool all_count = !contains(guaranteed_to_any, true);
   double most = 0;
   for (std::size_t key = 0; key < held.size(); ++key) {
     const bool is_of_a_model = quota_->cost_model().keys()[key].kind == QuotaKey::Kind::kModel;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "model/containers.h"
 
 namespace kerf {
 namespace {
@@ -16,10 +17,10 @@ constexpr std::size_t kMaxCachedMemberships = 100'000;
 std::string problem_of(const Queue& queue) {
   if (!queue.problem.empty()) return queue.problem;
   for (const auto& [key, amount] : queue.guarantee) {
-    const auto limit = queue.limit.find(key);
-    if (limit != queue.limit.end() && limit->second < amount) {
+    const std::int64_t* limit = find_or_null(queue.limit, key);
+    if (limit != nullptr && *limit < amount) {
       return fmt::format("Its guarantee of {} is above its limit of {}.", describe(key, amount),
-                         describe(key, limit->second));
+                         describe(key, *limit));
     }
   }
   return "";
@@ -85,7 +86,7 @@ void QueueTree::arrange() {
         default_queues_.try_emplace(home, top_down_[i]);
       }
     }
-    top_down_.insert(top_down_.end(), branch.children.begin(), branch.children.end());
+    append(top_down_, branch.children);
   }
 }
 
@@ -110,7 +111,7 @@ void QueueTree::link(QueueId id) {
       refuse(fmt::format("There is no queue {}, which is named as a parent.", in_quotes(name)));
       return;
     }
-    if (std::ranges::count(branch.path, *parent) > 0) {
+    if (contains(branch.path, *parent)) {
       refuse(fmt::format("Its parents form a cycle through {}.", in_quotes(name)));
       return;
     }
@@ -130,14 +131,14 @@ std::optional<QueueId> QueueTree::find(const std::string& name) const {
 bool QueueTree::is_open_to(QueueId id, const std::string& name_space) const {
   const Queue& spec = (*this)[id].spec;
   if (spec.namespaces.empty() && !spec.namespace_selector) return true;
-  return std::ranges::count(spec.namespaces, name_space) > 0 ||
+  return contains(spec.namespaces, name_space) ||
          (spec.namespace_selector &&
           spec.namespace_selector->matches(object_store_->labels_of_namespace(name_space)));
 }
 
 QueueTree::Membership QueueTree::membership_in(const std::string& queue,
                                                const std::string& name_space) const {
-  auto id = find(name_space + '/' + queue);
+  auto id = find(namespaced_name(name_space, queue));
   if (!id) id = find(queue);
   const std::string quoted = in_quotes(queue);
   if (!id) return {kUnqueued, fmt::format("There is no queue {}.", quoted)};

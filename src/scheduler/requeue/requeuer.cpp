@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "model/containers.h"
 #include "scheduler/filters/node_rules.h"
 #include "scheduler/filters/placeholder_constraints.h"
 #include "scheduler/ledger/placeholders.h"
@@ -184,7 +185,7 @@ const SchedulingQueue::Offer& Requeuer::make_offer() {
     if (const auto first = deps_.backfill->first_wanting_quota(queues[i])) {
       deps_.queue->requeue(*first);
     }
-    queues.insert(queues.end(), children.begin(), children.end());
+    append(queues, children);
   }
   deps_.queue->offer(offer_);
   return offer_;

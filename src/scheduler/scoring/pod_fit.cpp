@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "model/containers.h"
 #include "scheduler/filters/kubelet_counts.h"
 #include "scheduler/filters/node_rules.h"
 
@@ -53,7 +54,7 @@ tl::expected<Decision, FilterFailure> PodFit::with_claims(
     if (!beside) plan = claims_->plan(node, less_gpus(state, gpus), claim_options);
     if (!plan) return tl::unexpected(plan.error());
   }
-  gpus.insert(gpus.end(), plan->gpus.begin(), plan->gpus.end());
+  append(gpus, plan->gpus);
   return Decision{node, std::move(gpus), {}, std::move(plan->allocations), plan->gpus.size()};
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/containers.h"
+
 namespace kerf {
 
 Ranking::Best Ranking::best(const NodeClasses& classes, const ScoringPolicy& policy,
@@ -35,7 +37,7 @@ std::vector<Rank> Ranking::all(const NodeClasses& classes) const {
   std::vector<Rank> nodes;
   for (const Entry& entry : heap_) {
     if (!is_fitting(entry, classes)) continue;
-    nodes.insert(nodes.end(), classes.members(entry.id).begin(), classes.members(entry.id).end());
+    append(nodes, classes.members(entry.id));
   }
   std::ranges::sort(nodes);
   return nodes;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "model/containers.h"
 #include "model/gpu_name.h"
 #include "model/limits.h"
 #include "scheduler/filters/node_rules.h"
@@ -175,7 +176,7 @@ void add_preferred(const Ledger& ledger, const Job& job, const CapacityCounter& 
 }  // namespace
 
 bool DomainChoice::contains(NodeId node) const {
-  return node_sets.empty() || std::ranges::count(node_sets.back(), node) > 0;
+  return node_sets.empty() || kerf::contains(node_sets.back(), node);
 }
 
 std::vector<DomainChoice> domain_choices_for(const PlacementContext& context, const Job& job,

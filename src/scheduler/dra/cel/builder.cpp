@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "model/containers.h"
 #include "scheduler/dra/cel/device_view.h"
 #include "scheduler/dra/cel/evaluator.h"
 #include "scheduler/dra/cel/numbers.h"
@@ -20,7 +21,7 @@ bool needs_no_device(const Expression& expression) {
     return operand.op == Op::kConstant && !operand.constant.is(Kind::kDevicePart);
   };
   return (expression.op == Op::kCall || expression.op == Op::kList || expression.op == Op::kMap) &&
-         std::all_of(expression.operands.begin(), expression.operands.end(), is_known);
+         std::ranges::all_of(expression.operands, is_known);
 }
 
 template <typename Number, typename... Base>
@@ -95,8 +96,7 @@ Result<Expression> Builder::select(Op op, Place place, Expression container, Exp
 }
 
 bool Builder::has_function(std::string_view name) const {
-  return std::any_of(functions_.begin(), functions_.end(),
-                     [name](const Overload& overload) { return overload.name == name; });
+  return contains(functions_, name, &Overload::name);
 }
 
 Result<Expression> Builder::finish(Expression expression) {

@@ -6,6 +6,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "model/containers.h"
 
 namespace kerf::cel {
 namespace {
@@ -78,9 +79,7 @@ std::set<std::string_view> published_keys(const Entries& entries, std::string_vi
 
 }  // namespace
 
-bool is_device_field(std::string_view name) {
-  return std::find(kDeviceFields.begin(), kDeviceFields.end(), name) != kDeviceFields.end();
-}
+bool is_device_field(std::string_view name) { return contains(kDeviceFields, name); }
 
 Result<std::optional<Value>> DeviceView::find(const DevicePart& part, const Value& key,
                                               Budget& budget) const {

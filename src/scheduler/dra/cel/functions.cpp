@@ -30,8 +30,7 @@ Overloads all_functions() {
   for (const auto group :
        {operator_functions, conversion_functions, string_functions, regex_functions, list_functions,
         optional_functions, quantity_functions, version_functions}) {
-    Overloads some = group();
-    std::move(some.begin(), some.end(), std::back_inserter(all));
+    std::ranges::move(group(), std::back_inserter(all));
   }
   return all;
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <type_traits>
 
+#include "model/containers.h"
 #include "scheduler/dra/cel/compare.h"
 #include "scheduler/dra/cel/functions.h"
 
@@ -77,7 +78,7 @@ Result<Value> concatenate_strings(const Call& call) {
 
 Result<Value> concatenate_lists(const Call& call) {
   List both = call[0].list();
-  both.insert(both.end(), call[1].list().begin(), call[1].list().end());
+  append(both, call[1].list());
   return both;
 }
 

@@ -5,7 +5,7 @@
 namespace kerf::cel {
 
 std::int64_t count_code_points(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), starts_code_point);
+  return std::ranges::count_if(text, starts_code_point);
 }
 
 std::size_t next_code_point(std::string_view text, std::size_t offset) {

@@ -24,7 +24,7 @@ std::optional<std::uint64_t> version_number(std::string_view text) {
 
 bool is_build_identifier(std::string_view text) {
   const auto allowed = [](char c) { return is_digit(c) || is_letter(c) || c == '-'; };
-  return !text.empty() && std::all_of(text.begin(), text.end(), allowed);
+  return !text.empty() && std::ranges::all_of(text, allowed);
 }
 
 bool is_pre_release_identifier(std::string_view text) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "model/containers.h"
 #include "model/limits.h"
 
 namespace kerf {
@@ -35,10 +36,9 @@ std::optional<DeviceAmounts> consumption_of(const Capacities& device,
   }
   DeviceAmounts taken;
   for (const auto& [name, capacity] : device) {
-    const auto wanted = requested.find(name);
-    const auto amount = wanted != requested.end()
-                            ? rounded_up(wanted->second, capacity)
-                            : capacity.default_amount.value_or(capacity.amount);
+    const std::int64_t* wanted = find_or_null(requested, name);
+    const auto amount = wanted != nullptr ? rounded_up(*wanted, capacity)
+                                          : capacity.default_amount.value_or(capacity.amount);
     if (!amount || *amount > capacity.amount) return std::nullopt;
     taken.emplace(name, *amount);
   }
@@ -48,17 +48,17 @@ std::optional<DeviceAmounts> consumption_of(const Capacities& device,
 GpuDemand gpu_part_of(const std::optional<DeviceAmounts>& share, Bytes gpu_memory) {
   GpuDemand part = GpuDemand::whole(1);
   if (!share) return part;
-  const auto memory = share->find(std::string(kMemoryCapacity));
-  const auto compute = share->find(std::string(kComputeCapacity));
-  if (memory != share->end()) {
+  const std::int64_t* memory = find_or_null(*share, std::string(kMemoryCapacity));
+  const std::int64_t* compute = find_or_null(*share, std::string(kComputeCapacity));
+  if (memory != nullptr) {
     const std::int64_t mebibytes =
-        divide_rounding_up(memory->second, WideInt{kMebibyte.count()} * kPerUnit);
+        divide_rounding_up(*memory, WideInt{kMebibyte.count()} * kPerUnit);
     part.memory = kMebibyte * std::min(mebibytes, kMaxGpuMebibytes);
   }
   std::int64_t milli = kWholeGpu.count();
-  if (compute != share->end()) {
-    milli = divide_rounding_up(compute->second, kPerUnit);
-  } else if (memory != share->end() && gpu_memory > Bytes()) {
+  if (compute != nullptr) {
+    milli = divide_rounding_up(*compute, kPerUnit);
+  } else if (memory != nullptr && gpu_memory > Bytes()) {
     // This rounds down, or else shares that add up to the GPU's memory would not fit together.
     milli = part.memory.count() * kWholeGpu.count() / gpu_memory.count();
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "model/containers.h"
 #include "model/gpu_name.h"
 #include "model/limits.h"
 #include "scheduler/dra/devices/selection.h"
@@ -102,13 +103,11 @@ void DeviceIndex::count(const std::string& key, const DevicePool& pool, int sign
   for (const auto& [selectors, selection] : selections_) selection->count(pool, sign);
   for (const std::string& node : pool.nodes()) {
     changed_nodes_.insert(node);
-    auto& pools = by_node_[node];
     if (sign > 0) {
-      pools[key] = &pool;
+      by_node_[node][key] = &pool;
     } else {
-      pools.erase(key);
+      erase_from_group(by_node_, node, key);
     }
-    if (pools.empty()) by_node_.erase(node);
   }
   for (const DevicePool::Device& device : pool.devices()) {
     const std::optional<Gpu>& gpu = device.published->gpu;
@@ -122,10 +121,10 @@ void DeviceIndex::count(const std::string& key, const DevicePool& pool, int sign
 std::shared_ptr<const DeviceSelection> DeviceIndex::select(
     const DeviceClass& device_class, const std::vector<std::string>& selectors) const {
   std::vector<std::string> key = device_class.selectors;
-  key.insert(key.end(), selectors.begin(), selectors.end());
+  append(key, selectors);
   key.push_back(device_class.name);
   key.push_back(std::to_string(selectors.size()));
-  if (const auto known = selections_.find(key); known != selections_.end()) return known->second;
+  if (const auto* known = find_or_null(selections_, key)) return *known;
 
   if (selections_.size() >= kMostSelections) selections_.clear();
   const auto selection = std::make_shared<DeviceSelection>(device_class, selectors);
@@ -135,9 +134,9 @@ std::shared_ptr<const DeviceSelection> DeviceIndex::select(
 
 bool DeviceIndex::has_incomplete_pool_on(const Node& node) const {
   for (const std::string& name : {node.name, std::string()}) {
-    const auto pools = by_node_.find(name);
-    if (pools == by_node_.end()) continue;
-    for (const auto& [key, pool] : pools->second) {
+    const auto* pools = find_or_null(by_node_, name);
+    if (pools == nullptr) continue;
+    for (const auto& [key, pool] : *pools) {
       if (!pool->is_complete() && pool->is_seen_from(node)) return true;
     }
   }
@@ -146,9 +145,9 @@ bool DeviceIndex::has_incomplete_pool_on(const Node& node) const {
 
 std::vector<Gpu> DeviceIndex::gpus_of(const std::string& node) const {
   std::vector<Gpu> gpus;
-  const auto pools = by_node_.find(node);
-  if (pools == by_node_.end()) return gpus;
-  for (const auto& [key, pool] : pools->second) {
+  const auto* pools = find_or_null(by_node_, node);
+  if (pools == nullptr) return gpus;
+  for (const auto& [key, pool] : *pools) {
     for (const DevicePool::Device& device : pool->devices()) {
       const PublishedDevice& published = *device.published;
       if (published.gpu && published.available_on.node == node) gpus.push_back(*published.gpu);
@@ -161,7 +160,7 @@ void DeviceIndex::add_gpus_to(Node& node) const {
   const std::vector<Gpu> published = gpus_of(node.name);
   const std::size_t before = node.gpus.size();
   for (Gpu& gpu : node.gpus) {
-    gpu.claimable = std::ranges::count(published, gpu.uuid, &Gpu::uuid) > 0;
+    gpu.claimable = contains(published, gpu.uuid, &Gpu::uuid);
   }
   std::erase_if(node.gpus,
                 [](const Gpu& gpu) { return !gpu.claimable && gpu.pools == only_by_claim(); });

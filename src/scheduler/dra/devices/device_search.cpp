@@ -4,19 +4,20 @@
 #include <limits>
 #include <string>
 
+#include "model/containers.h"
+
 namespace kerf {
 namespace {
 
 // The device's attribute with this fully qualified name, or null.
 const DeviceAttribute* attribute_of(const DevicePool::Device& device, const std::string& name) {
   const auto& all = device.published->attributes;
-  auto found = all.find(name);
+  if (const DeviceAttribute* found = find_or_null(all, name)) return found;
   const std::size_t slash = name.find('/');
-  if (found == all.end() && slash != std::string::npos &&
-      name.compare(0, slash, device.pool->driver()) == 0) {
-    found = all.find(name.substr(slash + 1));
+  if (slash == std::string::npos || name.compare(0, slash, device.pool->driver()) != 0) {
+    return nullptr;
   }
-  return found != all.end() ? &found->second : nullptr;
+  return find_or_null(all, name.substr(slash + 1));
 }
 
 // One request may get several shares of one device.
@@ -85,7 +86,7 @@ std::vector<WideInt> DeviceSearch::counters_left(const DevicePool& pool) const {
   for (const Pick& pick : picks_) {
     const DevicePool::Device* device = pick.option->device;
     if (device->pool != &pool || pick.want->device_request->admin || held_of(*device) != nullptr ||
-        std::ranges::count(drawn, device) > 0) {
+        contains(drawn, device)) {
       continue;
     }
     draw(*drawn.emplace_back(device), left);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "model/containers.h"
 #include "scheduler/scoring/policies/policies.h"
 
 namespace kerf {
@@ -38,7 +39,7 @@ bool is_given_workload_mix(std::string_view name) {
 }
 
 Result<> check_policy_name(std::string_view name) {
-  if (std::ranges::count(kPolicies, name, &Entry::name) > 0) return {};
+  if (contains(kPolicies, name, &Entry::name)) return {};
   return bad_input("there is no policy {}. Choose from {}.", in_quotes(name),
                    fmt::join(policy_names(), ", "));
 }
