@@ -84,7 +84,7 @@ void EventHandlers::on(event::PodPending& event) const {
   // An earlier engine preempted for this pod. It is tried first, so that no other pod takes its
   // room.
   const bool was_nominated = old == nullptr && !pod.nominated_node.empty();
-  const QueueId queue_id = deps_.quota->tree().membership_of(*pod.constraints).queue;
+  const QueueId queue_id = deps_.quota->queue_of(*pod.constraints);
   deps_.queue->put(event.id, std::move(event.pod), queue_id);
   if (was_nominated) deps_.queue->requeue_first(event.id);
 }
@@ -132,7 +132,7 @@ void EventHandlers::on(const event::BindFailed& event) const {
   const Pod& pod = *deps_.queue->find(event.id);
   deps_.gangs->put(event.id, {GangTracker::State::kWaiting, pod.constraints});
   deps_.queue->back_off(event.id, *deps_.now);
-  deps_.queue->move_to(event.id, deps_.quota->tree().membership_of(*pod.constraints).queue);
+  deps_.queue->move_to(event.id, deps_.quota->queue_of(*pod.constraints));
 }
 
 void EventHandlers::on(const event::PodTerminating& event) const {

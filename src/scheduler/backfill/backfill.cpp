@@ -113,8 +113,7 @@ void Backfill::defer(PodId id) {
 }
 
 void Backfill::note_freed_nodes(const std::set<NodeId>& nodes) {
-  if (!head_ || nodes.empty()) return;
-  freed_nodes_.insert(nodes.begin(), nodes.end());
+  if (head_) freed_nodes_.insert(nodes.begin(), nodes.end());
 }
 
 void Backfill::choose_head_if_due() {
@@ -156,8 +155,8 @@ std::optional<DisruptionCost> Backfill::cost_of_waiting_for(const Booking& booki
     return std::nullopt;
   }
   DisruptionCost disruption{.gone_by = end && *end >= *deps_.now ? *end : DisruptionCost::kUnknown,
+                            .gpu = booking.total_gpu(),
                             .pods = 1};
-  for (const GpuAllocation& allocation : booking.gpus) disruption.gpu += allocation.compute;
   // A pod that has run for a long time is likely to keep running for a long time.
   disruption.seconds_run = (*deps_.now - booking.since).count() / 1000;
   return disruption;
@@ -191,12 +190,8 @@ bool Backfill::update_reservation() {
     return false;
   }
   const SchedulingUnit unit = deps_.gang_admission->unit_of(*head_);
-  const auto is_nominated = [this](QueuedPod one) {
-    const Nominator::Handle own = deps_.nominator->of(one.id);
-    return own && own->kind != Nomination::Kind::kBackfill;
-  };
   std::optional<Plan> plan;
-  if (!unit.refusal && std::ranges::none_of(unit.pods, is_nominated)) {
+  if (!unit.refusal && !deps_.nominator->is_any_nominated(unit.pods)) {
     plan = plan_for(unit.job, old);
   }
   freed_nodes_.clear();

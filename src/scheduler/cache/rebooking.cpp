@@ -4,18 +4,17 @@
 #include <set>
 #include <tuple>
 
+#include "model/containers.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/ledger/transaction.h"
 
 namespace kerf {
 namespace {
 
-void add_allocations(const Node& node, const GpuDemand& demand, GpuSet gpus,
-                     GpuAllocations& allocations) {
-  for (const std::size_t gpu : gpus) {
-    allocations.push_back(
-        {static_cast<std::uint32_t>(gpu), demand.mebibytes_of(node.gpus[gpu].memory), demand.each});
-  }
+GpuAllocations allocations_on(const Node& node, GpuSet gpus, const GpuDemand& demand) {
+  GpuAllocations allocations;
+  for (const std::size_t gpu : gpus) allocations.push_back(allocation_on(node, gpu, demand));
+  return allocations;
 }
 
 // The positions of the node's GPUs that are among `uuids`.
@@ -62,24 +61,22 @@ class Rebooking {
     nominations_ = nominations;
     transaction_.release_all(id_);
     std::vector<PodToBook> unknown;
-    for (const PodToBook& pod_to_book : pods_to_book) {
-      if (pod_to_book.state == BookingState::kReserved) continue;
-      if (!book_reported(pod_to_book) && !book_recorded(pod_to_book, false)) {
-        unknown.push_back(pod_to_book);
-      }
+    for (const PodToBook& pod : pods_to_book) {
+      if (pod.state == BookingState::kReserved) continue;
+      if (!book_reported(pod) && !book_recorded(pod, false)) unknown.push_back(pod);
     }
     Booking unknown_pods{.pod = Booking::kUnknownPods, .constraints = unused_claims_};
     for (const auto& [uid, uuids] : unmatched_) {
-      add_whole(known_gpus(node(), uuids), unknown_pods.gpus);
+      append(unknown_pods.gpus, whole(known_gpus(node(), uuids)));
     }
     if (!unknown_pods.gpus.empty() || !unused_claims_.is_default()) {
       transaction_.record(id_, unknown_pods);
     }
-    for (const PodToBook& pod_to_book : unknown) {
-      if (!book_starting(pod_to_book)) book_recorded(pod_to_book, true);
+    for (const PodToBook& pod : unknown) {
+      if (!book_starting(pod)) book_recorded(pod, true);
     }
-    for (const PodToBook& pod_to_book : pods_to_book) {
-      if (pod_to_book.state == BookingState::kReserved) book_recorded(pod_to_book, true);
+    for (const PodToBook& pod : pods_to_book) {
+      if (pod.state == BookingState::kReserved) book_recorded(pod, true);
     }
     for (const Booking& nomination : nominations) transaction_.record(id_, nomination);
     transaction_.commit();
@@ -88,20 +85,19 @@ class Rebooking {
  private:
   const Node& node() const { return ledger_->node(id_); }
 
-  void add_whole(GpuSet gpus, GpuAllocations& allocations) const {
-    add_allocations(node(), GpuDemand::whole(1), gpus, allocations);
+  GpuAllocations whole(GpuSet gpus) const {
+    return allocations_on(node(), gpus, GpuDemand::whole(1));
   }
 
-  void record(const PodToBook& pod_to_book, GpuAllocations allocations) {
-    Booking booking{pod_to_book.id,         pod_to_book.request->cpu, pod_to_book.request->memory,
-                    std::move(allocations), *pod_to_book.constraints, pod_to_book.since,
-                    pod_to_book.priority,   pod_to_book.state};
-    booking.pending = pod_to_book.pending;
+  void record(const PodToBook& pod, GpuAllocations allocations) {
+    Booking booking{pod.id,           pod.request->cpu, pod.request->memory, std::move(allocations),
+                    *pod.constraints, pod.since,        pod.priority,        pod.state};
+    booking.pending = pod.pending;
     // Even a single-use reservation keeps its remainder until its pod is bound, since the bind may
     // fail.
-    if (pod_to_book.state == BookingState::kReserved) {
+    if (pod.state == BookingState::kReserved) {
       for (const PodToBook& other : pods_to_book_) {
-        if (has_taken(**other.constraints, *other.binding_record, **pod_to_book.constraints)) {
+        if (has_taken(**other.constraints, *other.binding_record, **pod.constraints)) {
           booking = remainder_after(std::move(booking), *ledger_->find_booking(id_, other.id));
         }
       }
@@ -109,64 +105,55 @@ class Rebooking {
     transaction_.record(id_, booking);
   }
 
-  bool book_reported(const PodToBook& pod_to_book) {
+  bool book_reported(const PodToBook& pod) {
     // The report may cover only one GPU part of such a pod, so it is booked in addition to the
     // record.
-    if (!pod_to_book.gpu_uuids.empty() && !pod_to_book.request->extras->more_parts.empty()) {
-      return false;
-    }
-    const auto report = unmatched_.extract((*pod_to_book.constraints)->uid);
+    if (!pod.gpu_uuids.empty() && !pod.request->extras->more_parts.empty()) return false;
+    const auto report = unmatched_.extract((*pod.constraints)->uid);
     if (report.empty()) return false;
     // The agent reports that a pod holds time-sliced replicas, but not which ones.
     if (report.mapped().empty() && std::ranges::any_of(node().gpus, is_replica)) {
-      on_replicas_.insert(pod_to_book.id);
+      on_replicas_.insert(pod.id);
       return false;
     }
-    GpuAllocations allocations;
-    add_whole(known_gpus(node(), report.mapped()), allocations);
-    record(pod_to_book, std::move(allocations));
+    record(pod, whole(known_gpus(node(), report.mapped())));
     return true;
   }
 
-  bool book_starting(const PodToBook& pod_to_book) {
-    if (!has_agent_ || !pod_to_book.starting || on_replicas_.contains(pod_to_book.id)) return false;
+  bool book_starting(const PodToBook& pod) {
+    if (!has_agent_ || !pod.starting || on_replicas_.contains(pod.id)) return false;
     GpuSet idle;
     const auto& gpus = ledger_->state(id_).gpus;
     for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
       if (gpus[gpu].free == kWholeGpu) idle.insert(gpu);
     }
-    GpuAllocations allocations;
-    add_whole(idle, allocations);
-    record(pod_to_book, std::move(allocations));
+    record(pod, whole(idle));
     return true;
   }
 
   // Returns `state` less the room that is reserved or nominated for other pods. A guess that took
   // that room would leave another GPU looking free, for any pod to take.
-  NodeState room_for_guesses(NodeState state, const PodToBook& pod_to_book) const {
+  NodeState room_for_guesses(NodeState state, const PodToBook& pod) const {
     for (const Booking& nomination : nominations_) state.take(nomination);
     for (const PodToBook& other : pods_to_book_) {
-      if (other.state != BookingState::kReserved || other.id == pod_to_book.id) continue;
-      GpuAllocations reserved;
-      add_allocations(node(), other.request->gpu, known_gpus(node(), other.gpu_uuids), reserved);
-      state.take({.gpus = reserved});
+      if (other.state != BookingState::kReserved || other.id == pod.id) continue;
+      const GpuSet reserved = known_gpus(node(), other.gpu_uuids);
+      state.take({.gpus = allocations_on(node(), reserved, other.request->gpu)});
     }
-    for (std::size_t gpu = 0; gpu < state.gpus.size() && on_replicas_.contains(pod_to_book.id);
-         ++gpu) {
+    for (std::size_t gpu = 0; gpu < state.gpus.size() && on_replicas_.contains(pod.id); ++gpu) {
       if (!is_replica(node().gpus[gpu])) state.gpus[gpu].free = MilliGpu();
     }
     return state;
   }
 
-  bool book_recorded(const PodToBook& pod_to_book, bool may_guess) {
-    std::span<const std::string> uuids = pod_to_book.gpu_uuids;
+  bool book_recorded(const PodToBook& pod, bool may_guess) {
+    std::span<const std::string> uuids = pod.gpu_uuids;
     GpuAllocations allocations;
     // Nearly every pod has one GPU part, and copying its request would take most of the time.
-    const bool has_several = !pod_to_book.request->extras->more_parts.empty();
+    const bool has_several = !pod.request->extras->more_parts.empty();
     const std::vector<Request> several =
-        has_several ? pod_to_book.request->by_gpu_part() : std::vector<Request>();
-    for (const Request& part :
-         has_several ? std::span(several) : std::span(pod_to_book.request, 1)) {
+        has_several ? pod.request->by_gpu_part() : std::vector<Request>();
+    for (const Request& part : has_several ? std::span(several) : std::span(pod.request, 1)) {
       if (part.pool.is_claims()) continue;  // The ledger adds the GPUs of claims.
       const std::size_t count = std::min(uuids.size(), static_cast<std::size_t>(part.gpu.count));
       GpuSet gpus = known_gpus(node(), uuids.first(count));
@@ -175,12 +162,13 @@ class Rebooking {
         if (!may_guess) return false;
         NodeState left = ledger_->state(id_);
         left.take({.gpus = allocations});
-        gpus =
-            with_guesses(gpus, left, room_for_guesses(left, pod_to_book), ledger_->shape_of(part));
+        gpus = with_guesses(gpus, left, room_for_guesses(left, pod), ledger_->shape_of(part));
       }
-      add_allocations(node(), part.gpu, gpus, allocations);
+      for (const std::size_t gpu : gpus) {
+        allocations.push_back(allocation_on(node(), gpu, part.gpu));
+      }
     }
-    record(pod_to_book, std::move(allocations));
+    record(pod, std::move(allocations));
     return true;
   }
 

@@ -122,7 +122,7 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   const Job& job = unit.job;
   Handles own = own_nominations(unit);
   Transaction without_nominations(*deps_.ledger);
-  std::span<const std::pair<NodeId, Booking>> plan;
+  std::span<const PlannedBooking> plan;
   bool ignores_backfill = unit.is_half_started || unit.is_a_migration;
   for (const Nominator::Handle& nomination : own) {
     Nominator::unbook(*nomination, without_nominations);
@@ -146,9 +146,7 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
     if (ignores_backfill || deps_.backfill->ends_in_time(job.run_time())) ignored.push_back(first);
   }
   if (ignored.empty()) return result;
-  for (const Nominator::Handle& nomination : ignored) {
-    Nominator::unbook(*nomination, without_nominations);
-  }
+  Nominator::unbook_all(ignored, without_nominations);
   result.assignments = find_assignments(deps_, job, ahead, plan);
   return result;
 }
@@ -273,9 +271,7 @@ Nominator::Handle SchedulingCycle::preempt_elsewhere(const SchedulingUnit& unit,
                                                      const Nomination& overdue) {
   auto plan = [&] {
     Transaction without_nominations(*deps_.ledger);
-    for (const Nominator::Handle& nomination : attempt.own) {
-      Nominator::unbook(*nomination, without_nominations);
-    }
+    Nominator::unbook_all(attempt.own, without_nominations);
     return deps_.preemptor->plan(unit.job, nodes_for_preemption(deps_, unit.job, overdue));
   }();
   if (!plan || plan->victims.empty()) return nullptr;
@@ -294,12 +290,8 @@ Nominator::Handle SchedulingCycle::preempt(const SchedulingUnit& unit, const Att
   const Handles own = own_nominations(unit);
   auto plan = [&] {
     Transaction without_nominations(*deps_.ledger);
-    for (const Nominator::Handle& nomination : own) {
-      Nominator::unbook(*nomination, without_nominations);
-    }
-    for (const Nominator::Handle& nomination : attempt.outranked) {
-      Nominator::unbook(*nomination, without_nominations);
-    }
+    Nominator::unbook_all(own, without_nominations);
+    Nominator::unbook_all(attempt.outranked, without_nominations);
     return deps_.preemptor->plan(unit.job, deps_.placer->index().nodes());
   }();
   if (!plan) why.budget = std::move(plan.error());

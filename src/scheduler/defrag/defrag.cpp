@@ -95,11 +95,7 @@ class Defragmenter {
       if (moves_left() == 0 || tried.contains(id)) continue;
       const SchedulingUnit unit = planning_->unit_of(id);
       for (const QueuedPod& queued : unit.pods) tried.insert(queued.id);
-      const auto is_nominated = [this](const QueuedPod& queued) {
-        const Nominator::Handle own = planning_->nominator().of(queued.id);
-        return own && own->kind != Nomination::Kind::kBackfill;
-      };
-      if (unit.refusal || std::ranges::any_of(unit.pods, is_nominated)) continue;
+      if (unit.refusal || planning_->nominator().is_any_nominated(unit.pods)) continue;
       const Pod& pod = *unit.job.first().pod;
       const bool is_plain = !unit.is_a_gang && pod.constraints->affinity.is_default() &&
                             pod.constraints->volume_claims.empty() &&

@@ -134,12 +134,12 @@ bool ClaimAllocator::is_contested(NodeId id, const DeviceAllocation& allocation)
     GpuState left = ledger_->empty_state(id).gpus[gpu_allocation.gpu];
     for (const Booking& booking : ledger_->bookings(id)) {
       for (const GpuAllocation& other : booking.gpus) {
-        if (other.gpu != gpu_allocation.gpu || booking.is_for_a_waiting_pod()) continue;
-        left.free -= other.compute;
-        left.free_mebibytes -= other.mebibytes;
+        if (other.gpu == gpu_allocation.gpu && !booking.is_for_a_waiting_pod()) {
+          left.subtract(other);
+        }
       }
     }
-    return left.free < MilliGpu() || left.free_mebibytes < 0;
+    return left.is_overbooked();
   };
   const auto has_other_holder = [this](const AllocatedDevice& one) {
     const auto* use = ledger_->held_devices().find(device_id(one.driver, one.pool, one.device));
@@ -203,9 +203,7 @@ std::optional<DeviceCandidates> ClaimAllocator::candidates_on(const Node& node,
                                ? find_gpu(node, published.gpu->uuid)
                                : std::nullopt) {
         if (!accepts(node.gpus[*gpu])) continue;
-        const GpuDemand part = gpu_part_of(option.share, published.gpu->memory);
-        option.gpu = {static_cast<std::uint32_t>(*gpu), part.mebibytes_of(node.gpus[*gpu].memory),
-                      part.each};
+        option.gpu = allocation_on(node, *gpu, gpu_part_of(option.share, published.gpu->memory));
       }
       if (search.allows(want, option)) want.options.push_back(std::move(option));
     }

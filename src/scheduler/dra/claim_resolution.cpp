@@ -21,6 +21,11 @@ tl::unexpected<Hold> hold(Reason reason, fmt::format_string<Args...> format, Arg
   return tl::unexpected(Hold{reason, fmt::format(format, std::forward<Args>(args)...)});
 }
 
+tl::unexpected<Hold> missing_template(const ResourceClaimUse& use) {
+  return hold(Reason::kClaimNotReady, "There is no ResourceClaimTemplate {}.",
+              in_quotes(use.template_name));
+}
+
 OrHold<> resolve_synthetic(ResourceClaimUse& use, const ObjectStore& object_store) {
   if (const auto* claim_template = object_store.find<ResourceClaimTemplate>(use.template_name)) {
     use.spec = claim_template->spec;
@@ -28,8 +33,7 @@ OrHold<> resolve_synthetic(ResourceClaimUse& use, const ObjectStore& object_stor
              claim != nullptr && claim->problem.empty()) {
     use.spec = claim->spec;
   } else {
-    return hold(Reason::kClaimNotReady, "There is no ResourceClaimTemplate {}.",
-                in_quotes(use.template_name));
+    return missing_template(use);
   }
   return {};
 }
@@ -44,8 +48,7 @@ OrHold<> look_up(ResourceClaimUse& use, const PodConstraints& pod,
                ? hold(kNotReady,
                       "Kubernetes has not yet created its ResourceClaim from the template {}.",
                       in_quotes(use.template_name))
-               : hold(kNotReady, "There is no ResourceClaimTemplate {}.",
-                      in_quotes(use.template_name));
+               : missing_template(use);
   }
   const auto* claim = object_store.find<ResourceClaim>(use.claim);
   const std::string name = in_quotes(use.claim);

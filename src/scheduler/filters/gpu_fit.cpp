@@ -39,8 +39,7 @@ class GpuSearch {
       if (contains(tried, before) || ++steps_ > GpuFit::kMaxSteps) continue;
       tried.push_back(before);
       allocations_.push_back(allocations_of(node_, shape, {gpu}).front());
-      node_.gpus[gpu].free -= allocations_.back().compute;
-      node_.gpus[gpu].free_mebibytes -= allocations_.back().mebibytes;
+      node_.gpus[gpu].subtract(allocations_.back());
       GpuSet with_it = taken;
       with_it.insert(gpu);
       if (fill(part, with_it)) return true;

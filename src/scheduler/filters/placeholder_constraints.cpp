@@ -7,10 +7,7 @@ namespace kerf {
 bool could_violate(const PodConstraints& pod, const PodConstraints& placeholder,
                    const ObjectStore& object_store) {
   const Affinity& rules = *placeholder.affinity;
-  const auto counts_it = [&](const SpreadConstraint& rule) {
-    return rule.required && selects_pod(rule.term, pod, object_store);
-  };
-  return std::ranges::any_of(rules.spread, counts_it) ||
+  return required_spread_counts(rules, pod, object_store) ||
          (!rules.pod_affinity.empty() && all_select_pod(rules.pod_affinity, pod, object_store));
 }
 

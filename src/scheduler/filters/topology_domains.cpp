@@ -24,6 +24,13 @@ bool all_select_pod(const std::vector<PodAffinityTerm>& terms, const PodConstrai
       terms, [&](const PodAffinityTerm& term) { return selects_pod(term, pod, object_store); });
 }
 
+bool required_spread_counts(const Affinity& affinity, const PodConstraints& pod,
+                            const ObjectStore& object_store) {
+  return std::ranges::any_of(affinity.spread, [&](const SpreadConstraint& rule) {
+    return rule.required && selects_pod(rule.term, pod, object_store);
+  });
+}
+
 bool is_present_for(const Pod& pod, const Booking& booking) {
   if (!booking.is_a_placeholder()) return booking.is_a_pod();
   return !booking.constraints->scheduling->reservation || !is_owner(pod, *booking.constraints);

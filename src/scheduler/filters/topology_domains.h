@@ -21,6 +21,10 @@ bool selects_pod(const PodAffinityTerm& term, const PodConstraints& pod,
 bool all_select_pod(const std::vector<PodAffinityTerm>& terms, const PodConstraints& pod,
                     const ObjectStore& object_store);
 
+// Whether one of the required topology spread constraints of `affinity` counts the pod.
+bool required_spread_counts(const Affinity& affinity, const PodConstraints& pod,
+                            const ObjectStore& object_store);
+
 // A count for each topology domain, that is, for each value of one node label. It is valid while
 // the nodes stay as they are.
 class DomainCounts {

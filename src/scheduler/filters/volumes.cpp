@@ -38,8 +38,11 @@ struct VolumeFilter::Others {
           claims_in_use.insert(use.claim);
         }
         for (const auto& [claim, volume] : booking.constraints->volume_choices) {
-          if (volume.empty()) node_by_claim[claim] = ledger.node(node).name;
-          if (!volume.empty()) claim_by_volume[volume] = claim;
+          if (volume.empty()) {
+            node_by_claim[claim] = ledger.node(node).name;
+          } else {
+            claim_by_volume[volume] = claim;
+          }
         }
       }
     });

@@ -73,6 +73,11 @@ struct Assignment {
 
 using Assignments = absl::InlinedVector<Assignment, 1>;
 
+// Whether two pods have the same request and affinity, so that a search may treat them as one kind.
+inline bool are_alike(const Pod& a, const Pod& b) {
+  return a.request == b.request && a.constraints->affinity == b.constraints->affinity;
+}
+
 // Returns `pod` restricted to GPUs of these models. An empty list restricts nothing.
 Pod restricted_to_models(Pod pod, const std::vector<std::string>& model_names);
 

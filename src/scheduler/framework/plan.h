@@ -15,9 +15,12 @@ struct Victim {
   DisruptionCost disruption;
 };
 
+// The node that a Plan has for one member of a job, and what the member would hold there.
+using PlannedBooking = std::pair<NodeId, Booking>;
+
 // Where a job's pods would fit once the victims have left.
 struct Plan {
-  std::vector<std::pair<NodeId, Booking>> assignments;  // In the order of the job's members.
+  std::vector<PlannedBooking> assignments;  // In the order of the job's members.
   std::vector<Victim> victims;
   DisruptionCost disruption;  // The sum over the victims.
 };

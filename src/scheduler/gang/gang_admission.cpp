@@ -30,8 +30,7 @@ std::optional<Refusal> own_refusal(const GangAdmission::Dependencies& deps, cons
 }
 
 JobMember member_of(const GangAdmission::Dependencies& deps, QueuedPod queued) {
-  JobMember member{queued.id, queued.pod,
-                   deps.quota->tree().membership_of(*queued.pod->constraints).queue};
+  JobMember member{queued.id, queued.pod, deps.quota->queue_of(*queued.pod->constraints)};
   for (const PodId id : deps.reservations->open_to(*queued.pod)) {
     const auto node = deps.ledger->find_node(deps.cache->node_of(id));
     // A launcher must not use up the GPUs that were reserved for the workers.

@@ -41,7 +41,7 @@ class JobPlacement {
     return std::move(assignments_);
   }
 
-  std::optional<Assignments> follow(std::span<const std::pair<NodeId, Booking>> plan) && {
+  std::optional<Assignments> follow(std::span<const PlannedBooking> plan) && {
     if (plan.size() != job_->required.size()) return std::nullopt;
     for (std::size_t i = 0; i < plan.size(); ++i) {
       const auto& [node, booking] = plan[i];
@@ -61,10 +61,10 @@ class JobPlacement {
   static bool could_replace(const JobMember& extra, const JobMember& member) {
     const PodConstraints& ours = *extra.pod->constraints;
     const PodConstraints& theirs = *member.pod->constraints;
-    const bool would_fail_too =
-        extra.pod->request == member.pod->request && ours.affinity == theirs.affinity &&
-        ours.volume_claims == theirs.volume_claims && ours.resource_claims.empty() &&
-        theirs.resource_claims.empty() && extra.reservations.empty();
+    const bool would_fail_too = are_alike(*extra.pod, *member.pod) &&
+                                ours.volume_claims == theirs.volume_claims &&
+                                ours.resource_claims.empty() && theirs.resource_claims.empty() &&
+                                extra.reservations.empty();
     return !would_fail_too && ours.scheduling->gang == theirs.scheduling->gang &&
            (!member.fills_role || ours.scheduling->role == theirs.scheduling->role);
   }
@@ -244,9 +244,9 @@ std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amoun
   return refusal;
 }
 
-tl::expected<Assignments, Refusal> find_assignments(
-    const PlacementContext& context, const Job& job, const ReservedQuota* ahead,
-    std::span<const std::pair<NodeId, Booking>> plan) {
+tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& context, const Job& job,
+                                                    const ReservedQuota* ahead,
+                                                    std::span<const PlannedBooking> plan) {
   const DomainChoice anywhere;
   if (job.gang.empty() && job.topology.empty()) {
     return JobPlacement(context, job, ahead, anywhere).run();

@@ -2,9 +2,9 @@
 
 #include <span>
 #include <string>
-#include <utility>
 
 #include "scheduler/framework/job.h"
+#include "scheduler/framework/plan.h"
 
 namespace kerf {
 
@@ -24,8 +24,8 @@ std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amoun
 //
 // Members are placed one by one, the largest first. If that fails for a gang, `plan` is tried: the
 // bookings that an earlier victim search found for its members.
-tl::expected<Assignments, Refusal> find_assignments(
-    const PlacementContext& context, const Job& job, const ReservedQuota* ahead,
-    std::span<const std::pair<NodeId, Booking>> plan);
+tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& context, const Job& job,
+                                                    const ReservedQuota* ahead,
+                                                    std::span<const PlannedBooking> plan);
 
 }  // namespace kerf

@@ -26,7 +26,6 @@ void HeldDevices::count(const Booking& booking, int sign) {
     holding->carriers += sign;
     if (booking.is_a_pod()) holding->pods += sign;
     if (booking.is_a_pod() && booking.state != BookingState::kTerminating) holding->staying += sign;
-    if (booking.pod == Booking::kUnknownPods) holding->unknown_pods += sign;
     if (holding->carriers > 0) continue;
     count_devices(allocation, -1);
     holdings.erase(holding);
@@ -62,9 +61,7 @@ std::span<const HeldDevices::Holding> HeldDevices::holdings_of(const std::string
 void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation, GpuAllocations& gpus) {
   for (const AllocatedDevice& device : allocation.devices) {
     const auto gpu = device.admin || device.gpu.empty() ? std::nullopt : find_gpu(node, device.gpu);
-    if (!gpu) continue;
-    gpus.push_back({static_cast<std::uint32_t>(*gpu),
-                    device.part.mebibytes_of(node.gpus[*gpu].memory), device.part.each});
+    if (gpu) gpus.push_back(allocation_on(node, *gpu, device.part));
   }
 }
 

@@ -28,7 +28,6 @@ class HeldDevices {
     int carriers = 0;
     int pods = 0;     // The carriers that are pods.
     int staying = 0;  // The carriers that are pods and are not terminating.
-    int unknown_pods = 0;
   };
 
   // Adds the booking's claims if `sign` is 1, and removes them if it is -1.

@@ -36,9 +36,8 @@ bool NodeState::has_room_for(const GpuAllocations& allocations) const {
     GpuState left = gpus[allocation.gpu];
     for (const GpuAllocation& other : allocations) {
       if (other.gpu != allocation.gpu) continue;
-      left.free -= other.compute;
-      left.free_mebibytes -= other.mebibytes;
-      if (left.free < MilliGpu() || left.free_mebibytes < 0) return false;
+      left.subtract(other);
+      if (left.is_overbooked()) return false;
     }
   }
   return true;

@@ -13,6 +13,7 @@
 #include "base/id.h"
 #include "base/units.h"
 #include "model/gpu_set.h"
+#include "model/node.h"
 #include "model/pod.h"
 #include "model/request.h"
 
@@ -36,6 +37,11 @@ struct GpuAllocation {
 using GpuAllocations = absl::InlinedVector<GpuAllocation, 1>;
 
 GpuSet gpus_of(const GpuAllocations& allocations);
+
+// What `demand` takes of the GPU at this position in `node.gpus`.
+inline GpuAllocation allocation_on(const Node& node, std::size_t gpu, const GpuDemand& demand) {
+  return {static_cast<std::uint32_t>(gpu), demand.mebibytes_of(node.gpus[gpu].memory), demand.each};
+}
 
 // Why room is booked. The states from kReserved on are placeholders: no pod runs there yet.
 enum class BookingState : std::uint8_t {
@@ -66,6 +72,11 @@ struct Booking {
   std::uint16_t claimed = 0;
   bool pending = false;  // The pod is bound, but its phase is still Pending.
 
+  MilliGpu total_gpu() const {
+    MilliGpu total;
+    for (const GpuAllocation& allocation : gpus) total += allocation.compute;
+    return total;
+  }
   bool is_a_pod() const { return state < BookingState::kReserved && pod != kUnknownPods; }
   bool is_for_a_waiting_pod() const { return state > BookingState::kReserved; }
   // Whether the booking holds room for a future pod, which later pods have to treat as present.
@@ -98,6 +109,13 @@ struct GpuState {
   ModelId model;
   std::int32_t free_mebibytes = 0;
   MilliGpu free;  // The free compute. Zero on an unhealthy GPU.
+
+  // Unlike NodeState::take(), this may go below zero, which is_overbooked() then reports.
+  void subtract(const GpuAllocation& allocation) {
+    free -= allocation.compute;
+    free_mebibytes -= allocation.mebibytes;
+  }
+  bool is_overbooked() const { return free < MilliGpu() || free_mebibytes < 0; }
 
   auto operator<=>(const GpuState&) const = default;
 };

@@ -25,9 +25,8 @@ Overbooking Overbooking::of(const NodeState& empty, std::span<const Booking> boo
     for (const GpuAllocation& allocation : booking.gpus) {
       if (result.gpus.contains(allocation.gpu)) continue;
       GpuState& gpu = left[allocation.gpu];
-      gpu.free -= allocation.compute;
-      gpu.free_mebibytes -= allocation.mebibytes;
-      if (gpu.free < MilliGpu() || gpu.free_mebibytes < 0) result.gpus.insert(allocation.gpu);
+      gpu.subtract(allocation);
+      if (gpu.is_overbooked()) result.gpus.insert(allocation.gpu);
     }
   }
   result.cpu = MilliCpu(static_cast<std::int64_t>(std::clamp<WideInt>(cpu, 0, kMaxCpu.count())));

@@ -26,8 +26,7 @@ bool would_free_room_for(const Preemptor::Dependencies& deps, const Job& job, Po
   if (!id) return true;
   const PodConstraints& reservation = *deps.cache->constraints_of(*id);
   return is_owner(*job.first().pod, reservation) ||
-         (victims_queue != job.first().queue &&
-          victims_queue == deps.quota->tree().membership_of(reservation).queue);
+         (victims_queue != job.first().queue && victims_queue == deps.quota->queue_of(reservation));
 }
 
 }  // namespace
@@ -116,12 +115,11 @@ std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int3
     set_if_earlier(review_at_, safe_until);
     return std::nullopt;
   }
-  DisruptionCost disruption{
+  return DisruptionCost{
       .top_priority = booking.priority,
+      .gpu = booking.total_gpu(),
       .pods = 1,
       .seconds_run = 1 + (std::max(*deps_.now - booking.since, Millis()).count() / 1000)};
-  for (const GpuAllocation& allocation : booking.gpus) disruption.gpu += allocation.compute;
-  return disruption;
 }
 
 DisruptionBudgets Preemptor::budgets_left() const {

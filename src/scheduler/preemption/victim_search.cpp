@@ -90,10 +90,7 @@ class VictimSearch {
 
   bool assign(std::size_t member) {
     const Pod& pod = pods_[member];
-    if (member == 0 || pod.request != pods_[member - 1].request ||
-        pod.constraints->affinity != pods_[member - 1].constraints->affinity) {
-      estimate_all_for(pod);
-    }
+    if (member == 0 || !are_alike(pod, pods_[member - 1])) estimate_all_for(pod);
     while (!candidate_nodes_.empty()) {
       const CandidateNode candidate_node = candidate_nodes_.top();
       candidate_nodes_.pop();
@@ -184,12 +181,12 @@ class VictimSearch {
     Transaction& transaction = victims_.transaction();
     std::set<NodeId> nodes;
     for (const Victim& victim : victims) nodes.insert(victim.node);
-    std::vector<std::pair<std::size_t, std::pair<NodeId, Booking>>> unbooked;
+    std::vector<std::pair<std::size_t, PlannedBooking>> unbooked;
     for (std::size_t member = 0; member < assignments_.size(); ++member) {
       const NodeId node = assignments_[member].first;
       if (node < *nodes.begin() || node > *nodes.rbegin() || !nodes.contains(node)) continue;
       unbooked.emplace_back(member, assignments_[member]);
-      transaction.release(assignments_[member].second.pod, assignments_[member].first);
+      transaction.release(assignments_[member].second.pod, node);
     }
     for (const Victim& victim : victims) transaction.record(victim.node, victim.booking);
     const auto fits_again = [this](const auto& one) { return reassign(one.first); };
@@ -224,11 +221,11 @@ class VictimSearch {
     const Amounts cost = cost_of_assignments();
     auto blocker = quota.blocker(job_->first().queue, cost);
     if (!blocker) return true;
-    std::vector<std::pair<VictimSet::Candidate, DisruptionCost>> all;
+    std::vector<VictimSet::CostedCandidate> all;
     for (const NodeId node : context_.placer->index().nodes()) {
       std::ranges::move(victims_.all_on(node), std::back_inserter(all));
     }
-    std::ranges::stable_sort(all, {}, &std::pair<VictimSet::Candidate, DisruptionCost>::second);
+    std::ranges::stable_sort(all, {}, &VictimSet::CostedCandidate::second);
     // Freeing quota for one resource may reveal a limit on another, which the victims that were
     // skipped could free. So the list is scanned until a pass takes no victim.
     for (bool took_any = true; blocker && std::exchange(took_any, false);) {
@@ -291,7 +288,7 @@ class VictimSearch {
   std::span<const NodeId> nodes_;
   VictimSet victims_;
   std::vector<Pod> pods_;  // The job's required members, restricted to the allowed GPU models.
-  std::vector<std::pair<NodeId, Booking>> assignments_;
+  std::vector<PlannedBooking> assignments_;
   std::size_t searches_left_ = 0;
   bool has_searched_ = false;
   bool is_within_limits_ = false;  // The plan is within quota, and reprieves must keep it so.

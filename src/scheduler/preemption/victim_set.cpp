@@ -118,9 +118,9 @@ std::optional<std::pair<std::vector<VictimSet::Candidate>, DisruptionCost>> Vict
   }
 }
 
-std::vector<std::pair<VictimSet::Candidate, DisruptionCost>> VictimSet::all_on(NodeId node) {
+std::vector<VictimSet::CostedCandidate> VictimSet::all_on(NodeId node) {
   const NodeCandidates on_node = candidates_on(node, {});
-  std::vector<std::pair<Candidate, DisruptionCost>> all;
+  std::vector<CostedCandidate> all;
   all.reserve(on_node.victim_groups.size());
   for (std::size_t i = 0; i < on_node.victim_groups.size(); ++i) {
     all.emplace_back(on_node.candidates[i], on_node.victim_groups[i].disruption);

@@ -32,6 +32,8 @@ class VictimSet {
     bool whole = false;
   };
 
+  using CostedCandidate = std::pair<Candidate, DisruptionCost>;
+
   struct Mark {
     std::size_t changes = 0;
     std::size_t taken = 0;
@@ -53,7 +55,7 @@ class VictimSet {
   std::optional<std::pair<std::vector<Candidate>, DisruptionCost>> cheapest_on(NodeId node,
                                                                                const Shape& pod);
   // All candidates on the node, the cheapest first.
-  std::vector<std::pair<Candidate, DisruptionCost>> all_on(NodeId node);
+  std::vector<CostedCandidate> all_on(NodeId node);
 
   // Makes the candidate a victim and takes it off the ledger. Returns false if a budget or another
   // rule forbids that by now, and the candidate is then never returned again.

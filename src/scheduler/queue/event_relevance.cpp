@@ -42,11 +42,8 @@ bool depends_on_other_nodes(const PodConstraints& waiting) {
 
 bool arrival_could_help(const PodConstraints& waiting, const PodConstraints& other,
                         const ObjectStore& object_store) {
-  const auto counts_it = [&](const SpreadConstraint& rule) {
-    return rule.required && selects_pod(rule.term, other, object_store);
-  };
   return any_selects(waiting.affinity->pod_affinity, other, object_store) ||
-         std::ranges::any_of(waiting.affinity->spread, counts_it) ||
+         required_spread_counts(*waiting.affinity, other, object_store) ||
          has_devices_that_matter_to(waiting, other, true);
 }
 

@@ -1,5 +1,6 @@
 #include "scheduler/queue/nominator.h"
 
+#include <algorithm>
 #include <limits>
 
 namespace kerf {
@@ -46,6 +47,13 @@ Nominator::Handle Nominator::of(PodId pod) const {
   return entry != by_pod_.end() ? entry->second : nullptr;
 }
 
+bool Nominator::is_any_nominated(std::span<const QueuedPod> pods) const {
+  return std::ranges::any_of(pods, [this](QueuedPod queued) {
+    const Handle own = of(queued.id);
+    return own && own->kind != Nomination::Kind::kBackfill;
+  });
+}
+
 std::vector<Nominator::Handle> Nominator::preemptions_below(QueueId queue,
                                                             std::int32_t priority) const {
   std::vector<Handle> below;
@@ -81,6 +89,10 @@ void Nominator::unbook(const Nomination& nomination, Transaction& transaction) {
   for (const auto& [node, booking] : nomination.plan.assignments) {
     transaction.release(booking.pod, node);
   }
+}
+
+void Nominator::unbook_all(std::span<const Handle> nominations, Transaction& transaction) {
+  for (const Handle& nomination : nominations) unbook(*nomination, transaction);
 }
 
 }  // namespace kerf

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -53,6 +54,8 @@ class Nominator {
   bool empty() const { return by_pod_.empty(); }
   // The nomination that includes this pod, or null.
   Handle of(PodId pod) const;
+  // Whether one of the pods has a nomination other than the backfill reservation.
+  bool is_any_nominated(std::span<const QueuedPod> pods) const;
   // The backfill reservation, or null. There is at most one.
   const Handle& backfill() const { return backfill_; }
   // The nominations of kind kPreemption in this queue whose priority is below `priority`.
@@ -65,6 +68,7 @@ class Nominator {
 
   // Takes the nomination's bookings off the ledger until the transaction ends.
   static void unbook(const Nomination& nomination, Transaction& transaction);
+  static void unbook_all(std::span<const Handle> nominations, Transaction& transaction);
 
  private:
   SchedulerCache* cache_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <ranges>
-#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -41,7 +40,7 @@ void Quota::refresh(std::span<const OrphanedPod> orphaned_pods) {
   });
   if (!is_enabled()) return;
   for (const auto& [request, constraints] : orphaned_pods) {
-    charge(tree_.membership_of(*constraints).queue,
+    charge(queue_of(*constraints),
            cost_model_->least(*request, ledger_->shape_of(*request), *constraints), *constraints,
            constraints->scheduling->reservation ? BookingState::kReserved : BookingState::kRunning,
            1);

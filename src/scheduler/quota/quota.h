@@ -47,9 +47,8 @@ class Quota final : private LedgerObserver {
   const QueueTree& tree() const { return tree_; }
   const CostModel& cost_model() const { return *cost_model_; }
   const std::vector<Entitlement>& entitlements() const { return entitlements_; }
-  QueueId queue_of(const Booking& booking) const {
-    return tree_.membership_of(*booking.constraints).queue;
-  }
+  QueueId queue_of(const PodConstraints& pod) const { return tree_.membership_of(pod).queue; }
+  QueueId queue_of(const Booking& booking) const { return queue_of(*booking.constraints); }
 
   // The cost of the queue's pods, including terminating ones, and of its reservations.
   Amounts used(QueueId id) const;

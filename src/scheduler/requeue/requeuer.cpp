@@ -45,7 +45,7 @@ void Requeuer::on_pod_and_node_changes() {
       scheduling_queue.requeue_constrained(helps);
     }
     if (deps_.quota->is_enabled()) {
-      mark_quota_freed(deps_.quota->tree().membership_of(*other).queue);
+      mark_quota_freed(deps_.quota->queue_of(*other));
     }
   }
   on_placeholder_changes(changes);

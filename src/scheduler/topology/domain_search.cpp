@@ -41,8 +41,7 @@ class CapacityCounter {
                   const std::vector<std::string>& models, Occupancy occupancy)
       : ledger_(context.ledger), occupancy_(occupancy) {
     const auto is_like_the_first = [&job](const JobMember& member) {
-      return member.pod->request == job.first().pod->request &&
-             member.pod->constraints->affinity == job.first().pod->constraints->affinity;
+      return are_alike(*member.pod, *job.first().pod);
     };
     // Counting cannot foresee that a smaller extra member replaces a required one, or that a member
     // takes a reservation. Such members are left out of the count.
@@ -54,8 +53,7 @@ class CapacityCounter {
         continue;
       }
       const Pod& pod = *member.pod;
-      if (kinds_.empty() || kinds_.back().pod->request != pod.request ||
-          kinds_.back().pod->constraints->affinity != pod.constraints->affinity) {
+      if (kinds_.empty() || !are_alike(*kinds_.back().pod, pod)) {
         if (kinds_.size() == kMaxKinds) break;
         kinds_.push_back(
             {&pod, context.placer->index().shape_of(restricted_to_models(pod, models).request)});

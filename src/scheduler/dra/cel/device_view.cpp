@@ -1,6 +1,5 @@
 #include "scheduler/dra/cel/device_view.h"
 
-#include <algorithm>
 #include <array>
 #include <set>
 

@@ -65,11 +65,10 @@ bool DeviceSearch::has_gpu(const GpuAllocation& allocation) const {
   GpuState left = node_->gpus[allocation.gpu];
   for (const Pick& pick : picks_) {
     const std::optional<GpuAllocation>& other = pick.option->gpu;
-    if (!other || other->gpu != allocation.gpu) continue;
-    left.free -= other->compute;
-    left.free_mebibytes -= other->mebibytes;
+    if (other && other->gpu == allocation.gpu) left.subtract(*other);
   }
-  return left.free >= allocation.compute && left.free_mebibytes >= allocation.mebibytes;
+  left.subtract(allocation);
+  return !left.is_overbooked();
 }
 
 std::vector<WideInt> DeviceSearch::counters_left(const DevicePool& pool) const {
