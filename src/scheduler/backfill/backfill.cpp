@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "model/containers.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/preemption/victim_search.h"
@@ -27,7 +28,7 @@ bool Backfill::has_waited_long_enough(const BlockedJob& blocked) const {
 }
 
 bool Backfill::is_head(const SchedulingUnit& unit) const {
-  return head_ && std::ranges::count(unit.pods, *head_, &QueuedPod::id) > 0;
+  return head_ && contains(unit.pods, *head_, &QueuedPod::id);
 }
 
 bool Backfill::could_get_quota(const Job& job) const {
@@ -54,9 +55,9 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
   const auto* known = std::ranges::find_if(unit.pods, is_known);
   const QueuedPod queued = known != unit.pods.end() ? *known : unit.pods.front();
   const QueueId queue = unit.job.first().queue;
-  if (const auto deferred = deferred_until_.find(queued.id); deferred != deferred_until_.end()) {
-    if (*deps_.now < deferred->second) return;
-    deferred_until_.erase(deferred);
+  if (const Millis* until = find_or_null(deferred_until_, queued.id)) {
+    if (*deps_.now < *until) return;
+    deferred_until_.erase(queued.id);
   }
   if (wants_quota && !could_get_quota(unit.job)) {
     forget(queued.id);
@@ -112,8 +113,7 @@ void Backfill::defer(PodId id) {
 }
 
 void Backfill::note_freed_nodes(const std::set<NodeId>& nodes) {
-  if (!head_ || nodes.empty()) return;
-  freed_nodes_.insert(nodes.begin(), nodes.end());
+  if (head_) freed_nodes_.insert(nodes.begin(), nodes.end());
 }
 
 void Backfill::choose_head_if_due() {
@@ -155,8 +155,8 @@ std::optional<DisruptionCost> Backfill::cost_of_waiting_for(const Booking& booki
     return std::nullopt;
   }
   DisruptionCost disruption{.gone_by = end && *end >= *deps_.now ? *end : DisruptionCost::kUnknown,
+                            .gpu = booking.total_gpu(),
                             .pods = 1};
-  for (const GpuAllocation& allocation : booking.gpus) disruption.gpu += allocation.compute;
   // A pod that has run for a long time is likely to keep running for a long time.
   disruption.seconds_run = (*deps_.now - booking.since).count() / 1000;
   return disruption;
@@ -190,12 +190,8 @@ bool Backfill::update_reservation() {
     return false;
   }
   const SchedulingUnit unit = deps_.gang_admission->unit_of(*head_);
-  const auto is_nominated = [this](QueuedPod one) {
-    const Nominator::Handle own = deps_.nominator->of(one.id);
-    return own && own->kind != Nomination::Kind::kBackfill;
-  };
   std::optional<Plan> plan;
-  if (!unit.refusal && std::ranges::none_of(unit.pods, is_nominated)) {
+  if (!unit.refusal && !deps_.nominator->is_any_nominated(unit.pods)) {
     plan = plan_for(unit.job, old);
   }
   freed_nodes_.clear();
@@ -241,9 +237,9 @@ const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const Scheduling
       (!first->wants_quota && !deps_.nominator->backfill())) {
     return nullptr;
   }
-  if (unit != nullptr && (!first->precedes(unit->pods.front()) ||
-                          std::ranges::count(unit->pods, first->id, &QueuedPod::id) > 0 ||
-                          (head_ == first->id && ends_in_time(unit->job.run_time())))) {
+  if (unit != nullptr &&
+      (!first->precedes(unit->pods.front()) || contains(unit->pods, first->id, &QueuedPod::id) ||
+       (head_ == first->id && ends_in_time(unit->job.run_time())))) {
     return nullptr;
   }
   CachedReservedQuota& known = reserved_quota_[queue];

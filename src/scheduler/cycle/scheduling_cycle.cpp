@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "model/containers.h"
 #include "scheduler/cycle/kubelet_wait.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/queue/event_relevance.h"
@@ -100,7 +101,7 @@ SchedulingCycle::Handles SchedulingCycle::own_nominations(const SchedulingUnit& 
   if (deps_.nominator->empty()) return own;
   for (const QueuedPod& queued : unit.pods) {
     Nominator::Handle one = deps_.nominator->of(queued.id);
-    if (one && std::ranges::count(own, one) == 0) own.push_back(std::move(one));
+    if (one && !contains(own, one)) own.push_back(std::move(one));
   }
   return own;
 }
@@ -121,7 +122,7 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   const Job& job = unit.job;
   Handles own = own_nominations(unit);
   Transaction without_nominations(*deps_.ledger);
-  std::span<const std::pair<NodeId, Booking>> plan;
+  std::span<const PlannedBooking> plan;
   bool ignores_backfill = unit.is_half_started || unit.is_a_migration;
   for (const Nominator::Handle& nomination : own) {
     Nominator::unbook(*nomination, without_nominations);
@@ -137,18 +138,15 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   if (!waits_for_capacity(reason) && reason != Reason::kVolumeNotReady) return result;
 
   result.outranked = outranked_by(job);
-  std::erase_if(result.outranked,
-                [&](const auto& one) { return std::ranges::count(result.own, one) > 0; });
+  std::erase_if(result.outranked, [&](const auto& one) { return contains(result.own, one); });
   Handles ignored = result.outranked;
   const Nominator::Handle& first = deps_.nominator->backfill();
-  if (first && std::ranges::count(result.own, first) + std::ranges::count(ignored, first) == 0) {
+  if (first && !contains(result.own, first) && !contains(ignored, first)) {
     if (ignores_backfill) result.outranked.push_back(first);
     if (ignores_backfill || deps_.backfill->ends_in_time(job.run_time())) ignored.push_back(first);
   }
   if (ignored.empty()) return result;
-  for (const Nominator::Handle& nomination : ignored) {
-    Nominator::unbook(*nomination, without_nominations);
-  }
+  Nominator::unbook_all(ignored, without_nominations);
   result.assignments = find_assignments(deps_, job, ahead, plan);
   return result;
 }
@@ -273,9 +271,7 @@ Nominator::Handle SchedulingCycle::preempt_elsewhere(const SchedulingUnit& unit,
                                                      const Nomination& overdue) {
   auto plan = [&] {
     Transaction without_nominations(*deps_.ledger);
-    for (const Nominator::Handle& nomination : attempt.own) {
-      Nominator::unbook(*nomination, without_nominations);
-    }
+    Nominator::unbook_all(attempt.own, without_nominations);
     return deps_.preemptor->plan(unit.job, nodes_for_preemption(deps_, unit.job, overdue));
   }();
   if (!plan || plan->victims.empty()) return nullptr;
@@ -294,12 +290,8 @@ Nominator::Handle SchedulingCycle::preempt(const SchedulingUnit& unit, const Att
   const Handles own = own_nominations(unit);
   auto plan = [&] {
     Transaction without_nominations(*deps_.ledger);
-    for (const Nominator::Handle& nomination : own) {
-      Nominator::unbook(*nomination, without_nominations);
-    }
-    for (const Nominator::Handle& nomination : attempt.outranked) {
-      Nominator::unbook(*nomination, without_nominations);
-    }
+    Nominator::unbook_all(own, without_nominations);
+    Nominator::unbook_all(attempt.outranked, without_nominations);
     return deps_.preemptor->plan(unit.job, deps_.placer->index().nodes());
   }();
   if (!plan) why.budget = std::move(plan.error());
@@ -341,9 +333,8 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
       hints.constraint &= depends_on_other_nodes(*queued.pod->constraints);
     }
     previous = &queued;
-    const auto assignment = nominated.find(queued.id);
-    reported.nominated_node =
-        assignment != nominated.end() ? deps_.ledger->node(assignment->second).name : "";
+    const NodeId* node = find_or_null(nominated, queued.id);
+    reported.nominated_node = node != nullptr ? deps_.ledger->node(*node).name : "";
     if (deps_.queue->mark_unschedulable(queued.id, reported, hints)) {
       deps_.actions->emplace_back(action::Wait{queued.id, reported});
     }

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/containers.h"
 #include "scheduler/defrag/load_rebalancing.h"
 #include "scheduler/gang/gang_admission.h"
 #include "scheduler/gang/gang_placement.h"
@@ -94,11 +95,7 @@ class Defragmenter {
       if (moves_left() == 0 || tried.contains(id)) continue;
       const SchedulingUnit unit = planning_->unit_of(id);
       for (const QueuedPod& queued : unit.pods) tried.insert(queued.id);
-      const auto is_nominated = [this](const QueuedPod& queued) {
-        const Nominator::Handle own = planning_->nominator().of(queued.id);
-        return own && own->kind != Nomination::Kind::kBackfill;
-      };
-      if (unit.refusal || std::ranges::any_of(unit.pods, is_nominated)) continue;
+      if (unit.refusal || planning_->nominator().is_any_nominated(unit.pods)) continue;
       const Pod& pod = *unit.job.first().pod;
       const bool is_plain = !unit.is_a_gang && pod.constraints->affinity.is_default() &&
                             pod.constraints->volume_claims.empty() &&
@@ -189,9 +186,9 @@ class Defragmenter {
     std::vector<BookingRef> pods;
     for (const auto& [node, booking, disruption] : plan.victims) {
       pods.push_back({node, booking.pod});
-      if (const auto host = hosts.find(node); host != hosts.end()) {
-        host->second.cpu -= std::min(host->second.cpu, booking.cpu);
-        host->second.memory -= std::min(host->second.memory, booking.memory);
+      if (Booking* host = find_or_null(hosts, node)) {
+        host->cpu -= std::min(host->cpu, booking.cpu);
+        host->memory -= std::min(host->memory, booking.memory);
       }
     }
     for (const auto& [node, host] : hosts) simulator_.transaction().record(node, host);

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/containers.h"
 #include "scheduler/dra/devices/device_search.h"
 #include "scheduler/dra/devices/min_gpu_demand.h"
 #include "scheduler/filters/gpu_fit.h"
@@ -55,7 +56,7 @@ void narrow(DeviceNodeSelector& selector, const PublishedDevice& device, const N
   if (!selector.terms) selector.terms.emplace(1);
   const auto add = [](const std::vector<Requirement>& more, std::vector<Requirement>& all) {
     for (const Requirement& one : more) {
-      if (std::ranges::count(all, one) == 0) all.push_back(one);
+      if (!contains(all, one)) all.push_back(one);
     }
   };
   add(term.labels.requirements, selector.terms->front().labels.requirements);
@@ -133,12 +134,12 @@ bool ClaimAllocator::is_contested(NodeId id, const DeviceAllocation& allocation)
     GpuState left = ledger_->empty_state(id).gpus[gpu_allocation.gpu];
     for (const Booking& booking : ledger_->bookings(id)) {
       for (const GpuAllocation& other : booking.gpus) {
-        if (other.gpu != gpu_allocation.gpu || booking.is_for_a_waiting_pod()) continue;
-        left.free -= other.compute;
-        left.free_mebibytes -= other.mebibytes;
+        if (other.gpu == gpu_allocation.gpu && !booking.is_for_a_waiting_pod()) {
+          left.subtract(other);
+        }
       }
     }
-    return left.free < MilliGpu() || left.free_mebibytes < 0;
+    return left.is_overbooked();
   };
   const auto has_other_holder = [this](const AllocatedDevice& one) {
     const auto* use = ledger_->held_devices().find(device_id(one.driver, one.pool, one.device));
@@ -202,9 +203,7 @@ std::optional<DeviceCandidates> ClaimAllocator::candidates_on(const Node& node,
                                ? find_gpu(node, published.gpu->uuid)
                                : std::nullopt) {
         if (!accepts(node.gpus[*gpu])) continue;
-        const GpuDemand part = gpu_part_of(option.share, published.gpu->memory);
-        option.gpu = {static_cast<std::uint32_t>(*gpu), part.mebibytes_of(node.gpus[*gpu].memory),
-                      part.each};
+        option.gpu = allocation_on(node, *gpu, gpu_part_of(option.share, published.gpu->memory));
       }
       if (search.allows(want, option)) want.options.push_back(std::move(option));
     }
@@ -229,8 +228,7 @@ void ClaimAllocator::record_picks(const Node& node, const DeviceSearch& search, 
   std::vector<DeviceAllocation> allocations(allocated_.size());
   for (const std::vector<Alternative>& alternatives : requests_) {
     for (const auto& [want, option] : search.picks()) {
-      if (std::ranges::count(alternatives, want->device_request, &Alternative::device_request) ==
-              0 ||
+      if (!contains(alternatives, want->device_request, &Alternative::device_request) ||
           want->claim != alternatives.front().claim) {
         continue;
       }

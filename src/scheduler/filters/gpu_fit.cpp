@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "model/connected_set.h"
+#include "model/containers.h"
 
 namespace kerf {
 namespace {
@@ -35,11 +36,10 @@ class GpuSearch {
     std::vector<GpuState> tried;
     for (const std::size_t gpu : candidates) {
       const GpuState before = node_.gpus[gpu];
-      if (std::ranges::count(tried, before) > 0 || ++steps_ > GpuFit::kMaxSteps) continue;
+      if (contains(tried, before) || ++steps_ > GpuFit::kMaxSteps) continue;
       tried.push_back(before);
       allocations_.push_back(allocations_of(node_, shape, {gpu}).front());
-      node_.gpus[gpu].free -= allocations_.back().compute;
-      node_.gpus[gpu].free_mebibytes -= allocations_.back().mebibytes;
+      node_.gpus[gpu].subtract(allocations_.back());
       GpuSet with_it = taken;
       with_it.insert(gpu);
       if (fill(part, with_it)) return true;

@@ -1,14 +1,16 @@
 #include "scheduler/filters/topology_domains.h"
 
 #include <algorithm>
+#include <ranges>
 
+#include "model/containers.h"
 #include "scheduler/ledger/placeholders.h"
 
 namespace kerf {
 
 bool selects_pod(const PodAffinityTerm& term, const PodConstraints& pod,
                  const ObjectStore& object_store) {
-  const bool listed = std::ranges::find(term.namespaces, pod.name_space) != term.namespaces.end();
+  const bool listed = contains(term.namespaces, pod.name_space);
   if ((!listed && !term.namespace_selector) || !term.pods || !term.pods->matches(pod.labels)) {
     return false;
   }
@@ -20,6 +22,13 @@ bool all_select_pod(const std::vector<PodAffinityTerm>& terms, const PodConstrai
                     const ObjectStore& object_store) {
   return std::ranges::all_of(
       terms, [&](const PodAffinityTerm& term) { return selects_pod(term, pod, object_store); });
+}
+
+bool required_spread_counts(const Affinity& affinity, const PodConstraints& pod,
+                            const ObjectStore& object_store) {
+  return std::ranges::any_of(affinity.spread, [&](const SpreadConstraint& rule) {
+    return rule.required && selects_pod(rule.term, pod, object_store);
+  });
 }
 
 bool is_present_for(const Pod& pod, const Booking& booking) {
@@ -38,9 +47,6 @@ std::optional<std::int64_t> DomainCounts::of(const Node& node) const {
   return amount != amounts_.end() ? amount->second : 0;
 }
 
-std::int64_t DomainCounts::least() const {
-  return std::ranges::min_element(amounts_, {}, [](const auto& entry) { return entry.second; })
-      ->second;
-}
+std::int64_t DomainCounts::least() const { return std::ranges::min(std::views::values(amounts_)); }
 
 }  // namespace kerf

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "model/containers.h"
+
 namespace kerf {
 
 void HeldDevices::count(const Booking& booking, int sign) {
@@ -24,7 +26,6 @@ void HeldDevices::count(const Booking& booking, int sign) {
     holding->carriers += sign;
     if (booking.is_a_pod()) holding->pods += sign;
     if (booking.is_a_pod() && booking.state != BookingState::kTerminating) holding->staying += sign;
-    if (booking.pod == Booking::kUnknownPods) holding->unknown_pods += sign;
     if (holding->carriers > 0) continue;
     count_devices(allocation, -1);
     holdings.erase(holding);
@@ -49,8 +50,7 @@ void HeldDevices::count_devices(const DeviceAllocation& allocation, int sign) {
 }
 
 const HeldDevices::Use* HeldDevices::find(const std::string& device_id) const {
-  const auto entry = by_device_.find(device_id);
-  return entry != by_device_.end() ? &entry->second : nullptr;
+  return find_or_null(by_device_, device_id);
 }
 
 std::span<const HeldDevices::Holding> HeldDevices::holdings_of(const std::string& claim) const {
@@ -61,9 +61,7 @@ std::span<const HeldDevices::Holding> HeldDevices::holdings_of(const std::string
 void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation, GpuAllocations& gpus) {
   for (const AllocatedDevice& device : allocation.devices) {
     const auto gpu = device.admin || device.gpu.empty() ? std::nullopt : find_gpu(node, device.gpu);
-    if (!gpu) continue;
-    gpus.push_back({static_cast<std::uint32_t>(*gpu),
-                    device.part.mebibytes_of(node.gpus[*gpu].memory), device.part.each});
+    if (gpu) gpus.push_back(allocation_on(node, *gpu, device.part));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "model/limits.h"
@@ -24,9 +25,8 @@ Overbooking Overbooking::of(const NodeState& empty, std::span<const Booking> boo
     for (const GpuAllocation& allocation : booking.gpus) {
       if (result.gpus.contains(allocation.gpu)) continue;
       GpuState& gpu = left[allocation.gpu];
-      gpu.free -= allocation.compute;
-      gpu.free_mebibytes -= allocation.mebibytes;
-      if (gpu.free < MilliGpu() || gpu.free_mebibytes < 0) result.gpus.insert(allocation.gpu);
+      gpu.subtract(allocation);
+      if (gpu.is_overbooked()) result.gpus.insert(allocation.gpu);
     }
   }
   result.cpu = MilliCpu(static_cast<std::int64_t>(std::clamp<WideInt>(cpu, 0, kMaxCpu.count())));
@@ -66,7 +66,7 @@ std::string describe(const Overbooking& overbooking, const Node& node) {
         fmt::format("Its pods hold more than all of GPU {}, where no new pod goes until some end.",
                     fmt::join(indexes, ", ")));
   }
-  return fmt::format("{}", fmt::join(sentences, " "));
+  return absl::StrJoin(sentences, " ");
 }
 
 }  // namespace kerf

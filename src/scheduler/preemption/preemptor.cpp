@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "model/containers.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/ledger/placeholders.h"
 
@@ -25,8 +26,7 @@ bool would_free_room_for(const Preemptor::Dependencies& deps, const Job& job, Po
   if (!id) return true;
   const PodConstraints& reservation = *deps.cache->constraints_of(*id);
   return is_owner(*job.first().pod, reservation) ||
-         (victims_queue != job.first().queue &&
-          victims_queue == deps.quota->tree().membership_of(reservation).queue);
+         (victims_queue != job.first().queue && victims_queue == deps.quota->queue_of(reservation));
 }
 
 }  // namespace
@@ -108,19 +108,18 @@ std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int3
       booking.since + quota.tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
   // Without a minimum run time, `since` is ignored: the API server's clock may be ahead of ours.
   if (safe_until == booking.since) safe_until = *deps_.now;
-  if (const auto exempt = exempt_until_.find(booking.pod); exempt != exempt_until_.end()) {
-    safe_until = std::max(safe_until, exempt->second);
+  if (const Millis* exempt_until = find_or_null(exempt_until_, booking.pod)) {
+    safe_until = std::max(safe_until, *exempt_until);
   }
   if (safe_until > *deps_.now) {
     set_if_earlier(review_at_, safe_until);
     return std::nullopt;
   }
-  DisruptionCost disruption{
+  return DisruptionCost{
       .top_priority = booking.priority,
+      .gpu = booking.total_gpu(),
       .pods = 1,
       .seconds_run = 1 + (std::max(*deps_.now - booking.since, Millis()).count() / 1000)};
-  for (const GpuAllocation& allocation : booking.gpus) disruption.gpu += allocation.compute;
-  return disruption;
 }
 
 DisruptionBudgets Preemptor::budgets_left() const {
