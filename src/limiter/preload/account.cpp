@@ -33,12 +33,18 @@ bool Account::open(const Path& path) {
   const int file = ::open(path.data(), O_RDWR | O_CLOEXEC);
   if (file < 0) return false;
   const bool is_whole = lseek(file, 0, SEEK_END) >= off_t{sizeof(ShareFile)};
-  void* mapped = mmap(nullptr, sizeof(ShareFile), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  void* mapped = is_whole
+                     ? mmap(nullptr, sizeof(ShareFile), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                     : MAP_FAILED;
   close(file);
-  if (!is_whole || mapped == MAP_FAILED) return false;
+  if (mapped == MAP_FAILED) return false;
+  terms_ = static_cast<ShareFile*>(mapped)->head.terms;
+  if (!terms_.is_valid()) {
+    munmap(mapped, sizeof(ShareFile));
+    return false;
+  }
   file_ = static_cast<ShareFile*>(mapped);
-  terms_ = file_->head.terms;
-  return terms_.is_valid();
+  return true;
 }
 
 void Account::add_share(const ShareTerms& more) {
