@@ -6,6 +6,7 @@
 
 #include "base/json_output.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/objects/inventory_codec.h"
@@ -74,7 +75,7 @@ void EmulatedFleet::pod_removed(const std::string& uid) {
 
 void EmulatedFleet::claim_changed(const Json& object) {
   const Json metadata = object["metadata"];
-  claims_[metadata["namespace"].text() + '/' + metadata["name"].text()] = object.dump();
+  claims_[namespaced_name(metadata["namespace"].text(), metadata["name"].text())] = object.dump();
   for (const Json& result : object["status"]["allocation"]["devices"]["results"].items()) {
     changed_.insert(result["pool"].text());
   }

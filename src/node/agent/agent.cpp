@@ -7,6 +7,7 @@
 #include <malloc.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "infra/metrics/status_page.h"
 #include "node/agent/metrics.h"
 #include "node/agent/node_publisher.h"
@@ -199,7 +200,7 @@ class Agent {
     if (!publisher_) return;
     for (KubeEvent& event : enforcer_.do_round(monitor_.backend())) {
       log::write(log::Level::kWarning, "a pod is over its share",
-                 {{"pod", event.name_space + '/' + event.name}, {"why", event.message}});
+                 {{"pod", namespaced_name(event.name_space, event.name)}, {"why", event.message}});
       publisher_->record(std::move(event));
     }
     if (enforcer_.has_lost_driver_limits() &&

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/json_output.h"
+#include "base/text.h"
 #include "k8s/json/json_text.h"
 #include "model/limits.h"
 
@@ -105,7 +106,7 @@ void CpuBurst::resize(const MeteredPod& pod, const MeteredContainer& container, 
   JsonValue patch;
   patch["metadata"]["uid"] = pod.uid;
   patch["spec"]["containers"].push_back(std::move(resized));
-  const std::string name = pod.name_space + '/' + pod.name;
+  const std::string name = namespaced_name(pod.name_space, pod.name);
   api_->send(
       {"PATCH",
        path_in_namespace(pod.name_space, "pods", pod.name) + "/resize",

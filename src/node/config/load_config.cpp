@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/file.h"
@@ -72,7 +73,7 @@ void apply_key(const Setting& setting, const Json& root, AgentConfig& config) {
        setting.type == "LIST" && value.is_list() ? value.items() : std::vector{value}) {
     parts.push_back(part.text());
   }
-  const std::string text = fmt::format("{}", fmt::join(parts, ","));
+  const std::string text = absl::StrJoin(parts, ",");
   if (const auto applied = setting.apply(text, config); !applied) {
     value.reject(fmt::format("is {}, {}", in_quotes(text), applied.error().message));
   }

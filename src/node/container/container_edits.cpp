@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "node/container/cdi_spec.h"
@@ -48,7 +49,7 @@ void add_cdi_devices(const AgentConfig& config, const std::vector<std::string>& 
     std::string unique = ids.front().substr(0, 44);
     std::ranges::replace(unique, ':', '-');
     edits.annotations[config.cdi_annotation_prefix + "kerf-agent_" + unique] =
-        fmt::format("{}", fmt::join(devices, ","));
+        absl::StrJoin(devices, ",");
   }
   if (config.uses(ListStrategy::kCdiCri)) edits.cdi_devices = std::move(devices);
 }
@@ -76,7 +77,7 @@ ContainerEdits edits_for(const NodeInventory& inventory, const PluginDevices& de
   const bool imex = inventory.has_imex_channel;
   if (config.uses_cdi()) add_cdi_devices(config, ids, edits);
   if (config.uses(ListStrategy::kVariable)) {
-    edits.variables[kVisibleDevices] = fmt::format("{}", fmt::join(ids, ","));
+    edits.variables[kVisibleDevices] = absl::StrJoin(ids, ",");
     if (imex) edits.variables["NVIDIA_IMEX_CHANNELS"] = "0";
   }
   if (config.uses(ListStrategy::kMounts)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "node/container/container_edits.h"
@@ -40,16 +41,15 @@ void add_share_sizes(const NodeInventory& inventory, const std::vector<GpuGrant>
     millis.push_back(share.milli.count());
     mebibytes.push_back(share.mebibytes);
   }
-  edits.variables["KERF_GPU_MILLI"] = fmt::format("{}", fmt::join(millis, ","));
-  edits.variables["KERF_GPU_MEMORY_MIB"] = fmt::format("{}", fmt::join(mebibytes, ","));
+  edits.variables["KERF_GPU_MILLI"] = absl::StrJoin(millis, ",");
+  edits.variables["KERF_GPU_MEMORY_MIB"] = absl::StrJoin(mebibytes, ",");
   if (inventory.enforcement.mode != EnforcementMode::kMps) return;
   add_mps(inventory.config, kSharesMpsFolder, edits);
   // MPS has one percentage for all of a process's GPUs.
   edits.variables["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] =
       std::to_string((std::ranges::max(millis) + 9) / 10);
   if (mps_limits.empty()) return;
-  edits.variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] =
-      fmt::format("{}", fmt::join(mps_limits, ","));
+  edits.variables["CUDA_MPS_PINNED_DEVICE_MEM_LIMIT"] = absl::StrJoin(mps_limits, ",");
 }
 
 }  // namespace kerf

@@ -26,7 +26,7 @@ GpuGrant amount_consumed(const Json& result, const DraDevice& device) {
       amount.milli = MilliGpu(read_count(quantity, kWholeGpu.count()));
       if (amount.milli == MilliGpu()) quantity.reject("is 0, but a share is at least 1.");
     } else if (name == names::kMemoryCapacity) {
-      amount.mebibytes = (read_memory(quantity) + kMebibyte - Bytes(1)).count() / kMebibyte.count();
+      amount.mebibytes = whole_mebibytes(read_memory(quantity) + kMebibyte - Bytes(1));
     }
   }
   return amount;
@@ -50,8 +50,8 @@ Result<> check_no_opaque_config(const Json& configs, const std::string& request)
 Result<AllocatedClaim> decode_allocation(const Json& object, const NodeInventory& inventory) {
   const Json allocation = object["status"]["allocation"]["devices"];
   const std::vector<DraDevice> known = dra_devices_of(inventory);
-  AllocatedClaim claim{object["metadata"]["namespace"].text() + '/' +
-                       object["metadata"]["name"].text()};
+  AllocatedClaim claim{
+      namespaced_name(object["metadata"]["namespace"].text(), object["metadata"]["name"].text())};
   for (const Json& result : allocation["results"].items()) {
     if (result["driver"].text() != names::kDraDriver) continue;
     const auto device = std::ranges::find(known, result["device"].text(), &DraDevice::name);

@@ -49,7 +49,8 @@ Result<std::vector<PreparedDevice>> DraPlugin::prepare(const ClaimReference& cla
   });
   if (!devices) {
     log::write(log::Level::kWarning, "refused a claim",
-               {{"claim", claim.name_space + '/' + claim.name}, {"why", devices.error().message}});
+               {{"claim", namespaced_name(claim.name_space, claim.name)},
+                {"why", devices.error().message}});
   }
   return devices;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/json_output.h"
@@ -31,7 +32,7 @@ JsonValue version_attribute(const std::string& version) {
   for (std::size_t i = 0; i < std::min(parts.size(), numbers.size()); ++i) {
     numbers[i] = parse_unsigned(parts[i]).value_or(0);
   }
-  return {{"version", fmt::format("{}", fmt::join(numbers, "."))}};
+  return {{"version", absl::StrJoin(numbers, ".")}};
 }
 
 // A CEL selector fails on an attribute that is missing, so few attributes are ever left out.

@@ -43,9 +43,8 @@ std::vector<KubeEvent> Watchdog::check(const NodeInventory& inventory,
       const std::size_t slash = name.find('/');
       events.push_back(
           {"Pod", name.substr(0, slash), name.substr(slash + 1), pod->uid, true, "GpuShareExceeded",
-           fmt::format("It has {} MiB of {}, but its share is {} MiB.{}",
-                       in_use.count() / kMebibyte.count(), uuid,
-                       allowed.count() / kMebibyte.count(),
+           fmt::format("It has {} MiB of {}, but its share is {} MiB.{}", whole_mebibytes(in_use),
+                       uuid, whole_mebibytes(allowed),
                        config.watchdog == OnExcess::kEvict ? " It is to be evicted." : "")});
       break;
     }

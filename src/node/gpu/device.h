@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,6 +9,9 @@
 #include "base/units.h"
 
 namespace kerf {
+
+// Converts an amount of memory to MiB, rounding down.
+inline std::int64_t whole_mebibytes(Bytes bytes) { return bytes.count() / kMebibyte.count(); }
 
 // One hardware partition of a GPU that is split by MIG (Multi-Instance GPU).
 struct MigInstance {

@@ -28,12 +28,12 @@ void decode_compute_capability(const Json& value, Device& device) {
 }  // namespace
 
 JsonValue encode_device(const Device& device) {
-  const auto mebibytes = [](Bytes bytes) { return bytes.count() / kMebibyte.count(); };
   JsonValue entry = {{"index", device.index},
                      {"uuid", device.uuid},
                      {"product", device.product},
-                     {"memoryMiB", mebibytes(device.memory)}};
-  if (device.reserved_memory > Bytes()) entry["reservedMiB"] = mebibytes(device.reserved_memory);
+                     {"memoryMiB", whole_mebibytes(device.memory)}};
+  if (device.reserved_memory > Bytes())
+    entry["reservedMiB"] = whole_mebibytes(device.reserved_memory);
   if (device.compute_major > 0) {
     entry["computeCapability"] = fmt::format("{}.{}", device.compute_major, device.compute_minor);
   }
@@ -47,7 +47,7 @@ JsonValue encode_device(const Device& device) {
     entry["mig"].push_back({{"index", instance.index},
                             {"uuid", instance.uuid},
                             {"profile", instance.profile},
-                            {"memoryMiB", mebibytes(instance.memory)},
+                            {"memoryMiB", whole_mebibytes(instance.memory)},
                             {"gpuInstance", instance.gpu_instance},
                             {"computeInstance", instance.compute_instance}});
   }

@@ -46,7 +46,7 @@ std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory) {
            .index = std::move(index),
            .gpu = &gpu,
            .instance = instance,
-           .mebibytes = memory.count() / kMebibyte.count(),
+           .mebibytes = whole_mebibytes(memory),
            .is_healthy = !inventory.faults.contains(uuid) && !inventory.faults.contains(gpu.uuid) &&
                          inventory.missing_node.empty(),
            .is_offered = exclusive.contains(uuid) && (instance != nullptr || !gpu.mig_enabled),

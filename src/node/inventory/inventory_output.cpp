@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/json_output.h"
@@ -92,10 +93,10 @@ TableRow device_row(const NodeInventory& inventory, const std::string& index,
   const auto fault = inventory.faults.find(uuid);
   return {index,
           printable(product),
-          memory == Bytes() ? "-" : fmt::format("{} MiB", memory.count() / kMebibyte.count()),
+          memory == Bytes() ? "-" : fmt::format("{} MiB", whole_mebibytes(memory)),
           printable(uuid),
           fault == inventory.faults.end() ? "healthy" : fault->second,
-          printable(fmt::format("{}", fmt::join(resources_of(inventory, uuid, true), ", ")))};
+          printable(absl::StrJoin(resources_of(inventory, uuid, true), ", "))};
 }
 
 }  // namespace

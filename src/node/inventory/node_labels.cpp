@@ -42,7 +42,7 @@ void describe_model(const std::string& prefix, const std::vector<const Device*>&
   labels[prefix + "product"] = label_value(gpu.product);
   labels[prefix + "count"] = std::to_string(gpus.size());
   if (gpu.memory > Bytes()) {
-    labels[prefix + "memory"] = std::to_string(gpu.memory.count() / kMebibyte.count());
+    labels[prefix + "memory"] = std::to_string(whole_mebibytes(gpu.memory));
   }
   if (gpu.compute_major > 0) labels[prefix + "family"] = family_of(gpu);
 }
@@ -77,7 +77,7 @@ void describe_slicing(const NodeInventory& inventory, const Device& gpu, LabelMa
       if (instance.uuid != first.uuid) continue;
       uuid = instance.uuid;
       product += "-MIG-" + instance.profile;
-      labels["nvidia.com/gpu.memory"] = std::to_string(instance.memory.count() / kMebibyte.count());
+      labels["nvidia.com/gpu.memory"] = std::to_string(whole_mebibytes(instance.memory));
       labels["nvidia.com/gpu.count"] =
           std::to_string(std::ssize(general->second) /
                          std::ranges::count(general->second, uuid, &PluginDevice::uuid));

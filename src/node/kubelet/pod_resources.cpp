@@ -3,6 +3,7 @@
 #include <pod_resources.grpc.pb.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "k8s/fields/names.h"
 #include "k8s/json/json.h"
 #include "node/kubelet/channel.h"
@@ -19,7 +20,7 @@ Result<PodListing> list_pod_resources(const std::string& socket) {
   if (!status.ok()) return failed("{}: {}", socket, status.error_message());
   PodListing listing;
   for (const auto& pod : list.pods()) {
-    listing.pods.push_back(pod.name_space() + '/' + pod.name());
+    listing.pods.push_back(namespaced_name(pod.name_space(), pod.name()));
     for (const auto& container : pod.containers()) {
       const auto add = [&](const std::string& resource, const std::string& id) {
         listing.holdings.push_back({resource, id, pod.name_space(), pod.name(), container.name()});

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace kerf {
 namespace {
 
 bool is_listed(const PodListing& listing, const LocalPod& pod, const GpuContainer& container) {
   return std::ranges::any_of(listing.holdings, [&](const Holding& holding) {
     return holding.container == container.name && holding.resource == container.request.resource &&
-           holding.name_space + '/' + holding.pod == pod.name;
+           namespaced_name(holding.name_space, holding.pod) == pod.name;
   });
 }
 

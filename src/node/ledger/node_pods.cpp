@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "k8s/objects/pod_codec.h"
 
 namespace kerf {
@@ -14,7 +15,7 @@ std::vector<std::string> claims_named_by(const Json& pod) {
   std::vector<std::string> claims;
   for (const Json& entry : entries) {
     const std::string name = entry["resourceClaimName"].text();
-    if (!name.empty()) claims.push_back(pod["metadata"]["namespace"].text() + '/' + name);
+    if (!name.empty()) claims.push_back(namespaced_name(pod["metadata"]["namespace"].text(), name));
   }
   return claims;
 }

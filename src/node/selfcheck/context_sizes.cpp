@@ -19,7 +19,7 @@ constexpr Millis kContextTimeout{20'000};
 
 // Returns how many MiB CUDA reports as free once it has created a context.
 Result<std::int64_t> free_mib_with_context(const NodeInventory& inventory, const Device& gpu) {
-  const GpuGrant all{gpu.uuid, kWholeGpu, gpu.memory.count() / kMebibyte.count()};
+  const GpuGrant all{gpu.uuid, kWholeGpu, whole_mebibytes(gpu.memory)};
   const std::string name = "context";
   const auto report =
       ProbeRunner::make(inventory, name, all).and_then([](const ProbeRunner& probe) {
@@ -40,7 +40,7 @@ Result<std::int64_t> free_mib_with_context(const NodeInventory& inventory, const
 
 Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
                               const GpuBackend& backend) {
-  const auto free_mib = [&] { return backend.free_memory(gpu.uuid).count() / kMebibyte.count(); };
+  const auto free_mib = [&] { return whole_mebibytes(backend.free_memory(gpu.uuid)); };
   const std::int64_t before = free_mib();
   // Up to a tenth of the memory may be in use, which allows for a display. On a fuller GPU, the
   // probe might take memory that a pod needs.
@@ -82,11 +82,11 @@ void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBack
       log::warn(
           "cannot measure a CUDA context on the {}, so each process is charged {} MiB: {}. Send "
           "SIGHUP to try again, or give --context-mib",
-          product, kUnmeasuredContext.count() / kMebibyte.count(), size.error().message);
+          product, whole_mebibytes(kUnmeasuredContext), size.error().message);
       continue;
     }
     sizes_[product] = *size;
-    log::info("a CUDA context takes {} MiB on the {}", size->count() / kMebibyte.count(), product);
+    log::info("a CUDA context takes {} MiB on the {}", whole_mebibytes(*size), product);
     if (const Result<> saved = save(); !saved) {
       log::warn("the context will be measured again after a restart: {}", saved.error().message);
     }
@@ -109,7 +109,7 @@ Result<> ContextMeter::load() {
 Result<> ContextMeter::save() const {
   JsonValue root = {{"version", 1}, {"driverVersion", driver_version_}};
   for (const auto& [product, size] : sizes_) {
-    root["contextMiB"][product] = size.count() / kMebibyte.count();
+    root["contextMiB"][product] = whole_mebibytes(size);
   }
   return write_state_file({path_, to_json_text(root, 1), true});
 }

@@ -72,7 +72,7 @@ Result<ProbeRunner> ProbeRunner::make(const NodeInventory& inventory, const std:
       runner.variables_.end(),
       {"LD_LIBRARY_PATH=" + own_library_file(""), "KERF_EMULATE=" + inventory.config.emulate,
        "KERF_CUDA_DIR=" + inventory.config.limit_folder,
-       fmt::format("KERF_CUDA_GPUS={}={}", share.uuid, memory.count() / kMebibyte.count())});
+       fmt::format("KERF_CUDA_GPUS={}={}", share.uuid, whole_mebibytes(memory))});
   return runner;
 }
 

@@ -35,11 +35,11 @@ class MachineCheck {
       : inventory_(&inventory),
         gpu_(&gpu),
         findings_(&findings),
-        context_mib_(inventory.context_charge(gpu).count() / kMebibyte.count()),
+        context_mib_(whole_mebibytes(inventory.context_charge(gpu))),
         share_mib_(context_mib_ + 1024) {}
 
   Result<> run(Millis duration) {
-    const GpuGrant all{gpu_->uuid, kWholeGpu, gpu_->memory.count() / kMebibyte.count()};
+    const GpuGrant all{gpu_->uuid, kWholeGpu, whole_mebibytes(gpu_->memory)};
     const ProbeRunner whole = KERF_TRY(ProbeRunner::make(*inventory_, "whole", all));
     const ProbeRunner small =
         KERF_TRY(ProbeRunner::make(*inventory_, "small", {gpu_->uuid, MilliGpu(250), share_mib_}));
@@ -71,11 +71,11 @@ class MachineCheck {
                 fmt::format("a tenant of GPU {} gets {}", gpu_->index, seen));
     // Shares must not divide more memory than CUDA has, or a container could run out of memory
     // within its share.
-    const std::int64_t usable = gpu_->usable_memory().count() / kMebibyte.count();
-    add_finding("reserved memory", static_cast<double>(usable) <= number_in(report, "info", 2) + 2,
-                fmt::format("the driver keeps {} MiB, shares divide {}, and CUDA has {}",
-                            gpu_->reserved_memory.count() / kMebibyte.count(), usable,
-                            number_in(report, "info", 2)));
+    const std::int64_t usable = whole_mebibytes(gpu_->usable_memory());
+    add_finding(
+        "reserved memory", static_cast<double>(usable) <= number_in(report, "info", 2) + 2,
+        fmt::format("the driver keeps {} MiB, shares divide {}, and CUDA has {}",
+                    whole_mebibytes(gpu_->reserved_memory), usable, number_in(report, "info", 2)));
     return {};
   }
 
@@ -213,8 +213,8 @@ Finding check_context(NodeInventory& inventory, const Device& gpu, const GpuBack
   inventory.context_sizes[gpu.product] = *size;
   const Bytes charge = inventory.context_charge(gpu);
   return {"context", *size <= charge ? Verdict::kPassed : Verdict::kFailed,
-          fmt::format("one takes {} MiB, and each process is charged {}",
-                      size->count() / kMebibyte.count(), charge.count() / kMebibyte.count())};
+          fmt::format("one takes {} MiB, and each process is charged {}", whole_mebibytes(*size),
+                      whole_mebibytes(charge))};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "node/usage/kernel_files.h"
 
 namespace kerf {
@@ -11,7 +12,7 @@ std::vector<std::pair<Subject, Sample>> Readings::by_subject() const {
   std::vector<std::pair<Subject, Sample>> all;
   if (node) all.emplace_back(Subject(), *node);
   for (const auto& [pod, sample, containers] : pods) {
-    const std::string name = pod->name_space + '/' + pod->name;
+    const std::string name = namespaced_name(pod->name_space, pod->name);
     if (sample) all.emplace_back(Subject{pod->uid, name}, *sample);
     for (const ContainerReading& one : containers) {
       if (one.sample) all.emplace_back(Subject{pod->uid, name, one.container->name}, *one.sample);

@@ -95,7 +95,7 @@ class Reader {
     nvml::MemoryInDetail memory{.version = nvml::kMemoryInDetailVersion};
     if (!ok(api_.nvmlDeviceGetMemoryInfo_v2(handle, &memory))) return {};
     const auto mebibytes = static_cast<std::int64_t>((memory.reserved + (1 << 20) - 1) >> 20);
-    return mebibytes < total.count() / kMebibyte.count() ? kMebibyte * mebibytes : Bytes();
+    return mebibytes < whole_mebibytes(total) ? kMebibyte * mebibytes : Bytes();
   }
 
   // Absent unless the GPU is close to exactly one NUMA node.
