@@ -13,8 +13,6 @@ namespace {
 
 using nvml::Handle;
 
-bool ok(nvml::Status status) { return status == nvml::Status::kSuccess; }
-
 template <std::size_t Size>
 std::string text_in(const std::array<char, Size>& buffer) {
   return {buffer.begin(), std::ranges::find(buffer, '\0')};

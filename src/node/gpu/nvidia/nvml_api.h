@@ -26,6 +26,8 @@ enum class Status : int {
   kGpuNotFound = 28,
 };
 
+inline bool ok(Status status) { return status == Status::kSuccess; }
+
 using Handle = struct OpaqueDevice*;
 using EventSet = struct OpaqueEventSet*;
 
