@@ -164,17 +164,6 @@ DeviceAvailability EmulatedNode::availability() const {
   return {inventory_.get(), &holdings_, &prepared_, &node_pods_.cordoned};
 }
 
-EmulatedNode::Counts EmulatedNode::capacity() const {
-  Counts counts;
-  for (const auto& [resource, devices] : inventory_->plan.resources) {
-    counts[resource] = std::ssize(devices);
-  }
-  if (const auto& shareable = inventory_->plan.shareable; !shareable.empty()) {
-    counts.emplace(names::kShareResource, kWholeGpu.count() * std::ssize(shareable));
-  }
-  return counts;
-}
-
 EmulatedNode::Counts EmulatedNode::allocatable() const {
   Counts counts = capacity();
   for (const auto& [resource, devices] : availability().lists()) {

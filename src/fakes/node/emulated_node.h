@@ -49,7 +49,7 @@ class EmulatedNode {
   PoolState pool_state(std::string node_uid) const;
 
   // The counts that the kubelet would write to the Node's status for the agent's resources.
-  Counts capacity() const;
+  Counts capacity() const { return inventory_->plan.device_counts(); }
   Counts allocatable() const;
 
  private:

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "base/clock.h"
-#include "k8s/fields/names.h"
 #include "node/config/host_paths.h"
 
 namespace kerf {
@@ -17,7 +16,7 @@ void PluginManager::maintain() {
 }
 
 bool PluginManager::is_registered() const {
-  return !servers_.empty() && servers_.size() == device_counts().size();
+  return !servers_.empty() && servers_.size() == inventory_->plan.device_counts().size();
 }
 
 // The kubelet writes its checkpoint after each allocation and after each device list that it
@@ -75,19 +74,8 @@ void PluginManager::read_kubelet_holdings() {
   if (listed && checkpointed) holders_ = holder_finder_.find(checkpointed_, ledger_->node_pods());
 }
 
-std::map<std::string, std::size_t> PluginManager::device_counts() const {
-  std::map<std::string, std::size_t> counts;
-  for (const auto& [resource, devices] : inventory_->plan.resources) {
-    counts[resource] = devices.size();
-  }
-  if (const std::size_t gpus = inventory_->plan.shareable.size(); gpus > 0) {
-    counts.emplace(names::kShareResource, gpus * static_cast<std::size_t>(kWholeGpu.count()));
-  }
-  return counts;
-}
-
 void PluginManager::serve_resources() {
-  const auto resources = device_counts();
+  const auto resources = inventory_->plan.device_counts();
   std::erase_if(servers_, [&resources](const auto& server) {
     return !resources.contains(server.first) || !server.second->is_known_to_kubelet();
   });

@@ -37,7 +37,6 @@ class PluginManager {
   void update_listed(std::vector<Holding> holdings);
   void read_kubelet_holdings();
   void serve_resources();
-  std::map<std::string, std::size_t> device_counts() const;
 
   NodeGpuLedger* ledger_;
   DevicePlugin plugin_;

@@ -151,6 +151,15 @@ const std::vector<PluginDevice>& ResourcePlan::devices_of(const std::string& res
   return devices != resources.end() ? devices->second : none;
 }
 
+std::map<std::string, std::int64_t> ResourcePlan::device_counts() const {
+  std::map<std::string, std::int64_t> counts;
+  for (const auto& [resource, devices] : resources) counts[resource] = std::ssize(devices);
+  if (!shareable.empty()) {
+    counts.emplace(names::kShareResource, kWholeGpu.count() * std::ssize(shareable));
+  }
+  return counts;
+}
+
 ResourcePlan plan_resources(const std::vector<Device>& gpus, const AgentConfig& config) {
   return ResourcePlanner(gpus, config).take();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -33,6 +34,9 @@ struct ResourcePlan {
 
   // Returns an empty list if the node does not offer that resource.
   const std::vector<PluginDevice>& devices_of(const std::string& resource) const;
+
+  // The number of device ids under each resource name, including the tokens of the share resource.
+  std::map<std::string, std::int64_t> device_counts() const;
 
   bool operator==(const ResourcePlan&) const = default;
 };

@@ -5,8 +5,23 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "k8s/json/document_file.h"
 
 namespace kerf {
+namespace {
+
+Result<> decode_state_file(const std::string& path,
+                           const std::function<void(const Json&)>& decode) {
+  const std::string text = KERF_TRY(read_text_file(path));
+  const DocumentFile file = KERF_TRY(DocumentFile::parse(text, path));
+  if (file.documents().empty()) return failed("{} is empty.", path);
+  const Json root = file.documents().front();
+  if (root["version"].text() != "1") root["version"].reject("should be 1.");
+  decode(root);
+  return file.check(root);
+}
+
+}  // namespace
 
 void move_unreadable_file(const std::string& path, const Error& why) {
   const std::string aside = fmt::format("{}.unreadable-{}", path, wall_now().count());
@@ -14,6 +29,13 @@ void move_unreadable_file(const std::string& path, const Error& why) {
             why.message);
   std::error_code ignored;
   std::filesystem::rename(path, aside, ignored);
+}
+
+bool read_state_file(const std::string& path, const std::function<void(const Json&)>& decode) {
+  if (!path_exists(path)) return false;
+  const Result<> decoded = decode_state_file(path, decode);
+  if (!decoded) move_unreadable_file(path, decoded.error());
+  return decoded.has_value();
 }
 
 Result<> write_state_file(const OutputFile& file) {

@@ -6,7 +6,6 @@
 #include "base/json_output.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "k8s/json/document_file.h"
 #include "node/inventory/state_file.h"
 #include "node/selfcheck/probe_runner.h"
 
@@ -59,11 +58,13 @@ Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
 }
 
 ContextMeter::ContextMeter(std::string path) : path_(std::move(path)) {
-  if (!path_exists(path_)) return;
-  if (const Result<> loaded = load(); !loaded) {
-    sizes_.clear();
-    move_unreadable_file(path_, loaded.error());
-  }
+  const auto decode = [this](const Json& root) {
+    driver_version_ = root["driverVersion"].text();
+    for (const auto& [product, size] : root["contextMiB"].fields()) {
+      sizes_.emplace(product, kMebibyte * size.integer(1, kLargestContextMib));
+    }
+  };
+  if (!read_state_file(path_, decode)) sizes_.clear();
 }
 
 void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBackend& backend) {
@@ -91,19 +92,6 @@ void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBack
       log::warn("the context will be measured again after a restart: {}", saved.error().message);
     }
   }
-}
-
-Result<> ContextMeter::load() {
-  const std::string text = KERF_TRY(read_text_file(path_));
-  const DocumentFile file = KERF_TRY(DocumentFile::parse(text, path_));
-  if (file.documents().empty()) return failed("{} is empty.", path_);
-  const Json root = file.documents().front();
-  if (root["version"].text() != "1") root["version"].reject("should be 1.");
-  driver_version_ = root["driverVersion"].text();
-  for (const auto& [product, size] : root["contextMiB"].fields()) {
-    sizes_.emplace(product, kMebibyte * size.integer(1, kLargestContextMib));
-  }
-  return file.check(root);
 }
 
 Result<> ContextMeter::save() const {

@@ -27,7 +27,6 @@ class ContextMeter {
   const ContextSizes& sizes() const { return sizes_; }
 
  private:
-  Result<> load();
   Result<> save() const;
 
   std::string path_;
