@@ -10,7 +10,6 @@
 #include "cli/daemon.h"
 #include "node/agent/agent.h"
 #include "node/config/gpu_operator.h"
-#include "node/config/setting_groups.h"
 #include "node/config/settings.h"
 #include "node/enforcement/limit_folder.h"
 #include "node/inventory/inventory_output.h"

@@ -79,8 +79,9 @@ std::vector<std::string> TierEnforcer::choose_victims(std::span<const TierContai
   Bytes used = node.counters.memory;
   for (const auto& [pod, container, cgroup] : containers) {
     const Bytes memory = cgroups_->read(cgroup).value_or(Counters()).memory;
-    if (pod->is_terminating) used -= memory;
-    if (!pod->is_terminating) {
+    if (pod->is_terminating) {
+      used -= memory;
+    } else {
       by_uid.try_emplace(pod->uid, Evictable{pod->tier, pod->priority}).first->second.memory +=
           memory;
     }

@@ -17,13 +17,10 @@ std::string decode_resource_name(const Json& value) {
   constexpr std::string_view kVendor = "nvidia.com/";
   std::string name = value.text();
   if (name.starts_with(kVendor)) name.erase(0, kVendor.size());
-  const auto is_letter = [](unsigned char c) { return absl::ascii_isalnum(c); };
-  const auto is_allowed = [&](char c) {
-    return is_letter(static_cast<unsigned char>(c)) || c == '-' || c == '.' || c == '_';
-  };
+  const auto is_alnum = [](char c) { return absl::ascii_isalnum(static_cast<unsigned char>(c)); };
+  const auto is_allowed = [&](char c) { return is_alnum(c) || c == '-' || c == '.' || c == '_'; };
   if (name.empty() || name.size() > 56 || !std::ranges::all_of(name, is_allowed) ||
-      !is_letter(static_cast<unsigned char>(name.front())) ||
-      !is_letter(static_cast<unsigned char>(name.back()))) {
+      !is_alnum(name.front()) || !is_alnum(name.back())) {
     value.reject(fmt::format(
         "is {}, not a resource name: up to 56 letters and digits, with - . or _ between.",
         in_quotes(value.text())));

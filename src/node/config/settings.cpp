@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "node/config/setting_groups.h"
 
 namespace kerf {
 namespace {

@@ -25,6 +25,15 @@ struct Setting {
   std::string help;
 };
 
+// The settings that `kerf-agent --help` lists under one heading.
+struct SettingGroup {
+  std::string topic;  // The heading is "TOPIC options".
+  std::vector<Setting> settings;
+};
+
+const std::vector<SettingGroup>& agent_setting_groups();
+
+// Returns the settings of all groups, as one list.
 const std::vector<Setting>& agent_settings();
 
 }  // namespace kerf

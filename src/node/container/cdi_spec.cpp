@@ -61,8 +61,7 @@ JsonValue spec_of_kind(const NodeInventory& inventory, std::string_view kind) {
   // Otherwise NVIDIA's runtime would add every GPU for an image that sets this to "all".
   edits["env"] = {"NVIDIA_VISIBLE_DEVICES=void"};
   edits["deviceNodes"] = cdi_nodes(inventory.nodes.control);
-  const DriverEdits driver = driver_edits(inventory.config, inventory.files,
-                                          inventory.discovery.driver_version, inventory.cdi_hook);
+  const DriverEdits driver = driver_edits(inventory, inventory.cdi_hook);
   for (const HostFile& file : driver.mounts) {
     add_cdi_mount({file.host_path, file.container_path, true}, edits);
   }

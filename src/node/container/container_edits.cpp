@@ -32,8 +32,7 @@ void add_host_files(const NodeInventory& inventory, const PluginDevices& devices
   }
   if (!inventory.config.pass_driver_files) return;
   // The kubelet's device plugin API has no hooks.
-  const DriverEdits driver =
-      driver_edits(inventory.config, inventory.files, inventory.discovery.driver_version, "");
+  const DriverEdits driver = driver_edits(inventory, "");
   for (const HostFile& file : driver.mounts) {
     edits.mounts.push_back({file.host_path, file.container_path, true});
   }

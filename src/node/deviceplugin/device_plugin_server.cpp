@@ -101,12 +101,12 @@ class PluginService final : public api::DevicePlugin::Service {
 };
 
 Result<> register_with_kubelet(const std::string& kubelet_socket, const std::string& socket_name,
-                               const std::string& resource, bool has_preferences) {
+                               const std::string& resource) {
   api::Announcement announcement;
   announcement.set_version("v1beta1");
   announcement.set_socket_name(socket_name);
   announcement.set_resource(resource);
-  announcement.mutable_options()->set_has_preferences(has_preferences);
+  announcement.mutable_options()->set_has_preferences(DevicePlugin::has_preferences(resource));
   grpc::ClientContext call;
   limit_time(call, 10);
   api::Nothing reply;
@@ -151,8 +151,7 @@ Result<std::unique_ptr<DevicePluginServer>> DevicePluginServer::start(
   parts.server = builder.RegisterService(parts.service.get()).BuildAndStart();
   if (!parts.server) return failed("cannot listen on {}", parts.socket);
   parts.identity = identity_of(parts.socket);
-  KERF_TRY(register_with_kubelet(kubelet_socket, name, resource,
-                                 DevicePlugin::has_preferences(resource)));
+  KERF_TRY(register_with_kubelet(kubelet_socket, name, resource));
   return server;
 }
 

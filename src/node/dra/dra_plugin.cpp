@@ -75,9 +75,8 @@ Result<> DraPlugin::sync_claims() {
     if (!are_outdated && path_exists(claim_spec_path(inventory->config, uid))) continue;
     if (const auto written = write_claim_spec(*inventory, uid, claim); !written) {
       // The old spec must go, since a device node in it may belong to another GPU by now.
-      outcome = remove_claim_spec(inventory->config, uid).and_then([&] {
-        return Result<>(Failure(written.error()));
-      });
+      outcome = remove_claim_spec(inventory->config, uid);
+      if (outcome) outcome = Failure(written.error());
     }
   }
   return outcome;

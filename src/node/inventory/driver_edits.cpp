@@ -50,10 +50,10 @@ Result<std::string> find_cdi_hook(const AgentConfig& config) {
       cause, kFolderOnLibraryPath);
 }
 
-DriverEdits driver_edits(const AgentConfig& config, const DriverFiles& files,
-                         const std::string& driver_version, const std::string& hook_program) {
-  DriverEdits edits{.mounts = files.others};
-  if (files.libraries.empty()) return edits;
+DriverEdits driver_edits(const NodeInventory& inventory, const std::string& hook_program) {
+  const AgentConfig& config = inventory.config;
+  DriverEdits edits{.mounts = inventory.files.others};
+  if (inventory.files.libraries.empty()) return edits;
   const auto runs = [&](const std::string& hook) {
     return !hook_program.empty() && !config.disabled_hooks.contains(hook);
   };
@@ -61,7 +61,7 @@ DriverEdits driver_edits(const AgentConfig& config, const DriverFiles& files,
       runs("update-ldcache") ? kFolderInLinkerCache : kFolderOnLibraryPath;
 
   std::vector<std::string> links;
-  for (const DriverLibrary& library : files.libraries) {
+  for (const DriverLibrary& library : inventory.files.libraries) {
     const std::string file = below(config.driver_root, library.path);
     for (const std::string& folder : {library.folder, common_folder}) {
       edits.mounts.push_back({file, below(folder, library.name)});
@@ -85,7 +85,7 @@ DriverEdits driver_edits(const AgentConfig& config, const DriverFiles& files,
   };
   add_hook("create-symlinks", links);
   // This one only writes a file of ld.so.conf.d, which the next one reads.
-  add_hook("enable-cuda-compat", {"--host-driver-version=" + driver_version});
+  add_hook("enable-cuda-compat", {"--host-driver-version=" + inventory.discovery.driver_version});
   add_hook("update-ldcache", {"--folder", common_folder});
   return edits;
 }

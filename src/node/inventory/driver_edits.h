@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "node/config/config.h"
-#include "node/gpu/nvidia/driver_files.h"
+#include "node/inventory/node_inventory.h"
 
 namespace kerf {
 
@@ -22,7 +21,6 @@ struct DriverEdits {
 };
 
 // If `hook_program` is empty, there are no hooks, and extra mounts replace them as far as possible.
-DriverEdits driver_edits(const AgentConfig& config, const DriverFiles& files,
-                         const std::string& driver_version, const std::string& hook_program);
+DriverEdits driver_edits(const NodeInventory& inventory, const std::string& hook_program);
 
 }  // namespace kerf

@@ -22,7 +22,7 @@ void add_usage(const AllocationStore::Entry& entry, GpuGrant& total) {
       alone = {"", std::max(alone.milli, share->milli),
                std::max(alone.mebibytes, share->mebibytes)};
     } else {
-      together = {"", together.milli + share->milli, together.mebibytes + share->mebibytes};
+      add_to(together, *share);
     }
   }
   total.milli += std::max(together.milli, alone.milli);

@@ -210,14 +210,13 @@ Result<PluginDevices> NodeGpuLedger::Locked::book_devices(const KubeletAdmission
 
 Result<std::vector<GpuGrant>> NodeGpuLedger::Locked::await_shares(
     const KubeletAdmission& admission) {
+  const std::string resource(names::kShareResource);
   const auto find_held_whole = [&]() -> const GpuGrant* {
     if (admission.chosen() == nullptr) return nullptr;
-    const auto held = std::ranges::find_if(*admission.chosen(), [this](const GpuGrant& grant) {
-      return ledger_->availability()
-          .other_resource_holding(grant.uuid, std::string(names::kShareResource))
-          .has_value();
-    });
-    return held != admission.chosen()->end() ? &*held : nullptr;
+    for (const GpuGrant& grant : *admission.chosen()) {
+      if (ledger_->availability().other_resource_holding(grant.uuid, resource)) return &grant;
+    }
+    return nullptr;
   };
   // The pod that holds the GPU may have ended a moment ago.
   if (!wait_until(kWaitTimeout, [&] { return find_held_whole() == nullptr; })) {

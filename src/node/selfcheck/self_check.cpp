@@ -19,6 +19,7 @@ namespace {
 using Verdict = Finding::Verdict;
 
 constexpr std::int64_t kProbeChunkMib = 64;  // The size of kerf-probe's allocations.
+constexpr int kRoomMib = 1024;  // What each test share has left once its context is charged.
 
 // Returns the number at `position` in the report's line of that name, or -1 if there is none.
 double number_in(const ProbeRunner::Report& report, const std::string& line, std::size_t position) {
@@ -35,8 +36,7 @@ class MachineCheck {
       : inventory_(&inventory),
         gpu_(&gpu),
         findings_(&findings),
-        context_mib_(whole_mebibytes(inventory.context_charge(gpu))),
-        share_mib_(context_mib_ + 1024) {}
+        share_mib_(whole_mebibytes(inventory.context_charge(gpu)) + kRoomMib) {}
 
   Result<> run(Millis duration) {
     const GpuGrant all{gpu_->uuid, kWholeGpu, whole_mebibytes(gpu_->memory)};
@@ -90,14 +90,14 @@ class MachineCheck {
     for (const auto& [kind, words] : report) {
       const double got = number_in(report, kind, 0);
       const double status = number_in(report, kind, 1);
-      const auto room = static_cast<double>(share_mib_ - context_mib_);
       // CUDA's status 801 means "not supported", and 2 means "out of memory".
       if (got == 0 && status == 801) {
         findings_->push_back({kind + " memory", Verdict::kNotTried, "this GPU or driver has none"});
       } else {
         add_finding(
-            kind + " memory", status == 2 && got <= room && got >= room - (2 * kProbeChunkMib),
-            fmt::format("{} of {} MiB, and then {}", got, room,
+            kind + " memory",
+            status == 2 && got <= kRoomMib && got >= kRoomMib - (2 * kProbeChunkMib),
+            fmt::format("{} of {} MiB, and then {}", got, kRoomMib,
                         status == 2 ? "out of memory" : fmt::format("CUDA's status {}", status)));
       }
     }
@@ -110,21 +110,20 @@ class MachineCheck {
       return runner.run(fmt::format("take {} sleep 999999", kTaken),
                         Millis(1000) + (start_up_ * 6));
     });
-    const auto room = static_cast<double>(share_mib_ - context_mib_);
-    double least = room;
+    double least = kRoomMib;
     // Let the first process allocate before the second starts, so that the two do not race for the
     // memory.
     holder.wait_for(std::chrono::milliseconds(300 + (2 * start_up_.count())));
-    while (least > room - kTaken &&
+    while (least > kRoomMib - kTaken &&
            holder.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
       least = number_in(KERF_TRY(runner.run("info")), "info", 1);
     }
-    add_finding("two processes", least <= room - kTaken,
+    add_finding("two processes", least <= kRoomMib - kTaken,
                 fmt::format("while one has {} MiB, the other has {} free", kTaken, least));
     holder.wait();
     const double after = number_in(KERF_TRY(runner.run("info")), "info", 1);
-    add_finding("killed process", after == room,
-                fmt::format("{} of {} MiB are free again", after, room));
+    add_finding("killed process", after == kRoomMib,
+                fmt::format("{} of {} MiB are free again", after, kRoomMib));
     return {};
   }
 
@@ -181,7 +180,6 @@ class MachineCheck {
   const NodeInventory* inventory_;
   const Device* gpu_;
   std::vector<Finding>* findings_;
-  std::int64_t context_mib_;
   std::int64_t share_mib_;
   Millis start_up_;
 };

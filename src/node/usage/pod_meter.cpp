@@ -51,10 +51,12 @@ std::optional<std::string> PodMeter::cgroup_of(const MeteredPod& pod,
 
 std::optional<Sample> PodMeter::sample_of(const std::string& cgroup,
                                           std::map<std::string, Counters>& now) const {
-  const auto node = cgroup.empty() ? read_node(proc_) : std::nullopt;
-  const std::optional<Counters> counters = node             ? node->counters
-                                           : cgroup.empty() ? std::optional<Counters>()
-                                                            : cgroups_->read(cgroup);
+  std::optional<Counters> counters;
+  if (!cgroup.empty()) {
+    counters = cgroups_->read(cgroup);
+  } else if (const auto node = read_node(proc_)) {
+    counters = node->counters;
+  }
   if (!counters) return std::nullopt;
   now[cgroup] = *counters;
   const auto before = last_.find(cgroup);
