@@ -42,8 +42,8 @@ class EmulatedFleet {
  private:
   struct Member {
     EmulatedNode node;
-    std::string uid;
     // The remaining fields are copied from the Node.
+    std::string uid;
     std::string resource_version;
     std::string inventory;
     EmulatedNode::Counts allocatable;

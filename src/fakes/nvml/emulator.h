@@ -1,8 +1,8 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "fakes/nvml/machine.h"

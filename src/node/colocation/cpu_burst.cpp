@@ -18,8 +18,9 @@
 namespace kerf {
 namespace {
 
-// A container is throttled from this many per 1,000 CFS periods.
+// A container counts as throttled if it was throttled in at least this many of 1,000 CFS periods.
 constexpr std::int64_t kThrottledFrom = 100;
+// A raised limit returns to its base after this many consecutive samples of low use.
 constexpr int kCalmSamples = 4;
 // Limits are raised only while the node's CPU use is below kRaiseBelowPercent, and are all lowered
 // once it exceeds kLowerAbovePercent.

@@ -33,7 +33,7 @@ Load statistic_of(const std::deque<Load>& window, Statistic statistic) {
 }
 
 // Returns the capacity to advertise, ignoring changes of up to 5% of allocatable other than to or
-// from zero. Every change of a node's allocatable is sent to all who watch nodes.
+// from zero. Every change of a node's allocatable is sent to every client that watches nodes.
 Load with_hysteresis(Load old, Load now, Load allocatable) {
   const auto pick = [](auto was, auto is, auto step) {
     return is == decltype(is)() || was == decltype(is)() || is > was + step || is + step < was

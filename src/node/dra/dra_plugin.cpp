@@ -85,7 +85,7 @@ Result<> DraPlugin::sync_claims() {
 Result<AllocatedClaim> DraPlugin::fetch(const ClaimReference& claim,
                                         const NodeInventory& inventory) const {
   KERF_TRY(check_uid(claim));
-  // A client of its own, since the main loop may be stuck in the driver.
+  // This call has its own client, because the main loop may be stuck in the GPU driver.
   const HttpResponse response =
       ApiClient(access_).call({.path = path_in_namespace(claim.name_space, "resourceclaims",
                                                          claim.name, "apis/resource.k8s.io/v1"),

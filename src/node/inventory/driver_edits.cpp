@@ -84,7 +84,7 @@ DriverEdits driver_edits(const NodeInventory& inventory, const std::string& hook
     arguments.insert(arguments.end(), flags.begin(), flags.end());
   };
   add_hook("create-symlinks", links);
-  // This one only writes a file of ld.so.conf.d, which the next one reads.
+  // enable-cuda-compat only writes a file in ld.so.conf.d, so update-ldcache must come after it.
   add_hook("enable-cuda-compat", {"--host-driver-version=" + inventory.discovery.driver_version});
   add_hook("update-ldcache", {"--folder", common_folder});
   return edits;

@@ -86,8 +86,8 @@ class NodeGpuLedger {
   AllocationStore allocations_;
   PreparedClaimStore claims_;
   GpuHoldings holdings_;
-  std::set<std::string>
-      refused_uids_;  // Pods that were refused a device, and so will not ask again.
+  // The pods that were refused a device, and so will not ask again.
+  std::set<std::string> refused_uids_;
   std::map<std::string, std::vector<ListedDevice>> lists_;  // By resource name.
   std::uint64_t lists_version_ = 1;
 };

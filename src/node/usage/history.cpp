@@ -203,7 +203,7 @@ void History::make_room() {
         database_->number("PRAGMA page_count") - database_->number("PRAGMA freelist_count");
     return pages * kPageBytes * 10 > max_bytes_ * 9;
   };
-  // Delete the samples of finished periods first, since their summaries say more per byte.
+  // Delete the samples of finished periods first, because the summaries of those periods remain.
   const std::int64_t first_current_tick = next_tick_ / kSamplesPerPeriod * kSamplesPerPeriod;
   while (is_tight()) {
     database_->run("DELETE FROM samples WHERE tick = (SELECT min(tick) FROM samples) AND tick < ?",
