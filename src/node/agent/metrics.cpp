@@ -20,10 +20,10 @@ struct Gauges {
   }
 };
 
-void add_shares(const Device& gpu, const AllocationStore::Entry& entry, const Gauges& gauges) {
+void add_shares(const AllocationStore::Entry& entry, const Gauges& gauges) {
   const std::size_t slash = entry.pod.find('/');
   for (const auto& [container, shares] : entry.shares) {
-    const auto share = std::ranges::find(shares, gpu.uuid, &GpuGrant::uuid);
+    const auto share = std::ranges::find(shares, gauges.gpu->uuid, &GpuGrant::uuid);
     if (share == shares.end()) continue;
     const Metrics::Labels holder = {{"namespace", entry.pod.substr(0, slash)},
                                     {"pod", entry.pod.substr(slash + 1)},
@@ -39,10 +39,10 @@ bool is_part_of(const Device& gpu, const std::string& uuid) {
   return gpu.uuid == uuid || std::ranges::count(gpu.mig_instances, uuid, &MigInstance::uuid) > 0;
 }
 
-void add_claim(const Device& gpu, const AllocatedClaim& claim, const Gauges& gauges) {
+void add_claim(const AllocatedClaim& claim, const Gauges& gauges) {
   MilliGpu held;
   for (const ClaimedDevice& device : claim.devices) {
-    if (is_part_of(gpu, device.amount.uuid)) held += device.amount.milli;
+    if (is_part_of(*gauges.gpu, device.amount.uuid)) held += device.amount.milli;
   }
   if (held == MilliGpu()) return;
   const std::size_t slash = claim.name.find('/');
@@ -75,8 +75,8 @@ std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holdin
                readings.busy_ratio);
     gauges.add("temperature_celsius", "The GPU's temperature.", readings.celsius);
     gauges.add("power_watts", "The power that the GPU draws.", readings.watts);
-    for (const auto& [uid, entry] : allocations) add_shares(gpu, entry, gauges);
-    for (const auto& [uid, claim] : prepared) add_claim(gpu, claim, gauges);
+    for (const auto& [uid, entry] : allocations) add_shares(entry, gauges);
+    for (const auto& [uid, claim] : prepared) add_claim(claim, gauges);
 
     std::map<Holding, int> holders;
     for (Holding holding : holdings) {

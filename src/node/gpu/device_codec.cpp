@@ -32,8 +32,9 @@ JsonValue encode_device(const Device& device) {
                      {"uuid", device.uuid},
                      {"product", device.product},
                      {"memoryMiB", whole_mebibytes(device.memory)}};
-  if (device.reserved_memory > Bytes())
+  if (device.reserved_memory > Bytes()) {
     entry["reservedMiB"] = whole_mebibytes(device.reserved_memory);
+  }
   if (device.compute_major > 0) {
     entry["computeCapability"] = fmt::format("{}.{}", device.compute_major, device.compute_minor);
   }

@@ -168,9 +168,7 @@ class NvmlBackend final : public GpuBackend {
   Bytes free_memory(const std::string& uuid) const override {
     const nvml::Handle handle = handle_of(uuid);
     nvml::Memory memory{};
-    if (handle == nullptr || !ok(api_.nvmlDeviceGetMemoryInfo(handle, &memory))) {
-      return {};
-    }
+    if (handle == nullptr || !ok(api_.nvmlDeviceGetMemoryInfo(handle, &memory))) return {};
     return Bytes(static_cast<std::int64_t>(memory.free));
   }
 
@@ -185,12 +183,8 @@ class NvmlBackend final : public GpuBackend {
       readings.memory_used_bytes = static_cast<double>(memory.used);
     }
     unsigned value = 0;
-    if (ok(api_.nvmlDeviceGetTemperature(handle, 0, &value))) {
-      readings.celsius = value;
-    }
-    if (ok(api_.nvmlDeviceGetPowerUsage(handle, &value))) {
-      readings.watts = value / 1000.0;
-    }
+    if (ok(api_.nvmlDeviceGetTemperature(handle, 0, &value))) readings.celsius = value;
+    if (ok(api_.nvmlDeviceGetPowerUsage(handle, &value))) readings.watts = value / 1000.0;
     return readings;
   }
 
