@@ -16,8 +16,8 @@ using LabelMap = std::map<std::string, std::string>;
 
 constexpr std::string_view kModelLabelPrefix = "gpu.kerf.dev/";
 
-// The admission policy in deploy/agent.yaml lets the agent change only these labels, so change both
-// together.
+// The admission policy kerf-agent in deploy/chart/templates/policies.yaml lets the agent change
+// only these labels, so change both together.
 constexpr std::array<std::string_view, 11> kDiscoveryLabelPrefixes = {
     "nvidia.com/gpu.product",          "nvidia.com/gpu.count",   "nvidia.com/gpu.memory",
     "nvidia.com/gpu.replicas",         "nvidia.com/gpu.family",  "nvidia.com/gpu.compute.",
