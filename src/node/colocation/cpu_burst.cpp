@@ -11,14 +11,16 @@
 
 #include "base/file.h"
 #include "base/json_output.h"
+#include "base/text.h"
 #include "k8s/json/json_text.h"
 #include "model/limits.h"
 
 namespace kerf {
 namespace {
 
-// A container is throttled from this many per 1,000 CFS periods.
+// A container counts as throttled if it was throttled in at least this many of 1,000 CFS periods.
 constexpr std::int64_t kThrottledFrom = 100;
+// A raised limit returns to its base after this many consecutive samples of low use.
 constexpr int kCalmSamples = 4;
 // Limits are raised only while the node's CPU use is below kRaiseBelowPercent, and are all lowered
 // once it exceeds kLowerAbovePercent.
@@ -105,7 +107,7 @@ void CpuBurst::resize(const MeteredPod& pod, const MeteredContainer& container, 
   JsonValue patch;
   patch["metadata"]["uid"] = pod.uid;
   patch["spec"]["containers"].push_back(std::move(resized));
-  const std::string name = pod.name_space + '/' + pod.name;
+  const std::string name = namespaced_name(pod.name_space, pod.name);
   api_->send(
       {"PATCH",
        path_in_namespace(pod.name_space, "pods", pod.name) + "/resize",

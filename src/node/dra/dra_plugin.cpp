@@ -49,7 +49,8 @@ Result<std::vector<PreparedDevice>> DraPlugin::prepare(const ClaimReference& cla
   });
   if (!devices) {
     log::write(log::Level::kWarning, "refused a claim",
-               {{"claim", claim.name_space + '/' + claim.name}, {"why", devices.error().message}});
+               {{"claim", namespaced_name(claim.name_space, claim.name)},
+                {"why", devices.error().message}});
   }
   return devices;
 }
@@ -74,9 +75,8 @@ Result<> DraPlugin::sync_claims() {
     if (!are_outdated && path_exists(claim_spec_path(inventory->config, uid))) continue;
     if (const auto written = write_claim_spec(*inventory, uid, claim); !written) {
       // The old spec must go, since a device node in it may belong to another GPU by now.
-      outcome = remove_claim_spec(inventory->config, uid).and_then([&] {
-        return Result<>(Failure(written.error()));
-      });
+      outcome = remove_claim_spec(inventory->config, uid);
+      if (outcome) outcome = Failure(written.error());
     }
   }
   return outcome;
@@ -85,7 +85,7 @@ Result<> DraPlugin::sync_claims() {
 Result<AllocatedClaim> DraPlugin::fetch(const ClaimReference& claim,
                                         const NodeInventory& inventory) const {
   KERF_TRY(check_uid(claim));
-  // A client of its own, since the main loop may be stuck in the driver.
+  // This call has its own client, because the main loop may be stuck in the GPU driver.
   const HttpResponse response =
       ApiClient(access_).call({.path = path_in_namespace(claim.name_space, "resourceclaims",
                                                          claim.name, "apis/resource.k8s.io/v1"),

@@ -16,8 +16,8 @@ using LabelMap = std::map<std::string, std::string>;
 
 constexpr std::string_view kModelLabelPrefix = "gpu.kerf.dev/";
 
-// The admission policy in deploy/agent.yaml lets the agent change only these labels, so change both
-// together.
+// The admission policy kerf-agent in deploy/chart/templates/policies.yaml lets the agent change
+// only these labels, so change both together.
 constexpr std::array<std::string_view, 11> kDiscoveryLabelPrefixes = {
     "nvidia.com/gpu.product",          "nvidia.com/gpu.count",   "nvidia.com/gpu.memory",
     "nvidia.com/gpu.replicas",         "nvidia.com/gpu.family",  "nvidia.com/gpu.compute.",
@@ -42,7 +42,7 @@ void describe_model(const std::string& prefix, const std::vector<const Device*>&
   labels[prefix + "product"] = label_value(gpu.product);
   labels[prefix + "count"] = std::to_string(gpus.size());
   if (gpu.memory > Bytes()) {
-    labels[prefix + "memory"] = std::to_string(gpu.memory.count() / kMebibyte.count());
+    labels[prefix + "memory"] = std::to_string(whole_mebibytes(gpu.memory));
   }
   if (gpu.compute_major > 0) labels[prefix + "family"] = family_of(gpu);
 }
@@ -77,7 +77,7 @@ void describe_slicing(const NodeInventory& inventory, const Device& gpu, LabelMa
       if (instance.uuid != first.uuid) continue;
       uuid = instance.uuid;
       product += "-MIG-" + instance.profile;
-      labels["nvidia.com/gpu.memory"] = std::to_string(instance.memory.count() / kMebibyte.count());
+      labels["nvidia.com/gpu.memory"] = std::to_string(whole_mebibytes(instance.memory));
       labels["nvidia.com/gpu.count"] =
           std::to_string(std::ssize(general->second) /
                          std::ranges::count(general->second, uuid, &PluginDevice::uuid));

@@ -6,7 +6,6 @@
 #include "base/json_output.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "k8s/json/document_file.h"
 #include "node/inventory/state_file.h"
 #include "node/selfcheck/probe_runner.h"
 
@@ -19,7 +18,7 @@ constexpr Millis kContextTimeout{20'000};
 
 // Returns how many MiB CUDA reports as free once it has created a context.
 Result<std::int64_t> free_mib_with_context(const NodeInventory& inventory, const Device& gpu) {
-  const GpuGrant all{gpu.uuid, kWholeGpu, gpu.memory.count() / kMebibyte.count()};
+  const GpuGrant all{gpu.uuid, kWholeGpu, whole_mebibytes(gpu.memory)};
   const std::string name = "context";
   const auto report =
       ProbeRunner::make(inventory, name, all).and_then([](const ProbeRunner& probe) {
@@ -40,7 +39,7 @@ Result<std::int64_t> free_mib_with_context(const NodeInventory& inventory, const
 
 Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
                               const GpuBackend& backend) {
-  const auto free_mib = [&] { return backend.free_memory(gpu.uuid).count() / kMebibyte.count(); };
+  const auto free_mib = [&] { return whole_mebibytes(backend.free_memory(gpu.uuid)); };
   const std::int64_t before = free_mib();
   // Up to a tenth of the memory may be in use, which allows for a display. On a fuller GPU, the
   // probe might take memory that a pod needs.
@@ -59,11 +58,13 @@ Result<Bytes> measure_context(const NodeInventory& inventory, const Device& gpu,
 }
 
 ContextMeter::ContextMeter(std::string path) : path_(std::move(path)) {
-  if (!path_exists(path_)) return;
-  if (const Result<> loaded = load(); !loaded) {
-    sizes_.clear();
-    move_unreadable_file(path_, loaded.error());
-  }
+  const auto decode = [this](const Json& root) {
+    driver_version_ = root["driverVersion"].text();
+    for (const auto& [product, size] : root["contextMiB"].fields()) {
+      sizes_.emplace(product, kMebibyte * size.integer(1, kLargestContextMib));
+    }
+  };
+  if (!read_state_file(path_, decode)) sizes_.clear();
 }
 
 void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBackend& backend) {
@@ -82,34 +83,21 @@ void ContextMeter::measure_missing(const NodeInventory& inventory, const GpuBack
       log::warn(
           "cannot measure a CUDA context on the {}, so each process is charged {} MiB: {}. Send "
           "SIGHUP to try again, or give --context-mib",
-          product, kUnmeasuredContext.count() / kMebibyte.count(), size.error().message);
+          product, whole_mebibytes(kUnmeasuredContext), size.error().message);
       continue;
     }
     sizes_[product] = *size;
-    log::info("a CUDA context takes {} MiB on the {}", size->count() / kMebibyte.count(), product);
+    log::info("a CUDA context takes {} MiB on the {}", whole_mebibytes(*size), product);
     if (const Result<> saved = save(); !saved) {
       log::warn("the context will be measured again after a restart: {}", saved.error().message);
     }
   }
 }
 
-Result<> ContextMeter::load() {
-  const std::string text = KERF_TRY(read_text_file(path_));
-  const DocumentFile file = KERF_TRY(DocumentFile::parse(text, path_));
-  if (file.documents().empty()) return failed("{} is empty.", path_);
-  const Json root = file.documents().front();
-  if (root["version"].text() != "1") root["version"].reject("should be 1.");
-  driver_version_ = root["driverVersion"].text();
-  for (const auto& [product, size] : root["contextMiB"].fields()) {
-    sizes_.emplace(product, kMebibyte * size.integer(1, kLargestContextMib));
-  }
-  return file.check(root);
-}
-
 Result<> ContextMeter::save() const {
   JsonValue root = {{"version", 1}, {"driverVersion", driver_version_}};
   for (const auto& [product, size] : sizes_) {
-    root["contextMiB"][product] = size.count() / kMebibyte.count();
+    root["contextMiB"][product] = whole_mebibytes(size);
   }
   return write_state_file({path_, to_json_text(root, 1), true});
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "node/usage/kernel_files.h"
 
 namespace kerf {
@@ -11,7 +12,7 @@ std::vector<std::pair<Subject, Sample>> Readings::by_subject() const {
   std::vector<std::pair<Subject, Sample>> all;
   if (node) all.emplace_back(Subject(), *node);
   for (const auto& [pod, sample, containers] : pods) {
-    const std::string name = pod->name_space + '/' + pod->name;
+    const std::string name = namespaced_name(pod->name_space, pod->name);
     if (sample) all.emplace_back(Subject{pod->uid, name}, *sample);
     for (const ContainerReading& one : containers) {
       if (one.sample) all.emplace_back(Subject{pod->uid, name, one.container->name}, *one.sample);
@@ -50,10 +51,12 @@ std::optional<std::string> PodMeter::cgroup_of(const MeteredPod& pod,
 
 std::optional<Sample> PodMeter::sample_of(const std::string& cgroup,
                                           std::map<std::string, Counters>& now) const {
-  const auto node = cgroup.empty() ? read_node(proc_) : std::nullopt;
-  const std::optional<Counters> counters = node             ? node->counters
-                                           : cgroup.empty() ? std::optional<Counters>()
-                                                            : cgroups_->read(cgroup);
+  std::optional<Counters> counters;
+  if (!cgroup.empty()) {
+    counters = cgroups_->read(cgroup);
+  } else if (const auto node = read_node(proc_)) {
+    counters = node->counters;
+  }
   if (!counters) return std::nullopt;
   now[cgroup] = *counters;
   const auto before = last_.find(cgroup);
