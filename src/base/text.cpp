@@ -85,6 +85,11 @@ std::string namespaced_name(std::string_view name_space, std::string_view name) 
   return std::string(name_space).append("/").append(name);
 }
 
+std::pair<std::string, std::string> split_namespaced_name(const std::string& key) {
+  const std::size_t slash = key.find('/');
+  return {key.substr(0, slash), key.substr(slash + 1)};
+}
+
 std::string with_commas(std::int64_t number) {
   // group_digits() in fmt 9 mishandles negative numbers.
   const auto bits = static_cast<std::uint64_t>(number);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // Helpers for parsing text, and for putting text and numbers into messages.
@@ -32,6 +33,8 @@ std::string csv_text(std::string_view text);
 
 // Returns "namespace/name", the key by which Kerf identifies a namespaced Kubernetes object.
 std::string namespaced_name(std::string_view name_space, std::string_view name);
+// Reverses namespaced_name().
+std::pair<std::string, std::string> split_namespaced_name(const std::string& key);
 
 // Formats 1234567 as "1,234,567".
 std::string with_commas(std::int64_t number);

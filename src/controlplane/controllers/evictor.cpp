@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/text.h"
 
 namespace kerf {
 
@@ -29,7 +30,7 @@ void Evictor::evict(Eviction eviction) {
 WriteQueue::Verdict Evictor::on_response(Attempt& attempt, const HttpResponse& response) {
   const Eviction& eviction = attempt.eviction;
   const ObjectRef& pod = attempt.pod;
-  const std::string name = pod.name_space + '/' + pod.name;
+  const std::string name = namespaced_name(pod.name_space, pod.name);
   if (response.status == 404 && eviction.ends_if_not_found) return WriteQueue::Verdict::kDone;
   if (response.ok()) {
     log::write(log::Level::kInfo, "evicted a pod", {{"pod", name}, {"why", eviction.message}});

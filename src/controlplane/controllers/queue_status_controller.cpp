@@ -95,11 +95,10 @@ bool QueueStatusController::update(const QueueReport& report) {
       still_known->second.written.reset();
       has_failed_ = true;
     }
-    problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
-                   "cannot write a queue's status");
+    problem_.check(check_response(response), "cannot write a queue's status");
     return WriteQueue::Verdict::kDone;
   };
-  queue_.push({[request] { return std::optional(request); }, on_response});
+  queue_.push(request, on_response);
   return true;
 }
 

@@ -155,12 +155,11 @@ void TierController::advertise(const std::string& node) {
     return request;
   };
   const auto on_response = [this](const HttpResponse& response) {
-    const bool may_yet_apply = !response.ok() && (response.status < 400 || response.status >= 500);
+    const bool may_yet_apply = !response.ok() && !is_client_error(response);
     if (may_yet_apply) in_doubt_until_ = api_->now() + kPatchTimeout;
     // After a conflict the watch brings the newer Node, and the next sync starts from that.
     if (response.status != 409) {
-      problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
-                     "cannot advertise a node's tiers");
+      problem_.check(check_response(response), "cannot advertise a node's tiers");
     }
     return WriteQueue::Verdict::kDone;
   };

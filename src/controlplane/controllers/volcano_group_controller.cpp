@@ -10,6 +10,7 @@
 
 #include "base/json_output.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
 
@@ -42,7 +43,7 @@ void VolcanoGroupController::watch(Informers& informers) {
 
 void VolcanoGroupController::group_changed(const Json& object) {
   const Json metadata = object["metadata"];
-  const std::string name = namespace_of(object) + '/' + metadata["name"].text();
+  const std::string name = namespaced_name_of(object);
   const std::string phase = object["status"]["phase"].text();
   if (!phase.empty() && phase != "Pending") {
     pending_.erase(name);
@@ -116,10 +117,10 @@ void VolcanoGroupController::enqueue(const std::string& name, const std::string&
   const auto prepare = [this, name, uid]() -> std::optional<HttpRequest> {
     const Pending* group = find(name, uid);
     if (group == nullptr) return std::nullopt;
-    const std::size_t slash = name.find('/');
-    return merge_patch(path_in_namespace(name.substr(0, slash), "podgroups", name.substr(slash + 1),
-                                         "apis/scheduling.volcano.sh/v1beta1") +
-                           (group->has_subresource ? "/status" : ""),
+    const auto [name_space, group_name] = split_namespaced_name(name);
+    const std::string path = path_in_namespace(name_space, "podgroups", group_name,
+                                               "apis/scheduling.volcano.sh/v1beta1");
+    return merge_patch(group->has_subresource ? path + "/status" : path,
                        to_json_text({{"metadata", {{"resourceVersion", group->resource_version}}},
                                      {"status", {{"phase", "Inqueue"}}}}));
   };

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "controlplane/scheduler/reservation_requests.h"
 
 namespace kerf {
@@ -77,7 +78,7 @@ void Binder::send(const std::function<HttpRequest(const PodObject&)>& request, A
 }
 
 WriteQueue::Verdict Binder::on_response(Attempt& attempt, const HttpResponse& response) {
-  const std::string pod = attempt.success.name_space + '/' + attempt.success.name;
+  const std::string pod = namespaced_name(attempt.success.name_space, attempt.success.name);
   if (response.ok()) {
     log::write(log::Level::kInfo, "bound a pod", {{"pod", pod}, {"node", attempt.node}});
     deps_.view->add(event::BindSucceeded{attempt.pod});
@@ -89,7 +90,7 @@ WriteQueue::Verdict Binder::on_response(Attempt& attempt, const HttpResponse& re
   log::write(log::Level::kWarning, "cannot bind a pod",
              {{"pod", pod}, {"node", attempt.node}, {"error", cause}});
   deps_.metrics->count_bind_error();
-  const bool may_yet_happen = response.status < 400 || response.status >= 500;
+  const bool may_yet_happen = !is_client_error(response);
   if (may_yet_happen) in_doubt_until_ = api_->now() + attempt.timeout;
   // A conflict means that the pod is bound already, perhaps by a repeat that libcurl made.
   attempt.in_doubt |= may_yet_happen || response.status == 409;

@@ -53,8 +53,7 @@ std::optional<HttpRequest> ClaimBinder::prepare(const std::string& claim) {
   claim_write.is_fetching = false;
   std::optional<HttpRequest> request = next_change(*record, claim_write);
   if (!request) return std::nullopt;
-  request->path += fmt::format("?timeout={}ms", claim_write.job->timeout.count());
-  request->timeout = claim_write.job->timeout + Millis(1000);
+  set_server_timeout(*request, claim_write.job->timeout);
   claim_write.version_sent = record->version;
   return request;
 }
@@ -103,8 +102,8 @@ void ClaimBinder::await_devices(const std::string& claim) {
   Job& job = *claim_writes_.at(claim).front().job;
   if (std::exchange(job.is_nominated, true)) return;
   // The nomination only informs other schedulers and autoscalers, so the bind goes on if it fails.
-  queue_.push({[request = nomination_request(job.pod, job.node)] { return std::optional(request); },
-               [](const HttpResponse& /*response*/) { return WriteQueue::Verdict::kDone; }});
+  queue_.push(nomination_request(job.pod, job.node),
+              [](const HttpResponse& /*response*/) { return WriteQueue::Verdict::kDone; });
 }
 
 bool ClaimBinder::check_devices(const std::string& claim) {
@@ -170,7 +169,7 @@ WriteQueue::Verdict ClaimBinder::on_response(const std::string& claim,
   }
   const std::string cause = describe_failure(response);
   log::write(log::Level::kWarning, "cannot write to a claim", {{"claim", claim}, {"error", cause}});
-  if (response.status < 400 || response.status >= 500) {
+  if (!is_client_error(response)) {
     claim_write.version_in_doubt = claim_write.version_sent;
     in_doubt_until_ = api_->now() + claim_write.job->timeout;
   }
@@ -199,9 +198,8 @@ void ClaimBinder::finish(const std::string& claim, Result<> outcome) {
 void ClaimBinder::deallocate(const action::Deallocate& action) {
   if (!deallocating_.insert(action.claim).second) return;
   const ClaimRecords::Record* seen = view_->claims().find(action.claim);
-  const auto prepare = [this, name = action.claim,
-                        version =
-                            seen != nullptr ? seen->version : 0]() -> std::optional<HttpRequest> {
+  const std::uint64_t version = seen != nullptr ? seen->version : 0;
+  const auto prepare = [this, name = action.claim, version]() -> std::optional<HttpRequest> {
     const ClaimRecords::Record* record = view_->claims().find(name);
     // After any change, the engine decides on the claim anew.
     if (record != nullptr && record->version == version && record->stored.allocation &&
@@ -212,17 +210,17 @@ void ClaimBinder::deallocate(const action::Deallocate& action) {
     deallocating_.erase(name);
     return std::nullopt;
   };
-  queue_.push({prepare, [this, name = action.claim](const HttpResponse& response) {
-                 log::write(
-                     response.ok() ? log::Level::kInfo : log::Level::kWarning,
-                     "deallocating a claim whose pod cannot run where its devices are",
-                     {{"claim", name}, {"error", response.ok() ? "" : describe_failure(response)}});
-                 if (!response.ok() && !is_final_refusal(response)) {
-                   return WriteQueue::Verdict::kTryAgain;
-                 }
-                 deallocating_.erase(name);
-                 return WriteQueue::Verdict::kDone;
-               }});
+  const auto on_answer = [this, name = action.claim](const HttpResponse& response) {
+    log::write(response.ok() ? log::Level::kInfo : log::Level::kWarning,
+               "deallocating a claim whose pod cannot run where its devices are",
+               {{"claim", name}, {"error", response.ok() ? "" : describe_failure(response)}});
+    if (!response.ok() && !is_final_refusal(response)) {
+      return WriteQueue::Verdict::kTryAgain;
+    }
+    deallocating_.erase(name);
+    return WriteQueue::Verdict::kDone;
+  };
+  queue_.push({prepare, on_answer});
 }
 
 }  // namespace kerf

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "base/json_output.h"
+#include "base/text.h"
 #include "k8s/client/api.h"
 #include "k8s/client/protobuf.h"
 #include "k8s/fields/selector_codec.h"
@@ -19,19 +20,14 @@ namespace kerf {
 namespace {
 
 std::string path_of_claim(const ClaimRecords::Record& claim) {
-  const std::string& name = claim.stored.name;
-  const std::size_t slash = name.find('/');
-  return path_in_namespace(name.substr(0, slash), "resourceclaims", name.substr(slash + 1),
-                           kDraApi);
+  const auto [name_space, name] = split_namespaced_name(claim.stored.name);
+  return path_in_namespace(name_space, "resourceclaims", name, kDraApi);
 }
 
 HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part, JsonValue patch) {
   patch["metadata"]["resourceVersion"] = std::to_string(claim.version);
   // Unlike a merge patch, a strategic one adds to the lists of finalizers and users.
-  return {"PATCH",
-          path_of_claim(claim).append(part),
-          {"Content-Type: application/strategic-merge-patch+json"},
-          to_json_text(patch)};
+  return strategic_merge_patch(path_of_claim(claim).append(part), to_json_text(patch));
 }
 
 JsonValue parsed_list(const std::string& text) {
@@ -118,8 +114,9 @@ JsonValue encode_config(const ClaimRecords::Record& claim, const ClaimRecords& r
 JsonValue tolerations_of(const JsonValue& requests, const std::string& name) {
   for (const JsonValue& request : requests) {
     const std::string own = request.value("name", "");
-    if (own == name)
+    if (own == name) {
       return request.value("exactly", JsonValue::object()).value("tolerations", JsonValue());
+    }
     for (const JsonValue& one : request.value("firstAvailable", JsonValue::array())) {
       if (fmt::format("{}/{}", own, one.value("name", "")) == name) {
         return one.value("tolerations", JsonValue());

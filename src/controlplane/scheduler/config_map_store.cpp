@@ -13,8 +13,7 @@ ConfigMapStore::ConfigMapStore(Api& api, Subject subject)
   const HttpRequest request{
       .path = path_in_namespace(subject_.name_space, "configmaps", subject_.name),
       .timeout = Millis(5000)};
-  queue_.push({[request] { return std::optional(request); },
-               [this](const HttpResponse& response) { return on_read(response); }});
+  queue_.push(request, std::bind_front(&ConfigMapStore::on_read, this));
 }
 
 WriteQueue::Verdict ConfigMapStore::on_read(const HttpResponse& response) {
@@ -50,19 +49,18 @@ void ConfigMapStore::save() {
   const auto prepare = [this, text] {
     const JsonValue config_map = {{"metadata", {{"name", subject_.name}}},
                                   {"data", {{subject_.key, text}}}};
-    return std::optional(json_request(
+    return json_request(
         exists_ ? "PUT" : "POST",
         path_in_namespace(subject_.name_space, "configmaps", exists_ ? subject_.name : ""),
-        to_json_text(config_map)));
+        to_json_text(config_map));
   };
-  queue_.push(
-      {prepare, [this, text](const HttpResponse& response) {
-         if (response.ok()) saved_ = text;
-         exists_ = response.ok() || response.status == 409 || (exists_ && response.status != 404);
-         problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
-                        "cannot save the ConfigMap " + subject_.name);
-         return WriteQueue::Verdict::kDone;
-       }});
+  const auto on_response = [this, text](const HttpResponse& response) {
+    if (response.ok()) saved_ = text;
+    exists_ = response.ok() || response.status == 409 || (exists_ && response.status != 404);
+    problem_.check(check_response(response), "cannot save the ConfigMap " + subject_.name);
+    return WriteQueue::Verdict::kDone;
+  };
+  queue_.push({prepare, on_response});
 }
 
 }  // namespace kerf

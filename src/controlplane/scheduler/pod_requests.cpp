@@ -1,6 +1,7 @@
 #include "controlplane/scheduler/pod_requests.h"
 
 #include "base/json_output.h"
+#include "base/text.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/timestamp.h"
 #include "k8s/objects/object_kinds.h"
@@ -11,11 +12,6 @@ namespace {
 
 std::string path_of(const PodObject& pod) {
   return path_in_namespace(pod.name_space(), "pods", pod.pod.name);
-}
-
-std::pair<std::string, std::string> namespace_and_name(const VolumeClaim& claim) {
-  const std::size_t slash = claim.name.find('/');
-  return {claim.name.substr(0, slash), claim.name.substr(slash + 1)};
 }
 
 }  // namespace
@@ -34,10 +30,8 @@ HttpRequest binding_request(const PodObject& pod, const std::string& node, const
       {"target", {{"kind", "Node"}, {"name", node}}},
       {"metadata",
        {{"name", pod.pod.name}, {"uid", pod.uid}, {"annotations", std::move(annotations)}}}};
-  HttpRequest request = json_request(
-      "POST", fmt::format("{}/binding?timeout={}ms", path_of(pod), fence.timeout.count()),
-      to_json_text(binding));
-  request.timeout = fence.timeout + Millis(1000);
+  HttpRequest request = json_request("POST", path_of(pod) + "/binding", to_json_text(binding));
+  set_server_timeout(request, fence.timeout);
   return request;
 }
 
@@ -52,11 +46,10 @@ HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanatio
   if (why.nominated_node != pod.pod.nominated_node) {
     status["nominatedNodeName"] = why.nominated_node;
   }
-  return {"PATCH",
-          path_of(pod) + "/status",
-          {"Content-Type: application/strategic-merge-patch+json"},
-          to_json_text(
-              {{"metadata", {{"resourceVersion", pod.resource_version}}}, {"status", status}})};
+  return strategic_merge_patch(
+      path_of(pod) + "/status",
+      to_json_text(
+          {{"metadata", {{"resourceVersion", pod.resource_version}}}, {"status", status}}));
 }
 
 HttpRequest nomination_request(const ObjectRef& pod, const std::string& node) {
@@ -66,7 +59,7 @@ HttpRequest nomination_request(const ObjectRef& pod, const std::string& node) {
 }
 
 HttpRequest reserve_volume_request(const PersistentVolume& volume, const VolumeClaim& claim) {
-  const auto [name_space, name] = namespace_and_name(claim);
+  const auto [name_space, name] = split_namespaced_name(claim.name);
   JsonValue patch;
   patch["metadata"]["resourceVersion"] = volume.version;
   if (volume.claim.empty()) {
@@ -81,7 +74,7 @@ HttpRequest reserve_volume_request(const PersistentVolume& volume, const VolumeC
 }
 
 HttpRequest select_node_request(const VolumeClaim& claim, const std::string& node) {
-  const auto [name_space, name] = namespace_and_name(claim);
+  const auto [name_space, name] = split_namespaced_name(claim.name);
   JsonValue patch;
   patch["metadata"]["resourceVersion"] = claim.version;
   patch["metadata"]["annotations"][std::string(kSelectedNodeAnnotation)] = node;

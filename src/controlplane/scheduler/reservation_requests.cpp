@@ -31,8 +31,7 @@ HttpRequest reservation_placed_request(const PodObject& reservation, const std::
   status["gpus"] = JsonValue::parse(encode_gpus_annotation(grants));
   HttpRequest request = status_request(ref_of(reservation), std::move(status),
                                        {"Reserved", "Its room is kept on " + node + '.'}, now);
-  request.path += fmt::format("?timeout={}ms", fence.timeout.count());
-  request.timeout = fence.timeout + Millis(1000);
+  set_server_timeout(request, fence.timeout);
   return request;
 }
 

@@ -26,22 +26,21 @@ void VolumeBinder::bind(const PodObject& pod, const std::string& node,
   }
   // The nomination only informs others, so the bind goes on even if that write fails.
   job->is_nominating = true;
-  queue_.push({[request = nomination_request(ref_of(pod), node)] { return std::optional(request); },
-               [this, job, requests](const HttpResponse& /*response*/) {
-                 job->is_nominating = false;
-                 send(job, requests);
-                 return WriteQueue::Verdict::kDone;
-               }});
+  queue_.push(nomination_request(ref_of(pod), node),
+              [this, job, requests](const HttpResponse& /*response*/) {
+                job->is_nominating = false;
+                send(job, requests);
+                return WriteQueue::Verdict::kDone;
+              });
 }
 
 void VolumeBinder::send(const std::shared_ptr<Job>& job, const std::vector<HttpRequest>& requests) {
   for (const HttpRequest& request : requests) {
     // A failed write is not retried: the engine schedules the pod again, and sees the outcome then.
-    queue_.push({[request] { return std::optional(request); },
-                 [job](const HttpResponse& response) {
-                   if (!response.ok()) job->refusal = describe_failure(response);
-                   return WriteQueue::Verdict::kDone;
-                 }});
+    queue_.push(request, [job](const HttpResponse& response) {
+      if (!response.ok()) job->refusal = describe_failure(response);
+      return WriteQueue::Verdict::kDone;
+    });
   }
 }
 

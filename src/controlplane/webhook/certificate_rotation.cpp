@@ -44,7 +44,7 @@ Result<CertificateRing> decode_ring(const Json& data) {
   const auto time = [&](std::string_view key) {
     return parse_timestamp(text(key)).value_or(Millis());
   };
-  if (data.exists() && !data.fields().empty() && text("version") != "1") {
+  if (!data.fields().empty() && text("version") != "1") {
     return failed("the Secret holds something other than Kerf's certificates of version 1");
   }
   return CertificateRing{text("previous.crt"),
@@ -93,12 +93,7 @@ Result<> publish_trust(ApiClient& api, const std::string& path, const std::strin
     stale.push_back({{"name", webhook["name"].text()}, {"clientConfig", {{"caBundle", bundle}}}});
   }
   if (stale.empty()) return {};
-  KERF_TRY(fetch(api,
-                 {"PATCH",
-                  path,
-                  {"Content-Type: application/strategic-merge-patch+json"},
-                  to_json_text({{"webhooks", stale}})},
-                 document));
+  KERF_TRY(fetch(api, strategic_merge_patch(path, to_json_text({{"webhooks", stale}})), document));
   return {};
 }
 

@@ -27,8 +27,8 @@ class CurlTransfer {
   // Returns the response's status code, or 0 until that has arrived.
   int status() const;
 
-  // Removes and returns the complete lines received so far. Returns nothing unless the status is
-  // 200.
+  // Removes and returns the complete lines received so far. The result is empty unless the status
+  // is 200.
   std::string take_whole_lines();
   // Returns the response of a finished transfer. The body of a successful stream is left for
   // take_whole_lines().

@@ -14,6 +14,18 @@ HttpRequest merge_patch(std::string path, std::string body) {
       "PATCH", std::move(path), {"Content-Type: application/merge-patch+json"}, std::move(body)};
 }
 
+HttpRequest strategic_merge_patch(std::string path, std::string body) {
+  return {"PATCH",
+          std::move(path),
+          {"Content-Type: application/strategic-merge-patch+json"},
+          std::move(body)};
+}
+
+void set_server_timeout(HttpRequest& request, Millis timeout) {
+  request.path += fmt::format("?timeout={}ms", timeout.count());
+  request.timeout = timeout + Millis(1000);
+}
+
 HttpRequest eviction_request(std::string_view name_space, std::string_view name,
                              std::string_view uid) {
   const JsonValue eviction = {{"apiVersion", "policy/v1"},
@@ -44,6 +56,14 @@ std::string describe_failure(const HttpResponse& response) {
   // The cut must not split a UTF-8 character.
   while (size > 0 && (message[size] & 0xc0) == 0x80) --size;
   return fmt::format("HTTP {}: {}", response.status, message.substr(0, size));
+}
+
+Result<> check_response(const HttpResponse& response) {
+  return response.ok() ? Result<>() : failed("{}", describe_failure(response));
+}
+
+bool is_client_error(const HttpResponse& response) {
+  return response.status >= 400 && response.status < 500;
 }
 
 }  // namespace kerf

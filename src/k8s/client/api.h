@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "infra/http/http_client.h"
 
 namespace kerf {
@@ -29,6 +30,12 @@ class Api {
 HttpRequest json_request(std::string method, std::string path, std::string body);
 // Builds a PATCH whose `body` is a JSON merge patch.
 HttpRequest merge_patch(std::string path, std::string body);
+// Builds a strategic merge patch, which merges lists by their keys instead of replacing them.
+HttpRequest strategic_merge_patch(std::string path, std::string body);
+
+// Tells the API server to give up on a write after `timeout`. The client waits a second longer, in
+// order to hear the outcome. REQUIRES: the request's path has no query.
+void set_server_timeout(HttpRequest& request, Millis timeout);
 
 // Builds a call to the Eviction API, which honours disruption budgets. The call evicts only the pod
 // with this UID, and never a later pod of the same name. Every eviction in Kerf is built here.
@@ -48,5 +55,11 @@ inline constexpr int kMaxRetries = 10;
 
 // Returns what went wrong, in the server's own words if it gave any.
 std::string describe_failure(const HttpResponse& response);
+// Fails with describe_failure() unless the response is a success.
+Result<> check_response(const HttpResponse& response);
+
+// Whether the status is 4xx, so that the server certainly did not make the change. After any other
+// failure, the change may have been made, or may yet be.
+bool is_client_error(const HttpResponse& response);
 
 }  // namespace kerf

@@ -35,8 +35,7 @@ void EventRecorder::pump() {
       return WriteQueue::Verdict::kDone;
     };
     const auto& [event, time] = waiting_.front();
-    queue_.push(
-        {[request = request_for(event, time)] { return std::optional(request); }, on_response});
+    queue_.push(request_for(event, time), on_response);
     waiting_.pop_front();
   }
   queue_.pump();

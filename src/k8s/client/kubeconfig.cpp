@@ -25,6 +25,7 @@ struct ConfigFile {
   DocumentFile parsed;
 
   const Json& root() const { return parsed.documents().front(); }
+  Result<> check() const { return parsed.check(root()); }
 };
 
 // A cluster, context or user, with the file that its relative paths start from.
@@ -49,8 +50,6 @@ struct Section {
     }
     return pem;
   }
-
-  Result<> check() const { return file->parsed.check(file->root()); }
 };
 
 Result<Section> find_section(const std::deque<ConfigFile>& files, std::string_view list,
@@ -59,7 +58,7 @@ Result<Section> find_section(const std::deque<ConfigFile>& files, std::string_vi
     for (const Json& entry : file.root()[list].items()) {
       if (entry["name"].text() == name) return Section{&file, entry[kind]};
     }
-    KERF_TRY(file.parsed.check(file.root()));
+    KERF_TRY(file.check());
   }
   return bad_input("{}: there is no {} named {}.", files.front().path, kind, in_quotes(name));
 }
@@ -74,7 +73,7 @@ Result<HttpEndpoint> read_cluster(const Section& cluster) {
     cluster.value["server"].reject("should be an address that starts with https://.");
   }
   while (endpoint.url.ends_with('/')) endpoint.url.pop_back();
-  KERF_TRY(cluster.check());
+  KERF_TRY(cluster.file->check());
   return endpoint;
 }
 
@@ -127,7 +126,7 @@ Result<> read_user(const Section& user, ClusterAccess& access) {
   access.token = KERF_TRY(clean_token(user.value["token"].text(), user.file->path));
   access.token_file = user.path_at("tokenFile");
   if (!access.token_file.empty()) KERF_TRY(read_file(access.token_file));
-  return user.check();
+  return user.file->check();
 }
 
 }  // namespace
@@ -155,7 +154,7 @@ Result<ClusterAccess> read_kubeconfig(std::span<const std::string> paths, std::s
     if (parsed.documents().empty()) continue;
     files.push_back({path, std::move(parsed)});
     if (context.empty()) context = files.back().root()["current-context"].text();
-    KERF_TRY(files.back().parsed.check(files.back().root()));
+    KERF_TRY(files.back().check());
   }
   if (files.empty()) return bad_input("{}: the kubeconfig is empty.", paths.front());
   if (context.empty()) {
@@ -165,7 +164,7 @@ Result<ClusterAccess> read_kubeconfig(std::span<const std::string> paths, std::s
   const Section chosen = KERF_TRY(find_section(files, "contexts", "context", context));
   const std::string cluster = chosen.value["cluster"].text();
   const std::string user = chosen.value["user"].text();
-  KERF_TRY(chosen.check());
+  KERF_TRY(chosen.file->check());
   ClusterAccess access{.name_space = chosen.value["namespace"].text()};
   access.endpoint =
       KERF_TRY(find_section(files, "clusters", "cluster", cluster).and_then(read_cluster));

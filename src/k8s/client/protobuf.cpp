@@ -45,8 +45,9 @@ std::optional<std::string> with_finalizer(std::string_view object, std::string_v
   while (!object.empty()) {
     const auto tag = take_varint(object);
     const auto size = take_varint(object);
-    if (!tag || (*tag & 7) != kLengthDelimited || !size || *size > object.size())
+    if (!tag || (*tag & 7) != kLengthDelimited || !size || *size > object.size()) {
       return std::nullopt;
+    }
     std::string content(object.substr(0, *size));
     object.remove_prefix(*size);
     if (*tag >> 3 == kRawField) {

@@ -4,6 +4,7 @@
 
 #include "base/backoff.h"
 #include "base/log.h"
+#include "base/text.h"
 
 namespace kerf {
 namespace {
@@ -49,7 +50,8 @@ std::string Reflector::key_of(const Json& object) const {
   const Json metadata = object["metadata"];
   if (options_.by_uid) return metadata["uid"].text();
   const std::string name_space = metadata["namespace"].text();
-  return (name_space.empty() ? "" : name_space + '/') + metadata["name"].text();
+  const std::string name = metadata["name"].text();
+  return name_space.empty() ? name : namespaced_name(name_space, name);
 }
 
 void Reflector::list_page() {

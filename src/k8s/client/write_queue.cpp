@@ -10,6 +10,11 @@ WriteQueue::~WriteQueue() {
   for (const auto& [number, call_id] : calls_in_flight_) api_->cancel(call_id);
 }
 
+void WriteQueue::push(HttpRequest request,
+                      std::function<Verdict(const HttpResponse&)> on_response) {
+  push({[request = std::move(request)] { return request; }, std::move(on_response)});
+}
+
 void WriteQueue::pump() {
   const Millis now = api_->now();
   while (calls_in_flight_.size() < max_in_flight_ && not_before_ <= now) {
@@ -48,7 +53,7 @@ void WriteQueue::on_response(Write write, const HttpResponse& response) {
 bool is_final_refusal(const HttpResponse& response) {
   const int status = response.status;
   const bool is_transient = status == 401 || status == 408 || status == 409 || status == 429;
-  return status >= 400 && status < 500 && !is_transient;
+  return is_client_error(response) && !is_transient;
 }
 
 }  // namespace kerf

@@ -32,6 +32,8 @@ class WriteQueue {
   ~WriteQueue();
 
   void push(Write write) { unsent_.push_back(std::move(write)); }
+  // Queues a write whose request is the same in every attempt.
+  void push(HttpRequest request, std::function<Verdict(const HttpResponse&)> on_response);
 
   // Sends the retries that are due, and then new writes.
   void pump();
