@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
-
 #include "base/log.h"
 #include "controlplane/scheduler/pod_requests.h"
 #include "k8s/client/protobuf.h"

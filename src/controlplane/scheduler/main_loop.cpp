@@ -4,6 +4,7 @@
 #include "k8s/client/api_client.h"
 #include "k8s/client/reflector.h"
 #include "k8s/fields/names.h"
+#include "k8s/fields/selector_codec.h"
 
 namespace kerf {
 namespace {
@@ -21,8 +22,7 @@ void warn_of_leaky_quota(const Json& quota) {
   if (!limits(names::kGpuResource) || limits(names::kShareResource)) return;
   log::write(log::Level::kWarning,
              "a ResourceQuota on nvidia.com/gpu does not cover shares or GPUs asked for by model",
-             {{"namespace", quota["metadata"]["namespace"].text()},
-              {"quota", quota["metadata"]["name"].text()}});
+             {{"namespace", quota["metadata"]["namespace"].text()}, {"quota", name_of(quota)}});
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "controlplane/scheduler/reservation_requests.h"
 
-#include <fmt/format.h>
-
 #include "base/json_output.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/timestamp.h"

@@ -23,7 +23,7 @@ void add_floor(RequestFloor& sum, const RequestFloor& one) {
 }  // namespace
 
 void ColocationProfiles::profile_changed(const Json& object) {
-  const std::string name = object["metadata"]["name"].text();
+  const std::string name = name_of(object);
   const Json spec = object["spec"];
   const Profile profile{spec["tier"].text() == "mid" ? Tier::kMid : Tier::kBatch,
                         spec["namespaces"].texts(),
@@ -58,7 +58,7 @@ void ColocationProfiles::limit_range_changed(const Json& object) {
   }
   object.take_problem();  // The API server has already validated the object.
   const std::scoped_lock lock(mutex_);
-  floors_[namespace_of(object) + '/' + object["metadata"]["name"].text()] = floors;
+  floors_[namespaced_name_of(object)] = floors;
 }
 
 void ColocationProfiles::limit_range_removed(const std::string& full_name) {

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "k8s/fields/selector_codec.h"
 #include "k8s/objects/object_kinds.h"
 
 namespace kerf {
@@ -25,7 +26,7 @@ ClusterFeatures FeatureWatch::features() const {
 }
 
 void FeatureWatch::class_changed(const Json& object) {
-  const std::string name = object["metadata"]["name"].text();
+  const std::string name = name_of(object);
   const std::string resource = object["spec"]["extendedResourceName"].text();
   if (resource.empty()) {
     class_removed(name);

@@ -1,6 +1,5 @@
 #include "k8s/client/protobuf.h"
 
-#include <cstddef>
 #include <cstdint>
 
 namespace kerf {

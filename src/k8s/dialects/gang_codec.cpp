@@ -53,8 +53,7 @@ MatchPolicy read_match_policy(const Json& value) {
   if (name == "waiting-and-running") return MatchPolicy::kWaitingAndRunning;
   if (name == "only-waiting") return MatchPolicy::kOnlyWaiting;
   if (!name.empty() && name != "once-satisfied") {
-    value.reject(fmt::format("is {}, not once-satisfied, waiting-and-running or only-waiting.",
-                             in_quotes(name)));
+    value.reject_value("not once-satisfied, waiting-and-running or only-waiting.");
   }
   return MatchPolicy::kOnceSatisfied;
 }

@@ -67,10 +67,7 @@ std::optional<AnnotatedRequest> decode_kai_request(const Json& pod) {
   GpuDemand demand{count.exists() ? read_gpu_count(count) : 1, kLeastShare};
   if (meant.fraction) {
     const std::int64_t milli = thousandths_in(fraction);
-    if (milli == 0) {
-      fraction.reject(
-          fmt::format("is {}, not a number above 0 and up to 1.", in_quotes(fraction.text())));
-    }
+    if (milli == 0) fraction.reject_value("not a number above 0 and up to 1.");
     demand.each = std::max(MilliGpu(milli), kLeastShare);
     if (meant.memory) mebibytes.reject("cannot be combined with gpu-fraction.");
   } else {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
 #include "model/limits.h"
@@ -115,8 +114,8 @@ std::optional<Json> take_resource(ResourceAmounts& amounts, std::string_view nam
 Bytes read_gpu_mebibytes(const Json& mebibytes) {
   const std::int64_t count = read_count(mebibytes, kMaxAmount);
   if (count == 0 || count > kMaxGpuMebibytes) {
-    mebibytes.reject(fmt::format("is {}, but it is a number of MiB from 1 to {}: 8192 for 8 GiB.",
-                                 in_quotes(mebibytes.text()), kMaxGpuMebibytes));
+    mebibytes.reject_value(
+        fmt::format("but it is a number of MiB from 1 to {}: 8192 for 8 GiB.", kMaxGpuMebibytes));
   }
   return kMebibyte * std::clamp<std::int64_t>(count, 1, kMaxGpuMebibytes);
 }

@@ -21,7 +21,7 @@ Result<Decimal::Whole> parse_exactly(std::string_view text, int tens, std::int64
 
 std::int64_t value_or_reject(const Json& quantity, const Result<std::int64_t>& value) {
   if (value) return *value;
-  quantity.reject(fmt::format("is {}, {}", in_quotes(quantity.text()), value.error().message));
+  quantity.reject_value(value.error().message);
   return 0;
 }
 

@@ -17,7 +17,7 @@ void add_requirements(const Json& list, std::vector<Requirement>& requirements) 
     const std::string name = item["operator"].text();
     const auto* known = std::ranges::find(kOperators, name);
     if (known == kOperators.end()) {
-      item["operator"].reject(fmt::format("is {}, not an operator such as In.", in_quotes(name)));
+      item["operator"].reject_value("not an operator such as In.");
       known = kOperators.begin();
     }
     requirements.push_back({item["key"].text(),
@@ -95,13 +95,23 @@ std::string_view operator_name(Requirement::Operator op) {
   return kOperators.at(static_cast<std::size_t>(op));
 }
 
+std::string name_of(const Json& object) { return object["metadata"]["name"].text(); }
+
 std::string namespace_of(const Json& object) {
   std::string name = object["metadata"]["namespace"].text();
   return name.empty() ? "default" : name;
 }
 
 std::string namespaced_name_of(const Json& object) {
-  return namespaced_name(namespace_of(object), object["metadata"]["name"].text());
+  return namespaced_name(namespace_of(object), name_of(object));
+}
+
+std::string controller_uid_of(const Json& object) {
+  std::string uid;
+  for (const Json& owner : object["metadata"]["ownerReferences"].items()) {
+    if (owner["controller"].boolean()) uid = owner["uid"].text();
+  }
+  return uid;
 }
 
 }  // namespace kerf

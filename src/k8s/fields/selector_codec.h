@@ -29,10 +29,13 @@ std::vector<Toleration> decode_tolerations(const Json& list);
 // Returns an operator's name in a selector, such as "NotIn".
 std::string_view operator_name(Requirement::Operator op);
 
+std::string name_of(const Json& object);
 // Returns the object's namespace, or "default" if it names none.
 std::string namespace_of(const Json& object);
 
 // Returns the object's "namespace/name".
 std::string namespaced_name_of(const Json& object);
+// Returns the UID of the owner that is the object's controller, or "" if it has none.
+std::string controller_uid_of(const Json& object);
 
 }  // namespace kerf

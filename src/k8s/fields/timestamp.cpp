@@ -14,6 +14,10 @@ std::optional<Millis> parse_timestamp(const std::string& text) {
   return Millis(absl::ToUnixMillis(time));
 }
 
+Millis read_timestamp(const Json& value) {
+  return parse_timestamp(value.text()).value_or(Millis());
+}
+
 std::optional<Millis> parse_date_and_time(std::string_view text) {
   if (text.find_first_not_of("0123456789") != 4) return std::nullopt;
   std::string plain(text);
@@ -52,7 +56,7 @@ std::optional<Millis> read_duration(const Json& value) {
   if (!value.exists()) return std::nullopt;
   const Result<Millis> duration = parse_duration(value.text());
   if (duration) return *duration;
-  value.reject(fmt::format("is {}, {}", in_quotes(value.text()), duration.error().message));
+  value.reject_value(duration.error().message);
   return std::nullopt;
 }
 

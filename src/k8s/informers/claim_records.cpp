@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "k8s/fields/selector_codec.h"
 
 namespace kerf {
 namespace {
@@ -72,7 +73,7 @@ const ClaimRecords::Record* ClaimRecords::find(const std::string& name) const {
 }
 
 void ClaimRecords::put_class(const Json& object) {
-  class_configs_[object["metadata"]["name"].text()] = list_as_text(object["spec"]["config"]);
+  class_configs_[name_of(object)] = list_as_text(object["spec"]["config"]);
 }
 
 std::string ClaimRecords::config_of_class(const std::string& name) const {
@@ -81,7 +82,7 @@ std::string ClaimRecords::config_of_class(const std::string& name) const {
 }
 
 void ClaimRecords::put_slice(const Json& object) {
-  const std::string name = object["metadata"]["name"].text();
+  const std::string name = name_of(object);
   ConditionsByDevice devices = decode_binding_conditions(object);
   if (devices.empty()) {
     erase_slice(name);

@@ -43,7 +43,7 @@ void ClusterView::changed(const WatchedKind& kind, WatchedObject&& object) {
   } else if (auto* node = std::get_if<Node>(&object.value)) {
     node_changed(std::move(*node), object.problem);
   } else if (object.problem) {
-    log::warn("ignoring {} {}: {}", kind.object_kind->kind, object.json["metadata"]["name"].text(),
+    log::warn("ignoring {} {}: {}", kind.object_kind->kind, name_of(object.json),
               object.problem->message);
     add(event::ObjectRemoved{std::get<ClusterObject>(std::move(object.value))});
   } else {
@@ -208,8 +208,8 @@ void ClusterView::object_changed(const WatchedKind& kind, ClusterObject&& object
 // Controllers rewrite an object's status often, and that is no reason to repeat a warning.
 void ClusterView::warn_once(const ObjectKind& kind, const Json& object, std::string warning) {
   if (warning.empty()) return;
-  std::string name = object["metadata"]["name"].text();
-  if (object["metadata"]["namespace"].exists()) name.insert(0, namespace_of(object) + '/');
+  const std::string name =
+      object["metadata"]["namespace"].exists() ? namespaced_name_of(object) : name_of(object);
   std::string& last = warnings_[{&kind, name}];
   if (last != warning) log::warn("{} {}: {}", kind.kind, name, warning);
   last = std::move(warning);

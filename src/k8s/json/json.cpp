@@ -135,14 +135,13 @@ std::int64_t Json::integer(std::int64_t least, std::int64_t most) const {
     const std::int64_t value = element.get_int64().value_unsafe();
     if (value >= least && value <= most) return value;
   }
-  const std::string written = text();
-  const auto number = Decimal::parse(written);
+  const auto number = Decimal::parse(text());
   const auto whole = number ? number->scaled() : std::nullopt;
   if (number && whole && !whole->has_fraction) {
     const std::int64_t value = number->is_negative() ? -whole->magnitude : whole->magnitude;
     if (value >= least && value <= most) return value;
   }
-  reject(fmt::format("is {}, not a whole number from {} to {}.", in_quotes(written), least, most));
+  reject_value(fmt::format("not a whole number from {} to {}.", least, most));
   return 0;
 }
 
@@ -157,6 +156,10 @@ bool Json::boolean(bool if_absent) const {
 
 void Json::reject(std::string cause) const {
   if (!storage_->problem) storage_->problem = {*this, std::move(cause)};
+}
+
+void Json::reject_value(std::string_view cause) const {
+  reject(fmt::format("is {}, {}", in_quotes(text()), cause));
 }
 
 void Json::reject_repeated_keys() const {

@@ -48,6 +48,8 @@ class Json {
   // Records a problem with this value, unless the document already has one. `cause` is worded to
   // follow the value's path in a sentence, as in "is missing."
   void reject(std::string cause) const;
+  // Works like reject(), and quotes the value first: `is "-1", ` is followed by `cause`.
+  void reject_value(std::string_view cause) const;
   void reject_repeated_keys() const;
   void reject_keys_other_than(const std::vector<std::string_view>& known) const;
 

@@ -1,6 +1,5 @@
 #include "k8s/objects/binding_conditions.h"
 
-#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
 #include <set>
 #include <utility>
 
@@ -33,7 +32,7 @@ DeviceRequest decode_device_request(const Json& json, std::string name) {
                                "adminAccess", "tolerations", "capacity"});
   const std::string mode = json["allocationMode"].text();
   if (!mode.empty() && mode != "ExactCount" && mode != "All") {
-    json["allocationMode"].reject(fmt::format("is {}, not ExactCount or All.", in_quotes(mode)));
+    json["allocationMode"].reject_value("not ExactCount or All.");
   }
   if (json["deviceClassName"].text().empty()) json["deviceClassName"].reject("is missing.");
   return {.name = std::move(name),
@@ -126,9 +125,7 @@ ResourceClaim decode_resource_claim(const Json& object) {
     claim.spec = {};
   }
   claim.terminating = metadata["deletionTimestamp"].exists();
-  for (const Json& owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].boolean()) claim.owner_uid = owner["uid"].text();
-  }
+  claim.owner_uid = controller_uid_of(object);
   if (status["allocation"].exists()) claim.allocation = decode_allocation(status["allocation"]);
   for (const Json& user : status["reservedFor"].items()) {
     const bool is_a_pod = user["resource"].text() == "pods" && user["apiGroup"].text().empty();

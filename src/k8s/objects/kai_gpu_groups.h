@@ -23,7 +23,7 @@ class KaiGpuGroups {
   // These functions add or update a pod, and remove one. The caller chooses each pod's key. Both
   // return the keys of the other pods whose bound_pod_of() may have changed.
   //
-  // REQUIRES: concerns(pod).
+  // REQUIRES: concerns(pod) holds for a pod that is put.
   std::set<std::string> put(const std::string& key, const PodObject& pod);
   std::set<std::string> erase(const std::string& key);
 

@@ -9,6 +9,7 @@
 
 #include "base/json_output.h"
 #include "k8s/fields/quantity.h"
+#include "k8s/fields/selector_codec.h"
 #include "k8s/fields/timestamp.h"
 #include "model/limits.h"
 
@@ -83,8 +84,8 @@ std::string encode_reclaimed(const Reclaimed& reclaimed) {
 
 NodeLoad decode_node_usage(const Json& object) {
   const Json status = object["status"];
-  NodeLoad load{.name = object["metadata"]["name"].text(),
-                .measured_at = parse_timestamp(status["measuredAt"].text()).value_or(Millis()),
+  NodeLoad load{.name = name_of(object),
+                .measured_at = read_timestamp(status["measuredAt"]),
                 .window = Millis(1000 * status["windowSeconds"].integer(0, 1LL << 31)),
                 .reclaimed = {read_load(status["mid"]), read_load(status["batch"])},
                 .to_evict = status["evict"].texts()};

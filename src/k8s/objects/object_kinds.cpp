@@ -24,8 +24,6 @@ constexpr std::array<std::string_view, 4> kZoneLabels = {
     "failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone",
     "failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"};
 
-std::string name_of(const Json& object) { return object["metadata"]["name"].text(); }
-
 StorageSpec decode_storage_spec(const Json& object, const Json& size) {
   const Json spec = object["spec"];
   const Json beta_annotation =
@@ -79,9 +77,7 @@ ClusterObject decode_volume_claim(const Json& object) {
       !claim.volume.empty() &&
       (metadata["annotations"]["pv.kubernetes.io/bind-completed"].exists() || phase == "Bound");
   claim.one_pod_only = std::ranges::count(claim.spec.access_modes, "ReadWriteOncePod") > 0;
-  for (const Json& owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].boolean()) claim.owner_uid = owner["uid"].text();
-  }
+  claim.owner_uid = controller_uid_of(object);
   return claim;
 }
 
@@ -189,13 +185,18 @@ constexpr ObjectKind pod_groups_at(std::string_view path) {
   return kind_with_letter<decode_pod_group, System>("PodGroup", path);
 }
 
+// Describes a kind that a cluster may not serve: a CRD, or a DRA kind before Kubernetes 1.34.
+template <auto Decode>
+constexpr ObjectKind custom_kind(std::string_view kind, std::string_view path) {
+  using T = decltype(Decode(Json()));
+  return {kind, path, [](const Json& object) -> ClusterObject { return Decode(object); }, named<T>,
+          true};
+}
+
 constexpr ObjectKind elastic_quotas_at(std::string_view path) {
-  return {"ElasticQuota",
-          path,
-          [](const Json& object) -> ClusterObject { return decode_elastic_quota(object); },
-          named<Queue>,
-          true,
-          elastic_quota_warning};
+  ObjectKind kind = custom_kind<decode_elastic_quota>("ElasticQuota", path);
+  kind.warning = elastic_quota_warning;
+  return kind;
 }
 
 // The letter tells apart the copies of one rule that a cluster serves in several API versions, so
@@ -205,14 +206,6 @@ constexpr ObjectKind device_taint_rules_at(std::string_view path) {
   ObjectKind kind = kind_with_letter<decode_device_taint_rule, Version>("DeviceTaintRule", path);
   kind.warning = device_taint_rule_warning;
   return kind;
-}
-
-// Describes a DRA kind. Clusters before Kubernetes 1.34 do not serve these.
-template <auto Decode>
-constexpr ObjectKind dra_kind(std::string_view kind, std::string_view path) {
-  using T = decltype(Decode(Json()));
-  return {kind, path, [](const Json& object) -> ClusterObject { return Decode(object); }, named<T>,
-          true};
 }
 
 constexpr std::array kObjectKinds = {
@@ -232,17 +225,13 @@ constexpr std::array kObjectKinds = {
                named<VolumeAttachment>},
     ObjectKind{"PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", decode_budget,
                named<DisruptionBudget>},
-    ObjectKind{"Queue", kQueuesPath,
-               [](const Json& object) -> ClusterObject { return decode_queue(object); },
-               named<Queue>, true},
-    ObjectKind{"NodeUsage", kNodeUsagesPath,
-               [](const Json& object) -> ClusterObject { return decode_node_usage(object); },
-               named<NodeLoad>, true},
-    dra_kind<decode_resource_slice>("ResourceSlice", kResourceSlicesPath),
-    dra_kind<decode_device_class>("DeviceClass", kDeviceClassesPath),
-    dra_kind<decode_resource_claim>("ResourceClaim", kResourceClaimsPath),
-    dra_kind<decode_claim_template>("ResourceClaimTemplate",
-                                    "/apis/resource.k8s.io/v1/resourceclaimtemplates"),
+    custom_kind<decode_queue>("Queue", kQueuesPath),
+    custom_kind<decode_node_usage>("NodeUsage", kNodeUsagesPath),
+    custom_kind<decode_resource_slice>("ResourceSlice", kResourceSlicesPath),
+    custom_kind<decode_device_class>("DeviceClass", kDeviceClassesPath),
+    custom_kind<decode_resource_claim>("ResourceClaim", kResourceClaimsPath),
+    custom_kind<decode_claim_template>("ResourceClaimTemplate",
+                                       "/apis/resource.k8s.io/v1/resourceclaimtemplates"),
     device_taint_rules_at<'1'>("/apis/resource.k8s.io/v1/devicetaintrules"),
     device_taint_rules_at<'b'>("/apis/resource.k8s.io/v1beta2/devicetaintrules"),
     device_taint_rules_at<'a'>("/apis/resource.k8s.io/v1alpha3/devicetaintrules"),

@@ -1,6 +1,5 @@
 #include "k8s/objects/pod_codec.h"
 
-#include <algorithm>
 #include <limits>
 
 #include "k8s/fields/names.h"
@@ -79,7 +78,7 @@ PodObject decode_pod(const Json& object) {
               .request = std::move(requested.request),
               .priority = static_cast<std::int32_t>(
                   spec["priority"].integer(Priority::min(), Priority::max())),
-              .created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis()),
+              .created = read_timestamp(metadata["creationTimestamp"]),
               .hold = std::move(hold),
               .constraints = Shared(std::move(constraints)),
               .nominated_node = status["nominatedNodeName"].text()},

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "k8s/dialects/dialects.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
@@ -210,8 +209,7 @@ class RequestDecoder {
     const Json annotation = annotations_[names::kMinMemoryAnnotation];
     const Bytes least = read_memory(annotation);
     if (annotation.exists() && least < kMebibyte) {
-      annotation.reject(fmt::format("is {}, which is less than 1 MiB. Give a unit, as in 40Gi.",
-                                    in_quotes(annotation.text())));
+      annotation.reject_value("which is less than 1 MiB. Give a unit, as in 40Gi.");
     }
     return least;
   }

@@ -14,7 +14,6 @@
 #include "k8s/fields/quantity.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/fields/timestamp.h"
-#include "model/limits.h"
 
 namespace kerf {
 namespace {
@@ -76,7 +75,7 @@ std::int64_t read_quota_amount(const Json& value, const ScaledKey& scaled, Stric
   if (amount) return *amount;
   // read_amount() rejects whatever is wrong with the value apart from its size.
   if (strictness == Strictness::kLenient) return read_amount(value) > 0 ? most : 0;
-  value.reject(fmt::format("is {}, {}", in_quotes(value.text()), amount.error().message));
+  value.reject_value(amount.error().message);
   return 0;
 }
 
@@ -138,12 +137,11 @@ Queue decode_queue(const Json& object) {
   const Json spec = object["spec"];
   spec.reject_keys_other_than({"parent", "guarantee", "limit", "weight", "lend", "namespaces",
                                "namespaceSelector", "minRunTime"});
-  Queue queue{.name = object["metadata"]["name"].text(),
+  Queue queue{.name = name_of(object),
               .parent = spec["parent"].text(),
               .guarantee = read_quantities(spec["guarantee"]),
               .limit = read_quantities(spec["limit"]),
-              .weight = std::max<std::int64_t>(
-                  1, spec["weight"].exists() ? spec["weight"].integer(1, kMaxWeight) : 1),
+              .weight = std::max<std::int64_t>(spec["weight"].integer(1, kMaxWeight), 1),
               .lends = spec["lend"].boolean(true),
               .namespaces = spec["namespaces"].texts(),
               .namespace_selector = decode_label_selector(spec["namespaceSelector"]),
@@ -155,9 +153,8 @@ Queue decode_queue(const Json& object) {
 Queue decode_elastic_quota(const Json& object) {
   const Json labels = object["metadata"]["labels"];
   const Json annotations = object["metadata"]["annotations"];
-  const std::string name = object["metadata"]["name"].text();
   Queue queue{.name = namespaced_name_of(object)};
-  if (name == kKoordinatorRoot) return queue;
+  if (name_of(object) == kKoordinatorRoot) return queue;
   queue.parent = labels["quota.scheduling.koordinator.sh/parent"].text();
   if (queue.parent == kKoordinatorRoot) queue.parent.clear();
   queue.guarantee = read_quantities(object["spec"]["min"], Strictness::kLenient);

@@ -64,7 +64,7 @@ PodObject decode_reservation(const Json& object) {
     pod_template.reject("asks for nothing.");
   }
   pod.name = metadata["name"].text();
-  pod.created = parse_timestamp(metadata["creationTimestamp"].text()).value_or(Millis());
+  pod.created = read_timestamp(metadata["creationTimestamp"]);
   result.uid = metadata["uid"].text();
   // A Reservation in a file may have no UID.
   if (result.uid.empty()) result.uid = namespaced_name_of(object);

@@ -1,7 +1,6 @@
 #include "k8s/objects/scheduling_policy_codec.h"
 
 #include <algorithm>
-#include <vector>
 
 #include <absl/time/time.h>
 

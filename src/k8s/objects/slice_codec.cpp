@@ -11,7 +11,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "k8s/fields/dra_names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/fields/selector_codec.h"
@@ -27,9 +26,7 @@ constexpr std::size_t kMaxSelectors = 32;
 
 std::int64_t read_thousandths(const Json& quantity) {
   const auto amount = parse_quantity(quantity.text(), 3, kMaxDeviceAmount);
-  if (!amount) {
-    quantity.reject(fmt::format("is {}, {}", in_quotes(quantity.text()), amount.error().message));
-  }
+  if (!amount) quantity.reject_value(amount.error().message);
   return amount.value_or(0);
 }
 
@@ -177,7 +174,7 @@ ResourceSlice decode_resource_slice(const Json& object) {
   const Json count = spec["pool"]["resourceSliceCount"];
   const bool by_device = spec["perDeviceNodeSelection"].boolean();
   ResourceSlice slice{
-      .name = object["metadata"]["name"].text(),
+      .name = name_of(object),
       .driver = spec["driver"].text(),
       .pool = spec["pool"]["name"].text(),
       .generation = spec["pool"]["generation"].integer(0, std::numeric_limits<std::int64_t>::max()),
@@ -201,12 +198,12 @@ ResourceSlice decode_resource_slice(const Json& object) {
 }
 
 DeviceClass decode_device_class(const Json& object) {
-  return {object["metadata"]["name"].text(), decode_device_selectors(object["spec"]["selectors"])};
+  return {name_of(object), decode_device_selectors(object["spec"]["selectors"])};
 }
 
 DeviceTaintRule decode_device_taint_rule(const Json& object) {
   const Json selector = object["spec"]["deviceSelector"];
-  return {object["metadata"]["name"].text(), selector["driver"].text(), selector["pool"].text(),
+  return {name_of(object), selector["driver"].text(), selector["pool"].text(),
           selector["device"].text(),
           selector.exists() ? decode_device_taint(object["spec"]["taint"]) : std::nullopt};
 }
