@@ -9,7 +9,9 @@
 
 namespace kerf {
 
-// An object keeps its keys in the order in which they were added. Looking one up takes linear time.
+// An object keeps its keys in the order in which they were added. Looking one up takes linear time,
+// so parsing or building an object takes quadratic time. Where a user chooses the number of keys,
+// use nlohmann::json, which sorts them. Converting that to a JsonValue takes linear time.
 using JsonValue = nlohmann::ordered_json;
 
 // Returns one line, or with an `indent` of zero or more, one line for each value. Bytes that are

@@ -30,8 +30,10 @@ HttpRequest claim_patch(const ClaimRecords::Record& claim, std::string_view part
   return strategic_merge_patch(path_of_claim(claim).append(part), to_json_text(patch));
 }
 
+// A claim's author chooses how many keys its objects have, and JsonValue::parse() would take
+// quadratic time in that. Parsing into the library's sorted tree and converting that does not.
 JsonValue parsed_list(const std::string& text) {
-  return text.empty() ? JsonValue::array() : JsonValue::parse(text);
+  return text.empty() ? JsonValue::array() : JsonValue(nlohmann::json::parse(text));
 }
 
 std::string as_quantity(std::int64_t thousandths) {

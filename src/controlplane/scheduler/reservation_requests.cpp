@@ -26,7 +26,8 @@ HttpRequest status_request(const ObjectRef& at, JsonValue status, const Explanat
 HttpRequest reservation_placed_request(const PodObject& reservation, const std::string& node,
                                        const GpuGrants& grants, const Fence& fence, Millis now) {
   JsonValue status = {{"phase", "Available"}, {"nodeName", node}, {"term", fence.term}};
-  status["gpus"] = JsonValue::parse(encode_gpus_annotation(grants));
+  // There is a key for each container, and JsonValue::parse() would take quadratic time in those.
+  status["gpus"] = JsonValue(nlohmann::json::parse(encode_gpus_annotation(grants)));
   HttpRequest request = status_request(ref_of(reservation), std::move(status),
                                        {"Reserved", "Its room is kept on " + node + '.'}, now);
   set_server_timeout(request, fence.timeout);

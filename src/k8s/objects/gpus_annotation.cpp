@@ -35,9 +35,11 @@ std::vector<std::string> uuids_by_part(std::span<const GpuContainer> containers,
 }
 
 std::string encode_gpus_annotation(const GpuGrants& grants) {
-  JsonValue containers = JsonValue::object();
+  // A pod may have any number of init containers. Their names are distinct, so they are appended
+  // without the linear search that a JsonValue makes for each new key.
+  JsonValue::object_t containers;
   for (const auto& [name, own] : grants) {
-    JsonValue& entries = containers[name] = JsonValue::array();
+    JsonValue& entries = containers.emplace_back(name, JsonValue::array()).second;
     for (const auto& [uuid, milli, mebibytes] : own) {
       entries.push_back({{"uuid", uuid}, {"milli", milli.count()}, {"memoryMiB", mebibytes}});
     }
