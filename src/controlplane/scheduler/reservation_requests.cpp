@@ -1,7 +1,5 @@
 #include "controlplane/scheduler/reservation_requests.h"
 
-#include <fmt/format.h>
-
 #include "base/json_output.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/timestamp.h"
@@ -28,11 +26,11 @@ HttpRequest status_request(const ObjectRef& at, JsonValue status, const Explanat
 HttpRequest reservation_placed_request(const PodObject& reservation, const std::string& node,
                                        const GpuGrants& grants, const Fence& fence, Millis now) {
   JsonValue status = {{"phase", "Available"}, {"nodeName", node}, {"term", fence.term}};
-  status["gpus"] = JsonValue::parse(encode_gpus_annotation(grants));
+  // There is a key for each container, and JsonValue::parse() would take quadratic time in those.
+  status["gpus"] = JsonValue(nlohmann::json::parse(encode_gpus_annotation(grants)));
   HttpRequest request = status_request(ref_of(reservation), std::move(status),
                                        {"Reserved", "Its room is kept on " + node + '.'}, now);
-  request.path += fmt::format("?timeout={}ms", fence.timeout.count());
-  request.timeout = fence.timeout + Millis(1000);
+  set_server_timeout(request, fence.timeout);
   return request;
 }
 
