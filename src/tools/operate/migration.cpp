@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "base/json_output.h"
 #include "k8s/client/api.h"
@@ -22,10 +23,10 @@ constexpr const char* kApiVersion = "kerf.dev/v1alpha1";
 std::string as_duration(Millis time) { return fmt::format("{}ms", time.count()); }
 
 // Returns the limits of one container that requests as much as the whole pod.
-JsonValue amounts_of(const PodObject& pod) {
+nlohmann::json amounts_of(const PodObject& pod) {
   const Request& request = pod.pod.request;
-  JsonValue amounts = {{"cpu", fmt::format("{}m", request.cpu.count())},
-                       {"memory", std::to_string(request.memory.count())}};
+  nlohmann::json amounts = {{"cpu", fmt::format("{}m", request.cpu.count())},
+                            {"memory", std::to_string(request.memory.count())}};
   for (const ResourceUse& use : pod.pod.constraints->resources) {
     if (!use.only_where_listed) amounts[use.name] = std::to_string(use.amount);
   }
@@ -35,17 +36,19 @@ JsonValue amounts_of(const PodObject& pod) {
   return amounts;
 }
 
-JsonValue template_of(const PodObject& pod, const Json& object) {
-  JsonValue labels = JsonValue::object();
+// Returns the pod template of a reservation. Its limits and tolerations come from a user's pod and
+// may have very many keys, with which building a JsonValue key by key would take quadratic time.
+nlohmann::json template_of(const PodObject& pod, const Json& object) {
+  nlohmann::json labels = nlohmann::json::object();
   for (const std::string_view key : names::kQueueLabels) {
     if (const std::string* queue = pod.pod.constraints->labels.find(key)) {
       labels[std::string(key)] = *queue;
     }
   }
-  JsonValue spec = {
+  nlohmann::json spec = {
       {"containers", {{{"name", "pod"}, {"resources", {{"limits", amounts_of(pod)}}}}}}};
   if (const Json tolerations = object["spec"]["tolerations"]; tolerations.exists()) {
-    spec["tolerations"] = JsonValue::parse(tolerations.dump());
+    spec["tolerations"] = nlohmann::json::parse(tolerations.dump());
   }
   return {{"metadata", {{"labels", labels}}}, {"spec", spec}};
 }
@@ -140,7 +143,7 @@ HttpRequest create_reservation_request(const Migration& migration, const PodObje
         {"node", migration.node},
         {"gpus", migration.gpu_uuids},
         {"movingFrom", pod.node_name},
-        {"template", template_of(pod, object)}}}};
+        {"template", JsonValue(template_of(pod, object))}}}};
   return json_request("POST",
                       path_in_namespace(migration.name_space, "reservations", "", names::kApi),
                       to_json_text(reservation));

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "base/file.h"
-#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
@@ -117,6 +117,9 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
 }
 
 // Completes new objects as the API server, the workload controllers and Kerf's webhook would.
+//
+// It edits them as nlohmann::json, which keeps its keys in a tree. A manifest may have very many
+// keys, and parsing those into a JsonValue would take quadratic time.
 class Submission {
  public:
   Submission(const Snapshot& cluster, std::string name_space)
@@ -137,7 +140,7 @@ class Submission {
       const ControllerRef controller{kind == "Deployment" ? "ReplicaSet" : kind, name_of(object)};
       add_pods(object, object["spec"]["template"], replicas_of(kind, object["spec"]), controller);
     } else {
-      JsonValue created = JsonValue::parse(object.dump());
+      nlohmann::json created = nlohmann::json::parse(object.dump());
       if (is_a_reservation(one) || kind == "ResourceClaim") created.erase("status");
       set_metadata(created["metadata"], object, name_of(object), is_a_reservation(one));
       return decode_created(created, object,
@@ -163,7 +166,7 @@ class Submission {
     return completions.exists() ? std::min(replicas, completions.integer(0, 1LL << 31)) : replicas;
   }
 
-  void set_metadata(JsonValue& metadata, const Json& object, const std::string& name,
+  void set_metadata(nlohmann::json& metadata, const Json& object, const std::string& name,
                     bool needs_uid) const {
     const Json own = object["metadata"]["namespace"];
     metadata["name"] = name;
@@ -177,14 +180,15 @@ class Submission {
 
   // Calls read() on `created`, and reports any problem at `object`, the manifest that it came from.
   template <typename Read>
-  bool decode_created(const JsonValue& created, const Json& object, Read read) {
-    const Json json = scratch_.parse(to_json_text(created)).value();
+  bool decode_created(const nlohmann::json& created, const Json& object, Read read) {
+    const std::string text = created.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    const Json json = scratch_.parse(text).value();
     const bool result = read(json);
     if (const auto problem = json.take_problem()) object.reject("is faulty: " + problem->message);
     return result;
   }
 
-  void set_priority(JsonValue& spec, const Json& name) const {
+  void set_priority(nlohmann::json& spec, const Json& name) const {
     bool is_known = !name.exists();
     for (const Snapshot* source : {cluster_, &added_}) {
       for (const PriorityClass& one : source->priority_classes) {
@@ -210,7 +214,7 @@ class Submission {
       pod_template["metadata"].reject("should be a map.");
       return;
     }
-    JsonValue pod = JsonValue::parse(pod_template.dump());
+    nlohmann::json pod = nlohmann::json::parse(pod_template.dump());
     pod.erase("status");
     pod["spec"].erase("nodeName");
     pod["spec"]["schedulerName"] = names::kScheduler;
