@@ -11,23 +11,16 @@
 namespace kerf {
 namespace {
 
-std::vector<PodId> waiting_pod_ids(const DryRun& dry_run) {
-  std::vector<PodId> ids;
-  for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
-    if (dry_run.status_of(PodId(i)).state == DryRun::State::kWaiting) ids.emplace_back(i);
-  }
-  return ids;
-}
-
 // Schedules the same waiting pods again and again, each time with a different number of new nodes.
 // The pods are removed after each run.
 class NewNodeRuns {
  public:
   NewNodeRuns(DryRun& dry_run, const Node& model_node)
       : dry_run_(&dry_run), model_node_(&model_node) {
-    std::vector<PodId> ids = waiting_pod_ids(dry_run);
-    std::erase_if(ids, [&](PodId id) { return dry_run.is_a_reservation(id); });
-    for (const PodId id : ids) {
+    for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
+      const PodId id(i);
+      const bool is_waiting = dry_run.status_of(id).state == DryRun::State::kWaiting;
+      if (!is_waiting || dry_run.is_a_reservation(id)) continue;
       pods_.push_back(dry_run.pod_of(id));
       dry_run.remove(id);
     }

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <variant>
 
-#include <fmt/format.h>
+#include <absl/strings/str_join.h>
 
 #include "base/overloaded.h"
+#include "base/text.h"
 #include "tools/explain/recorded_nodes.h"
 
 namespace kerf {
@@ -78,12 +79,10 @@ void DryRun::apply_action(const Action& action) {
                    post_event(event::BindSucceeded{bind.pod});
                  },
                  [this](const action::Wait& wait) { statuses_[wait.pod.index()].why = wait.why; },
-                 [this](const action::Evict& evict) {
-                   const bool is_rollback = evict.cause == action::Evict::Cause::kRollback;
-                   statuses_[evict.pod.index()].evicted_for =
-                       is_rollback ? "only part of its gang started"
-                                   : "preempted for " + evict.for_whom;
-                   terminating_.push_back(evict.pod);
+                 [this](const action::Evict& one) {
+                   const bool is_rollback = one.cause == action::Evict::Cause::kRollback;
+                   evict(one.pod, is_rollback ? "only part of its gang started"
+                                              : "preempted for " + one.for_whom);
                  },
                  [this](const action::Release& release) { remove(release.pod); },
                  [this](const action::Deallocate& one) { release_claim(one.claim, one.users); }},
@@ -190,12 +189,10 @@ const PodConstraints& DryRun::constraints_of(PodId id) const {
                                      : *pending_pod_of(id).constraints;
 }
 
-const std::string& DryRun::short_name_of(PodId id) const {
-  return bound_pod_of(id) != nullptr ? bound_pod_of(id)->name : pending_pod_of(id).name;
-}
-
 std::string DryRun::name_of(PodId id) const {
-  return constraints_of(id).name_space + '/' + short_name_of(id);
+  const BoundPod* bound = bound_pod_of(id);
+  return namespaced_name(constraints_of(id).name_space,
+                         bound != nullptr ? bound->name : pending_pod_of(id).name);
 }
 
 std::optional<PodId> DryRun::find_by_uid(const std::string& uid) const {
@@ -228,22 +225,23 @@ std::optional<PodId> find_pod_in(const Snapshot& snapshot, const std::string& na
   return found;
 }
 
+Pod as_recreated(const BoundPod& pod) {
+  return {pod.name,  pod.request, pod.priority,
+          pod.since, {},          with_synthetic_claims(pod.constraints)};
+}
+
 Pod as_recreated(const Snapshot& snapshot, PodId id) {
-  if (id.index() >= snapshot.running.size()) {
-    Pod pod = snapshot.waiting[id.index() - snapshot.running.size()];
-    pod.nominated_node.clear();
-    pod.constraints = with_synthetic_claims(pod.constraints);
-    return pod;
-  }
-  const BoundPod& old = snapshot.running[id.index()];
-  return {old.name,  old.request, old.priority,
-          old.since, {},          with_synthetic_claims(old.constraints)};
+  if (id.index() < snapshot.running.size()) return as_recreated(snapshot.running[id.index()]);
+  Pod pod = snapshot.waiting[id.index() - snapshot.running.size()];
+  pod.nominated_node.clear();
+  pod.constraints = with_synthetic_claims(pod.constraints);
+  return pod;
 }
 
 std::string indexes_of(const Node& node, GpuSet gpus) {
   std::vector<int> indexes;
   for (const std::size_t gpu : gpus) indexes.push_back(node.gpus[gpu].index);
-  return fmt::format("{}", fmt::join(indexes, "|"));
+  return absl::StrJoin(indexes, "|");
 }
 
 }  // namespace kerf

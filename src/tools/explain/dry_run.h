@@ -16,7 +16,7 @@
 namespace kerf {
 
 // Runs the real engine on a snapshot, and simulates the cluster around it. The operator's commands
-// and the dashboard get all their answers from one.
+// and the dashboard get all their answers from a DryRun.
 //
 // In the simulated cluster every bind succeeds, a controller replaces its evicted pod, and kubelets
 // admit pods without delay.
@@ -78,7 +78,6 @@ class DryRun {
  private:
   const BoundPod* bound_pod_of(PodId id) const;
   const Pod& pending_pod_of(PodId id) const;
-  const std::string& short_name_of(PodId id) const;
   void apply_action(const Action& action);
   // Removes `users` from a ResourceClaim, and deallocates the claim if no user is left, as
   // Kubernetes does.
@@ -103,6 +102,7 @@ std::optional<PodId> find_pod_in(const Snapshot& snapshot, const std::string& na
 // Returns a pod of the snapshot as it would be if it were created again: with no node, no
 // nomination and new ResourceClaims. `id` is its id in a DryRun.
 Pod as_recreated(const Snapshot& snapshot, PodId id);
+Pod as_recreated(const BoundPod& pod);
 
 // Formats `gpus` by their indexes on the node, such as "0|1".
 std::string indexes_of(const Node& node, GpuSet gpus);

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -36,13 +37,19 @@ class KnobFinder {
   }
 
  private:
-  void add_switch(bool applies, const std::string& description,
-                  const std::function<void(Pod&)>& change) {
+  // Adds a constraint that `drop` removes from the job, if the job has it.
+  void add_job_switch(bool applies, const std::string& description,
+                      const std::function<void(JobDraft&)>& drop) {
     if (!applies) return;
-    const auto apply = [change](JobDraft& draft, std::int64_t /*to*/) {
-      std::ranges::for_each(draft.pods, change);
-    };
-    knobs_.push_back({0, 1, apply, [description](std::int64_t /*to*/) { return description; }});
+    knobs_.push_back({0, 1, [drop](JobDraft& draft, std::int64_t /*to*/) { drop(draft); },
+                      [description](std::int64_t /*to*/) { return description; }});
+  }
+
+  // Adds a constraint that `drop` removes from each of the job's pods.
+  void add_switch(bool applies, const std::string& description,
+                  const std::function<void(Pod&)>& drop) {
+    add_job_switch(applies, description,
+                   [drop](JobDraft& draft) { std::ranges::for_each(draft.pods, drop); });
   }
 
   void add_amount(std::int64_t least, std::int64_t requested,
@@ -150,19 +157,11 @@ class KnobFinder {
                                              requested);
                         }});
     }
-    if (!job_->topology.required_level.empty()) {
-      knobs_.push_back(
-          {0, 1,
-           [](JobDraft& draft, std::int64_t /*to*/) { draft.job.topology.required_level.clear(); },
-           [level = job_->topology.required_level](std::int64_t /*to*/) {
-             return "let the gang span more than one " + in_quotes(level);
-           }});
-    }
-    if (job_->topology.one_model) {
-      knobs_.push_back(
-          {0, 1, [](JobDraft& draft, std::int64_t /*to*/) { draft.job.topology.one_model = false; },
-           [](std::int64_t /*to*/) { return "let the gang use several GPU models"; }});
-    }
+    const std::string& level = job_->topology.required_level;
+    add_job_switch(!level.empty(), "let the gang span more than one " + in_quotes(level),
+                   [](JobDraft& draft) { draft.job.topology.required_level.clear(); });
+    add_job_switch(job_->topology.one_model, "let the gang use several GPU models",
+                   [](JobDraft& draft) { draft.job.topology.one_model = false; });
   }
 
   void add_gpu_filters() {
@@ -264,11 +263,11 @@ class KnobFinder {
   void add_quota() {
     const Quota& quota = *context_.quota;
     if (!quota.is_enabled()) return;
-    const auto apply = [](JobDraft& draft, std::int64_t /*to*/) {
+    const auto lift_limits = [](JobDraft& draft) {
       for (JobMember& member : draft.job.required) member.queue = QueueTree::kUnqueued;
     };
     JobDraft unlimited{*job_};
-    apply(unlimited, 0);
+    lift_limits(unlimited);
     Amounts cost = job_->cost(context_);
     if (const auto assignments = find_assignments(context_, unlimited.job, nullptr, {})) {
       cost = quota.cost_model().zero();
@@ -279,10 +278,8 @@ class KnobFinder {
     }
     const std::vector<std::string> raises = raises_for(cost);
     if (raises.empty()) return;
-    const auto describe_raises = [raises](std::int64_t /*to*/) {
-      return fmt::format("{}", fmt::join(raises, " and "));
-    };
-    knobs_.push_back({0, 1, apply, describe_raises, 0.1});
+    add_job_switch(true, absl::StrJoin(raises, " and "), lift_limits);
+    knobs_.back().size_if_binary = 0.1;
   }
 
   std::vector<std::string> raises_for(const Amounts& cost) const {

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "scheduler/defrag/defrag.h"
 #include "scheduler/filters/node_rules.h"
 #include "scheduler/gang/gang_placement.h"
@@ -35,7 +35,7 @@ std::string join_first_few(std::vector<std::string> names) {
     names.resize(kMaxPodsNamed);
     names.push_back(fmt::format("{} more", more));
   }
-  return fmt::format("{}", fmt::join(names, ", "));
+  return absl::StrJoin(names, ", ");
 }
 
 // Looks for moves of running pods. If there are none, it tries again with the pods that have not
@@ -96,16 +96,17 @@ std::optional<Remedy> by_waiting(DryRun& dry_run, const Job& job) {
 // released stands in for the new one.
 std::optional<Remedy> by_a_new_node(DryRun& dry_run, const Job& job) {
   const PlanningContext& planning = dry_run.planning();
+  const Ledger& ledger = planning.ledger();
   const Pod& pod = *job.first().pod;
   if (job.required.size() > 1) return std::nullopt;
-  const Shape shape = planning.ledger().shape_of(pod.request);
-  std::vector<NodeId> nodes = planning.ledger().nodes_in_order();
+  const Shape shape = ledger.shape_of(pod.request);
+  std::vector<NodeId> nodes = ledger.nodes_in_order();
   std::erase_if(nodes, [&](NodeId node) {
-    return !fits(planning.ledger().empty_state(node), shape) ||
-           !selects_node(*pod.constraints->affinity, planning.ledger().node(node));
+    return !fits(ledger.empty_state(node), shape) ||
+           !selects_node(*pod.constraints->affinity, ledger.node(node));
   });
-  std::ranges::stable_sort(
-      nodes, {}, [&](NodeId node) { return planning.ledger().empty_state(node).free_gpu; });
+  std::ranges::stable_sort(nodes, {},
+                           [&](NodeId node) { return ledger.empty_state(node).free_gpu; });
   nodes.resize(std::min(nodes.size(), kMaxNodesTried));
   for (const NodeId node : nodes) {
     Transaction emptied(planning.ledger());
@@ -119,7 +120,7 @@ std::optional<Remedy> by_a_new_node(DryRun& dry_run, const Job& job) {
         quota.blocker(job.first().queue, quota.cost_model().of(node, booking))) {
       continue;
     }
-    return Remedy{"node", {"add a node like " + planning.ledger().node(node).name, 1.5}};
+    return Remedy{"node", {"add a node like " + ledger.node(node).name, 1.5}};
   }
   return std::nullopt;
 }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "model/gpu_name.h"
@@ -96,7 +97,7 @@ std::string models_of(const NodeUsage& node) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [model, count] : counts) parts.push_back(fmt::format("{} x {}", count, model));
-  return fmt::format("{}", fmt::join(parts, ", "));
+  return absl::StrJoin(parts, ", ");
 }
 
 }  // namespace kerf

@@ -29,7 +29,8 @@ struct PodOutcome {
 
 // The state in which a dry run has ended.
 struct ClusterOutcome {
-  std::vector<PodOutcome> pods;  // By PodId. A replaced pod has its last replacement's.
+  // By PodId. An evicted pod has the outcome of its last replacement.
+  std::vector<PodOutcome> pods;
   std::vector<std::pair<const char*, Cell>> figures;
   std::vector<QueueReport> queues;
 };
@@ -78,14 +79,7 @@ ClusterOutcome cluster_outcome_of(DryRun& dry_run) {
 Snapshot with_pods_unbound(Snapshot snapshot) {
   std::erase_if(snapshot.running, [&snapshot](const BoundPod& pod) {
     if (pod.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return false;
-    if (!pod.constraints->terminating) {
-      snapshot.waiting.push_back({pod.name,
-                                  pod.request,
-                                  pod.priority,
-                                  pod.since,
-                                  {},
-                                  with_synthetic_claims(pod.constraints)});
-    }
+    if (!pod.constraints->terminating) snapshot.waiting.push_back(as_recreated(pod));
     return true;
   });
   for (Node& node : snapshot.nodes) node.holders.reset();

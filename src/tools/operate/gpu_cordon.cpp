@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/json_output.h"
@@ -107,7 +108,7 @@ Result<std::vector<std::string>> set_cordon(ApiClient& api, const std::string& n
       }
     }
     JsonValue annotation;  // Null removes the annotation.
-    if (!after.empty()) annotation = fmt::format("{}", fmt::join(after, ","));
+    if (!after.empty()) annotation = absl::StrJoin(after, ",");
     const JsonValue patch = {{"metadata",
                               {{"resourceVersion", object["metadata"]["resourceVersion"].text()},
                                {"annotations", {{names::kCordonAnnotation, annotation}}}}}};

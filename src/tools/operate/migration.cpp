@@ -37,7 +37,8 @@ nlohmann::json amounts_of(const PodObject& pod) {
 }
 
 // Returns the pod template of a reservation. Its limits and tolerations come from a user's pod and
-// may have very many keys, with which building a JsonValue key by key would take quadratic time.
+// may have very many keys. Adding those to a JsonValue one by one would take quadratic time,
+// whereas converting the finished tree does not.
 nlohmann::json template_of(const PodObject& pod, const Json& object) {
   nlohmann::json labels = nlohmann::json::object();
   for (const std::string_view key : names::kQueueLabels) {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "k8s/fields/names.h"
 #include "scheduler/defrag/movability.h"
 #include "tools/operate/migration_steps.h"
@@ -59,7 +60,8 @@ Result<Migration> Migrator::run_to_end(Migration migration) {
     const auto before = std::pair(migration.phase, migration.message);
     KERF_TRY(advance(migration, *api_, *mirror_));
     if (before != std::pair(migration.phase, migration.message)) {
-      options_.on_progress(fmt::format("{}/{}: {}. {}", migration.name_space, migration.pod,
+      options_.on_progress(fmt::format("{}: {}. {}",
+                                       namespaced_name(migration.name_space, migration.pod),
                                        name_of(migration.phase), migration.message));
     }
     if (migration.has_ended()) break;
@@ -103,8 +105,8 @@ Result<> Migrator::carry_out(const Migration& wanted) {
   const Migration created = KERF_TRY(migration_in(api_->call(create_migration_request(wanted))));
   const Migration done = KERF_TRY(run_to_end(created));
   if (done.phase == Migration::Phase::kSucceeded) return {};
-  return failed("{}/{} was not moved, and the rest of the plan is dropped. {}", done.name_space,
-                done.pod, done.message);
+  return failed("{} was not moved, and the rest of the plan is dropped. {}",
+                namespaced_name(done.name_space, done.pod), done.message);
 }
 
 std::set<std::string> Migrator::controllers_in_cooldown() const {

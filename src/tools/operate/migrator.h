@@ -35,7 +35,7 @@ class Migrator {
   // succeeds.
   Result<> carry_out(const Migration& wanted);
   // Returns the controllers of the pods whose moves failed within the cooldown, as of the last call
-  // of finish_open_ones() or carry_out().
+  // of finish_open_migrations() or carry_out().
   std::set<std::string> controllers_in_cooldown() const;
 
   // Waits, and keeps the mirror current meanwhile. Returns false if should_stop() ends the wait.

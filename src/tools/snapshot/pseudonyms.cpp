@@ -18,6 +18,10 @@ bool is_harmless(std::string_view word) {
          word == "false" || word == "default" || word == "metadata.name";
 }
 
+bool is_device_uuid(std::string_view word) {
+  return word.size() > 4 && (word.starts_with("GPU-") || word.starts_with("MIG-"));
+}
+
 bool is_well_known(std::string_view text) {
   constexpr std::array kPrefixes = {
       "kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/",
@@ -42,32 +46,28 @@ bool Pseudonyms::is_selector_field(std::string_view field) {
   return field == "attributes" || field == "selectors";
 }
 
-std::string Pseudonyms::replace_uuids(std::string_view text) {
+std::string Pseudonyms::replace_words(std::string_view text, std::string_view separators,
+                                      bool (*may_stay)(std::string_view word)) {
   std::string result;
   for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find_first_of("'\"", start), text.size());
+    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
     const std::string word(text.substr(start, end - start));
-    const bool is_uuid = word.size() > 4 && (word.starts_with("GPU-") || word.starts_with("MIG-"));
-    result += is_uuid ? pseudonyms_by_word_[word] : word;
+    result += may_stay(word) ? word : pseudonyms_by_word_[word];
     result += text.substr(end, 1);
     start = end + 1;
   }
   return result;
 }
 
+std::string Pseudonyms::replace_uuids(std::string_view text) {
+  return replace_words(text, "'\"", [](std::string_view word) { return !is_device_uuid(word); });
+}
+
 std::string Pseudonyms::replace(std::string_view field, std::string_view text) {
   if (field == "problem") return "Its message was left out.";
   if (is_well_known(text)) return std::string(text);
-  std::string result;
   // A text may consist of several names, as in "namespace/name" and "name@suffix".
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find_first_of("/@", start), text.size());
-    const std::string word(text.substr(start, end - start));
-    result += is_harmless(word) ? word : pseudonyms_by_word_[word];
-    result += text.substr(end, 1);
-    start = end + 1;
-  }
-  return result;
+  return replace_words(text, "/@", is_harmless);
 }
 
 void Pseudonyms::assign_pseudonyms() {

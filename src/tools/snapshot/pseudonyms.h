@@ -29,6 +29,10 @@ class Pseudonyms {
   void assign_pseudonyms();
 
  private:
+  // Splits `text` at each of the characters in `separators`, and replaces the words between them.
+  std::string replace_words(std::string_view text, std::string_view separators,
+                            bool (*may_stay)(std::string_view word));
+
   std::map<std::string, std::string, std::less<>> pseudonyms_by_word_;
 };
 

@@ -97,8 +97,8 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
     if (name.text().empty() && !one.object["metadata"]["generateName"].exists()) {
       name.reject("is missing.");
     }
-    const std::string key = fmt::format("{} {} {}/{}", one.object["apiVersion"].text(), one.kind,
-                                        namespace_of(one.object), name.text());
+    const std::string key = fmt::format("{} {} {}", one.object["apiVersion"].text(), one.kind,
+                                        namespaced_name_of(one.object));
     if (name.exists() && !seen.insert(key).second) name.reject("is a duplicate.");
     KERF_TRY(file.check(one.object, subject));
     if (!add(one)) ++ignored_by_kind[one.kind];
@@ -169,12 +169,11 @@ class Submission {
   void set_metadata(nlohmann::json& metadata, const Json& object, const std::string& name,
                     bool needs_uid) const {
     const Json own = object["metadata"]["namespace"];
+    const std::string name_space = own.exists() ? own.text() : name_space_;
     metadata["name"] = name;
-    metadata["namespace"] = own.exists() ? own.text() : name_space_;
+    metadata["namespace"] = name_space;
     metadata["creationTimestamp"] = format_timestamp(cluster_->taken_at);
-    if (needs_uid) {
-      metadata["uid"] = fmt::format("new:{}/{}", metadata["namespace"].get<std::string>(), name);
-    }
+    if (needs_uid) metadata["uid"] = "new:" + namespaced_name(name_space, name);
     metadata.erase("deletionTimestamp");
   }
 

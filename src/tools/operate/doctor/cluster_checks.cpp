@@ -58,7 +58,7 @@ Findings check_platform(const Survey& survey) {
 
 Findings check_pod_security(const Survey& survey) {
   // Only the agent is privileged.
-  if (survey.is_installed() && survey.find(&Installation::agent) == nullptr) return {};
+  if (survey.is_agent_off()) return {};
   if (!survey.namespace_labels) return {skipped("the namespace", survey.namespace_labels.error())};
   constexpr std::string_view kLabel = "pod-security.kubernetes.io/enforce";
   const std::string* level = survey.namespace_labels->find(kLabel);

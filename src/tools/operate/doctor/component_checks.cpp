@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include <absl/strings/match.h>
+
 #include "base/text.h"
 #include "tools/operate/doctor/checks.h"
 
@@ -21,7 +23,7 @@ std::string remedy_for_refused_pods(const Survey& survey) {
 }
 
 std::string remedy_for_pod(const PodState& pod) {
-  if (pod.problem.find("Image") != std::string::npos) {
+  if (absl::StrContains(pod.problem, "Image")) {
     return "Set image.repository, image.tag and image.pullSecrets so that the nodes can pull it.";
   }
   const std::size_t slash = pod.name.find('/');
@@ -67,7 +69,7 @@ Findings with_unready_replicas(const Component& component, std::string ok_messag
 }
 
 std::string remedy_for_unreachable_webhook(const Survey& survey, const std::string& message) {
-  if (message.find("x509") != std::string::npos) {
+  if (absl::StrContains(message, "x509")) {
     return "The API server does not trust the webhook's certificate. The webhook publishes its "
            "own CA bundle, and its log says why that fails.";
   }
@@ -242,7 +244,7 @@ Findings check_webhook(const Survey& survey) {
 Findings check_agent(const Survey& survey) {
   if (!survey.installation) return {};
   const Component* agent = survey.find(&Installation::agent);
-  if (survey.is_installed() && agent == nullptr) {
+  if (survey.is_agent_off()) {
     return {{Status::kWarning, "The agent is off, so there are whole GPUs but no shares.",
              "Set agent.enabled=true, and remove the current device plugin."}};
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 namespace kerf::doctor {
@@ -20,7 +21,7 @@ Finding skipped(std::string_view what, const Error& error) {
 
 std::string some_of(const std::vector<std::string>& names, std::size_t max_shown) {
   const std::size_t shown = std::min(names.size(), max_shown);
-  const std::string list = fmt::format("{}", fmt::join(std::span(names).first(shown), ", "));
+  const std::string list = absl::StrJoin(std::span(names).first(shown), ", ");
   return shown == names.size() ? list : fmt::format("{} and {} more", list, names.size() - shown);
 }
 

@@ -3,6 +3,8 @@
 
 #include <map>
 
+#include <absl/strings/match.h>
+
 #include "tools/operate/doctor/checks.h"
 
 namespace kerf::doctor {
@@ -17,7 +19,7 @@ const Inventory* find_inventory(const GpuNode& node) {
 }
 
 bool lists_devices_by_cdi(const Survey& survey) {
-  return survey.installation->list_strategies.find("cdi-") != std::string::npos;
+  return absl::StrContains(survey.installation->list_strategies, "cdi-");
 }
 
 std::optional<std::string> runtime_class_of(const Survey& survey) {
@@ -99,7 +101,7 @@ Findings check_runtime_class(const Survey& survey) {
 
 Findings check_other_drivers(const Survey& survey) {
   const Component* agent = survey.find(&Installation::agent);
-  if (!survey.installation || (survey.is_installed() && agent == nullptr)) return {};
+  if (!survey.installation || survey.is_agent_off()) return {};
   if (!survey.other_drivers) {
     return {skipped("for other device plugins", survey.other_drivers.error())};
   }
@@ -126,7 +128,7 @@ Findings check_other_drivers(const Survey& survey) {
 Findings check_runtime(const Survey& survey) {
   if (!survey.installation || !survey.gpu_nodes || survey.gpu_nodes->empty()) return {};
   Findings findings = check_runtime_class(survey);
-  if (survey.is_installed() && survey.find(&Installation::agent) == nullptr) return findings;
+  if (survey.is_agent_off()) return findings;
   for (Finding& finding : check_cdi_support(survey)) findings.push_back(std::move(finding));
   if (!findings.empty()) return findings;
   return {{Status::kOk, fmt::format("No known obstacle to the device list strategy {}.",
@@ -137,8 +139,7 @@ Findings check_gpu_operator(const Survey& survey) {
   if (!survey.gpu_operator) return {skipped("the GPU Operator", survey.gpu_operator.error())};
   const GpuOperator* gpu_operator = find_operator(survey);
   const Component* agent = survey.find(&Installation::agent);
-  if (gpu_operator == nullptr || !survey.installation) return {};
-  if (survey.is_installed() && agent == nullptr) return {};
+  if (gpu_operator == nullptr || !survey.installation || survey.is_agent_off()) return {};
 
   Findings findings;
   if (agent == nullptr || agent->flag("--gpu-operator") != "true") {

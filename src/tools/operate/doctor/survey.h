@@ -130,6 +130,8 @@ struct Survey {
   Result<std::optional<GpuOperator>> gpu_operator;
 
   bool is_installed() const { return installation && installation->exists(); }
+  // Whether Kerf is installed without its agent.
+  bool is_agent_off() const { return is_installed() && !installation->agent; }
   // Returns one of Kerf's programs, or null unless it is known to be installed.
   const Component* find(std::optional<Component> Installation::* part) const {
     return installation && (*installation).*part ? &*((*installation).*part) : nullptr;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/text.h"
@@ -98,8 +100,7 @@ Component decode_component(const Json& workload) {
 }
 
 PodState decode_pod_state(const Json& pod) {
-  PodState state{namespace_of(pod) + '/' + pod["metadata"]["name"].text(),
-                 pod["spec"]["nodeName"].text()};
+  PodState state{namespaced_name_of(pod), pod["spec"]["nodeName"].text()};
   if (readiness_of(pod) == "True") return state;
   state.problem = state.node.empty() ? "it has no node" : "it is not ready";
   for (const Json& container : pod["status"]["containerStatuses"].items()) {
@@ -112,7 +113,7 @@ PodState decode_pod_state(const Json& pod) {
 bool is_other_gpu_plugin(const Json& pod) {
   if (pod["metadata"]["labels"]["app.kubernetes.io/name"].text() == "kerf") return false;
   const auto is_the_plugin_folder = [](const Json& volume) {
-    return volume["hostPath"]["path"].text().find("/device-plugins") != std::string::npos;
+    return absl::StrContains(volume["hostPath"]["path"].text(), "/device-plugins");
   };
   if (std::ranges::none_of(pod["spec"]["volumes"].items(), is_the_plugin_folder)) return false;
   // A pod does not declare which resources it registers, so its name and images are the only clue.
@@ -121,7 +122,7 @@ bool is_other_gpu_plugin(const Json& pod) {
     name_and_images += ' ' + container["image"].text();
   }
   const auto mentions = [&name_and_images](const char* word) {
-    return name_and_images.find(word) != std::string::npos;
+    return absl::StrContains(name_and_images, word);
   };
   constexpr std::array kOfGpus = {"nvidia", "hami", "vgpu", "gpushare"};
   // NVIDIA also has plugins for network cards, and for GPUs that belong to virtual machines.
@@ -141,7 +142,7 @@ std::optional<std::string> decode_list_strategies(const std::string& config) {
   if (!file || file->documents().empty()) return std::nullopt;
   const Json value = file->documents().front()["flags"]["plugin"]["deviceListStrategy"];
   if (!value.exists()) return std::nullopt;
-  return value.is_list() ? fmt::format("{}", fmt::join(value.texts(), ",")) : value.text();
+  return value.is_list() ? absl::StrJoin(value.texts(), ",") : value.text();
 }
 
 }  // namespace kerf::doctor

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <absl/strings/match.h>
+
 #include "k8s/fields/selector_codec.h"
 #include "tools/operate/doctor/cluster_reader.h"
 #include "tools/operate/doctor/survey_codec.h"
@@ -66,8 +68,8 @@ class Surveyor {
     }));
     if (survey_.version_text.empty()) return failed("the server is not a Kubernetes API server");
     survey_.version = parse_version(survey_.version_text);
-    if (survey_.version_text.find("-gke.") != std::string::npos) survey_.platform = Platform::kGke;
-    if (survey_.version_text.find("-eks-") != std::string::npos) survey_.platform = Platform::kEks;
+    if (absl::StrContains(survey_.version_text, "-gke.")) survey_.platform = Platform::kGke;
+    if (absl::StrContains(survey_.version_text, "-eks-")) survey_.platform = Platform::kEks;
     return reader_.get("/apis", [this](const Json& list) {
       for (const Json& group : list["groups"].items()) {
         if (group["name"].text() == "security.openshift.io") {
