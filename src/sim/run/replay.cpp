@@ -13,6 +13,7 @@
 #include "model/limits.h"
 #include "model/workload_mix.h"
 #include "scheduler/engine.h"
+#include "scheduler/framework/deadline.h"
 
 namespace kerf {
 namespace {
@@ -156,8 +157,8 @@ class Player {
     if (id >= kFirstReservation) return;
     PodRun& run = run_.pods[id];
     run.started = run_.end = now_;
-    run.node = static_cast<std::uint32_t>(
-        bind.node.index());  // The id is the position, as no node is removed.
+    // A node's id is its position in the list, because no node is removed.
+    run.node = static_cast<std::uint32_t>(bind.node.index());
     run.gpus = gpus_of(bind.gpus);
     if (durations_[id]) ends_.emplace(now_ + *durations_[id], id);
     unstarted_.erase(id);
@@ -192,9 +193,7 @@ class Player {
   std::optional<Millis> next_time() const {
     if (!events_.empty()) return now_;
     std::optional<Millis> next = engine_.next_step_at();
-    const auto consider = [&](Millis time) {
-      next = std::min(std::max(time, now_), next.value_or(std::max(time, now_)));
-    };
+    const auto consider = [&](Millis time) { set_if_earlier(next, std::max(time, now_)); };
     if (!ends_.empty()) consider(ends_.begin()->first);
     if (!reservations_.empty()) consider(reservations_.begin()->first);
     if (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {

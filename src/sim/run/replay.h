@@ -56,7 +56,7 @@ struct ReplayRun {
   Replay::Order order = Replay::Order::kKerf;
   std::vector<PodRun> pods;  // In the order of submission.
   Millis end;
-  std::map<std::uint32_t, std::string> why_never;  // Why each job that still waits at the end does.
+  std::map<std::uint32_t, std::string> why_never;  // By job: why it still waits at the end.
 };
 
 // Drives an Engine through the trace. Under kFifo nothing is preempted, and no job starts before

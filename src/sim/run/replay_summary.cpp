@@ -243,7 +243,8 @@ std::vector<std::string> queue_warnings(const Replay& replay) {
   const QueueTree& tree = tenants.tree();
   std::set<QueueId> used{QueueTree::kRoot, QueueTree::kUnqueued};
   for (std::size_t job = 0; job < replay.jobs.size(); ++job) {
-    used.insert(tree[tenants.of_job(job)].path.begin(), tree[tenants.of_job(job)].path.end());
+    const auto& path = tree[tenants.of_job(job)].path;
+    used.insert(path.begin(), path.end());
   }
   std::vector<std::string> warnings;
   for (const QueueId id : tree.top_down()) {

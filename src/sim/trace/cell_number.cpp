@@ -13,7 +13,7 @@ namespace {
 // Removes the thousands separators from `whole`. Returns nothing if one is misplaced.
 std::optional<std::string> ungrouped(const std::string& whole, char decimal_mark) {
   const char separator = decimal_mark == '.' ? ',' : '.';
-  const std::vector<std::string> groups = absl::StrSplit(whole, absl::ByAnyChar({&separator, 1}));
+  const std::vector<std::string> groups = absl::StrSplit(whole, separator);
   if (groups.size() == 1) return whole;
   std::string_view first = groups.front();
   if (first.starts_with('-') || first.starts_with('+')) first.remove_prefix(1);

@@ -8,8 +8,8 @@
 
 namespace kerf {
 
-// Reads numbers as spreadsheets write them in any country: "4000.0", "4000,0", "262,144", "262
-// 144".
+// Reads numbers as spreadsheets write them in any country, such as "4000.0", "4000,0", "262,144"
+// and "262 144".
 
 // Returns the decimal mark, '.' or ',', if `cell` is a valid number with only one of them.
 std::optional<char> decimal_mark_shown_by(std::string_view cell);

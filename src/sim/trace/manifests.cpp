@@ -17,8 +17,6 @@
 namespace kerf {
 namespace {
 
-using ObjectsByKind = std::map<std::string, std::vector<Json>>;
-
 // Whether `kind` is in CamelCase. This keeps "pod" or "POD" from being skipped as an unknown kind.
 bool is_spelt_as_a_kind(const std::string& kind) {
   return std::ranges::all_of(kind, absl::ascii_isalnum) &&
@@ -47,12 +45,6 @@ Result<> collect(const DocumentFile& file, const Json& value, std::string kind,
   }
   kind.resize(kind.size() - 4);
   return value["items"].exists() ? collect(file, value["items"], kind, objects) : Result<>();
-}
-
-Result<ObjectsByKind> objects_of(const DocumentFile& file) {
-  ObjectsByKind objects;
-  for (const auto& [kind, object] : KERF_TRY(objects_in(file))) objects[kind].push_back(object);
-  return objects;
 }
 
 class NameChecker {
@@ -116,14 +108,16 @@ Result<bool> read_other(const DocumentFile& file, const std::string& kind, const
 
 struct Manifests {
   DocumentFile file;
-  ObjectsByKind objects;
+  std::map<std::string, std::vector<Json>> objects;  // By kind.
 };
 
 // Parses a file, and puts every object other than Nodes and Pods into `extras`.
 Result<Manifests> read_manifests(std::string_view name, std::string_view text,
                                  InputExtras& extras) {
   Manifests manifests{KERF_TRY(DocumentFile::parse(text, std::string(name)))};
-  manifests.objects = KERF_TRY(objects_of(manifests.file));
+  for (const auto& [kind, object] : KERF_TRY(objects_in(manifests.file))) {
+    manifests.objects[kind].push_back(object);
+  }
   for (const auto& [kind, list] : manifests.objects) {
     if (kind == "Pod" || kind == "Node") continue;
     NameChecker names(manifests.file, kMaxPods);

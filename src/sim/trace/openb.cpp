@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include "base/text.h"
 #include "model/gpu_model.h"
@@ -112,9 +113,7 @@ void warn_of_misnamed_models(std::string_view file, const CsvTable& table, Warni
   if (table.has(kModels)) return;
   for (const std::string& heading : table.headings()) {
     const std::string lower = absl::AsciiStrToLower(heading);
-    if (lower.find("spec") == std::string::npos && lower.find("model") == std::string::npos) {
-      continue;
-    }
+    if (!absl::StrContains(lower, "spec") && !absl::StrContains(lower, "model")) continue;
     warnings.push_back(fmt::format("{}: the column {} is ignored. Models are read from gpu_spec.",
                                    file, in_quotes(heading)));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/json_output.h"
@@ -14,9 +15,7 @@ namespace {
 
 std::int64_t mebibytes(Bytes bytes) { return bytes.count() / kMebibyte.count(); }
 
-std::string model_list(std::span<const std::string> models) {
-  return fmt::format("{}", fmt::join(models, "|"));
-}
+std::string model_list(std::span<const std::string> models) { return absl::StrJoin(models, "|"); }
 
 std::string inventory_of(const Node& node) {
   JsonValue gpus = JsonValue::array();
