@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <limits>
 
 #include <CLI/CLI.hpp>
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include "base/file.h"
@@ -179,7 +179,7 @@ void Flags::choice(const std::string& name, const std::vector<std::string>& choi
     return fmt::format("{} is not one of {}", in_quotes(text), fmt::join(choices, ", "));
   };
   command_->add_option(name, value, help + default_note(value))
-      ->type_name(fmt::format("{}", fmt::join(choices, "|")))
+      ->type_name(absl::StrJoin(choices, "|"))
       ->check(CLI::Validator(check, ""));
 }
 
@@ -195,9 +195,7 @@ void Flags::number(const std::string& name, std::uint64_t min, std::uint64_t max
     value = *number;
   };
   std::string description = help;
-  if (max < std::numeric_limits<std::uint64_t>::max()) {
-    description += fmt::format(" From {} to {}.", min, max);
-  }
+  if (max < kNoLimit) description += fmt::format(" From {} to {}.", min, max);
   if (value >= min) description += default_note(std::to_string(value));
   command_->add_option_function<std::string>(name, parse, description)->type_name("N");
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -33,6 +34,9 @@ struct RawFlag {
 // default, which the help shows unless it is empty, and must live until the command has run.
 class Flags {
  public:
+  // The `max` of a number that has no upper limit. The help then shows no range.
+  static constexpr std::uint64_t kNoLimit = std::numeric_limits<std::uint64_t>::max();
+
   explicit Flags(CLI::App& command) : command_(&command) {}
 
   // Lists the flags that are declared after this call under the heading "TOPIC options".

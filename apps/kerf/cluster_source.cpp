@@ -49,19 +49,18 @@ Result<Snapshot> ClusterSource::snapshot() {
 Result<PodId> ClusterSource::find_pod(const Snapshot& snapshot, const std::string& text) const {
   const std::size_t slash = text.find('/');
   const std::string name = text.substr(slash + 1);
-  const std::string prefix =
-      slash != std::string::npos ? text.substr(0, slash) : default_namespace();
-  if (const auto id = find_pod_in(snapshot, prefix, name)) return *id;
-  if (const auto id =
-          prefix == "pod" ? find_pod_in(snapshot, default_namespace(), name) : std::nullopt)
-    return *id;
+  std::string name_space = slash != std::string::npos ? text.substr(0, slash) : default_namespace();
+  // The prefix "pod/" is kubectl's, unless a namespace of that name has such a pod.
+  if (name_space == "pod" && !find_pod_in(snapshot, name_space, name)) {
+    name_space = default_namespace();
+  }
+  if (const auto id = find_pod_in(snapshot, name_space, name)) return *id;
   return bad_input("no pod {} runs or waits in the namespace {}.", in_quotes(name),
-                   in_quotes(prefix == "pod" ? default_namespace() : prefix));
+                   in_quotes(name_space));
 }
 
 void OutputFlags::declare(Flags& flags) {
-  flags.group("Output");
-  flags.choice("-o,--output", {"table", "json", "csv"}, format_, "The output format.");
+  declare_output_flag(flags, format_);
   flags.toggle("--all", shows_all_rows_, "Show every row of each table, instead of the first 30.");
 }
 

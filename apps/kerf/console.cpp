@@ -12,6 +12,21 @@
 
 namespace kerf {
 
+void declare_output_flag(Flags& flags, std::string& format) {
+  flags.group("Output");
+  flags.choice("-o,--output", {"table", "json", "csv"}, format, "The output format.");
+}
+
+void declare_progress_flag(Flags& flags, std::string& when) {
+  flags.choice(
+      "--progress", {"auto", "always", "never"}, when,
+      "When to show a progress bar. With auto, it is shown if standard error is a terminal.");
+}
+
+double seconds_since(Millis start) {
+  return static_cast<double>((steady_now() - start).count()) / 1000;
+}
+
 void print_warnings(const Warnings& warnings) {
   // A file that is read twice, for its nodes and for its pods, repeats its warnings.
   std::set<std::string_view> printed;
@@ -39,7 +54,7 @@ void ProgressBar::show(double fraction) {
   constexpr std::size_t kWidth = 30;
   fraction = std::clamp(fraction, 0.0, 1.0);
   const std::string done(static_cast<std::size_t>(fraction * kWidth), '#');
-  const double seconds = static_cast<double>((now - started_).count()) / 1000;
+  const double seconds = seconds_since(started_);
   const std::string left =
       fraction > 0 && seconds > 1
           ? fmt::format(", about {:.0f} s left", seconds * (1 - fraction) / fraction)

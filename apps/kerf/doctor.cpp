@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "kerf/cluster_flags.h"
 #include "kerf/commands.h"
+#include "kerf/console.h"
 #include "tools/operate/doctor/checks.h"
 #include "tools/operate/doctor/report.h"
 #include "tools/operate/doctor/surveyor.h"
@@ -18,8 +19,7 @@ class Doctor final : public Command {
                "or else kerf-system.");
     flags.text("--trial-namespace", "NAME", options_.dry_run_namespace,
                "The namespace in which to test the webhook, by creating a GPU pod as a dry run.");
-    flags.group("Output");
-    flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The output format.");
+    declare_output_flag(flags, output_);
     flags.example("Check the cluster, before or after `helm install`.", "kerf doctor");
     flags.example("Test the webhook in a team's namespace.",
                   "kerf doctor --trial-namespace team-a");

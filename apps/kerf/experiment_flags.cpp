@@ -88,17 +88,14 @@ void ExperimentFlags::declare(Flags& flags) {
              "Stop when the pods have requested X times the cluster's GPUs, so that 1.3 means "
              "130%. If the list ends before that, draw more pods from it at random. By default, "
              "each pod arrives once.");
-  flags.group("Output");
-  flags.choice("-o,--output", {"table", "json", "csv"}, output, "The output format.");
+  declare_output_flag(flags, output);
   flags.text("--placements", "FILE", placements,
              "Write each pod's node and GPUs to this CSV file. There must be exactly one run.");
   flags.text("--curves", "FILE", curves,
              "Write allocation and fragmentation at each percent of load to this CSV file.");
   flags.text("--report", "FILE.html", report,
              "Write an HTML report with plots and a map of the GPUs.");
-  flags.choice(
-      "--progress", {"auto", "always", "never"}, progress,
-      "When to show a progress bar. With auto, it is shown if standard error is a terminal.");
+  declare_progress_flag(flags, progress);
 }
 
 Result<> ExperimentFlags::read_into(Experiment& experiment) const {
@@ -132,7 +129,7 @@ Result<> ExperimentFlags::run_and_write(const Experiment& experiment, unsigned t
   }
   const Millis started = steady_now();
   const std::vector<RunResult> runs = run_with_progress(experiment, threads, progress);
-  const double seconds = static_cast<double>((steady_now() - started).count()) / 1000;
+  const double seconds = seconds_since(started);
 
   std::vector<OutputFile> files;
   if (!placements.empty()) {

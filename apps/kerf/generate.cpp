@@ -1,5 +1,4 @@
 #include <filesystem>
-#include <limits>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -18,7 +17,7 @@ class Generate final : public Command {
     flags.number("--nodes", 1, kMaxNodes, node_count_, "The number of nodes.");
     flags.number("--pods", 1, kMaxPods, pod_count_,
                  "The number of pods. By default, enough to request every GPU.");
-    flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(), seed_,
+    flags.number("--seed", 0, Flags::kNoLimit, seed_,
                  "The random seed. The same seed gives the same files.");
     flags.choice("--format", {"csv", "yaml"}, format_,
                  "Write CSV in the format of the openb trace, or Kubernetes manifests.");

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <set>
@@ -26,6 +25,7 @@ namespace kerf {
 namespace {
 
 constexpr std::size_t kMaxNeverStartedShown = 3;
+constexpr TierRules kDefaultTiers{};
 
 Result<> scale_arrival_rate(std::vector<TimedJob>& jobs, const std::string& text) {
   const auto number = Decimal::parse(text);
@@ -70,7 +70,7 @@ class ReplayCommand final : public Command {
                  "`fifo` goes strictly by submission time, and `both` compares the two.");
     flags.choice("--policy", policy_names(), replay_.engine.policy,
                  "The scoring policy, which chooses among the nodes that a pod fits on.");
-    flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(), replay_.engine.seed,
+    flags.number("--seed", 0, Flags::kNoLimit, replay_.engine.seed,
                  "The seed for the policy `random`.");
     flags.toggle("--tell-durations", replay_.tells_durations,
                  "Tell the scheduler each job's true run time, which backfill can then rely on.");
@@ -83,25 +83,22 @@ class ReplayCommand final : public Command {
     flags.text("--usage", "FILE|generated", usage_file_,
                "Also estimate what the mid and batch tiers would gain, from a CSV file of the "
                "jobs' real CPU and memory use, or from generated use.");
-    flags.number("--batch-cpu-percent", 5, 100, tier_percents_[0],
+    flags.number("--batch-cpu-percent", 5, 100, batch_cpu_percent_,
                  "With --usage, the percentage of a node's allocatable CPU up to which batch pods "
                  "may fill it.");
-    flags.number("--batch-memory-percent", 5, 100, tier_percents_[1],
+    flags.number("--batch-memory-percent", 5, 100, batch_memory_percent_,
                  "With --usage, the percentage of a node's allocatable memory up to which batch "
                  "pods may fill it.");
     flags.number(
-        "--evict-memory-percent", 5, 100, tier_percents_[2],
+        "--evict-memory-percent", 5, 100, evict_memory_percent_,
         "With --usage, the percentage of a node's memory above which batch pods are evicted.");
-    flags.group("Output");
-    flags.choice("-o,--output", {"table", "json", "csv"}, output_, "The output format.");
+    declare_output_flag(flags, output_);
     flags.text("--placements", "FILE", placements_,
                "Write where and when each pod ran to this CSV file. It cannot be combined with "
                "`--order both`.");
     flags.text("--report", "FILE.html", report_,
                "Write an HTML report with plots of allocation and waiting times.");
-    flags.choice(
-        "--progress", {"auto", "always", "never"}, progress_,
-        "When to show a progress bar. With auto, it is shown if standard error is a terminal.");
+    declare_progress_flag(flags, progress_);
     flags.example("Replay two teams' jobs on the nodes that `kerf generate --out demo` wrote.",
                   "kerf replay --nodes demo/nodes.csv --jobs examples/teams.yaml");
     flags.example("Compare Kerf's order with first in, first out, and write a report.",
@@ -113,6 +110,9 @@ class ReplayCommand final : public Command {
     KERF_TRY(read_flags());
     KERF_TRY(read_files());
     const Millis started = steady_now();
+    const TierRules tier_rules{static_cast<int>(batch_cpu_percent_),
+                               static_cast<int>(batch_memory_percent_),
+                               static_cast<int>(evict_memory_percent_)};
     std::vector<ReplaySummary> summaries;
     std::vector<OutputFile> files;
     for (const auto& [order, other] :
@@ -121,18 +121,14 @@ class ReplayCommand final : public Command {
       const ReplayRun run = play(order);
       warn_of_jobs_never_started(replay_, run);
       summaries.push_back(summarise(replay_, run));
-      const auto percent = [this](std::size_t which) {
-        return static_cast<int>(tier_percents_[which]);
-      };
       if (!usage_file_.empty()) {
-        summaries.back().tiers =
-            study_tiers(replay_, run, usage_, {percent(0), percent(1), percent(2)});
+        summaries.back().tiers = study_tiers(replay_, run, usage_, tier_rules);
       }
       if (!placements_.empty()) {
         files.push_back({placements_, replay_placements_as_csv(replay_, run)});
       }
     }
-    const double seconds = static_cast<double>((steady_now() - started).count()) / 1000;
+    const double seconds = seconds_since(started);
     if (!report_.empty()) files.push_back({report_, replay_as_html(summaries)});
     KERF_TRY(write_files(files));
     const auto format = output_ == "json"  ? replay_as_json
@@ -179,8 +175,7 @@ class ReplayCommand final : public Command {
       KERF_TRY(read_usage_file(extras.warnings));
     }
     replay_.objects = std::move(extras.objects);
-    // A file that was given to several flags has been read several times, and so has its
-    // reservations.
+    // A file that was given to several flags is read for each, which repeats its reservations.
     std::set<std::string> seen;
     for (Pod& reservation : extras.reservations) {
       if (seen.insert(reservation.constraints->uid).second) {
@@ -219,10 +214,9 @@ class ReplayCommand final : public Command {
   std::string checkpoints_;
   std::string usage_file_;
   UsageByJob usage_;
-  static constexpr TierRules kDefaultTiers{};
-  std::array<std::uint64_t, 3> tier_percents_{kDefaultTiers.batch_cpu_percent,
-                                              kDefaultTiers.batch_memory_percent,
-                                              kDefaultTiers.evict_memory_percent};
+  std::uint64_t batch_cpu_percent_ = kDefaultTiers.batch_cpu_percent;
+  std::uint64_t batch_memory_percent_ = kDefaultTiers.batch_memory_percent;
+  std::uint64_t evict_memory_percent_ = kDefaultTiers.evict_memory_percent;
   std::string output_ = "table";
   std::string placements_;
   std::string report_;

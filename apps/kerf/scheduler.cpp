@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <random>
 
 #include <unistd.h>
@@ -33,8 +32,8 @@ class Schedule final : public Command {
     flags.text("--mix", "FILE", mix_,
                "A list of pods that the policy should expect as the typical workload. By default, "
                "this is learned from the cluster's pods.");
-    flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(),
-                 options_.driver.engine.seed, "The seed for the policy `random`.");
+    flags.number("--seed", 0, Flags::kNoLimit, options_.driver.engine.seed,
+                 "The seed for the policy `random`.");
     sharing_.declare(flags);
     declare_usage_flags(flags);
     flags.group("Volcano");

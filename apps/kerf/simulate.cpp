@@ -1,5 +1,3 @@
-#include <limits>
-
 #include "kerf/commands.h"
 #include "kerf/experiment_flags.h"
 #include "scheduler/scoring/policies/registry.h"
@@ -12,7 +10,7 @@ class Simulate final : public Command {
   void declare(Flags& flags) override {
     flags.choice("--policy", policy_names(), policy_,
                  "The scoring policy, which chooses among the nodes that a pod fits on.");
-    flags.number("--seed", 0, std::numeric_limits<std::uint64_t>::max(), seed_,
+    flags.number("--seed", 0, Flags::kNoLimit, seed_,
                  "The random seed for --shuffle, --load and the policy `random`.");
     flags.group("Input");
     flags.text("--pods", "FILE", pods_,

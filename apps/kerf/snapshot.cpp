@@ -1,6 +1,5 @@
 #include <memory>
 #include <string>
-#include <vector>
 
 #include <fmt/format.h>
 
@@ -31,8 +30,7 @@ class TakeSnapshot final : public Command {
   }
 
   Result<> run() override {
-    KERF_TRY(check_outputs(
-        {path_}, source_.is_a_file() ? std::vector{source_.file()} : std::vector<std::string>()));
+    KERF_TRY(check_outputs({path_}, {source_.file()}));
     if (!source_.name_space().empty()) {
       print_warnings({"a snapshot is of all namespaces, since they share the nodes."});
     }
