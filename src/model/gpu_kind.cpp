@@ -4,7 +4,7 @@
 
 #include <absl/strings/ascii.h>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "model/gpu_model.h"
 #include "model/gpu_name.h"
 

@@ -5,8 +5,8 @@
 
 #include <absl/strings/ascii.h>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "model/containers.h"
 #include "model/limits.h"
 
 namespace kerf {

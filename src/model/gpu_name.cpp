@@ -9,8 +9,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "model/containers.h"
 
 namespace kerf {
 namespace {

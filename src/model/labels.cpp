@@ -4,7 +4,7 @@
 
 #include <absl/strings/numbers.h>
 
-#include "model/containers.h"
+#include "base/containers.h"
 
 namespace kerf {
 

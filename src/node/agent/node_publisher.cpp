@@ -72,9 +72,7 @@ void NodePublisher::on_node(const HttpResponse& response) {
 }
 
 void NodePublisher::finish(const HttpResponse& response) {
-  const bool ok =
-      problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
-                     "cannot update the Node");
+  const bool ok = problem_.check(check_response(response), "cannot update the Node");
   failures_ = ok ? 0 : failures_ + 1;
   const bool outdated = std::exchange(being_published_, std::nullopt) != wanted_;
   const Millis pause =

@@ -52,9 +52,8 @@ void UsageWriter::write_if_due(const NodeLoad& load, Load allocatable,
                const bool is_first_miss =
                    std::exchange(exists_, response.status != 404) && response.status == 404;
                if (is_first_miss) return;
-               const bool ok = problem_.check(
-                   response.ok() ? Result<>() : failed("{}", describe_failure(response)),
-                   "cannot write the NodeUsage");
+               const bool ok =
+                   problem_.check(check_response(response), "cannot write the NodeUsage");
                failures_ = ok ? 0 : failures_ + 1;
              });
 }

@@ -155,8 +155,7 @@ void SlicePublisher::on_written(const std::string& name, const HttpRequest& requ
   not_before_ = api_->now() + std::max(backoff_after(attempts_), response.retry_after);
   const bool watch_lagged = response.status == 404 || response.status == 409;
   if (watch_lagged && attempts_ < 4) return;
-  if (!problem_.check(response.ok() ? Result<>() : failed("{}", describe_failure(response)),
-                      "cannot publish the ResourceSlices")) {
+  if (!problem_.check(check_response(response), "cannot publish the ResourceSlices")) {
     return;
   }
   JsonDocument document;

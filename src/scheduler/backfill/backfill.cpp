@@ -4,7 +4,7 @@
 #include <tuple>
 #include <vector>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/preemption/victim_search.h"

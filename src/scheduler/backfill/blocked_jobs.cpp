@@ -1,6 +1,6 @@
 #include "scheduler/backfill/blocked_jobs.h"
 
-#include "model/containers.h"
+#include "base/containers.h"
 
 namespace kerf {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/dra/claim_resolution.h"
 
 namespace kerf {

@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/ledger/transaction.h"
 

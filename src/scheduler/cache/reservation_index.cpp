@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/ledger/placeholders.h"
 
 namespace kerf {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/cache/rebooking.h"
 #include "scheduler/ledger/placeholders.h"
 

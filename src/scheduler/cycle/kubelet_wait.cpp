@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "model/containers.h"
+#include "base/containers.h"
 
 namespace kerf {
 namespace {

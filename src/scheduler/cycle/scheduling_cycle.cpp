@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "model/containers.h"
 #include "scheduler/cycle/kubelet_wait.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/queue/event_relevance.h"

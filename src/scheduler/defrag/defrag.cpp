@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/defrag/load_rebalancing.h"
 #include "scheduler/gang/gang_admission.h"
 #include "scheduler/gang/gang_placement.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "model/gpu_name.h"
 #include "scheduler/filters/node_rules.h"
 

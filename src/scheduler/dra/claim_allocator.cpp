@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/dra/devices/device_search.h"
 #include "scheduler/dra/devices/min_gpu_demand.h"
 #include "scheduler/filters/gpu_fit.h"

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "model/containers.h"
 #include "scheduler/dra/devices/min_gpu_demand.h"
 
 namespace kerf {

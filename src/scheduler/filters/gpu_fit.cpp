@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/containers.h"
 #include "model/connected_set.h"
-#include "model/containers.h"
 
 namespace kerf {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/ledger/placeholders.h"
 
 namespace kerf {

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "model/containers.h"
 
 namespace kerf {
 namespace {

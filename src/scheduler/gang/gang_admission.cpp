@@ -10,8 +10,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "model/containers.h"
 #include "scheduler/ledger/placeholders.h"
 
 namespace kerf {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "model/containers.h"
 
 namespace kerf {
 namespace {

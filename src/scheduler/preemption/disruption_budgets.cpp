@@ -1,6 +1,6 @@
 #include "scheduler/preemption/disruption_budgets.h"
 
-#include "model/containers.h"
+#include "base/containers.h"
 
 namespace kerf {
 

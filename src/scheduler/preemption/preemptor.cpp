@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/ledger/placeholders.h"
 

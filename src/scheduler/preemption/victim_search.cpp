@@ -8,7 +8,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/filters/node_rules.h"
 #include "scheduler/queue/event_relevance.h"
 #include "scheduler/topology/domain_search.h"

@@ -6,7 +6,7 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include "model/containers.h"
+#include "base/containers.h"
 
 namespace kerf {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/filters/topology_domains.h"
 
 namespace kerf {

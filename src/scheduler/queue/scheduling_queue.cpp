@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/backoff.h"
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/queue/event_relevance.h"
 
 namespace kerf {

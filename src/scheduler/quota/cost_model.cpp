@@ -4,7 +4,7 @@
 #include <limits>
 #include <optional>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "model/gpu_model.h"
 #include "model/gpu_name.h"
 

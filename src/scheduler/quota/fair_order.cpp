@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
+#include "base/containers.h"
 #include "base/portable_math.h"
-#include "model/containers.h"
 
 namespace kerf {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/filters/node_rules.h"
 #include "scheduler/filters/placeholder_constraints.h"
 #include "scheduler/ledger/placeholders.h"

@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "base/containers.h"
 #include "base/error.h"
-#include "model/containers.h"
 #include "scheduler/filters/kubelet_counts.h"
 #include "scheduler/filters/node_rules.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/containers.h"
+#include "base/containers.h"
 
 namespace kerf {
 

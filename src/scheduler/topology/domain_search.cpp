@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "model/gpu_name.h"
 #include "model/limits.h"
 #include "scheduler/filters/node_rules.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "model/containers.h"
 #include "scheduler/dra/cel/device_view.h"
 #include "scheduler/dra/cel/evaluator.h"
 #include "scheduler/dra/cel/numbers.h"

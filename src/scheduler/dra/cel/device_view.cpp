@@ -3,9 +3,9 @@
 #include <array>
 #include <set>
 
+#include "base/containers.h"
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "model/containers.h"
 
 namespace kerf::cel {
 namespace {

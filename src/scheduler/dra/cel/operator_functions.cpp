@@ -3,7 +3,7 @@
 #include <string>
 #include <type_traits>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "scheduler/dra/cel/compare.h"
 #include "scheduler/dra/cel/functions.h"
 

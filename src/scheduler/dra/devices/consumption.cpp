@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "model/limits.h"
 
 namespace kerf {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "model/containers.h"
+#include "base/containers.h"
 #include "model/gpu_name.h"
 #include "model/limits.h"
 #include "scheduler/dra/devices/selection.h"

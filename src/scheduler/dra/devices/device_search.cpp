@@ -4,7 +4,7 @@
 #include <limits>
 #include <string>
 
-#include "model/containers.h"
+#include "base/containers.h"
 
 namespace kerf {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
-#include "model/containers.h"
 #include "scheduler/scoring/policies/policies.h"
 
 namespace kerf {
