@@ -2,6 +2,7 @@ import "uplot/dist/uPlot.min.css";
 import "./report.css";
 
 import uplotLicence from "uplot/LICENSE";
+import { discardCharts } from "./chart";
 import { clusterSection } from "./cluster";
 import { allocationSection, fragmentationSection } from "./curves";
 import type { Report, Summary } from "./data";
@@ -55,7 +56,10 @@ function workloadView(report: Report, workload: string): HTMLElement[] {
 /** Shows the page, and returns a function that redraws it. */
 function showPage(beside: HTMLElement, view: () => HTMLElement[]): () => void {
   const main = element("main");
-  const draw = (): void => main.replaceChildren(...view());
+  const draw = (): void => {
+    discardCharts();
+    main.replaceChildren(...view());
+  };
   // A canvas does not pick up changes of the style sheet, so it must be redrawn.
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
   const credit = element("summary", "", "Plots are drawn with uPlot");

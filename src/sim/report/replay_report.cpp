@@ -41,11 +41,12 @@ std::vector<std::string> sentences_of(const TierStudy& tiers) {
                       as_duration(tiers.step_seconds)),
           fmt::format("Gain: {:.1f}% of the CPU is requested, and {:.1f}% used; with batch pods "
                       "{:.1f}%, which is {} core-hours. Memory goes from {:.1f}% to {:.1f}%. "
-                      "The mid tier offers {:.0f} cores.",
+                      "The mid tier offers {}.",
                       tiers.cpu_requested_percent, tiers.cpu_used_percent,
                       tiers.cpu_used_with_tiers_percent,
                       with_commas(std::llround(tiers.batch_core_hours)), tiers.memory_used_percent,
-                      tiers.memory_used_with_tiers_percent, tiers.mid_cores),
+                      tiers.memory_used_with_tiers_percent,
+                      count_of(static_cast<std::size_t>(std::llround(tiers.mid_cores)), "core")),
           fmt::format("Risk: of the steps with batch pods on a node, {:.2f}% overload its CPU and "
                       "{:.2f}% its memory before the agent acts, and {:.1f}% throttle them. "
                       "A node evicts {:.2f} a day.",
