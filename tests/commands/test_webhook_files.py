@@ -77,4 +77,4 @@ def test_it_does_not_start_without_a_certificate(kerf, tmp_path):
     (tmp_path / "empty").touch()
     assert "give either" in kerf("webhook", status=2).stderr
     flags = "webhook --listen 127.0.0.1:0 --tls-cert empty --tls-key empty".split()
-    assert "not a certificate" in kerf(*flags, status=2).stderr
+    assert "expected a certificate and its key" in kerf(*flags, status=2).stderr

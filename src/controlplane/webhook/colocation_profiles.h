@@ -23,7 +23,7 @@ struct Profile {
 
 // What a namespace's LimitRanges demand of a container's CPU request or memory request.
 struct RequestFloor {
-  bool needs_a_limit = false;        // Whether they require a limit, or would set a default again.
+  bool needs_a_limit = false;        // Whether they require a limit, or give a pod a default one.
   std::int64_t least = 0;            // The minimum request.
   std::int64_t max_ratio_milli = 0;  // The largest ratio of limit to request. Zero means any.
 };

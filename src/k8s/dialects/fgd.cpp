@@ -55,7 +55,7 @@ void add_fgd_filters(const Json& annotations, std::vector<std::string>& models, 
 
 }  // namespace
 
-constinit const Dialect kFgdDialect = {
+constexpr Dialect kFgdDialect = {
     .scheduler_name = "simon-scheduler",
     .decode_annotated_request = decode_fgd_request,
     .has_annotated_request = has_fgd_request,

@@ -122,7 +122,7 @@ PeerGpus HamiScheme::decode_recorded_gpus(const Json& pod,
   return {hami_gpus(annotations[recorded_gpus].text(), containers)};
 }
 
-constinit const Dialect kHamiDialect = {
+constexpr Dialect kHamiDialect = {
     .scheduler_name = "hami-scheduler",
     .take_request = [](ResourceAmounts& amounts) { return kHami.take_request(amounts); },
     .ignored_resource = kHamiPriority,

@@ -109,7 +109,7 @@ PeerGpus decode_kai_reservation(const Json& pod, std::span<const GpuContainer> c
           .is_kai_reservation = true};
 }
 
-constinit const Dialect kKaiDialect = {
+constexpr Dialect kKaiDialect = {
     .scheduler_name = kKaiScheduler,
     .decode_annotated_request = decode_kai_request,
     .has_annotated_request = [](const Json& pod) { return kai_annotations_of(pod).any(); },

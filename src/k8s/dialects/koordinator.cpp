@@ -83,7 +83,7 @@ PeerGpus decode_koordinator_gpus(const Json& pod, std::span<const GpuContainer> 
 
 }  // namespace
 
-constinit const Dialect kKoordinatorDialect = {
+constexpr Dialect kKoordinatorDialect = {
     .scheduler_name = "koord-scheduler",
     .take_request = take_koordinator_request,
     .decode_recorded_gpus = decode_koordinator_gpus,

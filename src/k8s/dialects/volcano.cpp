@@ -24,7 +24,7 @@ void add_volcano_filters(const Json& annotations, std::vector<std::string>& /*mo
 
 }  // namespace
 
-constinit const Dialect kVolcanoDialect = {
+constexpr Dialect kVolcanoDialect = {
     .scheduler_name = "volcano",
     .take_request = [](ResourceAmounts& amounts) { return kVolcano.take_request(amounts); },
     .is_uncounted_resource =

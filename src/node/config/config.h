@@ -11,7 +11,8 @@
 
 namespace kerf {
 
-// Whether a GPU is offered as nvidia.com/gpu, under its model's resource name, or as both.
+// Whether a GPU is offered as nvidia.com/gpu only (kOff), under its model's resource name only
+// (kSplit), or as both.
 enum class ModelResources : std::uint8_t { kOff, kSplit, kBoth };
 // How MIG instances are offered: not at all, as nvidia.com/gpu, or under one name for each profile.
 enum class MigStrategy : std::uint8_t { kNone, kSingle, kMixed };
@@ -64,7 +65,7 @@ struct AgentConfig {
   bool dra = true;
 
   EnforcementMode enforce = EnforcementMode::kAuto;
-  bool borrow_time = true;
+  bool borrow_time = true;  // Whether a share may use GPU time that its neighbours leave idle.
   std::optional<Bytes> context_memory;  // The size of a CUDA context. Measured if absent.
   std::string limit_folder;
   OnExcess watchdog = OnExcess::kReport;
@@ -94,9 +95,9 @@ struct AgentConfig {
 
   std::set<std::string> disabled_checks;  // "all", "xids", or Xid numbers.
   std::set<std::string> enabled_checks;
-  Millis recovery_time;
+  Millis recovery_time;  // How long a faulty GPU must pass its checks before it is offered again.
 
-  std::string emulate;
+  std::string emulate;  // A file of GPUs to emulate. Empty means the real driver.
   std::string config_file;
   std::string kubelet_folder;
   std::string kubelet_socket;

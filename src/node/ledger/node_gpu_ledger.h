@@ -147,7 +147,8 @@ class NodeGpuLedger::Locked {
                    const LocalPod* pod) const;
 
   // Books the whole GPUs, MIG instances or replicas that the kubelet picked. Returns the devices
-  // that the container is to see, which differ from `ids` only in exchanges within its own pod.
+  // that the container is to see. Those can differ from `ids`: if the kubelet deals a pod's GPUs to
+  // its containers in another order than the scheduler chose, the scheduler's order holds.
   Result<PluginDevices> book_devices(const KubeletAdmission& admission, const std::string& resource,
                                      const DeviceIds& ids);
 

@@ -43,7 +43,7 @@ struct NodePods {
   std::vector<std::string> cordoned;
   std::string node_uid;  // Empty until the Node has been seen.
   Load allocatable;
-  std::string operator_pause;  // See find_operator_pause().
+  std::string operator_pause;  // The GPU Operator's pause label; see find_operator_pause().
 
   const LocalPod* find_by_uid(const std::string& uid) const;
 };

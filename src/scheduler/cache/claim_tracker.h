@@ -17,13 +17,14 @@ namespace kerf {
 // published devices, in whatever order the events arrive.
 //
 // A pod's booking holds the devices of its claims, so they come free when a plan evicts the pod. An
-// allocated claim that no booking carries is "unused", and is booked under Booking::kUnknownPods.
+// allocated claim that is in no pod's booking is "unused", and is booked under
+// Booking::kUnknownPods.
 class ClaimTracker {
  public:
   ClaimTracker(const Ledger& ledger, const ObjectStore& object_store, SchedulerCache& cache)
       : ledger_(&ledger), object_store_(&object_store), cache_(&cache) {}
 
-  // Both overloads remember the pod as the driver sent it, and then resolve its claims in place.
+  // Both overloads remember the pod as its event had it, and then resolve its claims in place.
   void resolve(PodId id, Pod& pod);
   void resolve(PodId id, BoundPod& pod);
   // Returns `pod` with its claims resolved, and remembers nothing.
@@ -45,7 +46,7 @@ class ClaimTracker {
   // Books or releases the unused claims. Call this after applying the events of take_stale_pods().
   void hold_unused_claims();
 
-  // The allocated claims of a waiting pod that could be deallocated: no booking carries them, and
+  // The allocated claims of a waiting pod that could be deallocated: they are in no booking, and
   // they are reserved only for pods whose UIDs are in `pods`.
   std::vector<action::Deallocate> deallocatable_claims(const PodConstraints& pod,
                                                        const std::set<std::string>& pods) const;
@@ -53,7 +54,7 @@ class ClaimTracker {
  private:
   struct Entry {
     Shared<PodConstraints> constraints;
-    // The pod as the driver sent it. Empty between BindSucceeded and PodBound.
+    // The pod as its event had it. Empty between BindSucceeded and PodBound.
     std::variant<std::monostate, Pod, BoundPod> given;
   };
 

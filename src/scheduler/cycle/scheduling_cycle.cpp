@@ -81,7 +81,7 @@ void SchedulingCycle::schedule_one(PodId id) {
   if (!nomination) deallocate_claims(unit);
 }
 
-void SchedulingCycle::deallocate_claims(const SchedulingUnit& unit) {
+void SchedulingCycle::deallocate_claims(const SchedulingUnit& unit) const {
   const auto has_claims = [](const QueuedPod& queued) {
     return !queued.pod->constraints->resource_claims.empty();
   };

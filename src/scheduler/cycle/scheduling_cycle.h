@@ -73,7 +73,7 @@ class SchedulingCycle {
                                      const Plan& plan);
   // Emits a Deallocate action for each ResourceClaim that ties the job to a place where it cannot
   // run.
-  void deallocate_claims(const SchedulingUnit& unit);
+  void deallocate_claims(const SchedulingUnit& unit) const;
   void wait(const SchedulingUnit& unit, const Refusal& why, const Nominator::Handle& nomination);
 
   Dependencies deps_;

@@ -16,7 +16,8 @@ bool selects_node(const Affinity& pod, const Node& node);
 // Whether the node declares every feature of the kubelet that the pod needs.
 bool has_node_features(const Node& node, const PodConstraints& pod);
 
-// The name of the first counted resource of which the node has too little left, or null.
+// The name of the first resource that Kerf only counts, such as huge pages, of which the node has
+// too little left, or null.
 const std::string* lacking_resource(const Ledger& ledger, NodeId node, const PodConstraints& pod);
 
 // Checks the pod's counted resources, host ports and disks against the node's bookings.

@@ -99,7 +99,13 @@ class GangUnitBuilder {
       refuse(gang, gang.problem);
       return;
     }
+    admit(gang, waiting, std::move(missing_roles), held);
+  }
 
+  // Picks the pods that the gang needs from `waiting`, and refuses the unit if they are too few.
+  // `held` names a member that cannot be scheduled, or is empty.
+  void admit(const Gang& gang, const std::vector<QueuedPod>& waiting,
+             std::map<std::string, int> missing_roles, const std::string& held) {
     Job& job = unit_->job;
     std::vector<JobMember> others;
     int missing = gang.members_needed;

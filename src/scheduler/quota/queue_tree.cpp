@@ -79,11 +79,14 @@ void QueueTree::arrange() {
     }
   }
   top_down_ = {kRoot};
-  for (std::size_t i = 0; i < top_down_.size(); ++i) {
-    const Branch& branch = (*this)[top_down_[i]];
+  // The list grows while it is walked, breadth first.
+  std::size_t next = 0;
+  while (next < top_down_.size()) {
+    const QueueId id = top_down_[next++];
+    const Branch& branch = (*this)[id];
     if (branch.children.empty()) {
       for (const std::string& home : branch.spec.default_for_namespaces) {
-        default_queues_.try_emplace(home, top_down_[i]);
+        default_queues_.try_emplace(home, id);
       }
     }
     append(top_down_, branch.children);

@@ -106,18 +106,18 @@ void Requeuer::drop_offer() {
   freed_quota_.clear();
 }
 
-void Requeuer::on_object_changed(const ClusterObject& object) {
+void Requeuer::on_object_changed(const ClusterObject& object) const {
   deps_.queue->requeue_constrained(
       [&object](const Pod& pod) { return change_could_help(*pod.constraints, object); });
 }
 
-void Requeuer::requeue_owners_of(const PodConstraints& reservation) {
+void Requeuer::requeue_owners_of(const PodConstraints& reservation) const {
   for (const SchedulingQueue::WaitingPod& waiting_pod : deps_.queue->waiting_pods()) {
     if (is_owner(*waiting_pod.queued.pod, reservation)) deps_.queue->requeue(waiting_pod.queued.id);
   }
 }
 
-void Requeuer::sync_gangs() {
+void Requeuer::sync_gangs() const {
   if (deps_.gangs->is_synced()) return;
   SchedulingQueue& scheduling_queue = *deps_.queue;
   for (const std::string& name : deps_.gangs->sync(*deps_.now)) {

@@ -28,11 +28,11 @@ class Requeuer {
   // pods and nodes that have come, gone or changed since the last call.
   void on_pod_and_node_changes();
   // Requeues the pods whose constraints depend on this object.
-  void on_object_changed(const ClusterObject& object);
+  void on_object_changed(const ClusterObject& object) const;
   // Requeues the pods that may take this reservation.
-  void requeue_owners_of(const PodConstraints& reservation);
+  void requeue_owners_of(const PodConstraints& reservation) const;
   // Calls GangTracker::sync(), and requeues the waiting members of the gangs that have changed.
-  void sync_gangs();
+  void sync_gangs() const;
   // Moves each waiting pod to the queue that it now belongs to, and requeues the pods that were
   // refused because of a queue. Call this after a Queue or a Namespace has changed.
   void on_queues_changed();

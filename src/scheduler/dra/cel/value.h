@@ -52,10 +52,11 @@ struct Optional {
 // A reference to one of the nested maps in `device`. The map is built only if an expression needs
 // all of it.
 struct DevicePart {
+  // These stand for `device`, `device.attributes` and `device.attributes[domain]`.
   enum class Level : std::uint8_t { kDevice, kDomains, kNames };
 
   Level level = Level::kDevice;
-  bool of_capacity = false;
+  bool of_capacity = false;  // Whether it refers to `device.capacity` and not the attributes.
   Text domain;
 };
 
