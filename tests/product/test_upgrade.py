@@ -1,4 +1,5 @@
-"""An upgrade from the last release's image and chart, as docs/guides/operator/upgrade.md describes it."""
+"""An upgrade from the last release's image and chart, as docs/guides/operator/upgrade.md describes
+it."""
 
 import os
 import subprocess

@@ -1,4 +1,5 @@
-"""The folder of scripts/hardware-check, with the fake libraries installed as if they were a driver."""
+"""The folder of scripts/hardware-check, with the fake libraries installed as if they were a
+driver."""
 
 import os
 import re
