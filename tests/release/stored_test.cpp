@@ -26,6 +26,7 @@
 #include "node/inventory/saved_state.h"
 #include "node/ledger/prepared_claim_store.h"
 #include "node/usage/history.h"
+#include "support/manual_api.h"
 #include "support/results.h"
 #include "support/temp_folder.h"
 #include "tools/operate/migration.h"
@@ -167,18 +168,6 @@ TEST_P(Released, PreparedClaimStore) {
   EXPECT_THAT(book.by_uid(), ElementsAre(testing::Pair(uid, card)));
 }
 
-class KeptRequest final : public Api {
- public:
-  HttpClient::CallId send(HttpRequest request, HttpClient::Callback /*on_done*/) override {
-    body = std::move(request.body);
-    return {};
-  }
-  void cancel(HttpClient::CallId /*call_id*/) override {}
-  Millis now() const override { return {}; }
-
-  std::string body;
-};
-
 TEST_P(Released, BurstsGiveBackTheContainersOwnLimit) {
   const Json burst = json_of("bursts.json")["containers"].fields().at(0).second;
   for (const char* raised : {"seen", "asked"}) {
@@ -186,13 +175,14 @@ TEST_P(Released, BurstsGiveBackTheContainersOwnLimit) {
     const auto pod = std::make_shared<MeteredPod>(
         MeteredPod{.uid = uid_of("pod-share.json"),
                    .containers = {{.name = "main", .cpu_limit = limit, .can_be_resized = true}}});
-    KeptRequest api;
+    test::ManualApi api;
     const Cgroups cgroups(copies_ / "");
     // With bursts turned off, it takes back those of the file.
     CpuBurst(api, cgroups, path_of("bursts.json"), 100)
         .act_on({Sample(), {{pod, Sample(), {{pod->containers.data(), "/c", Sample()}}}}},
                 {MilliCpu(16'000)});
-    EXPECT_THAT(api.body, testing::HasSubstr(R"({"limits":{"cpu":"1000m"}})")) << raised;
+    ASSERT_FALSE(api.bodies.empty()) << raised;
+    EXPECT_THAT(api.bodies.back(), testing::HasSubstr(R"({"limits":{"cpu":"1000m"}})")) << raised;
   }
 }
 

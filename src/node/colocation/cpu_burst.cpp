@@ -108,10 +108,8 @@ void CpuBurst::resize(const MeteredPod& pod, const MeteredContainer& container, 
   patch["metadata"]["uid"] = pod.uid;
   patch["spec"]["containers"].push_back(std::move(resized));
   const std::string name = namespaced_name(pod.name_space, pod.name);
-  api_->send({"PATCH",
-              path_in_namespace(pod.name_space, "pods", pod.name) + "/resize",
-              {"Content-Type: application/strategic-merge-patch+json"},
-              to_json_text(patch)},
+  api_->send(strategic_merge_patch(path_in_namespace(pod.name_space, "pods", pod.name) + "/resize",
+                                   to_json_text(patch)),
              [this, name, cpu](const HttpResponse& response) {
                if (!resizing_.check(check_response(response), "cannot resize a pod")) {
                  return;

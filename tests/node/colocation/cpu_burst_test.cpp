@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/file.h"
+#include "support/manual_api.h"
 #include "support/results.h"
 #include "support/temp_folder.h"
 
@@ -11,18 +12,6 @@ namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-
-class LastRequest final : public Api {
- public:
-  HttpClient::CallId send(HttpRequest request, HttpClient::Callback /*on_done*/) override {
-    body = std::move(request.body);
-    return {};
-  }
-  void cancel(HttpClient::CallId /*call_id*/) override {}
-  Millis now() const override { return {}; }
-
-  std::string body;
-};
 
 // One throttled container with a limit of one core, on a node with ten cores.
 class Bursts : public testing::Test {
@@ -34,11 +23,11 @@ class Bursts : public testing::Test {
     own[Sample::kThrottled] = 900;
     Sample node;
     node[Sample::kCpu] = node_cpu;
-    LastRequest api;
+    test::ManualApi api;
     const Cgroups cgroups(folder_ / "");
     CpuBurst(api, cgroups, folder_ / "bursts.json", 200)
         .act_on({node, {{pod_, own, {{pod_->containers.data(), "/c", own}}}}}, {MilliCpu(10'000)});
-    return api.body;
+    return api.bodies.empty() ? "" : api.bodies.back();
   }
   void set_limit(std::int64_t milli) { pod_->containers[0].cpu_limit = MilliCpu(milli); }
 
