@@ -1,0 +1,1 @@
+"""The workloads of bench/growth, each as a function of its size."""
