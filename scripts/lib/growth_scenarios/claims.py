@@ -135,7 +135,7 @@ def reservations(n: int) -> Scenario:
     for i in range(2 * n):
         labels = {"booking": str(i)}
         by_name_or_label = ({"pod": f"owner-{i}"}, {"labelSelector": {"matchLabels": labels}})
-        spec = {"owners": [by_name_or_label[i % 2]], "template": template}
+        spec = {"owners": [by_name_or_label[i % 2]], "template": template, "lifetime": "0s"}
         objects.append(manifest("kerf.dev/v1alpha1", "Reservation", f"booking-{i}", spec=spec))
         objects.append(pod("owner", i, {GPU: 2}, arrives=60, runs=600, labels=labels))
     return Scenario(cluster(n), objects, [start_within(0, "owner"), some_wait])
