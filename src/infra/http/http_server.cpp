@@ -9,6 +9,7 @@
 #include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -26,6 +27,9 @@ using asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 
 constexpr std::size_t kMaxConnections = 256;
+// The most that is read ahead of the parser, which bounds the size of a chunk's header.
+constexpr std::size_t kMaxBufferBytes = 64 << 10;
+constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
 constexpr std::chrono::seconds kRequestTimeout{10};
 // Longer than the API server keeps an idle connection, so that this side never closes a connection
 // just as the API server sends a request on it.
@@ -37,6 +41,21 @@ struct Service {
   HttpServer::Handler handler;
   std::size_t max_body_bytes = 0;
 };
+
+// Returns the reply to a request that could not be read, or nothing if the client has gone.
+std::optional<TextReply> refusal_for(ErrorCode error, const Service& service) {
+  if (error == http::error::body_limit) {
+    return TextReply{413, fmt::format("the body is over the limit of {}\n",
+                                      count_of(service.max_body_bytes, "byte"))};
+  }
+  if (error == http::error::header_limit) return TextReply{431, "the headers are over 8 KiB\n"};
+  const bool is_malformed = error.category() == make_error_code(http::error::bad_method).category();
+  if (!is_malformed || error == http::error::end_of_stream ||
+      error == http::error::partial_message) {
+    return std::nullopt;
+  }
+  return TextReply{400, fmt::format("not HTTP/1.1: {}\n", error.message())};
+}
 
 // One client connection. Its pending asynchronous operations keep it alive.
 template <typename Stream>
@@ -68,19 +87,39 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
     });
   }
 
+  // Returns the completion handler of a read or a write, which calls `next` unless that failed.
+  auto then(void (Connection::*next)()) {
+    return [self = this->shared_from_this(), next](ErrorCode error, std::size_t /*bytes*/) {
+      if (!error) {
+        ((*self).*next)();
+      } else if (auto refusal = refusal_for(error, *self->service_)) {
+        self->write(std::move(*refusal), false);
+      }
+    };
+  }
+
+  // The header is read by itself, so that a body that is too large is refused before it is sent.
   void read(std::chrono::seconds time) {
     set_deadline(time);
     parser_.emplace().body_limit(service_->max_body_bytes);
-    http::async_read(stream_, buffer_, *parser_,
-                     [self = this->shared_from_this()](ErrorCode error, std::size_t /*bytes*/) {
-                       if (error == http::error::body_limit) {
-                         self->write({413, "too large\n"}, false);
-                       }
-                       if (!error) self->answer(self->parser_->get());
-                     });
+    http::async_read_header(stream_, buffer_, *parser_, then(&Connection::invite_body));
   }
 
-  void answer(const http::request<http::string_body>& request) {
+  void invite_body() {
+    set_deadline(kRequestTimeout);
+    const auto& request = parser_->get();
+    if (!parser_->is_done() && request.version() >= 11 &&
+        boost::beast::iequals(request[http::field::expect], "100-continue")) {
+      asio::async_write(stream_, asio::buffer(kContinue), then(&Connection::read_body));
+    } else {
+      read_body();
+    }
+  }
+
+  void read_body() { http::async_read(stream_, buffer_, *parser_, then(&Connection::answer)); }
+
+  void answer() {
+    const auto& request = parser_->get();
     const auto view = [](auto text) { return std::string_view(text.data(), text.size()); };
     const std::string_view target = view(request.target());
     const std::size_t mark = std::min(target.find('?'), target.size());
@@ -100,16 +139,32 @@ class Connection : public std::enable_shared_from_this<Connection<Stream>> {
     response_.keep_alive(keep_alive);
     response_.body() = std::move(reply.body);
     response_.prepare_payload();
-    http::async_write(stream_, response_,
-                      [self = this->shared_from_this()](ErrorCode error, std::size_t /*bytes*/) {
-                        if (!error && self->response_.keep_alive()) self->read(kIdleTimeout);
-                      });
+    http::async_write(stream_, response_, then(&Connection::finish_reply));
+  }
+
+  void finish_reply() {
+    if (response_.keep_alive()) {
+      read(kIdleTimeout);
+    } else if (!parser_->is_done()) {
+      ErrorCode ignored;
+      ignored = stream_.lowest_layer().shutdown(tcp::socket::shutdown_send, ignored);
+      parser_.reset();
+      discard_input();
+    }
+  }
+
+  // Closing a socket that has unread input resets the connection, and a client that is still
+  // sending then loses the reply (RFC 9112, section 9.6). So the rest of a refused request is read
+  // and dropped, until the client closes or the reply's deadline passes.
+  void discard_input() {
+    buffer_.clear();
+    stream_.async_read_some(buffer_.prepare(kMaxBufferBytes), then(&Connection::discard_input));
   }
 
   Stream stream_;
   asio::steady_timer deadline_;
   std::shared_ptr<const Service> service_;
-  boost::beast::flat_buffer buffer_;
+  boost::beast::flat_buffer buffer_{kMaxBufferBytes};
   std::optional<http::request_parser<http::string_body>> parser_;
   http::response<http::string_body> response_;
 };
