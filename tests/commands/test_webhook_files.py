@@ -13,6 +13,8 @@ from local_cluster.processes import Daemon
 from support.cluster.objects import pod
 from support.project import KERF
 
+MAX_REVIEW = 7 << 20
+
 
 def make_certificate(folder):
     command = """openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=kerf
@@ -27,14 +29,19 @@ def webhook(tmp_path):
     daemon = Daemon([KERF, *flags], tmp_path / "log", cwd=tmp_path)
     daemon.await_log("on port")
 
-    def post(path, body, **headers):
+    port = int(re.search(r"on port (\d+)", daemon.log())[1])
+
+    def connect():
         context = ssl.create_default_context(cafile=tmp_path / "tls.crt")
-        port = int(re.search(r"on port (\d+)", daemon.log())[1])
-        connection = http.client.HTTPSConnection("127.0.0.1", port, context=context)
+        return http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=30)
+
+    def post(path, body, **headers):
+        connection = connect()
         connection.request("POST", path, body, headers)
         response = connection.getresponse()
         return response.status, response.read()
 
+    daemon.connect = connect
     daemon.post = post
     yield daemon
     assert daemon.stop() == 0
@@ -61,7 +68,8 @@ def test_a_new_certificate_is_served_and_a_bad_one_is_not(webhook, tmp_path):
 def test_bad_calls_are_refused_and_stop_nothing(webhook):
     for body in ("", "{", "[]", '{"request": 1}', "[" * 1000):
         assert webhook.post("/validate", body)[0] == 400
-    assert webhook.post("/mutate", None, **{"Content-Length": str(8 << 20)})[0] == 413
+    assert webhook.post("/mutate", None, **{"Content-Length": "many"})[0] == 400
+    assert webhook.post("/mutate", "{}", Cookie="x" * (1 << 20))[0] == 431
     assert review(webhook, {"spec": {"containers": "no list"}}) == {"uid": "1", "allowed": True}
     assert review(webhook, pod("p")) == {"uid": "1", "allowed": True}
     twins = pod("p", gpus=1)
@@ -71,6 +79,47 @@ def test_bad_calls_are_refused_and_stop_nothing(webhook):
     claiming = pod("p", gpus=1, resourceClaims=[{"name": "c", "resourceClaimName": "c"}])
     verdict = review(webhook, claiming, "/validate")
     assert verdict["allowed"] and "is not known to serve" in verdict["warnings"][0]
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_a_client_that_sends_all_before_it_reads_gets_its_413(webhook, is_chunked):
+    def post(size):
+        body = b'{"request": {"uid": "1"}}'.ljust(size)
+        return webhook.post("/mutate", iter([body[:99], body[99:]]) if is_chunked else body)
+
+    for size in (MAX_REVIEW + 1, 5 * MAX_REVIEW):
+        assert post(size) == (413, b"the body is over the limit of 7,340,032 bytes\n")
+    assert post(MAX_REVIEW)[0] == 200
+
+
+def test_a_client_that_asks_first_is_told_whether_to_send_its_body(webhook):
+    def ask(size):
+        headers = {"Content-Length": size, "Expect": "100-continue"}
+        connection = webhook.connect()
+        connection.request("POST", "/mutate", None, headers)
+        return connection.sock, connection.sock.makefile("rb")
+
+    assert ask(MAX_REVIEW + 1)[1].readline().startswith(b"HTTP/1.1 413 ")
+    body = b'{"request": {"uid": "1"}}'
+    sender, replies = ask(len(body))
+    assert replies.readline() + replies.readline() == b"HTTP/1.1 100 Continue\r\n\r\n"
+    sender.sendall(body)
+    assert replies.readline().startswith(b"HTTP/1.1 200 ")
+
+
+def test_a_pod_above_a_limit_is_treated_as_one_that_kerf_cannot_place(webhook):
+    def verdict(resource, scheduler, path="/validate"):
+        limits = {"resources": {"limits": {resource: 1}}}
+        containers = [{"name": f"c{i}", **limits} for i in range(10_000)]
+        spec = {"schedulerName": scheduler, "containers": containers}
+        return review(webhook, {"spec": spec}, path)
+
+    why = "The pod has 10,000 containers, and Kerf places a pod with at most 1,000."
+    whole = verdict("nvidia.com/gpu", "default-scheduler")
+    assert whole["warnings"] == [f"The pod stays with default-scheduler. {why}"]
+    assert verdict("kerf.dev/gpu-milli", "default-scheduler")["status"]["message"].endswith(why)
+    assert verdict("kerf.dev/gpu-milli", "kerf")["warnings"] == [why]
+    assert verdict("nvidia.com/gpumem", "kerf", "/mutate") == {"uid": "1", "allowed": True}
 
 
 def test_it_does_not_start_without_a_certificate(kerf, tmp_path):

@@ -1,6 +1,7 @@
 #include "controlplane/webhook/pod_patch.h"
 
 #include <algorithm>
+#include <set>
 
 #include <absl/strings/str_replace.h>
 
@@ -45,8 +46,7 @@ class Patch {
   JsonValue steps_ = JsonValue::array();
 };
 
-void rewrite_resources(const Json& object, const GpuContainer& container, Patch& patch) {
-  const Json resources = spec_of(object, container)["resources"];
+void rewrite_resources(const Json& resources, const GpuContainer& container, Patch& patch) {
   const std::string path =
       fmt::format("/spec/{}/{}/resources", list_of(container), container.position);
   if (!resources.exists()) patch.add(path, JsonValue::object());
@@ -65,12 +65,12 @@ void rewrite_resources(const Json& object, const GpuContainer& container, Patch&
 // NVIDIA's runtime would show every GPU to a container whose image asks for all of them, as the
 // CUDA images do.
 void hide_gpus_from_other_containers(const Json& object, const PodObject& pod, Patch& patch) {
+  std::set<std::string_view> with_gpus;
+  for (const GpuContainer& container : pod.gpu_containers) with_gpus.insert(container.name);
   for (const std::string_view list : {"initContainers", "containers"}) {
     const std::vector<Json> containers = object["spec"][list].items();
     for (std::size_t i = 0; i < containers.size(); ++i) {
-      const std::string name = containers[i]["name"].text();
-      if (std::ranges::count(pod.gpu_containers, name, &GpuContainer::name) > 0 ||
-          sets_visible_devices(containers[i])) {
+      if (with_gpus.contains(containers[i]["name"].text()) || sets_visible_devices(containers[i])) {
         continue;
       }
       patch.append(containers[i]["env"], fmt::format("/spec/{}/{}/env", list, i),
@@ -80,10 +80,6 @@ void hide_gpus_from_other_containers(const Json& object, const PodObject& pod, P
 }
 
 }  // namespace
-
-Json spec_of(const Json& pod, const GpuContainer& container) {
-  return pod["spec"][list_of(container)].items()[container.position];
-}
 
 bool sets_visible_devices(const Json& container) {
   return std::ranges::any_of(container["env"].items(), [](const Json& variable) {
@@ -95,8 +91,10 @@ std::string patch_for(const Json& object, const PodObject& pod, const WebhookOpt
   const Json spec = object["spec"];
   Patch patch;
   if (pod.scheduler_name != names::kScheduler) patch.add("/spec/schedulerName", names::kScheduler);
+  const ContainerSpecs specs(object);
   for (const GpuContainer& container : pod.gpu_containers) {
-    if (!container.request.dialect.empty()) rewrite_resources(object, container, patch);
+    if (container.request.dialect.empty()) continue;
+    rewrite_resources(specs.of(container)["resources"], container, patch);
   }
   // A copy of a running pod has these annotations, and the admission policy would refuse it for
   // them.

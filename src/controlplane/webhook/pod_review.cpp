@@ -7,6 +7,7 @@
 #include "controlplane/webhook/pod_patch.h"
 #include "k8s/dialects/dialects.h"
 #include "k8s/fields/names.h"
+#include "k8s/objects/pod_limits.h"
 
 namespace kerf {
 namespace {
@@ -140,8 +141,10 @@ Review mutate_pod(const Json& object, const WebhookOptions& options,
                   const ClusterFeatures& cluster) {
   const PodObject pod = decode_pod(object);
   const Verdict verdict = verdict_for(object, pod, options, cluster);
+  // A pod with too many containers will never run, and its patch would be many times its size.
+  const bool needs_patch = verdict.goes_to_kerf && !has_too_many_containers(object);
   // The warnings come from the validating review alone, so that each is shown once.
-  return {verdict.review.denial, {}, verdict.goes_to_kerf ? patch_for(object, pod, options) : ""};
+  return {verdict.review.denial, {}, needs_patch ? patch_for(object, pod, options) : ""};
 }
 
 Review validate_pod(const Json& object, const WebhookOptions& options,
@@ -149,8 +152,9 @@ Review validate_pod(const Json& object, const WebhookOptions& options,
   const PodObject pod = decode_pod(object);
   auto [goes_to_kerf, review] = verdict_for(object, pod, options, cluster);
   if (!goes_to_kerf) return review;
+  const ContainerSpecs specs(object);
   for (const GpuContainer& container : pod.gpu_containers) {
-    if (!sets_visible_devices(spec_of(object, container))) continue;
+    if (!sets_visible_devices(specs.of(container))) continue;
     review.warnings.push_back(fmt::format(
         "The container {} sets NVIDIA_VISIBLE_DEVICES, which overrides the GPUs chosen for it.",
         in_quotes(container.name)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <tuple>
 
 #include "model/limits.h"
@@ -12,16 +13,22 @@ namespace {
 // A part under construction, with the containers that use it.
 struct PartDraft {
   GpuPart part;
-  int running = 0;                  // How many whole GPUs are held by sidecars and app containers.
-  bool belongs_to_sidecar = false;  // Whether the part is a sidecar's share.
+  int running = 0;  // How many whole GPUs are held by sidecars and app containers.
   std::vector<GpuContainer*> users;
 };
 
-using PartDrafts = std::list<PartDraft>;
+struct PartDrafts {
+  std::list<PartDraft> all;
+  std::map<GpuPool, PartDraft*> whole_by_pool;
+  // The first share that init containers may reuse, for each way of requesting memory.
+  std::map<std::pair<bool, bool>, PartDraft*> reusable_shares;
+
+  PartDraft* add(const GpuPool& pool) { return &all.emplace_back(PartDraft{{{}, pool}}); }
+};
 
 void add_whole_gpus(GpuContainer& container, const GpuPool& pool, PartDrafts& drafts) {
-  auto draft = std::ranges::find(drafts, pool, [](const PartDraft& one) { return one.part.pool; });
-  if (draft == drafts.end()) draft = drafts.insert(draft, {{{}, pool}});
+  PartDraft*& draft = drafts.whole_by_pool[pool];
+  if (draft == nullptr) draft = drafts.add(pool);
   const int needed = std::min(draft->running + container.request.demand.count, kMaxGpusPerPod);
   container.first = static_cast<std::size_t>(draft->running);
   draft->part.demand = GpuDemand::whole(std::max(draft->part.demand.count, needed));
@@ -31,17 +38,11 @@ void add_whole_gpus(GpuContainer& container, const GpuPool& pool, PartDrafts& dr
 
 void add_shares(GpuContainer& container, PartDrafts& drafts) {
   const GpuDemand& requested = container.request.demand;
-  const auto memory_form = [](const GpuDemand& demand) {
-    return std::pair(demand.memory > Bytes(), demand.memory_part > MilliGpu());
-  };
-  auto draft = std::ranges::find_if(drafts, [&](const PartDraft& one) {
-    return container.role == ContainerRole::kInit && one.part.pool.is_shares() &&
-           !one.belongs_to_sidecar && memory_form(one.part.demand) == memory_form(requested);
-  });
-  if (draft == drafts.end()) {
-    draft = drafts.insert(draft, {{{}, GpuPool::shares()}});
-    draft->belongs_to_sidecar = container.role == ContainerRole::kSidecar;
-  }
+  PartDraft*& reusable =
+      drafts.reusable_shares[{requested.memory > Bytes(), requested.memory_part > MilliGpu()}];
+  const bool reuses = container.role == ContainerRole::kInit && reusable != nullptr;
+  PartDraft* draft = reuses ? reusable : drafts.add(GpuPool::shares());
+  if (reusable == nullptr && container.role != ContainerRole::kSidecar) reusable = draft;
   GpuDemand& demand = draft->part.demand;
   demand = {std::max(demand.count, requested.count), std::max(demand.each, requested.each),
             std::max(demand.memory, requested.memory),
@@ -70,11 +71,11 @@ std::vector<GpuPart> lay_out_gpus(std::vector<GpuContainer>& containers) {
     const auto& [demand, pool] = draft.part;
     return std::tuple(!pool.is_any_model() && !pool.is_shares(), demand.each, demand.count);
   };
-  drafts.sort(
+  drafts.all.sort(
       [&](const PartDraft& a, const PartDraft& b) { return difficulty(a) > difficulty(b); });
   std::vector<GpuPart> parts;
   std::size_t start = 0;
-  for (PartDraft& draft : drafts) {
+  for (PartDraft& draft : drafts.all) {
     for (GpuContainer* user : draft.users) user->first += start;
     start += static_cast<std::size_t>(draft.part.demand.count);
     // Dropping the pool makes a share the same request whichever kind of file it comes from.

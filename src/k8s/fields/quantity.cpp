@@ -11,6 +11,9 @@ Result<Decimal::Whole> parse_exactly(std::string_view text, int tens, std::int64
   const auto parts = split_quantity(trimmed(text));
   const auto number = parts ? Decimal::from_parts(parts->number) : std::nullopt;
   if (!number) return bad_input("not a quantity such as 2, 500m or 16Gi.");
+  if (!parts->number.exponent.empty() && parts->has_suffix()) {
+    return bad_input("but a quantity cannot have both an exponent and a suffix.");
+  }
   if (number->is_negative()) return bad_input("but it cannot be negative.");
   const auto whole = number->scaled(tens + parts->tens, parts->twos);
   if (!whole || whole->magnitude + (whole->has_fraction ? 1 : 0) > most) {

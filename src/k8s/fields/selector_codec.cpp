@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "k8s/fields/bounded_name.h"
 
 namespace kerf {
 namespace {
@@ -98,7 +99,7 @@ std::string_view operator_name(Requirement::Operator op) {
 std::string name_of(const Json& object) { return object["metadata"]["name"].text(); }
 
 std::string namespace_of(const Json& object) {
-  std::string name = object["metadata"]["namespace"].text();
+  std::string name = read_bounded_name(object["metadata"]["namespace"]);
   return name.empty() ? "default" : name;
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "k8s/fields/selector_codec.h"
+#include "model/limits.h"
 
 namespace kerf {
 namespace {
@@ -15,11 +17,18 @@ constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringE
 // a pod, but a pod in a file may not have been through the API server.
 void merge_label_keys(const Json& keys, Requirement::Operator op, const Labels& labels,
                       LabelSelector& selector) {
+  if (!keys.exists()) return;
+  std::set<std::string> selected;
+  for (const Requirement& requirement : selector.requirements) selected.insert(requirement.key);
   for (const std::string& key : keys.texts()) {
-    const std::string* value = labels.find(key);
-    if (value != nullptr &&
-        std::ranges::count(selector.requirements, key, &Requirement::key) == 0) {
-      selector.requirements.push_back({key, op, {*value}});
+    // Labels::find() is linear, and a pod may have very many of both labels and keys.
+    const auto label = std::ranges::lower_bound(labels.entries(), key, {}, &Labels::Entry::first);
+    if (label == labels.entries().end() || label->first != key) continue;
+    // No valid label has a longer value, and this one is copied for each term.
+    if (label->second.size() > kMaxNameBytes) {
+      keys.reject("names a label whose value is too long.");
+    } else if (selected.insert(key).second) {
+      selector.requirements.push_back({key, op, {label->second}});
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -152,6 +153,10 @@ std::vector<ResourceClaimUse> decode_claim_uses(const Json& pod) {
   const auto full_name = [&pod](const Json& name) {
     return name.exists() ? namespaced_name(namespace_of(pod), name.text()) : std::string();
   };
+  std::map<std::string, Json> made_claims;
+  for (const Json& made : pod["status"]["resourceClaimStatuses"].items()) {
+    made_claims.insert_or_assign(made["name"].text(), made["resourceClaimName"]);
+  }
   std::vector<ResourceClaimUse> uses;
   for (const Json& entry : at_most(kMaxClaimsPerPod, pod["spec"]["resourceClaims"])) {
     ResourceClaimUse use{full_name(entry["resourceClaimName"]),
@@ -160,9 +165,9 @@ std::vector<ResourceClaimUse> decode_claim_uses(const Json& pod) {
       entry.reject("should have either resourceClaimName or resourceClaimTemplateName.");
     }
     bool is_needed = use.claim.empty() || std::ranges::count(uses, use) == 0;
-    for (const Json& made : pod["status"]["resourceClaimStatuses"].items()) {
-      if (use.template_name.empty() || made["name"].text() != entry["name"].text()) continue;
-      use.claim = full_name(made["resourceClaimName"]);
+    if (const auto made = made_claims.find(entry["name"].text());
+        made != made_claims.end() && !use.template_name.empty()) {
+      use.claim = full_name(made->second);
       is_needed = !use.claim.empty();
     }
     if (is_needed) uses.push_back(std::move(use));

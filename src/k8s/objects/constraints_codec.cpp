@@ -1,8 +1,11 @@
 #include "k8s/objects/constraints_codec.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "base/text.h"
+#include "k8s/fields/bounded_name.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/objects/affinity_codec.h"
 #include "k8s/objects/claim_codec.h"
@@ -36,16 +39,18 @@ std::vector<HostPort> decode_host_ports(const Json& spec) {
   return ports;
 }
 
-void add_volume(const Json& volume, const std::string& pod_name, PodConstraints& constraints) {
-  VolumeClaimUse use{volume["persistentVolumeClaim"]["claimName"].text()};
-  if (volume["ephemeral"].exists()) use = {pod_name + '-' + volume["name"].text(), true};
-  if (use.claim.empty()) {
-    std::ranges::move(decode_built_in_disks(volume), std::back_inserter(constraints.disks));
-    return;
-  }
-  use.claim = namespaced_name(constraints.name_space, use.claim);
-  if (std::ranges::count(constraints.volume_claims, use) == 0) {
-    constraints.volume_claims.push_back(std::move(use));
+void add_volumes(const Json& pod, PodConstraints& constraints) {
+  const std::string pod_name = read_bounded_name(pod["metadata"]["name"]);
+  std::set<std::pair<std::string, bool>> seen;
+  for (const Json& volume : pod["spec"]["volumes"].items()) {
+    VolumeClaimUse use{volume["persistentVolumeClaim"]["claimName"].text()};
+    if (volume["ephemeral"].exists()) use = {pod_name + '-' + volume["name"].text(), true};
+    if (use.claim.empty()) {
+      std::ranges::move(decode_built_in_disks(volume), std::back_inserter(constraints.disks));
+    } else if (seen.emplace(use.claim, use.is_ephemeral).second) {
+      use.claim = namespaced_name(constraints.name_space, use.claim);
+      constraints.volume_claims.push_back(std::move(use));
+    }
   }
 }
 
@@ -80,9 +85,7 @@ PodConstraints decode_pod_constraints(const Json& pod) {
                              .labels = decode_labels(metadata["labels"]),
                              .terminating = metadata["deletionTimestamp"].exists(),
                              .ports = decode_host_ports(spec)};
-  for (const Json& volume : spec["volumes"].items()) {
-    add_volume(volume, metadata["name"].text(), constraints);
-  }
+  add_volumes(pod, constraints);
   constraints.affinity = Shared(decode_affinity(spec, constraints));
   constraints.scheduling = Shared(decode_scheduling_policy(pod));
   constraints.resource_claims = decode_claim_uses(pod);

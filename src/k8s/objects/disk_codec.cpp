@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "model/limits.h"
+
 namespace kerf {
 namespace {
 
@@ -45,10 +47,13 @@ std::vector<Disk> decode_built_in_disks(const Json& source) {
   }
   // Two Ceph images are the same if they have a monitor in common.
   const Json ceph = source["rbd"];
+  if (!ceph.exists()) return disks;
+  // The names are copied for each monitor, so long ones are compared by their beginnings.
+  const std::string image = fmt::format("{}/{}", ceph["pool"].text().substr(0, kMaxNameBytes),
+                                        ceph["image"].text().substr(0, kMaxNameBytes));
+  const bool is_exclusive = !ceph["readOnly"].boolean();
   for (const std::string& monitor : ceph["monitors"].texts()) {
-    disks.push_back({"",
-                     fmt::format("{}/{}/{}", monitor, ceph["pool"].text(), ceph["image"].text()),
-                     !ceph["readOnly"].boolean()});
+    disks.push_back({"", fmt::format("{}/{}", monitor, image), is_exclusive});
   }
   return disks;
 }

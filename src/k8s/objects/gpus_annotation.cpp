@@ -26,6 +26,7 @@ std::vector<std::string> uuids_by_part(std::span<const GpuContainer> containers,
   for (const GpuContainer& container : containers) {
     const auto own = grants.find(container.name);
     if (own == grants.end() || std::ssize(own->second) != container.request.demand.count) return {};
+    if (container.first > std::size_t{kMaxGpusPerPod}) return {};
     uuids.resize(std::max(uuids.size(), container.first + own->second.size()));
     for (std::size_t i = 0; i < own->second.size(); ++i) {
       uuids[container.first + i] = own->second[i].uuid;
@@ -35,7 +36,7 @@ std::vector<std::string> uuids_by_part(std::span<const GpuContainer> containers,
 }
 
 std::string encode_gpus_annotation(const GpuGrants& grants) {
-  // A pod may have any number of init containers. Their names are distinct, so they are appended
+  // A pod may have hundreds of init containers. Their names are distinct, so they are appended
   // without the linear search that a JsonValue makes for each new key.
   JsonValue::object_t containers;
   for (const auto& [name, own] : grants) {

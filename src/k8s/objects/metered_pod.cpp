@@ -1,6 +1,7 @@
 #include "k8s/objects/metered_pod.h"
 
 #include <algorithm>
+#include <map>
 #include <string_view>
 #include <utility>
 
@@ -10,13 +11,15 @@
 namespace kerf {
 namespace {
 
-std::string running_id(const Json& statuses, const std::string& name) {
+// Returns the runtime's id of each running container, by the container's name.
+std::map<std::string, std::string> running_ids(const Json& statuses) {
+  std::map<std::string, std::string> ids;
   for (const Json& status : statuses.items()) {
-    if (status["name"].text() != name || !status["state"]["running"].exists()) continue;
+    if (!status["state"]["running"].exists()) continue;
     const std::string id = status["containerID"].text();
-    return id.substr(id.rfind('/') + 1);
+    ids.emplace(status["name"].text(), id.substr(id.rfind('/') + 1));
   }
-  return "";
+  return ids;
 }
 
 bool restarts_for_cpu(const Json& container) {
@@ -48,11 +51,12 @@ MeteredPod decode_metered_pod(const Json& object, const PodObject& pod) {
                          !annotations["kubernetes.io/config.mirror"].exists();
   for (const auto& [list, statuses] : {std::pair("initContainers", "initContainerStatuses"),
                                        {"containers", "containerStatuses"}}) {
+    std::map<std::string, std::string> ids = running_ids(object["status"][statuses]);
     for (const Json& container : spec[list].items()) {
       const Json resources = container["resources"];
       const std::string name = container["name"].text();
       metered.containers.push_back(
-          {name, running_id(object["status"][statuses], name), read_cpu(resources["limits"]["cpu"]),
+          {name, ids[name], read_cpu(resources["limits"]["cpu"]),
            read_memory(resources["limits"]["memory"]),
            read_tier_amounts(resources["limits"]).second,
            may_burst && list == std::string_view("containers") && !restarts_for_cpu(container)});

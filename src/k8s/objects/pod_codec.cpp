@@ -6,6 +6,7 @@
 #include "k8s/fields/selector_codec.h"
 #include "k8s/fields/timestamp.h"
 #include "k8s/objects/constraints_codec.h"
+#include "k8s/objects/pod_limits.h"
 #include "k8s/objects/scheduling_policy_codec.h"
 #include "k8s/objects/unsupported_pods.h"
 
@@ -44,6 +45,7 @@ BoundPod PodObject::as_bound_pod() const {
                      pod.priority, bound_at,    binding_record, pod.name};
   bound_pod.starting = !gpu_containers.empty() && bound_pod.gpu_uuids.empty() && pending;
   bound_pod.pending = pending;
+  merge_excess_gpu_parts(bound_pod);
   return bound_pod;
 }
 
@@ -68,9 +70,10 @@ PodObject decode_pod(const Json& object) {
 
   PodRequest requested = decode_pod_request(object);
   requested.request.tolerations = decode_tolerations(spec["tolerations"]);
-  std::optional<Hold> hold = hold_for_unsupported(object, requested);
   PeerGpus peer_gpus = decode_peer_gpus(object, requested.gpu_containers);
   PodConstraints constraints = decode_pod_constraints(object);
+  std::optional<Hold> hold = hold_for_size(object, requested, constraints);
+  if (!hold) hold = hold_for_unsupported(object, requested);
   constraints.resources = std::move(requested.resources);
 
   return {

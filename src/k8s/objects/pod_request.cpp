@@ -1,8 +1,12 @@
 #include "k8s/objects/pod_request.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "base/containers.h"
 #include "k8s/dialects/dialects.h"
+#include "k8s/fields/bounded_name.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/objects/claim_codec.h"
@@ -26,6 +30,11 @@ class Usage {
 
   std::int64_t& operator[](std::string_view name) { return amounts_[std::string(name)]; }
   const std::map<std::string, std::int64_t>& amounts() const { return amounts_; }
+
+  std::int64_t amount_of(const std::string& name) const {
+    const std::int64_t* amount = find_or_null(amounts_, name);
+    return amount != nullptr ? *amount : 0;
+  }
 
   void add(const Usage& other) {
     for (const auto& [name, amount] : other.amounts_) {
@@ -55,14 +64,38 @@ bool is_resize_infeasible(const Json& status) {
   });
 }
 
+// Returns what each container holds according to the pod's status, by the container's name.
+std::map<std::string, Usage> held_by_containers(const Json& status) {
+  std::map<std::string, Usage> by_name;
+  for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Json& container : status[list].items()) {
+      if (!container["resources"].exists()) continue;
+      Usage& held = by_name[container["name"].text()] = Usage(container["resources"]["requests"]);
+      held.raise_to(Usage(container["allocatedResources"]));
+    }
+  }
+  return by_name;
+}
+
+// Returns the resources that the pod's ResourceClaim accounts for, by the container's name.
+std::map<std::string, std::set<std::string>> claimed_by_containers(const Json& pod) {
+  std::map<std::string, std::set<std::string>> by_name;
+  for (const Json& mapping : extended_resource_claim_of(pod)["requestMappings"].items()) {
+    by_name[mapping["containerName"].text()].insert(mapping["resourceName"].text());
+  }
+  return by_name;
+}
+
 class RequestDecoder {
  public:
   explicit RequestDecoder(const Json& pod)
       : pod_(pod),
         annotations_(pod["metadata"]["annotations"]),
         annotated_(decode_annotated_request(pod)),
-        runs_as_written_(pod["spec"]["nodeName"].exists() &&
-                         pod["spec"]["schedulerName"].exists()) {}
+        runs_as_written_(pod["spec"]["nodeName"].exists() && pod["spec"]["schedulerName"].exists()),
+        is_resize_infeasible_(is_resize_infeasible(pod["status"])),
+        held_(held_by_containers(pod["status"])),
+        claimed_(claimed_by_containers(pod)) {}
 
   PodRequest decode() && {
     const Json spec = pod_["spec"];
@@ -94,11 +127,15 @@ class RequestDecoder {
     std::size_t position = 0;
     for (const Json& container : spec["initContainers"].items()) {
       const bool is_sidecar = container["restartPolicy"].text() == "Always";
-      Usage needed = usage_of(
-          container, is_sidecar ? ContainerRole::kSidecar : ContainerRole::kInit, position++);
-      needed.add(running);
-      peak.raise_to(needed);
-      if (is_sidecar) running = needed;
+      if (is_sidecar) {
+        running.add(usage_of(container, ContainerRole::kSidecar, position++));
+        continue;
+      }
+      // The sidecars' other resources reach their peak later, with the app containers.
+      const Usage own = usage_of(container, ContainerRole::kInit, position++);
+      for (const auto& [name, amount] : own.amounts()) {
+        peak[name] = std::max(peak[name], std::min(amount + running.amount_of(name), kMaxAmount));
+      }
     }
     position = 0;
     for (const Json& container : spec["containers"].items()) {
@@ -109,11 +146,13 @@ class RequestDecoder {
   }
 
   Usage usage_of(const Json& container, ContainerRole role, std::size_t position) {
-    const std::string name = container["name"].text();
+    const std::string name = read_bounded_name(container["name"]);
     ResourceAmounts amounts = requested_amounts(container["resources"]);
-    // The pod's ResourceClaim accounts for these resources, and the kubelet does not count them.
-    for (const Json& mapping : extended_resource_claim_of(pod_)["requestMappings"].items()) {
-      if (mapping["containerName"].text() == name) amounts.erase(mapping["resourceName"].text());
+    // The kubelet does not count the resources that a claim serves.
+    if (const auto* claimed = find_or_null(claimed_, name)) {
+      std::erase_if(amounts, [claimed](const auto& amount) {
+        return claimed->contains(std::string(amount.first));
+      });
     }
     std::vector<ContainerGpuRequest> requests = take_dialect_requests(amounts);
     std::ranges::move(take_native_requests(amounts), std::back_inserter(requests));
@@ -123,7 +162,7 @@ class RequestDecoder {
     }
 
     Usage usage(amounts);
-    if (role != ContainerRole::kInit) apply_resize(name, role, usage);
+    if (role != ContainerRole::kInit) apply_resize(name, usage);
     for (ContainerGpuRequest& request : requests) {
       if (request.dialect.empty() || !runs_as_written_) {
         usage[request.resource] += request.units();
@@ -148,27 +187,21 @@ class RequestDecoder {
   }
 
   // During an in-place resize a container holds the larger of its old and new amounts.
-  void apply_resize(const std::string& name, ContainerRole role, Usage& usage) const {
-    const Json status = pod_["status"];
-    const bool is_app = role == ContainerRole::kApp;
-    for (const Json& one : status[is_app ? "containerStatuses" : "initContainerStatuses"].items()) {
-      if (one["name"].text() != name || !one["resources"].exists()) continue;
-      Usage held(one["resources"]["requests"]);
-      held.raise_to(Usage(one["allocatedResources"]));
-      const bool is_infeasible = is_resize_infeasible(status);
-      for (const std::string_view resource : {"cpu", "memory"}) {
-        usage[resource] =
-            is_infeasible ? held[resource] : std::max(usage[resource], held[resource]);
-      }
+  void apply_resize(const std::string& name, Usage& usage) const {
+    const Usage* held = find_or_null(held_, name);
+    if (held == nullptr) return;
+    for (const char* resource : {"cpu", "memory"}) {
+      const std::int64_t old = held->amount_of(resource);
+      usage[resource] = is_resize_infeasible_ ? old : std::max(usage[resource], old);
     }
   }
 
   static void apply_pod_level(const Json& resources, Usage& peak) {
     const Usage own(requested_amounts(resources));
+    const Usage requests(resources["requests"]);
     for (const auto& [name, amount] : own.amounts()) {
       // A pod-level limit serves as the request only if no container requests the resource.
-      if (resources["requests"][name].exists() || peak[name] == 0 ||
-          name.starts_with("hugepages-")) {
+      if (requests.amounts().contains(name) || peak[name] == 0 || name.starts_with("hugepages-")) {
         peak[name] = amount;
       }
     }
@@ -181,9 +214,8 @@ class RequestDecoder {
     if (!requests.exists() || !status["resources"].exists()) return;
     Usage held(status["resources"]["requests"]);
     held.raise_to(Usage(status["allocatedResources"]));
-    const bool is_infeasible = is_resize_infeasible(status);
     for (const auto& [name, amount] : requests.fields()) {
-      peak[name] = is_infeasible ? held[name] : std::max(peak[name], held[name]);
+      peak[name] = is_resize_infeasible_ ? held[name] : std::max(peak[name], held[name]);
     }
   }
 
@@ -220,6 +252,9 @@ class RequestDecoder {
   // Whether the pod is already bound in a real cluster, so that no webhook will rewrite its
   // dialect.
   bool runs_as_written_;
+  bool is_resize_infeasible_;
+  std::map<std::string, Usage> held_;
+  std::map<std::string, std::set<std::string>> claimed_;
   PodRequest result_;
 };
 

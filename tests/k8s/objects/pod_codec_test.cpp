@@ -1,7 +1,9 @@
 #include "k8s/objects/pod_codec.h"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "base/text.h"
 #include "k8s/objects/gpus_annotation.h"
 #include "support/decoding.h"
 #include "support/scheduler/builders.h"
@@ -47,6 +49,105 @@ status:
   containerStatuses: [{name: shrinking, resources: {requests: {memory: 4Gi}}}])")
                               .pod.request;
   EXPECT_TRUE(request == APod().cores(2 + 10 + 1).gib(1 + 2 + 4).request);
+}
+
+TEST(PodCodec, AnInitContainerRunsBesideOnlyTheSidecarsBeforeIt) {
+  const Request request = PodOf(R"(
+spec:
+  initContainers:
+    - {name: early, restartPolicy: Always, resources: {requests: {cpu: 1, memory: 3Gi}}}
+    - {name: init, resources: {requests: {cpu: 10}}}
+    - {name: late, restartPolicy: Always, resources: {requests: {cpu: 2, memory: 1Gi}}}
+  containers: [{name: a, resources: {requests: {cpu: 1}}}])")
+                              .pod.request;
+  EXPECT_TRUE(request == APod().cores(1 + 10).gib(3 + 1).request);
+}
+
+TEST(PodCodec, AQuantityHasAnExponentOrASuffixButNotBoth) {
+  EXPECT_EQ(PodOf(WithLimits("memory: 1e3")).pod.request.memory, Bytes(1000));
+  EXPECT_EQ(PodOf(WithLimits("memory: 2E3")).pod.request.memory, Bytes(2000));
+  for (const std::string limit : {"memory: 1e3Mi", "cpu: 1e3m", "acme.io/nic: 1E1k"}) {
+    EXPECT_TRUE(Decode(decode_pod, WithLimits(limit))
+                    .problem.ends_with("cannot have both an exponent and a suffix."))
+        << limit;
+  }
+}
+
+// Replaces the part of `yaml` between < and > by `count` copies of it, with their number for #.
+std::string Repeated(const std::string& yaml, int count) {
+  const std::size_t start = yaml.find('<');
+  const std::size_t end = yaml.find('>');
+  std::string result = yaml.substr(0, start);
+  for (int i = 0; i < count; ++i) {
+    std::string item = yaml.substr(start + 1, end - start - 1);
+    if (const std::size_t mark = item.find('#'); mark != std::string::npos) {
+      item.replace(mark, 1, std::to_string(i));
+    }
+    result += (i > 0 ? ", " : "") + item;
+  }
+  return result + yaml.substr(end + 1);
+}
+
+constexpr const char* kManyShares =
+    "spec: {containers: [<{name: c#, resources: {limits: {kerf.dev/gpu-milli: 1}}}>]}";
+
+TEST(PodLimits, APodIsHeldFromOneItemAboveEachLimit) {
+  const std::string required = "requiredDuringSchedulingIgnoredDuringExecution";
+  const std::string node_terms =
+      "spec: {affinity: {nodeAffinity: {" + required + ": {nodeSelectorTerms: ";
+  const std::vector<std::tuple<std::string, int, std::string>> cases = {
+      {"containers", 1000, "spec: {containers: [<{name: c#}>]}"},
+      {"containers", 1000, "spec: {initContainers: [<{name: c#}>]}"},
+      {"containers with GPUs", 256, kManyShares},
+      {"GPUs and GPU types in its filters", 256,
+       "metadata: {annotations: {nvidia.com/use-gpuuuid: '<GPU-#>'}}\n"
+       "spec: {containers: [{name: c, resources: {limits: {nvidia.com/gpu: 1}}}]}"},
+      {"resource names", 256, WithLimits("<acme.io/r#: 1>")},
+      {"persistent volumes", 256, "spec: {volumes: [<{persistentVolumeClaim: {claimName: v#}}>]}"},
+      {"persistent volumes", 256, "spec: {volumes: [{rbd: {image: i, monitors: [<m#>]}}]}"},
+      {"host ports", 1000, "spec: {containers: [{ports: [<{hostPort: 1#}>]}]}"},
+      {"tolerations", 256, "spec: {tolerations: [<{key: k#}>]}"},
+      {"labels", 1000, "metadata: {labels: {<k#: v>}}"},
+      {"pod affinity terms and spread constraints", 64,
+       "spec: {affinity: {podAntiAffinity: {" + required + ": [<{topologyKey: k#}>]}}}"},
+      {"pod affinity terms and spread constraints", 64,
+       "spec: {topologySpreadConstraints: [<{topologyKey: k#}>]}"},
+      {"node affinity terms", 1000, node_terms + "[<{}>]}}}}"},
+      {"expressions in its selectors", 1000, "spec: {nodeSelector: {<k#: v>}}"},
+      {"values in its selectors", 10'000,
+       node_terms + "[{matchExpressions: [{key: k, operator: In, values: [<v#>]}]}]}}}}"},
+  };
+  for (const auto& [items, limit, yaml] : cases) {
+    EXPECT_FALSE(PodOf(Repeated(yaml, limit)).pod.hold) << yaml;
+    EXPECT_EQ(PodOf(Repeated(yaml, limit + 1)).pod.hold.value_or(Hold()).message,
+              fmt::format("The pod has {} {}, and Kerf places a pod with at most {}.",
+                          with_commas(limit + 1), items, with_commas(limit)));
+  }
+}
+
+TEST(PodLimits, ABoundPodAboveTheLimitsKeepsItsWholeRequest) {
+  const std::string yaml = "spec: {containers: [<{name: c#, resources: {limits: {cpu: 1m}}}>]}";
+  EXPECT_EQ(PodOf(Repeated(yaml, 2000)).as_bound_pod().request.cpu, MilliCpu(2000));
+}
+
+TEST(PodLimits, ABoundPodWithTooManySharesIsBookedOnWholeGpus) {
+  EXPECT_EQ(PodOf(Repeated(kManyShares, 256)).as_bound_pod().request.total_gpu(), MilliGpu(256));
+  PodObject pod = PodOf(Repeated(kManyShares, 300));
+  EXPECT_TRUE(pod.as_bound_pod().request == APod().gpus(300).request);
+  for (const GpuContainer& container : pod.gpu_containers) {
+    pod.grants[container.name] = {{container.position % 2 == 0 ? "GPU-0" : "GPU-1"}};
+  }
+  EXPECT_TRUE(pod.as_bound_pod().request == APod().gpus(2).request);
+  EXPECT_EQ(pod.as_bound_pod().gpu_uuids, (std::vector<std::string>{"GPU-0", "GPU-1"}));
+}
+
+TEST(PodLimits, ANameThatKubernetesWouldRefuseIsAProblem) {
+  const std::string name(254, 'n');
+  for (const std::string& yaml :
+       {"spec: {containers: [{name: " + name + "}]}", "metadata: {name: " + name + "}",
+        "metadata: {namespace: " + name + "}"}) {
+    EXPECT_TRUE(Decode(decode_pod, yaml).problem.ends_with("is over the limit of 253 bytes."));
+  }
 }
 
 TEST(PodCodec, APodLevelRequestStandsForItsContainers) {
