@@ -118,7 +118,7 @@ class ReplayCommand final : public Command {
     for (const auto& [order, other] :
          {std::pair(Replay::Order::kKerf, "fifo"), {Replay::Order::kFifo, "kerf"}}) {
       if (order_ == other) continue;
-      const ReplayRun run = play(order);
+      const ReplayRun run = KERF_TRY(play(order));
       warn_of_jobs_never_started(replay_, run);
       summaries.push_back(summarise(replay_, run));
       if (!usage_file_.empty()) {
@@ -198,7 +198,7 @@ class ReplayCommand final : public Command {
     return {};
   }
 
-  ReplayRun play(Replay::Order order) const {
+  Result<ReplayRun> play(Replay::Order order) const {
     ProgressBar bar(progress_);
     return run_replay(replay_, order, [&bar](double fraction) { bar.show(fraction); });
   }

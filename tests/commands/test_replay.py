@@ -62,6 +62,52 @@ def test_a_faulty_trace_is_refused_with_the_place_and_cause(replay, jobs, words)
     assert words in replay(jobs, status=2)
 
 
+DLRM = (
+    "instance_sn,app_name,cpu_request,gpu_request,memory_request,max_instance_per_node,"
+    "creation_time,deletion_time\ni0,x,1.5,1,4,-1,0,10\ni1,x,2.25,1,4,-1,5,20\n"
+)
+OPENB = (
+    "name,cpu_milli,memory_mib,num_gpu,gpu_milli,creation_time,deletion_time\n"
+    "p,1,2,1,600,0,10\nq,1,2,1,600,5,20\n"
+)
+THIRDS = PHILLY + "0,10.33333,1,10,a\n5,20.33333,2,41,a\n"
+
+
+@pytest.mark.parametrize(
+    "jobs, totals",
+    [
+        (THIRDS, "Total,30.66666,3,51,"),
+        (THIRDS, "TOTALS:,31,3,51,"),
+        (THIRDS, "Total,,,51,"),
+        ("job,timestamp,duration,num_gpus\na,0,10,1\nb,5,20,2\n", "Total,5,30,3"),
+        ("duration,num_gpus,timestamp\n10,1,0\n20,2,5\n", "Sum,3,5"),
+        (DLRM, "Total,,3.75,2,8,-2,5,30"),
+        (OPENB, "Total,2,4,2,1200,5,30"),
+        (OPENB, "Total,,4,,,,"),
+    ],
+)
+def test_a_last_row_of_totals_is_no_job(replay, jobs, totals):
+    assert replay(jobs + totals).rows == replay(jobs).rows
+
+
+def test_a_last_row_that_is_no_sum_is_a_job_or_an_error(replay):
+    named = "job,timestamp,duration,num_gpus\na,0,10,1\n"
+    assert len(replay(named + "total,5,20,1\n").rows) == 3
+    assert len(replay(named + "summarise,5,10,1\n").rows) == 3
+    assert 'jobs:4: timestamp is "Total"' in replay(THIRDS + "Total,99,3,51,", status=2)
+
+
+def test_a_pod_above_a_limit_waits_with_the_reason_and_others_start(replay):
+    def pod(name, containers):
+        share = {"resources": {"limits": {"kerf.dev/gpu-milli": 1}}}
+        spec = {"containers": [{"name": f"c{i}", **share} for i in range(containers)]}
+        return {"kind": "Pod", "metadata": {"name": name}, "spec": spec}
+
+    result = replay(json.dumps({"kind": "List", "items": [pod("huge", 10_000), pod("large", 256)]}))
+    assert [row.split(",")[:2] for row in result.rows[1:]] == [["huge", ""], ["large", "n0"]]
+    assert "10,000 containers, and Kerf places a pod with at most 1,000" in result.stderr
+
+
 def test_a_spreadsheets_day_numbers_are_warned_of(replay):
     assert "day numbers" in replay(PHILLY + "43017.29,1,1,1,a\n43018.5,1,1,1,a\n").stderr
     assert "day numbers" not in replay(PHILLY + "0,1,1,1,a\n43018.5,1,1,1,a\n").stderr
@@ -107,6 +153,19 @@ def test_the_example_runs_its_gang_and_uses_its_reservation(replay):
     assert [row["job"] for row in rows] == ["research/train"] * 2 + ["serving/demo"]
     assert {row["start"] for row in rows[:2]} == {"0"}
     assert rows[2]["start"] == rows[2]["submit"]
+
+
+def test_an_owner_takes_its_reservation_though_pods_are_named_with_their_namespaces(replay):
+    spec = {"containers": [{"name": "main", "resources": {"limits": {"nvidia.com/gpu": 4}}}]}
+    reservation = {
+        "apiVersion": "kerf.dev/v1alpha1",
+        "kind": "Reservation",
+        "metadata": {"name": "room", "namespace": "b"},
+        "spec": {"owners": [{"pod": "p"}], "template": {"spec": spec}},
+    }
+    pods = [{"kind": "Pod", "metadata": {"name": "p", "namespace": n}, "spec": spec} for n in "ab"]
+    rows = replay(json.dumps({"kind": "List", "items": [reservation, *pods]}), nodes=1).rows
+    assert rows[1:] == ["a/p,,,0,,", "b/p,n0,0|1|2|3,0,0,"]
 
 
 def test_philly_waits_half_as_long_as_under_fifo_and_no_gpu_is_shared(replay):

@@ -53,7 +53,8 @@ class Player {
       : replay_(&replay),
         engine_(options_for(replay, order)),
         run_{order},
-        arrivals_(replay.jobs.size()) {
+        arrivals_(replay.jobs.size()),
+        stalls_(replay.stall_limit) {
     std::iota(arrivals_.begin(), arrivals_.end(), 0);
     std::ranges::stable_sort(arrivals_, {},
                              [&replay](std::uint32_t job) { return replay.jobs[job].submitted; });
@@ -66,7 +67,7 @@ class Player {
     }
   }
 
-  ReplayRun play(const std::function<void(double)>& observe) && {
+  Result<ReplayRun> play(const std::function<void(double)>& observe) && {
     for (std::size_t reported = 0;;) {
       gather_events();
       for (const Action& action : engine_.step(now_, std::exchange(events_, {}))) {
@@ -76,9 +77,8 @@ class Player {
         reported = next_arrival_;
         observe(static_cast<double>(reported) / static_cast<double>(arrivals_.size()));
       }
-      const std::optional<Millis> next = next_time();
-      if (!next && !unblock_fifo()) break;
-      now_ = next.value_or(now_);
+      if (!advance_clock() && !unblock_fifo()) break;
+      KERF_TRY(stalls_.check(now_, live_pods_ + replay_->reservations.size()));
     }
     for (const auto& [id, why] : why_waiting_) {
       run_.why_never.try_emplace(run_.pods[id].job, explain(why, pod_of(id).request));
@@ -105,6 +105,7 @@ class Player {
       reservation.created = Millis(std::ssize(run_.pods) - 1);
       events_.emplace_back(
           event::PodPending{PodId(kFirstReservation + position), std::move(reservation)});
+      stalls_.note_progress();
     }
     while (!ends_.empty() && ends_.begin()->first <= now_) {
       end(ends_.extract(ends_.begin()).value().second);
@@ -114,6 +115,7 @@ class Player {
       const TimedJob& timed = replay_->jobs[job];
       if (timed.submitted > now_) break;
       ++next_arrival_;
+      stalls_.note_progress();
       for (std::uint32_t pod = 0; pod < timed.pods.size(); ++pod) {
         submit({job, pod, timed.submitted}, timed.duration);
       }
@@ -123,6 +125,7 @@ class Player {
   void submit(PodRun run, std::optional<Millis> duration) {
     const std::size_t id = run_.pods.size();
     run_.pods.push_back(run);
+    ++live_pods_;
     durations_.push_back(duration);
     if (run_.order == Replay::Order::kFifo) unstarted_.insert(id);
     Pod pod = pod_of(id);
@@ -142,11 +145,17 @@ class Player {
     PodRun& run = run_.pods[id];
     run.ended = run_.end = now_;
     events_.emplace_back(event::PodRemoved{PodId(id)});
-    if (!run.was_evicted) return;
+    --live_pods_;
+    if (!run.was_evicted) {
+      stalls_.note_progress();
+      return;
+    }
     const Millis ran = now_ - *run.started;
     const auto every = replay_->checkpoints;
     run.lost = every ? Millis(ran.count() % every->count()) : ran;
     const std::optional<Millis> duration = durations_[id];
+    // A pod without a run time gets no nearer to its end, however much it saves.
+    if (duration && run.lost < ran) stalls_.note_progress();
     submit({run.job, run.pod, now_},
            duration ? std::optional(*duration - ran + run.lost) : std::nullopt);
   }
@@ -163,6 +172,7 @@ class Player {
     if (durations_[id]) ends_.emplace(now_ + *durations_[id], id);
     unstarted_.erase(id);
     why_waiting_.erase(id);
+    stalls_.note_start();
   }
 
   void apply_action(const action::Wait& wait) {
@@ -180,19 +190,35 @@ class Player {
     if (finishes && *finishes <= now_ + replay_->grace) return;
     if (finishes) ends_.erase({*finishes, id});
     run.was_evicted = true;
+    stalls_.note_eviction(replay_->jobs[run.job].name, evict.for_whom);
     ends_.emplace(now_ + replay_->grace, id);
   }
 
   void apply_action(const action::Release& release) {
     events_.emplace_back(event::PodRemoved{release.pod});
+    stalls_.note_progress();
   }
 
   // In a replay a claim has devices only while its pods run, so there is nothing to deallocate.
   static void apply_action(const action::Deallocate& /*deallocate*/) {}
 
-  std::optional<Millis> next_time() const {
-    if (!events_.empty()) return now_;
-    std::optional<Millis> next = engine_.next_step_at();
+  // Moves the clock to the time of the next step. Returns false if nothing more can happen.
+  bool advance_clock() {
+    if (!events_.empty()) return true;
+    const std::optional<Millis> event = next_event_time();
+    const std::optional<Millis> timer = engine_.next_step_at();
+    if (timer && (!event || *timer < *event)) {
+      stalls_.note_timer(now_, *timer, event.has_value());
+      now_ = *timer;
+      return true;
+    }
+    now_ = event.value_or(now_);
+    return event.has_value();
+  }
+
+  // Returns when the next job or reservation arrives, or the next pod ends.
+  std::optional<Millis> next_event_time() const {
+    std::optional<Millis> next;
     const auto consider = [&](Millis time) { set_if_earlier(next, std::max(time, now_)); };
     if (!ends_.empty()) consider(ends_.begin()->first);
     if (!reservations_.empty()) consider(reservations_.begin()->first);
@@ -218,6 +244,8 @@ class Player {
   std::set<End> ends_;
   std::set<std::size_t> unstarted_;  // Under kFifo, the pods that block later jobs.
   std::map<std::size_t, Refusal> why_waiting_;
+  std::size_t live_pods_ = 0;  // The pods that wait or run.
+  StallDetector stalls_;
 };
 
 // Returns the part of `total` that goes with `gpus` out of `all` GPUs.
@@ -272,8 +300,8 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
   return {};
 }
 
-ReplayRun run_replay(const Replay& replay, Replay::Order order,
-                     const std::function<void(double)>& observe) {
+Result<ReplayRun> run_replay(const Replay& replay, Replay::Order order,
+                             const std::function<void(double)>& observe) {
   return Player(replay, order).play(observe);
 }
 

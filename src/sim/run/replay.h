@@ -14,6 +14,7 @@
 #include "model/timed_job.h"
 #include "scheduler/framework/options.h"
 #include "scheduler/ledger/node_state.h"
+#include "sim/run/stall_detector.h"
 
 namespace kerf {
 
@@ -32,6 +33,7 @@ struct Replay {
   // The interval between a pod's checkpoints. Without them, an evicted pod starts from the
   // beginning.
   std::optional<Millis> checkpoints;
+  StallLimit stall_limit;
 };
 
 // Turns each job that is larger than any node into a gang. Its pods each fill the largest node that
@@ -61,8 +63,8 @@ struct ReplayRun {
 
 // Drives an Engine through the trace. Under kFifo nothing is preempted, and no job starts before
 // one that was submitted earlier, unless that one can never start. `observe` is called from time to
-// time with the fraction done.
-ReplayRun run_replay(const Replay& replay, Replay::Order order,
-                     const std::function<void(double)>& observe = {});
+// time with the fraction done. Fails if the replay makes no progress; see StallDetector.
+Result<ReplayRun> run_replay(const Replay& replay, Replay::Order order,
+                             const std::function<void(double)>& observe = {});
 
 }  // namespace kerf

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -17,6 +17,15 @@ constexpr std::array<std::string_view, 11> kNoValue = {"",     "nan",  "na",  "n
                                                        "null", "none", "nil", "-",   "\\n"};
 
 constexpr std::array<std::string_view, 4> kTotalLabels = {"total", "grand total", "sum", "gesamt"};
+
+// Whether a cell is just a label such as "Total" or "Totals:".
+bool is_total_label(std::string_view cell) {
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  if (cell.ends_with('s') || cell.ends_with('S')) cell.remove_suffix(1);
+  return std::ranges::any_of(kTotalLabels, [cell](std::string_view label) {
+    return absl::EqualsIgnoreCase(std::string(cell), std::string(label));
+  });
+}
 
 // R's write.table starts each row with its number, and gives that column no heading.
 bool rows_are_numbered(const CsvHeader& header) {
@@ -46,35 +55,59 @@ Result<CsvTable> CsvTable::parse(std::string_view file, std::string_view text,
   table.width_ = table.headings_.size();
   while (table.headings_[table.width_ - 1].empty()) --table.width_;
 
+  std::string last_label;
   const auto add = [&](std::size_t line, std::span<const std::string> cells) -> Result<> {
     // Files that were joined with `cat` repeat their header.
     if (std::ranges::equal(cells, table.headings_)) return {};
     if (table.size() == max_rows) {
       return bad_input("{}:{}: the limit is {}.", file, line, count_of(max_rows, "row"));
     }
-    return table.add_row(line, cells.subspan(row_numbers));
+    cells = cells.subspan(row_numbers);
+    const auto label = std::ranges::find_if_not(cells, &std::string::empty);
+    last_label = label != cells.end() ? *label : "";
+    return table.add_row(line, cells);
   };
   KERF_TRY(for_each_csv_row(header.body, add));
-  if (table.ends_with_total()) table.lines_.pop_back();
+  if (table.ends_with_total(last_label)) table.lines_.pop_back();
   return table;
 }
 
-// A spreadsheet's last row of sums would otherwise pass for one more, enormous, node or pod.
-bool CsvTable::ends_with_total() const {
+// A spreadsheet's last row of sums would otherwise pass for one more, enormous, node or job. Since
+// a pod may be called "total", the row's first number has to be a sum too.
+bool CsvTable::ends_with_total(std::string_view first_cell) const {
   if (size() < 2) return false;
   const Row last = (*this)[size() - 1];
-  const std::string label = absl::AsciiStrToLower(std::string(last.text(0)));
-  if (std::ranges::none_of(kTotalLabels, [&](auto word) { return label.starts_with(word); })) {
+  const std::string name = absl::AsciiStrToLower(std::string(last.text(0)));
+  const bool is_labelled = is_total_label(first_cell) || is_total_label(name);
+  if (!is_labelled &&
+      std::ranges::none_of(kTotalLabels, [&](auto word) { return name.starts_with(word); })) {
     return false;
   }
-  const auto numeric = static_cast<std::size_t>(
-      std::ranges::find(columns_, true, &CsvColumn::numeric) - columns_.begin());
-  const auto amount = [numeric](const Row& row) {
-    return row.count(numeric, std::numeric_limits<std::int64_t>::max()).value_or(-1);
-  };
-  WideInt sum = 0;
-  for (std::size_t row = 0; row + 1 < size(); ++row) sum += amount((*this)[row]);
-  return sum == amount(last);
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    if (columns_[column].numeric && !last.is_missing(column) &&
+        !is_total_label(last.text(column))) {
+      return ends_with_sum(column);
+    }
+  }
+  // The row has sums only in columns that are not wanted.
+  return is_labelled;
+}
+
+bool CsvTable::ends_with_sum(std::size_t column) const {
+  constexpr std::int64_t kMost = 999'999'999'999'999;
+  const auto thousandths = [&](std::size_t row) { return (*this)[row].amount(column, kMost, 3); };
+  const auto total = thousandths(size() - 1);
+  if (!total) return false;
+  WideInt excess = *total;
+  bool has_fractions = false;
+  for (std::size_t row = 0; row + 1 < size(); ++row) {
+    const std::int64_t amount = thousandths(row).value_or(0);
+    excess -= amount;
+    has_fractions |= amount % 1000 != 0;
+  }
+  // Each row may have lost up to a thousandth here, and the total may have been rounded to a unit.
+  const WideInt tolerance = has_fractions ? 500 + WideInt{size()} : 0;
+  return -tolerance <= excess && excess <= tolerance;
 }
 
 Result<> CsvTable::add_row(std::size_t line, std::span<const std::string> cells) {

@@ -60,7 +60,9 @@ class CsvTable {
 
  private:
   Result<> add_row(std::size_t line, std::span<const std::string> cells);
-  bool ends_with_total() const;
+  // `first_cell` is the last row's first cell that is not empty, in any column of the file.
+  bool ends_with_total(std::string_view first_cell) const;
+  bool ends_with_sum(std::size_t column) const;
 
   std::string file_;
   std::span<const CsvColumn> columns_;

@@ -138,6 +138,17 @@ Result<Manifests> read_manifests(std::string_view name, std::string_view text,
   return manifests;
 }
 
+// Renames the pods that a reservation lists as its owners to "namespace/name".
+void add_namespace_to_owners(Pod& reservation) {
+  PodConstraints constraints = *reservation.constraints;
+  SchedulingPolicy scheduling = *constraints.scheduling;
+  for (ReservationOwner& owner : scheduling.reservation->owners) {
+    if (!owner.pod.empty()) owner.pod = namespaced_name(constraints.name_space, owner.pod);
+  }
+  constraints.scheduling = Shared(std::move(scheduling));
+  reservation.constraints = Shared(std::move(constraints));
+}
+
 }  // namespace
 
 Result<std::vector<KindAndObject>> objects_in(const DocumentFile& file) {
@@ -195,6 +206,7 @@ Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_
     for (std::size_t i = 0; i < pods.size(); ++i) {
       pods[i].name = namespaced_name(namespaces[i], pods[i].name);
     }
+    std::ranges::for_each(extras.reservations, add_namespace_to_owners);
   }
   return pods;
 }

@@ -10,6 +10,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "sim/run/replay_summary.h"
+#include "support/results.h"
 #include "support/scheduler/arbitrary.h"
 #include "support/scheduler/builders.h"
 #include "support/scheduler/reference_node.h"
@@ -18,6 +19,7 @@ namespace kerf::test {
 namespace {
 
 using testing::ElementsAre;
+using testing::HasSubstr;
 using testing::SizeIs;
 
 constexpr Millis kSecond{1000};
@@ -25,6 +27,10 @@ constexpr Millis kSecond{1000};
 TimedJob AJob(int submitted, int duration, Pod pod, const std::string& tenant = "") {
   pod.constraints = Shared(PodConstraints{.name_space = tenant});
   return {"job", kSecond * submitted, kSecond * duration, {std::move(pod)}};
+}
+
+ReplayRun Play(const Replay& replay, Replay::Order order = Replay::Order::kKerf) {
+  return ValueOf(run_replay(replay, order));
 }
 
 std::vector<std::int64_t> StartsOf(const ReplayRun& run) {
@@ -40,8 +46,8 @@ TEST(Replay, FifoLetsNobodyPassButIsNotStoppedByWhatCanNeverRun) {
   Replay replay{.nodes = {ANode("a").with_gpus(4)},
                 .jobs = {AJob(0, 100, APod().gpus(2)), AJob(1, 10, APod().gpus(9)),
                          AJob(2, 10, APod().gpus(4)), AJob(3, 10, APod().gpus(1))}};
-  EXPECT_THAT(StartsOf(run_replay(replay, Replay::Order::kFifo)), ElementsAre(0, -1, 100, 110));
-  const ReplayRun run = run_replay(replay, Replay::Order::kKerf);
+  EXPECT_THAT(StartsOf(Play(replay, Replay::Order::kFifo)), ElementsAre(0, -1, 100, 110));
+  const ReplayRun run = Play(replay);
   EXPECT_THAT(StartsOf(run), ElementsAre(0, -1, 100, 3));
   const ReplaySummary summary = summarise(replay, run);
   EXPECT_EQ(summary.all.never_started, 1);
@@ -54,9 +60,9 @@ TEST(Replay, TellsDurationsOnlyIfAsked) {
   Replay replay{.nodes = {ANode("a").with_gpus(4)},
                 .jobs = {AJob(0, 1000, APod().gpus(1)), AJob(1, 10, APod().gpus(4)),
                          AJob(100, 10, APod().gpus(1))}};
-  EXPECT_THAT(StartsOf(run_replay(replay, Replay::Order::kKerf)), ElementsAre(0, 1000, 1010));
+  EXPECT_THAT(StartsOf(Play(replay)), ElementsAre(0, 1000, 1010));
   replay.tells_durations = true;
-  EXPECT_THAT(StartsOf(run_replay(replay, Replay::Order::kKerf)), ElementsAre(0, 1000, 100));
+  EXPECT_THAT(StartsOf(Play(replay)), ElementsAre(0, 1000, 100));
 }
 
 TEST(Replay, SplitsALargeJobIntoFullNodesAndTheRest) {
@@ -75,12 +81,12 @@ TEST(Replay, CountsTheWorkThatPreemptionLoses) {
                 .objects = {Queue{.name = "owed", .guarantee = {{{QuotaKey::Kind::kGpu}, 2000}}}},
                 .jobs = {AJob(0, 7200, APod().gpus(2)), AJob(5370, 100, APod().gpus(1), "owed")},
                 .grace = kSecond * 30};
-  ReplayRun run = run_replay(replay, Replay::Order::kKerf);
+  ReplayRun run = Play(replay);
   EXPECT_THAT(StartsOf(run), ElementsAre(0, 5400, 5500));
   EXPECT_EQ(run.end, kSecond * (5500 + 7200));
   EXPECT_EQ(summarise(replay, run).gpu_hours_lost, 3);
   replay.checkpoints = kSecond * 3600;
-  run = run_replay(replay, Replay::Order::kKerf);
+  run = Play(replay);
   EXPECT_EQ(run.end, kSecond * (5500 + 3600));
   EXPECT_EQ(summarise(replay, run).gpu_hours_lost, 1);
 }
@@ -88,9 +94,67 @@ TEST(Replay, CountsTheWorkThatPreemptionLoses) {
 TEST(Replay, FairnessFallsWhenOneTenantIsKeptFromItsShare) {
   Replay replay{.nodes = {ANode("a").with_gpus(2)},
                 .jobs = {AJob(0, 1000, APod().gpus(2), "x"), AJob(0, 1000, APod().gpus(1), "y")}};
-  const ReplaySummary summary = summarise(replay, run_replay(replay, Replay::Order::kFifo));
+  const ReplaySummary summary = summarise(replay, Play(replay, Replay::Order::kFifo));
   EXPECT_NEAR(summary.by_queue[1].share_received, 0.5, 0.01);
   EXPECT_NEAR(summary.fairness, 1.5 * 1.5 / (2 * 1.25), 0.01);
+}
+
+template <typename T>
+std::string StallIn(const Result<T>& result) {
+  return !result && result.error().kind == Error::Kind::kFailed ? result.error().message : "";
+}
+
+TEST(Replay, EndsWithTheReasonOnceEvictionsExceedTheStallLimit) {
+  Replay replay{.nodes = {ANode("a").with_gpus(2)},
+                .jobs = {AJob(0, 100, APod().gpus(1)), AJob(0, 100, APod().gpus(1)),
+                         AJob(7, 100, APod().gpus(2))},
+                .stall_limit = {.base = 1, .per_pod = 0}};
+  replay.jobs[2].pods[0].name = "urgent";
+  replay.jobs[2].pods[0].priority = 1;
+  EXPECT_THAT(StallIn(run_replay(replay, Replay::Order::kKerf)),
+              testing::AllOf(HasSubstr("no progress at 7 s: there have been 2 evictions"),
+                             HasSubstr("to make room for \"urgent\"")));
+}
+
+TEST(Replay, ManyEvictionsAreNoStallWhileJobsKeepArriving) {
+  Replay replay{.nodes = {ANode("a").with_gpus(1)},
+                .jobs = {AJob(0, 1000, APod().gpus(1))},
+                .stall_limit = {.base = 5, .per_pod = 0}};
+  for (int i = 1; i <= 50; ++i) {
+    replay.jobs.push_back(AJob(100 * i, 10, APod().gpus(1)));
+    replay.jobs.back().pods[0].priority = 1;
+  }
+  EXPECT_EQ(summarise(replay, Play(replay)).evictions, 50);
+}
+
+TEST(StallDetector, NamesTheJobThatIsEvictedMostAndForgetsAtProgress) {
+  StallDetector stalls({.base = 2, .per_pod = 1});
+  for (const char* victim : {"a", "b", "c", "b"}) stalls.note_eviction(victim, "team");
+  EXPECT_TRUE(stalls.check(kSecond, 2));
+  EXPECT_THAT(StallIn(stalls.check(kSecond, 1)),
+              HasSubstr(R"(The job "b" has had 2 of them, most recently to make room for "team")"));
+  stalls.note_progress();
+  EXPECT_TRUE(stalls.check(kSecond, 0));
+}
+
+TEST(StallDetector, TimersAreEndlessOnlyIfTheyLeadToNoEvent) {
+  const auto after_timers = [](Millis apart, bool is_event_ahead) {
+    StallDetector stalls({.base = 99});
+    for (int i = 0; i < 100; ++i) stalls.note_timer(apart * i, apart * (i + 1), is_event_ahead);
+    return StallIn(stalls.check(apart * 100, 0));
+  };
+  EXPECT_EQ(after_timers(kSecond, true), "");
+  EXPECT_THAT(after_timers(kSecond, false), HasSubstr("timers have fired 100 times"));
+  EXPECT_THAT(after_timers(Millis(), true), HasSubstr("100 steps without letting time pass"));
+}
+
+TEST(StallDetector, StepsThatLeadToAStartAreNotIdle) {
+  StallDetector stalls({.base = 9});
+  for (int step = 1; step <= 100; ++step) {
+    stalls.note_timer(kSecond, kSecond, false);
+    EXPECT_TRUE(stalls.check(kSecond, 0));
+    if (step % 9 == 0) stalls.note_start();
+  }
 }
 
 constexpr std::array<const char*, 4> kTenants = {"a", "b", "c", "none"};
@@ -99,7 +163,9 @@ Replay AnyReplay() {
   Replay replay{.engine = {.policy = OneIn(8) ? AnyOf(policy_names()) : "best-fit",
                            .min_run_time = kSecond * 20 * Between(0, 1)},
                 .tells_durations = OneIn(2),
-                .grace = kSecond * Between(0, 20)};
+                .grace = kSecond * Between(0, 20),
+                // No valid replay should come near the real limit.
+                .stall_limit = {.base = 10, .per_pod = 2}};
   for (const char* name : {"m", "n", "o"}) {
     replay.nodes.push_back(ANode(name).with_gpus(4, OneIn(2) ? "T4" : "A100").cores(8));
   }
@@ -146,7 +212,7 @@ void CheckLimitsAt(Millis time, const Replay& replay, const ReplayRun& run) {
 // property catches it.
 RC_GTEST_PROP(Replay, RunsEveryJobThatCouldRunAloneWithinEveryLimitAndGangsTogether, ()) {
   const Replay replay = AnyReplay();
-  const ReplayRun run = run_replay(replay, Replay::Order::kKerf);
+  const ReplayRun run = Play(replay);
   std::map<std::pair<std::uint32_t, Millis>, std::size_t> started_together;
   for (const PodRun& pod : run.pods) {
     if (!pod.started) continue;
@@ -161,9 +227,9 @@ RC_GTEST_PROP(Replay, RunsEveryJobThatCouldRunAloneWithinEveryLimitAndGangsToget
     Replay alone = replay;
     alone.jobs = {replay.jobs[job]};
     RC_LOG() << job << ": " << why << '\n';
-    RC_ASSERT(!run_replay(alone, Replay::Order::kKerf).why_never.empty());
+    RC_ASSERT(!Play(alone).why_never.empty());
   }
-  RC_ASSERT(StartsOf(run) == StartsOf(run_replay(replay, Replay::Order::kKerf)));
+  RC_ASSERT(StartsOf(run) == StartsOf(Play(replay)));
 }
 
 }  // namespace
