@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <utility>
+#include <variant>
 
 #include <absl/container/inlined_vector.h>
 #include <fmt/format.h>
@@ -67,7 +68,11 @@ std::vector<std::optional<Millis>> wait_of_each_job(const Replay& replay, const 
 class JobQueues {
  public:
   explicit JobQueues(const Replay& replay) {
-    for (const ClusterObject& object : replay.objects) object_store_.put(object);
+    for (const ClusterObject& object : replay.objects) {
+      if (std::holds_alternative<Queue>(object) || std::holds_alternative<Namespace>(object)) {
+        object_store_.put(object);
+      }
+    }
     tree_.rebuild();
     std::set<std::string> tenants_without_queue;
     for (const TimedJob& job : replay.jobs) {
@@ -100,7 +105,7 @@ class JobQueues {
 class QueueSamples {
  public:
   QueueSamples(std::size_t queues, Millis end)
-      : step_((end.count() / std::int64_t{kSamples}) + 1), rows_(queues) {}
+      : step_((end.count() / std::int64_t{kSamples}) + 1), current_(queues) {}
 
   Millis time_of(std::size_t sample) const { return step_ * static_cast<std::int64_t>(sample); }
 
@@ -108,26 +113,21 @@ class QueueSamples {
     const auto first_at = [this](Millis time) {
       return static_cast<std::size_t>((time + step_ - Millis(1)).count() / step_.count());
     };
-    std::vector<std::int64_t>& changes = rows_[queue.index()];
-    changes.resize(kSamples + 1);
-    changes[first_at(from)] += amount.count();
-    if (until) changes[first_at(*until)] -= amount.count();
+    changes_[first_at(from)].emplace_back(queue, amount.count());
+    if (until) changes_[first_at(*until)].emplace_back(queue, -amount.count());
   }
 
-  // Sums up the changes that add() has recorded. It must be called before at().
-  void finish() {
-    for (std::vector<std::int64_t>& row : rows_) {
-      std::partial_sum(row.begin(), row.end(), row.begin());
-    }
+  // REQUIRES: every add() has been called, and `sample` is 0 or follows the current sample.
+  void advance_to(std::size_t sample) {
+    for (const auto& [queue, change] : changes_[sample]) current_[queue.index()] += change;
   }
 
-  std::int64_t at(QueueId queue, std::size_t sample) const {
-    return rows_[queue.index()].empty() ? 0 : rows_[queue.index()][sample];
-  }
+  std::int64_t current(QueueId queue) const { return current_[queue.index()]; }
 
  private:
   Millis step_;
-  std::vector<std::vector<std::int64_t>> rows_;
+  std::vector<std::vector<std::pair<QueueId, std::int64_t>>> changes_{kSamples + 1};  // By sample.
+  std::vector<std::int64_t> current_;                                                 // By queue.
 };
 
 std::vector<Entitlement> entitlements_for(const Replay& replay, const QueueTree& tree) {
@@ -136,42 +136,62 @@ std::vector<Entitlement> entitlements_for(const Replay& replay, const QueueTree&
   return entitlements_in(tree, CostModel(ledger, keys_named_in(tree)));
 }
 
-void add_samples(const Replay& replay, const QueueTree& tree, const QueueSamples& running,
-                 const QueueSamples& waiting, std::map<QueueId, QueueSummary>& queues,
+// Returns each queue's fair share, indexed by QueueId, if the queues with jobs have these demands.
+std::vector<Amounts> shares_for(const QueueTree& tree, const std::vector<Entitlement>& entitlements,
+                                const std::vector<std::pair<QueueId, std::int64_t>>& gpu_demands) {
+  std::vector<Amounts> demands(tree.id_limit(), Amounts(entitlements.front().guarantee.size()));
+  for (const auto& [id, demand] : gpu_demands) {
+    for (const QueueId one : tree[id].path) demands[one.index()][CostModel::kGpu] += demand;
+  }
+  return fair_shares(tree, entitlements, demands);
+}
+
+void add_samples(const Replay& replay, const QueueTree& tree, QueueSamples running,
+                 QueueSamples waiting, std::map<QueueId, QueueSummary>& queues,
                  ReplaySummary& summary) {
   const std::vector<Entitlement> entitlements = entitlements_for(replay, tree);
-  std::map<QueueId, std::pair<double, double>> received_and_due;
+  std::vector<std::pair<double, double>> received_and_due(tree.id_limit());
+  std::vector<std::pair<QueueId, std::int64_t>> last_demands;
+  std::vector<Amounts> shares;
+  // The queues are walked for each sample, which is much faster in a list than in the map.
+  std::vector<std::pair<QueueId, QueueSummary*>> listed;
+  for (auto& [id, queue] : queues) {
+    queue.allocated.reserve(kSamples);
+    listed.emplace_back(id, &queue);
+  }
   for (std::size_t sample = 0; sample < kSamples; ++sample) {
+    running.advance_to(sample);
+    waiting.advance_to(sample);
     summary.times.push_back(seconds_in(running.time_of(sample)));
     double& all_running = summary.allocated.emplace_back();
     double& all_waiting = summary.waiting.emplace_back();
-    std::vector<Amounts> demands(tree.id_limit(), Amounts(entitlements.front().guarantee.size()));
-    for (auto& [id, queue] : queues) {
-      queue.allocated.push_back(whole_gpus(running.at(id, sample)));
-      all_running += queue.allocated.back();
-      all_waiting += whole_gpus(waiting.at(id, sample));
-      for (const QueueId one : tree[id].path) {
-        demands[one.index()][CostModel::kGpu] += running.at(id, sample) + waiting.at(id, sample);
-      }
+    std::vector<std::pair<QueueId, std::int64_t>> demands;
+    for (const auto& [id, queue] : listed) {
+      queue->allocated.push_back(whole_gpus(running.current(id)));
+      all_running += queue->allocated.back();
+      all_waiting += whole_gpus(waiting.current(id));
+      demands.emplace_back(id, running.current(id) + waiting.current(id));
     }
-    const std::vector<Amounts> shares = fair_shares(tree, entitlements, demands);
-    for (const auto& [id, queue] : queues) {
+    if (demands != last_demands) shares = shares_for(tree, entitlements, demands);
+    last_demands = std::move(demands);
+    for (const auto& [id, queue] : listed) {
       const double due = whole_gpus(shares[id.index()][CostModel::kGpu]);
-      received_and_due[id].first += std::min(queue.allocated.back(), due);
-      received_and_due[id].second += due;
+      received_and_due[id.index()].first += std::min(whole_gpus(running.current(id)), due);
+      received_and_due[id.index()].second += due;
     }
   }
   double sum = 0;
   double squares = 0;
-  std::erase_if(received_and_due, [](const auto& entry) { return entry.second.second == 0; });
-  for (const auto& [id, amounts] : received_and_due) {
-    const double received = queues[id].share_received = amounts.first / amounts.second;
-    sum += received;
-    squares += received * received;
+  double queues_with_a_share = 0;
+  for (auto& [id, queue] : queues) {
+    const auto [received, due] = received_and_due[id.index()];
+    if (due == 0) continue;
+    queue.share_received = received / due;
+    sum += queue.share_received;
+    squares += queue.share_received * queue.share_received;
+    ++queues_with_a_share;
   }
-  if (squares > 0) {
-    summary.fairness = sum * sum / (static_cast<double>(received_and_due.size()) * squares);
-  }
+  if (squares > 0) summary.fairness = sum * sum / (queues_with_a_share * squares);
 }
 
 void add_waits(const Replay& replay, const ReplayRun& run, const JobQueues& tenants,
@@ -229,9 +249,7 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
   if (window > Millis() && summary.gpus > 0) {
     summary.allocated_percent = 100 * gpu_seconds / (summary.gpus * seconds_in(window));
   }
-  running.finish();
-  waiting.finish();
-  add_samples(replay, tenants.tree(), running, waiting, queues, summary);
+  add_samples(replay, tenants.tree(), std::move(running), std::move(waiting), queues, summary);
   for (auto& [id, queue] : queues) summary.by_queue.push_back(std::move(queue));
   std::ranges::sort(summary.by_queue, {},
                     [](const QueueSummary& queue) { return queue.waits.name; });
