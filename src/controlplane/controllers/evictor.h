@@ -18,6 +18,8 @@ namespace kerf {
 // Each user has an Evictor of its own, so that one whose evictions are throttled delays no other.
 class Evictor {
  public:
+  static constexpr std::size_t kMaxInFlight = 16;
+
   struct Eviction {
     // Called before each attempt. Returns the pod, or null to cancel the eviction.
     std::function<const ObjectRef*()> find_pod;
@@ -49,11 +51,10 @@ class Evictor {
 
   // Sends the requests that are due.
   void pump() { queue_.pump(); }
+  std::size_t unsent() const { return queue_.unsent(); }
   bool is_idle() const { return queue_.is_idle(); }
 
  private:
-  static constexpr std::size_t kMaxInFlight = 16;
-
   struct Attempt {
     Eviction eviction;
     ObjectRef pod;

@@ -38,7 +38,12 @@ void VolcanoGroupController::watch(Informers& informers) {
   informers.subscribe(
       watched::kVolcanoGroups,
       [this](const ObjectUpdate<PodGroup>& group) { group_changed(group.json); },
-      [this](const std::string& name) { pending_.erase(name); });
+      [this](const std::string& name) { forget(name); });
+}
+
+void VolcanoGroupController::forget(const std::string& name) {
+  pending_.erase(name);
+  changed_.erase(name);
 }
 
 void VolcanoGroupController::group_changed(const Json& object) {
@@ -46,9 +51,10 @@ void VolcanoGroupController::group_changed(const Json& object) {
   const std::string name = namespaced_name_of(object);
   const std::string phase = object["status"]["phase"].text();
   if (!phase.empty() && phase != "Pending") {
-    pending_.erase(name);
+    forget(name);
     return;
   }
+  changed_.insert(name);
   Pending& group = pending_[name];
   if (group.uid != metadata["uid"].text()) group = {metadata["uid"].text()};
   group.resource_version = metadata["resourceVersion"].text();
@@ -69,7 +75,8 @@ void VolcanoGroupController::group_changed(const Json& object) {
 }
 
 void VolcanoGroupController::pump() {
-  for (auto& [name, group] : pending_) {
+  for (const std::string& name : std::exchange(changed_, {})) {
+    Pending& group = pending_.at(name);
     if ((!enqueues_all_ && group.job_path.empty()) || std::exchange(group.is_handled, true)) {
       continue;
     }

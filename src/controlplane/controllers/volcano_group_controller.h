@@ -40,6 +40,7 @@ class VolcanoGroupController final : public Controller {
   };
 
   void group_changed(const Json& object);
+  void forget(const std::string& name);
   // Returns null once the group with this UID is no longer pending.
   Pending* find(const std::string& name, const std::string& uid);
   void look_up_job(const std::string& name, const std::string& uid);
@@ -48,7 +49,8 @@ class VolcanoGroupController final : public Controller {
   WriteQueue queue_;
   bool enqueues_all_;
   std::map<std::string, Pending> pending_;  // By "namespace/name".
-  std::set<std::string> unreadable_;        // Forbidden job resources, each logged once.
+  std::set<std::string> changed_;  // The pending groups that pump() has not seen in this version.
+  std::set<std::string> unreadable_;  // Forbidden job resources, each logged once.
 };
 
 }  // namespace kerf

@@ -16,6 +16,8 @@ namespace kerf {
 // gone. That is safe, because a pod can be bound only once.
 class Binder {
  public:
+  static constexpr std::size_t kMaxInFlight = 32;
+
   struct Dependencies {
     const Engine* engine;
     ClusterView* view;
@@ -38,6 +40,7 @@ class Binder {
 
   // Returns how many writes of bindings and claims wait for their first attempt.
   std::size_t unsent() const { return queue_.unsent() + claims_.unsent(); }
+  std::size_t in_flight() const { return queue_.in_flight(); }
   bool is_idle() const { return queue_.is_idle() && claims_.is_idle(); }
   // Whether no bind that has been sent could still happen.
   bool is_settled() const {
@@ -46,8 +49,6 @@ class Binder {
   }
 
  private:
-  static constexpr std::size_t kMaxInFlight = 32;
-
   struct Attempt {
     PodId pod;
     std::string node;

@@ -31,7 +31,11 @@ void ClaimBinder::pump() {
     const ClaimRecords::Record* record = view_->claims().find(entry.first);
     return record == nullptr || record->version != entry.second;
   });
-  std::erase_if(awaiting_, [this](const std::string& claim) { return check_devices(claim); });
+  for (std::size_t left = std::min(awaiting_.size(), kChecksPerPump); left > 0; --left) {
+    std::string claim = std::move(awaiting_.front());
+    awaiting_.pop_front();
+    if (!check_devices(claim)) awaiting_.push_back(std::move(claim));
+  }
   queue_.pump();
 }
 
@@ -96,7 +100,7 @@ std::optional<HttpRequest> ClaimBinder::next_change(const ClaimRecords::Record& 
 }
 
 void ClaimBinder::await_devices(const std::string& claim) {
-  awaiting_.insert(claim);
+  awaiting_.push_back(claim);
   Job& job = *claim_writes_.at(claim).front().job;
   if (std::exchange(job.is_nominated, true)) return;
   // The nomination only informs other schedulers and autoscalers, so the bind goes on if it fails.

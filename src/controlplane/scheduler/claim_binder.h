@@ -37,7 +37,7 @@ class ClaimBinder {
   void bind(const PodObject& pod, const std::string& node,
             const std::vector<ResourceClaimUse>& claims, Millis timeout, Done done);
   void deallocate(const action::Deallocate& action);
-  // Checks the awaited binding conditions, and sends the requests that are due.
+  // Checks the next few awaited binding conditions in turn, and sends the requests that are due.
   void pump();
 
   std::size_t unsent() const { return queue_.unsent(); }
@@ -49,6 +49,7 @@ class ClaimBinder {
 
  private:
   static constexpr std::size_t kMaxInFlight = 32;
+  static constexpr std::size_t kChecksPerPump = 1024;
 
   // The binding of all claims of one pod.
   struct Job {
@@ -91,7 +92,8 @@ class ClaimBinder {
   JsonDocument scratch_;
   // The writes that wait for each claim. The first one is in progress.
   std::map<std::string, std::deque<ClaimWrite>> claim_writes_;
-  std::set<std::string> awaiting_;  // The claims whose first write waits for binding conditions.
+  // The claims whose first write waits for binding conditions. The next to be checked comes first.
+  std::deque<std::string> awaiting_;
   std::set<std::string> deallocating_;
   // For each claim, the version to which a deallocation was sent, until a later one has been seen.
   std::map<std::string, std::uint64_t> deallocated_versions_;

@@ -1,6 +1,7 @@
 #include "controlplane/scheduler/driver.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 #include <variant>
 
@@ -10,7 +11,7 @@
 namespace kerf {
 namespace {
 
-// Keeps a step short, so that the Lease is renewed in time however many pods wait.
+// Keeps a step short, so that its binds go out and the watches are read however many pods wait.
 constexpr std::size_t kAttemptsPerStep = 64;
 // Deciding far ahead of the API server would only make a pod of higher priority wait.
 constexpr std::size_t kMaxUnsentBinds = 128;
@@ -70,8 +71,10 @@ bool Driver::schedule() {
   // While nothing is decided, as in an outage, the holds stay as they are.
   if (knows_all) holds_.set_unreadable(informers_.failing_kinds());
   holds_.apply(events, view_);
+  const bool has_settled = is_past_handover(events) && knows_all;
+  events = next_batch(std::move(events));
   const bool may_decide =
-      is_past_handover(events, knows_all) && leads() && binder_.unsent() < kMaxUnsentBinds;
+      has_settled && unapplied_.empty() && leads() && binder_.unsent() < kMaxUnsentBinds;
 
   const Millis now = api_->now();
   if (!events.empty()) reporter_.note_change();
@@ -79,13 +82,26 @@ bool Driver::schedule() {
     reporter_.note_change();
     carry_out(action);
   }
+  if (!unapplied_.empty()) return true;
   if (journal_ && knows_all) journal_->note_caught_up();
   if (may_decide && reporter_.is_due()) {
     if (journal_) journal_->write({.at = stepped_at_, .is_a_report = true});
     reporter_.publish(engine_.report());
   }
+  if (!may_decide) return false;
+  const bool has_more_positions = reporter_.pump();
   const auto due = engine_.next_step_at();
-  return may_decide && due && *due <= now;
+  return has_more_positions || (due && *due <= now && binder_.unsent() < kMaxUnsentBinds);
+}
+
+std::vector<Event> Driver::next_batch(std::vector<Event> events) {
+  if (unapplied_.empty() && events.size() <= kMaxEventsPerStep) return events;
+  std::ranges::move(events, std::back_inserter(unapplied_));
+  events.clear();
+  for (; events.size() < kMaxEventsPerStep && !unapplied_.empty(); unapplied_.pop_front()) {
+    events.push_back(std::move(unapplied_.front()));
+  }
+  return events;
 }
 
 std::vector<Action> Driver::step(Millis now, std::vector<Event> events, std::size_t max_attempts) {
@@ -113,8 +129,8 @@ void Driver::carry_out(const Action& action) {
 
 // A list does not show a pod that came and went just before it, although its node's agent or its
 // claim may hold its GPUs for the rest of the handover. See ClusterView::kHandover. So a driver
-// waits that long whenever it has caught up with the cluster.
-bool Driver::is_past_handover(const std::vector<Event>& events, bool knows_all) {
+// waits that long from the start of each list of the pods.
+bool Driver::is_past_handover(const std::vector<Event>& events) {
   const auto brings_handovers = [](const Event& event) {
     const auto* node = std::get_if<event::NodeChanged>(&event);
     const auto* cluster_object = std::get_if<event::ObjectChanged>(&event);
@@ -123,23 +139,23 @@ bool Driver::is_past_handover(const std::vector<Event>& events, bool knows_all) 
             std::holds_alternative<ResourceSlice>(cluster_object->object));
   };
   has_handovers_ = has_handovers_ || std::ranges::any_of(events, brings_handovers);
-  if (!knows_all) {
-    caught_up_at_.reset();
-    return false;
-  }
-  if (!caught_up_at_) caught_up_at_ = api_->now();
-  return !has_handovers_ || api_->now() >= *caught_up_at_ + ClusterView::kHandover;
+  return !has_handovers_ ||
+         api_->now() >= informers_.listed_at(KindId::kPods) + ClusterView::kHandover;
 }
 
 void Driver::write() {
   binder_.pump();
   evictions_.pump();
-  status_updater_.pump();
+  status_updater_.pump(binder_.in_flight() + urgent_writes() > 0);
+  // The controllers and the saver read the engine, which must not lag behind what they have seen.
+  if (!unapplied_.empty()) return;
   controllers_.pump();
   saver_.pump();
 }
 
-bool Driver::wind_down() { return saver_.flush() && controllers_.is_settled(); }
+bool Driver::wind_down() {
+  return (!unapplied_.empty() || saver_.flush()) && controllers_.is_settled();
+}
 
 bool Driver::should_be_replaced() {
   return journal_ && journal_->wants_a_new_file() && binder_.is_idle() && evictions_.is_idle() &&

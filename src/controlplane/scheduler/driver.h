@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -24,6 +25,10 @@ namespace kerf {
 // destroyed when that term ends, and the pods that it had assumed are forgotten with it.
 class Driver {
  public:
+  // More events than this, as after a new list, are spread over several steps. The watches and the
+  // writes go on between those steps.
+  static constexpr std::size_t kMaxEventsPerStep = 2048;
+
   Driver(Api& api, DriverOptions options, EventRecorder& events, SchedulerMetrics& metrics);
 
   // Makes it the leader. It starts to decide once it has seen all that earlier leaders bound.
@@ -31,8 +36,8 @@ class Driver {
   const std::optional<Fence>& fence() const { return fence_; }
   bool leads() const { return fence_.has_value(); }
 
-  // Runs one step of the engine on the events so far, and queues the writes for its actions.
-  // Returns whether the engine has more to decide at once.
+  // Runs one step of the engine on the oldest events, and queues the writes for its actions.
+  // Returns whether there is more to do at once.
   bool schedule();
   // Sends the writes that are due. REQUIRES: this replica holds the Lease, if there is one.
   void write();
@@ -47,15 +52,20 @@ class Driver {
   // Whether it knows enough of the cluster to decide. WatchHolds may hold some pods even so.
   bool is_current() const { return informers_.allow_decisions(); }
 
+  // Returns how many binds and evictions wait to be sent. Statuses and events give way to them.
+  std::size_t urgent_writes() const { return binder_.unsent() + evictions_.unsent(); }
+
   const Informers& informers() const { return informers_; }
   const Engine& engine() const { return engine_; }
   const Binder& binder() const { return binder_; }
   const StatusReporter& reporter() const { return reporter_; }
 
  private:
+  // Adds `events` to those that wait for the engine, and takes as many as one step may get.
+  std::vector<Event> next_batch(std::vector<Event> events);
   std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t max_attempts);
   void carry_out(const Action& action);
-  bool is_past_handover(const std::vector<Event>& events, bool knows_all);
+  bool is_past_handover(const std::vector<Event>& events);
 
   Api* api_;
   DriverOptions options_;
@@ -70,9 +80,9 @@ class Driver {
   StatusReporter reporter_;
   StateSaver saver_;
   std::optional<Journal> journal_;
-  std::optional<Fence> fence_;          // Absent on a standby.
-  std::optional<Millis> caught_up_at_;  // Absent while it is not current.
-  bool has_handovers_ = false;          // Whether it has seen a node agent or a ResourceSlice.
+  std::deque<Event> unapplied_;  // Events that wait for a step. Nothing is decided while any does.
+  std::optional<Fence> fence_;   // Absent on a standby.
+  bool has_handovers_ = false;   // Whether it has seen a node agent or a ResourceSlice.
   Millis stepped_at_;
 };
 

@@ -21,6 +21,7 @@ class EvictionExecutor {
 
   // Sends the requests that are due.
   void pump() { evictor_.pump(); }
+  std::size_t unsent() const { return evictor_.unsent(); }
   bool is_idle() const { return evictor_.is_idle(); }
 
  private:

@@ -1,8 +1,11 @@
 #include "controlplane/scheduler/main_loop.h"
 
+#include <thread>
+
 #include "base/log.h"
 #include "k8s/client/api_client.h"
 #include "k8s/client/reflector.h"
+#include "k8s/client/shared_election.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
 
@@ -25,14 +28,40 @@ void warn_of_leaky_quota(const Json& quota) {
              {{"namespace", quota["metadata"]["namespace"].text()}, {"quota", name_of(quota)}});
 }
 
+// Campaigns for the Lease on a thread and a connection of its own, so that a renewal waits neither
+// for the main loop nor behind the pages of a list.
+class ElectionThread {
+ public:
+  ElectionThread(ClusterAccess access, const LeaseOptions& options)
+      : api_(std::move(access)),
+        election_(api_, options),
+        thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+  SharedElection& election() { return election_; }
+
+ private:
+  void run(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      election_.campaign();
+      api_.poll(kTick);
+    }
+  }
+
+  ApiClient api_;
+  SharedElection election_;
+  std::jthread thread_;
+};
+
 }  // namespace
 
 void run_scheduler(ClusterAccess access, SchedulerOptions options, StatusPage& page,
                    const std::atomic<bool>& stop) {
   log::info("scheduling for {} with the policy {}", access.endpoint.url,
             options.driver.engine.policy);
-  ApiClient api(std::move(access));
-  Scheduler scheduler(api, std::move(options));
+  ApiClient api(access);
+  std::optional<ElectionThread> campaign;
+  if (options.lease) campaign.emplace(std::move(access), *options.lease);
+  Scheduler scheduler(api, std::move(options), campaign ? &campaign->election() : nullptr);
   // ResourceQuotas are listed once. Those that are created later get their warning from an
   // admission policy.
   std::optional<Reflector> quotas;

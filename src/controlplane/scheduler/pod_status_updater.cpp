@@ -70,7 +70,7 @@ void PodStatusUpdater::report(PodId id, PendingPod& pod, const Refusal& refusal,
   pod.last_reported = {refusal.reason, api_->now()};
 }
 
-void PodStatusUpdater::pump() {
+void PodStatusUpdater::pump(bool gives_way) {
   for (; !delayed_.empty(); delayed_.erase(delayed_.begin())) {
     const auto& [id, refusal] = *delayed_.begin();
     PendingPod* pod = view_->find_pending(id);
@@ -78,7 +78,7 @@ void PodStatusUpdater::pump() {
     if (api_->now() < pod->seen_at + kTimeForAClaim) break;
     report(id, *pod, refusal, pod->object.pod.request);
   }
-  queue_.pump();
+  queue_.pump_up_to(gives_way ? 1 : kMaxInFlight);
 }
 
 void PodStatusUpdater::explain(PodId id, Explanation why) {
@@ -97,6 +97,8 @@ void PodStatusUpdater::explain(PodId id, Explanation why) {
 bool PodStatusUpdater::set_queue_position(const QueuePosition& position) {
   PendingPod* pod = view_->find_pending(position.pod);
   if (pod == nullptr || pod->why.reason.empty()) return false;
+  // The pod may have been refused for another reason since the position was computed.
+  if (pod->last_reported && !waits_for_capacity(pod->last_reported->first)) return false;
   std::string text = describe_position(position);
   if (pod->position_text == text) return false;
   pod->position_text = std::move(text);

@@ -25,11 +25,13 @@ class PodStatusUpdater {
   // Drops the explanation of a pod that is about to be bound.
   void withdraw(PodId id);
 
-  // Sends the requests that are due.
-  void pump();
+  // Sends the requests that are due. If it `gives_way` to more urgent writes, it sends one at a
+  // time.
+  void pump(bool gives_way);
 
  private:
-  static constexpr std::size_t kMaxInFlight = 8;
+  // The statuses of a long backlog must leave the API server time for a bind.
+  static constexpr std::size_t kMaxInFlight = 4;
   // Within this time, a change in the counts of nodes alone is not worth a write.
   static constexpr Millis kQuietTime{30'000};
   // A claim is created at about the same time as its pod, so one that is not ready is reported only

@@ -8,16 +8,19 @@ namespace kerf {
 
 class Scheduler::Parts {
  public:
-  Parts(Api& api, SchedulerOptions options)
+  Parts(Api& api, SchedulerOptions options, SharedElection* election)
       : api_(&api),
         options_(std::move(options)),
         events_(api, std::string(names::kScheduler), options_.events_per_second),
-        reported_at_(api.now()) {
+        reported_at_(api.now()),
+        election_(election) {
     options_.driver.engine.node_order = NodeOrder::kByName;
     options_.driver.engine.count_nodes = true;
-    if (options_.lease) election_.emplace(api, *options_.lease);
+    if (options_.lease && election_ == nullptr) {
+      election_ = &own_election_.emplace(api, *options_.lease);
+    }
     replace_driver();
-    if (!election_) driver_->lead({});
+    if (election_ == nullptr) driver_->lead({});
   }
 
   bool pump() {
@@ -30,23 +33,20 @@ class Scheduler::Parts {
     }
     const bool has_more = driver_->schedule();
     // Scheduling takes time, in which the term may have ended.
-    if (driver_->leads() && (!election_ || election_->is_leading())) driver_->write();
-    // Binds are sent before events, unless that would make the recorder drop events.
-    if (driver_->binder().unsent() == 0 || events_.waiting() > EventRecorder::kMaxWaiting / 2) {
-      events_.pump();
-    }
+    if (driver_->leads() && (election_ == nullptr || election_->term() == term_)) driver_->write();
+    events_.pump_after(driver_->urgent_writes());
     return has_more;
   }
 
   bool wind_down() {
     events_.pump();
     const bool settled = driver_->wind_down() && driver_->binder().is_settled();
-    if (election_) {
+    if (election_ != nullptr) {
       // A standby may be about to win, but it has bound nothing.
       if (settled) election_->resign();
-      election_->pump();
+      keep_campaigning();
     }
-    return settled && (!election_ || election_->has_resigned()) && events_.waiting() == 0;
+    return settled && (election_ == nullptr || election_->has_resigned()) && events_.waiting() == 0;
   }
 
   bool is_ready() const { return driver_->is_current(); }
@@ -73,18 +73,23 @@ class Scheduler::Parts {
  private:
   void replace_driver() { driver_.emplace(*api_, options_.driver, events_, metrics_); }
 
+  void keep_campaigning() {
+    election_->note_progress();
+    if (own_election_) own_election_->campaign();
+  }
+
   void follow_election() {
-    if (!election_) return;
-    election_->pump();
-    const std::string term = election_->is_leading() ? election_->term() : "";
+    if (election_ == nullptr) return;
+    keep_campaigning();
+    const std::optional<LeaseTerm> term = election_->term();
     if (std::exchange(term_, term) == term) return;
     if (driver_->leads()) {
       log::warn("lost the Lease, and standing by");
       replace_driver();
     }
-    if (term.empty()) return;
-    log::write(log::Level::kInfo, "leading", {{"identity", election_->identity()}, {"term", term}});
-    driver_->lead({term, options_.lease->longest_write()});
+    if (!term) return;
+    log::write(log::Level::kInfo, "leading", {{"identity", term->identity}, {"term", term->id}});
+    driver_->lead({term->id, options_.lease->longest_write()});
   }
 
   Api* api_;
@@ -92,13 +97,14 @@ class Scheduler::Parts {
   EventRecorder events_;
   SchedulerMetrics metrics_;
   Millis reported_at_;
-  std::optional<LeaderElection> election_;
-  std::string term_;  // Empty unless this replica leads.
+  std::optional<SharedElection> own_election_;
+  SharedElection* election_;       // Null without a Lease.
+  std::optional<LeaseTerm> term_;  // The term in which the driver leads.
   std::optional<Driver> driver_;
 };
 
-Scheduler::Scheduler(Api& api, SchedulerOptions options)
-    : parts_(std::make_unique<Parts>(api, std::move(options))) {}
+Scheduler::Scheduler(Api& api, SchedulerOptions options, SharedElection* election)
+    : parts_(std::make_unique<Parts>(api, std::move(options), election)) {}
 
 Scheduler::~Scheduler() = default;
 

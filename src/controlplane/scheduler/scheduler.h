@@ -5,7 +5,7 @@
 #include <string>
 
 #include "controlplane/scheduler/driver_options.h"
-#include "k8s/client/leader_election.h"
+#include "k8s/client/shared_election.h"
 
 namespace kerf {
 
@@ -20,7 +20,9 @@ struct SchedulerOptions {
 // may be killed at any moment.
 class Scheduler {
  public:
-  Scheduler(Api& api, SchedulerOptions options);
+  // If another thread campaigns for the Lease, `election` is that campaign, and must outlive the
+  // scheduler. Otherwise the scheduler campaigns by itself, through `api` and within pump().
+  Scheduler(Api& api, SchedulerOptions options, SharedElection* election = nullptr);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/container/flat_hash_map.h>
+
 #include "model/gpu_name.h"
 
 namespace kerf {
@@ -15,17 +17,34 @@ double gpus_in(const GpuAllocation& allocation, const Gpu& gpu) {
                                static_cast<double>(gpu.memory.count()));
 }
 
-// Caches the names of GPU models, since building one takes far longer than counting a GPU.
-class ModelNames {
+// Sums GPUs by model. It is called for every GPU of the cluster, so it builds a model's name only
+// once, and looks a model up only if the GPU before had another.
+class ModelTotals {
  public:
-  const std::string& of(const Gpu& gpu, ModelId model) {
-    std::string& name = names_[{model, gpu.mig_profile}];
-    if (name.empty()) name = model_name(gpu);
-    return name;
+  struct Totals {
+    double healthy = 0;
+    absl::flat_hash_map<std::string_view, double> allocated;  // By namespace.
+  };
+
+  Totals& of(const Gpu& gpu, ModelId model) {
+    const Key key{model, gpu.mig_profile};
+    if (last_ != nullptr && key == last_key_) return *last_;
+    Totals*& totals = by_key_[key];
+    if (totals == nullptr) totals = &by_name_[model_name(gpu)];
+    last_key_ = key;
+    last_ = totals;
+    return *totals;
   }
 
+  const std::map<std::string, Totals>& by_name() const { return by_name_; }
+
  private:
-  std::map<std::pair<ModelId, std::string_view>, std::string> names_;
+  using Key = std::pair<ModelId, std::string_view>;  // The second is the MIG profile.
+
+  std::map<std::string, Totals> by_name_;
+  std::map<Key, Totals*> by_key_;
+  Key last_key_;
+  Totals* last_ = nullptr;
 };
 
 }  // namespace
@@ -74,29 +93,29 @@ void report_queues(std::span<const QueueReport> queues, Metrics& page) {
 
 void SchedulerMetrics::report_gpus(const Engine& engine, Millis led, Metrics& page) {
   const Ledger& ledger = engine.ledger();
-  ModelNames names;
-  std::map<std::string_view, double> capacity;
-  std::map<std::pair<std::string_view, std::string_view>, double> allocated;
+  ModelTotals models;
   ledger.for_each_node([&](NodeId id) {
     const std::vector<Gpu>& gpus = ledger.node(id).gpus;
-    const auto model_of = [&](std::size_t gpu) -> std::string_view {
-      return names.of(gpus[gpu], ledger.state(id).gpus[gpu].model);
+    const auto totals_of = [&](std::size_t gpu) -> ModelTotals::Totals& {
+      return models.of(gpus[gpu], ledger.state(id).gpus[gpu].model);
     };
     for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
-      capacity[model_of(gpu)] += gpus[gpu].healthy ? 1 : 0;
+      totals_of(gpu).healthy += gpus[gpu].healthy ? 1 : 0;
     }
     for (const Booking& booking : ledger.bookings(id)) {
       for (const GpuAllocation& allocation : booking.gpus) {
         if (!booking.is_a_pod()) continue;
-        allocated[{booking.constraints->name_space, model_of(allocation.gpu)}] +=
+        totals_of(allocation.gpu).allocated[booking.constraints->name_space] +=
             gpus_in(allocation, gpus[allocation.gpu]);
       }
     }
   });
 
-  for (const auto& [model, count] : capacity) {
-    page.gauge("kerf_gpus", "GPUs that are healthy and not cordoned.", count,
-               {{"model", std::string(model)}});
+  std::map<std::pair<std::string_view, std::string_view>, double> allocated;
+  for (const auto& [model, totals] : models.by_name()) {
+    page.gauge("kerf_gpus", "GPUs that are healthy and not cordoned.", totals.healthy,
+               {{"model", model}});
+    for (const auto& [name_space, count] : totals.allocated) allocated[{name_space, model}] = count;
   }
   for (const auto& [key, count] : allocated) {
     const std::pair<std::string, std::string> owned(key);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "controlplane/controllers/queue_status_controller.h"
@@ -22,7 +23,10 @@ class StatusReporter {
 
   // Whether the caller should get a report from the engine and publish it.
   bool is_due() const;
+  // Publishes all of the report but its queue positions, which are left to pump().
   void publish(StatusReport report);
+  // Publishes some more of the queue positions. Returns whether any are left.
+  bool pump();
 
   // Each returns what the last report said, for the metrics.
   const std::vector<QueueReport>& queues() const { return queues_; }
@@ -34,6 +38,8 @@ class StatusReporter {
   QueueStatusController* queue_statuses_;
   NodeProblemLog node_problems_;
   std::vector<QueueReport> queues_;
+  std::vector<QueuePosition> positions_;  // Those left to publish. The next one is at the back.
+  std::int64_t positions_written_ = 0;    // Of the last report.
   bool has_changes_ = false;
   Millis not_before_;
 };

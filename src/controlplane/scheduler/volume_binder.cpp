@@ -1,5 +1,7 @@
 #include "controlplane/scheduler/volume_binder.h"
 
+#include <algorithm>
+
 #include "controlplane/scheduler/pod_requests.h"
 #include "scheduler/filters/volumes.h"
 
@@ -46,12 +48,15 @@ void VolumeBinder::send(const std::shared_ptr<Job>& job, const std::vector<HttpR
 
 void VolumeBinder::pump() {
   queue_.pump();
-  std::erase_if(jobs_, [this](const std::shared_ptr<Job>& job) {
-    const Result<bool> bound = check(*job);
-    if (bound == false) return false;
-    job->done(bound.map([](bool /*yes*/) {}));
-    return true;
-  });
+  for (std::size_t left = std::min(jobs_.size(), kChecksPerPump); left > 0; --left) {
+    const Result<bool> bound = check(*jobs_.front());
+    if (bound == false) {
+      jobs_.splice(jobs_.end(), jobs_, jobs_.begin());
+    } else {
+      jobs_.front()->done(bound.map([](bool /*yes*/) {}));
+      jobs_.pop_front();
+    }
+  }
 }
 
 Result<bool> VolumeBinder::check(const Job& job) const {

@@ -24,10 +24,12 @@ class VolumeBinder {
 
   void bind(const PodObject& pod, const std::string& node, const std::vector<VolumeChoice>& choices,
             Done done);
-  // Sends the requests that are due, and checks on the claims.
+  // Sends the requests that are due, and checks on the claims of the next few pods in turn.
   void pump();
 
  private:
+  static constexpr std::size_t kChecksPerPump = 1024;
+
   // The binding of all volume claims of one pod.
   struct Job {
     std::string node;
@@ -46,7 +48,7 @@ class VolumeBinder {
   const Api* api_;
   const Engine* engine_;
   WriteQueue queue_;
-  std::list<std::shared_ptr<Job>> jobs_;
+  std::list<std::shared_ptr<Job>> jobs_;  // The one that is checked next comes first.
 };
 
 }  // namespace kerf

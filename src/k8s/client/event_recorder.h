@@ -27,11 +27,16 @@ class EventRecorder {
 
   // A `per_second` of 0 means no limit.
   EventRecorder(Api& api, std::string component, std::int64_t per_second)
-      : api_(&api), component_(std::move(component)), per_second_(per_second), queue_(api, 16) {}
+      : api_(&api), component_(std::move(component)), per_second_(per_second), queue_(api, 32) {}
 
   void record(KubeEvent event);
   // Sends as many events as the rate allows.
   void pump();
+  // Works like pump(), but lets `unsent` more urgent writes go first, unless so many events wait
+  // that some could be dropped.
+  void pump_after(std::size_t unsent) {
+    if (unsent == 0 || waiting() > kMaxWaiting / 2) pump();
+  }
 
   std::size_t waiting() const { return waiting_.size() + queue_.unsent() + queue_.in_flight(); }
   std::int64_t dropped() const { return dropped_; }

@@ -15,15 +15,17 @@ std::string LeaderElection::identity() const {
   return fmt::format("{}_{}", options_.candidate, term_);
 }
 
+std::optional<LeaseTerm> LeaderElection::term() const {
+  if (!holding_ || has_lapsed()) return std::nullopt;
+  return LeaseTerm{fmt::format("{}/{}", record_.uid, record_.transitions), identity()};
+}
+
 void LeaderElection::resign() {
   if (!std::exchange(resigning_, true)) next_try_ = Millis();
 }
 
 void LeaderElection::pump() {
-  if (holding_ && !is_leading()) {
-    if (request_) api_->cancel(*std::exchange(request_, std::nullopt));
-    end_term();
-  }
+  if (has_lapsed()) end_term();
   if (request_ || api_->now() < next_try_ || has_resigned()) return;
   next_try_ = api_->now() + options_.retry_every();
   if (holding_ && record_is_fresh_) {
@@ -34,6 +36,8 @@ void LeaderElection::pump() {
 }
 
 void LeaderElection::end_term() {
+  if (!holding_) return;
+  if (request_) api_->cancel(*std::exchange(request_, std::nullopt));
   holding_ = record_is_fresh_ = false;
   ++term_;
 }
@@ -49,7 +53,11 @@ void LeaderElection::send(HttpRequest request, HttpClient::Callback on_done) {
                         [this, on_done = std::move(on_done)](const HttpResponse& response) {
                           request_.reset();
                           next_try_ = std::max(next_try_, api_->now() + response.retry_after);
-                          on_done(response);
+                          if (has_lapsed()) {
+                            end_term();
+                          } else {
+                            on_done(response);
+                          }
                         });
 }
 

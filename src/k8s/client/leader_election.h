@@ -21,14 +21,23 @@ struct LeaseOptions {
   Millis retry_every() const { return Millis(duration.count() * 2 / 15); }
   // The timeout for a leader's writes. With it, a write is over before a successor starts.
   Millis longest_write() const { return Millis(duration.count() * 4 / 15); }
+  // How long a replica's main loop may stand still before its Lease is no longer renewed.
+  Millis longest_stall() const { return duration * 2; }
+};
+
+// One unbroken period of leading. A term that was once seen to be over never comes back.
+struct LeaseTerm {
+  std::string id;        // The Lease's UID and its count of transitions, as "UID/N".
+  std::string identity;  // The Lease's holder identity.
+
+  bool operator==(const LeaseTerm&) const = default;
 };
 
 // Elects one leader among the replicas, by acquiring and renewing a Lease. It trusts no other
 // machine's clock: a Lease has expired once this process has seen no change in it for its duration.
 //
-// A term is one unbroken period of leading, and each term has a holder identity of its own. So a
-// process whose term has ended waits like any other candidate, and no write of its last term can
-// land in its next.
+// Each term has a holder identity of its own. So a process whose term has ended waits like any
+// other candidate, and no write of its last term can land in its next.
 class LeaderElection {
  public:
   LeaderElection(Api& api, LeaseOptions options) : api_(&api), options_(std::move(options)) {}
@@ -39,16 +48,18 @@ class LeaderElection {
   // Starts the next request if one is due.
   void pump();
 
-  bool is_leading() const { return holding_ && api_->now() < lead_until_; }
-  // Returns the holder identity of the current term, or of the next one if it does not lead.
-  std::string identity() const;
-  // Returns the Lease's UID and its count of transitions, as "UID/N". REQUIRES: is_leading().
-  std::string term() const { return fmt::format("{}/{}", record_.uid, record_.transitions); }
+  // Returns the term in which this replica may write at this moment, if there is one.
+  std::optional<LeaseTerm> term() const;
 
   // Stops campaigning, and releases the Lease for a successor if it holds it.
   // REQUIRES: none of this term's writes could still land.
   void resign();
   bool has_resigned() const { return resigning_ && !holding_; }
+
+  // Returns when the current term ends unless the Lease is renewed.
+  Millis lead_until() const { return lead_until_; }
+  // Ends the current term, if there is one, and leaves the Lease to expire.
+  void end_term();
 
  private:
   // The Lease as it was last seen.
@@ -61,11 +72,13 @@ class LeaderElection {
     Millis duration;
   };
 
+  bool has_lapsed() const { return holding_ && api_->now() >= lead_until_; }
+  // Returns the holder identity of the current term, or of the next one if it does not lead.
+  std::string identity() const;
   void read();
   void write();
   // Records the Lease in `response`, and returns whether there was one.
   bool observe(const HttpResponse& response);
-  void end_term();
   void send(HttpRequest request, HttpClient::Callback on_done);
   std::string path(bool of_the_lease) const;
 

@@ -1,6 +1,7 @@
 #include "k8s/client/reflector.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/backoff.h"
 #include "base/log.h"
@@ -55,7 +56,7 @@ std::string Reflector::key_of(const Json& object) const {
 }
 
 void Reflector::list_page() {
-  if (next_page_.empty()) unconfirmed_ = known_;
+  if (next_page_.empty()) ++lists_;
   request_ = api_->send(
       {.path = fmt::format("{}&limit={}&continue={}", query(), kPageSize, url_escape(next_page_)),
        .timeout = Millis(70'000)},
@@ -73,7 +74,7 @@ void Reflector::on_page(const HttpResponse& response) {
     }
     is_undefined_ = true;
     next_page_.clear();
-    unconfirmed_ = known_;
+    ++lists_;
     not_before_ = api_->now() + kBetweenListsOfAMissingKind;
     finish_list();
     return;
@@ -98,11 +99,10 @@ void Reflector::on_page(const HttpResponse& response) {
   }
 
   retries_ = 0;
+  if (next_page_.empty()) listed_at_ = api_->now();
   next_page_ = (*page)["metadata"]["continue"].text();
   for (const Json& object : (*page)["items"].items()) {
-    std::string key = key_of(object);
-    unconfirmed_.erase(key);
-    known_.insert(std::move(key));
+    known_[key_of(object)] = lists_;
     options_.on_change(object);
   }
   if (!next_page_.empty()) return;
@@ -111,7 +111,12 @@ void Reflector::on_page(const HttpResponse& response) {
 }
 
 void Reflector::finish_list() {
-  for (const std::string& key : std::exchange(unconfirmed_, {})) {
+  std::vector<std::string> unlisted;
+  for (const auto& [key, last_seen] : known_) {
+    if (last_seen != lists_) unlisted.push_back(key);
+  }
+  std::ranges::sort(unlisted);  // No decision may depend on the order of a hash table.
+  for (const std::string& key : unlisted) {
     known_.erase(key);
     options_.on_remove(key);
   }
@@ -146,7 +151,7 @@ void Reflector::on_watch_line(std::string_view line) {
   const Json object = (*event)["object"];
   resource_version_ = object["metadata"]["resourceVersion"].text();
   if (type == "ADDED" || type == "MODIFIED") {
-    known_.insert(key_of(object));
+    known_[key_of(object)] = lists_;
     options_.on_change(object);
   } else if (type == "DELETED" && known_.erase(key_of(object)) > 0) {
     options_.on_remove(key_of(object));

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_map.h>
 
 #include "k8s/client/api.h"
 #include "k8s/json/json.h"
@@ -54,6 +55,9 @@ class Reflector {
   bool is_current() const { return listed_ && !is_resuming_; }
   // Whether it has finished a list since it was made, or since list_again().
   bool has_listed() const { return has_listed_; }
+  // Returns when the first page of the latest list arrived. All pages show the collection as it was
+  // at one moment before that, and the watch delivers every later change.
+  Millis listed_at() const { return listed_at_; }
   // Whether it has listed or has failed to, so that a caller need not wait for it any longer.
   bool is_settled() const { return has_listed_ || failing_since_; }
   // Whether any request has ever failed.
@@ -101,8 +105,10 @@ class Reflector {
   bool is_undefined_ = false;
   std::string next_page_;  // The `continue` token of the list in progress.
   std::string resource_version_;
-  absl::btree_set<std::string> known_;        // The keys of all objects.
-  absl::btree_set<std::string> unconfirmed_;  // Known keys that the list has not shown yet.
+  Millis listed_at_;
+  std::uint64_t lists_ = 0;  // How many lists have been started.
+  // The key of each object, with the value of `lists_` when the object was last seen.
+  absl::flat_hash_map<std::string, std::uint64_t> known_;
 };
 
 }  // namespace kerf

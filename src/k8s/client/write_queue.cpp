@@ -15,9 +15,9 @@ void WriteQueue::push(HttpRequest request,
   push({[request = std::move(request)] { return request; }, std::move(on_response)});
 }
 
-void WriteQueue::pump() {
+void WriteQueue::pump_up_to(std::size_t most) {
   const Millis now = api_->now();
-  while (calls_in_flight_.size() < max_in_flight_ && not_before_ <= now) {
+  while (in_flight() < std::min(most, max_in_flight_) && not_before_ <= now) {
     if (!retries_.empty() && retries_.begin()->first <= now) {
       send(std::move(retries_.extract(retries_.begin()).mapped()));
     } else if (!unsent_.empty()) {

@@ -36,7 +36,9 @@ class WriteQueue {
   void push(HttpRequest request, std::function<Verdict(const HttpResponse&)> on_response);
 
   // Sends the retries that are due, and then new writes.
-  void pump();
+  void pump() { pump_up_to(max_in_flight_); }
+  // Works like pump(), but starts nothing while `most` writes are in flight.
+  void pump_up_to(std::size_t most);
 
   std::size_t in_flight() const { return calls_in_flight_.size(); }
   std::size_t unsent() const { return unsent_.size(); }

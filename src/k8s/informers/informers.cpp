@@ -42,6 +42,10 @@ bool Informers::is_current(KindId id) const {
   return entry != informers_.end() && entry->second.reflector().is_current();
 }
 
+Millis Informers::listed_at(KindId id) const {
+  return informers_.at(&watched_kind(id)).reflector().listed_at();
+}
+
 std::vector<const WatchedKind*> Informers::failing_kinds() const {
   std::vector<const WatchedKind*> kinds;
   for (const auto& [kind, informer] : informers_) {

@@ -55,6 +55,8 @@ class Informers {
   bool allow_decisions() const;
   // Whether the kind is watched and its reflector is current.
   bool is_current(KindId id) const;
+  // Returns the kind's Reflector::listed_at(). REQUIRES: the kind is watched.
+  Millis listed_at(KindId id) const;
   // Returns the kinds whose last request failed, and which have not caught up since.
   std::vector<const WatchedKind*> failing_kinds() const;
 

@@ -122,5 +122,15 @@ TEST_F(FailingWatches, ANewSchedulerGivesAnAgentTimeToNoticeThatAPodHasLeft) {
   EXPECT_TRUE(is_bound("plain"));
 }
 
+TEST_F(FailingWatches, TheTimeForAgentsRunsFromTheListOfPodsWhileOtherKindsAreRead) {
+  put_node(R"(,"holders":{})");
+  add_pod("plain", 1);
+  api.faults["/api/v1/nodes"] = {.status = 429, .retry_after = Millis(3000)};
+  run_for_seconds(2);
+  api.faults.clear();
+  run_for_seconds(2);
+  EXPECT_TRUE(is_bound("plain"));
+}
+
 }  // namespace
 }  // namespace kerf::test

@@ -16,10 +16,11 @@ class Reflecting : public testing::Test {
   }
 
   ScriptedApi api;
+  std::vector<std::string> removed;
   Reflector reflector{api,
                       {.path = kPath,
                        .on_change = [](const Json& /*object*/) {},
-                       .on_remove = [](const std::string& /*key*/) {}}};
+                       .on_remove = [this](const std::string& key) { removed.push_back(key); }}};
 };
 
 TEST_F(Reflecting, AWatchThatIsCutOffOrRefusedResumesWithoutAList) {
@@ -49,6 +50,19 @@ TEST_F(Reflecting, AWatchThatCannotResumeIsFollowedByAList) {
   });
   EXPECT_EQ(api.count("GET "), 2);
   EXPECT_TRUE(reflector.is_current());
+}
+
+TEST_F(Reflecting, ANewListRemovesWhatItLacksInTheOrderOfTheKeys) {
+  for (const char* name : {"d", "b", "a", "kept", "c"}) {
+    api.objects[kPath].push_back(fmt::format(R"({{"metadata":{{"name":"{}"}}}})", name));
+  }
+  run_for_seconds(1);
+  api.objects[kPath] = {api.objects[kPath][3]};
+  for (int list = 0; list < 2; ++list) {
+    reflector.list_again();
+    run_for_seconds(1);
+    EXPECT_THAT(removed, testing::ElementsAre("a", "b", "c", "d"));
+  }
 }
 
 TEST_F(Reflecting, AListObeysRetryAfterAndIsWorthTenRetries) {
