@@ -28,11 +28,12 @@ GpuSet known_gpus(const Node& node, std::span<const std::string> uuids) {
 
 // Adds guessed GPUs to `gpus` until the pod has as many as it requests: the tightest that fit, then
 // the emptiest. Among the GPUs that fit, those where the pod also fits in `preferred` come first.
-GpuSet with_guesses(GpuSet gpus, const NodeState& node, const NodeState& preferred,
+// The GPUs in `last` are guessed only if there is no other, even if the pod fits on none of those.
+GpuSet with_guesses(GpuSet gpus, const NodeState& node, const NodeState& preferred, GpuSet last,
                     const Shape& pod) {
   const auto unlikeliness = [&](std::size_t position) {
     const GpuState& gpu = node.gpus[position];
-    return std::tuple(gpus.contains(position), !pod.can_use(gpu),
+    return std::tuple(gpus.contains(position), last.contains(position), !pod.can_use(gpu),
                       !pod.can_use(preferred.gpus[position]),
                       pod.can_use(gpu) ? gpu.free : kWholeGpu - gpu.free);
   };
@@ -146,6 +147,26 @@ class Rebooking {
     return state;
   }
 
+  // Returns the GPUs on which a preemptor would no longer fit beside this pod, if the pod's own
+  // GPUs have left the inventory. A guess that moved there would undo the evictions that freed
+  // them.
+  GpuSet gpus_of_preemptors(const PodToBook& pod, const Shape& shape) const {
+    GpuSet gpus;
+    if (pod.gpu_uuids.empty() || pod.state == BookingState::kTerminating) return gpus;
+    NodeState left = ledger_->empty_state(id_);
+    for (const Booking& booking : ledger_->bookings(id_)) {
+      if (booking.state != BookingState::kTerminating) left.take(booking);
+    }
+    for (const Booking& nomination : nominations_) {
+      if (nomination.state != BookingState::kNominated) continue;
+      left.take(nomination);
+      for (const GpuAllocation& allocation : nomination.gpus) {
+        if (!shape.can_use(left.gpus[allocation.gpu])) gpus.insert(allocation.gpu);
+      }
+    }
+    return gpus;
+  }
+
   bool book_recorded(const PodToBook& pod, bool may_guess) {
     std::span<const std::string> uuids = pod.gpu_uuids;
     GpuAllocations allocations;
@@ -162,7 +183,9 @@ class Rebooking {
         if (!may_guess) return false;
         NodeState left = ledger_->state(id_);
         left.take({.gpus = allocations});
-        gpus = with_guesses(gpus, left, room_for_guesses(left, pod), ledger_->shape_of(part));
+        const Shape shape = ledger_->shape_of(part);
+        gpus = with_guesses(gpus, left, room_for_guesses(left, pod), gpus_of_preemptors(pod, shape),
+                            shape);
       }
       for (const std::size_t gpu : gpus) {
         allocations.push_back(allocation_on(node(), gpu, part.gpu));
