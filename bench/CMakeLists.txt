@@ -17,3 +17,6 @@ target_link_libraries(kerf_defrag_bench PRIVATE kerf_explain)
 
 add_executable(kerf_history_bench history_bench.cpp)
 target_link_libraries(kerf_history_bench PRIVATE kerf_usage)
+
+add_executable(kerf_fault_search fault_search.cpp)
+target_link_libraries(kerf_fault_search PRIVATE kerf_fault_simulation)

@@ -1,14 +1,21 @@
 find_package(GTest REQUIRED)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 
+# The fault simulation runs many seeds, here and in bench/faults, so it is optimised.
+file(GLOB simulation_sources CONFIGURE_DEPENDS support/fault_simulation/*.cpp)
+add_library(kerf_fault_simulation STATIC ${simulation_sources})
+target_include_directories(kerf_fault_simulation PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kerf_fault_simulation PUBLIC kerf_controlplane kerf_fake_node)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${simulation_sources})
 list(FILTER sources EXCLUDE REGEX nvml_conformance) # It needs NVIDIA's header.
 list(FILTER sources EXCLUDE REGEX "_fuzzer\\.cpp$") # For scripts/fuzz.
 list(FILTER sources EXCLUDE REGEX "/limiter/[a-z_]+\\.cpp$") # Programs of their own.
 add_executable(kerf_tests ${sources})
 target_include_directories(kerf_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kerf_tests PRIVATE
-  kerf_controlplane kerf_fake_node kerf_operate kerf_webhook
+  kerf_fault_simulation kerf_operate kerf_webhook
   nlohmann_json::nlohmann_json GTest::gmock_main ${RAPIDCHECK_LIBRARY})
 # Tests are many and short: compiling them takes longer than running them.
 target_compile_options(kerf_tests PRIVATE -O0)

@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "base/log.h"
+#include "support/fault_simulation/fault_seeds.h"
 #include "support/fault_simulation/faulty_replicas.h"
 
 namespace kerf::test {

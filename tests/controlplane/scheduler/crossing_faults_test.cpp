@@ -10,13 +10,14 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "support/fault_simulation/fault_seeds.h"
 #include "support/fault_simulation/faulty_replicas.h"
 
 namespace kerf::test {
 namespace {
 
 // Each of these pods takes so much of one GPU that no other pod fits beside it.
-const std::array<SimulatedStore::PodSpec, 3> kWaysToAsk = {
+const std::array<PodSpec, 3> kWaysToAsk = {
     {{.gpus = 1, .milli = 600}, {.gpus = 1}, {.gpus = 1, .by_model = true}}};
 
 int CountBound(const SimulatedStore& store, const std::string& prefix) {
@@ -56,7 +57,7 @@ TEST(LiveDriver, UnderFaultsEachWayToAskForAGpuPreemptsEachOther) {
     for (int round = 0; round < 100 && !is_full(); ++round) replicas.run_for(Millis(5000), [] {});
     ASSERT_TRUE(is_full());
 
-    SimulatedStore::PodSpec urgent = kWaysToAsk.at(high);
+    PodSpec urgent = kWaysToAsk.at(high);
     urgent.priority = 10;
     store.create_pod("high-0", urgent);
     store.create_pod("high-1", urgent);

@@ -4,7 +4,9 @@
 
 #include <gmock/gmock.h>
 
+#include "support/fault_simulation/fault_seeds.h"
 #include "support/fault_simulation/faulty_replicas.h"
+#include "support/fault_simulation/plain_scan.h"
 
 namespace kerf::test {
 namespace {
@@ -18,9 +20,8 @@ void ChangeTheCluster(FaultyNetwork& network, bool with_claims = false) {
   if (network.chance(30)) store.remove_pod(pod);
   if (network.chance(150)) {
     const bool is_share = network.chance(500);
-    SimulatedStore::PodSpec spec{network.below(5), is_share ? 1 : network.below(4),
-                                 is_share ? 100 * (1 + network.below(9)) : 1000,
-                                 network.chance(100)};
+    PodSpec spec{network.below(5), is_share ? 1 : network.below(4),
+                 is_share ? 100 * (1 + network.below(9)) : 1000, network.chance(100)};
     spec.by_claim = with_claims && spec.gpus > 0 && network.chance(700);
     spec.by_model = network.chance(300);
     store.create_pod(pod, spec);
@@ -41,7 +42,7 @@ TEST(LiveDriver, UnderFaultsNeverOverCommitsAndEndsWithEveryPlaceablePodBound) {
     // This is less than the time after which every unschedulable pod is requeued in any case.
     replicas.run_for(Millis(120'000), [] {});
     EXPECT_EQ(network.store().violation(), std::nullopt);
-    EXPECT_EQ(network.store().placeable_pod(), std::nullopt);
+    EXPECT_EQ(PodThatMustStart(network.store().cluster()), std::nullopt);
     binds += static_cast<std::uint64_t>(network.store().binds());
   });
   EXPECT_GT(binds, 10 * seeds) << "the faults leave too little to check";
@@ -58,7 +59,7 @@ TEST(LiveDriver, UnderFaultsAClaimAndAnotherPodNeverRunOnTheSameRoom) {
     network.heal();
     replicas.run_for(Millis(120'000), [&store] { store.collect_claims(); });
     EXPECT_EQ(store.violation(), std::nullopt);
-    EXPECT_EQ(store.placeable_pod(), std::nullopt);
+    EXPECT_EQ(PodThatMustStart(store.cluster()), std::nullopt);
     binds += static_cast<std::uint64_t>(store.binds());
   });
   EXPECT_GT(binds, 10 * seeds) << "the faults leave too little to check";

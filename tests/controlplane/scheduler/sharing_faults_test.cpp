@@ -13,14 +13,13 @@
 #include <gmock/gmock.h>
 
 #include "base/environment.h"
+#include "support/fault_simulation/fault_seeds.h"
 #include "support/fault_simulation/faulty_replicas.h"
 
 namespace kerf::test {
 namespace {
 
 using testing::HasSubstr;
-
-using StoredPod = SimulatedStore::StoredPod;
 
 constexpr int kGuarantee = 4;
 constexpr int kLimit = 7;
@@ -41,7 +40,10 @@ class Teams {
     const std::string node = kNodes.at(static_cast<std::size_t>(network.below(3)));
     if (network.chance(30)) store_->put_node(node);
     if (network.chance(2)) store_->remove_node(node);
-    if (network.chance(10)) store_->set_budget(budget_is_open_ = network.chance(500));
+    if (network.chance(10)) {
+      budget_is_open_ = network.chance(500);
+      store_->set_budget(budget_is_open_ ? SimulatedStore::kAnyNumber : 0);
+    }
     if (network.chance(1)) network.cut_off_for(Millis(network.below(20'000)));
     if (network.chance(20)) remove("pod-" + std::to_string(network.below(12)));
     if (network.chance(10)) remove("gang-" + std::to_string(network.below(3)));
@@ -49,7 +51,7 @@ class Teams {
       store_->create_pod(fmt::format("pod-{}.", network.below(12)), any_spec());
     }
     if (network.chance(8)) {
-      SimulatedStore::PodSpec spec = any_spec();
+      PodSpec spec = any_spec();
       spec.is_reservation = true;
       spec.guarded = false;
       store_->create_pod(fmt::format("reservation-{}.", network.below(2)), spec);
@@ -117,7 +119,7 @@ class Teams {
     return pod.spec.gang.empty() && pod.spec.gpus == 1 && !pod.spec.is_reservation;
   }
 
-  SimulatedStore::PodSpec any_spec() const {
+  PodSpec any_spec() const {
     FaultyNetwork& network = *network_;
     const bool is_share = network.chance(300);
     return {
@@ -132,7 +134,7 @@ class Teams {
   void create_gang() {
     const std::string name = "gang-" + std::to_string(network_->below(3));
     remove(name);
-    SimulatedStore::PodSpec spec = any_spec();
+    PodSpec spec = any_spec();
     spec.gang = fmt::format("{}-{}", name, ++gangs_);
     spec.gang_size = 2 + network_->below(4);
     const int members = spec.gang_size + network_->below(2);
@@ -153,18 +155,15 @@ class Teams {
         pods_by_gpu[{pod.node, gpu}].push_back(&pod);
       }
     }
-    return pods_by_gpu.size() < 12 ||
-           std::ranges::any_of(
-               pods_by_gpu,
-               [&](const auto& gpu) {
-                 return std::ranges::all_of(gpu.second, [&](const StoredPod* pod) {
-                   const std::string& queue = pod->spec.queue;
-                   const bool is_over =
-                       gpu.second.size() == 1 && store_->use_of(queue, true) > 1000 * kGuarantee;
-                   return queue != claimant && !(honouring_budget && pod->spec.guarded) &&
-                          (queue.empty() || queue == "c" || is_over);
-                 });
-               });
+    return pods_by_gpu.size() < 12 || std::ranges::any_of(pods_by_gpu, [&](const auto& gpu) {
+             return std::ranges::all_of(gpu.second, [&](const StoredPod* pod) {
+               const std::string& queue = pod->spec.queue;
+               const bool is_over =
+                   gpu.second.size() == 1 && store_->use_of(queue, true) > 1000 * kGuarantee;
+               return queue != claimant && !(honouring_budget && pod->spec.guarded) &&
+                      (queue.empty() || queue == "c" || is_over);
+             });
+           });
   }
 
   FaultyNetwork* network_;

@@ -3,15 +3,24 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 namespace kerf::test {
 
 void FaultyNetwork::advance(Millis time) {
+  has_run_ = true;
   now_ += time;
   store_.run_nodes(now_);
   while (!scheduled_.empty() && scheduled_.begin()->first <= now_) {
     scheduled_.extract(scheduled_.begin()).mapped()();
   }
+}
+
+void FaultyNetwork::heal() {
+  // By then every delayed request has arrived, and every stalled watch and frozen process goes on.
+  constexpr Millis kLongestFault{45'000};
+  if (std::exchange(healed_, true)) return;
+  store_.set_reliable_from(has_run_ ? now_ + kLongestFault : now_);
 }
 
 HttpClient::CallId FaultyConnection::send(HttpRequest request, HttpClient::Callback on_done) {

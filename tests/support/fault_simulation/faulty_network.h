@@ -28,7 +28,7 @@ class FaultyNetwork {
   bool chance(int per_mille) { return below(1000) < per_mille; }
   // Works like chance() until heal() is called, and returns false after that.
   bool fault(int per_mille) { return !healed_ && chance(per_mille); }
-  void heal() { healed_ = true; }
+  void heal();
   // Makes every request and watch fail for that long.
   void cut_off_for(Millis time) { down_until_ = now_ + time; }
 
@@ -45,6 +45,7 @@ class FaultyNetwork {
   Millis now_{1'000'000};
   Millis down_until_;
   bool healed_ = false;
+  bool has_run_ = false;
   std::multimap<Millis, std::function<void()>> scheduled_;
 };
 

@@ -17,7 +17,7 @@ void SimulatedStore::put_slice(const std::string& node) {
       "/apis/resource.k8s.io/v1/resourceslices", node,
       fmt::format(
           R"("spec":{{"driver":"gpu.kerf.dev","nodeName":"{0}","pool":{{"name":"{0}"}},"devices":{1}}})",
-          node, nodes_.at(node).report.devices));
+          node, machines_.at(node).report.devices));
 }
 
 std::string SimulatedStore::put_claim(const std::string& name) {
@@ -71,7 +71,7 @@ void SimulatedStore::take_claimed_gpus(StoredPod& pod) {
 
 void SimulatedStore::collect_claims() {
   std::set<std::string> uids;
-  for (const auto& [name, pod] : pods_) {
+  for (const auto& [name, pod] : cluster_.pods) {
     uids.insert(pod.uid);
     if (pod.spec.by_claim && !pod.node.empty() && claims_.at(pod.uid).gpus != pod.gpus) {
       violation_ = name + " has lost its devices";

@@ -1,5 +1,6 @@
 #include "support/fault_simulation/simulated_node.h"
 
+#include <algorithm>
 #include <vector>
 
 #include <fmt/format.h>
@@ -19,26 +20,27 @@ constexpr std::size_t kLongestNodeLag = 2500;
 constexpr Millis kAgentSyncPeriod{1000};
 constexpr Millis kBetweenNodeStatuses{10'000};
 
+std::string MachineJson(const std::string& node, const std::vector<GpuHealth>& gpus) {
+  std::vector<std::string> entries;
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    if (gpus[i] == GpuHealth::kVanished) continue;
+    entries.push_back(
+        fmt::format(R"({{"index":{0},"product":"Tesla T4","uuid":"GPU-{1}-{0}","healthy":{2}}})", i,
+                    node, gpus[i] == GpuHealth::kHealthy));
+  }
+  return fmt::format(R"({{"gpus":[{}]}})", fmt::join(entries, ","));
+}
+
 }  // namespace
 
 int IndexOfGpu(const std::string& name) { return std::stoi(name.substr(name.rfind('-') + 1)); }
 
-SimulatedNode::SimulatedNode(const std::string& name, std::uint64_t seed)
-    : random_(seed, Random::Stream::kNodeOrder) {
-  std::vector<std::string> gpus(kGpus);
-  for (std::size_t i = 0; i < gpus.size(); ++i) {
-    gpus[i] = fmt::format(R"({{"product":"Tesla T4","uuid":"GPU-{}-{}"}})", name, i);
-  }
+SimulatedNode::SimulatedNode(const std::string& name, const StoredNode& node, std::uint64_t seed)
+    : name_(name), zone_(node.zone), random_(seed, Random::Stream::kNodeOrder) {
   JsonDocument document;
-  node_ = std::make_unique<EmulatedNode>(
-      name, *document.parse(fmt::format(R"({{"gpus":[{}]}})", fmt::join(gpus, ","))));
-  JsonValue labels = JsonValue::object();
-  for (const auto& [key, value] : node_labels(*node_->inventory())) labels[key] = value;
-  report_.labels = to_json_text(labels);
-  // The inventory never changes, since every pod is Kerf's and gets the GPUs that were chosen for
-  // it.
-  report_.inventory = inventory_json(*node_->inventory(), node_->holders(), {});
-  sync_agent();
+  node_ = std::make_unique<EmulatedNode>(name, *document.parse(MachineJson(name, node.gpus)));
+  std::vector<Incident> none;
+  sync_agent(none);
   report_.allocatable = node_->allocatable();
 }
 
@@ -56,54 +58,105 @@ void SimulatedNode::send_batch_allocatable(std::int64_t batch_cpu, Millis now) {
   node_watch_.emplace_back(now + lag, batch_cpu);
 }
 
-Result<> SimulatedNode::run(Millis now) {
+void SimulatedNode::set_gpus(const std::vector<GpuHealth>& gpus) {
+  JsonDocument document;
+  node_->set_machine(*document.parse(MachineJson(name_, gpus)));
+  is_disturbed_ = has_new_gpus_ = agent_has_changes_ = kubelet_has_changes_ = true;
+}
+
+std::vector<SimulatedNode::Incident> SimulatedNode::run(Millis now) {
   for (; !node_watch_.empty() && node_watch_.front().first <= now; node_watch_.pop_front()) {
     batch_allocatable_ = node_watch_.front().second;
   }
-  Result<> outcome;
+  std::vector<Incident> incidents;
   for (; !pod_watch_.empty() && pod_watch_.front().first <= now; pod_watch_.pop_front()) {
-    if (Result<> applied = apply(pod_watch_.front().second); !applied) outcome = std::move(applied);
+    apply(pod_watch_.front().second, incidents);
     agent_has_changes_ = kubelet_has_changes_ = true;
   }
   if (now >= next_sync_) {
     next_sync_ = now + kAgentSyncPeriod;
     kubelet_has_changes_ |= agent_has_changes_;
-    if (std::exchange(agent_has_changes_, false)) sync_agent();
-    if (!node_->holders().empty()) outcome = failed("a pod has other GPUs than Kerf chose for it");
+    if (std::exchange(agent_has_changes_, false)) sync_agent(incidents);
   }
   if (now >= next_status_) {
     next_status_ = now + kBetweenNodeStatuses;
-    if (std::exchange(kubelet_has_changes_, false)) report_.allocatable = node_->allocatable();
+    if (std::exchange(kubelet_has_changes_, false)) {
+      report_.allocatable = node_->allocatable();
+      ++report_.version;
+    }
   }
-  return outcome;
+  return incidents;
 }
 
-Result<> SimulatedNode::apply(const PodUpdate& update) {
+void SimulatedNode::apply(const PodUpdate& update, std::vector<Incident>& incidents) {
   JsonDocument document;
   const std::shared_ptr<const LocalPod> pod = decode_local_pod(*document.parse(update.pod), false);
   if (update.is_gone) {
     node_->remove_pod(pod->uid);
     batch_by_pod_.erase(pod->uid);
-    return {};
+    return;
   }
   node_->put_pod(pod);
-  if (!batch_by_pod_.emplace(pod->uid, update.batch_cpu).second) return {};
+  if (!batch_by_pod_.emplace(pod->uid, update.batch_cpu).second) return;
+  if (update.is_foreign) foreign_pods_.insert(pod->uid);
+  is_disturbed_ |= update.is_foreign;
 
   std::int64_t batch = 0;
   for (const auto& [uid, amount] : batch_by_pod_) batch += amount;
   if (update.batch_cpu > 0 && batch > batch_allocatable_) {
-    return failed("{} brings {} to {}, but the kubelet sees {}", pod->name, kBatchCpu, batch,
-                  batch_allocatable_);
+    incidents.push_back({Incident::Kind::kNoBatchCpu, pod->uid,
+                         fmt::format("{} brings {} to {}, but the kubelet sees {}", pod->name,
+                                     kBatchCpu, batch, batch_allocatable_)});
+    return;
   }
-  if (const Result<> admitted = node_->admit(*pod); !admitted) {
-    return failed("the kubelet refuses {}: {}", pod->name, admitted.error().message);
-  }
-  return update.claim.empty() ? Result<>() : node_->prepare(*document.parse(update.claim));
+  Result<> admitted = node_->admit(*pod);
+  if (admitted && !update.claim.empty()) admitted = prepare_claim(update);
+  if (admitted) return;
+  incidents.push_back(
+      {Incident::Kind::kNoGpus, pod->uid,
+       fmt::format("the kubelet refuses {}: {}", pod->name, admitted.error().message),
+       update.is_foreign});
 }
 
-void SimulatedNode::sync_agent() {
+// Like the agent, this refuses a GPU that the kubelet has meanwhile given to a pod of its own
+// accord.
+Result<> SimulatedNode::prepare_claim(const PodUpdate& update) {
+  if (is_disturbed_) node_->read_kubelet_holdings();
+  for (const auto& [uid, uuids] : node_->holders()) {
+    for (const std::string& uuid : uuids) {
+      if (std::ranges::count(update.gpus, IndexOfGpu(uuid)) > 0) return failed("{} is held", uuid);
+    }
+  }
+  JsonDocument document;
+  return node_->prepare(*document.parse(update.claim));
+}
+
+void SimulatedNode::sync_agent(std::vector<Incident>& incidents) {
   node_->read_kubelet_holdings();
-  report_.devices = devices_by_slice(node_->pool_state("")).at(0);
+  std::map<std::string, std::vector<int>> holders;
+  for (const auto& [uid, uuids] : node_->holders()) {
+    for (const std::string& uuid : uuids) holders[uid].push_back(IndexOfGpu(uuid));
+    if (!foreign_pods_.contains(uid) && !report_.holders.contains(uid)) {
+      incidents.push_back(
+          {Incident::Kind::kOtherGpus, uid, "a pod has other GPUs than Kerf chose for it"});
+    }
+  }
+  // Writing the JSON takes most of the time, so it is done only for what has changed.
+  if (has_new_gpus_) {
+    JsonValue labels = {{"kubernetes.io/hostname", name_}, {"zone", zone_}};
+    for (const auto& [key, value] : node_labels(*node_->inventory())) labels[key] = value;
+    report_.labels = to_json_text(labels);
+  }
+  if (std::exchange(report_.holders, holders) != holders || has_new_gpus_) {
+    report_.inventory = inventory_json(*node_->inventory(), node_->holders(), {});
+  }
+  const PoolState pool = node_->pool_state("");
+  if (std::exchange(held_by_plugin_, pool.held_by_plugin) != pool.held_by_plugin || has_new_gpus_) {
+    const std::vector<std::string> slices = devices_by_slice(pool);
+    report_.devices = slices.empty() ? "[]" : slices.front();
+  }
+  has_new_gpus_ = false;
+  ++report_.version;
 }
 
 }  // namespace kerf::test

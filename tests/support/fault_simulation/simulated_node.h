@@ -4,20 +4,21 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/random.h"
 #include "base/units.h"
+#include "support/fault_simulation/cluster_state.h"
 
 namespace kerf {
 class EmulatedNode;
 }
 
 namespace kerf::test {
-
-inline constexpr const char* kBatchCpu = "kubernetes.io/batch-cpu";
 
 // An EmulatedNode with realistic delays. Its watches of the pods and of its Node lag at random, its
 // agent syncs every second, and its kubelet reports the allocatable every ten seconds.
@@ -31,6 +32,9 @@ class SimulatedNode {
     std::string labels;   // A JSON object.
     std::string devices;  // The JSON list of its ResourceSlice.
     std::map<std::string, std::int64_t> allocatable;
+    // The GPUs of the pods for which Kerf did not choose them, by pod UID.
+    std::map<std::string, std::vector<int>> holders;
+    int version = 0;  // It grows whenever the rest may have changed.
   };
 
   struct PodUpdate {
@@ -38,9 +42,21 @@ class SimulatedNode {
     std::string claim;  // The pod's ResourceClaim as JSON, or empty if it has none.
     std::int64_t batch_cpu = 0;
     bool is_gone = false;
+    bool is_foreign = false;
+    std::vector<int> gpus;  // Those that Kerf chose.
   };
 
-  SimulatedNode(const std::string& name, std::uint64_t seed);
+  // The kubelet has refused a pod, or has given one of Kerf's pods other GPUs than Kerf chose.
+  struct Incident {
+    enum class Kind : std::uint8_t { kNoGpus, kNoBatchCpu, kOtherGpus };
+
+    Kind kind;
+    std::string uid;
+    std::string message;
+    bool is_of_foreign_pod = false;
+  };
+
+  SimulatedNode(const std::string& name, const StoredNode& node, std::uint64_t seed);
   SimulatedNode(SimulatedNode&&) noexcept;
   SimulatedNode& operator=(SimulatedNode&&) noexcept;
   ~SimulatedNode();
@@ -48,22 +64,31 @@ class SimulatedNode {
   // Each of these updates arrives some time after `now`, in order with the others of its kind.
   void send(PodUpdate update, Millis now);
   void send_batch_allocatable(std::int64_t batch_cpu, Millis now);
+  // The kubelet's devices change at once, and the reports follow.
+  void set_gpus(const std::vector<GpuHealth>& gpus);
 
-  // Does the work that is due. Fails if the kubelet refuses a pod.
-  Result<> run(Millis now);
+  // Does the work that is due.
+  std::vector<Incident> run(Millis now);
 
   const Report& report() const { return report_; }
 
  private:
-  Result<> apply(const PodUpdate& update);
-  void sync_agent();
+  void apply(const PodUpdate& update, std::vector<Incident>& incidents);
+  Result<> prepare_claim(const PodUpdate& update);
+  void sync_agent(std::vector<Incident>& incidents);
 
+  std::string name_;
+  std::string zone_;
   std::unique_ptr<EmulatedNode> node_;
   Random random_;
   std::deque<std::pair<Millis, PodUpdate>> pod_watch_;  // Updates and their arrival times.
   std::deque<std::pair<Millis, std::int64_t>> node_watch_;
   std::int64_t batch_allocatable_ = 0;                // The amount that the kubelet has seen.
   std::map<std::string, std::int64_t> batch_by_pod_;  // Each admitted pod's batch CPU, by UID.
+  std::set<std::string> foreign_pods_;                // By UID.
+  bool is_disturbed_ = false;  // Whether it has had a foreign pod, or a GPU has changed.
+  bool has_new_gpus_ = true;
+  std::set<std::string> held_by_plugin_;  // As in the last ResourceSlice.
   bool agent_has_changes_ = false;
   bool kubelet_has_changes_ = false;
   Millis next_sync_;

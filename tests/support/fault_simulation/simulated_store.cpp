@@ -4,19 +4,20 @@
 
 #include <fmt/format.h>
 
-#include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/objects/gpus_annotation.h"
 #include "k8s/objects/object_kinds.h"
+#include "support/fault_simulation/pod_json.h"
 
 namespace kerf::test {
 
 namespace {
 
-constexpr const char* kReservations = "/apis/kerf.dev/v1alpha1/reservations";
+constexpr const char* kReservationCollection = "/apis/kerf.dev/v1alpha1/reservations";
+constexpr const char* kBudgetCollection = "/apis/policy/v1/poddisruptionbudgets";
 
-const char* CollectionOf(const SimulatedStore::StoredPod& pod) {
-  return pod.spec.is_reservation ? kReservations : "/api/v1/pods";
+const char* CollectionOf(const StoredPod& pod) {
+  return pod.spec.is_reservation ? kReservationCollection : "/api/v1/pods";
 }
 
 }  // namespace
@@ -30,38 +31,45 @@ std::string Parameter(const std::string& path, const std::string& name) {
 
 void SimulatedStore::create_pod(const std::string& name, PodSpec spec) {
   remove_pod(name);
-  pods_[name] = {std::move(spec), fmt::format("uid-{}", history_.size())};
+  StoredPod& pod =
+      cluster_.pods[name] = {std::move(spec), fmt::format("uid-{}", history_.size()), now_};
+  if (pod.spec.is_foreign) {
+    pod.node = pod.spec.only_node;
+    cluster_.nodes.at(pod.node).disturbed_at = domains_changed_at_ = now_;
+  }
   announce_pod(name, "ADDED");
-  const StoredPod& pod = pods_.at(name);
   if (!pod.spec.by_claim) return;
   claims_[pod.uid] = {pod.spec};
   put_claim(pod.uid);
   if (!objects_[std::string(kDeviceClassesPath)].empty()) return;
-  for (const auto& [node, stored] : nodes_) put_slice(node);
+  for (const auto& [node, stored] : cluster_.nodes) put_slice(node);
 }
 
 void SimulatedStore::remove_pod(const std::string& name) {
-  if (!pods_.contains(name)) return;
-  pods_.at(name).terminating = true;
+  if (!cluster_.pods.contains(name)) return;
+  cluster_.pods.at(name).terminating = true;
   announce_pod(name, "DELETED");
-  pods_.erase(name);
+  const bool was_guarded = cluster_.pods.extract(name).mapped().spec.guarded;
+  pod_left_at_ = now_;
+  if (was_guarded && budget_ != kAnyNumber) announce_budget();
 }
 
 void SimulatedStore::announce_pod(const std::string& name, const char* type) {
-  StoredPod& pod = pods_.at(name);
+  StoredPod& pod = cluster_.pods.at(name);
   pod.version = history_.size() + 2;
-  const std::string object = pod_json(name);
+  const std::string object = PodJson(name, pod);
   announce(CollectionOf(pod), type, object);
   if (!pod.node.empty() && !pod.spec.is_reservation) {
     const bool is_gone = type == std::string_view("DELETED");
     const std::string claim =
         pod.spec.by_claim && !is_gone ? objects_[std::string(kResourceClaimsPath)][pod.uid] : "";
-    nodes_.at(pod.node).machine.send({object, claim, pod.spec.batch_cpu, is_gone}, now_);
+    machines_.at(pod.node).node.send(
+        {object, claim, pod.spec.batch_cpu, is_gone, pod.spec.is_foreign, pod.gpus}, now_);
   }
   if (pod.spec.gang.empty()) return;
   int bound = 0;
   int staying = 0;
-  for (const auto& [other_name, other] : pods_) {
+  for (const auto& [other_name, other] : cluster_.pods) {
     if (other.spec.gang != pod.spec.gang || other.node.empty()) continue;
     ++bound;
     staying += other.terminating ? 0 : 1;
@@ -80,7 +88,7 @@ void SimulatedStore::put_object(const std::string& collection, const std::string
 }
 
 void SimulatedStore::put_queue(const std::string& name, int guarantee, int limit) {
-  limits_[name] = 1000 * limit;
+  cluster_.queues[name] = {guarantee, limit};
   put_object(
       std::string(kQueuesPath), name,
       fmt::format(
@@ -88,50 +96,35 @@ void SimulatedStore::put_queue(const std::string& name, int guarantee, int limit
           guarantee, limit));
 }
 
-void SimulatedStore::set_budget(bool is_open) {
-  budget_is_open_ = is_open;
+void SimulatedStore::set_budget(int at_a_time) {
+  budget_ = at_a_time;
+  announce_budget();
+}
+
+int SimulatedStore::disruptions_allowed() const {
+  int allowed = budget_;
+  for (const auto& [name, pod] : cluster_.pods)
+    allowed -= pod.spec.guarded && pod.terminating ? 1 : 0;
+  return std::max(allowed, 0);
+}
+
+void SimulatedStore::announce_budget() {
   put_object(
-      "/apis/policy/v1/poddisruptionbudgets", "budget",
+      kBudgetCollection, "budget",
       fmt::format(
           R"("spec":{{"selector":{{"matchLabels":{{"guarded":"true"}}}}}},"status":{{"disruptionsAllowed":{}}})",
-          is_open ? 99 : 0));
+          disruptions_allowed()));
+}
+
+void SimulatedStore::record(Record::Kind kind, const std::string& name) {
+  const StoredPod& pod = cluster_.pods.at(name);
+  records_.push_back(
+      {kind, now_, name, pod, !pod.spec.gang.empty() && !started_gangs_.contains(pod.spec.gang)});
 }
 
 void SimulatedStore::announce(const std::string& collection, const char* type,
                               const std::string& object) {
   history_.push_back({collection, fmt::format(R"({{"type":"{}","object":{}}})", type, object)});
-}
-
-std::string SimulatedStore::pod_json(const std::string& name) const {
-  const StoredPod& pod = pods_.at(name);
-  const std::string gpus =
-      pod.spec.milli < 1000
-          ? fmt::format(R"("kerf.dev/gpu-milli":{})", pod.spec.milli)
-          : fmt::format(R"("nvidia.com/gpu{}":{})", pod.spec.by_model ? "-t4" : "", pod.spec.gpus);
-  const PodSpec& spec = pod.spec;
-  const std::string containers = fmt::format(
-      R"("containers":[{{"name":"main","ports":[{{"hostPort":{}}}],"resources":{{"limits":{{"cpu":{},{}{}}}}}}}])",
-      spec.host_port ? 80 : 0, spec.cores, spec.by_claim ? R"("memory":0)" : gpus,
-      spec.batch_cpu > 0 ? fmt::format(R"(,"{}":{})", kBatchCpu, spec.batch_cpu) : "");
-  const std::string metadata = fmt::format(
-      R"("metadata":{{"namespace":"default","name":"{}","uid":"{}","resourceVersion":"{}",{})"
-      R"("labels":{{"kerf.dev/queue":"{}","guarded":"{}"{}}},)"
-      R"("annotations":{{"kerf.dev/gpus":{},"kerf.dev/admission":{}{}}}}})",
-      name, pod.uid, pod.version, pod.terminating ? R"("deletionTimestamp":"soon",)" : "",
-      spec.queue, spec.guarded,
-      spec.gang.empty() ? "" : fmt::format(R"(,"kerf.dev/gang":"{}")", spec.gang),
-      to_json_text(pod.annotation), to_json_text(pod.binding_record),
-      spec.gang.empty() ? "" : fmt::format(R"(,"kerf.dev/gang-size":"{}")", spec.gang_size));
-  if (!spec.is_reservation) {
-    return fmt::format(
-        R"({{{},"spec":{{"schedulerName":"kerf","priority":{},"nodeName":"{}",{},"resourceClaims":[{}]}}}})",
-        metadata, spec.priority, pod.node, containers,
-        spec.by_claim ? fmt::format(R"({{"name":"c","resourceClaimName":"{}"}})", pod.uid) : "");
-  }
-  return fmt::format(
-      R"({{{},"spec":{{"owners":[{{"labelSelector":{{"matchLabels":{{"guarded":"true"}}}}}}],)"
-      R"("template":{{"spec":{{{}}}}}}},"status":{{"phase":"{}","nodeName":"{}","gpus":{}}}}})",
-      metadata, containers, pod.phase, pod.node, pod.annotation.empty() ? "null" : pod.annotation);
 }
 
 HttpResponse SimulatedStore::handle(const HttpRequest& request) {
@@ -148,6 +141,9 @@ HttpResponse SimulatedStore::handle(const HttpRequest& request) {
   if (path.starts_with("/api/v1/nodes/")) {
     return patch_node(parts[parts.size() - 2], *document_.parse(request.body));
   }
+  if (path.find("/pods/") != std::string::npos) {
+    return patch_pod(parts[parts.size() - 2], *document_.parse(request.body));
+  }
   if (path.starts_with(kQueuesPath)) statuses_[parts[parts.size() - 2]] = request.body;
   if (path.find("/reservations/") == std::string::npos) return {200, "{}"};
   return patch_reservation(parts[parts.size() - 2], *document_.parse(request.body));
@@ -156,11 +152,11 @@ HttpResponse SimulatedStore::handle(const HttpRequest& request) {
 HttpResponse SimulatedStore::list(const std::string& collection, const std::string& token) {
   if (!token.empty()) return {200, pages_.at(token)};
   std::vector<std::string> items;
-  for (const auto& [name, node] : nodes_) {
+  for (const auto& [name, node] : cluster_.nodes) {
     if (collection == "/api/v1/nodes" && node.is_there) items.push_back(node_json(name));
   }
-  for (const auto& [name, pod] : pods_) {
-    if (collection == CollectionOf(pod)) items.push_back(pod_json(name));
+  for (const auto& [name, pod] : cluster_.pods) {
+    if (collection == CollectionOf(pod)) items.push_back(PodJson(name, pod));
   }
   for (const auto& [name, object] : objects_[collection]) items.push_back(object);
   const auto page = [this](auto first, auto last, const std::string& next) {
@@ -189,71 +185,93 @@ void SimulatedStore::take_gpus(StoredPod& pod, const GpuGrants& grants) {
 HttpResponse SimulatedStore::bind(const Json& binding) {
   const Json metadata = binding["metadata"];
   if (is_deposed(metadata["annotations"]["kerf.dev/term"].text())) return {422};
-  const auto entry = pods_.find(metadata["name"].text());
-  if (entry == pods_.end()) return {404};
+  const auto entry = cluster_.pods.find(metadata["name"].text());
+  if (entry == cluster_.pods.end()) return {404};
   StoredPod& pod = entry->second;
   if (pod.uid != metadata["uid"].text() || !pod.node.empty()) return {409};
   pod.node = binding["target"]["name"].text();
   pod.binding_record = metadata["annotations"]["kerf.dev/admission"].text();
   if (pod.spec.by_claim) take_claimed_gpus(pod);
   take_gpus(pod, decode_gpus_annotation(metadata["annotations"]["kerf.dev/gpus"].text()));
-  if (is_over_committed(pod.node, false)) {
-    violation_ = fmt::format("{} over-commits {}", entry->first, pod.node);
+  for (const int gpu : pod.gpus) {
+    pod.has_lost_a_gpu |=
+        cluster_.nodes.at(pod.node).gpus.at(static_cast<std::size_t>(gpu)) == GpuHealth::kVanished;
   }
-  if (limits_.contains(pod.spec.queue) &&
-      use_of(pod.spec.queue, false) > limits_.at(pod.spec.queue)) {
-    violation_ = fmt::format("{} passes the limit of {}", entry->first, pod.spec.queue);
-  }
+  check_bind(entry->first, pod);
   ++binds_;
+  record(Record::Kind::kBound, entry->first);
   announce_pod(entry->first, "MODIFIED");
   return {201, "{}"};
 }
 
 HttpResponse SimulatedStore::evict(const Json& eviction) {
-  const auto entry = pods_.find(eviction["metadata"]["name"].text());
-  if (entry == pods_.end()) return {404};
+  const auto entry = cluster_.pods.find(eviction["metadata"]["name"].text());
+  if (entry == cluster_.pods.end()) return {404};
   StoredPod& pod = entry->second;
   if (pod.uid != eviction["deleteOptions"]["preconditions"]["uid"].text()) return {409};
-  if (pod.spec.guarded && !budget_is_open_ && !pod.terminating) return {429};
   if (pod.node.empty()) violation_ = entry->first + " is evicted while it waits";
-  evictions_ += std::exchange(pod.terminating, true) ? 0 : 1;
-  announce_pod(entry->first, "MODIFIED");
+  if (pod.terminating) return {201, "{}"};
+  if (!terminate(entry->first, Record::Kind::kEvicted)) return {429};
+  ++evictions_;
   return {201, "{}"};
 }
 
+bool SimulatedStore::evict_for_migration(const std::string& name) {
+  return terminate(name, Record::Kind::kMigrated);
+}
+
+bool SimulatedStore::terminate(const std::string& name, Record::Kind kind) {
+  StoredPod& pod = cluster_.pods.at(name);
+  if (pod.spec.guarded && disruptions_allowed() == 0) return false;
+  record(kind, name);
+  pod.terminating = true;
+  pod_left_at_ = pod.terminating_since = now_;
+  announce_pod(name, "MODIFIED");
+  if (pod.spec.guarded && budget_ != kAnyNumber) announce_budget();
+  return true;
+}
+
+// The nomination is all that a later leader needs of a pod's status, so only that is announced.
+HttpResponse SimulatedStore::patch_pod(const std::string& name, const Json& patch) {
+  const auto entry = cluster_.pods.find(name);
+  if (entry == cluster_.pods.end()) return {404};
+  StoredPod& pod = entry->second;
+  const Json version = patch["metadata"]["resourceVersion"];
+  if (version.exists() && version.text() != std::to_string(pod.version)) return {409};
+  const Json status = patch["status"];
+  for (const Json& condition : status["conditions"].items()) {
+    pod.why_waiting = condition["message"].text();
+  }
+  if (status["nominatedNodeName"].exists()) {
+    pod.nominated_node = status["nominatedNodeName"].text();
+    announce_pod(name, "MODIFIED");
+  }
+  return {200, "{}"};
+}
+
 HttpResponse SimulatedStore::patch_reservation(const std::string& name, const Json& patch) {
-  const auto entry = pods_.find(name);
-  if (entry == pods_.end()) return {404};
+  const auto entry = cluster_.pods.find(name);
+  if (entry == cluster_.pods.end()) return {404};
   StoredPod& reservation = entry->second;
   if (patch["metadata"]["resourceVersion"].text() != std::to_string(reservation.version)) {
     return {409};
   }
   const Json status = patch["status"];
+  const bool waited = reservation.waits();
+  const bool held_room = reservation.holds_room();
   if (status["nodeName"].exists()) {
     if (is_deposed(status["term"].text())) return {422};
     reservation.node = status["nodeName"].text();
     take_gpus(reservation, decode_gpu_grants(status["gpus"]));
   }
   reservation.phase = status["phase"].text();
+  reservation.why_waiting = status["conditions"].items().at(0)["message"].text();
+  if (waited && reservation.phase != "Pending") {
+    record(reservation.holds_room() ? Record::Kind::kBound : Record::Kind::kEnded, name);
+  }
+  if (held_room && !reservation.holds_room()) record(Record::Kind::kEnded, name);
   announce_pod(name, "MODIFIED");
   return {200, "{}"};
-}
-
-int SimulatedStore::use_of(const std::string& queue, bool with_reservations) const {
-  int milli = 0;
-  for (const auto& [name, pod] : pods_) {
-    if (pod.spec.queue != queue || !pod.holds_room() ||
-        (pod.spec.is_reservation && !with_reservations)) {
-      continue;
-    }
-    milli += pod.spec.gpus * pod.spec.milli;
-  }
-  return milli;
-}
-
-bool SimulatedStore::is_over_committed(const std::string& node, bool with_reservations) const {
-  const Free left = free_on(node, with_reservations);
-  return left.cores < 0 || left.ports < 0 || std::ranges::min(left.milli) < 0;
 }
 
 std::string SimulatedStore::status_of_queue(const std::string& name) const {
@@ -276,36 +294,6 @@ HttpResponse SimulatedStore::use_lease(const HttpRequest& request) {
           R"({{"metadata":{{"resourceVersion":"{}"}},)"
           R"("spec":{{"holderIdentity":"{}","leaseDurationSeconds":15,"leaseTransitions":{}}}}})",
           lease_version_, lease_holder_, lease_transitions_)};
-}
-
-SimulatedStore::Free SimulatedStore::free_on(const std::string& node,
-                                             bool with_reservations) const {
-  Free left;
-  for (const auto& [name, pod] : pods_) {
-    if (pod.node != node || !pod.holds_room() || (pod.spec.is_reservation && !with_reservations)) {
-      continue;
-    }
-    left.cores -= pod.spec.cores;
-    left.ports -= pod.spec.host_port ? 1 : 0;
-    for (const int gpu : pod.gpus) left.milli.at(static_cast<std::size_t>(gpu)) -= pod.spec.milli;
-  }
-  return left;
-}
-
-std::optional<std::string> SimulatedStore::placeable_pod() const {
-  for (const auto& [node, stored] : nodes_) {
-    const Free left = free_on(node);
-    for (const auto& entry : pods_) {
-      const PodSpec& spec = entry.second.spec;
-      const auto gpus =
-          std::ranges::count_if(left.milli, [&](int milli) { return milli >= spec.milli; });
-      if (stored.is_there && entry.second.node.empty() && spec.cores <= left.cores &&
-          gpus >= spec.gpus && (!spec.host_port || left.ports > 0)) {
-        return entry.first;
-      }
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace kerf::test

@@ -15,40 +15,27 @@
 namespace kerf::test {
 
 // A faultless API server for nodes, pods, reservations, a few other kinds and one Lease. It checks
-// every bind against simple sums of its own, and each node's kubelet admits or refuses the pods
-// that are bound to it. A failed check is recorded as a violation().
+// every bind with a plain scan, and each node's kubelet admits or refuses the pods that are bound
+// to it. A failed check is recorded as a violation().
+//
+// A scheduler cannot be blamed for a change that it may not have seen yet, such as a GPU that has
+// just vanished. Until it must have seen it, its pods only have to fit beside each other.
 class SimulatedStore {
  public:
-  struct PodSpec {
-    int cores = 0;
-    int gpus = 0;
-    int milli = 1000;  // The share of each GPU.
-    bool host_port = false;
-    std::string queue;
-    std::string gang;
-    int gang_size = 0;
-    int priority = 0;
-    bool guarded = false;         // The disruption budget covers it.
-    bool is_reservation = false;  // It is a Reservation for the guarded pods.
-    bool by_claim = false;        // It asks for its GPUs in a ResourceClaim of its own.
-    bool by_model = false;        // It asks for whole GPUs under the name of their model.
-    int batch_cpu = 0;
-  };
+  static constexpr int kAnyNumber = 99;
+  // How long a change may take to reach a scheduler on a network without faults, and a bind that
+  // was decided before that to reach the kubelet.
+  static constexpr Millis kNewsDelay{5000};
 
-  struct StoredPod {
-    PodSpec spec;
-    std::string uid;
-    std::string node;
-    std::string annotation;
-    std::string binding_record;
-    std::vector<int> gpus;
-    bool terminating = false;
-    std::string phase;  // Only a reservation has one.
-    std::size_t version = 0;
+  // Something that has happened to a pod or a reservation.
+  struct Record {
+    enum class Kind : std::uint8_t { kBound, kEvicted, kMigrated, kRefused, kEnded };
 
-    bool holds_room() const {
-      return !node.empty() && (!spec.is_reservation || phase == "Available");
-    }
+    Kind kind;
+    Millis at;
+    std::string name;
+    StoredPod pod;
+    bool is_half_started = false;  // Whether it is of a gang that had not started.
   };
 
   // One line of the watch of a collection.
@@ -64,11 +51,21 @@ class SimulatedStore {
   // Lets the nodes see their updates, admit pods and report. It is the only call that moves time.
   void run_nodes(Millis now);
 
-  void put_node(const std::string& name);
+  // From that time on, the schedulers learn of every change within kNewsDelay.
+  void set_reliable_from(Millis time) { reliable_from_ = time; }
+  Millis reliable_from() const { return reliable_from_; }
+
+  // A node that was put before keeps its GPUs and its zone.
+  void put_node(const std::string& name, int gpus = SimulatedNode::kGpus,
+                const std::string& zone = "east");
   void remove_node(const std::string& name);
+  void set_gpu(const std::string& node, int gpu, GpuHealth health);
+  void set_cores(const std::string& node, int cores);
   // Replaces any pod of that name.
   void create_pod(const std::string& name, PodSpec spec);
   void remove_pod(const std::string& name);
+  // Evicts a pod as `kerf defrag` would. Returns false if the disruption budget forbids it.
+  bool evict_for_migration(const std::string& name);
 
   // Deletes the claims whose pods have gone, as Kubernetes eventually does.
   void collect_claims();
@@ -79,8 +76,9 @@ class SimulatedStore {
   // Publishes what the node's agent has measured to be free for batch pods, in thousandths of a
   // core.
   void put_usage(const std::string& node, int batch_cpu);
-  // Sets whether the disruption budget allows any eviction of the guarded pods.
-  void set_budget(bool is_open);
+  // Sets how many of the guarded pods the disruption budget lets terminate at a time.
+  void set_budget(int at_a_time);
+  int budget() const { return budget_; }
 
   // Answers any request but a watch.
   HttpResponse handle(const HttpRequest& request);
@@ -89,15 +87,19 @@ class SimulatedStore {
   const std::vector<Change>& history() const { return history_; }
 
   const std::optional<std::string>& violation() const { return violation_; }
-  // Returns a pending pod that would fit on some node, if there is one.
-  std::optional<std::string> placeable_pod() const;
+  const std::vector<Record>& records() const { return records_; }
+  const ClusterState& cluster() const { return cluster_; }
+  const std::string& lease_holder() const { return lease_holder_; }
+  int lease_transitions() const { return lease_transitions_; }
   // Returns the Node's allocatable amount of a resource.
   std::int64_t allocatable(const std::string& node, const std::string& resource) const;
   int binds() const { return binds_; }
-  int evictions() const { return evictions_; }
-  const std::map<std::string, StoredPod>& pods() const { return pods_; }
+  int evictions() const { return evictions_; }  // By the schedulers.
+  const std::map<std::string, StoredPod>& pods() const { return cluster_.pods; }
   // Returns a queue's use in thousandths of a GPU.
   int use_of(const std::string& queue, bool with_reservations) const;
+  // Whether the pods that are where Kerf put them need more than the node had at first. If
+  // `with_reservations`, the reservations that no pod has taken count too.
   bool is_over_committed(const std::string& node, bool with_reservations) const;
   // Returns the body of the last write to a queue's status.
   std::string status_of_queue(const std::string& name) const;
@@ -105,21 +107,9 @@ class SimulatedStore {
   const std::set<std::string>& started_gangs() const { return started_gangs_; }
 
  private:
-  static constexpr int kCores = 16;
-  static constexpr int kGpus = SimulatedNode::kGpus;
-
-  struct StoredNode {
-    SimulatedNode machine;  // It runs on while its Node is gone.
-    SimulatedNode::Report report;
-    std::int64_t batch_cpu = 0;
-    bool is_there = false;
-    std::size_t version = 0;
-  };
-
-  struct Free {
-    int cores = kCores;
-    std::vector<int> milli = std::vector<int>(kGpus, 1000);
-    int ports = 1;
+  struct Machine {
+    SimulatedNode node;            // It runs on while its Node is gone.
+    SimulatedNode::Report report;  // What the store has of its report.
   };
 
   struct StoredClaim {
@@ -132,6 +122,8 @@ class SimulatedStore {
     std::size_t version = 0;
   };
 
+  void take_report(const std::string& name, Machine& machine);
+  void on_incident(const std::string& node, const SimulatedNode::Incident& incident);
   void announce_node(const std::string& name, const char* type);
   HttpResponse patch_node(const std::string& name, const Json& patch);
   void put_slice(const std::string& node);
@@ -141,7 +133,15 @@ class SimulatedStore {
 
   HttpResponse list(const std::string& collection, const std::string& token);
   HttpResponse bind(const Json& binding);
+  void check_bind(const std::string& name, const StoredPod& pod);
+  void check_rules(const std::string& name, const StoredPod& pod);
+  bool may_be_unseen(std::optional<Millis> changed_at) const;
   HttpResponse evict(const Json& eviction);
+  bool terminate(const std::string& name, Record::Kind kind);
+  int disruptions_allowed() const;
+  void announce_budget();
+  void record(Record::Kind kind, const std::string& name);
+  HttpResponse patch_pod(const std::string& name, const Json& patch);
   HttpResponse patch_reservation(const std::string& name, const Json& patch);
   bool is_deposed(const std::string& term) const;
   void take_gpus(StoredPod& pod, const GpuGrants& grants);
@@ -149,25 +149,26 @@ class SimulatedStore {
   HttpResponse use_lease(const HttpRequest& request);
   void announce(const std::string& collection, const char* type, const std::string& object);
   std::string node_json(const std::string& name) const;
-  std::string pod_json(const std::string& name) const;
-  Free free_on(const std::string& node, bool with_reservations = false) const;
 
   bool fenced_;
   std::uint64_t seed_;
   Millis now_;
   JsonDocument document_;
   std::vector<Change> history_;
-  std::map<std::string, StoredNode> nodes_;
-  std::map<std::string, StoredPod> pods_;
+  std::vector<Record> records_;
+  ClusterState cluster_;
+  std::map<std::string, Machine> machines_;
+  Millis reliable_from_{std::int64_t{1} << 50};
+  std::optional<Millis> domains_changed_at_;  // When a node or a foreign pod last came or went.
+  std::optional<Millis> pod_left_at_;
   std::map<std::string, std::string> pages_;  // By the token that continues a list.
   std::string lease_holder_;
   int lease_version_ = 0;
   int lease_transitions_ = 0;
   std::map<std::string, std::map<std::string, std::string>> objects_;  // By collection and name.
-  std::map<std::string, int> limits_;
   std::map<std::string, std::string> statuses_;
   std::set<std::string> started_gangs_;
-  bool budget_is_open_ = true;
+  int budget_ = kAnyNumber;
   std::map<std::string, StoredClaim> claims_;  // By the UID of their pod.
   int binds_ = 0;
   int evictions_ = 0;

@@ -1,0 +1,296 @@
+#include "support/fault_simulation/world.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "support/fault_simulation/faulty_replicas.h"
+#include "support/fault_simulation/narration.h"
+#include "support/fault_simulation/plain_scan.h"
+#include "support/fault_simulation/workloads.h"
+
+namespace kerf::test {
+namespace {
+
+using Record = SimulatedStore::Record;
+
+constexpr Millis kShortTick{200};
+constexpr Millis kLongTick{1000};  // While no object changes. It makes idle time cheap.
+constexpr Millis kTimeToSettle{400'000};
+constexpr Millis kBetweenMeasurements{60'000};
+
+// Whether priority or reclaim could let `pod` evict `victim`.
+bool MayEvict(const PodSpec& pod, const PodSpec& victim) {
+  return pod.queue == victim.queue ? pod.priority > victim.priority : !pod.queue.empty();
+}
+
+class World {
+ public:
+  World(const Scenario& scenario, Tally& tally, const Narrator& narrate)
+      : scenario_(&scenario),
+        tally_(&tally),
+        narrate_(&narrate),
+        network_(scenario.seed),
+        replicas_(network_, scenario.options, scenario.has_standby ? 2 : 1) {
+    replicas_.manage_tiers();
+    if (!scenario.has_network_faults) network_.heal();
+  }
+
+  std::optional<Failure> run() && {
+    for (const Scenario::Step& step : scenario_->steps) {
+      const Millis due = now() + step.delay;
+      while (!failure_ && now() < due) tick(due - now());
+      if (!failure_) take(step.change);
+    }
+    if (!failure_) take(change::Settle{});
+    tally_->leader_changes += static_cast<std::uint64_t>(store_->lease_transitions());
+    if (failure_ && *narrate_) narrate_waiting_pods();
+    return std::move(failure_);
+  }
+
+ private:
+  Millis now() const { return network_.now(); }
+  const ClusterState& cluster() const { return store_->cluster(); }
+
+  void tell(const std::string& text) const {
+    const std::int64_t tenths = (now() - began_).count() / 100;
+    (*narrate_)(fmt::format("{:4}.{} s  {}", tenths / 10, tenths % 10, text));
+  }
+
+  void narrate_waiting_pods() const {
+    for (const auto& [name, pod] : cluster().pods) {
+      if (pod.waits()) tell(fmt::format("    {} waits: {}", name, pod.why_waiting));
+    }
+  }
+
+  void take(const Change& change) {
+    if (*narrate_) tell(Describe(change));
+    active_at_ = now();
+    std::visit([this](const auto& one) { apply(one); }, change);
+  }
+
+  // The evictions up to now, and those decided on stale news, may have lost their purpose.
+  void excuse_evictions(Millis longer = {}) {
+    excused_until_ = std::max(excused_until_, now() + longer + SimulatedStore::kNewsDelay);
+  }
+
+  // Returns whether the node exists, and if so notes that it is about to change.
+  bool changes_node(const std::string& node) {
+    if (cluster().nodes.contains(node)) excuse_evictions();
+    return cluster().nodes.contains(node);
+  }
+
+  void apply(const change::AddNode& one) {
+    excuse_evictions();
+    store_->put_node(one.node, one.gpus, one.zone);
+  }
+  void apply(const change::SetNodePresent& one) {
+    if (!changes_node(one.node)) return;
+    if (one.is_there) {
+      store_->put_node(one.node);
+    } else {
+      store_->remove_node(one.node);
+    }
+  }
+  void apply(const change::SetGpu& one) {
+    if (changes_node(one.node) && one.gpu < std::ssize(cluster().nodes.at(one.node).gpus)) {
+      store_->set_gpu(one.node, one.gpu, one.health);
+    }
+  }
+  void apply(const change::SetCores& one) {
+    if (changes_node(one.node)) store_->set_cores(one.node, one.cores);
+  }
+  void apply(const change::Measure& one) {
+    if (changes_node(one.node)) store_->put_usage(one.node, one.batch_cpu);
+  }
+  void apply(const change::AddQueue& one) {
+    store_->put_queue(one.queue, one.amounts.guarantee, one.amounts.limit);
+  }
+  void apply(const change::SetBudget& one) {
+    excuse_evictions();
+    store_->set_budget(one.at_a_time);
+  }
+  void apply(const change::Submit& one) {
+    if (one.spec.is_foreign) excuse_evictions();
+    workloads_.submit(one);
+  }
+  void apply(const change::Delete& one) {
+    excuse_evictions();
+    workloads_.remove(one.job);
+  }
+  void apply(const change::KillPod& one) {
+    excuse_evictions();
+    bereaved_gangs_.insert(one.job);
+    workloads_.kill_pod(one.job);
+  }
+  void apply(const change::Migrate& one) { workloads_.migrate(one, now()); }
+  void apply(const change::StopLeader& one) { replicas_.stop_leader(one.kill); }
+  void apply(const change::Outage& one) {
+    if (network_.fault(1000)) network_.cut_off_for(Millis(1000) * one.seconds);
+  }
+
+  void apply(const change::Settle& /*settle*/) {
+    network_.heal();
+    Millis deadline = now() + kTimeToSettle;
+    Millis next_check = store_->reliable_from();
+    while (!failure_) {
+      tick(kLongTick);
+      const bool is_quiet = now() >= active_at_ + scenario_->quiet_time;
+      if (!is_quiet && now() >= deadline + scenario_->quiet_time) {
+        failure_ = {Failure::Kind::kRestless, "evictions or binds never stop"};
+      }
+      if (failure_ || !is_quiet || now() < next_check) continue;
+      // What is missing may still come, for example after a timeout, so it fails only at the end.
+      std::optional<Failure> missing = check_progress();
+      if (!missing) break;
+      if (missing->kind == Failure::Kind::kStarved && withdraw_blocked_jobs()) {
+        deadline = now() + kTimeToSettle;
+      } else if (now() >= deadline) {
+        failure_ = std::move(missing);
+      }
+      next_check = now() + Millis(5000);
+    }
+  }
+
+  void tick(Millis at_most) {
+    if (std::exchange(changes_seen_, store_->history().size()) != changes_seen_)
+      changed_at_ = now();
+    const bool is_idle = now() >= changed_at_ + (kShortTick * 2);
+    replicas_.step(std::min(is_idle ? kLongTick : kShortTick, at_most));
+    if (workloads_.is_migrating()) {
+      excuse_evictions();
+      active_at_ = now();
+    }
+    workloads_.run(now());
+    repeat_measurements();
+    for (; records_seen_ < store_->records().size(); ++records_seen_) {
+      note(store_->records()[records_seen_]);
+    }
+    if (store_->violation()) failure_ = {Failure::Kind::kUnsafe, *store_->violation()};
+    if (replicas_.has_spun()) failure_ = {Failure::Kind::kRestless, "the scheduler never idles"};
+  }
+
+  void repeat_measurements() {
+    if (now() < measured_at_ + kBetweenMeasurements) return;
+    measured_at_ = now();
+    for (const auto& [name, node] : cluster().nodes) {
+      if (node.measured_batch_cpu > 0) {
+        store_->put_usage(name, static_cast<int>(node.measured_batch_cpu));
+      }
+    }
+  }
+
+  void note(const Record& record) {
+    if (*narrate_) tell("    " + Describe(record));
+    active_at_ = now();
+    const PodSpec& spec = record.pod.spec;
+    switch (record.kind) {
+      case Record::Kind::kBound:
+        note_start(record.pod);
+        break;
+      case Record::Kind::kEvicted:
+        ++tally_->evictions;
+        if (!record.is_half_started) unpaid_evictions_.push_back(record);
+        break;
+      case Record::Kind::kMigrated:
+        ++tally_->migrations;
+        break;
+      case Record::Kind::kRefused:
+        ++tally_->kubelet_refusals;
+        bereaved_gangs_.insert(spec.gang);
+        excuse_evictions();
+        break;
+      case Record::Kind::kEnded:
+        if (record.pod.phase == "Expired") excuse_evictions();
+        break;
+    }
+  }
+
+  bool is_judged(const Record& eviction) const {
+    return eviction.at > std::max(excused_until_, store_->reliable_from());
+  }
+
+  void note_start(const StoredPod& pod) {
+    ++tally_->binds;
+    tally_->gang_binds += pod.spec.gang.empty() ? 0U : 1U;
+    tally_->claim_binds += pod.spec.by_claim ? 1U : 0U;
+    tally_->tier_binds += pod.spec.batch_cpu > 0 ? 1U : 0U;
+    tally_->reservations_taken += pod.has_a_reservation() ? 1U : 0U;
+    std::erase_if(unpaid_evictions_, [&](const Record& eviction) {
+      if (!MayEvict(pod.spec, eviction.pod.spec)) return false;
+      tally_->judged_evictions += is_judged(eviction) ? 1U : 0U;
+      return true;
+    });
+  }
+
+  std::optional<Failure> check_progress() const {
+    for (const auto& [name, node] : cluster().nodes) {
+      if (store_->is_over_committed(name, true)) {
+        return Failure{Failure::Kind::kUnsafe, name + " is over-committed by its reservations"};
+      }
+    }
+    for (const auto& [name, pod] : cluster().pods) {
+      const std::string& gang = pod.spec.gang;
+      if (!gang.empty() && pod.runs() && !store_->started_gangs().contains(gang) &&
+          !bereaved_gangs_.contains(gang) && (!pod.spec.guarded || store_->budget() > 0)) {
+        return Failure{Failure::Kind::kHalfStarted, gang + " is left half started"};
+      }
+    }
+    for (const Record& eviction : unpaid_evictions_) {
+      if (!is_judged(eviction)) continue;
+      return Failure{Failure::Kind::kWastedEviction,
+                     fmt::format("the eviction of {} has let no pod start", eviction.name)};
+    }
+    if (const std::optional<std::string> pod = PodThatMustStart(cluster())) {
+      return Failure{Failure::Kind::kStarved, *pod + " could start, but waits"};
+    }
+    return std::nullopt;
+  }
+
+  // Withdraws the jobs for which backfill may be keeping room. Returns whether there were any.
+  bool withdraw_blocked_jobs() {
+    if (!scenario_->options.keep_room_after) return false;
+    std::set<std::string> blocked;
+    for (const auto& [name, pod] : cluster().pods) {
+      if (pod.waits() && !MustStart(cluster(), pod)) blocked.insert(JobOf(name));
+    }
+    for (const std::string& job : blocked) {
+      if (*narrate_) tell(fmt::format("withdraw {}, for which room may be kept", job));
+      workloads_.withdraw(job);
+      bereaved_gangs_.insert(job);
+      excuse_evictions();
+      active_at_ = now();
+    }
+    return !blocked.empty();
+  }
+
+  const Scenario* scenario_;
+  Tally* tally_;
+  const Narrator* narrate_;
+  FaultyNetwork network_;
+  SimulatedStore* store_ = &network_.store();
+  FaultyReplicas replicas_;
+  Workloads workloads_{*store_};
+  std::optional<Failure> failure_;
+
+  Millis began_ = now();
+  Millis measured_at_ = now();
+  Millis changed_at_ = now();  // When any object last changed.
+  Millis active_at_ = now();   // When the last step, bind or eviction was.
+  Millis excused_until_;
+  std::size_t changes_seen_ = 0;
+  std::size_t records_seen_ = 0;
+  std::vector<Record> unpaid_evictions_;  // Those after which no pod has started yet.
+  // The gangs that have lost a member, and so may never have had all their members bound at once.
+  std::set<std::string> bereaved_gangs_;
+};
+
+}  // namespace
+
+std::optional<Failure> RunWorld(const Scenario& scenario, Tally& tally, const Narrator& narrate) {
+  return World(scenario, tally, narrate).run();
+}
+
+}  // namespace kerf::test
