@@ -37,6 +37,8 @@ CurlTransfer::CurlTransfer(const HttpEndpoint& endpoint, const HttpRequest& requ
   // Wait for an HTTP/2 connection that can be shared. Without TLS there is no HTTP/2, and the
   // request would wait for ever.
   if (endpoint.url.starts_with("https:")) set(CURLOPT_PIPEWAIT, 1L);
+  // Freeing the default buffer of 64 KiB makes glibc merge its free lists after each request.
+  set(CURLOPT_UPLOAD_BUFFERSIZE, 16'384L);
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_TCP_KEEPALIVE, 1L);
   set(CURLOPT_TCP_KEEPIDLE, 15L);

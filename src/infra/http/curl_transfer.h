@@ -27,6 +27,8 @@ class CurlTransfer {
   // Returns the response's status code, or 0 until that has arrived.
   int status() const;
 
+  // Whether any bytes of the body wait to be taken.
+  bool has_received() const { return !received_.empty(); }
   // Removes and returns the complete lines received so far. The result is empty unless the status
   // is 200.
   std::string take_whole_lines();

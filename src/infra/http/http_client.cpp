@@ -1,8 +1,10 @@
 #include "infra/http/http_client.h"
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <optional>
+#include <thread>
 
 #include <absl/strings/ascii.h>
 #include <curl/curl.h>
@@ -20,6 +22,7 @@ struct HttpClient::State {
     Callback on_done;
     std::unique_ptr<CurlTransfer> transfer;  // Null if the request was never sent.
     std::optional<HttpResponse> response;    // Set once the request has ended.
+    Millis started_at = steady_now();
   };
 
   CallId start(HttpRequest request, Callback on_done) {
@@ -57,6 +60,7 @@ struct HttpClient::State {
         const CURLcode outcome = message->data.result;
         has_timed_out |= outcome == CURLE_OPERATION_TIMEDOUT && transfer->status() == 0;
         request->response = transfer->take_response(outcome, request->on_line != nullptr);
+        if (!request->on_line) last_round_trip = steady_now() - request->started_at;
       }
     }
     return has_timed_out;
@@ -123,6 +127,31 @@ struct HttpClient::State {
     silence = {};
   }
 
+  // Returns how long to let responses gather before reading them. libcurl visits every request on
+  // each pass, so a pass for each response would take much of a busy client's time. The pause is a
+  // part of the time that a request takes anyway, and there is none unless many are waiting.
+  Millis time_to_gather() const {
+    const auto waiting = std::ranges::count_if(
+        pending, [](const auto& entry) { return entry.second->on_line == nullptr; });
+    if (waiting < kBusyFrom) return {};
+    return std::min(Millis(last_round_trip.count() / 3), kLongestPause);
+  }
+
+  // Whether libcurl has work that waits for no traffic, such as a new request.
+  bool has_work() const {
+    long due_in = -1;
+    return curl_multi_timeout(multi, &due_in) == CURLM_OK && due_in == 0;
+  }
+
+  // Sends and receives. One pass may leave work, since the requests share a connection.
+  void perform() const {
+    constexpr int kMostPasses = 8;
+    int running = 0;
+    for (int pass = 0; pass == 0 || (pass < kMostPasses && has_work()); ++pass) {
+      curl_multi_perform(multi, &running);
+    }
+  }
+
   static HttpResponse silent_response() {
     return {.transport_error = "the connection went silent, and was closed", .went_silent = true};
   }
@@ -147,7 +176,8 @@ struct HttpClient::State {
   std::map<CallId, std::shared_ptr<Pending>> pending;
   CallId last_call_id = 0;
   SilenceDetector silence;
-  CallId ping = 0;  // The most recent ping.
+  Millis last_round_trip;  // How long the last request took that was not a stream.
+  CallId ping = 0;         // The most recent ping.
 };
 
 HttpClient::HttpClient(HttpEndpoint endpoint) : state_(std::make_unique<State>()) {
@@ -180,14 +210,23 @@ void HttpClient::set_client_certificate(std::string certificate_pem, std::string
 void HttpClient::cancel(CallId call_id) { state_->forget(call_id); }
 
 void HttpClient::poll(Millis timeout) {
-  int running = 0;
-  curl_multi_poll(state_->multi, nullptr, 0, static_cast<int>(timeout.count()), nullptr);
-  curl_multi_perform(state_->multi, &running);
+  if (const Millis pause = std::min(state_->time_to_gather(), timeout); pause > Millis()) {
+    if (state_->has_work()) state_->perform();
+    std::this_thread::sleep_for(std::chrono::milliseconds(pause.count()));
+  } else {
+    curl_multi_poll(state_->multi, nullptr, 0, static_cast<int>(timeout.count()), nullptr);
+  }
+  state_->perform();
   state_->check_connections(state_->note_outcomes());
   // Iterate over a copy, because callbacks change the map.
-  for (const auto& [call_id, request] : std::map(state_->pending)) {
-    state_->deliver(call_id, *request);
+  std::vector<std::pair<CallId, std::shared_ptr<State::Pending>>> due_now;
+  for (const auto& entry : state_->pending) {
+    const State::Pending& request = *entry.second;
+    if (request.response || (request.on_line && request.transfer->has_received())) {
+      due_now.emplace_back(entry);
+    }
   }
+  for (const auto& [call_id, request] : due_now) state_->deliver(call_id, *request);
 }
 
 std::string url_unescape(const std::string& text) {

@@ -59,6 +59,11 @@ class HttpClient {
   // A request fails if its response body, or one line of a stream, is longer than this.
   static constexpr std::size_t kMaxBufferedBytes = std::size_t{1} << 30;
 
+  // While this many requests other than streams are waiting, poll() reads the traffic in batches,
+  // which delays a callback by kLongestPause at most.
+  static constexpr int kBusyFrom = 8;
+  static constexpr Millis kLongestPause{20};
+
   explicit HttpClient(HttpEndpoint endpoint);
   HttpClient(const HttpClient&) = delete;
   HttpClient& operator=(const HttpClient&) = delete;
