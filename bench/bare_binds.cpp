@@ -1,38 +1,89 @@
-// Measures the most that any scheduler could get out of an API server. It writes Kerf's bindings
-// and events for the pods of bench/live, with no list, watch or decision.
+// Measures the most that any scheduler could get out of an API server. It sends Kerf's bindings,
+// evictions and events, as many at once as Kerf does, but with no list, watch or decision.
+//
+// Its arguments are a kubeconfig and a file of writes, for pods of the namespace "default":
+//
+//   evict POD UID
+//   bind POD NODE GPUS
+//
+// The binds start once the evictions have succeeded.
+
+#include <fstream>
 
 #include "base/text.h"
-#include "controlplane/scheduler/pod_requests.h"
+#include "controlplane/controllers/evictor.h"
+#include "controlplane/scheduler/binder.h"
 #include "k8s/client/api_client.h"
 
 namespace kerf {
 namespace {
 
-Result<> bind_all(const std::string& kubeconfig, std::size_t nodes, std::size_t pods) {
-  ApiClient api(KERF_TRY(find_cluster_access(kubeconfig, "")));
-  WriteQueue binds(api, 32);
-  EventRecorder events(api, "bare", 0);
-  for (std::size_t i = 0; i < pods; ++i) {
-    const PodObject pod{.pod = {.name = fmt::format("pod-{}", i),
-                                .constraints = Shared(PodConstraints{.name_space = "default"})}};
-    const std::string node = fmt::format("node-{}", i % nodes);
-    const GpuGrants grants = {{"main", {{"GPU-" + node + "-0", kWholeGpu, 15360}}}};
+PodObject pod_named(const std::string& name) {
+  return {.pod = {.name = name, .constraints = Shared(PodConstraints{.name_space = "default"})}};
+}
+
+class BareLoop {
+ public:
+  explicit BareLoop(ClusterAccess access) : api_(std::move(access)) {}
+
+  void evict(const std::string& pod, const std::string& uid) {
+    push(
+        evictions_, eviction_request("default", pod, uid),
+        {"Pod", "default", pod, uid, false, "Preempted", "Evicted for a pod that needs its room."});
+  }
+
+  void bind(const std::string& name, const std::string& node, std::size_t gpus) {
+    const PodObject pod = pod_named(name);
+    GpuGrants grants;
+    for (std::size_t i = 0; i < gpus; ++i) {
+      grants["main"].push_back({fmt::format("GPU-{}-{}", node, i), kWholeGpu, 15360});
+    }
     KubeEvent event =
         event_about(pod, true, "Successfully assigned " + pod.full_name() + " to " + node);
-    event.uid = pod.pod.name;
-    binds.push(
-        {[request = binding_request(pod, node, grants, {}, {})] { return std::optional(request); },
-         [&events, event](const HttpResponse& response) {
-           if (!response.ok()) return WriteQueue::Verdict::kTryAgain;
-           events.record(event);
-           return WriteQueue::Verdict::kDone;
-         }});
+    event.uid = name;
+    push(binds_, binding_request(pod, node, grants, {}, {}), std::move(event));
   }
-  while (!binds.is_idle() || events.waiting() > 0) {
-    binds.pump();
-    events.pump();
-    api.poll(Millis(100));
+
+  void run() {
+    while (!evictions_.is_idle() || !binds_.is_idle() || events_.waiting() > 0) {
+      evictions_.pump();
+      if (evictions_.is_idle()) binds_.pump();
+      events_.pump_after(evictions_.unsent() + binds_.unsent());
+      api_.poll(Millis(100));
+    }
   }
+
+ private:
+  void push(WriteQueue& queue, HttpRequest request, KubeEvent event) {
+    queue.push(std::move(request), [this, event = std::move(event)](const HttpResponse& response) {
+      if (!response.ok()) return WriteQueue::Verdict::kTryAgain;
+      events_.record(event);
+      return WriteQueue::Verdict::kDone;
+    });
+  }
+
+  ApiClient api_;
+  WriteQueue evictions_{api_, Evictor::kMaxInFlight};
+  WriteQueue binds_{api_, Binder::kMaxInFlight};
+  EventRecorder events_{api_, "bare", 0};
+};
+
+Result<> send_writes(const std::string& kubeconfig, const std::string& path) {
+  BareLoop loop(KERF_TRY(find_cluster_access(kubeconfig, "")));
+  std::ifstream file(path);
+  if (!file) return failed("cannot read {}", path);
+  for (std::string line; std::getline(file, line);) {
+    const std::vector<std::string> words = split_list(line, ' ');
+    const auto gpus = words.size() == 4 ? parse_unsigned(words[3]) : std::nullopt;
+    if (words.size() == 3 && words[0] == "evict") {
+      loop.evict(words[1], words[2]);
+    } else if (gpus && words[0] == "bind") {
+      loop.bind(words[1], words[2], *gpus);
+    } else {
+      return failed("{}: {} is neither an eviction nor a bind", path, in_quotes(line));
+    }
+  }
+  loop.run();
   return {};
 }
 
@@ -40,7 +91,9 @@ Result<> bind_all(const std::string& kubeconfig, std::size_t nodes, std::size_t 
 }  // namespace kerf
 
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
-  const auto number = [](const char* text) { return kerf::parse_unsigned(text).value_or(1); };
-  return kerf::bind_all(argv[1], number(argv[2]), number(argv[3])) ? 0 : 1;
+  const kerf::Result<> outcome = argc == 3
+                                     ? kerf::send_writes(argv[1], argv[2])
+                                     : kerf::failed("usage: kerf_bare_binds KUBECONFIG WRITES");
+  if (!outcome) fmt::print(stderr, "{}\n", outcome.error().message);
+  return outcome ? 0 : 1;
 }
