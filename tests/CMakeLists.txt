@@ -1,14 +1,18 @@
 find_package(GTest REQUIRED)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 
-# The fault simulation runs many seeds, here and in bench/faults, so it is optimised.
+# The fault simulation runs many seeds, so it and its tests are optimised. Those are a program of
+# their own, because in kerf_tests the linker would take unoptimised copies of all templates.
 file(GLOB simulation_sources CONFIGURE_DEPENDS support/fault_simulation/*.cpp)
 add_library(kerf_fault_simulation STATIC ${simulation_sources})
 target_include_directories(kerf_fault_simulation PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kerf_fault_simulation PUBLIC kerf_controlplane kerf_fake_node)
+file(GLOB_RECURSE fault_test_sources CONFIGURE_DEPENDS *faults_test.cpp)
+add_executable(kerf_fault_tests ${fault_test_sources})
+target_link_libraries(kerf_fault_tests PRIVATE kerf_fault_simulation GTest::gmock_main)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources ${simulation_sources})
+list(REMOVE_ITEM sources ${simulation_sources} ${fault_test_sources})
 list(FILTER sources EXCLUDE REGEX nvml_conformance) # It needs NVIDIA's header.
 list(FILTER sources EXCLUDE REGEX "_fuzzer\\.cpp$") # For scripts/fuzz.
 list(FILTER sources EXCLUDE REGEX "/limiter/[a-z_]+\\.cpp$") # Programs of their own.
@@ -29,6 +33,7 @@ endif()
 include(GoogleTest)
 gtest_discover_tests(kerf_tests DISCOVERY_MODE PRE_TEST
   PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=${cases}" TIMEOUT 300)
+gtest_discover_tests(kerf_fault_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 if(KERF_SANITIZE)
   return()
