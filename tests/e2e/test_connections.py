@@ -78,7 +78,7 @@ def test_every_program_replaces_a_silent_connection(cluster, start_scheduler, ma
             assert top.process.wait(60) == 0, top.log()
             assert first_silent.accepted > 1
         assert cluster.await_placement("late") == ("a", "0")
-        assert "not ready" in scheduler.log().split("lost the Lease")[1]
+        assert "not ready" in scheduler.log().split(WENT_SILENT, 1)[1]
         eventually(lambda: machine.kubelet.counts()["gpu"] == 3, "the agent to see the cordon")
         # A connection that is merely quiet has answered its pings.
         assert healthy.accepted == 1 and "cannot" not in undisturbed.log()
