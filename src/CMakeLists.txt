@@ -35,8 +35,8 @@ kerf_library(infra FOLDERS infra/http infra/metrics USES base
 kerf_library(cel FOLDERS scheduler/dra/cel USES model PRIVATE ${RE2_LIBRARY})
 kerf_library(scheduler
   FOLDERS
-    scheduler/ledger scheduler/dra/devices scheduler/store scheduler/filters scheduler/dra
-    scheduler/scoring scheduler/scoring/policies scheduler/scoring/policies/kerf
+    scheduler/ledger scheduler/dra/devices scheduler/store scheduler/index scheduler/filters
+    scheduler/dra scheduler/scoring scheduler/scoring/policies scheduler/scoring/policies/kerf
     scheduler/quota scheduler/framework scheduler/topology scheduler/cache scheduler/queue
     scheduler/gang scheduler/preemption scheduler/backfill scheduler/requeue scheduler/cycle
     scheduler scheduler/defrag

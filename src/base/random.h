@@ -7,6 +7,13 @@
 
 namespace kerf {
 
+// Scrambles a number, in the same way on every platform. Different numbers give different results.
+inline std::uint64_t mix_bits(std::uint64_t bits) {
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
 // Seeded random numbers (SplitMix64) that are the same on every platform, which the standard
 // library's distributions are not.
 class Random {
@@ -44,12 +51,7 @@ class Random {
   }
 
  private:
-  std::uint64_t next() {
-    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-  }
+  std::uint64_t next() { return mix_bits(state_ += 0x9e3779b97f4a7c15); }
 
   std::uint64_t state_;
 };

@@ -1,6 +1,7 @@
 #include "scheduler/engine.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "scheduler/cycle/scheduling_cycle.h"
@@ -18,7 +19,8 @@ class Engine::Parts {
     object_store_.set_load_rules(options_.load_rules);
   }
 
-  std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t max_attempts) {
+  std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t max_attempts,
+                           std::uint64_t work_per_phase) {
     now_ = now;
     if (quota_.is_current()) order_.advance(now_);
     event_handlers_.handle(events);
@@ -28,16 +30,16 @@ class Engine::Parts {
     if (max_attempts == 0) return {};
     has_new_events_ = false;
     end_expired_reservations();
-    run_cycles(max_attempts);
+    run_cycles(max_attempts, work_per_phase);
     return std::exchange(actions_, {});
   }
 
   std::optional<Millis> next_step_at() const {
-    if (has_new_events_ || queue_.has_active() || requeuer_.has_an_offer()) return now_;
+    if (has_new_events_ || queue_.has_pods_to_attempt() || requeuer_.has_an_offer()) return now_;
     std::optional<Millis> first = queue_.next_due();
     set_if_earlier(first, gangs_.next_deadline());
     set_if_earlier(first, backfill_.choose_head_at());
-    if (queue_.has_unschedulable()) set_if_earlier(first, preemptor_.review_at());
+    if (queue_.unschedulable().has_buckets()) set_if_earlier(first, preemptor_.review_at());
     if (const auto expiry = reservations_.next_to_expire()) set_if_earlier(first, expiry->first);
     return first ? std::optional(std::max(*first, now_)) : first;
   }
@@ -59,7 +61,7 @@ class Engine::Parts {
     }
   }
 
-  void run_cycles(std::size_t max_attempts) {
+  void run_cycles(std::size_t max_attempts, std::uint64_t work_per_phase) {
     // Refreshing the quota visits every node. Skipping that while nothing waits keeps the loading
     // of a cluster, one node per step, linear.
     if (queue_.empty() && gangs_.is_synced() && !gangs_.next_deadline() && !quota_.is_enabled()) {
@@ -70,18 +72,45 @@ class Engine::Parts {
     refresh_quota();
     requeue_after_changes();
     preemptor_.review_if_due();
-    const SchedulingQueue::Offer& offer = requeuer_.make_offer();
-    for (; max_attempts > 0; --max_attempts) {
-      const std::optional<QueuedPod> queued = queue_.pop(offer);
-      if (!queued) break;
-      cycle_.schedule_one(queued->id);
-      requeue_after_changes();
-      queue_.offer_to_next(offer);
+    requeuer_.make_offer();
+    queue_.begin_step(max_attempts != kAllAttempts);
+    if (max_attempts == kAllAttempts) {
+      while (const auto queued = queue_.pop(retry_tests_)) schedule(queued->id, nullptr);
+    } else {
+      attempt_active_pods(max_attempts, work_per_phase);
+      attempt_deferred_pods(max_attempts, work_per_phase);
     }
-    queue_.end_offer(offer);
     if (cache_.any_pod_declares_run_time()) backfill_.update_reservation();
     roll_back_gangs();
     requeuer_.collect_freed_quota();
+  }
+
+  // The first pods get complete attempts. Once those have spent a budget, the others get quick
+  // ones.
+  void attempt_active_pods(std::size_t max_attempts, std::uint64_t work_per_phase) {
+    const WorkBudget complete(ledger_.work(), work_per_phase);
+    std::optional<WorkBudget> quick;
+    for (; max_attempts > 0 && !(quick && quick->is_spent()); --max_attempts) {
+      if (!quick && complete.is_spent()) quick.emplace(ledger_.work(), work_per_phase);
+      const std::optional<QueuedPod> queued = queue_.pop(retry_tests_);
+      if (!queued) return;
+      schedule(queued->id, &complete);
+    }
+  }
+
+  void attempt_deferred_pods(std::size_t max_attempts, std::uint64_t work_per_phase) {
+    std::optional<WorkBudget> budget;
+    for (; max_attempts > 0 && !(budget && budget->is_spent()); --max_attempts) {
+      const std::optional<QueuedPod> queued = queue_.pop_deferred(retry_tests_);
+      if (!queued) return;
+      if (!budget) budget.emplace(ledger_.work(), work_per_phase);
+      schedule(queued->id, &*budget);
+    }
+  }
+
+  void schedule(PodId id, const WorkBudget* budget) {
+    cycle_.schedule_one(id, budget);
+    requeue_after_changes();
   }
 
   void refresh_quota() {
@@ -122,27 +151,35 @@ class Engine::Parts {
   Placer placer_{ledger_, object_store_, make_policy(options_.policy, options_.seed),
                  options_.count_nodes};
   ScoringEpochs epochs_{ledger_, placer_.index(), std::exchange(options_.mix, std::nullopt)};
-  SchedulingQueue queue_{order_};
+  SchedulingQueue queue_{order_, ledger_.work()};
   GangTracker gangs_{object_store_};
   Nominator nominator_{cache_, queue_};
+  VictimIndex victim_index_{ledger_, quota_, gangs_};
 
   // These parts act on that state.
   PlacementContext placement_{&ledger_, &object_store_, &placer_, &quota_};
   GangAdmission gang_admission_{
       {&now_, &ledger_, &quota_, &cache_, &reservations_, &queue_, &gangs_}};
   Terminator terminator_{{&cache_, &reservations_, &queue_, &nominator_, &gangs_, &actions_}};
-  Backfill backfill_{
-      {placement_, &options_, &now_, &order_, &gangs_, &gang_admission_, &queue_, &nominator_}};
+  Backfill backfill_{{placement_, &options_, &now_, &order_, &gangs_, &gang_admission_, &queue_,
+                      &nominator_, &victim_index_}};
+  VictimEligibility eligibility_{
+      {placement_, &options_, &now_, &cache_, &reservations_, &queue_, &victim_index_}};
   Preemptor preemptor_{{placement_, &options_, &now_, &cache_, &reservations_, &gangs_, &queue_,
-                        &nominator_, &terminator_, &actions_}};
-  Requeuer requeuer_{{placement_, &now_, &cache_, &gangs_, &queue_, &backfill_}};
+                        &nominator_, &terminator_, &victim_index_, &eligibility_, &actions_}};
+  Offer offer_{placement_, backfill_};
+  Requeuer requeuer_{{placement_, &now_, &cache_, &gangs_, &queue_, &backfill_, &reservations_,
+                      &victim_index_, &offer_}};
+  UnschedulablePods::Tests retry_tests_{std::bind_front(&Offer::could_help, &offer_),
+                                        std::bind_front(&Offer::may_be_used_by, &offer_),
+                                        std::bind_front(&Preemptor::might_help, &preemptor_)};
   SchedulingCycle cycle_{{placement_, &options_, &now_, &claim_tracker_, &gang_admission_, &cache_,
                           &gangs_, &queue_, &nominator_, &epochs_, &backfill_, &preemptor_,
                           &actions_}};
   EventHandlers event_handlers_{{&options_, &now_, &ledger_, &object_store_, &quota_, &order_,
                                  &cache_, &claim_tracker_, &reservations_, &gangs_, &queue_,
-                                 &nominator_, &epochs_, &terminator_, &backfill_, &preemptor_,
-                                 &requeuer_}};
+                                 &nominator_, &epochs_, &terminator_, &backfill_, &victim_index_,
+                                 &eligibility_, &preemptor_, &requeuer_}};
   PlanningContext planning_{{placement_, &options_, &now_, &cache_, &claim_tracker_, &gangs_,
                              &gang_admission_, &queue_, &nominator_, &epochs_}};
 };
@@ -151,8 +188,9 @@ Engine::Engine(EngineOptions options) : parts_(std::make_unique<Parts>(std::move
 
 Engine::~Engine() = default;
 
-std::vector<Action> Engine::step(Millis now, std::vector<Event> events, std::size_t max_attempts) {
-  return parts_->step(now, std::move(events), max_attempts);
+std::vector<Action> Engine::step(Millis now, std::vector<Event> events, std::size_t max_attempts,
+                                 std::uint64_t work_per_phase) {
+  return parts_->step(now, std::move(events), max_attempts, work_per_phase);
 }
 
 std::optional<Millis> Engine::next_step_at() const { return parts_->next_step_at(); }

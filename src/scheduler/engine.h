@@ -48,12 +48,23 @@ class Engine {
   ~Engine();
 
   static constexpr std::size_t kAllAttempts = std::numeric_limits<std::size_t>::max();
+  static constexpr std::uint64_t kWorkPerPhase = 100'000;  // About 10 ms.
 
   // Applies all `events`, then runs a scheduling cycle for each pod that is new or might now fit.
-  // Pods beyond `max_attempts` keep their place in the queue for the next step. REQUIRES: `now`
-  // never goes backwards.
+  // REQUIRES: `now` never goes backwards.
+  //
+  // With any other `max_attempts` than kAllAttempts, the step is bounded. It has three phases, each
+  // of which ends once it has done `work_per_phase`, as counted by the WorkCounter:
+  //
+  //   1. Active pods get complete attempts, which include the search for victims.
+  //   2. Further active pods get quick attempts, in which a pod that does not fit is deferred.
+  //   3. Deferred pods get complete attempts.
+  //
+  // The first two phases together make at most `max_attempts` attempts, and so does the third. The
+  // other pods keep their places for the next step, and a search that was cut off goes on there.
   std::vector<Action> step(Millis now, std::vector<Event> events,
-                           std::size_t max_attempts = kAllAttempts);
+                           std::size_t max_attempts = kAllAttempts,
+                           std::uint64_t work_per_phase = kWorkPerPhase);
 
   // When the driver has to call step() even if it has no event. Absent if no timer is running.
   std::optional<Millis> next_step_at() const;

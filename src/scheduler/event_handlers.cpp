@@ -74,6 +74,7 @@ void EventHandlers::on(event::PodPending& event) const {
       (old->request != pod.request || old->constraints != pod.constraints || pod.hold)) {
     deps_.nominator->clear_and_requeue(event.id);
     deps_.backfill->forget(event.id);
+    deps_.preemptor->drop_search(event.id);
   }
   if (!deps_.queue->is_assumed(event.id)) {
     deps_.gangs->put(event.id, {GangTracker::State::kWaiting, pod.constraints});
@@ -104,6 +105,7 @@ void EventHandlers::on(event::PodBound& event) const {
   stop_waiting(id);
   GangTracker::Member member{GangTracker::State::kRunning, event.bound_pod.constraints,
                              event.bound_pod.node, event.bound_pod.binding_record};
+  deps_.eligibility->note_updated(id);
   deps_.cache->put(id, std::move(event.bound_pod));
   if (deps_.cache->is_terminating(id)) member.state = GangTracker::State::kTerminating;
   deps_.gangs->put(id, std::move(member));
@@ -137,7 +139,7 @@ void EventHandlers::on(const event::BindFailed& event) const {
 
 void EventHandlers::on(const event::PodTerminating& event) const {
   if (!deps_.cache->contains(event.id) || deps_.queue->find(event.id) != nullptr) return;
-  deps_.preemptor->forget(event.id);
+  deps_.eligibility->forget(event.id);
   deps_.terminator->mark_terminating(event.id, true);
 }
 
@@ -145,6 +147,7 @@ void EventHandlers::on(const event::PodRemoved& event) const {
   stop_waiting(event.id);
   deps_.claim_tracker->forget(event.id);
   deps_.gangs->erase(event.id);
+  deps_.preemptor->forget(event.id);
   deps_.reservations->erase(event.id);
   if (!deps_.cache->contains(event.id)) return;
   deps_.epochs->count_left(deps_.cache->request_of(event.id));
@@ -160,6 +163,12 @@ void EventHandlers::on(const event::ObjectChanged& event) {
 }
 
 void EventHandlers::on(const event::ObjectRemoved& event) {
+  if (const auto* named = std::get_if<VolumeAttachment>(&event.object)) {
+    const auto* attachment = deps_.object_store->find<VolumeAttachment>(named->name);
+    if (const auto node =
+            attachment != nullptr ? deps_.ledger->find_node(attachment->node) : std::nullopt)
+      deps_.cache->mark_freed(*node);
+  }
   if (deps_.object_store->erase(event.object)) on_object_changed(event.object);
 }
 
@@ -178,6 +187,8 @@ void EventHandlers::on_object_changed(const ClusterObject& object) {
   }
   if (deps_.claim_tracker->note_changed(object)) return;
   deps_.requeuer->on_object_changed(object);
+  if (const auto* budget = std::get_if<DisruptionBudget>(&object))
+    deps_.victim_index->note_changed_budget(budget->name);
   if (const auto* group = std::get_if<PodGroup>(&object)) deps_.gangs->note_changed(*group);
   if (std::holds_alternative<Queue>(object) || std::holds_alternative<Namespace>(object)) {
     deps_.quota->invalidate_queues();
@@ -189,18 +200,21 @@ void EventHandlers::stop_waiting(PodId id) const {
   if (deps_.queue->find(id) == nullptr) return;
   deps_.nominator->clear_and_requeue(id);
   deps_.backfill->forget(id);
+  deps_.preemptor->drop_search(id);
   deps_.queue->erase(id);
 }
 
 // Called once a pod or a reservation is known to be bound. Ends a single-use reservation that has
 // been taken.
 void EventHandlers::on_bound(PodId id) const {
+  // An assumed pod could not be a victim.
+  deps_.victim_index->note_changed_node(deps_.cache->node_of(id));
   const Shared<PodConstraints> constraints = deps_.cache->constraints_of(id);
   std::optional<PodId> reservation = deps_.reservations->taken_by(id);
   if (constraints->scheduling->reservation) {
     reservation = id;
     deps_.reservations->put(id, constraints, true);
-    deps_.requeuer->requeue_owners_of(*constraints);
+    deps_.requeuer->note_open_reservation(id);
   }
   if (!reservation) return;
   const PodConstraints& reserved = *deps_.cache->constraints_of(*reservation);
@@ -217,10 +231,10 @@ void EventHandlers::on_bound(PodId id) const {
 
 void EventHandlers::remove_bound_pod(PodId id) const {
   if (const auto reservation = deps_.reservations->taken_by(id)) {
-    deps_.requeuer->requeue_owners_of(*deps_.cache->constraints_of(*reservation));
+    deps_.requeuer->note_open_reservation(*reservation);
   }
   for (const PodId nominee : deps_.nominator->waiting_for(id)) deps_.queue->requeue(nominee);
-  deps_.preemptor->forget(id);
+  deps_.eligibility->forget(id);
   deps_.cache->erase(id);
 }
 

@@ -30,6 +30,8 @@ class EventHandlers {
     ScoringEpochs* epochs;
     const Terminator* terminator;
     Backfill* backfill;
+    VictimIndex* victim_index;
+    VictimEligibility* eligibility;
     Preemptor* preemptor;
     Requeuer* requeuer;
   };

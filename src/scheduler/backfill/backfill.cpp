@@ -158,28 +158,32 @@ std::optional<DisruptionCost> Backfill::cost_of_waiting_for(const Booking& booki
                             .gpu = booking.total_gpu(),
                             .pods = 1};
   // A pod that has run for a long time is likely to keep running for a long time.
-  disruption.seconds_run = (*deps_.now - booking.since).count() / 1000;
+  disruption.tie_breaker = DisruptionCost::by_age(booking.since);
   return disruption;
 }
 
 std::optional<Plan> Backfill::plan_for(const Job& job, const Nominator::Handle& old) {
-  std::vector<NodeId> nodes;
+  const NodeIndex& index = deps_.ledger->nodes();
+  NodeSet nodes = index.none();
   if (old && *deps_.now < last_full_plan_at_ + kBetweenFullPlans) {
-    for (const auto& [node, booking] : old->plan.assignments) freed_nodes_.insert(node);
-    std::ranges::copy_if(freed_nodes_, std::back_inserter(nodes),
-                         [this](NodeId node) { return deps_.ledger->has_node(node); });
-    std::ranges::sort(nodes, [this](NodeId a, NodeId b) { return deps_.ledger->is_before(a, b); });
+    for (const auto& [node, booking] : old->plan.assignments) nodes.insert(index.rank_of(node));
+    for (const NodeId node : freed_nodes_) {
+      if (deps_.ledger->has_node(node)) nodes.insert(index.rank_of(node));
+    }
   } else {
     last_full_plan_at_ = *deps_.now;
-    const auto all = deps_.placer->index().nodes();
-    nodes.assign(all.begin(), all.end());
+    nodes = index.all();
   }
   Transaction without_old(*deps_.ledger);
   if (old) Nominator::unbook(*old, without_old);
   const auto disruption = [this](NodeId /*node*/, const Booking& booking) {
     return cost_of_waiting_for(booking);
   };
-  return find_victims(deps_, *deps_.gangs, job, nodes, {disruption});
+  const VictimIndexing::Estimator estimator{{.waits = true}, disruption};
+  return find_victims(
+      deps_, *deps_.gangs, job, nodes,
+      {.disruption_of = disruption,
+       .indexing = VictimIndexing{deps_.victim_index, *deps_.now, estimator, estimator}});
 }
 
 bool Backfill::update_reservation() {
@@ -226,9 +230,13 @@ std::optional<Millis> Backfill::expected_start() const {
   return remaining->gone_by;
 }
 
+std::optional<Millis> Backfill::time_until_start() const {
+  const std::optional<Millis> start = expected_start();
+  return start ? std::optional(*start - *deps_.now) : std::nullopt;
+}
+
 bool Backfill::ends_in_time(std::optional<Millis> run_time) const {
-  const auto start = run_time ? expected_start() : std::nullopt;
-  return start && *deps_.now + *run_time <= *start;
+  return run_time && time_until_start() >= run_time;
 }
 
 const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const SchedulingUnit* unit) {
@@ -251,9 +259,12 @@ const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const Scheduling
   return &known.reserved;
 }
 
-std::optional<PodId> Backfill::first_wanting_quota(QueueId queue) const {
-  const BlockedJob* first = blocked_jobs_.first_of(queue);
-  return first != nullptr && first->wants_quota ? std::optional(first->id) : std::nullopt;
+std::vector<std::pair<QueueId, PodId>> Backfill::firsts_wanting_quota() const {
+  std::vector<std::pair<QueueId, PodId>> firsts;
+  blocked_jobs_.for_each_first([&firsts](const BlockedJob& first) {
+    if (first.wants_quota) firsts.emplace_back(first.queue, first.id);
+  });
+  return firsts;
 }
 
 }  // namespace kerf

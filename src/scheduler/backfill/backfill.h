@@ -5,11 +5,13 @@
 #include <optional>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "scheduler/backfill/blocked_jobs.h"
 #include "scheduler/framework/options.h"
 #include "scheduler/gang/gang_admission.h"
 #include "scheduler/gang/gang_placement.h"
+#include "scheduler/preemption/victim_index.h"
 #include "scheduler/queue/nominator.h"
 
 namespace kerf {
@@ -33,6 +35,7 @@ class Backfill {
     const GangAdmission* gang_admission;
     SchedulingQueue* queue;
     Nominator* nominator;
+    VictimIndex* victim_index;
   };
 
   explicit Backfill(Dependencies deps) : deps_(deps) {}
@@ -56,6 +59,7 @@ class Backfill {
   // When the head will be able to start. Known only if all pods that it waits for have declared a
   // run time and have not exceeded it.
   std::optional<Millis> expected_start() const;
+  std::optional<Millis> time_until_start() const;
   // Whether a job that starts now with this run time would end by expected_start().
   bool ends_in_time(std::optional<Millis> run_time) const;
 
@@ -66,8 +70,8 @@ class Backfill {
   // The queues whose first blocked job has gone since the last call, which frees its reserved
   // quota.
   std::set<QueueId> take_freed_quota() { return std::exchange(freed_quota_, {}); }
-  // One pod of the first blocked job of the queue, if that job waits for quota.
-  std::optional<PodId> first_wanting_quota(QueueId queue) const;
+  // For each queue whose first blocked job waits for quota, one pod of that job.
+  std::vector<std::pair<QueueId, PodId>> firsts_wanting_quota() const;
 
  private:
   using BlockedJob = BlockedJobs::BlockedJob;

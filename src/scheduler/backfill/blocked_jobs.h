@@ -8,7 +8,8 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/node_hash_map.h>
 
-#include "scheduler/queue/active_queue.h"
+#include "scheduler/queue/queued_pod.h"
+#include "scheduler/quota/queue_tree.h"
 
 namespace kerf {
 

@@ -1,7 +1,9 @@
 #include "scheduler/cache/reservation_index.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <string_view>
 
 #include "base/containers.h"
 #include "scheduler/ledger/placeholders.h"
@@ -9,19 +11,35 @@
 namespace kerf {
 namespace {
 
-std::tuple<Millis, std::string, PodId> order_of(PodId id, const PodConstraints& reservation) {
+std::tuple<Millis, std::string_view, PodId> order_of(PodId id, const PodConstraints& reservation) {
   constexpr Millis kNever{std::numeric_limits<std::int64_t>::max()};
   return {reservation.scheduling->reservation->expires.value_or(kNever), reservation.uid, id};
 }
 
 }  // namespace
 
+std::optional<ReservationIndex::OwnerName> ReservationIndex::name_of(
+    const ReservationOwner& owner, const std::string& name_space) {
+  if (!owner.pod.empty()) return OwnerName(name_space, "", owner.pod);
+  if (owner.controller)
+    return OwnerName(name_space, owner.controller->kind, owner.controller->name);
+  return std::nullopt;
+}
+
 void ReservationIndex::put(PodId id, Shared<PodConstraints> constraints, bool is_placed) {
   erase(id);
   if (const auto expires = constraints->scheduling->reservation->expires) {
     by_expiry_.emplace(*expires, id);
   }
-  if (is_placed) placed_by_namespace_[constraints->name_space].insert(order_of(id, *constraints));
+  const std::vector<ReservationOwner>& owners = constraints->scheduling->reservation->owners;
+  for (std::size_t i = 0; is_placed && i < owners.size(); ++i) {
+    if (const auto name = name_of(owners[i], constraints->name_space)) {
+      by_owner_name_[*name].insert(id);
+    } else {
+      by_owner_labels_.insert(constraints->name_space, owners[i].labels.value_or(LabelSelector()),
+                              {id, i});
+    }
+  }
   by_uid_[constraints->uid] = id;
   all_[id] = std::move(constraints);
 }
@@ -35,7 +53,12 @@ void ReservationIndex::erase(PodId id) {
     by_expiry_.erase({*expires, id});
   }
   by_uid_.erase(constraints.uid);
-  erase_from_group(placed_by_namespace_, constraints.name_space, order_of(id, constraints));
+  const std::vector<ReservationOwner>& owners = constraints.scheduling->reservation->owners;
+  for (std::size_t i = 0; i < owners.size(); ++i) {
+    if (const auto name = name_of(owners[i], constraints.name_space))
+      erase_from_group(by_owner_name_, *name, id);
+    by_owner_labels_.erase({id, i});
+  }
 }
 
 void ReservationIndex::retire(PodId id) {
@@ -45,11 +68,18 @@ void ReservationIndex::retire(PodId id) {
 
 std::vector<PodId> ReservationIndex::open_to(const Pod& pod) const {
   std::vector<PodId> open;
-  const auto* placed = find_or_null(placed_by_namespace_, pod.constraints->name_space);
-  if (placed == nullptr) return open;
-  for (const auto& [expires, uid, id] : *placed) {
-    if (is_owner(pod, *all_.at(id))) open.push_back(id);
+  if (all_.empty()) return open;
+  const PodConstraints& own = *pod.constraints;
+  const ControllerRef& controller = own.scheduling->controller;
+  for (const OwnerName& name : {OwnerName(own.name_space, "", pod.name),
+                                OwnerName(own.name_space, controller.kind, controller.name)}) {
+    if (const auto* named = find_or_null(by_owner_name_, name)) append(open, *named);
   }
+  by_owner_labels_.for_each_candidate(own.name_space, own.labels,
+                                      [&open](const auto& owner) { open.push_back(owner.first); });
+  std::erase_if(open, [&](PodId id) { return !is_owner(pod, *all_.at(id)); });
+  std::ranges::sort(open, {}, [this](PodId id) { return order_of(id, *all_.at(id)); });
+  open.erase(std::ranges::unique(open).begin(), open.end());
   return open;
 }
 

@@ -10,6 +10,7 @@
 
 #include "model/pod.h"
 #include "scheduler/cache/scheduler_cache.h"
+#include "scheduler/store/selector_index.h"
 
 namespace kerf {
 
@@ -36,10 +37,19 @@ class ReservationIndex {
   std::optional<std::pair<Millis, PodId>> next_to_expire() const;
 
  private:
+  // A namespace, the kind of a controller or "" for a pod, and a name.
+  using OwnerName = std::tuple<std::string, std::string, std::string>;
+
+  static std::optional<OwnerName> name_of(const ReservationOwner& owner,
+                                          const std::string& name_space);
+
   const SchedulerCache* cache_;
   std::map<PodId, Shared<PodConstraints>> all_;
   std::map<std::string, PodId> by_uid_;
-  std::map<std::string, std::set<std::tuple<Millis, std::string, PodId>>> placed_by_namespace_;
+  // The placed reservations, by each of their owners: by the pod or controller that it names, or
+  // else by its labels.
+  std::map<OwnerName, std::set<PodId>> by_owner_name_;
+  SelectorIndex<std::pair<PodId, std::size_t>> by_owner_labels_;
   std::set<std::pair<Millis, PodId>> by_expiry_;
   std::set<PodId> retired_;
 };

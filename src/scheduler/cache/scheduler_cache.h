@@ -92,7 +92,10 @@ class SchedulerCache {
   }
   bool take_quota_is_stale() { return std::exchange(changes_.quota_is_stale, false); }
   // Counts the node as freed although no booking has left it, as when its measured load changes.
-  void mark_freed(NodeId node) { changes_.freed_nodes.insert(node); }
+  void mark_freed(NodeId node) {
+    changes_.freed_nodes.insert(node);
+    ledger_->mark_changed(node);
+  }
 
  private:
   using RequestId = Id<struct RequestTag, std::uint32_t>;

@@ -56,19 +56,20 @@ bool is_overdue(const Nomination& nomination, Millis now) {
          *nomination.awaits_kubelet_since + kKubeletTimeout <= now;
 }
 
-std::vector<NodeId> nodes_for_preemption(const PlacementContext& context, const Job& job,
-                                         const Nomination& waited_for) {
+NodeSet nodes_for_preemption(const PlacementContext& context, const Job& job,
+                             const Nomination& waited_for) {
   const Ledger& ledger = *context.ledger;
   const auto lagging = lagging_kubelet(ledger, waited_for.plan);
   const Pod& pod = *job.first().pod;
   const Shape shape = ledger.shape_of(pod.request);
-  std::vector<NodeId> nodes;
-  for (const NodeId node : context.placer->index().nodes()) {
+  NodeSet nodes = ledger.nodes().all();
+  ledger.work().add(ledger.nodes().in_order().size());
+  for (const NodeId node : ledger.nodes().in_order()) {
     const bool lags = (lagging && lagging->node == node) ||
                       (fits(ledger.state(node), shape) &&
                        kubelet_shortfall(ledger, node, ledger.node(node).gpu_resources,
                                          pod.constraints->resources));
-    if (!lags) nodes.push_back(node);
+    if (lags) nodes.erase(ledger.nodes().rank_of(node));
   }
   return nodes;
 }

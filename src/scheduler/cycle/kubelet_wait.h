@@ -32,8 +32,8 @@ bool is_overdue(const Nomination& nomination, Millis now);
 // The nodes on which an overdue job may preempt instead: all except the node that `waited_for`
 // waits on, and other nodes that have room for the job but whose kubelets would refuse it.
 // REQUIRES: the job's own nominations are off the ledger.
-std::vector<NodeId> nodes_for_preemption(const PlacementContext& context, const Job& job,
-                                         const Nomination& waited_for);
+NodeSet nodes_for_preemption(const PlacementContext& context, const Job& job,
+                             const Nomination& waited_for);
 
 // The explanation for a pod that waits for this kubelet.
 Refusal refusal_for(const Ledger& ledger, const LaggingKubelet& kubelet, bool is_overdue);

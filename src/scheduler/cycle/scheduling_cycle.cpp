@@ -10,27 +10,12 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "scheduler/cycle/kubelet_wait.h"
-#include "scheduler/framework/deadline.h"
-#include "scheduler/queue/event_relevance.h"
 
 namespace kerf {
 namespace {
 
-using QueueingHints = SchedulingQueue::QueueingHints;
-
-bool is_for_quota(Reason reason) {
-  return reason == Reason::kQueueAtLimit || reason == Reason::kGuaranteedToOthers;
-}
-
-QueueingHints hints_for(Reason reason) {
-  if (is_for_quota(reason)) return {QueueingHints::Want::kQuota};
-  if (reason == Reason::kVolumeNotReady) return {.constraint = true};
-  if (reason == Reason::kAwaitingKubelet) return {QueueingHints::Want::kRoom, true};
-  if (kind_of(reason) == ReasonKind::kHeld) return {};
-  return {QueueingHints::Want::kRoom, reason == Reason::kConstrained ||
-                                          reason == Reason::kGangLacksRoom ||
-                                          reason == Reason::kPreempting};
-}
+// The work of a cycle, for each of its pods, beyond what its searches count.
+constexpr std::size_t kWorkPerPod = 20;
 
 Nominator::Handle preemption_among(std::span<const Nominator::Handle> nominations) {
   const auto found =
@@ -48,9 +33,12 @@ Plan plan_of(const Assignments& assignments) {
 
 }  // namespace
 
-void SchedulingCycle::schedule_one(PodId id) {
+void SchedulingCycle::schedule_one(PodId id, const WorkBudget* budget) {
+  const bool is_quick = budget != nullptr && budget->is_spent();
+  deps_.placer->begin_attempt(is_quick);
   deps_.epochs->advance();
   const SchedulingUnit unit = deps_.gang_admission->unit_of(id);
+  deps_.ledger->work().add(kWorkPerPod * unit.pods.size());
   if (!unit.is_half_started) {
     for (const Nominator::Handle& own : own_nominations(unit)) {
       if (unit.refusal || own->kind == Nomination::Kind::kRetry) {
@@ -59,7 +47,7 @@ void SchedulingCycle::schedule_one(PodId id) {
     }
   }
   if (unit.refusal) {
-    wait(unit, *unit.refusal, nullptr);
+    wait(unit, {*unit.refusal});
     return;
   }
 
@@ -75,10 +63,9 @@ void SchedulingCycle::schedule_one(PodId id) {
     assume(unit, tried);
     return;
   }
-  Refusal why = std::move(tried.assignments.error());
-  const Nominator::Handle nomination = preempt(unit, tried, why);
-  wait(unit, why, nomination);
-  if (!nomination) deallocate_claims(unit);
+  const Outcome outcome = preempt(unit, tried, budget, is_quick);
+  wait(unit, outcome);
+  if (!outcome.nomination && !outcome.is_unfinished) deallocate_claims(unit);
 }
 
 void SchedulingCycle::deallocate_claims(const SchedulingUnit& unit) const {
@@ -110,6 +97,10 @@ SchedulingCycle::Handles SchedulingCycle::outranked_by(const Job& job) const {
   if (deps_.nominator->empty()) return {};
   const QueueId queue = job.first().queue;
   Handles nominations = deps_.nominator->preemptions_below(queue, job.priority());
+  const auto is_protected = [&](const Nominator::Handle& one) {
+    return !deps_.preemptor->may_displace(job, *one);
+  };
+  std::erase_if(nominations, is_protected);
   const Nominator::Handle& first = deps_.nominator->backfill();
   if (first && (first->queue == queue ? first->priority < job.priority()
                                       : deps_.preemptor->is_within_guarantee(job))) {
@@ -123,7 +114,9 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   Handles own = own_nominations(unit);
   Transaction without_nominations(*deps_.ledger);
   std::span<const PlannedBooking> plan;
-  bool ignores_backfill = unit.is_half_started || unit.is_a_migration;
+  // A preemptor keeps its right to the room if its nomination was lost with a node or a leader.
+  bool ignores_backfill =
+      unit.is_half_started || unit.is_a_migration || !job.first().pod->nominated_node.empty();
   for (const Nominator::Handle& nomination : own) {
     Nominator::unbook(*nomination, without_nominations);
     plan = nomination->plan.assignments;
@@ -145,9 +138,12 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
     if (ignores_backfill) result.outranked.push_back(first);
     if (ignores_backfill || deps_.backfill->ends_in_time(job.run_time())) ignored.push_back(first);
   }
-  if (ignored.empty()) return result;
-  Nominator::unbook_all(ignored, without_nominations);
-  result.assignments = find_assignments(deps_, job, ahead, plan);
+  if (!ignored.empty()) {
+    Nominator::unbook_all(ignored, without_nominations);
+    result.assignments = find_assignments(deps_, job, ahead, plan);
+  }
+  result.lacks_room_for_largest =
+      !result.assignments && !job.has_one_kind() && lacks_room_for_largest_members(deps_, job);
   return result;
 }
 
@@ -175,9 +171,10 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
   }
   for (const QueuedPod& queued : unit.pods) {
     deps_.backfill->forget(queued.id);
+    deps_.preemptor->drop_search(queued.id);
     // Members beyond the minimum are requeued once the gang is synced, and are then scheduled
     // alone.
-    if (unit.is_a_gang) deps_.queue->mark_unschedulable(queued.id, {}, {.with_gang = true});
+    if (unit.is_a_gang) deps_.queue->set_aside(queued.id);
   }
 
   std::vector<GangStart> marks = unit.is_a_gang ? deps_.gang_admission->start_marks_for(assignments)
@@ -193,6 +190,9 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
     binding_records.emplace_back(std::move(decided));
   }
   deps_.cache->place(assignments, binding_records, *deps_.now);
+  for (const Nominator::Handle& own : attempt.own) {
+    if (own->kind == Nomination::Kind::kPreemption) deps_.preemptor->withdraw_evictions(*own);
+  }
   for (std::size_t i = 0; i < assignments.size(); ++i) {
     const auto& [member, decision, reservation] = assignments[i];
     const Shared<BindingRecord>& binding_record = binding_records[i];
@@ -229,7 +229,8 @@ void SchedulingCycle::await_kubelet(const SchedulingUnit& unit, const Attempt& t
   Nominator::Handle preempting = old && deps_.nominator->remaining_disruption(*old) ? old : nullptr;
   if (overdue) preempting = preempt_elsewhere(unit, tried, *old);
   if (preempting) {
-    wait(unit, {Reason::kPreempting}, preempting);
+    deps_.placer->narrow_failure_scope(FailureScope::kThisJob);
+    wait(unit, {{Reason::kPreempting}, preempting});
     return;
   }
 
@@ -239,8 +240,8 @@ void SchedulingCycle::await_kubelet(const SchedulingUnit& unit, const Attempt& t
   }
   const Nominator::Handle kept = preemption_among(own_nominations(unit));
   wait(unit,
-       refusal_for(ledger, *lagging_kubelet(ledger, kept->plan), is_overdue(*kept, *deps_.now)),
-       kept);
+       {refusal_for(ledger, *lagging_kubelet(ledger, kept->plan), is_overdue(*kept, *deps_.now)),
+        kept});
 }
 
 void SchedulingCycle::nominate_for_kubelet(const SchedulingUnit& unit, const Attempt& tried,
@@ -272,76 +273,100 @@ Nominator::Handle SchedulingCycle::preempt_elsewhere(const SchedulingUnit& unit,
   auto plan = [&] {
     Transaction without_nominations(*deps_.ledger);
     Nominator::unbook_all(attempt.own, without_nominations);
-    return deps_.preemptor->plan(unit.job, nodes_for_preemption(deps_, unit.job, overdue));
+    return deps_.preemptor->plan(unit.job, nodes_for_preemption(deps_, unit.job, overdue), nullptr);
   }();
   if (!plan || plan->victims.empty()) return nullptr;
   return evict_and_nominate(unit, attempt, std::move(*plan));
 }
 
-Nominator::Handle SchedulingCycle::preempt(const SchedulingUnit& unit, const Attempt& attempt,
-                                           Refusal& why) {
-  Nominator::Handle old = preemption_among(attempt.own);
-  const bool might_help = waits_for_capacity(why.reason) &&
-                          !(attempt.has_quota_reserved_ahead && is_for_quota(why.reason));
-  if (old && might_help && deps_.nominator->remaining_disruption(*old)) return old;
+SchedulingCycle::Outcome SchedulingCycle::preempt(const SchedulingUnit& unit, Attempt& attempt,
+                                                  const WorkBudget* budget, bool is_quick) {
+  Outcome outcome{.why = std::move(attempt.assignments.error()),
+                  .lacks_room_for_largest = attempt.lacks_room_for_largest};
+  const Reason reason = outcome.why.reason;
+  const Nominator::Handle old = preemption_among(attempt.own);
+  const bool might_help =
+      waits_for_capacity(reason) && !(attempt.has_quota_reserved_ahead && is_for_quota(reason));
+  if (old && might_help && deps_.nominator->remaining_disruption(*old)) {
+    outcome.nomination = old;
+    return outcome;
+  }
+  // A quick attempt may have missed room, so it leaves the job its nomination.
+  if (is_quick) {
+    outcome.nomination = old;
+    outcome.is_unfinished = true;
+    return outcome;
+  }
   if (old) deps_.nominator->clear(old->first());
-  if (!might_help) return nullptr;
+  if (!might_help) return outcome;
 
   const Handles own = own_nominations(unit);
   auto plan = [&] {
     Transaction without_nominations(*deps_.ledger);
     Nominator::unbook_all(own, without_nominations);
     Nominator::unbook_all(attempt.outranked, without_nominations);
-    return deps_.preemptor->plan(unit.job, deps_.placer->index().nodes());
+    return deps_.preemptor->plan(unit.job, deps_.ledger->nodes().all(), budget);
   }();
-  if (!plan) why.budget = std::move(plan.error());
-  // A plan without victims is a gang placement that find_assignments() missed. It is worth one try.
-  if (!plan || (plan->victims.empty() && (old || !unit.is_a_gang))) return nullptr;
-
-  return evict_and_nominate(unit, attempt, std::move(*plan));
+  if (!plan) {
+    outcome.why.budget = std::move(plan.error().budget);
+    outcome.is_unfinished = plan.error().is_unfinished;
+  } else if (!plan->victims.empty() || (!old && unit.is_a_gang)) {
+    // A plan without victims is a gang placement that find_assignments() missed. It is worth one
+    // try.
+    outcome.nomination = evict_and_nominate(unit, attempt, std::move(*plan));
+  }
+  return outcome;
 }
 
-void SchedulingCycle::wait(const SchedulingUnit& unit, const Refusal& why,
-                           const Nominator::Handle& nomination) {
-  Refusal reported = why;
+FailedAttempt SchedulingCycle::describe(const SchedulingUnit& unit, const Outcome& outcome) const {
+  const Nominator::Handle& nomination = outcome.nomination;
+  FailedAttempt failed{
+      .reason = outcome.why.reason,
+      .scope = unit.refusal ? FailureScope::kThisJob : deps_.placer->failure_scope(),
+      .is_privileged = nomination || unit.is_half_started || unit.is_a_migration ||
+                       deps_.backfill->is_head(unit),
+      .is_nominated = nomination != nullptr,
+      .lacks_room_for_largest = outcome.lacks_room_for_largest,
+      .due = unit.times_out_at};
+  if (const auto refresh = deps_.options->refresh_after) failed.refresh_at = *deps_.now + *refresh;
+  if (!nomination || outcome.is_unfinished) return failed;
+  if (!nomination->awaits_kubelet_since) {
+    failed.reason = Reason::kPreempting;
+    if (!deps_.nominator->remaining_disruption(*nomination)) failed.due = *deps_.now;
+  } else if (!is_overdue(*nomination, *deps_.now)) {
+    failed.due = *nomination->awaits_kubelet_since + kKubeletTimeout;
+  }
+  return failed;
+}
+
+void SchedulingCycle::wait(const SchedulingUnit& unit, const Outcome& outcome) {
+  const Nominator::Handle& nomination = outcome.nomination;
+  Refusal reported = outcome.why;
   std::map<PodId, NodeId> nominated;
-  std::optional<Millis> due = unit.times_out_at;
   if (nomination) {
     for (const auto& [node, booking] : nomination->plan.assignments) nominated[booking.pod] = node;
     if (!nomination->awaits_kubelet_since) {
       reported = Refusal::of(Reason::kPreempting,
                              fmt::format("Preemption is in progress: the pod waits for {} to end.",
                                          count_of(nomination->plan.victims.size(), "pod")));
-      if (!deps_.nominator->remaining_disruption(*nomination)) due = *deps_.now;
-    } else if (!is_overdue(*nomination, *deps_.now)) {
-      due = *nomination->awaits_kubelet_since + kKubeletTimeout;
     }
   }
-  const QueueingHints shared = hints_for(reported.reason);
-  const QueuedPod* previous = nullptr;
-  for (const QueuedPod& queued : unit.pods) {
-    QueueingHints hints = shared;
-    hints.with_gang = unit.is_a_gang;
-    if (previous == nullptr) {
-      const auto refresh = deps_.options->refresh_after;
-      if (refresh && !queued.pod->hold) hints.due = *deps_.now + *refresh;
-      set_if_earlier(hints.due, due);
+  std::vector<QueueingHints> hints = hints_after(describe(unit, outcome), unit);
+  for (std::size_t i = 0; i < hints.size(); ++i) {
+    const PodId id = unit.pods[i].id;
+    if (outcome.is_unfinished) {
+      deps_.queue->mark_unfinished(id, std::move(hints[i]), i == 0);
+      continue;
     }
-    // To requeue a gang, it is enough that one member with each request has the hints.
-    if (previous != nullptr && previous->pod->request == queued.pod->request) {
-      hints.want = QueueingHints::Want::kNothing;
-      hints.constraint &= depends_on_other_nodes(*queued.pod->constraints);
-    }
-    previous = &queued;
-    const NodeId* node = find_or_null(nominated, queued.id);
+    deps_.preemptor->drop_search(id);
+    const NodeId* node = find_or_null(nominated, id);
     reported.nominated_node = node != nullptr ? deps_.ledger->node(*node).name : "";
-    if (deps_.queue->mark_unschedulable(queued.id, reported, hints)) {
-      deps_.actions->emplace_back(action::Wait{queued.id, reported});
-    }
+    if (deps_.queue->mark_unschedulable(id, reported, std::move(hints[i])))
+      deps_.actions->emplace_back(action::Wait{id, reported});
   }
-
-  if (!nomination && waits_for_capacity(why.reason) && deps_.options->keep_room_after) {
-    deps_.backfill->note_waiting(unit, is_for_quota(why.reason),
+  if (outcome.is_unfinished) return;
+  if (!nomination && waits_for_capacity(outcome.why.reason) && deps_.options->keep_room_after) {
+    deps_.backfill->note_waiting(unit, is_for_quota(outcome.why.reason),
                                  deps_.preemptor->is_within_guarantee(unit.job));
     return;
   }

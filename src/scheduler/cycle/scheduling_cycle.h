@@ -5,6 +5,7 @@
 
 #include "scheduler/backfill/backfill.h"
 #include "scheduler/cache/claim_tracker.h"
+#include "scheduler/cycle/failure_hints.h"
 #include "scheduler/preemption/preemptor.h"
 #include "scheduler/scoring/scoring_epochs.h"
 
@@ -36,8 +37,10 @@ class SchedulingCycle {
 
   explicit SchedulingCycle(Dependencies deps) : deps_(deps) {}
 
-  // REQUIRES: `id` was just returned by SchedulingQueue::pop().
-  void schedule_one(PodId id);
+  // If `budget` is not null, the search for victims stops once it is spent, and the pod is
+  // deferred. If it is spent already, the attempt is a quick one: it only places a job that fits
+  // easily, and defers any other. REQUIRES: the SchedulingQueue has just popped `id`.
+  void schedule_one(PodId id, const WorkBudget* budget);
 
  private:
   using Handles = std::vector<Nominator::Handle>;
@@ -50,6 +53,15 @@ class SchedulingCycle {
     Handles outranked;  // The nominations of other jobs whose room this job may take.
     // Whether quota was reserved for an earlier job of the same queue.
     bool has_quota_reserved_ahead = false;
+    bool lacks_room_for_largest = false;  // See FailedAttempt.
+  };
+
+  // How a job that did not fit is left waiting.
+  struct Outcome {
+    Refusal why;
+    Nominator::Handle nomination;  // Null if preemption does not help.
+    bool is_unfinished = false;
+    bool lacks_room_for_largest = false;
   };
 
   Attempt attempt(const SchedulingUnit& unit);
@@ -63,8 +75,9 @@ class SchedulingCycle {
   void await_kubelet(const SchedulingUnit& unit, const Attempt& tried);
   // Nominates the job for the room of `plan`, replacing its own nominations.
   void nominate_for_kubelet(const SchedulingUnit& unit, const Attempt& tried, Plan plan);
-  // These three functions return the job's nomination, or null if preemption does not help.
-  Nominator::Handle preempt(const SchedulingUnit& unit, const Attempt& attempt, Refusal& why);
+  Outcome preempt(const SchedulingUnit& unit, Attempt& attempt, const WorkBudget* budget,
+                  bool is_quick);
+  // These two functions return the job's nomination, or null if preemption does not help.
   Nominator::Handle preempt_elsewhere(const SchedulingUnit& unit, const Attempt& attempt,
                                       const Nomination& overdue);
   Nominator::Handle evict_and_nominate(const SchedulingUnit& unit, const Attempt& attempt,
@@ -74,7 +87,8 @@ class SchedulingCycle {
   // Emits a Deallocate action for each ResourceClaim that ties the job to a place where it cannot
   // run.
   void deallocate_claims(const SchedulingUnit& unit) const;
-  void wait(const SchedulingUnit& unit, const Refusal& why, const Nominator::Handle& nomination);
+  FailedAttempt describe(const SchedulingUnit& unit, const Outcome& outcome) const;
+  void wait(const SchedulingUnit& unit, const Outcome& outcome);
 
   Dependencies deps_;
 };

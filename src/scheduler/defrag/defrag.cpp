@@ -13,6 +13,7 @@
 #include "scheduler/defrag/load_rebalancing.h"
 #include "scheduler/gang/gang_admission.h"
 #include "scheduler/gang/gang_placement.h"
+#include "scheduler/preemption/victim_search.h"
 
 namespace kerf {
 namespace {
@@ -123,10 +124,11 @@ class Defragmenter {
   // Room gets no cheaper as the plan goes on. So for a pod with the same request as an earlier one,
   // the first nodes that cost no more than that pod's did are as good as any.
   std::optional<Plan> cheapest_plan(const Job& job, const VictimSearchRules& rules) {
-    const std::span<const NodeId> nodes = planning_->placer().index().nodes();
+    const std::span<const NodeId> nodes = ledger_->nodes().in_order();
     const Request& request = job.first().pod->request;
     const auto plan_on = [&](std::span<const NodeId> some) {
-      return find_victims(planning_->placement(), planning_->gangs(), job, some, rules);
+      return find_victims(planning_->placement(), planning_->gangs(), job,
+                          ledger_->nodes().set_of(some), rules);
     };
     if (job.required.size() > 1) return plan_on(nodes);
     auto& [cost, start] = last_plans_[request];
@@ -150,7 +152,7 @@ class Defragmenter {
       }
       // Fewer moves count first. Among equals, smaller pods are easier to place.
       return DisruptionCost{.pods = simulator_.has_room_elsewhere({node, booking.pod}) ? 1 : 2,
-                            .seconds_run = planning_->request_of(booking.pod).total_gpu().count()};
+                            .tie_breaker = planning_->request_of(booking.pod).total_gpu().count()};
     };
     for (int tries = 0; tries < kMostPlansForAJob; ++tries) {
       const auto plan = cheapest_plan(job, {disruption_of});
@@ -227,7 +229,7 @@ class Defragmenter {
   // Frees shared GPUs with at most `cost` moves each. Returns whether it freed any.
   bool free_gpus(std::size_t cost) {
     std::vector<std::tuple<MilliGpu, NodeId, std::size_t>> emptiest_first;
-    for (const NodeId node : planning_->placer().index().nodes()) {
+    for (const NodeId node : ledger_->nodes().in_order()) {
       const auto& gpus = ledger_->state(node).gpus;
       for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu) {
         if (gpus[gpu].free == kWholeGpu || !ledger_->node(node).gpus[gpu].healthy) continue;
@@ -262,7 +264,7 @@ class Defragmenter {
       return movable_pods_on(node, [](GpuSet gpus) { return !gpus.empty(); });
     };
     std::vector<std::pair<std::size_t, NodeId>> cheapest_first;
-    for (const NodeId node : planning_->placer().index().nodes()) {
+    for (const NodeId node : ledger_->nodes().in_order()) {
       cheapest_first.emplace_back(occupants(node).size(), node);
     }
     std::ranges::stable_sort(cheapest_first, {}, &std::pair<std::size_t, NodeId>::first);

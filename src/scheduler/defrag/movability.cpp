@@ -16,12 +16,6 @@ bool can_spare_one(const GangTracker::Gang& gang) {
          spec.group.empty() && spec.topology.empty();
 }
 
-bool has_no_budget_left(const ObjectStore& object_store, const PodConstraints& pod) {
-  DisruptionBudgets budgets(object_store);
-  budgets.spend(pod);
-  return budgets.broken_for(pod) != nullptr;
-}
-
 }  // namespace
 
 std::string_view describe(ImmovableReason reason) {
@@ -80,7 +74,7 @@ std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
       scheduling.gang.empty() ? nullptr : planning.gangs().find(scheduling.gang);
   if (gang != nullptr && !can_spare_one(*gang)) return ImmovableReason::kGang;
   if (booking.counts_against_budgets() &&
-      has_no_budget_left(planning.object_store(), constraints)) {
+      !DisruptionBudgets(planning.object_store()).allows(constraints)) {
     return ImmovableReason::kBudget;
   }
   const Quota& quota = planning.quota();

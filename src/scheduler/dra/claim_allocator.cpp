@@ -191,6 +191,7 @@ std::optional<DeviceCandidates> ClaimAllocator::candidates_on(const Node& node,
   std::size_t matching = 0;
   for (const auto matches : {one.selection->tied_to(node.name), one.selection->tied_to("")}) {
     for (const auto& [device, failed] : matches) {
+      ledger_->work().add(2);
       const PublishedDevice& published = *device->published;
       if (!published.available_on.includes(node)) continue;
       auto share = consumption_of(published.capacity, device_request.capacity);
@@ -272,7 +273,10 @@ tl::expected<ClaimAllocator::Plan, FilterFailure> ClaimAllocator::plan(
     }
     if (wants[i].empty()) return tl::unexpected(FilterFailure::kDevice);
   }
-  if (!search_in_order(wants, search)) {
+  const bool is_found = search_in_order(wants, search);
+  ledger_->work().add(
+      static_cast<std::size_t>(std::clamp<std::int64_t>(steps - search.steps_left(), 0, steps)));
+  if (!is_found) {
     steps_wasted_ += std::max<std::int64_t>(steps - search.steps_left() - kFewSteps, 0);
     return tl::unexpected(FilterFailure::kDevice);
   }

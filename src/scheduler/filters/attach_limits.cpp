@@ -10,12 +10,6 @@ AttachLimitFilter::AttachLimitFilter(const Ledger& ledger, const ObjectStore& ob
                                      const PodConstraints& pod)
     : ledger_(&ledger), object_store_(&object_store) {
   collect(pod, wanted_);
-  if (wanted_.empty()) return;
-  for (const auto& [name, attachment] : object_store.all<VolumeAttachment>()) {
-    if (const auto* volume = object_store.find<PersistentVolume>(attachment.volume)) {
-      attached_by_node_[attachment.node].push_back(volume);
-    }
-  }
 }
 
 void AttachLimitFilter::collect(const PodConstraints& pod, IdsByDriver& volumes) const {
@@ -40,17 +34,25 @@ bool AttachLimitFilter::have_drivers_on(const Node& node) const {
   });
 }
 
+std::vector<std::pair<std::string, std::size_t>> AttachLimitFilter::volumes_by_driver() const {
+  std::vector<std::pair<std::string, std::size_t>> counts;
+  counts.reserve(wanted_.size());
+  for (const auto& [driver, ids] : wanted_) counts.emplace_back(driver, ids.size());
+  return counts;
+}
+
 bool AttachLimitFilter::fit(NodeId node) const {
   if (wanted_.empty()) return true;
   const auto* limits = object_store_->find<CsiNode>(ledger_->node(node).name);
   if (limits == nullptr) return true;
   IdsByDriver present;
   for (const Booking& booking : ledger_->bookings(node)) collect(*booking.constraints, present);
-  if (const auto* attached = find_or_null(attached_by_node_, limits->name)) {
-    for (const PersistentVolume* volume : *attached) {
-      present[volume->driver].insert(volume->id);
-    }
+  for (const std::string& name : object_store_->attachments_on(limits->name)) {
+    const auto* volume =
+        object_store_->find<PersistentVolume>(object_store_->find<VolumeAttachment>(name)->volume);
+    if (volume != nullptr) present[volume->driver].insert(volume->id);
   }
+  ledger_->work().add(10 * ledger_->bookings(node).size());
   for (const auto& [driver, limit] : limits->by_driver) {
     const auto* wanted = find_or_null(wanted_, driver);
     if (wanted == nullptr) continue;

@@ -22,6 +22,9 @@ class AttachLimitFilter {
   // installed.
   bool have_drivers_on(const Node& node) const;
 
+  // How many volumes the pod has of each driver.
+  std::vector<std::pair<std::string, std::size_t>> volumes_by_driver() const;
+
  private:
   using IdsByDriver = std::map<std::string_view, std::set<std::string_view>>;
 
@@ -30,7 +33,6 @@ class AttachLimitFilter {
   const Ledger* ledger_;
   const ObjectStore* object_store_;
   IdsByDriver wanted_;
-  std::map<std::string_view, std::vector<const PersistentVolume*>> attached_by_node_;
 };
 
 }  // namespace kerf

@@ -10,20 +10,27 @@ namespace kerf {
 namespace {
 
 bool is_listed(const Gpu& gpu, const std::vector<std::string>& uuids) {
-  return std::ranges::any_of(uuids, [&gpu](const std::string& one) {
-    return is_called(gpu, one) || physical_uuid(gpu.uuid) == one;
+  if (uuids.empty()) return false;
+  const std::string placeholder = placeholder_uuid(gpu.index);
+  const std::string_view physical = physical_uuid(gpu.uuid);
+  return std::ranges::any_of(uuids, [&](const std::string& one) {
+    return one == gpu.uuid || one == physical || (one == placeholder && is_called(gpu, one));
   });
 }
 
 // A backtracking search that takes one allocation after another, each from the tightest GPU.
 class GpuSearch {
  public:
-  GpuSearch(const std::vector<Shape>& parts, NodeState node, GpuSet preferred_gpus)
-      : parts_(&parts), node_(std::move(node)), preferred_gpus_(preferred_gpus) {}
+  GpuSearch(const std::vector<Shape>& parts, NodeState node, GpuSet preferred_gpus, int max_steps)
+      : parts_(&parts),
+        node_(std::move(node)),
+        preferred_gpus_(preferred_gpus),
+        max_steps_(max_steps) {}
 
-  std::optional<GpuAllocations> run() && {
+  std::optional<GpuAllocations> run() {
     return fill(0, {}) ? std::optional(std::move(allocations_)) : std::nullopt;
   }
+  int steps() const { return std::min(steps_, max_steps_); }
 
  private:
   bool fill(std::size_t part, GpuSet taken) {
@@ -36,7 +43,7 @@ class GpuSearch {
     std::vector<GpuState> tried;
     for (const std::size_t gpu : candidates) {
       const GpuState before = node_.gpus[gpu];
-      if (contains(tried, before) || ++steps_ > GpuFit::kMaxSteps) continue;
+      if (contains(tried, before) || ++steps_ > max_steps_) continue;
       tried.push_back(before);
       allocations_.push_back(allocations_of(node_, shape, {gpu}).front());
       node_.gpus[gpu].subtract(allocations_.back());
@@ -64,6 +71,7 @@ class GpuSearch {
   NodeState node_;
   GpuSet preferred_gpus_;
   GpuAllocations allocations_;
+  int max_steps_;
   int steps_ = 0;
 };
 
@@ -75,19 +83,35 @@ bool GpuFit::is_needed_for(const Request& request) {
 }
 
 GpuFit::GpuFit(const Ledger& ledger, const Request& request)
-    : ledger_(&ledger), extras_(&*request.extras) {
-  for (const Request& part : request.by_gpu_part()) parts_.push_back(ledger.shape_of(part));
+    : ledger_(&ledger), extras_(&*request.extras), total_(request.total_gpu()) {
+  for (const Request& part : request.by_gpu_part()) {
+    parts_.push_back(ledger.shape_of(part));
+    allocations_ += part.gpu.count;
+  }
 }
 
 std::optional<GpuAllocations> GpuFit::plan(NodeId node, const NodeState& state,
-                                           GpuSet preferred_gpus) const {
+                                           GpuSet preferred_gpus, bool is_final) const {
+  if (state.free_gpu < total_) return std::nullopt;
+  ledger_->work().add(state.gpus.size() *
+                      (1 + extras_->uuids.size() + extras_->banned_uuids.size()) / 8);
   NodeState open = state;
   for (std::size_t position = 0; position < open.gpus.size(); ++position) {
     if (!is_within_uuid_lists(ledger_->node(node).gpus[position], *extras_)) {
       open.gpus[position].free = MilliGpu();
     }
   }
-  return GpuSearch(parts_, std::move(open), preferred_gpus).run();
+  if (!is_final && failed_states_.contains(open.gpus)) return std::nullopt;
+  const int few_steps = 2 * allocations_;
+  GpuSearch search(parts_, open, preferred_gpus,
+                   is_final || steps_wasted_ < kStepsPerPod ? kStepsPerNode : few_steps);
+  auto allocations = search.run();
+  ledger_->work().add(3 * static_cast<std::size_t>(search.steps()));
+  if (!allocations && preferred_gpus.empty() && search.steps() >= few_steps) {
+    steps_wasted_ = std::min(steps_wasted_ + search.steps(), kStepsPerPod);
+    failed_states_.insert(open.gpus);
+  }
+  return allocations;
 }
 
 bool is_within_uuid_lists(const Gpu& gpu, const GpuExtras& extras) {

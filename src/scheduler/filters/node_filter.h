@@ -1,7 +1,6 @@
 #pragma once
 
 #include "scheduler/filters/attach_limits.h"
-#include "scheduler/filters/placeholder_constraints.h"
 #include "scheduler/filters/pod_affinity.h"
 #include "scheduler/filters/topology_spread.h"
 #include "scheduler/filters/volumes.h"
@@ -13,7 +12,7 @@ namespace kerf {
 // is valid until the ledger or the ObjectStore changes.
 class NodeFilter {
  public:
-  NodeFilter(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
+  NodeFilter(ClusterIndex& index, const Pod& pod);
 
   const VolumeFilter& volumes() const { return volumes_; }
 
@@ -23,13 +22,23 @@ class NodeFilter {
   // Every filter that the node fails. REQUIRES: !volumes().problem().
   std::vector<FilterFailure> filter_failures(NodeId id) const;
 
-  // How well the node meets the pod's preferred constraints; higher is better. It only breaks ties
-  // between nodes that the scoring policy scores the same.
-  std::int64_t preference(NodeId id) const;
-  // An upper bound on preference() over all nodes.
-  std::int64_t highest_preference() const;
+  // The nodes that are left once the indexes have ruled out all that they can, which may still fail
+  // other filters. Absent if they rule out none. REQUIRES: !volumes().problem().
+  std::optional<NodeSet> candidates() const;
+
+  // Whether candidates() could differ for another pod with the same affinity, and with the same
+  // values
+  // of the labels that its affinity selects by.
+  bool narrows_individually() const {
+    return volumes_.has_claims() || allowed_by_placeholders_ ||
+           affinity_.is_selected_by_other_labels();
+  }
 
  private:
+  bool placeholders_allow(Rank node) const {
+    return !allowed_by_placeholders_ || allowed_by_placeholders_->contains(node);
+  }
+
   const Ledger* ledger_;
   const ObjectStore* object_store_;
   const Pod* pod_;
@@ -37,7 +46,7 @@ class NodeFilter {
   AttachLimitFilter attach_limits_;
   TopologySpread spread_;
   PodAffinity affinity_;
-  PlaceholderConstraints placeholders_;
+  std::optional<NodeSet> allowed_by_placeholders_;
 };
 
 }  // namespace kerf

@@ -10,6 +10,11 @@ namespace kerf {
 
 // The filters that depend only on one node and its own pods.
 
+// Whether the pod has a node selector or a required node affinity.
+inline bool selects_nodes(const Affinity& pod) {
+  return !pod.node_selector.requirements.empty() || pod.node_terms;
+}
+
 // Whether the node matches the pod's node selector and required node affinity.
 bool selects_node(const Affinity& pod, const Node& node);
 

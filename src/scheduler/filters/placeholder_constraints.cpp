@@ -1,89 +1,55 @@
 #include "scheduler/filters/placeholder_constraints.h"
 
-#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "scheduler/filters/topology_spread.h"
+#include "scheduler/index/pod_selection.h"
 
 namespace kerf {
-
-bool could_violate(const PodConstraints& pod, const PodConstraints& placeholder,
-                   const ObjectStore& object_store) {
-  const Affinity& rules = *placeholder.affinity;
-  return required_spread_counts(rules, pod, object_store) ||
-         (!rules.pod_affinity.empty() && all_select_pod(rules.pod_affinity, pod, object_store));
-}
-
-PlaceholderConstraints::PlaceholderConstraints(const Ledger& ledger,
-                                               const ObjectStore& object_store, const Pod& pod) {
-  std::vector<Group> groups;
-  for (const auto& [node, count] : ledger.constrained_placeholder_nodes()) {
-    for (const Booking& booking : ledger.bookings(node)) {
-      if (!booking.is_a_placeholder() ||
-          !could_violate(*pod.constraints, *booking.constraints, object_store) ||
-          !is_present_for(pod, booking)) {
-        continue;
-      }
-      auto group = std::ranges::find_if(groups, [&booking](const Group& one) {
-        return one.constraints->affinity == booking.constraints->affinity;
-      });
-      if (group == groups.end()) group = groups.insert(group, Group{&*booking.constraints});
-      group->nodes.push_back(node);
-    }
-  }
-  for (const Group& group : groups) {
-    guard_spread(ledger, object_store, pod, group);
-    guard_affinity(ledger, object_store, pod, group);
-  }
-}
+namespace {
 
 // One more pod can raise only the skew of its own domain, so only the placeholders' domains may
 // have to be closed.
-void PlaceholderConstraints::guard_spread(const Ledger& ledger, const ObjectStore& object_store,
-                                          const Pod& pod, const Group& group) {
+void guard_spread(ClusterIndex& index, const Pod& pod, const PodIndex::Placeholders& group,
+                  NodeSet& allowed) {
   const Affinity& affinity = *group.constraints->affinity;
-  const auto will_be_there = [&pod](const Booking& other) {
-    return other.state != BookingState::kTerminating && is_present_for(pod, other);
-  };
-  for (const SpreadConstraint& rule : affinity.spread) {
-    if (!rule.required || !selects_pod(rule.term, *pod.constraints, object_store)) continue;
+  for (std::size_t i = 0; i < affinity.spread.size(); ++i) {
+    const SpreadConstraint& rule = affinity.spread[i];
+    if (!rule.required || !selects_pod(rule.term, *pod.constraints, index.object_store())) continue;
     // A booking has no tolerations. Counting tainted nodes too errs toward closing a domain.
-    const auto counts =
-        SpreadCounts::of(ledger, object_store, rule, affinity, nullptr, will_be_there);
-    DomainCounts& closed = closed_.emplace_back(rule.term.topology_key);
-    for (const NodeId node : group.nodes) {
-      if (!counts.allows(ledger.node(node), 1)) closed.add(ledger.node(node), 1);
-    }
+    const auto counts = SpreadCounts::of(index, pod, rule, affinity, nullptr,
+                                         SpreadCounts::Counted::kThoseThatStay);
+    allowed -= group.by_spread_rule[i]->occupied() - counts.pods->at_most(counts.limit - 1);
   }
 }
 
 // Of pods with affinity to each other, the first may go anywhere and the others have to join it. So
 // while such a group has only placeholders, no other pod of it may be placed elsewhere.
-void PlaceholderConstraints::guard_affinity(const Ledger& ledger, const ObjectStore& object_store,
-                                            const Pod& pod, const Group& group) {
+void guard_affinity(ClusterIndex& index, const Pod& pod, const PodIndex::Placeholders& group,
+                    NodeSet& allowed) {
   const std::vector<PodAffinityTerm>& terms = group.constraints->affinity->pod_affinity;
-  if (terms.empty() || !all_select_pod(terms, *pod.constraints, object_store) ||
-      !all_select_pod(terms, *group.constraints, object_store)) {
+  if (terms.empty() || !all_select_pod(terms, *pod.constraints, index.object_store()) ||
+      !all_select_pod(terms, *group.constraints, index.object_store())) {
     return;
   }
-  const auto is_a_member = [&](const Booking& other) {
-    return other.is_a_pod() && other.state != BookingState::kTerminating &&
-           all_select_pod(terms, *other.constraints, object_store);
-  };
-  bool has_started = false;
-  ledger.for_each_node([&](NodeId node) {
-    has_started = has_started || count_bookings(ledger, node, is_a_member) > 0;
-  });
-  if (has_started) return;
-  for (const PodAffinityTerm& term : terms) {
-    DomainCounts& required = required_.emplace_back(term.topology_key);
-    for (const NodeId node : group.nodes) required.add(ledger.node(node), 1);
-  }
+  const PodQuery members{.terms = terms, .without_evicted = true};
+  if (index.pods().count(members, pod)->most() > 0) return;
+  for (const PodIndex::Counts& placeholders : group.by_affinity_term)
+    allowed &= placeholders->occupied();
 }
 
-bool PlaceholderConstraints::allow(const Node& node) const {
-  // A pod on a node without the label is in no domain, and so starts no group.
-  return std::ranges::none_of(closed_,
-                              [&node](const DomainCounts& one) { return one.of(node) > 0; }) &&
-         std::ranges::none_of(required_,
-                              [&node](const DomainCounts& one) { return one.of(node) == 0; });
+}  // namespace
+
+std::optional<NodeSet> nodes_that_placeholders_allow(ClusterIndex& index, const Pod& pod) {
+  std::optional<NodeSet> allowed;
+  if (index.ledger().constrained_placeholder_nodes().empty()) return allowed;
+  for (const PodIndex::Placeholders& group : index.pods().constrained_placeholders(pod)) {
+    if (!allowed) allowed = index.nodes().all();
+    guard_spread(index, pod, group, *allowed);
+    guard_affinity(index, pod, group, *allowed);
+  }
+  return allowed;
 }
 
 }  // namespace kerf

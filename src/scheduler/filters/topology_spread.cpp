@@ -1,83 +1,75 @@
 #include "scheduler/filters/topology_spread.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "scheduler/filters/node_rules.h"
+#include "scheduler/index/pod_selection.h"
 
 namespace kerf {
 namespace {
 
-// A node that lacks the topology key of one constraint is in no domain of the others either.
-bool is_in_a_domain(const SpreadConstraint& rule, const Affinity& affinity,
-                    const std::vector<Toleration>* tolerations, const Node& node) {
-  const auto has_key = [&](const SpreadConstraint& other) {
-    return other.required != rule.required || node.labels.find(other.term.topology_key) != nullptr;
-  };
-  return std::ranges::all_of(affinity.spread, has_key) &&
-         (!rule.only_selected_nodes || selects_node(affinity, node)) &&
-         (!rule.only_tolerated_nodes || tolerations == nullptr ||
-          tolerates_all(*tolerations, node.taints));
+// The nodes that make up the constraint's domains. A node that lacks the topology key of one
+// constraint is in no domain of the others either.
+NodeSet nodes_in_domains(const NodeIndex& index, const SpreadConstraint& rule,
+                         const Affinity& affinity, const std::vector<Toleration>* tolerations) {
+  NodeSet nodes = rule.only_selected_nodes ? index.selected_by(affinity) : index.all();
+  for (const SpreadConstraint& other : affinity.spread) {
+    if (other.required == rule.required) nodes &= index.level(other.term.topology_key).labelled();
+  }
+  if (rule.only_tolerated_nodes && tolerations != nullptr)
+    nodes &= index.tolerance_of(*tolerations)->tolerated;
+  return nodes;
 }
 
 }  // namespace
 
-SpreadCounts SpreadCounts::of(const Ledger& ledger, const ObjectStore& object_store,
-                              const SpreadConstraint& rule, const Affinity& affinity,
-                              const std::vector<Toleration>* tolerations,
-                              const std::function<bool(const Booking&)>& present) {
-  SpreadCounts counts{&rule, DomainCounts(rule.term.topology_key)};
+SpreadCounts SpreadCounts::of(ClusterIndex& index, const Pod& pod, const SpreadConstraint& rule,
+                              const Affinity& affinity, const std::vector<Toleration>* tolerations,
+                              Counted counted) {
+  PodQuery query{.terms = {rule.term},
+                 .topology_key = rule.term.topology_key,
+                 .with_placeholders = counted != Counted::kPods,
+                 .without_deleted = true,
+                 .without_evicted = counted == Counted::kThoseThatStay,
+                 .nodes = nodes_in_domains(index.nodes(), rule, affinity, tolerations)};
   // kube-scheduler counts no pod for an empty selector, although it selects all.
-  const bool counts_any = rule.term.pods && !rule.term.pods->requirements.empty();
-  const auto is_counted = [&](const Booking& other) {
-    return counts_any && !other.constraints->terminating &&
-           selects_pod(rule.term, *other.constraints, object_store) && present(other);
-  };
-  ledger.for_each_node([&](NodeId id) {
-    if (!is_in_a_domain(rule, affinity, tolerations, ledger.node(id))) return;
-    counts.pods.add(ledger.node(id), count_bookings(ledger, id, is_counted));
-  });
-  if (counts.pods.size() > 0 && std::cmp_greater_equal(counts.pods.size(), rule.min_domains)) {
-    counts.fewest = counts.pods.least();
-  }
+  if (rule.term.pods && rule.term.pods->requirements.empty()) query.terms.front().pods.reset();
+  SpreadCounts counts{index.pods().count(std::move(query), pod), rule.max_skew};
+  if (std::cmp_greater_equal(counts.pods->domain_count(), rule.min_domains))
+    counts.limit += counts.pods->least();
   return counts;
 }
 
-bool SpreadCounts::allows(const Node& node, std::int64_t more) const {
-  const auto there = pods.of(node);
-  return there && *there + more - fewest <= rule->max_skew;
+SpreadCounts SpreadCounts::of_own(ClusterIndex& index, const Pod& pod, const SpreadConstraint& rule,
+                                  Counted counted) {
+  SpreadCounts counts =
+      of(index, pod, rule, *pod.constraints->affinity, &pod.request.tolerations, counted);
+  if (selects_pod(rule.term, *pod.constraints, index.object_store())) --counts.limit;
+  return counts;
 }
 
-TopologySpread::TopologySpread(const Ledger& ledger, const ObjectStore& object_store,
-                               const Pod& pod) {
-  const Affinity& affinity = *pod.constraints->affinity;
-  for (const SpreadConstraint& rule : affinity.spread) {
-    const auto add = [&](const std::function<bool(const Booking&)>& present) {
-      entries_.push_back({SpreadCounts::of(ledger, object_store, rule, affinity,
-                                           &pod.request.tolerations, present),
-                          selects_pod(rule.term, *pod.constraints, object_store) ? 1 : 0});
-    };
-    add(&Booking::is_a_pod);
-    if (rule.required && ledger.has_placeholders()) {
-      add([&pod](const Booking& other) { return is_present_for(pod, other); });
-    }
+bool SpreadCounts::allows(Rank node, std::int64_t more) const {
+  const auto there = pods->of(node);
+  return there && *there + more <= limit;
+}
+
+TopologySpread::TopologySpread(ClusterIndex& index, const Pod& pod) {
+  using enum SpreadCounts::Counted;
+  for (const SpreadConstraint& rule : pod.constraints->affinity->spread) {
+    if (!rule.required) continue;
+    counts_.push_back(SpreadCounts::of_own(index, pod, rule, kPods));
+    if (index.ledger().has_placeholders())
+      counts_.push_back(SpreadCounts::of_own(index, pod, rule, kPodsAndPlaceholders));
   }
 }
 
-bool TopologySpread::allows(const Node& node) const {
-  return std::ranges::all_of(entries_, [&node](const Entry& entry) {
-    return !entry.counts.rule->required || entry.counts.allows(node, entry.itself);
-  });
+bool TopologySpread::allows(Rank node) const {
+  return std::ranges::all_of(counts_,
+                             [node](const SpreadCounts& counts) { return counts.allows(node, 0); });
 }
 
-std::int64_t TopologySpread::preferred_skew(const Node& node) const {
-  constexpr std::int64_t kOutsideEveryDomain = 1000;
-  std::int64_t sum = 0;
-  for (const auto& [counts, itself] : entries_) {
-    if (counts.rule->required) continue;
-    const auto pods = counts.pods.of(node);
-    sum += pods ? std::max<std::int64_t>(*pods - counts.fewest, 0) : kOutsideEveryDomain;
-  }
-  return sum;
+void TopologySpread::narrow(NodeSet& nodes) const {
+  for (const auto& [pods, limit] : counts_) nodes &= pods->at_most(limit);
 }
 
 }  // namespace kerf

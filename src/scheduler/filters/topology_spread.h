@@ -1,50 +1,50 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <vector>
 
-#include "scheduler/filters/topology_domains.h"
+#include "scheduler/index/cluster_index.h"
 
 namespace kerf {
 
 // How many matching pods each domain of one topology spread constraint has.
 struct SpreadCounts {
-  const SpreadConstraint* rule = nullptr;
-  DomainCounts pods;
-  std::int64_t fewest = 0;
+  // Which bookings are counted. A pod that is being deleted never is.
+  enum class Counted : std::uint8_t { kPods, kPodsAndPlaceholders, kThoseThatStay };
 
-  // `rule` is one of the constraints of `affinity`. Only bookings for which `present` is true are
-  // counted. If `tolerations` is null, no node is left out for its taints.
-  static SpreadCounts of(const Ledger& ledger, const ObjectStore& object_store,
-                         const SpreadConstraint& rule, const Affinity& affinity,
-                         const std::vector<Toleration>* tolerations,
-                         const std::function<bool(const Booking&)>& present);
+  PodIndex::Counts pods;
+  // The count up to which a domain is within maxSkew of the emptiest one.
+  std::int64_t limit = 0;
 
-  // Whether the skew of the node's domain stays within maxSkew with `more` pods added.
-  bool allows(const Node& node, std::int64_t more) const;
+  // Counts as `pod` sees the cluster. `rule` is one of the constraints of `affinity`. If
+  // `tolerations` is null, no node is left out for its taints.
+  static SpreadCounts of(ClusterIndex& index, const Pod& pod, const SpreadConstraint& rule,
+                         const Affinity& affinity, const std::vector<Toleration>* tolerations,
+                         Counted counted);
+  // Counts for one of the pod's own constraints. The limit leaves room for the pod itself.
+  static SpreadCounts of_own(ClusterIndex& index, const Pod& pod, const SpreadConstraint& rule,
+                             Counted counted);
+
+  // Whether the node's domain stays within the limit with `more` pods added.
+  bool allows(Rank node, std::int64_t more) const;
 };
 
-// The filter and preference for one pod's topology spread constraints, like kube-scheduler's
-// PodTopologySpread. The constructor visits all pods once, and the result is valid until the ledger
-// changes.
+// The filter for one pod's required topology spread constraints, like kube-scheduler's
+// PodTopologySpread. It is valid until the ledger changes.
 //
-// The pod of a placeholder may or may not come, so the required constraints must hold either way.
+// The pod of a placeholder may or may not come, so the constraints must hold either way.
 class TopologySpread {
  public:
-  TopologySpread(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod);
+  TopologySpread(ClusterIndex& index, const Pod& pod);
 
-  bool allows(const Node& node) const;
+  bool allows(Rank node) const;
 
-  // The skew of the node's domains, summed over the ScheduleAnyway constraints. Lower is better.
-  std::int64_t preferred_skew(const Node& node) const;
+  bool has_constraints() const { return !counts_.empty(); }
+  // Removes the nodes that fail the filter.
+  void narrow(NodeSet& nodes) const;
 
  private:
-  struct Entry {
-    SpreadCounts counts;
-    std::int64_t itself = 0;  // 1 if the constraint selects the pod that is being scheduled.
-  };
-
-  std::vector<Entry> entries_;
+  std::vector<SpreadCounts> counts_;
 };
 
 }  // namespace kerf

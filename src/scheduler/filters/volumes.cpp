@@ -30,36 +30,12 @@ bool can_reach(const Node& node, const PersistentVolume& volume) {
   return !volume.nodes || any_matches(*volume.nodes, node.name, node.labels);
 }
 
-struct VolumeFilter::Others {
-  explicit Others(const Ledger& ledger) {
-    ledger.for_each_node([&](NodeId node) {
-      for (const Booking& booking : ledger.bookings(node)) {
-        for (const VolumeClaimUse& use : booking.constraints->volume_claims) {
-          claims_in_use.insert(use.claim);
-        }
-        for (const auto& [claim, volume] : booking.constraints->volume_choices) {
-          if (volume.empty()) {
-            node_by_claim[claim] = ledger.node(node).name;
-          } else {
-            claim_by_volume[volume] = claim;
-          }
-        }
-      }
-    });
-  }
-
-  std::set<std::string_view> claims_in_use;
-  std::map<std::string_view, std::string_view> node_by_claim;
-  std::map<std::string_view, std::string_view> claim_by_volume;
-};
-
-VolumeFilter::VolumeFilter(const Ledger& ledger, const ObjectStore& object_store,
-                           const PodConstraints& pod)
-    : object_store_(&object_store) {
+VolumeFilter::VolumeFilter(ClusterIndex& index, const PodConstraints& pod)
+    : ledger_(&index.ledger()), object_store_(&index.object_store()) {
   if (pod.volume_claims.empty()) return;
-  const Others others(ledger);
+  volumes_ = &index.volumes();
   for (const VolumeClaimUse& use : pod.volume_claims) {
-    if (const auto cause = add(use, pod, others)) {
+    if (const auto cause = add(use, pod)) {
       problem_ = fmt::format("Its PersistentVolumeClaim {} {}.", in_quotes(use.claim), *cause);
       return;
     }
@@ -67,13 +43,12 @@ VolumeFilter::VolumeFilter(const Ledger& ledger, const ObjectStore& object_store
   std::ranges::stable_sort(unbound_, {}, [](const Unbound& one) { return one.claim->spec.size; });
 }
 
-std::optional<std::string> VolumeFilter::add(const VolumeClaimUse& use, const PodConstraints& pod,
-                                             const Others& others) {
+std::optional<std::string> VolumeFilter::add(const VolumeClaimUse& use, const PodConstraints& pod) {
   const auto* claim = object_store_->find<VolumeClaim>(use.claim);
   if (claim == nullptr) return "does not exist";
   if (claim->unusable) return "is being deleted, or has lost its volume";
   if (use.is_ephemeral && claim->owner_uid != pod.uid) return "was made for another pod";
-  if (claim->one_pod_only && others.claims_in_use.contains(use.claim)) {
+  if (claim->one_pod_only && volumes_->is_in_use(use.claim)) {
     return "is ReadWriteOncePod, and another pod has it";
   }
   if (claim->bound) {
@@ -87,36 +62,68 @@ std::optional<std::string> VolumeFilter::add(const VolumeClaimUse& use, const Po
     return "is not bound yet";
   }
   Unbound unbound{claim, storage_class, claim->selected_node};
-  if (const auto* chosen = find_or_null(others.node_by_claim, use.claim)) unbound.node = *chosen;
-  if (unbound.node.empty()) find_candidates(unbound, others);
+  if (const auto* chosen = volumes_->node_chosen_for(use.claim)) unbound.node = *chosen;
+  if (unbound.node.empty()) unbound.promised = promised_to(*claim);
   unbound_.push_back(std::move(unbound));
   return std::nullopt;
 }
 
-void VolumeFilter::find_candidates(Unbound& unbound, const Others& others) const {
-  const VolumeClaim& claim = *unbound.claim;
-  for (const auto& [name, volume] : object_store_->all<PersistentVolume>()) {
-    if (volume.spec.storage_class != claim.spec.storage_class ||
-        !satisfies(volume.spec, claim.spec)) {
-      continue;
-    }
-    const auto* promise = find_or_null(others.claim_by_volume, name);
-    const std::string_view owner = promise != nullptr ? *promise : volume.claim;
-    if (owner == claim.name && (volume.claim_uid.empty() || volume.claim_uid == claim.uid)) {
-      unbound.candidates = {&volume};
-      unbound.is_promised = true;
-      return;
-    }
-    if (owner.empty() && volume.available && claim.volume_selector.matches(volume.labels) &&
-        std::ranges::includes(volume.spec.access_modes, claim.spec.access_modes)) {
-      unbound.candidates.push_back(&volume);
+const PersistentVolume* VolumeFilter::promised_to(const VolumeClaim& claim) const {
+  ObjectStore::Names names = object_store_->volumes_claimed_by(claim.name);
+  if (const std::string* chosen = volumes_->volume_chosen_for(claim.name)) names.insert(*chosen);
+  for (const std::string& name : names) {
+    const auto* volume = object_store_->find<PersistentVolume>(name);
+    const std::string* chooser = volumes_->claim_that_chose(name);
+    if (volume != nullptr && volume->spec.storage_class == claim.spec.storage_class &&
+        satisfies(volume->spec, claim.spec) && (chooser == nullptr || *chooser == claim.name) &&
+        (volume->claim_uid.empty() || volume->claim_uid == claim.uid)) {
+      return volume;
     }
   }
-  std::ranges::stable_sort(unbound.candidates, {},
-                           [](const PersistentVolume* one) { return one->spec.size; });
+  return nullptr;
 }
 
-tl::expected<std::vector<VolumeChoice>, FilterFailure> VolumeFilter::plan(const Node& node) const {
+const PersistentVolume* VolumeFilter::volume_for(const Unbound& unbound, NodeId id,
+                                                 const std::vector<VolumeChoice>& taken) const {
+  const auto is_taken = [&taken](const PersistentVolume& volume) {
+    return contains(taken, volume.name, &VolumeChoice::volume);
+  };
+  if (unbound.promised != nullptr) {
+    return can_reach(ledger_->node(id), *unbound.promised) && !is_taken(*unbound.promised)
+               ? unbound.promised
+               : nullptr;
+  }
+  if (!unbound.node.empty()) return nullptr;
+  const VolumeClaim& claim = *unbound.claim;
+  return volumes_->smallest_free(
+      ledger_->nodes().rank_of(id), claim, [&](const PersistentVolume& volume) {
+        return satisfies(volume.spec, claim.spec) && claim.volume_selector.matches(volume.labels) &&
+               std::ranges::includes(volume.spec.access_modes, claim.spec.access_modes) &&
+               !is_taken(volume);
+      });
+}
+
+void VolumeFilter::narrow(NodeSet& nodes) const {
+  const NodeIndex& index = ledger_->nodes();
+  for (const PersistentVolume* volume : bound_) {
+    if (volume->nodes) nodes &= index.matching_any(*volume->nodes);
+    for (const std::vector<NodeSelectorTerm>& terms : volume->zones)
+      nodes &= index.matching_any(terms);
+  }
+  for (const auto& [claim, storage_class, node, promised] : unbound_) {
+    if (promised != nullptr) {
+      if (promised->nodes) nodes &= index.matching_any(*promised->nodes);
+    } else if (!node.empty()) {
+      const std::optional<NodeId> chosen = ledger_->find_node(node);
+      nodes &= chosen ? index.set_of({&*chosen, 1}) : index.none();
+    } else if (storage_class->provisioner.empty()) {
+      nodes &= volumes_->nodes_with_free_volumes(storage_class->name);
+    }
+  }
+}
+
+tl::expected<std::vector<VolumeChoice>, FilterFailure> VolumeFilter::plan(NodeId id) const {
+  const Node& node = ledger_->node(id);
   for (const PersistentVolume* volume : bound_) {
     if (!can_reach(node, *volume) || !is_in_zones_of(*volume, node)) {
       return tl::unexpected(FilterFailure::kVolumeElsewhere);
@@ -124,12 +131,10 @@ tl::expected<std::vector<VolumeChoice>, FilterFailure> VolumeFilter::plan(const 
   }
   std::vector<VolumeChoice> choices;
   for (const Unbound& unbound : unbound_) {
-    const auto volume = std::ranges::find_if(unbound.candidates, [&](const PersistentVolume* one) {
-      return can_reach(node, *one) && !contains(choices, one->name, &VolumeChoice::volume);
-    });
-    if (volume != unbound.candidates.end()) {
-      choices.push_back({unbound.claim->name, (*volume)->name});
-    } else if (unbound.is_promised || (!unbound.node.empty() && unbound.node != node.name)) {
+    if (const PersistentVolume* volume = volume_for(unbound, id, choices)) {
+      choices.push_back({unbound.claim->name, volume->name});
+    } else if (unbound.promised != nullptr ||
+               (!unbound.node.empty() && unbound.node != node.name)) {
       return tl::unexpected(FilterFailure::kVolumeElsewhere);
     } else if (can_provision(unbound, node)) {
       choices.push_back({unbound.claim->name});
@@ -148,12 +153,10 @@ bool VolumeFilter::can_provision(const Unbound& unbound, const Node& node) const
   }
   const auto* driver = object_store_->find<CsiDriver>(storage_class.provisioner);
   if (driver == nullptr || !driver->reports_capacity) return true;
-  return std::ranges::any_of(object_store_->all<StorageCapacity>(), [&](const auto& entry) {
-    const StorageCapacity& capacity = entry.second;
-    return capacity.storage_class == storage_class.name &&
-           capacity.largest_volume >= unbound.claim->spec.size && capacity.nodes &&
-           capacity.nodes->matches(node.labels);
-  });
+  return std::ranges::any_of(object_store_->capacities_on(node, storage_class.name),
+                             [&](const StorageCapacity* capacity) {
+                               return capacity->largest_volume >= unbound.claim->spec.size;
+                             });
 }
 
 }  // namespace kerf

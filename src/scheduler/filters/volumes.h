@@ -7,6 +7,7 @@
 #include <tl/expected.hpp>
 
 #include "model/refusal.h"
+#include "scheduler/index/cluster_index.h"
 #include "scheduler/ledger/ledger.h"
 #include "scheduler/store/object_store.h"
 
@@ -19,33 +20,36 @@ bool can_reach(const Node& node, const PersistentVolume& volume);
 // VolumeBinding and VolumeZone. It is valid until the ledger or the ObjectStore changes.
 class VolumeFilter {
  public:
-  VolumeFilter(const Ledger& ledger, const ObjectStore& object_store, const PodConstraints& pod);
+  VolumeFilter(ClusterIndex& index, const PodConstraints& pod);
 
   // A sentence for the user, if one of the claims cannot be used on any node.
   const std::optional<std::string>& problem() const { return problem_; }
 
   // Chooses a volume on this node for each WaitForFirstConsumer claim, or says why the node fails.
   // REQUIRES: !problem().
-  tl::expected<std::vector<VolumeChoice>, FilterFailure> plan(const Node& node) const;
+  tl::expected<std::vector<VolumeChoice>, FilterFailure> plan(NodeId id) const;
+
+  bool has_claims() const { return volumes_ != nullptr; }
+  // Removes most of the nodes on which plan() would fail.
+  void narrow(NodeSet& nodes) const;
 
  private:
   struct Unbound {
     const VolumeClaim* claim;
     const StorageClass* storage_class;
-    std::string node;  // Set if a node has been chosen for provisioning.
-    std::vector<const PersistentVolume*> candidates;  // The smallest comes first.
-    bool is_promised = false;  // The only candidate is already assigned to this claim.
+    std::string node;                            // Set if a node has been chosen for provisioning.
+    const PersistentVolume* promised = nullptr;  // A volume that is already assigned to this claim.
   };
 
-  // The claims and volumes that other pods hold, including assumed pods.
-  struct Others;
-
-  std::optional<std::string> add(const VolumeClaimUse& use, const PodConstraints& pod,
-                                 const Others& others);
-  void find_candidates(Unbound& unbound, const Others& others) const;
+  std::optional<std::string> add(const VolumeClaimUse& use, const PodConstraints& pod);
+  const PersistentVolume* promised_to(const VolumeClaim& claim) const;
+  const PersistentVolume* volume_for(const Unbound& unbound, NodeId id,
+                                     const std::vector<VolumeChoice>& taken) const;
   bool can_provision(const Unbound& unbound, const Node& node) const;
 
+  const Ledger* ledger_;
   const ObjectStore* object_store_;
+  const VolumeIndex* volumes_ = nullptr;
   std::optional<std::string> problem_;
   std::vector<const PersistentVolume*> bound_;
   std::vector<Unbound> unbound_;  // The smallest claim comes first.

@@ -19,11 +19,15 @@ struct DisruptionCost {
   std::int64_t top_priority = std::numeric_limits<std::int64_t>::min();
   MilliGpu gpu;
   std::int64_t pods = 0;
-  std::int64_t seconds_run = 0;
+  // Decides between equally many pods. It does not change with time, so that costs can be cached.
+  std::int64_t tie_breaker = 0;
+
+  // A tie_breaker that is lower for a pod that has run for less time.
+  static std::int64_t by_age(Millis since) { return -(since.count() / 1000); }
 
   DisruptionCost& operator+=(const DisruptionCost& other) {
     return *this = {std::max(gone_by, other.gone_by), std::max(top_priority, other.top_priority),
-                    gpu + other.gpu, pods + other.pods, seconds_run + other.seconds_run};
+                    gpu + other.gpu, pods + other.pods, tie_breaker + other.tie_breaker};
   }
 
   auto operator<=>(const DisruptionCost&) const = default;

@@ -24,6 +24,19 @@ bool Job::has_one_queue() const {
   return std::ranges::count(required, first().queue, &JobMember::queue) == std::ssize(required);
 }
 
+bool Job::has_reservations() const {
+  return std::ranges::any_of(required,
+                             [](const JobMember& member) { return !member.reservations.empty(); });
+}
+
+bool Job::has_one_kind() const {
+  const auto is_like_the_first = [this](const JobMember& member) {
+    return are_alike(*member.pod, *first().pod);
+  };
+  return std::ranges::all_of(required, is_like_the_first) &&
+         std::ranges::all_of(extra_members, is_like_the_first);
+}
+
 Amounts Job::cost(const PlacementContext& context, const CostModel::GpuType* gpu_type) const {
   const CostModel& cost_model = context.quota->cost_model();
   Amounts sum = cost_model.zero();
@@ -37,10 +50,13 @@ Amounts Job::cost(const PlacementContext& context, const CostModel::GpuType* gpu
   return sum;
 }
 
+Request restricted_to_models(Request request, const std::vector<std::string>& model_names) {
+  if (model_names.empty() || request.gpu.is_none()) return request;
+  return request.only_on(model_names);
+}
+
 Pod restricted_to_models(Pod pod, const std::vector<std::string>& model_names) {
-  if (!model_names.empty() && !pod.request.gpu.is_none()) {
-    pod.request = pod.request.only_on(model_names);
-  }
+  pod.request = restricted_to_models(std::move(pod.request), model_names);
   return pod;
 }
 

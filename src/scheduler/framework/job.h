@@ -58,6 +58,10 @@ struct Job {
   // The longest run time among the required members. Absent if one of them declares none.
   std::optional<Millis> run_time() const;
   bool has_one_queue() const;
+  // Whether a required member may take a reservation.
+  bool has_reservations() const;
+  // Whether all members are_alike(), the extra ones included.
+  bool has_one_kind() const;
 
   // The quota that the job uses at the least, wherever it goes. With `gpu_type`, every member that
   // accepts that type of GPU is charged for running on it.
@@ -78,7 +82,8 @@ inline bool are_alike(const Pod& a, const Pod& b) {
   return a.request == b.request && a.constraints->affinity == b.constraints->affinity;
 }
 
-// Returns `pod` restricted to GPUs of these models. An empty list restricts nothing.
+// Both restrict their argument to GPUs of these models. An empty list restricts nothing.
+Request restricted_to_models(Request request, const std::vector<std::string>& model_names);
 Pod restricted_to_models(Pod pod, const std::vector<std::string>& model_names);
 
 }  // namespace kerf

@@ -14,6 +14,8 @@
 namespace kerf {
 namespace {
 
+constexpr std::size_t kSmallGang = 8;
+
 // One attempt to place a job within one DomainChoice.
 class JobPlacement {
  public:
@@ -23,9 +25,7 @@ class JobPlacement {
         job_(&job),
         ahead_(ahead),
         domain_(&domain),
-        transaction_(*context.ledger) {
-    for (const std::vector<NodeId>& nodes : domain.node_sets) shortlists_.emplace_back(nodes);
-  }
+        transaction_(*context.ledger) {}
 
   tl::expected<Assignments, Refusal> run() && {
     std::vector<bool> tried(job_->extra_members.size());
@@ -104,7 +104,8 @@ class JobPlacement {
   bool take_reservation(BookingRef reservation, const JobMember& member) {
     const auto [node, id] = reservation;
     const Booking* found = context_.ledger->find_booking(node, id);
-    if (found == nullptr || found->state != BookingState::kReserved || !domain_->contains(node)) {
+    if (found == nullptr || found->state != BookingState::kReserved ||
+        !domain_->contains(context_.ledger->nodes().rank_of(node))) {
       return false;
     }
     const Booking reserved = *found;
@@ -158,16 +159,16 @@ class JobPlacement {
   }
 
   tl::expected<Decision, Refusal> place(const Pod& pod) {
-    if (shortlists_.empty()) return context_.placer->place(pod);
-    // The node sets before the current one had no room for the previous member. They are tried
+    if (domain_->domains.empty()) return context_.placer->place(pod);
+    // The domains before the current one had no room for the previous member. They are tried
     // again only for a different request.
     if (!assignments_.empty() && assignments_.back().member->pod->request != pod.request) {
       current_ = 0;
     }
-    for (; current_ < shortlists_.size(); ++current_) {
-      if (auto decision = context_.placer->place_among(pod, shortlists_[current_])) {
-        return std::move(*decision);
-      }
+    for (; current_ < domain_->domains.size(); ++current_) {
+      NodeSet nodes = context_.ledger->nodes().none();
+      domain_->domains[current_]->add_to(nodes);
+      if (auto decision = context_.placer->place_among(pod, nodes)) return std::move(*decision);
     }
     current_ = 0;
     return tl::unexpected(Refusal{Reason::kConstrained});
@@ -178,7 +179,7 @@ class JobPlacement {
   const ReservedQuota* ahead_;
   const DomainChoice* domain_;
   Transaction transaction_;
-  std::vector<Shortlist> shortlists_;
+
   std::size_t current_ = 0;
   Assignments assignments_;
 };
@@ -210,8 +211,7 @@ Refusal refusal_of_gang(const PlacementContext& context, const Job& job,
   if (cause && !cause->message.empty() && cause->reason != Reason::kConstrained) {
     return with_cause(cause->reason, describe_requirements(job));
   }
-  if (domain_choices_for(context, job, context.placer->index().nodes(), Occupancy::kEmpty)
-          .empty()) {
+  if (!could_ever_fit(context, job)) {
     return Refusal::of(Reason::kGangTooLarge,
                        fmt::format("Can never fit. {}, which the nodes could not hold even when "
                                    "empty.",
@@ -253,28 +253,47 @@ tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& cont
   }
 
   // The limit comes first, since no node would help with that.
-  const auto has_reservations = [](const JobMember& member) {
-    return !member.reservations.empty();
-  };
   if (context.quota->is_enabled() && job.has_one_queue() && job.extra_members.empty() &&
-      std::ranges::none_of(job.required, has_reservations)) {
+      !job.has_reservations()) {
     if (auto refusal =
             refusal_by_quota(*context.quota, job.first().queue, job.cost(context), ahead)) {
       return tl::unexpected(refusal_of_gang(context, job, std::move(refusal)));
     }
   }
-  std::optional<Refusal> cause;
-  for (const DomainChoice& domain :
-       domain_choices_for(context, job, context.placer->index().nodes(), Occupancy::kCurrent)) {
-    auto assignments = JobPlacement(context, job, ahead, domain).run();
-    if (assignments) return assignments;
-    if (!cause) cause = std::move(assignments.error());
+  // Counting the room for a gang may visit every node, so a small one is simply tried first.
+  std::optional<tl::expected<Assignments, Refusal>> tried;
+  if (job.topology.empty() && job.required.size() <= kSmallGang &&
+      context.placer->index().fits_anywhere(job.first().pod->request)) {
+    tried = JobPlacement(context, job, ahead, anywhere).run();
+    if (*tried) return std::move(*tried);
   }
+  std::optional<Assignments> found;
+  std::optional<Refusal> cause;
+  any_domain_choice(context, job, [&](const DomainChoice& domain) {
+    auto assignments = tried ? std::move(*tried) : JobPlacement(context, job, ahead, domain).run();
+    if (assignments) {
+      found = std::move(*assignments);
+    } else if (!cause) {
+      cause = std::move(assignments.error());
+    }
+    return found.has_value();
+  });
+  if (found) return std::move(*found);
   if (auto assignments =
           cause ? JobPlacement(context, job, ahead, anywhere).follow(plan) : std::nullopt) {
     return std::move(*assignments);
   }
   return tl::unexpected(refusal_of_gang(context, job, std::move(cause)));
+}
+
+bool lacks_room_for_largest_members(const PlacementContext& context, const Job& job) {
+  if (!job.extra_members.empty()) return false;
+  Job largest{.gang = job.gang, .topology = job.topology, .anchor = job.anchor};
+  for (const JobMember& member : job.required) {
+    if (!are_alike(*member.pod, *job.first().pod)) break;
+    largest.required.push_back(member);
+  }
+  return !any_domain_choice(context, largest, [](const DomainChoice& /*choice*/) { return true; });
 }
 
 }  // namespace kerf

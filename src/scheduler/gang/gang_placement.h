@@ -28,4 +28,7 @@ tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& cont
                                                     const ReservedQuota* ahead,
                                                     std::span<const PlannedBooking> plan);
 
+// Whether the job is certain not to fit until there is more room for members like its first one.
+bool lacks_room_for_largest_members(const PlacementContext& context, const Job& job);
+
 }  // namespace kerf

@@ -11,6 +11,7 @@ namespace kerf {
 NodeId Ledger::put_node(Node node) {
   KERF_CHECK(node.gpus.size() <= kMaxDevicesPerNode);
   ++layout_version_;
+  node_index_.reset();
   const auto [entry, added] = ids_by_name_.try_emplace(node.name, accounts_.size());
   if (added && unused_ids_.empty()) {
     accounts_.emplace_back();
@@ -34,10 +35,11 @@ NodeId Ledger::put_node(Node node) {
 
 void Ledger::remove_node(NodeId id) {
   ++layout_version_;
+  node_index_.reset();
   Account& account = accounts_[id.index()];
   release_names(account.empty);
   ids_by_name_.erase(account.node.name);
-  if (account.changed) std::erase(changed_, id);
+
   drop_bookings(id);
   account = Account();
   unused_ids_.push_back(id);
@@ -110,10 +112,9 @@ Shape Ledger::shape_of(const Request& request) const {
   return shape;
 }
 
-void Ledger::take_changed_nodes(std::vector<NodeId>& changed) {
-  changed.clear();
-  changed.swap(changed_);
-  for (const NodeId id : changed) accounts_[id.index()].changed = false;
+const NodeIndex& Ledger::nodes() const {
+  if (!node_index_ || !node_index_->describes(*this)) node_index_.emplace(*this);
+  return *node_index_;
 }
 
 void Ledger::add_booking(NodeId id, const Booking& booking) {
@@ -221,6 +222,7 @@ void Ledger::hold_unbooked(const ResourceClaimUse& use, int sign) {
 }
 
 void Ledger::count(NodeId id, const Booking& booking, int change) {
+  work_.add(3);
   held_devices_.count(booking, change);
   if (observer_ != nullptr) observer_->count(id, booking, change);
   const auto count_in = [id, change](std::map<NodeId, int>& nodes) {
@@ -232,10 +234,6 @@ void Ledger::count(NodeId id, const Booking& booking, int change) {
   if (!booking.is_a_placeholder()) return;
   count_in(placeholder_nodes_);
   if (has_one_sided_constraints(*booking.constraints)) count_in(constrained_placeholder_nodes_);
-}
-
-void Ledger::mark_changed(NodeId id) {
-  if (!std::exchange(accounts_[id.index()].changed, true)) changed_.push_back(id);
 }
 
 }  // namespace kerf

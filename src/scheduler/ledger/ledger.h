@@ -7,13 +7,16 @@
 #include <string>
 #include <vector>
 
+#include "base/change_log.h"
 #include "base/interner.h"
 #include "model/gpu_kind.h"
 #include "model/node.h"
 #include "scheduler/ledger/held_devices.h"
+#include "scheduler/ledger/node_index.h"
 #include "scheduler/ledger/node_state.h"
 #include "scheduler/ledger/overbooking.h"
 #include "scheduler/ledger/shape.h"
+#include "scheduler/ledger/work_counter.h"
 
 namespace kerf {
 
@@ -64,6 +67,8 @@ class Ledger {
   // Compares two nodes in NodeOrder.
   bool is_before(NodeId a, NodeId b) const;
   std::vector<NodeId> nodes_in_order() const;
+  // The index of the nodes. It is valid until the layout changes.
+  const NodeIndex& nodes() const;
   std::size_t node_id_limit() const { return accounts_.size(); }
 
   const Node& node(NodeId id) const { return accounts_[id.index()].node; }
@@ -106,9 +111,14 @@ class Ledger {
   // Changes whenever a node is added, replaced or removed.
   std::uint64_t layout_version() const { return layout_version_; }
 
-  // Moves into `changed` the nodes whose bookings changed since the last call. Only the ScoreIndex
-  // may call this.
-  void take_changed_nodes(std::vector<NodeId>& changed);
+  // The nodes whose bookings have changed, by which the engine's indexes follow the ledger. A
+  // reader has to start afresh when layout_version() changes.
+  const ChangeLog<NodeId>& changes() const { return changes_; }
+  // Makes the readers of changes() look at the node again.
+  void mark_changed(NodeId id) { changes_.note(id); }
+
+  // The work of all parts of the engine. It is kept here because all of them have the ledger.
+  WorkCounter& work() const { return work_; }
 
  private:
   friend class Transaction;
@@ -120,7 +130,7 @@ class Ledger {
     std::vector<Booking> bookings;
     // The layout version when the node was added. Zero for an unused id.
     std::uint64_t added_at = 0;
-    bool changed = false;
+
     bool overbooked = false;
 
     void add_up();
@@ -133,7 +143,7 @@ class Ledger {
   void count(NodeId id, const Booking& booking, int change);
   void assign_claimed_gpus(NodeId id);
   void drop_bookings(NodeId id);
-  void mark_changed(NodeId id);
+
   // Builds the node's empty state, and takes a reference to the ids of its GPU models and taints.
   NodeState acquire_names(const Node& node);
   void release_names(const NodeState& empty);
@@ -149,7 +159,9 @@ class Ledger {
   std::map<NodeId, int> placeholder_nodes_;
   std::map<NodeId, int> constrained_placeholder_nodes_;
   HeldDevices held_devices_;
-  std::vector<NodeId> changed_;
+  ChangeLog<NodeId> changes_;
+  mutable WorkCounter work_;
+  mutable std::optional<NodeIndex> node_index_;
   std::uint64_t layout_version_ = 0;
 };
 

@@ -1,6 +1,28 @@
 #include "scheduler/ledger/shape.h"
 
+#include <algorithm>
+
+#include "model/limits.h"
+
 namespace kerf {
+
+std::int64_t copies_on(const NodeState& node, const Shape& pod) {
+  if (!fits(node, pod)) return 0;
+  std::int64_t copies = std::min<std::int64_t>(node.free_pod_slots, kMaxPods);
+  if (pod.cpu > MilliCpu()) copies = std::min(copies, node.free_cpu.count() / pod.cpu.count());
+  if (pod.memory > Bytes()) {
+    copies = std::min(copies, node.free_memory.count() / pod.memory.count());
+  }
+  if (pod.gpu.is_none()) return copies;
+  std::int64_t gpu_copies = 0;
+  for (const GpuState& gpu : node.gpus) {
+    if (!pod.can_use(gpu)) continue;
+    const std::int64_t mebibytes = pod.mebibytes_by_model[gpu.model.index()];
+    const std::int64_t by_compute = gpu.free.count() / pod.gpu.each.count();
+    gpu_copies += mebibytes > 0 ? std::min(by_compute, gpu.free_mebibytes / mebibytes) : by_compute;
+  }
+  return std::min(copies, gpu_copies / pod.gpu.count);
+}
 
 GpuAllocations allocations_of(const NodeState& node, const Shape& pod, GpuSet gpus) {
   GpuAllocations allocations;

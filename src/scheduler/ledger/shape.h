@@ -52,6 +52,9 @@ inline bool fits(const NodeState& node, const Shape& pod) {
   return pod.tolerates(node.taints) && host_fits(node, pod) && gpus_fit(node, pod);
 }
 
+// An upper bound on how many pods of one shape the node could take.
+std::int64_t copies_on(const NodeState& node, const Shape& pod);
+
 // What the pod would hold on each of `gpus`. REQUIRES: the pod accepts each of them.
 GpuAllocations allocations_of(const NodeState& node, const Shape& pod, GpuSet gpus);
 

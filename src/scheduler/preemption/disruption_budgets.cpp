@@ -1,30 +1,26 @@
 #include "scheduler/preemption/disruption_budgets.h"
 
+#include <vector>
+
 #include "base/containers.h"
 
 namespace kerf {
 
-template <typename Visit>
-void DisruptionBudgets::for_each_of(const PodConstraints& pod, Visit visit) const {
-  if (object_store_->all<DisruptionBudget>().empty()) return;
-  object_store_->for_each_under<DisruptionBudget>(pod.name_space + '/', [&](const auto& budget) {
-    if (budget.pods && budget.pods->matches(pod.labels)) visit(budget);
-  });
-}
-
 void DisruptionBudgets::spend(const PodConstraints& pod, int sign) {
-  for_each_of(pod, [&](const DisruptionBudget& budget) { spent_[budget.name] += sign; });
+  for (const DisruptionBudget* budget : object_store_->budgets_of(pod)) spent_[budget] += sign;
 }
 
-const DisruptionBudget* DisruptionBudgets::broken_for(const PodConstraints& pod) const {
-  const DisruptionBudget* broken = nullptr;
-  int seen = 0;
-  for_each_of(pod, [&](const DisruptionBudget& budget) {
-    const std::int64_t* spent = find_or_null(spent_, budget.name);
-    const bool is_overspent = spent != nullptr && *spent > budget.allowed;
-    if (broken == nullptr && (++seen > 1 || is_overspent)) broken = &budget;
-  });
-  return broken;
+std::int64_t DisruptionBudgets::spent_of(const DisruptionBudget* budget) const {
+  const std::int64_t* spent = find_or_null(spent_, budget);
+  return (spent != nullptr ? *spent : 0) + (earlier_ != nullptr ? earlier_->spent_of(budget) : 0);
+}
+
+const DisruptionBudget* DisruptionBudgets::broken_by(const PodConstraints& pod,
+                                                     std::int64_t more_evictions) const {
+  const std::vector<const DisruptionBudget*> budgets = object_store_->budgets_of(pod);
+  if (budgets.empty()) return nullptr;
+  if (spent_of(budgets[0]) + more_evictions > budgets[0]->allowed) return budgets[0];
+  return budgets.size() > 1 ? budgets[1] : nullptr;
 }
 
 }  // namespace kerf

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <utility>
 
-#include "base/containers.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/ledger/placeholders.h"
 
@@ -12,36 +12,25 @@ namespace kerf {
 namespace {
 
 constexpr Millis kBetweenReviews{2000};
-// How long a pod is no victim after its eviction has failed, so that the next plan looks elsewhere.
-constexpr Millis kExemptAfterFailure{60'000};
-// The priority of the PriorityClass system-cluster-critical.
-constexpr std::int32_t kCriticalPriority = 2'000'000'000;
-
-// The room of a pod that has taken a reusable reservation goes back to that reservation. So it is
-// of use only to an owner of the reservation, or to a job that may reclaim that from the same
-// queue.
-bool would_free_room_for(const Preemptor::Dependencies& deps, const Job& job, PodId victim,
-                         QueueId victims_queue) {
-  const std::optional<PodId> id = deps.reservations->taken_by(victim);
-  if (!id) return true;
-  const PodConstraints& reservation = *deps.cache->constraints_of(*id);
-  return is_owner(*job.first().pod, reservation) ||
-         (victims_queue != job.first().queue && victims_queue == deps.quota->queue_of(reservation));
-}
+// A review in which many pods fail puts off the next one, so reviews take a bounded part of the
+// time.
+constexpr Millis kPausePerFailure{20};
+// A search that is cut off this often runs to its end, since the cluster may be changing faster
+// than it advances.
+constexpr int kMaxCutOffs = 200;
 
 }  // namespace
 
-bool Preemptor::might_help(const SchedulingQueue::WaitingPod& waiting_pod) const {
-  const Pod& pod = *waiting_pod.queued.pod;
+bool Preemptor::might_help(const SmallestJob& smallest) const {
+  const Pod& pod = smallest.pod;
   const Quota& quota = *deps_.quota;
-  const Nominator& nominations = *deps_.nominator;
-  const Nominator::Handle& first = nominations.backfill();
-  if (first && first->queue == waiting_pod.queue && first->priority < pod.priority) return true;
+  const Nominator::Handle& first = deps_.nominator->backfill();
+  if (first && first->queue == smallest.queue && first->priority < pod.priority) return true;
   const bool may_evict = deps_.options->preempts && pod.constraints->scheduling->may_preempt;
-  if (may_evict && quota.has_pod_below(waiting_pod.queue, pod.priority)) return true;
+  if (may_evict && quota.has_pod_below(smallest.queue, pod.priority)) return true;
   if (!quota.is_enabled() || (!may_evict && !first)) return false;
   Job alone;
-  alone.required.push_back({waiting_pod.queued.id, &pod, waiting_pod.queue});
+  alone.required.push_back({PodId(), &pod, smallest.queue});
   return is_within_guarantee(alone);
 }
 
@@ -81,151 +70,203 @@ std::vector<Preemptor::ReclaimScope> Preemptor::reclaim_scopes_of(const Job& job
   return all;
 }
 
-std::optional<DisruptionCost> Preemptor::disruption_of(const Job& job, std::int32_t priority,
-                                                       Quota::GuaranteeMask guarantees, NodeId node,
-                                                       const Booking& booking) {
-  if (booking.state == BookingState::kTerminating) return DisruptionCost{.seconds_run = 1};
-  const bool is_lower = booking.state == BookingState::kRunning && booking.priority < priority;
-  const SchedulingPolicy& scheduling = *booking.constraints->scheduling;
-  if ((!is_lower && guarantees == 0) || scheduling.lifespan == Lifespan::kPartOfNode ||
-      booking.priority >= kCriticalPriority) {
-    return std::nullopt;
+bool Preemptor::would_borrow_in_place_of(const Job& job,
+                                         std::span<const BookingRef> bookings) const {
+  Transaction without_them(*deps_.ledger);
+  MilliGpu growth;
+  for (const JobMember& member : job.required) growth += member.pod->request.total_gpu();
+  for (const auto& [node, pod] : bookings) {
+    const Booking* booking = deps_.ledger->find_booking(node, pod);
+    if (booking == nullptr) continue;
+    growth -= booking->total_gpu();
+    without_them.release(pod, node);
   }
-  const Quota& quota = *deps_.quota;
-  const QueueId queue = quota.queue_of(booking);
-  const bool may_take = queue == job.first().queue
-                            ? is_lower && job.has_one_queue()
-                            : guarantees != 0 &&
-                                  !(scheduling.other_scheduler && queue == QueueTree::kUnqueued) &&
-                                  quota.may_reclaim(job.first().queue, guarantees, queue,
-                                                    quota.cost_model().of(node, booking));
-  if (!may_take || deps_.queue->is_assumed(booking.pod) ||
-      !would_free_room_for(deps_, job, booking.pod, queue)) {
-    return std::nullopt;
-  }
-
-  Millis safe_until =
-      booking.since + quota.tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
-  // Without a minimum run time, `since` is ignored: the API server's clock may be ahead of ours.
-  if (safe_until == booking.since) safe_until = *deps_.now;
-  if (const Millis* exempt_until = find_or_null(exempt_until_, booking.pod)) {
-    safe_until = std::max(safe_until, *exempt_until);
-  }
-  if (safe_until > *deps_.now) {
-    set_if_earlier(review_at_, safe_until);
-    return std::nullopt;
-  }
-  return DisruptionCost{
-      .top_priority = booking.priority,
-      .gpu = booking.total_gpu(),
-      .pods = 1,
-      .seconds_run = 1 + (std::max(*deps_.now - booking.since, Millis()).count() / 1000)};
+  return growth > MilliGpu() && !is_within_guarantee(job);
 }
 
-DisruptionBudgets Preemptor::budgets_left() const {
-  DisruptionBudgets budgets(*deps_.object_store);
-  for (const PodId id : evicting_) {
-    const PodConstraints& constraints = *deps_.cache->constraints_of(id);
-    if (!constraints.terminating && !deps_.cache->is_pending(id)) budgets.spend(constraints);
-  }
-  return budgets;
+// Room that was reclaimed for a guarantee does not go to a job that would borrow with it. The other
+// queue would reclaim from that job, the first job would reclaim again, and so on without end.
+bool Preemptor::may_displace(const Job& job, const Nomination& nomination) const {
+  if (!reclaimers_.contains(nomination.first())) return true;
+  std::vector<BookingRef> bookings;
+  for (const auto& [node, booking] : nomination.plan.assignments)
+    bookings.push_back({node, booking.pod});
+  return !would_borrow_in_place_of(job, bookings);
 }
 
-std::optional<Plan> Preemptor::cheapest(const Job& job, std::span<const NodeId> nodes,
-                                        std::span<const ReclaimScope> all,
-                                        const std::optional<DisruptionBudgets>& budgets) {
-  const std::int32_t priority = job.priority();
-  std::optional<Plan> best;
-  for (const ReclaimScope& scope : all) {
-    if (scope.guarantees == 0 && job.first().pod->nominated_node.empty() &&
-        !deps_.quota->has_pod_below(job.first().queue, priority)) {
-      continue;
+// See may_displace(). Once no other queue wants room, nobody would reclaim from the job.
+bool Preemptor::would_undo_a_reclaim(const Job& job, const Plan& plan) const {
+  if (reclaimers_.empty()) return false;
+  std::vector<BookingRef> own;
+  for (const Victim& victim : plan.victims) {
+    if (victim.booking.state == BookingState::kRunning &&
+        deps_.quota->queue_of(victim.booking) == job.first().queue) {
+      own.push_back({victim.node, victim.booking.pod});
     }
-    const auto disruption = [&](NodeId node, const Booking& booking) {
-      return disruption_of(job, priority, scope.guarantees, node, booking);
-    };
-    auto plan = find_victims(deps_, *deps_.gangs, job, nodes,
-                             {disruption, budgets, scope.model_names, true});
+  }
+  return std::ranges::any_of(own,
+                             [this](BookingRef one) { return reclaimers_.contains(one.pod); }) &&
+         deps_.queue->unschedulable().has_pods_outside(job.first().queue) &&
+         would_borrow_in_place_of(job, own);
+}
+
+std::optional<Plan> Preemptor::cheapest(const Job& job, const NodeSet& nodes,
+                                        std::span<const ReclaimScope> scopes, bool keeps_budgets,
+                                        Search& search) {
+  std::optional<Plan> best;
+  for (const ReclaimScope& scope : scopes) {
+    VictimSearchRules rules = deps_.eligibility->rules_for(job, scope.guarantees, keeps_budgets);
+    rules.model_names = scope.model_names;
+    rules.progress = &search.passes[{scope.guarantees, keeps_budgets}];
+    rules.progress->budget = search.work;
+    auto plan = find_victims(deps_, *deps_.gangs, job, nodes, rules);
+    if (plan && would_undo_a_reclaim(job, *plan)) {
+      deps_.placer->narrow_failure_scope(FailureScope::kThisJob);
+      plan.reset();
+    }
     if (plan && (!best || plan->disruption < best->disruption)) best = std::move(plan);
+    if (rules.progress->is_cut_off) {
+      search.is_cut_off = !best;
+      break;
+    }
   }
   return best;
 }
 
-tl::expected<Plan, std::string> Preemptor::plan(const Job& job, std::span<const NodeId> nodes) {
+tl::expected<Plan, Preemptor::Failure> Preemptor::plan_in_passes(const Job& job,
+                                                                 const NodeSet& nodes,
+                                                                 Search& search) {
+  std::vector<ReclaimScope> scopes = reclaim_scopes_of(job);
+  if (job.first().pod->nominated_node.empty() &&
+      !deps_.quota->has_pod_below(job.first().queue, job.priority())) {
+    std::erase_if(scopes, [](const ReclaimScope& scope) { return scope.guarantees == 0; });
+  }
+  const bool has_budgets = !deps_.object_store->all<DisruptionBudget>().empty();
+  if (auto plan = cheapest(job, nodes, scopes, has_budgets, search)) return std::move(*plan);
+
+  if (const auto ignoring_budgets = has_budgets && !search.is_cut_off
+                                        ? cheapest(job, nodes, scopes, false, search)
+                                        : std::nullopt) {
+    DisruptionBudgets budgets = deps_.eligibility->budgets_left();
+    for (const Victim& victim : ignoring_budgets->victims) {
+      if (!victim.booking.counts_against_budgets()) continue;
+      budgets.spend(*victim.booking.constraints);
+      if (const auto* broken = budgets.broken_for(*victim.booking.constraints))
+        return tl::unexpected(Failure{broken->name});
+    }
+  }
+  return tl::unexpected(Failure{.is_unfinished = search.is_cut_off});
+}
+
+tl::expected<Plan, Preemptor::Failure> Preemptor::plan(const Job& job, const NodeSet& nodes,
+                                                       const WorkBudget* work) {
   const auto may_preempt = [](const JobMember& member) {
     return member.pod->constraints->scheduling->may_preempt;
   };
-  if (!deps_.options->preempts || !std::ranges::all_of(job.required, may_preempt)) {
-    return tl::unexpected(std::string());
+  if (!deps_.options->preempts || !std::ranges::all_of(job.required, may_preempt))
+    return tl::unexpected(Failure());
+
+  Search search;
+  if (auto earlier = searches_.extract(job.first().id)) search = std::move(earlier.mapped());
+  if (std::exchange(search.layout_version, deps_.ledger->layout_version()) !=
+      deps_.ledger->layout_version())
+    search.passes.clear();
+  search.work = search.cut_offs < kMaxCutOffs ? work : nullptr;
+  search.is_cut_off = false;
+  deps_.placer->narrow_failure_scope(search.failure_scope);
+
+  auto plan = plan_in_passes(job, nodes, search);
+  if (search.is_cut_off) {
+    ++search.cut_offs;
+    search.failure_scope = deps_.placer->failure_scope();
+    searches_.emplace(job.first().id, std::move(search));
+    return plan;
   }
-  const std::vector<ReclaimScope> scopes = reclaim_scopes_of(job);
-  const bool has_budgets = !deps_.object_store->all<DisruptionBudget>().empty();
-  std::optional<DisruptionBudgets> budgets =
-      has_budgets ? std::optional(budgets_left()) : std::nullopt;
-  if (auto plan = cheapest(job, nodes, scopes, budgets)) return std::move(*plan);
-  if (const auto ignoring_budgets =
-          has_budgets ? cheapest(job, nodes, scopes, std::nullopt) : std::nullopt) {
-    for (const Victim& victim : ignoring_budgets->victims) {
-      if (!victim.booking.counts_against_budgets()) continue;
-      budgets->spend(*victim.booking.constraints);
-      if (const auto* broken = budgets->broken_for(*victim.booking.constraints)) {
-        return tl::unexpected(broken->name);
-      }
-    }
-  }
-  return tl::unexpected(std::string());
+  if (const auto end = deps_.victim_index->next_end_of_protection(); end > *deps_.now)
+    set_if_earlier(review_at_, end);
+  return plan;
 }
 
 void Preemptor::preempt(const Job& job, Plan plan) {
   const JobMember& first = job.first();
+  bool has_reclaimed = false;
   for (const Victim& victim : plan.victims) {
     const Booking& booking = victim.booking;
     if (booking.state == BookingState::kReserved) {
-      deps_.terminator->end_reservation(booking.pod, action::Release::Cause::kReclaimed);
+      // It may have ended already, together with a pod that had taken it.
+      if (!deps_.reservations->is_retired(booking.pod))
+        deps_.terminator->end_reservation(booking.pod, action::Release::Cause::kReclaimed);
     } else if (booking.state == BookingState::kTerminating) {
       continue;
     } else if (deps_.quota->queue_of(booking) == first.queue) {
       evict(booking.pod, action::Evict::Cause::kPriority,
             job.gang.empty() ? first.pod->name : job.gang);
     } else {
-      evict(booking.pod, action::Evict::Cause::kReclaim, deps_.quota->tree()[first.queue].name);
+      reclaim(job, booking.pod);
+      has_reclaimed = true;
     }
+  }
+  if (has_reclaimed) {
+    for (const JobMember& member : job.required) reclaimers_.insert(member.id);
   }
   deps_.nominator->put(
       {Nomination::Kind::kPreemption, first.queue, job.priority(), std::move(plan)});
-  deps_.queue->requeue_preemptors_like(*first.pod, first.queue,
-                                       std::bind_front(&Preemptor::might_help, this));
+}
+
+void Preemptor::reclaim(const Job& job, PodId victim) {
+  // Otherwise the victim's room would go back to its reusable reservation, and from there to its
+  // successor.
+  const std::optional<PodId> taken = deps_.reservations->taken_by(victim);
+  if (taken && !is_owner(*job.first().pod, *deps_.cache->constraints_of(*taken))) {
+    deps_.terminator->end_reservation(*taken, action::Release::Cause::kReclaimed);
+  }
+  evict(victim, action::Evict::Cause::kReclaim, deps_.quota->tree()[job.first().queue].name);
+}
+
+void Preemptor::withdraw_evictions(const Nomination& cleared) {
+  std::set<PodId> victims;
+  for (const Victim& victim : cleared.plan.victims) {
+    if (!deps_.nominator->waiting_for(victim.booking.pod).empty()) return;
+    if (victim.booking.state == BookingState::kRunning && deps_.cache->contains(victim.booking.pod))
+      victims.insert(victim.booking.pod);
+  }
+  if (victims.empty()) return;
+  std::erase_if(*deps_.actions, [&](const Action& action) {
+    const auto* eviction = std::get_if<action::Evict>(&action);
+    if (eviction == nullptr || !victims.contains(eviction->pod)) return false;
+    deps_.eligibility->forget(eviction->pod);
+    deps_.terminator->mark_terminating(eviction->pod, false);
+    return true;
+  });
 }
 
 void Preemptor::evict(PodId id, action::Evict::Cause cause, std::string for_whom) {
   deps_.terminator->mark_terminating(id, true);
-  evicting_.insert(id);
+  deps_.eligibility->note_evicted(id);
   deps_.actions->emplace_back(action::Evict{id, cause, std::move(for_whom)});
 }
 
 void Preemptor::note_failed(PodId id) {
-  if (evicting_.erase(id) == 0) return;
+  if (!deps_.eligibility->note_eviction_failed(id)) return;
   deps_.terminator->mark_terminating(id, false);
-  exempt_until_[id] = *deps_.now + kExemptAfterFailure;
+
   for (const PodId nominee : deps_.nominator->waiting_for(id)) {
     deps_.nominator->clear_and_requeue(nominee);
   }
 }
 
-void Preemptor::forget(PodId id) {
-  evicting_.erase(id);
-  exempt_until_.erase(id);
-}
-
 void Preemptor::note_change() {
-  set_if_earlier(review_at_, reviewed_at_ ? *reviewed_at_ + kBetweenReviews : *deps_.now);
+  const Millis pause = std::max(
+      kBetweenReviews, kPausePerFailure * deps_.queue->unschedulable().failures_in_review());
+  set_if_earlier(review_at_, reviewed_at_ ? *reviewed_at_ + pause : *deps_.now);
 }
 
 void Preemptor::review_if_due() {
   if (!review_at_ || *review_at_ > *deps_.now) return;
   review_at_.reset();
   reviewed_at_ = *deps_.now;
-  deps_.queue->requeue_preemptors(std::bind_front(&Preemptor::might_help, this));
+  // A review that is still under way may have passed pods that could preempt by now.
+  if (!deps_.queue->unschedulable().start_review()) note_change();
 }
 
 }  // namespace kerf

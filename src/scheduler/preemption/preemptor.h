@@ -3,56 +3,76 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include <absl/container/flat_hash_set.h>
+
 #include "scheduler/framework/options.h"
 #include "scheduler/preemption/terminator.h"
+#include "scheduler/preemption/victim_eligibility.h"
 #include "scheduler/preemption/victim_search.h"
 
 namespace kerf {
 
-// Preempts for a job that does not fit, like kube-scheduler's DefaultPreemption. It decides which
-// pods may be victims: pods of the job's own queue with a lower priority, and pods with which other
-// queues have borrowed from that queue's guarantee. find_victims() chooses among those pods.
+// Preempts for a job that does not fit, like kube-scheduler's DefaultPreemption. VictimEligibility
+// says which pods may be victims, and find_victims() chooses among them.
 class Preemptor {
  public:
   struct Dependencies : PlacementContext {
     const EngineOptions* options;
     const Millis* now;
+
     const SchedulerCache* cache;
     const ReservationIndex* reservations;
     const GangTracker* gangs;
     SchedulingQueue* queue;
     Nominator* nominator;
     const Terminator* terminator;
+    const VictimIndex* victim_index;
+    VictimEligibility* eligibility;
     std::vector<Action>* actions;
   };
 
   explicit Preemptor(Dependencies deps) : deps_(deps) {}
 
-  // A quick test of whether to requeue the pod for preemption. It is never false where plan() would
-  // succeed.
-  bool might_help(const SchedulingQueue::WaitingPod& waiting_pod) const;
+  // A quick test of whether to try preemption for a job. It is never false where plan() would
+  // succeed for that job or a larger one.
+  bool might_help(const SmallestJob& smallest) const;
   // Whether the job's queue, or an ancestor of it, would stay within its guarantee with the job.
   bool is_within_guarantee(const Job& job) const;
 
-  // Finds victims among `nodes`, and changes nothing. On failure, returns the name of the
-  // disruption budget that prevents preemption, or "" if no budget is to blame.
-  tl::expected<Plan, std::string> plan(const Job& job, std::span<const NodeId> nodes);
+  // Whether the job may take the room of a nomination of its queue that has a lower priority.
+  bool may_displace(const Job& job, const Nomination& nomination) const;
+
+  struct Failure {
+    std::string budget;  // The disruption budget that prevents preemption, if one is to blame.
+    bool is_unfinished =
+        false;  // The work budget was spent. The next call for the job goes on from there.
+  };
+  // Finds victims among `nodes`, and evicts none. If `work` is null, the search runs to its end.
+  tl::expected<Plan, Failure> plan(const Job& job, const NodeSet& nodes, const WorkBudget* work);
+
+  // Drops the unfinished search, if any, of the job whose first member this is.
+  void drop_search(PodId id) { searches_.erase(id); }
+
   // Evicts the plan's victims and nominates the job for their room.
   void preempt(const Job& job, Plan plan);
+
+  // Takes back the evictions for a nomination that has just been cleared, if this step has not
+  // returned them yet and no other job waits for them.
+  void withdraw_evictions(const Nomination& cleared);
+
+  // Call this when a pod has been removed.
+  void forget(PodId id) { reclaimers_.erase(id); }
 
   // Marks the pod as terminating and emits an Evict action.
   void evict(PodId id, action::Evict::Cause cause, std::string for_whom);
   // Handles a failed eviction: the pod is exempt for a while, and its preemptors are requeued.
   void note_failed(PodId id);
-  // Drops what is remembered of a victim that has left or is being deleted.
-  void forget(PodId id);
 
-  // Schedules a review, in which review_if_due() requeues the pods that might now preempt. Whether
+  // Schedules a review, in which review_if_due() retries the pods that might now preempt. Whether
   // a pod can preempt depends on nearly everything, so this is batched rather than done for each
   // event.
   void note_change();
@@ -68,18 +88,29 @@ class Preemptor {
   };
 
   std::vector<ReclaimScope> reclaim_scopes_of(const Job& job) const;
-  // The cost of evicting the booking for the job. Absent if it may not be a victim.
-  std::optional<DisruptionCost> disruption_of(const Job& job, std::int32_t priority,
-                                              Quota::GuaranteeMask guarantees, NodeId node,
-                                              const Booking& booking);
-  std::optional<Plan> cheapest(const Job& job, std::span<const NodeId> nodes,
-                               std::span<const ReclaimScope> all,
-                               const std::optional<DisruptionBudgets>& budgets);
-  DisruptionBudgets budgets_left() const;
+  // The state of a call of plan() that did not finish.
+  struct Search {
+    std::uint64_t layout_version = 0;
+    int cut_offs = 0;
+    FailureScope failure_scope = FailureScope::kSameResources;
+    // One for each call of find_victims(), by its guarantees and by whether it keeps the budgets.
+    std::map<std::pair<Quota::GuaranteeMask, bool>, SearchProgress> passes;
+    const WorkBudget* work = nullptr;
+    bool is_cut_off = false;
+  };
+
+  // Whether the job, in place of these bookings of its own queue, would borrow more than they do.
+  bool would_borrow_in_place_of(const Job& job, std::span<const BookingRef> bookings) const;
+  bool would_undo_a_reclaim(const Job& job, const Plan& plan) const;
+  void reclaim(const Job& job, PodId victim);
+  tl::expected<Plan, Failure> plan_in_passes(const Job& job, const NodeSet& nodes, Search& search);
+  std::optional<Plan> cheapest(const Job& job, const NodeSet& nodes,
+                               std::span<const ReclaimScope> scopes, bool keeps_budgets,
+                               Search& search);
 
   Dependencies deps_;
-  std::set<PodId> evicting_;
-  std::map<PodId, Millis> exempt_until_;
+  std::map<PodId, Search> searches_;
+  absl::flat_hash_set<PodId> reclaimers_;  // The pods for which others were reclaimed.
   std::optional<Millis> review_at_;
   std::optional<Millis> reviewed_at_;
 };

@@ -51,12 +51,11 @@ std::optional<DisruptionCost> VictimSet::disruption_alone(NodeId node, const Boo
       booking.is_for_a_waiting_pod()) {
     return std::nullopt;
   }
+  ledger_->work().add(3);
   auto disruption = disruption_of_(node, booking);
   if (!disruption || !budgets_ || !booking.counts_against_budgets()) return disruption;
-  budgets_->spend(*booking.constraints);
-  if (budgets_->broken_for(*booking.constraints) != nullptr) disruption.reset();
-  budgets_->spend(*booking.constraints, -1);
-  return disruption;
+  ledger_->work().add(3);
+  return budgets_->allows(*booking.constraints) ? disruption : std::nullopt;
 }
 
 VictimSet::NodeCandidates VictimSet::candidates_on(NodeId node,
@@ -99,9 +98,11 @@ VictimSet::NodeCandidates VictimSet::candidates_on(NodeId node,
 
 std::optional<std::pair<std::vector<VictimSet::Candidate>, DisruptionCost>> VictimSet::cheapest_on(
     NodeId node, const Shape& pod) {
+  ledger_->work().add(1);
   if (fits(ledger_->state(node), pod)) return {{{}, DisruptionCost()}};
   for (std::set<GangSlack*> only_whole;;) {
     const NodeCandidates on_node = candidates_on(node, only_whole);
+    ledger_->work().add(5 * on_node.victim_groups.size());
     const auto choice = on_node.victim_groups.empty()
                             ? std::nullopt
                             : cheapest_victims(*ledger_, node, pod, on_node.victim_groups);

@@ -2,30 +2,14 @@
 
 #include <deque>
 #include <optional>
-#include <set>
-#include <tuple>
-#include <vector>
+#include <utility>
 
-#include "model/pod.h"
+#include <absl/container/btree_set.h>
+
+#include "scheduler/queue/queued_pod.h"
 #include "scheduler/quota/fair_order.h"
 
 namespace kerf {
-
-// Refers to a pod that the SchedulingQueue owns.
-struct QueuedPod {
-  PodId id;
-  const Pod* pod = nullptr;
-};
-
-// The order of pods within one queue: higher priority first, then older, then by name.
-struct QueueOrder {
-  bool operator()(const QueuedPod& a, const QueuedPod& b) const {
-    return std::tie(b.pod->priority, a.pod->created, a.pod->name, a.id) <
-           std::tie(a.pod->priority, b.pod->created, b.pod->name, b.id);
-  }
-};
-
-using PodSet = std::set<QueuedPod, QueueOrder>;
 
 // The pods that are ready for a scheduling attempt: kube-scheduler's activeQ. Urgent pods come
 // first, and then the pods of whichever queue is first in FairOrder.
@@ -38,21 +22,31 @@ class ActiveQueue {
   void erase(QueueId queue, QueuedPod queued);
   bool empty() const { return size_ == 0; }
 
-  // Removes and returns the first pod. REQUIRES: !empty().
+  // Removes and returns the first pod. REQUIRES: !empty(), and the quota is up to date.
   QueuedPod pop();
 
  private:
-  struct QueuePods {
+  // One queue of the tree. A queue is listed in its parent while it or a descendant may have pods.
+  struct Branch {
     PodSet pods;
-    bool is_in_heap = false;
+    absl::btree_set<std::pair<FairOrder::Key, QueueId>> children;
+    std::optional<FairOrder::Key> listed_with;
   };
+
+  Branch& branch(QueueId queue);
+  QueueId parent_of(QueueId queue) const;
+  void list(QueueId queue);
+  void unlist(QueueId queue);
+  void follow_fair_order();
 
   const FairOrder* order_;
   std::size_t size_ = 0;
   PodSet urgent_;
-  std::deque<QueuePods> by_queue_;  // Indexed by QueueId.
-  std::vector<QueueId> heap_;       // The queues in FairOrder. Some may have no pod left.
-  std::optional<FairOrder::Version> heap_version_;
+  std::deque<Branch> branches_;  // Indexed by QueueId.
+  absl::btree_set<QueueId>
+      to_list_;  // The queues that have gained pods while they were not listed.
+  std::optional<FairOrder::Version> order_version_;
+  ChangeLog<QueueId>::Version seen_ = 0;
 };
 
 }  // namespace kerf

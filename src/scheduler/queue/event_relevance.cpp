@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/containers.h"
-#include "scheduler/filters/topology_domains.h"
+#include "scheduler/index/pod_selection.h"
 
 namespace kerf {
 namespace {
@@ -29,11 +29,6 @@ bool has_devices_that_matter_to(const PodConstraints& waiting, const PodConstrai
 }
 
 }  // namespace
-
-bool depends_on_other_pods(const PodConstraints& waiting) {
-  const Affinity& rules = *waiting.affinity;
-  return !rules.pod_affinity.empty() || !rules.pod_anti_affinity.empty() || !rules.spread.empty();
-}
 
 bool depends_on_other_nodes(const PodConstraints& waiting) {
   return depends_on_other_pods(waiting) || !waiting.volume_claims.empty() ||

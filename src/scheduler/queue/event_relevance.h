@@ -8,8 +8,6 @@ namespace kerf {
 // The tests behind queueing hints: whether a change anywhere in the cluster could satisfy a
 // constraint that made the pod `waiting` unschedulable. They may err toward true.
 
-// Whether the pod has pod affinity, pod anti-affinity or topology spread constraints.
-bool depends_on_other_pods(const PodConstraints& waiting);
 // Whether the pod depends_on_other_pods(), or has PersistentVolumeClaims or ResourceClaims.
 bool depends_on_other_nodes(const PodConstraints& waiting);
 

@@ -124,7 +124,7 @@ std::vector<Amounts> fair_shares(const QueueTree& tree,
         WideInt& share = shares[child.index()][key];
         share = std::min(demand, entitlement.guarantee[key]);
         left -= tree[child].spec.lends ? share : entitlement.guarantee[key];
-        recipients.push_back({&share, demand - share, tree[child].spec.weight});
+        if (demand > share) recipients.push_back({&share, demand - share, tree[child].spec.weight});
       }
       divide_fairly(std::max<WideInt>(left, 0), std::move(recipients));
     }

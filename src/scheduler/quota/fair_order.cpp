@@ -39,7 +39,7 @@ double FairOrder::borrowed_by(QueueId id) const {
 
 const FairOrder::SortKey& FairOrder::sort_key_of(QueueId id) const {
   SortKey& sort_key = sort_keys_[id.index()];
-  const std::tuple version(quota_->generation(), quota_->version(id), epoch_);
+  const std::pair version(this->version(), quota_->version(id));
   if (sort_key.version == version) return sort_key;
 
   const Amounts held = quota_->committed(id);
@@ -65,12 +65,13 @@ bool FairOrder::precedes(QueueId a, QueueId b) const {
   if (left == tree[a].path.rend() || right == tree[b].path.rend()) {
     return right != tree[b].path.rend();
   }
-  sort_keys_.resize(tree.id_limit());
-  const auto key = [&](QueueId id) {
-    const SortKey& sort_key = sort_key_of(id);
-    return std::tuple(sort_key.has_reached_guarantee, sort_key.usage, tree[id].rank);
-  };
-  return key(*left) < key(*right);
+  return key_of(*left) < key_of(*right);
+}
+
+FairOrder::Key FairOrder::key_of(QueueId id) const {
+  sort_keys_.resize(quota_->tree().id_limit());
+  const SortKey& sort_key = sort_key_of(id);
+  return {sort_key.has_reached_guarantee, sort_key.usage, quota_->tree()[id].rank};
 }
 
 void FairOrder::advance(Millis now) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "scheduler/quota/quota.h"
@@ -15,17 +16,20 @@ namespace kerf {
 // borrows now and what it has borrowed recently.
 class FairOrder {
  public:
-  using Version = std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>;
+  using Version = std::pair<std::uint64_t, std::uint64_t>;
+  // Of two siblings, the one with the lower key is served first.
+  using Key = std::tuple<bool, double, std::size_t>;
 
   // Past use counts half as much after each `half_life`. If that is zero, past use is ignored.
   FairOrder(const Quota& quota, Millis half_life) : quota_(&quota), half_life_(half_life) {}
 
-  // Whether `a` is served before `b`. This and advance() REQUIRE: quota.is_current().
+  // Whether `a` is served before `b`. This, key_of() and advance() REQUIRE: quota.is_current().
   bool precedes(QueueId a, QueueId b) const;
-  // Changes whenever the result of precedes() may have changed.
-  Version version() const {
-    return {quota_->generation(), quota_->version(QueueTree::kRoot), epoch_};
-  }
+  Key key_of(QueueId id) const;
+
+  // While version() stays the same, only the keys of the queues in quota().changes() change.
+  Version version() const { return {quota_->generation(), epoch_}; }
+  const Quota& quota() const { return *quota_; }
 
   // Updates the recent use, at most every ten seconds. It assumes that the queues have held what
   // they hold now ever since the last update.
@@ -36,8 +40,8 @@ class FairOrder {
  private:
   struct SortKey {
     bool has_reached_guarantee = true;
-    double usage = 0;  // The queue with the lower value goes first.
-    Version version;
+    double usage = 0;                           // The queue with the lower value goes first.
+    std::pair<Version, std::uint64_t> version;  // With the Quota::version() of the queue.
   };
 
   const SortKey& sort_key_of(QueueId id) const;

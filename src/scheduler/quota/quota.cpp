@@ -61,7 +61,21 @@ void Quota::count(NodeId node, const Booking& booking, int sign) {
   }
   if (is_enabled()) {
     charge(id, cost_model_->of(node, booking), *booking.constraints, booking.state, sign);
+    count_on_node(id, node, sign);
   }
+}
+
+void Quota::count_on_node(QueueId id, NodeId node, int sign) {
+  Sums& sums = sums_[id.index()];
+  if (!sums.nodes) sums.nodes = ledger_->nodes().none();
+  int& bookings = sums.bookings_by_node[node];
+  bookings += sign;
+  if (bookings > 0) {
+    sums.nodes->insert(ledger_->nodes().rank_of(node));
+    return;
+  }
+  sums.nodes->erase(ledger_->nodes().rank_of(node));
+  sums.bookings_by_node.erase(node);
 }
 
 void Quota::charge(QueueId id, const Amounts& cost, const PodConstraints& constraints,
@@ -72,8 +86,16 @@ void Quota::charge(QueueId id, const Amounts& cost, const PodConstraints& constr
        constraints.scheduling->lifespan != Lifespan::kEnds)) {
     add(&Sums::lasting, id, cost, sign);
   }
+  Amounts keys = cost;
+  for (WideInt& amount : keys) amount = amount != 0 ? 1 : 0;
+  ledger_->work().add(2 * tree_[id].path.size());
   const auto note = [&](QueueId one) {
     Sums& sums = sums_[one.index()];
+    auto& combinations = sums.key_combinations;
+    auto known = std::ranges::find(combinations, keys, &std::pair<Amounts, std::int64_t>::first);
+    if (known == combinations.end()) known = combinations.emplace(known, keys, 0);
+    known->second += sign;
+    changes_.note(one);
     if (booking_state == BookingState::kTerminating) add_to(sums.terminating, cost, sign);
     if (booking_state == BookingState::kNominated) add_to(sums.nominated, cost, sign);
     if (booking_state < BookingState::kReserved) sums.pods += sign;
@@ -193,11 +215,60 @@ bool Quota::may_reclaim(QueueId claimant, GuaranteeMask guarantees, QueueId vict
   if (our_top == ours.rend() || ((guarantees >> (ours.rend() - our_top - 1)) & 1U) == 0) {
     return false;
   }
-  return std::none_of(their_top, theirs.rend(), [&](QueueId one) {
-    Amounts staying = used(one);
-    add_to(staying, sums_[one.index()].terminating, -1);
-    return is_within(one, staying, cost);
-  });
+  return std::none_of(their_top, theirs.rend(),
+                      [&](QueueId one) { return is_within(one, staying(one), cost); });
+}
+
+Amounts Quota::staying(QueueId id) const {
+  Amounts amounts = used(id);
+  add_to(amounts, sums_[id.index()].terminating, -1);
+  return amounts;
+}
+
+// The guarantee of a parent does not protect the parent's own pods from its children.
+bool Quota::is_reclaimable(QueueId victim, const Amounts& cost) const {
+  return !tree_[victim].children.empty() || !is_within(victim, staying(victim), cost);
+}
+
+std::vector<bool> Quota::excess_of(QueueId id) const {
+  const Amounts held = staying(id);
+  std::vector<bool> excess(held.size());
+  for (std::size_t key = 0; key < held.size(); ++key)
+    excess[key] = held[key] > entitlements_[id.index()].guarantee[key];
+  return excess;
+}
+
+void Quota::add_nodes_of(QueueId id, NodeSet& nodes) const {
+  ledger_->work().add(1);
+  const Sums& sums = sums_[id.index()];
+  if (!sums.bookings_by_node.empty()) nodes |= *sums.nodes;
+}
+
+void Quota::add_nodes_under(QueueId id, NodeSet& nodes) const {
+  add_nodes_of(id, nodes);
+  for (const QueueId child : tree_[id].children) add_nodes_under(child, nodes);
+}
+
+void Quota::add_nodes_beyond_guarantee(QueueId id, NodeSet& nodes) const {
+  const Amounts held = staying(id);
+  const auto is_protected = [&](const auto& combination) {
+    return combination.second == 0 || is_within(id, held, combination.first);
+  };
+  if (std::ranges::all_of(sums_[id.index()].key_combinations, is_protected)) return;
+  add_nodes_of(id, nodes);
+  for (const QueueId child : tree_[id].children) add_nodes_beyond_guarantee(child, nodes);
+}
+
+void Quota::add_nodes_to_reclaim(QueueId claimant, GuaranteeMask guarantees, NodeSet& nodes) const {
+  const std::vector<QueueId>& path = tree_[claimant].path;
+  for (std::size_t level = 0; level < path.size(); ++level) {
+    if (((guarantees >> level) & 1U) == 0) continue;
+    const QueueId parent = level + 1 < path.size() ? path[level + 1] : QueueTree::kRoot;
+    add_nodes_of(parent, nodes);
+    for (const QueueId sibling : tree_[parent].children) {
+      if (sibling != path[level]) add_nodes_beyond_guarantee(sibling, nodes);
+    }
+  }
 }
 
 bool Quota::has_pod_below(QueueId id, std::int32_t priority) const {

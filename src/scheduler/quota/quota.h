@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
 
 #include "model/refusal.h"
 #include "scheduler/quota/entitlements.h"
@@ -57,6 +59,8 @@ class Quota final : private LedgerObserver {
   std::int64_t pods(QueueId id) const { return sums_[id.index()].pods; }
   // Changes whenever one of the queue's sums does.
   std::uint64_t version(QueueId id) const { return sums_[id.index()].version; }
+  // The queues whose sums have changed. A reader has to start afresh when generation() changes.
+  const ChangeLog<QueueId>& changes() const { return changes_; }
   // Changes with each refresh().
   std::uint64_t generation() const { return generation_; }
 
@@ -87,6 +91,18 @@ class Quota final : private LedgerObserver {
   bool may_reclaim(QueueId claimant, GuaranteeMask guarantees, QueueId victim,
                    const Amounts& cost) const;
 
+  // False if may_reclaim() is false for this victim whatever the claimant.
+  bool is_reclaimable(QueueId victim, const Amounts& cost) const;
+  // For each key, whether the queue's pods that stay hold more than its guarantee. The answers of
+  // may_reclaim() and is_reclaimable() change only when this does.
+  std::vector<bool> excess_of(QueueId id) const;
+
+  // These three add nodes to `nodes`: those with a booking of the queue itself, of the queue or a
+  // descendant, or of a queue that the claimant might reclaim from. They REQUIRE: is_enabled().
+  void add_nodes_of(QueueId id, NodeSet& nodes) const;
+  void add_nodes_under(QueueId id, NodeSet& nodes) const;
+  void add_nodes_to_reclaim(QueueId claimant, GuaranteeMask guarantees, NodeSet& nodes) const;
+
   // Whether the queue itself has a bound or assumed pod with a priority below `priority`.
   bool has_pod_below(QueueId id, std::int32_t priority) const;
 
@@ -107,15 +123,23 @@ class Quota final : private LedgerObserver {
     std::uint64_t version = 0;
     // Counts the queue's own pods, not its descendants'.
     absl::btree_map<std::int32_t, std::int64_t> pods_by_priority;
+    // How many of the queue's own bookings each node has, and the nodes that have any.
+    absl::flat_hash_map<NodeId, int> bookings_by_node;
+    std::optional<NodeSet> nodes;
+    // How many bookings use each combination of keys. A key that is used has the amount 1.
+    std::vector<std::pair<Amounts, std::int64_t>> key_combinations;
   };
 
   void count(NodeId node, const Booking& booking, int sign) override;
+  void count_on_node(QueueId id, NodeId node, int sign);
   void charge(QueueId id, const Amounts& cost, const PodConstraints& constraints,
               BookingState booking_state, int sign);
   void add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign);
   // The idle guarantee that the queue and its descendants do not lend.
   WideInt unlent_of(Tally Sums::* tally, QueueId id, std::size_t key) const;
   std::optional<Blocker> blocker(Tally Sums::* tally, QueueId id, const Amounts& cost) const;
+  Amounts staying(QueueId id) const;
+  void add_nodes_beyond_guarantee(QueueId id, NodeSet& nodes) const;
   bool is_within(QueueId id, const Amounts& total, const Amounts& cost) const;
 
   const Ledger* ledger_;
@@ -127,6 +151,7 @@ class Quota final : private LedgerObserver {
   std::vector<Sums> sums_;
   bool has_non_lending_queue_ = false;
   std::uint64_t generation_ = 0;
+  ChangeLog<QueueId> changes_;
 };
 
 }  // namespace kerf

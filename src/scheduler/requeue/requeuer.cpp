@@ -5,51 +5,41 @@
 #include <string>
 #include <utility>
 
-#include "base/containers.h"
-#include "scheduler/filters/node_rules.h"
-#include "scheduler/filters/placeholder_constraints.h"
+#include "scheduler/index/pod_selection.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/queue/event_relevance.h"
 
 namespace kerf {
 
-Requeuer::Requeuer(Dependencies deps)
-    : deps_(deps),
-      offer_{std::bind_front(&Requeuer::has_room, this),
-             std::bind_front(&Requeuer::passes_filters, this),
-             std::bind_front(&Requeuer::quota_admits, this)} {}
-
 void Requeuer::on_pod_and_node_changes() {
   const CacheChanges& changes = deps_.cache->changes();
-  SchedulingQueue& scheduling_queue = *deps_.queue;
-  const ObjectStore& object_store = *deps_.object_store;
   if (changes.nodes_changed) {
     // When a node's labels change, its pods move to another topology domain.
     const bool any_anti_affinity =
         !deps_.ledger->anti_affinity_nodes().empty() || had_constrained_placeholders_;
-    scheduling_queue.requeue_constrained([any_anti_affinity](const Pod& pod) {
-      return any_anti_affinity || depends_on_other_pods(*pod.constraints);
-    });
+    retry(watchers().all(false, [any_anti_affinity](const PodConstraints& pod) {
+      return any_anti_affinity || depends_on_other_pods(pod);
+    }));
   }
   for (const Shared<PodConstraints>& other : changes.arrived) {
-    scheduling_queue.requeue_cross_node(
-        [&](const Pod& pod) { return arrival_could_help(*pod.constraints, *other, object_store); });
+    retry(watchers().concerned_by(*other, [&](const PodConstraints& pod) {
+      return arrival_could_help(pod, *other, *deps_.object_store);
+    }));
   }
-  for (const Shared<PodConstraints>& other : changes.departed) {
-    const auto helps = [&](const Pod& pod) {
-      return departure_could_help(*pod.constraints, *other, object_store);
-    };
-    if (other->affinity->pod_anti_affinity.empty()) {
-      scheduling_queue.requeue_cross_node(helps);
-    } else {
-      scheduling_queue.requeue_constrained(helps);
-    }
-    if (deps_.quota->is_enabled()) {
-      mark_quota_freed(deps_.quota->queue_of(*other));
-    }
-  }
+  for (const Shared<PodConstraints>& other : changes.departed) on_departure(*other);
   on_placeholder_changes(changes);
   deps_.cache->clear_pod_and_node_changes();
+  requeue_owners();
+}
+
+void Requeuer::on_departure(const PodConstraints& other) {
+  const auto helps = [&](const PodConstraints& pod) {
+    return departure_could_help(pod, other, *deps_.object_store);
+  };
+  retry(watchers().concerned_by(other, helps));
+  // The volumes that were chosen for an assumed pod are free for any pod again.
+  if (!other.volume_choices.empty()) retry(watchers().all(false, helps));
+  if (deps_.quota->is_enabled()) mark_quota_freed(deps_.quota->queue_of(other));
 }
 
 // A pod that was refused for violating a placeholder's affinity or spread may become schedulable
@@ -58,7 +48,8 @@ void Requeuer::on_placeholder_changes(const CacheChanges& changes) {
   const Ledger& ledger = *deps_.ledger;
   const bool had_any =
       std::exchange(had_constrained_placeholders_, !ledger.constrained_placeholder_nodes().empty());
-  if (!had_any || (changes.arrived.empty() && changes.departed.empty())) return;
+  if (!had_any || watchers().empty() || (changes.arrived.empty() && changes.departed.empty()))
+    return;
 
   const ObjectStore& object_store = *deps_.object_store;
   std::vector<Shared<PodConstraints>> relaxed;
@@ -70,23 +61,17 @@ void Requeuer::on_placeholder_changes(const CacheChanges& changes) {
   for (const Shared<PodConstraints>& other : changes.departed) {
     if (has_one_sided_constraints(*other)) add(other);
   }
-  for (const auto& [node, count] : ledger.constrained_placeholder_nodes()) {
-    for (const Booking& booking : ledger.bookings(node)) {
-      const auto is_counted = [&](const Shared<PodConstraints>& other) {
-        return could_violate(*other, *booking.constraints, object_store);
-      };
-      if (booking.is_a_placeholder() && (std::ranges::any_of(changes.arrived, is_counted) ||
-                                         std::ranges::any_of(changes.departed, is_counted))) {
-        add(booking.constraints);
-      }
+  for (const auto* others : {&changes.arrived, &changes.departed}) {
+    for (const Shared<PodConstraints>& other : *others) {
+      std::ranges::for_each(deps_.placer->cluster().pods().placeholders_counting(*other), add);
     }
   }
   if (relaxed.empty()) return;
-  deps_.queue->requeue_constrained([&](const Pod& pod) {
+  retry(watchers().all(false, [&](const PodConstraints& pod) {
     return std::ranges::any_of(relaxed, [&](const Shared<PodConstraints>& placeholder) {
-      return could_violate(*pod.constraints, *placeholder, object_store);
+      return could_violate(pod, *placeholder, object_store);
     });
-  });
+  }));
 }
 
 void Requeuer::mark_quota_freed(QueueId queue) {
@@ -107,14 +92,28 @@ void Requeuer::drop_offer() {
 }
 
 void Requeuer::on_object_changed(const ClusterObject& object) const {
-  deps_.queue->requeue_constrained(
-      [&object](const Pod& pod) { return change_could_help(*pod.constraints, object); });
+  const auto helps = [&object](const PodConstraints& pod) {
+    return change_could_help(pod, object);
+  };
+  const auto* volume = std::get_if<PersistentVolume>(&object);
+  if (const auto* claim = std::get_if<VolumeClaim>(&object)) {
+    retry(watchers().using_claim(claim->name, helps));
+  } else if (volume != nullptr && !volume->claim.empty()) {
+    retry(watchers().using_claim(volume->claim, helps));
+  } else if (!std::holds_alternative<DisruptionBudget>(object) &&
+             !std::holds_alternative<PodGroup>(object)) {
+    retry(watchers().all(volume != nullptr || std::holds_alternative<StorageClass>(object), helps));
+  }
 }
 
-void Requeuer::requeue_owners_of(const PodConstraints& reservation) const {
+void Requeuer::requeue_owners() {
+  if (opened_reservations_.empty()) return;
+  const auto is_opened = [this](PodId id) { return opened_reservations_.contains(id); };
   for (const SchedulingQueue::WaitingPod& waiting_pod : deps_.queue->waiting_pods()) {
-    if (is_owner(*waiting_pod.queued.pod, reservation)) deps_.queue->requeue(waiting_pod.queued.id);
+    if (std::ranges::any_of(deps_.reservations->open_to(*waiting_pod.queued.pod), is_opened))
+      deps_.queue->requeue(waiting_pod.queued.id);
   }
+  opened_reservations_.clear();
 }
 
 void Requeuer::sync_gangs() const {
@@ -122,6 +121,8 @@ void Requeuer::sync_gangs() const {
   SchedulingQueue& scheduling_queue = *deps_.queue;
   for (const std::string& name : deps_.gangs->sync(*deps_.now)) {
     const GangTracker::Gang& gang = *deps_.gangs->find(name);
+    deps_.victim_index->note_changed_gang(name);
+    deps_.ledger->work().add(2 * gang.members.size());
     std::vector<PodId> waiting;
     for (const auto& [id, member] : gang.members) {
       if (member.state == GangTracker::State::kWaiting) waiting.push_back(id);
@@ -154,79 +155,31 @@ void Requeuer::on_queues_changed() {
   }
 }
 
-const SchedulingQueue::Offer& Requeuer::make_offer() {
+void Requeuer::make_offer() {
   collect_freed_quota();
-  freed_nodes_ = deps_.cache->take_freed_nodes();
-  offered_quota_ = std::exchange(freed_quota_, {});
-  offer_.frees_quota = !offered_quota_.empty();
-  without_backfill_reservation_.clear();
-  if (freed_nodes_.empty() && !offer_.frees_quota) return offer_;
+  UnschedulablePods& unschedulable = deps_.queue->unschedulable();
+  const std::set<NodeId> nodes = deps_.cache->take_freed_nodes();
+  const std::set<QueueId> queues = std::exchange(freed_quota_, {});
+  deps_.offer->update(unschedulable.has_open_offer(), nodes, queues);
+  if (nodes.empty() && queues.empty()) return;
 
-  deps_.backfill->note_freed_nodes(freed_nodes_);
+  deps_.backfill->note_freed_nodes(nodes);
   if (deps_.cache->any_pod_declares_run_time()) deps_.backfill->update_reservation();
-  const bool is_timed = deps_.backfill->expected_start().has_value();
-  for (const NodeId node : freed_nodes_) {
-    // A nominated pod's own booking hides the freed room from the offer, so it is requeued here.
-    for (const Booking& nomination : deps_.cache->nominations_on(node)) {
-      deps_.queue->requeue(nomination.pod);
-    }
-    if (!is_timed || deps_.cache->nominations_on(node).empty()) continue;
-    NodeState& state = without_backfill_reservation_.emplace_back(deps_.ledger->empty_state(node));
+  // A placeholder hides the freed room from the offer, so the pods that it is for are requeued
+  // here.
+  for (const NodeId node : nodes) {
     for (const Booking& booking : deps_.ledger->bookings(node)) {
-      if (booking.state != BookingState::kBackfillReserved) state.take(booking);
+      if (booking.is_for_a_waiting_pod()) deps_.queue->requeue(booking.pod);
+      if (booking.state == BookingState::kReserved) note_open_reservation(booking.pod);
     }
   }
+  requeue_owners();
   // The offer excludes the quota that is reserved for the first job of each queue, so that job is
   // requeued separately.
-  std::vector<QueueId> queues(offered_quota_.begin(), offered_quota_.end());
-  if (deps_.quota->has_non_lending_queue()) queues = {QueueTree::kRoot};
-  for (std::size_t i = 0; i < queues.size(); ++i) {
-    const std::vector<QueueId>& children = deps_.quota->tree()[queues[i]].children;
-    if (const auto first = deps_.backfill->first_wanting_quota(queues[i])) {
-      deps_.queue->requeue(*first);
-    }
-    append(queues, children);
+  for (const auto& [queue, first] : deps_.backfill->firsts_wanting_quota()) {
+    if (deps_.offer->frees_quota_of(queue)) deps_.queue->requeue(first);
   }
-  deps_.queue->offer(offer_);
-  return offer_;
-}
-
-bool Requeuer::has_room(const Request& request) const {
-  const Shape& shape = deps_.placer->index().shape_of(request);
-  return std::ranges::any_of(freed_nodes_,
-                             [&](NodeId id) { return fits(deps_.ledger->state(id), shape); }) ||
-         std::ranges::any_of(without_backfill_reservation_,
-                             [&](const NodeState& node) { return fits(node, shape); });
-}
-
-bool Requeuer::passes_filters(const Pod& pod) const {
-  const SchedulingPolicy& scheduling = *pod.constraints->scheduling;
-  if (!scheduling.gang.empty()) return true;  // The room may suit another member of the gang.
-  if (!without_backfill_reservation_.empty() && deps_.backfill->ends_in_time(scheduling.run_time)) {
-    return true;
-  }
-  const Ledger& ledger = *deps_.ledger;
-  const Shape& shape = deps_.placer->index().shape_of(pod.request);
-  return std::ranges::any_of(freed_nodes_, [&](NodeId id) {
-    return fits(ledger.state(id), shape) &&
-           selects_node(*pod.constraints->affinity, ledger.node(id)) &&
-           !conflict_on_node(ledger, id, *pod.constraints);
-  });
-}
-
-bool Requeuer::quota_admits(QueueId queue, const Request& request, bool fits_freed_node) const {
-  const Quota& quota = *deps_.quota;
-  if (!quota.is_enabled()) return true;
-  const bool has_freed_quota = offered_quota_.contains(quota.tree()[queue].path.back()) ||
-                               (offer_.frees_quota && quota.has_non_lending_queue());
-  if (!fits_freed_node && !has_freed_quota) return false;
-  const ReservedQuota* ahead = fits_freed_node && !without_backfill_reservation_.empty()
-                                   ? nullptr
-                                   : deps_.backfill->quota_reserved_in(queue, nullptr);
-  ScoreIndex& index = deps_.placer->index();
-  const Amounts cost = quota.cost_model().least(request, index.shape_of(request), PodConstraints());
-  return !refusal_by_quota(quota, queue, cost, ahead) &&
-         (fits_freed_node || index.fits_anywhere(request));
+  unschedulable.start_offer(!queues.empty());
 }
 
 }  // namespace kerf

@@ -43,11 +43,20 @@ ClassId NodeClasses::acquire(NodeState state) {
   return id;
 }
 
+Rank NodeClasses::first_of(const Members& members) {
+  const auto [index, bits] = *members.begin();
+  return (index * NodeSet::kWordBits) + static_cast<Rank>(std::countr_zero(bits));
+}
+
 void NodeClasses::join(const Membership& member) {
   free_totals_.add(states_[member.of]);
-  absl::btree_set<Rank>& members = members_[member.of.index()];
-  members.insert(member.rank);
-  if (*members.begin() == member.rank) {
+  Members& members = members_[member.of.index()];
+  if (members.empty()) {
+    all_.insert(member.of);
+    if (largest_free_gpu(member.of) > MilliGpu()) with_free_gpu_.insert(member.of);
+  }
+  members[member.rank / NodeSet::kWordBits] |= NodeSet::bit_of(member.rank);
+  if (first_of(members) == member.rank) {
     first_members_[member.of.index()] = member.rank;
     announce(member.of);
   }
@@ -55,13 +64,17 @@ void NodeClasses::join(const Membership& member) {
 
 void NodeClasses::leave(const Membership& member) {
   free_totals_.remove(states_[member.of]);
-  absl::btree_set<Rank>& members = members_[member.of.index()];
-  members.erase(member.rank);
-  if (members.empty()) {
-    stamps_[member.of.index()] = 0;
-  } else {
-    first_members_[member.of.index()] = *members.begin();
+  Members& members = members_[member.of.index()];
+  const auto word = members.find(member.rank / NodeSet::kWordBits);
+  word->second &= ~NodeSet::bit_of(member.rank);
+  if (word->second == 0) members.erase(word);
+  if (!members.empty()) {
+    first_members_[member.of.index()] = first_of(members);
+    return;
   }
+  stamps_[member.of.index()] = 0;
+  all_.erase(member.of);
+  if (largest_free_gpu(member.of) > MilliGpu()) with_free_gpu_.erase(member.of);
 }
 
 void NodeClasses::announce(ClassId id) {

@@ -1,44 +1,24 @@
 #pragma once
 
+#include <algorithm>
+#include <limits>
 #include <memory>
-#include <queue>
 #include <span>
 
 #include "model/refusal.h"
 #include "scheduler/scoring/decision.h"
+#include "scheduler/scoring/failure_scope.h"
+#include "scheduler/scoring/rejection_cache.h"
 #include "scheduler/scoring/score_index.h"
 #include "scheduler/store/object_store.h"
 
 namespace kerf {
 
+class NodeSearch;
 class PodFit;
 
-// A subset of the nodes for Placer::place_among(), with their scores for the request that was last
-// placed among them. It is valid while the ledger only gains bookings.
-class Shortlist {
- public:
-  // `nodes` must be in tie-breaking order, and must outlive this object.
-  explicit Shortlist(std::span<const NodeId> nodes) : nodes_(nodes) {}
-
- private:
-  friend class Placer;
-
-  struct Entry {
-    std::int64_t score = 0;
-    std::int64_t preference = 0;
-    std::ptrdiff_t earliness = 0;  // The node's position in `nodes_`, negated.
-
-    auto operator<=>(const Entry&) const = default;
-  };
-
-  std::span<const NodeId> nodes_;
-  std::optional<Request> request_;
-  std::priority_queue<Entry> best_first_;
-};
-
 // Chooses one pod's node, GPUs, devices and volumes. It does the work of kube-scheduler's Filter
-// and Score phases: the result is the scoring policy's best among the nodes that have the room and
-// that the pod's constraints allow. It books nothing.
+// and Score phases; see NodeSearch for which node is best. It books nothing.
 class Placer {
  public:
   // While an object of this class exists, the placer also rules out each node whose kubelet would
@@ -57,18 +37,31 @@ class Placer {
   };
 
   // If `count_nodes` is set, a refusal visits every node to count how many fail each filter.
-  Placer(Ledger& ledger, const ObjectStore& object_store, std::unique_ptr<ScoringPolicy> policy,
-         bool count_nodes)
+  Placer(const Ledger& ledger, const ObjectStore& object_store,
+         std::unique_ptr<ScoringPolicy> policy, bool count_nodes)
       : ledger_(&ledger),
-        object_store_(&object_store),
+        cluster_(ledger, object_store),
         index_(ledger, std::move(policy)),
         count_nodes_(count_nodes) {}
 
   ScoreIndex& index() { return index_; }
+  ClusterIndex& cluster() { return cluster_; }
 
-  // place() chooses among all nodes, and place_among() among those of `list`.
+  // Starts a scheduling attempt. During a quick one the placer counts no nodes, and gives up once
+  // it has spent a little work on nodes that turned out not to suit.
+  void begin_attempt(bool is_quick);
+
+  // The scope of all failures since begin_attempt(). Callers add the obstacles that they find
+  // themselves.
+  FailureScope failure_scope() const { return failure_scope_; }
+  void narrow_failure_scope(FailureScope scope) {
+    failure_scope_ = std::max(failure_scope_, scope);
+  }
+
+  // place() chooses among all nodes, and place_among() among `nodes`.
   tl::expected<Decision, Refusal> place(const Pod& pod);
-  std::optional<Decision> place_among(const Pod& pod, Shortlist& list);
+  std::optional<Decision> place_among(const Pod& pod, const NodeSet& nodes);
+
   // Places the pod on this node if it can go there, using `preferred_gpus` as far as possible.
   std::optional<Decision> place_on(const Pod& pod, NodeId node, GpuSet preferred_gpus = {});
   // Every filter that each node fails, in tie-breaking order of the nodes. Empty if one of the
@@ -76,13 +69,19 @@ class Placer {
   std::vector<std::pair<NodeId, std::vector<FilterFailure>>> filter_failures_for(const Pod& pod);
 
  private:
-  std::optional<Decision> place_by_variants(const PodFit& pod_fit);
+  NodeSearch search_for(const PodFit& pod_fit, const NodeSet* among);
+  // Call this when the pod's constraints have ruled out every node with room.
+  void note_constrained(const PodFit& pod_fit, bool by_other_filters);
 
-  Ledger* ledger_;
-  const ObjectStore* object_store_;
+  const Ledger* ledger_;
+  ClusterIndex cluster_;
   ScoreIndex index_;
+  RejectionCache rejections_{cluster_};
   bool count_nodes_;
   bool needs_ready_kubelets_ = false;
+  bool is_quick_ = false;
+  std::int64_t patience_ = std::numeric_limits<std::int64_t>::max();  // See NodeSearch.
+  FailureScope failure_scope_ = FailureScope::kSameResources;
 };
 
 }  // namespace kerf

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/containers.h"
-#include "base/error.h"
 #include "scheduler/filters/kubelet_counts.h"
 #include "scheduler/filters/node_rules.h"
 
@@ -24,17 +23,18 @@ FilterFailure why_no_slot(const Ledger& ledger, NodeId node) {
 
 }  // namespace
 
-PodFit::PodFit(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod,
-               bool needs_ready_kubelet)
-    : ledger_(&ledger),
+PodFit::PodFit(ClusterIndex& index, const Pod& pod, bool needs_ready_kubelet)
+    : ledger_(&index.ledger()),
       pod_(&pod),
       needs_ready_kubelet_(needs_ready_kubelet),
-      filter_(ledger, object_store, pod) {
+      filter_(index, pod) {
+  ledger_->work().add(5);
   const Request& request = pod.request;
-  if (!pod.constraints->resource_claims.empty()) claims_.emplace(ledger, object_store, pod);
+  if (!pod.constraints->resource_claims.empty())
+    claims_.emplace(*ledger_, index.object_store(), pod);
   if (claims_ ? !request.gpu.is_none() && !request.pool.is_claims()
               : GpuFit::is_needed_for(request)) {
-    gpu_fit_.emplace(ledger, request);
+    gpu_fit_.emplace(*ledger_, request);
   }
 }
 
@@ -46,9 +46,11 @@ tl::expected<Decision, FilterFailure> PodFit::with_claims(
   if (!plan) return tl::unexpected(plan.error());
   GpuAllocations gpus;
   if (gpu_fit_) {
-    const auto beside = gpu_fit_->plan(node, less_gpus(state, plan->gpus), options.preferred_gpus);
+    const auto beside = gpu_fit_->plan(node, less_gpus(state, plan->gpus), options.preferred_gpus,
+                                       options.is_final);
     // If the claims took GPUs that the containers need, the containers choose first.
-    const auto own = beside ? beside : gpu_fit_->plan(node, state, options.preferred_gpus);
+    const auto own =
+        beside ? beside : gpu_fit_->plan(node, state, options.preferred_gpus, options.is_final);
     if (!own) return tl::unexpected(FilterFailure::kDevice);
     gpus = *own;
     if (!beside) plan = claims_->plan(node, less_gpus(state, gpus), claim_options);
@@ -58,14 +60,18 @@ tl::expected<Decision, FilterFailure> PodFit::with_claims(
   return Decision{node, std::move(gpus), {}, std::move(plan->allocations), plan->gpus.size()};
 }
 
-std::optional<std::int64_t> PodFit::preference(NodeId node, const Variant* variant) const {
-  if (filter_.filter_failure(node) || is_kept_off_by_kubelet(node)) return std::nullopt;
+std::optional<FilterFailure> PodFit::failure_despite_room(NodeId node,
+                                                          const Variant* variant) const {
+  ledger_->work().add(2);
+  if (const auto failure = filter_.filter_failure(node)) return failure;
+  if (is_kept_off_by_kubelet(node)) return FilterFailure::kKubelet;
   const NodeState& state = ledger_->state(node);
-  if (claims_ ? !with_claims(node, state, {.variant = variant})
-              : gpu_fit_ && !gpu_fit_->plan(node, state)) {
-    return std::nullopt;
+  if (claims_) {
+    const auto plan = with_claims(node, state, {.variant = variant});
+    return plan ? std::nullopt : std::optional(plan.error());
   }
-  return filter_.preference(node);
+  return gpu_fit_ && !gpu_fit_->plan(node, state) ? std::optional(FilterFailure::kGpu)
+                                                  : std::nullopt;
 }
 
 bool PodFit::is_kept_off_by_kubelet(NodeId node) const {
@@ -129,7 +135,9 @@ std::vector<FilterFailure> PodFit::filter_failures(NodeId id, const Shape& shape
 void PodFit::count_nodes(const Shape& shape, Refusal& refusal) const {
   ledger_->for_each_node([&](NodeId node) {
     const auto found = filter_failure(node, shape);
-    KERF_CHECK(found.has_value());
+    ledger_->work().add(1);
+    // Only a bounded search that was cut short can have missed a node.
+    if (!found) return;
     ++refusal.nodes[*found];
     if (found != FilterFailure::kResource) return;
     const std::string& name = *lacking_resource(*ledger_, node, *pod_->constraints);
@@ -145,7 +153,7 @@ std::optional<Decision> PodFit::decision_with_claims(NodeId node, GpuSet preferr
   // With the preferred GPUs first, the search ran out of steps.
   if (!decision) decision = with_claims(node, state, {{}, variant, false, true});
   if (!decision) return std::nullopt;
-  decision->volumes = *filter_.volumes().plan(ledger_->node(node));
+  decision->volumes = *filter_.volumes().plan(node);
   return std::move(*decision);
 }
 
@@ -155,14 +163,14 @@ std::optional<Decision> PodFit::decision(Placement placement, const Shape& shape
   const GpuSet gpus = well_connected(*ledger_, node, shape, placement.gpus);
   if (claims_) return decision_with_claims(node, gpus, variant);
   const NodeState& state = ledger_->state(node);
-  Decision decision{node, {}, *filter_.volumes().plan(ledger_->node(node))};
+  Decision decision{node, {}, *filter_.volumes().plan(node)};
   if (!gpu_fit_) {
     decision.gpus = allocations_of(state, shape, gpus);
-  } else if (auto preferred = gpu_fit_->plan(node, state, gpus)) {
+  } else if (auto preferred = gpu_fit_->plan(node, state, gpus, true)) {
     decision.gpus = std::move(*preferred);
   } else {
     // The search with preferred GPUs ran out of steps.
-    decision.gpus = *gpu_fit_->plan(node, state);
+    decision.gpus = *gpu_fit_->plan(node, state, {}, true);
   }
   return decision;
 }

@@ -20,22 +20,21 @@ class PodFit {
   using Variant = ClaimAllocator::Variant;
 
   // If `needs_ready_kubelet`, a node is ruled out while its kubelet would not admit the pod.
-  PodFit(const Ledger& ledger, const ObjectStore& object_store, const Pod& pod,
-         bool needs_ready_kubelet);
+  PodFit(ClusterIndex& index, const Pod& pod, bool needs_ready_kubelet);
 
+  const Pod& pod() const { return *pod_; }
   const NodeFilter& filter() const { return filter_; }
   std::vector<Variant> variants() const {
     return claims_ ? claims_->variants() : std::vector<Variant>();
   }
 
-  // NodeFilter::preference(), or absent if the pod may not use the node. REQUIRES: the pod's shape
-  // fits the node.
-  std::optional<std::int64_t> preference(NodeId node, const Variant* variant = nullptr) const;
+  // The first filter that a node with room fails. REQUIRES: the pod's shape fits the node.
+  std::optional<FilterFailure> failure_despite_room(NodeId node, const Variant* variant) const;
 
   // The first filter that the node fails, and all filters that it fails.
   std::optional<FilterFailure> filter_failure(NodeId id, const Shape& shape) const;
   std::vector<FilterFailure> filter_failures(NodeId id, const Shape& shape) const;
-  // Counts in `refusal` how many nodes fail each filter. REQUIRES: every node fails one.
+  // Counts in `refusal` how many nodes fail each filter.
   void count_nodes(const Shape& shape, Refusal& refusal) const;
 
   // Completes a placement with the pod's exact GPUs, devices and volumes. The result is absent only

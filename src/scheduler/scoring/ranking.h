@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
 #include "scheduler/scoring/node_classes.h"
 #include "scheduler/scoring/scoring_policy.h"
 
@@ -28,20 +30,17 @@ class Ranking {
   // The best node for the shape. REQUIRES: the same arguments on every call.
   Best best(const NodeClasses& classes, const ScoringPolicy& policy, const Epoch& epoch);
 
-  struct ScoredClass {
-    std::int64_t score = 0;
-    ClassId id;
-  };
-
-  // best_first() lists the classes that fit by score, and all() the nodes that fit by rank. Both
-  // REQUIRE: no change since best().
-  std::vector<ScoredClass> best_first(const NodeClasses& classes) const;
+  // The best node in `among` that `passes`. A null `among` stands for all nodes. This and all(),
+  // which lists the nodes that fit by rank, REQUIRE: no change since best().
+  std::optional<Rank> best_among(const NodeClasses& classes, const NodeSet* among,
+                                 absl::FunctionRef<bool(Rank)> passes, WorkCounter& work) const;
   std::vector<Rank> all(const NodeClasses& classes) const;
 
   const Shape& shape() const { return shape_; }
   std::size_t bytes_used() const { return sizeof(*this) + (heap_.capacity() * sizeof(Entry)); }
 
  private:
+  static constexpr Rank kNoRank = std::numeric_limits<Rank>::max();
   static constexpr std::int64_t kStranded = std::numeric_limits<std::int64_t>::min();
 
   struct Entry {

@@ -15,12 +15,12 @@
 namespace kerf {
 
 // The part of filtering that depends on a pod's constraints, and so tells apart nodes in the same
-// state.
+// state. An empty filter allows every node.
 struct Filter {
-  // Returns nothing for a node that the pod may not use. Among equal scores, the highest value
-  // wins.
-  std::function<std::optional<std::int64_t>(NodeId)> preference;
-  std::int64_t highest_preference = 0;
+  // If set, only these nodes may be used. Ruling nodes out this way costs almost nothing.
+  const NodeSet* nodes = nullptr;
+  // If set, it is asked about the remaining nodes that have room, the best one first.
+  std::function<bool(NodeId)> passes;
 };
 
 // Finds the same placement as scoring every node would, at a cost that depends on the variety of
@@ -38,7 +38,7 @@ class ScoreIndex {
     const Shape* shape = nullptr;  // Valid until the next call of the index.
   };
 
-  ScoreIndex(Ledger& ledger, std::unique_ptr<ScoringPolicy> policy,
+  ScoreIndex(const Ledger& ledger, std::unique_ptr<ScoringPolicy> policy,
              std::size_t cache_bytes = kDefaultCacheBytes);
   ScoreIndex(const ScoreIndex&) = delete;
   ScoreIndex& operator=(const ScoreIndex&) = delete;
@@ -52,36 +52,46 @@ class ScoreIndex {
 
   // Finds the best node and GPUs, and books nothing. Only the request's first GPU part is
   // considered.
-  tl::expected<Found, Reason> find(const Request& request, const Filter* filter = nullptr);
+  tl::expected<Found, Reason> find(const Request& request, const Filter& filter = {});
 
-  // Whether any node has room. Unlike find(), this draws no random number from the policy.
+  // find() consists of these three. best() returns the node with the highest score, and decide()
+  // lets the policy make the final choice, for which it may draw a random number. If best() finds
+  // no node, why_refused() gives the reason.
+  std::optional<NodeId> best(const Request& request, const Filter& filter);
+  Found decide(NodeId best, const Request& request, const Filter& filter);
+  Reason why_refused(const Request& request);
+
+  // Whether any node has room. This scores no node.
   bool fits_anywhere(const Request& request);
 
   // The result is valid until the next call of the index.
   const Shape& shape_of(const Request& request);
 
-  // REQUIRES: `shape` was returned by the last call of the index, and fits the node.
-  NodeScore score(NodeId node, const Shape& shape) const;
+  // REQUIRES: `shape` fits the node.
+  NodeScore score(NodeId node, const Shape& shape);
 
-  // All nodes in tie-breaking order. The result is valid until the ledger's layout changes.
-  std::span<const NodeId> nodes();
+  // Starts the epoch now, if one is due. A policy may read the ledger at that moment, so call this
+  // before trying out bookings.
+  void follow_ledger();
 
  private:
   struct LayoutCache;
   struct EpochCache;
 
-  void follow_ledger();
-  std::optional<Rank> best_that_passes(const Ranking& ranking, const Filter& filter) const;
-  Placement decide(NodeId best, const Ranking& ranking, const Filter* filter);
+  std::optional<NodeId> best_of_few(const Request& request, const Filter& filter);
 
-  Ledger* ledger_;
+  const Ledger* ledger_;
   std::unique_ptr<ScoringPolicy> policy_;
   std::size_t cache_bytes_;
   WorkloadMix mix_;
   double turnover_ = 0;
   std::unique_ptr<LayoutCache> layout_;
   std::unique_ptr<EpochCache> cache_;
-  std::vector<NodeId> changed_nodes_;
+  // The request that shape_of() was last called for, and the result. It also serves for requests
+  // that differ only in CPU and memory.
+  std::optional<Request> shaped_request_;
+  Shape shape_;
+  std::uint64_t shaped_layout_ = 0;
 };
 
 }  // namespace kerf

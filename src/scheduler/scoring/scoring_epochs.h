@@ -19,7 +19,7 @@ class ScoringEpochs {
   // Two engines with equal ledgers that restore the same value go on to make the same decisions.
   void restore(LearnedWorkload learned);
 
-  void count_placed(const Request& request) { placed_ += request.total_gpu(); }
+  void count_placed(const Request& request);
   void count_left(const Request& request) { left_recently_ += request.total_gpu(); }
 
   // Starts a new epoch if one is due. Call this before each scheduling cycle.
@@ -29,6 +29,7 @@ class ScoringEpochs {
   std::optional<LearnedWorkload> learned() const;
 
  private:
+  void end_epoch_if_due();
   void measure_cluster();
 
   const Ledger* ledger_;
@@ -40,6 +41,10 @@ class ScoringEpochs {
   MilliGpu most_placed_;
   MilliGpu placed_recently_;  // This and `left_recently_` are halved with each epoch.
   MilliGpu left_recently_;
+  std::int64_t mix_size_ = 0;
+  // How many requests of large mixes the epochs have gone through, less an allowance for each
+  // placed pod.
+  std::int64_t debt_ = 0;
   bool is_restored_ = false;  // An epoch that starts only because of restore() keeps the sums.
 };
 

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "k8s/fields/timestamp.h"
 #include "scheduler/filters/kubelet_counts.h"
+#include "scheduler/scoring/preferences.h"
 #include "tools/explain/recorded_nodes.h"
 #include "tools/explain/remedies.h"
 #include "tools/explain/top.h"
@@ -144,7 +145,7 @@ class PodExplainer {
         counts[one].second += filter_failures.size() == 1 ? 1 : 0;
       }
     }
-    const std::size_t nodes = planning_->placer().index().nodes().size();
+    const std::size_t nodes = planning_->ledger().nodes().in_order().size();
     CommandOutput::Table& table =
         output_.add_table("constraints",
                           fmt::format("Of {}, {} could take it", count_of(nodes, "node"),
@@ -229,8 +230,10 @@ class PodExplainer {
     const Shape shape = index.shape_of(pod_.request);
     absl::flat_hash_map<NodeId, NodeScore> scores;
     for (const NodeId node : feasible) scores[node] = index.score(node, shape);
+    const Preferences preferences(planning_->placer().cluster(), pod_);
     std::ranges::stable_sort(feasible, std::greater(), [&](NodeId node) {
-      return std::pair(scores[node].score, node == own);
+      return std::tuple(-preferences.penalty_of(ledger.nodes().rank_of(node)), scores[node].score,
+                        node == own);
     });
     const auto rank =
         static_cast<std::size_t>(std::ranges::find(feasible, own) - feasible.begin()) + 1;
@@ -241,6 +244,9 @@ class PodExplainer {
       say("As the cluster is now, the policy {} ranks that node number {} of the {} that could "
           "take it.",
           planning_->options().policy, rank, with_commas(std::ssize(feasible)));
+    }
+    if (feasible.size() > 1 && Preferences::exist_for(ledger.nodes(), pod_)) {
+      say("Nodes that meet the pod's preferences better come first, whatever their scores.");
     }
     CommandOutput::Table& table = output_.add_table(
         "choices", "The best nodes, and what would stay free on each beside this pod",

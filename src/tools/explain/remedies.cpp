@@ -77,12 +77,12 @@ std::optional<Remedy> by_waiting(DryRun& dry_run, const Job& job) {
     if (booking.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return std::nullopt;
     DisruptionCost disruption{.pods = 1};  // Prefers fewer pods, and then smaller ones.
     for (const GpuAllocation& allocation : booking.gpus) {
-      disruption.seconds_run += allocation.compute.count();
+      disruption.tie_breaker += allocation.compute.count();
     }
     return disruption;
   };
   const auto plan =
-      find_victims(planning.placement(), planning.gangs(), job, planning.placer().index().nodes(),
+      find_victims(planning.placement(), planning.gangs(), job, planning.ledger().nodes().all(),
                    {.disruption_of = disruption_of, .must_fit_queue_limits = true});
   if (!plan || plan->victims.empty()) return std::nullopt;
   std::vector<std::string> names;

@@ -42,30 +42,6 @@ TEST(NodeAffinity, ASelectorAndAnyOneTermMustHold) {
               ElementsAre("q a:"));
 }
 
-TEST(Preferences, BreakTiesButNeverBeatTheScore) {
-  ManifestCluster cluster = TwoZones();
-  const auto preferring = [](const std::string& zone) {
-    return Limits("cpu: 30") +
-           ", affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: " +
-           "[{weight: 1, preference: {matchExpressions: [{key: zone, operator: In, values: [" +
-           zone + "]}]}}]}}";
-  };
-  EXPECT_EQ(cluster.submit("p", preferring("y")), "b:");
-  EXPECT_EQ(cluster.submit("q", preferring("x")), "b:");
-}
-
-TEST(Preferences, ASoftTaintAndASoftSpreadAreAvoided) {
-  ManifestCluster cluster = TwoZones();
-  const std::string spread =
-      "topologySpreadConstraints: [{topologyKey: zone, whenUnsatisfiable: ScheduleAnyway, "
-      "labelSelector: {matchLabels: {app: w}}}]";
-  EXPECT_EQ(cluster.submit("p", spread, "labels: {app: w}"), "a:");
-  EXPECT_EQ(cluster.submit("q", spread, "labels: {app: w}"), "b:");
-  cluster.apply(
-      ManifestCluster::NodeYaml("a", "", "", "taints: [{key: k, effect: PreferNoSchedule}]"));
-  EXPECT_EQ(cluster.submit("r", ""), "b:");
-}
-
 TEST(Nomination, TheNominatedNodeIsTriedFirst) {
   EXPECT_THAT(TwoZones().apply("{kind: Pod, metadata: {name: p}, status: {nominatedNodeName: b}}"),
               ElementsAre("p b:"));

@@ -54,7 +54,7 @@ Pod AnyConstrainedPod() {
   if (OneIn(5)) constraints.ports = {{"", "TCP", 80}};
   if (OneIn(5)) constraints.resources = {{"widgets", 1}};
   if (OneIn(5)) constraints.volume_claims = {{AnyOf<std::string>({"default/c", "default/d"})}};
-  return {.request = APod().gpus(Between(0, 2)).request,
+  return {.request = APod().gpus(Between(0, 2)).cores(AnyOf<int>({1, 20, 40})).request,
           .priority = Between(0, 1),
           .constraints = Shared(constraints)};
 }
@@ -92,7 +92,8 @@ class ChangingWorld {
   }
 
   void step(std::size_t max_attempts) {
-    for (const Action& action : engine_.step(Millis(), std::exchange(events_, {}), max_attempts)) {
+    for (const Action& action :
+         engine_.step(Millis(), std::exchange(events_, {}), max_attempts, work_per_phase_)) {
       const auto* bind = std::get_if<action::Bind>(&action);
       if (bind == nullptr) continue;
       const Pod pod = waiting_.extract(bind->pod).mapped();
@@ -102,6 +103,14 @@ class ChangingWorld {
         bound_pod.gpu_uuids.push_back("GPU-" + std::to_string(allocation.gpu));
       }
     }
+  }
+
+  void step_until_idle() {
+    int steps = 0;
+    do {
+      RC_ASSERT(++steps < 10'000);
+      step(2);
+    } while (engine_.next_step_at() == Millis());
   }
 
   // Whether a new engine, which attempts every pod, would bind one of the waiting pods.
@@ -127,6 +136,7 @@ class ChangingWorld {
   std::map<PodId, Pod> waiting_;
   std::map<PodId, BoundPod> bound_;
   std::size_t submitted_ = 0;
+  std::uint64_t work_per_phase_ = AnyOf<std::uint64_t>({1, 100, Engine::kWorkPerPhase});
 };
 
 RC_GTEST_PROP(Requeuer, NoPodThatCouldBePlacedStaysUnschedulable, ()) {
@@ -135,7 +145,11 @@ RC_GTEST_PROP(Requeuer, NoPodThatCouldBePlacedStaysUnschedulable, ()) {
     world.change();
     if (OneIn(2)) world.step(static_cast<std::size_t>(Between(0, 2)));
     if (!OneIn(4)) continue;
-    world.step(Engine::kAllAttempts);
+    if (OneIn(2)) {
+      world.step(Engine::kAllAttempts);
+    } else {
+      world.step_until_idle();
+    }
     RC_ASSERT(!world.could_place_more());
   }
 }

@@ -1,3 +1,6 @@
+#include <random>
+#include <set>
+
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
@@ -105,32 +108,52 @@ TEST(Index, TellsApartMixedNodesWhoseModelsComeInAnotherOrder) {
   EXPECT_EQ(cluster.submit(APod().gpus(1)), RunsOn("b", {0}));
 }
 
-RC_GTEST_PROP(Index, WithAFilterTheScoreDecidesThenThePreferenceThenTheOrder, ()) {
+RC_GTEST_PROP(Index, WithAFilterTheScoreDecidesAndThenTheOrder, ()) {
+  // A few nodes are scored one by one, and many are looked for in the ranking.
+  Ledger ledger(NodeOrder::kByName);
+  for (int copy = OneIn(2) ? 1 : 24; copy > 0; --copy) {
+    for (Node& node : AnyNodes()) {
+      node.name += "-" + std::to_string(copy);
+      ledger.put_node(std::move(node));
+    }
+  }
   std::size_t next_pod = 0;
-  Ledger ledger = AnyLedger(next_pod);
-  const std::vector<NodeId> nodes = ledger.nodes_in_order();
-  std::vector<std::optional<std::int64_t>> preferences(ledger.node_id_limit());
-  for (auto& one : preferences) one = OneIn(3) ? std::nullopt : std::optional(Between(-1, 1));
-  const Filter filter{[&preferences](NodeId node) { return preferences[node.index()]; }, 1};
+  Transaction transaction(ledger);
+  PlaceAnyPods(ledger, transaction, 20, next_pod);
+  const std::span<const NodeId> nodes = ledger.nodes().in_order();
+  std::mt19937 random(static_cast<unsigned>(Between(0, 1'000'000)));
+  NodeSet listed = ledger.nodes().none();
+  std::set<NodeId> passing;
+  for (Rank rank = 0; rank < nodes.size(); ++rank) {
+    if (random() % 4 != 0) listed.insert(rank);
+    if (random() % 2 != 0) passing.insert(nodes[rank]);
+  }
+  const Filter filter{OneIn(4) ? nullptr : &listed,
+                      [&passing](NodeId node) { return passing.contains(node); }};
+  const auto is_allowed = [&](NodeId node) {
+    return passing.contains(node) &&
+           (filter.nodes == nullptr || listed.contains(ledger.nodes().rank_of(node)));
+  };
+
   const Request request = AnyRequest();
   const WorkloadMix mix;
+  const Epoch epoch = Epoch::of(ledger, mix, nodes);
   const auto policy = make_policy("gpu-packing", 1);
-
   std::optional<NodeId> expected;
-  std::pair<std::int64_t, std::int64_t> best(-1, 0);
+  std::int64_t best = -1;
   for (const NodeId node : nodes) {
-    if (!preferences[node.index()] || !ReferenceNode(ledger, node).fits(request)) continue;
-    const NodeScore node_score =
-        policy->score(ledger.state(node), ledger.shape_of(request), Epoch::of(ledger, mix, nodes));
-    const std::pair merit(node_score.score, *preferences[node.index()]);
-    if (merit > best) expected = node;
-    best = std::max(best, merit);
+    if (!is_allowed(node) || !ReferenceNode(ledger, node).fits(request)) continue;
+    const std::int64_t score =
+        policy->score(ledger.state(node), ledger.shape_of(request), epoch).score;
+    if (score > best) expected = node;
+    best = std::max(best, score);
   }
-  const auto found = ScoreIndex(ledger, make_policy("gpu-packing", 1)).find(request, &filter);
+
+  const auto found = ScoreIndex(ledger, make_policy("gpu-packing", 1)).find(request, filter);
   RC_ASSERT((found ? std::optional(found->placement.node) : std::nullopt) == expected);
-  const auto drawn = ScoreIndex(ledger, make_policy("random", 1)).find(request, &filter);
+  const auto drawn = ScoreIndex(ledger, make_policy("random", 1)).find(request, filter);
   RC_ASSERT(drawn.has_value() == expected.has_value());
-  if (drawn) RC_ASSERT(preferences[drawn->placement.node.index()].has_value());
+  if (drawn) RC_ASSERT(is_allowed(drawn->placement.node));
 }
 
 RC_GTEST_PROP(Index, ChoosesAndRefusesAsAPlainScanWould, ()) {

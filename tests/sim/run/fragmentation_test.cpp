@@ -27,9 +27,8 @@ RC_GTEST_PROP(Fragmentation, KeptUpByTouchesEqualsItsDefinition, ()) {
   meter.measure();
   Transaction transaction(ledger);
   PlaceAnyPods(ledger, transaction, 10, next_pod);
-  std::vector<NodeId> changed;
-  ledger.take_changed_nodes(changed);
-  for (const NodeId node : changed) meter.touch(node);
+  ChangeLog<NodeId>::Version seen = 0;
+  ledger.changes().catch_up(seen, [&meter](NodeId node) { meter.touch(node); });
 
   std::erase_if(mix, [](const auto& entry) { return entry.first.gpu.is_none(); });
   double pods = 0;

@@ -199,7 +199,11 @@ void TeamCluster::run_until_idle() {
   int steps = 0;
   do {
     if (++steps > 1000) throw std::runtime_error("the engine does not come to rest");
-    for (const Action& action : engine_->step(now_, std::exchange(events_, {}))) carry_out(action);
+    const std::uint64_t before = engine_->ledger().work().total();
+    for (const Action& action :
+         engine_->step(now_, std::exchange(events_, {}), max_attempts_, work_per_phase_))
+      carry_out(action);
+    work_by_step_.push_back(engine_->ledger().work().total() - before);
   } while (!events_.empty() || engine_->next_step_at() == now_);
 }
 
@@ -238,6 +242,7 @@ void TeamCluster::carry_out(const Action& action) {
 }
 
 void TeamCluster::bind(const action::Bind& bind, Stored& stored) {
+  stored.bound_in_step = work_by_step_.size();
   const Node& node = engine_->ledger().node(bind.node);
   const Pod& pod = stored.pod;
   stored.bound_pod = {node.name, pod.request,  {},   pod.constraints,

@@ -87,6 +87,15 @@ class TeamCluster {
   void refuse_binds_of(std::set<std::string> names) { refused_ = std::move(names); }
   void delay_binds_of(std::set<std::string> names) { delayed_ = std::move(names); }
 
+  // From now on the steps are bounded, as the live scheduler's are.
+  void bound_steps(std::size_t max_attempts, std::uint64_t work_per_phase) {
+    max_attempts_ = max_attempts;
+    work_per_phase_ = work_per_phase;
+  }
+  // The work of each step so far, and the step in which a pod was bound.
+  const std::vector<std::uint64_t>& work_by_step() const { return work_by_step_; }
+  std::size_t bound_in_step(const std::string& name) const { return pods_.at(name).bound_in_step; }
+
   // How many of the pods that end(name) would remove are bound. Evicted pods do not count.
   int running(const std::string& name) const;
   bool has_a_node(const std::string& name) const {
@@ -122,6 +131,7 @@ class TeamCluster {
     std::string state;
     kerf::Refusal why;
     bool is_evicted = false;
+    std::size_t bound_in_step = 0;
   };
 
   std::vector<std::string> named(const std::string& name) const;
@@ -143,6 +153,9 @@ class TeamCluster {
   std::set<std::string> refused_;
   std::set<std::string> delayed_;
   std::set<std::string> evicted_;
+  std::size_t max_attempts_ = Engine::kAllAttempts;
+  std::uint64_t work_per_phase_ = Engine::kWorkPerPhase;
+  std::vector<std::uint64_t> work_by_step_;
 };
 
 // The GPU amount in one field of a QueueReport, in whole GPUs.

@@ -1,0 +1,182 @@
+#include "scheduler/preemption/victim_eligibility.h"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <utility>
+
+#include "base/containers.h"
+#include "scheduler/ledger/placeholders.h"
+
+namespace kerf {
+namespace {
+
+// How long a pod is no victim after its eviction has failed, so that the next plan looks elsewhere.
+constexpr Millis kExemptAfterFailure{60'000};
+// The priority of the PriorityClass system-cluster-critical.
+constexpr std::int32_t kCriticalPriority = 2'000'000'000;
+
+bool is_below(const Booking& booking, std::int32_t priority) {
+  return booking.state == BookingState::kRunning && booking.priority < priority;
+}
+
+}  // namespace
+
+VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::GuaranteeMask guarantees,
+                                               bool keeps_budgets) {
+  VictimRule exact{.queue = job.first().queue,
+                   .has_one_queue = job.has_one_queue(),
+                   .priority = job.priority(),
+                   .guarantees = guarantees,
+                   .keeps_budgets = keeps_budgets};
+  // Jobs that outrank no pod have the same victims, whatever their priorities.
+  if (!deps_.quota->has_pod_below(*exact.queue, exact.priority))
+    exact.priority = std::numeric_limits<std::int32_t>::min();
+  VictimRule shared = exact;
+  if (deps_.quota->is_enabled()) {
+    shared = {.priority = exact.priority,
+              .guarantees = guarantees != 0 ? 1U : 0U,
+              .keeps_budgets = keeps_budgets};
+  }
+  const auto disruption = [this, exact, &job](NodeId node, const Booking& booking) {
+    auto cost = disruption_of(exact, node, booking);
+    if (cost && cost->pods > 0 && !would_free_room_for(job, booking)) cost.reset();
+    return cost;
+  };
+  const auto estimator = [this](const VictimRule& rule) {
+    return VictimIndexing::Estimator{rule,
+                                     std::bind_front(&VictimEligibility::estimate, this, rule)};
+  };
+  return {.disruption_of = disruption,
+          .budgets = keeps_budgets ? std::optional(budgets_left()) : std::nullopt,
+          .must_fit_queue_limits = true,
+          .safe_priority = guarantees == 0 ? job.priority() : kCriticalPriority,
+          .indexing = VictimIndexing{deps_.victim_index, *deps_.now, estimator(shared),
+                                     estimator(exact), nodes_with_victims(exact)}};
+}
+
+std::optional<NodeSet> VictimEligibility::nodes_with_victims(const VictimRule& rule) const {
+  const Quota& quota = *deps_.quota;
+  if (!quota.is_enabled()) return std::nullopt;
+  NodeSet nodes = deps_.ledger->nodes().none();
+  if (quota.has_pod_below(*rule.queue, rule.priority)) quota.add_nodes_of(*rule.queue, nodes);
+  quota.add_nodes_to_reclaim(*rule.queue, rule.guarantees, nodes);
+  return nodes;
+}
+
+bool VictimEligibility::may_take(const VictimRule& rule, NodeId node, const Booking& booking,
+                                 QueueId queue) const {
+  if (queue == rule.queue) return is_below(booking, rule.priority) && rule.has_one_queue;
+  if (!rule.queue && is_below(booking, rule.priority)) return true;
+  if (rule.guarantees == 0 ||
+      (booking.constraints->scheduling->other_scheduler && queue == QueueTree::kUnqueued))
+    return false;
+  const Quota& quota = *deps_.quota;
+  const Amounts cost = quota.cost_model().of(node, booking);
+  return rule.queue ? quota.may_reclaim(*rule.queue, rule.guarantees, queue, cost)
+                    : quota.is_reclaimable(queue, cost);
+}
+
+// The room of a pod that has taken a reusable reservation goes back to that reservation. So it is
+// of use only to an owner that fits in the reservation, or to a job that may reclaim that from the
+// same queue.
+bool VictimEligibility::would_free_room_for(const Job& job, const Booking& victim) const {
+  const std::optional<PodId> id = deps_.reservations->taken_by(victim.pod);
+  if (!id) return true;
+  const PodConstraints& reservation = *deps_.cache->constraints_of(*id);
+  const QueueId queue = deps_.quota->queue_of(victim);
+  const bool fits_in_it = job.required.size() == 1 && job.first().pod->request.total_gpu() <=
+                                                          deps_.cache->request_of(*id).total_gpu();
+  if ((is_owner(*job.first().pod, reservation) && fits_in_it) ||
+      (queue != job.first().queue && queue == deps_.quota->queue_of(reservation)))
+    return true;
+  deps_.placer->narrow_failure_scope(FailureScope::kThisJob);
+  return false;
+}
+
+std::optional<DisruptionCost> VictimEligibility::disruption_of(const VictimRule& rule, NodeId node,
+                                                               const Booking& booking) const {
+  if (booking.state == BookingState::kTerminating) return DisruptionCost{.tie_breaker = 1};
+  if ((!is_below(booking, rule.priority) && rule.guarantees == 0) ||
+      booking.constraints->scheduling->lifespan == Lifespan::kPartOfNode ||
+      booking.priority >= kCriticalPriority) {
+    return std::nullopt;
+  }
+  const QueueId queue = deps_.quota->queue_of(booking);
+  if (!may_take(rule, node, booking, queue) || deps_.queue->is_assumed(booking.pod))
+    return std::nullopt;
+  Millis safe_until =
+      booking.since + deps_.quota->tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
+  // Without a minimum run time, `since` is ignored: the API server's clock may be ahead of ours.
+  if (safe_until == booking.since) safe_until = *deps_.now;
+  if (const Millis* exempt_until = find_or_null(exempt_until_, booking.pod))
+    safe_until = std::max(safe_until, *exempt_until);
+  if (safe_until > *deps_.now) {
+    deps_.victim_index->note_protected_until(safe_until, node);
+    return std::nullopt;
+  }
+  return DisruptionCost{.top_priority = booking.priority,
+                        .gpu = booking.total_gpu(),
+                        .pods = 1,
+                        .tie_breaker = DisruptionCost::by_age(booking.since)};
+}
+
+std::optional<DisruptionCost> VictimEligibility::estimate(const VictimRule& rule, NodeId node,
+                                                          const Booking& booking) const {
+  const auto cost = disruption_of(rule, node, booking);
+  if (!cost || !rule.keeps_budgets || !booking.counts_against_budgets()) return cost;
+  deps_.ledger->work().add(3);
+  if (spent_->allows(*booking.constraints)) return cost;
+  deps_.ledger->work().add(5);
+  for (const DisruptionBudget* budget : deps_.object_store->budgets_of(*booking.constraints)) {
+    deps_.victim_index->note_protected_by(*budget, node);
+  }
+  return std::nullopt;
+}
+
+void VictimEligibility::update_budgets() {
+  const std::uint64_t version = deps_.object_store->version<DisruptionBudget>();
+  if (std::exchange(budgets_version_, version) == version && spent_) return;
+  spent_.emplace(*deps_.object_store);
+  deps_.ledger->work().add(3 * evicting_.size());
+  for (const PodId id : evicting_) {
+    const PodConstraints& constraints = *deps_.cache->constraints_of(id);
+    if (!constraints.terminating && !deps_.cache->is_pending(id)) spent_->spend(constraints);
+  }
+}
+
+DisruptionBudgets VictimEligibility::budgets_left() {
+  update_budgets();
+  return DisruptionBudgets(*deps_.object_store, &*spent_);
+}
+
+void VictimEligibility::note_evicted(PodId id) {
+  const PodConstraints& constraints = *deps_.cache->constraints_of(id);
+  if (evicting_.insert(id).second && spent_ && !constraints.terminating &&
+      !deps_.cache->is_pending(id))
+    spent_->spend(constraints);
+}
+
+bool VictimEligibility::note_eviction_failed(PodId id) {
+  if (!evicting_.contains(id)) return false;
+  forget(id);
+  exempt_until_[id] = *deps_.now + kExemptAfterFailure;
+  return true;
+}
+
+void VictimEligibility::note_updated(PodId id) {
+  if (!evicting_.contains(id)) return;
+  spent_.reset();
+  for (const DisruptionBudget* budget :
+       deps_.object_store->budgets_of(*deps_.cache->constraints_of(id))) {
+    deps_.victim_index->note_changed_budget(budget->name);
+  }
+}
+
+void VictimEligibility::forget(PodId id) {
+  note_updated(id);
+  evicting_.erase(id);
+  exempt_until_.erase(id);
+}
+
+}  // namespace kerf

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/container/node_hash_map.h>
+
+#include "scheduler/queue/constraint_watchers.h"
+#include "scheduler/queue/queueing_hints.h"
+#include "scheduler/queue/sweep.h"
+
+namespace kerf {
+
+// Indexes the pods whose last attempt failed, by what would let them run, and chooses which of them
+// to retry after a change. A pod stays here from a failed attempt until its next one has ended.
+//
+// Pods that differ only in JobSize and constraints share a "bucket". A change starts a Sweep over
+// each bucket that it may help.
+class UnschedulablePods {
+ public:
+  using Watcher = ConstraintWatchers::Watcher;
+
+  // Why a pod is retried.
+  enum class Cause : std::uint8_t {
+    kOffer,       // Room or quota has been freed.
+    kReview,      // The pod might be able to preempt by now.
+    kConstraint,  // A constraint of the pod may have been satisfied.
+  };
+  struct Retry {
+    PodId id;
+    Cause cause;
+  };
+
+  // What the sweeps ask about the present state of the cluster.
+  struct Tests {
+    std::function<bool(const SmallestJob&)> offer_could_help;
+    // Whether a pod that wants room may use one of the offered nodes.
+    std::function<bool(const Pod&)> may_use_offer;
+    std::function<bool(const SmallestJob&)> might_preempt;
+  };
+
+  // Records a failed attempt. Unless `is_complete`, it says nothing on preemption, so reviews keep
+  // waiting for the pod.
+  void put(QueuedPod queued, QueueId queue, QueueingHints hints, bool is_complete);
+  // Call this before the pod changes or goes.
+  void erase(PodId id);
+
+  // Whether some pod waits for room or quota.
+  bool has_buckets() const { return !buckets_.empty(); }
+
+  // Whether such a pod is in any other queue than this one.
+  bool has_pods_outside(QueueId queue) const;
+
+  // Starts the sweeps for an offer. The offer has to stay in force while has_open_offer().
+  void start_offer(bool frees_quota);
+  bool has_open_offer() const { return open_offers_ > 0; }
+  // Whether the offer that the pod was retried for could still help it. If not, the sweep moves on.
+  bool confirm_offer(PodId id, const Tests& tests);
+
+  // Starts the sweeps for a review. Returns false if some sweeps of the last one have not ended;
+  // those go on.
+  bool start_review();
+  std::int64_t failures_in_review() const { return failures_in_review_; }
+
+  const ConstraintWatchers& watchers() const { return watchers_; }
+  void retry(std::span<const Watcher> watchers);
+
+  // Notes that the pod's attempt is being put off, so that the sweeps which wait for it are not
+  // restarted.
+  void note_delay(PodId id);
+
+  bool has_retries() const { return !to_advance_.empty() || !retries_.empty(); }
+  // Advances the sweeps that wait for no pod, and returns the pods to retry.
+  std::vector<Retry> take_retries(const Tests& tests, WorkCounter& work);
+
+ private:
+  struct BucketKey {
+    Request family;
+    QueueId queue;
+    QueueingHints::Want want = QueueingHints::Want::kNothing;
+    bool may_be_reviewed = false;
+    bool may_preempt = false;
+    bool is_a_reservation = false;
+    std::vector<std::string> resources;  // The names of the counted resources.
+
+    auto operator<=>(const BucketKey&) const = default;
+  };
+  struct Bucket {
+    SizeTree pods;
+    SmallestJob smallest;         // Its size is set anew for each test.
+    std::array<Sweep, 3> sweeps;  // Indexed by Cause.
+    std::size_t size = 0;
+  };
+  using Buckets = std::map<BucketKey, std::shared_ptr<Bucket>>;
+  // A sweep keeps its bucket alive, even after that has lost its last pod.
+  using SweepRef = std::pair<std::shared_ptr<Bucket>, Cause>;
+
+  // One signature within one bucket.
+  struct Signature {
+    std::uint64_t number = 0;  // Numbers start at 1, and are never used again.
+    std::size_t pods = 0;
+    std::shared_ptr<Bucket> members;  // Only an affinity signature lists its pods.
+    bool is_watcher = false;
+  };
+  using Signatures = absl::node_hash_map<std::pair<const Bucket*, JobSignature>, Signature>;
+
+  struct Record {
+    QueuedPod queued;
+    JobSize size;
+    std::optional<Buckets::iterator> bucket;
+    std::array<Signatures::value_type*, 2>
+        signatures{};  // For resources and for affinity. Either may be null.
+    bool is_watcher = false;
+    absl::InlinedVector<SweepRef, 1> sweeps;  // The sweeps that have retried the pod.
+  };
+
+  static Sweep& sweep_of(const SweepRef& ref) {
+    return ref.first->sweeps[static_cast<std::size_t>(ref.second)];
+  }
+  static bool could_help(Bucket& bucket, Cause cause, const JobSize& size, const Tests& tests);
+
+  Buckets::iterator acquire_bucket(const Pod& pod, QueueId queue, const QueueingHints& hints);
+  Signatures::value_type* acquire_signature(const Record& record,
+                                            std::optional<JobSignature> signature);
+  // unlist() takes a pod out of the trees and the watchers, and release() gives up its bucket and
+  // signatures.
+  void unlist(const Record& record);
+  void release(const Record& record);
+  void list(Record& record, const QueueingHints& hints);
+  void start(const SweepRef& ref);
+
+  absl::flat_hash_map<PodId, Record> records_;
+  Buckets buckets_;
+  Signatures signatures_;
+  std::uint64_t last_number_ = 0;
+  absl::flat_hash_map<std::uint64_t, std::shared_ptr<Bucket>> watching_signatures_;
+  ConstraintWatchers watchers_;
+  absl::btree_set<PodId> owners_wanting_quota_;  // The pods that have reservations and lack quota.
+
+  std::vector<SweepRef> to_advance_;
+  std::vector<Retry> retries_;
+  std::size_t open_offers_ = 0;
+  std::int64_t failures_in_review_ = 0;
+};
+
+}  // namespace kerf

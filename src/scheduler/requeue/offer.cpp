@@ -1,0 +1,106 @@
+#include "scheduler/requeue/offer.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/containers.h"
+#include "scheduler/filters/node_rules.h"
+
+namespace kerf {
+
+void Offer::update(bool keeps_earlier, const std::set<NodeId>& nodes,
+                   const std::set<QueueId>& queues) {
+  before_backfill_.reset();
+  if (!keeps_earlier) {
+    nodes_.clear();
+    queues_.clear();
+  }
+  std::erase_if(nodes_, [&](NodeId node) {
+    return !context_.ledger->has_node(node) || nodes.contains(node);
+  });
+  const auto added = nodes_.insert(nodes_.end(), nodes.begin(), nodes.end());
+  std::ranges::inplace_merge(nodes_, added);
+  last_match_ = 0;
+  queues_.insert(queues.begin(), queues.end());
+}
+
+bool Offer::frees_quota_of(QueueId queue) const {
+  const Quota& quota = *context_.quota;
+  const std::vector<QueueId>& path = quota.tree()[queue].path;
+  return !queues_.empty() &&
+         (quota.has_non_lending_queue() || (!path.empty() && queues_.contains(path.back())));
+}
+
+template <typename Test>
+bool Offer::any_node(Test test) {
+  for (std::size_t seen = 0; seen < nodes_.size(); ++seen) {
+    if (test(nodes_[last_match_])) return true;
+    if (++last_match_ == nodes_.size()) last_match_ = 0;
+  }
+  context_.ledger->work().add(nodes_.size() / 8);
+  return false;
+}
+
+const Offer::BeforeBackfill* Offer::before_backfill(std::optional<Millis> run_time) {
+  if (!run_time) return nullptr;
+  const Ledger& ledger = *context_.ledger;
+  if (!before_backfill_ || before_backfill_->ledger_version != ledger.changes().version()) {
+    before_backfill_ = {ledger.changes().version(), backfill_->time_until_start()};
+    for (const NodeId node :
+         before_backfill_->time_left ? std::span(nodes_) : std::span<NodeId>()) {
+      if (!contains(ledger.bookings(node), BookingState::kBackfillReserved, &Booking::state))
+        continue;
+      NodeState& state = before_backfill_->nodes.emplace_back(ledger.empty_state(node));
+      for (const Booking& booking : ledger.bookings(node)) {
+        if (booking.state != BookingState::kBackfillReserved) state.take(booking);
+      }
+    }
+  }
+  return before_backfill_->time_left >= run_time && !before_backfill_->nodes.empty()
+             ? &*before_backfill_
+             : nullptr;
+}
+
+bool Offer::has_room(const SmallestJob& job) {
+  const Shape& shape = context_.placer->index().shape_of(job.pod.request);
+  if (any_node([&](NodeId node) { return fits(context_.ledger->state(node), shape); })) return true;
+  const BeforeBackfill* meanwhile = before_backfill(job.run_time);
+  return meanwhile != nullptr &&
+         std::ranges::any_of(meanwhile->nodes,
+                             [&shape](const NodeState& node) { return fits(node, shape); });
+}
+
+bool Offer::has_quota(const SmallestJob& job, bool fits_offered_node) {
+  const Quota& quota = *context_.quota;
+  if (!quota.is_enabled()) return true;
+  if (!fits_offered_node && !frees_quota_of(job.queue)) return false;
+  const ReservedQuota* ahead = fits_offered_node && before_backfill(job.run_time) != nullptr
+                                   ? nullptr
+                                   : backfill_->quota_reserved_in(job.queue, nullptr);
+  ScoreIndex& index = context_.placer->index();
+  const Request& request = job.pod.request;
+  const Amounts cost =
+      quota.cost_model().least(request, index.shape_of(request), *job.pod.constraints);
+  context_.ledger->work().add(3);
+  return !refusal_by_quota(quota, job.queue, cost, ahead) &&
+         (fits_offered_node || index.fits_anywhere(request));
+}
+
+bool Offer::could_help(const SmallestJob& job) {
+  return job.want == QueueingHints::Want::kRoom ? has_room(job) : has_quota(job, has_room(job));
+}
+
+bool Offer::may_be_used_by(const Pod& pod) {
+  const SchedulingPolicy& scheduling = *pod.constraints->scheduling;
+  if (!scheduling.gang.empty()) return true;  // The room may suit another member of the gang.
+  if (before_backfill(scheduling.run_time) != nullptr) return true;
+  const Ledger& ledger = *context_.ledger;
+  const Shape& shape = context_.placer->index().shape_of(pod.request);
+  return any_node([&](NodeId node) {
+    return fits(ledger.state(node), shape) &&
+           selects_node(*pod.constraints->affinity, ledger.node(node)) &&
+           !conflict_on_node(ledger, node, *pod.constraints);
+  });
+}
+
+}  // namespace kerf
