@@ -26,6 +26,14 @@ int count_of_start(const GangTracker::Gang& gang, State state) {
   }));
 }
 
+// Members beyond the minimum can stand in for one whose bind has failed, unless roles matter.
+bool runs_its_minimum(const GangTracker::Gang& gang) {
+  const GangSpec& spec = gang.spec;
+  const auto runs = [](const auto& entry) { return entry.second.state == State::kRunning; };
+  return spec.policy != MatchPolicy::kOnlyWaiting && spec.minimum_by_role.empty() &&
+         spec.minimum > 0 && std::ranges::count_if(gang.members, runs) >= spec.minimum;
+}
+
 void count_members_needed(GangTracker::Gang& gang, Millis now) {
   gang.placed = 0;
   bool was_started = false;
@@ -213,7 +221,7 @@ void GangTracker::update_start(const std::vector<Gang*>& group, Millis now) {
         start.last_progress = now;
       }
     }
-    is_complete &= std::ssize(start.bound) >= start.size;
+    is_complete &= std::ssize(start.bound) >= start.size || runs_its_minimum(*gang);
     placed += count_of_start(*gang, State::kRunning);
     assumed += count_of_start(*gang, State::kAssumed);
     progress = std::max(progress, start.last_progress);

@@ -136,6 +136,15 @@ TEST(Gangs, AreRolledBackIfABindKeepsFailing) {
   EXPECT_EQ(cluster.free_gpu(), kWholeGpu * 3);
 }
 
+TEST(Gangs, AreNotRolledBackIfASpareMemberRunsInPlaceOfOneWhoseBindFails) {
+  TeamCluster cluster({GpuNode("a", 3)});
+  cluster.refuse_binds_of({"g-0"});
+  cluster.apply(P("g").gang("g", 2).times(3));
+  cluster.wait(300);
+  EXPECT_EQ(cluster.running("g"), 2);
+  EXPECT_THAT(cluster.evicted(), IsEmpty());
+}
+
 TEST(Gangs, ANewLeaderCompletesAHalfStartedOneBeforeAnythingElse) {
   TeamCluster cluster({GpuNode("a", 4)});
   cluster.delay_binds_of({"g-2", "g-3"});
