@@ -45,7 +45,9 @@ class World {
       if (!failure_) take(step.change);
     }
     if (!failure_) take(change::Settle{});
-    tally_->leader_changes += static_cast<std::uint64_t>(store_->lease_transitions());
+    // The first leader counts as a transition too.
+    tally_->leader_changes +=
+        static_cast<std::uint64_t>(std::max(store_->lease_transitions(), 1) - 1);
     if (failure_ && *narrate_) narrate_waiting_pods();
     return std::move(failure_);
   }
