@@ -37,7 +37,9 @@ struct ChildOptions {
 
 using ScenarioAt = std::function<Scenario(std::uint64_t)>;
 
-// The last line that this writes to standard error is the message of its failure.
+// The last line that this writes to standard error is the message of its failure. An exception must
+// end the child as a crash, and not return it to the parent's code.
+// NOLINTNEXTLINE(bugprone-exception-escape)
 [[noreturn]] void RunAsChild(std::uint64_t count, const ScenarioAt& scenario_at,
                              ChildOptions options, ChildProgress& progress) noexcept {
   const rlimit no_core_file{};

@@ -103,8 +103,9 @@ void SimulatedStore::set_budget(int at_a_time) {
 
 int SimulatedStore::disruptions_allowed() const {
   int allowed = budget_;
-  for (const auto& [name, pod] : cluster_.pods)
+  for (const auto& [name, pod] : cluster_.pods) {
     allowed -= pod.spec.guarded && pod.terminating ? 1 : 0;
+  }
   return std::max(allowed, 0);
 }
 

@@ -157,8 +157,9 @@ class World {
   }
 
   void tick(Millis at_most) {
-    if (std::exchange(changes_seen_, store_->history().size()) != changes_seen_)
+    if (std::exchange(changes_seen_, store_->history().size()) != changes_seen_) {
       changed_at_ = now();
+    }
     const bool is_idle = now() >= changed_at_ + (kShortTick * 2);
     replicas_.step(std::min(is_idle ? kLongTick : kShortTick, at_most));
     if (workloads_.is_migrating()) {
