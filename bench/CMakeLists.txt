@@ -20,3 +20,6 @@ target_link_libraries(kerf_history_bench PRIVATE kerf_usage)
 
 add_executable(kerf_fault_search fault_search.cpp)
 target_link_libraries(kerf_fault_search PRIVATE kerf_fault_simulation)
+
+add_executable(kerf_steps_bench steps_bench.cpp)
+target_link_libraries(kerf_steps_bench PRIVATE kerf_scheduler)

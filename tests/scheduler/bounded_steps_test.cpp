@@ -28,17 +28,18 @@ std::vector<std::string> Hosts(int count, int gpus) {
   return nodes;
 }
 
-// Every node has a pod that could be evicted. All but the last also have one that cannot, with the
+EngineOptions LiveOptions() {
+  return {.policy = "best-fit", .count_nodes = true, .keep_room_after = std::nullopt};
+}
+
+// Gives every node a pod that could be evicted. All but the last also get one that cannot, with the
 // host port 80.
-TeamCluster WithPortsHeld(int nodes) {
-  TeamCluster cluster(Hosts(nodes, 1),
-                      {.policy = "best-fit", .count_nodes = true, .keep_room_after = std::nullopt});
+void HoldPorts(TeamCluster& cluster, int nodes) {
   cluster.apply(P("holder").asking("cpu: 1").priority(9).with(kPort80).times(nodes - 1));
   cluster.apply(
       P("dearest").priority(1).with(fmt::format("nodeSelector: {{host: n{}}}", nodes - 1)));
   cluster.apply(P("batch").times(nodes - 1));
   cluster.bound_steps(64, kWorkPerPhase);
-  return cluster;
 }
 
 std::vector<std::uint64_t> WorkSince(const TeamCluster& cluster, std::size_t step) {
@@ -47,7 +48,8 @@ std::vector<std::uint64_t> WorkSince(const TeamCluster& cluster, std::size_t ste
 }
 
 TEST(BoundedSteps, AHardSearchIsSpreadOverStepsAndStillFinishes) {
-  TeamCluster cluster = WithPortsHeld(300);
+  TeamCluster cluster(Hosts(300, 1), LiveOptions());
+  HoldPorts(cluster, 300);
   const std::size_t first = cluster.work_by_step().size();
   cluster.apply(P("urgent").priority(9).with(kPort80));
   EXPECT_THAT(cluster.evicted(), ElementsAre("dearest"));
@@ -57,7 +59,8 @@ TEST(BoundedSteps, AHardSearchIsSpreadOverStepsAndStillFinishes) {
 }
 
 TEST(BoundedSteps, APodThatFitsOvertakesHardSearchesOfHigherPriority) {
-  TeamCluster cluster = WithPortsHeld(100);
+  TeamCluster cluster(Hosts(100, 1), LiveOptions());
+  HoldPorts(cluster, 100);
   const std::size_t first = cluster.work_by_step().size();
   std::vector<std::string> pods = P("urgent").priority(9).with(kPort80).times(10);
   pods.push_back(P("small").asking("cpu: 1").yaml());

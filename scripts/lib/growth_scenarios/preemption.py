@@ -28,11 +28,6 @@ def _batch(n: int) -> list[Object]:
     return replicas("batch", 4 * n, {GPU: 2})
 
 
-def full_cluster(n: int) -> Scenario:
-    """N nodes that are filled by 4N pods. This is `rack-preempt` without its gang."""
-    return Scenario(cluster(n), _batch(n), [start_within(0)])
-
-
 def storm(n: int) -> Scenario:
     """N full nodes, and N equal urgent pods that arrive together and evict one pod each."""
     pods = _batch(n) + replicas("urgent", n, {GPU: 2}, **URGENT)
