@@ -19,6 +19,17 @@ constexpr Millis kPausePerFailure{20};
 // than it advances.
 constexpr int kMaxCutOffs = 200;
 
+// Whether the node would be overbooked if its terminating pods stayed. Pods may have been placed
+// there because they go.
+bool relieves_overbooking(const Ledger& ledger, NodeId node) {
+  if (!ledger.has_node(node)) return false;
+  std::vector<Booking> bookings(ledger.bookings(node).begin(), ledger.bookings(node).end());
+  for (Booking& booking : bookings) {
+    if (booking.state == BookingState::kTerminating) booking.state = BookingState::kRunning;
+  }
+  return Overbooking::of(ledger.empty_state(node), bookings).exists();
+}
+
 }  // namespace
 
 bool Preemptor::might_help(const SmallestJob& smallest) const {
@@ -94,7 +105,8 @@ bool Preemptor::may_displace(const Job& job, const Nomination& nomination) const
   return !would_borrow_in_place_of(job, bookings);
 }
 
-// See may_displace(). Once no other queue wants room, nobody would reclaim from the job.
+// See may_displace(). Nobody would reclaim from the job unless another queue waits below its
+// guarantee.
 bool Preemptor::would_undo_a_reclaim(const Job& job, const Plan& plan) const {
   if (reclaimers_.empty()) return false;
   std::vector<BookingRef> own;
@@ -104,9 +116,12 @@ bool Preemptor::would_undo_a_reclaim(const Job& job, const Plan& plan) const {
       own.push_back({victim.node, victim.booking.pod});
     }
   }
+  const auto could_reclaim = [&](QueueId queue) {
+    return queue != job.first().queue && deps_.quota->has_idle_guarantee(queue);
+  };
   return std::ranges::any_of(own,
                              [this](BookingRef one) { return reclaimers_.contains(one.pod); }) &&
-         deps_.queue->unschedulable().has_pods_outside(job.first().queue) &&
+         deps_.queue->unschedulable().has_pods_in(could_reclaim) &&
          would_borrow_in_place_of(job, own);
 }
 
@@ -166,7 +181,7 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan(const Job& job, const Nod
   if (!deps_.options->preempts || !std::ranges::all_of(job.required, may_preempt))
     return tl::unexpected(Failure());
 
-  Search search;
+  Search search{.changes_at_start = changes_};
   if (auto earlier = searches_.extract(job.first().id)) search = std::move(earlier.mapped());
   if (std::exchange(search.layout_version, deps_.ledger->layout_version()) !=
       deps_.ledger->layout_version())
@@ -182,6 +197,8 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan(const Job& job, const Nod
     searches_.emplace(job.first().id, std::move(search));
     return plan;
   }
+  // The nodes that were ruled out in earlier steps may have changed since.
+  if (!plan && search.changes_at_start != changes_) schedule_review();
   if (const auto end = deps_.victim_index->next_end_of_protection(); end > *deps_.now)
     set_if_earlier(review_at_, end);
   return plan;
@@ -226,9 +243,14 @@ void Preemptor::reclaim(const Job& job, PodId victim) {
 void Preemptor::withdraw_evictions(const Nomination& cleared) {
   std::set<PodId> victims;
   for (const Victim& victim : cleared.plan.victims) {
-    if (!deps_.nominator->waiting_for(victim.booking.pod).empty()) return;
-    if (victim.booking.state == BookingState::kRunning && deps_.cache->contains(victim.booking.pod))
-      victims.insert(victim.booking.pod);
+    if (!deps_.cache->contains(victim.booking.pod)) continue;
+    if (!deps_.nominator->waiting_for(victim.booking.pod).empty() ||
+        relieves_overbooking(*deps_.ledger, victim.node))
+      return;
+    // A gang that was evicted for an earlier job may have members that this plan does not list.
+    const bool is_whole = victim.booking.state == BookingState::kRunning ||
+                          victim.booking.constraints->scheduling->gang.empty();
+    if (is_whole) victims.insert(victim.booking.pod);
   }
   if (victims.empty()) return;
   std::erase_if(*deps_.actions, [&](const Action& action) {
@@ -256,6 +278,11 @@ void Preemptor::note_failed(PodId id) {
 }
 
 void Preemptor::note_change() {
+  ++changes_;
+  schedule_review();
+}
+
+void Preemptor::schedule_review() {
   const Millis pause = std::max(
       kBetweenReviews, kPausePerFailure * deps_.queue->unschedulable().failures_in_review());
   set_if_earlier(review_at_, reviewed_at_ ? *reviewed_at_ + pause : *deps_.now);
@@ -266,7 +293,7 @@ void Preemptor::review_if_due() {
   review_at_.reset();
   reviewed_at_ = *deps_.now;
   // A review that is still under way may have passed pods that could preempt by now.
-  if (!deps_.queue->unschedulable().start_review()) note_change();
+  if (!deps_.queue->unschedulable().start_review()) schedule_review();
 }
 
 }  // namespace kerf

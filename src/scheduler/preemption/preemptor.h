@@ -91,6 +91,7 @@ class Preemptor {
   // The state of a call of plan() that did not finish.
   struct Search {
     std::uint64_t layout_version = 0;
+    std::uint64_t changes_at_start = 0;
     int cut_offs = 0;
     FailureScope failure_scope = FailureScope::kSameResources;
     // One for each call of find_victims(), by its guarantees and by whether it keeps the budgets.
@@ -103,6 +104,7 @@ class Preemptor {
   bool would_borrow_in_place_of(const Job& job, std::span<const BookingRef> bookings) const;
   bool would_undo_a_reclaim(const Job& job, const Plan& plan) const;
   void reclaim(const Job& job, PodId victim);
+  void schedule_review();
   tl::expected<Plan, Failure> plan_in_passes(const Job& job, const NodeSet& nodes, Search& search);
   std::optional<Plan> cheapest(const Job& job, const NodeSet& nodes,
                                std::span<const ReclaimScope> scopes, bool keeps_budgets,
@@ -111,6 +113,7 @@ class Preemptor {
   Dependencies deps_;
   std::map<PodId, Search> searches_;
   absl::flat_hash_set<PodId> reclaimers_;  // The pods for which others were reclaimed.
+  std::uint64_t changes_ = 0;              // How often note_change() was called.
   std::optional<Millis> review_at_;
   std::optional<Millis> reviewed_at_;
 };

@@ -123,9 +123,9 @@ void UnschedulablePods::erase(PodId id) {
   }
 }
 
-bool UnschedulablePods::has_pods_outside(QueueId queue) const {
+bool UnschedulablePods::has_pods_in(absl::FunctionRef<bool(QueueId)> test) const {
   return std::ranges::any_of(buckets_,
-                             [queue](const auto& entry) { return entry.first.queue != queue; });
+                             [test](const auto& entry) { return test(entry.first.queue); });
 }
 
 void UnschedulablePods::start(const SweepRef& ref) {

@@ -59,8 +59,8 @@ class UnschedulablePods {
   // Whether some pod waits for room or quota.
   bool has_buckets() const { return !buckets_.empty(); }
 
-  // Whether such a pod is in any other queue than this one.
-  bool has_pods_outside(QueueId queue) const;
+  // Whether such a pod is in a queue that passes `test`.
+  bool has_pods_in(absl::FunctionRef<bool(QueueId)> test) const;
 
   // Starts the sweeps for an offer. The offer has to stay in force while has_open_offer().
   void start_offer(bool frees_quota);

@@ -169,6 +169,13 @@ bool Quota::is_below_limits(QueueId id, const Amounts& cost) const {
   });
 }
 
+bool Quota::has_idle_guarantee(QueueId id) const {
+  return std::ranges::any_of(tree_[id].path, [this](QueueId one) {
+    return !std::ranges::equal(committed(one), entitlements_[one.index()].guarantee,
+                               std::greater_equal());
+  });
+}
+
 Refusal Quota::explain(Blocker blocker) const {
   if (blocker.queue == QueueTree::kRoot) {
     return Refusal::of(

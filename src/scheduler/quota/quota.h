@@ -78,6 +78,8 @@ class Quota final : private LedgerObserver {
     return sums_[id.index()].all.held != sums_[id.index()].lasting.held;
   }
   Refusal explain(Blocker blocker) const;
+  // Whether the queue or an ancestor uses less of some key than it is guaranteed.
+  bool has_idle_guarantee(QueueId id) const;
   // Whether some queue does not lend its idle guarantee.
   bool has_non_lending_queue() const { return has_non_lending_queue_; }
 

@@ -23,6 +23,8 @@ class MixLearner {
   // Whether it is time to publish(). After `longest_epoch` pods it is time in any case.
   bool is_due(std::int64_t longest_epoch) const;
   const WorkloadMix& publish();
+  // Whether publish() would return the same as it last did.
+  bool is_published() const { return published_at_ == seen_; }
 
   const WorkloadMix& mix() const { return weights_; }
   std::int64_t seen() const { return seen_; }

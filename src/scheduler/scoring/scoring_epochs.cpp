@@ -67,7 +67,7 @@ void ScoringEpochs::end_epoch_if_due() {
       follows_room && placed_ > most_placed_ && debt_ <= kBurstOfEpochs * mix_size_;
   if (!(learner_ && learner_->is_due(longest)) && !has_filled) return;
   if (mix_size_ > kLargeMix) debt_ += mix_size_;
-  if (learner_) index_->set_mix(learner_->publish());
+  if (learner_ && !learner_->is_published()) index_->set_mix(learner_->publish());
   if (!follows_room) return;
   const MilliGpu placed = placed_recently_ + placed_;
   index_->set_turnover(static_cast<double>(left_recently_.count()) /

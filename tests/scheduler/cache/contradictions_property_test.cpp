@@ -291,9 +291,14 @@ class UnsteadyCluster {
     for (const auto& [id, one] : pods_) {
       if (!one.is_a_pod_on(node.name)) continue;
       if (!one.is_evicted || pod.request.cpu > MilliCpu()) cpu += one.pod.request.cpu;
-      for (const ResourceUse& use : one.pod.constraints->resources) whole_gpus += use.amount;
       ports += one.pod.constraints->ports.size();
+      if (!one.bound_pod->gpu_uuids.empty()) continue;
+      for (const ResourceUse& use : one.pod.constraints->resources) whole_gpus += use.amount;
     }
+    // The kubelet charges no pod for a GPU that is not in its allocatable any more.
+    whole_gpus += std::ranges::count_if(node.gpus, [&](const Gpu& gpu) {
+      return held_of(node, gpu, false) > MilliGpu() && held_of(node, gpu, true) == MilliGpu();
+    });
     RC_ASSERT(cpu.count() <= node.cpu.count());
     RC_ASSERT(pod.constraints->ports.empty() || ports == 1U);
     RC_ASSERT(pod.constraints->resources.empty() ||

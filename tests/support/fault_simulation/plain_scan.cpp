@@ -171,10 +171,22 @@ bool IsWithinGuarantee(const ClusterState& cluster, const PodList& pods, const P
                            1000 * cluster.queues.at(pod.queue).guarantee;
 }
 
+// Whether the pod's queue may have reclaimed room that the pod must not borrow with.
+bool MightUndoAReclaim(const ClusterState& cluster, const PodList& pods, const PodSpec& pod) {
+  if (!cluster.queues.contains(pod.queue) || cluster.queues.at(pod.queue).guarantee == 0 ||
+      IsWithinGuarantee(cluster, pods, pod))
+    return false;
+  return std::ranges::any_of(std::views::values(cluster.pods), [&](const StoredPod& other) {
+    const std::string& queue = other.spec.queue;
+    return other.waits() && queue != pod.queue && cluster.queues.contains(queue) &&
+           UseOfQueue(pods, queue) < 1000 * cluster.queues.at(queue).guarantee;
+  });
+}
+
 bool FitsByEvicting(const ClusterState& cluster, const PodList& pods, const PodSpec& pod) {
   // An eviction can break an affinity or a spread as well as mend it.
   if (pod.rule.is_required(RuleKind::kAffinity) || pod.rule.is_required(RuleKind::kSpread) ||
-      !pod.moving_from.empty()) {
+      !pod.moving_from.empty() || MightUndoAReclaim(cluster, pods, pod)) {
     return false;
   }
   const bool may_reclaim = IsWithinGuarantee(cluster, pods, pod);
