@@ -90,10 +90,11 @@ class Rebooking {
     return allocations_on(node(), gpus, GpuDemand::whole(1));
   }
 
-  void record(const PodToBook& pod, GpuAllocations allocations) {
+  void record(const PodToBook& pod, GpuAllocations allocations, int vanished_gpus = 0) {
     Booking booking{pod.id,           pod.request->cpu, pod.request->memory, std::move(allocations),
                     *pod.constraints, pod.since,        pod.priority,        pod.state};
     booking.pending = pod.pending;
+    booking.vanished_gpus = static_cast<std::uint16_t>(vanished_gpus);
     // Even a single-use reservation keeps its remainder until its pod is bound, since the bind may
     // fail.
     if (pod.state == BookingState::kReserved) {
@@ -117,7 +118,8 @@ class Rebooking {
       on_replicas_.insert(pod.id);
       return false;
     }
-    record(pod, whole(known_gpus(node(), report.mapped())));
+    const GpuSet gpus = known_gpus(node(), report.mapped());
+    record(pod, whole(gpus), std::max(pod.request->gpu.count - gpus.size(), 0));
     return true;
   }
 
@@ -169,6 +171,7 @@ class Rebooking {
 
   bool book_recorded(const PodToBook& pod, bool may_guess) {
     std::span<const std::string> uuids = pod.gpu_uuids;
+    int vanished_gpus = 0;
     GpuAllocations allocations;
     // Nearly every pod has one GPU part, and copying its request would take most of the time.
     const bool has_several = !pod.request->extras->more_parts.empty();
@@ -179,6 +182,7 @@ class Rebooking {
       const std::size_t count = std::min(uuids.size(), static_cast<std::size_t>(part.gpu.count));
       GpuSet gpus = known_gpus(node(), uuids.first(count));
       uuids = uuids.subspan(count);
+      vanished_gpus += static_cast<int>(count) - gpus.size();
       if (gpus.size() < part.gpu.count) {
         if (!may_guess) return false;
         NodeState left = ledger_->state(id_);
@@ -191,7 +195,7 @@ class Rebooking {
         allocations.push_back(allocation_on(node(), gpu, part.gpu));
       }
     }
-    record(pod, std::move(allocations));
+    record(pod, std::move(allocations), vanished_gpus);
     return true;
   }
 

@@ -71,6 +71,9 @@ struct Booking {
   // those entries, so that of the bookings that share a claim only one holds its GPUs.
   std::uint16_t claimed = 0;
   bool pending = false;  // The pod is bound, but its phase is still Pending.
+  // How many of the GPUs that the pod was given have vanished from the node. `gpus` may have
+  // guesses in their place.
+  std::uint16_t vanished_gpus = 0;
 
   MilliGpu total_gpu() const {
     MilliGpu total;

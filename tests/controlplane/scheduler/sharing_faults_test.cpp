@@ -155,15 +155,18 @@ class Teams {
         pods_by_gpu[{pod.node, gpu}].push_back(&pod);
       }
     }
-    return pods_by_gpu.size() < 12 || std::ranges::any_of(pods_by_gpu, [&](const auto& gpu) {
-             return std::ranges::all_of(gpu.second, [&](const StoredPod* pod) {
-               const std::string& queue = pod->spec.queue;
-               const bool is_over =
-                   gpu.second.size() == 1 && store_->use_of(queue, true) > 1000 * kGuarantee;
-               return queue != claimant && !(honouring_budget && pod->spec.guarded) &&
-                      (queue.empty() || queue == "c" || is_over);
-             });
-           });
+    return pods_by_gpu.size() < 12 ||
+           std::ranges::any_of(
+               pods_by_gpu,
+               [&](const auto& gpu) {
+                 return std::ranges::all_of(gpu.second, [&](const StoredPod* pod) {
+                   const std::string& queue = pod->spec.queue;
+                   const bool is_over =
+                       gpu.second.size() == 1 && store_->use_of(queue, true) > 1000 * kGuarantee;
+                   return queue != claimant && !(honouring_budget && pod->spec.guarded) &&
+                          (queue.empty() || queue == "c" || is_over);
+                 });
+               });
   }
 
   FaultyNetwork* network_;

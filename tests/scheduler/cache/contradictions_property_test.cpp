@@ -292,13 +292,15 @@ class UnsteadyCluster {
       if (!one.is_a_pod_on(node.name)) continue;
       if (!one.is_evicted || pod.request.cpu > MilliCpu()) cpu += one.pod.request.cpu;
       ports += one.pod.constraints->ports.size();
-      if (!one.bound_pod->gpu_uuids.empty()) continue;
-      for (const ResourceUse& use : one.pod.constraints->resources) whole_gpus += use.amount;
+      if (one.pod.constraints->resources.empty()) continue;
+      // The kubelet charges no pod for a GPU that has vanished.
+      const std::vector<std::string>& named = one.bound_pod->gpu_uuids;
+      const auto is_named = [&named](const Gpu& gpu) {
+        return std::ranges::count(named, gpu.uuid) > 0;
+      };
+      whole_gpus +=
+          named.empty() ? one.pod.request.gpu.count : std::ranges::count_if(node.gpus, is_named);
     }
-    // The kubelet charges no pod for a GPU that is not in its allocatable any more.
-    whole_gpus += std::ranges::count_if(node.gpus, [&](const Gpu& gpu) {
-      return held_of(node, gpu, false) > MilliGpu() && held_of(node, gpu, true) == MilliGpu();
-    });
     RC_ASSERT(cpu.count() <= node.cpu.count());
     RC_ASSERT(pod.constraints->ports.empty() || ports == 1U);
     RC_ASSERT(pod.constraints->resources.empty() ||

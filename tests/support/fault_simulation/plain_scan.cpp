@@ -199,6 +199,10 @@ bool FitsByEvicting(const ClusterState& cluster, const PodList& pods, const PodS
       return spec.queue == pod.queue ? spec.priority < pod.priority
                                      : may_reclaim && spec.queue.empty() && !spec.is_foreign;
     };
+    // Kerf evicts nobody for the sake of a kubelet's count.
+    const PodList on_node =
+        Without(pods, [&node](const StoredPod& other) { return other.node != node; });
+    if (pod.milli < 1000 && !KubeletHasCount(cluster.nodes.at(node), on_node, pod)) return false;
     return PlacedOn(cluster, Without(pods, is_a_victim), pod, node).has_value();
   });
 }

@@ -183,28 +183,13 @@ class ScenarioGenerator {
         {150, [&] { return delete_any_job(); }},
         {100, [&] { return change::KillPod{job}; }},
         {weight(kReservations, 5), [&] { return any_reservation(); }},
-        {weight(kMigrations, 4),
-         [&] {
-           return change::Migrate{job, node};
-         }},
+        {weight(kMigrations, 4), [&] { return change::Migrate{job, node}; }},
         {weight(kForeignPods, 3), [&] { return any_foreign_pod(); }},
         {weight(kGpuFaults, 4), [&] { return any_gpu_change(); }},
-        {weight(kNodeFaults, 1),
-         [&] {
-           return change::SetCores{node, 4 * (1 + below(4))};
-         }},
-        {weight(kNodeFaults, 2),
-         [&] {
-           return change::SetNodePresent{node, chance(60)};
-         }},
-        {weight(kTiers, 2),
-         [&] {
-           return change::Measure{node, 500 * below(5)};
-         }},
-        {weight(kBudgets, 3),
-         [&] {
-           return change::SetBudget{one_of({0, 1, 1, 2})};
-         }},
+        {weight(kNodeFaults, 1), [&] { return change::SetCores{node, 4 * (1 + below(4))}; }},
+        {weight(kNodeFaults, 2), [&] { return change::SetNodePresent{node, chance(60)}; }},
+        {weight(kTiers, 2), [&] { return change::Measure{node, 500 * below(5)}; }},
+        {weight(kBudgets, 3), [&] { return change::SetBudget{one_of({0, 1, 1, 2})}; }},
         {weight(kLeaderChanges, 2), [&] { return change::StopLeader{chance(50)}; }},
         {scenario_.has_network_faults ? 50 : 0, [&] { return change::Outage{1 + below(20)}; }}};
     int total = 0;
