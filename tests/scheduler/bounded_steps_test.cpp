@@ -83,6 +83,29 @@ TEST(BoundedSteps, FreedRoomReachesEveryPodThatFitsOverSeveralSteps) {
   EXPECT_EQ(cluster.engine().counts().attempts - before, 80);
 }
 
+TEST(BoundedSteps, RoomThatIsFreedDuringASweepGoesToTheFirstInLine) {
+  TeamCluster cluster(Hosts(2, 1), LiveOptions());
+  cluster.apply(P("old").times(2));
+  const std::string on_n1 = "nodeSelector: {host: n1}";
+  const std::string needs_a_db =
+      "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
+      "[{topologyKey: host, labelSelector: {matchLabels: {app: db}}}]}}";
+  cluster.apply({P("a-first").with(on_n1).yaml(), P("b-fails").with(needs_a_db).yaml(),
+                 P("c-last").times(2)[0], P("c-last").times(2)[1]});
+  ASSERT_EQ(cluster.state("old-0"), "n0:0");
+  Engine& engine = cluster.engine();
+  std::vector<PodId> bound;
+  const auto step = [&](std::vector<Event> events) {
+    for (const Action& action : engine.step(Millis(), std::move(events), 1)) {
+      if (const auto* bind = std::get_if<action::Bind>(&action)) bound.push_back(bind->pod);
+    }
+  };
+  step({event::PodRemoved{cluster.id_of("old-0")}});
+  step({event::PodRemoved{cluster.id_of("old-1")}});
+  while (engine.next_step_at() == Millis()) step({});
+  EXPECT_THAT(bound, ElementsAre(cluster.id_of("a-first"), cluster.id_of("c-last-0")));
+}
+
 TEST(BoundedSteps, RefreshingALongBacklogGivesWayToANewPod) {
   TeamCluster cluster(
       Hosts(1, 1),
@@ -120,6 +143,33 @@ TEST(LinearWork, ForAntiAffinitySpreadAndHostPorts) {
       EXPECT_EQ(std::ssize(cluster.nodes_of("web")), nodes);
     });
   }
+}
+
+TEST(LinearWork, ForVolumesThatAreBoundOneByOne) {
+  const auto volume = [](int node, const std::string& more) {
+    return fmt::format(
+        "{{kind: PersistentVolume, metadata: {{name: v{0}}}, spec: {{storageClassName: local, "
+        "nodeAffinity: {{required: {{nodeSelectorTerms: [{{matchExpressions: [{{key: host, "
+        "operator: In, values: [n{0}]}}]}}]}}}}, {1}}}}}",
+        node, more);
+  };
+  ExpectLinearWork([&volume](TeamCluster& cluster, int nodes) {
+    cluster.apply(
+        {"{kind: StorageClass, metadata: {name: local}, volumeBindingMode: WaitForFirstConsumer}"});
+    for (int i = 0; i < nodes; ++i) cluster.apply({volume(i, "")});
+    for (int i = 0; i < nodes; ++i) {
+      cluster.apply(
+          {fmt::format("{{kind: PersistentVolumeClaim, metadata: {{name: c{}}}, spec: "
+                       "{{storageClassName: local}}}}",
+                       i),
+           P(fmt::format("db-{}", i))
+               .with(fmt::format("volumes: [{{persistentVolumeClaim: {{claimName: c{}}}}}]", i))
+               .yaml()});
+      const int node = std::stoi(cluster.state(fmt::format("db-{}", i)).substr(1));
+      cluster.apply({volume(node, fmt::format("claimRef: {{namespace: default, name: c{}}}", i))});
+    }
+    EXPECT_EQ(std::ssize(cluster.nodes_of("db")), nodes);
+  });
 }
 
 TEST(LinearWork, ForManyPreemptors) {

@@ -28,12 +28,12 @@ GpuSet known_gpus(const Node& node, std::span<const std::string> uuids) {
 
 // Adds guessed GPUs to `gpus` until the pod has as many as it requests: the tightest that fit, then
 // the emptiest. Among the GPUs that fit, those where the pod also fits in `preferred` come first.
-// The GPUs in `last` are guessed only if there is no other, even if the pod fits on none of those.
-GpuSet with_guesses(GpuSet gpus, const NodeState& node, const NodeState& preferred, GpuSet last,
+// The GPUs in `avoided` are chosen last, even after GPUs on which the pod does not fit.
+GpuSet with_guesses(GpuSet gpus, const NodeState& node, const NodeState& preferred, GpuSet avoided,
                     const Shape& pod) {
   const auto unlikeliness = [&](std::size_t position) {
     const GpuState& gpu = node.gpus[position];
-    return std::tuple(gpus.contains(position), last.contains(position), !pod.can_use(gpu),
+    return std::tuple(gpus.contains(position), avoided.contains(position), !pod.can_use(gpu),
                       !pod.can_use(preferred.gpus[position]),
                       pod.can_use(gpu) ? gpu.free : kWholeGpu - gpu.free);
   };

@@ -59,7 +59,8 @@ std::vector<QueueingHints> hints_after(const FailedAttempt& failed, const Schedu
                        (want == Want::kQuota ? job.extra_members.empty() && job.has_one_queue()
                                              : failed.lacks_room_for_largest));
   const bool has_reservations = is_described && job.has_reservations();
-  // The reason is about free room, and does not say what has kept a pod off its reservation.
+  // A filter may have kept a pod off its reservation even if the reason is a lack of room, so such
+  // a pod watches every constraint.
   const Constraint constraint =
       has_reservations ? Constraint::kAny : constraint_for(failed.reason, failed.scope);
 

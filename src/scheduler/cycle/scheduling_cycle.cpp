@@ -220,7 +220,7 @@ void SchedulingCycle::await_kubelet(const SchedulingUnit& unit, const Attempt& t
   };
   if (overdue || (old && !keeps_old_room) ||
       std::ranges::none_of(*tried.assignments, takes_a_reservation)) {
-    const Placer::ReadyKubeletsOnly ready_only(*deps_.placer);
+    const Placer::Mode mode = deps_.placer->ready_kubelets_only();
     if (const Attempt ready = attempt(unit); ready.assignments) {
       assume(unit, ready);
       return;
@@ -305,7 +305,9 @@ SchedulingCycle::Outcome SchedulingCycle::preempt(const SchedulingUnit& unit, At
     Transaction without_nominations(*deps_.ledger);
     Nominator::unbook_all(own, without_nominations);
     Nominator::unbook_all(attempt.outranked, without_nominations);
-    return deps_.preemptor->plan(unit.job, deps_.ledger->nodes().all(), budget);
+    // The failed placement may have spent the whole budget, and it is repeated in every step.
+    const auto work = budget != nullptr ? std::optional(budget->topped_up()) : std::nullopt;
+    return deps_.preemptor->plan(unit.job, deps_.ledger->nodes().all(), work ? &*work : nullptr);
   }();
   if (!plan) {
     outcome.why.budget = std::move(plan.error().budget);

@@ -23,12 +23,11 @@ class NodeFilter {
   std::vector<FilterFailure> filter_failures(NodeId id) const;
 
   // The nodes that are left once the indexes have ruled out all that they can, which may still fail
-  // other filters. Absent if they rule out none. REQUIRES: !volumes().problem().
+  // other filters. Absent if no indexed filter applies to the pod. REQUIRES: !volumes().problem().
   std::optional<NodeSet> candidates() const;
 
   // Whether candidates() could differ for another pod with the same affinity, and with the same
-  // values
-  // of the labels that its affinity selects by.
+  // values of the labels that its affinity selects by.
   bool narrows_individually() const {
     return volumes_.has_claims() || allowed_by_placeholders_ ||
            affinity_.is_selected_by_other_labels();

@@ -43,7 +43,7 @@ void guard_affinity(ClusterIndex& index, const Pod& pod, const PodIndex::Placeho
 
 std::optional<NodeSet> nodes_that_placeholders_allow(ClusterIndex& index, const Pod& pod) {
   std::optional<NodeSet> allowed;
-  if (index.ledger().constrained_placeholder_nodes().empty()) return allowed;
+  if (!index.ledger().has_constrained_placeholders()) return allowed;
   for (const PodIndex::Placeholders& group : index.pods().constrained_placeholders(pod)) {
     if (!allowed) allowed = index.nodes().all();
     guard_spread(index, pod, group, *allowed);

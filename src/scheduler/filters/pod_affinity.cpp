@@ -22,7 +22,7 @@ PodAffinity::PodAffinity(ClusterIndex& index, const Pod& pod) {
     anti_affinity_.push_back(index.pods().count(
         {.terms = {term}, .topology_key = term.topology_key, .with_placeholders = true}, pod));
   }
-  if (index.ledger().anti_affinity_nodes().empty()) return;
+  if (!index.ledger().has_anti_affinity()) return;
   const auto is_in_own_terms = [&rules](const Requirement& one) {
     return selects_pods_by(rules, one.key);
   };

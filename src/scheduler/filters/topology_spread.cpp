@@ -48,9 +48,9 @@ SpreadCounts SpreadCounts::of_own(ClusterIndex& index, const Pod& pod, const Spr
   return counts;
 }
 
-bool SpreadCounts::allows(Rank node, std::int64_t more) const {
+bool SpreadCounts::allows(Rank node) const {
   const auto there = pods->of(node);
-  return there && *there + more <= limit;
+  return there && *there <= limit;
 }
 
 TopologySpread::TopologySpread(ClusterIndex& index, const Pod& pod) {
@@ -65,7 +65,7 @@ TopologySpread::TopologySpread(ClusterIndex& index, const Pod& pod) {
 
 bool TopologySpread::allows(Rank node) const {
   return std::ranges::all_of(counts_,
-                             [node](const SpreadCounts& counts) { return counts.allows(node, 0); });
+                             [node](const SpreadCounts& counts) { return counts.allows(node); });
 }
 
 void TopologySpread::narrow(NodeSet& nodes) const {

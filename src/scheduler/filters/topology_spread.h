@@ -10,7 +10,11 @@ namespace kerf {
 // How many matching pods each domain of one topology spread constraint has.
 struct SpreadCounts {
   // Which bookings are counted. A pod that is being deleted never is.
-  enum class Counted : std::uint8_t { kPods, kPodsAndPlaceholders, kThoseThatStay };
+  enum class Counted : std::uint8_t {
+    kPods,
+    kPodsAndPlaceholders,
+    kThoseThatStay,  // Pods and placeholders, without the pods that are being evicted.
+  };
 
   PodIndex::Counts pods;
   // The count up to which a domain is within maxSkew of the emptiest one.
@@ -25,8 +29,8 @@ struct SpreadCounts {
   static SpreadCounts of_own(ClusterIndex& index, const Pod& pod, const SpreadConstraint& rule,
                              Counted counted);
 
-  // Whether the node's domain stays within the limit with `more` pods added.
-  bool allows(Rank node, std::int64_t more) const;
+  // Whether the node's domain is within the limit.
+  bool allows(Rank node) const;
 };
 
 // The filter for one pod's required topology spread constraints, like kube-scheduler's

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/ledger/transaction.h"
+#include "scheduler/scoring/preferences.h"
 #include "scheduler/topology/domain_search.h"
 
 namespace kerf {
@@ -184,6 +185,22 @@ class JobPlacement {
   Assignments assignments_;
 };
 
+// The members' preferences may scatter them so that the last ones find no room. A preference must
+// not keep a gang waiting, so it is then placed without them.
+tl::expected<Assignments, Refusal> place_gang(const PlacementContext& context, const Job& job,
+                                              const ReservedQuota* ahead,
+                                              const DomainChoice& domain) {
+  auto assignments = JobPlacement(context, job, ahead, domain).run();
+  const auto has_preferences = [&context](const JobMember& member) {
+    return Preferences::exist_for(context.ledger->nodes(), *member.pod);
+  };
+  if (assignments || job.required.size() == 1 ||
+      std::ranges::none_of(job.required, has_preferences))
+    return assignments;
+  const Placer::Mode mode = context.placer->without_preferences();
+  return JobPlacement(context, job, ahead, domain).run();
+}
+
 std::string describe_requirements(const Job& job) {
   std::string text = job.gang.empty()
                          ? "It must run with its gang"
@@ -264,13 +281,13 @@ tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& cont
   std::optional<tl::expected<Assignments, Refusal>> tried;
   if (job.topology.empty() && job.required.size() <= kSmallGang &&
       context.placer->index().fits_anywhere(job.first().pod->request)) {
-    tried = JobPlacement(context, job, ahead, anywhere).run();
+    tried = place_gang(context, job, ahead, anywhere);
     if (*tried) return std::move(*tried);
   }
   std::optional<Assignments> found;
   std::optional<Refusal> cause;
   any_domain_choice(context, job, [&](const DomainChoice& domain) {
-    auto assignments = tried ? std::move(*tried) : JobPlacement(context, job, ahead, domain).run();
+    auto assignments = tried ? std::move(*tried) : place_gang(context, job, ahead, domain);
     if (assignments) {
       found = std::move(*assignments);
     } else if (!cause) {

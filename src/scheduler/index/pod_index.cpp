@@ -1,5 +1,7 @@
 #include "scheduler/index/pod_index.h"
 
+#include <algorithm>
+
 #include "scheduler/index/pod_selection.h"
 #include "scheduler/ledger/placeholders.h"
 
@@ -8,8 +10,8 @@ namespace kerf {
 void PodIndex::Tally::add(Rank node, const IndexedPod& pod, int sign) {
   counts->add(node, sign);
   pods += sign;
-  // A reservation that is only nominated keeps its owners away too, or it might have to evict them
-  // again.
+  // Only a placed reservation is hidden from its owners. A nominated one still counts, or it might
+  // have to evict them.
   if (pod.state != BookingState::kReserved) return;
   auto& [constraints, times] = reservations[{pod.id, node}];
   constraints = pod.constraints;
@@ -86,6 +88,7 @@ void PodIndex::count_placeholder(Rank node, const IndexedPod& pod, int sign) {
     group.tallies.push_back(empty_tally(term.topology_key, std::nullopt));
   };
   if (is_new) {
+    group.number = groups_created_++;
     group.constraints = pod.constraints;
     for (const SpreadConstraint& rule : rules.spread) add_tally(rule.term);
     std::ranges::for_each(rules.pod_affinity, add_tally);
@@ -136,14 +139,17 @@ std::vector<PodIndex::AntiAffinity> PodIndex::anti_affinity_against(const Pod& p
   return found;
 }
 
-absl::flat_hash_set<const PodIndex::PlaceholderGroup*> PodIndex::groups_counting(
+std::vector<const PodIndex::PlaceholderGroup*> PodIndex::groups_counting(
     const PodConstraints& pod) {
   catch_up();
-  absl::flat_hash_set<const PlaceholderGroup*> groups;
+  std::vector<const PlaceholderGroup*> groups;
   placeholders_by_selector_.for_each_candidate(pod.name_space, pod.labels, [&](const auto& entry) {
     ledger_->work().add(1);
-    if (could_violate(pod, *entry.first->constraints, *object_store_)) groups.insert(entry.first);
+    if (could_violate(pod, *entry.first->constraints, *object_store_))
+      groups.push_back(entry.first);
   });
+  std::ranges::sort(groups, {}, &PlaceholderGroup::number);
+  groups.erase(std::ranges::unique(groups).begin(), groups.end());
   return groups;
 }
 

@@ -57,7 +57,7 @@ class PodIndex {
     std::vector<Counts> by_spread_rule;
     std::vector<Counts> by_affinity_term;
   };
-  // The groups whose required affinity or spread counts `pod`, in no particular order.
+  // The groups whose required affinity or spread counts `pod`, the oldest first.
   std::vector<Placeholders> constrained_placeholders(const Pod& pod);
   // The constraints of one placeholder of each such group, including the reservations that the pod
   // may take.
@@ -78,6 +78,7 @@ class PodIndex {
   using Terms = absl::node_hash_map<PodAffinityTerm, Tally>;
 
   struct PlaceholderGroup {
+    std::uint64_t number = 0;  // Groups are numbered in the order of their creation.
     Shared<PodConstraints> constraints;
     std::vector<Tally> tallies;  // For the spread constraints, and then for the affinity terms.
   };
@@ -85,7 +86,7 @@ class PodIndex {
   using PlaceholderGroups = absl::node_hash_map<std::pair<Affinity, bool>, PlaceholderGroup>;
 
   void catch_up();
-  absl::flat_hash_set<const PlaceholderGroup*> groups_counting(const PodConstraints& pod);
+  std::vector<const PlaceholderGroup*> groups_counting(const PodConstraints& pod);
   void count_placeholder(Rank node, const IndexedPod& pod, int sign);
   void count_anti_affinity(Rank node, const IndexedPod& pod, int sign);
   Tally empty_tally(const std::optional<std::string>& topology_key,
@@ -101,6 +102,7 @@ class PodIndex {
   Terms anti_affinity_;
   SelectorIndex<Terms::value_type*> anti_affinity_by_selector_;
   PlaceholderGroups placeholders_;
+  std::uint64_t groups_created_ = 0;
   // Each entry is a group, and the position of one of its tallies.
   SelectorIndex<std::pair<const PlaceholderGroup*, std::size_t>> placeholders_by_selector_;
 };

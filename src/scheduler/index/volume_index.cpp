@@ -26,7 +26,7 @@ const std::string* first_choice(const auto& choices, const std::string& key) {
 }  // namespace
 
 void VolumeIndex::catch_up() {
-  if (grouped_version_ != object_store_->unclaimed_volumes_version()) group_volumes();
+  follow_volumes();
   pods_.catch_up(std::bind_front(&VolumeIndex::count, this));
 }
 
@@ -44,41 +44,53 @@ void VolumeIndex::count(Rank node, const IndexedPod& pod, int sign) {
     }
     count_choice(volumes_by_claim_, claim, volume, sign);
     count_choice(claims_by_volume_, volume, claim, sign);
-    update_free(volume);
+    set_free(volume, !claims_by_volume_.contains(volume));
   }
 }
 
-void VolumeIndex::group_volumes() {
-  grouped_version_ = object_store_->unclaimed_volumes_version();
-  unclaimed_.clear();
-  classes_.clear();
+void VolumeIndex::follow_volumes() {
+  const std::uint64_t version = object_store_->unclaimed_volumes_version();
+  const std::optional<std::uint64_t> seen = std::exchange(grouped_version_, version);
+  const std::deque<std::string>& changed = object_store_->changed_unclaimed_volumes();
+  if (!seen || version - *seen > changed.size()) {
+    classes_.clear();
+    unclaimed_.clear();
+    for (const std::string& name : object_store_->unclaimed_volumes()) add_unclaimed(name);
+    return;
+  }
+  for (std::size_t i = changed.size() - (version - *seen); i < changed.size(); ++i) {
+    set_free(changed[i], false);
+    unclaimed_.erase(changed[i]);
+    if (object_store_->unclaimed_volumes().contains(changed[i])) add_unclaimed(changed[i]);
+  }
+}
+
+void VolumeIndex::add_unclaimed(const std::string& name) {
+  ledger_->work().add(20);
   const NodeIndex& nodes = ledger_->nodes();
-  for (const std::string& name : object_store_->unclaimed_volumes()) {
-    ledger_->work().add(20);
-    const PersistentVolume& volume = *object_store_->find<PersistentVolume>(name);
-    ClassOfVolumes& storage_class = classes_[volume.spec.storage_class];
-    if (storage_class.groups.empty()) storage_class.with_free_volumes = nodes.none();
-    Group& group = storage_class.groups[{volume.nodes.has_value(),
-                                         volume.nodes.value_or(std::vector<NodeSelectorTerm>())}];
-    if (group.storage_class == nullptr) {
-      group = {&storage_class,
-               (volume.nodes ? nodes.matching_any(*volume.nodes) : nodes.all()).ranks()};
-      for (const Rank node : group.nodes) storage_class.groups_by_node[node].push_back(&group);
-    }
-    unclaimed_[name] = {&volume, &group};
-    update_free(name);
+  const PersistentVolume& volume = *object_store_->find<PersistentVolume>(name);
+  ClassOfVolumes& storage_class = classes_[volume.spec.storage_class];
+  if (storage_class.groups.empty()) storage_class.with_free_volumes = nodes.none();
+  Group& group = storage_class.groups[{volume.nodes.has_value(),
+                                       volume.nodes.value_or(std::vector<NodeSelectorTerm>())}];
+  if (group.storage_class == nullptr) {
+    group = {&storage_class,
+             (volume.nodes ? nodes.matching_any(*volume.nodes) : nodes.all()).ranks()};
+    for (const Rank node : group.nodes) storage_class.groups_by_node[node].push_back(&group);
   }
+  unclaimed_[name] = {&volume, volume.spec.size, &group};
+  set_free(name, !claims_by_volume_.contains(name));
 }
 
-void VolumeIndex::update_free(const std::string& name) {
-  const auto* known = find_or_null(unclaimed_, name);
-  if (known == nullptr) return;
-  const auto [volume, group] = *known;
+void VolumeIndex::set_free(const std::string& name, bool is_free) {
+  const auto known = unclaimed_.find(name);
+  if (known == unclaimed_.end()) return;
+  const auto [volume, size, group] = known->second;
   const bool was_empty = group->free.empty();
-  if (claims_by_volume_.contains(name)) {
-    group->free.erase({volume->spec.size, volume->name});
+  if (is_free) {
+    group->free[{size, known->first}] = volume;
   } else {
-    group->free[{volume->spec.size, volume->name}] = volume;
+    group->free.erase({size, known->first});
   }
   if (was_empty == group->free.empty()) return;
   ClassOfVolumes& storage_class = *group->storage_class;

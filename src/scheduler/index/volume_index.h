@@ -64,10 +64,17 @@ class VolumeIndex {
     NodeSet with_free_volumes;
   };
 
+  struct Unclaimed {
+    const PersistentVolume* volume = nullptr;
+    Bytes size;  // A copy, since the volume may be gone by the time that it is unlisted.
+    Group* group = nullptr;
+  };
+
   void count(Rank node, const IndexedPod& pod, int sign);
-  void group_volumes();
-  // Lists an unclaimed volume as free, unless a booked pod has chosen it.
-  void update_free(const std::string& name);
+  void follow_volumes();
+  void add_unclaimed(const std::string& name);
+  // Does nothing unless the volume is among the unclaimed ones.
+  void set_free(const std::string& name, bool is_free);
 
   const Ledger* ledger_;
   const ObjectStore* object_store_;
@@ -79,7 +86,7 @@ class VolumeIndex {
 
   std::optional<std::uint64_t> grouped_version_;
   std::map<std::string, ClassOfVolumes> classes_;
-  absl::flat_hash_map<std::string, std::pair<const PersistentVolume*, Group*>> unclaimed_;
+  absl::node_hash_map<std::string, Unclaimed> unclaimed_;  // Group::free views these names.
 };
 
 }  // namespace kerf

@@ -206,13 +206,9 @@ void Ledger::assign_claimed_gpus(NodeId id) {
 // The observer is not notified, since the node that these bookings refer to is being replaced.
 void Ledger::drop_bookings(NodeId id) {
   Account& account = accounts_[id.index()];
-  for (const Booking& booking : account.bookings) held_devices_.count(booking, -1);
+  for (const Booking& booking : account.bookings) count_in_totals(booking, -1);
   account.bookings.clear();
   account.overbooked = false;
-  for (auto* nodes :
-       {&anti_affinity_nodes_, &placeholder_nodes_, &constrained_placeholder_nodes_}) {
-    nodes->erase(id);
-  }
 }
 
 void Ledger::hold_unbooked(const ResourceClaimUse& use, int sign) {
@@ -223,17 +219,16 @@ void Ledger::hold_unbooked(const ResourceClaimUse& use, int sign) {
 
 void Ledger::count(NodeId id, const Booking& booking, int change) {
   work_.add(3);
-  held_devices_.count(booking, change);
+  count_in_totals(booking, change);
   if (observer_ != nullptr) observer_->count(id, booking, change);
-  const auto count_in = [id, change](std::map<NodeId, int>& nodes) {
-    int& bookings = nodes[id];
-    bookings += change;
-    if (bookings == 0) nodes.erase(id);
-  };
-  if (!booking.constraints->affinity->pod_anti_affinity.empty()) count_in(anti_affinity_nodes_);
+}
+
+void Ledger::count_in_totals(const Booking& booking, int change) {
+  held_devices_.count(booking, change);
+  if (!booking.constraints->affinity->pod_anti_affinity.empty()) with_anti_affinity_ += change;
   if (!booking.is_a_placeholder()) return;
-  count_in(placeholder_nodes_);
-  if (has_one_sided_constraints(*booking.constraints)) count_in(constrained_placeholder_nodes_);
+  placeholders_ += change;
+  if (has_one_sided_constraints(*booking.constraints)) constrained_placeholders_ += change;
 }
 
 }  // namespace kerf

@@ -90,14 +90,11 @@ class Ledger {
       if (accounts_[i].added_at != 0) visit(NodeId(i));
     }
   }
-  // The nodes that have bookings with required pod anti-affinity, each with the number of those.
-  const std::map<NodeId, int>& anti_affinity_nodes() const { return anti_affinity_nodes_; }
-  bool has_placeholders() const { return !placeholder_nodes_.empty(); }
-  // The nodes that have placeholders with has_one_sided_constraints(), each with the number of
-  // those.
-  const std::map<NodeId, int>& constrained_placeholder_nodes() const {
-    return constrained_placeholder_nodes_;
-  }
+  // Whether any booking has required pod anti-affinity.
+  bool has_anti_affinity() const { return with_anti_affinity_ > 0; }
+  bool has_placeholders() const { return placeholders_ > 0; }
+  // Whether any placeholder has_one_sided_constraints().
+  bool has_constrained_placeholders() const { return constrained_placeholders_ > 0; }
 
   const HeldDevices& held_devices() const { return held_devices_; }
   // Holds (`sign` 1) or releases (-1) an allocated claim that is tied to no node and that no
@@ -141,6 +138,7 @@ class Ledger {
   Booking remove_booking(NodeId id, PodId pod);
   void clear_bookings(NodeId id);
   void count(NodeId id, const Booking& booking, int change);
+  void count_in_totals(const Booking& booking, int change);
   void assign_claimed_gpus(NodeId id);
   void drop_bookings(NodeId id);
 
@@ -155,9 +153,10 @@ class Ledger {
   absl::node_hash_map<std::string, NodeId> ids_by_name_;
   Interner<GpuKind, ModelId> models_;
   Interner<std::vector<Taint>, TaintSetId> taint_sets_;
-  std::map<NodeId, int> anti_affinity_nodes_;
-  std::map<NodeId, int> placeholder_nodes_;
-  std::map<NodeId, int> constrained_placeholder_nodes_;
+  // These three count bookings.
+  std::int64_t with_anti_affinity_ = 0;
+  std::int64_t placeholders_ = 0;
+  std::int64_t constrained_placeholders_ = 0;
   HeldDevices held_devices_;
   ChangeLog<NodeId> changes_;
   mutable WorkCounter work_;

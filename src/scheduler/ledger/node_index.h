@@ -24,7 +24,7 @@ class NodeIndex {
  public:
   explicit NodeIndex(const Ledger& ledger);
 
-  // False for a ledger that this index was moved into.
+  // False once the Ledger has been moved, since the index points to its old address.
   bool describes(const Ledger& ledger) const { return ledger_ == &ledger; }
 
   // All nodes, indexed by Rank.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -21,12 +22,20 @@ class WorkCounter {
 class WorkBudget {
  public:
   WorkBudget(const WorkCounter& counter, std::uint64_t units)
-      : counter_(&counter), spent_at_(counter.total() + units) {}
+      : counter_(&counter), units_(units), spent_at_(counter.total() + units) {}
 
   bool is_spent() const { return counter_->total() >= spent_at_; }
 
+  // A copy that has at least half of the original allowance left.
+  WorkBudget topped_up() const {
+    WorkBudget copy = *this;
+    copy.spent_at_ = std::max(spent_at_, counter_->total() + (units_ / 2));
+    return copy;
+  }
+
  private:
   const WorkCounter* counter_;
+  std::uint64_t units_;
   std::uint64_t spent_at_;
 };
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/containers.h"
+#include "scheduler/filters/node_filter.h"
 #include "scheduler/index/pod_selection.h"
 #include "scheduler/ledger/placeholders.h"
 
@@ -21,6 +22,13 @@ DisruptionCost total_disruption(const std::vector<Victim>& victims) {
   DisruptionCost sum;
   for (const Victim& victim : victims) sum += victim.disruption;
   return sum;
+}
+
+// Whether a node that fails a member of a gang may suit this one, although the two are alike. Each
+// has its own volumes, and each member that is placed changes the counts for spread and affinity.
+bool may_need_other_nodes(const Pod& member) {
+  return !member.constraints->volume_claims.empty() ||
+         has_one_sided_constraints(*member.constraints);
 }
 
 class DomainVictims {
@@ -39,7 +47,9 @@ class DomainVictims {
         // searches.
         searches_left_((depends_on_other_pods(*members.pods.front().constraints) ? 20 : 100) +
                        (2 * std::ssize(members.pods))),
-        misses_left_(32 + (2 * std::ssize(members.pods))) {}
+        misses_left_(32 + (2 * std::ssize(members.pods))),
+        members_differ_by_node_(members.pods.size() > 1 &&
+                                std::ranges::any_of(members.pods, may_need_other_nodes)) {}
 
   tl::expected<Plan, NoPlan> run() && {
     auto next_kind = members_->kinds.begin();
@@ -71,14 +81,16 @@ class DomainVictims {
 
     auto operator<=>(const CandidateNode&) const = default;
   };
+  using CheapestFirst =
+      std::priority_queue<CandidateNode, std::vector<CandidateNode>, std::greater<>>;
 
   const NodeIndex& nodes() const { return context_.ledger->nodes(); }
 
   void begin_kind(const MembersToPlace::Kind& kind) {
     kind_ = &kind;
     estimated_.emplace(*kind.estimates, kind.nodes & *domain_, members_->nodes_with_victims);
-    reestimated_ = {};
-    workable_nodes_ = 0;
+    reestimated_ = searched_ = {};
+    passed_over_ = nodes().none();
     for (const Rank rank : changed_nodes_) reestimate(rank);
   }
 
@@ -94,23 +106,50 @@ class DomainVictims {
   // Takes the cheapest candidate node. Once the searches are used up and some node is known to
   // work, it looks no further.
   std::optional<CandidateNode> next_candidate() {
-    const bool settles = searches_left_ <= 0 && workable_nodes_ > 0;
-    while (settles && !reestimated_.top().is_searched) reestimated_.pop();
-    const VictimEstimates::Entry* entry = settles ? nullptr : estimated_->peek();
-    std::optional<CandidateNode> next;
-    if (entry != nullptr) next = {entry->first, entry->second};
-    if (next && (reestimated_.empty() || *next < reestimated_.top())) {
-      estimated_->pop();
-    } else if (!reestimated_.empty()) {
-      next = reestimated_.top();
-      reestimated_.pop();
+    const auto take_from = [](CheapestFirst& candidates) {
+      const CandidateNode first = candidates.top();
+      candidates.pop();
+      return first;
+    };
+    const bool is_searched_first =
+        !searched_.empty() && (reestimated_.empty() || searched_.top() < reestimated_.top());
+    if (searches_left_ <= 0 && !searched_.empty()) return take_from(searched_);
+    CheapestFirst& known = is_searched_first ? searched_ : reestimated_;
+    if (const VictimEstimates::Entry* entry = estimated_->peek()) {
+      const CandidateNode next{entry->first, entry->second};
+      if (known.empty() || next < known.top()) {
+        estimated_->pop();
+        return next;
+      }
     }
-    return next;
+    return known.empty() ? std::nullopt : std::optional(take_from(known));
+  }
+
+  // The nodes that have failed earlier members, and that this member's constraints allow.
+  VictimEstimates::Cursor second_chances_for(std::size_t member) const {
+    NodeSet allowed = passed_over_;
+    if (!allowed.empty()) {
+      const NodeFilter filter(context_.placer->cluster(), members_->pods[member]);
+      if (const auto candidates = filter.volumes().problem() ? std::nullopt : filter.candidates())
+        allowed &= *candidates;
+    }
+    return {*kind_->estimates, std::move(allowed), nullptr};
   }
 
   std::optional<NoPlan> assign(std::size_t member) {
-    while (const std::optional<CandidateNode> candidate_node = next_candidate()) {
-      workable_nodes_ -= candidate_node->is_searched ? 1 : 0;
+    VictimEstimates::Cursor second_chances = second_chances_for(member);
+    while (true) {
+      // One such node at a time is enough, since they come in the order of their cost.
+      const VictimEstimates::Entry* returning = second_chances.peek();
+      const bool has_returned_a_node = returning != nullptr;
+      if (has_returned_a_node) {
+        passed_over_.erase(returning->second);
+        reestimate(returning->second);
+        second_chances.pop();
+      }
+      const std::optional<CandidateNode> candidate_node = next_candidate();
+      if (!candidate_node && has_returned_a_node) continue;
+      if (!candidate_node) return NoPlan::kImpossible;
       const VictimSet::Mark mark = victims_.mark();
       if (try_node(member, *candidate_node, mark)) {
         std::set<Rank> changed{candidate_node->rank};
@@ -124,11 +163,9 @@ class DomainVictims {
       assignments_.resize(member);
       if (misses_left_ < 0 && !members_->has_exact_estimates) return NoPlan::kEstimatesTooLow;
       // Stopping is of use only if the next search will get further.
-      if (has_exhausted_a_node_ && workable_nodes_ == 0 && budget_ != nullptr &&
-          budget_->is_spent())
+      if (has_exhausted_a_node_ && searched_.empty() && budget_ != nullptr && budget_->is_spent())
         return NoPlan::kCutOff;
     }
-    return NoPlan::kImpossible;
   }
 
   // Tries to place the member on the candidate node. If the node turns out to cost more than was
@@ -154,7 +191,10 @@ class DomainVictims {
     if (!candidate_node.is_searched) --searches_left_;
     for (const auto& [candidate, disruption] : victims_.all_on(node)) victims_.take(candidate);
     if (!book(member, node)) {
-      if (members_->exhausted != nullptr && kind_->first == 0 && !changed_nodes_.contains(rank)) {
+      if (members_differ_by_node_) {
+        passed_over_.insert(rank);
+      } else if (members_->exhausted != nullptr && kind_->first == 0 &&
+                 !changed_nodes_.contains(rank)) {
         members_->exhausted->insert(rank);
         has_exhausted_a_node_ = true;
       }
@@ -165,8 +205,7 @@ class DomainVictims {
     victims_.reprieve(mark, std::bind_front(&DomainVictims::put_back, this));
     const DisruptionCost disruption = total_disruption(victims_.since(mark));
     if (candidate_node.is_searched || disruption <= candidate_node.disruption) return true;
-    reestimated_.push({disruption, rank, true});
-    ++workable_nodes_;
+    searched_.push({disruption, rank, true});
     assignments_ = std::move(before);
     return false;
   }
@@ -343,7 +382,8 @@ class DomainVictims {
   bool must_fit_limits_;
   VictimSet victims_;
   std::int64_t searches_left_;
-  std::int64_t misses_left_;  // How many more estimates may turn out too low.
+  std::int64_t misses_left_;     // How many more estimates may turn out too low.
+  bool members_differ_by_node_;  // See may_need_other_nodes().
   std::vector<PlannedBooking> assignments_;
   std::set<Rank> changed_nodes_;  // The nodes that have gained a member or lost a victim.
   bool has_searched_ = false;
@@ -353,11 +393,13 @@ class DomainVictims {
   std::vector<NodeId> emptied_nodes_;
 
   // The rest describes the kind of member that is being placed. Its candidate nodes are those that
-  // have not been looked at yet, and those whose cost this search has worked out.
+  // have not been looked at yet, those whose cost this search has worked out, and those that are
+  // known to work.
   const MembersToPlace::Kind* kind_ = nullptr;
   std::optional<VictimEstimates::Cursor> estimated_;
-  std::priority_queue<CandidateNode, std::vector<CandidateNode>, std::greater<>> reestimated_;
-  std::size_t workable_nodes_ = 0;  // How many of `reestimated_` have been searched.
+  CheapestFirst reestimated_;
+  CheapestFirst searched_;
+  NodeSet passed_over_;  // The nodes that have failed a member, and may suit a later one.
 };
 
 }  // namespace

@@ -282,14 +282,23 @@ void Preemptor::note_change() {
   schedule_review();
 }
 
+Millis Preemptor::pause_between_reviews() const {
+  return std::max(kBetweenReviews,
+                  kPausePerFailure * deps_.queue->unschedulable().failures_in_review());
+}
+
 void Preemptor::schedule_review() {
-  const Millis pause = std::max(
-      kBetweenReviews, kPausePerFailure * deps_.queue->unschedulable().failures_in_review());
-  set_if_earlier(review_at_, reviewed_at_ ? *reviewed_at_ + pause : *deps_.now);
+  set_if_earlier(review_at_, reviewed_at_ ? *reviewed_at_ + pause_between_reviews() : *deps_.now);
 }
 
 void Preemptor::review_if_due() {
   if (!review_at_ || *review_at_ > *deps_.now) return;
+  // More pods may have failed in the last review since this one was scheduled.
+  if (const Millis pause = pause_between_reviews();
+      reviewed_at_ && pause > kBetweenReviews && *reviewed_at_ + pause > *deps_.now) {
+    review_at_ = *reviewed_at_ + pause;
+    return;
+  }
   review_at_.reset();
   reviewed_at_ = *deps_.now;
   // A review that is still under way may have passed pods that could preempt by now.

@@ -48,8 +48,8 @@ class Preemptor {
 
   struct Failure {
     std::string budget;  // The disruption budget that prevents preemption, if one is to blame.
-    bool is_unfinished =
-        false;  // The work budget was spent. The next call for the job goes on from there.
+    // The work budget was spent. The next call for the job goes on from there.
+    bool is_unfinished = false;
   };
   // Finds victims among `nodes`, and evicts none. If `work` is null, the search runs to its end.
   tl::expected<Plan, Failure> plan(const Job& job, const NodeSet& nodes, const WorkBudget* work);
@@ -104,6 +104,7 @@ class Preemptor {
   bool would_borrow_in_place_of(const Job& job, std::span<const BookingRef> bookings) const;
   bool would_undo_a_reclaim(const Job& job, const Plan& plan) const;
   void reclaim(const Job& job, PodId victim);
+  Millis pause_between_reviews() const;
   void schedule_review();
   tl::expected<Plan, Failure> plan_in_passes(const Job& job, const NodeSet& nodes, Search& search);
   std::optional<Plan> cheapest(const Job& job, const NodeSet& nodes,

@@ -15,7 +15,8 @@ namespace kerf {
 // cost, and a node is estimated again only after it has changed. The estimates are valid until the
 // ledger's layout changes.
 //
-// An estimate may be too low, since a search checks each node before it uses it.
+// An estimate is a lower bound. That is safe, because a search computes the real cost before it
+// uses a node.
 class VictimEstimates {
  public:
   using Entry = std::pair<DisruptionCost, Rank>;

@@ -43,8 +43,8 @@ class ActiveQueue {
   std::size_t size_ = 0;
   PodSet urgent_;
   std::deque<Branch> branches_;  // Indexed by QueueId.
-  absl::btree_set<QueueId>
-      to_list_;  // The queues that have gained pods while they were not listed.
+  // The queues that have gained pods while they were not listed.
+  absl::btree_set<QueueId> to_list_;
   std::optional<FairOrder::Version> order_version_;
   ChangeLog<QueueId>::Version seen_ = 0;
 };

@@ -40,8 +40,8 @@ class ConstraintWatchers {
 
   // Each of these lists, in order, watchers whose constraints pass `test`.
   //
-  // all() looks at every watcher, but at those that only wait for their claims only if
-  // `with_claims`.
+  // all() tests every watcher. Unless `with_claims`, it skips those that wait only for a
+  // PersistentVolumeClaim.
   std::vector<Watcher> all(bool with_claims, Test test) const;
   // This looks at the watchers that use the PersistentVolumeClaim.
   std::vector<Watcher> using_claim(const std::string& claim, Test test) const;
@@ -63,8 +63,8 @@ class ConstraintWatchers {
   absl::btree_map<Watcher, Shared<PodConstraints>> by_watcher_;
   Watchers for_any_change_;
   absl::flat_hash_map<Trait, Watchers> by_trait_;
-  SelectorIndex<std::pair<Watcher, std::size_t>>
-      by_term_;  // With the position of the term among the watcher's.
+  // Each entry is a watcher, and the position of one of its terms.
+  SelectorIndex<std::pair<Watcher, std::size_t>> by_term_;
 };
 
 }  // namespace kerf

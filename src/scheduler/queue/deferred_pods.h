@@ -16,10 +16,12 @@ namespace kerf {
 class DeferredPods {
  public:
   enum class Lane : std::uint8_t {
-    kFirstAttempt,  // The pod does not fit, and has not had a complete attempt. Higher priority
-                    // goes first.
-    kRetry,    // A change may have helped the pod. This lane and the next are first in, first out.
-    kRefresh,  // Only the pod's message may be out of date.
+    // The pod does not fit, and has not had a complete attempt. Higher priority goes first.
+    kFirstAttempt,
+    // A change may have helped the pod. This lane and the next are first in, first out.
+    kRetry,
+    // Only the pod's message may be out of date.
+    kRefresh,
   };
 
   // A pod that is already here keeps its place, unless `lane` comes before its own in the list

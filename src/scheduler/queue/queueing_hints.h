@@ -36,8 +36,8 @@ struct QueueingHints {
 // A job that is at least as easy to place as each of some unschedulable jobs. A change that cannot
 // help it helps none of them.
 struct SmallestJob {
-  Pod pod;  // It has only a request, a priority, the names of the counted resources and the right
-            // to preempt.
+  // It has only a request, a priority, the names of the counted resources and the right to preempt.
+  Pod pod;
   QueueId queue;
   QueueingHints::Want want = QueueingHints::Want::kNothing;
   std::optional<Millis> run_time;

@@ -97,7 +97,7 @@ void SchedulingQueue::take_retries(const UnschedulablePods::Tests& tests) {
       deferred_.insert(id, DeferredPods::Lane::kRetry, 0);
       unschedulable_.note_delay(id);
     } else {
-      activate(id, cause == Cause::kOffer ? Activation::kOffer : Activation::kRetry);
+      activate(id, UnschedulablePods::is_an_offer(cause) ? Activation::kOffer : Activation::kRetry);
     }
   }
 }

@@ -44,8 +44,8 @@ class SizeTree {
  private:
   struct Vertex {
     QueuedPod queued;
-    std::uint64_t weight =
-        0;  // A pseudo-random number that is higher in a parent than in its children.
+    // A pseudo-random number that is higher in a parent than in its children.
+    std::uint64_t weight = 0;
     JobSummary own;
     JobSummary subtree;
     std::unique_ptr<Vertex> before;

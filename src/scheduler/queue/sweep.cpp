@@ -6,18 +6,15 @@
 
 namespace kerf {
 
-bool Sweep::start() {
-  if (is_open_ && is_slow_) {
-    starts_again_ = true;
-    return false;
-  }
+bool Sweep::restart() {
+  const bool was_due = is_open_ && !current_;
   is_open_ = true;
   rewind();
-  return true;
+  return !was_due;
 }
 
 void Sweep::rewind() {
-  is_slow_ = starts_again_ = false;
+  has_been_held_up_ = starts_again_ = false;
   current_.reset();
   last_.reset();
   failures_.clear();
@@ -25,7 +22,7 @@ void Sweep::rewind() {
 
 void Sweep::note_failure(std::uint64_t signature, const JobSize& size) {
   current_.reset();
-  is_slow_ = true;
+  has_been_held_up_ = true;
   if (signature == 0) return;
   std::vector<JobSize>& sizes = failures_[signature];
   std::erase_if(sizes, [&size](const JobSize& earlier) { return earlier.covers(size); });

@@ -22,16 +22,19 @@ class Sweep {
   // The pod whose attempt the sweep is waiting for.
   std::optional<PodId> current() const { return current_; }
 
-  // Begins at the first pod. A sweep that has already met failures goes to its end first, or
-  // frequent changes could keep it from ever getting there. Returns whether advance() should be
-  // called.
-  bool start();
+  // Whether a pod has failed or been deferred in this pass. Such a pass should go to its end, or
+  // frequent changes could keep the sweep from ever getting there.
+  bool must_finish_pass() const { return is_open_ && has_been_held_up_; }
 
-  // Keeps start() from interrupting this pass.
-  void note_delay() { is_slow_ = true; }
+  // Begins at the first pod. Returns whether that makes a call of advance() due.
+  bool restart();
+  // Begins at the first pod once this pass has ended.
+  void repeat() { starts_again_ = true; }
 
-  // Both say that the current pod has had its attempt. `signature` may be zero.
-  void note_success() { current_.reset(); }
+  void note_delay() { has_been_held_up_ = true; }
+  // The current pod has been placed, changed or removed, or no longer fits the offer.
+  void release_current() { current_.reset(); }
+  // The current pod has failed its attempt. `signature` may be zero.
   void note_failure(std::uint64_t signature, const JobSize& size);
 
   // Moves on to the next of `pods` for which the tests hold and returns it, or closes the sweep.
@@ -47,7 +50,7 @@ class Sweep {
   bool is_sure_to_fail(const JobSummary& jobs) const;
 
   bool is_open_ = false;
-  bool is_slow_ = false;
+  bool has_been_held_up_ = false;
   bool starts_again_ = false;
   std::optional<PodId> current_;
   // The last pod that was retried. Only what QueueOrder compares is copied.

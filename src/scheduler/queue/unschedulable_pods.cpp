@@ -43,33 +43,31 @@ void UnschedulablePods::list(Record& record, const QueueingHints& hints) {
     if (record.signatures[i] != nullptr) job.signatures[i] = record.signatures[i]->second.number;
   }
   if (record.bucket) (*record.bucket)->second->pods.insert(record.queued, job);
-  Signature* affinity = record.signatures[1] != nullptr ? &record.signatures[1]->second : nullptr;
+  Signature* affinity =
+      record.signatures[kAffinity] != nullptr ? &record.signatures[kAffinity]->second : nullptr;
   if (affinity != nullptr) {
     if (!affinity->members) affinity->members = std::make_shared<Bucket>();
     affinity->members->pods.insert(record.queued, job);
   }
-  if (hints.has_reservations && hints.want == QueueingHints::Want::kQuota)
-    owners_wanting_quota_.insert(record.queued.id);
+  if (hints.has_reservations) owners_[record.queued.id] = hints.want;
   if (hints.constraint == QueueingHints::Constraint::kNone) return;
   const Shared<PodConstraints>& constraints = record.queued.pod->constraints;
   if (affinity == nullptr || hints.failure_scope == FailureScope::kThisJob) {
     record.is_watcher = true;
     watchers_.insert(Watcher::of(record.queued.id), constraints,
                      hints.constraint == QueueingHints::Constraint::kOwnVolumeClaims);
-  } else if (!std::exchange(affinity->is_watcher, true)) {
+  } else if (watching_signatures_.try_emplace(affinity->number, affinity->members).second) {
     // The signature watches for all its pods, since a sweep may skip them because of this failure.
-    watching_signatures_[affinity->number] = affinity->members;
     watchers_.insert({true, affinity->number}, constraints, false);
   }
 }
 
 void UnschedulablePods::unlist(const Record& record) {
   if (record.bucket) (*record.bucket)->second->pods.erase(record.queued);
-  if (record.signatures[1] != nullptr)
-    record.signatures[1]->second.members->pods.erase(record.queued);
-  if (!record.is_watcher) return;
-  watchers_.erase(Watcher::of(record.queued.id));
-  owners_wanting_quota_.erase(record.queued.id);
+  if (record.signatures[kAffinity] != nullptr)
+    record.signatures[kAffinity]->second.members->pods.erase(record.queued);
+  if (record.is_watcher) watchers_.erase(Watcher::of(record.queued.id));
+  if (record.queued.pod != nullptr) owners_.erase(record.queued.id);
 }
 
 void UnschedulablePods::release(const Record& record) {
@@ -97,7 +95,8 @@ void UnschedulablePods::put(QueuedPod queued, QueueId queue, QueueingHints hints
 
   const Signatures::value_type* failed = nullptr;
   if (hints.failure_scope != FailureScope::kThisJob)
-    failed = record.signatures[hints.failure_scope == FailureScope::kSameAffinity ? 1 : 0];
+    failed = record.signatures[hints.failure_scope == FailureScope::kSameAffinity ? kAffinity
+                                                                                  : kResources];
   for (const SweepRef& ref : old.sweeps) {
     if (sweep_of(ref).current() != queued.id) continue;
     if (ref.second == Cause::kReview && !is_complete) {
@@ -116,11 +115,13 @@ void UnschedulablePods::erase(PodId id) {
   if (known.empty()) return;
   unlist(known.mapped());
   release(known.mapped());
-  for (const SweepRef& ref : known.mapped().sweeps) {
-    if (sweep_of(ref).current() != id) continue;
-    sweep_of(ref).note_success();
-    to_advance_.push_back(ref);
-  }
+  for (const SweepRef& ref : known.mapped().sweeps) release_sweep(ref, id);
+}
+
+void UnschedulablePods::release_sweep(const SweepRef& ref, PodId id) {
+  if (sweep_of(ref).current() != id) return;
+  sweep_of(ref).release_current();
+  to_advance_.push_back(ref);
 }
 
 bool UnschedulablePods::has_pods_in(absl::FunctionRef<bool(QueueId)> test) const {
@@ -129,15 +130,26 @@ bool UnschedulablePods::has_pods_in(absl::FunctionRef<bool(QueueId)> test) const
 }
 
 void UnschedulablePods::start(const SweepRef& ref) {
-  if (ref.second == Cause::kOffer && !sweep_of(ref).is_open()) ++open_offers_;
-  if (sweep_of(ref).start()) to_advance_.push_back(ref);
+  Sweep& sweep = sweep_of(ref);
+  if (ref.second != Cause::kNewerOffer && sweep.must_finish_pass()) {
+    sweep.repeat();
+    return;
+  }
+  if (is_an_offer(ref.second) && !sweep.is_open()) ++open_offers_;
+  if (sweep.restart()) to_advance_.push_back(ref);
 }
 
 void UnschedulablePods::start_offer(bool frees_quota) {
   if (frees_quota) {
-    for (const PodId id : owners_wanting_quota_) retries_.push_back({id, Cause::kConstraint});
+    for (const auto& [id, want] : owners_) {
+      if (want == QueueingHints::Want::kQuota) retries_.push_back({id, Cause::kConstraint});
+    }
   }
-  for (const auto& [key, bucket] : buckets_) start({bucket, Cause::kOffer});
+  for (const auto& [key, bucket] : buckets_) {
+    // The pods that the unfinished pass has left behind come first for what is freed now.
+    if (sweep_of({bucket, Cause::kOffer}).must_finish_pass()) start({bucket, Cause::kNewerOffer});
+    start({bucket, Cause::kOffer});
+  }
 }
 
 bool UnschedulablePods::start_review() {
@@ -156,8 +168,15 @@ void UnschedulablePods::retry(std::span<const Watcher> watchers) {
     if (is_a_signature) {
       start({watching_signatures_.at(number), Cause::kConstraint});
     } else {
+      watchers_.erase({is_a_signature, number});
       retries_.push_back({PodId(number), Cause::kConstraint});
     }
+  }
+}
+
+void UnschedulablePods::retry_owners(absl::FunctionRef<bool(const Pod&)> test) {
+  for (const auto& [id, want] : owners_) {
+    if (test(*records_.at(id).queued.pod)) retries_.push_back({id, Cause::kConstraint});
   }
 }
 
@@ -174,20 +193,19 @@ bool UnschedulablePods::could_help(Bucket& bucket, Cause cause, const JobSize& s
   size.apply_to(smallest.pod.request);
   smallest.pod.priority = size.priority();
   smallest.run_time = size.run_time();
-  return cause == Cause::kOffer ? tests.offer_could_help(smallest) : tests.might_preempt(smallest);
+  return is_an_offer(cause) ? tests.offer_could_help(smallest) : tests.might_preempt(smallest);
 }
 
 bool UnschedulablePods::confirm_offer(PodId id, const Tests& tests) {
   Record& record = records_.at(id);
   if (!record.bucket) return true;
-  const SweepRef ref((*record.bucket)->second, Cause::kOffer);
-  if (could_help(*ref.first, Cause::kOffer, record.size, tests)) return true;
-  record.sweeps.erase(std::remove(record.sweeps.begin(), record.sweeps.end(), ref),
-                      record.sweeps.end());
-  if (sweep_of(ref).current() == id) {
-    sweep_of(ref).note_success();
-    to_advance_.push_back(ref);
+  if (could_help(*(*record.bucket)->second, Cause::kOffer, record.size, tests)) return true;
+  const auto is_for_an_offer = [](const SweepRef& ref) { return is_an_offer(ref.second); };
+  for (const SweepRef& ref : record.sweeps) {
+    if (is_for_an_offer(ref)) release_sweep(ref, id);
   }
+  record.sweeps.erase(std::ranges::remove_if(record.sweeps, is_for_an_offer).begin(),
+                      record.sweeps.end());
   return false;
 }
 
@@ -204,14 +222,14 @@ std::vector<UnschedulablePods::Retry> UnschedulablePods::take_retries(const Test
       return could_help(bucket, cause, size, tests);
     };
     const auto accepts = [&](const Pod& pod) {
-      return cause != Cause::kOffer || bucket.smallest.want != QueueingHints::Want::kRoom ||
+      return !is_an_offer(cause) || bucket.smallest.want != QueueingHints::Want::kRoom ||
              tests.may_use_offer(pod);
     };
     if (const std::optional<PodId> next = sweep.advance(bucket.pods, is_helped, accepts)) {
       auto& sweeps = records_.at(*next).sweeps;
       if (!contains(sweeps, ref)) sweeps.push_back(ref);
       retries_.push_back({*next, cause});
-    } else if (cause == Cause::kOffer) {
+    } else if (is_an_offer(cause)) {
       --open_offers_;
     }
   }

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <absl/container/btree_set.h>
+#include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 #include <absl/container/node_hash_map.h>
@@ -25,8 +25,8 @@ namespace kerf {
 // Indexes the pods whose last attempt failed, by what would let them run, and chooses which of them
 // to retry after a change. A pod stays here from a failed attempt until its next one has ended.
 //
-// Pods that differ only in JobSize and constraints share a "bucket". A change starts a Sweep over
-// each bucket that it may help.
+// Pods share a "bucket" if they are in the same queue, wait for the same thing (room or quota), and
+// their requests differ only in size. A change starts a Sweep over each bucket that it may help.
 class UnschedulablePods {
  public:
   using Watcher = ConstraintWatchers::Watcher;
@@ -34,9 +34,13 @@ class UnschedulablePods {
   // Why a pod is retried.
   enum class Cause : std::uint8_t {
     kOffer,       // Room or quota has been freed.
+    kNewerOffer,  // More has been freed while the sweep for kOffer must finish its pass.
     kReview,      // The pod might be able to preempt by now.
     kConstraint,  // A constraint of the pod may have been satisfied.
   };
+  static bool is_an_offer(Cause cause) {
+    return cause == Cause::kOffer || cause == Cause::kNewerOffer;
+  }
   struct Retry {
     PodId id;
     Cause cause;
@@ -57,7 +61,7 @@ class UnschedulablePods {
   void erase(PodId id);
 
   // Whether some pod waits for room or quota.
-  bool has_buckets() const { return !buckets_.empty(); }
+  bool has_pods_waiting_for_capacity() const { return !buckets_.empty(); }
 
   // Whether such a pod is in a queue that passes `test`.
   bool has_pods_in(absl::FunctionRef<bool(QueueId)> test) const;
@@ -74,7 +78,10 @@ class UnschedulablePods {
   std::int64_t failures_in_review() const { return failures_in_review_; }
 
   const ConstraintWatchers& watchers() const { return watchers_; }
+  // A pod that is retried stops watching until its attempt has failed.
   void retry(std::span<const Watcher> watchers);
+  // Retries the pods that pass `test`, among those that had a reservation at their last attempt.
+  void retry_owners(absl::FunctionRef<bool(const Pod&)> test);
 
   // Notes that the pod's attempt is being put off, so that the sweeps which wait for it are not
   // restarted.
@@ -99,7 +106,7 @@ class UnschedulablePods {
   struct Bucket {
     SizeTree pods;
     SmallestJob smallest;         // Its size is set anew for each test.
-    std::array<Sweep, 3> sweeps;  // Indexed by Cause.
+    std::array<Sweep, 4> sweeps;  // Indexed by Cause.
     std::size_t size = 0;
   };
   using Buckets = std::map<BucketKey, std::shared_ptr<Bucket>>;
@@ -111,16 +118,17 @@ class UnschedulablePods {
     std::uint64_t number = 0;  // Numbers start at 1, and are never used again.
     std::size_t pods = 0;
     std::shared_ptr<Bucket> members;  // Only an affinity signature lists its pods.
-    bool is_watcher = false;
   };
   using Signatures = absl::node_hash_map<std::pair<const Bucket*, JobSignature>, Signature>;
 
+  static constexpr std::size_t kResources = 0;
+  static constexpr std::size_t kAffinity = 1;
   struct Record {
     QueuedPod queued;
     JobSize size;
     std::optional<Buckets::iterator> bucket;
-    std::array<Signatures::value_type*, 2>
-        signatures{};  // For resources and for affinity. Either may be null.
+    // Indexed by kResources and kAffinity. Either may be null.
+    std::array<Signatures::value_type*, 2> signatures{};
     bool is_watcher = false;
     absl::InlinedVector<SweepRef, 1> sweeps;  // The sweeps that have retried the pod.
   };
@@ -139,6 +147,7 @@ class UnschedulablePods {
   void release(const Record& record);
   void list(Record& record, const QueueingHints& hints);
   void start(const SweepRef& ref);
+  void release_sweep(const SweepRef& ref, PodId id);
 
   absl::flat_hash_map<PodId, Record> records_;
   Buckets buckets_;
@@ -146,7 +155,7 @@ class UnschedulablePods {
   std::uint64_t last_number_ = 0;
   absl::flat_hash_map<std::uint64_t, std::shared_ptr<Bucket>> watching_signatures_;
   ConstraintWatchers watchers_;
-  absl::btree_set<PodId> owners_wanting_quota_;  // The pods that have reservations and lack quota.
+  absl::btree_map<PodId, QueueingHints::Want> owners_;  // The pods that have reservations.
 
   std::vector<SweepRef> to_advance_;
   std::vector<Retry> retries_;

@@ -21,7 +21,8 @@ class Offer {
 
   bool frees_quota_of(QueueId queue) const;
   bool could_help(const SmallestJob& job);
-  // Whether the pod passes the filters that concern only an offered node itself.
+  // False only if no offered node suits the pod. Always true for a gang member, and for a pod that
+  // ends before the backfill reservation is needed.
   bool may_be_used_by(const Pod& pod);
 
  private:

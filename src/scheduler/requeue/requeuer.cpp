@@ -1,7 +1,6 @@
 #include "scheduler/requeue/requeuer.h"
 
 #include <algorithm>
-#include <functional>
 #include <string>
 #include <utility>
 
@@ -16,7 +15,7 @@ void Requeuer::on_pod_and_node_changes() {
   if (changes.nodes_changed) {
     // When a node's labels change, its pods move to another topology domain.
     const bool any_anti_affinity =
-        !deps_.ledger->anti_affinity_nodes().empty() || had_constrained_placeholders_;
+        deps_.ledger->has_anti_affinity() || had_constrained_placeholders_;
     retry(watchers().all(false, [any_anti_affinity](const PodConstraints& pod) {
       return any_anti_affinity || depends_on_other_pods(pod);
     }));
@@ -47,7 +46,7 @@ void Requeuer::on_departure(const PodConstraints& other) {
 void Requeuer::on_placeholder_changes(const CacheChanges& changes) {
   const Ledger& ledger = *deps_.ledger;
   const bool had_any =
-      std::exchange(had_constrained_placeholders_, !ledger.constrained_placeholder_nodes().empty());
+      std::exchange(had_constrained_placeholders_, ledger.has_constrained_placeholders());
   if (!had_any || watchers().empty() || (changes.arrived.empty() && changes.departed.empty()))
     return;
 
@@ -116,6 +115,16 @@ void Requeuer::requeue_owners() {
   opened_reservations_.clear();
 }
 
+void Requeuer::retry_owners_of(const std::set<PodId>& reservations) const {
+  const auto is_among_them = [&reservations](PodId id) { return reservations.contains(id); };
+  deps_.queue->unschedulable().retry_owners([&](const Pod& pod) {
+    deps_.ledger->work().add(5);
+    // One member stands for a gang, and the owner may be another.
+    return !pod.constraints->scheduling->gang.empty() ||
+           std::ranges::any_of(deps_.reservations->open_to(pod), is_among_them);
+  });
+}
+
 void Requeuer::sync_gangs() const {
   if (deps_.gangs->is_synced()) return;
   SchedulingQueue& scheduling_queue = *deps_.queue;
@@ -143,7 +152,10 @@ void Requeuer::sync_gangs() const {
 }
 
 void Requeuer::on_queues_changed() {
-  for (const SchedulingQueue::WaitingPod& waiting_pod : deps_.queue->waiting_pods()) {
+  // The order in which pods move decides the order of later retries.
+  std::vector<SchedulingQueue::WaitingPod> waiting_pods = deps_.queue->waiting_pods();
+  std::ranges::sort(waiting_pods, {}, [](const auto& one) { return one.queued.id; });
+  for (const SchedulingQueue::WaitingPod& waiting_pod : waiting_pods) {
     const auto& [queue, problem] =
         deps_.quota->tree().membership_of(*waiting_pod.queued.pod->constraints);
     const Reason reason = waiting_pod.why != nullptr ? waiting_pod.why->reason : Reason::kNoQueue;
@@ -167,13 +179,14 @@ void Requeuer::make_offer() {
   if (deps_.cache->any_pod_declares_run_time()) deps_.backfill->update_reservation();
   // A placeholder hides the freed room from the offer, so the pods that it is for are requeued
   // here.
+  std::set<PodId> reservations;
   for (const NodeId node : nodes) {
     for (const Booking& booking : deps_.ledger->bookings(node)) {
       if (booking.is_for_a_waiting_pod()) deps_.queue->requeue(booking.pod);
-      if (booking.state == BookingState::kReserved) note_open_reservation(booking.pod);
+      if (booking.state == BookingState::kReserved) reservations.insert(booking.pod);
     }
   }
-  requeue_owners();
+  if (!reservations.empty()) retry_owners_of(reservations);
   // The offer excludes the quota that is reserved for the first job of each queue, so that job is
   // requeued separately.
   for (const auto& [queue, first] : deps_.backfill->firsts_wanting_quota()) {

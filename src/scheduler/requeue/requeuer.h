@@ -60,6 +60,7 @@ class Requeuer {
   }
   void on_departure(const PodConstraints& other);
   void requeue_owners();
+  void retry_owners_of(const std::set<PodId>& reservations) const;
   void mark_quota_freed(QueueId queue);
   void on_placeholder_changes(const CacheChanges& changes);
 

@@ -25,7 +25,8 @@ std::optional<ScoreIndex::Found> NodeSearch::run(const PodFit::Variant* variant)
 std::optional<ScoreIndex::Found> NodeSearch::search_by_tiers() {
   const NodeSet* nodes = candidates_ ? &*candidates_ : among_;
   const NodeIndex& all = deps_.cluster->nodes();
-  if (!Preferences::exist_for(all, pod_fit_->pod())) return search(nodes);
+  if (deps_.ignores_preferences || !Preferences::exist_for(all, pod_fit_->pod()))
+    return search(nodes);
   std::optional<ScoreIndex::Found> found;
   if (!deps_.scores->best(*request_, {nodes})) return found;
   Preferences(*deps_.cluster, pod_fit_->pod())

@@ -22,6 +22,7 @@ class NodeSearch {
     // The work that may still be spent on nodes that fail a filter. Once it is not above zero,
     // every node is taken to fail.
     std::int64_t* patience;
+    bool ignores_preferences;
   };
 
   // A null `among` stands for all nodes. REQUIRES: the pod's volumes have no problem().

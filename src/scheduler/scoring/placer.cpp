@@ -27,7 +27,7 @@ void Placer::begin_attempt(bool is_quick) {
 }
 
 NodeSearch Placer::search_for(const PodFit& pod_fit, const NodeSet* among) {
-  return {{&cluster_, &index_, &rejections_, &patience_}, pod_fit, among};
+  return {{&cluster_, &index_, &rejections_, &patience_, ignores_preferences_}, pod_fit, among};
 }
 
 void Placer::note_constrained(const PodFit& pod_fit, bool by_other_filters) {

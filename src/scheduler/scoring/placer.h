@@ -21,19 +21,16 @@ class PodFit;
 // and Score phases; see NodeSearch for which node is best. It books nothing.
 class Placer {
  public:
-  // While an object of this class exists, the placer also rules out each node whose kubelet would
-  // not admit the pod yet. Otherwise it goes by the ledger alone.
-  class ReadyKubeletsOnly {
+  // Changes how the placer decides, for as long as the object exists.
+  class Mode {
    public:
-    explicit ReadyKubeletsOnly(Placer& placer) : placer_(&placer) {
-      placer.needs_ready_kubelets_ = true;
-    }
-    ReadyKubeletsOnly(const ReadyKubeletsOnly&) = delete;
-    ReadyKubeletsOnly& operator=(const ReadyKubeletsOnly&) = delete;
-    ~ReadyKubeletsOnly() { placer_->needs_ready_kubelets_ = false; }
+    explicit Mode(bool& is_on) : is_on_(&is_on) { is_on = true; }
+    Mode(const Mode&) = delete;
+    Mode& operator=(const Mode&) = delete;
+    ~Mode() { *is_on_ = false; }
 
    private:
-    Placer* placer_;
+    bool* is_on_;
   };
 
   // If `count_nodes` is set, a refusal visits every node to count how many fail each filter.
@@ -46,6 +43,12 @@ class Placer {
 
   ScoreIndex& index() { return index_; }
   ClusterIndex& cluster() { return cluster_; }
+
+  // In this mode the placer also rules out each node whose kubelet would not admit the pod yet.
+  // Otherwise it goes by the ledger alone.
+  [[nodiscard]] Mode ready_kubelets_only() { return Mode(needs_ready_kubelets_); }
+  // In this mode the scoring policy alone chooses among the nodes that pass the filters.
+  [[nodiscard]] Mode without_preferences() { return Mode(ignores_preferences_); }
 
   // Starts a scheduling attempt. During a quick one the placer counts no nodes, and gives up once
   // it has spent a little work on nodes that turned out not to suit.
@@ -79,6 +82,7 @@ class Placer {
   RejectionCache rejections_{cluster_};
   bool count_nodes_;
   bool needs_ready_kubelets_ = false;
+  bool ignores_preferences_ = false;
   bool is_quick_ = false;
   std::int64_t patience_ = std::numeric_limits<std::int64_t>::max();  // See NodeSearch.
   FailureScope failure_scope_ = FailureScope::kSameResources;

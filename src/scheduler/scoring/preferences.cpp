@@ -93,7 +93,7 @@ void Preferences::add_kind(std::vector<Preference> preferences, std::int64_t wei
   for (const Preference& levels : preferences)
     range += std::ranges::max(levels, {}, &Level::penalty).penalty;
   if (range == 0) return;
-  // Scaling by a whole factor keeps equal sums equal.
+  // Scaling by a whole factor keeps equal sums equal within one kind.
   const std::int64_t factor = std::max<std::int64_t>(weight / range, 1);
   for (Preference& levels : preferences) {
     for (Level& level : levels) level.penalty *= factor;

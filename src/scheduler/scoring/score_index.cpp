@@ -55,13 +55,6 @@ void ScoreIndex::set_turnover(double turnover) {
   turnover_ = turnover;
 }
 
-tl::expected<ScoreIndex::Found, Reason> ScoreIndex::find(const Request& request,
-                                                         const Filter& filter) {
-  const std::optional<NodeId> node = best(request, filter);
-  if (!node) return tl::unexpected(why_refused(request));
-  return decide(*node, request, filter);
-}
-
 std::optional<NodeId> ScoreIndex::best(const Request& request, const Filter& filter) {
   follow_ledger();
   if (filter.nodes != nullptr && filter.nodes->has_at_most(kFewNodes))

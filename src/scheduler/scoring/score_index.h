@@ -50,11 +50,8 @@ class ScoreIndex {
   void set_turnover(double turnover);
   const ScoringPolicy& policy() const { return *policy_; }
 
-  // Finds the best node and GPUs, and books nothing. Only the request's first GPU part is
-  // considered.
-  tl::expected<Found, Reason> find(const Request& request, const Filter& filter = {});
-
-  // find() consists of these three. best() returns the node with the highest score, and decide()
+  // These three find the best node and GPUs for the request's first GPU part, and book nothing.
+  // best() returns the node with the highest score, and decide()
   // lets the policy make the final choice, for which it may draw a random number. If best() finds
   // no node, why_refused() gives the reason.
   std::optional<NodeId> best(const Request& request, const Filter& filter);

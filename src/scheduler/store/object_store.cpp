@@ -8,6 +8,8 @@
 namespace kerf {
 namespace {
 
+constexpr std::size_t kMaxChangedVolumes = 4096;
+
 using NameGroups = std::map<std::string, ObjectStore::Names>;
 
 void set_member(NameGroups& groups, const std::string& key, const std::string& name,
@@ -94,6 +96,8 @@ void ObjectStore::index(const PersistentVolume& volume, bool is_added) {
   }
   if (!volume.available) return;
   ++unclaimed_volumes_version_;
+  changed_volumes_.push_back(volume.name);
+  if (changed_volumes_.size() > kMaxChangedVolumes) changed_volumes_.pop_front();
   if (is_added) {
     unclaimed_volumes_.insert(volume.name);
   } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <set>
 #include <string>
@@ -72,6 +73,8 @@ class ObjectStore {
   // does.
   const Names& unclaimed_volumes() const { return unclaimed_volumes_; }
   std::uint64_t unclaimed_volumes_version() const { return unclaimed_volumes_version_; }
+  // The name of the volume behind each of the last steps of that version, the oldest first.
+  const std::deque<std::string>& changed_unclaimed_volumes() const { return changed_volumes_; }
   // The capacities of this storage class that the node can reach.
   std::vector<const StorageCapacity*> capacities_on(const Node& node,
                                                     const std::string& storage_class) const;
@@ -99,12 +102,13 @@ class ObjectStore {
 
   Tables<ClusterObject>::Type tables_;
   SelectorIndex<const DisruptionBudget*> budgets_;
-  SelectorIndex<const StorageCapacity*>
-      capacities_;  // The storage class stands in for a namespace.
+  // The storage class stands in for a namespace.
+  SelectorIndex<const StorageCapacity*> capacities_;
   std::map<std::string, Names> volumes_by_claim_;
   std::map<std::string, Names> attachments_by_node_;
   Names unclaimed_volumes_;
   std::uint64_t unclaimed_volumes_version_ = 0;
+  std::deque<std::string> changed_volumes_;
   DeviceIndex devices_;
   std::optional<LoadRules> load_rules_;
 };

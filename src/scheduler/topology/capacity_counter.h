@@ -24,14 +24,14 @@ class CapacityCounter {
 
   bool might_hold(const Domain& domain) const;
 
-  // The members with the job's largest request.
+  // Consecutive members with the same request and affinity.
   struct Kind {
     Request request;
     Shape shape;
     std::optional<NodeSet> selected;  // The nodes that they select. Absent for all.
     std::int64_t count = 0;
   };
-  // Returns null if no member can be counted.
+  // The members with the job's largest request. Returns null if no member can be counted.
   const Kind* largest() const { return kinds_.empty() ? nullptr : &kinds_.front(); }
   // How many of the largest() members the domain could take, whichever nodes they select.
   std::int64_t roominess(const Domain& domain) const;

@@ -142,6 +142,53 @@ TEST(VictimSearch, SparesThePodThatTheJobsAffinityNeeds) {
   EXPECT_THAT(cluster.evicted(), IsEmpty());
 }
 
+TEST(VictimSearch, AZoneThatWasFullForOneMemberIsOpenToALaterOne) {
+  std::vector<std::string> objects;
+  for (const std::string name : {"a1", "a2", "a3", "b1", "b2", "b3"}) {
+    objects.push_back(GpuNode(name, 1, fmt::format("host: {}, zone: {}", name, name.front())));
+    objects.push_back(P("batch-" + name).with(OnHost(name)).yaml());
+  }
+  TeamCluster cluster(objects);
+  cluster.apply(P("urgent")
+                    .priority(9)
+                    .gang("g", 6)
+                    .label("app: urgent")
+                    .with("topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, "
+                          "labelSelector: {matchLabels: {app: urgent}}}]")
+                    .times(6));
+  cluster.end_the_evicted();
+  EXPECT_EQ(cluster.running("urgent"), 6);
+}
+
+TEST(VictimSearch, EachMemberGoesToTheNodeOfItsOwnVolume) {
+  std::vector<std::string> objects;
+  std::vector<std::string> members;
+  for (const auto& [member, node] : {std::pair("urgent-0", "b"), std::pair("urgent-1", "a")}) {
+    objects.push_back(GpuNode(node, 1, fmt::format("host: {}", node)));
+    objects.push_back(P(fmt::format("batch-{}", node)).with(OnHost(node)).yaml());
+    objects.push_back(fmt::format(
+        "{{kind: PersistentVolume, metadata: {{name: {0}}}, spec: {{nodeAffinity: {{required: "
+        "{{nodeSelectorTerms: [{{matchExpressions: [{{key: host, operator: In, values: "
+        "[{0}]}}]}}]}}}}}}}}",
+        node));
+    objects.push_back(
+        fmt::format("{{kind: PersistentVolumeClaim, metadata: {{name: {0}, annotations: "
+                    "{{pv.kubernetes.io/bind-completed: 'yes'}}}}, spec: {{volumeName: {0}}}}}",
+                    node));
+    members.push_back(
+        P(member)
+            .priority(9)
+            .gang("g", 2)
+            .with(fmt::format("volumes: [{{persistentVolumeClaim: {{claimName: {}}}}}]", node))
+            .yaml());
+  }
+  TeamCluster cluster(objects);
+  cluster.apply(members);
+  cluster.end_the_evicted();
+  EXPECT_EQ(cluster.state("urgent-0"), "b:0");
+  EXPECT_EQ(cluster.state("urgent-1"), "a:0");
+}
+
 TEST(VictimSearch, FindsTheCheapestOfManyRacks) {
   std::vector<std::string> objects;
   for (int node = 0; node < 80; ++node) {

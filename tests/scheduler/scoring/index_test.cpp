@@ -15,6 +15,14 @@
 namespace kerf::test {
 namespace {
 
+// Calls the index as the Placer does.
+tl::expected<ScoreIndex::Found, Reason> Find(ScoreIndex& index, const Request& request,
+                                             const Filter& filter = {}) {
+  const std::optional<NodeId> node = index.best(request, filter);
+  if (!node) return tl::unexpected(index.why_refused(request));
+  return index.decide(*node, request, filter);
+}
+
 // The reference for the index: it scores every node, and caches nothing.
 tl::expected<Placement, Reason> PlainScan(const Ledger& ledger, const WorkloadMix& mix,
                                           ScoringPolicy& policy, const Request& request,
@@ -80,7 +88,7 @@ class IndexAndScan {
   void place_where_both_agree(const Request& request, Transaction& transaction) {
     const auto expected =
         PlainScan(ledger_, mix_, *scan_policy_, request, std::exchange(is_new_epoch_, false));
-    const auto found = index_.find(request);
+    const auto found = Find(index_, request);
     RC_ASSERT(found.has_value() == expected.has_value());
     if (!found) {
       RC_ASSERT(static_cast<int>(found.error()) == static_cast<int>(expected.error()));
@@ -149,9 +157,11 @@ RC_GTEST_PROP(Index, WithAFilterTheScoreDecidesAndThenTheOrder, ()) {
     best = std::max(best, score);
   }
 
-  const auto found = ScoreIndex(ledger, make_policy("gpu-packing", 1)).find(request, filter);
+  ScoreIndex packing(ledger, make_policy("gpu-packing", 1));
+  const auto found = Find(packing, request, filter);
   RC_ASSERT((found ? std::optional(found->placement.node) : std::nullopt) == expected);
-  const auto drawn = ScoreIndex(ledger, make_policy("random", 1)).find(request, filter);
+  ScoreIndex drawing(ledger, make_policy("random", 1));
+  const auto drawn = Find(drawing, request, filter);
   RC_ASSERT(drawn.has_value() == expected.has_value());
   if (drawn) RC_ASSERT(is_allowed(drawn->placement.node));
 }

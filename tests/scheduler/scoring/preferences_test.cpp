@@ -125,6 +125,23 @@ TEST(Preferences, TheMembersOfAGangSpreadWithinTheirDomain) {
   EXPECT_THAT(cluster.nodes_of("web"), ElementsAre("a", "b"));
 }
 
+TEST(Preferences, AGangThatFitsOnlyWithoutItsWishStartsAndEvictsNobody) {
+  TeamCluster cluster({GpuNode("x", 4, "host: x"), GpuNode("y", 3, "host: y"),
+                       GpuNode("z", 2, "host: z"),
+                       P("batch").gpus(2).with("nodeSelector: {host: z}").yaml()});
+  const auto member = [](const std::string& name, int gpus) {
+    return P(name)
+        .gpus(gpus)
+        .priority(9)
+        .gang("g", 3)
+        .with("affinity: {" + NodeWishes(NodeWish("host", "x", 1)) + "}")
+        .yaml();
+  };
+  cluster.apply({member("job-0", 3), member("job-1", 2), member("job-2", 2)});
+  EXPECT_EQ(cluster.running("job"), 3);
+  EXPECT_TRUE(cluster.evicted().empty());
+}
+
 RC_GTEST_PROP(Preferences, TiersListEachNodeOnceInTheOrderOfItsMissedWeights, ()) {
   const auto any_value = [] { return AnyOf<std::string>({"x", "y", "z"}); };
   Ledger ledger(NodeOrder::kAsAdded);
