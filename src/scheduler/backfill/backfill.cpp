@@ -158,7 +158,7 @@ std::optional<DisruptionCost> Backfill::cost_of_waiting_for(const Booking& booki
                             .gpu = booking.total_gpu(),
                             .pods = 1};
   // A pod that has run for a long time is likely to keep running for a long time.
-  disruption.tie_breaker = DisruptionCost::by_age(booking.since);
+  disruption.tie_breaker = DisruptionCost::by_start(booking.since);
   return disruption;
 }
 

@@ -19,11 +19,21 @@ struct DisruptionCost {
   std::int64_t top_priority = std::numeric_limits<std::int64_t>::min();
   MilliGpu gpu;
   std::int64_t pods = 0;
-  // Decides between equally many pods. It does not change with time, so that costs can be cached.
+  // Decides between equally many pods.
   std::int64_t tie_breaker = 0;
 
-  // A tie_breaker that is lower for a pod that has run for less time.
-  static std::int64_t by_age(Millis since) { return -(since.count() / 1000); }
+  // A tie_breaker that orders pods by the whole seconds for which they have run.
+  static std::int64_t by_age(Millis since, Millis now) {
+    return ((now - since).count() / 1000) - (now.count() / 1000);
+  }
+  // At most one less than by_age(). It does not change with time, so estimates can be cached.
+  static std::int64_t by_start(Millis since) { return -((since.count() + 999) / 1000); }
+
+  // Whether by_start() in place of by_age() could account for all that `estimate` is too low by.
+  bool is_nearly(DisruptionCost estimate) const {
+    estimate.tie_breaker += pods;
+    return *this <= estimate;
+  }
 
   DisruptionCost& operator+=(const DisruptionCost& other) {
     return *this = {std::max(gone_by, other.gone_by), std::max(top_priority, other.top_priority),

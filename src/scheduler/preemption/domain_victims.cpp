@@ -174,6 +174,15 @@ class DomainVictims {
     const Rank rank = candidate_node.rank;
     const NodeId node = nodes().in_order()[rank];
     const auto choice = victims_.cheapest_on(node, kind_->shape);
+    if (choice && choice->second > candidate_node.disruption &&
+        choice->second.is_nearly(candidate_node.disruption)) {
+      candidate_node.disruption = choice->second;
+      // Thousands of pods may have started in one second, so only a few such nodes are compared.
+      if (near_ties_left_-- > 0) {
+        reestimated_.push({choice->second, rank});
+        return false;
+      }
+    }
     const bool is_a_miss = !choice || choice->second > candidate_node.disruption;
     if (is_a_miss && !changed_nodes_.contains(rank)) {
       kind_->estimates->mark_stale(rank);
@@ -382,7 +391,8 @@ class DomainVictims {
   bool must_fit_limits_;
   VictimSet victims_;
   std::int64_t searches_left_;
-  std::int64_t misses_left_;     // How many more estimates may turn out too low.
+  std::int64_t misses_left_;  // How many more estimates may turn out too low.
+  std::int64_t near_ties_left_ = 16;
   bool members_differ_by_node_;  // See may_need_other_nodes().
   std::vector<PlannedBooking> assignments_;
   std::set<Rank> changed_nodes_;  // The nodes that have gained a member or lost a victim.

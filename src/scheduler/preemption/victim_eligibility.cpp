@@ -118,12 +118,13 @@ std::optional<DisruptionCost> VictimEligibility::disruption_of(const VictimRule&
   return DisruptionCost{.top_priority = booking.priority,
                         .gpu = booking.total_gpu(),
                         .pods = 1,
-                        .tie_breaker = DisruptionCost::by_age(booking.since)};
+                        .tie_breaker = DisruptionCost::by_age(booking.since, *deps_.now)};
 }
 
 std::optional<DisruptionCost> VictimEligibility::estimate(const VictimRule& rule, NodeId node,
                                                           const Booking& booking) const {
-  const auto cost = disruption_of(rule, node, booking);
+  auto cost = disruption_of(rule, node, booking);
+  if (cost && cost->pods > 0) cost->tie_breaker = DisruptionCost::by_start(booking.since);
   if (!cost || !rule.keeps_budgets || !booking.counts_against_budgets()) return cost;
   deps_.ledger->work().add(3);
   if (spent_->allows(*booking.constraints)) return cost;

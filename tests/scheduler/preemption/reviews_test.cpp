@@ -163,7 +163,7 @@ TEST(VictimSearch, AZoneThatWasFullForOneMemberIsOpenToALaterOne) {
 TEST(VictimSearch, EachMemberGoesToTheNodeOfItsOwnVolume) {
   std::vector<std::string> objects;
   std::vector<std::string> members;
-  for (const auto& [member, node] : {std::pair("urgent-0", "b"), std::pair("urgent-1", "a")}) {
+  for (const auto& [member, node] : {std::pair("urgent-1", "a"), std::pair("urgent-0", "b")}) {
     objects.push_back(GpuNode(node, 1, fmt::format("host: {}", node)));
     objects.push_back(P(fmt::format("batch-{}", node)).with(OnHost(node)).yaml());
     objects.push_back(fmt::format(
