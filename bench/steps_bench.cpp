@@ -92,8 +92,9 @@ class FullCluster {
       timing.longest_millis = std::max(timing.longest_millis, millis);
       timing.total_millis += millis;
       for (const Action& action : actions) {
-        if (const auto* bind = std::get_if<action::Bind>(&action))
+        if (const auto* bind = std::get_if<action::Bind>(&action)) {
           tell(event::BindSucceeded{bind->pod});
+        }
         timing.evictions += std::holds_alternative<action::Evict>(action) ? 1 : 0;
         timing.waits += std::holds_alternative<action::Wait>(action) ? 1 : 0;
       }

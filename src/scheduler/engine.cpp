@@ -39,8 +39,9 @@ class Engine::Parts {
     std::optional<Millis> first = queue_.next_due();
     set_if_earlier(first, gangs_.next_deadline());
     set_if_earlier(first, backfill_.choose_head_at());
-    if (queue_.unschedulable().has_pods_waiting_for_capacity())
+    if (queue_.unschedulable().has_pods_waiting_for_capacity()) {
       set_if_earlier(first, preemptor_.review_at());
+    }
     if (const auto expiry = reservations_.next_to_expire()) set_if_earlier(first, expiry->first);
     return first ? std::optional(std::max(*first, now_)) : first;
   }

@@ -166,8 +166,9 @@ void EventHandlers::on(const event::ObjectRemoved& event) {
   if (const auto* named = std::get_if<VolumeAttachment>(&event.object)) {
     const auto* attachment = deps_.object_store->find<VolumeAttachment>(named->name);
     if (const auto node =
-            attachment != nullptr ? deps_.ledger->find_node(attachment->node) : std::nullopt)
+            attachment != nullptr ? deps_.ledger->find_node(attachment->node) : std::nullopt) {
       deps_.cache->mark_freed(*node);
+    }
   }
   if (deps_.object_store->erase(event.object)) on_object_changed(event.object);
 }
@@ -187,8 +188,9 @@ void EventHandlers::on_object_changed(const ClusterObject& object) {
   }
   if (deps_.claim_tracker->note_changed(object)) return;
   deps_.requeuer->on_object_changed(object);
-  if (const auto* budget = std::get_if<DisruptionBudget>(&object))
+  if (const auto* budget = std::get_if<DisruptionBudget>(&object)) {
     deps_.victim_index->note_changed_budget(budget->name);
+  }
   if (const auto* group = std::get_if<PodGroup>(&object)) deps_.gangs->note_changed(*group);
   if (std::holds_alternative<Queue>(object) || std::holds_alternative<Namespace>(object)) {
     deps_.quota->invalidate_queues();

@@ -22,9 +22,10 @@ constexpr const char* kPort80 =
 std::vector<std::string> Hosts(int count, int gpus) {
   std::vector<std::string> nodes;
   nodes.reserve(static_cast<std::size_t>(count));
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     nodes.push_back(
         GpuNode(fmt::format("n{}", i), gpus, fmt::format("host: n{}, rack: r{}", i, i / 4)));
+  }
   return nodes;
 }
 
@@ -116,8 +117,9 @@ TEST(BoundedSteps, RefreshingALongBacklogGivesWayToANewPod) {
       cluster.engine().step(Millis(10'000), {event::PodPending{PodId(1000), {.name = "small"}}}, 4);
   ASSERT_EQ(actions.size(), 1U);
   EXPECT_EQ(std::get<action::Bind>(actions.front()).pod, PodId(1000));
-  while (cluster.engine().next_step_at() == Millis(10'000))
+  while (cluster.engine().next_step_at() == Millis(10'000)) {
     cluster.engine().step(Millis(10'000), {}, 4);
+  }
   EXPECT_EQ(cluster.engine().counts().attempts - before, 200);
 }
 
@@ -182,9 +184,10 @@ TEST(LinearWork, ForManyPreemptors) {
 
 TEST(LinearWork, ForABacklogOfDifferentJobs) {
   ExpectLinearWork([](TeamCluster& cluster, int nodes) {
-    for (int i = 0; i < 3 * nodes; ++i)
+    for (int i = 0; i < 3 * nodes; ++i) {
       cluster.apply(P(fmt::format("job{:03}", i))
                         .asking(fmt::format("nvidia.com/gpu: 2, memory: {}Mi", 1000 + i)));
+    }
     for (int i = 0; i < 2 * nodes; ++i) cluster.end(fmt::format("job{:03}", i));
     EXPECT_EQ(cluster.free_gpu(), MilliGpu());
   });

@@ -21,8 +21,9 @@ std::tuple<Millis, std::string_view, PodId> order_of(PodId id, const PodConstrai
 std::optional<ReservationIndex::OwnerName> ReservationIndex::name_of(
     const ReservationOwner& owner, const std::string& name_space) {
   if (!owner.pod.empty()) return OwnerName(name_space, "", owner.pod);
-  if (owner.controller)
+  if (owner.controller) {
     return OwnerName(name_space, owner.controller->kind, owner.controller->name);
+  }
   return std::nullopt;
 }
 
@@ -55,8 +56,9 @@ void ReservationIndex::erase(PodId id) {
   by_uid_.erase(constraints.uid);
   const std::vector<ReservationOwner>& owners = constraints.scheduling->reservation->owners;
   for (std::size_t i = 0; i < owners.size(); ++i) {
-    if (const auto name = name_of(owners[i], constraints.name_space))
+    if (const auto name = name_of(owners[i], constraints.name_space)) {
       erase_from_group(by_owner_name_, *name, id);
+    }
     by_owner_labels_.erase({id, i});
   }
 }

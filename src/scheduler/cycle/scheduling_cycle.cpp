@@ -363,8 +363,9 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Outcome& outcome) {
     deps_.preemptor->drop_search(id);
     const NodeId* node = find_or_null(nominated, id);
     reported.nominated_node = node != nullptr ? deps_.ledger->node(*node).name : "";
-    if (deps_.queue->mark_unschedulable(id, reported, std::move(hints[i])))
+    if (deps_.queue->mark_unschedulable(id, reported, std::move(hints[i]))) {
       deps_.actions->emplace_back(action::Wait{id, reported});
+    }
   }
   if (outcome.is_unfinished) return;
   if (!nomination && waits_for_capacity(outcome.why.reason) && deps_.options->keep_room_after) {

@@ -35,8 +35,9 @@ void guard_affinity(ClusterIndex& index, const Pod& pod, const PodIndex::Placeho
   }
   const PodQuery members{.terms = terms, .without_evicted = true};
   if (index.pods().count(members, pod)->most() > 0) return;
-  for (const PodIndex::Counts& placeholders : group.by_affinity_term)
+  for (const PodIndex::Counts& placeholders : group.by_affinity_term) {
     allowed &= placeholders->occupied();
+  }
 }
 
 }  // namespace

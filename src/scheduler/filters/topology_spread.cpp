@@ -16,8 +16,9 @@ NodeSet nodes_in_domains(const NodeIndex& index, const SpreadConstraint& rule,
   for (const SpreadConstraint& other : affinity.spread) {
     if (other.required == rule.required) nodes &= index.level(other.term.topology_key).labelled();
   }
-  if (rule.only_tolerated_nodes && tolerations != nullptr)
+  if (rule.only_tolerated_nodes && tolerations != nullptr) {
     nodes &= index.tolerance_of(*tolerations)->tolerated;
+  }
   return nodes;
 }
 
@@ -35,8 +36,9 @@ SpreadCounts SpreadCounts::of(ClusterIndex& index, const Pod& pod, const SpreadC
   // kube-scheduler counts no pod for an empty selector, although it selects all.
   if (rule.term.pods && rule.term.pods->requirements.empty()) query.terms.front().pods.reset();
   SpreadCounts counts{index.pods().count(std::move(query), pod), rule.max_skew};
-  if (std::cmp_greater_equal(counts.pods->domain_count(), rule.min_domains))
+  if (std::cmp_greater_equal(counts.pods->domain_count(), rule.min_domains)) {
     counts.limit += counts.pods->least();
+  }
   return counts;
 }
 
@@ -58,8 +60,9 @@ TopologySpread::TopologySpread(ClusterIndex& index, const Pod& pod) {
   for (const SpreadConstraint& rule : pod.constraints->affinity->spread) {
     if (!rule.required) continue;
     counts_.push_back(SpreadCounts::of_own(index, pod, rule, kPods));
-    if (index.ledger().has_placeholders())
+    if (index.ledger().has_placeholders()) {
       counts_.push_back(SpreadCounts::of_own(index, pod, rule, kPodsAndPlaceholders));
+    }
   }
 }
 

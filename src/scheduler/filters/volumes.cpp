@@ -107,8 +107,9 @@ void VolumeFilter::narrow(NodeSet& nodes) const {
   const NodeIndex& index = ledger_->nodes();
   for (const PersistentVolume* volume : bound_) {
     if (volume->nodes) nodes &= index.matching_any(*volume->nodes);
-    for (const std::vector<NodeSelectorTerm>& terms : volume->zones)
+    for (const std::vector<NodeSelectorTerm>& terms : volume->zones) {
       nodes &= index.matching_any(terms);
+    }
   }
   for (const auto& [claim, storage_class, node, promised] : unbound_) {
     if (promised != nullptr) {

@@ -195,8 +195,9 @@ tl::expected<Assignments, Refusal> place_gang(const PlacementContext& context, c
     return Preferences::exist_for(context.ledger->nodes(), *member.pod);
   };
   if (assignments || job.required.size() == 1 ||
-      std::ranges::none_of(job.required, has_preferences))
+      std::ranges::none_of(job.required, has_preferences)) {
     return assignments;
+  }
   const Placer::Mode mode = context.placer->without_preferences();
   return JobPlacement(context, job, ahead, domain).run();
 }

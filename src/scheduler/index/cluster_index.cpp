@@ -10,8 +10,9 @@ PodIndex& ClusterIndex::pods() {
 
 const VolumeIndex& ClusterIndex::volumes() {
   const std::uint64_t now = ledger_->layout_version();
-  if (std::exchange(volumes_made_at_, now) != now || !volumes_)
+  if (std::exchange(volumes_made_at_, now) != now || !volumes_) {
     volumes_.emplace(*ledger_, *object_store_);
+  }
   volumes_->catch_up();
   return *volumes_;
 }

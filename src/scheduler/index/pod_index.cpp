@@ -55,8 +55,9 @@ void PodIndex::catch_up() {
     queries_by_selector_.for_each_candidate(pod.constraints->name_space, pod.constraints->labels,
                                             [&](Queries::value_type* entry) {
                                               ledger_->work().add(1);
-                                              if (entry->first.counts(node, pod, *object_store_))
+                                              if (entry->first.counts(node, pod, *object_store_)) {
                                                 entry->second.add(node, pod, sign);
+                                              }
                                             });
   });
 }
@@ -82,9 +83,10 @@ void PodIndex::count_placeholder(Rank node, const IndexedPod& pod, int sign) {
       {rules, all_select_pod(rules.pod_affinity, *pod.constraints, *object_store_)});
   PlaceholderGroup& group = entry->second;
   const auto add_tally = [&](const PodAffinityTerm& term) {
-    if (term.pods)
+    if (term.pods) {
       placeholders_by_selector_.insert(only_namespace_of(term), *term.pods,
                                        {&group, group.tallies.size()});
+    }
     group.tallies.push_back(empty_tally(term.topology_key, std::nullopt));
   };
   if (is_new) {
@@ -95,8 +97,9 @@ void PodIndex::count_placeholder(Rank node, const IndexedPod& pod, int sign) {
   }
   for (Tally& tally : group.tallies) tally.add(node, pod, sign);
   if (group.tallies.front().pods > 0) return;
-  for (std::size_t i = 0; i < group.tallies.size(); ++i)
+  for (std::size_t i = 0; i < group.tallies.size(); ++i) {
     placeholders_by_selector_.erase({&group, i});
+  }
   placeholders_.erase(entry);
 }
 
@@ -145,8 +148,9 @@ std::vector<const PodIndex::PlaceholderGroup*> PodIndex::groups_counting(
   std::vector<const PlaceholderGroup*> groups;
   placeholders_by_selector_.for_each_candidate(pod.name_space, pod.labels, [&](const auto& entry) {
     ledger_->work().add(1);
-    if (could_violate(pod, *entry.first->constraints, *object_store_))
+    if (could_violate(pod, *entry.first->constraints, *object_store_)) {
       groups.push_back(entry.first);
+    }
   });
   std::ranges::sort(groups, {}, &PlaceholderGroup::number);
   groups.erase(std::ranges::unique(groups).begin(), groups.end());

@@ -41,8 +41,9 @@ const TopologyLevel& NodeIndex::level(const std::string& key, const std::string&
 }
 
 const TopologyLevel& NodeIndex::whole_cluster() const {
-  if (!whole_cluster_)
+  if (!whole_cluster_) {
     whole_cluster_.emplace(std::vector<std::optional<std::string>>(in_order_.size(), ""));
+  }
   return *whole_cluster_;
 }
 

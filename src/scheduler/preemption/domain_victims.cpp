@@ -54,8 +54,9 @@ class DomainVictims {
   tl::expected<Plan, NoPlan> run() && {
     auto next_kind = members_->kinds.begin();
     for (std::size_t member = 0; member < members_->pods.size(); ++member) {
-      if (next_kind != members_->kinds.end() && next_kind->first == member)
+      if (next_kind != members_->kinds.end() && next_kind->first == member) {
         begin_kind(*next_kind++);
+      }
       if (const auto failure = assign(member)) return tl::unexpected(*failure);
     }
     if (must_fit_limits_ && !free_quota()) return tl::unexpected(NoPlan::kImpossible);
@@ -97,10 +98,12 @@ class DomainVictims {
   void reestimate(Rank rank) {
     const NodeId node = nodes().in_order()[rank];
     if (!kind_->nodes.contains(rank) || !domain_->contains(rank) ||
-        !fits(context_.ledger->empty_state(node), kind_->shape))
+        !fits(context_.ledger->empty_state(node), kind_->shape)) {
       return;
-    if (const auto choice = victims_.cheapest_on(node, kind_->shape))
+    }
+    if (const auto choice = victims_.cheapest_on(node, kind_->shape)) {
       reestimated_.push({choice->second, rank});
+    }
   }
 
   // Takes the cheapest candidate node. Once the searches are used up and some node is known to
@@ -130,8 +133,9 @@ class DomainVictims {
     NodeSet allowed = passed_over_;
     if (!allowed.empty()) {
       const NodeFilter filter(context_.placer->cluster(), members_->pods[member]);
-      if (const auto candidates = filter.volumes().problem() ? std::nullopt : filter.candidates())
+      if (const auto candidates = filter.volumes().problem() ? std::nullopt : filter.candidates()) {
         allowed &= *candidates;
+      }
     }
     return {*kind_->estimates, std::move(allowed), nullptr};
   }
@@ -153,8 +157,9 @@ class DomainVictims {
       const VictimSet::Mark mark = victims_.mark();
       if (try_node(member, *candidate_node, mark)) {
         std::set<Rank> changed{candidate_node->rank};
-        for (const Victim& victim : victims_.since(mark))
+        for (const Victim& victim : victims_.since(mark)) {
           changed.insert(nodes().rank_of(victim.node));
+        }
         for (const Rank rank : changed) reestimate(rank);
         changed_nodes_.merge(changed);
         return std::nullopt;
@@ -163,8 +168,9 @@ class DomainVictims {
       assignments_.resize(member);
       if (misses_left_ < 0 && !members_->has_exact_estimates) return NoPlan::kEstimatesTooLow;
       // Stopping is of use only if the next search will get further.
-      if (has_exhausted_a_node_ && searched_.empty() && budget_ != nullptr && budget_->is_spent())
+      if (has_exhausted_a_node_ && searched_.empty() && budget_ != nullptr && budget_->is_spent()) {
         return NoPlan::kCutOff;
+      }
     }
   }
 
@@ -287,8 +293,9 @@ class DomainVictims {
       return has_one_sided_constraints(*members_->pods[kind.first].constraints);
     };
     if (std::ranges::none_of(members_->kinds, depends_on_others)) return true;
-    for (const auto& [node, booking] : assignments_)
+    for (const auto& [node, booking] : assignments_) {
       victims_.transaction().release(booking.pod, node);
+    }
     for (std::size_t member = 0; member < assignments_.size(); ++member) {
       if (!reassign(member)) return false;
     }
@@ -324,8 +331,9 @@ class DomainVictims {
                               : quota.tree()[job_->first().queue].path.back(),
                           holding_quota);
 
-    for (const Rank rank : holding_quota.ranks())
+    for (const Rank rank : holding_quota.ranks()) {
       std::ranges::move(victims_.all_on(nodes().in_order()[rank]), std::back_inserter(all));
+    }
     std::ranges::stable_sort(all, {}, &VictimSet::CostedCandidate::second);
     // Freeing quota for one resource may reveal a limit on another, which the victims that were
     // skipped could free. So the list is scanned until a pass takes no victim.

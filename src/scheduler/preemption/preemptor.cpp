@@ -100,8 +100,10 @@ bool Preemptor::would_borrow_in_place_of(const Job& job,
 bool Preemptor::may_displace(const Job& job, const Nomination& nomination) const {
   if (!reclaimers_.contains(nomination.first())) return true;
   std::vector<BookingRef> bookings;
-  for (const auto& [node, booking] : nomination.plan.assignments)
+  bookings.reserve(nomination.plan.assignments.size());
+  for (const auto& [node, booking] : nomination.plan.assignments) {
     bookings.push_back({node, booking.pod});
+  }
   return !would_borrow_in_place_of(job, bookings);
 }
 
@@ -166,8 +168,9 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan_in_passes(const Job& job,
     for (const Victim& victim : ignoring_budgets->victims) {
       if (!victim.booking.counts_against_budgets()) continue;
       budgets.spend(*victim.booking.constraints);
-      if (const auto* broken = budgets.broken_for(*victim.booking.constraints))
+      if (const auto* broken = budgets.broken_for(*victim.booking.constraints)) {
         return tl::unexpected(Failure{broken->name});
+      }
     }
   }
   return tl::unexpected(Failure{.is_unfinished = search.is_cut_off});
@@ -178,14 +181,16 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan(const Job& job, const Nod
   const auto may_preempt = [](const JobMember& member) {
     return member.pod->constraints->scheduling->may_preempt;
   };
-  if (!deps_.options->preempts || !std::ranges::all_of(job.required, may_preempt))
+  if (!deps_.options->preempts || !std::ranges::all_of(job.required, may_preempt)) {
     return tl::unexpected(Failure());
+  }
 
   Search search{.changes_at_start = changes_};
   if (auto earlier = searches_.extract(job.first().id)) search = std::move(earlier.mapped());
   if (std::exchange(search.layout_version, deps_.ledger->layout_version()) !=
-      deps_.ledger->layout_version())
+      deps_.ledger->layout_version()) {
     search.passes.clear();
+  }
   search.work = search.cut_offs < kMaxCutOffs ? work : nullptr;
   search.is_cut_off = false;
   deps_.placer->narrow_failure_scope(search.failure_scope);
@@ -199,8 +204,9 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan(const Job& job, const Nod
   }
   // The nodes that were ruled out in earlier steps may have changed since.
   if (!plan && search.changes_at_start != changes_) schedule_review();
-  if (const auto end = deps_.victim_index->next_end_of_protection(); end > *deps_.now)
+  if (const auto end = deps_.victim_index->next_end_of_protection(); end > *deps_.now) {
     set_if_earlier(review_at_, end);
+  }
   return plan;
 }
 
@@ -211,8 +217,9 @@ void Preemptor::preempt(const Job& job, Plan plan) {
     const Booking& booking = victim.booking;
     if (booking.state == BookingState::kReserved) {
       // It may have ended already, together with a pod that had taken it.
-      if (!deps_.reservations->is_retired(booking.pod))
+      if (!deps_.reservations->is_retired(booking.pod)) {
         deps_.terminator->end_reservation(booking.pod, action::Release::Cause::kReclaimed);
+      }
     } else if (booking.state == BookingState::kTerminating) {
       continue;
     } else if (deps_.quota->queue_of(booking) == first.queue) {
@@ -245,8 +252,9 @@ void Preemptor::withdraw_evictions(const Nomination& cleared) {
   for (const Victim& victim : cleared.plan.victims) {
     if (!deps_.cache->contains(victim.booking.pod)) continue;
     if (!deps_.nominator->waiting_for(victim.booking.pod).empty() ||
-        relieves_overbooking(*deps_.ledger, victim.node))
+        relieves_overbooking(*deps_.ledger, victim.node)) {
       return;
+    }
     // A gang that was evicted for an earlier job may have members that this plan does not list.
     const bool is_whole = victim.booking.state == BookingState::kRunning ||
                           victim.booking.constraints->scheduling->gang.empty();
@@ -262,13 +270,13 @@ void Preemptor::withdraw_evictions(const Nomination& cleared) {
   });
 }
 
-void Preemptor::evict(PodId id, action::Evict::Cause cause, std::string for_whom) {
+void Preemptor::evict(PodId id, action::Evict::Cause cause, std::string for_whom) const {
   deps_.terminator->mark_terminating(id, true);
   deps_.eligibility->note_evicted(id);
   deps_.actions->emplace_back(action::Evict{id, cause, std::move(for_whom)});
 }
 
-void Preemptor::note_failed(PodId id) {
+void Preemptor::note_failed(PodId id) const {
   if (!deps_.eligibility->note_eviction_failed(id)) return;
   deps_.terminator->mark_terminating(id, false);
 

@@ -68,9 +68,9 @@ class Preemptor {
   void forget(PodId id) { reclaimers_.erase(id); }
 
   // Marks the pod as terminating and emits an Evict action.
-  void evict(PodId id, action::Evict::Cause cause, std::string for_whom);
+  void evict(PodId id, action::Evict::Cause cause, std::string for_whom) const;
   // Handles a failed eviction: the pod is exempt for a while, and its preemptors are requeued.
-  void note_failed(PodId id);
+  void note_failed(PodId id) const;
 
   // Schedules a review, in which review_if_due() retries the pods that might now preempt. Whether
   // a pod can preempt depends on nearly everything, so this is batched rather than done for each

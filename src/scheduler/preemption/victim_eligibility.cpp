@@ -30,8 +30,9 @@ VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::GuaranteeM
                    .guarantees = guarantees,
                    .keeps_budgets = keeps_budgets};
   // Jobs that outrank no pod have the same victims, whatever their priorities.
-  if (!deps_.quota->has_pod_below(*exact.queue, exact.priority))
+  if (!deps_.quota->has_pod_below(*exact.queue, exact.priority)) {
     exact.priority = std::numeric_limits<std::int32_t>::min();
+  }
   VictimRule shared = exact;
   if (deps_.quota->is_enabled()) {
     shared = {.priority = exact.priority,
@@ -69,8 +70,9 @@ bool VictimEligibility::may_take(const VictimRule& rule, NodeId node, const Book
   if (queue == rule.queue) return is_below(booking, rule.priority) && rule.has_one_queue;
   if (!rule.queue && is_below(booking, rule.priority)) return true;
   if (rule.guarantees == 0 ||
-      (booking.constraints->scheduling->other_scheduler && queue == QueueTree::kUnqueued))
+      (booking.constraints->scheduling->other_scheduler && queue == QueueTree::kUnqueued)) {
     return false;
+  }
   const Quota& quota = *deps_.quota;
   const Amounts cost = quota.cost_model().of(node, booking);
   return rule.queue ? quota.may_reclaim(*rule.queue, rule.guarantees, queue, cost)
@@ -88,8 +90,9 @@ bool VictimEligibility::would_free_room_for(const Job& job, const Booking& victi
   const bool fits_in_it = job.required.size() == 1 && job.first().pod->request.total_gpu() <=
                                                           deps_.cache->request_of(*id).total_gpu();
   if ((is_owner(*job.first().pod, reservation) && fits_in_it) ||
-      (queue != job.first().queue && queue == deps_.quota->queue_of(reservation)))
+      (queue != job.first().queue && queue == deps_.quota->queue_of(reservation))) {
     return true;
+  }
   deps_.placer->narrow_failure_scope(FailureScope::kThisJob);
   return false;
 }
@@ -103,14 +106,16 @@ std::optional<DisruptionCost> VictimEligibility::disruption_of(const VictimRule&
     return std::nullopt;
   }
   const QueueId queue = deps_.quota->queue_of(booking);
-  if (!may_take(rule, node, booking, queue) || deps_.queue->is_assumed(booking.pod))
+  if (!may_take(rule, node, booking, queue) || deps_.queue->is_assumed(booking.pod)) {
     return std::nullopt;
+  }
   Millis safe_until =
       booking.since + deps_.quota->tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
   // Without a minimum run time, `since` is ignored: the API server's clock may be ahead of ours.
   if (safe_until == booking.since) safe_until = *deps_.now;
-  if (const Millis* exempt_until = find_or_null(exempt_until_, booking.pod))
+  if (const Millis* exempt_until = find_or_null(exempt_until_, booking.pod)) {
     safe_until = std::max(safe_until, *exempt_until);
+  }
   if (safe_until > *deps_.now) {
     deps_.victim_index->note_protected_until(safe_until, node);
     return std::nullopt;
@@ -154,8 +159,9 @@ DisruptionBudgets VictimEligibility::budgets_left() {
 void VictimEligibility::note_evicted(PodId id) {
   const PodConstraints& constraints = *deps_.cache->constraints_of(id);
   if (evicting_.insert(id).second && spent_ && !constraints.terminating &&
-      !deps_.cache->is_pending(id))
+      !deps_.cache->is_pending(id)) {
     spent_->spend(constraints);
+  }
 }
 
 bool VictimEligibility::note_eviction_failed(PodId id) {

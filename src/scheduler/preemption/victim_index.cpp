@@ -29,8 +29,9 @@ void VictimIndex::clear() {
 void VictimIndex::follow_quota() {
   if (!quota_->is_enabled()) return;
   if (excess_.empty()) {
-    for (std::size_t id = 0; id < quota_->tree().id_limit(); ++id)
+    for (std::size_t id = 0; id < quota_->tree().id_limit(); ++id) {
       excess_.push_back(quota_->excess_of(QueueId(id)));
+    }
     quota_seen_ = quota_->changes().version();
   }
   NodeSet nodes = ledger_->nodes().none();
@@ -65,8 +66,9 @@ void VictimIndex::mark_changed_nodes() {
 }
 
 void VictimIndex::note_changed_node(const std::string& name) {
-  if (const auto node = estimates_.empty() ? std::nullopt : ledger_->find_node(name))
+  if (const auto node = estimates_.empty() ? std::nullopt : ledger_->find_node(name)) {
     changed_nodes_.insert(*node);
+  }
 }
 
 void VictimIndex::note_changed_gang(const std::string& name) {
@@ -76,8 +78,9 @@ void VictimIndex::note_changed_gang(const std::string& name) {
 }
 
 void VictimIndex::note_changed_budget(const std::string& name) {
-  if (const auto nodes = nodes_by_budget_.extract(name))
+  if (const auto nodes = nodes_by_budget_.extract(name)) {
     changed_nodes_.insert(nodes.mapped().begin(), nodes.mapped().end());
+  }
 }
 
 std::optional<Millis> VictimIndex::next_end_of_protection() const {

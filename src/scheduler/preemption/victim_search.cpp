@@ -55,8 +55,9 @@ class VictimSearch {
     const std::vector<std::string>& allowed = rules_->model_names;
     for (const std::vector<std::string>& models : model_choices(context_, *job_)) {
       if (!models.empty() && !allowed.empty() &&
-          !std::ranges::binary_search(allowed, models.front()))
+          !std::ranges::binary_search(allowed, models.front())) {
         continue;
+      }
       NoPlan end = search(models);
       if (end == NoPlan::kEstimatesTooLow) {
         progress_->needs_exact_estimates = true;
@@ -90,8 +91,9 @@ class VictimSearch {
     std::size_t plans = 0;
     for (const DomainId id : domains_by_estimate(*members)) {
       if (!is_open_to(*context_.ledger, *job_, id) ||
-          (members->pods.size() > 1 && !counter.might_hold((*level_)[id])))
+          (members->pods.size() > 1 && !counter.might_hold((*level_)[id]))) {
         continue;
+      }
       NodeSet domain = index().none();
       (*level_)[id].add_to(domain);
       domain &= *nodes_;
@@ -111,10 +113,12 @@ class VictimSearch {
   // Absent if the budget was spent before all nodes were estimated.
   std::optional<MembersToPlace> prepare(const std::vector<std::string>& models) {
     MembersToPlace members;
-    if (rules_->indexing && rules_->indexing->nodes_with_victims)
+    if (rules_->indexing && rules_->indexing->nodes_with_victims) {
       members.nodes_with_victims = &*rules_->indexing->nodes_with_victims;
-    if (rules_->progress != nullptr)
+    }
+    if (rules_->progress != nullptr) {
       members.exhausted = &progress_->exhausted.try_emplace(models, index().none()).first->second;
+    }
     for (const JobMember& member : job_->required) {
       members.pods.push_back(
           restricted_to_models(*member.pod, models.empty() ? rules_->model_names : models));
@@ -153,8 +157,10 @@ class VictimSearch {
     const auto remove = [&](FailureScope scope, absl::FunctionRef<void(NodeSet&)> narrow) {
       const NodeSet before = kind.nodes;
       narrow(kind.nodes);
-      if (VictimEstimates::Cursor(*kind.estimates, before - kind.nodes, nullptr).peek() != nullptr)
+      if (VictimEstimates::Cursor(*kind.estimates, before - kind.nodes, nullptr).peek() !=
+          nullptr) {
         context_.placer->narrow_failure_scope(scope);
+      }
     };
     ClusterIndex& cluster = context_.placer->cluster();
     if (rules_->safe_priority && !pod.constraints->affinity->pod_anti_affinity.empty()) {
@@ -187,8 +193,9 @@ class VictimSearch {
       if (placed == count) continue;
       const NodeState& empty = context_.ledger->empty_state(index().in_order()[rank]);
       for (std::int64_t copies = copies_on(empty, kind.shape); copies > 0 && placed < count;
-           --copies, ++placed)
+           --copies, ++placed) {
         sum += cost;
+      }
       if (placed == count) complete.emplace_back(sum, id);
     }
     context_.ledger->work().add(visited / 4);

@@ -28,10 +28,12 @@ std::vector<const PodAffinityTerm*> required_terms_of(const Affinity& affinity) 
 
 std::vector<ConstraintWatchers::Trait> ConstraintWatchers::traits_of(const PodConstraints& pod) {
   std::vector<Trait> traits = pod.labels.entries();
-  for (const VolumeClaimUse& use : pod.volume_claims)
+  for (const VolumeClaimUse& use : pod.volume_claims) {
     traits.emplace_back(kVolumeClaimTrait, use.claim);
-  for (const ResourceClaimUse& use : pod.resource_claims)
+  }
+  for (const ResourceClaimUse& use : pod.resource_claims) {
     traits.emplace_back(kResourceClaimTrait, use.claim);
+  }
   if (!pod.resource_claims.empty()) traits.emplace_back(kResourceClaimTrait, "");
   return traits;
 }
@@ -52,8 +54,9 @@ void ConstraintWatchers::erase(Watcher watcher) {
   if (known.empty()) return;
   const PodConstraints& constraints = *known.mapped();
   for (const Trait& trait : traits_of(constraints)) erase_from_group(by_trait_, trait, watcher);
-  for (std::size_t position = required_terms_of(*constraints.affinity).size(); position-- > 0;)
+  for (std::size_t position = required_terms_of(*constraints.affinity).size(); position-- > 0;) {
     by_term_.erase({watcher, position});
+  }
   for_any_change_.erase(watcher);
 }
 
@@ -77,8 +80,9 @@ std::vector<ConstraintWatchers::Watcher> ConstraintWatchers::all(bool with_claim
 }
 
 void ConstraintWatchers::add_having(const Trait& trait, Watchers& found) const {
-  if (const Watchers* having = find_or_null(by_trait_, trait))
+  if (const Watchers* having = find_or_null(by_trait_, trait)) {
     found.insert(having->begin(), having->end());
+  }
 }
 
 void ConstraintWatchers::add_selected_by(const PodAffinityTerm& term, Watchers& found) const {
@@ -106,14 +110,17 @@ std::vector<ConstraintWatchers::Watcher> ConstraintWatchers::concerned_by(
   Watchers found;
   by_term_.for_each_candidate(other.name_space, other.labels,
                               [&found](const auto& term) { found.insert(term.first); });
-  for (const PodAffinityTerm& term : other.affinity->pod_anti_affinity)
+  for (const PodAffinityTerm& term : other.affinity->pod_anti_affinity) {
     add_selected_by(term, found);
-  for (const VolumeClaimUse& use : other.volume_claims)
+  }
+  for (const VolumeClaimUse& use : other.volume_claims) {
     add_having({kVolumeClaimTrait, use.claim}, found);
+  }
   for (const ResourceClaimUse& use : other.resource_claims) {
     if (use.is_real()) add_having({kResourceClaimTrait, use.claim}, found);
-    if (use.allocation && (*use.allocation)->has_remote_devices)
+    if (use.allocation && (*use.allocation)->has_remote_devices) {
       add_having({kResourceClaimTrait, ""}, found);
+    }
   }
   return passing(found, test);
 }

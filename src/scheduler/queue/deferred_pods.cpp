@@ -5,8 +5,9 @@
 namespace kerf {
 
 void DeferredPods::insert(PodId id, Lane lane, std::int32_t priority) {
-  if (const auto* known = find_or_null(places_, id); known != nullptr && known->first <= lane)
+  if (const auto* known = find_or_null(places_, id); known != nullptr && known->first <= lane) {
     return;
+  }
   erase(id);
   const Place place(lane == Lane::kFirstAttempt ? -std::int64_t{priority} : 0, ++serial_);
   lanes_[static_cast<std::size_t>(lane)].emplace(place, id);
@@ -14,8 +15,9 @@ void DeferredPods::insert(PodId id, Lane lane, std::int32_t priority) {
 }
 
 void DeferredPods::erase(PodId id) {
-  if (const auto known = places_.extract(id))
+  if (const auto known = places_.extract(id)) {
     lanes_[static_cast<std::size_t>(known.mapped().first)].erase(known.mapped().second);
+  }
 }
 
 PodId DeferredPods::next() {

@@ -71,8 +71,10 @@ std::optional<JobSignature> affinity_signature_of(const Job& job, JobSignature r
     const PodConstraints& own = *member.pod->constraints;
     return own.name_space != signature.name_space || selected_labels_of(own) != signature.labels;
   };
-  if (std::ranges::any_of(job.required, differs) || std::ranges::any_of(job.extra_members, differs))
+  if (std::ranges::any_of(job.required, differs) ||
+      std::ranges::any_of(job.extra_members, differs)) {
     return std::nullopt;
+  }
   return signature;
 }
 

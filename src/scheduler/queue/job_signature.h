@@ -33,8 +33,9 @@ struct JobSignature {
   bool operator==(const JobSignature&) const = default;
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const JobSignature& signature) {
-    for (const Kind& kind : signature.kinds)
+    for (const Kind& kind : signature.kinds) {
       hash = Hash::combine(std::move(hash), kind.request, kind.count, *kind.affinity);
+    }
     return Hash::combine(std::move(hash), signature.name_space, signature.labels);
   }
 };

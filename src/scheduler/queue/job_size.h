@@ -26,8 +26,9 @@ class JobSize {
 
   // Reduces each amount to that of `other`, where that is less.
   void reduce_to(const JobSize& other) {
-    for (std::size_t i = 0; i < kAmounts; ++i)
+    for (std::size_t i = 0; i < kAmounts; ++i) {
       amounts_[i] = std::min(amounts_[i], other.amounts_[i]);
+    }
   }
 
   // Overwrites the amounts of `request` with this size's.

@@ -10,15 +10,17 @@ namespace kerf {
 void SchedulingQueue::enter(PodId id, Entry& entry, State state) {
   entry.state = state;
   if (state == State::kActive) active_.insert(entry.queue, {id, &entry.pod});
-  if (entry.due && (state == State::kUnschedulable || state == State::kBackingOff))
+  if (entry.due && (state == State::kUnschedulable || state == State::kBackingOff)) {
     by_due_time_.emplace(*entry.due, id);
+  }
 }
 
 void SchedulingQueue::leave(PodId id, Entry& entry) {
   const State state = std::exchange(entry.state, State::kInFlight);
   if (state == State::kActive) active_.erase(entry.queue, {id, &entry.pod});
-  if (entry.due && (state == State::kUnschedulable || state == State::kBackingOff))
+  if (entry.due && (state == State::kUnschedulable || state == State::kBackingOff)) {
     by_due_time_.erase({*entry.due, id});
+  }
 }
 
 void SchedulingQueue::forget_attempts(PodId id, Entry& entry) {

@@ -81,10 +81,12 @@ std::optional<QueuedPod> SizeTree::find_under(const Vertex* root, const QueuedPo
                                               absl::FunctionRef<bool(const JobSummary&)> promising,
                                               absl::FunctionRef<bool(const Pod&)> accepts) {
   if (root == nullptr || !promising(root->subtree)) return std::nullopt;
-  if (after != nullptr && !QueueOrder()(*after, root->queued))
+  if (after != nullptr && !QueueOrder()(*after, root->queued)) {
     return find_under(root->behind.get(), after, promising, accepts);
-  if (const auto earlier = find_under(root->before.get(), after, promising, accepts))
+  }
+  if (const auto earlier = find_under(root->before.get(), after, promising, accepts)) {
     return earlier;
+  }
   if (promising(root->own) && accepts(*root->queued.pod)) return root->queued;
   return find_under(root->behind.get(), nullptr, promising, accepts);
 }

@@ -64,8 +64,9 @@ void UnschedulablePods::list(Record& record, const QueueingHints& hints) {
 
 void UnschedulablePods::unlist(const Record& record) {
   if (record.bucket) (*record.bucket)->second->pods.erase(record.queued);
-  if (record.signatures[kAffinity] != nullptr)
+  if (record.signatures[kAffinity] != nullptr) {
     record.signatures[kAffinity]->second.members->pods.erase(record.queued);
+  }
   if (record.is_watcher) watchers_.erase(Watcher::of(record.queued.id));
   if (record.queued.pod != nullptr) owners_.erase(record.queued.id);
 }
@@ -73,8 +74,9 @@ void UnschedulablePods::unlist(const Record& record) {
 void UnschedulablePods::release(const Record& record) {
   for (Signatures::value_type* entry : record.signatures) {
     if (entry == nullptr || --entry->second.pods > 0) continue;
-    if (watching_signatures_.erase(entry->second.number) > 0)
+    if (watching_signatures_.erase(entry->second.number) > 0) {
       watchers_.erase({true, entry->second.number});
+    }
     signatures_.erase(signatures_.find(entry->first));
   }
   if (record.bucket && --(*record.bucket)->second->size == 0) buckets_.erase(*record.bucket);
@@ -94,9 +96,10 @@ void UnschedulablePods::put(QueuedPod queued, QueueId queue, QueueingHints hints
   release(old);
 
   const Signatures::value_type* failed = nullptr;
-  if (hints.failure_scope != FailureScope::kThisJob)
+  if (hints.failure_scope != FailureScope::kThisJob) {
     failed = record.signatures[hints.failure_scope == FailureScope::kSameAffinity ? kAffinity
                                                                                   : kResources];
+  }
   for (const SweepRef& ref : old.sweeps) {
     if (sweep_of(ref).current() != queued.id) continue;
     if (ref.second == Cause::kReview && !is_complete) {

@@ -43,7 +43,7 @@ class UnschedulablePods {
   }
   struct Retry {
     PodId id;
-    Cause cause;
+    Cause cause{};
   };
 
   // What the sweeps ask about the present state of the cluster.

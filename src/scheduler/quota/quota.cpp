@@ -240,8 +240,9 @@ bool Quota::is_reclaimable(QueueId victim, const Amounts& cost) const {
 std::vector<bool> Quota::excess_of(QueueId id) const {
   const Amounts held = staying(id);
   std::vector<bool> excess(held.size());
-  for (std::size_t key = 0; key < held.size(); ++key)
+  for (std::size_t key = 0; key < held.size(); ++key) {
     excess[key] = held[key] > entitlements_[id.index()].guarantee[key];
+  }
   return excess;
 }
 

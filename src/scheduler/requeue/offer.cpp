@@ -48,8 +48,9 @@ const Offer::BeforeBackfill* Offer::before_backfill(std::optional<Millis> run_ti
     before_backfill_ = {ledger.changes().version(), backfill_->time_until_start()};
     for (const NodeId node :
          before_backfill_->time_left ? std::span(nodes_) : std::span<NodeId>()) {
-      if (!contains(ledger.bookings(node), BookingState::kBackfillReserved, &Booking::state))
+      if (!contains(ledger.bookings(node), BookingState::kBackfillReserved, &Booking::state)) {
         continue;
+      }
       NodeState& state = before_backfill_->nodes.emplace_back(ledger.empty_state(node));
       for (const Booking& booking : ledger.bookings(node)) {
         if (booking.state != BookingState::kBackfillReserved) state.take(booking);

@@ -47,8 +47,9 @@ void Requeuer::on_placeholder_changes(const CacheChanges& changes) {
   const Ledger& ledger = *deps_.ledger;
   const bool had_any =
       std::exchange(had_constrained_placeholders_, ledger.has_constrained_placeholders());
-  if (!had_any || watchers().empty() || (changes.arrived.empty() && changes.departed.empty()))
+  if (!had_any || watchers().empty() || (changes.arrived.empty() && changes.departed.empty())) {
     return;
+  }
 
   const ObjectStore& object_store = *deps_.object_store;
   std::vector<Shared<PodConstraints>> relaxed;
@@ -109,8 +110,9 @@ void Requeuer::requeue_owners() {
   if (opened_reservations_.empty()) return;
   const auto is_opened = [this](PodId id) { return opened_reservations_.contains(id); };
   for (const SchedulingQueue::WaitingPod& waiting_pod : deps_.queue->waiting_pods()) {
-    if (std::ranges::any_of(deps_.reservations->open_to(*waiting_pod.queued.pod), is_opened))
+    if (std::ranges::any_of(deps_.reservations->open_to(*waiting_pod.queued.pod), is_opened)) {
       deps_.queue->requeue(waiting_pod.queued.id);
+    }
   }
   opened_reservations_.clear();
 }

@@ -25,8 +25,9 @@ std::optional<ScoreIndex::Found> NodeSearch::run(const PodFit::Variant* variant)
 std::optional<ScoreIndex::Found> NodeSearch::search_by_tiers() {
   const NodeSet* nodes = candidates_ ? &*candidates_ : among_;
   const NodeIndex& all = deps_.cluster->nodes();
-  if (deps_.ignores_preferences || !Preferences::exist_for(all, pod_fit_->pod()))
+  if (deps_.ignores_preferences || !Preferences::exist_for(all, pod_fit_->pod())) {
     return search(nodes);
+  }
   std::optional<ScoreIndex::Found> found;
   if (!deps_.scores->best(*request_, {nodes})) return found;
   Preferences(*deps_.cluster, pod_fit_->pod())
@@ -75,8 +76,9 @@ bool NodeSearch::passes(NodeId node) {
   if (!failure) return true;
   has_rejected_a_node_ = true;
   *deps_.patience -= static_cast<std::int64_t>(work.total() - before);
-  if (rejections_ && RejectionCache::keeps(*failure))
+  if (rejections_ && RejectionCache::keeps(*failure)) {
     rejections_->nodes.insert(deps_.cluster->nodes().rank_of(node));
+  }
   return false;
 }
 

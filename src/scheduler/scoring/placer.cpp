@@ -45,8 +45,9 @@ tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
   };
   if (pod.hold) return refuse_it_alone(pod.hold->reason, pod.hold->message);
   const PodFit pod_fit(cluster_, pod, needs_ready_kubelets_);
-  if (const auto& problem = pod_fit.filter().volumes().problem())
+  if (const auto& problem = pod_fit.filter().volumes().problem()) {
     return refuse_it_alone(Reason::kVolumeNotReady, *problem);
+  }
 
   if (const auto node =
           pod.nominated_node.empty() ? std::nullopt : ledger_->find_node(pod.nominated_node)) {
@@ -61,13 +62,15 @@ tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
   for (const PodFit::Variant& variant : pod_fit.variants()) {
     const auto found = search.run(&variant);
     if (!found) continue;
-    if (auto decision = pod_fit.decision(found->placement, *found->shape, &variant))
+    if (auto decision = pod_fit.decision(found->placement, *found->shape, &variant)) {
       return std::move(*decision);
+    }
     break;
   }
   if (const auto found = search.run(nullptr)) {
-    if (auto decision = pod_fit.decision(found->placement, *found->shape))
+    if (auto decision = pod_fit.decision(found->placement, *found->shape)) {
       return std::move(*decision);
+    }
     return refuse_it_alone(Reason::kConstrained,
                            "Kerf gave up the search for devices for its claims. Simplify them.");
   }
@@ -95,8 +98,9 @@ std::optional<Decision> Placer::place_among(const Pod& pod, const NodeSet& nodes
   auto decision = found ? pod_fit.decision(found->placement, *found->shape) : std::nullopt;
   if (decision) return decision;
   patience_ -= kFailedDomain;
-  if (index_.best(pod.request, {&nodes}))
+  if (index_.best(pod.request, {&nodes})) {
     note_constrained(pod_fit, found || search.has_rejected_a_node());
+  }
   return std::nullopt;
 }
 
@@ -106,8 +110,9 @@ std::vector<std::pair<NodeId, std::vector<FilterFailure>>> Placer::filter_failur
   const Shape shape = ledger_->shape_of(pod.request);
   std::vector<std::pair<NodeId, std::vector<FilterFailure>>> all;
   if (pod_fit.filter().volumes().problem()) return all;
-  for (const NodeId node : ledger_->nodes().in_order())
+  for (const NodeId node : ledger_->nodes().in_order()) {
     all.emplace_back(node, pod_fit.filter_failures(node, shape));
+  }
   return all;
 }
 

@@ -30,8 +30,9 @@ PodFit::PodFit(ClusterIndex& index, const Pod& pod, bool needs_ready_kubelet)
       filter_(index, pod) {
   ledger_->work().add(5);
   const Request& request = pod.request;
-  if (!pod.constraints->resource_claims.empty())
+  if (!pod.constraints->resource_claims.empty()) {
     claims_.emplace(*ledger_, index.object_store(), pod);
+  }
   if (claims_ ? !request.gpu.is_none() && !request.pool.is_claims()
               : GpuFit::is_needed_for(request)) {
     gpu_fit_.emplace(*ledger_, request);

@@ -36,8 +36,9 @@ void Preferences::add_soft_taints(const NodeIndex& nodes, const Pod& pod) {
   if (!nodes.has_soft_taints()) return;
   auto tolerance = nodes.tolerance_of(pod.request.tolerations);
   Preference levels;
-  for (const auto& [taints, tainted] : tolerance->by_soft_taints)
+  for (const auto& [taints, tainted] : tolerance->by_soft_taints) {
     levels.push_back({taints, &tainted});
+  }
   indexed_sets_.push_back(std::move(tolerance));
   add_kind({std::move(levels)}, kTaintWeight);
 }
@@ -60,8 +61,9 @@ void Preferences::add_pod_affinity(ClusterIndex& index, const Pod& pod) {
     const std::int64_t best = weight > 0 ? pods->most() : 0;
     Preference& levels = all.emplace_back();
     levels.push_back({weight * best, keep(index.nodes().all() - pods->occupied())});
-    for (const auto& [count, group] : pods->by_count())
+    for (const auto& [count, group] : pods->by_count()) {
       levels.push_back({weight * (best - count), &group.nodes});
+    }
     indexed_sets_.push_back(std::move(pods));
   }
   add_kind(std::move(all), kPodAffinityWeight);
@@ -90,8 +92,9 @@ void Preferences::add_spread(ClusterIndex& index, const Pod& pod) {
 
 void Preferences::add_kind(std::vector<Preference> preferences, std::int64_t weight) {
   std::int64_t range = 0;
-  for (const Preference& levels : preferences)
+  for (const Preference& levels : preferences) {
     range += std::ranges::max(levels, {}, &Level::penalty).penalty;
+  }
   if (range == 0) return;
   // Scaling by a whole factor keeps equal sums equal within one kind.
   const std::int64_t factor = std::max<std::int64_t>(weight / range, 1);
@@ -111,11 +114,11 @@ std::int64_t Preferences::penalty_of(Rank node) const {
 
 // A best-first search that splits sets by one preference after another. It never splits the nodes
 // that are already worse than the tier at which `visit` stops.
-void Preferences::for_each_tier(NodeSet nodes,
+void Preferences::for_each_tier(const NodeSet& nodes,
                                 absl::FunctionRef<bool(const NodeSet&)> visit) const {
   // The key is the penalty so far, and how many preferences it covers.
   std::map<std::pair<std::int64_t, std::size_t>, NodeSet> open;
-  open.try_emplace({0, 0}, std::move(nodes));
+  open.try_emplace({0, 0}, nodes);
   while (!open.empty()) {
     const auto first = open.extract(open.begin());
     const auto [penalty, covered] = first.key();

@@ -29,7 +29,7 @@ class Preferences {
 
   // Divides `nodes` into sets of equal penalty. Calls visit(set) for each, the lowest penalty
   // first, until that returns true.
-  void for_each_tier(NodeSet nodes, absl::FunctionRef<bool(const NodeSet&)> visit) const;
+  void for_each_tier(const NodeSet& nodes, absl::FunctionRef<bool(const NodeSet&)> visit) const;
 
  private:
   // The nodes that one preference gives the same penalty.

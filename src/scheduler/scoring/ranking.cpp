@@ -42,8 +42,9 @@ std::optional<Rank> Ranking::best_among(const NodeClasses& classes, const NodeSe
     next.pop_back();
     const Entry& entry = heap_[position];
     if (entry.score == kStranded ||
-        (best && (entry.score < best_score || entry.first_member > *best)))
+        (best && (entry.score < best_score || entry.first_member > *best))) {
       break;
+    }
     look_at((2 * position) + 1);
     look_at((2 * position) + 2);
     if (!classes.is_current(entry.id, entry.stamp)) continue;

@@ -4,8 +4,9 @@ namespace kerf {
 
 Ranking& RankingCache::of(const Request& request) {
   trim();
-  if (!latest_first_.empty() && *latest_first_.front().request == request)
+  if (!latest_first_.empty() && *latest_first_.front().request == request) {
     return latest_first_.front().ranking;
+  }
   const auto [slot, added] = by_request_.try_emplace(request);
   if (added) {
     latest_first_.push_front({&slot->first, Ranking(ledger_->shape_of(request))});

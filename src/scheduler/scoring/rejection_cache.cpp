@@ -44,10 +44,12 @@ std::shared_ptr<RejectionCache::Rejections> RejectionCache::of(
                               .node_features = own.node_features},
               .volumes_by_driver = AttachLimitFilter(ledger, store, own).volumes_by_driver(),
               .alternatives = {alternatives.begin(), alternatives.end()}};
-  for (const ResourceClaimUse& use : own.resource_claims)
+  for (const ResourceClaimUse& use : own.resource_claims) {
     needs.constraints.resource_claims.push_back({.spec = use.spec});
-  if (!own.resource_claims.empty() || GpuFit::is_needed_for(pod.request) || store.load_rules())
+  }
+  if (!own.resource_claims.empty() || GpuFit::is_needed_for(pod.request) || store.load_rules()) {
     needs.request = pod.request;
+  }
   if (store.load_rules()) {
     needs.constraints.scheduling = Shared(SchedulingPolicy{
         .lifespan = own.scheduling->lifespan, .tier_request = own.scheduling->tier_request});

@@ -50,8 +50,9 @@ class RejectionCache {
     bool operator==(const Needs&) const = default;
     template <typename Hash>
     friend Hash AbslHashValue(Hash hash, const Needs& needs) {
-      for (const HostPort& port : needs.constraints.ports)
+      for (const HostPort& port : needs.constraints.ports) {
         hash = Hash::combine(std::move(hash), port.number);
+      }
       return Hash::combine(std::move(hash), needs.request, needs.volumes_by_driver);
     }
   };

@@ -57,8 +57,9 @@ void ScoreIndex::set_turnover(double turnover) {
 
 std::optional<NodeId> ScoreIndex::best(const Request& request, const Filter& filter) {
   follow_ledger();
-  if (filter.nodes != nullptr && filter.nodes->has_at_most(kFewNodes))
+  if (filter.nodes != nullptr && filter.nodes->has_at_most(kFewNodes)) {
     return best_of_few(request, filter);
+  }
   Ranking& ranking = cache_->rankings.of(request);
   std::optional<Rank> best = ranking.best(layout_->classes, *policy_, cache_->epoch).node;
   if (best && (filter.passes || (filter.nodes != nullptr && !filter.nodes->contains(*best)))) {

@@ -130,8 +130,9 @@ std::vector<const StorageCapacity*> ObjectStore::capacities_on(
     const Node& node, const std::string& storage_class) const {
   std::vector<const StorageCapacity*> found;
   capacities_.for_each_candidate(storage_class, node.labels, [&](const StorageCapacity* capacity) {
-    if (capacity->storage_class == storage_class && capacity->nodes->matches(node.labels))
+    if (capacity->storage_class == storage_class && capacity->nodes->matches(node.labels)) {
       found.push_back(capacity);
+    }
   });
   return found;
 }

@@ -63,8 +63,9 @@ class SelectorIndex {
   void for_each_candidate(std::string_view name_space, const Labels& labels, Visit visit) const {
     if (empty()) return;
     const auto visit_under = [&](const KeyView& key) {
-      if (const auto* filed = find_or_null(by_label_, key))
+      if (const auto* filed = find_or_null(by_label_, key)) {
         std::ranges::for_each(*filed, std::ref(visit));
+      }
     };
     const auto visit_in = [&](std::string_view scope) {
       visit_under({scope, "", ""});

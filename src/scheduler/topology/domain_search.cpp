@@ -37,8 +37,10 @@ class DomainSearch {
     const TopologyRules& rules = job_->topology;
     if (rules.preferred_level.empty()) {
       return any_tightest_first(*required_, [&](const Model& model, DomainId id) {
-        if (!is_open_to(*context_.ledger, *job_, id) || !model.counter.might_hold((*required_)[id]))
+        if (!is_open_to(*context_.ledger, *job_, id) ||
+            !model.counter.might_hold((*required_)[id])) {
           return false;
+        }
         if (rules.required_level.empty()) return visit_({{}, model.names});
         return visit_({{&(*required_)[id]}, model.names});
       });
@@ -176,8 +178,10 @@ bool could_ever_fit(const PlacementContext& context, const Job& job) {
   for (const std::vector<std::string>& models : model_choices(context, job)) {
     const CapacityCounter counter(context, job, models, Occupancy::kEmpty);
     for (std::size_t id = 0; id < level.domains().size(); ++id) {
-      if (is_open_to(*context.ledger, job, DomainId(id)) && counter.might_hold(level.domains()[id]))
+      if (is_open_to(*context.ledger, job, DomainId(id)) &&
+          counter.might_hold(level.domains()[id])) {
         return true;
+      }
     }
   }
   return false;

@@ -66,8 +66,9 @@ bool PlainlyAllows(const Ledger& ledger, NodeId id, const PodConstraints& pod) {
   for (const NodeId other : ledger.nodes_in_order()) {
     for (const Booking& booking : ledger.bookings(other)) {
       if (Forbids(pod, node, *booking.constraints, ledger.node(other)) ||
-          Forbids(*booking.constraints, ledger.node(other), pod, node))
+          Forbids(*booking.constraints, ledger.node(other), pod, node)) {
         return false;
+      }
     }
   }
   return selects_node(*pod.affinity, node);
@@ -90,10 +91,12 @@ RC_GTEST_PROP(PodIndex, FollowsTransactionsAndRulesOutWhatAPlainScanWould, ()) {
     if (OneIn(10)) put_any_node();
     Transaction transaction(ledger);
     const NodeId changed = AnyOf(ledger.nodes_in_order());
-    if (!ledger.bookings(changed).empty() && OneIn(2))
+    if (!ledger.bookings(changed).empty() && OneIn(2)) {
       transaction.release(ledger.bookings(changed).front().pod, changed);
-    if (!OneIn(4))
+    }
+    if (!OneIn(4)) {
       transaction.record(changed, {.pod = PodId(left), .constraints = AnyOf(pods).constraints});
+    }
 
     const Pod& pod = AnyOf(pods);
     const NodeFilter filter(index, pod);

@@ -55,8 +55,9 @@ TEST(Reviews, OneFailureStandsForAllLargerPodsButNotForSmallerOnes) {
   TeamCluster cluster({GpuNode("a", 1), P("equal").share(600).priority(9).yaml(),
                        BudgetFor("db", 0), P("db").share(400).label("app: db").yaml()},
                       {.policy = "best-fit", .keep_room_after = std::nullopt});
-  for (int i = 0; i < 100; ++i)
+  for (int i = 0; i < 100; ++i) {
     cluster.apply(P(fmt::format("large-{:02}", i)).share(500 + i).priority(9));
+  }
   cluster.apply(P("small").share(400).priority(9));
   cluster.wait(10);
   const std::int64_t before = cluster.engine().counts().attempts;

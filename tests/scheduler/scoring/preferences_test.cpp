@@ -62,8 +62,9 @@ TEST(Preferences, ReplicasThatAskToBeApartGetANodeEachUnderEveryPolicy) {
 TEST(Preferences, ReplicasWithoutAWishShareOneGpu) {
   TeamCluster cluster = FourNodes();
   cluster.apply(Replica().times(4));
-  for (const char* name : {"web-0", "web-1", "web-2", "web-3"})
+  for (const char* name : {"web-0", "web-1", "web-2", "web-3"}) {
     EXPECT_EQ(cluster.state(name), "a:0");
+  }
 }
 
 TEST(Preferences, AWishThatCannotBeMetKeepsNoPodWaiting) {
@@ -159,8 +160,9 @@ RC_GTEST_PROP(Preferences, TiersListEachNodeOnceInTheOrderOfItsMissedWeights, ()
   std::map<std::int64_t, std::vector<Rank>> by_missed_weight;
   for (const NodeId id : ledger.nodes().in_order()) {
     std::int64_t missed = 0;
-    for (const auto& [term, weight] : affinity.preferred_nodes)
+    for (const auto& [term, weight] : affinity.preferred_nodes) {
       missed += term.matches("", ledger.node(id).labels) ? 0 : weight;
+    }
     by_missed_weight[missed].push_back(ledger.nodes().rank_of(id));
   }
 

@@ -174,8 +174,9 @@ bool IsWithinGuarantee(const ClusterState& cluster, const PodList& pods, const P
 // Whether the pod's queue may have reclaimed room that the pod must not borrow with.
 bool MightUndoAReclaim(const ClusterState& cluster, const PodList& pods, const PodSpec& pod) {
   if (!cluster.queues.contains(pod.queue) || cluster.queues.at(pod.queue).guarantee == 0 ||
-      IsWithinGuarantee(cluster, pods, pod))
+      IsWithinGuarantee(cluster, pods, pod)) {
     return false;
+  }
   return std::ranges::any_of(std::views::values(cluster.pods), [&](const StoredPod& other) {
     const std::string& queue = other.spec.queue;
     return other.waits() && queue != pod.queue && cluster.queues.contains(queue) &&

@@ -201,8 +201,9 @@ void TeamCluster::run_until_idle() {
     if (++steps > 1000) throw std::runtime_error("the engine does not come to rest");
     const std::uint64_t before = engine_->ledger().work().total();
     for (const Action& action :
-         engine_->step(now_, std::exchange(events_, {}), max_attempts_, work_per_phase_))
+         engine_->step(now_, std::exchange(events_, {}), max_attempts_, work_per_phase_)) {
       carry_out(action);
+    }
     work_by_step_.push_back(engine_->ledger().work().total() - before);
   } while (!events_.empty() || engine_->next_step_at() == now_);
 }
