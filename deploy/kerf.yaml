@@ -1023,18 +1023,32 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
-  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
   - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
   # These are the gangs and quotas of other schedulers, which Kerf also reads.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
-    resources: [podgroups, elasticquotas]
+    resources: [podgroups, elasticquotas, queues]
     verbs: [list, watch]
+  # These kinds own pods, and tell Kerf which pods belong together.
+  - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch] }
+  - { apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get, list, watch] }
+  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch] }
+  - { apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, list, watch] }
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, notebooks]
+    verbs: [get, list, watch]
+  - { apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get, list, watch] }
+  - { apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get, list, watch] }
+  - { apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get, list, watch] }
+  - { apiGroups: [scheduler.grove.io], resources: [podgangs], verbs: [get, list, watch] }
+  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch] }
+  - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch] }
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
 ---
 # The permissions for kerf defrag --apply.
@@ -1050,18 +1064,32 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
-  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
   - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
   # These are the gangs and quotas of other schedulers, which Kerf also reads.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
-    resources: [podgroups, elasticquotas]
+    resources: [podgroups, elasticquotas, queues]
     verbs: [list, watch]
+  # These kinds own pods, and tell Kerf which pods belong together.
+  - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch] }
+  - { apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get, list, watch] }
+  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch] }
+  - { apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, list, watch] }
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, notebooks]
+    verbs: [get, list, watch]
+  - { apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get, list, watch] }
+  - { apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get, list, watch] }
+  - { apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get, list, watch] }
+  - { apiGroups: [scheduler.grove.io], resources: [podgangs], verbs: [get, list, watch] }
+  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch] }
+  - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch] }
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
   - { apiGroups: [""], resources: [pods], verbs: [get] }
   - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
@@ -1080,18 +1108,32 @@ rules:
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
-  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
   - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
   # These are the gangs and quotas of other schedulers, which Kerf also reads.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
-    resources: [podgroups, elasticquotas]
+    resources: [podgroups, elasticquotas, queues]
     verbs: [list, watch]
+  # These kinds own pods, and tell Kerf which pods belong together.
+  - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch] }
+  - { apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get, list, watch] }
+  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch] }
+  - { apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, list, watch] }
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, notebooks]
+    verbs: [get, list, watch]
+  - { apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get, list, watch] }
+  - { apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get, list, watch] }
+  - { apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get, list, watch] }
+  - { apiGroups: [scheduler.grove.io], resources: [podgangs], verbs: [get, list, watch] }
+  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get, list, watch] }
+  - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch] }
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
   - apiGroups: [""]
     resources: [resourcequotas]
@@ -1112,11 +1154,6 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status]
     verbs: [patch]
-  # The scheduler reads the job that owns a Volcano PodGroup, to see whether it names Kerf.
-  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get] }
-  - apiGroups: [kubeflow.org]
-    resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs]
-    verbs: [get]
 ---
 # Users who may edit a namespace may also create Reservations there. A Reservation is charged to a
 # queue as a pod is.
@@ -1141,6 +1178,23 @@ rules:
     verbs: [get, patch]
   # DeviceClasses tell the webhook which pods Kerf cannot place. Those keep their scheduler.
   - { apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch] }
+  # These kinds own pods, and tell Kerf which pods belong together.
+  - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get] }
+  - { apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get] }
+  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get] }
+  - { apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get] }
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, notebooks]
+    verbs: [get]
+  - { apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get] }
+  - { apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get] }
+  - { apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get] }
+  - { apiGroups: [scheduler.grove.io], resources: [podgangs], verbs: [get] }
+  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get] }
+  - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get] }
+  - { apiGroups: [""], resources: [namespaces], verbs: [get] }
+  # This queue shows whether Volcano's scheduler runs.
+  - { apiGroups: [scheduling.volcano.sh], resources: [queues], resourceNames: [root, default], verbs: [get] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -1450,7 +1504,10 @@ webhooks:
     clientConfig:
       service: { name: kerf-webhook, namespace: kerf-system, path: /mutate }
     rules:
-      - { apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods] }
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
     namespaceSelector:
       matchExpressions:
         - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
@@ -1470,7 +1527,7 @@ webhooks:
               one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-'))) ||
             (scheduler == 'kerf' ||
               scheduler in ["default-scheduler","hami-scheduler","koord-scheduler","kai-scheduler","volcano","simon-scheduler"] &&
-              !has(object.spec.schedulingGroup) && !has(object.spec.workloadRef)) &&
+              !has(object.spec.workloadRef)) &&
             ((object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
               one.?resources.?limits.orValue({}).exists(name, one.resources.limits[name] != '0' &&
                 (name.matches('^(nvidia[.]com/gpu(mem|cores)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)') ||
@@ -1480,6 +1537,85 @@ webhooks:
               'alibabacloud.com/gpu-milli' in notes || 'alibabacloud.com/gpu-count' in notes ||
               scheduler in ['kerf', 'kai-scheduler'] && ('gpu-fraction' in notes || 'gpu-memory' in notes) ||
               notes[?'gpu-fraction'].orValue('').matches('^(0*[.][0-9]*[1-9][0-9]*|1([.]0*)?)$'))))
+  # The next three also see objects that have nothing to do with GPUs, so their failures are ignored.
+  # A member of a gang that keeps its scheduler that way still counts once it is bound.
+  - name: members.kerf.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service: { name: kerf-webhook, namespace: kerf-system, path: /mutate }
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
+    namespaceSelector:
+      matchExpressions:
+        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","kerf-system"]
+    objectSelector:
+      matchExpressions:
+        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+    matchConditions:
+      - name: may-be-in-a-workload
+        expression: >-
+          object.spec.?schedulerName.orValue('') != 'kerf' && !has(object.spec.nodeName) &&
+          (object.metadata.?ownerReferences.orValue([]).exists(owner, !(owner.kind in ['ReplicaSet', 'DaemonSet'])) ||
+            has(object.spec.schedulingGroup) ||
+            object.metadata.?labels.orValue({}).exists(key, key.matches(
+              '^(scheduling[.]x-k8s[.]io/pod-group$|pod-group[.]scheduling[.]sigs[.]k8s[.]io|sparkoperator[.]k8s[.]io/app-name$)')) ||
+            object.metadata.?annotations.orValue({}).exists(key, key.matches(
+              '^(gang[.]scheduling[.]koordinator[.]sh/name|scheduling[.](k8s[.]io|volcano[.]sh)/group-name|pod-group-name)$')))
+  - name: namespaces.kerf.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service: { name: kerf-webhook, namespace: kerf-system, path: /mutate }
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
+    namespaceSelector:
+      matchLabels: { kerf.dev/schedule: all }
+      matchExpressions:
+        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","kerf-system"]
+    objectSelector:
+      matchExpressions:
+        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+    matchConditions:
+      - name: is-not-kerfs-yet
+        expression: object.spec.?schedulerName.orValue('') != 'kerf'
+  - name: jobs.kerf.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service: { name: kerf-webhook, namespace: kerf-system, path: /mutate }
+    rules:
+      - apiGroups: ["batch"]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [jobs]
+    namespaceSelector:
+      matchExpressions:
+        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","kerf-system"]
+    objectSelector:
+      matchExpressions:
+        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -1496,7 +1632,10 @@ webhooks:
     clientConfig:
       service: { name: kerf-webhook, namespace: kerf-system, path: /validate }
     rules:
-      - { apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods] }
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods]
     namespaceSelector:
       matchExpressions:
         - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
@@ -1516,7 +1655,7 @@ webhooks:
               one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-'))) ||
             (scheduler == 'kerf' ||
               scheduler in ["default-scheduler","hami-scheduler","koord-scheduler","kai-scheduler","volcano","simon-scheduler"] &&
-              !has(object.spec.schedulingGroup) && !has(object.spec.workloadRef)) &&
+              !has(object.spec.workloadRef)) &&
             ((object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
               one.?resources.?limits.orValue({}).exists(name, one.resources.limits[name] != '0' &&
                 (name.matches('^(nvidia[.]com/gpu(mem|cores)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)') ||
@@ -1673,6 +1812,8 @@ spec:
       expression: >-
         ['kerf.dev/queue', 'quota.scheduling.koordinator.sh/name', 'kai.scheduler/queue', 'volcano.sh/queue-name'
         ].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key])
+    - message: the label kerf.dev/preemptible of a pod that has a node cannot be changed
+      expression: object.metadata.?labels[?'kerf.dev/preemptible'] == oldObject.metadata.?labels[?'kerf.dev/preemptible']
 ---
 # This rule is not in the CRD because Kubernetes before 1.34 overestimates its cost and refuses it.
 apiVersion: admissionregistration.k8s.io/v1

@@ -43,7 +43,11 @@ kerf_library(scheduler
   USES cel)
 
 # Kubernetes: its objects, its API, and their translation into the engine's events.
-kerf_library(k8s FOLDERS k8s/json k8s/fields k8s/dialects k8s/objects USES model
+kerf_library(k8s
+  FOLDERS
+    k8s/json k8s/fields k8s/dialects k8s/objects k8s/workloads/kinds
+    k8s/workloads
+  USES model
   PRIVATE absl::time simdjson::simdjson ${YAML_LIBRARY})
 kerf_library(client FOLDERS k8s/client USES infra k8s)
 kerf_library(informers FOLDERS k8s/informers USES client scheduler)

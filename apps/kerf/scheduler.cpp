@@ -10,6 +10,7 @@
 #include "kerf/commands.h"
 #include "kerf/console.h"
 #include "kerf/sharing_flags.h"
+#include "kerf/workload_flags.h"
 #include "sim/trace/input_files.h"
 
 namespace kerf {
@@ -34,6 +35,7 @@ class Schedule final : public Command {
                "this is learned from the cluster's pods.");
     flags.number("--seed", 0, Flags::kNoLimit, options_.driver.engine.seed,
                  "The seed for the policy `random`.");
+    workloads_.declare(flags);
     sharing_.declare(flags);
     declare_usage_flags(flags);
     flags.group("Volcano");
@@ -67,6 +69,7 @@ class Schedule final : public Command {
       options_.driver.engine.mix = KERF_TRY(read_pods(mix_, extras).map(mix_of));
       print_warnings(extras.warnings);
     }
+    options_.driver.workload_kinds = KERF_TRY(workloads_.kinds());
     lease_.candidate = make_lease_identity();
     lease_.duration = Millis(1000 * static_cast<std::int64_t>(lease_seconds_));
     if (leader_elect_) options_.lease = lease_;
@@ -129,6 +132,7 @@ class Schedule final : public Command {
   }
 
   ClusterFlags cluster_;
+  WorkloadFlags workloads_;
   SharingFlags sharing_;
   Daemon daemon_;
   std::string mix_;

@@ -7,6 +7,7 @@
 #include "controlplane/webhook/certificate_rotation.h"
 #include "kerf/cluster_flags.h"
 #include "kerf/commands.h"
+#include "kerf/workload_flags.h"
 
 namespace kerf {
 namespace {
@@ -22,6 +23,10 @@ class Webhook final : public Command {
                "Set this RuntimeClass on GPU pods that name none. By default, none is set.");
     flags.text("--toleration", "KEY|none", options_.toleration,
                "Give GPU pods a toleration for the NoSchedule taint with this key.");
+    workloads_.declare(flags);
+    flags.toggle("--ignore-disruptions", options_.ignores_disruptions,
+                 "Give each Job with GPUs the failure policy that keeps preemptions from counting "
+                 "against its backoffLimit. By default, only a Job that asks for it gets it.");
     flags.toggle("--tiers", applies_profiles_,
                  "Put the pods that a ColocationProfile selects into its mid or batch tier.");
     flags.group("Server");
@@ -53,6 +58,7 @@ class Webhook final : public Command {
 
   Result<> run() override {
     options_.take_from = split_list(take_from_, ',');
+    options_.workload_kinds = KERF_TRY(workloads_.kinds());
     if (options_.toleration == "none") options_.toleration.clear();
     const bool has_files = !certificate_file_.empty() && !key_file_.empty();
     if (has_files == !secret_.empty()) {
@@ -65,16 +71,20 @@ class Webhook final : public Command {
   Result<> run_with_files() {
     const std::atomic<bool>& stop = daemon_.start();
     std::optional<ApiClient> api;
+    std::optional<ApiClient> review_api;
     if (Result<ClusterAccess> access = cluster_.access(); access || applies_profiles_) {
       api.emplace(KERF_TRY(std::move(access)));
+      review_api.emplace(KERF_TRY(cluster_.access()));
     } else {
       log::warn(
-          "going on without reading the cluster's DeviceClasses, so pods with claims keep their "
+          "going on without reading the cluster's DeviceClasses and owners, so pods with claims or "
+          "without GPUs keep their "
           "scheduler: {}",
           access.error().message);
     }
-    return run_webhook(listen_, options_, {[this] { return read_files(); }, Millis(1000), true},
-                       {api ? &*api : nullptr, applies_profiles_}, stop);
+    return run_webhook(
+        listen_, options_, {[this] { return read_files(); }, Millis(1000), true},
+        {api ? &*api : nullptr, applies_profiles_, review_api ? &*review_api : nullptr}, stop);
   }
 
   Result<> run_with_secret() {
@@ -89,10 +99,11 @@ class Webhook final : public Command {
     // This certificate is discarded. Making it rejects an invalid --tls-host at startup.
     KERF_TRY(make_certificate(rotation_.hosts, rotation_.period));
     ApiClient api(KERF_TRY(cluster_.access()));
+    ApiClient review_api(KERF_TRY(cluster_.access()));
     const Millis every = std::min(Millis(10'000), Millis(rotation_.period.count() / 8));
     return run_webhook(listen_, options_,
                        {[&] { return rotate_certificates(api, rotation_); }, every},
-                       {&api, applies_profiles_}, daemon_.start());
+                       {&api, applies_profiles_, &review_api}, daemon_.start());
   }
 
   Result<KeyPair> read_files() const {
@@ -112,6 +123,7 @@ class Webhook final : public Command {
   std::string take_from_ = "default-scheduler";
   WebhookOptions options_;
   ClusterFlags cluster_;
+  WorkloadFlags workloads_;
   Daemon daemon_;
 };
 

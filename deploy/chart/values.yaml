@@ -38,6 +38,9 @@ scheduler:
   # The tolerations of the scheduler's pods.
   tolerations: []
 
+# Further kinds of object whose pods are a gang, in the form that docs/reference/workloads.md gives.
+workloadKinds: []
+
 # The admission webhook, which sends new GPU pods to Kerf.
 webhook:
   # Whether to install the webhook. Without it, a pod must set `schedulerName: kerf` itself.
@@ -54,6 +57,9 @@ webhook:
   # The key of the taint on your GPU nodes, which GPU pods are given a toleration for. If empty, no
   # toleration is added.
   toleration: nvidia.com/gpu
+  # Whether every Job with GPUs gets the failure policy that keeps preemptions from counting against
+  # its backoffLimit. If false, only a Job that asks for it does.
+  ignoreDisruptions: false
   # The namespaces whose pods the webhook leaves alone, in addition to Kerf's own.
   ignoredNamespaces: [kube-system]
   # The port that the webhook's pods listen on. On a private GKE cluster, use 10250, which the

@@ -126,3 +126,11 @@ install_promtool() {
   apt-cache show promtool 2>/dev/null | grep -q ^Version || package=prometheus
   (cd "$folder" && apt-get download -qq "$package" 2>/dev/null && dpkg-deb --extract ./*.deb . && rm ./*.deb)
 }
+
+# A Python with PyTorch for CPUs, which a slow test trains with. Without it that test skips.
+install_torch() {
+  if [[ ! -d ${tools:?}/torch/conda-meta ]] && have micromamba; then
+    from_conda "$tools/torch" pytorch-cpu
+  fi
+  export KERF_TORCH_PYTHON=${KERF_TORCH_PYTHON:-$tools/torch/bin/python}
+}

@@ -10,9 +10,9 @@
 #include "base/units.h"
 #include "model/labels.h"
 #include "model/load.h"
+#include "model/pod_group.h"
 #include "model/queue.h"
 #include "model/resource_claim.h"
-#include "model/scheduling_policy.h"
 
 namespace kerf {
 
@@ -117,15 +117,6 @@ struct VolumeAttachment {
   std::string volume;
 
   bool operator==(const VolumeAttachment&) const = default;
-};
-
-// An object that gives a gang's spec, in any of the supported systems' forms.
-struct PodGroup {
-  std::string name;  // "namespace/name@SYSTEM", since several systems have a kind called PodGroup.
-  GangSpec spec;
-  std::string problem;  // A sentence for the user, if the spec cannot be honoured.
-
-  bool operator==(const PodGroup&) const = default;
 };
 
 // A PodDisruptionBudget. `allowed` is the number of evictions that it currently allows.

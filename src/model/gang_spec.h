@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "model/labels.h"
 
 namespace kerf {
 
@@ -26,6 +27,11 @@ struct TopologyRules {
 
   bool empty() const { return *this == TopologyRules(); }
 
+  bool conflicts_with(const TopologyRules& other) const {
+    return !required_level.empty() && !other.required_level.empty() &&
+           required_level != other.required_level;
+  }
+
   // Adds the rules of `other`. Where both name a level, the present one stays.
   void merge(const TopologyRules& other) {
     if (required_level.empty()) required_level = other.required_level;
@@ -36,16 +42,57 @@ struct TopologyRules {
   bool operator==(const TopologyRules&) const = default;
 };
 
-// What a gang needs in order to start. Pod labels and each system's PodGroup are translated into
-// this type, so the engine knows none of their names.
+// Divides the pods that `pods` selects into copies of one subgroup, as Volcano's subGroupPolicy
+// does. Pods are in the same copy if they agree on the labels `keys`.
+struct SubgroupCopies {
+  LabelSelector pods;
+  std::vector<std::string> keys;
+  int minimum = 0;  // How many of the copies must be complete.
+
+  bool operator==(const SubgroupCopies&) const = default;
+};
+
+// A part of a gang. It is complete if it has `minimum` pods and enough complete subgroups. Its pods
+// are those whose role is its name, and those of its complete subgroups.
+struct Subgroup {
+  std::string name;
+  std::string parent;  // The name of an earlier subgroup, or empty for the gang itself.
+  int minimum = 0;
+  std::optional<int> minimum_subgroups;  // Absent means all of them.
+  std::optional<SubgroupCopies> copies;
+
+  bool operator==(const Subgroup&) const = default;
+};
+
+// What a gang needs in order to start. Pod labels, each system's PodGroup and each kind of owner
+// are translated into this type, so the engine knows none of their names. It describes a tree,
+// whose root is the gang; see GangTree.
 struct GangSpec {
   int minimum = 0;  // How many pods must start together. Zero if the source does not say.
-  std::map<std::string, int> minimum_by_role;  // How many of those must have each role.
+  // How many of those must have each role. Each entry is a Subgroup that has only a minimum.
+  std::map<std::string, int> minimum_by_role;
   MatchPolicy policy = MatchPolicy::kOnceSatisfied;
-  std::optional<Millis> timeout;  // How long the gang may lack members before that is reported.
+  // How long the gang may lack members, or may go without progress once it is partly bound.
+  std::optional<Millis> timeout;
   // The sorted names of all gangs that must start together, this one included. Usually empty.
   std::vector<std::string> group;
   TopologyRules topology;
+  std::vector<Subgroup> subgroups;
+  std::optional<int> minimum_subgroups;  // Absent means all roles and top-level subgroups.
+  // Nobody asked for this gang, and its pods may be of use without each other. So they start one by
+  // one if it turns out that they cannot start together.
+  bool may_start_in_part = false;
+  bool survives_losses = false;  // The gang keeps running if a lost member is not replaced.
+
+  // Takes the settings that this spec leaves open from `other`. It takes no roles or subgroups.
+  void inherit(const GangSpec& other) {
+    if (minimum == 0) minimum = other.minimum;
+    if (policy == MatchPolicy::kOnceSatisfied) policy = other.policy;
+    if (!timeout) timeout = other.timeout;
+    if (group.empty()) group = other.group;
+    topology.merge(other.topology);
+    survives_losses |= other.survives_losses;
+  }
 
   bool operator==(const GangSpec&) const = default;
 };

@@ -38,7 +38,8 @@ std::string describe(const QuotaKey& key, std::int64_t amount);
 // A team's quota. Queues form a tree. A queue may use more than its guarantee, up to its limit, by
 // borrowing what other queues leave idle; those may reclaim it by preemption.
 struct Queue {
-  // A queue made from another system's quota is "namespace/name". Pods may omit the namespace.
+  // A queue made from another system's quota is "namespace/name", or "system/name" if it has no
+  // namespace. Pods may omit the first part.
   std::string name;
   std::string parent;
   Quantities guarantee;
@@ -53,6 +54,8 @@ struct Queue {
   std::vector<std::string> default_for_namespaces;
   std::optional<Millis> min_run_time;
   std::string problem;  // A sentence for the user, if the queue cannot be used.
+  // Whether only pods that name the queue go to it, and not those of a namespace of the same name.
+  bool is_only_by_name = false;
 
   bool operator==(const Queue&) const = default;
 };
@@ -75,6 +78,7 @@ struct QueueReport {
   std::int64_t waiting_pods = 0;
   // A disruption budget that keeps the queue from reclaiming its guarantee.
   std::string blocking_budget;
+  std::string warning;  // A sentence, if the queue names a resource that no node has.
 
   bool operator==(const QueueReport&) const = default;
 };

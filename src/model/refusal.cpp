@@ -79,6 +79,11 @@ std::string explain(const Refusal& refusal, const Request& request) {
     text += fmt::format(" Preemption is blocked by the disruption budget {}.",
                         in_quotes(refusal.budget));
   }
+  if (refusal.min_run_time) {
+    text +=
+        fmt::format(" The pods that it could preempt have not run for their minRunTime of {} s.",
+                    refusal.min_run_time->count() / 1000);
+  }
   return text;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "model/reason.h"
@@ -52,6 +53,8 @@ struct Refusal {
   std::string resource;  // The resource that FilterFailure::kResource refers to.
   std::string budget;    // The disruption budget that keeps the pod from preempting, if any.
   std::string nominated_node;
+  // The minimum run time that keeps the pod from preempting, if that is to blame.
+  std::optional<Millis> min_run_time;
 
   static Refusal of(Reason reason, std::string words) { return {reason, {}, std::move(words)}; }
 

@@ -21,6 +21,16 @@ struct ControllerRef {
   bool operator==(const ControllerRef&) const = default;
 };
 
+// Identifies an object of the same namespace that owns pods, such as a Job.
+struct OwnerRef {
+  std::string api_version;
+  std::string kind;
+  std::string name;
+  std::string uid;  // Empty if it is not known.
+
+  auto operator<=>(const OwnerRef&) const = default;
+};
+
 // Selects the pods that may take a reservation. A pod must match every field that is set.
 struct ReservationOwner {
   std::string pod;
@@ -49,11 +59,21 @@ enum class Lifespan : std::uint8_t {
   kPartOfNode,  // The pod would also come back if evicted, as a DaemonSet's does.
 };
 
+// For whom a pod may be preempted, from the weakest protection to the strongest.
+enum class Preemptibility : std::uint8_t {
+  kPreemptible,
+  kOnlyByReclaim,  // Not for a higher priority, but for another queue's guarantee.
+  kNeverInAQueue,  // Like kNever for a pod in a queue, and otherwise like kOnlyByReclaim.
+  kNever,          // Such pods have to fit in their queue's guarantee.
+};
+
 // The terms on which a pod shares the cluster: its queue, gang, run time, preemption and tier.
 struct SchedulingPolicy {
   std::string queue;               // Empty means the queue of the pod's namespace.
   bool queue_is_optional = false;  // If `queue` cannot be found, the namespace's queue is used.
-  std::string gang;                // "namespace/name", or empty for a pod in no gang.
+  // "namespace/name", or "namespace/kind/name" and so on for a gang that follows from an owner. It
+  // is empty for a pod in no gang.
+  std::string gang;
   std::string role;
   Shared<GangSpec> gang_spec;      // Set if the pod states its gang's spec itself.
   std::optional<Millis> run_time;  // The longest time that the pod declares it will run.
@@ -70,6 +90,9 @@ struct SchedulingPolicy {
   // What the pod requests of its tier. This is also among its counted resources.
   Load tier_request;
   Millis protected_until;  // The pod forbids a move before this time.
+  Preemptibility preemptibility = Preemptibility::kPreemptible;
+  // What a person submitted: the outermost owner that Kerf knows. Empty for a lone pod.
+  OwnerRef workload;
 
   bool operator==(const SchedulingPolicy&) const = default;
 };

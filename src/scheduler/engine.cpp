@@ -38,6 +38,7 @@ class Engine::Parts {
     if (has_new_events_ || queue_.has_pods_to_attempt() || requeuer_.has_an_offer()) return now_;
     std::optional<Millis> first = queue_.next_due();
     set_if_earlier(first, gangs_.next_deadline());
+    set_if_earlier(first, gang_rooms_.next_expiry());
     set_if_earlier(first, backfill_.choose_head_at());
     if (queue_.unschedulable().has_pods_waiting_for_capacity()) {
       set_if_earlier(first, preemptor_.review_at());
@@ -66,7 +67,8 @@ class Engine::Parts {
   void run_cycles(std::size_t max_attempts, std::uint64_t work_per_phase) {
     // Refreshing the quota visits every node. Skipping that while nothing waits keeps the loading
     // of a cluster, one node per step, linear.
-    if (queue_.empty() && gangs_.is_synced() && !gangs_.next_deadline() && !quota_.is_enabled()) {
+    if (queue_.empty() && gangs_.is_synced() && !gangs_.next_deadline() &&
+        !gangs_.has_changed_rooms() && !gang_rooms_.next_expiry() && !quota_.is_enabled()) {
       backfill_.choose_head_if_due();
       requeuer_.drop_offer();
       return;
@@ -124,17 +126,23 @@ class Engine::Parts {
   // Requeues the pods that the events, or the last scheduling cycle, may have helped.
   void requeue_after_changes() {
     requeuer_.sync_gangs();
+    gang_rooms_.update();
+    if (!gangs_.is_synced()) requeuer_.sync_gangs();
     requeuer_.on_pod_and_node_changes();
     backfill_.choose_head_if_due();
   }
 
   // Evicts the bound members of each gang whose other members could not be bound in time.
   void roll_back_gangs() {
-    for (const PodId id : gangs_.roll_back_overdue(now_)) {
-      preemptor_.evict(id, action::Evict::Cause::kRollback,
-                       cache_.constraints_of(id)->scheduling->gang);
+    using enum action::Evict::Cause;
+    for (const auto& [pods, has_lost_a_member] : gangs_.roll_back_overdue(now_)) {
+      for (const PodId id : pods) {
+        preemptor_.evict(id, has_lost_a_member ? kMemberLost : kRollback,
+                         cache_.constraints_of(id)->scheduling->gang);
+      }
     }
     requeuer_.sync_gangs();
+    gang_rooms_.update();
   }
 
   EngineOptions options_;
@@ -160,8 +168,8 @@ class Engine::Parts {
 
   // These parts act on that state.
   PlacementContext placement_{&ledger_, &object_store_, &placer_, &quota_};
-  GangAdmission gang_admission_{
-      {&now_, &ledger_, &quota_, &cache_, &reservations_, &queue_, &gangs_}};
+  GangAdmission gang_admission_{{placement_, &now_, &cache_, &reservations_, &queue_, &gangs_}};
+  GangRooms gang_rooms_{{placement_, &now_, &cache_, &gangs_, &gang_admission_, &nominator_}};
   Terminator terminator_{{&cache_, &reservations_, &queue_, &nominator_, &gangs_, &actions_}};
   Backfill backfill_{{placement_, &options_, &now_, &order_, &gangs_, &gang_admission_, &queue_,
                       &nominator_, &victim_index_}};
@@ -176,8 +184,8 @@ class Engine::Parts {
                                         std::bind_front(&Offer::may_be_used_by, &offer_),
                                         std::bind_front(&Preemptor::might_help, &preemptor_)};
   SchedulingCycle cycle_{{placement_, &options_, &now_, &claim_tracker_, &gang_admission_, &cache_,
-                          &gangs_, &queue_, &nominator_, &epochs_, &backfill_, &preemptor_,
-                          &actions_}};
+                          &gangs_, &queue_, &nominator_, &gang_rooms_, &epochs_, &backfill_,
+                          &preemptor_, &actions_}};
   EventHandlers event_handlers_{{&options_, &now_, &ledger_, &object_store_, &quota_, &order_,
                                  &cache_, &claim_tracker_, &reservations_, &gangs_, &queue_,
                                  &nominator_, &epochs_, &terminator_, &backfill_, &victim_index_,

@@ -27,8 +27,11 @@ void EventHandlers::dispatch(Event& event) {
 // retried before all other pods, so that none of them takes the room that was cleared for it.
 void EventHandlers::on_nomination_lost(PodId id) const {
   const Nominator::Handle lost = deps_.nominator->of(id);
+  if (!lost) return;
   deps_.nominator->clear_and_requeue(id);
-  if (lost && lost->kind == Nomination::Kind::kPreemption) deps_.queue->requeue_first(id);
+  if (lost->kind == Nomination::Kind::kPreemption) {
+    deps_.queue->requeue_first(is_an_absent_member(id) ? lost->first() : id);
+  }
 }
 
 // Updates the nodes and pods that are affected by changes to ResourceSlices and ResourceClaims.
@@ -77,7 +80,8 @@ void EventHandlers::on(event::PodPending& event) const {
     deps_.preemptor->drop_search(event.id);
   }
   if (!deps_.queue->is_assumed(event.id)) {
-    deps_.gangs->put(event.id, {GangTracker::State::kWaiting, pod.constraints});
+    deps_.gangs->put(
+        event.id, {GangTracker::State::kWaiting, pod.constraints, ResourceTotals::of(pod.request)});
   }
   if (pod.constraints->scheduling->reservation) {
     deps_.reservations->put(event.id, pod.constraints, false);
@@ -104,7 +108,8 @@ void EventHandlers::on(event::PodBound& event) const {
                                  deps_.cache->constraints_of(id) != event.bound_pod.constraints;
   stop_waiting(id);
   GangTracker::Member member{GangTracker::State::kRunning, event.bound_pod.constraints,
-                             event.bound_pod.node, event.bound_pod.binding_record};
+                             ResourceTotals::of(request), event.bound_pod.node,
+                             event.bound_pod.binding_record};
   deps_.eligibility->note_updated(id);
   deps_.cache->put(id, std::move(event.bound_pod));
   if (deps_.cache->is_terminating(id)) member.state = GangTracker::State::kTerminating;
@@ -132,7 +137,8 @@ void EventHandlers::on(const event::BindFailed& event) const {
   deps_.claim_tracker->note_bind_failed(event.id);
   if (retry) deps_.nominator->put(std::move(*retry));
   const Pod& pod = *deps_.queue->find(event.id);
-  deps_.gangs->put(event.id, {GangTracker::State::kWaiting, pod.constraints});
+  deps_.gangs->put(
+      event.id, {GangTracker::State::kWaiting, pod.constraints, ResourceTotals::of(pod.request)});
   deps_.queue->back_off(event.id, *deps_.now);
   deps_.queue->move_to(event.id, deps_.quota->queue_of(*pod.constraints));
 }
@@ -141,6 +147,11 @@ void EventHandlers::on(const event::PodTerminating& event) const {
   if (!deps_.cache->contains(event.id) || deps_.queue->find(event.id) != nullptr) return;
   deps_.eligibility->forget(event.id);
   deps_.terminator->mark_terminating(event.id, true);
+}
+
+void EventHandlers::on(const event::PodLost& event) const {
+  if (!deps_.cache->contains(event.id) || deps_.queue->find(event.id) != nullptr) return;
+  deps_.gangs->note_lost(event.id, deps_.cache->as_pending(event.id));
 }
 
 void EventHandlers::on(const event::PodRemoved& event) const {
@@ -191,7 +202,7 @@ void EventHandlers::on_object_changed(const ClusterObject& object) {
   if (const auto* budget = std::get_if<DisruptionBudget>(&object)) {
     deps_.victim_index->note_changed_budget(budget->name);
   }
-  if (const auto* group = std::get_if<PodGroup>(&object)) deps_.gangs->note_changed(*group);
+  if (const auto* group = std::get_if<PodGroup>(&object)) deps_.gangs->note_changed(group->gang());
   if (std::holds_alternative<Queue>(object) || std::holds_alternative<Namespace>(object)) {
     deps_.quota->invalidate_queues();
     queues_changed_ = true;

@@ -53,6 +53,7 @@ class EventHandlers {
   void on(const event::BindSucceeded& event) const;
   void on(const event::BindFailed& event) const;
   void on(const event::PodTerminating& event) const;
+  void on(const event::PodLost& event) const;
   void on(const event::PodRemoved& event) const;
   void on(const event::EvictionFailed& event) const;
   void on(const event::ObjectChanged& event);

@@ -62,6 +62,10 @@ class PlanningContext {
   }
   // The pods that are scheduled together with this one. REQUIRES: find_waiting(id) is not null.
   SchedulingUnit unit_of(PodId id) const { return deps_.gang_admission->unit_of(id); }
+  // The nominations of the unit's pods, and the room that its gangs hold.
+  std::vector<Nominator::Handle> nominations_of(const SchedulingUnit& unit) const {
+    return deps_.nominator->of(unit.pods, unit.rooms);
+  }
   // The pod as the engine would see it if it arrived now, with its ResourceClaims looked up.
   Pod with_claims_resolved(Pod pod) const { return deps_.claim_tracker->resolved(std::move(pod)); }
 

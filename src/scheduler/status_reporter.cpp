@@ -50,6 +50,18 @@ std::vector<QueuePosition> positions_of(const PlanningContext& planning,
   return positions;
 }
 
+std::string warning_about(const QueueTree::Branch& queue, const CostModel& cost_model) {
+  for (const Quantities* amounts : {&queue.spec.guarantee, &queue.spec.limit}) {
+    for (const auto& [key, amount] : *amounts) {
+      if (key.name.empty() || cost_model.capacity()[cost_model.position_of(key)] > 0) continue;
+      return fmt::format("The queue {} names the {} {}, which no node has. Is it misspelt?",
+                         in_quotes(queue.name), key.is_gpu() ? "GPU model" : "resource",
+                         in_quotes(key.name));
+    }
+  }
+  return "";
+}
+
 std::vector<QueueReport> queues_of(const PlanningContext& planning,
                                    std::span<const WaitingPod> waiting_pods) {
   const Quota& quota = planning.quota();
@@ -73,7 +85,8 @@ std::vector<QueueReport> queues_of(const PlanningContext& planning,
   }
   std::vector<Amounts> demands = waiting;
   for (const QueueId id : tree.top_down()) add_to(demands[id.index()], quota.used(id));
-  const std::vector<Amounts> shares = fair_shares(tree, quota.entitlements(), demands);
+  const std::vector<Amounts> shares =
+      fair_shares(tree, quota.entitlements(), cost_model.keys(), std::move(demands));
 
   std::vector<QueueReport> reports;
   for (const QueueId id : tree.top_down()) {
@@ -84,6 +97,7 @@ std::vector<QueueReport> queues_of(const PlanningContext& planning,
     QueueReport& report = reports.emplace_back(std::move(by_id[id.index()]));
     report.name = tree[id].spec.name;
     report.problem = tree[id].spec.problem;
+    report.warning = warning_about(tree[id], cost_model);
     report.guarantee = cost_model.named(entitlement.guarantee);
     report.scaled = entitlement.scaled;
     report.used = cost_model.named(quota.used(id));

@@ -62,7 +62,11 @@ def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("examples")
     (path / "examples").symlink_to(ROOT / "examples")
     train = pod("train-0", gpus=1)
-    train["metadata"]["namespace"] = "research"
+    owner = {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "name": "train"}
+    train["metadata"] |= {
+        "namespace": "research",
+        "ownerReferences": [owner | {"controller": True}],
+    }
     objects = with_agents_reports([node("node-1", ["T4"]), node("node-2", ["T4"]), train])
     for name in ("cluster.json", "live.json"):
         (path / name).write_text(json.dumps(objects))

@@ -38,7 +38,7 @@ def test_workloads_become_pods_and_preempt_by_their_class(ask):
         **dict.fromkeys(["train-0", "train-1", "x"], ("waits", "")),
         "bare": ("ends", ""),
     }
-    assert 'ReplicaSet "web": spec.template.spec.priorityClassName' in ask(
+    assert 'ReplicaSet "web": spec.template is faulty: spec.priorityClassName' in ask(
         FULL, "what-if", "-f", web, status=2
     )
 

@@ -196,9 +196,11 @@ def test_a_reservation_outlives_its_leader_and_is_used_up_or_expires(
     cluster.await_placement("other")
 
     cluster.delete_pod("other")
-    cluster.create(reservation("brief", {"kerf.dev/gpu-milli": 500}, lifetime="4s"))
+    cluster.create(reservation("brief", {"kerf.dev/gpu-milli": 500}))
     teams.await_condition("reservation", "brief", "Ready", "True")
     cluster.create(pod("last", milli=500))
+    cluster.await_reason("last", "Unschedulable")
+    cluster.kubectl("patch", "reservation/brief", "--type=merge", '-p={"spec":{"lifetime":"8s"}}')
     cluster.await_placement("last")
     teams.await_condition("reservation", "brief", "Ready", "False", "lifetime has passed")
 

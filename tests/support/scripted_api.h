@@ -64,7 +64,8 @@ class ScriptedApi final : public Api {
 
   HttpResponse answer_write(const std::string& path) {
     const std::vector<std::string> parts = split_list(path, '/');
-    const std::string subresource = parts.at(parts.size() - 3) + '/' + parts.back();
+    const std::string subresource =
+        parts.back() == "events" ? parts.back() : parts.at(parts.size() - 3) + '/' + parts.back();
     if (write_faults.contains(subresource)) return write_faults.at(subresource);
     written.insert(subresource);
     return {.status = 200, .body = "{}"};

@@ -17,7 +17,7 @@ either, so exists() on a list of one item binds `scheduler`, and another binds `
     one.?resources.?limits.orValue({}).exists(name, name.startsWith('kerf.dev/gpu-'))) ||
   (scheduler == 'kerf' ||
     scheduler in {{ concat $listed $replaced | uniq | toJson }} &&
-    !has(object.spec.schedulingGroup) && !has(object.spec.workloadRef)) &&
+    !has(object.spec.workloadRef)) &&
   ((object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
     one.?resources.?limits.orValue({}).exists(name, one.resources.limits[name] != '0' &&
       (name.matches('^(nvidia[.]com/gpu(mem|cores)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)') ||
@@ -27,4 +27,18 @@ either, so exists() on a list of one item binds `scheduler`, and another binds `
     'alibabacloud.com/gpu-milli' in notes || 'alibabacloud.com/gpu-count' in notes ||
     scheduler in ['kerf', 'kai-scheduler'] && ('gpu-fraction' in notes || 'gpu-memory' in notes) ||
     notes[?'gpu-fraction'].orValue('').matches('^(0*[.][0-9]*[1-9][0-9]*|1([.]0*)?)$'))))
+{{- end }}
+
+{{/*
+The CEL expression that selects the other pods that may belong with pods of Kerf's: those that a
+workload other than a Deployment or a DaemonSet owns, and those that name a gang or a workload.
+*/}}
+{{- define "kerf.memberCondition" -}}
+object.spec.?schedulerName.orValue('') != 'kerf' && !has(object.spec.nodeName) &&
+(object.metadata.?ownerReferences.orValue([]).exists(owner, !(owner.kind in ['ReplicaSet', 'DaemonSet'])) ||
+  has(object.spec.schedulingGroup) ||
+  object.metadata.?labels.orValue({}).exists(key, key.matches(
+    '^(scheduling[.]x-k8s[.]io/pod-group$|pod-group[.]scheduling[.]sigs[.]k8s[.]io|sparkoperator[.]k8s[.]io/app-name$)')) ||
+  object.metadata.?annotations.orValue({}).exists(key, key.matches(
+    '^(gang[.]scheduling[.]koordinator[.]sh/name|scheduling[.](k8s[.]io|volcano[.]sh)/group-name|pod-group-name)$')))
 {{- end }}

@@ -118,6 +118,10 @@ spec:
   template:
     metadata:
       labels: {{ include "kerf.labels" . }}
+      {{- with .kinds }}
+      # The file is read at the start, so a change has to replace the pods.
+      annotations: { checksum/workload-kinds: {{ toJson . | sha256sum | quote }} }
+      {{- end }}
     spec:
       priorityClassName: system-cluster-critical
       {{- if $own.hostNetwork }}
@@ -134,6 +138,27 @@ spec:
           {{- include "kerf.unprivileged" . | nindent 10 }}
 {{- end }}
 
+{{/* The RBAC rules for the kinds that own pods. The dict has "root" and "verbs". */}}
+{{- define "kerf.ownerRules" -}}
+# These kinds own pods, and tell Kerf which pods belong together.
+- { apiGroups: [batch], resources: [jobs, cronjobs], verbs: {{ .verbs }} }
+- { apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: {{ .verbs }} }
+- { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: {{ .verbs }} }
+- { apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: {{ .verbs }} }
+- apiGroups: [kubeflow.org]
+  resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs, notebooks]
+  verbs: {{ .verbs }}
+- { apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: {{ .verbs }} }
+- { apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: {{ .verbs }} }
+- { apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: {{ .verbs }} }
+- { apiGroups: [scheduler.grove.io], resources: [podgangs], verbs: {{ .verbs }} }
+- { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: {{ .verbs }} }
+- { apiGroups: [argoproj.io], resources: [workflows], verbs: {{ .verbs }} }
+{{- range .root.Values.workloadKinds }}
+- { apiGroups: [{{ dir .apiVersion | quote }}], resources: [{{ quote .resource }}], verbs: {{ $.verbs }} }
+{{- end }}
+{{- end }}
+
 {{/* The RBAC rules for reading everything that scheduling depends on. */}}
 {{- define "kerf.viewRules" -}}
 - apiGroups: [""]
@@ -143,22 +168,24 @@ spec:
   resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
   verbs: [list, watch]
 - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
-- { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+- { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
 - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
   verbs: [get, list, watch]
 # These are the gangs and quotas of other schedulers, which Kerf also reads.
 - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
-  resources: [podgroups, elasticquotas]
+  resources: [podgroups, elasticquotas, queues]
   verbs: [list, watch]
+{{ include "kerf.ownerRules" (dict "root" . "verbs" "[get, list, watch]") }}
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+  resourceNames: [kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
   verbs: [get]
 {{- end }}
 
-{{/* A webhook's address and rules. The dict has "root", and "verb", which is the webhook's route. */}}
+{{/* A webhook's address and rules. The dict has "root", "verb", which is the webhook's route, and for
+other objects than pods "group" and "resource". */}}
 {{- define "kerf.webhookTarget" -}}
 clientConfig:
   {{- with .root.Values.webhook.url }}
@@ -167,5 +194,36 @@ clientConfig:
   service: { name: kerf-webhook, namespace: {{ .root.Release.Namespace }}, path: /{{ .verb }} }
   {{- end }}
 rules:
-  - { apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods] }
+  - apiGroups: [{{ .group | default "" | quote }}]
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [{{ .resource | default "pods" }}]
+{{- end }}
+
+{{/* The namespaces and objects that a webhook sees. The dict has "root", and may have "label", which
+the namespace must then have. */}}
+{{- define "kerf.webhookScope" -}}
+namespaceSelector:
+  {{- with .label }}
+  matchLabels: { {{ . }} }
+  {{- end }}
+  matchExpressions:
+    - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: {{ append .root.Values.webhook.ignoredNamespaces .root.Release.Namespace | toJson }}
+objectSelector:
+  matchExpressions:
+    - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+{{- end }}
+
+{{/* A mutating webhook that never keeps an object from being created. The dict is for the two
+templates above. */}}
+{{- define "kerf.optionalWebhook" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+failurePolicy: Ignore
+timeoutSeconds: 3
+{{ include "kerf.webhookTarget" (set . "verb" "mutate") }}
+{{ include "kerf.webhookScope" . }}
 {{- end }}

@@ -176,6 +176,8 @@ spec:
       expression: >-
         ['kerf.dev/queue', 'quota.scheduling.koordinator.sh/name', 'kai.scheduler/queue', 'volcano.sh/queue-name'
         ].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key])
+    - message: the label kerf.dev/preemptible of a pod that has a node cannot be changed
+      expression: object.metadata.?labels[?'kerf.dev/preemptible'] == oldObject.metadata.?labels[?'kerf.dev/preemptible']
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -3,7 +3,8 @@
 {{- with .Values.scheduler.journalMiB }}{{ $args = concat $args (list "--journal=/journal" (printf "--journal-mib=%d" (int .))) }}{{ end }}
 {{- if .Values.usage.loadAware }}{{ $args = append $args "--load-aware" }}{{ end }}
 {{- if .Values.usage.tiers }}{{ $args = append $args "--tiers" }}{{ end }}
-{{- $it := dict "root" . "part" "scheduler" "role" true "args" $args "scheme" "HTTP" "port" 8080 -}}
+{{- if .Values.workloadKinds }}{{ $args = append $args "--workload-kinds=/kinds/kinds.json" }}{{ end }}
+{{- $it := dict "root" . "kinds" .Values.workloadKinds "part" "scheduler" "role" true "args" $args "scheme" "HTTP" "port" 8080 -}}
 {{ include "kerf.account" $it }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -34,11 +35,6 @@ rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, podgroups/status]
     verbs: [patch]
-  # The scheduler reads the job that owns a Volcano PodGroup, to see whether it names Kerf.
-  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get] }
-  - apiGroups: [kubeflow.org]
-    resources: [pytorchjobs, tfjobs, mpijobs, xgboostjobs, paddlejobs, jaxjobs]
-    verbs: [get]
 ---
 # Users who may edit a namespace may also create Reservations there. A Reservation is charged to a
 # queue as a pod is.
@@ -74,7 +70,30 @@ rules:
     verbs: [get, update]
 ---
 {{ include "kerf.deployment" $it }}
-{{- with .Values.scheduler.journalMiB }}
-          volumeMounts: [{ name: journal, mountPath: /journal }]
-      volumes: [{ name: journal, emptyDir: {} }]
+{{- if or .Values.scheduler.journalMiB .Values.workloadKinds }}
+          volumeMounts:
+            {{- if .Values.scheduler.journalMiB }}
+            - { name: journal, mountPath: /journal }
+            {{- end }}
+            {{- if .Values.workloadKinds }}
+            - { name: kinds, mountPath: /kinds, readOnly: true }
+            {{- end }}
+      volumes:
+        {{- if .Values.scheduler.journalMiB }}
+        - { name: journal, emptyDir: {} }
+        {{- end }}
+        {{- if .Values.workloadKinds }}
+        - { name: kinds, configMap: { name: kerf-scheduler-kinds } }
+        {{- end }}
+{{- end }}
+{{- with .Values.workloadKinds }}
+---
+# The scheduler and the webhook mount this, and the operator's commands read it.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: kerf-scheduler-kinds
+  namespace: {{ $.Release.Namespace }}
+data:
+  kinds.json: {{ dict "version" 1 "kinds" . | toJson | quote }}
 {{- end }}

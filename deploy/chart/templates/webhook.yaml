@@ -7,7 +7,9 @@
 {{- $args = append $args (printf "--toleration=%s" (default "none" $own.toleration)) }}
 {{- with $own.runtimeClass }}{{ $args = append $args (printf "--runtime-class=%s" .) }}{{ end }}
 {{- if .Values.usage.tiers }}{{ $args = append $args "--tiers" }}{{ end }}
-{{- $it := dict "root" . "part" "webhook" "role" true "args" $args "scheme" "HTTPS" "port" (int (default 8443 $own.port)) -}}
+{{- if $own.ignoreDisruptions }}{{ $args = append $args "--ignore-disruptions" }}{{ end }}
+{{- if .Values.workloadKinds }}{{ $args = append $args "--workload-kinds=/kinds/kinds.json" }}{{ end }}
+{{- $it := dict "root" . "kinds" .Values.workloadKinds "part" "webhook" "role" true "args" $args "scheme" "HTTPS" "port" (int (default 8443 $own.port)) -}}
 {{ include "kerf.account" $it }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -21,6 +23,10 @@ rules:
     verbs: [get, patch]
   # DeviceClasses tell the webhook which pods Kerf cannot place. Those keep their scheduler.
   - { apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch] }
+  {{- include "kerf.ownerRules" (dict "root" . "verbs" "[get]") | nindent 2 }}
+  - { apiGroups: [""], resources: [namespaces], verbs: [get] }
+  # This queue shows whether Volcano's scheduler runs.
+  - { apiGroups: [scheduling.volcano.sh], resources: [queues], resourceNames: [root, default], verbs: [get] }
   {{- if .Values.usage.tiers }}
   - { apiGroups: [kerf.dev], resources: [colocationprofiles], verbs: [list, watch] }
   - { apiGroups: [""], resources: [limitranges], verbs: [list, watch] }
@@ -57,6 +63,10 @@ spec:
 {{ include "kerf.deployment" $it }}
           # The delay keeps the webhook serving until the Service has stopped sending it requests.
           lifecycle: { preStop: { sleep: { seconds: 5 } } }
+{{- if .Values.workloadKinds }}
+          volumeMounts: [{ name: kinds, mountPath: /kinds, readOnly: true }]
+      volumes: [{ name: kinds, configMap: { name: kerf-scheduler-kinds } }]
+{{- end }}
 {{- range $kind, $verb := dict "Mutating" "mutate" "Validating" "validate" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -75,19 +85,28 @@ webhooks:
     reinvocationPolicy: IfNeeded
     {{- end }}
     {{- include "kerf.webhookTarget" (dict "root" $ "verb" $verb) | nindent 4 }}
-    namespaceSelector:
-      matchExpressions:
-        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: {{ append $own.ignoredNamespaces $.Release.Namespace | toJson }}
-    objectSelector:
-      matchExpressions:
-        - { key: kerf.dev/webhook, operator: NotIn, values: [ignore] }
+    {{- include "kerf.webhookScope" (dict "root" $) | nindent 4 }}
     matchConditions:
       - name: asks-for-a-gpu
         expression: >-
           {{- include "kerf.matchCondition" $ | nindent 10 }}
+  {{- if eq $kind "Mutating" }}
+  # The next three also see objects that have nothing to do with GPUs, so their failures are ignored.
+  # A member of a gang that keeps its scheduler that way still counts once it is bound.
+  - name: members.kerf.dev
+    {{- include "kerf.optionalWebhook" (dict "root" $) | nindent 4 }}
+    matchConditions:
+      - name: may-be-in-a-workload
+        expression: >-
+          {{- include "kerf.memberCondition" $ | nindent 10 }}
+  - name: namespaces.kerf.dev
+    {{- include "kerf.optionalWebhook" (dict "root" $ "label" "kerf.dev/schedule: all") | nindent 4 }}
+    matchConditions:
+      - name: is-not-kerfs-yet
+        expression: object.spec.?schedulerName.orValue('') != 'kerf'
+  - name: jobs.kerf.dev
+    {{- include "kerf.optionalWebhook" (dict "root" $ "group" "batch" "resource" "jobs") | nindent 4 }}
+  {{- end }}
   {{- if and $.Values.usage.tiers (eq $kind "Mutating") }}
   # Failures are ignored: while the webhook is down, new pods run as production pods.
   - name: tiers.kerf.dev

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "controlplane/controllers/gpu_fault_controller.h"
 #include "controlplane/controllers/queue_status_controller.h"
 #include "controlplane/controllers/share_eviction_controller.h"
 #include "controlplane/controllers/tier_controller.h"
@@ -27,6 +28,7 @@ ControllerManager::ControllerManager(const ControllerContext& context, Informers
   }
   if (options.manages_tiers) add<TierController>(context);
   add<ShareEvictionController>(context);
+  add<GpuFaultController>(context);
 }
 
 void ControllerManager::take_over() {

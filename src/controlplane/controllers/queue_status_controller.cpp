@@ -58,7 +58,8 @@ std::string QueueStatusController::status_patch(const QueueReport& report,
   };
   const bool is_valid = report.problem.empty();
   const bool is_blocked = !report.blocking_budget.empty();
-  add("Ready", is_valid, is_valid ? "Valid" : "Invalid", report.problem);
+  add("Ready", is_valid, is_valid ? "Valid" : "Invalid",
+      is_valid ? report.warning : report.problem);
   add("GuaranteeScaled", report.scaled, report.scaled ? "Oversubscribed" : "Covered",
       report.scaled ? "Guarantees add up to more than the cluster or a queue above has, so each is "
                       "cut in proportion. status.guarantee is what holds."

@@ -7,6 +7,8 @@
 
 #include "base/log.h"
 #include "base/overloaded.h"
+#include "base/text.h"
+#include "scheduler/planning_context.h"
 
 namespace kerf {
 namespace {
@@ -27,27 +29,36 @@ void warn_of_missing_crd(const WatchedKind& kind) {
       kind.path);
 }
 
+void note_ignored_kind(const WatchedKind& kind) {
+  log::info("may not list {}, so any there are ignored. Upgrading the chart grants that.",
+            kind.path);
+}
+
 }  // namespace
 
 Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, SchedulerMetrics& metrics)
     : api_(&api),
+      events_(&events),
       options_(std::move(options)),
       engine_(options_.engine),
-      view_(api),
-      informers_(api, {.on_missing = warn_of_missing_crd}),
+      view_(api, ClusterView::Scope::kKerfsPods, options_.workload_kinds),
+      informers_(api, {.on_missing = warn_of_missing_crd, .on_ignored = note_ignored_kind}),
       controllers_({&api, &view_, &engine_.ledger(), &events}, informers_,
                    {.manages_tiers = options_.manages_tiers,
                     .enqueues_volcano_groups = options_.enqueues_volcano_groups,
                     .enqueues_all_volcano_groups = options_.enqueues_all_volcano_groups}),
-      status_updater_(api, view_, events),
+      owner_lookups_(api, view_, informers_),
+      workload_events_(api, events),
+      status_updater_(api, view_, events, workload_events_),
       binder_(api, {&engine_, &view_, &status_updater_, &events, &metrics}),
-      evictions_(api, view_, events, metrics),
+      evictions_(api, view_, events, workload_events_, metrics),
       reporter_(api, status_updater_, controllers_.queue_statuses()),
       saver_(api, engine_, view_) {
   if (options_.journal) journal_.emplace(*options_.journal, options_.engine);
   for (const WatchedKind& kind : watched_kinds()) {
     if (kind.id != KindId::kNodeUsages || options_.engine.load_rules) informers_.feed(kind, view_);
   }
+  informers_.feed_owners(view_);
 }
 
 void Driver::lead(Fence fence) {
@@ -66,6 +77,7 @@ bool Driver::schedule() {
   const bool knows_all = is_current() && saver_.has_read();
   // The saved state has counted the pods of the first list already, so it is restored after them.
   if (knows_all) saver_.restore();
+  if (knows_all) owner_lookups_.pump();
   std::vector<Event> events = view_.take_events();
   controllers_.adjust_events(events);
   // While nothing is decided, as in an outage, the holds stay as they are.
@@ -116,7 +128,11 @@ std::vector<Action> Driver::step(Millis now, std::vector<Event> events, std::siz
 }
 
 void Driver::carry_out(const Action& action) {
-  std::visit(Overloaded{[this](const action::Bind& bind) { binder_.bind(bind, *fence_); },
+  std::visit(Overloaded{[this](const action::Bind& bind) {
+                          warn_of_unknown_level(bind.pod);
+                          pass_on_owners_warning(bind.pod);
+                          binder_.bind(bind, *fence_);
+                        },
                         [this](const action::Wait& wait) {
                           status_updater_.explain(wait.pod, wait.why,
                                                   engine_.find_waiting(wait.pod));
@@ -125,6 +141,32 @@ void Driver::carry_out(const Action& action) {
                         [this](const action::Evict& evict) { evictions_.evict(evict); },
                         [this](const action::Release& release) { evictions_.release(release); }},
              action);
+}
+
+void Driver::pass_on_owners_warning(PodId id) {
+  const PendingPod* pod = view_.find_pending(id);
+  const Membership* membership =
+      pod != nullptr ? view_.workloads().membership_of(pod->object.uid) : nullptr;
+  if (membership != nullptr) {
+    workload_events_.pass_on_warning(pod->object.name_space(), *membership);
+  }
+}
+
+// A preferred level that no node has changes nothing, so a typo in it would go unnoticed.
+void Driver::warn_of_unknown_level(PodId id) {
+  const PendingPod* pod = view_.find_pending(id);
+  if (pod == nullptr) return;
+  const SchedulingPolicy& scheduling = *pod->object.pod.constraints->scheduling;
+  const GangTracker::Gang* gang = engine_.planning().gangs().find(scheduling.gang);
+  if (gang == nullptr || gang->members.begin()->first != id) return;
+  const std::string& level = gang->spec().topology.preferred_level;
+  if (level.empty() || !engine_.ledger().nodes().level(level).labelled().empty()) return;
+  KubeEvent event =
+      event_about(pod->object, false,
+                  fmt::format("Its gang prefers the topology level {}, but no node has that label.",
+                              in_quotes(level)));
+  event.reason = "UnknownTopologyLevel";
+  events_->record(std::move(event));
 }
 
 // A list does not show a pod that came and went just before it, although its node's agent or its

@@ -8,6 +8,7 @@
 #include "controlplane/scheduler/binder.h"
 #include "controlplane/scheduler/driver_options.h"
 #include "controlplane/scheduler/eviction_executor.h"
+#include "controlplane/scheduler/owner_lookups.h"
 #include "controlplane/scheduler/state_saver.h"
 #include "controlplane/scheduler/status_reporter.h"
 #include "controlplane/scheduler/watch_holds.h"
@@ -65,15 +66,20 @@ class Driver {
   std::vector<Event> next_batch(std::vector<Event> events);
   std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t max_attempts);
   void carry_out(const Action& action);
+  void pass_on_owners_warning(PodId id);
+  void warn_of_unknown_level(PodId id);
   bool is_past_handover(const std::vector<Event>& events);
 
   Api* api_;
+  EventRecorder* events_;
   DriverOptions options_;
   Engine engine_;
   ClusterView view_;
   Informers informers_;
   ControllerManager controllers_;
   WatchHolds holds_;
+  OwnerLookups owner_lookups_;
+  WorkloadEvents workload_events_;
   PodStatusUpdater status_updater_;
   Binder binder_;
   EvictionExecutor evictions_;

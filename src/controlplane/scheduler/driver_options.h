@@ -4,6 +4,7 @@
 #include <string>
 
 #include "controlplane/scheduler/journal.h"
+#include "k8s/workloads/kinds/workload_kinds.h"
 #include "scheduler/framework/options.h"
 
 namespace kerf {
@@ -22,6 +23,7 @@ struct DriverOptions {
   bool manages_tiers = false;                // Whether to run the TierController.
   bool enqueues_volcano_groups = true;       // Whether to run the VolcanoGroupController.
   bool enqueues_all_volcano_groups = false;  // Whether it includes jobs that do not name Kerf.
+  WorkloadKinds workload_kinds = WorkloadKinds::built_in();
 };
 
 }  // namespace kerf

@@ -18,6 +18,9 @@ std::string why_evicted(const action::Evict& action) {
       return fmt::format("Evicted for {}, which has a higher priority.", name);
     case action::Evict::Cause::kReclaim:
       return fmt::format("Evicted because it had borrowed what the queue {} is guaranteed.", name);
+    case action::Evict::Cause::kMemberLost:
+      return fmt::format(
+          "Evicted because the gang {} lost a member, and it was not replaced in time.", name);
     case action::Evict::Cause::kRollback:
       break;
   }
@@ -27,15 +30,24 @@ std::string why_evicted(const action::Evict& action) {
 }  // namespace
 
 void EvictionExecutor::evict(const action::Evict& action) {
-  const bool is_rollback = action.cause == action::Evict::Cause::kRollback;
+  using enum action::Evict::Cause;
+  const bool is_a_preemption = action.cause == kPriority || action.cause == kReclaim;
+  const std::string reason = is_a_preemption ? "Preempted" : "GangRolledBack";
+  const ObjectRef* pod = view_->find_ref(action.pod);
+  const Membership* known = pod != nullptr ? view_->workloads().membership_of(pod->uid) : nullptr;
+  const auto on_evicted = [this, action, reason, name_space = pod != nullptr ? pod->name_space : "",
+                           membership = known != nullptr ? *known : Membership()] {
+    metrics_->count_eviction(action.cause);
+    workload_events_->note_evicted(name_space, membership, reason, why_evicted(action));
+  };
   evictor_.evict(
       {.find_pod = [this, id = action.pod] { return view_->find_ref(id); },
-       .reason = is_rollback ? "GangRolledBack" : "Preempted",
+       .reason = reason,
        .message = why_evicted(action),
-       .is_warning = is_rollback,
+       .is_warning = !is_a_preemption,
        .ends_if_not_found = true,
        .timeout = kEvictionTimeout,
-       .on_evicted = [this, cause = action.cause] { metrics_->count_eviction(cause); },
+       .on_evicted = on_evicted,
        .on_timeout = [this, id = action.pod] { view_->add(event::EvictionFailed{id}); }});
 }
 

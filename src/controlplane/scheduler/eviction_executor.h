@@ -2,6 +2,7 @@
 
 #include "controlplane/controllers/evictor.h"
 #include "controlplane/scheduler/scheduler_metrics.h"
+#include "controlplane/scheduler/workload_events.h"
 
 namespace kerf {
 
@@ -12,8 +13,13 @@ class EvictionExecutor {
   // for other victims.
   static constexpr Millis kEvictionTimeout{30'000};
 
-  EvictionExecutor(Api& api, ClusterView& view, EventRecorder& events, SchedulerMetrics& metrics)
-      : api_(&api), view_(&view), metrics_(&metrics), evictor_(api, events) {}
+  EvictionExecutor(Api& api, ClusterView& view, EventRecorder& events,
+                   WorkloadEvents& workload_events, SchedulerMetrics& metrics)
+      : api_(&api),
+        view_(&view),
+        workload_events_(&workload_events),
+        metrics_(&metrics),
+        evictor_(api, events) {}
 
   void evict(const action::Evict& action);
   // Writes to a reservation's status that it has ended, and retries until that succeeds.
@@ -27,6 +33,7 @@ class EvictionExecutor {
  private:
   const Api* api_;
   ClusterView* view_;
+  WorkloadEvents* workload_events_;
   SchedulerMetrics* metrics_;
   Evictor evictor_;
 };

@@ -19,9 +19,14 @@ std::string path_of(const PodObject& pod) {
 HttpRequest binding_request(const PodObject& pod, const std::string& node, const GpuGrants& grants,
                             const BindingRecord& binding_record, const Fence& fence) {
   JsonValue annotations = {{names::kGpusAnnotation, encode_gpus_annotation(grants)}};
-  // A pod that was restored from a backup may carry an old record, which must be overwritten.
-  if (binding_record != BindingRecord() || !pod.binding_record.is_default()) {
-    annotations[std::string(names::kAdmissionAnnotation)] = encode_binding_record(binding_record);
+  // A pod with an owner gets a record in any case, and one that was restored from a backup may
+  // carry an old record, which must be overwritten.
+  const SchedulingPolicy& policy = *pod.pod.constraints->scheduling;
+  if (!pod.controller.kind.empty() || !policy.gang.empty() || !policy.workload.kind.empty() ||
+      binding_record != BindingRecord() || !pod.binding_record.is_default()) {
+    annotations[std::string(names::kAdmissionAnnotation)] = encode_binding_record(
+        binding_record,
+        TermsAtBinding{policy.queue, policy.queue_is_optional, policy.preemptibility});
   }
   if (!fence.term.empty()) annotations[std::string(names::kTermAnnotation)] = fence.term;
   const JsonValue binding = {

@@ -50,7 +50,10 @@ void PodStatusUpdater::explain(PodId id, const Refusal& refusal, const Pod* engi
   PendingPod* pod = view_->find_pending(id);
   delayed_.erase(id);
   if (pod == nullptr) return;
-  if (refusal.reason == Reason::kClaimNotReady && api_->now() < pod->seen_at + kTimeForAClaim) {
+  const bool has_a_workload = !pod->object.pod.constraints->scheduling->workload.kind.empty();
+  const bool lacks_an_object = refusal.reason == Reason::kClaimNotReady ||
+                               (refusal.reason == Reason::kGangIncomplete && has_a_workload);
+  if (lacks_an_object && api_->now() < pod->seen_at + kTimeToAppear) {
     delayed_[id] = refusal;
     return;
   }
@@ -60,8 +63,8 @@ void PodStatusUpdater::explain(PodId id, const Refusal& refusal, const Pod* engi
 void PodStatusUpdater::report(PodId id, PendingPod& pod, const Refusal& refusal,
                               const Request& request) {
   if (!refusal.nodes.empty() && pod.last_reported && pod.last_reported->first == refusal.reason &&
-      refusal.budget.empty() && api_->now() < pod.last_reported->second + kQuietTime &&
-      !tasks_.contains(id)) {
+      refusal.budget.empty() && !refusal.min_run_time &&
+      api_->now() < pod.last_reported->second + kQuietTime && !tasks_.contains(id)) {
     return;
   }
   if (!waits_for_capacity(refusal.reason)) pod.position_text.clear();
@@ -75,7 +78,7 @@ void PodStatusUpdater::pump(bool gives_way) {
     const auto& [id, refusal] = *delayed_.begin();
     PendingPod* pod = view_->find_pending(id);
     if (pod == nullptr) continue;
-    if (api_->now() < pod->seen_at + kTimeForAClaim) break;
+    if (api_->now() < pod->seen_at + kTimeToAppear) break;
     report(id, *pod, refusal, pod->object.pod.request);
   }
   queue_.pump_up_to(gives_way ? 1 : kMaxInFlight);
@@ -121,6 +124,7 @@ void PodStatusUpdater::withdraw(PodId id) {
   delayed_.erase(id);
   if (const auto task = tasks_.find(id); task != tasks_.end()) task->second.wanted.reset();
   if (PendingPod* pod = view_->find_pending(id)) {
+    workload_events_->note_placed(pod->object);
     pod->last_reported.reset();
     pod->why = {};
     pod->position_text.clear();
@@ -150,6 +154,7 @@ WriteQueue::Verdict PodStatusUpdater::on_response(PodId id, const HttpResponse& 
                 {"reason", task.sent.reason},
                 {"why", task.sent.message}});
     events_->record(event_about(pod->object, false, task.sent.message));
+    workload_events_->note_waiting(pod->object, task.sent);
   } else if (pod != nullptr && is_final_refusal(response)) {
     log::write(log::Level::kWarning, "cannot write to a pod's status why it waits",
                {{"pod", pod->object.full_name()}, {"error", describe_failure(response)}});

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "k8s/client/event_recorder.h"
+#include "controlplane/scheduler/workload_events.h"
 #include "k8s/informers/cluster_view.h"
 #include "scheduler/status_report.h"
 
@@ -12,8 +12,13 @@ namespace kerf {
 // event. A pod has at most one write in progress, which carries the latest explanation.
 class PodStatusUpdater {
  public:
-  PodStatusUpdater(Api& api, ClusterView& view, EventRecorder& events)
-      : api_(&api), view_(&view), events_(&events), queue_(api, kMaxInFlight) {}
+  PodStatusUpdater(Api& api, ClusterView& view, EventRecorder& events,
+                   WorkloadEvents& workload_events)
+      : api_(&api),
+        view_(&view),
+        events_(&events),
+        workload_events_(&workload_events),
+        queue_(api, kMaxInFlight) {}
 
   // Reports the engine's refusal. `engine_pod` is the pod as the engine has it, or null if a later
   // scheduling attempt has placed it.
@@ -34,9 +39,9 @@ class PodStatusUpdater {
   static constexpr std::size_t kMaxInFlight = 4;
   // Within this time, a change in the counts of nodes alone is not worth a write.
   static constexpr Millis kQuietTime{30'000};
-  // A claim is created at about the same time as its pod, so one that is not ready is reported only
-  // after this time.
-  static constexpr Millis kTimeForAClaim{5000};
+  // A pod's claim and the other pods of its workload are created at about the same time as the pod.
+  // So that one is missing is reported only after this time.
+  static constexpr Millis kTimeToAppear{5000};
 
   // The write in progress for one pod.
   struct Task {
@@ -53,8 +58,9 @@ class PodStatusUpdater {
   const Api* api_;
   ClusterView* view_;
   EventRecorder* events_;
+  WorkloadEvents* workload_events_;
   WriteQueue queue_;
-  std::map<PodId, Refusal> delayed_;  // Refusals that wait for kTimeForAClaim, oldest pod first.
+  std::map<PodId, Refusal> delayed_;  // Refusals that wait for kTimeToAppear, oldest pod first.
   std::map<PodId, Task> tasks_;       // One for each pod that has a write queued or in flight.
 };
 

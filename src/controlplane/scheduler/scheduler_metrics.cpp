@@ -68,9 +68,10 @@ void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
                static_cast<double>(engine.counts().waiting[kind]),
                {{"reason", std::string(kReasonKindNames[kind])}});
   }
-  constexpr std::array kCauses = {"priority", "reclaim", "rollback"};
+  constexpr std::array kCauses = {"priority", "reclaim", "rollback", "member_lost"};
   for (std::size_t cause = 0; cause < kCauses.size(); ++cause) {
-    page.counter("kerf_evictions_total", "Pods evicted, by cause: priority, reclaim or rollback.",
+    page.counter("kerf_evictions_total",
+                 "Pods evicted, by cause: priority, reclaim, rollback or member_lost.",
                  evictions_[cause], {{"cause", kCauses[cause]}});
   }
   report_gpus(engine, led, page);

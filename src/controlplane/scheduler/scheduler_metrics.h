@@ -28,7 +28,7 @@ class SchedulerMetrics {
   double bind_errors_ = 0;
   Histogram seconds_to_bind_{{0.01, 0.05, 0.25, 1, 5, 30, 300, 3600, 86400}};
   std::map<std::pair<std::string, std::string>, double> gpu_hours_;  // By namespace and model.
-  std::array<double, 3> evictions_{};                                // By cause.
+  std::array<double, 4> evictions_{};                                // By cause.
 };
 
 // Adds the GPUs that each queue is guaranteed, uses, borrows and waits for.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "controlplane/webhook/pod_patch.h"
 #include "k8s/dialects/dialects.h"
@@ -44,21 +45,71 @@ bool has_kerfs_own_keys(const Json& metadata) {
          std::ranges::any_of(metadata["annotations"].fields(), is_own);
 }
 
+void warn_of_unknown_keys(const Json& metadata, std::vector<std::string>& warnings) {
+  constexpr std::size_t kMaxWarnings = 8;
+  for (const std::string_view map : {"labels", "annotations"}) {
+    for (const auto& [key, value] : metadata[map].fields()) {
+      if (!key.starts_with("kerf.dev/") || contains(names::kPodKeys, key) ||
+          warnings.size() >= kMaxWarnings) {
+        continue;
+      }
+      warnings.push_back(
+          fmt::format("Kerf does not know the key {}. Is it misspelt?", in_quotes(key)));
+    }
+  }
+}
+
 // Why a pod would go to Kerf, from the weakest reason to the strongest. The stronger the reason,
 // the more readily a faulty pod is denied instead of being left to its scheduler.
 enum class Interest : std::uint8_t {
   kNone,
+  kCompany,    // The pod has no GPU, and only follows its workload or its namespace.
   kWholeGpus,  // The pod requests whole GPUs, which its own scheduler can place too.
   kDialect,    // The pod uses the terms of another GPU scheduler, which may be gone.
   kOwnNames,   // The pod requests a share or a gang in Kerf's terms, which only Kerf reads.
   kNamesKerf,
 };
 
+// Whether the pod's fellows go to Kerf, as far as that can be told from its owners and its gang.
+bool is_in_a_workload_of_kerfs(const PodObject& pod, bool is_listed, ObjectReader& reader) {
+  const OwnerChain chain = reader.owners_of(pod);
+  if (std::ranges::any_of(chain.owners, &Owner::requests_gpus_as_only_kerf_can)) return true;
+  if (is_listed && (std::ranges::any_of(chain.owners, &Owner::requests_gpus) ||
+                    chain.terms().wants_a_gang == true)) {
+    return true;
+  }
+  // An owner with one template, such as a launcher's Job, may be only a part of the gang.
+  const Owner* owner = chain.gang_owner();
+  const bool shows_all_members = owner != nullptr && owner->roles.size() > 1;
+  if (shows_all_members || pod.pod.constraints->scheduling->gang.empty()) return false;
+  // Nothing says what the other members of this gang request. If one of them goes to Kerf, this pod
+  // has to go too. But Volcano must not lose a member of a gang that it will schedule.
+  return is_listed ||
+         (pod.scheduler_name == "volcano" && pod.gpu_containers.empty() && reader.lacks_volcano());
+}
+
+Interest interest_by_company(const PodObject& pod, const WebhookOptions& options,
+                             ObjectReader* reader) {
+  const std::string scheduler = scheduler_of(pod);
+  const bool is_listed = contains(options.take_from, scheduler);
+  if (reader == nullptr || !pod.node_name.empty() ||
+      (!is_listed && scheduler != "default-scheduler" && !is_dialect_scheduler(scheduler))) {
+    return Interest::kNone;
+  }
+  const bool may_be_a_member =
+      !pod.pod.constraints->scheduling->gang.empty() ||
+      (pod.controller.kind != "ReplicaSet" && pod.controller.kind != "DaemonSet");
+  const bool follows =
+      (may_be_a_member && is_in_a_workload_of_kerfs(pod, is_listed, *reader)) ||
+      ((is_listed || scheduler == "default-scheduler") && reader->gives_all_pods(pod.name_space()));
+  return follows ? Interest::kCompany : Interest::kNone;
+}
+
 Interest interest_in(const Json& object, const PodObject& pod, bool is_faulty,
-                     const WebhookOptions& options) {
+                     const WebhookOptions& options, ObjectReader* reader) {
   const bool has_faulty_annotation = is_faulty && has_annotated_request(object);
   if (pod.gpu_containers.empty() && !has_faulty_annotation && !is_of_own_gang(pod)) {
-    return Interest::kNone;
+    return interest_by_company(pod, options, reader);
   }
   const std::string scheduler = scheduler_of(pod);
   if (scheduler == names::kScheduler) return Interest::kNamesKerf;
@@ -71,10 +122,9 @@ Interest interest_in(const Json& object, const PodObject& pod, bool is_faulty,
       has_dialect_filter(*pod.pod.request.extras)) {
     return Interest::kDialect;
   }
-  // Another system's gang may have members without GPUs, which would stay with that scheduler. So
-  // the members with GPUs stay too.
-  return is_listed && pod.pod.constraints->scheduling->gang.empty() ? Interest::kWholeGpus
-                                                                    : Interest::kNone;
+  if (is_listed) return Interest::kWholeGpus;
+  return interest_by_company(pod, options, reader) == Interest::kNone ? Interest::kNone
+                                                                      : Interest::kWholeGpus;
 }
 
 // Returns why a pod's requests contradict each other, although each value is valid in itself.
@@ -106,9 +156,9 @@ struct Verdict {
 };
 
 Verdict verdict_for(const Json& object, const PodObject& pod, const WebhookOptions& options,
-                    const ClusterFeatures& cluster) {
+                    const ClusterFeatures& cluster, ObjectReader* reader) {
   const auto problem = object.take_problem();
-  const Interest interest = interest_in(object, pod, problem.has_value(), options);
+  const Interest interest = interest_in(object, pod, problem.has_value(), options, reader);
   if (interest == Interest::kNone) {
     if (!has_own_share(pod)) return {};
     return Verdict::refuse(
@@ -116,13 +166,14 @@ Verdict verdict_for(const Json& object, const PodObject& pod, const WebhookOptio
                     names::kShareResource, in_quotes(pod.scheduler_name)));
   }
   if (problem) {
-    if (interest == Interest::kWholeGpus && !has_kerfs_own_keys(object["metadata"])) {
+    if (interest == Interest::kCompany ||
+        (interest == Interest::kWholeGpus && !has_kerfs_own_keys(object["metadata"]))) {
       return Verdict::leave(pod, "Kerf cannot read it: " + problem->message);
     }
     return Verdict::refuse(problem->message);
   }
   if (const auto contradiction = contradiction_in(pod);
-      contradiction && interest != Interest::kWholeGpus) {
+      contradiction && interest > Interest::kWholeGpus) {
     return Verdict::refuse(*contradiction);
   }
   const auto limitation = limitation_for(pod.pod, cluster);
@@ -135,12 +186,21 @@ Verdict verdict_for(const Json& object, const PodObject& pod, const WebhookOptio
   return {true, {.warnings = {why}}};
 }
 
+PodObject decode_new_pod(const Json& object, const ReviewContext& context) {
+  PodObject pod = decode_pod(object);
+  if (context.name_space.empty() || pod.name_space() == context.name_space) return pod;
+  PodConstraints constraints = *pod.pod.constraints;
+  constraints.name_space = context.name_space;
+  pod.pod.constraints = Shared(std::move(constraints));
+  return pod;
+}
+
 }  // namespace
 
-Review mutate_pod(const Json& object, const WebhookOptions& options,
-                  const ClusterFeatures& cluster) {
-  const PodObject pod = decode_pod(object);
-  const Verdict verdict = verdict_for(object, pod, options, cluster);
+Review mutate_pod(const Json& object, const WebhookOptions& options, const ClusterFeatures& cluster,
+                  const ReviewContext& context) {
+  const PodObject pod = decode_new_pod(object, context);
+  const Verdict verdict = verdict_for(object, pod, options, cluster, context.reader);
   // A pod with too many containers will never run, and its patch would be many times its size.
   const bool needs_patch = verdict.goes_to_kerf && !has_too_many_containers(object);
   // The warnings come from the validating review alone, so that each is shown once.
@@ -148,10 +208,11 @@ Review mutate_pod(const Json& object, const WebhookOptions& options,
 }
 
 Review validate_pod(const Json& object, const WebhookOptions& options,
-                    const ClusterFeatures& cluster) {
-  const PodObject pod = decode_pod(object);
-  auto [goes_to_kerf, review] = verdict_for(object, pod, options, cluster);
+                    const ClusterFeatures& cluster, const ReviewContext& context) {
+  const PodObject pod = decode_new_pod(object, context);
+  auto [goes_to_kerf, review] = verdict_for(object, pod, options, cluster, context.reader);
   if (!goes_to_kerf) return review;
+  warn_of_unknown_keys(object["metadata"], review.warnings);
   const ContainerSpecs specs(object);
   for (const GpuContainer& container : pod.gpu_containers) {
     if (!sets_visible_devices(specs.of(container))) continue;

@@ -10,6 +10,7 @@
 #include "base/json_output.h"
 #include "base/recurring_problem.h"
 #include "controlplane/webhook/feature_watch.h"
+#include "controlplane/webhook/job_review.h"
 #include "controlplane/webhook/tier_patch.h"
 #include "infra/metrics/metrics.h"
 #include "infra/metrics/status_page.h"
@@ -37,7 +38,8 @@ std::string encode_review(const std::string& uid, const Review& review) {
 // Answers the webhook's HTTP requests. answer() runs on the server's one thread.
 class Reviewer {
  public:
-  Reviewer(const WebhookOptions& options, StatusPage& page) : options_(&options), page_(&page) {}
+  Reviewer(const WebhookOptions& options, StatusPage& page, ApiClient* api)
+      : options_(&options), page_(&page), reader_(api, options.workload_kinds) {}
 
   // Returns the reflectors that keep this object's view of the cluster current. The main thread
   // must pump them.
@@ -81,8 +83,14 @@ class Reviewer {
                                          : namespace_of(request["object"]);
       review.patch = tier_patch_for(request["object"], name_space, profiles_, features_.features());
     } else if (is_new_pod(request)) {
-      review = (call.path == "/mutate" ? mutate_pod : validate_pod)(request["object"], *options_,
-                                                                    features_.features());
+      reader_.forget_old_answers();
+      review = (call.path == "/mutate" ? mutate_pod : validate_pod)(
+          request["object"], *options_, features_.features(),
+          {&reader_, request["namespace"].text()});
+    } else if (call.path == "/mutate" && request["operation"].text() == "CREATE" &&
+               request["kind"]["group"].text() == "batch" &&
+               request["kind"]["kind"].text() == "Job") {
+      review = mutate_job(request["object"], *options_);
     }
     const char* outcome = review.patch.empty() ? "allowed" : "patched";
     ++counts_[{std::string(call.path.substr(1)), review.denial ? "denied" : outcome}];
@@ -111,6 +119,7 @@ class Reviewer {
 
   const WebhookOptions* options_;
   StatusPage* page_;
+  ObjectReader reader_;
   JsonDocument document_;
   ColocationProfiles profiles_;
   FeatureWatch features_;
@@ -123,7 +132,7 @@ Result<> run_webhook(const std::string& address, const WebhookOptions& options,
                      const CertificateSource& certificates, WebhookCluster cluster,
                      const std::atomic<bool>& stop) {
   StatusPage page;
-  Reviewer reviewer(options, page);
+  Reviewer reviewer(options, page, cluster.review_api);
   HttpServer server =
       KERF_TRY(HttpServer::start({address, true, kMaxReviewBytes},
                                  [&](const HttpCall& call) { return reviewer.answer(call); }));

@@ -19,8 +19,9 @@ struct CertificateSource {
 
 // The webhook's access to the cluster.
 struct WebhookCluster {
-  ApiClient* api = nullptr;       // Null if the webhook has no credentials for its cluster.
-  bool applies_profiles = false;  // Whether /colocate applies the cluster's ColocationProfiles.
+  ApiClient* api = nullptr;         // Null if the webhook has no credentials for its cluster.
+  bool applies_profiles = false;    // Whether /colocate applies the cluster's ColocationProfiles.
+  ApiClient* review_api = nullptr;  // A second client, for the thread that answers reviews.
 };
 
 // Runs the admission webhook. It serves POST /mutate, /validate and /colocate, the probes and the

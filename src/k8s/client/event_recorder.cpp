@@ -43,6 +43,7 @@ void EventRecorder::pump() {
 
 HttpRequest EventRecorder::request_for(const KubeEvent& event, Millis time) const {
   const std::string timestamp = format_timestamp(time);
+  const char* usual_version = event.kind == "Reservation" ? "kerf.dev/v1alpha1" : "v1";
   const JsonValue body = {
       {"type", event.warning ? "Warning" : "Normal"},
       {"reason", event.reason},
@@ -53,7 +54,7 @@ HttpRequest EventRecorder::request_for(const KubeEvent& event, Millis time) cons
       {"source", {{"component", component_}}},
       {"metadata", {{"generateName", event.uid + '-'}}},
       {"involvedObject",
-       {{"apiVersion", event.kind == "Reservation" ? "kerf.dev/v1alpha1" : "v1"},
+       {{"apiVersion", event.api_version.empty() ? usual_version : event.api_version},
         {"kind", event.kind},
         {"namespace", event.name_space},
         {"name", event.name},

@@ -8,7 +8,8 @@
 
 namespace kerf {
 
-// A Kubernetes Event about a Pod, a Node or a Reservation. The first four fields name that object.
+// A Kubernetes Event about a Pod, a Node, a Reservation or a workload. The first four fields name
+// that object.
 struct KubeEvent {
   std::string kind;
   std::string name_space;  // Empty for a Node.
@@ -17,6 +18,7 @@ struct KubeEvent {
   bool warning = false;
   std::string reason;
   std::string message;
+  std::string api_version;  // Needed only for a workload.
 };
 
 // Writes Kubernetes Events in order and at a limited rate. Nothing depends on them, so each is

@@ -14,7 +14,6 @@ constexpr int kPageSize = 500;
 constexpr int kWatchSeconds = 300;
 constexpr int kCatchUpSeconds = 1;
 constexpr int kGone = 410;
-constexpr Millis kBetweenListsOfAMissingKind{3000};
 
 // Whether a watch that ended with this status can go on from the last version that it delivered.
 bool can_resume_after(int status) {
@@ -43,8 +42,13 @@ void Reflector::list_again() {
   not_before_ = api_->now();
 }
 
-std::string Reflector::query() const {
-  return fmt::format("{}?fieldSelector={}", options_.path, url_escape(options_.field_selector));
+void Reflector::poll_soon() {
+  if (is_undefined_) not_before_ = std::min(not_before_, api_->now() + Millis(1000));
+}
+
+std::string Reflector::query(bool selects) const {
+  return fmt::format("{}?fieldSelector={}", options_.path,
+                     selects ? url_escape(options_.field_selector) : "");
 }
 
 std::string Reflector::key_of(const Json& object) const {
@@ -57,10 +61,10 @@ std::string Reflector::key_of(const Json& object) const {
 
 void Reflector::list_page() {
   if (next_page_.empty()) ++lists_;
-  request_ = api_->send(
-      {.path = fmt::format("{}&limit={}&continue={}", query(), kPageSize, url_escape(next_page_)),
-       .timeout = Millis(70'000)},
-      [this](const HttpResponse& response) { on_page(response); });
+  request_ = api_->send({.path = fmt::format("{}&limit={}&continue={}", query(true), kPageSize,
+                                             url_escape(next_page_)),
+                         .timeout = Millis(70'000)},
+                        [this](const HttpResponse& response) { on_page(response); });
 }
 
 void Reflector::on_page(const HttpResponse& response) {
@@ -75,7 +79,7 @@ void Reflector::on_page(const HttpResponse& response) {
     is_undefined_ = true;
     next_page_.clear();
     ++lists_;
-    not_before_ = api_->now() + kBetweenListsOfAMissingKind;
+    not_before_ = api_->now() + options_.poll_interval;
     finish_list();
     return;
   }
@@ -130,7 +134,7 @@ void Reflector::watch() {
   request_ =
       api_->send({.path = fmt::format(
                       "{}&watch=1&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
-                      query(), seconds, url_escape(resource_version_)),
+                      query(!options_.watches_all), seconds, url_escape(resource_version_)),
                   .timeout = Millis(1000) * (seconds + 30),
                   .on_line = [this](std::string_view line) { on_watch_line(line); }},
                  [this](const HttpResponse& response) { on_watch_end(response); });

@@ -34,6 +34,10 @@ class Reflector {
     std::function<void()> on_forbidden;
     // Optional. It gets true after each list, and false each time that the kind is found missing.
     std::function<void(bool is_served)> on_served;
+    // If set, `field_selector` applies only to lists. A watch with a selector would not show the
+    // change that makes an object stop matching.
+    bool watches_all = false;
+    Millis poll_interval{3000};  // For a kind that is missing.
   };
 
   Reflector(Api& api, Options options) : api_(&api), options_(std::move(options)) {}
@@ -46,6 +50,8 @@ class Reflector {
 
   // Lists anew, to be current as of some moment after this call. A watch alone cannot promise that.
   void list_again();
+  // If the kind is missing, looks for it again within a second.
+  void poll_soon();
 
   // Stops or starts the logging of failures, for a caller that reports them itself.
   void set_quiet(bool is_quiet) { is_quiet_ = is_quiet; }
@@ -84,7 +90,7 @@ class Reflector {
   // Records a failure and delays the next request. `response` is empty if the body was at fault.
   void back_off(const std::string& problem, const HttpResponse& response = {});
   std::string key_of(const Json& object) const;
-  std::string query() const;
+  std::string query(bool selects) const;
 
   Api* api_;
   Options options_;

@@ -1,4 +1,4 @@
-// Volcano's vGPUs. gang_codec.cpp reads Volcano's PodGroups.
+// Volcano's vGPUs. pod_group_codec.cpp reads Volcano's PodGroups.
 
 #include "k8s/dialects/hami.h"
 

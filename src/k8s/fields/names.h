@@ -31,9 +31,37 @@ inline constexpr std::array<std::string_view, 4> kQueueLabels = {
     "volcano.sh/queue-name"};
 inline constexpr std::string_view kMovableAnnotation = "kerf.dev/movable";
 inline constexpr std::string_view kGangLabel = "kerf.dev/gang";
+inline constexpr std::string_view kPreemptibleLabel = "kerf.dev/preemptible";
+// A namespace with the value "all" gives Kerf its pods, with or without GPUs.
+inline constexpr std::string_view kScheduleLabel = "kerf.dev/schedule";
+inline constexpr std::string_view kIgnoreDisruptions = "kerf.dev/ignore-disruptions";
 inline constexpr std::string_view kRunTimeAnnotation = "kerf.dev/run-time";
 inline constexpr std::string_view kApi = "apis/kerf.dev/v1alpha1";
 inline constexpr std::string_view kInventoryAnnotation = "kerf.dev/inventory";
+
+// Every label and annotation of Kerf's that a pod may have.
+inline constexpr auto kPodKeys =
+    std::to_array<std::string_view>({kAdmissionAnnotation,
+                                     "kerf.dev/cpu-burst",
+                                     kGangLabel,
+                                     "kerf.dev/gang-group",
+                                     "kerf.dev/gang-one-model",
+                                     "kerf.dev/gang-policy",
+                                     "kerf.dev/gang-preferred-topology",
+                                     "kerf.dev/gang-size",
+                                     "kerf.dev/gang-timeout",
+                                     "kerf.dev/gang-topology",
+                                     kGpusAnnotation,
+                                     kIgnoreDisruptions,
+                                     kMinMemoryAnnotation,
+                                     kModelsAnnotation,
+                                     kMovableAnnotation,
+                                     kPreemptibleLabel,
+                                     kQueueLabel,
+                                     kRunTimeAnnotation,
+                                     kTermAnnotation,
+                                     "kerf.dev/tier",
+                                     "kerf.dev/webhook"});
 
 inline constexpr std::string_view kProductLabel = "nvidia.com/gpu.product";
 inline constexpr std::string_view kMemoryLabel = "nvidia.com/gpu.memory";

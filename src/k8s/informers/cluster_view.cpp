@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/containers.h"
 #include "base/log.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
@@ -42,6 +43,10 @@ void ClusterView::changed(const WatchedKind& kind, WatchedObject&& object) {
     pod_changed(std::move(*pod));
   } else if (auto* node = std::get_if<Node>(&object.value)) {
     node_changed(std::move(*node), object.problem);
+  } else if (auto* owner = std::get_if<Owner>(&object.value)) {
+    owner_changed(std::move(*owner));
+  } else if (auto* priority_class = std::get_if<PriorityClass>(&object.value)) {
+    if (!object.problem) workloads_.put_priority_class(std::move(*priority_class));
   } else if (object.problem) {
     log::warn("ignoring {} {}: {}", kind.object_kind->kind, name_of(object.json),
               object.problem->message);
@@ -54,6 +59,10 @@ void ClusterView::changed(const WatchedKind& kind, WatchedObject&& object) {
 void ClusterView::removed(const WatchedKind& kind, const std::string& key) {
   if (kind.object_kind != nullptr) {
     object_removed(*kind.object_kind, key);
+  } else if (kind.workload_kind != nullptr) {
+    workloads_.erase_owner(*kind.workload_kind, key);
+  } else if (kind.id == KindId::kPriorityClasses) {
+    workloads_.erase_priority_class(key);
   } else if (kind.id == KindId::kNodes) {
     node_removed(key);
   } else {
@@ -84,11 +93,20 @@ void ClusterView::pod_changed(PodObject&& pod) {
   const bool wants_kerf =
       !pod.pod.constraints->terminating &&
       (scope_ == Scope::kEveryPod || (pod.scheduler_name == names::kScheduler && !pod.gated));
-  // A bound pod that is terminating still holds its room.
-  if (pod.finished || (!bound && !wants_kerf)) {
+  if (pod.failed && known != pods_by_uid_.end()) note_if_lost(known->second, pod);
+  // A bound pod that is terminating still holds its room, and a gated one is still in its gang.
+  const bool is_only_gated =
+      pod.gated && pod.scheduler_name == names::kScheduler && !pod.pod.constraints->terminating;
+  if (pod.finished || (!bound && !wants_kerf && !is_only_gated)) {
     pod_removed(pod.uid);
     return;
   }
+  const bool is_tracked = workloads_.put_pod(pod.uid, pod);
+  if (!bound && !wants_kerf) {
+    withdraw_pod(pod.uid);
+    return;
+  }
+  if (is_tracked) pod.pod = workloads_.resolved(pod.uid);
 
   const auto [entry, is_new] = pods_by_uid_.try_emplace(pod.uid, KnownPod{PodId(next_id_)});
   if (is_new) ++next_id_;
@@ -97,16 +115,83 @@ void ClusterView::pod_changed(PodObject&& pod) {
   } else {
     refs_[entry->second.id] = ref_of(pod);
   }
-  if (bound) {
-    note_bound(entry->second, pod);
-  } else {
-    note_pending(entry->second.id, std::move(pod));
+  if (!bound) {
+    note_pending(entry->second, std::move(pod));
+    return;
+  }
+  note_bound(entry->second, pod);
+  if (pod.pod.constraints->terminating) note_if_lost(entry->second, pod);
+  entry->second.latest = is_tracked ? std::make_unique<PodObject>(std::move(pod)) : nullptr;
+}
+
+void ClusterView::note_if_lost(KnownPod& known, const PodObject& pod) {
+  const Membership* membership = workloads_.membership_of(pod.uid);
+  if (known.bound && membership != nullptr && !membership->gang.empty() &&
+      !std::exchange(known.is_lost, true)) {
+    add(event::PodLost{known.id});
+  }
+}
+
+void ClusterView::owner_changed(Owner&& owner) {
+  const std::string name =
+      fmt::format("{} {}/{}", owner.ref.kind, owner.name_space, owner.ref.name);
+  const std::string warning = owner.warning;
+  if (workloads_.put_owner(std::move(owner)) && !warning.empty()) {
+    log::warn("{}: {}", name, warning);
+  }
+}
+
+// Tells the engine what has followed from changes to owners, PodGroups and other members of a gang.
+void ClusterView::follow_workloads() {
+  WorkloadTracker::Changes changes = workloads_.take_changes();
+  for (PodGroup& group : changes.groups) add(event::ObjectChanged{std::move(group)});
+  for (const std::string& uid : changes.pods) {
+    KnownPod* known = find_or_null(pods_by_uid_, uid);
+    if (known == nullptr) continue;
+    if (known->bound) {
+      known->latest->pod = workloads_.resolved(uid);
+      note_bound(*known, *known->latest);
+    } else {
+      PodObject pod = pending_.at(known->id).object;
+      pod.pod = workloads_.resolved(uid);
+      note_pending(*known, std::move(pod));
+    }
+  }
+  for (std::string& name : changes.removed_groups) {
+    add(event::ObjectRemoved{PodGroup{std::move(name)}});
+  }
+}
+
+void ClusterView::set_awaited(KnownPod& known, const std::string& uid,
+                              std::optional<AwaitedOwner> owner) {
+  if (known.awaited == owner) return;
+  if (known.awaited) erase_from_group(awaited_, *known.awaited, uid);
+  known.awaited = std::move(owner);
+  if (!known.awaited) return;
+  if (!awaits(*known.awaited)) newly_awaited_.push_back(*known.awaited);
+  awaited_[*known.awaited].insert(uid);
+}
+
+void ClusterView::stop_awaiting(const AwaitedOwner& owner) {
+  const auto awaited = awaited_.extract(owner);
+  if (awaited.empty()) return;
+  for (const std::string& uid : awaited.mapped()) {
+    KnownPod& known = pods_by_uid_.at(uid);
+    known.awaited.reset();
+    known.is_announced = true;
+    announce_pending(known.id, pending_.at(known.id).object.pod);
   }
 }
 
 void ClusterView::pod_removed(const std::string& uid) {
+  workloads_.erase_pod(uid);
+  withdraw_pod(uid);
+}
+
+void ClusterView::withdraw_pod(const std::string& uid) {
   const auto known = pods_by_uid_.extract(uid);
   if (known.empty()) return;
+  set_awaited(known.mapped(), uid, std::nullopt);
   const PodId id = known.mapped().id;
   pending_.erase(id);
   refs_.erase(id);
@@ -129,6 +214,7 @@ bool ClusterView::needs_handover(const KnownPod& pod) const {
 
 void ClusterView::note_bound(KnownPod& known, const PodObject& pod) {
   known.bound = true;
+  set_awaited(known, pod.uid, std::nullopt);
   known.has_claims = !pod.pod.constraints->resource_claims.empty();
   pending_.erase(known.id);
   if ((known.has_claims || !pod.gpu_containers.empty()) && !pod.is_a_reservation()) {
@@ -166,15 +252,26 @@ void ClusterView::set_claims_served(bool is_served) {
   if ((before == ClaimApi::kNotServed) == !is_served) return;
   std::vector<PodId> with_claims;
   for (const auto& [id, pod] : pending_) {
-    if (!pod.object.pod.constraints->resource_claims.empty()) with_claims.push_back(id);
+    if (!pod.object.pod.constraints->resource_claims.empty() &&
+        pods_by_uid_.at(pod.object.uid).is_announced) {
+      with_claims.push_back(id);
+    }
   }
   std::ranges::sort(with_claims);
   for (const PodId id : with_claims) announce_pending(id, pending_.at(id).object.pod);
 }
 
-void ClusterView::note_pending(PodId id, PodObject pod) {
-  announce_pending(id, pod.pod);
-  const auto [entry, is_new] = pending_.try_emplace(id);
+void ClusterView::note_pending(KnownPod& known, PodObject pod) {
+  const Membership* membership = workloads_.membership_of(pod.uid);
+  if (!known.is_announced && scope_ == Scope::kKerfsPods && membership != nullptr &&
+      !membership->missing_owner.kind.empty()) {
+    set_awaited(known, pod.uid, AwaitedOwner{pod.name_space(), membership->missing_owner});
+  } else {
+    set_awaited(known, pod.uid, std::nullopt);
+    known.is_announced = true;
+    announce_pending(known.id, pod.pod);
+  }
+  const auto [entry, is_new] = pending_.try_emplace(known.id);
   if (is_new) entry->second.seen_at = clock_->now();
   entry->second.object = std::move(pod);
 }
@@ -194,6 +291,7 @@ void ClusterView::object_changed(const WatchedKind& kind, ClusterObject&& object
       return;
     }
   }
+  if (const auto* group = std::get_if<PodGroup>(&object)) workloads_.put_group(*group);
   if (std::holds_alternative<DeviceClass>(object)) claims_.put_class(json);
   if (std::holds_alternative<ResourceSlice>(object)) claims_.put_slice(json);
   warn_once(*kind.object_kind, json, kind.object_kind->warning(json));
@@ -218,6 +316,7 @@ void ClusterView::warn_once(const ObjectKind& kind, const Json& object, std::str
 void ClusterView::object_removed(const ObjectKind& kind, const std::string& name) {
   warnings_.erase({&kind, name});
   ClusterObject object = kind.named(name);
+  if (const auto* group = std::get_if<PodGroup>(&object)) workloads_.erase_group(group->name);
   if (std::holds_alternative<ResourceSlice>(object)) claims_.erase_slice(name);
   if (std::holds_alternative<ResourceClaim>(object)) claims_.erase(name);
   if (std::holds_alternative<DeviceClass>(object)) claims_.erase_class(name);
@@ -239,6 +338,7 @@ void ClusterView::announce_claim(const ClaimRecords::Record* claim) {
 }
 
 std::vector<Event> ClusterView::take_events() {
+  follow_workloads();
   for (; !handovers_.empty() && handovers_.front().first <= clock_->now(); handovers_.pop_front()) {
     add(event::PodRemoved{handovers_.front().second});
   }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "k8s/informers/watched_kinds.h"
 #include "k8s/objects/kai_gpu_groups.h"
 #include "k8s/objects/unsupported_pods.h"
+#include "k8s/workloads/workload_tracker.h"
 #include "scheduler/framework/events.h"
 
 namespace kerf {
@@ -39,6 +41,14 @@ struct ObjectRef {
 
 ObjectRef ref_of(const PodObject& pod);
 
+// An owner that pending pods name, and that no informer has delivered yet.
+struct AwaitedOwner {
+  std::string name_space;
+  OwnerRef ref;
+
+  auto operator<=>(const AwaitedOwner&) const = default;
+};
+
 // Turns the objects that the informers deliver into the engine's events. It gives each pod its
 // PodId, and remembers what is needed to carry out the engine's actions on that pod.
 class ClusterView {
@@ -53,11 +63,12 @@ class ClusterView {
   static constexpr Millis kHandover{3000};
 
   // With kEveryPod, the events also cover pending pods that are gated or belong to other
-  // schedulers.
+  // schedulers, and no pod is kept back for its owner.
   enum class Scope : std::uint8_t { kKerfsPods, kEveryPod };
 
-  explicit ClusterView(const Api& clock, Scope scope = Scope::kKerfsPods)
-      : clock_(&clock), scope_(scope) {}
+  explicit ClusterView(const Api& clock, Scope scope = Scope::kKerfsPods,
+                       const WorkloadKinds& kinds = WorkloadKinds::built_in())
+      : clock_(&clock), scope_(scope), workloads_(kinds) {}
 
   // Applies a new or changed object.
   void changed(const WatchedKind& kind, WatchedObject&& object);
@@ -65,6 +76,15 @@ class ClusterView {
   void removed(const WatchedKind& kind, const std::string& key);
   // Records whether the cluster serves resource.k8s.io/v1.
   void set_claims_served(bool is_served);
+
+  const WorkloadKinds& workload_kinds() const { return workloads_.kinds(); }
+  const WorkloadTracker& workloads() const { return workloads_; }
+  // A new pending pod is kept from the engine until its owners have come, or until stop_awaiting().
+  std::vector<AwaitedOwner> take_newly_awaited_owners() {
+    return std::exchange(newly_awaited_, {});
+  }
+  bool awaits(const AwaitedOwner& owner) const { return awaited_.contains(owner); }
+  void stop_awaiting(const AwaitedOwner& owner);
 
   const ClaimRecords& claims() const { return claims_; }
   // Applies the API server's response to a write to a claim.
@@ -92,17 +112,26 @@ class ClusterView {
     bool has_claims = false;
     std::string gpu_node;   // Its node, if it has GPUs or claims there.
     std::string tier_node;  // Its node, if it is in the mid or batch tier.
+    bool is_announced = false;
+    bool is_lost = false;  // Whether PodLost has been sent.
+    std::optional<AwaitedOwner> awaited;
+    std::unique_ptr<PodObject> latest;  // Set for a bound pod that the WorkloadTracker tracks.
   };
 
   void node_changed(Node&& node, const std::optional<JsonProblem>& problem);
   void node_removed(const std::string& name);
   void pod_removed(const std::string& uid);
+  void withdraw_pod(const std::string& uid);
   void object_changed(const WatchedKind& kind, ClusterObject&& object, const Json& json);
   void object_removed(const ObjectKind& kind, const std::string& name);
   void announce_claim(const ClaimRecords::Record* claim);
   void pod_changed(PodObject&& pod);
   void note_bound(KnownPod& known, const PodObject& pod);
-  void note_pending(PodId id, PodObject pod);
+  void note_pending(KnownPod& known, PodObject pod);
+  void note_if_lost(KnownPod& known, const PodObject& pod);
+  void set_awaited(KnownPod& known, const std::string& uid, std::optional<AwaitedOwner> owner);
+  void owner_changed(Owner&& owner);
+  void follow_workloads();
   void announce_pending(PodId id, Pod pod);
   bool needs_handover(const KnownPod& pod) const;
   void announce_kai_pods(const std::set<std::string>& uids);
@@ -111,6 +140,9 @@ class ClusterView {
   const Api* clock_;
   Scope scope_;
   std::vector<Event> events_;
+  WorkloadTracker workloads_;                              // Its keys are UIDs.
+  std::map<AwaitedOwner, std::set<std::string>> awaited_;  // Each with the UIDs of its pods.
+  std::vector<AwaitedOwner> newly_awaited_;
   ClaimRecords claims_;
   ClusterFeatures features_;
   KaiGpuGroups kai_groups_;  // By UID.

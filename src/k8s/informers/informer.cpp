@@ -14,8 +14,15 @@ Reflector::Options Informer::reflector_options() {
                              .on_change = std::bind_front(&Informer::on_change, this),
                              .on_remove = std::bind_front(&Informer::on_remove, this),
                              .may_be_undefined = kind_->may_be_undefined,
-                             .on_served = std::bind_front(&Informer::on_served, this)};
-  if (options_.on_forbidden && kind_->required != WatchedKind::Required::kAlways) {
+                             .on_served = std::bind_front(&Informer::on_served, this),
+                             .watches_all = kind_->id == KindId::kPods};
+  // Most kinds of owners are missing from most clusters. See Informers::poll_owners().
+  if (kind_->workload_kind != nullptr) options.poll_interval = Millis(60'000);
+  if (!kind_->needs_rights) {
+    options.on_forbidden = [this] {
+      if (options_.on_ignored && !std::exchange(is_ignored_, true)) options_.on_ignored(*kind_);
+    };
+  } else if (options_.on_forbidden && kind_->required != WatchedKind::Required::kAlways) {
     options.on_forbidden = [this] { options_.on_forbidden(*kind_); };
   }
   return options;

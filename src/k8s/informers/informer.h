@@ -26,6 +26,8 @@ class Informer {
     std::function<void(const WatchedKind& kind)> on_missing;
     // If set, a kind that may not be listed counts as empty, unless it is Required::kAlways.
     std::function<void(const WatchedKind& kind)> on_forbidden;
+    // Called once in its place for a kind that may not be listed and does not need the rights.
+    std::function<void(const WatchedKind& kind)> on_ignored;
   };
 
   Informer(Api& api, const WatchedKind& kind, Options options);
@@ -50,6 +52,7 @@ class Informer {
   std::vector<Handler> handlers_;
   ClusterView* view_ = nullptr;
   bool is_served_ = true;
+  bool is_ignored_ = false;
   Reflector reflector_;
 };
 

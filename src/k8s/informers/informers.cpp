@@ -21,6 +21,19 @@ Informer& Informers::informer_for(const WatchedKind& kind) {
   return informers_.try_emplace(&kind, *api_, kind, options_).first->second;
 }
 
+void Informers::feed_owners(ClusterView& view) {
+  owner_kinds_ = watched_owner_kinds(view.workload_kinds());
+  for (const WatchedKind& kind : owner_kinds_) feed(kind, view);
+}
+
+void Informers::poll_owners(const WorkloadKind& workload_kind) {
+  for (const WatchedKind& kind : owner_kinds_) {
+    if (kind.workload_kind->kind == workload_kind.kind) {
+      informers_.at(&kind).reflector().poll_soon();
+    }
+  }
+}
+
 void Informers::pump() {
   for (auto& [kind, informer] : informers_) informer.reflector().pump();
 }

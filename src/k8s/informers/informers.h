@@ -45,6 +45,12 @@ class Informers {
   // Passes the objects of `kind` to `view`. REQUIRES: pump() has not been called.
   void feed(const WatchedKind& kind, ClusterView& view) { informer_for(kind).feed(view); }
 
+  // Passes the owners of each of the view's workload kinds to it. REQUIRES: pump() has not been
+  // called, and neither has this.
+  void feed_owners(ClusterView& view);
+  // Looks for a missing kind of owner without the usual delay, because a pod has named it.
+  void poll_owners(const WorkloadKind& workload_kind);
+
   // Starts the requests that are due.
   void pump();
 
@@ -73,12 +79,19 @@ class Informers {
     }
   }
 
+  // The kinds of owners come after those of watched_kinds(), and each list keeps its order.
+  struct ListingOrder {
+    bool operator()(const WatchedKind* a, const WatchedKind* b) const {
+      return std::pair(a->workload_kind != nullptr, a) < std::pair(b->workload_kind != nullptr, b);
+    }
+  };
+
   Informer& informer_for(const WatchedKind& kind);
 
   Api* api_;
   Informer::Options options_;
-  // The keys point into watched_kinds(), so the map has that order.
-  std::map<const WatchedKind*, Informer> informers_;
+  std::vector<WatchedKind> owner_kinds_;
+  std::map<const WatchedKind*, Informer, ListingOrder> informers_;
 };
 
 }  // namespace kerf

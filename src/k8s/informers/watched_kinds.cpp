@@ -58,7 +58,10 @@ std::vector<WatchedKind> make_watched_kinds() {
        .is_kerfs_own = true,
        .is_written_by_leaders = true,
        .required = kFirstList},
-      {.id = KindId::kNodes, .path = "/api/v1/nodes", .required = kAlways}};
+      {.id = KindId::kNodes, .path = "/api/v1/nodes", .required = kAlways},
+      {.id = KindId::kPriorityClasses,
+       .path = "/apis/scheduling.k8s.io/v1/priorityclasses",
+       .needs_rights = false}};
   for (const ObjectKind& kind : object_kinds()) {
     kinds.push_back({.id = id_of_kind(kind),
                      .path = std::string(kind.path),
@@ -67,6 +70,7 @@ std::vector<WatchedKind> make_watched_kinds() {
                      .is_written_by_leaders = decodes_to_any_of<ResourceClaim>(kind),
                      .required = decodes_to_any_of<Queue, Namespace>(kind) ? kFirstList : kOneTry,
                      .needed_by = pods_that_need(kind),
+                     .needs_rights = kind.needs_rights,
                      .object_kind = &kind});
   }
   return kinds;
@@ -83,7 +87,10 @@ WatchedObject WatchedKind::decode(const Json& object) const {
       return {decode_reservation(object), object.take_problem(), object};
     case KindId::kNodes:
       return {decode_live_node(object), object.take_problem(), object};
+    case KindId::kPriorityClasses:
+      return {decode_priority_class(object), object.take_problem(), object};
     default:
+      if (workload_kind != nullptr) return {decode_owner(*workload_kind, object), {}, object};
       return {object_kind->decode(object), object.take_problem(), object};
   }
 }
@@ -91,6 +98,17 @@ WatchedObject WatchedKind::decode(const Json& object) const {
 std::span<const WatchedKind> watched_kinds() {
   static const std::vector<WatchedKind> kinds = make_watched_kinds();
   return kinds;
+}
+
+std::vector<WatchedKind> watched_owner_kinds(const WorkloadKinds& kinds) {
+  std::vector<WatchedKind> all;
+  for (const WorkloadKind& kind : kinds.all()) {
+    all.push_back({.path = kind.path(),
+                   .may_be_undefined = true,
+                   .needs_rights = false,
+                   .workload_kind = &kind});
+  }
+  return all;
 }
 
 const WatchedKind& watched_kind(KindId id) {

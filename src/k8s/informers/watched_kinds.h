@@ -5,9 +5,12 @@
 #include <span>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "k8s/objects/object_kinds.h"
 #include "k8s/objects/pod_codec.h"
+#include "k8s/workloads/kinds/workload_kinds.h"
+#include "k8s/workloads/owner.h"
 #include "model/node.h"
 
 // The table of the kinds of object that the scheduler lists and watches. It says where each kind is
@@ -25,6 +28,7 @@ enum class KindId : std::uint8_t {
   kNodeUsages,
   kResourceClaims,
   kVolcanoGroups,
+  kPriorityClasses,
   kOther
 };
 
@@ -45,7 +49,8 @@ inline constexpr KindTag<PodGroup> kVolcanoGroups{KindId::kVolcanoGroups};
 
 // One version of an object from a list or a watch, decoded.
 struct WatchedObject {
-  std::variant<PodObject, Node, ClusterObject> value;  // A reservation is a PodObject too.
+  // A reservation is a PodObject too.
+  std::variant<PodObject, Node, ClusterObject, Owner, PriorityClass> value;
   std::optional<JsonProblem> problem;  // If present, `value` has only the part that could be read.
   Json json;                           // Valid until its document parses again.
 };
@@ -77,13 +82,19 @@ struct WatchedKind {
   bool is_written_by_leaders = false;
   Required required = Required::kOneTry;
   NeededBy needed_by = NeededBy::kNoPod;
-  const ObjectKind* object_kind = nullptr;  // Null for pods, reservations and nodes.
+  bool needs_rights = true;  // If not, a kind that may not be listed counts as empty.
+  // At most one of these is set, and neither for a kind that has a codec of its own.
+  const ObjectKind* object_kind = nullptr;
+  const WorkloadKind* workload_kind = nullptr;
 
   WatchedObject decode(const Json& object) const;
 };
 
-// Returns every watched kind, in the order in which they are listed.
+// Returns the watched kinds other than owners, in the order in which they are listed.
 std::span<const WatchedKind> watched_kinds();
+
+// The result refers to `kinds`.
+std::vector<WatchedKind> watched_owner_kinds(const WorkloadKinds& kinds);
 
 // REQUIRES: `id` is not kOther.
 const WatchedKind& watched_kind(KindId id);

@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include <absl/strings/str_split.h>
 
 #include "base/text.h"
-#include "k8s/dialects/gang_codec.h"
+#include "k8s/dialects/preemption_marks.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/objects/claim_codec.h"
 #include "k8s/objects/disk_codec.h"
 #include "k8s/objects/load_codec.h"
+#include "k8s/objects/peer_queue_codec.h"
+#include "k8s/objects/pod_group_codec.h"
 #include "k8s/objects/queue_codec.h"
 #include "k8s/objects/slice_codec.h"
 
@@ -181,8 +184,22 @@ constexpr ObjectKind kind_with_letter(std::string_view kind, std::string_view pa
 
 // The letter tells apart the PodGroups of one name that several systems may have.
 template <char System>
-constexpr ObjectKind pod_groups_at(std::string_view path) {
-  return kind_with_letter<decode_pod_group, System>("PodGroup", path);
+constexpr ObjectKind pod_groups_at(std::string_view path, bool needs_rights = true) {
+  ObjectKind kind = kind_with_letter<decode_pod_group, System>("PodGroup", path);
+  kind.warning = pod_group_warning;
+  kind.needs_rights = needs_rights;
+  return kind;
+}
+
+template <auto Decode, auto Warn, const std::string_view& Prefix>
+constexpr ObjectKind peer_queues_at(std::string_view path) {
+  return {"Queue",
+          path,
+          [](const Json& object) -> ClusterObject { return Decode(object); },
+          [](std::string name) -> ClusterObject { return Queue{name.insert(0, Prefix)}; },
+          true,
+          Warn,
+          false};
 }
 
 // Describes a kind that a cluster may not serve: a CRD, or a DRA kind before Kubernetes 1.34.
@@ -240,12 +257,26 @@ constexpr std::array kObjectKinds = {
     pod_groups_at<'x'>("/apis/scheduling.x-k8s.io/v1alpha1/podgroups"),
     pod_groups_at<'s'>("/apis/scheduling.sigs.k8s.io/v1alpha1/podgroups"),
     pod_groups_at<'v'>(kVolcanoGroupsPath),
-    pod_groups_at<'k'>("/apis/scheduling.run.ai/v2alpha2/podgroups"),
+    pod_groups_at<kKaiLetter>("/apis/scheduling.run.ai/v2alpha2/podgroups"),
+    pod_groups_at<'b'>("/apis/scheduling.k8s.io/v1beta1/podgroups", false),
+    pod_groups_at<'3'>("/apis/scheduling.k8s.io/v1alpha3/podgroups", false),
+    pod_groups_at<'2'>("/apis/scheduling.k8s.io/v1alpha2/podgroups", false),
+    peer_queues_at<decode_kai_queue, kai_queue_warning, kKaiQueuePrefix>(
+        "/apis/scheduling.run.ai/v2/queues"),
+    peer_queues_at<decode_volcano_queue, volcano_queue_warning, kVolcanoQueuePrefix>(
+        kVolcanoQueuesPath),
 };
 
 }  // namespace
 
 std::span<const ObjectKind> object_kinds() { return kObjectKinds; }
+
+PriorityClass decode_priority_class(const Json& object) {
+  using Limits = std::numeric_limits<std::int32_t>;
+  return {name_of(object),
+          static_cast<std::int32_t>(object["value"].integer(Limits::min(), Limits::max())),
+          object["preemptionPolicy"].text() != "Never", object["globalDefault"].boolean()};
+}
 
 const ObjectKind* find_object_kind(std::string_view kind, std::string_view api_version) {
   const std::string group = fmt::format("/apis/{}/", api_version.substr(0, api_version.find('/')));

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "k8s/dialects/preemption_marks.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/fields/timestamp.h"
@@ -66,6 +67,7 @@ PodObject decode_pod(const Json& object) {
   const Json metadata = object["metadata"];
   const Json spec = object["spec"];
   const Json status = object["status"];
+  const std::string admission = metadata["annotations"][names::kAdmissionAnnotation].text();
   const std::string phase = status["phase"].text();
 
   PodRequest requested = decode_pod_request(object);
@@ -97,9 +99,14 @@ PodObject decode_pod(const Json& object) {
       .grants = decode_gpus_annotation(metadata["annotations"][names::kGpusAnnotation].text()),
       .why_unscheduled = decode_why_unscheduled(status),
       .bound_at = spec["nodeName"].exists() ? decode_bound_at(object) : Millis(),
-      .binding_record = Shared(
-          decode_binding_record(metadata["annotations"][names::kAdmissionAnnotation].text())),
+      .binding_record = Shared(decode_binding_record(admission)),
       .peer_gpus = std::move(peer_gpus),
+      .controller = decode_controller(object),
+      .wishes = {marked_preemptibility(metadata),
+                 metadata["annotations"][names::kRunTimeAnnotation].exists(),
+                 metadata["annotations"][names::kMovableAnnotation].exists(),
+                 spec["nodeName"].exists() ? decode_terms_at_binding(admission) : std::nullopt},
+      .failed = phase == "Failed",
   };
 }
 

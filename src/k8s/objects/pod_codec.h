@@ -8,6 +8,7 @@
 #include "k8s/json/json.h"
 #include "k8s/objects/gpus_annotation.h"
 #include "k8s/objects/pod_request.h"
+#include "k8s/objects/scheduling_policy_codec.h"
 #include "model/pod.h"
 
 namespace kerf {
@@ -19,6 +20,15 @@ struct Explanation {
   std::string nominated_node;
 
   bool operator==(const Explanation&) const = default;
+};
+
+// What a pod says for itself, where its SchedulingPolicy does not tell that from a default. Its
+// owners decide only the rest.
+struct PodWishes {
+  std::optional<Preemptibility> preemptibility;
+  bool has_run_time = false;
+  bool has_movable = false;
+  std::optional<TermsAtBinding> at_binding;  // For a bound pod, these replace what its owners say.
 };
 
 // A decoded Kubernetes Pod or Reservation. `pod` is what the engine needs. The other members are
@@ -39,6 +49,9 @@ struct PodObject {
   Millis bound_at;
   Shared<BindingRecord> binding_record;
   PeerGpus peer_gpus;
+  OwnerRef controller;
+  PodWishes wishes;
+  bool failed = false;  // Whether the phase is Failed. It is `finished` too.
 
   bool is_a_reservation() const { return pod.constraints->scheduling->reservation.has_value(); }
   // Returns the GPUs that Kerf, or else another GPU scheduler, has recorded for the pod, in the

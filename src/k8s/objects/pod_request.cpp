@@ -226,24 +226,11 @@ class RequestDecoder {
     request.pool = parts.front().pool;
     parts.erase(parts.begin());
 
-    const Json models = annotations_[names::kModelsAnnotation];
-    if (auto list = parse_model_list(models.text())) {
-      request.models = std::move(*list);
-    } else {
-      models.reject(list.error().message);
-    }
-    GpuExtras extras{.min_memory = read_min_memory(), .more_parts = std::move(parts)};
+    GpuChoice choice = decode_gpu_choice(annotations_);
+    request.models = std::move(choice.models);
+    GpuExtras extras{.min_memory = choice.min_memory, .more_parts = std::move(parts)};
     add_dialect_filters(annotations_, request.models, extras);
     request.extras = Shared(std::move(extras));
-  }
-
-  Bytes read_min_memory() const {
-    const Json annotation = annotations_[names::kMinMemoryAnnotation];
-    const Bytes least = read_memory(annotation);
-    if (annotation.exists() && least < kMebibyte) {
-      annotation.reject_value("which is less than 1 MiB. Give a unit, as in 40Gi.");
-    }
-    return least;
   }
 
   Json pod_;
@@ -259,6 +246,27 @@ class RequestDecoder {
 };
 
 }  // namespace
+
+void GpuChoice::apply_unless_set(Request& request) const {
+  if (request.gpu.is_none()) return;
+  if (request.models.empty()) request.models = models;
+  if (min_memory == Bytes() || request.extras->min_memory != Bytes()) return;
+  GpuExtras extras = *request.extras;
+  extras.min_memory = min_memory;
+  request.extras = Shared(std::move(extras));
+}
+
+GpuChoice decode_gpu_choice(const Json& annotations) {
+  const Json models = annotations[names::kModelsAnnotation];
+  const Json min_memory = annotations[names::kMinMemoryAnnotation];
+  auto list = parse_model_list(models.text());
+  if (!list) models.reject(list.error().message);
+  GpuChoice choice{std::move(list).value_or(std::vector<std::string>()), read_memory(min_memory)};
+  if (min_memory.exists() && choice.min_memory < kMebibyte) {
+    min_memory.reject_value("which is less than 1 MiB. Give a unit, as in 40Gi.");
+  }
+  return choice;
+}
 
 PodRequest decode_pod_request(const Json& pod) { return RequestDecoder(pod).decode(); }
 

@@ -16,6 +16,18 @@ struct PodRequest {
   std::vector<GpuContainer> gpu_containers;
 };
 
+// Which GPUs the annotations kerf.dev/gpu-models and kerf.dev/gpu-min-memory accept.
+struct GpuChoice {
+  std::vector<std::string> models;
+  Bytes min_memory;
+
+  // Restricts a request for GPUs, in each respect in which it has no restriction yet.
+  void apply_unless_set(Request& request) const;
+  bool operator==(const GpuChoice&) const = default;
+};
+
+GpuChoice decode_gpu_choice(const Json& annotations);
+
 // Returns the most that a Pod needs of its node at any time, as the kubelet counts it: app
 // containers and sidecars together, or the largest init container, plus overhead. A request in a
 // dialect is read as the webhook would rewrite it.

@@ -18,7 +18,6 @@
 namespace kerf {
 namespace {
 
-constexpr std::int64_t kMaxWeight = 1'000'000;
 constexpr std::int64_t kMaxQuotaGpus = 100'000'000;
 constexpr std::size_t kMaxQuotaKeys = 64;
 constexpr std::size_t kMaxUseBytes = 512 << 10;  // A ConfigMap holds 1 MiB.
@@ -104,7 +103,7 @@ std::int64_t weight_among(const Quantities& weights) {
   for (const QuotaKey::Kind kind : {QuotaKey::Kind::kGpu, QuotaKey::Kind::kCpu}) {
     const auto weight = weights.find({kind});
     if (weight != weights.end() && weight->second > 0) {
-      return std::clamp<std::int64_t>(weight->second / 1000, 1, kMaxWeight);
+      return std::clamp<std::int64_t>(weight->second / 1000, 1, kMaxQueueWeight);
     }
   }
   return 1;
@@ -141,7 +140,7 @@ Queue decode_queue(const Json& object) {
               .parent = spec["parent"].text(),
               .guarantee = read_quantities(spec["guarantee"]),
               .limit = read_quantities(spec["limit"]),
-              .weight = std::max<std::int64_t>(spec["weight"].integer(1, kMaxWeight), 1),
+              .weight = std::max<std::int64_t>(spec["weight"].integer(1, kMaxQueueWeight), 1),
               .lends = spec["lend"].boolean(true),
               .namespaces = spec["namespaces"].texts(),
               .namespace_selector = decode_label_selector(spec["namespaceSelector"]),
@@ -176,11 +175,33 @@ Queue decode_elastic_quota(const Json& object) {
   return with_its_problem(std::move(queue), object);
 }
 
+Quantities read_foreign_quantities(const Json& map) {
+  return read_quantities(map, Strictness::kLenient);
+}
+
+ResourceTotals read_resource_totals(const Json& map) {
+  ResourceTotals totals;
+  for (const auto& [key, amount] : read_foreign_quantities(map)) {
+    if (key.is_gpu()) totals.gpu += MilliGpu(amount);
+    if (key.kind == QuotaKey::Kind::kCpu) totals.cpu = MilliCpu(amount);
+    if (key.kind == QuotaKey::Kind::kMemory) totals.memory = Bytes(amount);
+  }
+  return totals;
+}
+
+std::vector<std::string> uncountable_resources_in(const Json& map) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : map.fields()) {
+    if (!is_countable_in_a_foreign_quota(name)) names.push_back(printable(name));
+  }
+  return names;
+}
+
 std::string elastic_quota_warning(const Json& object) {
   std::set<std::string> skipped;
   for (const std::string_view section : {"min", "max"}) {
-    for (const auto& [name, value] : object["spec"][section].fields()) {
-      if (!is_countable_in_a_foreign_quota(name)) skipped.insert(printable(name));
+    for (std::string& name : uncountable_resources_in(object["spec"][section])) {
+      skipped.insert(std::move(name));
     }
   }
   if (skipped.empty()) return "";

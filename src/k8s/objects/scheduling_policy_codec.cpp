@@ -1,11 +1,15 @@
 #include "k8s/objects/scheduling_policy_codec.h"
 
 #include <algorithm>
+#include <array>
+#include <limits>
+#include <string_view>
 
 #include <absl/time/time.h>
 
 #include "base/json_output.h"
 #include "k8s/dialects/gang_codec.h"
+#include "k8s/dialects/preemption_marks.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/timestamp.h"
 #include "k8s/objects/load_codec.h"
@@ -13,24 +17,14 @@
 namespace kerf {
 namespace {
 
-void read_queue(const Json& metadata, SchedulingPolicy& scheduling) {
-  const Json labels = metadata["labels"];
-  const Json annotations = metadata["annotations"];
-  scheduling.queue = labels[names::kQueueLabel].text();
-  if (!scheduling.queue.empty()) return;
-  if (annotations[names::kQueueLabel].exists()) {
-    annotations[names::kQueueLabel].reject("has to be a label.");
-  }
-  for (const std::string_view key : names::kQueueLabels) {
-    if (scheduling.queue.empty()) scheduling.queue = labels[key].text();
-  }
-  scheduling.queue_is_optional = !scheduling.queue.empty();
-}
+// In the order of Preemptibility.
+constexpr std::array<std::string_view, 4> kPreemptibilityNames = {"Always", "OnlyByReclaim",
+                                                                  "NeverInAQueue", "Never"};
 
 Lifespan lifespan_under(const std::string& kind) {
   if (kind == "DaemonSet" || kind == "Node") return Lifespan::kPartOfNode;
-  const bool is_a_service =
-      kind == "ReplicaSet" || kind == "StatefulSet" || kind == "ReplicationController";
+  const bool is_a_service = kind == "ReplicaSet" || kind == "Deployment" || kind == "StatefulSet" ||
+                            kind == "ReplicationController";
   return is_a_service ? Lifespan::kService : Lifespan::kEnds;
 }
 
@@ -76,6 +70,30 @@ std::optional<bool> movable(const Json& pod, Lifespan lifespan) {
 
 }  // namespace
 
+void read_queue(const Json& metadata, SchedulingPolicy& scheduling) {
+  const Json labels = metadata["labels"];
+  const Json annotations = metadata["annotations"];
+  scheduling.queue = labels[names::kQueueLabel].text();
+  if (!scheduling.queue.empty()) return;
+  if (annotations[names::kQueueLabel].exists()) {
+    annotations[names::kQueueLabel].reject("has to be a label.");
+  }
+  for (const std::string_view key : names::kQueueLabels) {
+    if (scheduling.queue.empty()) scheduling.queue = labels[key].text();
+  }
+  scheduling.queue_is_optional = !scheduling.queue.empty();
+}
+
+OwnerRef decode_controller(const Json& object) {
+  OwnerRef controller;
+  for (const Json& owner : object["metadata"]["ownerReferences"].items()) {
+    if (!owner["controller"].boolean()) continue;
+    controller = {owner["apiVersion"].text(), owner["kind"].text(), owner["name"].text(),
+                  owner["uid"].text()};
+  }
+  return controller;
+}
+
 SchedulingPolicy decode_scheduling_policy(const Json& pod) {
   const Json metadata = pod["metadata"];
   const Json spec = pod["spec"];
@@ -89,10 +107,14 @@ SchedulingPolicy decode_scheduling_policy(const Json& pod) {
   }
   read_queue(metadata, scheduling);
   decode_gang_of_pod(pod, scheduling);
-  for (const Json& owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].boolean()) {
-      scheduling.controller = {owner["kind"].text(), owner["name"].text()};
-    }
+  OwnerRef controller = decode_controller(pod);
+  scheduling.controller = {std::move(controller.kind), std::move(controller.name)};
+  if (const auto marked = marked_preemptibility(metadata)) {
+    scheduling.preemptibility = *marked;
+  } else if (metadata["labels"]["kai.scheduler/queue"].exists()) {
+    using Priority = std::numeric_limits<std::int32_t>;
+    scheduling.preemptibility = kais_default(
+        static_cast<std::int32_t>(spec["priority"].integer(Priority::min(), Priority::max())));
   }
   scheduling.lifespan = metadata["annotations"]["kubernetes.io/config.mirror"].exists()
                             ? Lifespan::kPartOfNode
@@ -110,12 +132,19 @@ SchedulingPolicy decode_scheduling_policy(const Json& pod) {
   return scheduling;
 }
 
-std::string encode_binding_record(const BindingRecord& binding_record) {
+std::string encode_binding_record(const BindingRecord& binding_record,
+                                  const std::optional<TermsAtBinding>& terms) {
   JsonValue root = {{"version", 1}};
   if (!binding_record.reservation.empty()) root["reservation"] = binding_record.reservation;
   if (!binding_record.moved_from.empty()) root["movedFrom"] = binding_record.moved_from;
   if (const auto& start = binding_record.start) {
     root["gangStart"] = {{"id", start->id}, {"size", start->size}, {"next", start->next}};
+  }
+  if (terms) {
+    root["terms"] = {
+        {"queue", terms->queue},
+        {"queueIsOptional", terms->queue_is_optional},
+        {"preemptible", kPreemptibilityNames.at(static_cast<std::size_t>(terms->preemptibility))}};
   }
   return to_json_text(root);
 }
@@ -132,6 +161,18 @@ BindingRecord decode_binding_record(const std::string& annotation) {
                             start["next"].texts()};
   }
   return root->take_problem() ? BindingRecord() : binding_record;
+}
+
+std::optional<TermsAtBinding> decode_terms_at_binding(const std::string& annotation) {
+  if (annotation.empty()) return std::nullopt;
+  JsonDocument document;
+  const auto root = document.parse(annotation);
+  if (!root || (*root)["version"].text() != "1") return std::nullopt;
+  const Json terms = (*root)["terms"];
+  const auto* const name = std::ranges::find(kPreemptibilityNames, terms["preemptible"].text());
+  if (name == kPreemptibilityNames.end()) return std::nullopt;
+  return TermsAtBinding{terms["queue"].text(), terms["queueIsOptional"].boolean(),
+                        static_cast<Preemptibility>(name - kPreemptibilityNames.begin())};
 }
 
 }  // namespace kerf

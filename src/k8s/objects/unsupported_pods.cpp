@@ -16,10 +16,8 @@ std::optional<Hold> hold_for_unsupported(const Json& pod, const PodRequest& requ
   if (std::ranges::adjacent_find(containers, {}, &GpuContainer::name) != containers.end()) {
     found.emplace_back("GPUs under more than one resource name in one container");
   }
-  // These fields are Kubernetes' native gang scheduling, as versions 1.35 and 1.36 name it.
-  for (const std::string_view field : {"workloadRef", "schedulingGroup"}) {
-    if (pod["spec"][field].exists()) found.push_back(fmt::format("spec.{}", field));
-  }
+  // This is how Kubernetes 1.35 alone named a pod's gang.
+  if (pod["spec"]["workloadRef"].exists()) found.emplace_back("spec.workloadRef");
   for (const ResourceUse& use : request.resources) {
     // No node advertises such a resource. kube-scheduler turns it into a claim.
     if (use.name.starts_with("deviceclass.resource.kubernetes.io/")) {

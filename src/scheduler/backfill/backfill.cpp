@@ -195,7 +195,8 @@ bool Backfill::update_reservation() {
   }
   const SchedulingUnit unit = deps_.gang_admission->unit_of(*head_);
   std::optional<Plan> plan;
-  if (!unit.refusal && !deps_.nominator->is_any_nominated(unit.pods)) {
+  if (!unit.refusal && !deps_.nominator->is_any_nominated(unit.pods) &&
+      deps_.nominator->of({}, unit.rooms).empty()) {
     plan = plan_for(unit.job, old);
   }
   freed_nodes_.clear();

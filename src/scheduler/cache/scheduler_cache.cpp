@@ -97,6 +97,15 @@ void SchedulerCache::lose_nominations(NodeId node) {
   nominations_.erase(node);
 }
 
+Pod SchedulerCache::as_pending(PodId id) const {
+  const Entry& entry = pods_.at(id);
+  return {.request = request_of(id),
+          .priority = entry.priority,
+          .created = entry.since,
+          .constraints = entry.constraints,
+          .nominated_node = entry.node};
+}
+
 void SchedulerCache::add(PodId id, Entry&& entry) {
   with_run_time_ += entry.constraints->scheduling->run_time ? 1 : 0;
   changes_.arrived.push_back(entry.constraints);

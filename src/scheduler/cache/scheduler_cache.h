@@ -68,6 +68,9 @@ class SchedulerCache {
   const absl::btree_set<PodId>& pods_on_same_node(PodId id) const {
     return by_node_name_.at(node_of(id));
   }
+  Millis bound_at(PodId id) const { return pods_.at(id).since; }
+  // The pod as it would wait for its own node.
+  Pod as_pending(PodId id) const;
   bool is_pending(PodId id) const { return pods_.at(id).pending; }
   bool is_terminating(PodId id) const { return pods_.at(id).is_terminating(); }
   void set_terminating(PodId id, bool marked_terminating);

@@ -43,6 +43,15 @@ void describe_job(const Job& job, bool is_privileged, QueueingHints& hints) {
   }
 }
 
+// Unless the job's first member decides, room for any of them may help, however small.
+void stand_for_absent_members(const Job& job, bool first_decides, QueueingHints& hints) {
+  hints.request = job.first().pod->request;
+  if (first_decides) return;
+  hints.request = Request{.tolerations = {Toleration()}};
+  hints.size = JobSize(*hints.request, 1, job.run_time(), job.priority());
+  hints.resource_signature = hints.affinity_signature = std::nullopt;
+}
+
 }  // namespace
 
 bool is_for_quota(Reason reason) {
@@ -64,6 +73,10 @@ std::vector<QueueingHints> hints_after(const FailedAttempt& failed, const Schedu
   const Constraint constraint =
       has_reservations ? Constraint::kAny : constraint_for(failed.reason, failed.scope);
 
+  // If only absent members are like the job's first, the first waiting pod stands for them.
+  const bool has_absent_members =
+      is_described && std::ranges::any_of(job.required, is_an_absent_member, &JobMember::id);
+
   std::vector<QueueingHints> all;
   all.reserve(unit.pods.size());
   bool is_job_described = !is_described;
@@ -76,7 +89,7 @@ std::vector<QueueingHints> hints_after(const FailedAttempt& failed, const Schedu
       if (!pod.hold) hints.refresh_at = failed.refresh_at;
     }
     const bool is_new_kind = previous == nullptr || previous->request != pod.request;
-    if (!is_job_described && are_alike(pod, *job.first().pod)) {
+    if (!is_job_described && (has_absent_members || are_alike(pod, *job.first().pod))) {
       is_job_described = true;
       describe_job(job, failed.is_privileged, hints);
       hints.want = want;
@@ -84,6 +97,7 @@ std::vector<QueueingHints> hints_after(const FailedAttempt& failed, const Schedu
       hints.may_be_reviewed = !failed.is_nominated;
       hints.has_reservations = has_reservations;
       hints.failure_scope = first_decides ? failed.scope : FailureScope::kThisJob;
+      if (has_absent_members) stand_for_absent_members(job, first_decides, hints);
     } else {
       if (is_new_kind && !first_decides) hints.want = want;
       hints.size = JobSize(pod.request, 1, pod.constraints->scheduling->run_time, pod.priority);

@@ -10,6 +10,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "scheduler/cycle/kubelet_wait.h"
+#include "scheduler/framework/deadline.h"
 
 namespace kerf {
 namespace {
@@ -41,6 +42,7 @@ void SchedulingCycle::schedule_one(PodId id, const WorkBudget* budget) {
   deps_.ledger->work().add(kWorkPerPod * unit.pods.size());
   if (!unit.is_half_started) {
     for (const Nominator::Handle& own : own_nominations(unit)) {
+      if (own->kind == Nomination::Kind::kAbsentMembers) continue;
       if (unit.refusal || own->kind == Nomination::Kind::kRetry) {
         deps_.nominator->clear(own->first());
       }
@@ -84,13 +86,7 @@ void SchedulingCycle::deallocate_claims(const SchedulingUnit& unit) const {
 }
 
 SchedulingCycle::Handles SchedulingCycle::own_nominations(const SchedulingUnit& unit) const {
-  Handles own;
-  if (deps_.nominator->empty()) return own;
-  for (const QueuedPod& queued : unit.pods) {
-    Nominator::Handle one = deps_.nominator->of(queued.id);
-    if (one && !contains(own, one)) own.push_back(std::move(one));
-  }
-  return own;
+  return deps_.nominator->of(unit.pods, unit.rooms);
 }
 
 SchedulingCycle::Handles SchedulingCycle::outranked_by(const Job& job) const {
@@ -115,8 +111,8 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   Transaction without_nominations(*deps_.ledger);
   std::span<const PlannedBooking> plan;
   // A preemptor keeps its right to the room if its nomination was lost with a node or a leader.
-  bool ignores_backfill =
-      unit.is_half_started || unit.is_a_migration || !job.first().pod->nominated_node.empty();
+  bool ignores_backfill = unit.is_half_started || unit.is_a_migration ||
+                          !job.first_waiting().pod->nominated_node.empty();
   for (const Nominator::Handle& nomination : own) {
     Nominator::unbook(*nomination, without_nominations);
     plan = nomination->plan.assignments;
@@ -177,8 +173,24 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
     if (unit.is_a_gang) deps_.queue->set_aside(queued.id);
   }
 
-  std::vector<GangStart> marks = unit.is_a_gang ? deps_.gang_admission->start_marks_for(assignments)
-                                                : std::vector<GangStart>();
+  const auto is_absent = [](const Assignment& one) { return is_an_absent_member(one.member->id); };
+  if (std::ranges::none_of(assignments, is_absent)) {
+    bind(assignments, unit.is_a_gang);
+  } else {
+    Assignments absent;
+    Assignments present;
+    for (const Assignment& one : assignments) (is_absent(one) ? absent : present).push_back(one);
+    bind(present, true);
+    deps_.gang_rooms->hold(absent);
+  }
+  for (const Nominator::Handle& own : attempt.own) {
+    if (own->kind == Nomination::Kind::kPreemption) deps_.preemptor->withdraw_evictions(*own);
+  }
+}
+
+void SchedulingCycle::bind(const Assignments& assignments, bool is_a_gang) {
+  std::vector<GangStart> marks =
+      is_a_gang ? deps_.gang_admission->start_marks_for(assignments) : std::vector<GangStart>();
   absl::InlinedVector<Shared<BindingRecord>, 1> binding_records;
   for (std::size_t i = 0; i < assignments.size(); ++i) {
     BindingRecord decided;
@@ -186,13 +198,10 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
       const PodConstraints& reserved = *deps_.cache->constraints_of(*reservation);
       decided = {reserved.uid, {}, reserved.scheduling->reservation->moving_from};
     }
-    if (unit.is_a_gang) decided.start = std::move(marks[i]);
+    if (is_a_gang) decided.start = std::move(marks[i]);
     binding_records.emplace_back(std::move(decided));
   }
   deps_.cache->place(assignments, binding_records, *deps_.now);
-  for (const Nominator::Handle& own : attempt.own) {
-    if (own->kind == Nomination::Kind::kPreemption) deps_.preemptor->withdraw_evictions(*own);
-  }
   for (std::size_t i = 0; i < assignments.size(); ++i) {
     const auto& [member, decision, reservation] = assignments[i];
     const Shared<BindingRecord>& binding_record = binding_records[i];
@@ -201,6 +210,7 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
     deps_.epochs->count_placed(pod.request);
     if (!pod.constraints->scheduling->gang.empty()) {
       deps_.gangs->put(member->id, {GangTracker::State::kAssumed, pod.constraints,
+                                    ResourceTotals::of(pod.request),
                                     deps_.ledger->node(decision.node).name, binding_record});
     }
     deps_.actions->emplace_back(
@@ -264,7 +274,9 @@ Nominator::Handle SchedulingCycle::evict_and_nominate(const SchedulingUnit& unit
                                                       const Attempt& attempt, Plan plan) {
   clear_conflicting_nominations(unit, attempt, plan);
   deps_.preemptor->preempt(unit.job, std::move(plan));
-  return deps_.nominator->of(unit.job.first().id);
+  const JobMember& waiting = unit.job.first_waiting();
+  deps_.gangs->note_preempting(waiting.pod->constraints->scheduling->gang);
+  return deps_.nominator->of(waiting.id);
 }
 
 Nominator::Handle SchedulingCycle::preempt_elsewhere(const SchedulingUnit& unit,
@@ -311,6 +323,7 @@ SchedulingCycle::Outcome SchedulingCycle::preempt(const SchedulingUnit& unit, At
   }();
   if (!plan) {
     outcome.why.budget = std::move(plan.error().budget);
+    outcome.why.min_run_time = plan.error().min_run_time;
     outcome.is_unfinished = plan.error().is_unfinished;
   } else if (!plan->victims.empty() || (!old && unit.is_a_gang)) {
     // A plan without victims is a gang placement that find_assignments() missed. It is worth one
@@ -341,8 +354,29 @@ FailedAttempt SchedulingCycle::describe(const SchedulingUnit& unit, const Outcom
   return failed;
 }
 
-void SchedulingCycle::wait(const SchedulingUnit& unit, const Outcome& outcome) {
+std::optional<Millis> SchedulingCycle::give_up_if_hopeless(const SchedulingUnit& unit,
+                                                           Refusal& why) const {
+  const std::string& gang = unit.pods.front().pod->constraints->scheduling->gang;
+  if (deps_.gang_admission->has_unreachable_minimum_resources(unit)) {
+    deps_.gangs->ignore_minimum_resources(gang);
+    return std::nullopt;
+  }
+  const std::optional<Millis> due = deps_.gang_admission->starts_one_by_one_at(unit);
+  if (!due) return std::nullopt;
+  why = Refusal::of(
+      why.reason, explain(why, unit.pods.front().pod->request) +
+                      " Nobody asked for a gang, so after its timeout its pods start one by one.");
+  if (*due > *deps_.now) return due;
+  deps_.gangs->start_one_by_one(gang);
+  return std::nullopt;
+}
+
+void SchedulingCycle::wait(const SchedulingUnit& unit, Outcome outcome) {
   const Nominator::Handle& nomination = outcome.nomination;
+  FailedAttempt failed = describe(unit, outcome);
+  if (!nomination && !outcome.is_unfinished) {
+    set_if_earlier(failed.due, give_up_if_hopeless(unit, outcome.why));
+  }
   Refusal reported = outcome.why;
   std::map<PodId, NodeId> nominated;
   if (nomination) {
@@ -353,7 +387,7 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Outcome& outcome) {
                                          count_of(nomination->plan.victims.size(), "pod")));
     }
   }
-  std::vector<QueueingHints> hints = hints_after(describe(unit, outcome), unit);
+  std::vector<QueueingHints> hints = hints_after(failed, unit);
   for (std::size_t i = 0; i < hints.size(); ++i) {
     const PodId id = unit.pods[i].id;
     if (outcome.is_unfinished) {
@@ -368,7 +402,8 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, const Outcome& outcome) {
     }
   }
   if (outcome.is_unfinished) return;
-  if (!nomination && waits_for_capacity(outcome.why.reason) && deps_.options->keep_room_after) {
+  if (!nomination && !unit.refusal && waits_for_capacity(outcome.why.reason) &&
+      deps_.options->keep_room_after) {
     deps_.backfill->note_waiting(unit, is_for_quota(outcome.why.reason),
                                  deps_.preemptor->is_within_guarantee(unit.job));
     return;

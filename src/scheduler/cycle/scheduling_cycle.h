@@ -6,6 +6,7 @@
 #include "scheduler/backfill/backfill.h"
 #include "scheduler/cache/claim_tracker.h"
 #include "scheduler/cycle/failure_hints.h"
+#include "scheduler/gang/gang_rooms.h"
 #include "scheduler/preemption/preemptor.h"
 #include "scheduler/scoring/scoring_epochs.h"
 
@@ -29,6 +30,7 @@ class SchedulingCycle {
     GangTracker* gangs;
     SchedulingQueue* queue;
     Nominator* nominator;
+    GangRooms* gang_rooms;
     ScoringEpochs* epochs;
     Backfill* backfill;
     Preemptor* preemptor;
@@ -71,6 +73,7 @@ class SchedulingCycle {
   // `nodes`.
   void clear_outranked(const Handles& nominations, const std::set<NodeId>& nodes);
   void assume(const SchedulingUnit& unit, const Attempt& attempt);
+  void bind(const Assignments& assignments, bool is_a_gang);
   // Handles a job that fits, but has a pod that its node's kubelet would not admit yet.
   void await_kubelet(const SchedulingUnit& unit, const Attempt& tried);
   // Nominates the job for the room of `plan`, replacing its own nominations.
@@ -88,7 +91,10 @@ class SchedulingCycle {
   // run.
   void deallocate_claims(const SchedulingUnit& unit) const;
   FailedAttempt describe(const SchedulingUnit& unit, const Outcome& outcome) const;
-  void wait(const SchedulingUnit& unit, const Outcome& outcome);
+  void wait(const SchedulingUnit& unit, Outcome outcome);
+  // Lets the members of a gang start one by one once that is due, and says so in `why` until then.
+  // Returns the time if it is still to come.
+  std::optional<Millis> give_up_if_hopeless(const SchedulingUnit& unit, Refusal& why) const;
 
   Dependencies deps_;
 };

@@ -160,7 +160,7 @@ class Defragmenter {
       const MoveSimulator::Mark mark = simulator_.mark();
       const std::optional<PodId> stuck = move_victims(*plan);
       if (!stuck && assign(job, *plan)) {
-        keep({.pod = job.first().id, .pods_started = job.required.size()}, mark);
+        keep({.pod = job.first_waiting().id, .pods_started = job.required.size()}, mark);
         return true;
       }
       simulator_.undo_to(mark);

@@ -10,9 +10,9 @@ namespace {
 
 // Pods move one at a time, so one member above the minimum is enough for all members to move.
 bool can_spare_one(const GangTracker::Gang& gang) {
-  const GangSpec& spec = gang.spec;
-  return gang.problem.empty() && !gang.start && gang.placed > spec.minimum &&
-         spec.policy != MatchPolicy::kOnlyWaiting && spec.minimum_by_role.empty() &&
+  const GangSpec& spec = gang.spec();
+  return gang.rules.problem.empty() && !gang.start && gang.placed > spec.minimum &&
+         spec.policy != MatchPolicy::kOnlyWaiting && gang.placed_tree.is_flat() &&
          spec.group.empty() && spec.topology.empty();
 }
 
@@ -51,7 +51,8 @@ std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
   if (scheduling.controller.kind.empty() || scheduling.lifespan == Lifespan::kPartOfNode) {
     return ImmovableReason::kNoController;
   }
-  if (scheduling.movable == false || planning.now() < scheduling.protected_until) {
+  if (scheduling.movable == false || scheduling.preemptibility != Preemptibility::kPreemptible ||
+      planning.now() < scheduling.protected_until) {
     return ImmovableReason::kForbidden;
   }
   if (!scheduling.movable && !rules.assumes_movable) return ImmovableReason::kNoConsent;

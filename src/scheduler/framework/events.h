@@ -41,6 +41,11 @@ struct PodTerminating {
   PodId id;
 };
 
+// A bound gang member has failed or is being deleted, so it will end without having succeeded.
+struct PodLost {
+  PodId id;
+};
+
 // A pod has finished or was deleted.
 struct PodRemoved {
   PodId id;
@@ -85,7 +90,7 @@ using Event =
     std::variant<event::NodeChanged, event::NodeRemoved, event::PodPending, event::PodBound,
                  event::PodRemoved, event::ObjectChanged, event::ObjectRemoved, event::MixRestored,
                  event::BindSucceeded, event::BindFailed, event::PodTerminating, event::UseRestored,
-                 event::EvictionFailed>;
+                 event::EvictionFailed, event::PodLost>;
 
 // The output of Engine::step(): what the driver has to do.
 namespace action {
@@ -116,11 +121,12 @@ struct Wait {
 
 // Evict this pod. It stays booked on its node until PodRemoved.
 struct Evict {
-  enum class Cause : std::uint8_t { kPriority, kReclaim, kRollback };
+  enum class Cause : std::uint8_t { kPriority, kReclaim, kRollback, kMemberLost };
 
   PodId pod;
   Cause cause = Cause::kPriority;
-  // The pod, gang or queue that needs the room. For kRollback, the evicted pod's own gang.
+  // The pod, gang or queue that needs the room. For kRollback and kMemberLost, the evicted pod's
+  // own gang.
   std::string for_whom;
 
   bool operator==(const Evict&) const = default;

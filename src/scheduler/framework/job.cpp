@@ -4,6 +4,17 @@
 
 namespace kerf {
 
+const JobMember& Job::first_waiting() const {
+  const auto* found = std::ranges::find_if_not(required, is_an_absent_member, &JobMember::id);
+  return found != required.end() ? *found : first();
+}
+
+Job Job::reduced_to(const JobMember& member) const {
+  Job alone{.required = {member}, .topology = topology, .anchor = anchor, .has_gpus = has_gpus};
+  if (member.pod->request.gpu.is_none()) alone.topology.one_model = false;
+  return alone;
+}
+
 std::int32_t Job::priority() const {
   std::int32_t lowest = first().pod->priority;
   for (const JobMember& member : required) lowest = std::min(lowest, member.pod->priority);
@@ -27,6 +38,11 @@ bool Job::has_one_queue() const {
 bool Job::has_reservations() const {
   return std::ranges::any_of(required,
                              [](const JobMember& member) { return !member.reservations.empty(); });
+}
+
+bool Job::has_other_choices() const {
+  const auto is_flat = [](const GangNeed& need) { return need.tree.is_flat(); };
+  return !extra_members.empty() && !(has_one_kind() && std::ranges::all_of(needs, is_flat));
 }
 
 bool Job::has_one_kind() const {

@@ -7,6 +7,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "scheduler/framework/gang_tree.h"
 #include "scheduler/quota/quota.h"
 #include "scheduler/scoring/placer.h"
 
@@ -29,15 +30,25 @@ struct BookingRef {
   auto operator<=>(const BookingRef&) const = default;
 };
 
-// One waiting pod of a Job.
+// One pod of a Job: a waiting pod, or an absent member of a gang.
 struct JobMember {
   PodId id;
   const Pod* pod = nullptr;
   QueueId queue = QueueTree::kUnqueued;
   // The reservations that the pod may take, the preferred one first.
   std::vector<BookingRef> reservations;
-  // Whether the gang needs this pod to reach the minimum for its role.
-  bool fills_role = false;
+  // For a gang member, its gang's position in Job::needs, and its place in that gang's tree.
+  std::size_t need = 0;
+  GangTree::Vertex vertex = GangTree::kRoot;
+  bool is_indispensable = false;  // No other member can take its place.
+};
+
+// What one gang needs of a job: members that complete the vertex `goal`.
+struct GangNeed {
+  GangTree tree;  // It counts the gang's members that are not part of the job.
+  GangTree::Vertex goal = GangTree::kRoot;
+
+  bool is_met() const { return tree.is_complete(goal); }
 };
 
 // The pods that are placed together or not at all: a single pod, or the members that a gang or a
@@ -51,8 +62,19 @@ struct Job {
   TopologyRules topology;
   // A gang member that is already placed. It fixes the topology domain and GPU model for the rest.
   std::optional<BookingRef> anchor;
+  bool has_gpus = false;  // Whether any member of the gang requests GPUs. Only set with a topology.
+  std::vector<GangNeed> needs;  // One for each gang. Empty for a pod that is scheduled alone.
 
   const JobMember& first() const { return required.front(); }
+  // The first required member that is not an absent one.
+  const JobMember& first_waiting() const;
+  // Whether this member may also use nodes that lack the label of the required topology level. A
+  // launcher or a head is often meant for nodes that are in no rack.
+  bool may_stay_outside(const Pod& member) const {
+    return has_gpus && member.request.gpu.is_none();
+  }
+  // A job of one of the members, under the same topology rules.
+  Job reduced_to(const JobMember& member) const;
   // The lowest priority among the required members.
   std::int32_t priority() const;
   // The longest run time among the required members. Absent if one of them declares none.
@@ -60,6 +82,8 @@ struct Job {
   bool has_one_queue() const;
   // Whether a required member may take a reservation.
   bool has_reservations() const;
+  // Whether extra members could complete the gang with room in which the required ones do not fit.
+  bool has_other_choices() const;
   // Whether all members are_alike(), the extra ones included.
   bool has_one_kind() const;
 

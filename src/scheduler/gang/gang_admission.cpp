@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -12,7 +13,10 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "scheduler/gang/absent_members.h"
+#include "scheduler/gang/member_choice.h"
 #include "scheduler/ledger/placeholders.h"
+#include "scheduler/topology/domain_search.h"
 
 namespace kerf {
 namespace {
@@ -41,6 +45,23 @@ JobMember member_of(const GangAdmission::Dependencies& deps, QueuedPod queued) {
   return member;
 }
 
+// Pods that may not be preempted have to fit in their queue's guarantee together.
+std::optional<Refusal> refusal_as_non_preemptible(const PlacementContext& context, const Job& job) {
+  const Quota& quota = *context.quota;
+  const QueueId queue = job.first().queue;
+  if (!quota.is_enabled() || !quota.is_never_preempted(*job.first().pod->constraints, queue) ||
+      quota.has_guarantee_for_non_preemptible(queue, job.cost(context))) {
+    return std::nullopt;
+  }
+  return Refusal::of(
+      Reason::kQueueAtLimit,
+      queue == QueueTree::kUnqueued
+          ? "It is marked as not preemptible, which only a queue with a guarantee allows."
+          : fmt::format("It is marked as not preemptible, and such pods must fit in the guarantee "
+                        "of the queue {} together.",
+                        in_quotes(quota.tree()[queue].name)));
+}
+
 class GangUnitBuilder {
  public:
   GangUnitBuilder(const GangAdmission::Dependencies& deps, const Gang& gang, SchedulingUnit& unit)
@@ -48,17 +69,17 @@ class GangUnitBuilder {
 
   // Applies the gang's topology rules to the single pod that is already in the unit.
   void build_for_single_pod() && {
+    if (own_->awaits_members()) unit_->rooms.push_back(own_->room_id);
     merge_placement_rules();
     if (unit_->job.first().pod->request.gpu.is_none()) unit_->job.topology.one_model = false;
   }
 
   // Fills the unit with the waiting members of the gang and of the other gangs in its group.
   void build_for_gang() && {
-    unit_->is_a_gang = true;
-    Job& job = unit_->job;
-    job.gang = own_->spec.group.empty() ? own_->name : absl::StrJoin(own_->spec.group, " + ");
+    unit_->job.gang =
+        own_->spec().group.empty() ? own_->name : absl::StrJoin(own_->spec().group, " + ");
     for (const Gang* gang : group_) add(*gang);
-    for (const std::string& name : own_->spec.group) {
+    for (const std::string& name : own_->spec().group) {
       if (own_->has_started || contains(group_, name, &Gang::name)) continue;
       refuse(
           *own_,
@@ -66,81 +87,102 @@ class GangUnitBuilder {
               "It must start together with the gang {}, which has no pods or names another group.",
               in_quotes(name)));
     }
-    merge_placement_rules();
-    std::ranges::stable_sort(job.required, std::greater(), [](const JobMember& member) {
-      const Request& request = member.pod->request;
-      return std::tuple<MilliGpu, const Request&>(request.total_gpu(), request);
+    finish();
+  }
+
+  // Fills the unit with the waiting members of one subgroup of a gang that has its minimum.
+  void build_for_subgroup(GangTree tree, GangTree::Vertex subgroup) && {
+    unit_->job.gang = own_->name;
+    Waiting waiting = waiting_members_of(*own_);
+    std::erase_if(waiting.pods, [&](QueuedPod queued) {
+      return !tree.is_within(tree.vertex_of(*queued.pod->constraints), subgroup);
     });
+    append(unit_->pods, waiting.pods);
+    if (own_->awaits_members()) unit_->rooms.push_back(own_->room_id);
+    admit(*own_, {std::move(tree), subgroup}, waiting);
+    finish();
+  }
+
+  // Fills the unit's job with the absent members that the gang needs besides its waiting pods.
+  void build_for_absent_members() && {
+    const Waiting waiting = waiting_members_of(*own_);
+    append(unit_->pods, waiting.pods);
+    admit(*own_, need_of(*own_), waiting);
+    auto& required = unit_->job.required;
+    const auto exists = [](const JobMember& member) { return !is_an_absent_member(member.id); };
+    required.erase(std::ranges::remove_if(required, exists).begin(), required.end());
+    finish();
   }
 
  private:
-  void add(const Gang& gang) {
-    std::vector<QueuedPod> waiting;
-    std::map<std::string, int> missing_roles = gang.spec.minimum_by_role;
-    std::string held;
+  struct Waiting {
+    std::vector<QueuedPod> pods;  // In QueueOrder.
+    std::string held;             // The name of a member that cannot be scheduled, if there is one.
+  };
+
+  Waiting waiting_members_of(const Gang& gang) const {
+    Waiting waiting;
     for (const auto& [id, member] : gang.members) {
-      if (member.is_placed()) --missing_roles[member.constraints->scheduling->role];
       if (member.state != GangTracker::State::kWaiting) continue;
       const Pod* pod = deps_->queue->find(id);
       if (own_refusal(*deps_, *pod)) {
-        held = pod->name;
+        waiting.held = pod->name;
       } else {
-        waiting.push_back({id, pod});
+        waiting.pods.push_back({id, pod});
       }
     }
-    unit_->is_half_started |= gang.start.has_value();
-    if (gang.problem.empty() &&
-        (gang.members_needed == 0 || (gang.has_started && waiting.empty()))) {
-      return;
-    }
-    std::ranges::sort(waiting, QueueOrder());
-    append(unit_->pods, waiting);
-    if (!gang.problem.empty()) {
-      refuse(gang, gang.problem);
-      return;
-    }
-    admit(gang, waiting, std::move(missing_roles), held);
+    std::ranges::sort(waiting.pods, QueueOrder());
+    return waiting;
   }
 
-  // Picks the pods that the gang needs from `waiting`, and refuses the unit if they are too few.
-  // `held` names a member that cannot be scheduled, or is empty.
-  void admit(const Gang& gang, const std::vector<QueuedPod>& waiting,
-             std::map<std::string, int> missing_roles, const std::string& held) {
-    Job& job = unit_->job;
-    std::vector<JobMember> others;
-    int missing = gang.members_needed;
-    for (const QueuedPod& queued : waiting) {
-      JobMember member = member_of(*deps_, queued);
-      member.fills_role = missing_roles[queued.pod->constraints->scheduling->role]-- > 0;
-      if (member.fills_role) {
-        --missing;
-        job.required.push_back(std::move(member));
-      } else {
-        others.push_back(std::move(member));
-      }
+  static GangNeed need_of(const Gang& gang) {
+    const bool counts_placed = gang.start || gang.spec().policy != MatchPolicy::kOnlyWaiting;
+    GangNeed need{counts_placed ? gang.placed_tree : GangTree(gang.spec())};
+    if (gang.start) need.tree.need_more(gang.members_needed);
+    return need;
+  }
+
+  void add(const Gang& gang) {
+    const Waiting waiting = waiting_members_of(gang);
+    const std::string& problem = gang.rules.problem;
+    unit_->is_half_started |= gang.start || (gang.awaits_members() && gang.placed > 0);
+    if (problem.empty() &&
+        (gang.members_needed == 0 || (gang.has_started && waiting.pods.empty()))) {
+      return;
     }
-    for (JobMember& member : others) {
-      if (missing-- > 0) {
-        job.required.push_back(std::move(member));
-      } else {
-        job.extra_members.push_back(std::move(member));
-      }
+    append(unit_->pods, waiting.pods);
+    if (gang.awaits_members()) unit_->rooms.push_back(gang.room_id);
+    if (problem.empty()) {
+      admit(gang, need_of(gang), waiting);
+    } else {
+      refuse(gang, problem);
     }
-    const std::string held_note =
-        held.empty()
-            ? ""
-            : fmt::format(" The pod {} cannot be scheduled: see its own status.", in_quotes(held));
-    if (missing > 0) {
-      refuse(gang, fmt::format(
-                       "It needs {} to start together, but fewer are ready to be scheduled.{}",
-                       count_of(static_cast<std::size_t>(gang.members_needed), "pod"), held_note));
+  }
+
+  std::optional<Pod> any_member_of(const Gang& gang, const Waiting& waiting) const {
+    if (!waiting.pods.empty()) return *waiting.pods.front().pod;
+    for (const auto& [id, member] : gang.members) {
+      if (member.is_placed()) return deps_->cache->as_pending(id);
     }
-    for (const auto& [role, count] : missing_roles) {
-      if (count > 0) {
-        refuse(gang,
-               fmt::format("It has too few pods with the role {}.{}", in_quotes(role), held_note));
-      }
+    return std::nullopt;
+  }
+
+  // Picks the members that the gang needs, and refuses the unit if it has too few.
+  void admit(const Gang& gang, GangNeed need, const Waiting& waiting) {
+    MemberChoice choice(gang, std::move(need));
+    for (const QueuedPod& queued : waiting.pods) choice.add(member_of(*deps_, queued));
+    const auto like = gang.awaits_members() ? any_member_of(gang, waiting) : std::nullopt;
+    if (like) {
+      if (!unit_->absent_pods) unit_->absent_pods = std::make_shared<std::deque<Pod>>();
+      choice.add(absent_members_of(*deps_, gang, *like, *unit_->absent_pods),
+                 deps_->quota->queue_of(*like->constraints));
     }
+    const std::optional<std::string> shortfall = std::move(choice).add_to(unit_->job);
+    if (!shortfall) return;
+    refuse(gang, waiting.held.empty()
+                     ? *shortfall
+                     : fmt::format("{} The pod {} cannot be scheduled: see its own status.",
+                                   *shortfall, in_quotes(waiting.held)));
   }
 
   // Refuses the whole unit because `gang` is not ready. The first cause is the one that is
@@ -150,38 +192,59 @@ class GangUnitBuilder {
     Refusal refusal =
         Refusal::of(Reason::kGangIncomplete,
                     fmt::format("The gang {} is not ready. {}", in_quotes(gang.name), cause));
-    if (gang.spec.timeout && own_->waiting_since) {
-      const Millis deadline = *own_->waiting_since + *gang.spec.timeout;
+    const std::optional<Millis> timeout = gang.spec().timeout;
+    if (gang.rules.has_gated_pods) {
+      refusal.message += " Some of its pods have scheduling gates.";
+    } else if (timeout && own_->waiting_since) {
+      const Millis deadline = *own_->waiting_since + *timeout;
       if (*deps_->now < deadline) {
         unit_->times_out_at = deadline;
       } else {
         refusal.reason = Reason::kGangTimedOut;
-        refusal.message +=
-            fmt::format(" Its timeout of {} s has passed.", gang.spec.timeout->count() / 1000);
+        refusal.message += fmt::format(" Its timeout of {} s has passed.", timeout->count() / 1000);
       }
     }
     unit_->refusal = std::move(refusal);
+  }
+
+  void finish() {
+    unit_->is_a_gang = true;
+    merge_placement_rules();
+    std::ranges::stable_sort(unit_->job.required, std::greater(), [](const JobMember& member) {
+      const Request& request = member.pod->request;
+      return std::tuple<MilliGpu, const Request&>(request.total_gpu(), request);
+    });
   }
 
   // The topology rules of any gang apply to its whole group.
   void merge_placement_rules() {
     Job& job = unit_->job;
     for (const Gang* gang : group_) {
-      const GangSpec& spec = gang->spec;
-      if (!spec.topology.required_level.empty() && !job.topology.required_level.empty() &&
-          spec.topology.required_level != job.topology.required_level) {
+      if (job.topology.conflicts_with(gang->spec().topology)) {
         refuse(*gang, "Another gang of its group requires another topology level.");
       }
-      job.topology.merge(spec.topology);
+      job.topology.merge(gang->spec().topology);
     }
     if (job.topology.empty()) return;
+    job.has_gpus = std::ranges::any_of(
+        job.required, [](const JobMember& member) { return !member.pod->request.gpu.is_none(); });
     for (const Gang* gang : group_) {
-      for (const auto& [id, member] : gang->members) {
-        const auto node = member.is_placed() ? deps_->ledger->find_node(member.node) : std::nullopt;
-        if (!node) continue;
-        job.anchor = {*node, id};
-        if (!deps_->cache->request_of(id).gpu.is_none()) return;
-      }
+      for (const auto& [id, member] : gang->members) consider_as_anchor(id, member);
+    }
+  }
+
+  // The anchor is the first placed member with GPUs, or else any within the required level.
+  void consider_as_anchor(PodId id, const GangTracker::Member& member) {
+    Job& job = unit_->job;
+    const Ledger& ledger = *deps_->ledger;
+    const bool has_gpus = member.totals.gpu > MilliGpu();
+    job.has_gpus |= has_gpus;
+    const auto node =
+        member.is_placed() && !is_anchored_ ? ledger.find_node(member.node) : std::nullopt;
+    if (!node) return;
+    is_anchored_ = has_gpus;
+    if (has_gpus || required_level(ledger, job).domain_of(ledger.nodes().rank_of(*node))) {
+      job.anchor = {*node, id};
     }
   }
 
@@ -189,19 +252,32 @@ class GangUnitBuilder {
   const Gang* own_;
   std::vector<const Gang*> group_;
   SchedulingUnit* unit_;
+  bool is_anchored_ = false;  // Whether the job's anchor has GPUs.
 };
 
 }  // namespace
 
 SchedulingUnit GangAdmission::unit_of(PodId id) const {
-  const QueuedPod queued{id, deps_.queue->find(id)};
+  SchedulingUnit unit = members_for({id, deps_.queue->find(id)});
+  if (!unit.refusal) unit.refusal = refusal_as_non_preemptible(deps_, unit.job);
+  return unit;
+}
+
+SchedulingUnit GangAdmission::members_for(QueuedPod queued) const {
   SchedulingUnit unit;
   unit.refusal = own_refusal(deps_, *queued.pod);
   const std::string& name = queued.pod->constraints->scheduling->gang;
   const Gang* gang = unit.refusal || name.empty() ? nullptr : deps_.gangs->find(name);
-  if (gang != nullptr && (gang->members_needed > 0 || !gang->problem.empty())) {
+  if (gang != nullptr && (gang->members_needed > 0 || !gang->rules.problem.empty())) {
     GangUnitBuilder(deps_, *gang, unit).build_for_gang();
     return unit;
+  }
+  if (gang != nullptr && !gang->spec().subgroups.empty() && gang->placed_tree.is_complete()) {
+    GangTree tree = gang->placed_tree;
+    if (const auto subgroup = tree.incomplete_around(tree.vertex_of(*queued.pod->constraints))) {
+      GangUnitBuilder(deps_, *gang, unit).build_for_subgroup(std::move(tree), *subgroup);
+      return unit;
+    }
   }
   unit.pods = {queued};
   unit.job.required.push_back(member_of(deps_, queued));
@@ -211,6 +287,41 @@ SchedulingUnit GangAdmission::unit_of(PodId id) const {
                         });
   if (gang != nullptr) GangUnitBuilder(deps_, *gang, unit).build_for_single_pod();
   return unit;
+}
+
+SchedulingUnit GangAdmission::absent_unit_of(const Gang& gang) const {
+  SchedulingUnit unit;
+  GangUnitBuilder(deps_, gang, unit).build_for_absent_members();
+  return unit;
+}
+
+const Gang* GangAdmission::gang_of(const SchedulingUnit& unit) const {
+  return unit.is_a_gang ? deps_.gangs->find(unit.pods.front().pod->constraints->scheduling->gang)
+                        : nullptr;
+}
+
+bool GangAdmission::is_too_large(const Job& job) const {
+  const Quota& quota = *deps_.quota;
+  return !could_ever_fit(deps_, job) ||
+         (quota.is_enabled() && !quota.is_below_limits(job.first().queue, job.cost(deps_)));
+}
+
+std::optional<Millis> GangAdmission::starts_one_by_one_at(const SchedulingUnit& unit) const {
+  const Gang* gang = gang_of(unit);
+  if (gang == nullptr || !gang->spec().may_start_in_part || gang->rules.has_gated_pods ||
+      !gang->rules.problem.empty() || gang->start || gang->recovery ||
+      gang->was_evicted_for_a_loss) {
+    return std::nullopt;
+  }
+  if (unit.refusal ? waits_for_capacity(unit.refusal->reason) : !is_too_large(unit.job)) {
+    return std::nullopt;
+  }
+  return *gang->last_arrival + gang->spec().timeout.value_or(GangTracker::kDefaultTimeout);
+}
+
+bool GangAdmission::has_unreachable_minimum_resources(const SchedulingUnit& unit) const {
+  const Gang* gang = gang_of(unit);
+  return gang != nullptr && gang->guesses_staged_pods() && !unit.refusal && is_too_large(unit.job);
 }
 
 std::vector<GangStart> GangAdmission::start_marks_for(const Assignments& assignments) const {

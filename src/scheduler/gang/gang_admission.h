@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -16,8 +18,7 @@ namespace kerf {
 struct SchedulingUnit {
   absl::InlinedVector<QueuedPod, 1> pods;
   bool is_a_gang = false;
-  // Whether the gang has an open start: some of its members were bound, and others still have to
-  // be.
+  // Whether some members of the gang are placed, and are of no use until the unit's are.
   bool is_half_started = false;
   bool is_a_migration = false;  // Whether the pod is a migration's reservation, or may take one.
   Job job;                      // What has to be placed. Meaningful only without a `refusal`.
@@ -25,16 +26,17 @@ struct SchedulingUnit {
   std::optional<Refusal> refusal;
   // When an incomplete gang's timeout passes.
   std::optional<Millis> times_out_at;
+  // The pods of the job's absent members, and the ids of the rooms that its gangs may hold.
+  std::shared_ptr<std::deque<Pod>> absent_pods;
+  std::vector<PodId> rooms;
 };
 
 // Decides whether a gang has the members that it needs to be scheduled, and which of its pods are
 // scheduled together. It only reads; gang_placement.h then finds nodes for those pods.
 class GangAdmission {
  public:
-  struct Dependencies {
+  struct Dependencies : PlacementContext {
     const Millis* now;
-    const Ledger* ledger;
-    const Quota* quota;
     const SchedulerCache* cache;
     const ReservationIndex* reservations;
     const SchedulingQueue* queue;
@@ -47,10 +49,25 @@ class GangAdmission {
   // REQUIRES: the pod is in the scheduling queue, and GangTracker::is_synced().
   SchedulingUnit unit_of(PodId id) const;
 
+  // A unit with the gang's waiting pods, whose job has only the gang's absent members.
+  SchedulingUnit absent_unit_of(const GangTracker::Gang& gang) const;
+
+  // When the unit's gang stops being one, because it cannot start whole and its spec has
+  // `may_start_in_part`. Absent if that does not apply. REQUIRES: the unit has just failed.
+  std::optional<Millis> starts_one_by_one_at(const SchedulingUnit& unit) const;
+  // Whether the unit could never start together with the pods that are guessed from its gang's
+  // minimum resources.
+  bool has_unreachable_minimum_resources(const SchedulingUnit& unit) const;
+
   // One GangStart for each of `assignments`, to be stored with that pod's binding.
   std::vector<GangStart> start_marks_for(const Assignments& assignments) const;
 
  private:
+  const GangTracker::Gang* gang_of(const SchedulingUnit& unit) const;
+  // Whether the job exceeds an empty cluster or its queue's limits.
+  bool is_too_large(const Job& job) const;
+  SchedulingUnit members_for(QueuedPod queued) const;
+
   Dependencies deps_;
 };
 

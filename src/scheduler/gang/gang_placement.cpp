@@ -6,7 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
+#include "scheduler/gang/gang_search.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/ledger/transaction.h"
 #include "scheduler/scoring/preferences.h"
@@ -16,6 +18,8 @@ namespace kerf {
 namespace {
 
 constexpr std::size_t kSmallGang = 8;
+// The trial placements that one attempt may spend on search_gang().
+constexpr std::int64_t kSearchSteps = 8192;
 
 // One attempt to place a job within one DomainChoice.
 class JobPlacement {
@@ -66,8 +70,8 @@ class JobPlacement {
                                 ours.volume_claims == theirs.volume_claims &&
                                 ours.resource_claims.empty() && theirs.resource_claims.empty() &&
                                 extra.reservations.empty();
-    return !would_fail_too && ours.scheduling->gang == theirs.scheduling->gang &&
-           (!member.fills_role || ours.scheduling->role == theirs.scheduling->role);
+    return !would_fail_too && !member.is_indispensable && extra.need == member.need &&
+           extra.vertex == member.vertex;
   }
 
   // assign() and book() return the refusal, or nothing on success.
@@ -79,8 +83,23 @@ class JobPlacement {
     if (!models) return models.error();
     auto decision =
         models->empty() ? place(*member.pod) : place(restricted_to_models(*member.pod, *models));
+    if (!decision && model_limit_ && is_due_to_model_limit(*member.pod, decision.error())) {
+      return model_limit_;
+    }
     if (!decision) return std::move(decision.error());
     return book({&member, std::move(*decision)});
+  }
+
+  // Whether the nodes that the pod could use are those of a model for which its queue has no quota.
+  bool is_due_to_model_limit(const Pod& pod, const Refusal& with_other_models) {
+    const auto never_fits = [](const Refusal& one) {
+      return kind_of(one.reason) == ReasonKind::kNeverFits;
+    };
+    if (!never_fits(with_other_models) && with_other_models.reason != Reason::kConstrained) {
+      return false;
+    }
+    const auto with_any = place(restricted_to_models(pod, domain_->model_names));
+    return with_any || (never_fits(with_other_models) && !never_fits(with_any.error()));
   }
 
   std::optional<Refusal> book(Assignment assignment) {
@@ -106,7 +125,8 @@ class JobPlacement {
     const auto [node, id] = reservation;
     const Booking* found = context_.ledger->find_booking(node, id);
     if (found == nullptr || found->state != BookingState::kReserved ||
-        !domain_->contains(context_.ledger->nodes().rank_of(node))) {
+        !domain_->nodes_for(*context_.ledger, *job_, *member.pod)
+             .contains(context_.ledger->nodes().rank_of(node))) {
       return false;
     }
     const Booking reserved = *found;
@@ -128,9 +148,9 @@ class JobPlacement {
   }
 
   // The GPU models of the domain choice for which the member's queue has quota. Empty means any.
-  tl::expected<std::vector<std::string>, Refusal> models_within_quota(
-      const JobMember& member) const {
+  tl::expected<std::vector<std::string>, Refusal> models_within_quota(const JobMember& member) {
     const Quota& quota = *context_.quota;
+    model_limit_.reset();
     if (!quota.is_enabled()) return domain_->model_names;
     const Pod& pod = *member.pod;
     const Shape& shape = context_.placer->index().shape_of(pod.request);
@@ -156,11 +176,18 @@ class JobPlacement {
     }
     if (!refusal) return domain_->model_names;
     if (allowed.empty()) return tl::unexpected(std::move(*refusal));
+    model_limit_ = std::move(refusal);
     return allowed;
   }
 
   tl::expected<Decision, Refusal> place(const Pod& pod) {
     if (domain_->domains.empty()) return context_.placer->place(pod);
+    if (job_->may_stay_outside(pod)) {
+      auto decision =
+          context_.placer->place_among(pod, domain_->nodes_for(*context_.ledger, *job_, pod));
+      if (decision) return std::move(*decision);
+      return tl::unexpected(Refusal{Reason::kConstrained});
+    }
     // The domains before the current one had no room for the previous member. They are tried
     // again only for a different request.
     if (!assignments_.empty() && assignments_.back().member->pod->request != pod.request) {
@@ -181,6 +208,7 @@ class JobPlacement {
   const DomainChoice* domain_;
   Transaction transaction_;
 
+  std::optional<Refusal> model_limit_;  // Why the current member may not use some GPU model.
   std::size_t current_ = 0;
   Assignments assignments_;
 };
@@ -200,6 +228,25 @@ tl::expected<Assignments, Refusal> place_gang(const PlacementContext& context, c
   }
   const Placer::Mode mode = context.placer->without_preferences();
   return JobPlacement(context, job, ahead, domain).run();
+}
+
+std::optional<Assignments> search_domains(const PlacementContext& context, const Job& job,
+                                          const ReservedQuota* ahead) {
+  if (context.placer->is_quick() || !is_worth_searching(job)) return std::nullopt;
+  const Quota& quota = *context.quota;
+  const auto is_within_quota = [&](const JobMember& member, NodeId node, const Booking& booking) {
+    return !quota.is_enabled() ||
+           !refusal_by_quota(quota, member.queue, quota.cost_model().of(node, booking), ahead);
+  };
+  std::int64_t steps = kSearchSteps;
+  std::optional<Assignments> found;
+  any_domain_choice(context, job, [&](const DomainChoice& domain) {
+    found = search_gang(context, job, domain, is_within_quota, steps);
+    return found || steps <= 0;
+  });
+  // A search that gave up says nothing about larger jobs.
+  if (steps <= 0) context.placer->narrow_failure_scope(FailureScope::kThisJob);
+  return found;
 }
 
 std::string describe_requirements(const Job& job) {
@@ -228,6 +275,12 @@ Refusal refusal_of_gang(const PlacementContext& context, const Job& job,
   };
   if (cause && !cause->message.empty() && cause->reason != Reason::kConstrained) {
     return with_cause(cause->reason, describe_requirements(job));
+  }
+  if (required_level(*context.ledger, job).labelled().empty() &&
+      !job.topology.required_level.empty()) {
+    return Refusal::of(Reason::kGangTooLarge,
+                       fmt::format("Can never fit. {}, but no node has that label. Is it misspelt?",
+                                   describe_requirements(job)));
   }
   if (!could_ever_fit(context, job)) {
     return Refusal::of(Reason::kGangTooLarge,
@@ -301,12 +354,16 @@ tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& cont
           cause ? JobPlacement(context, job, ahead, anywhere).follow(plan) : std::nullopt) {
     return std::move(*assignments);
   }
+  if (auto assignments = cause ? search_domains(context, job, ahead) : std::nullopt) {
+    return std::move(*assignments);
+  }
   return tl::unexpected(refusal_of_gang(context, job, std::move(cause)));
 }
 
 bool lacks_room_for_largest_members(const PlacementContext& context, const Job& job) {
   if (!job.extra_members.empty()) return false;
-  Job largest{.gang = job.gang, .topology = job.topology, .anchor = job.anchor};
+  Job largest{
+      .gang = job.gang, .topology = job.topology, .anchor = job.anchor, .has_gpus = job.has_gpus};
   for (const JobMember& member : job.required) {
     if (!are_alike(*member.pod, *job.first().pod)) break;
     largest.required.push_back(member);

@@ -23,7 +23,8 @@ std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amoun
 // booked.
 //
 // Members are placed one by one, the largest first. If that fails for a gang, `plan` is tried: the
-// bookings that an earlier victim search found for its members.
+// bookings that an earlier victim search found for its members. After that, search_gang() tries
+// other members and other nodes.
 tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& context, const Job& job,
                                                     const ReservedQuota* ahead,
                                                     std::span<const PlannedBooking> plan);

@@ -7,14 +7,19 @@
 
 #include "base/containers.h"
 #include "base/text.h"
+#include "scheduler/framework/deadline.h"
+#include "scheduler/gang/gang_rules.h"
 
 namespace kerf {
 namespace {
 
 using State = GangTracker::State;
 
-// A bind that is in flight may only be slow, so it is given this many timeouts.
-constexpr std::int64_t kTimeoutsForABind = 4;
+// A bind that is in flight, or a pod that is terminating, may only be slow, so it is given this
+// many timeouts.
+constexpr std::int64_t kTimeoutsIfUnderWay = 4;
+// Each gang has this many ids for its absent members, and as many for the room that it holds.
+constexpr std::uint64_t kIdsPerGang = std::uint64_t{1} << 24;
 
 bool is_of_start(const GangTracker::Member& member, const std::string& id) {
   return member.binding_record->start && member.binding_record->start->id == id;
@@ -28,25 +33,76 @@ int count_of_start(const GangTracker::Gang& gang, State state) {
 
 // Members beyond the minimum can stand in for one whose bind has failed, unless roles matter.
 bool runs_its_minimum(const GangTracker::Gang& gang) {
-  const GangSpec& spec = gang.spec;
+  const GangSpec& spec = gang.spec();
   const auto runs = [](const auto& entry) { return entry.second.state == State::kRunning; };
-  return spec.policy != MatchPolicy::kOnlyWaiting && spec.minimum_by_role.empty() &&
+  return spec.policy != MatchPolicy::kOnlyWaiting && gang.placed_tree.is_flat() &&
          spec.minimum > 0 && std::ranges::count_if(gang.members, runs) >= spec.minimum;
 }
 
-void count_members_needed(GangTracker::Gang& gang, Millis now) {
+// Whether the placed members include all staged pods, and request the gang's minimum resources.
+bool has_all_stages(const GangTracker::Gang& gang) {
+  ResourceTotals totals;
+  std::map<std::string_view, int> by_role;
+  for (const auto& [id, member] : gang.members) {
+    if (!member.is_placed()) continue;
+    totals.add(member.totals);
+    ++by_role[member.constraints->scheduling->role];
+  }
+  const auto are_placed = [&](const StagedPods& pods) { return by_role[pods.role] >= pods.count; };
+  return totals.covers(gang.rules.minimum_resources) &&
+         std::ranges::all_of(gang.rules.staged, are_placed);
+}
+
+void count_placed(GangTracker::Gang& gang) {
   gang.placed = 0;
+  gang.placed_tree = GangTree(gang.spec());
+  for (const auto& [id, member] : gang.members) {
+    if (!member.is_placed()) continue;
+    ++gang.placed;
+    gang.placed_tree.count(gang.placed_tree.vertex_of(*member.constraints), 1);
+  }
+  const bool has_stages =
+      !gang.rules.staged.empty() || gang.rules.minimum_resources != ResourceTotals();
+  gang.has_been_whole =
+      gang.placed > 0 && (gang.has_been_whole || !has_stages || has_all_stages(gang));
+  gang.is_staging = has_stages && !gang.has_been_whole;
+}
+
+// Whether the one controller of all members, the lost ones included, has all the pods that it
+// wants.
+bool was_scaled_down(const GangTracker::Gang& gang) {
+  const OwnerRef& workload = gang.members.begin()->second.constraints->scheduling->workload;
+  const auto was_its_own = [&workload](const GangTracker::LostMember& lost) {
+    return lost.pod.constraints->scheduling->workload == workload;
+  };
+  return gang.rules.pod_count && gang.placed >= gang.rules.pod_count->now &&
+         std::ranges::all_of(gang.recovery->lost, was_its_own);
+}
+
+// Whether Kerf has started the gang, which would be complete if it still had its lost members.
+bool lacks_only_lost_members(const GangTracker::Gang& gang) {
+  GangTree tree = gang.placed_tree;
+  for (const GangTracker::LostMember& lost : gang.recovery->lost) {
+    tree.count(tree.vertex_of(*lost.pod.constraints), 1);
+  }
+  const auto was_started = [](const auto& entry) {
+    return entry.second.is_placed() && entry.second.binding_record->start;
+  };
+  return tree.is_complete() && std::ranges::any_of(gang.members, was_started);
+}
+
+void count_members_needed(GangTracker::Gang& gang, Millis now) {
   bool was_started = false;
   bool has_waiting_member = false;
   for (const auto& [id, member] : gang.members) {
-    gang.placed += member.is_placed() ? 1 : 0;
     was_started |= member.is_placed() && member.binding_record->start &&
                    !(gang.start && is_of_start(member, gang.start->id));
     has_waiting_member |= member.state == State::kWaiting;
   }
-  const GangSpec& spec = gang.spec;
-  gang.has_started = gang.placed > 0 && (gang.has_started || was_started ||
-                                         (!gang.start && gang.placed >= spec.minimum));
+  const GangSpec& spec = gang.spec();
+  const bool is_complete = gang.placed_tree.is_complete();
+  gang.has_started =
+      gang.placed > 0 && (gang.has_started || was_started || (!gang.start && is_complete));
   if (gang.start) {
     gang.members_needed = gang.start->size - static_cast<int>(gang.start->bound.size()) -
                           count_of_start(gang, State::kAssumed);
@@ -54,12 +110,33 @@ void count_members_needed(GangTracker::Gang& gang, Millis now) {
     gang.members_needed = spec.minimum;
   } else {
     const bool is_satisfied = spec.policy == MatchPolicy::kOnceSatisfied && gang.has_started;
-    gang.members_needed = is_satisfied ? 0 : spec.minimum - gang.placed;
+    const bool needs_any = gang.awaits_members() || (!is_satisfied && !is_complete);
+    gang.members_needed = needs_any ? std::max(spec.minimum - gang.placed, 1) : 0;
   }
   gang.members_needed = std::max(gang.members_needed, 0);
   gang.waiting_since = has_waiting_member && gang.members_needed > 0
                            ? std::optional(gang.waiting_since.value_or(now))
                            : std::nullopt;
+}
+
+void note_arrival(GangTracker::Gang& gang, PodId id, const GangTracker::Member& member) {
+  gang.last_arrival.reset();
+  if (!gang.recovery) return;
+  const auto lost = std::ranges::find_if(gang.recovery->lost, [&member](const auto& one) {
+    return !one.replacement && ResourceTotals::of(one.pod.request) == member.totals &&
+           one.pod.constraints->scheduling->role == member.constraints->scheduling->role;
+  });
+  if (lost == gang.recovery->lost.end()) return;
+  lost->replacement = id;
+  gang.recovery->last_change.reset();
+}
+
+// A loss is over once its replacement runs. This cannot wait for sync(), which a standby never
+// calls.
+void note_running(GangTracker::Gang& gang, PodId id) {
+  if (!gang.recovery) return;
+  std::erase_if(gang.recovery->lost, [id](const auto& one) { return one.replacement == id; });
+  if (gang.recovery->lost.empty()) gang.recovery.reset();
 }
 
 }  // namespace
@@ -71,7 +148,14 @@ void GangTracker::put(PodId id, Member member) {
     if (known->second->name != name) erase(id);
   }
   if (name.empty()) return;
-  Gang& gang = gangs_.try_emplace(name, Gang{name}).first->second;
+  const auto [entry, is_new] = gangs_.try_emplace(name, Gang{name});
+  Gang& gang = entry->second;
+  if (is_new) {
+    gang.first_absent_id = PodId(kFirstAbsentMember.index() + (2 * kIdsPerGang * gangs_created_++));
+    gang.room_id = PodId(gang.first_absent_id.index() + kIdsPerGang);
+  }
+  if (!gang.members.contains(id)) note_arrival(gang, id, member);
+  if (member.state == State::kRunning) note_running(gang, id);
   gang.members[id] = std::move(member);
   gang_of_pod_[id] = &gang;
   changed_.insert(name);
@@ -81,6 +165,7 @@ void GangTracker::set_state(PodId id, State state) {
   const auto known = gang_of_pod_.find(id);
   if (known == gang_of_pod_.end()) return;
   known->second->members.at(id).state = state;
+  if (state == State::kRunning) note_running(*known->second, id);
   changed_.insert(known->second->name);
 }
 
@@ -92,6 +177,14 @@ void GangTracker::erase(PodId id) {
   if (gang.start && member.state == State::kRunning && is_of_start(member, gang.start->id)) {
     gang.start->bound.insert(id);
   }
+  if (gang.recovery && member.state != State::kWaiting) {
+    gang.recovery->last_change.reset();
+    // A member that ends without having been lost has succeeded, so the gang is finishing.
+    if (member.is_placed() && !contains(gang.recovery->lost, id, &LostMember::id)) {
+      gang.recovery.reset();
+    }
+  }
+  if (gang.has_room) changed_rooms_.emplace(gang.name, gang.room_id);
   gang.members.erase(id);
   for (const Gang* other : group_of(gang)) changed_.insert(other->name);
   if (!gang.members.empty()) return;
@@ -101,9 +194,36 @@ void GangTracker::erase(PodId id) {
   gangs_.erase(name);
 }
 
-void GangTracker::note_changed(const PodGroup& group) {
-  const std::string name = group.name.substr(0, group.name.rfind('@'));
+void GangTracker::note_lost(PodId id, Pod pod) {
+  const auto known = gang_of_pod_.find(id);
+  if (known == gang_of_pod_.end()) return;
+  Gang& gang = *known->second;
+  if (!gang.recovery) gang.recovery.emplace();
+  if (contains(gang.recovery->lost, id, &LostMember::id)) return;
+  gang.recovery->lost.push_back({id, std::move(pod)});
+  gang.recovery->last_change.reset();
+  changed_.insert(gang.name);
+}
+
+void GangTracker::note_changed(const std::string& name) {
   if (gangs_.contains(name)) changed_.insert(name);
+}
+
+void GangTracker::note_preempting(const std::string& name) {
+  Gang* gang = find_or_null(gangs_, name);
+  if (gang != nullptr && gang->recovery && !std::exchange(gang->recovery->is_preempting, true)) {
+    changed_.insert(name);
+  }
+}
+
+void GangTracker::start_one_by_one(const std::string& name) {
+  if (Gang* gang = find_or_null(gangs_, name)) gang->starts_one_by_one = true;
+  note_changed(name);
+}
+
+void GangTracker::ignore_minimum_resources(const std::string& name) {
+  if (Gang* gang = find_or_null(gangs_, name)) gang->ignores_minimum_resources = true;
+  note_changed(name);
 }
 
 const GangTracker::Gang* GangTracker::find(const std::string& name) const {
@@ -111,11 +231,11 @@ const GangTracker::Gang* GangTracker::find(const std::string& name) const {
 }
 
 std::vector<const GangTracker::Gang*> GangTracker::group_of(const Gang& gang) const {
-  if (gang.spec.group.empty()) return {&gang};
+  if (gang.spec().group.empty()) return {&gang};
   std::vector<const Gang*> group;
-  for (const std::string& name : gang.spec.group) {
+  for (const std::string& name : gang.spec().group) {
     const Gang* other = find(name);
-    if (other != nullptr && other->spec.group == gang.spec.group) group.push_back(other);
+    if (other != nullptr && other->spec().group == gang.spec().group) group.push_back(other);
   }
   return group;
 }
@@ -126,48 +246,68 @@ std::vector<GangTracker::Gang*> GangTracker::group_to_change(const Gang& gang) {
   return group;
 }
 
-void GangTracker::read_spec(Gang& gang) const {
-  // Where members disagree, the spec with the largest minimum is the safest.
-  const GangSpec* spec = nullptr;
+void GangTracker::read_rules(Gang& gang) const {
+  std::vector<const GangSpec*> of_pods;
   for (const auto& [id, member] : gang.members) {
-    const GangSpec& own = *member.constraints->scheduling->gang_spec;
-    if (member.state != State::kTerminating && (spec == nullptr || own.minimum > spec->minimum)) {
-      spec = &own;
+    const GangSpec* own = &*member.constraints->scheduling->gang_spec;
+    if (member.state != State::kTerminating && (of_pods.empty() || *of_pods.back() != *own)) {
+      of_pods.push_back(own);
     }
   }
-  gang.spec = spec != nullptr ? *spec : GangSpec();
-  gang.problem.clear();
-  if (gang.spec.minimum == 0) {
-    gang.problem = "None of its pods gives its size, and it has no PodGroup.";
-    const GangSpec of_pods = gang.spec;
-    object_store_->for_each_under<PodGroup>(gang.name + '@', [&](const PodGroup& group) {
-      gang.spec = group.spec;
-      gang.problem = group.problem;
-    });
-    gang.spec.topology.merge(of_pods.topology);
-  }
-  // A gang is in its own group exactly once, whatever its objects say.
-  std::vector<std::string>& group = gang.spec.group;
-  if (group.empty()) return;
-  group.push_back(gang.name);
-  std::ranges::sort(group);
-  group.erase(std::ranges::unique(group).begin(), group.end());
+  gang.rules = merge_gang_rules(gang.name, of_pods, *object_store_);
+  if (gang.starts_one_by_one) gang.rules = {.spec = {.topology = gang.spec().topology}};
+  if (gang.ignores_minimum_resources) gang.rules.minimum_resources = {};
+  count_placed(gang);
 }
 
 std::set<std::string> GangTracker::sync(Millis now) {
-  for (const std::string& name : changed_) read_spec(gangs_.at(name));
+  for (const std::string& name : changed_) read_rules(gangs_.at(name));
   std::set<std::string> synced;
   for (const std::string& name : std::exchange(changed_, {})) {
     if (synced.contains(name)) continue;
     const std::vector<Gang*> group = group_to_change(gangs_.at(name));
     reopen_start(group, now);
-    update_start(group, now);
+    std::optional<Millis> deadline = update_start(group, now);
     for (Gang* gang : group) {
+      deadlines_.erase(gang->name);
+      set_if_earlier(deadline, update_recovery(*gang, now));
       count_members_needed(*gang, now);
+      if (!gang->last_arrival) gang->last_arrival = now;
+      if (std::exchange(gang->has_room, gang->awaits_members()) || gang->has_room) {
+        changed_rooms_.emplace(gang->name, gang->room_id);
+      }
       synced.insert(gang->name);
     }
+    if (deadline) deadlines_[group.front()->name] = *deadline;
   }
   return synced;
+}
+
+std::optional<Millis> GangTracker::update_recovery(Gang& gang, Millis now) {
+  if (!gang.recovery) return std::nullopt;
+  const PodGroup& rules = gang.rules;
+  if (gang.placed_tree.is_complete() || gang.is_staging || rules.is_winding_down ||
+      was_scaled_down(gang) || rules.spec.policy == MatchPolicy::kOnlyWaiting ||
+      !lacks_only_lost_members(gang)) {
+    gang.recovery.reset();
+    return std::nullopt;
+  }
+  Recovery& recovery = *gang.recovery;
+  if (!recovery.last_change) recovery.last_change = now;
+  const auto is_still_there = [&gang](const LostMember& one) {
+    return gang.members.contains(one.id);
+  };
+  const bool is_under_way =
+      recovery.is_preempting || std::ranges::any_of(recovery.lost, is_still_there);
+  if (rules.has_gated_pods) return std::nullopt;
+  const auto awaits_its_controller = [](const LostMember& one) {
+    return !one.replacement && !one.pod.constraints->scheduling->workload.kind.empty();
+  };
+  if (!rules.spec.timeout && std::ranges::any_of(recovery.lost, awaits_its_controller)) {
+    return *recovery.last_change + kDefaultCreationTimeout;
+  }
+  return *recovery.last_change +
+         (rules.spec.timeout.value_or(kDefaultTimeout) * (is_under_way ? kTimeoutsIfUnderWay : 1));
 }
 
 // Finds an open start from the GangStart marks in the members' binding records: either a marked pod
@@ -205,14 +345,13 @@ void GangTracker::reopen_start(const std::vector<Gang*>& group, Millis now) {
   }
 }
 
-void GangTracker::update_start(const std::vector<Gang*>& group, Millis now) {
+std::optional<Millis> GangTracker::update_start(const std::vector<Gang*>& group, Millis now) {
   bool is_complete = true;
   int placed = 0;
   int assumed = 0;
   Millis progress;
   Millis timeout;
   for (Gang* gang : group) {
-    deadlines_.erase(gang->name);
     if (!gang->start) continue;
     Start& start = *gang->start;
     for (const auto& [id, member] : gang->members) {
@@ -225,12 +364,12 @@ void GangTracker::update_start(const std::vector<Gang*>& group, Millis now) {
     placed += count_of_start(*gang, State::kRunning);
     assumed += count_of_start(*gang, State::kAssumed);
     progress = std::max(progress, start.last_progress);
-    timeout = std::max(timeout, gang->spec.timeout.value_or(kDefaultTimeout));
+    timeout = std::max(timeout, gang->spec().timeout.value_or(kDefaultTimeout));
   }
   if (!is_complete && placed > 0) {
-    deadlines_[group.front()->name] = progress + (timeout * (assumed > 0 ? kTimeoutsForABind : 1));
+    return progress + (timeout * (assumed > 0 ? kTimeoutsIfUnderWay : 1));
   }
-  if (!is_complete && placed + assumed > 0) return;
+  if (!is_complete && assumed > 0) return std::nullopt;
   for (Gang* gang : group) {
     if (gang->start && is_complete) {
       gang->closed_start = gang->start->id;
@@ -238,6 +377,7 @@ void GangTracker::update_start(const std::vector<Gang*>& group, Millis now) {
     }
     gang->start.reset();
   }
+  return std::nullopt;
 }
 
 std::optional<Millis> GangTracker::next_deadline() const {
@@ -245,24 +385,35 @@ std::optional<Millis> GangTracker::next_deadline() const {
   return std::ranges::min(std::views::values(deadlines_));
 }
 
-std::vector<PodId> GangTracker::roll_back_overdue(Millis now) {
-  std::vector<PodId> pods;
-  for (const auto& [name, deadline] : deadlines_) {
-    if (deadline > now) continue;
-    for (Gang* gang : group_to_change(gangs_.at(name))) {
-      if (!gang->start) continue;
-      gang->start->bound.clear();
-      changed_.insert(gang->name);
-      for (const auto& [id, member] : gang->members) {
-        // Members beyond the minimum may have been bound already, and are of no use alone.
-        if (member.state == State::kRunning &&
-            (!gang->has_started || is_of_start(member, gang->start->id))) {
-          pods.push_back(id);
-        }
+GangTracker::Overdue GangTracker::roll_back(const Gang& first) {
+  const std::vector<Gang*> group = group_to_change(first);
+  const auto cannot_recover = [](const Gang* gang) {
+    return gang->recovery && !gang->spec().survives_losses;
+  };
+  Overdue overdue{.has_lost_a_member = std::ranges::any_of(group, cannot_recover)};
+  for (Gang* gang : group) {
+    changed_.insert(gang->name);
+    for (const auto& [id, member] : gang->members) {
+      // Members beyond the minimum may have been bound already, and are of no use alone.
+      const bool is_rolled_back =
+          gang->start && (!gang->has_started || is_of_start(member, gang->start->id));
+      if (member.state == State::kRunning && (overdue.has_lost_a_member || is_rolled_back)) {
+        overdue.pods.push_back(id);
       }
     }
+    if (gang->start) gang->start->bound.clear();
+    gang->was_evicted_for_a_loss |= overdue.has_lost_a_member;
+    gang->recovery.reset();
   }
-  return pods;
+  return overdue;
+}
+
+std::vector<GangTracker::Overdue> GangTracker::roll_back_overdue(Millis now) {
+  std::vector<Overdue> all;
+  for (const auto& [name, deadline] : deadlines_) {
+    if (deadline <= now) all.push_back(roll_back(gangs_.at(name)));
+  }
+  return all;
 }
 
 }  // namespace kerf

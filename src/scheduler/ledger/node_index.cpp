@@ -12,10 +12,12 @@ NodeIndex::NodeIndex(const Ledger& ledger)
     : ledger_(&ledger),
       in_order_(ledger.nodes_in_order()),
       ranks_(ledger.node_id_limit()),
-      all_(none()) {
+      all_(none()),
+      without_gpus_(none()) {
   for (Rank rank = 0; rank < in_order_.size(); ++rank) {
     ranks_[in_order_[rank].index()] = rank;
     all_.insert(rank);
+    if (ledger.node(in_order_[rank]).gpus.empty()) without_gpus_.insert(rank);
     has_soft_taints_ |= !ledger.node(in_order_[rank]).soft_taints.empty();
   }
 }

@@ -32,6 +32,7 @@ class NodeIndex {
   Rank rank_of(NodeId node) const { return ranks_[node.index()]; }
 
   const NodeSet& all() const { return all_; }
+  const NodeSet& without_gpus() const { return without_gpus_; }
   NodeSet none() const { return NodeSet(in_order_.size()); }
   NodeSet set_of(std::span<const NodeId> nodes) const;
 
@@ -67,6 +68,7 @@ class NodeIndex {
   std::vector<NodeId> in_order_;
   std::vector<Rank> ranks_;  // Indexed by NodeId.
   NodeSet all_;
+  NodeSet without_gpus_;
   bool has_soft_taints_ = false;
   mutable std::map<std::tuple<std::string, std::string>, TopologyLevel, std::less<>> levels_;
   mutable std::optional<TopologyLevel> whole_cluster_;

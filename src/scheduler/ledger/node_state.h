@@ -54,6 +54,11 @@ enum class BookingState : std::uint8_t {
   kBackfillReserved,
 };
 
+// The engine numbers the absent members of gangs from here on; see absent_members.h. No action
+// names such an id.
+inline constexpr PodId kFirstAbsentMember{std::uint64_t{1} << 62};
+inline bool is_an_absent_member(PodId id) { return id >= kFirstAbsentMember; }
+
 // What one pod holds on its node.
 struct Booking {
   // The id under which GPUs and devices are booked that are in use by no pod that the engine knows.

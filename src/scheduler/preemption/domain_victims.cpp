@@ -14,6 +14,7 @@
 #include "scheduler/filters/node_filter.h"
 #include "scheduler/index/pod_selection.h"
 #include "scheduler/ledger/placeholders.h"
+#include "scheduler/topology/domain_search.h"
 
 namespace kerf {
 namespace {
@@ -89,7 +90,12 @@ class DomainVictims {
 
   void begin_kind(const MembersToPlace::Kind& kind) {
     kind_ = &kind;
-    estimated_.emplace(*kind.estimates, kind.nodes & *domain_, members_->nodes_with_victims);
+    usable_ = job_->may_stay_outside(members_->pods[kind.first])
+                  ? nodes_outside(*context_.ledger, *job_)
+                  : nodes().none();
+    usable_ |= *domain_;
+    usable_ &= kind.nodes;
+    estimated_.emplace(*kind.estimates, usable_, members_->nodes_with_victims);
     reestimated_ = searched_ = {};
     passed_over_ = nodes().none();
     for (const Rank rank : changed_nodes_) reestimate(rank);
@@ -97,10 +103,7 @@ class DomainVictims {
 
   void reestimate(Rank rank) {
     const NodeId node = nodes().in_order()[rank];
-    if (!kind_->nodes.contains(rank) || !domain_->contains(rank) ||
-        !fits(context_.ledger->empty_state(node), kind_->shape)) {
-      return;
-    }
+    if (!usable_.contains(rank) || !fits(context_.ledger->empty_state(node), kind_->shape)) return;
     if (const auto choice = victims_.cheapest_on(node, kind_->shape)) {
       reestimated_.push({choice->second, rank});
     }
@@ -414,6 +417,7 @@ class DomainVictims {
   // have not been looked at yet, those whose cost this search has worked out, and those that are
   // known to work.
   const MembersToPlace::Kind* kind_ = nullptr;
+  NodeSet usable_;  // The nodes that it might use in this domain.
   std::optional<VictimEstimates::Cursor> estimated_;
   CheapestFirst reestimated_;
   CheapestFirst searched_;

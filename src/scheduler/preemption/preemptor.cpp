@@ -128,13 +128,13 @@ bool Preemptor::would_undo_a_reclaim(const Job& job, const Plan& plan) const {
 }
 
 std::optional<Plan> Preemptor::cheapest(const Job& job, const NodeSet& nodes,
-                                        std::span<const ReclaimScope> scopes, bool keeps_budgets,
+                                        std::span<const ReclaimScope> scopes, Waiver waiver,
                                         Search& search) {
   std::optional<Plan> best;
   for (const ReclaimScope& scope : scopes) {
-    VictimSearchRules rules = deps_.eligibility->rules_for(job, scope.guarantees, keeps_budgets);
+    VictimSearchRules rules = deps_.eligibility->rules_for(job, scope.guarantees, waiver);
     rules.model_names = scope.model_names;
-    rules.progress = &search.passes[{scope.guarantees, keeps_budgets}];
+    rules.progress = &search.passes[{scope.guarantees, waiver}];
     rules.progress->budget = search.work;
     auto plan = find_victims(deps_, *deps_.gangs, job, nodes, rules);
     if (plan && would_undo_a_reclaim(job, *plan)) {
@@ -154,15 +154,15 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan_in_passes(const Job& job,
                                                                  const NodeSet& nodes,
                                                                  Search& search) {
   std::vector<ReclaimScope> scopes = reclaim_scopes_of(job);
-  if (job.first().pod->nominated_node.empty() &&
+  if (job.first_waiting().pod->nominated_node.empty() &&
       !deps_.quota->has_pod_below(job.first().queue, job.priority())) {
     std::erase_if(scopes, [](const ReclaimScope& scope) { return scope.guarantees == 0; });
   }
   const bool has_budgets = !deps_.object_store->all<DisruptionBudget>().empty();
-  if (auto plan = cheapest(job, nodes, scopes, has_budgets, search)) return std::move(*plan);
+  if (auto plan = cheapest(job, nodes, scopes, Waiver::kNone, search)) return std::move(*plan);
 
   if (const auto ignoring_budgets = has_budgets && !search.is_cut_off
-                                        ? cheapest(job, nodes, scopes, false, search)
+                                        ? cheapest(job, nodes, scopes, Waiver::kBudgets, search)
                                         : std::nullopt) {
     DisruptionBudgets budgets = deps_.eligibility->budgets_left();
     for (const Victim& victim : ignoring_budgets->victims) {
@@ -173,7 +173,18 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan_in_passes(const Job& job,
       }
     }
   }
-  return tl::unexpected(Failure{.is_unfinished = search.is_cut_off});
+  const bool is_any_too_young = deps_.victim_index->next_end_of_protection() > *deps_.now;
+  const auto later = is_any_too_young && !search.is_cut_off
+                         ? cheapest(job, nodes, scopes, Waiver::kMinRunTime, search)
+                         : std::nullopt;
+  Failure failure{.is_unfinished = search.is_cut_off};
+  for (const Victim& victim : later ? std::span(later->victims) : std::span<const Victim>()) {
+    const Millis least = deps_.eligibility->min_run_time_of(victim.booking);
+    if (least > Millis()) {
+      failure.min_run_time = std::max(failure.min_run_time.value_or(least), least);
+    }
+  }
+  return tl::unexpected(failure);
 }
 
 tl::expected<Plan, Preemptor::Failure> Preemptor::plan(const Job& job, const NodeSet& nodes,
@@ -186,7 +197,9 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan(const Job& job, const Nod
   }
 
   Search search{.changes_at_start = changes_};
-  if (auto earlier = searches_.extract(job.first().id)) search = std::move(earlier.mapped());
+  if (auto earlier = searches_.extract(job.first_waiting().id)) {
+    search = std::move(earlier.mapped());
+  }
   if (std::exchange(search.layout_version, deps_.ledger->layout_version()) !=
       deps_.ledger->layout_version()) {
     search.passes.clear();
@@ -199,7 +212,7 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan(const Job& job, const Nod
   if (search.is_cut_off) {
     ++search.cut_offs;
     search.failure_scope = deps_.placer->failure_scope();
-    searches_.emplace(job.first().id, std::move(search));
+    searches_.emplace(job.first_waiting().id, std::move(search));
     return plan;
   }
   // The nodes that were ruled out in earlier steps may have changed since.
@@ -231,7 +244,9 @@ void Preemptor::preempt(const Job& job, Plan plan) {
     }
   }
   if (has_reclaimed) {
-    for (const JobMember& member : job.required) reclaimers_.insert(member.id);
+    for (const JobMember& member : job.required) {
+      if (!is_an_absent_member(member.id)) reclaimers_.insert(member.id);
+    }
   }
   deps_.nominator->put(
       {Nomination::Kind::kPreemption, first.queue, job.priority(), std::move(plan)});

@@ -50,6 +50,7 @@ class Preemptor {
     std::string budget;  // The disruption budget that prevents preemption, if one is to blame.
     // The work budget was spent. The next call for the job goes on from there.
     bool is_unfinished = false;
+    std::optional<Millis> min_run_time;  // The one that prevents preemption, if one is to blame.
   };
   // Finds victims among `nodes`, and evicts none. If `work` is null, the search runs to its end.
   tl::expected<Plan, Failure> plan(const Job& job, const NodeSet& nodes, const WorkBudget* work);
@@ -80,6 +81,8 @@ class Preemptor {
   void review_if_due();
 
  private:
+  using Waiver = VictimEligibility::Waiver;
+
   // The guarantees that a job stays within if it uses only these GPU models. They decide which
   // other queues it may reclaim from. An empty list means any model.
   struct ReclaimScope {
@@ -94,8 +97,8 @@ class Preemptor {
     std::uint64_t changes_at_start = 0;
     int cut_offs = 0;
     FailureScope failure_scope = FailureScope::kSameResources;
-    // One for each call of find_victims(), by its guarantees and by whether it keeps the budgets.
-    std::map<std::pair<Quota::GuaranteeMask, bool>, SearchProgress> passes;
+    // One for each call of find_victims(), by its guarantees and by what it waives.
+    std::map<std::pair<Quota::GuaranteeMask, Waiver>, SearchProgress> passes;
     const WorkBudget* work = nullptr;
     bool is_cut_off = false;
   };
@@ -108,8 +111,7 @@ class Preemptor {
   void schedule_review();
   tl::expected<Plan, Failure> plan_in_passes(const Job& job, const NodeSet& nodes, Search& search);
   std::optional<Plan> cheapest(const Job& job, const NodeSet& nodes,
-                               std::span<const ReclaimScope> scopes, bool keeps_budgets,
-                               Search& search);
+                               std::span<const ReclaimScope> scopes, Waiver waiver, Search& search);
 
   Dependencies deps_;
   std::map<PodId, Search> searches_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/containers.h"
+#include "model/priority_class.h"
 #include "scheduler/ledger/placeholders.h"
 
 namespace kerf {
@@ -13,22 +14,24 @@ namespace {
 
 // How long a pod is no victim after its eviction has failed, so that the next plan looks elsewhere.
 constexpr Millis kExemptAfterFailure{60'000};
-// The priority of the PriorityClass system-cluster-critical.
-constexpr std::int32_t kCriticalPriority = 2'000'000'000;
 
 bool is_below(const Booking& booking, std::int32_t priority) {
-  return booking.state == BookingState::kRunning && booking.priority < priority;
+  return booking.state == BookingState::kRunning && booking.priority < priority &&
+         booking.constraints->scheduling->preemptibility == Preemptibility::kPreemptible;
 }
 
 }  // namespace
 
 VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::GuaranteeMask guarantees,
-                                               bool keeps_budgets) {
+                                               Waiver waiver) {
+  const bool keeps_budgets =
+      waiver != Waiver::kBudgets && !deps_.object_store->all<DisruptionBudget>().empty();
   VictimRule exact{.queue = job.first().queue,
                    .has_one_queue = job.has_one_queue(),
                    .priority = job.priority(),
                    .guarantees = guarantees,
-                   .keeps_budgets = keeps_budgets};
+                   .keeps_budgets = keeps_budgets,
+                   .ignores_min_run_time = waiver == Waiver::kMinRunTime};
   // Jobs that outrank no pod have the same victims, whatever their priorities.
   if (!deps_.quota->has_pod_below(*exact.queue, exact.priority)) {
     exact.priority = std::numeric_limits<std::int32_t>::min();
@@ -37,7 +40,8 @@ VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::GuaranteeM
   if (deps_.quota->is_enabled()) {
     shared = {.priority = exact.priority,
               .guarantees = guarantees != 0 ? 1U : 0U,
-              .keeps_budgets = keeps_budgets};
+              .keeps_budgets = keeps_budgets,
+              .ignores_min_run_time = exact.ignores_min_run_time};
   }
   const auto disruption = [this, exact, &job](NodeId node, const Booking& booking) {
     auto cost = disruption_of(exact, node, booking);
@@ -69,7 +73,7 @@ bool VictimEligibility::may_take(const VictimRule& rule, NodeId node, const Book
                                  QueueId queue) const {
   if (queue == rule.queue) return is_below(booking, rule.priority) && rule.has_one_queue;
   if (!rule.queue && is_below(booking, rule.priority)) return true;
-  if (rule.guarantees == 0 ||
+  if (rule.guarantees == 0 || Quota::is_never_preempted(*booking.constraints, queue) ||
       (booking.constraints->scheduling->other_scheduler && queue == QueueTree::kUnqueued)) {
     return false;
   }
@@ -110,7 +114,7 @@ std::optional<DisruptionCost> VictimEligibility::disruption_of(const VictimRule&
     return std::nullopt;
   }
   Millis safe_until =
-      booking.since + deps_.quota->tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
+      booking.since + (rule.ignores_min_run_time ? Millis() : min_run_time_of(booking));
   // Without a minimum run time, `since` is ignored: the API server's clock may be ahead of ours.
   if (safe_until == booking.since) safe_until = *deps_.now;
   if (const Millis* exempt_until = find_or_null(exempt_until_, booking.pod)) {
@@ -138,6 +142,11 @@ std::optional<DisruptionCost> VictimEligibility::estimate(const VictimRule& rule
     deps_.victim_index->note_protected_by(*budget, node);
   }
   return std::nullopt;
+}
+
+Millis VictimEligibility::min_run_time_of(const Booking& booking) const {
+  const QueueId queue = deps_.quota->queue_of(booking);
+  return deps_.quota->tree()[queue].min_run_time.value_or(deps_.options->min_run_time);
 }
 
 void VictimEligibility::update_budgets() {

@@ -17,6 +17,9 @@ namespace kerf {
 // track of the evictions under way, which count against disruption budgets.
 class VictimEligibility {
  public:
+  // A protection that a search ignores, to find out whether it is what stands in the way.
+  enum class Waiver : std::uint8_t { kNone, kBudgets, kMinRunTime };
+
   struct Dependencies : PlacementContext {
     const EngineOptions* options;
     const Millis* now;
@@ -30,10 +33,11 @@ class VictimEligibility {
 
   // The rules of a search for a job that is within these guarantees. They refer to `job`, and are
   // valid until the next call of a note function.
-  VictimSearchRules rules_for(const Job& job, Quota::GuaranteeMask guarantees, bool keeps_budgets);
+  VictimSearchRules rules_for(const Job& job, Quota::GuaranteeMask guarantees, Waiver waiver);
 
   // What the evictions under way leave of the disruption budgets.
   DisruptionBudgets budgets_left();
+  Millis min_run_time_of(const Booking& booking) const;
 
   void note_evicted(PodId id);
   // Makes the pod exempt for a while. Returns false if it was not being evicted.

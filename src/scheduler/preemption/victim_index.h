@@ -18,14 +18,15 @@ namespace kerf {
 
 // Which pods may be victims. Searches with equal rules share their estimates.
 struct VictimRule {
-  bool waits =
-      false;  // The job waits for pods to end, as Backfill's head does. No other field is then set.
+  // The job waits for pods to end, as Backfill's head does. No other field is then set.
+  bool waits = false;
   // The job's queue. If absent, the rule allows all that it would allow for any queue.
   std::optional<QueueId> queue;
   bool has_one_queue = false;
   std::int32_t priority = 0;
   Quota::GuaranteeMask guarantees = 0;
   bool keeps_budgets = false;
+  bool ignores_min_run_time = false;
 
   bool operator==(const VictimRule&) const = default;
   template <typename Hash>

@@ -10,16 +10,38 @@
 
 namespace kerf {
 
+bool VictimSet::GangSlack::can_spare(const Booking& member) {
+  const GangTree::Vertex vertex = staying.vertex_of(*member.constraints);
+  if (!staying.remove_if_spare(vertex)) return false;
+  staying.count(vertex, 1);
+  return true;
+}
+
+std::vector<BookingRef> VictimSet::with_its_subgroup(BookingRef member, GangSlack& slack) const {
+  std::vector<BookingRef> all{member};
+  GangTree& tree = slack.staying;
+  if (tree.is_flat()) return all;
+  const GangTree::Vertex vertex = tree.vertex_of(*slack.gang->members.at(member.pod).constraints);
+  tree.count(vertex, -1);
+  const std::optional<GangTree::Vertex> broken = tree.incomplete_around(vertex);
+  tree.count(vertex, 1);
+  if (!broken) return all;
+  for (const auto& [id, other] : slack.gang->members) {
+    const auto node = other.is_placed() ? ledger_->find_node(other.node) : std::nullopt;
+    if (node && id != member.pod && tree.is_within(tree.vertex_of(*other.constraints), *broken)) {
+      all.push_back({*node, id});
+    }
+  }
+  return all;
+}
+
 VictimSet::GangSlack* VictimSet::slack_of(const Booking& booking) {
   const std::string& name = booking.constraints->scheduling->gang;
   const GangTracker::Gang* gang =
       name.empty() || booking.state != BookingState::kRunning ? nullptr : gangs_->find(name);
-  if (gang == nullptr || gang->spec.minimum == 0) return nullptr;
+  if (gang == nullptr || gang->spec().minimum == 0) return nullptr;
   const auto [entry, is_new] = slacks_.try_emplace(gang->name);
-  if (is_new) {
-    entry->second = {gang->spec.minimum_by_role.empty() ? gang->placed - gang->spec.minimum : 0,
-                     gangs_->group_of(*gang).front()};
-  }
+  if (is_new) entry->second = {gang, gangs_->group_of(*gang).front(), gang->placed_tree};
   return &entry->second;
 }
 
@@ -70,7 +92,7 @@ VictimSet::NodeCandidates VictimSet::candidates_on(NodeId node,
     const auto disruption = disruption_alone(node, booking);
     if (!disruption) continue;
     GangSlack* slack = slack_of(booking);
-    if (slack == nullptr || (slack->spare > 0 && !only_whole.contains(slack))) {
+    if (slack == nullptr || (slack->can_spare(booking) && !only_whole.contains(slack))) {
       if (!refused_.contains(booking.pod)) {
         entries.push_back({{{&booking}, *disruption}, slack, nullptr});
       }
@@ -108,12 +130,15 @@ std::optional<std::pair<std::vector<VictimSet::Candidate>, DisruptionCost>> Vict
                             : cheapest_victims(*ledger_, node, pod, on_node.victim_groups);
     if (!choice) return std::nullopt;
     const std::size_t before = only_whole.size();
-    std::map<GangSlack*, int> chosen_members;
+    std::map<GangSlack*, GangTree> without_chosen;
     std::vector<Candidate> chosen;
     for (const std::size_t position : choice->positions) {
       GangSlack* slack = on_node.slacks[position];
-      if (slack != nullptr && ++chosen_members[slack] > slack->spare) only_whole.insert(slack);
       chosen.push_back(on_node.candidates[position]);
+      if (slack == nullptr) continue;
+      GangTree& tree = without_chosen.try_emplace(slack, slack->staying).first->second;
+      const Booking& member = *on_node.victim_groups[position].bookings.front();
+      if (!tree.remove_if_spare(tree.vertex_of(*member.constraints))) only_whole.insert(slack);
     }
     if (only_whole.size() == before) return std::pair(std::move(chosen), choice->disruption);
   }
@@ -133,11 +158,16 @@ bool VictimSet::take(Candidate candidate) {
   const Booking* named = ledger_->find_booking(candidate.at.node, candidate.at.pod);
   if (named == nullptr) return true;  // The pod was already taken with its gang.
   Taken taken{.slack = slack_of(*named)};
-  taken.whole = taken.slack != nullptr && (candidate.whole || taken.slack->spare <= 0);
+  taken.whole = taken.slack != nullptr && (candidate.whole || !taken.slack->can_spare(*named));
   bool is_allowed = true;
-  for (const BookingRef one : taken.whole
-                                  ? std::span<const BookingRef>(group_of(*taken.slack).members)
-                                  : std::span<const BookingRef>(&candidate.at, 1)) {
+  std::span<const BookingRef> leaving(&candidate.at, 1);
+  std::vector<BookingRef> subgroup;
+  if (taken.whole) {
+    leaving = group_of(*taken.slack).members;
+  } else if (taken.slack != nullptr) {
+    leaving = subgroup = with_its_subgroup(candidate.at, *taken.slack);
+  }
+  for (const BookingRef one : leaving) {
     const Booking* booking = ledger_->find_booking(one.node, one.pod);
     if (booking == nullptr) continue;
     const auto disruption = disruption_of_(one.node, *booking);
@@ -162,8 +192,11 @@ bool VictimSet::take(Candidate candidate) {
 }
 
 void VictimSet::count(const Taken& taken, int sign) {
-  if (taken.slack != nullptr && !taken.whole) taken.slack->spare -= sign;
   for (const Victim& victim : taken.victims) {
+    if (taken.slack != nullptr && !taken.whole) {
+      GangTree& tree = taken.slack->staying;
+      tree.count(tree.vertex_of(*victim.booking.constraints), -sign);
+    }
     if (budgets_ && victim.booking.counts_against_budgets()) {
       budgets_->spend(*victim.booking.constraints, sign);
     }

@@ -22,8 +22,8 @@ namespace kerf {
 using DisruptionCostOf = std::function<std::optional<DisruptionCost>(NodeId, const Booking&)>;
 
 // The victims that a search has chosen so far. They are taken off the ledger in a transaction that
-// is never committed. Members above a gang's minimum can be victims one by one; beyond that the
-// gang is a victim as a whole, together with its group.
+// is never committed. Members that a gang can spare can be victims one by one, or with the subgroup
+// that they leave incomplete. Beyond that the gang is a victim as a whole, together with its group.
 class VictimSet {
  public:
   // A possible victim: the pod `at`, or if `whole` is set, its gang and that gang's group.
@@ -73,10 +73,13 @@ class VictimSet {
   bool took_a_gang() const { return std::ranges::any_of(taken_, &Taken::whole); }
 
  private:
-  // How many members a gang can lose and still have its minimum.
+  // Tells which members a gang can lose and still be complete.
   struct GangSlack {
-    int spare = 0;
+    const GangTracker::Gang* gang = nullptr;
     const GangTracker::Gang* first_of_group = nullptr;
+    GangTree staying;  // It counts the placed members that have not been taken one by one.
+
+    bool can_spare(const Booking& member);
   };
 
   struct Group {
@@ -95,7 +98,7 @@ class VictimSet {
   // The possible victims on one node, as three parallel lists sorted by cost.
   struct NodeCandidates {
     std::vector<VictimGroup> victim_groups;
-    // Null unless the victim is a single member above its gang's minimum.
+    // Null unless the victim is a single member that its gang can spare.
     std::vector<GangSlack*> slacks;
     std::vector<Candidate> candidates;
   };
@@ -105,6 +108,8 @@ class VictimSet {
   // Returns null for a pod that can be evicted regardless of any gang.
   GangSlack* slack_of(const Booking& booking);
   Group& group_of(const GangSlack& slack);
+  // The member, and the other members of a subgroup that would be incomplete without it.
+  std::vector<BookingRef> with_its_subgroup(BookingRef member, GangSlack& slack) const;
   void count(const Taken& taken, int sign);
 
   Ledger* ledger_;

@@ -28,7 +28,7 @@ class ActiveQueue {
  private:
   // One queue of the tree. A queue is listed in its parent while it or a descendant may have pods.
   struct Branch {
-    PodSet pods;
+    QueuedPods pods;
     absl::btree_set<std::pair<FairOrder::Key, QueueId>> children;
     std::optional<FairOrder::Key> listed_with;
   };
@@ -41,7 +41,7 @@ class ActiveQueue {
 
   const FairOrder* order_;
   std::size_t size_ = 0;
-  PodSet urgent_;
+  QueuedPods urgent_;
   std::deque<Branch> branches_;  // Indexed by QueueId.
   // The queues that have gained pods while they were not listed.
   absl::btree_set<QueueId> to_list_;

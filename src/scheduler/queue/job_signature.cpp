@@ -39,8 +39,7 @@ std::optional<JobSignature> resource_signature_of(const Job& job) {
            member.pod->constraints->scheduling->may_preempt != may_preempt;
   };
   if (job.anchor || std::ranges::any_of(job.required, is_special) ||
-      std::ranges::any_of(job.extra_members, is_special) ||
-      (!job.extra_members.empty() && !job.has_one_kind())) {
+      std::ranges::any_of(job.extra_members, is_special) || job.has_other_choices()) {
     return std::nullopt;
   }
   JobSignature signature{.topology = job.topology};

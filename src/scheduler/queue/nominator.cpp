@@ -3,7 +3,16 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/containers.h"
+
 namespace kerf {
+
+PodId Nomination::first() const {
+  for (const auto& [node, booking] : plan.assignments) {
+    if (kind == Kind::kAbsentMembers || !is_an_absent_member(booking.pod)) return booking.pod;
+  }
+  return plan.assignments.front().second.pod;
+}
 
 void Nominator::put(Nomination nomination) {
   const auto handle = std::make_shared<const Nomination>(std::move(nomination));
@@ -14,7 +23,7 @@ void Nominator::put(Nomination nomination) {
     by_pod_[booking.pod] = handle;
   }
   if (is_backfill) backfill_ = handle;
-  if (handle->kind != Nomination::Kind::kPreemption) return;
+  if (is_backfill || handle->kind == Nomination::Kind::kRetry) return;
   preemptions_.emplace(handle->queue, handle->priority, handle->first());
   for (const auto& victim : handle->plan.victims) {
     by_victim_.emplace(victim.booking.pod, handle->first());
@@ -39,12 +48,27 @@ Nominator::Handle Nominator::clear(PodId pod) {
 void Nominator::clear_and_requeue(PodId pod) {
   if (const Handle cleared = clear(pod)) {
     for (const auto& [node, booking] : cleared->plan.assignments) queue_->requeue(booking.pod);
+    if (cleared->kind != Nomination::Kind::kAbsentMembers) return;
+    displaced_gangs_.insert(cleared->plan.assignments.front().second.constraints->scheduling->gang);
   }
 }
 
 Nominator::Handle Nominator::of(PodId pod) const {
   const auto entry = by_pod_.find(pod);
   return entry != by_pod_.end() ? entry->second : nullptr;
+}
+
+std::vector<Nominator::Handle> Nominator::of(std::span<const QueuedPod> pods,
+                                             std::span<const PodId> absent) const {
+  std::vector<Handle> all;
+  if (empty()) return all;
+  const auto add = [&](PodId id) {
+    Handle one = of(id);
+    if (one && !contains(all, one)) all.push_back(std::move(one));
+  };
+  std::ranges::for_each(absent, add);
+  std::ranges::for_each(pods, add, &QueuedPod::id);
+  return all;
 }
 
 bool Nominator::is_any_nominated(std::span<const QueuedPod> pods) const {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -24,6 +25,7 @@ struct Nomination {
     kBackfill,    // The job is Backfill's head, and waits for `plan.victims` to end by themselves.
     kPreemption,  // `plan.victims` are being evicted for the job, or it waits only for a kubelet.
     kRetry,       // The pod's bind failed, while the rest of its gang was bound.
+    kAbsentMembers,  // The room is for members of a gang that do not exist yet; see GangRooms.
   };
 
   Kind kind = Kind::kBackfill;
@@ -33,7 +35,8 @@ struct Nomination {
   // Set while the room is free, but a kubelet would not yet admit one of the job's pods.
   std::optional<Millis> awaits_kubelet_since;
 
-  PodId first() const { return plan.assignments.front().second.pod; }
+  // The first of its pods that exists, or else its first absent member.
+  PodId first() const;
 };
 
 // Owns the nominations, as kube-scheduler's nominator does, and keeps each of them booked in the
@@ -50,15 +53,20 @@ class Nominator {
   Handle clear(PodId pod);
   // Clears the nomination of this pod's gang and requeues its members.
   void clear_and_requeue(PodId pod);
+  // The gangs whose room for absent members clear_and_requeue() has cleared since the last call.
+  std::set<std::string> take_displaced_gangs() { return std::exchange(displaced_gangs_, {}); }
 
   bool empty() const { return by_pod_.empty(); }
   // The nomination that includes this pod, or null.
   Handle of(PodId pod) const;
+  // The nominations that include any of these pods or absent members, each once.
+  std::vector<Handle> of(std::span<const QueuedPod> pods, std::span<const PodId> absent) const;
   // Whether one of the pods has a nomination other than the backfill reservation.
   bool is_any_nominated(std::span<const QueuedPod> pods) const;
   // The backfill reservation, or null. There is at most one.
   const Handle& backfill() const { return backfill_; }
-  // The nominations of kind kPreemption in this queue whose priority is below `priority`.
+  // The nominations of kind kPreemption or kAbsentMembers in this queue whose priority is below
+  // `priority`.
   std::vector<Handle> preemptions_below(QueueId queue, std::int32_t priority) const;
   // One pod of each preemptor job that waits for `victim` to leave.
   std::vector<PodId> waiting_for(PodId victim) const;
@@ -77,6 +85,7 @@ class Nominator {
   Handle backfill_;
   std::set<std::tuple<QueueId, std::int32_t, PodId>> preemptions_;
   std::set<std::pair<PodId, PodId>> by_victim_;
+  std::set<std::string> displaced_gangs_;
 };
 
 }  // namespace kerf

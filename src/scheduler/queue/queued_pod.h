@@ -21,6 +21,6 @@ struct QueueOrder {
   }
 };
 
-using PodSet = std::set<QueuedPod, QueueOrder>;
+using QueuedPods = std::set<QueuedPod, QueueOrder>;
 
 }  // namespace kerf

@@ -26,6 +26,9 @@ struct QueueingHints {
   std::optional<Millis> due;
   std::optional<Millis> refresh_at;
 
+  // If set, an offer is tested with this request instead of the pod's own.
+  std::optional<Request> request;
+
   // The rest says which other pods need not be attempted after this one has failed.
   JobSize size;
   FailureScope failure_scope = FailureScope::kThisJob;

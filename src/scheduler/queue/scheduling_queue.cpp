@@ -196,7 +196,9 @@ void SchedulingQueue::activate(PodId id, Activation activation) {
   enter(id, entry, State::kActive);
 }
 
-void SchedulingQueue::requeue(PodId id) { activate(id, Activation::kDirect); }
+void SchedulingQueue::requeue(PodId id) {
+  if (!is_an_absent_member(id)) activate(id, Activation::kDirect);
+}
 
 void SchedulingQueue::requeue_with_gang(PodId id) {
   if (entries_.at(id).with_gang) requeue(id);

@@ -82,7 +82,7 @@ class SchedulingQueue {
   void back_off(PodId id, Millis now);
 
   // Makes an unschedulable pod active. The requeue functions leave an assumed or backing-off pod as
-  // it is.
+  // it is. This one ignores a gang's absent member.
   void requeue(PodId id);
   // Requeues the pod only if its last attempt was made as part of its gang.
   void requeue_with_gang(PodId id);

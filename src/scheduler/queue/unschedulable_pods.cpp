@@ -8,7 +8,8 @@ UnschedulablePods::Buckets::iterator UnschedulablePods::acquire_bucket(const Pod
                                                                        QueueId queue,
                                                                        const QueueingHints& hints) {
   const SchedulingPolicy& scheduling = *pod.constraints->scheduling;
-  BucketKey key{family_of(pod.request),
+  const Request& request = hints.request ? *hints.request : pod.request;
+  BucketKey key{family_of(request),
                 queue,
                 hints.want,
                 hints.may_be_reviewed,
@@ -21,7 +22,7 @@ UnschedulablePods::Buckets::iterator UnschedulablePods::acquire_bucket(const Pod
     for (const std::string& name : entry->first.resources) least.resources.push_back({name, 1});
     entry->second = std::make_shared<Bucket>();
     entry->second->smallest = {
-        {.request = pod.request, .constraints = Shared(std::move(least))}, queue, hints.want};
+        {.request = request, .constraints = Shared(std::move(least))}, queue, hints.want};
   }
   ++entry->second->size;
   return entry;

@@ -66,6 +66,21 @@ void divide_fairly(WideInt left, std::vector<Recipient> recipients) {
   }
 }
 
+void drop_unmet_demands(const QueueTree& tree, const std::vector<QuotaKey>& keys,
+                        const std::vector<Amounts>& shares, std::vector<Amounts>& demands) {
+  for (const QueueId id : tree.top_down()) {
+    if (!tree[id].children.empty()) continue;
+    const Amounts& demand = demands[id.index()];
+    WideInt unmet = 0;
+    for (std::size_t key = 0; key < keys.size(); ++key) {
+      if (keys[key].kind == QuotaKey::Kind::kModel) unmet += demand[key] - shares[id.index()][key];
+    }
+    // A family's key and a model's may count the same GPUs.
+    unmet = std::min(unmet, demand[CostModel::kGpu]);
+    for (const QueueId above : tree[id].path) demands[above.index()][CostModel::kGpu] -= unmet;
+  }
+}
+
 }  // namespace
 
 std::set<QuotaKey> keys_named_in(const QueueTree& tree) {
@@ -110,11 +125,13 @@ std::vector<Entitlement> entitlements_in(const QueueTree& tree, const CostModel&
 
 std::vector<Amounts> fair_shares(const QueueTree& tree,
                                  const std::vector<Entitlement>& entitlements,
-                                 const std::vector<Amounts>& demands) {
+                                 const std::vector<QuotaKey>& keys, std::vector<Amounts> demands) {
   const Amounts& capacity = entitlements[QueueTree::kRoot.index()].guarantee;
   std::vector<Amounts> shares(tree.id_limit(), Amounts(capacity.size()));
   shares[QueueTree::kRoot.index()] = capacity;
-  for (std::size_t key = 0; key < capacity.size(); ++key) {
+  // All GPUs come last. What a queue wants of a model and cannot have is no demand for other GPUs.
+  for (std::size_t key = capacity.size(); key-- > 0;) {
+    if (key == CostModel::kGpu) drop_unmet_demands(tree, keys, shares, demands);
     for (const QueueId id : tree.top_down()) {
       WideInt left = shares[id.index()][key];
       std::vector<Recipient> recipients;

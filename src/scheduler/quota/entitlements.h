@@ -31,6 +31,6 @@ std::vector<Entitlement> entitlements_in(const QueueTree& tree, const CostModel&
 // `demands` includes the demand of each queue's descendants.
 std::vector<Amounts> fair_shares(const QueueTree& tree,
                                  const std::vector<Entitlement>& entitlements,
-                                 const std::vector<Amounts>& demands);
+                                 const std::vector<QuotaKey>& keys, std::vector<Amounts> demands);
 
 }  // namespace kerf

@@ -161,7 +161,8 @@ QueueTree::Membership QueueTree::membership_in(const std::string& queue,
 QueueTree::Membership QueueTree::default_queue_of(const std::string& name_space) const {
   const auto* known = object_store_->find<Namespace>(name_space);
   if (known != nullptr && !known->queue.empty()) return membership_in(known->queue, name_space);
-  if (Membership same_name = membership_in(name_space, name_space); same_name.queue != kUnqueued) {
+  if (Membership same_name = membership_in(name_space, name_space);
+      same_name.queue != kUnqueued && !(*this)[same_name.queue].spec.is_only_by_name) {
     if ((*this)[same_name.queue].children.empty() || !default_queues_.contains(name_space)) {
       return same_name;
     }
@@ -185,7 +186,11 @@ const QueueTree::Membership& QueueTree::membership_of(const PodConstraints& pod)
   if (scheduling.queue.empty()) return membership;
   Membership named = membership_in(scheduling.queue, pod.name_space);
   if (named.queue != kUnqueued) {
-    membership = std::move(named);
+    // Volcano fills in "default" where nobody has named a queue, so the namespace's own comes
+    // first.
+    const bool is_filled_in = scheduling.queue_is_optional && scheduling.queue == "default" &&
+                              (*this)[named.queue].spec.is_only_by_name;
+    if (!is_filled_in || membership.queue == kUnqueued) membership = std::move(named);
   } else if (!scheduling.queue_is_optional) {
     membership.problem = std::move(named.problem);
   }

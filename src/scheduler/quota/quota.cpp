@@ -23,7 +23,7 @@ void Quota::refresh(std::span<const OrphanedPod> orphaned_pods) {
   cost_model_.emplace(*ledger_, keys_named_in(tree_));
   entitlements_ = entitlements_in(tree_, *cost_model_);
   const Amounts zero = cost_model_->zero();
-  sums_.assign(tree_.id_limit(), {{zero, zero}, {zero, zero}, zero, zero});
+  sums_.assign(tree_.id_limit(), {{zero, zero}, {zero, zero}, zero, zero, zero});
   for (const QueueId id : std::views::reverse(tree_.top_down())) {
     for (const QueueId child : tree_[id].children) {
       for (std::size_t key = 0; key < zero.size(); ++key) {
@@ -85,6 +85,9 @@ void Quota::charge(QueueId id, const Amounts& cost, const PodConstraints& constr
       (booking_state == BookingState::kRunning &&
        constraints.scheduling->lifespan != Lifespan::kEnds)) {
     add(&Sums::lasting, id, cost, sign);
+  }
+  if (booking_state == BookingState::kRunning && is_never_preempted(constraints, id)) {
+    add_to(sums_[id.index()].non_preemptible, cost, sign);
   }
   Amounts keys = cost;
   for (WideInt& amount : keys) amount = amount != 0 ? 1 : 0;
@@ -200,6 +203,25 @@ bool Quota::is_within(QueueId id, const Amounts& total, const Amounts& cost) con
     is_covered |= cost[CostModel::kGpu] == 0 || cost_model_->keys()[key].is_gpu();
   }
   return is_covered;
+}
+
+bool Quota::is_never_preempted(const PodConstraints& pod, QueueId id) {
+  const Preemptibility own = pod.scheduling->preemptibility;
+  return own == Preemptibility::kNever ||
+         (own == Preemptibility::kNeverInAQueue && id != QueueTree::kUnqueued);
+}
+
+bool Quota::has_guarantee_for_non_preemptible(QueueId id, const Amounts& cost) const {
+  const std::vector<bool>& is_guaranteed = entitlements_[id.index()].is_guaranteed;
+  bool uses_a_guarantee = false;
+  for (std::size_t key = 0; key < cost.size(); ++key) {
+    uses_a_guarantee |= cost[key] > 0 && is_guaranteed[key];
+  }
+  // A launcher needs no guarantee of CPU in a queue that only has one of GPUs.
+  if (!uses_a_guarantee) return cost[CostModel::kGpu] == 0 && id != QueueTree::kUnqueued;
+  Amounts total = sums_[id.index()].non_preemptible;
+  add_to(total, cost);
+  return is_within(id, total, cost);
 }
 
 Quota::GuaranteeMask Quota::guarantees_covering(QueueId id, const Amounts& cost) const {

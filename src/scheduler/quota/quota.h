@@ -83,6 +83,11 @@ class Quota final : private LedgerObserver {
   // Whether some queue does not lend its idle guarantee.
   bool has_non_lending_queue() const { return has_non_lending_queue_; }
 
+  // Whether the pod, in this queue, is never a victim and has to fit in the queue's guarantee.
+  static bool is_never_preempted(const PodConstraints& pod, QueueId id);
+  // Whether the queue's pods that are never preempted would stay within its guarantee with `cost`.
+  bool has_guarantee_for_non_preemptible(QueueId id, const Amounts& cost) const;
+
   // Bit n is set if the queue's nth ancestor would still be within its guarantee with `cost` added.
   // Bit 0 is for the queue itself.
   using GuaranteeMask = std::uint32_t;
@@ -115,12 +120,13 @@ class Quota final : private LedgerObserver {
   };
 
   struct Sums {
-    // Every booking except the backfill reservation. The next three fields are parts of this sum.
+    // Every booking except the backfill reservation. The next four fields are parts of this sum.
     Tally all;
     // Reservations, and pods that are not expected to end.
     Tally lasting;
     Amounts terminating;
     Amounts nominated;
+    Amounts non_preemptible;  // The running pods that are never preempted.
     std::int64_t pods = 0;
     std::uint64_t version = 0;
     // Counts the queue's own pods, not its descendants'.

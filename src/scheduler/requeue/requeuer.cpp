@@ -144,7 +144,7 @@ void Requeuer::sync_gangs() const {
     for (const PodId id : waiting) {
       if (gang.members_needed == 0) {
         scheduling_queue.requeue_with_gang(id);
-      } else if (!is_backing_off && gang.start) {
+      } else if (!is_backing_off && (gang.start || (gang.awaits_members() && gang.placed > 0))) {
         scheduling_queue.requeue_first(id);
       } else if (!is_backing_off) {
         scheduling_queue.requeue(id);
@@ -169,6 +169,18 @@ void Requeuer::on_queues_changed() {
   }
 }
 
+// The room of an absent member is also open to the waiting members of its gang.
+void Requeuer::requeue_nominee(const Booking& booking) const {
+  deps_.queue->requeue(booking.pod);
+  const GangTracker::Gang* gang = is_an_absent_member(booking.pod)
+                                      ? deps_.gangs->find(booking.constraints->scheduling->gang)
+                                      : nullptr;
+  if (gang == nullptr || !gang->waiting_since) return;
+  const auto waiting = std::ranges::find(gang->members, GangTracker::State::kWaiting,
+                                         [](const auto& entry) { return entry.second.state; });
+  if (waiting != gang->members.end()) deps_.queue->requeue(waiting->first);
+}
+
 void Requeuer::make_offer() {
   collect_freed_quota();
   UnschedulablePods& unschedulable = deps_.queue->unschedulable();
@@ -184,7 +196,7 @@ void Requeuer::make_offer() {
   std::set<PodId> reservations;
   for (const NodeId node : nodes) {
     for (const Booking& booking : deps_.ledger->bookings(node)) {
-      if (booking.is_for_a_waiting_pod()) deps_.queue->requeue(booking.pod);
+      if (booking.is_for_a_waiting_pod()) requeue_nominee(booking);
       if (booking.state == BookingState::kReserved) reservations.insert(booking.pod);
     }
   }

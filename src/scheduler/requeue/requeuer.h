@@ -59,6 +59,7 @@ class Requeuer {
     deps_.queue->unschedulable().retry(some);
   }
   void on_departure(const PodConstraints& other);
+  void requeue_nominee(const Booking& booking) const;
   void requeue_owners();
   void retry_owners_of(const std::set<PodId>& reservations) const;
   void mark_quota_freed(QueueId queue);

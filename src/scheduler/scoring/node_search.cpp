@@ -26,16 +26,27 @@ std::optional<ScoreIndex::Found> NodeSearch::search_by_tiers() {
   const NodeSet* nodes = candidates_ ? &*candidates_ : among_;
   const NodeIndex& all = deps_.cluster->nodes();
   if (deps_.ignores_preferences || !Preferences::exist_for(all, pod_fit_->pod())) {
-    return search(nodes);
+    return search_sparing_gpu_nodes(nodes);
   }
   std::optional<ScoreIndex::Found> found;
   if (!deps_.scores->best(*request_, {nodes})) return found;
   Preferences(*deps_.cluster, pod_fit_->pod())
       .for_each_tier(nodes != nullptr ? *nodes : all.all(), [&](const NodeSet& tier) {
-        found = search(&tier);
+        found = search_sparing_gpu_nodes(&tier);
         return found.has_value();
       });
   return found;
+}
+
+// A pod without GPUs would take CPU and memory that the pods with GPUs can get nowhere else.
+std::optional<ScoreIndex::Found> NodeSearch::search_sparing_gpu_nodes(const NodeSet* nodes) {
+  const NodeIndex& index = deps_.cluster->nodes();
+  const NodeSet& without_gpus = index.without_gpus();
+  if (request_->gpu.is_none() && !without_gpus.empty() && without_gpus != index.all()) {
+    const NodeSet preferred = nodes != nullptr ? *nodes & without_gpus : without_gpus;
+    if (auto found = search(&preferred)) return found;
+  }
+  return search(nodes);
 }
 
 std::optional<ScoreIndex::Found> NodeSearch::search(const NodeSet* nodes) {

@@ -11,8 +11,8 @@
 namespace kerf {
 
 // Finds the best node for one pod: of the nodes that pass all filters, those that meet its
-// Preferences best, and of those the one that the scoring policy ranks first. It is valid until the
-// ledger changes.
+// Preferences best, and of those the one that the scoring policy ranks first. A pod without GPUs
+// gets a node without GPUs if one of those suits it. It is valid until the ledger changes.
 class NodeSearch {
  public:
   struct Dependencies {
@@ -36,6 +36,7 @@ class NodeSearch {
 
  private:
   std::optional<ScoreIndex::Found> search_by_tiers();
+  std::optional<ScoreIndex::Found> search_sparing_gpu_nodes(const NodeSet* nodes);
   std::optional<ScoreIndex::Found> search(const NodeSet* nodes);
   bool passes(NodeId node);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/containers.h"
+#include "scheduler/filters/node_rules.h"
 #include "scheduler/index/pod_selection.h"
 #include "scheduler/scoring/node_search.h"
 
@@ -17,6 +18,24 @@ namespace {
 // The work that a quick attempt may spend in vain, and how much of it a domain without room costs.
 constexpr std::int64_t kQuickPatience = 2000;
 constexpr std::int64_t kFailedDomain = 50;
+
+// Whether the pod selects nodes, and all that is free on those is less than it requests.
+bool selects_only_full_nodes(const Ledger& ledger, const Pod& pod, const Shape& shape) {
+  const Affinity& affinity = *pod.constraints->affinity;
+  if (!selects_nodes(affinity)) return false;
+  const std::vector<Rank> selected = ledger.nodes().selected_by(affinity).ranks();
+  ledger.work().add(selected.size() / 4);
+  ResourceTotals free;
+  for (const Rank rank : selected) {
+    const NodeState& node = ledger.state(ledger.nodes().in_order()[rank]);
+    free.add({{}, node.free_cpu, node.free_memory});
+    for (const GpuState& gpu : node.gpus) {
+      free.gpu += shape.accepts(gpu.model) ? gpu.free : MilliGpu();
+    }
+    if (free.covers(ResourceTotals::of(pod.request))) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -82,6 +101,12 @@ tl::expected<Decision, Refusal> Placer::place(const Pod& pod) {
       refusal.message =
           "No node that the pod may use has both room for it and devices for its claims.";
     }
+  }
+  if (kind_of(refusal.reason) == ReasonKind::kFragmented && !is_quick_ &&
+      selects_only_full_nodes(*ledger_, pod, index_.shape_of(pod.request))) {
+    refusal = Refusal::of(pod.request.gpu.is_none() ? Reason::kHostFull : Reason::kGpuFull,
+                          "The nodes that its nodeSelector or node affinity allows have too little "
+                          "free in all, whatever is free on other nodes.");
   }
   if (count_nodes_ && !is_quick_) pod_fit.count_nodes(index_.shape_of(pod.request), refusal);
   return tl::unexpected(std::move(refusal));

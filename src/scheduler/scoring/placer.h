@@ -53,6 +53,7 @@ class Placer {
   // Starts a scheduling attempt. During a quick one the placer counts no nodes, and gives up once
   // it has spent a little work on nodes that turned out not to suit.
   void begin_attempt(bool is_quick);
+  bool is_quick() const { return is_quick_; }
 
   // The scope of all failures since begin_attempt(). Callers add the obstacles that they find
   // themselves.

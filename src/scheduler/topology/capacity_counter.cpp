@@ -12,13 +12,14 @@ CapacityCounter::CapacityCounter(const PlacementContext& context, const Job& job
                                  const std::vector<std::string>& models, Occupancy occupancy,
                                  const NodeSet* among)
     : ledger_(context.ledger), occupancy_(occupancy), among_(among) {
-  // Counting cannot foresee that a smaller extra member replaces a required one, or that a member
-  // takes a reservation. Such members are left out of the count.
-  if (!job.extra_members.empty() && !job.has_one_kind()) return;
+  // Counting cannot foresee that other members replace the required ones, or that a member takes a
+  // reservation or a node outside the domain. Such members are left out of the count.
+  if (job.has_other_choices()) return;
   const Pod* previous = nullptr;
   for (const JobMember& member : job.required) {
     if (occupancy == Occupancy::kCurrent && !member.reservations.empty()) continue;
     const Pod& pod = *member.pod;
+    if (job.may_stay_outside(pod)) continue;
     if (previous == nullptr || !are_alike(*previous, pod)) {
       if (kinds_.size() == kMaxKinds) break;
       Kind& kind = kinds_.emplace_back(Kind{restricted_to_models(pod.request, models)});

@@ -140,8 +140,19 @@ class DomainSearch {
 
 }  // namespace
 
-bool DomainChoice::contains(Rank node) const {
-  return domains.empty() || std::ranges::binary_search(domains.back()->ranks(), node);
+NodeSet DomainChoice::nodes_for(const Ledger& ledger, const Job& job, const Pod& member) const {
+  if (domains.empty()) return ledger.nodes().all();
+  NodeSet nodes = job.may_stay_outside(member) ? nodes_outside(ledger, job) : ledger.nodes().none();
+  domains.back()->add_to(nodes);
+  return nodes;
+}
+
+NodeSet nodes_outside(const Ledger& ledger, const Job& job) {
+  const TopologyRules& rules = job.topology;
+  const std::string& key =
+      rules.required_level.empty() ? rules.preferred_level : rules.required_level;
+  return key.empty() ? ledger.nodes().none()
+                     : ledger.nodes().all() - ledger.nodes().level(key).labelled();
 }
 
 std::set<std::vector<std::string>> model_choices(const PlacementContext& context, const Job& job) {

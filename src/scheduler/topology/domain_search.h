@@ -17,7 +17,8 @@ struct DomainChoice {
   std::vector<const Domain*> domains;
   std::vector<std::string> model_names;  // Empty means any model.
 
-  bool contains(Rank node) const;
+  // All nodes that this member of the job may use.
+  NodeSet nodes_for(const Ledger& ledger, const Job& job, const Pod& member) const;
 };
 
 // The lists of GPU models of which the job has to keep to one. An empty list means any model.
@@ -26,6 +27,10 @@ std::set<std::vector<std::string>> model_choices(const PlacementContext& context
 // The level of which the job has to keep to one domain. Without such a rule it is the whole
 // cluster.
 const TopologyLevel& required_level(const Ledger& ledger, const Job& job);
+
+// The nodes that lack the label of the job's required level, or else of its preferred one. See
+// Job::may_stay_outside().
+NodeSet nodes_outside(const Ledger& ledger, const Job& job);
 
 // Whether the job may use this domain of its required_level(), given the members that are already
 // placed.

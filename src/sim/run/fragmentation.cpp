@@ -116,8 +116,8 @@ std::array<double, kCauses> FragmentationMeter::measure() {
   return milli_gpu;
 }
 
-std::vector<FragmentationMeter::Counts> FragmentationMeter::blocked_by_gpu(NodeId node) const {
-  const NodeState& state = ledger_->state(node);
+std::vector<FragmentationMeter::Counts> FragmentationMeter::blocked_by_gpu(
+    const NodeState& state) const {
   std::vector<Counts> blocked(state.gpus.size());
   for_each_blocked(state, [&blocked](std::size_t gpu, Cause cause, std::int64_t pods) {
     blocked[gpu][index_of(cause)] += pods;
@@ -128,9 +128,16 @@ std::vector<FragmentationMeter::Counts> FragmentationMeter::blocked_by_gpu(NodeI
 std::vector<std::optional<Cause>> FragmentationMeter::causes_among_accepting_pods(
     NodeId node) const {
   std::vector<std::optional<Cause>> causes;
-  for (const auto& [wrong_model, too_small, stranded] : blocked_by_gpu(node)) {
+  const std::vector<Counts> when_empty = blocked_by_gpu(ledger_->empty_state(node));
+  for (const auto& [wrong_model, too_small, stranded] : blocked_by_gpu(ledger_->state(node))) {
+    // Pods that are too large for the node have no say, unless there are no others.
+    const Counts& always = when_empty[causes.size()];
+    const std::int64_t accepting = pods_ - wrong_model;
+    std::int64_t too_large =
+        always[index_of(Cause::kTooSmall)] + always[index_of(Cause::kStranded)];
+    if (too_large == accepting) too_large = 0;
     std::optional<Cause>& cause = causes.emplace_back();
-    if (2 * (too_small + stranded) > pods_ - wrong_model) {
+    if (2 * (too_small + stranded - too_large) > accepting - too_large) {
       cause = too_small >= stranded ? Cause::kTooSmall : Cause::kStranded;
     }
     if (wrong_model == pods_ && pods_ > 0) cause = Cause::kWrongModel;
@@ -139,7 +146,7 @@ std::vector<std::optional<Cause>> FragmentationMeter::causes_among_accepting_pod
 }
 
 std::vector<std::optional<Cause>> FragmentationMeter::main_causes(NodeId node) const {
-  const std::vector<Counts> blocked = blocked_by_gpu(node);
+  const std::vector<Counts> blocked = blocked_by_gpu(ledger_->state(node));
   std::vector<std::optional<Cause>> causes(blocked.size());
   for (std::size_t gpu = 0; gpu < blocked.size(); ++gpu) {
     const Counts& counts = blocked[gpu];

@@ -41,8 +41,8 @@ class FragmentationMeter {
   // Returns an entry for each GPU of a node: the most common cause if most pods cannot use the
   // GPU's free part, and otherwise nothing.
   std::vector<std::optional<Cause>> main_causes(NodeId node) const;
-  // Like main_causes(), but counts only the pods that accept each GPU. The cause is kWrongModel
-  // only if there are pods and none of them accepts the GPU.
+  // Like main_causes(), but counts only the pods that accept each GPU and would fit on the empty
+  // node. The cause is kWrongModel only if there are pods and none of them accepts the GPU.
   std::vector<std::optional<Cause>> causes_among_accepting_pods(NodeId node) const;
 
  private:
@@ -66,7 +66,7 @@ class FragmentationMeter {
   // free part.
   template <typename Visit>
   void for_each_blocked(const NodeState& node, Visit visit) const;
-  std::vector<Counts> blocked_by_gpu(NodeId node) const;
+  std::vector<Counts> blocked_by_gpu(const NodeState& state) const;
   Counts counts_of(const NodeState& node) const;
 
   const Ledger* ledger_;

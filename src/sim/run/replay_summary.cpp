@@ -130,26 +130,32 @@ class QueueSamples {
   std::vector<std::int64_t> current_;                                                 // By queue.
 };
 
-std::vector<Entitlement> entitlements_for(const Replay& replay, const QueueTree& tree) {
+struct Entitlements {
+  std::vector<QuotaKey> keys;
+  std::vector<Entitlement> by_queue;
+};
+
+Entitlements entitlements_for(const Replay& replay, const QueueTree& tree) {
   Ledger ledger(NodeOrder::kAsAdded);
   for (const Node& node : replay.nodes) ledger.put_node(node);
-  return entitlements_in(tree, CostModel(ledger, keys_named_in(tree)));
+  const CostModel cost_model(ledger, keys_named_in(tree));
+  return {cost_model.keys(), entitlements_in(tree, cost_model)};
 }
 
 // Returns each queue's fair share, indexed by QueueId, if the queues with jobs have these demands.
-std::vector<Amounts> shares_for(const QueueTree& tree, const std::vector<Entitlement>& entitlements,
+std::vector<Amounts> shares_for(const QueueTree& tree, const Entitlements& entitlements,
                                 const std::vector<std::pair<QueueId, std::int64_t>>& gpu_demands) {
-  std::vector<Amounts> demands(tree.id_limit(), Amounts(entitlements.front().guarantee.size()));
+  std::vector<Amounts> demands(tree.id_limit(), Amounts(entitlements.keys.size()));
   for (const auto& [id, demand] : gpu_demands) {
     for (const QueueId one : tree[id].path) demands[one.index()][CostModel::kGpu] += demand;
   }
-  return fair_shares(tree, entitlements, demands);
+  return fair_shares(tree, entitlements.by_queue, entitlements.keys, std::move(demands));
 }
 
 void add_samples(const Replay& replay, const QueueTree& tree, QueueSamples running,
                  QueueSamples waiting, std::map<QueueId, QueueSummary>& queues,
                  ReplaySummary& summary) {
-  const std::vector<Entitlement> entitlements = entitlements_for(replay, tree);
+  const Entitlements entitlements = entitlements_for(replay, tree);
   std::vector<std::pair<double, double>> received_and_due(tree.id_limit());
   std::vector<std::pair<QueueId, std::int64_t>> last_demands;
   std::vector<Amounts> shares;

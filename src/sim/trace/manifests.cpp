@@ -12,6 +12,8 @@
 #include "k8s/objects/object_kinds.h"
 #include "k8s/objects/pod_codec.h"
 #include "k8s/objects/reservation_codec.h"
+#include "k8s/objects/scheduling_policy_codec.h"
+#include "k8s/workloads/workload_files.h"
 #include "model/limits.h"
 
 namespace kerf {
@@ -100,7 +102,7 @@ Result<bool> read_other(const DocumentFile& file, const std::string& kind, const
       *claim = {.name = claim->name, .spec = claim->spec};
     }
   } else {
-    return false;
+    return WorkloadKinds::built_in().find(version, kind) != nullptr;
   }
   KERF_TRY(file.check(object, kind + ' ' + in_quotes(object["metadata"]["name"].text())));
   return true;
@@ -136,6 +138,39 @@ Result<Manifests> read_manifests(std::string_view name, std::string_view text,
                     kind == "Queue" || kind == "Reservation" ? " outside kerf.dev/v1alpha1" : ""));
   }
   return manifests;
+}
+
+// Gives the file's owners to `tracker`, and adds to `pods` those of each workload of which the file
+// has nothing but the object itself.
+Result<> read_workloads(const Manifests& manifests, WorkloadTracker& tracker,
+                        std::vector<PodObject>& pods) {
+  std::set<std::pair<std::string, std::string>> with_dependents;
+  std::vector<std::pair<const WorkloadKind*, Json>> workloads;
+  for (const auto& [kind, objects] : manifests.objects) {
+    for (const Json& object : objects) {
+      const OwnerRef controller = decode_controller(object);
+      with_dependents.emplace(controller.kind,
+                              namespaced_name(namespace_of(object), controller.name));
+      const WorkloadKind* known = tracker.kinds().find(object["apiVersion"].text(), kind);
+      if (known == nullptr) continue;
+      tracker.put_owner(decode_owner(*known, object));
+      if (controller.kind.empty() && known->read && !known->runs_many) {
+        workloads.emplace_back(known, object);
+      }
+    }
+  }
+  JsonDocument document;
+  for (const auto& [kind, object] : workloads) {
+    if (with_dependents.contains({kind->kind, namespaced_name_of(object)})) continue;
+    for (const auto& [text, source] : pods_made_by(*kind, object, name_of(object))) {
+      const Json pod = document.parse(text).value();
+      pods.push_back(decode_pod(pod));
+      if (const auto problem = pod.take_problem()) source.reject("is faulty: " + problem->message);
+    }
+    if (pods.size() > kMaxPods) object.reject(fmt::format("makes over {} pods in all.", kMaxPods));
+    KERF_TRY(manifests.file.check(object, kind->kind + ' ' + in_quotes(name_of(object))));
+  }
+  return {};
 }
 
 // Renames the pods that a reservation lists as its owners to "namespace/name".
@@ -181,24 +216,29 @@ Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::strin
 
 Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_view text,
                                              InputExtras& extras) {
-  auto [manifests, objects] = KERF_TRY(read_manifests(file, text, extras));
-
-  NameChecker names(manifests, kMaxPods);
-  std::vector<Pod> pods;
-  std::vector<std::string> namespaces;
-  for (const Json& object : objects["Pod"]) {
-    PodObject decoded = decode_pod(object);
-    names.check(object, decoded.name_space());
+  Manifests manifests = KERF_TRY(read_manifests(file, text, extras));
+  NameChecker names(manifests.file, kMaxPods);
+  std::vector<PodObject> decoded;
+  for (const Json& object : manifests.objects["Pod"]) {
+    const PodObject& pod = decoded.emplace_back(decode_pod(object));
+    names.check(object, pod.name_space());
     const Json containers = object["spec"]["containers"];
     if (containers.items().empty()) containers.reject("is missing or empty. Is the file cut off?");
-    KERF_TRY(manifests.check(object, "Pod " + in_quotes(decoded.pod.name)));
-    if (decoded.finished) continue;
-    namespaces.push_back(decoded.name_space());
-    decoded.pod.constraints = with_synthetic_claims(decoded.pod.constraints);
-    pods.push_back(std::move(decoded.pod));
+    KERF_TRY(manifests.file.check(object, "Pod " + in_quotes(pod.pod.name)));
   }
+  WorkloadTracker workloads;
+  KERF_TRY(read_workloads(manifests, workloads, decoded));
+  resolve_workloads(workloads, decoded, extras.objects);
 
-  if (const std::size_t finished = objects["Pod"].size() - pods.size(); finished > 0) {
+  std::vector<Pod> pods;
+  std::vector<std::string> namespaces;
+  for (PodObject& pod : decoded) {
+    if (pod.finished) continue;
+    namespaces.push_back(pod.name_space());
+    pod.pod.constraints = with_synthetic_claims(pod.pod.constraints);
+    pods.push_back(std::move(pod.pod));
+  }
+  if (const std::size_t finished = decoded.size() - pods.size(); finished > 0) {
     extras.warnings.push_back(
         fmt::format("{}: left out {}.", file, count_of(finished, "finished pod")));
   }

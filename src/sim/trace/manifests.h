@@ -26,7 +26,8 @@ Result<std::vector<Node>> parse_node_manifests(std::string_view file, std::strin
                                                InputExtras& extras);
 
 // Returns every pod that has not finished as a new arrival, ignoring the node that it is bound to.
-// If the pods are from several namespaces, they are named "namespace/name".
+// A workload whose pods are not in the file stands for the pods that it would make. If the pods are
+// from several namespaces, they are named "namespace/name".
 Result<std::vector<Pod>> parse_pod_manifests(std::string_view file, std::string_view text,
                                              InputExtras& extras);
 

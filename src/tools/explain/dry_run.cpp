@@ -12,6 +12,12 @@
 namespace kerf {
 namespace {
 
+std::string cause_in_words(const action::Evict& eviction) {
+  if (eviction.cause == action::Evict::Cause::kRollback) return "only part of its gang started";
+  if (eviction.cause == action::Evict::Cause::kMemberLost) return "its gang lost a member";
+  return "preempted for " + eviction.for_whom;
+}
+
 // The simulated time between two rounds of run_until_stable(). It is longer than the interval at
 // which the engine looks for pods that could preempt.
 constexpr Millis kRound{2500};
@@ -79,11 +85,7 @@ void DryRun::apply_action(const Action& action) {
                    post_event(event::BindSucceeded{bind.pod});
                  },
                  [this](const action::Wait& wait) { statuses_[wait.pod.index()].why = wait.why; },
-                 [this](const action::Evict& one) {
-                   const bool is_rollback = one.cause == action::Evict::Cause::kRollback;
-                   evict(one.pod, is_rollback ? "only part of its gang started"
-                                              : "preempted for " + one.for_whom);
-                 },
+                 [this](const action::Evict& one) { evict(one.pod, cause_in_words(one)); },
                  [this](const action::Release& release) { remove(release.pod); },
                  [this](const action::Deallocate& one) { release_claim(one.claim, one.users); }},
       action);

@@ -88,9 +88,7 @@ class PodExplainer {
     if (pod_.hold) return;
     if (why.reason != Reason::kVolumeNotReady) {
       Transaction transaction(planning_->ledger());
-      if (const Nominator::Handle own = planning_->nominator().of(id_)) {
-        Nominator::unbook(*own, transaction);
-      }
+      Nominator::unbook_all(planning_->nominations_of(unit), transaction);
       describe_free_gpus();
       add_filter_counts();
     }
@@ -277,6 +275,7 @@ class PodExplainer {
           in_gpus(gpus_in(queue->used)), in_gpus(gpus_in(queue->guarantee)),
           spec.limit.contains(QuotaKey()) ? "is limited to " + in_gpus(gpus_in(spec.limit))
                                           : "has no overall GPU limit");
+      if (!queue->warning.empty()) say("{}", queue->warning);
     }
   }
 
@@ -286,8 +285,16 @@ class PodExplainer {
     const auto waiting = std::ranges::count(gang->members, GangTracker::State::kWaiting,
                                             [](const auto& one) { return one.second.state; });
     say("Its gang {} has a size of {}, with {} placed and {} waiting.", in_quotes(gang->name),
-        gang->spec.minimum, gang->placed, waiting);
-    if (gang->problem.empty() && gang->members_needed > waiting) {
+        gang->spec().minimum, gang->placed, waiting);
+    if (const Nominator::Handle room = planning_->nominator().of(gang->room_id)) {
+      say("Room is held for {} that the gang does not have yet.",
+          count_of(room->plan.assignments.size(), "pod"));
+    }
+    const std::string& level = gang->spec().topology.preferred_level;
+    if (!level.empty() && planning_->ledger().nodes().level(level).labelled().empty()) {
+      say("It prefers the topology level {}, but no node has that label.", in_quotes(level));
+    }
+    if (gang->rules.problem.empty() && !gang->awaits_members() && gang->members_needed > waiting) {
       output_.add_table("remedies", "What must happen before it can run", {"kind", "remedy"})
           .rows.push_back(
               {"change",

@@ -51,6 +51,7 @@ class RelaxationSearch {
   bool is_schedulable(const Settings& settings) const {
     JobDraft draft{*job_};
     draft.job.extra_members.clear();
+    draft.job.needs.clear();
     for (const JobMember& member : job_->required) draft.pods.push_back(*member.pod);
     for (std::size_t i = 0; i < draft.pods.size(); ++i) draft.job.required[i].pod = &draft.pods[i];
     for (std::size_t knob = 0; knob < knobs_.size(); ++knob) {

@@ -11,6 +11,7 @@
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "scheduler/defrag/defrag.h"
 #include "scheduler/filters/node_rules.h"
 #include "scheduler/gang/gang_placement.h"
@@ -43,7 +44,7 @@ std::string join_first_few(std::vector<std::string> names) {
 std::optional<Remedy> by_moving(DryRun& dry_run, const Job& job) {
   for (const bool assumes_movable : {false, true}) {
     const DefragPlan plan =
-        plan_defrag(dry_run.planning(), {{job.first().id}},
+        plan_defrag(dry_run.planning(), {{job.first_waiting().id}},
                     {.assumes_movable = assumes_movable,
                      .first_unplaced = PodId(dry_run.snapshot().running.size())},
                     kMaxMovesSuggested);
@@ -132,8 +133,8 @@ std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
   if (auto remedy = by_moving(dry_run, job)) remedies.push_back(std::move(*remedy));
 
   Transaction transaction(planning.ledger());
-  const Nominator::Handle own = planning.nominator().of(job.first().id);
-  if (own) Nominator::unbook(*own, transaction);
+  const std::vector<Nominator::Handle> own = planning.nominations_of(unit);
+  Nominator::unbook_all(own, transaction);
   if (find_assignments(planning.placement(), job, nullptr, {})) {
     return {
         {"wait",
@@ -147,7 +148,7 @@ std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
     if (auto remedy = find(dry_run, job)) remedies.push_back(std::move(*remedy));
   }
   if (const Nominator::Handle& backfill = planning.nominator().backfill();
-      backfill && backfill != own) {
+      backfill && !contains(own, backfill)) {
     Nominator::unbook(*backfill, transaction);
     if (find_assignments(planning.placement(), job, nullptr, {})) {
       remedies.push_back(

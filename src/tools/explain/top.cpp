@@ -106,6 +106,34 @@ void add_node_problems(std::span<const NodeProblem> problems, CommandOutput& out
                                        count_of(problems.size() - kMaxShown, "more problem")));
 }
 
+// Lists each failed GPU, once for each pod that holds it.
+void add_failed_gpus(const DryRun& dry_run, const std::string& name_space, CommandOutput& output) {
+  const Ledger& ledger = dry_run.ledger();
+  CommandOutput::Table& table =
+      output.add_table("failed_gpus", "Failed GPUs", {"node", "gpu", "uuid", "pod"});
+  std::size_t failed = 0;
+  for (const NodeId id : ledger.nodes_in_order()) {
+    const Node& node = ledger.node(id);
+    for (std::size_t position = 0; position < node.gpus.size(); ++position) {
+      const Gpu& gpu = node.gpus[position];
+      if (!gpu.faulty) continue;
+      ++failed;
+      const std::size_t before = table.rows.size();
+      for (const Booking& booking : ledger.bookings(id)) {
+        if (booking.is_a_pod() && booking.pod.index() < dry_run.snapshot().running.size() &&
+            gpus_of(booking.gpus).contains(position) &&
+            (name_space.empty() || booking.constraints->name_space == name_space)) {
+          table.rows.push_back({node.name, gpu.index, gpu.uuid, dry_run.name_of(booking.pod)});
+        }
+      }
+      if (table.rows.size() == before && name_space.empty()) {
+        table.rows.push_back({node.name, gpu.index, gpu.uuid, Cell()});
+      }
+    }
+  }
+  if (failed > 0) output.summary.push_back(fmt::format("Failed: {}.", count_of(failed, "GPU")));
+}
+
 }  // namespace
 
 MilliGpu gpus_in(const Quantities& amounts) {
@@ -162,6 +190,10 @@ CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::stri
     namespaces.rows.push_back({name, demand.allocated, demand.waiting});
   }
   add_idle_gpus(dry_run, name_space, output);
+  add_failed_gpus(dry_run, name_space, output);
+  for (const QueueReport& queue : queues) {
+    if (!queue.warning.empty()) output.summary.push_back(queue.warning);
+  }
   return output;
 }
 

@@ -33,8 +33,9 @@ struct NodeUsage {
 
 // How the GPUs of a dry run are used: in total, by model and by node.
 //
-// The free part of a GPU counts as unusable if most of the pods that accept that GPU could not use
-// it, or if no pod accepts it. The pods in question are the cluster's own, running and waiting.
+// The free part of a GPU counts as unusable if most of the pods that accept that GPU and are not
+// too large for its node could not use it, or if no pod accepts it. The pods in question are the
+// cluster's own, running and waiting.
 class ClusterUsage {
  public:
   explicit ClusterUsage(const DryRun& dry_run);

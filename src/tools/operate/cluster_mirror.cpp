@@ -11,7 +11,6 @@
 namespace kerf {
 namespace {
 
-constexpr const char* kPriorityClassesPath = "/apis/scheduling.k8s.io/v1/priorityclasses";
 constexpr Millis kSavedStateLifetime{10'000};
 
 }  // namespace
@@ -21,24 +20,32 @@ ClusterMirror::ClusterMirror(ApiClient& api, const std::string& scheduler)
       schedulers_(scheduler.empty() ? std::vector<std::string>{"kerf-system/kerf-scheduler",
                                                                "kube-system/kerf-scheduler"}
                                     : std::vector{scheduler}),
-      view_(api, ClusterView::Scope::kEveryPod),
+      workload_kinds_(fetch_workload_kinds()),
+      view_(api, ClusterView::Scope::kEveryPod, workload_kinds_),
       informers_(
-          api, {.on_forbidden = [this](const WatchedKind& kind) { warn_of_forbidden(kind.path); }}),
-      priority_class_reflector_(api, priority_class_options()) {
+          api,
+          {.on_forbidden = [this](const WatchedKind& kind) { warn_of_forbidden(kind.path); },
+           // The API server also answers "forbidden" for a kind that it does not have.
+           .on_ignored =
+               [this](const WatchedKind& kind) {
+                 if (kind.id == KindId::kPriorityClasses || kind.path == "/apis/batch/v1/jobs") {
+                   warn_of_forbidden(kind.path);
+                 }
+               }}) {
   for (const WatchedKind& kind : watched_kinds()) informers_.feed(kind, view_);
+  informers_.feed_owners(view_);
   reflectors_ = informers_.reflectors();
-  reflectors_.push_back(&priority_class_reflector_);
 }
 
-Reflector::Options ClusterMirror::priority_class_options() {
-  const auto put = [this](const Json& object) {
-    const PriorityClass one = decode_priority_class(object);
-    if (!object.take_problem()) priority_classes_[one.name] = one;
-  };
-  return {.path = kPriorityClassesPath,
-          .on_change = put,
-          .on_remove = [this](const std::string& name) { priority_classes_.erase(name); },
-          .on_forbidden = [this] { warn_of_forbidden(kPriorityClassesPath); }};
+WorkloadKinds ClusterMirror::fetch_workload_kinds() {
+  for (const std::string& scheduler : schedulers_) {
+    const std::string text = fetch_saved(scheduler, "kinds");
+    if (text.empty()) continue;
+    auto kinds = WorkloadKinds::parse(text, "the ConfigMap " + scheduler + "-kinds");
+    if (kinds) return std::move(*kinds);
+    warnings_.push_back(kinds.error().message);
+  }
+  return WorkloadKinds::built_in();
 }
 
 void ClusterMirror::warn_of_forbidden(const std::string& path) {
@@ -119,7 +126,9 @@ Snapshot ClusterMirror::snapshot() {
   if (!saved_read_at_ || api_->now() >= *saved_read_at_ + kSavedStateLifetime) read_saved_state();
   Snapshot snapshot = saved_;
   snapshot.taken_at = api_->now();
-  for (const auto& [name, one] : priority_classes_) snapshot.priority_classes.push_back(one);
+  for (const auto& [name, one] : view_.workloads().priority_classes()) {
+    snapshot.priority_classes.push_back(one);
+  }
   observed_.copy_into(snapshot);
   return snapshot;
 }

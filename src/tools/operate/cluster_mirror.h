@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -42,24 +41,24 @@ class ClusterMirror {
 
  private:
   void warn_of_forbidden(const std::string& path);
-  Reflector::Options priority_class_options();
+  // The kinds of owner that the scheduler was configured with.
+  WorkloadKinds fetch_workload_kinds();
   // Returns the data of one of the scheduler's ConfigMaps, or an empty string if there is none.
   std::string fetch_saved(const std::string& scheduler, const std::string& subject);
   void read_saved_state();
 
   ApiClient* api_;
   std::vector<std::string> schedulers_;  // The NAMESPACE/NAMEs to try, in order.
+  Warnings warnings_;
+  WorkloadKinds workload_kinds_;
   ClusterView view_;
   Informers informers_;
-  Reflector priority_class_reflector_;  // The scheduler does not watch this kind.
-  std::vector<Reflector*> reflectors_;  // Those of the informers, and the one above.
+  std::vector<Reflector*> reflectors_;
   ObservedState observed_;
-  std::map<std::string, PriorityClass> priority_classes_;
   Snapshot saved_;  // Only the scheduler's settings and what it has learned.
   std::optional<Millis> saved_read_at_;
   std::uint64_t version_ = 0;
   std::set<std::string> warned_of_;
-  Warnings warnings_;
 };
 
 }  // namespace kerf

@@ -51,9 +51,10 @@ KERF_STRUCT(event::BindFailed, id);
 KERF_STRUCT(event::PodTerminating, id);
 KERF_STRUCT(event::UseRestored, use);
 KERF_STRUCT(event::EvictionFailed, id);
+KERF_STRUCT(event::PodLost, id);
 KERF_CHOICE(Event, node_changed, node_removed, pod_pending, pod_bound, pod_removed, fact_changed,
             fact_removed, mix_restored, bind_succeeded, bind_failed, pod_leaving, use_restored,
-            eviction_failed);
+            eviction_failed, pod_lost);
 KERF_CHOICE(RecordedAction::Kind, bind, evict, release);
 KERF_STRUCT(RecordedAction, kind, pod, node, gpu_uuids);
 KERF_STRUCT(JournalEntry, at, report, turns, events, deeds);

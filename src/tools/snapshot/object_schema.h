@@ -58,24 +58,31 @@ KERF_STRUCT(NodeLoad, name, measured_at, window, statistics, pods, reclaimed, to
 KERF_STRUCT(LoadRules, cpu_percent, memory_percent, statistic);
 
 KERF_CHOICE(MatchPolicy, once_satisfied, waiting_and_running, only_waiting);
+KERF_STRUCT(SubgroupCopies, pods, keys, size);
+KERF_STRUCT(Subgroup, name, parent, size, subgroups_needed, copies);
 // Version 1 stores a gang's topology rules beside its other members.
 template <>
 struct Schema<GangSpec> {
   static constexpr std::string_view kNames =
-      "size, size_by_role, policy, timeout, group, required_level, preferred_level, one_model";
+      "size, size_by_role, policy, timeout, group, required_level, preferred_level, one_model, "
+      "subgroups, subgroups_needed, may_start_in_part, survives_losses";
   static auto members_of(auto& spec) {
-    auto& [minimum, by_role, policy, timeout, group, topology] = spec;
+    auto& [minimum, by_role, policy, timeout, group, topology, subgroups, needed, in_part,
+           survives] = spec;
     auto& [required, preferred, one_model] = topology;
-    return std::tie(minimum, by_role, policy, timeout, group, required, preferred, one_model);
+    return std::tie(minimum, by_role, policy, timeout, group, required, preferred, one_model,
+                    subgroups, needed, in_part, survives);
   }
 };
 KERF_STRUCT(ControllerRef, kind, name);
+KERF_STRUCT(OwnerRef, api_version, kind, name, uid);
+KERF_CHOICE(Preemptibility, preemptible, only_by_reclaim, never_in_a_queue, never);
 KERF_STRUCT(ReservationOwner, pod, controller, labels);
 KERF_STRUCT(ReservationSpec, owners, expires, once, unschedulable, moving_from);
 KERF_CHOICE(Lifespan, ends, service, part_of_node);
 KERF_STRUCT(SchedulingPolicy, queue, queue_is_a_hint, gang, role, gang_rules, run_time, controller,
             lifespan, may_preempt, foreign, reservation, consent_to_move, tier, tier_request,
-            protected_until);
+            protected_until, preemptibility, workload);
 KERF_STRUCT(GangStart, id, size, next);
 KERF_STRUCT(BindingRecord, reservation, gang_start, moved_from);
 KERF_STRUCT(PodConstraints, ns, uid, labels, terminating, resources, ports, claims, disks,
@@ -95,8 +102,12 @@ KERF_STRUCT(VolumeAttachment, name, node, volume);
 KERF_CHOICE(QuotaKey::Kind, gpu, cpu, memory, model, pods, counted);
 KERF_STRUCT(QuotaKey, kind, resource);
 KERF_STRUCT(Queue, name, parent, guarantee, limit, weight, lends, namespaces, namespace_selector,
-            home_of, min_run_time, problem);
-KERF_STRUCT(PodGroup, name, rules, problem);
+            home_of, min_run_time, problem, only_by_name);
+KERF_STRUCT(ResourceTotals, gpu, cpu, memory);
+KERF_STRUCT(StagedPods, role, count, pod);
+KERF_STRUCT(PodCount, now, at_most);
+KERF_STRUCT(PodGroup, name, rules, problem, staged, minimum_resources, pod_count, has_gated_pods,
+            is_winding_down, queue, priority_class, preemptibility);
 KERF_STRUCT(DisruptionBudget, name, pods, allowed);
 KERF_CHOICE(ClusterObject, namespace, claim, volume, storage_class, storage_driver,
             storage_capacity, attach_limits, attachment, queue, pod_group, disruption_budget,

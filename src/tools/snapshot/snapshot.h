@@ -8,20 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "model/priority_class.h"
 #include "scheduler/framework/events.h"
 #include "scheduler/framework/options.h"
 
 namespace kerf {
-
-// A Kubernetes PriorityClass. It is needed to give submitted manifests their priority.
-struct PriorityClass {
-  std::string name;
-  std::int32_t value = 0;
-  bool preempts = true;
-  bool is_default = false;
-
-  bool operator==(const PriorityClass&) const = default;
-};
 
 // A cluster at one moment: everything that an engine needs in order to decide as the cluster's
 // scheduler would. The operator's commands all work on one. It consists of the engine's own types,

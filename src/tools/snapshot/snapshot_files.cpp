@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -24,13 +23,12 @@
 #include "k8s/objects/node_codec.h"
 #include "k8s/objects/object_kinds.h"
 #include "k8s/objects/reservation_codec.h"
+#include "k8s/workloads/workload_files.h"
 #include "sim/trace/manifests.h"
 #include "tools/snapshot/formats.h"
 
 namespace kerf {
 namespace {
-
-constexpr std::int64_t kMaxReplicas = 100'000;
 
 bool is_a_reservation(const KindAndObject& one) {
   return one.kind == "Reservation" && one.object["apiVersion"].text().starts_with("kerf.dev/");
@@ -51,39 +49,58 @@ void add_pod(PodObject pod, Snapshot& snapshot) {
   }
 }
 
-// Adds an object to the snapshot, and returns false if Kerf does not read its kind. Pods that KAI
-// placed on shared GPUs go to `kai_pods` instead, because the GPU that one holds depends on the
-// others.
-bool add_object(const KindAndObject& one, Snapshot& snapshot,
-                std::vector<PodObject>* kai_pods = nullptr) {
-  const auto& [kind, object] = one;
-  if (kind == "Node") {
-    snapshot.nodes.push_back(decode_live_node(object));
-  } else if (kind == "Pod" || is_a_reservation(one)) {
-    PodObject pod = kind == "Pod" ? decode_pod(object) : decode_reservation(object);
-    if (kai_pods != nullptr && KaiGpuGroups::concerns(pod) && !pod.finished) {
-      kai_pods->push_back(std::move(pod));
-    } else {
-      add_pod(std::move(pod), snapshot);
-    }
-  } else if (kind == "PriorityClass") {
-    snapshot.priority_classes.push_back(decode_priority_class(object));
-  } else if (const ObjectKind* known = find_object_kind(kind, object["apiVersion"].text())) {
-    snapshot.objects.push_back(known->decode(object));
-  } else {
-    return false;
-  }
-  return true;
-}
+// Collects a file's objects into a snapshot. Pods come last, because what they are depends on their
+// owners, and which GPU a pod of KAI's holds depends on KAI's other pods.
+class SnapshotBuilder {
+ public:
+  explicit SnapshotBuilder(Snapshot& snapshot) : snapshot_(&snapshot) {}
 
-void add_kai_pods(const std::vector<PodObject>& pods, Snapshot& snapshot) {
-  KaiGpuGroups groups;
-  for (const PodObject& pod : pods) groups.put(pod.full_name(), pod);
-  for (const PodObject& pod : pods) {
-    snapshot.taken_at = std::max(snapshot.taken_at, pod.bound_at);
-    snapshot.running.push_back(groups.bound_pod_of(pod.full_name()));
+  WorkloadTracker& workloads() { return workloads_; }
+  void add(PodObject pod) { pods_.push_back(std::move(pod)); }
+
+  // Returns false if Kerf does not read the object's kind.
+  bool add(const KindAndObject& one) {
+    const auto& [kind, object] = one;
+    const std::string version = object["apiVersion"].text();
+    if (kind == "Node") {
+      snapshot_->nodes.push_back(decode_live_node(object));
+    } else if (kind == "Pod" || is_a_reservation(one)) {
+      add(kind == "Pod" ? decode_pod(object) : decode_reservation(object));
+    } else if (kind == "PriorityClass") {
+      workloads_.put_priority_class(
+          snapshot_->priority_classes.emplace_back(decode_priority_class(object)));
+    } else if (const ObjectKind* known = find_object_kind(kind, version)) {
+      snapshot_->objects.push_back(known->decode(object));
+    } else if (const WorkloadKind* owner = workloads_.kinds().find(version, kind)) {
+      workloads_.put_owner(decode_owner(*owner, object));
+    } else {
+      return false;
+    }
+    return true;
   }
-}
+
+  void finish() && {
+    resolve_workloads(workloads_, pods_, snapshot_->objects);
+    KaiGpuGroups kai_groups;
+    std::vector<std::string> kai_pods;
+    for (PodObject& pod : pods_) {
+      if (KaiGpuGroups::concerns(pod) && !pod.finished) {
+        snapshot_->taken_at = std::max(snapshot_->taken_at, pod.bound_at);
+        kai_groups.put(kai_pods.emplace_back(pod.full_name()), pod);
+      } else {
+        add_pod(std::move(pod), *snapshot_);
+      }
+    }
+    for (const std::string& name : kai_pods) {
+      snapshot_->running.push_back(kai_groups.bound_pod_of(name));
+    }
+  }
+
+ private:
+  Snapshot* snapshot_;
+  WorkloadTracker workloads_;
+  std::vector<PodObject> pods_;
+};
 
 // Calls add(object) for each object in the file. `add` returns false for a kind that it does not
 // read, and each such kind gets one warning.
@@ -123,7 +140,11 @@ Result<> for_each_object(const DocumentFile& file, Warnings& warnings, Add add) 
 class Submission {
  public:
   Submission(const Snapshot& cluster, std::string name_space)
-      : cluster_(&cluster), name_space_(std::move(name_space)) {}
+      : cluster_(&cluster), name_space_(std::move(name_space)) {
+    for (const PriorityClass& one : cluster.priority_classes) {
+      builder_.workloads().put_priority_class(one);
+    }
+  }
 
   // Returns false if Kerf does not read the object's kind.
   bool add(const KindAndObject& one) {
@@ -134,22 +155,24 @@ class Submission {
         object["status"].reject("is missing, so the node has no size.");
       }
     } else if (kind == "Pod") {
-      add_pods(object, object, 1, {});
-    } else if (kind == "Job" || kind == "Deployment" || kind == "ReplicaSet" ||
-               kind == "StatefulSet") {
-      const ControllerRef controller{kind == "Deployment" ? "ReplicaSet" : kind, name_of(object)};
-      add_pods(object, object["spec"]["template"], replicas_of(kind, object["spec"]), controller);
+      add_pod_from(object, object, name_of(object));
+    } else if (const WorkloadKind* owner = find_workload_kind(one)) {
+      add_workload(*owner, object);
     } else {
       nlohmann::json created = nlohmann::json::parse(object.dump());
       if (is_a_reservation(one) || kind == "ResourceClaim") created.erase("status");
       set_metadata(created["metadata"], object, name_of(object), is_a_reservation(one));
       return decode_created(created, object,
-                            [&](const Json& json) { return add_object({kind, json}, added_); });
+                            [&](const Json& json) { return builder_.add({kind, json}); });
     }
     return true;
   }
 
-  Snapshot take() && { return std::move(added_); }
+  Snapshot take() && {
+    std::move(builder_).finish();
+    for (Pod& pod : added_.waiting) pod.created = cluster_->taken_at;
+    return std::move(added_);
+  }
 
  private:
   static std::string name_of(const Json& object) {
@@ -158,12 +181,28 @@ class Submission {
                                      : metadata["generateName"].text() + "new";
   }
 
-  static std::int64_t replicas_of(const std::string& kind, const Json& spec) {
-    const Json count = spec[kind == "Job" ? "parallelism" : "replicas"];
-    const std::int64_t replicas = count.exists() ? count.integer(0, kMaxReplicas) : 1;
-    if (spec["suspend"].boolean()) return 0;
-    const Json completions = spec["completions"];
-    return completions.exists() ? std::min(replicas, completions.integer(0, 1LL << 31)) : replicas;
+  // People leave out the apiVersion of Kubernetes' own kinds.
+  static const WorkloadKind* find_workload_kind(const KindAndObject& one) {
+    const WorkloadKinds& kinds = WorkloadKinds::built_in();
+    const Json version = one.object["apiVersion"];
+    if (version.exists()) return kinds.find(version.text(), one.kind);
+    return kinds.find(one.kind.ends_with("Job") ? "batch/v1" : "apps/v1", one.kind);
+  }
+
+  void add_workload(const WorkloadKind& kind, const Json& object) {
+    const std::vector<MadePod> pods = pods_made_by(kind, object, name_of(object));
+    if (pods.empty()) return;
+    Owner owner = decode_owner(kind, object);
+    owner.ref.name = name_of(object);
+    if (!object["metadata"]["namespace"].exists()) owner.name_space = name_space_;
+    if (!owner.terms.problem.empty()) object.reject("is faulty. " + owner.terms.problem);
+    builder_.workloads().put_owner(std::move(owner));
+    JsonDocument document;
+    for (const auto& [text, source] : pods) {
+      const Json pod = document.parse(text).value();
+      add_pod_from(object, pod, name_of(pod));
+      if (const auto problem = pod.take_problem()) source.reject("is faulty: " + problem->message);
+    }
   }
 
   void set_metadata(nlohmann::json& metadata, const Json& object, const std::string& name,
@@ -202,8 +241,8 @@ class Submission {
     }
   }
 
-  void add_pods(const Json& object, const Json& pod_template, std::int64_t count,
-                const ControllerRef& controller) {
+  // `object` is the manifest that the pod comes from.
+  void add_pod_from(const Json& object, const Json& pod_template, const std::string& name) {
     const Json containers = pod_template["spec"]["containers"];
     if (containers.items().empty()) {
       containers.reject("is missing or empty. Is the file cut off?");
@@ -220,18 +259,11 @@ class Submission {
     if (!pod_template["spec"]["priority"].exists()) {
       set_priority(pod["spec"], pod_template["spec"]["priorityClassName"]);
     }
-    if (!controller.kind.empty()) {
-      pod["metadata"]["ownerReferences"] = {
-          {{"kind", controller.kind}, {"name", controller.name}, {"controller", true}}};
-    }
-    for (std::int64_t i = 0; i < count; ++i) {
-      const std::string suffix = controller.kind.empty() ? "" : fmt::format("-{}", i);
-      set_metadata(pod["metadata"], object, name_of(object) + suffix, true);
-      decode_created(pod, object, [this](const Json& json) {
-        add_pod(with_webhook_defaults(decode_pod(json)), added_);
-        return true;
-      });
-    }
+    set_metadata(pod["metadata"], object, name, true);
+    decode_created(pod, object, [this](const Json& json) {
+      builder_.add(with_webhook_defaults(decode_pod(json)));
+      return true;
+    });
   }
 
   static PodObject with_webhook_defaults(PodObject pod) {
@@ -246,6 +278,7 @@ class Submission {
   const Snapshot* cluster_;
   std::string name_space_;
   Snapshot added_;
+  SnapshotBuilder builder_{added_};
   JsonDocument scratch_;
 };
 
@@ -272,11 +305,10 @@ Result<Snapshot> read_snapshot(const std::string& path, Warnings& warnings) {
     }
     return snapshot;
   }
-  std::vector<PodObject> kai_pods;
-  KERF_TRY(for_each_object(file, warnings, [&](const KindAndObject& one) {
-    return add_object(one, snapshot, &kai_pods);
-  }));
-  add_kai_pods(kai_pods, snapshot);
+  SnapshotBuilder builder(snapshot);
+  KERF_TRY(
+      for_each_object(file, warnings, [&](const KindAndObject& one) { return builder.add(one); }));
+  std::move(builder).finish();
   if (snapshot.nodes.empty()) {
     return bad_input("{}:1: the file is not a snapshot, and has no Nodes.", path);
   }
@@ -303,13 +335,6 @@ Result<Snapshot> read_submission(const std::string& path, const Snapshot& cluste
     }
   }
   return added;
-}
-
-PriorityClass decode_priority_class(const Json& object) {
-  using Limits = std::numeric_limits<std::int32_t>;
-  return {object["metadata"]["name"].text(),
-          static_cast<std::int32_t>(object["value"].integer(Limits::min(), Limits::max())),
-          object["preemptionPolicy"].text() != "Never", object["globalDefault"].boolean()};
 }
 
 }  // namespace kerf

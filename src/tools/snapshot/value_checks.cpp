@@ -119,7 +119,16 @@ void check_value(const Json& where, GangSpec& spec) {
   for (const auto& [role, size] : spec.minimum_by_role) {
     check_range(where, "size_by_role", size, 1, kMaxGangSize);
   }
+  check_range(where, "subgroups", std::ssize(spec.subgroups), 0, kMaxSubgroups);
   std::ranges::sort(spec.group);
+}
+
+void check_value(const Json& where, Subgroup& subgroup) {
+  check_range(where, "size", subgroup.minimum, 0, kMaxGangSize);
+}
+
+void check_value(const Json& where, StagedPods& pods) {
+  check_range(where, "count", pods.count, 0, kMaxGangSize);
 }
 
 void check_value(const Json& where, Load& load) {

@@ -47,17 +47,21 @@ std::string DefaultPod(const std::string& spec, const std::string& metadata = ""
   return PodManifest("default-scheduler", "p", spec, metadata);
 }
 
-TEST(PodReview, KubernetesOwnGangsStayWithKubeScheduler) {
-  for (const std::string field : {"schedulingGroup", "workloadRef"}) {
-    const std::string group = field + ": {podGroupName: ring}, ";
-    const Admitted whole = Admit(DefaultPod(group + Limits("nvidia.com/gpu: 2")));
-    EXPECT_FALSE(whole.denial || whole.is_changed);
-    EXPECT_THAT(whole.warnings, HasSubstr("stays with default-scheduler"));
-    EXPECT_THAT(Admit(DefaultPod(group + Limits("kerf.dev/gpu-milli: 300"))).denial,
-                testing::Optional(HasSubstr("spec." + field)));
-    EXPECT_THAT(Admit(PodManifest("kerf", "p", group + Limits("nvidia.com/gpu: 2"))).warnings,
-                HasSubstr("cannot judge spec." + field));
-  }
+TEST(PodReview, OfKubernetesOwnGangsThoseWithAWorkloadRefStayWithKubeScheduler) {
+  const std::string whole_gpus = Limits("nvidia.com/gpu: 2");
+  const Admitted grouped =
+      Admit(DefaultPod("schedulingGroup: {podGroupName: ring}, " + whole_gpus));
+  EXPECT_TRUE(grouped.is_changed);
+  EXPECT_EQ(grouped.warnings, "");
+
+  const std::string ref = "workloadRef: {name: ring}, ";
+  const Admitted whole = Admit(DefaultPod(ref + whole_gpus));
+  EXPECT_FALSE(whole.denial || whole.is_changed);
+  EXPECT_THAT(whole.warnings, HasSubstr("stays with default-scheduler"));
+  EXPECT_THAT(Admit(DefaultPod(ref + Limits("kerf.dev/gpu-milli: 300"))).denial,
+              testing::Optional(HasSubstr("spec.workloadRef")));
+  EXPECT_THAT(Admit(PodManifest("kerf", "p", ref + whole_gpus)).warnings,
+              HasSubstr("cannot judge spec.workloadRef"));
 }
 
 TEST(PodReview, APodWithAClaimIsTakenOnlyWhereKerfCanAllocateIt) {
@@ -121,7 +125,7 @@ TEST(PodReview, TiersLeaveThePodsThatKerfCouldNotPlace) {
   };
   EXPECT_THAT(patch_of(""), HasSubstr("schedulerName"));
   EXPECT_EQ(patch_of(kWithAClaim), "");
-  EXPECT_EQ(patch_of("schedulingGroup: {podGroupName: ring}, "), "");
+  EXPECT_EQ(patch_of("workloadRef: {name: ring}, "), "");
   EXPECT_EQ(patch_of("", "annotations: {gpu-memory: 48Gi}"), "");
 }
 

@@ -193,8 +193,9 @@ TEST(Gangs, SayWhenTheirTimeoutHasPassedAndStillStart) {
 }
 
 TEST(Gangs, NameTheMemberThatIsHeld) {
-  TeamCluster cluster({GpuNode("a", 4)});
-  cluster.apply({P("g-0").gang("g", 2).in("nowhere").yaml(), P("g-1").gang("g", 2).yaml()});
+  TeamCluster cluster({GpuNode("a", 4), AQueue("here", "")});
+  cluster.apply(
+      {P("g-0").gang("g", 2).in("nowhere").yaml(), P("g-1").gang("g", 2).in("here").yaml()});
   EXPECT_THAT(cluster.state("g-0"), HasSubstr("There is no queue \"nowhere\""));
   EXPECT_THAT(cluster.state("g-1"), HasSubstr("The pod \"g-0\" cannot be scheduled"));
   cluster.apply({AQueue("nowhere", "")});

@@ -20,7 +20,7 @@ RC_GTEST_PROP(SizeTree, FindsTheFirstPodThatFitsAsAPlainScanWould, ()) {
     return pod;
   };
   std::deque<Pod> pods;
-  PodSet in_order;
+  QueuedPods in_order;
   SizeTree tree;
   for (int left = Between(1, 25); left > 0; --left) {
     const QueuedPod added{PodId(pods.size()), &pods.emplace_back(any_pod())};

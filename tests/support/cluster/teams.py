@@ -13,7 +13,7 @@ class CustomKind:
         self.path = f"/apis/{version}/namespaces/default/{kind.lower()}s"
 
     def create(self, name, spec):
-        self.cluster.call(
+        return self.cluster.call(
             "POST", self.path, {**self.head, "metadata": {"name": name}, "spec": spec}
         )
 
@@ -28,6 +28,7 @@ class Teams:
         self.to_delete = [
             "/apis/batch/v1/namespaces/default/jobs?propagationPolicy=Background",
             "/apis/apps/v1/namespaces/default/replicasets",
+            "/apis/apps/v1/namespaces/default/statefulsets",
             "/apis/kerf.dev/v1alpha1/namespaces/default/migrations",
             "/apis/policy/v1/namespaces/default/poddisruptionbudgets",
             "/apis/kerf.dev/v1alpha1/queues",
@@ -37,7 +38,7 @@ class Teams:
 
     def start_controllers(self):
         self.controllers = self.cluster.start_stock(
-            "kube-controller-manager", "--controllers=job,replicaset,disruption"
+            "kube-controller-manager", "--controllers=job,replicaset,statefulset,disruption"
         )
 
     def clean_up(self):

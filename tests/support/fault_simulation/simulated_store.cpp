@@ -119,8 +119,15 @@ void SimulatedStore::announce_budget() {
 
 void SimulatedStore::record(Record::Kind kind, const std::string& name) {
   const StoredPod& pod = cluster_.pods.at(name);
-  records_.push_back(
-      {kind, now_, name, pod, !pod.spec.gang.empty() && !started_gangs_.contains(pod.spec.gang)});
+  const std::string& gang = pod.spec.gang;
+  const auto is_a_running_member = [&](const auto& other) {
+    return other.second.spec.gang == gang && (other.first == name || other.second.runs());
+  };
+  const bool is_incomplete =
+      !gang.empty() &&
+      (!started_gangs_.contains(gang) ||
+       std::ranges::count_if(cluster_.pods, is_a_running_member) < pod.spec.gang_size);
+  records_.push_back({kind, now_, name, pod, is_incomplete});
 }
 
 void SimulatedStore::announce(const std::string& collection, const char* type,

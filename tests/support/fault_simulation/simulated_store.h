@@ -35,7 +35,7 @@ class SimulatedStore {
     Millis at;
     std::string name;
     StoredPod pod;
-    bool is_half_started = false;  // Whether it is of a gang that had not started.
+    bool is_of_incomplete_gang = false;  // Its gang had not started, or has lost a member.
   };
 
   // One line of the watch of a collection.

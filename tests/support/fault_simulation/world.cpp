@@ -195,7 +195,7 @@ class World {
         break;
       case Record::Kind::kEvicted:
         ++tally_->evictions;
-        if (!record.is_half_started) unpaid_evictions_.push_back(record);
+        if (!record.is_of_incomplete_gang) unpaid_evictions_.push_back(record);
         break;
       case Record::Kind::kMigrated:
         ++tally_->migrations;

@@ -45,9 +45,11 @@ std::string AQueue(const std::string& name, const std::string& spec) {
       spec);
 }
 
-PodYaml& PodYaml::owned_by(const std::string& kind, const std::string& owner) {
+PodYaml& PodYaml::owned_by(const std::string& kind, const std::string& owner,
+                           const std::string& api_version) {
   metadata +=
-      fmt::format("ownerReferences: [{{kind: {}, name: {}, controller: true}}], ", kind, owner);
+      fmt::format("ownerReferences: [{{kind: {}, name: {}, apiVersion: '{}', controller: true}}], ",
+                  kind, owner, api_version);
   return *this;
 }
 
@@ -76,8 +78,9 @@ double GpusIn(const Quantities& amounts) {
   return gpus != amounts.end() ? static_cast<double>(gpus->second) / 1000 : 0;
 }
 
-TeamCluster::TeamCluster(const std::vector<std::string>& objects, EngineOptions options)
-    : options_(std::move(options)), engine_(options_) {
+TeamCluster::TeamCluster(const std::vector<std::string>& objects, EngineOptions options,
+                         const WorkloadKinds& kinds)
+    : options_(std::move(options)), engine_(options_), workloads_(kinds) {
   apply(objects);
 }
 
@@ -96,9 +99,16 @@ void TeamCluster::read(const std::string& object) {
     decoded.pod.created = is_new ? now_ + Millis(std::ssize(names_)) : stored.pod.created;
     stored.pod = decoded.pod;
     if (!decoded.node_name.empty()) stored.bound_pod = decoded.as_bound_pod();
-    if (stored.bound_pod) stored.bound_pod->constraints = stored.pod.constraints;
-    events_.push_back(stored.bound_pod ? Event(event::PodBound{stored.id, *stored.bound_pod})
-                                       : event::PodPending{stored.id, stored.pod});
+    stored.is_tracked = workloads_.put_pod(decoded.pod.name, decoded);
+    if (!decoded.gated) announce(decoded.pod.name);
+    return;
+  }
+  if (const WorkloadKind* owner = workloads_.kinds().find(json["apiVersion"].text(), kind)) {
+    workloads_.put_owner(decode_owner(*owner, json));
+    return;
+  }
+  if (kind == "PriorityClass") {
+    workloads_.put_priority_class(decode_priority_class(json));
     return;
   }
   if (kind == "ResourceClaim") {
@@ -111,7 +121,34 @@ void TeamCluster::read(const std::string& object) {
           ? Event(event::NodeChanged{decode_live_node(json)})
           : event::ObjectChanged{find_object_kind(kind, json["apiVersion"].text())->decode(json)});
   events_.push_back(nodes_and_objects_.back());
+  if (const auto* changed = std::get_if<event::ObjectChanged>(&events_.back())) {
+    if (const auto* group = std::get_if<PodGroup>(&changed->object)) workloads_.put_group(*group);
+  }
   if (const auto problem = json.take_problem()) throw std::runtime_error(problem->message);
+}
+
+void TeamCluster::announce(const std::string& name) {
+  Stored& stored = pods_.at(name);
+  if (stored.is_tracked) stored.pod = workloads_.resolved(name);
+  if (!stored.bound_pod) {
+    events_.emplace_back(event::PodPending{stored.id, stored.pod});
+    return;
+  }
+  stored.bound_pod->constraints = stored.pod.constraints;
+  stored.bound_pod->priority = stored.pod.priority;
+  events_.emplace_back(event::PodBound{stored.id, *stored.bound_pod});
+}
+
+void TeamCluster::follow_workloads() {
+  WorkloadTracker::Changes changes = workloads_.take_changes();
+  const auto add = [this](Event event) {
+    events_.push_back(nodes_and_objects_.emplace_back(std::move(event)));
+  };
+  for (PodGroup& group : changes.groups) add(event::ObjectChanged{std::move(group)});
+  for (std::string& name : changes.removed_groups) {
+    add(event::ObjectRemoved{PodGroup{std::move(name)}});
+  }
+  for (const std::string& name : changes.pods) announce(name);
 }
 
 void TeamCluster::apply(const std::vector<std::string>& objects) {
@@ -128,6 +165,7 @@ std::vector<std::string> TeamCluster::named(const std::string& name) const {
 }
 
 void TeamCluster::remove(const std::string& name) {
+  workloads_.erase_pod(name);
   events_.emplace_back(event::PodRemoved{pods_.extract(name).mapped().id});
   for (auto& [key, claim] : claims_) {
     if (std::ranges::count(claim.users, name) > 0) release(claim, {name});
@@ -152,6 +190,11 @@ std::vector<std::string> TeamCluster::devices_of(const std::string& name) const 
 void TeamCluster::end(const std::string& name) {
   for (const std::string& one : named(name)) remove(one);
   run_until_idle();
+}
+
+void TeamCluster::fail(const std::string& name) {
+  for (const std::string& one : named(name)) events_.emplace_back(event::PodLost{id_of(one)});
+  end(name);
 }
 
 void TeamCluster::end_the_evicted() {
@@ -196,6 +239,7 @@ void TeamCluster::change_leader() {
 }
 
 void TeamCluster::run_until_idle() {
+  follow_workloads();
   int steps = 0;
   do {
     if (++steps > 1000) throw std::runtime_error("the engine does not come to rest");

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "k8s/workloads/workload_tracker.h"
 #include "model/refusal.h"
 #include "scheduler/engine.h"
 
@@ -53,7 +54,8 @@ struct PodYaml {
   PodYaml& claiming(const std::string& claim) {
     return asking("").with("resourceClaims: [{name: c, resourceClaimName: " + claim + "}]");
   }
-  PodYaml& owned_by(const std::string& kind, const std::string& owner);
+  PodYaml& owned_by(const std::string& kind, const std::string& owner,
+                    const std::string& api_version = "");
   PodYaml& gang(const std::string& gang_name, int size);
 
   std::string yaml() const;
@@ -68,7 +70,8 @@ inline PodYaml P(std::string name) { return {std::move(name)}; }
 class TeamCluster {
  public:
   explicit TeamCluster(const std::vector<std::string>& objects,
-                       EngineOptions options = {"best-fit"});
+                       EngineOptions options = {"best-fit"},
+                       const WorkloadKinds& kinds = WorkloadKinds::built_in());
 
   // Each call that changes the cluster steps the engine until it has nothing more to do.
   void apply(const std::vector<std::string>& objects);
@@ -76,6 +79,8 @@ class TeamCluster {
   void apply(const PodYaml& pod) { apply(std::vector{pod.yaml()}); }
   // Removes the pod of this name, and those named NAME-0, NAME-1 and so on.
   void end(const std::string& name);
+  // Works like end(), but the pods have failed instead of succeeding.
+  void fail(const std::string& name);
   void end_the_evicted();
   void wait(int seconds);
   void tell(Event event);
@@ -117,6 +122,7 @@ class TeamCluster {
   }
   std::vector<std::string> devices_of(const std::string& name) const;
 
+  const Pod& pod(const std::string& name) const { return pods_.at(name).pod; }
   PodId id_of(const std::string& name) const { return pods_.at(name).id; }
   QueueReport queue(const std::string& name);
   std::optional<QueuePosition> position_of(const std::string& name);
@@ -132,11 +138,14 @@ class TeamCluster {
     kerf::Refusal why;
     bool is_evicted = false;
     std::size_t bound_in_step = 0;
+    bool is_tracked = false;
   };
 
   std::vector<std::string> named(const std::string& name) const;
   void read(const std::string& object);
   void run_until_idle();
+  void announce(const std::string& name);
+  void follow_workloads();
   void remove(const std::string& name);
   void release(ResourceClaim& claim, const std::vector<std::string>& users);
   void carry_out(const Action& action);
@@ -144,6 +153,7 @@ class TeamCluster {
 
   EngineOptions options_;
   std::optional<Engine> engine_;
+  WorkloadTracker workloads_;
   Millis now_;
   std::vector<Event> events_;
   std::vector<Event> nodes_and_objects_;

@@ -52,6 +52,7 @@ std::vector<Right> rights_of_scheduler(const Component& scheduler, const std::st
   add_rights(rights, "list watch", "", "pods nodes");
   add_rights(rights, "list watch", "kerf.dev", "reservations");
   for (const ObjectKind& kind : object_kinds()) {
+    if (!kind.needs_rights) continue;
     // A path is /api/VERSION/RESOURCE or /apis/GROUP/VERSION/RESOURCE.
     const std::vector<std::string> parts = split_list(kind.path, '/');
     add_rights(rights, "list watch", parts.front() == "api" ? "" : parts[1], parts.back());

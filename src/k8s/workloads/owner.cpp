@@ -1,0 +1,193 @@
+#include "k8s/workloads/owner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "k8s/dialects/gang_codec.h"
+#include "k8s/dialects/preemption_marks.h"
+#include "k8s/fields/names.h"
+#include "k8s/fields/selector_codec.h"
+#include "k8s/fields/timestamp.h"
+#include "k8s/objects/scheduling_policy_codec.h"
+
+namespace kerf {
+namespace {
+
+OwnerTerms decode_terms(const Json& object) {
+  const Json labels = object["metadata"]["labels"];
+  const Json annotations = object["metadata"]["annotations"];
+  OwnerTerms terms{.run_time = read_duration(annotations[names::kRunTimeAnnotation]),
+                   .preemptibility = marked_preemptibility(object["metadata"]),
+                   .gpu_choice = decode_gpu_choice(annotations)};
+  SchedulingPolicy scheduling;
+  read_queue(object["metadata"], scheduling);
+  (scheduling.queue_is_optional ? terms.foreign_queue : terms.queue) = scheduling.queue;
+  if (const Json movable = annotations[names::kMovableAnnotation]; movable.exists()) {
+    terms.movable = movable.text() == "true";
+  }
+  const Json wish = annotations[names::kGangLabel];
+  const std::string name = labels[names::kGangLabel].text();
+  if (wish.exists() && !is_a_gang_wish(wish)) wish.reject_value(R"(not "true" or "false".)");
+  if (wish.exists()) terms.wants_a_gang = wish.text() == "true";
+  if (name == "false") {
+    terms.wants_a_gang = false;
+  } else if (!name.empty()) {
+    terms.gang = namespaced_name(namespace_of(object), name);
+  }
+  terms.gang_spec = decode_gang_annotations(annotations, terms.gang);
+  if (terms.gang_spec.minimum == 0) {
+    terms.gang_spec.minimum = read_pod_count(annotations["kai.scheduler/batch-min-member"], 0);
+  }
+  if (!terms.wants_a_gang && (terms.gang_spec.minimum > 0 || !terms.gang.empty())) {
+    terms.wants_a_gang = true;
+  }
+  return terms;
+}
+
+// The pod as far as its room can be foreseen. Rules about other pods are left out, since the
+// template has neither the pod's namespace nor the labels that its controller adds.
+Pod expected_pod(const Json& pod_template, const OwnerTerms& terms) {
+  Pod pod = decode_pod(pod_template).pod;
+  terms.gpu_choice.apply_unless_set(pod.request);
+  const PodConstraints& own = *pod.constraints;
+  pod.constraints = Shared(PodConstraints{
+      .labels = own.labels,
+      .resources = own.resources,
+      .ports = own.ports,
+      .affinity = Shared(Affinity{own.affinity->node_selector, own.affinity->node_terms})});
+  return pod;
+}
+
+void note_template(const Json& pod_template, Owner& owner) {
+  for (const GpuContainer& container : decode_pod_request(pod_template).gpu_containers) {
+    owner.requests_gpus = true;
+    owner.requests_gpus_as_only_kerf_can |=
+        !container.request.dialect.empty() || container.request.resource == names::kShareResource;
+  }
+  // A claim may be for any device, so it counts only where there is a gang to keep together.
+  owner.requests_gpus |= owner.is_a_gang && !pod_template["spec"]["resourceClaims"].items().empty();
+  if (!owner.terms.wants_a_gang &&
+      pod_template["metadata"]["annotations"][names::kGangLabel].text() == "true") {
+    owner.terms.wants_a_gang = true;
+  }
+  owner.names_a_gang |=
+      !gang_name_in(pod_template).empty() ||
+      pod_template["metadata"]["annotations"][names::kGangLabel].text() == "false";
+}
+
+// Adds the group of each phase. Returns false if one is too large.
+bool add_groups(const WorkloadShape& shape, Owner& owner) {
+  std::map<int, std::int64_t> pods_by_phase;
+  for (const PodSet& pods : shape.pod_sets) {
+    pods_by_phase[pods.phase] += pods.count;
+    if (pods_by_phase[pods.phase] > kMaxGangSize) return false;
+    PodGroup& group = owner.groups[pods.phase];
+    const int least = std::min(pods.minimum.value_or(pods.count), pods.count);
+    group.spec.minimum += least;
+    group.spec.topology.merge({pods.required_level});
+    if (least > 0 && !pods.role.empty()) group.spec.minimum_by_role[pods.role] += least;
+    const int asked = owner.terms.gang_spec.minimum;
+    if (pods.is_staged && least > 0 && (owner.is_a_gang || owner.terms.wants_a_gang == true)) {
+      group.staged.push_back({pods.role, asked > 0 ? std::min(least, asked) : least,
+                              expected_pod(pods.pod_template, owner.terms)});
+    }
+  }
+  for (auto& [phase, group] : owner.groups) {
+    GangSpec& spec = group.spec;
+    if (shape.minimum) {
+      spec.minimum = std::min(*shape.minimum, static_cast<int>(pods_by_phase[phase]));
+      spec.minimum_by_role.clear();
+    }
+    spec.minimum = std::max(spec.minimum, 1);
+    spec.topology.merge({shape.required_level});
+    spec.may_start_in_part = shape.may_start_in_part;
+    spec.survives_losses = shape.survives_losses;
+  }
+  std::erase_if(owner.groups, [&](const auto& entry) { return pods_by_phase[entry.first] < 2; });
+  return true;
+}
+
+void take_shape(const WorkloadShape& shape, Owner& owner) {
+  owner.is_a_gang = shape.is_a_gang;
+  owner.role_label = shape.role_label;
+  owner.copy_labels = shape.copy_labels;
+  owner.pod_count = shape.pod_count;
+  owner.warning = shape.warning;
+  owner.eviction_counts_as_failure = shape.eviction_counts_as_failure;
+  owner.is_winding_down |= shape.is_winding_down;
+  if (owner.terms.foreign_queue.empty()) owner.terms.foreign_queue = shape.queue;
+  owner.terms.priority_class = shape.priority_class;
+  for (const PodSet& pods : shape.pod_sets) {
+    owner.roles.push_back({pods.role, pods.label_value, pods.phase});
+    note_template(pods.pod_template, owner);
+    // What the object does not show may well be GPUs.
+    owner.requests_gpus |= !pods.pod_template.exists();
+  }
+  // A workload has one queue, even if only one of its templates names it.
+  for (const PodSet& pods : shape.pod_sets) {
+    if (!owner.terms.queue.empty() || shape.pod_sets.size() == 1) break;
+    owner.terms.queue = pods.pod_template["metadata"]["labels"][names::kQueueLabel].text();
+  }
+  if (shape.pod_sets.size() <= kMaxSubgroups && add_groups(shape, owner)) return;
+  owner.groups.clear();
+  owner.warning = fmt::format("It has more than {} pods or {} roles, so its pods start one by one.",
+                              with_commas(kMaxGangSize), with_commas(kMaxSubgroups));
+}
+
+}  // namespace
+
+void OwnerTerms::inherit(const OwnerTerms& outer) {
+  const auto fill = [&](auto OwnerTerms::* member) {
+    if (this->*member == OwnerTerms().*member) this->*member = outer.*member;
+  };
+  for (const auto member : {&OwnerTerms::queue, &OwnerTerms::foreign_queue, &OwnerTerms::gang,
+                            &OwnerTerms::priority_class, &OwnerTerms::problem}) {
+    fill(member);
+  }
+  fill(&OwnerTerms::wants_a_gang);
+  fill(&OwnerTerms::run_time);
+  fill(&OwnerTerms::movable);
+  fill(&OwnerTerms::preemptibility);
+  fill(&OwnerTerms::gpu_choice);
+  gang_spec.inherit(outer.gang_spec);
+}
+
+const Owner::Role* Owner::role_of(const Labels& pod) const {
+  const std::string* value = role_label.empty() ? nullptr : pod.find(role_label);
+  const Role* for_the_rest = nullptr;
+  for (const Role& role : roles) {
+    if (!role.label_value) for_the_rest = &role;
+    if (value != nullptr && role.label_value == *value) return &role;
+  }
+  return for_the_rest;
+}
+
+Owner decode_owner(const WorkloadKind& kind, const Json& object) {
+  const Json metadata = object["metadata"];
+  Owner owner{.kind = &kind,
+              .name_space = namespace_of(object),
+              .ref = {kind.api_version, kind.kind, name_of(object), metadata["uid"].text()},
+              .controller = decode_controller(object),
+              .created = read_timestamp(metadata["creationTimestamp"]),
+              .terms = decode_terms(object),
+              .is_winding_down = metadata["deletionTimestamp"].exists()};
+  if (const auto problem = object.take_problem()) {
+    owner.terms.problem =
+        fmt::format("In its {} {}, {}", kind.kind, in_quotes(owner.ref.name), problem->message);
+  }
+  if (!kind.read) return owner;
+  const WorkloadShape shape = kind.read(object);
+  if (const auto problem = object.take_problem()) {
+    owner.warning = "Its pods start one by one, because " + problem->message;
+    return owner;
+  }
+  take_shape(shape, owner);
+  // What is wrong with a template is reported on its pods.
+  object.take_problem();
+  return owner;
+}
+
+}  // namespace kerf

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "k8s/objects/pod_codec.h"
+#include "k8s/workloads/kinds/workload_kind.h"
+
+namespace kerf {
+
+// What the labels and annotations of an owner say for its pods. A pod's own come first.
+struct OwnerTerms {
+  std::string queue;
+  std::string foreign_queue;  // The queue that another system's label or field names.
+  std::string gang;           // "namespace/name", from the label kerf.dev/gang.
+  std::optional<bool> wants_a_gang;
+  GangSpec gang_spec;
+  std::optional<Millis> run_time;
+  std::optional<bool> movable;
+  std::optional<Preemptibility> preemptibility;
+  GpuChoice gpu_choice;
+  std::string priority_class;
+  std::string problem;  // A sentence for the user, if one of the values is invalid.
+
+  // Fills in what these terms leave open from those of an owner further out.
+  void inherit(const OwnerTerms& outer);
+  bool operator==(const OwnerTerms&) const = default;
+};
+
+// An object that owns pods, reduced to what scheduling needs.
+struct Owner {
+  // Assigns pods to a role and a phase; see PodSet.
+  struct Role {
+    std::string name;
+    std::optional<std::string> label_value;
+    int phase = 0;
+
+    bool operator==(const Role&) const = default;
+  };
+
+  const WorkloadKind* kind = nullptr;
+  std::string name_space;
+  OwnerRef ref;
+  OwnerRef controller;  // Empty if it has none.
+  Millis created;
+  OwnerTerms terms;
+
+  bool is_a_gang = false;
+  std::string role_label;
+  std::vector<std::string> copy_labels;
+  std::vector<Role> roles;
+  // What the pods of each phase need if they are a gang. A phase of one pod has no entry.
+  std::map<int, PodGroup> groups;
+  std::optional<PodCount> pod_count;
+  bool is_winding_down = false;
+  bool eviction_counts_as_failure = false;
+
+  // These say whether any of its templates does so.
+  bool requests_gpus = false;
+  bool requests_gpus_as_only_kerf_can = false;  // As a share, or in another system's terms.
+  bool names_a_gang = false;
+  std::string
+      warning;  // A sentence, if Kerf cannot tell which pods it has, or cannot honour a field.
+
+  // Returns null if the pod is in none of its pod sets.
+  const Role* role_of(const Labels& pod) const;
+  bool operator==(const Owner&) const = default;
+};
+
+// Decodes an owner. It leaves no problem in the object's document.
+Owner decode_owner(const WorkloadKind& kind, const Json& object);
+
+}  // namespace kerf
