@@ -21,6 +21,20 @@ constexpr std::size_t kSmallGang = 8;
 // The trial placements that one attempt may spend on search_gang().
 constexpr std::int64_t kSearchSteps = 8192;
 
+// What a queue would be charged for the booking. The GPUs of a claim that is allocated already are
+// in no request or decision. Only the ledger knows whether another pod is charged for them.
+Amounts cost_once_booked(const PlacementContext& context, const Pod& pod, NodeId node,
+                         const Booking& booking) {
+  const CostModel& cost_model = context.quota->cost_model();
+  const auto is_allocated = [](const ResourceClaimUse& use) { return use.allocation.has_value(); };
+  if (std::ranges::none_of(pod.constraints->resource_claims, is_allocated)) {
+    return cost_model.of(node, booking);
+  }
+  Transaction trial(*context.ledger);
+  trial.record(node, booking);
+  return cost_model.of(node, *context.ledger->find_booking(node, booking.pod));
+}
+
 // One attempt to place a job within one DomainChoice.
 class JobPlacement {
  public:
@@ -109,10 +123,10 @@ class JobPlacement {
       const Booking booking = booking_for(member.id, *member.pod, assignment.decision);
       if (context_.quota->is_enabled()) {
         // A reservation got its quota when it was placed, so it does not yield to an earlier job.
-        auto refusal =
-            refusal_by_quota(*context_.quota, member.queue,
-                             context_.quota->cost_model().of(assignment.decision.node, booking),
-                             assignment.reservation ? nullptr : ahead_);
+        auto refusal = refusal_by_quota(
+            *context_.quota, member.queue,
+            cost_once_booked(context_, *member.pod, assignment.decision.node, booking),
+            assignment.reservation ? nullptr : ahead_);
         if (refusal) return refusal;
       }
       if (!is_last) transaction_.place(assignment.decision.node, booking);
@@ -236,7 +250,8 @@ std::optional<Assignments> search_domains(const PlacementContext& context, const
   const Quota& quota = *context.quota;
   const auto is_within_quota = [&](const JobMember& member, NodeId node, const Booking& booking) {
     return !quota.is_enabled() ||
-           !refusal_by_quota(quota, member.queue, quota.cost_model().of(node, booking), ahead);
+           !refusal_by_quota(quota, member.queue,
+                             cost_once_booked(context, *member.pod, node, booking), ahead);
   };
   std::int64_t steps = kSearchSteps;
   std::optional<Assignments> found;

@@ -249,6 +249,28 @@ TEST(Claims, SharesAreRoundedUpAsTheDeviceSays) {
   EXPECT_EQ(cluster.state("late"), "a:");
 }
 
+TEST(Claims, OneThatIsAllocatedBeforeItsPodIsBoundCountsAgainstTheQueuesLimit) {
+  TeamCluster cluster = OneClaimNode(2);
+  cluster.apply({AQueue("team", "limit: {nvidia.com/gpu: 1}")});
+  Claiming(cluster, P("first").in("team"), Exactly("gpu"));
+  const std::string free = cluster.state("first") == "a:0" ? "g1" : "g0";
+  cluster.apply(
+      {AClaim("early", Exactly("gpu"), "",
+              fmt::format(
+                  "allocation: {{devices: {{results: [{{request: r, driver: gpu.kerf.dev, pool: a, "
+                  "device: {}}}]}}, nodeSelector: {{nodeSelectorTerms: [{{matchFields: [{{key: "
+                  "metadata.name, operator: In, values: [a]}}]}}]}}}}",
+                  free)),
+       P("early").in("team").claiming("early").yaml()});
+  EXPECT_THAT(cluster.state("early"), HasSubstr("would exceed its limit"));
+  // A pod that shares a claim adds nothing to the queue's use.
+  cluster.apply(P("guest").in("team").claiming("first"));
+  EXPECT_EQ(cluster.running("guest"), 1);
+  cluster.end("first");
+  cluster.end("guest");
+  EXPECT_EQ(cluster.running("early"), 1);
+}
+
 TEST(Claims, ARemoteDeviceIsHeldForAllNodesAndRequeuesAPodOnAnother) {
   TeamCluster cluster = Counting({GpuNode("a", 0), GpuNode("b", 0), AClass("disk", "disk.test"),
                                   ASlice("p", "disk.test", "allNodes: true", "{name: x}")});
