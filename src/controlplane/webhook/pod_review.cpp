@@ -70,6 +70,12 @@ enum class Interest : std::uint8_t {
   kNamesKerf,
 };
 
+// Whether Kerf ever takes pods from this scheduler.
+bool may_take_from(const std::string& scheduler, const WebhookOptions& options) {
+  return contains(options.take_from, scheduler) || scheduler == "default-scheduler" ||
+         is_dialect_scheduler(scheduler);
+}
+
 // Whether the pod's fellows go to Kerf, as far as that can be told from its owners and its gang.
 bool is_in_a_workload_of_kerfs(const PodObject& pod, bool is_listed, ObjectReader& reader) {
   const OwnerChain chain = reader.owners_of(pod);
@@ -91,11 +97,10 @@ bool is_in_a_workload_of_kerfs(const PodObject& pod, bool is_listed, ObjectReade
 Interest interest_by_company(const PodObject& pod, const WebhookOptions& options,
                              ObjectReader* reader) {
   const std::string scheduler = scheduler_of(pod);
-  const bool is_listed = contains(options.take_from, scheduler);
-  if (reader == nullptr || !pod.node_name.empty() ||
-      (!is_listed && scheduler != "default-scheduler" && !is_dialect_scheduler(scheduler))) {
+  if (reader == nullptr || !pod.node_name.empty() || !may_take_from(scheduler, options)) {
     return Interest::kNone;
   }
+  const bool is_listed = contains(options.take_from, scheduler);
   const bool may_be_a_member =
       !pod.pod.constraints->scheduling->gang.empty() ||
       (pod.controller.kind != "ReplicaSet" && pod.controller.kind != "DaemonSet");
@@ -113,16 +118,13 @@ Interest interest_in(const Json& object, const PodObject& pod, bool is_faulty,
   }
   const std::string scheduler = scheduler_of(pod);
   if (scheduler == names::kScheduler) return Interest::kNamesKerf;
-  const bool is_listed = std::ranges::count(options.take_from, scheduler) > 0;
-  if (!is_listed && scheduler != "default-scheduler" && !is_dialect_scheduler(scheduler)) {
-    return Interest::kNone;
-  }
+  if (!may_take_from(scheduler, options)) return Interest::kNone;
   if (has_own_share(pod) || is_of_own_gang(pod)) return Interest::kOwnNames;
   if (pod.dialect() != nullptr || has_faulty_annotation ||
       has_dialect_filter(*pod.pod.request.extras)) {
     return Interest::kDialect;
   }
-  if (is_listed) return Interest::kWholeGpus;
+  if (contains(options.take_from, scheduler)) return Interest::kWholeGpus;
   return interest_by_company(pod, options, reader) == Interest::kNone ? Interest::kNone
                                                                       : Interest::kWholeGpus;
 }

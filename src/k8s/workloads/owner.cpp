@@ -140,8 +140,9 @@ void take_shape(const WorkloadShape& shape, Owner& owner) {
 }  // namespace
 
 void OwnerTerms::inherit(const OwnerTerms& outer) {
+  static const OwnerTerms unset;
   const auto fill = [&](auto OwnerTerms::* member) {
-    if (this->*member == OwnerTerms().*member) this->*member = outer.*member;
+    if (this->*member == unset.*member) this->*member = outer.*member;
   };
   for (const auto member : {&OwnerTerms::queue, &OwnerTerms::foreign_queue, &OwnerTerms::gang,
                             &OwnerTerms::priority_class, &OwnerTerms::problem}) {

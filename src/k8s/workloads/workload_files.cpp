@@ -32,6 +32,22 @@ void add_pods_of(const WorkloadShape& shape, const PodSet& set, nlohmann::json p
   }
 }
 
+// Returns false, and records the problem, if no pod can be made from the template.
+bool check_template(const Json& pod_template) {
+  const Json containers = pod_template["spec"]["containers"];
+  if (containers.items().empty()) {
+    containers.reject("is missing or empty. Is the file cut off?");
+    return false;
+  }
+  for (const Json& map : {pod_template["metadata"], pod_template["metadata"]["labels"]}) {
+    if (map.exists() && !map.is_object()) {
+      map.reject("should be a map.");
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 void resolve_workloads(WorkloadTracker& tracker, std::vector<PodObject>& pods,
@@ -64,32 +80,21 @@ std::vector<MadePod> pods_made_by(const WorkloadKind& kind, const Json& object,
   std::vector<MadePod> pods;
   if (shape.is_winding_down || count > kMaxGangSize) return pods;
   for (const PodSet& set : shape.pod_sets) {
-    const Json containers = set.pod_template["spec"]["containers"];
-    const Json metadata = set.pod_template["metadata"];
-    if (containers.items().empty()) {
-      containers.reject("is missing or empty. Is the file cut off?");
-    } else if (metadata.exists() && !metadata.is_object()) {
-      metadata.reject("should be a map.");
-    } else if (metadata["labels"].exists() && !metadata["labels"].is_object()) {
-      metadata["labels"].reject("should be a map.");
-    } else {
-      nlohmann::json pod = nlohmann::json::parse(set.pod_template.dump());
-      pod["metadata"]["ownerReferences"] = {{{"apiVersion", kind.api_version},
-                                             {"kind", kind.kind},
-                                             {"name", name},
-                                             {"controller", true}}};
-      pod["spec"]["schedulerName"] = names::kScheduler;
-      for (const char* field : {"namespace", "creationTimestamp"}) {
-        if (const Json own = object["metadata"][field]; own.exists()) {
-          pod["metadata"][field] = own.text();
-        }
+    if (!check_template(set.pod_template)) return {};
+    nlohmann::json pod = nlohmann::json::parse(set.pod_template.dump());
+    pod["metadata"]["ownerReferences"] = {{{"apiVersion", kind.api_version},
+                                           {"kind", kind.kind},
+                                           {"name", name},
+                                           {"controller", true}}};
+    pod["spec"]["schedulerName"] = names::kScheduler;
+    for (const char* field : {"namespace", "creationTimestamp"}) {
+      if (const Json own = object["metadata"][field]; own.exists()) {
+        pod["metadata"][field] = own.text();
       }
-      // A template that the adapter has made up is not in the file.
-      add_pods_of(shape, set, std::move(pod), name,
-                  shape.documents.empty() ? set.pod_template : object, pods);
-      continue;
     }
-    return {};
+    // A template that the adapter has made up is not in the file.
+    add_pods_of(shape, set, std::move(pod), name,
+                shape.documents.empty() ? set.pod_template : object, pods);
   }
   return pods;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/containers.h"
+#include "base/rounding.h"
 #include "scheduler/topology/domain_search.h"
 
 namespace kerf {
@@ -14,10 +15,6 @@ using Gang = GangTracker::Gang;
 
 // What the gang's pods lack of its minimum resources is divided among at most this many pods.
 constexpr std::int64_t kMaxGuessedPods = 4096;
-
-std::int64_t divide_rounding_up(std::int64_t amount, std::int64_t part) {
-  return (amount + part - 1) / part;
-}
 
 // Makes `pod` a member of the same gang as `like`. It gets no claims, since those do not exist yet.
 Pod as_fellow_of(Pod pod, const std::string& role, const Pod& like) {

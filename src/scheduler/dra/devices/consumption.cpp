@@ -4,16 +4,13 @@
 #include <cstdint>
 
 #include "base/containers.h"
+#include "base/rounding.h"
 #include "model/limits.h"
 
 namespace kerf {
 namespace {
 
 constexpr std::int64_t kPerUnit = 1000;
-
-std::int64_t divide_rounding_up(WideInt amount, WideInt by) {
-  return static_cast<std::int64_t>((amount + by - 1) / by);
-}
 
 std::optional<std::int64_t> rounded_up(std::int64_t requested, const DeviceCapacity& capacity) {
   if (capacity.min) {
