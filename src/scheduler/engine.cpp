@@ -213,6 +213,10 @@ const QueueCounts& Engine::counts() const { return parts_->queue_.counts(); }
 
 const Pod* Engine::find_waiting(PodId id) const { return parts_->queue_.find(id); }
 
+bool Engine::needs_eviction_of(PodId victim) const {
+  return parts_->preemptor_.needs_eviction_of(victim);
+}
+
 StatusReport Engine::report() { return parts_->report(); }
 
 const RecentUse& Engine::recent_use() const { return parts_->order_.recent_use(); }

@@ -74,6 +74,9 @@ class Engine {
   const QueueCounts& counts() const;
   // The waiting or assumed pod with this id, with its ResourceClaims resolved. Null for any other.
   const Pod* find_waiting(PodId id) const;
+  // Whether the driver should go on with a preemption of this pod that has been refused so far. If
+  // not, it should give up and send EvictionFailed.
+  bool needs_eviction_of(PodId victim) const;
 
   // The status of queues, waiting pods and nodes. This visits every waiting pod and decides
   // nothing.

@@ -48,9 +48,18 @@ void EventHandlers::sync_claims() {
 }
 
 void EventHandlers::put_node(Node node) const {
-  if (!deps_.ledger->find_node(node.name)) deps_.claim_tracker->note_changed_on("");
+  const std::string name = node.name;
+  const bool is_new = !deps_.ledger->find_node(name);
+  if (is_new) deps_.claim_tracker->note_changed_on("");
   deps_.object_store->devices().add_gpus_to(node);
   deps_.cache->put_node(std::move(node));
+  if (!is_new) return;
+  // No pod could take these reservations while their node was missing.
+  for (const Booking& booking : deps_.ledger->bookings(*deps_.ledger->find_node(name))) {
+    if (booking.state == BookingState::kReserved) {
+      deps_.requeuer->note_open_reservation(booking.pod);
+    }
+  }
 }
 
 void EventHandlers::on(event::NodeChanged& event) const { put_node(std::move(event.node)); }

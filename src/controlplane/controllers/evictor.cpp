@@ -14,7 +14,10 @@ void Evictor::evict(Eviction eviction) {
   evicting_.insert(pod->uid);
   const auto attempt = std::make_shared<Attempt>(Attempt{std::move(eviction), *pod});
   const auto prepare = [this, attempt]() -> std::optional<HttpRequest> {
-    if (attempt->eviction.find_pod() != nullptr) {
+    const Eviction& own = attempt->eviction;
+    if (attempt->first_refused_at && own.is_still_needed && !own.is_still_needed()) {
+      if (own.on_giving_up) own.on_giving_up();
+    } else if (own.find_pod() != nullptr) {
       return eviction_request(attempt->pod.name_space, attempt->pod.name, attempt->pod.uid);
     }
     finish(*attempt);
@@ -45,7 +48,7 @@ WriteQueue::Verdict Evictor::on_response(Attempt& attempt, const HttpResponse& r
   if (!eviction.timeout || api_->now() < *attempt.first_refused_at + *eviction.timeout) {
     return WriteQueue::Verdict::kTryAgain;
   }
-  if (eviction.on_timeout) eviction.on_timeout();
+  if (eviction.on_giving_up) eviction.on_giving_up();
   return WriteQueue::Verdict::kDone;
 }
 

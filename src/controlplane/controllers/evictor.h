@@ -34,9 +34,10 @@ class Evictor {
     // How long after the first refusal to give up. Absent: never.
     std::optional<Millis> timeout;
 
-    // Optional callbacks.
+    // Optional callbacks. The first is asked before each retry, and can give up before the timeout.
+    std::function<bool()> is_still_needed;
     std::function<void()> on_evicted;
-    std::function<void()> on_timeout;
+    std::function<void()> on_giving_up;
   };
 
   Evictor(Api& api, EventRecorder& events)

@@ -51,7 +51,7 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       workload_events_(api, events),
       status_updater_(api, view_, events, workload_events_),
       binder_(api, {&engine_, &view_, &status_updater_, &events, &metrics}),
-      evictions_(api, view_, events, workload_events_, metrics),
+      evictions_(api, engine_, view_, events, workload_events_, metrics),
       reporter_(api, status_updater_, controllers_.queue_statuses()),
       saver_(api, engine_, view_) {
   if (options_.journal) journal_.emplace(*options_.journal, options_.engine);

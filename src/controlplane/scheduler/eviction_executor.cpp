@@ -40,6 +40,9 @@ void EvictionExecutor::evict(const action::Evict& action) {
     metrics_->count_eviction(action.cause);
     workload_events_->note_evicted(name_space, membership, reason, why_evicted(action));
   };
+  const auto is_still_needed = [this, is_a_preemption, id = action.pod] {
+    return !is_a_preemption || engine_->needs_eviction_of(id);
+  };
   evictor_.evict(
       {.find_pod = [this, id = action.pod] { return view_->find_ref(id); },
        .reason = reason,
@@ -47,8 +50,9 @@ void EvictionExecutor::evict(const action::Evict& action) {
        .is_warning = !is_a_preemption,
        .ends_if_not_found = true,
        .timeout = kEvictionTimeout,
+       .is_still_needed = is_still_needed,
        .on_evicted = on_evicted,
-       .on_timeout = [this, id = action.pod] { view_->add(event::EvictionFailed{id}); }});
+       .on_giving_up = [this, id = action.pod] { view_->add(event::EvictionFailed{id}); }});
 }
 
 void EvictionExecutor::release(const action::Release& action) {

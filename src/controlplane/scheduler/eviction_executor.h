@@ -3,6 +3,7 @@
 #include "controlplane/controllers/evictor.h"
 #include "controlplane/scheduler/scheduler_metrics.h"
 #include "controlplane/scheduler/workload_events.h"
+#include "scheduler/engine.h"
 
 namespace kerf {
 
@@ -13,9 +14,10 @@ class EvictionExecutor {
   // for other victims.
   static constexpr Millis kEvictionTimeout{30'000};
 
-  EvictionExecutor(Api& api, ClusterView& view, EventRecorder& events,
+  EvictionExecutor(Api& api, const Engine& engine, ClusterView& view, EventRecorder& events,
                    WorkloadEvents& workload_events, SchedulerMetrics& metrics)
       : api_(&api),
+        engine_(&engine),
         view_(&view),
         workload_events_(&workload_events),
         metrics_(&metrics),
@@ -32,6 +34,7 @@ class EvictionExecutor {
 
  private:
   const Api* api_;
+  const Engine* engine_;
   ClusterView* view_;
   WorkloadEvents* workload_events_;
   SchedulerMetrics* metrics_;

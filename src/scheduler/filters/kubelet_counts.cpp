@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
+
 namespace kerf {
 namespace {
 
@@ -46,6 +48,22 @@ std::optional<KubeletShortfall> kubelet_shortfall(const Ledger& ledger, NodeId n
     return KubeletShortfall{resource, *count.allocatable, static_cast<std::int64_t>(needed)};
   }
   return std::nullopt;
+}
+
+bool exceeds_healthy_gpus(const Ledger& ledger, NodeId id, const ResourceUse& wanted) {
+  if (std::ranges::none_of(ledger.bookings(id), &Booking::vanished_gpus)) return false;
+  const Node& node = ledger.node(id);
+  const GpuResource* count = find_or_null(node.gpu_resources, wanted.name);
+  if (count == nullptr || !count->pool.is_shares()) return false;
+  const auto is_healthy = [&node](const GpuAllocation& one) { return node.gpus[one.gpu].healthy; };
+  WideInt needed = wanted.amount;
+  for (const Booking& booking : ledger.bookings(id)) {
+    // The agent keeps a share on an unhealthy GPU in the allocatable.
+    if (booking.vanished_gpus > 0 || std::ranges::any_of(booking.gpus, is_healthy)) {
+      needed += charged_for(booking, node, wanted.name, count->pool);
+    }
+  }
+  return needed > gpu_capacity(node).count();
 }
 
 std::string describe(const KubeletShortfall& shortfall, const std::string& node) {

@@ -26,6 +26,10 @@ std::optional<KubeletShortfall> kubelet_shortfall(const Ledger& ledger, NodeId n
                                                   const GpuResources& counts,
                                                   std::span<const ResourceUse> wanted);
 
+// Whether the node's kubelet would refuse a pod that requests `wanted` however long it waited. The
+// kubelet charges a share whose GPU has vanished to the GPUs that are left.
+bool exceeds_healthy_gpus(const Ledger& ledger, NodeId id, const ResourceUse& wanted);
+
 // A sentence for the owner of a pod.
 std::string describe(const KubeletShortfall& shortfall, const std::string& node);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/containers.h"
+#include "scheduler/filters/kubelet_counts.h"
 
 namespace kerf {
 namespace {
@@ -45,7 +46,12 @@ const std::string* lacking_resource(const Ledger& ledger, NodeId node, const Pod
   const auto& listed = ledger.node(node).resources;
   for (const ResourceUse& wanted : pod.resources) {
     const std::int64_t* capacity = find_or_null(listed, wanted.name);
-    if (capacity == nullptr && wanted.only_where_listed) continue;
+    if (capacity == nullptr && wanted.only_where_listed) {
+      if (!pod.scheduling->reservation && exceeds_healthy_gpus(ledger, node, wanted)) {
+        return &wanted.name;
+      }
+      continue;
+    }
     WideInt left = capacity != nullptr ? *capacity : wanted.per_node;
     for (const Booking& booking : ledger.bookings(node)) {
       for (const ResourceUse& held : booking.constraints->resources) {

@@ -333,6 +333,16 @@ std::vector<GangStart> GangAdmission::start_marks_for(const Assignments& assignm
     ++sizes[constraints_of(assignment).scheduling->gang];
   }
   const std::string fresh_id = fmt::format("{}@{}", constraints_of(0).uid, deps_.now->count());
+  // When a start is continued, earlier binds of it may be in flight, and may yet fail.
+  std::vector<std::string> in_flight;
+  const Gang& first = *deps_.gangs->find(constraints_of(0).scheduling->gang);
+  for (const Gang* gang : first.start ? deps_.gangs->group_of(first) : std::vector<const Gang*>()) {
+    for (const auto& [id, member] : gang->members) {
+      if (member.state == GangTracker::State::kAssumed && in_flight.size() < kMembersNamed) {
+        in_flight.push_back(member.constraints->uid);
+      }
+    }
+  }
   std::vector<GangStart> marks;
   for (std::size_t assignment = 0; assignment < assignments.size(); ++assignment) {
     const Gang& gang = *deps_.gangs->find(constraints_of(assignment).scheduling->gang);
@@ -341,6 +351,7 @@ std::vector<GangStart> GangAdmission::start_marks_for(const Assignments& assignm
     for (std::size_t ahead = 1; ahead < std::min(assignments.size(), kMembersNamed + 1); ++ahead) {
       marks.back().next.push_back(constraints_of(assignment + ahead).uid);
     }
+    append(marks.back().next, in_flight);
   }
   return marks;
 }

@@ -25,6 +25,12 @@ bool is_of_start(const GangTracker::Member& member, const std::string& id) {
   return member.binding_record->start && member.binding_record->start->id == id;
 }
 
+// Returns whether the start has made progress.
+bool count_as_bound(GangTracker::Start& start, PodId id, const GangTracker::Member& member) {
+  return member.state == State::kRunning && is_of_start(member, start.id) &&
+         !start.lost.contains(id) && start.bound.insert(id).second;
+}
+
 int count_of_start(const GangTracker::Gang& gang, State state) {
   return static_cast<int>(std::ranges::count_if(gang.members, [&](const auto& entry) {
     return entry.second.state == state && is_of_start(entry.second, gang.start->id);
@@ -174,9 +180,7 @@ void GangTracker::erase(PodId id) {
   if (known.empty()) return;
   Gang& gang = *known.mapped();
   const Member& member = gang.members.at(id);
-  if (gang.start && member.state == State::kRunning && is_of_start(member, gang.start->id)) {
-    gang.start->bound.insert(id);
-  }
+  if (gang.start) count_as_bound(*gang.start, id, member);
   if (gang.recovery && member.state != State::kWaiting) {
     gang.recovery->last_change.reset();
     // A member that ends without having been lost has succeeded, so the gang is finishing.
@@ -198,6 +202,10 @@ void GangTracker::note_lost(PodId id, Pod pod) {
   const auto known = gang_of_pod_.find(id);
   if (known == gang_of_pod_.end()) return;
   Gang& gang = *known->second;
+  if (gang.start) {
+    gang.start->bound.erase(id);
+    gang.start->lost.insert(id);
+  }
   if (!gang.recovery) gang.recovery.emplace();
   if (contains(gang.recovery->lost, id, &LostMember::id)) return;
   gang.recovery->lost.push_back({id, std::move(pod)});
@@ -355,10 +363,8 @@ std::optional<Millis> GangTracker::update_start(const std::vector<Gang*>& group,
     if (!gang->start) continue;
     Start& start = *gang->start;
     for (const auto& [id, member] : gang->members) {
-      if (member.state == State::kRunning && is_of_start(member, start.id) &&
-          start.bound.insert(id).second) {
-        start.last_progress = now;
-      }
+      if (member.state == State::kTerminating) start.bound.erase(id);
+      if (count_as_bound(start, id, member)) start.last_progress = now;
     }
     is_complete &= std::ssize(start.bound) >= start.size || runs_its_minimum(*gang);
     placed += count_of_start(*gang, State::kRunning);

@@ -46,8 +46,10 @@ class GangTracker {
   struct Start {
     std::string id;
     int size = 0;
-    std::set<PodId> bound;  // The members that were bound, including those that have ended since.
+    // The members that were bound, including those that have succeeded since.
+    std::set<PodId> bound;
     Millis last_progress;
+    std::set<PodId> lost;  // Those that have failed or were deleted, and have to be replaced.
   };
 
   struct LostMember {

@@ -13,7 +13,10 @@ bool could_be_a_victim(const IndexedPod& pod, std::int64_t safe_priority) {
 }  // namespace
 
 bool PodQuery::counts(Rank node, const IndexedPod& pod, const ObjectStore& object_store) const {
-  const bool is_left_out = (pod.state >= BookingState::kReserved && !with_placeholders) ||
+  // A reclaimed reservation is booked as terminating, although no pod has ever run on it.
+  const bool is_a_placeholder =
+      pod.state >= BookingState::kReserved || pod.constraints->scheduling->reservation;
+  const bool is_left_out = (is_a_placeholder && !with_placeholders) ||
                            (pod.constraints->terminating && (without_deleted || without_evicted)) ||
                            (pod.state == BookingState::kTerminating && without_evicted) ||
                            (safe_priority && could_be_a_victim(pod, *safe_priority)) ||

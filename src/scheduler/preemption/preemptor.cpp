@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "base/containers.h"
 #include "scheduler/framework/deadline.h"
-#include "scheduler/ledger/placeholders.h"
 
 namespace kerf {
 namespace {
@@ -108,7 +108,8 @@ bool Preemptor::may_displace(const Job& job, const Nomination& nomination) const
 }
 
 // See may_displace(). Nobody would reclaim from the job unless another queue waits below its
-// guarantee.
+// guarantee. A job without GPUs has no guarantee at all, so it may itself have been the victim of
+// another queue's reclaim, which it would pass on in a circle.
 bool Preemptor::would_undo_a_reclaim(const Job& job, const Plan& plan) const {
   if (reclaimers_.empty()) return false;
   std::vector<BookingRef> own;
@@ -121,9 +122,16 @@ bool Preemptor::would_undo_a_reclaim(const Job& job, const Plan& plan) const {
   const auto could_reclaim = [&](QueueId queue) {
     return queue != job.first().queue && deps_.quota->has_idle_guarantee(queue);
   };
-  return std::ranges::any_of(own,
-                             [this](BookingRef one) { return reclaimers_.contains(one.pod); }) &&
-         deps_.queue->unschedulable().has_pods_in(could_reclaim) &&
+  if (std::ranges::none_of(own, [this](BookingRef one) { return reclaimers_.contains(one.pod); })) {
+    return false;
+  }
+  const auto is_of_another_queue = [&job](const auto& reclaimer) {
+    return reclaimer.second != job.first().queue;
+  };
+  if (job.first().pod->request.gpu.is_none()) {
+    return !is_within_guarantee(job) && std::ranges::any_of(reclaimers_, is_of_another_queue);
+  }
+  return deps_.queue->unschedulable().has_pods_in(could_reclaim) &&
          would_borrow_in_place_of(job, own);
 }
 
@@ -245,7 +253,7 @@ void Preemptor::preempt(const Job& job, Plan plan) {
   }
   if (has_reclaimed) {
     for (const JobMember& member : job.required) {
-      if (!is_an_absent_member(member.id)) reclaimers_.insert(member.id);
+      if (!is_an_absent_member(member.id)) reclaimers_[member.id] = first.queue;
     }
   }
   deps_.nominator->put(
@@ -256,7 +264,7 @@ void Preemptor::reclaim(const Job& job, PodId victim) {
   // Otherwise the victim's room would go back to its reusable reservation, and from there to its
   // successor.
   const std::optional<PodId> taken = deps_.reservations->taken_by(victim);
-  if (taken && !is_owner(*job.first().pod, *deps_.cache->constraints_of(*taken))) {
+  if (taken && !contains(job.first().reservations, *taken, &BookingRef::pod)) {
     deps_.terminator->end_reservation(*taken, action::Release::Cause::kReclaimed);
   }
   evict(victim, action::Evict::Cause::kReclaim, deps_.quota->tree()[job.first().queue].name);
@@ -283,6 +291,23 @@ void Preemptor::withdraw_evictions(const Nomination& cleared) {
     deps_.terminator->mark_terminating(eviction->pod, false);
     return true;
   });
+}
+
+bool Preemptor::needs_eviction_of(PodId victim) const {
+  if (!deps_.cache->contains(victim) || !deps_.nominator->waiting_for(victim).empty()) return true;
+  const auto node = deps_.ledger->find_node(deps_.cache->node_of(victim));
+  if (node && relieves_overbooking(*deps_.ledger, *node)) return true;
+  // The rest of a gang is of no use once too many of its members have been evicted.
+  const GangTracker::Gang* gang =
+      deps_.gangs->find(deps_.cache->constraints_of(victim)->scheduling->gang);
+  if (gang == nullptr) return false;
+  GangTree not_deleted(gang->spec());
+  for (const auto& [id, member] : gang->members) {
+    if (member.state != GangTracker::State::kWaiting && !member.constraints->terminating) {
+      not_deleted.count(not_deleted.vertex_of(*member.constraints), 1);
+    }
+  }
+  return !not_deleted.is_complete();
 }
 
 void Preemptor::evict(PodId id, action::Evict::Cause cause, std::string for_whom) const {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 
 #include "scheduler/framework/options.h"
 #include "scheduler/preemption/terminator.h"
@@ -65,6 +65,9 @@ class Preemptor {
   // returned them yet and no other job waits for them.
   void withdraw_evictions(const Nomination& cleared);
 
+  // Whether the preemption of this pod, which has not been carried out yet, still has a purpose.
+  bool needs_eviction_of(PodId victim) const;
+
   // Call this when a pod has been removed.
   void forget(PodId id) { reclaimers_.erase(id); }
 
@@ -115,8 +118,9 @@ class Preemptor {
 
   Dependencies deps_;
   std::map<PodId, Search> searches_;
-  absl::flat_hash_set<PodId> reclaimers_;  // The pods for which others were reclaimed.
-  std::uint64_t changes_ = 0;              // How often note_change() was called.
+  // The pods for which others were reclaimed, with their queues.
+  absl::flat_hash_map<PodId, QueueId> reclaimers_;
+  std::uint64_t changes_ = 0;  // How often note_change() was called.
   std::optional<Millis> review_at_;
   std::optional<Millis> reviewed_at_;
 };

@@ -7,7 +7,6 @@
 
 #include "base/containers.h"
 #include "model/priority_class.h"
-#include "scheduler/ledger/placeholders.h"
 
 namespace kerf {
 namespace {
@@ -84,8 +83,8 @@ bool VictimEligibility::may_take(const VictimRule& rule, NodeId node, const Book
 }
 
 // The room of a pod that has taken a reusable reservation goes back to that reservation. So it is
-// of use only to an owner that fits in the reservation, or to a job that may reclaim that from the
-// same queue.
+// of use only to a pod that may take the reservation and fits in it, or to a job that may reclaim
+// that from the same queue.
 bool VictimEligibility::would_free_room_for(const Job& job, const Booking& victim) const {
   const std::optional<PodId> id = deps_.reservations->taken_by(victim.pod);
   if (!id) return true;
@@ -93,7 +92,7 @@ bool VictimEligibility::would_free_room_for(const Job& job, const Booking& victi
   const QueueId queue = deps_.quota->queue_of(victim);
   const bool fits_in_it = job.required.size() == 1 && job.first().pod->request.total_gpu() <=
                                                           deps_.cache->request_of(*id).total_gpu();
-  if ((is_owner(*job.first().pod, reservation) && fits_in_it) ||
+  if ((contains(job.first().reservations, *id, &BookingRef::pod) && fits_in_it) ||
       (queue != job.first().queue && queue == deps_.quota->queue_of(reservation))) {
     return true;
   }

@@ -13,7 +13,9 @@
 namespace kerf::test {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
+using testing::Not;
 
 TEST(AllFeatures, UnderFaultsStaySafeAndMakeProgress) {
   const SeedRange seeds = FaultSeeds(500);
@@ -37,8 +39,76 @@ TEST(AllFeatures, APreemptorKeepsItsRoomWhenAnotherPodsGpuHasVanished) {
        {Millis(10'000), change::Submit{"reservation", {.gpus = 1, .is_reservation = true}}},
        {Millis(2000), change::SetGpu{"node", 0, GpuHealth::kVanished}},
        {Millis(10'000), change::Submit{"urgent", {.gpus = 2, .priority = 1}}}}};
-  EXPECT_THAT(StoryOf(scenario),
-              testing::AllOf(HasSubstr("urgent-1 is bound"), HasSubstr("passes")));
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("urgent-1 is bound"), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, APodWithoutGpusDoesNotEvictForAReservationThatItCannotTake) {
+  const PodSpec reservation{
+      .cores = 7, .gpus = 1, .is_reservation = true, .owner_app = "web", .is_reusable = true};
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node", 1}},
+       {Millis(), change::Submit{"reservation", reservation}},
+       {Millis(), change::Submit{"owner", {.cores = 4, .gpus = 1, .app = "web"}}},
+       {Millis(15'000), change::Submit{"urgent", {.cores = 5, .priority = 1, .app = "web"}, 2}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(Not(HasSubstr("evicted")), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, APodWithoutGpusDoesNotPassAReclaimOnInACircle) {
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node", 2}},
+       {Millis(), change::AddQueue{"a", {3, 4}}},
+       {Millis(), change::AddQueue{"b", {1, 7}}},
+       {Millis(), change::Submit{"job4", {.cores = 7, .queue = "a", .priority = 1}}},
+       {Millis(), change::Submit{"job5", {.cores = 3, .gpus = 1, .milli = 500, .queue = "b"}}},
+       {Millis(), change::Submit{"job7", {.cores = 8, .gpus = 1, .queue = "a"}}},
+       {Millis(), change::Submit{"job8", {.cores = 4, .gpus = 1, .queue = "b"}}}}};
+  EXPECT_THAT(StoryOf(scenario), HasSubstr("passes"));
+}
+
+TEST(AllFeatures, AnEvictionThatABudgetHasDelayedEndsWithItsPreemptor) {
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node", 2}},
+       {Millis(5000), change::Submit{"low", {.gpus = 1, .guarded = true}, 2, 8}},
+       {Millis(1000), change::Submit{"urgent", {.gpus = 1, .priority = 1}, 2}},
+       {Millis(200), change::Delete{"urgent"}},
+       {Millis(), change::SetBudget{1}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("low-1 is evicted"),
+                                       Not(HasSubstr("low-2 is evicted")), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, AReclaimedReservationSatisfiesNoAffinity) {
+  using enum PodRule::Kind;
+  const PodSpec reservation{.gpus = 1, .is_reservation = true, .app = "web", .owner_app = "db"};
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node", 3}},
+       {Millis(), change::AddQueue{"a", {2, 3}}},
+       {Millis(), change::AddQueue{"b", {3, 4}}},
+       {Millis(), change::Submit{"near", {.gpus = 1, .queue = "a", .rule = {kAffinity, "web"}}}},
+       {Millis(), change::Submit{"reservation", reservation}},
+       {Millis(27'000),
+        change::Submit{"far", {.gpus = 1, .queue = "b", .rule = {kAntiAffinity, "web"}}}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("is Reclaimed"), Not(HasSubstr("near-1 is bound")),
+                                       HasSubstr("passes")));
+}
+
+TEST(AllFeatures, AnOwnerTakesItsReservationOnceTheNodeIsBack) {
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node", 1}},
+       {Millis(), change::Submit{"room", {.gpus = 1, .is_reservation = true, .owner_app = "web"}}},
+       {Millis(16'000), change::SetNodePresent{"node", false}},
+       {Millis(), change::Submit{"owner", {.gpus = 1, .app = "web"}}},
+       {Millis(2000), change::SetNodePresent{"node", true}}}};
+  EXPECT_THAT(StoryOf(scenario), HasSubstr("owner-1 is bound to node, GPU 0, on a reservation"));
+}
+
+TEST(AllFeatures, AShareThatTheKubeletWouldNeverAdmitHoldsNoRoom) {
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node", 3}},
+       {Millis(), change::Submit{"old", {.gpus = 1, .milli = 700}, 3}},
+       {Millis(10'000), change::SetGpu{"node", 0, GpuHealth::kVanished}},
+       {Millis(20'000), change::Submit{"share", {.gpus = 1, .milli = 300, .host_port = true}}},
+       {Millis(5000), change::Submit{"server", {.cores = 1, .host_port = true}}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("server-1 is bound"), HasSubstr("passes")));
 }
 
 TEST(FaultSearch, FindsASchedulerThatDoesNotPreemptAndShrinksTheCase) {

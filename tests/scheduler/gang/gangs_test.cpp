@@ -168,6 +168,32 @@ TEST(Gangs, ANewLeaderRollsBackWhatItCannotComplete) {
   EXPECT_THAT(cluster.evicted(), ElementsAre("g-0", "g-1"));
 }
 
+TEST(Gangs, ANewLeaderFindsAStartWhoseOnlyBoundMemberWasRetriedAlone) {
+  TeamCluster cluster({GpuNode("a", 2)});
+  cluster.delay_binds_of({"g-0"});
+  cluster.refuse_binds_of({"g-1"});
+  cluster.apply(P("g").gang("g", 2).times(2));
+  cluster.refuse_binds_of({});
+  cluster.wait(5);
+  ASSERT_TRUE(cluster.has_a_node("g-1"));
+  cluster.apply(P("intruder").with("nodeName: a"));
+  cluster.delay_binds_of({});
+  cluster.change_leader();
+  cluster.wait(31);
+  EXPECT_THAT(cluster.evicted(), ElementsAre("g-1"));
+}
+
+TEST(Gangs, AMemberThatIsLostDuringTheStartDoesNotCountTowardIt) {
+  TeamCluster cluster({GpuNode("a", 3)});
+  cluster.refuse_binds_of({"g-2"});
+  cluster.apply(P("g").gang("g", 3).times(3));
+  cluster.fail("g-0");
+  cluster.refuse_binds_of({});
+  cluster.wait(60);
+  EXPECT_EQ(cluster.running("g"), 0);
+  EXPECT_THAT(cluster.evicted(), ElementsAre("g-1"));
+}
+
 TEST(Gangs, OneThatCanNeverFitSaysSoAndBlocksNobody) {
   TeamCluster cluster({GpuNode("a", 4), GpuNode("b", 4)});
   cluster.apply(P("g").gpus(3).gang("g", 3).times(3));

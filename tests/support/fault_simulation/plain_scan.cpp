@@ -179,8 +179,10 @@ bool MightUndoAReclaim(const ClusterState& cluster, const PodList& pods, const P
   }
   return std::ranges::any_of(std::views::values(cluster.pods), [&](const StoredPod& other) {
     const std::string& queue = other.spec.queue;
-    return other.waits() && queue != pod.queue && cluster.queues.contains(queue) &&
-           UseOfQueue(pods, queue) < 1000 * cluster.queues.at(queue).guarantee;
+    if (queue == pod.queue || !cluster.queues.contains(queue)) return false;
+    // A pod without GPUs also yields to a queue that has reclaimed already.
+    return pod.gpus == 0 ||
+           (other.waits() && UseOfQueue(pods, queue) < 1000 * cluster.queues.at(queue).guarantee);
   });
 }
 
