@@ -41,7 +41,7 @@ class BareLoop {
     KubeEvent event =
         event_about(pod, true, "Successfully assigned " + pod.full_name() + " to " + node);
     event.uid = name;
-    push(binds_, binding_request(pod, node, grants, {}, {}), std::move(event));
+    push(binds_, binding_request(pod, node, grants, {}, {}, ""), std::move(event));
   }
 
   void run() {

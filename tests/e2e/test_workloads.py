@@ -206,6 +206,23 @@ def test_a_fault_in_an_owner_holds_only_the_pods_that_depend_on_it(cluster, team
     assert "kerf.dev/queue" in message
 
 
+def test_an_owner_passes_on_cpu_burst_and_hears_of_a_misspelt_key(cluster, teams, start_scheduler):
+    teams.start_controllers()
+    cluster.create(node("a", ["T4"] * 4))
+    start_scheduler()
+    for name, own in (("silent", {}), ("outspoken", {"kerf.dev/cpu-burst": "true"})):
+        made = job(name, 1, template(1, schedulerName="kerf") | {"metadata": {"annotations": own}})
+        made["metadata"]["annotations"] = {"kerf.dev/cpu-burst": "false", "kerf.dev/runtime": "1h"}
+        cluster.create(made)
+        teams.await_bound(name, 1)
+    assert {
+        one["metadata"]["labels"]["job-name"]: one["metadata"]["annotations"]["kerf.dev/cpu-burst"]
+        for one in cluster.call("GET", PODS)["items"]
+    } == {"silent": "false", "outspoken": "true"}
+    (message,) = eventually(lambda: events_on(cluster, "silent", "NotHonoured"), "the event")
+    assert "kerf.dev/runtime" in message
+
+
 def test_which_pods_without_gpus_go_to_kerf(cluster, teams, start_webhook):
     webhook = start_webhook()
     cluster.call(

@@ -30,11 +30,14 @@ void Binder::bind(const action::Bind& action, const Fence& fence) {
   std::string message = fmt::format("Successfully assigned {} to {}", pod.full_name(), node.name);
   if (!gpus.empty()) message += fmt::format(", on GPU {}", fmt::join(indexes, ", "));
 
-  const auto request = [api = api_, node = node.name, grants = grants_on(pod.gpu_containers, gpus),
+  const Membership* membership = deps_.view->workloads().membership_of(pod.uid);
+  const auto request = [api = api_,
+                        cpu_burst = membership != nullptr ? membership->terms.cpu_burst : "",
+                        node = node.name, grants = grants_on(pod.gpu_containers, gpus),
                         binding_record = action.binding_record, fence](const PodObject& latest) {
     return latest.is_a_reservation()
                ? reservation_placed_request(latest, node, grants, fence, api->now())
-               : binding_request(latest, node, grants, *binding_record, fence);
+               : binding_request(latest, node, grants, *binding_record, fence, cpu_burst);
   };
   Attempt attempt{action.pod, node.name, event_about(pod, true, std::move(message)),
                   pending->seen_at, fence.timeout};

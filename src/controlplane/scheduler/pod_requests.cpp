@@ -17,7 +17,8 @@ std::string path_of(const PodObject& pod) {
 }  // namespace
 
 HttpRequest binding_request(const PodObject& pod, const std::string& node, const GpuGrants& grants,
-                            const BindingRecord& binding_record, const Fence& fence) {
+                            const BindingRecord& binding_record, const Fence& fence,
+                            const std::string& cpu_burst) {
   JsonValue annotations = {{names::kGpusAnnotation, encode_gpus_annotation(grants)}};
   // A pod with an owner gets a record in any case, and one that was restored from a backup may
   // carry an old record, which must be overwritten.
@@ -27,6 +28,9 @@ HttpRequest binding_request(const PodObject& pod, const std::string& node, const
     annotations[std::string(names::kAdmissionAnnotation)] = encode_binding_record(
         binding_record,
         TermsAtBinding{policy.queue, policy.queue_is_optional, policy.preemptibility});
+  }
+  if (!cpu_burst.empty() && !pod.wishes.has_cpu_burst) {
+    annotations[std::string(names::kCpuBurstAnnotation)] = cpu_burst;
   }
   if (!fence.term.empty()) annotations[std::string(names::kTermAnnotation)] = fence.term;
   const JsonValue binding = {

@@ -17,9 +17,11 @@ struct Fence {
 };
 
 // Binds the pod. The API server sets the node and the annotations in one step, and only on the pod
-// with this UID.
+// with this UID. `cpu_burst` is what the pod's owners say of CPU burst, or empty. The agent reads
+// no owners, so it is copied to a pod that does not say for itself.
 HttpRequest binding_request(const PodObject& pod, const std::string& node, const GpuGrants& grants,
-                            const BindingRecord& binding_record, const Fence& fence);
+                            const BindingRecord& binding_record, const Fence& fence,
+                            const std::string& cpu_burst);
 
 // Sets PodScheduled=False, but only on this version of the pod, so it can never follow a binding.
 HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanation& why, Millis now);

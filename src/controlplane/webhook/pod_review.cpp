@@ -8,6 +8,7 @@
 #include "controlplane/webhook/pod_patch.h"
 #include "k8s/dialects/dialects.h"
 #include "k8s/fields/names.h"
+#include "k8s/fields/unknown_keys.h"
 #include "k8s/objects/pod_limits.h"
 
 namespace kerf {
@@ -43,20 +44,6 @@ bool has_kerfs_own_keys(const Json& metadata) {
   const auto is_own = [](const auto& field) { return field.first.starts_with("kerf.dev/"); };
   return std::ranges::any_of(metadata["labels"].fields(), is_own) ||
          std::ranges::any_of(metadata["annotations"].fields(), is_own);
-}
-
-void warn_of_unknown_keys(const Json& metadata, std::vector<std::string>& warnings) {
-  constexpr std::size_t kMaxWarnings = 8;
-  for (const std::string_view map : {"labels", "annotations"}) {
-    for (const auto& [key, value] : metadata[map].fields()) {
-      if (!key.starts_with("kerf.dev/") || contains(names::kPodKeys, key) ||
-          warnings.size() >= kMaxWarnings) {
-        continue;
-      }
-      warnings.push_back(
-          fmt::format("Kerf does not know the key {}. Is it misspelt?", in_quotes(key)));
-    }
-  }
 }
 
 // Why a pod would go to Kerf, from the weakest reason to the strongest. The stronger the reason,
@@ -214,7 +201,7 @@ Review validate_pod(const Json& object, const WebhookOptions& options,
   const PodObject pod = decode_new_pod(object, context);
   auto [goes_to_kerf, review] = verdict_for(object, pod, options, cluster, context.reader);
   if (!goes_to_kerf) return review;
-  warn_of_unknown_keys(object["metadata"], review.warnings);
+  append(review.warnings, unknown_key_warnings(object["metadata"]));
   const ContainerSpecs specs(object);
   for (const GpuContainer& container : pod.gpu_containers) {
     if (!sets_visible_devices(specs.of(container))) continue;

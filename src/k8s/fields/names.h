@@ -30,6 +30,7 @@ inline constexpr std::array<std::string_view, 4> kQueueLabels = {
     kQueueLabel, "quota.scheduling.koordinator.sh/name", "kai.scheduler/queue",
     "volcano.sh/queue-name"};
 inline constexpr std::string_view kMovableAnnotation = "kerf.dev/movable";
+inline constexpr std::string_view kCpuBurstAnnotation = "kerf.dev/cpu-burst";
 inline constexpr std::string_view kGangLabel = "kerf.dev/gang";
 inline constexpr std::string_view kPreemptibleLabel = "kerf.dev/preemptible";
 // A namespace with the value "all" gives Kerf its pods, with or without GPUs.
@@ -42,7 +43,7 @@ inline constexpr std::string_view kInventoryAnnotation = "kerf.dev/inventory";
 // Every label and annotation of Kerf's that a pod may have.
 inline constexpr auto kPodKeys =
     std::to_array<std::string_view>({kAdmissionAnnotation,
-                                     "kerf.dev/cpu-burst",
+                                     kCpuBurstAnnotation,
                                      kGangLabel,
                                      "kerf.dev/gang-group",
                                      "kerf.dev/gang-one-model",

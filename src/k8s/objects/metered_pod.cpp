@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/objects/load_codec.h"
 
@@ -46,7 +47,7 @@ MeteredPod decode_metered_pod(const Json& object, const PodObject& pod) {
                      constraints.terminating,
                      object["status"]["qosClass"].text() == "Guaranteed",
                      !request.gpu.is_none() && !request.pool.is_mig_profile()};
-  const bool may_burst = annotations["kerf.dev/cpu-burst"].text() != "false" &&
+  const bool may_burst = annotations[names::kCpuBurstAnnotation].text() != "false" &&
                          !spec["resources"].exists() &&
                          !annotations["kubernetes.io/config.mirror"].exists();
   for (const auto& [list, statuses] : {std::pair("initContainers", "initContainerStatuses"),

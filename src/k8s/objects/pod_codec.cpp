@@ -105,7 +105,8 @@ PodObject decode_pod(const Json& object) {
       .wishes = {marked_preemptibility(metadata),
                  metadata["annotations"][names::kRunTimeAnnotation].exists(),
                  metadata["annotations"][names::kMovableAnnotation].exists(),
-                 spec["nodeName"].exists() ? decode_terms_at_binding(admission) : std::nullopt},
+                 spec["nodeName"].exists() ? decode_terms_at_binding(admission) : std::nullopt,
+                 metadata["annotations"][names::kCpuBurstAnnotation].exists()},
       .failed = phase == "Failed",
   };
 }

@@ -29,6 +29,7 @@ struct PodWishes {
   bool has_run_time = false;
   bool has_movable = false;
   std::optional<TermsAtBinding> at_binding;  // For a bound pod, these replace what its owners say.
+  bool has_cpu_burst = false;
 };
 
 // A decoded Kubernetes Pod or Reservation. `pod` is what the engine needs. The other members are

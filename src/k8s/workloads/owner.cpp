@@ -11,6 +11,7 @@
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/fields/timestamp.h"
+#include "k8s/fields/unknown_keys.h"
 #include "k8s/objects/scheduling_policy_codec.h"
 
 namespace kerf {
@@ -21,7 +22,8 @@ OwnerTerms decode_terms(const Json& object) {
   const Json annotations = object["metadata"]["annotations"];
   OwnerTerms terms{.run_time = read_duration(annotations[names::kRunTimeAnnotation]),
                    .preemptibility = marked_preemptibility(object["metadata"]),
-                   .gpu_choice = decode_gpu_choice(annotations)};
+                   .gpu_choice = decode_gpu_choice(annotations),
+                   .cpu_burst = annotations[names::kCpuBurstAnnotation].text()};
   SchedulingPolicy scheduling;
   read_queue(object["metadata"], scheduling);
   (scheduling.queue_is_optional ? terms.foreign_queue : terms.queue) = scheduling.queue;
@@ -115,7 +117,7 @@ void take_shape(const WorkloadShape& shape, Owner& owner) {
   owner.role_label = shape.role_label;
   owner.copy_labels = shape.copy_labels;
   owner.pod_count = shape.pod_count;
-  owner.warning = shape.warning;
+  if (!shape.warning.empty()) owner.warning = shape.warning;
   owner.eviction_counts_as_failure = shape.eviction_counts_as_failure;
   owner.is_winding_down |= shape.is_winding_down;
   if (owner.terms.foreign_queue.empty()) owner.terms.foreign_queue = shape.queue;
@@ -144,8 +146,9 @@ void OwnerTerms::inherit(const OwnerTerms& outer) {
   const auto fill = [&](auto OwnerTerms::* member) {
     if (this->*member == unset.*member) this->*member = outer.*member;
   };
-  for (const auto member : {&OwnerTerms::queue, &OwnerTerms::foreign_queue, &OwnerTerms::gang,
-                            &OwnerTerms::priority_class, &OwnerTerms::problem}) {
+  for (const auto member :
+       {&OwnerTerms::queue, &OwnerTerms::foreign_queue, &OwnerTerms::gang,
+        &OwnerTerms::priority_class, &OwnerTerms::cpu_burst, &OwnerTerms::problem}) {
     fill(member);
   }
   fill(&OwnerTerms::wants_a_gang);
@@ -178,6 +181,9 @@ Owner decode_owner(const WorkloadKind& kind, const Json& object) {
   if (const auto problem = object.take_problem()) {
     owner.terms.problem =
         fmt::format("In its {} {}, {}", kind.kind, in_quotes(owner.ref.name), problem->message);
+  }
+  if (const auto warnings = unknown_key_warnings(metadata); !warnings.empty()) {
+    owner.warning = warnings.front();
   }
   if (!kind.read) return owner;
   const WorkloadShape shape = kind.read(object);

@@ -22,6 +22,7 @@ struct OwnerTerms {
   std::optional<Preemptibility> preemptibility;
   GpuChoice gpu_choice;
   std::string priority_class;
+  std::string cpu_burst;
   std::string problem;  // A sentence for the user, if one of the values is invalid.
 
   // Fills in what these terms leave open from those of an owner further out.

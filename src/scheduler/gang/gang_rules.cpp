@@ -32,6 +32,7 @@ void add_settings(PodGroup& merged, const GangSpec& source) {
 
 void add_group(PodGroup& merged, const PodGroup& source) {
   if (merged.spec.minimum == 0) {
+    merged.name = source.name;
     take_size(merged, source.spec);
     if (merged.problem.empty()) merged.problem = source.problem;
   }

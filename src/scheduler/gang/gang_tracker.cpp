@@ -137,6 +137,22 @@ void note_arrival(GangTracker::Gang& gang, PodId id, const GangTracker::Member& 
   gang.recovery->last_change.reset();
 }
 
+// Finds the losses that no event has told of, as after a restart. A pod that waits to complete a
+// started gang is taken for a replacement. That is certain only if the owner defines the gang, for
+// otherwise it may be the successor of a member that has succeeded.
+void infer_losses(GangTracker::Gang& gang) {
+  gang.was_never_complete &= !gang.placed_tree.is_complete();
+  if (!gang.was_never_complete || gang.recovery || gang.start || gang.placed == 0 ||
+      !gang.rules.name.ends_with(PodGroup::kOwnerLetter)) {
+    return;
+  }
+  for (const auto& [id, member] : gang.members) {
+    if (member.state != State::kWaiting) continue;
+    if (!gang.recovery) gang.recovery.emplace();
+    gang.recovery->lost.push_back({gang.first_absent_id, {.constraints = member.constraints}, id});
+  }
+}
+
 // A loss is over once its replacement runs. This cannot wait for sync(), which a standby never
 // calls.
 void note_running(GangTracker::Gang& gang, PodId id) {
@@ -278,6 +294,7 @@ std::set<std::string> GangTracker::sync(Millis now) {
     std::optional<Millis> deadline = update_start(group, now);
     for (Gang* gang : group) {
       deadlines_.erase(gang->name);
+      infer_losses(*gang);
       set_if_earlier(deadline, update_recovery(*gang, now));
       count_members_needed(*gang, now);
       if (!gang->last_arrival) gang->last_arrival = now;

@@ -87,6 +87,9 @@ class GangTracker {
     bool is_staging = false;  // The gang has staged pods, which have not all been placed yet.
     bool has_been_whole = false;
     std::optional<Recovery> recovery;
+    // Whether the gang has been incomplete at every sync(). It may then have lost members before
+    // this engine saw it.
+    bool was_never_complete = true;
     bool starts_one_by_one = false;       // See GangSpec::may_start_in_part.
     bool was_evicted_for_a_loss = false;  // If so, a part of it would only hold GPUs again.
     bool ignores_minimum_resources = false;

@@ -194,6 +194,20 @@ TEST(Recovery, AGangThatWasEvictedForALossDoesNotStartInPart) {
   EXPECT_EQ(cluster.running("j"), 2);
 }
 
+TEST(Recovery, GoesOnAfterARestartOnceTheReplacementExists) {
+  TeamCluster cluster({GpuNode("a", 2), AnIndexedJob("j", 2)});
+  cluster.apply(OfJob("j").times(2));
+  cluster.fail("j-0");
+  cluster.apply(P("intruder").with("nodeName: a"));
+  cluster.change_leader();
+  cluster.wait(100);
+  cluster.apply(P("j-2").owned_by("Job", "j", "batch/v1"));
+  cluster.wait(29);
+  EXPECT_THAT(cluster.evicted(), IsEmpty());
+  cluster.wait(1);
+  EXPECT_THAT(cluster.evicted(), ElementsAre("j-1"));
+}
+
 TEST(Recovery, AGangThatIsFinishingOrScaledDownIsLeftAlone) {
   TeamCluster succeeds({GpuNode("a", 3)});
   succeeds.apply(P("g").gang("g", 3).times(3));
