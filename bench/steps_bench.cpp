@@ -13,6 +13,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "scheduler/engine.h"
 
 namespace kerf {
@@ -21,6 +22,7 @@ namespace {
 constexpr double kTargetMillis = 100;
 constexpr std::size_t kLiveAttempts = 64;
 constexpr int kNodesPerRack = 16;
+constexpr int kRacksPerRow = 25;
 constexpr std::int32_t kUrgent = 1000;
 
 LabelSelector having(const std::string& key, const std::string& value) {
@@ -40,10 +42,11 @@ struct Timing {
   double total_millis = 0;
   std::size_t evictions = 0;
   std::size_t waits = 0;
+  std::size_t binds = 0;
 };
 
 // A cluster whose GPUs are all taken by pods of two GPUs. Each has the label `shard`, with its
-// number.
+// number. The nodes are in racks, and the racks in rows.
 class FullCluster {
  public:
   explicit FullCluster(int nodes) : nodes_(nodes) {
@@ -54,7 +57,9 @@ class FullCluster {
            .cpu = MilliCpu(128'000),
            .memory = kGibibyte * 1024,
            .gpus = identical_gpus(8, "A100"),
-           .labels = Labels({{"host", name}, {"rack", std::to_string(i / kNodesPerRack)}})}});
+           .labels = Labels({{"host", name},
+                             {"rack", std::to_string(i / kNodesPerRack)},
+                             {"row", std::to_string(i / kNodesPerRack / kRacksPerRow)}})}});
     }
     for (int i = 0; i < shards(); ++i) {
       submit(pod_with(2, 0, {.labels = Labels({{"shard", std::to_string(i)}})}));
@@ -94,6 +99,7 @@ class FullCluster {
       for (const Action& action : actions) {
         if (const auto* bind = std::get_if<action::Bind>(&action)) {
           tell(event::BindSucceeded{bind->pod});
+          ++timing.binds;
         }
         timing.evictions += std::holds_alternative<action::Evict>(action) ? 1 : 0;
         timing.waits += std::holds_alternative<action::Wait>(action) ? 1 : 0;
@@ -134,6 +140,30 @@ Timing rack_confined_gang() {
   }
   const Timing timing = cluster.settle();
   KERF_CHECK(timing.evictions == std::size_t{2} * kNodesPerRack);
+  return timing;
+}
+
+// Two nodes in five are idle, in an uneven pattern, so that most racks take one segment or none.
+Timing gang_in_segments() {
+  constexpr int kMembers = 2048;
+  FullCluster cluster(10'000);
+  cluster.tell(event::ObjectChanged{TopologySpec{"default@0", {{{"row"}}, {{"rack"}}}}});
+  Random random(1, Random::Stream::kArrivals);
+  for (int node = 0; node < cluster.nodes(); ++node) {
+    if (random.below(5) >= 2) continue;
+    for (int shard = 4 * node; shard < 4 * (node + 1); ++shard) {
+      cluster.tell(event::PodRemoved{PodId(static_cast<std::size_t>(shard))});
+    }
+  }
+  cluster.settle();
+  const Shared<SchedulingPolicy> gang(SchedulingPolicy{
+      .gang = "default/train",
+      .gang_spec = Shared(GangSpec{.minimum = kMembers, .topology = {.segments = {{4, "rack"}}}})});
+  for (int rank = 0; rank < kMembers; ++rank) {
+    cluster.submit(pod_with(8, 0, {.scheduling = gang, .rank = rank}));
+  }
+  const Timing timing = cluster.settle();
+  KERF_CHECK(timing.binds == kMembers);
   return timing;
 }
 
@@ -197,6 +227,7 @@ Timing report_on_a_backlog() {
 int main() {
   const std::vector<std::pair<const char*, std::function<kerf::Timing()>>> cases = {
       {"a rack-confined gang preempts on 4,000 nodes", kerf::rack_confined_gang},
+      {"2,048 pods in segments start on 10,000 nodes", kerf::gang_in_segments},
       {"200 preemptors meet 20,000 budgets", kerf::blocked_by_budgets},
       {"20 preemptors meet 5,000 held ports", kerf::blocked_by_ports},
       {"10,000 different jobs arrive at once", kerf::arriving_backlog},

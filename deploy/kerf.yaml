@@ -931,6 +931,65 @@ spec:
                         type: string
                         format: date-time
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: topologies.kerf.dev
+spec:
+  group: kerf.dev
+  scope: Cluster
+  names:
+    kind: Topology
+    listKind: TopologyList
+    plural: topologies
+    singular: topology
+    shortNames: [ktopo]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+      schema:
+        openAPIV3Schema:
+          description: >-
+            A Topology names the node labels that place each node in the cluster's tree of zones,
+            switches and racks. Kerf keeps the pods of a gang close together in that tree.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: { type: string }
+            kind: { type: string }
+            metadata: { type: object }
+            spec:
+              description: The tree's levels.
+              type: object
+              required: [levels]
+              properties:
+                levels:
+                  description: The levels, the widest first.
+                  type: array
+                  minItems: 1
+                  maxItems: 16
+                  items:
+                    type: object
+                    required: [nodeLabel]
+                    properties:
+                      nodeLabel:
+                        description: >-
+                          The key of a node label. Two nodes are in one domain of this level if
+                          they agree on this label and on those of all wider levels.
+                        type: string
+                        minLength: 1
+                        maxLength: 317
+                      alias:
+                        description: A short name by which a gang may ask for this level.
+                        type: string
+                        maxLength: 63
+                  x-kubernetes-validations:
+                    - rule: self.all(a, self.exists_one(b, a.nodeLabel == b.nodeLabel))
+                      message: each level needs a label of its own
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -1024,13 +1083,17 @@ rules:
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
-  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
   # These are the gangs and quotas of other schedulers, which Kerf also reads.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas, queues]
+    verbs: [list, watch]
+  # These describe the cluster's racks and switches to other schedulers.
+  - apiGroups: [kueue.x-k8s.io, kai.scheduler, topology.volcano.sh, scheduling.koordinator.sh]
+    resources: [topologies, hypernodes, clusternetworktopologies]
     verbs: [list, watch]
   # These kinds own pods, and tell Kerf which pods belong together.
   - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch] }
@@ -1065,13 +1128,17 @@ rules:
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
-  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
   # These are the gangs and quotas of other schedulers, which Kerf also reads.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas, queues]
+    verbs: [list, watch]
+  # These describe the cluster's racks and switches to other schedulers.
+  - apiGroups: [kueue.x-k8s.io, kai.scheduler, topology.volcano.sh, scheduling.koordinator.sh]
+    resources: [topologies, hypernodes, clusternetworktopologies]
     verbs: [list, watch]
   # These kinds own pods, and tell Kerf which pods belong together.
   - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch] }
@@ -1109,13 +1176,17 @@ rules:
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
-  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
   # These are the gangs and quotas of other schedulers, which Kerf also reads.
   - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
     resources: [podgroups, elasticquotas, queues]
+    verbs: [list, watch]
+  # These describe the cluster's racks and switches to other schedulers.
+  - apiGroups: [kueue.x-k8s.io, kai.scheduler, topology.volcano.sh, scheduling.koordinator.sh]
+    resources: [topologies, hypernodes, clusternetworktopologies]
     verbs: [list, watch]
   # These kinds own pods, and tell Kerf which pods belong together.
   - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch] }
@@ -1695,7 +1766,7 @@ spec:
     - name: ownLabels
       expression: >-
         '^(gpu[.]kerf[.]dev/|nvidia[.]com/(' +
-        'gpu[.](product|count|memory|replicas|family|compute[.]|sharing-strategy)|' +
+        'gpu[.](product|count|memory|replicas|family|clique|compute[.]|sharing-strategy)|' +
         'cuda[.](driver|runtime)|mig[.](capable|strategy)))'
   validations:
     - message: an agent may write only about its own node

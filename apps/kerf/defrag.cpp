@@ -25,9 +25,10 @@ class Defrag final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.group("Planning");
-    flags.choice("--goal", {"pods", "gpus", "all"}, goal_,
+    flags.choice("--goal", {"pods", "gpus", "all", "racks"}, goal_,
                  "What to move pods for: `pods` makes room for waiting pods, `gpus` also empties "
-                 "shared GPUs, and `all` also empties all GPUs of a node.");
+                 "shared GPUs, and `all` also empties all GPUs of a node. `racks` makes room for "
+                 "waiting pods, and then empties whole racks.");
     flags.toggle("--relieve", rebalances_load_,
                  "Also move pods off nodes whose measured load is high.");
     flags.text("--max-moves", "N|N%", max_moves_,
@@ -129,8 +130,9 @@ class Defrag final : public Command {
     DryRun dry_run(snapshot);
     dry_run.catch_up();
     rules_.first_unplaced = PodId(snapshot.running.size());
-    const DefragGoals goals{pods_that_want_room(dry_run.planning()), goal_ != "pods",
-                            goal_ == "all", rebalances_load_};
+    const DefragGoals goals{pods_that_want_room(dry_run.planning()),
+                            goal_ == "gpus" || goal_ == "all", goal_ == "all", rebalances_load_,
+                            goal_ == "racks"};
     const DefragPlan plan = plan_defrag(dry_run.planning(), goals, rules_,
                                         KERF_TRY(max_moves_among(snapshot.running.size())));
     const CommandOutput output = describe_plan(dry_run, plan);

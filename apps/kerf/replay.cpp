@@ -18,6 +18,8 @@
 #include "kerf/sharing_flags.h"
 #include "sim/report/replay_report.h"
 #include "sim/run/claims.h"
+#include "sim/run/job_splitting.h"
+#include "sim/trace/fault_file.h"
 #include "sim/trace/input_files.h"
 #include "sim/trace/usage_file.h"
 
@@ -62,6 +64,9 @@ class ReplayCommand final : public Command {
     flags.texts("--queues", "FILE", queues_,
                 "Manifests of the Queues, ElasticQuotas, Namespaces and Reservations to replay the "
                 "trace under.");
+    flags.text("--faults", "FILE", faults_,
+               "When nodes fail and return, as CSV with the columns node, start and end in "
+               "seconds, or as JSON in the format of the InfiniteHBD trace.");
     flags.text("--arrival-rate", "X", rate_,
                "Submit the jobs X times as fast as the trace does. Their run times do not change.");
     flags.group("Scheduling");
@@ -70,15 +75,16 @@ class ReplayCommand final : public Command {
                  "`fifo` goes strictly by submission time, and `both` compares the two.");
     flags.choice("--policy", policy_names(), replay_.engine.policy,
                  "The scoring policy, which chooses among the nodes that a pod fits on.");
-    flags.number("--seed", 0, Flags::kNoLimit, replay_.engine.seed,
-                 "The seed for the policy `random`.");
+    flags.number(
+        "--seed", 0, Flags::kNoLimit, replay_.engine.seed,
+        "The seed for the policy `random`, and for the nodes that play the servers of --faults.");
     flags.toggle("--tell-durations", replay_.tells_durations,
                  "Tell the scheduler each job's true run time, which backfill can then rely on.");
     sharing_.declare(flags);
     flags.text("--grace", "TIME", grace_, "How long an evicted pod takes to exit.");
     flags.text("--checkpoint-every", "TIME", checkpoints_,
-               "How often a job saves its progress, from which it resumes after an eviction. By "
-               "default, an evicted job restarts from the beginning.");
+               "How often a job saves its progress, from which it resumes after an eviction or a "
+               "fault. By default, it restarts from the beginning.");
     flags.group("Tier");
     flags.text("--usage", "FILE|generated", usage_file_,
                "Also estimate what the mid and batch tiers would gain, from a CSV file of the "
@@ -154,7 +160,7 @@ class ReplayCommand final : public Command {
           std::max(KERF_TRY(parse_duration_flag("--checkpoint-every", checkpoints_)), Millis(1));
     }
     std::vector<std::string> inputs = queues_;
-    inputs.insert(inputs.end(), {nodes_, jobs_, usage_file_});
+    inputs.insert(inputs.end(), {nodes_, jobs_, usage_file_, faults_});
     return check_outputs({placements_, report_}, std::move(inputs));
   }
 
@@ -173,6 +179,10 @@ class ReplayCommand final : public Command {
     KERF_TRY(split_large_jobs(replay_.jobs, replay_.nodes));
     if (!usage_file_.empty() && usage_file_ != "generated") {
       KERF_TRY(read_usage_file(extras.warnings));
+    }
+    if (!faults_.empty()) {
+      replay_.faults =
+          KERF_TRY(read_faults(faults_, replay_.nodes, replay_.engine.seed, extras.warnings));
     }
     replay_.objects = std::move(extras.objects);
     // A file that was given to several flags is read for each, which repeats its reservations.
@@ -207,6 +217,7 @@ class ReplayCommand final : public Command {
   SharingFlags sharing_;
   std::string nodes_;
   std::string jobs_;
+  std::string faults_;
   std::vector<std::string> queues_;
   std::string order_ = "kerf";
   std::string rate_ = "1";

@@ -26,7 +26,8 @@ class Random {
     kPolicy,
     kNodeTypes,
     kPodTypes,
-    kUsage
+    kUsage,
+    kFaults
   };
 
   Random(std::uint64_t seed, Stream stream) : state_(seed) {

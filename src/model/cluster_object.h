@@ -13,6 +13,7 @@
 #include "model/pod_group.h"
 #include "model/queue.h"
 #include "model/resource_claim.h"
+#include "model/topology.h"
 
 namespace kerf {
 
@@ -131,6 +132,7 @@ struct DisruptionBudget {
 using ClusterObject =
     std::variant<Namespace, VolumeClaim, PersistentVolume, StorageClass, CsiDriver, StorageCapacity,
                  CsiNode, VolumeAttachment, Queue, PodGroup, DisruptionBudget, NodeLoad,
-                 ResourceSlice, DeviceClass, ResourceClaim, ResourceClaimTemplate, DeviceTaintRule>;
+                 ResourceSlice, DeviceClass, ResourceClaim, ResourceClaimTemplate, DeviceTaintRule,
+                 TopologySpec, HyperNode>;
 
 }  // namespace kerf

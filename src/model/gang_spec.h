@@ -18,12 +18,25 @@ enum class MatchPolicy : std::uint8_t {
   kOnlyWaiting,        // Waiting pods only.
 };
 
-// How close together the members of a gang must be. A level is the key of a node label, such as a
-// rack's or a zone's, and nodes with the same value form one domain. An empty level is no rule.
+// Keeps each run of `size` consecutive ranks, called a segment, within one domain of a level.
+struct SegmentRule {
+  static constexpr int kAll = 0;  // The size of a segment that has all ranks.
+
+  int size = kAll;
+  std::string level;
+  bool is_required = true;
+
+  bool operator==(const SegmentRule&) const = default;
+};
+
+// How close together the members of a gang, or of a part of it, must be. A level divides the nodes
+// into domains, such as racks or zones, and is named by its node label or an alias; see Topology.
+// An empty level is no rule.
 struct TopologyRules {
   std::string required_level;   // All members must be in one domain of this level.
   std::string preferred_level;  // They should be in as few domains of this level as possible.
   bool one_model = false;       // All members must get GPUs of the same model.
+  std::vector<SegmentRule> segments;
 
   bool empty() const { return *this == TopologyRules(); }
 
@@ -32,11 +45,12 @@ struct TopologyRules {
            required_level != other.required_level;
   }
 
-  // Adds the rules of `other`. Where both name a level, the present one stays.
+  // Adds the rules of `other`. Where both name a level or have segments, the present ones stay.
   void merge(const TopologyRules& other) {
     if (required_level.empty()) required_level = other.required_level;
     if (preferred_level.empty()) preferred_level = other.preferred_level;
     one_model |= other.one_model;
+    if (segments.empty()) segments = other.segments;
   }
 
   bool operator==(const TopologyRules&) const = default;
@@ -60,6 +74,7 @@ struct Subgroup {
   int minimum = 0;
   std::optional<int> minimum_subgroups;  // Absent means all of them.
   std::optional<SubgroupCopies> copies;
+  TopologyRules topology;  // With `copies`, these hold for each copy. Only their levels count.
 
   bool operator==(const Subgroup&) const = default;
 };

@@ -118,6 +118,8 @@ struct PodConstraints {
   Shared<SchedulingPolicy> scheduling;
   std::vector<ResourceClaimUse> resource_claims;
   std::vector<std::string> node_features;  // The node must declare all of these features.
+  // The pod's position in its workload. Pods of consecutive ranks exchange the most data.
+  std::optional<int> rank;
 
   bool operator==(const PodConstraints&) const = default;
 };

@@ -31,7 +31,7 @@ struct ResourceTotals {
 struct StagedPods {
   std::string role;
   int count = 0;
-  Pod pod;  // As each of them is expected to be.
+  Pod pod;  // As each of them is expected to be. It has the lowest rank of its role.
 
   bool operator==(const StagedPods&) const = default;
 };

@@ -25,4 +25,14 @@ bool DeviceAllocation::has_the_devices_of(const DeviceAllocation& other) const {
   return std::ranges::equal(devices, other.devices, {}, stored, stored);
 }
 
+std::string_view compute_domain_of(const std::vector<ResourceClaimUse>& claims) {
+  const auto is_for_a_channel = [](const std::vector<DeviceRequest>& alternatives) {
+    return !alternatives.empty() && alternatives.front().device_class == kComputeDomainClass;
+  };
+  for (const ResourceClaimUse& use : claims) {
+    if (std::ranges::any_of(use.spec->requests, is_for_a_channel)) return use.template_name;
+  }
+  return {};
+}
+
 }  // namespace kerf

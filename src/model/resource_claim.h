@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/shared.h"
@@ -126,5 +127,13 @@ struct ResourceClaimUse {
 
   bool operator==(const ResourceClaimUse&) const = default;
 };
+
+// The DeviceClass of the IMEX channel by which the pods of one of NVIDIA's ComputeDomains share GPU
+// memory between nodes.
+inline constexpr std::string_view kComputeDomainClass = "compute-domain-default-channel.nvidia.com";
+
+// A name that all pods of one ComputeDomain have in common, from a pod's claims. It is empty if the
+// pod is in none.
+std::string_view compute_domain_of(const std::vector<ResourceClaimUse>& claims);
 
 }  // namespace kerf

@@ -67,6 +67,13 @@ enum class Preemptibility : std::uint8_t {
   kNever,          // Such pods have to fit in their queue's guarantee.
 };
 
+struct RoleTopology {
+  TopologyRules rules;
+  int first_rank = 0;  // The rank at which the role's first segment begins.
+
+  bool operator==(const RoleTopology&) const = default;
+};
+
 // The terms on which a pod shares the cluster: its queue, gang, run time, preemption and tier.
 struct SchedulingPolicy {
   std::string queue;               // Empty means the queue of the pod's namespace.
@@ -93,6 +100,8 @@ struct SchedulingPolicy {
   Preemptibility preemptibility = Preemptibility::kPreemptible;
   // What a person submitted: the outermost owner that Kerf knows. Empty for a lone pod.
   OwnerRef workload;
+  // The rules for the members of its gang that have its role.
+  Shared<RoleTopology> role_topology;
 
   bool operator==(const SchedulingPolicy&) const = default;
 };

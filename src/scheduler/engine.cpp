@@ -39,7 +39,7 @@ class Engine::Parts {
     std::optional<Millis> first = queue_.next_due();
     set_if_earlier(first, gangs_.next_deadline());
     set_if_earlier(first, gang_rooms_.next_expiry());
-    set_if_earlier(first, backfill_.choose_head_at());
+    set_if_earlier(first, backfill_.choose_heads_at());
     if (queue_.unschedulable().has_pods_waiting_for_capacity()) {
       set_if_earlier(first, preemptor_.review_at());
     }
@@ -50,7 +50,7 @@ class Engine::Parts {
   StatusReport report() {
     refresh_quota();
     requeuer_.sync_gangs();
-    return make_status_report(planning_, backfill_.expected_start());
+    return make_status_report(planning_);
   }
 
  private:
@@ -69,7 +69,7 @@ class Engine::Parts {
     // of a cluster, one node per step, linear.
     if (queue_.empty() && gangs_.is_synced() && !gangs_.next_deadline() &&
         !gangs_.has_changed_rooms() && !gang_rooms_.next_expiry() && !quota_.is_enabled()) {
-      backfill_.choose_head_if_due();
+      backfill_.choose_heads_if_due();
       requeuer_.drop_offer();
       return;
     }
@@ -84,7 +84,7 @@ class Engine::Parts {
       attempt_active_pods(max_attempts, work_per_phase);
       attempt_deferred_pods(max_attempts, work_per_phase);
     }
-    if (cache_.any_pod_declares_run_time()) backfill_.update_reservation();
+    if (cache_.any_pod_declares_run_time()) backfill_.update_reservations();
     roll_back_gangs();
     requeuer_.collect_freed_quota();
   }
@@ -129,7 +129,7 @@ class Engine::Parts {
     gang_rooms_.update();
     if (!gangs_.is_synced()) requeuer_.sync_gangs();
     requeuer_.on_pod_and_node_changes();
-    backfill_.choose_head_if_due();
+    backfill_.choose_heads_if_due();
   }
 
   // Evicts the bound members of each gang whose other members could not be bound in time.
@@ -167,12 +167,13 @@ class Engine::Parts {
   VictimIndex victim_index_{ledger_, quota_, gangs_};
 
   // These parts act on that state.
-  PlacementContext placement_{&ledger_, &object_store_, &placer_, &quota_};
+  DomainPacker packer_{placer_, gangs_.sizes(), now_};
+  PlacementContext placement_{&ledger_, &object_store_, &placer_, &quota_, &packer_};
   GangAdmission gang_admission_{{placement_, &now_, &cache_, &reservations_, &queue_, &gangs_}};
   GangRooms gang_rooms_{{placement_, &now_, &cache_, &gangs_, &gang_admission_, &nominator_}};
   Terminator terminator_{{&cache_, &reservations_, &queue_, &nominator_, &gangs_, &actions_}};
-  Backfill backfill_{{placement_, &options_, &now_, &order_, &gangs_, &gang_admission_, &queue_,
-                      &nominator_, &victim_index_}};
+  Backfill backfill_{{placement_, &options_, &now_, &cache_, &order_, &gangs_, &gang_admission_,
+                      &queue_, &nominator_, &victim_index_}};
   VictimEligibility eligibility_{
       {placement_, &options_, &now_, &cache_, &reservations_, &queue_, &victim_index_}};
   Preemptor preemptor_{{placement_, &options_, &now_, &cache_, &reservations_, &gangs_, &queue_,

@@ -36,9 +36,9 @@ class PlanningContext;
 //
 //   event_handlers.h  applies the events to cache/, store/, queue/ and gang/
 //   requeue/          requeues the unschedulable pods that those events may have helped
-//   cycle/            schedules one pod or gang at a time, using filters/ and scoring/
+//   cycle/            schedules one pod or gang at a time, using filters/, scoring/ and topology/
 //   preemption/       chooses victims for a job that does not fit
-//   backfill/         reserves room for the first job that cannot preempt
+//   backfill/         reserves room for the first jobs that cannot preempt
 class Engine {
  public:
   // REQUIRES: check_policy_name(options.policy).

@@ -13,6 +13,9 @@ void EventHandlers::handle(std::vector<Event>& events) {
   for (Event& event : events) dispatch(event);
   if (!events.empty()) {
     sync_claims();
+    if (std::exchange(topology_changed_, false)) {
+      deps_.ledger->for_each_node([this](NodeId node) { deps_.cache->mark_freed(node); });
+    }
     deps_.preemptor->note_change();
   }
   if (deps_.cache->take_quota_is_stale()) deps_.quota->invalidate_sums();
@@ -204,6 +207,10 @@ void EventHandlers::on_object_changed(const ClusterObject& object) {
   if (const auto* load = std::get_if<NodeLoad>(&object)) {
     const auto node = deps_.ledger->find_node(load->name);
     if (node && deps_.options->load_rules) deps_.cache->mark_freed(*node);
+    return;
+  }
+  if (std::holds_alternative<TopologySpec>(object) || std::holds_alternative<HyperNode>(object)) {
+    topology_changed_ = true;
     return;
   }
   if (deps_.claim_tracker->note_changed(object)) return;

@@ -71,6 +71,7 @@ class EventHandlers {
 
   Dependencies deps_;
   bool queues_changed_ = false;
+  bool topology_changed_ = false;  // If so, any node may now suit a gang that it did not.
 };
 
 }  // namespace kerf

@@ -36,6 +36,7 @@ class PlanningContext {
   Millis now() const { return *deps_.now; }
   const ObjectStore& object_store() const { return *deps_.object_store; }
   const Quota& quota() const { return *deps_.quota; }
+  const Topology& topology() const { return deps_.topology(); }
   const GangTracker& gangs() const { return *deps_.gangs; }
   const Nominator& nominator() const { return *deps_.nominator; }
 

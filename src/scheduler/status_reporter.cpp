@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "model/limits.h"
 
@@ -18,7 +19,6 @@ namespace {
 using WaitingPod = SchedulingQueue::WaitingPod;
 
 std::vector<QueuePosition> positions_of(const PlanningContext& planning,
-                                        std::optional<Millis> expected_start,
                                         std::vector<WaitingPod> waiting_pods) {
   std::erase_if(waiting_pods, [](const WaitingPod& one) {
     return one.why == nullptr || !waits_for_capacity(one.why->reason);
@@ -26,6 +26,11 @@ std::vector<QueuePosition> positions_of(const PlanningContext& planning,
   std::ranges::sort(waiting_pods, [](const WaitingPod& a, const WaitingPod& b) {
     return a.queue != b.queue ? a.queue < b.queue : QueueOrder()(a.queued, b.queued);
   });
+  std::map<Nominator::Handle, std::optional<Millis>> expected_starts;
+  for (const Nominator::Handle& reservation : planning.nominator().backfills()) {
+    expected_starts[reservation] =
+        planning.nominator().expected_start(*reservation, planning.now());
+  }
   std::vector<QueuePosition> positions;
   std::map<const GangTracker::Gang*, std::size_t> gang_positions;
   std::size_t jobs = 0;
@@ -42,10 +47,9 @@ std::vector<QueuePosition> positions_of(const PlanningContext& planning,
                                 ? gang_positions[planning.gangs().group_of(*gang).front()]
                                 : own;
     if (position == 0) position = ++jobs;
-    const bool is_head =
-        expected_start && planning.nominator().of(queued.id) == planning.nominator().backfill();
+    const auto* start = find_or_null(expected_starts, planning.nominator().of(queued.id));
     positions.push_back({queued.id, planning.quota().tree()[queue].name, position,
-                         is_head ? expected_start : std::nullopt});
+                         start != nullptr ? *start : std::nullopt});
   }
   return positions;
 }
@@ -109,8 +113,11 @@ std::vector<QueueReport> queues_of(const PlanningContext& planning,
   return reports;
 }
 
-std::vector<NodeProblem> problems_of_nodes(const Ledger& ledger) {
+std::vector<NodeProblem> problems_of_nodes(const Ledger& ledger, const Topology& topology) {
   std::vector<NodeProblem> problems;
+  for (const auto& [node, message] : topology.partly_labelled()) {
+    problems.push_back({ledger.node(node).name, message});
+  }
   ledger.for_each_node([&](NodeId id) {
     const Node& node = ledger.node(id);
     if (const Overbooking overbooking = ledger.overbooking(id); overbooking.exists()) {
@@ -129,14 +136,14 @@ std::vector<NodeProblem> problems_of_nodes(const Ledger& ledger) {
 
 }  // namespace
 
-StatusReport make_status_report(const PlanningContext& planning,
-                                std::optional<Millis> expected_start) {
+StatusReport make_status_report(const PlanningContext& planning) {
   std::vector<WaitingPod> waiting_pods = planning.waiting_pods();
   std::vector<QueueReport> queues = planning.quota().is_enabled()
                                         ? queues_of(planning, waiting_pods)
                                         : std::vector<QueueReport>();
-  return {std::move(queues), positions_of(planning, expected_start, std::move(waiting_pods)),
-          problems_of_nodes(planning.ledger())};
+  return {std::move(queues), positions_of(planning, std::move(waiting_pods)),
+          problems_of_nodes(planning.ledger(), planning.topology()),
+          planning.topology().problems()};
 }
 
 }  // namespace kerf

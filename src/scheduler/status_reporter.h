@@ -5,8 +5,7 @@
 
 namespace kerf {
 
-// Builds the report of Engine::report(). `expected_start` is Backfill::expected_start().
-StatusReport make_status_report(const PlanningContext& planning,
-                                std::optional<Millis> expected_start);
+// Builds the report of Engine::report().
+StatusReport make_status_report(const PlanningContext& planning);
 
 }  // namespace kerf

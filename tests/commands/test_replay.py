@@ -31,6 +31,40 @@ def replay(kerf, tmp_path):
     return run
 
 
+def fault_event(day, kind):
+    return {"node_id": "n0", "event_time": day, "event_type": f"fault_{kind}"}
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        "node,start,end\nn0,8640,17280\n",
+        "\ufeffEnd;Start;Node\r\n17280;8640;n0\r\n",
+        json.dumps([fault_event(0.1, "start"), fault_event(0.2, "end")]),
+    ],
+)
+def test_a_fault_restarts_the_job_on_its_node(replay, tmp_path, faults):
+    (tmp_path / "faults").write_text(faults)
+    result = replay(f"{PHILLY}0,10000,4,0,a\n", "--faults", "faults", nodes=1)
+    assert result.rows[1:] == ["0,n0,0|1|2|3,0,0,8640", "0,n0,0|1|2|3,8640,17280,27280"]
+    figures = result.run["faults"]
+    assert (figures["restarts"], figures["mean_recovery_seconds"]) == (1, 8640)
+
+
+@pytest.mark.parametrize(
+    "faults, words",
+    [
+        ("node,start,end\nn7,1,2\n", "faults:2: node"),
+        ("node,start,end\nn0,2,1\n", "before the start"),
+        (json.dumps([fault_event(1, "end")]), "has not started"),
+        (json.dumps([fault_event(-1, "start")]), "number of days"),
+    ],
+)
+def test_a_faulty_list_of_faults_is_refused_with_the_cause(replay, tmp_path, faults, words):
+    (tmp_path / "faults").write_text(faults)
+    assert words in replay(f"{PHILLY}0,1,4,0,a\n", "--faults", "faults", status=2)
+
+
 def test_philly_rows_need_no_order_and_a_large_job_is_a_gang(replay):
     jobs = "2017-10-09 07:00:10,5.5,6,0,a\n2017-10-09 07:00:00,60.0,3,0,b\n"
     assert replay(PHILLY + jobs).rows == [

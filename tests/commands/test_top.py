@@ -65,3 +65,16 @@ def test_queues_and_a_namespace(ask, kerf):
         "default",
     ]
     assert "Waiting: 1 pod for 2 GPUs." in kerf("top", "--snapshot=cluster.json").stdout
+
+
+def test_racks_and_the_largest_gang_that_fits_at_each_level(ask):
+    def in_rack(name):
+        one = node(name, ["T4"] * 2)
+        one["metadata"]["labels"] = {"nvidia.com/gpu.clique": name[0]}
+        return one
+
+    top = ask([*map(in_rack, ("a0", "a1", "a2", "b0", "b1")), running("p", "a0", [0])], "top")
+    assert [some(row, "domains", "largest_domain", "largest_gang_now") for row in top["levels"]] == [
+        [2, 6, 5]
+    ]
+    assert [some(row, "rack", "idle_nodes") for row in top["racks"]] == [["a", 2], ["b", 2]]

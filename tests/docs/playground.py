@@ -21,7 +21,7 @@ COLLECTIONS = """
     /apis/resource.k8s.io/v1/resourceclaims /apis/resource.k8s.io/v1/resourceclaimtemplates
     /api/v1/resourcequotas /apis/policy/v1/poddisruptionbudgets /apis/kerf.dev/v1alpha1/queues
     /apis/kerf.dev/v1alpha1/colocationprofiles /apis/scheduling.k8s.io/v1/priorityclasses
-    /api/v1/namespaces
+    /apis/kerf.dev/v1alpha1/topologies /api/v1/namespaces
 """.split()
 # The scheduler keeps a GPU booked for three seconds after its pod has gone.
 SECONDS_UNTIL_GPUS_ARE_FREE = 3.5
@@ -51,6 +51,8 @@ class Playground:
         }
         self.config = json.loads(Path(exports["KUBECONFIG"]).read_text())
         self.at_start = set(self._objects())
+        nodes = self._call("GET", NODES)["items"]
+        self.labels_at_start = {key for node in nodes for key in node["metadata"]["labels"]}
 
     def _call(self, method, path, body=None):
         cluster, user = self.config["clusters"][0]["cluster"], self.config["users"][0]["user"]
@@ -100,10 +102,12 @@ class Playground:
         self.daemon.check_alive()
         eventually(lambda: not self._delete_what_is_new(), "the objects to go", every=0.2)
         self._call("DELETE", "/api/v1/namespaces/default/events")
-        uncordon = {"metadata": {"annotations": {"kerf.dev/cordoned-gpus": None}}}
         for node in self._call("GET", NODES)["items"]:
-            if "kerf.dev/cordoned-gpus" in node["metadata"]["annotations"]:
-                self._call("PATCH", f"{NODES}/{node['metadata']['name']}", uncordon)
+            metadata = node["metadata"]
+            added = dict.fromkeys(metadata["labels"].keys() - self.labels_at_start)
+            if added or "kerf.dev/cordoned-gpus" in metadata["annotations"]:
+                undo = {"labels": added, "annotations": {"kerf.dev/cordoned-gpus": None}}
+                self._call("PATCH", f"{NODES}/{metadata['name']}", {"metadata": undo})
 
     def await_free_gpus(self):
         """After `clean`, waits until the scheduler could give a new pod any GPU."""

@@ -58,6 +58,25 @@ def test_the_node_is_described_and_its_labels_hold_still(cluster, token, machine
     cluster.await_reason("two", "Can never fit")
 
 
+def test_the_clique_label_appears_once_the_fabric_is_up(cluster, token, machine):
+    uuid = "0a1b2c3d-0000-4000-8000-00000000000f"
+
+    def labels():
+        return cluster.call("GET", f"{NODES}/mine")["metadata"]["labels"]
+
+    def set_fabric(ready):
+        fabric = {"clusterUuid": uuid, "cliqueId": 7, "ready": ready}
+        machine.set_gpus([gpu | {"fabric": fabric} for gpu in WORKSTATION])
+
+    set_fabric(False)
+    config = cluster.kubeconfig(machine.folder / "kubeconfig", {"token": token})
+    machine.start(f"--kubeconfig {config}", NODE_NAME="mine")
+    eventually(lambda: "nvidia.com/gpu.count" in labels(), "the labels")
+    assert "nvidia.com/gpu.clique" not in labels()
+    set_fabric(True)
+    eventually(lambda: labels().get("nvidia.com/gpu.clique") == f"{uuid}.7", "the clique")
+
+
 def test_an_agent_may_change_only_its_own_parts_of_its_own_node(cluster, token):
     def status(name, **patch):
         return cluster.send("PATCH", f"{NODES}/{name}", patch, token)[0]

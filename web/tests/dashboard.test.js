@@ -245,3 +245,15 @@ test("a GPU that is held but hardly used is listed with the share that would do"
     assert.match(row, /team\s+1\s+0\.05\s+0\.2\s+0\.25\s+▁▂/);
   });
 });
+
+test("racks are shown with the largest gang that fits", () => {
+  const inRack = (name) => {
+    const one = node(name);
+    one.metadata.labels["nvidia.com/gpu.clique"] = name[0];
+    return one;
+  };
+  return withDashboard([...["a0", "a1", "b0"].map(inRack), pod("x", 600, "a0")], async (page) => {
+    await page.getByRole("row", { name: "nvidia.com/gpu.clique 2 4 3", exact: true }).waitFor();
+    await page.getByRole("row", { name: "a 1 of 2 3 of 4", exact: true }).waitFor();
+  });
+});

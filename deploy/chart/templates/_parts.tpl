@@ -169,13 +169,17 @@ spec:
   verbs: [list, watch]
 - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
 - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
-- { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages], verbs: [list, watch] }
+- { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies], verbs: [list, watch] }
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
   verbs: [get, list, watch]
 # These are the gangs and quotas of other schedulers, which Kerf also reads.
 - apiGroups: [scheduling.x-k8s.io, scheduling.sigs.k8s.io, scheduling.volcano.sh, scheduling.run.ai]
   resources: [podgroups, elasticquotas, queues]
+  verbs: [list, watch]
+# These describe the cluster's racks and switches to other schedulers.
+- apiGroups: [kueue.x-k8s.io, kai.scheduler, topology.volcano.sh, scheduling.koordinator.sh]
+  resources: [topologies, hypernodes, clusternetworktopologies]
   verbs: [list, watch]
 {{ include "kerf.ownerRules" (dict "root" . "verbs" "[get, list, watch]") }}
 - apiGroups: [""]

@@ -27,7 +27,7 @@ spec:
     - name: ownLabels
       expression: >-
         '^(gpu[.]kerf[.]dev/|nvidia[.]com/(' +
-        'gpu[.](product|count|memory|replicas|family|compute[.]|sharing-strategy)|' +
+        'gpu[.](product|count|memory|replicas|family|clique|compute[.]|sharing-strategy)|' +
         'cuda[.](driver|runtime)|mig[.](capable|strategy)))'
   validations:
     - message: an agent may write only about its own node

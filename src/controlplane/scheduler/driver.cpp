@@ -160,7 +160,7 @@ void Driver::warn_of_unknown_level(PodId id) {
   const GangTracker::Gang* gang = engine_.planning().gangs().find(scheduling.gang);
   if (gang == nullptr || gang->members.begin()->first != id) return;
   const std::string& level = gang->spec().topology.preferred_level;
-  if (level.empty() || !engine_.ledger().nodes().level(level).labelled().empty()) return;
+  if (level.empty() || !engine_.planning().topology().level(level).labelled().empty()) return;
   KubeEvent event =
       event_about(pod->object, false,
                   fmt::format("Its gang prefers the topology level {}, but no node has that label.",

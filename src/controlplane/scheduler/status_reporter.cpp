@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/log.h"
+
 namespace kerf {
 namespace {
 
@@ -41,6 +43,10 @@ void StatusReporter::publish(StatusReport report) {
                 Millis(std::ssize(positions_) / 10);
   queues_ = std::move(report.queues);
   node_problems_.update(report.node_problems);
+  for (const std::string& problem : report.topology_problems) {
+    if (!std::ranges::binary_search(topology_problems_, problem)) log::warn("{}", problem);
+  }
+  topology_problems_ = std::move(report.topology_problems);
 }
 
 bool StatusReporter::pump() {

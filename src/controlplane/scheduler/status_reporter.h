@@ -37,6 +37,7 @@ class StatusReporter {
   PodStatusUpdater* pod_statuses_;
   QueueStatusController* queue_statuses_;
   NodeProblemLog node_problems_;
+  std::vector<std::string> topology_problems_;  // Those that have been logged.
   std::vector<QueueReport> queues_;
   std::vector<QueuePosition> positions_;  // Those left to publish. The next one is at the back.
   std::int64_t positions_written_ = 0;    // Of the last report.

@@ -149,6 +149,11 @@ Status nvmlDeviceGetNvLinkRemotePciInfo_v2(Handle handle, unsigned link, PciInfo
   });
 }
 
+Status nvmlDeviceGetGpuFabricInfo(Handle handle, FabricInfo* fabric) {
+  return on_device(__func__, handle,
+                   [&](Target target) { return set_output(fabric, target.gpu->fabric); });
+}
+
 Status nvmlDeviceGetMigMode(Handle handle, unsigned* current, unsigned* pending) {
   return on_device(__func__, handle, [&](Target target) {
     if (!target.gpu->device.mig_capable) return Status::kNotSupported;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+
 #include "base/text.h"
 #include "k8s/json/document_file.h"
 #include "model/limits.h"
@@ -30,6 +33,21 @@ EmulatedXid decode_xid(const Json& entry) {
           static_cast<unsigned>(entry["gpuInstance"].integer(0, 255))};
 }
 
+nvml::FabricInfo decode_fabric(const Json& entry) {
+  nvml::FabricInfo fabric{
+      .clique_id = static_cast<unsigned>(entry["cliqueId"].integer(0, 0xffffffff)),
+      .state = entry["ready"].boolean(true) ? nvml::kFabricCompleted : nvml::kFabricInProgress};
+  std::string digits = entry["clusterUuid"].text();
+  std::erase(digits, '-');
+  if (digits.size() == 2 * fabric.cluster_uuid.size() &&
+      std::ranges::all_of(digits, absl::ascii_isxdigit)) {
+    std::ranges::copy(absl::HexStringToBytes(digits), fabric.cluster_uuid.begin());
+  } else if (!digits.empty()) {
+    entry["clusterUuid"].reject_value("not a UUID.");
+  }
+  return fabric;
+}
+
 EmulatedGpu decode_emulated_gpu(const Json& entry, int position) {
   EmulatedGpu gpu{
       .device = decode_device(entry, position),
@@ -43,6 +61,7 @@ EmulatedGpu decode_emulated_gpu(const Json& entry, int position) {
       .healthy = entry["healthy"].boolean(true),
       .old = entry["old"].boolean()};
   fill_in_defaults(gpu.device);
+  if (entry["fabric"].exists()) gpu.fabric = decode_fabric(entry["fabric"]);
   if (gpu.device.product.empty()) entry["product"].reject("is missing.");
   for (const std::string_view key : {"product", "uuid"}) {
     if (entry[key].text().size() >= nvml::kTextSize) {
@@ -74,7 +93,7 @@ void warn_of_unknown_key(const DocumentFile& file, const Json& entry) {
                                 "xids",          "unsupported",   "old",
                                 "resources",     "model",         "fault",
                                 "links",         "processes",     "pcieRoot",
-                                "limitsMemory",  "reservedMiB"});
+                                "limitsMemory",  "reservedMiB",   "fabric"});
   if (const auto known = file.check(entry); !known) {
     fmt::print(stderr, "warning: {}\n", printable(known.error().message));
   }

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "model/load.h"
 #include "node/gpu/device.h"
+#include "node/gpu/nvidia/nvml_api.h"
 
 namespace kerf {
 
@@ -23,6 +24,7 @@ struct EmulatedGpu {
   std::string pcie_switch;
   std::vector<int> nvlinks;  // For each link, the index of the GPU at its other end.
   int nvswitch_links = 0;
+  nvml::FabricInfo fabric{};
   int busy_percent = 0;
   Bytes memory_used;
 

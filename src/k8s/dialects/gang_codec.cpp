@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "k8s/dialects/topology_annotations.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/fields/timestamp.h"
@@ -71,9 +72,7 @@ GangSpec decode_gang_annotations(const Json& annotations, const std::string& gan
       .group = read_group(
           first_of(annotations, {"kerf.dev/gang-group", "gang.scheduling.koordinator.sh/groups"}),
           gang),
-      .topology = {.required_level = annotations["kerf.dev/gang-topology"].text(),
-                   .preferred_level = annotations["kerf.dev/gang-preferred-topology"].text(),
-                   .one_model = annotations["kerf.dev/gang-one-model"].boolean()}};
+      .topology = decode_gang_topology(annotations)};
   if (gang_spec.timeout == Millis()) gang_spec.timeout.reset();
   const Json size =
       first_of(annotations, {"kerf.dev/gang-size", "gang.scheduling.koordinator.sh/min-available"});
@@ -104,6 +103,7 @@ void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling) {
   const Json labels = pod["metadata"]["labels"];
   const Json annotations = pod["metadata"]["annotations"];
   const std::string name = gang_name_in(pod);
+  scheduling.role_topology = Shared(RoleTopology{decode_role_topology(annotations)});
   Json size =
       first_of(annotations, {"kerf.dev/gang-size", "gang.scheduling.koordinator.sh/min-available"});
   if (!size.exists()) size = labels["pod-group.scheduling.sigs.k8s.io/min-available"];

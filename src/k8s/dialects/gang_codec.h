@@ -19,7 +19,7 @@ inline constexpr std::size_t kMaxGangsPerGroup = 64;
 // The name of the gang that a Pod or a pod template names, without its namespace, or "".
 std::string gang_name_in(const Json& pod);
 
-// Sets `gang`, `role` and `gang_spec` from a Pod's labels and annotations.
+// Sets `gang`, `role`, `gang_spec` and `role_topology` from a Pod's labels and annotations.
 void decode_gang_of_pod(const Json& pod, SchedulingPolicy& scheduling);
 
 // Reads the annotations that pods, PodGroups and owners have in common. `gang` is the full name of

@@ -32,6 +32,7 @@ inline constexpr std::array<std::string_view, 4> kQueueLabels = {
 inline constexpr std::string_view kMovableAnnotation = "kerf.dev/movable";
 inline constexpr std::string_view kCpuBurstAnnotation = "kerf.dev/cpu-burst";
 inline constexpr std::string_view kGangLabel = "kerf.dev/gang";
+inline constexpr std::string_view kRankLabel = "kerf.dev/rank";
 inline constexpr std::string_view kPreemptibleLabel = "kerf.dev/preemptible";
 // A namespace with the value "all" gives Kerf its pods, with or without GPUs.
 inline constexpr std::string_view kScheduleLabel = "kerf.dev/schedule";
@@ -49,6 +50,9 @@ inline constexpr auto kPodKeys =
                                      "kerf.dev/gang-one-model",
                                      "kerf.dev/gang-policy",
                                      "kerf.dev/gang-preferred-topology",
+                                     "kerf.dev/gang-segment-preferred-topology",
+                                     "kerf.dev/gang-segment-size",
+                                     "kerf.dev/gang-segment-topology",
                                      "kerf.dev/gang-size",
                                      "kerf.dev/gang-timeout",
                                      "kerf.dev/gang-topology",
@@ -59,6 +63,7 @@ inline constexpr auto kPodKeys =
                                      kMovableAnnotation,
                                      kPreemptibleLabel,
                                      kQueueLabel,
+                                     kRankLabel,
                                      kRunTimeAnnotation,
                                      kTermAnnotation,
                                      "kerf.dev/tier",

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "k8s/dialects/topology_annotations.h"
 #include "k8s/fields/bounded_name.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/objects/affinity_codec.h"
@@ -90,6 +91,7 @@ PodConstraints decode_pod_constraints(const Json& pod) {
   constraints.scheduling = Shared(decode_scheduling_policy(pod));
   constraints.resource_claims = decode_claim_uses(pod);
   constraints.node_features = decode_node_features(spec);
+  constraints.rank = decode_rank(metadata);
   return constraints;
 }
 

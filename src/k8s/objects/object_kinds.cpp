@@ -18,6 +18,7 @@
 #include "k8s/objects/pod_group_codec.h"
 #include "k8s/objects/queue_codec.h"
 #include "k8s/objects/slice_codec.h"
+#include "k8s/objects/topology_codec.h"
 
 namespace kerf {
 namespace {
@@ -225,6 +226,17 @@ constexpr ObjectKind device_taint_rules_at(std::string_view path) {
   return kind;
 }
 
+// A scheduler that may not list a kind of tree finds its tree elsewhere.
+constexpr ObjectKind without_needing_rights(ObjectKind kind) {
+  kind.needs_rights = false;
+  return kind;
+}
+
+template <char Precedence, auto Decode = decode_topology>
+constexpr ObjectKind trees_at(std::string_view path, std::string_view kind = "Topology") {
+  return without_needing_rights(kind_with_letter<Decode, Precedence>(kind, path));
+}
+
 constexpr std::array kObjectKinds = {
     ObjectKind{"Namespace", "/api/v1/namespaces", decode_namespace, named<Namespace>},
     ObjectKind{"PersistentVolumeClaim", "/api/v1/persistentvolumeclaims", decode_volume_claim,
@@ -265,6 +277,15 @@ constexpr std::array kObjectKinds = {
         "/apis/scheduling.run.ai/v2/queues"),
     peer_queues_at<decode_volcano_queue, volcano_queue_warning, kVolcanoQueuePrefix>(
         kVolcanoQueuesPath),
+    trees_at<'1'>("/apis/kerf.dev/v1alpha1/topologies"),
+    trees_at<'2'>("/apis/kueue.x-k8s.io/v1beta2/topologies"),
+    trees_at<'3'>("/apis/kueue.x-k8s.io/v1beta1/topologies"),
+    trees_at<'4'>("/apis/kai.scheduler/v1alpha1/topologies"),
+    trees_at<'5', decode_network_topology>(
+        "/apis/scheduling.koordinator.sh/v1alpha1/clusternetworktopologies",
+        "ClusterNetworkTopology"),
+    without_needing_rights(custom_kind<decode_hyper_node>(
+        "HyperNode", "/apis/topology.volcano.sh/v1alpha1/hypernodes")),
 };
 
 }  // namespace

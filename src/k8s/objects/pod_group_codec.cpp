@@ -13,6 +13,7 @@
 #include "k8s/dialects/preemption_marks.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/objects/queue_codec.h"
+#include "model/topology.h"
 
 namespace kerf {
 namespace {
@@ -25,8 +26,22 @@ std::optional<int> read_size_if_given(const Json& value) {
   return value.exists() ? std::optional(read_size(value)) : std::nullopt;
 }
 
-bool is_hard(const Json& network_topology) {
-  return network_topology.exists() && network_topology["mode"].text() != "soft";
+// Reads the `networkTopology` of Volcano, or the `topologyConstraint` of KAI.
+TopologyRules read_levels(const Json& holder) {
+  const Json network = holder["networkTopology"];
+  if (!network.exists()) {
+    const Json constraint = holder["topologyConstraint"];
+    return {constraint["requiredTopologyLevel"].text(),
+            constraint["preferredTopologyLevel"].text()};
+  }
+  const std::string mode = network["mode"].text();
+  std::string level = network["highestTierName"].text();
+  if (const Json tier = network["highestTierAllowed"]; tier.exists()) {
+    level = level_of_tier(read_size(tier));
+  }
+  if (mode == "soft") return {.preferred_level = std::move(level)};
+  if (!mode.empty() && mode != "hard") network["mode"].reject_value("not hard or soft.");
+  return {.required_level = std::move(level)};
 }
 
 void read_volcano_roles(const Json& spec, GangSpec& gang) {
@@ -38,19 +53,15 @@ void read_volcano_roles(const Json& spec, GangSpec& gang) {
   }
   // Volcano ignores the minimums of roles if they add up to more than minMember.
   if (sum > gang.minimum) gang.minimum_by_role.clear();
-  if (is_hard(spec["networkTopology"])) {
-    spec["networkTopology"].reject("is one that Kerf cannot judge. Use kerf.dev/gang-topology.");
-  }
   for (const Json& policy : spec["subGroupPolicy"].items()) {
-    if (is_hard(policy["networkTopology"])) {
-      policy["networkTopology"].reject("is one that Kerf cannot judge.");
-    }
     gang.subgroups.push_back(
         {.name = policy["name"].text(),
          .minimum = read_size(policy["subGroupSize"]),
-         .copies = SubgroupCopies{
-             decode_label_selector(policy["labelSelector"]).value_or(LabelSelector()),
-             policy["matchLabelKeys"].texts(), read_size(policy["minSubGroups"])}});
+         .copies =
+             SubgroupCopies{
+                 decode_label_selector(policy["labelSelector"]).value_or(LabelSelector()),
+                 policy["matchLabelKeys"].texts(), read_size(policy["minSubGroups"])},
+         .topology = read_levels(policy)});
   }
 }
 
@@ -60,9 +71,6 @@ void read_kai_subgroups(const Json& list, GangSpec& gang) {
   std::set<std::string> names;
   for (const Json& group : list.items()) {
     if (!names.insert(group["name"].text()).second) group["name"].reject("is a duplicate.");
-    if (group["topologyConstraint"]["requiredTopologyLevel"].exists()) {
-      group.reject("requires a topology of its own, which Kerf cannot judge.");
-    }
     by_parent[group["parent"].text()].push_back(group);
   }
   std::vector<std::string> level{""};
@@ -71,9 +79,9 @@ void read_kai_subgroups(const Json& list, GangSpec& gang) {
       const auto children = by_parent.extract(parent);
       if (children.empty()) continue;
       for (const Json& group : children.mapped()) {
-        gang.subgroups.push_back({level.emplace_back(group["name"].text()), parent,
-                                  read_size(group["minMember"]),
-                                  read_size_if_given(group["minSubGroup"])});
+        gang.subgroups.push_back(
+            {level.emplace_back(group["name"].text()), parent, read_size(group["minMember"]),
+             read_size_if_given(group["minSubGroup"]), std::nullopt, read_levels(group)});
       }
     }
   }
@@ -83,8 +91,7 @@ void read_kai_subgroups(const Json& list, GangSpec& gang) {
 }
 
 void read_topology(const Json& spec, TopologyRules& rules) {
-  TopologyRules own{spec["topologyConstraint"]["requiredTopologyLevel"].text(),
-                    spec["topologyConstraint"]["preferredTopologyLevel"].text()};
+  TopologyRules own = read_levels(spec);
   const std::vector<Json> keys = spec["schedulingConstraints"]["topology"].items();
   if (keys.size() > 1) keys[1].reject("is a second level, which Kerf cannot judge.");
   if (!keys.empty()) own.required_level = keys.front()["key"].text();
@@ -127,13 +134,6 @@ PodGroup decode_pod_group(const Json& object) {
 std::string pod_group_warning(const Json& object) {
   const Json spec = object["spec"];
   std::set<std::string_view> ignored;
-  if (spec["networkTopology"].exists()) ignored.insert("networkTopology");
-  for (const Json& policy : spec["subGroupPolicy"].items()) {
-    if (policy["networkTopology"].exists()) ignored.insert("subGroupPolicy[].networkTopology");
-  }
-  for (const Json& group : spec["subGroups"].items()) {
-    if (group["topologyConstraint"].exists()) ignored.insert("subGroups[].topologyConstraint");
-  }
   if (spec["preemptibility"].exists() && !read_kais_mark(spec["preemptibility"])) {
     ignored.insert("preemptibility");
   }

@@ -1,7 +1,14 @@
 #include "k8s/workloads/membership.h"
 
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
+
+#include "base/text.h"
+#include "k8s/dialects/gang_codec.h"
 
 namespace kerf {
 namespace {
@@ -18,11 +25,32 @@ std::string name_of_gang(const Owner& owner, const Owner::Role& role, const Labe
   return name;
 }
 
+std::optional<int> rank_in(const Owner& owner, const Owner::Role& role, const PodConstraints& pod) {
+  if (!pod.rank) return std::nullopt;
+  const std::string* label = pod.labels.find(owner.job_index_label);
+  const std::uint64_t job = label != nullptr ? parse_unsigned(*label).value_or(0) : 0;
+  const std::uint64_t in_earlier_jobs =
+      std::min<std::uint64_t>(job, kMaxGangSize) * static_cast<std::uint64_t>(role.pods_per_job);
+  if (in_earlier_jobs > kMaxGangSize || *pod.rank < role.first_index) return std::nullopt;
+  return role.topology.first_rank + static_cast<int>(in_earlier_jobs) + *pod.rank -
+         role.first_index;
+}
+
+Shared<RoleTopology> topology_of(const Owner::Role& role, const RoleTopology& own) {
+  RoleTopology merged{own.rules, role.topology.first_rank};
+  merged.rules.merge(role.topology.rules);
+  return merged.rules.empty() ? Shared<RoleTopology>() : Shared(std::move(merged));
+}
+
 }  // namespace
 
 Membership Membership::of(const PodConstraints& pod, const OwnerChain& chain) {
   const SchedulingPolicy& own = *pod.scheduling;
-  Membership result{.missing_owner = chain.missing, .terms = chain.terms(), .role = own.role};
+  Membership result{.missing_owner = chain.missing,
+                    .terms = chain.terms(),
+                    .role = own.role,
+                    .rank = pod.rank,
+                    .role_topology = own.role_topology};
   std::optional<bool>& wish = result.terms.wants_a_gang;
   if (!wish && own.gang.empty() && own.gang_spec->minimum > 0) wish = true;
   result.gang = own.gang.empty() && wish != false ? result.terms.gang : own.gang;
@@ -31,6 +59,10 @@ Membership Membership::of(const PodConstraints& pod, const OwnerChain& chain) {
   // not wait for them.
   const Owner* owner = chain.gang_owner();
   const Owner::Role* role = owner != nullptr ? owner->role_of(pod.labels) : nullptr;
+  if (role != nullptr) {
+    result.rank = rank_in(*owner, *role, pod);
+    result.role_topology = topology_of(*role, *own.role_topology);
+  }
   if (role != nullptr && !owner->names_a_gang && wish.value_or(owner->is_a_gang) &&
       owner->groups.contains(role->phase) && (own.role.empty() || own.role == role->name)) {
     result.phase = role->phase;

@@ -16,6 +16,8 @@ struct Membership {
   std::string role;
   // The phase of the gang_owner() whose group describes the gang. Absent if none does.
   std::optional<int> phase;
+  std::optional<int> rank;  // Among all pods of the workload's phase, whatever their roles.
+  Shared<RoleTopology> role_topology;
   // When the workload was submitted. Only a gang member has it, and keeps that place in line
   // however often it is created again.
   std::optional<Millis> submitted;

@@ -51,26 +51,33 @@ OwnerTerms decode_terms(const Json& object) {
 
 // The pod as far as its room can be foreseen. Rules about other pods are left out, since the
 // template has neither the pod's namespace nor the labels that its controller adds.
-Pod expected_pod(const Json& pod_template, const OwnerTerms& terms) {
+Pod expected_pod(const Json& pod_template, const OwnerTerms& terms, RoleTopology topology) {
   Pod pod = decode_pod(pod_template).pod;
   terms.gpu_choice.apply_unless_set(pod.request);
   const PodConstraints& own = *pod.constraints;
+  topology.rules.merge(own.scheduling->role_topology->rules);
   pod.constraints = Shared(PodConstraints{
       .labels = own.labels,
       .resources = own.resources,
       .ports = own.ports,
-      .affinity = Shared(Affinity{own.affinity->node_selector, own.affinity->node_terms})});
+      .affinity = Shared(Affinity{own.affinity->node_selector, own.affinity->node_terms}),
+      .scheduling = Shared(SchedulingPolicy{.role_topology = Shared(topology)}),
+      .rank = topology.first_rank});
   return pod;
 }
 
-void note_template(const Json& pod_template, Owner& owner) {
+// Returns whether the template's pods may have GPUs.
+bool note_template(const Json& pod_template, Owner& owner) {
+  // What the object does not show may well be GPUs.
+  bool has_gpus = !pod_template.exists();
   for (const GpuContainer& container : decode_pod_request(pod_template).gpu_containers) {
-    owner.requests_gpus = true;
+    has_gpus = true;
     owner.requests_gpus_as_only_kerf_can |=
         !container.request.dialect.empty() || container.request.resource == names::kShareResource;
   }
   // A claim may be for any device, so it counts only where there is a gang to keep together.
-  owner.requests_gpus |= owner.is_a_gang && !pod_template["spec"]["resourceClaims"].items().empty();
+  has_gpus |= owner.is_a_gang && !pod_template["spec"]["resourceClaims"].items().empty();
+  owner.requests_gpus |= has_gpus;
   if (!owner.terms.wants_a_gang &&
       pod_template["metadata"]["annotations"][names::kGangLabel].text() == "true") {
     owner.terms.wants_a_gang = true;
@@ -78,12 +85,14 @@ void note_template(const Json& pod_template, Owner& owner) {
   owner.names_a_gang |=
       !gang_name_in(pod_template).empty() ||
       pod_template["metadata"]["annotations"][names::kGangLabel].text() == "false";
+  return has_gpus;
 }
 
 // Adds the group of each phase. Returns false if one is too large.
 bool add_groups(const WorkloadShape& shape, Owner& owner) {
   std::map<int, std::int64_t> pods_by_phase;
-  for (const PodSet& pods : shape.pod_sets) {
+  for (std::size_t i = 0; i < shape.pod_sets.size(); ++i) {
+    const PodSet& pods = shape.pod_sets[i];
     pods_by_phase[pods.phase] += pods.count;
     if (pods_by_phase[pods.phase] > kMaxGangSize) return false;
     PodGroup& group = owner.groups[pods.phase];
@@ -93,8 +102,9 @@ bool add_groups(const WorkloadShape& shape, Owner& owner) {
     if (least > 0 && !pods.role.empty()) group.spec.minimum_by_role[pods.role] += least;
     const int asked = owner.terms.gang_spec.minimum;
     if (pods.is_staged && least > 0 && (owner.is_a_gang || owner.terms.wants_a_gang == true)) {
-      group.staged.push_back({pods.role, asked > 0 ? std::min(least, asked) : least,
-                              expected_pod(pods.pod_template, owner.terms)});
+      group.staged.push_back(
+          {pods.role, asked > 0 ? std::min(least, asked) : least,
+           expected_pod(pods.pod_template, owner.terms, owner.roles[i].topology)});
     }
   }
   for (auto& [phase, group] : owner.groups) {
@@ -104,7 +114,7 @@ bool add_groups(const WorkloadShape& shape, Owner& owner) {
       spec.minimum_by_role.clear();
     }
     spec.minimum = std::max(spec.minimum, 1);
-    spec.topology.merge({shape.required_level});
+    spec.topology.merge(shape.topology);
     spec.may_start_in_part = shape.may_start_in_part;
     spec.survives_losses = shape.survives_losses;
   }
@@ -122,11 +132,19 @@ void take_shape(const WorkloadShape& shape, Owner& owner) {
   owner.is_winding_down |= shape.is_winding_down;
   if (owner.terms.foreign_queue.empty()) owner.terms.foreign_queue = shape.queue;
   owner.terms.priority_class = shape.priority_class;
+  owner.job_index_label = shape.job_index_label;
+  std::map<int, int> next_rank_by_phase;
   for (const PodSet& pods : shape.pod_sets) {
-    owner.roles.push_back({pods.role, pods.label_value, pods.phase});
-    note_template(pods.pod_template, owner);
-    // What the object does not show may well be GPUs.
-    owner.requests_gpus |= !pods.pod_template.exists();
+    int& rank = next_rank_by_phase[pods.phase];
+    owner.roles.push_back({pods.role,
+                           pods.label_value,
+                           pods.phase,
+                           pods.first_index,
+                           pods.pods_per_job,
+                           {pods.topology, rank}});
+    if (note_template(pods.pod_template, owner)) {
+      rank = std::min(rank + pods.count, static_cast<int>(kMaxGangSize));
+    }
   }
   // A workload has one queue, even if only one of its templates names it.
   for (const PodSet& pods : shape.pod_sets) {

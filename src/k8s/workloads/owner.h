@@ -37,6 +37,10 @@ struct Owner {
     std::string name;
     std::optional<std::string> label_value;
     int phase = 0;
+    int first_index = 0;
+    int pods_per_job = 0;
+    // Its first rank follows those of the earlier roles of its phase that request GPUs.
+    RoleTopology topology;
 
     bool operator==(const Role&) const = default;
   };
@@ -51,6 +55,7 @@ struct Owner {
   bool is_a_gang = false;
   std::string role_label;
   std::vector<std::string> copy_labels;
+  std::string job_index_label;
   std::vector<Role> roles;
   // What the pods of each phase need if they are a gang. A phase of one pod has no entry.
   std::map<int, PodGroup> groups;

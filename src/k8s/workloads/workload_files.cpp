@@ -27,6 +27,7 @@ void add_pods_of(const WorkloadShape& shape, const PodSet& set, nlohmann::json p
     if (!set.role.empty()) prefix += '-' + set.role;
     for (int i = 0; i < set.count; ++i) {
       metadata["name"] = fmt::format("{}-{}", prefix, i);
+      metadata["labels"][names::kRankLabel] = std::to_string(set.first_index + i);
       pods.push_back({pod.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), source});
     }
   }

@@ -277,6 +277,7 @@ Pod WorkloadTracker::resolved(const std::string& key) const {
   scheduling.workload = membership.workload;
   scheduling.gang = membership.gang;
   scheduling.role = membership.role;
+  scheduling.role_topology = membership.role_topology;
   std::tie(scheduling.queue_is_optional, scheduling.queue) = named_queue(scheduling, terms);
   if (terms.run_time && !tracked.wishes.has_run_time) {
     scheduling.run_time = std::min(*terms.run_time, scheduling.run_time.value_or(*terms.run_time));
@@ -303,8 +304,11 @@ Pod WorkloadTracker::resolved(const std::string& key) const {
     scheduling.gang_spec = Shared(std::move(spec));
   }
   keep_terms_at_binding(*pod.constraints->scheduling, tracked.wishes, scheduling);
-  if (scheduling == *pod.constraints->scheduling) return pod;
+  if (scheduling == *pod.constraints->scheduling && membership.rank == pod.constraints->rank) {
+    return pod;
+  }
   PodConstraints constraints = *pod.constraints;
+  constraints.rank = membership.rank;
   constraints.scheduling = Shared(std::move(scheduling));
   pod.constraints = Shared(std::move(constraints));
   return pod;

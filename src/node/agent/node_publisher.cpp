@@ -25,7 +25,7 @@ JsonValue changes_to(const Json& metadata, const NodeInventory& inventory,
   }
   for (const auto& [key, value] : metadata["labels"].fields()) {
     const std::string name(key);
-    if (is_label_managed_by_agent(key, inventory.config) && !labels.contains(name)) {
+    if (is_label_managed_by_agent(key, inventory) && !labels.contains(name)) {
       changes["labels"][name] = nullptr;
     }
   }

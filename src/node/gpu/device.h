@@ -54,6 +54,9 @@ struct Device {
   bool mig_enabled = false;
   std::vector<MigInstance> mig_instances;
   std::map<std::string, Link> links;  // By the other GPU's UUID.
+  // The NVLink domain that joins it to other nodes, as "CLUSTER_UUID.CLIQUE_ID". It is empty while
+  // the fabric is not up, and absent if the GPU is on no such fabric.
+  std::optional<std::string> clique;
 
   // The memory that programs can allocate, which is what shares divide.
   Bytes usable_memory() const { return memory - reserved_memory; }

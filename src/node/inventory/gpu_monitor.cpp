@@ -53,9 +53,13 @@ void GpuMonitor::merge_discovery(Discovery found) {
 std::vector<HealthChange> GpuMonitor::check(const AgentConfig& config) {
   apply_fault_events(config);
   bool all_respond = backend_ && discovery_.problems.empty();
-  for (const Device& gpu : discovery_.gpus) all_respond &= check_gpu(gpu, config);
+  bool awaits_fabric = false;
+  for (const Device& gpu : discovery_.gpus) {
+    all_respond &= check_gpu(gpu, config);
+    awaits_fabric |= gpu.clique == "";
+  }
   save();
-  if (!all_respond && steady_now() >= next_reopening_) {
+  if ((!all_respond || awaits_fabric) && steady_now() >= next_reopening_) {
     open_problem_.check(reopen(config), "waiting for the driver");
   }
   return std::exchange(changes_, {});

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include "base/text.h"
 #include "model/gpu_name.h"
+#include "model/topology.h"
 
 namespace kerf {
 namespace {
@@ -17,7 +19,7 @@ using LabelMap = std::map<std::string, std::string>;
 constexpr std::string_view kModelLabelPrefix = "gpu.kerf.dev/";
 
 // The admission policy kerf-agent in deploy/chart/templates/policies.yaml lets the agent change
-// only these labels, so change both together.
+// only these labels and the clique's, so change both together.
 constexpr std::array<std::string_view, 11> kDiscoveryLabelPrefixes = {
     "nvidia.com/gpu.product",          "nvidia.com/gpu.count",   "nvidia.com/gpu.memory",
     "nvidia.com/gpu.replicas",         "nvidia.com/gpu.family",  "nvidia.com/gpu.compute.",
@@ -96,6 +98,15 @@ void describe_slicing(const NodeInventory& inventory, const Device& gpu, LabelMa
       label_value(replicas > 1 && !sharing.rename_by_default ? product + "-SHARED" : product);
 }
 
+// The node has a clique only if all its GPUs that have joined one agree.
+void describe_clique(const Discovery& discovery, LabelMap& labels) {
+  std::set<std::string> cliques;
+  for (const Device& gpu : discovery.gpus) {
+    if (gpu.clique && !gpu.clique->empty()) cliques.insert(*gpu.clique);
+  }
+  if (cliques.size() == 1) labels[std::string(kCliqueLabel)] = *cliques.begin();
+}
+
 }  // namespace
 
 std::string family_of(const Device& gpu) {
@@ -130,6 +141,7 @@ LabelMap node_labels(const NodeInventory& inventory) {
   }
   describe_slicing(inventory, gpu, labels);
   describe_versions(inventory.discovery, labels);
+  describe_clique(inventory.discovery, labels);
   labels["nvidia.com/mig.capable"] =
       std::ranges::any_of(inventory.discovery.gpus, &Device::mig_capable) ? "true" : "false";
   const MigStrategy strategy = inventory.config.mig_strategy;
@@ -139,7 +151,13 @@ LabelMap node_labels(const NodeInventory& inventory) {
   return labels;
 }
 
-bool is_label_managed_by_agent(std::string_view key, const AgentConfig& config) {
+bool is_label_managed_by_agent(std::string_view key, const NodeInventory& inventory) {
+  const AgentConfig& config = inventory.config;
+  // Where the GPUs are on no fabric, the operator may have set this label by hand.
+  if (key == kCliqueLabel) {
+    const auto is_on_a_fabric = [](const Device& gpu) { return gpu.clique.has_value(); };
+    return config.node_labels && std::ranges::any_of(inventory.discovery.gpus, is_on_a_fabric);
+  }
   const auto starts = [key](std::string_view prefix) { return key.starts_with(prefix); };
   return starts(kModelLabelPrefix) ||
          (config.node_labels && std::ranges::any_of(kDiscoveryLabelPrefixes, starts));

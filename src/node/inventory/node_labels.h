@@ -18,6 +18,6 @@ std::string family_of(const Device& gpu);
 std::map<std::string, std::string> node_labels(const NodeInventory& inventory);
 
 // Whether the agent owns this label, and so should remove it if node_labels() does not return it.
-bool is_label_managed_by_agent(std::string_view key, const AgentConfig& config);
+bool is_label_managed_by_agent(std::string_view key, const NodeInventory& inventory);
 
 }  // namespace kerf

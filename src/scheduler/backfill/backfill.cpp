@@ -1,25 +1,17 @@
 #include "scheduler/backfill/backfill.h"
 
 #include <algorithm>
-#include <tuple>
 #include <vector>
 
 #include "base/containers.h"
 #include "scheduler/framework/deadline.h"
-#include "scheduler/ledger/placeholders.h"
-#include "scheduler/preemption/victim_search.h"
 
 namespace kerf {
 namespace {
 
-constexpr Millis kDeferral{60'000};
 constexpr Millis kAfterAFailedPlan{100};
-// How often all nodes are searched. In between, the reservation moves only to nodes that were
-// freed.
-constexpr Millis kBetweenFullPlans{300'000};
-// Planning takes time, so a gang of N pods above this size is planned at most once in N
-// milliseconds.
-constexpr std::size_t kLargeGang = 64;
+// At most half of the packed level's domains are drained at once, and at most this many.
+constexpr std::size_t kMaxHeads = 10;
 
 }  // namespace
 
@@ -27,8 +19,28 @@ bool Backfill::has_waited_long_enough(const BlockedJob& blocked) const {
   return blocked.since + *deps_.options->keep_room_after <= *deps_.now;
 }
 
-bool Backfill::is_head(const SchedulingUnit& unit) const {
-  return head_ && contains(unit.pods, *head_, &QueuedPod::id);
+std::optional<PodId> Backfill::head_in(const SchedulingUnit& unit) const {
+  for (const auto& [id, head] : heads_) {
+    if (contains(unit.pods, id, &QueuedPod::id)) return id;
+  }
+  return std::nullopt;
+}
+
+bool Backfill::is_first_head(const SchedulingUnit& unit) const {
+  return first_head_ && contains(unit.pods, *first_head_, &QueuedPod::id);
+}
+
+Nominator::Handle Backfill::reservation_of(std::optional<PodId> id) const {
+  const Head* head = id ? find_or_null(heads_, *id) : nullptr;
+  return head != nullptr && contains(deps_.nominator->backfills(), head->reservation)
+             ? head->reservation
+             : nullptr;
+}
+
+bool Backfill::is_large(const Job& job) const {
+  const auto goal =
+      job.is_confined() && job.required.size() > 1 ? deps_.packer->goal() : std::nullopt;
+  return goal && job.total_gpu() >= goal->large_sizes.back();
 }
 
 bool Backfill::could_get_quota(const Job& job) const {
@@ -63,7 +75,8 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
     forget(queued.id);
     return;
   }
-  if (const Nominator::Handle own = is_head(unit) ? deps_.nominator->backfill() : nullptr;
+  const std::optional<PodId> head = head_in(unit);
+  if (const Nominator::Handle own = reservation_of(head);
       own && !wants_quota && !deps_.nominator->remaining_disruption(*own)) {
     // Every pod that the head waited for has ended, and it still does not fit.
     if (own->plan.victims.empty()) {
@@ -72,16 +85,17 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
     }
     deps_.nominator->clear(own->first());
   }
-  if (wants_quota && is_head(unit)) clear_head();
+  if (wants_quota && head) clear_head(*head);
 
   const BlockedJob* old = blocked_jobs_.find(queued.id);
   const Millis since = old != nullptr ? old->since : *deps_.now;
-  if (blocked_jobs_.put({queued.id, queue, since, wants_quota, is_within_guarantee,
-                         queued.pod->priority, queued.pod->created, queued.pod->name})) {
-    reserved_quota_.erase(queue);
-    if (head_ != queued.id) {
-      set_if_earlier(choose_head_at_, since + *deps_.options->keep_room_after);
-    }
+  const bool may_be_a_further_head = !wants_quota && is_large(unit.job);
+  const bool is_first = blocked_jobs_.put(
+      {queued.id, queue, since, wants_quota, is_within_guarantee, queued.pod->priority,
+       queued.pod->created, queued.pod->name, may_be_a_further_head});
+  if (is_first) reserved_quota_.erase(queue);
+  if ((is_first && first_head_ != queued.id) || (may_be_a_further_head && !head)) {
+    set_if_earlier(choose_heads_at_, since + *deps_.options->keep_room_after);
   }
 }
 
@@ -90,40 +104,43 @@ void Backfill::forget(PodId id) {
   const BlockedJob* known = blocked_jobs_.find(id);
   if (known == nullptr) return;
   const QueueId queue = known->queue;
-  if (head_ == id) clear_head();
+  if (heads_.contains(id)) clear_head(id);
   if (!blocked_jobs_.erase(id)) return;
   reserved_quota_.erase(queue);
   freed_quota_.insert(queue);
-  set_if_earlier(choose_head_at_, *deps_.now);
+  set_if_earlier(choose_heads_at_, *deps_.now);
 }
 
-void Backfill::clear_head() {
-  if (const Nominator::Handle own = deps_.nominator->backfill()) {
-    deps_.nominator->clear(own->first());
-  }
-  head_.reset();
-  freed_nodes_.clear();
-  set_if_earlier(choose_head_at_, *deps_.now);
+void Backfill::clear_head(PodId id) {
+  if (const Nominator::Handle own = reservation_of(id)) deps_.nominator->clear(own->first());
+  heads_.erase(id);
+  if (first_head_ == id) first_head_.reset();
+  set_if_earlier(choose_heads_at_, *deps_.now);
 }
 
 void Backfill::defer(PodId id) {
   forget(id);
   deferred_until_[id] = *deps_.now + kDeferral;
-  choose_head_at_ = *deps_.now + kAfterAFailedPlan;
+  choose_heads_at_ = *deps_.now + kAfterAFailedPlan;
 }
 
 void Backfill::note_freed_nodes(const std::set<NodeId>& nodes) {
-  if (head_) freed_nodes_.insert(nodes.begin(), nodes.end());
+  for (auto& [id, head] : heads_) head.freed_nodes.insert(nodes.begin(), nodes.end());
 }
 
-void Backfill::choose_head_if_due() {
-  if (!choose_head_at_ || *choose_head_at_ > *deps_.now) return;
-  choose_head_at_.reset();
-  const BlockedJob* head = head_ ? blocked_jobs_.find(*head_) : nullptr;
+void Backfill::choose_heads_if_due() {
+  if (!choose_heads_at_ || *choose_heads_at_ > *deps_.now) return;
+  choose_heads_at_.reset();
+  choose_first_head();
+  while (const BlockedJob* next = next_further_head()) heads_.try_emplace(next->id);
+}
+
+void Backfill::choose_first_head() {
+  const BlockedJob* head = first_head_ ? blocked_jobs_.find(*first_head_) : nullptr;
   const BlockedJob* best = nullptr;
   blocked_jobs_.for_each_first([&](const BlockedJob& first) {
     if (!has_waited_long_enough(first)) {
-      set_if_earlier(choose_head_at_, first.since + *deps_.options->keep_room_after);
+      set_if_earlier(choose_heads_at_, first.since + *deps_.options->keep_room_after);
       return;
     }
     // Fair order changes all the time, so it is not enough to replace the current head.
@@ -137,118 +154,62 @@ void Backfill::choose_head_if_due() {
     }
   });
   if (best == nullptr) return;
-  const std::optional<Millis> next_choice = choose_head_at_;
-  clear_head();
-  choose_head_at_ = next_choice;
-  head_ = best->id;
+  const std::optional<Millis> next_choice = choose_heads_at_;
+  if (first_head_) clear_head(*first_head_);
+  choose_heads_at_ = next_choice;
+  first_head_ = best->id;
+  heads_.try_emplace(best->id);
   deps_.queue->requeue(best->id);
 }
 
-std::optional<DisruptionCost> Backfill::cost_of_waiting_for(const Booking& booking) const {
-  const SchedulingPolicy& scheduling = *booking.constraints->scheduling;
-  if (booking.state == BookingState::kTerminating) return DisruptionCost{.gone_by = *deps_.now};
-  if (is_migration_reservation(*booking.constraints)) return std::nullopt;
-  std::optional<Millis> end =
-      scheduling.reservation ? scheduling.reservation->expires : std::nullopt;
-  if (scheduling.run_time) end = booking.since + *scheduling.run_time;
-  if (!end && (scheduling.reservation || scheduling.lifespan != Lifespan::kEnds)) {
-    return std::nullopt;
-  }
-  DisruptionCost disruption{.gone_by = end && *end >= *deps_.now ? *end : DisruptionCost::kUnknown,
-                            .gpu = booking.total_gpu(),
-                            .pods = 1};
-  // A pod that has run for a long time is likely to keep running for a long time.
-  disruption.tie_breaker = DisruptionCost::by_start(booking.since);
-  return disruption;
-}
-
-std::optional<Plan> Backfill::plan_for(const Job& job, const Nominator::Handle& old) {
-  const NodeIndex& index = deps_.ledger->nodes();
-  NodeSet nodes = index.none();
-  if (old && *deps_.now < last_full_plan_at_ + kBetweenFullPlans) {
-    for (const auto& [node, booking] : old->plan.assignments) nodes.insert(index.rank_of(node));
-    for (const NodeId node : freed_nodes_) {
-      if (deps_.ledger->has_node(node)) nodes.insert(index.rank_of(node));
+// The queues take turns, and each offers its first large job that is no head yet.
+const BlockedJobs::BlockedJob* Backfill::next_further_head() {
+  const BlockedJob* best = nullptr;
+  std::map<QueueId, int> heads_by_queue;
+  blocked_jobs_.for_large_of_each_queue([&](const BlockedJob& job) {
+    const int own = heads_by_queue[job.queue];
+    if (heads_.contains(job.id)) {
+      ++heads_by_queue[job.queue];
+      return true;
     }
-  } else {
-    last_full_plan_at_ = *deps_.now;
-    nodes = index.all();
-  }
-  Transaction without_old(*deps_.ledger);
-  if (old) Nominator::unbook(*old, without_old);
-  const auto disruption = [this](NodeId /*node*/, const Booking& booking) {
-    return cost_of_waiting_for(booking);
-  };
-  const VictimIndexing::Estimator estimator{{.waits = true}, disruption};
-  return find_victims(
-      deps_, *deps_.gangs, job, nodes,
-      {.disruption_of = disruption,
-       .indexing = VictimIndexing{deps_.victim_index, *deps_.now, estimator, estimator}});
-}
-
-bool Backfill::update_reservation() {
-  const Nominator::Handle old = deps_.nominator->backfill();
-  if (!head_ || (old && freed_nodes_.empty())) return false;
-  if (old && old->plan.assignments.size() > kLargeGang &&
-      *deps_.now < planned_at_ + Millis(std::ssize(old->plan.assignments))) {
+    if (!has_waited_long_enough(job)) {
+      set_if_earlier(choose_heads_at_, job.since + *deps_.options->keep_room_after);
+    } else if (best == nullptr || own < heads_by_queue[best->queue] ||
+               (own == heads_by_queue[best->queue] &&
+                deps_.order->precedes(job.queue, best->queue))) {
+      best = &job;
+    }
     return false;
-  }
-  const SchedulingUnit unit = deps_.gang_admission->unit_of(*head_);
-  std::optional<Plan> plan;
-  if (!unit.refusal && !deps_.nominator->is_any_nominated(unit.pods) &&
-      deps_.nominator->of({}, unit.rooms).empty()) {
-    plan = plan_for(unit.job, old);
-  }
-  freed_nodes_.clear();
-  planned_at_ = *deps_.now;
-  if (!plan && !old) defer(*head_);
-  if (!plan) return false;
-  if (old) {
-    DisruptionCost remaining =
-        deps_.nominator->remaining_disruption(*old).value_or(DisruptionCost());
-    if (remaining.gone_by < *deps_.now && remaining.pods > 0) {
-      remaining.gone_by = DisruptionCost::kUnknown;
-    }
-    const auto nearness = [](const DisruptionCost& one) {
-      return std::tuple(one.gone_by, one.gpu, one.pods);
-    };
-    if (nearness(plan->disruption) >= nearness(remaining)) return false;
-    deps_.nominator->clear(old->first());
-  }
-  if (plan->victims.empty()) deps_.queue->requeue(*head_);
-  deps_.nominator->put(
-      {Nomination::Kind::kBackfill, unit.job.first().queue, unit.job.priority(), std::move(*plan)});
-  return true;
+  });
+  const auto goal = best != nullptr ? deps_.packer->goal() : std::nullopt;
+  const std::size_t domains = goal ? goal->timeline->level().domains().size() : 0;
+  return heads_.size() < std::min(kMaxHeads, domains / 2) ? best : nullptr;
 }
 
-std::optional<Millis> Backfill::expected_start() const {
-  const Nominator::Handle& own = deps_.nominator->backfill();
-  const auto remaining = own ? deps_.nominator->remaining_disruption(*own) : std::nullopt;
-  if (!remaining || remaining->gone_by == DisruptionCost::kUnknown ||
-      remaining->gone_by < *deps_.now) {
-    return std::nullopt;
-  }
-  return remaining->gone_by;
-}
-
-std::optional<Millis> Backfill::time_until_start() const {
-  const std::optional<Millis> start = expected_start();
+std::optional<Millis> Backfill::time_left_in(const Nomination& reservation) const {
+  const std::optional<Millis> start = deps_.nominator->expected_start(reservation, *deps_.now);
   return start ? std::optional(*start - *deps_.now) : std::nullopt;
 }
 
-bool Backfill::ends_in_time(std::optional<Millis> run_time) const {
-  return run_time && time_until_start() >= run_time;
+bool Backfill::ends_in_time(const Nomination& reservation, std::optional<Millis> run_time) const {
+  return run_time && time_left_in(reservation) >= run_time;
+}
+
+bool Backfill::yields_to_single_pods(const Nomination& reservation) const {
+  return reservation_of(first_head_).get() != &reservation;
 }
 
 const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const SchedulingUnit* unit) {
   const BlockedJob* first = deps_.quota->is_enabled() ? blocked_jobs_.first_of(queue) : nullptr;
-  if (first == nullptr || !has_waited_long_enough(*first) ||
-      (!first->wants_quota && !deps_.nominator->backfill())) {
+  if (first == nullptr || !has_waited_long_enough(*first)) return nullptr;
+  const Nominator::Handle reservation = reservation_of(first_head_);
+  if (!first->wants_quota && !reservation) {
     return nullptr;
   }
   if (unit != nullptr &&
       (!first->precedes(unit->pods.front()) || contains(unit->pods, first->id, &QueuedPod::id) ||
-       (head_ == first->id && ends_in_time(unit->job.run_time())))) {
+       (first_head_ == first->id && reservation &&
+        ends_in_time(*reservation, unit->job.run_time())))) {
     return nullptr;
   }
   CachedReservedQuota& known = reserved_quota_[queue];

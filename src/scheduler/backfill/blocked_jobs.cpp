@@ -8,6 +8,7 @@ bool BlockedJobs::put(BlockedJob blocked) {
   const bool was_first = erase(blocked.id);
   const BlockedJob* added = &all_.emplace(blocked.id, std::move(blocked)).first->second;
   by_queue_[added->queue].insert(added);
+  if (added->is_large) large_by_queue_[added->queue].insert(added);
   return was_first || first_of(added->queue) == added;
 }
 
@@ -16,6 +17,7 @@ bool BlockedJobs::erase(PodId id) {
   if (known == nullptr) return false;
   const bool was_first = first_of(known->queue) == known;
   erase_from_group(by_queue_, known->queue, known);
+  erase_from_group(large_by_queue_, known->queue, known);
   all_.erase(id);
   return was_first;
 }

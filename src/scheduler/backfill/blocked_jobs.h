@@ -27,6 +27,7 @@ class BlockedJobs {
     std::int32_t priority = 0;
     Millis created;
     std::string name;
+    bool is_large = false;  // It waits for room in one domain, and is large; see DomainPacker.
 
     bool precedes(const QueuedPod& queued) const {
       return std::tie(queued.pod->priority, created, name, id) <
@@ -47,6 +48,16 @@ class BlockedJobs {
     for (const auto& [queue, jobs] : by_queue_) visit(**jobs.begin());
   }
 
+  // Calls visit(job) for the large jobs of each queue in their order, until that returns false.
+  template <typename Visit>
+  void for_large_of_each_queue(Visit visit) const {
+    for (const auto& [queue, jobs] : large_by_queue_) {
+      for (const BlockedJob* job : jobs) {
+        if (!visit(*job)) break;
+      }
+    }
+  }
+
  private:
   struct Earlier {
     bool operator()(const BlockedJob* a, const BlockedJob* b) const {
@@ -57,6 +68,7 @@ class BlockedJobs {
 
   absl::node_hash_map<PodId, BlockedJob> all_;
   absl::btree_map<QueueId, std::set<const BlockedJob*, Earlier>> by_queue_;
+  absl::btree_map<QueueId, std::set<const BlockedJob*, Earlier>> large_by_queue_;
 };
 
 }  // namespace kerf

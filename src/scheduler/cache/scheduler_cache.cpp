@@ -110,6 +110,9 @@ void SchedulerCache::add(PodId id, Entry&& entry) {
   with_run_time_ += entry.constraints->scheduling->run_time ? 1 : 0;
   changes_.arrived.push_back(entry.constraints);
   by_node_name_[entry.node].insert(id);
+  if (const auto name = compute_domain_of(entry.constraints->resource_claims); !name.empty()) {
+    by_compute_domain_[std::string(name)].insert(id);
+  }
   pods_.emplace(id, std::move(entry));
 }
 
@@ -212,6 +215,7 @@ void SchedulerCache::erase(PodId id) {
   with_run_time_ -= pod.constraints->scheduling->run_time ? 1 : 0;
   changes_.departed.push_back(pod.constraints);
   erase_from_group(by_node_name_, pod.node, id);
+  erase_from_group(by_compute_domain_, compute_domain_of(pod.constraints->resource_claims), id);
   const auto node = ledger_->find_node(pod.node);
   changes_.quota_is_stale |= !node;
   if (!node) return;
@@ -244,6 +248,12 @@ std::vector<Quota::OrphanedPod> SchedulerCache::orphaned_pods() const {
     for (const PodId id : pods) orphaned_pods.push_back({&request_of(id), &*constraints_of(id)});
   }
   return orphaned_pods;
+}
+
+const std::set<PodId>& SchedulerCache::pods_of_compute_domain(std::string_view name) const {
+  static const std::set<PodId> none;
+  const std::set<PodId>* pods = find_or_null(by_compute_domain_, name);
+  return pods != nullptr ? *pods : none;
 }
 
 void SchedulerCache::add_nomination(NodeId node, Booking booking) {

@@ -77,6 +77,8 @@ class SchedulerCache {
 
   // The bound pods whose node is not in the ledger.
   std::vector<Quota::OrphanedPod> orphaned_pods() const;
+  // The bound and assumed pods for which compute_domain_of() gives this name.
+  const std::set<PodId>& pods_of_compute_domain(std::string_view name) const;
   bool any_pod_declares_run_time() const { return with_run_time_ > 0; }
 
   // Books room for a nominated pod, even if its victims still occupy that room.
@@ -135,6 +137,7 @@ class SchedulerCache {
   std::map<NodeId, std::vector<Booking>> nominations_;
   std::map<std::string, Shared<DeviceAllocation>> unused_claims_;
   std::map<std::string, Shared<PodConstraints>> unused_by_node_name_;
+  std::map<std::string, std::set<PodId>, std::less<>> by_compute_domain_;
   std::int64_t with_run_time_ = 0;
   CacheChanges changes_;
 };

@@ -54,7 +54,8 @@ void SchedulingCycle::schedule_one(PodId id, const WorkBudget* budget) {
   }
 
   Attempt tried = attempt(unit);
-  if (tried.assignments && !deps_.backfill->is_head(unit) && deps_.backfill->update_reservation()) {
+  if (tried.assignments && !deps_.backfill->is_first_head(unit) &&
+      deps_.backfill->update_reservations()) {
     tried = attempt(unit);
   }
   if (tried.assignments && lagging_kubelet(*deps_.ledger, *tried.assignments)) {
@@ -97,10 +98,11 @@ SchedulingCycle::Handles SchedulingCycle::outranked_by(const Job& job) const {
     return !deps_.preemptor->may_displace(job, *one);
   };
   std::erase_if(nominations, is_protected);
-  const Nominator::Handle& first = deps_.nominator->backfill();
-  if (first && (first->queue == queue ? first->priority < job.priority()
-                                      : deps_.preemptor->is_within_guarantee(job))) {
-    nominations.push_back(first);
+  for (const Nominator::Handle& one : deps_.nominator->backfills()) {
+    if (one->queue == queue ? one->priority < job.priority()
+                            : deps_.preemptor->is_within_guarantee(job)) {
+      nominations.push_back(one);
+    }
   }
   return nominations;
 }
@@ -129,14 +131,21 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   result.outranked = outranked_by(job);
   std::erase_if(result.outranked, [&](const auto& one) { return contains(result.own, one); });
   Handles ignored = result.outranked;
-  const Nominator::Handle& first = deps_.nominator->backfill();
-  if (first && !contains(result.own, first) && !contains(ignored, first)) {
-    if (ignores_backfill) result.outranked.push_back(first);
-    if (ignores_backfill || deps_.backfill->ends_in_time(job.run_time())) ignored.push_back(first);
+  Handles last_resort;
+  for (const Nominator::Handle& one : deps_.nominator->backfills()) {
+    if (contains(result.own, one) || contains(ignored, one)) continue;
+    if (ignores_backfill) result.outranked.push_back(one);
+    if (ignores_backfill || deps_.backfill->ends_in_time(*one, job.run_time())) {
+      ignored.push_back(one);
+    } else if (job.required.size() == 1 && deps_.backfill->yields_to_single_pods(*one)) {
+      last_resort.push_back(one);
+    }
   }
-  if (!ignored.empty()) {
-    Nominator::unbook_all(ignored, without_nominations);
+  for (const Handles* more : {&ignored, &last_resort}) {
+    if (more->empty() || result.assignments) continue;
+    Nominator::unbook_all(*more, without_nominations);
     result.assignments = find_assignments(deps_, job, ahead, plan);
+    if (more == &last_resort) append(result.outranked, last_resort);
   }
   result.lacks_room_for_largest =
       !result.assignments && !job.has_one_kind() && lacks_room_for_largest_members(deps_, job);

@@ -35,10 +35,8 @@ class Defragmenter {
   DefragPlan run(const DefragGoals& goals) && {
     plan_.before = IdleCapacity::of(*ledger_);
     plan_.immovable = simulator_.immovable();
-    // A migration's reservation outranks the backfill reservation.
-    if (const auto& reserved = planning_->nominator().backfill()) {
-      Nominator::unbook(*reserved, simulator_.transaction());
-    }
+    // A migration's reservation outranks the backfill reservations.
+    Nominator::unbook_all(planning_->nominator().backfills(), simulator_.transaction());
     start_pods(goals.pods);
     for (LoadRebalance& rebalance :
          goals.load ? rebalance_overloaded_nodes(*planning_, simulator_, moves_left())
@@ -47,6 +45,7 @@ class Defragmenter {
                              .node = rebalance.node,
                              .moves = std::move(rebalance.moves)});
     }
+    if (goals.racks) free_racks();
     for (std::size_t cost = 1; goals.gpus && cost <= kMostMovesForAGpu; ++cost) {
       while (free_gpus(cost)) {
       }
@@ -257,6 +256,47 @@ class Defragmenter {
       }
     }
     return plan_.steps.size() > steps_before;
+  }
+
+  std::vector<BookingRef> gpu_pods_in(const Domain& rack) const {
+    std::vector<BookingRef> pods;
+    for (const Rank rank : rack.ranks()) {
+      const NodeId node = ledger_->nodes().in_order()[rank];
+      for (const Booking& booking : ledger_->bookings(node)) {
+        if (!booking.gpus.empty()) pods.push_back({node, booking.pod});
+      }
+    }
+    return pods;
+  }
+
+  // Empties the racks with the fewest pods into other racks that are in use already.
+  void free_racks() {
+    const TopologyLevel* racks = planning_->placement().packer->racks();
+    if (racks == nullptr) return;
+    NodeSet closed = ledger_->nodes().none();
+    std::vector<std::pair<std::size_t, const Domain*>> cheapest_first;
+    for (const Domain& rack : racks->domains()) {
+      cheapest_first.emplace_back(gpu_pods_in(rack).size(), &rack);
+      if (cheapest_first.back().first == 0) rack.add_to(closed);
+    }
+    std::ranges::stable_sort(cheapest_first, {}, &std::pair<std::size_t, const Domain*>::first);
+    const auto is_closed = [&](NodeId node) {
+      return closed.contains(ledger_->nodes().rank_of(node));
+    };
+    const auto can_move = [this](BookingRef one) { return simulator_.can_move(one.pod); };
+    simulator_.forget_stuck();
+    for (const auto& [count, rack] : cheapest_first) {
+      const std::vector<BookingRef> pods = gpu_pods_in(*rack);
+      if (pods.empty() || !std::ranges::all_of(pods, can_move)) continue;
+      const MoveSimulator::Mark mark = simulator_.mark();
+      rack->add_to(closed);
+      if (move_all(pods, {.other_nodes = is_closed}, moves_left())) {
+        simulator_.undo_to(mark);
+        rack->remove_from(closed);
+      } else {
+        keep({.kind = DefragStep::Kind::kRack, .rack = rack->value()}, mark);
+      }
+    }
   }
 
   void free_nodes() {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "scheduler/defrag/move_simulator.h"
@@ -16,18 +17,20 @@ struct DefragGoals {
   bool nodes = false;       // Make all GPUs of a node idle.
   // Bring overloaded nodes below the load limits. This is pursued right after `pods`.
   bool load = false;
+  bool racks = false;  // Make all GPUs of a rack idle. This is pursued before `gpus`.
 };
 
 // Moves that achieve one goal, and are of use only together.
 struct DefragStep {
-  enum class Kind : std::uint8_t { kPod, kGpu, kNode, kLoad };
+  enum class Kind : std::uint8_t { kPod, kGpu, kNode, kLoad, kRack };
 
   Kind kind = Kind::kPod;
-  PodId pod;  // Set for kPod. The other kinds set `node`, and kGpu also `gpu`.
+  PodId pod;  // Set for kPod. kNode and kLoad set `node`, and kGpu also `gpu`.
   NodeId node;
   std::size_t gpu = 0;
   std::vector<Move> moves;
   std::size_t pods_started = 0;
+  std::string rack;  // Set for kRack.
 };
 
 struct IdleCapacity {

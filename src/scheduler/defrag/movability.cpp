@@ -13,7 +13,7 @@ bool can_spare_one(const GangTracker::Gang& gang) {
   const GangSpec& spec = gang.spec();
   return gang.rules.problem.empty() && !gang.start && gang.placed > spec.minimum &&
          spec.policy != MatchPolicy::kOnlyWaiting && gang.placed_tree.is_flat() &&
-         spec.group.empty() && spec.topology.empty();
+         spec.group.empty() && spec.topology.empty() && !gang.has_member_groups;
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ GangTree::GangTree(const GangSpec& spec) : vertices_{{.minimum = spec.minimum}} 
       continue;
     }
     by_role_[subgroup.name] = vertex;
+    vertices_[vertex].topology = &subgroup.topology;
     if (subgroup.minimum_subgroups) needed[vertex] = *subgroup.minimum_subgroups;
   }
   // A subgroup comes after its parent, so its own count is final by the time that it is reached.
@@ -55,6 +56,7 @@ GangTree::Vertex GangTree::vertex_of(const PodConstraints& pod) {
     if (is_new) {
       values.insert(values.begin(), subgroup->name);
       copy->second = add(absl::StrJoin(values, "-"), holder, std::max(subgroup->minimum, 1));
+      vertices_[copy->second].topology = &subgroup->topology;
     }
     return copy->second;
   }
@@ -96,6 +98,16 @@ std::optional<GangTree::Vertex> GangTree::incomplete_around(Vertex vertex) const
     if (!is_complete(vertex)) outermost = vertex;
   }
   return outermost;
+}
+
+std::vector<std::pair<GangTree::Vertex, const TopologyRules*>> GangTree::topology_around(
+    Vertex vertex) const {
+  std::vector<std::pair<Vertex, const TopologyRules*>> all;
+  for (; vertex != kRoot; vertex = vertices_[vertex].parent) {
+    const TopologyRules* rules = vertices_[vertex].topology;
+    if (rules != nullptr && !rules->empty()) all.emplace(all.begin(), vertex, rules);
+  }
+  return all;
 }
 
 std::string GangTree::describe_shortfall(Vertex goal) const {

@@ -45,6 +45,10 @@ class GangTree {
   // The outermost incomplete subgroup that is or contains `vertex`.
   std::optional<Vertex> incomplete_around(Vertex vertex) const;
 
+  const std::string& name_of(Vertex vertex) const { return vertices_[vertex].name; }
+  // The subgroups that are or contain `vertex` and have topology rules, the outermost first.
+  std::vector<std::pair<Vertex, const TopologyRules*>> topology_around(Vertex vertex) const;
+
   // A sentence that names a subgroup which keeps `goal` incomplete, or "" if it only lacks pods.
   std::string describe_shortfall(Vertex goal) const;
 
@@ -57,6 +61,7 @@ class GangTree {
     int subgroups = 0;
     int pods = 0;
     int complete_subgroups = 0;
+    const TopologyRules* topology = nullptr;
 
     bool is_complete() const { return pods >= minimum && complete_subgroups >= subgroups_needed; }
   };

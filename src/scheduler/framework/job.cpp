@@ -9,8 +9,26 @@ const JobMember& Job::first_waiting() const {
   return found != required.end() ? *found : first();
 }
 
+bool Job::is_confined() const {
+  const auto confines = [](const MemberGroup& group) {
+    return group.is_required && !group.level.empty();
+  };
+  return !topology.required_level.empty() || std::ranges::any_of(groups, confines);
+}
+
+MilliGpu Job::total_gpu() const {
+  MilliGpu total;
+  for (const JobMember& member : required) total += member.pod->request.total_gpu();
+  return total;
+}
+
 Job Job::reduced_to(const JobMember& member) const {
-  Job alone{.required = {member}, .topology = topology, .anchor = anchor, .has_gpus = has_gpus};
+  Job alone{.required = {member},
+            .topology = topology,
+            .anchor = anchor,
+            .has_gpus = has_gpus,
+            .groups = groups,
+            .neighbours = neighbours};
   if (member.pod->request.gpu.is_none()) alone.topology.one_model = false;
   return alone;
 }

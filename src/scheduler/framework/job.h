@@ -13,6 +13,8 @@
 
 namespace kerf {
 
+class DomainPacker;
+
 // The state that a placement or a victim search works on. A function that takes a PlacementContext
 // may try bookings in a Transaction, but leaves the ledger as it found it.
 struct PlacementContext {
@@ -20,6 +22,9 @@ struct PlacementContext {
   const ObjectStore* object_store;
   Placer* placer;
   const Quota* quota;
+  const DomainPacker* packer;
+
+  const Topology& topology() const { return placer->cluster().topology(); }
 };
 
 // Identifies a Booking in the ledger.
@@ -28,6 +33,18 @@ struct BookingRef {
   PodId pod;
 
   auto operator<=>(const BookingRef&) const = default;
+};
+
+// Some of a job's members that must or should be in one domain: a subgroup, a role or a segment.
+// The groups form a tree, whose root stands for the job itself and has no rule.
+struct MemberGroup {
+  static constexpr std::size_t kJob = 0;  // The position of the root.
+
+  std::size_t parent = kJob;
+  std::string description;  // Such as `the role "worker"`.
+  std::string level;
+  bool is_required = true;
+  std::optional<NodeId> anchor;  // The node of a placed member. It is in a domain of `level`.
 };
 
 // One pod of a Job: a waiting pod, or an absent member of a gang.
@@ -40,7 +57,8 @@ struct JobMember {
   // For a gang member, its gang's position in Job::needs, and its place in that gang's tree.
   std::size_t need = 0;
   GangTree::Vertex vertex = GangTree::kRoot;
-  bool is_indispensable = false;  // No other member can take its place.
+  bool is_indispensable = false;          // No other member can take its place.
+  std::size_t group = MemberGroup::kJob;  // Its innermost group, if the job has any.
 };
 
 // What one gang needs of a job: members that complete the vertex `goal`.
@@ -54,7 +72,7 @@ struct GangNeed {
 // The pods that are placed together or not at all: a single pod, or the members that a gang or a
 // group of gangs needs in order to start.
 struct Job {
-  absl::InlinedVector<JobMember, 1> required;  // The largest request comes first.
+  absl::InlinedVector<JobMember, 1> required;  // The largest request first, then by rank.
   // Gang members beyond the minimum. One of them may replace a required member that does not fit.
   std::vector<JobMember> extra_members;
 
@@ -63,7 +81,10 @@ struct Job {
   // A gang member that is already placed. It fixes the topology domain and GPU model for the rest.
   std::optional<BookingRef> anchor;
   bool has_gpus = false;  // Whether any member of the gang requests GPUs. Only set with a topology.
-  std::vector<GangNeed> needs;  // One for each gang. Empty for a pod that is scheduled alone.
+  std::vector<GangNeed> needs;      // One for each gang. Empty for a pod that is scheduled alone.
+  std::vector<MemberGroup> groups;  // Empty if only the job as a whole has rules.
+  // The nodes of placed members that the job should be near, the nearest in rank first.
+  std::vector<NodeId> neighbours;
 
   const JobMember& first() const { return required.front(); }
   // The first required member that is not an absent one.
@@ -73,6 +94,10 @@ struct Job {
   bool may_stay_outside(const Pod& member) const {
     return has_gpus && member.request.gpu.is_none();
   }
+  bool has_topology_rules() const { return !topology.empty() || !groups.empty(); }
+  // Whether the job, or a part of it, has to be within one domain.
+  bool is_confined() const;
+  MilliGpu total_gpu() const;
   // A job of one of the members, under the same topology rules.
   Job reduced_to(const JobMember& member) const;
   // The lowest priority among the required members.

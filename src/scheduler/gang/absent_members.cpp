@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <set>
 #include <string_view>
 
 #include "base/containers.h"
@@ -21,6 +23,7 @@ Pod as_fellow_of(Pod pod, const std::string& role, const Pod& like) {
   PodConstraints constraints = *pod.constraints;
   SchedulingPolicy scheduling = *like.constraints->scheduling;
   scheduling.role = role;
+  scheduling.role_topology = constraints.scheduling->role_topology;
   constraints.scheduling = Shared(std::move(scheduling));
   constraints.name_space = like.constraints->name_space;
   constraints.uid.clear();
@@ -88,6 +91,26 @@ std::vector<StagedPods> missing_staged_pods(const Gang& gang) {
   return missing;
 }
 
+// Makes a pod for each of `all`, with the ranks from its own on that no member has.
+void add_with_ranks(AbsentMembers all, const Gang& gang, std::deque<Pod>& storage,
+                    std::vector<AbsentMembers>& absent) {
+  std::set<std::optional<int>> taken;
+  for (const auto& [id, member] : gang.members) {
+    if (member.state != GangTracker::State::kTerminating &&
+        member.constraints->scheduling->role == all.pod->constraints->scheduling->role) {
+      taken.insert(member.constraints->rank);
+    }
+  }
+  PodConstraints constraints = *all.pod->constraints;
+  for (int left = all.count; left > 0; ++*constraints.rank) {
+    if (taken.contains(constraints.rank)) continue;
+    --left;
+    Pod& pod = storage.emplace_back(*all.pod);
+    pod.constraints = Shared(constraints);
+    absent.push_back({&pod, 1, all.are_required, all.suit_some_node});
+  }
+}
+
 }  // namespace
 
 std::vector<AbsentMembers> absent_members_of(const PlacementContext& context, const Gang& gang,
@@ -99,8 +122,13 @@ std::vector<AbsentMembers> absent_members_of(const PlacementContext& context, co
          is_guessed ? guess_staged_pods(gang, like) : missing_staged_pods(gang)) {
       add_tolerations_of(like, pods.pod.request);
       const Pod& pod = storage.emplace_back(as_fellow_of(std::move(pods.pod), pods.role, like));
-      absent.push_back(
-          {&pod, pods.count, true, could_ever_fit(context, {.required = {{PodId(), &pod}}})});
+      const AbsentMembers all{&pod, pods.count, true,
+                              could_ever_fit(context, {.required = {{PodId(), &pod}}})};
+      if (gang.has_member_groups && pod.constraints->rank) {
+        add_with_ranks(all, gang, storage, absent);
+      } else {
+        absent.push_back(all);
+      }
     }
     return absent;
   }

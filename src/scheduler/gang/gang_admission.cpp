@@ -14,6 +14,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "scheduler/gang/absent_members.h"
+#include "scheduler/gang/job_topology.h"
 #include "scheduler/gang/member_choice.h"
 #include "scheduler/ledger/placeholders.h"
 #include "scheduler/topology/domain_search.h"
@@ -70,7 +71,7 @@ class GangUnitBuilder {
   // Applies the gang's topology rules to the single pod that is already in the unit.
   void build_for_single_pod() && {
     if (own_->awaits_members()) unit_->rooms.push_back(own_->room_id);
-    merge_placement_rules();
+    add_placement_rules();
     if (unit_->job.first().pod->request.gpu.is_none()) unit_->job.topology.one_model = false;
   }
 
@@ -209,42 +210,17 @@ class GangUnitBuilder {
 
   void finish() {
     unit_->is_a_gang = true;
-    merge_placement_rules();
     std::ranges::stable_sort(unit_->job.required, std::greater(), [](const JobMember& member) {
       const Request& request = member.pod->request;
-      return std::tuple<MilliGpu, const Request&>(request.total_gpu(), request);
+      return std::tuple<MilliGpu, const Request&, int>(request.total_gpu(), request,
+                                                       -member.pod->constraints->rank.value_or(0));
     });
+    add_placement_rules();
   }
 
-  // The topology rules of any gang apply to its whole group.
-  void merge_placement_rules() {
-    Job& job = unit_->job;
-    for (const Gang* gang : group_) {
-      if (job.topology.conflicts_with(gang->spec().topology)) {
-        refuse(*gang, "Another gang of its group requires another topology level.");
-      }
-      job.topology.merge(gang->spec().topology);
-    }
-    if (job.topology.empty()) return;
-    job.has_gpus = std::ranges::any_of(
-        job.required, [](const JobMember& member) { return !member.pod->request.gpu.is_none(); });
-    for (const Gang* gang : group_) {
-      for (const auto& [id, member] : gang->members) consider_as_anchor(id, member);
-    }
-  }
-
-  // The anchor is the first placed member with GPUs, or else any within the required level.
-  void consider_as_anchor(PodId id, const GangTracker::Member& member) {
-    Job& job = unit_->job;
-    const Ledger& ledger = *deps_->ledger;
-    const bool has_gpus = member.totals.gpu > MilliGpu();
-    job.has_gpus |= has_gpus;
-    const auto node =
-        member.is_placed() && !is_anchored_ ? ledger.find_node(member.node) : std::nullopt;
-    if (!node) return;
-    is_anchored_ = has_gpus;
-    if (has_gpus || required_level(ledger, job).domain_of(ledger.nodes().rank_of(*node))) {
-      job.anchor = {*node, id};
+  void add_placement_rules() {
+    if (const auto problem = add_topology(*deps_, *deps_->cache, group_, unit_->job)) {
+      refuse(*own_, *problem);
     }
   }
 
@@ -252,7 +228,6 @@ class GangUnitBuilder {
   const Gang* own_;
   std::vector<const Gang*> group_;
   SchedulingUnit* unit_;
-  bool is_anchored_ = false;  // Whether the job's anchor has GPUs.
 };
 
 }  // namespace
@@ -285,7 +260,11 @@ SchedulingUnit GangAdmission::members_for(QueuedPod queued) const {
                         std::ranges::any_of(unit.job.first().reservations, [this](BookingRef one) {
                           return is_migration_reservation(*deps_.cache->constraints_of(one.pod));
                         });
-  if (gang != nullptr) GangUnitBuilder(deps_, *gang, unit).build_for_single_pod();
+  if (gang != nullptr) {
+    GangUnitBuilder(deps_, *gang, unit).build_for_single_pod();
+  } else {
+    add_topology(deps_, *deps_.cache, {}, unit.job);
+  }
   return unit;
 }
 

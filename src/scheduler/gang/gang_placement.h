@@ -1,22 +1,10 @@
 #pragma once
 
 #include <span>
-#include <string>
 
-#include "scheduler/framework/job.h"
-#include "scheduler/framework/plan.h"
+#include "scheduler/gang/job_placement.h"
 
 namespace kerf {
-
-// Quota that a job must leave unused for an earlier job of its queue, whose name is `name`.
-struct ReservedQuota {
-  std::string name;
-  Amounts cost;
-};
-
-// Why `queue` may not take `cost` in addition to `ahead`, which may be null. Absent if it may.
-std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amounts cost,
-                                        const ReservedQuota* ahead);
 
 // Finds a node for each required member of a job, without preempting and within its queues' limits.
 // A single pod is a job of one member. A member takes one of its reservations if it can. Nothing is

@@ -9,6 +9,30 @@
 #include "scheduler/gang/gang_placement.h"
 
 namespace kerf {
+namespace {
+
+std::vector<PlannedBooking> place_as_many_as_fit(const PlacementContext& context, const Job& job) {
+  std::vector<PlannedBooking> bookings;
+  Transaction transaction(*context.ledger);
+  const auto place = [&](const Job& part) {
+    const auto found = find_assignments(context, part, nullptr, {});
+    if (!found) return false;
+    for (const auto& [member, decision, reservation] : *found) {
+      bookings.emplace_back(decision.node, booking_for(member->id, *member->pod, decision));
+      transaction.place(decision.node, bookings.back().second);
+    }
+    return true;
+  };
+  // Members of one group have to be placed together to end up in one domain.
+  if (!job.groups.empty() && !job.has_reservations() && place(job)) return bookings;
+  const Pod* hopeless = nullptr;
+  for (const JobMember& member : job.required) {
+    if (member.pod != hopeless && !place(job.reduced_to(member))) hopeless = member.pod;
+  }
+  return bookings;
+}
+
+}  // namespace
 
 void GangRooms::hold(const Assignments& absent) {
   std::map<std::string, std::vector<PlannedBooking>> by_gang;
@@ -93,30 +117,20 @@ void GangRooms::find_room(const GangTracker::Gang& gang) {
   if (has_a_plan || is_enough) return;
   deps_.nominator->clear(gang.room_id);
 
-  std::vector<PlannedBooking> bookings;
-  const Nominator::Handle backfill = deps_.nominator->backfill();
-  {
-    Transaction transaction(*deps_.ledger);
-    if (backfill) Nominator::unbook(*backfill, transaction);
+  const std::vector<Nominator::Handle> backfills = deps_.nominator->backfills();
+  std::vector<PlannedBooking> bookings = [&] {
+    Transaction without_backfill(*deps_.ledger);
+    Nominator::unbook_all(backfills, without_backfill);
     deps_.placer->begin_attempt(false);
-    const Pod* hopeless = nullptr;
-    for (const JobMember& member : unit.job.required) {
-      if (member.pod == hopeless) continue;
-      const auto found = find_assignments(deps_, unit.job.reduced_to(member), nullptr, {});
-      if (!found) {
-        hopeless = member.pod;
-        continue;
-      }
-      const Decision& decision = found->front().decision;
-      bookings.emplace_back(decision.node, booking_for(member.id, *member.pod, decision));
-      transaction.place(decision.node, bookings.back().second);
-    }
-  }
+    return place_as_many_as_fit(deps_, unit.job);
+  }();
   const auto is_taken = [&bookings](const PlannedBooking& planned) {
     return contains(bookings, planned.first, &PlannedBooking::first);
   };
-  if (backfill && std::ranges::any_of(backfill->plan.assignments, is_taken)) {
-    deps_.nominator->clear_and_requeue(backfill->first());
+  for (const Nominator::Handle& backfill : backfills) {
+    if (std::ranges::any_of(backfill->plan.assignments, is_taken)) {
+      deps_.nominator->clear_and_requeue(backfill->first());
+    }
   }
   put(gang, std::move(bookings));
 }

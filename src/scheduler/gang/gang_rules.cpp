@@ -27,6 +27,11 @@ void add_settings(PodGroup& merged, const GangSpec& source) {
         "Its pods, PodGroup and owner require both the topology level {} and {}. Keep one.",
         in_quotes(spec.topology.required_level), in_quotes(source.topology.required_level));
   }
+  const std::vector<SegmentRule>& own = spec.topology.segments;
+  const std::vector<SegmentRule>& other = source.topology.segments;
+  if (!own.empty() && !other.empty() && own != other && merged.problem.empty()) {
+    merged.problem = "Its pods, PodGroup and owner ask for different segments. Keep one rule.";
+  }
   spec.inherit(source);
 }
 

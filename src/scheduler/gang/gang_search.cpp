@@ -8,6 +8,7 @@
 
 #include "scheduler/index/pod_selection.h"
 #include "scheduler/ledger/transaction.h"
+#include "scheduler/topology/group_search.h"
 
 namespace kerf {
 namespace {
@@ -33,7 +34,9 @@ class GangSearch {
         steps_(&steps),
         transaction_(*context.ledger),
         placed_(job.needs),
-        possible_(job.needs) {
+        possible_(job.needs),
+        domains_(context, job),
+        tells_nodes_apart_(!job.groups.empty()) {
     for (const JobMember& member : job.required) add(job, member, domain);
     for (const JobMember& member : job.extra_members) add(job, member, domain);
     std::ranges::stable_sort(candidates_, std::greater(), [](const Candidate& one) {
@@ -65,7 +68,7 @@ class GangSearch {
 
   void add(const Job& job, const JobMember& member, const DomainChoice& domain) {
     candidates_.push_back({&member, restricted_to_models(*member.pod, domain.model_names),
-                           domain.nodes_for(*context_.ledger, job, *member.pod)});
+                           domain.nodes_for(context_, job, *member.pod)});
     possible_[member.need].tree.count(member.vertex, 1);
     indispensable_left_ += member.is_indispensable ? 1 : 0;
     tells_nodes_apart_ |= tells_nodes_apart(*member.pod);
@@ -78,6 +81,7 @@ class GangSearch {
   // Whether either of two members can take the other's place.
   static bool are_interchangeable(const Candidate& a, const Candidate& b) {
     return a.member->need == b.member->need && a.member->vertex == b.member->vertex &&
+           a.member->group == b.member->group &&
            a.member->is_indispensable == b.member->is_indispensable &&
            a.pod.request == b.pod.request && !tells_nodes_apart(a.pod) && !tells_nodes_apart(b.pod);
   }
@@ -93,7 +97,9 @@ class GangSearch {
       if (*steps_ <= 0) return false;
       const NodeId node = context_.ledger->nodes().in_order()[rank];
       const NodeState& state = context_.ledger->state(node);
-      if (rank < first_rank || !fits(state, shape)) continue;
+      if (rank < first_rank || !fits(state, shape) || !domains_.allow(*candidate.member, rank)) {
+        continue;
+      }
       if (!tells_nodes_apart_ && std::ranges::count(tried, state) > 0) continue;
       tried.push_back(state);
       for (const GpuSet gpus : different_gpus(state, shape)) {
@@ -133,9 +139,11 @@ class GangSearch {
     transaction_.place(node, booking);
     assignments_.push_back({&member, std::move(*decision)});
     count_as_placed(member, 1);
+    domains_.count(member, rank, 1);
     const bool is_next_the_same = position + 1 < candidates_.size() &&
                                   are_interchangeable(candidate, candidates_[position + 1]);
     if (place_from(position + 1, is_next_the_same ? rank : 0)) return true;
+    domains_.count(member, rank, -1);
     count_as_placed(member, -1);
     assignments_.pop_back();
     transaction_.undo_to(mark);
@@ -172,18 +180,20 @@ class GangSearch {
   // The first counts the members that have been placed, and the second also the undecided ones.
   std::vector<GangNeed> placed_;
   std::vector<GangNeed> possible_;
+  GroupDomains domains_;
+  bool tells_nodes_apart_;
   int indispensable_left_ = 0;
-  bool tells_nodes_apart_ = false;
   Assignments assignments_;
 };
 
 }  // namespace
 
 bool is_worth_searching(const Job& job) {
-  // Members that are all alike are placed as well one by one as in any other way.
+  // Members that are all alike, and in no groups, are placed as well one by one as in any other
+  // way.
   return !job.needs.empty() &&
          job.required.size() + job.extra_members.size() <= kMaxMembersSearched &&
-         (!job.has_one_kind() || job.has_other_choices());
+         (!job.has_one_kind() || job.has_other_choices() || !job.groups.empty());
 }
 
 std::optional<Assignments> search_gang(

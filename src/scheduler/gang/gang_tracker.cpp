@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/gang/gang_rules.h"
+#include "scheduler/gang/gang_topology.h"
 
 namespace kerf {
 namespace {
@@ -209,6 +210,7 @@ void GangTracker::erase(PodId id) {
   for (const Gang* other : group_of(gang)) changed_.insert(other->name);
   if (!gang.members.empty()) return;
   const std::string name = gang.name;
+  sizes_.count(gang.size, -1);
   changed_.erase(name);
   deadlines_.erase(name);
   gangs_.erase(name);
@@ -270,7 +272,7 @@ std::vector<GangTracker::Gang*> GangTracker::group_to_change(const Gang& gang) {
   return group;
 }
 
-void GangTracker::read_rules(Gang& gang) const {
+void GangTracker::read_rules(Gang& gang) {
   std::vector<const GangSpec*> of_pods;
   for (const auto& [id, member] : gang.members) {
     const GangSpec* own = &*member.constraints->scheduling->gang_spec;
@@ -281,6 +283,11 @@ void GangTracker::read_rules(Gang& gang) const {
   gang.rules = merge_gang_rules(gang.name, of_pods, *object_store_);
   if (gang.starts_one_by_one) gang.rules = {.spec = {.topology = gang.spec().topology}};
   if (gang.ignores_minimum_resources) gang.rules.minimum_resources = {};
+  lift_rules_of_only_role(gang);
+  gang.has_member_groups = has_member_groups(gang);
+  sizes_.count(gang.size, -1);
+  gang.size = size_in_one_domain(gang);
+  sizes_.count(gang.size, 1);
   count_placed(gang);
 }
 

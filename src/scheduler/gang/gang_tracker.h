@@ -10,7 +10,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "scheduler/framework/job.h"
+#include "scheduler/topology/domain_packer.h"
 
 namespace kerf {
 
@@ -97,6 +97,9 @@ class GangTracker {
     PodId first_absent_id;
     PodId room_id;
     bool has_room = false;  // Whether it awaited members at the last sync(), and so may hold room.
+    // Whether a subgroup, a role or segments have topology rules; see MemberGroup.
+    bool has_member_groups = false;
+    GangSizes::Size size;
 
     const GangSpec& spec() const { return rules.spec; }
     // Whether only its minimum resources say that more pods will come.
@@ -135,6 +138,8 @@ class GangTracker {
   // The gang itself, and the other gangs of its group that exist and name the same group.
   std::vector<const Gang*> group_of(const Gang& gang) const;
 
+  const GangSizes& sizes() const { return sizes_; }
+
   // The gangs that may need room for absent members, or may no longer need the room that they have,
   // since the last call. Each comes with its `room_id`, since it may have no members any more.
   std::set<std::pair<std::string, PodId>> take_changed_rooms() {
@@ -148,7 +153,7 @@ class GangTracker {
   std::vector<Overdue> roll_back_overdue(Millis now);
 
  private:
-  void read_rules(Gang& gang) const;
+  void read_rules(Gang& gang);
   void reopen_start(const std::vector<Gang*>& group, Millis now);
   // Both return when the group runs out of time.
   static std::optional<Millis> update_start(const std::vector<Gang*>& group, Millis now);
@@ -160,6 +165,7 @@ class GangTracker {
   std::map<std::string, Gang> gangs_;
   absl::flat_hash_map<PodId, Gang*> gang_of_pod_;
   std::uint64_t gangs_created_ = 0;
+  GangSizes sizes_;
   std::set<std::string> changed_;
   std::set<std::pair<std::string, PodId>> changed_rooms_;
   // The deadline of each open start or recovery, by the name of the first gang of its group.

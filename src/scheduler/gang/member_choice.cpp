@@ -79,10 +79,11 @@ std::optional<std::string> MemberChoice::add_to(Job& job) && {
                             count_of(needed, "pod"));
   }
 
-  // A pod that exists is preferred to one that is only expected.
+  // A pod that exists is preferred to one that is only expected, and a low rank to a high one.
   std::ranges::stable_sort(members_, {}, [](const JobMember& member) {
     const Request& request = member.pod->request;
-    return std::tuple(is_an_absent_member(member.id), request.total_gpu());
+    return std::tuple(is_an_absent_member(member.id), request.total_gpu(),
+                      member.pod->constraints->rank);
   });
   std::vector<bool> is_left_out(members_.size());
   for (std::size_t i = members_.size(); !shortfall && i-- > 0;) {

@@ -17,10 +17,31 @@ const VolumeIndex& ClusterIndex::volumes() {
   return *volumes_;
 }
 
+void ClusterIndex::drop_stale_levels() {
+  const std::tuple now(ledger_->layout_version(), object_store_->version<TopologySpec>(),
+                       object_store_->version<HyperNode>());
+  if (std::exchange(levels_made_at_, now) == now) return;
+  rooms_.clear();
+  timeline_.reset();
+  topology_.reset();
+}
+
+const Topology& ClusterIndex::topology() {
+  drop_stale_levels();
+  if (!topology_) topology_.emplace(*ledger_, *object_store_, hyper_nodes_);
+  return *topology_;
+}
+
+const Timeline& ClusterIndex::timeline(const TopologyLevel& level) {
+  drop_stale_levels();
+  if (!timeline_ || &timeline_->level() != &level) timeline_.emplace(*ledger_, level);
+  timeline_->catch_up();
+  return *timeline_;
+}
+
 std::shared_ptr<const DomainRoom> ClusterIndex::room_for(const Request& request,
                                                          const TopologyLevel& level) {
-  const std::uint64_t now = ledger_->layout_version();
-  if (std::exchange(rooms_made_at_, now) != now) rooms_.clear();
+  drop_stale_levels();
   auto room = rooms_.get({request, &level},
                          [&] { return std::make_shared<DomainRoom>(*ledger_, level, request); });
   room->catch_up();

@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "base/lru_cache.h"
 #include "scheduler/index/domain_room.h"
 #include "scheduler/index/pod_index.h"
+#include "scheduler/index/timeline.h"
+#include "scheduler/index/topology.h"
 #include "scheduler/index/volume_index.h"
 
 namespace kerf {
@@ -25,11 +28,17 @@ class ClusterIndex {
   PodIndex& pods();
   // The result is valid until the ledger or the ObjectStore changes.
   const VolumeIndex& volumes();
-  // The result describes the ledger as of this call. `level` is one of nodes().
+  const Topology& topology();
+  // These two results describe the ledger as of the call. `level` is one of nodes() or topology().
+  // A timeline is valid until one for another level is asked for.
+  const Timeline& timeline(const TopologyLevel& level);
   std::shared_ptr<const DomainRoom> room_for(const Request& request, const TopologyLevel& level);
 
  private:
   static constexpr std::size_t kMaxRooms = 64;
+
+  // Drops the topology, and all that points into it, if it is out of date.
+  void drop_stale_levels();
 
   const Ledger* ledger_;
   const ObjectStore* object_store_;
@@ -37,9 +46,13 @@ class ClusterIndex {
   std::pair<std::uint64_t, std::uint64_t>
       pods_made_at_;  // The versions of the layout and the Namespaces.
   std::optional<VolumeIndex> volumes_;
-  std::uint64_t volumes_made_at_ = 0;  // This and `rooms_made_at_` are versions of the layout.
+  std::uint64_t volumes_made_at_ = 0;  // A version of the layout.
   LruCache<std::pair<Request, const TopologyLevel*>, DomainRoom> rooms_{kMaxRooms};
-  std::uint64_t rooms_made_at_ = 0;
+  HyperNodeReader hyper_nodes_;
+  std::optional<Topology> topology_;
+  std::optional<Timeline> timeline_;
+  // The versions of the layout, the TopologySpecs and the HyperNodes.
+  std::tuple<std::uint64_t, std::uint64_t, std::uint64_t> levels_made_at_;
 };
 
 }  // namespace kerf

@@ -28,18 +28,15 @@ NodeSet NodeIndex::set_of(std::span<const NodeId> nodes) const {
   return set;
 }
 
-const TopologyLevel& NodeIndex::level(const std::string& key, const std::string& outer) const {
-  if (const TopologyLevel* known = find_or_null(levels_, std::tie(key, outer))) return *known;
+const TopologyLevel& NodeIndex::level(const std::string& key) const {
+  if (const TopologyLevel* known = find_or_null(levels_, key)) return *known;
   ledger_->work().add(4 * in_order_.size());
   std::vector<std::optional<std::string>> values(in_order_.size());
   for (Rank rank = 0; rank < values.size(); ++rank) {
-    const Labels& labels = ledger_->node(in_order_[rank]).labels;
-    const std::string* value = labels.find(key);
-    const std::string* outer_value = outer.empty() ? &outer : labels.find(outer);
-    if (value == nullptr || outer_value == nullptr) continue;
-    values[rank] = outer.empty() ? *value : *outer_value + '\0' + *value;
+    const std::string* value = ledger_->node(in_order_[rank]).labels.find(key);
+    if (value != nullptr) values[rank] = *value;
   }
-  return levels_.try_emplace({key, outer}, values).first->second;
+  return levels_.try_emplace(key, values).first->second;
 }
 
 const TopologyLevel& NodeIndex::whole_cluster() const {

@@ -6,7 +6,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "base/lru_cache.h"
@@ -36,9 +35,8 @@ class NodeIndex {
   NodeSet none() const { return NodeSet(in_order_.size()); }
   NodeSet set_of(std::span<const NodeId> nodes) const;
 
-  // The domains of the label `key`. With an `outer` key, two nodes are in one domain only if they
-  // agree on both labels.
-  const TopologyLevel& level(const std::string& key, const std::string& outer = "") const;
+  // The domains of the label `key`.
+  const TopologyLevel& level(const std::string& key) const;
 
   // The level at which all nodes form one domain.
   const TopologyLevel& whole_cluster() const;
@@ -70,7 +68,7 @@ class NodeIndex {
   NodeSet all_;
   NodeSet without_gpus_;
   bool has_soft_taints_ = false;
-  mutable std::map<std::tuple<std::string, std::string>, TopologyLevel, std::less<>> levels_;
+  mutable std::map<std::string, TopologyLevel> levels_;
   mutable std::optional<TopologyLevel> whole_cluster_;
   mutable LruCache<std::vector<Toleration>, const Tolerance> tolerances_{kMaxTolerances};
 };

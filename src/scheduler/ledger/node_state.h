@@ -50,7 +50,7 @@ enum class BookingState : std::uint8_t {
   kPlanned,      // A tentative booking during a victim search. It is never committed.
   kReserved,     // What is left of a reservation beside the pods that have taken it.
   kNominated,    // Held for a nominated pod. Its victims may still occupy the same room.
-  // Held for Backfill's head. The pods that it waits for may still occupy the same room.
+  // Held for a head of Backfill. The pods that it waits for may still occupy the same room.
   kBackfillReserved,
 };
 

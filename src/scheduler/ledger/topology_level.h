@@ -48,6 +48,8 @@ class TopologyLevel {
 
   // The nodes that are in some domain.
   const NodeSet& labelled() const { return labelled_; }
+  // Whether no domain has more than one node, as with the host name.
+  bool is_per_node() const { return is_per_node_; }
   // How many domains have a node in `nodes`.
   std::size_t count_domains_in(const NodeSet& nodes) const;
 
@@ -55,7 +57,7 @@ class TopologyLevel {
   std::vector<Domain> domains_;
   std::vector<DomainId> domain_of_;  // Indexed by Rank.
   NodeSet labelled_;
-  bool is_per_node_ = true;  // No domain has more than one node, as with the host name.
+  bool is_per_node_ = true;
 };
 
 }  // namespace kerf

@@ -36,11 +36,12 @@ class DomainVictims {
  public:
   DomainVictims(const PlacementContext& context, const GangTracker& gangs, const Job& job,
                 const VictimSearchRules& rules, const MembersToPlace& members,
-                const NodeSet& domain)
+                const NodeSet& domain, MemberLimits& limits)
       : context_(context),
         job_(&job),
         members_(&members),
         domain_(&domain),
+        limits_(&limits),
         budget_(rules.progress != nullptr ? rules.progress->budget : nullptr),
         must_fit_limits_(rules.must_fit_queue_limits && context.quota->is_enabled()),
         victims_(*context.ledger, gangs, rules.disruption_of, rules.budgets),
@@ -56,9 +57,14 @@ class DomainVictims {
     auto next_kind = members_->kinds.begin();
     for (std::size_t member = 0; member < members_->pods.size(); ++member) {
       if (next_kind != members_->kinds.end() && next_kind->first == member) {
-        begin_kind(*next_kind++);
+        begin_kind(*next_kind++, member);
+      } else if (limit_of(member) != limit_of(member - 1)) {
+        begin_kind(*kind_, member);
       }
-      if (const auto failure = assign(member)) return tl::unexpected(*failure);
+      if (const auto failure = assign(member)) {
+        limits_->failed_member = member;
+        return tl::unexpected(*failure);
+      }
     }
     if (must_fit_limits_ && !free_quota()) return tl::unexpected(NoPlan::kImpossible);
     is_within_limits_ = must_fit_limits_;
@@ -88,13 +94,22 @@ class DomainVictims {
 
   const NodeIndex& nodes() const { return context_.ledger->nodes(); }
 
-  void begin_kind(const MembersToPlace::Kind& kind) {
+  // Null if no group limits the member.
+  const NodeSet* limit_of(std::size_t member) const {
+    return limits_->of_member.empty() ? nullptr : &limits_->sets[limits_->of_member[member]];
+  }
+
+  bool may_move_to(std::size_t member, NodeId node) const {
+    return limit_of(member) == nullptr || limit_of(member)->contains(nodes().rank_of(node));
+  }
+
+  void begin_kind(const MembersToPlace::Kind& kind, std::size_t member) {
     kind_ = &kind;
-    usable_ = job_->may_stay_outside(members_->pods[kind.first])
-                  ? nodes_outside(*context_.ledger, *job_)
-                  : nodes().none();
+    usable_ = job_->may_stay_outside(members_->pods[kind.first]) ? nodes_outside(context_, *job_)
+                                                                 : nodes().none();
     usable_ |= *domain_;
     usable_ &= kind.nodes;
+    if (const NodeSet* limit = limit_of(member)) usable_ &= *limit;
     estimated_.emplace(*kind.estimates, usable_, members_->nodes_with_victims);
     reestimated_ = searched_ = {};
     passed_over_ = nodes().none();
@@ -309,7 +324,9 @@ class DomainVictims {
     auto& [node, booking] = assignments_[member];
     auto found = booking_on(member, node, gpus_of(booking.gpus));
     for (std::size_t i = 0; !found && i < emptied_nodes_.size(); ++i) {
-      found = booking_on(member, node = emptied_nodes_[i]);
+      if (!may_move_to(member, emptied_nodes_[i])) continue;
+      node = emptied_nodes_[i];
+      found = booking_on(member, node);
     }
     if (found) victims_.transaction().place(node, booking = *found);
     return found.has_value();
@@ -372,7 +389,7 @@ class DomainVictims {
   // Evicting a whole gang may free more room than was needed. Moving members into that room leaves
   // the room that was already free to other pods.
   void move_into_emptied_room() {
-    if (has_searched_ || must_fit_limits_) return;
+    if (has_searched_ || must_fit_limits_ || !limits_->of_member.empty()) return;
     const std::map<NodeId, GpuSet> emptied = emptied_room();
     auto target = emptied.begin();
     for (std::size_t member = 0; member < assignments_.size(); ++member) {
@@ -398,6 +415,7 @@ class DomainVictims {
   const Job* job_;
   const MembersToPlace* members_;
   const NodeSet* domain_;
+  MemberLimits* limits_;
   const WorkBudget* budget_;
   bool must_fit_limits_;
   VictimSet victims_;
@@ -429,8 +447,9 @@ class DomainVictims {
 tl::expected<Plan, NoPlan> find_victims_in(const PlacementContext& context,
                                            const GangTracker& gangs, const Job& job,
                                            const VictimSearchRules& rules,
-                                           const MembersToPlace& members, const NodeSet& domain) {
-  return DomainVictims(context, gangs, job, rules, members, domain).run();
+                                           const MembersToPlace& members, const NodeSet& domain,
+                                           MemberLimits& limits) {
+  return DomainVictims(context, gangs, job, rules, members, domain, limits).run();
 }
 
 }  // namespace kerf

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "scheduler/preemption/victim_search_rules.h"
@@ -26,6 +27,14 @@ struct MembersToPlace {
   NodeSet* exhausted = nullptr;
 };
 
+// The nodes to which the domains of its groups keep each member.
+struct MemberLimits {
+  std::vector<NodeSet> sets;
+  std::vector<std::size_t> of_member;  // Positions in `sets`. Empty if the job has no groups.
+  // Set by a search that fails: the member that it could not place, if there is one.
+  std::optional<std::size_t> failed_member;
+};
+
 enum class NoPlan : std::uint8_t {
   kImpossible,
   kCutOff,           // The budget of the SearchProgress is spent.
@@ -38,6 +47,7 @@ enum class NoPlan : std::uint8_t {
 tl::expected<Plan, NoPlan> find_victims_in(const PlacementContext& context,
                                            const GangTracker& gangs, const Job& job,
                                            const VictimSearchRules& rules,
-                                           const MembersToPlace& members, const NodeSet& domain);
+                                           const MembersToPlace& members, const NodeSet& domain,
+                                           MemberLimits& limits);
 
 }  // namespace kerf

@@ -35,11 +35,14 @@ bool relieves_overbooking(const Ledger& ledger, NodeId node) {
 bool Preemptor::might_help(const SmallestJob& smallest) const {
   const Pod& pod = smallest.pod;
   const Quota& quota = *deps_.quota;
-  const Nominator::Handle& first = deps_.nominator->backfill();
-  if (first && first->queue == smallest.queue && first->priority < pod.priority) return true;
+  const std::vector<Nominator::Handle>& backfills = deps_.nominator->backfills();
+  const auto is_outranked = [&](const Nominator::Handle& one) {
+    return one->queue == smallest.queue && one->priority < pod.priority;
+  };
+  if (std::ranges::any_of(backfills, is_outranked)) return true;
   const bool may_evict = deps_.options->preempts && pod.constraints->scheduling->may_preempt;
   if (may_evict && quota.has_pod_below(smallest.queue, pod.priority)) return true;
-  if (!quota.is_enabled() || (!may_evict && !first)) return false;
+  if (!quota.is_enabled() || (!may_evict && backfills.empty())) return false;
   Job alone;
   alone.required.push_back({PodId(), &pod, smallest.queue});
   return is_within_guarantee(alone);
@@ -84,8 +87,7 @@ std::vector<Preemptor::ReclaimScope> Preemptor::reclaim_scopes_of(const Job& job
 bool Preemptor::would_borrow_in_place_of(const Job& job,
                                          std::span<const BookingRef> bookings) const {
   Transaction without_them(*deps_.ledger);
-  MilliGpu growth;
-  for (const JobMember& member : job.required) growth += member.pod->request.total_gpu();
+  MilliGpu growth = job.total_gpu();
   for (const auto& [node, pod] : bookings) {
     const Booking* booking = deps_.ledger->find_booking(node, pod);
     if (booking == nullptr) continue;

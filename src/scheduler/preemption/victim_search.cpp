@@ -13,12 +13,14 @@
 
 #include "scheduler/filters/pod_affinity.h"
 #include "scheduler/filters/volumes.h"
-#include "scheduler/preemption/domain_victims.h"
+#include "scheduler/preemption/group_estimates.h"
 #include "scheduler/topology/capacity_counter.h"
 #include "scheduler/topology/domain_search.h"
 
 namespace kerf {
 namespace {
+
+constexpr int kTriesWithGroups = 16;
 
 template <typename Unit>
 void round_down(Amount<Unit>& amount) {
@@ -48,7 +50,7 @@ class VictimSearch {
         nodes_(&nodes),
         rules_(&rules),
         progress_(rules.progress != nullptr ? rules.progress : &unlimited_),
-        level_(&required_level(*context.ledger, job)) {}
+        level_(&required_level(context, job)) {}
 
   std::optional<Plan> run() && {
     progress_->is_cut_off = false;
@@ -90,14 +92,14 @@ class VictimSearch {
     const CapacityCounter counter(context_, *job_, models, Occupancy::kEmpty, nodes_);
     std::size_t plans = 0;
     for (const DomainId id : domains_by_estimate(*members)) {
-      if (!is_open_to(*context_.ledger, *job_, id) ||
+      if (!is_open_to(context_, *job_, id) ||
           (members->pods.size() > 1 && !counter.might_hold((*level_)[id]))) {
         continue;
       }
       NodeSet domain = index().none();
       (*level_)[id].add_to(domain);
       domain &= *nodes_;
-      auto plan = find_victims_in(context_, *gangs_, *job_, *rules_, *members, domain);
+      auto plan = plan_in(*members, domain);
       if (plan) {
         keep_if_better({std::move(*plan), models, id});
         if (++plans == kPlansCompared) break;
@@ -108,6 +110,24 @@ class VictimSearch {
       if (level_->domains().size() > 1 && is_out_of_budget()) return NoPlan::kCutOff;
     }
     return NoPlan::kImpossible;
+  }
+
+  // The estimates can mislead a group into a domain that cannot be cleared. The search then starts
+  // again without that domain.
+  tl::expected<Plan, NoPlan> plan_in(const MembersToPlace& members, const NodeSet& domain) const {
+    if (job_->groups.empty()) {
+      MemberLimits none;
+      return find_victims_in(context_, *gangs_, *job_, *rules_, members, domain, none);
+    }
+    NodeSet nodes = domain;
+    for (int tries = 0; tries < kTriesWithGroups; ++tries) {
+      std::optional<MemberLimits> limits = choose_group_domains(context_, *job_, members, nodes);
+      if (!limits) break;
+      auto plan = find_victims_in(context_, *gangs_, *job_, *rules_, members, domain, *limits);
+      if (plan || plan.error() != NoPlan::kImpossible || !limits->failed_member) return plan;
+      nodes -= limits->sets[limits->of_member[*limits->failed_member]];
+    }
+    return tl::unexpected(NoPlan::kImpossible);
   }
 
   // Absent if the budget was spent before all nodes were estimated.

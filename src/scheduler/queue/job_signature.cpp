@@ -38,7 +38,7 @@ std::optional<JobSignature> resource_signature_of(const Job& job) {
            member.queue != job.first().queue ||
            member.pod->constraints->scheduling->may_preempt != may_preempt;
   };
-  if (job.anchor || std::ranges::any_of(job.required, is_special) ||
+  if (job.anchor || !job.groups.empty() || std::ranges::any_of(job.required, is_special) ||
       std::ranges::any_of(job.extra_members, is_special) || job.has_other_choices()) {
     return std::nullopt;
   }

@@ -34,6 +34,7 @@ class JobSize {
   // Overwrites the amounts of `request` with this size's.
   void apply_to(Request& request) const;
   std::optional<Millis> run_time() const;
+  std::int64_t members() const { return amounts_[kMembers]; }
   std::int32_t priority() const { return static_cast<std::int32_t>(-amounts_[kNegatedPriority]); }
 
  private:

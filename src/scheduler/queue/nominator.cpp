@@ -22,7 +22,7 @@ void Nominator::put(Nomination nomination) {
     cache_->add_nomination(node, booking);
     by_pod_[booking.pod] = handle;
   }
-  if (is_backfill) backfill_ = handle;
+  if (is_backfill) backfills_.push_back(handle);
   if (is_backfill || handle->kind == Nomination::Kind::kRetry) return;
   preemptions_.emplace(handle->queue, handle->priority, handle->first());
   for (const auto& victim : handle->plan.victims) {
@@ -37,7 +37,7 @@ Nominator::Handle Nominator::clear(PodId pod) {
     cache_->remove_nomination(node, booking.pod);
     by_pod_.erase(booking.pod);
   }
-  if (handle == backfill_) backfill_.reset();
+  std::erase(backfills_, handle);
   preemptions_.erase({handle->queue, handle->priority, handle->first()});
   for (const auto& victim : handle->plan.victims) {
     by_victim_.erase({victim.booking.pod, handle->first()});
@@ -107,6 +107,14 @@ std::optional<DisruptionCost> Nominator::remaining_disruption(const Nomination& 
     *sum += victim.disruption;
   }
   return sum;
+}
+
+std::optional<Millis> Nominator::expected_start(const Nomination& reservation, Millis now) const {
+  const std::optional<DisruptionCost> remaining = remaining_disruption(reservation);
+  if (!remaining || remaining->gone_by == DisruptionCost::kUnknown || remaining->gone_by < now) {
+    return std::nullopt;
+  }
+  return remaining->gone_by;
 }
 
 void Nominator::unbook(const Nomination& nomination, Transaction& transaction) {

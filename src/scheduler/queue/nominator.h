@@ -22,7 +22,7 @@ namespace kerf {
 // and for all pods of a gang.
 struct Nomination {
   enum class Kind : std::uint8_t {
-    kBackfill,    // The job is Backfill's head, and waits for `plan.victims` to end by themselves.
+    kBackfill,  // The job is a head of Backfill, and waits for `plan.victims` to end by themselves.
     kPreemption,  // `plan.victims` are being evicted for the job, or it waits only for a kubelet.
     kRetry,       // The pod's bind failed, while the rest of its gang was bound.
     kAbsentMembers,  // The room is for members of a gang that do not exist yet; see GangRooms.
@@ -61,10 +61,10 @@ class Nominator {
   Handle of(PodId pod) const;
   // The nominations that include any of these pods or absent members, each once.
   std::vector<Handle> of(std::span<const QueuedPod> pods, std::span<const PodId> absent) const;
-  // Whether one of the pods has a nomination other than the backfill reservation.
+  // Whether one of the pods has a nomination other than a backfill reservation.
   bool is_any_nominated(std::span<const QueuedPod> pods) const;
-  // The backfill reservation, or null. There is at most one.
-  const Handle& backfill() const { return backfill_; }
+  // The backfill reservations. There are only a few.
+  const std::vector<Handle>& backfills() const { return backfills_; }
   // The nominations of kind kPreemption or kAbsentMembers in this queue whose priority is below
   // `priority`.
   std::vector<Handle> preemptions_below(QueueId queue, std::int32_t priority) const;
@@ -73,6 +73,9 @@ class Nominator {
 
   // The summed cost of the victims that have not left yet. Absent once all have left.
   std::optional<DisruptionCost> remaining_disruption(const Nomination& nomination) const;
+  // When the job of a backfill reservation will be able to start. Known only if all pods that it
+  // waits for have declared a run time and have not exceeded it.
+  std::optional<Millis> expected_start(const Nomination& reservation, Millis now) const;
 
   // Takes the nomination's bookings off the ledger until the transaction ends.
   static void unbook(const Nomination& nomination, Transaction& transaction);
@@ -82,7 +85,7 @@ class Nominator {
   SchedulerCache* cache_;
   SchedulingQueue* queue_;
   absl::flat_hash_map<PodId, Handle> by_pod_;
-  Handle backfill_;
+  std::vector<Handle> backfills_;
   std::set<std::tuple<QueueId, std::int32_t, PodId>> preemptions_;
   std::set<std::pair<PodId, PodId>> by_victim_;
   std::set<std::string> displaced_gangs_;

@@ -44,6 +44,7 @@ struct SmallestJob {
   QueueId queue;
   QueueingHints::Want want = QueueingHints::Want::kNothing;
   std::optional<Millis> run_time;
+  bool is_one_pod = true;
 };
 
 }  // namespace kerf

@@ -197,6 +197,7 @@ bool UnschedulablePods::could_help(Bucket& bucket, Cause cause, const JobSize& s
   size.apply_to(smallest.pod.request);
   smallest.pod.priority = size.priority();
   smallest.run_time = size.run_time();
+  smallest.is_one_pod = size.members() <= 1;
   return is_an_offer(cause) ? tests.offer_could_help(smallest) : tests.might_preempt(smallest);
 }
 

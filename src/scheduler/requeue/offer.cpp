@@ -1,7 +1,8 @@
 #include "scheduler/requeue/offer.h"
 
 #include <algorithm>
-#include <span>
+#include <map>
+#include <utility>
 
 #include "base/containers.h"
 #include "scheduler/filters/node_rules.h"
@@ -10,7 +11,7 @@ namespace kerf {
 
 void Offer::update(bool keeps_earlier, const std::set<NodeId>& nodes,
                    const std::set<QueueId>& queues) {
-  before_backfill_.reset();
+  reserved_nodes_at_.reset();
   if (!keeps_earlier) {
     nodes_.clear();
     queues_.clear();
@@ -41,41 +42,50 @@ bool Offer::any_node(Test test) {
   return false;
 }
 
-const Offer::BeforeBackfill* Offer::before_backfill(std::optional<Millis> run_time) {
-  if (!run_time) return nullptr;
+const std::vector<Offer::ReservedNode>& Offer::reserved_nodes() {
   const Ledger& ledger = *context_.ledger;
-  if (!before_backfill_ || before_backfill_->ledger_version != ledger.changes().version()) {
-    before_backfill_ = {ledger.changes().version(), backfill_->time_until_start()};
-    for (const NodeId node :
-         before_backfill_->time_left ? std::span(nodes_) : std::span<NodeId>()) {
-      if (!contains(ledger.bookings(node), BookingState::kBackfillReserved, &Booking::state)) {
+  const ChangeLog<NodeId>::Version version = ledger.changes().version();
+  if (std::exchange(reserved_nodes_at_, version) == version) return reserved_nodes_;
+  reserved_nodes_.clear();
+  std::map<Nominator::Handle, std::optional<Millis>> times_left;
+  for (const NodeId node : nodes_) {
+    if (!contains(ledger.bookings(node), BookingState::kBackfillReserved, &Booking::state)) {
+      continue;
+    }
+    ReservedNode& reserved = reserved_nodes_.emplace_back(ReservedNode{ledger.empty_state(node)});
+    for (const Booking& booking : ledger.bookings(node)) {
+      if (booking.state != BookingState::kBackfillReserved) {
+        reserved.state.take(booking);
         continue;
       }
-      NodeState& state = before_backfill_->nodes.emplace_back(ledger.empty_state(node));
-      for (const Booking& booking : ledger.bookings(node)) {
-        if (booking.state != BookingState::kBackfillReserved) state.take(booking);
-      }
+      const Nominator::Handle reservation = backfill_->reservation_with(booking.pod);
+      const auto [known, is_new] = times_left.try_emplace(reservation);
+      if (is_new) known->second = backfill_->time_left_in(*reservation);
+      reserved.time_left = std::max(reserved.time_left, known->second);
+      reserved.yields_to_single_pods |= backfill_->yields_to_single_pods(*reservation);
     }
   }
-  return before_backfill_->time_left >= run_time && !before_backfill_->nodes.empty()
-             ? &*before_backfill_
-             : nullptr;
+  return reserved_nodes_;
+}
+
+bool Offer::may_backfill(std::optional<Millis> run_time, bool is_one_pod, const Shape* shape) {
+  if (!run_time && !(is_one_pod && backfill_->has_further_heads())) return false;
+  return std::ranges::any_of(reserved_nodes(), [&](const ReservedNode& node) {
+    return node.is_open_to(run_time, is_one_pod) && (shape == nullptr || fits(node.state, *shape));
+  });
 }
 
 bool Offer::has_room(const SmallestJob& job) {
   const Shape& shape = context_.placer->index().shape_of(job.pod.request);
   if (any_node([&](NodeId node) { return fits(context_.ledger->state(node), shape); })) return true;
-  const BeforeBackfill* meanwhile = before_backfill(job.run_time);
-  return meanwhile != nullptr &&
-         std::ranges::any_of(meanwhile->nodes,
-                             [&shape](const NodeState& node) { return fits(node, shape); });
+  return may_backfill(job.run_time, job.is_one_pod, &shape);
 }
 
 bool Offer::has_quota(const SmallestJob& job, bool fits_offered_node) {
   const Quota& quota = *context_.quota;
   if (!quota.is_enabled()) return true;
   if (!fits_offered_node && !frees_quota_of(job.queue)) return false;
-  const ReservedQuota* ahead = fits_offered_node && before_backfill(job.run_time) != nullptr
+  const ReservedQuota* ahead = fits_offered_node && may_backfill(job.run_time, false)
                                    ? nullptr
                                    : backfill_->quota_reserved_in(job.queue, nullptr);
   ScoreIndex& index = context_.placer->index();
@@ -94,7 +104,7 @@ bool Offer::could_help(const SmallestJob& job) {
 bool Offer::may_be_used_by(const Pod& pod) {
   const SchedulingPolicy& scheduling = *pod.constraints->scheduling;
   if (!scheduling.gang.empty()) return true;  // The room may suit another member of the gang.
-  if (before_backfill(scheduling.run_time) != nullptr) return true;
+  if (may_backfill(scheduling.run_time, true)) return true;
   const Ledger& ledger = *context_.ledger;
   const Shape& shape = context_.placer->index().shape_of(pod.request);
   return any_node([&](NodeId node) {

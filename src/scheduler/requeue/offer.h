@@ -22,21 +22,26 @@ class Offer {
   bool frees_quota_of(QueueId queue) const;
   bool could_help(const SmallestJob& job);
   // False only if no offered node suits the pod. Always true for a gang member, and for a pod that
-  // ends before the backfill reservation is needed.
+  // may use the room of a backfill reservation.
   bool may_be_used_by(const Pod& pod);
 
  private:
-  // What the offered nodes look like to a job that ends before the backfill reservation is needed.
-  struct BeforeBackfill {
-    ChangeLog<NodeId>::Version ledger_version = 0;
+  // An offered node with a part of a backfill reservation.
+  struct ReservedNode {
+    NodeState state;                  // As it is without the reservation.
     std::optional<Millis> time_left;  // Absent if it is not known when the reservation is needed.
-    std::vector<NodeState> nodes;     // Only the nodes with a part of the reservation.
+    bool yields_to_single_pods = false;
+
+    bool is_open_to(std::optional<Millis> run_time, bool is_one_pod) const {
+      return (run_time && time_left >= run_time) || (is_one_pod && yields_to_single_pods);
+    }
   };
 
   template <typename Test>
   bool any_node(Test test);
-  // Returns null unless a job with this run time would end in time.
-  const BeforeBackfill* before_backfill(std::optional<Millis> run_time);
+  const std::vector<ReservedNode>& reserved_nodes();
+  // Whether such a job may use some reserved node. If `shape` is not null, it has to fit there too.
+  bool may_backfill(std::optional<Millis> run_time, bool is_one_pod, const Shape* shape = nullptr);
   bool has_room(const SmallestJob& job);
   bool has_quota(const SmallestJob& job, bool fits_offered_node);
 
@@ -45,7 +50,8 @@ class Offer {
   std::vector<NodeId> nodes_;   // Sorted.
   std::size_t last_match_ = 0;  // The position in `nodes_` at which any_node() begins.
   std::set<QueueId> queues_;
-  std::optional<BeforeBackfill> before_backfill_;
+  std::vector<ReservedNode> reserved_nodes_;
+  std::optional<ChangeLog<NodeId>::Version> reserved_nodes_at_;
 };
 
 }  // namespace kerf

@@ -190,7 +190,7 @@ void Requeuer::make_offer() {
   if (nodes.empty() && queues.empty()) return;
 
   deps_.backfill->note_freed_nodes(nodes);
-  if (deps_.cache->any_pod_declares_run_time()) deps_.backfill->update_reservation();
+  if (deps_.cache->any_pod_declares_run_time()) deps_.backfill->update_reservations();
   // A placeholder hides the freed room from the offer, so the pods that it is for are requeued
   // here.
   std::set<PodId> reservations;

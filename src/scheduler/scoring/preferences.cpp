@@ -19,9 +19,12 @@ constexpr std::int64_t kSpreadWeight = 2 * kOneWeight;
 }  // namespace
 
 bool Preferences::exist_for(const NodeIndex& nodes, const Pod& pod) {
+  return nodes.has_soft_taints() || are_stated_by(pod);
+}
+
+bool Preferences::are_stated_by(const Pod& pod) {
   const Affinity& affinity = *pod.constraints->affinity;
-  return nodes.has_soft_taints() || !affinity.preferred_nodes.empty() ||
-         !affinity.preferred_pods.empty() ||
+  return !affinity.preferred_nodes.empty() || !affinity.preferred_pods.empty() ||
          contains(affinity.spread, false, &SpreadConstraint::required);
 }
 

@@ -22,6 +22,8 @@ class Preferences {
  public:
   // If this is false, all nodes have the same penalty.
   static bool exist_for(const NodeIndex& nodes, const Pod& pod);
+  // Whether the pod has preferences of its own, whatever the nodes' taints.
+  static bool are_stated_by(const Pod& pod);
 
   Preferences(ClusterIndex& index, const Pod& pod);
 

@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <span>
+#include <string_view>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
 
 #include "scheduler/filters/node_rules.h"
 
@@ -16,6 +21,7 @@ CapacityCounter::CapacityCounter(const PlacementContext& context, const Job& job
   // reservation or a node outside the domain. Such members are left out of the count.
   if (job.has_other_choices()) return;
   const Pod* previous = nullptr;
+  const Pod* first = nullptr;
   for (const JobMember& member : job.required) {
     if (occupancy == Occupancy::kCurrent && !member.reservations.empty()) continue;
     const Pod& pod = *member.pod;
@@ -27,9 +33,40 @@ CapacityCounter::CapacityCounter(const PlacementContext& context, const Job& job
       const Affinity& affinity = *pod.constraints->affinity;
       if (selects_nodes(affinity)) kind.selected = ledger_->nodes().selected_by(affinity);
     }
+    if (first == nullptr) first = &pod;
     previous = &pod;
     ++kinds_.back().count;
     gpu_ += pod.request.total_gpu();
+  }
+  if (first != nullptr && !job.groups.empty() && !job.has_reservations()) {
+    count_groups(context, job, *first);
+  }
+}
+
+void CapacityCounter::count_groups(const PlacementContext& context, const Job& job,
+                                   const Pod& largest) {
+  std::vector<std::int64_t> sizes(job.groups.size());
+  for (const JobMember& member : job.required) {
+    if (!are_alike(*member.pod, largest)) continue;
+    // Of the groups around a member that require the same level, only the outermost counts.
+    std::map<std::string_view, std::size_t> outermost;
+    for (std::size_t i = member.group; i != MemberGroup::kJob; i = job.groups[i].parent) {
+      if (job.groups[i].is_required) outermost[job.groups[i].level] = i;
+    }
+    for (const auto& [level, group] : outermost) ++sizes[group];
+  }
+  std::map<std::pair<std::string, std::int64_t>, std::int64_t> counts;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] > 0) ++counts[{job.groups[i].level, sizes[i]}];
+  }
+  for (const auto& [level_and_size, count] : counts) {
+    const auto& [level, size] = level_and_size;
+    GroupsNeeded& needed =
+        groups_.emplace_back(GroupsNeeded{&context.topology().level(level), size});
+    // A larger group takes the room of at least this many smaller ones.
+    for (const auto& [other, others] : counts) {
+      if (other.first == level) needed.count += others * (other.second / size);
+    }
   }
 }
 
@@ -50,6 +87,20 @@ std::int64_t CapacityCounter::sum_over(const Domain& domain, std::int64_t enough
   return sum;
 }
 
+bool CapacityCounter::might_hold_groups(const Domain& domain, const GroupsNeeded& groups) const {
+  const Kind& kind = kinds_.front();
+  absl::flat_hash_map<DomainId, std::int64_t> room;
+  const auto groups_gained = [&](Rank rank, const NodeState& state) -> std::int64_t {
+    const std::optional<DomainId> id = groups.level->domain_of(rank);
+    if (!id || (kind.selected && !kind.selected->contains(rank))) return 0;
+    std::int64_t& own = room[*id];
+    const std::int64_t before = own / groups.size;
+    own += copies_on(state, kind.shape);
+    return (own / groups.size) - before;
+  };
+  return sum_over(domain, groups.count, groups_gained) >= groups.count;
+}
+
 bool CapacityCounter::might_hold(const Domain& domain) const {
   const auto has_room_for = [&](const Kind& kind) {
     const auto copies = [&kind](Rank rank, const NodeState& state) {
@@ -60,7 +111,8 @@ bool CapacityCounter::might_hold(const Domain& domain) const {
   const auto free_gpu = [](Rank /*rank*/, const NodeState& state) {
     return state.free_gpu.count();
   };
-  return std::ranges::all_of(kinds_, has_room_for) &&
+  const auto holds = [&](const GroupsNeeded& groups) { return might_hold_groups(domain, groups); };
+  return std::ranges::all_of(kinds_, has_room_for) && std::ranges::all_of(groups_, holds) &&
          sum_over(domain, gpu_.count(), free_gpu) >= gpu_.count();
 }
 

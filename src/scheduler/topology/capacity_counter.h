@@ -39,6 +39,15 @@ class CapacityCounter {
  private:
   static constexpr std::size_t kMaxKinds = 8;
 
+  // Groups of the largest() members that each need one domain of `level`.
+  struct GroupsNeeded {
+    const TopologyLevel* level = nullptr;
+    std::int64_t size = 0;
+    std::int64_t count = 0;
+  };
+
+  void count_groups(const PlacementContext& context, const Job& job, const Pod& largest);
+  bool might_hold_groups(const Domain& domain, const GroupsNeeded& groups) const;
   // Adds up amount(rank, state) over the domain's nodes, and stops once the sum reaches `enough`.
   template <typename Amount>
   std::int64_t sum_over(const Domain& domain, std::int64_t enough, Amount amount) const;
@@ -47,6 +56,7 @@ class CapacityCounter {
   Occupancy occupancy_;
   const NodeSet* among_;
   std::vector<Kind> kinds_;
+  std::vector<GroupsNeeded> groups_;
   MilliGpu gpu_;
 };
 

@@ -54,6 +54,23 @@ std::vector<std::string> sentences_of(const TierStudy& tiers) {
                       tiers.throttled_percent, tiers.evictions_per_node_day)};
 }
 
+std::string sentences_of(const FaultSummary& faults) {
+  const Waits& times = faults.recoveries;
+  std::string text = fmt::format(
+      "{} caused {}. {:.2f}% of the GPU time held was useful, and {:.1f} GPU-hours were held by "
+      "jobs that waited to be whole.",
+      count_of(faults.node_failures, "node failure"), count_of(times.jobs, "restart"),
+      faults.useful_percent, faults.stalled_gpu_hours);
+  if (times.jobs > times.never_started) {
+    text += fmt::format("\nTime to recover: mean {}, median {}, p99 {}.", as_duration(times.mean),
+                        as_duration(times.median), as_duration(times.p99));
+  }
+  if (times.never_started > 0) {
+    text += fmt::format("\n{} never recovered.", count_of(times.never_started, "job"));
+  }
+  return text;
+}
+
 std::string table_of(const ReplaySummary& run) {
   std::string text = fmt::format(
       "Order {}: {} on {:g} GPUs, over {}\n{:.1f}% allocated, fairness {:.3f}, {}, {:.1f} "
@@ -67,6 +84,7 @@ std::string table_of(const ReplaySummary& run) {
   std::vector<TableRow> sizes{{"SIZE", "JOBS", "MEAN WAIT", "MEDIAN", "P99"}, row_of(run.all)};
   std::ranges::transform(run.by_size, std::back_inserter(sizes), row_of);
   text += "\n\n" + align_table(sizes, 1);
+  if (run.faults) text += fmt::format("\n{}\n", sentences_of(*run.faults));
   if (run.tiers) text += fmt::format("\n{}\n", fmt::join(sentences_of(*run.tiers), "\n"));
   if (run.by_queue.size() < 2) return text;
   std::vector<TableRow> queues{
@@ -119,6 +137,19 @@ JsonValue json_of(const TierStudy& tiers) {
   return json;
 }
 
+JsonValue json_of(const FaultSummary& faults) {
+  const Waits& times = faults.recoveries;
+  return {{"node_failures", faults.node_failures},
+          {"restarts", times.jobs},
+          {"never_recovered", times.never_started},
+          {"useful_gpu_hours", to_thousandths(faults.useful_gpu_hours)},
+          {"stalled_gpu_hours", to_thousandths(faults.stalled_gpu_hours)},
+          {"useful_percent", to_thousandths(faults.useful_percent)},
+          {"mean_recovery_seconds", to_thousandths(times.mean)},
+          {"median_recovery_seconds", times.median},
+          {"p99_recovery_seconds", times.p99}};
+}
+
 JsonValue json_of(const ReplaySummary& run) {
   JsonValue json = {{"order", name_of(run.order)},
                     {"gpus", run.gpus},
@@ -136,6 +167,7 @@ JsonValue json_of(const ReplaySummary& run) {
     entry["allocated_gpus"] = json_of(queue.allocated);
     json["by_queue"].push_back(std::move(entry));
   }
+  if (run.faults) json["faults"] = json_of(*run.faults);
   if (run.tiers) json["tiers"] = json_of(*run.tiers);
   json["timeline"] = {{"seconds", json_of(run.times)},
                       {"allocated_gpus", json_of(run.allocated)},

@@ -6,27 +6,30 @@
 #include <utility>
 #include <variant>
 
-#include <fmt/format.h>
-
-#include "base/text.h"
-#include "model/gpu_kind.h"
-#include "model/limits.h"
+#include "base/containers.h"
 #include "model/workload_mix.h"
 #include "scheduler/engine.h"
 #include "scheduler/framework/deadline.h"
+#include "scheduler/planning_context.h"
+#include "sim/run/fault_schedule.h"
 
 namespace kerf {
 namespace {
 
 constexpr std::size_t kJobsPerReport = 4096;
 
-Shared<PodConstraints> with_scheduling_policy(
-    const PodConstraints& original, const std::function<void(SchedulingPolicy&)>& change) {
-  PodConstraints constraints = original;
+Shared<PodConstraints> with_run_time(PodConstraints constraints, std::optional<Millis> run_time) {
   SchedulingPolicy scheduling = *constraints.scheduling;
-  change(scheduling);
+  scheduling.run_time = run_time;
   constraints.scheduling = Shared(std::move(scheduling));
   return Shared(std::move(constraints));
+}
+
+// The node as it is while it is down. It stays in the cluster, so that no node's id changes.
+Node out_of_service(Node node) {
+  for (Gpu& gpu : node.gpus) gpu.healthy = false;
+  node.max_pods = 0;
+  return node;
 }
 
 EngineOptions options_for(const Replay& replay, Replay::Order order) {
@@ -47,6 +50,9 @@ EngineOptions options_for(const Replay& replay, Replay::Order order) {
 
 // Simulates the cluster around the engine: it submits jobs, starts and ends their pods, and
 // recreates evicted pods.
+//
+// When a node fails, its pods die, and their jobs go back to their last checkpoints. Such a job's
+// other pods keep their GPUs, and do no work until its gang is complete again.
 class Player {
  public:
   Player(const Replay& replay, Replay::Order order)
@@ -54,6 +60,7 @@ class Player {
         engine_(options_for(replay, order)),
         run_{order},
         arrivals_(replay.jobs.size()),
+        faults_(replay.faults, replay.nodes.size()),
         stalls_(replay.stall_limit) {
     std::iota(arrivals_.begin(), arrivals_.end(), 0);
     std::ranges::stable_sort(arrivals_, {},
@@ -73,12 +80,18 @@ class Player {
       for (const Action& action : engine_.step(now_, std::exchange(events_, {}))) {
         std::visit([this](const auto& one) { apply_action(one); }, action);
       }
+      resume_whole_jobs();
       if (observe && next_arrival_ >= reported + kJobsPerReport) {
         reported = next_arrival_;
         observe(static_cast<double>(reported) / static_cast<double>(arrivals_.size()));
       }
       if (!advance_clock() && !unblock_fifo()) break;
       KERF_TRY(stalls_.check(now_, live_pods_ + replay_->reservations.size()));
+    }
+    for (const std::size_t id : bound_) {
+      if (interrupted_.contains(run_.pods[id].job)) {
+        run_.pods[id].stalled += std::max(run_.end - work_[id].since, Millis());
+      }
     }
     for (const auto& [id, why] : why_waiting_) {
       run_.why_never.try_emplace(run_.pods[id].job, explain(why, pod_of(id).request));
@@ -91,6 +104,22 @@ class Player {
   static constexpr std::size_t kFirstReservation = std::size_t{1} << 48;
 
   using End = std::pair<Millis, std::size_t>;  // A time, and the pod that ends then.
+
+  struct Interruption {
+    std::size_t restart = 0;    // A position in ReplayRun::restarts.
+    std::size_t first_pod = 0;  // These two describe the pods that the job had before.
+    std::size_t pods = 0;
+  };
+
+  struct Work {
+    std::optional<Millis> left;  // As of `since`. Absent if the pod never finishes.
+    Millis since;                // When the pod last began to work, or to wait for its job.
+    bool is_under_way = false;
+
+    std::optional<Millis> end() const {
+      return is_under_way && left ? std::optional(since + *left) : std::nullopt;
+    }
+  };
 
   const Pod& pod_of(std::size_t id) const {
     return replay_->jobs[run_.pods[id].job].pods[run_.pods[id].pod];
@@ -110,6 +139,7 @@ class Player {
     while (!ends_.empty() && ends_.begin()->first <= now_) {
       end(ends_.extract(ends_.begin()).value().second);
     }
+    while (const auto change = faults_.take_due(now_)) play_fault(*change);
     while (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       const std::uint32_t job = arrivals_[next_arrival_];
       const TimedJob& timed = replay_->jobs[job];
@@ -126,38 +156,116 @@ class Player {
     const std::size_t id = run_.pods.size();
     run_.pods.push_back(run);
     ++live_pods_;
-    durations_.push_back(duration);
+    work_.push_back({duration});
     if (run_.order == Replay::Order::kFifo) unstarted_.insert(id);
     Pod pod = pod_of(id);
     // Jobs that are submitted at the same time are ordered as in the file, and not by name.
-    pod.created = Millis(static_cast<std::int64_t>(id));
+    // A job that a fault has interrupted keeps its place in line.
+    const Interruption* interruption = find_or_null(interrupted_, run.job);
+    pod.created =
+        Millis(static_cast<std::int64_t>(interruption != nullptr ? interruption->first_pod : id));
     const std::optional<Millis> declared = replay_->tells_durations ? duration : std::nullopt;
     if (pod.constraints->scheduling->run_time != declared) {
-      pod.constraints = with_scheduling_policy(
-          *pod.constraints,
-          [declared](SchedulingPolicy& scheduling) { scheduling.run_time = declared; });
+      pod.constraints = with_run_time(*pod.constraints, declared);
     }
     events_.emplace_back(event::PodPending{PodId(id), std::move(pod)});
     run_.end = now_;
   }
 
-  void end(std::size_t id) {
-    PodRun& run = run_.pods[id];
-    run.ended = run_.end = now_;
+  void remove(std::size_t id) {
+    run_.pods[id].ended = run_.end = now_;
     events_.emplace_back(event::PodRemoved{PodId(id)});
     --live_pods_;
-    if (!run.was_evicted) {
-      stalls_.note_progress();
+    bound_.erase(id);
+  }
+
+  void end(std::size_t id) {
+    if (run_.pods[id].was_evicted) {
+      resubmit(id);
       return;
     }
-    const Millis ran = now_ - *run.started;
+    remove(id);
+    stalls_.note_progress();
+  }
+
+  void resubmit(std::size_t id) {
+    stop_work(id);
+    remove(id);
+    submit({run_.pods[id].job, run_.pods[id].pod, now_}, work_[id].left);
+  }
+
+  void start_work(std::size_t id) {
+    Work& work = work_[id];
+    run_.pods[id].stalled += now_ - work.since;
+    work = {work.left, now_, true};
+    if (work.left) ends_.emplace(*work.end(), id);
+  }
+
+  // The pod keeps the work up to its last checkpoint.
+  void stop_work(std::size_t id) {
+    Work& work = work_[id];
+    if (work.end()) ends_.erase({*work.end(), id});
+    const Millis passed = now_ - std::exchange(work.since, now_);
+    if (!std::exchange(work.is_under_way, false)) {
+      run_.pods[id].stalled += passed;
+      return;
+    }
     const auto every = replay_->checkpoints;
-    run.lost = every ? Millis(ran.count() % every->count()) : ran;
-    const std::optional<Millis> duration = durations_[id];
+    const Millis lost = every ? Millis(passed.count() % every->count()) : passed;
+    run_.pods[id].lost += lost;
     // A pod without a run time gets no nearer to its end, however much it saves.
-    if (duration && run.lost < ran) stalls_.note_progress();
-    submit({run.job, run.pod, now_},
-           duration ? std::optional(*duration - ran + run.lost) : std::nullopt);
+    if (!work.left || lost == passed) return;
+    *work.left -= passed - lost;
+    stalls_.note_progress();
+  }
+
+  void play_fault(FaultSchedule::Change change) {
+    const Node& node = replay_->nodes[change.node];
+    events_.emplace_back(event::NodeChanged{change.is_down ? out_of_service(node) : node});
+    stalls_.note_progress();
+    if (!change.is_down) return;
+    ++run_.node_failures;
+    std::vector<std::size_t> dead;
+    for (const std::size_t id : bound_) {
+      if (run_.pods[id].node == change.node && !run_.pods[id].was_evicted) dead.push_back(id);
+    }
+    for (const std::size_t id : dead) {
+      interrupt(run_.pods[id].job);
+      events_.emplace_back(event::PodLost{PodId(id)});
+      resubmit(id);
+    }
+  }
+
+  std::vector<std::size_t> bound_pods_of(std::uint32_t job) const {
+    std::vector<std::size_t> pods;
+    for (const std::size_t id : bound_) {
+      if (run_.pods[id].job == job && !run_.pods[id].was_evicted) pods.push_back(id);
+    }
+    return pods;
+  }
+
+  void interrupt(std::uint32_t job) {
+    if (interrupted_.contains(job)) return;
+    const std::vector<std::size_t> pods = bound_pods_of(job);
+    interrupted_[job] = {run_.restarts.size(), pods.front(), pods.size()};
+    run_.restarts.push_back({now_});
+    for (const std::size_t id : pods) stop_work(id);
+  }
+
+  void resume_whole_jobs() {
+    for (const std::uint32_t job : std::exchange(rebound_jobs_, {})) {
+      const Interruption interruption = interrupted_.at(job);
+      const std::vector<std::size_t> pods = bound_pods_of(job);
+      const GangTracker::Gang* gang = engine_.planning().gangs().find(
+          replay_->jobs[job].pods.front().constraints->scheduling->gang);
+      if (pods.size() < interruption.pods &&
+          (gang == nullptr || !gang->placed_tree.is_complete())) {
+        continue;
+      }
+      for (const std::size_t id : pods) start_work(id);
+      run_.restarts[interruption.restart].resumed = now_;
+      interrupted_.erase(job);
+    }
   }
 
   void apply_action(const action::Bind& bind) {
@@ -169,7 +277,13 @@ class Player {
     // A node's id is its position in the list, because no node is removed.
     run.node = static_cast<std::uint32_t>(bind.node.index());
     run.gpus = gpus_of(bind.gpus);
-    if (durations_[id]) ends_.emplace(now_ + *durations_[id], id);
+    work_[id].since = now_;
+    if (!replay_->faults.empty()) bound_.insert(id);
+    if (interrupted_.contains(run.job)) {
+      rebound_jobs_.insert(run.job);
+    } else {
+      start_work(id);
+    }
     unstarted_.erase(id);
     why_waiting_.erase(id);
     stalls_.note_start();
@@ -185,8 +299,7 @@ class Player {
   void apply_action(const action::Evict& evict) {
     const std::size_t id = evict.pod.index();
     PodRun& run = run_.pods[id];
-    const auto finishes =
-        durations_[id] ? std::optional(*run.started + *durations_[id]) : std::nullopt;
+    const std::optional<Millis> finishes = work_[id].end();
     if (finishes && *finishes <= now_ + replay_->grace) return;
     if (finishes) ends_.erase({*finishes, id});
     run.was_evicted = true;
@@ -216,11 +329,15 @@ class Player {
     return event.has_value();
   }
 
-  // Returns when the next job or reservation arrives, or the next pod ends.
+  // Returns when the next job or reservation arrives, the next pod ends, or a node fails or
+  // returns.
   std::optional<Millis> next_event_time() const {
     std::optional<Millis> next;
     const auto consider = [&](Millis time) { set_if_earlier(next, std::max(time, now_)); };
     if (!ends_.empty()) consider(ends_.begin()->first);
+    if (faults_.next_time() && (live_pods_ > 0 || next_arrival_ < arrivals_.size())) {
+      consider(*faults_.next_time());
+    }
     if (!reservations_.empty()) consider(reservations_.begin()->first);
     if (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       consider(replay_->jobs[arrivals_[next_arrival_]].submitted);
@@ -240,65 +357,19 @@ class Player {
   std::vector<std::uint32_t> arrivals_;
   std::size_t next_arrival_ = 0;
   std::set<std::pair<Millis, std::size_t>> reservations_;
-  std::vector<std::optional<Millis>> durations_;  // By pod: the time left to run.
+  std::vector<Work> work_;  // By pod.
   std::set<End> ends_;
   std::set<std::size_t> unstarted_;  // Under kFifo, the pods that block later jobs.
   std::map<std::size_t, Refusal> why_waiting_;
   std::size_t live_pods_ = 0;  // The pods that wait or run.
+  FaultSchedule faults_;
+  std::set<std::size_t> bound_;  // The pods that have a node. It is kept only if there are faults.
+  std::map<std::uint32_t, Interruption> interrupted_;  // By job.
+  std::set<std::uint32_t> rebound_jobs_;  // The interrupted jobs that have just got a pod bound.
   StallDetector stalls_;
 };
 
-// Returns the part of `total` that goes with `gpus` out of `all` GPUs.
-template <typename Unit>
-Amount<Unit> part_for(Amount<Unit> total, int gpus, int all) {
-  return Amount<Unit>(static_cast<std::int64_t>(WideInt{total.count()} * gpus / all));
-}
-
 }  // namespace
-
-Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nodes) {
-  std::size_t pods = jobs.size();
-  std::map<std::vector<std::string>, int> largest_by_models;
-  for (std::size_t position = 0; position < jobs.size(); ++position) {
-    TimedJob& job = jobs[position];
-    const Request& request = job.pods.front().request;
-    if (job.pods.size() > 1 || request.gpu.count < 2 ||
-        !job.pods.front().constraints->scheduling.is_default() || request.pool.is_claims()) {
-      continue;
-    }
-    const auto [known, is_new] = largest_by_models.try_emplace(request.models);
-    for (const Node& node : is_new ? nodes : std::span<const Node>()) {
-      const auto suits = [&](const Gpu& gpu) {
-        return gpu.healthy && GpuKind::of(gpu).suits(request);
-      };
-      known->second =
-          std::max(known->second, static_cast<int>(std::ranges::count_if(node.gpus, suits)));
-    }
-    const int each = known->second;
-    const int all = request.gpu.count;
-    if (each == 0 || all <= each) continue;
-    pods += static_cast<std::size_t>((all - 1) / each);
-    if (pods > kMaxPods) {
-      return bad_input("with the job {}, the trace has more than the limit of {}.",
-                       in_quotes(job.name), count_of(kMaxPods, "pod"));
-    }
-
-    Pod whole = std::move(job.pods.front());
-    whole.constraints =
-        with_scheduling_policy(*whole.constraints, [&](SchedulingPolicy& scheduling) {
-          scheduling.gang = fmt::format("{}/{}", position, job.name);
-          scheduling.gang_spec = Shared(GangSpec{.minimum = (all + each - 1) / each});
-        });
-    job.pods.clear();
-    for (int left = all; left > 0; left -= each) {
-      Request& part = job.pods.emplace_back(whole).request;
-      part.gpu.count = std::min(left, each);
-      part.cpu = part_for(part.cpu, part.gpu.count, all);
-      part.memory = part_for(part.memory, part.gpu.count, all);
-    }
-  }
-  return {};
-}
 
 Result<ReplayRun> run_replay(const Replay& replay, Replay::Order order,
                              const std::function<void(double)>& observe) {

@@ -4,12 +4,12 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "model/cluster_object.h"
+#include "model/node_fault.h"
 #include "model/refusal.h"
 #include "model/timed_job.h"
 #include "scheduler/framework/options.h"
@@ -34,13 +34,11 @@ struct Replay {
   // beginning.
   std::optional<Millis> checkpoints;
   StallLimit stall_limit;
+  std::vector<NodeFault> faults;
 };
 
-// Turns each job that is larger than any node into a gang. Its pods each fill the largest node that
-// the job accepts, and a last pod takes the remainder. Fails if that makes too many pods.
-Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nodes);
-
-// One submission of one pod. An evicted pod is submitted again, and gets another PodRun.
+// One submission of one pod. A pod that is evicted, or whose node fails, is submitted again, and
+// gets another PodRun.
 struct PodRun {
   std::uint32_t job = 0;  // A position in Replay::jobs.
   std::uint32_t pod = 0;  // A position in the job's pods.
@@ -50,7 +48,14 @@ struct PodRun {
   std::uint32_t node = 0;  // A position in Replay::nodes.
   GpuSet gpus;
   bool was_evicted = false;
-  Millis lost;  // The running time that the eviction wasted.
+  Millis lost;     // The running time that evictions and faults have wasted.
+  Millis stalled;  // The time for which it held its GPUs, while its job waited to be whole again.
+};
+
+// A job that a fault has sent back to its last checkpoint.
+struct Restart {
+  Millis failed;
+  std::optional<Millis> resumed;
 };
 
 // What happened in one replay.
@@ -59,6 +64,8 @@ struct ReplayRun {
   std::vector<PodRun> pods;  // In the order of submission.
   Millis end;
   std::map<std::uint32_t, std::string> why_never;  // By job: why it still waits at the end.
+  std::size_t node_failures = 0;
+  std::vector<Restart> restarts;
 };
 
 // Drives an Engine through the trace. Under kFifo nothing is preempted, and no job starts before

@@ -224,6 +224,26 @@ void add_waits(const Replay& replay, const ReplayRun& run, const JobQueues& tena
   }
 }
 
+FaultSummary summarise_faults(const Replay& replay, const ReplayRun& run) {
+  std::vector<std::optional<Millis>> times;
+  times.reserve(run.restarts.size());
+  for (const auto& [failed, resumed] : run.restarts) {
+    times.push_back(resumed ? std::optional(*resumed - failed) : std::nullopt);
+  }
+  FaultSummary summary{run.node_failures, waits_of("restarts", std::move(times))};
+  double held = 0;
+  for (const PodRun& pod : run.pods) {
+    if (!pod.started) continue;
+    const double gpus = whole_gpus(replay.jobs[pod.job].pods[pod.pod].request.total_gpu().count());
+    const Millis time = pod.ended.value_or(run.end) - *pod.started;
+    held += gpus * seconds_in(time) / 3600;
+    summary.useful_gpu_hours += gpus * seconds_in(time - pod.lost - pod.stalled) / 3600;
+    summary.stalled_gpu_hours += gpus * seconds_in(pod.stalled) / 3600;
+  }
+  if (held > 0) summary.useful_percent = 100 * summary.useful_gpu_hours / held;
+  return summary;
+}
+
 }  // namespace
 
 ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
@@ -256,6 +276,7 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
     summary.allocated_percent = 100 * gpu_seconds / (summary.gpus * seconds_in(window));
   }
   add_samples(replay, tenants.tree(), std::move(running), std::move(waiting), queues, summary);
+  if (!replay.faults.empty()) summary.faults = summarise_faults(replay, run);
   for (auto& [id, queue] : queues) summary.by_queue.push_back(std::move(queue));
   std::ranges::sort(summary.by_queue, {},
                     [](const QueueSummary& queue) { return queue.waits.name; });

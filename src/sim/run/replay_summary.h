@@ -28,6 +28,16 @@ struct QueueSummary {
   std::vector<double> allocated;  // The GPUs allocated at each of ReplaySummary::times.
 };
 
+// What the faults of nodes have cost.
+struct FaultSummary {
+  std::size_t node_failures = 0;
+  Waits recoveries;  // Of each restart, from the fault until the job runs again.
+  // These two and ReplaySummary::gpu_hours_lost add up to all GPU time that pods have held.
+  double useful_gpu_hours = 0;
+  double stalled_gpu_hours = 0;
+  double useful_percent = 100;
+};
+
 // The figures that `kerf replay` reports for one run.
 struct ReplaySummary {
   Replay::Order order = Replay::Order::kKerf;
@@ -47,6 +57,7 @@ struct ReplaySummary {
   std::vector<double> allocated;  // The GPUs allocated at each of `times`.
   std::vector<double> waiting;    // The GPUs that waiting pods request at each of `times`.
   std::optional<TierStudy> tiers;
+  std::optional<FaultSummary> faults;
 };
 
 ReplaySummary summarise(const Replay& replay, const ReplayRun& run);

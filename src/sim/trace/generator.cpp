@@ -6,9 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "base/random.h"
-#include "base/search.h"
 #include "model/limits.h"
+#include "sim/trace/urn.h"
 
 namespace kerf {
 namespace {
@@ -53,27 +52,6 @@ constexpr std::array kPodSizes = {
 
 constexpr std::size_t kRequestsPerSize = 10;
 constexpr std::size_t kPercentNamingModels = 15;
-
-// Draws items in proportion to their weights.
-template <typename T>
-class Urn {
- public:
-  void add(T item, std::size_t weight) {
-    items_.push_back(std::move(item));
-    running_totals_.push_back(total_ += weight);
-  }
-
-  bool empty() const { return items_.empty(); }
-
-  const T& draw(Random& random) const {
-    return items_[count_up_to<std::size_t>(running_totals_, random.below(total_))];
-  }
-
- private:
-  std::vector<T> items_;
-  std::vector<std::size_t> running_totals_;
-  std::size_t total_ = 0;
-};
 
 std::int64_t between(Random& random, std::size_t least, std::size_t most) {
   return static_cast<std::int64_t>(least + random.below(most - least + 1));
@@ -122,12 +100,11 @@ Urn<Request> make_requests(Random& random, std::span<const Node> nodes) {
   return requests;
 }
 
-// The number is padded with zeros, so that the names sort in the order of the list.
+}  // namespace
+
 std::string numbered(std::string_view prefix, std::size_t number, std::size_t count) {
   return fmt::format("{}-{:0{}}", prefix, number, std::to_string(count - 1).size());
 }
-
-}  // namespace
 
 std::vector<Node> generate_nodes(std::size_t count, std::uint64_t seed) {
   Random random(seed, Random::Stream::kNodeTypes);

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/node.h"
@@ -16,6 +18,10 @@ namespace kerf {
 // model, and a few popular requests beside many rare ones. The seed varies all the proportions.
 
 inline constexpr std::size_t kDefaultGeneratedNodes = 500;
+
+// Returns "PREFIX-NUMBER". The number is padded with zeros, so that `count` such names sort in
+// order.
+std::string numbered(std::string_view prefix, std::size_t number, std::size_t count);
 
 std::vector<Node> generate_nodes(std::size_t count, std::uint64_t seed);
 

@@ -1,6 +1,7 @@
 #include "sim/trace/openb.h"
 
 #include <array>
+#include <map>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
@@ -25,7 +26,9 @@ constexpr std::array kNodeColumns = {
     CsvColumn{.name = "memory_mib", .numeric = true},
     CsvColumn{.name = "gpu", .numeric = true},
     CsvColumn{.name = "model"},
+    CsvColumn{.name = "node_labels", .required = false},
 };
+constexpr std::size_t kLabels = 5;
 
 constexpr std::array kPodColumns = {
     CsvColumn{.name = "name"},
@@ -76,6 +79,22 @@ Result<std::vector<Gpu>> read_gpus(const Row& row) {
   }
   for (std::size_t i = 0; i < gpus.size(); ++i) gpus[i].product = models[i];
   return gpus;
+}
+
+Result<Labels> read_labels(const Row& row) {
+  if (row.is_missing(kLabels)) return Labels();
+  std::map<std::string, std::string> labels;
+  for (const std::string& label : split_list(row.text(kLabels), '|')) {
+    const std::size_t equals = label.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      return row.reject(kLabels, fmt::format("has {}, not KEY=VALUE.", in_quotes(label)));
+    }
+    const std::string_view key = trimmed(std::string_view(label).substr(0, equals));
+    if (!labels.emplace(key, trimmed(std::string_view(label).substr(equals + 1))).second) {
+      return row.reject(kLabels, fmt::format("has the key {} twice.", in_quotes(key)));
+    }
+  }
+  return Labels({labels.begin(), labels.end()});
 }
 
 Result<GpuDemand> read_gpu_demand(const Row& row) {
@@ -130,6 +149,7 @@ Result<std::vector<Node>> parse_openb_nodes(std::string_view file, std::string_v
     nodes[i].cpu = KERF_TRY(read_cpu_cell(table[i]));
     nodes[i].memory = KERF_TRY(read_memory_cell(table[i]));
     nodes[i].gpus = KERF_TRY(read_gpus(table[i]));
+    nodes[i].labels = KERF_TRY(read_labels(table[i]));
   }
   return nodes;
 }

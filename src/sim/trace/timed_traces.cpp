@@ -107,7 +107,7 @@ bool looks_like_days(const std::vector<TimedJob>& jobs) {
 
 Result<std::vector<TimedJob>> parse_philly(std::string_view file, std::string_view text,
                                            Warnings& warnings) {
-  enum Field : std::uint8_t { kTime, kDuration, kGpus, kTenant, kPriority, kJob };
+  enum Field : std::uint8_t { kTime, kDuration, kGpus, kTenant, kPriority, kJob, kTopology };
   static constexpr std::array kColumns = {
       CsvColumn{.name = "timestamp"},
       CsvColumn{.name = "duration", .numeric = true},
@@ -115,6 +115,7 @@ Result<std::vector<TimedJob>> parse_philly(std::string_view file, std::string_vi
       CsvColumn{.name = "cluster", .other_name = "queue", .required = false},
       CsvColumn{.name = "priority", .numeric = true, .required = false},
       CsvColumn{.name = "job", .other_name = "name", .required = false},
+      CsvColumn{.name = "gang_topology", .required = false},
   };
   const CsvTable table = KERF_TRY(CsvTable::parse(file, text, kColumns, kMaxPods));
   JobList jobs;
@@ -125,6 +126,12 @@ Result<std::vector<TimedJob>> parse_philly(std::string_view file, std::string_vi
     Pod* pod = KERF_TRY(jobs.add(row, kTenant, kPriority, name));
     pod->request.gpu =
         GpuDemand::whole(static_cast<int>(KERF_TRY(row.count(kGpus, kMaxGpusPerPod))));
+    if (!row.is_missing(kTopology)) {
+      PodConstraints constraints = *pod->constraints;
+      const GangSpec spec{.topology = {std::string(row.text(kTopology))}};
+      constraints.scheduling = Shared(SchedulingPolicy{.gang_spec = Shared(spec)});
+      pod->constraints = Shared(std::move(constraints));
+    }
     const Millis submitted = KERF_TRY(read_time(row, kTime));
     jobs.set_times(submitted, KERF_TRY(read_seconds(row, kDuration)));
   }

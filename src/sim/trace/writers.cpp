@@ -58,13 +58,20 @@ spec:
 }  // namespace
 
 std::string nodes_as_csv(std::span<const Node> nodes) {
-  std::string csv = "sn,cpu_milli,memory_mib,gpu,model\n";
+  const bool has_labels =
+      std::ranges::any_of(nodes, [](const Node& node) { return !node.labels.entries().empty(); });
+  std::string csv =
+      fmt::format("sn,cpu_milli,memory_mib,gpu,model{}\n", has_labels ? ",node_labels" : "");
   for (const Node& node : nodes) {
     std::vector<std::string> models(node.gpus.size());
     std::ranges::transform(node.gpus, models.begin(), &Gpu::product);
     if (std::ranges::adjacent_find(models, std::not_equal_to()) == models.end()) models.resize(1);
-    csv += fmt::format("{},{},{},{},{}\n", csv_text(node.name), node.cpu.count(),
+    csv += fmt::format("{},{},{},{},{}", csv_text(node.name), node.cpu.count(),
                        mebibytes(node.memory), node.gpus.size(), csv_text(model_list(models)));
+    if (has_labels) {
+      csv += ',' + csv_text(absl::StrJoin(node.labels.entries(), "|", absl::PairFormatter("=")));
+    }
+    csv += '\n';
   }
   return csv;
 }
@@ -76,6 +83,17 @@ std::string pods_as_csv(std::span<const Pod> pods) {
     csv += fmt::format("{},{},{},{},{},{}\n", csv_text(pod.name), request.cpu.count(),
                        mebibytes(request.memory), request.gpu.count, request.gpu.each.count(),
                        csv_text(model_list(request.models)));
+  }
+  return csv;
+}
+
+std::string jobs_as_csv(std::span<const TimedJob> jobs) {
+  std::string csv = "job,timestamp,duration,num_gpus,gang_topology\n";
+  for (const TimedJob& job : jobs) {
+    const Pod& pod = job.pods.front();
+    csv += fmt::format("{},{},{},{},{}\n", csv_text(job.name), job.submitted.count() / 1000,
+                       job.duration->count() / 1000, pod.request.gpu.count,
+                       csv_text(pod.constraints->scheduling->gang_spec->topology.required_level));
   }
   return csv;
 }

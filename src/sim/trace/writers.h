@@ -4,7 +4,7 @@
 #include <string>
 
 #include "model/node.h"
-#include "model/pod.h"
+#include "model/timed_job.h"
 
 namespace kerf {
 
@@ -13,6 +13,8 @@ namespace kerf {
 
 std::string nodes_as_csv(std::span<const Node> nodes);
 std::string pods_as_csv(std::span<const Pod> pods);
+// Writes the form of the trace `philly`. REQUIRES: each job has one pod and a duration.
+std::string jobs_as_csv(std::span<const TimedJob> jobs);
 
 // The YAML can also be given to `kubectl create -f` on a test cluster.
 std::string nodes_as_yaml(std::span<const Node> nodes);

@@ -13,6 +13,7 @@ std::string describe_step(const DryRun& dry_run, const DefragStep& step) {
     return fmt::format("lets {} run{}", dry_run.name_of(step.pod),
                        step.pods_started > 1 ? " with its gang" : "");
   }
+  if (step.kind == DefragStep::Kind::kRack) return "frees the rack " + step.rack;
   const Node& node = dry_run.ledger().node(step.node);
   if (step.kind == DefragStep::Kind::kLoad) return "takes load off " + node.name;
   if (step.kind == DefragStep::Kind::kNode) return "frees all GPUs of " + node.name;

@@ -20,6 +20,7 @@
 #include "tools/explain/recorded_nodes.h"
 #include "tools/explain/remedies.h"
 #include "tools/explain/top.h"
+#include "tools/explain/topology_room.h"
 
 namespace kerf {
 namespace {
@@ -279,6 +280,16 @@ class PodExplainer {
     }
   }
 
+  void describe_topology() {
+    std::vector<std::string> parts;
+    for (const LevelRoom& room : room_by_level(*planning_)) {
+      parts.push_back(
+          fmt::format("{} in one {}", in_gpus(room.largest_gang), in_quotes(room.name)));
+    }
+    if (!parts.empty()) say("The largest gang that fits now has {}.", fmt::join(parts, ", or "));
+    for (const std::string& problem : planning_->topology().problems()) say("{}", problem);
+  }
+
   void describe_gang() {
     const GangTracker::Gang* gang = planning_->gangs().find(pod_.constraints->scheduling->gang);
     if (gang == nullptr) return;
@@ -291,9 +302,10 @@ class PodExplainer {
           count_of(room->plan.assignments.size(), "pod"));
     }
     const std::string& level = gang->spec().topology.preferred_level;
-    if (!level.empty() && planning_->ledger().nodes().level(level).labelled().empty()) {
+    if (!level.empty() && planning_->topology().level(level).labelled().empty()) {
       say("It prefers the topology level {}, but no node has that label.", in_quotes(level));
     }
+    describe_topology();
     if (gang->rules.problem.empty() && !gang->awaits_members() && gang->members_needed > waiting) {
       output_.add_table("remedies", "What must happen before it can run", {"kind", "remedy"})
           .rows.push_back(

@@ -160,6 +160,9 @@ class KnobFinder {
     const std::string& level = job_->topology.required_level;
     add_job_switch(!level.empty(), "let the gang span more than one " + in_quotes(level),
                    [](JobDraft& draft) { draft.job.topology.required_level.clear(); });
+    add_job_switch(!job_->groups.empty(),
+                   "drop the topology rules of its segments, roles and subgroups",
+                   [](JobDraft& draft) { draft.job.groups.clear(); });
     add_job_switch(job_->topology.one_model, "let the gang use several GPU models",
                    [](JobDraft& draft) { draft.job.topology.one_model = false; });
   }

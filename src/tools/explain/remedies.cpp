@@ -147,8 +147,8 @@ std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
   for (const auto& find : {by_waiting, by_a_new_node}) {
     if (auto remedy = find(dry_run, job)) remedies.push_back(std::move(*remedy));
   }
-  if (const Nominator::Handle& backfill = planning.nominator().backfill();
-      backfill && !contains(own, backfill)) {
+  for (const Nominator::Handle& backfill : planning.nominator().backfills()) {
+    if (contains(own, backfill)) continue;
     Nominator::unbook(*backfill, transaction);
     if (find_assignments(planning.placement(), job, nullptr, {})) {
       remedies.push_back(
@@ -156,6 +156,7 @@ std::vector<Remedy> remedies_for(DryRun& dry_run, const SchedulingUnit& unit) {
            {fmt::format("wait for {} to start; the free capacity is reserved for that job",
                         dry_run.name_of(backfill->first())),
             0.05}});
+      break;
     }
   }
   return remedies;

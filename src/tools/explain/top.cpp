@@ -12,8 +12,10 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "tools/explain/idle_gpus.h"
+#include "tools/explain/topology_room.h"
 
 namespace kerf {
 namespace {
@@ -96,11 +98,13 @@ void add_queues(DryRun& dry_run, std::span<const QueueReport> queues, const GpuU
   }
 }
 
-void add_node_problems(std::span<const NodeProblem> problems, CommandOutput& output) {
+void add_problems(const StatusReport& report, CommandOutput& output) {
   constexpr std::size_t kMaxShown = 10;
-  for (const auto& [node, message] : problems.first(std::min(problems.size(), kMaxShown))) {
-    output.summary.push_back(fmt::format("The node {} has a problem. {}", node, message));
+  std::vector<std::string> problems = report.topology_problems;
+  for (const auto& [node, message] : report.node_problems) {
+    problems.push_back(fmt::format("The node {} has a problem. {}", node, message));
   }
+  append(output.summary, std::span(problems).first(std::min(problems.size(), kMaxShown)));
   if (problems.size() <= kMaxShown) return;
   output.summary.push_back(fmt::format("The scheduler's log names {}.",
                                        count_of(problems.size() - kMaxShown, "more problem")));
@@ -153,7 +157,7 @@ CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::stri
                   in_gpus(total.free()), in_gpus(total.unusable())),
       fmt::format("Waiting: {} for {}.", count_of(totals.total.waiting_pods, "pod"),
                   in_gpus(totals.total.waiting))};
-  add_node_problems(report.node_problems, output);
+  add_problems(report, output);
   const std::vector<std::string> keys = usage_columns({"waiting"});
   const std::vector<Cell> figures = usage_row({totals.total.waiting}, total);
   for (std::size_t i = 0; i < keys.size(); ++i) output.figures.emplace_back(keys[i], figures[i]);
@@ -189,6 +193,7 @@ CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::stri
   for (const auto& [name, demand] : totals.by_namespace) {
     namespaces.rows.push_back({name, demand.allocated, demand.waiting});
   }
+  add_topology_tables(dry_run.planning(), output);
   add_idle_gpus(dry_run, name_space, output);
   add_failed_gpus(dry_run, name_space, output);
   for (const QueueReport& queue : queues) {

@@ -43,9 +43,7 @@ std::optional<Objection> objection_to(const Migration& migration, const Snapshot
   const GpuSet gpus =
       gpus_of(planning.ledger().find_booking(destination->node, *reservation)->gpus);
   Transaction transaction(planning.ledger());
-  if (const auto& backfill = planning.nominator().backfill()) {
-    Nominator::unbook(*backfill, transaction);
-  }
+  Nominator::unbook_all(planning.nominator().backfills(), transaction);
   transaction.release(*reservation, destination->node);
   const auto immovable = why_immovable(planning, {}, source->node,
                                        *planning.ledger().find_booking(source->node, *pod));

@@ -59,19 +59,22 @@ KERF_STRUCT(LoadRules, cpu_percent, memory_percent, statistic);
 
 KERF_CHOICE(MatchPolicy, once_satisfied, waiting_and_running, only_waiting);
 KERF_STRUCT(SubgroupCopies, pods, keys, size);
-KERF_STRUCT(Subgroup, name, parent, size, subgroups_needed, copies);
+KERF_STRUCT(SegmentRule, size, level, required);
+KERF_STRUCT(TopologyRules, required_level, preferred_level, one_model, segments);
+KERF_STRUCT(RoleTopology, rules, first_rank);
+KERF_STRUCT(Subgroup, name, parent, size, subgroups_needed, copies, topology);
 // Version 1 stores a gang's topology rules beside its other members.
 template <>
 struct Schema<GangSpec> {
   static constexpr std::string_view kNames =
       "size, size_by_role, policy, timeout, group, required_level, preferred_level, one_model, "
-      "subgroups, subgroups_needed, may_start_in_part, survives_losses";
+      "subgroups, subgroups_needed, may_start_in_part, survives_losses, segments";
   static auto members_of(auto& spec) {
     auto& [minimum, by_role, policy, timeout, group, topology, subgroups, needed, in_part,
            survives] = spec;
-    auto& [required, preferred, one_model] = topology;
+    auto& [required, preferred, one_model, segments] = topology;
     return std::tie(minimum, by_role, policy, timeout, group, required, preferred, one_model,
-                    subgroups, needed, in_part, survives);
+                    subgroups, needed, in_part, survives, segments);
   }
 };
 KERF_STRUCT(ControllerRef, kind, name);
@@ -82,11 +85,11 @@ KERF_STRUCT(ReservationSpec, owners, expires, once, unschedulable, moving_from);
 KERF_CHOICE(Lifespan, ends, service, part_of_node);
 KERF_STRUCT(SchedulingPolicy, queue, queue_is_a_hint, gang, role, gang_rules, run_time, controller,
             lifespan, may_preempt, foreign, reservation, consent_to_move, tier, tier_request,
-            protected_until, preemptibility, workload);
+            protected_until, preemptibility, workload, role_topology);
 KERF_STRUCT(GangStart, id, size, next);
 KERF_STRUCT(BindingRecord, reservation, gang_start, moved_from);
 KERF_STRUCT(PodConstraints, ns, uid, labels, terminating, resources, ports, claims, disks,
-            volume_choices, affinity, tenancy, device_claims, node_features);
+            volume_choices, affinity, tenancy, device_claims, node_features, rank);
 
 KERF_STRUCT(Namespace, name, labels, queue);
 KERF_STRUCT(StorageSpec, storage_class, attributes_class, block, size, access_modes);
@@ -109,9 +112,13 @@ KERF_STRUCT(PodCount, now, at_most);
 KERF_STRUCT(PodGroup, name, rules, problem, staged, minimum_resources, pod_count, has_gated_pods,
             is_winding_down, queue, priority_class, preemptibility);
 KERF_STRUCT(DisruptionBudget, name, pods, allowed);
+KERF_STRUCT(TopologySpec::Level, labels, alias);
+KERF_STRUCT(TopologySpec, name, levels, problem);
+KERF_STRUCT(HyperNode, name, tier, tier_name, children, nodes, node_patterns, node_selectors,
+            problem);
 KERF_CHOICE(ClusterObject, namespace, claim, volume, storage_class, storage_driver,
             storage_capacity, attach_limits, attachment, queue, pod_group, disruption_budget,
             node_load, device_slice, device_class, device_claim, device_claim_template,
-            device_taint_rule);
+            device_taint_rule, topology, hyper_node);
 
 }  // namespace kerf

@@ -6,7 +6,10 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
+#include "model/resource_claim.h"
+#include "model/topology.h"
 
 namespace kerf {
 namespace {
@@ -26,7 +29,11 @@ bool is_well_known(std::string_view text) {
   constexpr std::array kPrefixes = {
       "kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/",
       "nvidia.com/",    "kerf.dev/",           "index:"};
-  return std::ranges::any_of(kPrefixes, [text](const char* one) { return text.starts_with(one); });
+  const auto has_it = [text](const auto& labels) { return contains(labels, text); };
+  return std::ranges::any_of(kPrefixes,
+                             [text](const char* one) { return text.starts_with(one); }) ||
+         std::ranges::any_of(well_known_networks(), has_it) || has_it(well_known_nvlink_labels()) ||
+         tier_of_level(text) || text == kComputeDomainClass;
 }
 
 }  // namespace

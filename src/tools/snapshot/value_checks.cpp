@@ -127,6 +127,18 @@ void check_value(const Json& where, Subgroup& subgroup) {
   check_range(where, "size", subgroup.minimum, 0, kMaxGangSize);
 }
 
+void check_value(const Json& where, SegmentRule& rule) {
+  check_range(where, "size", rule.size, 0, kMaxGangSize);
+}
+
+void check_value(const Json& where, TopologySpec& topology) {
+  check_range(where, "levels", std::ssize(topology.levels), 0, kMaxTopologyLevels);
+  if (topology.name.empty()) where["name"].reject("is missing.");
+  for (const TopologySpec::Level& level : topology.levels) {
+    if (level.labels.empty()) where["levels"].reject("has a level without labels.");
+  }
+}
+
 void check_value(const Json& where, StagedPods& pods) {
   check_range(where, "count", pods.count, 0, kMaxGangSize);
 }

@@ -22,6 +22,8 @@ void check_value(const Json& where, Weighted<NodeSelectorTerm>& preference);
 void check_value(const Json& where, Weighted<PodAffinityTerm>& preference);
 void check_value(const Json& where, GangSpec& spec);
 void check_value(const Json& where, Subgroup& subgroup);
+void check_value(const Json& where, SegmentRule& rule);
+void check_value(const Json& where, TopologySpec& topology);
 void check_value(const Json& where, StagedPods& pods);
 void check_value(const Json& where, Load& load);
 void check_value(const Json& where, NodeLoad& load);

@@ -45,6 +45,11 @@ static_assert(offsetof(ours::Memory, total) == offsetof(nvmlMemory_t, total));
 static_assert(offsetof(ours::Memory, used) == offsetof(nvmlMemory_t, used));
 static_assert(offsetof(ours::MemoryInDetail, reserved) == offsetof(nvmlMemory_v2_t, reserved));
 static_assert(ours::kMemoryInDetailVersion == nvmlMemory_v2);
+static_assert(sizeof(ours::FabricInfo) == sizeof(nvmlGpuFabricInfo_t));
+static_assert(offsetof(ours::FabricInfo, status) == offsetof(nvmlGpuFabricInfo_t, status));
+static_assert(offsetof(ours::FabricInfo, state) == offsetof(nvmlGpuFabricInfo_t, state));
+static_assert(ours::kNoFabric == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED);
+static_assert(ours::kFabricCompleted == NVML_GPU_FABRIC_STATE_COMPLETED);
 static_assert(offsetof(ours::Utilization, gpu) == offsetof(nvmlUtilization_t, gpu));
 static_assert(offsetof(ours::ProcessInfo, used_memory) ==
               offsetof(nvmlProcessInfo_t, usedGpuMemory));

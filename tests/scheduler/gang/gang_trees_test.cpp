@@ -94,7 +94,7 @@ TEST(GangRules, AnyMembersTopologyHoldsForAllAndAConflictIsReported) {
                  P("torn").gang("h", 1).note("kerf.dev/gang-topology: rack").yaml(),
                  P("typo").gang("i", 1).note("kerf.dev/gang-topology: rakc").yaml()});
   EXPECT_THAT(cluster.state("torn"), HasSubstr("both the topology level \"rack\" and \"zone\""));
-  EXPECT_THAT(cluster.state("typo"), HasSubstr("no node has that label"));
+  EXPECT_THAT(cluster.state("typo"), HasSubstr("no node has the label or level"));
 }
 
 TEST(GangRules, AHeadWithoutGpusKeepsOffGpuNodesEvenOutsideTheRack) {

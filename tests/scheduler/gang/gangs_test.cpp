@@ -357,7 +357,7 @@ TEST(Gangs, NeedTheMinimumOfEachRole) {
 
 TEST(Gangs, AFaultyRuleIsNamedAndNeverIgnored) {
   TeamCluster cluster({GpuNode("a", 8), APodGroup("scheduling.volcano.sh/v1beta1",
-                                                  "minMember: 1, networkTopology: {mode: hard}")});
+                                                  "minMember: 1, networkTopology: {mode: firm}")});
   const std::vector<std::pair<PodYaml, std::string>> cases = {
       {P("a").gang("a", 0), "gang-size"},
       {P("b").note("kerf.dev/gang-size: 2"), "needs the label kerf.dev/gang"},

@@ -80,9 +80,9 @@ TEST(PeerQueues, WhatKerfCannotHonourIsNamed) {
               HasSubstr("priority"));
   EXPECT_THAT(WarningAbout(AKaiQueue("q", "overQuotaWeight: 0")), HasSubstr("overQuotaWeight"));
   EXPECT_THAT(WarningAbout(AVolcanoQueue("q", "reclaimable: false")), HasSubstr("reclaimable"));
-  EXPECT_THAT(WarningAbout(AnOwner("scheduling.volcano.sh/v1beta1", "PodGroup", "g",
-                                   "networkTopology: {mode: soft}")),
-              HasSubstr("networkTopology"));
+  EXPECT_THAT(WarningAbout(AnOwner("scheduling.run.ai/v2alpha2", "PodGroup", "g",
+                                   "stalenessGracePeriod: 1m")),
+              HasSubstr("stalenessGracePeriod"));
 }
 
 TEST(PreemptionMarks, EachSystemsMarkProtectsAPodFromAHigherPriority) {

@@ -9,6 +9,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "sim/run/job_splitting.h"
 #include "sim/run/replay_summary.h"
 #include "support/results.h"
 #include "support/scheduler/arbitrary.h"
@@ -63,6 +64,34 @@ TEST(Replay, TellsDurationsOnlyIfAsked) {
   EXPECT_THAT(StartsOf(Play(replay)), ElementsAre(0, 1000, 1010));
   replay.tells_durations = true;
   EXPECT_THAT(StartsOf(Play(replay)), ElementsAre(0, 1000, 100));
+}
+
+TEST(Replay, AFailedNodeSendsItsJobBackToTheLastCheckpoint) {
+  const Replay replay{.nodes = {ANode("a").with_gpus(4), ANode("b").with_gpus(4)},
+                      .jobs = {AJob(0, 1000, APod().gpus(4))},
+                      .checkpoints = kSecond * 100,
+                      .faults = {{0, kSecond * 250}}};
+  const ReplayRun run = Play(replay);
+  EXPECT_THAT(StartsOf(run), ElementsAre(0, 250));
+  EXPECT_EQ(run.end, kSecond * 1050);
+  const FaultSummary faults = summarise(replay, run).faults.value_or(FaultSummary());
+  EXPECT_EQ(faults.recoveries.jobs, 1);
+  EXPECT_DOUBLE_EQ(faults.useful_percent, 100 * 1000.0 / 1050);
+}
+
+TEST(Replay, AGangDoesNoWorkUntilItIsWholeAgain) {
+  Replay replay{.nodes = {ANode("a").with_gpus(4), ANode("b").with_gpus(4)},
+                .jobs = {AJob(0, 1000, APod().gpus(8))},
+                .checkpoints = kSecond * 100,
+                .faults = {{1, kSecond * 200, kSecond * 210}, {1, kSecond * 205, kSecond * 220}}};
+  ASSERT_TRUE(split_large_jobs(replay.jobs, replay.nodes));
+  const ReplayRun run = Play(replay);
+  EXPECT_THAT(StartsOf(run), ElementsAre(0, 0, 220));
+  EXPECT_EQ(run.end, kSecond * 1020);
+  const FaultSummary faults = summarise(replay, run).faults.value_or(FaultSummary());
+  EXPECT_EQ(faults.node_failures, 1);
+  EXPECT_EQ(faults.recoveries.median, 20);
+  EXPECT_DOUBLE_EQ(faults.stalled_gpu_hours, 4 * 20.0 / 3600);
 }
 
 TEST(Replay, SplitsALargeJobIntoFullNodesAndTheRest) {

@@ -32,6 +32,7 @@ class Teams:
             "/apis/kerf.dev/v1alpha1/namespaces/default/migrations",
             "/apis/policy/v1/namespaces/default/poddisruptionbudgets",
             "/apis/kerf.dev/v1alpha1/queues",
+            "/apis/kerf.dev/v1alpha1/topologies",
             "/apis/kerf.dev/v1alpha1/namespaces/default/reservations",
             "/api/v1/namespaces/default/events",
         ]

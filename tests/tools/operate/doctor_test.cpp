@@ -22,7 +22,7 @@ Survey HealthySurvey() {
           .version = {1, 34},
           .serves_claims = true,
           .kerf_kinds = std::set<std::string>{"colocationprofiles", "migrations", "nodeusages",
-                                              "queues", "reservations"},
+                                              "topologies", "queues", "reservations"},
           .name_space = "kerf-system",
           .installation = Installation{component("scheduler", {}), component("webhook", {}),
                                        component("agent", {"--dra=true"})},

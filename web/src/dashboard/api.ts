@@ -66,6 +66,8 @@ export interface Cluster {
     waiting: number;
     models: (Usage & { model: string })[];
     queues: Queue[];
+    levels: { level: string; domains: number; largest_domain: number; largest_gang_now: number }[];
+    racks: { rack: string; nodes: number; idle_nodes: number; gpus: number; idle: number }[];
     idle_pods: IdlePod[];
     idle_queues: { queue: string; held: number; would_do: number }[];
   };

@@ -29,6 +29,7 @@ const boxes = {
   models: element("div"),
   queues: element("div"),
   waiting: element("div"),
+  racks: element("div"),
   idle: element("div"),
   trends: element("div", "charts"),
 };
@@ -55,6 +56,8 @@ function draw(): void {
   const queues = cluster.top.queues.filter(({ queue }) => queue.toLowerCase().includes(words));
   refill(boxes.queues, ...(queues.length === 0 && words ? [] : panels.queues(queues)));
   refill(boxes.waiting, ...panels.waitingPods(cluster, words));
+  racksPart.hidden = cluster.top.levels.length === 0;
+  refill(boxes.racks, ...(racksPart.hidden ? [] : panels.racks(cluster, words)));
   refill(boxes.idle, ...panels.idleGpus(cluster, words));
   discardCharts();
   refill(boxes.trends, ...panels.trends(samples));
@@ -65,10 +68,12 @@ function part(title: string, ...children: HTMLElement[]): HTMLElement {
   return element("section", "", element("h2", "", title), ...children);
 }
 
+const racksPart = part("Racks", boxes.racks);
 const parts = [
   boxes.figures,
   part("GPUs", panels.legend(), element("div", "beside", map.root, boxes.node)),
   part("Waiting pods", boxes.waiting),
+  racksPart,
   part("Queues", boxes.queues),
   part("Held but hardly used", boxes.idle),
   part("Models", boxes.models),

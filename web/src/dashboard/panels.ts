@@ -7,6 +7,7 @@ import { podButton } from "./explanation";
 import { gpus, type State, stateNames, states } from "./states";
 
 const mostQueuesShown = 100;
+const mostRacksShown = 50;
 
 function cell(...children: (Node | string)[]): HTMLTableCellElement {
   return element("td", "", ...children);
@@ -120,6 +121,28 @@ export function waitingPods({ waiting }: Cluster, filter: string): HTMLElement[]
   return [
     table(["Pod", "GPUs", "Waiting for", "Why"], rows),
     ...more(waiting.count - waiting.pods.length, "pod", "Run kerf explain for any of them."),
+  ];
+}
+
+export function racks({ top }: Cluster, filter: string): HTMLElement[] {
+  const levels = top.levels.map((one) => [
+    element("th", "", one.level),
+    cell(String(one.domains)),
+    cell(gpus(one.largest_domain)),
+    cell(gpus(one.largest_gang_now)),
+  ]);
+  const matching = top.racks.filter(({ rack }) => rack.toLowerCase().includes(filter));
+  const rows = matching
+    .slice(0, mostRacksShown)
+    .map((one) => [
+      element("th", "", one.rack),
+      cell(`${one.idle_nodes} of ${one.nodes}`),
+      cell(`${gpus(one.idle)} of ${gpus(one.gpus)}`),
+    ]);
+  return [
+    table(["Level", "Domains", "GPUs of the largest", "Largest gang that fits now"], levels),
+    ...(rows.length > 0 ? [table(["Rack", "Idle nodes", "Idle GPUs"], rows)] : []),
+    ...more(matching.length - rows.length, "rack", "Use the filter to find them."),
   ];
 }
 

@@ -7,25 +7,26 @@
 namespace kerf {
 namespace {
 
+TopologyRules read_pack_constraint(const Json& holder) {
+  const Json pack = holder["topologyConstraint"]["packConstraint"];
+  return {pack["required"].text(), pack["preferred"].text()};
+}
+
 WorkloadShape read_pod_gang(const Json& object) {
   const Json spec = object["spec"];
-  WorkloadShape shape{
-      .role_label = "grove.io/podclique",
-      .is_a_gang = true,
-      .required_level = spec["topologyConstraint"]["packConstraint"]["required"].text(),
-      .priority_class = spec["priorityClassName"].text()};
-  bool has_narrower_rules = spec["topologyConstraint"]["packConstraint"]["preferred"].exists() ||
-                            !spec["topologyConstraintGroupConfigs"].items().empty();
+  WorkloadShape shape{.role_label = "grove.io/podclique",
+                      .is_a_gang = true,
+                      .topology = read_pack_constraint(spec),
+                      .priority_class = spec["priorityClassName"].text()};
   for (const Json& group : spec["podgroups"].items()) {
-    has_narrower_rules |= group["topologyConstraint"].exists();
     const std::string name = group["name"].text();
     const int least = read_pod_count(group["minReplicas"], 0);
     const int count = std::max(least, static_cast<int>(group["podReferences"].items().size()));
     shape.pod_sets.push_back({name, name, count, least, group["template"]});
+    shape.pod_sets.back().topology = read_pack_constraint(group);
   }
-  if (has_narrower_rules) {
-    shape.warning =
-        "Of its topology constraints, Kerf honours only the required one of the whole gang.";
+  if (!spec["topologyConstraintGroupConfigs"].items().empty()) {
+    shape.warning = "Kerf does not honour topologyConstraintGroupConfigs.";
   }
   return shape;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/containers.h"
 #include "k8s/dialects/gang_codec.h"
@@ -11,6 +12,7 @@ namespace kerf {
 namespace {
 
 constexpr const char* kReplicatedJobLabel = "jobset.sigs.k8s.io/replicatedjob-name";
+constexpr const char* kJobIndexLabel = "jobset.sigs.k8s.io/job-index";
 constexpr const char* kExclusiveTopology = "alpha.jobset.sigs.k8s.io/exclusive-topology";
 
 // A job that waits for another to complete is in a later phase. One that waits for another of its
@@ -30,7 +32,7 @@ void follow_dependencies(const Json& job, const std::map<std::string, int>& phas
 // With an exclusive topology, each Job has a domain to itself, and its other pods are refused until
 // its first one is bound. So each Job is a staged gang of its own.
 void make_each_job_a_gang(WorkloadShape& shape) {
-  shape.copy_labels = {"jobset.sigs.k8s.io/job-index"};
+  shape.copy_labels = {kJobIndexLabel};
   int phase = 0;
   for (PodSet& pods : shape.pod_sets) {
     pods.phase = phase++;
@@ -42,6 +44,7 @@ WorkloadShape read_job_set(const Json& object) {
   const Json spec = object["spec"];
   WorkloadShape shape{.role_label = kReplicatedJobLabel,
                       .is_a_gang = spec["network"]["enableDNSHostnames"].boolean(true),
+                      .job_index_label = kJobIndexLabel,
                       .may_start_in_part = true,
                       .is_winding_down = spec["suspend"].boolean()};
   std::map<std::string, int> succeeded;
@@ -65,7 +68,7 @@ WorkloadShape read_job_set(const Json& object) {
       return static_cast<int>(std::clamp<std::int64_t>(each * jobs, 0, kMaxGangSize + 1));
     };
     if (!is_exclusive) {
-      pods.count = pods_of(replicas);
+      pods.pods_per_job = std::exchange(pods.count, pods_of(replicas));
       pods.minimum = pods_of(replicas - succeeded[pods.role]);
     } else {
       shape.copies = std::max(shape.copies, replicas);

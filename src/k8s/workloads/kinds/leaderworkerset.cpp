@@ -21,12 +21,13 @@ WorkloadShape read_leader_worker_set(const Json& object) {
                    {.role = "worker",
                     .count = std::max(read_pod_count(group["size"], 1) - 1, 0),
                     .pod_template = workers,
-                    .is_staged = is_staged}},
+                    .is_staged = is_staged,
+                    .first_index = 1}},
       .role_label = "leaderworkerset.sigs.k8s.io/worker-index",
       .is_a_gang = true,
       .copy_labels = {"leaderworkerset.sigs.k8s.io/group-index"},
       .copies = read_pod_count(spec["replicas"], 1),
-      .required_level = exclusive,
+      .topology = {.required_level = exclusive},
       .warning = group["subGroupPolicy"].exists() ? "Kerf does not honour subGroupPolicy." : ""};
 }
 

@@ -24,6 +24,11 @@ struct PodSet {
   // The sets of one phase are one gang. A later phase begins when an earlier one has finished.
   int phase = 0;
   std::string required_level;  // If set, it replaces the shape's for the gang of this phase.
+  TopologyRules topology;      // The rules for these pods alone.
+  int first_index = 0;         // The index in the rank label of the first of these pods.
+  // If not zero, the pods come from Jobs of this size, each of which numbers its pods from the
+  // start. The shape's `job_index_label` numbers the Jobs.
+  int pods_per_job = 0;
 };
 
 // What an adapter reads from one object: which pods it makes, and how they depend on each other.
@@ -36,7 +41,8 @@ struct WorkloadShape {
   // the first has their numbers.
   std::vector<std::string> copy_labels;
   int copies = 1;
-  std::string required_level;
+  TopologyRules topology;
+  std::string job_index_label;
   bool may_start_in_part = false;  // This and the next are as in GangSpec.
   bool survives_losses = false;
   std::optional<PodCount> pod_count;

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <absl/strings/ascii.h>
+#include <fmt/format.h>
 
 #include "model/limits.h"
 #include "node/gpu/pcie_root.h"
@@ -39,6 +40,7 @@ class Reader {
     device.memory = memory(handle);
     device.reserved_memory = reserved_memory(handle, device.memory);
     device.numa_node = numa_node(handle);
+    device.clique = clique(handle);
     api_.nvmlDeviceGetCudaComputeCapability(handle, &device.compute_major, &device.compute_minor);
     if (unsigned minor = 0; ok(api_.nvmlDeviceGetMinorNumber(handle, &minor))) {
       device.minor_number = minor;
@@ -107,6 +109,19 @@ class Reader {
       only = (64 * static_cast<int>(word)) + std::countr_zero(nodes[word]);
     }
     return only;
+  }
+
+  // A board whose NVSwitches join only its own GPUs has a fabric too, with a cluster UUID of zeros.
+  std::optional<std::string> clique(Handle handle) const {
+    nvml::FabricInfo fabric{};
+    if (!ok(api_.nvmlDeviceGetGpuFabricInfo(handle, &fabric)) || fabric.state == nvml::kNoFabric) {
+      return std::nullopt;
+    }
+    if (fabric.state != nvml::kFabricCompleted || !ok(fabric.status)) return "";
+    if (fabric.cluster_uuid == decltype(fabric.cluster_uuid)()) return std::nullopt;
+    std::string uuid = fmt::format("{:02x}", fmt::join(fabric.cluster_uuid, ""));
+    for (const std::size_t dash : {8U, 13U, 18U, 23U}) uuid.insert(dash, "-");
+    return fmt::format("{}.{}", uuid, fabric.clique_id);
   }
 
   std::vector<MigInstance> mig_instances(Handle parent) const {

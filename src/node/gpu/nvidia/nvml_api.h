@@ -36,6 +36,9 @@ inline constexpr unsigned kMaxNvLinks = 18;
 inline constexpr unsigned kSwitchDeviceType = 2;
 inline constexpr unsigned kNodeAffinityScope = 0;
 inline constexpr unsigned kRecoveryActionField = 230;
+inline constexpr std::uint8_t kNoFabric = 0;
+inline constexpr std::uint8_t kFabricInProgress = 2;
+inline constexpr std::uint8_t kFabricCompleted = 3;
 inline constexpr std::uint64_t kXidEvent = 8;
 inline constexpr unsigned kNoInstance = 0xffffffff;
 
@@ -70,6 +73,13 @@ struct MemoryLimits {
 struct MemoryLimitsAndUse {
   MemoryLimits limits;
   std::uint64_t used;
+};
+
+struct FabricInfo {
+  std::array<std::uint8_t, 16> cluster_uuid;
+  Status status;
+  unsigned clique_id;
+  std::uint8_t state;
 };
 
 struct Utilization {
@@ -134,6 +144,7 @@ struct FieldValue {
   X(nvmlDeviceGetNvLinkState, Handle, unsigned, unsigned*)                             \
   X(nvmlDeviceGetNvLinkRemotePciInfo_v2, Handle, unsigned, PciInfo*)                   \
   X(nvmlDeviceGetNvLinkRemoteDeviceType, Handle, unsigned, unsigned*)                  \
+  X(nvmlDeviceGetGpuFabricInfo, Handle, FabricInfo*)                                   \
   X(nvmlDeviceGetMigMode, Handle, unsigned*, unsigned*)                                \
   X(nvmlDeviceGetMaxMigDeviceCount, Handle, unsigned*)                                 \
   X(nvmlDeviceGetMigDeviceHandleByIndex, Handle, unsigned, Handle*)                    \

@@ -106,7 +106,7 @@ Findings check_crds(const Survey& survey) {
   if (!survey.kerf_kinds) return {skipped("Kerf's CRDs", survey.kerf_kinds.error())};
   std::vector<std::string> missing;
   for (const char* kind :
-       {"colocationprofiles", "migrations", "nodeusages", "queues", "reservations"}) {
+       {"colocationprofiles", "migrations", "nodeusages", "queues", "reservations", "topologies"}) {
     if (!survey.kerf_kinds->contains(kind)) missing.emplace_back(kind);
   }
   if (missing.empty()) return {{Status::kOk, "All of Kerf's CRDs are installed."}};

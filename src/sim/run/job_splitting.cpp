@@ -1,0 +1,79 @@
+#include "sim/run/job_splitting.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "model/gpu_kind.h"
+#include "model/limits.h"
+
+namespace kerf {
+namespace {
+
+// Whether the job is a row of a trace, and not a pod that somebody has written a manifest for.
+bool has_only_a_topology(const SchedulingPolicy& scheduling) {
+  return scheduling == SchedulingPolicy{.gang_spec = scheduling.gang_spec};
+}
+
+Shared<PodConstraints> as_gang(PodConstraints constraints, std::string name, int size) {
+  const GangSpec spec{.minimum = size, .topology = constraints.scheduling->gang_spec->topology};
+  constraints.scheduling =
+      Shared(SchedulingPolicy{.gang = std::move(name), .gang_spec = Shared(spec)});
+  return Shared(std::move(constraints));
+}
+
+// Returns the part of `total` that goes with `gpus` out of `all` GPUs.
+template <typename Unit>
+Amount<Unit> part_for(Amount<Unit> total, int gpus, int all) {
+  return Amount<Unit>(static_cast<std::int64_t>(WideInt{total.count()} * gpus / all));
+}
+
+}  // namespace
+
+Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nodes) {
+  std::size_t pods = jobs.size();
+  std::map<std::vector<std::string>, int> largest_by_models;
+  for (std::size_t position = 0; position < jobs.size(); ++position) {
+    TimedJob& job = jobs[position];
+    const Request& request = job.pods.front().request;
+    if (job.pods.size() > 1 || request.gpu.count < 2 ||
+        !has_only_a_topology(*job.pods.front().constraints->scheduling) ||
+        request.pool.is_claims()) {
+      continue;
+    }
+    const auto [known, is_new] = largest_by_models.try_emplace(request.models);
+    for (const Node& node : is_new ? nodes : std::span<const Node>()) {
+      const auto suits = [&](const Gpu& gpu) {
+        return gpu.healthy && GpuKind::of(gpu).suits(request);
+      };
+      known->second =
+          std::max(known->second, static_cast<int>(std::ranges::count_if(node.gpus, suits)));
+    }
+    const int each = known->second;
+    const int all = request.gpu.count;
+    if (each == 0 || all <= each) continue;
+    pods += static_cast<std::size_t>((all - 1) / each);
+    if (pods > kMaxPods) {
+      return bad_input("with the job {}, the trace has more than the limit of {}.",
+                       in_quotes(job.name), count_of(kMaxPods, "pod"));
+    }
+
+    Pod whole = std::move(job.pods.front());
+    whole.constraints = as_gang(*whole.constraints, fmt::format("{}/{}", position, job.name),
+                                (all + each - 1) / each);
+    job.pods.clear();
+    for (int left = all; left > 0; left -= each) {
+      Request& part = job.pods.emplace_back(whole).request;
+      part.gpu.count = std::min(left, each);
+      part.cpu = part_for(part.cpu, part.gpu.count, all);
+      part.memory = part_for(part.memory, part.gpu.count, all);
+    }
+  }
+  return {};
+}
+
+}  // namespace kerf

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/error.h"
+#include "model/node.h"
+#include "model/timed_job.h"
+
+namespace kerf {
+
+// Turns each job that is larger than any node into a gang. Its pods each fill the largest node that
+// the job accepts, and a last pod takes the remainder. Fails if that makes too many pods.
+Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nodes);
+
+}  // namespace kerf
