@@ -62,7 +62,7 @@ void add_random_pods(Random& random, MilliGpu demand, std::vector<Pod>& pods) {
 }
 
 void compare_on_random_clusters(bool shifting) {
-  constexpr std::uint64_t kClusters = 24;
+  constexpr std::uint64_t kClusters = 100;
   std::vector<double> over_fgd;
   std::vector<double> over_best;
   for (std::uint64_t seed = 1; seed <= kClusters; ++seed) {
@@ -85,10 +85,11 @@ void compare_on_random_clusters(bool shifting) {
   }
   for (const auto& [name, gains] : {std::pair("fgd", over_fgd), {"the best other", over_best}}) {
     fmt::print(
-        "{} mix, against {}: mean {:+.2f}, worst {:+.2f}, best {:+.2f}, behind on {} of {}\n",
+        "{} mix, against {}: mean {:+.2f}, worst {:+.2f}, best {:+.2f}, over 0.1 behind on {} of "
+        "{}\n",
         shifting ? "Shifting" : "Steady", name, std::reduce(gains.begin(), gains.end()) / kClusters,
         std::ranges::min(gains), std::ranges::max(gains),
-        std::ranges::count_if(gains, [](double gain) { return gain < 0; }), kClusters);
+        std::ranges::count_if(gains, [](double gain) { return gain < -0.1; }), kClusters);
   }
 }
 

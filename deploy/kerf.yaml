@@ -150,6 +150,23 @@ spec:
                   type: array
                   maxItems: 64
                   items: { type: string, maxLength: 253 }
+                batch:
+                  description: >-
+                    Moves a whole gang. The pods of a batch are evicted only once all of them have
+                    their reservations, and none is evicted if one of the migrations fails before.
+                  type: object
+                  required: [name, size]
+                  properties:
+                    name:
+                      description: A name that the migrations of the batch share.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                    size:
+                      description: The number of migrations in the batch.
+                      type: integer
+                      minimum: 1
+                      maximum: 100000
                 reason:
                   description: Why the pod is moved, as text for people.
                   type: string

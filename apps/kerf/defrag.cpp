@@ -143,13 +143,15 @@ class Defrag final : public Command {
       for (const Move& move : step.moves) {
         const BoundPod& pod = snapshot.running[move.pod.index()];
         const Node& node = dry_run.ledger().node(move.to);
-        Migration& migration =
-            migrations.emplace_back(Migration{.name_space = pod.constraints->name_space,
-                                              .pod = pod.name,
-                                              .pod_uid = pod.constraints->uid,
-                                              .node = node.name,
-                                              .reason = describe_step(dry_run, step),
-                                              .timeout = move_timeout_});
+        Migration& migration = migrations.emplace_back(
+            Migration{.name_space = pod.constraints->name_space,
+                      .pod = pod.name,
+                      .pod_uid = pod.constraints->uid,
+                      .node = node.name,
+                      .reason = describe_step(dry_run, step),
+                      .batch = move.gang_size > 0 ? pod.constraints->uid : "",
+                      .batch_size = std::max<std::size_t>(move.gang_size, 1),
+                      .timeout = move_timeout_});
         for (const std::size_t gpu : move.to_gpus) {
           migration.gpu_uuids.push_back(node.gpus[gpu].uuid);
         }
@@ -164,8 +166,12 @@ class Defrag final : public Command {
     if (!migrator.pause(Millis(500))) return {};
     if (!source_.mirror().is_current()) return failed("not in step with the API server.");
     rules_.controllers_in_cooldown = migrator.controllers_in_cooldown();
-    const std::vector<Migration> migrations = KERF_TRY(plan());
-    for (const Migration& migration : migrations) KERF_TRY(migrator.carry_out(migration));
+    std::vector<Migration> migrations = KERF_TRY(plan());
+    for (std::size_t i = 0; i < migrations.size(); i += migrations[i].batch_size) {
+      const std::span batch = std::span(migrations).subspan(i, migrations[i].batch_size);
+      for (Migration& one : batch) one.batch = batch.front().batch;
+      KERF_TRY(migrator.carry_out(batch));
+    }
     return {};
   }
 

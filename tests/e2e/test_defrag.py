@@ -8,7 +8,16 @@ import pytest
 from local_cluster.control_plane import NODES
 from local_cluster.emulated_nodes import play_the_kubelets
 from local_cluster.processes import Daemon, eventually
-from support.cluster.objects import job, node, placement, pod, replica_set, reservation, why_waiting
+from support.cluster.objects import (
+    gang,
+    job,
+    node,
+    placement,
+    pod,
+    replica_set,
+    reservation,
+    why_waiting,
+)
 from support.project import KERF
 
 OWN = "/apis/kerf.dev/v1alpha1/namespaces/default"
@@ -126,6 +135,45 @@ def test_the_controller_moves_a_jobs_pod_past_the_room_kept_for_the_waiting_one(
     controller.await_log("Succeeded")
     time.sleep(3)
     assert len(scene.migrations()) == 1 and controller.stop() == 0
+
+
+@pytest.mark.parametrize("killed_in", [None, "Landing"])
+def test_a_gang_moves_as_a_whole_to_free_its_rack(scene, teams, cluster, killed_in):
+    def in_its_rack(name):
+        one = node(name, ["T4"])
+        one["metadata"]["labels"] = {"nvidia.com/gpu.clique": name[0]}
+        return one
+
+    def racks():
+        return [placement(one)[0][0] for one in teams.pods_of("g", bound=True)]
+
+    teams.start_controllers()
+    member = gang("g", 3)
+    member["metadata"]["annotations"] |= {
+        "kerf.dev/movable": "true",
+        "kerf.dev/gang-topology": "nvidia.com/gpu.clique",
+    }
+    cluster.create(*map(in_its_rack, ("a0", "a1", "a2")), job("g", 3, member))
+    scene.run_until(lambda: racks() == ["a"] * 3, "the gang")
+    cluster.create(*map(in_its_rack, ("b0", "b1", "b2", "b3")), pod("stays", gpus=1))
+    cluster.await_placement("stays")
+    play_the_kubelets(cluster)
+    defrag = scene.defrag("--goal=racks")
+    if killed_in:
+        eventually(lambda: killed_in in defrag.log(), killed_in, every=0.005)
+        defrag.kill()
+        defrag = scene.defrag("--goal=racks")
+    scene.run_until(lambda: defrag.process.poll() is not None, "the move")
+    assert [one["status"]["phase"] for one in scene.migrations()] == ["Succeeded"] * 3
+    assert racks() == ["b"] * 3
+
+
+def test_no_pod_of_an_incomplete_batch_is_evicted(scene):
+    scene.set_up("ab", wholes=0)
+    before = scene.names()
+    scene.migrate_by_hand(batch={"name": "x", "size": 2}, timeout="2s")
+    scene.defrag("--max-moves=0").await_log("Time ran out. Its batch lacks")
+    assert scene.names() == before
 
 
 @pytest.mark.parametrize("fate", ["deleted", "cordoned", "timed out"])

@@ -24,6 +24,14 @@ Nominator::Handle preemption_among(std::span<const Nominator::Handle> nomination
   return found != nominations.end() ? *found : nullptr;
 }
 
+// A member beyond the minimum that is bound while its gang's start is open becomes part of that
+// start, where it can stand in for any other. Otherwise it could be left running alone.
+bool joins_open_start(const GangTracker& gangs, const Pod& pod) {
+  const std::string& name = pod.constraints->scheduling->gang;
+  const GangTracker::Gang* gang = name.empty() ? nullptr : gangs.find(name);
+  return gang != nullptr && gang->start && gang->placed_tree.is_flat();
+}
+
 Plan plan_of(const Assignments& assignments) {
   Plan plan;
   for (const auto& [member, decision, reservation] : assignments) {
@@ -184,7 +192,7 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
 
   const auto is_absent = [](const Assignment& one) { return is_an_absent_member(one.member->id); };
   if (std::ranges::none_of(assignments, is_absent)) {
-    bind(assignments, unit.is_a_gang);
+    bind(assignments, unit.is_a_gang || joins_open_start(*deps_.gangs, *unit.job.first().pod));
   } else {
     Assignments absent;
     Assignments present;

@@ -61,6 +61,12 @@ class Defragmenter {
   void keep(DefragStep step, MoveSimulator::Mark since) {
     const auto moves = std::span(simulator_.moves()).subspan(since.moves);
     step.moves = {moves.begin(), moves.end()};
+    for (const Move& move : moves) {
+      if (move.gang_size > 0 && !move.to_gpus.empty() &&
+          --plan_.immovable[ImmovableReason::kGang] == 0) {
+        plan_.immovable.erase(ImmovableReason::kGang);
+      }
+    }
     plan_.steps.push_back(std::move(step));
   }
 
@@ -269,6 +275,25 @@ class Defragmenter {
     return pods;
   }
 
+  // A gang that has to stay within a wider level than a rack still goes into one rack.
+  bool move_gangs_among(std::span<const BookingRef> pods, const TopologyLevel& racks,
+                        const NodeSet& closed) {
+    const Topology& topology = planning_->topology();
+    for (const BookingRef pod : pods) {
+      if (!simulator_.can_move_with_gang(pod.pod)) continue;
+      const Booking& booking = *ledger_->find_booking(pod.node, pod.pod);
+      const GangTracker::Gang& gang =
+          *planning_->gangs().find(booking.constraints->scheduling->gang);
+      const std::string& required = gang.spec().topology.required_level;
+      const TopologyLevel& level =
+          required.empty() ? racks : topology.intersection(racks, topology.level(required));
+      if (gang.members.size() > moves_left() || !simulator_.move_gang_of(pod, level, closed)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   // Empties the racks with the fewest pods into other racks that are in use already.
   void free_racks() {
     const TopologyLevel* racks = planning_->placement().packer->racks();
@@ -283,14 +308,17 @@ class Defragmenter {
     const auto is_closed = [&](NodeId node) {
       return closed.contains(ledger_->nodes().rank_of(node));
     };
-    const auto can_move = [this](BookingRef one) { return simulator_.can_move(one.pod); };
-    simulator_.forget_stuck();
+    const auto can_move = [this](BookingRef one) {
+      return simulator_.can_move(one.pod) || simulator_.can_move_with_gang(one.pod);
+    };
     for (const auto& [count, rack] : cheapest_first) {
       const std::vector<BookingRef> pods = gpu_pods_in(*rack);
       if (pods.empty() || !std::ranges::all_of(pods, can_move)) continue;
       const MoveSimulator::Mark mark = simulator_.mark();
+      simulator_.forget_stuck();
       rack->add_to(closed);
-      if (move_all(pods, {.other_nodes = is_closed}, moves_left())) {
+      if (!move_gangs_among(pods, *racks, closed) ||
+          move_all(gpu_pods_in(*rack), {.other_nodes = is_closed}, moves_left())) {
         simulator_.undo_to(mark);
         rack->remove_from(closed);
       } else {

@@ -1,7 +1,10 @@
 #include "scheduler/defrag/movability.h"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <functional>
+#include <map>
 
 #include "scheduler/preemption/disruption_budgets.h"
 
@@ -40,9 +43,37 @@ std::string controller_key(const std::string& name_space, const ControllerRef& c
   return name_space + '/' + controller.kind + '/' + controller.name;
 }
 
+bool can_move_whole(const PlanningContext& planning, const GangTracker::Gang& gang) {
+  // A reservation is open to any pod of a controller, so it cannot be kept for one segment.
+  if (!gang.rules.problem.empty() || gang.start || gang.awaits_members() ||
+      gang.has_member_groups || !gang.spec().group.empty()) {
+    return false;
+  }
+  const Quota& quota = planning.quota();
+  DisruptionBudgets budgets(planning.object_store());
+  std::map<QueueId, Amounts> costs;
+  for (const auto& [id, member] : gang.members) {
+    const std::optional<NodeId> node = planning.ledger().find_node(member.node);
+    const Booking* booking = node ? planning.ledger().find_booking(*node, id) : nullptr;
+    if (booking == nullptr || member.constraints->scheduling->lifespan != Lifespan::kEnds ||
+        !budgets.allows(*member.constraints)) {
+      return false;
+    }
+    budgets.spend(*member.constraints);
+    if (!quota.is_enabled()) continue;
+    const QueueId queue = quota.queue_of(*booking);
+    Amounts& total = costs.try_emplace(queue, quota.cost_model().zero()).first->second;
+    std::ranges::transform(total, quota.cost_model().of(*node, *booking), total.begin(),
+                           std::plus());
+  }
+  return std::ranges::none_of(costs, [&quota](const auto& cost) {
+    return quota.blocker(cost.first, cost.second).has_value();
+  });
+}
+
 std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
                                              const MovabilityRules& rules, NodeId node,
-                                             const Booking& booking) {
+                                             const Booking& booking, Moving moving) {
   const PodConstraints& constraints = *booking.constraints;
   const SchedulingPolicy& scheduling = *constraints.scheduling;
   if (!rules.name_space.empty() && constraints.name_space != rules.name_space) {
@@ -73,7 +104,9 @@ std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
   }
   const GangTracker::Gang* gang =
       scheduling.gang.empty() ? nullptr : planning.gangs().find(scheduling.gang);
-  if (gang != nullptr && !can_spare_one(*gang)) return ImmovableReason::kGang;
+  if (gang != nullptr && moving == Moving::kAlone && !can_spare_one(*gang)) {
+    return ImmovableReason::kGang;
+  }
   if (booking.counts_against_budgets() &&
       !DisruptionBudgets(planning.object_store()).allows(constraints)) {
     return ImmovableReason::kBudget;

@@ -48,10 +48,17 @@ struct MovabilityRules {
 // Returns "namespace/kind/name".
 std::string controller_key(const std::string& name_space, const ControllerRef& controller);
 
-// Absent if the pod may be moved. REQUIRES: booking.is_a_pod(), and the quota and the gangs are up
-// to date.
+enum class Moving : std::uint8_t { kAlone, kWithItsGang };
+
+// Whether all members of the gang may be evicted at once, provided that each of them may move. That
+// interrupts the job, so it is never done to a service.
+bool can_move_whole(const PlanningContext& planning, const GangTracker::Gang& gang);
+
+// Absent if the pod may be moved. With kWithItsGang, the gang itself is not judged. REQUIRES:
+// booking.is_a_pod(), and the quota and the gangs are up to date.
 std::optional<ImmovableReason> why_immovable(const PlanningContext& planning,
                                              const MovabilityRules& rules, NodeId node,
-                                             const Booking& booking);
+                                             const Booking& booking,
+                                             Moving moving = Moving::kAlone);
 
 }  // namespace kerf

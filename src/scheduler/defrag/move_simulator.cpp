@@ -1,6 +1,7 @@
 #include "scheduler/defrag/move_simulator.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/containers.h"
 #include "model/gpu_name.h"
@@ -62,6 +63,7 @@ MoveSimulator::MoveSimulator(const PlanningContext& planning, const MovabilityRu
     : planning_(&planning),
       nodes_(planning.ledger().nodes_in_order()),
       transaction_(planning.ledger()) {
+  std::set<std::string> gangs;
   for (const NodeId node : nodes_) {
     for (const Booking& booking : planning.ledger().bookings(node)) {
       if (!booking.is_a_pod()) continue;
@@ -70,9 +72,33 @@ MoveSimulator::MoveSimulator(const PlanningContext& planning, const MovabilityRu
                                                      : restricted_to_current_models(node, booking);
       } else if (!booking.gpus.empty()) {
         ++immovable_[*reason];
+        if (reason == ImmovableReason::kGang) gangs.insert(booking.constraints->scheduling->gang);
       }
     }
   }
+  for (const std::string& name : gangs) add_gang(*planning.gangs().find(name), rules);
+}
+
+void MoveSimulator::add_gang(const GangTracker::Gang& gang, const MovabilityRules& rules) {
+  if (!can_move_whole(*planning_, gang)) return;
+  const Ledger& ledger = planning_->ledger();
+  std::vector<BookingRef> members;
+  for (const auto& [id, member] : gang.members) {
+    const NodeId node = *ledger.find_node(member.node);
+    if (why_immovable(*planning_, rules, node, *ledger.find_booking(node, id),
+                      Moving::kWithItsGang)) {
+      return;
+    }
+    members.push_back({node, id});
+  }
+  for (const auto& [node, id] : members) {
+    movable_[id] = restricted_to_current_models(node, *ledger.find_booking(node, id));
+    only_with_gang_.insert(id);
+  }
+  std::ranges::stable_sort(members, std::greater(), [this](BookingRef one) {
+    return planning_->request_of(one.pod).total_gpu();
+  });
+  movable_gangs_[gang.name] = std::move(members);
 }
 
 const Request* MoveSimulator::restricted_to_current_models(NodeId node, const Booking& booking) {
@@ -255,6 +281,54 @@ bool MoveSimulator::move(BookingRef pod, const ExcludedTargets& excluded, std::s
     undo_to(before);
   }
   return false;
+}
+
+bool MoveSimulator::move_into(std::span<const BookingRef> members, const NodeSet& open,
+                              const NodeSet& outside) {
+  const Mark before = mark();
+  for (const BookingRef member : members) {
+    const bool has_gpus = !movable_.at(member.pod)->gpu.is_none();
+    const auto is_closed = [&](NodeId node) {
+      const Rank rank = planning_->ledger().nodes().rank_of(node);
+      return !open.contains(rank) && (has_gpus || !outside.contains(rank));
+    };
+    if (std::ranges::none_of(free_spots(member, {.other_nodes = is_closed}),
+                             [&](const Spot& spot) { return take(member, spot); })) {
+      undo_to(before);
+      return false;
+    }
+    moves_.back().gang_size = members.size();
+  }
+  return true;
+}
+
+bool MoveSimulator::move_gang_of(BookingRef pod, const TopologyLevel& level,
+                                 const NodeSet& closed) {
+  const Ledger& ledger = planning_->ledger();
+  const std::vector<BookingRef>& members =
+      movable_gangs_.at(ledger.find_booking(pod.node, pod.pod)->constraints->scheduling->gang);
+  // All destinations are reserved before any member leaves its node.
+  NodeSet allowed = ledger.nodes().all() - closed;
+  MilliGpu needed;
+  for (const auto& [node, id] : members) {
+    allowed.erase(ledger.nodes().rank_of(node));
+    needed += movable_.at(id)->total_gpu();
+  }
+  std::vector<std::pair<MilliGpu, const Domain*>> tightest_first;
+  for (const Domain& domain : level.domains()) {
+    MilliGpu free;
+    for (const Rank rank : domain.ranks()) {
+      if (allowed.contains(rank)) free += ledger.state(ledger.nodes().in_order()[rank]).free_gpu;
+    }
+    if (free >= needed) tightest_first.emplace_back(free, &domain);
+  }
+  std::ranges::stable_sort(tightest_first, {}, &std::pair<MilliGpu, const Domain*>::first);
+  tightest_first.resize(std::min(tightest_first.size(), kMostSpotsTried));
+  return std::ranges::any_of(std::views::values(tightest_first), [&](const Domain* domain) {
+    NodeSet open = ledger.nodes().none();
+    domain->add_to(open);
+    return move_into(members, open & allowed, allowed - level.labelled());
+  });
 }
 
 void MoveSimulator::undo_to(Mark mark) {

@@ -6,6 +6,8 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -23,6 +25,8 @@ struct Move {
   GpuSet from_gpus;
   NodeId to;
   GpuSet to_gpus;
+  // If not zero, the pod moves with its whole gang, in this many consecutive moves.
+  std::size_t gang_size = 0;
 };
 
 // Where pods may not be moved to.
@@ -47,13 +51,21 @@ class MoveSimulator {
 
   MoveSimulator(const PlanningContext& planning, const MovabilityRules& rules);
 
-  bool can_move(PodId pod) const { return movable_.contains(pod) && !moved_.contains(pod); }
+  bool can_move(PodId pod) const {
+    return movable_.contains(pod) && !moved_.contains(pod) && !only_with_gang_.contains(pod);
+  }
+  bool can_move_with_gang(PodId pod) const {
+    return only_with_gang_.contains(pod) && !moved_.contains(pod);
+  }
   // How many GPU pods cannot be moved, by reason.
   const std::map<ImmovableReason, std::size_t>& immovable() const { return immovable_; }
 
   // Moves the pod to the tightest place. If `most_moves` is above 1, it may first move other pods
   // out of the way. On failure it changes nothing.
   bool move(BookingRef pod, const ExcludedTargets& excluded, std::size_t most_moves);
+  // Moves all members of the pod's gang into one domain of `level`, and not to a closed node. On
+  // failure it changes nothing. REQUIRES: can_move_with_gang(pod).
+  bool move_gang_of(BookingRef pod, const TopologyLevel& level, const NodeSet& closed);
   // Whether a pod with this request has been found to fit nowhere else, even without
   // ExcludedTargets. Moves take more room than they free, so the answer is remembered until
   // forget_stuck().
@@ -77,6 +89,8 @@ class MoveSimulator {
     std::optional<PodId> in_the_way;
   };
 
+  void add_gang(const GangTracker::Gang& gang, const MovabilityRules& rules);
+  bool move_into(std::span<const BookingRef> members, const NodeSet& open, const NodeSet& outside);
   const Request* restricted_to_current_models(NodeId node, const Booking& booking);
   const Shape& shape_of(PodId pod);
   std::optional<Spot> spot_on(std::size_t order, const NodeState& state, BookingRef pod,
@@ -91,6 +105,8 @@ class MoveSimulator {
   Transaction transaction_;
   absl::node_hash_map<std::pair<const Request*, std::set<ModelId>>, Request> restricted_requests_;
   absl::flat_hash_map<PodId, const Request*> movable_;
+  std::set<PodId> only_with_gang_;  // These are among `movable_`, and also count in `immovable_`.
+  std::map<std::string, std::vector<BookingRef>> movable_gangs_;  // The largest member is first.
   std::map<ImmovableReason, std::size_t> immovable_;
   absl::node_hash_map<const Request*, Shape> shapes_;
   // The requests that fit nowhere, even with this many moves.

@@ -8,6 +8,7 @@
 
 #include "base/containers.h"
 #include "scheduler/gang/member_groups.h"
+#include "scheduler/ledger/placeholders.h"
 #include "scheduler/topology/domain_search.h"
 
 namespace kerf {
@@ -97,6 +98,17 @@ void find_neighbours(const Ledger& ledger, const GangTracker::Gang& gang, Job& j
   }
 }
 
+// The members of a gang that is being moved belong at its destination, although other members may
+// still run at its source.
+void follow_migration(const SchedulerCache& cache, Job& job) {
+  for (const BookingRef reservation : job.first_waiting().reservations) {
+    if (!is_migration_reservation(*cache.constraints_of(reservation.pod))) continue;
+    job.anchor = reservation;
+    job.neighbours = {reservation.node};
+    return;
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> add_topology(const PlacementContext& context,
@@ -120,6 +132,7 @@ std::optional<std::string> add_topology(const PlacementContext& context,
   for (const GangTracker::Gang* gang : gangs) {
     if (gang->name == own || job.neighbours.empty()) find_neighbours(*context.ledger, *gang, job);
   }
+  follow_migration(cache, job);
   return add_member_groups(context, gangs, job);
 }
 

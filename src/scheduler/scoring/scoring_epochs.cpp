@@ -89,7 +89,7 @@ void ScoringEpochs::measure_cluster() {
   });
   measured_layout_ = ledger_->layout_version();
   // A policy's estimates go stale faster when less is free.
-  most_placed_ = MilliGpu(std::max(free.count() * 3 / 10, capacity.count() / 25));
+  most_placed_ = MilliGpu(std::max(free.count() * 3 / 20, capacity.count() / 50));
 }
 
 }  // namespace kerf

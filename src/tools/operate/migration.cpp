@@ -9,6 +9,7 @@
 
 #include "base/json_output.h"
 #include "k8s/client/api.h"
+#include "k8s/dialects/gang_codec.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/selector_codec.h"
 #include "k8s/fields/timestamp.h"
@@ -83,6 +84,9 @@ Migration decode_migration(const Json& object) {
       .node = spec["node"].text(),
       .gpu_uuids = spec["gpus"].texts(),
       .reason = spec["reason"].text(),
+      .batch = spec["batch"]["name"].text(),
+      .batch_size = static_cast<std::size_t>(
+          std::max<std::int64_t>(spec["batch"]["size"].integer(0, kMaxGangSize), 1)),
       .message = status["message"].text(),
       .controller = {status["controller"]["kind"].text(), status["controller"]["name"].text()},
       .reservation_uid = status["reservationUID"].text(),
@@ -97,16 +101,19 @@ Migration decode_migration(const Json& object) {
 }
 
 HttpRequest create_migration_request(const Migration& migration) {
-  const JsonValue object = {{"apiVersion", kApiVersion},
-                            {"kind", "Migration"},
-                            {"metadata", {{"generateName", "defrag-"}}},
-                            {"spec",
-                             {{"pod", migration.pod},
-                              {"podUID", migration.pod_uid},
-                              {"node", migration.node},
-                              {"gpus", migration.gpu_uuids},
-                              {"reason", migration.reason},
-                              {"timeout", as_duration(migration.timeout)}}}};
+  JsonValue object = {{"apiVersion", kApiVersion},
+                      {"kind", "Migration"},
+                      {"metadata", {{"generateName", "defrag-"}}},
+                      {"spec",
+                       {{"pod", migration.pod},
+                        {"podUID", migration.pod_uid},
+                        {"node", migration.node},
+                        {"gpus", migration.gpu_uuids},
+                        {"reason", migration.reason},
+                        {"timeout", as_duration(migration.timeout)}}}};
+  if (!migration.batch.empty()) {
+    object["spec"]["batch"] = {{"name", migration.batch}, {"size", migration.batch_size}};
+  }
   return json_request("POST",
                       path_in_namespace(migration.name_space, "migrations", "", names::kApi),
                       to_json_text(object));

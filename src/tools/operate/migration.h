@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -38,6 +39,9 @@ struct Migration {
   std::string node;     // The destination.
   std::vector<std::string> gpu_uuids;
   std::string reason;
+  // Migrations with the same name here evict their pods together, once there are `batch_size`.
+  std::string batch;
+  std::size_t batch_size = 1;
   Millis timeout{600'000};  // The limit before the eviction, and again after it.
 
   // The status.

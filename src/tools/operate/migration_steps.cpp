@@ -1,5 +1,6 @@
 #include "tools/operate/migration_steps.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -7,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "k8s/client/write_queue.h"
 #include "k8s/objects/reservation_codec.h"
 #include "scheduler/defrag/movability.h"
@@ -25,9 +27,7 @@ struct Objection {
 
 // Checks, just before an eviction, that the pod may still be moved and that its replacement would
 // be placed on the reservation.
-std::optional<Objection> objection_to(const Migration& migration, const Snapshot& snapshot) {
-  DryRun dry_run(snapshot);
-  dry_run.engine().report();
+std::optional<Objection> objection_to(const Migration& migration, DryRun& dry_run) {
   const PlanningContext& planning = dry_run.planning();
   const auto pod = dry_run.find_by_uid(migration.pod_uid);
   const auto reservation = dry_run.find_by_uid(migration.reservation_uid);
@@ -45,8 +45,9 @@ std::optional<Objection> objection_to(const Migration& migration, const Snapshot
   Transaction transaction(planning.ledger());
   Nominator::unbook_all(planning.nominator().backfills(), transaction);
   transaction.release(*reservation, destination->node);
-  const auto immovable = why_immovable(planning, {}, source->node,
-                                       *planning.ledger().find_booking(source->node, *pod));
+  const auto immovable =
+      why_immovable(planning, {}, source->node, *planning.ledger().find_booking(source->node, *pod),
+                    migration.batch.empty() ? Moving::kAlone : Moving::kWithItsGang);
   // The cooldown applies only to planning, and the API server enforces disruption budgets.
   if (immovable && immovable != ImmovableReason::kInCooldown &&
       immovable != ImmovableReason::kBudget) {
@@ -59,11 +60,32 @@ std::optional<Objection> objection_to(const Migration& migration, const Snapshot
   return Objection{"Its destination can no longer take it."};
 }
 
+// The same for all migrations of a batch, before its first eviction.
+std::optional<Objection> objection_to(std::span<const Migration> batch, const Snapshot& snapshot) {
+  if (batch.size() < batch.front().batch_size) {
+    return Objection{"Its batch lacks some of its Migrations.", true};
+  }
+  if (contains(batch, Phase::kFailed, &Migration::phase)) {
+    return Objection{"Another move of its batch has failed."};
+  }
+  if (std::ranges::any_of(batch,
+                          [](const Migration& one) { return one.phase < Phase::kEvicting; })) {
+    return Objection{"It waits for the other reservations of its batch.", true};
+  }
+  DryRun dry_run(snapshot);
+  dry_run.engine().report();
+  for (const Migration& migration : batch) {
+    if (auto objection = objection_to(migration, dry_run)) return objection;
+  }
+  return std::nullopt;
+}
+
 // One step of a migration. It has a function for each phase.
 class Step {
  public:
-  Step(Migration& migration, ApiClient& api, ClusterMirror& mirror)
-      : migration_(&migration), api_(&api), mirror_(&mirror) {}
+  Step(Migration& migration, std::span<const Migration> batch, ApiClient& api,
+       ClusterMirror& mirror)
+      : migration_(&migration), batch_(batch), api_(&api), mirror_(&mirror) {}
 
   Result<> take() {
     switch (migration_->phase) {
@@ -179,7 +201,11 @@ class Step {
     }
     mirror_->poll(Millis());
     if (!mirror_->is_current()) return wait("Kerf is not in step with the cluster.");
-    if (const auto objection = objection_to(*migration_, mirror_->snapshot())) {
+    // Once one member has gone, the others are of no use where they are.
+    const bool is_under_way = contains(batch_, Phase::kLanding, &Migration::phase) ||
+                              contains(batch_, Phase::kSucceeded, &Migration::phase);
+    if (const auto objection =
+            is_under_way ? std::nullopt : objection_to(batch_, mirror_->snapshot())) {
       return objection->is_transient ? wait(objection->message) : give_up(objection->message);
     }
     const HttpResponse response =
@@ -210,6 +236,7 @@ class Step {
   }
 
   Migration* migration_;
+  std::span<const Migration> batch_;
   ApiClient* api_;
   ClusterMirror* mirror_;
   JsonDocument pod_document_;
@@ -218,8 +245,9 @@ class Step {
 
 }  // namespace
 
-Result<> advance(Migration& migration, ApiClient& api, ClusterMirror& mirror) {
-  return Step(migration, api, mirror).take();
+Result<> advance(std::span<Migration> batch, ApiClient& api, ClusterMirror& mirror) {
+  for (Migration& migration : batch) KERF_TRY(Step(migration, batch, api, mirror).take());
+  return {};
 }
 
 }  // namespace kerf

@@ -55,36 +55,54 @@ Result<> Migrator::list() {
   return {};
 }
 
-Result<Migration> Migrator::run_to_end(Migration migration) {
-  for (Millis wait = kFirstPause; !migration.has_ended();) {
-    const auto before = std::pair(migration.phase, migration.message);
-    KERF_TRY(advance(migration, *api_, *mirror_));
-    if (before != std::pair(migration.phase, migration.message)) {
-      options_.on_progress(fmt::format("{}: {}. {}",
-                                       namespaced_name(migration.name_space, migration.pod),
-                                       name_of(migration.phase), migration.message));
-    }
-    if (migration.has_ended()) break;
-    wait = migration.phase != before.first ? kFirstPause : std::min(wait * 2, kLongestPause);
-    if (!pause(wait)) {
-      return failed("stopped. The next kerf defrag --apply goes on with {}.", migration.name);
-    }
-    const HttpResponse response = api_->call({.path = migration.path()});
-    if (response.status == 404) {
-      api_->call({.method = "DELETE", .path = migration.reservation_path()});
-      migration.phase = Migration::Phase::kFailed;
-      migration.message = "Its Migration was deleted.";
-    } else {
-      migration = KERF_TRY(migration_in(response));
-    }
+Result<> Migrator::refresh(Migration& migration) {
+  if (migration.has_ended()) return {};
+  const HttpResponse response = api_->call({.path = migration.path()});
+  if (response.status == 404) {
+    api_->call({.method = "DELETE", .path = migration.reservation_path()});
+    migration.phase = Migration::Phase::kFailed;
+    migration.message = "Its Migration was deleted.";
+  } else {
+    migration = KERF_TRY(migration_in(response));
   }
-  return migration;
+  return {};
+}
+
+Result<> Migrator::run_to_end(std::span<Migration> batch) {
+  const auto have_ended = [&batch] { return std::ranges::all_of(batch, &Migration::has_ended); };
+  for (Millis wait = kFirstPause; !have_ended();) {
+    const std::vector before(batch.begin(), batch.end());
+    KERF_TRY(advance(batch, *api_, *mirror_));
+    wait = std::min(wait * 2, kLongestPause);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const Migration& now = batch[i];
+      if (now.phase != before[i].phase) wait = kFirstPause;
+      if (now.phase == before[i].phase && now.message == before[i].message) continue;
+      options_.on_progress(fmt::format("{}: {}. {}", namespaced_name(now.name_space, now.pod),
+                                       name_of(now.phase), now.message));
+    }
+    if (have_ended()) break;
+    if (!pause(wait)) {
+      return failed("stopped. The next kerf defrag --apply goes on with {}.", batch.front().name);
+    }
+    for (Migration& migration : batch) KERF_TRY(refresh(migration));
+  }
+  return {};
 }
 
 Result<> Migrator::finish_open_migrations() {
   KERF_TRY(list());
-  for (Migration& migration : known_) {
-    migration = KERF_TRY(run_to_end(migration));
+  for (auto first = known_.begin(); first != known_.end();) {
+    const auto is_of_its_batch = [&first](const Migration& one) {
+      return one.batch == first->batch && one.name_space == first->name_space;
+    };
+    const auto end = first->batch.empty()
+                         ? first + 1
+                         : std::stable_partition(first + 1, known_.end(), is_of_its_batch);
+    KERF_TRY(run_to_end({first, end}));
+    first = end;
+  }
+  for (const Migration& migration : known_) {
     if (migration.since + options_.cooldown < api_->now() &&
         migration.created + options_.between_moves < api_->now()) {
       api_->call({.method = "DELETE", .path = migration.path()});
@@ -93,7 +111,7 @@ Result<> Migrator::finish_open_migrations() {
   return {};
 }
 
-Result<> Migrator::carry_out(const Migration& wanted) {
+Result<> Migrator::carry_out(std::span<const Migration> wanted) {
   while (true) {
     KERF_TRY(finish_open_migrations());
     if (known_.empty()) break;
@@ -102,11 +120,15 @@ Result<> Migrator::carry_out(const Migration& wanted) {
     if (left <= Millis()) break;
     if (!pause(left)) return failed("stopped.");
   }
-  const Migration created = KERF_TRY(migration_in(api_->call(create_migration_request(wanted))));
-  const Migration done = KERF_TRY(run_to_end(created));
-  if (done.phase == Migration::Phase::kSucceeded) return {};
+  std::vector<Migration> batch;
+  for (const Migration& one : wanted) {
+    batch.push_back(KERF_TRY(migration_in(api_->call(create_migration_request(one)))));
+  }
+  KERF_TRY(run_to_end(batch));
+  const auto failure = std::ranges::find(batch, Migration::Phase::kFailed, &Migration::phase);
+  if (failure == batch.end()) return {};
   return failed("{} was not moved, and the rest of the plan is dropped. {}",
-                namespaced_name(done.name_space, done.pod), done.message);
+                namespaced_name(failure->name_space, failure->pod), failure->message);
 }
 
 std::set<std::string> Migrator::controllers_in_cooldown() const {

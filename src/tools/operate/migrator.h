@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <set>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,9 +12,9 @@
 
 namespace kerf {
 
-// Carries out migrations for `kerf defrag --apply`, one at a time. All of its state, including the
-// time of the last move, is in the Migration objects, so another migrator can take over at any
-// point.
+// Carries out migrations for `kerf defrag --apply`, one pod or one batch at a time. All of its
+// state, including the time of the last move, is in the Migration objects, so another migrator can
+// take over at any point.
 class Migrator {
  public:
   struct Options {
@@ -31,9 +32,9 @@ class Migrator {
 
   // Runs every open migration to its end, oldest first and whoever created it. Deletes old ones.
   Result<> finish_open_migrations();
-  // Creates a migration once `between_moves` allows, and runs it to its end. Fails unless it
-  // succeeds.
-  Result<> carry_out(const Migration& wanted);
+  // Creates a migration, or those of one batch, once `between_moves` allows, and runs them to their
+  // ends. Fails unless they succeed.
+  Result<> carry_out(std::span<const Migration> wanted);
   // Returns the controllers of the pods whose moves failed within the cooldown, as of the last call
   // of finish_open_migrations() or carry_out().
   std::set<std::string> controllers_in_cooldown() const;
@@ -43,7 +44,8 @@ class Migrator {
 
  private:
   Result<> list();
-  Result<Migration> run_to_end(Migration migration);
+  Result<> refresh(Migration& migration);
+  Result<> run_to_end(std::span<Migration> batch);
 
   ApiClient* api_;
   ClusterMirror* mirror_;

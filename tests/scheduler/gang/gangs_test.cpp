@@ -183,6 +183,18 @@ TEST(Gangs, ANewLeaderFindsAStartWhoseOnlyBoundMemberWasRetriedAlone) {
   EXPECT_THAT(cluster.evicted(), ElementsAre("g-1"));
 }
 
+TEST(Gangs, ANewLeaderFindsAStartOfWhichOnlyASpareMemberWasBound) {
+  TeamCluster cluster({GpuNode("a", 3)});
+  cluster.delay_binds_of({"g-0", "g-1"});
+  cluster.apply(P("g").gang("g", 2).times(3));
+  ASSERT_TRUE(cluster.has_a_node("g-2"));
+  cluster.apply(P("intruder").with("nodeName: a").times(2));
+  cluster.delay_binds_of({});
+  cluster.change_leader();
+  cluster.wait(31);
+  EXPECT_THAT(cluster.evicted(), ElementsAre("g-2"));
+}
+
 TEST(Gangs, AMemberThatIsLostDuringTheStartDoesNotCountTowardIt) {
   TeamCluster cluster({GpuNode("a", 3)});
   cluster.refuse_binds_of({"g-2"});

@@ -39,6 +39,28 @@ TEST(KerfPolicy, APodOfAnyModelKeepsOffTheOneThatOthersDependOn) {
             RunsOn("b", {0}));
 }
 
+TEST(KerfPolicy, UsesUpNoModelOfALargeClusterButFillsOneNodeOfASmallOneFirst) {
+  const auto placed_on_t4s = [](int nodes_of_each) {
+    Engine engine({});
+    for (int i = 0; i < 2 * nodes_of_each; ++i) {
+      const Node node = ANode(std::to_string(i)).with_gpus(8, i < nodes_of_each ? "T4" : "A10");
+      engine.step({}, {event::NodeChanged{node}});
+    }
+    int count = 0;
+    for (int i = 0; i < 8 * nodes_of_each; ++i) {
+      const Pod pod = APod().gpus(1);
+      const auto actions =
+          engine.step({}, {event::PodPending{PodId(static_cast<std::size_t>(i)), pod}});
+      count += std::cmp_less(std::get<action::Bind>(actions.front()).node.index(), nodes_of_each)
+                   ? 1
+                   : 0;
+    }
+    return count;
+  };
+  EXPECT_EQ(placed_on_t4s(1), 8);
+  EXPECT_LT(placed_on_t4s(50), 300);
+}
+
 TEST(KerfPolicy, APodWithNoGpuLeavesTheCpuAndMemoryThatGpusNeed) {
   const std::vector<Node> nodes = {ANode("a").with_gpus(8), ANode("b").with_gpus(2)};
   EXPECT_EQ(PlaceOf(APod().cores(32), nodes, {APod().gpus(1).cores(8)}), RunsOn("b"));

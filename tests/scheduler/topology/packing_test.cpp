@@ -97,5 +97,28 @@ TEST(RackPacking, DefragEmptiesTheRackWithTheFewestPodsIntoOneThatIsInUse) {
   EXPECT_EQ(cluster.engine().ledger().node(plan.steps.front().moves.front().to).name, "b2");
 }
 
+TEST(RackPacking, DefragMovesAGangAsAWholeIntoOneRackAndOnlyWithItsConsent) {
+  const auto moves_of = [](const PodYaml& member) {
+    TeamCluster cluster(RacksOf({2, 2, 4}));
+    for (const std::string node : {"b0", "c0"}) {
+      cluster.apply(P("on-" + node).with("nodeName: " + node));
+    }
+    cluster.apply(Ranked(PodYaml(member).note(kInOneRack), 2));
+    EXPECT_EQ(RacksByRank(cluster, "g", 2), "aa");
+    std::string racks;
+    for (const DefragStep& step :
+         plan_defrag(cluster.engine().planning(), {.racks = true}, {}, 10).steps) {
+      for (const Move& move : step.moves) {
+        EXPECT_EQ(move.gang_size, 2);
+        racks += cluster.engine().ledger().node(move.to).name.front();
+      }
+    }
+    return racks;
+  };
+  EXPECT_EQ(moves_of(P("g").owned_by("Job", "g").note("kerf.dev/movable: 'true'")), "cc");
+  EXPECT_EQ(moves_of(P("g").owned_by("Job", "g")), "");
+  EXPECT_EQ(moves_of(P("g").owned_by("ReplicaSet", "g")), "");
+}
+
 }  // namespace
 }  // namespace kerf::test

@@ -19,6 +19,7 @@ constexpr double kShortOfWhatIsScarce = 0.35;
 constexpr double kOutOfReach = 0.17;
 constexpr double kKeptForLargePods = 0.028;
 constexpr double kScarceModel = 0.5;
+constexpr double kDepletedModel = 0.15;
 constexpr double kOpeningAGpu = 25;
 // These two apply in proportion to the turnover: if pods leave, a nearly empty node may become
 // idle.
@@ -117,10 +118,11 @@ class Kerf final : public ScoringPolicy {
       const std::int64_t room = supply_and_demand_->room_of(gpu);
       const std::int64_t left = supply_and_demand_->room_of(
           {gpu.model, gpu.free_mebibytes - pod.mebibytes_by_model[model], gpu.free - pod.gpu.each});
-      const double loss =
-          leftover_waste_[static_cast<std::size_t>(left / 10)] -
-          leftover_waste_[static_cast<std::size_t>(room / 10)] +
-          (kScarceModel * scarcity_.models[model] * static_cast<double>(room - left));
+      const double model_weight =
+          (kScarceModel * scarcity_.models[model]) + (kDepletedModel * scarcity_.depletion[model]);
+      const double loss = leftover_waste_[static_cast<std::size_t>(left / 10)] -
+                          leftover_waste_[static_cast<std::size_t>(room / 10)] +
+                          (model_weight * static_cast<double>(room - left));
       // Ties are broken by the GPU's state, since the score may not depend on the order of the
       // GPUs.
       const std::tuple rank(loss + (gpu.free == kWholeGpu ? breaking : 0), gpu.free,

@@ -12,6 +12,21 @@ double scarcity_at(double needed, double free) {
   return pressure * pressure * pressure * pressure;
 }
 
+std::vector<double> depletion_in(const SupplyAndDemand& supply_and_demand) {
+  // A model may be this far behind, or else a small cluster would have all its nodes broken up.
+  constexpr double kSlack = 16'000;
+  const std::vector<double>& free = supply_and_demand.free;
+  const std::vector<double>& capacity = supply_and_demand.capacity;
+  const double all_free = std::accumulate(free.begin(), free.end(), 0.0);
+  const double all = std::accumulate(capacity.begin(), capacity.end(), 0.0);
+  std::vector<double> depletion(free.size());
+  for (std::size_t model = 0; model < free.size(); ++model) {
+    const double even = all_free * capacity[model] / std::max(all, 1.0);
+    if (free[model] + kSlack < even) depletion[model] = 1 - ((free[model] + kSlack) / even);
+  }
+  return depletion;
+}
+
 }  // namespace
 
 Scarcity Scarcity::in(const SupplyAndDemand& supply_and_demand) {
@@ -26,7 +41,7 @@ Scarcity Scarcity::in(const SupplyAndDemand& supply_and_demand) {
   Scarcity scarcity{
       scarcity_at(fills * supply_and_demand.expected_cpu, supply_and_demand.free_cpu),
       scarcity_at(fills * supply_and_demand.expected_memory, supply_and_demand.free_memory),
-      std::vector<double>(supply_and_demand.free.size())};
+      std::vector<double>(supply_and_demand.free.size()), depletion_in(supply_and_demand)};
   for (const std::vector<bool>& list : lists) {
     double confined = 0;
     for (std::size_t other = 0; other < lists.size(); ++other) {

@@ -12,6 +12,9 @@ struct Scarcity {
   double cpu = 0;
   double memory = 0;
   std::vector<double> models;  // By ModelId, for the pods that accept only some models.
+  // By ModelId, how far the model's free fraction is below that of all GPUs, from 0 to 1. A model
+  // that no pod names today may be the only one that tomorrow's pods accept.
+  std::vector<double> depletion;
 
   static Scarcity in(const SupplyAndDemand& supply_and_demand);
 };

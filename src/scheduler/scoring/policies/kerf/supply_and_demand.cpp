@@ -6,11 +6,14 @@
 namespace kerf {
 
 SupplyAndDemand::SupplyAndDemand(const Epoch& epoch)
-    : mebibytes(epoch.ledger->model_id_limit()), free(mebibytes.size()) {
+    : mebibytes(epoch.ledger->model_id_limit()),
+      free(mebibytes.size()),
+      capacity(mebibytes.size()) {
   const Ledger& ledger = *epoch.ledger;
   for (const NodeId node : epoch.nodes) {
     for (const GpuState& gpu : ledger.empty_state(node).gpus) {
       mebibytes[gpu.model.index()] = gpu.free_mebibytes;
+      capacity[gpu.model.index()] += static_cast<double>(gpu.free.count());
     }
     free_cpu += static_cast<double>(ledger.state(node).free_cpu.count());
     free_memory += static_cast<double>(ledger.state(node).free_memory.count());

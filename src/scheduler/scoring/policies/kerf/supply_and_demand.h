@@ -36,6 +36,7 @@ struct SupplyAndDemand {
 
   std::vector<std::int64_t> mebibytes;  // The size of a GPU, by ModelId.
   std::vector<double> free;             // The free GPU amount, by ModelId.
+  std::vector<double> capacity;         // The GPU amount in all, by ModelId.
   double free_cpu = 0;
   double free_memory = 0;
   ByHundredths gpus_by_room{};
