@@ -4,6 +4,6 @@
 
 mapfile -t cpp_files < <(find apps bench src tests -name '*.cpp' -o -name '*.h' | sort)
 mapfile -t python_sources < <(grep -rl '^#!.*python3' bench scripts --exclude='*.pyc' | sort)
-python_sources+=(scripts/lib/*/*.py)
+python_sources+=(scripts/lib/*.py scripts/lib/*/*.py)
 mapfile -t shell_files < <(grep -rlE '^#(!.*sh$| shellcheck shell)' .ci scripts tests/support/*/*.sh | sort)
 shfmt_style=(--indent 2 --case-indent)

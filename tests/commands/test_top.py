@@ -74,7 +74,7 @@ def test_racks_and_the_largest_gang_that_fits_at_each_level(ask):
         return one
 
     top = ask([*map(in_rack, ("a0", "a1", "a2", "b0", "b1")), running("p", "a0", [0])], "top")
-    assert [some(row, "domains", "largest_domain", "largest_gang_now") for row in top["levels"]] == [
-        [2, 6, 5]
-    ]
+    assert [
+        some(row, "domains", "largest_domain", "largest_gang_now") for row in top["levels"]
+    ] == [[2, 6, 5]]
     assert [some(row, "rack", "idle_nodes") for row in top["racks"]] == [["a", 2], ["b", 2]]

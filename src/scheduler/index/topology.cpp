@@ -117,6 +117,7 @@ Topology::Nested Topology::levels_under(const std::string& name) const {
 
 const TopologyLevel& Topology::intersection(const TopologyLevel& outer,
                                             const TopologyLevel& inner) const {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the indexes own all levels.
   if (&outer == &ledger_->nodes().whole_cluster()) return inner;
   const std::pair key(&outer, &inner);
   if (const TopologyLevel* known = find_or_null(intersections_, key)) return *known;

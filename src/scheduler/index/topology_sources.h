@@ -38,7 +38,7 @@ class HyperNodeReader {
 
  private:
   struct Pattern {
-    const HyperNode* domain;
+    const HyperNode* domain = nullptr;
     cel::Regex regex;
   };
 

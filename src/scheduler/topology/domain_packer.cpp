@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMaxLargeSizes = 8;
 // A node that is busy for longer, or for an unknown time, counts as busy for this long.
-constexpr Millis kHorizon{7 * 24 * 3'600'000};
+constexpr Millis kHorizon = Millis(3'600'000) * 24 * 7;
 
 }  // namespace
 
