@@ -305,8 +305,11 @@ bool MoveSimulator::move_into(std::span<const BookingRef> members, const NodeSet
 bool MoveSimulator::move_gang_of(BookingRef pod, const TopologyLevel& level,
                                  const NodeSet& closed) {
   const Ledger& ledger = planning_->ledger();
-  const std::vector<BookingRef>& members =
-      movable_gangs_.at(ledger.find_booking(pod.node, pod.pod)->constraints->scheduling->gang);
+  const std::string& gang = ledger.find_booking(pod.node, pod.pod)->constraints->scheduling->gang;
+  const std::vector<BookingRef>& members = movable_gangs_.at(gang);
+  const std::string& required = planning_->gangs().find(gang)->spec().topology.required_level;
+  const NodeSet within_some_domain =
+      required.empty() ? ledger.nodes().none() : planning_->topology().level(required).labelled();
   // All destinations are reserved before any member leaves its node.
   NodeSet allowed = ledger.nodes().all() - closed;
   MilliGpu needed;
@@ -327,7 +330,7 @@ bool MoveSimulator::move_gang_of(BookingRef pod, const TopologyLevel& level,
   return std::ranges::any_of(std::views::values(tightest_first), [&](const Domain* domain) {
     NodeSet open = ledger.nodes().none();
     domain->add_to(open);
-    return move_into(members, open & allowed, allowed - level.labelled());
+    return move_into(members, open & allowed, allowed - within_some_domain);
   });
 }
 

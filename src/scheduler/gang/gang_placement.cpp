@@ -38,6 +38,27 @@ std::optional<Assignments> search_domains(const PlacementContext& context, const
   return found;
 }
 
+// A gang that has not asked to be gathered is scattered if that keeps it off nodes that have a
+// PreferNoSchedule taint.
+Assignments with_fewest_soft_taints(const PlacementContext& context, const Job& job,
+                                    const ReservedQuota* ahead, Assignments gathered) {
+  const NodeIndex& nodes = context.ledger->nodes();
+  const auto taints_of = [&nodes](const Assignments& assignments) {
+    std::int64_t sum = 0;
+    for (const Assignment& one : assignments) {
+      const auto tolerance = nodes.tolerance_of(one.member->pod->request.tolerations);
+      for (const auto& [taints, tainted] : tolerance->by_soft_taints) {
+        if (tainted.contains(nodes.rank_of(one.decision.node))) sum += taints;
+      }
+    }
+    return sum;
+  };
+  const std::int64_t taints = nodes.has_soft_taints() ? taints_of(gathered) : 0;
+  if (taints == 0) return gathered;
+  auto scattered = place_job(context, job, ahead, DomainChoice());
+  return scattered && taints_of(*scattered) < taints ? std::move(*scattered) : std::move(gathered);
+}
+
 // The levels that the job and its groups require, each after the words that lead up to its name.
 std::vector<std::pair<std::string, std::string>> required_levels_of(const Job& job) {
   constexpr std::size_t kMaxNamed = 4;
@@ -143,7 +164,11 @@ tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& cont
     }
     return found.has_value();
   });
-  if (found) return std::move(*found);
+  if (found) {
+    return job.has_topology_rules()
+               ? std::move(*found)
+               : with_fewest_soft_taints(context, job, ahead, std::move(*found));
+  }
   if (is_alone) return place_job(context, job, ahead, anywhere);
   if (auto assignments = cause ? follow_plan(context, job, ahead, plan) : std::nullopt) {
     return std::move(*assignments);

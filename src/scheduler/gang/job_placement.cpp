@@ -16,6 +16,11 @@
 namespace kerf {
 namespace {
 
+// Nested groups multiply the choices. After this many have failed, a group's preference is passed
+// over, and after the second number the attempt ends.
+constexpr int kFailuresForPreferences = 256;
+constexpr int kMaxGroupFailures = 4096;
+
 // One attempt to place a job within one DomainChoice.
 class JobPlacement {
  public:
@@ -97,15 +102,20 @@ class JobPlacement {
                                       const DomainChoice& choice) {
     for (const std::size_t child : tree.children_of(group)) {
       std::optional<Refusal> refusal = Refusal{Reason::kConstrained};
-      any_group_choice(context_, *job_, tree, child, choice, [&](const DomainChoice& inner) {
+      const auto ends_the_search = [&](const DomainChoice& inner) {
         const std::size_t mark = transaction_.mark();
         const std::size_t assigned = assignments_.size();
         refusal = assign_group(tree, child, inner);
         if (!refusal) return true;
         transaction_.undo_to(mark);
         assignments_.resize(assigned);
-        return false;
-      });
+        return ++group_failures_ >= kMaxGroupFailures;
+      };
+      if (job_->groups[child].is_required || group_failures_ < kFailuresForPreferences) {
+        any_group_choice(context_, *job_, tree, child, choice, ends_the_search);
+      } else {
+        ends_the_search(choice);
+      }
       if (refusal) return refusal;
     }
     enter(choice);
@@ -275,6 +285,7 @@ class JobPlacement {
 
   std::optional<Refusal> model_limit_;  // Why the current member may not use some GPU model.
   std::size_t current_ = 0;             // A position in the domains of `domain_`.
+  int group_failures_ = 0;
   Assignments assignments_;
 };
 
@@ -296,8 +307,8 @@ std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amoun
   return refusal;
 }
 
-// The GPUs of a claim that is allocated already are
-// in no request or decision. Only the ledger knows whether another pod is charged for them.
+// The GPUs of a claim that is allocated already are in no request or decision. Only the ledger
+// knows whether another pod is charged for them.
 Amounts cost_once_booked(const PlacementContext& context, const Pod& pod, NodeId node,
                          const Booking& booking) {
   const CostModel& cost_model = context.quota->cost_model();

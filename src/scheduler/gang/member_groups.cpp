@@ -32,11 +32,12 @@ class GroupBuilder {
       return member->pod->constraints->scheduling->gang != gang_->name;
     });
     find_unranked(members);
+    for (auto& [scope, numbering] : unranked_) number_placed(scope, numbering);
     for (JobMember* member : members) {
       if (auto problem = add(*member)) return problem;
     }
     for (const auto& [id, member] : gang_->members) {
-      if (member.is_placed()) anchor_at(member);
+      if (member.is_placed()) anchor_at(id, member);
     }
     return std::nullopt;
   }
@@ -57,6 +58,16 @@ class GroupBuilder {
     auto operator<=>(const Key&) const = default;
   };
 
+  // Stands in for the ranks of a scope.
+  struct Numbering {
+    std::map<PodId, int> of_placed;
+    std::vector<int> skipped;
+    std::size_t skipped_taken = 0;
+    int end = 0;
+
+    int take_next() { return skipped_taken < skipped.size() ? skipped[skipped_taken++] : end++; }
+  };
+
   bool takes_part_in_segments(MilliGpu gpus) const { return gpus > MilliGpu() || !job_->has_gpus; }
 
   // Where a rank is missing or repeated, the members are numbered in the job's order instead.
@@ -66,15 +77,47 @@ class GroupBuilder {
       const PodConstraints& pod = *member->pod->constraints;
       if (!takes_part_in_segments(member->pod->request.total_gpu())) continue;
       for (const Scope scope : {Scope(), Scope(pod.scheduling->role)}) {
-        if (!pod.rank || !seen.emplace(scope, *pod.rank).second) next_numbers_.emplace(scope, 0);
+        if (!pod.rank || !seen.emplace(scope, *pod.rank).second) unranked_.try_emplace(scope);
       }
     }
   }
 
-  // The pod's position among the ranks of the scope. A placed pod is never given a number.
-  std::optional<int> position_in(Scope scope, const PodConstraints& pod, bool is_placed) {
-    if (int* next = find_or_null(next_numbers_, scope)) {
-      return is_placed ? std::nullopt : std::optional((*next)++);
+  const std::vector<SegmentRule>& segments_of(Scope scope, const PodConstraints& pod) const {
+    return (scope ? pod.scheduling->role_topology->rules : gang_->spec().topology).segments;
+  }
+
+  // Numbers the placed members domain by domain, and begins a segment with each domain. The numbers
+  // that this skips belong to the members that those segments lack.
+  void number_placed(Scope scope, Numbering& numbering) const {
+    std::map<std::optional<DomainId>, std::vector<PodId>> by_domain;
+    int size = 1;
+    for (const auto& [id, member] : gang_->members) {
+      const PodConstraints& pod = *member.constraints;
+      const std::vector<SegmentRule>& rules = segments_of(scope, pod);
+      const auto node = member.is_placed() ? context_.ledger->find_node(member.node) : std::nullopt;
+      if (!node || rules.empty() || (scope && *scope != pod.scheduling->role) ||
+          !takes_part_in_segments(member.totals.gpu)) {
+        continue;
+      }
+      const SegmentRule& smallest =
+          *std::ranges::min_element(rules, {}, [](const SegmentRule& one) {
+            return std::tuple(one.size == SegmentRule::kAll, !one.is_required, one.size);
+          });
+      size = std::max(smallest.size, 1);
+      const TopologyLevel& level = context_.topology().level(smallest.level);
+      by_domain[level.domain_of(context_.ledger->nodes().rank_of(*node))].push_back(id);
+    }
+    for (const auto& [domain, ids] : by_domain) {
+      for (const PodId id : ids) numbering.of_placed[id] = numbering.end++;
+      while (numbering.end % size != 0) numbering.skipped.push_back(numbering.end++);
+    }
+  }
+
+  // The pod's position among the ranks of the scope. `placed` is its id if it has a node.
+  std::optional<int> position_in(Scope scope, const PodConstraints& pod,
+                                 std::optional<PodId> placed) {
+    if (Numbering* numbering = find_or_null(unranked_, scope)) {
+      return placed ? numbering->of_placed[*placed] : numbering->take_next();
     }
     if (!pod.rank) return std::nullopt;
     return *pod.rank - (scope ? pod.scheduling->role_topology->first_rank : 0);
@@ -89,15 +132,15 @@ class GroupBuilder {
   }
 
   // The groups that the pod is in, the outermost first.
-  std::vector<Key> keys_of(const PodConstraints& pod, MilliGpu gpus, bool is_placed) {
+  std::vector<Key> keys_of(const PodConstraints& pod, MilliGpu gpus, std::optional<PodId> placed) {
     const Scope role(pod.scheduling->role);
     const TopologyRules& of_role = pod.scheduling->role_topology->rules;
     std::vector<Key> keys;
     std::vector<Key> segments;
     for (const Scope scope : {Scope(), role}) {
-      const std::vector<SegmentRule>& rules = (scope ? of_role : gang_->spec().topology).segments;
+      const std::vector<SegmentRule>& rules = segments_of(scope, pod);
       const std::optional<int> position = !rules.empty() && takes_part_in_segments(gpus)
-                                              ? position_in(scope, pod, is_placed)
+                                              ? position_in(scope, pod, placed)
                                               : std::nullopt;
       for (const SegmentRule& rule : rules) {
         if (rule.size == SegmentRule::kAll) {
@@ -133,7 +176,7 @@ class GroupBuilder {
     std::vector<MemberGroup>& groups = job_->groups;
     member.group = MemberGroup::kJob;
     for (const Key& key :
-         keys_of(*member.pod->constraints, member.pod->request.total_gpu(), false)) {
+         keys_of(*member.pod->constraints, member.pod->request.total_gpu(), std::nullopt)) {
       if (groups.empty()) groups.emplace_back();
       const auto [entry, is_new] = groups_.try_emplace(key, groups.size());
       if (is_new) {
@@ -150,10 +193,10 @@ class GroupBuilder {
     return std::nullopt;
   }
 
-  void anchor_at(const GangTracker::Member& member) {
+  void anchor_at(PodId id, const GangTracker::Member& member) {
     const std::optional<NodeId> node = context_.ledger->find_node(member.node);
     if (!node) return;
-    for (const Key& key : keys_of(*member.constraints, member.totals.gpu, true)) {
+    for (const Key& key : keys_of(*member.constraints, member.totals.gpu, id)) {
       const std::size_t* position = find_or_null(groups_, key);
       MemberGroup* group = position != nullptr ? &job_->groups[*position] : nullptr;
       if (group == nullptr || group->anchor) continue;
@@ -166,7 +209,7 @@ class GroupBuilder {
   const GangTracker::Gang* gang_;
   Job* job_;
   GangTree tree_;
-  std::map<Scope, int> next_numbers_;  // For each scope whose ranks cannot be used.
+  std::map<Scope, Numbering> unranked_;  // The scopes whose ranks cannot be used.
   std::map<Key, std::size_t> groups_;
 };
 

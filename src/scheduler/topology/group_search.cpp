@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <utility>
 
 namespace kerf {
 
@@ -16,9 +17,11 @@ GroupTree::GroupTree(const Job& job) : children_(job.groups.size()), members_(jo
       if (members_[group].size() == 1) children_[job.groups[group].parent].push_back(group);
     }
   }
+  // A group that has placed members has no choice of domain, so it goes before all others.
   for (std::vector<std::size_t>& children : children_) {
-    std::ranges::stable_sort(children, std::greater(),
-                             [&gpus](std::size_t group) { return gpus[group]; });
+    std::ranges::stable_sort(children, std::greater(), [&](std::size_t group) {
+      return std::pair(job.groups[group].anchor.has_value(), gpus[group]);
+    });
   }
 }
 

@@ -60,8 +60,7 @@ std::optional<Objection> objection_to(const Migration& migration, DryRun& dry_ru
   return Objection{"Its destination can no longer take it."};
 }
 
-// The same for all migrations of a batch, before its first eviction.
-std::optional<Objection> objection_to(std::span<const Migration> batch, const Snapshot& snapshot) {
+std::optional<Objection> why_not_ready(std::span<const Migration> batch) {
   if (batch.size() < batch.front().batch_size) {
     return Objection{"Its batch lacks some of its Migrations.", true};
   }
@@ -72,6 +71,12 @@ std::optional<Objection> objection_to(std::span<const Migration> batch, const Sn
                           [](const Migration& one) { return one.phase < Phase::kEvicting; })) {
     return Objection{"It waits for the other reservations of its batch.", true};
   }
+  return std::nullopt;
+}
+
+// Checks all migrations of a batch, before its first eviction.
+std::optional<Objection> objection_to(std::span<const Migration> batch, const Snapshot& snapshot) {
+  if (auto objection = why_not_ready(batch)) return objection;
   DryRun dry_run(snapshot);
   dry_run.engine().report();
   for (const Migration& migration : batch) {
@@ -194,16 +199,20 @@ class Step {
     const auto land = [this] {
       return enter(Phase::kLanding, "It waits for the pod's replacement.");
     };
-    if (!KERF_TRY(get_pod())) return land();
+    // Once one member has gone, the others are of no use where they are.
+    const bool is_under_way = contains(batch_, Phase::kLanding, &Migration::phase) ||
+                              contains(batch_, Phase::kSucceeded, &Migration::phase);
+    if (!KERF_TRY(get_pod())) {
+      return is_under_way || !why_not_ready(batch_)
+                 ? land()
+                 : give_up("The pod has gone before its batch was ready.");
+    }
     const auto reservation = KERF_TRY(get_reservation());
     if (!reservation || reservation->finished) {
       return give_up("Its reservation has ended, or another pod took it.");
     }
     mirror_->poll(Millis());
     if (!mirror_->is_current()) return wait("Kerf is not in step with the cluster.");
-    // Once one member has gone, the others are of no use where they are.
-    const bool is_under_way = contains(batch_, Phase::kLanding, &Migration::phase) ||
-                              contains(batch_, Phase::kSucceeded, &Migration::phase);
     if (const auto objection =
             is_under_way ? std::nullopt : objection_to(batch_, mirror_->snapshot())) {
       return objection->is_transient ? wait(objection->message) : give_up(objection->message);

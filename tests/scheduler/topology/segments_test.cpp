@@ -171,6 +171,30 @@ TEST(Segments, AreKeptForWorkersThatDoNotExistYet) {
   EXPECT_EQ(RacksByRank(cluster, "s-0", 4), "aacc");
 }
 
+TEST(Segments, WithoutRanksALaterMemberFillsTheOneThatIsShort) {
+  TeamCluster cluster(RacksOf({2, 1, 1}));
+  const auto member = [](const std::string& name) {
+    return P(name).gang("g", 4).note(InSegmentsOf(2));
+  };
+  for (const std::string node : {"a0", "a1", "b0"}) {
+    cluster.apply(member("on-" + node).with("nodeName: " + node));
+  }
+  cluster.apply(member("last"));
+  EXPECT_FALSE(cluster.has_a_node("last"));
+  cluster.apply({GpuNode("b9", 1, "nvidia.com/gpu.clique: b")});
+  EXPECT_THAT(cluster.nodes_of("last"), ElementsAre("b9"));
+}
+
+TEST(Segments, OneThatHasAPlacedMemberKeepsItsRoom) {
+  TeamCluster cluster(RacksOf({19, 18, 18, 18}));
+  const PodYaml member = P("g").note(InSegmentsOf(18));
+  std::vector<std::string> members = Ranked(member, 72);
+  members.pop_back();
+  cluster.apply({Ranked(PodYaml(member).with("nodeName: a0"), 72).back()});
+  cluster.apply(members);
+  EXPECT_EQ(cluster.running("g"), 72);
+}
+
 TEST(Subgroups, EachKeepsToADomainOfItsOwn) {
   for (const auto& [version, spec] :
        {std::pair("scheduling.run.ai/v2alpha2",

@@ -187,6 +187,29 @@ TEST(Tree, DoesNotOverrideAWishToBeSpread) {
   EXPECT_EQ(RacksByRank(cluster, "g", 2), "ab");
 }
 
+TEST(Tree, DoesNotGatherAGangOntoNodesWithASoftTaint) {
+  std::vector<std::string> nodes = RacksOf({0, 1, 1});
+  for (const std::string name : {"a0", "a1"}) {
+    nodes.push_back(fmt::format(
+        "{{kind: Node, metadata: {{name: {}, labels: {{nvidia.com/gpu.clique: a}}}}, "
+        "spec: {{taints: [{{key: k, effect: PreferNoSchedule}}]}}, "
+        "status: {{allocatable: {{cpu: 64, memory: 64Gi, pods: 9, nvidia.com/gpu: 1}}}}}}",
+        name));
+  }
+  TeamCluster cluster(nodes);
+  cluster.apply(Ranked(P("g"), 2));
+  EXPECT_EQ(RacksByRank(cluster, "g", 2), "bc");
+}
+
+TEST(Tree, OneThatGroupsNoNodeDoesNotHideTheOthers) {
+  TeamCluster cluster(RacksOf({1, 2}));
+  cluster.apply(
+      {"{apiVersion: topology.volcano.sh/v1alpha1, kind: HyperNode, metadata: {name: old}, "
+       "spec: {tier: 1, members: [{type: Node, selector: {exactMatch: {name: gone}}}]}}"});
+  cluster.apply(Ranked(P("g"), 2));
+  EXPECT_EQ(RacksByRank(cluster, "g", 2), "bb");
+}
+
 TEST(Tree, AMemberWithoutGpusMayStayOutsideIt) {
   for (const std::string rule : {kInOneRack, "a: b"}) {
     TeamCluster cluster(RacksOf({1, 2}));
