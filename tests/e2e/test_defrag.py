@@ -171,8 +171,8 @@ def test_a_gang_moves_as_a_whole_to_free_its_rack(scene, teams, cluster, killed_
 def test_no_pod_of_an_incomplete_batch_is_evicted(scene):
     scene.set_up("ab", wholes=0)
     before = scene.names()
-    scene.migrate_by_hand(batch={"name": "x", "size": 2}, timeout="2s")
-    scene.defrag("--max-moves=0").await_log("Time ran out. Its batch lacks")
+    scene.migrate_by_hand(batch={"name": "x", "size": 2})
+    scene.defrag("--max-moves=0").await_log("Evicting. Its batch lacks")
     assert scene.names() == before
 
 
