@@ -47,7 +47,9 @@ struct PodSpec {
   PodRule rule;
   std::string only_node;
   bool in_one_zone = false;  // Its gang must be within one zone.
-  bool is_foreign = false;   // Another scheduler has bound it to `only_node`.
+  bool in_segments = false;  // Each two consecutive members of its gang must be within one zone.
+  std::optional<int> rank;
+  bool is_foreign = false;  // Another scheduler has bound it to `only_node`.
   std::string controller;
   bool is_service = false;  // Its controller is a ReplicaSet, and not a Job.
   int run_seconds = 0;      // A pod's declared run time, or a reservation's lifetime.

@@ -37,6 +37,8 @@ std::string DescribeSubmit(const change::Submit& submit) {
               count_of(static_cast<std::size_t>(submit.pods), "pod"));
   phrases.add(!spec.gang.empty(), "gang size {}{}", spec.gang_size,
               spec.in_one_zone ? " in one zone" : "");
+  phrases.add(spec.in_segments, "segments of {} in one zone", 2);
+  phrases.add(spec.rank.has_value(), "ranks from {}", spec.rank.value_or(0));
   phrases.add(spec.gpus > 0, "{} {}{}", spec.gpu_amount(), spec.gpu_resource(),
               spec.by_claim ? " by claim" : "");
   phrases.add(spec.cores > 0, "{} cpu", spec.cores);

@@ -137,7 +137,7 @@ bool GangFits(const ClusterState& cluster, PodList pods, const PodSpec& member) 
   const auto fits_in = [&](const std::string& zone) {
     return waiting >= needed && AlwaysFit(cluster, pods, member, needed, zone);
   };
-  if (!member.in_one_zone) return fits_in("");
+  if (!member.in_one_zone && !member.in_segments) return fits_in("");
   if (!zones.empty()) return std::ranges::all_of(zones, fits_in);
   return std::ranges::any_of(cluster.nodes,
                              [&](const auto& node) { return fits_in(node.second.zone); });
@@ -259,6 +259,21 @@ bool AntiAffinityAllows(const ClusterState& cluster, const PodList& pods, const 
     };
     return repels(pod.rule, other->spec) || repels(other->spec.rule, pod);
   });
+}
+
+bool TopologyAllows(const ClusterState& cluster, const PodList& pods, const PodSpec& pod,
+                    const std::string& node) {
+  std::set<std::string> zones;
+  for (const StoredPod* other : pods) {
+    const StoredNode& its_node = cluster.nodes.at(other->node);
+    if (pod.gang.empty() || other->spec.gang != pod.gang || !other->runs() || !its_node.is_there) {
+      continue;
+    }
+    const bool is_of_its_segment =
+        pod.in_segments && pod.rank && *pod.rank / 2 == *other->spec.rank / 2;
+    if (pod.in_one_zone || is_of_its_segment) zones.insert(its_node.zone);
+  }
+  return zones.empty() || zones.contains(cluster.nodes.at(node).zone);
 }
 
 bool AffinityAndSpreadAllow(const ClusterState& cluster, const PodList& pods, const PodSpec& pod,

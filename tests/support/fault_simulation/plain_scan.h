@@ -37,6 +37,8 @@ bool IsTaken(const ClusterState& cluster, const StoredPod& reservation);
 bool AntiAffinityAllows(const ClusterState& cluster, const PodList& pods, const PodSpec& pod,
                         const std::string& node);
 // Whether the pod's required affinity or spread lets it run on the node.
+bool TopologyAllows(const ClusterState& cluster, const PodList& pods, const PodSpec& pod,
+                    const std::string& node);
 bool AffinityAndSpreadAllow(const ClusterState& cluster, const PodList& pods, const PodSpec& pod,
                             const std::string& node);
 

@@ -33,13 +33,19 @@ std::string MetadataField(const std::string& name, const StoredPod& pod) {
     annotations += FieldIfSet("kerf.dev/gang-size", std::to_string(spec.gang_size)) +
                    FieldIfSet("kerf.dev/gang-topology", spec.in_one_zone ? "zone" : "");
   }
+  if (!spec.gang.empty() && spec.in_segments) {
+    annotations += FieldIfSet("kerf.dev/gang-segment-size", "2") +
+                   FieldIfSet("kerf.dev/gang-segment-topology", "zone");
+  }
   return fmt::format(
       R"("metadata":{{"namespace":"default","name":"{}","uid":"{}","resourceVersion":"{}",)"
       R"("creationTimestamp":"{}"{},"labels":{{"kerf.dev/queue":"{}","guarded":"{}"{}{}}},)"
       R"("annotations":{{"kerf.dev/gpus":{},"kerf.dev/admission":{}{}}}}})",
       name, pod.uid, pod.version, format_timestamp(pod.created), more, spec.queue, spec.guarded,
-      FieldIfSet("kerf.dev/gang", spec.gang), FieldIfSet("app", spec.app),
-      to_json_text(pod.annotation), to_json_text(pod.binding_record), annotations);
+      FieldIfSet("kerf.dev/gang", spec.gang) +
+          FieldIfSet("kerf.dev/rank", spec.rank ? std::to_string(*spec.rank) : ""),
+      FieldIfSet("app", spec.app), to_json_text(pod.annotation), to_json_text(pod.binding_record),
+      annotations);
 }
 
 std::string ContainersField(const PodSpec& spec) {

@@ -142,6 +142,8 @@ class ScenarioGenerator {
     if (!draws(kGangs)) return submit(spec, one_of({1, 1, 1, 2, 3}));
     spec.gang_size = one_of({2, 2, 3, 4});
     spec.in_one_zone = chance(25);
+    spec.in_segments = !spec.in_one_zone && chance(30);
+    if (chance(50)) spec.rank = 0;
     change::Submit gang = submit(spec, spec.gang_size + (chance(25) ? 1 : 0));
     gang.spec.gang = gang.job;
     return gang;

@@ -27,6 +27,8 @@ constexpr auto kSimplifications = std::to_array<bool (*)(Submit&)>({
     [](Submit& job) { return Reset(job.spec.gang) && Reset(job.spec.gang_size); },
     [](Submit& job) { return Lower(job.spec.gang_size, 2); },
     [](Submit& job) { return Reset(job.spec.in_one_zone); },
+    [](Submit& job) { return Reset(job.spec.in_segments); },
+    [](Submit& job) { return Reset(job.spec.rank); },
     [](Submit& job) { return Reset(job.spec.by_claim); },
     [](Submit& job) { return Reset(job.spec.by_model); },
     [](Submit& job) { return Reset(job.spec.milli, 1000); },

@@ -69,6 +69,9 @@ void SimulatedStore::check_rules(const std::string& name, const StoredPod& pod) 
   if (!AntiAffinityAllows(cluster_, others, pod.spec, pod.node)) {
     violation_ = name + " is bound against an anti-affinity";
   }
+  if (!TopologyAllows(cluster_, others, pod.spec, pod.node)) {
+    violation_ = name + " is bound outside the zone of its gang or segment";
+  }
   // Affinity and spread depend on the order of the binds, and a pod with a claim is bound later
   // than the pods that were decided with it.
   const auto may_be_overtaken = [&](const auto& entry) {

@@ -1,6 +1,8 @@
 #include "support/fault_simulation/workloads.h"
 
 #include <algorithm>
+#include <optional>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -84,11 +86,16 @@ bool Workloads::advance(const Migration& migration, Millis now) {
 void Workloads::create_missing_pods(Job& job) {
   const change::Submit& submit = job.submit;
   int missing = submit.pods;
+  std::set<std::optional<int>> ranks;
   for (const std::string& name : pods_of(submit.job, false)) {
-    if (!submit.spec.is_service || !store_->pods().at(name).terminating) --missing;
+    const StoredPod& pod = store_->pods().at(name);
+    if (submit.spec.is_service && pod.terminating) continue;
+    --missing;
+    ranks.insert(pod.spec.rank);
   }
-  for (; missing > 0; --missing) {
-    store_->create_pod(fmt::format("{}-{}", submit.job, ++job.created), submit.spec);
+  for (PodSpec spec = submit.spec; missing > 0; --missing) {
+    while (spec.rank && !ranks.insert(spec.rank).second) ++*spec.rank;
+    store_->create_pod(fmt::format("{}-{}", submit.job, ++job.created), spec);
   }
 }
 
