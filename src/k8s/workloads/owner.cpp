@@ -88,6 +88,21 @@ bool note_template(const Json& pod_template, Owner& owner) {
   return has_gpus;
 }
 
+// A pod counts toward one subgroup, so a role's minimum moves into the subgroup that has its pods.
+// Copies take pods of any role, which leaves only the gang's own minimum.
+void add_subgroups(const WorkloadShape& shape, GangSpec& spec) {
+  spec.subgroups = shape.subgroups;
+  if (std::ranges::any_of(shape.subgroups,
+                          [](const Subgroup& one) { return one.copies.has_value(); })) {
+    spec.minimum_by_role.clear();
+  }
+  for (const PodSet& pods : shape.pod_sets) {
+    if (pods.subgroup.empty()) continue;
+    const auto role = spec.minimum_by_role.extract(pods.role);
+    spec.subgroups.push_back({pods.role, pods.subgroup, role.empty() ? 0 : role.mapped()});
+  }
+}
+
 // Adds the group of each phase. Returns false if one is too large.
 bool add_groups(const WorkloadShape& shape, Owner& owner) {
   std::map<int, std::int64_t> pods_by_phase;
@@ -115,6 +130,7 @@ bool add_groups(const WorkloadShape& shape, Owner& owner) {
     }
     spec.minimum = std::max(spec.minimum, 1);
     spec.topology.merge(shape.topology);
+    add_subgroups(shape, spec);
     spec.may_start_in_part = shape.may_start_in_part;
     spec.survives_losses = shape.survives_losses;
   }
@@ -151,7 +167,9 @@ void take_shape(const WorkloadShape& shape, Owner& owner) {
     if (!owner.terms.queue.empty() || shape.pod_sets.size() == 1) break;
     owner.terms.queue = pods.pod_template["metadata"]["labels"][names::kQueueLabel].text();
   }
-  if (shape.pod_sets.size() <= kMaxSubgroups && add_groups(shape, owner)) return;
+  if (shape.pod_sets.size() + shape.subgroups.size() <= kMaxSubgroups && add_groups(shape, owner)) {
+    return;
+  }
   owner.groups.clear();
   owner.warning = fmt::format("It has more than {} pods or {} roles, so its pods start one by one.",
                               with_commas(kMaxGangSize), with_commas(kMaxSubgroups));

@@ -1,7 +1,9 @@
 // The PodGangs in which Grove describes its gangs to a scheduler.
 
 #include <algorithm>
+#include <map>
 
+#include "base/text.h"
 #include "k8s/workloads/kinds/workload_kind.h"
 
 namespace kerf {
@@ -10,6 +12,22 @@ namespace {
 TopologyRules read_pack_constraint(const Json& holder) {
   const Json pack = holder["topologyConstraint"]["packConstraint"];
   return {pack["required"].text(), pack["preferred"].text()};
+}
+
+// Each of these groups keeps the pods of several pod groups together.
+void add_constraint_groups(const Json& list, WorkloadShape& shape) {
+  std::map<std::string, std::string> by_pod_group;
+  for (const Json& group : list.items()) {
+    // No pod group can have this name, since those are label values.
+    const std::string name = "group " + group["name"].text();
+    shape.subgroups.push_back({.name = name, .topology = read_pack_constraint(group)});
+    for (const std::string& pod_group : group["podGroupNames"].texts()) {
+      if (by_pod_group.try_emplace(pod_group, name).first->second == name) continue;
+      shape.warning = "The pod group " + in_quotes(pod_group) +
+                      " is in several topologyConstraintGroupConfigs. Only the first counts.";
+    }
+  }
+  for (PodSet& pods : shape.pod_sets) pods.subgroup = by_pod_group[pods.role];
 }
 
 WorkloadShape read_pod_gang(const Json& object) {
@@ -25,9 +43,7 @@ WorkloadShape read_pod_gang(const Json& object) {
     shape.pod_sets.push_back({name, name, count, least, group["template"]});
     shape.pod_sets.back().topology = read_pack_constraint(group);
   }
-  if (!spec["topologyConstraintGroupConfigs"].items().empty()) {
-    shape.warning = "Kerf does not honour topologyConstraintGroupConfigs.";
-  }
+  add_constraint_groups(spec["topologyConstraintGroupConfigs"], shape);
   return shape;
 }
 

@@ -7,28 +7,39 @@
 namespace kerf {
 namespace {
 
+// The set's webhook divides a group by its subGroupPolicy, and labels each pod with its subgroup.
+// It also gives the pods the anti-affinity that keeps other subgroups out of their domain.
+std::vector<Subgroup> read_subgroups(const Json& annotations) {
+  const std::string level =
+      annotations["leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology"].text();
+  if (level.empty()) return {};
+  return {{.name = "subgroup",
+           .copies = SubgroupCopies{.keys = {"leaderworkerset.sigs.k8s.io/subgroup-index"}},
+           .topology = {.required_level = level}}};
+}
+
 WorkloadShape read_leader_worker_set(const Json& object) {
   const Json spec = object["spec"];
+  const Json annotations = object["metadata"]["annotations"];
   const Json group = spec["leaderWorkerTemplate"];
   const Json workers = group["workerTemplate"];
   const Json leader = group["leaderTemplate"].exists() ? group["leaderTemplate"] : workers;
   // With an exclusive topology, the workers are created in the domain that the leader was bound in.
   const std::string exclusive =
-      object["metadata"]["annotations"]["leaderworkerset.sigs.k8s.io/exclusive-topology"].text();
+      annotations["leaderworkerset.sigs.k8s.io/exclusive-topology"].text();
   const bool is_staged = spec["startupPolicy"].text() == "LeaderReady" || !exclusive.empty();
-  return {
-      .pod_sets = {{.role = "leader", .label_value = "0", .count = 1, .pod_template = leader},
-                   {.role = "worker",
-                    .count = std::max(read_pod_count(group["size"], 1) - 1, 0),
-                    .pod_template = workers,
-                    .is_staged = is_staged,
-                    .first_index = 1}},
-      .role_label = "leaderworkerset.sigs.k8s.io/worker-index",
-      .is_a_gang = true,
-      .copy_labels = {"leaderworkerset.sigs.k8s.io/group-index"},
-      .copies = read_pod_count(spec["replicas"], 1),
-      .topology = {.required_level = exclusive},
-      .warning = group["subGroupPolicy"].exists() ? "Kerf does not honour subGroupPolicy." : ""};
+  return {.pod_sets = {{.role = "leader", .label_value = "0", .count = 1, .pod_template = leader},
+                       {.role = "worker",
+                        .count = std::max(read_pod_count(group["size"], 1) - 1, 0),
+                        .pod_template = workers,
+                        .is_staged = is_staged,
+                        .first_index = 1}},
+          .role_label = "leaderworkerset.sigs.k8s.io/worker-index",
+          .is_a_gang = true,
+          .copy_labels = {"leaderworkerset.sigs.k8s.io/group-index"},
+          .copies = read_pod_count(spec["replicas"], 1),
+          .topology = {.required_level = exclusive},
+          .subgroups = read_subgroups(annotations)};
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ struct PodSet {
   // If not zero, the pods come from Jobs of this size, each of which numbers its pods from the
   // start. The shape's `job_index_label` numbers the Jobs.
   int pods_per_job = 0;
+  std::string subgroup;  // If set, these pods are a part of this one of the shape's subgroups.
 };
 
 // What an adapter reads from one object: which pods it makes, and how they depend on each other.
@@ -42,6 +43,7 @@ struct WorkloadShape {
   std::vector<std::string> copy_labels;
   int copies = 1;
   TopologyRules topology;
+  std::vector<Subgroup> subgroups;  // The parts of the gang that have topology rules of their own.
   std::string job_index_label;
   bool may_start_in_part = false;  // This and the next are as in GangSpec.
   bool survives_losses = false;
