@@ -113,6 +113,8 @@ struct GangStart {
   int size = 0;
   // The UIDs of a few other members. If one of them still waits, the start is incomplete.
   std::vector<std::string> next;
+  // The pod is rolled back with the start, but is not one of the `size` members that complete it.
+  bool is_spare = false;
 
   bool operator==(const GangStart&) const = default;
 };

@@ -139,6 +139,7 @@ std::string encode_binding_record(const BindingRecord& binding_record,
   if (!binding_record.moved_from.empty()) root["movedFrom"] = binding_record.moved_from;
   if (const auto& start = binding_record.start) {
     root["gangStart"] = {{"id", start->id}, {"size", start->size}, {"next", start->next}};
+    if (start->is_spare) root["gangStart"]["spare"] = true;
   }
   if (terms) {
     root["terms"] = {
@@ -158,7 +159,7 @@ BindingRecord decode_binding_record(const std::string& annotation) {
   if (const Json start = (*root)["gangStart"]; start.exists()) {
     binding_record.start = {start["id"].text(),
                             static_cast<int>(start["size"].integer(1, kMaxGangSize)),
-                            start["next"].texts()};
+                            start["next"].texts(), start["spare"].boolean()};
   }
   return root->take_problem() ? BindingRecord() : binding_record;
 }

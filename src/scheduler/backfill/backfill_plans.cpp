@@ -101,13 +101,9 @@ bool Backfill::is_nearer(const Plan& plan, const Nomination& old) const {
 
 void Backfill::clear_overlapping(const Plan& plan) const {
   if (deps_.nominator->backfills().empty()) return;
-  std::set<NodeId> nodes;
-  for (const auto& [node, booking] : plan.assignments) nodes.insert(node);
-  const auto is_taken = [&nodes](const PlannedBooking& one) { return nodes.contains(one.first); };
+  const std::set<NodeId> nodes = plan.nodes();
   for (const Nominator::Handle& other : std::vector(deps_.nominator->backfills())) {
-    if (std::ranges::any_of(other->plan.assignments, is_taken)) {
-      deps_.nominator->clear(other->first());
-    }
+    if (other->plan.uses_any_of(nodes)) deps_.nominator->clear(other->first());
   }
 }
 

@@ -28,6 +28,13 @@ Constraint constraint_for(Reason reason, FailureScope scope) {
              : Constraint::kNone;
 }
 
+// Whether placed pods decide which domain or GPU model the job may use.
+bool is_anchored(const Job& job) {
+  return (job.anchor && (!job.topology.required_level.empty() || job.topology.one_model)) ||
+         std::ranges::any_of(job.groups,
+                             [](const MemberGroup& group) { return group.anchor.has_value(); });
+}
+
 // Lets one pod stand for the whole job.
 void describe_job(const Job& job, bool is_privileged, QueueingHints& hints) {
   const auto is_another_kind = [&job](const JobMember& member) {
@@ -69,9 +76,10 @@ std::vector<QueueingHints> hints_after(const FailedAttempt& failed, const Schedu
                                              : failed.lacks_room_for_largest));
   const bool has_reservations = is_described && job.has_reservations();
   // A filter may have kept a pod off its reservation even if the reason is a lack of room, so such
-  // a pod watches every constraint.
-  const Constraint constraint =
-      has_reservations ? Constraint::kAny : constraint_for(failed.reason, failed.scope);
+  // a pod watches every constraint. So does a job whose anchor may leave or change its domain.
+  const Constraint constraint = has_reservations || (is_described && is_anchored(job))
+                                    ? Constraint::kAny
+                                    : constraint_for(failed.reason, failed.scope);
 
   // If only absent members are like the job's first, the first waiting pod stands for them.
   const bool has_absent_members =

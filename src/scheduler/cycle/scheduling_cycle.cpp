@@ -24,14 +24,6 @@ Nominator::Handle preemption_among(std::span<const Nominator::Handle> nomination
   return found != nominations.end() ? *found : nullptr;
 }
 
-// A member beyond the minimum that is bound while its gang's start is open becomes part of that
-// start, where it can stand in for any other. Otherwise it could be left running alone.
-bool joins_open_start(const GangTracker& gangs, const Pod& pod) {
-  const std::string& name = pod.constraints->scheduling->gang;
-  const GangTracker::Gang* gang = name.empty() ? nullptr : gangs.find(name);
-  return gang != nullptr && gang->start && gang->placed_tree.is_flat();
-}
-
 Plan plan_of(const Assignments& assignments) {
   Plan plan;
   for (const auto& [member, decision, reservation] : assignments) {
@@ -161,14 +153,11 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
 }
 
 void SchedulingCycle::clear_outranked(const Handles& nominations, const std::set<NodeId>& nodes) {
-  const auto is_taken = [&nodes](const auto& assignment) {
-    return nodes.contains(assignment.first);
-  };
   for (const Nominator::Handle& nomination : nominations) {
     // A preemptor's nomination also holds quota, which a job on any node may have taken.
     const bool holds_quota =
         deps_.quota->is_enabled() && nomination->kind == Nomination::Kind::kPreemption;
-    if (holds_quota || std::ranges::any_of(nomination->plan.assignments, is_taken)) {
+    if (holds_quota || nomination->plan.uses_any_of(nodes)) {
       deps_.nominator->clear_and_requeue(nomination->first());
     }
   }
@@ -192,12 +181,12 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
 
   const auto is_absent = [](const Assignment& one) { return is_an_absent_member(one.member->id); };
   if (std::ranges::none_of(assignments, is_absent)) {
-    bind(assignments, unit.is_a_gang || joins_open_start(*deps_.gangs, *unit.job.first().pod));
+    bind(unit, assignments);
   } else {
     Assignments absent;
     Assignments present;
     for (const Assignment& one : assignments) (is_absent(one) ? absent : present).push_back(one);
-    bind(present, true);
+    bind(unit, present);
     deps_.gang_rooms->hold(absent);
   }
   for (const Nominator::Handle& own : attempt.own) {
@@ -205,9 +194,8 @@ void SchedulingCycle::assume(const SchedulingUnit& unit, const Attempt& attempt)
   }
 }
 
-void SchedulingCycle::bind(const Assignments& assignments, bool is_a_gang) {
-  std::vector<GangStart> marks =
-      is_a_gang ? deps_.gang_admission->start_marks_for(assignments) : std::vector<GangStart>();
+void SchedulingCycle::bind(const SchedulingUnit& unit, const Assignments& assignments) {
+  std::vector<GangStart> marks = deps_.gang_admission->start_marks_for(unit, assignments);
   absl::InlinedVector<Shared<BindingRecord>, 1> binding_records;
   for (std::size_t i = 0; i < assignments.size(); ++i) {
     BindingRecord decided;
@@ -215,7 +203,7 @@ void SchedulingCycle::bind(const Assignments& assignments, bool is_a_gang) {
       const PodConstraints& reserved = *deps_.cache->constraints_of(*reservation);
       decided = {reserved.uid, {}, reserved.scheduling->reservation->moving_from};
     }
-    if (is_a_gang) decided.start = std::move(marks[i]);
+    if (!marks.empty()) decided.start = std::move(marks[i]);
     binding_records.emplace_back(std::move(decided));
   }
   deps_.cache->place(assignments, binding_records, *deps_.now);
@@ -282,9 +270,7 @@ void SchedulingCycle::nominate_for_kubelet(const SchedulingUnit& unit, const Att
 void SchedulingCycle::clear_conflicting_nominations(const SchedulingUnit& unit,
                                                     const Attempt& attempt, const Plan& plan) {
   for (const Nominator::Handle& own : own_nominations(unit)) deps_.nominator->clear(own->first());
-  std::set<NodeId> nodes;
-  for (const auto& [node, booking] : plan.assignments) nodes.insert(node);
-  clear_outranked(attempt.outranked, nodes);
+  clear_outranked(attempt.outranked, plan.nodes());
 }
 
 Nominator::Handle SchedulingCycle::evict_and_nominate(const SchedulingUnit& unit,

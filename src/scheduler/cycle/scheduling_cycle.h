@@ -73,7 +73,7 @@ class SchedulingCycle {
   // `nodes`.
   void clear_outranked(const Handles& nominations, const std::set<NodeId>& nodes);
   void assume(const SchedulingUnit& unit, const Attempt& attempt);
-  void bind(const Assignments& assignments, bool is_a_gang);
+  void bind(const SchedulingUnit& unit, const Assignments& assignments);
   // Handles a job that fits, but has a pod that its node's kubelet would not admit yet.
   void await_kubelet(const SchedulingUnit& unit, const Attempt& tried);
   // Nominates the job for the room of `plan`, replacing its own nominations.

@@ -122,8 +122,7 @@ class Defragmenter {
     }
     MilliGpu left;
     ledger_->for_each_node([&](NodeId node) { left += ledger_->state(node).free_gpu; });
-    for (const JobMember& member : job.required) left -= member.pod->request.total_gpu();
-    return left >= MilliGpu();
+    return left >= job.total_gpu();
   }
 
   // Room gets no cheaper as the plan goes on. So for a pod with the same request as an earlier one,

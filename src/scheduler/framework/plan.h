@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct Plan {
   std::vector<PlannedBooking> assignments;  // In the order of the job's members.
   std::vector<Victim> victims;
   DisruptionCost disruption;  // The sum over the victims.
+
+  std::set<NodeId> nodes() const;
+  bool uses_any_of(const std::set<NodeId>& nodes) const;
 };
 
 }  // namespace kerf

@@ -63,6 +63,12 @@ std::optional<Refusal> refusal_as_non_preemptible(const PlacementContext& contex
                         in_quotes(quota.tree()[queue].name)));
 }
 
+// Whether a member beyond the minimum that is bound now becomes part of the gang's start. Otherwise
+// it could be left running alone if that start fails.
+bool joins_open_start(const Gang& gang) {
+  return gang.start && (gang.placed_tree.is_flat() || !gang.has_started);
+}
+
 class GangUnitBuilder {
  public:
   GangUnitBuilder(const GangAdmission::Dependencies& deps, const Gang& gang, SchedulingUnit& unit)
@@ -303,7 +309,11 @@ bool GangAdmission::has_unreachable_minimum_resources(const SchedulingUnit& unit
   return gang != nullptr && gang->guesses_staged_pods() && !unit.refusal && is_too_large(unit.job);
 }
 
-std::vector<GangStart> GangAdmission::start_marks_for(const Assignments& assignments) const {
+std::vector<GangStart> GangAdmission::start_marks_for(const SchedulingUnit& unit,
+                                                      const Assignments& assignments) const {
+  const std::string& name = unit.job.first_waiting().pod->constraints->scheduling->gang;
+  const Gang* own = name.empty() ? nullptr : deps_.gangs->find(name);
+  if (own == nullptr || (!unit.is_a_gang && !joins_open_start(*own))) return {};
   const auto constraints_of = [&assignments](std::size_t assignment) -> const PodConstraints& {
     return *assignments[assignment % assignments.size()].member->pod->constraints;
   };
@@ -314,8 +324,7 @@ std::vector<GangStart> GangAdmission::start_marks_for(const Assignments& assignm
   const std::string fresh_id = fmt::format("{}@{}", constraints_of(0).uid, deps_.now->count());
   // When a start is continued, earlier binds of it may be in flight, and may yet fail.
   std::vector<std::string> in_flight;
-  const Gang& first = *deps_.gangs->find(constraints_of(0).scheduling->gang);
-  for (const Gang* gang : first.start ? deps_.gangs->group_of(first) : std::vector<const Gang*>()) {
+  for (const Gang* gang : own->start ? deps_.gangs->group_of(*own) : std::vector<const Gang*>()) {
     for (const auto& [id, member] : gang->members) {
       if (member.state == GangTracker::State::kAssumed && in_flight.size() < kMembersNamed) {
         in_flight.push_back(member.constraints->uid);
@@ -331,6 +340,8 @@ std::vector<GangStart> GangAdmission::start_marks_for(const Assignments& assignm
       marks.back().next.push_back(constraints_of(assignment + ahead).uid);
     }
     append(marks.back().next, in_flight);
+    // Without roles or subgroups, any member can stand in for any other.
+    marks.back().is_spare = !unit.is_a_gang && !gang.placed_tree.is_flat();
   }
   return marks;
 }

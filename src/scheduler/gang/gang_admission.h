@@ -59,8 +59,10 @@ class GangAdmission {
   // minimum resources.
   bool has_unreachable_minimum_resources(const SchedulingUnit& unit) const;
 
-  // One GangStart for each of `assignments`, to be stored with that pod's binding.
-  std::vector<GangStart> start_marks_for(const Assignments& assignments) const;
+  // One GangStart for each of `assignments`, to be stored with that pod's binding. Empty if the
+  // unit is not part of a gang's start.
+  std::vector<GangStart> start_marks_for(const SchedulingUnit& unit,
+                                         const Assignments& assignments) const;
 
  private:
   const GangTracker::Gang* gang_of(const SchedulingUnit& unit) const;

@@ -5,7 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "base/containers.h"
 #include "scheduler/gang/gang_placement.h"
 
 namespace kerf {
@@ -118,21 +117,17 @@ void GangRooms::find_room(const GangTracker::Gang& gang) {
   deps_.nominator->clear(gang.room_id);
 
   const std::vector<Nominator::Handle> backfills = deps_.nominator->backfills();
-  std::vector<PlannedBooking> bookings = [&] {
+  Plan room{[&] {
     Transaction without_backfill(*deps_.ledger);
     Nominator::unbook_all(backfills, without_backfill);
     deps_.placer->begin_attempt(false);
     return place_as_many_as_fit(deps_, unit.job);
-  }();
-  const auto is_taken = [&bookings](const PlannedBooking& planned) {
-    return contains(bookings, planned.first, &PlannedBooking::first);
-  };
+  }()};
+  const std::set<NodeId> nodes = room.nodes();
   for (const Nominator::Handle& backfill : backfills) {
-    if (std::ranges::any_of(backfill->plan.assignments, is_taken)) {
-      deps_.nominator->clear_and_requeue(backfill->first());
-    }
+    if (backfill->plan.uses_any_of(nodes)) deps_.nominator->clear_and_requeue(backfill->first());
   }
-  put(gang, std::move(bookings));
+  put(gang, std::move(room.assignments));
 }
 
 std::optional<Millis> GangRooms::next_expiry() const {

@@ -26,24 +26,37 @@ bool is_of_start(const GangTracker::Member& member, const std::string& id) {
   return member.binding_record->start && member.binding_record->start->id == id;
 }
 
+bool counts_toward_start(const GangTracker::Member& member, const std::string& id) {
+  return is_of_start(member, id) && !member.binding_record->start->is_spare;
+}
+
 // Returns whether the start has made progress.
 bool count_as_bound(GangTracker::Start& start, PodId id, const GangTracker::Member& member) {
-  return member.state == State::kRunning && is_of_start(member, start.id) &&
+  return member.state == State::kRunning && counts_toward_start(member, start.id) &&
          !start.lost.contains(id) && start.bound.insert(id).second;
 }
 
-int count_of_start(const GangTracker::Gang& gang, State state) {
+using StartTest = bool (*)(const GangTracker::Member& member, const std::string& id);
+
+int count_of_start(const GangTracker::Gang& gang, State state, StartTest belongs = is_of_start) {
   return static_cast<int>(std::ranges::count_if(gang.members, [&](const auto& entry) {
-    return entry.second.state == state && is_of_start(entry.second, gang.start->id);
+    return entry.second.state == state && belongs(entry.second, gang.start->id);
   }));
 }
 
-// Members beyond the minimum can stand in for one whose bind has failed, unless roles matter.
+// Members beyond the minimum can stand in for one whose bind has failed. That does not hold for a
+// subgroup that starts after its gang, whose minimum runs anyway.
 bool runs_its_minimum(const GangTracker::Gang& gang) {
   const GangSpec& spec = gang.spec();
-  const auto runs = [](const auto& entry) { return entry.second.state == State::kRunning; };
-  return spec.policy != MatchPolicy::kOnlyWaiting && gang.placed_tree.is_flat() &&
-         spec.minimum > 0 && std::ranges::count_if(gang.members, runs) >= spec.minimum;
+  if (spec.policy == MatchPolicy::kOnlyWaiting || spec.minimum == 0 ||
+      (gang.has_started && !gang.placed_tree.is_flat()) || !gang.placed_tree.is_complete()) {
+    return false;
+  }
+  GangTree running = gang.placed_tree;
+  for (const auto& [id, member] : gang.members) {
+    if (member.state == State::kAssumed) running.count(running.vertex_of(*member.constraints), -1);
+  }
+  return running.is_complete();
 }
 
 // Whether the placed members include all staged pods, and request the gang's minimum resources.
@@ -112,7 +125,7 @@ void count_members_needed(GangTracker::Gang& gang, Millis now) {
       gang.placed > 0 && (gang.has_started || was_started || (!gang.start && is_complete));
   if (gang.start) {
     gang.members_needed = gang.start->size - static_cast<int>(gang.start->bound.size()) -
-                          count_of_start(gang, State::kAssumed);
+                          count_of_start(gang, State::kAssumed, counts_toward_start);
   } else if (spec.policy == MatchPolicy::kOnlyWaiting) {
     gang.members_needed = spec.minimum;
   } else {

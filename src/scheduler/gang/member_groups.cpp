@@ -1,8 +1,9 @@
 #include "scheduler/gang/member_groups.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <deque>
 #include <functional>
-#include <limits>
 #include <map>
 #include <set>
 #include <string_view>
@@ -13,6 +14,7 @@
 #include <fmt/format.h>
 
 #include "base/containers.h"
+#include "base/rounding.h"
 #include "base/text.h"
 
 namespace kerf {
@@ -60,12 +62,16 @@ class GroupBuilder {
 
   // Stands in for the ranks of a scope.
   struct Numbering {
-    std::map<PodId, int> of_placed;
-    std::vector<int> skipped;
-    std::size_t skipped_taken = 0;
-    int end = 0;
+    std::map<PodId, std::int64_t> of_placed;
+    std::deque<std::pair<std::int64_t, std::int64_t>> skipped;  // Half-open ranges, none empty.
+    std::int64_t end = 0;
 
-    int take_next() { return skipped_taken < skipped.size() ? skipped[skipped_taken++] : end++; }
+    std::int64_t take_next() {
+      if (skipped.empty()) return end++;
+      const std::int64_t next = skipped.front().first++;
+      if (next + 1 == skipped.front().second) skipped.pop_front();
+      return next;
+    }
   };
 
   bool takes_part_in_segments(MilliGpu gpus) const { return gpus > MilliGpu() || !job_->has_gpus; }
@@ -77,6 +83,7 @@ class GroupBuilder {
       const PodConstraints& pod = *member->pod->constraints;
       if (!takes_part_in_segments(member->pod->request.total_gpu())) continue;
       for (const Scope scope : {Scope(), Scope(pod.scheduling->role)}) {
+        if (segments_of(scope, pod).empty()) continue;
         if (!pod.rank || !seen.emplace(scope, *pod.rank).second) unranked_.try_emplace(scope);
       }
     }
@@ -90,7 +97,7 @@ class GroupBuilder {
   // that this skips belong to the members that those segments lack.
   void number_placed(Scope scope, Numbering& numbering) const {
     std::map<std::optional<DomainId>, std::vector<PodId>> by_domain;
-    int size = 1;
+    std::int64_t size = 1;
     for (const auto& [id, member] : gang_->members) {
       const PodConstraints& pod = *member.constraints;
       const std::vector<SegmentRule>& rules = segments_of(scope, pod);
@@ -109,13 +116,15 @@ class GroupBuilder {
     }
     for (const auto& [domain, ids] : by_domain) {
       for (const PodId id : ids) numbering.of_placed[id] = numbering.end++;
-      while (numbering.end % size != 0) numbering.skipped.push_back(numbering.end++);
+      const std::int64_t next_segment = divide_rounding_up(numbering.end, size) * size;
+      if (next_segment > numbering.end) numbering.skipped.emplace_back(numbering.end, next_segment);
+      numbering.end = next_segment;
     }
   }
 
   // The pod's position among the ranks of the scope. `placed` is its id if it has a node.
-  std::optional<int> position_in(Scope scope, const PodConstraints& pod,
-                                 std::optional<PodId> placed) {
+  std::optional<std::int64_t> position_in(Scope scope, const PodConstraints& pod,
+                                          std::optional<PodId> placed) {
     if (Numbering* numbering = find_or_null(unranked_, scope)) {
       return placed ? numbering->of_placed[*placed] : numbering->take_next();
     }
@@ -139,9 +148,9 @@ class GroupBuilder {
     std::vector<Key> segments;
     for (const Scope scope : {Scope(), role}) {
       const std::vector<SegmentRule>& rules = segments_of(scope, pod);
-      const std::optional<int> position = !rules.empty() && takes_part_in_segments(gpus)
-                                              ? position_in(scope, pod, placed)
-                                              : std::nullopt;
+      const std::optional<std::int64_t> position = !rules.empty() && takes_part_in_segments(gpus)
+                                                       ? position_in(scope, pod, placed)
+                                                       : std::nullopt;
       for (const SegmentRule& rule : rules) {
         if (rule.size == SegmentRule::kAll) {
           keys.push_back({scope, rule.level, rule.is_required, true});

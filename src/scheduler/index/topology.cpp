@@ -9,16 +9,6 @@
 #include "base/text.h"
 
 namespace kerf {
-namespace {
-
-bool groups_some_node(const TreeSource& source) {
-  return std::ranges::any_of(source.levels, [](const LevelSource& level) {
-    return !contains(level.names, kHostnameLabel) &&
-           std::ranges::any_of(level.values, &std::optional<std::string>::has_value);
-  });
-}
-
-}  // namespace
 
 Topology::Topology(const Ledger& ledger, const ObjectStore& object_store,
                    HyperNodeReader& hyper_nodes)
@@ -26,7 +16,8 @@ Topology::Topology(const Ledger& ledger, const ObjectStore& object_store,
   std::vector<TreeSource> sources = read_topology_specs(ledger, object_store, problems_);
   sources.push_back(hyper_nodes.read(ledger, object_store, problems_));
   sources.push_back(read_well_known_labels(ledger));
-  std::ranges::stable_partition(sources, groups_some_node);
+  std::ranges::stable_partition(sources,
+                                [](const TreeSource& one) { return one.grouped_nodes() > 0; });
   ledger.work().add(ledger.nodes().in_order().size());
   for (const TreeSource& source : sources) {
     if (source.levels.empty()) continue;

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 
 namespace kerf {
@@ -40,15 +41,6 @@ std::vector<LevelSource> read_labels_in_use(const Ledger& ledger,
   return levels;
 }
 
-std::ptrdiff_t nodes_in(const std::vector<LevelSource>& levels) {
-  std::ptrdiff_t most = 0;
-  for (const LevelSource& level : levels) {
-    most = std::max(most, std::ssize(level.values) -
-                              std::ranges::count(level.values, std::optional<std::string>()));
-  }
-  return most;
-}
-
 // Whether most domains of `inner` have nodes in several domains of `outer`. One wrong label
 // therefore does not change the order of the levels.
 bool mostly_splits(const LevelSource& outer, const LevelSource& inner) {
@@ -67,6 +59,16 @@ bool mostly_splits(const LevelSource& outer, const LevelSource& inner) {
 
 }  // namespace
 
+std::ptrdiff_t TreeSource::grouped_nodes() const {
+  std::ptrdiff_t most = 0;
+  for (const LevelSource& level : levels) {
+    if (contains(level.names, kHostnameLabel)) continue;
+    most =
+        std::max(most, std::ranges::count_if(level.values, &std::optional<std::string>::has_value));
+  }
+  return most;
+}
+
 std::vector<TreeSource> read_topology_specs(const Ledger& ledger, const ObjectStore& object_store,
                                             std::vector<std::string>& problems) {
   std::vector<const TopologySpec*> specs;
@@ -83,11 +85,16 @@ std::vector<TreeSource> read_topology_specs(const Ledger& ledger, const ObjectSt
     for (const TopologySpec::Level& level : spec->levels) {
       tree.levels.push_back(read_level(ledger, level));
     }
-    if (nodes_in(tree.levels) > 0) {
+    const auto is_for_hosts = [](const LevelSource& one) {
+      return contains(one.names, kHostnameLabel);
+    };
+    if (tree.grouped_nodes() > 0 || std::ranges::all_of(tree.levels, is_for_hosts)) {
       trees.push_back(std::move(tree));
     } else if (!ledger.nodes().in_order().empty()) {
-      problems.push_back(fmt::format(
-          "The Topology {} is ignored: no node has any of its labels. Are they misspelt?", name));
+      problems.push_back(
+          fmt::format("The Topology {} is ignored: no node has any of its labels, other than a "
+                      "host name. Are they misspelt?",
+                      name));
     }
   }
   return trees;
@@ -96,8 +103,8 @@ std::vector<TreeSource> read_topology_specs(const Ledger& ledger, const ObjectSt
 TreeSource read_well_known_labels(const Ledger& ledger) {
   TreeSource tree{.origin = "the well-known labels"};
   for (const std::vector<std::string_view>& labels : well_known_networks()) {
-    std::vector<LevelSource> network = read_labels_in_use(ledger, labels);
-    if (nodes_in(network) > nodes_in(tree.levels)) tree.levels = std::move(network);
+    TreeSource network{tree.origin, read_labels_in_use(ledger, labels)};
+    if (network.grouped_nodes() > tree.grouped_nodes()) tree = std::move(network);
   }
   // An NVLink domain may lie under one switch or span several, so the labels decide its place.
   if (auto nvlink = read_labels_in_use(ledger, well_known_nvlink_labels()); !nvlink.empty()) {

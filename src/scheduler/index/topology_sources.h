@@ -26,6 +26,9 @@ struct TreeSource {
   std::vector<LevelSource> levels;  // The widest comes first.
   // Whether a node with GPUs is expected to be in all its levels or in none.
   bool expects_all_levels = false;
+
+  // The most nodes that one of its levels has. The level of host names does not count.
+  std::ptrdiff_t grouped_nodes() const;
 };
 
 // Reads the trees that HyperNodes describe. It remembers which patterns match each node's name,

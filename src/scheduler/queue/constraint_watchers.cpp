@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "scheduler/index/pod_selection.h"
+#include "scheduler/queue/event_relevance.h"
 
 namespace kerf {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 // No label has these keys, since a key cannot contain a space.
 constexpr const char* kVolumeClaimTrait = "volume claim";
 constexpr const char* kResourceClaimTrait = "resource claim";
+constexpr const char* kAnchorGroupTrait = "anchor group";
 
 std::vector<const PodAffinityTerm*> required_terms_of(const Affinity& affinity) {
   std::vector<const PodAffinityTerm*> terms;
@@ -35,6 +37,9 @@ std::vector<ConstraintWatchers::Trait> ConstraintWatchers::traits_of(const PodCo
     traits.emplace_back(kResourceClaimTrait, use.claim);
   }
   if (!pod.resource_claims.empty()) traits.emplace_back(kResourceClaimTrait, "");
+  for (const std::string_view group : anchor_groups_of(pod)) {
+    traits.emplace_back(kAnchorGroupTrait, group);
+  }
   return traits;
 }
 
@@ -121,6 +126,9 @@ std::vector<ConstraintWatchers::Watcher> ConstraintWatchers::concerned_by(
     if (use.allocation && (*use.allocation)->has_remote_devices) {
       add_having({kResourceClaimTrait, ""}, found);
     }
+  }
+  for (const std::string_view group : anchor_groups_of(other)) {
+    add_having({kAnchorGroupTrait, std::string(group)}, found);
   }
   return passing(found, test);
 }

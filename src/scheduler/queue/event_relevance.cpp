@@ -35,6 +35,15 @@ bool depends_on_other_nodes(const PodConstraints& waiting) {
          !waiting.resource_claims.empty();
 }
 
+std::vector<std::string_view> anchor_groups_of(const PodConstraints& pod) {
+  std::vector<std::string_view> groups;
+  for (const std::string_view name :
+       {std::string_view(pod.scheduling->gang), compute_domain_of(pod.resource_claims)}) {
+    if (!name.empty()) groups.push_back(name);
+  }
+  return groups;
+}
+
 bool arrival_could_help(const PodConstraints& waiting, const PodConstraints& other,
                         const ObjectStore& object_store) {
   return any_selects(waiting.affinity->pod_affinity, other, object_store) ||
@@ -48,13 +57,17 @@ bool departure_could_help(const PodConstraints& waiting, const PodConstraints& o
     return !other.volume_choices.empty() ||
            contains(other.volume_claims, use.claim, &VolumeClaimUse::claim);
   };
+  const auto was_in_it = [&other](std::string_view group) {
+    return contains(anchor_groups_of(other), group);
+  };
   // A departure can help pod affinity too: once the last matching pod has gone, a pod that matches
   // its own terms may go anywhere.
   return arrival_could_help(waiting, other, object_store) ||
          any_selects(waiting.affinity->pod_anti_affinity, other, object_store) ||
          any_selects(other.affinity->pod_anti_affinity, waiting, object_store) ||
          std::ranges::any_of(waiting.volume_claims, is_shared) ||
-         has_devices_that_matter_to(waiting, other, false);
+         has_devices_that_matter_to(waiting, other, false) ||
+         std::ranges::any_of(anchor_groups_of(waiting), was_in_it);
 }
 
 bool change_could_help(const PodConstraints& waiting, const ClusterObject& object) {

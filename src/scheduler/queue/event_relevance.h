@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string_view>
+#include <vector>
+
 #include "model/pod_constraints.h"
 #include "scheduler/store/object_store.h"
 
@@ -10,6 +13,10 @@ namespace kerf {
 
 // Whether the pod depends_on_other_pods(), or has PersistentVolumeClaims or ResourceClaims.
 bool depends_on_other_nodes(const PodConstraints& waiting);
+
+// The names of the pod's gang and ComputeDomain. A placed pod of either may be the anchor that ties
+// this pod to one topology domain.
+std::vector<std::string_view> anchor_groups_of(const PodConstraints& pod);
 
 // Whether `waiting` could become schedulable because the pod `other` was placed on a node.
 bool arrival_could_help(const PodConstraints& waiting, const PodConstraints& other,

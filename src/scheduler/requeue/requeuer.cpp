@@ -17,7 +17,7 @@ void Requeuer::on_pod_and_node_changes() {
     const bool any_anti_affinity =
         deps_.ledger->has_anti_affinity() || had_constrained_placeholders_;
     retry(watchers().all(false, [any_anti_affinity](const PodConstraints& pod) {
-      return any_anti_affinity || depends_on_other_pods(pod);
+      return any_anti_affinity || depends_on_other_pods(pod) || !anchor_groups_of(pod).empty();
     }));
   }
   for (const Shared<PodConstraints>& other : changes.arrived) {

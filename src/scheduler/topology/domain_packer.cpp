@@ -34,7 +34,9 @@ const TopologyLevel* DomainPacker::packed_level(const std::string& name) const {
 
 const TopologyLevel* DomainPacker::racks() const {
   const std::optional<Goal> found = goal();
-  return found ? &found->timeline->level() : placer_->cluster().topology().racks();
+  const Topology& topology = placer_->cluster().topology();
+  const TopologyLevel* level = found ? &found->timeline->level() : topology.racks();
+  return level != &topology.level(std::string(kZoneLabel)) ? level : nullptr;
 }
 
 std::optional<DomainPacker::Goal> DomainPacker::goal() const {

@@ -49,7 +49,7 @@ class DomainPacker {
   };
   // Absent if no gang would gain from packing.
   std::optional<Goal> goal() const;
-  // The packed level, or else Topology::racks().
+  // The packed level, or else Topology::racks(). Null if that is the level of zones.
   const TopologyLevel* racks() const;
 
   // How much a job of this many GPUs and this run time would hold up large gangs in the domain.

@@ -190,8 +190,7 @@ std::set<std::vector<std::string>> model_choices(const PlacementContext& context
 }
 
 const TopologyLevel& required_level(const PlacementContext& context, const Job& job) {
-  const std::string& name = job.topology.required_level;
-  return name.empty() ? context.ledger->nodes().whole_cluster() : context.topology().level(name);
+  return context.topology().level(job.topology.required_level);
 }
 
 Topology::Nested narrower_levels(const PlacementContext& context, const Job& job) {

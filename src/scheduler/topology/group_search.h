@@ -16,7 +16,8 @@ class GroupTree {
  public:
   explicit GroupTree(const Job& job);
 
-  // The groups directly under this one that have required members, those with the most GPUs first.
+  // The groups directly under this one that have required members. Those with an anchor come
+  // first, and then those with the most GPUs.
   std::span<const std::size_t> children_of(std::size_t group) const { return children_[group]; }
   // The members of the group and of those under it, in the job's order.
   std::span<const JobMember* const> members_of(std::size_t group) const { return members_[group]; }

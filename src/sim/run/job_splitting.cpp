@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "base/rounding.h"
 #include "base/text.h"
 #include "model/gpu_kind.h"
 #include "model/limits.h"
@@ -64,7 +65,7 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
 
     Pod whole = std::move(job.pods.front());
     whole.constraints = as_gang(*whole.constraints, fmt::format("{}/{}", position, job.name),
-                                (all + each - 1) / each);
+                                static_cast<int>(divide_rounding_up(all, each)));
     job.pods.clear();
     for (int left = all; left > 0; left -= each) {
       Request& part = job.pods.emplace_back(whole).request;

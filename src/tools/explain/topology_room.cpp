@@ -64,7 +64,7 @@ void add_topology_tables(const PlanningContext& planning, CommandOutput& output)
   CommandOutput::Table& racks = output.add_table("racks", "By rack, the most idle first",
                                                  {"rack", "nodes", "idle_nodes", "gpus", "idle"});
   const TopologyLevel* level = planning.placement().packer->racks();
-  if (level == nullptr || level == &planning.topology().level(std::string(kZoneLabel))) return;
+  if (level == nullptr) return;
   std::vector<DomainSums> all;
   for (const Domain& domain : level->domains()) all.emplace_back(planning.ledger(), domain);
   std::ranges::stable_sort(all, std::greater(), &DomainSums::idle);

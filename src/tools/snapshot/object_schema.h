@@ -86,7 +86,7 @@ KERF_CHOICE(Lifespan, ends, service, part_of_node);
 KERF_STRUCT(SchedulingPolicy, queue, queue_is_a_hint, gang, role, gang_rules, run_time, controller,
             lifespan, may_preempt, foreign, reservation, consent_to_move, tier, tier_request,
             protected_until, preemptibility, workload, role_topology);
-KERF_STRUCT(GangStart, id, size, next);
+KERF_STRUCT(GangStart, id, size, next, is_spare);
 KERF_STRUCT(BindingRecord, reservation, gang_start, moved_from);
 KERF_STRUCT(PodConstraints, ns, uid, labels, terminating, resources, ports, claims, disks,
             volume_choices, affinity, tenancy, device_claims, node_features, rank);

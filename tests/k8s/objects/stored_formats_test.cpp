@@ -15,6 +15,14 @@ TEST(StoredFormats, ABindingRecordOfVersion1) {
   EXPECT_EQ(encode_binding_record(binding_record), text);
 }
 
+TEST(StoredFormats, ABindingRecordOfASpareMember) {
+  const std::string text =
+      R"({"version":1,"gangStart":{"id":"u1","size":3,"next":["u2"],"spare":true}})";
+  const BindingRecord binding_record{"", GangStart{"u1", 3, {"u2"}, true}};
+  EXPECT_EQ(decode_binding_record(text), binding_record);
+  EXPECT_EQ(encode_binding_record(binding_record), text);
+}
+
 TEST(StoredFormats, ABindingRecordThatCannotBeReadIsEmpty) {
   for (const char* text : {"{", R"({"version":2,"reservation":"r"})",
                            R"({"version":1,"reservation":"r","gangStart":{"size":-1}})"}) {

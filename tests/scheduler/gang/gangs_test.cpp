@@ -280,6 +280,21 @@ TEST(Gangs, TakeTheTightestDomainOfARequiredLevelAndStayInIt) {
   EXPECT_EQ(cluster.reason("large-0"), Reason::kGangTooLarge);
 }
 
+TEST(Gangs, AWaitingMemberFollowsTheNodeOfTheOthersOutOfItsDomain) {
+  for (const bool is_deleted : {true, false}) {
+    TeamCluster cluster({GpuNode("a", 2, "rack: a")});
+    cluster.apply(P("g").gang("g", 2).note("kerf.dev/gang-topology: rack").times(3));
+    cluster.apply({GpuNode("b", 1, "rack: b")});
+    ASSERT_FALSE(cluster.has_a_node("g-2"));
+    if (is_deleted) {
+      cluster.tell(event::NodeRemoved{"a"});
+    } else {
+      cluster.apply({GpuNode("a", 2, "rack: b")});
+    }
+    EXPECT_THAT(cluster.nodes_of("g-2"), ElementsAre("b")) << is_deleted;
+  }
+}
+
 TEST(Gangs, SpreadOverTheFewestDomainsOfAPreferredLevel) {
   TeamCluster cluster(Racks());
   const auto gang = [](int size) {
@@ -365,6 +380,53 @@ TEST(Gangs, NeedTheMinimumOfEachRole) {
   cluster.apply(P("master").note("scheduling.k8s.io/group-name: g, volcano.sh/task-spec: master"));
   EXPECT_EQ(cluster.running("master"), 1);
   EXPECT_EQ(cluster.running("worker"), 1);
+}
+
+class GangsWithRoles : public testing::Test {
+ protected:
+  // Creates a master and two workers, of which the second is spare.
+  void create_pods() {
+    const std::string role = "scheduling.k8s.io/group-name: g, volcano.sh/task-spec: ";
+    std::vector<std::string> pods = P("g").note(role + "worker").times(2);
+    pods.push_back(P("g-master").note(role + "master").yaml());
+    cluster_.apply(pods);
+  }
+
+  TeamCluster cluster_{{GpuNode("a", 3), APodGroup("scheduling.volcano.sh/v1beta1",
+                                                   "minMember: 2, minTaskMember: {master: 1}")}};
+};
+
+TEST_F(GangsWithRoles, ASpareMemberIsRolledBackIfAllOtherBindsFail) {
+  cluster_.refuse_binds_of({"g-master", "g-0"});
+  create_pods();
+  ASSERT_TRUE(cluster_.has_a_node("g-1"));
+  cluster_.wait(130);
+  EXPECT_THAT(cluster_.evicted(), ElementsAre("g-1"));
+}
+
+TEST_F(GangsWithRoles, ANewLeaderRollsBackASpareMemberThatRunsAlone) {
+  cluster_.delay_binds_of({"g-master", "g-0"});
+  create_pods();
+  cluster_.apply(P("intruder").with("nodeName: a").times(2));
+  cluster_.delay_binds_of({});
+  cluster_.change_leader();
+  cluster_.wait(31);
+  EXPECT_THAT(cluster_.evicted(), ElementsAre("g-1"));
+}
+
+TEST_F(GangsWithRoles, ASpareWorkerStandsInForAWorker) {
+  cluster_.refuse_binds_of({"g-0"});
+  create_pods();
+  cluster_.wait(300);
+  EXPECT_EQ(cluster_.running("g"), 2);
+  EXPECT_THAT(cluster_.evicted(), IsEmpty());
+}
+
+TEST_F(GangsWithRoles, ASpareWorkerDoesNotStandInForTheMaster) {
+  cluster_.refuse_binds_of({"g-master"});
+  create_pods();
+  cluster_.wait(130);
+  EXPECT_THAT(cluster_.evicted(), ElementsAre("g-0", "g-1"));
 }
 
 TEST(Gangs, AFaultyRuleIsNamedAndNeverIgnored) {

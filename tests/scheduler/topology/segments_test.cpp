@@ -3,10 +3,12 @@
 #include <string>
 #include <vector>
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "base/random.h"
+#include "k8s/dialects/gang_codec.h"
 #include "support/scheduler/racks.h"
 #include "support/scheduler/workload_yaml.h"
 
@@ -169,6 +171,69 @@ TEST(Segments, AreKeptForWorkersThatDoNotExistYet) {
   EXPECT_THAT(cluster.nodes_of("other"), ElementsAre("b0"));
   for (const int index : {3, 1, 2}) cluster.apply(member(index));
   EXPECT_EQ(RacksByRank(cluster, "s-0", 4), "aacc");
+}
+
+TEST(Segments, OfTheLargestSizeAreFilledInTheOrderOfTheirDomains) {
+  TeamCluster cluster(RacksOf({1, 1, 1, 1, 1, 1, 1, 2}));
+  const auto member = [](const std::string& name) {
+    return P(name).gang("g", 2).note(InSegmentsOf(static_cast<int>(kMaxGangSize)));
+  };
+  for (char rack = 'a'; rack <= 'h'; ++rack) {
+    cluster.apply(member(fmt::format("on-{}", rack)).with(fmt::format("nodeName: {}0", rack)));
+  }
+  cluster.apply({GpuNode("a1", 1, "nvidia.com/gpu.clique: a")});
+  cluster.apply(member("last"));
+  EXPECT_THAT(cluster.nodes_of("last"), ElementsAre("a1"));
+}
+
+TEST(Subgroups, OfALeaderWorkerSetEachTakeADomainOfTheirOwn) {
+  TeamCluster cluster(RacksOf({3, 1, 2}, 1, "rack"));
+  cluster.apply(
+      {AnOwner("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "s",
+               "leaderWorkerTemplate: {size: 4, subGroupPolicy: {subGroupSize: 2}, "
+               "workerTemplate: " +
+                   ATemplate(1) + "}",
+               "annotations: {leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology: rack}")});
+  cluster.apply(P("other").with("nodeName: c0"));
+  for (int index = 0; index < 4; ++index) {
+    // This is what the set's webhook adds to each pod.
+    const std::string term = fmt::format(
+        "{{requiredDuringSchedulingIgnoredDuringExecution: [{{topologyKey: rack, labelSelector: "
+        "{{matchExpressions: [{{key: key, operator: Exists}}, {{key: key, operator: OP, values: "
+        "[k{}]}}]}}}}]}}",
+        index / 2);
+    cluster.apply(
+        OfGroup("s", 0, index)
+            .label(fmt::format("leaderworkerset.sigs.k8s.io/subgroup-index: '{0}', key: k{0}",
+                               index / 2))
+            .with(fmt::format("affinity: {{podAffinity: {}, podAntiAffinity: {}}}",
+                              absl::StrReplaceAll(term, {{"OP", "In"}}),
+                              absl::StrReplaceAll(term, {{"OP", "NotIn"}}))));
+  }
+  EXPECT_EQ(cluster.running("s-0"), 0);
+  cluster.end("other");
+  EXPECT_THAT(RacksByRank(cluster, "s-0", 4), testing::AnyOf("aacc", "ccaa"));
+}
+
+TEST(Subgroups, OfAPodGangKeepSeveralPodGroupsInOneDomain) {
+  TeamCluster cluster(RacksOf({2, 2}, 1, "rack"));
+  cluster.apply({AnOwner(
+      "scheduler.grove.io/v1alpha1", "PodGang", "g",
+      "podgroups: [{name: lead, minReplicas: 1}, {name: work, minReplicas: 2}, "
+      "{name: router, minReplicas: 1}], topologyConstraintGroupConfigs: [{name: decode, "
+      "podGroupNames: [lead, work], topologyConstraint: {packConstraint: {required: rack}}}]")});
+  const auto of_clique = [](const std::string& clique) {
+    return P("g-" + clique).label("grove.io/podgang: g, grove.io/podclique: " + clique);
+  };
+  cluster.apply(of_clique("work").times(2));
+  cluster.apply(of_clique("router"));
+  EXPECT_THAT(cluster.state("g-router"), HasSubstr("not ready"));
+  cluster.apply(of_clique("lead"));
+  EXPECT_THAT(cluster.state("g-lead"), HasSubstr(R"("group decode" within one "rack")"));
+  cluster.apply({GpuNode("b2", 1, "rack: b")});
+  EXPECT_THAT(cluster.nodes_of("g-lead"), ElementsAre(testing::StartsWith("b")));
+  EXPECT_THAT(cluster.nodes_of("g-work"),
+              ElementsAre(testing::StartsWith("b"), testing::StartsWith("b")));
 }
 
 TEST(Segments, WithoutRanksALaterMemberFillsTheOneThatIsShort) {

@@ -234,6 +234,13 @@ TEST(Tree, ACycleIsReportedAndHarmsNoOtherDomain) {
   EXPECT_EQ(RacksByRank(cluster, "g", 3), "ddd");
 }
 
+TEST(Tree, AMisspeltOneIsReportedAlthoughEveryNodeHasItsHostLevel) {
+  TeamCluster cluster(TwoBlocks());
+  cluster.apply({AnObject("kerf.dev/v1alpha1", "Topology", "tree",
+                          "levels: [{nodeLabel: rakc}, {nodeLabel: kubernetes.io/hostname}]")});
+  EXPECT_THAT(cluster.engine().report().topology_problems, ElementsAre(HasSubstr("misspelt")));
+}
+
 TEST(Tree, ANodeWithHalfItsLabelsIsReportedAndStillUsed) {
   TeamCluster cluster(TwoBlocks());
   cluster.apply({ATopology(), GpuNode("half", 1, "rack: r2"), GpuNode("outside", 1)});
@@ -279,6 +286,19 @@ TEST_F(ComputeDomains, KeepPodsThatAreNoGangInOneClique) {
   cluster.apply(member(P("p-2")));
   EXPECT_EQ(RacksByRank(cluster, "p", 3), "bb.");
   EXPECT_THAT(cluster.state("p-2"), HasSubstr("the other pods of its ComputeDomain"));
+}
+
+TEST_F(ComputeDomains, AWaitingPodMovesOnWhenTheOthersNoLongerTieItToAClique) {
+  for (const std::string change : {"end", "delete", "relabel"}) {
+    TeamCluster cluster(with_channels(RacksOf({1, 1}), {"a0", "b0"}));
+    cluster.apply(member(P("p-0").with("nodeSelector: {kubernetes.io/hostname: a0}")));
+    cluster.apply(member(P("p-1").with("nodeSelector: {kubernetes.io/hostname: b0}")));
+    ASSERT_FALSE(cluster.has_a_node("p-1"));
+    if (change == "end") cluster.end("p-0");
+    if (change == "delete") cluster.tell(event::NodeRemoved{"a0"});
+    if (change == "relabel") cluster.apply({GpuNode("a0", 1, "nvidia.com/gpu.clique: b")});
+    EXPECT_TRUE(cluster.has_a_node("p-1")) << change;
+  }
 }
 
 TEST_F(ComputeDomains, KeepAGangInOneCliqueUnlessItHasARuleOfItsOwn) {
