@@ -174,8 +174,8 @@ class Engine::Parts {
   Terminator terminator_{{&cache_, &reservations_, &queue_, &nominator_, &gangs_, &actions_}};
   Backfill backfill_{{placement_, &options_, &now_, &cache_, &order_, &gangs_, &gang_admission_,
                       &queue_, &nominator_, &victim_index_}};
-  VictimEligibility eligibility_{
-      {placement_, &options_, &now_, &cache_, &reservations_, &queue_, &victim_index_}};
+  VictimEligibility eligibility_{{placement_, &options_, &now_, &cache_, &reservations_, &queue_,
+                                  &nominator_, &victim_index_}};
   Preemptor preemptor_{{placement_, &options_, &now_, &cache_, &reservations_, &gangs_, &queue_,
                         &nominator_, &terminator_, &victim_index_, &eligibility_, &actions_}};
   Offer offer_{placement_, backfill_};

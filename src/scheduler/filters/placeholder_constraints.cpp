@@ -25,11 +25,13 @@ void guard_spread(ClusterIndex& index, const Pod& pod, const PodIndex::Placehold
 }
 
 // Of pods with affinity to each other, the first may go anywhere and the others have to join it. So
-// while such a group has only placeholders, no other pod of it may be placed elsewhere.
+// while such a group has only placeholders, no other pod of it may be placed elsewhere. A pod
+// that is nominated already is exempt, since the placeholder may have come after it.
 void guard_affinity(ClusterIndex& index, const Pod& pod, const PodIndex::Placeholders& group,
                     NodeSet& allowed) {
   const std::vector<PodAffinityTerm>& terms = group.constraints->affinity->pod_affinity;
-  if (terms.empty() || !all_select_pod(terms, *pod.constraints, index.object_store()) ||
+  if (terms.empty() || !pod.nominated_node.empty() ||
+      !all_select_pod(terms, *pod.constraints, index.object_store()) ||
       !all_select_pod(terms, *group.constraints, index.object_store())) {
     return;
   }

@@ -60,7 +60,8 @@ TopologySpread::TopologySpread(ClusterIndex& index, const Pod& pod) {
   for (const SpreadConstraint& rule : pod.constraints->affinity->spread) {
     if (!rule.required) continue;
     counts_.push_back(SpreadCounts::of_own(index, pod, rule, kPods));
-    if (index.ledger().has_placeholders()) {
+    // A nominated pod was checked against the earlier placeholders, and the later ones against it.
+    if (index.ledger().has_placeholders() && pod.nominated_node.empty()) {
       counts_.push_back(SpreadCounts::of_own(index, pod, rule, kPodsAndPlaceholders));
     }
   }

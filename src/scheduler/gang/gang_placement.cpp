@@ -1,6 +1,7 @@
 #include "scheduler/gang/gang_placement.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -90,6 +91,23 @@ std::string describe_requirements(const Job& job) {
   return job.topology.one_model ? text + ", on one GPU model" : text;
 }
 
+// A member takes a reservation if it can, although its affinity may then tie the others to a node
+// that has no room for them.
+std::optional<Assignments> without_reservations(const PlacementContext& context, const Job& job,
+                                                const ReservedQuota* ahead) {
+  if (job.required.size() < 2 || !job.has_reservations()) return std::nullopt;
+  Job plain = job;
+  std::map<PodId, const JobMember*> originals;
+  for (const JobMember& member : job.required) originals[member.id] = &member;
+  for (const JobMember& member : job.extra_members) originals[member.id] = &member;
+  for (JobMember& member : plain.required) member.reservations.clear();
+  for (JobMember& member : plain.extra_members) member.reservations.clear();
+  auto found = find_assignments(context, plain, ahead, {});
+  if (!found) return std::nullopt;
+  for (Assignment& assignment : *found) assignment.member = originals.at(assignment.member->id);
+  return std::move(*found);
+}
+
 // `cause` is the refusal of the member that found no room. It is absent if no domain was worth
 // trying.
 Refusal refusal_of_gang(const PlacementContext& context, const Job& job,
@@ -176,6 +194,7 @@ tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& cont
   if (auto assignments = cause ? search_domains(context, job, ahead) : std::nullopt) {
     return std::move(*assignments);
   }
+  if (auto assignments = without_reservations(context, job, ahead)) return std::move(*assignments);
   return tl::unexpected(refusal_of_gang(context, job, std::move(cause)));
 }
 

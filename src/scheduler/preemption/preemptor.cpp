@@ -137,6 +137,30 @@ bool Preemptor::would_undo_a_reclaim(const Job& job, const Plan& plan) const {
          would_borrow_in_place_of(job, own);
 }
 
+// A gang is evicted whole even if only a part of it borrows, so a reclaim can take a queue below
+// its guarantee. Where two guarantees do not fit side by side, the queues would then take turns for
+// ever.
+bool Preemptor::would_reclaim_from_a_reclaimer(const Job& job, const Plan& plan) const {
+  std::set<QueueId> queues;
+  for (const Victim& victim : plan.victims) {
+    const QueueId* queue = find_or_null(reclaimers_, victim.booking.pod);
+    if (queue != nullptr && *queue != job.first().queue &&
+        victim.booking.state == BookingState::kRunning) {
+      queues.insert(*queue);
+    }
+  }
+  if (queues.empty()) return false;
+  Transaction without_victims(*deps_.ledger);
+  for (const Victim& victim : plan.victims) {
+    without_victims.release(victim.booking.pod, victim.node);
+  }
+  return std::ranges::any_of(
+             queues, [this](QueueId queue) { return deps_.quota->has_idle_guarantee(queue); }) &&
+         std::ranges::any_of(plan.victims, [](const Victim& victim) {
+           return !victim.booking.constraints->scheduling->gang.empty();
+         });
+}
+
 std::optional<Plan> Preemptor::cheapest(const Job& job, const NodeSet& nodes,
                                         std::span<const ReclaimScope> scopes, Waiver waiver,
                                         Search& search) {
@@ -147,7 +171,7 @@ std::optional<Plan> Preemptor::cheapest(const Job& job, const NodeSet& nodes,
     rules.progress = &search.passes[{scope.guarantees, waiver}];
     rules.progress->budget = search.work;
     auto plan = find_victims(deps_, *deps_.gangs, job, nodes, rules);
-    if (plan && would_undo_a_reclaim(job, *plan)) {
+    if (plan && (would_undo_a_reclaim(job, *plan) || would_reclaim_from_a_reclaimer(job, *plan))) {
       deps_.placer->narrow_failure_scope(FailureScope::kThisJob);
       plan.reset();
     }

@@ -109,6 +109,7 @@ class Preemptor {
   // Whether the job, in place of these bookings of its own queue, would borrow more than they do.
   bool would_borrow_in_place_of(const Job& job, std::span<const BookingRef> bookings) const;
   bool would_undo_a_reclaim(const Job& job, const Plan& plan) const;
+  bool would_reclaim_from_a_reclaimer(const Job& job, const Plan& plan) const;
   void reclaim(const Job& job, PodId victim);
   Millis pause_between_reviews() const;
   void schedule_review();

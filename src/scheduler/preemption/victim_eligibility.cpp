@@ -7,6 +7,7 @@
 
 #include "base/containers.h"
 #include "model/priority_class.h"
+#include "scheduler/index/pod_selection.h"
 
 namespace kerf {
 namespace {
@@ -44,7 +45,10 @@ VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::GuaranteeM
   }
   const auto disruption = [this, exact, &job](NodeId node, const Booking& booking) {
     auto cost = disruption_of(exact, node, booking);
-    if (cost && cost->pods > 0 && !would_free_room_for(job, booking)) cost.reset();
+    if (cost && cost->pods > 0 &&
+        (!would_free_room_for(job, booking) || is_needed_by_a_preemptor(node, booking))) {
+      cost.reset();
+    }
     return cost;
   };
   const auto estimator = [this](const VictimRule& rule) {
@@ -98,6 +102,32 @@ bool VictimEligibility::would_free_room_for(const Job& job, const Booking& victi
   }
   deps_.placer->narrow_failure_scope(FailureScope::kThisJob);
   return false;
+}
+
+// Whether a nominated preemptor has a required affinity to the pod. Evicting the pod could then
+// leave that preemptor unable to use the room that its own victims have given up.
+bool VictimEligibility::is_needed_by_a_preemptor(NodeId node, const Booking& victim) const {
+  const Ledger& ledger = *deps_.ledger;
+  if (!ledger.has_constrained_placeholders() ||
+      deps_.placer->cluster().pods().placeholders_counting(*victim.constraints).empty()) {
+    return false;
+  }
+  const auto needs_it = [&](const PlannedBooking& planned) {
+    const std::vector<PodAffinityTerm>& terms = planned.second.constraints->affinity->pod_affinity;
+    const auto shares_its_domain = [&](const PodAffinityTerm& term) {
+      const TopologyLevel& level = ledger.nodes().level(term.topology_key);
+      return level.domain_of(ledger.nodes().rank_of(node)) ==
+             level.domain_of(ledger.nodes().rank_of(planned.first));
+    };
+    ledger.work().add(1);
+    // A nomination that the job outranks has been taken off the ledger.
+    return !terms.empty() && ledger.find_booking(planned.first, planned.second.pod) != nullptr &&
+           all_select_pod(terms, *victim.constraints, *deps_.object_store) &&
+           std::ranges::any_of(terms, shares_its_domain);
+  };
+  return std::ranges::any_of(deps_.nominator->preemptions(), [&](const Nominator::Handle& one) {
+    return std::ranges::any_of(one->plan.assignments, needs_it);
+  });
 }
 
 std::optional<DisruptionCost> VictimEligibility::disruption_of(const VictimRule& rule, NodeId node,

@@ -8,7 +8,7 @@
 #include "scheduler/cache/reservation_index.h"
 #include "scheduler/framework/options.h"
 #include "scheduler/preemption/victim_search_rules.h"
-#include "scheduler/queue/scheduling_queue.h"
+#include "scheduler/queue/nominator.h"
 
 namespace kerf {
 
@@ -26,6 +26,7 @@ class VictimEligibility {
     const SchedulerCache* cache;
     const ReservationIndex* reservations;
     const SchedulingQueue* queue;
+    const Nominator* nominator;
     VictimIndex* victim_index;
   };
 
@@ -56,6 +57,7 @@ class VictimEligibility {
                                          const Booking& booking) const;
   bool may_take(const VictimRule& rule, NodeId node, const Booking& booking, QueueId queue) const;
   bool would_free_room_for(const Job& job, const Booking& victim) const;
+  bool is_needed_by_a_preemptor(NodeId node, const Booking& victim) const;
   std::optional<NodeSet> nodes_with_victims(const VictimRule& rule) const;
   void update_budgets();
 

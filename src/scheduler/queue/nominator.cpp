@@ -90,6 +90,16 @@ std::vector<Nominator::Handle> Nominator::preemptions_below(QueueId queue,
   return below;
 }
 
+std::vector<Nominator::Handle> Nominator::preemptions() const {
+  std::vector<Handle> all;
+  for (const auto& [queue, priority, pod] : preemptions_) {
+    if (Handle one = of(pod); one->kind == Nomination::Kind::kPreemption) {
+      all.push_back(std::move(one));
+    }
+  }
+  return all;
+}
+
 std::vector<PodId> Nominator::waiting_for(PodId victim) const {
   std::vector<PodId> pods;
   for (auto one = by_victim_.lower_bound({victim, PodId()});

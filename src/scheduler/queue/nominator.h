@@ -68,6 +68,7 @@ class Nominator {
   // The nominations of kind kPreemption or kAbsentMembers in this queue whose priority is below
   // `priority`.
   std::vector<Handle> preemptions_below(QueueId queue, std::int32_t priority) const;
+  std::vector<Handle> preemptions() const;  // Those of kind kPreemption.
   // One pod of each preemptor job that waits for `victim` to leave.
   std::vector<PodId> waiting_for(PodId victim) const;
 

@@ -91,6 +91,66 @@ TEST(AllFeatures, AReclaimedReservationSatisfiesNoAffinity) {
                                        HasSubstr("passes")));
 }
 
+TEST(AllFeatures, NobodyEvictsThePodThatAPreemptorHasToBeNear) {
+  const PodSpec near{.gpus = 1, .queue = "b", .rule = {PodRule::Kind::kAffinity, "web"}};
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node", 2}},
+       {Millis(), change::AddQueue{"a", {0, 2}}},
+       {Millis(), change::AddQueue{"b", {2, 6}}},
+       {Millis(5000), change::Submit{"near", near}},
+       {Millis(), change::Submit{"high", {.gpus = 1, .milli = 400, .queue = "a", .priority = 1}}},
+       {Millis(4000), change::Submit{"web", {.gpus = 1, .queue = "a", .app = "web"}}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("near-1 is bound"), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, AGangPassesOverAReservationThatWouldStrandIt) {
+  const PodSpec member{.gpus = 1,
+                       .gang = "gang",
+                       .gang_size = 2,
+                       .app = "web",
+                       .rule = {PodRule::Kind::kAffinity, "web"}};
+  const PodSpec room{.gpus = 1, .is_reservation = true, .only_node = "small", .owner_app = "web"};
+  const Scenario scenario{{{Millis(), change::AddNode{"large", 2}},
+                           {Millis(), change::AddNode{"small", 1}},
+                           {Millis(), change::Submit{"room", room}},
+                           {Millis(10'000), change::Submit{"gang", member, 2}}}};
+  EXPECT_THAT(StoryOf(scenario), HasSubstr("gang-1 is bound to large"));
+}
+
+TEST(AllFeatures, QueuesWhoseGuaranteesDoNotFitSideBySideDoNotTakeTurns) {
+  const auto gang = [](const char* name, int milli, const char* queue) {
+    return PodSpec{.gpus = 1, .milli = milli, .queue = queue, .gang = name, .gang_size = 3};
+  };
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node", 2}},
+       {Millis(), change::AddQueue{"a", {3, 4}}},
+       {Millis(), change::AddQueue{"b", {2, 4}}},
+       {Millis(), change::Submit{"job8", gang("job8", 300, "b"), 3}},
+       {Millis(), change::Submit{"job9", gang("job9", 400, "a"), 4}},
+       {Millis(), change::Submit{"job10", {.gpus = 1, .milli = 700, .queue = "b"}}}}};
+  EXPECT_THAT(StoryOf(scenario), HasSubstr("passes"));
+}
+
+TEST(AllFeatures, ALaterNominationDoesNotBreakTheSpreadOfAnEarlierOne) {
+  const PodSpec wide{.gpus = 1, .queue = "a", .gang = "job6", .gang_size = 3, .priority = 1};
+  const PodSpec spread{.gpus = 1,
+                       .milli = 200,
+                       .queue = "b",
+                       .gang = "job13",
+                       .gang_size = 3,
+                       .app = "web",
+                       .rule = {PodRule::Kind::kSpread, "web"}};
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node1", 1}},
+       {Millis(), change::AddNode{"node2", 3}},
+       {Millis(), change::AddQueue{"a", {2, 4}}},
+       {Millis(), change::AddQueue{"b", {2, 5}}},
+       {Millis(), change::Submit{"job6", wide, 4}},
+       {Millis(), change::Submit{"job10", {.gpus = 1, .queue = "a", .app = "web"}, 2}},
+       {Millis(), change::Submit{"job13", spread, 3}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("job13-1 is bound"), HasSubstr("passes")));
+}
+
 TEST(AllFeatures, AnOwnerTakesItsReservationOnceTheNodeIsBack) {
   const Scenario scenario{
       {{Millis(), change::AddNode{"node", 1}},
