@@ -58,6 +58,16 @@ bool Backfill::could_get_quota(const Job& job) const {
       });
 }
 
+// A job that was already waiting when the engine started keeps its age. Otherwise, after a restart
+// or in a dry run, smaller jobs would take the room that had been kept for it.
+Millis Backfill::start_of_wait(const Pod& pod) const {
+  const Millis now = *deps_.now;
+  const Millis started = started_at_.value_or(now);
+  const bool is_inherited = pod.created != Millis() && pod.created < started &&
+                            now < started + *deps_.options->keep_room_after;
+  return is_inherited ? pod.created : now;
+}
+
 void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
                             bool is_within_guarantee) {
   if (!deps_.options->keep_room_after) return;
@@ -88,7 +98,7 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
   if (wants_quota && head) clear_head(*head);
 
   const BlockedJob* old = blocked_jobs_.find(queued.id);
-  const Millis since = old != nullptr ? old->since : *deps_.now;
+  const Millis since = old != nullptr ? old->since : start_of_wait(*queued.pod);
   const bool may_be_a_further_head = !wants_quota && is_large(unit.job);
   const bool is_first = blocked_jobs_.put(
       {queued.id, queue, since, wants_quota, is_within_guarantee, queued.pod->priority,
@@ -129,6 +139,7 @@ void Backfill::note_freed_nodes(const std::set<NodeId>& nodes) {
 }
 
 void Backfill::choose_heads_if_due() {
+  if (!started_at_) started_at_ = *deps_.now;
   if (!choose_heads_at_ || *choose_heads_at_ > *deps_.now) return;
   choose_heads_at_.reset();
   choose_first_head();

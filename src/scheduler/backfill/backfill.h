@@ -120,6 +120,7 @@ class Backfill {
   std::optional<Plan> plan_for_head(PodId id, const Job& job, const Nominator::Handle& old);
   bool is_nearer(const Plan& plan, const Nomination& old) const;
   void clear_overlapping(const Plan& plan) const;
+  Millis start_of_wait(const Pod& pod) const;
   void clear_head(PodId id);
   void defer(PodId id);
 
@@ -128,6 +129,7 @@ class Backfill {
   // Jobs that cannot be a head for now, because no pod's end would make room for them.
   std::map<PodId, Millis> deferred_until_;
   std::optional<Millis> choose_heads_at_;
+  std::optional<Millis> started_at_;  // When the engine first scheduled.
   std::map<PodId, Head> heads_;
   std::optional<PodId> first_head_;  // It is among `heads_`.
   std::map<QueueId, CachedReservedQuota> reserved_quota_;
