@@ -36,7 +36,7 @@ benchmark::internal::Benchmark* add(const std::string& policy, bool all_pods_dif
 }  // namespace kerf
 
 int main(int argc, char** argv) {
-  for (const std::string& policy : kerf::policy_names()) {
+  for (const std::string& policy : kerf::live_policy_names()) {
     kerf::add(policy, false)
         ->RangeMultiplier(10)
         ->Range(1000, policy == "random" ? 10'000 : 100'000);

@@ -67,8 +67,10 @@ void compare_on_random_clusters(bool shifting) {
   std::vector<double> over_best;
   for (std::uint64_t seed = 1; seed <= kClusters; ++seed) {
     Random random(seed, Random::Stream::kNodeTypes);
-    Experiment experiment{
-        .nodes = random_nodes(random), .workloads = {{}}, .policies = policy_names(), .seeds = {1}};
+    Experiment experiment{.nodes = random_nodes(random),
+                          .workloads = {{}},
+                          .policies = live_policy_names(),
+                          .seeds = {1}};
     for (int part = shifting ? 2 : 1; part > 0; --part) {
       add_random_pods(random, MilliGpu(experiment.capacity().count() / (shifting ? 2 : 1)),
                       experiment.workloads[0].pods);
@@ -138,7 +140,7 @@ double with_departures(const Experiment& setting, const std::string& policy, dou
 
 // Returns whether `kerf` allocates at least as much as every other policy at every load.
 bool compare_with_departures(const Experiment& setting) {
-  const std::vector<std::string> policies = policy_names();
+  const std::vector<std::string> policies = live_policy_names();
   bool leads = true;
   fmt::print("{:28}", setting.workloads.front().name);
   for (const double load : {0.9, 1.0, 1.1, 1.2}) {

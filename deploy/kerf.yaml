@@ -1128,7 +1128,7 @@ rules:
   - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch] }
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
 ---
 # The permissions for kerf defrag --apply.
@@ -1173,7 +1173,7 @@ rules:
   - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch] }
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
   - { apiGroups: [""], resources: [pods], verbs: [get] }
   - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
@@ -1221,7 +1221,7 @@ rules:
   - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch] }
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
   - apiGroups: [""]
     resources: [resourcequotas]
@@ -1328,7 +1328,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -5,8 +5,8 @@
 
 #include "kerf/cluster_flags.h"
 #include "tools/explain/command_output.h"
-#include "tools/explain/dry_run.h"
 #include "tools/operate/cluster_mirror.h"
+#include "tools/snapshot/dry_run.h"
 
 namespace kerf {
 

@@ -18,6 +18,8 @@ std::unique_ptr<Command> make_scheduler_command();
 std::unique_ptr<Command> make_webhook_command();
 std::unique_ptr<Command> make_doctor_command();
 std::unique_ptr<Command> make_top_command();
+std::unique_ptr<Command> make_jobs_command();
+std::unique_ptr<Command> make_evaluate_command();
 std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_what_if_command();
 std::unique_ptr<Command> make_defrag_command();

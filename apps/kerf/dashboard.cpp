@@ -14,11 +14,15 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/daemon.h"
+#include "controlplane/dashboard/contact_probe.h"
 #include "kerf/cluster_source.h"
 #include "kerf/commands.h"
 
 namespace kerf {
 namespace {
+
+// After this time without an answer, the API server counts as silent.
+constexpr Millis kSilence{4000};
 
 class ServeDashboard final : public Command {
  public:
@@ -64,7 +68,10 @@ class ServeDashboard final : public Command {
       authorizer = std::make_unique<Authorizer>(KERF_TRY(source_.access()).endpoint);
     }
     Dashboard dashboard(std::move(authorizer), !source_.is_a_file());
-    dashboard.show(std::make_shared<ClusterOverview>(KERF_TRY(source_.snapshot())));
+    Snapshot first = KERF_TRY(source_.snapshot());
+    const Millis true_at = steady_now();
+    dashboard.show(std::make_shared<ClusterOverview>(std::move(first)));
+    dashboard.note_progress({true_at, steady_now() + kSilence});
 
     const std::atomic<bool>& stop = daemon_.start();
     HttpServer server = KERF_TRY(
@@ -76,7 +83,7 @@ class ServeDashboard final : public Command {
     }
     log::info("serving on {}://{}:{}", uses_tls ? "https" : "http",
               listen_.substr(0, listen_.rfind(':')), server.port());
-    if (!source_.is_a_file()) redraw_until_stopped(dashboard, stop);
+    if (!source_.is_a_file()) redraw_until_stopped(dashboard, stop, true_at);
     while (!stop) std::this_thread::sleep_for(std::chrono::milliseconds(100));
     return {};
   }
@@ -84,24 +91,31 @@ class ServeDashboard final : public Command {
  private:
   // Keeps the dashboard up to date with the cluster. Redraws are spaced so that they use at most a
   // quarter of a core, and happen only every kMaxInterval while nobody has the page open.
-  void redraw_until_stopped(Dashboard& dashboard, const std::atomic<bool>& stop) {
+  // `true_at` is when the first overview was true.
+  void redraw_until_stopped(Dashboard& dashboard, const std::atomic<bool>& stop, Millis true_at) {
     constexpr Millis kMinInterval{1000};
     constexpr Millis kMaxInterval{30'000};
     ClusterMirror& mirror = source_.mirror();
-    std::uint64_t drawn = mirror.version();
+    ContactProbe probe(source_.api());
     Millis drawn_at = steady_now();
-    for (Millis pause = kMinInterval; !stop; mirror.poll(Millis(100))) {
-      dashboard.note_progress(mirror.is_current());
+    Millis drawing_time = drawn_at - true_at;
+    for (std::uint64_t drawn = mirror.version(); !stop; mirror.poll(Millis(100))) {
+      probe.pump();
       const Millis began = steady_now();
+      const Millis answered_at = began - (source_.api().now() - probe.answered_at());
+      // No request is answered during a redraw.
+      const Millis silent_from = answered_at + kSilence + (drawing_time * 2);
+      const bool is_current = mirror.is_current() && began < silent_from;
       const bool is_wanted = mirror.version() != drawn && dashboard.is_watched();
-      if (!mirror.is_current() ||
-          began < drawn_at + std::max(pause, is_wanted ? Millis() : kMaxInterval)) {
-        continue;
+      if (is_current &&
+          began >= drawn_at + std::max(drawing_time * 3, is_wanted ? kMinInterval : kMaxInterval)) {
+        drawn = mirror.version();
+        dashboard.show(std::make_shared<ClusterOverview>(mirror.snapshot()));
+        drawn_at = steady_now();
+        drawing_time = std::min(drawn_at - began, kMaxInterval);
       }
-      drawn = mirror.version();
-      dashboard.show(std::make_shared<ClusterOverview>(mirror.snapshot()));
-      drawn_at = steady_now();
-      pause = std::max((drawn_at - began) * 3, kMinInterval);
+      if (is_current && mirror.version() == drawn) true_at = answered_at;
+      dashboard.note_progress({true_at, silent_from, mirror.problem(), mirror.missing_kinds()});
     }
   }
 

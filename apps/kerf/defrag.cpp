@@ -128,7 +128,7 @@ class Defrag final : public Command {
   Result<std::vector<Migration>> plan() {
     const Snapshot snapshot = KERF_TRY(source_.snapshot());
     DryRun dry_run(snapshot);
-    dry_run.catch_up();
+    dry_run.run_cycles();
     rules_.first_unplaced = PodId(snapshot.running.size());
     const DefragGoals goals{pods_that_want_room(dry_run.planning()),
                             goal_ == "gpus" || goal_ == "all", goal_ == "all", rebalances_load_,

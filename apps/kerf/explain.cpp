@@ -8,6 +8,7 @@
 #include "kerf/cluster_source.h"
 #include "kerf/commands.h"
 #include "tools/explain/explain_workload.h"
+#include "tools/explain/jobs.h"
 
 namespace kerf {
 namespace {
@@ -43,8 +44,13 @@ class Explain final : public Command {
     }
     if (workload.empty()) KERF_TRY(id);
     DryRun dry_run(snapshot);
-    dry_run.catch_up();
-    return output_.print(id ? explain_pod(dry_run, *id) : explain_workload(dry_run, workload));
+    dry_run.run_cycles();
+    CommandOutput output = id ? explain_pod(dry_run, *id) : explain_workload(dry_run, workload);
+    const std::vector<PodId> pods = id ? std::vector{*id} : workload;
+    if (pods.back().index() >= snapshot.running.size()) {
+      add_forecast(Forecasts(snapshot), pods, output);
+    }
+    return output_.print(output);
   }
 
  private:

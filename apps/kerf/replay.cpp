@@ -10,37 +10,22 @@
 #include <fmt/format.h>
 
 #include "base/clock.h"
-#include "base/decimal.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "kerf/commands.h"
 #include "kerf/console.h"
+#include "kerf/history_flags.h"
 #include "kerf/sharing_flags.h"
 #include "sim/report/replay_report.h"
-#include "sim/run/claims.h"
-#include "sim/run/job_splitting.h"
 #include "sim/trace/fault_file.h"
-#include "sim/trace/input_files.h"
 #include "sim/trace/usage_file.h"
+#include "tools/forecast/replay_forecasts.h"
 
 namespace kerf {
 namespace {
 
 constexpr std::size_t kMaxNeverStartedShown = 3;
 constexpr TierRules kDefaultTiers{};
-
-Result<> scale_arrival_rate(std::vector<TimedJob>& jobs, const std::string& text) {
-  const auto number = Decimal::parse(text);
-  const auto thousandths = number && !number->is_negative() ? number->scaled(3) : std::nullopt;
-  if (!thousandths || thousandths->magnitude < 1 || thousandths->magnitude > 1'000'000'000) {
-    return bad_input("--arrival-rate is {}, but it takes a number from 0.001 to 1000000.",
-                     in_quotes(text));
-  }
-  for (TimedJob& job : jobs) {
-    job.submitted = Millis(job.submitted.count() * 1000 / thousandths->magnitude);
-  }
-  return {};
-}
 
 void warn_of_jobs_never_started(const Replay& replay, const ReplayRun& run) {
   std::size_t shown = 0;
@@ -55,20 +40,10 @@ class ReplayCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.group("Input");
-    flags.text("--nodes", "FILE", nodes_,
-               "The cluster's nodes, as CSV in the format of the openb trace or as Node manifests "
-               "in YAML or JSON. Required.");
-    flags.text("--jobs", "FILE", jobs_,
-               "The trace of jobs, as CSV in the philly, dlrm or openb format, or as Pod "
-               "manifests. Required.");
-    flags.texts("--queues", "FILE", queues_,
-                "Manifests of the Queues, ElasticQuotas, Namespaces and Reservations to replay the "
-                "trace under.");
+    history_.declare(flags);
     flags.text("--faults", "FILE", faults_,
                "When nodes fail and return, as CSV with the columns node, start and end in "
                "seconds, or as JSON in the format of the InfiniteHBD trace.");
-    flags.text("--arrival-rate", "X", rate_,
-               "Submit the jobs X times as fast as the trace does. Their run times do not change.");
     flags.group("Scheduling");
     flags.choice("--order", {"kerf", "fifo", "both"}, order_,
                  "The order in which jobs start: `kerf` uses queues, preemption and backfill, "
@@ -102,6 +77,9 @@ class ReplayCommand final : public Command {
     flags.text("--placements", "FILE", placements_,
                "Write where and when each pod ran to this CSV file. It cannot be combined with "
                "`--order both`.");
+    flags.text("--forecasts", "FILE", forecasts_,
+               "Forecast the wait of each job that cannot start at once, write the forecasts to "
+               "this CSV file, and score them. It cannot be combined with `--order fifo`.");
     flags.text("--report", "FILE.html", report_,
                "Write an HTML report with plots of allocation and waiting times.");
     declare_progress_flag(flags, progress_);
@@ -124,11 +102,17 @@ class ReplayCommand final : public Command {
     for (const auto& [order, other] :
          {std::pair(Replay::Order::kKerf, "fifo"), {Replay::Order::kFifo, "kerf"}}) {
       if (order_ == other) continue;
-      const ReplayRun run = KERF_TRY(play(order));
+      std::optional<ReplayForecasts> forecasts;
+      if (!forecasts_.empty() && order == Replay::Order::kKerf) forecasts.emplace(replay_);
+      const ReplayRun run = KERF_TRY(play(order, forecasts ? &*forecasts : nullptr));
       warn_of_jobs_never_started(replay_, run);
       summaries.push_back(summarise(replay_, run));
       if (!usage_file_.empty()) {
         summaries.back().tiers = study_tiers(replay_, run, usage_, tier_rules);
+      }
+      if (forecasts) {
+        summaries.back().forecasts = forecasts->score();
+        files.push_back({forecasts_, forecasts->as_csv()});
       }
       if (!placements_.empty()) {
         files.push_back({placements_, replay_placements_as_csv(replay_, run)});
@@ -149,9 +133,11 @@ class ReplayCommand final : public Command {
 
  private:
   Result<> read_flags() {
-    if (nodes_.empty() || jobs_.empty()) return bad_input("give both --nodes and --jobs.");
     if (order_ == "both" && !placements_.empty()) {
       return bad_input("--placements needs one --order, not both.");
+    }
+    if (order_ == "fifo" && !forecasts_.empty()) {
+      return bad_input("--forecasts needs the order kerf, which the forecasts assume.");
     }
     KERF_TRY(sharing_.apply_to(replay_.engine));
     replay_.grace = KERF_TRY(parse_duration_flag("--grace", grace_));
@@ -159,40 +145,21 @@ class ReplayCommand final : public Command {
       replay_.checkpoints =
           std::max(KERF_TRY(parse_duration_flag("--checkpoint-every", checkpoints_)), Millis(1));
     }
-    std::vector<std::string> inputs = queues_;
-    inputs.insert(inputs.end(), {nodes_, jobs_, usage_file_, faults_});
-    return check_outputs({placements_, report_}, std::move(inputs));
+    std::vector<std::string> inputs = history_.files();
+    inputs.insert(inputs.end(), {usage_file_, faults_});
+    return check_outputs({placements_, forecasts_, report_}, std::move(inputs));
   }
 
   Result<> read_files() {
     InputExtras extras;
-    replay_.nodes = KERF_TRY(read_nodes(nodes_, extras));
-    for (const std::string& path : queues_) KERF_TRY(read_queues(path, extras));
-    replay_.jobs = KERF_TRY(read_jobs(jobs_, extras));
-    std::vector<Pod*> pods;
-    for (TimedJob& job : replay_.jobs) {
-      for (Pod& pod : job.pods) pods.push_back(&pod);
-    }
-    std::ranges::move(add_dra_gpus(replay_.nodes, extras.objects, pods),
-                      std::back_inserter(extras.warnings));
-    KERF_TRY(scale_arrival_rate(replay_.jobs, rate_));
-    KERF_TRY(split_large_jobs(replay_.jobs, replay_.nodes));
+    KERF_TRY(history_.read(replay_, extras));
     if (!usage_file_.empty() && usage_file_ != "generated") {
       KERF_TRY(read_usage_file(extras.warnings));
     }
     if (!faults_.empty()) {
-      replay_.faults =
-          KERF_TRY(read_faults(faults_, replay_.nodes, replay_.engine.seed, extras.warnings));
+      replay_.faults = KERF_TRY(read_faults(faults_, replay_.nodes, replay_.engine.seed, extras));
     }
-    replay_.objects = std::move(extras.objects);
-    // A file that was given to several flags is read for each, which repeats its reservations.
-    std::set<std::string> seen;
-    for (Pod& reservation : extras.reservations) {
-      if (seen.insert(reservation.constraints->uid).second) {
-        replay_.reservations.push_back(std::move(reservation));
-      }
-    }
-    std::ranges::move(queue_warnings(replay_), std::back_inserter(extras.warnings));
+    std::ranges::for_each(extras.notes, print_note);
     print_warnings(extras.warnings);
     return {};
   }
@@ -208,19 +175,16 @@ class ReplayCommand final : public Command {
     return {};
   }
 
-  Result<ReplayRun> play(Replay::Order order) const {
+  Result<ReplayRun> play(Replay::Order order, ReplayObserver* observer) const {
     ProgressBar bar(progress_);
-    return run_replay(replay_, order, [&bar](double fraction) { bar.show(fraction); });
+    return run_replay(replay_, order, [&bar](double fraction) { bar.show(fraction); }, observer);
   }
 
   Replay replay_;
+  HistoryFlags history_;
   SharingFlags sharing_;
-  std::string nodes_;
-  std::string jobs_;
   std::string faults_;
-  std::vector<std::string> queues_;
   std::string order_ = "kerf";
-  std::string rate_ = "1";
   std::string grace_ = "30s";
   std::string checkpoints_;
   std::string usage_file_;
@@ -230,6 +194,7 @@ class ReplayCommand final : public Command {
   std::uint64_t evict_memory_percent_ = kDefaultTiers.evict_memory_percent;
   std::string output_ = "table";
   std::string placements_;
+  std::string forecasts_;
   std::string report_;
   std::string progress_ = "auto";
 };

@@ -28,7 +28,7 @@ class Schedule final : public Command {
   void declare(Flags& flags) override {
     cluster_.declare(flags);
     flags.group("Placement");
-    flags.choice("--policy", policy_names(), options_.driver.engine.policy,
+    flags.choice("--policy", live_policy_names(), options_.driver.engine.policy,
                  "The scoring policy, which chooses among the nodes that a pod fits on.");
     flags.text("--mix", "FILE", mix_,
                "A list of pods that the policy should expect as the typical workload. By default, "
@@ -50,6 +50,9 @@ class Schedule final : public Command {
     flags.text(
         "--listen", "HOST:PORT", listen_,
         "Serve /healthz, /readyz and /metrics on this address. By default, nothing is served.");
+    flags.toggle(
+        "--forecast", forecasts_,
+        "Learn how long jobs run and wait, and tell each waiting pod when it is likely to start.");
     flags.number("--events-per-second", 0, 1'000'000, events_per_second_,
                  "The most Kubernetes Events to write in a second, or 0 for no limit.");
     flags.text("--journal", "FOLDER", journal_,
@@ -70,6 +73,7 @@ class Schedule final : public Command {
       print_warnings(extras.warnings);
     }
     options_.driver.workload_kinds = KERF_TRY(workloads_.kinds());
+    options_.driver.forecasts = forecasts_;
     lease_.candidate = make_lease_identity();
     lease_.duration = Millis(1000 * static_cast<std::int64_t>(lease_seconds_));
     if (leader_elect_) options_.lease = lease_;
@@ -143,6 +147,7 @@ class Schedule final : public Command {
   std::string statistic_ = "mean";
   std::string journal_;
   std::uint64_t journal_mebibytes_ = 512;
+  bool forecasts_ = true;
   bool leader_elect_ = true;
   LeaseOptions lease_;
   std::uint64_t lease_seconds_ = 15;

@@ -114,17 +114,18 @@ install_limit_references() {
   export KERF_OLD_SYSROOT=${KERF_OLD_SYSROOT:-$tools/old-glibc/x86_64-conda-linux-gnu/sysroot}
 }
 
-# Debian has it only in the package of the whole server, which installing would start.
-install_promtool() {
-  local folder=${tools:?}/prometheus
+# Installing the package would start the server. Newer releases of Debian have promtool apart.
+install_prometheus() {
+  local folder=${tools:?}/prometheus package packages=(prometheus)
   PATH=$PATH:$folder/usr/bin
-  if have promtool || ! have apt-get; then return; fi
-  say "Fetching promtool"
+  if { have prometheus && have promtool; } || ! have apt-get; then return; fi
+  say "Fetching Prometheus"
   update_package_lists
   mkdir -p "$folder"
-  local package=promtool
-  apt-cache show promtool 2>/dev/null | grep -q ^Version || package=prometheus
-  (cd "$folder" && apt-get download -qq "$package" 2>/dev/null && dpkg-deb --extract ./*.deb . && rm ./*.deb)
+  if apt-cache show promtool 2>/dev/null | grep -q ^Version; then packages+=(promtool); fi
+  for package in "${packages[@]}"; do
+    (cd "$folder" && apt-get download -qq "$package" 2>/dev/null && dpkg-deb --extract ./*.deb . && rm ./*.deb)
+  done
 }
 
 # A Python with PyTorch for CPUs, which a slow test trains with. Without it that test skips.

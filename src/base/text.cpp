@@ -102,6 +102,15 @@ std::string count_of(std::size_t count, std::string_view noun) {
                      count == 1 ? "" : "s");
 }
 
+std::string rough_duration(Millis time) {
+  const double seconds = static_cast<double>(time.count()) / 1000;
+  if (seconds < 90) return fmt::format("{:.0f} s", seconds);
+  if (seconds < 5400) return fmt::format("{:.0f} min", seconds / 60);
+  if (seconds < 172'800) return fmt::format("{:.2g} h", seconds / 3600);
+  const double days = seconds / 86'400;
+  return days < 10 ? fmt::format("{:.2g} d", days) : fmt::format("{:.0f} d", days);
+}
+
 std::size_t line_at(std::string_view text, std::size_t offset) {
   return 1 + static_cast<std::size_t>(std::ranges::count(text.substr(0, offset), '\n'));
 }

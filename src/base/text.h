@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/units.h"
+
 // Helpers for parsing text, and for putting text and numbers into messages.
 
 namespace kerf {
@@ -41,6 +43,9 @@ std::string with_commas(std::int64_t number);
 
 // Formats a count with its noun, as in "1 pod" or "1,200 pods".
 std::string count_of(std::size_t count, std::string_view noun);
+
+// Formats a time with about two digits, as in "45 s", "12 min", "3.5 h" or "4 d".
+std::string rough_duration(Millis time);
 
 // Returns the number of the line that contains byte `offset`. The first line is 1.
 std::size_t line_at(std::string_view text, std::size_t offset);

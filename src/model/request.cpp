@@ -1,5 +1,8 @@
 #include "model/request.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace kerf {
 
 std::int32_t GpuDemand::mebibytes_of(Bytes gpu_memory) const {
@@ -13,6 +16,21 @@ MilliGpu Request::total_gpu() const {
   MilliGpu total = gpu.total();
   for (const GpuPart& part : extras->more_parts) total += part.demand.total();
   return total;
+}
+
+Request Request::in_whole_gpus() const {
+  Request whole = *this;
+  GpuExtras more = *extras;
+  const auto round_up = [&more](GpuDemand& demand, GpuPool& from) {
+    if (from.is_claims()) return;
+    more.min_memory = std::max(more.min_memory, demand.memory);
+    demand = GpuDemand::whole(demand.count);
+    if (from.is_shares()) from = GpuPool();
+  };
+  round_up(whole.gpu, whole.pool);
+  for (GpuPart& part : more.more_parts) round_up(part.demand, part.pool);
+  whole.extras = Shared(std::move(more));
+  return whole;
 }
 
 Request Request::only_on(std::vector<std::string> model_names) const {

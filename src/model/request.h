@@ -82,6 +82,9 @@ struct Request {
   // and `pool`.
   std::vector<Request> by_gpu_part() const;
 
+  // Returns this request with a whole GPU in place of each share. Claims stay as they are.
+  Request in_whole_gpus() const;
+
   // Returns this request restricted to GPUs with one of these model_name()s.
   Request only_on(std::vector<std::string> model_names) const;
 

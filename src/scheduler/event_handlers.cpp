@@ -81,6 +81,7 @@ void EventHandlers::on(event::PodPending& event) const {
     return;
   }
   deps_.claim_tracker->resolve(event.id, event.pod);
+  if (!deps_.epochs->policy().shares_gpus()) event.pod.request = pod.request.in_whole_gpus();
   // The GPUs that a pod's ResourceClaims request are known only once those claims exist.
   const bool is_first_seen =
       old == nullptr || (old->hold && !pod.constraints->resource_claims.empty());

@@ -16,7 +16,7 @@ def grid(kerf):
 def test_with_no_files_it_compares_every_policy_on_a_generated_cluster(kerf):
     summaries = json.loads(kerf("compare", "--output", "json").stdout)["summaries"]
     allocated = {one["policy"]: one["allocated_at_100_percent"]["mean"] for one in summaries}
-    assert len(allocated) == 7
+    assert len(allocated) == 9
     assert 80 < allocated["random"] < allocated["fgd"] < allocated["kerf"] < 100
 
 
@@ -29,16 +29,16 @@ def test_shards_add_up_to_the_whole_grid(kerf, grid):
         return kerf(*grid, "--output", "csv", *flags).stdout.splitlines()[1:]
 
     whole = rows()
-    assert len(set(whole)) == 42
+    assert len(set(whole)) == 54
     assert sorted(row for i in range(5) for row in rows("--shard", f"{i}/5")) == sorted(whole)
-    assert rows("--shard", "50/51", "--report", "empty.html") == []
+    assert rows("--shard", "60/61", "--report", "empty.html") == []
 
 
 def test_a_run_is_the_one_that_simulate_makes(kerf, grid):
     runs = json.loads(kerf(*grid, "--output", "json").stdout)["runs"]
     flags = "--nodes a/nodes.csv --pods b/pods.csv --shuffle --load 1.3 --policy random --seed 3"
     (alone,) = json.loads(kerf("simulate", *flags.split(), "--output", "json").stdout)["runs"]
-    assert runs[-1] == {**alone, "workload": "b/pods.csv"}
+    assert [run for run in runs if run["policy"] == "random"][-1] == {**alone, "workload": "b/pods.csv"}
 
 
 def test_a_summary_is_the_mean_and_deviation_of_its_runs(kerf, grid):
@@ -55,7 +55,7 @@ def test_a_summary_is_the_mean_and_deviation_of_its_runs(kerf, grid):
         ("--shard 2/2", "I from 0 to N-1"),
         ("--seed 5-1", "a range such as 1-10"),
         ("--policy fgd,magic", 'there is no policy "magic"'),
-        ("--placements out.csv", "exactly one run, not 35"),
+        ("--placements out.csv", "exactly one run, not 45"),
         ("--seeds 100000", "the limit is 100,000"),
         ("--nodes nodes.csv", "give both --nodes and --pods"),
     ],

@@ -35,7 +35,9 @@ SHELL_LANGUAGES = ("console", "sh")
 DATA_LANGUAGES = ("yaml", "json", "csv", "xml", "java", "promql")
 NOT_RUN = re.compile(r"not run: \S+ \S.*")
 ONLY_READS = re.compile(
-    r"(kubectl (get|describe|kerf (top|explain|what-if|doctor|defrag))|curl) (?!.*--apply)", re.S
+    r"(kubectl (get|describe|kerf (top|jobs|explain|what-if|evaluate|doctor|defrag))|curl)"
+    r" (?!.*--apply)",
+    re.S,
 )
 
 

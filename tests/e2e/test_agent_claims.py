@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import time
 import uuid
@@ -12,6 +13,7 @@ import pytest
 
 from local_cluster.control_plane import NODES, PODS
 from local_cluster.processes import eventually, free_port
+from support.cluster.dashboards import page_once_it_shows, start_dashboard
 from support.node.agent_bench import SHARES, Bench
 from support.node.agent_claims import (
     SLICES,
@@ -482,6 +484,8 @@ def test_what_a_claims_pod_uses_of_its_gpu_is_measured(bench, machine, tmp_path)
         kernel.run_pod(cluster, cluster.pod("notebook"), pid=4242)
         usage = "/apis/kerf.dev/v1alpha1/nodeusages/mine"
         eventually(lambda: b'"meanMilli":100' in cluster.send("GET", usage)[1], "its use of it")
+        page = page_once_it_shows(start_dashboard(cluster, cluster.admin_config), "given back")
+        assert re.search(r"Held but hardly used.*default/notebook\s+1\s+0\.1\s", page, re.S)
     finally:
         kernel.stop()
 

@@ -1,6 +1,7 @@
 """The scheduler and ResourceClaims, with Kubernetes' own controllers making and freeing them."""
 
 import json
+import re
 import time
 
 import pytest
@@ -19,7 +20,8 @@ from support.cluster.claims import (
     kerf_node,
     request,
 )
-from support.cluster.objects import gang, job, pod, queue
+from support.cluster.dashboards import page_once_it_shows, start_dashboard
+from support.cluster.objects import gang, job, pod, queue, reservation
 
 TEMPLATES = f"/apis/{claims.API}/namespaces/default/resourceclaimtemplates"
 
@@ -159,3 +161,21 @@ def test_a_claim_that_may_not_be_written_is_tried_ever_more_rarely(cluster, star
         for one in made:
             cluster.call("DELETE", f"{collection_of(one)}/frozen")
     assert devices_of(cluster, "p") == ["a/gpu-0"]
+
+
+def test_the_dashboard_shows_both_users_of_a_claim_and_counts_as_top_does(
+    cluster, start_scheduler, kerf
+):
+    cluster.create(*kerf_node("a", [T4]), claim("shared", request()), claim("more", request()))
+    start_scheduler()
+    cluster.create(claiming_pod("one", "shared"), claiming_pod("two", "shared"))
+    assert devices_of(cluster, "one") == devices_of(cluster, "two")
+    cluster.create(claiming_pod("third", "more"), reservation("later", {"nvidia.com/gpu": 1}))
+    url = start_dashboard(cluster, cluster.admin_config)
+
+    page = page_once_it_shows(f"{url}/#node=a", "GPU 0")
+    assert {"default/one", "default/two"} <= set(page.partition("GPU 0")[2].split())
+    top = json.loads(kerf("top", "--kubeconfig", cluster.admin_config, "-o", "json").stdout)
+    pods = "1 pod" if top["waiting_pods"] == 1 else f"{top['waiting_pods']} pods"
+    assert top["waiting"] >= 1
+    assert re.search(rf"\b{top['waiting']:g}\s+requested, with {pods} waiting", page)

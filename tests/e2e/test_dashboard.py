@@ -1,11 +1,15 @@
 import http.client
 import json
+import math
 import ssl
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from local_cluster.processes import Daemon, eventually, free_port
+from support.cluster.dashboards import page_once_it_shows, start_dashboard
+from support.cluster.faulty_proxy import Tunnel
 from support.cluster.objects import node, pod
 from support.project import KERF
 
@@ -81,3 +85,32 @@ def test_beyond_loopback_a_visitor_needs_a_token_that_may_list_pods_and_nodes(
         eventually(lambda: seen.update(pool.map(status, flood)) or 429 in seen, "the limit")
     assert seen == {401, 429}
     assert status(viewer) == 200
+
+
+def test_a_silent_api_server_is_reported_with_the_age_of_the_data(cluster, tmp_path):
+    def status():
+        return json.load(urllib.request.urlopen(f"{url}/api/status"))
+
+    with Tunnel(cluster) as tunnel:
+        user = {"token": cluster.tokens["admin"]}
+        url = start_dashboard(cluster, cluster.kubeconfig(tmp_path / "c", user, server=tunnel.url))
+        eventually(lambda: status()["current"], "live data")
+        tunnel.silenced = math.inf
+        page = page_once_it_shows(url, "The API server does not answer.")
+        assert "This is as of" in page and "Live" not in page
+        first = status()["age_seconds"]
+        eventually(lambda: status()["age_seconds"] > first >= 4, "the data to age")
+        tunnel.silenced = tunnel.accepted
+        eventually(lambda: status()["current"], "live data again", 90, every=1)
+
+
+def test_the_page_says_what_the_dashboard_may_not_read(cluster, account):
+    some = ["--resource=pods,nodes", "--verb=list,watch"]
+    cluster.kubectl("create", "clusterrole", "pods-and-nodes", *some)
+    url = start_dashboard(cluster, account("pods-and-nodes")[1])
+    assert "Live" in page_once_it_shows(url, "may not list /apis/kerf.dev/v1alpha1/queues")
+
+    cluster.kubectl("create", "clusterrole", "no-watch", "--resource=pods,nodes", "--verb=list")
+    url = start_dashboard(cluster, account("no-watch")[1])
+    page = page_once_it_shows(url, "cannot watch")
+    assert "Out of date" in page and "does not answer" not in page

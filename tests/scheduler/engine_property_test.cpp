@@ -117,7 +117,7 @@ class Driver {
 };
 
 RC_GTEST_PROP(Engine, NeverOverCommitsNorKeepsAFittingPodWaitingAndRepeatsItself, ()) {
-  Driver driver({.policy = AnyOf(policy_names()),
+  Driver driver({.policy = AnyOf(live_policy_names()),
                  .mix = OneIn(2) ? std::optional(AnyMix()) : std::nullopt,
                  .preempts = false,
                  .keep_room_after = std::nullopt});

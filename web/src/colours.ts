@@ -14,6 +14,8 @@ const policies = [
   "gpu-packing",
   "gpu-clustering",
   "random",
+  "kube-scheduler",
+  "kube-most-allocated",
 ];
 
 /** A policy has the same colour in every report, so that reports can be compared side by side. */

@@ -19,9 +19,16 @@ export function section(title: string, lead: string, ...children: Child[]): HTML
   return element("section", "", element("h2", "", title), element("p", "lead", lead), ...children);
 }
 
+/** The row is known by the text of its first cell. */
+function rowOf(cells: HTMLTableCellElement[]): HTMLElement {
+  const row = element("tr", "", ...cells);
+  row.dataset.key = cells[0]?.textContent ?? "";
+  return row;
+}
+
 export function table(headings: string[], rows: HTMLTableCellElement[][]): HTMLElement {
   const head = element("tr", "", ...headings.map((text) => element("th", "", text)));
-  const body = element("tbody", "", ...rows.map((cells) => element("tr", "", ...cells)));
+  const body = element("tbody", "", ...rows.map(rowOf));
   return element("div", "scrolls", element("table", "", element("thead", "", head), body));
 }
 

@@ -53,11 +53,21 @@ function legend(lines: Line[]): HTMLElement {
   return element("div", "legend", ...lines.map((line) => key(line.colour, line.label)));
 }
 
-function headline([first, second]: Replay["runs"]): string {
-  const wait = `Jobs wait ${duration(first.all.mean_wait_seconds)} on average under ${first.order}`;
-  return second
-    ? `${wait}, and ${duration(second.all.mean_wait_seconds)} under ${second.order}.`
-    : `${wait}.`;
+/** A group in which no job started has no waiting times, although its figures are zero. */
+function waitOf(group: Waits, seconds: number): string {
+  return group.never_started < group.jobs ? duration(seconds) : "never started";
+}
+
+function headline(runs: Replay["runs"]): string {
+  const sentences = runs.map(({ all, order }) => {
+    if (all.never_started === all.jobs) return `No job starts under ${order}.`;
+    const never =
+      all.never_started > 0
+        ? `, and ${decimal(all.never_started)} of ${decimal(all.jobs)} never start`
+        : "";
+    return `Jobs wait ${duration(all.mean_wait_seconds)} on average under ${order}${never}.`;
+  });
+  return sentences.join(" ");
 }
 
 function overview(runs: Run[]): HTMLElement {
@@ -88,7 +98,15 @@ function waitTable<Group extends Waits>(
     .sort((a, b) => a.position - b.position);
   const longest = rows.reduce((most, { group }) => Math.max(most, group.mean_wait_seconds), 1);
   return table(
-    [heading, "Jobs", "Median", "99th percentile", ...Object.keys(more), "Mean wait"],
+    [
+      heading,
+      "Jobs",
+      "Never started",
+      "Median",
+      "99th percentile",
+      ...Object.keys(more),
+      "Mean wait",
+    ],
     rows.map(({ run, group }) => {
       const isFirst = run === runs[0];
       const bar = element("i");
@@ -97,13 +115,14 @@ function waitTable<Group extends Waits>(
       const mean = element(
         "span",
         "",
-        `${duration(group.mean_wait_seconds)}${runs.length > 1 ? `, ${run.order}` : ""}`,
+        `${waitOf(group, group.mean_wait_seconds)}${runs.length > 1 ? `, ${run.order}` : ""}`,
       );
       return [
         element("th", "", isFirst ? group.name : ""),
         cell(isFirst ? decimal(group.jobs) : ""),
-        cell(duration(group.median_wait_seconds)),
-        cell(duration(group.p99_wait_seconds)),
+        cell(decimal(group.never_started)),
+        cell(waitOf(group, group.median_wait_seconds)),
+        cell(waitOf(group, group.p99_wait_seconds)),
         ...Object.values(more).map((text) => cell(text(group))),
         element("td", "wide", element("div", "bar", bar, mean)),
       ];

@@ -111,7 +111,7 @@ for (const colorScheme of ["light", "dark"]) {
         assert.ok(Math.abs(allocated / (allocated + tooSmall) - 1.9 / 3) < 0.05 && usable === 0);
         assert.match(
           await page.locator("aside").innerText(),
-          /team\/x 60%\s+40% unusable: too small/,
+          /GPU 0\s+t4.*\s+team\/x 60%\s+40% unusable: too small/,
         );
         assert.match(await page.getByRole("row", { name: "team/stuck" }).innerText(), /fragmented/);
         assert.match(
@@ -134,15 +134,14 @@ test("the keyboard reaches every node and every explanation", () =>
     };
     const focused = () => page.evaluate(() => document.activeElement.textContent);
     await chosen(page, "a");
-    await press("Tab", "Tab", "ArrowRight");
+    await press("Tab", "Tab", "Enter");
+    await page.getByText("Ask for 400/1000 of a GPU instead of 500/1000.").waitFor();
+    await press("Escape", "Tab", "Tab", "Tab", "Tab", "ArrowRight");
     await chosen(page, "b");
     await press("Tab", "Enter");
     await page.getByRole("dialog").getByText("other/z is on b").waitFor();
     await press("Escape");
     assert.equal(await focused(), "other/z");
-    await press("Tab", "Enter");
-    await page.getByText("Ask for 400/1000 of a GPU instead of 500/1000.").waitFor();
-    await press("Escape");
     await page.getByLabel("Filter").fill("other");
     await page.getByLabel("Map of 1 node.").waitFor();
     assert.equal(await page.getByRole("row", { name: "team/stuck" }).count(), 0);
@@ -224,9 +223,11 @@ test("it asks for a token where one is needed, and sends it as a header", () => 
       await page.keyboard.press("Enter");
       await chosen(page, "a");
       assert.ok(!page.url().includes("good"));
-      assert.ok(await page.evaluate(() => document.body.scrollWidth <= innerWidth));
+      await page.getByRole("button", { name: "Sign out" }).click();
+      await page.getByText("You have signed out.").waitFor();
+      assert.ok(!(await page.locator("body").innerText()).includes("team/"));
     },
-    { prepare: (page) => page.route("**/api/*", guard), viewport: { width: 380, height: 700 } },
+    { prepare: (page) => page.route("**/api/*", guard) },
   );
 });
 
@@ -241,7 +242,7 @@ test("a GPU that is held but hardly used is listed with the share that would do"
     status: { windowSeconds: 300, pods: [{ uid: "u", gpu }] },
   };
   await withDashboard([node("a"), queue, idle, usage], async (page) => {
-    const row = await page.locator("tr", { hasText: "team/notebook" }).innerText();
+    const row = await page.locator("tr", { hasText: "team/notebook" }).last().innerText();
     assert.match(row, /team\s+1\s+0\.05\s+0\.2\s+0\.25\s+▁▂/);
   });
 });
@@ -257,3 +258,137 @@ test("racks are shown with the largest gang that fits", () => {
     await page.getByRole("row", { name: "a 1 of 2 3 of 4", exact: true }).waitFor();
   });
 });
+
+const rowsOfWorkloads = (page) => page.locator(".cards tbody th button").allInnerTexts();
+
+function withMetadata(object, more) {
+  return { ...object, metadata: { ...object.metadata, ...more } };
+}
+
+function member(name, size, milli) {
+  return withMetadata(pod(name, milli), {
+    labels: { "kerf.dev/gang": "band" },
+    annotations: { "kerf.dev/gang-size": String(size) },
+  });
+}
+
+/** Makes each poll bring new data, in which `change` may edit each answer. */
+async function keepUpdating(page, change = () => {}) {
+  let tick = 0;
+  await page.route("**/api/*", async (route) => {
+    const json = await (await route.fetch()).json();
+    if (route.request().url().includes("status")) ++tick;
+    change(json, tick);
+    await route.fulfill({ json: { ...json, taken_at: tick, live: true } });
+  });
+}
+
+const countGpusByTick = (json, tick) => json.top && (json.top.gpus = 100 + tick);
+
+test("a link shows the same workloads, node and explanation, with the likely start", () => {
+  const started = "2025-01-01T00:00:00Z";
+  const annotations = { "kerf.dev/run-time": "2h" };
+  const holder = {
+    ...withMetadata(pod("x", 1000, "b"), { annotations }),
+    status: { startTime: started },
+  };
+  const waiting = withMetadata(pod("next", 1000), { creationTimestamp: started });
+  return withDashboard([node("a", 0), node("b", 1), holder, waiting], async (page) => {
+    await page.getByLabel("Filter").fill("team");
+    await page.getByRole("application").press("End");
+    await page.getByRole("button", { name: "team/next" }).click();
+    const link = page.url();
+    await page.goto(link.split("#")[0]);
+    await page.getByRole("row", { name: /team\/next.*in 2 h/ }).waitFor();
+    await page.goto(link);
+    await page.reload();
+    await page.getByRole("dialog").getByText("likely to start in about 2 h").waitFor();
+    await page.keyboard.press("Escape");
+    assert.equal(await page.getByLabel("Filter").inputValue(), "team");
+    await page.waitForURL(/#filter=team&node=b$/);
+  });
+});
+
+test("the filter finds a queue, a gang, a running pod, and any waiting pod", () => {
+  const child = { ...queue, metadata: { name: "lab" }, spec: { parent: "team" } };
+  const owner = [{ kind: "ReplicaSet", name: "web", controller: true }];
+  const objects = [
+    ...[node("a"), node("b"), queue, child, member("m0", 2, 1000), member("m1", 2, 1000)],
+    withMetadata(pod("web-x7", 900, "b", "other"), {
+      ownerReferences: owner,
+      labels: { "kerf.dev/queue": "lab" },
+    }),
+    ...Array.from({ length: 600 }, (_, i) => pod(`w${i}`, 1000, undefined, "crowd")),
+  ];
+  return withDashboard(objects, async (page) => {
+    await page.getByText("And 502 more workloads").waitFor();
+    for (const [words, found] of [
+      ["LAB", "other/web"],
+      ["band", "team/band"],
+      ["web-x7", "other/web"],
+      ["w599", "crowd/w599"],
+    ]) {
+      await page.getByLabel("Filter").fill(words);
+      await page.waitForFunction(
+        (name) => document.querySelector(".cards tbody")?.innerText.startsWith(name),
+        found,
+      );
+      assert.deepEqual(await rowsOfWorkloads(page), [found]);
+    }
+    await page.getByLabel("Filter").fill("lab");
+    await page.getByLabel("Map of 1 node.").waitFor();
+    await page.locator("tr:has(th:text-is('team')) + tr th.child", { hasText: "lab" }).waitFor();
+  });
+});
+
+test("updates go on behind a dialog, and keep the selected text", () =>
+  withDashboard(small, async (page) => {
+    const gpusShown = () => page.locator(".figures b").first().innerText();
+    const nextUpdate = async () =>
+      page.waitForFunction(
+        (old) => document.querySelector(".figures b").innerText !== old,
+        await gpusShown(),
+      );
+    await chosen(page, "a");
+    await keepUpdating(page, (json, tick) => {
+      countGpusByTick(json, tick);
+      if (tick % 2) json.jobs?.reverse();
+    });
+    await page.locator(".cards .prose", { hasText: "fragmented" }).selectText();
+    for (let i = 0; i < 3; ++i) await nextUpdate();
+    assert.match(await page.evaluate(() => getSelection().toString()), /fragmented/);
+    await page.getByRole("button", { name: "team/stuck" }).click();
+    await nextUpdate();
+    assert.ok(await page.getByRole("dialog").isVisible());
+    await page.unrouteAll({ behavior: "ignoreErrors" });
+  }));
+
+test("a request that hangs times out, and the page recovers", () =>
+  withDashboard(small, async (page) => {
+    await chosen(page, "a");
+    await page.route("**/api/status*", () => {}, { times: 1 });
+    await page.getByRole("alert").getByText("Kerf does not answer.").waitFor();
+    await page.getByRole("status").getByText("Snapshot of").waitFor();
+  }));
+
+test("a gang's remedies say what they are enough for", () =>
+  withDashboard([node("a", 1), member("m0", 2, 800), member("m1", 2, 800)], async (page) => {
+    await page.getByRole("button", { name: "team/band" }).click();
+    await page.getByText("500/1000 of a GPU instead of 800/1000 in each pod of the gang").waitFor();
+  }).then(() =>
+    withDashboard([node("a", 1), member("m0", 3, 800)], async (page) => {
+      await page.getByRole("button", { name: "team/band" }).click();
+      await page.getByText("What must happen before Kerf looks for room").waitFor();
+    }),
+  ));
+
+test("on a phone, a workload can be read without scrolling sideways", () =>
+  withDashboard(
+    small,
+    async (page) => {
+      const why = await page.locator(".cards .prose", { hasText: "fragmented" }).boundingBox();
+      assert.ok(why.x >= 0 && why.x + why.width <= 380);
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+    },
+    { viewport: { width: 380, height: 700 } },
+  ));

@@ -130,7 +130,7 @@ test("a replay shows both orders' waits and plots, and tenants' names stay text"
   return withReport(flags, async (page) => {
     assert.equal(
       await page.locator("h1").innerText(),
-      "Jobs wait 30 s on average under kerf, and 62 s under fifo.",
+      "Jobs wait 30 s on average under kerf. Jobs wait 62 s on average under fifo.",
     );
     await page.locator("canvas").nth(3).waitFor();
     assert.equal(await page.locator("img").count(), 0);
@@ -138,5 +138,15 @@ test("a replay shows both orders' waits and plots, and tenants' names stay text"
     assert.match(await row.innerText(), /0 s, kerf/);
     await page.locator(".u-over").first().hover();
     await page.getByText(/^After \d+ s/).waitFor();
+  });
+});
+
+test("a replay's report says which jobs never started", () => {
+  writeFileSync(join(folder, "nodes.csv"), "sn,cpu_milli,memory_mib,gpu,model\na,1000,1000,1,T4\n");
+  writeFileSync(join(folder, "jobs.csv"), "timestamp,duration,num_gpus\n0,90,1\n1,10,4\n");
+  return withReport(["replay", "--nodes", "nodes.csv", "--jobs", "jobs.csv"], async (page) => {
+    assert.match(await page.locator("h1").innerText(), /and 1 of 2 never start/);
+    const row = await page.locator("tr", { hasText: "2 to 4 GPUs" }).innerText();
+    assert.ok(row.includes("never started") && !row.includes("0 s"), row);
   });
 });

@@ -184,7 +184,7 @@ spec:
 {{ include "kerf.ownerRules" (dict "root" . "verbs" "[get, list, watch]") }}
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+  resourceNames: [kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
   verbs: [get]
 {{- end }}
 

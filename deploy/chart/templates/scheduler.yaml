@@ -66,7 +66,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get, update]
 ---
 {{ include "kerf.deployment" $it }}

@@ -55,9 +55,9 @@ void Dashboard::show(std::shared_ptr<ClusterOverview> overview) {
   while (trend_.front().at + kTrendSpan < sample.at) trend_.pop_front();
 }
 
-void Dashboard::note_progress(bool is_current) {
+void Dashboard::note_progress(Progress progress) {
   const std::scoped_lock lock(mutex_);
-  is_current_ = is_current;
+  progress_ = std::move(progress);
 }
 
 bool Dashboard::is_watched() const {
@@ -67,10 +67,17 @@ bool Dashboard::is_watched() const {
 
 std::string Dashboard::status() const {
   const std::scoped_lock lock(mutex_);
-  return to_json_text({{"version", 1},
-                       {"taken_at", overview_->taken_at().count()},
-                       {"live", is_live_},
-                       {"current", is_current_}});
+  // This is judged here, because a silent server may block the thread that follows the cluster.
+  const bool is_silent = is_live_ && steady_now() >= progress_.silent_from;
+  const std::string problem = is_silent ? "The API server does not answer." : progress_.problem;
+  return to_json_text(
+      {{"version", 1},
+       {"taken_at", overview_->taken_at().count()},
+       {"live", is_live_},
+       {"current", problem.empty()},
+       {"age_seconds", is_live_ ? (steady_now() - progress_.true_at).count() / 1000 : 0},
+       {"problem", problem},
+       {"warnings", progress_.warnings}});
 }
 
 TextReply Dashboard::answer_for_data(const HttpCall& call) {
@@ -94,6 +101,7 @@ TextReply Dashboard::answer_for_data(const HttpCall& call) {
   if (call.path == "/api/trend") {
     json = to_json_text({{"version", 1}, {"samples", std::move(samples)}});
   }
+  if (call.path == "/api/jobs") json = overview->workloads(call.parameter("filter"));
   if (call.path == "/api/node") json = overview->node(call.parameter("name"));
   if (call.path == "/api/explain") {
     json = overview->explanation(call.parameter("namespace"), call.parameter("name"));

@@ -10,6 +10,7 @@
 
 #include "controlplane/dashboard/authorizer.h"
 #include "controlplane/dashboard/cluster_overview.h"
+#include "sim/trace/warnings.h"
 
 namespace kerf {
 
@@ -25,8 +26,15 @@ class Dashboard {
   // Replaces the overview that is served, and adds a sample to the trend. It must be called once
   // before answer().
   void show(std::shared_ptr<ClusterOverview> overview);
-  // Records whether the watches on the cluster are up to date.
-  void note_progress(bool is_current);
+  // How well the overview agrees with the cluster. The times are from steady_now().
+  struct Progress {
+    Millis true_at;  // When the overview was last known to be true.
+    Millis
+        silent_from;  // When the API server counts as silent, unless it has answered again by then.
+    std::string problem;  // A sentence, if some watch is failing.
+    Warnings warnings;    // About what the overview lacks.
+  };
+  void note_progress(Progress progress);
   // Whether a visitor has fetched data in the last few seconds.
   bool is_watched() const;
 
@@ -49,7 +57,7 @@ class Dashboard {
   mutable std::mutex mutex_;  // Guards the members below.
   std::shared_ptr<ClusterOverview> overview_;
   std::deque<Sample> trend_;
-  bool is_current_ = true;
+  Progress progress_;
   std::optional<Millis> last_visit_;
 };
 

@@ -28,13 +28,17 @@ WriteQueue::Verdict ConfigMapStore::on_read(const HttpResponse& response) {
   JsonDocument document;
   const auto object = document.parse(response.body);
   if (exists_ && object) saved_ = (*object)["data"][subject_.key].text();
-  Result<Event> loaded =
+  Result<Restore> loaded =
       exists_ ? subject_.decode(saved_) : failed("{}", describe_failure(response));
   may_write_ = problem_.check(
       loaded, "leaving the ConfigMap " + subject_.name + " alone, and learning afresh");
   if (loaded) loaded_ = std::move(*loaded);
   return exists_ || is_final_refusal(response) ? WriteQueue::Verdict::kDone
                                                : WriteQueue::Verdict::kTryAgain;
+}
+
+void ConfigMapStore::restore() {
+  if (loaded_) std::exchange(loaded_, nullptr)();
 }
 
 void ConfigMapStore::pump() {

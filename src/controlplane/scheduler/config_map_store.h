@@ -7,7 +7,6 @@
 
 #include "base/recurring_problem.h"
 #include "k8s/client/write_queue.h"
-#include "scheduler/framework/events.h"
 
 namespace kerf {
 
@@ -16,13 +15,15 @@ namespace kerf {
 // logged.
 class ConfigMapStore {
  public:
+  using Restore = std::function<void()>;
+
   // Says where the value is stored, and how it is converted.
   struct Subject {
     std::string name_space;
     std::string name;
     std::string key;
-    // Turns the stored text into an event for the engine. If unset, that text is just overwritten.
-    std::function<Result<Event>(const std::string&)> decode;
+    // Turns the stored text into a call that restores it. If unset, that text is just overwritten.
+    std::function<Result<Restore>(const std::string&)> decode;
     // Returns the text to store, or nothing while there is nothing to save.
     std::function<std::optional<std::string>()> encode;
     Millis between_saves{60'000};
@@ -35,8 +36,8 @@ class ConfigMapStore {
 
   // Whether the first read has ended, with or without success.
   bool has_read() const { return has_read_; }
-  // Returns the value that was read, once. Nothing is saved while that value waits to be taken.
-  std::optional<Event> take_loaded() { return std::exchange(loaded_, std::nullopt); }
+  // Restores the value that was read, once. Nothing is saved while that value waits for this.
+  void restore();
 
   // Queues a write at once, if the value has changed.
   void save();
@@ -49,7 +50,7 @@ class ConfigMapStore {
   Subject subject_;
   WriteQueue queue_;
   bool has_read_ = false;
-  std::optional<Event> loaded_;
+  Restore loaded_;
   // Writing is allowed only once it is known to lose nothing, such as a format of a newer Kerf.
   bool may_write_ = false;
   bool exists_ = false;

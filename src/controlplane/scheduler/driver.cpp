@@ -54,6 +54,7 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       evictions_(api, engine_, view_, events, workload_events_, metrics),
       reporter_(api, status_updater_, controllers_.queue_statuses()),
       saver_(api, engine_, view_) {
+  if (options_.forecasts) forecasts_.emplace(options_.engine, status_updater_, metrics);
   if (options_.journal) journal_.emplace(*options_.journal, options_.engine);
   for (const WatchedKind& kind : watched_kinds()) {
     if (kind.id != KindId::kNodeUsages || options_.engine.load_rules) informers_.feed(kind, view_);
@@ -62,7 +63,9 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
 }
 
 void Driver::lead(Fence fence) {
-  if (options_.config_maps) saver_.start(*options_.config_maps, options_.engine);
+  if (options_.config_maps) {
+    saver_.start(*options_.config_maps, options_.engine, forecasts_ ? &*forecasts_ : nullptr);
+  }
   fence_ = std::move(fence);
   for (const WatchedKind& kind : watched_kinds()) {
     if (kind.is_written_by_leaders) informers_.list_again(kind);
@@ -90,6 +93,10 @@ bool Driver::schedule() {
 
   const Millis now = api_->now();
   if (!events.empty()) reporter_.note_change();
+  if (forecasts_) {
+    forecasts_->observe(now, events);
+    forecasts_->pump(now, engine_, may_decide);
+  }
   for (const Action& action : step(now, std::move(events), may_decide ? kAttemptsPerStep : 0)) {
     reporter_.note_change();
     carry_out(action);
@@ -138,7 +145,10 @@ void Driver::carry_out(const Action& action) {
                                                   engine_.find_waiting(wait.pod));
                         },
                         [this](const action::Deallocate& one) { binder_.deallocate(one); },
-                        [this](const action::Evict& evict) { evictions_.evict(evict); },
+                        [this](const action::Evict& evict) {
+                          if (forecasts_) forecasts_->note_eviction(evict.pod);
+                          evictions_.evict(evict);
+                        },
                         [this](const action::Release& release) { evictions_.release(release); }},
              action);
 }

@@ -84,6 +84,7 @@ class Driver {
   Binder binder_;
   EvictionExecutor evictions_;
   StatusReporter reporter_;
+  std::optional<ForecastReporter> forecasts_;
   StateSaver saver_;
   std::optional<Journal> journal_;
   std::deque<Event> unapplied_;  // Events that wait for a step. Nothing is decided while any does.

@@ -26,6 +26,9 @@ const char* condition_reason(Reason reason) {
 }
 
 constexpr std::string_view kPositionPrefix = " In line";
+constexpr std::string_view kForecastPrefix = " It is likely to start around ";
+constexpr Millis kBetweenForecasts{600'000};
+constexpr Millis kMinute{60'000};
 
 // A position far back is rounded, so that the start of one pod does not rewrite every pending pod.
 std::string describe_position(const QueuePosition& position) {
@@ -67,7 +70,10 @@ void PodStatusUpdater::report(PodId id, PendingPod& pod, const Refusal& refusal,
       api_->now() < pod.last_reported->second + kQuietTime && !tasks_.contains(id)) {
     return;
   }
-  if (!waits_for_capacity(refusal.reason)) pod.position_text.clear();
+  if (!waits_for_capacity(refusal.reason)) {
+    pod.position_text.clear();
+    pod.forecast_text.clear();
+  }
   explain(id, {condition_reason(refusal.reason), kerf::explain(refusal, request),
                pod.object.is_a_reservation() ? "" : refusal.nominated_node});
   pod.last_reported = {refusal.reason, api_->now()};
@@ -92,7 +98,9 @@ void PodStatusUpdater::explain(PodId id, Explanation why) {
   const std::string& current = pod->object.why_unscheduled.message;
   if (pod->position_text.empty() &&
       current.starts_with(pod->why.message + std::string(kPositionPrefix))) {
-    pod->position_text = current.substr(pod->why.message.size());
+    const std::string rest = current.substr(pod->why.message.size());
+    pod->position_text = rest.substr(0, rest.find(kForecastPrefix));
+    if (pod->forecast_text.empty()) pod->forecast_text = rest.substr(pod->position_text.size());
   }
   write_soon(id, *pod).needs_event = true;
 }
@@ -109,10 +117,39 @@ bool PodStatusUpdater::set_queue_position(const QueuePosition& position) {
   return true;
 }
 
+bool PodStatusUpdater::set_forecast(PodId id, const std::optional<WaitRange>& range,
+                                    Millis made_at) {
+  PendingPod* pod = view_->find_pending(id);
+  if (pod == nullptr || !pod->last_reported || !waits_for_capacity(pod->last_reported->first)) {
+    return false;
+  }
+  const auto [earliest, latest] = pod->forecast_span;
+  const bool is_still_right =
+      range && earliest <= made_at + range->p50 && made_at + range->p50 <= latest;
+  if (pod->forecast_text.empty()
+          ? !range || range->p50 < kMinute
+          : is_still_right || made_at < pod->forecast_written_at + kBetweenForecasts) {
+    return false;
+  }
+  pod->forecast_text.clear();
+  pod->forecast_written_at = made_at;
+  if (range) {
+    const auto minute_of = [made_at](Millis wait) {
+      return format_timestamp(kMinute * ((made_at + wait).count() / kMinute.count()));
+    };
+    pod->forecast_span = {made_at + range->p10, made_at + range->p90};
+    pod->forecast_text =
+        fmt::format("{}{}, with an 80% chance between {} and {}.", kForecastPrefix,
+                    minute_of(range->p50), minute_of(range->p10), minute_of(range->p90 + kMinute));
+  }
+  write_soon(id, *pod);
+  return true;
+}
+
 PodStatusUpdater::Task& PodStatusUpdater::write_soon(PodId id, const PendingPod& pod) {
   const auto [task, is_new] = tasks_.try_emplace(id);
   task->second.wanted = pod.why;
-  task->second.wanted->message += pod.position_text;
+  task->second.wanted->message += pod.position_text + pod.forecast_text;
   if (is_new) {
     queue_.push({[this, id] { return prepare(id); },
                  [this, id](const HttpResponse& response) { return on_response(id, response); }});
@@ -128,6 +165,7 @@ void PodStatusUpdater::withdraw(PodId id) {
     pod->last_reported.reset();
     pod->why = {};
     pod->position_text.clear();
+    pod->forecast_text.clear();
   }
 }
 

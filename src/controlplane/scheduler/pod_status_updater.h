@@ -4,6 +4,7 @@
 
 #include "controlplane/scheduler/workload_events.h"
 #include "k8s/informers/cluster_view.h"
+#include "model/forecast.h"
 #include "scheduler/status_report.h"
 
 namespace kerf {
@@ -27,6 +28,10 @@ class PodStatusUpdater {
   void explain(PodId id, Explanation why);
   // Appends a pod's queue position to its explanation. Returns whether that takes a write.
   bool set_queue_position(const QueuePosition& position);
+  // Appends the forecast that was made at `made_at`, or drops the last one if there is no `range`.
+  // A forecast that has been written stands while it is roughly right. Returns whether it takes a
+  // write.
+  bool set_forecast(PodId id, const std::optional<WaitRange>& range, Millis made_at);
   // Drops the explanation of a pod that is about to be bound.
   void withdraw(PodId id);
 

@@ -54,6 +54,13 @@ void SchedulerMetrics::count_bind(Millis since_seen) {
   seconds_to_bind_.observe(static_cast<double>(since_seen.count()) / 1000);
 }
 
+void SchedulerMetrics::count_forecasts(const ForecastRecord& record) {
+  forecasts_.earlier += record.earlier;
+  forecasts_.within += record.within;
+  forecasts_.later += record.later;
+  forecasts_.loss += record.loss;
+}
+
 void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
   page.counter("kerf_binds_total", "Pods bound.", binds_);
   page.counter("kerf_bind_errors_total", "Attempts to bind that failed or timed out.",
@@ -74,6 +81,17 @@ void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
                  "Pods evicted, by cause: priority, reclaim, rollback or member_lost.",
                  evictions_[cause], {{"cause", kCauses[cause]}});
   }
+  for (const auto& [start, jobs] : {std::pair("earlier", forecasts_.earlier),
+                                    {"within", forecasts_.within},
+                                    {"later", forecasts_.later}}) {
+    page.counter("kerf_forecasts_total",
+                 "Jobs that have started after a forecast, by their start: earlier than its 80% "
+                 "range, within it, or later.",
+                 static_cast<double>(jobs), {{"start", start}});
+  }
+  page.counter("kerf_forecast_loss_total",
+               "The sum of the pinball losses of those forecasts, on the scale log(1 + minutes).",
+               forecasts_.loss);
   report_gpus(engine, led, page);
 }
 

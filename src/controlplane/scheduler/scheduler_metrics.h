@@ -5,6 +5,7 @@
 
 #include "infra/metrics/metrics.h"
 #include "scheduler/engine.h"
+#include "tools/forecast/forecaster.h"
 
 namespace kerf {
 
@@ -15,6 +16,7 @@ class SchedulerMetrics {
   void count_bind(Millis since_seen);
   void count_eviction(action::Evict::Cause cause) { ++evictions_[static_cast<std::size_t>(cause)]; }
   void count_bind_error() { ++bind_errors_; }
+  void count_forecasts(const ForecastRecord& record);
 
   // Adds every metric that follows from these counts and from `engine`. `led` is how long this
   // replica has led since the last call, and the allocated GPUs are charged for that time. So only
@@ -26,6 +28,7 @@ class SchedulerMetrics {
 
   double binds_ = 0;
   double bind_errors_ = 0;
+  ForecastRecord forecasts_;
   Histogram seconds_to_bind_{{0.01, 0.05, 0.25, 1, 5, 30, 300, 3600, 86400}};
   std::map<std::pair<std::string, std::string>, double> gpu_hours_;  // By namespace and model.
   std::array<double, 4> evictions_{};                                // By cause.

@@ -16,10 +16,12 @@ namespace {
 
 // The mix is saved often, so that `kerf what-if` soon knows what the leader knows.
 constexpr Millis kBetweenSavesOfTheMix{10'000};
+constexpr Millis kBetweenSavesOfTheHistory{30'000};
 
 }  // namespace
 
-void StateSaver::start(const ConfigMapLocation& location, const EngineOptions& settings) {
+void StateSaver::start(const ConfigMapLocation& location, const EngineOptions& settings,
+                       ForecastReporter* forecasts) {
   add_recent_use(location);
   stores_.emplace_back(*api_, ConfigMapStore::Subject{
                                   .name_space = location.name_space,
@@ -27,11 +29,13 @@ void StateSaver::start(const ConfigMapLocation& location, const EngineOptions& s
                                   .key = "settings.json",
                                   .encode = [text = encode_settings(settings)] { return text; }});
   if (!settings.mix && !is_given_workload_mix(settings.policy)) add_workload_mix(location);
+  if (forecasts != nullptr) add_forecast_history(location, *forecasts);
 }
 
 void StateSaver::add_recent_use(const ConfigMapLocation& location) {
-  const auto decode = [](const std::string& text) -> Result<Event> {
-    return event::UseRestored{KERF_TRY(decode_recent_use(text))};
+  const auto decode = [this](const std::string& text) -> Result<ConfigMapStore::Restore> {
+    const RecentUse use = KERF_TRY(decode_recent_use(text));
+    return [this, use] { view_->add(event::UseRestored{use}); };
   };
   const auto encode = [this]() -> std::optional<std::string> {
     if (engine_->object_store().all<Queue>().empty()) return std::nullopt;
@@ -42,10 +46,10 @@ void StateSaver::add_recent_use(const ConfigMapLocation& location) {
 }
 
 void StateSaver::add_workload_mix(const ConfigMapLocation& location) {
-  const auto decode = [](const std::string& text) -> Result<Event> {
-    LearnedWorkload learned = KERF_TRY(decode_mix(text));
+  const auto decode = [this](const std::string& text) -> Result<ConfigMapStore::Restore> {
+    const LearnedWorkload learned = KERF_TRY(decode_mix(text));
     log::info("restored a learned workload mix of {}", count_of(learned.mix.size(), "request"));
-    return event::MixRestored{std::move(learned)};
+    return [this, learned] { view_->add(event::MixRestored{learned}); };
   };
   const auto encode = [this, last = std::string()]() mutable -> std::optional<std::string> {
     const LearnedWorkload learned = engine_->learned().value();
@@ -63,14 +67,24 @@ void StateSaver::add_workload_mix(const ConfigMapLocation& location) {
                                      decode, encode, kBetweenSavesOfTheMix});
 }
 
+void StateSaver::add_forecast_history(const ConfigMapLocation& location,
+                                      ForecastReporter& forecasts) {
+  const auto decode = [&forecasts](const std::string& text) -> Result<ConfigMapStore::Restore> {
+    const ForecastHistory history = KERF_TRY(decode_forecast_history(text));
+    return [&forecasts, history] { forecasts.restore(history); };
+  };
+  stores_.emplace_back(
+      *api_, ConfigMapStore::Subject{
+                 location.name_space, location.prefix + "-forecast", "forecast.json", decode,
+                 [&forecasts] { return forecasts.history(); }, kBetweenSavesOfTheHistory});
+}
+
 bool StateSaver::has_read() const {
   return std::ranges::all_of(stores_, &ConfigMapStore::has_read);
 }
 
 void StateSaver::restore() {
-  for (ConfigMapStore& store : stores_) {
-    if (std::optional<Event> loaded = store.take_loaded()) view_->add(std::move(*loaded));
-  }
+  for (ConfigMapStore& store : stores_) store.restore();
 }
 
 void StateSaver::pump() {

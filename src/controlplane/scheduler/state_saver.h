@@ -4,6 +4,7 @@
 
 #include "controlplane/scheduler/config_map_store.h"
 #include "controlplane/scheduler/driver_options.h"
+#include "controlplane/scheduler/forecast_reporter.h"
 #include "k8s/informers/cluster_view.h"
 #include "scheduler/engine.h"
 
@@ -15,17 +16,21 @@ namespace kerf {
 //   PREFIX-use       each queue's recent use
 //   PREFIX-settings  the engine's options; the scheduler never restores these
 //   PREFIX-mix       the workload mix, if the engine learns it
+//   PREFIX-forecast  what has been learned for forecasts, if those are on
 class StateSaver {
  public:
   StateSaver(Api& api, const Engine& engine, ClusterView& view)
       : api_(&api), engine_(&engine), view_(&view) {}
 
   // Starts to load the ConfigMaps, and later to save them. Until then, nothing here has any effect.
-  void start(const ConfigMapLocation& location, const EngineOptions& settings);
+  // `forecasts` may be null.
+  void start(const ConfigMapLocation& location, const EngineOptions& settings,
+             ForecastReporter* forecasts);
 
   // Whether each ConfigMap has been read, or has failed to be.
   bool has_read() const;
-  // Adds what has been loaded since the last call to the view's events.
+  // Restores what has been loaded since the last call. What is for the engine joins the view's
+  // events.
   void restore();
 
   // Sends the requests that are due.
@@ -37,6 +42,7 @@ class StateSaver {
  private:
   void add_recent_use(const ConfigMapLocation& location);
   void add_workload_mix(const ConfigMapLocation& location);
+  void add_forecast_history(const ConfigMapLocation& location, ForecastReporter& forecasts);
 
   Api* api_;
   const Engine* engine_;

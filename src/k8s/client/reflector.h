@@ -45,6 +45,8 @@ class Reflector {
   Reflector& operator=(const Reflector&) = delete;
   ~Reflector();
 
+  const std::string& path() const { return options_.path; }
+
   // Starts the next request if one is due.
   void pump();
 

@@ -1,12 +1,39 @@
 #include "k8s/fields/timestamp.h"
 
 #include <algorithm>
+#include <vector>
 
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <absl/time/time.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 
 namespace kerf {
+
+namespace {
+
+// Rewrites a duration such as "1-02:00:00" or "1 days 02:00:00" as "24h2h0m0s". Any other text
+// stays as it is.
+std::string with_units(std::string_view text) {
+  std::vector<std::string> parts = absl::StrSplit(
+      absl::StrReplaceAll(std::string(text), {{" days, ", "-"}, {" day, ", "-"}, {" days ", "-"}}),
+      ':');
+  if (parts.size() != 3) return std::string(text);
+  const std::size_t dash = parts[0].find('-');
+  const auto days = dash == std::string::npos ? 0 : parse_unsigned(parts[0].substr(0, dash));
+  const auto hours = parse_unsigned(parts[0].substr(dash + 1));
+  const auto minutes = parse_unsigned(parts[1]);
+  const auto seconds = parse_unsigned(parts[2].substr(0, parts[2].find('.')));
+  if (!days || !hours || !minutes || !seconds || *days > 1'000'000 || *minutes > 59 ||
+      *seconds > 59) {
+    return std::string(text);
+  }
+  return fmt::format("{}h{}h{}m{}s", *days * 24, *hours, *minutes, parts[2]);
+}
+
+}  // namespace
 
 std::optional<Millis> parse_timestamp(const std::string& text) {
   absl::Time time;
@@ -44,8 +71,8 @@ std::string format_micro_timestamp(Millis time) {
 
 Result<Millis> parse_duration(const std::string& text) {
   absl::Duration duration;
-  if (!absl::ParseDuration(std::string(trimmed(text)), &duration)) {
-    return bad_input("not a duration such as 90s or 1h30m.");
+  if (!absl::ParseDuration(with_units(trimmed(text)), &duration)) {
+    return bad_input("not a duration such as 90s, 1h30m or 01:30:00.");
   }
   if (duration < absl::ZeroDuration()) return bad_input("but it cannot be negative.");
   if (duration > absl::Hours(87'600)) return bad_input("but the limit is 87600h.");

@@ -21,8 +21,8 @@ std::string format_timestamp(Millis time);
 // Formats a time with six decimals, as a Lease requires.
 std::string format_micro_timestamp(Millis time);
 
-// Parses a duration such as "90s" or "1h30m", of up to ten years. An error's message is worded to
-// follow the value in a sentence.
+// Parses a duration such as "90s", "1h30m" or Slurm's "1-02:00:00", of up to ten years. An error's
+// message is worded to follow the value in a sentence.
 Result<Millis> parse_duration(const std::string& text);
 // Reads a duration from a field. Returns nothing if it is absent, or is invalid and so rejected.
 std::optional<Millis> read_duration(const Json& value);

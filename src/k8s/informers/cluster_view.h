@@ -29,6 +29,9 @@ struct PendingPod {
   std::optional<std::pair<Reason, Millis>> last_reported;  // The last refusal's reason and time.
   Explanation why;            // The latest explanation, without the queue position.
   std::string position_text;  // The sentence about its queue position, which follows `why`.
+  std::string forecast_text;  // The sentence about its likely start, which comes last.
+  Millis forecast_written_at;
+  std::pair<Millis, Millis> forecast_span;  // The earliest and the latest start that it names.
 };
 
 // Identifies a pod or a reservation in a write.

@@ -22,6 +22,8 @@ class ScoringEpochs {
   void count_placed(const Request& request);
   void count_left(const Request& request) { left_recently_ += request.total_gpu(); }
 
+  const ScoringPolicy& policy() const { return index_->policy(); }
+
   // Starts a new epoch if one is due. Call this before each scheduling cycle.
   void advance();
 

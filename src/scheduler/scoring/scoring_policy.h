@@ -69,6 +69,9 @@ class ScoringPolicy {
   // Whether prepare() reads the ledger's bookings. Epochs then also end as the cluster fills.
   virtual bool depends_on_free_capacity() const { return false; }
 
+  // If not, a pod that requests a share is given a whole GPU.
+  virtual bool shares_gpus() const { return true; }
+
   // Makes the final choice. Only a policy that does not go by score overrides this.
   virtual Placement decide(Placement best, const FittingNodes& /*all*/, const Shape& /*pod*/,
                            const Epoch& /*epoch*/) {

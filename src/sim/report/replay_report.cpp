@@ -71,6 +71,19 @@ std::string sentences_of(const FaultSummary& faults) {
   return text;
 }
 
+std::string sentences_of(const ForecastScore& score) {
+  if (score.jobs == 0) return "No job started after a wait, so there is no forecast to score.";
+  std::string text = fmt::format(
+      "Forecasts for {} that waited: {:.1f}% started within the 80% range.\nThe pinball loss is "
+      "{:.3f}, against {:.3f} for going by the last 20 waits of each size.",
+      count_of(score.jobs, "job"), score.within_percent, score.loss, score.baseline_loss);
+  if (score.guesses > 0) {
+    text += fmt::format("\nFor {} there was too little history, and the forecast is a guess.",
+                        count_of(score.guesses, "job"));
+  }
+  return text;
+}
+
 std::string table_of(const ReplaySummary& run) {
   std::string text = fmt::format(
       "Order {}: {} on {:g} GPUs, over {}\n{:.1f}% allocated, fairness {:.3f}, {}, {:.1f} "
@@ -85,6 +98,7 @@ std::string table_of(const ReplaySummary& run) {
   std::ranges::transform(run.by_size, std::back_inserter(sizes), row_of);
   text += "\n\n" + align_table(sizes, 1);
   if (run.faults) text += fmt::format("\n{}\n", sentences_of(*run.faults));
+  if (run.forecasts) text += fmt::format("\n{}\n", sentences_of(*run.forecasts));
   if (run.tiers) text += fmt::format("\n{}\n", fmt::join(sentences_of(*run.tiers), "\n"));
   if (run.by_queue.size() < 2) return text;
   std::vector<TableRow> queues{
@@ -168,6 +182,13 @@ JsonValue json_of(const ReplaySummary& run) {
     json["by_queue"].push_back(std::move(entry));
   }
   if (run.faults) json["faults"] = json_of(*run.faults);
+  if (const auto& score = run.forecasts) {
+    json["forecasts"] = {{"jobs", score->jobs},
+                         {"guesses", score->guesses},
+                         {"loss", to_thousandths(score->loss)},
+                         {"baseline_loss", to_thousandths(score->baseline_loss)},
+                         {"within_range_percent", to_thousandths(score->within_percent)}};
+  }
   if (run.tiers) json["tiers"] = json_of(*run.tiers);
   json["timeline"] = {{"seconds", json_of(run.times)},
                       {"allocated_gpus", json_of(run.allocated)},

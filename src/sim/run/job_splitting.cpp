@@ -27,10 +27,19 @@ Shared<PodConstraints> as_gang(PodConstraints constraints, std::string name, int
   return Shared(std::move(constraints));
 }
 
-// Returns the part of `total` that goes with `gpus` out of `all` GPUs.
+int most_gpus_on_a_node(std::span<const Node> nodes, const Request& request) {
+  const auto suits = [&request](const Gpu& gpu) {
+    return gpu.healthy && GpuKind::of(gpu).suits(request);
+  };
+  std::ptrdiff_t most = 0;
+  for (const Node& node : nodes) most = std::max(most, std::ranges::count_if(node.gpus, suits));
+  return static_cast<int>(most);
+}
+
+// Returns `own` parts of `total`, out of `all`.
 template <typename Unit>
-Amount<Unit> part_for(Amount<Unit> total, int gpus, int all) {
-  return Amount<Unit>(static_cast<std::int64_t>(WideInt{total.count()} * gpus / all));
+Amount<Unit> part_for(Amount<Unit> total, int own, int all) {
+  return Amount<Unit>(static_cast<std::int64_t>(WideInt{total.count()} * own / all));
 }
 
 }  // namespace
@@ -41,21 +50,19 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
   for (std::size_t position = 0; position < jobs.size(); ++position) {
     TimedJob& job = jobs[position];
     const Request& request = job.pods.front().request;
-    if (job.pods.size() > 1 || request.gpu.count < 2 ||
+    // A job without GPUs is divided by its nodes, and any other by its GPUs.
+    const int all = request.gpu.is_none() ? job.nodes : request.gpu.count;
+    if (job.pods.size() > 1 || all < 2 ||
         !has_only_a_topology(*job.pods.front().constraints->scheduling) ||
         request.pool.is_claims()) {
       continue;
     }
-    const auto [known, is_new] = largest_by_models.try_emplace(request.models);
-    for (const Node& node : is_new ? nodes : std::span<const Node>()) {
-      const auto suits = [&](const Gpu& gpu) {
-        return gpu.healthy && GpuKind::of(gpu).suits(request);
-      };
-      known->second =
-          std::max(known->second, static_cast<int>(std::ranges::count_if(node.gpus, suits)));
+    int each = static_cast<int>(divide_rounding_up(all, std::max(job.nodes, 1)));
+    if (!request.gpu.is_none()) {
+      const auto [known, is_new] = largest_by_models.try_emplace(request.models);
+      if (is_new) known->second = most_gpus_on_a_node(nodes, request);
+      each = std::min(each, known->second);
     }
-    const int each = known->second;
-    const int all = request.gpu.count;
     if (each == 0 || all <= each) continue;
     pods += static_cast<std::size_t>((all - 1) / each);
     if (pods > kMaxPods) {
@@ -69,9 +76,10 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
     job.pods.clear();
     for (int left = all; left > 0; left -= each) {
       Request& part = job.pods.emplace_back(whole).request;
-      part.gpu.count = std::min(left, each);
-      part.cpu = part_for(part.cpu, part.gpu.count, all);
-      part.memory = part_for(part.memory, part.gpu.count, all);
+      const int own = std::min(left, each);
+      if (!part.gpu.is_none()) part.gpu.count = own;
+      part.cpu = part_for(part.cpu, own, all);
+      part.memory = part_for(part.memory, own, all);
     }
   }
   return {};

@@ -8,7 +8,6 @@
 
 #include "base/containers.h"
 #include "model/workload_mix.h"
-#include "scheduler/engine.h"
 #include "scheduler/framework/deadline.h"
 #include "scheduler/planning_context.h"
 #include "sim/run/fault_schedule.h"
@@ -74,10 +73,10 @@ class Player {
     }
   }
 
-  Result<ReplayRun> play(const std::function<void(double)>& observe) && {
+  Result<ReplayRun> play(const std::function<void(double)>& observe, ReplayObserver* observer) && {
     for (std::size_t reported = 0;;) {
       gather_events();
-      for (const Action& action : engine_.step(now_, std::exchange(events_, {}))) {
+      for (const Action& action : step(observer)) {
         std::visit([this](const auto& one) { apply_action(one); }, action);
       }
       resume_whole_jobs();
@@ -120,6 +119,14 @@ class Player {
       return is_under_way && left ? std::optional(since + *left) : std::nullopt;
     }
   };
+
+  std::vector<Action> step(ReplayObserver* observer) {
+    std::vector<Event> events = std::exchange(events_, {});
+    if (observer == nullptr) return engine_.step(now_, std::move(events));
+    std::vector<Action> actions = engine_.step(now_, events);
+    observer->on_step({now_, events, actions, run_.pods, &engine_});
+    return actions;
+  }
 
   const Pod& pod_of(std::size_t id) const {
     return replay_->jobs[run_.pods[id].job].pods[run_.pods[id].pod];
@@ -372,8 +379,8 @@ class Player {
 }  // namespace
 
 Result<ReplayRun> run_replay(const Replay& replay, Replay::Order order,
-                             const std::function<void(double)>& observe) {
-  return Player(replay, order).play(observe);
+                             const std::function<void(double)>& observe, ReplayObserver* observer) {
+  return Player(replay, order).play(observe, observer);
 }
 
 }  // namespace kerf

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,7 @@
 #include "model/node_fault.h"
 #include "model/refusal.h"
 #include "model/timed_job.h"
-#include "scheduler/framework/options.h"
-#include "scheduler/ledger/node_state.h"
+#include "scheduler/engine.h"
 #include "sim/run/stall_detector.h"
 
 namespace kerf {
@@ -68,10 +68,31 @@ struct ReplayRun {
   std::vector<Restart> restarts;
 };
 
+// One step of the engine. A pod's id is its position in `pods`, and any other id is a
+// reservation's.
+struct ReplayStep {
+  Millis now;
+  std::span<const Event> events;
+  std::span<const Action> actions;
+  std::span<const PodRun> pods;
+  const Engine* engine = nullptr;
+};
+
+class ReplayObserver {
+ public:
+  ReplayObserver() = default;
+  ReplayObserver(const ReplayObserver&) = delete;
+  ReplayObserver& operator=(const ReplayObserver&) = delete;
+  virtual ~ReplayObserver() = default;
+
+  virtual void on_step(const ReplayStep& step) = 0;
+};
+
 // Drives an Engine through the trace. Under kFifo nothing is preempted, and no job starts before
 // one that was submitted earlier, unless that one can never start. `observe` is called from time to
 // time with the fraction done. Fails if the replay makes no progress; see StallDetector.
 Result<ReplayRun> run_replay(const Replay& replay, Replay::Order order,
-                             const std::function<void(double)>& observe = {});
+                             const std::function<void(double)>& observe = {},
+                             ReplayObserver* observer = nullptr);
 
 }  // namespace kerf

@@ -1,7 +1,6 @@
 #include "sim/run/replay_summary.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -13,22 +12,13 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "model/job_size_class.h"
 #include "scheduler/quota/entitlements.h"
 
 namespace kerf {
 namespace {
 
 constexpr std::size_t kSamples = 1000;
-
-// The size classes of jobs, each with its largest request in thousandths of a GPU.
-constexpr std::array<std::pair<std::int64_t, const char*>, 7> kJobSizes = {
-    {{0, "no GPU"},
-     {999, "a share"},
-     {1000, "1 GPU"},
-     {4000, "2 to 4 GPUs"},
-     {8000, "5 to 8 GPUs"},
-     {15'999, "9 to 15 GPUs"},
-     {1LL << 62, "16 GPUs or more"}}};
 
 double seconds_in(Millis time) { return static_cast<double>(time.count()) / 1000; }
 double whole_gpus(WideInt milli) { return static_cast<double>(milli) / 1000; }
@@ -46,21 +36,6 @@ Waits waits_of(std::string name, std::vector<std::optional<Millis>> all) {
   waits.median = percentile(50);
   waits.p99 = percentile(99);
   waits.most = percentile(100);
-  return waits;
-}
-
-std::vector<std::optional<Millis>> wait_of_each_job(const Replay& replay, const ReplayRun& run) {
-  std::vector<absl::InlinedVector<Millis, 1>> by_pod(replay.jobs.size());
-  std::vector<bool> has_started(replay.jobs.size());
-  for (const PodRun& pod : run.pods) {
-    by_pod[pod.job].resize(replay.jobs[pod.job].pods.size());
-    by_pod[pod.job][pod.pod] += pod.started.value_or(run.end) - pod.submitted;
-    if (pod.started) has_started[pod.job] = true;
-  }
-  std::vector<std::optional<Millis>> waits(replay.jobs.size());
-  for (std::size_t job = 0; job < waits.size(); ++job) {
-    if (has_started[job]) waits[job] = std::ranges::max(by_pod[job]);
-  }
   return waits;
 }
 
@@ -207,16 +182,13 @@ void add_waits(const Replay& replay, const ReplayRun& run, const JobQueues& tena
   std::map<std::size_t, List> by_size;
   std::map<QueueId, List> by_queue;
   for (std::size_t job = 0; job < waits.size(); ++job) {
-    MilliGpu size;
-    for (const Pod& pod : replay.jobs[job].pods) size += pod.request.total_gpu();
-    const auto* bracket = std::ranges::lower_bound(kJobSizes, size.count(), {},
-                                                   &std::pair<std::int64_t, const char*>::first);
-    by_size[static_cast<std::size_t>(bracket - kJobSizes.begin())].push_back(waits[job]);
+    by_size[job_size_class(replay.jobs[job].total_gpu())].push_back(waits[job]);
     by_queue[tenants.of_job(job)].push_back(waits[job]);
   }
   summary.all = waits_of("all", waits);
   for (auto& [bracket, list] : by_size) {
-    summary.by_size.push_back(waits_of(kJobSizes[bracket].second, std::move(list)));
+    summary.by_size.push_back(
+        waits_of(std::string(kJobSizeClasses.at(bracket).name), std::move(list)));
   }
   for (auto& [id, list] : by_queue) {
     queues[id].waits = waits_of(
@@ -245,6 +217,21 @@ FaultSummary summarise_faults(const Replay& replay, const ReplayRun& run) {
 }
 
 }  // namespace
+
+std::vector<std::optional<Millis>> wait_of_each_job(const Replay& replay, const ReplayRun& run) {
+  std::vector<absl::InlinedVector<Millis, 1>> by_pod(replay.jobs.size());
+  std::vector<bool> has_started(replay.jobs.size());
+  for (const PodRun& pod : run.pods) {
+    by_pod[pod.job].resize(replay.jobs[pod.job].pods.size());
+    by_pod[pod.job][pod.pod] += pod.started.value_or(run.end) - pod.submitted;
+    if (pod.started) has_started[pod.job] = true;
+  }
+  std::vector<std::optional<Millis>> waits(replay.jobs.size());
+  for (std::size_t job = 0; job < waits.size(); ++job) {
+    if (has_started[job]) waits[job] = std::ranges::max(by_pod[job]);
+  }
+  return waits;
+}
 
 ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
   ReplaySummary summary{.order = run.order, .seconds = seconds_in(run.end)};

@@ -38,6 +38,15 @@ struct FaultSummary {
   double useful_percent = 100;
 };
 
+// How good the forecasts were for the jobs that could not start at once, and started later.
+struct ForecastScore {
+  std::size_t jobs = 0;
+  std::size_t guesses = 0;   // The forecasts that were made with too little history.
+  double loss = 0;           // The mean pinball loss.
+  double baseline_loss = 0;  // That of going by the last 20 waits of the job's size class.
+  double within_percent = 0;
+};
+
 // The figures that `kerf replay` reports for one run.
 struct ReplaySummary {
   Replay::Order order = Replay::Order::kKerf;
@@ -58,7 +67,11 @@ struct ReplaySummary {
   std::vector<double> waiting;    // The GPUs that waiting pods request at each of `times`.
   std::optional<TierStudy> tiers;
   std::optional<FaultSummary> faults;
+  std::optional<ForecastScore> forecasts;
 };
+
+// The wait of each job, as Waits defines it. It is absent for a job that never started.
+std::vector<std::optional<Millis>> wait_of_each_job(const Replay& replay, const ReplayRun& run);
 
 ReplaySummary summarise(const Replay& replay, const ReplayRun& run);
 

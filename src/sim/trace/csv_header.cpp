@@ -69,11 +69,13 @@ Result<> locate_columns(CsvHeader& header, std::span<const CsvColumn> columns) {
 
 bool CsvColumn::is_called(std::string_view heading) const {
   const std::string letters = letters_of(heading);
-  return !letters.empty() && (letters == letters_of(name) || letters == letters_of(other_name));
+  // A heading in another script has no such letters.
+  if (letters.empty()) return !heading.empty() && heading == name;
+  return letters == letters_of(name) || letters == letters_of(other_name);
 }
 
-Result<CsvHeader> find_csv_header(std::string_view file, std::string_view text,
-                                  std::span<const CsvColumn> columns) {
+std::optional<CsvHeader> likeliest_csv_header(std::string_view file, std::string_view text,
+                                              std::span<const CsvColumn> columns) {
   CsvHeader best;
   std::size_t most_named = 0;
   for (std::size_t number = 1; number <= kLinesSearched && !text.empty();) {
@@ -92,12 +94,18 @@ Result<CsvHeader> find_csv_header(std::string_view file, std::string_view text,
       }
     }
   }
-  if (most_named == 0) {
+  return most_named > 0 ? std::optional(std::move(best)) : std::nullopt;
+}
+
+Result<CsvHeader> find_csv_header(std::string_view file, std::string_view text,
+                                  std::span<const CsvColumn> columns) {
+  std::optional<CsvHeader> header = likeliest_csv_header(file, text, columns);
+  if (!header) {
     return bad_input("{}:1: there is no header. The file needs one with {}.", file,
                      list_of_required(columns));
   }
-  KERF_TRY(locate_columns(best, columns));
-  return best;
+  KERF_TRY(locate_columns(*header, columns));
+  return std::move(*header);
 }
 
 }  // namespace kerf

@@ -29,8 +29,12 @@ struct CsvHeader {
 };
 
 // Finds the header and its separator. The header is the line, among the first hundred, that names
-// the most of `columns`. Any lines above it are skipped as a title.
+// the most of `columns`. Any lines above it are skipped as a title. It fails unless each column is
+// there at most once, and each required one exactly once.
 Result<CsvHeader> find_csv_header(std::string_view file, std::string_view text,
                                   std::span<const CsvColumn> columns);
+// Finds the header in the same way, but does not locate the columns. Absent if no line names any.
+std::optional<CsvHeader> likeliest_csv_header(std::string_view file, std::string_view text,
+                                              std::span<const CsvColumn> columns);
 
 }  // namespace kerf

@@ -16,7 +16,9 @@ constexpr std::size_t kMaxRowBytes = std::size_t{1} << 20;
 class RowParser {
  public:
   explicit RowParser(char separator) {
-    KERF_CHECK(csv_init(&parser_, CSV_STRICT | CSV_REPALL_NL) == 0);
+    // sacct separates its cells with "|", and never escapes the quotes in them.
+    KERF_CHECK(csv_init(&parser_, separator == '|' ? CSV_REPALL_NL : CSV_STRICT | CSV_REPALL_NL) ==
+               0);
     csv_set_delim(&parser_, static_cast<unsigned char>(separator));
   }
   RowParser(const RowParser&) = delete;

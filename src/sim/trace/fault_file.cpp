@@ -16,17 +16,16 @@
 #include "base/text.h"
 #include "k8s/json/document_file.h"
 #include "model/limits.h"
-#include "sim/trace/csv_table.h"
+#include "sim/trace/cell_time.h"
 
 namespace kerf {
 namespace {
 
-constexpr std::int64_t kMaxFaultSeconds = 100'000'000'000;
-
 using NodePositions = std::map<std::string_view, std::size_t>;
 
 Result<std::vector<NodeFault>> parse_fault_rows(const std::string& path, std::string_view text,
-                                                const NodePositions& nodes) {
+                                                const NodePositions& nodes,
+                                                Millis first_submission) {
   enum Field : std::uint8_t { kNode, kStart, kEnd };
   static constexpr std::array kColumns = {CsvColumn{.name = "node", .other_name = "name"},
                                           CsvColumn{.name = "start", .numeric = true},
@@ -40,9 +39,16 @@ Result<std::vector<NodeFault>> parse_fault_rows(const std::string& path, std::st
       return row.reject(
           kNode, fmt::format("is {}, which is not among the nodes.", in_quotes(row.text(kNode))));
     }
-    NodeFault fault{*node, Millis(KERF_TRY(row.amount(kStart, kMaxFaultSeconds, 3)))};
-    if (!row.is_missing(kEnd)) fault.end = Millis(KERF_TRY(row.amount(kEnd, kMaxFaultSeconds, 3)));
+    NodeFault fault{*node, KERF_TRY(read_time_cell(row, kStart)),
+                    KERF_TRY(read_optional_time_cell(row, kEnd))};
     if (fault.end && *fault.end < fault.start) return row.reject(kEnd, "is before the start.");
+    if (fault.start > kEarliestDate) {
+      if (first_submission <= kEarliestDate) {
+        return row.reject(kStart, "is a date, but the times of the jobs are not.");
+      }
+      fault.start = std::max(fault.start - first_submission, Millis());
+      if (fault.end) fault.end = std::max(*fault.end - first_submission, Millis());
+    }
     faults.push_back(fault);
   }
   return faults;
@@ -136,13 +142,13 @@ Result<std::vector<NodeFault>> parse_fault_events(const std::string& path, std::
 }  // namespace
 
 Result<std::vector<NodeFault>> read_faults(const std::string& path, std::span<const Node> nodes,
-                                           std::uint64_t seed, Warnings& warnings) {
+                                           std::uint64_t seed, InputExtras& extras) {
   const std::string text = KERF_TRY(read_text_file(path));
   NodePositions positions;
   for (std::size_t i = 0; i < nodes.size(); ++i) positions.emplace(nodes[i].name, i);
   const bool is_json = path.ends_with(".json") || trimmed(text).starts_with('[');
-  auto faults = is_json ? parse_fault_events(path, text, positions, seed, warnings)
-                        : parse_fault_rows(path, text, positions);
+  auto faults = is_json ? parse_fault_events(path, text, positions, seed, extras.warnings)
+                        : parse_fault_rows(path, text, positions, extras.first_submission);
   if (faults && faults->empty()) return bad_input("{}:1: the file has no faults.", path);
   return faults;
 }

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "model/node.h"
 #include "model/node_fault.h"
-#include "sim/trace/warnings.h"
+#include "sim/trace/input_extras.h"
 
 namespace kerf {
 
@@ -16,6 +16,6 @@ namespace kerf {
 // the InfiniteHBD trace. A server of that trace that has no node of its name is played by a node
 // that is drawn with `seed`.
 Result<std::vector<NodeFault>> read_faults(const std::string& path, std::span<const Node> nodes,
-                                           std::uint64_t seed, Warnings& warnings);
+                                           std::uint64_t seed, InputExtras& extras);
 
 }  // namespace kerf

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "model/cluster_object.h"
@@ -13,6 +14,9 @@ struct InputExtras {
   Warnings warnings;
   std::vector<ClusterObject> objects;
   std::vector<Pod> reservations;
+  std::vector<std::string> notes;  // Sentences about how a file was read.
+  Millis
+      first_submission;  // In the time of the trace, before its jobs were shifted to begin at zero.
 };
 
 }  // namespace kerf

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "model/gpu_model.h"
+#include "sim/trace/job_objects.h"
 #include "sim/trace/manifests.h"
 #include "sim/trace/openb.h"
 #include "sim/trace/timed_traces.h"
@@ -62,9 +63,17 @@ std::vector<TimedJob> jobs_of(std::vector<Pod> pods) {
   return jobs;
 }
 
-// Makes times count from the first submission. An object without a time exists from the start.
-void shift_times_to_first_job(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations,
-                              bool zero_is_none) {
+Result<std::vector<TimedJob>> parse_job_manifests(std::string_view path, std::string_view text,
+                                                  InputExtras& extras) {
+  Result<std::vector<TimedJob>> history = parse_job_objects(path, text, extras);
+  if (!history || !history->empty()) return history;
+  return parse_pod_manifests(path, text, extras).map(jobs_of);
+}
+
+// Makes times count from the first submission, and returns that. An object without a time exists
+// from the start.
+Millis shift_times_to_first_job(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations,
+                                bool zero_is_none) {
   std::optional<Millis> first;
   for (const TimedJob& job : jobs) {
     if (!zero_is_none || job.submitted != Millis()) {
@@ -86,6 +95,7 @@ void shift_times_to_first_job(std::vector<TimedJob>& jobs, std::vector<Pod>& res
     constraints.scheduling = Shared(std::move(scheduling));
     reservation.constraints = Shared(std::move(constraints));
   }
+  return first.value_or(Millis());
 }
 
 }  // namespace
@@ -104,14 +114,18 @@ Result<std::vector<Pod>> read_pods(const std::string& path, InputExtras& extras)
                          path, "pods to place");
 }
 
-Result<std::vector<TimedJob>> read_jobs(const std::string& path, InputExtras& extras) {
+Result<std::vector<TimedJob>> read_jobs(const std::string& path, InputExtras& extras,
+                                        const HistoryColumns::Choices& columns) {
   const std::string text = KERF_TRY(read_text_file(path));
   const bool has_manifests = is_manifest(path, text);
+  if (has_manifests && !columns.empty()) {
+    return bad_input("{} has manifests, but --columns is for CSV.", path);
+  }
   std::vector<TimedJob> jobs =
-      KERF_TRY(refuse_if_empty(has_manifests ? parse_pod_manifests(path, text, extras).map(jobs_of)
-                                             : parse_timed_trace(path, text, extras.warnings),
+      KERF_TRY(refuse_if_empty(has_manifests ? parse_job_manifests(path, text, extras)
+                                             : parse_timed_trace(path, text, columns, extras),
                                path, "jobs"));
-  shift_times_to_first_job(jobs, extras.reservations, has_manifests);
+  extras.first_submission = shift_times_to_first_job(jobs, extras.reservations, has_manifests);
   return jobs;
 }
 

@@ -9,6 +9,7 @@
 #include "model/node.h"
 #include "model/pod.h"
 #include "model/timed_job.h"
+#include "sim/trace/history_columns.h"
 #include "sim/trace/input_extras.h"
 
 // Reads the simulator's input files, and tells their format from their name or content.
@@ -20,10 +21,11 @@ namespace kerf {
 Result<std::vector<Node>> read_nodes(const std::string& path, InputExtras& extras);
 Result<std::vector<Pod>> read_pods(const std::string& path, InputExtras& extras);
 
-// Reads jobs with their times from manifests, or from CSV in the form of the traces `openb`,
-// `philly` or `dlrm`. In manifests, a gang is one job. It is submitted with its last pod, and runs
+// Reads jobs with their times from manifests, from finished Jobs, or from a CSV trace or
+// history. In manifests, a gang is one job. It is submitted with its last pod, and runs
 // for the longest time that any of its pods declares.
-Result<std::vector<TimedJob>> read_jobs(const std::string& path, InputExtras& extras);
+Result<std::vector<TimedJob>> read_jobs(const std::string& path, InputExtras& extras,
+                                        const HistoryColumns::Choices& columns = {});
 
 // Reads queues and reservations into `extras`, and refuses a file that has neither.
 Result<> read_queues(const std::string& path, InputExtras& extras);

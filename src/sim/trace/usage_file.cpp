@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "model/limits.h"
-#include "sim/trace/csv_table.h"
+#include "sim/trace/cell_time.h"
 
 namespace kerf {
 
@@ -27,7 +27,7 @@ Result<UsageByJob> read_usage(const std::string& path) {
   for (std::size_t i = 0; i < table.size(); ++i) {
     const CsvTable::Row row = table[i];
     if (row.text(kJob).empty()) return row.reject(kJob, "is empty.");
-    const Millis time(KERF_TRY(row.amount(kSeconds, 100'000'000'000, 3)));
+    const Millis time = KERF_TRY(read_duration_cell(row, kSeconds));
     const MilliCpu cpu(KERF_TRY(row.amount(kCpu, kMaxCpu.count(), 0)));
     const Bytes memory(
         KERF_TRY(row.amount(kMemory, kMaxMemory.count() / kMebibyte.count(), 0, 20)));

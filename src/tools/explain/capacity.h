@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/explain/dry_run.h"
+#include "tools/snapshot/dry_run.h"
 
 namespace kerf {
 

@@ -36,7 +36,8 @@ JsonValue cell_as_json(const Cell& cell) {
 
 std::string table_as_text(const CommandOutput::Table& table, std::size_t max_rows) {
   std::vector<TableRow> rows(1);
-  for (std::string heading : table.columns) {
+  const std::size_t width = table.columns.size() - table.columns_only_for_programs;
+  for (std::string heading : std::span(table.columns).first(width)) {
     std::ranges::replace(heading, '_', ' ');
     rows.front().push_back(absl::AsciiStrToUpper(heading));
   }
@@ -44,7 +45,7 @@ std::string table_as_text(const CommandOutput::Table& table, std::size_t max_row
   std::size_t text_columns = 0;
   for (const std::vector<Cell>& cells : std::span(table.rows).first(shown)) {
     TableRow& row = rows.emplace_back();
-    for (const Cell& cell : cells) {
+    for (const Cell& cell : std::span(cells).first(width)) {
       row.push_back(format_cell(cell, printable, "-"));
       if (cell.text() != nullptr) text_columns = std::max(text_columns, row.size());
     }

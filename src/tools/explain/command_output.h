@@ -38,6 +38,7 @@ struct CommandOutput {
     std::string title;  // The table's heading in text.
     std::vector<std::string> columns;
     std::vector<std::vector<Cell>> rows;
+    std::size_t columns_only_for_programs = 0;  // Text leaves out this many at the end.
   };
 
   Table& add_table(std::string key, std::string title, std::vector<std::string> columns) {

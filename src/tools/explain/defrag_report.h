@@ -4,7 +4,7 @@
 
 #include "scheduler/defrag/defrag.h"
 #include "tools/explain/command_output.h"
-#include "tools/explain/dry_run.h"
+#include "tools/snapshot/dry_run.h"
 
 namespace kerf {
 

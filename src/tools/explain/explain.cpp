@@ -17,10 +17,10 @@
 #include "k8s/fields/timestamp.h"
 #include "scheduler/filters/kubelet_counts.h"
 #include "scheduler/scoring/preferences.h"
-#include "tools/explain/recorded_nodes.h"
 #include "tools/explain/remedies.h"
 #include "tools/explain/top.h"
 #include "tools/explain/topology_room.h"
+#include "tools/snapshot/recorded_nodes.h"
 
 namespace kerf {
 namespace {
@@ -61,6 +61,10 @@ class PodExplainer {
     }
     describe_queues(report);
     describe_gang();
+    const auto remedies = std::ranges::find(output_.tables, "remedies", &CommandOutput::Table::key);
+    if (remedies != output_.tables.end()) {
+      output_.figures.emplace_back("remedies_title", remedies->title);
+    }
     return std::move(output_);
   }
 
@@ -307,7 +311,8 @@ class PodExplainer {
     }
     describe_topology();
     if (gang->rules.problem.empty() && !gang->awaits_members() && gang->members_needed > waiting) {
-      output_.add_table("remedies", "What must happen before it can run", {"kind", "remedy"})
+      output_
+          .add_table("remedies", "What must happen before Kerf looks for room", {"kind", "remedy"})
           .rows.push_back(
               {"change",
                fmt::format("Create {} of the gang, or lower its size.",

@@ -58,9 +58,9 @@ void add_roles(DryRun& dry_run, const std::vector<PodId>& pods, CommandOutput& o
   }
 }
 
-// A pod that is at fault itself says more than those that wait for it. After that comes the
-// largest.
-PodId most_telling_of(DryRun& dry_run, const std::vector<PodId>& pods) {
+}  // namespace
+
+PodId most_telling_of(const DryRun& dry_run, const std::vector<PodId>& pods) {
   return *std::ranges::max_element(pods, {}, [&dry_run](PodId id) {
     const DryRun::PodStatus& status = dry_run.status_of(id);
     const bool is_at_fault = status.why && kind_of(status.why->reason) == ReasonKind::kHeld &&
@@ -71,8 +71,6 @@ PodId most_telling_of(DryRun& dry_run, const std::vector<PodId>& pods) {
                       dry_run.request_of(id).total_gpu());
   });
 }
-
-}  // namespace
 
 std::vector<PodId> find_workload_in(const Snapshot& snapshot, const std::string& name_space,
                                     const std::string& kind, const std::string& name) {

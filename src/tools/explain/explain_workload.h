@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "tools/explain/command_output.h"
-#include "tools/explain/dry_run.h"
+#include "tools/snapshot/dry_run.h"
 
 namespace kerf {
 
@@ -15,8 +15,12 @@ std::vector<PodId> find_workload_in(const Snapshot& snapshot, const std::string&
 
 // The output of `kerf explain` for a workload: the state of each of its roles, and then the
 // explanation of the pod that matters most.
-// REQUIRES: dry_run.catch_up() has been called, and `pods` is a result of find_workload_in() that
+// REQUIRES: dry_run.run_cycles() has been called, and `pods` is a result of find_workload_in() that
 // is not empty.
 CommandOutput explain_workload(DryRun& dry_run, const std::vector<PodId>& pods);
+
+// The pod that best shows why these wait. One that is at fault itself says more than those that
+// wait for it. After that comes the largest.
+PodId most_telling_of(const DryRun& dry_run, const std::vector<PodId>& pods);
 
 }  // namespace kerf

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "tools/explain/command_output.h"
-#include "tools/explain/dry_run.h"
+#include "tools/snapshot/dry_run.h"
 
 namespace kerf {
 

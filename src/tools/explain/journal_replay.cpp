@@ -18,8 +18,8 @@
 #include "base/text.h"
 #include "scheduler/engine.h"
 #include "scheduler/framework/deadline.h"
-#include "tools/explain/recorded_nodes.h"
 #include "tools/snapshot/formats.h"
+#include "tools/snapshot/recorded_nodes.h"
 
 namespace kerf {
 namespace {

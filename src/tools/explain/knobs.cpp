@@ -37,6 +37,11 @@ class KnobFinder {
   }
 
  private:
+  // A change to the one pod that is being explained would not start its gang.
+  std::string each_pod_words() const {
+    return job_->required.size() > 1 ? " in each pod of the gang" : "";
+  }
+
   // Adds a constraint that `drop` removes from the job, if the job has it.
   void add_job_switch(bool applies, const std::string& description,
                       const std::function<void(JobDraft&)>& drop) {
@@ -48,7 +53,7 @@ class KnobFinder {
   // Adds a constraint that `drop` removes from each of the job's pods.
   void add_switch(bool applies, const std::string& description,
                   const std::function<void(Pod&)>& drop) {
-    add_job_switch(applies, description,
+    add_job_switch(applies, description + each_pod_words(),
                    [drop](JobDraft& draft) { std::ranges::for_each(draft.pods, drop); });
   }
 
@@ -59,7 +64,9 @@ class KnobFinder {
     const auto apply = [lower](JobDraft& draft, std::int64_t to) {
       for (Pod& pod : draft.pods) lower(pod.request, to);
     };
-    knobs_.push_back({least, requested, apply, std::move(description)});
+    knobs_.push_back({least, requested, apply,
+                      [description = std::move(description), words = each_pod_words()](
+                          std::int64_t to) { return description(to) + words; }});
   }
 
   void add_gpu_amounts() {
@@ -132,10 +139,11 @@ class KnobFinder {
       }
     };
     if (most > 1) {
-      knobs_.push_back({1, static_cast<std::int64_t>(most), lower, [most](std::int64_t to) {
-                          return fmt::format("claim {} in a request instead of {}",
-                                             count_of(static_cast<std::size_t>(to), "device"),
-                                             most);
+      knobs_.push_back({1, static_cast<std::int64_t>(most), lower,
+                        [most, words = each_pod_words()](std::int64_t to) {
+                          return fmt::format("claim {} in a request instead of {}{}",
+                                             count_of(static_cast<std::size_t>(to), "device"), most,
+                                             words);
                         }});
     }
     add_switch(selects, "drop its claims' selectors", [=](Pod& pod) {
@@ -227,10 +235,13 @@ class KnobFinder {
       }
     });
     for (const std::string& key : keys) {
-      add_switch(true,
-                 key == "node.kubernetes.io/unschedulable" ? "uncordon a node"
-                                                           : "tolerate the taint " + in_quotes(key),
-                 [key](Pod& pod) { pod.request.tolerations.push_back({key}); });
+      add_job_switch(true,
+                     key == "node.kubernetes.io/unschedulable"
+                         ? "uncordon a node"
+                         : "tolerate the taint " + in_quotes(key) + each_pod_words(),
+                     [key](JobDraft& draft) {
+                       for (Pod& pod : draft.pods) pod.request.tolerations.push_back({key});
+                     });
     }
   }
 

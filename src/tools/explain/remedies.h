@@ -2,7 +2,7 @@
 
 #include "scheduler/gang/gang_admission.h"
 #include "tools/explain/command_output.h"
-#include "tools/explain/dry_run.h"
+#include "tools/snapshot/dry_run.h"
 
 namespace kerf {
 

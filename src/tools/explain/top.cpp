@@ -161,6 +161,7 @@ CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::stri
   const std::vector<std::string> keys = usage_columns({"waiting"});
   const std::vector<Cell> figures = usage_row({totals.total.waiting}, total);
   for (std::size_t i = 0; i < keys.size(); ++i) output.figures.emplace_back(keys[i], figures[i]);
+  output.figures.emplace_back("waiting_pods", totals.total.waiting_pods);
 
   CommandOutput::Table& models = output.add_table("models", "By model", usage_columns({"model"}));
   for (const auto& [model, sum] : usage.by_model()) models.rows.push_back(usage_row({model}, sum));

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sim/run/fragmentation.h"
-#include "tools/explain/dry_run.h"
+#include "tools/snapshot/dry_run.h"
 
 namespace kerf {
 

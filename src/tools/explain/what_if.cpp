@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "scheduler/preemption/disruption_budgets.h"
 #include "tools/explain/capacity.h"
+#include "tools/explain/submission_forecasts.h"
 #include "tools/explain/top.h"
 
 namespace kerf {
@@ -74,28 +75,6 @@ ClusterOutcome cluster_outcome_of(DryRun& dry_run) {
   return result;
 }
 
-// Returns the snapshot with its running pods pending again, in the order in which they started.
-// Pods that belong to their node, such as a DaemonSet's, stay bound.
-Snapshot with_pods_unbound(Snapshot snapshot) {
-  std::erase_if(snapshot.running, [&snapshot](const BoundPod& pod) {
-    if (pod.constraints->scheduling->lifespan == Lifespan::kPartOfNode) return false;
-    if (!pod.constraints->terminating) snapshot.waiting.push_back(as_recreated(pod));
-    return true;
-  });
-  for (Node& node : snapshot.nodes) node.holders.reset();
-  std::set<std::string> staying;
-  for (const BoundPod& pod : snapshot.running) staying.insert(pod.constraints->uid);
-  for (ClusterObject& cluster_object : snapshot.objects) {
-    auto* claim = std::get_if<ResourceClaim>(&cluster_object);
-    if (claim == nullptr) continue;
-    std::erase_if(claim->users,
-                  [&staying](const std::string& uid) { return !staying.contains(uid); });
-    if (claim->users.empty() && !claim->has_other_users) claim->allocation.reset();
-  }
-  snapshot.settings.keep_room_after.reset();
-  return snapshot;
-}
-
 // Runs a snapshot with and without a scenario's changes, and reports the differences.
 class Comparison {
  public:
@@ -113,18 +92,19 @@ class Comparison {
         return;
       }
       DryRun unchanged(*snapshot_);
-      unchanged.catch_up();
+      unchanged.run_cycles();
       unchanged.run_until_stable();
       before_ = cluster_outcome_of(unchanged);
     });
     if (!scenario_->from_scratch) {
-      dry_run_->catch_up();
+      dry_run_->run_cycles();
       dry_run_->run_until_stable();
       if (!needs_own_baseline) before_ = cluster_outcome_of(*dry_run_);
       dry_run_->restore_learned_workload();
     }
     KERF_TRY(make_changes());
     if (has_changes()) compare(cluster_outcome_of(*dry_run_));
+    forecast_submitted();
     ask_questions();
     return std::move(output_);
   }
@@ -152,6 +132,7 @@ class Comparison {
       if (old && dry_run_->is_a_reservation(*old) ==
                      pod.constraints->scheduling->reservation.has_value()) {
         dry_run_->remove(*old);
+        replaced_.insert(*old);
       }
       submitted_.push_back(dry_run_->submit(pod));
       // A scheduling attempt for a gang looks at all its members, so they are scheduled together at
@@ -252,6 +233,36 @@ class Comparison {
     }
   }
 
+  // A drain and a new placement are over in the comparison, and so have no place in a forecast.
+  void forecast_submitted() {
+    const auto waits = [this](PodId id) {
+      return dry_run_->status_of(id).state == DryRun::State::kWaiting;
+    };
+    if (scenario_->from_scratch || !scenario_->drained_nodes.empty() ||
+        std::ranges::none_of(submitted_, waits)) {
+      return;
+    }
+    ObservedState state;
+    for (const auto* nodes : {&snapshot_->nodes, &scenario_->nodes}) {
+      for (const Node& node : *nodes) state.apply(event::NodeChanged{node});
+    }
+    for (const auto* objects : {&snapshot_->objects, &scenario_->objects}) {
+      for (const ClusterObject& object : *objects) state.apply(event::ObjectChanged{object});
+    }
+    const auto stays = [this](PodId id) { return !replaced_.contains(id); };
+    std::size_t next_id = 0;
+    for (const BoundPod& pod : snapshot_->running) {
+      if (const PodId id(next_id++); stays(id)) state.apply(event::PodBound{id, pod});
+    }
+    for (const Pod& pod : snapshot_->waiting) {
+      if (const PodId id(next_id++); stays(id)) state.apply(event::PodPending{id, pod});
+    }
+    Snapshot changed = *snapshot_;
+    changed.settings.policy = dry_run_->planning().options().policy;
+    state.copy_into(changed);
+    add_submission_forecasts(changed, scenario_->pods, output_);
+  }
+
   void ask_questions() {
     if (const auto& pod = scenario_->how_many_of) {
       const RoomForMore room = how_many_fit(*dry_run_, *pod);
@@ -280,6 +291,7 @@ class Comparison {
   std::optional<DryRun> dry_run_;
   ClusterOutcome before_;
   std::vector<PodId> submitted_;
+  std::set<PodId> replaced_;  // The pods of the snapshot that submitted ones replace.
   CommandOutput output_{"what-if"};
 };
 
@@ -287,7 +299,7 @@ class Comparison {
 
 Result<CommandOutput> what_if(const Snapshot& snapshot, const Scenario& scenario) {
   if (!scenario.from_scratch) return Comparison(snapshot, scenario).run();
-  const Snapshot empty = with_pods_unbound(snapshot);
+  const Snapshot empty = with_pods_unbound(snapshot, [](const BoundPod& /*pod*/) { return true; });
   return Comparison(empty, scenario).run();
 }
 

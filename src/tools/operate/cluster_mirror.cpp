@@ -13,6 +13,10 @@ namespace {
 
 constexpr Millis kSavedStateLifetime{10'000};
 
+std::string warning_of_forbidden(const std::string& path) {
+  return "may not list " + path + ", so any there are left out.";
+}
+
 }  // namespace
 
 ClusterMirror::ClusterMirror(ApiClient& api, const std::string& scheduler)
@@ -49,9 +53,26 @@ WorkloadKinds ClusterMirror::fetch_workload_kinds() {
 }
 
 void ClusterMirror::warn_of_forbidden(const std::string& path) {
-  if (warned_of_.insert(path).second) {
-    warnings_.push_back("may not list " + path + ", so any there are left out.");
+  forbidden_at_[path] = api_->now();
+  if (warned_of_.insert(path).second) warnings_.push_back(warning_of_forbidden(path));
+}
+
+Warnings ClusterMirror::missing_kinds() const {
+  // A kind that may not be listed is asked for again and again, more often than this.
+  constexpr Millis kForgottenAfter{90'000};
+  Warnings missing;
+  for (const auto& [path, time] : forbidden_at_) {
+    if (api_->now() < time + kForgottenAfter) missing.push_back(warning_of_forbidden(path));
   }
+  return missing;
+}
+
+std::string ClusterMirror::problem() const {
+  for (const Reflector* reflector : reflectors_) {
+    if (reflector->is_current() || !reflector->failing_since()) continue;
+    return fmt::format("Cannot follow {}: {}", reflector->path(), reflector->problem());
+  }
+  return "";
 }
 
 bool ClusterMirror::is_current() const {
@@ -113,6 +134,7 @@ void ClusterMirror::read_saved_state() {
     take(settings, decode_settings, saved_.settings);
     take(fetch_saved(scheduler, "mix"), decode_mix, saved_.learned);
     take(fetch_saved(scheduler, "use"), decode_recent_use, saved_.recent_use);
+    take(fetch_saved(scheduler, "forecast"), decode_forecast_history, saved_.forecast_history);
     // A scheduler with another policy leaves the mix of an earlier one in its ConfigMap.
     if (is_given_workload_mix(saved_.settings.policy)) saved_.learned.reset();
     return;

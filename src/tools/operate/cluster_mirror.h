@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -31,6 +32,10 @@ class ClusterMirror {
   // Polls once. A request that fails is repeated later.
   void poll(Millis timeout);
   bool is_current() const;
+  // A sentence about why the mirror is not current. It is empty while no request is failing.
+  std::string problem() const;
+  // The warnings about the kinds that it may not list just now.
+  Warnings missing_kinds() const;
   // Returns a number that grows with each change that poll() sees.
   std::uint64_t version() const { return version_; }
 
@@ -59,6 +64,7 @@ class ClusterMirror {
   std::optional<Millis> saved_read_at_;
   std::uint64_t version_ = 0;
   std::set<std::string> warned_of_;
+  std::map<std::string, Millis> forbidden_at_;  // By path, when a list was last refused.
 };
 
 }  // namespace kerf

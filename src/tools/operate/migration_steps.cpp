@@ -12,7 +12,7 @@
 #include "k8s/client/write_queue.h"
 #include "k8s/objects/reservation_codec.h"
 #include "scheduler/defrag/movability.h"
-#include "tools/explain/dry_run.h"
+#include "tools/snapshot/dry_run.h"
 
 namespace kerf {
 namespace {

@@ -35,8 +35,17 @@ KERF_STRUCT(EngineOptions, policy_name, seed, node_order, mix, count_nodes, refr
             min_run_time, keep_room_after, use_half_life, load_rules);
 KERF_STRUCT(LearnedWorkload, mix, pods_seen, placed_now, placed_lately, left_lately);
 KERF_STRUCT(PriorityClass, name, value, preempts, is_default);
+KERF_STRUCT(JobGroup, tenant, size_class);
+KERF_STRUCT(LifeTable, reached, ended, updated);
+KERF_STRUCT(JobKind, name_space, queue, priority, gpus, pods);
+KERF_STRUCT(RecentJobs, request, started, submitted);
+KERF_STRUCT(WaitEstimate, simulated, by_rate);
+KERF_STRUCT(ForecastClass, size_class, magnitude, is_declared);
+KERF_STRUCT(PastForecast, estimate, waited);
+KERF_STRUCT(ForecastHistory, jobs_ended, all_run_times, run_times, recent_jobs, faded_at, observed,
+            past_forecasts);
 KERF_STRUCT(Snapshot, taken_at, settings, lessons, recent_use, priority_classes, nodes, facts,
-            running, waiting);
+            running, waiting, forecast_history);
 
 KERF_STRUCT(event::NodeChanged, node);
 KERF_STRUCT(event::NodeRemoved, name);

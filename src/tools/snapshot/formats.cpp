@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view kSnapshotFormat = "kerf-snapshot";
 constexpr std::string_view kSettingsFormat = "kerf-settings";
+constexpr std::string_view kForecastHistoryFormat = "kerf-forecast-history";
 
 std::string head_of(std::string_view format) {
   return fmt::format(R"("format":"{}","version":1)", format);
@@ -58,6 +59,15 @@ std::string encode_settings(const EngineOptions& settings) {
 Result<EngineOptions> decode_settings(std::string_view line) {
   JsonDocument scratch;
   return decode_line<EngineOptions>(line, scratch, kSettingsFormat);
+}
+
+std::string encode_forecast_history(const ForecastHistory& history) {
+  return ValueWriter().document(history, head_of(kForecastHistoryFormat));
+}
+
+Result<ForecastHistory> decode_forecast_history(std::string_view text) {
+  JsonDocument scratch;
+  return decode_line<ForecastHistory>(text, scratch, kForecastHistoryFormat);
 }
 
 std::string encode_journal_entry(const JournalEntry& entry) {

@@ -11,8 +11,8 @@
 
 namespace kerf {
 
-// The stored JSON formats: snapshots, journals and a scheduler's settings. All are at version 1.
-// docs/reference/snapshots.md describes them.
+// The stored JSON formats: snapshots, journals, and a scheduler's settings and forecast history.
+// All are at version 1. docs/reference/snapshots.md describes them.
 
 // Whether a snapshot is written with its real names, or with pseudonyms.
 enum class Names : std::uint8_t { kKept, kReplaced };
@@ -29,5 +29,8 @@ std::string encode_settings(const EngineOptions& settings);
 Result<EngineOptions> decode_settings(std::string_view line);
 std::string encode_journal_entry(const JournalEntry& entry);
 Result<JournalEntry> decode_journal_entry(std::string_view line, JsonDocument& scratch);
+
+std::string encode_forecast_history(const ForecastHistory& history);
+Result<ForecastHistory> decode_forecast_history(std::string_view text);
 
 }  // namespace kerf

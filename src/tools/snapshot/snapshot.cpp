@@ -42,6 +42,13 @@ void ObservedState::apply(Event event) {
       event);
 }
 
+std::vector<PodId> ObservedState::waiting_ids() const {
+  std::vector<PodId> ids;
+  ids.reserve(waiting_.size());
+  for (const auto& [id, pod] : waiting_) ids.push_back(id);
+  return ids;
+}
+
 void ObservedState::copy_into(Snapshot& snapshot) const {
   snapshot.nodes = values_of(nodes_);
   snapshot.objects = values_of(objects_);

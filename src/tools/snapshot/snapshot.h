@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/forecast.h"
 #include "model/priority_class.h"
 #include "scheduler/framework/events.h"
 #include "scheduler/framework/options.h"
@@ -27,6 +28,7 @@ struct Snapshot {
   std::vector<ClusterObject> objects;
   std::vector<BoundPod> running;  // Bound pods, and reservations that have a node.
   std::vector<Pod> waiting;       // Pending pods, and reservations that have no node yet.
+  ForecastHistory forecast_history;
 };
 
 // Folds a stream of events into the latest state of each node, cluster object and pod, from which a
@@ -36,6 +38,8 @@ class ObservedState {
   void apply(Event event);
   // Sets the snapshot's nodes, objects, running pods and waiting pods.
   void copy_into(Snapshot& snapshot) const;
+  // The ids of the waiting pods, in the order in which a snapshot has them.
+  std::vector<PodId> waiting_ids() const;
 
  private:
   using ObjectKey = std::pair<std::size_t, std::string>;  // The object's kind, and its name.

@@ -178,6 +178,32 @@ void check_value(const Json& where, LearnedWorkload& learned) {
   check_range(where, "pods_seen", learned.pods_seen.value_or(0), 0, 1LL << 60);
 }
 
+void check_value(const Json& where, LifeTable& table) {
+  if (table.ended.size() != table.reached.size() ||
+      (!table.reached.empty() && table.reached.size() != LifeTable::kSpans)) {
+    where.reject(
+        fmt::format("should have {} numbers each in reached and ended.", LifeTable::kSpans));
+    table = {};
+  }
+  for (std::size_t span = 0; span < table.reached.size(); ++span) {
+    check_range(where, "reached", table.reached[span], 0, 1LL << 50);
+    check_range(where, "ended", table.ended[span], 0, table.reached[span]);
+  }
+}
+
+void check_value(const Json& where, JobKind& kind) {
+  check_range(where, "pods", kind.pods, 1, static_cast<std::int64_t>(kMaxPods));
+}
+
+void check_value(const Json& where, RecentJobs& jobs) {
+  check_range(where, "started", jobs.started, 0, 1LL << 50);
+  check_range(where, "submitted", jobs.submitted, 0, jobs.started);
+}
+
+void check_value(const Json& where, ForecastHistory& history) {
+  check_range(where, "jobs_ended", history.jobs_ended, 0, 1LL << 60);
+}
+
 void check_value(const Json& where, Snapshot& snapshot) {
   std::set<std::string_view> names;
   for (std::size_t i = 0; i < snapshot.nodes.size(); ++i) {

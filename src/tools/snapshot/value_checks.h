@@ -31,6 +31,10 @@ void check_value(const Json& where, LoadRules& rules);
 void check_value(const Json& where, Queue& queue);
 void check_value(const Json& where, EngineOptions& options);
 void check_value(const Json& where, LearnedWorkload& learned);
+void check_value(const Json& where, LifeTable& table);
+void check_value(const Json& where, JobKind& kind);
+void check_value(const Json& where, RecentJobs& jobs);
+void check_value(const Json& where, ForecastHistory& history);
 void check_value(const Json& where, Snapshot& snapshot);
 
 }  // namespace kerf

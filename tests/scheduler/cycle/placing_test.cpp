@@ -93,7 +93,7 @@ TEST(Nodes, EveryPolicyFillsTheLargestNodeAllowed) {
   Pod giant = APod().gpus(63);
   giant.request.cpu = kMaxCpu;
   giant.request.memory = kMaxMemory;
-  for (const std::string& policy : policy_names()) {
+  for (const std::string& policy : live_policy_names()) {
     TestCluster cluster({node}, {policy});
     EXPECT_EQ(cluster.submit(APod().gpus(65)), WaitsBecause(Reason::kTooLarge)) << policy;
     cluster.run({giant, APod().gpus(1)});

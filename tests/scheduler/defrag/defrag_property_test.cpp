@@ -23,7 +23,7 @@ Snapshot AnySnapshot() {
                                 .constraints = OneIn(5) ? Shared<PodConstraints>() : movable});
   }
   DryRun dry_run(snapshot);
-  dry_run.catch_up();
+  dry_run.run_cycles();
   Snapshot result{.nodes = snapshot.nodes};
   for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
     const Pod& pod = snapshot.waiting[i];
@@ -52,7 +52,7 @@ TEST(Defrag, EachMoveHasRoomWhenItIsMadeAndPlanningLeavesNoTrace) {
   EXPECT_TRUE(rc::check([] {
     const Snapshot snapshot = AnySnapshot();
     DryRun dry_run(snapshot);
-    dry_run.catch_up();
+    dry_run.run_cycles();
     Ledger& ledger = dry_run.planning().ledger();
     const std::vector<NodeState> before = StatesOf(ledger);
     const auto most_moves = static_cast<std::size_t>(Between(0, 12));

@@ -14,7 +14,7 @@
 #include "base/random.h"
 #include "scheduler/defrag/defrag.h"
 #include "support/scheduler/builders.h"
-#include "tools/explain/dry_run.h"
+#include "tools/snapshot/dry_run.h"
 
 namespace kerf::test {
 namespace {
@@ -96,7 +96,7 @@ DefragPlan PlanFor(SmallCase& one, std::optional<int> waiting_share) {
   }
   if (waiting_share) snapshot.waiting.push_back(APod().share(*waiting_share));
   DryRun dry_run(snapshot);
-  dry_run.catch_up();
+  dry_run.run_cycles();
   DefragPlan plan = plan_defrag(dry_run.planning(),
                                 {pods_that_want_room(dry_run.planning()), !waiting_share}, {}, 100);
   std::set<PodId> moved;

@@ -167,7 +167,7 @@ RC_GTEST_PROP(Index, WithAFilterTheScoreDecidesAndThenTheOrder, ()) {
 }
 
 RC_GTEST_PROP(Index, ChoosesAndRefusesAsAPlainScanWould, ()) {
-  IndexAndScan both(AnyOf(policy_names()));
+  IndexAndScan both(AnyOf(live_policy_names()));
   for (int left = Between(1, 30); left > 0; --left) {
     if (OneIn(20)) both.change_mix();
     if (OneIn(20)) both.change_a_node();

@@ -49,7 +49,7 @@ std::string SoftSpread(const std::string& key, int max_skew) {
 PodYaml Replica() { return P("web").share(250).label("app: web"); }
 
 TEST(Preferences, ReplicasThatAskToBeApartGetANodeEachUnderEveryPolicy) {
-  for (const std::string& policy : policy_names()) {
+  for (const std::string& policy : live_policy_names()) {
     for (const std::string& wish :
          {"affinity: {" + PodWish("podAntiAffinity", "web") + "}", SoftSpread("host", 1)}) {
       TeamCluster cluster = FourNodes(policy);

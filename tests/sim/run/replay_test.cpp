@@ -189,7 +189,7 @@ TEST(StallDetector, StepsThatLeadToAStartAreNotIdle) {
 constexpr std::array<const char*, 4> kTenants = {"a", "b", "c", "none"};
 
 Replay AnyReplay() {
-  Replay replay{.engine = {.policy = OneIn(8) ? AnyOf(policy_names()) : "best-fit",
+  Replay replay{.engine = {.policy = OneIn(8) ? AnyOf(live_policy_names()) : "best-fit",
                            .min_run_time = kSecond * 20 * Between(0, 1)},
                 .tells_durations = OneIn(2),
                 .grace = kSecond * Between(0, 20),

@@ -21,6 +21,7 @@ export interface Usage {
 
 export interface Queue {
   queue: string;
+  parent: string;
   guarantee: number;
   limit: number | null;
   allocated: number;
@@ -39,12 +40,29 @@ export interface IdlePod {
   hours: number;
 }
 
-export interface WaitingPod {
-  pod: string;
+export interface Workload {
+  namespace: string;
+  name: string;
+  kind: string;
+  queue: string;
+  state: "running" | "waiting" | "partly running";
+  start: string | null;
+  position: number | null;
   gpus: number;
-  seconds: number;
-  reason: string;
-  why: string;
+  running_pods: number;
+  waiting_pods: number;
+  why: string | null;
+  /** The pod that best explains the workload. */
+  pod: string;
+  /** Separated by spaces. */
+  nodes: string;
+  age_seconds: number;
+}
+
+export interface Workloads extends Answer {
+  count: number;
+  jobs: Workload[];
+  nodes: { node: string }[];
 }
 
 /**
@@ -72,13 +90,17 @@ export interface Cluster {
     idle_queues: { queue: string; held: number; would_do: number }[];
   };
   map: GpuMap;
-  waiting: { count: number; pods: WaitingPod[] };
+  waiting: { count: number };
 }
 
 export interface Status {
   taken_at: number;
   live: boolean;
   current: boolean;
+  age_seconds: number;
+  /** A sentence about why the data is not current. */
+  problem: string;
+  warnings: string[];
 }
 
 export type Sample = [
@@ -90,17 +112,25 @@ export type Sample = [
 ];
 
 export interface NodeDetails extends Answer {
+  gpus: {
+    gpu: number;
+    model: string;
+    mebibytes: number;
+    free_mebibytes: number;
+    free_milli: number;
+  }[];
   tenants: {
     position: number;
-    gpu: number;
     pod: string | null;
     milli: number;
     is_a_reservation: number;
+    shares_a_claim: number;
   }[];
 }
 
 export interface Explanation extends Answer {
   constraints?: Row[];
+  remedies_title?: string;
   remedies?: { remedy: string }[];
 }
 
@@ -121,13 +151,25 @@ export function useToken(given: string): void {
   token = given.trim();
 }
 
+export function hasToken(): boolean {
+  return token !== "";
+}
+
+const timeout = 8000;
+
+/** Fails with an error whose message is a sentence for the visitor. */
 export async function get<T>(route: string, query: Record<string, string> = {}): Promise<T> {
   const parameters = Object.entries(query).map(
     ([key, value]) => `${key}=${encodeURIComponent(value)}`,
   );
-  const response = await fetch(`api/${route}?${parameters.join("&")}`, {
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
-  });
-  if (!response.ok) throw new Refusal(response.status, await response.text());
-  return (await response.json()) as T;
+  try {
+    const response = await fetch(`api/${route}?${parameters.join("&")}`, {
+      headers: token ? { Authorization: `Bearer ${token}` } : {},
+      signal: AbortSignal.timeout(timeout),
+    });
+    if (!response.ok) throw new Refusal(response.status, await response.text());
+    return (await response.json()) as T;
+  } catch (error) {
+    throw error instanceof Refusal ? error : new Error("Kerf does not answer.");
+  }
 }

@@ -1,16 +1,23 @@
 import { element, table } from "../dom";
 import { type Explanation, get } from "./api";
+import { patch } from "./patch";
+import { changeView, currentView } from "./view";
 
+const title = element("h2");
 const body = element("div");
 const close = element("button", "", "Close");
-const dialog = element("dialog", "", body, close);
+const dialog = element("dialog", "", title, body, close);
 close.addEventListener("click", () => dialog.close());
+dialog.addEventListener("close", () => {
+  if (!dialog.open) changeView({ pod: "" });
+});
 
-function contentOf({ summary, remedies = [], constraints = [] }: Explanation): HTMLElement[] {
+function contentOf(explanation: Explanation): HTMLElement[] {
+  const { summary, remedies = [], constraints = [], remedies_title: heading } = explanation;
   const content: HTMLElement[] = summary.map((sentence) => element("p", "", sentence));
   if (remedies.length > 0) {
     content.push(
-      element("h3", "", "Any of these would let it run, the smallest first"),
+      element("h3", "", heading ?? ""),
       element("ol", "", ...remedies.map(({ remedy }) => element("li", "", remedy))),
     );
   }
@@ -23,41 +30,41 @@ function contentOf({ summary, remedies = [], constraints = [] }: Explanation): H
   return content;
 }
 
-async function explain(pod: string): Promise<void> {
-  const title = element("h2", "", pod);
-  dialog.setAttribute("aria-label", pod);
-  body.replaceChildren(title, element("p", "", "Analysing…"));
-  document.body.append(dialog);
-  dialog.showModal();
+/** Opens, updates or closes the dialog, so that it explains the pod of the current view. */
+export async function showExplanation(): Promise<void> {
+  const { pod } = currentView();
+  if (!pod) return dialog.close();
+  if (!dialog.open || title.textContent !== pod) {
+    title.textContent = pod;
+    dialog.setAttribute("aria-label", pod);
+    body.replaceChildren(element("p", "", "Analysing…"));
+    if (!dialog.isConnected) document.body.append(dialog);
+    if (!dialog.open) dialog.showModal();
+  }
   const slash = pod.indexOf("/");
   const content = await get<Explanation>("explain", {
     namespace: pod.slice(0, slash),
     name: pod.slice(slash + 1),
   }).then(contentOf, (error: Error) => [element("p", "", error.message)]);
-  if (title.isConnected) body.replaceChildren(title, ...content);
+  if (dialog.open && title.textContent === pod) patch(body, ...content);
 }
 
-/**
- * Returns whether the dialog is open. The page must not be redrawn meanwhile, because closing the
- * dialog returns the focus to the button that opened it.
- */
-export function isExplaining(): boolean {
-  return dialog.open;
+/** Takes the dialog off the page, and leaves the pod in the view. */
+export function hideExplanation(): void {
+  dialog.removeAttribute("open");
+  dialog.remove();
 }
 
-/** Returns a button that shows a pod's "namespace/name" and opens its explanation. */
-export function podButton(pod: string): HTMLElement {
-  const button = element("button", "link", pod);
-  button.addEventListener("click", () => void explain(pod));
+/** Returns a button that opens the explanation of a pod, given as "namespace/name". */
+export function podButton(pod: string, label = pod): HTMLElement {
+  const button = element("button", "link", label);
+  button.dataset.pod = pod;
   return button;
 }
 
-/** Replaces the contents of `box`, keeping its table's scroll position and the focused button. */
-export function refill(box: HTMLElement, ...children: HTMLElement[]): void {
-  const focused = box.contains(document.activeElement) ? document.activeElement?.textContent : null;
-  const { scrollLeft = 0, scrollTop = 0 } = box.querySelector(".scrolls") ?? {};
-  box.replaceChildren(...children);
-  box.querySelector(".scrolls")?.scrollTo(scrollLeft, scrollTop);
-  const buttons = Array.from(box.querySelectorAll("button"));
-  buttons.find((button) => button.textContent === focused)?.focus({ preventScroll: true });
-}
+document.addEventListener("click", ({ target }) => {
+  const pod = target instanceof HTMLElement ? target.dataset.pod : undefined;
+  if (pod === undefined) return;
+  changeView({ pod });
+  void showExplanation();
+});

@@ -8,61 +8,42 @@ import { element } from "../dom";
 import {
   type Cluster,
   get,
-  type MappedNode,
+  hasToken,
   type NodeDetails,
   Refusal,
   type Sample,
   type Status,
   useToken,
+  type Workloads,
 } from "./api";
-import { isExplaining, refill } from "./explanation";
+import { hideExplanation, showExplanation } from "./explanation";
 import { MapView } from "./map";
 import * as panels from "./panels";
+import { isSelected, patch } from "./patch";
+import { signInForm } from "./sign_in";
+import { clearStatus, notices, showNoAnswer, showStatus, statusLine } from "./status";
+import { changeView, currentView } from "./view";
+import { workloadList } from "./workloads";
 
 const betweenPolls = 1000;
 
-const status = element("span");
 const filter = element("input");
+const signOut = element("button", "", "Sign out");
+const main = element("main");
 const boxes = {
   figures: element("div", "figures"),
+  workloads: element("div"),
   node: element("aside"),
   models: element("div"),
   queues: element("div"),
-  waiting: element("div"),
   racks: element("div"),
   idle: element("div"),
   trends: element("div", "charts"),
 };
-const map = new MapView((node) => void showNode(node));
-const main = element("main");
-let cluster: Cluster | undefined;
-let samples: Sample[] = [];
-
-async function showNode(node: MappedNode | undefined): Promise<void> {
-  if (!node || !cluster)
-    return refill(boxes.node, element("p", "lead", "No node with GPUs matches."));
-  const { names } = cluster.map;
-  const details = await get<NodeDetails>("node", { name: node[0] }).catch(() => undefined);
-  if (details && map.current() === node && !isExplaining())
-    refill(boxes.node, ...panels.nodeDetails(node, names, details));
-}
-
-function draw(): void {
-  if (!cluster) return;
-  const words = filter.value.trim().toLowerCase();
-  map.keepTo(words);
-  refill(boxes.figures, ...panels.figures(cluster));
-  refill(boxes.models, panels.models(cluster));
-  const queues = cluster.top.queues.filter(({ queue }) => queue.toLowerCase().includes(words));
-  refill(boxes.queues, ...(queues.length === 0 && words ? [] : panels.queues(queues)));
-  refill(boxes.waiting, ...panels.waitingPods(cluster, words));
-  racksPart.hidden = cluster.top.levels.length === 0;
-  refill(boxes.racks, ...(racksPart.hidden ? [] : panels.racks(cluster, words)));
-  refill(boxes.idle, ...panels.idleGpus(cluster, words));
-  discardCharts();
-  refill(boxes.trends, ...panels.trends(samples));
-  void showNode(map.current());
-}
+const map = new MapView(([node]) => {
+  changeView({ node });
+  void showNode();
+});
 
 function part(title: string, ...children: HTMLElement[]): HTMLElement {
   return element("section", "", element("h2", "", title), ...children);
@@ -71,8 +52,8 @@ function part(title: string, ...children: HTMLElement[]): HTMLElement {
 const racksPart = part("Racks", boxes.racks);
 const parts = [
   boxes.figures,
+  part("Workloads", boxes.workloads),
   part("GPUs", panels.legend(), element("div", "beside", map.root, boxes.node)),
-  part("Waiting pods", boxes.waiting),
   racksPart,
   part("Queues", boxes.queues),
   part("Held but hardly used", boxes.idle),
@@ -80,78 +61,122 @@ const parts = [
   part("Trends", boxes.trends),
 ];
 
-function askForAToken(why: string): void {
-  const input = element("input");
-  input.type = "password";
-  input.autocomplete = "off";
-  input.pattern = " *[!-~]+ *";
-  const form = element(
-    "form",
-    "",
-    element("h1", "", "Sign in"),
-    element("p", "lead", `${why} To get a token, run kubectl create token ACCOUNT.`),
-    element("label", "", "Token ", input),
-    element("button", "", "Sign in"),
+/** What is on the page. `words` is the filter for which `workloads` were fetched. */
+let shown: { cluster: Cluster; samples: Sample[]; workloads: Workloads; words: string } | undefined;
+/** Grows with each sign-in and sign-out, so that an answer to an earlier visitor is dropped. */
+let visit = 0;
+
+function wantedWords(): string {
+  return currentView().filter.trim().toLowerCase();
+}
+
+async function showNode(): Promise<void> {
+  const node = map.current();
+  if (!node) return patch(boxes.node, element("p", "lead", "No node with GPUs matches."));
+  const content = await get<NodeDetails>("node", { name: node[0] }).then(
+    (details) => panels.nodeDetails(node, shown?.cluster.map.names ?? [], details),
+    (error: Error) => [element("h3", "", node[0]), element("p", "lead", error.message)],
   );
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    useToken(input.value);
-    void poll();
+  if (map.current() === node) patch(boxes.node, ...content);
+}
+
+function draw(): void {
+  if (!shown) return;
+  const { cluster, samples, workloads, words } = shown;
+  if (!boxes.figures.isConnected) main.replaceChildren(...parts);
+  signOut.hidden = !hasToken();
+  map.show(cluster.map, {
+    words,
+    nodes: new Set(workloads.nodes.map(({ node }) => node)),
+    chosen: currentView().node,
   });
-  cluster = undefined;
-  status.textContent = "";
-  main.replaceChildren(form);
-  input.focus();
-}
-
-async function refresh(): Promise<void> {
-  const { taken_at: takenAt, live, current } = await get<Status>("status");
-  if (takenAt !== cluster?.taken_at && !isExplaining()) {
-    if (!cluster) main.replaceChildren(...parts);
-    [cluster, { samples }] = await Promise.all([
-      get<Cluster>("cluster"),
-      get<{ samples: Sample[] }>("trend"),
-    ]);
-    map.show(cluster.map);
-    draw();
+  patch(boxes.figures, ...panels.figures(cluster));
+  patch(boxes.workloads, ...workloadList(workloads, currentView().filter !== ""));
+  patch(boxes.models, panels.models(cluster));
+  patch(boxes.queues, ...panels.queues(cluster.top.queues, words));
+  racksPart.hidden = cluster.top.levels.length === 0;
+  patch(boxes.racks, ...(racksPart.hidden ? [] : panels.racks(cluster, words)));
+  patch(boxes.idle, ...panels.idleGpus(cluster, words));
+  if (!isSelected(boxes.trends)) {
+    discardCharts();
+    boxes.trends.replaceChildren(...panels.trends(samples));
   }
-  const time = new Date(takenAt).toLocaleString();
-  say(
-    !live
-      ? `Snapshot of ${time}`
-      : current
-        ? "Live"
-        : `The API server does not answer. As of ${time}`,
-  );
+  void showNode();
+  void showExplanation();
 }
 
-/** Sets the status only if it differs, because a screen reader announces it each time it is set. */
-function say(words: string): void {
-  if (status.textContent !== words) status.textContent = words;
+/** Fetches and draws whatever differs from what is shown. */
+async function update(takenAt = shown?.cluster.taken_at): Promise<void> {
+  const [ownVisit, words] = [visit, wantedWords()];
+  const known = takenAt === shown?.cluster.taken_at ? shown : undefined;
+  if (known?.words === words) return;
+  const [cluster, { samples }, workloads] = await Promise.all([
+    known?.cluster ?? get<Cluster>("cluster"),
+    known ?? get<{ samples: Sample[] }>("trend"),
+    get<Workloads>("jobs", { filter: words }),
+  ]);
+  // The visitor may have typed on meanwhile. The next poll makes up for what is dropped here.
+  if (ownVisit !== visit || words !== wantedWords() || (known && known !== shown)) return;
+  shown = { cluster, samples, workloads, words };
+  draw();
 }
 
-async function poll(): Promise<void> {
+function askForAToken(why: string): void {
+  ++visit;
+  shown = undefined;
+  useToken("");
+  signOut.hidden = true;
+  clearStatus();
+  hideExplanation();
+  const form = signInForm(why, () => void poll(++visit));
+  main.replaceChildren(form);
+  form.querySelector("input")?.focus();
+}
+
+async function poll(ownVisit: number): Promise<void> {
+  if (ownVisit !== visit) return;
   try {
-    if (!document.hidden) await refresh();
+    if (!document.hidden) {
+      const status = await get<Status>("status");
+      if (ownVisit === visit) await update(status.taken_at);
+      if (ownVisit === visit) showStatus(status);
+    }
   } catch (error) {
+    if (ownVisit !== visit) return;
     if (error instanceof Refusal && [401, 403].includes(error.status))
       return askForAToken(error.message);
-    say("Kerf does not answer. This may be out of date.");
+    showNoAnswer((error as Error).message);
   }
-  setTimeout(() => void poll(), betweenPolls);
+  setTimeout(() => void poll(ownVisit), betweenPolls);
+}
+
+/** A failure is left to the next poll, which reports it. */
+function followFilter(): void {
+  if (shown) update().catch(() => undefined);
 }
 
 filter.type = "search";
-filter.placeholder = "Node, model, namespace or queue";
+filter.placeholder = "Workload, team, queue, node…";
+filter.value = currentView().filter;
 filter.setAttribute("aria-label", "Filter");
-filter.addEventListener("input", draw);
-status.setAttribute("role", "status");
+filter.addEventListener("input", () => {
+  changeView({ filter: filter.value });
+  followFilter();
+});
+addEventListener("hashchange", () => {
+  filter.value = currentView().filter;
+  draw();
+  followFilter();
+});
+signOut.hidden = true;
+signOut.addEventListener("click", () => askForAToken("You have signed out."));
 boxes.node.setAttribute("aria-label", "The chosen node");
 map.root.addEventListener("focus", () => boxes.node.setAttribute("aria-live", "polite"));
 map.root.addEventListener("blur", () => boxes.node.removeAttribute("aria-live"));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 document.body.append(
-  element("header", "", element("b", "", "Kerf"), filter, status),
+  element("header", "", element("b", "", "Kerf"), filter, statusLine, signOut),
+  notices,
   main,
   element(
     "footer",
@@ -164,4 +189,4 @@ document.body.append(
     ),
   ),
 );
-void poll();
+void poll(visit);

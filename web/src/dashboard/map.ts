@@ -9,6 +9,13 @@ const gpusPerColumn = 8;
 
 type Box = [x: number, y: number, width: number, height: number];
 
+/** The map has the nodes in `nodes`, and those with `words` in a name of their own. */
+interface Selection {
+  words: string;
+  nodes: Set<string>;
+  chosen: string;
+}
+
 interface Layout {
   cell: number;
   tileWidth: number;
@@ -32,12 +39,12 @@ export class MapView {
   readonly root = element("div", "map", this.spacer);
   private all: GpuMap = { names: [], nodes: [] };
   private shown: MappedNode[] = [];
-  private filter = "";
+  private filter = { words: "", nodes: new Set<string>() };
   private chosen = "";
   private layout: Layout = { cell: 8, tileWidth: 8, tileHeight: 8, perRow: 1, caption: 0 };
   private isDrawDue = false;
 
-  constructor(private readonly onChoose: (node: MappedNode | undefined) => void) {
+  constructor(private readonly onChoose: (node: MappedNode) => void) {
     this.root.tabIndex = 0;
     this.root.setAttribute("role", "application");
     this.root.addEventListener("scroll", () => this.drawSoon());
@@ -48,14 +55,11 @@ export class MapView {
     new ResizeObserver(() => this.arrange()).observe(this.root);
   }
 
-  show(map: GpuMap): void {
-    this.all = map;
+  show(map: GpuMap, selection: Selection): void {
+    const isAnother = selection.chosen !== this.chosen;
+    [this.all, this.filter, this.chosen] = [map, selection, selection.chosen];
     this.arrange();
-  }
-
-  keepTo(filter: string): void {
-    this.filter = filter.trim().toLowerCase();
-    this.arrange();
+    if (isAnother) this.scrollTo(this.current());
   }
 
   /** Returns the chosen node's latest data, or the first node if the chosen one is not shown. */
@@ -64,11 +68,12 @@ export class MapView {
   }
 
   private arrange(): void {
-    const matches = this.all.names.map((name) => name.toLowerCase().includes(this.filter));
+    const { words, nodes } = this.filter;
+    const matches = this.all.names.map((name) => name.toLowerCase().includes(words));
     const hasIt = (gpu: MappedGpu): boolean =>
       !!matches[gpu[0]] || tenantsOf(gpu).some(([name]) => matches[name]);
     this.shown = this.all.nodes.filter(
-      ([name, gpus]) => name.toLowerCase().includes(this.filter) || gpus.some(hasIt),
+      ([name, gpus]) => nodes.has(name) || name.toLowerCase().includes(words) || gpus.some(hasIt),
     );
     this.root.setAttribute(
       "aria-label",
@@ -186,12 +191,17 @@ export class MapView {
   private choose(node: MappedNode | undefined): void {
     if (!node) return;
     this.chosen = node[0];
+    this.scrollTo(node);
+    this.onChoose(node);
+  }
+
+  private scrollTo(node: MappedNode | undefined): void {
+    if (!node) return;
     const { tileHeight, perRow } = this.layout;
     const top = tileHeight * Math.floor(this.shown.indexOf(node) / perRow);
     const { scrollTop, clientHeight } = this.root;
     this.root.scrollTop = Math.min(top, Math.max(scrollTop, top + tileHeight + 4 - clientHeight));
     this.drawSoon();
-    this.onChoose(node);
   }
 
   private onKey(event: KeyboardEvent): void {

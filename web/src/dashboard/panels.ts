@@ -61,8 +61,28 @@ export function models({ top }: Cluster): HTMLElement {
   return table(["Model", "GPUs", "Allocated", "Free", "Unusable", "Breakdown"], rows);
 }
 
-export function queues(all: Queue[]): HTMLElement[] {
-  if (all.length === 0) return [element("p", "lead", "There are no queues.")];
+/** Lists each queue before its children. It keeps those that match, and their branches of the tree. */
+function asTree(all: Queue[], filter: string): (Queue & { depth: number })[] {
+  const names = new Set(all.map(({ queue }) => queue));
+  const children = new Map<string | undefined, Queue[]>();
+  for (const one of all) {
+    const parent = names.has(one.parent) ? one.parent : undefined;
+    (children.get(parent) ?? children.set(parent, []).get(parent))?.push(one);
+  }
+  const branch = (one: Queue, depth: number, isWanted: boolean): ReturnType<typeof asTree> => {
+    const matches = isWanted || one.queue.toLowerCase().includes(filter);
+    const below = (children.get(one.queue) ?? []).flatMap((child) =>
+      branch(child, depth + 1, matches),
+    );
+    return matches || below.length > 0 ? [{ ...one, depth }, ...below] : [];
+  };
+  return (children.get(undefined) ?? []).flatMap((one) => branch(one, 0, false));
+}
+
+export function queues(every: Queue[], filter: string): HTMLElement[] {
+  const all = asTree(every, filter);
+  if (all.length === 0)
+    return [element("p", "lead", filter ? "No queues match." : "There are no queues.")];
   const shown = all.slice(0, mostQueuesShown);
   const largest = Math.max(
     ...shown.map((one) => Math.max(one.guarantee, one.allocated + one.waiting)),
@@ -79,8 +99,10 @@ export function queues(all: Queue[]): HTMLElement[] {
     const mark = element("u");
     mark.style.left = `${(100 * queue.guarantee) / (largest || 1)}%`;
     parts.append(mark);
+    const name = element("th", queue.depth > 0 ? "child" : "", queue.queue);
+    name.style.paddingLeft = `${16 * queue.depth}px`;
     return [
-      element("th", "", queue.queue),
+      name,
       cell(gpus(queue.guarantee)),
       cell(queue.limit === null ? "none" : gpus(queue.limit)),
       ...[queue.allocated, queue.borrowed, queue.waiting].map((amount) => cell(gpus(amount))),
@@ -106,22 +128,6 @@ export function queues(all: Queue[]): HTMLElement[] {
 
 function more(left: number, noun: string, advice: string): HTMLElement[] {
   return left > 0 ? [element("p", "lead", `And ${count(left, `more ${noun}`)}. ${advice}`)] : [];
-}
-
-export function waitingPods({ waiting }: Cluster, filter: string): HTMLElement[] {
-  if (waiting.count === 0) return [element("p", "lead", "No pods are waiting.")];
-  const rows = waiting.pods
-    .filter(({ pod }) => pod.toLowerCase().includes(filter))
-    .map(({ pod, gpus: amount, seconds, why }) => [
-      element("th", "", podButton(pod)),
-      cell(gpus(amount)),
-      cell(duration(seconds)),
-      element("td", "prose", why),
-    ]);
-  return [
-    table(["Pod", "GPUs", "Waiting for", "Why"], rows),
-    ...more(waiting.count - waiting.pods.length, "pod", "Run kerf explain for any of them."),
-  ];
 }
 
 export function racks({ top }: Cluster, filter: string): HTMLElement[] {
@@ -172,49 +178,46 @@ export function idleGpus({ top }: Cluster, filter: string): HTMLElement[] {
   ];
 }
 
+function tenantLine(tenant: NodeDetails["tenants"][number]): HTMLElement {
+  const notes = [
+    `${decimal(tenant.milli / 10)}%`,
+    ...(tenant.is_a_reservation ? ["reserved"] : []),
+    ...(tenant.shares_a_claim ? ["the same part, by a shared claim"] : []),
+  ];
+  const who = tenant.pod === null ? "A pod that only the agent sees" : podButton(tenant.pod);
+  const line = element("div", "", who, ` ${notes.join(", ")}`);
+  line.dataset.key = tenant.pod ?? "";
+  return line;
+}
+
 export function nodeDetails(
   [name, cards]: MappedNode,
   names: string[],
-  { summary, tenants }: NodeDetails,
+  { summary, tenants, gpus: details }: NodeDetails,
 ): HTMLElement[] {
-  const models = [...new Set(cards.map(([model]) => names[model]))];
-  const rows = cards.map(([model, rest], position) => {
-    const own = tenants.filter((tenant) => tenant.position === position);
-    const free = 1000 - own.reduce((sum, { milli }) => sum + milli, 0);
-    const lines = own.map(({ pod, milli, is_a_reservation: isReserved }) =>
-      element(
-        "div",
-        "",
-        pod === null ? "A pod that only the agent sees" : podButton(pod),
-        ` ${decimal(milli / 10)}%${isReserved ? ", reserved" : ""}`,
-      ),
-    );
-    const state = names[rest] as State;
-    if (free > 0)
+  const gibibytes = (mebibytes: number): string => decimal(mebibytes / 1024);
+  const rows = details.map((gpu, position) => {
+    const lines = tenants.filter((tenant) => tenant.position === position).map(tenantLine);
+    const state = (names[cards[position]?.[1] ?? -1] ?? "usable") as State;
+    const words = states[state].replace(/^./, (first) => first.toLowerCase());
+    if (gpu.free_milli > 0)
       lines.push(
-        element(
-          "div",
-          "",
-          key(
-            `var(--${state})`,
-            `${decimal(free / 10)}% ${states[state].replace(/^./, (first) => first.toLowerCase())}`,
-          ),
-        ),
+        element("div", "", key(`var(--${state})`, `${decimal(gpu.free_milli / 10)}% ${words}`)),
       );
+    const memory =
+      gpu.mebibytes > 0
+        ? `, ${gibibytes(gpu.free_mebibytes)} of ${gibibytes(gpu.mebibytes)} GiB free`
+        : "";
     return element(
       "li",
       "",
-      element(
-        "small",
-        "",
-        models.length > 1 ? (names[model] ?? "") : `GPU ${own[0]?.gpu ?? position}`,
-      ),
-      element("div", "", ...lines),
+      element("b", "", `GPU ${gpu.gpu}`),
+      element("div", "", element("small", "", gpu.model + memory), ...lines),
     );
   });
   return [
     element("h3", "", name),
-    element("p", "lead", `${models.join(", ")}. ${summary.join(" ")}`),
+    element("p", "lead", summary.join(" ")),
     element("ul", "", ...rows),
   ];
 }

@@ -21,4 +21,9 @@ std::unique_ptr<ScoringPolicy> make_gpu_clustering(std::uint64_t seed);
 std::unique_ptr<ScoringPolicy> make_gpu_packing(std::uint64_t seed);
 std::unique_ptr<ScoringPolicy> make_random(std::uint64_t seed);
 
+// kube-scheduler with its default scoring, which ignores GPUs, and with the strategy MostAllocated
+// over CPU, memory and GPUs.
+std::unique_ptr<ScoringPolicy> make_kube_scheduler(std::uint64_t seed);
+std::unique_ptr<ScoringPolicy> make_kube_most_allocated(std::uint64_t seed);
+
 }  // namespace kerf

@@ -19,10 +19,15 @@ struct Entry {
 };
 
 constexpr std::array kPolicies = {
-    Entry{"kerf", make_kerf, true},         Entry{"fgd", make_fgd},
-    Entry{"best-fit", make_best_fit},       Entry{"dot-product", make_dot_product},
-    Entry{"gpu-packing", make_gpu_packing}, Entry{"gpu-clustering", make_gpu_clustering},
+    Entry{"kerf", make_kerf, true},
+    Entry{"fgd", make_fgd},
+    Entry{"best-fit", make_best_fit},
+    Entry{"dot-product", make_dot_product},
+    Entry{"gpu-packing", make_gpu_packing},
+    Entry{"gpu-clustering", make_gpu_clustering},
     Entry{"random", make_random},
+    Entry{"kube-scheduler", make_kube_scheduler},
+    Entry{"kube-most-allocated", make_kube_most_allocated},
 };
 
 }  // namespace
@@ -30,6 +35,13 @@ constexpr std::array kPolicies = {
 std::vector<std::string> policy_names() {
   std::vector<std::string> names(kPolicies.size());
   std::ranges::transform(kPolicies, names.begin(), &Entry::name);
+  return names;
+}
+
+std::vector<std::string> live_policy_names() {
+  std::vector<std::string> names = policy_names();
+  std::erase_if(names,
+                [](const std::string& name) { return !make_policy(name, 0)->shares_gpus(); });
   return names;
 }
 

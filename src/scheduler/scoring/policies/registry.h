@@ -15,6 +15,8 @@ class ScoringPolicy;
 inline constexpr std::string_view kDefaultPolicy = "kerf";
 
 std::vector<std::string> policy_names();
+// Those that a live scheduler can use. The others only model kube-scheduler in simulations.
+std::vector<std::string> live_policy_names();
 
 // Whether this is one of the published policies, which an experiment gives the whole workload
 // beforehand. Kerf's own policy never sees the future.

@@ -1,4 +1,4 @@
-#include "tools/explain/recorded_nodes.h"
+#include "tools/snapshot/recorded_nodes.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -38,9 +40,6 @@ class DryRun {
   explicit DryRun(const Snapshot& snapshot) : DryRun(snapshot, snapshot.settings) {}
   DryRun(const Snapshot& snapshot, EngineOptions settings);
 
-  // Schedules the waiting pods, which brings the engine to the state of a scheduler that has been
-  // running until the snapshot's time. Victims are chosen, but keep running.
-  void catch_up();
   // Schedules until nothing more changes. Victims and terminating pods exit, and controllers
   // replace the victims.
   void run_until_stable();
@@ -53,8 +52,18 @@ class DryRun {
   // Resets the engine's learned workload to the snapshot's, if the snapshot has one.
   void restore_learned_workload();
 
-  // Runs the scheduling cycles that are due, without advancing the clock.
+  // Runs the scheduling cycles that are due, without advancing the clock. Victims are chosen, but
+  // keep running. The first call brings the engine to the state of a scheduler that has been
+  // running until the snapshot's time.
   void run_cycles();
+  Millis now() const { return now_; }
+  // Moves the clock forward, and runs nothing.
+  void advance_to(Millis time) { now_ = std::max(now_, time); }
+  bool has_victims() const { return !terminating_.empty(); }
+  // Lets the victims exit. Their controllers replace them.
+  void end_victims();
+  // The pods that have been bound since the last call.
+  std::vector<PodId> take_bound() { return std::exchange(bound_, {}); }
 
   std::size_t pod_count() const { return statuses_.size(); }
   const PodStatus& status_of(PodId id) const { return statuses_[id.index()]; }
@@ -91,6 +100,7 @@ class DryRun {
   std::vector<PodStatus> statuses_;  // By PodId.
   std::deque<Pod> submitted_;
   std::vector<PodId> terminating_;  // Victims that have not exited yet.
+  std::vector<PodId> bound_;
   // The latest state of each released claim, which the engine may not have seen yet.
   std::map<std::string, ResourceClaim> released_claims_;
 };
@@ -103,6 +113,11 @@ std::optional<PodId> find_pod_in(const Snapshot& snapshot, const std::string& na
 // nomination and new ResourceClaims. `id` is its id in a DryRun.
 Pod as_recreated(const Snapshot& snapshot, PodId id);
 Pod as_recreated(const BoundPod& pod);
+
+// Returns the snapshot with the chosen running pods pending again, in the order in which they
+// started. Pods that belong to their node, such as a DaemonSet's, stay bound.
+Snapshot with_pods_unbound(Snapshot snapshot,
+                           const std::function<bool(const BoundPod&)>& is_chosen);
 
 // Formats `gpus` by their indexes on the node, such as "0|1".
 std::string indexes_of(const Node& node, GpuSet gpus);

@@ -1,13 +1,14 @@
-#include "tools/explain/dry_run.h"
+#include "tools/snapshot/dry_run.h"
 
 #include <algorithm>
+#include <set>
 #include <variant>
 
 #include <absl/strings/str_join.h>
 
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "tools/explain/recorded_nodes.h"
+#include "tools/snapshot/recorded_nodes.h"
 
 namespace kerf {
 namespace {
@@ -36,14 +37,6 @@ DryRun::DryRun(const Snapshot& snapshot, EngineOptions settings)
       engine_(dry_run_options(std::move(settings))),
       planning_(&engine_.planning()),
       now_(snapshot.taken_at) {
-  // The engine makes a backfill reservation only for a job that it has seen waiting for a while, so
-  // the clock starts that much earlier.
-  if (const auto wait = planning_->options().keep_room_after) {
-    const auto has_waited_long_enough = [&](const Pod& pod) {
-      return pod.created + *wait <= snapshot.taken_at;
-    };
-    if (std::ranges::any_of(snapshot.waiting, has_waited_long_enough)) now_ -= *wait;
-  }
   const auto post_in_batches = [this](Event event) {
     constexpr std::size_t kBatch = 256;
     post_event(std::move(event));
@@ -82,6 +75,7 @@ void DryRun::apply_action(const Action& action) {
   std::visit(
       Overloaded{[this](const action::Bind& bind) {
                    statuses_[bind.pod.index()] = {State::kRunning};
+                   bound_.push_back(bind.pod);
                    post_event(event::BindSucceeded{bind.pod});
                  },
                  [this](const action::Wait& wait) { statuses_[wait.pod.index()].why = wait.why; },
@@ -99,10 +93,15 @@ void DryRun::run_cycles() {
   } while (!events_.empty() || engine_.next_step_at() == now_);
 }
 
-void DryRun::catch_up() {
-  run_cycles();
-  now_ = std::max(now_, snapshot_->taken_at);
-  run_cycles();
+void DryRun::end_victims() {
+  for (const PodId id : std::exchange(terminating_, {})) {
+    const SchedulingPolicy& scheduling = *constraints_of(id).scheduling;
+    if (status_of(id).state == State::kGone) continue;
+    remove(id);
+    if (scheduling.controller.kind.empty()) continue;
+    const PodId replacement = submit(pod_of(id));
+    statuses_[id.index()].replacement = replacement;
+  }
 }
 
 void DryRun::run_until_stable() {
@@ -114,14 +113,7 @@ void DryRun::run_until_stable() {
   }
   run_cycles();
   for (int round = 0; round < kMaxRounds; ++round) {
-    for (const PodId id : std::exchange(terminating_, {})) {
-      const SchedulingPolicy& scheduling = *constraints_of(id).scheduling;
-      if (status_of(id).state == State::kGone) continue;
-      remove(id);
-      if (scheduling.controller.kind.empty()) continue;
-      const PodId replacement = submit(pod_of(id));
-      statuses_[id.index()].replacement = replacement;
-    }
+    end_victims();
     run_cycles();
     now_ += kRound;
     run_cycles();
@@ -238,6 +230,29 @@ Pod as_recreated(const Snapshot& snapshot, PodId id) {
   pod.nominated_node.clear();
   pod.constraints = with_synthetic_claims(pod.constraints);
   return pod;
+}
+
+Snapshot with_pods_unbound(Snapshot snapshot,
+                           const std::function<bool(const BoundPod&)>& is_chosen) {
+  std::erase_if(snapshot.running, [&](const BoundPod& pod) {
+    if (pod.constraints->scheduling->lifespan == Lifespan::kPartOfNode || !is_chosen(pod)) {
+      return false;
+    }
+    if (!pod.constraints->terminating) snapshot.waiting.push_back(as_recreated(pod));
+    return true;
+  });
+  for (Node& node : snapshot.nodes) node.holders.reset();
+  std::set<std::string> staying;
+  for (const BoundPod& pod : snapshot.running) staying.insert(pod.constraints->uid);
+  for (ClusterObject& cluster_object : snapshot.objects) {
+    auto* claim = std::get_if<ResourceClaim>(&cluster_object);
+    if (claim == nullptr) continue;
+    std::erase_if(claim->users,
+                  [&staying](const std::string& uid) { return !staying.contains(uid); });
+    if (claim->users.empty() && !claim->has_other_users) claim->allocation.reset();
+  }
+  snapshot.settings.keep_room_after.reset();
+  return snapshot;
 }
 
 std::string indexes_of(const Node& node, GpuSet gpus) {
