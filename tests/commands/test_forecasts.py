@@ -186,10 +186,10 @@ def test_a_stored_history_of_version_1_is_read_and_a_damaged_one_is_refused(ask,
     ask([node("a", ["T4"]), busy("x", "a", [0]), lasting(pod("p", gpus=1))], "jobs")
     kerf("snapshot", "saved.json", "--snapshot", "cluster.json")
     saved = json.loads((tmp_path / "saved.json").read_text())
-    # A thousand jobs have all ended within one span of ages.
+    # A thousand jobs have all ended within the span of ages from 577 to 865 seconds.
     jobs = 1000 * 10**6
     table = {"reached": [jobs] * 11 + [0] * 25, "ended": [0] * 10 + [jobs] + [0] * 25}
     answer = json.loads(jobs_with({"jobs_ended": 1000, "all_run_times": table}).stdout)
-    assert 0 < rows_of(answer)["p"]["start_p50_seconds"] < 600
+    assert 577 < rows_of(answer)["p"]["start_p50_seconds"] < 865
     for damaged in (table | {"ended": [1]}, table | {"reached": [0] * 36}):
         assert "all_run_times" in jobs_with({"all_run_times": damaged}, status=2).stderr

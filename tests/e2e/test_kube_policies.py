@@ -18,8 +18,7 @@ SEEDS = range(1, 4)
 
 def gpu_node(number):
     made = plain_node(f"n{number:03}", cpu="96", memory="768Gi")
-    for amounts in made["status"]["allocatable"], made["status"]["capacity"]:
-        amounts[GPU] = str(GPUS)
+    made["status"]["capacity"][GPU] = str(GPUS)
     return made
 
 
@@ -56,7 +55,8 @@ def really_allocated(cluster, pods):
         listed = cluster.pods().values()
         return all("nodeName" in one["spec"] or why_waiting(one) for one in listed) and listed
 
-    bound = [one for one in eventually(decided, "every pod", 120, every=1) if "nodeName" in one["spec"]]
+    listed = eventually(decided, "every pod", 120, every=1)
+    bound = [one for one in listed if "nodeName" in one["spec"]]
     cluster.call("DELETE", PODS, {"gracePeriodSeconds": 0})
     gpus = sum(int(one["spec"]["containers"][0]["resources"]["limits"][GPU]) for one in bound)
     return 100 * gpus / (NODES * GPUS)

@@ -114,7 +114,7 @@ test("it fits a phone, in the dark", () =>
 test("a cluster with no GPUs and a shard with no runs still make a page", async () => {
   const flags = writeInputs("a,1,1,0,", { "pods.csv": "p,1,1,0,0" });
   await withReport(flags, async (page) => assert.doesNotMatch(await page.innerText("main"), /NaN/));
-  await withReport([...flags, "--shard", "7/8"], async (page) =>
+  await withReport([...flags, "--shard", "9/10"], async (page) =>
     assert.equal(await page.innerText("h1"), "No run falls in this shard."),
   );
 });
