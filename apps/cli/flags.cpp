@@ -178,13 +178,8 @@ void Flags::choice(const std::string& name, const std::vector<std::string>& choi
     if (std::ranges::count(choices, text) > 0) return "";
     return fmt::format("{} is not one of {}", in_quotes(text), fmt::join(choices, ", "));
   };
-  // A long list of choices goes into the description, which is wrapped.
-  constexpr std::size_t kLongestList = 60;
-  const std::string list = absl::StrJoin(choices, "|");
-  const bool is_long = list.size() > kLongestList;
-  const std::string note = is_long ? fmt::format(" One of {}.", fmt::join(choices, ", ")) : "";
-  command_->add_option(name, value, help + note + default_note(value))
-      ->type_name(is_long ? "NAME" : list)
+  command_->add_option(name, value, help + default_note(value))
+      ->type_name(absl::StrJoin(choices, "|"))
       ->check(CLI::Validator(check, ""));
 }
 

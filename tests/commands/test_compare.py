@@ -38,7 +38,10 @@ def test_a_run_is_the_one_that_simulate_makes(kerf, grid):
     runs = json.loads(kerf(*grid, "--output", "json").stdout)["runs"]
     flags = "--nodes a/nodes.csv --pods b/pods.csv --shuffle --load 1.3 --policy random --seed 3"
     (alone,) = json.loads(kerf("simulate", *flags.split(), "--output", "json").stdout)["runs"]
-    assert [run for run in runs if run["policy"] == "random"][-1] == {**alone, "workload": "b/pods.csv"}
+    assert [run for run in runs if run["policy"] == "random"][-1] == {
+        **alone,
+        "workload": "b/pods.csv",
+    }
 
 
 def test_a_summary_is_the_mean_and_deviation_of_its_runs(kerf, grid):

@@ -120,6 +120,8 @@ def test_the_agents_examples_on_emulated_gpus_run(name, folder):
 def test_descriptions_are_wrapped_and_long_lists_of_flags_are_grouped(commands):
     for command in commands:
         text = help_of(command).partition("\nExamples:\n")[0]
-        assert max(map(len, text.splitlines())) <= 100, command
+        # A flag's list of choices is one word, and cannot be wrapped.
+        lines = [line for line in text.splitlines() if not re.fullmatch(r"  -\S+ \S+", line)]
+        assert max(map(len, lines)) <= 100, command
         for group in text.split("\n\n"):
             assert len(re.findall(r"^  \S", group, re.M)) <= 12, group

@@ -19,7 +19,11 @@ def check_grafana_queries(target, shell, folder):
         missing("prometheus is not on PATH; scripts/test installs it")
     panels = json.loads((ROOT / "deploy/monitoring/grafana.json").read_text())["panels"]
     empty = {one["expr"] for panel in panels for one in panel["targets"]}
-    scrape = {"job_name": "kerf", "scrape_interval": "1s", "static_configs": [{"targets": [target]}]}
+    scrape = {
+        "job_name": "kerf",
+        "scrape_interval": "1s",
+        "static_configs": [{"targets": [target]}],
+    }
     (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [scrape]}))
     address = f"127.0.0.1:{free_port()}"
     flags = [f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
