@@ -163,6 +163,7 @@ def test_a_claim_that_may_not_be_written_is_tried_ever_more_rarely(cluster, star
     assert devices_of(cluster, "p") == ["a/gpu-0"]
 
 
+@pytest.mark.usefixtures("teams")  # It deletes the reservation.
 def test_the_dashboard_shows_both_users_of_a_claim_and_counts_as_top_does(
     cluster, start_scheduler, kerf
 ):

@@ -67,6 +67,7 @@ Result<HistoryColumns::Choices> HistoryColumns::parse_choices(std::string_view t
     const auto* field = std::ranges::find(kFieldNames, name, &FieldNames::name);
     if (equals == std::string::npos || field == kFieldNames.end()) {
       std::vector<std::string_view> names;
+      names.reserve(kFields);
       for (const FieldNames& one : kFieldNames) names.push_back(one.name);
       return bad_input("--columns has {}, not NAME=HEADING with a NAME from {}.", in_quotes(pair),
                        fmt::join(names, ", "));
@@ -112,7 +113,7 @@ Result<HistoryColumns> HistoryColumns::find(std::string_view file, std::string_v
   for (std::size_t position = 0; position < kFields; ++position) {
     const auto field = static_cast<Field>(position);
     // Slurm's priority is a score that changes as a job waits, and that lets no job preempt.
-    if (!choices.contains(field) && !(field == kPriority && columns.has(kTres))) {
+    if (!choices.contains(field) && (field != kPriority || !columns.has(kTres))) {
       columns.take_usual_heading(field);
     }
   }
@@ -160,6 +161,7 @@ void HistoryColumns::take_queue_for_a_name(const Choices& choices) {
 
 std::vector<CsvColumn> HistoryColumns::wanted() const {
   std::vector<CsvColumn> columns;
+  columns.reserve(kFields);
   for (std::size_t field = 0; field < kFields; ++field) {
     columns.push_back({.name = taken_.at(field),
                        .numeric = kFieldNames.at(field).numeric,
