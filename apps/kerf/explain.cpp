@@ -1,9 +1,11 @@
 #include "tools/explain/explain.h"
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "kerf/cluster_source.h"
 #include "kerf/commands.h"
@@ -43,13 +45,20 @@ class Explain final : public Command {
                        in_quotes(source_.default_namespace()));
     }
     if (workload.empty()) KERF_TRY(id);
-    DryRun dry_run(snapshot);
-    dry_run.run_cycles();
-    CommandOutput output = id ? explain_pod(dry_run, *id) : explain_workload(dry_run, workload);
     const std::vector<PodId> pods = id ? std::vector{*id} : workload;
-    if (pods.back().index() >= snapshot.running.size()) {
-      add_forecast(Forecasts(snapshot), pods, output);
-    }
+    const bool waits = pods.back().index() >= snapshot.running.size();
+    CommandOutput output;
+    std::optional<Forecasts> forecasts;
+    parallel_for(waits ? 2 : 1, 2, [&](std::size_t task) {
+      if (task == 1) {
+        forecasts.emplace(snapshot);
+        return;
+      }
+      DryRun dry_run(snapshot);
+      dry_run.run_cycles();
+      output = id ? explain_pod(dry_run, *id) : explain_workload(dry_run, workload);
+    });
+    if (forecasts) add_forecast(*forecasts, pods, output);
     return output_.print(output);
   }
 
