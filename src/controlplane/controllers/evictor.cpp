@@ -1,5 +1,6 @@
 #include "controlplane/controllers/evictor.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -13,6 +14,9 @@ void Evictor::evict(Eviction eviction) {
   if (pod == nullptr) return;
   evicting_.insert(pod->uid);
   const auto attempt = std::make_shared<Attempt>(Attempt{std::move(eviction), *pod});
+  std::shared_ptr<Millis>& progress = progress_[attempt->eviction.purpose];
+  if (!progress) progress = std::make_shared<Millis>();
+  attempt->last_progress = progress;
   const auto prepare = [this, attempt]() -> std::optional<HttpRequest> {
     const Eviction& own = attempt->eviction;
     if (attempt->first_refused_at && own.is_still_needed && !own.is_still_needed()) {
@@ -30,6 +34,13 @@ void Evictor::evict(Eviction eviction) {
                }});
 }
 
+void Evictor::finish(Attempt& attempt) {
+  evicting_.extract(attempt.pod.uid);
+  attempt.last_progress.reset();
+  const auto progress = progress_.find(attempt.eviction.purpose);
+  if (progress->second.use_count() == 1) progress_.erase(progress);
+}
+
 WriteQueue::Verdict Evictor::on_response(Attempt& attempt, const HttpResponse& response) {
   const Eviction& eviction = attempt.eviction;
   const ObjectRef& pod = attempt.pod;
@@ -39,13 +50,16 @@ WriteQueue::Verdict Evictor::on_response(Attempt& attempt, const HttpResponse& r
     log::write(log::Level::kInfo, "evicted a pod", {{"pod", name}, {"why", eviction.message}});
     events_->record({"Pod", pod.name_space, pod.name, pod.uid, eviction.is_warning, eviction.reason,
                      eviction.message});
+    *attempt.last_progress = api_->now();
     if (eviction.on_evicted) eviction.on_evicted();
     return WriteQueue::Verdict::kDone;
   }
   log::write(log::Level::kWarning, "cannot evict a pod",
              {{"pod", name}, {"error", describe_failure(response)}});
   if (!attempt.first_refused_at) attempt.first_refused_at = api_->now();
-  if (!eviction.timeout || api_->now() < *attempt.first_refused_at + *eviction.timeout) {
+  if (!eviction.timeout ||
+      api_->now() <
+          std::max(*attempt.first_refused_at, *attempt.last_progress) + *eviction.timeout) {
     return WriteQueue::Verdict::kTryAgain;
   }
   if (eviction.on_giving_up) eviction.on_giving_up();

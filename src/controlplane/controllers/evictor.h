@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,6 +35,9 @@ class Evictor {
     bool ends_if_not_found = false;
     // How long after the first refusal to give up. Absent: never.
     std::optional<Millis> timeout;
+    // Evictions with the same purpose are of use only together. A disruption budget may let them
+    // through one at a time, so the timeout of each starts again when another succeeds.
+    std::string purpose;
 
     // Optional callbacks. The first is asked before each retry, and can give up before the timeout.
     std::function<bool()> is_still_needed;
@@ -60,14 +65,17 @@ class Evictor {
     Eviction eviction;
     ObjectRef pod;
     std::optional<Millis> first_refused_at;
+    // When an eviction with the same purpose last succeeded.
+    std::shared_ptr<Millis> last_progress;
   };
 
   WriteQueue::Verdict on_response(Attempt& attempt, const HttpResponse& response);
-  void finish(const Attempt& attempt) { evicting_.extract(attempt.pod.uid); }
+  void finish(Attempt& attempt);
 
   const Api* api_;
   EventRecorder* events_;
   std::multiset<std::string> evicting_;  // The pod's UID, for each unfinished eviction.
+  std::map<std::string, std::shared_ptr<Millis>> progress_;  // By purpose.
   WriteQueue queue_;
 };
 

@@ -50,6 +50,7 @@ void EvictionExecutor::evict(const action::Evict& action) {
        .is_warning = !is_a_preemption,
        .ends_if_not_found = true,
        .timeout = kEvictionTimeout,
+       .purpose = why_evicted(action),
        .is_still_needed = is_still_needed,
        .on_evicted = on_evicted,
        .on_giving_up = [this, id = action.pod] { view_->add(event::EvictionFailed{id}); }});

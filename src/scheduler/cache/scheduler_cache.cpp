@@ -146,9 +146,10 @@ void SchedulerCache::book_assignment(const Assignment& assignment,
   Booking booking = booking_for(member->id, pod, decision);
   booking.since = now;
   std::optional<Booking> left;
-  if (reservation) {
-    const Booking& reserved = *ledger_->find_booking(decision.node, *reservation);
-    if (is_reusable(*reserved.constraints)) left = remainder_after(reserved, booking);
+  // An earlier member of the job may have used the reservation up.
+  if (const Booking* reserved =
+          reservation ? ledger_->find_booking(decision.node, *reservation) : nullptr) {
+    if (is_reusable(*reserved->constraints)) left = remainder_after(*reserved, booking);
     transaction.release(*reservation, decision.node);
   }
   transaction.place(decision.node, booking);

@@ -158,6 +158,12 @@ std::optional<FilterFailure> ClaimAllocator::take_allocated(NodeId id, NodeState
     if (!allocation->available_on.includes(ledger_->node(id))) {
       return FilterFailure::kClaimElsewhere;
     }
+    const auto is_withdrawn = [this](const AllocatedDevice& device) {
+      return object_store_->devices().is_withdrawn(device);
+    };
+    if (!has_pods && std::ranges::any_of(allocation->devices, is_withdrawn)) {
+      return FilterFailure::kDevice;
+    }
     if (is_booked && !has_pods && is_contested(id, *allocation)) return FilterFailure::kDevice;
     plan.allocations[claim] = allocation;
     if (is_booked) continue;

@@ -1,6 +1,7 @@
 #include "scheduler/filters/placeholder_constraints.h"
 
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "scheduler/filters/topology_spread.h"
@@ -8,6 +9,23 @@
 
 namespace kerf {
 namespace {
+
+// The nodes on which one more pod would keep the skew within its maximum. `all` counts the
+// placeholders and `pods` does not. A placeholder in another domain may never become a pod, so it
+// does not raise the lowest count.
+NodeSet with_room_for_one_more(const SpreadConstraint& rule, const SpreadCounts& all,
+                               const SpreadCounts& pods) {
+  NodeSet open = all.pods->at_most(pods.limit - 1);
+  // The emptiest domain is compared with the others, and not with itself.
+  const NodeSet emptiest = pods.pods->at_most(pods.pods->least());
+  if (emptiest.empty() || std::cmp_less(pods.pods->domain_count(), rule.min_domains)) return open;
+  const Rank node = emptiest.ranks().front();
+  const Domain& domain = pods.pods->level()[*pods.pods->level().domain_of(node)];
+  NodeSet too_far_below = pods.pods->at_most(*all.pods->of(node) - rule.max_skew);
+  domain.remove_from(too_far_below);
+  if (too_far_below.empty()) domain.add_to(open);
+  return open;
+}
 
 // One more pod can raise only the skew of its own domain, so only the placeholders' domains may
 // have to be closed.
@@ -18,9 +36,10 @@ void guard_spread(ClusterIndex& index, const Pod& pod, const PodIndex::Placehold
     const SpreadConstraint& rule = affinity.spread[i];
     if (!rule.required || !selects_pod(rule.term, *pod.constraints, index.object_store())) continue;
     // A booking has no tolerations. Counting tainted nodes too errs toward closing a domain.
-    const auto counts = SpreadCounts::of(index, pod, rule, affinity, nullptr,
-                                         SpreadCounts::Counted::kThoseThatStay);
-    allowed -= group.by_spread_rule[i]->occupied() - counts.pods->at_most(counts.limit - 1);
+    using enum SpreadCounts::Counted;
+    const auto all = SpreadCounts::of(index, pod, rule, affinity, nullptr, kThoseThatStay);
+    const auto pods = SpreadCounts::of(index, pod, rule, affinity, nullptr, kPodsThatStay);
+    allowed -= group.by_spread_rule[i]->occupied() - with_room_for_one_more(rule, all, pods);
   }
 }
 

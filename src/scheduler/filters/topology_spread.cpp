@@ -29,9 +29,9 @@ SpreadCounts SpreadCounts::of(ClusterIndex& index, const Pod& pod, const SpreadC
                               Counted counted) {
   PodQuery query{.terms = {rule.term},
                  .topology_key = rule.term.topology_key,
-                 .with_placeholders = counted != Counted::kPods,
+                 .with_placeholders = counted == Counted::kThoseThatStay,
                  .without_deleted = true,
-                 .without_evicted = counted == Counted::kThoseThatStay,
+                 .without_evicted = counted != Counted::kPods,
                  .nodes = nodes_in_domains(index.nodes(), rule, affinity, tolerations)};
   // kube-scheduler counts no pod for an empty selector, although it selects all.
   if (rule.term.pods && rule.term.pods->requirements.empty()) query.terms.front().pods.reset();
@@ -62,7 +62,7 @@ TopologySpread::TopologySpread(ClusterIndex& index, const Pod& pod) {
     counts_.push_back(SpreadCounts::of_own(index, pod, rule, kPods));
     // A nominated pod was checked against the earlier placeholders, and the later ones against it.
     if (index.ledger().has_placeholders() && pod.nominated_node.empty()) {
-      counts_.push_back(SpreadCounts::of_own(index, pod, rule, kPodsAndPlaceholders));
+      counts_.push_back(SpreadCounts::of_own(index, pod, rule, kThoseThatStay));
     }
   }
 }

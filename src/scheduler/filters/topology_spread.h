@@ -12,7 +12,7 @@ struct SpreadCounts {
   // Which bookings are counted. A pod that is being deleted never is.
   enum class Counted : std::uint8_t {
     kPods,
-    kPodsAndPlaceholders,
+    kPodsThatStay,   // Pods, without those that are being evicted.
     kThoseThatStay,  // Pods and placeholders, without the pods that are being evicted.
   };
 

@@ -10,6 +10,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "scheduler/gang/gang_search.h"
+#include "scheduler/topology/capacity_counter.h"
 #include "scheduler/topology/domain_search.h"
 
 namespace kerf {
@@ -36,6 +37,35 @@ std::optional<Assignments> search_domains(const PlacementContext& context, const
   });
   // A search that gave up says nothing about larger jobs.
   if (steps <= 0) context.placer->narrow_failure_scope(FailureScope::kThisJob);
+  return found;
+}
+
+// The first member of a gang with a required affinity decides the domain of the others, and the
+// best node for it may be in a domain that is too small for them.
+std::optional<Assignments> in_one_affinity_domain(const PlacementContext& context, const Job& job,
+                                                  const ReservedQuota* ahead) {
+  constexpr int kMaxDomainsTried = 16;
+  const std::vector<PodAffinityTerm>& terms = job.first().pod->constraints->affinity->pod_affinity;
+  if (context.placer->is_quick() || job.required.size() < 2 || terms.empty() ||
+      !job.groups.empty()) {
+    return std::nullopt;
+  }
+  const TopologyLevel& level = context.ledger->nodes().level(terms.front().topology_key);
+  int tries_left = kMaxDomainsTried;
+  std::optional<Assignments> found;
+  any_domain_choice(context, job, Levels::kOnlyRequired, [&](const DomainChoice& choice) {
+    const DomainChoice::Limits limits = choice.limits(context, job);
+    const CapacityCounter counter(context, job, choice.model_names, Occupancy::kCurrent,
+                                  &limits.inside);
+    for (const Domain& domain : level.domains()) {
+      if (!counter.might_hold(domain)) continue;
+      const DomainChoice inner{{&domain}, choice.model_names, limits.within(level, domain)};
+      if (auto assignments = place_job(context, job, ahead, inner)) found = std::move(*assignments);
+      if (found || --tries_left == 0) return true;
+    }
+    return false;
+  });
+  if (tries_left == 0) context.placer->narrow_failure_scope(FailureScope::kThisJob);
   return found;
 }
 
@@ -192,6 +222,9 @@ tl::expected<Assignments, Refusal> find_assignments(const PlacementContext& cont
     return std::move(*assignments);
   }
   if (auto assignments = cause ? search_domains(context, job, ahead) : std::nullopt) {
+    return std::move(*assignments);
+  }
+  if (auto assignments = cause ? in_one_affinity_domain(context, job, ahead) : std::nullopt) {
     return std::move(*assignments);
   }
   if (auto assignments = without_reservations(context, job, ahead)) return std::move(*assignments);

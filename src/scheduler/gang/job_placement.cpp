@@ -1,6 +1,7 @@
 #include "scheduler/gang/job_placement.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -35,6 +36,7 @@ class JobPlacement {
                        ? assign_all()
                        : assign_group(GroupTree(*job_), MemberGroup::kJob, *domain_);
     if (refusal) return tl::unexpected(std::move(*refusal));
+    share_used_up_reservations();
     return std::move(assignments_);
   }
 
@@ -67,6 +69,19 @@ class JobPlacement {
                                 extra.reservations.empty();
     return !would_fail_too && !member.is_indispensable && extra.need == member.need &&
            extra.vertex == member.vertex;
+  }
+
+  // A member that takes a single-use reservation frees the rest of its room for the later members.
+  // So those take it too, or it would outlive their binds if the first member's bind failed.
+  void share_used_up_reservations() {
+    std::map<NodeId, PodId> used_up;
+    for (auto& [member, decision, reservation] : assignments_) {
+      if (!reservation) {
+        if (const PodId* id = find_or_null(used_up, decision.node)) reservation = *id;
+      } else if (context_.ledger->find_booking(decision.node, *reservation) == nullptr) {
+        used_up[decision.node] = *reservation;
+      }
+    }
   }
 
   // Makes the following members go where `choice` says.

@@ -165,7 +165,7 @@ void Ledger::Account::add_up() {
 }
 
 void Ledger::Account::close_if_overbooked() {
-  const Overbooking overbooking = Overbooking::of(empty, bookings);
+  const auto overbooking = Overbooking::of(empty, bookings, Overbooking::Counted::kAlsoTerminating);
   overbooked = overbooking.exists();
   if (overbooked) overbooking.close(state);
 }

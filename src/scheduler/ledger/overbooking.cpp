@@ -10,7 +10,8 @@
 
 namespace kerf {
 
-Overbooking Overbooking::of(const NodeState& empty, std::span<const Booking> bookings) {
+Overbooking Overbooking::of(const NodeState& empty, std::span<const Booking> bookings,
+                            Counted counted) {
   WideInt cpu = -empty.free_cpu.count();
   WideInt memory = -empty.free_memory.count();
   // An unhealthy GPU has nothing free, but one pod on it is not too many.
@@ -19,9 +20,13 @@ Overbooking Overbooking::of(const NodeState& empty, std::span<const Booking> boo
 
   Overbooking result;
   for (const Booking& booking : bookings) {
-    if (booking.state != BookingState::kRunning) continue;
+    const bool is_leaving = counted == Counted::kAlsoTerminating &&
+                            booking.state == BookingState::kTerminating &&
+                            !booking.constraints->scheduling->reservation;
+    if (booking.state != BookingState::kRunning && !is_leaving) continue;
     cpu += booking.cpu.count();
     memory += booking.memory.count();
+    if (is_leaving) continue;
     for (const GpuAllocation& allocation : booking.gpus) {
       if (result.gpus.contains(allocation.gpu)) continue;
       GpuState& gpu = left[allocation.gpu];

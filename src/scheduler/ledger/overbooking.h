@@ -17,8 +17,12 @@ struct Overbooking {
   Bytes memory;
   GpuSet gpus;  // The GPUs whose compute or memory is booked beyond their capacity.
 
+  // With the CPU and memory of terminating pods, a node stays closed until those have left.
+  enum class Counted : std::uint8_t { kRunning, kAlsoTerminating };
+
   // `empty` is the node's state without any booking.
-  static Overbooking of(const NodeState& empty, std::span<const Booking> bookings);
+  static Overbooking of(const NodeState& empty, std::span<const Booking> bookings,
+                        Counted counted = Counted::kRunning);
 
   bool exceeds_cpu_or_memory() const { return cpu > MilliCpu() || memory > Bytes(); }
   bool exists() const { return exceeds_cpu_or_memory() || !gpus.empty(); }

@@ -223,6 +223,7 @@ class DomainVictims {
     // The member has room, so a constraint is in the way. Evicting further pods may satisfy it.
     if (!candidate_node.is_searched) --searches_left_;
     for (const auto& [candidate, disruption] : victims_.all_on(node)) victims_.take(candidate);
+    await_repelled_pods(members_->pods[member], rank);
     if (!book(member, node)) {
       if (members_differ_by_node_) {
         passed_over_.insert(rank);
@@ -241,6 +242,31 @@ class DomainVictims {
     searched_.push({disruption, rank, true});
     assignments_ = std::move(before);
     return false;
+  }
+
+  // A preemptor that has lost its nomination finds its victims terminating. Those that its
+  // anti-affinity selects may be on other nodes of the domain, and it has to wait for them too.
+  void await_repelled_pods(const Pod& member, Rank rank) {
+    if (member.nominated_node != context_.ledger->node(nodes().in_order()[rank]).name) return;
+    for (const PodAffinityTerm& term : member.constraints->affinity->pod_anti_affinity) {
+      const TopologyLevel& level = nodes().level(term.topology_key);
+      const std::optional<DomainId> domain = level.domain_of(rank);
+      if (!domain) continue;
+      std::vector<BookingRef> repelled;
+      for (const Rank other : level[*domain].ranks()) {
+        const NodeId node = nodes().in_order()[other];
+        context_.ledger->work().add(1);
+        for (const Booking& booking : context_.ledger->bookings(node)) {
+          if (booking.state == BookingState::kTerminating &&
+              selects_pod(term, *booking.constraints, *context_.object_store)) {
+            repelled.push_back({node, booking.pod});
+          }
+        }
+      }
+      for (const BookingRef pod : repelled) {
+        if (victims_.take({pod})) awaited_.insert(pod.pod);
+      }
+    }
   }
 
   std::optional<Booking> booking_on(std::size_t member, NodeId node,
@@ -280,6 +306,7 @@ class DomainVictims {
   // Tries to reprieve `victims`: books them again, and checks that the members that were planned on
   // their nodes still find room.
   bool put_back(std::span<const Victim> victims) {
+    if (awaited_.contains(victims.front().booking.pod)) return false;
     if (emptied_nodes_.empty() && victims.size() == 1 && is_surely_needed(victims.front())) {
       return false;
     }
@@ -425,6 +452,7 @@ class DomainVictims {
   bool members_differ_by_node_;  // See may_need_other_nodes().
   std::vector<PlannedBooking> assignments_;
   std::set<Rank> changed_nodes_;  // The nodes that have gained a member or lost a victim.
+  std::set<PodId> awaited_;       // See await_repelled_pods().
   bool has_searched_ = false;
   bool has_exhausted_a_node_ = false;
   bool is_within_limits_ = false;  // The plan is within quota, and reprieves must keep it so.

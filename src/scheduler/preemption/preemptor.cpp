@@ -19,17 +19,6 @@ constexpr Millis kPausePerFailure{20};
 // than it advances.
 constexpr int kMaxCutOffs = 200;
 
-// Whether the node would be overbooked if its terminating pods stayed. Pods may have been placed
-// there because they go.
-bool relieves_overbooking(const Ledger& ledger, NodeId node) {
-  if (!ledger.has_node(node)) return false;
-  std::vector<Booking> bookings(ledger.bookings(node).begin(), ledger.bookings(node).end());
-  for (Booking& booking : bookings) {
-    if (booking.state == BookingState::kTerminating) booking.state = BookingState::kRunning;
-  }
-  return Overbooking::of(ledger.empty_state(node), bookings).exists();
-}
-
 }  // namespace
 
 bool Preemptor::might_help(const SmallestJob& smallest) const {
@@ -300,10 +289,7 @@ void Preemptor::withdraw_evictions(const Nomination& cleared) {
   std::set<PodId> victims;
   for (const Victim& victim : cleared.plan.victims) {
     if (!deps_.cache->contains(victim.booking.pod)) continue;
-    if (!deps_.nominator->waiting_for(victim.booking.pod).empty() ||
-        relieves_overbooking(*deps_.ledger, victim.node)) {
-      return;
-    }
+    if (!deps_.nominator->waiting_for(victim.booking.pod).empty()) return;
     // A gang that was evicted for an earlier job may have members that this plan does not list.
     const bool is_whole = victim.booking.state == BookingState::kRunning ||
                           victim.booking.constraints->scheduling->gang.empty();
@@ -321,8 +307,6 @@ void Preemptor::withdraw_evictions(const Nomination& cleared) {
 
 bool Preemptor::needs_eviction_of(PodId victim) const {
   if (!deps_.cache->contains(victim) || !deps_.nominator->waiting_for(victim).empty()) return true;
-  const auto node = deps_.ledger->find_node(deps_.cache->node_of(victim));
-  if (node && relieves_overbooking(*deps_.ledger, *node)) return true;
   // The rest of a gang is of no use once too many of its members have been evicted.
   const GangTracker::Gang* gang =
       deps_.gangs->find(deps_.cache->constraints_of(victim)->scheduling->gang);

@@ -104,8 +104,9 @@ bool VictimEligibility::would_free_room_for(const Job& job, const Booking& victi
   return false;
 }
 
-// Whether a nominated preemptor has a required affinity to the pod. Evicting the pod could then
-// leave that preemptor unable to use the room that its own victims have given up.
+// Whether a nominated preemptor has a required affinity to the pod, or a required spread for which
+// the pod fills another domain. Evicting the pod could then leave that preemptor unable to use the
+// room that its own victims have given up.
 bool VictimEligibility::is_needed_by_a_preemptor(NodeId node, const Booking& victim) const {
   const Ledger& ledger = *deps_.ledger;
   if (!ledger.has_constrained_placeholders() ||
@@ -113,17 +114,23 @@ bool VictimEligibility::is_needed_by_a_preemptor(NodeId node, const Booking& vic
     return false;
   }
   const auto needs_it = [&](const PlannedBooking& planned) {
-    const std::vector<PodAffinityTerm>& terms = planned.second.constraints->affinity->pod_affinity;
+    const Affinity& affinity = *planned.second.constraints->affinity;
+    const std::vector<PodAffinityTerm>& terms = affinity.pod_affinity;
     const auto shares_its_domain = [&](const PodAffinityTerm& term) {
       const TopologyLevel& level = ledger.nodes().level(term.topology_key);
       return level.domain_of(ledger.nodes().rank_of(node)) ==
              level.domain_of(ledger.nodes().rank_of(planned.first));
     };
+    const auto fills_another_domain = [&](const SpreadConstraint& rule) {
+      return rule.required && !shares_its_domain(rule.term) &&
+             selects_pod(rule.term, *victim.constraints, *deps_.object_store);
+    };
     ledger.work().add(1);
     // A nomination that the job outranks has been taken off the ledger.
-    return !terms.empty() && ledger.find_booking(planned.first, planned.second.pod) != nullptr &&
-           all_select_pod(terms, *victim.constraints, *deps_.object_store) &&
-           std::ranges::any_of(terms, shares_its_domain);
+    if (ledger.find_booking(planned.first, planned.second.pod) == nullptr) return false;
+    return std::ranges::any_of(affinity.spread, fills_another_domain) ||
+           (std::ranges::any_of(terms, shares_its_domain) &&
+            all_select_pod(terms, *victim.constraints, *deps_.object_store));
   };
   return std::ranges::any_of(deps_.nominator->preemptions(), [&](const Nominator::Handle& one) {
     return std::ranges::any_of(one->plan.assignments, needs_it);

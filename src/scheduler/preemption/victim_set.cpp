@@ -41,8 +41,16 @@ VictimSet::GangSlack* VictimSet::slack_of(const Booking& booking) {
       name.empty() || booking.state != BookingState::kRunning ? nullptr : gangs_->find(name);
   if (gang == nullptr || gang->spec().minimum == 0) return nullptr;
   const auto [entry, is_new] = slacks_.try_emplace(gang->name);
-  if (is_new) entry->second = {gang, gangs_->group_of(*gang).front(), gang->placed_tree};
-  return &entry->second;
+  GangSlack& slack = entry->second;
+  if (!is_new) return &slack;
+  slack = {gang, gangs_->group_of(*gang).front(), gang->placed_tree};
+  if (slack.staying.is_flat() && gang->placed <= gang->spec().minimum) return &slack;
+  // The bind of an assumed member may yet fail, so that member makes no other one spare.
+  for (const auto& [id, member] : gang->members) {
+    if (member.state != GangTracker::State::kAssumed) continue;
+    slack.staying.count(slack.staying.vertex_of(*member.constraints), -1);
+  }
+  return &slack;
 }
 
 VictimSet::Group& VictimSet::group_of(const GangSlack& slack) {

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "scheduler/dra/devices/min_gpu_demand.h"
 
 namespace kerf {
 
@@ -39,9 +40,11 @@ void Quota::refresh(std::span<const OrphanedPod> orphaned_pods) {
     for (const Booking& booking : ledger_->bookings(node)) count(node, booking, 1);
   });
   if (!is_enabled()) return;
-  for (const auto& [request, constraints] : orphaned_pods) {
+  for (const auto& [given, constraints] : orphaned_pods) {
+    // The request of an assumed pod leaves out the claims that were allocated before.
+    const Request request = with_gpus_of(*given, constraints->resource_claims);
     charge(queue_of(*constraints),
-           cost_model_->least(*request, ledger_->shape_of(*request), *constraints), *constraints,
+           cost_model_->least(request, ledger_->shape_of(request), *constraints), *constraints,
            constraints->scheduling->reservation ? BookingState::kReserved : BookingState::kRunning,
            1);
   }
@@ -108,7 +111,7 @@ void Quota::charge(QueueId id, const Amounts& cost, const PodConstraints& constr
   note(QueueTree::kRoot);
 }
 
-void Quota::add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign) {
+void Quota::add(Tally Sums::*tally, QueueId id, const Amounts& cost, int sign) {
   for (std::size_t key = 0; key < cost.size(); ++key) {
     if (cost[key] == 0) continue;
     WideInt more_unlent = 0;
@@ -123,7 +126,7 @@ void Quota::add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign) 
   }
 }
 
-WideInt Quota::unlent_of(Tally Sums::* tally, QueueId id, std::size_t key) const {
+WideInt Quota::unlent_of(Tally Sums::*tally, QueueId id, std::size_t key) const {
   const Tally& own = sums_[id.index()].*tally;
   if (tree_[id].spec.lends) return own.unlent_below[key];
   return std::max(own.unlent_below[key], entitlements_[id.index()].guarantee[key] - own.held[key]);
@@ -141,7 +144,7 @@ Amounts Quota::committed(QueueId id) const {
   return amounts;
 }
 
-std::optional<Quota::Blocker> Quota::blocker(Tally Sums::* tally, QueueId id,
+std::optional<Quota::Blocker> Quota::blocker(Tally Sums::*tally, QueueId id,
                                              const Amounts& cost) const {
   std::optional<Blocker> at_the_root;
   for (std::size_t key = 0; key < cost.size(); ++key) {

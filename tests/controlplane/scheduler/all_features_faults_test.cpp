@@ -53,6 +53,93 @@ TEST(AllFeatures, APodWithoutGpusDoesNotEvictForAReservationThatItCannotTake) {
   EXPECT_THAT(StoryOf(scenario), AllOf(Not(HasSubstr("evicted")), HasSubstr("passes")));
 }
 
+TEST(AllFeatures, AReservationInAnotherDomainDoesNotOpenThatOfASpreadPreemptor) {
+  using Kind = PodRule::Kind;
+  const PodSpec web{
+      .cores = 4, .gpus = 1, .milli = 200, .queue = "b", .app = "web", .is_service = true};
+  const PodSpec spread{.cores = 6,
+                       .gpus = 1,
+                       .queue = "b",
+                       .priority = 1,
+                       .app = "web",
+                       .rule = {Kind::kSpread, "web"}};
+  const PodSpec apart{
+      .gpus = 1, .queue = "a", .rule = {Kind::kAntiAffinity, "web"}, .run_seconds = 15};
+  Scenario scenario{{{Millis(), change::AddNode{"node1", 2}},
+                     {Millis(), change::AddNode{"node2", 1}},
+                     {Millis(), change::AddQueue{"a", {2, 7}}},
+                     {Millis(), change::AddQueue{"b", {0, 5}}},
+                     {Millis(1000), change::Submit{"web", web, 3}},
+                     {Millis(5000), change::Submit{"spread", spread}},
+                     {Millis(1000), change::KillPod{"spread"}},
+                     {Millis(), change::Submit{"apart", apart}}},
+                    479206};
+  scenario.options.keep_room_after = Millis(5000);
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("spread-2 is bound"), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, APodThatASpreadPreemptorCountsOnIsNoVictim) {
+  const PodSpec gang{.gpus = 1, .queue = "b", .gang = "low", .gang_size = 2};
+  const PodSpec spread{.gpus = 1,
+                       .queue = "b",
+                       .gang = "spread",
+                       .gang_size = 2,
+                       .priority = 1,
+                       .app = "web",
+                       .rule = {PodRule::Kind::kSpread, "web"}};
+  const Scenario scenario{{{Millis(), change::AddNode{"node1", 2}},
+                           {Millis(), change::AddNode{"node2", 4}},
+                           {Millis(), change::AddQueue{"b", {1, 2}}},
+                           {Millis(), change::Submit{"web", {.gpus = 1, .app = "web"}}},
+                           {Millis(), change::SetGpu{"node2", 0, GpuHealth::kVanished}},
+                           {Millis(1000), change::Submit{"low", gang, 2}},
+                           {Millis(4000), change::Submit{"spread", spread, 2}},
+                           {Millis(), change::Submit{"large", {.gpus = 3, .priority = 1}}}},
+                          465973};
+  EXPECT_THAT(StoryOf(scenario), HasSubstr("passes"));
+}
+
+TEST(AllFeatures, EvictionsGoOnWhileABudgetLetsThemThroughOneAtATime) {
+  const PodSpec share{.gpus = 1, .milli = 600, .guarded = true};
+  const PodSpec claim{.gpus = 1, .milli = 400, .guarded = true, .by_claim = true};
+  Scenario scenario{{{Millis(), change::AddNode{"node", 2}},
+                     {Millis(5000), change::Submit{"share", share, 2}},
+                     {Millis(1000), change::Submit{"urgent", {.gpus = 2, .priority = 1}}},
+                     {Millis(), change::Submit{"claim", claim, 2}},
+                     {Millis(10'800), change::SetBudget{0}},
+                     {Millis(8200), change::SetBudget{1}}},
+                    115027};
+  scenario.options.min_run_time = Millis(10'000);
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("urgent-1 is bound"), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, APreemptorThatLosesItsNominationAwaitsItsVictimsOnOtherNodes) {
+  const PodSpec gang{.gpus = 2, .gang = "web", .gang_size = 2, .app = "web"};
+  const PodSpec apart{
+      .gpus = 1, .priority = 1, .rule = {PodRule::Kind::kAntiAffinity, "web", true}};
+  const PodSpec later{.gpus = 1, .by_claim = true, .app = "web"};
+  const Scenario scenario{{{Millis(), change::AddNode{"node1", 3}},
+                           {Millis(), change::AddNode{"node2", 3}},
+                           {Millis(), change::Submit{"web", gang, 2, 8}},
+                           {Millis(15'000), change::Submit{"apart", apart}},
+                           {Millis(2000), change::Submit{"later", later}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("apart-1 is bound"),
+                                       Not(HasSubstr("later-1 is bound")), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, AGangWithAffinityToItselfFindsTheNodeThatHoldsAllOfIt) {
+  const PodSpec gang{.gpus = 1,
+                     .gang = "gang",
+                     .gang_size = 2,
+                     .app = "web",
+                     .rule = {PodRule::Kind::kAffinity, "web"}};
+  const Scenario scenario{{{Millis(), change::AddNode{"node1", 3}},
+                           {Millis(), change::AddNode{"node2", 3}},
+                           {Millis(), change::Submit{"other", {.gpus = 2, .only_node = "node1"}}},
+                           {Millis(10'000), change::Submit{"gang", gang, 2}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("gang-2 is bound to node2"), HasSubstr("passes")));
+}
+
 TEST(AllFeatures, APodWithoutGpusDoesNotPassAReclaimOnInACircle) {
   const Scenario scenario{
       {{Millis(), change::AddNode{"node", 2}},

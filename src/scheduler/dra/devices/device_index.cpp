@@ -174,6 +174,12 @@ void DeviceIndex::add_gpus_to(Node& node) const {
   resize_closeness(node, before);
 }
 
+bool DeviceIndex::is_withdrawn(const AllocatedDevice& device) const {
+  const auto entry = pools_.find(DevicePool::key_of(device.driver, device.pool));
+  return entry != pools_.end() && entry->second->pool->is_complete() &&
+         entry->second->pool->find(device.device) == nullptr;
+}
+
 Shared<DeviceAllocation> DeviceIndex::with_gpus(const Shared<DeviceAllocation>& allocation) const {
   DeviceAllocation linked = *allocation;
   for (AllocatedDevice& device : linked.devices) {

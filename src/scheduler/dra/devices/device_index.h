@@ -48,6 +48,9 @@ class DeviceIndex {
   // Returns `allocation` with the GPU filled in for each device that is a published GPU.
   Shared<DeviceAllocation> with_gpus(const Shared<DeviceAllocation>& allocation) const;
 
+  // Whether the device's pool is published in full, and no longer has the device.
+  bool is_withdrawn(const AllocatedDevice& device) const;
+
  private:
   struct PoolEntry;
 
