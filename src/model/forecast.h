@@ -62,14 +62,18 @@ struct RecentJobs {
   Request request;  // Of one pod of the latest job.
   std::int64_t started = 0;
   std::int64_t submitted = 0;
+  // How many of those that started had to wait, and the sum of their waits on_log_scale().
+  std::int64_t waited = 0;
+  std::int64_t log_waits = 0;
 
   bool operator==(const RecentJobs&) const = default;
 };
 
-// Two estimates of one job's wait, before calibration.
+// Three estimates of one job's wait, before calibration.
 struct WaitEstimate {
-  Millis simulated;  // By running the engine forward.
-  Millis by_rate;    // The GPUs ahead in line, over the recent rate of starts.
+  Millis simulated;        // By running the engine forward.
+  Millis by_rate;          // The GPUs ahead in line, over the recent rate of starts.
+  Millis by_recent_waits;  // The typical wait of the line's jobs that have recently started.
 
   bool operator==(const WaitEstimate&) const = default;
 };

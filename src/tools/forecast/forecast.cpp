@@ -104,8 +104,7 @@ Forecasts::Forecasts(const Snapshot& snapshot, const ForecastOptions& options) {
     forecast.ahead = line.ahead += length_of(kind);
     if (wait) line.started += length_of(kind);
     const Millis simulated = wait ? *wait : line.extrapolate(*run.cut_off_after);
-    forecast.estimate = {simulated,
-                         wait_by_rate(history, kind, has_queues_, line.ahead).value_or(simulated)};
+    forecast.estimate = estimate_of(history, kind, has_queues_, line.ahead, simulated);
     forecast.forecast_class = class_of_forecast(kind.gpus, forecast.estimate, run.is_declared);
     forecast.range = calibration.range_for(history, forecast.forecast_class, forecast.estimate);
   }

@@ -102,6 +102,7 @@ void Forecaster::note_bound(PodId id, const BoundPod& pod, Millis now) {
   if (!forecast) return;
   const Millis waited = std::max(now - forecast->made_at, Millis());
   record_.add(forecast->range, waited);
+  learn_wait(history, job.kind, waited);
   if (forecast->is_for_calibration) {
     calibration_.learn(history, forecast->forecast_class, {forecast->estimate, waited});
   }
@@ -186,7 +187,7 @@ std::optional<WaitRange> Forecaster::extrapolate(Millis now, PodId id) {
                                ? *by_rate
                                : Millis(std::llround(static_cast<double>(end->simulated.count()) *
                                                      ratio_of(ahead, end->ahead)));
-  const WaitEstimate estimate{simulated, by_rate.value_or(simulated)};
+  const WaitEstimate estimate = estimate_of(history, job.kind, has_queues_, ahead, simulated);
   const ForecastClass forecast_class =
       class_of_forecast(job.kind.gpus, estimate, end != nullptr && end->is_declared);
   const WaitRange range = calibration_.range_for(history, forecast_class, estimate);

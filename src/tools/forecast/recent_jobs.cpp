@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/job_size_class.h"
+#include "tools/forecast/calibration.h"
 
 namespace kerf {
 namespace {
@@ -52,7 +53,7 @@ void fade_recent_jobs(ForecastHistory& history, Millis now) {
   history.faded_at = now;
   const double kept = std::exp(-static_cast<double>(passed.count()) / kMemory);
   for (auto& [kind, jobs] : history.recent_jobs) {
-    for (std::int64_t* count : {&jobs.started, &jobs.submitted}) {
+    for (std::int64_t* count : {&jobs.started, &jobs.submitted, &jobs.waited, &jobs.log_waits}) {
       *count = static_cast<std::int64_t>(static_cast<double>(*count) * kept);
     }
   }
@@ -77,6 +78,25 @@ void learn_start(ForecastHistory& history, const JobKind& kind, const Request& r
   if (!request.pool.is_claims()) jobs.request.pool = request.pool;
   jobs.started += kOneJob;
   jobs.submitted += faded(kOneJob, now - submitted);
+}
+
+void learn_wait(ForecastHistory& history, const JobKind& kind, Millis waited) {
+  RecentJobs& jobs = history.recent_jobs.at(kind);
+  jobs.waited += kOneJob;
+  jobs.log_waits += std::llround(on_log_scale(waited) * kOneJob);
+}
+
+WaitEstimate estimate_of(const ForecastHistory& history, const JobKind& job, bool has_queues,
+                         MilliGpu ahead, Millis simulated) {
+  const Millis by_rate = wait_by_rate(history, job, has_queues, ahead).value_or(simulated);
+  double waited = 0;
+  double log_waits = 0;
+  for (const auto& [kind, jobs] : history.recent_jobs) {
+    if (kind.priority != job.priority || !is_in_line_with(kind, job, has_queues)) continue;
+    waited += static_cast<double>(jobs.waited);
+    log_waits += static_cast<double>(jobs.log_waits);
+  }
+  return {simulated, by_rate, waited > kNegligible ? from_log_scale(log_waits / waited) : by_rate};
 }
 
 std::optional<Millis> wait_by_rate(const ForecastHistory& history, const JobKind& job,

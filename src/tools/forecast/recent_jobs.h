@@ -30,6 +30,14 @@ void fade_recent_jobs(ForecastHistory& history, Millis now);
 void learn_start(ForecastHistory& history, const JobKind& kind, const Request& request,
                  Millis submitted, Millis now);
 
+// Adds the wait of a job that could not start at once. REQUIRES: learn_start() has just added it.
+void learn_wait(ForecastHistory& history, const JobKind& kind, Millis waited);
+
+// Completes the estimate of a job's wait from the recent jobs of its line. Where those say nothing,
+// `simulated` stands in.
+WaitEstimate estimate_of(const ForecastHistory& history, const JobKind& job, bool has_queues,
+                         MilliGpu ahead, Millis simulated);
+
 // The time in which `ahead` of a job's line would start at the recent rate. Only jobs of at least
 // its priority count. Absent if the line has hardly moved.
 std::optional<Millis> wait_by_rate(const ForecastHistory& history, const JobKind& job,

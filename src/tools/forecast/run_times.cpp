@@ -12,6 +12,8 @@ constexpr double kHalfLifeOfAGroup = 1000;
 constexpr double kHalfLifeOfAll = 3000;
 // For a group's own table, that of all jobs weighs as much as this many jobs.
 constexpr double kWeightOfAll = 30;
+// It also forgets half in this many milliseconds, which is a week.
+constexpr double kHalfLifeInTime = 7 * 86'400'000.0;
 constexpr double kGoldenRatio = 0.6180339887498949;
 
 // The age in milliseconds at which each span starts. The last one ends after about eight months.
@@ -22,11 +24,12 @@ constexpr auto kSpanStarts = [] {
 }();
 
 struct Age {
+  double time = 0;  // In milliseconds.
   std::size_t span = 0;
   double fraction = 0;  // How much of the span has passed.
 
   explicit Age(Millis age) {
-    const double time = std::clamp(static_cast<double>(age.count()), 0.0, kSpanStarts.back() - 1);
+    time = std::clamp(static_cast<double>(age.count()), 0.0, kSpanStarts.back() - 1);
     span = static_cast<std::size_t>(std::ranges::upper_bound(kSpanStarts, time) -
                                     kSpanStarts.begin()) -
            1;
@@ -34,16 +37,24 @@ struct Age {
   }
 };
 
+// The weight that is left after this many milliseconds.
+double weight_after(double time) { return std::exp2(-std::max(time, 0.0) / kHalfLifeInTime); }
+
+// An old job passed through its early spans long ago, together with jobs whose ends have faded
+// since, or were never seen. So it counts for less in those, or long jobs would seem too common.
 void count_job(LifeTable& table, Age age, bool has_ended) {
   table.reached.resize(LifeTable::kSpans);
   table.ended.resize(LifeTable::kSpans);
-  for (std::size_t span = 0; span < age.span; ++span) table.reached[span] += kOneJob;
+  for (std::size_t span = 0; span < age.span; ++span) {
+    table.reached[span] += std::llround(kOneJob * weight_after(age.time - kSpanStarts[span + 1]));
+  }
   table.reached[age.span] += has_ended ? kOneJob : std::llround(age.fraction * kOneJob);
   if (has_ended) table.ended[age.span] += kOneJob;
 }
 
-void fade_table(LifeTable& table, double half_life) {
-  const double kept = std::exp2(-1 / half_life);
+void fade_table(LifeTable& table, double half_life, Millis now) {
+  const double kept =
+      std::exp2(-1 / half_life) * weight_after(static_cast<double>((now - table.updated).count()));
   for (std::vector<std::int64_t>* counts : {&table.reached, &table.ended}) {
     for (std::int64_t& count : *counts) {
       count = static_cast<std::int64_t>(static_cast<double>(count) * kept);
@@ -74,7 +85,7 @@ void learn_run_time(ForecastHistory& history, const JobGroup& group, Millis run_
   }
   for (const auto& [table, half_life] :
        {std::pair(&tables[group], kHalfLifeOfAGroup), {&history.all_run_times, kHalfLifeOfAll}}) {
-    fade_table(*table, half_life);
+    fade_table(*table, half_life, now);
     count_job(*table, Age(run_time), finished);
     table->updated = now;
   }

@@ -38,8 +38,8 @@ KERF_STRUCT(PriorityClass, name, value, preempts, is_default);
 KERF_STRUCT(JobGroup, tenant, size_class);
 KERF_STRUCT(LifeTable, reached, ended, updated);
 KERF_STRUCT(JobKind, name_space, queue, priority, gpus, pods);
-KERF_STRUCT(RecentJobs, request, started, submitted);
-KERF_STRUCT(WaitEstimate, simulated, by_rate);
+KERF_STRUCT(RecentJobs, request, started, submitted, waited, log_waits);
+KERF_STRUCT(WaitEstimate, simulated, by_rate, by_recent_waits);
 KERF_STRUCT(ForecastClass, size_class, magnitude, is_declared);
 KERF_STRUCT(PastForecast, estimate, waited);
 KERF_STRUCT(ForecastHistory, jobs_ended, all_run_times, run_times, recent_jobs, faded_at, observed,
