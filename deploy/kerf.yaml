@@ -85,6 +85,94 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: maintenancewindows.kerf.dev
+spec:
+  group: kerf.dev
+  scope: Cluster
+  names:
+    kind: MaintenanceWindow
+    listKind: MaintenanceWindowList
+    plural: maintenancewindows
+    singular: maintenancewindow
+    shortNames: [kmw]
+    categories: [kerf]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - { name: Start, type: string, jsonPath: '.spec.startTime' }
+        - { name: Duration, type: string, jsonPath: '.spec.duration' }
+        - { name: Nodes, type: string, jsonPath: '.spec.nodes' }
+        - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+      schema:
+        openAPIV3Schema:
+          description: >-
+            A MaintenanceWindow is a time in which some nodes run none of Kerf's pods. Until it
+            starts, they take only the jobs that will have ended by then.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: { type: string }
+            kind: { type: string }
+            metadata: { type: object }
+            spec:
+              description: The nodes and the time.
+              type: object
+              x-kubernetes-validations:
+                - rule: (has(self.nodes) && size(self.nodes) > 0) || has(self.nodeSelector)
+                  message: a window needs nodes or a nodeSelector
+                - rule: >-
+                    !has(self.nodeSelector) ||
+                    (has(self.nodeSelector.matchLabels) && size(self.nodeSelector.matchLabels) > 0) ||
+                    (has(self.nodeSelector.matchExpressions) && size(self.nodeSelector.matchExpressions) > 0)
+                  message: an empty nodeSelector would select every node
+              properties:
+                nodes:
+                  description: The names of the nodes.
+                  type: array
+                  maxItems: 10000
+                  items: { type: string, maxLength: 253 }
+                nodeSelector:
+                  description: Selects further nodes by their labels, such as those of one rack.
+                  type: object
+                  properties:
+                    matchLabels:
+                      description: Labels that a node must have, with these values.
+                      type: object
+                      additionalProperties: { type: string }
+                    matchExpressions:
+                      description: Requirements that the labels of a node must all meet.
+                      type: array
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: { description: The label that the requirement tests., type: string }
+                          operator:
+                            description: How the label is compared with the values.
+                            type: string
+                            enum: [In, NotIn, Exists, DoesNotExist]
+                          values:
+                            description: The values for the operators In and NotIn.
+                            type: array
+                            items: { type: string }
+                startTime:
+                  description: When the nodes have to be empty. By default, when the window is created.
+                  type: string
+                  format: date-time
+                duration:
+                  description: >-
+                    How long the window lasts, such as 4h. By default, until it is deleted.
+                  type: string
+                  maxLength: 40
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
+                      message: must be a duration such as 90s or 1h30m, from 1s to 87600h
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: migrations.kerf.dev
 spec:
   group: kerf.dev
@@ -401,6 +489,14 @@ spec:
                             description: The mean use of GPU compute, in thousandths of a GPU.
                             type: integer
                             format: int64
+                          recentMilli:
+                            description: The mean use within the window, in thousandths of a GPU.
+                            type: integer
+                            format: int64
+                          idleSeconds:
+                            description: For how long every sample has shown the GPUs as idle.
+                            type: integer
+                            format: int64
                           peakMilli:
                             description: The peak use of GPU compute, in thousandths of a GPU.
                             type: integer
@@ -454,6 +550,14 @@ spec:
           x-kubernetes-validations:
             - rule: "!has(self.spec.parent) || self.spec.parent != self.metadata.name"
               message: a queue cannot be its own parent
+            - rule: >-
+                !has(self.spec.maxRunTime) || !has(self.spec.defaultRunTime) ||
+                duration(self.spec.defaultRunTime) <= duration(self.spec.maxRunTime)
+              message: defaultRunTime cannot be above maxRunTime
+            - rule: >-
+                !has(self.spec.maxRunTime) || !has(self.spec.minRunTime) ||
+                duration(self.spec.minRunTime) <= duration(self.spec.maxRunTime)
+              message: minRunTime cannot be above maxRunTime
           properties:
             apiVersion: { type: string }
             kind: { type: string }
@@ -547,6 +651,74 @@ spec:
                   x-kubernetes-validations:
                     - rule: duration(self) >= duration('0s') && duration(self) <= duration('87600h')
                       message: must be a duration such as 90s or 1h30m, up to 87600h
+                maxRunTime:
+                  description: >-
+                    The longest that a pod of the queue or its descendants may run, such as 48h. A
+                    pod that runs longer is warned and evicted, and one that declares more waits.
+                  type: string
+                  maxLength: 40
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
+                      message: must be a duration such as 90s or 1h30m, from 1s to 87600h
+                defaultRunTime:
+                  description: >-
+                    The time limit of a pod that declares no run time. By default, the parent's
+                    value, or else maxRunTime.
+                  type: string
+                  maxLength: 40
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
+                      message: must be a duration such as 90s or 1h30m, from 1s to 87600h
+                budget:
+                  description: >-
+                    The GPU time that the queue and its descendants may use. Past it, they run only
+                    on what no other queue wants.
+                  type: object
+                  required: [gpuHours, window]
+                  properties:
+                    gpuHours:
+                      description: The GPU-hours that may be used within any one window.
+                      type: number
+                      minimum: 0.001
+                      maximum: 1000000000
+                    window:
+                      description: >-
+                        How far back use counts, such as 720h for 30 days.
+                      type: string
+                      maxLength: 40
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
+                          message: must be a duration such as 90s or 1h30m, from 1s to 87600h
+                    modelWeights:
+                      description: >-
+                        How many GPU-hours an hour on a GPU counts as, by model or family, such as
+                        h100. Any other GPU counts as 1.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties: { type: number, minimum: 0, maximum: 1000 }
+                idle:
+                  description: >-
+                    What happens to pods that leave their GPUs idle. By default, the parent's value,
+                    or else nothing.
+                  type: object
+                  required: [after]
+                  properties:
+                    after:
+                      description: >-
+                        How long a pod's GPUs must be measured as idle before it is warned, such
+                        as 2h.
+                      type: string
+                      maxLength: 40
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
+                          message: must be a duration such as 90s or 1h30m, from 1s to 87600h
+                    action:
+                      description: >-
+                        What follows the warning. With PreemptFirst, any job that needs the GPUs may
+                        evict the pod. With Evict, it is evicted whether or not one does.
+                      type: string
+                      enum: [PreemptFirst, Evict]
+                      default: PreemptFirst
             status:
               description: The queue's current use, as the scheduler reports it.
               type: object
@@ -577,6 +749,9 @@ spec:
                     requests, by resource.
                   type: object
                   additionalProperties: { type: string }
+                gpuHoursUsed:
+                  description: The weighted GPU-hours that count against the queue's budget now.
+                  type: string
                 runningPods:
                   description: The number of the queue's pods that have a node.
                   type: integer
@@ -589,7 +764,8 @@ spec:
                   description: >-
                     Ready is false if the queue is invalid. GuaranteeScaled is true if the guarantee
                     has been scaled down. ReclaimBlocked is true if a PodDisruptionBudget keeps the
-                    queue from its guarantee.
+                    queue from its guarantee. OverBudget is true if its budget or an ancestor's is
+                    spent.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -598,7 +774,7 @@ spec:
                     required: [type, status]
                     properties:
                       type:
-                        description: Ready, GuaranteeScaled or ReclaimBlocked.
+                        description: Ready, GuaranteeScaled, ReclaimBlocked or OverBudget.
                         type: string
                       status:
                         description: Whether the condition holds.
@@ -658,7 +834,7 @@ spec:
             metadata: { type: object }
             spec:
               description: >-
-                What to reserve, and for whom. Only lifetime and unschedulable can be changed.
+                What to reserve, and for whom. Only startTime, lifetime and unschedulable can be changed.
               type: object
               required: [template, owners]
               x-kubernetes-validations:
@@ -726,10 +902,16 @@ spec:
                                   description: The values for the operators In and NotIn.
                                   type: array
                                   items: { type: string }
+                startTime:
+                  description: >-
+                    When the Reservation begins. Until then, its room is open to the jobs that will
+                    have ended. By default, it begins at once.
+                  type: string
+                  format: date-time
                 lifetime:
                   description: >-
-                    How long after its creation the Reservation expires, such as 90s or 1h30m. With
-                    0s, it never expires.
+                    How long after its start time, or else its creation, the Reservation expires,
+                    such as 90s or 1h30m. With 0s, it never expires.
                   default: 24h
                   type: string
                   maxLength: 40
@@ -1100,7 +1282,7 @@ rules:
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
-  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies, maintenancewindows], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
@@ -1128,7 +1310,7 @@ rules:
   - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch] }
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-budgets, kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
 ---
 # The permissions for kerf defrag --apply.
@@ -1145,7 +1327,7 @@ rules:
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
-  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies, maintenancewindows], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
@@ -1173,7 +1355,7 @@ rules:
   - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch] }
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-budgets, kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
   - { apiGroups: [""], resources: [pods], verbs: [get] }
   - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
@@ -1193,7 +1375,7 @@ rules:
     verbs: [list, watch]
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
-  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies], verbs: [list, watch] }
+  - { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies, maintenancewindows], verbs: [list, watch] }
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
     verbs: [get, list, watch]
@@ -1221,7 +1403,7 @@ rules:
   - { apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch] }
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-budgets, kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get]
   - apiGroups: [""]
     resources: [resourcequotas]
@@ -1328,7 +1510,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-budgets, kerf-scheduler-forecast, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

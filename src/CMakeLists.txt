@@ -38,8 +38,8 @@ kerf_library(scheduler
     scheduler/ledger scheduler/dra/devices scheduler/store scheduler/index scheduler/filters
     scheduler/dra scheduler/scoring scheduler/scoring/policies scheduler/scoring/policies/kerf
     scheduler/quota scheduler/framework scheduler/topology scheduler/cache scheduler/queue
-    scheduler/gang scheduler/preemption scheduler/backfill scheduler/requeue scheduler/cycle
-    scheduler scheduler/defrag
+    scheduler/gang scheduler/preemption scheduler/backfill scheduler/limits scheduler/requeue
+    scheduler/cycle scheduler scheduler/defrag
   USES cel)
 
 # Kubernetes: its objects, its API, and their translation into the engine's events.

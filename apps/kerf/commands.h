@@ -20,6 +20,7 @@ std::unique_ptr<Command> make_doctor_command();
 std::unique_ptr<Command> make_top_command();
 std::unique_ptr<Command> make_jobs_command();
 std::unique_ptr<Command> make_evaluate_command();
+std::unique_ptr<Command> make_accounting_command();
 std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_what_if_command();
 std::unique_ptr<Command> make_defrag_command();

@@ -43,8 +43,8 @@ void HistoryFlags::declare(Flags& flags) {
              "Say which column of a CSV trace is the job, submit, duration, gpus, tenant and so "
              "on. By default, they are found by their usual headings.");
   flags.texts("--queues", "FILE", queues_,
-              "Manifests of the Queues, ElasticQuotas, Namespaces and Reservations to replay the "
-              "trace under.");
+              "Manifests of the Queues, ElasticQuotas, Namespaces, Reservations and "
+              "MaintenanceWindows to replay the trace under.");
   flags.text("--arrival-rate", "X", rate_,
              "Submit the jobs X times as fast as the trace does. Their run times do not change.");
 }

@@ -60,6 +60,12 @@ class ReplayCommand final : public Command {
     flags.text("--checkpoint-every", "TIME", checkpoints_,
                "How often a job saves its progress, from which it resumes after an eviction or a "
                "fault. By default, it restarts from the beginning.");
+    flags.toggle("--tell-checkpoints", replay_.tells_checkpoints,
+                 "Tell the scheduler of each checkpoint, so that it evicts the jobs with the least "
+                 "unsaved work.");
+    flags.text("--eviction-notice", "TIME", notice_,
+               "The notice that each job asks for, unless it says. A job that has been warned "
+               "saves a checkpoint as it is evicted.");
     flags.group("Tier");
     flags.text("--usage", "FILE|generated", usage_file_,
                "Also estimate what the mid and batch tiers would gain, from a CSV file of the "
@@ -145,6 +151,10 @@ class ReplayCommand final : public Command {
       replay_.checkpoints =
           std::max(KERF_TRY(parse_duration_flag("--checkpoint-every", checkpoints_)), Millis(1));
     }
+    replay_.notice = KERF_TRY(parse_duration_flag("--eviction-notice", notice_));
+    if (replay_.tells_checkpoints && !replay_.checkpoints) {
+      return bad_input("--tell-checkpoints needs --checkpoint-every.");
+    }
     std::vector<std::string> inputs = history_.files();
     inputs.insert(inputs.end(), {usage_file_, faults_});
     return check_outputs({placements_, forecasts_, report_}, std::move(inputs));
@@ -187,6 +197,7 @@ class ReplayCommand final : public Command {
   std::string order_ = "kerf";
   std::string grace_ = "30s";
   std::string checkpoints_;
+  std::string notice_ = "0s";
   std::string usage_file_;
   UsageByJob usage_;
   std::uint64_t batch_cpu_percent_ = kDefaultTiers.batch_cpu_percent;

@@ -53,6 +53,9 @@ class Schedule final : public Command {
     flags.toggle(
         "--forecast", forecasts_,
         "Learn how long jobs run and wait, and tell each waiting pod when it is likely to start.");
+    flags.toggle(
+        "--accounting", options_.driver.keeps_accounts,
+        "Publish a metric series for each pod with GPUs, from which `kerf accounting` works.");
     flags.number("--events-per-second", 0, 1'000'000, events_per_second_,
                  "The most Kubernetes Events to write in a second, or 0 for no limit.");
     flags.text("--journal", "FOLDER", journal_,

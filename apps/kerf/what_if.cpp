@@ -13,8 +13,10 @@
 #include "kerf/cluster_source.h"
 #include "kerf/commands.h"
 #include "kerf/console.h"
+#include "kerf/sharing_flags.h"
 #include "sim/trace/input_files.h"
 #include "tools/explain/capacity.h"
+#include "tools/explain/maintenance_cost.h"
 #include "tools/snapshot/snapshot_files.h"
 
 namespace kerf {
@@ -25,13 +27,19 @@ class WhatIf final : public Command {
   void declare(Flags& flags) override {
     flags.group("Change");
     flags.texts("-f,--submit", "FILE", submitted_,
-                "Submit these manifests of workloads, Queues, Reservations or Nodes. Each replaces "
+                "Submit these manifests of workloads, Queues, Reservations, MaintenanceWindows or "
+                "Nodes. Each replaces "
                 "any object of the same name.");
     flags.texts("--add-nodes", "[COUNT:]NODE|FILE", added_,
                 "Add COUNT empty copies of one of the cluster's nodes, or of each node in a file. "
                 "By default, COUNT is 1.");
     flags.texts("--drain", "NODE", scenario_.drained_nodes,
                 "Cordon these nodes, and evict their pods.");
+    flags.text("--at", "TIME", at_,
+               "With --drain, when the maintenance starts, such as 2027-01-05T08:00:00Z or +2h. By "
+               "default, now.");
+    flags.text("--for", "DURATION", length_,
+               "With --drain, how long the maintenance lasts. By default, it has no end.");
     flags.choice("--policy", policy_names(), scenario_.policy,
                  "Place pods with this scoring policy. By default, with the scheduler's.");
     flags.toggle("--from-scratch", scenario_.from_scratch,
@@ -60,7 +68,17 @@ class WhatIf final : public Command {
         nodes_needed_.empty()) {
       return bad_input("give a change or a question, such as --submit or --how-many. See --help.");
     }
+    const bool has_times = !at_.empty() || !length_.empty();
+    if (has_times && scenario_.drained_nodes.empty()) {
+      return bad_input("--at and --for need --drain.");
+    }
     snapshot_ = KERF_TRY(source_.snapshot());
+    if (has_times) {
+      MaintenanceWindow window = KERF_TRY(parse_window_flags(at_, length_, snapshot_.taken_at));
+      window.name = "what-if";
+      window.nodes = std::exchange(scenario_.drained_nodes, {});
+      scenario_.objects.emplace_back(std::move(window));
+    }
     for (const std::string& text : added_) KERF_TRY(add_nodes(text));
     for (const std::string& path : submitted_) {
       Snapshot added =
@@ -82,10 +100,28 @@ class WhatIf final : public Command {
                         std::back_inserter(scenario_.objects));
     }
     print_warnings(extras_.warnings);
-    return output_.print(KERF_TRY(what_if(snapshot_, scenario_)));
+    const std::vector<MaintenanceWindow> windows = dated_windows();
+    CommandOutput output = KERF_TRY(what_if(snapshot_, scenario_));
+    KERF_TRY(add_maintenance_cost(snapshot_, windows, output));
+    return output_.print(output);
   }
 
  private:
+  // Returns the scenario's windows. One from a file that has no start time starts now.
+  std::vector<MaintenanceWindow> dated_windows() {
+    std::vector<MaintenanceWindow> windows;
+    for (ClusterObject& object : scenario_.objects) {
+      auto* window = std::get_if<MaintenanceWindow>(&object);
+      if (window == nullptr) continue;
+      if (window->start == Millis()) {
+        window->start = snapshot_.taken_at;
+        if (window->end) *window->end += snapshot_.taken_at;
+      }
+      windows.push_back(*window);
+    }
+    return windows;
+  }
+
   // Returns the cluster's node named `text`, or else the nodes in the file of that name.
   Result<std::vector<Node>> find_or_read_nodes(const std::string& text) {
     const auto node = std::ranges::find(snapshot_.nodes, text, &Node::name);
@@ -139,6 +175,8 @@ class WhatIf final : public Command {
 
   std::vector<std::string> submitted_;
   std::vector<std::string> added_;
+  std::string at_;
+  std::string length_;
   std::string how_many_;
   std::string nodes_needed_;
   ClusterSource source_;

@@ -28,6 +28,10 @@ scheduler:
   # If above 0, each replica keeps a journal of up to this many MiB in /journal, for `kerf journal`
   # to replay.
   journalMiB: 0
+  # Whether a queue may reclaim GPUs up to its fair share, and not only up to its guarantee.
+  preemptForFairShare: false
+  # Whether to publish a metric series for each pod with GPUs, from which `kerf accounting` works.
+  accounting: false
   # More flags for `kerf scheduler`.
   extraArgs: []
   # The resource requests and limits of the scheduler's container.

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "model/labels.h"
 #include "model/load.h"
+#include "model/maintenance_window.h"
 #include "model/pod_group.h"
 #include "model/queue.h"
 #include "model/resource_claim.h"
@@ -133,6 +134,6 @@ using ClusterObject =
     std::variant<Namespace, VolumeClaim, PersistentVolume, StorageClass, CsiDriver, StorageCapacity,
                  CsiNode, VolumeAttachment, Queue, PodGroup, DisruptionBudget, NodeLoad,
                  ResourceSlice, DeviceClass, ResourceClaim, ResourceClaimTemplate, DeviceTaintRule,
-                 TopologySpec, HyperNode>;
+                 TopologySpec, HyperNode, MaintenanceWindow>;
 
 }  // namespace kerf

@@ -49,6 +49,8 @@ struct GpuUse {
   MilliGpu peak;
   Bytes peak_memory;
   std::vector<MilliGpu> history;  // The mean of each period, oldest first.
+  MilliGpu recent;                // The mean over the window of the node's statistics.
+  Millis idle;  // For how long every sample has been taken, and has shown the GPUs as idle.
 
   bool operator==(const GpuUse&) const = default;
 };

@@ -75,6 +75,8 @@ ReasonKind kind_of(Reason reason) {
     case Reason::kGangIncomplete:
     case Reason::kGangTimedOut:
     case Reason::kAwaitingKubelet:
+    case Reason::kRunTimeTooLong:
+    case Reason::kBeginsLater:
       break;
   }
   return ReasonKind::kHeld;

@@ -35,6 +35,8 @@ enum class Reason : std::uint8_t {
   kPreempting,       // The pod is nominated, and waits for its victims to end.
   kClaimNotReady,    // A ResourceClaim or its DeviceClass is missing, or the pod cannot use it.
   kAwaitingKubelet,  // The pod is nominated for free room, but the kubelet would not admit it yet.
+  kRunTimeTooLong,   // The pod declares a run time above its queue's maximum.
+  kBeginsLater,      // The reservation has a start time that is still to come.
 };
 
 // Reasons grouped by their remedy.

@@ -56,6 +56,8 @@ std::string describe(FilterFailure filter_failure, const std::string& resource) 
       return "under too much measured load";
     case FilterFailure::kNominatedPod:
       return "where it would violate the constraints of a nominated pod or a reservation";
+    case FilterFailure::kMaintenance:
+      return "in maintenance, or due for it before the pod would end";
     case FilterFailure::kKubelet:
       return "whose kubelet does not advertise its free GPUs yet";
     case FilterFailure::kExistingPodsAntiAffinity:

@@ -36,6 +36,7 @@ enum class FilterFailure : std::uint8_t {
   kHighLoad,
   kNominatedPod,
   kKubelet,
+  kMaintenance,
 };
 
 // A phrase that follows a number of nodes, as in "3 short of CPU". `resource` is used for

@@ -48,6 +48,9 @@ struct ReservationSpec {
   bool unschedulable = false;
   // The source node, if the reservation is the destination of a migration.
   std::string moving_from;
+  // If set, the reservation is placed only from this time on. Until then its room is held like that
+  // of a backfill reservation.
+  std::optional<Millis> begins;
 
   bool operator==(const ReservationSpec&) const = default;
 };
@@ -102,6 +105,11 @@ struct SchedulingPolicy {
   OwnerRef workload;
   // The rules for the members of its gang that have its role.
   Shared<RoleTopology> role_topology;
+  // Whether the engine has filled in `run_time` from the pod's queue, as the pod declares none.
+  bool has_queues_run_time = false;
+  std::optional<Millis> checkpointed_at;  // When the pod says that it last saved its work.
+  Millis notice;                          // How long before an eviction it wants to be warned.
+  std::optional<Millis> evict_at;         // The time of the eviction that it has been warned of.
 
   bool operator==(const SchedulingPolicy&) const = default;
 };

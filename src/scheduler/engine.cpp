@@ -7,6 +7,7 @@
 #include "scheduler/cycle/scheduling_cycle.h"
 #include "scheduler/event_handlers.h"
 #include "scheduler/framework/deadline.h"
+#include "scheduler/limits/fair_shares.h"
 #include "scheduler/planning_context.h"
 #include "scheduler/status_reporter.h"
 
@@ -22,6 +23,7 @@ class Engine::Parts {
   std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t max_attempts,
                            std::uint64_t work_per_phase) {
     now_ = now;
+    placer_.cluster().set_time(now_);
     if (quota_.is_current()) order_.advance(now_);
     event_handlers_.handle(events);
     requeuer_.on_pod_and_node_changes();
@@ -40,6 +42,12 @@ class Engine::Parts {
     set_if_earlier(first, gangs_.next_deadline());
     set_if_earlier(first, gang_rooms_.next_expiry());
     set_if_earlier(first, backfill_.choose_heads_at());
+    set_if_earlier(first, notices_.next_due());
+    set_if_earlier(first, time_limits_.next_due());
+    set_if_earlier(first, maintenance_.next_due());
+    // A budget or a share matters only to a pod that waits.
+    if (!queue_.empty()) set_if_earlier(first, budgets_.next_change());
+    if (!queue_.empty()) set_if_earlier(first, shares_due_at_);
     if (queue_.unschedulable().has_pods_waiting_for_capacity()) {
       set_if_earlier(first, preemptor_.review_at());
     }
@@ -50,7 +58,7 @@ class Engine::Parts {
   StatusReport report() {
     refresh_quota();
     requeuer_.sync_gangs();
-    return make_status_report(planning_);
+    return make_status_report(planning_, budgets_);
   }
 
  private:
@@ -68,14 +76,18 @@ class Engine::Parts {
     // Refreshing the quota visits every node. Skipping that while nothing waits keeps the loading
     // of a cluster, one node per step, linear.
     if (queue_.empty() && gangs_.is_synced() && !gangs_.next_deadline() &&
-        !gangs_.has_changed_rooms() && !gang_rooms_.next_expiry() && !quota_.is_enabled()) {
+        !gangs_.has_changed_rooms() && !gang_rooms_.next_expiry() && !quota_.is_enabled() &&
+        !has_limits_to_apply()) {
       backfill_.choose_heads_if_due();
       requeuer_.drop_offer();
       return;
     }
     refresh_quota();
+    update_budgets_and_shares();
     requeue_after_changes();
+    apply_limits();
     preemptor_.review_if_due();
+    dated_reservations_.update();
     requeuer_.make_offer();
     queue_.begin_step(max_attempts != kAllAttempts);
     if (max_attempts == kAllAttempts) {
@@ -85,8 +97,46 @@ class Engine::Parts {
       attempt_deferred_pods(max_attempts, work_per_phase);
     }
     if (cache_.any_pod_declares_run_time()) backfill_.update_reservations();
+    // A job that plans again may give the same notices again, which must not restart them.
+    if (!preemptor_.review_notices()) notices_.announce();
+    preemptor_.evict_after_notice();
     roll_back_gangs();
+    update_budgets_and_shares();
     requeuer_.collect_freed_quota();
+  }
+
+  bool has_limits_to_apply() const {
+    return time_limits_.is_in_use() || idle_pods_.is_in_use() || maintenance_.is_in_use() ||
+           notices_.has_news() || notices_.next_due();
+  }
+
+  void apply_limits() {
+    time_limits_.warn_if_due();
+    if (maintenance_.update()) preemptor_.note_change();
+    if (idle_pods_.update()) preemptor_.note_change();
+  }
+
+  void update_budgets_and_shares() {
+    refresh_quota();
+    if (budgets_.update(now_)) {
+      refresh_quota();
+      requeuer_.on_queues_changed();
+      preemptor_.note_change();
+    }
+    shares_due_at_.reset();
+    if (!options_.preempts_for_fair_share || !quota_.is_enabled()) return;
+    auto shares = fair_shares_of_gpus(quota_, order_.recent_use(), queue_.demands());
+    ledger_.work().add(shares.size());
+    // A queue that is held back by its recent use may reclaim more as that fades.
+    for (const auto& [id, gpus] : queue_.demands()) {
+      const auto [kept, claimable] = shares[id.index()];
+      if (id != QueueTree::kUnqueued && claimable < kept &&
+          quota_.staying(id)[CostModel::kGpu] < kept) {
+        shares_due_at_ =
+            now_ + std::max(Millis(options_.use_half_life.count() / 16), Millis(10'000));
+      }
+    }
+    if (quota_.set_fair_shares(std::move(shares))) preemptor_.note_change();
   }
 
   // The first pods get complete attempts. Once those have spent a budget, the others get quick
@@ -120,7 +170,10 @@ class Engine::Parts {
   void refresh_quota() {
     if (cache_.take_quota_is_stale()) quota_.invalidate_sums();
     if (!quota_.is_current()) quota_.refresh(cache_.orphaned_pods());
-    if (event_handlers_.take_queues_changed()) requeuer_.on_queues_changed();
+    if (!event_handlers_.take_queues_changed()) return;
+    time_limits_.on_queues_changed();
+    idle_pods_.on_queues_changed();
+    requeuer_.on_queues_changed();
   }
 
   // Requeues the pods that the events, or the last scheduling cycle, may have helped.
@@ -134,11 +187,11 @@ class Engine::Parts {
 
   // Evicts the bound members of each gang whose other members could not be bound in time.
   void roll_back_gangs() {
-    using enum action::Evict::Cause;
+    using enum EvictionCause;
     for (const auto& [pods, has_lost_a_member] : gangs_.roll_back_overdue(now_)) {
       for (const PodId id : pods) {
-        preemptor_.evict(id, has_lost_a_member ? kMemberLost : kRollback,
-                         cache_.constraints_of(id)->scheduling->gang);
+        preemptor_.evict({id, has_lost_a_member ? kMemberLost : kRollback,
+                          cache_.constraints_of(id)->scheduling->gang});
       }
     }
     requeuer_.sync_gangs();
@@ -149,6 +202,7 @@ class Engine::Parts {
   Millis now_;
   std::vector<Action> actions_;  // Returned by the next step that runs scheduling cycles.
   bool has_new_events_ = false;  // Events received since the last scheduling cycle.
+  std::optional<Millis> shares_due_at_;
 
   // These parts own the engine's state.
   Ledger ledger_{options_.node_order};
@@ -165,6 +219,8 @@ class Engine::Parts {
   GangTracker gangs_{object_store_};
   Nominator nominator_{cache_, queue_};
   VictimIndex victim_index_{ledger_, quota_, gangs_};
+  EvictionNotices notices_{{&options_, &now_, &cache_, &actions_}};
+  BudgetMeter budgets_{ledger_, quota_};
 
   // These parts act on that state.
   DomainPacker packer_{placer_, gangs_.sizes(), now_};
@@ -177,7 +233,13 @@ class Engine::Parts {
   VictimEligibility eligibility_{{placement_, &options_, &now_, &cache_, &reservations_, &queue_,
                                   &nominator_, &victim_index_}};
   Preemptor preemptor_{{placement_, &options_, &now_, &cache_, &reservations_, &gangs_, &queue_,
-                        &nominator_, &terminator_, &victim_index_, &eligibility_, &actions_}};
+                        &nominator_, &terminator_, &victim_index_, &eligibility_, &notices_,
+                        &actions_}};
+  DatedReservations dated_reservations_{
+      {placement_, &now_, &gang_admission_, &backfill_, &queue_, &nominator_}};
+  TimeLimits time_limits_{{&now_, &quota_, &cache_, &gangs_, &queue_, &notices_}};
+  IdlePods idle_pods_{{placement_, &now_, &cache_, &gangs_, &notices_, &eligibility_}};
+  MaintenanceDrain maintenance_{{placement_, &now_, &cache_, &queue_, &notices_}};
   Offer offer_{placement_, backfill_};
   Requeuer requeuer_{{placement_, &now_, &cache_, &gangs_, &queue_, &backfill_, &reservations_,
                       &victim_index_, &offer_}};
@@ -187,10 +249,15 @@ class Engine::Parts {
   SchedulingCycle cycle_{{placement_, &options_, &now_, &claim_tracker_, &gang_admission_, &cache_,
                           &gangs_, &queue_, &nominator_, &gang_rooms_, &epochs_, &backfill_,
                           &preemptor_, &actions_}};
-  EventHandlers event_handlers_{{&options_, &now_, &ledger_, &object_store_, &quota_, &order_,
-                                 &cache_, &claim_tracker_, &reservations_, &gangs_, &queue_,
-                                 &nominator_, &epochs_, &terminator_, &backfill_, &victim_index_,
-                                 &eligibility_, &preemptor_, &requeuer_}};
+  EventHandlers event_handlers_{{&options_,      &now_,           &ledger_,
+                                 &object_store_, &quota_,         &order_,
+                                 &cache_,        &claim_tracker_, &reservations_,
+                                 &gangs_,        &queue_,         &nominator_,
+                                 &epochs_,       &terminator_,    &backfill_,
+                                 &victim_index_, &eligibility_,   &preemptor_,
+                                 &requeuer_,     &notices_,       &dated_reservations_,
+                                 &time_limits_,  &idle_pods_,     &maintenance_,
+                                 &budgets_}};
   PlanningContext planning_{{placement_, &options_, &now_, &cache_, &claim_tracker_, &gangs_,
                              &gang_admission_, &queue_, &nominator_, &epochs_}};
 };
@@ -214,13 +281,17 @@ const QueueCounts& Engine::counts() const { return parts_->queue_.counts(); }
 
 const Pod* Engine::find_waiting(PodId id) const { return parts_->queue_.find(id); }
 
-bool Engine::needs_eviction_of(PodId victim) const {
-  return parts_->preemptor_.needs_eviction_of(victim);
+bool Engine::needs_eviction_of(PodId victim, EvictionCause cause) const {
+  if (is_a_preemption(cause)) return parts_->preemptor_.needs_eviction_of(victim);
+  return cause == EvictionCause::kRollback || cause == EvictionCause::kMemberLost ||
+         parts_->notices_.find(victim, cause) != nullptr;
 }
 
 StatusReport Engine::report() { return parts_->report(); }
 
 const RecentUse& Engine::recent_use() const { return parts_->order_.recent_use(); }
+
+const BudgetUse& Engine::budget_use() const { return parts_->budgets_.use(); }
 
 std::optional<LearnedWorkload> Engine::learned() const { return parts_->epochs_.learned(); }
 

@@ -39,6 +39,7 @@ class PlanningContext;
 //   cycle/            schedules one pod or gang at a time, using filters/, scoring/ and topology/
 //   preemption/       chooses victims for a job that does not fit
 //   backfill/         reserves room for the first jobs that cannot preempt
+//   limits/           ends what has run too long, is idle, or is on a node in maintenance
 class Engine {
  public:
   // REQUIRES: check_policy_name(options.policy).
@@ -74,14 +75,15 @@ class Engine {
   const QueueCounts& counts() const;
   // The waiting or assumed pod with this id, with its ResourceClaims resolved. Null for any other.
   const Pod* find_waiting(PodId id) const;
-  // Whether the driver should go on with a preemption of this pod that has been refused so far. If
+  // Whether the driver should go on with an eviction of this pod that has been refused so far. If
   // not, it should give up and send EvictionFailed.
-  bool needs_eviction_of(PodId victim) const;
+  bool needs_eviction_of(PodId victim, EvictionCause cause) const;
 
   // The status of queues, waiting pods and nodes. This visits every waiting pod and decides
   // nothing.
   StatusReport report();
   const RecentUse& recent_use() const;
+  const BudgetUse& budget_use() const;
   // The workload that the engine has learned. Absent if EngineOptions::mix was given.
   std::optional<LearnedWorkload> learned() const;
 

@@ -9,9 +9,33 @@
 
 namespace kerf {
 
+namespace {
+
+// A time that is further ahead is a mistake, such as a local time without its zone. It would make
+// the pod the first victim, and cut its notice short.
+void ignore_future_checkpoint(Shared<PodConstraints>& pod, Millis now) {
+  constexpr Millis kClockSkew{60'000};
+  if (pod->scheduling->checkpointed_at <= now + kClockSkew) return;
+  PodConstraints constraints = *pod;
+  SchedulingPolicy scheduling = *constraints.scheduling;
+  scheduling.checkpointed_at.reset();
+  constraints.scheduling = Shared(std::move(scheduling));
+  pod = Shared(std::move(constraints));
+}
+
+}  // namespace
+
+bool are_only_measurements(std::span<const Event> events) {
+  return std::ranges::all_of(events, [](const Event& event) {
+    const auto* change = std::get_if<event::ObjectChanged>(&event);
+    return change != nullptr && std::holds_alternative<NodeLoad>(change->object);
+  });
+}
+
 void EventHandlers::handle(std::vector<Event>& events) {
+  const bool matters = deps_.options->load_rules ? !events.empty() : !are_only_measurements(events);
   for (Event& event : events) dispatch(event);
-  if (!events.empty()) {
+  if (matters) {
     sync_claims();
     if (std::exchange(topology_changed_, false)) {
       deps_.ledger->for_each_node([this](NodeId node) { deps_.cache->mark_freed(node); });
@@ -81,6 +105,7 @@ void EventHandlers::on(event::PodPending& event) const {
     return;
   }
   deps_.claim_tracker->resolve(event.id, event.pod);
+  deps_.time_limits->fill_in_run_time(event.pod.constraints);
   if (!deps_.epochs->policy().shares_gpus()) event.pod.request = pod.request.in_whole_gpus();
   // The GPUs that a pod's ResourceClaims request are known only once those claims exist.
   const bool is_first_seen =
@@ -98,6 +123,7 @@ void EventHandlers::on(event::PodPending& event) const {
   }
   if (pod.constraints->scheduling->reservation) {
     deps_.reservations->put(event.id, pod.constraints, false);
+    deps_.dated_reservations->note_waiting(event.id, *pod.constraints);
   }
   // An earlier engine preempted for this pod. It is tried first, so that no other pod takes its
   // room.
@@ -111,6 +137,8 @@ void EventHandlers::on(event::PodBound& event) const {
   const PodId id = event.id;
   if (deps_.reservations->is_retired(id)) return;
   deps_.claim_tracker->resolve(id, event.bound_pod);
+  deps_.time_limits->fill_in_run_time(event.bound_pod.constraints);
+  ignore_future_checkpoint(event.bound_pod.constraints, *deps_.now);
   const Request& request = event.bound_pod.request;
   const bool is_known = deps_.cache->contains(id);
   // System pods on every node would swamp the learned workload, so bound pods count only with GPUs.
@@ -118,7 +146,8 @@ void EventHandlers::on(event::PodBound& event) const {
     deps_.epochs->observe(request);
   }
   const bool is_new_or_changed = !is_known || deps_.queue->find(id) != nullptr ||
-                                 deps_.cache->constraints_of(id) != event.bound_pod.constraints;
+                                 deps_.cache->constraints_of(id) != event.bound_pod.constraints ||
+                                 deps_.cache->bound_at(id) < event.bound_pod.since;
   stop_waiting(id);
   GangTracker::Member member{GangTracker::State::kRunning, event.bound_pod.constraints,
                              ResourceTotals::of(request), event.bound_pod.node,
@@ -204,12 +233,19 @@ void EventHandlers::on(event::UseRestored& event) const {
   deps_.order->restore(std::move(event.use));
 }
 
+void EventHandlers::on(event::BudgetsRestored& event) const {
+  deps_.budgets->restore(std::move(event.use));
+}
+
 void EventHandlers::on_object_changed(const ClusterObject& object) {
   if (const auto* load = std::get_if<NodeLoad>(&object)) {
     const auto node = deps_.ledger->find_node(load->name);
     if (node && deps_.options->load_rules) deps_.cache->mark_freed(*node);
+    deps_.idle_pods->note_measurement(load->name);
     return;
   }
+  // The MaintenanceDrain follows the windows by itself.
+  if (std::holds_alternative<MaintenanceWindow>(object)) return;
   if (std::holds_alternative<TopologySpec>(object) || std::holds_alternative<HyperNode>(object)) {
     topology_changed_ = true;
     return;
@@ -239,6 +275,9 @@ void EventHandlers::stop_waiting(PodId id) const {
 void EventHandlers::on_bound(PodId id) const {
   // An assumed pod could not be a victim.
   deps_.victim_index->note_changed_node(deps_.cache->node_of(id));
+  deps_.notices->note_bound(id);
+  deps_.time_limits->note_bound(id);
+  deps_.maintenance->note_bound(id);
   const Shared<PodConstraints> constraints = deps_.cache->constraints_of(id);
   std::optional<PodId> reservation = deps_.reservations->taken_by(id);
   if (constraints->scheduling->reservation) {
@@ -265,6 +304,10 @@ void EventHandlers::remove_bound_pod(PodId id) const {
   }
   for (const PodId nominee : deps_.nominator->waiting_for(id)) deps_.queue->requeue(nominee);
   deps_.eligibility->forget(id);
+  deps_.idle_pods->forget(id);
+  deps_.time_limits->forget(id);
+  deps_.notices->forget(id);
+  deps_.dated_reservations->note_freed(deps_.cache->node_of(id));
   deps_.cache->erase(id);
 }
 

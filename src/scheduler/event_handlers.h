@@ -1,14 +1,23 @@
 #pragma once
 
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "scheduler/backfill/dated_reservations.h"
 #include "scheduler/cache/claim_tracker.h"
+#include "scheduler/limits/budget_meter.h"
+#include "scheduler/limits/idle_pods.h"
+#include "scheduler/limits/maintenance_drain.h"
+#include "scheduler/limits/time_limits.h"
 #include "scheduler/preemption/preemptor.h"
 #include "scheduler/requeue/requeuer.h"
 #include "scheduler/scoring/scoring_epochs.h"
 
 namespace kerf {
+
+// Whether the events, if any, only bring new NodeLoads. Without load rules, those help no pod.
+bool are_only_measurements(std::span<const Event> events);
 
 // Applies each Event to the owners of the engine's state, as kube-scheduler's eventhandlers.go
 // does for its informers. It schedules nothing.
@@ -34,6 +43,12 @@ class EventHandlers {
     VictimEligibility* eligibility;
     Preemptor* preemptor;
     Requeuer* requeuer;
+    EvictionNotices* notices;
+    DatedReservations* dated_reservations;
+    TimeLimits* time_limits;
+    IdlePods* idle_pods;
+    MaintenanceDrain* maintenance;
+    BudgetMeter* budgets;
   };
 
   explicit EventHandlers(Dependencies deps) : deps_(deps) {}
@@ -60,6 +75,7 @@ class EventHandlers {
   void on(const event::ObjectRemoved& event);
   void on(event::MixRestored& event) const;
   void on(event::UseRestored& event) const;
+  void on(event::BudgetsRestored& event) const;
 
   void on_nomination_lost(PodId id) const;
   void sync_claims();

@@ -78,7 +78,7 @@ std::vector<QueueReport> queues_of(const PlanningContext& planning,
     const Amounts cost = cost_model.least(
         pod.request, planning.placer().index().shape_of(pod.request), *pod.constraints);
     const bool is_blocked = why != nullptr && !why->budget.empty();
-    const Quota::GuaranteeMask guarantees = is_blocked ? quota.guarantees_covering(queue, cost) : 0;
+    const Quota::ReclaimRights guarantees = is_blocked ? quota.guarantees_covering(queue, cost) : 0;
     for (std::size_t level = 0; level < tree[queue].path.size(); ++level) {
       const std::size_t one = tree[queue].path[level].index();
       add_to(waiting[one], cost);
@@ -109,6 +109,7 @@ std::vector<QueueReport> queues_of(const PlanningContext& planning,
     report.waiting = cost_model.named(waiting[id.index()]);
     report.fair_share = cost_model.named(shares[id.index()]);
     report.running_pods = quota.pods(id);
+    report.is_over_budget = tree[id].is_over_budget;
   }
   return reports;
 }
@@ -136,11 +137,12 @@ std::vector<NodeProblem> problems_of_nodes(const Ledger& ledger, const Topology&
 
 }  // namespace
 
-StatusReport make_status_report(const PlanningContext& planning) {
+StatusReport make_status_report(const PlanningContext& planning, const BudgetMeter& budgets) {
   std::vector<WaitingPod> waiting_pods = planning.waiting_pods();
   std::vector<QueueReport> queues = planning.quota().is_enabled()
                                         ? queues_of(planning, waiting_pods)
                                         : std::vector<QueueReport>();
+  for (QueueReport& queue : queues) queue.milli_gpu_hours_used = budgets.used_by(queue.name);
   return {std::move(queues), positions_of(planning, std::move(waiting_pods)),
           problems_of_nodes(planning.ledger(), planning.topology()),
           planning.topology().problems()};

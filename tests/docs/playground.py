@@ -17,6 +17,7 @@ from support.project import AGENT, KERF, ROOT
 # What the pages create, with controllers ahead of their pods. `clean` deletes only these kinds.
 COLLECTIONS = """
     /apis/apps/v1/deployments /apis/apps/v1/replicasets /apis/batch/v1/jobs
+    /apis/kerf.dev/v1alpha1/maintenancewindows
     /apis/kerf.dev/v1alpha1/migrations /apis/kerf.dev/v1alpha1/reservations /api/v1/pods
     /apis/resource.k8s.io/v1/resourceclaims /apis/resource.k8s.io/v1/resourceclaimtemplates
     /api/v1/resourcequotas /apis/policy/v1/poddisruptionbudgets /apis/kerf.dev/v1alpha1/queues
@@ -108,6 +109,10 @@ class Playground:
             if added or "kerf.dev/cordoned-gpus" in metadata["annotations"]:
                 undo = {"labels": added, "annotations": {"kerf.dev/cordoned-gpus": None}}
                 self._call("PATCH", f"{NODES}/{metadata['name']}", {"metadata": undo})
+            if node["spec"].get("unschedulable"):
+                self._call(
+                    "PATCH", f"{NODES}/{metadata['name']}", {"spec": {"unschedulable": None}}
+                )
 
     def await_free_gpus(self):
         """After `clean`, waits until the scheduler could give a new pod any GPU."""

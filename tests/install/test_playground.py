@@ -1,38 +1,23 @@
 import json
 import re
-import shutil
 import subprocess
-import urllib.parse
-import urllib.request
 from pathlib import Path
 
-from local_cluster.processes import Daemon, eventually, free_port
+from local_cluster.processes import Daemon, eventually
 from support.cluster.objects import pod, queue
-from support.project import ROOT, missing
+from support.cluster.prometheus import Prometheus
+from support.project import ROOT
 
 TEAM = queue("default", guarantee={"nvidia.com/gpu": 4})
 
 
 def check_grafana_queries(target, shell, folder):
     """A real Prometheus scrapes the scheduler, and every panel's query gives a number."""
-    if not shutil.which("prometheus"):
-        missing("prometheus is not on PATH; scripts/test installs it")
     panels = json.loads((ROOT / "deploy/monitoring/grafana.json").read_text())["panels"]
     empty = {one["expr"] for panel in panels for one in panel["targets"]}
-    scrape = {
-        "job_name": "kerf",
-        "scrape_interval": "1s",
-        "static_configs": [{"targets": [target]}],
-    }
-    (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [scrape]}))
-    address = f"127.0.0.1:{free_port()}"
-    flags = [f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
-    prometheus = Daemon(["prometheus", *flags, f"--web.listen-address={address}"], folder / "p.log")
 
     def gives_a_number(query):
-        url = f"http://{address}/api/v1/query?{urllib.parse.urlencode({'query': query})}"
-        results = json.load(urllib.request.urlopen(url))["data"]["result"]
-        return any(one["value"][1] != "NaN" for one in results)
+        return any(one["value"][1] != "NaN" for one in prometheus.query(query))
 
     def all_do():
         # Some panels show the rate of binds.
@@ -41,12 +26,11 @@ def check_grafana_queries(target, shell, folder):
         empty.difference_update([query for query in empty if gives_a_number(query)])
         return not empty
 
-    try:
-        prometheus.await_log("ready to receive web requests")
-        eventually(all_do, "a number from every query", 60, every=1)
-    finally:
-        print(empty)
-        prometheus.stop()
+    with Prometheus([target], folder) as prometheus:
+        try:
+            eventually(all_do, "a number from every query", 60, every=1)
+        finally:
+            print(empty)
 
 
 def test_all_that_it_suggests_works_and_it_leaves_nothing_behind(tmp_path):

@@ -185,6 +185,14 @@ spec:
                             description: The mean use of GPU compute, in thousandths of a GPU.
                             type: integer
                             format: int64
+                          recentMilli:
+                            description: The mean use within the window, in thousandths of a GPU.
+                            type: integer
+                            format: int64
+                          idleSeconds:
+                            description: For how long every sample has shown the GPUs as idle.
+                            type: integer
+                            format: int64
                           peakMilli:
                             description: The peak use of GPU compute, in thousandths of a GPU.
                             type: integer

@@ -35,6 +35,14 @@ spec:
           x-kubernetes-validations:
             - rule: "!has(self.spec.parent) || self.spec.parent != self.metadata.name"
               message: a queue cannot be its own parent
+            - rule: >-
+                !has(self.spec.maxRunTime) || !has(self.spec.defaultRunTime) ||
+                duration(self.spec.defaultRunTime) <= duration(self.spec.maxRunTime)
+              message: defaultRunTime cannot be above maxRunTime
+            - rule: >-
+                !has(self.spec.maxRunTime) || !has(self.spec.minRunTime) ||
+                duration(self.spec.minRunTime) <= duration(self.spec.maxRunTime)
+              message: minRunTime cannot be above maxRunTime
           properties:
             apiVersion: { type: string }
             kind: { type: string }
@@ -128,6 +136,74 @@ spec:
                   x-kubernetes-validations:
                     - rule: duration(self) >= duration('0s') && duration(self) <= duration('87600h')
                       message: must be a duration such as 90s or 1h30m, up to 87600h
+                maxRunTime:
+                  description: >-
+                    The longest that a pod of the queue or its descendants may run, such as 48h. A
+                    pod that runs longer is warned and evicted, and one that declares more waits.
+                  type: string
+                  maxLength: 40
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
+                      message: must be a duration such as 90s or 1h30m, from 1s to 87600h
+                defaultRunTime:
+                  description: >-
+                    The time limit of a pod that declares no run time. By default, the parent's
+                    value, or else maxRunTime.
+                  type: string
+                  maxLength: 40
+                  x-kubernetes-validations:
+                    - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
+                      message: must be a duration such as 90s or 1h30m, from 1s to 87600h
+                budget:
+                  description: >-
+                    The GPU time that the queue and its descendants may use. Past it, they run only
+                    on what no other queue wants.
+                  type: object
+                  required: [gpuHours, window]
+                  properties:
+                    gpuHours:
+                      description: The GPU-hours that may be used within any one window.
+                      type: number
+                      minimum: 0.001
+                      maximum: 1000000000
+                    window:
+                      description: >-
+                        How far back use counts, such as 720h for 30 days.
+                      type: string
+                      maxLength: 40
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
+                          message: must be a duration such as 90s or 1h30m, from 1s to 87600h
+                    modelWeights:
+                      description: >-
+                        How many GPU-hours an hour on a GPU counts as, by model or family, such as
+                        h100. Any other GPU counts as 1.
+                      type: object
+                      maxProperties: 64
+                      additionalProperties: { type: number, minimum: 0, maximum: 1000 }
+                idle:
+                  description: >-
+                    What happens to pods that leave their GPUs idle. By default, the parent's value,
+                    or else nothing.
+                  type: object
+                  required: [after]
+                  properties:
+                    after:
+                      description: >-
+                        How long a pod's GPUs must be measured as idle before it is warned, such
+                        as 2h.
+                      type: string
+                      maxLength: 40
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('87600h')
+                          message: must be a duration such as 90s or 1h30m, from 1s to 87600h
+                    action:
+                      description: >-
+                        What follows the warning. With PreemptFirst, any job that needs the GPUs may
+                        evict the pod. With Evict, it is evicted whether or not one does.
+                      type: string
+                      enum: [PreemptFirst, Evict]
+                      default: PreemptFirst
             status:
               description: The queue's current use, as the scheduler reports it.
               type: object
@@ -158,6 +234,9 @@ spec:
                     requests, by resource.
                   type: object
                   additionalProperties: { type: string }
+                gpuHoursUsed:
+                  description: The weighted GPU-hours that count against the queue's budget now.
+                  type: string
                 runningPods:
                   description: The number of the queue's pods that have a node.
                   type: integer
@@ -170,7 +249,8 @@ spec:
                   description: >-
                     Ready is false if the queue is invalid. GuaranteeScaled is true if the guarantee
                     has been scaled down. ReclaimBlocked is true if a PodDisruptionBudget keeps the
-                    queue from its guarantee.
+                    queue from its guarantee. OverBudget is true if its budget or an ancestor's is
+                    spent.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -179,7 +259,7 @@ spec:
                     required: [type, status]
                     properties:
                       type:
-                        description: Ready, GuaranteeScaled or ReclaimBlocked.
+                        description: Ready, GuaranteeScaled, ReclaimBlocked or OverBudget.
                         type: string
                       status:
                         description: Whether the condition holds.

@@ -36,7 +36,7 @@ spec:
             metadata: { type: object }
             spec:
               description: >-
-                What to reserve, and for whom. Only lifetime and unschedulable can be changed.
+                What to reserve, and for whom. Only startTime, lifetime and unschedulable can be changed.
               type: object
               required: [template, owners]
               x-kubernetes-validations:
@@ -104,10 +104,16 @@ spec:
                                   description: The values for the operators In and NotIn.
                                   type: array
                                   items: { type: string }
+                startTime:
+                  description: >-
+                    When the Reservation begins. Until then, its room is open to the jobs that will
+                    have ended. By default, it begins at once.
+                  type: string
+                  format: date-time
                 lifetime:
                   description: >-
-                    How long after its creation the Reservation expires, such as 90s or 1h30m. With
-                    0s, it never expires.
+                    How long after its start time, or else its creation, the Reservation expires,
+                    such as 90s or 1h30m. With 0s, it never expires.
                   default: 24h
                   type: string
                   maxLength: 40

@@ -1,6 +1,8 @@
 {{- $args := list "scheduler" (printf "--lease-namespace=%s" .Release.Namespace) }}
 {{- with .Values.scheduler.policy }}{{ $args = append $args (printf "--policy=%s" .) }}{{ end }}
 {{- with .Values.scheduler.journalMiB }}{{ $args = concat $args (list "--journal=/journal" (printf "--journal-mib=%d" (int .))) }}{{ end }}
+{{- if .Values.scheduler.preemptForFairShare }}{{ $args = append $args "--preempt-for-fair-share" }}{{ end }}
+{{- if .Values.scheduler.accounting }}{{ $args = append $args "--accounting" }}{{ end }}
 {{- if .Values.usage.loadAware }}{{ $args = append $args "--load-aware" }}{{ end }}
 {{- if .Values.usage.tiers }}{{ $args = append $args "--tiers" }}{{ end }}
 {{- if .Values.workloadKinds }}{{ $args = append $args "--workload-kinds=/kinds/kinds.json" }}{{ end }}
@@ -66,7 +68,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-forecast, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-budgets, kerf-scheduler-forecast, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get, update]
 ---
 {{ include "kerf.deployment" $it }}

@@ -68,14 +68,23 @@ std::string QueueStatusController::status_patch(const QueueReport& report,
       is_blocked ? fmt::format("The disruption budget {} keeps it from taking back its guarantee.",
                                in_quotes(report.blocking_budget))
                  : "");
-  const JsonValue status = {{"guarantee", amounts_as_json(report.guarantee)},
-                            {"used", amounts_as_json(report.used)},
-                            {"borrowed", amounts_as_json(report.borrowed)},
-                            {"waiting", amounts_as_json(report.waiting)},
-                            {"fairShare", amounts_as_json(report.fair_share)},
-                            {"runningPods", report.running_pods},
-                            {"waitingPods", report.waiting_pods},
-                            {"conditions", conditions}};
+  if (report.milli_gpu_hours_used || report.is_over_budget) {
+    add("OverBudget", report.is_over_budget, report.is_over_budget ? "BudgetSpent" : "WithinBudget",
+        report.is_over_budget
+            ? "It has no guarantee for now, and runs only on what no other queue wants."
+            : "");
+  }
+  JsonValue status = {{"guarantee", amounts_as_json(report.guarantee)},
+                      {"used", amounts_as_json(report.used)},
+                      {"borrowed", amounts_as_json(report.borrowed)},
+                      {"waiting", amounts_as_json(report.waiting)},
+                      {"fairShare", amounts_as_json(report.fair_share)},
+                      {"runningPods", report.running_pods},
+                      {"waitingPods", report.waiting_pods},
+                      {"conditions", conditions}};
+  if (report.milli_gpu_hours_used) {
+    status["gpuHoursUsed"] = format_quantity({QuotaKey::Kind::kGpu}, *report.milli_gpu_hours_used);
+  }
   // A merge patch would keep the resources that are no longer in the status.
   const JsonValue operation = {{"op", "add"}, {"path", "/status"}, {"value", status}};
   return to_json_text(JsonValue::array({operation}));

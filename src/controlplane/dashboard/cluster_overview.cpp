@@ -85,7 +85,7 @@ JsonValue map_of(const Ledger& ledger, const ClusterUsage& usage) {
   return {{"names", names.texts()}, {"nodes", std::move(nodes)}};
 }
 
-// The pods that `kerf top` counts as waiting. REQUIRES: the dry run has not caught up.
+// The pods that `kerf top` counts as waiting. REQUIRES: the dry run has run no cycle.
 std::vector<PodId> pods_waiting_for_gpus(const DryRun& dry_run) {
   std::vector<PodId> ids;
   for (std::size_t i = dry_run.snapshot().running.size(); i < dry_run.pod_count(); ++i) {

@@ -11,7 +11,7 @@ namespace kerf {
 // its namespace, kind, queues, gangs, pods and nodes.
 class WorkloadSearch {
  public:
-  // REQUIRES: `dry_run` has caught up.
+  // REQUIRES: `dry_run` has run its first cycles.
   WorkloadSearch(DryRun& dry_run, const Forecasts& forecasts);
 
   // The JSON body of /api/jobs. It has the first few workloads of which some name contains `text`,

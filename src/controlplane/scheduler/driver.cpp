@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "scheduler/event_handlers.h"
 #include "scheduler/planning_context.h"
 
 namespace kerf {
@@ -39,6 +40,7 @@ void note_ignored_kind(const WatchedKind& kind) {
 Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, SchedulerMetrics& metrics)
     : api_(&api),
       events_(&events),
+      allocations_(options.keeps_accounts ? &metrics.allocations() : nullptr),
       options_(std::move(options)),
       engine_(options_.engine),
       view_(api, ClusterView::Scope::kKerfsPods, options_.workload_kinds),
@@ -56,9 +58,8 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       saver_(api, engine_, view_) {
   if (options_.forecasts) forecasts_.emplace(options_.engine, status_updater_, metrics);
   if (options_.journal) journal_.emplace(*options_.journal, options_.engine);
-  for (const WatchedKind& kind : watched_kinds()) {
-    if (kind.id != KindId::kNodeUsages || options_.engine.load_rules) informers_.feed(kind, view_);
-  }
+  if (allocations_ != nullptr) allocations_->forget_pod_ids();
+  for (const WatchedKind& kind : watched_kinds()) informers_.feed(kind, view_);
   informers_.feed_owners(view_);
 }
 
@@ -92,7 +93,10 @@ bool Driver::schedule() {
       has_settled && unapplied_.empty() && leads() && binder_.unsent() < kMaxUnsentBinds;
 
   const Millis now = api_->now();
-  if (!events.empty()) reporter_.note_change();
+  if (options_.engine.load_rules ? !events.empty() : !are_only_measurements(events)) {
+    reporter_.note_change();
+  }
+  if (allocations_ != nullptr) allocations_->observe(now, events);
   if (forecasts_) {
     forecasts_->observe(now, events);
     forecasts_->pump(now, engine_, may_decide);
@@ -102,6 +106,7 @@ bool Driver::schedule() {
     carry_out(action);
   }
   if (!unapplied_.empty()) return true;
+  if (allocations_ != nullptr) allocations_->update(now, engine_, is_current());
   if (journal_ && knows_all) journal_->note_caught_up();
   if (may_decide && reporter_.is_due()) {
     if (journal_) journal_->write({.at = stepped_at_, .is_a_report = true});
@@ -149,6 +154,7 @@ void Driver::carry_out(const Action& action) {
                           if (forecasts_) forecasts_->note_eviction(evict.pod);
                           evictions_.evict(evict);
                         },
+                        [this](const action::Warn& warning) { evictions_.warn(warning); },
                         [this](const action::Release& release) { evictions_.release(release); }},
              action);
 }

@@ -18,7 +18,7 @@ namespace kerf {
 // Connects one Engine to a cluster: it moves events in and actions out.
 //
 //   Informers ──► ClusterView ──► WatchHolds ──► Engine ─┬─ Bind, Deallocate ──► Binder
-//       │              ▲                                 ├─ Evict, Release ────► EvictionExecutor
+//       │              ▲                                 ├─ Evict, Warn, ... ──► EvictionExecutor
 //       ▼              └── outcomes of the writes        └─ Wait ──────────────► PodStatusUpdater
 //   Controllers
 //
@@ -72,6 +72,7 @@ class Driver {
 
   Api* api_;
   EventRecorder* events_;
+  AllocationRecords* allocations_;  // Null unless it keeps accounts.
   DriverOptions options_;
   Engine engine_;
   ClusterView view_;

@@ -20,8 +20,9 @@ struct DriverOptions {
   EngineOptions engine;
   std::optional<ConfigMapLocation> config_maps;  // If absent, nothing is saved or restored.
   std::optional<JournalOptions> journal;
-  bool forecasts = false;      // Whether to run a ForecastReporter, which has a thread of its own.
-  bool manages_tiers = false;  // Whether to run the TierController.
+  bool forecasts = false;       // Whether to run a ForecastReporter, which has a thread of its own.
+  bool keeps_accounts = false;  // Whether to publish AllocationRecords.
+  bool manages_tiers = false;   // Whether to run the TierController.
   bool enqueues_volcano_groups = true;       // Whether to run the VolcanoGroupController.
   bool enqueues_all_volcano_groups = false;  // Whether it includes jobs that do not name Kerf.
   WorkloadKinds workload_kinds = WorkloadKinds::built_in();

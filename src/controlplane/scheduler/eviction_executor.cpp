@@ -12,42 +12,54 @@ namespace kerf {
 namespace {
 
 std::string why_evicted(const action::Evict& action) {
-  const std::string name = in_quotes(action.for_whom);
-  switch (action.cause) {
-    case action::Evict::Cause::kPriority:
-      return fmt::format("Evicted for {}, which has a higher priority.", name);
-    case action::Evict::Cause::kReclaim:
-      return fmt::format("Evicted because it had borrowed what the queue {} is guaranteed.", name);
-    case action::Evict::Cause::kMemberLost:
-      return fmt::format(
-          "Evicted because the gang {} lost a member, and it was not replaced in time.", name);
-    case action::Evict::Cause::kRollback:
-      break;
-  }
-  return fmt::format("Evicted because the rest of the gang {} could not be started.", name);
+  const std::string cause = fmt::format("Evicted {}.", describe(action.cause, action.for_whom));
+  return action.preemptor.empty()
+             ? cause
+             : fmt::format("{} The room goes to {}.", cause, in_quotes(action.preemptor));
+}
+
+const char* event_reason_of(EvictionCause cause) {
+  if (is_a_preemption(cause)) return "Preempted";
+  if (cause == EvictionCause::kIdle) return "IdleGpus";
+  if (cause == EvictionCause::kTimeLimit) return "TimeLimitExceeded";
+  return cause == EvictionCause::kMaintenance ? "Maintenance" : "GangRolledBack";
 }
 
 }  // namespace
 
+// A clock that is ahead must not end a pod early. The engine tries again after a failure.
 void EvictionExecutor::evict(const action::Evict& action) {
-  using enum action::Evict::Cause;
-  const bool is_a_preemption = action.cause == kPriority || action.cause == kReclaim;
-  const std::string reason = is_a_preemption ? "Preempted" : "GangRolledBack";
+  if (action.cause != EvictionCause::kTimeLimit && action.cause != EvictionCause::kMaintenance) {
+    send(action);
+    return;
+  }
+  warner_.after_warning(action.pod, [this, action](bool is_time) {
+    if (is_time) {
+      send(action);
+    } else {
+      view_->add(event::EvictionFailed{action.pod});
+    }
+  });
+}
+
+void EvictionExecutor::send(const action::Evict& action) {
+  const std::string reason = event_reason_of(action.cause);
   const ObjectRef* pod = view_->find_ref(action.pod);
   const Membership* known = pod != nullptr ? view_->workloads().membership_of(pod->uid) : nullptr;
   const auto on_evicted = [this, action, reason, name_space = pod != nullptr ? pod->name_space : "",
                            membership = known != nullptr ? *known : Membership()] {
     metrics_->count_eviction(action.cause);
+    if (is_a_preemption(action.cause)) metrics_->allocations().note_preempted(action.pod);
     workload_events_->note_evicted(name_space, membership, reason, why_evicted(action));
   };
-  const auto is_still_needed = [this, is_a_preemption, id = action.pod] {
-    return !is_a_preemption || engine_->needs_eviction_of(id);
+  const auto is_still_needed = [this, id = action.pod, cause = action.cause] {
+    return engine_->needs_eviction_of(id, cause);
   };
   evictor_.evict(
       {.find_pod = [this, id = action.pod] { return view_->find_ref(id); },
        .reason = reason,
        .message = why_evicted(action),
-       .is_warning = !is_a_preemption,
+       .is_warning = !is_a_preemption(action.cause),
        .ends_if_not_found = true,
        .timeout = kEvictionTimeout,
        .purpose = why_evicted(action),

@@ -19,7 +19,8 @@ void ForecastReporter::restore(ForecastHistory history) {
 
 void ForecastReporter::pump(Millis now, const Engine& engine, bool publishes) {
   if (publishes && now >= next_use_at_) {
-    thread_.observe(now, std::array<Event, 1>{event::UseRestored{engine.recent_use()}});
+    thread_.observe(now, std::array<Event, 2>{event::UseRestored{engine.recent_use()},
+                                              event::BudgetsRestored{engine.budget_use()}});
     next_use_at_ = now + kBetweenUses;
   }
   const bool is_any_refused =

@@ -67,6 +67,19 @@ HttpRequest nomination_request(const ObjectRef& pod, const std::string& node) {
       to_json_text({{"metadata", {{"uid", pod.uid}}}, {"status", {{"nominatedNodeName", node}}}}));
 }
 
+HttpRequest eviction_warning_request(const ObjectRef& pod, std::optional<Millis> at,
+                                     std::string_view cause) {
+  const JsonValue annotations = {
+      {names::kEvictAtAnnotation, at ? JsonValue(format_timestamp(*at)) : JsonValue()},
+      {names::kEvictCauseAnnotation, at ? JsonValue(cause) : JsonValue()}};
+  // The API server takes annotations through the status too, so this needs no right to edit pods.
+  HttpRequest request =
+      merge_patch(path_in_namespace(pod.name_space, "pods", pod.name) + "/status",
+                  to_json_text({{"metadata", {{"uid", pod.uid}, {"annotations", annotations}}}}));
+  request.wants_date = true;
+  return request;
+}
+
 HttpRequest reserve_volume_request(const PersistentVolume& volume, const VolumeClaim& claim) {
   const auto [name_space, name] = split_namespaced_name(claim.name);
   JsonValue patch;

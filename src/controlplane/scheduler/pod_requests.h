@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "k8s/client/event_recorder.h"
 #include "k8s/informers/cluster_view.h"
@@ -29,6 +31,10 @@ HttpRequest unscheduled_condition_request(const PodObject& pod, const Explanatio
 // Sets status.nominatedNodeName, so that other schedulers and autoscalers count the room as taken
 // while the pod waits for its volumes or devices.
 HttpRequest nomination_request(const ObjectRef& pod, const std::string& node);
+
+// Writes the annotations that warn a pod of its eviction, or without a time removes them.
+HttpRequest eviction_warning_request(const ObjectRef& pod, std::optional<Millis> at,
+                                     std::string_view cause);
 
 // Sets the claimRef of this version of a PersistentVolume.
 HttpRequest reserve_volume_request(const PersistentVolume& volume, const VolumeClaim& claim);

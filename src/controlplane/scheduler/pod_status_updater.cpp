@@ -22,6 +22,8 @@ const char* condition_reason(Reason reason) {
   if (reason == Reason::kGangTimedOut) return "GangTimedOut";
   if (reason == Reason::kPreempting) return "Preempting";
   if (reason == Reason::kAwaitingKubelet) return "WaitingForKubelet";
+  if (reason == Reason::kRunTimeTooLong) return "RunTimeTooLong";
+  if (reason == Reason::kBeginsLater) return "BeginsLater";
   return "Unschedulable";
 }
 

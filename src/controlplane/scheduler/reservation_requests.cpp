@@ -44,7 +44,7 @@ HttpRequest reservation_ended_request(const ObjectRef& reservation, action::Rele
   using Cause = action::Release::Cause;
   Explanation why{"Used", "A pod has taken it."};
   if (cause == Cause::kExpired) why = {"Expired", "Its lifetime has passed."};
-  if (cause == Cause::kReclaimed) why = {"Reclaimed", "It held what another queue is guaranteed."};
+  if (cause == Cause::kReclaimed) why = {"Reclaimed", "It held what another queue is entitled to."};
   return status_request(reservation, {{"phase", why.reason}}, why, now);
 }
 

@@ -67,7 +67,7 @@ class Scheduler::Parts {
                static_cast<double>(events_.waiting()));
     page.counter("kerf_dropped_events_total", "Events that were dropped without being written.",
                  static_cast<double>(events_.dropped()));
-    return page.text();
+    return page.text() + metrics_.allocations().text();
   }
 
  private:

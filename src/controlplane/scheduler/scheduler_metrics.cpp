@@ -9,14 +9,6 @@
 namespace kerf {
 namespace {
 
-// A share is as large as the larger of its parts of the compute and of the memory.
-double gpus_in(const GpuAllocation& allocation, const Gpu& gpu) {
-  const double compute = static_cast<double>(allocation.compute.count()) / 1000;
-  if (gpu.memory == Bytes()) return compute;
-  return std::max(compute, static_cast<double>((kMebibyte * allocation.mebibytes).count()) /
-                               static_cast<double>(gpu.memory.count()));
-}
-
 // Sums GPUs by model. It is called for every GPU of the cluster, so it builds a model's name only
 // once, and looks a model up only if the GPU before had another.
 class ModelTotals {
@@ -75,11 +67,9 @@ void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
                static_cast<double>(engine.counts().waiting[kind]),
                {{"reason", std::string(kReasonKindNames[kind])}});
   }
-  constexpr std::array kCauses = {"priority", "reclaim", "rollback", "member_lost"};
-  for (std::size_t cause = 0; cause < kCauses.size(); ++cause) {
-    page.counter("kerf_evictions_total",
-                 "Pods evicted, by cause: priority, reclaim, rollback or member_lost.",
-                 evictions_[cause], {{"cause", kCauses[cause]}});
+  for (std::size_t cause = 0; cause < kEvictionCauseNames.size(); ++cause) {
+    page.counter("kerf_evictions_total", "Pods evicted, by cause.", evictions_[cause],
+                 {{"cause", std::string(kEvictionCauseNames[cause])}});
   }
   for (const auto& [start, jobs] : {std::pair("earlier", forecasts_.earlier),
                                     {"within", forecasts_.within},
@@ -97,6 +87,11 @@ void SchedulerMetrics::report(const Engine& engine, Millis led, Metrics& page) {
 
 void report_queues(std::span<const QueueReport> queues, Metrics& page) {
   for (const QueueReport& queue : queues) {
+    if (queue.milli_gpu_hours_used) {
+      page.gauge("kerf_queue_budget_used_gpu_hours",
+                 "The weighted GPU-hours in the window of a queue's budget.",
+                 static_cast<double>(*queue.milli_gpu_hours_used) / 1000, {{"queue", queue.name}});
+    }
     for (const auto& [state, amounts] : {std::pair("guarantee", &queue.guarantee),
                                          {"used", &queue.used},
                                          {"borrowed", &queue.borrowed},

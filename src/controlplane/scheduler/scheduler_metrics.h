@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "controlplane/scheduler/allocation_records.h"
 #include "infra/metrics/metrics.h"
 #include "scheduler/engine.h"
 #include "tools/forecast/forecaster.h"
@@ -17,6 +18,7 @@ class SchedulerMetrics {
   void count_eviction(action::Evict::Cause cause) { ++evictions_[static_cast<std::size_t>(cause)]; }
   void count_bind_error() { ++bind_errors_; }
   void count_forecasts(const ForecastRecord& record);
+  AllocationRecords& allocations() { return allocations_; }
 
   // Adds every metric that follows from these counts and from `engine`. `led` is how long this
   // replica has led since the last call, and the allocated GPUs are charged for that time. So only
@@ -31,7 +33,8 @@ class SchedulerMetrics {
   ForecastRecord forecasts_;
   Histogram seconds_to_bind_{{0.01, 0.05, 0.25, 1, 5, 30, 300, 3600, 86400}};
   std::map<std::pair<std::string, std::string>, double> gpu_hours_;  // By namespace and model.
-  std::array<double, 4> evictions_{};                                // By cause.
+  AllocationRecords allocations_;
+  std::array<double, kEvictionCauseNames.size()> evictions_{};  // By cause.
 };
 
 // Adds the GPUs that each queue is guaranteed, uses, borrows and waits for.

@@ -16,6 +16,7 @@ namespace {
 
 // The mix is saved often, so that `kerf what-if` soon knows what the leader knows.
 constexpr Millis kBetweenSavesOfTheMix{10'000};
+constexpr Millis kBetweenSavesOfBudgets{10'000};
 constexpr Millis kBetweenSavesOfTheHistory{30'000};
 
 }  // namespace
@@ -23,6 +24,7 @@ constexpr Millis kBetweenSavesOfTheHistory{30'000};
 void StateSaver::start(const ConfigMapLocation& location, const EngineOptions& settings,
                        ForecastReporter* forecasts) {
   add_recent_use(location);
+  add_budget_use(location);
   stores_.emplace_back(*api_, ConfigMapStore::Subject{
                                   .name_space = location.name_space,
                                   .name = location.prefix + "-settings",
@@ -43,6 +45,21 @@ void StateSaver::add_recent_use(const ConfigMapLocation& location) {
   };
   stores_.emplace_back(*api_, ConfigMapStore::Subject{location.name_space, location.prefix + "-use",
                                                       "use.json", decode, encode});
+}
+
+void StateSaver::add_budget_use(const ConfigMapLocation& location) {
+  const auto decode = [this](const std::string& text) -> Result<ConfigMapStore::Restore> {
+    const BudgetUse use = KERF_TRY(decode_budget_use(text));
+    return [this, use] { view_->add(event::BudgetsRestored{use}); };
+  };
+  const auto encode = [this, has_had_any = false]() mutable -> std::optional<std::string> {
+    const BudgetUse& use = engine_->budget_use();
+    if (!std::exchange(has_had_any, !use.queues.empty()) && use.queues.empty()) return std::nullopt;
+    return encode_budget_use(use);
+  };
+  stores_.emplace_back(
+      *api_, ConfigMapStore::Subject{location.name_space, location.prefix + "-budgets",
+                                     "budgets.json", decode, encode, kBetweenSavesOfBudgets});
 }
 
 void StateSaver::add_workload_mix(const ConfigMapLocation& location) {

@@ -14,6 +14,7 @@ namespace kerf {
 // and the operator's commands can start from it:
 //
 //   PREFIX-use       each queue's recent use
+//   PREFIX-budgets   what each queue has used of its budget
 //   PREFIX-settings  the engine's options; the scheduler never restores these
 //   PREFIX-mix       the workload mix, if the engine learns it
 //   PREFIX-forecast  what has been learned for forecasts, if those are on
@@ -41,6 +42,7 @@ class StateSaver {
 
  private:
   void add_recent_use(const ConfigMapLocation& location);
+  void add_budget_use(const ConfigMapLocation& location);
   void add_workload_mix(const ConfigMapLocation& location);
   void add_forecast_history(const ConfigMapLocation& location, ForecastReporter& forecasts);
 

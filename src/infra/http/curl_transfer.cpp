@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include <absl/strings/match.h>
+
 #include "base/error.h"
 
 namespace kerf {
@@ -19,7 +21,7 @@ std::string url_part(CURLU* url, CURLUPart part) {
 }  // namespace
 
 CurlTransfer::CurlTransfer(const HttpEndpoint& endpoint, const HttpRequest& request)
-    : handle_(curl_easy_init()) {
+    : handle_(curl_easy_init()), wants_date_(request.wants_date) {
   KERF_CHECK(handle_ != nullptr);
   const bool is_to_the_server_itself = request.path == "*";
   set_address(endpoint, is_to_the_server_itself ? "" : request.path);
@@ -99,9 +101,17 @@ int CurlTransfer::on_connected(void* context, char* /*remote_address*/, char* /*
   return CURL_PREREQFUNC_OK;
 }
 
-std::size_t CurlTransfer::on_header(char* /*bytes*/, std::size_t size, std::size_t count,
+std::size_t CurlTransfer::on_header(char* bytes, std::size_t size, std::size_t count,
                                     void* context) {
-  static_cast<CurlTransfer*>(context)->has_activity_ = true;
+  auto& transfer = *static_cast<CurlTransfer*>(context);
+  transfer.has_activity_ = true;
+  constexpr std::string_view kDate = "date:";
+  if (transfer.wants_date_ && absl::StartsWithIgnoreCase({bytes, size * count}, kDate.data())) {
+    const std::string value(bytes + kDate.size(), bytes + (size * count));
+    if (const std::int64_t seconds = curl_getdate(value.c_str(), nullptr); seconds >= 0) {
+      transfer.date_ = Millis(1000 * seconds);
+    }
+  }
   return size * count;
 }
 
@@ -139,7 +149,8 @@ HttpResponse CurlTransfer::take_response(CURLcode outcome, bool is_a_stream) {
   curl_easy_getinfo(handle_, CURLINFO_RETRY_AFTER, &seconds);
   return {.status = status(),
           .body = is_a_stream && status() == 200 ? std::string() : std::move(received_),
-          .retry_after = Millis(1000 * std::clamp<curl_off_t>(seconds, 0, 60))};
+          .retry_after = Millis(1000 * std::clamp<curl_off_t>(seconds, 0, 60)),
+          .date = date_};
 }
 
 }  // namespace kerf

@@ -50,6 +50,8 @@ class CurlTransfer {
   static std::size_t on_bytes(char* bytes, std::size_t size, std::size_t count, void* context);
 
   CURL* handle_;
+  bool wants_date_;
+  std::optional<Millis> date_;
   curl_slist* headers_ = nullptr;
   curl_slist* connect_to_ = nullptr;
   int local_port_ = 0;

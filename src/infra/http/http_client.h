@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,7 @@ struct HttpRequest {
   // If set, the request is a stream: the body of a 200 response is passed here line by line as it
   // arrives.
   std::function<void(std::string_view)> on_line;
+  bool wants_date = false;  // Whether to read the response's Date header.
 };
 
 struct HttpResponse {
@@ -41,6 +43,7 @@ struct HttpResponse {
   Millis retry_after;
   // The connection stopped answering and was closed. The next request gets a new one.
   bool went_silent = false;
+  std::optional<Millis> date;  // The server's time, in whole seconds. See HttpRequest::wants_date.
 
   bool ok() const { return status >= 200 && status < 300; }
 };

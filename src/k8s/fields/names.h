@@ -38,13 +38,21 @@ inline constexpr std::string_view kPreemptibleLabel = "kerf.dev/preemptible";
 inline constexpr std::string_view kScheduleLabel = "kerf.dev/schedule";
 inline constexpr std::string_view kIgnoreDisruptions = "kerf.dev/ignore-disruptions";
 inline constexpr std::string_view kRunTimeAnnotation = "kerf.dev/run-time";
+inline constexpr std::string_view kCheckpointAnnotation = "kerf.dev/checkpointed-at";
+inline constexpr std::string_view kNoticeAnnotation = "kerf.dev/eviction-notice";
+// The scheduler writes these two to warn a pod.
+inline constexpr std::string_view kEvictAtAnnotation = "kerf.dev/evict-at";
+inline constexpr std::string_view kEvictCauseAnnotation = "kerf.dev/evict-cause";
 inline constexpr std::string_view kApi = "apis/kerf.dev/v1alpha1";
 inline constexpr std::string_view kInventoryAnnotation = "kerf.dev/inventory";
 
 // Every label and annotation of Kerf's that a pod may have.
 inline constexpr auto kPodKeys =
     std::to_array<std::string_view>({kAdmissionAnnotation,
+                                     kCheckpointAnnotation,
                                      kCpuBurstAnnotation,
+                                     kEvictAtAnnotation,
+                                     kEvictCauseAnnotation,
                                      kGangLabel,
                                      "kerf.dev/gang-group",
                                      "kerf.dev/gang-one-model",
@@ -61,6 +69,7 @@ inline constexpr auto kPodKeys =
                                      kMinMemoryAnnotation,
                                      kModelsAnnotation,
                                      kMovableAnnotation,
+                                     kNoticeAnnotation,
                                      kPreemptibleLabel,
                                      kQueueLabel,
                                      kRankLabel,

@@ -41,6 +41,14 @@ std::optional<Millis> parse_timestamp(const std::string& text) {
   return Millis(absl::ToUnixMillis(time));
 }
 
+std::optional<Millis> read_optional_time(const Json& value) {
+  const std::optional<Millis> time = parse_timestamp(value.text());
+  if (value.exists() && !time) {
+    value.reject_value("which is not a time such as 2027-01-05T08:00:00Z.");
+  }
+  return time;
+}
+
 Millis read_timestamp(const Json& value) {
   return parse_timestamp(value.text()).value_or(Millis());
 }

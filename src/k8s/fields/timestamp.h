@@ -13,6 +13,8 @@ namespace kerf {
 std::optional<Millis> parse_timestamp(const std::string& text);
 // Reads such a time from a field. Returns zero if the field is absent or is not a time.
 Millis read_timestamp(const Json& value);
+// Returns nothing if the field is absent, or is not such a time and so is rejected.
+std::optional<Millis> read_optional_time(const Json& value);
 // Parses a time as people write it, provided that the year comes first: "2017/10/09 07:01". The
 // time is in UTC unless it has an offset.
 std::optional<Millis> parse_date_and_time(std::string_view text);

@@ -38,6 +38,8 @@ GpuUse read_gpu_use(const Json& json) {
   GpuUse use{Millis(1000 * json["observedSeconds"].integer(0, 1LL << 31)), milli(json["meanMilli"]),
              milli(json["peakMilli"]), kMebibyte * json["peakMemoryMiB"].integer(0, 1LL << 31)};
   std::ranges::transform(json["history"].items(), std::back_inserter(use.history), milli);
+  use.recent = milli(json["recentMilli"]);
+  use.idle = Millis(1000 * json["idleSeconds"].integer(0, 1LL << 31));
   return use;
 }
 
@@ -53,6 +55,8 @@ JsonValue json_of(const PodLoad& pod) {
                    {"observedSeconds", pod.gpu->observed.count() / 1000},
                    {"peakMemoryMiB", pod.gpu->peak_memory.count() / kMebibyte.count()},
                    {"peakMilli", pod.gpu->peak.count()}};
+  if (pod.gpu->recent > MilliGpu()) fields["gpu"]["recentMilli"] = pod.gpu->recent.count();
+  if (pod.gpu->idle > Millis()) fields["gpu"]["idleSeconds"] = pod.gpu->idle.count() / 1000;
   return fields;
 }
 

@@ -14,6 +14,7 @@
 #include "k8s/objects/claim_codec.h"
 #include "k8s/objects/disk_codec.h"
 #include "k8s/objects/load_codec.h"
+#include "k8s/objects/maintenance_codec.h"
 #include "k8s/objects/peer_queue_codec.h"
 #include "k8s/objects/pod_group_codec.h"
 #include "k8s/objects/queue_codec.h"
@@ -226,7 +227,7 @@ constexpr ObjectKind device_taint_rules_at(std::string_view path) {
   return kind;
 }
 
-// A scheduler that may not list a kind of tree finds its tree elsewhere.
+// A scheduler that may not list such a kind works as if it had no objects.
 constexpr ObjectKind without_needing_rights(ObjectKind kind) {
   kind.needs_rights = false;
   return kind;
@@ -256,6 +257,8 @@ constexpr std::array kObjectKinds = {
                named<DisruptionBudget>},
     custom_kind<decode_queue>("Queue", kQueuesPath),
     custom_kind<decode_node_usage>("NodeUsage", kNodeUsagesPath),
+    without_needing_rights(
+        custom_kind<decode_maintenance_window>("MaintenanceWindow", kMaintenanceWindowsPath)),
     custom_kind<decode_resource_slice>("ResourceSlice", kResourceSlicesPath),
     custom_kind<decode_device_class>("DeviceClass", kDeviceClassesPath),
     custom_kind<decode_resource_claim>("ResourceClaim", kResourceClaimsPath),

@@ -125,6 +125,54 @@ void read_embedded(const Json& annotation, Read read) {
   }
 }
 
+std::optional<Millis> read_positive_duration(const Json& value) {
+  const std::optional<Millis> duration = read_duration(value);
+  if (duration && *duration < Millis(1000)) value.reject_value("which is less than a second.");
+  return duration;
+}
+
+std::int64_t read_thousandths(const Json& value, std::int64_t most) {
+  const auto amount = parse_quantity(value.text(), 3, most * 1000);
+  if (!amount) value.reject_value(amount.error().message);
+  return amount.value_or(0);
+}
+
+std::optional<UseBudget> read_budget(const Json& json) {
+  constexpr std::int64_t kMaxGpuHours = 1'000'000'000;
+  constexpr std::int64_t kMaxWeight = 1000;
+  if (!json.exists()) return std::nullopt;
+  json.reject_keys_other_than({"gpuHours", "window", "modelWeights"});
+  if (!json["gpuHours"].exists() || !json["window"].exists()) {
+    json.reject("needs both gpuHours and window.");
+  }
+  UseBudget budget{read_thousandths(json["gpuHours"], kMaxGpuHours),
+                   read_positive_duration(json["window"]).value_or(Millis(1000))};
+  if (budget.milli_gpu_hours == 0) json["gpuHours"].reject("should be above 0.");
+  if (json["modelWeights"].fields().size() > kMaxQuotaKeys) {
+    json["modelWeights"].reject(
+        fmt::format("has more than the limit of {} models.", kMaxQuotaKeys));
+    return budget;
+  }
+  for (const auto& [model, weight] : json["modelWeights"].fields()) {
+    budget.model_weights[std::string(model)] = read_thousandths(weight, kMaxWeight);
+  }
+  return budget;
+}
+
+std::optional<IdlePolicy> read_idle_policy(const Json& json) {
+  if (!json.exists()) return std::nullopt;
+  json.reject_keys_other_than({"after", "action"});
+  const std::optional<Millis> after = read_positive_duration(json["after"]);
+  const std::string action = json["action"].text();
+  if (!json["after"].exists()) json["after"].reject("is missing.");
+  if (!action.empty() && action != "PreemptFirst" && action != "Evict") {
+    json["action"].reject("should be PreemptFirst or Evict.");
+  }
+  if (!after) return std::nullopt;
+  return IdlePolicy{
+      *after, action == "Evict" ? IdlePolicy::Action::kEvict : IdlePolicy::Action::kPreemptFirst};
+}
+
 Queue with_its_problem(Queue queue, const Json& object) {
   if (const auto problem = object.take_problem()) queue.problem = problem->message;
   return queue;
@@ -135,7 +183,8 @@ Queue with_its_problem(Queue queue, const Json& object) {
 Queue decode_queue(const Json& object) {
   const Json spec = object["spec"];
   spec.reject_keys_other_than({"parent", "guarantee", "limit", "weight", "lend", "namespaces",
-                               "namespaceSelector", "minRunTime"});
+                               "namespaceSelector", "minRunTime", "maxRunTime", "defaultRunTime",
+                               "budget", "idle"});
   Queue queue{.name = name_of(object),
               .parent = spec["parent"].text(),
               .guarantee = read_quantities(spec["guarantee"]),
@@ -145,8 +194,19 @@ Queue decode_queue(const Json& object) {
               .namespaces = spec["namespaces"].texts(),
               .namespace_selector = decode_label_selector(spec["namespaceSelector"]),
               .default_for_namespaces = spec["namespaces"].texts(),
-              .min_run_time = read_duration(spec["minRunTime"])};
-  return with_its_problem(std::move(queue), object);
+              .min_run_time = read_duration(spec["minRunTime"]),
+              .max_run_time = read_positive_duration(spec["maxRunTime"]),
+              .default_run_time = read_positive_duration(spec["defaultRunTime"]),
+              .budget = read_budget(spec["budget"]),
+              .idle = read_idle_policy(spec["idle"])};
+  queue = with_its_problem(std::move(queue), object);
+  // A value that was misread must not end any pod.
+  if (!queue.problem.empty()) {
+    queue.max_run_time = queue.default_run_time = std::nullopt;
+    queue.budget.reset();
+    queue.idle.reset();
+  }
+  return queue;
 }
 
 Queue decode_elastic_quota(const Json& object) {

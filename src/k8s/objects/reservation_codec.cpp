@@ -26,14 +26,15 @@ ReservationOwner decode_owner(const Json& item) {
 
 ReservationSpec decode_reservation_spec(const Json& spec, Millis created) {
   spec.reject_keys_other_than({"template", "owners", "lifetime", "allocateOnce", "unschedulable",
-                               "node", "gpus", "movingFrom"});
+                               "node", "gpus", "movingFrom", "startTime"});
   ReservationSpec result{.once = spec["allocateOnce"].boolean(true),
                          .unschedulable = spec["unschedulable"].boolean(),
-                         .moving_from = spec["movingFrom"].text()};
+                         .moving_from = spec["movingFrom"].text(),
+                         .begins = read_optional_time(spec["startTime"])};
   std::ranges::transform(spec["owners"].items(), std::back_inserter(result.owners), decode_owner);
   if (result.owners.empty()) spec["owners"].reject("is missing or empty.");
   const Millis lifetime = read_duration(spec["lifetime"]).value_or(kDefaultLifetime);
-  if (lifetime > Millis()) result.expires = created + lifetime;
+  if (lifetime > Millis()) result.expires = result.begins.value_or(created) + lifetime;
   return result;
 }
 
@@ -96,6 +97,10 @@ PodObject decode_reservation(const Json& object) {
   result.bound_at = pod.created;
   if (status["gpus"].exists()) result.grants = decode_gpu_grants(status["gpus"]);
   for (const Json& condition : status["conditions"].items()) {
+    if (condition["status"].text() == "True") {
+      result.bound_at =
+          parse_timestamp(condition["lastTransitionTime"].text()).value_or(pod.created);
+    }
     if (condition["status"].text() != "False") continue;
     result.why_unscheduled = {condition["reason"].text(), condition["message"].text()};
   }

@@ -84,6 +84,11 @@ void read_queue(const Json& metadata, SchedulingPolicy& scheduling) {
   scheduling.queue_is_optional = !scheduling.queue.empty();
 }
 
+std::optional<Millis> read_checkpoint_time(const Json& metadata) {
+  const Json annotation = metadata["annotations"][names::kCheckpointAnnotation];
+  return annotation.exists() ? parse_date_and_time(annotation.text()) : std::nullopt;
+}
+
 OwnerRef decode_controller(const Json& object) {
   OwnerRef controller;
   for (const Json& owner : object["metadata"]["ownerReferences"].items()) {
@@ -105,6 +110,10 @@ SchedulingPolicy decode_scheduling_policy(const Json& pod) {
     const Millis deadline(1000 * spec["activeDeadlineSeconds"].integer(0, 1LL << 32));
     scheduling.run_time = std::min(scheduling.run_time.value_or(deadline), deadline);
   }
+  scheduling.notice =
+      read_duration(metadata["annotations"][names::kNoticeAnnotation]).value_or(Millis());
+  scheduling.checkpointed_at = read_checkpoint_time(metadata);
+  scheduling.evict_at = parse_timestamp(metadata["annotations"][names::kEvictAtAnnotation].text());
   read_queue(metadata, scheduling);
   decode_gang_of_pod(pod, scheduling);
   OwnerRef controller = decode_controller(pod);

@@ -13,6 +13,10 @@ SchedulingPolicy decode_scheduling_policy(const Json& pod);
 
 // Sets `queue` and `queue_is_optional` from the metadata of a pod or an owner.
 void read_queue(const Json& metadata, SchedulingPolicy& scheduling);
+// When a pod or an owner says that it last saved its work. A running job writes the value, so one
+// that is not a time is ignored.
+std::optional<Millis> read_checkpoint_time(const Json& metadata);
+
 // The owner that is the object's controller. It is empty if the object has none.
 OwnerRef decode_controller(const Json& object);
 

@@ -23,7 +23,9 @@ OwnerTerms decode_terms(const Json& object) {
   OwnerTerms terms{.run_time = read_duration(annotations[names::kRunTimeAnnotation]),
                    .preemptibility = marked_preemptibility(object["metadata"]),
                    .gpu_choice = decode_gpu_choice(annotations),
-                   .cpu_burst = annotations[names::kCpuBurstAnnotation].text()};
+                   .cpu_burst = annotations[names::kCpuBurstAnnotation].text(),
+                   .notice = read_duration(annotations[names::kNoticeAnnotation]),
+                   .checkpointed_at = read_checkpoint_time(object["metadata"])};
   SchedulingPolicy scheduling;
   read_queue(object["metadata"], scheduling);
   (scheduling.queue_is_optional ? terms.foreign_queue : terms.queue) = scheduling.queue;
@@ -189,6 +191,8 @@ void OwnerTerms::inherit(const OwnerTerms& outer) {
   }
   fill(&OwnerTerms::wants_a_gang);
   fill(&OwnerTerms::run_time);
+  fill(&OwnerTerms::notice);
+  checkpointed_at = std::max(checkpointed_at, outer.checkpointed_at);
   fill(&OwnerTerms::movable);
   fill(&OwnerTerms::preemptibility);
   fill(&OwnerTerms::gpu_choice);

@@ -23,6 +23,8 @@ struct OwnerTerms {
   GpuChoice gpu_choice;
   std::string priority_class;
   std::string cpu_burst;
+  std::optional<Millis> notice;
+  std::optional<Millis> checkpointed_at;
   std::string problem;  // A sentence for the user, if one of the values is invalid.
 
   // Fills in what these terms leave open from those of an owner further out.

@@ -282,6 +282,8 @@ Pod WorkloadTracker::resolved(const std::string& key) const {
   if (terms.run_time && !tracked.wishes.has_run_time) {
     scheduling.run_time = std::min(*terms.run_time, scheduling.run_time.value_or(*terms.run_time));
   }
+  if (scheduling.notice == Millis()) scheduling.notice = terms.notice.value_or(Millis());
+  scheduling.checkpointed_at = std::max(scheduling.checkpointed_at, terms.checkpointed_at);
   if (terms.movable && !tracked.wishes.has_movable) scheduling.movable = terms.movable;
   if (terms.preemptibility && !tracked.wishes.preemptibility) {
     scheduling.preemptibility = *terms.preemptibility;

@@ -10,9 +10,11 @@ namespace kerf {
 namespace {
 
 constexpr std::size_t kLargestPodsListed = 5;
+constexpr std::int64_t kLeastGpuUse = 10;  // In thousandths of a GPU. Less counts as idle.
 
-void push(std::deque<Load>& window, Load load) {
-  window.push_back(load);
+template <typename T>
+void push(std::deque<T>& window, T sample) {
+  window.push_back(sample);
   if (window.size() > Summariser::kSamplesInWindow) window.pop_front();
 }
 
@@ -51,7 +53,15 @@ void Summariser::add(const Readings& readings) {
   std::map<std::string, Recent> pods;
   Load non_batch = readings.node->load();
   for (const auto& [pod, sample, containers] : readings.pods) {
-    Recent& recent = pods[pod->uid] = {pod, std::move(pods_[pod->uid].loads)};
+    Recent& recent = pods[pod->uid] = std::move(pods_[pod->uid]);
+    recent.pod = pod;
+    const std::optional<std::int64_t> busy = sample ? (*sample)[Sample::kGpu] : std::nullopt;
+    recent.idle_samples = busy && *busy < kLeastGpuUse ? recent.idle_samples + 1 : 0;
+    if (busy) {
+      push(recent.gpu, *busy);
+    } else {
+      recent.gpu.clear();
+    }
     if (!sample) continue;
     push(recent.loads, sample->load());
     if (pod->tier == Tier::kBatch) non_batch = non_batch.less(sample->load());
@@ -72,6 +82,11 @@ std::vector<PodLoad> Summariser::listed_pods() const {
     if (const auto past = past_.find(uid); past != past_.end() && past->second.gpu_samples > 0) {
       pod.gpu = past->second.gpu;
       pod.gpu->observed = options_->interval * past->second.gpu_samples;
+      pod.gpu->recent = recent.gpu.empty()
+                            ? pod.gpu->mean
+                            : MilliGpu(std::reduce(recent.gpu.begin(), recent.gpu.end()) /
+                                       std::ssize(recent.gpu));
+      pod.gpu->idle = options_->interval * recent.idle_samples;
     }
   }
   auto rest = std::ranges::stable_partition(all, [](const PodLoad& pod) {

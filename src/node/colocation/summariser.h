@@ -32,6 +32,8 @@ class Summariser {
   struct Recent {
     std::shared_ptr<const MeteredPod> pod;
     std::deque<Load> loads;
+    std::deque<std::int64_t> gpu;   // The samples of its GPUs' use since the last missing one.
+    std::int64_t idle_samples = 0;  // How many of the latest samples have shown them as idle.
   };
 
   std::vector<PodLoad> listed_pods() const;

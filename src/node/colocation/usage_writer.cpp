@@ -21,8 +21,15 @@ bool UsageWriter::has_changed_significantly(const NodeLoad& load, Load allocatab
       return pod.gpu && pod.gpu->observed >= one.window;
     });
   };
-  return load.reclaimed != written_->reclaimed || has_moved(Statistic::kMean) ||
-         has_moved(Statistic::kP95) || measured_gpu_pods(load) > measured_gpu_pods(*written_);
+  // The scheduler may be about to evict a pod for its idleness.
+  const auto has_woken = [&load](const PodLoad& before) {
+    if (!before.gpu || before.gpu->idle < load.window) return false;
+    const auto now = std::ranges::find(load.pods, before.uid, &PodLoad::uid);
+    return now != load.pods.end() && (!now->gpu || now->gpu->idle < before.gpu->idle);
+  };
+  return load.reclaimed != written_->reclaimed || std::ranges::any_of(written_->pods, has_woken) ||
+         has_moved(Statistic::kMean) || has_moved(Statistic::kP95) ||
+         measured_gpu_pods(load) > measured_gpu_pods(*written_);
 }
 
 void UsageWriter::write_if_due(const NodeLoad& load, Load allocatable,

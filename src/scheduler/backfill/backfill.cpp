@@ -100,10 +100,16 @@ void Backfill::note_waiting(const SchedulingUnit& unit, bool wants_quota,
   const BlockedJob* old = blocked_jobs_.find(queued.id);
   const Millis since = old != nullptr ? old->since : start_of_wait(*queued.pod);
   const bool may_be_a_further_head = !wants_quota && is_large(unit.job);
+  const auto blocker =
+      wants_quota ? deps_.quota->blocker(queue, unit.job.cost(deps_)) : std::nullopt;
+  const bool is_at_own_limit =
+      blocker && (blocker->queue == queue || blocker->queue == QueueTree::kRoot);
+  // The other queues under a parent may have been refused for this job's sake.
+  if (old != nullptr && is_at_own_limit && !old->is_at_own_limit) freed_quota_.insert(queue);
   const bool is_first = blocked_jobs_.put(
       {queued.id, queue, since, wants_quota, is_within_guarantee, queued.pod->priority,
-       queued.pod->created, queued.pod->name, may_be_a_further_head});
-  if (is_first) reserved_quota_.erase(queue);
+       queued.pod->created, queued.pod->name, may_be_a_further_head, is_at_own_limit});
+  if (is_first) note_new_first(queue);
   if ((is_first && first_head_ != queued.id) || (may_be_a_further_head && !head)) {
     set_if_earlier(choose_heads_at_, since + *deps_.options->keep_room_after);
   }
@@ -116,7 +122,7 @@ void Backfill::forget(PodId id) {
   const QueueId queue = known->queue;
   if (heads_.contains(id)) clear_head(id);
   if (!blocked_jobs_.erase(id)) return;
-  reserved_quota_.erase(queue);
+  note_new_first(queue);
   freed_quota_.insert(queue);
   set_if_earlier(choose_heads_at_, *deps_.now);
 }
@@ -207,37 +213,7 @@ bool Backfill::ends_in_time(const Nomination& reservation, std::optional<Millis>
 }
 
 bool Backfill::yields_to_single_pods(const Nomination& reservation) const {
-  return reservation_of(first_head_).get() != &reservation;
-}
-
-const ReservedQuota* Backfill::quota_reserved_in(QueueId queue, const SchedulingUnit* unit) {
-  const BlockedJob* first = deps_.quota->is_enabled() ? blocked_jobs_.first_of(queue) : nullptr;
-  if (first == nullptr || !has_waited_long_enough(*first)) return nullptr;
-  const Nominator::Handle reservation = reservation_of(first_head_);
-  if (!first->wants_quota && !reservation) {
-    return nullptr;
-  }
-  if (unit != nullptr &&
-      (!first->precedes(unit->pods.front()) || contains(unit->pods, first->id, &QueuedPod::id) ||
-       (first_head_ == first->id && reservation &&
-        ends_in_time(*reservation, unit->job.run_time())))) {
-    return nullptr;
-  }
-  CachedReservedQuota& known = reserved_quota_[queue];
-  if (known.id != first->id || known.generation != deps_.quota->generation()) {
-    const SchedulingUnit first_unit = deps_.gang_admission->unit_of(first->id);
-    known = {first->id, deps_.quota->generation(), {first->name, deps_.quota->cost_model().zero()}};
-    if (!first_unit.refusal) known.reserved.cost = first_unit.job.cost(deps_);
-  }
-  return &known.reserved;
-}
-
-std::vector<std::pair<QueueId, PodId>> Backfill::firsts_wanting_quota() const {
-  std::vector<std::pair<QueueId, PodId>> firsts;
-  blocked_jobs_.for_each_first([&firsts](const BlockedJob& first) {
-    if (first.wants_quota) firsts.emplace_back(first.queue, first.id);
-  });
-  return firsts;
+  return !reservation.begins && reservation_of(first_head_).get() != &reservation;
 }
 
 }  // namespace kerf

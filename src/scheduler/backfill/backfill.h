@@ -30,7 +30,9 @@ namespace kerf {
 // They get reservations too, if it is known when those will be free, so that short jobs can fill
 // the gaps. A single pod that fits nowhere else may take their room.
 //
-// In the same way, the first blocked job of each queue has the quota that it needs reserved.
+// In the same way, the first blocked job of each queue has the quota that it needs reserved. Under
+// the limit of a parent, the one of those that has waited longest has it reserved from the other
+// queues too.
 class Backfill {
  public:
   struct Dependencies : PlacementContext {
@@ -64,6 +66,10 @@ class Backfill {
   // another job is about to take room, so only then do they have to be current. Returns whether one
   // has changed.
   bool update_reservations();
+
+  // Finds the room that will be free for the job soonest, as if `ignored` were not there.
+  std::optional<Plan> plan_for(const Job& job, const NodeSet& nodes,
+                               std::span<const Nominator::Handle> ignored) const;
 
   // The reservation that has a booking for this pod. REQUIRES: there is one.
   Nominator::Handle reservation_with(PodId id) const { return deps_.nominator->of(id); }
@@ -104,6 +110,10 @@ class Backfill {
   };
 
   bool could_get_quota(const Job& job) const;
+  bool reserves_quota(const BlockedJob& first) const;
+  ReservedQuota& reserved_for(const BlockedJob& first, CachedReservedQuota& cached) const;
+  const ReservedQuota* quota_reserved_by_siblings(QueueId queue, const SchedulingUnit* unit);
+  void note_new_first(QueueId queue);
   bool is_large(const Job& job) const;
   bool has_waited_long_enough(const BlockedJob& blocked) const;
   std::optional<PodId> head_in(const SchedulingUnit& unit) const;
@@ -115,8 +125,6 @@ class Backfill {
   bool update_reservation(PodId id);
   std::optional<DisruptionCost> cost_of_waiting_for(const Booking& booking) const;
   NodeSet nodes_to_search(const Job& job, Head& head, const Nominator::Handle& old) const;
-  std::optional<Plan> plan_for(const Job& job, const NodeSet& nodes,
-                               std::span<const Nominator::Handle> ignored) const;
   std::optional<Plan> plan_for_head(PodId id, const Job& job, const Nominator::Handle& old);
   bool is_nearer(const Plan& plan, const Nomination& old) const;
   void clear_overlapping(const Plan& plan) const;
@@ -133,6 +141,11 @@ class Backfill {
   std::map<PodId, Head> heads_;
   std::optional<PodId> first_head_;  // It is among `heads_`.
   std::map<QueueId, CachedReservedQuota> reserved_quota_;
+  // For each parent with a limit, the first jobs under it that may reserve quota there, the one
+  // that has waited longest first. Absent after a change.
+  std::optional<std::map<QueueId, std::vector<PodId>>> firsts_by_parent_;
+  std::uint64_t firsts_generation_ = 0;                    // That of the quota.
+  std::map<QueueId, CachedReservedQuota> reserved_under_;  // By parent.
   std::set<QueueId> freed_quota_;
 };
 

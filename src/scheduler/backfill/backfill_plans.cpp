@@ -75,7 +75,8 @@ std::optional<Plan> Backfill::plan_for(const Job& job, const NodeSet& nodes,
 std::optional<Plan> Backfill::plan_for_head(PodId id, const Job& job,
                                             const Nominator::Handle& old) {
   const NodeSet nodes = nodes_to_search(job, heads_.at(id), old);
-  const std::vector<Nominator::Handle>& all = deps_.nominator->backfills();
+  std::vector<Nominator::Handle> all = deps_.nominator->backfills();
+  std::erase_if(all, [](const Nominator::Handle& one) { return one->begins.has_value(); });
   std::vector<Nominator::Handle> ignored;
   for (const Nominator::Handle& one : all) {
     if (one == old ||
@@ -103,7 +104,7 @@ void Backfill::clear_overlapping(const Plan& plan) const {
   if (deps_.nominator->backfills().empty()) return;
   const std::set<NodeId> nodes = plan.nodes();
   for (const Nominator::Handle& other : std::vector(deps_.nominator->backfills())) {
-    if (other->plan.uses_any_of(nodes)) deps_.nominator->clear(other->first());
+    if (!other->begins && other->plan.uses_any_of(nodes)) deps_.nominator->clear(other->first());
   }
 }
 

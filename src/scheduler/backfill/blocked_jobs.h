@@ -28,6 +28,7 @@ class BlockedJobs {
     Millis created;
     std::string name;
     bool is_large = false;  // It waits for room in one domain, and is large; see DomainPacker.
+    bool is_at_own_limit = false;  // It wants quota that its own queue's limit denies it.
 
     bool precedes(const QueuedPod& queued) const {
       return std::tie(queued.pod->priority, created, name, id) <

@@ -108,6 +108,7 @@ Pod SchedulerCache::as_pending(PodId id) const {
 
 void SchedulerCache::add(PodId id, Entry&& entry) {
   with_run_time_ += entry.constraints->scheduling->run_time ? 1 : 0;
+  with_checkpoints_ += entry.constraints->scheduling->checkpointed_at ? 1 : 0;
   changes_.arrived.push_back(entry.constraints);
   by_node_name_[entry.node].insert(id);
   if (const auto name = compute_domain_of(entry.constraints->resource_claims); !name.empty()) {
@@ -174,19 +175,22 @@ void SchedulerCache::put(PodId id, BoundPod bound_pod) {
   bool marked_terminating = false;
   if (Entry* known = find_or_null(pods_, id)) {
     Entry& old = *known;
+    // A pod may be bound long after it was assumed, and its time limit counts from the bind.
+    const Millis since = std::max(old.since, bound_pod.since);
     if (std::tie(old.node, requests_[old.request], old.gpu_uuids, old.constraints, old.starting,
                  old.priority, old.binding_record) ==
         std::tie(bound_pod.node, bound_pod.request, bound_pod.gpu_uuids, bound_pod.constraints,
                  bound_pod.starting, bound_pod.priority, bound_pod.binding_record)) {
-      // A change of the pod's phase frees no room, so no waiting pod has to be requeued.
-      const bool phase_changed = std::exchange(old.pending, bound_pod.pending) != bound_pod.pending;
-      if (const auto node = phase_changed ? ledger_->find_node(old.node) : std::nullopt) {
+      // A change of the pod's phase or start frees no room, so no waiting pod has to be requeued.
+      bool has_changed = std::exchange(old.pending, bound_pod.pending) != bound_pod.pending;
+      has_changed |= std::exchange(old.since, since) != since;
+      if (const auto node = has_changed ? ledger_->find_node(old.node) : std::nullopt) {
         rebook_node(*node);
       }
       return;
     }
     marked_terminating = old.marked_terminating;
-    if (old.node == bound_pod.node) bound_pod.since = old.since;
+    if (old.node == bound_pod.node) bound_pod.since = since;
   }
   erase(id);
   const auto node = ledger_->find_node(bound_pod.node);
@@ -214,6 +218,7 @@ void SchedulerCache::erase(PodId id) {
   const Entry& pod = known.mapped();
   requests_.release(pod.request);
   with_run_time_ -= pod.constraints->scheduling->run_time ? 1 : 0;
+  with_checkpoints_ -= pod.constraints->scheduling->checkpointed_at ? 1 : 0;
   changes_.departed.push_back(pod.constraints);
   erase_from_group(by_node_name_, pod.node, id);
   erase_from_group(by_compute_domain_, compute_domain_of(pod.constraints->resource_claims), id);
@@ -222,6 +227,25 @@ void SchedulerCache::erase(PodId id) {
   if (!node) return;
   rebook_node(*node);
   changes_.freed_nodes.insert(*node);
+}
+
+void SchedulerCache::set_run_time(PodId id, Shared<PodConstraints> constraints) {
+  Entry& pod = pods_.at(id);
+  with_run_time_ +=
+      (constraints->scheduling->run_time ? 1 : 0) - (pod.constraints->scheduling->run_time ? 1 : 0);
+  pod.constraints = std::move(constraints);
+  const auto node = ledger_->find_node(pod.node);
+  if (!node) return;
+  rebook_node(*node);
+  changes_.freed_nodes.insert(*node);
+}
+
+std::vector<PodId> SchedulerCache::all_pods() const {
+  std::vector<PodId> all;
+  all.reserve(pods_.size());
+  for (const auto& [id, pod] : pods_) all.push_back(id);
+  std::ranges::sort(all);
+  return all;
 }
 
 void SchedulerCache::set_terminating(PodId id, bool marked_terminating) {

@@ -73,6 +73,8 @@ class SchedulerCache {
   Pod as_pending(PodId id) const;
   bool is_pending(PodId id) const { return pods_.at(id).pending; }
   bool is_terminating(PodId id) const { return pods_.at(id).is_terminating(); }
+  // REQUIRES: `constraints` differs from the pod's own only in its run time.
+  void set_run_time(PodId id, Shared<PodConstraints> constraints);
   void set_terminating(PodId id, bool marked_terminating);
 
   // The bound pods whose node is not in the ledger.
@@ -80,6 +82,8 @@ class SchedulerCache {
   // The bound and assumed pods for which compute_domain_of() gives this name.
   const std::set<PodId>& pods_of_compute_domain(std::string_view name) const;
   bool any_pod_declares_run_time() const { return with_run_time_ > 0; }
+  bool any_pod_reports_checkpoints() const { return with_checkpoints_ > 0; }
+  std::vector<PodId> all_pods() const;  // Sorted.
 
   // Books room for a nominated pod, even if its victims still occupy that room.
   void add_nomination(NodeId node, Booking booking);
@@ -139,6 +143,7 @@ class SchedulerCache {
   std::map<std::string, Shared<PodConstraints>> unused_by_node_name_;
   std::map<std::string, std::set<PodId>, std::less<>> by_compute_domain_;
   std::int64_t with_run_time_ = 0;
+  std::int64_t with_checkpoints_ = 0;
   CacheChanges changes_;
 };
 

@@ -42,7 +42,7 @@ void SchedulingCycle::schedule_one(PodId id, const WorkBudget* budget) {
   deps_.ledger->work().add(kWorkPerPod * unit.pods.size());
   if (!unit.is_half_started) {
     for (const Nominator::Handle& own : own_nominations(unit)) {
-      if (own->kind == Nomination::Kind::kAbsentMembers) continue;
+      if (own->kind == Nomination::Kind::kAbsentMembers || own->begins) continue;
       if (unit.refusal || own->kind == Nomination::Kind::kRetry) {
         deps_.nominator->clear(own->first());
       }
@@ -100,7 +100,7 @@ SchedulingCycle::Handles SchedulingCycle::outranked_by(const Job& job) const {
   std::erase_if(nominations, is_protected);
   for (const Nominator::Handle& one : deps_.nominator->backfills()) {
     if (one->queue == queue ? one->priority < job.priority()
-                            : deps_.preemptor->is_within_guarantee(job)) {
+                            : deps_.preemptor->outranks(job, *one)) {
       nominations.push_back(one);
     }
   }
@@ -118,7 +118,8 @@ SchedulingCycle::Attempt SchedulingCycle::attempt(const SchedulingUnit& unit) {
   for (const Nominator::Handle& nomination : own) {
     Nominator::unbook(*nomination, without_nominations);
     plan = nomination->plan.assignments;
-    ignores_backfill |= nomination->kind != Nomination::Kind::kBackfill;
+    ignores_backfill |=
+        nomination->kind != Nomination::Kind::kBackfill || nomination->begins.has_value();
   }
   const ReservedQuota* ahead =
       ignores_backfill ? nullptr : deps_.backfill->quota_reserved_in(job.first().queue, &unit);
@@ -405,8 +406,10 @@ void SchedulingCycle::wait(const SchedulingUnit& unit, Outcome outcome) {
     }
   }
   if (outcome.is_unfinished) return;
+  // DatedReservations holds the room for a reservation with a start time.
+  const auto& reservation = unit.pods.front().pod->constraints->scheduling->reservation;
   if (!nomination && !unit.refusal && waits_for_capacity(outcome.why.reason) &&
-      deps_.options->keep_room_after) {
+      !(reservation && reservation->begins) && deps_.options->keep_room_after) {
     deps_.backfill->note_waiting(unit, is_for_quota(outcome.why.reason),
                                  deps_.preemptor->is_within_guarantee(unit.job));
     return;

@@ -29,13 +29,17 @@ class NodeFilter {
   // Whether candidates() could differ for another pod with the same affinity, and with the same
   // values of the labels that its affinity selects by.
   bool narrows_individually() const {
-    return volumes_.has_claims() || allowed_by_placeholders_ ||
+    return volumes_.has_claims() || allowed_by_placeholders_ || in_maintenance_ != nullptr ||
            affinity_.is_selected_by_other_labels();
   }
 
  private:
   bool placeholders_allow(Rank node) const {
     return !allowed_by_placeholders_ || allowed_by_placeholders_->contains(node);
+  }
+
+  bool is_in_maintenance(Rank node) const {
+    return in_maintenance_ != nullptr && in_maintenance_->contains(node);
   }
 
   const Ledger* ledger_;
@@ -46,6 +50,7 @@ class NodeFilter {
   TopologySpread spread_;
   PodAffinity affinity_;
   std::optional<NodeSet> allowed_by_placeholders_;
+  const NodeSet* in_maintenance_;  // Null if no window concerns the pod.
 };
 
 }  // namespace kerf

@@ -17,6 +17,9 @@ struct DisruptionCost {
   Millis gone_by{std::numeric_limits<std::int64_t>::min()};
   // The highest priority among the pods. The remaining fields are sums over the pods.
   std::int64_t top_priority = std::numeric_limits<std::int64_t>::min();
+  // The work since the pods' last checkpoints, in thousandths of a GPU-second. It is counted only
+  // while some pod reports its checkpoints.
+  std::int64_t unsaved = 0;
   MilliGpu gpu;
   std::int64_t pods = 0;
   // Decides between equally many pods.
@@ -36,8 +39,12 @@ struct DisruptionCost {
   }
 
   DisruptionCost& operator+=(const DisruptionCost& other) {
-    return *this = {std::max(gone_by, other.gone_by), std::max(top_priority, other.top_priority),
-                    gpu + other.gpu, pods + other.pods, tie_breaker + other.tie_breaker};
+    return *this = {std::max(gone_by, other.gone_by),
+                    std::max(top_priority, other.top_priority),
+                    unsaved + other.unsaved,
+                    gpu + other.gpu,
+                    pods + other.pods,
+                    tie_breaker + other.tie_breaker};
   }
 
   auto operator<=>(const DisruptionCost&) const = default;

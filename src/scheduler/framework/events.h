@@ -8,6 +8,7 @@
 #include "model/pod.h"
 #include "model/refusal.h"
 #include "model/workload_mix.h"
+#include "scheduler/framework/eviction_cause.h"
 #include "scheduler/ledger/node_state.h"
 
 namespace kerf {
@@ -70,6 +71,11 @@ struct UseRestored {
   RecentUse use;
 };
 
+// Replaces what the queues have used of their budgets with what an earlier engine published.
+struct BudgetsRestored {
+  BudgetUse use;
+};
+
 // The driver has given up on an action::Evict, so the pod keeps running.
 struct EvictionFailed {
   PodId id;
@@ -90,7 +96,7 @@ using Event =
     std::variant<event::NodeChanged, event::NodeRemoved, event::PodPending, event::PodBound,
                  event::PodRemoved, event::ObjectChanged, event::ObjectRemoved, event::MixRestored,
                  event::BindSucceeded, event::BindFailed, event::PodTerminating, event::UseRestored,
-                 event::EvictionFailed, event::PodLost>;
+                 event::EvictionFailed, event::PodLost, event::BudgetsRestored>;
 
 // The output of Engine::step(): what the driver has to do.
 namespace action {
@@ -121,15 +127,23 @@ struct Wait {
 
 // Evict this pod. It stays booked on its node until PodRemoved.
 struct Evict {
-  enum class Cause : std::uint8_t { kPriority, kReclaim, kRollback, kMemberLost };
+  using Cause = EvictionCause;
 
   PodId pod;
   Cause cause = Cause::kPriority;
-  // The pod, gang or queue that needs the room. For kRollback and kMemberLost, the evicted pod's
-  // own gang.
-  std::string for_whom;
+  std::string for_whom;   // See EvictionCause.
+  std::string preemptor;  // The pod or gang that needs the room, if `for_whom` is a queue.
 
   bool operator==(const Evict&) const = default;
+};
+
+// Tell the pod that this eviction may come from the time `at` on. It replaces any earlier warning.
+// Without a time, the earlier warning is withdrawn.
+struct Warn {
+  Evict eviction;
+  std::optional<Millis> at;
+
+  bool operator==(const Warn&) const = default;
 };
 
 // A reservation has ended, and the engine ignores every further event about it except PodRemoved. A
@@ -154,7 +168,7 @@ struct Deallocate {
 
 }  // namespace action
 
-using Action =
-    std::variant<action::Bind, action::Wait, action::Evict, action::Release, action::Deallocate>;
+using Action = std::variant<action::Bind, action::Wait, action::Evict, action::Release,
+                            action::Deallocate, action::Warn>;
 
 }  // namespace kerf

@@ -30,6 +30,9 @@ struct EngineOptions {
   Millis use_half_life{3'600'000};  // How fast FairOrder forgets what a queue has borrowed.
   // Limits on a node's measured load. If absent, placement goes by requests alone.
   std::optional<LoadRules> load_rules;
+  // Whether a queue may reclaim up to its fair share of the GPUs, and not only its guarantee.
+  bool preempts_for_fair_share = false;
+  Millis max_notice{600'000};  // The longest notice of an eviction that a pod may ask for.
 };
 
 }  // namespace kerf

@@ -30,8 +30,16 @@ constexpr std::size_t kMembersNamed = 8;
 
 std::optional<Refusal> own_refusal(const GangAdmission::Dependencies& deps, const Pod& pod) {
   if (pod.hold) return Refusal::of(pod.hold->reason, pod.hold->message);
-  const std::string& problem = deps.quota->tree().membership_of(*pod.constraints).problem;
-  return problem.empty() ? std::nullopt : std::optional(Refusal::of(Reason::kNoQueue, problem));
+  const auto& [queue, problem] = deps.quota->tree().membership_of(*pod.constraints);
+  if (!problem.empty()) return Refusal::of(Reason::kNoQueue, problem);
+  const QueueTree::Branch& branch = deps.quota->tree()[queue];
+  const std::optional<Millis> run_time = pod.constraints->scheduling->run_time;
+  if (!branch.max_run_time || run_time <= branch.max_run_time) return std::nullopt;
+  return Refusal::of(
+      Reason::kRunTimeTooLong,
+      fmt::format("It declares a run time of {} s, but the maxRunTime of the queue {} is {} s.",
+                  run_time->count() / 1000, in_quotes(branch.name),
+                  branch.max_run_time->count() / 1000));
 }
 
 JobMember member_of(const GangAdmission::Dependencies& deps, QueuedPod queued) {
@@ -241,6 +249,11 @@ class GangUnitBuilder {
 SchedulingUnit GangAdmission::unit_of(PodId id) const {
   SchedulingUnit unit = members_for({id, deps_.queue->find(id)});
   if (!unit.refusal) unit.refusal = refusal_as_non_preemptible(deps_, unit.job);
+  const auto& reservation = deps_.queue->find(id)->constraints->scheduling->reservation;
+  if (!unit.refusal && reservation && reservation->begins > *deps_.now) {
+    unit.refusal = Refusal::of(Reason::kBeginsLater, "Its start time is still to come.");
+    unit.times_out_at = reservation->begins;
+  }
   return unit;
 }
 

@@ -24,7 +24,7 @@ struct SchedulingUnit {
   Job job;                      // What has to be placed. Meaningful only without a `refusal`.
   // Set if the unit cannot be scheduled, however much room there is.
   std::optional<Refusal> refusal;
-  // When an incomplete gang's timeout passes.
+  // When the refusal changes: at an incomplete gang's timeout, or at a reservation's start.
   std::optional<Millis> times_out_at;
   // The pods of the job's absent members, and the ids of the rooms that its gangs may hold.
   std::shared_ptr<std::deque<Pod>> absent_pods;

@@ -306,20 +306,23 @@ class JobPlacement {
 
 }  // namespace
 
-std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amounts cost,
+std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, const Amounts& cost,
                                         const ReservedQuota* ahead) {
   if (const auto blocker = quota.blocker(queue, cost)) return quota.explain(*blocker);
-  if (ahead == nullptr) return std::nullopt;
-  for (std::size_t key = 0; key < cost.size(); ++key) {
-    if (cost[key] > 0) cost[key] += ahead->cost[key];
+  for (; ahead != nullptr; ahead = ahead->further) {
+    Amounts total = cost;
+    for (std::size_t key = 0; key < total.size(); ++key) {
+      if (total[key] > 0) total[key] += ahead->cost[key];
+    }
+    const auto blocker = quota.blocker(ahead->under.value_or(queue), total);
+    if (!blocker || blocker->queue == QueueTree::kRoot) continue;
+    Refusal refusal = quota.explain(*blocker);
+    refusal.message +=
+        fmt::format(" That includes the quota reserved for {}, which {}.", in_quotes(ahead->name),
+                    ahead->under ? "has waited longer" : "is ahead in the queue");
+    return refusal;
   }
-  const auto blocker = quota.blocker(queue, cost);
-  if (!blocker || blocker->queue == QueueTree::kRoot) return std::nullopt;
-  Refusal refusal = quota.explain(*blocker);
-  refusal.message +=
-      fmt::format(" That includes the quota reserved for {}, which is ahead in the queue.",
-                  in_quotes(ahead->name));
-  return refusal;
+  return std::nullopt;
 }
 
 // The GPUs of a claim that is allocated already are in no request or decision. Only the ledger

@@ -9,14 +9,17 @@
 
 namespace kerf {
 
-// Quota that a job must leave unused for an earlier job of its queue, whose name is `name`.
+// Quota that a job must leave unused for an earlier job, whose name is `name`.
 struct ReservedQuota {
   std::string name;
   Amounts cost;
+  // If the earlier job is in another queue, the ancestor whose limit the two queues share.
+  std::optional<QueueId> under;
+  const ReservedQuota* further = nullptr;  // Another reservation that the job must also respect.
 };
 
 // Why `queue` may not take `cost` in addition to `ahead`, which may be null. Absent if it may.
-std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, Amounts cost,
+std::optional<Refusal> refusal_by_quota(const Quota& quota, QueueId queue, const Amounts& cost,
                                         const ReservedQuota* ahead);
 
 // What a queue would be charged for the booking.

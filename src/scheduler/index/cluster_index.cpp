@@ -26,6 +26,16 @@ void ClusterIndex::drop_stale_levels() {
   topology_.reset();
 }
 
+const NodeSet* ClusterIndex::closed_for_maintenance(const PodConstraints& pod) {
+  if (object_store_->all<MaintenanceWindow>().empty()) return nullptr;
+  const std::pair version(ledger_->layout_version(), object_store_->version<MaintenanceWindow>());
+  if (std::exchange(maintenance_made_at_, version) != version || !maintenance_ ||
+      (maintenance_->first_end() && maintenance_->first_end() <= now_)) {
+    maintenance_.emplace(*ledger_, *object_store_, now_);
+  }
+  return maintenance_->closed_to(pod, now_);
+}
+
 const Topology& ClusterIndex::topology() {
   drop_stale_levels();
   if (!topology_) topology_.emplace(*ledger_, *object_store_, hyper_nodes_);

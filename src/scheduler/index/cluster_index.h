@@ -7,6 +7,7 @@
 
 #include "base/lru_cache.h"
 #include "scheduler/index/domain_room.h"
+#include "scheduler/index/maintenance_index.h"
 #include "scheduler/index/pod_index.h"
 #include "scheduler/index/timeline.h"
 #include "scheduler/index/topology.h"
@@ -29,6 +30,9 @@ class ClusterIndex {
   // The result is valid until the ledger or the ObjectStore changes.
   const VolumeIndex& volumes();
   const Topology& topology();
+  // The nodes that are closed to a pod which starts at the time last set. Null if there are none.
+  const NodeSet* closed_for_maintenance(const PodConstraints& pod);
+  void set_time(Millis now) { now_ = now; }
   // These two results describe the ledger as of the call. `level` is one of nodes() or topology().
   // A timeline is valid until one for another level is asked for.
   const Timeline& timeline(const TopologyLevel& level);
@@ -48,6 +52,10 @@ class ClusterIndex {
   std::optional<VolumeIndex> volumes_;
   std::uint64_t volumes_made_at_ = 0;  // A version of the layout.
   LruCache<std::pair<Request, const TopologyLevel*>, DomainRoom> rooms_{kMaxRooms};
+  Millis now_;
+  std::optional<MaintenanceIndex> maintenance_;
+  // The versions of the layout and the MaintenanceWindows.
+  std::pair<std::uint64_t, std::uint64_t> maintenance_made_at_;
   HyperNodeReader hyper_nodes_;
   std::optional<Topology> topology_;
   std::optional<Timeline> timeline_;

@@ -263,9 +263,7 @@ class DomainVictims {
           }
         }
       }
-      for (const BookingRef pod : repelled) {
-        if (victims_.take({pod})) awaited_.insert(pod.pod);
-      }
+      for (const BookingRef pod : repelled) victims_.take({pod});
     }
   }
 
@@ -303,20 +301,37 @@ class DomainVictims {
     return taken > context_.ledger->state(victim.node).free_gpu;
   }
 
+  bool repels_beyond_its_node(const PodConstraints& pod) const {
+    return std::ranges::any_of(pod.affinity->pod_anti_affinity,
+                               [this](const PodAffinityTerm& term) {
+                                 return !nodes().level(term.topology_key).is_per_node();
+                               });
+  }
+
   // Tries to reprieve `victims`: books them again, and checks that the members that were planned on
-  // their nodes still find room.
+  // their nodes still find room. An anti-affinity may concern the members on other nodes too.
   bool put_back(std::span<const Victim> victims) {
-    if (awaited_.contains(victims.front().booking.pod)) return false;
     if (emptied_nodes_.empty() && victims.size() == 1 && is_surely_needed(victims.front())) {
       return false;
     }
     Transaction& transaction = victims_.transaction();
     std::set<NodeId> nodes;
     for (const Victim& victim : victims) nodes.insert(victim.node);
+    const bool concerns_all =
+        std::ranges::any_of(victims,
+                            [this](const Victim& one) {
+                              return repels_beyond_its_node(*one.booking.constraints);
+                            }) ||
+        std::ranges::any_of(members_->kinds, [this](const MembersToPlace::Kind& kind) {
+          return repels_beyond_its_node(*members_->pods[kind.first].constraints);
+        });
     std::vector<std::pair<std::size_t, PlannedBooking>> unbooked;
     for (std::size_t member = 0; member < assignments_.size(); ++member) {
       const NodeId node = assignments_[member].first;
-      if (node < *nodes.begin() || node > *nodes.rbegin() || !nodes.contains(node)) continue;
+      if (!concerns_all &&
+          (node < *nodes.begin() || node > *nodes.rbegin() || !nodes.contains(node))) {
+        continue;
+      }
       unbooked.emplace_back(member, assignments_[member]);
       transaction.release(assignments_[member].second.pod, node);
     }
@@ -452,7 +467,7 @@ class DomainVictims {
   bool members_differ_by_node_;  // See may_need_other_nodes().
   std::vector<PlannedBooking> assignments_;
   std::set<Rank> changed_nodes_;  // The nodes that have gained a member or lost a victim.
-  std::set<PodId> awaited_;       // See await_repelled_pods().
+
   bool has_searched_ = false;
   bool has_exhausted_a_node_ = false;
   bool is_within_limits_ = false;  // The plan is within quota, and reprieves must keep it so.

@@ -18,6 +18,8 @@ constexpr Millis kPausePerFailure{20};
 // A search that is cut off this often runs to its end, since the cluster may be changing faster
 // than it advances.
 constexpr int kMaxCutOffs = 200;
+// How soon a pod is tried again whose notice is due, but which could not be evicted.
+constexpr Millis kBetweenEvictionAttempts{10'000};
 
 }  // namespace
 
@@ -34,12 +36,29 @@ bool Preemptor::might_help(const SmallestJob& smallest) const {
   if (!quota.is_enabled() || (!may_evict && backfills.empty())) return false;
   Job alone;
   alone.required.push_back({PodId(), &pod, smallest.queue});
-  return is_within_guarantee(alone);
+  return rights_of(alone) != 0;
+}
+
+Quota::ReclaimRights Preemptor::rights_of(const Job& job) const {
+  Quota::ReclaimRights rights = 0;
+  for (const ReclaimScope& scope : reclaim_scopes_of(job)) rights |= scope.rights;
+  return rights;
 }
 
 bool Preemptor::is_within_guarantee(const Job& job) const {
-  return std::ranges::any_of(reclaim_scopes_of(job),
-                             [](const ReclaimScope& one) { return one.guarantees != 0; });
+  return (rights_of(job) & Quota::kByGuarantee) != 0;
+}
+
+bool Preemptor::outranks(const Job& job, const Nomination& reservation) const {
+  const Quota& quota = *deps_.quota;
+  const Quota::ReclaimRights rights = rights_of(job);
+  if ((rights & Quota::kByGuarantee) != 0) return true;
+  if ((rights & Quota::kFromSpentQueues) != 0 && quota.tree()[reservation.queue].is_over_budget) {
+    return true;
+  }
+  // A job that is larger than its queue's share cannot preempt, so it depends on its reservation.
+  return (rights & Quota::kByFairShare) != 0 && !reservation.begins &&
+         !quota.is_below_fair_share(reservation.queue);
 }
 
 std::vector<Preemptor::ReclaimScope> Preemptor::reclaim_scopes_of(const Job& job) const {
@@ -49,9 +68,11 @@ std::vector<Preemptor::ReclaimScope> Preemptor::reclaim_scopes_of(const Job& job
   const Request& request = job.first().pod->request;
   if (request.gpu.is_none()) return {{quota.guarantees_covering(queue, job.cost(deps_))}};
 
-  std::vector<std::pair<Quota::GuaranteeMask, const CostModel::GpuType*>> gpu_types;
-  std::set<Quota::GuaranteeMask> different;
+  std::vector<std::pair<Quota::ReclaimRights, const CostModel::GpuType*>> gpu_types;
+  std::set<Quota::ReclaimRights> different;
   bool all_are_allowed = true;
+  const Quota::ReclaimRights from_idle_pods =
+      deps_.eligibility->has_idle_pods() ? Quota::kFromIdlePods : 0;
   for (const CostModel::GpuType& gpu_type : quota.cost_model().gpu_types()) {
     if (!deps_.placer->index().shape_of(request).accepts(gpu_type.id)) continue;
     const Amounts cost = job.cost(deps_, &gpu_type);
@@ -59,14 +80,14 @@ std::vector<Preemptor::ReclaimScope> Preemptor::reclaim_scopes_of(const Job& job
     const bool is_allowed = job.required.size() > 1 || quota.is_below_limits(queue, cost);
     all_are_allowed &= is_allowed;
     if (!is_allowed) continue;
-    gpu_types.emplace_back(quota.guarantees_covering(queue, cost), &gpu_type);
+    gpu_types.emplace_back(quota.rights_of(queue, cost) | from_idle_pods, &gpu_type);
     different.insert(gpu_types.back().first);
   }
   std::vector<ReclaimScope> all;
-  for (const Quota::GuaranteeMask guarantees : different) {
-    ReclaimScope& scope = all.emplace_back(ReclaimScope{guarantees});
+  for (const Quota::ReclaimRights rights : different) {
+    ReclaimScope& scope = all.emplace_back(ReclaimScope{rights});
     for (const auto& [own, gpu_type] : gpu_types) {
-      if ((own & guarantees) == guarantees) scope.model_names.push_back(gpu_type->model_name);
+      if ((own & rights) == rights) scope.model_names.push_back(gpu_type->model_name);
     }
     if (all_are_allowed && scope.model_names.size() == gpu_types.size()) scope.model_names.clear();
   }
@@ -83,7 +104,7 @@ bool Preemptor::would_borrow_in_place_of(const Job& job,
     growth -= booking->total_gpu();
     without_them.release(pod, node);
   }
-  return growth > MilliGpu() && !is_within_guarantee(job);
+  return growth > MilliGpu() && (rights_of(job) & (Quota::kByGuarantee | Quota::kByFairShare)) == 0;
 }
 
 // Room that was reclaimed for a guarantee does not go to a job that would borrow with it. The other
@@ -155,9 +176,9 @@ std::optional<Plan> Preemptor::cheapest(const Job& job, const NodeSet& nodes,
                                         Search& search) {
   std::optional<Plan> best;
   for (const ReclaimScope& scope : scopes) {
-    VictimSearchRules rules = deps_.eligibility->rules_for(job, scope.guarantees, waiver);
+    VictimSearchRules rules = deps_.eligibility->rules_for(job, scope.rights, waiver);
     rules.model_names = scope.model_names;
-    rules.progress = &search.passes[{scope.guarantees, waiver}];
+    rules.progress = &search.passes[{scope.rights, waiver}];
     rules.progress->budget = search.work;
     auto plan = find_victims(deps_, *deps_.gangs, job, nodes, rules);
     if (plan && (would_undo_a_reclaim(job, *plan) || would_reclaim_from_a_reclaimer(job, *plan))) {
@@ -179,7 +200,7 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan_in_passes(const Job& job,
   std::vector<ReclaimScope> scopes = reclaim_scopes_of(job);
   if (job.first_waiting().pod->nominated_node.empty() &&
       !deps_.quota->has_pod_below(job.first().queue, job.priority())) {
-    std::erase_if(scopes, [](const ReclaimScope& scope) { return scope.guarantees == 0; });
+    std::erase_if(scopes, [](const ReclaimScope& scope) { return scope.rights == 0; });
   }
   const bool has_budgets = !deps_.object_store->all<DisruptionBudget>().empty();
   if (auto plan = cheapest(job, nodes, scopes, Waiver::kNone, search)) return std::move(*plan);
@@ -246,43 +267,137 @@ tl::expected<Plan, Preemptor::Failure> Preemptor::plan(const Job& job, const Nod
   return plan;
 }
 
+action::Evict Preemptor::eviction_for(const Job& job, const Victim& victim,
+                                      Quota::ReclaimRights rights) const {
+  using enum EvictionCause;
+  const Quota& quota = *deps_.quota;
+  const PodId id = victim.booking.pod;
+  const std::string& name = job.gang.empty() ? job.first().pod->name : job.gang;
+  const QueueId queue = quota.queue_of(victim.booking);
+  if ((rights & Quota::kFromIdlePods) != 0 && deps_.eligibility->is_idle(id)) {
+    return {id, kIdlePreempted, name};
+  }
+  if (queue == job.first().queue) return {id, kPriority, name};
+  EvictionCause cause = (rights & Quota::kByGuarantee) != 0 ? kReclaim : kFairShare;
+  if ((rights & Quota::kFromSpentQueues) != 0 && quota.tree()[queue].is_over_budget) {
+    cause = kOverBudget;
+  }
+  return {id, cause, quota.tree()[job.first().queue].name, name};
+}
+
 void Preemptor::preempt(const Job& job, Plan plan) {
   const JobMember& first = job.first();
-  bool has_reclaimed = false;
+  const Quota::ReclaimRights rights = rights_of(job);
+  std::vector<action::Evict> evictions;
+  Millis evict_at = *deps_.now;
   for (const Victim& victim : plan.victims) {
     const Booking& booking = victim.booking;
-    if (booking.state == BookingState::kReserved) {
-      // It may have ended already, together with a pod that had taken it.
-      if (!deps_.reservations->is_retired(booking.pod)) {
-        deps_.terminator->end_reservation(booking.pod, action::Release::Cause::kReclaimed);
+    if (booking.state == BookingState::kTerminating) continue;
+    std::optional<PodId> reservation = booking.pod;
+    if (booking.state != BookingState::kReserved) {
+      evictions.push_back(eviction_for(job, victim, rights));
+      evict_at = std::max(evict_at, deps_.notices->end_of_notice(
+                                        booking.pod, deps_.notices->notice_of(booking.pod)));
+      // Otherwise the victim's room would go back to its reusable reservation, and from there to
+      // its successor.
+      reservation = deps_.reservations->taken_by(booking.pod);
+      if (!reservation || deps_.quota->queue_of(booking) == first.queue ||
+          contains(first.reservations, *reservation, &BookingRef::pod)) {
+        continue;
       }
-    } else if (booking.state == BookingState::kTerminating) {
-      continue;
-    } else if (deps_.quota->queue_of(booking) == first.queue) {
-      evict(booking.pod, action::Evict::Cause::kPriority,
-            job.gang.empty() ? first.pod->name : job.gang);
-    } else {
-      reclaim(job, booking.pod);
-      has_reclaimed = true;
+    }
+    // It may have ended already, together with a pod that had taken it.
+    if (!deps_.reservations->is_retired(*reservation)) {
+      deps_.terminator->end_reservation(*reservation, action::Release::Cause::kReclaimed);
     }
   }
-  if (has_reclaimed) {
-    for (const JobMember& member : job.required) {
-      if (!is_an_absent_member(member.id)) reclaimers_[member.id] = first.queue;
+  for (action::Evict& eviction : evictions) {
+    if (!eviction.preemptor.empty()) note_reclaimer(job);
+    if (evict_at == *deps_.now) {
+      evict(std::move(eviction));
+      continue;
     }
+    deps_.terminator->mark_terminating(eviction.pod, true);
+    deps_.eligibility->note_evicted(eviction.pod);
+    deps_.notices->put(
+        {std::move(eviction), evict_at, *deps_.now, evict_at, job.first_waiting().id});
   }
   deps_.nominator->put(
       {Nomination::Kind::kPreemption, first.queue, job.priority(), std::move(plan)});
 }
 
-void Preemptor::reclaim(const Job& job, PodId victim) {
-  // Otherwise the victim's room would go back to its reusable reservation, and from there to its
-  // successor.
-  const std::optional<PodId> taken = deps_.reservations->taken_by(victim);
-  if (taken && !contains(job.first().reservations, *taken, &BookingRef::pod)) {
-    deps_.terminator->end_reservation(*taken, action::Release::Cause::kReclaimed);
+void Preemptor::note_reclaimer(const Job& job) {
+  if (reclaimers_.contains(job.first_waiting().id)) return;
+  for (const JobMember& member : job.required) {
+    if (!is_an_absent_member(member.id)) reclaimers_[member.id] = job.first().queue;
   }
-  evict(victim, action::Evict::Cause::kReclaim, deps_.quota->tree()[job.first().queue].name);
+}
+
+// Any job may plan with the room of a warned pod, but only its preemptor has shown the right to
+// evict it. So the notice ends with that job's need, and the others have to plan again.
+bool Preemptor::withdraw_unneeded(std::vector<EvictionNotices::Notice>& notices) const {
+  const auto gang_of = [this](PodId id) -> const std::string& {
+    return deps_.cache->constraints_of(id)->scheduling->gang;
+  };
+  std::set<PodId> needed;
+  std::set<std::string_view> needed_gangs;
+  for (const EvictionNotices::Notice& notice : notices) {
+    const PodId id = notice.eviction.pod;
+    const Nominator::Handle own = deps_.nominator->of(notice.preemptor);
+    const auto is_own = [&](PodId nominee) { return deps_.nominator->of(nominee) == own; };
+    if (!own || std::ranges::none_of(deps_.nominator->waiting_for(id), is_own)) continue;
+    needed.insert(id);
+    if (!gang_of(id).empty()) needed_gangs.insert(gang_of(id));
+  }
+  std::set<PodId> others;
+  std::erase_if(notices, [&](const EvictionNotices::Notice& notice) {
+    const PodId id = notice.eviction.pod;
+    if (needed.contains(id) || needed_gangs.contains(gang_of(id)) || is_of_a_broken_gang(id)) {
+      return false;
+    }
+    for (const PodId nominee : deps_.nominator->waiting_for(id)) others.insert(nominee);
+    deps_.notices->erase(id, notice.eviction.cause);
+    deps_.eligibility->forget(id);
+    deps_.terminator->mark_terminating(id, false);
+    return true;
+  });
+  for (const PodId nominee : others) deps_.nominator->clear_and_requeue(nominee);
+  return !others.empty();
+}
+
+bool Preemptor::review_notices() const {
+  using Group = std::pair<Millis, PodId>;  // The notices that were given together.
+  std::vector<EvictionNotices::Notice> notices = deps_.notices->preemptions();
+  deps_.ledger->work().add(notices.size());
+  const bool has_requeued = withdraw_unneeded(notices);
+  std::set<Group> unready;
+  for (const EvictionNotices::Notice& notice : notices) {
+    const SchedulingPolicy& pod = *deps_.cache->constraints_of(notice.eviction.pod)->scheduling;
+    if (pod.notice > Millis() && pod.checkpointed_at <= notice.given_at) {
+      unready.emplace(notice.given_at, notice.preemptor);
+    }
+  }
+  for (EvictionNotices::Notice& notice : notices) {
+    if (unready.contains({notice.given_at, notice.preemptor})) continue;
+    notice.due = *deps_.now;
+    deps_.notices->put(std::move(notice));
+  }
+  return has_requeued;
+}
+
+void Preemptor::evict_after_notice() const {
+  while (auto notice = deps_.notices->take_due(kBetweenEvictionAttempts)) {
+    const PodId id = notice->eviction.pod;
+    if (is_a_preemption(notice->eviction.cause)) {
+      deps_.notices->erase(id, notice->eviction.cause);
+    } else if (deps_.cache->is_terminating(id) ||
+               (!deps_.cache->is_pending(id) &&
+                !deps_.eligibility->budgets_left().allows(*deps_.cache->constraints_of(id)))) {
+      deps_.notices->postpone(id, notice->eviction.cause);
+      continue;
+    }
+    evict(std::move(notice->eviction));
+  }
 }
 
 void Preemptor::withdraw_evictions(const Nomination& cleared) {
@@ -306,8 +421,12 @@ void Preemptor::withdraw_evictions(const Nomination& cleared) {
 }
 
 bool Preemptor::needs_eviction_of(PodId victim) const {
-  if (!deps_.cache->contains(victim) || !deps_.nominator->waiting_for(victim).empty()) return true;
-  // The rest of a gang is of no use once too many of its members have been evicted.
+  return !deps_.cache->contains(victim) || !deps_.nominator->waiting_for(victim).empty() ||
+         is_of_a_broken_gang(victim);
+}
+
+// The rest of a gang is of no use once too many of its members have been evicted.
+bool Preemptor::is_of_a_broken_gang(PodId victim) const {
   const GangTracker::Gang* gang =
       deps_.gangs->find(deps_.cache->constraints_of(victim)->scheduling->gang);
   if (gang == nullptr) return false;
@@ -320,14 +439,15 @@ bool Preemptor::needs_eviction_of(PodId victim) const {
   return !not_deleted.is_complete();
 }
 
-void Preemptor::evict(PodId id, action::Evict::Cause cause, std::string for_whom) const {
-  deps_.terminator->mark_terminating(id, true);
-  deps_.eligibility->note_evicted(id);
-  deps_.actions->emplace_back(action::Evict{id, cause, std::move(for_whom)});
+void Preemptor::evict(action::Evict eviction) const {
+  deps_.terminator->mark_terminating(eviction.pod, true);
+  deps_.eligibility->note_evicted(eviction.pod);
+  deps_.actions->emplace_back(std::move(eviction));
 }
 
 void Preemptor::note_failed(PodId id) const {
   if (!deps_.eligibility->note_eviction_failed(id)) return;
+  deps_.notices->note_eviction_failed(id);
   deps_.terminator->mark_terminating(id, false);
 
   for (const PodId nominee : deps_.nominator->waiting_for(id)) {
@@ -337,6 +457,7 @@ void Preemptor::note_failed(PodId id) const {
 
 void Preemptor::note_change() {
   ++changes_;
+  deps_.notices->resume_postponed(*deps_.now + kBetweenEvictionAttempts);
   schedule_review();
 }
 

@@ -10,6 +10,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "scheduler/framework/options.h"
+#include "scheduler/preemption/eviction_notices.h"
 #include "scheduler/preemption/terminator.h"
 #include "scheduler/preemption/victim_eligibility.h"
 #include "scheduler/preemption/victim_search.h"
@@ -32,6 +33,7 @@ class Preemptor {
     const Terminator* terminator;
     const VictimIndex* victim_index;
     VictimEligibility* eligibility;
+    EvictionNotices* notices;
     std::vector<Action>* actions;
   };
 
@@ -42,6 +44,8 @@ class Preemptor {
   bool might_help(const SmallestJob& smallest) const;
   // Whether the job's queue, or an ancestor of it, would stay within its guarantee with the job.
   bool is_within_guarantee(const Job& job) const;
+  // Whether the job may take the room of another queue's backfill reservation.
+  bool outranks(const Job& job, const Nomination& reservation) const;
 
   // Whether the job may take the room of a nomination of its queue that has a lower priority.
   bool may_displace(const Job& job, const Nomination& nomination) const;
@@ -58,7 +62,8 @@ class Preemptor {
   // Drops the unfinished search, if any, of the job whose first member this is.
   void drop_search(PodId id) { searches_.erase(id); }
 
-  // Evicts the plan's victims and nominates the job for their room.
+  // Evicts the plan's victims and nominates the job for their room. If any victim asks for notice,
+  // all are warned first, and are evicted once the longest notice has passed.
   void preempt(const Job& job, Plan plan);
 
   // Takes back the evictions for a nomination that has just been cleared, if this step has not
@@ -72,7 +77,12 @@ class Preemptor {
   void forget(PodId id) { reclaimers_.erase(id); }
 
   // Marks the pod as terminating and emits an Evict action.
-  void evict(PodId id, action::Evict::Cause cause, std::string for_whom) const;
+  void evict(action::Evict eviction) const;
+  // Withdraws the notices of preemptions that have lost their purpose, and ends those whose victims
+  // have all saved a checkpoint since. Returns whether a job has to plan again as a result.
+  bool review_notices() const;
+  // Evicts the pods whose notices are due, as far as the disruption budgets allow.
+  void evict_after_notice() const;
   // Handles a failed eviction: the pod is exempt for a while, and its preemptors are requeued.
   void note_failed(PodId id) const;
 
@@ -86,10 +96,10 @@ class Preemptor {
  private:
   using Waiver = VictimEligibility::Waiver;
 
-  // The guarantees that a job stays within if it uses only these GPU models. They decide which
-  // other queues it may reclaim from. An empty list means any model.
+  // The rights that a job has if it uses only these GPU models. They decide which other queues it
+  // may reclaim from. An empty list means any model.
   struct ReclaimScope {
-    Quota::GuaranteeMask guarantees = 0;
+    Quota::ReclaimRights rights = 0;
     std::vector<std::string> model_names;
   };
 
@@ -100,8 +110,8 @@ class Preemptor {
     std::uint64_t changes_at_start = 0;
     int cut_offs = 0;
     FailureScope failure_scope = FailureScope::kSameResources;
-    // One for each call of find_victims(), by its guarantees and by what it waives.
-    std::map<std::pair<Quota::GuaranteeMask, Waiver>, SearchProgress> passes;
+    // One for each call of find_victims(), by its rights and by what it waives.
+    std::map<std::pair<Quota::ReclaimRights, Waiver>, SearchProgress> passes;
     const WorkBudget* work = nullptr;
     bool is_cut_off = false;
   };
@@ -110,7 +120,12 @@ class Preemptor {
   bool would_borrow_in_place_of(const Job& job, std::span<const BookingRef> bookings) const;
   bool would_undo_a_reclaim(const Job& job, const Plan& plan) const;
   bool would_reclaim_from_a_reclaimer(const Job& job, const Plan& plan) const;
-  void reclaim(const Job& job, PodId victim);
+  Quota::ReclaimRights rights_of(const Job& job) const;
+  void note_reclaimer(const Job& job);
+  bool is_of_a_broken_gang(PodId victim) const;
+  bool withdraw_unneeded(std::vector<EvictionNotices::Notice>& notices) const;
+  action::Evict eviction_for(const Job& job, const Victim& victim,
+                             Quota::ReclaimRights rights) const;
   Millis pause_between_reviews() const;
   void schedule_review();
   tl::expected<Plan, Failure> plan_in_passes(const Job& job, const NodeSet& nodes, Search& search);

@@ -15,6 +15,20 @@ namespace {
 // How long a pod is no victim after its eviction has failed, so that the next plan looks elsewhere.
 constexpr Millis kExemptAfterFailure{60'000};
 
+constexpr std::int64_t kBelowEveryPriority =
+    std::int64_t{std::numeric_limits<std::int32_t>::min()} - 1;
+
+// It never falls with time, so an old estimate stays a lower bound. It grows in steps, so that
+// estimates stay exact for a while.
+std::int64_t unsaved_work_of(const Booking& booking, Millis now) {
+  constexpr std::int64_t kStepSeconds = 10;
+  const Millis saved =
+      std::max(booking.since, booking.constraints->scheduling->checkpointed_at.value_or(Millis()));
+  const std::int64_t seconds =
+      (now.count() / 1000 / kStepSeconds * kStepSeconds) - (saved.count() / 1000);
+  return booking.total_gpu().count() * std::max<std::int64_t>(seconds, 0);
+}
+
 bool is_below(const Booking& booking, std::int32_t priority) {
   return booking.state == BookingState::kRunning && booking.priority < priority &&
          booking.constraints->scheduling->preemptibility == Preemptibility::kPreemptible;
@@ -22,16 +36,17 @@ bool is_below(const Booking& booking, std::int32_t priority) {
 
 }  // namespace
 
-VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::GuaranteeMask guarantees,
+VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::ReclaimRights rights,
                                                Waiver waiver) {
   const bool keeps_budgets =
       waiver != Waiver::kBudgets && !deps_.object_store->all<DisruptionBudget>().empty();
   VictimRule exact{.queue = job.first().queue,
                    .has_one_queue = job.has_one_queue(),
                    .priority = job.priority(),
-                   .guarantees = guarantees,
+                   .rights = rights,
                    .keeps_budgets = keeps_budgets,
-                   .ignores_min_run_time = waiver == Waiver::kMinRunTime};
+                   .ignores_min_run_time = waiver == Waiver::kMinRunTime,
+                   .counts_unsaved_work = deps_.cache->any_pod_reports_checkpoints()};
   // Jobs that outrank no pod have the same victims, whatever their priorities.
   if (!deps_.quota->has_pod_below(*exact.queue, exact.priority)) {
     exact.priority = std::numeric_limits<std::int32_t>::min();
@@ -39,9 +54,10 @@ VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::GuaranteeM
   VictimRule shared = exact;
   if (deps_.quota->is_enabled()) {
     shared = {.priority = exact.priority,
-              .guarantees = guarantees != 0 ? 1U : 0U,
+              .rights = rights != 0 ? 1 | (rights & Quota::kFromIdlePods) : 0,
               .keeps_budgets = keeps_budgets,
-              .ignores_min_run_time = exact.ignores_min_run_time};
+              .ignores_min_run_time = exact.ignores_min_run_time,
+              .counts_unsaved_work = exact.counts_unsaved_work};
   }
   const auto disruption = [this, exact, &job](NodeId node, const Booking& booking) {
     auto cost = disruption_of(exact, node, booking);
@@ -58,7 +74,7 @@ VictimSearchRules VictimEligibility::rules_for(const Job& job, Quota::GuaranteeM
   return {.disruption_of = disruption,
           .budgets = keeps_budgets ? std::optional(budgets_left()) : std::nullopt,
           .must_fit_queue_limits = true,
-          .safe_priority = guarantees == 0 ? job.priority() : kCriticalPriority,
+          .safe_priority = rights == 0 ? job.priority() : kCriticalPriority,
           .indexing = VictimIndexing{deps_.victim_index, *deps_.now, estimator(shared),
                                      estimator(exact), nodes_with_victims(exact)}};
 }
@@ -68,21 +84,35 @@ std::optional<NodeSet> VictimEligibility::nodes_with_victims(const VictimRule& r
   if (!quota.is_enabled()) return std::nullopt;
   NodeSet nodes = deps_.ledger->nodes().none();
   if (quota.has_pod_below(*rule.queue, rule.priority)) quota.add_nodes_of(*rule.queue, nodes);
-  quota.add_nodes_to_reclaim(*rule.queue, rule.guarantees, nodes);
+  quota.add_nodes_to_reclaim(*rule.queue, rule.rights, nodes);
+  if ((rule.rights & Quota::kFromIdlePods) == 0) return nodes;
+  deps_.ledger->work().add(idle_.size());
+  for (const PodId id : idle_) {
+    if (const auto node = deps_.ledger->find_node(deps_.cache->node_of(id))) {
+      nodes.insert(deps_.ledger->nodes().rank_of(*node));
+    }
+  }
   return nodes;
 }
 
 bool VictimEligibility::may_take(const VictimRule& rule, NodeId node, const Booking& booking,
                                  QueueId queue) const {
+  if ((rule.rights & Quota::kFromIdlePods) != 0 && is_idle(booking.pod)) {
+    return !Quota::is_never_preempted(*booking.constraints, queue);
+  }
   if (queue == rule.queue) return is_below(booking, rule.priority) && rule.has_one_queue;
   if (!rule.queue && is_below(booking, rule.priority)) return true;
-  if (rule.guarantees == 0 || Quota::is_never_preempted(*booking.constraints, queue) ||
+  if (rule.rights == 0 || Quota::is_never_preempted(*booking.constraints, queue) ||
       (booking.constraints->scheduling->other_scheduler && queue == QueueTree::kUnqueued)) {
     return false;
   }
   const Quota& quota = *deps_.quota;
   const Amounts cost = quota.cost_model().of(node, booking);
-  return rule.queue ? quota.may_reclaim(*rule.queue, rule.guarantees, queue, cost)
+  // Jobs were kept out of a dated reservation's room in advance, whatever their fair shares.
+  const std::optional<ReservationSpec>& reservation = booking.constraints->scheduling->reservation;
+  const Quota::ReclaimRights rights =
+      reservation && reservation->begins ? rule.rights & ~Quota::kByFairShare : rule.rights;
+  return rule.queue ? quota.may_reclaim(*rule.queue, rights, queue, cost)
                     : quota.is_reclaimable(queue, cost);
 }
 
@@ -140,7 +170,7 @@ bool VictimEligibility::is_needed_by_a_preemptor(NodeId node, const Booking& vic
 std::optional<DisruptionCost> VictimEligibility::disruption_of(const VictimRule& rule, NodeId node,
                                                                const Booking& booking) const {
   if (booking.state == BookingState::kTerminating) return DisruptionCost{.tie_breaker = 1};
-  if ((!is_below(booking, rule.priority) && rule.guarantees == 0) ||
+  if ((!is_below(booking, rule.priority) && rule.rights == 0) ||
       booking.constraints->scheduling->lifespan == Lifespan::kPartOfNode ||
       booking.priority >= kCriticalPriority) {
     return std::nullopt;
@@ -160,7 +190,11 @@ std::optional<DisruptionCost> VictimEligibility::disruption_of(const VictimRule&
     deps_.victim_index->note_protected_until(safe_until, node);
     return std::nullopt;
   }
-  return DisruptionCost{.top_priority = booking.priority,
+  const bool counts_as_idle = is_idle(booking.pod);
+  return DisruptionCost{.top_priority = counts_as_idle ? kBelowEveryPriority : booking.priority,
+                        .unsaved = rule.counts_unsaved_work && !counts_as_idle
+                                       ? unsaved_work_of(booking, *deps_.now)
+                                       : 0,
                         .gpu = booking.total_gpu(),
                         .pods = 1,
                         .tie_breaker = DisruptionCost::by_age(booking.since, *deps_.now)};
@@ -199,6 +233,12 @@ void VictimEligibility::update_budgets() {
 DisruptionBudgets VictimEligibility::budgets_left() {
   update_budgets();
   return DisruptionBudgets(*deps_.object_store, &*spent_);
+}
+
+bool VictimEligibility::set_idle(PodId id, bool is_idle) {
+  if (is_idle ? !idle_.insert(id).second : idle_.erase(id) == 0) return false;
+  deps_.victim_index->note_changed_node(deps_.cache->node_of(id));
+  return true;
 }
 
 void VictimEligibility::note_evicted(PodId id) {

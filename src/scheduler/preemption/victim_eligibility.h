@@ -32,13 +32,19 @@ class VictimEligibility {
 
   explicit VictimEligibility(Dependencies deps) : deps_(deps) {}
 
-  // The rules of a search for a job that is within these guarantees. They refer to `job`, and are
+  // The rules of a search for a job with these rights. They refer to `job`, and are
   // valid until the next call of a note function.
-  VictimSearchRules rules_for(const Job& job, Quota::GuaranteeMask guarantees, Waiver waiver);
+  VictimSearchRules rules_for(const Job& job, Quota::ReclaimRights rights, Waiver waiver);
 
   // What the evictions under way leave of the disruption budgets.
   DisruptionBudgets budgets_left();
   Millis min_run_time_of(const Booking& booking) const;
+
+  // Any job with GPUs may evict an idle pod, and evicts it before all others. Returns whether the
+  // mark has changed. REQUIRES: the pod is in the cache.
+  bool set_idle(PodId id, bool is_idle);
+  bool is_idle(PodId id) const { return idle_.contains(id); }
+  bool has_idle_pods() const { return !idle_.empty(); }
 
   void note_evicted(PodId id);
   // Makes the pod exempt for a while. Returns false if it was not being evicted.
@@ -62,6 +68,7 @@ class VictimEligibility {
   void update_budgets();
 
   Dependencies deps_;
+  std::set<PodId> idle_;
   std::set<PodId> evicting_;
   std::map<PodId, Millis> exempt_until_;
   // What `evicting_` has spent, if that is known, as of this version of the budgets.

@@ -24,15 +24,16 @@ struct VictimRule {
   std::optional<QueueId> queue;
   bool has_one_queue = false;
   std::int32_t priority = 0;
-  Quota::GuaranteeMask guarantees = 0;
+  Quota::ReclaimRights rights = 0;
   bool keeps_budgets = false;
   bool ignores_min_run_time = false;
+  bool counts_unsaved_work = false;
 
   bool operator==(const VictimRule&) const = default;
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const VictimRule& rule) {
     return Hash::combine(std::move(hash), rule.waits, rule.queue.value_or(QueueTree::kRoot),
-                         rule.priority, rule.guarantees, rule.keeps_budgets);
+                         rule.priority, rule.rights, rule.keeps_budgets);
   }
 };
 

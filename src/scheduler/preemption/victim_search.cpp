@@ -183,6 +183,9 @@ class VictimSearch {
       }
     };
     ClusterIndex& cluster = context_.placer->cluster();
+    if (const NodeSet* closed = cluster.closed_for_maintenance(*pod.constraints)) {
+      remove(FailureScope::kThisJob, [closed](NodeSet& nodes) { nodes -= *closed; });
+    }
     if (rules_->safe_priority && !pod.constraints->affinity->pod_anti_affinity.empty()) {
       remove(FailureScope::kSameAffinity, [&](NodeSet& nodes) {
         remove_closed_by_anti_affinity(cluster, pod, *rules_->safe_priority, nodes);

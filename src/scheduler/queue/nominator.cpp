@@ -120,6 +120,7 @@ std::optional<DisruptionCost> Nominator::remaining_disruption(const Nomination& 
 }
 
 std::optional<Millis> Nominator::expected_start(const Nomination& reservation, Millis now) const {
+  if (reservation.begins > now) return reservation.begins;
   const std::optional<DisruptionCost> remaining = remaining_disruption(reservation);
   if (!remaining || remaining->gone_by == DisruptionCost::kUnknown || remaining->gone_by < now) {
     return std::nullopt;

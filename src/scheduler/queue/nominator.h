@@ -34,6 +34,8 @@ struct Nomination {
   Plan plan;
   // Set while the room is free, but a kubelet would not yet admit one of the job's pods.
   std::optional<Millis> awaits_kubelet_since;
+  // Set if this backfill reservation is the room for a Reservation that begins at this time.
+  std::optional<Millis> begins;
 
   // The first of its pods that exists, or else its first absent member.
   PodId first() const;

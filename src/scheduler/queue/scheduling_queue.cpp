@@ -41,8 +41,8 @@ void SchedulingQueue::put(PodId id, Pod pod, QueueId queue) {
   forget_attempts(id, entry);
   entry.pod = std::move(pod);
   entry.queue = queue;
-  set_why(entry, std::nullopt);
   enter(id, entry, state);
+  set_why(entry, std::nullopt);
 }
 
 void SchedulingQueue::erase(PodId id) {
@@ -50,6 +50,7 @@ void SchedulingQueue::erase(PodId id) {
   if (slot == entries_.end()) return;
   forget_attempts(id, slot->second);
   set_why(slot->second, std::nullopt);
+  count_demand(slot->second, MilliGpu());
   entries_.erase(slot);
 }
 
@@ -57,6 +58,15 @@ void SchedulingQueue::set_why(Entry& entry, std::optional<Refusal> why) {
   if (entry.why) --counts_.waiting[static_cast<std::size_t>(kind_of(entry.why->reason))];
   entry.why = std::move(why);
   if (entry.why) ++counts_.waiting[static_cast<std::size_t>(kind_of(entry.why->reason))];
+  const bool wants_room = entry.state != State::kAssumed && !entry.pod.hold &&
+                          (!entry.why || waits_for_capacity(entry.why->reason));
+  count_demand(entry, wants_room ? entry.pod.request.total_gpu() : MilliGpu());
+}
+
+void SchedulingQueue::count_demand(Entry& entry, MilliGpu gpus) {
+  const auto [old_queue, old_gpus] = std::exchange(entry.demand, {entry.queue, gpus});
+  if (old_gpus != MilliGpu()) demands_[old_queue] -= old_gpus;
+  if (gpus != MilliGpu()) demands_[entry.queue] += gpus;
 }
 
 const Pod* SchedulingQueue::find(PodId id) const {
@@ -218,6 +228,7 @@ void SchedulingQueue::move_to(PodId id, QueueId queue) {
   const State state = entry.state;
   forget_attempts(id, entry);
   entry.queue = queue;
+  count_demand(entry, entry.demand.second);
   enter(id, entry, state == State::kUnschedulable ? State::kActive : state);
 }
 

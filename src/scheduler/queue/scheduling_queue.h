@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -54,6 +55,8 @@ class SchedulingQueue {
   const QueueCounts& counts() const { return counts_; }
   // All pods that are not assumed, in no particular order.
   std::vector<WaitingPod> waiting_pods() const;
+  // For each queue, the GPUs of its own pods that wait for room, for quota or for a first attempt.
+  const std::map<QueueId, MilliGpu>& demands() const { return demands_; }
 
   // Sweeps are started through this, and the two pop functions advance them.
   UnschedulablePods& unschedulable() { return unschedulable_; }
@@ -112,6 +115,7 @@ class SchedulingQueue {
     std::optional<Millis> due;
     std::optional<Refusal> why;
     int failures = 0;
+    std::pair<QueueId, MilliGpu> demand;  // What the pod adds to `demands_`.
   };
 
   bool is_in(PodId id, State state) const;
@@ -122,9 +126,11 @@ class SchedulingQueue {
   void forget_attempts(PodId id, Entry& entry);
   void record_failure(PodId id, Entry& entry, QueueingHints hints, bool is_complete);
   void set_why(Entry& entry, std::optional<Refusal> why);
+  void count_demand(Entry& entry, MilliGpu gpus);
   void take_retries(const UnschedulablePods::Tests& tests);
 
   WorkCounter* work_;
+  std::map<QueueId, MilliGpu> demands_;
   absl::node_hash_map<PodId, Entry> entries_;
   ActiveQueue active_;
   UnschedulablePods unschedulable_;

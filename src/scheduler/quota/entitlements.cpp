@@ -89,6 +89,10 @@ std::set<QuotaKey> keys_named_in(const QueueTree& tree) {
     for (const Quantities* some : {&tree[id].spec.guarantee, &tree[id].spec.limit}) {
       for (const auto& [key, amount] : *some) keys.insert(key);
     }
+    if (!tree[id].spec.budget) continue;
+    for (const auto& [model, weight] : tree[id].spec.budget->model_weights) {
+      keys.insert({QuotaKey::Kind::kModel, model});
+    }
   }
   return keys;
 }
@@ -125,7 +129,8 @@ std::vector<Entitlement> entitlements_in(const QueueTree& tree, const CostModel&
 
 std::vector<Amounts> fair_shares(const QueueTree& tree,
                                  const std::vector<Entitlement>& entitlements,
-                                 const std::vector<QuotaKey>& keys, std::vector<Amounts> demands) {
+                                 const std::vector<QuotaKey>& keys, std::vector<Amounts> demands,
+                                 std::span<const std::int64_t> weights) {
   const Amounts& capacity = entitlements[QueueTree::kRoot.index()].guarantee;
   std::vector<Amounts> shares(tree.id_limit(), Amounts(capacity.size()));
   shares[QueueTree::kRoot.index()] = capacity;
@@ -141,7 +146,9 @@ std::vector<Amounts> fair_shares(const QueueTree& tree,
         WideInt& share = shares[child.index()][key];
         share = std::min(demand, entitlement.guarantee[key]);
         left -= tree[child].spec.lends ? share : entitlement.guarantee[key];
-        if (demand > share) recipients.push_back({&share, demand - share, tree[child].spec.weight});
+        const std::int64_t weight =
+            weights.empty() ? tree[child].spec.weight : weights[child.index()];
+        if (demand > share) recipients.push_back({&share, demand - share, weight});
       }
       divide_fairly(std::max<WideInt>(left, 0), std::move(recipients));
     }

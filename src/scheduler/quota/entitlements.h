@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "scheduler/quota/cost_model.h"
@@ -28,9 +29,11 @@ std::vector<Entitlement> entitlements_in(const QueueTree& tree, const CostModel&
 
 // What each queue would get if pods could be cut to fit, indexed by QueueId: the lesser of its
 // demand and its guarantee, plus a part of the rest by its weight, up to its demand and its limit.
-// `demands` includes the demand of each queue's descendants.
+// `demands` includes the demand of each queue's descendants. If there are `weights`, they replace
+// those of the queues.
 std::vector<Amounts> fair_shares(const QueueTree& tree,
                                  const std::vector<Entitlement>& entitlements,
-                                 const std::vector<QuotaKey>& keys, std::vector<Amounts> demands);
+                                 const std::vector<QuotaKey>& keys, std::vector<Amounts> demands,
+                                 std::span<const std::int64_t> weights = {});
 
 }  // namespace kerf

@@ -71,7 +71,8 @@ bool FairOrder::precedes(QueueId a, QueueId b) const {
 FairOrder::Key FairOrder::key_of(QueueId id) const {
   sort_keys_.resize(quota_->tree().id_limit());
   const SortKey& sort_key = sort_key_of(id);
-  return {sort_key.has_reached_guarantee, sort_key.usage, quota_->tree()[id].rank};
+  return {quota_->tree()[id].is_over_budget, sort_key.has_reached_guarantee, sort_key.usage,
+          quota_->tree()[id].rank};
 }
 
 void FairOrder::advance(Millis now) {

@@ -13,12 +13,12 @@ namespace kerf {
 // Decides which of two queues is served first. It compares their ancestors at the level where their
 // paths in the tree part. A queue below its guarantee goes first, and the further below, the
 // sooner. Otherwise the queue that borrows least for its weight goes first, counting both what it
-// borrows now and what it has borrowed recently.
+// borrows now and what it has borrowed recently. A queue that is over its budget goes last.
 class FairOrder {
  public:
   using Version = std::pair<std::uint64_t, std::uint64_t>;
   // Of two siblings, the one with the lower key is served first.
-  using Key = std::tuple<bool, double, std::size_t>;
+  using Key = std::tuple<bool, bool, double, std::size_t>;
 
   // Past use counts half as much after each `half_life`. If that is zero, past use is ignored.
   FairOrder(const Quota& quota, Millis half_life) : quota_(&quota), half_life_(half_life) {}

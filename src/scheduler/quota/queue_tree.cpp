@@ -16,6 +16,9 @@ constexpr std::size_t kMaxCachedMemberships = 100'000;
 
 std::string problem_of(const Queue& queue) {
   if (!queue.problem.empty()) return queue.problem;
+  if (queue.max_run_time && queue.default_run_time > queue.max_run_time) {
+    return "Its defaultRunTime is above its maxRunTime.";
+  }
   for (const auto& [key, amount] : queue.guarantee) {
     const std::int64_t* limit = find_or_null(queue.limit, key);
     if (limit != nullptr && *limit < amount) {
@@ -62,6 +65,24 @@ void QueueTree::inherit_problems() {
   }
 }
 
+void QueueTree::inherit_settings(Branch& branch) const {
+  for (const QueueId id : branch.path) {
+    const Queue& above = (*this)[id].spec;
+    if (!branch.min_run_time) branch.min_run_time = above.min_run_time;
+    if (!branch.default_run_time) branch.default_run_time = above.default_run_time;
+    if (!branch.idle) branch.idle = above.idle;
+    if (above.max_run_time && (!branch.max_run_time || above.max_run_time < branch.max_run_time)) {
+      branch.max_run_time = above.max_run_time;
+    }
+    branch.is_over_budget |= above.budget && spent_budgets_.contains(above.name);
+  }
+  if (branch.max_run_time) {
+    branch.default_run_time =
+        std::min(*branch.max_run_time, branch.default_run_time.value_or(*branch.max_run_time));
+  }
+  if (branch.is_over_budget) branch.spec.guarantee.clear();
+}
+
 void QueueTree::arrange() {
   branches_[kUnqueued.index()].path = {kUnqueued};
   branches_[kRoot.index()].children = {kUnqueued};
@@ -74,9 +95,7 @@ void QueueTree::arrange() {
     auto& siblings = branches_[(branch.path.size() > 1 ? branch.path[1] : kRoot).index()].children;
     branch.rank = siblings.size();
     siblings.push_back(id);
-    for (const QueueId above : branch.path) {
-      if (!branch.min_run_time) branch.min_run_time = (*this)[above].spec.min_run_time;
-    }
+    inherit_settings(branch);
   }
   top_down_ = {kRoot};
   // The list grows while it is walked, breadth first.

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include <absl/container/node_hash_map.h>
@@ -35,13 +37,22 @@ class QueueTree {
     std::vector<QueueId> path;  // The queue itself and then its ancestors, without the root.
     std::vector<QueueId> children;
     std::size_t rank = 0;  // The position among its siblings, sorted by name.
+    // These follow from the queue and its ancestors. The maximum run time is the least of theirs,
+    // and the other settings are those of the nearest that has one.
     std::optional<Millis> min_run_time;
+    std::optional<Millis> max_run_time;
+    std::optional<Millis> default_run_time;
+    std::optional<IdlePolicy> idle;
+    bool is_over_budget = false;  // If so, `spec` has no guarantee.
   };
 
   explicit QueueTree(const ObjectStore& object_store) : object_store_(&object_store) { rebuild(); }
 
   // Call this after a Queue or a Namespace has changed.
   void rebuild();
+  // Names the queues whose budgets are spent, by Queue::name. It takes effect with rebuild().
+  void set_spent_budgets(std::set<std::string> names) { spent_budgets_ = std::move(names); }
+  bool has_spent_budgets() const { return !spent_budgets_.empty(); }
 
   bool has_queues() const { return !object_store_->all<Queue>().empty(); }
   const Branch& operator[](QueueId id) const { return branches_[id.index()]; }
@@ -61,6 +72,7 @@ class QueueTree {
   void add(const std::string& name, const Queue& spec);
   void link(QueueId id);
   void inherit_problems();
+  void inherit_settings(Branch& branch) const;
   void arrange();
   std::optional<QueueId> find(const std::string& name) const;
   bool is_open_to(QueueId id, const std::string& name_space) const;
@@ -73,6 +85,7 @@ class QueueTree {
   std::map<std::string, QueueId> named_;  // Keyed by Branch::name.
   std::map<std::string, QueueId> default_queues_;  // The default queue of each namespace.
   std::vector<QueueId> top_down_;
+  std::set<std::string> spent_budgets_;
   mutable absl::node_hash_map<std::tuple<std::string, std::string, bool>, Membership> memberships_;
 };
 

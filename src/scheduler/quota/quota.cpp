@@ -33,6 +33,7 @@ void Quota::refresh(std::span<const OrphanedPod> orphaned_pods) {
     }
     sums_[id.index()].lasting = sums_[id.index()].all;
   }
+  fair_shares_.clear();
   counted_layout_ = ledger_->layout_version();
   ++generation_;
 
@@ -111,7 +112,7 @@ void Quota::charge(QueueId id, const Amounts& cost, const PodConstraints& constr
   note(QueueTree::kRoot);
 }
 
-void Quota::add(Tally Sums::*tally, QueueId id, const Amounts& cost, int sign) {
+void Quota::add(Tally Sums::* tally, QueueId id, const Amounts& cost, int sign) {
   for (std::size_t key = 0; key < cost.size(); ++key) {
     if (cost[key] == 0) continue;
     WideInt more_unlent = 0;
@@ -126,7 +127,7 @@ void Quota::add(Tally Sums::*tally, QueueId id, const Amounts& cost, int sign) {
   }
 }
 
-WideInt Quota::unlent_of(Tally Sums::*tally, QueueId id, std::size_t key) const {
+WideInt Quota::unlent_of(Tally Sums::* tally, QueueId id, std::size_t key) const {
   const Tally& own = sums_[id.index()].*tally;
   if (tree_[id].spec.lends) return own.unlent_below[key];
   return std::max(own.unlent_below[key], entitlements_[id.index()].guarantee[key] - own.held[key]);
@@ -144,7 +145,7 @@ Amounts Quota::committed(QueueId id) const {
   return amounts;
 }
 
-std::optional<Quota::Blocker> Quota::blocker(Tally Sums::*tally, QueueId id,
+std::optional<Quota::Blocker> Quota::blocker(Tally Sums::* tally, QueueId id,
                                              const Amounts& cost) const {
   std::optional<Blocker> at_the_root;
   for (std::size_t key = 0; key < cost.size(); ++key) {
@@ -175,9 +176,33 @@ bool Quota::is_below_limits(QueueId id, const Amounts& cost) const {
   });
 }
 
+bool Quota::set_fair_shares(std::vector<FairShare> shares) {
+  if (shares == fair_shares_) return false;
+  for (std::size_t id = 0; id < shares.size(); ++id) {
+    if (fair_shares_.empty() || fair_shares_[id] != shares[id]) changes_.note(QueueId(id));
+  }
+  fair_shares_ = std::move(shares);
+  return true;
+}
+
+bool Quota::is_below_fair_share(QueueId id) const {
+  return !fair_shares_.empty() &&
+         committed(id)[CostModel::kGpu] < fair_shares_[id.index()].claimable;
+}
+
+bool Quota::is_above_fair_share(QueueId id) const {
+  return !fair_shares_.empty() && staying(id)[CostModel::kGpu] > fair_shares_[id.index()].kept;
+}
+
+void Quota::set_spent_budgets(std::set<std::string> names) {
+  tree_.set_spent_budgets(std::move(names));
+  invalidate_queues();
+}
+
 bool Quota::has_idle_guarantee(QueueId id) const {
   return std::ranges::any_of(tree_[id].path, [this](QueueId one) {
-    return !std::ranges::equal(committed(one), entitlements_[one.index()].guarantee,
+    return is_below_fair_share(one) ||
+           !std::ranges::equal(committed(one), entitlements_[one.index()].guarantee,
                                std::greater_equal());
   });
 }
@@ -227,8 +252,8 @@ bool Quota::has_guarantee_for_non_preemptible(QueueId id, const Amounts& cost) c
   return is_within(id, total, cost);
 }
 
-Quota::GuaranteeMask Quota::guarantees_covering(QueueId id, const Amounts& cost) const {
-  GuaranteeMask guarantees = 0;
+Quota::ReclaimRights Quota::guarantees_covering(QueueId id, const Amounts& cost) const {
+  ReclaimRights guarantees = 0;
   const std::vector<QueueId>& path = tree_[id].path;
   for (std::size_t level = 0; level < path.size(); ++level) {
     Amounts total = committed(path[level]);
@@ -238,17 +263,35 @@ Quota::GuaranteeMask Quota::guarantees_covering(QueueId id, const Amounts& cost)
   return guarantees;
 }
 
-bool Quota::may_reclaim(QueueId claimant, GuaranteeMask guarantees, QueueId victim,
+Quota::ReclaimRights Quota::rights_of(QueueId id, const Amounts& cost) const {
+  ReclaimRights rights = guarantees_covering(id, cost);
+  const WideInt gpus = cost[CostModel::kGpu];
+  if (gpus == 0 || tree_[id].is_over_budget) return rights;
+  if (tree_.has_spent_budgets()) rights |= kFromSpentQueues;
+  const std::vector<QueueId>& path = tree_[id].path;
+  for (std::size_t level = 0; level < path.size() && !fair_shares_.empty(); ++level) {
+    if (committed(path[level])[CostModel::kGpu] + gpus <=
+        fair_shares_[path[level].index()].claimable) {
+      rights |= ReclaimRights{1} << (QueueTree::kMaxDepth + level);
+    }
+  }
+  return rights;
+}
+
+bool Quota::may_reclaim(QueueId claimant, ReclaimRights rights, QueueId victim,
                         const Amounts& cost) const {
+  if ((rights & kFromSpentQueues) != 0 && tree_[victim].is_over_budget) return true;
   const std::vector<QueueId>& ours = tree_[claimant].path;
   const std::vector<QueueId>& theirs = tree_[victim].path;
   const auto [our_top, their_top] =
       std::mismatch(ours.rbegin(), ours.rend(), theirs.rbegin(), theirs.rend());
-  if (our_top == ours.rend() || ((guarantees >> (ours.rend() - our_top - 1)) & 1U) == 0) {
-    return false;
-  }
-  return std::none_of(their_top, theirs.rend(),
-                      [&](QueueId one) { return is_within(one, staying(one), cost); });
+  if (our_top == ours.rend()) return false;
+  const ReclaimRights at_level = rights >> (ours.rend() - our_top - 1);
+  const bool by_guarantee = (at_level & 1U) != 0;
+  if (!by_guarantee && ((at_level >> QueueTree::kMaxDepth) & 1U) == 0) return false;
+  return std::all_of(their_top, theirs.rend(), [&](QueueId one) {
+    return (by_guarantee || is_above_fair_share(one)) && !is_within(one, staying(one), cost);
+  });
 }
 
 Amounts Quota::staying(QueueId id) const {
@@ -268,6 +311,7 @@ std::vector<bool> Quota::excess_of(QueueId id) const {
   for (std::size_t key = 0; key < held.size(); ++key) {
     excess[key] = held[key] > entitlements_[id.index()].guarantee[key];
   }
+  excess.push_back(is_above_fair_share(id));
   return excess;
 }
 
@@ -292,15 +336,22 @@ void Quota::add_nodes_beyond_guarantee(QueueId id, NodeSet& nodes) const {
   for (const QueueId child : tree_[id].children) add_nodes_beyond_guarantee(child, nodes);
 }
 
-void Quota::add_nodes_to_reclaim(QueueId claimant, GuaranteeMask guarantees, NodeSet& nodes) const {
+void Quota::add_nodes_to_reclaim(QueueId claimant, ReclaimRights rights, NodeSet& nodes) const {
   const std::vector<QueueId>& path = tree_[claimant].path;
   for (std::size_t level = 0; level < path.size(); ++level) {
-    if (((guarantees >> level) & 1U) == 0) continue;
+    const bool by_guarantee = ((rights >> level) & 1U) != 0;
+    if (!by_guarantee && ((rights >> (QueueTree::kMaxDepth + level)) & 1U) == 0) continue;
     const QueueId parent = level + 1 < path.size() ? path[level + 1] : QueueTree::kRoot;
     add_nodes_of(parent, nodes);
     for (const QueueId sibling : tree_[parent].children) {
-      if (sibling != path[level]) add_nodes_beyond_guarantee(sibling, nodes);
+      if (sibling != path[level] && (by_guarantee || is_above_fair_share(sibling))) {
+        add_nodes_beyond_guarantee(sibling, nodes);
+      }
     }
+  }
+  if ((rights & kFromSpentQueues) == 0) return;
+  for (const QueueId id : tree_.top_down()) {
+    if (tree_[id].is_over_budget) add_nodes_of(id, nodes);
   }
 }
 

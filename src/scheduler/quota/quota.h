@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -56,6 +58,8 @@ class Quota final : private LedgerObserver {
   Amounts used(QueueId id) const;
   // Like used(), but without terminating pods and with nominated pods.
   Amounts committed(QueueId id) const;
+  // Like used(), but without terminating pods.
+  Amounts staying(QueueId id) const;
   std::int64_t pods(QueueId id) const { return sums_[id.index()].pods; }
   // Changes whenever one of the queue's sums does.
   std::uint64_t version(QueueId id) const { return sums_[id.index()].version; }
@@ -78,7 +82,8 @@ class Quota final : private LedgerObserver {
     return sums_[id.index()].all.held != sums_[id.index()].lasting.held;
   }
   Refusal explain(Blocker blocker) const;
-  // Whether the queue or an ancestor uses less of some key than it is guaranteed.
+  // Whether the queue or an ancestor uses less of some key than it is guaranteed, or less than the
+  // fair share that it may reclaim.
   bool has_idle_guarantee(QueueId id) const;
   // Whether some queue does not lend its idle guarantee.
   bool has_non_lending_queue() const { return has_non_lending_queue_; }
@@ -88,27 +93,46 @@ class Quota final : private LedgerObserver {
   // Whether the queue's pods that are never preempted would stay within its guarantee with `cost`.
   bool has_guarantee_for_non_preemptible(QueueId id, const Amounts& cost) const;
 
-  // Bit n is set if the queue's nth ancestor would still be within its guarantee with `cost` added.
-  // Bit 0 is for the queue itself.
-  using GuaranteeMask = std::uint32_t;
-  GuaranteeMask guarantees_covering(QueueId id, const Amounts& cost) const;
-  // Whether `claimant`, with these `guarantees`, may reclaim a pod of the queue `victim` that costs
-  // `cost`. Where their paths part, the claimant's side must be within its guarantee, and every
-  // queue on the victim's side must be beyond its own.
-  bool may_reclaim(QueueId claimant, GuaranteeMask guarantees, QueueId victim,
-                   const Amounts& cost) const;
+  // A queue's part of the GPUs under --preempt-for-fair-share, in thousandths.
+  struct FairShare {
+    WideInt kept = 0;       // No queue reclaims for its fair share from one that holds no more.
+    WideInt claimable = 0;  // The queue may reclaim up to this much. It is at most `kept`.
 
+    bool operator==(const FairShare&) const = default;
+  };
+  // `shares` is indexed by QueueId, and holds until the next refresh(). Returns whether any has
+  // changed.
+  bool set_fair_shares(std::vector<FairShare> shares);
+  bool is_below_fair_share(QueueId id) const;
+  void set_spent_budgets(std::set<std::string> names);
+
+  // The grounds on which a job may evict the pods of other queues. Bit n is set if the queue's nth
+  // ancestor would still be within its guarantee with the job, and bit 16 + n if it would be within
+  // its fair share. The 0th ancestor is the queue itself.
+  using ReclaimRights = std::uint64_t;
+  static constexpr ReclaimRights kByGuarantee = 0xffff;
+  static constexpr ReclaimRights kByFairShare = kByGuarantee << QueueTree::kMaxDepth;
+  static constexpr ReclaimRights kFromSpentQueues = ReclaimRights{1} << 32;
+  static constexpr ReclaimRights kFromIdlePods = ReclaimRights{1} << 33;  // The Preemptor sets it.
+  ReclaimRights guarantees_covering(QueueId id, const Amounts& cost) const;
+  ReclaimRights rights_of(QueueId id, const Amounts& cost) const;
+  // Whether `claimant`, with these `rights`, may reclaim a pod of the queue `victim` that costs
+  // `cost`. Where their paths part, the claimant's side must be within its guarantee or fair share,
+  // and every queue on the victim's side must be beyond its own.
+  bool may_reclaim(QueueId claimant, ReclaimRights rights, QueueId victim,
+                   const Amounts& cost) const;
   // False if may_reclaim() is false for this victim whatever the claimant.
   bool is_reclaimable(QueueId victim, const Amounts& cost) const;
-  // For each key, whether the queue's pods that stay hold more than its guarantee. The answers of
-  // may_reclaim() and is_reclaimable() change only when this does.
+  // For each key, whether the queue's pods that stay hold more than its guarantee, and last whether
+  // they hold more than its fair share. The answers of may_reclaim() and is_reclaimable() change
+  // only when this does.
   std::vector<bool> excess_of(QueueId id) const;
 
   // These three add nodes to `nodes`: those with a booking of the queue itself, of the queue or a
   // descendant, or of a queue that the claimant might reclaim from. They REQUIRE: is_enabled().
   void add_nodes_of(QueueId id, NodeSet& nodes) const;
   void add_nodes_under(QueueId id, NodeSet& nodes) const;
-  void add_nodes_to_reclaim(QueueId claimant, GuaranteeMask guarantees, NodeSet& nodes) const;
+  void add_nodes_to_reclaim(QueueId claimant, ReclaimRights rights, NodeSet& nodes) const;
 
   // Whether the queue itself has a bound or assumed pod with a priority below `priority`.
   bool has_pod_below(QueueId id, std::int32_t priority) const;
@@ -146,7 +170,7 @@ class Quota final : private LedgerObserver {
   // The idle guarantee that the queue and its descendants do not lend.
   WideInt unlent_of(Tally Sums::* tally, QueueId id, std::size_t key) const;
   std::optional<Blocker> blocker(Tally Sums::* tally, QueueId id, const Amounts& cost) const;
-  Amounts staying(QueueId id) const;
+  bool is_above_fair_share(QueueId id) const;
   void add_nodes_beyond_guarantee(QueueId id, NodeSet& nodes) const;
   bool is_within(QueueId id, const Amounts& total, const Amounts& cost) const;
 
@@ -157,6 +181,7 @@ class Quota final : private LedgerObserver {
   std::optional<CostModel> cost_model_;
   std::vector<Entitlement> entitlements_;  // This and `sums_` are indexed by QueueId.
   std::vector<Sums> sums_;
+  std::vector<FairShare> fair_shares_;  // Empty unless they have been set.
   bool has_non_lending_queue_ = false;
   std::uint64_t generation_ = 0;
   ChangeLog<QueueId> changes_;

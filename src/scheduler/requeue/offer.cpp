@@ -107,8 +107,10 @@ bool Offer::may_be_used_by(const Pod& pod) {
   if (may_backfill(scheduling.run_time, true)) return true;
   const Ledger& ledger = *context_.ledger;
   const Shape& shape = context_.placer->index().shape_of(pod.request);
+  const NodeSet* closed = context_.placer->cluster().closed_for_maintenance(*pod.constraints);
   return any_node([&](NodeId node) {
     return fits(ledger.state(node), shape) &&
+           (closed == nullptr || !closed->contains(ledger.nodes().rank_of(node))) &&
            selects_node(*pod.constraints->affinity, ledger.node(node)) &&
            !conflict_on_node(ledger, node, *pod.constraints);
   });

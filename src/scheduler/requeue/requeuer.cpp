@@ -162,7 +162,8 @@ void Requeuer::on_queues_changed() {
         deps_.quota->tree().membership_of(*waiting_pod.queued.pod->constraints);
     const Reason reason = waiting_pod.why != nullptr ? waiting_pod.why->reason : Reason::kNoQueue;
     if (!problem.empty() || reason == Reason::kNoQueue || reason == Reason::kQueueAtLimit ||
-        reason == Reason::kGuaranteedToOthers || reason == Reason::kGangIncomplete) {
+        reason == Reason::kGuaranteedToOthers || reason == Reason::kGangIncomplete ||
+        reason == Reason::kRunTimeTooLong) {
       deps_.queue->requeue(waiting_pod.queued.id);
     }
     deps_.queue->move_to(waiting_pod.queued.id, queue);

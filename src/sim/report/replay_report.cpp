@@ -90,6 +90,9 @@ std::string table_of(const ReplaySummary& run) {
       "GPU-hours lost",
       name_of(run.order), count_of(run.all.jobs, "job"), run.gpus, as_duration(run.seconds),
       run.allocated_percent, run.fairness, count_of(run.evictions, "eviction"), run.gpu_hours_lost);
+  if (run.jobs_timed_out > 0) {
+    text += fmt::format(", {} ended by a time limit", count_of(run.jobs_timed_out, "job"));
+  }
   if (run.all.never_started > 0) {
     text += fmt::format(", {} never started", count_of(run.all.never_started, "job"));
   }
@@ -171,6 +174,7 @@ JsonValue json_of(const ReplaySummary& run) {
                     {"allocated_percent", to_thousandths(run.allocated_percent)},
                     {"fairness", std::round(run.fairness * 1e6) / 1e6},
                     {"evictions", run.evictions},
+                    {"jobs_timed_out", run.jobs_timed_out},
                     {"gpu_hours_lost", to_thousandths(run.gpu_hours_lost)},
                     {"all", json_of(run.all)}};
   for (const Waits& size : run.by_size) json["by_size"].push_back(json_of(size));

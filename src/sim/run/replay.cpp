@@ -17,11 +17,14 @@ namespace {
 
 constexpr std::size_t kJobsPerReport = 4096;
 
-Shared<PodConstraints> with_run_time(PodConstraints constraints, std::optional<Millis> run_time) {
-  SchedulingPolicy scheduling = *constraints.scheduling;
-  scheduling.run_time = run_time;
+template <typename Edit>
+void edit_scheduling(Shared<PodConstraints>& pod, Edit edit) {
+  SchedulingPolicy scheduling = *pod->scheduling;
+  edit(scheduling);
+  if (scheduling == *pod->scheduling) return;
+  PodConstraints constraints = *pod;
   constraints.scheduling = Shared(std::move(scheduling));
-  return Shared(std::move(constraints));
+  pod = Shared(std::move(constraints));
 }
 
 // The node as it is while it is down. It stays in the cluster, so that no node's id changes.
@@ -114,6 +117,7 @@ class Player {
     std::optional<Millis> left;  // As of `since`. Absent if the pod never finishes.
     Millis since;                // When the pod last began to work, or to wait for its job.
     bool is_under_way = false;
+    bool saves_at_eviction = false;
 
     std::optional<Millis> end() const {
       return is_under_way && left ? std::optional(since + *left) : std::nullopt;
@@ -147,6 +151,7 @@ class Player {
       end(ends_.extract(ends_.begin()).value().second);
     }
     while (const auto change = faults_.take_due(now_)) play_fault(*change);
+    tell_checkpoints();
     while (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       const std::uint32_t job = arrivals_[next_arrival_];
       const TimedJob& timed = replay_->jobs[job];
@@ -156,6 +161,22 @@ class Player {
       for (std::uint32_t pod = 0; pod < timed.pods.size(); ++pod) {
         submit({job, pod, timed.submitted}, timed.duration);
       }
+    }
+  }
+
+  // A checkpoint matters only to a later step, so it takes no step of its own.
+  void tell_checkpoints() {
+    while (!checkpoints_.empty() && checkpoints_.begin()->first <= now_) {
+      const std::size_t id = checkpoints_.extract(checkpoints_.begin()).value().second;
+      BoundPod* pod = find_or_null(reporting_pods_, id);
+      if (pod == nullptr) continue;
+      const Millis saved_at =
+          now_ - Millis((now_ - work_[id].since).count() % replay_->checkpoints->count());
+      checkpoints_.emplace(saved_at + *replay_->checkpoints, id);
+      edit_scheduling(pod->constraints, [saved_at](SchedulingPolicy& scheduling) {
+        scheduling.checkpointed_at = saved_at;
+      });
+      events_.emplace_back(event::PodBound{PodId(id), *pod});
     }
   }
 
@@ -172,9 +193,14 @@ class Player {
     pod.created =
         Millis(static_cast<std::int64_t>(interruption != nullptr ? interruption->first_pod : id));
     const std::optional<Millis> declared = replay_->tells_durations ? duration : std::nullopt;
-    if (pod.constraints->scheduling->run_time != declared) {
-      pod.constraints = with_run_time(*pod.constraints, declared);
-    }
+    edit_scheduling(pod.constraints, [&](SchedulingPolicy& scheduling) {
+      scheduling.run_time = declared;
+      if (scheduling.notice == Millis()) scheduling.notice = replay_->notice;
+      // A time in the trace's manifests says nothing about the replay.
+      scheduling.checkpointed_at =
+          replay_->tells_checkpoints ? std::optional(Millis()) : std::nullopt;
+      scheduling.evict_at.reset();
+    });
     events_.emplace_back(event::PodPending{PodId(id), std::move(pod)});
     run_.end = now_;
   }
@@ -184,10 +210,11 @@ class Player {
     events_.emplace_back(event::PodRemoved{PodId(id)});
     --live_pods_;
     bound_.erase(id);
+    reporting_pods_.erase(id);
   }
 
   void end(std::size_t id) {
-    if (run_.pods[id].was_evicted) {
+    if (run_.pods[id].was_evicted && !run_.pods[id].has_timed_out) {
       resubmit(id);
       return;
     }
@@ -218,7 +245,9 @@ class Player {
       return;
     }
     const auto every = replay_->checkpoints;
-    const Millis lost = every ? Millis(passed.count() % every->count()) : passed;
+    Millis lost = every ? Millis(passed.count() % every->count()) : passed;
+    // The work that it did after that last checkpoint is lost all the same.
+    if (every && work.saves_at_eviction) lost = std::min(lost, replay_->grace);
     run_.pods[id].lost += lost;
     // A pod without a run time gets no nearer to its end, however much it saves.
     if (!work.left || lost == passed) return;
@@ -286,6 +315,10 @@ class Player {
     run.gpus = gpus_of(bind.gpus);
     work_[id].since = now_;
     if (!replay_->faults.empty()) bound_.insert(id);
+    if (replay_->tells_checkpoints) {
+      reporting_pods_[id] = as_bound(bind, engine_, now_);
+      checkpoints_.emplace(now_ + *replay_->checkpoints, id);
+    }
     if (interrupted_.contains(run.job)) {
       rebound_jobs_.insert(run.job);
     } else {
@@ -310,8 +343,20 @@ class Player {
     if (finishes && *finishes <= now_ + replay_->grace) return;
     if (finishes) ends_.erase({*finishes, id});
     run.was_evicted = true;
+    run.has_timed_out = evict.cause == EvictionCause::kTimeLimit;
+    work_[id].saves_at_eviction =
+        warned_.contains(id) &&
+        std::max(replay_->notice, pod_of(id).constraints->scheduling->notice) > Millis();
     stalls_.note_eviction(replay_->jobs[run.job].name, evict.for_whom);
     ends_.emplace(now_ + replay_->grace, id);
+  }
+
+  void apply_action(const action::Warn& warning) {
+    if (warning.at) {
+      warned_.insert(warning.eviction.pod.index());
+    } else {
+      warned_.erase(warning.eviction.pod.index());
+    }
   }
 
   void apply_action(const action::Release& release) {
@@ -366,6 +411,10 @@ class Player {
   std::set<std::pair<Millis, std::size_t>> reservations_;
   std::vector<Work> work_;  // By pod.
   std::set<End> ends_;
+  std::set<std::size_t> warned_;
+  // With Replay::tells_checkpoints, the running pods, and when each next saves one.
+  std::map<std::size_t, BoundPod> reporting_pods_;
+  std::set<std::pair<Millis, std::size_t>> checkpoints_;
   std::set<std::size_t> unstarted_;  // Under kFifo, the pods that block later jobs.
   std::map<std::size_t, Refusal> why_waiting_;
   std::size_t live_pods_ = 0;  // The pods that wait or run.
@@ -377,6 +426,21 @@ class Player {
 };
 
 }  // namespace
+
+BoundPod as_bound(const action::Bind& bind, const Engine& engine, Millis now) {
+  const Pod& pod = *engine.find_waiting(bind.pod);
+  const Node& node = engine.ledger().node(bind.node);
+  BoundPod bound{.node = node.name,
+                 .request = pod.request,
+                 .constraints = pod.constraints,
+                 .priority = pod.priority,
+                 .since = now,
+                 .binding_record = bind.binding_record};
+  for (const GpuAllocation& allocation : bind.gpus) {
+    bound.gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
+  }
+  return bound;
+}
 
 Result<ReplayRun> run_replay(const Replay& replay, Replay::Order order,
                              const std::function<void(double)>& observe, ReplayObserver* observer) {

@@ -35,6 +35,10 @@ struct Replay {
   std::optional<Millis> checkpoints;
   StallLimit stall_limit;
   std::vector<NodeFault> faults;
+  bool tells_checkpoints = false;  // Whether the engine is told of each checkpoint.
+  // The notice that each pod asks for, if it does not say. A pod that asks for notice saves a
+  // checkpoint when it is evicted, provided that it saves any.
+  Millis notice;
 };
 
 // One submission of one pod. A pod that is evicted, or whose node fails, is submitted again, and
@@ -50,6 +54,7 @@ struct PodRun {
   bool was_evicted = false;
   Millis lost;     // The running time that evictions and faults have wasted.
   Millis stalled;  // The time for which it held its GPUs, while its job waited to be whole again.
+  bool has_timed_out = false;  // It was ended by its time limit, and is not submitted again.
 };
 
 // A job that a fault has sent back to its last checkpoint.
@@ -77,6 +82,9 @@ struct ReplayStep {
   std::span<const PodRun> pods;
   const Engine* engine = nullptr;
 };
+
+// The pod of a Bind that the engine has just returned, as an API server would show it afterwards.
+BoundPod as_bound(const action::Bind& bind, const Engine& engine, Millis now);
 
 class ReplayObserver {
  public:

@@ -245,7 +245,9 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
   QueueSamples running(tenants.tree().id_limit(), run.end);
   QueueSamples waiting = running;
   double gpu_seconds = 0;
+  std::set<std::uint32_t> timed_out;
   for (const PodRun& pod : run.pods) {
+    if (pod.has_timed_out) timed_out.insert(pod.job);
     const QueueId queue = tenants.of_job(pod.job);
     const MilliGpu size = replay.jobs[pod.job].pods[pod.pod].request.total_gpu();
     // A pod that never started does not count as unmet demand.
@@ -259,6 +261,7 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
     summary.evictions += pod.was_evicted ? 1 : 0;
     summary.gpu_hours_lost += gpus * seconds_in(pod.lost) / 3600;
   }
+  summary.jobs_timed_out = timed_out.size();
   if (window > Millis() && summary.gpus > 0) {
     summary.allocated_percent = 100 * gpu_seconds / (summary.gpus * seconds_in(window));
   }

@@ -61,6 +61,7 @@ struct ReplaySummary {
   double fairness = 1;  // Jain's index of the queues' share_received.
   std::size_t evictions = 0;
   double gpu_hours_lost = 0;
+  std::size_t jobs_timed_out = 0;
 
   std::vector<double> times;      // Evenly spaced, in seconds.
   std::vector<double> allocated;  // The GPUs allocated at each of `times`.

@@ -72,7 +72,7 @@ Result<std::vector<TimedJob>> parse_job_manifests(std::string_view path, std::st
 
 // Makes times count from the first submission, and returns that. An object without a time exists
 // from the start.
-Millis shift_times_to_first_job(std::vector<TimedJob>& jobs, std::vector<Pod>& reservations,
+Millis shift_times_to_first_job(std::vector<TimedJob>& jobs, InputExtras& extras,
                                 bool zero_is_none) {
   std::optional<Millis> first;
   for (const TimedJob& job : jobs) {
@@ -84,13 +84,18 @@ Millis shift_times_to_first_job(std::vector<TimedJob>& jobs, std::vector<Pod>& r
     return std::max(time - first.value_or(Millis()), Millis());
   };
   for (TimedJob& job : jobs) job.submitted = shifted(job.submitted);
-  for (Pod& reservation : reservations) {
+  for (ClusterObject& object : extras.objects) {
+    auto* window = std::get_if<MaintenanceWindow>(&object);
+    if (window == nullptr || window->start == Millis()) continue;
+    window->start = shifted(window->start);
+    if (window->end) window->end = shifted(*window->end);
+  }
+  for (Pod& reservation : extras.reservations) {
     PodConstraints constraints = *reservation.constraints;
     SchedulingPolicy scheduling = *constraints.scheduling;
-    if (auto& expires = scheduling.reservation->expires;
-        expires && reservation.created != Millis()) {
-      expires = shifted(*expires);
-    }
+    auto& [owners, expires, once, unschedulable, moving_from, begins] = *scheduling.reservation;
+    if (expires && (begins || reservation.created != Millis())) expires = shifted(*expires);
+    if (begins) begins = shifted(*begins);
     reservation.created = shifted(reservation.created);
     constraints.scheduling = Shared(std::move(scheduling));
     reservation.constraints = Shared(std::move(constraints));
@@ -125,7 +130,7 @@ Result<std::vector<TimedJob>> read_jobs(const std::string& path, InputExtras& ex
       KERF_TRY(refuse_if_empty(has_manifests ? parse_job_manifests(path, text, extras)
                                              : parse_timed_trace(path, text, columns, extras),
                                path, "jobs"));
-  extras.first_submission = shift_times_to_first_job(jobs, extras.reservations, has_manifests);
+  extras.first_submission = shift_times_to_first_job(jobs, extras, has_manifests);
   return jobs;
 }
 
@@ -133,7 +138,8 @@ Result<> read_queues(const std::string& path, InputExtras& extras) {
   const auto count = [&extras] {
     return std::ssize(extras.reservations) +
            std::ranges::count_if(extras.objects, [](const ClusterObject& cluster_object) {
-             return std::holds_alternative<Queue>(cluster_object);
+             return std::holds_alternative<Queue>(cluster_object) ||
+                    std::holds_alternative<MaintenanceWindow>(cluster_object);
            });
   };
   const auto before = count();

@@ -86,7 +86,8 @@ std::string output_as_csv(const CommandOutput& output) {
     figures.columns.push_back(key);
     figures.rows.front().push_back(cell);
   }
-  std::vector<const CommandOutput::Table*> tables{&figures};
+  std::vector<const CommandOutput::Table*> tables;
+  if (!output.figures_are_totals) tables.push_back(&figures);
   for (const CommandOutput::Table& table : output.tables) tables.push_back(&table);
   std::vector<std::string> columns{"table"};
   for (const CommandOutput::Table* table : tables) {

@@ -49,6 +49,8 @@ struct CommandOutput {
   std::vector<std::string> summary;                   // Sentences for people. CSV leaves them out.
   std::vector<std::pair<std::string, Cell>> figures;  // For programs. Text leaves them out.
   std::deque<Table> tables;
+  // If so, CSV leaves the figures out, since they would double the sum of each column.
+  bool figures_are_totals = false;
 };
 
 // Leaves out empty tables, and shows at most `max_rows` rows of each other table.

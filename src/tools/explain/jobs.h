@@ -32,7 +32,7 @@ std::vector<Cell> forecast_cells(const JobForecast* forecast);
 
 // The output of `kerf jobs`: one row for each of `workloads`. It sorts those into the order of the
 // rows, in which the ones that wait come first, by their places in line.
-// REQUIRES: `dry_run` has caught up.
+// REQUIRES: `dry_run` has run its first cycles.
 CommandOutput jobs_of(DryRun& dry_run, const Forecasts& forecasts,
                       std::vector<WorkloadPods>& workloads);
 

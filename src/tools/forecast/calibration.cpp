@@ -58,15 +58,17 @@ double blend(const Triple& logs, const Triple& weights) {
 
 Fit best_fit_to(std::span<const PastForecast> past) {
   std::vector<std::pair<double, Triple>> logs;
-  for (const auto& [estimate, waited] : past)
+  for (const auto& [estimate, waited] : past) {
     logs.emplace_back(on_log_scale(waited), logs_of(estimate));
+  }
   Fit best;
   double least_loss = std::numeric_limits<double>::infinity();
   std::vector<double> errors;
   for (const Triple& weights : kBlends) {
     errors.clear();
-    for (const auto& [waited, estimates] : logs)
+    for (const auto& [waited, estimates] : logs) {
       errors.push_back(waited - blend(estimates, weights));
+    }
     std::ranges::sort(errors);
     Fit fit{weights};
     double loss = 0;

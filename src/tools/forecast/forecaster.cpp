@@ -49,6 +49,7 @@ void Forecaster::observe(Millis now, Event event) {
                         [&](const event::PodRemoved& one) { note_removed(one.id, now); },
                         [&](const event::MixRestored& one) { known_.learned = one.learned; },
                         [&](const event::UseRestored& one) { known_.recent_use = one.use; },
+                        [&](const event::BudgetsRestored& one) { known_.budget_use = one.use; },
                         [](const auto& /*other*/) {}},
              event);
   observed_.apply(std::move(event));

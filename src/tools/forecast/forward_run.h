@@ -38,7 +38,7 @@ struct ForwardRunResult {
 //
 // A pod ends at its declared run time, and otherwise at one that is drawn from the history, given
 // its age. A service never ends. Jobs that would go before one of `jobs` keep arriving at their
-// recent rates. REQUIRES: `dry_run` has caught up.
+// recent rates. REQUIRES: `dry_run` has run its first cycles.
 ForwardRunResult run_forward(DryRun& dry_run, const ForecastHistory& history,
                              std::span<const WaitingJob> jobs, const ForwardRunOptions& options);
 

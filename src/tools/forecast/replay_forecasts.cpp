@@ -49,22 +49,13 @@ void ReplayForecasts::on_step(const ReplayStep& step) {
       new_jobs_.try_emplace(job, wait->pod);
     }
   }
-  if (!new_jobs_.empty()) forecaster_.observe(now_, event::UseRestored{step.engine->recent_use()});
+  if (new_jobs_.empty()) return;
+  forecaster_.observe(now_, event::UseRestored{step.engine->recent_use()});
+  forecaster_.observe(now_, event::BudgetsRestored{step.engine->budget_use()});
 }
 
 void ReplayForecasts::note_bind(const ReplayStep& step, const action::Bind& bind) {
-  const Pod& pod = *step.engine->find_waiting(bind.pod);
-  const Node& node = step.engine->ledger().node(bind.node);
-  BoundPod bound{.node = node.name,
-                 .request = pod.request,
-                 .constraints = pod.constraints,
-                 .priority = pod.priority,
-                 .since = now_,
-                 .binding_record = bind.binding_record};
-  for (const GpuAllocation& allocation : bind.gpus) {
-    bound.gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
-  }
-  forecaster_.observe(now_, event::PodBound{bind.pod, std::move(bound)});
+  forecaster_.observe(now_, event::PodBound{bind.pod, as_bound(bind, *step.engine, now_)});
   if (bind.pod.index() >= step.pods.size()) return;
 
   const std::uint32_t job = step.pods[bind.pod.index()].job;

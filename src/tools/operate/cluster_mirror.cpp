@@ -134,6 +134,7 @@ void ClusterMirror::read_saved_state() {
     take(settings, decode_settings, saved_.settings);
     take(fetch_saved(scheduler, "mix"), decode_mix, saved_.learned);
     take(fetch_saved(scheduler, "use"), decode_recent_use, saved_.recent_use);
+    take(fetch_saved(scheduler, "budgets"), decode_budget_use, saved_.budget_use);
     take(fetch_saved(scheduler, "forecast"), decode_forecast_history, saved_.forecast_history);
     // A scheduler with another policy leaves the mix of an earlier one in its ConfigMap.
     if (is_given_workload_mix(saved_.settings.policy)) saved_.learned.reset();

@@ -20,16 +20,6 @@ namespace {
 
 std::string node_path(const std::string& name) { return "/api/v1/nodes/" + url_escape(name); }
 
-Result<Json> get(ApiClient& api, const std::string& path, JsonDocument& document) {
-  const HttpResponse response = api.read({.path = path});
-  if (response.status == 404) return bad_input("{}", describe_failure(response));
-  const auto object = document.parse(response.body);
-  if (!response.ok() || !object) {
-    return failed("cannot read {}: {}", path, describe_failure(response));
-  }
-  return *object;
-}
-
 Result<Node> decode_node_with_agent(const Json& object) {
   Node node = decode_live_node(object);
   if (const auto problem = object.take_problem()) {
@@ -50,9 +40,10 @@ struct GpuHolder {
 Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string& name,
                                               const std::vector<std::string>& uuids) {
   JsonDocument document;
-  const Node node = KERF_TRY(get(api, node_path(name), document).and_then(decode_node_with_agent));
-  const Json pods = KERF_TRY(
-      get(api, "/api/v1/pods?fieldSelector=" + url_escape("spec.nodeName=" + name), document));
+  const Node node =
+      KERF_TRY(read_object(api, node_path(name), document).and_then(decode_node_with_agent));
+  const Json pods = KERF_TRY(read_object(
+      api, "/api/v1/pods?fieldSelector=" + url_escape("spec.nodeName=" + name), document));
   std::vector<GpuHolder> holding;
   for (const Json& object : pods["items"].items()) {
     PodObject pod = decode_pod(object);
@@ -69,8 +60,19 @@ Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string&
   return holding;
 }
 
-// Tries once to evict the pod, and returns a line for the user. Fails if a retry would not help.
-Result<std::string> evict(ApiClient& api, const PodObject& pod) {
+}  // namespace
+
+Result<Json> read_object(ApiClient& api, const std::string& path, JsonDocument& document) {
+  const HttpResponse response = api.read({.path = path});
+  if (response.status == 404) return bad_input("{}", describe_failure(response));
+  const auto object = document.parse(response.body);
+  if (!response.ok() || !object) {
+    return failed("cannot read {}: {}", path, describe_failure(response));
+  }
+  return *object;
+}
+
+Result<std::string> evict_once(ApiClient& api, const PodObject& pod) {
   const HttpResponse response = api.call(eviction_request(pod.name_space(), pod.pod.name, pod.uid));
   if (response.ok() || response.status == 404) return "evicted " + pod.full_name();
   const std::string cause = fmt::format("{}: {}", pod.full_name(), describe_failure(response));
@@ -78,13 +80,11 @@ Result<std::string> evict(ApiClient& api, const PodObject& pod) {
   return "waiting to evict " + cause;
 }
 
-}  // namespace
-
 Result<std::vector<std::string>> set_cordon(ApiClient& api, const std::string& node,
                                             const std::vector<std::string>& gpus, bool cordoned) {
   for (int tries = 1;; ++tries) {
     JsonDocument document;
-    const Json object = KERF_TRY(get(api, node_path(node), document));
+    const Json object = KERF_TRY(read_object(api, node_path(node), document));
     const std::vector<Gpu> present = KERF_TRY(decode_node_with_agent(object)).gpus;
     const std::vector<std::string> before = decode_cordoned_gpus(object);
     std::set<std::string> after(before.begin(), before.end());
@@ -138,7 +138,7 @@ Result<> drain_gpus(ApiClient& api, const std::string& node, const std::vector<s
     }
     for (const GpuHolder& holder : holding) {
       if (holder.pod.pod.constraints->terminating) continue;
-      const std::string outcome = KERF_TRY(evict(api, holder.pod));
+      const std::string outcome = KERF_TRY(evict_once(api, holder.pod));
       if (reported.insert(outcome).second) options.on_progress(outcome);
     }
   }

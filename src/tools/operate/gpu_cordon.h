@@ -5,10 +5,16 @@
 #include <vector>
 
 #include "k8s/client/api_client.h"
+#include "k8s/objects/pod_codec.h"
 
 // The work behind the commands that cordon, uncordon and drain single GPUs.
 
 namespace kerf {
+
+// Reads an object or a list into `document`.
+Result<Json> read_object(ApiClient& api, const std::string& path, JsonDocument& document);
+// Tries once to evict the pod, and returns a line for the user. Fails if a retry would not help.
+Result<std::string> evict_once(ApiClient& api, const PodObject& pod);
 
 // Takes GPUs of one node out of service, or puts them back. `gpus` are indexes or UUIDs. Returns
 // their UUIDs, with those of their MIG instances.

@@ -16,6 +16,9 @@ namespace {
 std::string cause_in_words(const action::Evict& eviction) {
   if (eviction.cause == action::Evict::Cause::kRollback) return "only part of its gang started";
   if (eviction.cause == action::Evict::Cause::kMemberLost) return "its gang lost a member";
+  if (eviction.cause == EvictionCause::kTimeLimit) return "its time limit has passed";
+  if (eviction.cause == EvictionCause::kIdle) return "its GPUs are idle";
+  if (eviction.cause == EvictionCause::kMaintenance) return "maintenance " + eviction.for_whom;
   return "preempted for " + eviction.for_whom;
 }
 
@@ -56,6 +59,7 @@ DryRun::DryRun(const Snapshot& snapshot, EngineOptions settings)
     statuses_.push_back({State::kWaiting});
   }
   post_event(event::UseRestored{snapshot.recent_use});
+  post_event(event::BudgetsRestored{snapshot.budget_use});
   restore_learned_workload();
   engine_.step(now_, std::exchange(events_, {}), 0);
 }
@@ -80,6 +84,11 @@ void DryRun::apply_action(const Action& action) {
                  },
                  [this](const action::Wait& wait) { statuses_[wait.pod.index()].why = wait.why; },
                  [this](const action::Evict& one) { evict(one.pod, cause_in_words(one)); },
+                 [this](const action::Warn& warn) {
+                   if (warn.at && is_a_preemption(warn.eviction.cause)) {
+                     notices_end_at_ = std::max(notices_end_at_, *warn.at);
+                   }
+                 },
                  [this](const action::Release& release) { remove(release.pod); },
                  [this](const action::Deallocate& one) { release_claim(one.claim, one.users); }},
       action);
@@ -117,7 +126,8 @@ void DryRun::run_until_stable() {
     run_cycles();
     now_ += kRound;
     run_cycles();
-    if (terminating_.empty()) return;
+    if (terminating_.empty() && notices_end_at_ <= now_) return;
+    advance_to(notices_end_at_ - kRound);
   }
 }
 

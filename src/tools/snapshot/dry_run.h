@@ -100,6 +100,7 @@ class DryRun {
   std::vector<PodStatus> statuses_;  // By PodId.
   std::deque<Pod> submitted_;
   std::vector<PodId> terminating_;  // Victims that have not exited yet.
+  Millis notices_end_at_;           // When the last victim that has been warned is evicted.
   std::vector<PodId> bound_;
   // The latest state of each released claim, which the engine may not have seen yet.
   std::map<std::string, ResourceClaim> released_claims_;

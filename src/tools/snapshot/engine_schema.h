@@ -24,7 +24,7 @@ KERF_CHOICE(Reason, no_such_model, too_large, tainted, gpu_full, host_full, gpu_
             gpu_stranded, host_fragmented, unsupported, invalid, constrained, volume_not_ready,
             missed_webhook, no_queue, queue_at_limit, kept_for_others, gang_incomplete,
             gang_timed_out, gang_too_large, gang_lacks_room, preempting, claim_not_ready,
-            awaiting_kubelet);
+            awaiting_kubelet, run_time_too_long, begins_later);
 KERF_STRUCT(Hold, reason, problem);
 KERF_STRUCT(Pod, name, request, priority, created, hold, traits, nominated_node);
 KERF_STRUCT(BoundPod, node, request, gpu_uuids, traits, starting, priority, since, admission, name,
@@ -32,7 +32,8 @@ KERF_STRUCT(BoundPod, node, request, gpu_uuids, traits, starting, priority, sinc
 
 KERF_CHOICE(NodeOrder, as_added, by_name);
 KERF_STRUCT(EngineOptions, policy_name, seed, node_order, mix, count_nodes, refresh_after, preempts,
-            min_run_time, keep_room_after, use_half_life, load_rules);
+            min_run_time, keep_room_after, use_half_life, load_rules, preempts_for_fair_share,
+            max_notice);
 KERF_STRUCT(LearnedWorkload, mix, pods_seen, placed_now, placed_lately, left_lately);
 KERF_STRUCT(PriorityClass, name, value, preempts, is_default);
 KERF_STRUCT(JobGroup, tenant, size_class);
@@ -44,8 +45,11 @@ KERF_STRUCT(ForecastClass, size_class, magnitude, is_declared);
 KERF_STRUCT(PastForecast, estimate, waited);
 KERF_STRUCT(ForecastHistory, jobs_ended, all_run_times, run_times, recent_jobs, faded_at, observed,
             past_forecasts);
+KERF_STRUCT(BudgetAccount::Slice, end, used);
+KERF_STRUCT(BudgetAccount, slices, rate, is_spent);
+KERF_STRUCT(BudgetUse, counted_until, queues);
 KERF_STRUCT(Snapshot, taken_at, settings, lessons, recent_use, priority_classes, nodes, facts,
-            running, waiting, forecast_history);
+            running, waiting, forecast_history, budget_use);
 
 KERF_STRUCT(event::NodeChanged, node);
 KERF_STRUCT(event::NodeRemoved, name);
@@ -61,9 +65,10 @@ KERF_STRUCT(event::PodTerminating, id);
 KERF_STRUCT(event::UseRestored, use);
 KERF_STRUCT(event::EvictionFailed, id);
 KERF_STRUCT(event::PodLost, id);
+KERF_STRUCT(event::BudgetsRestored, use);
 KERF_CHOICE(Event, node_changed, node_removed, pod_pending, pod_bound, pod_removed, fact_changed,
             fact_removed, mix_restored, bind_succeeded, bind_failed, pod_leaving, use_restored,
-            eviction_failed, pod_lost);
+            eviction_failed, pod_lost, budgets_restored);
 KERF_CHOICE(RecordedAction::Kind, bind, evict, release);
 KERF_STRUCT(RecordedAction, kind, pod, node, gpu_uuids);
 KERF_STRUCT(JournalEntry, at, report, turns, events, deeds);

@@ -11,6 +11,7 @@ namespace {
 constexpr std::string_view kSnapshotFormat = "kerf-snapshot";
 constexpr std::string_view kSettingsFormat = "kerf-settings";
 constexpr std::string_view kForecastHistoryFormat = "kerf-forecast-history";
+constexpr std::string_view kBudgetUseFormat = "kerf-budget-use";
 
 std::string head_of(std::string_view format) {
   return fmt::format(R"("format":"{}","version":1)", format);
@@ -68,6 +69,15 @@ std::string encode_forecast_history(const ForecastHistory& history) {
 Result<ForecastHistory> decode_forecast_history(std::string_view text) {
   JsonDocument scratch;
   return decode_line<ForecastHistory>(text, scratch, kForecastHistoryFormat);
+}
+
+std::string encode_budget_use(const BudgetUse& use) {
+  return ValueWriter().line(use, head_of(kBudgetUseFormat));
+}
+
+Result<BudgetUse> decode_budget_use(std::string_view text) {
+  JsonDocument scratch;
+  return decode_line<BudgetUse>(text, scratch, kBudgetUseFormat);
 }
 
 std::string encode_journal_entry(const JournalEntry& entry) {

@@ -33,4 +33,7 @@ Result<JournalEntry> decode_journal_entry(std::string_view line, JsonDocument& s
 std::string encode_forecast_history(const ForecastHistory& history);
 Result<ForecastHistory> decode_forecast_history(std::string_view text);
 
+std::string encode_budget_use(const BudgetUse& use);
+Result<BudgetUse> decode_budget_use(std::string_view text);
+
 }  // namespace kerf

@@ -51,7 +51,7 @@ KERF_STRUCT(VolumeChoice, claim, volume);
 KERF_STRUCT(Load, cpu, memory);
 KERF_CHOICE(Tier, production, mid, batch);
 KERF_CHOICE(Statistic, mean, p50, p90, p95, p99);
-KERF_STRUCT(GpuUse, observed, mean, peak, peak_memory, history);
+KERF_STRUCT(GpuUse, observed, mean, peak, peak_memory, history, recent, idle);
 KERF_STRUCT(PodLoad, uid, load, gpu);
 KERF_STRUCT(Reclaimed, mid, batch);
 KERF_STRUCT(NodeLoad, name, measured_at, window, statistics, pods, reclaimed, to_evict);
@@ -81,11 +81,12 @@ KERF_STRUCT(ControllerRef, kind, name);
 KERF_STRUCT(OwnerRef, api_version, kind, name, uid);
 KERF_CHOICE(Preemptibility, preemptible, only_by_reclaim, never_in_a_queue, never);
 KERF_STRUCT(ReservationOwner, pod, controller, labels);
-KERF_STRUCT(ReservationSpec, owners, expires, once, unschedulable, moving_from);
+KERF_STRUCT(ReservationSpec, owners, expires, once, unschedulable, moving_from, begins);
 KERF_CHOICE(Lifespan, ends, service, part_of_node);
 KERF_STRUCT(SchedulingPolicy, queue, queue_is_a_hint, gang, role, gang_rules, run_time, controller,
             lifespan, may_preempt, foreign, reservation, consent_to_move, tier, tier_request,
-            protected_until, preemptibility, workload, role_topology);
+            protected_until, preemptibility, workload, role_topology, has_queues_run_time,
+            checkpointed_at, notice, evict_at);
 KERF_STRUCT(GangStart, id, size, next, is_spare);
 KERF_STRUCT(BindingRecord, reservation, gang_start, moved_from);
 KERF_STRUCT(PodConstraints, ns, uid, labels, terminating, resources, ports, claims, disks,
@@ -104,8 +105,12 @@ KERF_STRUCT(CsiNode, name, by_driver, drivers);
 KERF_STRUCT(VolumeAttachment, name, node, volume);
 KERF_CHOICE(QuotaKey::Kind, gpu, cpu, memory, model, pods, counted);
 KERF_STRUCT(QuotaKey, kind, resource);
+KERF_STRUCT(UseBudget, milli_gpu_hours, window, model_weights);
+KERF_CHOICE(IdlePolicy::Action, preempt_first, evict);
+KERF_STRUCT(IdlePolicy, after, action);
 KERF_STRUCT(Queue, name, parent, guarantee, limit, weight, lends, namespaces, namespace_selector,
-            home_of, min_run_time, problem, only_by_name);
+            home_of, min_run_time, problem, only_by_name, max_run_time, default_run_time, budget,
+            idle);
 KERF_STRUCT(ResourceTotals, gpu, cpu, memory);
 KERF_STRUCT(StagedPods, role, count, pod);
 KERF_STRUCT(PodCount, now, at_most);
@@ -116,9 +121,10 @@ KERF_STRUCT(TopologySpec::Level, labels, alias);
 KERF_STRUCT(TopologySpec, name, levels, problem);
 KERF_STRUCT(HyperNode, name, tier, tier_name, children, nodes, node_patterns, node_selectors,
             problem);
+KERF_STRUCT(MaintenanceWindow, name, nodes, node_selector, start, end);
 KERF_CHOICE(ClusterObject, namespace, claim, volume, storage_class, storage_driver,
             storage_capacity, attach_limits, attachment, queue, pod_group, disruption_budget,
             node_load, device_slice, device_class, device_claim, device_claim_template,
-            device_taint_rule, topology, hyper_node);
+            device_taint_rule, topology, hyper_node, maintenance_window);
 
 }  // namespace kerf

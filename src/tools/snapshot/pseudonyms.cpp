@@ -40,12 +40,11 @@ bool is_well_known(std::string_view text) {
 
 bool Pseudonyms::is_public_field(std::string_view field) {
   // The list is sorted.
-  constexpr std::array<std::string_view, 21> kFields = {
-      "access_modes", "attribute",   "banned_products", "capacity",    "consumes",
-      "counted",      "counters",    "device_driver",   "effect",      "enforcement",
-      "kind",         "mig_profile", "models",          "policy_name", "pool",
-      "pools",        "product",     "products",        "protocol",    "resource",
-      "share"};
+  constexpr std::array<std::string_view, 22> kFields = {
+      "access_modes",  "attribute",     "banned_products", "capacity",    "consumes", "counted",
+      "counters",      "device_driver", "effect",          "enforcement", "kind",     "mig_profile",
+      "model_weights", "models",        "policy_name",     "pool",        "pools",    "product",
+      "products",      "protocol",      "resource",        "share"};
   return std::ranges::binary_search(kFields, field);
 }
 

@@ -29,6 +29,7 @@ struct Snapshot {
   std::vector<BoundPod> running;  // Bound pods, and reservations that have a node.
   std::vector<Pod> waiting;       // Pending pods, and reservations that have no node yet.
   ForecastHistory forecast_history;
+  BudgetUse budget_use;
 };
 
 // Folds a stream of events into the latest state of each node, cluster object and pod, from which a

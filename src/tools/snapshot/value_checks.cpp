@@ -158,6 +158,23 @@ void check_value(const Json& where, LoadRules& rules) {
   check_range(where, "memory_percent", rules.memory_percent, 1, 100);
 }
 
+void check_value(const Json& where, UseBudget& budget) {
+  check_range(where, "milli_gpu_hours", budget.milli_gpu_hours, 1, 1'000'000'000'000);
+  check_range(where, "window", budget.window.count(), 1000, 1LL << 40);
+  for (const auto& [model, weight] : budget.model_weights) {
+    check_range(where, "model_weights", weight, 0, 1'000'000);
+  }
+}
+
+void check_value(const Json& where, BudgetAccount& account) {
+  check_range(where, "rate", account.rate.count(), 0, 1LL << 40);
+  check_range(where, "slices", std::ssize(account.slices), 0, 1000);
+  for (const BudgetAccount::Slice& slice : account.slices) {
+    check_range(where, "slices", slice.milli_gpu_seconds, 0, 1LL << 52);
+  }
+  std::ranges::sort(account.slices, {}, &BudgetAccount::Slice::end);
+}
+
 void check_value(const Json& where, Queue& queue) {
   check_range(where, "weight", queue.weight, 1, 1'000'000);
   for (const auto& [field, amounts] :
@@ -198,6 +215,8 @@ void check_value(const Json& where, JobKind& kind) {
 void check_value(const Json& where, RecentJobs& jobs) {
   check_range(where, "started", jobs.started, 0, 1LL << 50);
   check_range(where, "submitted", jobs.submitted, 0, jobs.started);
+  check_range(where, "waited", jobs.waited, 0, 1LL << 50);
+  check_range(where, "log_waits", jobs.log_waits, 0, 1LL << 55);
 }
 
 void check_value(const Json& where, ForecastHistory& history) {

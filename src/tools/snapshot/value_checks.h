@@ -28,6 +28,8 @@ void check_value(const Json& where, StagedPods& pods);
 void check_value(const Json& where, Load& load);
 void check_value(const Json& where, NodeLoad& load);
 void check_value(const Json& where, LoadRules& rules);
+void check_value(const Json& where, UseBudget& budget);
+void check_value(const Json& where, BudgetAccount& account);
 void check_value(const Json& where, Queue& queue);
 void check_value(const Json& where, EngineOptions& options);
 void check_value(const Json& where, LearnedWorkload& learned);

@@ -26,7 +26,8 @@ TEST(AllFeatures, UnderFaultsStaySafeAndMakeProgress) {
   if (seeds.count < 500) return;
   for (const std::uint64_t count :
        {tally.judged_evictions, tally.gang_binds, tally.claim_binds, tally.tier_binds,
-        tally.reservations_taken, tally.migrations, tally.kubelet_refusals, tally.leader_changes}) {
+        tally.reservations_taken, tally.migrations, tally.kubelet_refusals, tally.leader_changes,
+        tally.evictions_after_notice, tally.ends_by_limits}) {
     EXPECT_GT(count, seeds.count / 100) << "the faults leave too little to check";
   }
 }
@@ -125,6 +126,23 @@ TEST(AllFeatures, APreemptorThatLosesItsNominationAwaitsItsVictimsOnOtherNodes) 
                            {Millis(2000), change::Submit{"later", later}}}};
   EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("apart-1 is bound"),
                                        Not(HasSubstr("later-1 is bound")), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, AVictimThatRepelsAGangFromItsZoneIsNotReprieved) {
+  const PodSpec apart{.gpus = 1, .milli = 600, .rule = {PodRule::Kind::kAntiAffinity, "web", true}};
+  const PodSpec low{.gpus = 1, .milli = 500, .gang = "low", .gang_size = 2};
+  const PodSpec web{
+      .gpus = 1, .milli = 200, .gang = "web", .gang_size = 2, .priority = 1, .app = "web"};
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node1", 3}},
+       {Millis(), change::AddNode{"node2", 2}},
+       {Millis(), change::Submit{"apart", apart}},
+       {Millis(), change::Submit{"high", {.gpus = 1, .milli = 200, .priority = 1}}},
+       {Millis(9000), change::SetGpu{"node2", 0, GpuHealth::kVanished}},
+       {Millis(), change::Submit{"low", low, 3}},
+       {Millis(), change::Submit{"web", web, 2}}},
+      587645};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("web-2 is bound"), HasSubstr("passes")));
 }
 
 TEST(AllFeatures, AGangWithAffinityToItselfFindsTheNodeThatHoldsAllOfIt) {

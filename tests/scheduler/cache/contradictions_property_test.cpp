@@ -331,6 +331,7 @@ class UnsteadyCluster {
     if (!victim.pod.constraints->scheduling->other_scheduler) submit(victim.pod);
   }
 
+  static void carry_out(const action::Warn& /*warning*/) {}
   void carry_out(const action::Wait& wait) { pods_.at(wait.pod).why = wait.why.reason; }
   void carry_out(const action::Release& release) { remove(release.pod); }
   static void carry_out(const action::Deallocate& /*none*/) { RC_FAIL("No pod has a claim."); }

@@ -18,6 +18,7 @@ LEASE = "/apis/coordination.k8s.io/v1/namespaces/kerf-system/leases/kerf-schedul
 MIX = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-mix"
 USE = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-use"
 SETTINGS = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-settings"
+BUDGETS = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-budgets"
 FORECAST = "/api/v1/namespaces/kerf-system/configmaps/kerf-scheduler-forecast"
 
 
@@ -81,7 +82,7 @@ def cluster(plane):
         plane.daemons.pop().kill()
     plane.call("DELETE", PODS, {"gracePeriodSeconds": 0})
     plane.call("DELETE", NODES)
-    for path in (LEASE, MIX, USE, SETTINGS, FORECAST):
+    for path in (LEASE, MIX, USE, SETTINGS, FORECAST, BUDGETS):
         plane.send("DELETE", path)
     plane.agents.check_alive()
 

@@ -1,5 +1,6 @@
 """Makes Kubernetes objects, and reads what the scheduler wrote into them."""
 
+import calendar
 import json
 import time
 
@@ -88,6 +89,10 @@ def queue(name, **spec):
     }
 
 
+def window(name, **spec):
+    return queue(name, **spec) | {"kind": "MaintenanceWindow"}
+
+
 def reservation(name, limits, **spec):
     template = {"spec": {"containers": [{"name": "main", "resources": {"limits": limits}}]}}
     owners = [{"labelSelector": {"matchLabels": {"app": "vip"}}}]
@@ -112,9 +117,17 @@ def why_waiting(pod):
     return ""
 
 
+def timestamp(seconds_from_now):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds_from_now))
+
+
+def seconds_of(text):
+    return calendar.timegm(time.strptime(text, "%Y-%m-%dT%H:%M:%SZ"))
+
+
 def node_usage(name, cpu=0, pods=(), age=0, **status):
     """A flat load in thousandths of a core, measured `age` seconds ago."""
-    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - age))
+    now = timestamp(-age)
     load = {"cpuMilli": cpu, "memoryBytes": 0}
     flat = dict.fromkeys(("mean", "p50", "p90", "p95", "p99"), load)
     return {

@@ -33,6 +33,7 @@ class Teams:
             "/apis/policy/v1/namespaces/default/poddisruptionbudgets",
             "/apis/kerf.dev/v1alpha1/queues",
             "/apis/kerf.dev/v1alpha1/topologies",
+            "/apis/kerf.dev/v1alpha1/maintenancewindows",
             "/apis/kerf.dev/v1alpha1/namespaces/default/reservations",
             "/api/v1/namespaces/default/events",
         ]

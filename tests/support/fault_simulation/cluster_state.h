@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/units.h"
@@ -59,6 +60,8 @@ struct PodSpec {
   std::string moving_from;
   std::string owner_app;
   bool is_reusable = false;
+  int begins_in_seconds = 0;  // A reservation's start time, from its creation.
+  int notice_seconds = 0;     // The notice of an eviction that a pod asks for.
 
   // The resource under which a pod without a claim asks for its GPUs, and the amount.
   std::string gpu_resource() const {
@@ -86,7 +89,19 @@ struct StoredPod {
   std::string nominated_node;
   std::string why_waiting;  // The scheduler's last message.
   std::size_t version = 0;
+  Millis bound_at;
+  std::optional<Millis> checkpointed_at;
+  std::optional<Millis> idle_since;
+  // The scheduler's warning, and when the pod first got one.
+  std::optional<Millis> evict_at;
+  std::string evict_cause;
+  Millis warned_at;
 
+  // Whether an eviction now is the one that it was warned of, for a cause other than a preemption.
+  bool is_due(Millis now) const {
+    return evict_at && *evict_at <= now &&
+           (evict_cause == "time_limit" || evict_cause == "idle" || evict_cause == "maintenance");
+  }
   bool holds_room() const {
     return !node.empty() && (!spec.is_reservation || phase == "Available");
   }
@@ -112,19 +127,28 @@ struct StoredNode {
   bool is_there = false;
   // When the node's room last changed in a way that a scheduler could not foresee.
   std::optional<Millis> disturbed_at;
+  // The start and the end of its maintenance window, and when that was created.
+  std::optional<std::pair<Millis, Millis>> window;
+  Millis window_created_at;
   std::size_t version = 0;
 };
 
-// Both amounts are in whole GPUs.
 struct StoredQueue {
-  int guarantee = 0;
+  static constexpr int kIdleSeconds = 10;
+
+  int guarantee = 0;  // This and the limit are in whole GPUs.
   int limit = 0;
+  int max_run_seconds = 0;     // Zero means none, as it does for the budget.
+  int budget_gpu_seconds = 0;  // For a window that outlasts the scenario.
+  std::string idle_action;
 };
 
 struct ClusterState {
   std::map<std::string, StoredNode> nodes;
   std::map<std::string, StoredPod> pods;  // With the reservations.
   std::map<std::string, StoredQueue> queues;
+  bool preempts_for_fair_share = false;
+  Millis now;
 };
 
 }  // namespace kerf::test

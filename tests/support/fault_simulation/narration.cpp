@@ -24,6 +24,16 @@ class Phrases {
   std::vector<std::string> phrases_;
 };
 
+std::string DescribeQueue(const change::AddQueue& one) {
+  const StoredQueue& queue = one.amounts;
+  Phrases phrases;
+  phrases.add(true, "guarantee {}, limit {}", queue.guarantee, queue.limit);
+  phrases.add(queue.max_run_seconds > 0, "maxRunTime {} s", queue.max_run_seconds);
+  phrases.add(queue.budget_gpu_seconds > 0, "a budget of {} GPU-seconds", queue.budget_gpu_seconds);
+  phrases.add(!queue.idle_action.empty(), "idle pods: {}", queue.idle_action);
+  return fmt::format("add queue {}: {}", one.queue, phrases.text());
+}
+
 std::string DescribeSubmit(const change::Submit& submit) {
   constexpr std::array kRules = {"", "affinity to", "anti-affinity to", "spread over"};
   const PodSpec& spec = submit.spec;
@@ -55,6 +65,8 @@ std::string DescribeSubmit(const change::Submit& submit) {
   phrases.add(!spec.only_node.empty(), "on {}", spec.only_node);
   phrases.add(spec.run_seconds > 0, "{} {} s", spec.is_reservation ? "lifetime" : "run time",
               spec.run_seconds);
+  phrases.add(spec.begins_in_seconds > 0, "begins in {} s", spec.begins_in_seconds);
+  phrases.add(spec.notice_seconds > 0, "notice {} s", spec.notice_seconds);
   phrases.add(submit.grace_seconds != change::Submit().grace_seconds, "grace {} s",
               submit.grace_seconds);
   return fmt::format("create {}: {}", submit.job, phrases.text());
@@ -72,6 +84,7 @@ std::string DescribeSettings(const Scenario& scenario) {
       options.keep_room_after ? fmt::format("{}ms", options.keep_room_after->count()) : "never");
   phrases.add(options.min_run_time > Millis(), "--min-run-time {}ms", options.min_run_time.count());
   phrases.add(!options.preempts, "--preempt=false");
+  phrases.add(options.preempts_for_fair_share, "--preempt-for-fair-share");
   return phrases.text();
 }
 
@@ -95,9 +108,14 @@ std::string Describe(const Change& change) {
           [](const change::Measure& one) {
             return fmt::format("{} measures {} batch-cpu", one.node, one.batch_cpu);
           },
-          [](const change::AddQueue& one) {
-            return fmt::format("add queue {}: guarantee {}, limit {}", one.queue,
-                               one.amounts.guarantee, one.amounts.limit);
+          [](const change::AddQueue& one) { return DescribeQueue(one); },
+          [](const change::Checkpoint& one) { return one.job + " saves a checkpoint"; },
+          [](const change::SetIdle& one) {
+            return one.job + (one.is_idle ? " goes idle" : " uses its GPUs");
+          },
+          [](const change::Maintain& one) {
+            return fmt::format("maintenance of {} in {} s, for {} s", one.node, one.in_seconds,
+                               one.for_seconds);
           },
           [](const change::SetBudget& one) {
             return fmt::format("the budget lets {} terminate at a time", one.at_a_time);
@@ -125,7 +143,8 @@ std::string Describe(const SimulatedStore::Record& record) {
                          pod.gpus.empty() ? "" : ", GPU ", fmt::join(pod.gpus, " and "),
                          pod.has_a_reservation() ? ", on a reservation" : "");
     case Kind::kEvicted:
-      return record.name + " is evicted";
+      return record.name + " is evicted" +
+             (pod.evict_at ? ", after a warning: " + pod.evict_cause : "");
     case Kind::kMigrated:
       return record.name + " is evicted by its migration";
     case Kind::kRefused:

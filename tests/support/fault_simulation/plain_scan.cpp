@@ -85,6 +85,12 @@ std::optional<StoredPod> PlacedOn(const ClusterState& cluster, const PodList& po
                                   const PodSpec& pod, const std::string& name) {
   const StoredNode& node = cluster.nodes.at(name);
   if (!node.is_there || (!pod.only_node.empty() && pod.only_node != name)) return std::nullopt;
+  if (node.window && node.window->second > cluster.now) return std::nullopt;
+  if (const auto queue = cluster.queues.find(pod.queue);
+      queue != cluster.queues.end() && !pod.is_reservation && queue->second.max_run_seconds > 0 &&
+      pod.run_seconds > queue->second.max_run_seconds) {
+    return std::nullopt;
+  }
   if (!pod.queue.empty() &&
       (!cluster.queues.contains(pod.queue) || UseOfQueue(pods, pod.queue) + (pod.gpus * pod.milli) >
                                                   1000 * cluster.queues.at(pod.queue).limit)) {
@@ -161,7 +167,10 @@ bool FitsOnItsReservation(const ClusterState& cluster, const PodList& pods, cons
 
 // It is false wherever the guarantees might be scaled down to the cluster's size.
 bool IsWithinGuarantee(const ClusterState& cluster, const PodList& pods, const PodSpec& pod) {
-  if (pod.gpus == 0 || !cluster.queues.contains(pod.queue)) return false;
+  if (pod.gpus == 0 || !cluster.queues.contains(pod.queue) ||
+      cluster.queues.at(pod.queue).budget_gpu_seconds > 0) {
+    return false;
+  }
   std::int64_t spare = 0;
   for (const auto& [name, node] : cluster.nodes) {
     if (node.is_there) spare += std::ranges::count(node.gpus, GpuHealth::kHealthy);
@@ -173,6 +182,14 @@ bool IsWithinGuarantee(const ClusterState& cluster, const PodList& pods, const P
 
 // Whether the pod's queue may have reclaimed room that the pod must not borrow with.
 bool MightUndoAReclaim(const ClusterState& cluster, const PodList& pods, const PodSpec& pod) {
+  const auto has_a_budget = [](const auto& queue) { return queue.second.budget_gpu_seconds > 0; };
+  const auto is_of_another_queue = [&pod](const auto& other) {
+    return other.second.spec.queue != pod.queue;
+  };
+  if ((cluster.preempts_for_fair_share || std::ranges::any_of(cluster.queues, has_a_budget)) &&
+      !IsWithinGuarantee(cluster, pods, pod)) {
+    return std::ranges::any_of(cluster.pods, is_of_another_queue);
+  }
   if (!cluster.queues.contains(pod.queue) || cluster.queues.at(pod.queue).guarantee == 0 ||
       IsWithinGuarantee(cluster, pods, pod)) {
     return false;
@@ -183,6 +200,54 @@ bool MightUndoAReclaim(const ClusterState& cluster, const PodList& pods, const P
     // A pod without GPUs also yields to a queue that has reclaimed already.
     return pod.gpus == 0 ||
            (other.waits() && UseOfQueue(pods, queue) < 1000 * cluster.queues.at(queue).guarantee);
+  });
+}
+
+// The least that a queue's fair share can be, if it wants that much: its guarantee, and an equal
+// part of the rest with everyone else who has pods. It is zero where recent use might lower that.
+int LeastFairShare(const ClusterState& cluster, const std::string& queue) {
+  int gpus = 0;
+  for (const auto& [name, node] : cluster.nodes) {
+    if (node.is_there) gpus += static_cast<int>(std::ranges::count(node.gpus, GpuHealth::kHealthy));
+  }
+  int spare = gpus;
+  for (const auto& [name, other] : cluster.queues) spare -= other.guarantee;
+  std::set<std::string> parties{queue};
+  for (const auto& [name, pod] : cluster.pods) {
+    parties.insert(cluster.queues.contains(pod.spec.queue) ? pod.spec.queue : "");
+  }
+  const int part = 1000 * spare / static_cast<int>(parties.size());
+  return part * 6 >= 1000 * gpus && gpus > 0 ? (1000 * cluster.queues.at(queue).guarantee) + part
+                                             : 0;
+}
+
+// Whether the pod is within its fair share, and fits in place of one pod of a queue that holds more
+// than that share leaves to all others.
+bool FitsByFairShare(const ClusterState& cluster, const PodList& pods, const PodSpec& pod) {
+  const auto has_a_budget = [](const auto& queue) { return queue.second.budget_gpu_seconds > 0; };
+  if (!cluster.preempts_for_fair_share || pod.gpus == 0 || !cluster.queues.contains(pod.queue) ||
+      pod.rule.kind != RuleKind::kNone || !pod.moving_from.empty() ||
+      std::ranges::any_of(cluster.queues, has_a_budget) ||
+      std::ranges::any_of(cluster.nodes, [](const auto& node) {
+        return !node.second.is_there || std::ranges::count(node.second.gpus, GpuHealth::kHealthy) <
+                                            std::ssize(node.second.gpus);
+      })) {
+    return false;
+  }
+  const int wanted = UseOfQueue(pods, pod.queue) + (pod.gpus * pod.milli);
+  if (wanted > LeastFairShare(cluster, pod.queue)) return false;
+  int left_to_others = -wanted;
+  for (const auto& [name, node] : cluster.nodes) {
+    left_to_others += 1000 * static_cast<int>(node.gpus.size());
+  }
+  return std::ranges::any_of(pods, [&](const StoredPod* victim) {
+    const PodSpec& spec = victim->spec;
+    return spec.queue != pod.queue && cluster.queues.contains(spec.queue) && !spec.guarded &&
+           spec.gang.empty() && !spec.is_reservation && !victim->has_a_reservation() &&
+           UseOfQueue(pods, spec.queue) > left_to_others &&
+           PlacedOn(cluster,
+                    Without(pods, [victim](const StoredPod& one) { return &one == victim; }), pod,
+                    victim->node);
   });
 }
 
@@ -303,7 +368,24 @@ bool MustStart(const ClusterState& cluster, const StoredPod& pod) {
   PodList pods = PodsHoldingRoom(cluster);
   if (!pod.spec.gang.empty()) return GangFits(cluster, pods, pod.spec);
   return AlwaysFit(cluster, pods, pod.spec, 1, "") ||
-         FitsOnItsReservation(cluster, pods, pod.spec) || FitsByEvicting(cluster, pods, pod.spec);
+         FitsOnItsReservation(cluster, pods, pod.spec) || FitsByEvicting(cluster, pods, pod.spec) ||
+         FitsByFairShare(cluster, pods, pod.spec);
+}
+
+bool MustBeEvicted(const ClusterState& cluster, const StoredPod& pod) {
+  const StoredNode& node = cluster.nodes.at(pod.node);
+  if (pod.spec.is_foreign) return false;
+  if (node.is_there && node.window && node.window->first <= cluster.now &&
+      cluster.now < node.window->second) {
+    return true;
+  }
+  const auto queue = cluster.queues.find(pod.spec.queue);
+  if (queue == cluster.queues.end()) return false;
+  const bool is_measured = node.is_there && !pod.has_lost_a_gpu && pod.spec.gang.empty() &&
+                           std::ranges::all_of(pod.gpus, std::bind_front(IsHealthy, node));
+  // The limit need not have passed yet, since the cluster is not at rest while it is still to come.
+  return queue->second.max_run_seconds > 0 || (queue->second.idle_action == "Evict" &&
+                                               pod.idle_since && pod.spec.gpus > 0 && is_measured);
 }
 
 std::optional<std::string> PodThatMustStart(const ClusterState& cluster) {

@@ -43,9 +43,14 @@ bool AffinityAndSpreadAllow(const ClusterState& cluster, const PodList& pods, co
                             const std::string& node);
 
 // Whether the scheduler has to start this waiting pod, with its gang if it has one: in free room,
-// on a reservation, or by evicting pods that nothing protects. Where the rules leave the scheduler
-// a choice, such as the node of a gang's first member, it is true only if every choice succeeds.
+// on a reservation, or by evicting pods that nothing protects, also for its fair share. Where the
+// rules leave the scheduler a choice, such as the node of a gang's first member, it is true only if
+// every choice succeeds.
 bool MustStart(const ClusterState& cluster, const StoredPod& pod);
+
+// Whether this running pod is past its time limit, has been idle in a queue that evicts idle pods,
+// or is on a node in maintenance.
+bool MustBeEvicted(const ClusterState& cluster, const StoredPod& pod);
 
 // Returns the name of a waiting pod that must start, if there is one.
 std::optional<std::string> PodThatMustStart(const ClusterState& cluster);

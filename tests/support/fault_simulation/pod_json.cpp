@@ -13,6 +13,10 @@ std::string FieldIfSet(const char* key, const std::string& value) {
   return value.empty() ? "" : fmt::format(R"(,"{}":"{}")", key, value);
 }
 
+std::string TimeIfSet(const char* key, std::optional<Millis> time) {
+  return FieldIfSet(key, time ? format_timestamp(*time) : "");
+}
+
 std::string DurationOf(const PodSpec& spec) {
   return spec.run_seconds > 0 ? fmt::format("{}s", spec.run_seconds) : "";
 }
@@ -28,7 +32,12 @@ std::string MetadataField(const std::string& name, const StoredPod& pod) {
   if (!spec.controller.empty() && !spec.is_reservation) {
     more += fmt::format(R"(,"ownerReferences":[{{"controller":true,{}}}])", ControllerFields(spec));
   }
-  std::string annotations = FieldIfSet("kerf.dev/run-time", DurationOf(spec));
+  std::string annotations =
+      FieldIfSet("kerf.dev/run-time", DurationOf(spec)) +
+      FieldIfSet("kerf.dev/eviction-notice",
+                 spec.notice_seconds > 0 ? fmt::format("{}s", spec.notice_seconds) : "") +
+      TimeIfSet("kerf.dev/checkpointed-at", pod.checkpointed_at) +
+      TimeIfSet("kerf.dev/evict-at", pod.evict_at);
   if (!spec.gang.empty()) {
     annotations += FieldIfSet("kerf.dev/gang-size", std::to_string(spec.gang_size)) +
                    FieldIfSet("kerf.dev/gang-topology", spec.in_one_zone ? "zone" : "");
@@ -92,8 +101,12 @@ std::string ReservationJson(const std::string& name, const StoredPod& pod) {
       R"("status":{{"phase":"{}","nodeName":"{}","gpus":{}}}}})",
       MetadataField(name, pod), OwnerField(spec), !spec.is_reusable,
       FieldIfSet("node", spec.only_node), FieldIfSet("movingFrom", spec.moving_from),
-      FieldIfSet("lifetime", DurationOf(spec)), FieldIfSet("app", spec.app), ContainersField(spec),
-      pod.phase, pod.node, pod.annotation.empty() ? "null" : pod.annotation);
+      FieldIfSet("lifetime", DurationOf(spec)) +
+          (spec.begins_in_seconds > 0
+               ? TimeIfSet("startTime", pod.created + (Millis(1000) * spec.begins_in_seconds))
+               : ""),
+      FieldIfSet("app", spec.app), ContainersField(spec), pod.phase, pod.node,
+      pod.annotation.empty() ? "null" : pod.annotation);
 }
 
 }  // namespace
@@ -108,13 +121,18 @@ std::string PodJson(const std::string& name, const StoredPod& pod) {
   if (spec.by_claim) {
     more += fmt::format(R"(,"resourceClaims":[{{"name":"c","resourceClaimName":"{}"}}])", pod.uid);
   }
+  const std::string conditions =
+      pod.node.empty()
+          ? ""
+          : fmt::format(R"(,"conditions":[{{"type":"PodScheduled","status":"True"{}}}])",
+                        TimeIfSet("lastTransitionTime", pod.bound_at));
   const bool is_starting = spec.is_foreign && std::ssize(pod.gpus) < spec.gpus;
   return fmt::format(R"({{{},"spec":{{"schedulerName":"{}","priority":{},"nodeName":"{}",{}{}}},)"
                      R"("status":{{"phase":"{}"{}}}}})",
                      MetadataField(name, pod), spec.is_foreign ? "default-scheduler" : "kerf",
                      spec.priority, pod.node, ContainersField(spec), more,
                      pod.node.empty() || is_starting ? "Pending" : "Running",
-                     FieldIfSet("nominatedNodeName", pod.nominated_node));
+                     FieldIfSet("nominatedNodeName", pod.nominated_node) + conditions);
 }
 
 }  // namespace kerf::test

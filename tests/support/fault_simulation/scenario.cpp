@@ -61,6 +61,7 @@ class ScenarioGenerator {
       add(Millis(), change::Settle{});
       for (int left = 1 + below(4); left > 0; --left) add(any_delay(), any_job());
     }
+    if (chance(50)) add_limits_over_time();
     return std::move(scenario_);
   }
 
@@ -199,6 +200,43 @@ class ScenarioGenerator {
     auto chosen = choices.begin();
     for (int drawn = below(total); drawn >= chosen->first; ++chosen) drawn -= chosen->first;
     return chosen->second();
+  }
+
+  void limit_over_time(StoredQueue& queue) {
+    if (chance(25)) queue.max_run_seconds = one_of({12, 40});
+    if (chance(25)) queue.budget_gpu_seconds = one_of({8, 30, 90});
+    if (chance(30)) queue.idle_action = one_of({"PreemptFirst", "Evict"});
+  }
+
+  // Adds fair-share preemption, notices, time limits, budgets, idle pods, maintenance windows and
+  // start times to the steps that have been drawn.
+  void add_limits_over_time() {
+    scenario_.options.preempts_for_fair_share = chance(60);
+    const int percent_with_notice = one_of({0, 30, 80});
+    const int percent_dated = one_of({0, 50});
+    const int percent_in_maintenance = one_of({0, 0, 10});
+    std::vector<std::string> jobs;
+    for (Scenario::Step& step : std::exchange(scenario_.steps, {})) {
+      if (auto* queue = std::get_if<change::AddQueue>(&step.change)) {
+        limit_over_time(queue->amounts);
+      }
+      auto* job = std::get_if<change::Submit>(&step.change);
+      if (job != nullptr && job->spec.is_reservation) {
+        if (chance(percent_dated)) job->spec.begins_in_seconds = one_of({5, 20});
+      } else if (job != nullptr && !job->spec.is_foreign) {
+        if (chance(percent_with_notice)) job->spec.notice_seconds = one_of({4, 12});
+        jobs.push_back(job->job);
+      }
+      scenario_.steps.push_back(std::move(step));
+      if (jobs.empty()) continue;
+      const std::string& other = jobs[random_.below(jobs.size())];
+      if (chance(10)) add(Millis(), change::Checkpoint{other});
+      if (has(kQueues) && chance(15)) add(Millis(), change::SetIdle{other, chance(80)});
+      if (chance(percent_in_maintenance)) {
+        add(Millis(),
+            change::Maintain{any_node().node, one_of({0, 12, 30}), one_of({15, 60, 86'400})});
+      }
+    }
   }
 
   Random random_;

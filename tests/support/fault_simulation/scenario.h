@@ -77,6 +77,21 @@ struct Migrate {
   std::string node;
 };
 
+// The job's running pods report a checkpoint.
+struct Checkpoint {
+  std::string job;
+};
+// The job's running pods stop or start to use their GPUs.
+struct SetIdle {
+  std::string job;
+  bool is_idle = true;
+};
+// Replaces the node's maintenance window.
+struct Maintain {
+  std::string node;
+  int in_seconds = 0;
+  int for_seconds = 0;
+};
 struct StopLeader {
   bool kill = false;
 };
@@ -95,7 +110,8 @@ struct Settle {};
 using Change = std::variant<change::AddNode, change::SetNodePresent, change::SetGpu,
                             change::SetCores, change::Measure, change::AddQueue, change::SetBudget,
                             change::Submit, change::Delete, change::KillPod, change::Migrate,
-                            change::StopLeader, change::Outage, change::Settle>;
+                            change::StopLeader, change::Outage, change::Settle, change::Checkpoint,
+                            change::SetIdle, change::Maintain>;
 
 // All that decides one run of a World.
 struct Scenario {

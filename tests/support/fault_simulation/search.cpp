@@ -127,8 +127,8 @@ std::string StoryOf(const Scenario& scenario, bool with_log) {
 }
 
 std::string_view NameOf(Failure::Kind kind) {
-  constexpr std::array kNames = {"crash",        "unsafe",          "restless",
-                                 "half-started", "wasted-eviction", "starved"};
+  constexpr std::array kNames = {"crash",           "unsafe",  "restless", "half-started",
+                                 "wasted-eviction", "starved", "overdue"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

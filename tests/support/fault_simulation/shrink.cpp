@@ -46,7 +46,15 @@ constexpr auto kSimplifications = std::to_array<bool (*)(Submit&)>({
     [](Submit& job) { return Reset(job.spec.is_service); },
     [](Submit& job) { return Reset(job.spec.is_reusable); },
     [](Submit& job) { return Reset(job.spec.run_seconds); },
+    [](Submit& job) { return Reset(job.spec.begins_in_seconds); },
+    [](Submit& job) { return Reset(job.spec.notice_seconds); },
     [](Submit& job) { return Reset(job.grace_seconds, Submit().grace_seconds); },
+});
+
+constexpr auto kSimplerQueues = std::to_array<bool (*)(StoredQueue&)>({
+    [](StoredQueue& queue) { return Reset(queue.max_run_seconds); },
+    [](StoredQueue& queue) { return Reset(queue.budget_gpu_seconds); },
+    [](StoredQueue& queue) { return Reset(queue.idle_action); },
 });
 
 class Shrinker {
@@ -84,6 +92,7 @@ class Shrinker {
     attempt([](Scenario& one) { return Reset(one.has_standby); });
     attempt([](Scenario& one) { return Reset(one.options.keep_room_after); });
     attempt([](Scenario& one) { return Reset(one.options.min_run_time); });
+    attempt([](Scenario& one) { return Reset(one.options.preempts_for_fair_share); });
     attempt([](Scenario& one) { return Reset(one.quiet_time, Scenario().quiet_time); });
   }
 
@@ -111,6 +120,12 @@ class Shrinker {
       auto* node = std::get_if<change::AddNode>(&one.steps[index].change);
       return node != nullptr && Lower(node->gpus, 1);
     });
+    for (const auto simplify : kSimplerQueues) {
+      attempt([&](Scenario& one) {
+        auto* queue = std::get_if<change::AddQueue>(&one.steps[index].change);
+        return queue != nullptr && simplify(queue->amounts);
+      });
+    }
     for (const auto simplify : kSimplifications) {
       attempt([&](Scenario& one) {
         auto* job = std::get_if<Submit>(&one.steps[index].change);

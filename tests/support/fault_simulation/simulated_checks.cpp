@@ -45,6 +45,7 @@ void SimulatedStore::check_bind(const std::string& name, const StoredPod& pod) {
     violation_ = name + " is bound against its node selector";
   }
   if (!may_be_unseen(domains_changed_at_)) check_rules(name, pod);
+  check_window(name, pod);
 
   const StoredNode& node = cluster_.nodes.at(pod.node);
   if (may_be_unseen(node.disturbed_at)) return;

@@ -53,7 +53,7 @@ void SimulatedStore::set_cores(const std::string& node, int cores) {
 }
 
 void SimulatedStore::run_nodes(Millis now) {
-  now_ = now;
+  cluster_.now = now_ = now;
   for (auto& [name, machine] : machines_) {
     for (const auto& incident : machine.node.run(now)) on_incident(name, incident);
     if (machine.node.report().version != machine.report.version) take_report(name, machine);
@@ -101,7 +101,12 @@ void SimulatedStore::take_report(const std::string& name, Machine& machine) {
 
 void SimulatedStore::put_usage(const std::string& node, int batch_cpu) {
   cluster_.nodes.at(node).measured_batch_cpu = batch_cpu;
-  const NodeLoad load{.measured_at = now_, .reclaimed = {.batch = {MilliCpu(batch_cpu)}}};
+  NodeLoad load{.measured_at = now_, .reclaimed = {.batch = {MilliCpu(batch_cpu)}}};
+  for (const auto& [name, pod] : cluster_.pods) {
+    if (pod.node == node && pod.idle_since) {
+      load.pods.push_back({pod.uid, {}, GpuUse{.idle = now_ - *pod.idle_since}});
+    }
+  }
   put_object(std::string(kNodeUsagesPath), node, R"("status":)" + encode_node_usage(load));
 }
 

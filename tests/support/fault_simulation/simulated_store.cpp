@@ -35,6 +35,7 @@ void SimulatedStore::create_pod(const std::string& name, PodSpec spec) {
       cluster_.pods[name] = {std::move(spec), fmt::format("uid-{}", history_.size()), now_};
   if (pod.spec.is_foreign) {
     pod.node = pod.spec.only_node;
+    pod.bound_at = now_;
     cluster_.nodes.at(pod.node).disturbed_at = domains_changed_at_ = now_;
   }
   announce_pod(name, "ADDED");
@@ -85,15 +86,6 @@ void SimulatedStore::put_object(const std::string& collection, const std::string
            objects_[collection][name] = fmt::format(
                R"({{"metadata":{{"name":"{}","namespace":"{}","resourceVersion":"{}"}},{}}})", name,
                name_space, history_.size() + 2, body));
-}
-
-void SimulatedStore::put_queue(const std::string& name, int guarantee, int limit) {
-  cluster_.queues[name] = {guarantee, limit};
-  put_object(
-      std::string(kQueuesPath), name,
-      fmt::format(
-          R"("spec":{{"guarantee":{{"nvidia.com/gpu":{}}},"limit":{{"nvidia.com/gpu":{}}}}})",
-          guarantee, limit));
 }
 
 void SimulatedStore::set_budget(int at_a_time) {
@@ -198,6 +190,8 @@ HttpResponse SimulatedStore::bind(const Json& binding) {
   StoredPod& pod = entry->second;
   if (pod.uid != metadata["uid"].text() || !pod.node.empty()) return {409};
   pod.node = binding["target"]["name"].text();
+  pod.bound_at = now_;
+  first_bound_at_.try_emplace(pod.spec.gang, now_);
   pod.binding_record = metadata["annotations"]["kerf.dev/admission"].text();
   if (pod.spec.by_claim) take_claimed_gpus(pod);
   take_gpus(pod, decode_gpus_annotation(metadata["annotations"]["kerf.dev/gpus"].text()));
@@ -220,6 +214,7 @@ HttpResponse SimulatedStore::evict(const Json& eviction) {
   if (pod.node.empty()) violation_ = entry->first + " is evicted while it waits";
   if (pod.terminating) return {201, "{}"};
   if (!terminate(entry->first, Record::Kind::kEvicted)) return {429};
+  check_notice(entry->first, pod);
   ++evictions_;
   return {201, "{}"};
 }
@@ -246,6 +241,9 @@ HttpResponse SimulatedStore::patch_pod(const std::string& name, const Json& patc
   StoredPod& pod = entry->second;
   const Json version = patch["metadata"]["resourceVersion"];
   if (version.exists() && version.text() != std::to_string(pod.version)) return {409};
+  if (patch["metadata"]["annotations"].exists()) {
+    take_warning(name, patch["metadata"]["annotations"]);
+  }
   const Json status = patch["status"];
   for (const Json& condition : status["conditions"].items()) {
     pod.why_waiting = condition["message"].text();

@@ -72,7 +72,15 @@ class SimulatedStore {
 
   // `body` is the inside of a JSON object.
   void put_object(const std::string& collection, const std::string& name, const std::string& body);
-  void put_queue(const std::string& name, int guarantee, int limit);
+  void put_queue(const std::string& name, int guarantee, int limit) {
+    put_queue(name, {guarantee, limit});
+  }
+  void put_queue(const std::string& name, const StoredQueue& queue);
+  void put_window(const std::string& node, Millis start, Millis length);
+  void set_fair_share(bool preempts) { cluster_.preempts_for_fair_share = preempts; }
+  void save_checkpoint(const std::string& pod);
+  // The next measurement of the pod's node shows it.
+  void set_idle(const std::string& pod, bool is_idle);
   // Publishes what the node's agent has measured to be free for batch pods, in thousandths of a
   // core.
   void put_usage(const std::string& node, int batch_cpu);
@@ -135,6 +143,10 @@ class SimulatedStore {
   HttpResponse bind(const Json& binding);
   void check_bind(const std::string& name, const StoredPod& pod);
   void check_rules(const std::string& name, const StoredPod& pod);
+  void check_window(const std::string& name, const StoredPod& pod);
+  void check_warning(const std::string& name, const StoredPod& pod);
+  void check_notice(const std::string& name, const StoredPod& pod);
+  void take_warning(const std::string& name, const Json& annotations);
   bool may_be_unseen(std::optional<Millis> changed_at) const;
   HttpResponse evict(const Json& eviction);
   bool terminate(const std::string& name, Record::Kind kind);
@@ -168,6 +180,7 @@ class SimulatedStore {
   std::map<std::string, std::map<std::string, std::string>> objects_;  // By collection and name.
   std::map<std::string, std::string> statuses_;
   std::set<std::string> started_gangs_;
+  std::map<std::string, Millis> first_bound_at_;  // By gang.
   int budget_ = kAnyNumber;
   std::map<std::string, StoredClaim> claims_;  // By the UID of their pod.
   int binds_ = 0;

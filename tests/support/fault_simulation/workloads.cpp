@@ -38,7 +38,7 @@ void Workloads::withdraw(const std::string& job) {
   for (const std::string& name : pods_of(job, false)) {
     if (store_->pods().at(name).waits()) store_->remove_pod(name);
   }
-  jobs_.at(job).submit.pods = 0;
+  if (jobs_.contains(job)) jobs_.at(job).submit.pods = 0;
 }
 
 void Workloads::kill_pod(const std::string& job) {

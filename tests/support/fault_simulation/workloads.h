@@ -20,6 +20,9 @@ class Workloads {
   // Deletes the job's waiting pods, and replaces none of its pods from now on.
   void withdraw(const std::string& job);
   void kill_pod(const std::string& job);
+  std::vector<std::string> running_pods_of(const std::string& job) const {
+    return pods_of(job, true);
+  }
   void migrate(const change::Migrate& migrate, Millis now);
 
   // Ends the pods whose grace period is over, replaces pods, and advances the migrations.

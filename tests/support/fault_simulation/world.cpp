@@ -22,7 +22,12 @@ constexpr Millis kTimeToSettle{400'000};
 constexpr Millis kBetweenMeasurements{60'000};
 
 // Whether priority or reclaim could let `pod` evict `victim`.
-bool MayEvict(const PodSpec& pod, const PodSpec& victim) {
+bool MayEvict(const ClusterState& cluster, const PodSpec& pod, const PodSpec& victim) {
+  const auto queue = cluster.queues.find(victim.queue);
+  if (pod.queue != victim.queue && queue != cluster.queues.end() &&
+      queue->second.budget_gpu_seconds > 0) {
+    return true;
+  }
   return pod.queue == victim.queue ? pod.priority > victim.priority : !pod.queue.empty();
 }
 
@@ -35,6 +40,7 @@ class World {
         network_(scenario.seed),
         replicas_(network_, scenario.options, scenario.has_standby ? 2 : 1) {
     replicas_.manage_tiers();
+    store_->set_fair_share(scenario.options.preempts_for_fair_share);
     if (!scenario.has_network_faults) network_.heal();
   }
 
@@ -107,8 +113,27 @@ class World {
   void apply(const change::Measure& one) {
     if (changes_node(one.node)) store_->put_usage(one.node, one.batch_cpu);
   }
-  void apply(const change::AddQueue& one) {
-    store_->put_queue(one.queue, one.amounts.guarantee, one.amounts.limit);
+  void apply(const change::AddQueue& one) { store_->put_queue(one.queue, one.amounts); }
+  void apply(const change::Checkpoint& one) {
+    for (const std::string& pod : workloads_.running_pods_of(one.job)) store_->save_checkpoint(pod);
+  }
+  void apply(const change::SetIdle& one) {
+    for (const std::string& pod : workloads_.running_pods_of(one.job)) {
+      store_->set_idle(pod, one.is_idle);
+      has_had_idle_pods_ = true;
+    }
+  }
+  void apply(const change::Maintain& one) {
+    if (!changes_node(one.node)) return;
+    const Millis start = Millis(1000) * one.in_seconds;
+    const Millis length = Millis(1000) * one.for_seconds;
+    store_->put_window(one.node, now() + start, length);
+    expect_change_after(start + (length < kTimeToSettle ? length : Millis()));
+  }
+  // The cluster is not at rest before a change that is due at a set time.
+  void expect_change_after(Millis time) {
+    excuse_evictions(time);
+    due_until_ = std::max(due_until_, now() + time);
   }
   void apply(const change::SetBudget& one) {
     excuse_evictions();
@@ -116,6 +141,9 @@ class World {
   }
   void apply(const change::Submit& one) {
     if (one.spec.is_foreign) excuse_evictions();
+    if (one.spec.begins_in_seconds > 0) {
+      expect_change_after(Millis(1000) * one.spec.begins_in_seconds);
+    }
     workloads_.submit(one);
   }
   void apply(const change::Delete& one) {
@@ -139,7 +167,7 @@ class World {
     Millis next_check = store_->reliable_from();
     while (!failure_) {
       tick(kLongTick);
-      const bool is_quiet = now() >= active_at_ + scenario_->quiet_time;
+      const bool is_quiet = now() >= std::max(active_at_, due_until_) + scenario_->quiet_time;
       if (!is_quiet && now() >= deadline + scenario_->quiet_time) {
         failure_ = {Failure::Kind::kRestless, "evictions or binds never stop"};
       }
@@ -176,10 +204,10 @@ class World {
   }
 
   void repeat_measurements() {
-    if (now() < measured_at_ + kBetweenMeasurements) return;
+    if (now() < measured_at_ + (has_had_idle_pods_ ? Millis(5000) : kBetweenMeasurements)) return;
     measured_at_ = now();
     for (const auto& [name, node] : cluster().nodes) {
-      if (node.measured_batch_cpu > 0) {
+      if (node.measured_batch_cpu > 0 || has_had_idle_pods_) {
         store_->put_usage(name, static_cast<int>(node.measured_batch_cpu));
       }
     }
@@ -195,7 +223,12 @@ class World {
         break;
       case Record::Kind::kEvicted:
         ++tally_->evictions;
-        if (!record.is_of_incomplete_gang) unpaid_evictions_.push_back(record);
+        if (record.pod.is_due(record.at)) {
+          note_end_by_a_limit(record);
+        } else if (!record.is_of_incomplete_gang) {
+          unpaid_evictions_.push_back(record);
+        }
+        tally_->evictions_after_notice += record.pod.evict_at ? 1U : 0U;
         break;
       case Record::Kind::kMigrated:
         ++tally_->migrations;
@@ -211,6 +244,14 @@ class World {
     }
   }
 
+  // A job that has met its time limit or was idle is not started again, or it would never rest.
+  void note_end_by_a_limit(const Record& eviction) {
+    ++tally_->ends_by_limits;
+    excuse_evictions(Millis(10'000));
+    bereaved_gangs_.insert(eviction.pod.spec.gang);
+    if (eviction.pod.evict_cause != "maintenance") workloads_.withdraw(JobOf(eviction.name));
+  }
+
   bool is_judged(const Record& eviction) const {
     return eviction.at > std::max(excused_until_, store_->reliable_from());
   }
@@ -222,7 +263,7 @@ class World {
     tally_->tier_binds += pod.spec.batch_cpu > 0 ? 1U : 0U;
     tally_->reservations_taken += pod.has_a_reservation() ? 1U : 0U;
     std::erase_if(unpaid_evictions_, [&](const Record& eviction) {
-      if (!MayEvict(pod.spec, eviction.pod.spec)) return false;
+      if (!MayEvict(cluster(), pod.spec, eviction.pod.spec)) return false;
       tally_->judged_evictions += is_judged(eviction) ? 1U : 0U;
       return true;
     });
@@ -246,6 +287,12 @@ class World {
       return Failure{Failure::Kind::kWastedEviction,
                      fmt::format("the eviction of {} has let no pod start", eviction.name)};
     }
+    for (const auto& [name, pod] : cluster().pods) {
+      if (pod.runs() && (!pod.spec.guarded || store_->budget() > 0) &&
+          MustBeEvicted(cluster(), pod)) {
+        return Failure{Failure::Kind::kOverdue, name + " runs on past a limit"};
+      }
+    }
     if (const std::optional<std::string> pod = PodThatMustStart(cluster())) {
       return Failure{Failure::Kind::kStarved, *pod + " could start, but waits"};
     }
@@ -254,10 +301,11 @@ class World {
 
   // Withdraws the jobs for which backfill may be keeping room. Returns whether there were any.
   bool withdraw_blocked_jobs() {
-    if (!scenario_->options.keep_room_after) return false;
     std::set<std::string> blocked;
     for (const auto& [name, pod] : cluster().pods) {
-      if (pod.waits() && !MustStart(cluster(), pod)) blocked.insert(JobOf(name));
+      const bool may_hold_room =
+          scenario_->options.keep_room_after || pod.spec.begins_in_seconds > 0;
+      if (may_hold_room && pod.waits() && !MustStart(cluster(), pod)) blocked.insert(JobOf(name));
     }
     for (const std::string& job : blocked) {
       if (*narrate_) tell(fmt::format("withdraw {}, for which room may be kept", job));
@@ -283,6 +331,8 @@ class World {
   Millis changed_at_ = now();  // When any object last changed.
   Millis active_at_ = now();   // When the last step, bind or eviction was.
   Millis excused_until_;
+  Millis due_until_;  // When the last change that has a set time is due.
+  bool has_had_idle_pods_ = false;
   std::size_t changes_seen_ = 0;
   std::size_t records_seen_ = 0;
   std::vector<Record> unpaid_evictions_;  // Those after which no pod has started yet.

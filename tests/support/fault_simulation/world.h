@@ -17,6 +17,7 @@ struct Failure {
     kHalfStarted,     // A gang was left half started.
     kWastedEviction,  // An eviction let no pod start.
     kStarved,         // A pod that fits was left waiting.
+    kOverdue,         // A pod ran on past its time limit, its idle time or a window's start.
   };
 
   Kind kind;
@@ -35,6 +36,8 @@ struct Tally {
   std::uint64_t migrations = 0;
   std::uint64_t kubelet_refusals = 0;
   std::uint64_t leader_changes = 0;
+  std::uint64_t evictions_after_notice = 0;
+  std::uint64_t ends_by_limits = 0;
 };
 
 using Narrator = std::function<void(const std::string& line)>;
@@ -47,6 +50,7 @@ using Narrator = std::function<void(const std::string& line)>;
 // - No gang is left half started, unless a disruption budget forbids its rollback.
 // - After each eviction a pod has started that had a right to it. An eviction is not judged if it
 //   rolls back a gang, or if anything but a new job or a new leader has changed the cluster since.
+// - No pod runs that MustBeEvicted().
 // - Every pod has started that MustStart(). Backfill may keep room from such a pod, so the jobs for
 //   which it could be keeping it are withdrawn first.
 //

@@ -252,12 +252,36 @@ void TeamCluster::run_until_idle() {
   } while (!events_.empty() || engine_->next_step_at() == now_);
 }
 
+void TeamCluster::edit_bound_pod(const std::string& name,
+                                 const std::function<void(SchedulingPolicy&)>& edit) {
+  Stored& stored = pods_.at(name);
+  PodConstraints constraints = *stored.bound_pod->constraints;
+  SchedulingPolicy scheduling = *constraints.scheduling;
+  edit(scheduling);
+  constraints.scheduling = Shared(std::move(scheduling));
+  stored.bound_pod->constraints = Shared(std::move(constraints));
+  events_.emplace_back(event::PodBound{stored.id, *stored.bound_pod});
+}
+
+void TeamCluster::save_checkpoint(const std::string& name) {
+  for (const std::string& one : named(name)) {
+    edit_bound_pod(one, [this](SchedulingPolicy& pod) { pod.checkpointed_at = now_; });
+  }
+  run_until_idle();
+}
+
+std::optional<int> TeamCluster::seconds_of_notice(const std::string& name) const {
+  const std::optional<Millis> at = pods_.at(name).evict_at;
+  return at ? std::optional(static_cast<int>((*at - now_).count() / 1000)) : std::nullopt;
+}
+
 void TeamCluster::carry_out(const Action& action) {
   if (const auto* deallocate = std::get_if<action::Deallocate>(&action)) {
     release(claims_.at(deallocate->claim), deallocate->users);
     return;
   }
   const PodId id = std::visit(Overloaded{[](const auto& one) { return one.pod; },
+                                         [](const action::Warn& one) { return one.eviction.pod; },
                                          [](const action::Deallocate&) { return PodId(); }},
                               action);
   const std::string& name = names_[id.index()];
@@ -274,7 +298,11 @@ void TeamCluster::carry_out(const Action& action) {
     if (ended->cause == action::Release::Cause::kReclaimed) {
       events_.emplace_back(event::PodRemoved{id});
     }
-  } else if (std::holds_alternative<action::Evict>(action)) {
+  } else if (const auto* warning = std::get_if<action::Warn>(&action)) {
+    stored.evict_at = warning->at;
+    edit_bound_pod(name, [warning](SchedulingPolicy& pod) { pod.evict_at = warning->at; });
+  } else if (const auto* eviction = std::get_if<action::Evict>(&action)) {
+    stored.cause = eviction->cause;
     if (std::exchange(stored.is_evicted, true)) {
       throw std::runtime_error(name + " is evicted twice");
     }

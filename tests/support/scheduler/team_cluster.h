@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -84,6 +85,9 @@ class TeamCluster {
   void end_the_evicted();
   void wait(int seconds);
   void tell(Event event);
+  Millis now() const { return now_; }
+  // The bound pods that end(name) would remove report a checkpoint.
+  void save_checkpoint(const std::string& name);
   // Replaces the engine with a new one that is given the stored objects. Binds in flight are lost.
   void change_leader();
 
@@ -114,6 +118,9 @@ class TeamCluster {
   const kerf::Refusal& refusal(const std::string& name) const { return pods_.at(name).why; }
   // The names of all pods that have been evicted so far.
   const std::set<std::string>& evicted() const { return evicted_; }
+  EvictionCause cause_of(const std::string& evicted) const { return pods_.at(evicted).cause; }
+  // The time until the eviction that the pod has been warned of, if it has.
+  std::optional<int> seconds_of_notice(const std::string& name) const;
 
   // claim() returns the stored ResourceClaim, and devices_of() its devices as "POOL/DEVICE", in the
   // order of its requests.
@@ -139,6 +146,8 @@ class TeamCluster {
     bool is_evicted = false;
     std::size_t bound_in_step = 0;
     bool is_tracked = false;
+    EvictionCause cause = EvictionCause::kPriority;
+    std::optional<Millis> evict_at;
   };
 
   std::vector<std::string> named(const std::string& name) const;
@@ -148,6 +157,7 @@ class TeamCluster {
   void follow_workloads();
   void remove(const std::string& name);
   void release(ResourceClaim& claim, const std::vector<std::string>& users);
+  void edit_bound_pod(const std::string& name, const std::function<void(SchedulingPolicy&)>& edit);
   void carry_out(const Action& action);
   void bind(const action::Bind& bind, Stored& stored);
 

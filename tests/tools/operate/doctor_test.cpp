@@ -21,8 +21,9 @@ Survey HealthySurvey() {
   return {.version_text = "v1.34.1",
           .version = {1, 34},
           .serves_claims = true,
-          .kerf_kinds = std::set<std::string>{"colocationprofiles", "migrations", "nodeusages",
-                                              "topologies", "queues", "reservations"},
+          .kerf_kinds =
+              std::set<std::string>{"colocationprofiles", "migrations", "nodeusages", "topologies",
+                                    "queues", "reservations", "maintenancewindows"},
           .name_space = "kerf-system",
           .installation = Installation{component("scheduler", {}), component("webhook", {}),
                                        component("agent", {"--dra=true"})},

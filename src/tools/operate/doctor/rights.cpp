@@ -69,7 +69,7 @@ std::vector<Right> rights_of_scheduler(const Component& scheduler, const std::st
   add_rights(rights, "create", "coordination.k8s.io", "leases", lease_namespace);
   add_rights(rights, "get update", "coordination.k8s.io", "leases", lease_namespace, lease);
   add_rights(rights, "create", "", "configmaps", lease_namespace);
-  for (const char* suffix : {"-settings", "-mix", "-use", "-forecast"}) {
+  for (const char* suffix : {"-settings", "-mix", "-use", "-forecast", "-budgets"}) {
     add_rights(rights, "get update", "", "configmaps", lease_namespace, lease + suffix);
   }
   return rights;
