@@ -53,6 +53,8 @@ def test_on_the_production_trace(kerf, cluster, start_scheduler, openb, tmp_path
     assert sum(node != "" for node, _ in expected.values()) > 3000
     assert ("", "") in expected.values()
 
+    # The simulator has no clock, and a slow run would keep room for the first pod that waits.
+    flags += ("--keep-room-after", "never")
     assert len(read_csv(nodes)) == 1213
     cluster.create_at_once(map(node_of, read_csv(nodes)))
     # One quarter comes by list and the rest by watch, with a kill and a new list between.

@@ -105,8 +105,8 @@ std::size_t CurlTransfer::on_header(char* bytes, std::size_t size, std::size_t c
                                     void* context) {
   auto& transfer = *static_cast<CurlTransfer*>(context);
   transfer.has_activity_ = true;
-  constexpr std::string_view kDate = "date:";
-  if (transfer.wants_date_ && absl::StartsWithIgnoreCase({bytes, size * count}, kDate.data())) {
+  constexpr absl::string_view kDate = "date:";
+  if (transfer.wants_date_ && absl::StartsWithIgnoreCase({bytes, size * count}, kDate)) {
     const std::string value(bytes + kDate.size(), bytes + (size * count));
     if (const std::int64_t seconds = curl_getdate(value.c_str(), nullptr); seconds >= 0) {
       transfer.date_ = Millis(1000 * seconds);

@@ -400,7 +400,7 @@ void Preemptor::evict_after_notice() const {
   }
 }
 
-void Preemptor::withdraw_evictions(const Nomination& cleared) {
+void Preemptor::withdraw_evictions(const Nomination& cleared) const {
   std::set<PodId> victims;
   for (const Victim& victim : cleared.plan.victims) {
     if (!deps_.cache->contains(victim.booking.pod)) continue;

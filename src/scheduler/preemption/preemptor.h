@@ -68,7 +68,7 @@ class Preemptor {
 
   // Takes back the evictions for a nomination that has just been cleared, if this step has not
   // returned them yet and no other job waits for them.
-  void withdraw_evictions(const Nomination& cleared);
+  void withdraw_evictions(const Nomination& cleared) const;
 
   // Whether the preemption of this pod, which has not been carried out yet, still has a purpose.
   bool needs_eviction_of(PodId victim) const;
