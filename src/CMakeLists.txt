@@ -59,12 +59,14 @@ kerf_library(report FOLDERS sim/report USES sim PRIVATE kerf_web)
 
 # The operator's commands.
 kerf_library(snapshot FOLDERS tools/snapshot USES trace scheduler)
-kerf_library(forecast FOLDERS tools/forecast USES snapshot sim)
+kerf_library(autoscale FOLDERS tools/autoscale USES snapshot sim)
+kerf_library(forecast FOLDERS tools/forecast USES autoscale)
 kerf_library(explain FOLDERS tools/explain tools/evaluate USES forecast)
 kerf_library(operate FOLDERS tools/operate tools/operate/doctor USES informers explain)
 
 # The programs that run in the cluster.
-kerf_library(controlplane FOLDERS controlplane/controllers controlplane/scheduler
+kerf_library(controlplane
+  FOLDERS controlplane/controllers controlplane/autoscaler controlplane/scheduler
   USES informers forecast)
 kerf_library(webhook FOLDERS controlplane/webhook USES client
   PRIVATE OpenSSL::Crypto)

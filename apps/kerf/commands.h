@@ -23,6 +23,7 @@ std::unique_ptr<Command> make_evaluate_command();
 std::unique_ptr<Command> make_accounting_command();
 std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_what_if_command();
+std::unique_ptr<Command> make_node_groups_command();
 std::unique_ptr<Command> make_defrag_command();
 std::unique_ptr<Command> make_snapshot_command();
 std::unique_ptr<Command> make_journal_command();

@@ -95,7 +95,12 @@ class Cordon final : public Command {
     } else {
       print_note("created the window " + KERF_TRY(create_window(api, window, options())));
       const bool starts_now = window.start <= api.now();
-      if (starts_now) KERF_TRY(await_drain(api, window, options()));
+      if (starts_now) {
+        KERF_TRY(await_drain(api, window, options()));
+      } else {
+        print_note(
+            "Until it starts, its nodes take only pods that declare a short enough run time.");
+      }
       state = starts_now ? "drained" : "will be drained at " + format_timestamp(window.start);
       if (window.end) state += " until " + format_timestamp(*window.end);
     }

@@ -15,6 +15,7 @@
 #include "kerf/commands.h"
 #include "kerf/console.h"
 #include "kerf/sharing_flags.h"
+#include "tools/autoscale/scale_down.h"
 #include "tools/explain/defrag_report.h"
 #include "tools/operate/migrator.h"
 
@@ -28,7 +29,8 @@ class Defrag final : public Command {
     flags.choice("--goal", {"pods", "gpus", "all", "racks"}, goal_,
                  "What to move pods for: `pods` makes room for waiting pods, `gpus` also empties "
                  "shared GPUs, and `all` also empties all GPUs of a node. `racks` makes room for "
-                 "waiting pods, and then empties whole racks.");
+                 "waiting pods, and then empties whole racks. Every goal also empties the nodes "
+                 "that the scheduler has marked as draining for an autoscaler.");
     flags.toggle("--relieve", rebalances_load_,
                  "Also move pods off nodes whose measured load is high.");
     flags.text("--max-moves", "N|N%", max_moves_,
@@ -131,8 +133,11 @@ class Defrag final : public Command {
     dry_run.run_cycles();
     rules_.first_unplaced = PodId(snapshot.running.size());
     const DefragGoals goals{pods_that_want_room(dry_run.planning()),
-                            goal_ == "gpus" || goal_ == "all", goal_ == "all", rebalances_load_,
-                            goal_ == "racks"};
+                            goal_ == "gpus" || goal_ == "all",
+                            goal_ == "all",
+                            rebalances_load_,
+                            goal_ == "racks",
+                            draining_nodes(dry_run.ledger())};
     const DefragPlan plan = plan_defrag(dry_run.planning(), goals, rules_,
                                         KERF_TRY(max_moves_among(snapshot.running.size())));
     const CommandOutput output = describe_plan(dry_run, plan);

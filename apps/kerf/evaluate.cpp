@@ -11,6 +11,7 @@
 #include "kerf/history_flags.h"
 #include "tools/evaluate/evaluate_cluster.h"
 #include "tools/evaluate/evaluate_history.h"
+#include "tools/evaluate/evaluate_rental.h"
 
 namespace kerf {
 namespace {
@@ -49,7 +50,14 @@ class Evaluate final : public Command {
     KERF_TRY(history_.read(replay_, extras));
     std::ranges::for_each(extras.notes, print_note);
     print_warnings(extras.warnings);
-    return output_.print(KERF_TRY(evaluate_history(replay_, assumptions)));
+    if (!history_.rents_nodes()) {
+      return output_.print(KERF_TRY(evaluate_history(replay_, assumptions)));
+    }
+    if (assumptions.price) {
+      return bad_input("the NodeGroups have the prices, so --price has no meaning.");
+    }
+    const CloudOptions cloud = KERF_TRY(history_.cloud_options(replay_));
+    return output_.print(KERF_TRY(evaluate_rental(replay_, cloud, assumptions)));
   }
 
  private:

@@ -11,6 +11,7 @@
 #include "kerf/commands.h"
 #include "tools/explain/explain_workload.h"
 #include "tools/explain/jobs.h"
+#include "tools/explain/node_groups_report.h"
 
 namespace kerf {
 namespace {
@@ -58,6 +59,7 @@ class Explain final : public Command {
       dry_run.run_cycles();
       output = id ? explain_pod(dry_run, *id) : explain_workload(dry_run, workload);
     });
+    if (waits) add_scale_up_note(snapshot, pods, output);
     if (forecasts) add_forecast(*forecasts, pods, output);
     return output_.print(output);
   }

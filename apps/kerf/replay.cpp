@@ -145,6 +145,11 @@ class ReplayCommand final : public Command {
     if (order_ == "fifo" && !forecasts_.empty()) {
       return bad_input("--forecasts needs the order kerf, which the forecasts assume.");
     }
+    if (history_.rents_nodes() &&
+        (order_ != "kerf" || !faults_.empty() || !usage_file_.empty() || !forecasts_.empty())) {
+      return bad_input(
+          "--node-groups cannot go with --faults, --usage, --forecasts or another --order.");
+    }
     KERF_TRY(sharing_.apply_to(replay_.engine));
     replay_.grace = KERF_TRY(parse_duration_flag("--grace", grace_));
     if (!checkpoints_.empty()) {
@@ -186,8 +191,12 @@ class ReplayCommand final : public Command {
   }
 
   Result<ReplayRun> play(Replay::Order order, ReplayObserver* observer) const {
+    std::optional<SimulatedCloud> cloud;
+    if (history_.rents_nodes()) cloud.emplace(replay_, KERF_TRY(history_.cloud_options(replay_)));
     ProgressBar bar(progress_);
-    return run_replay(replay_, order, [&bar](double fraction) { bar.show(fraction); }, observer);
+    return run_replay(
+        replay_, order, [&bar](double fraction) { bar.show(fraction); }, observer,
+        cloud ? &*cloud : nullptr);
   }
 
   Replay replay_;

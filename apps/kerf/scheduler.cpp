@@ -38,6 +38,7 @@ class Schedule final : public Command {
     workloads_.declare(flags);
     sharing_.declare(flags);
     declare_usage_flags(flags);
+    declare_autoscaler_flags(flags);
     flags.group("Volcano");
     flags.toggle("--enqueue-volcano-groups", options_.driver.enqueues_volcano_groups,
                  "Set a Volcano PodGroup to the phase Inqueue if its job names Kerf as the "
@@ -82,6 +83,13 @@ class Schedule final : public Command {
     if (leader_elect_) options_.lease = lease_;
     options_.driver.config_maps = {lease_.name_space, lease_.name};
     KERF_TRY(sharing_.apply_to(options_.driver.engine));
+    if (autoscaler_ != "none") {
+      using enum AutoscalerOptions::Mode;
+      options_.driver.autoscaler = {
+          autoscaler_ == "stand-in-pods" ? kStandInPods : kProvisioningRequests,
+          lease_.name_space,
+          {static_cast<std::int64_t>(max_gpus_), static_cast<std::int64_t>(max_asked_)}};
+    }
     options_.events_per_second = static_cast<std::int64_t>(events_per_second_);
     if (is_load_aware_) {
       const auto statistic =
@@ -124,6 +132,18 @@ class Schedule final : public Command {
                  "evict the pods of those tiers that the agent names.");
   }
 
+  void declare_autoscaler_flags(Flags& flags) {
+    flags.group("Autoscaling");
+    flags.choice("--autoscaler", {"none", "stand-in-pods", "provisioning-request"}, autoscaler_,
+                 "How to ask Cluster Autoscaler or Karpenter for nodes: not at all, through a "
+                 "stand-in pod for each node, or through a ProvisioningRequest for each gang and "
+                 "stand-in pods for the rest. These are created in the namespace of the Lease.");
+    flags.number("--autoscaler-max-gpus", 0, NodeGroup::kNoLimit, max_gpus_,
+                 "Ask for no node that would bring the cluster above this many GPUs.");
+    flags.number("--autoscaler-max-asked", 1, 10'000, max_asked_,
+                 "The most nodes to be asked for at one time.");
+  }
+
   void declare_leader_election_flags(Flags& flags) {
     flags.group("Leader election");
     flags.toggle("--leader-elect", leader_elect_,
@@ -150,6 +170,9 @@ class Schedule final : public Command {
   std::string statistic_ = "mean";
   std::string journal_;
   std::uint64_t journal_mebibytes_ = 512;
+  std::string autoscaler_ = "none";
+  std::uint64_t max_gpus_ = 1'000'000;
+  std::uint64_t max_asked_ = AutoscalerLimits().max_asked;
   bool forecasts_ = true;
   bool leader_elect_ = true;
   LeaseOptions lease_;

@@ -17,6 +17,7 @@
 #include "sim/trace/input_files.h"
 #include "tools/explain/capacity.h"
 #include "tools/explain/maintenance_cost.h"
+#include "tools/snapshot/node_copies.h"
 #include "tools/snapshot/snapshot_files.h"
 
 namespace kerf {

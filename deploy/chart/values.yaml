@@ -100,6 +100,14 @@ usage:
   # 100 turns bursts off.
   cpuBurstPercent: 100
 
+# Asking Cluster Autoscaler or Karpenter for the nodes that waiting pods need.
+autoscaler:
+  # How the scheduler asks: none, stand-in-pods, or provisioning-request, which only Cluster
+  # Autoscaler understands.
+  mode: none
+  # If above 0, no node is asked for that would bring the cluster above this many GPUs.
+  maxGpus: 0
+
 # The defragmenter, which runs `kerf defrag --apply` as a controller.
 defrag:
   # Whether to install the defragmenter. It moves pods by evicting them.

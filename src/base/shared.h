@@ -33,4 +33,12 @@ class Shared {
   std::shared_ptr<const T> value_;
 };
 
+// Replaces a shared value by a changed copy of it.
+template <typename T, typename Change>
+void edit_shared(Shared<T>& shared, const Change& change) {
+  T copy = *shared;
+  change(copy);
+  shared = Shared(std::move(copy));
+}
+
 }  // namespace kerf

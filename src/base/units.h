@@ -42,6 +42,8 @@ inline constexpr MilliGpu kWholeGpu{1000};
 inline constexpr Bytes kMebibyte{std::int64_t{1} << 20};
 inline constexpr Bytes kGibibyte = kMebibyte * 1024;
 
+constexpr double in_seconds(Millis time) { return static_cast<double>(time.count()) / 1000; }
+
 // An integer for sums and products of amounts that could exceed 64 bits.
 __extension__ using WideInt = __int128;
 

@@ -11,6 +11,7 @@
 #include "model/labels.h"
 #include "model/load.h"
 #include "model/maintenance_window.h"
+#include "model/node_group.h"
 #include "model/pod_group.h"
 #include "model/queue.h"
 #include "model/resource_claim.h"
@@ -134,6 +135,6 @@ using ClusterObject =
     std::variant<Namespace, VolumeClaim, PersistentVolume, StorageClass, CsiDriver, StorageCapacity,
                  CsiNode, VolumeAttachment, Queue, PodGroup, DisruptionBudget, NodeLoad,
                  ResourceSlice, DeviceClass, ResourceClaim, ResourceClaimTemplate, DeviceTaintRule,
-                 TopologySpec, HyperNode, MaintenanceWindow>;
+                 TopologySpec, HyperNode, MaintenanceWindow, NodeGroup, NodeHold>;
 
 }  // namespace kerf

@@ -18,6 +18,18 @@ const std::string* Labels::find(std::string_view key) const {
   return entry != entries_.end() ? &entry->second : nullptr;
 }
 
+bool Labels::includes(const Labels& other) const {
+  return std::ranges::includes(entries_, other.entries_);
+}
+
+Labels Labels::with(const Labels& other) const {
+  std::vector<Entry> all = other.entries_;
+  for (const Entry& entry : entries_) {
+    if (other.find(entry.first) == nullptr) all.push_back(entry);
+  }
+  return Labels(std::move(all));
+}
+
 bool Requirement::is_met_by(const std::string* value) const {
   if (value == nullptr) return op == Operator::kNotIn || op == Operator::kDoesNotExist;
   if (op == Operator::kExists || op == Operator::kDoesNotExist) return op == Operator::kExists;

@@ -19,6 +19,10 @@ class Labels {
   // Returns the label's value, or null if there is no such label.
   const std::string* find(std::string_view key) const;
   const std::vector<Entry>& entries() const { return entries_; }
+  // Whether these labels include all of `other`, with the same values.
+  bool includes(const Labels& other) const;
+  // Returns these labels and `other`, whose values take precedence.
+  Labels with(const Labels& other) const;
 
   bool operator==(const Labels&) const = default;
 

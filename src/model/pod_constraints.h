@@ -124,6 +124,15 @@ struct PodConstraints {
   bool operator==(const PodConstraints&) const = default;
 };
 
+// Changes a pod's SchedulingPolicy. If that stays the same, so does the pointer to the constraints.
+template <typename Change>
+void edit_scheduling(Shared<PodConstraints>& pod, const Change& change) {
+  SchedulingPolicy scheduling = *pod->scheduling;
+  change(scheduling);
+  if (scheduling == *pod->scheduling) return;
+  edit_shared(pod, [&](PodConstraints& copy) { copy.scheduling = Shared(std::move(scheduling)); });
+}
+
 // The constraints for a new copy of a pod in a simulation. Its claims from templates become
 // synthetic; see ResourceClaimUse.
 Shared<PodConstraints> with_synthetic_claims(const Shared<PodConstraints>& constraints);

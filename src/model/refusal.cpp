@@ -58,6 +58,8 @@ std::string describe(FilterFailure filter_failure, const std::string& resource) 
       return "where it would violate the constraints of a nominated pod or a reservation";
     case FilterFailure::kMaintenance:
       return "in maintenance, or due for it before the pod would end";
+    case FilterFailure::kHeld:
+      return "still starting, or kept for a gang whose other nodes are";
     case FilterFailure::kKubelet:
       return "whose kubelet does not advertise its free GPUs yet";
     case FilterFailure::kExistingPodsAntiAffinity:

@@ -37,6 +37,7 @@ enum class FilterFailure : std::uint8_t {
   kNominatedPod,
   kKubelet,
   kMaintenance,
+  kHeld,
 };
 
 // A phrase that follows a number of nodes, as in "3 short of CPU". `resource` is used for

@@ -111,6 +111,10 @@ struct SchedulingPolicy {
   Millis notice;                          // How long before an eviction it wants to be warned.
   std::optional<Millis> evict_at;         // The time of the eviction that it has been warned of.
 
+  // Whether this is a pod that Kerf has scheduled or will, and that does not belong to its node.
+  bool is_kerfs_workload() const {
+    return !reservation && !other_scheduler && lifespan != Lifespan::kPartOfNode;
+  }
   bool operator==(const SchedulingPolicy&) const = default;
 };
 

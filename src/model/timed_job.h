@@ -17,6 +17,8 @@ struct TimedJob {
   // How long the job waited in the history that the trace records, if it says.
   std::optional<Millis> recorded_wait;
   int nodes = 1;  // A job that is given as one pod is split into at least this many.
+  // How long after its start the job stops using its GPUs, although it keeps them.
+  std::optional<Millis> idle_after;
 
   MilliGpu total_gpu() const {
     MilliGpu total;

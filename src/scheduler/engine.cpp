@@ -164,6 +164,7 @@ class Engine::Parts {
 
   void schedule(PodId id, const WorkBudget* budget) {
     cycle_.schedule_one(id, budget);
+    preemptor_.withdraw_notices_of_displaced();
     requeue_after_changes();
   }
 
@@ -242,7 +243,7 @@ class Engine::Parts {
   MaintenanceDrain maintenance_{{placement_, &now_, &cache_, &queue_, &notices_}};
   Offer offer_{placement_, backfill_};
   Requeuer requeuer_{{placement_, &now_, &cache_, &gangs_, &queue_, &backfill_, &reservations_,
-                      &victim_index_, &offer_}};
+                      &victim_index_, &offer_, &nominator_}};
   UnschedulablePods::Tests retry_tests_{std::bind_front(&Offer::could_help, &offer_),
                                         std::bind_front(&Offer::may_be_used_by, &offer_),
                                         std::bind_front(&Preemptor::might_help, &preemptor_)};

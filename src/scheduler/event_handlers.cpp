@@ -16,24 +16,21 @@ namespace {
 void ignore_future_checkpoint(Shared<PodConstraints>& pod, Millis now) {
   constexpr Millis kClockSkew{60'000};
   if (pod->scheduling->checkpointed_at <= now + kClockSkew) return;
-  PodConstraints constraints = *pod;
-  SchedulingPolicy scheduling = *constraints.scheduling;
-  scheduling.checkpointed_at.reset();
-  constraints.scheduling = Shared(std::move(scheduling));
-  pod = Shared(std::move(constraints));
+  edit_scheduling(pod, [](SchedulingPolicy& scheduling) { scheduling.checkpointed_at.reset(); });
 }
 
 }  // namespace
 
-bool are_only_measurements(std::span<const Event> events) {
-  return std::ranges::all_of(events, [](const Event& event) {
+bool may_affect_placement(std::span<const Event> events, const EngineOptions& options) {
+  if (options.load_rules) return !events.empty();
+  return !std::ranges::all_of(events, [](const Event& event) {
     const auto* change = std::get_if<event::ObjectChanged>(&event);
     return change != nullptr && std::holds_alternative<NodeLoad>(change->object);
   });
 }
 
 void EventHandlers::handle(std::vector<Event>& events) {
-  const bool matters = deps_.options->load_rules ? !events.empty() : !are_only_measurements(events);
+  const bool matters = may_affect_placement(events, *deps_.options);
   for (Event& event : events) dispatch(event);
   if (matters) {
     sync_claims();
@@ -244,6 +241,11 @@ void EventHandlers::on_object_changed(const ClusterObject& object) {
     deps_.idle_pods->note_measurement(load->name);
     return;
   }
+  if (const auto* hold = std::get_if<NodeHold>(&object)) {
+    if (const auto node = deps_.ledger->find_node(hold->name)) deps_.cache->mark_freed(*node);
+    return;
+  }
+  if (std::holds_alternative<NodeGroup>(object)) return;
   // The MaintenanceDrain follows the windows by itself.
   if (std::holds_alternative<MaintenanceWindow>(object)) return;
   if (std::holds_alternative<TopologySpec>(object) || std::holds_alternative<HyperNode>(object)) {

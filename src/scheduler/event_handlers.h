@@ -16,8 +16,8 @@
 
 namespace kerf {
 
-// Whether the events, if any, only bring new NodeLoads. Without load rules, those help no pod.
-bool are_only_measurements(std::span<const Event> events);
+// False if there are no events, or only measurements that placement ignores.
+bool may_affect_placement(std::span<const Event> events, const EngineOptions& options);
 
 // Applies each Event to the owners of the engine's state, as kube-scheduler's eventhandlers.go
 // does for its informers. It schedules nothing.

@@ -42,12 +42,13 @@ def test_what_fits_at_once_counts_toward_order_and_sharing_only_if_assumed(ask):
     assert any("100% of the one-GPU" in row["assumption"] for row in answer["assumptions"])
 
 
-def test_no_gain_is_claimed_that_would_cost_a_running_pod_its_place(ask):
+def test_a_running_pod_that_would_find_no_place_again_keeps_its_node(ask):
     cluster = spread("abc")
     cluster[-1]["spec"]["nodeSelector"] = {"gone": "since"}
     answer = ask(cluster, "evaluate")
-    assert won(answer) == [0, 0, 0]
-    assert any("found no place again" in row["assumption"] for row in answer["assumptions"])
+    assert won(answer) == [0, 4, 0]
+    assert [row["work_running"] for row in answer["steps"]] == [3] * 4
+    assert any("One is default/on-c" in row["assumption"] for row in answer["assumptions"])
 
 
 @pytest.fixture
@@ -105,3 +106,17 @@ def test_under_kube_scheduler_a_share_takes_a_whole_gpu(kerf, tmp_path, policy):
     (run,) = json.loads(kerf("simulate", *words).stdout)["runs"]
     assert run["end"]["allocated_percent"] == 25
     assert policy in kerf("scheduler", "--policy", policy, status=2).stderr
+
+
+def test_a_pod_that_cannot_be_placed_again_stays_and_the_rest_still_gain(ask):
+    cluster = spread("abcd")
+    cluster[1]["spec"]["volumes"] = [{"name": "v", "persistentVolumeClaim": {"claimName": "gone"}}]
+    answer = ask(cluster, "evaluate")
+    assert won(answer) == [0, 12, 0]
+    assert any("default/on-a" in row["assumption"] for row in answer["assumptions"])
+
+
+def test_a_cordoned_node_is_not_won(ask):
+    cluster = spread("ab")
+    cluster[0]["spec"]["unschedulable"] = True
+    assert won(ask(cluster, "evaluate")) == [0, 0, 0]

@@ -193,3 +193,21 @@ def test_a_stored_history_of_version_1_is_read_and_a_damaged_one_is_refused(ask,
     assert 577 < rows_of(answer)["p"]["start_p50_seconds"] < 865
     for damaged in (table | {"ended": [1]}, table | {"reached": [0] * 36}):
         assert "all_run_times" in jobs_with({"all_run_times": damaged}, status=2).stderr
+
+
+def test_no_start_is_promised_that_an_undeclared_pod_could_bring_forward(ask):
+    cluster = [
+        node("a", ["T4"]),
+        node("b", ["T4"]),
+        busy("x", "a", [0], "720h"),
+        busy("y", "b", [0]),
+    ]
+    row = rows_of(ask([*cluster, lasting(pod("next", gpus=1))], "jobs"))["next"]
+    assert (row["start"], row["start_p50_seconds"]) == ("too little history", None)
+
+
+def test_another_model_is_offered_to_a_pod_with_a_node_selector(ask):
+    cluster = [node("a", ["A10"]), node("b", ["T4"]), busy("x", "a", [0], "9h")]
+    picky = pod("new", gpus=1, nodeSelector={"nvidia.com/gpu.product": "A10"})
+    (row,) = ask(cluster, "what-if", "-f", picky)["sooner"]
+    assert row["change"].startswith("Ask for the model t4") and row["start"] == "now"

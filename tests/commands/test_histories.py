@@ -158,3 +158,49 @@ def test_a_job_with_a_bad_time_is_refused_and_not_read_as_a_manifest(replay):
     made = job("train", 1, pod("", gpus=1))
     made["status"] = {"startTime": "2025-02-03T09:00:00Z", "completionTime": "2025-02-03 10:00:00Z"}
     assert "completionTime" in replay(json.dumps(made), status=2)
+
+
+HEAD = "JobID|JobName|Submit|Start|Elapsed|AllocTRES\n"
+TIMES = "2025-02-03T09:00:00|2025-02-03T09:00:00|00:01:00"
+
+
+def test_a_quote_in_a_jobs_name_swallows_no_row(replay):
+    names = ['"open', "plain", '"a" b']
+    rows = "".join(f"{i}|{name}|{TIMES}|gres/gpu=1\n" for i, name in enumerate(names))
+    assert len(replay(HEAD + rows).pods) == 3
+
+
+def test_steps_are_known_by_their_id_whatever_names_the_job(replay):
+    rows = f"1|1.5b-train|{TIMES}|gres/gpu=1\n1.batch|batch|{TIMES}|gres/gpu=1\n"
+    assert [one[0] for one in replay(HEAD + rows, "--columns", "job=JobName").pods] == [
+        "1.5b-train"
+    ]
+
+
+@pytest.mark.parametrize(
+    "text, warning",
+    [
+        (f"{HEAD}1|a|{TIMES}|cpu=1\n", "AccountingStorageTRES"),
+        (f"{HEAD}1|a|{TIMES}|gres/shard=2\n", "gres/shard"),
+        ("submit,start,end,elapsed,gpus\n0,0,7200,2,1\n", "far shorter"),
+        ("submit,duration,gpus\n20240506,1,1\n20240507,1,1\n", "looks like dates"),
+    ],
+)
+def test_what_may_be_misread_gets_a_warning(replay, text, warning):
+    assert warning in replay(text).stderr
+
+
+def test_a_heading_with_another_unit_gets_a_warning(replay):
+    result = replay("submit,took (min),gpus\n0,5,1\n", "--columns", "duration=took (min)")
+    assert "are read as seconds" in result.stderr
+
+
+def test_marks_for_unknown_are_not_taken_for_values(replay):
+    text = "submit,start,end,gpus,queue,user\n1700000000,1700000005,1700000065,1,5,ann\n"
+    text += "1700000000,1700000007,1700000067,1,7,ann\n1700000000,0,0,1,-1,bo\n"
+    result = replay(text)
+    assert (len(result.pods), result.tenants) == (2, ["ann"])
+
+
+def test_a_job_has_as_many_pods_as_nodes(replay):
+    assert [one[1] for one in replay("submit,duration,gpus,nodes\n0,1,9,4\n").pods] == [3, 2, 2, 2]

@@ -98,3 +98,18 @@ def test_what_if_shows_what_a_window_would_cost(ask):
 )
 def test_a_senseless_flag_is_refused_with_the_cause(kerf, words, cause):
     assert cause in kerf(*words, status=2).stderr
+
+
+@pytest.mark.parametrize("action, start", [("Evict", 7200 + 390), ("PreemptFirst", DAY + 30)])
+def test_an_idle_job_gives_its_gpus_back(kerf, tmp_path, action, start):
+    (tmp_path / "nodes.csv").write_text("sn,cpu_milli,memory_mib,gpu,model\nn,8000,8192,1,T4\n")
+    rows = f"notebook,0,{7 * DAY},1,a,1h\nnext,{DAY * (action != 'Evict')},60,1,a,\n"
+    (tmp_path / "jobs.csv").write_text("job,submit,duration,gpus,tenant,idle_after\n" + rows)
+    (tmp_path / "q.json").write_text(json.dumps(queue("a", idle={"after": "1h", "action": action})))
+    files = ["--nodes", "nodes.csv", "--jobs", "jobs.csv", "--queues", "q.json"]
+    run = json.loads(kerf("replay", *files, "--placements", "out.csv", "-o", "json").stdout)[
+        "runs"
+    ][0]
+    assert run["jobs_ended_idle"] == 1
+    last = list(csv.DictReader((tmp_path / "out.csv").open()))[-1]
+    assert (last["job"], int(last["start"])) == ("next", pytest.approx(start, abs=60))

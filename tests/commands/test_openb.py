@@ -7,6 +7,7 @@ import pytest
 from support.project import KERF, ROOT, read_csv
 
 
+@pytest.mark.long
 def test_every_policy_reproduces_its_published_means_on_every_list(openb):
     command = [ROOT / "bench/published", openb, "--kerf", KERF]
     result = subprocess.run(command, capture_output=True, text=True)

@@ -17,7 +17,7 @@ from support.project import AGENT, KERF, ROOT
 # What the pages create, with controllers ahead of their pods. `clean` deletes only these kinds.
 COLLECTIONS = """
     /apis/apps/v1/deployments /apis/apps/v1/replicasets /apis/batch/v1/jobs
-    /apis/kerf.dev/v1alpha1/maintenancewindows
+    /apis/kerf.dev/v1alpha1/maintenancewindows /apis/kerf.dev/v1alpha1/nodegroups
     /apis/kerf.dev/v1alpha1/migrations /apis/kerf.dev/v1alpha1/reservations /api/v1/pods
     /apis/resource.k8s.io/v1/resourceclaims /apis/resource.k8s.io/v1/resourceclaimtemplates
     /api/v1/resourcequotas /apis/policy/v1/poddisruptionbudgets /apis/kerf.dev/v1alpha1/queues

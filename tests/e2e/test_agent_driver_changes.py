@@ -25,10 +25,6 @@ class TwoGpuBench(Bench):
         labels = {f"nvidia.com/gpu.deploy.{part}": value}
         self.cluster.call("PATCH", f"{NODES}/mine", {"metadata": {"labels": labels}})
 
-    def inventory(self):
-        notes = self.cluster.call("GET", f"{NODES}/mine")["metadata"]["annotations"]
-        return json.loads(notes["kerf.dev/inventory"])
-
     def has_driver_loaded(self):
         return (
             "/host/usr/lib64/libnvidia-ml"

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from local_cluster.emulated_nodes import play_the_kubelets
 from local_cluster.processes import eventually
 from support.cluster.objects import gang, node, pod, queue, reservation
@@ -38,6 +39,7 @@ def test_a_replay_decides_alike_and_another_policy_otherwise(
     assert replay(kerf, file, "--policy=kerf")["runs"][1]["bound"] == real["bound"]
 
 
+@pytest.mark.long
 def test_it_stays_within_its_bound_and_each_file_stands_alone(
     cluster, kerf, start_scheduler, tmp_path
 ):

@@ -63,6 +63,7 @@ def really_allocated(cluster, pods):
 
 
 @pytest.mark.parametrize("policy", ["kube-scheduler", "kube-most-allocated"])
+@pytest.mark.long
 def test_it_is_within_two_points_of_the_real_one(cluster, kerf, tmp_path, policy):
     nodes = [gpu_node(number) for number in range(NODES)]
     cluster.create(*nodes)

@@ -132,6 +132,7 @@ def test_a_main_loop_that_hangs_keeps_the_lease_only_for_a_while(
             print(leader.stderr.read().decode())
 
 
+@pytest.mark.long
 def test_killing_the_leader_twenty_times_in_a_burst_double_books_nothing(cluster, start_scheduler):
     cluster.create_at_once(node(f"node-{i}", ["T4"] * 8) for i in range(100))
     sizes = [{"milli": 300}, {"milli": 450}, {"gpus": 1}, {"milli": 125}, {"milli": 700}]

@@ -41,6 +41,7 @@ def settled(cluster):
     return eventually(look, "a decision on every pod", 300)
 
 
+@pytest.mark.long
 def test_on_the_production_trace(kerf, cluster, start_scheduler, openb, tmp_path):
     nodes, mix = openb / "openb_node_list_gpu_node.csv", openb / "openb_pod_list_gpuspec33.csv"
     pods = read_csv(mix)[:4000]
@@ -68,7 +69,14 @@ def test_on_the_production_trace(kerf, cluster, start_scheduler, openb, tmp_path
     assert settled(cluster) == expected
 
 
-@pytest.mark.parametrize("policy", ["kerf", "fgd", "gpu-clustering", "random"])
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "kerf",
+        "fgd",
+        *(pytest.param(one, marks=pytest.mark.long) for one in ("gpu-clustering", "random")),
+    ],
+)
 def test_on_what_kubectl_prints(kerf, cluster, start_scheduler, tmp_path, policy):
     kerf("generate", "--nodes", 25, "--pods", 220, "--format", "yaml")
     cluster.kubectl("create", "-f", tmp_path / "nodes.yaml", "-f", tmp_path / "pods.yaml")

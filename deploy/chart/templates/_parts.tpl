@@ -169,7 +169,7 @@ spec:
   verbs: [list, watch]
 - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
 - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses, podgroups], verbs: [list, watch] }
-- { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies, maintenancewindows], verbs: [list, watch] }
+- { apiGroups: [kerf.dev], resources: [queues, reservations, nodeusages, topologies, maintenancewindows, nodegroups], verbs: [list, watch] }
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims, resourceclaimtemplates, resourceslices, deviceclasses, devicetaintrules]
   verbs: [get, list, watch]
@@ -184,7 +184,7 @@ spec:
 {{ include "kerf.ownerRules" (dict "root" . "verbs" "[get, list, watch]") }}
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [kerf-scheduler-budgets, kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+  resourceNames: [kerf-scheduler-autoscaler, kerf-scheduler-budgets, kerf-scheduler-forecast, kerf-scheduler-kinds, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
   verbs: [get]
 {{- end }}
 

@@ -3,6 +3,9 @@
 {{- with .Values.scheduler.journalMiB }}{{ $args = concat $args (list "--journal=/journal" (printf "--journal-mib=%d" (int .))) }}{{ end }}
 {{- if .Values.scheduler.preemptForFairShare }}{{ $args = append $args "--preempt-for-fair-share" }}{{ end }}
 {{- if .Values.scheduler.accounting }}{{ $args = append $args "--accounting" }}{{ end }}
+{{- $autoscaler := dig "autoscaler" "mode" "none" .Values.AsMap }}
+{{- if ne $autoscaler "none" }}{{ $args = append $args (printf "--autoscaler=%s" $autoscaler) }}{{ end }}
+{{- with dig "autoscaler" "maxGpus" 0 .Values.AsMap }}{{ $args = append $args (printf "--autoscaler-max-gpus=%d" (int .)) }}{{ end }}
 {{- if .Values.usage.loadAware }}{{ $args = append $args "--load-aware" }}{{ end }}
 {{- if .Values.usage.tiers }}{{ $args = append $args "--tiers" }}{{ end }}
 {{- if .Values.workloadKinds }}{{ $args = append $args "--workload-kinds=/kinds/kinds.json" }}{{ end }}
@@ -17,6 +20,9 @@ rules:
   {{- include "kerf.viewRules" . | nindent 2 }}
   {{- if .Values.usage.tiers }}
   - { apiGroups: [""], resources: [nodes/status], verbs: [patch] }
+  {{- end }}
+  {{- if ne $autoscaler "none" }}
+  - { apiGroups: [""], resources: [nodes], verbs: [patch] }
   {{- end }}
   - apiGroups: [""]
     resources: [resourcequotas]
@@ -68,9 +74,50 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kerf-scheduler-budgets, kerf-scheduler-forecast, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
+    resourceNames: [kerf-scheduler-autoscaler, kerf-scheduler-budgets, kerf-scheduler-forecast, kerf-scheduler-mix, kerf-scheduler-settings, kerf-scheduler-use]
     verbs: [get, update]
+  {{- if ne $autoscaler "none" }}
+  - { apiGroups: [""], resources: [pods], verbs: [create, delete] }
+  {{- end }}
+  {{- if eq $autoscaler "provisioning-request" }}
+  - { apiGroups: [""], resources: [podtemplates], verbs: [list, watch, create, delete] }
+  - { apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list, watch, create, delete] }
+  {{- end }}
 ---
+{{- if ne $autoscaler "none" }}
+# The right to create pods in this namespace must not let the scheduler run one, for example under
+# the agent's service account.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kerf-stand-ins
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [""], apiVersions: [v1], operations: [CREATE, DELETE], resources: [pods] }
+  matchConditions:
+    - name: from-the-scheduler
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:kerf-scheduler'
+  variables:
+    - { name: pod, expression: "object == null ? oldObject : object" }
+  validations:
+    - message: the scheduler may create and delete only stand-in pods
+      expression: >-
+        variables.pod.spec.schedulerName == 'kerf-stand-in' && !has(variables.pod.spec.volumes) &&
+        variables.pod.spec.?nodeName.orValue('') == '' &&
+        !has(variables.pod.spec.initContainers) &&
+        variables.pod.spec.containers.all(one, one.image == 'kerf.invalid/stand-in')
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kerf-stand-ins
+spec:
+  policyName: kerf-stand-ins
+  validationActions: [Deny]
+---
+{{- end }}
 {{ include "kerf.deployment" $it }}
 {{- if or .Values.scheduler.journalMiB .Values.workloadKinds }}
           volumeMounts:

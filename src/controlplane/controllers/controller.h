@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "controlplane/controllers/workload_events.h"
 #include "k8s/client/event_recorder.h"
 #include "k8s/informers/informers.h"
 
@@ -16,6 +17,7 @@ struct ControllerContext {
   const ClusterView* view;
   const Ledger* ledger;
   EventRecorder* events;
+  WorkloadEvents* workload_events;
 };
 
 // A control loop that runs in the scheduler's process but places no pods. Its handlers run on every

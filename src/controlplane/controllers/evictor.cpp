@@ -13,7 +13,9 @@ void Evictor::evict(Eviction eviction) {
   const ObjectRef* pod = eviction.find_pod();
   if (pod == nullptr) return;
   evicting_.insert(pod->uid);
-  const auto attempt = std::make_shared<Attempt>(Attempt{std::move(eviction), *pod});
+  const Membership* membership = view_->workloads().membership_of(pod->uid);
+  const auto attempt = std::make_shared<Attempt>(
+      Attempt{std::move(eviction), *pod, membership != nullptr ? *membership : Membership()});
   std::shared_ptr<Millis>& progress = progress_[attempt->eviction.purpose];
   if (!progress) progress = std::make_shared<Millis>();
   attempt->last_progress = progress;
@@ -50,6 +52,8 @@ WriteQueue::Verdict Evictor::on_response(Attempt& attempt, const HttpResponse& r
     log::write(log::Level::kInfo, "evicted a pod", {{"pod", name}, {"why", eviction.message}});
     events_->record({"Pod", pod.name_space, pod.name, pod.uid, eviction.is_warning, eviction.reason,
                      eviction.message});
+    workload_events_->note_evicted(pod.name_space, attempt.membership, eviction.reason,
+                                   eviction.message);
     *attempt.last_progress = api_->now();
     if (eviction.on_evicted) eviction.on_evicted();
     return WriteQueue::Verdict::kDone;

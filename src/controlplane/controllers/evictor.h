@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "controlplane/controllers/workload_events.h"
 #include "k8s/client/event_recorder.h"
 #include "k8s/client/write_queue.h"
 #include "k8s/informers/cluster_view.h"
@@ -14,8 +15,8 @@
 namespace kerf {
 
 // The one way in which the live scheduler evicts a pod: it calls the Eviction API, retries when a
-// disruption budget or an error refuses the call, logs the result and records an event on the pod.
-// It never simply deletes a pod.
+// disruption budget or an error refuses the call, logs the result and records an event on the pod
+// and on its workload. It never simply deletes a pod.
 //
 // Each user has an Evictor of its own, so that one whose evictions are throttled delays no other.
 class Evictor {
@@ -26,7 +27,7 @@ class Evictor {
     // Called before each attempt. Returns the pod, or null to cancel the eviction.
     std::function<const ObjectRef*()> find_pod;
 
-    // The event that is recorded on the pod once it has been evicted.
+    // The event that is recorded once the pod has been evicted.
     std::string reason;
     std::string message;
     bool is_warning = false;
@@ -45,8 +46,12 @@ class Evictor {
     std::function<void()> on_giving_up;
   };
 
-  Evictor(Api& api, EventRecorder& events)
-      : api_(&api), events_(&events), queue_(api, kMaxInFlight) {}
+  Evictor(Api& api, const ClusterView& view, EventRecorder& events, WorkloadEvents& workload_events)
+      : api_(&api),
+        view_(&view),
+        events_(&events),
+        workload_events_(&workload_events),
+        queue_(api, kMaxInFlight) {}
 
   void evict(Eviction eviction);
   // Whether an eviction of the pod with this UID is queued, in flight or waiting for a retry.
@@ -64,6 +69,7 @@ class Evictor {
   struct Attempt {
     Eviction eviction;
     ObjectRef pod;
+    Membership membership;  // It is copied, since the view forgets a pod that has gone.
     std::optional<Millis> first_refused_at;
     // When an eviction with the same purpose last succeeded.
     std::shared_ptr<Millis> last_progress;
@@ -73,7 +79,9 @@ class Evictor {
   void finish(Attempt& attempt);
 
   const Api* api_;
+  const ClusterView* view_;
   EventRecorder* events_;
+  WorkloadEvents* workload_events_;
   std::multiset<std::string> evicting_;  // The pod's UID, for each unfinished eviction.
   std::map<std::string, std::shared_ptr<Millis>> progress_;  // By purpose.
   WriteQueue queue_;

@@ -10,7 +10,7 @@ ShareEvictionController::ShareEvictionController(const ControllerContext& contex
     : Controller({.writes = {"pods/eviction"}, .needs_whole_cluster = true}),
       api_(context.api),
       view_(context.view),
-      evictor_(*context.api, *context.events) {}
+      evictor_(*context.api, *context.view, *context.events, *context.workload_events) {}
 
 void ShareEvictionController::watch(Informers& informers) {
   informers.subscribe(watched::kNodes,

@@ -50,7 +50,7 @@ TierController::TierController(const ControllerContext& context)
       view_(context.view),
       ledger_(context.ledger),
       patches_(*context.api, 4),
-      evictor_(*context.api, *context.events) {}
+      evictor_(*context.api, *context.view, *context.events, *context.workload_events) {}
 
 void TierController::watch(Informers& informers) {
   informers.subscribe(watched::kNodes, std::bind_front(&TierController::node_changed, this),

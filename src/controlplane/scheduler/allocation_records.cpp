@@ -17,8 +17,6 @@ namespace {
 // The page of metrics is written more often than this, and these series may be most of it.
 constexpr Millis kBetweenTexts{5000};
 
-double in_seconds(Millis time) { return static_cast<double>(time.count()) / 1000; }
-
 // Without control characters, a JSON string is a valid label value.
 std::string label(std::string_view name, std::string_view value) {
   return fmt::format("{}={}", name, to_json_text(printable(value)));

@@ -45,18 +45,23 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
       engine_(options_.engine),
       view_(api, ClusterView::Scope::kKerfsPods, options_.workload_kinds),
       informers_(api, {.on_missing = warn_of_missing_crd, .on_ignored = note_ignored_kind}),
-      controllers_({&api, &view_, &engine_.ledger(), &events}, informers_,
+      workload_events_(api, events),
+      controllers_({&api, &view_, &engine_.ledger(), &events, &workload_events_}, informers_,
                    {.manages_tiers = options_.manages_tiers,
                     .enqueues_volcano_groups = options_.enqueues_volcano_groups,
                     .enqueues_all_volcano_groups = options_.enqueues_all_volcano_groups}),
       owner_lookups_(api, view_, informers_),
-      workload_events_(api, events),
+
       status_updater_(api, view_, events, workload_events_),
       binder_(api, {&engine_, &view_, &status_updater_, &events, &metrics}),
       evictions_(api, engine_, view_, events, workload_events_, metrics),
       reporter_(api, status_updater_, controllers_.queue_statuses()),
       saver_(api, engine_, view_) {
   if (options_.forecasts) forecasts_.emplace(options_.engine, status_updater_, metrics);
+  if (options_.autoscaler) {
+    autoscaler_.emplace(api, informers_, *options_.autoscaler, options_.engine);
+    status_updater_.hide_from_autoscalers();
+  }
   if (options_.journal) journal_.emplace(*options_.journal, options_.engine);
   if (allocations_ != nullptr) allocations_->forget_pod_ids();
   for (const WatchedKind& kind : watched_kinds()) informers_.feed(kind, view_);
@@ -65,7 +70,8 @@ Driver::Driver(Api& api, DriverOptions options, EventRecorder& events, Scheduler
 
 void Driver::lead(Fence fence) {
   if (options_.config_maps) {
-    saver_.start(*options_.config_maps, options_.engine, forecasts_ ? &*forecasts_ : nullptr);
+    saver_.start(*options_.config_maps, options_.engine, forecasts_ ? &*forecasts_ : nullptr,
+                 autoscaler_ ? &*autoscaler_ : nullptr);
   }
   fence_ = std::move(fence);
   for (const WatchedKind& kind : watched_kinds()) {
@@ -87,15 +93,14 @@ bool Driver::schedule() {
   // While nothing is decided, as in an outage, the holds stay as they are.
   if (knows_all) holds_.set_unreadable(informers_.failing_kinds());
   holds_.apply(events, view_);
+  if (autoscaler_) autoscaler_->adjust_events(events);
   const bool has_settled = is_past_handover(events) && knows_all;
   events = next_batch(std::move(events));
   const bool may_decide =
       has_settled && unapplied_.empty() && leads() && binder_.unsent() < kMaxUnsentBinds;
 
   const Millis now = api_->now();
-  if (options_.engine.load_rules ? !events.empty() : !are_only_measurements(events)) {
-    reporter_.note_change();
-  }
+  if (may_affect_placement(events, options_.engine)) reporter_.note_change();
   if (allocations_ != nullptr) allocations_->observe(now, events);
   if (forecasts_) {
     forecasts_->observe(now, events);
@@ -106,6 +111,7 @@ bool Driver::schedule() {
     carry_out(action);
   }
   if (!unapplied_.empty()) return true;
+  if (autoscaler_) plan_for_nodes(has_settled && leads());
   if (allocations_ != nullptr) allocations_->update(now, engine_, is_current());
   if (journal_ && knows_all) journal_->note_caught_up();
   if (may_decide && reporter_.is_due()) {
@@ -159,6 +165,13 @@ void Driver::carry_out(const Action& action) {
              action);
 }
 
+void Driver::plan_for_nodes(bool may_act) {
+  const auto notes = autoscaler_->plan(engine_, may_act);
+  if (!notes) return;
+  status_updater_.set_scale_up_notes(*notes);
+  if (forecasts_) forecasts_->set_autoscaler_state(autoscaler_->state());
+}
+
 void Driver::pass_on_owners_warning(PodId id) {
   const PendingPod* pod = view_.find_pending(id);
   const Membership* membership =
@@ -208,6 +221,7 @@ void Driver::write() {
   // The controllers and the saver read the engine, which must not lag behind what they have seen.
   if (!unapplied_.empty()) return;
   controllers_.pump();
+  if (autoscaler_) autoscaler_->write(engine_);
   saver_.pump();
 }
 

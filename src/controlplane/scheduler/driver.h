@@ -20,7 +20,7 @@ namespace kerf {
 //   Informers ──► ClusterView ──► WatchHolds ──► Engine ─┬─ Bind, Deallocate ──► Binder
 //       │              ▲                                 ├─ Evict, Warn, ... ──► EvictionExecutor
 //       ▼              └── outcomes of the writes        └─ Wait ──────────────► PodStatusUpdater
-//   Controllers
+//   Controllers, Autoscaler
 //
 // A driver follows the cluster from the start, as a standby, and leads for one term at most. It is
 // destroyed when that term ends, and the pods that it had assumed are forgotten with it.
@@ -60,12 +60,14 @@ class Driver {
   const Engine& engine() const { return engine_; }
   const Binder& binder() const { return binder_; }
   const StatusReporter& reporter() const { return reporter_; }
+  const std::optional<Autoscaler>& autoscaler() const { return autoscaler_; }
 
  private:
   // Adds `events` to those that wait for the engine, and takes as many as one step may get.
   std::vector<Event> next_batch(std::vector<Event> events);
   std::vector<Action> step(Millis now, std::vector<Event> events, std::size_t max_attempts);
   void carry_out(const Action& action);
+  void plan_for_nodes(bool may_act);
   void pass_on_owners_warning(PodId id);
   void warn_of_unknown_level(PodId id);
   bool is_past_handover(const std::vector<Event>& events);
@@ -77,15 +79,17 @@ class Driver {
   Engine engine_;
   ClusterView view_;
   Informers informers_;
+  WorkloadEvents workload_events_;
   ControllerManager controllers_;
   WatchHolds holds_;
   OwnerLookups owner_lookups_;
-  WorkloadEvents workload_events_;
+
   PodStatusUpdater status_updater_;
   Binder binder_;
   EvictionExecutor evictions_;
   StatusReporter reporter_;
   std::optional<ForecastReporter> forecasts_;
+  std::optional<Autoscaler> autoscaler_;
   StateSaver saver_;
   std::optional<Journal> journal_;
   std::deque<Event> unapplied_;  // Events that wait for a step. Nothing is decided while any does.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "controlplane/autoscaler/autoscaler_options.h"
 #include "controlplane/scheduler/journal.h"
 #include "k8s/workloads/kinds/workload_kinds.h"
 #include "scheduler/framework/options.h"
@@ -20,6 +21,7 @@ struct DriverOptions {
   EngineOptions engine;
   std::optional<ConfigMapLocation> config_maps;  // If absent, nothing is saved or restored.
   std::optional<JournalOptions> journal;
+  std::optional<AutoscalerOptions> autoscaler;  // If absent, no node is asked for.
   bool forecasts = false;       // Whether to run a ForecastReporter, which has a thread of its own.
   bool keeps_accounts = false;  // Whether to publish AllocationRecords.
   bool manages_tiers = false;   // Whether to run the TierController.

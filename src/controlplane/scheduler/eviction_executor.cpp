@@ -43,21 +43,16 @@ void EvictionExecutor::evict(const action::Evict& action) {
 }
 
 void EvictionExecutor::send(const action::Evict& action) {
-  const std::string reason = event_reason_of(action.cause);
-  const ObjectRef* pod = view_->find_ref(action.pod);
-  const Membership* known = pod != nullptr ? view_->workloads().membership_of(pod->uid) : nullptr;
-  const auto on_evicted = [this, action, reason, name_space = pod != nullptr ? pod->name_space : "",
-                           membership = known != nullptr ? *known : Membership()] {
+  const auto on_evicted = [this, action] {
     metrics_->count_eviction(action.cause);
     if (is_a_preemption(action.cause)) metrics_->allocations().note_preempted(action.pod);
-    workload_events_->note_evicted(name_space, membership, reason, why_evicted(action));
   };
   const auto is_still_needed = [this, id = action.pod, cause = action.cause] {
     return engine_->needs_eviction_of(id, cause);
   };
   evictor_.evict(
       {.find_pod = [this, id = action.pod] { return view_->find_ref(id); },
-       .reason = reason,
+       .reason = event_reason_of(action.cause),
        .message = why_evicted(action),
        .is_warning = !is_a_preemption(action.cause),
        .ends_if_not_found = true,

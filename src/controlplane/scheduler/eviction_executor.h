@@ -1,9 +1,9 @@
 #pragma once
 
 #include "controlplane/controllers/evictor.h"
+#include "controlplane/controllers/workload_events.h"
 #include "controlplane/scheduler/eviction_warner.h"
 #include "controlplane/scheduler/scheduler_metrics.h"
-#include "controlplane/scheduler/workload_events.h"
 #include "scheduler/engine.h"
 
 namespace kerf {
@@ -20,9 +20,9 @@ class EvictionExecutor {
       : api_(&api),
         engine_(&engine),
         view_(&view),
-        workload_events_(&workload_events),
+
         metrics_(&metrics),
-        evictor_(api, events),
+        evictor_(api, view, events, workload_events),
         warner_(api, view, events, workload_events) {}
 
   void evict(const action::Evict& action);
@@ -44,7 +44,7 @@ class EvictionExecutor {
   const Api* api_;
   const Engine* engine_;
   ClusterView* view_;
-  WorkloadEvents* workload_events_;
+
   SchedulerMetrics* metrics_;
   Evictor evictor_;
   EvictionWarner warner_;

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "controlplane/scheduler/workload_events.h"
+#include "controlplane/controllers/workload_events.h"
 #include "k8s/client/event_recorder.h"
 #include "k8s/client/write_queue.h"
 #include "k8s/informers/cluster_view.h"

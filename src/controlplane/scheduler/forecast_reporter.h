@@ -22,6 +22,9 @@ class ForecastReporter {
 
   void observe(Millis now, std::span<const Event> events) { thread_.observe(now, events); }
   void note_eviction(PodId id) { thread_.note_eviction(id); }
+  void set_autoscaler_state(AutoscalerState state) {
+    thread_.set_autoscaler_state(std::move(state));
+  }
   void restore(ForecastHistory history);
 
   // Exchanges news with the thread, and queues a few writes. Forecasts are made only if

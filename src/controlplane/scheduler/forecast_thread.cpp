@@ -86,6 +86,7 @@ void ForecastThread::learn_from(Input& input) {
     ++restores_done_;
     encode_at_ = Millis();
   }
+  if (input.autoscaler) forecaster_.set_autoscaler_state(std::move(*input.autoscaler));
   for (const PodId id : input.evicted) forecaster_.note_eviction(id);
   for (auto& [time, event] : input.events) forecaster_.observe(time, std::move(event));
 }

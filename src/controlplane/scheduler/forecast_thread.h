@@ -30,6 +30,7 @@ class ForecastThread {
 
   void observe(Millis now, std::span<const Event> events);
   void note_eviction(PodId id) { unsent_.evicted.push_back(id); }
+  void set_autoscaler_state(AutoscalerState state) { unsent_.autoscaler = std::move(state); }
   // From now on, no output has a history that was encoded before this one was restored.
   void restore(ForecastHistory history);
 
@@ -42,6 +43,7 @@ class ForecastThread {
     std::deque<std::pair<Millis, Event>> events;
     std::vector<PodId> evicted;
     std::optional<ForecastHistory> history;
+    std::optional<AutoscalerState> autoscaler;
     Millis now;
     bool wants_forecasts = false;
   };

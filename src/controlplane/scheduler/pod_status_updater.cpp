@@ -148,10 +148,37 @@ bool PodStatusUpdater::set_forecast(PodId id, const std::optional<WaitRange>& ra
   return true;
 }
 
+void PodStatusUpdater::set_scale_up_notes(std::span<const ScaleUpPlan::Note> notes) {
+  std::set<PodId> without = std::exchange(with_scale_up_notes_, {});
+  for (const ScaleUpPlan::Note& note : notes) {
+    for (const PodId id : note.pods) {
+      set_scale_up_note(id, note);
+      with_scale_up_notes_.insert(id);
+      without.erase(id);
+    }
+  }
+  for (const PodId id : without) set_scale_up_note(id, {});
+}
+
+void PodStatusUpdater::set_scale_up_note(PodId id, const ScaleUpPlan::Note& note) {
+  PendingPod* pod = view_->find_pending(id);
+  if (pod == nullptr || pod->scale_up_text == note.text) return;
+  pod->scale_up_text = note.text;
+  pod->awaits_nodes = note.awaits_nodes;
+  if (!pod->why.reason.empty()) write_soon(id, *pod).needs_event = true;
+}
+
 PodStatusUpdater::Task& PodStatusUpdater::write_soon(PodId id, const PendingPod& pod) {
   const auto [task, is_new] = tasks_.try_emplace(id);
-  task->second.wanted = pod.why;
-  task->second.wanted->message += pod.position_text + pod.forecast_text;
+  Explanation& wanted = task->second.wanted.emplace(pod.why);
+  if (hides_from_autoscalers_ && wanted.reason == "Unschedulable") {
+    wanted.reason = pod.awaits_nodes ? "WaitingForNodes" : "WaitingForCapacity";
+    // The engine's own words would say that the pod can never fit, if its group has no node yet.
+    if (pod.awaits_nodes) wanted.message.clear();
+    if (!wanted.message.empty() && !pod.scale_up_text.empty()) wanted.message += ' ';
+    wanted.message += pod.scale_up_text;
+  }
+  wanted.message += pod.position_text + pod.forecast_text;
   if (is_new) {
     queue_.push({[this, id] { return prepare(id); },
                  [this, id](const HttpResponse& response) { return on_response(id, response); }});

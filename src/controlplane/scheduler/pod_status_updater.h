@@ -1,11 +1,14 @@
 #pragma once
 
 #include <map>
+#include <set>
+#include <span>
 
-#include "controlplane/scheduler/workload_events.h"
+#include "controlplane/controllers/workload_events.h"
 #include "k8s/informers/cluster_view.h"
 #include "model/forecast.h"
 #include "scheduler/status_report.h"
+#include "tools/autoscale/scale_up_plan.h"
 
 namespace kerf {
 
@@ -32,6 +35,10 @@ class PodStatusUpdater {
   // A forecast that has been written stands while it is roughly right. Returns whether it takes a
   // write.
   bool set_forecast(PodId id, const std::optional<WaitRange>& range, Millis made_at);
+  // From now on, no pod gets the reason Unschedulable, since stand-ins ask for its node.
+  void hide_from_autoscalers() { hides_from_autoscalers_ = true; }
+  // Replaces the notes of the last plan.
+  void set_scale_up_notes(std::span<const ScaleUpPlan::Note> notes);
   // Drops the explanation of a pod that is about to be bound.
   void withdraw(PodId id);
 
@@ -56,6 +63,7 @@ class PodStatusUpdater {
   };
 
   void report(PodId id, PendingPod& pod, const Refusal& refusal, const Request& request);
+  void set_scale_up_note(PodId id, const ScaleUpPlan::Note& note);
   Task& write_soon(PodId id, const PendingPod& pod);
   std::optional<HttpRequest> prepare(PodId id);
   WriteQueue::Verdict on_response(PodId id, const HttpResponse& response);
@@ -65,6 +73,8 @@ class PodStatusUpdater {
   EventRecorder* events_;
   WorkloadEvents* workload_events_;
   WriteQueue queue_;
+  bool hides_from_autoscalers_ = false;
+  std::set<PodId> with_scale_up_notes_;
   std::map<PodId, Refusal> delayed_;  // Refusals that wait for kTimeToAppear, oldest pod first.
   std::map<PodId, Task> tasks_;       // One for each pod that has a write queued or in flight.
 };

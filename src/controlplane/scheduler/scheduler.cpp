@@ -56,6 +56,7 @@ class Scheduler::Parts {
     const Millis elapsed = api_->now() - std::exchange(reported_at_, api_->now());
     metrics_.report(driver_->engine(), driver_->leads() ? elapsed : Millis(), page);
     report_queues(driver_->reporter().queues(), page);
+    if (driver_->autoscaler()) driver_->autoscaler()->report(page);
     page.gauge("kerf_leader", "1 on the replica that binds pods.", driver_->leads() ? 1 : 0);
     page.gauge("kerf_failing_watches", "Kinds of object that cannot be read just now.",
                static_cast<double>(driver_->informers().failing_kinds().size()));

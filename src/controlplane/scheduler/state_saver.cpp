@@ -18,11 +18,12 @@ namespace {
 constexpr Millis kBetweenSavesOfTheMix{10'000};
 constexpr Millis kBetweenSavesOfBudgets{10'000};
 constexpr Millis kBetweenSavesOfTheHistory{30'000};
+constexpr Millis kBetweenSavesOfTheAsks{1000};
 
 }  // namespace
 
 void StateSaver::start(const ConfigMapLocation& location, const EngineOptions& settings,
-                       ForecastReporter* forecasts) {
+                       ForecastReporter* forecasts, Autoscaler* autoscaler) {
   add_recent_use(location);
   add_budget_use(location);
   stores_.emplace_back(*api_, ConfigMapStore::Subject{
@@ -32,6 +33,7 @@ void StateSaver::start(const ConfigMapLocation& location, const EngineOptions& s
                                   .encode = [text = encode_settings(settings)] { return text; }});
   if (!settings.mix && !is_given_workload_mix(settings.policy)) add_workload_mix(location);
   if (forecasts != nullptr) add_forecast_history(location, *forecasts);
+  if (autoscaler != nullptr) add_autoscaler_state(location, *autoscaler);
 }
 
 void StateSaver::add_recent_use(const ConfigMapLocation& location) {
@@ -94,6 +96,18 @@ void StateSaver::add_forecast_history(const ConfigMapLocation& location,
       *api_, ConfigMapStore::Subject{
                  location.name_space, location.prefix + "-forecast", "forecast.json", decode,
                  [&forecasts] { return forecasts.history(); }, kBetweenSavesOfTheHistory});
+}
+
+void StateSaver::add_autoscaler_state(const ConfigMapLocation& location, Autoscaler& autoscaler) {
+  const auto decode = [&autoscaler](const std::string& text) -> Result<ConfigMapStore::Restore> {
+    const AutoscalerState state = KERF_TRY(decode_autoscaler_state(text));
+    return [&autoscaler, state] { autoscaler.restore(state); };
+  };
+  stores_.emplace_back(
+      *api_, ConfigMapStore::Subject{
+                 location.name_space, location.prefix + "-autoscaler", "autoscaler.json", decode,
+                 [&autoscaler] { return encode_autoscaler_state(autoscaler.state()); },
+                 kBetweenSavesOfTheAsks});
 }
 
 bool StateSaver::has_read() const {

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "controlplane/autoscaler/autoscaler.h"
 #include "controlplane/scheduler/config_map_store.h"
 #include "controlplane/scheduler/driver_options.h"
 #include "controlplane/scheduler/forecast_reporter.h"
@@ -18,15 +19,16 @@ namespace kerf {
 //   PREFIX-settings  the engine's options; the scheduler never restores these
 //   PREFIX-mix       the workload mix, if the engine learns it
 //   PREFIX-forecast  what has been learned for forecasts, if those are on
+//   PREFIX-autoscaler  the nodes that have been asked for, if any may be
 class StateSaver {
  public:
   StateSaver(Api& api, const Engine& engine, ClusterView& view)
       : api_(&api), engine_(&engine), view_(&view) {}
 
   // Starts to load the ConfigMaps, and later to save them. Until then, nothing here has any effect.
-  // `forecasts` may be null.
+  // The last two may be null.
   void start(const ConfigMapLocation& location, const EngineOptions& settings,
-             ForecastReporter* forecasts);
+             ForecastReporter* forecasts, Autoscaler* autoscaler);
 
   // Whether each ConfigMap has been read, or has failed to be.
   bool has_read() const;
@@ -45,6 +47,7 @@ class StateSaver {
   void add_budget_use(const ConfigMapLocation& location);
   void add_workload_mix(const ConfigMapLocation& location);
   void add_forecast_history(const ConfigMapLocation& location, ForecastReporter& forecasts);
+  void add_autoscaler_state(const ConfigMapLocation& location, Autoscaler& autoscaler);
 
   Api* api_;
   const Engine* engine_;

@@ -78,6 +78,17 @@ inline constexpr auto kPodKeys =
                                      "kerf.dev/tier",
                                      "kerf.dev/webhook"});
 
+// The scheduler of the stand-in pods, which does not exist, so that they are never bound.
+inline constexpr std::string_view kStandInScheduler = "kerf-stand-in";
+inline constexpr std::string_view kStandInLabel = "kerf.dev/stand-in";
+// Cluster Autoscaler leaves taints with these two prefixes out of its copies of a node.
+inline constexpr std::string_view kStartupTaint =
+    "startup-taint.cluster-autoscaler.kubernetes.io/kerf";
+inline constexpr std::string_view kKeptTaint =
+    "status-taint.cluster-autoscaler.kubernetes.io/kerf-kept";
+inline constexpr std::string_view kDrainingTaint = "kerf.dev/draining";
+inline constexpr std::string_view kProtectedAnnotation = "kerf.dev/protected";
+
 inline constexpr std::string_view kProductLabel = "nvidia.com/gpu.product";
 inline constexpr std::string_view kMemoryLabel = "nvidia.com/gpu.memory";
 

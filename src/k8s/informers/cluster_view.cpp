@@ -91,7 +91,7 @@ void ClusterView::pod_changed(PodObject&& pod) {
   // A pod never loses its node, so this version is stale.
   if (!bound && known != pods_by_uid_.end() && known->second.bound) return;
   const bool wants_kerf =
-      !pod.pod.constraints->terminating &&
+      !pod.pod.constraints->terminating && pod.scheduler_name != names::kStandInScheduler &&
       (scope_ == Scope::kEveryPod || (pod.scheduler_name == names::kScheduler && !pod.gated));
   if (pod.failed && known != pods_by_uid_.end()) note_if_lost(known->second, pod);
   // A bound pod that is terminating still holds its room, and a gated one is still in its gang.

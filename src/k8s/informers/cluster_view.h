@@ -30,6 +30,9 @@ struct PendingPod {
   Explanation why;            // The latest explanation, without the queue position.
   std::string position_text;  // The sentence about its queue position, which follows `why`.
   std::string forecast_text;  // The sentence about its likely start, which comes last.
+  // What Kerf does about new nodes for it, and whether that is to ask for some.
+  std::string scale_up_text;
+  bool awaits_nodes = false;
   Millis forecast_written_at;
   std::pair<Millis, Millis> forecast_span;  // The earliest and the latest start that it names.
 };

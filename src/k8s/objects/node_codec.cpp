@@ -57,6 +57,8 @@ void decode_taints(const Json& spec, Node& node) {
   std::set<Taint> taints;
   for (const Json& entry : spec["taints"].items()) {
     Taint taint{entry["key"].text(), entry["value"].text(), entry["effect"].text()};
+    // That taint is for other schedulers. The engine has a NodeHold in its place.
+    if (taint.key == names::kKeptTaint) continue;
     if (taint.effect == "NoSchedule" || taint.effect == "NoExecute") {
       taints.insert(std::move(taint));
     } else if (taint.effect == "PreferNoSchedule") {

@@ -15,6 +15,7 @@
 #include "k8s/objects/disk_codec.h"
 #include "k8s/objects/load_codec.h"
 #include "k8s/objects/maintenance_codec.h"
+#include "k8s/objects/node_group_codec.h"
 #include "k8s/objects/peer_queue_codec.h"
 #include "k8s/objects/pod_group_codec.h"
 #include "k8s/objects/queue_codec.h"
@@ -259,6 +260,8 @@ constexpr std::array kObjectKinds = {
     custom_kind<decode_node_usage>("NodeUsage", kNodeUsagesPath),
     without_needing_rights(
         custom_kind<decode_maintenance_window>("MaintenanceWindow", kMaintenanceWindowsPath)),
+    without_needing_rights(
+        custom_kind<decode_node_group>("NodeGroup", "/apis/kerf.dev/v1alpha1/nodegroups")),
     custom_kind<decode_resource_slice>("ResourceSlice", kResourceSlicesPath),
     custom_kind<decode_device_class>("DeviceClass", kDeviceClassesPath),
     custom_kind<decode_resource_claim>("ResourceClaim", kResourceClaimsPath),

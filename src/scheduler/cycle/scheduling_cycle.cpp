@@ -160,6 +160,7 @@ void SchedulingCycle::clear_outranked(const Handles& nominations, const std::set
         deps_.quota->is_enabled() && nomination->kind == Nomination::Kind::kPreemption;
     if (holds_quota || nomination->plan.uses_any_of(nodes)) {
       deps_.nominator->clear_and_requeue(nomination->first());
+      if (nomination->kind == Nomination::Kind::kPreemption) deps_.preemptor->note_displaced();
     }
   }
 }

@@ -45,6 +45,7 @@ class Defragmenter {
                              .node = rebalance.node,
                              .moves = std::move(rebalance.moves)});
     }
+    drain_nodes(goals.drain);
     if (goals.racks) free_racks();
     for (std::size_t cost = 1; goals.gpus && cost <= kMostMovesForAGpu; ++cost) {
       while (free_gpus(cost)) {
@@ -322,6 +323,39 @@ class Defragmenter {
         rack->remove_from(closed);
       } else {
         keep({.kind = DefragStep::Kind::kRack, .rack = rack->value()}, mark);
+      }
+    }
+  }
+
+  // A pod goes to another node that should drain only if nothing else takes it.
+  void drain_nodes(std::span<const NodeId> nodes) {
+    const auto is_a_workload = [](const Booking& booking) {
+      return booking.constraints->scheduling->is_kerfs_workload() || !booking.gpus.empty();
+    };
+    const NodeSet draining = ledger_->nodes().set_of(nodes);
+    const auto is_draining = [&](NodeId node) {
+      return draining.contains(ledger_->nodes().rank_of(node));
+    };
+    const auto is_drained = [&](NodeId node) {
+      return is_draining(node) && std::ranges::none_of(ledger_->bookings(node), is_a_workload);
+    };
+    simulator_.forget_stuck();
+    for (const NodeId node : nodes) {
+      std::vector<BookingRef> pods;
+      for (const Booking& booking : ledger_->bookings(node)) {
+        if (is_a_workload(booking)) pods.push_back({node, booking.pod});
+      }
+      const auto can_move = [this](BookingRef one) { return simulator_.can_move(one.pod); };
+      if (pods.empty() || !std::ranges::all_of(pods, can_move)) continue;
+      const MoveSimulator::Mark mark = simulator_.mark();
+      for (const ExcludedTargets& excluded :
+           {ExcludedTargets{.other_nodes = is_draining},
+            ExcludedTargets{.node = node, .other_nodes = is_drained}}) {
+        if (!move_all(pods, excluded, pods.size())) {
+          keep({DefragStep::Kind::kDrain, {}, node}, mark);
+          break;
+        }
+        simulator_.undo_to(mark);
       }
     }
   }

@@ -18,14 +18,16 @@ struct DefragGoals {
   // Bring overloaded nodes below the load limits. This is pursued right after `pods`.
   bool load = false;
   bool racks = false;  // Make all GPUs of a rack idle. This is pursued before `gpus`.
+  // Move all of Kerf's pods off these nodes, in this order. This is pursued before `racks`.
+  std::vector<NodeId> drain;
 };
 
 // Moves that achieve one goal, and are of use only together.
 struct DefragStep {
-  enum class Kind : std::uint8_t { kPod, kGpu, kNode, kLoad, kRack };
+  enum class Kind : std::uint8_t { kPod, kGpu, kNode, kLoad, kRack, kDrain };
 
   Kind kind = Kind::kPod;
-  PodId pod;  // Set for kPod. kNode and kLoad set `node`, and kGpu also `gpu`.
+  PodId pod;  // Set for kPod. kNode, kLoad and kDrain set `node`, and kGpu also `gpu`.
   NodeId node;
   std::size_t gpu = 0;
   std::vector<Move> moves;

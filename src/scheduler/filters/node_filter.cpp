@@ -18,13 +18,15 @@ NodeFilter::NodeFilter(ClusterIndex& index, const Pod& pod)
       spread_(index, pod),
       affinity_(index, pod),
       allowed_by_placeholders_(nodes_that_placeholders_allow(index, pod)),
-      in_maintenance_(index.closed_for_maintenance(*pod.constraints)) {}
+      in_maintenance_(index.closed_for_maintenance(*pod.constraints)),
+      held_(index.held_from(*pod.constraints)) {}
 
 std::optional<FilterFailure> NodeFilter::filter_failure(NodeId id) const {
   const Node& node = ledger_->node(id);
   const Rank rank = ledger_->nodes().rank_of(id);
   if (!selects_node(*pod_->constraints->affinity, node)) return FilterFailure::kNodeAffinity;
   if (is_in_maintenance(rank)) return FilterFailure::kMaintenance;
+  if (is_held(rank)) return FilterFailure::kHeld;
   if (!has_node_features(node, *pod_->constraints)) return FilterFailure::kNodeFeature;
   if (const auto conflict = conflict_on_node(*ledger_, id, *pod_->constraints)) return conflict;
   if (const auto plan = volumes_.plan(id); !plan) return plan.error();
@@ -44,6 +46,7 @@ std::vector<FilterFailure> NodeFilter::filter_failures(NodeId id) const {
     all.push_back(FilterFailure::kNodeAffinity);
   }
   if (is_in_maintenance(rank)) all.push_back(FilterFailure::kMaintenance);
+  if (is_held(rank)) all.push_back(FilterFailure::kHeld);
   if (!has_node_features(node, *pod_->constraints)) all.push_back(FilterFailure::kNodeFeature);
   if (const auto conflict = conflict_on_node(*ledger_, id, *pod_->constraints)) {
     all.push_back(*conflict);
@@ -66,7 +69,8 @@ std::vector<FilterFailure> NodeFilter::filter_failures(NodeId id) const {
 std::optional<NodeSet> NodeFilter::candidates() const {
   const Affinity& rules = *pod_->constraints->affinity;
   if (!selects_nodes(rules) && !volumes_.has_claims() && !spread_.has_constraints() &&
-      !affinity_.has_terms() && !allowed_by_placeholders_ && in_maintenance_ == nullptr) {
+      !affinity_.has_terms() && !allowed_by_placeholders_ && in_maintenance_ == nullptr &&
+      held_ == nullptr) {
     return std::nullopt;
   }
   NodeSet nodes = ledger_->nodes().selected_by(rules);
@@ -75,6 +79,7 @@ std::optional<NodeSet> NodeFilter::candidates() const {
   affinity_.narrow(nodes);
   if (allowed_by_placeholders_) nodes &= *allowed_by_placeholders_;
   if (in_maintenance_ != nullptr) nodes -= *in_maintenance_;
+  if (held_ != nullptr) nodes -= *held_;
   return nodes;
 }
 

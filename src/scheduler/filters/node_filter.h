@@ -30,7 +30,7 @@ class NodeFilter {
   // values of the labels that its affinity selects by.
   bool narrows_individually() const {
     return volumes_.has_claims() || allowed_by_placeholders_ || in_maintenance_ != nullptr ||
-           affinity_.is_selected_by_other_labels();
+           held_ != nullptr || affinity_.is_selected_by_other_labels();
   }
 
  private:
@@ -42,6 +42,8 @@ class NodeFilter {
     return in_maintenance_ != nullptr && in_maintenance_->contains(node);
   }
 
+  bool is_held(Rank node) const { return held_ != nullptr && held_->contains(node); }
+
   const Ledger* ledger_;
   const ObjectStore* object_store_;
   const Pod* pod_;
@@ -51,6 +53,7 @@ class NodeFilter {
   PodAffinity affinity_;
   std::optional<NodeSet> allowed_by_placeholders_;
   const NodeSet* in_maintenance_;  // Null if no window concerns the pod.
+  const NodeSet* held_;            // Null if no node is held.
 };
 
 }  // namespace kerf

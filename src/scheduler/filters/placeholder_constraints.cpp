@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "scheduler/filters/spread_domains.h"
 #include "scheduler/filters/topology_spread.h"
 #include "scheduler/index/pod_selection.h"
 
@@ -12,16 +13,16 @@ namespace {
 
 // The nodes on which one more pod would keep the skew within its maximum. `all` counts the
 // placeholders and `pods` does not. A placeholder in another domain may never become a pod, so it
-// does not raise the lowest count.
+// does not raise the lowest count. Only the domains of the nodes in `counted` are compared.
 NodeSet with_room_for_one_more(const SpreadConstraint& rule, const SpreadCounts& all,
-                               const SpreadCounts& pods) {
+                               const SpreadCounts& pods, const NodeSet& counted) {
   NodeSet open = all.pods->at_most(pods.limit - 1);
   // The emptiest domain is compared with the others, and not with itself.
-  const NodeSet emptiest = pods.pods->at_most(pods.pods->least());
+  const NodeSet emptiest = pods.pods->at_most(pods.pods->least()) & counted;
   if (emptiest.empty() || std::cmp_less(pods.pods->domain_count(), rule.min_domains)) return open;
   const Rank node = emptiest.ranks().front();
   const Domain& domain = pods.pods->level()[*pods.pods->level().domain_of(node)];
-  NodeSet too_far_below = pods.pods->at_most(*all.pods->of(node) - rule.max_skew);
+  NodeSet too_far_below = pods.pods->at_most(*all.pods->of(node) - rule.max_skew) & counted;
   domain.remove_from(too_far_below);
   if (too_far_below.empty()) domain.add_to(open);
   return open;
@@ -39,7 +40,9 @@ void guard_spread(ClusterIndex& index, const Pod& pod, const PodIndex::Placehold
     using enum SpreadCounts::Counted;
     const auto all = SpreadCounts::of(index, pod, rule, affinity, nullptr, kThoseThatStay);
     const auto pods = SpreadCounts::of(index, pod, rule, affinity, nullptr, kPodsThatStay);
-    allowed -= group.by_spread_rule[i]->occupied() - with_room_for_one_more(rule, all, pods);
+    const NodeSet counted = nodes_in_domains(index.nodes(), rule, affinity, nullptr);
+    allowed -=
+        group.by_spread_rule[i]->occupied() - with_room_for_one_more(rule, all, pods, counted);
   }
 }
 

@@ -3,26 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "scheduler/filters/spread_domains.h"
 #include "scheduler/index/pod_selection.h"
 
 namespace kerf {
-namespace {
-
-// The nodes that make up the constraint's domains. A node that lacks the topology key of one
-// constraint is in no domain of the others either.
-NodeSet nodes_in_domains(const NodeIndex& index, const SpreadConstraint& rule,
-                         const Affinity& affinity, const std::vector<Toleration>* tolerations) {
-  NodeSet nodes = rule.only_selected_nodes ? index.selected_by(affinity) : index.all();
-  for (const SpreadConstraint& other : affinity.spread) {
-    if (other.required == rule.required) nodes &= index.level(other.term.topology_key).labelled();
-  }
-  if (rule.only_tolerated_nodes && tolerations != nullptr) {
-    nodes &= index.tolerance_of(*tolerations)->tolerated;
-  }
-  return nodes;
-}
-
-}  // namespace
 
 SpreadCounts SpreadCounts::of(ClusterIndex& index, const Pod& pod, const SpreadConstraint& rule,
                               const Affinity& affinity, const std::vector<Toleration>* tolerations,

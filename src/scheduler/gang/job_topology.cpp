@@ -56,8 +56,11 @@ void find_anchor(const PlacementContext& context, Gangs gangs, Job& job) {
     for (const auto& [id, member] : gang->members) {
       const bool has_gpus = member.totals.gpu > MilliGpu();
       job.has_gpus |= has_gpus;
-      const auto node =
-          member.is_placed() && !has_gpu_anchor ? ledger.find_node(member.node) : std::nullopt;
+      // A member whose eviction has not gone through may yet stay.
+      const bool may_stay =
+          member.is_placed() || (member.state == GangTracker::State::kTerminating &&
+                                 !member.constraints->terminating && gang->placed == 0);
+      const auto node = may_stay && !has_gpu_anchor ? ledger.find_node(member.node) : std::nullopt;
       if (!node) continue;
       has_gpu_anchor = has_gpus;
       if (has_gpus || required_level(context, job).domain_of(ledger.nodes().rank_of(*node))) {

@@ -36,6 +36,15 @@ const NodeSet* ClusterIndex::closed_for_maintenance(const PodConstraints& pod) {
   return maintenance_->closed_to(pod, now_);
 }
 
+const NodeSet* ClusterIndex::held_from(const PodConstraints& pod) {
+  if (object_store_->all<NodeHold>().empty()) return nullptr;
+  const std::pair version(ledger_->layout_version(), object_store_->version<NodeHold>());
+  if (std::exchange(holds_made_at_, version) != version || !holds_) {
+    holds_.emplace(*ledger_, *object_store_);
+  }
+  return holds_->closed_to(pod);
+}
+
 const Topology& ClusterIndex::topology() {
   drop_stale_levels();
   if (!topology_) topology_.emplace(*ledger_, *object_store_, hyper_nodes_);

@@ -7,6 +7,7 @@
 
 #include "base/lru_cache.h"
 #include "scheduler/index/domain_room.h"
+#include "scheduler/index/hold_index.h"
 #include "scheduler/index/maintenance_index.h"
 #include "scheduler/index/pod_index.h"
 #include "scheduler/index/timeline.h"
@@ -33,6 +34,8 @@ class ClusterIndex {
   // The nodes that are closed to a pod which starts at the time last set. Null if there are none.
   const NodeSet* closed_for_maintenance(const PodConstraints& pod);
   void set_time(Millis now) { now_ = now; }
+  // The nodes that a NodeHold closes to the pod. Null if there are none.
+  const NodeSet* held_from(const PodConstraints& pod);
   // These two results describe the ledger as of the call. `level` is one of nodes() or topology().
   // A timeline is valid until one for another level is asked for.
   const Timeline& timeline(const TopologyLevel& level);
@@ -56,6 +59,9 @@ class ClusterIndex {
   std::optional<MaintenanceIndex> maintenance_;
   // The versions of the layout and the MaintenanceWindows.
   std::pair<std::uint64_t, std::uint64_t> maintenance_made_at_;
+  std::optional<HoldIndex> holds_;
+  // The versions of the layout and the NodeHolds.
+  std::pair<std::uint64_t, std::uint64_t> holds_made_at_;
   HyperNodeReader hyper_nodes_;
   std::optional<Topology> topology_;
   std::optional<Timeline> timeline_;

@@ -9,19 +9,13 @@
 
 namespace kerf {
 
-bool is_drained_by_maintenance(const PodConstraints& pod) {
-  const SchedulingPolicy& scheduling = *pod.scheduling;
-  return !scheduling.reservation && !scheduling.other_scheduler &&
-         scheduling.lifespan != Lifespan::kPartOfNode;
-}
-
 bool MaintenanceDrain::is_in_use() const {
   return !closed_from_.empty() || !deps_.object_store->all<MaintenanceWindow>().empty();
 }
 
 void MaintenanceDrain::note_bound(PodId id) {
   const Millis* start = find_or_null(closed_from_, deps_.cache->node_of(id));
-  if (start == nullptr || !is_drained_by_maintenance(*deps_.cache->constraints_of(id))) return;
+  if (start == nullptr || !deps_.cache->constraints_of(id)->scheduling->is_kerfs_workload()) return;
   set_if_earlier(next_due_, *start - deps_.notices->notice_of(id, EvictionNotices::kUsualNotice));
 }
 
@@ -30,7 +24,7 @@ void MaintenanceDrain::give_notices(const MaintenanceWindow& window, NodeId node
   for (const Booking& booking : deps_.ledger->bookings(node)) {
     deps_.ledger->work().add(1);
     // An assumed pod gets its notice once it is bound.
-    if (!booking.is_a_pod() || !is_drained_by_maintenance(*booking.constraints) ||
+    if (!booking.is_a_pod() || !booking.constraints->scheduling->is_kerfs_workload() ||
         deps_.queue->is_assumed(booking.pod)) {
       continue;
     }

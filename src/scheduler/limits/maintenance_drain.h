@@ -12,11 +12,9 @@
 
 namespace kerf {
 
-// Whether a MaintenanceWindow evicts this pod. Another scheduler would only put its pod back.
-bool is_drained_by_maintenance(const PodConstraints& pod);
-
 // Empties the nodes of each MaintenanceWindow at its start, after a notice, and offers them to the
-// waiting pods at its end. The MaintenanceIndex keeps new pods off them.
+// waiting pods at its end. The MaintenanceIndex keeps new pods off them. It leaves another
+// scheduler's pods alone, since that would only put them back.
 class MaintenanceDrain {
  public:
   struct Dependencies : PlacementContext {

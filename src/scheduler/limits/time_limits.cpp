@@ -6,11 +6,7 @@
 namespace kerf {
 
 const QueueTree::Branch* TimeLimits::queue_that_limits(const PodConstraints& pod) const {
-  const SchedulingPolicy& scheduling = *pod.scheduling;
-  if (!is_in_use_ || scheduling.reservation || scheduling.other_scheduler ||
-      scheduling.lifespan == Lifespan::kPartOfNode) {
-    return nullptr;
-  }
+  if (!is_in_use_ || !pod.scheduling->is_kerfs_workload()) return nullptr;
   return &deps_.quota->tree()[deps_.quota->queue_of(pod)];
 }
 
@@ -19,12 +15,10 @@ void TimeLimits::fill_in_run_time(Shared<PodConstraints>& pod) const {
   const QueueTree::Branch* queue = queue_that_limits(*pod);
   const std::optional<Millis> run_time = queue != nullptr ? queue->default_run_time : std::nullopt;
   if (pod->scheduling->run_time == run_time) return;
-  PodConstraints constraints = *pod;
-  SchedulingPolicy scheduling = *constraints.scheduling;
-  scheduling.run_time = run_time;
-  scheduling.has_queues_run_time = run_time.has_value();
-  constraints.scheduling = Shared(std::move(scheduling));
-  pod = Shared(std::move(constraints));
+  edit_scheduling(pod, [run_time](SchedulingPolicy& scheduling) {
+    scheduling.run_time = run_time;
+    scheduling.has_queues_run_time = run_time.has_value();
+  });
 }
 
 void TimeLimits::note_bound(PodId id) {

@@ -365,6 +365,13 @@ bool Preemptor::withdraw_unneeded(std::vector<EvictionNotices::Notice>& notices)
   return !others.empty();
 }
 
+void Preemptor::withdraw_notices_of_displaced() {
+  if (!std::exchange(has_displaced_, false)) return;
+  std::vector<EvictionNotices::Notice> notices = deps_.notices->preemptions();
+  deps_.ledger->work().add(notices.size());
+  withdraw_unneeded(notices);
+}
+
 bool Preemptor::review_notices() const {
   using Group = std::pair<Millis, PodId>;  // The notices that were given together.
   std::vector<EvictionNotices::Notice> notices = deps_.notices->preemptions();

@@ -81,6 +81,11 @@ class Preemptor {
   // Withdraws the notices of preemptions that have lost their purpose, and ends those whose victims
   // have all saved a checkpoint since. Returns whether a job has to plan again as a result.
   bool review_notices() const;
+  // Call the first when a job has taken the room of a preemptor, and the second after that job's
+  // attempt. It withdraws the preemptor's notices at once, so that the job gives its own before the
+  // preemptor plans again. Otherwise each would take the other's warned victims in turn, for ever.
+  void note_displaced() { has_displaced_ = true; }
+  void withdraw_notices_of_displaced();
   // Evicts the pods whose notices are due, as far as the disruption budgets allow.
   void evict_after_notice() const;
   // Handles a failed eviction: the pod is exempt for a while, and its preemptors are requeued.
@@ -136,6 +141,7 @@ class Preemptor {
   std::map<PodId, Search> searches_;
   // The pods for which others were reclaimed, with their queues.
   absl::flat_hash_map<PodId, QueueId> reclaimers_;
+  bool has_displaced_ = false;
   std::uint64_t changes_ = 0;  // How often note_change() was called.
   std::optional<Millis> review_at_;
   std::optional<Millis> reviewed_at_;

@@ -207,6 +207,10 @@ void Requeuer::make_offer() {
   for (const auto& [queue, first] : deps_.backfill->firsts_wanting_quota()) {
     if (deps_.offer->frees_quota_of(queue)) deps_.queue->requeue(first);
   }
+  // The same holds for a reservation with a start time, whose room is held but not its quota.
+  for (const Nominator::Handle& one : deps_.nominator->backfills()) {
+    if (one->begins && !queues.empty()) deps_.queue->requeue(one->first());
+  }
   unschedulable.start_offer(!queues.empty());
 }
 

@@ -23,6 +23,7 @@ class Requeuer {
     const ReservationIndex* reservations;
     VictimIndex* victim_index;
     Offer* offer;
+    const Nominator* nominator;
   };
 
   explicit Requeuer(Dependencies deps) : deps_(deps) {}

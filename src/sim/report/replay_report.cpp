@@ -84,14 +84,40 @@ std::string sentences_of(const ForecastScore& score) {
   return text;
 }
 
+std::string table_of(const RentalSummary& rentals) {
+  std::string text = fmt::format("The rented nodes cost {:.2f}, for {:.1f} GPU-hours", rentals.cost,
+                                 rentals.paid_gpu_hours);
+  if (rentals.least_gpu_hours > 0) {
+    text += fmt::format(": {:.1f}% above the lower bound of {:.1f}",
+                        100 * ((rentals.paid_gpu_hours / rentals.least_gpu_hours) - 1),
+                        rentals.least_gpu_hours);
+  }
+  text += '.';
+  if (rentals.failed_scale_ups > 0) {
+    text +=
+        fmt::format(" Nodes were not delivered {}.", count_of(rentals.failed_scale_ups, "time"));
+  }
+  std::vector<TableRow> rows{{"GROUP", "NODES STARTED", "NODE-HOURS", "GPU-HOURS", "COST"}};
+  for (const auto& [name, nodes, node_hours, gpu_hours, cost] : rentals.groups) {
+    rows.push_back({printable(name), with_commas(static_cast<std::int64_t>(nodes)),
+                    fmt::format("{:.1f}", node_hours), fmt::format("{:.1f}", gpu_hours),
+                    fmt::format("{:.2f}", cost)});
+  }
+  return text + "\n\n" + align_table(rows, 1);
+}
+
 std::string table_of(const ReplaySummary& run) {
   std::string text = fmt::format(
-      "Order {}: {} on {:g} GPUs, over {}\n{:.1f}% allocated, fairness {:.3f}, {}, {:.1f} "
+      "Order {}: {} on {}{:g} GPUs, over {}\n{:.1f}% allocated, fairness {:.3f}, {}, {:.1f} "
       "GPU-hours lost",
-      name_of(run.order), count_of(run.all.jobs, "job"), run.gpus, as_duration(run.seconds),
-      run.allocated_percent, run.fairness, count_of(run.evictions, "eviction"), run.gpu_hours_lost);
+      name_of(run.order), count_of(run.all.jobs, "job"), run.rentals ? "up to " : "", run.gpus,
+      as_duration(run.seconds), run.allocated_percent, run.fairness,
+      count_of(run.evictions, "eviction"), run.gpu_hours_lost);
   if (run.jobs_timed_out > 0) {
     text += fmt::format(", {} ended by a time limit", count_of(run.jobs_timed_out, "job"));
+  }
+  if (run.jobs_ended_idle > 0) {
+    text += fmt::format(", {} ended for being idle", count_of(run.jobs_ended_idle, "job"));
   }
   if (run.all.never_started > 0) {
     text += fmt::format(", {} never started", count_of(run.all.never_started, "job"));
@@ -100,6 +126,7 @@ std::string table_of(const ReplaySummary& run) {
   std::vector<TableRow> sizes{{"SIZE", "JOBS", "MEAN WAIT", "MEDIAN", "P99"}, row_of(run.all)};
   std::ranges::transform(run.by_size, std::back_inserter(sizes), row_of);
   text += "\n\n" + align_table(sizes, 1);
+  if (run.rentals) text += '\n' + table_of(*run.rentals);
   if (run.faults) text += fmt::format("\n{}\n", sentences_of(*run.faults));
   if (run.forecasts) text += fmt::format("\n{}\n", sentences_of(*run.forecasts));
   if (run.tiers) text += fmt::format("\n{}\n", fmt::join(sentences_of(*run.tiers), "\n"));
@@ -167,6 +194,22 @@ JsonValue json_of(const FaultSummary& faults) {
           {"p99_recovery_seconds", times.p99}};
 }
 
+JsonValue json_of(const RentalSummary& rentals) {
+  JsonValue json = {{"cost", to_thousandths(rentals.cost)},
+                    {"paid_gpu_hours", to_thousandths(rentals.paid_gpu_hours)},
+                    {"least_gpu_hours", to_thousandths(rentals.least_gpu_hours)},
+                    {"failed_scale_ups", rentals.failed_scale_ups},
+                    {"groups", JsonValue::array()}};
+  for (const auto& [name, nodes, node_hours, gpu_hours, cost] : rentals.groups) {
+    json["groups"].push_back({{"name", name},
+                              {"nodes_started", nodes},
+                              {"node_hours", to_thousandths(node_hours)},
+                              {"gpu_hours", to_thousandths(gpu_hours)},
+                              {"cost", to_thousandths(cost)}});
+  }
+  return json;
+}
+
 JsonValue json_of(const ReplaySummary& run) {
   JsonValue json = {{"order", name_of(run.order)},
                     {"gpus", run.gpus},
@@ -175,6 +218,7 @@ JsonValue json_of(const ReplaySummary& run) {
                     {"fairness", std::round(run.fairness * 1e6) / 1e6},
                     {"evictions", run.evictions},
                     {"jobs_timed_out", run.jobs_timed_out},
+                    {"jobs_ended_idle", run.jobs_ended_idle},
                     {"gpu_hours_lost", to_thousandths(run.gpu_hours_lost)},
                     {"all", json_of(run.all)}};
   for (const Waits& size : run.by_size) json["by_size"].push_back(json_of(size));
@@ -185,6 +229,7 @@ JsonValue json_of(const ReplaySummary& run) {
     entry["allocated_gpus"] = json_of(queue.allocated);
     json["by_queue"].push_back(std::move(entry));
   }
+  if (run.rentals) json["rentals"] = json_of(*run.rentals);
   if (run.faults) json["faults"] = json_of(*run.faults);
   if (const auto& score = run.forecasts) {
     json["forecasts"] = {{"jobs", score->jobs},
@@ -247,10 +292,10 @@ std::string replay_placements_as_csv(const Replay& replay, const ReplayRun& run)
   for (const PodRun& pod : run.pods) {
     std::vector<int> indexes;
     for (const std::size_t gpu : pod.gpus) {
-      indexes.push_back(replay.nodes[pod.node].gpus[gpu].index);
+      indexes.push_back(node_of(replay, run, pod).gpus[gpu].index);
     }
     text += fmt::format("{},{},{},{},{},{}\n", csv_text(replay.jobs[pod.job].name),
-                        pod.started ? csv_text(replay.nodes[pod.node].name) : "",
+                        pod.started ? csv_text(node_of(replay, run, pod).name) : "",
                         fmt::join(indexes, "|"), seconds_cell(pod.submitted),
                         seconds_cell(pod.started), seconds_cell(pod.ended));
   }

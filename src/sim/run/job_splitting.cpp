@@ -36,6 +36,20 @@ int most_gpus_on_a_node(std::span<const Node> nodes, const Request& request) {
   return static_cast<int>(most);
 }
 
+// Divides `all` evenly among that many nodes. If a part would then be above `largest`, it returns
+// parts of that size and a remainder.
+std::vector<int> divide(int all, int nodes, int largest) {
+  nodes = std::clamp(nodes, 1, all);
+  std::vector<int> parts;
+  if (divide_rounding_up(all, nodes) > largest) {
+    for (int left = all; left > 0; left -= largest) parts.push_back(std::min(left, largest));
+    return parts;
+  }
+  parts.assign(static_cast<std::size_t>(nodes), all / nodes);
+  std::fill_n(parts.begin(), all % nodes, (all / nodes) + 1);
+  return parts;
+}
+
 // Returns `own` parts of `total`, out of `all`.
 template <typename Unit>
 Amount<Unit> part_for(Amount<Unit> total, int own, int all) {
@@ -57,14 +71,16 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
         request.pool.is_claims()) {
       continue;
     }
-    int each = static_cast<int>(divide_rounding_up(all, std::max(job.nodes, 1)));
+    int largest = all;
     if (!request.gpu.is_none()) {
       const auto [known, is_new] = largest_by_models.try_emplace(request.models);
       if (is_new) known->second = most_gpus_on_a_node(nodes, request);
-      each = std::min(each, known->second);
+      largest = known->second;
     }
-    if (each == 0 || all <= each) continue;
-    pods += static_cast<std::size_t>((all - 1) / each);
+    if (largest == 0) continue;
+    const std::vector<int> parts = divide(all, job.nodes, largest);
+    if (parts.size() < 2) continue;
+    pods += parts.size() - 1;
     if (pods > kMaxPods) {
       return bad_input("with the job {}, the trace has more than the limit of {}.",
                        in_quotes(job.name), count_of(kMaxPods, "pod"));
@@ -72,11 +88,11 @@ Result<> split_large_jobs(std::vector<TimedJob>& jobs, std::span<const Node> nod
 
     Pod whole = std::move(job.pods.front());
     whole.constraints = as_gang(*whole.constraints, fmt::format("{}/{}", position, job.name),
-                                static_cast<int>(divide_rounding_up(all, each)));
+                                static_cast<int>(parts.size()));
     job.pods.clear();
-    for (int left = all; left > 0; left -= each) {
+    for (const int own : parts) {
       Request& part = job.pods.emplace_back(whole).request;
-      const int own = std::min(left, each);
+
       if (!part.gpu.is_none()) part.gpu.count = own;
       part.cpu = part_for(part.cpu, own, all);
       part.memory = part_for(part.memory, own, all);

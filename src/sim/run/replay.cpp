@@ -11,21 +11,12 @@
 #include "scheduler/framework/deadline.h"
 #include "scheduler/planning_context.h"
 #include "sim/run/fault_schedule.h"
+#include "sim/run/idle_meter.h"
 
 namespace kerf {
 namespace {
 
 constexpr std::size_t kJobsPerReport = 4096;
-
-template <typename Edit>
-void edit_scheduling(Shared<PodConstraints>& pod, Edit edit) {
-  SchedulingPolicy scheduling = *pod->scheduling;
-  edit(scheduling);
-  if (scheduling == *pod->scheduling) return;
-  PodConstraints constraints = *pod;
-  constraints.scheduling = Shared(std::move(scheduling));
-  pod = Shared(std::move(constraints));
-}
 
 // The node as it is while it is down. It stays in the cluster, so that no node's id changes.
 Node out_of_service(Node node) {
@@ -57,8 +48,9 @@ EngineOptions options_for(const Replay& replay, Replay::Order order) {
 // other pods keep their GPUs, and do no work until its gang is complete again.
 class Player {
  public:
-  Player(const Replay& replay, Replay::Order order)
+  Player(const Replay& replay, Replay::Order order, ReplayCloud* cloud)
       : replay_(&replay),
+        cloud_(cloud),
         engine_(options_for(replay, order)),
         run_{order},
         arrivals_(replay.jobs.size()),
@@ -78,6 +70,7 @@ class Player {
 
   Result<ReplayRun> play(const std::function<void(double)>& observe, ReplayObserver* observer) && {
     for (std::size_t reported = 0;;) {
+      let_cloud_act();
       gather_events();
       for (const Action& action : step(observer)) {
         std::visit([this](const auto& one) { apply_action(one); }, action);
@@ -97,6 +90,10 @@ class Player {
     }
     for (const auto& [id, why] : why_waiting_) {
       run_.why_never.try_emplace(run_.pods[id].job, explain(why, pod_of(id).request));
+    }
+    if (cloud_ != nullptr) {
+      run_.rentals = cloud_->rentals();
+      run_.failed_scale_ups = cloud_->failures();
     }
     return std::move(run_);
   }
@@ -126,10 +123,33 @@ class Player {
 
   std::vector<Action> step(ReplayObserver* observer) {
     std::vector<Event> events = std::exchange(events_, {});
-    if (observer == nullptr) return engine_.step(now_, std::move(events));
+    if (observer == nullptr && cloud_ == nullptr) return engine_.step(now_, std::move(events));
     std::vector<Action> actions = engine_.step(now_, events);
-    observer->on_step({now_, events, actions, run_.pods, &engine_});
+    for (ReplayObserver* one : {observer, static_cast<ReplayObserver*>(cloud_)}) {
+      if (one != nullptr) one->on_step({now_, events, actions, run_.pods, &engine_});
+    }
     return actions;
+  }
+
+  const std::string& node_name_of(const PodRun& run) const {
+    const std::size_t fixed = replay_->nodes.size();
+    return (run.node < fixed ? replay_->nodes[run.node] : cloud_->rentals()[run.node - fixed].node)
+        .name;
+  }
+
+  // The cloud acts when the engine has seen all that has happened so far.
+  void let_cloud_act() {
+    if (cloud_ == nullptr || !events_.empty() || !cloud_->next_time() ||
+        *cloud_->next_time() > now_) {
+      return;
+    }
+    for (const auto& [pod, node] : cloud_->act(now_, engine_, events_)) {
+      if (run_.pods[pod.index()].was_evicted) continue;
+      destinations_[pod.index()] = node;
+      warned_.insert(pod.index());
+      apply_action(action::Evict{.pod = pod, .for_whom = "a smaller cluster"});
+      events_.emplace_back(event::PodTerminating{pod});
+    }
   }
 
   const Pod& pod_of(std::size_t id) const {
@@ -152,6 +172,7 @@ class Player {
     }
     while (const auto change = faults_.take_due(now_)) play_fault(*change);
     tell_checkpoints();
+    idle_meter_.report(now_, events_);
     while (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       const std::uint32_t job = arrivals_[next_arrival_];
       const TimedJob& timed = replay_->jobs[job];
@@ -180,13 +201,14 @@ class Player {
     }
   }
 
-  void submit(PodRun run, std::optional<Millis> duration) {
+  void submit(PodRun run, std::optional<Millis> duration, std::string nominated_node = {}) {
     const std::size_t id = run_.pods.size();
     run_.pods.push_back(run);
     ++live_pods_;
     work_.push_back({duration});
     if (run_.order == Replay::Order::kFifo) unstarted_.insert(id);
     Pod pod = pod_of(id);
+    pod.nominated_node = std::move(nominated_node);
     // Jobs that are submitted at the same time are ordered as in the file, and not by name.
     // A job that a fault has interrupted keeps its place in line.
     const Interruption* interruption = find_or_null(interrupted_, run.job);
@@ -200,7 +222,14 @@ class Player {
       scheduling.checkpointed_at =
           replay_->tells_checkpoints ? std::optional(Millis()) : std::nullopt;
       scheduling.evict_at.reset();
+      // A replay creates every evicted pod again, as a controller would.
+      if (cloud_ != nullptr && scheduling.controller.kind.empty()) {
+        scheduling.controller.kind = "Job";
+      }
     });
+    if (replay_->jobs[run.job].idle_after) {
+      edit_shared(pod.constraints, [id](PodConstraints& one) { one.uid = std::to_string(id); });
+    }
     events_.emplace_back(event::PodPending{PodId(id), std::move(pod)});
     run_.end = now_;
   }
@@ -211,10 +240,14 @@ class Player {
     --live_pods_;
     bound_.erase(id);
     reporting_pods_.erase(id);
+    if (replay_->jobs[run_.pods[id].job].idle_after) {
+      idle_meter_.remove(node_name_of(run_.pods[id]), std::to_string(id));
+    }
   }
 
   void end(std::size_t id) {
-    if (run_.pods[id].was_evicted && !run_.pods[id].has_timed_out) {
+    const PodRun& run = run_.pods[id];
+    if (run.was_evicted && !run.has_timed_out && !run.was_idle) {
       resubmit(id);
       return;
     }
@@ -225,7 +258,9 @@ class Player {
   void resubmit(std::size_t id) {
     stop_work(id);
     remove(id);
-    submit({run_.pods[id].job, run_.pods[id].pod, now_}, work_[id].left);
+    const auto destination = destinations_.extract(id);
+    submit({run_.pods[id].job, run_.pods[id].pod, now_}, work_[id].left,
+           destination ? destination.mapped() : "");
   }
 
   void start_work(std::size_t id) {
@@ -310,11 +345,18 @@ class Player {
     if (id >= kFirstReservation) return;
     PodRun& run = run_.pods[id];
     run.started = run_.end = now_;
-    // A node's id is its position in the list, because no node is removed.
-    run.node = static_cast<std::uint32_t>(bind.node.index());
+    // The id of one of Replay::nodes is its position there, because those are never removed.
+    const auto rental = cloud_ != nullptr
+                            ? cloud_->find_rental(engine_.ledger().node(bind.node).name)
+                            : std::nullopt;
+    run.node =
+        static_cast<std::uint32_t>(rental ? replay_->nodes.size() + *rental : bind.node.index());
     run.gpus = gpus_of(bind.gpus);
     work_[id].since = now_;
     if (!replay_->faults.empty()) bound_.insert(id);
+    if (const std::optional<Millis> idle_after = replay_->jobs[run.job].idle_after) {
+      idle_meter_.add(node_name_of(run), std::to_string(id), now_ + *idle_after);
+    }
     if (replay_->tells_checkpoints) {
       reporting_pods_[id] = as_bound(bind, engine_, now_);
       checkpoints_.emplace(now_ + *replay_->checkpoints, id);
@@ -344,6 +386,8 @@ class Player {
     if (finishes) ends_.erase({*finishes, id});
     run.was_evicted = true;
     run.has_timed_out = evict.cause == EvictionCause::kTimeLimit;
+    run.was_idle =
+        evict.cause == EvictionCause::kIdle || evict.cause == EvictionCause::kIdlePreempted;
     work_[id].saves_at_eviction =
         warned_.contains(id) &&
         std::max(replay_->notice, pod_of(id).constraints->scheduling->notice) > Millis();
@@ -371,9 +415,13 @@ class Player {
   bool advance_clock() {
     if (!events_.empty()) return true;
     const std::optional<Millis> event = next_event_time();
-    const std::optional<Millis> timer = engine_.next_step_at();
+    std::optional<Millis> timer = engine_.next_step_at();
+    if (cloud_ != nullptr && cloud_->next_time() && (event || !why_waiting_.empty())) {
+      set_if_earlier(timer, std::max(*cloud_->next_time(), now_));
+    }
     if (timer && (!event || *timer < *event)) {
-      stalls_.note_timer(now_, *timer, event.has_value());
+      stalls_.note_timer(now_, *timer,
+                         event || (cloud_ != nullptr && cloud_->expects_more_stock()));
       now_ = *timer;
       return true;
     }
@@ -391,6 +439,8 @@ class Player {
       consider(*faults_.next_time());
     }
     if (!reservations_.empty()) consider(reservations_.begin()->first);
+    // A pod that never ends would be measured for ever.
+    if (idle_meter_.next_time() && !ends_.empty()) consider(*idle_meter_.next_time());
     if (next_arrival_ < arrivals_.size() && !is_fifo_blocked()) {
       consider(replay_->jobs[arrivals_[next_arrival_]].submitted);
     }
@@ -402,6 +452,7 @@ class Player {
   bool unblock_fifo() { return !std::exchange(unstarted_, {}).empty(); }
 
   const Replay* replay_;
+  ReplayCloud* cloud_;  // Null if the nodes are fixed.
   Engine engine_;
   ReplayRun run_;
   Millis now_;
@@ -412,12 +463,14 @@ class Player {
   std::vector<Work> work_;  // By pod.
   std::set<End> ends_;
   std::set<std::size_t> warned_;
+  std::map<std::size_t, std::string> destinations_;  // The nodes to which pods are being moved.
   // With Replay::tells_checkpoints, the running pods, and when each next saves one.
   std::map<std::size_t, BoundPod> reporting_pods_;
   std::set<std::pair<Millis, std::size_t>> checkpoints_;
   std::set<std::size_t> unstarted_;  // Under kFifo, the pods that block later jobs.
   std::map<std::size_t, Refusal> why_waiting_;
   std::size_t live_pods_ = 0;  // The pods that wait or run.
+  IdleMeter idle_meter_;
   FaultSchedule faults_;
   std::set<std::size_t> bound_;  // The pods that have a node. It is kept only if there are faults.
   std::map<std::uint32_t, Interruption> interrupted_;  // By job.
@@ -426,6 +479,11 @@ class Player {
 };
 
 }  // namespace
+
+const Node& node_of(const Replay& replay, const ReplayRun& run, const PodRun& pod) {
+  return pod.node < replay.nodes.size() ? replay.nodes[pod.node]
+                                        : (*run.rentals)[pod.node - replay.nodes.size()].node;
+}
 
 BoundPod as_bound(const action::Bind& bind, const Engine& engine, Millis now) {
   const Pod& pod = *engine.find_waiting(bind.pod);
@@ -443,8 +501,9 @@ BoundPod as_bound(const action::Bind& bind, const Engine& engine, Millis now) {
 }
 
 Result<ReplayRun> run_replay(const Replay& replay, Replay::Order order,
-                             const std::function<void(double)>& observe, ReplayObserver* observer) {
-  return Player(replay, order).play(observe, observer);
+                             const std::function<void(double)>& observe, ReplayObserver* observer,
+                             ReplayCloud* cloud) {
+  return Player(replay, order, cloud).play(observe, observer);
 }
 
 }  // namespace kerf

@@ -14,13 +14,13 @@
 #include "base/text.h"
 #include "model/job_size_class.h"
 #include "scheduler/quota/entitlements.h"
+#include "sim/run/rental_summary.h"
 
 namespace kerf {
 namespace {
 
 constexpr std::size_t kSamples = 1000;
 
-double seconds_in(Millis time) { return static_cast<double>(time.count()) / 1000; }
 double whole_gpus(WideInt milli) { return static_cast<double>(milli) / 1000; }
 
 Waits waits_of(std::string name, std::vector<std::optional<Millis>> all) {
@@ -28,10 +28,10 @@ Waits waits_of(std::string name, std::vector<std::optional<Millis>> all) {
   waits.never_started = std::erase(all, std::nullopt);
   if (all.empty()) return waits;
   std::ranges::sort(all);
-  for (const auto& wait : all) waits.mean += seconds_in(*wait);
+  for (const auto& wait : all) waits.mean += in_seconds(*wait);
   waits.mean /= static_cast<double>(all.size());
   const auto percentile = [&all](std::size_t percent) {
-    return seconds_in(*all[(((all.size() * percent) + 99) / 100) - 1]);
+    return in_seconds(*all[(((all.size() * percent) + 99) / 100) - 1]);
   };
   waits.median = percentile(50);
   waits.p99 = percentile(99);
@@ -110,9 +110,13 @@ struct Entitlements {
   std::vector<Entitlement> by_queue;
 };
 
-Entitlements entitlements_for(const Replay& replay, const QueueTree& tree) {
+// A cluster that rents nodes is taken to have all that it ever rented.
+Entitlements entitlements_for(const Replay& replay, const ReplayRun& run, const QueueTree& tree) {
   Ledger ledger(NodeOrder::kAsAdded);
   for (const Node& node : replay.nodes) ledger.put_node(node);
+  for (std::size_t i = 0; run.rentals && i < run.rentals->size(); ++i) {
+    ledger.put_node((*run.rentals)[i].node);
+  }
   const CostModel cost_model(ledger, keys_named_in(tree));
   return {cost_model.keys(), entitlements_in(tree, cost_model)};
 }
@@ -127,10 +131,9 @@ std::vector<Amounts> shares_for(const QueueTree& tree, const Entitlements& entit
   return fair_shares(tree, entitlements.by_queue, entitlements.keys, std::move(demands));
 }
 
-void add_samples(const Replay& replay, const QueueTree& tree, QueueSamples running,
+void add_samples(const Entitlements& entitlements, const QueueTree& tree, QueueSamples running,
                  QueueSamples waiting, std::map<QueueId, QueueSummary>& queues,
                  ReplaySummary& summary) {
-  const Entitlements entitlements = entitlements_for(replay, tree);
   std::vector<std::pair<double, double>> received_and_due(tree.id_limit());
   std::vector<std::pair<QueueId, std::int64_t>> last_demands;
   std::vector<Amounts> shares;
@@ -143,7 +146,7 @@ void add_samples(const Replay& replay, const QueueTree& tree, QueueSamples runni
   for (std::size_t sample = 0; sample < kSamples; ++sample) {
     running.advance_to(sample);
     waiting.advance_to(sample);
-    summary.times.push_back(seconds_in(running.time_of(sample)));
+    summary.times.push_back(in_seconds(running.time_of(sample)));
     double& all_running = summary.allocated.emplace_back();
     double& all_waiting = summary.waiting.emplace_back();
     std::vector<std::pair<QueueId, std::int64_t>> demands;
@@ -208,9 +211,9 @@ FaultSummary summarise_faults(const Replay& replay, const ReplayRun& run) {
     if (!pod.started) continue;
     const double gpus = whole_gpus(replay.jobs[pod.job].pods[pod.pod].request.total_gpu().count());
     const Millis time = pod.ended.value_or(run.end) - *pod.started;
-    held += gpus * seconds_in(time) / 3600;
-    summary.useful_gpu_hours += gpus * seconds_in(time - pod.lost - pod.stalled) / 3600;
-    summary.stalled_gpu_hours += gpus * seconds_in(pod.stalled) / 3600;
+    held += gpus * in_seconds(time) / 3600;
+    summary.useful_gpu_hours += gpus * in_seconds(time - pod.lost - pod.stalled) / 3600;
+    summary.stalled_gpu_hours += gpus * in_seconds(pod.stalled) / 3600;
   }
   if (held > 0) summary.useful_percent = 100 * summary.useful_gpu_hours / held;
   return summary;
@@ -234,7 +237,7 @@ std::vector<std::optional<Millis>> wait_of_each_job(const Replay& replay, const 
 }
 
 ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
-  ReplaySummary summary{.order = run.order, .seconds = seconds_in(run.end)};
+  ReplaySummary summary{.order = run.order, .seconds = in_seconds(run.end)};
   for (const Node& node : replay.nodes) summary.gpus += whole_gpus(gpu_capacity(node).count());
   const JobQueues tenants(replay);
   std::map<QueueId, QueueSummary> queues;
@@ -246,8 +249,10 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
   QueueSamples waiting = running;
   double gpu_seconds = 0;
   std::set<std::uint32_t> timed_out;
+  std::set<std::uint32_t> ended_idle;
   for (const PodRun& pod : run.pods) {
     if (pod.has_timed_out) timed_out.insert(pod.job);
+    if (pod.was_idle) ended_idle.insert(pod.job);
     const QueueId queue = tenants.of_job(pod.job);
     const MilliGpu size = replay.jobs[pod.job].pods[pod.pod].request.total_gpu();
     // A pod that never started does not count as unmet demand.
@@ -256,16 +261,22 @@ ReplaySummary summarise(const Replay& replay, const ReplayRun& run) {
     running.add(queue, *pod.started, pod.ended, size);
     const double gpus = whole_gpus(size.count());
     const Millis ended = pod.ended.value_or(run.end);
-    queues[queue].gpu_hours += gpus * seconds_in(ended - *pod.started) / 3600;
-    gpu_seconds += gpus * seconds_in(std::min(ended, window) - std::min(*pod.started, window));
+    queues[queue].gpu_hours += gpus * in_seconds(ended - *pod.started) / 3600;
+    gpu_seconds += gpus * in_seconds(std::min(ended, window) - std::min(*pod.started, window));
     summary.evictions += pod.was_evicted ? 1 : 0;
-    summary.gpu_hours_lost += gpus * seconds_in(pod.lost) / 3600;
+    summary.gpu_hours_lost += gpus * in_seconds(pod.lost) / 3600;
   }
   summary.jobs_timed_out = timed_out.size();
-  if (window > Millis() && summary.gpus > 0) {
-    summary.allocated_percent = 100 * gpu_seconds / (summary.gpus * seconds_in(window));
+  summary.jobs_ended_idle = ended_idle.size();
+  double capacity = summary.gpus * in_seconds(window);
+  if (run.rentals) {
+    summary.rentals = summarise_rentals(replay, run);
+    summary.gpus += summary.rentals->most_gpus;
+    capacity += rented_gpu_hours(run, window) * 3600;
   }
-  add_samples(replay, tenants.tree(), std::move(running), std::move(waiting), queues, summary);
+  if (capacity > 0) summary.allocated_percent = 100 * gpu_seconds / capacity;
+  add_samples(entitlements_for(replay, run, tenants.tree()), tenants.tree(), std::move(running),
+              std::move(waiting), queues, summary);
   if (!replay.faults.empty()) summary.faults = summarise_faults(replay, run);
   for (auto& [id, queue] : queues) summary.by_queue.push_back(std::move(queue));
   std::ranges::sort(summary.by_queue, {},

@@ -47,6 +47,25 @@ struct ForecastScore {
   double within_percent = 0;
 };
 
+// What the rented nodes have cost.
+struct RentalSummary {
+  struct Group {
+    std::string name;
+    std::size_t nodes = 0;  // How many were started.
+    double node_hours = 0;
+    double gpu_hours = 0;
+    double cost = 0;
+  };
+
+  std::vector<Group> groups;
+  double cost = 0;
+  double paid_gpu_hours = 0;
+  // No schedule could do the same work with fewer, even if nodes started and stopped at once.
+  double least_gpu_hours = 0;
+  double most_gpus = 0;  // The most that were rented at one time.
+  std::size_t failed_scale_ups = 0;
+};
+
 // The figures that `kerf replay` reports for one run.
 struct ReplaySummary {
   Replay::Order order = Replay::Order::kKerf;
@@ -62,6 +81,7 @@ struct ReplaySummary {
   std::size_t evictions = 0;
   double gpu_hours_lost = 0;
   std::size_t jobs_timed_out = 0;
+  std::size_t jobs_ended_idle = 0;
 
   std::vector<double> times;      // Evenly spaced, in seconds.
   std::vector<double> allocated;  // The GPUs allocated at each of `times`.
@@ -69,6 +89,7 @@ struct ReplaySummary {
   std::optional<TierStudy> tiers;
   std::optional<FaultSummary> faults;
   std::optional<ForecastScore> forecasts;
+  std::optional<RentalSummary> rentals;
 };
 
 // The wait of each job, as Waits defines it. It is absent for a job that never started.

@@ -90,7 +90,10 @@ std::optional<CsvHeader> likeliest_csv_header(std::string_view file, std::string
       const bool prose = separator == ' ' && !line.starts_with('"');
       if (named > most_named && !prose) {
         most_named = named;
-        best = {{file, text, number, separator}, std::move(headings)};
+        // sacct never quotes a cell, but a job's name may start with a quote.
+        const bool is_sacct = separator == '|' && line.find('"') == std::string_view::npos &&
+                              line.find("Submit") != std::string_view::npos;
+        best = {{file, text, number, separator, !is_sacct}, std::move(headings)};
       }
     }
   }

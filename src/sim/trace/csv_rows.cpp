@@ -15,11 +15,12 @@ constexpr std::size_t kMaxRowBytes = std::size_t{1} << 20;
 // Wraps libcsv, which is fed one line at a time so that the line of each row is known.
 class RowParser {
  public:
-  explicit RowParser(char separator) {
+  RowParser(char separator, bool has_quoting) {
     // sacct separates its cells with "|", and never escapes the quotes in them.
     KERF_CHECK(csv_init(&parser_, separator == '|' ? CSV_REPALL_NL : CSV_STRICT | CSV_REPALL_NL) ==
                0);
     csv_set_delim(&parser_, static_cast<unsigned char>(separator));
+    if (!has_quoting) csv_set_quote(&parser_, '\0');
   }
   RowParser(const RowParser&) = delete;
   RowParser& operator=(const RowParser&) = delete;
@@ -59,7 +60,7 @@ class RowParser {
 }  // namespace
 
 Result<> for_each_csv_row(const CsvSource& source, const CsvRowVisitor& visit) {
-  RowParser parser(source.separator);
+  RowParser parser(source.separator, source.has_quoting);
   std::string_view rest = source.text;
   std::size_t row_line = source.first_line;
   std::size_t row_bytes = 0;

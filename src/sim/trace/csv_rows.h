@@ -16,6 +16,7 @@ struct CsvSource {
   std::string_view text;  // UTF-8 with "\n" line ends, as decode_text() returns it.
   std::size_t first_line = 1;
   char separator = ',';
+  bool has_quoting = true;  // If not, a quote is a character like any other.
 };
 
 using CsvRowVisitor = std::function<Result<>(std::size_t line, std::span<const std::string> cells)>;

@@ -31,10 +31,12 @@ constexpr std::array<FieldNames, HistoryColumns::kFields> kFieldNames = {{
     {"cpus", "cpus cpu_num num_cpus ncpus alloc_cpus", true},
     {"memory_mib", "memory_mib", true},
     {"nodes", "nodes node_num num_nodes nnodes", true},
-    {"tenant", "tenant vc account cluster queue team project namespace user"},
+    {"tenant", "tenant vc account team project namespace cluster queue user"},
     {"priority", "priority", true},
     {"model", "gpu_spec gpu_model gpu_type"},
     {"topology", "gang_topology"},
+    {"idle_after", "idle_after"},
+    {"slurm_id", "job_id job_id_raw"},
 }};
 
 constexpr std::string_view kHarmlessHeadings =
@@ -124,7 +126,7 @@ Result<HistoryColumns> HistoryColumns::find(std::string_view file, std::string_v
 void HistoryColumns::take_usual_heading(Field field) {
   for (const std::string_view name : words_in(kFieldNames.at(field).headings)) {
     const std::string* heading = heading_called(headings_, name);
-    if (heading == nullptr || contains(taken_, *heading)) continue;
+    if (heading == nullptr || (field != kSlurmId && contains(taken_, *heading))) continue;
     if (name == "queue" && field == kWait && !has(kStart)) continue;
     if (name == "queue") field_of_queue_ = field;
     taken_.at(field) = *heading;
@@ -173,7 +175,7 @@ std::vector<CsvColumn> HistoryColumns::wanted() const {
 std::string HistoryColumns::describe() const {
   std::vector<std::string> parts;
   for (std::size_t field = 0; field < kFields; ++field) {
-    if (taken_.at(field).empty()) continue;
+    if (taken_.at(field).empty() || field == kSlurmId) continue;
     parts.push_back(
         fmt::format("{} from {}", kFieldNames.at(field).name, printable(taken_.at(field))));
   }

@@ -34,6 +34,8 @@ class HistoryColumns {
     kPriority,
     kModel,
     kTopology,
+    kIdleAfter,
+    kSlurmId,  // It tells steps from jobs, whichever column names the job.
     kFields
   };
 

@@ -91,14 +91,12 @@ Millis shift_times_to_first_job(std::vector<TimedJob>& jobs, InputExtras& extras
     if (window->end) window->end = shifted(*window->end);
   }
   for (Pod& reservation : extras.reservations) {
-    PodConstraints constraints = *reservation.constraints;
-    SchedulingPolicy scheduling = *constraints.scheduling;
-    auto& [owners, expires, once, unschedulable, moving_from, begins] = *scheduling.reservation;
-    if (expires && (begins || reservation.created != Millis())) expires = shifted(*expires);
-    if (begins) begins = shifted(*begins);
+    edit_scheduling(reservation.constraints, [&](SchedulingPolicy& scheduling) {
+      auto& [owners, expires, once, unschedulable, moving_from, begins] = *scheduling.reservation;
+      if (expires && (begins || reservation.created != Millis())) expires = shifted(*expires);
+      if (begins) begins = shifted(*begins);
+    });
     reservation.created = shifted(reservation.created);
-    constraints.scheduling = Shared(std::move(scheduling));
-    reservation.constraints = Shared(std::move(constraints));
   }
   return first.value_or(Millis());
 }

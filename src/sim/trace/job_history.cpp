@@ -1,13 +1,17 @@
 #include "sim/trace/job_history.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "base/text.h"
 #include "model/gpu_model.h"
 #include "model/limits.h"
@@ -29,14 +33,29 @@ bool looks_like_days(const std::vector<TimedJob>& jobs) {
   return std::ranges::all_of(jobs, is_in_range) && std::ranges::any_of(jobs, has_a_fraction);
 }
 
-bool has_only_durations(const CsvTable& table, std::size_t column) {
-  bool has_any = false;
+// A few cells may hold something else, such as -1 for "unknown".
+bool has_mostly_durations(const CsvTable& table, std::size_t column) {
+  std::ptrdiff_t lead = 0;
   for (std::size_t i = 0; i < table.size(); ++i) {
-    if (table[i].is_missing(column)) continue;
-    if (!read_duration_cell(table[i], column)) return false;
-    has_any = true;
+    if (!table[i].is_missing(column)) lead += read_duration_cell(table[i], column) ? 1 : -1;
   }
-  return has_any;
+  return lead > 0;
+}
+
+// Eight digits from 19900101 to 20991231 with a valid month and day.
+bool looks_like_a_date(const TimedJob& job) {
+  const std::int64_t number = job.submitted.count() / 1000;
+  const std::int64_t month = number / 100 % 100;
+  return number > 19'900'000 && number < 21'000'000 && month >= 1 && month <= 12 &&
+         number % 100 >= 1 && number % 100 <= 31;
+}
+
+// Whether a heading such as "duration (min)" or "wait_hours" names a unit other than seconds.
+bool names_another_unit(std::string_view heading) {
+  const std::vector<std::string> words =
+      absl::StrSplit(absl::AsciiStrToLower(std::string(heading)), absl::ByAnyChar(" _-([])"));
+  constexpr std::array kUnits = {"ms", "min", "mins", "minutes", "h", "hr", "hrs", "hours", "days"};
+  return std::ranges::any_of(kUnits, [&words](const char* unit) { return contains(words, unit); });
 }
 
 class HistoryReader {
@@ -47,7 +66,7 @@ class HistoryReader {
   Result<std::vector<TimedJob>> read(std::string_view text,
                                      const HistoryColumns::Choices& choices) && {
     KERF_TRY(parse(text));
-    if (columns_.is_guessed_from_queue(kWait) && !has_only_durations(table_, kWait)) {
+    if (columns_.is_guessed_from_queue(kWait) && !has_mostly_durations(table_, kWait)) {
       columns_.take_queue_for_a_name(choices);
       KERF_TRY(parse(text));
     }
@@ -60,27 +79,51 @@ class HistoryReader {
  private:
   using enum HistoryColumns::Field;
 
-  Result<> add(const HistoryRow& row, std::size_t number) {
-    // sacct lists the steps of a job, such as "501.batch", after the job itself.
-    if (columns_.has(kTres)) {
-      const bool has_an_id = row.text(kJob).find_first_of("0123456789") == 0;
-      if (has_an_id && row.text(kJob).find('.') != std::string_view::npos) return {};
-      may_have_steps_ |= !has_an_id;
+  // sacct lists the steps of a job, such as "501.batch", after the job itself.
+  bool is_a_step(const HistoryRow& row) {
+    const std::string_view id = row.text(kSlurmId);
+    const std::size_t dot = id.find('.');
+    if (dot == std::string_view::npos) last_job_id_ = id;
+    return dot != std::string_view::npos &&
+           (columns_.has(kTres) || id.substr(0, dot) == last_job_id_);
+  }
+
+  // sacct gives a job that was cancelled while it waited a start, but no resources or no run time.
+  bool has_never_started(const HistoryRow& row, bool has_a_start,
+                         std::optional<Millis> duration) const {
+    if (columns_.has(kStart) && !has_a_start && duration.value_or(Millis()) == Millis()) {
+      return true;
     }
+    return columns_.has(kTres) &&
+           (duration == Millis() || (row.text(kTres).empty() && !columns_.has(kGpus)));
+  }
+
+  // Some systems write 0 for a time that has not come.
+  static Result<std::optional<Millis>> read_later_time(const HistoryRow& row, std::size_t column,
+                                                       Millis submitted) {
+    const std::optional<Millis> time = KERF_TRY(read_optional_time_cell(row, column));
+    return time == Millis() && submitted > Millis(86'400'000) ? std::nullopt : time;
+  }
+
+  Result<> add(const HistoryRow& row, std::size_t number) {
+    if (is_a_step(row)) return {};
     const Millis submitted = KERF_TRY(read_time_cell(row, kSubmit));
-    const std::optional<Millis> started = KERF_TRY(read_optional_time_cell(row, kStart));
+    const std::optional<Millis> started = KERF_TRY(read_later_time(row, kStart, submitted));
     std::optional<Millis> duration;
     if (columns_.has(kDuration) && (!columns_.has(kStart) || !row.is_missing(kDuration))) {
       duration = KERF_TRY(read_duration_cell(row, kDuration));
     }
-    // sacct gives a job that was cancelled while it waited no resources, and may give it a start.
-    if ((columns_.has(kStart) && !started && duration.value_or(Millis()) == Millis()) ||
-        (columns_.has(kTres) && row.text(kTres).empty() && !columns_.has(kGpus))) {
+    if (has_never_started(row, started.has_value(), duration)) {
       ++never_started_;
       return {};
     }
-    std::optional<Millis> ended = duration ? started.value_or(submitted) + *duration
-                                           : KERF_TRY(read_optional_time_cell(row, kEnd));
+    const Result<std::optional<Millis>> end = read_later_time(row, kEnd, submitted);
+    const std::optional<Millis> ended =
+        duration ? started.value_or(submitted) + *duration : KERF_TRY(end);
+    if (duration && started && end && *end &&
+        **end - *started > (*duration * 10) + Millis(60'000)) {
+      ++contradictions_;
+    }
     if (ended && *ended < started) return row.reject(kEnd, "is before the job started.");
 
     TimedJob& job = *KERF_TRY(
@@ -89,9 +132,10 @@ class HistoryReader {
     jobs_.set_times(submitted, started, ended);
     // A clock that was set back can make a job start before its submission.
     if (started) job.recorded_wait = std::max(*started - submitted, Millis());
-    if (!started && !row.is_missing(kWait)) {
+    if (!started && !row.is_missing(kWait) && !row.text(kWait).starts_with('-')) {
       job.recorded_wait = KERF_TRY(read_duration_cell(row, kWait));
     }
+    if (!row.is_missing(kIdleAfter)) job.idle_after = KERF_TRY(read_duration_cell(row, kIdleAfter));
     KERF_TRY(read_request(row, job));
     if (row.is_missing(kTopology)) return {};
     PodConstraints constraints = *job.pods.front().constraints;
@@ -109,6 +153,7 @@ class HistoryReader {
       request = {tres->cpu, tres->memory, GpuDemand::whole(tres->gpus)};
       job.nodes = tres->nodes;
       has_gpu_types_ |= tres->has_gpu_types;
+      has_gpu_shares_ |= tres->has_gpu_shares;
     }
     if (columns_.has(kGpus)) {
       request.gpu = GpuDemand::whole(static_cast<int>(KERF_TRY(row.count(kGpus, kMaxGpusPerPod))));
@@ -130,10 +175,11 @@ class HistoryReader {
     return {};
   }
 
+  void warn(const std::string& text) const {
+    extras_->warnings.push_back(fmt::format("{}: {}", file_, text));
+  }
+
   void report(const std::vector<TimedJob>& jobs) const {
-    const auto warn = [this](const std::string& text) {
-      extras_->warnings.push_back(fmt::format("{}: {}", file_, text));
-    };
     extras_->notes.push_back(fmt::format("{}: took {}.", file_, columns_.describe()));
     if (never_started_ > 0) {
       extras_->notes.push_back(fmt::format("{}: left out {} that never started.", file_,
@@ -147,14 +193,38 @@ class HistoryReader {
       warn(fmt::format("nothing is taken from {}{}. To use a column, name it in --columns.",
                        fmt::join(unused, ", "), has_more ? ", and more" : ""));
     }
-    if (may_have_steps_) {
+    if (columns_.has(kTres) && !columns_.has(kSlurmId)) {
       warn("without JobID, a job's steps count as jobs too. Give sacct that field, or -X.");
     }
     if (has_gpu_types_) warn("the types of the jobs' GPUs are ignored, so any model will do.");
-    if (columns_.is_guessed_from_queue(kTenant) && has_only_durations(table_, kTenant)) {
+    if (has_gpu_shares_) warn("gres/shard and gres/mps are ignored, so those jobs get no GPU.");
+    const auto has_gpus = [](const TimedJob& job) { return job.total_gpu() > MilliGpu(); };
+    if (columns_.has(kTres) && std::ranges::none_of(jobs, has_gpus)) {
+      warn("no job has a GPU. Slurm records them only if AccountingStorageTRES lists gres/gpu.");
+    }
+    if (columns_.is_guessed_from_queue(kTenant) && has_mostly_durations(table_, kTenant)) {
       warn(
           "queue is taken for the tenant, but has only numbers. If they are seconds of waiting, "
           "give --columns wait=queue.");
+    }
+    warn_of_units(jobs);
+  }
+
+  void warn_of_units(const std::vector<TimedJob>& jobs) const {
+    for (const auto field : {kDuration, kWait, kIdleAfter}) {
+      if (!names_another_unit(wanted_[field].name)) continue;
+      warn(
+          fmt::format("plain numbers in {} are read as seconds. Write other units in each cell, as "
+                      "in 90m or 2h.",
+                      in_quotes(wanted_[field].name)));
+    }
+    if (contradictions_ * 2 > jobs.size()) {
+      warn(
+          "the durations are far shorter than the times from start to end. If they are not in "
+          "seconds, give --columns duration= to go by start and end.");
+    }
+    if (!jobs.empty() && std::ranges::all_of(jobs, looks_like_a_date)) {
+      warn("submit is read as seconds, but looks like dates. If it is, save it as 2017-10-09.");
     }
     if (looks_like_days(jobs)) {
       warn(
@@ -177,7 +247,9 @@ class HistoryReader {
   JobList jobs_;
   std::size_t never_started_ = 0;
   bool has_gpu_types_ = false;
-  bool may_have_steps_ = false;
+  bool has_gpu_shares_ = false;
+  std::size_t contradictions_ = 0;  // The jobs whose durations disagree with their starts and ends.
+  std::string_view last_job_id_;
 };
 
 }  // namespace

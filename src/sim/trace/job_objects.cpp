@@ -108,6 +108,11 @@ Result<std::vector<TimedJob>> parse_job_objects(std::string_view file, std::stri
   extras.notes.push_back(fmt::format(
       "{}: took each Job's run time from its status, and left out {} that never started and {}.",
       file, count_of(objects.size() - jobs.size(), "Job"), count_of(others, "other object")));
+  // Without a queueing system every Job starts at once, which says nothing of its pods' waits.
+  if (std::ranges::all_of(
+          jobs, [](const TimedJob& job) { return job.recorded_wait <= Millis(10'000); })) {
+    for (TimedJob& job : jobs) job.recorded_wait.reset();
+  }
   extras.warnings.push_back(
       fmt::format("{}: a Job starts when it is no longer suspended, so any time that its pods were "
                   "pending counts as run time.",

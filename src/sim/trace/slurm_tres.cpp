@@ -45,6 +45,7 @@ Result<SlurmTres> parse_slurm_tres(std::string_view text) {
     if (name == "mem") tres.memory = Bytes(KERF_TRY(amount(kMaxMemory.count(), 20)));
     if (name == "node") tres.nodes = static_cast<int>(KERF_TRY(amount(kMaxNodes)));
     if (name == "gres/gpu") tres.gpus = static_cast<int>(KERF_TRY(amount(kMaxGpusPerPod)));
+    tres.has_gpu_shares |= name.starts_with("gres/shard") || name.starts_with("gres/mps");
     if (name.starts_with("gres/gpu:")) typed_gpus += KERF_TRY(amount(kMaxGpusPerPod - typed_gpus));
   }
   // A cluster may account for GPUs by their types, in all, or in both ways.

@@ -14,6 +14,7 @@ struct SlurmTres {
   int gpus = 0;
   int nodes = 1;
   bool has_gpu_types = false;
+  bool has_gpu_shares = false;  // Whether it has gres/shard or gres/mps.
 };
 
 // Parses a list such as "cpu=64,gres/gpu:h100=16,gres/gpu=16,mem=512G,node=2". An error's message

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <set>
 #include <string>
@@ -32,6 +33,12 @@ struct Standing {
   MilliGpu of_use() const { return served + on_idle_nodes; }
 };
 
+// Kubernetes gives these taints to a node that is cordoned, unreachable or short of a resource.
+bool is_out_of_service(const Node& node) {
+  return std::ranges::any_of(
+      node.taints, [](const Taint& taint) { return taint.key.starts_with("node.kubernetes.io/"); });
+}
+
 class ClusterEvaluation {
  public:
   ClusterEvaluation(Snapshot cluster, const Assumptions& assumptions)
@@ -51,8 +58,9 @@ class ClusterEvaluation {
     steps_.push_back(standing_of("today", dry_run));
     dry_run.run_cycles();
     steps_.push_back(standing_of("order", dry_run));
-    add_step(placed_anew("packing", Assumptions()));
-    add_step(assumptions_->half_gpu_percent > 0 ? placed_anew("sharing", *assumptions_)
+    pin_pods_out_of_service();
+    add_step(placed_where_possible("packing", Assumptions()));
+    add_step(assumptions_->half_gpu_percent > 0 ? placed_where_possible("sharing", *assumptions_)
                                                 : Standing{"sharing"});
     return report(dry_run);
   }
@@ -71,6 +79,7 @@ class ClusterEvaluation {
     }
     const Ledger& ledger = dry_run.ledger();
     ledger.for_each_node([&](NodeId node) {
+      if (is_out_of_service(ledger.node(node))) return;
       NodeState state = ledger.empty_state(node);
       for (const Booking& booking : ledger.bookings(node)) {
         if (!booking.is_for_a_waiting_pod() && !booking.constraints->terminating) {
@@ -83,12 +92,39 @@ class ClusterEvaluation {
     return standing;
   }
 
+  void pin_pods_out_of_service() {
+    std::set<std::string_view> nodes;
+    for (const Node& node : cluster_.nodes) {
+      if (is_out_of_service(node)) nodes.insert(node.name);
+    }
+    for (const BoundPod& pod : cluster_.running) {
+      if (nodes.contains(pod.node)) {
+        pinned_.insert(namespaced_name(pod.constraints->name_space, pod.name));
+      }
+    }
+  }
+
+  // A running pod that finds no place again stays where it is, and the others are placed around it.
+  Standing placed_where_possible(const char* step, const Assumptions& sharing) {
+    constexpr int kMaxRounds = 8;
+    Standing standing = placed_anew(step, sharing);
+    for (int round = 1; round < kMaxRounds; ++round) {
+      const std::size_t before = pinned_.size();
+      std::ranges::set_difference(standing.waiting, steps_.front().waiting,
+                                  std::inserter(pinned_, pinned_.end()));
+      if (pinned_.size() == before) break;
+      standing = placed_anew(step, sharing);
+    }
+    return standing;
+  }
+
   // Places the running GPU pods again in the order of their starts, and then the waiting pods.
   Standing placed_anew(const char* step, const Assumptions& sharing) {
     Snapshot empty = cluster_;
     std::vector<Pod> waiting = std::exchange(empty.waiting, {});
-    empty = with_pods_unbound(std::move(empty), [](const BoundPod& pod) {
-      return !pod.request.gpu.is_none() || !pod.constraints->resource_claims.empty();
+    empty = with_pods_unbound(std::move(empty), [this](const BoundPod& pod) {
+      return (!pod.request.gpu.is_none() || !pod.constraints->resource_claims.empty()) &&
+             !pinned_.contains(namespaced_name(pod.constraints->name_space, pod.name));
     });
     // Kerf's agent offers every GPU for shares too.
     for (Node& node : empty.nodes) {
@@ -158,6 +194,11 @@ class ClusterEvaluation {
         "A GPU is won if it runs work that waits today, or is on a node that would be idle.",
         "Order is what Kerf would start at once, without moving or preempting any pod.",
         "Packing places all GPU pods anew. The cluster nears that as pods are replaced."};
+    if (!pinned_.empty()) {
+      assumed.push_back(fmt::format(
+          "{} stayed in place, for lack of another or on a node that is out of service. One is {}.",
+          count_of(pinned_.size(), "running pod"), *pinned_.begin()));
+    }
     for (const std::string& step : unplaced_steps_) {
       assumed.push_back(fmt::format(
           "No gain from {} is counted, because some running pod found no place again.", step));
@@ -176,6 +217,7 @@ class ClusterEvaluation {
     CommandOutput::Table& started = output.add_table(
         "would_run", "Waiting workloads that would run", {"workload", "kind", "thanks_to", "gpus"});
     std::size_t waiting = 0;
+    std::vector<PodId> held;
     for (const WorkloadPods& workload : workloads_) {
       if (workload.waiting.empty()) continue;
       const Pod& pod = cluster_.waiting[workload.waiting.front().index() - cluster_.running.size()];
@@ -184,6 +226,10 @@ class ClusterEvaluation {
       ++team.waiting;
       if (pod.created != Millis()) {
         team.waited += std::max(cluster_.taken_at - pod.created, Millis());
+      }
+      const std::optional<Refusal>& why = dry_run.status_of(workload.waiting.front()).why;
+      if (why && kind_of(why->reason) == ReasonKind::kHeld) {
+        held.push_back(workload.waiting.front());
       }
       if (waits_at(steps_.back(), dry_run, workload)) continue;
       ++team.would_run;
@@ -199,6 +245,12 @@ class ClusterEvaluation {
         {{"waiting_workloads", waiting}, {"workloads_that_would_run", started.rows.size()}});
     output.summary.push_back(fmt::format(
         "Of {} now, {} would run.", count_of(waiting, "waiting workload"), started.rows.size()));
+    if (!held.empty()) {
+      output.summary.push_back(fmt::format(
+          "Room would not help {}. For example, {}: {}", count_of(held.size(), "workload"),
+          dry_run.name_of(held.front()),
+          explain(*dry_run.status_of(held.front()).why, dry_run.request_of(held.front()))));
+    }
     CommandOutput::Table& table =
         output.add_table("teams", "Waiting workloads by team",
                          {"team", "waiting", "would_run", "mean_wait_so_far_minutes"});
@@ -214,6 +266,7 @@ class ClusterEvaluation {
   std::map<std::string, MilliGpu> requested_;  // By pod.
   std::vector<WorkloadPods> workloads_;
   std::vector<Standing> steps_;
+  PodNames pinned_;  // The running pods that are not placed anew.
   std::vector<std::string> unplaced_steps_;
 };
 

@@ -40,19 +40,6 @@ struct WaitTotals {
   }
 };
 
-// The history with Kerf's features up to and including kGains[last].
-Replay with_features(Replay replay, std::size_t last, const Assumptions& assumptions) {
-  replay.engine.policy = last == 0 ? "kube-scheduler" : std::string(kDefaultPolicy);
-  HalfGpuChooser chooser(assumptions);
-  for (TimedJob& job : replay.jobs) {
-    for (Pod& pod : job.pods) {
-      if (last < 2) pod.request = pod.request.in_whole_gpus();
-      if (last == 2 && job.pods.size() == 1) chooser.apply(pod.request);
-    }
-  }
-  return replay;
-}
-
 // kube-scheduler starts whatever fits, and has no queues.
 Replay under_kube_scheduler(Replay replay) {
   replay.engine.policy = "kube-scheduler";
@@ -215,6 +202,11 @@ class HistoryEvaluation {
       output.summary.emplace_back(
           "Kerf's order alone would lengthen the mean wait, as it keeps room for large jobs. The "
           "gain from packing is what remains.");
+    }
+    const auto unrecorded = std::ranges::count(baseline_, std::optional<Millis>());
+    if (is_recorded_ && unrecorded > 0) {
+      output.summary.push_back(fmt::format("The waits leave out {} with no recorded wait.",
+                                           count_of(static_cast<std::size_t>(unrecorded), "job")));
     }
     output.figures.emplace_back("gpus_spare_anyway", spare_anyway_);
     if (spare_anyway_ == MilliGpu()) return;

@@ -29,6 +29,18 @@ bool HalfGpuChooser::apply(Request& request) {
   return true;
 }
 
+Replay with_features(Replay replay, std::size_t last, const Assumptions& assumptions) {
+  replay.engine.policy = last == 0 ? "kube-scheduler" : std::string(kDefaultPolicy);
+  HalfGpuChooser chooser(assumptions);
+  for (TimedJob& job : replay.jobs) {
+    for (Pod& pod : job.pods) {
+      if (last < 2) pod.request = pod.request.in_whole_gpus();
+      if (last == 2 && job.pods.size() == 1) chooser.apply(pod.request);
+    }
+  }
+  return replay;
+}
+
 CommandOutput report_of_gains(const GpusWon& won, MilliGpu capacity,
                               const Assumptions& assumptions) {
   CommandOutput output{"evaluate"};

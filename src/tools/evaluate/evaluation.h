@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/request.h"
+#include "sim/run/replay.h"
 #include "tools/explain/command_output.h"
 
 namespace kerf {
@@ -36,6 +37,9 @@ class HalfGpuChooser {
   std::size_t percent_;
   std::size_t seen_ = 0;
 };
+
+// The history with Kerf's features up to and including kGains[last].
+Replay with_features(Replay replay, std::size_t last, const Assumptions& assumptions);
 
 // Starts the report with the GPUs won and their worth, as sentences and as figures.
 CommandOutput report_of_gains(const GpusWon& won, MilliGpu capacity,

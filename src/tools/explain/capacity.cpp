@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "tools/snapshot/node_copies.h"
+
 namespace kerf {
 namespace {
 
@@ -75,40 +77,6 @@ class NewNodeRuns {
 };
 
 }  // namespace
-
-Node empty_copy_of(const Node& node, std::size_t number) {
-  Node copy = node;
-  copy.name = fmt::format("new-{}-{}", node.name, number);
-  std::vector<Labels::Entry> labels = node.labels.entries();
-  for (auto& [key, value] : labels) {
-    if (key == "kubernetes.io/hostname") value = copy.name;
-  }
-  copy.labels = Labels(std::move(labels));
-  // A new node does not inherit the original's troubles, such as a cordon or a failed GPU.
-  std::erase_if(copy.taints,
-                [](const Taint& taint) { return taint.key.starts_with("node.kubernetes.io/"); });
-  for (Gpu& gpu : copy.gpus) gpu.healthy = true;
-  copy.holders.reset();
-  return copy;
-}
-
-std::vector<ClusterObject> slices_for(const Node& copy, const Node& node,
-                                      std::span<const ClusterObject> objects) {
-  std::vector<ClusterObject> slices;
-  for (const ClusterObject& cluster_object : objects) {
-    const auto* original = std::get_if<ResourceSlice>(&cluster_object);
-    if (original == nullptr || original->available_on.node != node.name) continue;
-    ResourceSlice slice = *original;
-    std::vector<PublishedDevice> devices = *slice.devices;
-    slice.available_on = {copy.name};
-    for (PublishedDevice& device : devices) device.available_on = slice.available_on;
-    slice.devices = Shared(std::move(devices));
-    slice.name = fmt::format("{}-{}", copy.name, slice.name);
-    slice.pool = fmt::format("{}-{}", copy.name, slice.pool);
-    slices.emplace_back(std::move(slice));
-  }
-  return slices;
-}
 
 RoomForMore how_many_fit(DryRun& dry_run, const Pod& pod) {
   dry_run.engine().stop_preempting();

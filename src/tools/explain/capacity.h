@@ -33,10 +33,4 @@ struct NodesNeeded {
 // Finds the fewest new nodes like `model_node` that start as many of the waiting pods as possible.
 NodesNeeded count_nodes_needed(DryRun& dry_run, const Node& model_node);
 
-// Returns an empty, healthy copy of `node`, named "new-NAME-NUMBER".
-Node empty_copy_of(const Node& node, std::size_t number);
-// Returns ResourceSlices for `copy`, which are copies of those that `node` has among `objects`.
-std::vector<ClusterObject> slices_for(const Node& copy, const Node& node,
-                                      std::span<const ClusterObject> objects);
-
 }  // namespace kerf

@@ -15,6 +15,7 @@ std::string describe_step(const DryRun& dry_run, const DefragStep& step) {
   }
   if (step.kind == DefragStep::Kind::kRack) return "frees the rack " + step.rack;
   const Node& node = dry_run.ledger().node(step.node);
+  if (step.kind == DefragStep::Kind::kDrain) return "lets the autoscaler remove " + node.name;
   if (step.kind == DefragStep::Kind::kLoad) return "takes load off " + node.name;
   if (step.kind == DefragStep::Kind::kNode) return "frees all GPUs of " + node.name;
   return fmt::format("frees GPU {} of {}", node.gpus[step.gpu].index, node.name);

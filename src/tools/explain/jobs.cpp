@@ -209,7 +209,7 @@ CommandOutput jobs_of(DryRun& dry_run, const Forecasts& forecasts,
     output.summary.push_back("Some starts cannot be forecast yet. " + what_a_forecast_needs());
   }
   CommandOutput::Table& table =
-      output.add_table("jobs", "Workloads, the next to start first", JobRows::columns());
+      output.add_table("jobs", "Workloads, those first in line at the top", JobRows::columns());
   table.columns_only_for_programs = JobRows::columns_for_programs().size();
   for (const WorkloadPods& workload : workloads) table.rows.push_back(rows.row_of(workload));
   return output;

@@ -29,14 +29,6 @@ struct Knob {
   double size_if_binary = 0.5;  // The Relaxation::size of dropping a constraint.
 };
 
-// Replaces a shared value by a changed copy of it.
-template <typename T, typename Change>
-void edit_shared(Shared<T>& shared, const Change& change) {
-  T copy = *shared;
-  change(copy);
-  shared = Shared(std::move(copy));
-}
-
 // Returns the knobs of a job. Those that it can least afford to lower come first.
 std::vector<Knob> knobs_of(const PlacementContext& context, const Job& job);
 

@@ -43,7 +43,7 @@ Result<> add_window(const DryRun& dry_run, const MaintenanceWindow& window, Cost
     for (const Booking& booking : ledger.bookings(node)) {
       const std::optional<Millis> end = declared_end_of(booking);
       if (booking.state != BookingState::kRunning || !booking.is_a_pod() ||
-          !is_drained_by_maintenance(*booking.constraints) ||
+          !booking.constraints->scheduling->is_kerfs_workload() ||
           (end && dry_run.now() < *end && *end <= start) ||
           !cost.evicted.insert(booking.pod).second) {
         continue;

@@ -13,8 +13,10 @@
 #include "base/containers.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "k8s/fields/names.h"
 #include "model/gpu_kind.h"
 #include "model/gpu_name.h"
+#include "scheduler/filters/node_rules.h"
 #include "tools/explain/jobs.h"
 #include "tools/explain/knobs.h"
 
@@ -35,11 +37,6 @@ Variant with_each_pod(std::string change, std::vector<Pod> pods,
   return {std::move(change), std::move(pods)};
 }
 
-void edit_scheduling(Pod& pod, const std::function<void(SchedulingPolicy&)>& edit) {
-  edit_shared(pod.constraints,
-              [&edit](PodConstraints& constraints) { edit_shared(constraints.scheduling, edit); });
-}
-
 void add_smaller_variants(const std::vector<Pod>& pods, std::vector<Variant>& variants) {
   const auto gpus_of_pod = [](const Pod& pod) { return pod.request.gpu.count; };
   const int most = gpus_of_pod(*std::ranges::max_element(pods, {}, gpus_of_pod));
@@ -55,7 +52,7 @@ void add_smaller_variants(const std::vector<Pod>& pods, std::vector<Variant>& va
   variants.push_back(with_each_pod(
       fmt::format("Run {} instead of {}", count_of(half, "pod"), pods.size()),
       {pods.begin(), pods.begin() + static_cast<std::ptrdiff_t>(half)}, [half](Pod& pod) {
-        edit_scheduling(pod, [half](SchedulingPolicy& scheduling) {
+        edit_scheduling(pod.constraints, [half](SchedulingPolicy& scheduling) {
           GangSpec spec = *scheduling.gang_spec;
           spec.minimum = static_cast<int>(half);
           scheduling.gang_spec = Shared(std::move(spec));
@@ -67,13 +64,18 @@ void add_smaller_variants(const std::vector<Pod>& pods, std::vector<Variant>& va
 void add_model_variants(const Snapshot& cluster, const std::vector<Pod>& pods,
                         std::vector<Variant>& variants) {
   const auto picky = std::ranges::find_if(pods, [](const Pod& pod) {
-    return !pod.request.models.empty() || pod.request.pool.is_model();
+    return !pod.request.models.empty() || pod.request.pool.is_model() ||
+           contains(pod.constraints->affinity->node_selector.requirements, names::kProductLabel,
+                    &Requirement::key);
   });
   if (picky == pods.end()) return;
   std::map<std::string, int> counts;
   for (const Node& node : cluster.nodes) {
+    const bool is_selected = selects_node(*picky->constraints->affinity, node);
     for (const Gpu& gpu : node.gpus) {
-      if (gpu.healthy && !GpuKind::of(gpu).suits(picky->request)) ++counts[model_name(gpu)];
+      if (gpu.healthy && (!is_selected || !GpuKind::of(gpu).suits(picky->request))) {
+        ++counts[model_name(gpu)];
+      }
     }
   }
   std::vector<std::pair<std::string, int>> models(counts.begin(), counts.end());
@@ -82,6 +84,12 @@ void add_model_variants(const Snapshot& cluster, const std::vector<Pod>& pods,
   for (const auto& [model, count] : models) {
     variants.push_back(with_each_pod("Ask for the model " + model, pods, [&name = model](Pod& pod) {
       if (pod.request.gpu.is_none()) return;
+      edit_shared(pod.constraints, [](PodConstraints& constraints) {
+        edit_shared(constraints.affinity, [](Affinity& affinity) {
+          std::erase_if(affinity.node_selector.requirements,
+                        [](const Requirement& one) { return one.key == names::kProductLabel; });
+        });
+      });
       pod.request.models.clear();
       if (pod.request.pool.is_model()) pod.request.pool = GpuPool();
       pod.request = pod.request.only_on({name});
@@ -97,8 +105,9 @@ void add_run_time_variants(const std::vector<Pod>& pods, std::vector<Variant>& v
     if (declared && *declared <= run_time) continue;
     variants.push_back(with_each_pod(
         fmt::format("Declare kerf.dev/run-time: {}", text), pods, [run_time](Pod& pod) {
-          edit_scheduling(
-              pod, [run_time](SchedulingPolicy& scheduling) { scheduling.run_time = run_time; });
+          edit_scheduling(pod.constraints, [run_time](SchedulingPolicy& scheduling) {
+            scheduling.run_time = run_time;
+          });
         }));
   }
 }

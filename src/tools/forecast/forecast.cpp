@@ -19,19 +19,23 @@ namespace kerf {
 namespace {
 
 using Outcome = JobForecast::Outcome;
+using Undeclared = ForwardRunOptions::Undeclared;
 
 constexpr std::uint64_t kWorkToLoadAnObject = 60;
 
 // The jobs that the dry run has started or that wait for room or quota, in the order of scheduling.
 std::vector<WaitingJob> jobs_to_forecast(const DryRun& dry_run) {
   const Snapshot& snapshot = dry_run.snapshot();
+  const bool expects_nodes = snapshot.autoscaler && !snapshot.autoscaler->wanted.empty();
   std::vector<WaitingJob> jobs;
   std::map<std::string_view, std::size_t> by_gang;
   for (std::size_t i = 0; i < snapshot.waiting.size(); ++i) {
     const PodId id(snapshot.running.size() + i);
     const Pod& pod = snapshot.waiting[i];
     const std::optional<Refusal>& why = dry_run.status_of(id).why;
-    if (dry_run.is_a_reservation(id) || (why && !waits_for_capacity(why->reason))) continue;
+    const bool may_start = !why || waits_for_capacity(why->reason) ||
+                           (expects_nodes && kind_of(why->reason) == ReasonKind::kNeverFits);
+    if (dry_run.is_a_reservation(id) || !may_start) continue;
     const std::string& gang = pod.constraints->scheduling->gang;
     const MilliGpu gpus = dry_run.request_of(id).total_gpu();
     // The members beyond a gang's minimum may wait while the others start.
@@ -50,6 +54,10 @@ std::vector<WaitingJob> jobs_to_forecast(const DryRun& dry_run) {
     return std::tie(b.kind.priority, a.created) < std::tie(a.kind.priority, b.created);
   });
   return jobs;
+}
+
+bool is_far_sooner(std::optional<Millis> wait, std::optional<Millis> other) {
+  return wait && (!other || *wait * 3 < *other * 2);
 }
 
 // How far the forward run has got in one Line.
@@ -75,9 +83,17 @@ Forecasts::Forecasts(const Snapshot& snapshot, const ForecastOptions& options) {
   DryRun dry_run(snapshot);
   dry_run.run_cycles();
   std::vector<WaitingJob> jobs = jobs_to_forecast(dry_run);
-  const ForwardRunResult run =
-      run_forward(dry_run, history, jobs,
-                  {.draws_run_times = draws, .most_work = options.most_work, .stop = options.stop});
+  const ForwardRunResult run = run_forward(
+      dry_run, history, jobs,
+      {draws ? Undeclared::kAsDrawn : Undeclared::kNever, options.most_work, options.stop});
+  // A start is known without history only if it does not depend on when the undeclared pods end.
+  std::optional<ForwardRunResult> soonest;
+  if (run.lacks_run_times) {
+    DryRun again(snapshot);
+    again.run_cycles();
+    soonest =
+        run_forward(again, history, jobs, {Undeclared::kAtOnce, options.most_work, options.stop});
+  }
   work_ = dry_run.ledger().work().total() +
           (kWorkToLoadAnObject *
            (dry_run.pod_count() + snapshot.nodes.size() + snapshot.objects.size()));
@@ -95,9 +111,14 @@ Forecasts::Forecasts(const Snapshot& snapshot, const ForecastOptions& options) {
       forecast.range.emplace();
       continue;
     }
+    const bool awaits_new_nodes = wait && *wait <= run.last_new_node_after;
+    if (soonest && !awaits_new_nodes && is_far_sooner(soonest->waits[i], wait)) {
+      forecast.outcome = Outcome::kTooLittleHistory;
+      continue;
+    }
     if (!wait && !run.cut_off_after) {
       forecast.outcome =
-          run.lacks_run_times ? Outcome::kTooLittleHistory : Outcome::kNoStartInSight;
+          soonest && soonest->cut_off_after ? Outcome::kTooLittleHistory : Outcome::kNoStartInSight;
       continue;
     }
     LineProgress& line = lines[Line::of(kind, has_queues_)];

@@ -37,6 +37,7 @@ class Forecaster {
   void observe(Millis now, Event event);
   // Says that the scheduler evicts this pod, so that its end is not taken for its run time.
   void note_eviction(PodId id);
+  void set_autoscaler_state(AutoscalerState state) { known_.autoscaler = std::move(state); }
   // Replaces what has been learned.
   void restore(ForecastHistory history);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
+#include <map>
 #include <queue>
 #include <set>
 #include <string>
@@ -14,6 +15,7 @@
 #include "base/containers.h"
 #include "model/job_size_class.h"
 #include "scheduler/framework/deadline.h"
+#include "tools/autoscale/node_shapes.h"
 #include "tools/forecast/recent_jobs.h"
 #include "tools/forecast/run_times.h"
 
@@ -121,6 +123,7 @@ class ForwardRun {
   ForwardRunResult run() && {
     measure_jobs();
     plan_ends_of_running_pods();
+    plan_arrivals_of_nodes();
     const WorkCounter& work = dry_run_->ledger().work();
     const WorkBudget budget(work, options_->most_work);
     for (note_binds(); unstarted_ > 0; note_binds()) {
@@ -137,6 +140,8 @@ class ForwardRun {
   }
 
  private:
+  using Undeclared = ForwardRunOptions::Undeclared;
+
   bool may_end(PodId id) const {
     const SchedulingPolicy& scheduling = *dry_run_->constraints_of(id).scheduling;
     return !scheduling.reservation &&
@@ -159,7 +164,7 @@ class ForwardRun {
       if (!scheduling.gang.empty()) gang_sizes_[scheduling.gang] += gpus;
       if (may_end(PodId(i))) (scheduling.run_time ? declared : undeclared) += gpus;
     }
-    result_.is_declared = !options_->draws_run_times || declared > undeclared * 9;
+    result_.is_declared = options_->undeclared != Undeclared::kAsDrawn || declared > undeclared * 9;
   }
 
   void plan_ends_of_running_pods() {
@@ -180,6 +185,24 @@ class ForwardRun {
     }
   }
 
+  // A node that is overdue is expected within a minute.
+  void plan_arrivals_of_nodes() {
+    const Snapshot& snapshot = dry_run_->snapshot();
+    if (!snapshot.autoscaler || snapshot.autoscaler->wanted.empty()) return;
+    const std::vector<NodeShape> shapes = learn_shapes(snapshot);
+    const std::vector<std::string> racks = expected_racks(snapshot, shapes);
+    for (std::size_t i = 0; i < racks.size(); ++i) {
+      const WantedNode& wanted = snapshot.autoscaler->wanted[i];
+      const NodeShape* shape = find_shape(shapes, wanted.shape);
+      if (shape == nullptr) continue;
+      const Millis ready_at =
+          std::max(wanted.asked_at + shape->group.boot_time, began_ + Millis(60'000));
+      result_.last_new_node_after = std::max(result_.last_new_node_after, ready_at - began_);
+      append(new_nodes_[ready_at],
+             events_of_new_node(*shape, fmt::format("new {}", wanted.id), racks[i]));
+    }
+  }
+
   // The members of a gang end together, unless they declare their run times.
   void plan_end(PodId id, Millis since) {
     if (!may_end(id)) return;
@@ -189,7 +212,11 @@ class ForwardRun {
       ends_.emplace(since + *scheduling.run_time, id);
       return;
     }
-    if (!options_->draws_run_times) {
+    if (options_->undeclared == Undeclared::kAtOnce) {
+      ends_.emplace(now + Millis(1000), id);
+      return;
+    }
+    if (options_->undeclared == Undeclared::kNever) {
       result_.lacks_run_times |= !dry_run_->request_of(id).gpu.is_none();
       return;
     }
@@ -216,6 +243,7 @@ class ForwardRun {
   std::optional<Millis> next_time() {
     std::optional<Millis> next = victims_exit_at_;
     if (!ends_.empty()) set_if_earlier(next, ends_.top().first);
+    if (!new_nodes_.empty()) set_if_earlier(next, new_nodes_.begin()->first);
     // Arrivals make no room, so they matter only while something else may happen.
     if (next) set_if_earlier(next, arrivals_.next_time());
     if (next || ++idle_timers_ <= kMaxIdleTimers) {
@@ -234,6 +262,10 @@ class ForwardRun {
       victims_exit_at_.reset();
       dry_run_->end_victims();
     }
+    for (; !new_nodes_.empty() && new_nodes_.begin()->first <= time;
+         new_nodes_.erase(new_nodes_.begin())) {
+      for (Event& event : new_nodes_.begin()->second) dry_run_->post_event(std::move(event));
+    }
     arrivals_.submit_due(gang_sizes_);
     dry_run_->run_cycles();
   }
@@ -248,6 +280,7 @@ class ForwardRun {
   absl::flat_hash_map<std::string, MilliGpu> gang_sizes_;
   absl::flat_hash_map<std::string, Millis> gang_ends_;
   EarliestFirst<PodId> ends_;
+  std::map<Millis, std::vector<Event>> new_nodes_;
   std::optional<Millis> victims_exit_at_;
   int idle_timers_ = 0;
   ForwardRunResult result_;

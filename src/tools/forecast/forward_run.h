@@ -19,8 +19,10 @@ struct WaitingJob {
 };
 
 struct ForwardRunOptions {
-  // If false, a pod that declares no run time never ends.
-  bool draws_run_times = true;
+  // When a pod that declares no run time ends.
+  enum class Undeclared : std::uint8_t { kAsDrawn, kNever, kAtOnce };
+
+  Undeclared undeclared = Undeclared::kAsDrawn;
   // The run is cut off after this much work, as the WorkCounter counts it. It is a few seconds.
   std::uint64_t most_work = 40'000'000;
   std::stop_token stop;
@@ -30,6 +32,7 @@ struct ForwardRunResult {
   // For each job, the time from the snapshot until its first pod was bound, if one was.
   std::vector<std::optional<Millis>> waits;
   std::optional<Millis> cut_off_after;  // Absent unless the run was cut off.
+  Millis last_new_node_after;           // When the last node that has been asked for is ready.
   bool is_declared = false;             // Whether nearly all jobs had declared their run times.
   bool lacks_run_times = false;  // Whether a job never ended only because no run times were drawn.
 };

@@ -43,7 +43,6 @@ struct Totals {
   std::size_t pods = 0;
 };
 
-double in_seconds(Millis time) { return static_cast<double>(time.count()) / 1000; }
 double in_hours(double seconds) { return seconds / 3600; }
 
 double number_in(const Json& value) {

@@ -136,6 +136,7 @@ void ClusterMirror::read_saved_state() {
     take(fetch_saved(scheduler, "use"), decode_recent_use, saved_.recent_use);
     take(fetch_saved(scheduler, "budgets"), decode_budget_use, saved_.budget_use);
     take(fetch_saved(scheduler, "forecast"), decode_forecast_history, saved_.forecast_history);
+    take(fetch_saved(scheduler, "autoscaler"), decode_autoscaler_state, saved_.autoscaler);
     // A scheduler with another policy leaves the mix of an earlier one in its ConfigMap.
     if (is_given_workload_mix(saved_.settings.policy)) saved_.learned.reset();
     return;

@@ -59,6 +59,21 @@ Result<std::vector<PodObject>> pods_to_leave(ApiClient& api, const MaintenanceWi
   return all;
 }
 
+// A selector cannot be changed to leave out single nodes, so such a window stays as it is.
+Result<> warn_if_selected(ApiClient& api, const MaintenanceWindow& window,
+                          const std::vector<std::string>& nodes, const DrainOptions& options) {
+  for (const std::string& node : nodes) {
+    JsonDocument document;
+    const Json object = KERF_TRY(read_object(api, "/api/v1/nodes/" + url_escape(node), document));
+    if (!window.node_selector->matches(decode_labels(object["metadata"]["labels"]))) continue;
+    options.on_progress(
+        fmt::format("warning: the window {0} still selects {1} by its labels. To end it: kubectl "
+                    "delete maintenancewindow {0}",
+                    window.name, node));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> find_nodes(ApiClient& api, const std::string& name,
@@ -140,6 +155,9 @@ Result<> end_drain(ApiClient& api, const std::vector<std::string>& nodes,
   const Json list = KERF_TRY(read_object(api, std::string(kMaintenanceWindowsPath), document));
   for (const Json& object : list["items"].items()) {
     MaintenanceWindow window = decode_maintenance_window(object);
+    if (window.node_selector && !window.is_over(api.now())) {
+      KERF_TRY(warn_if_selected(api, window, nodes, options));
+    }
     if (std::erase_if(window.nodes,
                       [&nodes](const std::string& node) { return contains(nodes, node); }) == 0) {
       continue;

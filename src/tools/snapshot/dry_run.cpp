@@ -54,6 +54,11 @@ DryRun::DryRun(const Snapshot& snapshot, EngineOptions settings)
   for (const ClusterObject& object : snapshot.objects) {
     post_in_batches(event::ObjectChanged{object});
   }
+  if (snapshot.autoscaler) {
+    for (const auto& [node, hold] : holds_of(*snapshot.autoscaler)) {
+      post_in_batches(event::ObjectChanged{hold});
+    }
+  }
   for (const Pod& pod : snapshot.waiting) {
     post_in_batches(event::PodPending{PodId(statuses_.size()), pod});
     statuses_.push_back({State::kWaiting});
@@ -100,6 +105,12 @@ void DryRun::run_cycles() {
       apply_action(action);
     }
   } while (!events_.empty() || engine_.next_step_at() == now_);
+}
+
+void DryRun::apply_changes() {
+  engine_.step(now_, std::exchange(events_, {}), 0);
+  engine_.report();  // This brings the quota and the gangs up to date.
+  planning_->refresh_scores();
 }
 
 void DryRun::end_victims() {

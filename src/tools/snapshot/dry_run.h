@@ -56,6 +56,9 @@ class DryRun {
   // keep running. The first call brings the engine to the state of a scheduler that has been
   // running until the snapshot's time.
   void run_cycles();
+  // Lets the engine see the changes, so that a planner can try placements, but runs no cycle.
+  void apply_changes();
+
   Millis now() const { return now_; }
   // Moves the clock forward, and runs nothing.
   void advance_to(Millis time) { now_ = std::max(now_, time); }

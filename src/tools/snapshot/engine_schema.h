@@ -14,6 +14,13 @@ KERF_STRUCT(GpuResource, pool, allocatable);
 KERF_STRUCT(Node, name, cpu, memory, max_pods, gpus, taints, soft_taints, labels, counted,
             closeness, holders, enforcement, gpu_resources, omitted_gpus, declared_features);
 
+KERF_STRUCT(NodeGroup, name, node_labels, min_nodes, max_nodes, price, boot_time, timeout,
+            rack_label, nodes_per_rack, node_template);
+KERF_STRUCT(NodeHold, name, gangs);
+KERF_CHOICE(ClusterObject, namespace, claim, volume, storage_class, storage_driver,
+            storage_capacity, attach_limits, attachment, queue, pod_group, disruption_budget,
+            node_load, device_slice, device_class, device_claim, device_claim_template,
+            device_taint_rule, topology, hyper_node, maintenance_window, node_group, node_hold);
 KERF_STRUCT(GpuDemand, count, each, memory, memory_part);
 KERF_STRUCT(GpuPart, demand, pool);
 KERF_STRUCT(GpuExtras, min_memory, products, banned_products, uuids, banned_uuids, models,
@@ -48,8 +55,15 @@ KERF_STRUCT(ForecastHistory, jobs_ended, all_run_times, run_times, recent_jobs, 
 KERF_STRUCT(BudgetAccount::Slice, end, used);
 KERF_STRUCT(BudgetAccount, slices, rate, is_spent);
 KERF_STRUCT(BudgetUse, counted_until, queues);
+KERF_STRUCT(NodeShape, name, family, group, node_selector, node, slices, has_agent, seen_at,
+            is_present, is_superseded);
+KERF_STRUCT(WantedNode, id, shape, gang, asked_at, request, node, is_ready);
+KERF_STRUCT(GangScaleUp, gangs, kept, asked_at, asks, failed_shapes);
+KERF_STRUCT(Backoff, until, failures);
+KERF_STRUCT(AutoscalerLimits, max_gpus, max_asked);
+KERF_STRUCT(AutoscalerState, limits, shapes, wanted, gangs, shape_backoffs, gang_backoffs, last_id);
 KERF_STRUCT(Snapshot, taken_at, settings, lessons, recent_use, priority_classes, nodes, facts,
-            running, waiting, forecast_history, budget_use);
+            running, waiting, forecast_history, budget_use, autoscaler);
 
 KERF_STRUCT(event::NodeChanged, node);
 KERF_STRUCT(event::NodeRemoved, name);

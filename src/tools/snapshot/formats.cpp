@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/containers.h"
 #include "tools/snapshot/value_reader.h"
 #include "tools/snapshot/value_writer.h"
 
@@ -12,6 +13,8 @@ constexpr std::string_view kSnapshotFormat = "kerf-snapshot";
 constexpr std::string_view kSettingsFormat = "kerf-settings";
 constexpr std::string_view kForecastHistoryFormat = "kerf-forecast-history";
 constexpr std::string_view kBudgetUseFormat = "kerf-budget-use";
+
+constexpr std::string_view kAutoscalerFormat = "kerf-autoscaler";
 
 std::string head_of(std::string_view format) {
   return fmt::format(R"("format":"{}","version":1)", format);
@@ -78,6 +81,20 @@ std::string encode_budget_use(const BudgetUse& use) {
 Result<BudgetUse> decode_budget_use(std::string_view text) {
   JsonDocument scratch;
   return decode_line<BudgetUse>(text, scratch, kBudgetUseFormat);
+}
+
+std::string encode_autoscaler_state(AutoscalerState state) {
+  // A reader learns these again, but must be able to match nodes with what was asked for at once.
+  std::erase_if(state.shapes, [&state](const NodeShape& shape) {
+    return (shape.is_present || !shape.seen_at) &&
+           !contains(state.wanted, shape.name, &WantedNode::shape);
+  });
+  return ValueWriter().document(state, head_of(kAutoscalerFormat));
+}
+
+Result<AutoscalerState> decode_autoscaler_state(std::string_view text) {
+  JsonDocument scratch;
+  return decode_line<AutoscalerState>(text, scratch, kAutoscalerFormat);
 }
 
 std::string encode_journal_entry(const JournalEntry& entry) {

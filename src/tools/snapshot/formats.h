@@ -36,4 +36,8 @@ Result<ForecastHistory> decode_forecast_history(std::string_view text);
 std::string encode_budget_use(const BudgetUse& use);
 Result<BudgetUse> decode_budget_use(std::string_view text);
 
+// This leaves out the shapes that can be learned again from the nodes and NodeGroups that exist.
+std::string encode_autoscaler_state(AutoscalerState state);
+Result<AutoscalerState> decode_autoscaler_state(std::string_view text);
+
 }  // namespace kerf

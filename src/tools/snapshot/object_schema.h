@@ -122,9 +122,5 @@ KERF_STRUCT(TopologySpec, name, levels, problem);
 KERF_STRUCT(HyperNode, name, tier, tier_name, children, nodes, node_patterns, node_selectors,
             problem);
 KERF_STRUCT(MaintenanceWindow, name, nodes, node_selector, start, end);
-KERF_CHOICE(ClusterObject, namespace, claim, volume, storage_class, storage_driver,
-            storage_capacity, attach_limits, attachment, queue, pod_group, disruption_budget,
-            node_load, device_slice, device_class, device_claim, device_claim_template,
-            device_taint_rule, topology, hyper_node, maintenance_window);
 
 }  // namespace kerf

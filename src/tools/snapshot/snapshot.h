@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/autoscaler_state.h"
 #include "model/forecast.h"
 #include "model/priority_class.h"
 #include "scheduler/framework/events.h"
@@ -30,6 +31,7 @@ struct Snapshot {
   std::vector<Pod> waiting;       // Pending pods, and reservations that have no node yet.
   ForecastHistory forecast_history;
   BudgetUse budget_use;
+  std::optional<AutoscalerState> autoscaler;  // Absent unless the scheduler asks for nodes.
 };
 
 // Folds a stream of events into the latest state of each node, cluster object and pod, from which a

@@ -36,7 +36,7 @@ bool is_a_reservation(const KindAndObject& one) {
 
 void add_pod(PodObject pod, Snapshot& snapshot) {
   snapshot.taken_at = std::max({snapshot.taken_at, pod.pod.created, pod.bound_at});
-  if (pod.finished) return;
+  if (pod.finished || pod.scheduler_name == names::kStandInScheduler) return;
   if (!pod.node_name.empty()) {
     snapshot.running.push_back(pod.as_bound_pod());
   } else if (!pod.pod.constraints->terminating) {

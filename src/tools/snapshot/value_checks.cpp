@@ -223,6 +223,23 @@ void check_value(const Json& where, ForecastHistory& history) {
   check_range(where, "jobs_ended", history.jobs_ended, 0, 1LL << 60);
 }
 
+void check_value(const Json& where, NodeGroup& group) {
+  check_range(where, "max_nodes", group.max_nodes, 0, NodeGroup::kNoLimit);
+  check_range(where, "min_nodes", group.min_nodes, 0, group.max_nodes);
+  check_range(where, "price", group.price.value_or(0), 0, 1'000'000'000'000);
+  check_range(where, "nodes_per_rack", group.nodes_per_rack, group.rack_label.empty() ? 0 : 1,
+              10'000);
+}
+
+void check_value(const Json& where, GangScaleUp& gang) {
+  if (gang.gangs.empty()) where["gangs"].reject("is missing or empty.");
+}
+
+void check_value(const Json& where, AutoscalerLimits& limits) {
+  check_range(where, "max_gpus", limits.max_gpus, 0, NodeGroup::kNoLimit);
+  check_range(where, "max_asked", limits.max_asked, 1, 10'000);
+}
+
 void check_value(const Json& where, Snapshot& snapshot) {
   std::set<std::string_view> names;
   for (std::size_t i = 0; i < snapshot.nodes.size(); ++i) {

@@ -37,6 +37,9 @@ void check_value(const Json& where, LifeTable& table);
 void check_value(const Json& where, JobKind& kind);
 void check_value(const Json& where, RecentJobs& jobs);
 void check_value(const Json& where, ForecastHistory& history);
+void check_value(const Json& where, NodeGroup& group);
+void check_value(const Json& where, GangScaleUp& gang);
+void check_value(const Json& where, AutoscalerLimits& limits);
 void check_value(const Json& where, Snapshot& snapshot);
 
 }  // namespace kerf

@@ -276,6 +276,50 @@ TEST(AllFeatures, AShareThatTheKubeletWouldNeverAdmitHoldsNoRoom) {
   EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("server-1 is bound"), HasSubstr("passes")));
 }
 
+TEST(AllFeatures, TwoPreemptorsDoNotTakeEachOthersWarnedVictimsInTurn) {
+  const Scenario scenario{{{Millis(), change::AddNode{"node", 2}},
+                           {Millis(), change::Submit{"low", {.gpus = 1, .notice_seconds = 12}, 2}},
+                           {Millis(8000), change::Submit{"middle", {.gpus = 1, .priority = 1}}},
+                           {Millis(1000), change::Submit{"high", {.gpus = 1, .priority = 2}}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("high-1 is bound"), HasSubstr("middle-1 is bound"),
+                                       HasSubstr("passes")));
+}
+
+TEST(AllFeatures, ANominatedPodsSpreadRuleComparesOnlyTheNodesThatItSelects) {
+  const PodSpec borrower{
+      .cores = 5, .gpus = 1, .queue = "a", .gang = "g", .gang_size = 2, .priority = 1};
+  const PodSpec spread{.gpus = 1,
+                       .queue = "a",
+                       .app = "web",
+                       .rule = {PodRule::Kind::kSpread, "web"},
+                       .only_node = "large"};
+  const PodSpec owner{.cores = 7, .gpus = 1, .milli = 500, .queue = "b", .app = "web"};
+  const Scenario scenario{{{Millis(), change::AddNode{"small", 1}},
+                           {Millis(), change::AddNode{"large", 2}},
+                           {Millis(), change::SetCores{"small", 4}},
+                           {Millis(), change::AddQueue{"a", {2, 6}}},
+                           {Millis(), change::AddQueue{"b", {2, 5}}},
+                           {Millis(), change::Submit{"borrower", borrower, 2}},
+                           {Millis(), change::Submit{"spread", spread}},
+                           {Millis(), change::Submit{"owner", owner}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("owner-1 is bound"), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, ADatedReservationStartsWhenItsQuotaIsFreedOnAnotherNode) {
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"small", 1}},
+       {Millis(), change::AddNode{"large", 3}},
+       {Millis(), change::AddQueue{"a", {0, 3, 40}}},
+       {Millis(), change::Submit{"job", {.gpus = 1, .queue = "a", .only_node = "small"}}},
+       {Millis(), change::Submit{"room",
+                                 {.gpus = 3,
+                                  .queue = "a",
+                                  .is_reservation = true,
+                                  .owner_app = "web",
+                                  .begins_in_seconds = 20}}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(HasSubstr("room-1 is bound"), HasSubstr("passes")));
+}
+
 TEST(FaultSearch, FindsASchedulerThatDoesNotPreemptAndShrinksTheCase) {
   const auto without_preemption = [](std::uint64_t seed) {
     Scenario scenario = ScenarioOf(seed);

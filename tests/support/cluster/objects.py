@@ -93,6 +93,18 @@ def window(name, **spec):
     return queue(name, **spec) | {"kind": "MaintenanceWindow"}
 
 
+def node_group(name, product, gpus, price, mebibytes=16000, **spec):
+    labels = {"nvidia.com/gpu.product": product, "nvidia.com/gpu.memory": str(mebibytes)}
+    allocatable = {"cpu": 60, "memory": "250Gi", "nvidia.com/gpu": gpus}
+    usual = {
+        "nodeLabels": {"eks.amazonaws.com/nodegroup": name},
+        "maxNodes": 100,
+        "pricePerHour": price,
+        "template": {"metadata": {"labels": labels}, "status": {"allocatable": allocatable}},
+    }
+    return queue(name, **usual | spec) | {"kind": "NodeGroup"}
+
+
 def reservation(name, limits, **spec):
     template = {"spec": {"containers": [{"name": "main", "resources": {"limits": limits}}]}}
     owners = [{"labelSelector": {"matchLabels": {"app": "vip"}}}]

@@ -3,6 +3,7 @@
 import json
 
 from local_cluster.control_plane import NODES, PODS
+from local_cluster.processes import eventually
 from support.cluster.objects import node
 
 SHARES = "kerf.dev/gpu-milli"
@@ -18,6 +19,8 @@ class Bench:
             machine.folder / "config", {"token": cluster.agent_token("mine")}
         )
         self.start_agent(gpu=4)
+        # The kubelet may hear of the GPUs before the API server does.
+        eventually(lambda: self.inventory()["gpus"], "the inventory")
 
     def start_agent(self, gpu, config=None, flags=""):
         for agent in self.machine.agents:
@@ -54,6 +57,9 @@ class Bench:
     def run(self, manifest, **chosen):
         return self.kubelet.admit(self.bind(manifest, **chosen))
 
-    def holders(self):
+    def inventory(self):
         annotations = self.cluster.call("GET", f"{NODES}/mine")["metadata"]["annotations"]
-        return json.loads(annotations["kerf.dev/inventory"]).get("holders")
+        return json.loads(annotations["kerf.dev/inventory"])
+
+    def holders(self):
+        return self.inventory().get("holders")

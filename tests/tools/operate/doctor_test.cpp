@@ -23,7 +23,7 @@ Survey HealthySurvey() {
           .serves_claims = true,
           .kerf_kinds =
               std::set<std::string>{"colocationprofiles", "migrations", "nodeusages", "topologies",
-                                    "queues", "reservations", "maintenancewindows"},
+                                    "queues", "reservations", "maintenancewindows", "nodegroups"},
           .name_space = "kerf-system",
           .installation = Installation{component("scheduler", {}), component("webhook", {}),
                                        component("agent", {"--dra=true"})},

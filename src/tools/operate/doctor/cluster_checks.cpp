@@ -105,8 +105,8 @@ Findings check_crds(const Survey& survey) {
   if (!survey.is_installed()) return {};
   if (!survey.kerf_kinds) return {skipped("Kerf's CRDs", survey.kerf_kinds.error())};
   std::vector<std::string> missing;
-  for (const char* kind : {"colocationprofiles", "maintenancewindows", "migrations", "nodeusages",
-                           "queues", "reservations", "topologies"}) {
+  for (const char* kind : {"colocationprofiles", "maintenancewindows", "migrations", "nodegroups",
+                           "nodeusages", "queues", "reservations", "topologies"}) {
     if (!survey.kerf_kinds->contains(kind)) missing.emplace_back(kind);
   }
   if (missing.empty()) return {{Status::kOk, "All of Kerf's CRDs are installed."}};

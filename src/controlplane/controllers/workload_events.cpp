@@ -1,4 +1,4 @@
-#include "controlplane/scheduler/workload_events.h"
+#include "controlplane/controllers/workload_events.h"
 
 #include <utility>
 
