@@ -97,12 +97,21 @@ class Engine::Parts {
       attempt_deferred_pods(max_attempts, work_per_phase);
     }
     if (cache_.any_pod_declares_run_time()) backfill_.update_reservations();
-    // A job that plans again may give the same notices again, which must not restart them.
-    if (!preemptor_.review_notices()) notices_.announce();
+    review_notices();
     preemptor_.evict_after_notice();
     roll_back_gangs();
     update_budgets_and_shares();
     requeuer_.collect_freed_quota();
+  }
+
+  void review_notices() {
+    bool has_requeued = preemptor_.review_notices();
+    while (cycle_.requeue_stale_preemptors()) {
+      preemptor_.review_notices();
+      has_requeued = true;
+    }
+    // A job that plans again may give the same notices again, which must not restart them.
+    if (!has_requeued) notices_.announce();
   }
 
   bool has_limits_to_apply() const {

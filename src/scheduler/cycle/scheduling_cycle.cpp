@@ -71,6 +71,32 @@ void SchedulingCycle::schedule_one(PodId id, const WorkBudget* budget) {
   if (!outcome.nomination && !outcome.is_unfinished) deallocate_claims(unit);
 }
 
+bool SchedulingCycle::requeue_stale_preemptors() {
+  bool has_any = false;
+  for (const PodId id : deps_.preemptor->preemptors_due()) {
+    const Nominator::Handle nomination = deps_.nominator->of(id);
+    if (!nomination || still_works(*nomination)) continue;
+    deps_.nominator->clear_and_requeue(id);
+    has_any = true;
+  }
+  return has_any;
+}
+
+bool SchedulingCycle::still_works(const Nomination& nomination) const {
+  if (deps_.preemptor->breaks_a_budget(nomination)) return false;
+  deps_.placer->begin_attempt(false);
+  const SchedulingUnit unit = deps_.gang_admission->unit_of(nomination.first());
+  if (unit.refusal) return false;
+  Transaction afterwards(*deps_.ledger);
+  Nominator::unbook_all(own_nominations(unit), afterwards);
+  for (const Victim& victim : nomination.plan.victims) {
+    if (deps_.ledger->find_booking(victim.node, victim.booking.pod) != nullptr) {
+      afterwards.release(victim.booking.pod, victim.node);
+    }
+  }
+  return find_assignments(deps_, unit.job, nullptr, nomination.plan.assignments).has_value();
+}
+
 void SchedulingCycle::deallocate_claims(const SchedulingUnit& unit) const {
   const auto has_claims = [](const QueuedPod& queued) {
     return !queued.pod->constraints->resource_claims.empty();

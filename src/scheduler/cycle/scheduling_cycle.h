@@ -44,6 +44,10 @@ class SchedulingCycle {
   // easily, and defers any other. REQUIRES: the SchedulingQueue has just popped `id`.
   void schedule_one(PodId id, const WorkBudget* budget);
 
+  // The cluster may change while victims have notice. This requeues each job whose victims are due
+  // to be evicted, but whose plan would no longer start it. Returns whether there was any.
+  bool requeue_stale_preemptors();
+
  private:
   using Handles = std::vector<Nominator::Handle>;
 
@@ -67,6 +71,7 @@ class SchedulingCycle {
   };
 
   Attempt attempt(const SchedulingUnit& unit);
+  bool still_works(const Nomination& nomination) const;
   Handles own_nominations(const SchedulingUnit& unit) const;
   Handles outranked_by(const Job& job) const;
   // Clears and requeues those of `nominations` that may lose their room or quota to a job on

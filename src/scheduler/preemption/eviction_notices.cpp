@@ -52,6 +52,11 @@ std::vector<EvictionNotices::Notice> EvictionNotices::preemptions() const {
   return all;
 }
 
+const EvictionNotices::Notice* EvictionNotices::preemption_of(PodId id) const {
+  const auto first = preemptions_.lower_bound({id, EvictionCause()});
+  return first != preemptions_.end() && first->first == id ? &notices_.at(*first) : nullptr;
+}
+
 const EvictionNotices::Notice* EvictionNotices::earliest_of(PodId id) const {
   const Notice* earliest = nullptr;
   for (auto one = notices_.lower_bound({id, EvictionCause()});

@@ -51,6 +51,8 @@ class EvictionNotices {
   void erase_all(EvictionCause cause);
   // The notices of preemptions, by pod.
   std::vector<Notice> preemptions() const;
+  // The notice of the pod's preemption, or null.
+  const Notice* preemption_of(PodId id) const;
 
   // Call these when a bound pod is added or updated, when its eviction fails, and when it is
   // removed.

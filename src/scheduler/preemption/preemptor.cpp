@@ -292,7 +292,13 @@ void Preemptor::preempt(const Job& job, Plan plan) {
   Millis evict_at = *deps_.now;
   for (const Victim& victim : plan.victims) {
     const Booking& booking = victim.booking;
-    if (booking.state == BookingState::kTerminating) continue;
+    if (booking.state == BookingState::kTerminating) {
+      // The room of a pod that is only warned is not certain, so nobody is evicted before it.
+      if (const auto* notice = deps_.notices->preemption_of(booking.pod)) {
+        evict_at = std::max(evict_at, notice->at);
+      }
+      continue;
+    }
     std::optional<PodId> reservation = booking.pod;
     if (booking.state != BookingState::kReserved) {
       evictions.push_back(eviction_for(job, victim, rights));
@@ -378,18 +384,44 @@ bool Preemptor::review_notices() const {
   deps_.ledger->work().add(notices.size());
   const bool has_requeued = withdraw_unneeded(notices);
   std::set<Group> unready;
+  std::set<Nominator::Handle> waiting;  // For a pod that another job has warned.
   for (const EvictionNotices::Notice& notice : notices) {
     const SchedulingPolicy& pod = *deps_.cache->constraints_of(notice.eviction.pod)->scheduling;
     if (pod.notice > Millis() && pod.checkpointed_at <= notice.given_at) {
       unready.emplace(notice.given_at, notice.preemptor);
+      for (const PodId nominee : deps_.nominator->waiting_for(notice.eviction.pod)) {
+        const Nominator::Handle nomination = deps_.nominator->of(nominee);
+        if (nomination != deps_.nominator->of(notice.preemptor)) waiting.insert(nomination);
+      }
     }
   }
   for (EvictionNotices::Notice& notice : notices) {
-    if (unready.contains({notice.given_at, notice.preemptor})) continue;
+    if (unready.contains({notice.given_at, notice.preemptor}) ||
+        waiting.contains(deps_.nominator->of(notice.preemptor))) {
+      continue;
+    }
     notice.due = *deps_.now;
     deps_.notices->put(std::move(notice));
   }
   return has_requeued;
+}
+
+std::set<PodId> Preemptor::preemptors_due() const {
+  std::set<PodId> due;
+  if (!deps_.notices->next_due() || *deps_.notices->next_due() > *deps_.now) return due;
+  for (const EvictionNotices::Notice& notice : deps_.notices->preemptions()) {
+    if (notice.due && *notice.due <= *deps_.now) due.insert(notice.preemptor);
+  }
+  return due;
+}
+
+bool Preemptor::breaks_a_budget(const Nomination& nomination) const {
+  const DisruptionBudgets budgets = deps_.eligibility->budgets_left();
+  return std::ranges::any_of(nomination.plan.victims, [&](const Victim& victim) {
+    const PodId id = victim.booking.pod;
+    return deps_.notices->preemption_of(id) != nullptr && !deps_.cache->is_pending(id) &&
+           budgets.broken_for(*deps_.cache->constraints_of(id)) != nullptr;
+  });
 }
 
 void Preemptor::evict_after_notice() const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -86,6 +87,10 @@ class Preemptor {
   // preemptor plans again. Otherwise each would take the other's warned victims in turn, for ever.
   void note_displaced() { has_displaced_ = true; }
   void withdraw_notices_of_displaced();
+  // One pod of each job whose victims' notices are due.
+  std::set<PodId> preemptors_due() const;
+  // Whether a disruption budget would now refuse the eviction of one of the warned victims.
+  bool breaks_a_budget(const Nomination& nomination) const;
   // Evicts the pods whose notices are due, as far as the disruption budgets allow.
   void evict_after_notice() const;
   // Handles a failed eviction: the pod is exempt for a while, and its preemptors are requeued.

@@ -285,6 +285,33 @@ TEST(AllFeatures, TwoPreemptorsDoNotTakeEachOthersWarnedVictimsInTurn) {
                                        HasSubstr("passes")));
 }
 
+TEST(AllFeatures, AWarnedPodStaysIfItsPreemptorCanNoLongerUseTheNode) {
+  const PodSpec low{.cores = 12, .gpus = 1, .notice_seconds = 12};
+  const Scenario scenario{
+      {{Millis(), change::AddNode{"node", 1}},
+       {Millis(), change::Measure{"node", 1500}},
+       {Millis(), change::Submit{"low", low}},
+       {Millis(8000), change::Submit{"batch", {.cores = 7, .priority = 1, .batch_cpu = 600}}},
+       {Millis(3000), change::Measure{"node", 0}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(Not(HasSubstr("evicted")), HasSubstr("passes")));
+}
+
+TEST(AllFeatures, NobodyIsEvictedBesideAWarnedPodThatItsBudgetThenKeeps) {
+  const PodSpec warned{.gpus = 1, .guarded = true, .only_node = "a", .notice_seconds = 12};
+  const PodSpec first{.gpus = 1, .milli = 500, .priority = 1, .only_node = "a"};
+  const PodSpec pair{
+      .gpus = 1, .milli = 400, .host_port = true, .gang = "pair", .gang_size = 2, .priority = 1};
+  const Scenario scenario{{{Millis(), change::AddNode{"a", 1}},
+                           {Millis(), change::AddNode{"b", 1}},
+                           {Millis(), change::SetBudget{1}},
+                           {Millis(), change::Submit{"warned", warned}},
+                           {Millis(), change::Submit{"plain", {.gpus = 1, .only_node = "b"}}},
+                           {Millis(10'000), change::Submit{"first", first}},
+                           {Millis(3000), change::Submit{"pair", pair, 2}},
+                           {Millis(3000), change::SetBudget{0}}}};
+  EXPECT_THAT(StoryOf(scenario), AllOf(Not(HasSubstr("evicted")), HasSubstr("passes")));
+}
+
 TEST(AllFeatures, ANominatedPodsSpreadRuleComparesOnlyTheNodesThatItSelects) {
   const PodSpec borrower{
       .cores = 5, .gpus = 1, .queue = "a", .gang = "g", .gang_size = 2, .priority = 1};

@@ -240,11 +240,14 @@ bool FitsByFairShare(const ClusterState& cluster, const PodList& pods, const Pod
   for (const auto& [name, node] : cluster.nodes) {
     left_to_others += 1000 * static_cast<int>(node.gpus.size());
   }
+  // A reservation counts only as far as no pod has taken it, so the pods alone are a lower bound.
+  const PodList only_pods =
+      Without(pods, [](const StoredPod& one) { return one.spec.is_reservation; });
   return std::ranges::any_of(pods, [&](const StoredPod* victim) {
     const PodSpec& spec = victim->spec;
     return spec.queue != pod.queue && cluster.queues.contains(spec.queue) && !spec.guarded &&
            spec.gang.empty() && !spec.is_reservation && !victim->has_a_reservation() &&
-           UseOfQueue(pods, spec.queue) > left_to_others &&
+           UseOfQueue(only_pods, spec.queue) > left_to_others &&
            PlacedOn(cluster,
                     Without(pods, [victim](const StoredPod& one) { return &one == victim; }), pod,
                     victim->node);

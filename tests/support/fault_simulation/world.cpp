@@ -223,7 +223,7 @@ class World {
         break;
       case Record::Kind::kEvicted:
         ++tally_->evictions;
-        if (record.pod.is_due(record.at)) {
+        if (record.pod.is_due(record.at) || is_in_maintenance(record)) {
           note_end_by_a_limit(record);
         } else if (!record.is_of_incomplete_gang) {
           unpaid_evictions_.push_back(record);
@@ -245,11 +245,20 @@ class World {
   }
 
   // A job that has met its time limit or was idle is not started again, or it would never rest.
+  // The warning may name another cause, whose notice would have ended at the same time.
+  bool is_in_maintenance(const Record& eviction) const {
+    const auto& window = cluster().nodes.at(eviction.pod.node).window;
+    return window && window->first <= eviction.at && eviction.at < window->second &&
+           eviction.pod.evict_at && *eviction.pod.evict_at <= eviction.at;
+  }
+
   void note_end_by_a_limit(const Record& eviction) {
     ++tally_->ends_by_limits;
     excuse_evictions(Millis(10'000));
     bereaved_gangs_.insert(eviction.pod.spec.gang);
-    if (eviction.pod.evict_cause != "maintenance") workloads_.withdraw(JobOf(eviction.name));
+    if (eviction.pod.evict_cause == "time_limit" || eviction.pod.evict_cause == "idle") {
+      workloads_.withdraw(JobOf(eviction.name));
+    }
   }
 
   bool is_judged(const Record& eviction) const {
