@@ -23,3 +23,6 @@ target_link_libraries(kerf_fault_search PRIVATE kerf_fault_simulation)
 
 add_executable(kerf_steps_bench steps_bench.cpp)
 target_link_libraries(kerf_steps_bench PRIVATE kerf_scheduler)
+
+add_executable(kerf_mig_bench mig_bench.cpp)
+target_link_libraries(kerf_mig_bench PRIVATE kerf_sim kerf_trace)

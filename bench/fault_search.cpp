@@ -25,9 +25,10 @@ void run_seeds(std::uint64_t first, std::uint64_t count) {
       fmt::print("failed {} {} {}\n", first + passed, NameOf(failure->kind), failure->message);
     }
     fmt::print(
-        "tally binds={} gang_binds={} claim_binds={} tier_binds={} reservations_taken={} "
+        "tally binds={} gang_binds={} claim_binds={} instance_binds={} tier_binds={} "
+        "reservations_taken={} "
         "evictions={} judged_evictions={} migrations={} kubelet_refusals={} leader_changes={}\n",
-        tally.binds, tally.gang_binds, tally.claim_binds, tally.tier_binds,
+        tally.binds, tally.gang_binds, tally.claim_binds, tally.instance_binds, tally.tier_binds,
         tally.reservations_taken, tally.evictions, tally.judged_evictions, tally.migrations,
         tally.kubelet_refusals, tally.leader_changes);
     std::fflush(stdout);

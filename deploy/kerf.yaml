@@ -851,6 +851,12 @@ spec:
                       type: object
                       maxProperties: 64
                       additionalProperties: { type: number, minimum: 0, maximum: 1000 }
+                isolation:
+                  description: >-
+                    With mig, each GPU share of the queue and its descendants gets a MIG instance of
+                    its own, and waits if there is none.
+                  type: string
+                  enum: [none, mig]
                 idle:
                   description: >-
                     What happens to pods that leave their GPUs idle. By default, the parent's value,
@@ -1251,6 +1257,15 @@ spec:
                               description: The reserved GPU memory, in MiB.
                               type: integer
                               format: int64
+                            mig:
+                              description: The place of a MIG instance that is created on demand.
+                              type: object
+                              properties:
+                                profile: { description: The instance's profile., type: string }
+                                start:
+                                  description: The instance's first memory slice.
+                                  type: integer
+                                  format: int32
                 conditions:
                   description: >-
                     The condition Ready, which says why the Reservation is not available if it is
@@ -1956,7 +1971,8 @@ webhooks:
             ((object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
               one.?resources.?limits.orValue({}).exists(name, one.resources.limits[name] != '0' &&
                 (name.matches('^(nvidia[.]com/gpu(mem|cores)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)') ||
-                  name.matches('^nvidia[.]com/(gpu$|gpu-|mig-)') && !name.endsWith('.shared') &&
+                  name.matches('^(nvidia[.]com/(gpu$|gpu-|mig-)|amd[.]com/(gpu$|gpu-|.px_nps))') &&
+                  !name.endsWith('.shared') &&
                   (scheduler in ["default-scheduler","kerf"] || notes.exists(key, key.matches(
                     '^((nvidia[.]com/|volcano[.]sh/vgpu-)(no)?use-gpu|alibabacloud[.]com/gpu-index$)')))))) ||
               'alibabacloud.com/gpu-milli' in notes || 'alibabacloud.com/gpu-count' in notes ||
@@ -2084,7 +2100,8 @@ webhooks:
             ((object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
               one.?resources.?limits.orValue({}).exists(name, one.resources.limits[name] != '0' &&
                 (name.matches('^(nvidia[.]com/gpu(mem|cores)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)') ||
-                  name.matches('^nvidia[.]com/(gpu$|gpu-|mig-)') && !name.endsWith('.shared') &&
+                  name.matches('^(nvidia[.]com/(gpu$|gpu-|mig-)|amd[.]com/(gpu$|gpu-|.px_nps))') &&
+                  !name.endsWith('.shared') &&
                   (scheduler in ["default-scheduler","kerf"] || notes.exists(key, key.matches(
                     '^((nvidia[.]com/|volcano[.]sh/vgpu-)(no)?use-gpu|alibabacloud[.]com/gpu-index$)')))))) ||
               'alibabacloud.com/gpu-milli' in notes || 'alibabacloud.com/gpu-count' in notes ||
@@ -2119,7 +2136,8 @@ spec:
       expression: "[object, oldObject].map(node, node.metadata.?annotations.orValue({}))"
     - name: ownLabels
       expression: >-
-        '^(gpu[.]kerf[.]dev/|nvidia[.]com/(' +
+        '^(gpu[.]kerf[.]dev/|amd[.]com/gpu[.](product-name|vram|device-id|simd-count|cu-count|' +
+        'driver-version|compute-memory-partition)$|nvidia[.]com/(' +
         'gpu[.](product|count|memory|replicas|family|clique|compute[.]|sharing-strategy)|' +
         'cuda[.](driver|runtime)|mig[.](capable|strategy)))'
   validations:

@@ -84,7 +84,8 @@ set(agent_rules
   inventory/dra_devices inventory/enforcement_mode inventory/inventory_output
   inventory/node_inventory inventory/node_labels inventory/resources
   ledger/allocation_store ledger/device_availability ledger/gpu_holdings ledger/holder_finder
-  ledger/kubelet_admission ledger/node_pods ledger/prepared_claim_store ledger/share_validation
+  ledger/kubelet_admission ledger/mig_holdings ledger/node_pods
+  ledger/prepared_claim_store ledger/share_validation
   dra/claim_allocation dra/resource_slices dra/slice_publisher)
 list(TRANSFORM agent_rules PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/node/)
 list(TRANSFORM agent_rules APPEND .cpp)
@@ -103,12 +104,12 @@ kerf_library(limit SHARED FOLDERS limiter/preload USES abi)
 
 # The node agent.
 find_package(SQLite3 REQUIRED)
-kerf_library(gpu FOLDERS node/gpu node/gpu/nvidia USES k8s
+kerf_library(gpu FOLDERS node/gpu node/gpu/nvidia node/gpu/amd USES k8s
   PUBLIC ${CMAKE_DL_LIBS})
 kerf_library(usage FOLDERS node/usage node/colocation USES client PRIVATE SQLite::SQLite3)
 kerf_library(agent
   FOLDERS
-    node/kubelet node/config node/inventory node/ledger node/enforcement node/container
+    node/kubelet node/config node/inventory node/ledger node/mig node/enforcement node/container
     node/deviceplugin node/dra node/selfcheck node/agent
   USES abi gpu usage PRIVATE kerf_proto)
 get_target_property(agent_sources kerf_agent SOURCES)

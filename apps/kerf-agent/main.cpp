@@ -10,10 +10,14 @@
 #include "cli/daemon.h"
 #include "node/agent/agent.h"
 #include "node/config/gpu_operator.h"
+#include "node/config/host_paths.h"
 #include "node/config/settings.h"
 #include "node/enforcement/limit_folder.h"
+#include "node/inventory/gpu_monitor.h"
 #include "node/inventory/inventory_output.h"
 #include "node/inventory/open_backend.h"
+#include "node/mig/mig_records.h"
+#include "node/selfcheck/device_checks.h"
 #include "node/selfcheck/self_check.h"
 #include "node/usage/history.h"
 
@@ -90,10 +94,13 @@ NodeInventory inventory_of(const LoadedConfig& loaded, const GpuBackend& driver)
   for (const Device& gpu : driver.discovery().gpus) {
     if (const auto fault = driver.probe(gpu.uuid)) faults[gpu.uuid] = *fault;
   }
-  NodeInventory inventory =
-      NodeInventory::of(config, driver.discovery(), faults,
-                        choose_enforcement(config, check_driver_limits(config, &driver),
-                                           check_limit_library(config)));
+  Discovery discovery = driver.discovery();
+  MigRecords::load(state_file_path(config, "mig.json"), current_boot_id()).annotate(discovery);
+  NodeInventory inventory = NodeInventory::of(
+      config, std::move(discovery), faults,
+      has_enforcement(&driver) ? choose_enforcement(config, check_driver_limits(config, &driver),
+                                                    check_limit_library(config))
+                               : Enforcement());
   for (const auto& warnings :
        {loaded.warnings, inventory.discovery.problems, inventory.warnings()}) {
     for (const std::string& warning : warnings) {
@@ -139,6 +146,9 @@ class Check final : public Command {
     flags.number("--gpu", 0, 9999, gpu_, "The index of the GPU to test, which should be idle.");
     flags.number("--seconds", 0, 60, seconds_,
                  "How long each test of GPU time runs, or 0 to skip those tests.");
+    flags.toggle(
+        "--change-mig", changes_mig_,
+        "Also switch MIG on, create two instances, and put everything back. The GPU must be idle.");
     declare_settings(flags, *sources_);
     flags.example("Test the second GPU of this node.", "kerf-agent check --gpu 1");
     flags.example("Test an emulated GPU, and skip the slow tests of GPU time.",
@@ -148,14 +158,19 @@ class Check final : public Command {
   Result<> run() override {
     LoadedConfig loaded = KERF_TRY(load_config_now(*sources_));
     loaded.config.node_name = "check";  // The agent offers shares only if the node has a name.
-    const auto backend = KERF_TRY(open_gpu_backend(loaded.config));
+    auto backend = KERF_TRY(open_gpu_backend(loaded.config));
+    const NodeInventory inventory = inventory_of(loaded, *backend);
     std::vector<Finding> findings;
-    Result<> outcome =
-        check_machine(inventory_of(loaded, *backend), *backend, static_cast<int>(gpu_),
-                      Millis(1000) * static_cast<std::int64_t>(seconds_), findings);
+    Result<> outcome = check_machine(inventory, *backend, static_cast<int>(gpu_),
+                                     Millis(1000) * static_cast<std::int64_t>(seconds_), findings);
     if (findings.empty()) return outcome;
     if (!outcome) {
       findings.push_back({"the rest", Finding::Verdict::kFailed, outcome.error().message});
+    }
+    backend.reset();
+    for (const Device& gpu : inventory.discovery.gpus) {
+      if (!gpu.mig_capable || std::cmp_not_equal(gpu.index, gpu_)) continue;
+      std::ranges::move(check_mig(loaded.config, gpu, changes_mig_), std::back_inserter(findings));
     }
     KERF_TRY(
         write_to_stdout(output_ == "json" ? findings_json(findings) : findings_table(findings)));
@@ -171,6 +186,7 @@ class Check final : public Command {
   std::string output_ = "table";
   std::uint64_t gpu_ = 0;
   std::uint64_t seconds_ = 10;
+  bool changes_mig_ = false;
 };
 
 class PrintHistory final : public Command {
@@ -228,7 +244,7 @@ int main(int argc, char** argv) {
       NamedCommand{"", "", std::make_unique<Serve>(sources)},
       NamedCommand{"inspect", "Print the node's GPUs and the resources that the agent would offer.",
                    std::make_unique<Inspect>(sources)},
-      NamedCommand{"check", "Test discovery, allocation and share enforcement on one GPU.",
+      NamedCommand{"check", "Test discovery, allocation, share enforcement and MIG on one GPU.",
                    std::make_unique<Check>(sources)},
       NamedCommand{"history", "Print the measured use of the node or of a pod, as CSV.",
                    std::make_unique<PrintHistory>()},

@@ -28,3 +28,16 @@ spec:
           device.attributes['gpu.kerf.dev'].type == 'mig' &&
           device.attributes['gpu.kerf.dev'].healthy &&
           !device.attributes['gpu.kerf.dev'].heldByPlugin
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: amdgpu.kerf.dev
+spec:
+  selectors:
+    - cel:
+        expression: >-
+          device.driver == 'gpu.kerf.dev' &&
+          device.attributes['gpu.kerf.dev'].type == 'amdgpu' &&
+          device.attributes['gpu.kerf.dev'].healthy &&
+          !device.attributes['gpu.kerf.dev'].heldByPlugin

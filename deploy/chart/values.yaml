@@ -136,6 +136,9 @@ agent:
   modelResources: both
   # Whether to offer fractions of GPUs as kerf.dev/gpu-milli.
   shares: true
+  # How to offer MIG instances: none, single, mixed, or dynamic, which creates them on demand. If
+  # empty, what `config` says, or else none.
+  migStrategy: ""
   # How a container is limited to its GPU share: driver, mps, library or "off". With auto, the first
   # of these that the node supports.
   enforce: auto

@@ -12,9 +12,11 @@
 namespace kerf {
 namespace {
 
-constexpr std::array<std::string_view, 3> kBrands = {"nvidia", "geforce", "tesla"};
-constexpr std::array<std::string_view, 7> kMarksAnotherCard = {"ti",  "super", "laptop", "ada",
-                                                               "pro", "d",     "mig"};
+constexpr std::array<std::string_view, 5> kBrands = {"nvidia", "geforce", "tesla", "amd",
+                                                     "instinct"};
+// The last four are the modes in which an AMD GPU is split into partitions.
+constexpr std::array<std::string_view, 11> kMarksAnotherCard = {
+    "ti", "super", "laptop", "ada", "pro", "d", "mig", "dpx", "tpx", "qpx", "cpx"};
 
 std::vector<std::string> words_of(std::string_view name) {
   std::string spaced(name);

@@ -15,8 +15,9 @@
 namespace kerf {
 namespace {
 
-constexpr std::array<std::string_view, 8> kFillerWords = {
-    "nvidia", "geforce", "tesla", "gpu", "generation", "edition", "with", "design"};
+constexpr std::array<std::string_view, 12> kFillerWords = {
+    "nvidia", "geforce", "tesla", "gpu",      "generation", "edition",
+    "with",   "design",  "amd",   "instinct", "radeon",     "oam"};
 
 struct SizedProduct {
   std::string_view name;

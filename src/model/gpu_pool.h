@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "model/gpu_vendor.h"
+
 namespace kerf {
 
 // A way in which a GPU can be requested. A node offers each GPU in some pools, and a pod requests
@@ -12,14 +14,14 @@ namespace kerf {
 class GpuPool {
  public:
   enum class Kind : std::uint8_t {
-    kAnyModel,    // Whole GPUs of any model: nvidia.com/gpu.
+    kAnyModel,    // Whole GPUs of any model: nvidia.com/gpu or amd.com/gpu.
     kClaims,      // GPUs that a DRA driver publishes. The engine puts pods with claims here.
     kMigProfile,  // MIG instances of one profile, such as nvidia.com/mig-1g.5gb.
     kShares,      // Fractions of GPUs: kerf.dev/gpu-milli.
     kModel,       // Whole GPUs of one model, such as nvidia.com/gpu-t4.
   };
 
-  // Whole GPUs of any model.
+  // Whole NVIDIA GPUs of any model.
   GpuPool() = default;
 
   static GpuPool claims() { return {Kind::kClaims, ""}; }
@@ -29,6 +31,16 @@ class GpuPool {
   static GpuPool model(std::string_view name) {
     return {name.empty() ? Kind::kAnyModel : Kind::kModel, name};
   }
+
+  // This pool among the GPUs of another vendor. The functions above give NVIDIA's.
+  GpuPool of_vendor(GpuVendor vendor) const {
+    GpuPool pool = *this;
+    pool.vendor_ = vendor;
+    return pool;
+  }
+  // Whole GPUs of any model of this pool's vendor.
+  GpuPool of_any_model() const { return GpuPool().of_vendor(vendor_); }
+  GpuVendor vendor() const { return vendor_; }
 
   bool is_any_model() const { return kind_ == Kind::kAnyModel; }
   bool is_claims() const { return kind_ == Kind::kClaims; }
@@ -40,7 +52,7 @@ class GpuPool {
   const std::string& name() const { return name_; }
 
   // The form in snapshots, journals and the learned mix: "", "/claims", "/mig-PROFILE", "/shares",
-  // or a model's name.
+  // or a model's name. AMD's pools have "/amd:" before that.
   std::string stored_form() const;
   static GpuPool from_stored_form(std::string_view text);
 
@@ -48,13 +60,14 @@ class GpuPool {
 
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const GpuPool& pool) {
-    return Hash::combine(std::move(hash), pool.kind_, pool.name_);
+    return Hash::combine(std::move(hash), pool.kind_, pool.vendor_, pool.name_);
   }
 
  private:
   GpuPool(Kind kind, std::string_view name) : kind_(kind), name_(name) {}
 
   Kind kind_ = Kind::kAnyModel;
+  GpuVendor vendor_ = GpuVendor::kNvidia;
   std::string name_;
 };
 

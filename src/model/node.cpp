@@ -32,6 +32,7 @@ bool is_listed_in(const Gpu& gpu, const GpuPool& pool) {
 }
 
 std::optional<std::size_t> find_gpu(const Node& node, std::string_view uuid) {
+  uuid = parent_uuid(uuid);
   const auto found =
       std::ranges::find_if(node.gpus, [uuid](const Gpu& gpu) { return is_called(gpu, uuid); });
   if (found == node.gpus.end()) return std::nullopt;

@@ -9,14 +9,17 @@
 #include <string_view>
 #include <vector>
 
+#include "base/shared.h"
 #include "base/units.h"
 #include "model/gpu_pool.h"
 #include "model/labels.h"
+#include "model/mig.h"
 #include "model/taint.h"
 
 namespace kerf {
 
-// One device that pods can be given: a GPU, a MIG instance, or a time-sliced replica of either.
+// One device that pods can be given: a GPU, a MIG instance of a static layout, a time-sliced
+// replica of either, or a compute partition of an AMD GPU.
 struct Gpu {
   int index = 0;
   std::string uuid;
@@ -33,6 +36,10 @@ struct Gpu {
   // The agent reports a fault, so the node's allocatable leaves the GPU out even while a pod holds
   // it. A GPU that is merely cordoned stays in the allocatable until its pod has gone.
   bool faulty = false;
+  GpuVendor vendor = GpuVendor::kNvidia;
+  // The MIG profiles of a GPU on which the agent creates instances on demand. It does so only for
+  // those that are also among `pools`.
+  Shared<MigProfiles> mig_profiles;
 
   // The full size of the GPU, which decides its model name and is compared with a pod's minimum.
   Bytes total_memory() const { return memory + reserved_memory; }
@@ -100,7 +107,7 @@ bool is_called(const Gpu& gpu, std::string_view uuid_or_placeholder);
 // Whether the node explicitly offers the GPU in this pool.
 bool is_listed_in(const Gpu& gpu, const GpuPool& pool);
 
-// The position in `node.gpus` of the GPU with this UUID or placeholder.
+// The position in `node.gpus` of the GPU with this UUID or placeholder, or with this PlacementId.
 std::optional<std::size_t> find_gpu(const Node& node, std::string_view uuid);
 
 // The capacity of the node's healthy GPUs.

@@ -11,7 +11,7 @@ std::string describe(const QuotaKey& key, std::int64_t amount) {
   const char* plural = amount == 1000 ? "" : "s";
   switch (key.kind) {
     case QuotaKey::Kind::kGpu:
-      return fmt::format("{} GPU{}", units, plural);
+      return fmt::format("{} {}GPU{}", units, key.vendor == GpuVendor::kAmd ? "AMD " : "", plural);
     case QuotaKey::Kind::kModel:
       return fmt::format("{} GPU{} of model {}", units, plural, in_quotes(key.name));
     case QuotaKey::Kind::kCpu:

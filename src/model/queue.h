@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "model/gpu_vendor.h"
 #include "model/labels.h"
 
 namespace kerf {
@@ -14,7 +15,8 @@ namespace kerf {
 // A resource for which a queue can have a guarantee or a limit.
 struct QuotaKey {
   enum class Kind : std::uint8_t {
-    kGpu,  // Whole GPUs and shares of any model. kGpu, kCpu and kModel are counted in thousandths.
+    kGpu,  // GPUs and shares of any of a vendor's models. kGpu, kCpu and kModel are counted in
+           // thousandths.
     kCpu,
     kMemory,
     kModel,  // The GPUs of the model or family `name`.
@@ -24,6 +26,7 @@ struct QuotaKey {
 
   Kind kind = Kind::kGpu;
   std::string name;
+  GpuVendor vendor = GpuVendor::kNvidia;  // For kGpu and kModel.
 
   bool is_gpu() const { return kind == Kind::kGpu || kind == Kind::kModel; }
   bool is_in_thousandths() const { return is_gpu() || kind == Kind::kCpu; }
@@ -80,6 +83,7 @@ struct Queue {
   std::optional<Millis> default_run_time;  // The time limit of a pod that declares no run time.
   std::optional<UseBudget> budget;
   std::optional<IdlePolicy> idle;
+  bool requires_mig = false;  // The shares of its pods and its descendants' get MIG instances.
 
   bool operator==(const Queue&) const = default;
 };

@@ -21,13 +21,17 @@ std::string describe_amount(const GpuDemand& demand) {
 }
 
 std::string describe_gpus(const Request& request) {
-  std::string amount = describe_amount(request.gpu);
+  std::string amount = request.pool.is_mig_profile()
+                           ? count_of(static_cast<std::size_t>(request.gpu.count), "MIG instance")
+                           : describe_amount(request.gpu);
+  if (request.pool.vendor() == GpuVendor::kAmd) amount += " from AMD";
+  if (request.gpu.is_share() && request.is_isolated()) amount += " in a MIG instance";
   if (request.pool.is_claims()) {
     const std::vector<std::string>& names = request.extras->model_names;
     amount += names.empty() ? " by claim" : fmt::format(" ({}) by claim", fmt::join(names, " or "));
   } else if (request.pool.is_model() || request.pool.is_mig_profile()) {
-    amount +=
-        " offered as " + in_quotes((request.pool.is_model() ? "" : "mig-") + request.pool.name());
+    amount += (request.pool.is_model() ? " offered as " : " of profile ") +
+              in_quotes(request.pool.name());
   }
   if (const Bytes least = request.extras->min_memory; least > Bytes()) {
     amount += fmt::format(" of at least {} MiB", least.count() / kMebibyte.count());
@@ -37,6 +41,13 @@ std::string describe_gpus(const Request& request) {
   }
   if (request.models.empty()) return amount;
   return fmt::format("{} of model {}", amount, in_quotes(absl::StrJoin(request.models, "|")));
+}
+
+const char* what_must_be_left(const Request& request) {
+  if (request.pool.is_mig_profile() || (request.gpu.is_share() && request.is_isolated())) {
+    return "a place where such an instance may lie";
+  }
+  return request.gpu.is_share() ? "a shared GPU" : "enough GPUs of one node";
 }
 
 std::string describe_host(const Request& request) {
@@ -110,7 +121,7 @@ std::string explain(Reason reason, const Request& request) {
       return fmt::format(
           "GPUs are fragmented: enough is free in all, but no node has {} free. It fits once pods "
           "leave {}.",
-          gpus, request.gpu.is_share() ? "a shared GPU" : "enough GPUs of one node");
+          gpus, what_must_be_left(request));
     case Reason::kGpuStranded:
       return fmt::format("GPUs are fragmented: each node with {} free lacks {}, or a pod slot.",
                          gpus, host);

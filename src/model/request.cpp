@@ -18,6 +18,12 @@ MilliGpu Request::total_gpu() const {
   return total;
 }
 
+bool Request::has_share() const {
+  return gpu.is_share() || std::ranges::any_of(extras->more_parts, [](const GpuPart& part) {
+           return part.demand.is_share();
+         });
+}
+
 Request Request::in_whole_gpus() const {
   Request whole = *this;
   GpuExtras more = *extras;
@@ -25,7 +31,7 @@ Request Request::in_whole_gpus() const {
     if (from.is_claims()) return;
     more.min_memory = std::max(more.min_memory, demand.memory);
     demand = GpuDemand::whole(demand.count);
-    if (from.is_shares()) from = GpuPool();
+    if (from.is_shares()) from = from.of_any_model();
   };
   round_up(whole.gpu, whole.pool);
   for (GpuPart& part : more.more_parts) round_up(part.demand, part.pool);

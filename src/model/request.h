@@ -49,6 +49,13 @@ struct GpuPart {
   auto operator<=>(const GpuPart&) const = default;
 };
 
+// What keeps a pod's shares apart from their neighbours.
+enum class Isolation : std::uint8_t {
+  kNone,        // The node's enforcement mode, if any.
+  kMig,         // Each share gets the smallest MIG instance that holds it.
+  kMigByQueue,  // The same, because the pod's queue requires it. Only the engine sets this.
+};
+
 // GPU requirements that few pods have, kept apart so that a Request stays small. An empty list
 // rules nothing out.
 struct GpuExtras {
@@ -60,6 +67,7 @@ struct GpuExtras {
   std::vector<std::string> banned_uuids;
   std::vector<std::string> model_names;  // Exact model_name()s, sorted. Only the engine sets them.
   std::vector<GpuPart> more_parts;       // The GPU parts after the first.
+  Isolation isolation = Isolation::kNone;
 
   auto operator<=>(const GpuExtras&) const = default;
 };
@@ -73,10 +81,13 @@ struct Request {
   // The accepted GPU models, from parse_model_list(). Empty means any.
   std::vector<std::string> models;
   std::vector<Toleration> tolerations;
-  GpuPool pool;  // The pool that `gpu` is requested from. A share may leave it at its default.
+  GpuPool pool;  // The pool that `gpu` is requested from. A share gives only its vendor by it.
   Shared<GpuExtras> extras;
 
+  // This counts a MIG instance that is requested by its profile as a whole GPU.
   MilliGpu total_gpu() const;
+  bool has_share() const;
+  bool is_isolated() const { return extras->isolation != Isolation::kNone; }
 
   // One Request for each GPU part: this one, and then a copy with each further part as its `gpu`
   // and `pool`.

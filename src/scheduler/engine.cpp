@@ -182,6 +182,7 @@ class Engine::Parts {
     if (!quota_.is_current()) quota_.refresh(cache_.orphaned_pods());
     if (!event_handlers_.take_queues_changed()) return;
     time_limits_.on_queues_changed();
+    isolation_.on_queues_changed();
     idle_pods_.on_queues_changed();
     requeuer_.on_queues_changed();
   }
@@ -248,6 +249,7 @@ class Engine::Parts {
   DatedReservations dated_reservations_{
       {placement_, &now_, &gang_admission_, &backfill_, &queue_, &nominator_}};
   TimeLimits time_limits_{{&now_, &quota_, &cache_, &gangs_, &queue_, &notices_}};
+  QueueIsolation isolation_{{&quota_, &queue_, &nominator_}};
   IdlePods idle_pods_{{placement_, &now_, &cache_, &gangs_, &notices_, &eligibility_}};
   MaintenanceDrain maintenance_{{placement_, &now_, &cache_, &queue_, &notices_}};
   Offer offer_{placement_, backfill_};
@@ -267,7 +269,7 @@ class Engine::Parts {
                                  &victim_index_, &eligibility_,   &preemptor_,
                                  &requeuer_,     &notices_,       &dated_reservations_,
                                  &time_limits_,  &idle_pods_,     &maintenance_,
-                                 &budgets_}};
+                                 &budgets_,      &isolation_}};
   PlanningContext planning_{{placement_, &options_, &now_, &cache_, &claim_tracker_, &gangs_,
                              &gang_admission_, &queue_, &nominator_, &epochs_}};
 };

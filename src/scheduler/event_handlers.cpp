@@ -103,6 +103,7 @@ void EventHandlers::on(event::PodPending& event) const {
   }
   deps_.claim_tracker->resolve(event.id, event.pod);
   deps_.time_limits->fill_in_run_time(event.pod.constraints);
+  deps_.isolation->apply_to(event.pod);
   if (!deps_.epochs->policy().shares_gpus()) event.pod.request = pod.request.in_whole_gpus();
   // The GPUs that a pod's ResourceClaims request are known only once those claims exist.
   const bool is_first_seen =
@@ -135,6 +136,7 @@ void EventHandlers::on(event::PodBound& event) const {
   if (deps_.reservations->is_retired(id)) return;
   deps_.claim_tracker->resolve(id, event.bound_pod);
   deps_.time_limits->fill_in_run_time(event.bound_pod.constraints);
+  QueueIsolation::apply_to(event.bound_pod);
   ignore_future_checkpoint(event.bound_pod.constraints, *deps_.now);
   const Request& request = event.bound_pod.request;
   const bool is_known = deps_.cache->contains(id);

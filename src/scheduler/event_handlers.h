@@ -9,6 +9,7 @@
 #include "scheduler/limits/budget_meter.h"
 #include "scheduler/limits/idle_pods.h"
 #include "scheduler/limits/maintenance_drain.h"
+#include "scheduler/limits/queue_isolation.h"
 #include "scheduler/limits/time_limits.h"
 #include "scheduler/preemption/preemptor.h"
 #include "scheduler/requeue/requeuer.h"
@@ -49,6 +50,7 @@ class EventHandlers {
     IdlePods* idle_pods;
     MaintenanceDrain* maintenance;
     BudgetMeter* budgets;
+    const QueueIsolation* isolation;
   };
 
   explicit EventHandlers(Dependencies deps) : deps_(deps) {}

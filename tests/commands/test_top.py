@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 from support.cluster.objects import node, pod, queue, reservation, running
 
@@ -78,3 +79,42 @@ def test_racks_and_the_largest_gang_that_fits_at_each_level(ask):
         some(row, "domains", "largest_domain", "largest_gang_now") for row in top["levels"]
     ] == [[2, 6, 5]]
     assert [some(row, "rack", "idle_nodes") for row in top["racks"]] == [["a", 2], ["b", 2]]
+
+
+def test_queues_have_a_table_for_each_vendor(ask):
+    red = node("red", [])
+    red["metadata"]["annotations"] = {}
+    red["status"]["allocatable"] = {"cpu": "64", "memory": "64Gi", "amd.com/gpu": "8"}
+    cluster = [
+        red,
+        node("green", ["T4"] * 2),
+        queue("default", guarantee={GPU: 1, "amd.com/gpu": 4}),
+        pod("rocm", limits={"amd.com/gpu": 6}, nodeName="red"),
+        pod("next", limits={"amd.com/gpu": 3}),
+        running("cuda", "green", [0], 500),
+    ]
+    top = ask(cluster, "top")
+    keys = ("guarantee", "allocated", "borrowed", "free")
+    assert [some(row, *keys) for row in top["queues"]] == [[1, 0.5, 0, 1.5]]
+    assert [some(row, *keys, "waiting") for row in top["amd_queues"]] == [[4, 6, 2, 2, 3]]
+    assert "amd_queues" not in ask([cluster[1], queue("default")], "top")
+
+
+def test_an_instance_that_is_created_on_demand_counts_as_its_part_of_the_gpu(ask):
+    resource = "nvidia.com/mig-3g.40gb"
+    profile = {"name": "3g.40gb", "milli": 428, "placements": {"0": 0x0F, "4": 0xF0}}
+    gpu = {"uuid": "GPU-a", "product": "H100", "resources": [resource], "migProfiles": [profile]}
+    host = node("host", [])
+    host["metadata"]["annotations"]["kerf.dev/inventory"] = json.dumps(
+        {"version": 1, "gpus": [gpu]}
+    )
+    host["status"]["allocatable"] = {"cpu": "64", "memory": "64Gi", resource: "2"}
+    first = pod("first", limits={resource: 1}, nodeName="host")
+    grant = {"uuid": "GPU-a", "milli": 1000, "mig": {"profile": "3g.40gb", "start": 4}}
+    first["metadata"]["annotations"]["kerf.dev/gpus"] = json.dumps(
+        {"version": 1, "containers": {"main": [grant]}}
+    )
+    cluster = [host, first, pod("second", limits={resource: 1})]
+    top = ask(cluster, "top")
+    assert [some(row, "allocated", "waiting") for row in top["namespaces"]] == [[0.5, 0.5]]
+    assert "GPU 0, MIG 3g.40gb at slice 4" in json.dumps(ask(cluster, "explain first"))

@@ -134,7 +134,7 @@ TEST_P(Released, InventoryAnnotation) {
   EXPECT_EQ(node.enforcement, "library");
   EXPECT_THAT(node.holders,
               testing::Optional(ElementsAre(testing::Pair(testing::_, ElementsAre(TourGpu(4))))));
-  EXPECT_THAT(decode_share_offenders(object), ElementsAre(uid_of("pod-share.json")));
+  EXPECT_THAT(decode_agent_evictions(object).over_share, ElementsAre(uid_of("pod-share.json")));
 }
 
 TEST_P(Released, AgentState) {

@@ -181,6 +181,12 @@ spec:
                       type: object
                       maxProperties: 64
                       additionalProperties: { type: number, minimum: 0, maximum: 1000 }
+                isolation:
+                  description: >-
+                    With mig, each GPU share of the queue and its descendants gets a MIG instance of
+                    its own, and waits if there is none.
+                  type: string
+                  enum: [none, mig]
                 idle:
                   description: >-
                     What happens to pods that leave their GPUs idle. By default, the parent's value,

@@ -298,6 +298,15 @@ spec:
                               description: The reserved GPU memory, in MiB.
                               type: integer
                               format: int64
+                            mig:
+                              description: The place of a MIG instance that is created on demand.
+                              type: object
+                              properties:
+                                profile: { description: The instance's profile., type: string }
+                                start:
+                                  description: The instance's first memory slice.
+                                  type: integer
+                                  format: int32
                 conditions:
                   description: >-
                     The condition Ready, which says why the Reservation is not available if it is

@@ -21,7 +21,8 @@ either, so exists() on a list of one item binds `scheduler`, and another binds `
   ((object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(one,
     one.?resources.?limits.orValue({}).exists(name, one.resources.limits[name] != '0' &&
       (name.matches('^(nvidia[.]com/gpu(mem|cores)|koordinator[.]sh/gpu|volcano[.]sh/vgpu-)') ||
-        name.matches('^nvidia[.]com/(gpu$|gpu-|mig-)') && !name.endsWith('.shared') &&
+        name.matches('^(nvidia[.]com/(gpu$|gpu-|mig-)|amd[.]com/(gpu$|gpu-|.px_nps))') &&
+        !name.endsWith('.shared') &&
         (scheduler in {{ append $listed "kerf" | toJson }} || notes.exists(key, key.matches(
           '^((nvidia[.]com/|volcano[.]sh/vgpu-)(no)?use-gpu|alibabacloud[.]com/gpu-index$)')))))) ||
     'alibabacloud.com/gpu-milli' in notes || 'alibabacloud.com/gpu-count' in notes ||

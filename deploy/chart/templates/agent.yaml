@@ -29,6 +29,9 @@
 {{- with default (ternary "cdi-cri" "" $underOperator) $own.deviceListStrategy }}
 {{- $args = append $args (printf "--device-list-strategy=%s" .) }}
 {{- end }}
+{{- with $own.migStrategy }}
+{{- $args = append $args (printf "--mig-strategy=%s" .) }}
+{{- end }}
 {{- if $underOperator }}
 {{- $args = append $args "--gpu-operator" }}
 {{- end }}

@@ -26,7 +26,8 @@ spec:
       expression: "[object, oldObject].map(node, node.metadata.?annotations.orValue({}))"
     - name: ownLabels
       expression: >-
-        '^(gpu[.]kerf[.]dev/|nvidia[.]com/(' +
+        '^(gpu[.]kerf[.]dev/|amd[.]com/gpu[.](product-name|vram|device-id|simd-count|cu-count|' +
+        'driver-version|compute-memory-partition)$|nvidia[.]com/(' +
         'gpu[.](product|count|memory|replicas|family|clique|compute[.]|sharing-strategy)|' +
         'cuda[.](driver|runtime)|mig[.](capable|strategy)))'
   validations:

@@ -41,12 +41,14 @@ JsonValue resources_of_a_stand_in(const NodeShape& shape) {
       {"requests",
        {{"cpu", std::to_string(node.cpu.count() * 3 / 4 / 1000)},
         {"memory", fmt::format("{}Gi", node.memory.count() / 4 * 3 / kGibibyte.count())}}}};
-  std::ptrdiff_t gpus = std::ranges::count_if(
-      node.gpus, [](const Gpu& gpu) { return !gpu.pools || is_listed_in(gpu, GpuPool()); });
+  const GpuVendor vendor = node.gpus.empty() ? GpuVendor::kNvidia : node.gpus.front().vendor;
+  std::ptrdiff_t gpus = std::ranges::count_if(node.gpus, [vendor](const Gpu& gpu) {
+    return !gpu.pools || is_listed_in(gpu, GpuPool().of_vendor(vendor));
+  });
   // Cluster Autoscaler takes a live node for its template, and on that a GPU that holds shares is
   // missing from the allocatable. So where the labels say enough, one GPU is asked for.
   if (names_an_instance_type(shape.selector)) gpus = std::min<std::ptrdiff_t>(gpus, 1);
-  if (gpus > 0) resources["limits"][std::string(names::kGpuResource)] = std::to_string(gpus);
+  if (gpus > 0) resources["limits"][std::string(whole_gpu_resource(vendor))] = std::to_string(gpus);
   return resources;
 }
 
@@ -58,7 +60,8 @@ JsonValue spec_of_a_stand_in(const NodeShape& shape) {
     tolerations.push_back({{"key", taint.key}, {"operator", "Exists"}});
   }
   if (!shape.node.gpus.empty()) {
-    tolerations.push_back({{"key", names::kGpuResource}, {"operator", "Exists"}});
+    tolerations.push_back(
+        {{"key", whole_gpu_resource(shape.node.gpus.front().vendor)}, {"operator", "Exists"}});
   }
   // The security context is that of the strictest Pod Security level. The image is never pulled.
   const JsonValue container = {{"name", "stand-in"},

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "controlplane/controllers/agent_eviction_controller.h"
 #include "controlplane/controllers/gpu_fault_controller.h"
 #include "controlplane/controllers/queue_status_controller.h"
-#include "controlplane/controllers/share_eviction_controller.h"
 #include "controlplane/controllers/tier_controller.h"
 #include "controlplane/controllers/volcano_group_controller.h"
 
@@ -27,7 +27,7 @@ ControllerManager::ControllerManager(const ControllerContext& context, Informers
     add<VolcanoGroupController>(context, options.enqueues_all_volcano_groups);
   }
   if (options.manages_tiers) add<TierController>(context);
-  add<ShareEvictionController>(context);
+  add<AgentEvictionController>(context);
   add<GpuFaultController>(context);
 }
 

@@ -110,7 +110,7 @@ CommandOutput waiting_pods_of(const DryRun& dry_run, std::span<const PodId> ids)
   for (const auto& [created, id] : std::span(all).first(std::min(all.size(), kMaxPodsListed))) {
     const std::optional<Refusal>& why = dry_run.status_of(id).why;
     table.rows.push_back(
-        {dry_run.name_of(id), dry_run.request_of(id).total_gpu(),
+        {dry_run.name_of(id), dry_run.gpu_amount_of(id),
          std::max(snapshot.taken_at - created, Millis()).count() / 1000,
          why ? std::string(kReasonKindNames[static_cast<std::size_t>(kind_of(why->reason))])
              : "fits",
@@ -139,7 +139,7 @@ void ClusterOverview::describe_cluster() {
   const ClusterUsage usage(*dry_run_);
   total_ = usage.total();
   const std::vector<PodId> waiting = pods_waiting_for_gpus(*dry_run_);
-  for (const PodId id : waiting) waiting_ += dry_run_->request_of(id).total_gpu();
+  for (const PodId id : waiting) waiting_ += dry_run_->gpu_amount_of(id);
   CommandOutput top = top_of(*dry_run_, usage, "");
   std::erase_if(top.tables, [](const CommandOutput::Table& table) { return table.key == "nodes"; });
   for (CommandOutput::Table& table : top.tables) {

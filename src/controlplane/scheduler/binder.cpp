@@ -22,10 +22,14 @@ void Binder::bind(const action::Bind& action, const Fence& fence) {
   deps_.status_updater->withdraw(action.pod);
   const Node& node = deps_.engine->ledger().node(action.node);
   std::vector<const Gpu*> gpus;
-  std::vector<int> indexes;
+  std::vector<std::string> ids;
+  std::vector<std::string> indexes;
   for (const GpuAllocation& allocation : action.gpus) {
     gpus.push_back(&node.gpus[allocation.gpu]);
-    indexes.push_back(gpus.back()->index);
+    indexes.push_back(std::to_string(gpus.back()->index));
+    if (const auto mig = PlacementId::parse(ids.emplace_back(device_id_of(node, allocation)))) {
+      indexes.back() += fmt::format(" (MIG {} at slice {})", mig->profile, mig->start);
+    }
   }
   std::string message = fmt::format("Successfully assigned {} to {}", pod.full_name(), node.name);
   if (!gpus.empty()) message += fmt::format(", on GPU {}", fmt::join(indexes, ", "));
@@ -33,7 +37,7 @@ void Binder::bind(const action::Bind& action, const Fence& fence) {
   const Membership* membership = deps_.view->workloads().membership_of(pod.uid);
   const auto request = [api = api_,
                         cpu_burst = membership != nullptr ? membership->terms.cpu_burst : "",
-                        node = node.name, grants = grants_on(pod.gpu_containers, gpus),
+                        node = node.name, grants = grants_on(pod.gpu_containers, gpus, ids),
                         binding_record = action.binding_record, fence](const PodObject& latest) {
     return latest.is_a_reservation()
                ? reservation_placed_request(latest, node, grants, fence, api->now())

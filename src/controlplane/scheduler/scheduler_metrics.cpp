@@ -96,11 +96,13 @@ void report_queues(std::span<const QueueReport> queues, Metrics& page) {
                                          {"used", &queue.used},
                                          {"borrowed", &queue.borrowed},
                                          {"waiting", &queue.waiting}}) {
-      const auto gpus = amounts->find({QuotaKey::Kind::kGpu});
+      double milli = 0;
+      for (const auto& [key, amount] : *amounts) {
+        if (key.kind == QuotaKey::Kind::kGpu) milli += static_cast<double>(amount);
+      }
       page.gauge("kerf_queue_gpus",
                  "The GPUs of each queue, by state: guarantee, used, borrowed or waiting.",
-                 gpus != amounts->end() ? static_cast<double>(gpus->second) / 1000 : 0,
-                 {{"queue", queue.name}, {"state", state}});
+                 milli / 1000, {{"queue", queue.name}, {"state", state}});
     }
   }
 }

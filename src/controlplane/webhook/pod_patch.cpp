@@ -102,7 +102,12 @@ std::string patch_for(const Json& object, const PodObject& pod, const WebhookOpt
     if (object["metadata"]["annotations"][key].exists()) patch.remove("/metadata/annotations", key);
   }
   if (pod.gpu_containers.empty()) return patch.text();
-  const Toleration toleration{options.toleration, std::nullopt, "NoSchedule"};
+  // The options' runtime class is NVIDIA's, and so is the default toleration.
+  const bool is_for_amd = pod.pod.request.pool.vendor() == GpuVendor::kAmd;
+  const Toleration toleration{is_for_amd && options.toleration == names::kGpuResource
+                                  ? std::string(names::kAmdGpuResource)
+                                  : options.toleration,
+                              std::nullopt, "NoSchedule"};
   const auto covers_it = [&toleration](const Toleration& own) {
     return (own.key.empty() || own.key == toleration.key) && !own.value &&
            (own.effect.empty() || own.effect == toleration.effect);
@@ -111,7 +116,7 @@ std::string patch_for(const Json& object, const PodObject& pod, const WebhookOpt
     patch.append(spec["tolerations"], "/spec/tolerations",
                  {{"key", toleration.key}, {"operator", "Exists"}, {"effect", toleration.effect}});
   }
-  if (!options.runtime_class.empty() && !spec["runtimeClassName"].exists()) {
+  if (!is_for_amd && !options.runtime_class.empty() && !spec["runtimeClassName"].exists()) {
     patch.add("/spec/runtimeClassName", options.runtime_class);
     hide_gpus_from_other_containers(object, pod, patch);
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "k8s/fields/names.h"
+#include "k8s/objects/mig_profile_codec.h"
 #include "node/dra/claim_allocation.h"
 #include "node/gpu/device_codec.h"
 #include "node/ledger/share_validation.h"
@@ -44,6 +45,8 @@ void EmulatedNode::set_machine(const Json& machine) {
   std::vector<Device>& gpus = inventory.discovery.gpus;
   for (const Json& entry : machine["gpus"].items()) {
     gpus.push_back(decode_device(entry, static_cast<int>(gpus.size())));
+    gpus.back().mig_profiles = Shared(decode_mig_profiles(entry["migProfiles"]));
+    if (!gpus.back().mig_profiles->empty()) inventory.config.mig_strategy = MigStrategy::kDynamic;
     if (!entry["healthy"].boolean(true)) inventory.faults[gpus.back().uuid] = "emulated fault";
   }
   inventory.plan = plan_resources(gpus, inventory.config);
@@ -59,13 +62,13 @@ void EmulatedNode::put_pod(std::shared_ptr<const LocalPod> pod) {
   }
   const std::string name = pod->name;
   node_pods_.pods[name] = std::move(pod);
-  holdings_.set_pods(node_pods_, empty_allocation_store());
+  update_holdings();
 }
 
 void EmulatedNode::remove_pod(const std::string& uid) {
   std::erase_if(node_pods_.pods, [&uid](const auto& entry) { return entry.second->uid == uid; });
   devices_by_pod_.erase(uid);
-  holdings_.set_pods(node_pods_, empty_allocation_store());
+  update_holdings();
   std::erase_if(prepared_, [this](const auto& claim) {
     return std::ranges::none_of(node_pods_.pods, [&claim](const auto& pod) {
       return std::ranges::count(pod.second->claims, claim.first) > 0;
@@ -73,10 +76,20 @@ void EmulatedNode::remove_pod(const std::string& uid) {
   });
 }
 
+void EmulatedNode::update_holdings() {
+  holdings_.set_pods(node_pods_, empty_allocation_store());
+  mig_.update(node_pods_, empty_allocation_store(), {});
+}
+
 Result<> EmulatedNode::admit(const LocalPod& pod) {
   std::vector<Holding> own;
   for (const GpuContainer& container : pod.containers) {
     if (!container.request.dialect.empty()) continue;  // The kubelet asks no plugin for these.
+    if (const KubeletAdmission admission{node_pods_.pods.at(pod.name), &container};
+        admission.has_placement()) {
+      KERF_TRY(admit_instances(admission));
+      continue;
+    }
     KERF_TRY(container.request.resource == names::kShareResource
                  ? admit_shares(pod, container)
                  : admit_whole(pod, container, own));
@@ -84,6 +97,23 @@ Result<> EmulatedNode::admit(const LocalPod& pod) {
   holdings_as_read_.insert(holdings_as_read_.end(), own.begin(), own.end());
   holdings_.set_kubelet_holdings(holdings_as_read_, std::nullopt);
   devices_by_pod_[pod.uid] = std::move(own);
+  return {};
+}
+
+Result<> EmulatedNode::admit_instances(const KubeletAdmission& admission) {
+  read_kubelet_holdings();
+  for (const GpuGrant& grant : *admission.chosen()) {
+    const std::optional<PlacementId> placement = PlacementId::parse(grant.uuid);
+    if (!placement) continue;
+    KERF_TRY(validate_placement(admission.container->request, *placement, *inventory_));
+    const Device& gpu = *inventory_->discovery.find(placement->gpu);
+    if (inventory_->faults.contains(gpu.uuid) ||
+        availability().other_resource_holding(gpu.uuid, "") ||
+        (mig_.taken_from(admission.pod->uid, gpu) & slices_of(*gpu.mig_profiles, *placement)) !=
+            0) {
+      return failed("{} is not free", grant.uuid);
+    }
+  }
   return {};
 }
 
@@ -100,6 +130,7 @@ Result<> EmulatedNode::admit_shares(const LocalPod& pod, const GpuContainer& con
     if (const auto name = other_resource()) {
       return failed("GPU {} is held as {}", share.uuid, *name);
     }
+    if (mig_.has_any_on(share.uuid)) return failed("GPU {} has MIG instances", share.uuid);
     GpuGrant use = empty_allocation_store().usage_with_promises(share.uuid, node_pods_);
     for (const auto& [name, claim] : prepared_) add_to(use, claim.usage_of(share.uuid));
     if (use.milli > kWholeGpu) return failed("GPU {} has no room for this share", share.uuid);
@@ -161,7 +192,7 @@ PoolState EmulatedNode::pool_state(std::string node_uid) const {
 }
 
 DeviceAvailability EmulatedNode::availability() const {
-  return {inventory_.get(), &holdings_, &prepared_, &node_pods_.cordoned};
+  return {inventory_.get(), &holdings_, &prepared_, &node_pods_.cordoned, &mig_, &set_aside_};
 }
 
 EmulatedNode::Counts EmulatedNode::allocatable() const {

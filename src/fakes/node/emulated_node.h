@@ -10,6 +10,7 @@
 #include "node/dra/resource_slices.h"
 #include "node/ledger/device_availability.h"
 #include "node/ledger/holder_finder.h"
+#include "node/ledger/kubelet_admission.h"
 
 namespace kerf {
 
@@ -23,7 +24,8 @@ class EmulatedNode {
  public:
   using Counts = std::map<std::string, std::int64_t>;  // By resource name.
 
-  // `machine` has the form of an inventory, of which the GPUs and their health are read.
+  // `machine` has the form of an inventory, of which the GPUs, their health and their MIG
+  // profiles are read.
   EmulatedNode(std::string name, const Json& machine);
   void set_machine(const Json& machine);
   void set_cordoned(std::vector<std::string> gpus) { node_pods_.cordoned = std::move(gpus); }
@@ -55,6 +57,8 @@ class EmulatedNode {
  private:
   DeviceAvailability availability() const;
   Result<> admit_shares(const LocalPod& pod, const GpuContainer& container);
+  Result<> admit_instances(const KubeletAdmission& admission);
+  void update_holdings();
   // `own` has the devices of the pod's earlier containers. This container's devices are appended.
   Result<> admit_whole(const LocalPod& pod, const GpuContainer& container,
                        std::vector<Holding>& own) const;
@@ -63,6 +67,8 @@ class EmulatedNode {
   std::shared_ptr<const NodeInventory> inventory_;
   NodePods node_pods_;
   GpuHoldings holdings_;
+  MigHoldings mig_;
+  std::set<std::string> set_aside_;  // Always empty, because instances come and go in no time.
   std::map<std::string, AllocatedClaim> prepared_;  // By name.
   // The kubelet's records, by pod UID.
   std::map<std::string, std::vector<Holding>> devices_by_pod_;

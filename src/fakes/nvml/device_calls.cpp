@@ -157,7 +157,7 @@ Status nvmlDeviceGetGpuFabricInfo(Handle handle, FabricInfo* fabric) {
 Status nvmlDeviceGetMigMode(Handle handle, unsigned* current, unsigned* pending) {
   return on_device(__func__, handle, [&](Target target) {
     if (!target.gpu->device.mig_capable) return Status::kNotSupported;
-    set_output(pending, target.gpu->device.mig_enabled);
+    set_output(pending, target.gpu->pending_mig_mode.value_or(target.gpu->device.mig_enabled));
     return set_output(current, target.gpu->device.mig_enabled);
   });
 }

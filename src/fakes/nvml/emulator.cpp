@@ -1,6 +1,7 @@
 #include "fakes/nvml/emulator.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -21,8 +22,9 @@ Emulator::Lock::Lock() : emulator_(&the_emulator()), lock_(emulator_->mutex_) {
 
 Result<> Emulator::load(const std::string& file) {
   text_ = KERF_TRY(read_text_file(file));
-  machine_ = KERF_TRY(parse_machine(text_, file));
+  as_described_ = KERF_TRY(parse_machine(text_, file));
   file_ = file;
+  reload_mig_state();
   return {};
 }
 
@@ -49,7 +51,38 @@ void Emulator::reload_if_changed() {
                          instance ? 0 : nvml::kNoInstance});
     }
   }
-  machine_ = std::move(*next);
+  as_described_ = std::move(*next);
+  apply_mig_state();
+}
+
+void Emulator::apply_mig_state() {
+  machine_ = as_described_;
+  mig_.apply_to(machine_);
+}
+
+void Emulator::reload_mig_state() {
+  if (const std::string& file = as_described_.mig_state_file; !file.empty()) {
+    // Deleting the file is like a reboot.
+    auto state = MigState::parse(read_text_file(file).value_or(""), file);
+    if (state) {
+      mig_ = std::move(*state);
+    } else {
+      fmt::print(stderr, "emulator: keeping the last good MIG state: {}\n", state.error().message);
+    }
+  }
+  apply_mig_state();
+}
+
+Result<> Emulator::change_mig(const std::string& uuid,
+                              const std::function<void(EmulatedMig&)>& change) {
+  MigState next = mig_;
+  change(next.by_uuid[uuid]);
+  if (const std::string& file = as_described_.mig_state_file; !file.empty()) {
+    KERF_TRY(write_files(std::array{OutputFile{file, next.text()}}));
+  }
+  mig_ = std::move(next);
+  apply_mig_state();
+  return {};
 }
 
 nvml::Handle Emulator::handle_of(const std::string& uuid) {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <set>
 #include <string>
 
 #include "fakes/nvml/machine.h"
+#include "fakes/nvml/mig_state.h"
 #include "node/gpu/nvidia/nvml_api.h"
 
 namespace kerf {
@@ -43,19 +45,28 @@ class Emulator {
 
   // Starts queuing the Xid events of a GPU.
   void listen_to(const std::string& uuid) { listened_to_.insert(uuid); }
+  bool is_listened_to(const std::string& uuid) const { return listened_to_.contains(uuid); }
   void stop_listening();
   std::optional<nvml::Event> take_event();
+
+  // Changes one GPU's MIG layout. References into machine() are invalid afterwards.
+  Result<> change_mig(const std::string& uuid, const std::function<void(EmulatedMig&)>& change);
+  // Takes in what other programs have written to the file `migState`.
+  void reload_mig_state();
 
   int initialisations = 0;  // Calls of nvmlInit that no nvmlShutdown has matched.
 
  private:
   void reload_if_changed();
+  void apply_mig_state();
 
   std::mutex mutex_;
   std::string file_;
   std::string text_;
   Millis next_reload_;
-  Machine machine_;
+  Machine as_described_;
+  MigState mig_;
+  Machine machine_;              // `as_described_` with the changes of `mig_`.
   std::set<std::string> uuids_;  // A handle is the address of an element of this set.
   std::set<std::string> listened_to_;
   std::deque<nvml::Event> events_;

@@ -37,7 +37,10 @@ Status on_device(std::string_view function, Handle handle, Body body) {
   if (emulator->initialisations == 0) return Status::kUninitialized;
   if (handle == nullptr) return Status::kInvalidArgument;
   const Emulator::Target target = emulator->target_of(handle);
-  if (target.gpu == nullptr || target.gpu->lost) return Status::kGpuIsLost;
+  if (target.gpu == nullptr || target.gpu->lost ||
+      target.gpu->failing.contains(std::string(function))) {
+    return Status::kGpuIsLost;
+  }
   if (target.gpu->unsupported.contains(std::string(function)) ||
       (target.gpu->old && std::ranges::count(kOnEveryCard, function) == 0)) {
     return Status::kNotSupported;

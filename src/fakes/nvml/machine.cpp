@@ -48,6 +48,36 @@ nvml::FabricInfo decode_fabric(const Json& entry) {
   return fabric;
 }
 
+void decode_mig_behaviour(const Json& entry, EmulatedGpu& gpu) {
+  if (gpu.device.mig_capable) gpu.profiles = emulated_profiles(gpu.device);
+  gpu.hides_profiles = entry["hidesMigProfiles"].boolean();
+  gpu.is_monitored = entry["monitored"].boolean();
+  gpu.mig_uuid_seed = static_cast<int>(entry["migUuidSeed"].integer(0, 99'999'999));
+  for (const Json& start : entry["migBusy"].items()) {
+    gpu.busy_starts.insert(static_cast<int>(start.integer(0, 7)));
+  }
+  for (const Json& name : entry["killAfter"].items()) gpu.kills_after.insert(name.text());
+
+  // The file's instances get the first placements that are free, as far as the card has any.
+  unsigned used = 0;
+  for (const MigInstance& instance : gpu.device.mig_instances) {
+    const auto profile = std::ranges::find(gpu.profiles, instance.profile, &EmulatedProfile::name);
+    if (!gpu.fixed_instances.insert(instance.gpu_instance).second ||
+        profile == gpu.profiles.end()) {
+      continue;
+    }
+    const auto slices_at = [&profile](unsigned start) {
+      return ((1U << profile->size) - 1) << start;
+    };
+    const auto start = std::ranges::find_if(
+        profile->starts, [&](unsigned one) { return (slices_at(one) & used) == 0; });
+    if (start == profile->starts.end()) continue;
+    used |= slices_at(*start);
+    gpu.device.gpu_instances.push_back(
+        {instance.gpu_instance, instance.profile, static_cast<int>(*start)});
+  }
+}
+
 EmulatedGpu decode_emulated_gpu(const Json& entry, int position) {
   EmulatedGpu gpu{
       .device = decode_device(entry, position),
@@ -61,6 +91,7 @@ EmulatedGpu decode_emulated_gpu(const Json& entry, int position) {
       .healthy = entry["healthy"].boolean(true),
       .old = entry["old"].boolean()};
   fill_in_defaults(gpu.device);
+  decode_mig_behaviour(entry, gpu);
   if (entry["fabric"].exists()) gpu.fabric = decode_fabric(entry["fabric"]);
   if (gpu.device.product.empty()) entry["product"].reject("is missing.");
   for (const std::string_view key : {"product", "uuid"}) {
@@ -77,6 +108,7 @@ EmulatedGpu decode_emulated_gpu(const Json& entry, int position) {
                              kMebibyte * process["memoryUsedMiB"].integer(0, 1 << 30)});
   }
   for (const Json& xid : entry["xids"].items()) gpu.xids.push_back(decode_xid(xid));
+  for (const Json& name : entry["failing"].items()) gpu.failing.insert(name.text());
   for (const Json& name : entry["unsupported"].items()) gpu.unsupported.insert(name.text());
   return gpu;
 }
@@ -84,16 +116,25 @@ EmulatedGpu decode_emulated_gpu(const Json& entry, int position) {
 // An unknown key is not an error, since the inventory may gain fields. It gets a warning because it
 // may be a typo.
 void warn_of_unknown_key(const DocumentFile& file, const Json& entry) {
-  entry.reject_keys_other_than({"index",         "uuid",          "product",
-                                "memoryMiB",     "healthy",       "computeCapability",
-                                "minorNumber",   "pciBusId",      "numaNode",
-                                "migCapable",    "mig",           "pcieSwitch",
-                                "nvlinks",       "nvswitchLinks", "busyPercent",
-                                "memoryUsedMiB", "lost",          "needsReset",
-                                "xids",          "unsupported",   "old",
-                                "resources",     "model",         "fault",
-                                "links",         "processes",     "pcieRoot",
-                                "limitsMemory",  "reservedMiB",   "fabric"});
+  entry.reject_keys_other_than({"index",        "uuid",
+                                "product",      "memoryMiB",
+                                "healthy",      "computeCapability",
+                                "minorNumber",  "pciBusId",
+                                "numaNode",     "migCapable",
+                                "mig",          "pcieSwitch",
+                                "nvlinks",      "nvswitchLinks",
+                                "busyPercent",  "memoryUsedMiB",
+                                "lost",         "needsReset",
+                                "xids",         "unsupported",
+                                "failing",      "old",
+                                "resources",    "model",
+                                "fault",        "links",
+                                "processes",    "pcieRoot",
+                                "limitsMemory", "reservedMiB",
+                                "fabric",       "hidesMigProfiles",
+                                "monitored",    "migUuidSeed",
+                                "migBusy",      "killAfter",
+                                "migProfiles",  "migFailure"});
   if (const auto known = file.check(entry); !known) {
     fmt::print(stderr, "warning: {}\n", printable(known.error().message));
   }
@@ -118,6 +159,7 @@ Result<Machine> parse_machine(const std::string& text, const std::string& file) 
       machine.cuda_version = static_cast<int>(root["cudaVersion"].integer(0, 999'999));
     }
     machine.driver_loaded = root["driverLoaded"].boolean(true);
+    machine.mig_state_file = root["migState"].text();
   }
   if (!gpus.exists()) gpus.reject("is missing.");
   if (gpus.items().size() > kMaxGpusPerNode) {

@@ -20,6 +20,9 @@ const char* nvmlErrorString(Status status) {
   if (status == Status::kGpuIsLost) return "GPU is lost";
   if (status == Status::kResetRequired) return "GPU requires reset";
   if (status == Status::kDriverNotLoaded) return "Driver Not Loaded";
+  if (status == Status::kInUse) return "In use by another client";
+  if (status == Status::kNoPermission) return "Insufficient Permissions";
+  if (status == Status::kInsufficientResources) return "Insufficient Resources";
   return status == Status::kNotSupported ? "Not Supported" : "Unknown Error";
 }
 
@@ -29,6 +32,7 @@ Status nvmlInit_v2() {
     return Status::kDriverNotLoaded;
   }
   if (!emulator->machine().driver_loaded) return Status::kDriverNotLoaded;
+  emulator->reload_mig_state();
   ++emulator->initialisations;
   return Status::kSuccess;
 }

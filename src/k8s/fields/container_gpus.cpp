@@ -48,6 +48,16 @@ std::optional<ContainerGpuRequest> take_share(ResourceAmounts& amounts) {
   return request;
 }
 
+// Besides the twins of NVIDIA's names, AMD's device plugin may offer a name for each way to
+// partition a GPU, such as amd.com/cpx_nps4.
+std::optional<GpuPool> pool_of_amd_resource(std::string_view resource) {
+  const std::string_view name = resource.substr(resource.find('/') + 1);
+  if (resource == names::kAmdGpuResource) return GpuPool().of_vendor(GpuVendor::kAmd);
+  const bool is_a_model = name.starts_with("gpu-");
+  if (!is_a_model && name.find("px_nps") != 1) return std::nullopt;
+  return GpuPool::model(name.substr(is_a_model ? 4 : 0)).of_vendor(GpuVendor::kAmd);
+}
+
 }  // namespace
 
 ResourceAmounts requested_amounts(const Json& resources) {
@@ -94,6 +104,7 @@ std::optional<GpuPool> pool_of_resource(std::string_view resource) {
   if (resource == names::kShareResource) return GpuPool::shares();
   // These time-sliced replicas are only counted.
   if (resource.ends_with(".shared")) return std::nullopt;
+  if (resource.starts_with("amd.com/")) return pool_of_amd_resource(resource);
   if (resource.starts_with(names::kModelResourcePrefix)) {
     return GpuPool::model(resource.substr(names::kModelResourcePrefix.size()));
   }
@@ -109,6 +120,13 @@ std::optional<Json> take_resource(ResourceAmounts& amounts, std::string_view nam
   if (entry.empty()) return std::nullopt;
   taken.emplace_back(name);
   return entry.mapped();
+}
+
+bool read_isolation(const Json& value) {
+  if (value.exists() && value.text() != "mig" && value.text() != "none") {
+    value.reject_value("not mig or none.");
+  }
+  return value.text() == "mig";
 }
 
 Bytes read_gpu_mebibytes(const Json& mebibytes) {

@@ -41,13 +41,16 @@ struct ContainerGpuRequest {
 // GPUs or shares for that name.
 std::optional<GpuPool> pool_of_resource(std::string_view resource);
 
-// Removes Kerf's and NVIDIA's GPU resources from `amounts`, and returns what they request.
+// Removes Kerf's, NVIDIA's and AMD's GPU resources from `amounts`, and returns what they request.
 std::vector<ContainerGpuRequest> take_native_requests(ResourceAmounts& amounts);
 
 // Removes a resource from `amounts`, adds its name to `taken`, and returns its amount. Returns
 // nothing if `amounts` lacks the resource.
 std::optional<Json> take_resource(ResourceAmounts& amounts, std::string_view name,
                                   std::vector<std::string>& taken);
+
+// Reads "mig" or "none", and returns whether it is the first.
+bool read_isolation(const Json& value);
 
 // Reads an amount of GPU memory in MiB, and rejects one that no GPU could have.
 Bytes read_gpu_mebibytes(const Json& mebibytes);

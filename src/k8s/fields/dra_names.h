@@ -9,7 +9,7 @@ namespace kerf::names {
 inline constexpr std::string_view kDraDriver = "gpu.kerf.dev";
 
 // A device's attributes. All but the PCIe root are in the driver's domain.
-inline constexpr std::string_view kTypeAttribute = "type";  // "gpu" or "mig"
+inline constexpr std::string_view kTypeAttribute = "type";  // "gpu", "mig" or "amdgpu"
 inline constexpr std::string_view kUuidAttribute = "uuid";
 inline constexpr std::string_view kProductAttribute = "productName";
 inline constexpr std::string_view kModelAttribute = "model";

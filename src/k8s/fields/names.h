@@ -12,6 +12,7 @@ inline constexpr std::string_view kScheduler = "kerf";
 inline constexpr std::string_view kGpuResource = "nvidia.com/gpu";
 inline constexpr std::string_view kModelResourcePrefix = "nvidia.com/gpu-";
 inline constexpr std::string_view kMigResourcePrefix = "nvidia.com/mig-";
+inline constexpr std::string_view kAmdGpuResource = "amd.com/gpu";
 inline constexpr std::string_view kShareResource = "kerf.dev/gpu-milli";
 // These resources add detail to a share. No node advertises them, so the kubelet ignores them.
 inline constexpr std::string_view kMemoryResource = "kerf.dev/gpu-memory";
@@ -20,6 +21,8 @@ inline constexpr std::string_view kCountResource = "kerf.dev/gpu-count";
 
 inline constexpr std::string_view kModelsAnnotation = "kerf.dev/gpu-models";
 inline constexpr std::string_view kMinMemoryAnnotation = "kerf.dev/gpu-min-memory";
+inline constexpr std::string_view kVendorAnnotation = "kerf.dev/gpu-vendor";
+inline constexpr std::string_view kIsolationAnnotation = "kerf.dev/isolation";
 inline constexpr std::string_view kTermAnnotation = "kerf.dev/term";
 inline constexpr std::string_view kCordonAnnotation = "kerf.dev/cordoned-gpus";
 inline constexpr std::string_view kGpusAnnotation = "kerf.dev/gpus";
@@ -66,6 +69,7 @@ inline constexpr auto kPodKeys =
                                      "kerf.dev/gang-topology",
                                      kGpusAnnotation,
                                      kIgnoreDisruptions,
+                                     kIsolationAnnotation,
                                      kMinMemoryAnnotation,
                                      kModelsAnnotation,
                                      kMovableAnnotation,
@@ -76,6 +80,7 @@ inline constexpr auto kPodKeys =
                                      kRunTimeAnnotation,
                                      kTermAnnotation,
                                      "kerf.dev/tier",
+                                     kVendorAnnotation,
                                      "kerf.dev/webhook"});
 
 // The scheduler of the stand-in pods, which does not exist, so that they are never bound.
@@ -91,5 +96,7 @@ inline constexpr std::string_view kProtectedAnnotation = "kerf.dev/protected";
 
 inline constexpr std::string_view kProductLabel = "nvidia.com/gpu.product";
 inline constexpr std::string_view kMemoryLabel = "nvidia.com/gpu.memory";
+inline constexpr std::string_view kAmdProductLabel = "amd.com/gpu.product-name";
+inline constexpr std::string_view kAmdMemoryLabel = "amd.com/gpu.vram";
 
 }  // namespace kerf::names

@@ -7,14 +7,22 @@
 
 namespace kerf {
 
-GpuGrants grants_on(std::span<const GpuContainer> containers, std::span<const Gpu* const> gpus) {
+GpuGrants grants_on(std::span<const GpuContainer> containers, std::span<const Gpu* const> gpus,
+                    std::span<const std::string> ids) {
   GpuGrants grants;
   for (const GpuContainer& container : containers) {
     const GpuDemand& demand = container.request.demand;
     const auto count = static_cast<std::size_t>(demand.count);
     KERF_CHECK(container.first + count <= gpus.size());
-    for (const Gpu* gpu : gpus.subspan(container.first, count)) {
-      grants[container.name].push_back({gpu->uuid, demand.each, demand.mebibytes_of(gpu->memory)});
+    for (std::size_t i = container.first; i < container.first + count; ++i) {
+      const Gpu& gpu = *gpus[i];
+      const auto placement = ids.empty() ? std::nullopt : PlacementId::parse(ids[i]);
+      const MigProfile* profile =
+          placement ? find_profile(*gpu.mig_profiles, placement->profile) : nullptr;
+      grants[container.name].push_back(
+          profile != nullptr
+              ? GpuGrant{ids[i], demand.each, profile->memory.count() / kMebibyte.count()}
+              : GpuGrant{gpu.uuid, demand.each, demand.mebibytes_of(gpu.memory)});
     }
   }
   return grants;
@@ -42,7 +50,11 @@ std::string encode_gpus_annotation(const GpuGrants& grants) {
   for (const auto& [name, own] : grants) {
     JsonValue& entries = containers.emplace_back(name, JsonValue::array()).second;
     for (const auto& [uuid, milli, mebibytes] : own) {
-      entries.push_back({{"uuid", uuid}, {"milli", milli.count()}, {"memoryMiB", mebibytes}});
+      entries.push_back(
+          {{"uuid", parent_uuid(uuid)}, {"milli", milli.count()}, {"memoryMiB", mebibytes}});
+      if (const auto placement = PlacementId::parse(uuid)) {
+        entries.back()["mig"] = {{"profile", placement->profile}, {"start", placement->start}};
+      }
     }
   }
   return to_json_text({{"version", 1}, {"containers", std::move(containers)}});
@@ -53,8 +65,13 @@ GpuGrants decode_gpu_grants(const Json& root) {
   GpuGrants grants;
   for (const auto& [container, entries] : root["containers"].fields()) {
     for (const Json& entry : entries.items()) {
+      std::string id = entry["uuid"].text();
+      if (const Json mig = entry["mig"]; mig.exists()) {
+        id = PlacementId{id, mig["profile"].text(), static_cast<int>(mig["start"].integer(0, 255))}
+                 .text();
+      }
       grants[std::string(container)].push_back(
-          {entry["uuid"].text(), MilliGpu(entry["milli"].integer(0, kWholeGpu.count())),
+          {std::move(id), MilliGpu(entry["milli"].integer(0, kWholeGpu.count())),
            entry["memoryMiB"].integer(0, kMaxGpuMebibytes)});
     }
   }

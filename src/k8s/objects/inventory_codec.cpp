@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "k8s/fields/container_gpus.h"
 #include "k8s/fields/names.h"
+#include "k8s/objects/mig_profile_codec.h"
 #include "k8s/objects/replica_counts.h"
 #include "model/connected_set.h"
 #include "model/limits.h"
@@ -126,7 +127,12 @@ class InventoryDecoder {
     const Json entry = entries_[position];
     Gpu gpu{.index = static_cast<int>(entry["index"].exists() ? entry["index"].integer(0, 9999)
                                                               : static_cast<int>(position)),
-            .product = entry["product"].text()};
+            .product = entry["product"].text(),
+            .vendor = entry["vendor"].text() == name_of(GpuVendor::kAmd) ? GpuVendor::kAmd
+                                                                         : GpuVendor::kNvidia,
+            .mig_profiles = Shared(decode_mig_profiles(entry["migProfiles"]))};
+    // The kubelet counts a share that gets an instance like any other.
+    if (!gpu.mig_profiles->empty()) resources_.emplace(names::kShareResource);
     if (!indexes_.insert(gpu.index).second) entry["index"].reject("is that of another GPU too.");
     InventoryDevice whole = decode_device(entry, std::move(gpu), position);
     const std::vector<Json> instances = entry["mig"].items();
@@ -135,8 +141,12 @@ class InventoryDecoder {
       devices_.push_back(std::move(whole));
       return;
     }
+    // Instances that the agent did not create have appeared beside its own. The GPU takes no more
+    // of those, but their pods stay booked on it.
+    if (!whole.gpu.mig_profiles->empty()) devices_.emplace_back(whole).gpu.healthy = false;
     for (const Json& instance : instances) {
       Gpu part = whole.gpu;
+      part.mig_profiles = {};
       part.mig_profile = instance["profile"].text();
       part.pools = {GpuPool::mig_profile(part.mig_profile)};
       devices_.push_back(decode_device(instance, std::move(part), position));
@@ -206,12 +216,22 @@ std::vector<std::string> decode_inventory(const Json& annotation, const Json& st
   return resources;
 }
 
-std::vector<std::string> decode_share_offenders(const Json& node) {
+AgentEvictions decode_agent_evictions(const Json& node) {
   const std::string text = node["metadata"]["annotations"][names::kInventoryAnnotation].text();
-  if (text.find("\"evict\"") == std::string::npos) return {};  // Skips parsing in the usual case.
+  // This skips the parsing in the usual case.
+  if (text.find("\"evict\"") == std::string::npos &&
+      text.find("\"replace\"") == std::string::npos) {
+    return {};
+  }
   JsonDocument document;
   const auto inventory = document.parse(text);
-  return inventory ? (*inventory)["evict"].texts() : std::vector<std::string>();
+  if (!inventory) return {};
+  const std::vector<std::string> over_share = (*inventory)["evict"].texts();
+  AgentEvictions evictions{{over_share.begin(), over_share.end()}};
+  for (const auto& [uid, why] : (*inventory)["replace"].fields()) {
+    evictions.without_instance.emplace(uid, why.text());
+  }
+  return evictions;
 }
 
 std::vector<std::string> decode_cordoned_gpus(const Json& node) {

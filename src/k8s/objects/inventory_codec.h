@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,8 +20,19 @@ namespace kerf {
 std::vector<std::string> decode_inventory(const Json& annotation, const Json& status,
                                           const std::vector<std::string>& cordoned, Node& node);
 
-// Returns the UIDs of the pods that a Node's agent wants evicted for exceeding their shares.
-std::vector<std::string> decode_share_offenders(const Json& node);
+// The pods that a node's agent wants evicted, by UID.
+struct AgentEvictions {
+  std::set<std::string> over_share;  // They use more GPU memory than their share.
+  // They cannot have their MIG instance. The value says why.
+  std::map<std::string, std::string> without_instance;
+
+  bool contains(const std::string& uid) const {
+    return over_share.contains(uid) || without_instance.contains(uid);
+  }
+  bool operator==(const AgentEvictions&) const = default;
+};
+
+AgentEvictions decode_agent_evictions(const Json& node);
 
 // Returns the UUIDs and indexes in a Node's annotation kerf.dev/cordoned-gpus.
 std::vector<std::string> decode_cordoned_gpus(const Json& node);

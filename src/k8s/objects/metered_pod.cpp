@@ -46,7 +46,8 @@ MeteredPod decode_metered_pod(const Json& object, const PodObject& pod) {
                      pod.pod.priority,
                      constraints.terminating,
                      object["status"]["qosClass"].text() == "Guaranteed",
-                     !request.gpu.is_none() && !request.pool.is_mig_profile()};
+                     !request.gpu.is_none() && !request.pool.is_mig_profile() &&
+                         std::ranges::none_of(pod.gpu_uuids(), is_placement_id)};
   const bool may_burst = annotations[names::kCpuBurstAnnotation].text() != "false" &&
                          !spec["resources"].exists() &&
                          !annotations["kubernetes.io/config.mirror"].exists();

@@ -29,6 +29,7 @@ std::string encode_request(const Request& request, std::int64_t weight) {
   add("nameFragments", request.extras->name_fragments);
   add("bannedNameFragments", request.extras->banned_name_fragments);
   add("modelNames", request.extras->model_names);
+  add("isolated", request.is_isolated());
   return to_json_text(entry);
 }
 
@@ -43,12 +44,15 @@ Request decode_request(const Json& entry) {
                   MilliGpu(entry["gpuMemoryMilli"].integer(0, kWholeGpu.count()))},
           .models = entry["models"].texts(),
           .pool = GpuPool::from_stored_form(entry["pool"].text()),
-          .extras = Shared(GpuExtras{Bytes(entry["minMemoryBytes"].integer(0, kMaxMemory.count())),
-                                     entry["nameFragments"].texts(),
-                                     entry["bannedNameFragments"].texts(),
-                                     {},
-                                     {},
-                                     entry["modelNames"].texts()})};
+          .extras =
+              Shared(GpuExtras{Bytes(entry["minMemoryBytes"].integer(0, kMaxMemory.count())),
+                               entry["nameFragments"].texts(),
+                               entry["bannedNameFragments"].texts(),
+                               {},
+                               {},
+                               entry["modelNames"].texts(),
+                               {},
+                               entry["isolated"].boolean() ? Isolation::kMig : Isolation::kNone})};
 }
 
 }  // namespace

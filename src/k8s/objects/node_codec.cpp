@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/containers.h"
 #include "k8s/dialects/dialects.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
@@ -24,31 +25,47 @@ void add_counted_gpus(const Json& count, const Gpu& sample, Node& node) {
   }
 }
 
-void decode_counted_gpus(const Json& allocatable, const Json& labels, bool live, Node& node) {
-  // An invalid memory label is not an error. It only keeps away the pods that request a size.
+// A GPU as the labels of NVIDIA's feature discovery, or of AMD's labeller, describe it. An invalid
+// memory label is not an error. It only keeps away the pods that request a size.
+Gpu gpu_by_labels(const Json& labels, GpuVendor vendor) {
+  if (vendor == GpuVendor::kAmd) {
+    std::string size = labels[names::kAmdMemoryLabel].text();  // Such as "192G", which means GiB.
+    if (size.ends_with('G')) size.pop_back();
+    return {.product = labels[names::kAmdProductLabel].text(),
+            .memory = kGibibyte * parse_quantity(size, 0, kMaxGpuMebibytes / 1024).value_or(0),
+            .vendor = vendor};
+  }
   const auto mebibytes = parse_quantity(labels[names::kMemoryLabel].text(), 0, kMaxGpuMebibytes);
   const Json product = labels[names::kProductLabel];
-  Gpu sample{.product = (product.exists() ? product : labels[kFgdGpuModel]).text(),
-             .memory = kMebibyte * mebibytes.value_or(0)};
+  return {.product = (product.exists() ? product : labels[kFgdGpuModel]).text(),
+          .memory = kMebibyte * mebibytes.value_or(0)};
+}
+
+void decode_counted_gpus(const Json& allocatable, Gpu sample, bool live, Node& node) {
+  const GpuPool any_model = GpuPool().of_vendor(sample.vendor);
   std::map<GpuPool, Json> by_pool;
   std::vector<GpuPool> general_pools;
   for (const auto& [name, amount] : allocatable.fields()) {
     const auto pool = pool_of_resource(name);
-    if (!pool || read_amount(amount) == 0) continue;
+    if (!pool || pool->vendor() != sample.vendor || read_amount(amount) == 0) continue;
     by_pool.emplace(*pool, amount);
-    if (!pool->is_mig_profile()) general_pools.push_back(*pool);
+    const bool is_a_partition =
+        sample.vendor == GpuVendor::kAmd && !name.starts_with(names::kAmdGpuResource);
+    if (!pool->is_mig_profile() && !is_a_partition) general_pools.push_back(*pool);
     if (live && !pool->is_any_model()) node.resources.emplace(name, read_amount(amount));
   }
   if (live) sample.pools = general_pools;
-  const bool has_any_model = by_pool.contains(GpuPool());
-  add_counted_gpus(allocatable[has_any_model || live ? names::kGpuResource : kFgdGpuCount], sample,
-                   node);
+  const bool has_any_model = by_pool.contains(any_model);
+  const bool may_be_of_fgd = !has_any_model && !live && sample.vendor == GpuVendor::kNvidia;
+  add_counted_gpus(allocatable[may_be_of_fgd ? kFgdGpuCount : whole_gpu_resource(sample.vendor)],
+                   sample, node);
   for (const auto& [pool, count] : by_pool) {
     if (pool.is_mig_profile()) {
       add_counted_gpus(
           count, {.product = sample.product, .pools = {{pool}}, .mig_profile = pool.name()}, node);
-    } else if (!has_any_model && !pool.is_shares()) {
-      add_counted_gpus(count, {.product = pool.name(), .pools = {{pool}}}, node);
+    } else if ((!has_any_model || !contains(general_pools, pool)) && !pool.is_shares()) {
+      add_counted_gpus(count, {.product = pool.name(), .pools = {{pool}}, .vendor = sample.vendor},
+                       node);
     }
   }
 }
@@ -93,7 +110,9 @@ Node decode_any_node(const Json& object, bool live) {
   const std::vector<std::string> cordoned = decode_cordoned_gpus(object);
   const Json inventory = metadata["annotations"][names::kInventoryAnnotation];
   if (!inventory.exists()) {
-    decode_counted_gpus(allocatable, metadata["labels"], live, node);
+    for (const GpuVendor vendor : {GpuVendor::kNvidia, GpuVendor::kAmd}) {
+      decode_counted_gpus(allocatable, gpu_by_labels(metadata["labels"], vendor), live, node);
+    }
     for (Gpu& gpu : node.gpus) gpu.healthy = !lists_gpu(cordoned, gpu.uuid, gpu.index);
     return node;
   }
@@ -104,6 +123,13 @@ Node decode_any_node(const Json& object, bool live) {
     } else if (live) {
       node.resources[resource] = advertised;
     }
+  }
+  // Beside an agent for NVIDIA's GPUs, AMD's device plugin may offer others.
+  if (!contains(node.gpus, GpuVendor::kAmd, &Gpu::vendor)) {
+    const std::size_t of_the_agent = node.gpus.size();
+    decode_counted_gpus(allocatable, gpu_by_labels(metadata["labels"], GpuVendor::kAmd), live,
+                        node);
+    if (node.gpus.size() > of_the_agent) node.closeness.clear();
   }
   // The simulator starts from empty nodes.
   if (!live) node.holders.reset();

@@ -226,11 +226,12 @@ class RequestDecoder {
     request.pool = parts.front().pool;
     parts.erase(parts.begin());
 
-    GpuChoice choice = decode_gpu_choice(annotations_);
-    request.models = std::move(choice.models);
-    GpuExtras extras{.min_memory = choice.min_memory, .more_parts = std::move(parts)};
+    const GpuChoice choice = decode_gpu_choice(annotations_);
+    request.models = choice.models;
+    GpuExtras extras{.more_parts = std::move(parts)};
     add_dialect_filters(annotations_, request.models, extras);
     request.extras = Shared(std::move(extras));
+    choice.apply_unless_set(request);
   }
 
   Json pod_;
@@ -248,12 +249,19 @@ class RequestDecoder {
 }  // namespace
 
 void GpuChoice::apply_unless_set(Request& request) const {
-  if (request.gpu.is_none()) return;
+  if (request.gpu.is_none() || *this == GpuChoice()) return;
   if (request.models.empty()) request.models = models;
-  if (min_memory == Bytes() || request.extras->min_memory != Bytes()) return;
-  GpuExtras extras = *request.extras;
-  extras.min_memory = min_memory;
-  request.extras = Shared(std::move(extras));
+  const auto set_vendor = [this](const GpuDemand& demand, GpuPool& pool) {
+    if ((demand.is_share() || pool.is_shares()) && pool.vendor() == GpuVendor::kNvidia) {
+      pool = pool.of_vendor(vendor_of_shares);
+    }
+  };
+  set_vendor(request.gpu, request.pool);
+  edit_shared(request.extras, [&](GpuExtras& extras) {
+    if (extras.min_memory == Bytes()) extras.min_memory = min_memory;
+    if (!request.is_isolated() && request.has_share()) extras.isolation = isolation;
+    for (GpuPart& part : extras.more_parts) set_vendor(part.demand, part.pool);
+  });
 }
 
 GpuChoice decode_gpu_choice(const Json& annotations) {
@@ -265,6 +273,13 @@ GpuChoice decode_gpu_choice(const Json& annotations) {
   if (min_memory.exists() && choice.min_memory < kMebibyte) {
     min_memory.reject_value("which is less than 1 MiB. Give a unit, as in 40Gi.");
   }
+  if (const Json vendor = annotations[names::kVendorAnnotation]; vendor.exists()) {
+    if (vendor.text() == name_of(GpuVendor::kAmd)) choice.vendor_of_shares = GpuVendor::kAmd;
+    if (vendor.text() != name_of(choice.vendor_of_shares)) {
+      vendor.reject_value("not nvidia or amd.");
+    }
+  }
+  if (read_isolation(annotations[names::kIsolationAnnotation])) choice.isolation = Isolation::kMig;
   return choice;
 }
 

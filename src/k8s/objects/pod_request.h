@@ -16,10 +16,13 @@ struct PodRequest {
   std::vector<GpuContainer> gpu_containers;
 };
 
-// Which GPUs the annotations kerf.dev/gpu-models and kerf.dev/gpu-min-memory accept.
+// What the annotations kerf.dev/gpu-models, gpu-min-memory, gpu-vendor and isolation ask of a pod's
+// GPUs.
 struct GpuChoice {
   std::vector<std::string> models;
   Bytes min_memory;
+  GpuVendor vendor_of_shares = GpuVendor::kNvidia;
+  Isolation isolation = Isolation::kNone;
 
   // Restricts a request for GPUs, in each respect in which it has no restriction yet.
   void apply_unless_set(Request& request) const;

@@ -10,6 +10,7 @@
 #include "base/json_output.h"
 #include "base/text.h"
 #include "k8s/dialects/dialects.h"
+#include "k8s/fields/container_gpus.h"
 #include "k8s/fields/names.h"
 #include "k8s/fields/quantity.h"
 #include "k8s/fields/selector_codec.h"
@@ -41,6 +42,9 @@ ScaledKey key_of_resource(std::string_view name) {
   }
   if (name.starts_with(names::kModelResourcePrefix) && !name.ends_with(".shared")) {
     return {{Kind::kModel, std::string(name.substr(names::kModelResourcePrefix.size()))}, 3};
+  }
+  if (const auto pool = pool_of_resource(name); pool && name.starts_with(names::kAmdGpuResource)) {
+    return {{pool->is_model() ? Kind::kModel : Kind::kGpu, pool->name(), GpuVendor::kAmd}, 3};
   }
   return {{Kind::kCounted, std::string(name)}};
 }
@@ -184,7 +188,7 @@ Queue decode_queue(const Json& object) {
   const Json spec = object["spec"];
   spec.reject_keys_other_than({"parent", "guarantee", "limit", "weight", "lend", "namespaces",
                                "namespaceSelector", "minRunTime", "maxRunTime", "defaultRunTime",
-                               "budget", "idle"});
+                               "budget", "idle", "isolation"});
   Queue queue{.name = name_of(object),
               .parent = spec["parent"].text(),
               .guarantee = read_quantities(spec["guarantee"]),
@@ -198,7 +202,8 @@ Queue decode_queue(const Json& object) {
               .max_run_time = read_positive_duration(spec["maxRunTime"]),
               .default_run_time = read_positive_duration(spec["defaultRunTime"]),
               .budget = read_budget(spec["budget"]),
-              .idle = read_idle_policy(spec["idle"])};
+              .idle = read_idle_policy(spec["idle"]),
+              .requires_mig = read_isolation(spec["isolation"])};
   queue = with_its_problem(std::move(queue), object);
   // A value that was misread must not end any pod.
   if (!queue.problem.empty()) {
@@ -272,13 +277,13 @@ std::string elastic_quota_warning(const Json& object) {
 std::string resource_name(const QuotaKey& key) {
   switch (key.kind) {
     case QuotaKey::Kind::kGpu:
-      return std::string(names::kGpuResource);
+      return std::string(whole_gpu_resource(key.vendor));
     case QuotaKey::Kind::kCpu:
       return "cpu";
     case QuotaKey::Kind::kMemory:
       return "memory";
     case QuotaKey::Kind::kModel:
-      return std::string(names::kModelResourcePrefix) + key.name;
+      return fmt::format("{}-{}", whole_gpu_resource(key.vendor), key.name);
     case QuotaKey::Kind::kPods:
       return "pods";
     case QuotaKey::Kind::kCounted:

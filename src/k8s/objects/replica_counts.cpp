@@ -32,7 +32,14 @@ std::vector<InventoryDevice*> unnamed_devices_of(const GpuPool& pool,
 }  // namespace
 
 void infer_replicas(const Json& status, std::span<InventoryDevice> devices) {
-  if (std::ranges::all_of(devices, &InventoryDevice::is_offered)) return;
+  // An agent that creates MIG instances on demand also names its replicas.
+  const auto has_profiles = [](const InventoryDevice& one) {
+    return !one.gpu.mig_profiles->empty();
+  };
+  if (std::ranges::all_of(devices, &InventoryDevice::is_offered) ||
+      std::ranges::any_of(devices, has_profiles)) {
+    return;
+  }
   // The capacity includes unhealthy replicas, so it does not change with their health.
   const Json advertised = status[status["capacity"].exists() ? "capacity" : "allocatable"];
   for (const auto& [name, amount] : advertised.fields()) {

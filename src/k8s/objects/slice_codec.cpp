@@ -103,8 +103,9 @@ std::optional<Gpu> as_a_gpu(const PublishedDevice& device, const std::string& dr
   const bool is_mig = type == "mig" && driver == names::kDraDriver;
   Gpu gpu{.uuid = text_of(names::kUuidAttribute),
           .product = text_of(names::kProductAttribute),
-          .mig_profile = is_mig ? text_of(names::kProfileAttribute) : ""};
-  if ((type != "gpu" && !is_mig) || gpu.uuid.empty()) return std::nullopt;
+          .mig_profile = is_mig ? text_of(names::kProfileAttribute) : "",
+          .vendor = type == "amdgpu" ? GpuVendor::kAmd : GpuVendor::kNvidia};
+  if ((type != "gpu" && type != "amdgpu" && !is_mig) || gpu.uuid.empty()) return std::nullopt;
   if (const auto memory = device.capacity.find(std::string(kMemoryCapacity));
       memory != device.capacity.end()) {
     gpu.memory =

@@ -20,6 +20,7 @@
 #include "node/enforcement/share_enforcer.h"
 #include "node/inventory/gpu_monitor.h"
 #include "node/ledger/node_watch.h"
+#include "node/mig/mig_controller.h"
 #include "node/selfcheck/context_sizes.h"
 
 namespace kerf {
@@ -44,7 +45,8 @@ class Agent {
       : sources_(&sources),
         loaded_(std::move(loaded)),
         monitor_(state_file("state.json")),
-        context_meter_(state_file("contexts.json")) {}
+        context_meter_(state_file("contexts.json")),
+        mig_(state_file("mig.json"), monitor_, ledger_) {}
 
   Result<> start() {
     for (const std::string& warning : loaded_.warnings) log::warn("{}", warning);
@@ -58,6 +60,9 @@ class Agent {
     if (!config().listen.empty()) server_ = KERF_TRY(page_.serve(config().listen));
     ledger_.open(state_file("grants.json"), state_file("claims.json"));
     KERF_TRY(connect_to_cluster());
+    if (config().creates_mig_instances() && !watch_) {
+      return bad_input("--mig-strategy dynamic needs the API server, and --node-name.");
+    }
     loaded_.config.shares &= watch_.has_value();
     const Millis deadline = steady_now() + kPodListTimeout;
     while (watch_ && !ledger_.node_pods().has_tried_listing && steady_now() < deadline) {
@@ -76,12 +81,16 @@ class Agent {
     reload_config();
     follow_operator();
     if (waiting_for_.empty()) check_health();
+    change_mig_layout();
     refresh_inventory();
     plugins_.maintain();
     if (dra_) dra_->maintain();
     measure_gpus();
     enforce_shares();
-    if (publisher_) publisher_->publish(inventory_, plugins_.holders(), enforcer_.to_evict());
+    if (publisher_) {
+      publisher_->publish(inventory_, plugins_.holders(),
+                          {enforcer_.to_evict(), mig_.pods_without_instance()});
+    }
     if (!server_) return;
     const auto readings_of = [this](const std::string& uuid) { return monitor_.readings(uuid); };
     page_.set_metrics(gpu_metrics(*inventory_, plugins_.listed(), ledger_.allocations(),
@@ -90,9 +99,9 @@ class Agent {
     page_.set_readiness(plugins_.is_registered() ? "" : "not registered with the kubelet" + cause);
   }
 
-  // Whether a round is due at once because the GPU Operator has paused the node. The Operator does
-  // not wait for the agent to release the driver.
-  bool must_release_driver() const { return is_paused_ && waiting_for_.empty(); }
+  // Whether a round is due at once. The GPU Operator, when it pauses the node, does not wait for
+  // the agent to release the driver. And the kubelet's call waits for a MIG instance.
+  bool has_urgent_work() const { return (is_paused_ && waiting_for_.empty()) || mig_.is_behind(); }
 
   void poll() {
     if (dra_) dra_->pump();
@@ -106,11 +115,7 @@ class Agent {
  private:
   const AgentConfig& config() const { return loaded_.config; }
 
-  // State files go below the device plugin folder, which is the only one that NVIDIA's DaemonSet
-  // mounts. The kubelet leaves subfolders of it alone.
-  std::string state_file(std::string_view name) const {
-    return std::filesystem::path(config().kubelet_socket).replace_filename("kerf") / name;
-  }
+  std::string state_file(std::string_view name) const { return state_file_path(config(), name); }
 
   Result<> open_at_start() {
     if (auto opened = monitor_.reopen(config()); !opened) {
@@ -151,6 +156,13 @@ class Agent {
     for (const HealthChange& change : monitor_.check(config())) {
       log::write(change.healthy ? log::Level::kInfo : log::Level::kWarning, change.message);
       if (publisher_) publisher_->record_event(change.healthy, change.message);
+    }
+  }
+
+  void change_mig_layout() {
+    for (const std::string& failure : mig_.do_round(config(), plugins_.holders().has_value())) {
+      log::warn("{}", failure);
+      if (publisher_) publisher_->record_mig_failure(failure);
     }
   }
 
@@ -253,15 +265,15 @@ class Agent {
   }
 
   void refresh_inventory() {
+    Discovery discovery = mig_.discovery();
     Faults faults = monitor_.faults();
     if (!waiting_for_.empty()) add_fault_to_all(monitor_.discovery(), waiting_for_, faults);
     const bool same_faults = std::exchange(inventory_faults_, faults) == faults;
     const bool same_inputs = same_faults && inventory_ && inventory_->config == config() &&
-                             inventory_->discovery == monitor_.discovery() &&
-                             !inventory_->awaits_host();
+                             inventory_->discovery == discovery && !inventory_->awaits_host();
     if (same_inputs && steady_now() < next_host_scan_) return;
     auto next = std::make_shared<NodeInventory>(
-        NodeInventory::of(config(), monitor_.discovery(), std::move(faults),
+        NodeInventory::of(config(), std::move(discovery), std::move(faults),
                           enforcer_.choose(config(), monitor_.backend())));
     measure_contexts(*next);
     next->context_sizes = context_meter_.sizes();
@@ -298,6 +310,7 @@ class Agent {
   Faults inventory_faults_;  // The faults that `inventory_` was built from.
   Millis next_host_scan_;
   NodeGpuLedger ledger_;
+  MigController mig_;
   PluginManager plugins_{ledger_};
   ShareEnforcer enforcer_{ledger_};
   std::optional<NodePublisher> publisher_;
@@ -322,7 +335,7 @@ Result<> run_agent(const ConfigSources& sources, const std::atomic<bool>& stop,
   for (Millis next_round; !stop; agent.poll()) {
     if (restart.exchange(false)) {
       agent.restart();
-    } else if (steady_now() < next_round && !agent.must_release_driver()) {
+    } else if (steady_now() < next_round && !agent.has_urgent_work()) {
       continue;
     }
     agent.do_round();

@@ -36,7 +36,8 @@ void add_shares(const AllocationStore::Entry& entry, const Gauges& gauges) {
 }
 
 bool is_part_of(const Device& gpu, const std::string& uuid) {
-  return gpu.uuid == uuid || std::ranges::count(gpu.mig_instances, uuid, &MigInstance::uuid) > 0;
+  return gpu.uuid == parent_uuid(uuid) ||
+         std::ranges::count(gpu.mig_instances, uuid, &MigInstance::uuid) > 0;
 }
 
 void add_claim(const AllocatedClaim& claim, const Gauges& gauges) {
@@ -75,6 +76,12 @@ std::string gpu_metrics(const NodeInventory& inventory, const std::vector<Holdin
                readings.busy_ratio);
     gauges.add("temperature_celsius", "The GPU's temperature.", readings.celsius);
     gauges.add("power_watts", "The power that the GPU draws.", readings.watts);
+    for (const MigInstance& instance : gpu.mig_instances) {
+      if (const auto placement = PlacementId::parse(instance.placement)) {
+        gauges.add("mig_instance", "Always 1, for each MIG instance that was created on demand.", 1,
+                   {{"profile", placement->profile}, {"start", std::to_string(placement->start)}});
+      }
+    }
     for (const auto& [uid, entry] : allocations) add_shares(entry, gauges);
     for (const auto& [uid, claim] : prepared) add_claim(claim, gauges);
 

@@ -39,7 +39,7 @@ NodePublisher::NodePublisher(ClusterAccess access, std::string node_name)
 
 void NodePublisher::publish(const std::shared_ptr<const NodeInventory>& inventory,
                             const std::optional<GpuHolders>& holders,
-                            const std::set<std::string>& to_evict) {
+                            const AgentEvictions& to_evict) {
   const State state{inventory, holders, to_evict};
   if (std::exchange(wanted_, state) != state && failures_ == 0) next_check_ = Millis();
 }
@@ -85,6 +85,10 @@ void NodePublisher::record_event(bool healthy, const std::string& message) {
   // for that.
   events_.record({"Node", "", node_name_, node_name_, !healthy,
                   healthy ? "GpuRecovered" : "GpuUnhealthy", message});
+}
+
+void NodePublisher::record_mig_failure(const std::string& message) {
+  events_.record({"Node", "", node_name_, node_name_, true, "MigChangeFailed", message});
 }
 
 }  // namespace kerf

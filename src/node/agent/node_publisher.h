@@ -6,6 +6,7 @@
 #include "base/recurring_problem.h"
 #include "k8s/client/api_client.h"
 #include "k8s/client/event_recorder.h"
+#include "k8s/objects/inventory_codec.h"
 #include "model/node.h"
 #include "node/inventory/node_inventory.h"
 
@@ -20,9 +21,10 @@ class NodePublisher {
 
   // Sets what the Node should say, for poll() to write. See inventory_json() for the arguments.
   void publish(const std::shared_ptr<const NodeInventory>& inventory,
-               const std::optional<GpuHolders>& holders, const std::set<std::string>& to_evict);
+               const std::optional<GpuHolders>& holders, const AgentEvictions& to_evict);
   // Records a change in a GPU's health as an Event on the Node.
   void record_event(bool healthy, const std::string& message);
+  void record_mig_failure(const std::string& message);
   void record(KubeEvent event) { events_.record(std::move(event)); }
 
   // Sends the requests that are due, and waits at most `timeout` for replies.
@@ -35,7 +37,7 @@ class NodePublisher {
   struct State {
     std::shared_ptr<const NodeInventory> inventory;
     std::optional<GpuHolders> holders;
-    std::set<std::string> to_evict;
+    AgentEvictions to_evict;
 
     bool operator==(const State&) const = default;
   };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "model/gpu_vendor.h"
 #include "node/colocation/options.h"
 
 namespace kerf {
@@ -15,7 +16,8 @@ namespace kerf {
 // (kSplit), or as both.
 enum class ModelResources : std::uint8_t { kOff, kSplit, kBoth };
 // How MIG instances are offered: not at all, as nvidia.com/gpu, or under one name for each profile.
-enum class MigStrategy : std::uint8_t { kNone, kSingle, kMixed };
+// kDynamic is like kMixed, and also creates instances on demand.
+enum class MigStrategy : std::uint8_t { kNone, kSingle, kMixed, kDynamic };
 // How the container runtime is told which GPUs a container gets.
 enum class ListStrategy : std::uint8_t { kVariable, kMounts, kCdiAnnotations, kCdiCri };
 // What limits a container to its share. kAuto appears only in a config, never as the mode in force.
@@ -61,6 +63,7 @@ struct AgentConfig {
   std::vector<NamingRule> mig_names;
   Sharing sharing;
   bool pack_replicas = false;
+  bool names_amd_partitions = false;  // Whether they are amd.com/cpx_nps4, or amd.com/gpu.
   bool shares = true;
   bool dra = true;
 
@@ -85,6 +88,8 @@ struct AgentConfig {
   std::vector<std::string> imex_channels;
   bool imex_required = false;
 
+  std::optional<GpuVendor> gpu_vendor;  // Absent means that of the cards in `sysfs_root`.
+  std::string sysfs_root = "/sys";
   std::string driver_root;
   std::string dev_root;   // If empty, driver_roots() derives it from the driver's root.
   std::string host_root;  // Empty if the agent does not see the host's root.
@@ -116,6 +121,7 @@ struct AgentConfig {
   bool uses_cdi() const {
     return uses(ListStrategy::kCdiAnnotations) || uses(ListStrategy::kCdiCri);
   }
+  bool creates_mig_instances() const { return mig_strategy == MigStrategy::kDynamic; }
   bool serves_claims() const { return dra && !node_name.empty(); }
   // Whether the device plugin's answers name device nodes.
   bool passes_device_specs() const {

@@ -1,5 +1,7 @@
 #include "node/config/host_paths.h"
 
+#include <filesystem>
+
 #include "base/environment.h"
 #include "base/file.h"
 #include "node/gpu/rooted_path.h"
@@ -43,6 +45,10 @@ DriverRoots driver_roots(const AgentConfig& config) {
     roots.sees_hosts_dev = false;
   }
   return roots;
+}
+
+std::string state_file_path(const AgentConfig& config, std::string_view name) {
+  return std::filesystem::path(config.kubelet_socket).replace_filename("kerf") / name;
 }
 
 Result<> check_dra_folders(const AgentConfig& config) {

@@ -20,6 +20,10 @@ std::string seen_on_host(const AgentConfig& config, const std::string& host_path
 // be mounted at any time.
 DriverRoots driver_roots(const AgentConfig& config);
 
+// State files go below the device plugin folder, which is the only one that NVIDIA's DaemonSet
+// mounts. The kubelet leaves subfolders of it alone.
+std::string state_file_path(const AgentConfig& config, std::string_view name);
+
 // Checks that the agent can see the host's folders that the DRA driver needs.
 Result<> check_dra_folders(const AgentConfig& config);
 

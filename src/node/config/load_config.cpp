@@ -170,7 +170,7 @@ Result<LoadedConfig> load_config(const ConfigSources& sources) {
   if (config.sharing.mps && config.mps_root.empty()) {
     return bad_input("{}: sharing.mps needs --mps-root.", config.config_file);
   }
-  if (config.sharing.mps && config.mig_strategy == MigStrategy::kMixed) {
+  if (config.sharing.mps && config.mig_strategy >= MigStrategy::kMixed) {
     return bad_input("{}: sharing.mps does not work with the MIG strategy mixed.",
                      config.config_file);
   }

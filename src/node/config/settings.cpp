@@ -70,6 +70,12 @@ Result<> set_list_strategies(const std::string& value, Config& config) {
   return {};
 }
 
+Result<> set_gpu_vendor(const std::string& value, Config& config) {
+  const auto position = KERF_TRY(position_among({"nvidia", "amd", "auto"}, value));
+  config.gpu_vendor = position < 2 ? std::optional(static_cast<GpuVendor>(position)) : std::nullopt;
+  return {};
+}
+
 Result<> set_imex_channels(const std::string& value, Config& config) {
   config.imex_channels = split_list(value, ',');
   if (config.imex_channels.empty() || config.imex_channels == std::vector<std::string>{"0"}) {
@@ -171,10 +177,15 @@ std::vector<Setting> resource_settings() {
     {"--dra", "DRA_DRIVER", "flags.dra", "BOOL", "true", boolean_field(&Config::dra),
      "Also offer the GPUs to ResourceClaims, as a DRA driver, if the cluster and the agent's "
      "permissions allow it."},
-    {"--mig-strategy", "MIG_STRATEGY", "flags.migStrategy", "none|single|mixed", "none",
-     enum_field(&Config::mig_strategy, {"none", "single", "mixed"}),
+    {"--mig-strategy", "MIG_STRATEGY", "flags.migStrategy", "none|single|mixed|dynamic", "none",
+     enum_field(&Config::mig_strategy, {"none", "single", "mixed", "dynamic"}),
      "How to offer MIG instances: `none` ignores them, `single` offers them as nvidia.com/gpu, "
-     "and `mixed` as nvidia.com/mig-PROFILE."},
+     "and `mixed` as nvidia.com/mig-PROFILE. `dynamic` is like `mixed`, and also creates and "
+     "removes instances on demand."},
+    {"--resource-naming-strategy,--resource_naming_strategy", "RESOURCE_NAMING_STRATEGY", "",
+     "single|mixed", "single", enum_field(&Config::names_amd_partitions, {"single", "mixed"}),
+     "How to offer AMD GPUs that can be partitioned: `single` as amd.com/gpu, and `mixed` under "
+     "their modes, such as amd.com/cpx_nps4."},
     {"--shared-devices-allocation-policy", "SHARED_DEVICES_ALLOCATION_POLICY",
      "flags.plugin.sharedDevicesAllocationPolicy", "distributed|packed", "distributed",
      enum_field(&Config::pack_replicas, {"distributed", "packed"}),
@@ -311,6 +322,10 @@ std::vector<Setting> driver_settings() {
      "auto|nvml", "auto", check_discovery_strategy,
      "How GPUs are discovered. Both values mean NVML; the flag exists for compatibility with "
      "NVIDIA's device plugin."},
+    {"--gpu-vendor", "", "", "auto|nvidia|amd", "auto", set_gpu_vendor,
+     "Whose GPUs to offer. `auto` is AMD on a node that has AMD's GPUs and none of NVIDIA's."},
+    {"--sysfs-root", "", "", "FOLDER", "/sys", text_field(&Config::sysfs_root),
+     "Where the agent looks for AMD's GPUs."},
     {"--emulate", "", "", "FILE", "", text_field(&Config::emulate),
      "Use an emulated driver with the GPUs that this file describes, instead of NVIDIA's driver."},
   };

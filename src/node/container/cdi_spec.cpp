@@ -48,8 +48,9 @@ JsonValue device_edits(const NodeInventory& inventory, const DraDevice& device) 
   std::string variable = "KERF_GPU_" + device.index;
   std::ranges::replace(variable, ':', '_');
   // CDI refuses a device that has no edits, so each sets a variable in case it has no device nodes.
-  JsonValue edits = {{"env", {variable + '=' + device.uuid}}};
-  const auto nodes = inventory.nodes.by_uuid.find(device.uuid);
+  const std::string& uuid = device.instance != nullptr ? device.instance->uuid : device.uuid;
+  JsonValue edits = {{"env", {variable + '=' + uuid}}};
+  const auto nodes = inventory.nodes.by_uuid.find(uuid);
   if (nodes != inventory.nodes.by_uuid.end()) edits["deviceNodes"] = cdi_nodes(nodes->second);
   return edits;
 }
@@ -59,7 +60,9 @@ JsonValue spec_of_kind(const NodeInventory& inventory, std::string_view kind) {
   JsonValue spec = {{"cdiVersion", "0.5.0"}, {"kind", kind}};
   JsonValue& edits = spec["containerEdits"];
   // Otherwise NVIDIA's runtime would add every GPU for an image that sets this to "all".
-  edits["env"] = {"NVIDIA_VISIBLE_DEVICES=void"};
+  if (inventory.discovery.vendor() == GpuVendor::kNvidia) {
+    edits["env"] = {"NVIDIA_VISIBLE_DEVICES=void"};
+  }
   edits["deviceNodes"] = cdi_nodes(inventory.nodes.control);
   const DriverEdits driver = driver_edits(inventory, inventory.cdi_hook);
   for (const HostFile& file : driver.mounts) {
@@ -112,15 +115,17 @@ void add_sizes_of_request(const NodeInventory& inventory, AllocatedClaim claim,
 
 Result<> write_cdi_spec(const NodeInventory& inventory) {
   if (inventory.discovery.gpus.empty()) return {};  // A spec needs a device.
-  JsonValue spec = spec_of_kind(inventory, kCdiKind);
+  std::string kind(cdi_kind_of(inventory.discovery.vendor()));
+  JsonValue spec = spec_of_kind(inventory, kind);
   for (const DraDevice& device : dra_devices_of(inventory)) {
+    if (device.is_placement()) continue;
     for (const std::string& name : {device.uuid, device.index}) {
       spec["devices"].push_back(
           {{"name", name}, {"containerEdits", device_edits(inventory, device)}});
     }
   }
-  return save_spec(inventory.config.cdi_folder + "/k8s.device-plugin.nvidia.com-gpu.json",
-                   std::move(spec));
+  std::ranges::replace(kind, '/', '-');
+  return save_spec(fmt::format("{}/{}.json", inventory.config.cdi_folder, kind), std::move(spec));
 }
 
 // A runtime applies a container's devices in order, and the last value of a variable wins. So the
@@ -147,6 +152,9 @@ Result<std::vector<PreparedDevice>> write_claim_spec(const NodeInventory& invent
   for (const auto& [request, amount] : claim.devices) {
     const auto device = std::ranges::find(known, amount.uuid, &DraDevice::uuid);
     if (device == known.end()) return failed("this node has no GPU {}", amount.uuid);
+    if (device->is_placement() && device->instance == nullptr) {
+      return failed("there is no MIG instance at {}", amount.uuid);
+    }
     ContainerEdits extra;
     if (is_partial_gpu(amount, inventory)) {
       // Each share has its own variable, so that a container with several claims sees them all.

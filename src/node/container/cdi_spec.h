@@ -12,8 +12,11 @@ namespace kerf {
 // Writes CDI (Container Device Interface) specs, from which the container runtime learns the device
 // nodes, mounts and hooks of each device.
 
-// NVIDIA's plugin uses the same kind and file name, so containers that it started can restart.
-inline constexpr std::string_view kCdiKind = "k8s.device-plugin.nvidia.com/gpu";
+// The kind of the device plugin's spec, which also names its file. NVIDIA's plugin uses the same,
+// so containers that it started can restart.
+inline std::string_view cdi_kind_of(GpuVendor vendor) {
+  return vendor == GpuVendor::kAmd ? "gpu.kerf.dev/amd" : "k8s.device-plugin.nvidia.com/gpu";
+}
 
 // Writes the device plugin's spec, which names every GPU and MIG instance by UUID and by index.
 Result<> write_cdi_spec(const NodeInventory& inventory);

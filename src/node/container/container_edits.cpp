@@ -38,11 +38,13 @@ void add_host_files(const NodeInventory& inventory, const PluginDevices& devices
   }
 }
 
-void add_cdi_devices(const AgentConfig& config, const std::vector<std::string>& ids,
+void add_cdi_devices(const NodeInventory& inventory, const std::vector<std::string>& ids,
                      ContainerEdits& edits) {
+  const AgentConfig& config = inventory.config;
+  const std::string_view kind = cdi_kind_of(inventory.discovery.vendor());
   std::vector<std::string> devices(ids.size());
   std::ranges::transform(ids, devices.begin(),
-                         [](const std::string& id) { return fmt::format("{}={}", kCdiKind, id); });
+                         [kind](const std::string& id) { return fmt::format("{}={}", kind, id); });
   if (config.uses(ListStrategy::kCdiAnnotations)) {
     // The key has to differ from that of the container's other resources.
     std::string unique = ids.front().substr(0, 44);
@@ -74,7 +76,12 @@ ContainerEdits edits_for(const NodeInventory& inventory, const PluginDevices& de
 
   ContainerEdits edits;
   const bool imex = inventory.has_imex_channel;
-  if (config.uses_cdi()) add_cdi_devices(config, ids, edits);
+  if (config.uses_cdi()) add_cdi_devices(inventory, ids, edits);
+  if (inventory.discovery.vendor() == GpuVendor::kAmd) {
+    // No runtime of AMD's would read a list, so without CDI the kubelet passes the device nodes.
+    if (!config.uses_cdi()) add_host_files(inventory, in_order, edits);
+    return edits;
+  }
   if (config.uses(ListStrategy::kVariable)) {
     edits.variables[kVisibleDevices] = absl::StrJoin(ids, ",");
     if (imex) edits.variables["NVIDIA_IMEX_CHANNELS"] = "0";

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/clock.h"
+#include "base/containers.h"
 #include "base/log.h"
 #include "k8s/fields/names.h"
 #include "k8s/objects/inventory_codec.h"
@@ -16,8 +17,8 @@ namespace {
 
 // The share resource has a thousand ids for each GPU. They are tokens that stand for no particular
 // GPU, so all stay healthy, and those that a pod holds stay valid whatever happens to the GPUs.
-std::vector<ListedDevice> share_tokens(std::size_t gpus) {
-  std::vector<ListedDevice> tokens(gpus * static_cast<std::size_t>(kWholeGpu.count()));
+std::vector<ListedDevice> share_tokens(const ResourcePlan& plan) {
+  std::vector<ListedDevice> tokens(static_cast<std::size_t>(plan.share_tokens()));
   for (std::size_t i = 0; i < tokens.size(); ++i) tokens[i].id = std::to_string(i);
   return tokens;
 }
@@ -56,6 +57,47 @@ Result<ContainerEdits> allocate_devices(NodeGpuLedger::Locked& ledger,
   return edits_for(*ledger.inventory(), devices);
 }
 
+// Beside its placements, a container may have been chosen instances of a static layout. The kubelet
+// has to have picked those itself.
+Result<ContainerEdits> allocate_instances(NodeGpuLedger::Locked& ledger,
+                                          const KubeletAdmission& admission, const DeviceIds& ids) {
+  KERF_TRY(ledger.book_placements(admission));
+  for (const GpuGrant& grant : *admission.chosen()) KERF_TRY(ledger.await_instance(grant.uuid));
+  std::vector<PluginDevice> instances;
+  for (const GpuGrant& grant : *admission.chosen()) {
+    const MigInstance* created = ledger.inventory()->discovery.find_instance_at(grant.uuid);
+    if (created == nullptr && !contains(ids, grant.uuid)) {
+      return failed("the GPUs chosen for it are not free; a new pod will be placed elsewhere");
+    }
+    // An instance's index may change as its neighbours come and go, so only its UUID names it.
+    const std::string& uuid = created != nullptr ? created->uuid : grant.uuid;
+    instances.push_back({uuid, uuid, uuid});
+  }
+  PluginDevices devices(instances.size());
+  std::ranges::transform(instances, devices.begin(), [](const PluginDevice& one) { return &one; });
+  return edits_for(*ledger.inventory(), devices);
+}
+
+Result<ContainerEdits> allocate_for(NodeGpuLedger::Locked& ledger,
+                                    const KubeletAdmission& admission, const std::string& resource,
+                                    const DeviceIds& ids) {
+  if (admission.has_placement()) return allocate_instances(ledger, admission, ids);
+  if (resource == names::kShareResource) return allocate_shares(ledger, admission);
+  return allocate_devices(ledger, admission, resource, ids);
+}
+
+// Prefers the chosen instances of a static layout, and tokens for the rest.
+DeviceIds prefer_tokens(const std::vector<GpuGrant>& chosen, DeviceIds available,
+                        DeviceIds required, std::size_t size) {
+  std::erase_if(available, [&](const std::string& id) {
+    return contains(required, id) || (!is_mig_token(id) && !contains(chosen, id, &GpuGrant::uuid));
+  });
+  std::ranges::stable_sort(available, {}, is_mig_token);
+  append(required, available);
+  required.resize(std::min(required.size(), size));
+  return required;
+}
+
 }  // namespace
 
 Result<ContainerEdits> DevicePlugin::allocate(const std::string& resource,
@@ -63,9 +105,7 @@ Result<ContainerEdits> DevicePlugin::allocate(const std::string& resource,
   if (ids.empty()) return ContainerEdits();
   NodeGpuLedger::Locked ledger = ledger_->lock();
   const KubeletAdmission admission = await_admission(ledger, resource, ids.size());
-  Result<ContainerEdits> edits = resource == names::kShareResource
-                                     ? allocate_shares(ledger, admission)
-                                     : allocate_devices(ledger, admission, resource, ids);
+  Result<ContainerEdits> edits = allocate_for(ledger, admission, resource, ids);
   if (!edits) {
     log::write(log::Level::kWarning, "refused " + resource,
                {{"pod", admission.pod ? admission.pod->name : ""}, {"why", edits.error().message}});
@@ -88,6 +128,9 @@ DeviceIds DevicePlugin::prefer(const std::string& resource, const DeviceIds& ava
   {
     NodeGpuLedger::Locked ledger = ledger_->lock();
     const KubeletAdmission admission = await_admission(ledger, resource, size);
+    if (admission.has_placement()) {
+      return prefer_tokens(*admission.chosen(), available, required, size);
+    }
     inventory = ledger.inventory();
     chosen = admission.chosen_among(inventory->plan.devices_of(resource));
     for (const PluginDevice& device : inventory->plan.devices_of(resource)) {
@@ -125,8 +168,9 @@ std::uint64_t DevicePlugin::await_change(const std::string& resource, std::uint6
   NodeGpuLedger::Locked ledger = ledger_->lock();
   const auto version = [&] {
     // The long list of share tokens changes only with the number of GPUs.
-    return resource == names::kShareResource ? ledger.inventory()->plan.shareable.size() + 1
-                                             : ledger.lists_version();
+    return resource == names::kShareResource
+               ? static_cast<std::uint64_t>(ledger.inventory()->plan.share_tokens()) + 1
+               : ledger.lists_version();
   };
   ledger.wait_until(timeout, [&] { return version() != seen; });
   return version();
@@ -134,7 +178,7 @@ std::uint64_t DevicePlugin::await_change(const std::string& resource, std::uint6
 
 std::vector<ListedDevice> DevicePlugin::list(const std::string& resource) const {
   const NodeGpuLedger::Locked ledger = ledger_->lock();
-  return resource == names::kShareResource ? share_tokens(ledger.inventory()->plan.shareable.size())
+  return resource == names::kShareResource ? share_tokens(ledger.inventory()->plan)
                                            : ledger.list(resource);
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/clock.h"
+#include "k8s/fields/container_gpus.h"
 #include "node/config/host_paths.h"
 
 namespace kerf {
@@ -47,6 +48,12 @@ void PluginManager::read_kubelet_holdings() {
       std::filesystem::path(config.kubelet_socket).replace_filename("kubelet_internal_checkpoint"));
   if (checkpoint_problem_.check(checkpointed, "the GPUs of init containers may be missed")) {
     checkpointed_ = *checkpointed;
+    // Another plugin on the node may serve the other vendor's GPUs, or AMD's network cards.
+    const bool serves_amd = inventory_->discovery.vendor() == GpuVendor::kAmd;
+    std::erase_if(checkpointed_, [serves_amd](const Holding& holding) {
+      const bool is_amds = holding.resource.starts_with("amd.com/");
+      return is_amds != serves_amd || (is_amds && !pool_of_resource(holding.resource));
+    });
   }
   // Without the PodResources API, a stale entry of the checkpoint would never go away. While each
   // GPU has only one name, the agent can do without both, as NVIDIA's plugin does.

@@ -8,7 +8,7 @@ namespace {
 
 PoolState pool_state_of(const NodeGpuLedger::Locked& ledger) {
   return {ledger.inventory(), ledger.node_pods().node_uid, ledger.node_pods().cordoned,
-          ledger.held_or_promised()};
+          ledger.closed_to_claims()};
 }
 
 }  // namespace

@@ -38,6 +38,9 @@ Result<std::vector<PreparedDevice>> book_and_write_spec(NodeGpuLedger::Locked le
     }
     KERF_TRY(ledger.book_claim(uid, claim));
   }
+  for (const ClaimedDevice& device : claim.devices) {
+    if (!device.is_admin_access()) KERF_TRY(ledger.await_instance(device.amount.uuid));
+  }
   return write_claim_spec(*ledger.inventory(), uid, claim);
 }
 

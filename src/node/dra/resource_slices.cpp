@@ -35,6 +35,12 @@ JsonValue version_attribute(const std::string& version) {
   return {{"version", absl::StrJoin(numbers, ".")}};
 }
 
+// AMD's GPUs have a type of their own, so that no class or selector for NVIDIA's matches them.
+std::string type_of(const DraDevice& device) {
+  if (device.gpu->amd) return "amdgpu";
+  return device.profile.empty() ? "gpu" : "mig";
+}
+
 // A CEL selector fails on an attribute that is missing, so few attributes are ever left out.
 JsonValue attributes_json(const DraDevice& device, const PoolState& pool) {
   const Device& gpu = *device.gpu;
@@ -42,7 +48,7 @@ JsonValue attributes_json(const DraDevice& device, const PoolState& pool) {
   const auto add = [&attributes](std::string_view name, JsonValue value) {
     attributes[std::string(name)] = std::move(value);
   };
-  add(names::kTypeAttribute, string_attribute(device.instance != nullptr ? "mig" : "gpu"));
+  add(names::kTypeAttribute, string_attribute(type_of(device)));
   add(names::kUuidAttribute, string_attribute(device.uuid));
   add(names::kProductAttribute, string_attribute(gpu.product));
   add(names::kModelAttribute, string_attribute(model_name(gpu.product, gpu.memory)));
@@ -53,8 +59,8 @@ JsonValue attributes_json(const DraDevice& device, const PoolState& pool) {
   add(names::kIndexAttribute, {{"int", gpu.index}});
   if (gpu.numa_node) add(names::kNumaNodeAttribute, {{"int", *gpu.numa_node}});
   if (!gpu.pcie_root.empty()) add(names::kPcieRootAttribute, string_attribute(gpu.pcie_root));
-  if (device.instance != nullptr) {
-    add(names::kProfileAttribute, string_attribute(device.instance->profile));
+  if (!device.profile.empty()) {
+    add(names::kProfileAttribute, string_attribute(device.profile));
     add(names::kParentUuidAttribute, string_attribute(gpu.uuid));
   }
   const bool cordoned = lists_gpu(pool.cordoned, gpu.uuid, gpu.index) ||

@@ -16,7 +16,8 @@ struct PoolState {
   std::string node_uid;
   // The UUIDs or indexes of the GPUs that an operator has cordoned.
   std::vector<std::string> cordoned;
-  // The UUIDs of the devices that pods hold, or are promised, through the device plugin.
+  // The UUIDs of the devices that pods hold, or are promised, through the device plugin, and
+  // those that a MIG instance or a claim on their GPU stands in the way of.
   std::set<std::string> held_by_plugin;
 
   bool operator==(const PoolState&) const = default;

@@ -14,7 +14,9 @@ Result<> sync_files(const NodeGpuLedger::Locked& ledger) {
 }  // namespace
 
 Enforcement ShareEnforcer::choose(const AgentConfig& config, const GpuBackend* backend) {
-  if (!config.shares || config.enforce == EnforcementMode::kOff) return {};
+  if (!config.shares || config.enforce == EnforcementMode::kOff || !has_enforcement(backend)) {
+    return {};
+  }
   return choose_enforcement(
       config, driver_limits_status_ ? check_driver_limits(config, backend) : driver_limits_status_,
       install_limit_library(config));

@@ -42,6 +42,8 @@ JsonValue encode_device(const Device& device) {
   if (!device.pci_bus_id.empty()) entry["pciBusId"] = device.pci_bus_id;
   if (!device.pcie_root.empty()) entry["pcieRoot"] = device.pcie_root;
   if (device.numa_node) entry["numaNode"] = *device.numa_node;
+  if (device.amd) entry["vendor"] = name_of(GpuVendor::kAmd);
+  if (device.amd && !device.amd->partition.empty()) entry["partition"] = device.amd->partition;
   if (device.mig_capable) entry["migCapable"] = true;
   if (device.mig_enabled) entry["mig"] = JsonValue::array();
   for (const MigInstance& instance : device.mig_instances) {
@@ -61,13 +63,16 @@ Device decode_device(const Json& entry, int position) {
                 .product = entry["product"].text(),
                 .memory = memory_of(entry),
                 .reserved_memory = kMebibyte * entry["reservedMiB"].integer(0, 1 << 30),
-                .minor_number = optional_number(entry["minorNumber"], 254),
+                .minor_number = optional_number(entry["minorNumber"], 1 << 20),
                 .pci_bus_id = entry["pciBusId"].text(),
                 .pcie_root = entry["pcieRoot"].text(),
                 .numa_node = optional_number(entry["numaNode"], 255),
                 .mig_capable = entry["migCapable"].boolean() || entry["mig"].exists(),
                 .mig_enabled = entry["mig"].exists()};
   decode_compute_capability(entry["computeCapability"], device);
+  if (entry["vendor"].text() == name_of(GpuVendor::kAmd)) {
+    device.amd = {.partition = entry["partition"].text()};
+  }
   if (device.reserved_memory > Bytes() && device.reserved_memory >= device.memory) {
     entry["reservedMiB"].reject("should be less than memoryMiB.");
   }

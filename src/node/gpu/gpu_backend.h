@@ -29,6 +29,22 @@ struct GpuReadings {
   std::optional<double> watts;
 };
 
+// Changes the MIG layout of GPUs. The result of a change shows only in a new GpuBackend.
+class MigDriver {
+ public:
+  MigDriver() = default;
+  MigDriver(const MigDriver&) = delete;
+  MigDriver& operator=(const MigDriver&) = delete;
+  virtual ~MigDriver() = default;
+
+  // Fails, and leaves no change pending, if the GPU is in use or would need a reset.
+  virtual Result<> set_mode(const std::string& gpu, bool is_on) = 0;
+  // Creates a GPU instance, and one compute instance that fills it. A failure may leave the first.
+  virtual Result<> create(const PlacementId& placement) = 0;
+  // Destroys a GPU instance and its compute instances. It fails while a process uses them.
+  virtual Result<> destroy(const std::string& gpu, unsigned gpu_instance) = 0;
+};
+
 // The agent's interface to a GPU vendor's driver. Each vendor has one implementation in a folder
 // below this one, and open_gpu_backend() in node/inventory/open_backend.h picks among them.
 //
@@ -74,6 +90,9 @@ class GpuBackend {
   // Sets a hard limit on this GPU's memory for the cgroup whose folder is `cgroup`.
   virtual Result<> limit_memory(const std::string& uuid, const std::string& cgroup,
                                 Bytes limit) const = 0;
+
+  // Null if the vendor's GPUs have no MIG.
+  virtual MigDriver* mig_driver() { return nullptr; }
 };
 
 }  // namespace kerf

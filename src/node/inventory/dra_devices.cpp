@@ -22,6 +22,31 @@ std::string dra_device_name(const std::string& uuid) {
   return "device" + shortened(uuid + std::string(11, ' '), 10).substr(1);
 }
 
+// The placements of a GPU that is no longer offered for instances stay listed while it has some.
+void add_placements(const NodeInventory& inventory, const DraDevice& parent,
+                    std::vector<DraDevice>& all) {
+  const Device& gpu = *parent.gpu;
+  const bool is_on_demand = inventory.plan.is_on_demand(gpu.uuid);
+  if (!is_on_demand && !gpu.has_on_demand_instances()) return;
+  for (const MigProfile& profile : *gpu.mig_profiles) {
+    for (const MigPlacement& placement : profile.placements) {
+      const std::string id = PlacementId{gpu.uuid, profile.name, placement.start}.text();
+      std::string name = fmt::format("{}-{}-{}", parent.name, profile.name, placement.start);
+      std::ranges::replace(name, '.', '-');
+      all.push_back({.name = shortened(std::move(name), 63),
+                     .uuid = id,
+                     .index = fmt::format("{}:at{}", gpu.index, placement.start),
+                     .gpu = &gpu,
+                     .instance = inventory.discovery.find_instance_at(id),
+                     .profile = profile.name,
+                     .mebibytes = whole_mebibytes(profile.memory),
+                     .is_healthy = parent.is_healthy,
+                     .is_offered = is_on_demand && gpu.mig_failure.empty() &&
+                                   id.size() <= kMaxAttributeBytes});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory) {
@@ -46,13 +71,16 @@ std::vector<DraDevice> dra_devices_of(const NodeInventory& inventory) {
            .index = std::move(index),
            .gpu = &gpu,
            .instance = instance,
+           .profile = instance != nullptr ? instance->profile : "",
            .mebibytes = whole_mebibytes(memory),
            .is_healthy = !inventory.faults.contains(uuid) && !inventory.faults.contains(gpu.uuid) &&
                          inventory.missing_node.empty(),
-           .is_offered = exclusive.contains(uuid) && (instance != nullptr || !gpu.mig_enabled),
+           .is_offered = exclusive.contains(uuid) && (instance != nullptr || !gpu.mig_enabled ||
+                                                      inventory.plan.is_on_demand(uuid)),
            .is_shareable = is_shareable});
     };
     add(gpu.uuid, std::to_string(gpu.index), nullptr);
+    add_placements(inventory, DraDevice(all.back()), all);
     for (const MigInstance& instance : gpu.mig_instances) {
       add(instance.uuid, fmt::format("{}:{}", gpu.index, instance.index), &instance);
     }

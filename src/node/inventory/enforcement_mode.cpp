@@ -15,6 +15,10 @@ std::string_view name_of(EnforcementMode mode) {
   return kNames.at(static_cast<std::size_t>(mode));
 }
 
+bool has_enforcement(const GpuBackend* backend) {
+  return backend == nullptr || backend->discovery().vendor() == GpuVendor::kNvidia;
+}
+
 Result<> check_driver_limits(const AgentConfig& config, const GpuBackend* backend) {
   if (backend == nullptr) return failed("there is no driver");
   const std::string& root = config.colocation.cgroup_root;

@@ -27,6 +27,9 @@ struct Enforcement {
 
 std::string_view name_of(EnforcementMode mode);
 
+// Every mode needs NVIDIA's driver. `backend` is null while there is no driver.
+bool has_enforcement(const GpuBackend* backend);
+
 // Each of these checks fails with the reason why its mode is not available on the node. `backend`
 // is null while there is no driver.
 Result<> check_driver_limits(const AgentConfig& config, const GpuBackend* backend);

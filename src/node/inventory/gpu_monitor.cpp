@@ -10,9 +10,13 @@
 
 namespace kerf {
 
+std::string current_boot_id() {
+  return std::string(trimmed(read_file("/proc/sys/kernel/random/boot_id").value_or("")));
+}
+
 GpuMonitor::GpuMonitor(std::string state_path)
     : state_path_(std::move(state_path)),
-      boot_id_(trimmed(read_file("/proc/sys/kernel/random/boot_id").value_or(""))),
+      boot_id_(current_boot_id()),
       saved_(load_state(state_path_)),
       rebooted_(saved_.boot_id != boot_id_),
       discovery_{.gpus = saved_.gpus},

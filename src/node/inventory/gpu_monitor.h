@@ -11,6 +11,9 @@
 
 namespace kerf {
 
+// A text that changes with each boot of the node.
+std::string current_boot_id();
+
 // A change in a device's health, to be logged and recorded as an Event.
 struct HealthChange {
   bool healthy = false;
@@ -44,6 +47,7 @@ class GpuMonitor {
   }
   // Null while there is no driver.
   const GpuBackend* backend() const { return backend_.get(); }
+  MigDriver* mig_driver() { return backend_ ? backend_->mig_driver() : nullptr; }
 
  private:
   void merge_discovery(Discovery found);

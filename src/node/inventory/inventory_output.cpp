@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/text_table.h"
 #include "k8s/fields/names.h"
+#include "k8s/objects/mig_profile_codec.h"
 #include "model/gpu_name.h"
 #include "node/gpu/device_codec.h"
 
@@ -25,6 +26,10 @@ std::set<std::string> resources_of(const NodeInventory& inventory, const std::st
   }
   if (std::ranges::count(inventory.plan.shareable, uuid, &PluginDevice::uuid) > 0) {
     found.emplace(names::kShareResource);
+  }
+  const Device* gpu = inventory.discovery.find(uuid);
+  if (inventory.plan.is_on_demand(uuid) && gpu->mig_failure.empty()) {
+    for (const MigProfile& profile : *gpu->mig_profiles) found.insert(mig_resource(profile.name));
   }
   return found;
 }
@@ -60,6 +65,23 @@ JsonValue topology_of(const std::vector<Device>& gpus) {
   return is_even ? JsonValue() : topology;
 }
 
+// The instances that are created on demand are left out, and so is the mode of their GPU. The
+// scheduler knows them from its pods, and the Node need not change for each.
+JsonValue entry_of(const NodeInventory& inventory, Device gpu) {
+  const bool has_profiles = inventory.plan.is_on_demand(gpu.uuid) || gpu.has_on_demand_instances();
+  std::erase_if(gpu.mig_instances, [](const MigInstance& one) { return one.is_on_demand(); });
+  gpu.mig_enabled &= !has_profiles || gpu.has_static_layout();
+  JsonValue entry = encode_device(gpu);
+  entry["model"] = model_name(gpu.product, gpu.memory);
+  if (has_profiles) entry["migProfiles"] = encode_mig_profiles(*gpu.mig_profiles);
+  if (!gpu.mig_failure.empty()) entry["migFailure"] = gpu.mig_failure;
+  add_health_and_resources(inventory, entry);
+  for (std::size_t i = 0; i < gpu.mig_instances.size(); ++i) {
+    add_health_and_resources(inventory, entry["mig"][i]);
+  }
+  return entry;
+}
+
 JsonValue inventory_of(const NodeInventory& inventory) {
   JsonValue root = {{"version", 1},
                     {"driverVersion", inventory.discovery.driver_version},
@@ -68,13 +90,7 @@ JsonValue inventory_of(const NodeInventory& inventory) {
   if (inventory.config.pack_replicas) root["packReplicas"] = true;
   if (!inventory.plan.shareable.empty()) root["enforcement"] = name_of(inventory.enforcement.mode);
   for (const Device& gpu : inventory.discovery.gpus) {
-    JsonValue entry = encode_device(gpu);
-    entry["model"] = model_name(gpu.product, gpu.memory);
-    add_health_and_resources(inventory, entry);
-    for (std::size_t i = 0; i < gpu.mig_instances.size(); ++i) {
-      add_health_and_resources(inventory, entry["mig"][i]);
-    }
-    root["gpus"].push_back(std::move(entry));
+    root["gpus"].push_back(entry_of(inventory, gpu));
   }
   if (JsonValue topology = topology_of(inventory.discovery.gpus); !topology.is_null()) {
     root["topology"] = std::move(topology);
@@ -82,10 +98,26 @@ JsonValue inventory_of(const NodeInventory& inventory) {
   return root;
 }
 
-std::size_t healthy_count(const NodeInventory& inventory,
-                          const std::vector<PluginDevice>& devices) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      devices, [&](const PluginDevice& device) { return inventory.is_healthy(device); }));
+struct ResourceCount {
+  std::int64_t healthy = 0;
+  std::int64_t all = 0;
+};
+
+// The share resource comes last.
+std::vector<std::pair<std::string, ResourceCount>> resource_counts(const NodeInventory& inventory) {
+  const ResourcePlan& plan = inventory.plan;
+  std::vector<std::pair<std::string, ResourceCount>> counts;
+  for (const auto& [resource, all] : plan.device_counts()) {
+    const auto& devices =
+        resource == names::kShareResource ? plan.shareable : plan.devices_of(resource);
+    const auto faulty = std::ranges::count_if(
+        devices, [&](const PluginDevice& device) { return !inventory.is_healthy(device); });
+    counts.push_back(
+        {resource, {all - (faulty * (resource == names::kShareResource ? 1000 : 1)), all}});
+  }
+  std::ranges::stable_partition(counts,
+                                [](const auto& one) { return one.first != names::kShareResource; });
+  return counts;
 }
 
 TableRow device_row(const NodeInventory& inventory, const std::string& index,
@@ -102,10 +134,11 @@ TableRow device_row(const NodeInventory& inventory, const std::string& index,
 }  // namespace
 
 std::string inventory_json(const NodeInventory& inventory, const std::optional<GpuHolders>& holders,
-                           const std::set<std::string>& to_evict) {
+                           const AgentEvictions& to_evict) {
   JsonValue root = inventory_of(inventory);
   if (holders) root["holders"] = *holders;
-  if (!to_evict.empty()) root["evict"] = to_evict;
+  if (!to_evict.over_share.empty()) root["evict"] = to_evict.over_share;
+  if (!to_evict.without_instance.empty()) root["replace"] = to_evict.without_instance;
   return to_json_text(root);
 }
 
@@ -118,11 +151,8 @@ std::string inspection_json(const NodeInventory& inventory) {
     }
   }
   root["resources"] = JsonValue::object();
-  for (const auto& [resource, devices] : inventory.plan.resources) {
-    root["resources"][resource] = healthy_count(inventory, devices);
-  }
-  if (const auto& gpus = inventory.plan.shareable; !gpus.empty()) {
-    root["resources"][std::string(names::kShareResource)] = 1000 * gpus.size();
+  for (const auto& [resource, count] : resource_counts(inventory)) {
+    root["resources"][resource] = resource == names::kShareResource ? count.all : count.healthy;
   }
   return to_json_text(root, 2) + '\n';
 }
@@ -139,14 +169,9 @@ std::string inspection_table(const NodeInventory& inventory) {
     }
   }
   std::vector<TableRow> resources = {{"RESOURCE", "HEALTHY", "IN ALL"}};
-  for (const auto& [resource, devices] : inventory.plan.resources) {
-    resources.push_back({printable(resource), std::to_string(healthy_count(inventory, devices)),
-                         std::to_string(devices.size())});
-  }
-  if (const auto& gpus = inventory.plan.shareable; !gpus.empty()) {
-    resources.push_back({std::string(names::kShareResource),
-                         std::to_string(1000 * healthy_count(inventory, gpus)),
-                         std::to_string(1000 * gpus.size())});
+  for (const auto& [resource, count] : resource_counts(inventory)) {
+    resources.push_back(
+        {printable(resource), std::to_string(count.healthy), std::to_string(count.all)});
   }
   return fmt::format(
       "Driver {}{}\n\n{}\n{}{}", printable(inventory.discovery.driver_version),

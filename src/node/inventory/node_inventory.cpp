@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "node/config/host_paths.h"
+#include "node/gpu/amd/amd_discovery.h"
 #include "node/gpu/rooted_path.h"
 #include "node/inventory/driver_edits.h"
 #include "node/inventory/mps.h"
@@ -52,6 +53,11 @@ NodeInventory NodeInventory::of(AgentConfig config, Discovery discovery, Faults 
   NodeInventory inventory{std::move(config), std::move(discovery), std::move(faults)};
   inventory.enforcement = std::move(enforcement);
   inventory.plan = plan_resources(inventory.discovery.gpus, inventory.config);
+  if (inventory.discovery.vendor() == GpuVendor::kAmd) {
+    // ROCm's libraries come with the image, so a container needs only the device nodes.
+    inventory.nodes = amd_device_nodes(inventory.discovery.gpus);
+    return inventory;
+  }
   const DriverRoots roots = driver_roots(inventory.config);
   inventory.files = find_driver_files(roots, inventory.discovery.driver_version);
   inventory.nodes = find_device_nodes(roots, inventory.discovery.gpus);

@@ -19,12 +19,20 @@ using LabelMap = std::map<std::string, std::string>;
 constexpr std::string_view kModelLabelPrefix = "gpu.kerf.dev/";
 
 // The admission policy kerf-agent in deploy/chart/templates/policies.yaml lets the agent change
-// only these labels and the clique's, so change both together.
+// only these labels, the clique's and AMD's below, so change both together.
 constexpr std::array<std::string_view, 11> kDiscoveryLabelPrefixes = {
     "nvidia.com/gpu.product",          "nvidia.com/gpu.count",   "nvidia.com/gpu.memory",
     "nvidia.com/gpu.replicas",         "nvidia.com/gpu.family",  "nvidia.com/gpu.compute.",
     "nvidia.com/gpu.sharing-strategy", "nvidia.com/cuda.driver", "nvidia.com/cuda.runtime",
     "nvidia.com/mig.capable",          "nvidia.com/mig.strategy"};
+
+constexpr std::array<std::string_view, 7> kAmdLabels = {"amd.com/gpu.product-name",
+                                                        "amd.com/gpu.vram",
+                                                        "amd.com/gpu.device-id",
+                                                        "amd.com/gpu.simd-count",
+                                                        "amd.com/gpu.cu-count",
+                                                        "amd.com/gpu.driver-version",
+                                                        "amd.com/gpu.compute-memory-partition"};
 
 std::string label_value(std::string text) {
   std::erase_if(text, [](unsigned char c) {
@@ -107,6 +115,23 @@ void describe_clique(const Discovery& discovery, LabelMap& labels) {
   if (cliques.size() == 1) labels[std::string(kCliqueLabel)] = *cliques.begin();
 }
 
+// The values are in the form of AMD's node labeller, and in the order of kAmdLabels.
+void describe_as_amd_does(const Discovery& discovery, const Device& gpu, LabelMap& labels) {
+  std::string product = gpu.product;
+  std::ranges::replace(product, ' ', '_');
+  const std::array<std::string, kAmdLabels.size()> values = {
+      product,
+      gpu.memory > Bytes() ? fmt::format("{}G", (whole_mebibytes(gpu.memory) + 512) / 1024) : "",
+      gpu.amd->device_id,
+      std::to_string(gpu.amd->simd_count),
+      std::to_string(gpu.amd->compute_units),
+      discovery.driver_version,
+      gpu.amd->partition};
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!values[i].empty()) labels[std::string(kAmdLabels[i])] = label_value(values[i]);
+  }
+}
+
 }  // namespace
 
 std::string family_of(const Device& gpu) {
@@ -134,6 +159,10 @@ LabelMap node_labels(const NodeInventory& inventory) {
                             return model.second.size();
                           })->second;
   const Device& gpu = **std::ranges::min_element(commonest, {}, &Device::uuid);
+  if (gpu.amd) {
+    describe_as_amd_does(inventory.discovery, gpu, labels);
+    return labels;
+  }
   describe_model("nvidia.com/gpu.", commonest, labels);
   if (gpu.compute_major > 0) {
     labels["nvidia.com/gpu.compute.major"] = std::to_string(gpu.compute_major);
@@ -159,8 +188,10 @@ bool is_label_managed_by_agent(std::string_view key, const NodeInventory& invent
     return config.node_labels && std::ranges::any_of(inventory.discovery.gpus, is_on_a_fabric);
   }
   const auto starts = [key](std::string_view prefix) { return key.starts_with(prefix); };
-  return starts(kModelLabelPrefix) ||
-         (config.node_labels && std::ranges::any_of(kDiscoveryLabelPrefixes, starts));
+  const bool is_of_the_vendor = inventory.discovery.vendor() == GpuVendor::kAmd
+                                    ? std::ranges::count(kAmdLabels, key) > 0
+                                    : std::ranges::any_of(kDiscoveryLabelPrefixes, starts);
+  return starts(kModelLabelPrefix) || (config.node_labels && is_of_the_vendor);
 }
 
 }  // namespace kerf

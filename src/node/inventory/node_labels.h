@@ -13,8 +13,8 @@ std::string family_of(const Device& gpu);
 
 // Returns the labels that the agent puts on its Node. Each model gets the labels
 // gpu.kerf.dev/MODEL.*. Unless they are turned off, the labels of NVIDIA's GPU feature discovery
-// are added, which describe the commonest model. Neither the health nor the order of the GPUs
-// changes any label.
+// or of AMD's node labeller are added, which describe the commonest model. Neither the health nor
+// the order of the GPUs changes any label.
 std::map<std::string, std::string> node_labels(const NodeInventory& inventory);
 
 // Whether the agent owns this label, and so should remove it if node_labels() does not return it.

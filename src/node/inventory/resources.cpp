@@ -6,11 +6,14 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include "base/containers.h"
 #include "k8s/fields/names.h"
 #include "model/gpu_name.h"
 
 namespace kerf {
 namespace {
+
+constexpr std::string_view kMigTokenPrefix = "on-demand-";
 
 // A pattern may match any part of the text, as in NVIDIA's config file.
 std::optional<std::string> name_by_rule(const std::vector<NamingRule>& rules,
@@ -23,17 +26,14 @@ std::optional<std::string> name_by_rule(const std::vector<NamingRule>& rules,
   return std::nullopt;
 }
 
-std::string mig_resource(std::string profile) {
-  std::ranges::replace_if(profile, [](char c) { return c == '+' || c == ',' || c == ' '; }, '.');
-  return "nvidia.com/mig-" + profile;
-}
-
 // Under the MIG strategy `single`, nvidia.com/gpu has to mean one thing, so only the commonest
 // profile is offered.
 std::optional<std::string> commonest_profile(const std::vector<Device>& gpus) {
   std::map<std::string, int> counts;
   for (const Device& gpu : gpus) {
-    for (const MigInstance& instance : gpu.mig_instances) ++counts[instance.profile];
+    for (const MigInstance& instance : gpu.mig_instances) {
+      if (!instance.is_on_demand()) ++counts[instance.profile];
+    }
   }
   if (counts.empty()) return std::nullopt;
   return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })
@@ -60,24 +60,55 @@ class ResourcePlanner {
  private:
   void add_gpu(const Device& gpu, std::size_t position) {
     const PluginDevice whole{gpu.uuid, gpu.uuid, std::to_string(gpu.index), position};
-    if (gpu.mig_enabled && config_->mig_strategy != MigStrategy::kNone) {
+    if (config_->creates_mig_instances() && gpu.mig_capable && !gpu.has_static_layout()) {
+      add_on_demand(gpu, whole);
+    } else if (gpu.mig_enabled && config_->mig_strategy != MigStrategy::kNone) {
       if (gpu.mig_instances.empty()) leave_out(whole, "MIG is on, but it has no instances");
       for (const MigInstance& instance : gpu.mig_instances) {
+        if (instance.is_on_demand()) continue;
         add_instance(instance, {instance.uuid, instance.uuid,
                                 fmt::format("{}:{}", gpu.index, instance.index), position});
       }
     } else if (single_profile_) {
       leave_out(whole, "under the MIG strategy single, all GPUs need MIG on or off alike");
-    } else {
-      const std::string default_name =
-          std::string(names::kModelResourcePrefix) + model_name(gpu.product, gpu.memory);
-      const bool is_whole =
-          add(whole, std::string(names::kGpuResource),
-              name_by_rule(config_->gpu_names, gpu.product).value_or(default_name));
-      if (is_whole && !gpu.mig_enabled && config_->shares && !config_->node_name.empty()) {
-        plan_.shareable.push_back(whole);
-      }
+    } else if (add_whole(gpu, whole) && !gpu.mig_enabled) {
+      add_shareable(whole);
     }
+  }
+
+  // A GPU whose mode the agent can switch is offered in every way, whichever mode it is in.
+  void add_on_demand(const Device& gpu, const PluginDevice& whole) {
+    if (!gpu.mig_enabled || !gpu.mig_mode_is_fixed) {
+      if (!add_whole(gpu, whole)) return;
+      add_shareable(whole);
+    }
+    if (!gpu.mig_enabled && gpu.mig_mode_is_fixed) return;
+    if (gpu.mig_profiles->empty()) {
+      if (gpu.mig_enabled) {
+        leave_out(whole, "MIG is on, but the driver lists no profile that Kerf can use");
+      }
+      return;
+    }
+    plan_.on_demand.push_back(whole);
+    for (const MigProfile& profile : *gpu.mig_profiles) {
+      plan_.mig_tokens[mig_resource(profile.name)] += profile.copies_beside(0);
+    }
+  }
+
+  // Returns false if the GPU is offered as replicas.
+  bool add_whole(const Device& gpu, const PluginDevice& whole) {
+    const std::string any_model(whole_gpu_resource(gpu.vendor()));
+    const std::string of_model = any_model + '-' + model_name(gpu.product, gpu.memory);
+    if (!gpu.amd) {
+      return add(whole, any_model,
+                 name_by_rule(config_->gpu_names, gpu.product).value_or(of_model));
+    }
+    const bool is_named = config_->names_amd_partitions && !gpu.amd->partition.empty();
+    return add(whole, is_named ? "amd.com/" + gpu.amd->partition : any_model, of_model);
+  }
+
+  void add_shareable(const PluginDevice& whole) {
+    if (config_->shares && !config_->node_name.empty()) plan_.shareable.push_back(whole);
   }
 
   void add_instance(const MigInstance& instance, const PluginDevice& device) {
@@ -154,15 +185,35 @@ const std::vector<PluginDevice>& ResourcePlan::devices_of(const std::string& res
 std::map<std::string, std::int64_t> ResourcePlan::device_counts() const {
   std::map<std::string, std::int64_t> counts;
   for (const auto& [resource, devices] : resources) counts[resource] = std::ssize(devices);
-  if (!shareable.empty()) {
-    counts.emplace(names::kShareResource, kWholeGpu.count() * std::ssize(shareable));
-  }
+  for (const auto& [resource, tokens] : mig_tokens) counts[resource] += tokens;
+  if (share_tokens() > 0) counts.emplace(names::kShareResource, share_tokens());
   return counts;
+}
+
+std::int64_t ResourcePlan::share_tokens() const {
+  const auto is_only_on_demand = [this](const PluginDevice& gpu) {
+    return !contains(shareable, gpu);
+  };
+  return kWholeGpu.count() *
+         (std::ssize(shareable) + std::ranges::count_if(on_demand, is_only_on_demand));
+}
+
+bool ResourcePlan::is_on_demand(const std::string& gpu) const {
+  return contains(on_demand, gpu, &PluginDevice::uuid);
 }
 
 ResourcePlan plan_resources(const std::vector<Device>& gpus, const AgentConfig& config) {
   return ResourcePlanner(gpus, config).take();
 }
+
+std::string mig_resource(std::string profile) {
+  std::ranges::replace_if(profile, [](char c) { return c == '+' || c == ',' || c == ' '; }, '.');
+  return "nvidia.com/mig-" + profile;
+}
+
+std::string mig_token(std::int64_t number) { return fmt::format("{}{}", kMigTokenPrefix, number); }
+
+bool is_mig_token(std::string_view device_id) { return device_id.starts_with(kMigTokenPrefix); }
 
 std::string uuid_of(const std::string& device_id) {
   return device_id.substr(0, device_id.find("::"));

@@ -30,12 +30,20 @@ using PluginDevices = std::vector<const PluginDevice*>;
 struct ResourcePlan {
   std::map<std::string, std::vector<PluginDevice>> resources;
   std::vector<PluginDevice> shareable;  // The GPUs behind kerf.dev/gpu-milli.
-  std::vector<std::string> warnings;    // About devices left out, and rules without effect.
+  std::vector<PluginDevice> on_demand;  // The GPUs on which MIG instances are created for pods.
+  // The most instances that those GPUs could have, by resource name. The kubelet gets a token for
+  // each, beside the resource's devices.
+  std::map<std::string, std::int64_t> mig_tokens;
+  std::vector<std::string> warnings;  // About devices left out, and rules without effect.
 
   // Returns an empty list if the node does not offer that resource.
   const std::vector<PluginDevice>& devices_of(const std::string& resource) const;
 
-  // The number of device ids under each resource name, including the tokens of the share resource.
+  // The number of the share resource's tokens: a thousand for each GPU that could take a share.
+  std::int64_t share_tokens() const;
+  bool is_on_demand(const std::string& gpu) const;
+
+  // The number of device ids under each resource name, including tokens.
   std::map<std::string, std::int64_t> device_counts() const;
 
   bool operator==(const ResourcePlan&) const = default;
@@ -43,6 +51,13 @@ struct ResourcePlan {
 
 // Decides under which resource names each GPU and MIG instance is offered, whatever its health.
 ResourcePlan plan_resources(const std::vector<Device>& gpus, const AgentConfig& config);
+
+// The resource for the MIG instances of a profile, such as nvidia.com/mig-1g.5gb.
+std::string mig_resource(std::string profile);
+
+// A token is a device id that stands for no particular device, so it is always healthy.
+std::string mig_token(std::int64_t number);
+bool is_mig_token(std::string_view device_id);
 
 // Returns the UUID of the GPU or MIG instance behind a device id.
 std::string uuid_of(const std::string& device_id);

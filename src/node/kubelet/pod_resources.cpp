@@ -45,12 +45,12 @@ Result<std::vector<Holding>> read_kubelet_checkpoint(const std::string& path) {
   const auto root = document.parse(KERF_TRY(read_file(path)));
   if (!root) return failed("{}: {}", path, root.error().cause);
   for (const Json& entry : (*root)["Data"]["PodDeviceEntries"].items()) {
-    if (!entry["ResourceName"].text().starts_with("nvidia.com/")) continue;
+    const std::string resource = entry["ResourceName"].text();
+    if (!resource.starts_with("nvidia.com/") && !resource.starts_with("amd.com/")) continue;
     for (const auto& [numa_node, ids] : entry["DeviceIDs"].fields()) {
       for (const Json& id : ids.items()) {
-        holdings.push_back({.resource = entry["ResourceName"].text(),
-                            .device_id = id.text(),
-                            .pod_uid = entry["PodUID"].text()});
+        holdings.push_back(
+            {.resource = resource, .device_id = id.text(), .pod_uid = entry["PodUID"].text()});
       }
     }
   }

@@ -36,7 +36,8 @@ void add_container(const GpuContainer& container, std::vector<GpuGrant> shares,
   if (!shares.empty()) entry.shares[container.name] = std::move(shares);
 }
 
-// The result has the fields of the annotation kerf.dev/gpus, so decode_gpu_grants() reads it.
+// The result has the fields of the annotation kerf.dev/gpus, so decode_gpu_grants() reads it. A
+// PlacementId stays whole in `uuid`.
 JsonValue encode_shares(const GpuGrants& shares) {
   JsonValue containers = JsonValue::object();
   for (const auto& [container, grants] : shares) {

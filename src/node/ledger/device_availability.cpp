@@ -15,6 +15,13 @@ std::optional<std::string> DeviceAvailability::other_resource_holding(
   return holdings->other_resource_holding(uuid, resource);
 }
 
+bool DeviceAvailability::is_kept_for_mig(const std::string& uuid) const {
+  const Device* gpu = mig != nullptr ? inventory->discovery.find(uuid) : nullptr;
+  if (gpu == nullptr) return false;
+  return mig->has_any_on(uuid) || set_aside->contains(uuid) || gpu->has_on_demand_instances() ||
+         (gpu->mig_enabled && inventory->config.creates_mig_instances());
+}
+
 bool DeviceAvailability::is_available(const PluginDevice& device,
                                       const std::string& resource) const {
   const Device& gpu = inventory->discovery.gpus[device.gpu];
@@ -25,7 +32,7 @@ bool DeviceAvailability::is_available(const PluginDevice& device,
   const bool is_held_or_promised =
       holdings->is_held_as(device.uuid, resource) || holdings->is_promised(device.uuid);
   return inventory->is_healthy(device) && !other_resource_holding(device.uuid, resource) &&
-         (!is_cordoned || is_held_or_promised);
+         !is_kept_for_mig(device.uuid) && (!is_cordoned || is_held_or_promised);
 }
 
 std::map<std::string, std::vector<ListedDevice>> DeviceAvailability::lists() const {
@@ -36,6 +43,9 @@ std::map<std::string, std::vector<ListedDevice>> DeviceAvailability::lists() con
       list.push_back({device.id, is_available(device, resource),
                       inventory->discovery.gpus[device.gpu].numa_node});
     }
+  }
+  for (const auto& [resource, count] : inventory->plan.mig_tokens) {
+    for (std::int64_t i = 0; i < count; ++i) lists[resource].emplace_back().id = mig_token(i);
   }
   return lists;
 }

@@ -21,7 +21,7 @@ bool is_id_of_another_plugin(std::string_view id) {
 GpuHolders HolderFinder::find(const std::vector<Holding>& checkpointed, const NodePods& node_pods) {
   GpuHolders all;
   for (const Holding& holding : checkpointed) {
-    if (is_id_of_another_plugin(holding.device_id)) continue;
+    if (is_id_of_another_plugin(holding.device_id) || is_mig_token(holding.device_id)) continue;
     std::vector<std::string>& uuids = all[holding.pod_uid];
     // A pod that holds only replicas gets an empty entry, or the scheduler would keep waiting for
     // the agent to report it.

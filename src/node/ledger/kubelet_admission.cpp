@@ -57,6 +57,11 @@ const std::vector<GpuGrant>* KubeletAdmission::chosen() const {
   return std::ssize(uuids) == container->request.demand.count ? &grants->second : nullptr;
 }
 
+bool KubeletAdmission::has_placement() const {
+  const std::vector<GpuGrant>* grants = chosen();
+  return grants != nullptr && std::ranges::any_of(*grants, is_placement_id, &GpuGrant::uuid);
+}
+
 PluginDevices KubeletAdmission::chosen_among(const std::vector<PluginDevice>& offered) const {
   const std::vector<GpuGrant>* grants = chosen();
   if (grants == nullptr) return {};

@@ -20,6 +20,8 @@ struct KubeletAdmission {
   // The GPUs that Kerf's scheduler chose for the container. Null if it chose none, or if their
   // number or sizes differ from the container's request.
   const std::vector<GpuGrant>* chosen() const;
+  // Whether any of chosen() is a MIG instance that is created on demand.
+  bool has_placement() const;
   // The GPUs of chosen() as elements of `offered`. Empty unless all of them are there.
   PluginDevices chosen_among(const std::vector<PluginDevice>& offered) const;
 };

@@ -15,7 +15,7 @@ void NodeGpuLedger::open(std::string allocations_path, std::string claims_path) 
   const std::scoped_lock lock(mutex_);
   allocations_.open(std::move(allocations_path));
   claims_.open(std::move(claims_path));
-  holdings_.set_pods(node_pods_, allocations_);
+  update_holdings_and_lists();
 }
 
 void NodeGpuLedger::set_inventory(std::shared_ptr<const NodeInventory> inventory) {
@@ -68,7 +68,8 @@ std::map<std::string, AllocatedClaim> NodeGpuLedger::prepared_claims() {
 std::set<std::string> NodeGpuLedger::claims_on_gpus() {
   const std::scoped_lock lock(mutex_);
   const auto is_on_a_gpu = [](const ClaimedDevice& device) {
-    return !device.is_admin_access() && !device.amount.uuid.starts_with("MIG-");
+    return !device.is_admin_access() && !device.amount.uuid.starts_with("MIG-") &&
+           !is_placement_id(device.amount.uuid);
   };
   std::set<std::string> found;
   for (const auto& [uid, claim] : claims_.by_uid()) {
@@ -80,7 +81,8 @@ std::set<std::string> NodeGpuLedger::claims_on_gpus() {
 NodeGpuLedger::Locked NodeGpuLedger::lock() { return Locked(*this); }
 
 DeviceAvailability NodeGpuLedger::availability() const {
-  return {inventory_.get(), &holdings_, &claims_.by_uid(), &node_pods_.cordoned};
+  return {inventory_.get(),     &holdings_, &claims_.by_uid(),
+          &node_pods_.cordoned, &mig_,      &set_aside_};
 }
 
 // Returns the devices for a container to which the kubelet has `given` some, when Kerf's scheduler
@@ -131,6 +133,15 @@ Result<> NodeGpuLedger::check_room_for_claim(const std::string& uid,
     GpuGrant use = claim.usage_of(device.uuid);
     if (use.milli == MilliGpu()) continue;
     const std::string gpu = fmt::format("GPU {} ({})", device.index, device.uuid);
+    if (device.is_placement()) {
+      KERF_TRY(check_room_for_instance(uid, device.uuid));
+      if ((mig_.promised_on(*device.gpu) &
+           slices_of(*device.gpu->mig_profiles, *PlacementId::parse(device.uuid))) != 0) {
+        return failed("{} has been chosen for a pod", gpu);
+      }
+      continue;
+    }
+    if (availability().is_kept_for_mig(device.uuid)) return failed("{} is in use for MIG", gpu);
     if (const auto resource =
             holdings_.other_resource_holding(device.uuid, std::string(names::kShareResource))) {
       return failed("{} is held by a pod as {}", gpu, *resource);
@@ -152,6 +163,7 @@ Result<> NodeGpuLedger::check_room_for_claim(const std::string& uid,
 
 void NodeGpuLedger::update_holdings_and_lists() {
   holdings_.set_pods(node_pods_, allocations_);
+  mig_.update(node_pods_, allocations_, claims_.by_uid());
   update_lists();
 }
 
@@ -184,9 +196,19 @@ bool NodeGpuLedger::Locked::is_free_for(const PluginDevice& device, const std::s
 Result<PluginDevices> NodeGpuLedger::Locked::book_devices(const KubeletAdmission& admission,
                                                           const std::string& resource,
                                                           const DeviceIds& ids) {
+  const auto is_kept_for_mig = [this](const std::string& id) {
+    return ledger_->availability().is_kept_for_mig(id);
+  };
+  if (!wait_until(kWaitTimeout, [&] { return std::ranges::none_of(ids, is_kept_for_mig); })) {
+    return failed("its GPU was just taken for MIG instances; a new pod will be placed elsewhere");
+  }
   const std::vector<PluginDevice>& offered = inventory()->plan.devices_of(resource);
   PluginDevices given;
   for (const std::string& id : ids) {
+    if (is_mig_token(id)) {
+      return failed(
+          "no MIG instance was chosen for it. Leave out nodeName, and set schedulerName: kerf");
+    }
     const auto device = std::ranges::find(offered, id, &PluginDevice::id);
     if (device == offered.end()) return failed("{} has no device {}", resource, in_quotes(id));
     if (const auto other = ledger_->availability().other_resource_holding(device->uuid, resource)) {
@@ -214,14 +236,21 @@ Result<std::vector<GpuGrant>> NodeGpuLedger::Locked::await_shares(
   const auto find_held_whole = [&]() -> const GpuGrant* {
     if (admission.chosen() == nullptr) return nullptr;
     for (const GpuGrant& grant : *admission.chosen()) {
-      if (ledger_->availability().other_resource_holding(grant.uuid, resource)) return &grant;
+      const DeviceAvailability availability = ledger_->availability();
+      if (availability.other_resource_holding(grant.uuid, resource) ||
+          availability.is_kept_for_mig(grant.uuid)) {
+        return &grant;
+      }
     }
     return nullptr;
   };
   // The pod that holds the GPU may have ended a moment ago.
-  if (!wait_until(kWaitTimeout, [&] { return find_held_whole() == nullptr; })) {
-    return failed("GPU {} was just taken whole; a new pod will be placed elsewhere",
-                  find_held_whole()->uuid);
+  const GpuGrant* taken = find_held_whole();
+  if (taken != nullptr && !wait_until(ledger_->patience_for(taken->uuid),
+                                      [&] { return find_held_whole() == nullptr; })) {
+    const std::string& gpu = find_held_whole()->uuid;
+    return failed("GPU {} was just taken {}; a new pod will be placed elsewhere", gpu,
+                  ledger_->availability().is_kept_for_mig(gpu) ? "for MIG instances" : "whole");
   }
   return validate_shares(admission, *inventory(), ledger_->allocations_, ledger_->claims_);
 }
@@ -239,16 +268,20 @@ void NodeGpuLedger::Locked::record_refusal(const KubeletAdmission& admission) {
 
 Result<> NodeGpuLedger::Locked::book_claim(const std::string& uid, const AllocatedClaim& claim) {
   // A holder may have ended a moment ago, and the kubelet is slow to retry.
-  wait_until(kWaitTimeout, [&] { return ledger_->check_room_for_claim(uid, claim).has_value(); });
+  Millis patience = kWaitTimeout;
+  for (const ClaimedDevice& device : claim.devices) {
+    patience = std::max(patience, ledger_->patience_for(device.amount.uuid));
+  }
+  wait_until(patience, [&] { return ledger_->check_room_for_claim(uid, claim).has_value(); });
   KERF_TRY(ledger_->check_room_for_claim(uid, claim));
   KERF_TRY(ledger_->claims_.record(uid, claim));
-  ledger_->update_lists();
+  ledger_->update_holdings_and_lists();
   return {};
 }
 
 Result<> NodeGpuLedger::Locked::release_claim(const std::string& uid) {
   KERF_TRY(ledger_->claims_.erase(uid));
-  ledger_->update_lists();
+  ledger_->update_holdings_and_lists();
   return {};
 }
 

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,7 +33,9 @@ namespace kerf {
 // lists a GPU that is held under one name as unhealthy under the others, which also takes it out of
 // the node's allocatable. If the kubelet asks for the GPU before it has that list, it is refused.
 //
-// Only shares (parts of a GPU), whether of pods or of claims, are ever on one GPU together.
+// One GPU holds either shares (parts of a GPU) or MIG instances, whether of pods or of claims. The
+// ledger only books an instance's placement. The main loop then creates the instance, which shows
+// in the next inventory.
 //
 // The ledger is thread-safe. Each method takes the lock for itself and returns copies. A caller
 // that needs several steps to be atomic uses lock().
@@ -43,6 +46,8 @@ class NodeGpuLedger {
   // The longest that a call from the kubelet waits for an update from the API server, or for a GPU
   // to become free.
   static constexpr Millis kWaitTimeout{3000};
+  // The same for a change of a GPU's MIG mode or instances.
+  static constexpr Millis kMigTimeout{20'000};
 
   // Loads what an earlier agent recorded in these files. Every later change is written to them.
   void open(std::string allocations_path, std::string claims_path);
@@ -66,6 +71,15 @@ class NodeGpuLedger {
   // The "namespace/name" of each claim that holds a GPU or a share. A MIG instance does not count.
   std::set<std::string> claims_on_gpus();
 
+  struct MigWork {
+    std::set<std::string> placements;  // The PlacementIds that are held.
+    std::string idle_gpu;              // Empty if none of the candidates is idle.
+  };
+  // Returns what the main loop may act on, with the first of `candidates` that nobody holds or is
+  // promised. Until the next call, those GPUs are not given out whole or in shares, so that their
+  // mode can change even if a holder leaves meanwhile.
+  MigWork set_aside_for_mig(std::span<const std::string> candidates);
+
   // Blocks until the caller has the ledger to itself.
   Locked lock();
 
@@ -76,6 +90,11 @@ class NodeGpuLedger {
                                               const std::string& resource,
                                               const PluginDevices& given) const;
   Result<> check_room_for_claim(const std::string& uid, const AllocatedClaim& claim) const;
+  Result<> check_room_for_instance(const std::string& holder, const std::string& placement) const;
+  // Whether the GPU is held or promised whole or in shares.
+  bool is_used_without_mig(const std::string& gpu) const;
+  // How long a call may wait for this GPU or placement to become free.
+  Millis patience_for(const std::string& id) const;
   void update_holdings_and_lists();
   void update_lists();
 
@@ -86,6 +105,8 @@ class NodeGpuLedger {
   AllocationStore allocations_;
   PreparedClaimStore claims_;
   GpuHoldings holdings_;
+  MigHoldings mig_;
+  std::set<std::string> set_aside_;
   // The pods that were refused a device, and so will not ask again.
   std::set<std::string> refused_uids_;
   std::map<std::string, std::vector<ListedDevice>> lists_;  // By resource name.
@@ -107,8 +128,9 @@ class NodeGpuLedger::Locked {
   std::vector<HeldShare> shares() const {
     return held_shares(ledger_->allocations_, ledger_->claims_);
   }
-  // See GpuHoldings::held_or_promised().
-  std::set<std::string> held_or_promised() const { return ledger_->holdings_.held_or_promised(); }
+  const MigHoldings& mig_holdings() const { return ledger_->mig_; }
+  // See PoolState::held_by_plugin.
+  std::set<std::string> closed_to_claims() const;
 
   // The devices of a resource other than shares, each marked healthy if it may be given out.
   std::vector<ListedDevice> list(const std::string& resource) const;
@@ -157,6 +179,12 @@ class NodeGpuLedger::Locked {
   Result<std::vector<GpuGrant>> await_shares(const KubeletAdmission& admission);
   // REQUIRES: `shares` are from await_shares(), and the lock has been held since.
   void book_shares(const KubeletAdmission& admission, std::vector<GpuGrant> shares);
+
+  // Books the placements that the scheduler chose for the container, after waiting for them to be
+  // free. REQUIRES: admission.has_placement().
+  Result<> book_placements(const KubeletAdmission& admission);
+  // If `id` is a booked placement, this waits until the inventory has an instance there.
+  Result<> await_instance(const std::string& id);
 
   // Notes that the pod was refused, so that no later call from the kubelet is attributed to it.
   void record_refusal(const KubeletAdmission& admission);

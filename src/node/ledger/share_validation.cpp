@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "k8s/fields/names.h"
+#include "model/gpu_kind.h"
 
 namespace kerf {
 
@@ -35,6 +37,23 @@ Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
     }
   }
   return shares;
+}
+
+Result<> validate_placement(const ContainerGpuRequest& request, const PlacementId& placement,
+                            const NodeInventory& inventory) {
+  const Device* gpu = inventory.discovery.find(placement.gpu);
+  const MigProfile* profile =
+      gpu != nullptr ? find_profile(*gpu->mig_profiles, placement.profile) : nullptr;
+  if (profile == nullptr || profile->placement_at(placement.start) == nullptr) {
+    return failed("this node has no MIG placement {}", in_quotes(placement.text()));
+  }
+  const bool is_as_asked = request.resource == names::kShareResource
+                               ? holds(*profile, request.demand)
+                               : request.resource == mig_resource(profile->name);
+  if (!is_as_asked) {
+    return failed("the annotation kerf.dev/gpus does not match the container's limits");
+  }
+  return {};
 }
 
 }  // namespace kerf

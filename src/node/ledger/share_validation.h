@@ -16,4 +16,8 @@ Result<std::vector<GpuGrant>> validate_shares(const KubeletAdmission& admission,
                                               const AllocationStore& allocations,
                                               const PreparedClaimStore& claims);
 
+// Fails unless the placement is of a size that the container has asked for.
+Result<> validate_placement(const ContainerGpuRequest& request, const PlacementId& placement,
+                            const NodeInventory& inventory);
+
 }  // namespace kerf

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "node/enforcement/limit_folder.h"
 #include "node/selfcheck/context_sizes.h"
+#include "node/selfcheck/device_checks.h"
 #include "node/selfcheck/probe_runner.h"
 
 namespace kerf {
@@ -222,7 +223,8 @@ Result<> check_machine(NodeInventory inventory, const GpuBackend& backend, int g
   const std::vector<Device>& gpus = inventory.discovery.gpus;
   const auto gpu = std::ranges::find(gpus, gpu_index, &Device::index);
   if (gpu == gpus.end() ||
-      std::ranges::count(inventory.plan.shareable, gpu->uuid, &PluginDevice::uuid) == 0) {
+      (!gpu->mig_enabled &&
+       std::ranges::count(inventory.plan.shareable, gpu->uuid, &PluginDevice::uuid) == 0)) {
     return bad_input("GPU {} is not there, or is not offered for shares. See kerf-agent inspect.",
                      gpu_index);
   }
@@ -232,6 +234,8 @@ Result<> check_machine(NodeInventory inventory, const GpuBackend& backend, int g
        fmt::format("{}, {} faulty, with the {}driver {}; trying {}", count_of(gpus.size(), "GPU"),
                    inventory.faults.size(), inventory.config.emulate.empty() ? "" : "emulated ",
                    inventory.discovery.driver_version, gpu->product)});
+  if (gpu->amd) std::ranges::move(check_amd_gpu(inventory, *gpu), std::back_inserter(findings));
+  if (gpu->amd || gpu->mig_enabled) return {};  // Neither runs the limiter library.
   for (const auto& [mode, offered] :
        {std::pair("driver's limits", check_driver_limits(inventory.config, &backend)),
         {"MPS", check_mps(inventory.config)}}) {

@@ -17,6 +17,18 @@ GpuAllocations allocations_on(const Node& node, GpuSet gpus, const GpuDemand& de
   return allocations;
 }
 
+// What `demand` takes of each of these devices that the node has.
+GpuAllocations allocations_named(const Node& node, std::span<const std::string> ids,
+                                 const GpuDemand& demand) {
+  GpuAllocations allocations;
+  for (const std::string& id : ids) {
+    if (const auto gpu = find_gpu(node, id)) {
+      allocations.push_back(allocation_on(node, *gpu, demand, id));
+    }
+  }
+  return allocations;
+}
+
 // The positions of the node's GPUs that are among `uuids`.
 GpuSet known_gpus(const Node& node, std::span<const std::string> uuids) {
   GpuSet gpus;
@@ -110,7 +122,10 @@ class Rebooking {
   bool book_reported(const PodToBook& pod) {
     // The report may cover only one GPU part of such a pod, so it is booked in addition to the
     // record.
-    if (!pod.gpu_uuids.empty() && !pod.request->extras->more_parts.empty()) return false;
+    if (!pod.gpu_uuids.empty() && (!pod.request->extras->more_parts.empty() ||
+                                   std::ranges::any_of(pod.gpu_uuids, is_placement_id))) {
+      return false;
+    }
     const auto report = unmatched_.extract((*pod.constraints)->uid);
     if (report.empty()) return false;
     // The agent reports that a pod holds time-sliced replicas, but not which ones.
@@ -180,9 +195,15 @@ class Rebooking {
     for (const Request& part : has_several ? std::span(several) : std::span(pod.request, 1)) {
       if (part.pool.is_claims()) continue;  // The ledger adds the GPUs of claims.
       const std::size_t count = std::min(uuids.size(), static_cast<std::size_t>(part.gpu.count));
-      GpuSet gpus = known_gpus(node(), uuids.first(count));
+      const std::span<const std::string> own = uuids.first(count);
+      GpuSet gpus = known_gpus(node(), own);
       uuids = uuids.subspan(count);
       vanished_gpus += static_cast<int>(count) - gpus.size();
+      // An instance cannot be on another GPU than its own, so none is guessed.
+      if (std::ranges::any_of(own, is_placement_id)) {
+        append(allocations, allocations_named(node(), own, part.gpu));
+        continue;
+      }
       if (gpus.size() < part.gpu.count) {
         if (!may_guess) return false;
         NodeState left = ledger_->state(id_);

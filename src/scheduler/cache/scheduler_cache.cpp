@@ -166,7 +166,7 @@ void SchedulerCache::book_assignment(const Assignment& assignment,
               pod.priority};
   for (const GpuAllocation& allocation :
        std::span(decision.gpus).first(decision.gpus.size() - decision.claimed)) {
-    entry.gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
+    entry.gpu_uuids.push_back(device_id_of(node, allocation));
   }
   add(member->id, std::move(entry));
 }
@@ -205,7 +205,8 @@ void SchedulerCache::put(PodId id, BoundPod bound_pod) {
   rebook_node(*node);
   // A pod whose GPUs were guessed may have been moved off a GPU, which frees that GPU.
   const auto has_not_grown = [](const GpuState& now, const GpuState& then) {
-    return now.free <= then.free && now.free_mebibytes <= then.free_mebibytes;
+    return now.free <= then.free && now.free_mebibytes <= then.free_mebibytes &&
+           (now.instances == then.instances || now.free < then.free);
   };
   if (!std::ranges::equal(ledger_->state(*node).gpus, before.gpus, has_not_grown)) {
     changes_.freed_nodes.insert(*node);

@@ -123,7 +123,8 @@ class Defragmenter {
     }
     MilliGpu left;
     ledger_->for_each_node([&](NodeId node) { left += ledger_->state(node).free_gpu; });
-    return left >= job.total_gpu();
+    // The size of an instance that is requested by its profile depends on its GPU.
+    return left >= job.total_gpu() || job.first().pod->request.pool.is_mig_profile();
   }
 
   // Room gets no cheaper as the plan goes on. So for a pod with the same request as an earlier one,

@@ -63,6 +63,23 @@ void narrow(DeviceNodeSelector& selector, const PublishedDevice& device, const N
   add(term.name, selector.terms->front().name);
 }
 
+// Whether the node knows the MIG placement, if `id` names one.
+bool has_placement(const Node& node, const std::string& id) {
+  const std::optional<PlacementId> placement = PlacementId::parse(id);
+  if (!placement) return true;
+  const std::optional<std::size_t> gpu = find_gpu(node, id);
+  return gpu && slices_of(*node.gpus[*gpu].mig_profiles, *placement) != 0;
+}
+
+// The more instances that this one would block, the greater the result.
+MilliGpu room_lost_by(const Node& node, const NodeState& state,
+                      const std::optional<GpuAllocation>& allocation) {
+  if (!allocation || !allocation->is_on_demand()) return {};
+  const MigProfiles& profiles = *node.gpus[allocation->gpu].mig_profiles;
+  const MigSlices used = state.gpus[allocation->gpu].instances.used();
+  return room_for_profiles(profiles, used) - room_for_profiles(profiles, used | allocation->slices);
+}
+
 }  // namespace
 
 ClaimAllocator::ClaimAllocator(const Ledger& ledger, const ObjectStore& object_store,
@@ -205,12 +222,15 @@ std::optional<DeviceCandidates> ClaimAllocator::candidates_on(const Node& node,
       if (failed || !share || !tolerates_all(device_request.tolerations, published.taints)) {
         continue;
       }
+      if (published.gpu && !has_placement(node, published.gpu->uuid)) continue;
       DeviceOption option{device, published.shareable ? std::move(share) : std::nullopt};
       if (const auto gpu = published.gpu && !device_request.admin
                                ? find_gpu(node, published.gpu->uuid)
                                : std::nullopt) {
         if (!accepts(node.gpus[*gpu])) continue;
-        option.gpu = allocation_on(node, *gpu, gpu_part_of(option.share, published.gpu->memory));
+        const GpuDemand part = gpu_part_of(option.share, published.gpu->memory);
+        if (part.is_share() && filters_.is_isolated()) continue;
+        option.gpu = allocation_on(node, *gpu, part, published.gpu->uuid);
       }
       if (search.allows(want, option)) want.options.push_back(std::move(option));
     }
@@ -226,6 +246,7 @@ std::optional<DeviceCandidates> ClaimAllocator::candidates_on(const Node& node,
     return std::tuple(option.device->published->has_binding_conditions,
                       !gpu_allocation || !preferred_gpus.contains(gpu_allocation->gpu),
                       gpu_allocation ? state.gpus[gpu_allocation->gpu].free : MilliGpu(),
+                      room_lost_by(node, state, gpu_allocation),
                       search.counters_left(*option.device));
   });
   return want;

@@ -83,9 +83,10 @@ bool GpuFit::is_needed_for(const Request& request) {
 }
 
 GpuFit::GpuFit(const Ledger& ledger, const Request& request)
-    : ledger_(&ledger), extras_(&*request.extras), total_(request.total_gpu()) {
+    : ledger_(&ledger), extras_(&*request.extras) {
   for (const Request& part : request.by_gpu_part()) {
     parts_.push_back(ledger.shape_of(part));
+    total_ += parts_.back().gpu.total();
     allocations_ += part.gpu.count;
   }
 }

@@ -42,7 +42,10 @@ Pod as_fellow_of(Pod pod, const std::string& role, const Pod& like) {
 void add_tolerations_of(const Pod& like, Request& request) {
   std::vector<Toleration>& tolerations = request.tolerations;
   append(tolerations, like.request.tolerations);
-  if (!request.gpu.is_none()) tolerations.push_back({"nvidia.com/gpu", std::nullopt, "NoSchedule"});
+  if (!request.gpu.is_none()) {
+    tolerations.push_back(
+        {std::string(whole_gpu_resource(request.pool.vendor())), std::nullopt, "NoSchedule"});
+  }
   std::ranges::sort(tolerations);
   tolerations.erase(std::ranges::unique(tolerations).begin(), tolerations.end());
 }
@@ -74,6 +77,9 @@ std::vector<StagedPods> guess_staged_pods(const Gang& gang, const Pod& like) {
                       ? GpuDemand::share(each)
                       : GpuDemand::whole(static_cast<int>(each.count() / kWholeGpu.count()));
     request.models = like.request.models;
+    request.pool = like.request.pool.of_any_model();
+    if (like.request.is_isolated())
+      request.extras = Shared(GpuExtras{.isolation = like.request.extras->isolation});
   }
   return {{"", static_cast<int>(count), {.request = std::move(request)}}};
 }
@@ -120,7 +126,12 @@ std::vector<AbsentMembers> absent_members_of(const PlacementContext& context, co
     const bool is_guessed = gang.guesses_staged_pods();
     for (StagedPods& pods :
          is_guessed ? guess_staged_pods(gang, like) : missing_staged_pods(gang)) {
-      add_tolerations_of(like, pods.pod.request);
+      Request& request = pods.pod.request;
+      add_tolerations_of(like, request);
+      if (request.has_share() && !request.is_isolated() &&
+          context.quota->tree()[context.quota->queue_of(*like.constraints)].requires_mig) {
+        edit_shared(request.extras, [](GpuExtras& all) { all.isolation = Isolation::kMigByQueue; });
+      }
       const Pod& pod = storage.emplace_back(as_fellow_of(std::move(pods.pod), pods.role, like));
       const AbsentMembers all{&pod, pods.count, true,
                               could_ever_fit(context, {.required = {{PodId(), &pod}}})};

@@ -61,7 +61,7 @@ std::span<const HeldDevices::Holding> HeldDevices::holdings_of(const std::string
 void add_claimed_gpus(const Node& node, const DeviceAllocation& allocation, GpuAllocations& gpus) {
   for (const AllocatedDevice& device : allocation.devices) {
     const auto gpu = device.admin || device.gpu.empty() ? std::nullopt : find_gpu(node, device.gpu);
-    if (gpu) gpus.push_back(allocation_on(node, *gpu, device.part));
+    if (gpu) gpus.push_back(allocation_on(node, *gpu, device.part, device.gpu));
   }
 }
 

@@ -102,6 +102,14 @@ Shape Ledger::shape_of(const Request& request) const {
     const bool accepted = models_.is_held(id) && models_[id].suits(request);
     shape.mebibytes_by_model.push_back(accepted ? request.gpu.mebibytes_of(models_[id].memory)
                                                 : Shape::kNotAccepted);
+    const MigProfile* profile = accepted ? models_[id].mig_profile_for(request) : nullptr;
+    if (profile == nullptr) continue;
+    shape.gpu.each =
+        std::min(shape.profiles_by_model.empty() ? kWholeGpu : shape.gpu.each, profile->part());
+    shape.mebibytes_by_model.back() =
+        GpuDemand::share(profile->part()).mebibytes_of(models_[id].memory);
+    shape.profiles_by_model.resize(models_.id_limit());
+    shape.profiles_by_model[i] = {models_[id].mig_profiles, profile};
   }
   for (std::size_t i = 0; i < taint_sets_.id_limit(); ++i) {
     const TaintSetId id(i);

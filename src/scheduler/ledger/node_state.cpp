@@ -20,6 +20,30 @@ GpuSet gpus_of(const GpuAllocations& allocations) {
   return gpus;
 }
 
+GpuAllocation allocation_on(const Node& node, std::size_t gpu, const GpuDemand& demand,
+                            std::string_view id) {
+  const MigProfiles& profiles = *node.gpus[gpu].mig_profiles;
+  const std::optional<PlacementId> placement = PlacementId::parse(id);
+  const MigSlices slices = placement ? slices_of(profiles, *placement) : 0;
+  if (slices == 0) return allocation_on(node, gpu, demand);
+  GpuAllocation allocation = allocation_on(node, gpu, GpuDemand::share(part_of_gpu(slices)));
+  allocation.slices = slices;
+  allocation.profile =
+      static_cast<std::uint8_t>(find_profile(profiles, placement->profile) - profiles.data());
+  return allocation;
+}
+
+std::string device_id_of(const Node& node, const GpuAllocation& allocation) {
+  const Gpu& gpu = node.gpus[allocation.gpu];
+  if (!allocation.is_on_demand() || allocation.profile >= gpu.mig_profiles->size()) return gpu.uuid;
+  const MigProfile& profile = (*gpu.mig_profiles)[allocation.profile];
+  const auto placement =
+      std::ranges::find(profile.placements, allocation.slices, &MigPlacement::slices);
+  return placement != profile.placements.end()
+             ? PlacementId{gpu.uuid, profile.name, placement->start}.text()
+             : gpu.uuid;
+}
+
 void NodeState::summarise_gpus() {
   idle_gpus = 0;
   free_gpu = largest_free_gpu = MilliGpu();
@@ -58,6 +82,7 @@ void NodeState::take(const Booking& booking) {
   for (const GpuAllocation& allocation : booking.gpus) {
     subtract_down_to_zero(gpus[allocation.gpu].free, allocation.compute);
     subtract_down_to_zero(gpus[allocation.gpu].free_mebibytes, allocation.mebibytes);
+    gpus[allocation.gpu].instances.add(allocation.slices);
   }
   pod_sizes =
       pod_sizes | PodSizes::only({gpus_of(booking.gpus).size(), booking.gpus.front().compute});

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -16,6 +17,7 @@
 #include "model/node.h"
 #include "model/pod.h"
 #include "model/request.h"
+#include "scheduler/ledger/slice_use.h"
 
 namespace kerf {
 
@@ -29,7 +31,12 @@ struct GpuAllocation {
   std::uint32_t gpu = 0;  // The GPU's position in Node::gpus.
   std::int32_t mebibytes = 0;
   MilliGpu compute;
+  // Set for a MIG instance that is created on demand, with the position of its profile in
+  // Gpu::mig_profiles.
+  MigSlices slices = 0;
+  std::uint8_t profile = 0;
 
+  bool is_on_demand() const { return slices != 0; }
   bool operator==(const GpuAllocation&) const = default;
 };
 
@@ -42,6 +49,13 @@ GpuSet gpus_of(const GpuAllocations& allocations);
 inline GpuAllocation allocation_on(const Node& node, std::size_t gpu, const GpuDemand& demand) {
   return {static_cast<std::uint32_t>(gpu), demand.mebibytes_of(node.gpus[gpu].memory), demand.each};
 }
+
+// What the device with this UUID or PlacementId takes, if `demand` is asked of it. A placement that
+// the GPU does not have counts as `demand`. REQUIRES: find_gpu(node, id) == gpu.
+GpuAllocation allocation_on(const Node& node, std::size_t gpu, const GpuDemand& demand,
+                            std::string_view id);
+// The UUID of the allocation's GPU, or the PlacementId of its instance.
+std::string device_id_of(const Node& node, const GpuAllocation& allocation);
 
 // Why room is booked. The states from kReserved on are placeholders: no pod runs there yet.
 enum class BookingState : std::uint8_t {
@@ -116,14 +130,25 @@ struct PodSizes {
 struct GpuState {
   ModelId model;
   std::int32_t free_mebibytes = 0;
-  MilliGpu free;  // The free compute. Zero on an unhealthy GPU.
+  MilliGpu free;       // The free compute. Zero on an unhealthy GPU.
+  SliceUse instances;  // The MIG instances that are created on demand.
 
-  // Unlike NodeState::take(), this may go below zero, which is_overbooked() then reports.
-  void subtract(const GpuAllocation& allocation) {
-    free -= allocation.compute;
-    free_mebibytes -= allocation.mebibytes;
+  // Unlike NodeState::take(), this may go below zero, which is_overbooked() then reports. A `sign`
+  // of -1 gives the allocation back.
+  void subtract(const GpuAllocation& allocation, int sign = 1) {
+    free -= allocation.compute * sign;
+    free_mebibytes -= allocation.mebibytes * sign;
+    instances.add(allocation.slices, sign);
   }
-  bool is_overbooked() const { return free < MilliGpu() || free_mebibytes < 0; }
+  // Whether the GPU is idle or holds nothing but instances, of which no two overlap. A GPU in MIG
+  // mode can run no share.
+  bool holds_only_instances() const {
+    return !instances.has_overlap() && free + part_of_gpu(instances.used()) == kWholeGpu;
+  }
+  bool is_overbooked() const {
+    return free < MilliGpu() || free_mebibytes < 0 ||
+           (!instances.empty() && !holds_only_instances());
+  }
 
   auto operator<=>(const GpuState&) const = default;
 };

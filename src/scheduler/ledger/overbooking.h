@@ -15,7 +15,7 @@ namespace kerf {
 struct Overbooking {
   MilliCpu cpu;
   Bytes memory;
-  GpuSet gpus;  // The GPUs whose compute or memory is booked beyond their capacity.
+  GpuSet gpus;  // The GPUs that are booked beyond their capacity, or whose MIG instances collide.
 
   // With the CPU and memory of terminating pods, a node stays closed until those have left.
   enum class Counted : std::uint8_t { kRunning, kAlsoTerminating };

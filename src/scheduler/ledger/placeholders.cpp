@@ -50,6 +50,11 @@ Booking remainder_after(Booking reservation, const Booking& taker) {
         one->compute -= compute;
         one->mebibytes -= mebibytes;
       }
+      // What is left of an instance is as many of its slices as its size now allows.
+      allocation.slices &= static_cast<MigSlices>(~taken.slices);
+      while (part_of_gpu(allocation.slices) > allocation.compute) {
+        allocation.slices &= static_cast<MigSlices>(allocation.slices - 1);
+      }
     }
   }
   const auto gone = std::ranges::remove_if(reservation.gpus, [](const GpuAllocation& allocation) {

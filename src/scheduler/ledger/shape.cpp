@@ -17,6 +17,10 @@ std::int64_t copies_on(const NodeState& node, const Shape& pod) {
   std::int64_t gpu_copies = 0;
   for (const GpuState& gpu : node.gpus) {
     if (!pod.can_use(gpu)) continue;
+    if (const MigProfile* profile = pod.profile_on(gpu.model)) {
+      gpu_copies += profile->copies_beside(gpu.instances.used());
+      continue;
+    }
     const std::int64_t mebibytes = pod.mebibytes_by_model[gpu.model.index()];
     const std::int64_t by_compute = gpu.free.count() / pod.gpu.each.count();
     gpu_copies += mebibytes > 0 ? std::min(by_compute, gpu.free_mebibytes / mebibytes) : by_compute;
@@ -27,8 +31,17 @@ std::int64_t copies_on(const NodeState& node, const Shape& pod) {
 GpuAllocations allocations_of(const NodeState& node, const Shape& pod, GpuSet gpus) {
   GpuAllocations allocations;
   for (const std::size_t gpu : gpus) {
-    allocations.push_back({static_cast<std::uint32_t>(gpu),
-                           pod.mebibytes_by_model[node.gpus[gpu].model.index()], pod.gpu.each});
+    const GpuState& state = node.gpus[gpu];
+    GpuAllocation& allocation = allocations.emplace_back(
+        GpuAllocation{static_cast<std::uint32_t>(gpu), pod.mebibytes_by_model[state.model.index()],
+                      pod.gpu.each});
+    if (pod.profiles_by_model.empty()) continue;
+    const auto& [all, profile] = pod.profiles_by_model[state.model.index()];
+    // Without a profile, the GPU is an instance of a static layout.
+    allocation.compute = profile != nullptr ? profile->part() : kWholeGpu;
+    if (profile == nullptr) continue;
+    allocation.slices = best_placement(*all, *profile, state.instances.used()).slices;
+    allocation.profile = static_cast<std::uint8_t>(profile - all->data());
   }
   return allocations;
 }

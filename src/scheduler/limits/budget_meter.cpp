@@ -93,7 +93,7 @@ void BudgetMeter::follow_queues() {
 }
 
 MilliGpu BudgetMeter::weighted_gpus(const UseBudget& budget, const Amounts& held) const {
-  WideInt total = held[CostModel::kGpu] * 1000;
+  WideInt total = quota_->cost_model().gpus_in(held) * 1000;
   for (const auto& [model, weight] : budget.model_weights) {
     total +=
         held[quota_->cost_model().position_of({QuotaKey::Kind::kModel, model})] * (weight - 1000);

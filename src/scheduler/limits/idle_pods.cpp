@@ -40,7 +40,7 @@ void IdlePods::read_node(const std::string& name, std::set<PodId>& changed) {
     // idleness.
     const auto is_unmeasured = [&](const GpuAllocation& allocation) {
       const Gpu& gpu = deps_.ledger->node(*node).gpus[allocation.gpu];
-      return !gpu.mig_profile.empty() || gpu.faulty;
+      return !gpu.mig_profile.empty() || allocation.is_on_demand() || gpu.faulty;
     };
     if (!booking.is_a_pod() || booking.gpus.empty() || booking.vanished_gpus > 0 ||
         std::ranges::any_of(booking.gpus, is_unmeasured) || booking.priority >= kCriticalPriority ||

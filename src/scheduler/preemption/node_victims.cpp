@@ -53,8 +53,7 @@ class NodeVictimSearch {
     room_.free_memory += booking.memory * sign;
     if (booking.pod != Booking::kUnknownPods) room_.free_pod_slots += sign;
     for (const GpuAllocation& allocation : booking.gpus) {
-      room_.gpus[allocation.gpu].free += allocation.compute * sign;
-      room_.gpus[allocation.gpu].free_mebibytes += allocation.mebibytes * sign;
+      room_.gpus[allocation.gpu].subtract(allocation, -sign);
     }
   }
 
@@ -89,9 +88,7 @@ class NodeVictimSearch {
       choice.disruption += victim_groups_[position].disruption;
       for (const Booking* booking : victim_groups_[position].bookings) {
         for (const GpuAllocation& allocation : booking->gpus) {
-          if (allocation.gpu != gpu) continue;
-          state.free += allocation.compute;
-          state.free_mebibytes += allocation.mebibytes;
+          if (allocation.gpu == gpu) state.subtract(allocation, -1);
         }
       }
     }

@@ -60,7 +60,9 @@ void SchedulingQueue::set_why(Entry& entry, std::optional<Refusal> why) {
   if (entry.why) ++counts_.waiting[static_cast<std::size_t>(kind_of(entry.why->reason))];
   const bool wants_room = entry.state != State::kAssumed && !entry.pod.hold &&
                           (!entry.why || waits_for_capacity(entry.why->reason));
-  count_demand(entry, wants_room ? entry.pod.request.total_gpu() : MilliGpu());
+  // Fair shares divide the GPUs of CostModel::kGpu.
+  const bool counts = wants_room && entry.pod.request.pool.vendor() == GpuVendor::kNvidia;
+  count_demand(entry, counts ? entry.pod.request.total_gpu() : MilliGpu());
 }
 
 void SchedulingQueue::count_demand(Entry& entry, MilliGpu gpus) {

@@ -15,7 +15,7 @@ using Kind = QuotaKey::Kind;
 
 void add_gpu_cost(Amounts& amounts, const CostModel::GpuType& gpu_type, MilliGpu compute,
                   std::int64_t mebibytes) {
-  const std::int64_t all = gpu_type.memory.count() / kMebibyte.count();
+  const std::int64_t all = gpu_type.kind.memory.count() / kMebibyte.count();
   const std::int64_t size =
       std::max(compute.count(), all > 0 ? mebibytes * kWholeGpu.count() / all : 0);
   for (const std::size_t key : gpu_type.keys) amounts[key] += size;
@@ -24,9 +24,13 @@ void add_gpu_cost(Amounts& amounts, const CostModel::GpuType& gpu_type, MilliGpu
 // MIG instances are counted in the inventory, since the kubelet's count lags behind it.
 std::int64_t amount_on(const Node& node, const std::string& resource) {
   if (const GpuResource* offered = find_or_null(node.gpu_resources, resource)) {
-    return std::ranges::count_if(node.gpus, [offered](const Gpu& gpu) {
-      return gpu.healthy && is_listed_in(gpu, offered->pool);
-    });
+    std::int64_t amount = 0;
+    for (const Gpu& gpu : node.gpus) {
+      if (!gpu.healthy || !is_listed_in(gpu, offered->pool)) continue;
+      const MigProfile* profile = find_profile(*gpu.mig_profiles, offered->pool.name());
+      amount += profile != nullptr ? profile->copies_beside(0) : 1;
+    }
+    return amount;
   }
   const auto listed = node.resources.find(resource);
   return listed != node.resources.end() ? listed->second : 0;
@@ -39,7 +43,8 @@ CostModel::CostModel(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
       keys_{{Kind::kGpu}, {Kind::kCpu}, {Kind::kMemory}},
       gpu_type_of_model_(ledger.model_id_limit()) {
   for (const QuotaKey& key : more_keys) {
-    if (position_of(key) == keys_.size()) keys_.push_back(key);
+    add_key(key);
+    if (key.is_gpu()) add_key({Kind::kGpu, "", key.vendor});
   }
   std::vector<bool> seen(ledger.model_id_limit());
   ledger.for_each_node([&](NodeId node) {
@@ -58,13 +63,18 @@ CostModel::CostModel(const Ledger& ledger, const std::set<QuotaKey>& more_keys)
   ledger.for_each_node([this](NodeId node) { add_capacity(node); });
 }
 
+void CostModel::add_key(const QuotaKey& key) {
+  if (position_of(key) == keys_.size()) keys_.push_back(key);
+}
+
 void CostModel::add_gpu_type(const Gpu& gpu, ModelId id) {
-  GpuType& gpu_type =
-      gpu_types_.emplace_back(GpuType{id, model_name(gpu.product, gpu.total_memory()), gpu.memory});
+  add_key({Kind::kGpu, "", gpu.vendor});
+  GpuType& gpu_type = gpu_types_.emplace_back(
+      GpuType{id, model_name(gpu.product, gpu.total_memory()), GpuKind::of(gpu)});
   if (!gpu.mig_profile.empty()) return;
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     const QuotaKey& key = keys_[i];
-    if (key.kind == Kind::kGpu ||
+    if ((key.kind == Kind::kGpu && key.vendor == gpu.vendor) ||
         (key.kind == Kind::kModel &&
          (key.name == gpu_type.model_name || model_covers(key.name, gpu.product)))) {
       gpu_type.keys.push_back(i);
@@ -87,6 +97,14 @@ void CostModel::add_capacity(NodeId id) {
 
 std::size_t CostModel::position_of(const QuotaKey& key) const {
   return static_cast<std::size_t>(std::ranges::find(keys_, key) - keys_.begin());
+}
+
+WideInt CostModel::gpus_in(const Amounts& amounts) const {
+  WideInt sum = 0;
+  for (std::size_t key = 0; key < keys_.size(); ++key) {
+    if (keys_[key].kind == Kind::kGpu) sum += amounts[key];
+  }
+  return sum;
 }
 
 Amounts CostModel::without_gpus(MilliCpu cpu, Bytes memory,
@@ -117,13 +135,18 @@ Amounts CostModel::of(NodeId node, const Booking& booking) const {
 Amounts CostModel::on(const GpuType& gpu_type, const Request& request,
                       const PodConstraints& constraints) const {
   Amounts amounts = without_gpus(request.cpu, request.memory, constraints);
-  const auto add = [&](const GpuDemand& demand) {
+  const auto add = [&](const Request& part) {
+    const MigProfile* profile = gpu_type.kind.mig_profile_for(part);
+    const GpuDemand demand = profile != nullptr ? GpuDemand::share(profile->part()) : part.gpu;
     Amounts each = zero();
-    add_gpu_cost(each, gpu_type, demand.each, demand.mebibytes_of(gpu_type.memory));
-    add_to(amounts, each, demand.count);
+    add_gpu_cost(each, gpu_type, demand.each, demand.mebibytes_of(gpu_type.kind.memory));
+    add_to(amounts, each, part.gpu.count);
   };
-  add(request.gpu);
-  for (const GpuPart& part : request.extras->more_parts) add(part.demand);
+  if (request.extras->more_parts.empty()) {
+    add(request);
+  } else {
+    std::ranges::for_each(request.by_gpu_part(), add);
+  }
   return amounts;
 }
 
@@ -140,7 +163,10 @@ Amounts CostModel::least(const Request& request, const Shape& shape,
   }
   if (least) return *least;
   Amounts amounts = without_gpus(request.cpu, request.memory, constraints);
-  if (!request.pool.is_mig_profile()) amounts[kGpu] = request.total_gpu().count();
+  const std::size_t key = position_of(request.pool.vendor());
+  if (!request.pool.is_mig_profile() && key < keys_.size()) {
+    amounts[key] = request.total_gpu().count();
+  }
   return amounts;
 }
 

@@ -22,12 +22,13 @@ inline void add_to(Amounts& sum, const Amounts& amounts, std::int64_t times = 1)
 // Computes how much quota a pod uses. It is valid until the ledger's layout changes.
 //
 // A share costs the larger of its parts of a GPU's compute and memory. A GPU counts against the
-// keys of its model, however it was requested. A MIG instance counts only against the resource name
-// by which it was requested.
+// keys of its model, however it was requested. A MIG instance that is created on demand costs its
+// part of the GPU. One of a static layout counts only against the resource name by which it was
+// requested.
 class CostModel {
  public:
   // The positions of the keys that every CostModel has.
-  static constexpr std::size_t kGpu = 0;
+  static constexpr std::size_t kGpu = 0;  // NVIDIA's GPUs.
   static constexpr std::size_t kCpu = 1;
   static constexpr std::size_t kMemory = 2;
 
@@ -35,7 +36,7 @@ class CostModel {
   struct GpuType {
     ModelId id;
     std::string model_name;
-    Bytes memory;
+    GpuKind kind;
     absl::InlinedVector<std::size_t, 2> keys;
   };
 
@@ -43,6 +44,12 @@ class CostModel {
 
   const std::vector<QuotaKey>& keys() const { return keys_; }
   std::size_t position_of(const QuotaKey& key) const;
+  // The position of the key for all GPUs of a vendor, of which the cluster or a queue has some.
+  std::size_t position_of(GpuVendor vendor) const {
+    return position_of({QuotaKey::Kind::kGpu, "", vendor});
+  }
+  // The sum over the vendors.
+  WideInt gpus_in(const Amounts& amounts) const;
   Amounts zero() const { return Amounts(keys_.size()); }
   const Amounts& capacity() const { return capacity_; }
   // The types of GPU in the cluster, sorted by model name.
@@ -61,6 +68,7 @@ class CostModel {
   Quantities named(const Amounts& amounts) const;
 
  private:
+  void add_key(const QuotaKey& key);
   void add_gpu_type(const Gpu& gpu, ModelId id);
   void add_capacity(NodeId id);
   Amounts without_gpus(MilliCpu cpu, Bytes memory, const PodConstraints& constraints) const;

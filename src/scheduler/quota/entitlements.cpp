@@ -21,16 +21,16 @@ Entitlement as_given(const Queue& spec, const CostModel& cost_model) {
   const std::size_t keys = cost_model.keys().size();
   Entitlement entitlement{cost_model.zero(), std::vector<bool>(keys), false,
                           Amounts(keys, Entitlement::kNoLimit)};
-  WideInt of_models = 0;
+  Amounts of_models = cost_model.zero();  // Under the key of each vendor.
   for (const auto& [key, amount] : spec.guarantee) {
     entitlement.guarantee[cost_model.position_of(key)] = amount;
     entitlement.is_guaranteed[cost_model.position_of(key)] = amount > 0;
-    if (key.kind == QuotaKey::Kind::kModel) of_models += amount;
+    if (key.kind == QuotaKey::Kind::kModel) of_models[cost_model.position_of(key.vendor)] += amount;
   }
   // Guarantees of particular models also use up GPUs, which cannot be guaranteed to other queues
   // too.
-  if (!entitlement.is_guaranteed[CostModel::kGpu]) {
-    entitlement.guarantee[CostModel::kGpu] = of_models;
+  for (std::size_t key = 0; key < keys; ++key) {
+    if (!entitlement.is_guaranteed[key]) entitlement.guarantee[key] = of_models[key];
   }
   for (const auto& [key, amount] : spec.limit) {
     entitlement.limit[cost_model.position_of(key)] = amount;
@@ -73,7 +73,9 @@ void drop_unmet_demands(const QueueTree& tree, const std::vector<QuotaKey>& keys
     const Amounts& demand = demands[id.index()];
     WideInt unmet = 0;
     for (std::size_t key = 0; key < keys.size(); ++key) {
-      if (keys[key].kind == QuotaKey::Kind::kModel) unmet += demand[key] - shares[id.index()][key];
+      if (keys[key].kind == QuotaKey::Kind::kModel && keys[key].vendor == GpuVendor::kNvidia) {
+        unmet += demand[key] - shares[id.index()][key];
+      }
     }
     // A family's key and a model's may count the same GPUs.
     unmet = std::min(unmet, demand[CostModel::kGpu]);

@@ -29,8 +29,9 @@ double FairOrder::borrowed_by(QueueId id) const {
   const bool all_count = !contains(guaranteed_to_any, true);
   double most = 0;
   for (std::size_t key = 0; key < held.size(); ++key) {
-    const bool is_of_a_model = quota_->cost_model().keys()[key].kind == QuotaKey::Kind::kModel;
-    if (!is_of_a_model && (key == CostModel::kGpu || all_count || guaranteed_to_any[key])) {
+    const QuotaKey::Kind kind = quota_->cost_model().keys()[key].kind;
+    if (kind != QuotaKey::Kind::kModel &&
+        (kind == QuotaKey::Kind::kGpu || all_count || guaranteed_to_any[key])) {
       most = std::max(most, ratio(held[key] - guarantee[key], capacity[key]));
     }
   }
@@ -44,8 +45,12 @@ const FairOrder::SortKey& FairOrder::sort_key_of(QueueId id) const {
 
   const Amounts held = quota_->committed(id);
   const Amounts& guarantee = quota_->entitlements()[id.index()].guarantee;
-  double filled = held[CostModel::kGpu] > guarantee[CostModel::kGpu] ? 1 : -1;
+  double filled = -1;
   for (std::size_t key = 0; key < held.size(); ++key) {
+    if (quota_->cost_model().keys()[key].kind == QuotaKey::Kind::kGpu &&
+        held[key] > guarantee[key]) {
+      filled = std::max(filled, 1.0);
+    }
     if (guarantee[key] > 0) filled = std::max(filled, ratio(held[key], guarantee[key]));
   }
   if (filled >= 0 && filled < 1) return sort_key = {false, filled, version};

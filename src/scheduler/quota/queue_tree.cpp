@@ -71,6 +71,7 @@ void QueueTree::inherit_settings(Branch& branch) const {
     if (!branch.min_run_time) branch.min_run_time = above.min_run_time;
     if (!branch.default_run_time) branch.default_run_time = above.default_run_time;
     if (!branch.idle) branch.idle = above.idle;
+    branch.requires_mig |= above.requires_mig;
     if (above.max_run_time && (!branch.max_run_time || above.max_run_time < branch.max_run_time)) {
       branch.max_run_time = above.max_run_time;
     }

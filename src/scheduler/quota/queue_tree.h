@@ -43,6 +43,7 @@ class QueueTree {
     std::optional<Millis> max_run_time;
     std::optional<Millis> default_run_time;
     std::optional<IdlePolicy> idle;
+    bool requires_mig = false;
     bool is_over_budget = false;  // If so, `spec` has no guarantee.
   };
 

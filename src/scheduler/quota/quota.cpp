@@ -228,7 +228,7 @@ bool Quota::is_within(QueueId id, const Amounts& total, const Amounts& cost) con
     if (cost[key] == 0 || !entitlement.is_guaranteed[key]) continue;
     if (total[key] > entitlement.guarantee[key]) return false;
     // A guarantee of CPU gives no right to a GPU.
-    is_covered |= cost[CostModel::kGpu] == 0 || cost_model_->keys()[key].is_gpu();
+    is_covered |= cost_model_->keys()[key].is_gpu() || cost_model_->gpus_in(cost) == 0;
   }
   return is_covered;
 }
@@ -246,7 +246,7 @@ bool Quota::has_guarantee_for_non_preemptible(QueueId id, const Amounts& cost) c
     uses_a_guarantee |= cost[key] > 0 && is_guaranteed[key];
   }
   // A launcher needs no guarantee of CPU in a queue that only has one of GPUs.
-  if (!uses_a_guarantee) return cost[CostModel::kGpu] == 0 && id != QueueTree::kUnqueued;
+  if (!uses_a_guarantee) return cost_model_->gpus_in(cost) == 0 && id != QueueTree::kUnqueued;
   Amounts total = sums_[id.index()].non_preemptible;
   add_to(total, cost);
   return is_within(id, total, cost);
@@ -266,8 +266,9 @@ Quota::ReclaimRights Quota::guarantees_covering(QueueId id, const Amounts& cost)
 Quota::ReclaimRights Quota::rights_of(QueueId id, const Amounts& cost) const {
   ReclaimRights rights = guarantees_covering(id, cost);
   const WideInt gpus = cost[CostModel::kGpu];
-  if (gpus == 0 || tree_[id].is_over_budget) return rights;
+  if (cost_model_->gpus_in(cost) == 0 || tree_[id].is_over_budget) return rights;
   if (tree_.has_spent_budgets()) rights |= kFromSpentQueues;
+  if (gpus == 0) return rights;
   const std::vector<QueueId>& path = tree_[id].path;
   for (std::size_t level = 0; level < path.size() && !fair_shares_.empty(); ++level) {
     if (committed(path[level])[CostModel::kGpu] + gpus <=

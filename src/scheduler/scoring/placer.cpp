@@ -25,6 +25,8 @@ bool selects_only_full_nodes(const Ledger& ledger, const Pod& pod, const Shape& 
   if (!selects_nodes(affinity)) return false;
   const std::vector<Rank> selected = ledger.nodes().selected_by(affinity).ranks();
   ledger.work().add(selected.size() / 4);
+  ResourceTotals wanted = ResourceTotals::of(pod.request);
+  if (pod.request.pool.is_mig_profile()) wanted.gpu = shape.gpu.total();
   ResourceTotals free;
   for (const Rank rank : selected) {
     const NodeState& node = ledger.state(ledger.nodes().in_order()[rank]);
@@ -32,7 +34,7 @@ bool selects_only_full_nodes(const Ledger& ledger, const Pod& pod, const Shape& 
     for (const GpuState& gpu : node.gpus) {
       free.gpu += shape.accepts(gpu.model) ? gpu.free : MilliGpu();
     }
-    if (free.covers(ResourceTotals::of(pod.request))) return false;
+    if (free.covers(wanted)) return false;
   }
   return true;
 }

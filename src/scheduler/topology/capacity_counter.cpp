@@ -36,7 +36,9 @@ CapacityCounter::CapacityCounter(const PlacementContext& context, const Job& job
     if (first == nullptr) first = &pod;
     previous = &pod;
     ++kinds_.back().count;
-    gpu_ += pod.request.total_gpu();
+    // An instance that is requested by its profile may be far less than the GPU that it counts as.
+    gpu_ += pod.request.pool.is_mig_profile() ? kinds_.back().shape.gpu.total()
+                                              : pod.request.total_gpu();
   }
   if (first != nullptr && !job.groups.empty() && !job.has_reservations()) {
     count_groups(context, job, *first);

@@ -495,7 +495,7 @@ BoundPod as_bound(const action::Bind& bind, const Engine& engine, Millis now) {
                  .since = now,
                  .binding_record = bind.binding_record};
   for (const GpuAllocation& allocation : bind.gpus) {
-    bound.gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
+    bound.gpu_uuids.push_back(device_id_of(node, allocation));
   }
   return bound;
 }

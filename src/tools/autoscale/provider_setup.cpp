@@ -70,7 +70,8 @@ std::string tags_of(const NodeShape& shape, std::string (*spell)(const std::stri
     text += tag("taint", key, fmt::format("{}:{}", value, effect));
   }
   if (!shape.node.gpus.empty()) {
-    text += tag("resources", names::kGpuResource, std::to_string(shape.node.gpus.size()));
+    text += tag("resources", whole_gpu_resource(shape.node.gpus.front().vendor),
+                std::to_string(shape.node.gpus.size()));
   }
   return text;
 }
@@ -105,7 +106,7 @@ std::string for_cluster_api(const NodeShape& shape) {
       annotation("labels", list_of(labels_for(shape)));
   if (!node.taints.empty()) text += annotation("taints", list_of(node.taints));
   if (node.gpus.empty()) return text;
-  return text + annotation("gpu-type", std::string(names::kGpuResource)) +
+  return text + annotation("gpu-type", std::string(whole_gpu_resource(node.gpus.front().vendor))) +
          annotation("gpu-count", std::to_string(node.gpus.size()));
 }
 
@@ -118,9 +119,11 @@ std::string pool_of(const NodeShape& shape) {
 std::string for_karpenter(const Pool& pool) {
   const NodeShape& shape = *pool.front();
   std::int64_t most_gpus = 0;
+  GpuVendor vendor = GpuVendor::kNvidia;
   std::map<std::string, std::set<std::string>> allowed;
   for (const NodeShape* one : pool) {
     most_gpus += std::min(one->group.max_nodes * std::ssize(one->node.gpus), NodeGroup::kNoLimit);
+    if (!one->node.gpus.empty()) vendor = one->node.gpus.front().vendor;
     const Labels labels = labels_for(*one);
     for (const auto& [key, value] : labels.entries()) allowed[key].insert(to_json_text(value));
   }
@@ -129,7 +132,7 @@ std::string for_karpenter(const Pool& pool) {
       "NodePool\nmetadata:\n  name: {}\nspec:\n",
       to_json_text(pool_of(shape)));
   if (most_gpus > 0 && most_gpus < NodeGroup::kNoLimit) {
-    text += fmt::format("  limits:\n    {}: {}\n", names::kGpuResource, most_gpus);
+    text += fmt::format("  limits:\n    {}: {}\n", whole_gpu_resource(vendor), most_gpus);
   }
   text += "  disruption:\n    consolidationPolicy: WhenEmpty\n    consolidateAfter: 2m\n";
   text += "  template:\n    spec:\n      requirements:\n";

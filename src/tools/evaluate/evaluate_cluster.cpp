@@ -51,7 +51,7 @@ class ClusterEvaluation {
     for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
       const PodId id(i);
       if (!dry_run.is_a_reservation(id) && !dry_run.constraints_of(id).terminating) {
-        requested_[dry_run.name_of(id)] = dry_run.request_of(id).total_gpu();
+        requested_[dry_run.name_of(id)] = dry_run.gpu_amount_of(id);
       }
     }
     workloads_ = workloads_in(dry_run);
@@ -234,7 +234,7 @@ class ClusterEvaluation {
       if (waits_at(steps_.back(), dry_run, workload)) continue;
       ++team.would_run;
       MilliGpu gpus;
-      for (const PodId id : workload.waiting) gpus += dry_run.request_of(id).total_gpu();
+      for (const PodId id : workload.waiting) gpus += dry_run.gpu_amount_of(id);
       const auto first = std::ranges::find_if_not(
           steps_, [&](const Standing& step) { return waits_at(step, dry_run, workload); });
       started.rows.push_back(

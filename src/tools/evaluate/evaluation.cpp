@@ -25,7 +25,7 @@ bool HalfGpuChooser::apply(Request& request) {
   if (seen_ * percent_ / 100 == (seen_ - 1) * percent_ / 100) return false;
   request.gpu = GpuDemand::share(MilliGpu(500));
   if (request.pool.is_model()) request = request.only_on({request.pool.name()});
-  request.pool = GpuPool();
+  request.pool = request.pool.of_any_model();
   return true;
 }
 

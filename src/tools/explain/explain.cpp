@@ -180,7 +180,12 @@ class PodExplainer {
     const Node& node = planning_->ledger().node(location.node);
     const Booking booking = *planning_->ledger().find_booking(location.node, id_);
     const std::string gpus = indexes_of(node, gpus_of(booking.gpus));
-    const std::string place = node.name + (gpus.empty() ? "" : ", GPU " + gpus);
+    std::string place = node.name + (gpus.empty() ? "" : ", GPU " + gpus);
+    for (const GpuAllocation& allocation : booking.gpus) {
+      if (const auto mig = PlacementId::parse(device_id_of(node, allocation))) {
+        place += fmt::format(", MIG {} at slice {}", mig->profile, mig->start);
+      }
+    }
     output_.figures.insert(output_.figures.end(), {{"node", node.name}, {"gpus", gpus}});
     const BindingRecord& binding_record = planning_->binding_record_of(id_);
     const bool is_of_other_scheduler = pod_.constraints->scheduling->other_scheduler;
@@ -276,10 +281,13 @@ class PodExplainer {
       const Queue& spec = tree[id].spec;
       const auto queue = std::ranges::find(report.queues, spec.name, &QueueReport::name);
       if (queue == report.queues.end()) continue;
-      say("The queue {} holds {}, is guaranteed {}, and {}.", in_quotes(spec.name),
-          in_gpus(gpus_in(queue->used)), in_gpus(gpus_in(queue->guarantee)),
-          spec.limit.contains(QuotaKey()) ? "is limited to " + in_gpus(gpus_in(spec.limit))
-                                          : "has no overall GPU limit");
+      const GpuVendor vendor = pod_.request.pool.vendor();
+      say("The queue {} holds {}{}, is guaranteed {}, and {}.", in_quotes(spec.name),
+          in_gpus(gpus_in(queue->used, vendor)), vendor == GpuVendor::kAmd ? " from AMD" : "",
+          in_gpus(gpus_in(queue->guarantee, vendor)),
+          spec.limit.contains({.vendor = vendor})
+              ? "is limited to " + in_gpus(gpus_in(spec.limit, vendor))
+              : "has no overall GPU limit");
       if (!queue->warning.empty()) say("{}", queue->warning);
     }
   }

@@ -41,7 +41,7 @@ void add_roles(DryRun& dry_run, const std::vector<PodId>& pods, CommandOutput& o
   for (const PodId id : pods) {
     const SchedulingPolicy& scheduling = *dry_run.constraints_of(id).scheduling;
     RoleState& role = roles[{scheduling.gang, scheduling.role}];
-    role.gpus += dry_run.request_of(id).total_gpu();
+    role.gpus += dry_run.gpu_amount_of(id);
     if (id.index() < dry_run.snapshot().running.size()) {
       ++role.running;
       role.nodes.insert(dry_run.snapshot().running[id.index()].node);
@@ -67,8 +67,7 @@ PodId most_telling_of(const DryRun& dry_run, const std::vector<PodId>& pods) {
                              status.why->reason != Reason::kGangIncomplete &&
                              status.why->reason != Reason::kGangTimedOut;
     return std::tuple(status.state == DryRun::State::kWaiting, is_at_fault,
-                      id.index() >= dry_run.snapshot().running.size(),
-                      dry_run.request_of(id).total_gpu());
+                      id.index() >= dry_run.snapshot().running.size(), dry_run.gpu_amount_of(id));
   });
 }
 

@@ -101,7 +101,7 @@ class JobRows {
   MilliGpu gpus_of_workload(const WorkloadPods& workload) const {
     MilliGpu gpus;
     for (const auto* pods : {&workload.running, &workload.waiting}) {
-      for (const PodId id : *pods) gpus += dry_run_->request_of(id).total_gpu();
+      for (const PodId id : *pods) gpus += dry_run_->gpu_amount_of(id);
     }
     return gpus;
   }

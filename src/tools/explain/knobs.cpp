@@ -179,13 +179,17 @@ class KnobFinder {
     const Request& request = first_->request;
     GpuExtras filters = *request.extras;
     filters.more_parts.clear();
+    filters.isolation = Isolation::kNone;
     if (request.pool.is_claims()) filters.model_names.clear();
     add_switch(!request.models.empty() || request.pool.is_model() || filters != GpuExtras(),
                "accept any GPU model", [](Pod& pod) {
                  pod.request.models.clear();
-                 if (pod.request.pool.is_model()) pod.request.pool = GpuPool();
-                 edit_shared(pod.request.extras,
-                             [](GpuExtras& all) { all = {.more_parts = all.more_parts}; });
+                 if (pod.request.pool.is_model()) {
+                   pod.request.pool = pod.request.pool.of_any_model();
+                 }
+                 edit_shared(pod.request.extras, [](GpuExtras& all) {
+                   all = {.more_parts = all.more_parts, .isolation = all.isolation};
+                 });
                });
   }
 

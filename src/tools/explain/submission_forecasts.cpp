@@ -91,7 +91,7 @@ void add_model_variants(const Snapshot& cluster, const std::vector<Pod>& pods,
         });
       });
       pod.request.models.clear();
-      if (pod.request.pool.is_model()) pod.request.pool = GpuPool();
+      if (pod.request.pool.is_model()) pod.request.pool = pod.request.pool.of_any_model();
       pod.request = pod.request.only_on({name});
     }));
   }

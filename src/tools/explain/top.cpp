@@ -55,7 +55,7 @@ PodTotals pod_totals_of(DryRun& dry_run, const std::string& name_space) {
   for (std::size_t i = 0; i < dry_run.pod_count(); ++i) {
     const PodId id(i);
     const PodConstraints& constraints = dry_run.constraints_of(id);
-    const MilliGpu gpus = dry_run.request_of(id).total_gpu();
+    const MilliGpu gpus = dry_run.gpu_amount_of(id);
     if (gpus == MilliGpu() || dry_run.is_a_reservation(id) ||
         (!name_space.empty() && constraints.name_space != name_space)) {
       continue;
@@ -76,25 +76,42 @@ PodTotals pod_totals_of(DryRun& dry_run, const std::string& name_space) {
   return totals;
 }
 
-void add_queues(DryRun& dry_run, std::span<const QueueReport> queues, const GpuUsage& total,
-                CommandOutput::Table& table) {
+// Queues count each vendor's GPUs apart, so each vendor has a table.
+void add_queues(DryRun& dry_run, std::span<const QueueReport> queues, const ClusterUsage& usage,
+                GpuVendor vendor, CommandOutput& output) {
   const Quota& quota = dry_run.planning().quota();
+  const std::size_t key = quota.cost_model().position_of(vendor);
+  if (key == quota.cost_model().keys().size()) return;
+  const bool is_amd = vendor == GpuVendor::kAmd;
+  CommandOutput::Table& table = output.add_table(
+      is_amd ? "amd_queues" : "queues", is_amd ? "By queue, AMD's GPUs" : "By queue",
+      {"queue", "parent", "guarantee", "limit", "allocated", "borrowed", "free", "unusable",
+       "waiting"});
+  MilliGpu all_free = usage.total().free();
+  MilliGpu usable = usage.total().usable;
+  for (const auto& [model, sum] : usage.by_model()) {
+    const auto& types = quota.cost_model().gpu_types();
+    const auto type = std::ranges::find(types, model, &CostModel::GpuType::model_name);
+    if ((type != types.end() ? type->kind.vendor : GpuVendor::kNvidia) == vendor) continue;
+    all_free -= sum.free();
+    usable -= sum.usable;
+  }
   const QueueTree& tree = quota.tree();
   std::map<std::string_view, QueueId> ids;
   for (const QueueId id : tree.top_down()) ids[tree[id].spec.name] = id;
   for (const QueueReport& queue : queues) {
     const QueueTree::Branch& branch = tree[ids.at(queue.name)];
-    WideInt headroom = total.free().count();
+    WideInt headroom = all_free.count();
     for (const QueueId one : branch.path) {
-      headroom = std::min(headroom, quota.entitlements()[one.index()].limit[CostModel::kGpu] -
-                                        quota.used(one)[CostModel::kGpu]);
+      headroom =
+          std::min(headroom, quota.entitlements()[one.index()].limit[key] - quota.used(one)[key]);
     }
     const MilliGpu free(static_cast<std::int64_t>(std::max<WideInt>(headroom, 0)));
-    const bool has_limit = branch.spec.limit.contains(QuotaKey());
-    table.rows.push_back({queue.name, branch.spec.parent, gpus_in(queue.guarantee),
-                          has_limit ? Cell(gpus_in(branch.spec.limit)) : Cell(),
-                          gpus_in(queue.used), gpus_in(queue.borrowed), free,
-                          free - std::min(free, total.usable), gpus_in(queue.waiting)});
+    const bool has_limit = branch.spec.limit.contains({.vendor = vendor});
+    table.rows.push_back({queue.name, branch.spec.parent, gpus_in(queue.guarantee, vendor),
+                          has_limit ? Cell(gpus_in(branch.spec.limit, vendor)) : Cell(),
+                          gpus_in(queue.used, vendor), gpus_in(queue.borrowed, vendor), free,
+                          free - std::min(free, usable), gpus_in(queue.waiting, vendor)});
   }
 }
 
@@ -140,8 +157,8 @@ void add_failed_gpus(const DryRun& dry_run, const std::string& name_space, Comma
 
 }  // namespace
 
-MilliGpu gpus_in(const Quantities& amounts) {
-  const auto gpus = amounts.find(QuotaKey());
+MilliGpu gpus_in(const Quantities& amounts, GpuVendor vendor) {
+  const auto gpus = amounts.find({.vendor = vendor});
   return MilliGpu(gpus != amounts.end() ? gpus->second : 0);
 }
 
@@ -185,10 +202,9 @@ CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::stri
   std::erase_if(queues, [&](const QueueReport& one) {
     return !name_space.empty() && !totals.queues.contains(one.name);
   });
-  add_queues(dry_run, queues, total,
-             output.add_table("queues", "By queue",
-                              {"queue", "parent", "guarantee", "limit", "allocated", "borrowed",
-                               "free", "unusable", "waiting"}));
+  for (const GpuVendor vendor : {GpuVendor::kNvidia, GpuVendor::kAmd}) {
+    add_queues(dry_run, queues, usage, vendor, output);
+  }
   CommandOutput::Table& namespaces =
       output.add_table("namespaces", "By namespace", {"namespace", "allocated", "waiting"});
   for (const auto& [name, demand] : totals.by_namespace) {

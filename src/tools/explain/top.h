@@ -12,7 +12,7 @@ namespace kerf {
 // pods use.
 CommandOutput top_of(DryRun& dry_run, const ClusterUsage& usage, const std::string& name_space);
 
-// Returns the total of GPUs among a queue's amounts, or zero if it has none.
-MilliGpu gpus_in(const Quantities& amounts);
+// Returns the total of a vendor's GPUs among a queue's amounts, or zero if it has none.
+MilliGpu gpus_in(const Quantities& amounts, GpuVendor vendor = GpuVendor::kNvidia);
 
 }  // namespace kerf

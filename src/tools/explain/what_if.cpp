@@ -61,7 +61,7 @@ ClusterOutcome cluster_outcome_of(DryRun& dry_run) {
     running += outcome.state == DryRun::State::kRunning ? 1 : 0;
     if (outcome.state != DryRun::State::kWaiting) continue;
     ++waiting;
-    wanted += dry_run.request_of(id).total_gpu();
+    wanted += dry_run.gpu_amount_of(id);
   }
   const ClusterUsage usage(dry_run);
   const GpuUsage& total = usage.total();

@@ -48,6 +48,7 @@ Result<std::vector<GpuHolder>> gpu_holders_on(ApiClient& api, const std::string&
   for (const Json& object : pods["items"].items()) {
     PodObject pod = decode_pod(object);
     std::vector<std::string> held = uuids_by_part(pod.gpu_containers, pod.grants);
+    for (std::string& id : held) id.resize(parent_uuid(id).size());
     if (node.holders && node.holders->contains(pod.pod.constraints->uid)) {
       held = node.holders->at(pod.pod.constraints->uid);
     }

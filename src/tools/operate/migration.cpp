@@ -52,7 +52,16 @@ nlohmann::json template_of(const PodObject& pod, const Json& object) {
   if (const Json tolerations = object["spec"]["tolerations"]; tolerations.exists()) {
     spec["tolerations"] = nlohmann::json::parse(tolerations.dump());
   }
-  return {{"metadata", {{"labels", labels}}}, {"spec", spec}};
+  nlohmann::json metadata = {{"labels", labels}};
+  const Request& request = pod.pod.request;
+  if (request.has_share() && std::ranges::any_of(pod.gpu_uuids(), is_placement_id)) {
+    metadata["annotations"][std::string(names::kIsolationAnnotation)] = "mig";
+  }
+  for (const std::string_view key : {names::kVendorAnnotation, names::kModelsAnnotation}) {
+    const Json value = object["metadata"]["annotations"][key];
+    if (value.exists()) metadata["annotations"][std::string(key)] = value.text();
+  }
+  return {{"metadata", metadata}, {"spec", spec}};
 }
 
 }  // namespace

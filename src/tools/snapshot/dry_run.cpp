@@ -199,6 +199,19 @@ const Request& DryRun::request_of(PodId id) const {
   return bound_pod_of(id) != nullptr ? bound_pod_of(id)->request : pending_pod_of(id).request;
 }
 
+MilliGpu DryRun::gpu_amount_of(PodId id) const {
+  const Request& request = request_of(id);
+  if (const std::optional<BookingRef> location = location_of(id)) {
+    const Booking& booking = *ledger().find_booking(location->node, id);
+    return std::ranges::any_of(booking.gpus, &GpuAllocation::is_on_demand) ? booking.total_gpu()
+                                                                           : request.total_gpu();
+  }
+  if (!request.pool.is_mig_profile() && !request.is_isolated()) return request.total_gpu();
+  MilliGpu amount;
+  for (const Request& part : request.by_gpu_part()) amount += ledger().shape_of(part).gpu.total();
+  return amount;
+}
+
 const PodConstraints& DryRun::constraints_of(PodId id) const {
   return bound_pod_of(id) != nullptr ? *bound_pod_of(id)->constraints
                                      : *pending_pod_of(id).constraints;

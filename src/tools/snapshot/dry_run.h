@@ -73,6 +73,9 @@ class DryRun {
   // Returns the pod as it would be if it were created again.
   Pod pod_of(PodId id) const;
   const Request& request_of(PodId id) const;
+  // The GPUs that the pod holds or requests. A MIG instance that is created on demand counts as its
+  // part of a GPU.
+  MilliGpu gpu_amount_of(PodId id) const;
   const PodConstraints& constraints_of(PodId id) const;
   std::string name_of(PodId id) const;  // "namespace/name".
   bool is_a_reservation(PodId id) const {

@@ -2,14 +2,17 @@
 
 #include "tools/snapshot/journal_entry.h"
 #include "tools/snapshot/naming.h"
+#include "tools/snapshot/object_schema.h"
 #include "tools/snapshot/snapshot.h"
 
 // The stored names of the engine's nodes, pods, settings and events. They are a file format, and
 // must not change; see naming.h.
 namespace kerf {
 
+KERF_STRUCT(MigPlacement, start, slices);
+KERF_STRUCT(MigProfile, mig_profile, compute, memory, placements);
 KERF_STRUCT(Gpu, index, uuid, product, memory, healthy, pools, mig_profile, claimable,
-            reserved_memory, faulty);
+            reserved_memory, faulty, vendor, mig_profiles);
 KERF_STRUCT(GpuResource, pool, allocatable);
 KERF_STRUCT(Node, name, cpu, memory, max_pods, gpus, taints, soft_taints, labels, counted,
             closeness, holders, enforcement, gpu_resources, omitted_gpus, declared_features);
@@ -23,8 +26,9 @@ KERF_CHOICE(ClusterObject, namespace, claim, volume, storage_class, storage_driv
             device_taint_rule, topology, hyper_node, maintenance_window, node_group, node_hold);
 KERF_STRUCT(GpuDemand, count, each, memory, memory_part);
 KERF_STRUCT(GpuPart, demand, pool);
+KERF_CHOICE(Isolation, none, mig, mig_by_queue);
 KERF_STRUCT(GpuExtras, min_memory, products, banned_products, uuids, banned_uuids, models,
-            more_parts);
+            more_parts, isolation);
 KERF_STRUCT(Request, cpu, memory, gpu, models, tolerations, pool, extras);
 
 KERF_CHOICE(Reason, no_such_model, too_large, tainted, gpu_full, host_full, gpu_fragmented,

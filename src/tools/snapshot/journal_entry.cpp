@@ -13,7 +13,7 @@ std::vector<RecordedAction> recorded_actions_of(std::span<const Action> actions,
       RecordedAction& record =
           recorded.emplace_back(RecordedAction{RecordedAction::Kind::kBind, bind->pod, node.name});
       for (const GpuAllocation& allocation : bind->gpus) {
-        record.gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
+        record.gpu_uuids.push_back(device_id_of(node, allocation));
       }
     } else if (const auto* evict = std::get_if<action::Evict>(&action)) {
       recorded.push_back({RecordedAction::Kind::kEvict, evict->pod});

@@ -104,13 +104,14 @@ KERF_STRUCT(StorageCapacity, name, storage_class, largest_volume, nodes);
 KERF_STRUCT(CsiNode, name, by_driver, drivers);
 KERF_STRUCT(VolumeAttachment, name, node, volume);
 KERF_CHOICE(QuotaKey::Kind, gpu, cpu, memory, model, pods, counted);
-KERF_STRUCT(QuotaKey, kind, resource);
+KERF_CHOICE(GpuVendor, nvidia, amd);
+KERF_STRUCT(QuotaKey, kind, resource, vendor);
 KERF_STRUCT(UseBudget, milli_gpu_hours, window, model_weights);
 KERF_CHOICE(IdlePolicy::Action, preempt_first, evict);
 KERF_STRUCT(IdlePolicy, after, action);
 KERF_STRUCT(Queue, name, parent, guarantee, limit, weight, lends, namespaces, namespace_selector,
             home_of, min_run_time, problem, only_by_name, max_run_time, default_run_time, budget,
-            idle);
+            idle, requires_mig);
 KERF_STRUCT(ResourceTotals, gpu, cpu, memory);
 KERF_STRUCT(StagedPods, role, count, pod);
 KERF_STRUCT(PodCount, now, at_most);

@@ -15,10 +15,14 @@ namespace kerf {
 namespace {
 
 // Whether a word may stay as it is. Small numbers must stay for the operators Gt and Lt, and a
-// single letter in a PodGroup's name says which system it belongs to.
+// single letter in a PodGroup's name says which system it belongs to. A MIG profile is a part of
+// a PlacementId.
 bool is_harmless(std::string_view word) {
-  return word.size() < 2 || (word.size() < 7 && parse_unsigned(word)) || word == "true" ||
-         word == "false" || word == "default" || word == "metadata.name";
+  const bool is_a_mig_profile = word.size() > 5 && word.substr(1, 2) == "g." &&
+                                word.ends_with("gb") &&
+                                parse_unsigned(word.substr(3, word.size() - 5));
+  return is_a_mig_profile || word.size() < 2 || (word.size() < 7 && parse_unsigned(word)) ||
+         word == "true" || word == "false" || word == "default" || word == "metadata.name";
 }
 
 bool is_device_uuid(std::string_view word) {
@@ -26,9 +30,13 @@ bool is_device_uuid(std::string_view word) {
 }
 
 bool is_well_known(std::string_view text) {
-  constexpr std::array kPrefixes = {
-      "kubernetes.io/", "node.kubernetes.io/", "topology.kubernetes.io/",
-      "nvidia.com/",    "kerf.dev/",           "index:"};
+  constexpr std::array kPrefixes = {"kubernetes.io/",
+                                    "node.kubernetes.io/",
+                                    "topology.kubernetes.io/",
+                                    "nvidia.com/",
+                                    "amd.com/",
+                                    "kerf.dev/",
+                                    "index:"};
   const auto has_it = [text](const auto& labels) { return contains(labels, text); };
   return std::ranges::any_of(kPrefixes,
                              [text](const char* one) { return text.starts_with(one); }) ||

@@ -268,7 +268,8 @@ class Submission {
 
   static PodObject with_webhook_defaults(PodObject pod) {
     std::vector<Toleration>& tolerations = pod.pod.request.tolerations;
-    const Toleration gpu_toleration{std::string(names::kGpuResource), std::nullopt, "NoSchedule"};
+    const Toleration gpu_toleration{std::string(whole_gpu_resource(pod.pod.request.pool.vendor())),
+                                    std::nullopt, "NoSchedule"};
     if (!pod.gpu_containers.empty() && std::ranges::count(tolerations, gpu_toleration) == 0) {
       tolerations.insert(std::ranges::lower_bound(tolerations, gpu_toleration), gpu_toleration);
     }

@@ -32,6 +32,12 @@ constexpr std::int64_t kMaxGpuBytes = (kMebibyte * kMaxGpuMebibytes).count();
 void check_value(const Json& where, Gpu& gpu) {
   check_range(where, "memory", gpu.memory.count(), 0, kMaxGpuBytes);
   check_range(where, "reserved_memory", gpu.reserved_memory.count(), 0, kMaxGpuBytes);
+  if (gpu.mig_profiles->size() > kMaxMigProfiles ||
+      !std::ranges::all_of(*gpu.mig_profiles, has_valid_placements)) {
+    where["mig_profiles"].reject(
+        fmt::format("should be at most {} profiles, each with disjoint placements of one size.",
+                    kMaxMigProfiles));
+  }
 }
 
 void check_value(const Json& where, Node& node) {

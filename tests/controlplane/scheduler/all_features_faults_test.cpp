@@ -25,9 +25,9 @@ TEST(AllFeatures, UnderFaultsStaySafeAndMakeProgress) {
                         << StoryOf(Shrink(ScenarioOf(seeds.first + passed), failure->kind));
   if (seeds.count < 500) return;
   for (const std::uint64_t count :
-       {tally.judged_evictions, tally.gang_binds, tally.claim_binds, tally.tier_binds,
-        tally.reservations_taken, tally.migrations, tally.kubelet_refusals, tally.leader_changes,
-        tally.evictions_after_notice, tally.ends_by_limits}) {
+       {tally.judged_evictions, tally.gang_binds, tally.claim_binds, tally.instance_binds,
+        tally.tier_binds, tally.reservations_taken, tally.migrations, tally.kubelet_refusals,
+        tally.leader_changes, tally.evictions_after_notice, tally.ends_by_limits}) {
     EXPECT_GT(count, seeds.count / 100) << "the faults leave too little to check";
   }
 }

@@ -14,7 +14,9 @@ namespace ours = kerf::nvml;
 
 template <typename Ours, typename Theirs>
 constexpr bool is_passed_alike() {
-  if constexpr (std::is_same_v<Ours, ours::Handle> || std::is_same_v<Ours, ours::EventSet>) {
+  if constexpr (std::is_same_v<Ours, ours::Handle> || std::is_same_v<Ours, ours::EventSet> ||
+                std::is_same_v<Ours, ours::GpuInstanceHandle> ||
+                std::is_same_v<Ours, ours::ComputeInstanceHandle>) {
     return std::is_pointer_v<Theirs>;
   } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
     return is_passed_alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
@@ -62,6 +64,22 @@ static_assert(offsetof(ours::Event, data) == offsetof(nvmlEventData_t, eventData
 static_assert(offsetof(ours::Event, gpu_instance) == offsetof(nvmlEventData_t, gpuInstanceId));
 static_assert(offsetof(ours::FieldValue, status) == offsetof(nvmlFieldValue_t, nvmlReturn));
 static_assert(offsetof(ours::FieldValue, value) == offsetof(nvmlFieldValue_t, value));
+static_assert(ours::kGpuInstanceProfileVersion == nvmlGpuInstanceProfileInfo_v2);
+static_assert(offsetof(ours::GpuInstanceProfile, compute_slices) ==
+              offsetof(nvmlGpuInstanceProfileInfo_v2_t, sliceCount));
+static_assert(offsetof(ours::GpuInstanceProfile, most_instances) ==
+              offsetof(nvmlGpuInstanceProfileInfo_v2_t, instanceCount));
+static_assert(offsetof(ours::GpuInstanceProfile, mebibytes) ==
+              offsetof(nvmlGpuInstanceProfileInfo_v2_t, memorySizeMB));
+static_assert(offsetof(ours::GpuInstanceProfile, name) ==
+              offsetof(nvmlGpuInstanceProfileInfo_v2_t, name));
+static_assert(offsetof(ours::ComputeInstanceProfile, compute_slices) ==
+              offsetof(nvmlComputeInstanceProfileInfo_t, sliceCount));
+static_assert(offsetof(ours::GpuInstanceInfo, placement) ==
+              offsetof(nvmlGpuInstanceInfo_t, placement));
+static_assert(ours::kGpuInstanceKinds >= NVML_GPU_INSTANCE_PROFILE_COUNT);
+static_assert(ours::kComputeInstanceKinds == NVML_COMPUTE_INSTANCE_PROFILE_COUNT);
+static_assert(ours::kSharedEngines == NVML_COMPUTE_INSTANCE_ENGINE_PROFILE_SHARED);
 
 constexpr bool is(ours::Status status, nvmlReturn_t code) {
   return static_cast<int>(status) == code;
@@ -74,6 +92,9 @@ static_assert(is(ours::Status::kIrqIssue, NVML_ERROR_IRQ_ISSUE));
 static_assert(is(ours::Status::kFunctionNotFound, NVML_ERROR_FUNCTION_NOT_FOUND));
 static_assert(is(ours::Status::kGpuIsLost, NVML_ERROR_GPU_IS_LOST));
 static_assert(is(ours::Status::kResetRequired, NVML_ERROR_RESET_REQUIRED));
+static_assert(is(ours::Status::kNoPermission, NVML_ERROR_NO_PERMISSION));
+static_assert(is(ours::Status::kInUse, NVML_ERROR_IN_USE));
+static_assert(is(ours::Status::kInsufficientResources, NVML_ERROR_INSUFFICIENT_RESOURCES));
 static_assert(is(ours::Status::kGpuNotFound, NVML_ERROR_GPU_NOT_FOUND));
 
 static_assert(ours::kTextSize >= NVML_DEVICE_NAME_V2_BUFFER_SIZE);

@@ -165,7 +165,7 @@ sharing: {timeSlicing: {renameByDefault: true, resources: [{name: gpu-3070, repl
         ("version: v2", "config.yaml:1: version should be v1."),
         (
             "flags:\n  migStrategy: both",
-            'config.yaml:2: flags.migStrategy is "both", not one of none, single, mixed.',
+            'config.yaml:2: flags.migStrategy is "both", not one of none, single, mixed, dynamic.',
         ),
         (
             "flags: {plugin: {deviceListStrategy: [envvar, cdi]}}",

@@ -29,6 +29,16 @@ struct PodRule {
   bool operator==(const PodRule&) const = default;
 };
 
+// The MIG profiles of a node that has any: by their size in thousandths, their first eighths.
+inline const std::map<int, std::vector<int>>& MigStarts() {
+  static const std::map<int, std::vector<int>> starts = {
+      {125, {0, 1, 2, 3, 4, 5, 6}}, {250, {0, 2, 4}}, {500, {0, 4}}};
+  return starts;
+}
+
+// The eighths of a GPU that an instance occupies, one bit for each.
+inline unsigned EighthsOf(int milli, int start) { return ((1U << (milli / 125)) - 1) << start; }
+
 // A pod or a Reservation.
 struct PodSpec {
   int cores = 0;
@@ -41,8 +51,9 @@ struct PodSpec {
   int priority = 0;
   bool guarded = false;  // The disruption budget covers it.
   bool is_reservation = false;
-  bool by_claim = false;  // It asks for its GPUs in a ResourceClaim of its own.
-  bool by_model = false;  // It asks for whole GPUs under the name of their model.
+  bool by_claim = false;     // It asks for its GPUs in a ResourceClaim of its own.
+  bool by_model = false;     // It asks for whole GPUs under the name of their model.
+  bool in_instance = false;  // Its share is a MIG instance, of one of the sizes of MigStarts().
   int batch_cpu = 0;
   std::string app;  // The value of its label `app`.
   PodRule rule;
@@ -81,6 +92,7 @@ struct StoredPod {
   std::string annotation;
   std::string binding_record;
   std::vector<int> gpus;
+  unsigned eighths = 0;           // Those of its MIG instance.
   bool is_on_other_gpus = false;  // The kubelet chose `gpus`, and Kerf did not.
   bool has_lost_a_gpu = false;
   bool terminating = false;
@@ -119,6 +131,7 @@ struct StoredNode {
 
   std::string zone;
   std::vector<GpuHealth> gpus;
+  bool has_mig = false;  // Its agent creates instances on demand.
   int cores = kCores;
   std::int64_t batch_cpu = 0;           // In the Node's allocatable.
   std::int64_t measured_batch_cpu = 0;  // In the NodeUsage.

@@ -51,6 +51,7 @@ std::string DescribeSubmit(const change::Submit& submit) {
   phrases.add(spec.rank.has_value(), "ranks from {}", spec.rank.value_or(0));
   phrases.add(spec.gpus > 0, "{} {}{}", spec.gpu_amount(), spec.gpu_resource(),
               spec.by_claim ? " by claim" : "");
+  phrases.add(spec.in_instance, "in a MIG instance");
   phrases.add(spec.cores > 0, "{} cpu", spec.cores);
   phrases.add(spec.batch_cpu > 0, "{} batch-cpu", spec.batch_cpu);
   phrases.add(spec.host_port, "a host port");
@@ -93,7 +94,8 @@ std::string Describe(const Change& change) {
   return std::visit(
       Overloaded{
           [](const change::AddNode& one) {
-            return fmt::format("add {}: {} GPUs, zone {}", one.node, one.gpus, one.zone);
+            return fmt::format("add {}: {} GPUs, zone {}{}", one.node, one.gpus, one.zone,
+                               one.has_mig ? ", with MIG" : "");
           },
           [](const change::SetNodePresent& one) {
             return fmt::format("{} the Node {}", one.is_there ? "restore" : "delete", one.node);
@@ -139,8 +141,9 @@ std::string Describe(const SimulatedStore::Record& record) {
   const StoredPod& pod = record.pod;
   switch (record.kind) {
     case Kind::kBound:
-      return fmt::format("{} is bound to {}{}{}{}", record.name, pod.node,
+      return fmt::format("{} is bound to {}{}{}{}{}", record.name, pod.node,
                          pod.gpus.empty() ? "" : ", GPU ", fmt::join(pod.gpus, " and "),
+                         pod.eighths != 0 ? fmt::format(", eighths {:08b}", pod.eighths) : "",
                          pod.has_a_reservation() ? ", on a reservation" : "");
     case Kind::kEvicted:
       return record.name + " is evicted" +

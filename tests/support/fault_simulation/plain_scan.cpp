@@ -49,13 +49,25 @@ bool KubeletHasCount(const StoredNode& node, const PodList& on_node, const PodSp
   return left >= pod.gpu_amount();
 }
 
+bool MigAllows(const StoredNode& node, const FreeRoom& free, int index, const PodSpec& pod) {
+  const auto gpu = static_cast<std::size_t>(index);
+  if (!pod.in_instance) return free.eighths[gpu] == 0;
+  const auto is_free = [&](int start) {
+    return (EighthsOf(pod.milli, start) & free.eighths[gpu]) == 0;
+  };
+  return node.has_mig && !free.has_other_pods[gpu] &&
+         std::ranges::any_of(MigStarts().at(pod.milli), is_free);
+}
+
 // Returns the GPUs that have room for the pod, emptiest first.
 std::vector<int> GpusWithRoom(const StoredNode& node, const PodList& on_node, const FreeRoom& free,
                               const PodSpec& pod) {
   const auto free_on = [&free](int gpu) { return free.milli.at(static_cast<std::size_t>(gpu)); };
   std::vector<int> gpus;
   for (int gpu = 0; gpu < std::ssize(node.gpus); ++gpu) {
-    if (IsHealthy(node, gpu) && free_on(gpu) >= pod.milli) gpus.push_back(gpu);
+    if (IsHealthy(node, gpu) && free_on(gpu) >= pod.milli && MigAllows(node, free, gpu, pod)) {
+      gpus.push_back(gpu);
+    }
   }
   std::ranges::stable_sort(gpus, std::greater(), free_on);
   // Kerf books a pod whose GPU has vanished on another GPU, which at worst is the emptiest.
@@ -105,7 +117,9 @@ std::optional<StoredPod> PlacedOn(const ClusterState& cluster, const PodList& po
     return std::nullopt;
   }
   gpus.erase(gpus.begin(), gpus.end() - pod.gpus);
-  return StoredPod{.spec = pod, .node = name, .gpus = std::move(gpus)};
+  // Which placement an instance gets is the scheduler's choice, so here it blocks them all.
+  return StoredPod{
+      .spec = pod, .node = name, .gpus = std::move(gpus), .eighths = pod.in_instance ? 0xFFU : 0};
 }
 
 // Whether `count` such pods fit one after another, whichever node each is given. An empty `zone`
@@ -294,12 +308,21 @@ FreeRoom::FreeRoom(const ClusterState& cluster, const PodList& pods, const std::
   cores = stored.cores;
   batch_cpu = std::min(stored.batch_cpu, stored.measured_batch_cpu);
   milli.assign(stored.gpus.size(), 1000);
+  eighths.resize(milli.size());
+  has_other_pods.resize(milli.size());
   for (const StoredPod* pod : pods) {
     if (pod->node != node) continue;
     cores -= pod->spec.cores;
     ports -= pod->spec.host_port ? 1 : 0;
     batch_cpu -= pod->spec.batch_cpu;
-    for (const int gpu : pod->gpus) milli.at(static_cast<std::size_t>(gpu)) -= pod->spec.milli;
+    for (const int index : pod->gpus) {
+      const auto gpu = static_cast<std::size_t>(index);
+      milli.at(gpu) -= pod->spec.milli;
+      const bool overlaps = (eighths[gpu] & pod->eighths) != 0;
+      eighths[gpu] |= pod->eighths;
+      if (pod->eighths == 0) has_other_pods[gpu] = true;
+      if (overlaps || (eighths[gpu] != 0 && has_other_pods[gpu])) milli[gpu] = -1;
+    }
   }
 }
 
@@ -385,6 +408,7 @@ bool MustBeEvicted(const ClusterState& cluster, const StoredPod& pod) {
   const auto queue = cluster.queues.find(pod.spec.queue);
   if (queue == cluster.queues.end()) return false;
   const bool is_measured = node.is_there && !pod.has_lost_a_gpu && pod.spec.gang.empty() &&
+                           !pod.spec.in_instance &&
                            std::ranges::all_of(pod.gpus, std::bind_front(IsHealthy, node));
   // The limit need not have passed yet, since the cluster is not at rest while it is still to come.
   return queue->second.max_run_seconds > 0 || (queue->second.idle_action == "Evict" &&

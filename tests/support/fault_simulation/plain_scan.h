@@ -25,6 +25,10 @@ struct FreeRoom {
   int ports = 1;
   std::int64_t batch_cpu = 0;
   std::vector<int> milli;  // For each GPU, whatever its health.
+  // For each GPU, the eighths that MIG instances occupy, and whether it has any other pod. A GPU on
+  // which they collide has a negative `milli`.
+  std::vector<unsigned> eighths;
+  std::vector<bool> has_other_pods;
 };
 
 // Returns what `pods` hold in a queue, in thousandths of a GPU.

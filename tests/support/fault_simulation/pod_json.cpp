@@ -36,6 +36,7 @@ std::string MetadataField(const std::string& name, const StoredPod& pod) {
       FieldIfSet("kerf.dev/run-time", DurationOf(spec)) +
       FieldIfSet("kerf.dev/eviction-notice",
                  spec.notice_seconds > 0 ? fmt::format("{}s", spec.notice_seconds) : "") +
+      FieldIfSet("kerf.dev/isolation", spec.in_instance ? "mig" : "") +
       TimeIfSet("kerf.dev/checkpointed-at", pod.checkpointed_at) +
       TimeIfSet("kerf.dev/evict-at", pod.evict_at);
   if (!spec.gang.empty()) {
@@ -97,7 +98,8 @@ std::string ReservationJson(const std::string& name, const StoredPod& pod) {
   const PodSpec& spec = pod.spec;
   return fmt::format(
       R"({{{},"spec":{{"owners":[{{{}}}],"allocateOnce":{}{}{}{},)"
-      R"("template":{{"metadata":{{"labels":{{"reserved":"true"{}}}}},"spec":{{{}}}}}}},)"
+      R"("template":{{"metadata":{{"labels":{{"reserved":"true"{}}},)"
+      R"("annotations":{{"kerf.dev/isolation":"{}"}}}},"spec":{{{}}}}}}},)"
       R"("status":{{"phase":"{}","nodeName":"{}","gpus":{}}}}})",
       MetadataField(name, pod), OwnerField(spec), !spec.is_reusable,
       FieldIfSet("node", spec.only_node), FieldIfSet("movingFrom", spec.moving_from),
@@ -105,8 +107,8 @@ std::string ReservationJson(const std::string& name, const StoredPod& pod) {
           (spec.begins_in_seconds > 0
                ? TimeIfSet("startTime", pod.created + (Millis(1000) * spec.begins_in_seconds))
                : ""),
-      FieldIfSet("app", spec.app), ContainersField(spec), pod.phase, pod.node,
-      pod.annotation.empty() ? "null" : pod.annotation);
+      FieldIfSet("app", spec.app), spec.in_instance ? "mig" : "none", ContainersField(spec),
+      pod.phase, pod.node, pod.annotation.empty() ? "null" : pod.annotation);
 }
 
 }  // namespace

@@ -62,6 +62,7 @@ class ScenarioGenerator {
       for (int left = 1 + below(4); left > 0; --left) add(any_delay(), any_job());
     }
     if (chance(50)) add_limits_over_time();
+    if (chance(20)) add_mig();
     return std::move(scenario_);
   }
 
@@ -236,6 +237,23 @@ class ScenarioGenerator {
         add(Millis(),
             change::Maintain{any_node().node, one_of({0, 12, 30}), one_of({15, 60, 86'400})});
       }
+    }
+  }
+
+  // Gives most nodes MIG on demand, and turns many of the requests for one GPU into instances. The
+  // simulated claims know no placements, so there are none beside them.
+  void add_mig() {
+    const int percent = one_of({40, 70, 100});
+    for (Scenario::Step& step : scenario_.steps) {
+      if (auto* node = std::get_if<change::AddNode>(&step.change)) node->has_mig = chance(85);
+      auto* job = std::get_if<change::Submit>(&step.change);
+      if (job == nullptr || job->spec.is_foreign) continue;
+      PodSpec& spec = job->spec;
+      spec.by_claim = false;
+      if (spec.gpus != 1 || !chance(percent)) continue;
+      spec.in_instance = true;
+      spec.by_model = false;
+      spec.milli = one_of({125, 250, 500, 500});
     }
   }
 

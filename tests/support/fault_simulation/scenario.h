@@ -18,6 +18,7 @@ struct AddNode {
   std::string node;
   int gpus = 4;
   std::string zone = "east";
+  bool has_mig = false;
 };
 
 // Deletes the Node or creates it again. The machine and its pods run on meanwhile.

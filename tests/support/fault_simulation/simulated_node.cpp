@@ -20,13 +20,25 @@ constexpr std::size_t kLongestNodeLag = 2500;
 constexpr Millis kAgentSyncPeriod{1000};
 constexpr Millis kBetweenNodeStatuses{10'000};
 
-std::string MachineJson(const std::string& node, const std::vector<GpuHealth>& gpus) {
+std::string ProfilesJson() {
+  JsonValue profiles;
+  for (const auto& [milli, starts] : MigStarts()) {
+    JsonValue profile = {{"name", fmt::format("{}g.1gb", milli / 125)}, {"milli", milli}};
+    for (const int start : starts)
+      profile["placements"][std::to_string(start)] = EighthsOf(milli, start);
+    profiles.push_back(profile);
+  }
+  return to_json_text(profiles);
+}
+
+std::string MachineJson(const std::string& node, const std::vector<GpuHealth>& gpus, bool has_mig) {
+  const std::string mig = has_mig ? R"(,"migCapable":true,"migProfiles":)" + ProfilesJson() : "";
   std::vector<std::string> entries;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     if (gpus[i] == GpuHealth::kVanished) continue;
     entries.push_back(
-        fmt::format(R"({{"index":{0},"product":"Tesla T4","uuid":"GPU-{1}-{0}","healthy":{2}}})", i,
-                    node, gpus[i] == GpuHealth::kHealthy));
+        fmt::format(R"({{"index":{0},"product":"Tesla T4","uuid":"GPU-{1}-{0}","healthy":{2}{3}}})",
+                    i, node, gpus[i] == GpuHealth::kHealthy, mig));
   }
   return fmt::format(R"({{"gpus":[{}]}})", fmt::join(entries, ","));
 }
@@ -36,9 +48,13 @@ std::string MachineJson(const std::string& node, const std::vector<GpuHealth>& g
 int IndexOfGpu(const std::string& name) { return std::stoi(name.substr(name.rfind('-') + 1)); }
 
 SimulatedNode::SimulatedNode(const std::string& name, const StoredNode& node, std::uint64_t seed)
-    : name_(name), zone_(node.zone), random_(seed, Random::Stream::kNodeOrder) {
+    : name_(name),
+      zone_(node.zone),
+      has_mig_(node.has_mig),
+      random_(seed, Random::Stream::kNodeOrder) {
   JsonDocument document;
-  node_ = std::make_unique<EmulatedNode>(name, *document.parse(MachineJson(name, node.gpus)));
+  node_ =
+      std::make_unique<EmulatedNode>(name, *document.parse(MachineJson(name, node.gpus, has_mig_)));
   std::vector<Incident> none;
   sync_agent(none);
   report_.allocatable = node_->allocatable();
@@ -60,7 +76,7 @@ void SimulatedNode::send_batch_allocatable(std::int64_t batch_cpu, Millis now) {
 
 void SimulatedNode::set_gpus(const std::vector<GpuHealth>& gpus) {
   JsonDocument document;
-  node_->set_machine(*document.parse(MachineJson(name_, gpus)));
+  node_->set_machine(*document.parse(MachineJson(name_, gpus, has_mig_)));
   is_disturbed_ = has_new_gpus_ = agent_has_changes_ = kubelet_has_changes_ = true;
 }
 

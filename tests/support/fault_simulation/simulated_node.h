@@ -79,6 +79,7 @@ class SimulatedNode {
 
   std::string name_;
   std::string zone_;
+  bool has_mig_;
   std::unique_ptr<EmulatedNode> node_;
   Random random_;
   std::deque<std::pair<Millis, PodUpdate>> pod_watch_;  // Updates and their arrival times.

@@ -13,10 +13,11 @@
 
 namespace kerf::test {
 
-void SimulatedStore::put_node(const std::string& name, int gpus, const std::string& zone) {
+void SimulatedStore::put_node(const std::string& name, int gpus, const std::string& zone,
+                              bool has_mig) {
   if (!cluster_.nodes.contains(name)) {
-    StoredNode& node =
-        cluster_.nodes[name] = {zone, std::vector<GpuHealth>(static_cast<std::size_t>(gpus))};
+    StoredNode& node = cluster_.nodes[name] = {
+        zone, std::vector<GpuHealth>(static_cast<std::size_t>(gpus)), has_mig};
     SimulatedNode machine(name, node, (seed_ * 100) + machines_.size());
     SimulatedNode::Report report = machine.report();
     node.allocatable = report.allocatable;

@@ -57,7 +57,7 @@ class SimulatedStore {
 
   // A node that was put before keeps its GPUs and its zone.
   void put_node(const std::string& name, int gpus = SimulatedNode::kGpus,
-                const std::string& zone = "east");
+                const std::string& zone = "east", bool has_mig = false);
   void remove_node(const std::string& name);
   void set_gpu(const std::string& node, int gpu, GpuHealth health);
   void set_cores(const std::string& node, int cores);

@@ -62,6 +62,7 @@ void Workloads::migrate(const change::Migrate& migrate, Millis now) {
                             .queue = spec.queue,
                             .is_reservation = true,
                             .by_model = spec.by_model,
+                            .in_instance = spec.in_instance,
                             .batch_cpu = spec.batch_cpu,
                             .only_node = migrate.node,
                             .controller = spec.controller,

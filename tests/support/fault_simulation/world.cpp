@@ -92,7 +92,7 @@ class World {
 
   void apply(const change::AddNode& one) {
     excuse_evictions();
-    store_->put_node(one.node, one.gpus, one.zone);
+    store_->put_node(one.node, one.gpus, one.zone, one.has_mig);
   }
   void apply(const change::SetNodePresent& one) {
     if (!changes_node(one.node)) return;
@@ -269,6 +269,7 @@ class World {
     ++tally_->binds;
     tally_->gang_binds += pod.spec.gang.empty() ? 0U : 1U;
     tally_->claim_binds += pod.spec.by_claim ? 1U : 0U;
+    tally_->instance_binds += pod.spec.in_instance ? 1U : 0U;
     tally_->tier_binds += pod.spec.batch_cpu > 0 ? 1U : 0U;
     tally_->reservations_taken += pod.has_a_reservation() ? 1U : 0U;
     std::erase_if(unpaid_evictions_, [&](const Record& eviction) {

@@ -31,6 +31,7 @@ struct Tally {
   std::uint64_t judged_evictions = 0;
   std::uint64_t gang_binds = 0;
   std::uint64_t claim_binds = 0;
+  std::uint64_t instance_binds = 0;
   std::uint64_t tier_binds = 0;
   std::uint64_t reservations_taken = 0;
   std::uint64_t migrations = 0;

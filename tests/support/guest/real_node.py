@@ -1,5 +1,7 @@
 """A node with a real kubelet and containerd, and kerf-agent on emulated GPUs."""
 
+import re
+
 from local_cluster.control_plane import NODES, PODS
 from support.node.agent_claims import with_claims
 from support.cluster.claims import CLAIMS
@@ -33,7 +35,9 @@ class RealNode(GuestNode):
         """The kubelet may leave a pod out of it, until the agent's next round has it rewritten."""
         for one in self.plane.pods().values():
             limits = one["spec"]["containers"][0]["resources"].get("limits", {})
-            if one["status"]["phase"] == "Running" and any("/gpu" in name for name in limits):
+            if one["status"]["phase"] == "Running" and any(
+                re.search("/gpu|/mig", name) for name in limits
+            ):
                 uid = one["metadata"]["uid"]
                 self.guest.run(f"until grep -q {uid} {CHECKPOINT}; do sleep 0.5; done")
 

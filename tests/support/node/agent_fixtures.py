@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from local_cluster.processes import Daemon, eventually
+from support.node.amd_sysfs import AmdSysfs
 from support.node.drivers import install_stand_in_driver
 from support.cluster.probes import get
 from support.project import AGENT
@@ -42,6 +43,7 @@ class Machine:
         self.kubelet = StandInKubelet(folder)
         self.agents = []
         self.driver_variables = {}
+        self.sysfs = None
         self.set_gpus(WORKSTATION)
 
     def write(self, name, text):
@@ -68,12 +70,17 @@ class Machine:
             "KERF_CUDA_GPUS": ",".join(cards),
         }
 
+    def install_amd_gpus(self, *modes, hives=()):
+        """From now on agents do not emulate, but read --sysfs-root sys."""
+        self.sysfs = AmdSysfs(self.folder / "sys", modes, hives)
+        return self.sysfs
+
     def _command(self, words, config):
         if config is not None:
             self.write("config.yaml", config)
             words = [*words, "--config-file", "config.yaml"]
         driver = ["--host-root", "host"] if self.driver_variables else ["--emulate", "gpus.json"]
-        return [AGENT, *words, *driver]
+        return [AGENT, *words, *(["--sysfs-root", "sys"] if self.sysfs else driver)]
 
     def start(self, flags="", config=None, **variables):
         command = self._command([*flags.split(), "--kubelet-dir", self.folder], config)
@@ -99,6 +106,13 @@ class Machine:
         )
         assert result.returncode == status, result.stderr
         return result.stderr if status else json.loads(result.stdout) | {"warnings": result.stderr}
+
+    def check(self, flags=""):
+        """The findings of `kerf-agent check`, by their subjects."""
+        command = self._command(["check", "-o", "json", "--seconds", "0", *flags.split()], None)
+        result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        assert result.stdout, result.stderr
+        return {one["check"]: one for one in json.loads(result.stdout)["checks"]}
 
     def get(self, path):
         return get(self.agents[-1], path)

@@ -188,7 +188,7 @@ class StandInKubelet:
             del self.admitted[name]
             return "rejected: " + error.details()
         finally:
-            self._write_checkpoint()
+            self.write_checkpoint()
         return variables
 
     def _choose(self, plugin, resource, count, reusable):
@@ -197,11 +197,11 @@ class StandInKubelet:
         held = [one for _, pod in self.admitted.values() for one in pod.values()]
         taken = {device for name, devices in held if name == resource for device in devices}
         free = [device for device in plugin.healthy() if device not in taken]
-        if len(ids) < count and resource.startswith("nvidia.com/"):
+        if len(ids) < count and not resource.startswith("kerf.dev/"):
             ids = plugin.prefer(count, free + ids, ids)
         return ids + [device for device in free if device not in ids][: count - len(ids)]
 
-    def _write_checkpoint(self):
+    def write_checkpoint(self):
         entries = [
             {
                 "PodUID": manifest["metadata"]["uid"],

@@ -323,7 +323,7 @@ void TeamCluster::bind(const action::Bind& bind, Stored& stored) {
   std::vector<std::size_t> gpus;
   for (const GpuAllocation& allocation : bind.gpus) {
     gpus.push_back(allocation.gpu);
-    stored.bound_pod->gpu_uuids.push_back(node.gpus[allocation.gpu].uuid);
+    stored.bound_pod->gpu_uuids.push_back(device_id_of(node, allocation));
   }
   for (const ResourceClaimUse& use : bind.claims) {
     ResourceClaim& claim = claims_.at(use.claim);

@@ -129,6 +129,10 @@ class TeamCluster {
   }
   std::vector<std::string> devices_of(const std::string& name) const;
 
+  // The UUIDs or PlacementIds of a bound pod's GPUs.
+  const std::vector<std::string>& gpus_of(const std::string& name) const {
+    return pods_.at(name).bound_pod->gpu_uuids;
+  }
   const Pod& pod(const std::string& name) const { return pods_.at(name).pod; }
   PodId id_of(const std::string& name) const { return pods_.at(name).id; }
   QueueReport queue(const std::string& name);

@@ -84,6 +84,7 @@ export interface Cluster {
     waiting: number;
     models: (Usage & { model: string })[];
     queues: Queue[];
+    amd_queues?: Queue[];
     levels: { level: string; domains: number; largest_domain: number; largest_gang_now: number }[];
     racks: { rack: string; nodes: number; idle_nodes: number; gpus: number; idle: number }[];
     idle_pods: IdlePod[];

@@ -36,6 +36,7 @@ const boxes = {
   node: element("aside"),
   models: element("div"),
   queues: element("div"),
+  amdQueues: element("div"),
   racks: element("div"),
   idle: element("div"),
   trends: element("div", "charts"),
@@ -50,12 +51,14 @@ function part(title: string, ...children: HTMLElement[]): HTMLElement {
 }
 
 const racksPart = part("Racks", boxes.racks);
+const amdQueuesPart = part("Queues, AMD's GPUs", boxes.amdQueues);
 const parts = [
   boxes.figures,
   part("Workloads", boxes.workloads),
   part("GPUs", panels.legend(), element("div", "beside", map.root, boxes.node)),
   racksPart,
   part("Queues", boxes.queues),
+  amdQueuesPart,
   part("Held but hardly used", boxes.idle),
   part("Models", boxes.models),
   part("Trends", boxes.trends),
@@ -94,6 +97,9 @@ function draw(): void {
   patch(boxes.workloads, ...workloadList(workloads, currentView().filter !== ""));
   patch(boxes.models, panels.models(cluster));
   patch(boxes.queues, ...panels.queues(cluster.top.queues, words));
+  const amdQueues = cluster.top.amd_queues ?? [];
+  amdQueuesPart.hidden = amdQueues.length === 0;
+  patch(boxes.amdQueues, ...(amdQueuesPart.hidden ? [] : panels.queues(amdQueues, words)));
   racksPart.hidden = cluster.top.levels.length === 0;
   patch(boxes.racks, ...(racksPart.hidden ? [] : panels.racks(cluster, words)));
   patch(boxes.idle, ...panels.idleGpus(cluster, words));

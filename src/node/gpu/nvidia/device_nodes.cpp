@@ -1,7 +1,5 @@
 #include "node/gpu/nvidia/device_nodes.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/file.h"
@@ -74,11 +72,6 @@ class DeviceNodeFinder {
 };
 
 }  // namespace
-
-const DeviceNode* DeviceNodes::find_control(const std::string& path) const {
-  const auto node = std::ranges::find(control, path, &DeviceNode::container_path);
-  return node != control.end() ? &*node : nullptr;
-}
 
 DeviceNodes find_device_nodes(const DriverRoots& roots, const std::vector<Device>& gpus) {
   DeviceNodeFinder finder(roots);

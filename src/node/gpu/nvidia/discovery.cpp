@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "model/limits.h"
+#include "node/gpu/nvidia/nvml_mig.h"
 #include "node/gpu/pcie_root.h"
 
 namespace kerf {
@@ -53,9 +54,18 @@ class Reader {
                            : find_pcie_root(device.pci_bus_id);
     unsigned mig_mode = 0;
     unsigned pending_mode = 0;
-    device.mig_capable = ok(api_.nvmlDeviceGetMigMode(handle, &mig_mode, &pending_mode));
+    const NvmlMig mig(api_, handle);
+    device.mig_capable = mig.has_read(api_.nvmlDeviceGetMigMode(handle, &mig_mode, &pending_mode));
     device.mig_enabled = device.mig_capable && mig_mode == 1;
-    if (device.mig_enabled) device.mig_instances = mig_instances(handle);
+    if (device.mig_capable) {
+      device.mig_profiles = Shared(mig.profiles());
+      device.mig_mode_is_fixed = device.needs_reset_for_mig();
+    }
+    if (device.mig_enabled) {
+      device.mig_instances = mig_instances(handle, mig);
+      device.gpu_instances = mig.gpu_instances();
+    }
+    KERF_TRY(Result<>(mig.outcome_of_reads()));
     return device;
   }
 
@@ -124,20 +134,20 @@ class Reader {
     return fmt::format("{}.{}", uuid, fabric.clique_id);
   }
 
-  std::vector<MigInstance> mig_instances(Handle parent) const {
+  std::vector<MigInstance> mig_instances(Handle parent, const NvmlMig& mig) const {
     std::vector<MigInstance> instances;
     unsigned slots = 0;
-    api_.nvmlDeviceGetMaxMigDeviceCount(parent, &slots);
+    mig.has_read(api_.nvmlDeviceGetMaxMigDeviceCount(parent, &slots));
     for (unsigned slot = 0; slot < slots; ++slot) {
       Handle handle = nullptr;
-      if (!ok(api_.nvmlDeviceGetMigDeviceHandleByIndex(parent, slot, &handle))) continue;
+      if (!mig.has_read(api_.nvmlDeviceGetMigDeviceHandleByIndex(parent, slot, &handle))) continue;
       const auto uuid = text(api_.nvmlDeviceGetUUID, handle);
       // An instance is named like "NVIDIA A100-SXM4-40GB MIG 1g.5gb".
       const std::string name = text(api_.nvmlDeviceGetName, handle).value_or("");
       const std::size_t mark = name.rfind("MIG ");
       if (!uuid || mark == std::string::npos) continue;
       MigInstance instance{static_cast<int>(slot), *uuid, name.substr(mark + 4), memory(handle)};
-      api_.nvmlDeviceGetGpuInstanceId(handle, &instance.gpu_instance);
+      mig.has_read(api_.nvmlDeviceGetGpuInstanceId(handle, &instance.gpu_instance));
       api_.nvmlDeviceGetComputeInstanceId(handle, &instance.compute_instance);
       instances.push_back(std::move(instance));
     }

@@ -14,6 +14,7 @@ enum class Status : int {
   kUninitialized = 1,
   kInvalidArgument = 2,
   kNotSupported = 3,
+  kNoPermission = 4,
   kNotFound = 6,
   kInsufficientSize = 7,
   kInsufficientPower = 8,
@@ -23,6 +24,8 @@ enum class Status : int {
   kFunctionNotFound = 13,
   kGpuIsLost = 15,
   kResetRequired = 16,
+  kInUse = 19,
+  kInsufficientResources = 23,
   kGpuNotFound = 28,
 };
 
@@ -30,6 +33,8 @@ inline bool ok(Status status) { return status == Status::kSuccess; }
 
 using Handle = struct OpaqueDevice*;
 using EventSet = struct OpaqueEventSet*;
+using GpuInstanceHandle = struct OpaqueGpuInstance*;
+using ComputeInstanceHandle = struct OpaqueComputeInstance*;
 
 inline constexpr unsigned kTextSize = 96;
 inline constexpr unsigned kMaxNvLinks = 18;
@@ -117,6 +122,45 @@ struct FieldValue {
   std::array<unsigned, 2> value;
 };
 
+// NVML numbers the kinds of profile from 0 to these counts. Each GPU has some of them, under ids of
+// its own.
+inline constexpr unsigned kGpuInstanceKinds = 17;
+inline constexpr unsigned kComputeInstanceKinds = 8;
+inline constexpr unsigned kSharedEngines = 0;
+
+struct GpuInstanceProfile {
+  unsigned version;
+  unsigned id;
+  unsigned supports_peers;
+  unsigned compute_slices;
+  unsigned most_instances;
+  std::array<unsigned, 6> engine_counts;
+  std::uint64_t mebibytes;
+  std::array<char, 96> name;  // Such as "MIG 1g.10gb".
+};
+
+inline constexpr unsigned kGpuInstanceProfileVersion = sizeof(GpuInstanceProfile) | (2U << 24);
+
+struct ComputeInstanceProfile {
+  unsigned id;
+  unsigned compute_slices;
+  unsigned most_instances;
+  std::array<unsigned, 6> engine_counts;
+};
+
+// In memory slices.
+struct Placement {
+  unsigned start;
+  unsigned size;
+};
+
+struct GpuInstanceInfo {
+  Handle device;
+  unsigned id;
+  unsigned profile_id;
+  Placement placement;
+};
+
 // Calls X(name, parameter types...) for each function. All return a Status.
 #define KERF_NVML_FUNCTIONS(X) KERF_NVML_OLDER_FUNCTIONS(X) KERF_NVML_NEWEST_FUNCTIONS(X)
 
@@ -125,43 +169,58 @@ struct FieldValue {
   X(nvmlDeviceGetMemoryLimits_v1, Handle, MemoryLimitsAndUse*) \
   X(nvmlDeviceSetMemoryLimits_v1, Handle, MemoryLimits*)
 
-#define KERF_NVML_OLDER_FUNCTIONS(X)                                                   \
-  X(nvmlInit_v2, void)                                                                 \
-  X(nvmlShutdown, void)                                                                \
-  X(nvmlSystemGetDriverVersion, char*, unsigned)                                       \
-  X(nvmlSystemGetCudaDriverVersion, int*)                                              \
-  X(nvmlDeviceGetCount_v2, unsigned*)                                                  \
-  X(nvmlDeviceGetHandleByIndex_v2, unsigned, Handle*)                                  \
-  X(nvmlDeviceGetUUID, Handle, char*, unsigned)                                        \
-  X(nvmlDeviceGetName, Handle, char*, unsigned)                                        \
-  X(nvmlDeviceGetMinorNumber, Handle, unsigned*)                                       \
-  X(nvmlDeviceGetPciInfo_v3, Handle, PciInfo*)                                         \
-  X(nvmlDeviceGetMemoryInfo, Handle, Memory*)                                          \
-  X(nvmlDeviceGetMemoryInfo_v2, Handle, MemoryInDetail*)                               \
-  X(nvmlDeviceGetCudaComputeCapability, Handle, int*, int*)                            \
-  X(nvmlDeviceGetMemoryAffinity, Handle, unsigned, std::uint64_t*, unsigned)           \
-  X(nvmlDeviceGetTopologyCommonAncestor, Handle, Handle, unsigned*)                    \
-  X(nvmlDeviceGetNvLinkState, Handle, unsigned, unsigned*)                             \
-  X(nvmlDeviceGetNvLinkRemotePciInfo_v2, Handle, unsigned, PciInfo*)                   \
-  X(nvmlDeviceGetNvLinkRemoteDeviceType, Handle, unsigned, unsigned*)                  \
-  X(nvmlDeviceGetGpuFabricInfo, Handle, FabricInfo*)                                   \
-  X(nvmlDeviceGetMigMode, Handle, unsigned*, unsigned*)                                \
-  X(nvmlDeviceGetMaxMigDeviceCount, Handle, unsigned*)                                 \
-  X(nvmlDeviceGetMigDeviceHandleByIndex, Handle, unsigned, Handle*)                    \
-  X(nvmlDeviceGetGpuInstanceId, Handle, unsigned*)                                     \
-  X(nvmlDeviceGetComputeInstanceId, Handle, unsigned*)                                 \
-  X(nvmlDeviceGetUtilizationRates, Handle, Utilization*)                               \
-  X(nvmlDeviceGetComputeRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)          \
-  X(nvmlDeviceGetGraphicsRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)         \
-  X(nvmlDeviceGetMPSComputeRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)       \
-  X(nvmlDeviceGetProcessUtilization, Handle, ProcessSample*, unsigned*, std::uint64_t) \
-  X(nvmlDeviceGetTemperature, Handle, unsigned, unsigned*)                             \
-  X(nvmlDeviceGetPowerUsage, Handle, unsigned*)                                        \
-  X(nvmlDeviceGetRemappedRows, Handle, unsigned*, unsigned*, unsigned*, unsigned*)     \
-  X(nvmlDeviceGetFieldValues, Handle, int, FieldValue*)                                \
-  X(nvmlDeviceRegisterEvents, Handle, std::uint64_t, EventSet)                         \
-  X(nvmlEventSetCreate, EventSet*)                                                     \
-  X(nvmlEventSetWait_v2, EventSet, Event*, unsigned)                                   \
+#define KERF_NVML_OLDER_FUNCTIONS(X)                                                           \
+  X(nvmlInit_v2, void)                                                                         \
+  X(nvmlShutdown, void)                                                                        \
+  X(nvmlSystemGetDriverVersion, char*, unsigned)                                               \
+  X(nvmlSystemGetCudaDriverVersion, int*)                                                      \
+  X(nvmlDeviceGetCount_v2, unsigned*)                                                          \
+  X(nvmlDeviceGetHandleByIndex_v2, unsigned, Handle*)                                          \
+  X(nvmlDeviceGetUUID, Handle, char*, unsigned)                                                \
+  X(nvmlDeviceGetName, Handle, char*, unsigned)                                                \
+  X(nvmlDeviceGetMinorNumber, Handle, unsigned*)                                               \
+  X(nvmlDeviceGetPciInfo_v3, Handle, PciInfo*)                                                 \
+  X(nvmlDeviceGetMemoryInfo, Handle, Memory*)                                                  \
+  X(nvmlDeviceGetMemoryInfo_v2, Handle, MemoryInDetail*)                                       \
+  X(nvmlDeviceGetCudaComputeCapability, Handle, int*, int*)                                    \
+  X(nvmlDeviceGetMemoryAffinity, Handle, unsigned, std::uint64_t*, unsigned)                   \
+  X(nvmlDeviceGetTopologyCommonAncestor, Handle, Handle, unsigned*)                            \
+  X(nvmlDeviceGetNvLinkState, Handle, unsigned, unsigned*)                                     \
+  X(nvmlDeviceGetNvLinkRemotePciInfo_v2, Handle, unsigned, PciInfo*)                           \
+  X(nvmlDeviceGetNvLinkRemoteDeviceType, Handle, unsigned, unsigned*)                          \
+  X(nvmlDeviceGetGpuFabricInfo, Handle, FabricInfo*)                                           \
+  X(nvmlDeviceGetMigMode, Handle, unsigned*, unsigned*)                                        \
+  X(nvmlDeviceGetMaxMigDeviceCount, Handle, unsigned*)                                         \
+  X(nvmlDeviceGetMigDeviceHandleByIndex, Handle, unsigned, Handle*)                            \
+  X(nvmlDeviceGetGpuInstanceId, Handle, unsigned*)                                             \
+  X(nvmlDeviceGetComputeInstanceId, Handle, unsigned*)                                         \
+  X(nvmlDeviceSetMigMode, Handle, unsigned, Status*)                                           \
+  X(nvmlDeviceGetGpuInstanceProfileInfoV, Handle, unsigned, GpuInstanceProfile*)               \
+  X(nvmlDeviceGetGpuInstancePossiblePlacements_v2, Handle, unsigned, Placement*, unsigned*)    \
+  X(nvmlDeviceGetGpuInstances, Handle, unsigned, GpuInstanceHandle*, unsigned*)                \
+  X(nvmlDeviceGetGpuInstanceById, Handle, unsigned, GpuInstanceHandle*)                        \
+  X(nvmlDeviceCreateGpuInstanceWithPlacement, Handle, unsigned, const Placement*,              \
+    GpuInstanceHandle*)                                                                        \
+  X(nvmlGpuInstanceGetInfo, GpuInstanceHandle, GpuInstanceInfo*)                               \
+  X(nvmlGpuInstanceGetComputeInstanceProfileInfo, GpuInstanceHandle, unsigned, unsigned,       \
+    ComputeInstanceProfile*)                                                                   \
+  X(nvmlGpuInstanceCreateComputeInstance, GpuInstanceHandle, unsigned, ComputeInstanceHandle*) \
+  X(nvmlGpuInstanceGetComputeInstances, GpuInstanceHandle, unsigned, ComputeInstanceHandle*,   \
+    unsigned*)                                                                                 \
+  X(nvmlComputeInstanceDestroy, ComputeInstanceHandle)                                         \
+  X(nvmlGpuInstanceDestroy, GpuInstanceHandle)                                                 \
+  X(nvmlDeviceGetUtilizationRates, Handle, Utilization*)                                       \
+  X(nvmlDeviceGetComputeRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)                  \
+  X(nvmlDeviceGetGraphicsRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)                 \
+  X(nvmlDeviceGetMPSComputeRunningProcesses_v3, Handle, unsigned*, ProcessInfo*)               \
+  X(nvmlDeviceGetProcessUtilization, Handle, ProcessSample*, unsigned*, std::uint64_t)         \
+  X(nvmlDeviceGetTemperature, Handle, unsigned, unsigned*)                                     \
+  X(nvmlDeviceGetPowerUsage, Handle, unsigned*)                                                \
+  X(nvmlDeviceGetRemappedRows, Handle, unsigned*, unsigned*, unsigned*, unsigned*)             \
+  X(nvmlDeviceGetFieldValues, Handle, int, FieldValue*)                                        \
+  X(nvmlDeviceRegisterEvents, Handle, std::uint64_t, EventSet)                                 \
+  X(nvmlEventSetCreate, EventSet*)                                                             \
+  X(nvmlEventSetWait_v2, EventSet, Event*, unsigned)                                           \
   X(nvmlEventSetFree, EventSet)
 
 // Pointers to the functions of a loaded NVML library. Every NVML entry can be called: a function

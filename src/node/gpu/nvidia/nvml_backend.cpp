@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include "node/gpu/nvidia/discovery.h"
 #include "node/gpu/nvidia/nvml_library.h"
+#include "node/gpu/nvidia/nvml_mig.h"
 
 namespace kerf {
 namespace {
@@ -15,7 +17,7 @@ using nvml::Status;
 constexpr unsigned kMaxProcesses = 4096;  // The size of the buffers for NVML's lists of processes.
 
 // One session with NVML, from its initialisation to its shutdown.
-class NvmlBackend final : public GpuBackend {
+class NvmlBackend final : public GpuBackend, public MigDriver {
  public:
   static Result<std::unique_ptr<GpuBackend>> open(const nvml::Api& api) {
     if (const Status status = api.nvmlInit_v2(); !ok(status)) {
@@ -35,7 +37,7 @@ class NvmlBackend final : public GpuBackend {
   }
 
   ~NvmlBackend() override {
-    if (events_ != nullptr) api_.nvmlEventSetFree(events_);
+    stop_listening();
     api_.nvmlShutdown();
   }
 
@@ -188,8 +190,33 @@ class NvmlBackend final : public GpuBackend {
     return readings;
   }
 
+  MigDriver* mig_driver() override { return this; }
+
+  Result<> set_mode(const std::string& gpu, bool is_on) override {
+    stop_listening();  // Any listener to the GPU's events would block the change.
+    return KERF_TRY(mig_of(gpu)).set_mode(is_on);
+  }
+
+  Result<> create(const PlacementId& placement) override {
+    return KERF_TRY(mig_of(placement.gpu)).create(placement.profile, placement.start);
+  }
+
+  Result<> destroy(const std::string& gpu, unsigned gpu_instance) override {
+    return KERF_TRY(mig_of(gpu)).destroy(gpu_instance);
+  }
+
  private:
   explicit NvmlBackend(nvml::Api api) : api_(std::move(api)) {}
+
+  void stop_listening() {
+    if (events_ != nullptr) api_.nvmlEventSetFree(std::exchange(events_, nullptr));
+  }
+
+  Result<NvmlMig> mig_of(const std::string& uuid) const {
+    const nvml::Handle handle = handle_of(uuid);
+    if (handle == nullptr) return failed("the driver cannot find {}", uuid);
+    return NvmlMig(api_, handle);
+  }
 
   // Returns null if this session has not found the GPU.
   nvml::Handle handle_of(const std::string& uuid) const {

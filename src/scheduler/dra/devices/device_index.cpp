@@ -160,12 +160,16 @@ void DeviceIndex::add_gpus_to(Node& node) const {
   const std::vector<Gpu> published = gpus_of(node.name);
   const std::size_t before = node.gpus.size();
   for (Gpu& gpu : node.gpus) {
-    gpu.claimable = contains(published, gpu.uuid, &Gpu::uuid);
+    gpu.claimable =
+        contains(published, gpu.uuid, [](const Gpu& one) { return parent_uuid(one.uuid); });
   }
   std::erase_if(node.gpus,
                 [](const Gpu& gpu) { return !gpu.claimable && gpu.pools == only_by_claim(); });
   for (Gpu gpu : published) {
-    if (find_gpu(node, gpu.uuid) || node.gpus.size() >= kMaxDevicesPerNode) continue;
+    if (find_gpu(node, gpu.uuid) || is_placement_id(gpu.uuid) ||
+        node.gpus.size() >= kMaxDevicesPerNode) {
+      continue;
+    }
     gpu.index = node.gpus.empty() ? 0 : node.gpus.back().index + 1;
     gpu.pools = only_by_claim();
     gpu.claimable = true;

@@ -77,6 +77,7 @@ std::optional<GpuNode> decode_gpu_node(const Json& node) {
                  .runtime_version = parse_version(runtime)};
   for (const auto& [resource, amount] : node["status"]["capacity"].fields()) {
     const bool is_of_gpus = resource.starts_with(names::kGpuResource) ||
+                            resource.starts_with(names::kAmdGpuResource) ||
                             resource.starts_with(names::kMigResourcePrefix);
     result.advertises_gpus |= is_of_gpus && read_amount(amount) > 0;
   }

@@ -4,6 +4,7 @@
 
 #include "scheduler/scoring/policies/kerf/host_needs.h"
 #include "scheduler/scoring/policies/kerf/leftover_waste.h"
+#include "scheduler/scoring/policies/kerf/mig_waste.h"
 #include "scheduler/scoring/policies/kerf/scarcity.h"
 #include "scheduler/scoring/policies/policies.h"
 
@@ -45,6 +46,10 @@ class Kerf final : public ScoringPolicy {
     memory_weight_ = kShortOfMemory + (kShortOfWhatIsScarce * scarcity_.memory * scarcity_.memory);
     leftover_waste_ = leftover_waste(supply_and_demand);
     for (std::size_t room = 0; room < kHundredths; ++room) leftover_waste_[room] += kOpeningAGpu;
+    mig_waste_.clear();
+    for (const auto& [profiles, counts] : supply_and_demand.instances) {
+      mig_waste_.push_back(counts.empty() ? MigWaste() : MigWaste(*profiles, counts));
+    }
   }
 
   NodeScore score(const NodeState& node, const Shape& pod, const Epoch& /*epoch*/) const override {
@@ -106,7 +111,7 @@ class Kerf final : public ScoringPolicy {
                          double breaking) const {
     GpuChoice best;
     const GpuState* last_tried = nullptr;
-    std::optional<std::tuple<double, MilliGpu, std::int32_t>> best_rank;
+    std::optional<std::tuple<double, MilliGpu, std::int32_t, SliceUse>> best_rank;
     for (std::size_t position = 0; position < node.gpus.size(); ++position) {
       const GpuState& gpu = node.gpus[position];
       if (!pod.can_use(gpu) || chosen.contains(position) ||
@@ -116,17 +121,22 @@ class Kerf final : public ScoringPolicy {
       last_tried = &gpu;
       const std::size_t model = gpu.model.index();
       const std::int64_t room = supply_and_demand_->room_of(gpu);
+      const MigProfile* profile = pod.profile_on(gpu.model);
       const std::int64_t left = supply_and_demand_->room_of(
-          {gpu.model, gpu.free_mebibytes - pod.mebibytes_by_model[model], gpu.free - pod.gpu.each});
+          {gpu.model, gpu.free_mebibytes - pod.mebibytes_by_model[model],
+           gpu.free - (profile != nullptr ? profile->part() : pod.gpu.each)});
       const double model_weight =
           (kScarceModel * scarcity_.models[model]) + (kDepletedModel * scarcity_.depletion[model]);
-      const double loss = leftover_waste_[static_cast<std::size_t>(left / 10)] -
-                          leftover_waste_[static_cast<std::size_t>(room / 10)] +
-                          (model_weight * static_cast<double>(room - left));
+      const double waste = profile != nullptr
+                               ? mig_waste_[model].loss_by(*profile, gpu.instances.used()) +
+                                     (gpu.instances.empty() ? kOpeningAGpu : 0)
+                               : leftover_waste_[static_cast<std::size_t>(left / 10)] -
+                                     leftover_waste_[static_cast<std::size_t>(room / 10)];
+      const double loss = waste + (model_weight * static_cast<double>(room - left));
       // Ties are broken by the GPU's state, since the score may not depend on the order of the
       // GPUs.
       const std::tuple rank(loss + (gpu.free == kWholeGpu ? breaking : 0), gpu.free,
-                            gpu.free_mebibytes);
+                            gpu.free_mebibytes, gpu.instances);
       if (best_rank && *best_rank <= rank) continue;
       best_rank = rank;
       best = {position, room - left, loss};
@@ -142,6 +152,7 @@ class Kerf final : public ScoringPolicy {
   double cpu_weight_ = 0;
   double memory_weight_ = 0;
   ByHundredths leftover_waste_{};
+  std::vector<MigWaste> mig_waste_;  // By ModelId.
 };
 
 }  // namespace

@@ -21,6 +21,12 @@ struct Expected {
   double size() const { return each * request->gpu.count; }
 };
 
+// The MIG instances that are expected on one kind of GPU.
+struct ExpectedInstances {
+  Shared<MigProfiles> profiles;
+  std::vector<double> counts;  // One for each profile.
+};
+
 // What is free in the cluster and which pods are expected, at the start of an epoch. GPU amounts
 // are in thousandths.
 struct SupplyAndDemand {
@@ -44,6 +50,7 @@ struct SupplyAndDemand {
   double expected_memory = 0;
   std::vector<std::vector<bool>> model_lists;  // The distinct sets of models that pods accept.
   std::vector<Expected> demands;  // Leaves out requests that accept no model of this cluster.
+  std::vector<ExpectedInstances> instances;  // By ModelId.
 };
 
 }  // namespace kerf
