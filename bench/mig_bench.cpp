@@ -179,7 +179,8 @@ std::vector<int> best_static_layouts(const std::vector<Stream>& training,
     for (std::size_t move = 0; move < gpus.size() * gpus.size(); ++move) {
       const std::vector<int> old = gpus;
       gpus[move % gpus.size()] += step;
-      if ((gpus[move / gpus.size()] -= step) >= 0 && worth() > best) {
+      gpus[move / gpus.size()] -= step;
+      if (gpus[move / gpus.size()] >= 0 && worth() > best) {
         best = worth();
       } else {
         gpus = old;

@@ -117,4 +117,4 @@ def test_an_instance_that_is_created_on_demand_counts_as_its_part_of_the_gpu(ask
     cluster = [host, first, pod("second", limits={resource: 1})]
     top = ask(cluster, "top")
     assert [some(row, "allocated", "waiting") for row in top["namespaces"]] == [[0.5, 0.5]]
-    assert "GPU 0, MIG 3g.40gb at slice 4" in json.dumps(ask(cluster, "explain first"))
+    assert "GPU 0, MIG 3g.40gb at slice 4" in json.dumps(ask(cluster, "explain", "first"))

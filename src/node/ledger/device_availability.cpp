@@ -16,7 +16,7 @@ std::optional<std::string> DeviceAvailability::other_resource_holding(
 }
 
 bool DeviceAvailability::is_kept_for_mig(const std::string& uuid) const {
-  const Device* gpu = mig != nullptr ? inventory->discovery.find(uuid) : nullptr;
+  const Device* gpu = inventory->discovery.find(uuid);
   if (gpu == nullptr) return false;
   return mig->has_any_on(uuid) || set_aside->contains(uuid) || gpu->has_on_demand_instances() ||
          (gpu->mig_enabled && inventory->config.creates_mig_instances());

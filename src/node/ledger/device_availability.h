@@ -21,8 +21,8 @@ struct DeviceAvailability {
   const GpuHoldings* holdings;
   const std::map<std::string, AllocatedClaim>* prepared;
   const std::vector<std::string>* cordoned;
-  const MigHoldings* mig = nullptr;  // Null on a node that creates no MIG instances.
-  const std::set<std::string>* set_aside = nullptr;  // See NodeGpuLedger::set_aside_for_mig().
+  const MigHoldings* mig;
+  const std::set<std::string>* set_aside;  // See NodeGpuLedger::set_aside_for_mig().
 
   // Whether MIG keeps the GPU from being used whole or in shares, at least for the moment.
   bool is_kept_for_mig(const std::string& uuid) const;

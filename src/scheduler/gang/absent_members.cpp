@@ -78,8 +78,9 @@ std::vector<StagedPods> guess_staged_pods(const Gang& gang, const Pod& like) {
                       : GpuDemand::whole(static_cast<int>(each.count() / kWholeGpu.count()));
     request.models = like.request.models;
     request.pool = like.request.pool.of_any_model();
-    if (like.request.is_isolated())
+    if (like.request.is_isolated()) {
       request.extras = Shared(GpuExtras{.isolation = like.request.extras->isolation});
+    }
   }
   return {{"", static_cast<int>(count), {.request = std::move(request)}}};
 }

@@ -24,8 +24,9 @@ std::string ProfilesJson() {
   JsonValue profiles;
   for (const auto& [milli, starts] : MigStarts()) {
     JsonValue profile = {{"name", fmt::format("{}g.1gb", milli / 125)}, {"milli", milli}};
-    for (const int start : starts)
+    for (const int start : starts) {
       profile["placements"][std::to_string(start)] = EighthsOf(milli, start);
+    }
     profiles.push_back(profile);
   }
   return to_json_text(profiles);

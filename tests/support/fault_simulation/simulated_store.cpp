@@ -181,8 +181,9 @@ void SimulatedStore::take_gpus(StoredPod& pod, const GpuGrants& grants) {
       pod.gpus.push_back(IndexOfGpu(std::string(parent_uuid(grant.uuid))));
       const std::optional<PlacementId> placement = PlacementId::parse(grant.uuid);
       if (placement) pod.eighths = EighthsOf(pod.spec.milli, placement->start);
-      if (placement.has_value() != pod.spec.in_instance)
+      if (placement.has_value() != pod.spec.in_instance) {
         violation_ = pod.uid + " has the wrong isolation";
+      }
     }
   }
   if (std::ssize(pod.gpus) != pod.spec.gpus) violation_ = pod.uid + " has the wrong number of GPUs";

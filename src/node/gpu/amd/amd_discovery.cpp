@@ -28,7 +28,7 @@ Result<std::string> partition_of(const std::string& folder) {
   const std::string compute = sysfs::text_of(file);
   const std::string memory = sysfs::text_of(folder + "/current_memory_partition");
   if (compute.empty() || memory.empty()) return "";
-  const std::string modes = absl::AsciiStrToLower(compute + '_' + memory);
+  std::string modes = absl::AsciiStrToLower(compute + '_' + memory);
   if (modes.size() != 8 || modes.find("px_nps") != 1 ||
       !absl::ascii_islower(static_cast<unsigned char>(modes.front())) ||
       !absl::ascii_isdigit(static_cast<unsigned char>(modes.back()))) {

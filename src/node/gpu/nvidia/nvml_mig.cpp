@@ -16,8 +16,9 @@ bool NvmlMig::has_read(nvml::Status status) const {
   // With these, the driver says that there is nothing to read, at least for this user.
   constexpr std::array kAnswers = {kSuccess,         kNotSupported, kNotFound,
                                    kInvalidArgument, kNoPermission, kFunctionNotFound};
-  if (std::ranges::count(kAnswers, status) == 0)
+  if (std::ranges::count(kAnswers, status) == 0) {
     outcome_of_reads_ = check(status, "reading its MIG layout");
+  }
   return ok(status);
 }
 
