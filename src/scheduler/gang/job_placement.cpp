@@ -17,6 +17,23 @@
 namespace kerf {
 namespace {
 
+// Whether a reusable reservation's room will be intact once a pod that takes `taken` has left. It
+// may not be if the pod changes the GPU's MIG mode, or if its instance lies beside the reserved
+// one.
+bool leaves_mig_room(const Booking& reservation, const GpuAllocations& taken) {
+  for (const GpuAllocation& reserved : reservation.gpus) {
+    for (const GpuAllocation& one : taken) {
+      if (one.gpu != reserved.gpu || one.compute == kWholeGpu) continue;
+      const int common = one.slices & reserved.slices;
+      if (one.is_on_demand() != reserved.is_on_demand() ||
+          (common != one.slices && common != reserved.slices)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
 // Nested groups multiply the choices. After this many have failed, a group's preference is passed
 // over, and after the second number the attempt ends.
 constexpr int kFailuresForPreferences = 256;
@@ -200,6 +217,7 @@ class JobPlacement {
     const auto decision = context_.placer->place_on(
         restricted_to_models(*member.pod, domain_->model_names), node, gpus);
     if (!decision || (!decision->gpus.empty() && !gpus.overlaps(gpus_of(decision->gpus))) ||
+        (is_reusable(*reserved.constraints) && !leaves_mig_room(reserved, decision->gpus)) ||
         book({&member, *decision, id})) {
       transaction_.undo_to(mark);
       return false;

@@ -184,6 +184,19 @@ TEST(MigOnDemand, TheRoomThatIsKeptForAGangsLaterPodsIsInInstancesToo) {
   EXPECT_EQ(cluster.running("beside"), 2);
 }
 
+TEST(MigOnDemand, AnInstanceDoesNotTakeAReusableReservationOfAPlainShare) {
+  const std::string reservation =
+      "kind: Reservation\napiVersion: kerf.dev/v1alpha1\nmetadata: {name: kept, namespace: "
+      "default, uid: kept}\n"
+      "spec: {allocateOnce: false, owners: [{labelSelector: {}}], template: {spec: {containers: "
+      "[{name: main, resources: {limits: {kerf.dev/gpu-milli: 500}}}]}}}";
+  TeamCluster cluster({MigNode("a", 1), reservation});
+  cluster.apply(IsolatedShare("instance", 250));
+  cluster.apply(P("plain").share(400).times(2));
+  EXPECT_EQ(cluster.running("instance"), 0);
+  EXPECT_EQ(cluster.running("plain"), 2);
+}
+
 // Judges a cluster of on-demand GPUs by the table alone.
 class Judge {
  public:

@@ -166,7 +166,8 @@ bool GangFits(const ClusterState& cluster, PodList pods, const PodSpec& member) 
 bool FitsOnItsReservation(const ClusterState& cluster, const PodList& pods, const PodSpec& pod) {
   return std::ranges::any_of(pods, [&](const StoredPod* reserved) {
     if (!Owns(pod, reserved->spec) || reserved->spec.gpus != pod.gpus ||
-        IsTaken(cluster, *reserved)) {
+        IsTaken(cluster, *reserved) ||
+        (reserved->spec.is_reusable && reserved->spec.in_instance != pod.in_instance)) {
       return false;
     }
     const std::string& node = reserved->node;
