@@ -74,6 +74,15 @@ PodYaml Instance(const std::string& name, const std::string& profile) {
   return P(name).asking("nvidia.com/mig-" + profile + ": 1");
 }
 
+// Every pod owns it.
+std::string ReusableReservationOf(const std::string& limit) {
+  return "kind: Reservation\napiVersion: kerf.dev/v1alpha1\n"
+         "metadata: {name: kept, namespace: default, uid: kept}\n"
+         "spec: {allocateOnce: false, owners: [{labelSelector: {}}], "
+         "template: {spec: {containers: [{name: main, resources: {limits: {" +
+         limit + "}}}]}}}";
+}
+
 PodYaml IsolatedShare(const std::string& name, int milli) {
   return P(name).share(milli).note("kerf.dev/isolation: mig");
 }
@@ -185,16 +194,20 @@ TEST(MigOnDemand, TheRoomThatIsKeptForAGangsLaterPodsIsInInstancesToo) {
 }
 
 TEST(MigOnDemand, AnInstanceDoesNotTakeAReusableReservationOfAPlainShare) {
-  const std::string reservation =
-      "kind: Reservation\napiVersion: kerf.dev/v1alpha1\nmetadata: {name: kept, namespace: "
-      "default, uid: kept}\n"
-      "spec: {allocateOnce: false, owners: [{labelSelector: {}}], template: {spec: {containers: "
-      "[{name: main, resources: {limits: {kerf.dev/gpu-milli: 500}}}]}}}";
-  TeamCluster cluster({MigNode("a", 1), reservation});
+  TeamCluster cluster({MigNode("a", 1), ReusableReservationOf("kerf.dev/gpu-milli: 500")});
   cluster.apply(IsolatedShare("instance", 250));
   cluster.apply(P("plain").share(400).times(2));
   EXPECT_EQ(cluster.running("instance"), 0);
   EXPECT_EQ(cluster.running("plain"), 2);
+}
+
+TEST(MigOnDemand, AnOwnerGetsTheVeryPlacementOfItsReservation) {
+  TeamCluster cluster({MigNode("a", 1)});
+  cluster.apply(Instance("early", "3g.40gb"));
+  cluster.apply({ReusableReservationOf("nvidia.com/mig-3g.40gb: 1")});
+  cluster.end("early");
+  cluster.apply(Instance("owner", "3g.40gb"));
+  EXPECT_THAT(cluster.gpus_of("owner"), ElementsAre("a-0@3g.40gb@0"));
 }
 
 // Judges a cluster of on-demand GPUs by the table alone.

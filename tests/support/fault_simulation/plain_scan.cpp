@@ -167,7 +167,8 @@ bool FitsOnItsReservation(const ClusterState& cluster, const PodList& pods, cons
   return std::ranges::any_of(pods, [&](const StoredPod* reserved) {
     if (!Owns(pod, reserved->spec) || reserved->spec.gpus != pod.gpus ||
         IsTaken(cluster, *reserved) ||
-        (reserved->spec.is_reusable && reserved->spec.in_instance != pod.in_instance)) {
+        (reserved->spec.is_reusable && (reserved->spec.in_instance != pod.in_instance ||
+                                        (pod.in_instance && pod.milli > reserved->spec.milli)))) {
       return false;
     }
     const std::string& node = reserved->node;
