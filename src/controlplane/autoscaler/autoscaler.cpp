@@ -25,10 +25,6 @@ constexpr Millis kBetweenDrainChoices{15'000};
 // A node is opened after this time even if its stand-in cannot be deleted.
 constexpr Millis kLongestHandover{10'000};
 
-constexpr std::array<std::string_view, 3> kTerminationTaints = {
-    "aws-node-termination-handler/spot-itn", "cloud.google.com/impending-node-termination",
-    "kerf.dev/termination-notice"};
-
 // No MaintenanceWindow of the API server has a colon in its name.
 MaintenanceWindow window_for_termination(const std::string& node, Millis now) {
   return {.name = "termination-notice:" + node, .nodes = {node}, .start = now};
@@ -125,12 +121,7 @@ std::optional<std::vector<ScaleUpPlan::Note>> Autoscaler::plan(const Engine& eng
   if (thread_.is_busy()) return std::nullopt;
   if (may_act && is_plan_due(engine)) {
     started_at_ = now;
-    thread_.start(Snapshot{.taken_at = now,
-                           .settings = settings_,
-                           .learned = engine.learned(),
-                           .recent_use = engine.recent_use(),
-                           .budget_use = engine.budget_use(),
-                           .autoscaler = state()});
+    thread_.start(snapshot_for_a_plan(engine, settings_, state(), now));
   } else if (!may_act && thread_.has_news() && now >= started_at_ + kBetweenPlans) {
     started_at_ = now;
     thread_.start(std::nullopt);

@@ -18,7 +18,7 @@ constexpr std::string_view kInstanceTypeLabel = "node.kubernetes.io/instance-typ
 constexpr std::array<std::string_view, 3> kPoolLabels = {"eks.amazonaws.com/nodegroup",
                                                          "cloud.google.com/gke-nodepool",
                                                          "kubernetes.azure.com/agentpool"};
-constexpr std::array<std::string_view, 2> kKarpenterLabels = {"karpenter.sh/nodepool",
+constexpr std::array<std::string_view, 2> kKarpenterLabels = {kNodePoolLabel,
                                                               "karpenter.sh/capacity-type"};
 
 void copy_label(const Node& node, std::string_view key, std::vector<Labels::Entry>& into) {
@@ -103,12 +103,10 @@ bool is_transient(const Taint& taint) {
                                     "ignore-taint.cluster-autoscaler.kubernetes.io/",
                                     "karpenter.sh/",
                                     "ToBeDeletedByClusterAutoscaler",
-                                    "aws-node-termination-handler/",
-                                    "cloud.google.com/impending-node-termination",
-                                    "kerf.dev/termination-notice"};
-  return taint.key.ends_with("/agent-not-ready") ||
-         std::ranges::any_of(kPrefixes,
-                             [&taint](const char* one) { return taint.key.starts_with(one); });
+                                    "aws-node-termination-handler/"};
+  const auto starts_with = [&taint](std::string_view one) { return taint.key.starts_with(one); };
+  return taint.key.ends_with("/agent-not-ready") || std::ranges::any_of(kPrefixes, starts_with) ||
+         std::ranges::any_of(kTerminationTaints, starts_with);
 }
 
 bool has_taint(std::span<const Taint> taints, std::string_view key) {

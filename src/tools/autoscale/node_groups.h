@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,13 @@
 #include "model/cluster_object.h"
 
 namespace kerf {
+
+inline constexpr std::string_view kNodePoolLabel = "karpenter.sh/nodepool";
+
+// The taints which say that the cloud is about to take a node away.
+inline constexpr std::array<std::string_view, 3> kTerminationTaints = {
+    "aws-node-termination-handler/spot-itn", "cloud.google.com/impending-node-termination",
+    "kerf.dev/termination-notice"};
 
 // Says which group a node belongs to. If there are NodeGroups, a node is in the first by name whose
 // labels it has, or else in none. Without any, groups are inferred from the clouds' labels, and

@@ -13,13 +13,13 @@
 #include "base/rounding.h"
 #include "base/text.h"
 #include "k8s/fields/names.h"
+#include "tools/autoscale/node_groups.h"
 
 namespace kerf {
 namespace {
 
 // The agent runs on the nodes with this label.
 constexpr std::string_view kGpuNodeLabel = "nvidia.com/gpu.present";
-constexpr std::string_view kNodePoolLabel = "karpenter.sh/nodepool";
 
 // One shape of each of the groups that an autoscaler knows under one name.
 using Pool = std::vector<const NodeShape*>;

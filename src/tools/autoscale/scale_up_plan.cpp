@@ -224,6 +224,16 @@ class ScaleUpPlanner {
 
 }  // namespace
 
+Snapshot snapshot_for_a_plan(const Engine& engine, EngineOptions settings, AutoscalerState state,
+                             Millis now) {
+  return {.taken_at = now,
+          .settings = std::move(settings),
+          .learned = engine.learned(),
+          .recent_use = engine.recent_use(),
+          .budget_use = engine.budget_use(),
+          .autoscaler = std::move(state)};
+}
+
 ScaleUpPlan plan_scale_up(Snapshot snapshot) {
   ScaleUpPlan plan{learn_shapes(snapshot)};
   if (snapshot.waiting.empty()) return plan;

@@ -8,6 +8,8 @@
 
 namespace kerf {
 
+class Engine;
+
 // The nodes that should be on their way to a cluster, and why the other waiting pods get none.
 struct ScaleUpPlan {
   // What is done about new nodes for some waiting pods.
@@ -24,6 +26,10 @@ struct ScaleUpPlan {
   std::vector<std::string> given_up;  // The gangs whose other nodes cannot be had.
   std::vector<Note> notes;
 };
+
+// The snapshot that a plan starts from, before the cluster's nodes, pods and objects are added.
+Snapshot snapshot_for_a_plan(const Engine& engine, EngineOptions settings, AutoscalerState state,
+                             Millis now);
 
 // Plans the cheapest nodes that it finds on which the snapshot's waiting jobs would start.
 //

@@ -112,12 +112,7 @@ std::vector<ReplayCloud::Move> SimulatedCloud::act(Millis now, Engine& engine,
 }
 
 void SimulatedCloud::plan(Millis now, const Engine& engine) {
-  Snapshot snapshot{.taken_at = now,
-                    .settings = settings_,
-                    .learned = engine.learned(),
-                    .recent_use = engine.recent_use(),
-                    .budget_use = engine.budget_use(),
-                    .autoscaler = provisioner_.state()};
+  Snapshot snapshot = snapshot_for_a_plan(engine, settings_, provisioner_.state(), now);
   // With nothing waiting, the plan only cancels what has been asked for.
   if (!observed_.waiting_ids().empty()) observed_.copy_into(snapshot);
   ScaleUpPlan plan = snapshot.waiting.empty() ? ScaleUpPlan{provisioner_.state().shapes}
